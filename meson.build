@@ -1,0 +1,41 @@
+project(
+  'hotlap',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c17', 'buildtype=release', 'warning_level=2', 'b_lto=true'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_DARWIN_C_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+# Each folder's meson.build adds to these two.
+sources = []
+libraries = []
+subdir('src/base')
+subdir('src/symbol')
+
+includes = include_directories('src')
+core = declare_dependency(
+  link_with: static_library('hotlap', sources, include_directories: includes, dependencies: libraries),
+  include_directories: includes,
+  dependencies: libraries,
+)
+
+subdir('tests/unit')

@@ -1,0 +1,23 @@
+#include "base/intern.h"
+
+#include "base/hash.h"
+
+uint32_t hl_strings_intern(hl_strings *strings, hl_str text)
+{
+    if (text.len == 0)
+        return 0;
+    hl_digest digest = hl_digest_of(text);
+    size_t fresh = hl_strings_count(strings);
+    uint32_t id = hl_map_intern(&strings->ids, digest.low, digest.high, fresh);
+    if (id == fresh)
+        HL_PUSH(strings->texts, hl_str_copy(&strings->arena, text));
+    return id;
+}
+
+void hl_strings_free(hl_strings *strings)
+{
+    hl_arena_free(&strings->arena);
+    free(strings->texts.at);
+    hl_map_free(&strings->ids);
+    *strings = (hl_strings){0};
+}

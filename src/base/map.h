@@ -1,0 +1,58 @@
+/* map.h: a hash table from 128-bit keys (a digest, or a few packed ids) to ids.
+ * All zero is empty. */
+#ifndef HL_MAP_H
+#define HL_MAP_H
+
+#include "base/mem.h"
+
+typedef struct __attribute__((packed, aligned(4))) {
+    uint64_t low, high;
+    uint32_t id; /* HL_NONE in a free slot. */
+} hl_map_slot;
+
+typedef struct {
+    hl_map_slot *slots;
+    size_t len, cap;
+} hl_map;
+
+void hl_map_grow(hl_map *map);
+void hl_map_free(hl_map *map);
+
+/* The slot that holds the key, or the free one where it belongs. The map must have slots. */
+static inline hl_map_slot *hl_map_probe(const hl_map *map, uint64_t low, uint64_t high)
+{
+    uint64_t mixed = (low ^ high * 0xc2b2ae3d27d4eb4fU) * 0x9e3779b97f4a7c15U;
+    for (size_t i = mixed >> __builtin_clzll(map->cap - 1);; i = (i + 1) & (map->cap - 1)) {
+        hl_map_slot *slot = &map->slots[i];
+        if (slot->id == HL_NONE || (slot->low == low && slot->high == high))
+            return slot;
+    }
+}
+
+/* The key's id, or HL_NONE. */
+static inline uint32_t hl_map_get(const hl_map *map, uint64_t low, uint64_t high)
+{
+    return map->len ? hl_map_probe(map, low, high)->id : HL_NONE;
+}
+
+/* The key's id, which for a new key becomes `fresh`. Callers pass the length of the array that
+ * the ids index, and append to it when they get that back. */
+static inline uint32_t hl_map_intern(hl_map *map, uint64_t low, uint64_t high, size_t fresh)
+{
+    if (map->len * 4 >= map->cap * 3)
+        hl_map_grow(map);
+    hl_map_slot *slot = hl_map_probe(map, low, high);
+    if (slot->id == HL_NONE) {
+        *slot = (hl_map_slot){low, high, (uint32_t)fresh};
+        map->len++;
+    }
+    return slot->id;
+}
+
+/* Two ids as half of a key. */
+static inline uint64_t hl_pair(uint32_t a, uint32_t b)
+{
+    return (uint64_t)a << 32 | b;
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* mem.h: heap allocation that never returns null, and growable arrays. */
+#ifndef HL_MEM_H
+#define HL_MEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define HL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define HL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define HL_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, as a sort wants. */
+#define HL_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define HL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Tables are indexed by 32-bit ids; this one stands for "no such entry". */
+#define HL_NONE UINT32_MAX
+
+/* Sets what runs when memory or ids run out. It must not return. The default aborts. */
+void hl_mem_on_exhaustion(void (*handler)(void));
+_Noreturn void hl_mem_exhausted(void);
+
+/* Zeroed memory for `count` items, released with free(). */
+void *hl_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *hl_realloc(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+#define HL_NEW(type, count) ((type *)hl_alloc(count, sizeof(type)))
+
+/* `count` ids, all HL_NONE. */
+uint32_t *hl_alloc_ids(size_t count);
+
+/* A growable array. All zero is empty; free(at) releases it. Its indexes always fit an id.
+ * The macros evaluate `vec` more than once, and growth moves the items. */
+#define HL_VEC(type)     \
+    struct {             \
+        type *at;        \
+        size_t len, cap; \
+    }
+
+typedef HL_VEC(uint32_t) hl_ids;
+
+void *hl_vec_grow(void *items, size_t *cap, size_t needed, size_t size)
+    __attribute__((returns_nonnull));
+
+/* Makes room for `extra` more items. */
+#define HL_RESERVE(vec, extra)                    \
+    ((vec).at && (vec).len + (extra) <= (vec).cap \
+         ? (void)0                                \
+         : (void)((vec).at =                      \
+                      hl_vec_grow((vec).at, &(vec).cap, (vec).len + (extra), sizeof *(vec).at)))
+#define HL_PUSH(vec, ...) \
+    (HL_RESERVE(vec, 1), (vec).at[(vec).len] = (__VA_ARGS__), (void)(vec).len++)
+#define HL_LAST(vec) ((vec).at[(vec).len - 1])
+
+#endif

@@ -1,0 +1,9 @@
+cmocka = dependency('cmocka', required: get_option('unit_tests'))
+
+if cmocka.found()
+  foreach name : [
+    'number',
+  ]
+    test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka]))
+  endforeach
+endif
