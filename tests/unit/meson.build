@@ -2,6 +2,7 @@ cmocka = dependency('cmocka', required: get_option('unit_tests'))
 
 if cmocka.found()
   foreach name : [
+    'demangle',
     'number',
   ]
     test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka]))
