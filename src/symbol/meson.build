@@ -1,10 +1,12 @@
 sources += files(
+  'brackets.c',
   'demangle.c',
   'itanium.c',
   'punycode.c',
   'rust_legacy.c',
   'rust_v0.c',
   'rust_v0_tokens.c',
+  'shorten.c',
 )
 
 # Loading a shared C++ library would slow every start. From the archive, the linker takes only the

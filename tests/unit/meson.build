@@ -4,6 +4,7 @@ if cmocka.found()
   foreach name : [
     'demangle',
     'number',
+    'shorten',
   ]
     test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka]))
   endforeach
