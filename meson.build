@@ -29,13 +29,28 @@ add_project_arguments(
 sources = []
 libraries = []
 subdir('src/base')
+subdir('src/io')
+subdir('src/exec')
 subdir('src/symbol')
+subdir('src/model')
+subdir('src/read')
+subdir('src/analyze')
+subdir('src/write')
+subdir('web')
 
 includes = include_directories('src')
 core = declare_dependency(
   link_with: static_library('hotlap', sources, include_directories: includes, dependencies: libraries),
   include_directories: includes,
   dependencies: libraries,
+)
+
+subdir('src/cli')
+executable(
+  'hotlap',
+  cli_sources,
+  c_args: '-DHL_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: core,
 )
 
 subdir('tests/unit')

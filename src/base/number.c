@@ -149,6 +149,18 @@ void hl_format_fixed(hl_buf *out, hl_fixed value)
         out->len--;
 }
 
+void hl_format_real(hl_buf *out, double value)
+{
+    /* hotlap never calls setlocale, so the C library always uses a decimal point. */
+    size_t start = out->len;
+    for (int digits = 15; digits <= 17; digits++) {
+        out->len = start;
+        hl_buf_printf(out, "%.*g", digits, value);
+        if (strtod(out->ptr + start, NULL) == value)
+            break;
+    }
+}
+
 void hl_format_grouped(hl_buf *out, hl_fixed value)
 {
     size_t first_digit = out->len + (value < 0);

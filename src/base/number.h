@@ -31,7 +31,9 @@ bool hl_parse_duration(hl_str text, int64_t *out_ns);
 void hl_format_u64(hl_buf *out, uint64_t value);
 /* Every digit, with no exponent and no zeros at the end of a fraction. */
 void hl_format_fixed(hl_buf *out, hl_fixed value);
-/* The same for people: 1,234,567.5 */
+/* The fewest of 15 to 17 digits that read back as the same finite number. */
+void hl_format_real(hl_buf *out, double value);
+/* hl_format_fixed for people: 1,234,567.5 */
 void hl_format_grouped(hl_buf *out, hl_fixed value);
 /* Three or four digits and a unit that suits them: 1.05 s, 669.3 ms. */
 void hl_format_duration(hl_buf *out, double ns);

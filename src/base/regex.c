@@ -44,6 +44,11 @@ void hl_regex_free(hl_regex *regex)
     free(regex);
 }
 
+const char *hl_regex_pattern(const hl_regex *regex)
+{
+    return regex->pattern;
+}
+
 bool hl_regex_matches(hl_regex *regex, hl_str text)
 {
     if (regex->abandoned)

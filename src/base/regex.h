@@ -10,6 +10,7 @@ typedef struct hl_regex hl_regex;
 /* A wrong pattern is an HL_ERR_USAGE. */
 bool hl_regex_compile(const char *pattern, hl_regex **out, hl_error *err);
 void hl_regex_free(hl_regex *regex);
+const char *hl_regex_pattern(const hl_regex *regex);
 
 /* For one thread at a time. A search that the engine abandons is no match, and is remembered. */
 bool hl_regex_matches(hl_regex *regex, hl_str text);

@@ -1,0 +1,84 @@
+# A thin layer over Meson. Plain `make` installs nothing; the other targets install what they lack.
+
+VENV := build/venv/bin
+C_FILES = $(shell find src tests -name '*.[ch]')
+CHECKED := -Dunit_tests=enabled -Dwerror=true -Db_lto=false -Ddebug=true
+PYTEST := $(VENV)/pytest -q -n auto
+
+# Configures build/$(1) with the options $(2) if that is still to do, and builds it.
+define build
+	@test -f build/$(1)/build.ninja || meson setup build/$(1) $(2) >/dev/null || \
+		{ echo 'Cannot configure the build. `make deps` installs what it needs.'; \
+		  grep -s ERROR build/$(1)/meson-logs/meson-log.txt; exit 1; }
+	@ninja -C build/$(1)
+endef
+
+.PHONY: all deps demo test-deps test test-sanitized lint format bench clean
+.NOTPARALLEL:
+
+all:
+	$(call build,release)
+	@cmp -s build/release/hotlap build/hotlap || \
+		{ cp build/release/hotlap build/hotlap.new && mv build/hotlap.new build/hotlap; }
+
+deps:
+	@tools/install-deps.sh build
+
+demo: deps all
+	build/hotlap show examples/nsight-samples.sqlite
+	@echo
+	build/hotlap show examples/go-build.perf.zst
+	@echo
+	build/hotlap flame examples/go-build.perf.zst -o build/flame.svg
+	@echo "Open build/flame.svg in a browser."
+
+test-deps:
+	@tools/install-deps.sh build test
+	@cmp -s requirements-dev.txt build/venv/installed || { \
+		echo "Installing requirements-dev.txt into build/venv" && python3 -m venv build/venv && \
+		$(VENV)/pip install -q --disable-pip-version-check -r requirements-dev.txt && \
+		cp requirements-dev.txt build/venv/installed; }
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
+
+test: test-deps all
+	$(call build,checked,$(CHECKED))
+	meson test -C build/checked --print-errorlogs
+	$(PYTEST)
+
+# The first build uses zlib, so that both gzip libraries are tested. ThreadSanitizer cannot start
+# under the wider address randomisation of recent kernels.
+test-sanitized: SANITIZE_MEMORY := -Db_sanitize=address,undefined -Dc_args=-fno-sanitize-recover=all
+test-sanitized: test-deps
+	$(call build,asan,$(CHECKED) -Doptimization=1 -Disal=disabled $(SANITIZE_MEMORY))
+	meson test -C build/asan --print-errorlogs
+	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser'
+	$(call build,tsan,$(CHECKED) -Doptimization=1 -Db_sanitize=thread -Dunit_tests=disabled)
+	HOTLAP=build/tsan/hotlap setarch -R $(PYTEST) -m threaded
+
+lint: test-deps
+	@tools/install-deps.sh lint
+	@$(MAKE) -s node_modules
+	$(call build,checked,$(CHECKED))
+	clang-format --dry-run -Werror $(C_FILES) bench/*/*.cpp
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy -p build/checked --quiet
+	$(VENV)/python tools/check_layers.py
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+	npm run -s lint
+	shellcheck tools/*.sh .ci/run
+
+format: test-deps
+	clang-format -i $(C_FILES) bench/*/*.cpp
+	$(VENV)/ruff format
+
+bench: deps all
+	@tools/install-deps.sh bench
+	@$(MAKE) -s node_modules
+	python3 bench/run.py $(SUITES)
+
+clean:
+	rm -rf build

@@ -1,0 +1,90 @@
+"""Times commands against each other in interleaved rounds, and prints the results."""
+
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+HOTLAP = ROOT / "build" / "hotlap"
+WORK = Path(os.environ.get("HOTLAP_BENCH_DIR", ROOT / "build" / "bench"))
+MB = 1_000_000
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Result:
+    seconds: float
+    peak_mb: float
+
+
+def run_once(command: Command) -> Result:
+    """GNU time starts the command, since a child of Python would inherit its peak memory."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        start = time.perf_counter()
+        subprocess.run(
+            ["/usr/bin/time", "-f", "%M", "-o", report.name, *command],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            check=True,
+        )
+        seconds = time.perf_counter() - start
+        return Result(seconds, int(report.read()) * 1024 / MB)
+
+
+def race(title: str, commands: Mapping[str, Command], rounds: int = 9) -> dict[str, Result]:
+    """Medians over rounds in random order, after one round that warms the page cache."""
+    runs: dict[str, list[Result]] = {name: [] for name in commands}
+    order = list(commands)
+    shuffler = random.Random(1)
+    for round_number in range(rounds + 1):
+        shuffler.shuffle(order)
+        for name in order:
+            result = run_once(commands[name])
+            if round_number:
+                runs[name].append(result)
+    print(f"\n{title}\n\n| command | median s | range s | peak MB |\n|---|--:|--:|--:|")
+    medians = {}
+    for name, results in runs.items():
+        times = [result.seconds for result in results]
+        peak = statistics.median(result.peak_mb for result in results)
+        medians[name] = Result(statistics.median(times), peak)
+        spread = f"{min(times):.3f} to {max(times):.3f}"
+        print(f"| {name} | {medians[name].seconds:.3f} | {spread} | {peak:.0f} |")
+    print()
+    return medians
+
+
+def at_least(what: str, ratio: float, target: float) -> None:
+    print(f"{what}: {ratio:.2f}x, target at least {target}x: {'met' if ratio >= target else 'MISSED'}")
+
+
+def at_most(what: str, ratio: float, target: float) -> None:
+    print(f"{what}: {ratio:.2f}x, target at most {target}x: {'met' if ratio <= target else 'MISSED'}")
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    """The file `name` in the work folder, made by `make` if it is not there yet."""
+    path = WORK / name
+    if not path.exists():
+        print(f"Making {name}", flush=True)
+        WORK.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"partial-{name}")
+        make(partial)
+        partial.rename(path)
+    return path
+
+
+def write_output(command: Command, path: Path) -> None:
+    with path.open("wb") as out:
+        subprocess.run(command, stdout=out, check=True)
+
+
+def size_of(path: Path) -> str:
+    return f"{path.stat().st_size / MB:.0f} MB"

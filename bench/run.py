@@ -1,0 +1,13 @@
+"""Runs the benchmark suites that are named, or all. docs/performance.md gives the method."""
+
+import sys
+
+import stacks
+
+SUITES = {"stacks": stacks.main}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SUITES:
+        if name not in SUITES:
+            sys.exit(f"no suite called {name}; there are: {', '.join(SUITES)}")
+        SUITES[name]()

@@ -1,0 +1,212 @@
+#include "analyze/health.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A fault in less of the profile than this changes no conclusion. */
+#define WORTH_SAYING 0.05
+
+enum {
+    /* With fewer, a share of one half is uncertain by more than five points. */
+    ENOUGH_SAMPLES = 385,
+    /* The default of kernel.perf_event_max_stack. */
+    PERF_DEPTH_LIMIT = 127,
+};
+
+typedef struct {
+    hl_arena *arena;
+    const hl_capture *capture;
+    const hl_view *view;
+    bool from_nsys, from_perf;
+    hl_findings findings;
+} checker;
+
+/* What a stack holds, gathered from its root down. */
+typedef struct {
+    uint32_t depth, user_depth; /* Without inlined frames. */
+    bool marked_broken, has_wild_frame, has_entry;
+} stack_traits;
+
+static void report(checker *check, const char *kind, double share, hl_str problem, const char *cure)
+{
+    HL_PUSH(check->findings, (hl_finding){kind, share, problem, hl_str_of(cure)});
+}
+
+/* Whether threads start at a function of this name, so that a stack that has it is whole. */
+static bool is_entry_point(hl_str name)
+{
+    static const char *const whole[] = {"main",  "_start", "_dl_start",   "start_thread",
+                                        "clone", "clone3", "thread_start"};
+    static const char *const prefixes[] = {
+        "__libc_start",        "__clone",        "__GI___clone",
+        "_dl_start_",          "runtime.goexit", "runtime.mstart",
+        "runtime.systemstack", "runtime.mcall",  "runtime.morestack"};
+    for (size_t i = 0; i < HL_COUNT(whole); i++)
+        if (hl_str_eq(name, hl_str_of(whole[i])))
+            return true;
+    for (size_t i = 0; i < HL_COUNT(prefixes); i++)
+        if (hl_str_starts(name, hl_str_of(prefixes[i])))
+            return true;
+    return false;
+}
+
+static stack_traits *gather_traits(const hl_view *view)
+{
+    bool *is_entry = HL_NEW(bool, view->functions.len);
+    for (uint32_t id = 1; id < view->functions.len; id++)
+        is_entry[id] = is_entry_point(hl_view_name(view, id));
+    stack_traits *traits = HL_NEW(stack_traits, view->tree.nodes.len);
+    for (size_t i = 1; i < view->tree.nodes.len; i++) {
+        const hl_node *node = &view->tree.nodes.at[i];
+        const hl_function *function = &view->functions.at[node->frame];
+        stack_traits *stack = &traits[i];
+        *stack = traits[node->parent];
+        stack->depth += !(function->flags & HL_FRAME_INLINED);
+        stack->user_depth += !(function->flags & HL_FRAME_KERNEL);
+        stack->marked_broken |= (function->flags & HL_FRAME_BROKEN) != 0;
+        stack->has_entry |= is_entry[node->frame];
+        /* An address in no module is what following a register that is no frame pointer gives. */
+        stack->has_wild_frame |= hl_str_eq(hl_view_name(view, node->frame), HL_S("[unknown]"));
+    }
+    free(is_entry);
+    return traits;
+}
+
+static void check_stacks(checker *check)
+{
+    const hl_view *view = check->view;
+    stack_traits *traits = gather_traits(view);
+    hl_fixed marked = 0;
+    hl_fixed short_of_entry = 0;
+    hl_fixed flat = 0;
+    hl_fixed at_limit = 0;
+    for (size_t i = 0; i < view->rows.len; i++) {
+        const stack_traits *stack = &traits[view->rows.at[i].stack];
+        hl_fixed weight = view->rows.at[i].weight;
+        bool stops_early = stack->has_wild_frame || stack->depth == 0 ||
+                           (check->from_perf && stack->user_depth == 1);
+        if (stack->depth <= 1)
+            flat += weight;
+        if (stack->marked_broken)
+            marked += weight;
+        else if (check->from_perf && stack->depth >= PERF_DEPTH_LIMIT && !stack->has_entry)
+            at_limit += weight;
+        else if (stops_early && !stack->has_entry)
+            short_of_entry += weight;
+    }
+    free(traits);
+
+    if (flat == view->total && (check->from_perf || check->from_nsys)) {
+        report(check, "no_stacks", 1,
+               HL_S("The samples have no call stacks, so totals equal self."),
+               check->from_nsys ? "Record with `nsys profile -b dwarf`."
+                                : "Record with `perf record -g`.");
+        return;
+    }
+    double share = hl_fixed_share(marked + short_of_entry, view->total);
+    if (marked || share >= WORTH_SAYING)
+        report(
+            check, "broken_stacks", share,
+            hl_str_printf(
+                check->arena,
+                "%.1f%% of the profile is in broken stacks%s, so callers' totals may be too low.",
+                100 * share,
+                marked ? " ([Broken backtraces])" : ", which stop short of a thread's start"),
+            check->from_nsys
+                ? "Build with -fno-omit-frame-pointer, or record with `nsys profile -b dwarf`."
+                : "Build with -fno-omit-frame-pointer, or record with `perf record --call-graph "
+                  "dwarf`.");
+    share = hl_fixed_share(at_limit, view->total);
+    if (share >= WORTH_SAYING)
+        report(check, "truncated_stacks", share,
+               hl_str_printf(check->arena,
+                             "%.1f%% of the profile is in stacks cut off at perf's depth limit.",
+                             100 * share),
+               "Raise it with `sysctl kernel.perf_event_max_stack=1024` and `perf script "
+               "--max-stack 1024`.");
+}
+
+static const char *cure_for_unknown(const hl_function *function)
+{
+    if (function->flags & HL_FRAME_KERNEL)
+        return "Record and print as root, or with `sysctl kernel.kptr_restrict=0`.";
+    if ((function->flags & HL_FRAME_JIT) || function->module.len == 0)
+        return "Keep the binaries where they ran; for a JIT, have it write a perf map (node "
+               "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf).";
+    return "Use an unstripped build, or install the module's debug symbols.";
+}
+
+static void check_symbols(checker *check)
+{
+    const hl_view *view = check->view;
+    hl_strings modules = {0};
+    hl_fixed *by_module = HL_NEW(hl_fixed, view->functions.len + 1);
+    hl_fixed unknown = 0;
+    uint32_t worst_module = 0;
+    const hl_function *worst = NULL;
+    for (size_t i = 0; i < view->rows.len; i++) {
+        const hl_view_row *row = &view->rows.at[i];
+        const hl_function *leaf = row->stack == HL_ROOT
+                                      ? NULL
+                                      : &view->functions.at[view->tree.nodes.at[row->stack].frame];
+        if (!leaf || !(leaf->flags & HL_FRAME_UNKNOWN))
+            continue;
+        uint32_t module = hl_strings_intern(&modules, hl_str_basename(leaf->module));
+        unknown += row->weight;
+        by_module[module] += row->weight;
+        if (!worst || by_module[module] > by_module[worst_module]) {
+            worst = leaf;
+            worst_module = module;
+        }
+    }
+    double share = hl_fixed_share(unknown, view->total);
+    if (worst && share >= WORTH_SAYING)
+        report(check, "unknown_symbols", share,
+               hl_str_printf(check->arena, "%.1f%% of the profile is in code with no symbol%s%s.",
+                             100 * share, worst_module ? ", most of all in " : "",
+                             hl_strings_get(&modules, worst_module).ptr),
+               cure_for_unknown(worst));
+    hl_strings_free(&modules);
+    free(by_module);
+}
+
+static void check_counts(checker *check)
+{
+    const hl_view *view = check->view;
+    const hl_capture *capture = check->capture;
+    /* Folded weights are usually samples. If they are anything larger, they pass anyway. */
+    double samples = view->counted ? (double)view->samples : hl_fixed_to_double(view->total);
+    if (samples < ENOUGH_SAMPLES && (view->counted || view->total % HL_FIXED_ONE == 0))
+        report(check, "few_samples", NAN,
+               hl_str_printf(check->arena,
+                             "%s %.0f sample%s, a share can be off by %.0f points by chance alone.",
+                             view->counted ? "With only" : "If the weights count just", samples,
+                             samples == 1 ? "" : "s", ceil(100 * 1.96 * 0.5 / sqrt(samples))),
+               "Record for longer, or at a higher rate.");
+    if (capture->lost_events)
+        report(check, "lost_events", NAN,
+               hl_str_printf(check->arena,
+                             "The recorder lost %" PRIu64
+                             " events, most likely when the program was busiest.",
+                             capture->lost_events),
+               "Record at a lower rate, or with a larger buffer.");
+    if (capture->damaged)
+        report(check, "damaged_input", NAN,
+               hl_str_printf(check->arena,
+                             "The input is damaged in %" PRIu64 " place%s; the warnings say where.",
+                             capture->damaged, capture->damaged == 1 ? "" : "s"),
+               "Save it again, with no other output mixed in.");
+}
+
+hl_findings hl_check_health(hl_arena *arena, const hl_capture *capture, const hl_view *view)
+{
+    hl_str format = hl_str_of(capture->format);
+    checker check = {arena, capture, view, hl_str_starts(format, HL_S("nsys")),
+                     hl_str_starts(format, HL_S("perf"))};
+    if (view->total) {
+        check_symbols(&check);
+        check_stacks(&check);
+        check_counts(&check);
+    }
+    return check.findings;
+}

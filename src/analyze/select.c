@@ -1,0 +1,62 @@
+#include "analyze/select.h"
+
+/* Lists every metric but `except`. */
+static const char *list_metrics(const hl_profile *profile, uint32_t except, hl_buf *list)
+{
+    for (size_t i = 0; i < profile->metrics.len; i++) {
+        const hl_metric *metric = &profile->metrics.at[i];
+        if (i != except)
+            hl_buf_printf(list, "%s%s (%s)", list->len ? ", " : "",
+                          hl_profile_text(profile, metric->name).ptr,
+                          hl_profile_text(profile, metric->unit).ptr);
+    }
+    return hl_buf_cstr(list);
+}
+
+/* Counts the metrics whose name is `wanted`, or `with_modifiers` starts with it. */
+static size_t count_named(const hl_profile *profile, hl_str wanted, bool with_modifiers,
+                          uint32_t *first)
+{
+    size_t matches = 0;
+    for (size_t i = profile->metrics.len; i-- > 0;) {
+        hl_str rest = hl_profile_text(profile, profile->metrics.at[i].name);
+        if (hl_str_take(&rest, wanted) &&
+            (with_modifiers ? rest.len && strchr(":/", rest.ptr[0]) : rest.len == 0)) {
+            *first = (uint32_t)i;
+            matches++;
+        }
+    }
+    return matches;
+}
+
+bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_observer *observer,
+                      uint32_t *metric, hl_error *err)
+{
+    *metric = 0;
+    size_t candidates = profile->metrics.len;
+    hl_buf list = {0};
+    bool ok = true;
+    if (wanted) {
+        candidates = count_named(profile, hl_str_of(wanted), false, metric);
+        if (candidates == 0 && count_named(profile, hl_str_of(wanted), true, metric) != 1)
+            ok = hl_fail(err, HL_ERR_INPUT, "the capture has no metric '%s'; it has: %s", wanted,
+                         list_metrics(profile, HL_NONE, &list));
+    }
+    if (candidates > 1) {
+        const hl_metric *chosen = &profile->metrics.at[*metric];
+        hl_notify(
+            observer, HL_NOTICE_CHOICE, "showing %s (%s) and leaving out %s; choose with --metric",
+            hl_profile_text(profile, chosen->name).ptr, hl_profile_text(profile, chosen->unit).ptr,
+            list_metrics(profile, *metric, &list));
+    }
+    hl_buf_free(&list);
+    return ok;
+}
+
+bool hl_select_thread(hl_regex *pattern, hl_str name, int64_t pid, int64_t tid)
+{
+    uint64_t id;
+    return !pattern || hl_regex_matches(pattern, name) ||
+           (hl_parse_u64(hl_str_of(hl_regex_pattern(pattern)), &id) && id <= INT64_MAX &&
+            ((int64_t)id == pid || (int64_t)id == tid));
+}

@@ -1,0 +1,272 @@
+#include "analyze/view.h"
+
+#include "analyze/select.h"
+#include "analyze/view_frames.h"
+#include "base/sort.h"
+
+/* What a stack's place in the view depends on besides its frames. */
+typedef struct {
+    bool wanted, in_java;
+    uint32_t root; /* A function, or HL_NONE. */
+} thread_context;
+
+/* Where a node of the profile went, the last time that it was mapped. */
+typedef struct {
+    uint32_t context; /* 0 for never. */
+    uint32_t node;
+} mapping;
+
+typedef struct {
+    const hl_profile *profile;
+    const hl_view_options *options;
+    hl_view *view;
+    hl_view_frames frames;
+    thread_context *threads; /* For each set of labels. */
+    mapping *mapped;
+    hl_ids unmapped, row_of_node;
+} builder;
+
+static bool knows_threads(const hl_profile *profile)
+{
+    for (size_t i = 0; i < profile->labels.len; i++)
+        if (profile->labels.at[i].thread || profile->labels.at[i].tid != HL_NO_ID)
+            return true;
+    return false;
+}
+
+static bool knows_modules(const hl_profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.len; i++)
+        if (profile->frames.at[i].module)
+            return true;
+    return false;
+}
+
+static bool check_options(const hl_profile *profile, const hl_view_options *options, hl_error *err)
+{
+    if ((options->thread || options->by == HL_BY_THREAD) && !knows_threads(profile))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the capture does not say which thread a sample is from; if its stacks "
+                       "start with the thread's name, use --focus, or `top --tree`");
+    if (options->by == HL_BY_MODULE && !knows_modules(profile))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the capture does not say which module a function is in; use the "
+                       "profiler's own output, not folded stacks");
+    return true;
+}
+
+static bool judge_threads(builder *build, const hl_observer *observer, hl_error *err)
+{
+    const hl_view_options *options = build->options;
+    const hl_profile *profile = build->profile;
+    build->threads = HL_NEW(thread_context, profile->labels.len);
+    bool any = false;
+    for (size_t i = 0; i < profile->labels.len; i++) {
+        const hl_labels *labels = &profile->labels.at[i];
+        hl_str name = hl_profile_text(profile, labels->thread);
+        thread_context *thread = &build->threads[i];
+        thread->wanted = hl_select_thread(options->thread, name, labels->pid, labels->tid);
+        thread->in_java =
+            hl_namer_mimics_peer(&build->frames.namer) && hl_str_starts(name, HL_S("java"));
+        bool rooted = thread->wanted && (options->thread_roots || options->by == HL_BY_THREAD);
+        thread->root = rooted ? hl_view_frames_thread(&build->frames, labels) : HL_NONE;
+        any |= thread->wanted;
+    }
+    if (!any && options->thread)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "--thread '%s' matches no thread; `hotlap top --by thread` lists them",
+                  hl_regex_pattern(options->thread));
+    return hl_regex_check(options->thread, err);
+}
+
+/* Never 0, and equal exactly when stacks map alike. */
+static uint32_t context_id(const thread_context *thread)
+{
+    return (thread->root + 1) * 2 + thread->in_java + 1;
+}
+
+static int by_context(const void *context, uint32_t a, uint32_t b)
+{
+    const builder *build = context;
+    const hl_row *rows = build->profile->rows.at;
+    return HL_COMPARE(context_id(&build->threads[rows[a].labels]),
+                      context_id(&build->threads[rows[b].labels]));
+}
+
+/* For each stack, what the filters say of any of its frames. */
+static uint8_t *judge_stacks(const builder *build)
+{
+    const hl_tree *tree = &build->profile->tree;
+    uint8_t *verdicts = HL_NEW(uint8_t, tree->nodes.len);
+    for (size_t i = 1; i < tree->nodes.len && (build->options->focus || build->options->ignore);
+         i++)
+        verdicts[i] =
+            verdicts[tree->nodes.at[i].parent] | build->frames.verdicts[tree->nodes.at[i].frame];
+    return verdicts;
+}
+
+static hl_ids select_rows(const builder *build, uint32_t metric)
+{
+    uint8_t *verdicts = judge_stacks(build);
+    uint8_t required = build->options->focus ? HL_FOCUSED : 0;
+    hl_ids rows = {0};
+    for (size_t i = 0; i < build->profile->rows.len; i++) {
+        const hl_row *row = &build->profile->rows.at[i];
+        if (row->metric == metric && build->threads[row->labels].wanted &&
+            (verdicts[row->stack] & (HL_FOCUSED | HL_IGNORED)) == required)
+            HL_PUSH(rows, (uint32_t)i);
+    }
+    free(verdicts);
+    /* Then each node is mapped once for each context, however the rows were interleaved. */
+    hl_sort_ids(rows.at, rows.len, by_context, build);
+    return rows;
+}
+
+static uint32_t extend(builder *build, uint32_t node, uint32_t frame, const thread_context *thread,
+                       uint32_t base)
+{
+    hl_tree *tree = &build->view->tree;
+    uint8_t verdict = build->frames.verdicts[frame];
+    if (verdict & HL_SKIPS_CALLERS)
+        node = HL_ROOT;
+    if (verdict & HL_HIDDEN)
+        return node;
+    bool collapse = build->options->collapse_recursion || build->options->by == HL_BY_MODULE;
+    hl_spelling spelling = hl_view_frames_spell(&build->frames, frame, thread->in_java);
+    for (uint32_t i = 0; i < spelling.count; i++) {
+        uint32_t function = build->frames.functions.at[spelling.first + i];
+        if (!collapse || node == base || tree->nodes.at[node].frame != function)
+            node = hl_tree_child(tree, node, function);
+    }
+    return node;
+}
+
+static uint32_t map_stack(builder *build, uint32_t stack, const thread_context *thread)
+{
+    uint32_t base = thread->root == HL_NONE
+                        ? HL_ROOT
+                        : hl_tree_child(&build->view->tree, HL_ROOT, thread->root);
+    if (build->options->by == HL_BY_THREAD)
+        return base;
+    const hl_node *nodes = build->profile->tree.nodes.at;
+    uint32_t context = context_id(thread);
+    build->mapped[HL_ROOT] = (mapping){context, base};
+    for (; build->mapped[stack].context != context; stack = nodes[stack].parent)
+        HL_PUSH(build->unmapped, stack);
+    uint32_t node = build->mapped[stack].node;
+    while (build->unmapped.len) {
+        stack = build->unmapped.at[--build->unmapped.len];
+        node = extend(build, node, nodes[stack].frame, thread, base);
+        build->mapped[stack] = (mapping){context, node};
+    }
+    return node;
+}
+
+static void add_row(builder *build, const hl_row *row)
+{
+    hl_view *view = build->view;
+    uint32_t node = map_stack(build, row->stack, &build->threads[row->labels]);
+    while (build->row_of_node.len <= node)
+        HL_PUSH(build->row_of_node, HL_NONE);
+    if (build->row_of_node.at[node] == HL_NONE) {
+        build->row_of_node.at[node] = (uint32_t)view->rows.len;
+        HL_PUSH(view->rows, (hl_view_row){.stack = node});
+    }
+    hl_view_row *merged = &view->rows.at[build->row_of_node.at[node]];
+    merged->weight += row->weight;
+    merged->samples += row->samples;
+    view->total += row->weight;
+    view->samples += row->samples;
+}
+
+static void fill_view(builder *build, uint32_t metric_id)
+{
+    const hl_metric *metric = &build->profile->metrics.at[metric_id];
+    hl_view *view = build->view;
+    view->metric = hl_profile_text(build->profile, metric->name);
+    view->unit = hl_profile_text(build->profile, metric->unit);
+    view->counted = metric->counted;
+    view->unfiltered_total = metric->total;
+    build->mapped = HL_NEW(mapping, build->profile->tree.nodes.len);
+    hl_ids rows = select_rows(build, metric_id);
+    for (size_t i = 0; i < rows.len; i++)
+        add_row(build, &build->profile->rows.at[rows.at[i]]);
+    free(rows.at);
+}
+
+bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
+                   const hl_observer *observer, hl_view *out, hl_error *err)
+{
+    *out = (hl_view){0};
+    hl_tree_init(&out->tree);
+    builder build = {profile, options, out};
+    uint32_t metric;
+    bool ok = check_options(profile, options, err) &&
+              hl_select_metric(profile, options->metric, observer, &metric, err) &&
+              hl_view_frames_init(&build.frames, profile, options, out, observer, err) &&
+              judge_threads(&build, observer, err);
+    if (ok)
+        fill_view(&build, metric);
+    else
+        hl_view_free(out);
+    hl_view_frames_free(&build.frames);
+    free(build.threads);
+    free(build.mapped);
+    free(build.unmapped.at);
+    free(build.row_of_node.at);
+    return ok;
+}
+
+void hl_view_free(hl_view *view)
+{
+    hl_strings_free(&view->names);
+    hl_tree_free(&view->tree);
+    free(view->functions.at);
+    free(view->rows.at);
+    *view = (hl_view){0};
+}
+
+hl_fixed *hl_view_totals(const hl_view *view)
+{
+    hl_fixed *totals = HL_NEW(hl_fixed, view->tree.nodes.len);
+    for (size_t i = 0; i < view->rows.len; i++)
+        totals[view->rows.at[i].stack] = view->rows.at[i].weight;
+    for (size_t i = view->tree.nodes.len; i-- > 1;)
+        totals[view->tree.nodes.at[i].parent] += totals[i];
+    return totals;
+}
+
+uint32_t *hl_view_rows_by_node(const hl_view *view)
+{
+    uint32_t *rows = hl_alloc_ids(view->tree.nodes.len);
+    for (size_t i = 0; i < view->rows.len; i++)
+        rows[view->rows.at[i].stack] = (uint32_t)i;
+    return rows;
+}
+
+bool hl_view_find(const hl_view *view, const char *name, uint32_t *function, hl_error *err)
+{
+    enum { LISTED = 6, LISTED_LENGTH = 200 };
+    hl_buf list = {0};
+    size_t matches = 0;
+    for (uint32_t id = 1; id < view->functions.len; id++) {
+        hl_str candidate = hl_view_name(view, id);
+        if (!hl_str_contains(candidate, hl_str_of(name)))
+            continue;
+        *function = id;
+        if (candidate.len == strlen(name)) {
+            matches = 1;
+            break;
+        }
+        if (matches++ < LISTED)
+            hl_buf_printf(&list, "%s%.*s", list.len ? ", " : "", LISTED_LENGTH, candidate.ptr);
+    }
+    if (matches == 0)
+        hl_error_set(err, HL_ERR_INPUT, "no name holds '%s'; `hotlap top --top 0` lists them all",
+                     name);
+    else if (matches > 1)
+        hl_error_set(err, HL_ERR_INPUT, "%zu names hold '%s'; give one in full: %s%s", matches,
+                     name, hl_buf_cstr(&list), matches > LISTED ? ", ..." : "");
+    hl_buf_free(&list);
+    return matches == 1;
+}

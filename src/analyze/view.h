@@ -1,0 +1,85 @@
+/* view.h: a profile as a command looks at it: one metric, filtered, with names spelt out and
+ * frames of equal name merged. Every analysis and picture of stacks starts from a view. */
+#ifndef HL_VIEW_H
+#define HL_VIEW_H
+
+#include "analyze/names.h"
+#include "base/observer.h"
+#include "base/regex.h"
+#include "model/profile.h"
+
+typedef enum { HL_BY_FUNCTION, HL_BY_MODULE, HL_BY_THREAD } hl_grouping;
+
+/* All zero gives every function of the default metric. */
+typedef struct {
+    const char *metric;
+    hl_regex *focus, *ignore; /* Keep, or drop, the stacks that have a matching frame. */
+    hl_regex *hide;           /* Drop the frames that match. */
+    hl_regex *thread;
+    const char *const *skip_after; /* Drop the callers of functions with these names. */
+    size_t skip_after_count;
+
+    hl_grouping by;
+    bool collapse_recursion;
+    bool thread_roots;       /* Put the thread under each stack. */
+    bool with_pid, with_tid; /* In a thread's name: "name-pid", "name-pid/tid". */
+
+    hl_name_style names;
+    hl_demangling demangling;
+    bool mark_kernel, mark_jit; /* With "_[k]" and "_[j]". */
+    bool source_lines;          /* Add ":file:line". */
+    bool for_folding;           /* Keep ';' and control characters out of names. */
+} hl_view_options;
+
+typedef struct {
+    hl_str module; /* The first that has this name; empty if unknown. */
+    bool in_several_modules;
+    uint32_t flags;
+} hl_function;
+
+/* The module's base name, for people. */
+static inline hl_str hl_function_module_label(const hl_function *function)
+{
+    return function->in_several_modules ? HL_S("several modules")
+                                        : hl_str_basename(function->module);
+}
+
+typedef struct {
+    hl_fixed weight;
+    uint64_t samples;
+    uint32_t stack;
+} hl_view_row;
+
+/* A function's id is that of its name. The view borrows from its profile. */
+typedef struct {
+    hl_strings names;
+    HL_VEC(hl_function) functions;
+    hl_tree tree;             /* Its frames are functions. */
+    HL_VEC(hl_view_row) rows; /* One for each stack. */
+
+    hl_str metric, unit;
+    bool counted; /* Whether `samples` mean anything. */
+    hl_fixed total, unfiltered_total;
+    uint64_t samples;
+} hl_view;
+
+/* Tells the observer of other metrics, and of filters that match nothing. */
+bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
+                   const hl_observer *observer, hl_view *out, hl_error *err);
+void hl_view_free(hl_view *view);
+
+static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
+{
+    return hl_strings_get(&view->names, function);
+}
+
+/* For each node of the tree, its weight with all that it calls. The caller frees it. */
+hl_fixed *hl_view_totals(const hl_view *view);
+
+/* For each node of the tree, its row or HL_NONE. The caller frees it. */
+uint32_t *hl_view_rows_by_node(const hl_view *view);
+
+/* The function called `name`, or else the only one whose name holds it. */
+bool hl_view_find(const hl_view *view, const char *name, uint32_t *function, hl_error *err);
+
+#endif

@@ -1,0 +1,230 @@
+#include "analyze/view_frames.h"
+
+#include <inttypes.h>
+
+#include "base/utf8.h"
+
+static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module, uint32_t flags)
+{
+    if (frames->options->for_folding) {
+        frames->name.len = 0;
+        hl_utf8_add_printable(&frames->name, name);
+        for (size_t i = 0; i < frames->name.len; i++)
+            if (frames->name.ptr[i] == ';')
+                frames->name.ptr[i] = ':';
+        name = hl_buf_str(&frames->name);
+    }
+    hl_view *view = frames->view;
+    uint32_t id = hl_strings_intern(&view->names, name);
+    if (id == view->functions.len) {
+        HL_PUSH(view->functions, (hl_function){module, false, flags});
+        return id;
+    }
+    /* An inlined copy has no module, and says nothing about the function's own. */
+    hl_function *known = &view->functions.at[id];
+    if ((known->flags & HL_FRAME_INLINED) && !(flags & HL_FRAME_INLINED))
+        *known = (hl_function){module, false, flags};
+    else if (module.len && !hl_str_eq(hl_str_basename(known->module), hl_str_basename(module)))
+        known->in_several_modules = true;
+    return id;
+}
+
+static void spell_name(hl_view_frames *frames, const hl_frame *frame, bool in_java)
+{
+    hl_str name = hl_profile_text(frames->profile, frame->name);
+    frames->spelt.len = 0;
+    if ((frame->flags & HL_FRAME_BLANK) && hl_namer_mimics_peer(&frames->namer))
+        hl_buf_add_byte(&frames->spelt, ' ');
+    else if (frame->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
+        hl_buf_add(&frames->spelt, name);
+    else
+        hl_namer_spell(&frames->namer, name, frame->flags & HL_FRAME_SYMBOL, in_java,
+                       &frames->spelt);
+}
+
+static void add_marks(const hl_view_frames *frames, const hl_frame *frame, hl_buf *name)
+{
+    const hl_view_options *options = frames->options;
+    /* Both peers mark every module in brackets, [vdso] among them. */
+    bool is_kernel = (frame->flags & HL_FRAME_KERNEL) ||
+                     (hl_namer_mimics_peer(&frames->namer) && !(frame->flags & HL_FRAME_JIT) &&
+                      hl_str_starts(hl_profile_text(frames->profile, frame->module), HL_S("[")));
+    hl_str mark = HL_S("");
+    if (options->mark_kernel && is_kernel)
+        mark = HL_S("_[k]");
+    else if (options->mark_jit && (frame->flags & HL_FRAME_JIT))
+        mark = HL_S("_[j]");
+    if (!hl_str_ends(hl_buf_str(name), mark))
+        hl_buf_add(name, mark);
+    if (options->source_lines && frame->file)
+        hl_buf_printf(name, ":%s:%" PRIu32, hl_profile_text(frames->profile, frame->file).ptr,
+                      frame->line);
+}
+
+static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool in_java)
+{
+    hl_str module = hl_profile_text(frames->profile, frame->module);
+    spell_name(frames, frame, in_java);
+    size_t outer_end = hl_namer_mimics_peer(&frames->namer)
+                           ? hl_str_find_byte(hl_buf_str(&frames->spelt), '\n')
+                           : HL_NOWHERE;
+    hl_buf inlined = {0};
+    if (outer_end != HL_NOWHERE) {
+        hl_buf_add(&inlined, hl_str_from(hl_buf_str(&frames->spelt), outer_end + 1));
+        frames->spelt.len = outer_end;
+    }
+    add_marks(frames, frame, &frames->spelt);
+    HL_PUSH(frames->functions,
+            add_function(frames, hl_buf_str(&frames->spelt), module, frame->flags));
+    hl_str name;
+    for (hl_str rest = hl_buf_str(&inlined); hl_str_split(&rest, '\n', &name);)
+        HL_PUSH(frames->functions,
+                add_function(frames, name, module, frame->flags | HL_FRAME_INLINED));
+    hl_buf_free(&inlined);
+}
+
+static void push_module(hl_view_frames *frames, const hl_frame *frame)
+{
+    hl_str module = hl_profile_text(frames->profile, frame->module);
+    /* Inlined code belongs to the module of the frame under it. */
+    if (module.len == 0 && (frame->flags & (HL_FRAME_INLINED | HL_FRAME_BROKEN)))
+        return;
+    hl_str name = module.len ? hl_str_basename(module) : HL_S("[unknown]");
+    uint32_t flags =
+        module.len ? frame->flags & (HL_FRAME_KERNEL | HL_FRAME_JIT) : HL_FRAME_UNKNOWN;
+    HL_PUSH(frames->functions, add_function(frames, name, module, flags));
+}
+
+hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java)
+{
+    hl_spelling *spelling = &frames->spellings[2 * (size_t)frame + in_java];
+    if (spelling->first)
+        return *spelling;
+    spelling->first = (uint32_t)frames->functions.len;
+    if (frames->options->by == HL_BY_MODULE)
+        push_module(frames, &frames->profile->frames.at[frame]);
+    else
+        push_functions(frames, &frames->profile->frames.at[frame], in_java);
+    spelling->count = (uint32_t)frames->functions.len - spelling->first;
+    return *spelling;
+}
+
+static void add_id(hl_buf *name, char before, int64_t id)
+{
+    if (id == HL_NO_ID)
+        hl_buf_printf(name, "%c?", before);
+    else
+        hl_buf_printf(name, "%c%" PRId64, before, id);
+}
+
+uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels)
+{
+    const hl_view_options *options = frames->options;
+    hl_buf *name = &frames->spelt;
+    name->len = 0;
+    hl_buf_add(name, hl_profile_text(frames->profile, labels->thread));
+    bool with_ids = options->with_pid || options->with_tid;
+    if (name->len == 0 && labels->tid == HL_NO_ID)
+        return HL_NONE;
+    if (name->len == 0) {
+        hl_buf_add(name, HL_S("thread"));
+        if (!with_ids)
+            add_id(name, ' ', labels->tid);
+    }
+    if (with_ids)
+        add_id(name, '-', labels->pid);
+    if (options->with_tid)
+        add_id(name, '/', labels->tid);
+    for (size_t i = 0; i < name->len && hl_namer_mimics_peer(&frames->namer); i++)
+        if (name->ptr[i] == ' ')
+            name->ptr[i] = '_';
+    return add_function(frames, hl_buf_str(name), HL_S(""), HL_FRAME_THREAD);
+}
+
+typedef struct {
+    hl_regex *regex;
+    const char *flag;
+    uint8_t verdict;
+    bool matched;
+} frame_filter;
+
+/* pprof also matches files and modules. Here they count only when no function matches, so that
+ * `--focus read` does not quietly take in all of libpthread. */
+static void match_modules(hl_view_frames *frames, frame_filter *filter, const hl_observer *observer)
+{
+    const hl_profile *profile = frames->profile;
+    for (size_t i = 0; i < profile->frames.len; i++) {
+        const hl_frame *frame = &profile->frames.at[i];
+        if ((frame->module &&
+             hl_regex_matches(filter->regex, hl_profile_text(profile, frame->module))) ||
+            (frame->file &&
+             hl_regex_matches(filter->regex, hl_profile_text(profile, frame->file)))) {
+            frames->verdicts[i] |= filter->verdict;
+            filter->matched = true;
+        }
+    }
+    hl_notify(observer, HL_NOTICE_CHOICE, "%s '%s' matches no function%s", filter->flag,
+              hl_regex_pattern(filter->regex),
+              filter->matched ? ", so it applies to the modules and files that it matches"
+                              : ", module or file");
+}
+
+static void judge_frame(hl_view_frames *frames, size_t id, frame_filter *filters, size_t count)
+{
+    const hl_view_options *options = frames->options;
+    const hl_frame *frame = &frames->profile->frames.at[id];
+    spell_name(frames, frame, false);
+    hl_str name = hl_buf_str(&frames->spelt);
+    for (size_t i = 0; i < count; i++) {
+        if (filters[i].regex && hl_regex_matches(filters[i].regex, name)) {
+            frames->verdicts[id] |= filters[i].verdict;
+            filters[i].matched = true;
+        }
+    }
+    for (size_t i = 0; i < options->skip_after_count; i++) {
+        hl_str wanted = hl_str_of(options->skip_after[i]);
+        if (hl_str_eq(wanted, name) ||
+            hl_str_eq(wanted, hl_profile_text(frames->profile, frame->name)))
+            frames->verdicts[id] |= HL_SKIPS_CALLERS;
+    }
+}
+
+bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
+                         const hl_view_options *options, hl_view *view, const hl_observer *observer,
+                         hl_error *err)
+{
+    *frames = (hl_view_frames){profile, options, view, {options->names, options->demangling}};
+    frames->verdicts = HL_NEW(uint8_t, profile->frames.len);
+    frames->spellings = HL_NEW(hl_spelling, 2 * profile->frames.len);
+    HL_PUSH(frames->functions, HL_NONE); /* So that a `first` of 0 can mean "not yet spelt". */
+    HL_PUSH(view->functions, (hl_function){0}); /* For the empty name. */
+    if (!options->focus && !options->ignore && !options->hide && !options->skip_after_count)
+        return true;
+
+    frame_filter filters[] = {
+        {options->focus, "--focus", HL_FOCUSED},
+        {options->ignore, "--ignore", HL_IGNORED},
+        {options->hide, "--hide", HL_HIDDEN},
+    };
+    for (size_t i = 0; i < profile->frames.len; i++)
+        judge_frame(frames, i, filters, HL_COUNT(filters));
+    for (size_t i = 0; i < HL_COUNT(filters); i++) {
+        if (!hl_regex_check(filters[i].regex, err))
+            return false;
+        if (filters[i].regex && !filters[i].matched)
+            match_modules(frames, &filters[i], observer);
+        if (!hl_regex_check(filters[i].regex, err))
+            return false;
+    }
+    return true;
+}
+
+void hl_view_frames_free(hl_view_frames *frames)
+{
+    hl_namer_free(&frames->namer);
+    hl_buf_free(&frames->spelt);
+    hl_buf_free(&frames->name);
+    free(frames->verdicts);
+    free(frames->spellings);
+    free(frames->functions.at);
+}

@@ -1,0 +1,37 @@
+/* view_frames.h: what each frame and thread of a profile becomes in a view. Used by view.c. */
+#ifndef HL_VIEW_FRAMES_H
+#define HL_VIEW_FRAMES_H
+
+#include "analyze/view.h"
+
+/* What the filters say of a frame. */
+enum { HL_FOCUSED = 1, HL_IGNORED = 2, HL_HIDDEN = 4, HL_SKIPS_CALLERS = 8 };
+
+typedef struct {
+    uint32_t first, count; /* A run of `functions`. */
+} hl_spelling;
+
+typedef struct {
+    const hl_profile *profile;
+    const hl_view_options *options;
+    hl_view *view;
+    hl_namer namer;
+    hl_buf spelt, name;
+    uint8_t *verdicts;
+    hl_spelling *spellings; /* Two for each frame: in other threads, and in Java's. */
+    hl_ids functions;
+} hl_view_frames;
+
+/* Applies the filters to every frame. Release `frames` even if this fails. */
+bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
+                         const hl_view_options *options, hl_view *view, const hl_observer *observer,
+                         hl_error *err);
+void hl_view_frames_free(hl_view_frames *frames);
+
+/* The functions that stand for a frame, outermost first. */
+hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java);
+
+/* The function that stands for a thread; HL_NONE if the labels say nothing of one. */
+uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels);
+
+#endif

@@ -1,0 +1,192 @@
+#include "cli/flags.h"
+
+#include "base/number.h"
+
+bool hl_flag_switch(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag, (void)text, (void)err;
+    *(bool *)target = true;
+    return true;
+}
+
+bool hl_flag_constant(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)text, (void)err;
+    memcpy(target, &flag->constant, sizeof flag->constant);
+    return true;
+}
+
+bool hl_flag_text(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag, (void)err;
+    *(const char **)target = text;
+    return true;
+}
+
+bool hl_flag_words(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    hl_words *words = target;
+    if (words->len == HL_COUNT(words->at))
+        return hl_fail(err, HL_ERR_USAGE, "it may be given %zu times at most", words->len);
+    words->at[words->len++] = text;
+    return true;
+}
+
+bool hl_flag_count(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    uint64_t count;
+    if (!hl_parse_u64(hl_str_of(text), &count) || count < (uint64_t)flag->constant ||
+        count > INT32_MAX)
+        return hl_fail(err, HL_ERR_USAGE, "'%s' is not a whole number from %d to %d", text,
+                       flag->constant, INT32_MAX);
+    *(size_t *)target = count;
+    return true;
+}
+
+bool hl_flag_choice(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    hl_str rest = hl_str_of(flag->value);
+    hl_str choice;
+    for (int index = flag->constant; hl_str_split(&rest, '|', &choice); index++) {
+        if (hl_str_eq(choice, hl_str_of(text))) {
+            memcpy(target, &index, sizeof index);
+            return true;
+        }
+    }
+    return hl_fail(err, HL_ERR_USAGE, "'%s' is not one of %s", text, flag->value);
+}
+
+/* Insertions, deletions and changes of one letter, and swaps of two. */
+static size_t edit_distance(hl_str a, hl_str b)
+{
+    enum { LONGEST = 32 };
+    if (a.len >= LONGEST || b.len >= LONGEST)
+        return SIZE_MAX;
+    size_t cost[LONGEST][LONGEST];
+    for (size_t i = 0; i <= a.len; i++) {
+        for (size_t k = 0; k <= b.len; k++) {
+            cost[i][k] = i + k;
+            if (i == 0 || k == 0)
+                continue;
+            size_t changed = cost[i - 1][k - 1] + (a.ptr[i - 1] != b.ptr[k - 1]);
+            cost[i][k] = HL_MIN(changed, HL_MIN(cost[i - 1][k], cost[i][k - 1]) + 1);
+            if (i > 1 && k > 1 && a.ptr[i - 1] == b.ptr[k - 2] && a.ptr[i - 2] == b.ptr[k - 1])
+                cost[i][k] = HL_MIN(cost[i][k], cost[i - 2][k - 2] + 1);
+        }
+    }
+    return cost[a.len][b.len];
+}
+
+void hl_suggest(hl_suggestion *suggestion, hl_str typed, hl_str candidate)
+{
+    bool abbreviates = typed.len > 3 && hl_str_starts(candidate, typed);
+    size_t distance = abbreviates ? 1 : edit_distance(typed, candidate);
+    if (distance <= (typed.len > 5 ? 2U : 1U) && typed.len > 2 &&
+        (!suggestion->best.len || distance < suggestion->distance))
+        *suggestion = (hl_suggestion){candidate, distance};
+}
+
+static const hl_flag *find_flag(const hl_flag_group *groups, hl_str name, size_t *offset,
+                                hl_error *err)
+{
+    hl_suggestion suggestion = {0};
+    for (const hl_flag_group *group = groups; group->flags; group++) {
+        for (const hl_flag *flag = group->flags; flag->names; flag++) {
+            hl_str known;
+            for (hl_str names = hl_str_of(flag->names); hl_str_split(&names, ',', &known);) {
+                *offset = group->offset + flag->offset;
+                if (hl_str_eq(name, hl_str_trim(known)))
+                    return flag;
+                hl_suggest(&suggestion, name, hl_str_trim(known));
+            }
+        }
+    }
+    hl_error_set(err, HL_ERR_USAGE, "there is no flag %.*s%s%.*s%s", HL_STR_ARG(name),
+                 suggestion.best.len ? "; did you mean " : "", HL_STR_ARG(suggestion.best),
+                 suggestion.best.len ? "?" : "");
+    return NULL;
+}
+
+/* Applies the flag at `*words`, and moves past its value if that is the next word. */
+static bool apply_flag(const hl_flag_group *groups, char ***words, void *arguments, hl_error *err)
+{
+    const char *word = **words;
+    bool is_long = word[1] == '-';
+    hl_str name = {word, is_long ? strcspn(word, "=") : 2};
+    const char *text = word[name.len] ? word + name.len + is_long : NULL;
+    size_t offset;
+    const hl_flag *flag = find_flag(groups, name, &offset, err);
+    if (!is_long && text && (!flag || !flag->value)) { /* "-pid", or "-vv". */
+        hl_buf doubled = {0};
+        hl_buf_printf(&doubled, "-%s", word);
+        flag = find_flag(groups, hl_buf_str(&doubled), &offset, err);
+        hl_buf_free(&doubled);
+        if (!flag)
+            return hl_fail(err, HL_ERR_USAGE, "there is no flag %s", word);
+        name = hl_str_of(word);
+        text = NULL;
+    }
+    if (!flag)
+        return false;
+    if (text && !flag->value)
+        return hl_fail(err, HL_ERR_USAGE, "%.*s takes no value", HL_STR_ARG(name));
+    if (!text && flag->value) {
+        text = (*words)[1];
+        if (!text)
+            return hl_fail(err, HL_ERR_USAGE, "%.*s needs a value: %s", HL_STR_ARG(name),
+                           flag->value);
+        ++*words;
+    }
+    return flag->parse(flag, text, (char *)arguments + offset, err) ||
+           hl_fail_within(err, "%.*s", HL_STR_ARG(name));
+}
+
+bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
+                    hl_operands *operands, bool *help, hl_error *err)
+{
+    bool flags_ended = false;
+    for (; *words && !*help; words++) {
+        const char *word = *words;
+        if (flags_ended || word[0] != '-' || word[1] == '\0')
+            HL_PUSH(*operands, word);
+        else if (strcmp(word, "--") == 0)
+            flags_ended = true;
+        else if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0)
+            *help = true;
+        else if (!apply_flag(groups, &words, arguments, err))
+            return false;
+    }
+    return true;
+}
+
+static void describe_flag(const hl_flag *flag, hl_buf *out)
+{
+    enum { HELP_COLUMN = 28, WIDTH = 100 };
+    size_t line = out->len;
+    hl_buf_printf(out, "  %s %s", flag->names, flag->value ? flag->value : "");
+    out->len -= !flag->value;
+    bool needs_line = out->len - line >= HELP_COLUMN - 1;
+    hl_str word;
+    for (hl_str rest = hl_str_of(flag->help); hl_str_split(&rest, ' ', &word); needs_line = false) {
+        if (needs_line || out->len - line + 1 + word.len > WIDTH) {
+            hl_buf_add_byte(out, '\n');
+            line = out->len;
+        }
+        size_t column = out->len - line;
+        hl_buf_repeat(out, ' ', column < HELP_COLUMN ? HELP_COLUMN - column : 1);
+        hl_buf_add(out, word);
+    }
+    hl_buf_add_byte(out, '\n');
+}
+
+void hl_flags_describe(const hl_flag_group *groups, hl_buf *out)
+{
+    for (const hl_flag_group *group = groups; group->flags; group++) {
+        if (group->title)
+            hl_buf_printf(out, "\n%s:\n", group->title);
+        for (const hl_flag *flag = group->flags; flag->names; flag++)
+            if (flag->help)
+                describe_flag(flag, out);
+    }
+}

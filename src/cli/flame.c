@@ -1,0 +1,94 @@
+#include <unistd.h>
+
+#include "cli/job.h"
+#include "write/flame.h"
+#include "write/profile_tables.h"
+
+typedef struct {
+    hl_job job;
+    hl_flame_options flame;
+    size_t width;
+    bool merge_threads;
+} flame_arguments;
+
+#define FIELD(name) offsetof(flame_arguments, name)
+
+static const hl_flag own_flags[] = {
+    {"--icicle, --inverted", NULL, hl_flag_switch, FIELD(flame.icicle), "Put the root at the top."},
+    {"--reverse, --reversed", NULL, hl_flag_switch, FIELD(flame.reversed),
+     "Merge stacks from their leaves, to see who calls the hot functions."},
+    {"--merge-threads", NULL, hl_flag_switch, FIELD(merge_threads),
+     "Leave out the row of threads that perf input gets."},
+    {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "Default: the file's name."},
+    {"--subtitle", "TEXT", hl_flag_text, FIELD(flame.subtitle),
+     "Default: the metric and its total."},
+    {"--width", "PIXELS", hl_flag_count, FIELD(width),
+     "Of the picture as an image (default: 1200). In a browser it fills the window.", 100},
+    {0},
+};
+
+static bool check_output(const char *path, hl_error *err)
+{
+    if (!path && isatty(STDOUT_FILENO))
+        return hl_fail(err, HL_ERR_USAGE, "name the picture with -o, as in -o flame.svg");
+    static const char *const others[] = {".png", ".pdf", ".html", ".jpg"};
+    for (size_t i = 0; i < HL_COUNT(others); i++)
+        if (hl_str_ends(hl_str_of(path), hl_str_of(others[i])))
+            return hl_fail(err, HL_ERR_USAGE,
+                           "a flame graph is an SVG, so end its name in .svg, not %s", others[i]);
+    return true;
+}
+
+static bool draw(flame_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_flame_options *flame = &arguments->flame;
+    job->view.thread_roots =
+        !arguments->merge_threads &&
+        (job->capture.profile->rooted_at_threads || job->view.with_pid || job->view.with_tid);
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    hl_arena arena = {0};
+    flame->width = (unsigned)arguments->width;
+    if (!flame->title)
+        flame->title = hl_str_printf(&arena, "%s%s", hl_job_title(job, &arena).ptr,
+                                     flame->reversed ? ", from the leaves" : "")
+                           .ptr;
+    if (!flame->subtitle)
+        flame->subtitle = hl_describe_total(&arena, &view).ptr;
+    bool ok = view.total ||
+              hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: the weights add up to 0");
+    if (ok)
+        hl_write_flame(&view, flame, job->sink);
+    hl_arena_free(&arena);
+    hl_view_free(&view);
+    return ok;
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    flame_arguments *arguments = context;
+    bool ok = check_output(arguments->job.output, err) &&
+              hl_job_start(&arguments->job, files, console, err) && draw(arguments, err);
+    return hl_job_end(&arguments->job, ok, err);
+}
+
+const hl_command hl_command_flame = {
+    .name = "flame",
+    .usage = "[FLAGS] [FILE...] -o OUT.svg",
+    .summary = "Draw an interactive flame graph",
+    .description =
+        "Draws one self-contained SVG. In a browser, click a frame to zoom, press / or Ctrl-F to "
+        "search,\n"
+        "and Escape to go back. Colours tell program, library, kernel, JIT and inlined code apart.",
+    .examples = "  hotlap flame profile.txt -o flame.svg\n"
+                "  hotlap flame profile.txt --reverse --icicle -o callers.svg\n"
+                "  perf script | hotlap flame --collapse-recursion > flame.svg\n",
+    .groups =
+        (const hl_flag_group[]){
+            {"Output", hl_output_flags}, {NULL, own_flags}, HL_READING_GROUPS, {0}},
+    .size = sizeof(flame_arguments),
+    .defaults = &(const flame_arguments){.width = 1200},
+    .run = run,
+};

@@ -1,0 +1,128 @@
+#include "cli/job.h"
+
+#include <unistd.h>
+
+enum { MOST_THREADS = 256 };
+
+static bool compile(const char *flag, const char *pattern, hl_regex **regex, hl_error *err)
+{
+    return !pattern || hl_regex_compile(pattern, regex, err) || hl_fail_within(err, "%s", flag);
+}
+
+/* The two variables exist to show that results do not depend on them. */
+static bool choose_tuning(hl_tuning *tuning, hl_error *err)
+{
+    size_t threads = tuning->threads;
+    *tuning = hl_tuning_default();
+    if (threads)
+        tuning->threads = HL_MIN(threads, MOST_THREADS);
+    const char *simd = getenv("HOTLAP_SIMD");
+    if (simd && simd[0]) {
+        tuning->scanner = hl_scanner_named(simd);
+        if (!tuning->scanner)
+            return hl_fail(err, HL_ERR_USAGE,
+                           "HOTLAP_SIMD is '%s'; this machine has %s and portable", simd,
+                           hl_scanner_named(NULL)->name);
+    }
+    const char *block = getenv("HOTLAP_BLOCK_SIZE");
+    if (block && block[0]) {
+        uint64_t bytes;
+        if (!hl_parse_u64(hl_str_of(block), &bytes) || bytes == 0 || bytes > HL_RECORD_LIMIT)
+            return hl_fail(err, HL_ERR_USAGE, "HOTLAP_BLOCK_SIZE is '%s', not from 1 to %zu bytes",
+                           block, HL_RECORD_LIMIT);
+        tuning->block_size = bytes;
+    }
+    return true;
+}
+
+static bool choose_files(hl_job *job, const hl_operands *files, hl_error *err)
+{
+    static const char *const standard_input[] = {"-"};
+    if (files->len == 0 && isatty(STDIN_FILENO))
+        return hl_fail(err, HL_ERR_USAGE, "name a file to read, or pipe one in");
+    job->files = files->len ? files->at : standard_input;
+    job->file_count = files->len ? files->len : 1;
+    for (size_t i = 0; i < job->file_count; i++)
+        if (hl_path_replaces(job->output, job->files[i]))
+            return hl_fail(err, HL_ERR_SYSTEM,
+                           "cannot write %s: it is an input; choose another name", job->output);
+    return true;
+}
+
+bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    job->console = console;
+    job->request.observer = &console->observer;
+    console->strict = job->strict;
+    console->quiet = job->quiet;
+    bool ok = compile("--focus", job->focus, &job->view.focus, err) &&
+              compile("--ignore", job->ignore, &job->view.ignore, err) &&
+              compile("--hide", job->hide, &job->view.hide, err) &&
+              compile("--thread", job->thread, &job->view.thread, err) &&
+              choose_tuning(&job->request.tuning, err) && choose_files(job, files, err) &&
+              hl_sink_open(job->output, &job->sink, err) &&
+              hl_read_files(job->files, job->file_count, &job->request, &job->capture, err);
+    hl_console_settle(console);
+    if (ok && console->damage.kind != HL_ERR_NONE) {
+        *err = console->damage;
+        return false;
+    }
+    return ok;
+}
+
+bool hl_job_view(hl_job *job, hl_view *out, hl_error *err)
+{
+    const hl_observer *observer = &job->console->observer;
+    if (!hl_view_build(job->capture.profile, &job->view, observer, out, err))
+        return false;
+    if (out->rows.len == 0 && (out->unfiltered_total || job->request.time.given))
+        hl_notify(observer, HL_NOTICE_CHOICE, "the filters leave nothing");
+    return true;
+}
+
+static hl_syntax syntax_of_name(const char *path)
+{
+    hl_str name = hl_path_unpacked(path);
+    if (hl_str_ends(name, HL_S(".json")))
+        return HL_SYNTAX_JSON;
+    if (hl_str_ends(name, HL_S(".csv")))
+        return HL_SYNTAX_CSV;
+    return hl_str_ends(name, HL_S(".md")) ? HL_SYNTAX_MARKDOWN : HL_SYNTAX_BY_NAME;
+}
+
+void hl_job_write(hl_job *job, const hl_document *document, bool always_fit)
+{
+    hl_syntax syntax = job->syntax ? job->syntax : syntax_of_name(job->output);
+    hl_page page = hl_console_page(!hl_path_is_stdout(job->output));
+    page.cut_names |= always_fit;
+    if (syntax == HL_SYNTAX_JSON)
+        hl_write_json(document, job->sink);
+    else if (syntax == HL_SYNTAX_CSV)
+        hl_write_csv(document, job->sink);
+    else if (syntax == HL_SYNTAX_MARKDOWN)
+        hl_write_markdown(document, job->sink);
+    else
+        hl_write_text(document, &page, job->sink);
+}
+
+bool hl_job_end(hl_job *job, bool ok, hl_error *err)
+{
+    if (job->sink && ok)
+        ok = hl_sink_finish(job->sink, err);
+    else if (job->sink)
+        hl_sink_abandon(job->sink);
+    hl_capture_free(&job->capture);
+    hl_regex_free(job->view.focus);
+    hl_regex_free(job->view.ignore);
+    hl_regex_free(job->view.hide);
+    hl_regex_free(job->view.thread);
+    return ok;
+}
+
+hl_str hl_job_title(const hl_job *job, hl_arena *arena)
+{
+    hl_str first = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
+    if (job->file_count == 1)
+        return hl_str_copy(arena, first);
+    return hl_str_printf(arena, "%.*s and %zu more", HL_STR_ARG(first), job->file_count - 1);
+}

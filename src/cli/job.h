@@ -1,0 +1,57 @@
+/* job.h: what the commands that read captures share: their flags, and the steps around their own
+ * work. A job is such a command's first member, so that these flag tables need no offset. */
+#ifndef HL_JOB_H
+#define HL_JOB_H
+
+#include "analyze/view.h"
+#include "cli/command.h"
+#include "read/read.h"
+
+typedef enum { HL_SYNTAX_BY_NAME, HL_SYNTAX_JSON, HL_SYNTAX_CSV, HL_SYNTAX_MARKDOWN } hl_syntax;
+
+typedef struct {
+    /* From the flags. */
+    hl_read_request request;
+    hl_view_options view;
+    const char *focus, *ignore, *hide, *thread;
+    const char *output;
+    hl_syntax syntax;
+    bool strict, quiet;
+
+    /* From hl_job_start. */
+    hl_console *console;
+    const char *const *files;
+    size_t file_count;
+    hl_capture capture;
+    hl_sink *sink;
+} hl_job;
+
+extern const hl_flag hl_input_flags[];
+extern const hl_flag hl_filter_flags[];
+extern const hl_flag hl_name_flags[];
+extern const hl_flag hl_output_flags[]; /* -o */
+extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
+
+#define HL_READING_GROUPS                                   \
+    {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, \
+    {                                                       \
+        "Input", hl_input_flags                             \
+    }
+
+/* Checks the flags, opens the output and reads the files, or with none standard input. */
+bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
+
+/* The capture's stacks as the flags ask for them. */
+bool hl_job_view(hl_job *job, hl_view *out, hl_error *err);
+
+/* Writes a document to the sink, in the syntax that the flags or the output's name ask for. Text
+ * is fitted to the page on a terminal, and with `always_fit` elsewhere too. */
+void hl_job_write(hl_job *job, const hl_document *document, bool always_fit);
+
+/* Completes the output if `ok`, and abandons it if not. Releases the job, started or not. */
+bool hl_job_end(hl_job *job, bool ok, hl_error *err);
+
+/* The files' names for a title, as in "a.txt and 2 more". */
+hl_str hl_job_title(const hl_job *job, hl_arena *arena);
+
+#endif

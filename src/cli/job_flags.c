@@ -1,0 +1,100 @@
+/* The flags that mean the same in every command. */
+#include "cli/job.h"
+
+#define FIELD(name) offsetof(hl_job, name)
+
+static bool parse_format(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    hl_buf known = {0};
+    bool found = false;
+    for (size_t i = 0; hl_format_name(i); i++) {
+        found |= strcmp(text, hl_format_name(i)) == 0;
+        hl_buf_printf(&known, "%s%s", i ? ", " : "", hl_format_name(i));
+    }
+    bool ok = found ? hl_flag_text(flag, text, target, err)
+                    : hl_fail(err, HL_ERR_USAGE, "'%s' is not one of %s", text, known.ptr);
+    hl_buf_free(&known);
+    return ok;
+}
+
+static bool parse_time_range(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    hl_str whole = hl_str_of(text);
+    size_t dots = hl_str_find(whole, HL_S(".."));
+    hl_time_range range = {true, INT64_MIN, INT64_MAX};
+    if (dots == HL_NOWHERE ||
+        (dots && !hl_parse_duration(hl_str_slice(whole, 0, dots), &range.from_ns)) ||
+        (dots + 2 < whole.len && !hl_parse_duration(hl_str_from(whole, dots + 2), &range.to_ns)))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "'%s' is not a range with units, such as 1.5s..2s, ..200ms or 3s..", text);
+    if (range.from_ns >= range.to_ns)
+        return hl_fail(err, HL_ERR_USAGE, "'%s' does not end after it starts", text);
+    *(hl_time_range *)target = range;
+    return true;
+}
+
+const hl_flag hl_input_flags[] = {
+    {"--from", "FORMAT", parse_format, FIELD(request.format),
+     "Read the files as this format, whatever they look like."},
+    {"--strict", NULL, hl_flag_switch, FIELD(strict),
+     "Fail on damaged input; without it the sound part is used, with a warning."},
+    {"--nsys", "PATH", hl_flag_text, FIELD(request.nsys),
+     "The nsys program, or its folder, for .nsys-rep files."},
+    {"-j, --jobs", "N", hl_flag_count, FIELD(request.tuning.threads),
+     "Threads to use (default: one for each processor, up to 8).", 1},
+    {"-q, --quiet", NULL, hl_flag_switch, FIELD(quiet), "Print no warnings or progress."},
+    {0},
+};
+
+const hl_flag hl_filter_flags[] = {
+    {"--focus", "REGEX", hl_flag_text, FIELD(focus), "Keep the stacks that have a matching frame."},
+    {"--ignore", "REGEX", hl_flag_text, FIELD(ignore),
+     "Drop the stacks that have a matching frame."},
+    {"--hide", "REGEX", hl_flag_text, FIELD(hide),
+     "Drop matching frames; their time goes to their callers."},
+    {"--thread", "REGEX", hl_flag_text, FIELD(thread),
+     "Keep the threads whose name matches, or that have this process or thread id."},
+    {"--time", "FROM..TO", parse_time_range, FIELD(request.time),
+     "Keep this part of the capture, as in 1.5s..2s or ..200ms."},
+    {"--metric", "NAME", hl_flag_text, FIELD(view.metric),
+     "The event or column to use (default: the first)."},
+    {"--collapse-recursion", NULL, hl_flag_switch, FIELD(view.collapse_recursion),
+     "Turn a function that calls itself into one frame."},
+    {0},
+};
+
+const hl_flag hl_name_flags[] = {
+    {"--names", "short|full|perf|inferno", hl_flag_choice, FIELD(view.names),
+     "Drop C++ and Rust arguments and templates, keep them, or tidy names as stackcollapse-perf.pl "
+     "or "
+     "inferno does. By default symbols are short and other names stay as written.",
+     HL_NAMES_SHORT},
+    {"--demangle", NULL, hl_flag_constant, FIELD(view.demangling),
+     "Demangle every name, those of folded stacks too.", HL_DEMANGLE_ALL},
+    {"--no-demangle", NULL, hl_flag_constant, FIELD(view.demangling),
+     "Leave mangled symbols as they are.", HL_DEMANGLE_NONE},
+    {"--pid", NULL, hl_flag_switch, FIELD(view.with_pid), "Tell processes apart, as NAME-PID."},
+    {"--tid", NULL, hl_flag_switch, FIELD(view.with_tid), "Tell threads apart, as NAME-PID/TID."},
+    {"--addrs", NULL, hl_flag_switch, FIELD(request.addresses),
+     "Tell frames with no symbol apart, by their address."},
+    {"--srcline", NULL, hl_flag_switch, FIELD(view.source_lines),
+     "Add :FILE:LINE where the capture has it (perf script -F +srcline)."},
+    {0},
+};
+
+const hl_flag hl_output_flags[] = {
+    {"-o, --output, --out", "FILE", hl_flag_text, FIELD(output),
+     "Write here, not to standard output. A name ending in .gz or .zst is compressed."},
+    {0},
+};
+
+const hl_flag hl_table_flags[] = {
+    {"--json", NULL, hl_flag_constant, FIELD(syntax), "Write JSON (the default for -o X.json).",
+     HL_SYNTAX_JSON},
+    {"--csv", NULL, hl_flag_constant, FIELD(syntax),
+     "Write the main table as CSV (the default for -o X.csv).", HL_SYNTAX_CSV},
+    {"--markdown", NULL, hl_flag_constant, FIELD(syntax),
+     "Write Markdown (the default for -o X.md).", HL_SYNTAX_MARKDOWN},
+    {0},
+};

@@ -1,0 +1,143 @@
+/* Finds the command, runs it, and turns its outcome into an exit status. */
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "io/cleanup.h"
+#include "read/read.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+static const hl_command *const commands[] = {
+    &hl_command_show,
+    &hl_command_top,
+    &hl_command_flame,
+    &hl_command_fold,
+};
+
+static void describe_program(hl_buf *out)
+{
+    hl_buf_add_text(out,
+                    "hotlap says where the time goes in a profile.\n\n"
+                    "Usage: hotlap COMMAND [FLAGS] [FILE...]\n"
+                    "       hotlap FILE            the same as `hotlap show FILE`\n\nCommands:\n");
+    for (size_t i = 0; i < HL_COUNT(commands); i++)
+        hl_buf_printf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    hl_buf_add_text(
+        out, "\nFormats, told from their content and also read from gzip, zstd or a pipe:\n ");
+    for (size_t i = 0; hl_format_name(i); i++)
+        hl_buf_printf(out, "%s %s", i ? "," : "", hl_format_name(i));
+    hl_buf_add_text(out, "\n\nExamples:\n"
+                         "  perf record -g ./program && perf script > profile.txt\n"
+                         "  hotlap profile.txt\n"
+                         "  hotlap flame profile.txt -o flame.svg\n\n"
+                         "`hotlap COMMAND --help` has each command's flags and examples.\n"
+                         "Exit status: 0 done, 1 failed, 2 wrong usage.\n");
+}
+
+static void describe_command(const hl_command *command, hl_buf *out)
+{
+    hl_buf_printf(out, "Usage: hotlap %s %s\n\n%s\n\nExamples:\n%s", command->name, command->usage,
+                  command->description, command->examples);
+    hl_flags_describe(command->groups, out);
+}
+
+/* A null command stands for the program. */
+static bool print_help(const hl_command *command, bool version, hl_error *err)
+{
+    hl_sink *sink;
+    if (!hl_sink_open(NULL, &sink, err))
+        return false;
+    if (version)
+        hl_buf_printf(hl_sink_buf(sink), "hotlap %s (%s)\n", HL_VERSION,
+                      hl_scanner_named(NULL)->name);
+    else if (command)
+        describe_command(command, hl_sink_buf(sink));
+    else
+        describe_program(hl_sink_buf(sink));
+    return hl_sink_finish(sink, err);
+}
+
+static const hl_command *find_command(const char *word, hl_error *err)
+{
+    hl_suggestion suggestion = {0};
+    for (size_t i = 0; i < HL_COUNT(commands); i++) {
+        if (strcmp(word, commands[i]->name) == 0)
+            return commands[i];
+        hl_suggest(&suggestion, hl_str_of(word), hl_str_of(commands[i]->name));
+    }
+    if (suggestion.best.len)
+        hl_error_set(err, HL_ERR_USAGE, "'%s' is no command or file; did you mean '%.*s'?", word,
+                     HL_STR_ARG(suggestion.best));
+    else
+        hl_error_set(err, HL_ERR_USAGE, "'%s' is no command or file", word);
+    return NULL;
+}
+
+static bool run_command(const hl_command *command, char **words, hl_console *console, hl_error *err)
+{
+    void *arguments = hl_alloc(1, command->size);
+    if (command->defaults)
+        memcpy(arguments, command->defaults, command->size);
+    hl_operands operands = {0};
+    bool help = false;
+    bool ok =
+        hl_flags_parse(command->groups, words, arguments, &operands, &help, err) &&
+        (help ? print_help(command, false, err) : command->run(arguments, &operands, console, err));
+    free((void *)operands.at);
+    free(arguments);
+    return ok;
+}
+
+/* Sets `command` to the one that the words name, if they name one. */
+static bool dispatch(char **words, const hl_command **command, hl_console *console, hl_error *err)
+{
+    const char *first = words[0];
+    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0)
+        return print_help(NULL, true, err);
+    if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
+        const hl_command *topic = words[1] ? find_command(words[1], err) : NULL;
+        return (topic || !words[1]) && print_help(topic, false, err);
+    }
+    *command = find_command(first, err);
+    if (*command)
+        return run_command(*command, words + 1, console, err);
+    if (first[0] != '-' && !strpbrk(first, "./") && access(first, F_OK) != 0)
+        return false;
+    *command = &hl_command_show;
+    return run_command(*command, words, console, err);
+}
+
+static void out_of_memory(void)
+{
+    hl_cleanup_run();
+    fputs(
+        "hotlap: error: out of memory; narrow the capture with --time, or use fewer threads (-j)\n",
+        stderr);
+    _exit(EXIT_FAILED);
+}
+
+int main(int argc, char **argv)
+{
+    hl_mem_on_exhaustion(out_of_memory);
+    signal(SIGXFSZ, SIG_IGN); /* Then a limit on file size is an error like a full disk. */
+    if (argc < 2) {
+        hl_buf help = {0};
+        describe_program(&help);
+        fputs(hl_buf_cstr(&help), stderr);
+        hl_buf_free(&help);
+        return EXIT_USAGE;
+    }
+    hl_console console;
+    hl_console_init(&console);
+    const hl_command *command = NULL;
+    hl_error err = {0};
+    if (dispatch(argv + 1, &command, &console, &err))
+        return EXIT_DONE;
+    hl_console_error(&console, err.message);
+    if (err.kind != HL_ERR_USAGE)
+        return EXIT_FAILED;
+    fprintf(stderr, "See `hotlap %s%s--help`.\n", command ? command->name : "", command ? " " : "");
+    return EXIT_USAGE;
+}

@@ -1,0 +1,11 @@
+cli_sources = files(
+  'console.c',
+  'flags.c',
+  'flame.c',
+  'fold.c',
+  'job.c',
+  'job_flags.c',
+  'main.c',
+  'show.c',
+  'top.c',
+)

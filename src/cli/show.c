@@ -1,0 +1,58 @@
+#include "cli/job.h"
+#include "io/escape.h"
+#include "write/profile_summary.h"
+
+/* The files as words of a command line. */
+static hl_str quote_files(const hl_job *job, hl_arena *arena)
+{
+    enum { MOST_LISTED = 3 };
+    hl_buf words = {0};
+    for (size_t i = 0; i < job->file_count && job->file_count <= MOST_LISTED; i++) {
+        hl_buf_add_text(&words, i ? " " : "");
+        hl_escape_shell(&words,
+                        hl_str_of(strcmp(job->files[i], "-") == 0 ? "FILE" : job->files[i]));
+    }
+    hl_str copy = hl_str_copy(arena, words.len ? hl_buf_str(&words) : HL_S("FILE..."));
+    hl_buf_free(&words);
+    return copy;
+}
+
+static bool show(hl_job *job, hl_error *err)
+{
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    hl_document document = {0};
+    hl_subject subject = {&job->capture, hl_job_title(job, &document.arena),
+                          quote_files(job, &document.arena)};
+    bool ok = hl_summarise_profile(&document, &subject, &view, &job->view, err);
+    if (ok)
+        hl_job_write(job, &document, true);
+    hl_document_free(&document);
+    hl_view_free(&view);
+    return ok;
+}
+
+static bool run(void *job, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    bool ok = hl_job_start(job, files, console, err) && show(job, err);
+    return hl_job_end(job, ok, err);
+}
+
+const hl_command hl_command_show = {
+    .name = "show",
+    .usage = "[FLAGS] [FILE...]",
+    .summary = "Say on one screen where the time goes, and what looks wrong",
+    .description =
+        "Summarises a capture: its totals, hottest functions, hottest path and threads, what makes "
+        "it\n"
+        "untrustworthy with the cure, and the commands to try next. Several files are merged.",
+    .examples = "  hotlap profile.txt\n"
+                "  perf script | hotlap show\n"
+                "  hotlap show report.sqlite --time 100ms..500ms --json\n",
+    .groups =
+        (const hl_flag_group[]){
+            {"Output", hl_output_flags}, {NULL, hl_table_flags}, HL_READING_GROUPS, {0}},
+    .size = sizeof(hl_job),
+    .run = run,
+};

@@ -1,0 +1,25 @@
+/* process.h: running another program, which ends when hotlap does. */
+#ifndef HL_PROCESS_H
+#define HL_PROCESS_H
+
+#include "base/base.h"
+#include "base/observer.h"
+
+typedef struct {
+    const char *const *argv; /* Ends with null. argv[0] is a path, not looked up. */
+    int64_t timeout_ms;
+    const hl_observer *observer; /* Told `activity` while the program runs. */
+    const char *activity;
+} hl_process_request;
+
+/* Runs the program with no input and with its output kept from the terminal, then ends whatever
+ * it left running. Unless it exits with 0, the error holds how it ended and what it last printed.
+ */
+bool hl_process_run(const hl_process_request *request, hl_error *err);
+
+bool hl_is_program(const char *path);
+
+/* Looks for `name` on PATH, and on success replaces the contents of `path`. */
+bool hl_find_program(const char *name, hl_buf *path);
+
+#endif

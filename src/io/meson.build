@@ -1,0 +1,21 @@
+sources += files(
+  'blocks.c',
+  'cleanup.c',
+  'decompress.c',
+  'escape.c',
+  'sink.c',
+  'source.c',
+  'stream.c',
+  'temp.c',
+  'transcode.c',
+)
+libraries += dependency('libzstd')
+
+isal = dependency('libisal', required: get_option('isal'))
+if isal.found()
+  sources += files('gzip_isal.c')
+  libraries += isal
+else
+  sources += files('gzip_zlib.c')
+  libraries += dependency('zlib')
+endif

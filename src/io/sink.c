@@ -1,0 +1,175 @@
+#include "io/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "io/gzip.h"
+#include "io/temp.h"
+
+enum { DRAIN_AT = 256 * 1024 };
+
+struct hl_sink {
+    hl_buf pending, packed;
+    const char *name;
+    char *target; /* The file that a link leads to, or null. */
+    int fd;
+    int failure; /* The errno of the first failed write. */
+    hl_temp *temp;
+    hl_deflater *gzip;
+    ZSTD_CCtx *zstd;
+};
+
+bool hl_path_is_stdout(const char *path)
+{
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+hl_str hl_path_unpacked(const char *path)
+{
+    hl_str name = hl_str_of(path);
+    if (!hl_str_take_end(&name, HL_S(".gz")))
+        hl_str_take_end(&name, HL_S(".zst"));
+    return name;
+}
+
+bool hl_path_replaces(const char *output, const char *input)
+{
+    struct stat out;
+    struct stat in;
+    if (hl_path_is_stdout(output) || stat(output, &out) != 0 || !S_ISREG(out.st_mode))
+        return false;
+    int status = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in);
+    return status == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+}
+
+static void open_file(hl_sink *sink, const char *path)
+{
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+    if (exists && !S_ISREG(info.st_mode)) {
+        sink->fd = open(path, O_WRONLY | O_CLOEXEC);
+        return;
+    }
+    if (exists && access(path, W_OK) != 0)
+        return;
+    sink->target = exists ? realpath(path, NULL) : NULL;
+    sink->temp = hl_temp_beside(sink->target ? sink->target : path, &sink->fd);
+    if (sink->temp && exists)
+        fchmod(sink->fd, info.st_mode & 0777);
+}
+
+bool hl_sink_open(const char *path, hl_sink **out, hl_error *err)
+{
+    hl_sink *sink = HL_NEW(hl_sink, 1);
+    sink->fd = -1;
+    sink->name = hl_path_is_stdout(path) ? "standard output" : path;
+    if (hl_path_is_stdout(path))
+        sink->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    else
+        open_file(sink, path);
+    if (sink->fd < 0) {
+        hl_error_set_errno(err, "cannot write %s", sink->name);
+        hl_sink_abandon(sink);
+        return false;
+    }
+    if (hl_str_ends(hl_str_of(path), HL_S(".gz"))) {
+        sink->gzip = hl_deflater_new();
+    } else if (hl_str_ends(hl_str_of(path), HL_S(".zst"))) {
+        sink->zstd = ZSTD_createCCtx();
+        if (!sink->zstd)
+            hl_mem_exhausted();
+        ZSTD_CCtx_setParameter(sink->zstd, ZSTD_c_checksumFlag, 1);
+    }
+    *out = sink;
+    return true;
+}
+
+hl_buf *hl_sink_buf(hl_sink *sink)
+{
+    return &sink->pending;
+}
+
+static void write_all(hl_sink *sink, hl_str bytes)
+{
+    while (bytes.len && !sink->failure) {
+        ssize_t count = write(sink->fd, bytes.ptr, bytes.len);
+        if (count >= 0)
+            bytes = hl_str_from(bytes, (size_t)count);
+        else if (errno != EINTR)
+            sink->failure = errno;
+    }
+}
+
+static void pack_zstd(hl_sink *sink, hl_str bytes, bool last)
+{
+    ZSTD_inBuffer in = {bytes.ptr, bytes.len, 0};
+    size_t left;
+    do {
+        size_t room = ZSTD_CStreamOutSize();
+        ZSTD_outBuffer out = {hl_buf_reserve(&sink->packed, room), room, 0};
+        left = ZSTD_compressStream2(sink->zstd, &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
+        if (ZSTD_isError(left))
+            hl_mem_exhausted();
+        sink->packed.len += out.pos;
+    } while (in.pos < in.size || (last && left));
+}
+
+static void flush(hl_sink *sink, bool last)
+{
+    hl_str rest = hl_buf_str(&sink->pending);
+    sink->pending.len = 0;
+    if (!sink->gzip && !sink->zstd) {
+        write_all(sink, rest);
+        return;
+    }
+    do {
+        hl_str piece = hl_str_slice(rest, 0, HL_MIN(rest.len, 4 * DRAIN_AT));
+        rest = hl_str_from(rest, piece.len);
+        sink->packed.len = 0;
+        if (sink->gzip)
+            hl_deflate(sink->gzip, piece, last && !rest.len, &sink->packed);
+        else
+            pack_zstd(sink, piece, last && !rest.len);
+        write_all(sink, hl_buf_str(&sink->packed));
+    } while (rest.len);
+}
+
+bool hl_sink_drain(hl_sink *sink)
+{
+    if (sink->pending.len >= DRAIN_AT)
+        flush(sink, false);
+    return !sink->failure;
+}
+
+bool hl_sink_finish(hl_sink *sink, hl_error *err)
+{
+    flush(sink, true);
+    if (close(sink->fd) != 0 && !sink->failure)
+        sink->failure = errno;
+    sink->fd = -1;
+    if (sink->temp && !sink->failure) {
+        if (!hl_temp_rename(sink->temp, sink->target ? sink->target : sink->name))
+            sink->failure = errno;
+        sink->temp = NULL;
+    }
+    errno = sink->failure;
+    bool ok = !sink->failure || hl_fail_errno(err, "cannot write %s", sink->name);
+    hl_sink_abandon(sink);
+    return ok;
+}
+
+void hl_sink_abandon(hl_sink *sink)
+{
+    if (sink->fd >= 0)
+        close(sink->fd);
+    hl_temp_remove(sink->temp);
+    hl_deflater_free(sink->gzip);
+    ZSTD_freeCCtx(sink->zstd);
+    hl_buf_free(&sink->pending);
+    hl_buf_free(&sink->packed);
+    free(sink->target);
+    free(sink);
+}

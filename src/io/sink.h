@@ -1,0 +1,31 @@
+/* sink.h: buffered output that appears whole or not at all.
+ *
+ * Writers append to the sink's buffer and drain it after each record. A failed write is
+ * remembered and reported by hl_sink_finish, so they need no error handling of their own. */
+#ifndef HL_SINK_H
+#define HL_SINK_H
+
+#include "base/base.h"
+
+typedef struct hl_sink hl_sink;
+
+/* Null or "-" is standard output. A file is written beside its place and renamed at the end;
+ * devices and pipes are written directly. A name that ends in .gz or .zst is compressed. */
+bool hl_sink_open(const char *path, hl_sink **out, hl_error *err);
+
+hl_buf *hl_sink_buf(hl_sink *sink);
+
+/* Writes the buffer out if it has grown large. False once a write has failed. */
+bool hl_sink_drain(hl_sink *sink);
+
+/* Both release the sink. Abandoning leaves any earlier file untouched. */
+bool hl_sink_finish(hl_sink *sink, hl_error *err);
+void hl_sink_abandon(hl_sink *sink);
+
+bool hl_path_is_stdout(const char *path);
+/* `path` less a final .gz or .zst. */
+hl_str hl_path_unpacked(const char *path);
+/* Whether writing to `output` would replace the file `input`, under any of its names. */
+bool hl_path_replaces(const char *output, const char *input);
+
+#endif

@@ -1,0 +1,40 @@
+/* source.h: the bytes of a file or pipe, with compression and text encodings undone.
+ *
+ * The content decides, never the name: gzip and zstd are unpacked, UTF-16 becomes UTF-8, a
+ * byte-order mark is dropped, and lines that end in a lone CR get LF. Errors do not name the
+ * file; the caller adds that. */
+#ifndef HL_SOURCE_H
+#define HL_SOURCE_H
+
+#include "base/base.h"
+
+typedef struct hl_source hl_source;
+
+/* "-" is standard input. `path` must outlive the source. */
+bool hl_source_open(const char *path, hl_source **out, hl_error *err);
+void hl_source_close(hl_source *source);
+
+/* What to call `path` in a message. */
+const char *hl_source_name_of(const char *path);
+const char *hl_source_name(const hl_source *source);
+
+/* Shows the next `want` bytes, or fewer at the end, without consuming them. Valid until the next
+ * peek or read. */
+bool hl_source_peek(hl_source *source, size_t want, hl_str *out, hl_error *err);
+/* Consumes `want` bytes, or fewer at the end. */
+bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_error *err);
+
+/* Bytes taken from the file so far, and its size (0 for a pipe), both before unpacking. */
+uint64_t hl_source_position(const hl_source *source);
+uint64_t hl_source_size(const hl_source *source);
+
+/* Once the end is reached: what was wrong with the packing or encoding, or null. */
+const char *hl_source_damage(const hl_source *source);
+/* Whether the data is known to stop early, so that its last record may be a fragment. */
+bool hl_source_cut_short(const hl_source *source);
+
+/* For a library or program that wants a file: the source's own path if it is a plain file, else
+ * that of a temporary copy, which lasts until the source is closed. Call it before any read. */
+bool hl_source_as_file(hl_source *source, const char *copy_name, const char **path, hl_error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* temp.h: temporary files and folders that are removed on every way out short of SIGKILL. */
+#ifndef HL_TEMP_H
+#define HL_TEMP_H
+
+#include "base/base.h"
+
+typedef struct hl_temp hl_temp;
+
+/* A private folder under $TMPDIR. */
+bool hl_temp_folder(hl_temp **out, hl_error *err);
+
+/* A file in the folder of `path`, open for writing on `fd`, which the caller closes. Sets errno
+ * and returns null on failure. */
+hl_temp *hl_temp_beside(const char *path, int *fd);
+
+const char *hl_temp_path(const hl_temp *temp);
+
+/* Renames the file to `path`. On failure sets errno and removes it. Releases `temp`. */
+bool hl_temp_rename(hl_temp *temp, const char *path);
+
+/* Removes the file, or the folder with all that it holds. Releases `temp`, which may be null. */
+void hl_temp_remove(hl_temp *temp);
+
+#endif

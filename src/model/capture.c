@@ -1,0 +1,23 @@
+#include "model/capture.h"
+
+void hl_capture_free(hl_capture *capture)
+{
+    hl_profile_free(capture->profile);
+    *capture = (hl_capture){0};
+}
+
+bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
+{
+    if (!into->format) {
+        *into = *from;
+        *from = (hl_capture){0};
+        return true;
+    }
+    if (strcmp(into->format, from->format) != 0)
+        into->format = "mixed";
+    into->lost_events += from->lost_events;
+    into->damaged += from->damaged;
+    bool ok = hl_profile_merge(into->profile, from->profile, 0, from->profile->metrics.len, err);
+    hl_capture_free(from);
+    return ok;
+}

@@ -1,0 +1,19 @@
+/* capture.h: what reading yields, from one file or from several merged. All zero is empty. */
+#ifndef HL_CAPTURE_H
+#define HL_CAPTURE_H
+
+#include "model/profile.h"
+
+typedef struct {
+    const char *format; /* As --from spells it, or "mixed". Static. */
+    hl_profile *profile;
+    uint64_t lost_events; /* That the recorder itself reported. */
+    uint64_t damaged;     /* Lines or records that could not be used. */
+} hl_capture;
+
+void hl_capture_free(hl_capture *capture);
+
+/* Moves all of `from` into `into`, leaving `from` empty even on failure. */
+bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err);
+
+#endif

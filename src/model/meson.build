@@ -1,0 +1,5 @@
+sources += files(
+  'capture.c',
+  'profile.c',
+  'tree.c',
+)

@@ -1,0 +1,141 @@
+#include "model/profile.h"
+
+#include "base/hash.h"
+
+hl_profile *hl_profile_new(void)
+{
+    hl_profile *profile = HL_NEW(hl_profile, 1);
+    hl_tree_init(&profile->tree);
+    return profile;
+}
+
+void hl_profile_free(hl_profile *profile)
+{
+    if (!profile)
+        return;
+    hl_strings_free(&profile->strings);
+    hl_tree_free(&profile->tree);
+    free(profile->frames.at);
+    free(profile->labels.at);
+    free(profile->metrics.at);
+    free(profile->rows.at);
+    hl_map_free(&profile->frame_ids);
+    hl_map_free(&profile->label_ids);
+    hl_map_free(&profile->metric_ids);
+    hl_map_free(&profile->row_ids);
+    free(profile);
+}
+
+uint32_t hl_profile_string(hl_profile *profile, hl_str text)
+{
+    return hl_strings_intern(&profile->strings, text);
+}
+
+uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame)
+{
+    hl_digest key = hl_digest_of(HL_BYTES_OF(frame));
+    uint32_t id = hl_map_intern(&profile->frame_ids, key.low, key.high, profile->frames.len);
+    if (id == profile->frames.len)
+        HL_PUSH(profile->frames, frame);
+    return id;
+}
+
+uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels)
+{
+    hl_digest key = hl_digest_of(HL_BYTES_OF(labels));
+    uint32_t id = hl_map_intern(&profile->label_ids, key.low, key.high, profile->labels.len);
+    if (id == profile->labels.len)
+        HL_PUSH(profile->labels, labels);
+    return id;
+}
+
+uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted)
+{
+    hl_metric metric = {.counted = counted};
+    metric.name = hl_profile_string(profile, name);
+    metric.unit = hl_profile_string(profile, unit);
+    uint32_t id =
+        hl_map_intern(&profile->metric_ids, metric.name, metric.unit, profile->metrics.len);
+    if (id == profile->metrics.len)
+        HL_PUSH(profile->metrics, metric);
+    profile->metrics.at[id].counted &= counted;
+    return id;
+}
+
+bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
+{
+    hl_metric *metric = &profile->metrics.at[row.metric];
+    if (__builtin_add_overflow(metric->total, row.weight, &metric->total) ||
+        __builtin_add_overflow(metric->samples, row.samples, &metric->samples))
+        return hl_fail(err, HL_ERR_INPUT, "the weights of %s add up to more than 1e29",
+                       hl_profile_text(profile, metric->name).ptr);
+    uint32_t id = hl_map_intern(&profile->row_ids, hl_pair(row.stack, row.labels), row.metric,
+                                profile->rows.len);
+    if (id == profile->rows.len) {
+        HL_PUSH(profile->rows, row);
+    } else {
+        profile->rows.at[id].weight += row.weight;
+        profile->rows.at[id].samples += row.samples;
+    }
+    return true;
+}
+
+static uint32_t copy_string(hl_profile *into, const hl_profile *from, uint32_t id)
+{
+    return hl_profile_string(into, hl_profile_text(from, id));
+}
+
+/* For each stack of `from`, its id in `into`. */
+static uint32_t *copy_stacks(hl_profile *into, const hl_profile *from)
+{
+    uint32_t *frames = HL_NEW(uint32_t, from->frames.len);
+    for (size_t i = 0; i < from->frames.len; i++) {
+        hl_frame frame = from->frames.at[i];
+        frame.name = copy_string(into, from, frame.name);
+        frame.module = copy_string(into, from, frame.module);
+        frame.file = copy_string(into, from, frame.file);
+        frames[i] = hl_profile_frame(into, frame);
+    }
+    uint32_t *stacks = HL_NEW(uint32_t, from->tree.nodes.len);
+    for (size_t i = 1; i < from->tree.nodes.len; i++) {
+        const hl_node *node = &from->tree.nodes.at[i];
+        stacks[i] = hl_tree_child(&into->tree, stacks[node->parent], frames[node->frame]);
+    }
+    free(frames);
+    return stacks;
+}
+
+bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
+                      hl_error *err)
+{
+    uint32_t *stacks = copy_stacks(into, from);
+    uint32_t *labels = HL_NEW(uint32_t, from->labels.len);
+    for (size_t i = 0; i < from->labels.len; i++) {
+        hl_labels copy = from->labels.at[i];
+        copy.thread = copy_string(into, from, copy.thread);
+        copy.input = copy_string(into, from, copy.input);
+        labels[i] = hl_profile_labels(into, copy);
+    }
+    uint32_t *metrics = hl_alloc_ids(from->metrics.len);
+    for (size_t i = first; i < first + count; i++) {
+        const hl_metric *metric = &from->metrics.at[i];
+        metrics[i] = hl_profile_metric(into, hl_profile_text(from, metric->name),
+                                       hl_profile_text(from, metric->unit), metric->counted);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < from->rows.len; i++) {
+        hl_row row = from->rows.at[i];
+        row.stack = stacks[row.stack];
+        row.labels = labels[row.labels];
+        row.metric = metrics[row.metric];
+        ok = row.metric == HL_NONE || hl_profile_add(into, row, err);
+    }
+    /* Separate recordings share no clock, so their lengths add up. */
+    if (__builtin_add_overflow(into->duration_ns, from->duration_ns, &into->duration_ns))
+        into->duration_ns = 0;
+    into->rooted_at_threads |= from->rooted_at_threads;
+    free(stacks);
+    free(labels);
+    free(metrics);
+    return ok;
+}

@@ -1,0 +1,86 @@
+/* profile.h: the profile model: weights on call stacks, with names exactly as they were read.
+ *
+ * Everything is interned, so a profile's size follows its distinct stacks, not its samples.
+ * Text fields are ids in `strings`, where 0 means "not stated". */
+#ifndef HL_PROFILE_H
+#define HL_PROFILE_H
+
+#include "base/base.h"
+#include "base/intern.h"
+#include "base/number.h"
+#include "model/tree.h"
+
+enum {
+    HL_FRAME_KERNEL = 1 << 0,
+    HL_FRAME_JIT = 1 << 1,
+    HL_FRAME_INLINED = 1 << 2,
+    HL_FRAME_SYMBOL = 1 << 3,  /* The name is a linker's symbol, so it is shortened by default. */
+    HL_FRAME_UNKNOWN = 1 << 4, /* No symbol was found; the name is a module or an address. */
+    HL_FRAME_BLANK = 1 << 5,   /* The same, where the profiler printed nothing at all. */
+    HL_FRAME_BROKEN = 1 << 6,  /* No function: the profiler's mark for a failed unwind. */
+    HL_FRAME_THREAD = 1 << 7,  /* No function: a thread, standing at the root of its stacks. */
+};
+
+typedef struct {
+    uint32_t name, module, file, line;
+    uint32_t flags;
+} hl_frame;
+
+#define HL_NO_ID INT64_MIN
+
+/* Where a sample came from. */
+typedef struct {
+    int64_t pid, tid; /* Or HL_NO_ID. */
+    uint32_t thread;  /* Its name. */
+    uint32_t input;   /* The file. */
+} hl_labels;
+
+/* Weights of different metrics are never added together. */
+typedef struct {
+    uint32_t name, unit;
+    bool counted; /* Whether the format says how many samples lie behind a weight. */
+    hl_fixed total;
+    uint64_t samples;
+} hl_metric;
+
+typedef struct {
+    hl_fixed weight; /* Never negative. */
+    uint64_t samples;
+    uint32_t stack, labels, metric;
+} hl_row;
+
+typedef struct {
+    hl_strings strings;
+    HL_VEC(hl_frame) frames;
+    hl_tree tree;
+    HL_VEC(hl_labels) labels;
+    HL_VEC(hl_metric) metrics; /* The first is the default. */
+    HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
+    hl_map frame_ids, label_ids, metric_ids, row_ids;
+
+    int64_t duration_ns;    /* From the first sample to the last; 0 if unknown. */
+    bool rooted_at_threads; /* Folded stacks of this format begin with the thread's name. */
+} hl_profile;
+
+hl_profile *hl_profile_new(void);
+void hl_profile_free(hl_profile *profile);
+
+static inline hl_str hl_profile_text(const hl_profile *profile, uint32_t id)
+{
+    return hl_strings_get(&profile->strings, id);
+}
+
+/* Each returns the id of an equal entry, adding one if there is none. */
+uint32_t hl_profile_string(hl_profile *profile, hl_str text);
+uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame);
+uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels);
+uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted);
+
+/* Fails if the metric's total would overflow, so that no sum of rows can. */
+bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
+
+/* Adds the rows of `count` metrics of `from`, starting at `first`. */
+bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
+                      hl_error *err);
+
+#endif

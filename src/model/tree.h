@@ -1,0 +1,63 @@
+/* tree.h: stacks as a tree, so that a whole stack is one id and shared callers are stored once. */
+#ifndef HL_TREE_H
+#define HL_TREE_H
+
+#include "base/map.h"
+
+/* The empty stack. It has no frame and no parent. */
+#define HL_ROOT 0U
+
+/* A parent's id is always below its children's. Absent links are HL_NONE. */
+typedef struct {
+    uint32_t frame, parent, first_child, next_sibling;
+} hl_node;
+
+typedef struct {
+    HL_VEC(hl_node) nodes;
+    /* Most nodes have one child, found through `first_child`. Only the others are hashed. */
+    hl_map later_children;
+} hl_tree;
+
+void hl_tree_init(hl_tree *tree);
+void hl_tree_free(hl_tree *tree);
+
+/* The stack that is `parent` with `frame` called on top, made if it is new. */
+static inline uint32_t hl_tree_child(hl_tree *tree, uint32_t parent, uint32_t frame)
+{
+    uint32_t fresh = (uint32_t)tree->nodes.len;
+    uint32_t first = tree->nodes.at[parent].first_child;
+    uint32_t sibling = HL_NONE;
+    if (first == HL_NONE) {
+        tree->nodes.at[parent].first_child = fresh;
+    } else if (tree->nodes.at[first].frame == frame) {
+        return first;
+    } else {
+        uint32_t found = hl_map_intern(&tree->later_children, hl_pair(parent, frame), 0, fresh);
+        if (found != fresh)
+            return found;
+        sibling = tree->nodes.at[first].next_sibling;
+        tree->nodes.at[first].next_sibling = fresh;
+    }
+    HL_PUSH(tree->nodes, (hl_node){frame, parent, HL_NONE, sibling});
+    return fresh;
+}
+
+/* A depth-first walk that meets each node twice: on entering it, and on leaving it.
+ *     for (hl_walk at = {0}; at.node != HL_NONE; hl_walk_step(tree, &at))
+ * Setting `leaving` on entering a node skips its children. */
+typedef struct {
+    uint32_t node;
+    bool leaving;
+} hl_walk;
+
+static inline void hl_walk_step(const hl_tree *tree, hl_walk *at)
+{
+    const hl_node *node = &tree->nodes.at[at->node];
+    uint32_t next = at->leaving ? node->next_sibling : node->first_child;
+    if (next != HL_NONE)
+        *at = (hl_walk){next, false};
+    else
+        *at = (hl_walk){at->leaving ? node->parent : at->node, true};
+}
+
+#endif

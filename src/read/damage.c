@@ -1,0 +1,53 @@
+#include "read/damage.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/utf8.h"
+
+void hl_damage_add(hl_damage *damage, uint64_t line, hl_str text)
+{
+    if (damage->count++)
+        return;
+    damage->first_line = line;
+    text = hl_str_trim(text);
+    hl_buf printable = {0};
+    hl_utf8_add_printable(&printable, hl_str_slice(text, 0, HL_MIN(text.len, 200)));
+    hl_str shown = hl_buf_str(&printable);
+    for (size_t columns = 60; columns == 60 || shown.len > sizeof damage->excerpt - 4; columns--)
+        shown = columns ? hl_utf8_head(shown, columns) : HL_S("");
+    snprintf(damage->excerpt, sizeof damage->excerpt, "%.*s%s", HL_STR_ARG(shown),
+             shown.len < printable.len ? "..." : "");
+    hl_buf_free(&printable);
+}
+
+void hl_damage_move(hl_damage *into, hl_damage *block, uint64_t lines_before)
+{
+    if (into->count == 0) {
+        *into = *block;
+        into->first_line += lines_before;
+    } else {
+        into->count += block->count;
+    }
+    block->count = 0;
+}
+
+void hl_damage_report(const hl_damage *damage, const char *file, const char *what,
+                      const hl_observer *observer)
+{
+    if (damage->count)
+        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 "%s line %" PRIu64 ": \"%s\"",
+                  file, what, damage->count, damage->count == 1 ? ", at" : ", the first at",
+                  damage->first_line, damage->excerpt);
+}
+
+bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err)
+{
+    if (damage->count == 0)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it holds no %s; check that the profiler ran and took samples", expected);
+    return hl_fail(err, HL_ERR_INPUT,
+                   "line %" PRIu64 ": \"%s\" is no %s, nor is any other line; check the file and "
+                   "--from",
+                   damage->first_line, damage->excerpt, expected);
+}

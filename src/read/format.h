@@ -1,0 +1,33 @@
+/* format.h: what a reader supplies. To add a format, define one of these and list it in read.c. */
+#ifndef HL_FORMAT_H
+#define HL_FORMAT_H
+
+#include "read/read.h"
+
+typedef struct {
+    const char *name; /* As --from and the JSON key `format` spell it. */
+
+    /* `head` is the start of the file: HL_HEAD_SIZE bytes or all of it, and more if no format
+     * knew that much. */
+    bool (*detect)(hl_str head, const char *path);
+
+    /* Fills the models of `out` that the file has. The caller releases `out` whatever happens,
+     * and puts the file's name in front of an error. */
+    bool (*read)(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,
+                 hl_error *err);
+} hl_format;
+
+#define HL_HEAD_SIZE ((size_t)128 * 1024)
+
+extern const hl_format hl_format_folded;
+extern const hl_format hl_format_nsys_report;
+extern const hl_format hl_format_nsys_sqlite;
+extern const hl_format hl_format_perf_script;
+
+/* Whether a trimmed line is "#" or begins "# ". A thread or frame may begin with "#1". */
+static inline bool hl_is_comment(hl_str line)
+{
+    return line.len && line.ptr[0] == '#' && (line.len == 1 || hl_is_blank(line.ptr[1]));
+}
+
+#endif

@@ -1,0 +1,14 @@
+sources += files(
+  'damage.c',
+  'folded.c',
+  'nsys.c',
+  'nsys_db.c',
+  'nsys_samples.c',
+  'nsys_tool.c',
+  'perf_layout.c',
+  'perf_line.c',
+  'perf_script.c',
+  'read.c',
+  'stack_batch.c',
+)
+libraries += dependency('sqlite3')

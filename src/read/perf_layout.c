@@ -1,0 +1,158 @@
+#include "read/perf_layout.h"
+
+#include "read/format.h"
+
+enum { SHAPES = HL_PERF_NO_FRAMES + 1, ENOUGH_RECORDS = 200, COMM_COLUMNS = 16 };
+
+typedef struct {
+    size_t records, with_ids, with_time, with_event;
+    size_t frames, with_module;
+    int64_t start_ns;
+} tally;
+
+static void count_header(tally *votes, const hl_perf_header *header)
+{
+    votes->records++;
+    votes->with_ids += (header->fields & HL_PERF_IDS) != 0;
+    votes->with_event += (header->fields & HL_PERF_EVENT) != 0;
+    if ((header->fields & HL_PERF_TIME) && votes->with_time++ == 0)
+        votes->start_ns = header->time_ns;
+}
+
+static void count_frame(tally *votes, const hl_perf_frame *frame)
+{
+    votes->frames += !frame->inlined;
+    /* A JIT's name can end in "(file.js:3)", but a module is a path or stands in brackets. */
+    votes->with_module += frame->module.len && (strchr("/[.", frame->module.ptr[0]) ||
+                                                hl_str_find_byte(frame->module, ':') == HL_NOWHERE);
+}
+
+static bool is_complete(const hl_perf_header *header)
+{
+    return header->fields == HL_PERF_ALL_FIELDS;
+}
+
+/* Whether a line is a frame of a call chain. One whose tab was lost must have its module. */
+static bool is_chain_frame(hl_str line, const hl_perf_header *as_header, hl_perf_frame *frame)
+{
+    if (!hl_perf_parse_frame(line, true, frame))
+        return false;
+    if (line.ptr[0] == '\t')
+        return true;
+    return frame->module.len && !(as_header->fields & HL_PERF_TIME);
+}
+
+/* Whether a line that no frame follows is a sample all the same, and of which shape. */
+static void count_lone_line(tally votes[SHAPES], hl_str line, const hl_perf_header *header,
+                            bool before_blank)
+{
+    hl_perf_frame frame;
+    bool timed = (header->fields & HL_PERF_TIME) && header->fields != HL_PERF_TIME;
+    line = hl_str_slice(line, 0, line.len - hl_str_ends(line, HL_S("\r")));
+    bool padded = hl_str_starts(line, HL_S(" ")) && hl_str_ends(line, HL_S(" ")) &&
+                  line.len > COMM_COLUMNS && line.ptr[COMM_COLUMNS] == ' ' &&
+                  line.ptr[COMM_COLUMNS - 1] != ' ';
+    if (hl_perf_parse_frame(hl_perf_frame_in_tail(header->tail), true, &frame)) {
+        count_header(&votes[HL_PERF_ONE_LINE], header);
+        count_frame(&votes[HL_PERF_ONE_LINE], &frame);
+    } else if (timed || padded) {
+        count_header(&votes[before_blank ? HL_PERF_CHAINS : HL_PERF_NO_FRAMES], header);
+    }
+}
+
+typedef struct {
+    tally votes[SHAPES];
+    size_t lines;   /* That are neither blank nor comments. */
+    hl_str waiting; /* A line that is a header if a frame follows. */
+    hl_perf_header header;
+    bool in_chain;
+} survey;
+
+static void survey_frame(survey *seen, const hl_perf_frame *frame)
+{
+    if (seen->waiting.len && !seen->in_chain)
+        count_header(&seen->votes[HL_PERF_CHAINS], &seen->header);
+    else if (!seen->in_chain)
+        seen->votes[HL_PERF_BARE_CHAINS].records++;
+    count_frame(&seen->votes[HL_PERF_CHAINS], frame);
+    count_frame(&seen->votes[HL_PERF_BARE_CHAINS], frame);
+    seen->waiting.len = 0;
+    seen->in_chain = true;
+}
+
+static void survey_line(survey *seen, hl_str line)
+{
+    hl_str text = hl_str_trim(line);
+    uint64_t lost;
+    if (hl_is_comment(text) || hl_perf_is_side_band(line, &lost))
+        return;
+    hl_perf_header header;
+    hl_perf_frame frame;
+    hl_perf_parse_header(line, HL_PERF_ALL_FIELDS, &header);
+    seen->lines += text.len != 0;
+    bool follows_header = seen->waiting.len &&
+                          (seen->header.fields & (HL_PERF_TIME | HL_PERF_EVENT)) &&
+                          !hl_perf_frame_in_tail(seen->header.tail).len;
+    if (text.len && (line.ptr[0] == '\t' || follows_header || seen->in_chain) &&
+        is_chain_frame(line, &header, &frame)) {
+        survey_frame(seen, &frame);
+        return;
+    }
+    if (seen->in_chain && hl_str_starts(line, HL_S("  ")) && text.len && !is_complete(&header)) {
+        /* A source line, which takes the "(inlined)" that explains its frame's missing module. */
+        if (hl_str_ends(text, HL_S("(inlined)")) && seen->votes[HL_PERF_CHAINS].frames) {
+            seen->votes[HL_PERF_CHAINS].frames--;
+            seen->votes[HL_PERF_BARE_CHAINS].frames--;
+        }
+        return;
+    }
+    if (seen->waiting.len)
+        count_lone_line(seen->votes, seen->waiting, &seen->header, text.len == 0);
+    seen->waiting = text.len ? line : text;
+    seen->header = header;
+    seen->in_chain = false;
+}
+
+bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
+{
+    survey seen = {0};
+    hl_perf_shape best = HL_PERF_CHAINS;
+    hl_str line;
+    while (seen.votes[best].records < ENOUGH_RECORDS && hl_str_split(&head, '\n', &line)) {
+        survey_line(&seen, line);
+        if (head.len == 0)
+            survey_line(&seen, HL_S(""));
+        for (hl_perf_shape shape = 0; shape < (hl_perf_shape)SHAPES; shape++)
+            if (seen.votes[shape].records > seen.votes[best].records)
+                best = shape;
+    }
+    const tally *votes = &seen.votes[best];
+    *out = (hl_perf_layout){HL_PERF_CHAINS, HL_PERF_ALL_FIELDS, true, 0};
+    /* A time stamp is proof enough. Without one, most of the text must look like samples. */
+    size_t explained = best == HL_PERF_ONE_LINE ? votes->records : votes->records + votes->frames;
+    if (votes->records == 0 || (!votes->with_time && explained * 4 < seen.lines))
+        return false;
+    out->shape = best;
+    out->fields = (votes->with_time * 2 > votes->records ? HL_PERF_TIME : 0U) |
+                  (votes->with_event * 2 > votes->records ? HL_PERF_EVENT : 0U);
+    /* Many threads are called "Worker 1", but seldom all. */
+    if (votes->with_ids * 10 >= votes->records * 9)
+        out->fields |= HL_PERF_IDS;
+    out->with_modules = votes->with_module * 2 >= votes->frames;
+    out->start_ns = votes->start_ns;
+    return true;
+}
+
+bool hl_perf_match_header(const hl_perf_layout *layout, hl_str line, hl_perf_header *out)
+{
+    hl_perf_parse_header(line, layout->fields, out);
+    bool fits = (out->fields & layout->fields) == layout->fields;
+    if (fits && !hl_perf_is_anchored(layout) && layout->shape == HL_PERF_ONE_LINE)
+        fits = hl_perf_frame_in_tail(out->tail).len != 0;
+    if (fits && layout->shape != HL_PERF_BARE_CHAINS)
+        return true;
+    if (layout->fields == HL_PERF_ALL_FIELDS)
+        return false;
+    hl_perf_parse_header(line, HL_PERF_ALL_FIELDS, out);
+    return is_complete(out);
+}

@@ -1,0 +1,112 @@
+#include "read/read.h"
+
+#include "read/damage.h"
+#include "read/format.h"
+
+/* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
+static const hl_format *const formats[] = {
+    &hl_format_nsys_sqlite,
+    &hl_format_nsys_report,
+    &hl_format_perf_script,
+    &hl_format_folded,
+};
+
+const char *hl_format_name(size_t index)
+{
+    return index < HL_COUNT(formats) ? formats[index]->name : NULL;
+}
+
+static const hl_format *find_format(const char *name, hl_str head, const char *path)
+{
+    for (size_t i = 0; i < HL_COUNT(formats); i++)
+        if (name ? strcmp(name, formats[i]->name) == 0 : formats[i]->detect(head, path))
+            return formats[i];
+    return NULL;
+}
+
+static bool refuse(hl_str head, hl_error *err)
+{
+    if (hl_str_starts(head, HL_S("PERFILE2")))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "this is perf's binary recording; give hotlap its text, as in "
+                       "`perf script -i FILE | hotlap show`");
+    hl_str line;
+    for (uint64_t number = 1; hl_str_split(&head, '\n', &line); number++) {
+        line = hl_str_trim(line);
+        if (line.len == 0 || hl_is_comment(line))
+            continue;
+        hl_damage first = {0};
+        hl_damage_add(&first, number, line);
+        return hl_fail(err, HL_ERR_INPUT,
+                       "line %llu: \"%s\" starts no format that hotlap knows; `hotlap --help` "
+                       "lists them, and --from FORMAT forces one",
+                       (unsigned long long)number, first.excerpt);
+    }
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "it is empty, or has only comments; check that the profiler ran and took samples");
+}
+
+/* Looks further while nothing is recognised: comments or one long line can fill the head. */
+static bool detect(hl_source *source, const char *path, const char *forced,
+                   const hl_format **format, hl_str *head, hl_error *err)
+{
+    for (size_t want = HL_HEAD_SIZE;; want *= 8) {
+        if (!hl_source_peek(source, want, head, err))
+            return false;
+        bool all = head->len < want;
+        /* A line that the head cuts could pass for something else. */
+        size_t whole_lines = hl_cut_at_line(NULL, *head);
+        bool binary = hl_str_find_byte(*head, '\0') != HL_NOWHERE;
+        hl_str sample = all || binary ? *head : hl_str_slice(*head, 0, whole_lines);
+        *format = find_format(forced, sample, path);
+        if (*format)
+            return true;
+        if (forced)
+            return hl_fail(err, HL_ERR_USAGE, "there is no format called '%s'", forced);
+        if (want >= HL_RECORD_LIMIT && !all && !whole_lines)
+            return hl_fail(err, HL_ERR_INPUT, "line 1 is longer than the limit of %zu MiB",
+                           HL_RECORD_LIMIT >> 20);
+        if (all || binary || want >= HL_RECORD_LIMIT)
+            return refuse(*head, err);
+    }
+}
+
+static bool read_file(const char *path, const hl_read_request *request, hl_capture *out,
+                      hl_error *err)
+{
+    hl_source *source;
+    if (!hl_source_open(path, &source, err))
+        return false;
+    const hl_format *format = NULL;
+    hl_str head;
+    bool ok = detect(source, path, request->format, &format, &head, err) &&
+              format->read(source, head, request, out, err);
+    const char *damage = hl_source_damage(source);
+    if (ok) {
+        out->format = format->name;
+        out->damaged += damage != NULL;
+    }
+    if (damage && ok)
+        hl_notify(request->observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before",
+                  hl_source_name(source), damage);
+    else if (damage)
+        hl_error_prefix(err, "%s", damage);
+    hl_source_close(source);
+    return ok;
+}
+
+bool hl_read_files(const char *const *paths, size_t count, const hl_read_request *request,
+                   hl_capture *out, hl_error *err)
+{
+    *out = (hl_capture){0};
+    for (size_t i = 0; i < count; i++) {
+        hl_capture one = {0};
+        if (!read_file(paths[i], request, &one, err) || !hl_capture_merge(out, &one, err)) {
+            hl_capture_free(&one);
+            hl_capture_free(out);
+            return hl_fail_within(err, "%s", hl_source_name_of(paths[i]));
+        }
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+#include "read/stack_batch.h"
+
+void hl_stack_batch_init(hl_stack_batch *batch)
+{
+    *batch = (hl_stack_batch){.memos = HL_NEW(hl_batch_memo, HL_BATCH_MEMOS)};
+}
+
+void hl_stack_batch_free(hl_stack_batch *batch)
+{
+    free(batch->memos);
+    hl_map_free(&batch->frame_ids);
+    hl_map_free(&batch->stack_ids);
+    hl_map_free(&batch->origin_ids);
+    hl_buf_free(&batch->key);
+    hl_arena_free(&batch->scratch);
+    free(batch->new_frames.at);
+    free(batch->new_origins.at);
+    free(batch->new_paths.at);
+    free(batch->samples.at);
+    free(batch->frames.at);
+    free(batch->stacks.at);
+    free(batch->path_nodes.at);
+    free(batch->origins.at);
+}
+
+/* The id in `ids` of three texts and two numbers. Says in `is_new` whether it was just made. */
+static uint32_t intern(hl_stack_batch *batch, hl_map *ids, const hl_str texts[3], uint64_t first,
+                       uint64_t second, bool *is_new)
+{
+    const uint64_t numbers[] = {first, second,
+                                hl_pair((uint32_t)texts[0].len, (uint32_t)texts[1].len)};
+    batch->key.len = 0;
+    hl_buf_add(&batch->key, HL_BYTES_OF(numbers));
+    for (int i = 0; i < 3; i++)
+        hl_buf_add(&batch->key, texts[i]);
+    hl_digest key = hl_digest_of(hl_buf_str(&batch->key));
+    size_t fresh = ids->len;
+    uint32_t id = hl_map_intern(ids, key.low, key.high, fresh);
+    *is_new = id == fresh;
+    return id;
+}
+
+uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame)
+{
+    const hl_str texts[] = {frame->name, frame->module, frame->file};
+    bool is_new;
+    uint32_t id = intern(batch, &batch->frame_ids, texts, frame->line, frame->flags, &is_new);
+    if (is_new)
+        HL_PUSH(batch->new_frames, *frame);
+    batch->memos[raw.low % HL_BATCH_MEMOS] =
+        (hl_batch_memo){(uint32_t)(raw.low >> 32), id + 1, raw.high};
+    return id;
+}
+
+uint32_t hl_stack_batch_origin(hl_stack_batch *batch, const hl_origin_text *origin)
+{
+    const hl_str texts[] = {origin->thread, origin->metric, origin->unit};
+    bool is_new;
+    uint32_t id = intern(batch, &batch->origin_ids, texts, (uint64_t)origin->pid,
+                         (uint64_t)origin->tid, &is_new);
+    if (is_new)
+        HL_PUSH(batch->new_origins, *origin);
+    return id;
+}
+
+uint32_t hl_stack_batch_stack(hl_stack_batch *batch, const uint32_t *frames, size_t depth)
+{
+    hl_digest key = hl_digest_of((hl_str){(const char *)frames, depth * sizeof *frames});
+    size_t fresh = batch->stack_ids.len;
+    uint32_t id = hl_map_intern(&batch->stack_ids, key.low, key.high, fresh);
+    if (id == fresh) {
+        HL_PUSH(batch->new_paths, (uint32_t)depth);
+        HL_RESERVE(batch->new_paths, depth);
+        if (depth)
+            memcpy(batch->new_paths.at + batch->new_paths.len, frames, depth * sizeof *frames);
+        batch->new_paths.len += depth;
+    }
+    return id;
+}
+
+static void commit_frames(hl_stack_batch *batch, hl_profile *profile)
+{
+    for (size_t i = 0; i < batch->new_frames.len; i++) {
+        const hl_frame_text *text = &batch->new_frames.at[i];
+        hl_frame frame = {.line = text->line, .flags = text->flags};
+        frame.name = hl_profile_string(profile, text->name);
+        frame.module = hl_profile_string(profile, text->module);
+        frame.file = hl_profile_string(profile, text->file);
+        HL_PUSH(batch->frames, hl_profile_frame(profile, frame));
+    }
+    batch->new_frames.len = 0;
+}
+
+static void commit_origins(hl_stack_batch *batch, hl_profile *profile, const char *input)
+{
+    for (size_t i = 0; i < batch->new_origins.len; i++) {
+        const hl_origin_text *text = &batch->new_origins.at[i];
+        hl_labels labels = {.pid = text->pid, .tid = text->tid};
+        labels.thread = hl_profile_string(profile, text->thread);
+        labels.input = hl_profile_string(profile, hl_str_of(input));
+        hl_batch_origin origin = {.labels = hl_profile_labels(profile, labels)};
+        origin.metric = hl_profile_metric(profile, text->metric, text->unit, text->counted);
+        HL_PUSH(batch->origins, origin);
+    }
+    batch->new_origins.len = 0;
+}
+
+/* Neighbouring stacks share their outer frames, so each starts from the nodes of the last. */
+static void commit_paths(hl_stack_batch *batch, hl_profile *profile)
+{
+    const uint32_t *last = NULL;
+    hl_ids *nodes = &batch->path_nodes;
+    nodes->len = 0;
+    for (size_t at = 0; at < batch->new_paths.len;) {
+        size_t depth = batch->new_paths.at[at++];
+        const uint32_t *path = batch->new_paths.at + at;
+        size_t shared = 0;
+        while (last && shared < nodes->len && shared < depth && path[shared] == last[shared])
+            shared++;
+        nodes->len = shared;
+        uint32_t node = shared ? nodes->at[shared - 1] : HL_ROOT;
+        for (size_t i = shared; i < depth; i++) {
+            node = hl_tree_child(&profile->tree, node, batch->frames.at[path[i]]);
+            HL_PUSH(*nodes, node);
+        }
+        HL_PUSH(batch->stacks, node);
+        last = path;
+        at += depth;
+    }
+    batch->new_paths.len = 0;
+}
+
+bool hl_stack_batch_commit(hl_stack_batch *batch, hl_profile *profile, const char *input,
+                           hl_error *err)
+{
+    commit_frames(batch, profile);
+    commit_origins(batch, profile, input);
+    commit_paths(batch, profile);
+    hl_arena_free(&batch->scratch);
+    for (size_t i = 0; i < batch->samples.len; i++) {
+        const hl_batch_sample *sample = &batch->samples.at[i];
+        hl_batch_origin origin = batch->origins.at[sample->origin];
+        hl_row row = {sample->weight, 1, batch->stacks.at[sample->stack], origin.labels,
+                      origin.metric};
+        if (!hl_profile_add(profile, row, err))
+            return false;
+    }
+    batch->samples.len = 0;
+    return true;
+}

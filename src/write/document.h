@@ -1,0 +1,136 @@
+/* document.h: a command's result, written as text, Markdown, CSV or JSON from the same figures.
+ *
+ * A document is a sequence of parts. Fields are for programs and appear only in JSON; prose is
+ * for people and appears only in text and Markdown; tables appear in all, and CSV is the main
+ * table alone. The document copies all text given to it, except keys and columns. */
+#ifndef HL_DOCUMENT_H
+#define HL_DOCUMENT_H
+
+#include "base/number.h"
+#include "io/sink.h"
+
+typedef enum { HL_VALUE_NULL, HL_VALUE_TEXT, HL_VALUE_EXACT, HL_VALUE_REAL } hl_value_kind;
+
+typedef struct {
+    hl_value_kind kind;
+    union {
+        hl_str text;
+        hl_fixed exact;
+        double real;
+    };
+} hl_value;
+
+#define HL_NULL ((hl_value){HL_VALUE_NULL})
+
+static inline hl_value hl_text(hl_str text)
+{
+    return (hl_value){HL_VALUE_TEXT, .text = text};
+}
+
+static inline hl_value hl_text_or_null(hl_str text)
+{
+    return text.len ? hl_text(text) : HL_NULL;
+}
+
+static inline hl_value hl_exact(hl_fixed number)
+{
+    return (hl_value){HL_VALUE_EXACT, .exact = number};
+}
+
+static inline hl_value hl_count(uint64_t count)
+{
+    return hl_exact(count * HL_FIXED_ONE);
+}
+
+/* NaN and the infinities are null. */
+static inline hl_value hl_real(double number)
+{
+    return __builtin_isfinite(number) ? (hl_value){HL_VALUE_REAL, .real = number} : HL_NULL;
+}
+
+/* How people see a value. Programs get it unrounded, in its own unit. */
+typedef enum {
+    HL_AS_TEXT,
+    HL_AS_NUMBER,
+    HL_AS_PERCENT, /* Of a fraction. */
+    HL_AS_NS,      /* A duration that is given in nanoseconds. */
+    HL_AS_US,
+} hl_style;
+
+hl_style hl_style_of_unit(hl_str unit);
+void hl_format_for_people(hl_buf *out, hl_value value, hl_style style);
+
+typedef struct {
+    const char *key;     /* In JSON and CSV; null keeps the column from programs. */
+    const char *heading; /* In text and Markdown; null keeps it from people. */
+    hl_style style;
+} hl_column;
+
+typedef struct {
+    hl_arena *arena;
+    hl_column *columns;
+    size_t column_count;
+    HL_VEC(hl_value) cells; /* Row by row. */
+} hl_table;
+
+typedef enum {
+    HL_PART_FIELD,
+    HL_PART_HEADING,
+    HL_PART_PARAGRAPH,
+    HL_PART_ITEM,
+    HL_PART_COMMAND,
+    HL_PART_TABLE
+} hl_part_kind;
+
+typedef struct {
+    hl_part_kind kind;
+    const char *key; /* Of a field, or of a table that programs see. */
+    hl_value value;  /* A field's value, or the prose. */
+    hl_table *table;
+} hl_part;
+
+/* All zero is empty. */
+typedef struct {
+    hl_arena arena;
+    HL_VEC(hl_part) parts;
+    const hl_table *main_table; /* The first with a key, unless set. */
+} hl_document;
+
+void hl_document_free(hl_document *document);
+void hl_document_field(hl_document *document, const char *key, hl_value value);
+/* Adds prose: a heading, a paragraph, an item of a list, or a command line. */
+void hl_document_say(hl_document *document, hl_part_kind kind, const char *format, ...)
+    HL_PRINTF(3);
+/* A value as people see it, for use in prose. It lives as long as the document. */
+const char *hl_document_figure(hl_document *document, hl_value value, hl_style style);
+
+hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
+                            size_t count);
+/* One value for each column. */
+void hl_table_add_row(hl_table *table, const hl_value *values);
+
+static inline size_t hl_table_rows(const hl_table *table)
+{
+    return table->cells.len / table->column_count;
+}
+
+static inline hl_value hl_table_cell(const hl_table *table, size_t row, size_t column)
+{
+    return table->cells.at[row * table->column_count + column];
+}
+
+/* False for fields, and for tables with no rows or no headings. */
+bool hl_part_is_for_people(const hl_part *part);
+
+typedef struct {
+    size_t width;   /* In columns; prose wraps here. */
+    bool cut_names; /* Shorten long text cells, so that tables fit the width too. */
+    bool colour;
+} hl_page;
+
+void hl_write_text(const hl_document *document, const hl_page *page, hl_sink *sink);
+void hl_write_markdown(const hl_document *document, hl_sink *sink);
+void hl_write_json(const hl_document *document, hl_sink *sink);
+void hl_write_csv(const hl_document *document, hl_sink *sink);
+
+#endif

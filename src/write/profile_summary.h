@@ -1,0 +1,19 @@
+/* profile_summary.h: the one screen that `show` gives for a profile. */
+#ifndef HL_PROFILE_SUMMARY_H
+#define HL_PROFILE_SUMMARY_H
+
+#include "analyze/view.h"
+#include "model/capture.h"
+#include "write/document.h"
+
+typedef struct {
+    const hl_capture *capture;
+    hl_str title;
+    hl_str files; /* As words of a command line. */
+} hl_subject;
+
+/* `view` is the capture's profile under `options`. */
+bool hl_summarise_profile(hl_document *document, const hl_subject *subject, const hl_view *view,
+                          const hl_view_options *options, hl_error *err);
+
+#endif

@@ -1,0 +1,47 @@
+"""Check that each folder of src/ includes only the layers below it, and that only cli/ talks to
+the terminal or exits. docs/architecture.md explains the layers."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+MAY_INCLUDE = {
+    "base": set(),
+    "stats": {"base"},
+    "io": {"base"},
+    "exec": {"base", "io"},
+    "symbol": {"base", "io"},
+    "model": {"base"},
+    "read": {"base", "io", "exec", "symbol", "model"},
+    "analyze": {"base", "stats", "symbol", "model"},
+    "write": {"base", "io", "model", "analyze"},
+}
+for upper in ("measure", "pgo", "cli"):
+    MAY_INCLUDE[upper] = set(MAY_INCLUDE)
+
+INCLUDE = re.compile(r'#\s*include\s+"([^"]+)"')
+TERMINAL = re.compile(r"(?<![\w.>])(?:(?:exit|printf|puts|putchar|perror)\(|std(?:out|err)\b[,)])")
+
+
+def faults_in(path: Path, layer: str) -> Iterator[str]:
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        include = INCLUDE.match(line)
+        if include and include[1].split("/")[0] not in MAY_INCLUDE[layer] | {layer}:
+            yield f"{path}:{number}: {layer}/ may not include {include[1]}"
+        if layer != "cli" and TERMINAL.search(line):
+            yield f"{path}:{number}: only cli/ may print or exit"
+
+
+def faults(source: Path) -> Iterator[str]:
+    for path in sorted(source.rglob("*.[ch]")):
+        layer = path.relative_to(source).parts[0]
+        if layer in MAY_INCLUDE:
+            yield from faults_in(path, layer)
+        else:
+            yield f"{path}: not in a known layer"
+
+
+if __name__ == "__main__":
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent / "src"
+    sys.exit("\n".join(faults(root)) or 0)

@@ -1,0 +1,45 @@
+#!/bin/sh
+# Installs what is missing for each GROUP: build, test, lint or bench.
+# Where there is no apt, it only names the packages.
+set -eu
+
+packages_of() {
+    case $1 in
+    build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
+        libisal-dev libxxhash-dev libpcre2-dev ;;
+    test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core zstd ;;
+    lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
+    bench) echo linux-perf time "$(unless_present npm npm)" "$(unless_present go golang-go)" \
+        "$(unless_present cargo cargo-web)" ;;
+    *) echo "install-deps: no group called $1" >&2 && exit 2 ;;
+    esac
+}
+
+# Toolchains often come from elsewhere than the system's packages.
+unless_present() {
+    command -v "$1" >/dev/null 2>&1 || echo "$2"
+}
+
+wanted=
+for group in "$@"; do
+    wanted="$wanted $(packages_of "$group")"
+done
+
+if ! command -v apt-get >/dev/null 2>&1; then
+    echo "This system has no apt. If the next step fails, install its equivalents of Debian's:$wanted"
+    exit 0
+fi
+
+missing=
+for package in $wanted; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+        missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing with apt:$missing"
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # One word for each package.
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
