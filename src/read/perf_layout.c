@@ -6,7 +6,7 @@ enum { SHAPES = HL_PERF_NO_FRAMES + 1, ENOUGH_RECORDS = 200, COMM_COLUMNS = 16 }
 
 typedef struct {
     size_t records, with_ids, with_time, with_event;
-    size_t frames, with_module;
+    size_t frames, with_module, with_hex_letter;
     int64_t start_ns;
 } tally;
 
@@ -22,6 +22,8 @@ static void count_header(tally *votes, const hl_perf_header *header)
 static void count_frame(tally *votes, const hl_perf_frame *frame)
 {
     votes->frames += !frame->inlined;
+    uint64_t decimal;
+    votes->with_hex_letter += !hl_parse_u64(frame->address, &decimal);
     /* A JIT's name can end in "(file.js:3)", but a module is a path or stands in brackets. */
     votes->with_module += frame->module.len && (strchr("/[.", frame->module.ptr[0]) ||
                                                 hl_str_find_byte(frame->module, ':') == HL_NOWHERE);
@@ -113,6 +115,17 @@ static void survey_line(survey *seen, hl_str line)
     seen->in_chain = false;
 }
 
+/* A time stamp is proof enough. Without one, much of the text must look like samples, and a table
+ * of wide numbers must not pass for addresses. */
+static bool is_convincing(const tally *votes, hl_perf_shape shape, size_t lines)
+{
+    if (votes->with_time)
+        return true;
+    if (shape == HL_PERF_ONE_LINE)
+        return votes->records * 4 >= lines && (votes->with_hex_letter || votes->with_module);
+    return votes->records && (votes->records + votes->frames) * 4 >= lines;
+}
+
 bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
 {
     survey seen = {0};
@@ -128,9 +141,7 @@ bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
     }
     const tally *votes = &seen.votes[best];
     *out = (hl_perf_layout){HL_PERF_CHAINS, HL_PERF_ALL_FIELDS, true, 0};
-    /* A time stamp is proof enough. Without one, most of the text must look like samples. */
-    size_t explained = best == HL_PERF_ONE_LINE ? votes->records : votes->records + votes->frames;
-    if (votes->records == 0 || (!votes->with_time && explained * 4 < seen.lines))
+    if (!is_convincing(votes, best, seen.lines))
         return false;
     out->shape = best;
     out->fields = (votes->with_time * 2 > votes->records ? HL_PERF_TIME : 0U) |

@@ -221,10 +221,13 @@ static void begin_sample(perf_worker *worker, const hl_perf_header *header, size
 }
 
 /* A last line with no newline is whole if it ends as the file's other frames do. */
-static bool is_cut_frame(const perf_worker *worker, hl_str line, size_t index)
+static bool is_cut_frame(const perf_worker *worker, hl_str text, size_t index)
 {
-    return hl_lines_is_unterminated(&worker->lines, index) && worker->reader->layout.with_modules &&
-           !hl_str_ends(hl_str_trim_end(line), HL_S(")"));
+    if (!hl_lines_is_unterminated(&worker->lines, index) || !worker->reader->layout.with_modules)
+        return false;
+    hl_perf_frame frame;
+    return !hl_perf_parse_frame(text, true, &frame) ||
+           !(frame.inlined || (frame.module.len && strchr("/[.", frame.module.ptr[0])));
 }
 
 /* Returns the index of the last line that it used. */
@@ -312,7 +315,7 @@ static void check_last_record(perf_worker *worker)
     bool cut_event = event.len && worker->last_origin != HL_NONE && !hl_str_ends(line, HL_S(" ")) &&
                      event.len < worker->last_header.event.len &&
                      hl_str_starts(worker->last_header.event, event);
-    if (cut_event || (layout->shape == HL_PERF_ONE_LINE && is_cut_frame(worker, line, index))) {
+    if (cut_event || (layout->shape == HL_PERF_ONE_LINE && is_cut_frame(worker, hl_perf_frame_in_tail(worker->header.tail), index))) {
         skip_line(worker, index);
         worker->place = BETWEEN_RECORDS;
     }

@@ -3,7 +3,9 @@ cmocka = dependency('cmocka', required: get_option('unit_tests'))
 if cmocka.found()
   foreach name : [
     'demangle',
+    'exec',
     'number',
+    'scan',
     'shorten',
   ]
     test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka]))

@@ -1,0 +1,84 @@
+"""Running hotlap as a user would, and finding test files."""
+
+import gzip
+import json
+import os
+import subprocess
+from collections import Counter
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+HOTLAP = Path(os.environ.get("HOTLAP", ROOT / "build" / "hotlap")).resolve()
+DATA = ROOT / "tests" / "data"
+EXAMPLES = ROOT / "examples"
+CORPUS = Path(os.environ["HOTLAP_CORPUS"]) if os.environ.get("HOTLAP_CORPUS") else None
+
+needs_corpus = pytest.mark.skipif(CORPUS is None, reason="HOTLAP_CORPUS is not set")
+
+# A sanitizer's default exit status is 1, which hotlap's own failures use.
+SANITIZERS = {f"{name}_OPTIONS": "exitcode=99" for name in ("ASAN", "UBSAN", "TSAN")}
+
+
+def environment(extra=None):
+    return {**os.environ, **SANITIZERS, **{k: str(v) for k, v in (extra or {}).items()}}
+
+
+def run(*words, stdin=b"", status=0, env=None, **options):
+    """Runs hotlap and checks its exit status. The output must be UTF-8."""
+    done = subprocess.run(
+        [HOTLAP, *map(str, words)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        capture_output=True,
+        env=environment(env),
+        timeout=120,
+        **options,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    allowed = status if isinstance(status, tuple) else (status,)
+    assert done.returncode in allowed, done.stderr
+    return done
+
+
+def run_json(*words, **options):
+    return json.loads(run(*words, "--json", **options).stdout, parse_float=Decimal)
+
+
+def parse_folded(text):
+    stacks = Counter()
+    for line in text.split("\n")[:-1]:
+        stack, weight = line.rsplit(" ", 1)
+        assert stack not in stacks
+        stacks[stack] = Decimal(weight)
+    return stacks
+
+
+def fold(*words, **options):
+    return parse_folded(run("fold", *words, **options).stdout)
+
+
+def rows_by_name(document):
+    return {row["name"]: row for row in document["rows"]}
+
+
+def unpacked(path):
+    data = Path(path).read_bytes()
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def corpus_table(name):
+    """The rows of a tab-separated file in the corpus, less comments; none without the corpus."""
+    if CORPUS is None:
+        return []
+    lines = (CORPUS / name).read_text().splitlines()
+    return [line.split("\t") for line in lines if not line.startswith("#")]
+
+
+def corpus_cases(rows):
+    """Parameters that show up as one skipped test when there is no corpus."""
+    if CORPUS is None:
+        return [pytest.param(None, marks=needs_corpus)]
+    assert rows
+    return [pytest.param(row, id=" ".join(row[:2])) for row in rows]

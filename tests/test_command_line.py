@@ -1,0 +1,129 @@
+"""Help, wrong usage, the terminal, and the examples in the help and the docs."""
+
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from support import DATA, EXAMPLES, HOTLAP, ROOT, environment, run, unpacked
+
+
+def commands():
+    listing = run("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
+    return [line.split()[0] for line in listing.splitlines()]
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """A folder with the files that examples name."""
+    (tmp_path / "profile.txt").write_bytes(unpacked(DATA / "threads-with-spaces.txt.gz"))
+    shutil.copy(EXAMPLES / "nsight-samples.sqlite", tmp_path / "report.sqlite")
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    return tmp_path
+
+
+def run_example(line, folder):
+    line = line.replace("perf script |", "cat profile.txt |")
+    env = environment({"PATH": f"{HOTLAP.parent}:{os.environ['PATH']}"})
+    done = subprocess.run(["sh", "-c", line], cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, (line, done.stderr)
+
+
+EXAMPLE = re.compile(r"^(?:  |\$ )?((?:perf script \| )?hotlap [a-z].*)$", re.MULTILINE)
+
+
+def test_every_command_has_examples_that_run(workspace):
+    assert {"show", "top", "fold", "flame"} <= set(commands())
+    for command in commands():
+        text = run(command, "--help").stdout
+        assert text == run("help", command).stdout
+        assert max(map(len, text.splitlines())) <= 100
+        examples = EXAMPLE.findall(text)
+        assert len(examples) >= 2
+        for example in examples:
+            run_example(example, workspace)
+
+
+def test_the_docs_examples_run(workspace):
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    blocks = [b for p in pages for b in re.findall(r"```(?:sh|console)\n(.*?)```", p.read_text(), re.S)]
+    examples = EXAMPLE.findall("".join(blocks))
+    assert examples
+    for example in examples:
+        run_example(example, workspace)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["flmae"], "did you mean 'flame'?"),
+        (["top", "--calers", "f"], "did you mean --callers?"),
+        (["top", "--top", "-1"], "whole number"),
+        (["top", "--top"], "needs a value"),
+        (["top", "--tree=1"], "takes no value"),
+        (["top", "--sort", "name"], "self|total"),
+        (["top", "--focus", "f("], "not a regular expression"),
+        (["top", "--time", "1..2"], "units"),
+        (["top", "--time", "2s..1s"], "does not end after"),
+        (["top", "--callers", "a", "--callees", "b"], "not both"),
+        (["fold", "-j", "0"], "whole number"),
+        (["fold", "--from", "xml"], "perf-script"),
+        (["fold", "--inline"], "perf script --inline"),
+        (["flame", "-o", "x.png"], ".svg"),
+        ([], "Usage"),
+    ],
+)
+def test_wrong_usage_exits_with_2(words, message):
+    done = run(*words, stdin="a 1\n", status=2)
+    assert done.stdout == ""
+    assert message in done.stderr
+
+
+def on_terminal(words, feed, env=None):
+    """What hotlap prints when both of its outputs are a terminal."""
+    screen, line = pty.openpty()
+    env = environment({"TERM": "xterm", "NO_COLOR": "", **(env or {})})
+    with subprocess.Popen([HOTLAP, *words], stdin=subprocess.PIPE, stdout=line, stderr=line, env=env) as process:
+        os.close(line)
+        feed(process.stdin)
+    printed = b""
+    try:
+        while chunk := os.read(screen, 65536):
+            printed += chunk
+    except OSError:
+        pass  # Linux reports the end of a terminal's output as an error.
+    os.close(screen)
+    return printed.decode()
+
+
+def test_colour_only_on_a_terminal():
+    def feed(pipe):
+        pipe.write(b"a;b 1\n")
+
+    assert "\x1b[1m" in on_terminal(["show"], feed)
+    assert "\x1b" not in on_terminal(["show"], feed, {"NO_COLOR": "1"})
+
+
+def test_progress_appears_after_a_second_and_is_taken_down():
+    def feed(pipe):
+        pipe.write(b"a;b 1\n" * 500_000)
+        time.sleep(1.2)
+        pipe.write(b"a;b 1\n" * 100_000)
+
+    printed = on_terminal(["fold"], feed)
+    assert "\rstandard input: " in printed
+    assert printed.endswith("\r\x1b[Ka;b 600000\r\n")
+
+
+def test_the_layer_check_notices_faults(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "a.c").write_text('#include "io/sink.h"\n#include "base/str.h"\nexit(1);\n')
+    done = subprocess.run(
+        [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path], capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert [line.split(":")[1] for line in done.stderr.splitlines()] == ["1", "3"]

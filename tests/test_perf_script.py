@@ -1,0 +1,160 @@
+"""Reading perf script text."""
+
+import itertools
+import random
+import re
+
+import perf_text
+import pytest
+from support import DATA, fold, rows_by_name, run, run_json, unpacked
+
+
+# The figures are those of `perf report` on each recording.
+@pytest.mark.parametrize(
+    ("name", "metric", "total", "samples", "leaf", "weight"),
+    [
+        ("threads-with-spaces", "cpu-clock", 1054108208, 526, "hash_block", 669338672),
+        ("dwarf-inlined", "cpu-clock", 417085375, 83, "hash_block", 145728625),
+        ("no-callchain", "cpu-clock", 112224448, 56, "hash_block", 64128256),
+        ("empty-callchains", "cpu-clock", 182364728, 91, "read_zero", 12024048),
+        ("two-events", "page-faults", 1960, 18, "do_lookup_x", 986),
+        ("tracepoint", "sched:sched_switch", 10, 10, "__schedule", 10),
+        ("fields-all-header", "cpu-clock", 60120240, 30, "hash_block", 34068136),
+        ("fields-minimal", "samples", 30, 30, "hash_block", 17),
+        ("fields-srcline", "cpu-clock", 60120240, 30, "hash_block", 34068136),
+        ("side-band-records", "cpu-clock", 60120240, 30, "hash_block", 34068136),
+    ],
+)
+def test_real_recordings(name, metric, total, samples, leaf, weight):
+    top = run_json("top", DATA / f"{name}.txt.gz", "--strict")
+    assert (top["metric"], top["total"], top["samples"]) == (metric, total, samples)
+    assert top["rows"][0]["name"].endswith(leaf)
+    assert top["rows"][0]["self"] == weight
+
+
+def test_printings_of_one_recording_agree():
+    names = ("fields-all-header", "fields-srcline", "side-band-records")
+    first, *others = (fold(DATA / f"{name}.txt.gz") for name in names)
+    assert others == [first, first]
+
+
+HEADER_FIELDS = ("comm", "tid", "cpu", "time", "period", "event")
+LAYOUTS = [
+    tuple(itertools.compress(HEADER_FIELDS, chosen))
+    for chosen in itertools.product((0, 1), repeat=len(HEADER_FIELDS))
+]
+
+
+@pytest.mark.parametrize("with_chains", [True, False], ids=["chains", "one-line"])
+@pytest.mark.parametrize("header", LAYOUTS, ids=",".join)
+def test_every_field_layout(header, with_chains):
+    rng = random.Random(",".join(header))
+    samples = perf_text.make_samples(1, 60)
+    optional = ["symoff", "dso", rng.choice(["srcline", "insn"])]
+    optional += ["pid", "misc"] if "tid" in header else []
+    optional += ["addr"] if "event" in header else []
+    for extras in ([], optional, rng.sample(optional, 2)):
+        fields = (*header, *extras)
+        text = perf_text.render(samples, fields, with_chains)
+        for block_size in (1 << 20, 200):
+            env = {"HOTLAP_BLOCK_SIZE": block_size}
+            stacks = fold("--names", "full", "--strict", stdin=text, env=env)
+            assert stacks == perf_text.folded(samples, fields, with_chains), fields
+
+
+def test_headers_without_frames_are_not_taken_for_folded_stacks():
+    text = "".join(f"{'dd':>16} {8007:5} \n" for _ in range(3))
+    assert fold(stdin=text) == {"dd": 3}
+
+
+SAMPLE = """\
+java main 10/11 [000] 1.000000: 5 cycles:u:
+\tffffffff81000010 sys_read+0x4 ([kernel.kallsyms])
+\t    7f00000000a0 [unknown] (/usr/lib/libc.so.6)
+\t    7f00000000b0 Lpkg/Out;.run(I)V->Lpkg/In;.get()J (/tmp/perf-10.map)
+\t          400010 Ptr<int (char)>::operator->(char const*) const+0x1 (/app)
+\t          400020 (anonymous namespace)::say("x") (/app)
+\t               0 [unknown] ([unknown])
+
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "changes"),
+    [
+        ([], {}),
+        (["--pid"], {"java_main": "java_main-10"}),
+        (["--tid"], {"java_main": "java_main-10/11"}),
+        (["--kernel"], {"sys_read": "sys_read_[k]"}),
+        (["--jit"], {".run": ".run_[j]"}),
+        (["--all"], {"sys_read": "sys_read_[k]", ".run": ".run_[j]"}),
+        (["--addrs"], {"[unknown]": "[unknown <0>]", ".so.6]": ".so.6 <7f00000000a0>]"}),
+        (["--event-filter=cycles", "-n", "1", "-q", "-v"], {}),
+    ],
+)
+def test_the_peers_flags(flags, changes):
+    stack = (
+        "java_main;[unknown];(anonymous namespace)::say;Ptr<int (char)>::operator->;"
+        "pkg/Out:.run;pkg/In:.get_[i];[libc.so.6];sys_read"
+    )
+    for old, new in changes.items():
+        stack = stack.replace(old, new)
+    assert fold(*flags, stdin=SAMPLE) == {stack: 5}
+
+
+def test_skip_after_drops_callers_and_the_thread():
+    assert fold("--skip-after", "[libc.so.6]", stdin=SAMPLE) == {"[libc.so.6];sys_read": 5}
+
+
+def test_source_lines_and_inlined_frames():
+    text = "a 1 1.000000: 3 cycles:\n\t10 g+0x1\n  a.c:2 (inlined)\n\t10 f+0x1 (/a)\n  a.c:3\n"
+    text += "\t20 main (/a)\n  a[20]\n\n"
+    assert fold("--srcline", "--strict", stdin=text) == {"a;main;f:a.c:3;g:a.c:2": 3}
+    assert rows_by_name(run_json("top", "--by", "module", stdin=text))["a"]["self"] == 3
+
+
+def test_events_are_never_added():
+    path = DATA / "two-events.txt.gz"
+    done = run("fold", path)
+    assert "cpu-clock" in done.stderr and "--metric" in done.stderr
+    assert sum(fold(path, "--event-filter", "cpu-clock").values()) == 113712354
+    assert "page-faults" in run("top", path, "--metric", "cycles", status=1).stderr
+
+
+def test_symbols_are_demangled_except_in_the_peers_style():
+    text = "a 1 1.000000: 1 cycles:\n\t1 _ZN3geo4GridIdE3getEi+0x2 (/a)\n"
+    text += "\t2 _RNvCs1234_7mycrate3foo (/a)\n\n"
+    assert fold("--names", "short", stdin=text) == {"a;mycrate::foo;geo::Grid<>::get": 1}
+    assert fold("--names", "full", stdin=text) == {"a;mycrate::foo;geo::Grid<double>::get(int)": 1}
+    assert fold(stdin=text) == {"a;_RNvCs1234_7mycrate3foo;_ZN3geo4GridIdE3getEi": 1}
+    assert fold("--demangle", stdin=text) == {"a;mycrate::foo;geo::Grid<double>::get": 1}
+
+
+def test_other_programs_lines_are_counted_and_cost_no_sample():
+    samples = perf_text.make_samples(2, 50)
+    lines = perf_text.render(samples).splitlines(keepends=True)
+    strays = ["Processed 100 files:\n", "took 1.5: done\n", "add 3 items\n", "\tno frame here\n"]
+    for at, stray in zip((150, 90, 40, 7), strays, strict=True):
+        lines.insert(at, stray)
+    done = run("fold", "--names", "full", stdin="".join(lines))
+    assert done.stdout == run("fold", "--names", "full", stdin=perf_text.render(samples)).stdout
+    assert re.fullmatch(r'.*: 4, the first at line 8: "no frame here"\n', done.stderr)
+    assert "line 8" in run("fold", "--strict", stdin="".join(lines), status=1).stderr
+
+
+def test_lost_events_are_reported():
+    text = SAMPLE + "java 10/11 [000] 1.100000: PERF_RECORD_LOST lost 33\n" + SAMPLE
+    done = run("fold", stdin=text)
+    assert "lost 33 events" in done.stderr
+    assert done.stdout.endswith(" 10\n")
+
+
+@pytest.mark.parametrize("name", ["fields-all-header", "no-callchain"])
+def test_a_file_cut_anywhere_invents_no_name_or_weight(name):
+    text = unpacked(DATA / f"{name}.txt.gz")
+    names = set(rows_by_name(run_json("top", "--top", 0, stdin=text)))
+    for end in range(len(text) - 330, len(text), 3):
+        top = run_json("top", "--top", 0, stdin=text[:end])
+        assert set(rows_by_name(top)) <= names
+        assert top["total"] == 2004008 * top["samples"]
+        assert text[:end].count(b"cpu-clock: ") - top["samples"] in (-1, 0, 1)

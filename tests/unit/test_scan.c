@@ -1,0 +1,66 @@
+#include "unit.h"
+
+#include "base/scan.h"
+
+/* The fastest scanner and the portable one, each against plain loops. */
+static const char *const scanners[] = {NULL, "portable"};
+
+/* An exact allocation, so that a sanitizer sees any read past the end. */
+static char *random_text(uint64_t *seed, size_t len, uint64_t alphabet)
+{
+    char *text = HL_NEW(char, len);
+    for (size_t i = 0; i < len; i++)
+        text[i] = (char)('\n' + random_below(seed, alphabet));
+    return text;
+}
+
+TEST(find_all_finds_every_byte)
+{
+    uint64_t seed = 1;
+    hl_ids offsets = {0};
+    for (size_t round = 0; round < 4000; round++) {
+        size_t len = random_below(&seed, 400);
+        char *text = random_text(&seed, len, 1U << random_below(&seed, 9));
+        hl_scanner_named(scanners[round % 2])->find_all((hl_str){text, len}, '\n', &offsets);
+        size_t found = 0;
+        for (size_t i = 0; i < len; i++) {
+            if (text[i] == '\n') {
+                assert_true(found < offsets.len);
+                assert_int_equal(offsets.at[found++], i);
+            }
+        }
+        assert_int_equal(offsets.len, found);
+        free(text);
+    }
+    free(offsets.at);
+}
+
+TEST(common_ends_stop_at_the_first_difference)
+{
+    uint64_t seed = 2;
+    for (size_t round = 0; round < 4000; round++) {
+        const hl_scanner *scanner = hl_scanner_named(scanners[round % 2]);
+        size_t len = 1 + random_below(&seed, 300);
+        size_t at = random_below(&seed, len);
+        char *text = random_text(&seed, len, 256);
+        char *copy = memcpy(HL_NEW(char, len), text, len);
+        hl_str a = {text, len};
+        hl_str b = {copy, len};
+        assert_int_equal(scanner->common_prefix(a, hl_str_slice(b, 0, at)), at);
+        assert_int_equal(scanner->common_suffix(hl_str_from(a, at), b), len - at);
+        copy[at] = (char)(copy[at] ^ 1 << random_below(&seed, 8));
+        assert_int_equal(scanner->common_prefix(a, b), at);
+        assert_int_equal(scanner->common_suffix(a, b), len - at - 1);
+        free(text);
+        free(copy);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(find_all_finds_every_byte),
+        cmocka_unit_test(common_ends_stop_at_the_first_difference),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
