@@ -62,11 +62,15 @@ def race(title: str, commands: Mapping[str, Command], rounds: int = 9) -> dict[s
 
 
 def at_least(what: str, ratio: float, target: float) -> None:
-    print(f"{what}: {ratio:.2f}x, target at least {target}x: {'met' if ratio >= target else 'MISSED'}")
+    print(
+        f"{what}: {ratio:.2f}x, target at least {target}x: {'met' if ratio >= target else 'MISSED'}"
+    )
 
 
 def at_most(what: str, ratio: float, target: float) -> None:
-    print(f"{what}: {ratio:.2f}x, target at most {target}x: {'met' if ratio <= target else 'MISSED'}")
+    print(
+        f"{what}: {ratio:.2f}x, target at most {target}x: {'met' if ratio <= target else 'MISSED'}"
+    )
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:

@@ -22,7 +22,9 @@ def inferno(tool: str) -> Path:
 
 def fold(perf: Path) -> None:
     peer = inferno("inferno-collapse-perf")
-    stacks = len(cached("perf.folded", lambda out: write_output([peer, perf], out)).read_bytes().splitlines())
+    stacks = len(
+        cached("perf.folded", lambda out: write_output([peer, perf], out)).read_bytes().splitlines()
+    )
     results = race(
         f"fold: {size_of(perf)} of perf script text, {stacks:,} distinct stacks",
         {

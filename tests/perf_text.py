@@ -37,7 +37,9 @@ def make_samples(seed, count=300):
         stack = stack[: rng.randint(1, len(stack))] + rng.choices(SYMBOLS, k=rng.randint(0, 3))
         thread = rng.randrange(len(THREADS))
         period = rng.choice([1, 4321, 2004008, 2**33])
-        samples.append(Sample(THREADS[thread], 700 + thread, 5_000_000 + index * 1000, period, stack))
+        samples.append(
+            Sample(THREADS[thread], 700 + thread, 5_000_000 + index * 1000, period, stack)
+        )
     return samples
 
 

@@ -50,7 +50,9 @@ def test_every_command_has_examples_that_run(workspace):
 
 def test_the_docs_examples_run(workspace):
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    blocks = [b for p in pages for b in re.findall(r"```(?:sh|console)\n(.*?)```", p.read_text(), re.S)]
+    blocks = [
+        b for p in pages for b in re.findall(r"```(?:sh|console)\n(.*?)```", p.read_text(), re.S)
+    ]
     examples = EXAMPLE.findall("".join(blocks))
     assert examples
     for example in examples:
@@ -87,7 +89,9 @@ def on_terminal(words, feed, env=None):
     """What hotlap prints when both of its outputs are a terminal."""
     screen, line = pty.openpty()
     env = environment({"TERM": "xterm", "NO_COLOR": "", **(env or {})})
-    with subprocess.Popen([HOTLAP, *words], stdin=subprocess.PIPE, stdout=line, stderr=line, env=env) as process:
+    with subprocess.Popen(
+        [HOTLAP, *words], stdin=subprocess.PIPE, stdout=line, stderr=line, env=env
+    ) as process:
         os.close(line)
         feed(process.stdin)
     printed = b""
@@ -121,9 +125,13 @@ def test_progress_appears_after_a_second_and_is_taken_down():
 
 def test_the_layer_check_notices_faults(tmp_path):
     (tmp_path / "model").mkdir()
-    (tmp_path / "model" / "a.c").write_text('#include "io/sink.h"\n#include "base/str.h"\nexit(1);\n')
+    (tmp_path / "model" / "a.c").write_text(
+        '#include "io/sink.h"\n#include "base/str.h"\nexit(1);\n'
+    )
     done = subprocess.run(
-        [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path], capture_output=True, text=True
+        [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path],
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 1
     assert [line.split(":")[1] for line in done.stderr.splitlines()] == ["1", "3"]

@@ -49,7 +49,15 @@ def test_short_names_reach_the_output():
 
 @needs_corpus
 def test_other_formats_are_never_misread_as_stacks():
-    others = ["stacks/bpftrace", "stacks/dtrace", "results", "history", "frames", "lua", "scoreboard"]
+    others = [
+        "stacks/bpftrace",
+        "stacks/dtrace",
+        "results",
+        "history",
+        "frames",
+        "lua",
+        "scoreboard",
+    ]
     for folder in others:
         for path in sorted((CORPUS / folder).glob("*.*")):
             if path.suffix not in (".tsv", ".md"):

@@ -20,7 +20,9 @@ def boxes(*words, stdin=STACKS):
     for group in svg.find(f"{SVG}g[@id='frames']"):
         rect = group.find(f"{SVG}rect").attrib
         name = group.find(f"{SVG}title").text.rsplit(" (", 1)[0]
-        found.append((name, float(rect["x"]) - 10, int(rect["y"]), float(rect["width"]), rect.get("fill")))
+        found.append(
+            (name, float(rect["x"]) - 10, int(rect["y"]), float(rect["width"]), rect.get("fill"))
+        )
     return found
 
 
@@ -68,7 +70,9 @@ def test_narrow_frames_share_one_box_and_do_not_look_like_self_time():
 
 
 def test_nothing_to_draw_is_an_error(tmp_path):
-    assert "nothing to draw" in run("flame", "-o", tmp_path / "x.svg", stdin="a 0\n", status=1).stderr
+    assert (
+        "nothing to draw" in run("flame", "-o", tmp_path / "x.svg", stdin="a 0\n", status=1).stderr
+    )
     assert not list(tmp_path.iterdir())
 
 
@@ -145,7 +149,9 @@ def test_search_counts_nested_matches_once(open_flame):
 def test_hovering_gives_total_and_self(open_flame):
     page = open_flame()
     frame(page, "main").hover()
-    expect(page.locator("#details")).to_have_text("main (100 samples, 100.00%), self 20 samples (20.00%)")
+    expect(page.locator("#details")).to_have_text(
+        "main (100 samples, 100.00%), self 20 samples (20.00%)"
+    )
 
 
 @pytest.mark.browser

@@ -31,7 +31,9 @@ SAVINGS = {
     "tabs expanded": lambda text: text.expandtabs().encode(),
     "long header": lambda text: ("# note 12\n" * 30000 + text).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
-    "gzip members": lambda text: b"".join(gzip.compress(t.encode()) for t in (text[:999], "", text[999:])) + bytes(9),
+    "gzip members": lambda text: (
+        b"".join(gzip.compress(t.encode()) for t in (text[:999], "", text[999:])) + bytes(9)
+    ),
     "zstd frames": lambda text: zstd(text[:999].encode()) + zstd(text[999:].encode()),
     "utf-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
 }
@@ -45,7 +47,9 @@ def test_the_saving_does_not_matter(kind, saving, tmp_path):
     path.write_bytes(SAVINGS[saving](TEXTS[kind]))
     expected = fold(stdin=TEXTS[kind])
     assert fold(path, "--strict", env={"LC_ALL": "de_DE.UTF-8"}) == expected
-    assert fold("-", "--strict", stdin=path.read_bytes(), env={"HOTLAP_BLOCK_SIZE": 5001}) == expected
+    assert (
+        fold("-", "--strict", stdin=path.read_bytes(), env={"HOTLAP_BLOCK_SIZE": 5001}) == expected
+    )
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstd])

@@ -89,7 +89,9 @@ def test_no_samples_leaves_no_file(tmp_path):
 
 
 def test_damaged_and_foreign_databases(tmp_path):
-    assert "SQLite cannot read it" in run("fold", stdin=EXPORT.read_bytes()[:30000], status=1).stderr
+    assert (
+        "SQLite cannot read it" in run("fold", stdin=EXPORT.read_bytes()[:30000], status=1).stderr
+    )
     assert "StringIds" in run("fold", edited(tmp_path, "DROP TABLE StringIds"), status=1).stderr
 
 
@@ -113,7 +115,11 @@ class StandIn:
 @pytest.mark.parametrize("found_by", ["PATH", "folder", "program"])
 def test_a_report_is_exported_quietly(tmp_path, found_by):
     nsys = StandIn(tmp_path, f'echo "[=== 50%]"; sleep 600 & cp "{EXPORT}" "$out"')
-    flags = {"PATH": [], "folder": ["--nsys", nsys.folder], "program": ["--nsys", nsys.folder / "nsys"]}
+    flags = {
+        "PATH": [],
+        "folder": ["--nsys", nsys.folder],
+        "program": ["--nsys", nsys.folder / "nsys"],
+    }
     env = nsys.env if found_by == "PATH" else {"TMPDIR": nsys.temp}
     done = run("fold", nsys.report, *flags[found_by], env=env)
     assert (done.stdout, done.stderr) == (run("fold", EXPORT).stdout, "")
@@ -139,7 +145,9 @@ def test_a_wrong_nsys_is_not_replaced_by_another(tmp_path):
 @pytest.mark.threaded
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_nothing_behind(tmp_path, stop):
-    nsys = StandIn(tmp_path, 'touch "$out"; echo $$ > "$0.new"; mv "$0.new" "$0.pid"; exec sleep 600')
+    nsys = StandIn(
+        tmp_path, 'touch "$out"; echo $$ > "$0.new"; mv "$0.new" "$0.pid"; exec sleep 600'
+    )
     with subprocess.Popen(
         [HOTLAP, "fold", nsys.report, "-o", nsys.temp / "out"],
         env=environment(nsys.env),

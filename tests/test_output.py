@@ -13,7 +13,16 @@ import pytest
 from support import HOTLAP, environment, run, run_json
 
 BIG = "".join(f"main;function{n} 1\n" for n in range(60_000))
-NAMES = ["=cmd()", '"quoted", too', "a|b*c*", "</script><img src=x>&", "]]>", "\x1b[31mred", "\\", "日本語"]
+NAMES = [
+    "=cmd()",
+    '"quoted", too',
+    "a|b*c*",
+    "</script><img src=x>&",
+    "]]>",
+    "\x1b[31mred",
+    "\\",
+    "日本語",
+]
 HOSTILE = "".join(f"main;{name} {90 - n}\n" for n, name in enumerate(NAMES))
 
 
@@ -75,7 +84,10 @@ def test_a_failure_leaves_the_earlier_file(tmp_path):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    assert "cannot write" in run("fold", "-o", out, stdin=BIG, status=1, preexec_fn=limit_file_size).stderr
+    assert (
+        "cannot write"
+        in run("fold", "-o", out, stdin=BIG, status=1, preexec_fn=limit_file_size).stderr
+    )
     run("fold", "-o", out, stdin="nothing", status=1)
     assert list(tmp_path.iterdir()) == [out]
     assert out.read_text() == "earlier"

@@ -35,9 +35,21 @@ SOUND = samples(900, "work (/app)", "main (/app)")
 @pytest.mark.parametrize(
     ("text", "kind", "words"),
     [
-        (SOUND + samples(100, "[unknown] (/lib/libz.so)", "main (/app)"), "unknown_symbols", "libz"),
-        (SOUND + samples(100, "[unknown] ([kernel.kallsyms])", "main (/app)"), "unknown_symbols", "kptr"),
-        (SOUND + samples(100, "work (/app)", "[unknown] ([unknown])"), "broken_stacks", "frame-pointer"),
+        (
+            SOUND + samples(100, "[unknown] (/lib/libz.so)", "main (/app)"),
+            "unknown_symbols",
+            "libz",
+        ),
+        (
+            SOUND + samples(100, "[unknown] ([kernel.kallsyms])", "main (/app)"),
+            "unknown_symbols",
+            "kptr",
+        ),
+        (
+            SOUND + samples(100, "work (/app)", "[unknown] ([unknown])"),
+            "broken_stacks",
+            "frame-pointer",
+        ),
         (SOUND + samples(100, *["fib (/app)"] * 127), "truncated_stacks", "max_stack"),
         (samples(1000, "work (/app)"), "no_stacks", "perf record -g"),
         (samples(100, "work (/app)", "main (/app)"), "few_samples", "10 points"),

@@ -50,7 +50,9 @@ def test_top_limits_rows_but_not_the_total():
 
 def test_by_thread():
     assert figures(top("--by", "thread"), "self") == weigh(lambda s: [s.comm])
-    assert figures(top("--by", "thread", "--tid"), "self") == weigh(lambda s: [f"{s.comm}-700/{s.tid}"])
+    assert figures(top("--by", "thread", "--tid"), "self") == weigh(
+        lambda s: [f"{s.comm}-700/{s.tid}"]
+    )
 
 
 def test_by_module_counts_a_module_once_in_a_stack():
@@ -104,7 +106,10 @@ def test_a_limited_tree_keeps_the_heaviest_branches():
     [
         (["--focus", r"^step[12]$"], lambda s: {"step1", "step2"} & set(s.stack)),
         (["--ignore", "mix"], lambda s: not any("mix" in name for name in s.stack)),
-        (["--focus", "^add", "--ignore", "step3"], lambda s: "add" in s.stack and "step3" not in s.stack),
+        (
+            ["--focus", "^add", "--ignore", "step3"],
+            lambda s: "add" in s.stack and "step3" not in s.stack,
+        ),
         (["--thread", "Worker|sort"], lambda s: re.search("Worker|sort", s.comm)),
         (["--thread", "702"], lambda s: s.tid == 702),
         (["--time", "10ms..0.05s"], lambda s: 5_010_000 <= s.time_us < 5_050_000),
@@ -145,4 +150,6 @@ def test_what_folded_stacks_lack_is_an_error(flags):
 def test_several_files_are_merged():
     one, two = DATA / "fields-srcline.txt.gz", DATA / "no-callchain.txt.gz"
     assert fold(one, two) == fold(one) + fold(two)
-    assert rows_by_name(run_json("top", one, one))["(anonymous namespace)::hash_block"]["count"] == 34
+    assert (
+        rows_by_name(run_json("top", one, one))["(anonymous namespace)::hash_block"]["count"] == 34
+    )

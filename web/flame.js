@@ -136,16 +136,26 @@ function describe(box) {
 }
 
 /**
+ * The function's own part of "a::b::f" or "dir/pkg.f"; all of any other name.
+ * @param {string} name
+ */
+function lastComponent(name) {
+  const scoped = name.includes("::");
+  if (!scoped && (name.includes(" ") || name.startsWith("["))) return name;
+  return name.slice(name.lastIndexOf(scoped ? ":" : ".") + 1) || name;
+}
+
+/**
  * A qualified name keeps its end, which is the part that differs.
  * @param {string} name
  * @param {number} room
  */
 function label(name, room) {
-  const characters = [...name];
-  if (characters.length <= room) return name;
-  const qualified = name.includes("::") || (name.includes("/") && !name.includes(" "));
-  if (qualified) return `…${characters.slice(1 - room).join("")}`;
-  return `${characters.slice(0, room - 1).join("")}…`;
+  const whole = [...name];
+  if (whole.length <= room) return name;
+  const own = [...lastComponent(name)];
+  if (own.length > room) return `${own.slice(0, room - 1).join("")}…`;
+  return own.length + 3 < room ? `…${whole.slice(1 - room).join("")}` : own.join("");
 }
 
 /**

@@ -49,7 +49,8 @@ std::size_t index_lines(const std::vector<std::string> &lines)
 int main(int argc, char **argv)
 {
     using clock = std::chrono::steady_clock;
-    const auto end = clock::now() + std::chrono::duration<double>(argc > 1 ? std::stod(argv[1]) : 1);
+    const auto end =
+        clock::now() + std::chrono::duration<double>(argc > 1 ? std::stod(argv[1]) : 1);
     std::vector<std::thread> threads;
     for (unsigned seed = 0; seed < 3; seed++) {
         threads.emplace_back([seed, end] {

@@ -27,4 +27,9 @@ typedef HL_VEC(hl_branch) hl_call_tree;
 
 hl_call_tree hl_call_tree_build(const hl_view *view, const hl_call_tree_options *options);
 
+/* The same for whole stacks, from the roots down, with siblings by name. It is several times as
+ * fast, since it treats weights within 2% of the lightest that fits as equal. It leaves
+ * `samples` at 0. */
+hl_call_tree hl_call_tree_outline(const hl_view *view, size_t most_branches, size_t most_depth);
+
 #endif

@@ -53,7 +53,7 @@ static bool is_entry_point(hl_str name)
 static stack_traits *gather_traits(const hl_view *view)
 {
     bool *is_entry = HL_NEW(bool, view->functions.len);
-    for (uint32_t id = 1; id < view->functions.len; id++)
+    for (uint32_t id = 0; id < view->functions.len; id++)
         is_entry[id] = is_entry_point(hl_view_name(view, id));
     stack_traits *traits = HL_NEW(stack_traits, view->tree.nodes.len);
     for (size_t i = 1; i < view->tree.nodes.len; i++) {

@@ -1,5 +1,6 @@
 sources += files(
   'call_tree.c',
+  'call_tree_outline.c',
   'health.c',
   'hot_path.c',
   'names.c',

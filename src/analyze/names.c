@@ -77,7 +77,7 @@ static void tidy(const hl_namer *namer, hl_str name, bool in_java, hl_buf *out)
     for (; at < out->len; at++) {
         char c = out->ptr[at];
         if (namer->style == HL_NAMES_INFERNO || (c != '"' && c != '\''))
-            out->ptr[kept++] = c == ';' ? (char)':' : c;
+            out->ptr[kept++] = (char)(c == ';' ? ':' : c);
     }
     out->len = kept;
 }

@@ -165,7 +165,8 @@ static uint32_t map_stack(builder *build, uint32_t stack, const thread_context *
 static void add_row(builder *build, const hl_row *row)
 {
     hl_view *view = build->view;
-    uint32_t node = map_stack(build, row->stack, &build->threads[row->labels]);
+    uint32_t node = view->borrows_tree ? row->stack
+                                       : map_stack(build, row->stack, &build->threads[row->labels]);
     while (build->row_of_node.len <= node)
         HL_PUSH(build->row_of_node, HL_NONE);
     if (build->row_of_node.at[node] == HL_NONE) {
@@ -179,6 +180,15 @@ static void add_row(builder *build, const hl_row *row)
     view->samples += row->samples;
 }
 
+/* Folded stacks are usually shown just as they were read, and then their tree needs no copy. */
+static bool keeps_tree(builder *build)
+{
+    const hl_view_options *options = build->options;
+    return options->by == HL_BY_FUNCTION && !options->hide && !options->skip_after_count &&
+           !options->collapse_recursion && !knows_threads(build->profile) &&
+           hl_view_frames_are_functions(&build->frames);
+}
+
 static void fill_view(builder *build, uint32_t metric_id)
 {
     const hl_metric *metric = &build->profile->metrics.at[metric_id];
@@ -187,7 +197,13 @@ static void fill_view(builder *build, uint32_t metric_id)
     view->unit = hl_profile_text(build->profile, metric->unit);
     view->counted = metric->counted;
     view->unfiltered_total = metric->total;
-    build->mapped = HL_NEW(mapping, build->profile->tree.nodes.len);
+    view->borrows_tree = keeps_tree(build);
+    if (view->borrows_tree) {
+        view->tree = build->profile->tree;
+    } else {
+        hl_tree_init(&view->tree);
+        build->mapped = HL_NEW(mapping, build->profile->tree.nodes.len);
+    }
     hl_ids rows = select_rows(build, metric_id);
     for (size_t i = 0; i < rows.len; i++)
         add_row(build, &build->profile->rows.at[rows.at[i]]);
@@ -198,7 +214,6 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
                    const hl_observer *observer, hl_view *out, hl_error *err)
 {
     *out = (hl_view){0};
-    hl_tree_init(&out->tree);
     builder build = {profile, options, out};
     uint32_t metric;
     bool ok = check_options(profile, options, err) &&
@@ -219,8 +234,9 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
 
 void hl_view_free(hl_view *view)
 {
-    hl_strings_free(&view->names);
-    hl_tree_free(&view->tree);
+    hl_arena_free(&view->names);
+    if (!view->borrows_tree)
+        hl_tree_free(&view->tree);
     free(view->functions.at);
     free(view->rows.at);
     *view = (hl_view){0};
@@ -249,7 +265,7 @@ bool hl_view_find(const hl_view *view, const char *name, uint32_t *function, hl_
     enum { LISTED = 6, LISTED_LENGTH = 200 };
     hl_buf list = {0};
     size_t matches = 0;
-    for (uint32_t id = 1; id < view->functions.len; id++) {
+    for (uint32_t id = 0; id < view->functions.len; id++) {
         hl_str candidate = hl_view_name(view, id);
         if (!hl_str_contains(candidate, hl_str_of(name)))
             continue;

@@ -32,6 +32,7 @@ typedef struct {
 } hl_view_options;
 
 typedef struct {
+    hl_str name;   /* Followed by a NUL. */
     hl_str module; /* The first that has this name; empty if unknown. */
     bool in_several_modules;
     uint32_t flags;
@@ -50,11 +51,12 @@ typedef struct {
     uint32_t stack;
 } hl_view_row;
 
-/* A function's id is that of its name. The view borrows from its profile. */
+/* The view borrows from its profile. */
 typedef struct {
-    hl_strings names;
+    hl_arena names;
     HL_VEC(hl_function) functions;
-    hl_tree tree;             /* Its frames are functions. */
+    hl_tree tree; /* Its frames are functions. It may have stacks that no row reaches. */
+    bool borrows_tree;
     HL_VEC(hl_view_row) rows; /* One for each stack. */
 
     hl_str metric, unit;
@@ -70,7 +72,7 @@ void hl_view_free(hl_view *view);
 
 static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
 {
-    return hl_strings_get(&view->names, function);
+    return view->functions.at[function].name;
 }
 
 /* For each node of the tree, its weight with all that it calls. The caller frees it. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/utf8.h"
 
 static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module, uint32_t flags)
@@ -15,15 +16,17 @@ static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module,
         name = hl_buf_str(&frames->name);
     }
     hl_view *view = frames->view;
-    uint32_t id = hl_strings_intern(&view->names, name);
+    hl_digest key = hl_digest_of(name);
+    uint32_t id = hl_map_intern(&frames->function_ids, key.low, key.high, view->functions.len);
     if (id == view->functions.len) {
-        HL_PUSH(view->functions, (hl_function){module, false, flags});
+        HL_PUSH(view->functions,
+                (hl_function){hl_str_copy(&view->names, name), module, false, flags});
         return id;
     }
     /* An inlined copy has no module, and says nothing about the function's own. */
     hl_function *known = &view->functions.at[id];
     if ((known->flags & HL_FRAME_INLINED) && !(flags & HL_FRAME_INLINED))
-        *known = (hl_function){module, false, flags};
+        *known = (hl_function){known->name, module, false, flags};
     else if (module.len && !hl_str_eq(hl_str_basename(known->module), hl_str_basename(module)))
         known->in_several_modules = true;
     return id;
@@ -107,6 +110,16 @@ hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in
         push_functions(frames, &frames->profile->frames.at[frame], in_java);
     spelling->count = (uint32_t)frames->functions.len - spelling->first;
     return *spelling;
+}
+
+bool hl_view_frames_are_functions(hl_view_frames *frames)
+{
+    for (uint32_t frame = 0; frame < frames->profile->frames.len; frame++) {
+        hl_spelling spelling = hl_view_frames_spell(frames, frame, false);
+        if (spelling.count != 1 || frames->functions.at[spelling.first] != frame)
+            return false;
+    }
+    return true;
 }
 
 static void add_id(hl_buf *name, char before, int64_t id)
@@ -197,7 +210,7 @@ bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
     frames->verdicts = HL_NEW(uint8_t, profile->frames.len);
     frames->spellings = HL_NEW(hl_spelling, 2 * profile->frames.len);
     HL_PUSH(frames->functions, HL_NONE); /* So that a `first` of 0 can mean "not yet spelt". */
-    HL_PUSH(view->functions, (hl_function){0}); /* For the empty name. */
+
     if (!options->focus && !options->ignore && !options->hide && !options->skip_after_count)
         return true;
 
@@ -227,4 +240,5 @@ void hl_view_frames_free(hl_view_frames *frames)
     free(frames->verdicts);
     free(frames->spellings);
     free(frames->functions.at);
+    hl_map_free(&frames->function_ids);
 }

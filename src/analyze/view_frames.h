@@ -20,6 +20,7 @@ typedef struct {
     uint8_t *verdicts;
     hl_spelling *spellings; /* Two for each frame: in other threads, and in Java's. */
     hl_ids functions;
+    hl_map function_ids;
 } hl_view_frames;
 
 /* Applies the filters to every frame. Release `frames` even if this fails. */
@@ -30,6 +31,10 @@ void hl_view_frames_free(hl_view_frames *frames);
 
 /* The functions that stand for a frame, outermost first. */
 hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java);
+
+/* Whether each frame stands for one function, whose id is the frame's own. Ask before any other
+ * function is made. */
+bool hl_view_frames_are_functions(hl_view_frames *frames);
 
 /* The function that stands for a thread; HL_NONE if the labels say nothing of one. */
 uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels);

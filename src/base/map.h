@@ -18,11 +18,27 @@ typedef struct {
 void hl_map_grow(hl_map *map);
 void hl_map_free(hl_map *map);
 
+static inline size_t hl_map_home(const hl_map *map, uint64_t low, uint64_t high)
+{
+    uint64_t mixed = (low ^ high * 0xc2b2ae3d27d4eb4fU) * 0x9e3779b97f4a7c15U;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U; /* Packed ids cluster after one round. */
+    return mixed >> __builtin_clzll(map->cap - 1);
+}
+
+/* Starts fetching the memory that a look-up of the key will need. */
+static inline void hl_map_prefetch(const hl_map *map, uint64_t low, uint64_t high)
+{
+    if (map->cap) {
+        const hl_map_slot *home = &map->slots[hl_map_home(map, low, high)];
+        __builtin_prefetch(home);
+        __builtin_prefetch(home + 1);
+    }
+}
+
 /* The slot that holds the key, or the free one where it belongs. The map must have slots. */
 static inline hl_map_slot *hl_map_probe(const hl_map *map, uint64_t low, uint64_t high)
 {
-    uint64_t mixed = (low ^ high * 0xc2b2ae3d27d4eb4fU) * 0x9e3779b97f4a7c15U;
-    for (size_t i = mixed >> __builtin_clzll(map->cap - 1);; i = (i + 1) & (map->cap - 1)) {
+    for (size_t i = hl_map_home(map, low, high);; i = (i + 1) & (map->cap - 1)) {
         hl_map_slot *slot = &map->slots[i];
         if (slot->id == HL_NONE || (slot->low == low && slot->high == high))
             return slot;

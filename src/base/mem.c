@@ -1,6 +1,11 @@
 #include "base/mem.h"
 
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
 
 static void (*exhaustion_handler)(void);
 
@@ -16,11 +21,51 @@ void hl_mem_exhausted(void)
     abort();
 }
 
+#ifdef __GLIBC__
+
+/* Touching fresh memory a small page at a time costs more than parsing the text that fills it. So
+ * all threads share one heap that is not given back, and once a table is large the heap asks for
+ * huge pages. Small inputs never get that far. */
+enum { LARGE_TABLE = 1 << 20, OWN_MAPPING = 8 << 20, HEAP_STEP = 32 << 20 };
+
+void hl_mem_tune(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING);
+    mallopt(M_TOP_PAD, HEAP_STEP);
+    mallopt(M_TRIM_THRESHOLD, 4 * HEAP_STEP);
+}
+
+static void prefer_huge_pages(char *items, size_t bytes)
+{
+    if (bytes <= LARGE_TABLE)
+        return;
+    char *start = items - (uintptr_t)items % (uintptr_t)getpagesize();
+    char *end = items + malloc_usable_size(items);
+    uintptr_t heap_left = (uintptr_t)sbrk(0) - (uintptr_t)end;
+    madvise(start, (size_t)(end - start) + (heap_left <= 2 * HEAP_STEP ? heap_left : 0),
+            MADV_HUGEPAGE);
+}
+
+#else
+
+void hl_mem_tune(void)
+{
+}
+
+static void prefer_huge_pages(char *items, size_t bytes)
+{
+    (void)items, (void)bytes;
+}
+
+#endif
+
 void *hl_alloc(size_t count, size_t size)
 {
     void *items = calloc(count ? count : 1, size);
     if (!items)
         hl_mem_exhausted();
+    prefer_huge_pages(items, count * size);
     return items;
 }
 
@@ -32,6 +77,7 @@ void *hl_realloc(void *items, size_t count, size_t size)
     void *moved = realloc(items, bytes ? bytes : 1);
     if (!moved)
         hl_mem_exhausted();
+    prefer_huge_pages(moved, bytes);
     return moved;
 }
 

@@ -17,6 +17,9 @@
 /* Tables are indexed by 32-bit ids; this one stands for "no such entry". */
 #define HL_NONE UINT32_MAX
 
+/* Sets up the C library's allocator for large tables. Call it before any thread starts. */
+void hl_mem_tune(void);
+
 /* Sets what runs when memory or ids run out. It must not return. The default aborts. */
 void hl_mem_on_exhaustion(void (*handler)(void));
 _Noreturn void hl_mem_exhausted(void);

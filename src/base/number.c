@@ -110,15 +110,17 @@ bool hl_parse_duration(hl_str text, int64_t *out_ns)
 }
 
 /* Writes at least `width` digits. */
-static void add_digits(hl_buf *out, uint64_t value, size_t width)
+static inline void add_digits(hl_buf *out, uint64_t value, size_t width)
 {
-    char digits[20];
-    size_t at = sizeof digits;
+    enum { MOST = 20 };
+    char digits[2 * MOST] = {0};
+    size_t at = MOST;
     do {
         digits[--at] = (char)('0' + value % 10);
         value /= 10;
-    } while (value || sizeof digits - at < width);
-    hl_buf_add(out, (hl_str){digits + at, sizeof digits - at});
+    } while (value || MOST - at < width);
+    memcpy(hl_buf_reserve(out, MOST), digits + at, MOST); /* A fixed size is copied in line. */
+    out->len += MOST - at;
 }
 
 void hl_format_u64(hl_buf *out, uint64_t value)
@@ -128,6 +130,11 @@ void hl_format_u64(hl_buf *out, uint64_t value)
 
 void hl_format_fixed(hl_buf *out, hl_fixed value)
 {
+    /* Most are small whole numbers, which need no 128-bit division. */
+    if (value >> 64 == 0 && (uint64_t)value % (uint64_t)HL_FIXED_ONE == 0) {
+        add_digits(out, (uint64_t)value / (uint64_t)HL_FIXED_ONE, 1);
+        return;
+    }
     if (value < 0) {
         hl_buf_add_byte(out, '-');
         value = -value;

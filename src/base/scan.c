@@ -14,12 +14,14 @@ INLINED void find_all(equal_bits_fn *equal_bits, hl_str text, char byte, hl_ids 
     hl_ids found = {offsets->at, 0, offsets->cap};
     size_t at = 0;
     for (; at + LANE <= text.len; at += LANE) {
+        uint64_t bits = equal_bits(text.ptr + at, pattern);
+        if (found.len < at / (8 * LANE) && !bits)
+            continue; /* Where hits are rare, this branch is well predicted. */
         if (!found.at || found.len + LANE > found.cap) {
             offsets->len = found.len;
             HL_RESERVE(*offsets, LANE);
             found = *offsets;
         }
-        uint64_t bits = equal_bits(text.ptr + at, pattern);
         uint32_t *out = found.at + found.len;
         found.len += (size_t)__builtin_popcountll(bits);
         /* Two hits are stored whether or not they exist: a branch on that would mispredict. */
@@ -50,36 +52,17 @@ INLINED size_t common_prefix(equal_bits_fn *equal_bits, hl_str a, hl_str b)
     return same;
 }
 
-INLINED size_t common_suffix(equal_bits_fn *equal_bits, hl_str a, hl_str b)
-{
-    size_t limit = HL_MIN(a.len, b.len);
-    size_t same = 0;
-    for (; same + LANE <= limit; same += LANE) {
-        uint64_t differing = ~equal_bits(a.ptr + a.len - same - LANE, b.ptr + b.len - same - LANE);
-        if (differing)
-            return same + (size_t)__builtin_clzll(differing);
-    }
-    while (same < limit && a.ptr[a.len - same - 1] == b.ptr[b.len - same - 1])
-        same++;
-    return same;
-}
-
 /* Defines `set`_scanner from `set`_equal_bits, compiling it with `set`_TARGET. */
-#define DEFINE_SCANNER(set)                                                             \
-    set##_TARGET static void set##_find_all(hl_str text, char byte, hl_ids *offsets)    \
-    {                                                                                   \
-        find_all(set##_equal_bits, text, byte, offsets);                                \
-    }                                                                                   \
-    set##_TARGET static size_t set##_common_prefix(hl_str a, hl_str b)                  \
-    {                                                                                   \
-        return common_prefix(set##_equal_bits, a, b);                                   \
-    }                                                                                   \
-    set##_TARGET static size_t set##_common_suffix(hl_str a, hl_str b)                  \
-    {                                                                                   \
-        return common_suffix(set##_equal_bits, a, b);                                   \
-    }                                                                                   \
-    static const hl_scanner set##_scanner = {#set, set##_find_all, set##_common_prefix, \
-                                             set##_common_suffix}
+#define DEFINE_SCANNER(set)                                                          \
+    set##_TARGET static void set##_find_all(hl_str text, char byte, hl_ids *offsets) \
+    {                                                                                \
+        find_all(set##_equal_bits, text, byte, offsets);                             \
+    }                                                                                \
+    set##_TARGET static size_t set##_common_prefix(hl_str a, hl_str b)               \
+    {                                                                                \
+        return common_prefix(set##_equal_bits, a, b);                                \
+    }                                                                                \
+    static const hl_scanner set##_scanner = {#set, set##_find_all, set##_common_prefix}
 
 #define portable_TARGET
 

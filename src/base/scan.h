@@ -12,9 +12,8 @@ typedef struct {
      * `text` is shorter than 4 GiB. */
     void (*find_all)(hl_str text, char byte, hl_ids *offsets);
 
-    /* How many bytes `a` and `b` share at their start, and at their end. */
+    /* How many bytes `a` and `b` share at their start. */
     size_t (*common_prefix)(hl_str a, hl_str b);
-    size_t (*common_suffix)(hl_str a, hl_str b);
 } hl_scanner;
 
 /* The scanner of that name, or the fastest for a null name. Null if this processor lacks it. */

@@ -120,6 +120,7 @@ static void out_of_memory(void)
 
 int main(int argc, char **argv)
 {
+    hl_mem_tune();
     hl_mem_on_exhaustion(out_of_memory);
     signal(SIGXFSZ, SIG_IGN); /* Then a limit on file size is an error like a full disk. */
     if (argc < 2) {

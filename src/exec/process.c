@@ -116,7 +116,7 @@ static void describe_failure(const child *process, const hl_process_request *req
     if (printed.len)
         hl_buf_add_text(&text, "; it printed: ");
     for (size_t i = 0; i < printed.len; i++)
-        hl_buf_add_byte(&text, hl_is_blank(printed.ptr[i]) ? (char)' ' : printed.ptr[i]);
+        hl_buf_add_byte(&text, (char)(hl_is_blank(printed.ptr[i]) ? ' ' : printed.ptr[i]));
     hl_error_set(err, HL_ERR_CHILD, "%s %s", request->argv[0], hl_buf_cstr(&text));
     hl_buf_free(&text);
 }

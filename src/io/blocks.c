@@ -13,7 +13,8 @@ enum {
     /* Past this, threads mostly wait for the one that reads, and only add memory. */
     MOST_DEFAULT_THREADS = 8,
     /* A turn usually comes sooner than a sleeping thread could be woken. */
-    YIELDS_BEFORE_SLEEP = 1000,
+    SPINS_BEFORE_SLEEP = 20000,
+    SPINS_BEFORE_YIELD = 500,
 };
 
 /* Lets threads through one at a time, in the order of their tickets. */
@@ -48,12 +49,24 @@ hl_tuning hl_tuning_default(void)
                        hl_scanner_named(NULL)};
 }
 
+/* Leaves the core to its other hardware thread, which may be the one that is being waited for. */
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 static void enter(turnstile *gate, uint64_t ticket)
 {
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
+    for (int spins = 1; spins < SPINS_BEFORE_SLEEP; spins++) {
         if (gate->serving == ticket)
             return;
-        sched_yield();
+        if (spins % SPINS_BEFORE_YIELD == 0)
+            sched_yield();
+        relax();
     }
     pthread_mutex_lock(&gate->lock);
     while (gate->serving != ticket)

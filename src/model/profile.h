@@ -79,6 +79,12 @@ uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool c
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
 
+/* Starts fetching the memory that adding the row will need. */
+static inline void hl_profile_prefetch(const hl_profile *profile, const hl_row *row)
+{
+    hl_map_prefetch(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric);
+}
+
 /* Adds the rows of `count` metrics of `from`, starting at `first`. */
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
                       hl_error *err);

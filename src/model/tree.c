@@ -12,3 +12,90 @@ void hl_tree_free(hl_tree *tree)
     hl_map_free(&tree->later_children);
     *tree = (hl_tree){0};
 }
+
+/* Moves a path one frame down, unless the tree does not have that frame yet. */
+static bool follow(const hl_tree *tree, hl_path *path)
+{
+    if (path->known == path->depth)
+        return false;
+    const hl_node *nodes = tree->nodes.at;
+    uint32_t frame = path->frames[path->known];
+    uint32_t next = nodes[path->node].first_child;
+    if (next != HL_NONE && nodes[next].frame != frame)
+        next = hl_map_get(&tree->later_children, hl_pair(path->node, frame), 0);
+    if (next == HL_NONE)
+        return false;
+    path->node = next;
+    if (++path->known == path->depth)
+        return false;
+    __builtin_prefetch(&nodes[next]);
+    __builtin_prefetch(&nodes[next] + 1); /* Its first child, usually. */
+    hl_map_prefetch(&tree->later_children, hl_pair(next, path->frames[path->known]), 0);
+    return true;
+}
+
+/* Each step down a large tree waits for memory. Taking the paths in turns overlaps those waits. */
+static void follow_all(const hl_tree *tree, hl_path *paths, size_t count)
+{
+    enum { AT_ONCE = 16 };
+    hl_path *active[AT_ONCE];
+    size_t running = 0;
+    for (size_t started = 0; started < count || running;) {
+        while (running < AT_ONCE && started < count)
+            active[running++] = &paths[started++];
+        for (size_t i = running; i-- > 0;)
+            if (!follow(tree, active[i]))
+                active[i] = active[--running];
+    }
+}
+
+static uint32_t shared_frames(const hl_path *a, const hl_path *b)
+{
+    uint32_t most = HL_MIN(a->depth, b->depth);
+    uint32_t shared = 0;
+    while (shared < most && a->frames[shared] == b->frames[shared])
+        shared++;
+    return shared;
+}
+
+/* Whether neighbours share much of their stacks, as the lines of a sorted file do. */
+static bool are_clustered(const hl_path *paths, size_t count)
+{
+    enum { SAMPLE = 16 };
+    size_t shared = 0;
+    size_t frames = 0;
+    for (size_t i = 1; i < HL_MIN(count, SAMPLE); i++) {
+        shared += shared_frames(&paths[i - 1], &paths[i]);
+        frames += paths[i].depth;
+    }
+    return shared * 5 >= frames * 2;
+}
+
+/* Starts each path from the nodes of the one before. */
+static void add_clustered(hl_tree *tree, hl_path *paths, size_t count)
+{
+    hl_ids nodes = {0};
+    HL_PUSH(nodes, HL_ROOT);
+    for (size_t i = 0; i < count; i++) {
+        hl_path *path = &paths[i];
+        path->known = i ? shared_frames(path - 1, path) : 0;
+        nodes.len = path->known + 1;
+        for (path->node = HL_LAST(nodes); path->known < path->depth; path->known++) {
+            path->node = hl_tree_child(tree, path->node, path->frames[path->known]);
+            HL_PUSH(nodes, path->node);
+        }
+    }
+    free(nodes.at);
+}
+
+void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count)
+{
+    if (are_clustered(paths, count)) {
+        add_clustered(tree, paths, count);
+        return;
+    }
+    follow_all(tree, paths, count);
+    for (hl_path *path = paths; path < paths + count; path++)
+        for (; path->known < path->depth; path->known++)
+            path->node = hl_tree_child(tree, path->node, path->frames[path->known]);
+}

@@ -42,6 +42,16 @@ static inline uint32_t hl_tree_child(hl_tree *tree, uint32_t parent, uint32_t fr
     return fresh;
 }
 
+/* A stack on its way into the tree: `node` stands for the first `known` of its frames. */
+typedef struct {
+    const uint32_t *frames; /* Outermost first. */
+    uint32_t depth, known, node;
+} hl_path;
+
+/* Sets each path's `node` to its whole stack, as hl_tree_child would one path after another.
+ * `known` and `node` start at 0. */
+void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count);
+
 /* A depth-first walk that meets each node twice: on entering it, and on leaving it.
  *     for (hl_walk at = {0}; at.node != HL_NONE; hl_walk_step(tree, &at))
  * Setting `leaving` on entering a node skips its children. */

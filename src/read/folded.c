@@ -19,11 +19,17 @@ typedef struct {
 } folded_reader;
 
 typedef struct {
+    hl_str name;
+    hl_digest raw;
+} piece;
+
+typedef struct {
     folded_reader *reader;
     hl_stack_batch batch;
     uint32_t origins[METRICS];
     hl_lines lines;
     hl_ids separators;
+    HL_VEC(piece) pieces;
     hl_str last_stack;
     hl_ids path, path_ends; /* The frames of `last_stack`, and where each ends. */
     bool has_single_column;
@@ -109,16 +115,27 @@ static bool is_inside_array_type(hl_str stack, size_t frame_start, size_t semico
     return false;
 }
 
-static void push_frame(folded_worker *worker, hl_str stack, size_t start, size_t end)
+static void add_piece(folded_worker *worker, hl_str stack, size_t start, size_t end)
 {
+    if (end == start)
+        return;
     hl_str name = hl_str_slice(stack, start, end);
-    hl_digest raw = hl_digest_of(name);
-    uint32_t frame = hl_stack_batch_recall(&worker->batch, raw);
-    if (frame == HL_NONE)
-        frame = hl_stack_batch_frame(&worker->batch, raw,
-                                     &(hl_frame_text){.name = name, .flags = flags_of(name)});
-    HL_PUSH(worker->path, frame);
+    HL_PUSH(worker->pieces, (piece){name, hl_stack_batch_digest(&worker->batch, name)});
     HL_PUSH(worker->path_ends, (uint32_t)end);
+}
+
+static void push_pieces(folded_worker *worker)
+{
+    for (size_t i = 0; i < worker->pieces.len; i++) {
+        const piece *next = &worker->pieces.at[i];
+        uint32_t frame = hl_stack_batch_recall(&worker->batch, next->raw);
+        if (frame == HL_NONE) {
+            hl_frame_text text = {.name = next->name, .flags = flags_of(next->name)};
+            frame = hl_stack_batch_frame(&worker->batch, next->raw, &text);
+        }
+        HL_PUSH(worker->path, frame);
+    }
+    worker->pieces.len = 0;
 }
 
 /* Files are usually sorted, so only the frames that differ from the last line's are looked at. */
@@ -138,12 +155,11 @@ static uint32_t stack_id(folded_worker *worker, hl_str stack)
         size_t end = resume + worker->separators.at[i];
         if (is_inside_array_type(stack, start, end))
             continue;
-        if (end > start)
-            push_frame(worker, stack, start, end);
+        add_piece(worker, stack, start, end);
         start = end + 1;
     }
-    if (start < stack.len)
-        push_frame(worker, stack, start, stack.len);
+    add_piece(worker, stack, start, stack.len);
+    push_pieces(worker);
     return hl_stack_batch_stack(&worker->batch, worker->path.at, worker->path.len);
 }
 
@@ -195,7 +211,7 @@ static void *worker_new(void *context)
 {
     folded_worker *worker = HL_NEW(folded_worker, 1);
     worker->reader = context;
-    hl_stack_batch_init(&worker->batch);
+    hl_stack_batch_init(&worker->batch, false);
     for (size_t i = 0; i < (worker->reader->both_ways ? METRICS : 1); i++) {
         hl_origin_text origin = {.pid = HL_NO_ID, .tid = HL_NO_ID, .unit = HL_S("count")};
         origin.metric = hl_str_of(metric_names[i]);
@@ -210,6 +226,7 @@ static void worker_free(void *context)
     hl_stack_batch_free(&worker->batch);
     hl_lines_free(&worker->lines);
     free(worker->separators.at);
+    free(worker->pieces.at);
     free(worker->path.at);
     free(worker->path_ends.at);
     free(worker);

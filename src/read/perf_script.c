@@ -315,7 +315,8 @@ static void check_last_record(perf_worker *worker)
     bool cut_event = event.len && worker->last_origin != HL_NONE && !hl_str_ends(line, HL_S(" ")) &&
                      event.len < worker->last_header.event.len &&
                      hl_str_starts(worker->last_header.event, event);
-    if (cut_event || (layout->shape == HL_PERF_ONE_LINE && is_cut_frame(worker, hl_perf_frame_in_tail(worker->header.tail), index))) {
+    if (cut_event || (layout->shape == HL_PERF_ONE_LINE &&
+                      is_cut_frame(worker, hl_perf_frame_in_tail(worker->header.tail), index))) {
         skip_line(worker, index);
         worker->place = BETWEEN_RECORDS;
     }
@@ -380,7 +381,7 @@ static void *worker_new(void *context)
     perf_worker *worker = HL_NEW(perf_worker, 1);
     worker->reader = context;
     worker->counts = no_counts;
-    hl_stack_batch_init(&worker->batch);
+    hl_stack_batch_init(&worker->batch, true);
     return worker;
 }
 

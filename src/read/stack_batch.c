@@ -1,8 +1,11 @@
 #include "read/stack_batch.h"
 
-void hl_stack_batch_init(hl_stack_batch *batch)
+enum { FEWEST_MEMOS = 1 << 11, MOST_MEMOS = 1 << 16 };
+
+void hl_stack_batch_init(hl_stack_batch *batch, bool stacks_repeat)
 {
-    *batch = (hl_stack_batch){.memos = HL_NEW(hl_batch_memo, HL_BATCH_MEMOS)};
+    *batch = (hl_stack_batch){stacks_repeat, .memos = HL_NEW(hl_batch_memo, FEWEST_MEMOS),
+                              .memo_mask = FEWEST_MEMOS - 1};
 }
 
 void hl_stack_batch_free(hl_stack_batch *batch)
@@ -19,7 +22,7 @@ void hl_stack_batch_free(hl_stack_batch *batch)
     free(batch->samples.at);
     free(batch->frames.at);
     free(batch->stacks.at);
-    free(batch->path_nodes.at);
+    free(batch->paths.at);
     free(batch->origins.at);
 }
 
@@ -47,7 +50,12 @@ uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_fra
     uint32_t id = intern(batch, &batch->frame_ids, texts, frame->line, frame->flags, &is_new);
     if (is_new)
         HL_PUSH(batch->new_frames, *frame);
-    batch->memos[raw.low % HL_BATCH_MEMOS] =
+    if (++batch->misses == FEWEST_MEMOS / 2) {
+        free(batch->memos);
+        batch->memos = HL_NEW(hl_batch_memo, MOST_MEMOS);
+        batch->memo_mask = MOST_MEMOS - 1;
+    }
+    batch->memos[raw.low & batch->memo_mask] =
         (hl_batch_memo){(uint32_t)(raw.low >> 32), id + 1, raw.high};
     return id;
 }
@@ -65,17 +73,18 @@ uint32_t hl_stack_batch_origin(hl_stack_batch *batch, const hl_origin_text *orig
 
 uint32_t hl_stack_batch_stack(hl_stack_batch *batch, const uint32_t *frames, size_t depth)
 {
-    hl_digest key = hl_digest_of((hl_str){(const char *)frames, depth * sizeof *frames});
-    size_t fresh = batch->stack_ids.len;
-    uint32_t id = hl_map_intern(&batch->stack_ids, key.low, key.high, fresh);
-    if (id == fresh) {
-        HL_PUSH(batch->new_paths, (uint32_t)depth);
-        HL_RESERVE(batch->new_paths, depth);
-        if (depth)
-            memcpy(batch->new_paths.at + batch->new_paths.len, frames, depth * sizeof *frames);
-        batch->new_paths.len += depth;
+    if (batch->stacks_repeat) {
+        hl_digest key = hl_digest_of((hl_str){(const char *)frames, depth * sizeof *frames});
+        uint32_t id = hl_map_intern(&batch->stack_ids, key.low, key.high, batch->stack_count);
+        if (id != batch->stack_count)
+            return id;
     }
-    return id;
+    HL_PUSH(batch->new_paths, (uint32_t)depth);
+    HL_RESERVE(batch->new_paths, depth);
+    if (depth)
+        memcpy(batch->new_paths.at + batch->new_paths.len, frames, depth * sizeof *frames);
+    batch->new_paths.len += depth;
+    return batch->stack_count++;
 }
 
 static void commit_frames(hl_stack_batch *batch, hl_profile *profile)
@@ -105,29 +114,44 @@ static void commit_origins(hl_stack_batch *batch, hl_profile *profile, const cha
     batch->new_origins.len = 0;
 }
 
-/* Neighbouring stacks share their outer frames, so each starts from the nodes of the last. */
 static void commit_paths(hl_stack_batch *batch, hl_profile *profile)
 {
-    const uint32_t *last = NULL;
-    hl_ids *nodes = &batch->path_nodes;
-    nodes->len = 0;
+    batch->paths.len = 0;
     for (size_t at = 0; at < batch->new_paths.len;) {
-        size_t depth = batch->new_paths.at[at++];
-        const uint32_t *path = batch->new_paths.at + at;
-        size_t shared = 0;
-        while (last && shared < nodes->len && shared < depth && path[shared] == last[shared])
-            shared++;
-        nodes->len = shared;
-        uint32_t node = shared ? nodes->at[shared - 1] : HL_ROOT;
-        for (size_t i = shared; i < depth; i++) {
-            node = hl_tree_child(&profile->tree, node, batch->frames.at[path[i]]);
-            HL_PUSH(*nodes, node);
-        }
-        HL_PUSH(batch->stacks, node);
-        last = path;
+        uint32_t depth = batch->new_paths.at[at++];
+        uint32_t *frames = batch->new_paths.at + at;
+        for (size_t i = 0; i < depth; i++)
+            frames[i] = batch->frames.at[frames[i]];
+        HL_PUSH(batch->paths, (hl_path){frames, depth});
         at += depth;
     }
+    hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
+    for (size_t i = 0; i < batch->paths.len; i++)
+        HL_PUSH(batch->stacks, batch->paths.at[i].node);
     batch->new_paths.len = 0;
+}
+
+static hl_row row_of(const hl_stack_batch *batch, size_t index)
+{
+    const hl_batch_sample *sample = &batch->samples.at[index];
+    hl_batch_origin origin = batch->origins.at[sample->origin];
+    return (hl_row){sample->weight, 1, batch->stacks.at[sample->stack], origin.labels,
+                    origin.metric};
+}
+
+static bool commit_samples(hl_stack_batch *batch, hl_profile *profile, hl_error *err)
+{
+    enum { AHEAD = 12 };
+    for (size_t i = 0; i < batch->samples.len + AHEAD; i++) {
+        if (i < batch->samples.len) {
+            hl_row coming = row_of(batch, i);
+            hl_profile_prefetch(profile, &coming);
+        }
+        if (i >= AHEAD && !hl_profile_add(profile, row_of(batch, i - AHEAD), err))
+            return false;
+    }
+    batch->samples.len = 0;
+    return true;
 }
 
 bool hl_stack_batch_commit(hl_stack_batch *batch, hl_profile *profile, const char *input,
@@ -137,14 +161,9 @@ bool hl_stack_batch_commit(hl_stack_batch *batch, hl_profile *profile, const cha
     commit_origins(batch, profile, input);
     commit_paths(batch, profile);
     hl_arena_free(&batch->scratch);
-    for (size_t i = 0; i < batch->samples.len; i++) {
-        const hl_batch_sample *sample = &batch->samples.at[i];
-        hl_batch_origin origin = batch->origins.at[sample->origin];
-        hl_row row = {sample->weight, 1, batch->stacks.at[sample->stack], origin.labels,
-                      origin.metric};
-        if (!hl_profile_add(profile, row, err))
-            return false;
-    }
-    batch->samples.len = 0;
+    if (!commit_samples(batch, profile, err))
+        return false;
+    if (!batch->stacks_repeat)
+        batch->stacks.len = batch->stack_count = 0;
     return true;
 }

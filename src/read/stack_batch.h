@@ -37,7 +37,14 @@ typedef struct {
 } hl_batch_origin;
 
 typedef struct {
+    bool stacks_repeat;
+    uint32_t stack_count;
+
+    /* A function has a different line for each address in it, so frames are remembered by the
+     * digest of their raw text in a cache of bounded size, where a newer one replaces an older. */
     hl_batch_memo *memos;
+    size_t memo_mask, misses;
+
     hl_map frame_ids, stack_ids, origin_ids;
     hl_buf key;
     hl_arena scratch; /* For texts that a reader composes; emptied by each commit. */
@@ -49,21 +56,28 @@ typedef struct {
     HL_VEC(hl_batch_sample) samples;
 
     /* The profile's ids for the batch's. */
-    hl_ids frames, stacks, path_nodes;
+    hl_ids frames, stacks;
+    HL_VEC(hl_path) paths;
     HL_VEC(hl_batch_origin) origins;
 } hl_stack_batch;
 
-void hl_stack_batch_init(hl_stack_batch *batch);
+/* Remembering stacks pays where `stacks_repeat`. Otherwise a stack's id lasts until the commit. */
+void hl_stack_batch_init(hl_stack_batch *batch, bool stacks_repeat);
 void hl_stack_batch_free(hl_stack_batch *batch);
 
-/* The same function has a different line for each address in it, so frames are remembered by the
- * digest of their raw text in a cache of fixed size, where a newer one replaces an older. */
-#define HL_BATCH_MEMOS ((size_t)1 << 16)
+/* The digest of a frame's raw text. It starts fetching what hl_stack_batch_recall will need, so
+ * take the digests of a whole stack first. */
+static inline hl_digest hl_stack_batch_digest(const hl_stack_batch *batch, hl_str text)
+{
+    hl_digest raw = hl_digest_of(text);
+    __builtin_prefetch(&batch->memos[raw.low & batch->memo_mask]);
+    return raw;
+}
 
 /* The frame remembered for `raw`, or HL_NONE. */
 static inline uint32_t hl_stack_batch_recall(const hl_stack_batch *batch, hl_digest raw)
 {
-    const hl_batch_memo *memo = &batch->memos[raw.low % HL_BATCH_MEMOS];
+    const hl_batch_memo *memo = &batch->memos[raw.low & batch->memo_mask];
     return memo->high == raw.high && memo->check == raw.low >> 32 ? memo->frame - 1 : HL_NONE;
 }
 

@@ -111,7 +111,7 @@ void hl_table_add_row(hl_table *table, const hl_value *values);
 
 static inline size_t hl_table_rows(const hl_table *table)
 {
-    return table->cells.len / table->column_count;
+    return table->cells.at ? table->cells.len / table->column_count : 0;
 }
 
 static inline hl_value hl_table_cell(const hl_table *table, size_t row, size_t column)

@@ -145,7 +145,7 @@ static void add_wrapped(typesetter *set, const char *lead, hl_str prose)
 
 static void add_part(typesetter *set, const hl_part *part)
 {
-    if (part->kind == HL_PART_TABLE) {
+    if (part->table) {
         add_table(set, part->table);
     } else if (part->kind == HL_PART_HEADING || part->kind == HL_PART_COMMAND) {
         hl_buf_add_text(set->out, part->kind == HL_PART_COMMAND ? "  " : "");

@@ -143,21 +143,33 @@ static void add_weight(const painter *paint, hl_fixed weight)
     }
 }
 
+/* The function's own part of "a::b::f" or "dir/pkg.f"; all of any other name. */
+static hl_str last_component(hl_str name)
+{
+    bool scoped = hl_str_contains(name, HL_S("::"));
+    if (!scoped && (!hl_str_contains(name, HL_S(".")) || hl_str_contains(name, HL_S(" ")) ||
+                    name.ptr[0] == '['))
+        return name;
+    size_t start = hl_str_find_last_byte(name, scoped ? ':' : '.') + 1;
+    return start < name.len ? hl_str_from(name, start) : name;
+}
+
 /* A qualified name keeps its end, which is the part that differs. */
 static void add_label(painter *paint, hl_str name, size_t room)
 {
     paint->label.len = 0;
     hl_utf8_add_printable(&paint->label, name);
     name = hl_buf_str(&paint->label);
-    if (hl_utf8_width(name) <= room) {
-        hl_escape_xml(paint->out, name);
-    } else if (hl_str_contains(name, HL_S("::")) ||
-               (hl_str_contains(name, HL_S("/")) && !hl_str_contains(name, HL_S(" ")))) {
+    hl_str own = hl_utf8_width(name) <= room ? name : last_component(name);
+    size_t width = hl_utf8_width(own);
+    if (width > room) {
+        hl_escape_xml(paint->out, hl_utf8_head(own, room - 1));
+        hl_buf_add(paint->out, HL_S("…"));
+    } else if (own.len < name.len && width + 3 < room) {
         hl_buf_add(paint->out, HL_S("…"));
         hl_escape_xml(paint->out, hl_utf8_tail(name, room - 1));
     } else {
-        hl_escape_xml(paint->out, hl_utf8_head(name, room - 1));
-        hl_buf_add(paint->out, HL_S("…"));
+        hl_escape_xml(paint->out, own);
     }
 }
 
@@ -294,7 +306,9 @@ void hl_write_flame(const hl_view *view, const hl_flame_options *options, hl_sin
                      options,
                      sink,
                      hl_sink_buf(sink),
-                     hl_call_tree_build(view, &shape),
+                     options->reversed
+                         ? hl_call_tree_build(view, &shape)
+                         : hl_call_tree_outline(view, shape.most_branches, shape.most_depth),
                      (options->width - 2 * MARGIN) / (double)view->total};
     lay_out(&paint);
 

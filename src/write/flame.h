@@ -9,7 +9,7 @@
 #include "io/sink.h"
 
 /* How much the data holds. Lighter frames are merged into their caller's grey box. */
-#define HL_FLAME_MOST_FRAMES 100000
+#define HL_FLAME_MOST_FRAMES 50000
 #define HL_FLAME_MOST_DEPTH 4096
 
 typedef struct {

@@ -95,6 +95,7 @@ static void add_tree_label(const hl_call_tree *tree, size_t index, const bool *h
 {
     enum { DEEPEST_INDENT = 64 };
     uint32_t depth = tree->at[index].depth;
+    HL_RESERVE(*indents, 1);
     indents->len = depth;
     uint32_t indent = (depth ? indents->at[depth - 1] : 0) + has_siblings[index];
     HL_PUSH(*indents, indent);

@@ -31,11 +31,12 @@ TEST(the_newest_nsys_for_the_machine_is_chosen)
     hl_temp *folder;
     assert_true(hl_temp_folder(&folder, &err));
     const char *root = hl_temp_path(folder);
-    assert_true(run_shell("cd \"$0\" && for d in nsight-systems/2025.10.1/target-linux-x64 "
-                          "nsight-systems/2025.9.2/target-linux-x64 nsight-systems-2024.1/target-linux-x64 "
-                          "nsight-systems/2026.1.1/target-linux-ppc64le; "
-                          "do mkdir -p $d && touch $d/nsys && chmod +x $d/nsys; done",
-                          root, 60000, &err));
+    assert_true(
+        run_shell("cd \"$0\" && for d in nsight-systems/2025.10.1/target-linux-x64 "
+                  "nsight-systems/2025.9.2/target-linux-x64 nsight-systems-2024.1/target-linux-x64 "
+                  "nsight-systems/2026.1.1/target-linux-ppc64le; "
+                  "do mkdir -p $d && touch $d/nsys && chmod +x $d/nsys; done",
+                  root, 60000, &err));
     hl_buf path = {0};
     assert_true(hl_nsys_find_installed(&root, 1, "x86_64", &path));
     assert_string_equal(path.ptr + strlen(root), "/nsight-systems/2025.10.1/target-linux-x64/nsys");

@@ -35,7 +35,7 @@ TEST(find_all_finds_every_byte)
     free(offsets.at);
 }
 
-TEST(common_ends_stop_at_the_first_difference)
+TEST(common_prefix_stops_at_the_first_difference)
 {
     uint64_t seed = 2;
     for (size_t round = 0; round < 4000; round++) {
@@ -47,10 +47,8 @@ TEST(common_ends_stop_at_the_first_difference)
         hl_str a = {text, len};
         hl_str b = {copy, len};
         assert_int_equal(scanner->common_prefix(a, hl_str_slice(b, 0, at)), at);
-        assert_int_equal(scanner->common_suffix(hl_str_from(a, at), b), len - at);
         copy[at] = (char)(copy[at] ^ 1 << random_below(&seed, 8));
         assert_int_equal(scanner->common_prefix(a, b), at);
-        assert_int_equal(scanner->common_suffix(a, b), len - at - 1);
         free(text);
         free(copy);
     }
@@ -60,7 +58,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(find_all_finds_every_byte),
-        cmocka_unit_test(common_ends_stop_at_the_first_difference),
+        cmocka_unit_test(common_prefix_stops_at_the_first_difference),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
