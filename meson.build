@@ -29,6 +29,7 @@ add_project_arguments(
 sources = []
 libraries = []
 subdir('src/base')
+subdir('src/stats')
 subdir('src/io')
 subdir('src/exec')
 subdir('src/symbol')

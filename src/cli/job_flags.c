@@ -37,6 +37,8 @@ static bool parse_time_range(const hl_flag *flag, const char *text, void *target
 const hl_flag hl_input_flags[] = {
     {"--from", "FORMAT", parse_format, FIELD(request.format),
      "Read the files as this format, whatever they look like."},
+    {"--kind", "profile|trace", hl_flag_choice, FIELD(request.kind),
+     "Which to take from a file that has both, such as an Nsight report.", HL_KIND_PROFILE},
     {"--strict", NULL, hl_flag_switch, FIELD(strict),
      "Fail on damaged input; without it the sound part is used, with a warning."},
     {"--nsys", "PATH", hl_flag_text, FIELD(request.nsys),

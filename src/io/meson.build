@@ -3,6 +3,7 @@ sources += files(
   'cleanup.c',
   'decompress.c',
   'escape.c',
+  'json.c',
   'sink.c',
   'source.c',
   'stream.c',

@@ -3,6 +3,7 @@
 void hl_capture_free(hl_capture *capture)
 {
     hl_profile_free(capture->profile);
+    hl_trace_free(capture->trace);
     *capture = (hl_capture){0};
 }
 
@@ -17,7 +18,14 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
         into->format = "mixed";
     into->lost_events += from->lost_events;
     into->damaged += from->damaged;
-    bool ok = hl_profile_merge(into->profile, from->profile, 0, from->profile->metrics.len, err);
+    into->trace = from->trace;
+    from->trace = NULL;
+    bool ok = true;
+    if (into->trace && (into->profile || from->profile))
+        ok = hl_fail(err, HL_ERR_INPUT,
+                     "a profile and a trace cannot be merged; give them to separate commands");
+    else if (from->profile)
+        ok = hl_profile_merge(into->profile, from->profile, 0, from->profile->metrics.len, err);
     hl_capture_free(from);
     return ok;
 }

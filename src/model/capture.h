@@ -3,17 +3,20 @@
 #define HL_CAPTURE_H
 
 #include "model/profile.h"
+#include "model/trace.h"
 
 typedef struct {
-    const char *format; /* As --from spells it, or "mixed". Static. */
-    hl_profile *profile;
+    const char *format;  /* As --from spells it, or "mixed". Static. */
+    hl_profile *profile; /* One of these two is set. */
+    hl_trace *trace;
     uint64_t lost_events; /* That the recorder itself reported. */
     uint64_t damaged;     /* Lines or records that could not be used. */
 } hl_capture;
 
 void hl_capture_free(hl_capture *capture);
 
-/* Moves all of `from` into `into`, leaving `from` empty even on failure. */
+/* Moves all of `from` into `into`, leaving `from` empty even on failure. Traces are not merged
+ * here: each file is read into the trace of those before it, so `into` must have none. */
 bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err);
 
 #endif

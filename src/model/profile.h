@@ -8,6 +8,7 @@
 #include "base/base.h"
 #include "base/intern.h"
 #include "base/number.h"
+#include "model/ids.h"
 #include "model/tree.h"
 
 enum {
@@ -25,8 +26,6 @@ typedef struct {
     uint32_t name, module, file, line;
     uint32_t flags;
 } hl_frame;
-
-#define HL_NO_ID INT64_MIN
 
 /* Where a sample came from. */
 typedef struct {

@@ -24,7 +24,9 @@ void hl_damage_add(hl_damage *damage, uint64_t line, hl_str text)
 void hl_damage_move(hl_damage *into, hl_damage *block, uint64_t lines_before)
 {
     if (into->count == 0) {
+        bool in_bytes = into->in_bytes;
         *into = *block;
+        into->in_bytes = in_bytes;
         into->first_line += lines_before;
     } else {
         into->count += block->count;
@@ -36,9 +38,9 @@ void hl_damage_report(const hl_damage *damage, const char *file, const char *wha
                       const hl_observer *observer)
 {
     if (damage->count)
-        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 "%s line %" PRIu64 ": \"%s\"",
-                  file, what, damage->count, damage->count == 1 ? ", at" : ", the first at",
-                  damage->first_line, damage->excerpt);
+        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 "%s %s %" PRIu64 ": \"%s\"", file,
+                  what, damage->count, damage->count == 1 ? ", at" : ", the first at",
+                  damage->in_bytes ? "byte" : "line", damage->first_line, damage->excerpt);
 }
 
 bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err)
@@ -46,8 +48,8 @@ bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *e
     if (damage->count == 0)
         return hl_fail(err, HL_ERR_INPUT,
                        "it holds no %s; check that the profiler ran and took samples", expected);
-    return hl_fail(err, HL_ERR_INPUT,
-                   "line %" PRIu64 ": \"%s\" is no %s, nor is any other line; check the file and "
-                   "--from",
-                   damage->first_line, damage->excerpt, expected);
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "%s %" PRIu64 ": \"%s\" is no %s, nor is anything else; check the file and --from",
+        damage->in_bytes ? "byte" : "line", damage->first_line, damage->excerpt, expected);
 }

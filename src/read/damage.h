@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t count;
     uint64_t first_line;
+    bool in_bytes;    /* `first_line` is a byte offset. Set by the owner of the file's count. */
     char excerpt[80]; /* Of that line, printable. */
 } hl_damage;
 

@@ -11,8 +11,9 @@ typedef struct {
      * knew that much. */
     bool (*detect)(hl_str head, const char *path);
 
-    /* Fills the models of `out` that the file has. The caller releases `out` whatever happens,
-     * and puts the file's name in front of an error. */
+    /* Fills one model of `out`: a new profile, or `out->trace` through hl_trace_open_input, which
+     * the caller then closes. The caller releases `out` whatever happens, and puts the file's name
+     * in front of an error. `head` is valid until the source is next used. */
     bool (*read)(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,
                  hl_error *err);
 } hl_format;

@@ -1,6 +1,7 @@
 sources += files(
   'damage.c',
   'folded.c',
+  'json_args.c',
   'nsys.c',
   'nsys_db.c',
   'nsys_samples.c',

@@ -1,5 +1,8 @@
 #include "read/read.h"
 
+#include <inttypes.h>
+
+#include "model/trace_build.h"
 #include "read/damage.h"
 #include "read/format.h"
 
@@ -72,6 +75,50 @@ static bool detect(hl_source *source, const char *path, const char *forced,
     }
 }
 
+static void report_fault(hl_capture *capture, const char *file, const hl_trace_fault *fault,
+                         const char *what, const hl_observer *observer)
+{
+    if (fault->count == 0)
+        return;
+    hl_buf time = {0};
+    hl_format_fixed(&time, fault->first_time * (HL_FIXED_ONE / 1000));
+    hl_str name = hl_trace_text(capture->trace, fault->first_name);
+    hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 ",%s at %s us: \"%.*s\"", file, what,
+              fault->count, fault->count == 1 ? "" : " the first", hl_buf_cstr(&time),
+              (int)HL_MIN(name.len, 100), name.ptr);
+    hl_buf_free(&time);
+    capture->damaged += fault->count;
+}
+
+static void close_trace(hl_capture *capture, const char *file, const hl_read_request *request)
+{
+    const hl_observer *observer = request->observer;
+    hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
+    report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
+                 observer);
+    report_fault(capture, file, &faults.unfinished, "spans that never end, and are in no total",
+                 observer);
+    report_fault(capture, file, &faults.overlapping,
+                 "spans that cross another's end, and count as nobody's child", observer);
+    if (faults.unfinished_async || faults.unmatched_async)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%s: async spans that never end: %" PRIu64
+                  "; async ends with no begin, skipped: %" PRIu64,
+                  file, faults.unfinished_async, faults.unmatched_async);
+}
+
+static bool check_kind(const hl_capture *capture, hl_kind wanted, hl_error *err)
+{
+    if (wanted == HL_KIND_TRACE && capture->profile)
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "it is a profile, with no timeline; `hotlap top` and `hotlap flame` read it");
+    if (wanted == HL_KIND_PROFILE && !capture->profile)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it is a trace, with no samples; leave out --kind profile");
+    return true;
+}
+
 static bool read_file(const char *path, const hl_read_request *request, hl_capture *out,
                       hl_error *err)
 {
@@ -81,7 +128,9 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
     const hl_format *format = NULL;
     hl_str head;
     bool ok = detect(source, path, request->format, &format, &head, err) &&
-              format->read(source, head, request, out, err);
+              format->read(source, head, request, out, err) && check_kind(out, request->kind, err);
+    if (ok && out->trace && out->trace->scaffold)
+        close_trace(out, hl_source_name(source), request);
     const char *damage = hl_source_damage(source);
     if (ok) {
         out->format = format->name;
@@ -101,7 +150,8 @@ bool hl_read_files(const char *const *paths, size_t count, const hl_read_request
 {
     *out = (hl_capture){0};
     for (size_t i = 0; i < count; i++) {
-        hl_capture one = {0};
+        hl_capture one = {.trace = out->trace};
+        out->trace = NULL;
         if (!read_file(paths[i], request, &one, err) || !hl_capture_merge(out, &one, err)) {
             hl_capture_free(&one);
             hl_capture_free(out);

@@ -16,11 +16,28 @@ static inline bool hl_time_range_holds(const hl_time_range *range, int64_t ns)
     return !range->given || (ns >= range->from_ns && ns < range->to_ns);
 }
 
+/* Which model to take from a file that has several. */
+typedef enum { HL_KIND_ANY, HL_KIND_PROFILE, HL_KIND_TRACE } hl_kind;
+
+/* The parts of a trace besides its spans. A reader may keep more than it is asked for. */
+enum {
+    HL_NEED_ARGS = 1 << 0,
+    HL_NEED_MARKS = 1 << 1,
+    HL_NEED_FLOWS = 1 << 2,
+    HL_NEED_SUMMARY = 1 << 3, /* The few arguments that `show` looks at. */
+    HL_NEED_ALL = HL_NEED_ARGS | HL_NEED_MARKS | HL_NEED_FLOWS | HL_NEED_SUMMARY,
+};
+
 /* What the command needs, so that readers can skip the rest. */
 typedef struct {
     const char *format; /* Null to detect it. */
-    hl_time_range time;
-    bool addresses;   /* Keep frames without a symbol apart, by putting the address in the name. */
+    hl_kind kind;
+    hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
+                          profile. */
+    unsigned needs;
+    hl_time_range
+        time;       /* Applied to profiles. A trace is read whole, since its start is not known. */
+    bool addresses; /* Keep frames without a symbol apart, by putting the address in the name. */
     const char *nsys; /* The program or its folder; null to search for it. */
     hl_tuning tuning;
     const hl_observer *observer;

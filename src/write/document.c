@@ -4,9 +4,8 @@
 
 void hl_document_free(hl_document *document)
 {
-    for (size_t i = 0; i < document->parts.len; i++)
-        if (document->parts.at[i].table)
-            free(document->parts.at[i].table->cells.at);
+    for (hl_table *table = document->newest_table; table; table = table->older)
+        free(table->cells.at);
     free(document->parts.at);
     hl_arena_free(&document->arena);
     *document = (hl_document){0};
@@ -43,12 +42,19 @@ const char *hl_document_figure(hl_document *document, hl_value value, hl_style s
     return copy.ptr;
 }
 
+hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count)
+{
+    hl_table *table = HL_ARENA_NEW(&document->arena, hl_table, 1);
+    *table = (hl_table){&document->arena, document->newest_table,
+                        HL_ARENA_NEW(&document->arena, hl_column, count), count};
+    memcpy(table->columns, columns, count * sizeof *columns);
+    return document->newest_table = table;
+}
+
 hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
                             size_t count)
 {
-    hl_table *table = HL_ARENA_NEW(&document->arena, hl_table, 1);
-    *table = (hl_table){&document->arena, HL_ARENA_NEW(&document->arena, hl_column, count), count};
-    memcpy(table->columns, columns, count * sizeof *columns);
+    hl_table *table = hl_table_new(document, columns, count);
     HL_PUSH(document->parts, (hl_part){HL_PART_TABLE, key, .table = table});
     if (key && !document->main_table)
         document->main_table = table;
@@ -80,7 +86,11 @@ hl_style hl_style_of_unit(hl_str unit)
 
 void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
 {
-    if (value.kind == HL_VALUE_NULL) {
+    if (value.kind == HL_VALUE_BOOL) {
+        hl_buf_add_text(out, value.truth ? "yes" : "no");
+        return;
+    }
+    if (value.kind == HL_VALUE_NULL || value.kind >= HL_VALUE_ROWS) {
         hl_buf_add_text(out, style == HL_AS_TEXT ? "" : "-");
         return;
     }

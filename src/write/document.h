@@ -9,7 +9,19 @@
 #include "base/number.h"
 #include "io/sink.h"
 
-typedef enum { HL_VALUE_NULL, HL_VALUE_TEXT, HL_VALUE_EXACT, HL_VALUE_REAL } hl_value_kind;
+typedef enum {
+    HL_VALUE_NULL,
+    HL_VALUE_TEXT,
+    HL_VALUE_EXACT,
+    HL_VALUE_REAL,
+    HL_VALUE_BOOL,
+    /* A table from hl_table_new, as JSON's array of objects, as the object of its first row, or as
+     * the array of that row's values. Such a table holds none of these three itself. CSV leaves out
+     * their columns. */
+    HL_VALUE_ROWS,
+    HL_VALUE_RECORD,
+    HL_VALUE_TUPLE,
+} hl_value_kind;
 
 typedef struct {
     hl_value_kind kind;
@@ -17,6 +29,8 @@ typedef struct {
         hl_str text;
         hl_fixed exact;
         double real;
+        bool truth;
+        const struct hl_table *table;
     };
 } hl_value;
 
@@ -40,6 +54,22 @@ static inline hl_value hl_exact(hl_fixed number)
 static inline hl_value hl_count(uint64_t count)
 {
     return hl_exact(count * HL_FIXED_ONE);
+}
+
+static inline hl_value hl_bool(bool truth)
+{
+    return (hl_value){HL_VALUE_BOOL, .truth = truth};
+}
+
+/* Nanoseconds, as the microseconds that traces are reported in. */
+static inline hl_value hl_us_of_ns(hl_fixed ns)
+{
+    return hl_exact(ns * (HL_FIXED_ONE / 1000));
+}
+
+static inline hl_value hl_nested(hl_value_kind kind, const struct hl_table *table)
+{
+    return (hl_value){kind, .table = table};
 }
 
 /* NaN and the infinities are null. */
@@ -66,8 +96,9 @@ typedef struct {
     hl_style style;
 } hl_column;
 
-typedef struct {
+typedef struct hl_table {
     hl_arena *arena;
+    struct hl_table *older; /* In the same document. */
     hl_column *columns;
     size_t column_count;
     HL_VEC(hl_value) cells; /* Row by row. */
@@ -94,6 +125,8 @@ typedef struct {
     hl_arena arena;
     HL_VEC(hl_part) parts;
     const hl_table *main_table; /* The first with a key, unless set. */
+    bool rows_only;             /* JSON is the main table's array, with no object around it. */
+    hl_table *newest_table;
 } hl_document;
 
 void hl_document_free(hl_document *document);
@@ -106,6 +139,8 @@ const char *hl_document_figure(hl_document *document, hl_value value, hl_style s
 
 hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
                             size_t count);
+/* A table that is no part, for nesting in a field or a cell. */
+hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count);
 /* One value for each column. */
 void hl_table_add_row(hl_table *table, const hl_value *values);
 

@@ -4,15 +4,17 @@
 
 static void add_number(hl_buf *out, hl_value value)
 {
-    if (value.kind == HL_VALUE_EXACT)
+    if (value.kind == HL_VALUE_BOOL)
+        hl_buf_add_text(out, value.truth ? "true" : "false");
+    else if (value.kind == HL_VALUE_EXACT)
         hl_format_fixed(out, value.exact);
     else
         hl_format_real(out, value.real);
 }
 
-static void add_json_value(hl_buf *out, hl_value value)
+static void add_json_scalar(hl_buf *out, hl_value value)
 {
-    if (value.kind == HL_VALUE_NULL)
+    if (value.kind == HL_VALUE_NULL || value.kind >= HL_VALUE_ROWS)
         hl_buf_add(out, HL_S("null"));
     else if (value.kind == HL_VALUE_TEXT)
         hl_escape_json(out, value.text);
@@ -27,28 +29,64 @@ static void add_json_key(hl_buf *out, const char *before, const char *key)
     hl_buf_add(out, HL_S(": "));
 }
 
-static void write_json_table(const hl_table *table, hl_sink *sink)
+static void add_json_row(hl_buf *out, const hl_table *table, size_t row,
+                         void (*add_value)(hl_buf *, hl_value))
+{
+    const char *before = "";
+    hl_buf_add_byte(out, '{');
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (!table->columns[column].key)
+            continue;
+        add_json_key(out, before, table->columns[column].key);
+        add_value(out, hl_table_cell(table, row, column));
+        before = ", ";
+    }
+    hl_buf_add_byte(out, '}');
+}
+
+static void add_json_value(hl_buf *out, hl_value value)
+{
+    if (value.kind < HL_VALUE_ROWS) {
+        add_json_scalar(out, value);
+        return;
+    }
+    if (value.kind == HL_VALUE_RECORD) {
+        add_json_row(out, value.table, 0, add_json_scalar);
+        return;
+    }
+    bool of_rows = value.kind == HL_VALUE_ROWS;
+    hl_buf_add_byte(out, '[');
+    for (size_t i = 0; i < (of_rows ? hl_table_rows(value.table) : value.table->cells.len); i++) {
+        hl_buf_add_text(out, i ? ", " : "");
+        if (of_rows)
+            add_json_row(out, value.table, i, add_json_scalar);
+        else
+            add_json_scalar(out, value.table->cells.at[i]);
+    }
+    hl_buf_add_byte(out, ']');
+}
+
+static void write_json_table(const hl_table *table, const char *indent, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
     hl_buf_add_byte(out, '[');
     size_t rows = hl_table_rows(table);
     for (size_t row = 0; row < rows && hl_sink_drain(sink); row++) {
-        const char *before = row ? ",\n    {" : "\n    {";
-        for (size_t column = 0; column < table->column_count; column++) {
-            if (!table->columns[column].key)
-                continue;
-            add_json_key(out, before, table->columns[column].key);
-            add_json_value(out, hl_table_cell(table, row, column));
-            before = ", ";
-        }
-        hl_buf_add_byte(out, '}');
+        hl_buf_add_text(out, row ? ",\n  " : "\n  ");
+        hl_buf_add_text(out, indent);
+        add_json_row(out, table, row, add_json_value);
     }
-    hl_buf_add_text(out, rows ? "\n  ]" : "]");
+    hl_buf_printf(out, "%s%s]", rows ? "\n" : "", rows ? indent : "");
 }
 
 void hl_write_json(const hl_document *document, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
+    if (document->rows_only) {
+        write_json_table(document->main_table, "", sink);
+        hl_buf_add_byte(out, '\n');
+        return;
+    }
     hl_buf_add_byte(out, '{');
     const char *before = "\n  ";
     for (size_t i = 0; i < document->parts.len; i++) {
@@ -57,7 +95,7 @@ void hl_write_json(const hl_document *document, hl_sink *sink)
             continue;
         add_json_key(out, before, part->key);
         if (part->table)
-            write_json_table(part->table, sink);
+            write_json_table(part->table, "  ", sink);
         else
             add_json_value(out, part->value);
         before = ",\n  ";
@@ -71,13 +109,13 @@ static void add_csv_row(hl_buf *out, const hl_table *table, size_t row)
     const char *before = "";
     for (size_t column = 0; column < table->column_count; column++) {
         const char *key = table->columns[column].key;
-        if (!key)
+        if (!key || (table->cells.len && table->cells.at[column].kind >= HL_VALUE_ROWS))
             continue;
         hl_value value = row ? hl_table_cell(table, row - 1, column) : hl_text(hl_str_of(key));
         hl_buf_add_text(out, before);
         if (value.kind == HL_VALUE_TEXT)
             hl_escape_csv(out, value.text);
-        else if (value.kind != HL_VALUE_NULL)
+        else if (value.kind != HL_VALUE_NULL && value.kind < HL_VALUE_ROWS)
             add_number(out, value);
         before = ",";
     }

@@ -105,7 +105,7 @@ bool hl_summarise_profile(hl_document *document, const hl_subject *subject, cons
 {
     const hl_capture *capture = subject->capture;
     int64_t duration_ns = capture->profile->duration_ns;
-    hl_value duration = duration_ns ? hl_exact(duration_ns * (HL_FIXED_ONE / 1000)) : HL_NULL;
+    hl_value duration = duration_ns ? hl_us_of_ns(duration_ns) : HL_NULL;
     hl_document_field(document, "format", hl_text(hl_str_of(capture->format)));
     hl_document_field(document, "kind", hl_text(HL_S("profile")));
     hl_add_totals(document, view);
