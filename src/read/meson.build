@@ -5,6 +5,7 @@ sources += files(
   'nsys.c',
   'nsys_db.c',
   'nsys_samples.c',
+  'nsys_timeline.c',
   'nsys_tool.c',
   'perf_layout.c',
   'perf_line.c',

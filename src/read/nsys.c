@@ -4,19 +4,41 @@
 #include "io/temp.h"
 #include "read/format.h"
 #include "read/nsys_samples.h"
+#include "read/nsys_timeline.h"
 #include "read/nsys_tool.h"
 
 enum { EXPORT_LIMIT_MS = 2 * 60 * 60 * 1000 };
+
+static bool read_model(hl_nsys_db *db, const char *name, const hl_read_request *request,
+                       hl_capture *out, hl_error *err)
+{
+    bool has_samples = hl_nsys_has_rows(db, "COMPOSITE_EVENTS");
+    hl_kind wanted = request->kind != HL_KIND_ANY ? request->kind : request->preferred;
+    /* Files are merged, so after a trace only a trace will do. */
+    if (wanted == HL_KIND_ANY && (out->trace || !has_samples))
+        wanted = HL_KIND_TRACE;
+    bool has_timeline = (wanted == HL_KIND_TRACE || !has_samples) && hl_nsys_has_timeline(db);
+    if (!hl_nsys_check(db, err))
+        return false;
+    if (wanted == HL_KIND_TRACE && has_timeline)
+        return hl_nsys_read_timeline(db, name, request, out, err);
+    if (request->kind == HL_KIND_TRACE)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the report has no timeline; record one with `nsys profile -t "
+                       "cuda,nvtx,osrt`");
+    if (has_samples)
+        return hl_nsys_read_samples(db, name, request, out, err);
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "the report has no CPU samples%s record them with `nsys profile -s process-tree`",
+        has_timeline ? "; use its timeline with --kind trace, or" : " and no timeline;");
+}
 
 static bool read_export(const char *path, const char *name, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
     hl_nsys_db db;
-    bool ok = hl_nsys_open(&db, path, err) && hl_nsys_read_samples(&db, name, request, out, err);
-    if (ok && !out->profile)
-        ok = hl_fail(err, HL_ERR_INPUT,
-                     "the report has no CPU samples; record them with `nsys profile -s "
-                     "process-tree`");
+    bool ok = hl_nsys_open(&db, path, err) && read_model(&db, name, request, out, err);
     hl_nsys_close(&db);
     return ok;
 }
