@@ -4,6 +4,7 @@ void hl_capture_free(hl_capture *capture)
 {
     hl_profile_free(capture->profile);
     hl_trace_free(capture->trace);
+    hl_runs_free(capture->runs);
     *capture = (hl_capture){0};
 }
 
@@ -20,6 +21,10 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
     into->damaged += from->damaged;
     into->trace = from->trace;
     from->trace = NULL;
+    if (from->runs && !into->runs)
+        into->runs = HL_NEW(hl_runs, 1);
+    if (from->runs)
+        hl_runs_merge(into->runs, from->runs);
     bool ok = true;
     if (into->trace && (into->profile || from->profile))
         ok = hl_fail(err, HL_ERR_INPUT,

@@ -3,12 +3,14 @@
 #define HL_CAPTURE_H
 
 #include "model/profile.h"
+#include "model/runs.h"
 #include "model/trace.h"
 
 typedef struct {
     const char *format;  /* As --from spells it, or "mixed". Static. */
     hl_profile *profile; /* One of these two is set. */
     hl_trace *trace;
+    hl_runs *runs;        /* Null, or what the files state beside it, such as A/B phases. */
     uint64_t lost_events; /* That the recorder itself reported. */
     uint64_t damaged;     /* Lines or records that could not be used. */
 } hl_capture;

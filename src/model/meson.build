@@ -2,6 +2,7 @@ sources += files(
   'args.c',
   'capture.c',
   'profile.c',
+  'runs.c',
   'trace.c',
   'trace_build.c',
   'trace_close.c',

@@ -21,6 +21,7 @@ typedef struct {
 #define HL_HEAD_SIZE ((size_t)128 * 1024)
 
 extern const hl_format hl_format_folded;
+extern const hl_format hl_format_gpu_log;
 extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;
 extern const hl_format hl_format_perf_script;

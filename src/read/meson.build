@@ -1,6 +1,10 @@
 sources += files(
   'damage.c',
   'folded.c',
+  'gpu_log.c',
+  'gpu_log_frames.c',
+  'gpu_log_labels.c',
+  'gpu_log_line.c',
   'json_args.c',
   'nsys.c',
   'nsys_db.c',

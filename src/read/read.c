@@ -8,10 +8,8 @@
 
 /* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
 static const hl_format *const formats[] = {
-    &hl_format_nsys_sqlite,
-    &hl_format_nsys_report,
-    &hl_format_perf_script,
-    &hl_format_folded,
+    &hl_format_nsys_sqlite, &hl_format_nsys_report, &hl_format_perf_script,
+    &hl_format_gpu_log,     &hl_format_folded,
 };
 
 const char *hl_format_name(size_t index)

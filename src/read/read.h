@@ -25,7 +25,8 @@ enum {
     HL_NEED_MARKS = 1 << 1,
     HL_NEED_FLOWS = 1 << 2,
     HL_NEED_SUMMARY = 1 << 3, /* The few arguments that `show` looks at. */
-    HL_NEED_ALL = HL_NEED_ARGS | HL_NEED_MARKS | HL_NEED_FLOWS | HL_NEED_SUMMARY,
+    HL_NEED_FRAMES = 1 << 4,  /* What `frames` looks at. */
+    HL_NEED_ALL = HL_NEED_ARGS | HL_NEED_MARKS | HL_NEED_FLOWS | HL_NEED_SUMMARY | HL_NEED_FRAMES,
 };
 
 /* What the command needs, so that readers can skip the rest. */

@@ -1,0 +1,69 @@
+/* runs.h: the runs model: measurements of benchmarks, each under one variant.
+ *
+ * A measurement is one observation, such as one launch or one A/B phase. Those of one benchmark
+ * and variant are repeats, and variants are what gets compared. Text fields are ids in `strings`,
+ * where 0 means "not stated". */
+#ifndef HL_RUNS_H
+#define HL_RUNS_H
+
+#include "base/base.h"
+#include "base/intern.h"
+
+typedef struct {
+    uint32_t name, unit;
+    bool more_is_better;
+} hl_run_metric;
+
+/* What else is known of a measurement, such as its commit, host or phase. */
+typedef struct {
+    uint32_t key, text;
+} hl_run_label;
+
+typedef struct {
+    uint32_t metric;
+    double value;
+} hl_run_value;
+
+typedef struct {
+    uint32_t benchmark, variant;
+    uint32_t first_label, label_count;
+    uint32_t first_value, value_count; /* It need not have a value for every metric. */
+} hl_measurement;
+
+/* All zero is empty. */
+typedef struct {
+    hl_strings strings;
+    HL_VEC(hl_run_metric) metrics;
+    HL_VEC(hl_measurement) measurements; /* In the order of the input. */
+    HL_VEC(hl_run_label) labels;
+    HL_VEC(hl_run_value) values;
+} hl_runs;
+
+/* Releases `runs` itself too. Null passes. */
+void hl_runs_free(hl_runs *runs);
+
+static inline hl_str hl_runs_text(const hl_runs *runs, uint32_t id)
+{
+    return hl_strings_get(&runs->strings, id);
+}
+
+/* Finds or makes. One name in two units is two metrics. */
+uint32_t hl_runs_metric(hl_runs *runs, hl_str name, hl_str unit, bool more_is_better);
+/* The first metric of that name, or HL_NONE. */
+uint32_t hl_runs_find_metric(const hl_runs *runs, hl_str name);
+
+/* Starts a measurement, to which the next two then add. */
+void hl_runs_add(hl_runs *runs, hl_str benchmark, hl_str variant);
+void hl_runs_add_label(hl_runs *runs, hl_str key, hl_str text);
+void hl_runs_add_value(hl_runs *runs, uint32_t metric, double value);
+
+/* Empty if it has none. */
+hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key);
+/* NaN if it has none. */
+double hl_measurement_value(const hl_runs *runs, const hl_measurement *measurement,
+                            uint32_t metric);
+
+/* Appends copies of the measurements of `from`. */
+void hl_runs_merge(hl_runs *into, const hl_runs *from);
+
+#endif

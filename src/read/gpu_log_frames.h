@@ -1,0 +1,38 @@
+/* gpu_log_frames.h: gathers a log's encoders into frames, and lays those end to end in a trace. */
+#ifndef HL_GPU_LOG_FRAMES_H
+#define HL_GPU_LOG_FRAMES_H
+
+#include "base/hash.h"
+#include "base/observer.h"
+#include "model/encoders.h"
+#include "read/gpu_log_line.h"
+
+typedef struct hl_log_frames hl_log_frames;
+
+/* Adds a track to the open input. `needs` are those of the read request. */
+hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs);
+void hl_log_frames_free(hl_log_frames *frames);
+
+/* These two may be called on any thread. The second appends an encoder's arguments, no end mark. */
+hl_digest hl_log_shape_key(const hl_pass_shape *shape);
+void hl_log_frames_put_args(const hl_log_frames *frames, const hl_encoder_line *line, hl_buf *out);
+
+/* Finds or makes the id of a shape. That of work that is no render pass is 0. */
+uint32_t hl_log_frames_shape(hl_log_frames *frames, const hl_pass_shape *shape);
+
+typedef struct {
+    uint64_t frame, index, segment;
+    int64_t start, duration; /* In nanoseconds. */
+    uint32_t shape;
+    bool many_draws;
+} hl_log_encoder;
+
+/* In the order of the log. */
+void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder, hl_str args);
+void hl_log_frames_add_totals(hl_log_frames *frames, const hl_totals_line *totals);
+
+/* Gives the spans their times and labels, adds the frames' marks, and warns of what was odd. */
+bool hl_log_frames_finish(hl_log_frames *frames, const char *file, const hl_observer *observer,
+                          hl_error *err);
+
+#endif
