@@ -4,6 +4,7 @@ import os
 import random
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -88,6 +89,15 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
 def write_output(command: Command, path: Path) -> None:
     with path.open("wb") as out:
         subprocess.run(command, stdout=out, check=True)
+
+
+def generated(script: str, megabytes: int) -> Path:
+    """The output of one of the input generators, which are kept outside the project."""
+    folder = Path(os.environ.get("HOTLAP_GENERATORS", ROOT.parent / "shared" / "gen"))
+    if not (folder / script).exists():
+        sys.exit(f"{script} is not in {folder}; set HOTLAP_GENERATORS to the folder that has it")
+    command: Command = [sys.executable, folder / script, "1", str(megabytes)]
+    return cached(f"{Path(script).stem}-{megabytes}", lambda out: write_output(command, out))
 
 
 def size_of(path: Path) -> str:

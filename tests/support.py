@@ -65,6 +65,8 @@ def rows_by_name(document):
 
 def unpacked(path):
     data = Path(path).read_bytes()
+    if data.startswith(b"\x28\xb5\x2f\xfd"):
+        return subprocess.run(["zstd", "-dc"], input=data, capture_output=True, check=True).stdout
     return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 

@@ -22,6 +22,7 @@ def workspace(tmp_path):
     """A folder with the files that examples name."""
     (tmp_path / "profile.txt").write_bytes(unpacked(DATA / "threads-with-spaces.txt.gz"))
     shutil.copy(EXAMPLES / "nsight-samples.sqlite", tmp_path / "report.sqlite")
+    (tmp_path / "trace.json").write_bytes(unpacked(EXAMPLES / "training-steps.json.zst"))
     (tmp_path / "examples").symlink_to(EXAMPLES)
     return tmp_path
 

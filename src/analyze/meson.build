@@ -6,6 +6,11 @@ sources += files(
   'names.c',
   'ranking.c',
   'select.c',
+  'span_filter.c',
+  'span_groups.c',
+  'span_ranking.c',
+  'trace_slice.c',
+  'track_activity.c',
   'view.c',
   'view_frames.c',
 )

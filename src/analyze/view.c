@@ -196,6 +196,7 @@ static void fill_view(builder *build, uint32_t metric_id)
     view->metric = hl_profile_text(build->profile, metric->name);
     view->unit = hl_profile_text(build->profile, metric->unit);
     view->counted = metric->counted;
+    view->counts_spans = build->profile->counts_spans;
     view->unfiltered_total = metric->total;
     view->borrows_tree = keeps_tree(build);
     if (view->borrows_tree) {

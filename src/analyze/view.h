@@ -60,6 +60,7 @@ typedef struct {
     HL_VEC(hl_view_row) rows; /* One for each stack. */
 
     hl_str metric, unit;
+    bool counts_spans;
     bool counted; /* Whether `samples` mean anything. */
     hl_fixed total, unfiltered_total;
     uint64_t samples;

@@ -128,6 +128,13 @@ void hl_format_u64(hl_buf *out, uint64_t value)
     add_digits(out, value, 1);
 }
 
+void hl_format_i64(hl_buf *out, int64_t value)
+{
+    if (value < 0)
+        hl_buf_add_byte(out, '-');
+    add_digits(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 1);
+}
+
 void hl_format_fixed(hl_buf *out, hl_fixed value)
 {
     /* Most are small whole numbers, which need no 128-bit division. */

@@ -29,6 +29,7 @@ bool hl_parse_fixed(hl_str text, hl_fixed *out);
 bool hl_parse_duration(hl_str text, int64_t *out_ns);
 
 void hl_format_u64(hl_buf *out, uint64_t value);
+void hl_format_i64(hl_buf *out, int64_t value);
 /* Every digit, with no exponent and no zeros at the end of a fraction. */
 void hl_format_fixed(hl_buf *out, hl_fixed value);
 /* The fewest of 15 to 17 digits that read back as the same finite number. */

@@ -15,6 +15,7 @@ typedef struct {
     bool (*run)(void *arguments, const hl_operands *operands, hl_console *console, hl_error *err);
 } hl_command;
 
+extern const hl_command hl_command_convert;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_show;

@@ -44,6 +44,14 @@ bool hl_flag_count(const hl_flag *flag, const char *text, void *target, hl_error
     return true;
 }
 
+bool hl_flag_duration(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    return hl_parse_duration(hl_str_of(text), target) ||
+           hl_fail(err, HL_ERR_USAGE, "'%s' is not a time with a unit, such as 100us or 1.5ms",
+                   text);
+}
+
 bool hl_flag_choice(const hl_flag *flag, const char *text, void *target, hl_error *err)
 {
     hl_str rest = hl_str_of(flag->value);

@@ -36,6 +36,7 @@ hl_flag_parser hl_flag_constant; /* An enum or int, which gets the flag's `const
 hl_flag_parser hl_flag_text;     /* const char * */
 hl_flag_parser hl_flag_words;    /* hl_words */
 hl_flag_parser hl_flag_count;    /* size_t, at least the flag's `constant`. */
+hl_flag_parser hl_flag_duration; /* int64_t nanoseconds, from a number and a unit. */
 /* An enum or int. The flag's `value` lists the choices, as in "self|total", and the first gives
  * the flag's `constant`. */
 hl_flag_parser hl_flag_choice;

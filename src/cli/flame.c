@@ -18,7 +18,7 @@ static const hl_flag own_flags[] = {
     {"--reverse, --reversed", NULL, hl_flag_switch, FIELD(flame.reversed),
      "Merge stacks from their leaves, to see who calls the hot functions."},
     {"--merge-threads", NULL, hl_flag_switch, FIELD(merge_threads),
-     "Leave out the row of threads that perf input gets."},
+     "Leave out the row of threads that perf input and traces get."},
     {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "Default: the file's name."},
     {"--subtitle", "TEXT", hl_flag_text, FIELD(flame.subtitle),
      "Default: the metric and its total."},
@@ -44,8 +44,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     hl_job *job = &arguments->job;
     hl_flame_options *flame = &arguments->flame;
     job->view.thread_roots =
-        !arguments->merge_threads &&
-        (job->capture.profile->rooted_at_threads || job->view.with_pid || job->view.with_tid);
+        !arguments->merge_threads && (job->capture.trace || hl_job_wants_thread_roots(job));
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;

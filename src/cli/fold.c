@@ -49,11 +49,10 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     hl_job *job = &arguments->job;
     hl_view_options *options = &job->view;
     hl_str format = hl_str_of(job->capture.format);
-    if (options->names == HL_NAMES_DEFAULT && hl_str_starts(format, HL_S("perf")))
+    if (options->names == HL_NAMES_DEFAULT && hl_str_eq(format, HL_S("perf-script")))
         options->names = HL_NAMES_PERF;
     options->for_folding = true;
-    options->thread_roots =
-        job->capture.profile->rooted_at_threads || options->with_pid || options->with_tid;
+    options->thread_roots = hl_job_wants_thread_roots(job);
     options->mark_kernel |= arguments->mark_all;
     options->mark_jit |= arguments->mark_all;
     options->skip_after = arguments->skip_after.at;
@@ -71,6 +70,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
     fold_arguments *arguments = context;
+    arguments->job.request.preferred = HL_KIND_PROFILE;
     arguments->job.request.preferred = HL_KIND_PROFILE;
     bool ok = hl_job_start(&arguments->job, files, console, err) && fold(arguments, err);
     return hl_job_end(&arguments->job, ok, err);

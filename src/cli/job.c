@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "model/trace_stacks.h"
+
 enum { MOST_THREADS = 256 };
 
-static bool compile(const char *flag, const char *pattern, hl_regex **regex, hl_error *err)
+bool hl_job_compile(const char *flag, const char *pattern, hl_regex **regex, hl_error *err)
 {
     return !pattern || hl_regex_compile(pattern, regex, err) || hl_fail_within(err, "%s", flag);
 }
@@ -55,10 +57,10 @@ bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl
     job->request.observer = &console->observer;
     console->strict = job->strict;
     console->quiet = job->quiet;
-    bool ok = compile("--focus", job->focus, &job->view.focus, err) &&
-              compile("--ignore", job->ignore, &job->view.ignore, err) &&
-              compile("--hide", job->hide, &job->view.hide, err) &&
-              compile("--thread", job->thread, &job->view.thread, err) &&
+    bool ok = hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
+              hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
+              hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
+              hl_job_compile("--thread", job->thread, &job->view.thread, err) &&
               choose_tuning(&job->request.tuning, err) && choose_files(job, files, err) &&
               hl_sink_open(job->output, &job->sink, err) &&
               hl_read_files(job->files, job->file_count, &job->request, &job->capture, err);
@@ -67,11 +69,41 @@ bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl
         *err = console->damage;
         return false;
     }
+    if (ok && job->capture.trace && job->view.metric && strcmp(job->view.metric, "time") != 0)
+        return hl_fail(err, HL_ERR_INPUT, "a trace has no metric '%s', only time",
+                       job->view.metric);
     return ok;
+}
+
+/* Moves a bound of --time onto the trace's clock, unless it is open or beyond any trace. */
+static int64_t on_clock(const hl_trace *trace, int64_t bound)
+{
+    return bound == INT64_MIN || bound > 2 * HL_TIME_LIMIT ? bound : trace->origin + bound;
+}
+
+hl_span_scope hl_job_scope(const hl_job *job)
+{
+    const hl_time_range *range = &job->request.time;
+    hl_span_scope scope = {&job->view, HL_ALL_TIME, job->with_async};
+    if (range->given)
+        scope.window = (hl_window){on_clock(job->capture.trace, range->from_ns),
+                                   on_clock(job->capture.trace, range->to_ns)};
+    return scope;
+}
+
+bool hl_job_wants_thread_roots(const hl_job *job)
+{
+    return job->view.with_pid || job->view.with_tid ||
+           (job->capture.profile && job->capture.profile->rooted_at_threads);
 }
 
 bool hl_job_view(hl_job *job, hl_view *out, hl_error *err)
 {
+    if (!job->capture.profile) {
+        hl_span_scope scope = hl_job_scope(job);
+        job->capture.profile =
+            hl_trace_to_profile(job->capture.trace, &scope.window, scope.with_async);
+    }
     const hl_observer *observer = &job->console->observer;
     if (!hl_view_build(job->capture.profile, &job->view, observer, out, err))
         return false;

@@ -3,7 +3,7 @@
 #ifndef HL_JOB_H
 #define HL_JOB_H
 
-#include "analyze/view.h"
+#include "analyze/span_filter.h"
 #include "cli/command.h"
 #include "read/read.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     const char *focus, *ignore, *hide, *thread;
     const char *output;
     hl_syntax syntax;
-    bool strict, quiet;
+    bool strict, quiet, with_async;
 
     /* From hl_job_start. */
     hl_console *console;
@@ -41,7 +41,16 @@ extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
 /* Checks the flags, opens the output and reads the files, or with none standard input. */
 bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
 
-/* The capture's stacks as the flags ask for them. */
+/* Compiles a flag's pattern, if it was given. */
+bool hl_job_compile(const char *flag, const char *pattern, hl_regex **regex, hl_error *err);
+
+/* The spans of the capture's trace that the flags ask for. */
+hl_span_scope hl_job_scope(const hl_job *job);
+
+/* Whether stacks start with their thread, by their format's custom or because of --pid or --tid. */
+bool hl_job_wants_thread_roots(const hl_job *job);
+
+/* The capture's stacks as the flags ask for them. A trace is turned into a profile first. */
 bool hl_job_view(hl_job *job, hl_view *out, hl_error *err);
 
 /* Writes a document to the sink, in the syntax that the flags or the output's name ask for. Text

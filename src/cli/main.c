@@ -10,16 +10,13 @@
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 static const hl_command *const commands[] = {
-    &hl_command_show,
-    &hl_command_top,
-    &hl_command_flame,
-    &hl_command_fold,
+    &hl_command_show, &hl_command_top, &hl_command_flame, &hl_command_fold, &hl_command_convert,
 };
 
 static void describe_program(hl_buf *out)
 {
     hl_buf_add_text(out,
-                    "hotlap says where the time goes in a profile.\n\n"
+                    "hotlap says where the time goes in a profile or trace.\n\n"
                     "Usage: hotlap COMMAND [FLAGS] [FILE...]\n"
                     "       hotlap FILE            the same as `hotlap show FILE`\n\nCommands:\n");
     for (size_t i = 0; i < HL_COUNT(commands); i++)

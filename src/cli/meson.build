@@ -1,5 +1,6 @@
 cli_sources = files(
   'console.c',
+  'convert.c',
   'flags.c',
   'flame.c',
   'fold.c',

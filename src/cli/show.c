@@ -1,6 +1,7 @@
 #include "cli/job.h"
 #include "io/escape.h"
 #include "write/profile_summary.h"
+#include "write/trace_summary.h"
 
 /* The files as words of a command line. */
 static hl_str quote_files(const hl_job *job, hl_arena *arena)
@@ -17,25 +18,31 @@ static hl_str quote_files(const hl_job *job, hl_arena *arena)
     return copy;
 }
 
-static bool show(hl_job *job, hl_error *err)
+static bool summarise(hl_job *job, hl_document *document, hl_error *err)
 {
+    hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
+                          quote_files(job, &document->arena), &job->console->observer};
+    if (job->capture.trace) {
+        hl_span_scope scope = hl_job_scope(job);
+        return hl_summarise_trace(document, &subject, &scope, err);
+    }
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
-    hl_document document = {0};
-    hl_subject subject = {&job->capture, hl_job_title(job, &document.arena),
-                          quote_files(job, &document.arena)};
-    bool ok = hl_summarise_profile(&document, &subject, &view, &job->view, err);
-    if (ok)
-        hl_job_write(job, &document, true);
-    hl_document_free(&document);
+    bool ok = hl_summarise_profile(document, &subject, &view, &job->view, err);
     hl_view_free(&view);
     return ok;
 }
 
-static bool run(void *job, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
-    bool ok = hl_job_start(job, files, console, err) && show(job, err);
+    hl_job *job = context;
+    job->request.needs = HL_NEED_SUMMARY;
+    hl_document document = {0};
+    bool ok = hl_job_start(job, files, console, err) && summarise(job, &document, err);
+    if (ok)
+        hl_job_write(job, &document, true);
+    hl_document_free(&document);
     return hl_job_end(job, ok, err);
 }
 
@@ -44,9 +51,8 @@ const hl_command hl_command_show = {
     .usage = "[FLAGS] [FILE...]",
     .summary = "Say on one screen where the time goes, and what looks wrong",
     .description =
-        "Summarises a capture: its totals, hottest functions, hottest path and threads, what makes "
-        "it\n"
-        "untrustworthy with the cure, and the commands to try next. Several files are merged.",
+        "Summarises a capture: its totals, hottest functions or spans, and threads; what makes it\n"
+        "untrustworthy, with the cure; and the commands to try next. Several files are merged.",
     .examples = "  hotlap profile.txt\n"
                 "  perf script | hotlap show\n"
                 "  hotlap show report.sqlite --time 100ms..500ms --json\n",

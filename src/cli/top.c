@@ -1,14 +1,14 @@
 #include "cli/job.h"
 #include "write/profile_tables.h"
+#include "write/span_tables.h"
 
 enum { DEFAULT_ROWS = 25, DEFAULT_TREE_ROWS = 40 };
 #define NOT_GIVEN SIZE_MAX
 
-typedef enum { SORT_SELF, SORT_TOTAL } sort_key;
-
 typedef struct {
     hl_job job;
-    sort_key sort;
+    hl_span_order sort;
+    const char *by;
     size_t rows;
     bool tree;
     const char *callers, *callees;
@@ -17,12 +17,15 @@ typedef struct {
 #define FIELD(name) offsetof(top_arguments, name)
 
 static const hl_flag own_flags[] = {
-    {"--sort", "self|total", hl_flag_choice, FIELD(sort),
-     "Rank by time in the function itself (the default), or with all that it calls."},
+    {"--sort", "self|total|sum|count|max", hl_flag_choice, FIELD(sort),
+     "Rank by time in the function or span itself (the default), or with all that it calls. The "
+     "other three are for traces."},
     {"-n, --top", "N", hl_flag_count, FIELD(rows),
      "How many rows; 0 for all (default: 25, or 40 of a tree)."},
-    {"--by", "function|module|thread", hl_flag_choice, FIELD(job.view.by),
-     "What a row is. Threads of one name share a row, unless --pid or --tid is given."},
+    {"--by", "KEY", hl_flag_text, FIELD(by),
+     "What a row is. In a profile: function, module or thread. In a trace: name, category, track, "
+     "process, or an argument, as in arg:client.port. Threads of one name share a row, unless "
+     "--pid or --tid is given."},
     {"--tree", NULL, hl_flag_switch, FIELD(tree), "Show the heaviest branches of the call tree."},
     {"--callers", "NAME", hl_flag_text, FIELD(callers),
      "Rank who calls this function; with --tree, all the way up. Part of a name will do."},
@@ -31,80 +34,146 @@ static const hl_flag own_flags[] = {
     {0},
 };
 
+static size_t row_limit(const top_arguments *arguments)
+{
+    if (arguments->rows == NOT_GIVEN)
+        return arguments->tree ? DEFAULT_TREE_ROWS : DEFAULT_ROWS;
+    return arguments->rows ? arguments->rows : SIZE_MAX;
+}
+
+static void say_more(hl_document *document, size_t all, size_t shown)
+{
+    if (all > shown)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
+                        all - shown);
+}
+
 static void add_rows(const top_arguments *arguments, const hl_view *view, uint32_t function,
                      hl_document *document)
 {
-    size_t rows = arguments->rows;
-    if (rows == NOT_GIVEN)
-        rows = arguments->tree ? DEFAULT_TREE_ROWS : DEFAULT_ROWS;
-    else if (rows == 0)
-        rows = SIZE_MAX;
+    size_t rows = row_limit(arguments);
     if (arguments->tree) {
         hl_call_tree_options options = {arguments->callers != NULL, function, rows, SIZE_MAX};
         hl_add_call_tree(document, view, &options);
         return;
     }
-    hl_ranking_options options = {HL_ALL_FUNCTIONS, function, arguments->sort == SORT_TOTAL};
+    hl_ranking_options options = {HL_ALL_FUNCTIONS, function, arguments->sort == HL_ORDER_TOTAL};
     if (function != HL_NONE)
         options =
             (hl_ranking_options){arguments->callers ? HL_CALLERS : HL_CALLEES, function, true};
     hl_ranking ranking = hl_rank(view, &options);
     hl_add_ranking(document, "rows", view, arguments->job.view.by, &ranking, rows);
-    if (ranking.len > rows)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
-                        ranking.len - rows);
-    else if (ranking.len == 0 && function != HL_NONE)
+    say_more(document, ranking.len, rows);
+    if (ranking.len == 0 && function != HL_NONE)
         hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
     free(ranking.at);
 }
 
-static bool top(top_arguments *arguments, hl_error *err)
+static bool choose_grouping(top_arguments *arguments, hl_error *err)
+{
+    hl_span_grouping asked;
+    hl_span_grouping_parse(arguments->by, &asked);
+    hl_grouping *by = &arguments->job.view.by;
+    if (asked.key == HL_SPANS_BY_TRACK)
+        *by = HL_BY_THREAD;
+    else if (hl_str_eq(hl_str_of(arguments->by), HL_S("module")) && !arguments->job.capture.trace)
+        *by = HL_BY_MODULE;
+    else if (asked.key != HL_SPANS_BY_NAME)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--by: stacks are grouped by function, module or thread, not '%s'",
+                       arguments->by);
+    return arguments->sort <= HL_ORDER_TOTAL ||
+           hl_fail(err, HL_ERR_USAGE, "--sort: stacks are ranked by self or total");
+}
+
+static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_error *err)
 {
     hl_view view;
-    if (!hl_job_view(&arguments->job, &view, err))
+    if (!choose_grouping(arguments, err) || !hl_job_view(&arguments->job, &view, err))
         return false;
     const char *subject = arguments->callers ? arguments->callers : arguments->callees;
     uint32_t function = HL_NONE;
     bool ok = !subject || hl_view_find(&view, subject, &function, err);
     if (ok) {
-        hl_document document = {0};
-        hl_add_totals(&document, &view);
-        hl_document_say(&document, HL_PART_PARAGRAPH, "%s",
-                        hl_describe_total(&document.arena, &view).ptr);
+        hl_add_totals(document, &view);
+        hl_document_say(document, HL_PART_PARAGRAPH, "%s",
+                        hl_describe_total(&document->arena, &view).ptr);
         if (subject) {
-            hl_document_field(&document, "function", hl_text(hl_view_name(&view, function)));
-            hl_document_say(&document, HL_PART_HEADING, "%s of %s",
+            hl_document_field(document, "function", hl_text(hl_view_name(&view, function)));
+            hl_document_say(document, HL_PART_HEADING, "%s of %s",
                             arguments->callers ? "Callers" : "Callees",
                             hl_view_name(&view, function).ptr);
         }
-        add_rows(arguments, &view, function, &document);
-        hl_job_write(&arguments->job, &document, false);
-        hl_document_free(&document);
+        add_rows(arguments, &view, function, document);
     }
     hl_view_free(&view);
+    return ok;
+}
+
+static bool rank_spans(top_arguments *arguments, hl_document *document, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    const hl_view_options *view = &job->view;
+    hl_span_ranking_options options = {{.with_pid = view->with_pid,
+                                        .with_tid = view->with_tid,
+                                        .names = view->names,
+                                        .demangling = view->demangling},
+                                       arguments->sort,
+                                       row_limit(arguments)};
+    hl_span_grouping_parse(arguments->by, &options.grouping);
+    hl_span_scope scope = hl_job_scope(job);
+    hl_span_ranking ranking;
+    bool ok =
+        hl_rank_spans(job->capture.trace, &scope, &options, &job->console->observer, &ranking, err);
+    if (ok) {
+        hl_add_span_totals(document, &ranking);
+        hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
+                        hl_document_figure(document, hl_us_of_ns(ranking.total), HL_AS_US),
+                        hl_document_figure(document, hl_count(ranking.spans), HL_AS_NUMBER),
+                        ranking.spans == 1 ? "" : "s");
+        hl_add_span_ranking(document, "rows", &ranking, false);
+        say_more(document, ranking.all_rows, ranking.rows.len);
+    }
+    hl_span_ranking_free(&ranking);
     return ok;
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
     top_arguments *arguments = context;
+    hl_job *job = &arguments->job;
     if (arguments->callers && arguments->callees)
         return hl_fail(err, HL_ERR_USAGE, "give --callers or --callees, not both");
-    bool ok = hl_job_start(&arguments->job, files, console, err) && top(arguments, err);
-    return hl_job_end(&arguments->job, ok, err);
+    hl_span_grouping asked;
+    hl_span_grouping_parse(arguments->by, &asked);
+    job->request.needs = asked.key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0;
+    hl_document document = {0};
+    bool ok = hl_job_start(job, files, console, err);
+    if (ok && job->capture.trace && !arguments->tree && !arguments->callers && !arguments->callees)
+        ok = rank_spans(arguments, &document, err);
+    else if (ok)
+        ok = rank_stacks(arguments, &document, err);
+    if (ok)
+        hl_job_write(job, &document, false);
+    hl_document_free(&document);
+    return hl_job_end(job, ok, err);
 }
 
 const hl_command hl_command_top = {
     .name = "top",
     .usage = "[FLAGS] [FILE...]",
-    .summary = "Rank functions, modules or threads; list callers and callees",
-    .description = "Ranks functions by weight. Self is the weight of the samples taken in a "
-                   "function itself. Total\n"
-                   "adds all that it calls, and counts a sample once however deep the recursion.",
+    .summary = "Rank functions, spans or threads; list callers and callees",
+    .description =
+        "Ranks functions by weight. Self is the weight of the samples taken in a "
+        "function itself. Total\n"
+        "adds all that it calls, and counts a sample once however deep the recursion. A trace's "
+        "spans\n"
+        "are ranked in the same way, with their count and the spread of their durations.",
     .examples = "  hotlap top profile.txt --sort total --top 10\n"
                 "  hotlap top profile.txt --by module\n"
                 "  hotlap top profile.txt --tree --thread Worker\n"
-                "  hotlap top profile.txt --callers hash_block --json\n",
+                "  hotlap top profile.txt --callers hash_block --json\n"
+                "  hotlap top trace.json --by category\n",
     .groups = (const hl_flag_group[]){{"Rows", own_flags},
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},

@@ -99,7 +99,8 @@ static bool take_block(pipeline *line, hl_buf *bytes, hl_block *block, hl_error 
             return false;
         bytes->len += got;
         line->exhausted = got < want;
-        bool all_whole = line->exhausted && !hl_source_cut_short(line->source);
+        bool all_whole =
+            line->exhausted && (line->steps->wants_fragment || !hl_source_cut_short(line->source));
         whole = all_whole ? bytes->len : line->steps->cut(line->reader, hl_buf_str(bytes));
     }
     *block = (hl_block){{bytes->ptr, whole}, line->offset, line->exhausted};

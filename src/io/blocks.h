@@ -37,6 +37,7 @@ typedef struct {
     void (*worker_free)(void *worker);
     void (*parse)(void *worker, const hl_block *block);
     bool (*commit)(void *worker, const hl_block *block, hl_error *err);
+    bool wants_fragment; /* Even then it is not: the reader finds the last whole record itself. */
 } hl_block_steps;
 
 bool hl_blocks_read(hl_source *source, const hl_block_steps *steps, void *reader,

@@ -7,5 +7,6 @@ sources += files(
   'trace_build.c',
   'trace_close.c',
   'trace_flows.c',
+  'trace_stacks.c',
   'tree.c',
 )

@@ -20,6 +20,7 @@ enum {
     HL_FRAME_BLANK = 1 << 5,   /* The same, where the profiler printed nothing at all. */
     HL_FRAME_BROKEN = 1 << 6,  /* No function: the profiler's mark for a failed unwind. */
     HL_FRAME_THREAD = 1 << 7,  /* No function: a thread, standing at the root of its stacks. */
+    HL_FRAME_GPU = 1 << 8,
 };
 
 typedef struct {
@@ -59,6 +60,7 @@ typedef struct {
 
     int64_t duration_ns;    /* From the first sample to the last; 0 if unknown. */
     bool rooted_at_threads; /* Folded stacks of this format begin with the thread's name. */
+    bool counts_spans;      /* It was made from a trace, so its samples are spans. */
 } hl_profile;
 
 hl_profile *hl_profile_new(void);

@@ -89,6 +89,21 @@ void hl_process_label(const hl_trace *trace, const hl_process *process, hl_buf *
     add_label(trace, process->name, process->pid, "process", out);
 }
 
+hl_identity *hl_trace_distinct_pids(const hl_trace *trace)
+{
+    hl_identity *pids = HL_NEW(hl_identity, trace->processes.len);
+    hl_map taken = {0};
+    uint64_t fresh = 1000000000; /* Above any real pid, and within 32 bits. */
+    for (size_t i = 0; i < trace->processes.len; i++) {
+        pids[i] = trace->processes.at[i].pid;
+        uint64_t number = pids[i].number == HL_NO_ID ? 0 : (uint64_t)pids[i].number;
+        while (hl_map_intern(&taken, number, pids[i].text, i) != i)
+            pids[i] = hl_numbered((int64_t)(number = ++fresh));
+    }
+    hl_map_free(&taken);
+    return pids;
+}
+
 void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t *self)
 {
     const hl_span *spans = track->spans.at;
@@ -97,7 +112,9 @@ void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &spans[i];
         int64_t end = hl_span_end(span);
-        self[i] = span->flags & HL_SPAN_UNTIMED ? 0 : hl_window_overlap(window, span->start, end);
+        self[i] = span->flags & (HL_SPAN_UNTIMED | HL_SPAN_TALLY)
+                      ? 0
+                      : hl_window_overlap(window, span->start, end);
         uint32_t parent = span->parent;
         /* An untimed span owns nothing, so what it holds comes out of the span above it. */
         for (int steps = 0; parent != HL_NONE && (spans[parent].flags & HL_SPAN_UNTIMED); steps++)

@@ -22,6 +22,7 @@ enum {
     HL_SPAN_PASS = 1 << 6,        /* Other work on a GPU queue. */
     HL_SPAN_WAIT = 1 << 7,        /* A CPU call that blocks until the GPU has done. */
     HL_SPAN_END_EVENT = 1 << 8,   /* Only until the trace is finished: an end, not yet paired. */
+    HL_SPAN_TALLY = 1 << 9,       /* It adds up other spans, so it has no self time. */
 
     /* Left out of every count and sum. */
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
@@ -40,6 +41,13 @@ typedef struct {
 static inline int64_t hl_span_end(const hl_span *span)
 {
     return span->start + span->duration;
+}
+
+/* Whether the span belongs in counts and sums over the window. */
+static inline bool hl_span_counts(const hl_span *span, const hl_window *window)
+{
+    return !(span->flags & HL_SPAN_UNTIMED) &&
+           hl_window_meets(window, span->start, hl_span_end(span));
 }
 
 /* A process or thread is known by a number or, in some JSON, by a text. */
@@ -160,6 +168,10 @@ void hl_counter_name(const hl_trace *trace, const hl_mark *mark, hl_str key, hl_
  * be the same in several processes. */
 void hl_track_label(const hl_trace *trace, const hl_track *track, hl_buf *out);
 void hl_process_label(const hl_trace *trace, const hl_process *process, hl_buf *out);
+
+/* For each process, its pid, or a fresh one where an earlier input has the same. The caller frees
+ * them. */
+hl_identity *hl_trace_distinct_pids(const hl_trace *trace);
 
 /* Sets the self time of each of the track's spans: its duration less what its children cover, and
  * 0 for an untimed one. With a window, only the part of each inside it counts. */

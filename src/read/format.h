@@ -16,6 +16,8 @@ typedef struct {
      * in front of an error. `head` is valid until the source is next used. */
     bool (*read)(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,
                  hl_error *err);
+
+    bool ignores_lines; /* Otherwise `detect` is not shown a last line that the head cuts. */
 } hl_format;
 
 #define HL_HEAD_SIZE ((size_t)128 * 1024)
@@ -25,6 +27,7 @@ extern const hl_format hl_format_gpu_log;
 extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;
 extern const hl_format hl_format_perf_script;
+extern const hl_format hl_format_trace_json;
 
 /* Whether a trimmed line is "#" or begins "# ". A thread or frame may begin with "#1". */
 static inline bool hl_is_comment(hl_str line)

@@ -5,6 +5,7 @@ sources += files(
   'gpu_log_frames.c',
   'gpu_log_labels.c',
   'gpu_log_line.c',
+  'gpu_roles.c',
   'json_args.c',
   'nsys.c',
   'nsys_db.c',
@@ -15,6 +16,11 @@ sources += files(
   'perf_line.c',
   'perf_script.c',
   'read.c',
+  'settle_trace.c',
   'stack_batch.c',
+  'trace_json/batch.c',
+  'trace_json/fields.c',
+  'trace_json/outline.c',
+  'trace_json/reader.c',
 )
 libraries += dependency('sqlite3')

@@ -1,15 +1,19 @@
 #include "read/read.h"
 
-#include <inttypes.h>
-
-#include "model/trace_build.h"
 #include "read/damage.h"
 #include "read/format.h"
+#include "read/settle_trace.h"
 
 /* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
 static const hl_format *const formats[] = {
-    &hl_format_nsys_sqlite, &hl_format_nsys_report, &hl_format_perf_script,
-    &hl_format_gpu_log,     &hl_format_folded,
+    /* Known by their first bytes. */
+    &hl_format_nsys_sqlite,
+    &hl_format_nsys_report,
+    &hl_format_trace_json,
+    /* Known by their lines. */
+    &hl_format_perf_script,
+    &hl_format_gpu_log,
+    &hl_format_folded,
 };
 
 const char *hl_format_name(size_t index)
@@ -17,10 +21,12 @@ const char *hl_format_name(size_t index)
     return index < HL_COUNT(formats) ? formats[index]->name : NULL;
 }
 
-static const hl_format *find_format(const char *name, hl_str head, const char *path)
+static const hl_format *find_format(const char *name, hl_str head, hl_str whole_lines,
+                                    const char *path)
 {
     for (size_t i = 0; i < HL_COUNT(formats); i++)
-        if (name ? strcmp(name, formats[i]->name) == 0 : formats[i]->detect(head, path))
+        if (name ? strcmp(name, formats[i]->name) == 0
+                 : formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
             return formats[i];
     return NULL;
 }
@@ -60,7 +66,7 @@ static bool detect(hl_source *source, const char *path, const char *forced,
         size_t whole_lines = hl_cut_at_line(NULL, *head);
         bool binary = hl_str_find_byte(*head, '\0') != HL_NOWHERE;
         hl_str sample = all || binary ? *head : hl_str_slice(*head, 0, whole_lines);
-        *format = find_format(forced, sample, path);
+        *format = find_format(forced, *head, sample, path);
         if (*format)
             return true;
         if (forced)
@@ -71,38 +77,6 @@ static bool detect(hl_source *source, const char *path, const char *forced,
         if (all || binary || want >= HL_RECORD_LIMIT)
             return refuse(*head, err);
     }
-}
-
-static void report_fault(hl_capture *capture, const char *file, const hl_trace_fault *fault,
-                         const char *what, const hl_observer *observer)
-{
-    if (fault->count == 0)
-        return;
-    hl_buf time = {0};
-    hl_format_fixed(&time, fault->first_time * (HL_FIXED_ONE / 1000));
-    hl_str name = hl_trace_text(capture->trace, fault->first_name);
-    hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 ",%s at %s us: \"%.*s\"", file, what,
-              fault->count, fault->count == 1 ? "" : " the first", hl_buf_cstr(&time),
-              (int)HL_MIN(name.len, 100), name.ptr);
-    hl_buf_free(&time);
-    capture->damaged += fault->count;
-}
-
-static void close_trace(hl_capture *capture, const char *file, const hl_read_request *request)
-{
-    const hl_observer *observer = request->observer;
-    hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
-    report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
-                 observer);
-    report_fault(capture, file, &faults.unfinished, "spans that never end, and are in no total",
-                 observer);
-    report_fault(capture, file, &faults.overlapping,
-                 "spans that cross another's end, and count as nobody's child", observer);
-    if (faults.unfinished_async || faults.unmatched_async)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%s: async spans that never end: %" PRIu64
-                  "; async ends with no begin, skipped: %" PRIu64,
-                  file, faults.unfinished_async, faults.unmatched_async);
 }
 
 static bool check_kind(const hl_capture *capture, hl_kind wanted, hl_error *err)
@@ -128,7 +102,7 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
     bool ok = detect(source, path, request->format, &format, &head, err) &&
               format->read(source, head, request, out, err) && check_kind(out, request->kind, err);
     if (ok && out->trace && out->trace->scaffold)
-        close_trace(out, hl_source_name(source), request);
+        hl_settle_trace(out, hl_source_name(source), request);
     const char *damage = hl_source_damage(source);
     if (ok) {
         out->format = format->name;

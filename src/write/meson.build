@@ -1,4 +1,5 @@
 sources += files(
+  'args_json.c',
   'document.c',
   'document_data.c',
   'document_markdown.c',
@@ -8,4 +9,7 @@ sources += files(
   'palette.c',
   'profile_summary.c',
   'profile_tables.c',
+  'span_tables.c',
+  'trace_json.c',
+  'trace_summary.c',
 )

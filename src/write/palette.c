@@ -12,6 +12,7 @@ static const struct {
     [HL_CODE_LIBRARY] = {"shared library", 0xeed04e, 0xf8e98c},
     [HL_CODE_KERNEL] = {"kernel", 0x6fa8e6, 0xa3cbf3},
     [HL_CODE_JIT] = {"JIT", 0x56c2a0, 0x9adfb8},
+    [HL_CODE_GPU] = {"GPU", 0x8fc45a, 0xc0e08a},
     [HL_CODE_INLINED] = {"inlined", 0xf7c3b4, 0xfddcc4},
     [HL_CODE_UNKNOWN] = {"no symbol", 0xb3aca6, 0xc9c3bd},
     [HL_CODE_THREAD] = {"thread", 0xc5bce6, 0xd9d2f0},
@@ -21,6 +22,8 @@ hl_code_kind hl_code_kind_of(const hl_function *function)
 {
     if (function->flags & HL_FRAME_THREAD)
         return HL_CODE_THREAD;
+    if (function->flags & HL_FRAME_GPU)
+        return HL_CODE_GPU;
     if (function->flags & HL_FRAME_KERNEL)
         return HL_CODE_KERNEL;
     if (function->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))

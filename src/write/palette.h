@@ -10,6 +10,7 @@ typedef enum {
     HL_CODE_LIBRARY,
     HL_CODE_KERNEL,
     HL_CODE_JIT,
+    HL_CODE_GPU,
     HL_CODE_INLINED,
     HL_CODE_UNKNOWN,
     HL_CODE_THREAD,

@@ -3,14 +3,8 @@
 #define HL_PROFILE_SUMMARY_H
 
 #include "analyze/view.h"
-#include "model/capture.h"
 #include "write/document.h"
-
-typedef struct {
-    const hl_capture *capture;
-    hl_str title;
-    hl_str files; /* As words of a command line. */
-} hl_subject;
+#include "write/subject.h"
 
 /* `view` is the capture's profile under `options`. */
 bool hl_summarise_profile(hl_document *document, const hl_subject *subject, const hl_view *view,

@@ -17,7 +17,8 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
     if (view->counted && !counts_samples) {
         hl_buf_add_text(&text, " in ");
         hl_format_for_people(&text, hl_count(view->samples), HL_AS_NUMBER);
-        hl_buf_add_text(&text, view->samples == 1 ? " sample" : " samples");
+        hl_buf_printf(&text, " %s%s", view->counts_spans ? "span" : "sample",
+                      view->samples == 1 ? "" : "s");
     }
     if (view->total != view->unfiltered_total) {
         hl_buf_add_text(&text, "; the filters keep ");
@@ -56,13 +57,14 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
     hl_style weight = hl_style_of_unit(view->unit);
     bool nests = by != HL_BY_THREAD;
     bool count_differs = view->counted && !hl_str_eq(view->unit, HL_S("samples"));
+    const char *count_heading = view->counts_spans ? "Spans" : "Samples";
     const hl_column columns[] = {
         {"name"},
         {"self", nests ? "Self" : "Total", weight},
         {NULL, "%", HL_AS_PERCENT},
         {"total", nests ? "Total" : NULL, weight},
         {NULL, nests ? "%" : NULL, HL_AS_PERCENT},
-        {"count", count_differs ? "Samples" : NULL, HL_AS_NUMBER},
+        {"count", count_differs ? count_heading : NULL, HL_AS_NUMBER},
         {NULL, headings[by]},
         {"module"},
         {NULL, by == HL_BY_FUNCTION ? "Module" : NULL},

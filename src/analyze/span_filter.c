@@ -1,0 +1,95 @@
+#include "analyze/span_filter.h"
+
+#include "analyze/select.h"
+
+enum { FOCUS = 1, HIDE = HL_SPAN_HIDDEN, IGNORE = 4, THREAD = 8 };
+
+void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl_span_scope *scope,
+                         const hl_observer *observer)
+{
+    *filter = (hl_span_filter){trace, *scope, observer};
+    hl_span_grouping by_name = {.names = scope->view->names, .demangling = scope->view->demangling};
+    hl_span_groups_init(&filter->names, trace, &by_name);
+}
+
+bool hl_span_filter_track(hl_span_filter *filter, size_t track)
+{
+    const hl_trace *trace = filter->trace;
+    const hl_track *asked = &trace->tracks.at[track];
+    hl_regex *pattern = filter->scope.view->thread;
+    if (asked->kind == HL_TRACK_ASYNC && !filter->scope.with_async)
+        return false;
+    if (!pattern)
+        return true;
+    hl_buf label = {0};
+    hl_track_label(trace, asked, &label);
+    bool wanted =
+        hl_select_thread(pattern, hl_buf_str(&label),
+                         trace->processes.at[asked->process].pid.number, asked->tid.number);
+    hl_buf_free(&label);
+    filter->matched |= wanted ? THREAD : 0U;
+    return wanted;
+}
+
+static unsigned match(hl_regex *pattern, hl_str name, unsigned bit)
+{
+    return pattern && hl_regex_matches(pattern, name) ? bit : 0;
+}
+
+static uint8_t judge_name(hl_span_filter *filter, size_t track, const hl_span *span)
+{
+    const hl_view_options *view = filter->scope.view;
+    uint32_t group = hl_span_group(&filter->names, track, span);
+    while (filter->by_name.len <= group) {
+        hl_str name = hl_span_group_name(&filter->names, (uint32_t)filter->by_name.len);
+        unsigned bits = match(view->focus, name, FOCUS) | match(view->hide, name, HIDE) |
+                        match(view->ignore, name, IGNORE);
+        HL_PUSH(filter->by_name, (uint8_t)bits);
+    }
+    filter->matched |= filter->by_name.at[group];
+    return filter->by_name.at[group];
+}
+
+uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
+{
+    const hl_view_options *view = filter->scope.view;
+    if (!view->focus && !view->ignore && !view->hide)
+        return NULL;
+    const hl_track *judged = &filter->trace->tracks.at[track];
+    uint8_t *verdicts = HL_NEW(uint8_t, judged->spans.len);
+    for (size_t i = 0; i < judged->spans.len; i++) {
+        const hl_span *span = &judged->spans.at[i];
+        unsigned inherited =
+            span->parent == HL_NONE ? 0 : verdicts[span->parent] & (FOCUS | IGNORE);
+        verdicts[i] = (uint8_t)(inherited | judge_name(filter, track, span));
+    }
+    for (size_t i = 0; i < judged->spans.len; i++) {
+        bool dropped = (verdicts[i] & (FOCUS | IGNORE)) != (view->focus ? FOCUS : 0);
+        verdicts[i] = (uint8_t)((verdicts[i] & HIDE) | (dropped ? HL_SPAN_DROPPED : 0));
+    }
+    return verdicts;
+}
+
+bool hl_span_filter_end(hl_span_filter *filter, hl_error *err)
+{
+    const hl_view_options *view = filter->scope.view;
+    const struct {
+        const hl_regex *pattern;
+        const char *flag;
+        unsigned bit;
+    } all[] = {{view->thread, "--thread", THREAD},
+               {view->focus, "--focus", FOCUS},
+               {view->ignore, "--ignore", IGNORE},
+               {view->hide, "--hide", HIDE}};
+    bool ok = true;
+    for (size_t i = 0; ok && i < HL_COUNT(all); i++) {
+        ok = hl_regex_check(all[i].pattern, err);
+        if (ok && all[i].pattern && !(filter->matched & all[i].bit))
+            hl_notify(filter->observer, HL_NOTICE_CHOICE, "%s '%s' matches no %s", all[i].flag,
+                      hl_regex_pattern(all[i].pattern),
+                      all[i].bit == THREAD ? "track; `hotlap top --by track` lists them" : "span");
+    }
+    hl_span_groups_free(&filter->names);
+    free(filter->by_name.at);
+    return ok;
+}

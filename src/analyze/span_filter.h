@@ -1,0 +1,43 @@
+/* span_filter.h: the common filters, applied to a trace. A span stands for the stack of spans that
+ * hold it, as it does in the trace's profile. */
+#ifndef HL_SPAN_FILTER_H
+#define HL_SPAN_FILTER_H
+
+#include "analyze/span_groups.h"
+#include "analyze/view.h"
+
+/* Which spans to look at. `view` supplies the patterns and the spelling of the names they match. */
+typedef struct {
+    const hl_view_options *view;
+    hl_window window;
+    bool with_async;
+} hl_span_scope;
+
+typedef struct {
+    const hl_trace *trace;
+    hl_span_scope scope;
+    const hl_observer *observer;
+    hl_span_groups names;
+    HL_VEC(uint8_t) by_name;
+    unsigned matched;
+} hl_span_filter;
+
+void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl_span_scope *scope,
+                         const hl_observer *observer);
+
+/* Whether the track is one to look at. */
+bool hl_span_filter_track(hl_span_filter *filter, size_t track);
+
+enum {
+    HL_SPAN_DROPPED = 1, /* By --focus or --ignore. What it holds may still be kept. */
+    HL_SPAN_HIDDEN = 2,
+};
+
+/* The verdict on each span of the track, which the caller frees. Null if no pattern is given. */
+uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track);
+
+/* Releases the filter, telling the observer of patterns that matched nothing. Fails if one could
+ * not be matched. */
+bool hl_span_filter_end(hl_span_filter *filter, hl_error *err);
+
+#endif

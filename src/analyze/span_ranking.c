@@ -1,0 +1,163 @@
+#include "analyze/span_ranking.h"
+
+#include "base/sort.h"
+#include "stats/quantile.h"
+
+typedef struct {
+    hl_span_row row;
+    uint32_t open; /* How many of the spans that hold the current one are in this group. */
+    HL_VEC(int64_t) durations;
+} group_sums;
+
+/* A span whose children are still being met. */
+typedef struct {
+    hl_fixed kept; /* The self time in it and under it that the filters keep. */
+    uint32_t span;
+    uint32_t group; /* That gets its self time: its own, or if it is hidden its caller's. */
+    bool hidden;
+} open_span;
+
+typedef struct {
+    const hl_span_ranking_options *options;
+    hl_span_filter filter;
+    hl_span_ranking *out;
+    HL_VEC(group_sums) sums;
+    HL_VEC(open_span) open;
+    HL_VEC(int64_t) self;
+} ranker;
+
+static inline void close_span(ranker *rank)
+{
+    open_span closed = rank->open.at[--rank->open.len];
+    if (rank->open.len)
+        HL_LAST(rank->open).kept += closed.kept;
+    if (!closed.hidden && --rank->sums.at[closed.group].open == 0)
+        rank->sums.at[closed.group].row.total += closed.kept;
+}
+
+static inline void count_span(ranker *rank, group_sums *sums, const hl_span *span)
+{
+    int64_t duration =
+        hl_window_overlap(&rank->filter.scope.window, span->start, hl_span_end(span));
+    sums->row.sum += duration;
+    sums->row.count++;
+    sums->row.max = HL_MAX(sums->row.max, duration);
+    if (!rank->options->without_percentiles)
+        HL_PUSH(sums->durations, duration);
+}
+
+static inline void open_next(ranker *rank, size_t track, uint32_t index, const hl_span *span,
+                             uint8_t verdict)
+{
+    while (rank->open.len && HL_LAST(rank->open).span != span->parent)
+        close_span(rank);
+    open_span opened = {verdict & HL_SPAN_DROPPED ? 0 : rank->self.at[index], index, HL_NONE,
+                        verdict & HL_SPAN_HIDDEN};
+    if (opened.hidden) {
+        opened.group = rank->open.len ? HL_LAST(rank->open).group : HL_NONE;
+    } else {
+        opened.group = hl_span_group(&rank->out->groups, track, span);
+        while (rank->sums.len <= opened.group)
+            HL_PUSH(rank->sums, (group_sums){.row.group = (uint32_t)rank->sums.len});
+        rank->sums.at[opened.group].open++;
+        if (!verdict && hl_span_counts(span, &rank->filter.scope.window))
+            count_span(rank, &rank->sums.at[opened.group], span);
+    }
+    if (opened.group != HL_NONE)
+        rank->sums.at[opened.group].row.self += opened.kept;
+    rank->out->total += opened.kept;
+    HL_PUSH(rank->open, opened);
+}
+
+static void add_track(ranker *rank, size_t index)
+{
+    const hl_track *track = &rank->filter.trace->tracks.at[index];
+    HL_RESERVE(rank->self, track->spans.len);
+    hl_track_self_times(track, &rank->filter.scope.window, rank->self.at);
+    uint8_t *verdicts = hl_span_filter_judge(&rank->filter, index);
+    /* A span that overlaps stands apart from those around it, so it waits for a second pass. */
+    uint32_t all_flags = 0;
+    for (uint32_t pass = 0; pass <= (all_flags & HL_SPAN_OVERLAPPING);
+         pass += HL_SPAN_OVERLAPPING) {
+        for (uint32_t i = 0; i < track->spans.len; i++) {
+            const hl_span *span = &track->spans.at[i];
+            all_flags |= span->flags;
+            if ((span->flags & HL_SPAN_OVERLAPPING) == pass)
+                open_next(rank, index, i, span, verdicts ? verdicts[i] : 0);
+        }
+        while (rank->open.len)
+            close_span(rank);
+    }
+    free(verdicts);
+}
+
+static hl_fixed weight_of(const hl_span_row *row, hl_span_order order)
+{
+    const hl_fixed weights[] = {row->self, row->total, row->sum, row->count, row->max};
+    return weights[order];
+}
+
+static int heaviest_first(const void *context, uint32_t a, uint32_t b)
+{
+    const ranker *rank = context;
+    hl_fixed first = weight_of(&rank->sums.at[a].row, rank->options->order);
+    hl_fixed second = weight_of(&rank->sums.at[b].row, rank->options->order);
+    if (first != second)
+        return HL_COMPARE(second, first);
+    return hl_str_compare(hl_span_group_name(&rank->out->groups, a),
+                          hl_span_group_name(&rank->out->groups, b));
+}
+
+static void choose_rows(ranker *rank)
+{
+    hl_span_ranking *out = rank->out;
+    hl_ids order = {0};
+    for (uint32_t i = 0; i < rank->sums.len; i++) {
+        out->spans += rank->sums.at[i].row.count;
+        if (rank->sums.at[i].row.count || rank->sums.at[i].row.total)
+            HL_PUSH(order, i);
+    }
+    hl_sort_ids(order.at, order.len, heaviest_first, rank);
+    out->all_rows = order.len;
+    for (size_t i = 0; i < HL_MIN(order.len, rank->options->most_rows); i++) {
+        group_sums *sums = &rank->sums.at[order.at[i]];
+        hl_spread spread = hl_spread_of(sums->durations.at, sums->durations.len);
+        sums->row.p50 = spread.p50;
+        sums->row.p99 = spread.p99;
+        HL_PUSH(out->rows, sums->row);
+    }
+    free(order.at);
+}
+
+bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
+                   const hl_span_ranking_options *options, const hl_observer *observer,
+                   hl_span_ranking *out, hl_error *err)
+{
+    *out = (hl_span_ranking){0};
+    hl_span_groups_init(&out->groups, trace, &options->grouping);
+    ranker rank = {options, .out = out};
+    hl_span_filter_init(&rank.filter, trace, scope, observer);
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        if (hl_span_filter_track(&rank.filter, i))
+            add_track(&rank, i);
+    choose_rows(&rank);
+    for (size_t i = 0; i < rank.sums.len; i++)
+        free(rank.sums.at[i].durations.at);
+    free(rank.sums.at);
+    free(rank.open.at);
+    free(rank.self.at);
+    if (!hl_span_filter_end(&rank.filter, err))
+        return false;
+    if (options->grouping.key == HL_SPANS_BY_ARG && !out->groups.found_arg && out->spans)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "no span has an argument '%.*s'; --by takes name, category, track, process, "
+                       "or an argument's path such as client.port",
+                       HL_STR_ARG(options->grouping.arg));
+    return true;
+}
+
+void hl_span_ranking_free(hl_span_ranking *ranking)
+{
+    hl_span_groups_free(&ranking->groups);
+    free(ranking->rows.at);
+}

@@ -1,0 +1,46 @@
+/* span_ranking.h: a trace's spans in groups, by time. */
+#ifndef HL_SPAN_RANKING_H
+#define HL_SPAN_RANKING_H
+
+#include "analyze/span_filter.h"
+
+typedef enum {
+    HL_ORDER_SELF,
+    HL_ORDER_TOTAL,
+    HL_ORDER_SUM,
+    HL_ORDER_COUNT,
+    HL_ORDER_MAX
+} hl_span_order;
+
+/* Nanoseconds, as plain integers. With a window, of the part of each span inside it. */
+typedef struct {
+    hl_fixed self;
+    hl_fixed total; /* Counts a span that lies inside another of its group only once. */
+    hl_fixed sum;   /* Of every span's duration. */
+    uint64_t count;
+    int64_t p50, p99, max;
+    uint32_t group;
+} hl_span_row;
+
+typedef struct {
+    hl_span_groups groups;
+    HL_VEC(hl_span_row) rows; /* Heaviest first, ties by name. */
+    size_t all_rows;          /* Before they were cut to `most_rows`. */
+    hl_fixed total;           /* Of self time. */
+    uint64_t spans;
+} hl_span_ranking;
+
+typedef struct {
+    hl_span_grouping grouping;
+    hl_span_order order;
+    size_t most_rows;
+    bool without_percentiles;
+} hl_span_ranking_options;
+
+/* Release `out` even if this fails. */
+bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
+                   const hl_span_ranking_options *options, const hl_observer *observer,
+                   hl_span_ranking *out, hl_error *err);
+void hl_span_ranking_free(hl_span_ranking *ranking);
+
+#endif

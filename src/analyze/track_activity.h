@@ -1,0 +1,31 @@
+/* track_activity.h: how busy each track is, and where it idles longest. */
+#ifndef HL_TRACK_ACTIVITY_H
+#define HL_TRACK_ACTIVITY_H
+
+#include "analyze/span_filter.h"
+
+typedef struct {
+    uint32_t track;
+    uint64_t spans;
+    int64_t busy; /* The time that any of its spans covers. */
+} hl_track_load;
+
+/* Time between two spans in which the track has none. */
+typedef struct {
+    uint32_t track, before, after; /* The spans on either side. */
+    int64_t start, duration;
+} hl_gap;
+
+#define HL_GAPS_KEPT 5
+
+typedef struct {
+    HL_VEC(hl_track_load) tracks; /* Those with spans, the busiest first. */
+    hl_gap gaps[HL_GAPS_KEPT];    /* The longest first. */
+    size_t gap_count;
+    uint64_t async_spans;
+} hl_activity;
+
+/* Goes by the scope's window and --thread. The caller frees `tracks.at`. */
+hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scope);
+
+#endif

@@ -1,0 +1,173 @@
+#include <unistd.h>
+
+#include "analyze/trace_slice.h"
+#include "cli/job.h"
+#include "write/folded.h"
+#include "write/trace_json.h"
+
+typedef struct output_format output_format;
+
+typedef struct {
+    hl_job job;
+    const output_format *format;
+    const char *name;
+    int64_t min_duration_ns;
+} convert_arguments;
+
+struct output_format {
+    const char *name;
+    const char *endings; /* With blanks between. */
+    hl_kind kind;        /* The model that it can hold. */
+    unsigned needs;
+    bool (*write)(hl_job *job, hl_error *err);
+};
+
+static bool write_json(hl_job *job, hl_error *err)
+{
+    (void)err;
+    hl_write_trace_json(job->capture.trace, &job->console->observer, job->sink);
+    return true;
+}
+
+static bool write_folded(hl_job *job, hl_error *err)
+{
+    job->view.for_folding = true;
+    job->view.thread_roots = hl_job_wants_thread_roots(job);
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    hl_write_folded(&view, false, job->sink);
+    hl_view_free(&view);
+    return true;
+}
+
+/* The first is the default. */
+static const output_format formats[] = {
+    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL, write_json},
+    {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
+};
+
+static bool refuse_format(const char *problem, const char *word, hl_error *err)
+{
+    hl_buf known = {0};
+    for (size_t i = 0; i < HL_COUNT(formats); i++)
+        hl_buf_printf(&known, "%s%s (%s)", i ? ", " : "", formats[i].name, formats[i].endings);
+    hl_error_set(err, HL_ERR_USAGE, "%s '%s'; --to takes %s", problem, word, known.ptr);
+    hl_buf_free(&known);
+    return false;
+}
+
+/* An ending will do for a name, as in --to json. */
+static const output_format *find_format(hl_str name, bool whole)
+{
+    for (size_t i = 0; i < HL_COUNT(formats); i++) {
+        hl_str ending;
+        for (hl_str rest = hl_str_of(formats[i].endings); hl_str_split(&rest, ' ', &ending);)
+            if (whole ? hl_str_eq(name, hl_str_from(ending, 1)) ||
+                            hl_str_eq(name, hl_str_of(formats[i].name))
+                      : hl_str_ends(name, ending))
+                return &formats[i];
+    }
+    return NULL;
+}
+
+static bool parse_format(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    const output_format **format = target;
+    *format = find_format(hl_str_of(text), true);
+    return *format || refuse_format("there is no output format", text, err);
+}
+
+#define FIELD(name) offsetof(convert_arguments, name)
+
+static const hl_flag own_flags[] = {
+    {"--to", "FORMAT", parse_format, FIELD(format),
+     "The output's format, if its name does not say."},
+    {0},
+};
+
+static const hl_flag slice_flags[] = {
+    {"--name", "REGEX", hl_flag_text, FIELD(name),
+     "Keep only the spans, instants and counters whose own name matches."},
+    {"--min-duration", "TIME", hl_flag_duration, FIELD(min_duration_ns),
+     "Drop instants, and spans shorter than this, as in 100us."},
+    {0},
+};
+
+/* With no -o, a file's conversion goes beside it, as MMTk's visualize.py has it. */
+static bool choose_output(convert_arguments *arguments, const hl_operands *files, hl_buf *beside,
+                          hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    if (!job->output && !arguments->format && files->len == 1 && strcmp(files->at[0], "-") != 0) {
+        hl_buf_printf(beside, "%s.json.gz", files->at[0]);
+        job->output = beside->ptr;
+    }
+    if (!job->output && isatty(STDOUT_FILENO))
+        return hl_fail(err, HL_ERR_USAGE, "name the output with -o");
+    if (!arguments->format)
+        arguments->format = hl_path_is_stdout(job->output)
+                                ? formats
+                                : find_format(hl_path_unpacked(job->output), false);
+    return arguments->format ||
+           refuse_format("the format is not clear from the name", job->output, err);
+}
+
+static bool slice(convert_arguments *arguments, hl_regex *name, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_slice_options options = {.name = name, .min_duration_ns = arguments->min_duration_ns};
+    if (!job->capture.trace)
+        return (!name && !options.min_duration_ns) ||
+               hl_fail(err, HL_ERR_INPUT,
+                       "--name and --min-duration apply to traces; for a profile use --focus");
+    /* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
+    hl_view_options names_only = {.names = job->view.names, .demangling = job->view.demangling};
+    options.scope = arguments->format->write == write_folded
+                        ? (hl_span_scope){&names_only, HL_ALL_TIME}
+                        : hl_job_scope(job);
+    return hl_trace_slice(job->capture.trace, &options, &job->console->observer, err);
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    convert_arguments *arguments = context;
+    hl_job *job = &arguments->job;
+    hl_buf beside = {0};
+    hl_regex *name = NULL;
+    bool ok = choose_output(arguments, files, &beside, err) &&
+              hl_job_compile("--name", arguments->name, &name, err);
+    if (ok) {
+        job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
+        job->request.needs = arguments->format->needs;
+        ok = hl_job_start(job, files, console, err) && slice(arguments, name, err) &&
+             arguments->format->write(job, err);
+    }
+    ok = hl_job_end(job, ok, err);
+    if (ok && beside.len)
+        hl_notify(&console->observer, HL_NOTICE_CHOICE, "wrote %s", beside.ptr);
+    hl_regex_free(name);
+    hl_buf_free(&beside);
+    return ok;
+}
+
+const hl_command hl_command_convert = {
+    .name = "convert",
+    .usage = "[FLAGS] [FILE...] [-o OUT]",
+    .summary = "Write a capture in another format, or cut a trace down",
+    .description = "Writes the format that the output's name ends in. With no -o, FILE becomes "
+                   "FILE.json.gz, which\n"
+                   "Perfetto opens. The filters cut a trace down; spans that meet the --time range "
+                   "stay whole.",
+    .examples =
+        "  hotlap convert trace.json --time 10ms..30ms --min-duration 50us -o slice.json.gz\n"
+        "  hotlap convert trace.json --thread stream -o gpu.folded\n",
+    .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, own_flags},
+                                      {"Slicing", slice_flags},
+                                      HL_READING_GROUPS,
+                                      {0}},
+    .size = sizeof(convert_arguments),
+    .run = run,
+};

@@ -1,0 +1,12 @@
+/* trace_stacks.h: a trace as a profile, in which nested spans are stacks that weigh their self
+ * time. The metric is "time", in microseconds, and a row's samples are its spans. */
+#ifndef HL_TRACE_STACKS_H
+#define HL_TRACE_STACKS_H
+
+#include "model/profile.h"
+#include "model/trace.h"
+
+/* Only time inside the window counts. Async spans are left out unless `with_async`. */
+hl_profile *hl_trace_to_profile(const hl_trace *trace, const hl_window *window, bool with_async);
+
+#endif

@@ -1,0 +1,38 @@
+#include "read/gpu_roles.h"
+
+/* The capitalised names are those of older PyTorch versions. */
+static uint32_t role_of_category(hl_str category)
+{
+    static const struct {
+        const char *category;
+        uint32_t role;
+    } roles[] = {
+        {"kernel", HL_SPAN_KERNEL},    {"Kernel", HL_SPAN_KERNEL},     {"gpu_memcpy", HL_SPAN_COPY},
+        {"Memcpy", HL_SPAN_COPY},      {"gpu_memset", HL_SPAN_COPY},   {"Memset", HL_SPAN_COPY},
+        {"gpu_pass", HL_SPAN_PASS},    {"cuda_runtime", HL_SPAN_WAIT}, {"Runtime", HL_SPAN_WAIT},
+        {"cuda_driver", HL_SPAN_WAIT},
+    };
+    for (size_t i = 0; i < HL_COUNT(roles); i++)
+        if (hl_str_eq(category, hl_str_of(roles[i].category)))
+            return roles[i].role;
+    return 0;
+}
+
+bool hl_gpu_category(hl_str category)
+{
+    return role_of_category(category) != 0;
+}
+
+/* cudaStreamSynchronize and its kin, and the copies that are not Async. */
+static bool blocks(hl_str call)
+{
+    return (hl_str_starts(call, HL_S("cu")) || hl_str_starts(call, HL_S("hip"))) &&
+           (hl_str_contains(call, HL_S("Synchronize")) ||
+            (hl_str_contains(call, HL_S("Memcpy")) && !hl_str_contains(call, HL_S("Async"))));
+}
+
+uint32_t hl_gpu_role(hl_str category, hl_str name)
+{
+    uint32_t role = role_of_category(category);
+    return role == HL_SPAN_WAIT && !blocks(name) ? 0 : role;
+}

@@ -1,0 +1,299 @@
+#include "read/trace_json/fields.h"
+
+#include "base/number.h"
+#include "model/trace.h"
+
+typedef enum {
+    KEY_OTHER,
+    KEY_NAME,
+    KEY_CAT,
+    KEY_PH,
+    KEY_TS,
+    KEY_DUR,
+    KEY_PID,
+    KEY_TID,
+    KEY_ARGS,
+    KEYS
+} event_key;
+
+static const char *const key_names[KEYS] = {"",    "name", "cat", "ph",  "ts",
+                                            "dur", "pid",  "tid", "args"};
+
+#define TAKES(json, literal)                                  \
+    (memcmp((json)->at, literal, sizeof(literal) - 1) == 0 && \
+     ((json)->at += sizeof(literal) - 1, true))
+
+/* The usual keys, written the usual way, need no scan for the closing quote. */
+static inline event_key take_usual_key(hl_json *json)
+{
+    if (json->end - json->at < 8)
+        return KEY_OTHER;
+    switch (json->at[1]) {
+    case 'n':
+        return TAKES(json, "\"name\":") ? KEY_NAME : KEY_OTHER;
+    case 'c':
+        return TAKES(json, "\"cat\":") ? KEY_CAT : KEY_OTHER;
+    case 'd':
+        return TAKES(json, "\"dur\":") ? KEY_DUR : KEY_OTHER;
+    case 'a':
+        return TAKES(json, "\"args\":") ? KEY_ARGS : KEY_OTHER;
+    case 'p':
+        if (TAKES(json, "\"ph\":"))
+            return KEY_PH;
+        return TAKES(json, "\"pid\":") ? KEY_PID : KEY_OTHER;
+    case 't':
+        if (TAKES(json, "\"ts\":"))
+            return KEY_TS;
+        return TAKES(json, "\"tid\":") ? KEY_TID : KEY_OTHER;
+    default:
+        return KEY_OTHER;
+    }
+}
+
+static event_key identify_key(hl_json_text key)
+{
+    hl_buf decoded = {0};
+    hl_str text = hl_json_decode(key, &decoded);
+    event_key found = KEY_OTHER;
+    for (event_key known = KEY_NAME; known < KEYS && text.len > 1; known++)
+        if (text.ptr[1] == key_names[known][1] && hl_str_eq(text, hl_str_of(key_names[known])))
+            found = known;
+    free(decoded.ptr);
+    return found;
+}
+
+/* Reads up to eight digits at once. Returns how many there were. */
+static inline unsigned take_eight_digits(const char *at, uint64_t *value)
+{
+    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    uint64_t bytes;
+    memcpy(&bytes, at, 8);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    bytes = __builtin_bswap64(bytes);
+#endif
+    bytes ^= 0x3030303030303030U;
+    uint64_t others = (bytes | (bytes + 0x7676767676767676U)) & 0x8080808080808080U;
+    unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+    /* Shifted up, so that the bytes past the digits act as leading zeros; then summed in pairs. */
+    bytes = count ? bytes << (64 - 8 * count) : 0;
+    bytes = (bytes * 10 + (bytes >> 8)) & 0x00ff00ff00ff00ffU;
+    bytes = (bytes * 100 + (bytes >> 16)) & 0x0000ffff0000ffffU;
+    *value = *value * powers[count] + (uint32_t)(bytes * 10000 + (bytes >> 32));
+    return count;
+}
+
+static inline bool ends_number(char c)
+{
+    return c == ',' || c == '}' || hl_is_blank(c);
+}
+
+/* Up to 15 digits and 3 places, times 1000. Anything else is left to take_any_number. */
+static inline bool take_plain_number(hl_json *json, int64_t *thousandths)
+{
+    const char *at = json->at;
+    if (json->end - at < 32)
+        return false;
+    uint64_t value = 0;
+    unsigned digits = take_eight_digits(at, &value);
+    if (digits == 8)
+        digits += take_eight_digits(at + 8, &value);
+    if (digits == 0 || value > HL_TIME_LIMIT / 1000 - 1)
+        return false;
+    at += digits;
+    if (*at == '.') {
+        static const unsigned scale[] = {0, 100, 10, 1};
+        unsigned places = take_eight_digits(at + 1, &value);
+        if (places == 0 || places > 3)
+            return false;
+        value *= scale[places];
+        at += 1 + places;
+    } else {
+        value *= 1000;
+    }
+    if (!ends_number(*at))
+        return false;
+    json->at = at;
+    *thousandths = (int64_t)value;
+    return true;
+}
+
+static bool parse_signed(hl_str text, hl_fixed *value)
+{
+    bool negative = hl_str_take(&text, HL_S("-"));
+    if (!hl_parse_fixed(text, value))
+        return false;
+    *value = negative ? -*value : *value;
+    return true;
+}
+
+static bool take_value(hl_json *json, hl_str *text)
+{
+    hl_json_peek(json);
+    text->ptr = json->at;
+    bool ok = hl_json_skip(json);
+    text->len = (size_t)(json->at - text->ptr);
+    return ok;
+}
+
+/* The digits are converted exactly: a double would blur epoch times to a quarter microsecond. */
+static bool take_any_time(hl_json *json, int64_t *ns)
+{
+    hl_str text;
+    if (!take_value(json, &text))
+        return false;
+    if (text.ptr[0] == '"')
+        text = hl_str_slice(text, 1, text.len - 1);
+    const hl_fixed one_ns = HL_FIXED_ONE / 1000;
+    hl_fixed us;
+    *ns = HL_NO_TIME;
+    if (parse_signed(text, &us) && (us < 0 ? -us : us) / one_ns < HL_TIME_LIMIT)
+        *ns = (int64_t)((us + (us < 0 ? -one_ns : one_ns) / 2) / one_ns);
+    return true;
+}
+
+static inline bool take_time(hl_json *json, int64_t *ns)
+{
+    return take_plain_number(json, ns) || take_any_time(json, ns);
+}
+
+static bool take_any_id(hl_json *json, hl_event_id *id)
+{
+    if (hl_json_peek(json) == '"')
+        return hl_json_string(json, &id->text);
+    hl_str text;
+    hl_fixed number;
+    if (!take_value(json, &text))
+        return false;
+    /* Some tracers write a pthread_t, which can pass 2^63. */
+    if (parse_signed(text, &number))
+        id->number = (int64_t)(uint64_t)(number / HL_FIXED_ONE);
+    return true;
+}
+
+static inline bool take_id(hl_json *json, hl_event_id *id)
+{
+    *id = (hl_event_id){HL_NO_ID};
+    uint64_t number = 0;
+    unsigned digits = json->end - json->at > 8 ? take_eight_digits(json->at, &number) : 0;
+    if (digits == 0 || !ends_number(json->at[digits]))
+        return take_any_id(json, id);
+    id->number = (int64_t)number;
+    json->at += digits;
+    return true;
+}
+
+/* A value that is no string counts as missing. */
+static inline bool take_text(hl_json *json, int first, hl_json_text *text)
+{
+    if (first == '"')
+        return hl_json_string(json, text);
+    *text = (hl_json_text){0};
+    return hl_json_skip(json);
+}
+
+static inline bool take_phase(hl_json *json, int first, char *phase)
+{
+    if (json->end - json->at > 2 && first == '"' && json->at[2] == '"' &&
+        hl_is_alpha(json->at[1])) {
+        *phase = json->at[1];
+        json->at += 3;
+        return true;
+    }
+    hl_json_text text;
+    if (!take_text(json, first, &text))
+        return false;
+    hl_buf decoded = {0};
+    hl_str letters = hl_json_decode(text, &decoded);
+    *phase = (char)(letters.len ? letters.ptr[0] : 0);
+    free(decoded.ptr);
+    return true;
+}
+
+static inline bool take_args(hl_json *json, int first, hl_str *args)
+{
+    *args = (hl_str){0};
+    if (first != '{')
+        return hl_json_skip(json);
+    if (json->end - json->at > 1 && json->at[1] == '}') {
+        json->at += 2;
+        return true;
+    }
+    return take_value(json, args);
+}
+
+static bool take_extra(hl_json *json, hl_json_text key, hl_event_fields *out)
+{
+    hl_event_extra extra = {key};
+    if (!take_value(json, &extra.value))
+        return false;
+    HL_PUSH(out->extras, extra);
+    return true;
+}
+
+static inline bool take_member(hl_json *json, hl_event_fields *out)
+{
+    event_key key = take_usual_key(json);
+    hl_json_text other = {0};
+    if (key == KEY_OTHER) {
+        if (!hl_json_key(json, &other))
+            return false;
+        key = identify_key(other);
+    }
+    int first = hl_json_peek(json);
+    switch (key) {
+    case KEY_NAME:
+        return take_text(json, first, &out->name);
+    case KEY_CAT:
+        return take_text(json, first, &out->category);
+    case KEY_PH:
+        return take_phase(json, first, &out->phase);
+    case KEY_TS:
+        return take_time(json, &out->time);
+    case KEY_DUR:
+        return take_time(json, &out->duration);
+    case KEY_PID:
+        return take_id(json, &out->pid);
+    case KEY_TID:
+        return take_id(json, &out->tid);
+    case KEY_ARGS:
+        return take_args(json, first, &out->args);
+    default:
+        return take_extra(json, other, out);
+    }
+}
+
+bool hl_event_parse(hl_json *whole, hl_event_fields *out)
+{
+    out->phase = 0;
+    out->time = out->duration = HL_NO_TIME;
+    out->pid = out->tid = (hl_event_id){HL_NO_ID};
+    out->name = out->category = (hl_json_text){0};
+    out->args = (hl_str){0};
+    out->extras.len = 0;
+    hl_json json = *whole;
+    hl_json_step step = hl_json_take(&json, '{') ? hl_json_next(&json, '}', true) : HL_JSON_FAULT;
+    out->is_empty = step == HL_JSON_CLOSED;
+    while (step == HL_JSON_MORE)
+        step = take_member(&json, out) ? hl_json_next(&json, '}', false) : HL_JSON_FAULT;
+    *whole = json;
+    return step == HL_JSON_CLOSED;
+}
+
+hl_str hl_event_extra_value(const hl_event_fields *fields, hl_str key)
+{
+    for (size_t i = fields->extras.len; i-- > 0;)
+        if (hl_str_eq(fields->extras.at[i].key.raw, key))
+            return fields->extras.at[i].value;
+    return HL_S("");
+}
+
+bool hl_event_likely_starts(hl_str text, size_t at)
+{
+    hl_str before = hl_str_trim_end(hl_str_slice(text, 0, at));
+    if (!hl_str_take_end(&before, HL_S(",")) || !hl_str_ends(hl_str_trim_end(before), HL_S("}")))
+        return false;
+    hl_json json = hl_json_over(hl_str_from(text, at + 1));
+    hl_json_text key;
+    return hl_json_key(&json, &key) && identify_key(key) != KEY_OTHER;
+}

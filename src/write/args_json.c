@@ -1,0 +1,101 @@
+#include "write/args_json.h"
+
+#include "base/number.h"
+#include "io/escape.h"
+
+static inline void add_separator(hl_buf *out)
+{
+    if ((out->ptr[out->len - 1] | 0x20) != '{')
+        hl_buf_add_byte(out, ',');
+}
+
+static inline void add_key(hl_buf *out, hl_str key)
+{
+    add_separator(out);
+    hl_escape_json(out, key);
+    hl_buf_add_byte(out, ':');
+}
+
+static inline void add_scalar(hl_buf *out, const hl_arg *arg)
+{
+    if (arg->kind == HL_ARG_INT)
+        hl_format_i64(out, arg->integer);
+    else if (arg->kind == HL_ARG_BOOL)
+        hl_buf_add(out, arg->integer ? HL_S("true") : HL_S("false"));
+    else if (arg->kind == HL_ARG_NULL)
+        hl_buf_add(out, HL_S("null"));
+    else if (arg->kind == HL_ARG_NUMBER && arg->text.len &&
+             hl_is_digit(arg->text.ptr[arg->text.len - 1]))
+        hl_buf_add(out, arg->text);
+    else
+        hl_escape_json(out, arg->text);
+}
+
+/* Which kind of bracket is open at each depth. Few values nest deeper than one word holds. */
+typedef struct {
+    uint64_t recent; /* A set bit is an array, the innermost lowest. */
+    size_t depth;
+    HL_VEC(uint64_t) older;
+} brackets;
+
+static void open_bracket(brackets *open, bool is_array, hl_buf *out)
+{
+    if (open->depth++ % 64 == 0 && open->depth > 1)
+        HL_PUSH(open->older, open->recent);
+    open->recent = open->recent << 1 | is_array;
+    hl_buf_add_byte(out, is_array ? '[' : '{');
+}
+
+static void close_bracket(brackets *open, hl_buf *out)
+{
+    hl_buf_add_byte(out, open->recent & 1 ? ']' : '}');
+    open->recent >>= 1;
+    if (--open->depth % 64 == 0 && open->older.len)
+        open->recent = open->older.at[--open->older.len];
+}
+
+/* Writes what nests, and leaves `inside` just past its end. */
+static void add_nested(hl_buf *out, hl_arg_kind kind, hl_args *inside)
+{
+    brackets open = {0};
+    open_bracket(&open, kind == HL_ARG_ARRAY, out);
+    while (open.depth) {
+        hl_arg arg;
+        hl_args_step(inside, &arg);
+        if (arg.kind == HL_ARG_END) {
+            close_bracket(&open, out);
+            continue;
+        }
+        if (open.recent & 1)
+            add_separator(out);
+        else
+            add_key(out, arg.key);
+        if (hl_arg_nests(&arg))
+            open_bracket(&open, arg.kind == HL_ARG_ARRAY, out);
+        else
+            add_scalar(out, &arg);
+    }
+    free(open.older.at);
+}
+
+void hl_arg_write_json(hl_buf *out, const hl_arg *arg)
+{
+    hl_args inside = arg->inside;
+    if (hl_arg_nests(arg))
+        add_nested(out, arg->kind, &inside);
+    else
+        add_scalar(out, arg);
+}
+
+void hl_arg_write_member(hl_buf *out, const hl_arg *arg)
+{
+    add_key(out, arg->key);
+    hl_arg_write_json(out, arg);
+}
+
+void hl_args_write_members(hl_buf *out, hl_args args)
+{
+    hl_arg arg;
+    while (hl_args_next(&args, &arg))
+        hl_arg_write_member(out, &arg);
+}

@@ -1,0 +1,14 @@
+/* args_json.h: packed arguments as JSON text. */
+#ifndef HL_ARGS_JSON_H
+#define HL_ARGS_JSON_H
+
+#include "model/args.h"
+
+/* One value. NaN and the infinities, which JSON lacks, become strings. */
+void hl_arg_write_json(hl_buf *out, const hl_arg *arg);
+
+/* `"key":value` for each entry, each with a comma before it unless it follows a '{'. */
+void hl_args_write_members(hl_buf *out, hl_args args);
+void hl_arg_write_member(hl_buf *out, const hl_arg *arg);
+
+#endif

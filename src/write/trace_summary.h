@@ -1,0 +1,12 @@
+/* trace_summary.h: the one screen that `show` gives for a trace. */
+#ifndef HL_TRACE_SUMMARY_H
+#define HL_TRACE_SUMMARY_H
+
+#include "analyze/span_filter.h"
+#include "write/document.h"
+#include "write/subject.h"
+
+bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
+                        const hl_span_scope *scope, hl_error *err);
+
+#endif
