@@ -32,23 +32,26 @@ static void end_group(hl_cleanup *cleanup)
         continue;
 }
 
-_Noreturn static void become(const char *const *argv, int output)
+_Noreturn static void become(const hl_process_request *request, int output)
 {
+    const char *const *argv = request->argv;
+    int prints = request->shows_output ? STDERR_FILENO : output;
     setpgid(0, 0);
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     signal(SIGXFSZ, SIG_DFL);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(output, STDERR_FILENO) >= 0)
+    if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(prints, STDOUT_FILENO) >= 0 &&
+        dup2(prints, STDERR_FILENO) >= 0)
         execv(argv[0], (char *const *)argv);
     const char *cause = strerror(errno);
     _exit(write(output, cause, strlen(cause)) < 0 ? CANNOT_RUN - 1 : CANNOT_RUN);
 }
 
-static bool start(child *process, const char *const *argv, hl_error *err)
+static bool start(child *process, const hl_process_request *request, hl_error *err)
 {
+    const char *const *argv = request->argv;
     int ends[2];
     if (pipe(ends) != 0)
         return hl_fail_errno(err, "cannot start %s", argv[0]);
@@ -57,7 +60,7 @@ static bool start(child *process, const char *const *argv, hl_error *err)
     hl_cleanup_lock();
     process->pid = fork();
     if (process->pid == 0)
-        become(argv, ends[1]);
+        become(request, ends[1]);
     int cause = errno;
     if (process->pid > 0) {
         setpgid(process->pid, process->pid);
@@ -124,7 +127,7 @@ static void describe_failure(const child *process, const hl_process_request *req
 bool hl_process_run(const hl_process_request *request, hl_error *err)
 {
     child process = {.cleanup.undo = end_group};
-    if (!start(&process, request->argv, err))
+    if (!start(&process, request, err))
         return false;
     /* The end of the output is no sign: a grandchild can hold the pipe open. */
     int64_t deadline = hl_clock_ms() + request->timeout_ms;
@@ -132,7 +135,7 @@ bool hl_process_run(const hl_process_request *request, hl_error *err)
     while (!has_exited(&process) && !timed_out) {
         collect(&process, POLL_MS);
         hl_progress(request->observer, request->activity, 0, 0);
-        timed_out = hl_clock_ms() > deadline;
+        timed_out = request->timeout_ms && hl_clock_ms() > deadline;
     }
     hl_cleanup_lock();
     hl_cleanup_remove(&process.cleanup);

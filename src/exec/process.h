@@ -6,14 +6,16 @@
 #include "base/observer.h"
 
 typedef struct {
-    const char *const *argv; /* Ends with null. argv[0] is a path, not looked up. */
-    int64_t timeout_ms;
+    const char *const *argv;     /* Ends with null. argv[0] is a path, not looked up. */
+    int64_t timeout_ms;          /* 0 for no limit. */
     const hl_observer *observer; /* Told `activity` while the program runs. */
     const char *activity;
+    bool shows_output; /* All that it prints goes to hotlap's standard error. */
 } hl_process_request;
 
-/* Runs the program with no input and with its output kept from the terminal, then ends whatever
- * it left running. Unless it exits with 0, the error holds how it ended and what it last printed.
+/* Runs the program with no input and, unless asked, with its output kept from the terminal, then
+ * ends whatever it left running. Unless it exits with 0, the error holds how it ended and what it
+ * last printed.
  */
 bool hl_process_run(const hl_process_request *request, hl_error *err);
 
