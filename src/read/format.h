@@ -24,6 +24,7 @@ typedef struct {
 
 extern const hl_format hl_format_folded;
 extern const hl_format hl_format_gpu_log;
+extern const hl_format hl_format_mmtk;
 extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;
 extern const hl_format hl_format_perf_script;

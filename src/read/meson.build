@@ -23,4 +23,5 @@ sources += files(
   'trace_json/outline.c',
   'trace_json/reader.c',
 )
+subdir('mmtk')
 libraries += dependency('sqlite3')

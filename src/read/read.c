@@ -13,6 +13,7 @@ static const hl_format *const formats[] = {
     /* Known by their lines. */
     &hl_format_perf_script,
     &hl_format_gpu_log,
+    &hl_format_mmtk,
     &hl_format_folded,
 };
 
@@ -108,6 +109,9 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
         out->format = format->name;
         out->damaged += damage != NULL;
     }
+    if (ok && request->handler && format != &hl_format_mmtk)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: it is no MMTk log, so the handler was not run", hl_source_name(source));
     if (damage && ok)
         hl_notify(request->observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before",
                   hl_source_name(source), damage);

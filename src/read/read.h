@@ -39,7 +39,9 @@ typedef struct {
     hl_time_range
         time;       /* Applied to profiles. A trace is read whole, since its start is not known. */
     bool addresses; /* Keep frames without a symbol apart, by putting the address in the name. */
-    const char *nsys; /* The program or its folder; null to search for it. */
+    const char *nsys;    /* The program or its folder; null to search for it. */
+    const char *handler; /* A Python file that is shown an MMTk binding's own records, or null. */
+    bool keep_fields;    /* Keep such records' fields as arguments. */
     hl_tuning tuning;
     const hl_observer *observer;
 } hl_read_request;
