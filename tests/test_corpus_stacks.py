@@ -54,7 +54,6 @@ def test_other_formats_are_never_misread_as_stacks():
         "stacks/dtrace",
         "results",
         "history",
-        "frames",
         "lua",
         "scoreboard",
     ]

@@ -9,7 +9,7 @@ packages_of() {
         libisal-dev libxxhash-dev libpcre2-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core zstd ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
-    bench) echo linux-perf time "$(unless_present npm npm)" "$(unless_present go golang-go)" \
+    bench) echo linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
         "$(unless_present cargo cargo-web)" ;;
     *) echo "install-deps: no group called $1" >&2 && exit 2 ;;
     esac

@@ -124,7 +124,7 @@ static bool process_block(pipeline *line, void **worker, hl_buf *bytes)
     uint64_t position = hl_source_position(line->source);
     leave(&line->taking);
 
-    if (ok) {
+    if (ok && line->steps->parse) {
         if (!*worker)
             *worker = line->steps->worker_new(line->reader);
         line->steps->parse(*worker, &block);
@@ -132,7 +132,7 @@ static bool process_block(pipeline *line, void **worker, hl_buf *bytes)
 
     enter(&line->committing, ticket);
     if (wanted && !line->failed) {
-        if (ok && line->steps->commit(*worker, &block, &err)) {
+        if (ok && line->steps->commit(*worker ? *worker : line->reader, &block, &err)) {
             hl_progress(line->observer, hl_source_name(line->source), position,
                         hl_source_size(line->source));
         } else {
@@ -172,7 +172,8 @@ bool hl_blocks_read(hl_source *source, const hl_block_steps *steps, void *reader
         .committing = {0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
         .err = err,
     };
-    hl_threads_run(head.len < tuning->block_size ? 1 : tuning->threads, run_thread, &line);
+    hl_threads_run(head.len < tuning->block_size || !steps->parse ? 1 : tuning->threads, run_thread,
+                   &line);
     hl_buf_free(&line.carry);
     return !line.failed;
 }

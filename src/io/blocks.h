@@ -32,7 +32,8 @@ typedef struct {
     /* How many bytes at the start of `text` are whole records; 0 asks for more. It is not called
      * for the end of the input, unless that is known to be cut short. */
     size_t (*cut)(const void *reader, hl_str text);
-    /* A worker is the state of one thread. */
+    /* A worker is the state of one thread. A reader that does all its work in `commit` leaves these
+     * three null, and is its own only worker. */
     void *(*worker_new)(void *reader);
     void (*worker_free)(void *worker);
     void (*parse)(void *worker, const hl_block *block);

@@ -1,6 +1,7 @@
 sources += files(
   'blocks.c',
   'cleanup.c',
+  'csv.c',
   'decompress.c',
   'escape.c',
   'json.c',

@@ -50,7 +50,10 @@ static inline bool hl_span_counts(const hl_span *span, const hl_window *window)
            hl_window_meets(window, span->start, hl_span_end(span));
 }
 
-/* A process or thread is known by a number or, in some JSON, by a text. */
+/* A process or thread is known by a number or, in some JSON, by a text. PyTorch writes empty ones,
+ * which are not the same as none, so they are kept as this. */
+#define HL_EMPTY_IDENTITY HL_S(" ")
+
 typedef struct {
     int64_t number; /* HL_NO_ID if it is a text, or not stated. */
     uint32_t text;

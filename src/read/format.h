@@ -23,6 +23,7 @@ typedef struct {
 #define HL_HEAD_SIZE ((size_t)128 * 1024)
 
 extern const hl_format hl_format_folded;
+extern const hl_format hl_format_frame_times;
 extern const hl_format hl_format_gpu_log;
 extern const hl_format hl_format_mmtk;
 extern const hl_format hl_format_nsys_report;

@@ -1,6 +1,8 @@
 sources += files(
   'damage.c',
   'folded.c',
+  'frame_columns.c',
+  'frame_times.c',
   'gpu_log.c',
   'gpu_log_frames.c',
   'gpu_log_labels.c',

@@ -14,6 +14,7 @@ static const hl_format *const formats[] = {
     &hl_format_perf_script,
     &hl_format_gpu_log,
     &hl_format_mmtk,
+    &hl_format_frame_times,
     &hl_format_folded,
 };
 

@@ -36,7 +36,9 @@ static hl_str quoted(json_writer *writer, uint32_t string)
 
 static void add_identity(json_writer *writer, hl_buf *out, const char *key, hl_identity id)
 {
-    if (id.text)
+    if (hl_str_eq(hl_trace_text(writer->trace, id.text), HL_EMPTY_IDENTITY))
+        hl_buf_printf(out, ",\"%s\":\"\"", key);
+    else if (id.text)
         hl_buf_printf(out, ",\"%s\":%s", key, quoted(writer, id.text).ptr);
     else if (id.number != HL_NO_ID)
         hl_buf_printf(out, ",\"%s\":%" PRId64, key, id.number);

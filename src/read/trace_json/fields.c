@@ -159,8 +159,11 @@ static inline bool take_time(hl_json *json, int64_t *ns)
 
 static bool take_any_id(hl_json *json, hl_event_id *id)
 {
-    if (hl_json_peek(json) == '"')
-        return hl_json_string(json, &id->text);
+    if (hl_json_peek(json) == '"') {
+        bool ok = hl_json_string(json, &id->text);
+        id->text.raw = id->text.raw.len ? id->text.raw : HL_EMPTY_IDENTITY;
+        return ok;
+    }
     hl_str text;
     hl_fixed number;
     if (!take_value(json, &text))

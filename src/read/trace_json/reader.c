@@ -96,7 +96,10 @@ static bool detect(hl_str head, const char *path)
     bool is_list = hl_json_take(&json, '[');
     if (!hl_json_take(&json, '{') || (hl_json_peek(&json) != '"' && !hl_json_take(&json, '}')))
         return false;
-    return hl_str_contains(head, is_list ? HL_S("\"ph\"") : HL_S("\"traceEvents\""));
+    if (is_list)
+        return hl_str_contains(head, HL_S("\"ph\""));
+    return hl_str_contains(head, HL_S("\"traceEvents\"")) ||
+           hl_str_contains(head, HL_S("\"systemTraceEvents\""));
 }
 
 static void report(json_reader *reader, const char *name, hl_capture *out)

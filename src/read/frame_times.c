@@ -1,0 +1,290 @@
+/* Frame-time CSV. Each swap chain becomes a track of "Frame" spans, laid end to end. */
+#include <inttypes.h>
+
+#include "model/trace_build.h"
+#include "read/damage.h"
+#include "read/format.h"
+#include "read/frame_columns.h"
+#include "stats/quantile.h"
+
+enum { MOST_LINES_ABOVE_HEADER = 200, NS_PER_MS = 1000000 };
+
+typedef struct {
+    hl_fixed time; /* In the file's unit. */
+    uint32_t track, args;
+} frame_row;
+
+typedef struct {
+    const hl_read_request *request;
+    hl_trace *trace;
+    hl_frame_columns columns;
+    bool past_header;
+    uint64_t lines, timeless;
+    hl_damage damage;
+    hl_csv_cells cells;
+    hl_buf args, text;
+    HL_VEC(frame_row) rows;
+
+    /* MangoHud's. */
+    HL_VEC(int64_t) products; /* fps times frametime, which gives the unit away. */
+    hl_fixed first_elapsed, last_elapsed;
+} frame_reader;
+
+static hl_str cell_of(const frame_reader *reader, hl_frame_column column)
+{
+    size_t at = reader->columns.at[column];
+    return at < reader->cells.len ? reader->cells.at[at] : HL_S("");
+}
+
+static bool number_of(const frame_reader *reader, hl_frame_column column, hl_fixed *out)
+{
+    return hl_csv_number(cell_of(reader, column), out) == HL_CSV_NUMBER;
+}
+
+static uint32_t track_of(frame_reader *reader)
+{
+    hl_trace *trace = reader->trace;
+    hl_identity pid = hl_numbered(HL_NO_ID);
+    hl_fixed number;
+    if (number_of(reader, HL_COLUMN_PROCESS, &number) && number >= 0 &&
+        number / HL_FIXED_ONE <= UINT32_MAX)
+        pid.number = (int64_t)(number / HL_FIXED_ONE);
+    else
+        pid.text = hl_trace_string(trace, cell_of(reader, HL_COLUMN_PROCESS));
+    uint32_t process = hl_trace_process(trace, pid);
+    if (!trace->processes.at[process].name)
+        trace->processes.at[process].name =
+            hl_trace_string(trace, cell_of(reader, HL_COLUMN_APPLICATION));
+    hl_identity swap_chain = {HL_NO_ID,
+                              hl_trace_string(trace, cell_of(reader, HL_COLUMN_SWAP_CHAIN))};
+    uint32_t track = hl_trace_thread(trace, process, swap_chain);
+    if (!swap_chain.text && !trace->tracks.at[track].name)
+        trace->tracks.at[track].name = hl_trace_string(trace, HL_S("frames"));
+    return track;
+}
+
+static void put_milliseconds(frame_reader *reader, const char *key, hl_frame_column column)
+{
+    hl_fixed value;
+    if (!number_of(reader, column, &value))
+        return;
+    reader->text.len = 0;
+    hl_format_fixed(&reader->text, value);
+    hl_args_put_text(&reader->args, HL_ARG_NUMBER,
+                     HL_KEY_ID(hl_trace_string(reader->trace, hl_str_of(key))),
+                     hl_buf_str(&reader->text));
+}
+
+static uint32_t args_of(frame_reader *reader)
+{
+    const size_t *at = reader->columns.at;
+    hl_buf *args = &reader->args;
+    args->len = 0;
+    /* PresentMon 2 has no such column, and leaves a dropped frame's display time out. */
+    hl_fixed value;
+    if (number_of(reader, HL_COLUMN_DROPPED, &value))
+        hl_args_put_bool(args, HL_KEY("dropped"), value != 0);
+    else if (at[HL_COLUMN_DROPPED] == HL_NOWHERE && at[HL_COLUMN_DISPLAYED] < reader->cells.len)
+        hl_args_put_bool(args, HL_KEY("dropped"),
+                         !number_of(reader, HL_COLUMN_DISPLAYED, &value) || value == 0);
+    put_milliseconds(reader, "gpu_busy_ms", HL_COLUMN_GPU_BUSY);
+    put_milliseconds(reader, "cpu_busy_ms", HL_COLUMN_CPU_BUSY);
+    if (number_of(reader, HL_COLUMN_DISPLAYED, &value) && value > 0)
+        put_milliseconds(reader, "displayed_ms", HL_COLUMN_DISPLAYED);
+    if (cell_of(reader, HL_COLUMN_FRAME_TYPE).len)
+        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("frame_type"),
+                         cell_of(reader, HL_COLUMN_FRAME_TYPE));
+    hl_args_put_end(args);
+    return hl_trace_add_args(reader->trace, hl_buf_str(args));
+}
+
+static bool is_blank_row(const frame_reader *reader)
+{
+    for (size_t i = 0; i < reader->cells.len; i++)
+        if (reader->cells.at[i].len)
+            return hl_is_comment(reader->cells.at[i]) ||
+                   hl_str_starts(reader->cells.at[i], HL_S("//"));
+    return true;
+}
+
+/* A row that stops at its time may have lost digits, unless the header stops there too. */
+static hl_csv_reading time_of(const frame_reader *reader, hl_fixed *time)
+{
+    const hl_frame_columns *columns = &reader->columns;
+    bool in_parts = columns->at[HL_COLUMN_TIME_REST] != HL_NOWHERE;
+    size_t last =
+        HL_MAX(columns->at[HL_COLUMN_TIME], in_parts ? columns->at[HL_COLUMN_TIME_REST] : 0);
+    if (reader->cells.len < HL_MIN(last + 2, columns->count))
+        return HL_CSV_NOT_NUMBER;
+    hl_fixed rest = 0;
+    hl_csv_reading reading = hl_csv_number(cell_of(reader, HL_COLUMN_TIME), time);
+    if (reading == HL_CSV_NUMBER && in_parts)
+        reading = hl_csv_number(cell_of(reader, HL_COLUMN_TIME_REST), &rest);
+    if (reading != HL_CSV_NUMBER)
+        return reading;
+    *time += rest;
+    if (*time > (hl_fixed)1000000000 * HL_FIXED_ONE)
+        return HL_CSV_NOT_NUMBER;
+    return *time > 0 ? HL_CSV_NUMBER : HL_CSV_MISSING;
+}
+
+/* More cells than the header has means that they are not under their names. */
+static bool is_overfull(const frame_reader *reader)
+{
+    bool has_free_text =
+        reader->columns.at[HL_COLUMN_APPLICATION] != HL_NOWHERE && reader->rows.len == 0;
+    for (size_t i = reader->columns.count; i < reader->cells.len && !has_free_text; i++)
+        if (reader->cells.at[i].len)
+            return true;
+    return false;
+}
+
+/* The sum or mean that a spreadsheet adds under the rows. */
+static bool is_summary_row(const frame_reader *reader)
+{
+    static const char *const labels[] = {"Total", "Totals", "Sum", "Average", "Mean", "GrandTotal"};
+    for (size_t i = 0; i < HL_COUNT(labels); i++)
+        if (hl_csv_is_named(reader->cells.at[0], labels[i]))
+            return true;
+    return false;
+}
+
+static void note_mangohud(frame_reader *reader, hl_fixed time)
+{
+    hl_fixed value;
+    if (number_of(reader, HL_COLUMN_FPS, &value))
+        HL_PUSH(
+            reader->products,
+            (int64_t)HL_MAX(HL_MIN(hl_fixed_to_double(value) * hl_fixed_to_double(time), 1e12), 0));
+    if (number_of(reader, HL_COLUMN_ELAPSED, &value)) {
+        reader->first_elapsed = reader->rows.len ? reader->first_elapsed : value;
+        reader->last_elapsed = value;
+    }
+}
+
+static void read_line(frame_reader *reader, hl_str line)
+{
+    reader->lines++;
+    if (!reader->past_header) {
+        reader->past_header = hl_frame_columns_read(line, &reader->columns);
+        return;
+    }
+    hl_csv_split(hl_str_trim_end(line).len ? line : HL_S(""), reader->columns.delimiter, SIZE_MAX,
+                 &reader->cells);
+    if (is_blank_row(reader))
+        return;
+    hl_fixed time = 0;
+    hl_csv_reading reading =
+        is_overfull(reader) || is_summary_row(reader) ? HL_CSV_NOT_NUMBER : time_of(reader, &time);
+    hl_frame_columns again;
+    if (reading == HL_CSV_MISSING) {
+        reader->timeless++;
+    } else if (reading == HL_CSV_NUMBER) {
+        note_mangohud(reader, time);
+        frame_row row = {time, track_of(reader)};
+        row.args = reader->request->needs ? args_of(reader) : 0;
+        HL_PUSH(reader->rows, row);
+    } else if (hl_frame_columns_read(line, &again)) {
+        reader->columns = again; /* Captures joined end to end. */
+    } else {
+        hl_damage_add(&reader->damage, reader->lines, line);
+    }
+}
+
+/* An hour of frames is a few megabytes, so all of the work is left to the serial step. */
+static bool commit(void *context, const hl_block *block, hl_error *err)
+{
+    (void)err;
+    hl_str line;
+    for (hl_str rest = block->text; hl_str_split(&rest, '\n', &line);)
+        read_line(context, line);
+    return true;
+}
+
+/* MangoHud wrote microseconds under the same name until early 2023. */
+static int64_t unit_in_ns(frame_reader *reader, const char *name)
+{
+    if (reader->products.len == 0 ||
+        hl_percentile(reader->products.at, reader->products.len, 500) <= 30000)
+        return NS_PER_MS;
+    hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
+              "%s: its fps column shows that frametime is in microseconds", name);
+    return 1000;
+}
+
+static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
+{
+    hl_trace *trace = reader->trace;
+    int64_t unit_ns = unit_in_ns(reader, name);
+    hl_span span = {.name = hl_trace_string(trace, HL_S("Frame"))};
+    span.category = hl_trace_string(trace, HL_S("frame"));
+    for (size_t i = 0; i < reader->rows.len; i++) {
+        const frame_row *row = &reader->rows.at[i];
+        const hl_track *track = &trace->tracks.at[row->track];
+        span.start = track->spans.len ? hl_span_end(&HL_LAST(track->spans)) : 0;
+        span.duration = (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
+        span.args = row->args;
+        if (span.start > HL_TIME_LIMIT)
+            return hl_fail(err, HL_ERR_INPUT,
+                           "its frame times add up to more than 73 years; check their unit");
+        hl_trace_add_span(trace, row->track, span);
+    }
+    trace->synthetic_clock = true;
+    double elapsed_ns = hl_fixed_to_double(reader->last_elapsed - reader->first_elapsed);
+    if (elapsed_ns > 1.5 * (double)hl_span_end(&span))
+        hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
+                  "%s: its rows are samples, one for about every %.0f frames, so the count is not "
+                  "that of the frames and most hitches are missing; record with log_interval=0",
+                  name, elapsed_ns / (double)hl_span_end(&span));
+    return true;
+}
+
+static bool detect(hl_str head, const char *path)
+{
+    (void)path;
+    hl_frame_columns columns;
+    hl_str line;
+    for (int i = 0; i < MOST_LINES_ABOVE_HEADER && hl_str_split(&head, '\n', &line); i++) {
+        /* "main;FrameTime;f 12" is a folded stack. */
+        line = hl_str_trim_end(line);
+        uint64_t weight;
+        if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, ' ') + 1), &weight) &&
+            hl_frame_columns_read(line, &columns))
+            return true;
+    }
+    return false;
+}
+
+static bool read_frame_times(hl_source *source, hl_str head, const hl_read_request *request,
+                             hl_capture *out, hl_error *err)
+{
+    (void)head;
+    static const hl_block_steps steps = {.cut = hl_cut_at_line, .commit = commit};
+    const char *name = hl_source_name(source);
+    frame_reader reader = {request, hl_trace_open_input(&out->trace, name)};
+    bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
+    if (ok && !reader.past_header)
+        ok = hl_fail(err, HL_ERR_INPUT,
+                     "no row names a column MsBetweenPresents, FrameTime or CPUBusy; a summary "
+                     "file holds no frames");
+    if (ok && reader.rows.len == 0)
+        ok = hl_damage_refuse(&reader.damage, "row with a frame time", err);
+    ok = ok && lay_out(&reader, name, err);
+    if (ok) {
+        hl_damage_report(&reader.damage, name, "skipped rows that do not fit the header",
+                         request->observer);
+        if (reader.timeless)
+            hl_notify(request->observer, HL_NOTICE_CHOICE,
+                      "%s: rows with no frame time (NA or 0), left out: %" PRIu64, name,
+                      reader.timeless);
+        out->damaged = reader.damage.count;
+    }
+    free(reader.cells.at);
+    free(reader.rows.at);
+    free(reader.products.at);
+    hl_buf_free(&reader.args);
+    hl_buf_free(&reader.text);
+    return ok;
+}
+
+const hl_format hl_format_frame_times = {"frame-times", detect, read_frame_times};

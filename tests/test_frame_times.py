@@ -1,0 +1,97 @@
+"""Reading frame-time CSV into a trace."""
+
+import json
+
+import pytest
+from support import CORPUS, corpus_cases, corpus_table, run, run_json
+
+V1 = """\
+Application,ProcessID,SwapChainAddress,Dropped,msBetweenPresents,msBetweenDisplayChange,Comment
+game.exe,7,0xA,0,16.5,16.7,"fast, cold"
+dwm.exe,9,0xB,0,8.25,8.3
+game.exe,7,0xA,1,33.125,0
+game.exe,7,0xC,0,100,100
+"""
+
+
+def frames(text, *flags):
+    """(pid, swap chain, start, duration, arguments), in microseconds."""
+    events = json.loads(run("convert", *flags, stdin=text).stdout)["traceEvents"]
+    spans = [event for event in events if event["ph"] == "X"]
+    return [(e.get("pid"), e.get("tid"), e["ts"], e["dur"], e["args"]) for e in spans]
+
+
+def durations(text):
+    return [frame[3] for frame in frames(text, "--strict")]
+
+
+def test_each_swap_chain_is_a_track():
+    assert frames(V1, "--strict") == [
+        (7, "0xA", 0, 16500, {"dropped": False, "displayed_ms": 16.7}),
+        (7, "0xA", 16500, 33125, {"dropped": True}),
+        (9, "0xB", 0, 8250, {"dropped": False, "displayed_ms": 8.3}),
+        (7, "0xC", 0, 100000, {"dropped": False, "displayed_ms": 100}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace(",", ";").replace(".5", ",5").replace(".125", ",125"),
+        lambda text: text.replace("16.5", '"16,5"'),
+        lambda text: text.replace(",", "\t"),
+        lambda text: "//GameName=x,,,\nMy capture\n\n" + text.replace("\n", "\r\n,,,\r\n"),
+        lambda text: text.replace("msBetweenPresents", ' "MSBETWEENPRESENTS" ').rstrip(),
+        lambda text: text.encode("utf-16"),
+    ],
+)
+def test_as_spreadsheets_save_it(save):
+    assert frames(save(V1), "--strict") == frames(V1)
+
+
+def test_which_column_is_the_frame_time():
+    assert durations("CPUBusy,CPUWait,X\n1,2,0\n") == [3000]
+    assert durations("CPUBusy,CPUWait,FrameTime\n1,2,4\n") == [4000]
+    assert durations("FrameTime,MsBetweenPresents\n4,5\n") == [5000]
+    assert durations("FrameTime,X\n4,0\nNA,0\n0,0\n-1,0\nX,FrameTime\n0,6\n") == [4000, 6000]
+
+
+def test_mangohud_units_and_samples():
+    header = "os,cpu\nLinux,CPU, 6 cores\nfps,frametime,elapsed\n"
+    assert durations(header + "125,8,8000000\n100,10,18000000\n") == [8000, 10000]
+    assert durations(header + "125,8000,8000000\n100,10000,18000000\n") == [8000, 10000]
+    sampled = header + "".join(f"100,10,{n}00000000\n" for n in range(1, 50))
+    assert "every 10 frames" in run("top", stdin=sampled).stderr
+
+
+def test_rows_that_do_not_fit_are_counted():
+    text = (
+        V1
+        + "game.exe,7,0xA,0,fast,1\nTotal,30,,1,157.875,125\ngame.exe,7,0xA,0,16,5,16,7,x\ngame.exe,7,0xA,0,1"
+    )
+    assert frames(text) == frames(V1)
+    assert "4, the first at line 6" in run("top", "--strict", stdin=text, status=1).stderr
+    assert "no row with a frame time" in run("top", stdin=V1.split("\n")[0], status=1).stderr
+
+
+def test_a_folded_stack_is_no_header():
+    assert run_json("show", stdin="main;FrameTime;f 12\n")["format"] == "folded"
+
+
+@pytest.mark.parametrize("row", corpus_cases(corpus_table("frames/totals.tsv")[1:]))
+def test_corpus(row):
+    name, count, mean_ms, p99_ms = row
+    words = [
+        "top",
+        CORPUS / "frames" / name,
+        "--strict",
+        "--by",
+        "track",
+        "--tid",
+        "--sort",
+        "count",
+    ]
+    busiest = run_json(*words)["rows"][0]
+    assert busiest["count"] == int(count)
+    assert float(busiest["mean"]) / 1000 == pytest.approx(float(mean_ms), abs=1e-6)
+    assert float(busiest["p99"]) / 1000 == pytest.approx(float(p99_ms), abs=1e-6)
