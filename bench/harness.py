@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,14 +39,19 @@ def run_once(command: Command) -> Result:
         return Result(seconds, int(report.read()) * 1024 / MB)
 
 
-def race(title: str, commands: Mapping[str, Command], rounds: int = 9) -> dict[str, Result]:
-    """Medians over rounds in random order, after one round that warms the page cache."""
+def race(
+    title: str, commands: Mapping[str, Command], rounds: int = 9, once: Collection[str] = ()
+) -> dict[str, Result]:
+    """Medians over rounds in random order, after one round that warms the page cache. Commands
+    named in `once` are too slow to repeat."""
     runs: dict[str, list[Result]] = {name: [] for name in commands}
     order = list(commands)
     shuffler = random.Random(1)
     for round_number in range(rounds + 1):
         shuffler.shuffle(order)
         for name in order:
+            if name in once and round_number != 1:
+                continue
             result = run_once(commands[name])
             if round_number:
                 runs[name].append(result)

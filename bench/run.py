@@ -3,8 +3,9 @@
 import sys
 
 import stacks
+import traces
 
-SUITES = {"stacks": stacks.main}
+SUITES = {"stacks": stacks.main, "traces": traces.main}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SUITES:

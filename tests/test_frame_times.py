@@ -67,7 +67,8 @@ def test_mangohud_units_and_samples():
 def test_rows_that_do_not_fit_are_counted():
     text = (
         V1
-        + "game.exe,7,0xA,0,fast,1\nTotal,30,,1,157.875,125\ngame.exe,7,0xA,0,16,5,16,7,x\ngame.exe,7,0xA,0,1"
+        + "game.exe,7,0xA,0,fast,1\nTotal,30,,1,157.875,125\n"
+        + "game.exe,7,0xA,0,16,5,16,7,x\ngame.exe,7,0xA,0,1"
     )
     assert frames(text) == frames(V1)
     assert "4, the first at line 6" in run("top", "--strict", stdin=text, status=1).stderr

@@ -56,7 +56,8 @@ def test_by_thread():
 
 
 def test_by_module_counts_a_module_once_in_a_stack():
-    text = "a 1 1.000000: 5 cycles:\n\t1 cmp (/bin/app)\n\t2 qsort (/lib/libc.so)\n\t3 main (/bin/app)\n\n"
+    text = "a 1 1.000000: 5 cycles:\n\t1 cmp (/bin/app)\n\t2 qsort (/lib/libc.so)\n"
+    text += "\t3 main (/bin/app)\n\n"
     text += "a 1 2.000000: 2 cycles:\n\t2 qsort (/lib/libc.so)\n\t3 main (/bin/app)\n\n"
     rows = run_json("top", "--by", "module", stdin=text)["rows"]
     assert [(r["name"], r["self"], r["total"]) for r in rows] == [("app", 5, 7), ("libc.so", 2, 7)]

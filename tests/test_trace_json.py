@@ -209,7 +209,8 @@ def test_damage_costs_only_the_damaged_event():
 
 
 def test_bad_arguments_cost_only_the_arguments():
-    text = '[{"name":"a","ph":"X","ts":0,"dur":2,"args":{"k":oops}},{"ph":"i","ts":1,"args":{"v":NaN}}]'
+    text = '[{"name":"a","ph":"X","ts":0,"dur":2,"args":{"k":oops}},'
+    text += '{"ph":"i","ts":1,"args":{"v":NaN}}]'
     assert [event["args"] for event in converted(text)] == [{}, {"v": "NaN"}]
     assert "not JSON: 1" in run("convert", stdin=text).stderr
 
@@ -217,7 +218,8 @@ def test_bad_arguments_cost_only_the_arguments():
 def test_large_and_deep_input():
     depth = 200_000
     nested = "[" * depth + "]" * depth
-    text = f'{{"systemTraceEvents":"{"x" * (70 << 20)}","traceEvents":[{{"ph":"X","ts":0,"dur":1,"args":{{"k":{nested}}}}}]}}'
+    text = f'{{"systemTraceEvents":"{"x" * (70 << 20)}",'
+    text += f'"traceEvents":[{{"ph":"X","ts":0,"dur":1,"args":{{"k":{nested}}}}}]}}'
     assert nested in run("convert", "--strict", stdin=text).stdout
     deep = trace(*(f"X a {n} {2 * (depth - n)}" for n in range(depth)))
     (row,) = run_json("top", "--strict", stdin=deep)["rows"]
