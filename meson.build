@@ -21,6 +21,8 @@ add_project_arguments(
     '-Wstrict-prototypes',
     '-Wvla',
     '-Wno-missing-field-initializers',
+    # Loading two fields as one vector just after they were stored apart stalls the readers.
+    '-fno-tree-slp-vectorize',
   ),
   language: 'c',
 )

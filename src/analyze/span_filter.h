@@ -11,6 +11,7 @@ typedef struct {
     const hl_view_options *view;
     hl_window window;
     bool with_async;
+    size_t threads; /* That an analysis may use; 0 is 1. */
 } hl_span_scope;
 
 typedef struct {

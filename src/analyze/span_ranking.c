@@ -1,6 +1,9 @@
 #include "analyze/span_ranking.h"
 
+#include <stdatomic.h>
+
 #include "base/sort.h"
+#include "base/threads.h"
 #include "stats/quantile.h"
 
 typedef struct {
@@ -20,11 +23,19 @@ typedef struct {
 typedef struct {
     const hl_span_ranking_options *options;
     hl_span_filter filter;
-    hl_span_ranking *out;
+    hl_span_groups groups;
+    hl_fixed total;
     HL_VEC(group_sums) sums;
     HL_VEC(open_span) open;
     HL_VEC(int64_t) self;
 } ranker;
+
+static inline group_sums *sums_of(ranker *rank, uint32_t group)
+{
+    while (rank->sums.len <= group)
+        HL_PUSH(rank->sums, (group_sums){.row.group = (uint32_t)rank->sums.len});
+    return &rank->sums.at[group];
+}
 
 static inline void close_span(ranker *rank)
 {
@@ -42,8 +53,7 @@ static inline void count_span(ranker *rank, group_sums *sums, const hl_span *spa
     sums->row.sum += duration;
     sums->row.count++;
     sums->row.max = HL_MAX(sums->row.max, duration);
-    if (!rank->options->without_percentiles)
-        HL_PUSH(sums->durations, duration);
+    HL_PUSH(sums->durations, duration);
 }
 
 static inline void open_next(ranker *rank, size_t track, uint32_t index, const hl_span *span,
@@ -56,16 +66,14 @@ static inline void open_next(ranker *rank, size_t track, uint32_t index, const h
     if (opened.hidden) {
         opened.group = rank->open.len ? HL_LAST(rank->open).group : HL_NONE;
     } else {
-        opened.group = hl_span_group(&rank->out->groups, track, span);
-        while (rank->sums.len <= opened.group)
-            HL_PUSH(rank->sums, (group_sums){.row.group = (uint32_t)rank->sums.len});
-        rank->sums.at[opened.group].open++;
+        opened.group = hl_span_group(&rank->groups, track, span);
+        sums_of(rank, opened.group)->open++;
         if (!verdict && hl_span_counts(span, &rank->filter.scope.window))
             count_span(rank, &rank->sums.at[opened.group], span);
     }
     if (opened.group != HL_NONE)
         rank->sums.at[opened.group].row.self += opened.kept;
-    rank->out->total += opened.kept;
+    rank->total += opened.kept;
     HL_PUSH(rank->open, opened);
 }
 
@@ -104,13 +112,12 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
     hl_fixed second = weight_of(&rank->sums.at[b].row, rank->options->order);
     if (first != second)
         return HL_COMPARE(second, first);
-    return hl_str_compare(hl_span_group_name(&rank->out->groups, a),
-                          hl_span_group_name(&rank->out->groups, b));
+    return hl_str_compare(hl_span_group_name(&rank->groups, a),
+                          hl_span_group_name(&rank->groups, b));
 }
 
-static void choose_rows(ranker *rank)
+static void choose_rows(ranker *rank, hl_span_ranking *out)
 {
-    hl_span_ranking *out = rank->out;
     hl_ids order = {0};
     for (uint32_t i = 0; i < rank->sums.len; i++) {
         out->spans += rank->sums.at[i].row.count;
@@ -129,24 +136,87 @@ static void choose_rows(ranker *rank)
     free(order.at);
 }
 
+/* Each thread has a ranker of its own, and takes the next track when it is free. */
+typedef struct {
+    ranker *rankers;
+    atomic_size_t next_ranker, next_track;
+} shared_work;
+
+static void rank_tracks(void *context)
+{
+    shared_work *work = context;
+    ranker *slot = &work->rankers[work->next_ranker++];
+    ranker rank = *slot; /* Away from the cache lines of the others. */
+    for (size_t i; (i = work->next_track++) < rank.filter.trace->tracks.len;)
+        if (hl_span_filter_track(&rank.filter, i))
+            add_track(&rank, i);
+    free(rank.open.at);
+    free(rank.self.at);
+    *slot = rank;
+}
+
+static void merge(ranker *into, const ranker *from)
+{
+    into->total += from->total;
+    into->groups.found_arg |= from->groups.found_arg;
+    for (uint32_t i = 0; i < from->sums.len; i++) {
+        const group_sums *more = &from->sums.at[i];
+        group_sums *sums = sums_of(
+            into, hl_strings_intern(&into->groups.names, hl_span_group_name(&from->groups, i)));
+        sums->row.self += more->row.self;
+        sums->row.total += more->row.total;
+        sums->row.sum += more->row.sum;
+        sums->row.count += more->row.count;
+        sums->row.max = HL_MAX(sums->row.max, more->row.max);
+        if (more->durations.len == 0)
+            continue;
+        HL_RESERVE(sums->durations, more->durations.len);
+        memcpy(sums->durations.at + sums->durations.len, more->durations.at,
+               more->durations.len * sizeof(int64_t));
+        sums->durations.len += more->durations.len;
+    }
+}
+
+/* Patterns serve one thread at a time. */
+static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
+{
+    enum { SPANS_FOR_A_THREAD = 50000 };
+    const hl_view_options *view = scope->view;
+    size_t spans = 0;
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        spans += trace->tracks.at[i].spans.len;
+    size_t useful =
+        view->focus || view->ignore || view->hide || view->thread ? 1 : spans / SPANS_FOR_A_THREAD;
+    return HL_MAX(HL_MIN(scope->threads, useful), 1);
+}
+
 bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
                    const hl_span_ranking_options *options, const hl_observer *observer,
                    hl_span_ranking *out, hl_error *err)
 {
-    *out = (hl_span_ranking){0};
-    hl_span_groups_init(&out->groups, trace, &options->grouping);
-    ranker rank = {options, .out = out};
-    hl_span_filter_init(&rank.filter, trace, scope, observer);
-    for (size_t i = 0; i < trace->tracks.len; i++)
-        if (hl_span_filter_track(&rank.filter, i))
-            add_track(&rank, i);
-    choose_rows(&rank);
-    for (size_t i = 0; i < rank.sums.len; i++)
-        free(rank.sums.at[i].durations.at);
-    free(rank.sums.at);
-    free(rank.open.at);
-    free(rank.self.at);
-    if (!hl_span_filter_end(&rank.filter, err))
+    size_t threads = threads_for(trace, scope);
+    ranker *rankers = HL_NEW(ranker, threads);
+    for (size_t i = 0; i < threads; i++) {
+        rankers[i].options = options;
+        hl_span_groups_init(&rankers[i].groups, trace, &options->grouping);
+        hl_span_filter_init(&rankers[i].filter, trace, scope, observer);
+    }
+    hl_threads_run(threads, rank_tracks, &(shared_work){rankers});
+    for (size_t i = 1; i < threads; i++) {
+        merge(rankers, &rankers[i]);
+        hl_span_groups_free(&rankers[i].groups);
+    }
+    *out = (hl_span_ranking){rankers->groups, .total = rankers->total};
+    choose_rows(rankers, out);
+    bool ok = true;
+    for (ranker *rank = rankers; rank < rankers + threads; rank++) {
+        for (size_t i = 0; i < rank->sums.len; i++)
+            free(rank->sums.at[i].durations.at);
+        free(rank->sums.at);
+        ok &= hl_span_filter_end(&rank->filter, err);
+    }
+    free(rankers);
+    if (!ok)
         return false;
     if (options->grouping.key == HL_SPANS_BY_ARG && !out->groups.found_arg && out->spans)
         return hl_fail(err, HL_ERR_INPUT,

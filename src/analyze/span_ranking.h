@@ -34,7 +34,6 @@ typedef struct {
     hl_span_grouping grouping;
     hl_span_order order;
     size_t most_rows;
-    bool without_percentiles;
 } hl_span_ranking_options;
 
 /* Release `out` even if this fails. */

@@ -84,7 +84,7 @@ static int64_t on_clock(const hl_trace *trace, int64_t bound)
 hl_span_scope hl_job_scope(const hl_job *job)
 {
     const hl_time_range *range = &job->request.time;
-    hl_span_scope scope = {&job->view, HL_ALL_TIME, job->with_async};
+    hl_span_scope scope = {&job->view, HL_ALL_TIME, job->with_async, job->request.tuning.threads};
     if (range->given)
         scope.window = (hl_window){on_clock(job->capture.trace, range->from_ns),
                                    on_clock(job->capture.trace, range->to_ns)};

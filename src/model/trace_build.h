@@ -46,6 +46,20 @@ static inline void hl_trace_add_span(hl_trace *trace, uint32_t track, hl_span sp
     HL_PUSH(trace->tracks.at[track].spans, span);
 }
 
+/* The same, for a hot loop: the caller fills in the name, category, `args` and flags in place. */
+static inline hl_span *hl_trace_new_span(hl_trace *trace, uint32_t track, int64_t start,
+                                         int64_t duration)
+{
+    hl_track *owner = &trace->tracks.at[track];
+    hl_trace_cover(trace, start, start + duration);
+    HL_RESERVE(owner->spans, 1);
+    hl_span *span = &owner->spans.at[owner->spans.len++];
+    span->start = start;
+    span->duration = duration;
+    span->end_args = 0;
+    return span;
+}
+
 /* The same for async spans, which pair up within a `lane`, and land on the async track of the
  * thread that began them. Give them the FIELDS that identify the lane in JSON. */
 void hl_trace_add_async(hl_trace *trace, uint32_t thread, uint64_t lane, hl_span span);

@@ -17,6 +17,7 @@ void hl_event_batch_free(hl_event_batch *batch)
     free(batch->labels.at);
     free(batch->threads.at);
     hl_json_scratch_free(&batch->scratch);
+    hl_event_fields_free(&batch->fields);
     free(batch->events.at);
     hl_buf_free(&batch->args);
 }
@@ -124,11 +125,12 @@ static bool key_of(const hl_event_fields *fields, bool with_name, int64_t *key)
     bool local = id.len == 0;
     if (local)
         id = member_of(id2, HL_S("local"));
-    hl_digest label = digest_both(fields->category.raw, with_name ? fields->name.raw : HL_S(""));
+    hl_digest label =
+        digest_both(fields->head->category.raw, with_name ? fields->head->name.raw : HL_S(""));
     hl_digest scope = digest_both(hl_event_extra_value(fields, HL_S("scope")),
-                                  local ? fields->pid.text.raw : HL_S(""));
+                                  local ? fields->head->pid.text.raw : HL_S(""));
     const uint64_t parts[] = {number_of_id(id), label.low, scope.low, local,
-                              local ? (uint64_t)fields->pid.number : 0};
+                              local ? (uint64_t)fields->head->pid.number : 0};
     *key = (int64_t)hl_digest_of(HL_BYTES_OF(parts)).low;
     return id.len != 0;
 }
@@ -154,7 +156,7 @@ static bool pack_args(hl_event_batch *batch, const hl_event_fields *fields)
     return sound;
 }
 
-static void push(hl_event_batch *batch, hl_batch_event event)
+static inline void push(hl_event_batch *batch, hl_batch_event event)
 {
     event.args_end = (uint32_t)batch->args.len;
     HL_PUSH(batch->events, event);
@@ -180,27 +182,38 @@ static void add_span_flows(hl_event_batch *batch, const hl_event_fields *fields,
 /* Says whether the event was one that names a process or a thread. */
 static bool add_name(hl_event_batch *batch, const hl_event_fields *fields)
 {
-    bool of_process = hl_str_eq(fields->name.raw, HL_S("process_name"));
-    if (!of_process && !hl_str_eq(fields->name.raw, HL_S("thread_name")))
+    bool of_process = hl_str_eq(fields->head->name.raw, HL_S("process_name"));
+    if (!of_process && !hl_str_eq(fields->head->name.raw, HL_S("thread_name")))
         return false;
     hl_batch_event event = {.kind = of_process ? HL_EVENT_PROCESS_NAME : HL_EVENT_THREAD_NAME};
-    event.thread = thread_of(batch, &fields->pid, &fields->tid);
+    event.thread = thread_of(batch, &fields->head->pid, &fields->head->tid);
     event.label =
         label_of(batch, string_in(member_of(fields->args, HL_S("name"))), (hl_json_text){0});
     push(batch, event);
     return true;
 }
 
+static inline bool is_span_phase(char phase)
+{
+    return (phase == 'X') | (phase == 'B') | (phase == 'E');
+}
+
+static inline bool set_span(const hl_event_fields *fields, hl_batch_event *event)
+{
+    char phase = fields->head->phase;
+    event->kind = HL_EVENT_SPAN;
+    event->duration = fields->duration & -(int64_t)(phase == 'X');
+    event->flags =
+        (uint16_t)((phase == 'B') * HL_SPAN_BEGIN_EVENT + (phase == 'E') * HL_SPAN_END_EVENT);
+    return event->duration >= 0;
+}
+
 /* Sets the event's kind and flags. False if it lacks what its phase needs. */
 static inline bool classify(const hl_event_fields *fields, hl_batch_event *event)
 {
-    char phase = fields->phase;
-    if (phase == 'X' || phase == 'B' || phase == 'E') {
-        event->duration = phase == 'X' ? fields->duration : 0;
-        event->flags =
-            (uint16_t)((phase == 'B') * HL_SPAN_BEGIN_EVENT + (phase == 'E') * HL_SPAN_END_EVENT);
-        return event->duration >= 0;
-    }
+    char phase = fields->head->phase;
+    if (is_span_phase(phase))
+        return set_span(fields, event);
     if (phase == 'b' || phase == 'e' || phase == 'S' || phase == 'F') {
         event->kind = HL_EVENT_ASYNC;
         event->flags = phase == 'b' || phase == 'S' ? HL_SPAN_BEGIN_EVENT : HL_SPAN_END_EVENT;
@@ -217,15 +230,15 @@ static inline bool classify(const hl_event_fields *fields, hl_batch_event *event
     return phase > ' ' && phase <= '~';
 }
 
-void hl_event_batch_add(hl_event_batch *batch, const hl_event_fields *fields, hl_str text,
-                        uint64_t offset)
+static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
 {
+    const hl_event_fields *fields = &batch->fields;
     hl_batch_tally *tally = &batch->tally;
     if (fields->is_empty)
         return;
-    bool is_metadata = fields->phase == 'M';
+    bool is_metadata = fields->head->phase == 'M';
     hl_batch_event event = {is_metadata ? HL_MAX(fields->time, 0) : fields->time,
-                            .phase = fields->phase};
+                            .phase = fields->head->phase};
     if (event.time < 0 || !classify(fields, &event)) {
         hl_damage_add(&tally->unusable, offset, text);
         return;
@@ -239,8 +252,13 @@ void hl_event_batch_add(hl_event_batch *batch, const hl_event_fields *fields, hl
         tally->end = is_metadata ? tally->end : HL_MAX(tally->end, event.time);
         return;
     }
-    event.thread = thread_of(batch, &fields->pid, &fields->tid);
-    event.label = label_of(batch, fields->name, fields->category);
+    hl_event_head *head = fields->head;
+    if (head->label == HL_NONE) {
+        head->thread = thread_of(batch, &head->pid, &head->tid);
+        head->label = label_of(batch, head->name, head->category);
+    }
+    event.thread = head->thread;
+    event.label = head->label;
     bool summarised =
         (batch->needs & HL_NEED_SUMMARY) && batch->labels.at[event.label].role == HL_SPAN_COPY;
     if (((batch->needs & HL_NEED_ARGS) || summarised || event.kind == HL_EVENT_MARK) &&
@@ -250,6 +268,27 @@ void hl_event_batch_add(hl_event_batch *batch, const hl_event_fields *fields, hl
     if ((batch->needs & HL_NEED_FLOWS) && fields->extras.len && event.kind <= HL_EVENT_ASYNC &&
         event.flags != HL_SPAN_END_EVENT)
         add_span_flows(batch, fields, event);
+}
+
+void hl_event_batch_add(hl_event_batch *batch, hl_str text, uint64_t offset)
+{
+    /* Nearly every event is a span with a known head, of which only the times are wanted. */
+    const hl_event_fields *fields = &batch->fields;
+    const hl_event_head *head = fields->head;
+    HL_RESERVE(batch->events, 1);
+    hl_batch_event *event = &batch->events.at[batch->events.len];
+    if (head->label == HL_NONE || !is_span_phase(head->phase) || fields->time < 0 ||
+        !set_span(fields, event) ||
+        (batch->needs && (batch->needs != HL_NEED_SUMMARY || batch->labels.at[head->label].role))) {
+        add_any(batch, text, offset);
+        return;
+    }
+    event->time = fields->time;
+    event->thread = head->thread;
+    event->label = head->label;
+    event->args_end = (uint32_t)batch->args.len;
+    batch->events.len++;
+    batch->tally.events++;
 }
 
 static hl_identity identity_of(hl_trace *trace, int64_t number, hl_str text)
@@ -273,8 +312,6 @@ static void commit_other(hl_trace *trace, const hl_batch_event *event, uint32_t 
     hl_flow_point point = {event->time, (uint64_t)event->duration, track, .phase = event->phase};
     switch ((hl_event_kind)event->kind) {
     case HL_EVENT_ASYNC:
-        span.duration = 0;
-        span.flags = event->flags;
         hl_trace_add_async(trace, track, (uint64_t)event->duration, span);
         break;
     case HL_EVENT_MARK:
@@ -312,17 +349,24 @@ void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tall
             label->name_id = hl_trace_string(trace, label->name);
             label->category_id = hl_trace_string(trace, label->category);
         }
-        hl_span span = {event->time, event->duration, label->name_id, label->category_id,
-                        .flags = event->flags | label->role};
+        uint32_t args = 0;
         if (event->args_end > args_start)
-            span.args = hl_trace_add_args(
+            args = hl_trace_add_args(
                 trace, hl_str_slice(hl_buf_str(&batch->args), args_start, event->args_end));
         args_start = event->args_end;
         uint32_t track = track_of(trace, &batch->threads.at[event->thread]);
-        if (event->kind == HL_EVENT_SPAN)
-            hl_trace_add_span(trace, track, span);
-        else
-            commit_other(trace, event, track, span);
+        hl_span other;
+        hl_span *span = event->kind == HL_EVENT_SPAN
+                            ? hl_trace_new_span(trace, track, event->time, event->duration)
+                            : &other;
+        span->name = label->name_id;
+        span->category = label->category_id;
+        span->args = args;
+        span->flags = event->flags | label->role;
+        if (span == &other)
+            commit_other(
+                trace, event, track,
+                (hl_span){event->time, 0, span->name, span->category, args, .flags = event->flags});
     }
     hl_trace_cover(trace, batch->tally.start, batch->tally.end);
     all->events += batch->tally.events;

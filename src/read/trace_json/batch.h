@@ -56,6 +56,7 @@ typedef struct {
     HL_VEC(hl_batch_label) labels;
     HL_VEC(hl_batch_thread) threads;
     hl_json_scratch scratch;
+    hl_event_fields fields; /* Of the event that is being added. */
 
     HL_VEC(hl_batch_event) events;
     hl_buf args;
@@ -67,9 +68,8 @@ void hl_event_batch_free(hl_event_batch *batch);
 /* Drops what has been added since the last commit. Call it before the first event too. */
 void hl_event_batch_reset(hl_event_batch *batch);
 
-/* `text` is the event's own, and `offset` its place in the file. */
-void hl_event_batch_add(hl_event_batch *batch, const hl_event_fields *fields, hl_str text,
-                        uint64_t offset);
+/* Adds the event in `fields`. `text` is its own, and `offset` its place in the file. */
+void hl_event_batch_add(hl_event_batch *batch, hl_str text, uint64_t offset);
 
 void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tally *all);
 

@@ -1,5 +1,6 @@
 #include "read/trace_json/fields.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "model/trace.h"
 
@@ -234,6 +235,17 @@ static bool take_extra(hl_json *json, hl_json_text key, hl_event_fields *out)
     return true;
 }
 
+/* A remembered head must stay as it is, so a field that would change it goes into a copy. */
+static hl_event_head *changed_head(hl_event_fields *out)
+{
+    if (out->head != &out->own_head) {
+        out->own_head = *out->head;
+        out->own_head.label = out->own_head.thread = HL_NONE;
+        out->head = &out->own_head;
+    }
+    return out->head;
+}
+
 static inline bool take_member(hl_json *json, hl_event_fields *out)
 {
     event_key key = take_usual_key(json);
@@ -246,19 +258,19 @@ static inline bool take_member(hl_json *json, hl_event_fields *out)
     int first = hl_json_peek(json);
     switch (key) {
     case KEY_NAME:
-        return take_text(json, first, &out->name);
+        return take_text(json, first, &changed_head(out)->name);
     case KEY_CAT:
-        return take_text(json, first, &out->category);
+        return take_text(json, first, &changed_head(out)->category);
     case KEY_PH:
-        return take_phase(json, first, &out->phase);
+        return take_phase(json, first, &changed_head(out)->phase);
     case KEY_TS:
         return take_time(json, &out->time);
     case KEY_DUR:
         return take_time(json, &out->duration);
     case KEY_PID:
-        return take_id(json, &out->pid);
+        return take_id(json, &changed_head(out)->pid);
     case KEY_TID:
-        return take_id(json, &out->tid);
+        return take_id(json, &changed_head(out)->tid);
     case KEY_ARGS:
         return take_args(json, first, &out->args);
     default:
@@ -266,21 +278,134 @@ static inline bool take_member(hl_json *json, hl_event_fields *out)
     }
 }
 
-bool hl_event_parse(hl_json *whole, hl_event_fields *out)
+/* Takes members up to the closing brace, or until one would start at `stop`. */
+static hl_json_step take_members(hl_json *whole, bool first, const char *stop, hl_event_fields *out)
 {
-    out->phase = 0;
+    hl_json json = {whole->at, whole->end};
+    hl_json_step step = hl_json_next(&json, '}', first);
+    while (step == HL_JSON_MORE && json.at != stop)
+        step = take_member(&json, out) ? hl_json_next(&json, '}', false) : HL_JSON_FAULT;
+    whole->at = json.at;
+    return step;
+}
+
+enum { MEMO_REACH = 1024, MOST_MEMOS = 1 << 15, MOST_PATIENCE = 4096, RETRY_EVERY = 64 };
+
+/* The first "ts": near the start of the text, or null. It may belong to anything. */
+static inline const char *find_time_key(const hl_json *json)
+{
+    const char *end = json->at + HL_MIN(json->end - json->at, MEMO_REACH);
+#ifdef __SSE2__
+    for (const char *at = json->at; end - at >= 24; at += 16) {
+        __m128i t = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(at + 1)), _mm_set1_epi8('t'));
+        __m128i s = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(at + 2)), _mm_set1_epi8('s'));
+        __m128i colon =
+            _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(at + 4)), _mm_set1_epi8(':'));
+        int hits = _mm_movemask_epi8(_mm_and_si128(_mm_and_si128(t, s), colon));
+        if (hits) {
+            at += __builtin_ctz((unsigned)hits);
+            return at[0] == '"' && at[3] == '"' ? at : NULL;
+        }
+    }
+    return NULL;
+#else
+    return memmem(json->at, (size_t)(end - json->at), "\"ts\":", 5);
+#endif
+}
+
+static void remember_head(hl_event_fields *out, hl_digest opening)
+{
+    if (out->memos.len == MOST_MEMOS || out->extras.len || out->args.len ||
+        out->duration != HL_NO_TIME || !out->own_head.phase)
+        return;
+    hl_event_head head = out->own_head;
+    hl_str *texts[] = {&head.name.raw, &head.category.raw, &head.pid.text.raw, &head.tid.text.raw};
+    for (size_t i = 0; i < HL_COUNT(texts); i++)
+        *texts[i] = hl_str_copy(&out->memo_texts, *texts[i]);
+    hl_map_intern(&out->memo_ids, opening.low, opening.high, out->memos.len);
+    HL_PUSH(out->memos, head);
+}
+
+/* What follows a remembered head is nearly always a time, a duration and arguments, in that order.
+ * `json` stands after "ts":. */
+static inline hl_json_step take_usual_rest(hl_json *whole, hl_event_fields *out)
+{
+    hl_json json = {whole->at, whole->end};
+    hl_json_peek(&json);
+    whole->at = json.at;
+    if (!take_plain_number(&json, &out->time))
+        return take_any_time(whole, &out->time) ? take_members(whole, false, NULL, out)
+                                                : HL_JSON_FAULT;
+    whole->at = json.at;
+    hl_json_step step = hl_json_next(&json, '}', false);
+    if (step == HL_JSON_MORE && json.end - json.at > 8 && TAKES(&json, "\"dur\":")) {
+        hl_json_peek(&json);
+        if (!take_plain_number(&json, &out->duration))
+            return take_members(whole, false, NULL, out);
+        whole->at = json.at;
+        step = hl_json_next(&json, '}', false);
+    }
+    if (step == HL_JSON_MORE && json.end - json.at > 8 && TAKES(&json, "\"args\":")) {
+        int first = hl_json_peek(&json);
+        whole->at = json.at;
+        if (!take_args(whole, first, &out->args))
+            return HL_JSON_FAULT;
+        json.at = whole->at;
+        step = hl_json_next(&json, '}', false);
+    }
+    if (step != HL_JSON_CLOSED)
+        return take_members(whole, false, NULL, out);
+    whole->at = json.at;
+    return step;
+}
+
+static hl_json_step take_unknown(hl_json *json, const char *time_key, hl_digest opening,
+                                 hl_event_fields *out)
+{
+    out->own_head = (hl_event_head){{HL_NO_ID}, {HL_NO_ID}, .label = HL_NONE, .thread = HL_NONE};
+    out->head = &out->own_head;
+    out->is_empty = hl_json_peek(json) == '}';
+    hl_json_step step = take_members(json, true, time_key, out);
+    if (step != HL_JSON_MORE)
+        return step;
+    remember_head(out, opening);
+    return take_members(json, true, NULL, out);
+}
+
+bool hl_event_parse(hl_json *json, hl_event_fields *out)
+{
     out->time = out->duration = HL_NO_TIME;
-    out->pid = out->tid = (hl_event_id){HL_NO_ID};
-    out->name = out->category = (hl_json_text){0};
     out->args = (hl_str){0};
     out->extras.len = 0;
-    hl_json json = *whole;
-    hl_json_step step = hl_json_take(&json, '{') ? hl_json_next(&json, '}', true) : HL_JSON_FAULT;
-    out->is_empty = step == HL_JSON_CLOSED;
-    while (step == HL_JSON_MORE)
-        step = take_member(&json, out) ? hl_json_next(&json, '}', false) : HL_JSON_FAULT;
-    *whole = json;
-    return step == HL_JSON_CLOSED;
+    out->is_empty = false;
+    if (!hl_json_take(json, '{'))
+        return false;
+    const char *time_key = NULL;
+    hl_digest opening = {0};
+    if (--out->patience > -MOST_PATIENCE || out->patience % RETRY_EVERY == 0)
+        time_key = find_time_key(json);
+    if (time_key) {
+        opening = hl_digest_of((hl_str){json->at, (size_t)(time_key - json->at)});
+        uint32_t memo = hl_map_get(&out->memo_ids, opening.low, opening.high);
+        if (memo != HL_NONE) {
+            out->patience = HL_MIN(HL_MAX(out->patience, -MOST_PATIENCE) + 4, 0);
+            out->head = &out->memos.at[memo];
+            json->at = time_key + strlen("\"ts\":");
+            return take_usual_rest(json, out) == HL_JSON_CLOSED;
+        }
+    }
+    if (out->patience <= -2 * MOST_PATIENCE)
+        out->patience = -MOST_PATIENCE;
+    return take_unknown(json, time_key, opening, out) == HL_JSON_CLOSED;
+}
+
+void hl_event_fields_free(hl_event_fields *fields)
+{
+    free(fields->extras.at);
+    hl_map_free(&fields->memo_ids);
+    free(fields->memos.at);
+    hl_arena_free(&fields->memo_texts);
+    *fields = (hl_event_fields){0};
 }
 
 hl_str hl_event_extra_value(const hl_event_fields *fields, hl_str key)

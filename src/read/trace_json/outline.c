@@ -13,13 +13,13 @@ static void take_events(const hl_outline_piece *piece, hl_json *json)
     for (;;) {
         while (hl_json_take(json, ','))
             continue;
-        hl_json event = *json;
-        if (!hl_event_parse(&event, piece->fields))
+        const char *start = json->at;
+        if (!hl_event_parse(json, &piece->batch->fields)) {
+            json->at = start;
             return;
-        hl_str text = {json->at, (size_t)(event.at - json->at)};
-        hl_event_batch_add(piece->batch, piece->fields, text,
-                           piece->offset + taken_of(piece, json));
-        *json = event;
+        }
+        hl_str text = {start, (size_t)(json->at - start)};
+        hl_event_batch_add(piece->batch, text, piece->offset + (size_t)(start - piece->text.ptr));
     }
 }
 
@@ -58,7 +58,7 @@ static bool step_in_events(hl_outline *outline, const hl_outline_piece *piece, h
         return true;
     }
     hl_json event = *json;
-    hl_event_parse(&event, piece->fields);
+    hl_event_parse(&event, &piece->batch->fields);
     bool stops_early = event.at == event.end;
     return json->at != json->end && (!stops_early || piece->last) &&
            skip_damage(outline, piece, json);

@@ -24,7 +24,6 @@ typedef struct {
     uint64_t offset;
     bool last;
     hl_event_batch *batch;
-    hl_event_fields *fields;
 } hl_outline_piece;
 
 /* Takes whole events while they last, and returns how many bytes that was. It needs no state, so

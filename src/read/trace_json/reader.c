@@ -18,7 +18,6 @@ typedef struct {
 typedef struct {
     json_reader *reader;
     hl_event_batch batch;
-    hl_event_fields fields;
     size_t taken;
 } json_worker;
 
@@ -34,7 +33,7 @@ static size_t cut(const void *reader, hl_str text)
 
 static hl_outline_piece piece_of(json_worker *worker, hl_str text, uint64_t offset, bool last)
 {
-    return (hl_outline_piece){text, offset, last, &worker->batch, &worker->fields};
+    return (hl_outline_piece){text, offset, last, &worker->batch};
 }
 
 static void parse(void *context, const hl_block *block)
@@ -85,7 +84,6 @@ static void worker_free(void *context)
 {
     json_worker *worker = context;
     hl_event_batch_free(&worker->batch);
-    free(worker->fields.extras.at);
     free(worker);
 }
 
