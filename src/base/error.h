@@ -10,6 +10,7 @@ typedef enum {
     HL_ERR_INPUT,  /* A capture cannot be used. */
     HL_ERR_SYSTEM, /* The operating system refused. */
     HL_ERR_CHILD,  /* Another program failed or hung. */
+    HL_ERR_GATE,   /* The work is done and its output stands, but --fail-above tripped. */
 } hl_error_kind;
 
 typedef struct {

@@ -139,8 +139,8 @@ void hl_job_write(hl_job *job, const hl_document *document, bool always_fit)
 
 bool hl_job_end(hl_job *job, bool ok, hl_error *err)
 {
-    if (job->sink && ok)
-        ok = hl_sink_finish(job->sink, err);
+    if (job->sink && (ok || err->kind == HL_ERR_GATE))
+        ok = hl_sink_finish(job->sink, err) && ok;
     else if (job->sink)
         hl_sink_abandon(job->sink);
     hl_capture_free(&job->capture);

@@ -57,7 +57,8 @@ bool hl_job_view(hl_job *job, hl_view *out, hl_error *err);
  * is fitted to the page on a terminal, and with `always_fit` elsewhere too. */
 void hl_job_write(hl_job *job, const hl_document *document, bool always_fit);
 
-/* Completes the output if `ok`, and abandons it if not. Releases the job, started or not. */
+/* Completes the output if `ok` or the error is HL_ERR_GATE, and abandons it if not. Releases the
+ * job, started or not. */
 bool hl_job_end(hl_job *job, bool ok, hl_error *err);
 
 /* The files' names for a title, as in "a.txt and 2 more". */

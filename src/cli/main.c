@@ -7,7 +7,7 @@
 #include "io/cleanup.h"
 #include "read/read.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const hl_command *const commands[] = {
     &hl_command_show, &hl_command_top, &hl_command_flame, &hl_command_fold, &hl_command_convert,
@@ -30,7 +30,7 @@ static void describe_program(hl_buf *out)
                          "  hotlap profile.txt\n"
                          "  hotlap flame profile.txt -o flame.svg\n\n"
                          "`hotlap COMMAND --help` has each command's flags and examples.\n"
-                         "Exit status: 0 done, 1 failed, 2 wrong usage.\n");
+                         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 --fail-above tripped.\n");
 }
 
 static void describe_command(const hl_command *command, hl_buf *out)
@@ -134,6 +134,8 @@ int main(int argc, char **argv)
     if (dispatch(argv + 1, &command, &console, &err))
         return EXIT_DONE;
     hl_console_error(&console, err.message);
+    if (err.kind == HL_ERR_GATE)
+        return EXIT_GATE;
     if (err.kind != HL_ERR_USAGE)
         return EXIT_FAILED;
     fprintf(stderr, "See `hotlap %s%s--help`.\n", command ? command->name : "", command ? " " : "");
