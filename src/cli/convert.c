@@ -3,6 +3,7 @@
 #include "analyze/trace_slice.h"
 #include "cli/job.h"
 #include "write/folded.h"
+#include "write/perfetto.h"
 #include "write/trace_json.h"
 
 typedef struct output_format output_format;
@@ -29,6 +30,13 @@ static bool write_json(hl_job *job, hl_error *err)
     return true;
 }
 
+static bool write_perfetto(hl_job *job, hl_error *err)
+{
+    (void)err;
+    hl_write_perfetto(job->capture.trace, &job->console->observer, job->sink);
+    return true;
+}
+
 static bool write_folded(hl_job *job, hl_error *err)
 {
     job->view.for_folding = true;
@@ -44,6 +52,7 @@ static bool write_folded(hl_job *job, hl_error *err)
 /* The first is the default. */
 static const output_format formats[] = {
     {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL, write_json},
+    {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL, write_perfetto},
     {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
 };
 

@@ -5,11 +5,13 @@ sources += files(
   'decompress.c',
   'escape.c',
   'json.c',
+  'proto.c',
   'sink.c',
   'source.c',
   'stream.c',
   'temp.c',
   'transcode.c',
+  'unpack.c',
 )
 libraries += dependency('libzstd')
 

@@ -29,6 +29,7 @@ extern const hl_format hl_format_mmtk;
 extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;
 extern const hl_format hl_format_perf_script;
+extern const hl_format hl_format_perfetto;
 extern const hl_format hl_format_trace_json;
 
 /* Whether a trimmed line is "#" or begins "# ". A thread or frame may begin with "#1". */

@@ -9,6 +9,7 @@ static const hl_format *const formats[] = {
     /* Known by their first bytes. */
     &hl_format_nsys_sqlite,
     &hl_format_nsys_report,
+    &hl_format_perfetto,
     &hl_format_trace_json,
     /* Known by their lines. */
     &hl_format_perf_script,

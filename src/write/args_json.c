@@ -99,3 +99,15 @@ void hl_args_write_members(hl_buf *out, hl_args args)
     while (hl_args_next(&args, &arg))
         hl_arg_write_member(out, &arg);
 }
+
+void hl_args_write_fields(hl_buf *out, hl_args args, uint32_t input)
+{
+    hl_args fields = hl_args_fields(args);
+    hl_arg field;
+    while (hl_args_next(&fields, &field)) {
+        bool is_id = hl_str_eq(field.key, HL_S("id")) || hl_str_eq(field.key, HL_S("bind_id"));
+        if (input && is_id && field.kind == HL_ARG_INT)
+            field.integer ^= (int64_t)input << 40;
+        hl_arg_write_member(out, &field);
+    }
+}

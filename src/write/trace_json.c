@@ -92,19 +92,11 @@ static void begin_event(json_writer *writer, const event_head *head)
     add_us(out, HL_MAX(head->time + writer->shift, 0));
 }
 
-/* Ids are the same in every rank's file, so those of later inputs are made their own. */
 static void add_fields(json_writer *writer, uint32_t track, uint32_t args)
 {
     const hl_trace *trace = writer->trace;
-    hl_args fields = hl_args_fields(hl_trace_args(trace, args));
-    uint32_t input = trace->processes.at[trace->tracks.at[track].process].input;
-    hl_arg field;
-    while (hl_args_next(&fields, &field)) {
-        bool is_id = hl_str_eq(field.key, HL_S("id")) || hl_str_eq(field.key, HL_S("bind_id"));
-        if (input && is_id && field.kind == HL_ARG_INT)
-            field.integer ^= (int64_t)input << 40;
-        hl_arg_write_member(writer->out, &field);
-    }
+    hl_args_write_fields(writer->out, hl_trace_args(trace, args),
+                         trace->processes.at[trace->tracks.at[track].process].input);
 }
 
 static void end_event(json_writer *writer, uint32_t args)

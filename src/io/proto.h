@@ -1,0 +1,92 @@
+/* proto.h: the protobuf wire format, without schemas. */
+#ifndef HL_PROTO_H
+#define HL_PROTO_H
+
+#include "base/buf.h"
+
+/* A tag is a field's number and its wire type, so that a `switch` on tags passes over a field of
+ * the wrong type as it does over an unknown one. */
+enum { HL_WIRE_VARINT = 0, HL_WIRE_FIXED64 = 1, HL_WIRE_BYTES = 2, HL_WIRE_FIXED32 = 5 };
+#define HL_VARINT_TAG(number) ((number) << 3 | HL_WIRE_VARINT)
+#define HL_FIXED64_TAG(number) ((number) << 3 | HL_WIRE_FIXED64)
+#define HL_BYTES_TAG(number) ((number) << 3 | HL_WIRE_BYTES)
+/* The tag that a repeated number has when it is packed. */
+#define HL_PACKED_TAG(tag) HL_BYTES_TAG((tag) >> 3)
+
+typedef enum { HL_PROTO_SOUND, HL_PROTO_CUT_SHORT, HL_PROTO_MALFORMED } hl_proto_state;
+
+/* A place in a message. */
+typedef struct {
+    const char *at, *end;
+    hl_proto_state state;
+} hl_proto;
+
+typedef struct {
+    uint32_t tag;
+    uint64_t value; /* A number's bits, or the length of the bytes. */
+    hl_str bytes;   /* The content, or a number as it is encoded. */
+} hl_proto_field;
+
+static inline hl_proto hl_proto_over(hl_str message)
+{
+    return message.len ? (hl_proto){message.ptr, message.ptr + message.len} : (hl_proto){0};
+}
+
+/* The next two take one number. With them, a repeated field's `bytes` reads the same whether it
+ * was packed or not. At the end they return false and leave the state HL_PROTO_CUT_SHORT. */
+bool hl_proto_long_varint(hl_proto *proto, uint64_t *out);
+
+static inline bool hl_proto_varint(hl_proto *proto, uint64_t *out)
+{
+    if (proto->at == proto->end || (*proto->at & 0x80))
+        return hl_proto_long_varint(proto, out);
+    *out = (unsigned char)*proto->at++;
+    return true;
+}
+
+bool hl_proto_fixed(hl_proto *proto, size_t size, uint64_t *out);
+
+/* Takes a field. False at the end, or at a fault, which `state` then names. A field that is cut
+ * short inside its content still gives its tag, its length, and the bytes that are there. */
+bool hl_proto_next(hl_proto *proto, hl_proto_field *out);
+
+/* Takes fields up to and including the next with this tag. */
+bool hl_proto_find(hl_proto *proto, uint32_t tag, hl_proto_field *out);
+
+static inline double hl_proto_double(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Appends a bare varint, as for a packed field. */
+static inline void hl_proto_add_varint(hl_buf *out, uint64_t value)
+{
+    char *start = hl_buf_reserve(out, 10);
+    char *at = start;
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    out->len += (size_t)(at - start);
+}
+
+/* These append a field. An int32 or int64 is passed as its two's complement in 64 bits. */
+static inline void hl_proto_put_varint(hl_buf *out, uint32_t tag, uint64_t value)
+{
+    hl_proto_add_varint(out, tag);
+    hl_proto_add_varint(out, value);
+}
+
+void hl_proto_put_fixed64(hl_buf *out, uint32_t tag, uint64_t value);
+void hl_proto_put_double(hl_buf *out, uint32_t tag, double value);
+void hl_proto_put_bytes(hl_buf *out, uint32_t tag, hl_str bytes);
+/* A `string` must be UTF-8, so other bytes become U+FFFD. */
+void hl_proto_put_text(hl_buf *out, uint32_t tag, hl_str text);
+
+/* What is appended between these two becomes the content of a field. Pass to the second what the
+ * first returns. */
+size_t hl_proto_open(hl_buf *out, uint32_t tag);
+void hl_proto_close(hl_buf *out, size_t content);
+
+#endif
