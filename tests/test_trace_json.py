@@ -188,6 +188,12 @@ def test_a_file_cut_anywhere_gives_its_whole_events(wrapped):
         assert (done.stderr == "") == (between_events and not wrapped)
 
 
+def test_traces_and_events_may_follow_the_first_trace():
+    text = trace("X a 0 1")
+    joined = f'{text}\n{{"traceEvents": {text}}}\n{text[1:-1]}\n{text[1:-1]}'
+    assert run_json("top", "--strict", stdin=joined)["spans"] == 4
+
+
 def test_a_cut_archive():
     packed = gzip.compress(trace(*(f"X a {n} 1" for n in range(50_000))).encode())
     done = run("top", "--json", stdin=packed[: len(packed) // 2])
@@ -201,11 +207,13 @@ def test_damage_costs_only_the_damaged_event():
     lines[40] = '{"name": "a", "ph": "X", "ts": 1.2.3},\n'
     lines[90] = "Segmentation fault\n"
     lines[200] = '{"name": "a, "ph": "X", "ts": 5, "dur": 1},\n'
-    text = "[\n" + "".join(lines) + "{}]"
+    lines[250] = '{"name": "a", "ph": "X", "ts": 5, "dur": 1, "args": {"cut": \n'
+    lines[297] = '{"name": "a", "ph": "X", "ts": 5, "dur": 1, "args": {"cut": 1,\n'
+    text = '{"traceEvents": [\n' + "".join(lines) + "{}]}"
     for size in (50, 1 << 20):
         done = run("top", "--json", stdin=text, env={"HOTLAP_BLOCK_SIZE": size})
-        assert loads(done.stdout)["spans"] == 297
-        assert f"3, the first at byte {text.index(lines[40])}" in done.stderr
+        assert loads(done.stdout)["spans"] == 295
+        assert f"5, the first at byte {text.index(lines[40])}" in done.stderr
 
 
 def test_bad_arguments_cost_only_the_arguments():

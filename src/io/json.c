@@ -187,3 +187,34 @@ bool hl_json_skip(hl_json *json)
     hl_json_text text;
     return first == '"' ? hl_json_string(json, &text) : hl_json_scalar(json, &text.raw);
 }
+
+/* Of an object or array, takes only the opening bracket, and notes its closer. */
+static bool check_start(hl_json *json, hl_buf *closers)
+{
+    int first = hl_json_peek(json);
+    if (first != '{' && first != '[')
+        return hl_json_skip(json);
+    json->at++;
+    hl_buf_add_byte(closers, (char)(first + 2));
+    return true;
+}
+
+bool hl_json_check(hl_json *json)
+{
+    hl_buf closers = {0};
+    bool ok = check_start(json, &closers);
+    for (bool first = true; ok && closers.len;) {
+        size_t depth = closers.len;
+        char closer = closers.ptr[depth - 1];
+        hl_json_step step = hl_json_next(json, closer, first);
+        hl_json_text key;
+        if (step == HL_JSON_CLOSED)
+            closers.len--;
+        else
+            ok = step == HL_JSON_MORE && (closer != '}' || hl_json_key(json, &key)) &&
+                 check_start(json, &closers);
+        first = closers.len > depth;
+    }
+    hl_buf_free(&closers);
+    return ok;
+}

@@ -1,4 +1,4 @@
-/* json.h: a JSON tokenizer over bytes in memory. It builds no tree and allocates nothing.
+/* json.h: a JSON tokenizer over bytes in memory. It builds no tree.
  *
  * Each function skips white space, takes one thing and returns true, or returns false and leaves
  * `at` at the fault. `at == end` then means that the text stopped early, and is not wrong so far.
@@ -90,7 +90,11 @@ bool hl_json_scalar(hl_json *json, hl_str *out);
 /* Passes over a value by matching its brackets, without checking what is between them. */
 bool hl_json_skip(hl_json *json);
 
-/* The same for a value that comes in pieces. Start with all zero, at its first bracket or quote. */
+/* Passes over a value, checking all of it. */
+bool hl_json_check(hl_json *json);
+
+/* hl_json_skip for a value that comes in pieces. Start with all zero, at its first bracket or
+ * quote. */
 typedef struct {
     size_t depth;
     bool in_string, after_backslash;

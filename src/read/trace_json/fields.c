@@ -128,11 +128,19 @@ static bool parse_signed(hl_str text, hl_fixed *value)
     return true;
 }
 
+/* Matching brackets is enough for a short value. A long one is checked, since it may be one that
+ * lost its end and has swallowed the events after it. */
 static bool take_value(hl_json *json, hl_str *text)
 {
-    hl_json_peek(json);
+    enum { LONGEST_UNCHECKED = 1024 };
+    int first = hl_json_peek(json);
     text->ptr = json->at;
-    bool ok = hl_json_skip(json);
+    hl_json near = {json->at, json->at + HL_MIN(json->end - json->at, LONGEST_UNCHECKED)};
+    bool ok = hl_json_skip(&near);
+    if (ok ? first != '{' || near.at[-1] == '}' : near.end == json->end)
+        json->at = near.at;
+    else
+        ok = hl_json_check(json);
     text->len = (size_t)(json->at - text->ptr);
     return ok;
 }
@@ -193,7 +201,7 @@ static inline bool take_text(hl_json *json, int first, hl_json_text *text)
     if (first == '"')
         return hl_json_string(json, text);
     *text = (hl_json_text){0};
-    return hl_json_skip(json);
+    return hl_json_check(json);
 }
 
 static inline bool take_phase(hl_json *json, int first, char *phase)
@@ -218,7 +226,7 @@ static inline bool take_args(hl_json *json, int first, hl_str *args)
 {
     *args = (hl_str){0};
     if (first != '{')
-        return hl_json_skip(json);
+        return hl_json_check(json);
     if (json->end - json->at > 1 && json->at[1] == '}') {
         json->at += 2;
         return true;
@@ -416,12 +424,17 @@ hl_str hl_event_extra_value(const hl_event_fields *fields, hl_str key)
     return HL_S("");
 }
 
+bool hl_event_take_known_key(hl_json *json)
+{
+    hl_json_text key;
+    return hl_json_key(json, &key) && identify_key(key) != KEY_OTHER;
+}
+
 bool hl_event_likely_starts(hl_str text, size_t at)
 {
     hl_str before = hl_str_trim_end(hl_str_slice(text, 0, at));
     if (!hl_str_take_end(&before, HL_S(",")) || !hl_str_ends(hl_str_trim_end(before), HL_S("}")))
         return false;
     hl_json json = hl_json_over(hl_str_from(text, at + 1));
-    hl_json_text key;
-    return hl_json_key(&json, &key) && identify_key(key) != KEY_OTHER;
+    return hl_event_take_known_key(&json);
 }

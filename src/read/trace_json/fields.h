@@ -54,6 +54,9 @@ void hl_event_fields_free(hl_event_fields *fields);
 /* The JSON text of another field; empty if it is missing. */
 hl_str hl_event_extra_value(const hl_event_fields *fields, hl_str key);
 
+/* Takes a key, and says whether it is one that most events have. */
+bool hl_event_take_known_key(hl_json *json);
+
 /* Whether an event likely starts at this '{': it follows "}," and has an event's first key.
  * `text` is what may be looked at. */
 bool hl_event_likely_starts(hl_str text, size_t at);

@@ -38,7 +38,8 @@ static bool skip_damage(hl_outline *outline, const hl_outline_piece *piece, hl_j
     size_t at = from + 1;
     /* After another program's line, an event follows a newline and no comma. */
     for (; at < text.len; at++)
-        if (text.ptr[at] == '{' && (hl_event_likely_starts(text, at) || text.ptr[at - 1] == '\n'))
+        if (text.ptr[at] == '{' && (hl_event_likely_starts(hl_str_from(text, from), at - from) ||
+                                    text.ptr[at - 1] == '\n'))
             break;
     if (at >= text.len && !piece->last)
         return false;
@@ -66,6 +67,18 @@ static bool step_in_events(hl_outline *outline, const hl_outline_piece *piece, h
 
 static bool step_outside(hl_outline *outline, const hl_outline_piece *piece, hl_json *json)
 {
+    /* Another trace may follow the first, and so may events that a writer appended to it. */
+    if (outline->started && *json->at == '{') {
+        hl_json key = {json->at + 1, json->end};
+        if (hl_event_take_known_key(&key)) {
+            outline->has_object = false;
+            outline->place = HL_IN_EVENTS;
+            return true;
+        }
+        if (key.at == key.end && !piece->last)
+            return false;
+    }
+    outline->started = true;
     outline->has_object = hl_json_take(json, '{');
     if (outline->has_object)
         outline->place = HL_IN_OBJECT;

@@ -13,6 +13,7 @@ typedef enum {
 
 typedef struct {
     hl_outline_place place;
+    bool started;
     bool has_object; /* The events are the member "traceEvents", not the whole file. */
     hl_json_skipper skipper;
     hl_buf facts; /* The object's other members, as arguments, with no end mark. */
