@@ -158,3 +158,27 @@ def test_a_file_cut_anywhere_invents_no_name_or_weight(name):
         assert set(rows_by_name(top)) <= names
         assert top["total"] == 2004008 * top["samples"]
         assert text[:end].count(b"cpu-clock: ") - top["samples"] in (-1, 0, 1)
+
+
+@pytest.mark.parametrize("with_chains", [True, False], ids=["chains", "one-line"])
+@pytest.mark.parametrize("name", ["1.000000: x", "# hash"])
+def test_thread_names_that_look_like_something_else(name, with_chains):
+    samples = perf_text.make_samples(3, 20)
+    for sample in samples[::4]:
+        sample.comm = name
+    for fields in (perf_text.ALL_FIELDS, ("comm", "tid", "time", "dso")):
+        text = perf_text.render(samples, fields, with_chains)
+        stacks = fold("--names", "full", "--strict", stdin=text)
+        assert stacks == perf_text.folded(samples, fields, with_chains)
+
+
+def test_a_few_headers_without_ids_do_not_put_the_others_ids_in_their_names():
+    text = "app   700     1.000000: cycles:\n\t10 f (/a)\n\n" * 5 + "stray\n\t10 f (/a)\n\n"
+    assert fold(stdin=text) == {"app;f": 5}
+
+
+def test_task_events_are_no_samples_where_there_is_no_time():
+    text = "app   700 PERF_RECORD_COMM exec: app:700/700\n"
+    text += "app   700       1000 cycles: \n\t10 f (/a)\n\n" * 3
+    top = run_json("top", "--strict", stdin=text)
+    assert (top["metric"], top["total"]) == ("cycles", 3000)

@@ -5,7 +5,7 @@
 enum { SHAPES = HL_PERF_NO_FRAMES + 1, ENOUGH_RECORDS = 200, COMM_COLUMNS = 16 };
 
 typedef struct {
-    size_t records, with_ids, with_time, with_event;
+    size_t records, with_ids, with_padded_ids, with_time, with_event;
     size_t frames, with_module, with_hex_letter;
     int64_t start_ns;
 } tally;
@@ -14,6 +14,7 @@ static void count_header(tally *votes, const hl_perf_header *header)
 {
     votes->records++;
     votes->with_ids += (header->fields & HL_PERF_IDS) != 0;
+    votes->with_padded_ids += header->has_padded_ids;
     votes->with_event += (header->fields & HL_PERF_EVENT) != 0;
     if ((header->fields & HL_PERF_TIME) && votes->with_time++ == 0)
         votes->start_ns = header->time_ns;
@@ -146,8 +147,8 @@ bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
     out->shape = best;
     out->fields = (votes->with_time * 2 > votes->records ? HL_PERF_TIME : 0U) |
                   (votes->with_event * 2 > votes->records ? HL_PERF_EVENT : 0U);
-    /* Many threads are called "Worker 1", but seldom all. */
-    if (votes->with_ids * 10 >= votes->records * 9)
+    /* Many threads are called "Worker 1", but seldom all. Stray lines must not outvote real ids. */
+    if (votes->with_ids * 10 >= votes->records * 9 || votes->with_padded_ids * 2 > votes->records)
         out->fields |= HL_PERF_IDS;
     out->with_modules = votes->with_module * 2 >= votes->frames;
     out->start_ns = votes->start_ns;

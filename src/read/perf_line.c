@@ -110,10 +110,11 @@ static size_t parse_time(hl_str line, size_t colon, size_t *start, int64_t *ns)
     return places;
 }
 
-/* perf prints six places or nine. Fewer count only if nothing better follows: "v1.5: io". */
+/* perf prints six places or nine. Fewer, or a time where the thread's name could be, count only if
+ * nothing better follows: "v1.5: io". */
 static bool split_at_time(hl_str line, hl_str *left, hl_perf_header *out)
 {
-    bool found = false;
+    size_t most_places = 0;
     for (size_t at = 0; at < line.len; at++) {
         size_t ahead = hl_str_find_byte(hl_str_from(line, at), ':');
         if (ahead == HL_NOWHERE)
@@ -123,16 +124,17 @@ static bool split_at_time(hl_str line, hl_str *left, hl_perf_header *out)
         int64_t ns = 0;
         bool ends_word = at + 1 == line.len || hl_is_blank(line.ptr[at + 1]);
         size_t places = ends_word ? parse_time(line, at, &start, &ns) : 0;
-        if (places >= 6 || (places && !found)) {
-            found = true;
+        bool proven = places >= 6 && at > LONGEST_COMM;
+        if (proven || places > most_places) {
+            most_places = places;
             *left = hl_str_slice(line, 0, start);
             out->tail = hl_str_from(line, at + 1);
             out->time_ns = ns;
         }
-        if (places >= 6)
+        if (proven)
             break;
     }
-    return found;
+    return most_places > 0;
 }
 
 static void take_period_and_event(hl_perf_header *out)
@@ -220,6 +222,7 @@ static void parse_left(hl_str left, unsigned expected, hl_perf_header *out)
     if ((expected & HL_PERF_IDS) && parse_ids(last.text, &pid, &tid) &&
         (out->fields || last.width >= ID_WIDTH)) {
         out->fields |= HL_PERF_IDS;
+        out->has_padded_ids = last.width >= ID_WIDTH;
         out->pid = pid;
         out->tid = tid;
         left = rest;

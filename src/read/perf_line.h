@@ -22,7 +22,8 @@ enum {
 typedef struct {
     unsigned fields;
     hl_str comm, event;
-    int64_t pid, tid; /* Or HL_NO_ID. */
+    int64_t pid, tid;    /* Or HL_NO_ID. */
+    bool has_padded_ids; /* As perf pads them, and a name such as "Worker 1" does not. */
     int64_t time_ns;
     bool has_period;
     uint64_t period;

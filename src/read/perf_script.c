@@ -248,9 +248,23 @@ static bool is_untabbed_frame(hl_str line)
            (frame.module.len || frame.inlined || (line.ptr[0] == ' ' && frame.symbol.len));
 }
 
-static bool is_sample_header(const hl_perf_header *header)
+/* "PERF_RECORD_COMM exec: name" has what looks like an event, but after the record's type. */
+static bool is_sample_header(const hl_perf_header *header, hl_str line)
 {
-    return header->event.len && !hl_str_starts(header->event, HL_S("PERF_RECORD_"));
+    uint64_t lost;
+    return header->event.len &&
+           !hl_perf_is_side_band(hl_str_slice(line, 0, (size_t)(header->tail.ptr - line.ptr)),
+                                 &lost);
+}
+
+/* Whether a line that starts "# " is a sample of a thread with such a name, and no comment. */
+static bool is_header_despite_hash(const perf_worker *worker, const hl_perf_header *header,
+                                   size_t index)
+{
+    bool timed = (header->fields & HL_PERF_TIME) && header->fields != HL_PERF_TIME;
+    return timed || (index + 1 < worker->lines.ends.len &&
+                     hl_str_starts(hl_lines_get(&worker->lines, index + 1), HL_S("\t")) &&
+                     worker->place != IN_SAMPLE);
 }
 
 static size_t parse_tabbed_line(perf_worker *worker, hl_str line, size_t index)
@@ -278,10 +292,10 @@ static size_t parse_other_line(perf_worker *worker, hl_str line, size_t index)
     hl_perf_header header;
     bool fits = hl_perf_match_header(layout, line, &header);
     bool anchored = fits && (header.fields & (HL_PERF_TIME | HL_PERF_EVENT));
-    if (hl_is_comment(line) && !(fits && header.fields == HL_PERF_ALL_FIELDS))
+    if (hl_is_comment(line) && !(fits && is_header_despite_hash(worker, &header, index)))
         return index;
     uint64_t lost;
-    if (!(fits && is_sample_header(&header)) && hl_perf_is_side_band(line, &lost)) {
+    if (!(fits && is_sample_header(&header, line)) && hl_perf_is_side_band(line, &lost)) {
         end_record(worker, false);
         worker->place = IN_SIDE_BAND;
         worker->counts.lost += lost;
