@@ -47,6 +47,9 @@ static void slice_track(slicer *slice, size_t index)
         if ((verdicts && verdicts[i]) || !passes(slice, index, &span))
             continue;
         holder[i] = new_index[i] = (uint32_t)track->spans.len;
+        if (slice->options->companions)
+            slice->options->companions[index][track->spans.len] =
+                slice->options->companions[index][i];
         spans[track->spans.len++] = span;
     }
     free(holder);
@@ -99,7 +102,7 @@ static void slice_flows(const slicer *slice)
     free(new_index);
 }
 
-static bool cuts_anything(const hl_slice_options *options)
+bool hl_slice_cuts_anything(const hl_slice_options *options)
 {
     const hl_view_options *view = options->scope.view;
     return options->name || options->min_duration_ns || view->focus || view->ignore || view->hide ||
@@ -110,7 +113,7 @@ static bool cuts_anything(const hl_slice_options *options)
 bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_observer *observer,
                     hl_error *err)
 {
-    if (!cuts_anything(options))
+    if (!hl_slice_cuts_anything(options))
         return true;
     slicer slice = {trace, options, .track_kept = HL_NEW(bool, trace->tracks.len),
                     .new_index = HL_NEW(uint32_t *, trace->tracks.len)};

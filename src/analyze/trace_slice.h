@@ -8,7 +8,11 @@ typedef struct {
     hl_span_scope scope;
     hl_regex *name; /* Keep only the spans and marks that match, whatever holds them. */
     int64_t min_duration_ns;
+    /* Optional: for each track, a value for each span, which moves as its span does. */
+    int64_t *const *companions;
 } hl_slice_options;
+
+bool hl_slice_cuts_anything(const hl_slice_options *options);
 
 /* Spans that meet the window stay whole. --focus keeps what matches, with all that holds it and all
  * that it holds. A mark goes by its own time, track and name, and a flow point goes with its span.

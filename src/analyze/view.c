@@ -93,27 +93,14 @@ static int by_context(const void *context, uint32_t a, uint32_t b)
                       context_id(&build->threads[rows[b].labels]));
 }
 
-/* For each stack, what the filters say of any of its frames. */
-static uint8_t *judge_stacks(const builder *build)
-{
-    const hl_tree *tree = &build->profile->tree;
-    uint8_t *verdicts = HL_NEW(uint8_t, tree->nodes.len);
-    for (size_t i = 1; i < tree->nodes.len && (build->options->focus || build->options->ignore);
-         i++)
-        verdicts[i] =
-            verdicts[tree->nodes.at[i].parent] | build->frames.verdicts[tree->nodes.at[i].frame];
-    return verdicts;
-}
-
 static hl_ids select_rows(const builder *build, uint32_t metric)
 {
-    uint8_t *verdicts = judge_stacks(build);
-    uint8_t required = build->options->focus ? HL_FOCUSED : 0;
+    uint8_t *verdicts = hl_view_frames_judge_stacks(&build->frames);
     hl_ids rows = {0};
     for (size_t i = 0; i < build->profile->rows.len; i++) {
         const hl_row *row = &build->profile->rows.at[i];
         if (row->metric == metric && build->threads[row->labels].wanted &&
-            (verdicts[row->stack] & (HL_FOCUSED | HL_IGNORED)) == required)
+            hl_verdict_keeps(verdicts[row->stack], build->options))
             HL_PUSH(rows, (uint32_t)i);
     }
     free(verdicts);

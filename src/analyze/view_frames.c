@@ -232,6 +232,17 @@ bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
     return true;
 }
 
+uint8_t *hl_view_frames_judge_stacks(const hl_view_frames *frames)
+{
+    const hl_tree *tree = &frames->profile->tree;
+    uint8_t *verdicts = HL_NEW(uint8_t, tree->nodes.len);
+    bool filtered = frames->options->focus || frames->options->ignore;
+    for (size_t i = 1; filtered && i < tree->nodes.len; i++)
+        verdicts[i] =
+            verdicts[tree->nodes.at[i].parent] | frames->verdicts[tree->nodes.at[i].frame];
+    return verdicts;
+}
+
 void hl_view_frames_free(hl_view_frames *frames)
 {
     hl_namer_free(&frames->namer);

@@ -1,4 +1,4 @@
-/* view_frames.h: what each frame and thread of a profile becomes in a view. Used by view.c. */
+/* view_frames.h: what each frame and thread of a profile becomes in a view. */
 #ifndef HL_VIEW_FRAMES_H
 #define HL_VIEW_FRAMES_H
 
@@ -28,6 +28,14 @@ bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
                          const hl_view_options *options, hl_view *view, const hl_observer *observer,
                          hl_error *err);
 void hl_view_frames_free(hl_view_frames *frames);
+
+/* For each stack, what the filters say of any of its frames. The caller frees it. */
+uint8_t *hl_view_frames_judge_stacks(const hl_view_frames *frames);
+
+static inline bool hl_verdict_keeps(uint8_t verdict, const hl_view_options *options)
+{
+    return (verdict & (HL_FOCUSED | HL_IGNORED)) == (options->focus ? HL_FOCUSED : 0);
+}
 
 /* The functions that stand for a frame, outermost first. */
 hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java);

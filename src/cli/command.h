@@ -19,6 +19,7 @@ extern const hl_command hl_command_convert;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_show;
+extern const hl_command hl_command_sql;
 extern const hl_command hl_command_top;
 
 #endif

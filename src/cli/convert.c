@@ -2,8 +2,10 @@
 
 #include "analyze/trace_slice.h"
 #include "cli/job.h"
+#include "write/args_json.h"
 #include "write/folded.h"
 #include "write/perfetto.h"
+#include "write/sqlite.h"
 #include "write/trace_json.h"
 
 typedef struct output_format output_format;
@@ -13,6 +15,7 @@ typedef struct {
     const output_format *format;
     const char *name;
     int64_t min_duration_ns;
+    hl_slice_options slice; /* Once the files are read. */
 } convert_arguments;
 
 struct output_format {
@@ -49,11 +52,23 @@ static bool write_folded(hl_job *job, hl_error *err)
     return true;
 }
 
+static bool write_sqlite(hl_job *job, hl_error *err)
+{
+    const hl_observer *observer = &job->console->observer;
+    const hl_slice_options *slice = &((convert_arguments *)job)->slice;
+    hl_sql_model model;
+    bool ok = hl_sql_model_init(&model, &job->capture, slice, hl_arg_write_json, observer, err) &&
+              hl_write_sqlite(&model, observer, job->sink, err);
+    hl_sql_model_free(&model);
+    return ok;
+}
+
 /* The first is the default. */
 static const output_format formats[] = {
     {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL, write_json},
     {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL, write_perfetto},
     {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
+    {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL, write_sqlite},
 };
 
 static bool refuse_format(const char *problem, const char *word, hl_error *err)
@@ -126,16 +141,18 @@ static bool choose_output(convert_arguments *arguments, const hl_operands *files
 static bool slice(convert_arguments *arguments, hl_regex *name, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    hl_slice_options options = {.name = name, .min_duration_ns = arguments->min_duration_ns};
+    hl_slice_options options = {hl_job_scope(job), name, arguments->min_duration_ns};
+    arguments->slice = options;
     if (!job->capture.trace)
         return (!name && !options.min_duration_ns) ||
                hl_fail(err, HL_ERR_INPUT,
                        "--name and --min-duration apply to traces; for a profile use --focus");
+    if (arguments->format->write == write_sqlite)
+        return true; /* It slices for itself, after it has taken the self times. */
     /* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
     hl_view_options names_only = {.names = job->view.names, .demangling = job->view.demangling};
-    options.scope = arguments->format->write == write_folded
-                        ? (hl_span_scope){&names_only, HL_ALL_TIME}
-                        : hl_job_scope(job);
+    if (arguments->format->write == write_folded)
+        options.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
     return hl_trace_slice(job->capture.trace, &options, &job->console->observer, err);
 }
 

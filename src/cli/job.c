@@ -85,7 +85,7 @@ hl_span_scope hl_job_scope(const hl_job *job)
 {
     const hl_time_range *range = &job->request.time;
     hl_span_scope scope = {&job->view, HL_ALL_TIME, job->with_async, job->request.tuning.threads};
-    if (range->given)
+    if (range->given && job->capture.trace)
         scope.window = (hl_window){on_clock(job->capture.trace, range->from_ns),
                                    on_clock(job->capture.trace, range->to_ns)};
     return scope;

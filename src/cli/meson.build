@@ -8,5 +8,6 @@ cli_sources = files(
   'job_flags.c',
   'main.c',
   'show.c',
+  'sql.c',
   'top.c',
 )

@@ -6,6 +6,10 @@
 #include "model/runs.h"
 #include "model/trace.h"
 
+/* The application id of a database that hotlap exported, as a number and as the header's bytes. */
+#define HL_SQLITE_APPLICATION_ID 0x686c6170
+#define HL_SQLITE_MARK "hlap"
+
 typedef struct {
     const char *format;  /* As --from spells it, or "mixed". Static. */
     hl_profile *profile; /* One of these two is set. */

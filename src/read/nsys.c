@@ -52,7 +52,12 @@ static bool detect_sqlite(hl_str head, const char *path)
 static bool read_sqlite(hl_source *source, hl_str head, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
-    (void)head;
+    enum { APPLICATION_ID_AT = 68 };
+    if (head.len > APPLICATION_ID_AT &&
+        hl_str_starts(hl_str_from(head, APPLICATION_ID_AT), HL_S(HL_SQLITE_MARK)))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "hotlap exported this database for other tools; query it with `sqlite3`, or "
+                       "give hotlap the capture that it came from");
     const char *path;
     return hl_source_as_file(source, "export.sqlite", &path, err) &&
            read_export(path, hl_source_name(source), request, out, err);

@@ -14,8 +14,7 @@ static size_t partition(int64_t *values, size_t count, int64_t pivot, bool or_eq
     return front;
 }
 
-/* Leaves the value of that rank at `rank`, with none smaller after it. */
-static int64_t select_rank(int64_t *values, size_t count, size_t rank)
+int64_t hl_select_rank(int64_t *values, size_t count, size_t rank)
 {
     for (uint64_t random = count;;) {
         random = random * 6364136223846793005U + 1442695040888963407U;
@@ -38,7 +37,7 @@ static int64_t select_rank(int64_t *values, size_t count, size_t rank)
 
 int64_t hl_percentile(int64_t *values, size_t count, unsigned per_mille)
 {
-    return select_rank(values, count, hl_nearest_rank(count, per_mille));
+    return hl_select_rank(values, count, hl_nearest_rank(count, per_mille));
 }
 
 hl_spread hl_spread_of(int64_t *values, size_t count)
@@ -52,7 +51,8 @@ hl_spread hl_spread_of(int64_t *values, size_t count)
         spread.max = HL_MAX(spread.max, values[i]);
     }
     size_t middle = hl_nearest_rank(count, 500);
-    spread.p50 = select_rank(values, count, middle);
-    spread.p99 = select_rank(values + middle, count - middle, hl_nearest_rank(count, 990) - middle);
+    spread.p50 = hl_select_rank(values, count, middle);
+    spread.p99 =
+        hl_select_rank(values + middle, count - middle, hl_nearest_rank(count, 990) - middle);
     return spread;
 }

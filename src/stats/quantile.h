@@ -11,6 +11,9 @@ static inline size_t hl_nearest_rank(size_t count, unsigned per_mille)
     return rank ? rank - 1 : 0;
 }
 
+/* Leaves the value of that rank, counted from 0, at `rank`, with none smaller after it. */
+int64_t hl_select_rank(int64_t *values, size_t count, size_t rank);
+
 /* In linear time. Reorders `values`, of which there is at least one. */
 int64_t hl_percentile(int64_t *values, size_t count, unsigned per_mille);
 

@@ -99,7 +99,12 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
         return;
     }
     double number = value.kind == HL_VALUE_REAL ? value.real : hl_fixed_to_double(value.exact);
-    if (style == HL_AS_PERCENT && number > 0 && number < 0.0005)
+    bool in_full = style == HL_AS_DIGITS || style == HL_AS_TEXT;
+    if (in_full && value.kind == HL_VALUE_EXACT)
+        hl_format_fixed(out, value.exact);
+    else if (in_full)
+        hl_buf_printf(out, "%.15g", number);
+    else if (style == HL_AS_PERCENT && number > 0 && number < 0.0005)
         hl_buf_add_text(out, "<0.1%");
     else if (style == HL_AS_PERCENT)
         hl_buf_printf(out, "%.1f%%", 100 * number);

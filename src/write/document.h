@@ -82,6 +82,7 @@ static inline hl_value hl_real(double number)
 typedef enum {
     HL_AS_TEXT,
     HL_AS_NUMBER,
+    HL_AS_DIGITS,  /* Ungrouped and to 15 digits, and shown even if the whole column is null. */
     HL_AS_PERCENT, /* Of a fraction. */
     HL_AS_NS,      /* A duration that is given in nanoseconds. */
     HL_AS_US,

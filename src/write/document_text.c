@@ -58,7 +58,7 @@ static size_t *measure(typesetter *set, const hl_table *table)
     size_t *widths = HL_NEW(size_t, table->column_count);
     size_t most = set->page->cut_names ? set->page->width : WIDEST_PADDING;
     for (size_t column = 0; column < table->column_count; column++) {
-        bool filled = false;
+        bool filled = table->columns[column].style == HL_AS_DIGITS;
         for (size_t row = 0; table->columns[column].heading && row <= hl_table_rows(table); row++) {
             size_t width = hl_utf8_width(cell_text(set, table, row, column));
             widths[column] = HL_MIN(HL_MAX(widths[column], width), most);

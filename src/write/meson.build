@@ -17,4 +17,6 @@ sources += files(
   'span_tables.c',
   'trace_json.c',
   'trace_summary.c',
+  'sql_tables.c',
+  'sqlite.c',
 )

@@ -1,0 +1,254 @@
+#include "analyze/sql/model.h"
+
+#include "analyze/select.h"
+#include "analyze/view_frames.h"
+#include "base/sort.h"
+
+static bool check_options(const hl_span_scope *scope, hl_error *err)
+{
+    const hl_view_options *options = scope->view;
+    const struct {
+        bool given;
+        const char *flag, *cure;
+    } refused[] = {
+        {scope->with_async, "--async", "async spans are always in `async_spans`"},
+        {options->hide, "--hide", "use WHERE, or apply it first with `hotlap fold`"},
+        {options->collapse_recursion, "--collapse-recursion", "apply it first with `hotlap fold`"},
+        {options->with_pid, "--pid", "they have a column `pid`"},
+        {options->with_tid, "--tid", "they have a column `tid`"},
+        {options->source_lines, "--srcline", "`frames` has the columns `file` and `line`"},
+        {options->names >= HL_NAMES_PERF, "--names perf or inferno", "choose short or full"},
+    };
+    for (size_t i = 0; i < HL_COUNT(refused); i++)
+        if (refused[i].given)
+            return hl_fail(err, HL_ERR_USAGE, "%s does not apply to SQL tables; %s",
+                           refused[i].flag, refused[i].cure);
+    return true;
+}
+
+/* The tracks' order in the trace depends on which events were read, and so on the query. Ids must
+ * not, since people carry them from one query to the next. */
+typedef enum { WITH_SPANS, WITH_ASYNC_SPANS, WITH_MARKS, BARE } track_rank;
+
+typedef struct {
+    const hl_trace *trace;
+    track_rank *ranks;
+} track_order;
+
+static int compare_identities(const hl_trace *trace, hl_identity a, hl_identity b)
+{
+    if (a.text || b.text)
+        return hl_str_compare(hl_trace_text(trace, a.text), hl_trace_text(trace, b.text));
+    return HL_COMPARE(a.number == HL_NO_ID ? 0 : a.number, b.number == HL_NO_ID ? 0 : b.number);
+}
+
+static int compare_tracks(const void *context, uint32_t a, uint32_t b)
+{
+    const track_order *by = context;
+    const hl_track *tracks = by->trace->tracks.at;
+    const hl_process *first = &by->trace->processes.at[tracks[a].process];
+    const hl_process *second = &by->trace->processes.at[tracks[b].process];
+    int order = HL_COMPARE(by->ranks[a], by->ranks[b]);
+    order = order ? order : HL_COMPARE(first->input, second->input);
+    order = order ? order : compare_identities(by->trace, first->pid, second->pid);
+    return order ? order : compare_identities(by->trace, tracks[a].tid, tracks[b].tid);
+}
+
+static void number_tracks(hl_sql_model *model)
+{
+    const hl_trace *trace = model->trace;
+    track_order by = {trace, HL_NEW(track_rank, trace->tracks.len)};
+    for (uint32_t i = 0; i < trace->tracks.len; i++) {
+        const hl_track *track = &trace->tracks.at[i];
+        by.ranks[i] = track->kind == HL_TRACK_ASYNC ? WITH_ASYNC_SPANS : WITH_SPANS;
+        by.ranks[i] = track->spans.len ? by.ranks[i] : BARE;
+    }
+    for (size_t i = 0; i < trace->marks.len; i++) {
+        const hl_mark *mark = &trace->marks.at[i];
+        if (by.ranks[mark->track] == BARE && (hl_mark_is_instant(mark) || mark->phase == 'C'))
+            by.ranks[mark->track] = WITH_MARKS;
+    }
+    for (uint32_t i = 0; i < trace->tracks.len; i++)
+        if (by.ranks[i] != BARE)
+            HL_PUSH(model->order, i);
+    hl_sort_ids(model->order.at, model->order.len, compare_tracks, &by);
+    for (uint32_t id = 0; id < model->order.len; id++) {
+        uint32_t track = model->order.at[id];
+        model->tracks[track] = (hl_sql_track){id, model->all_spans};
+        model->all_spans += trace->tracks.at[track].spans.len;
+        if (by.ranks[track] == WITH_SPANS)
+            model->sync_spans = model->all_spans;
+    }
+    free(by.ranks);
+}
+
+static const int64_t *self_times_of(hl_sql_model *model, size_t index)
+{
+    if (!model->self_times[index]) {
+        const hl_track *track = &model->trace->tracks.at[index];
+        model->self_times[index] = HL_NEW(int64_t, track->spans.len);
+        hl_track_self_times(track, &HL_ALL_TIME, model->self_times[index]);
+    }
+    return model->self_times[index];
+}
+
+static bool init_trace(hl_sql_model *model, hl_trace *trace, hl_slice_options options,
+                       const hl_observer *observer, hl_error *err)
+{
+    model->tracks = HL_NEW(hl_sql_track, trace->tracks.len);
+    model->self_times = HL_NEW(int64_t *, trace->tracks.len);
+    if (hl_slice_cuts_anything(&options)) {
+        /* A span must not gain the time of the children that are cut away. */
+        for (size_t i = 0; i < trace->tracks.len; i++)
+            self_times_of(model, i);
+        options.companions = model->self_times;
+    }
+    if (!hl_trace_slice(trace, &options, observer, err))
+        return false;
+    number_tracks(model);
+    return true;
+}
+
+static bool choose_stacks(hl_sql_model *model, const hl_view_options *options,
+                          const hl_observer *observer, hl_error *err)
+{
+    const hl_tree *tree = &model->profile->tree;
+    model->wanted_stacks = HL_NEW(bool, tree->nodes.len);
+    hl_view_frames frames;
+    bool ok = hl_view_frames_init(&frames, model->profile, options, NULL, observer, err);
+    uint8_t *verdicts = hl_view_frames_judge_stacks(&frames);
+    for (size_t i = 0; i < tree->nodes.len; i++)
+        model->wanted_stacks[i] = hl_verdict_keeps(verdicts[i], options);
+    free(verdicts);
+    hl_view_frames_free(&frames);
+    return ok;
+}
+
+static bool choose_threads(hl_sql_model *model, hl_regex *pattern, const hl_observer *observer,
+                           hl_error *err)
+{
+    const hl_profile *profile = model->profile;
+    model->wanted_labels = HL_NEW(bool, profile->labels.len);
+    bool any = false;
+    for (size_t i = 0; i < profile->labels.len; i++) {
+        const hl_labels *labels = &profile->labels.at[i];
+        any |= model->wanted_labels[i] = hl_select_thread(
+            pattern, hl_profile_text(profile, labels->thread), labels->pid, labels->tid);
+    }
+    if (pattern && !any)
+        hl_notify(observer, HL_NOTICE_CHOICE, "--thread '%s' matches no thread",
+                  hl_regex_pattern(pattern));
+    return hl_regex_check(pattern, err);
+}
+
+static void describe_stacks(hl_sql_model *model)
+{
+    const hl_profile *profile = model->profile;
+    const hl_tree *tree = &profile->tree;
+    model->stack_depths = HL_NEW(uint32_t, tree->nodes.len);
+    for (size_t i = 1; i < tree->nodes.len; i++) {
+        uint32_t parent = tree->nodes.at[i].parent;
+        model->stack_depths[i] = parent == HL_ROOT ? 0 : model->stack_depths[parent] + 1;
+    }
+    model->sampled = HL_NEW(bool, tree->nodes.len);
+    for (size_t i = 0; i < profile->rows.len; i++)
+        model->sampled[profile->rows.at[i].stack] |= hl_sql_wants_row(model, &profile->rows.at[i]);
+}
+
+bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
+                       hl_sql_json_writer *write_json, const hl_observer *observer, hl_error *err)
+{
+    const hl_view_options *view = options->scope.view;
+    *model = (hl_sql_model){
+        .write_json = write_json, .namer = {view->names, view->demangling}, .metric = HL_NONE};
+    if (!check_options(&options->scope, err))
+        return false;
+    model->trace = capture->trace;
+    if (model->trace)
+        return init_trace(model, capture->trace, *options, observer, err);
+    model->profile = capture->profile;
+    if (!choose_threads(model, view->thread, observer, err) ||
+        !choose_stacks(model, view, observer, err) ||
+        (view->metric &&
+         !hl_select_metric(model->profile, view->metric, observer, &model->metric, err)))
+        return false;
+    describe_stacks(model);
+    return true;
+}
+
+void hl_sql_model_free(hl_sql_model *model)
+{
+    for (size_t i = 0; model->trace && i < model->trace->tracks.len; i++) {
+        free(model->tracks[i].depths);
+        free(model->self_times[i]);
+    }
+    hl_namer_free(&model->namer);
+    hl_arena_free(&model->arena);
+    free(model->names);
+    free(model->tracks);
+    free((void *)model->self_times);
+    free(model->order.at);
+    free(model->wanted_stacks);
+    free(model->wanted_labels);
+    free(model->stack_depths);
+    free(model->sampled);
+    *model = (hl_sql_model){0};
+}
+
+hl_str hl_sql_name(hl_sql_model *model, uint32_t string, bool is_symbol)
+{
+    const hl_strings *strings = model->trace ? &model->trace->strings : &model->profile->strings;
+    if (!model->names)
+        model->names = HL_NEW(hl_str, 2 * hl_strings_count(strings));
+    hl_str *name = &model->names[2 * (size_t)string + is_symbol];
+    if (!name->ptr) {
+        *name = hl_strings_get(strings, string);
+        hl_buf spelt = {0};
+        hl_namer_spell(&model->namer, *name, is_symbol, false, &spelt);
+        if (!hl_str_eq(*name, hl_buf_str(&spelt)))
+            *name = hl_str_copy(&model->arena, hl_buf_str(&spelt));
+        hl_buf_free(&spelt);
+    }
+    return *name;
+}
+
+static uint32_t track_of(const hl_sql_model *model, size_t id)
+{
+    size_t low = 0;
+    for (size_t high = model->order.len; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (model->tracks[model->order.at[middle]].first_id <= id)
+            low = middle;
+        else
+            high = middle;
+    }
+    return model->order.at[low];
+}
+
+void hl_sql_find_span(const hl_sql_model *model, size_t id, hl_sql_span *span)
+{
+    const hl_track *tracks = model->trace->tracks.at;
+    if (!span->at || id - model->tracks[span->track].first_id >= tracks[span->track].spans.len)
+        span->track = track_of(model, id);
+    span->index = (uint32_t)(id - model->tracks[span->track].first_id);
+    span->at = &tracks[span->track].spans.at[span->index];
+}
+
+uint32_t hl_sql_span_depth(hl_sql_model *model, const hl_sql_span *span)
+{
+    hl_sql_track *derived = &model->tracks[span->track];
+    if (!derived->depths) {
+        const hl_track *track = &model->trace->tracks.at[span->track];
+        derived->depths = HL_NEW(uint32_t, track->spans.len);
+        for (size_t i = 0; i < track->spans.len; i++) {
+            uint32_t parent = track->spans.at[i].parent;
+            derived->depths[i] = parent == HL_NONE ? 0 : derived->depths[parent] + 1;
+        }
+    }
+    return derived->depths[span->index];
+}
+
+int64_t hl_sql_span_self_time(hl_sql_model *model, const hl_sql_span *span)
+{
+    return self_times_of(model, span->track)[span->index];
+}

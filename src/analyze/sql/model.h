@@ -1,0 +1,65 @@
+/* model.h: a capture as the SQL tables see it: its own memory, and the few things that it does not
+ * hold (span ids, depths, self times, spelt names), each worked out when first asked for. */
+#ifndef HL_SQL_MODEL_H
+#define HL_SQL_MODEL_H
+
+#include "analyze/trace_slice.h"
+#include "model/capture.h"
+
+/* Appends a value as JSON. The writers own that syntax. */
+typedef void hl_sql_json_writer(hl_buf *out, const hl_arg *arg);
+
+typedef struct {
+    uint32_t id;
+    size_t first_id; /* Of its spans. */
+    uint32_t *depths;
+} hl_sql_track;
+
+typedef struct {
+    const hl_trace *trace; /* One of these two is set, or before reading neither. */
+    const hl_profile *profile;
+    hl_sql_json_writer *write_json;
+
+    hl_namer namer;
+    hl_arena arena;
+    hl_str *names; /* Two for each string: as plain text, and as a symbol. */
+
+    /* Track ids and span ids both run through the tracks in `order`. */
+    hl_sql_track *tracks;
+    int64_t **self_times; /* For each track. */
+    hl_ids order;
+    size_t sync_spans, all_spans;
+
+    bool *wanted_labels, *wanted_stacks;
+    uint32_t metric; /* HL_NONE for all. */
+    uint32_t *stack_depths;
+    bool *sampled; /* For each stack. */
+} hl_sql_model;
+
+/* Borrows the capture, and applies the filters: a trace is sliced in place. Fails for the options
+ * that reshape stacks or names. Release `model` even then. */
+bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
+                       hl_sql_json_writer *write_json, const hl_observer *observer, hl_error *err);
+void hl_sql_model_free(hl_sql_model *model);
+
+/* One of the capture's strings, spelt as --names asks. */
+hl_str hl_sql_name(hl_sql_model *model, uint32_t string, bool is_symbol);
+
+/* All zero is no span yet. */
+typedef struct {
+    const hl_span *at;
+    uint32_t track, index;
+} hl_sql_span;
+
+/* Moves `span` to that id, which is below `all_spans`. */
+void hl_sql_find_span(const hl_sql_model *model, size_t id, hl_sql_span *span);
+uint32_t hl_sql_span_depth(hl_sql_model *model, const hl_sql_span *span);
+int64_t hl_sql_span_self_time(hl_sql_model *model, const hl_sql_span *span);
+
+static inline bool hl_sql_wants_row(const hl_sql_model *model, const hl_row *row)
+{
+    return model->wanted_labels[row->labels] && model->wanted_stacks[row->stack] &&
+           (model->metric == HL_NONE || model->metric == row->metric);
+}
+
+#endif
