@@ -1,6 +1,7 @@
 sources += files(
   'call_tree.c',
   'call_tree_outline.c',
+  'gc.c',
   'health.c',
   'hot_path.c',
   'names.c',

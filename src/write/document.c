@@ -67,6 +67,19 @@ void hl_table_add_row(hl_table *table, const hl_value *values)
         HL_PUSH(table->cells, own(table->arena, values[i]));
 }
 
+void hl_document_keep_from_people(hl_document *document, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < document->parts.len; i++) {
+        hl_part part = document->parts.at[i];
+        for (size_t k = 0; part.table && k < part.table->column_count; k++)
+            part.table->columns[k].heading = NULL;
+        if (part.key)
+            document->parts.at[kept++] = part;
+    }
+    document->parts.len = kept;
+}
+
 bool hl_part_is_for_people(const hl_part *part)
 {
     if (!part->table)

@@ -155,6 +155,9 @@ static inline hl_value hl_table_cell(const hl_table *table, size_t row, size_t c
     return table->cells.at[row * table->column_count + column];
 }
 
+/* Leaves the parts from index `first` on to programs alone. */
+void hl_document_keep_from_people(hl_document *document, size_t first);
+
 /* False for fields, and for tables with no rows or no headings. */
 bool hl_part_is_for_people(const hl_part *part);
 

@@ -6,6 +6,7 @@ sources += files(
   'document_text.c',
   'flame.c',
   'folded.c',
+  'gc_summary.c',
   'palette.c',
   'perfetto/annotations.c',
   'perfetto/flows.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyze/track_activity.h"
+#include "write/gc_summary.h"
 #include "write/span_tables.h"
 
 /* How many rows people see. A trace with a section of its own field leaves less room. */
@@ -155,6 +156,8 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         add_headline(document, subject, &ranking, &activity, duration);
         if (add_field_sections(document, subject, scope))
             limits = (row_limits){5, 3, 2};
+        bool ranked_packets = hl_add_gc_sections(document, trace, scope);
+        size_t first_general_part = document->parts.len;
         ranking.rows.len = HL_MIN(ranking.rows.len, limits.spans);
         if (ranking.rows.len)
             hl_document_say(document, HL_PART_HEADING, "Top spans");
@@ -162,6 +165,8 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         hl_add_span_ranking(document, "top_spans", &ranking, true);
         add_tracks(document, trace, &activity, duration, limits.tracks);
         add_gaps(document, trace, &activity, &ranking.groups, limits.gaps);
+        if (ranked_packets) /* These tables would only repeat the pauses and packets. */
+            hl_document_keep_from_people(document, first_general_part);
         add_advice(document, subject, &activity, scope);
         free(activity.tracks.at);
     }

@@ -230,6 +230,12 @@ static inline bool classify(const hl_event_fields *fields, hl_batch_event *event
     return phase > ' ' && phase <= '~';
 }
 
+/* A converted MMTk log is made of begins and ends that state no process. */
+static inline bool could_be_mmtk(const hl_event_head *head)
+{
+    return head->pid.number == HL_NO_ID && (head->phase == 'B' || head->phase == 'E');
+}
+
 static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
 {
     const hl_event_fields *fields = &batch->fields;
@@ -261,6 +267,13 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
     event.label = head->label;
     bool summarised =
         (batch->needs & HL_NEED_SUMMARY) && batch->labels.at[event.label].role == HL_SPAN_COPY;
+    if (could_be_mmtk(head) && fields->args.len) {
+        /* A packet's end has just its type id, and a GC's begin has its kind. */
+        summarised |= (batch->needs & HL_NEED_SUMMARY) && (event.phase == 'E' || !head->tid.number);
+        if (event.phase == 'B' &&
+            hl_str_eq(member_of(fields->args, HL_S("incomplete")), HL_S("true")))
+            event.flags |= HL_SPAN_INCOMPLETE;
+    }
     if (((batch->needs & HL_NEED_ARGS) || summarised || event.kind == HL_EVENT_MARK) &&
         !pack_args(batch, fields))
         hl_damage_add(&tally->bad_args, offset, text);
@@ -278,7 +291,7 @@ void hl_event_batch_add(hl_event_batch *batch, hl_str text, uint64_t offset)
     HL_RESERVE(batch->events, 1);
     hl_batch_event *event = &batch->events.at[batch->events.len];
     if (head->label == HL_NONE || !is_span_phase(head->phase) || fields->time < 0 ||
-        !set_span(fields, event) ||
+        could_be_mmtk(head) || !set_span(fields, event) ||
         (batch->needs && (batch->needs != HL_NEED_SUMMARY || batch->labels.at[head->label].role))) {
         add_any(batch, text, offset);
         return;
