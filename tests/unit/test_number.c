@@ -8,6 +8,15 @@ TEST(integers_stop_at_64_bits)
     assert_true(hl_parse_u64(HL_S("18446744073709551615"), &value));
     assert_true(value == UINT64_MAX);
     assert_false(hl_parse_u64(HL_S("18446744073709551616"), &value));
+    assert_true(hl_parse_u64(HL_S("1234567890987654"), &value));
+    assert_true(value == 1234567890987654);
+    for (int byte = 0; byte < 256; byte++) { /* At each place of those taken eight at a time. */
+        for (size_t at = 0; at < 16; at++) {
+            char digits[] = "9999999999999999";
+            digits[at] = (char)byte;
+            assert_true(hl_parse_u64((hl_str){digits, 16}, &value) == hl_is_digit((char)byte));
+        }
+    }
     assert_false(hl_parse_u64(HL_S(""), &value));
     assert_false(hl_parse_u64(HL_S("-1"), &value));
     assert_true(hl_parse_hex(HL_S("ffffffffFFFFFFFe"), &value));
