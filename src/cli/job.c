@@ -48,6 +48,9 @@ static bool choose_files(hl_job *job, const hl_operands *files, hl_error *err)
         if (hl_path_replaces(job->output, job->files[i]))
             return hl_fail(err, HL_ERR_SYSTEM,
                            "cannot write %s: it is an input; choose another name", job->output);
+    if (job->request.handler && hl_path_replaces(job->output, job->request.handler))
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "cannot write %s: it is the handler; choose another name", job->output);
     return true;
 }
 

@@ -165,7 +165,7 @@ class Run:
         self.line = 0  # Of the record that the handler has, if any.
         self.origin, type_lines = json.loads((folder / "facts").read_bytes())
         self.logged_names = {key: name or "(unknown)" for _, key, name in type_lines}
-        self.type_lines = type_lines[::-1]
+        self.type_lines = [(sys.maxsize, 0, ""), *reversed(type_lines)]
         self.processor = self.make_processor()
 
     def make_processor(self) -> Any:
@@ -181,7 +181,7 @@ class Run:
         return LogProcessor()
 
     def read_type_lines(self, before: int) -> None:
-        while self.type_lines and self.type_lines[-1][0] < before:
+        while self.type_lines[-1][0] < before:
             _, key, name = self.type_lines.pop()
             self.processor.type_id_name[key] = name or "(unknown)"
 
@@ -196,7 +196,8 @@ class Run:
                 line, produced, in_gc, in_packet, name, ph, tid, ts, *fields = text[:-1].split(",")
                 self.line, self.gc_number, events.produced = int(line), int(in_gc), int(produced)
                 events.catch_up()
-                self.read_type_lines(self.line)
+                if self.type_lines[-1][0] < self.line:
+                    self.read_type_lines(self.line)
                 if ph != "meta":
                     if on_event:
                         event = get(events.produced)
@@ -220,7 +221,7 @@ class Run:
                 yield row_of(number, event)
 
     def write_changes(self) -> None:
-        encode = json.JSONEncoder(separators=(",", ":")).encode
+        encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
         names = self.processor.type_id_name.items()
         renamed = [(int(k), str(name)) for k, name in names if self.logged_names.get(k) != name]
         with (self.folder / "partial").open("w") as out:
@@ -279,7 +280,7 @@ def gist(error: BaseException, handler: str, log_line: int) -> str:
 
 
 def main(handler: str, folder: Path) -> int:
-    gc.set_threshold(1_000_000)  # Live events pile up, and would be walked again and again.
+    gc.disable()  # Live events pile up, and would be walked again and again.
     run = Run(folder)
     try:
         run.call_handler(load(handler))
@@ -287,6 +288,7 @@ def main(handler: str, folder: Path) -> int:
     except BaseException as error:
         (folder / "failure").write_bytes(gist(error, handler, run.line).encode(errors="replace"))
         return 1
+    gc.freeze()  # Nor need they be taken apart at exit.
     return 0
 
 
