@@ -136,14 +136,19 @@ bool hl_parse_duration(hl_str text, int64_t *out_ns)
 static inline void add_digits(hl_buf *out, uint64_t value, size_t width)
 {
     enum { MOST = 20 };
-    char digits[2 * MOST] = {0};
-    size_t at = MOST;
-    do {
-        digits[--at] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value || MOST - at < width);
-    memcpy(hl_buf_reserve(out, MOST), digits + at, MOST); /* A fixed size is copied in line. */
-    out->len += MOST - at;
+    size_t count = 1;
+    for (uint64_t power = 10; count < MOST && value >= power; power *= 10)
+        count++;
+    count = HL_MAX(count, width);
+    char *start = hl_buf_reserve(out, count);
+    out->len += count;
+    for (; count >= 2; count -= 2, value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        start[count - 2] = (char)('0' + pair / 10);
+        start[count - 1] = (char)('0' + pair % 10);
+    }
+    if (count)
+        start[0] = (char)('0' + value);
 }
 
 void hl_format_u64(hl_buf *out, uint64_t value)

@@ -12,6 +12,11 @@ static bool is_markup(char c)
     return c == '<' || c == '>' || c == '&';
 }
 
+static inline bool is_plain_json(char c)
+{
+    return (unsigned char)(c - ' ') < 0x7f - ' ' && c != '"' && c != '\\';
+}
+
 static void add_json(hl_buf *out, hl_str text, bool in_markup)
 {
     hl_buf_add_byte(out, '"');
@@ -19,8 +24,7 @@ static void add_json(hl_buf *out, hl_str text, bool in_markup)
         size_t plain = 0;
         for (; plain < text.len; plain++) {
             char c = text.ptr[plain];
-            if ((unsigned char)(c - ' ') >= 0x7f - ' ' || c == '"' || c == '\\' ||
-                (in_markup && is_markup(c)))
+            if (!is_plain_json(c) || (in_markup && is_markup(c)))
                 break;
         }
         hl_buf_add(out, hl_str_slice(text, 0, plain));
@@ -43,7 +47,17 @@ static void add_json(hl_buf *out, hl_str text, bool in_markup)
 
 void hl_escape_json(hl_buf *out, hl_str text)
 {
-    add_json(out, text, false);
+    /* Most texts need nothing but their quotes. */
+    char *at = hl_buf_reserve(out, text.len + 2);
+    at[0] = at[text.len + 1] = '"';
+    for (size_t i = 0; i < text.len; i++) {
+        at[i + 1] = text.ptr[i];
+        if (!is_plain_json(text.ptr[i])) {
+            add_json(out, text, false);
+            return;
+        }
+    }
+    out->len += text.len + 2;
 }
 
 void hl_escape_json_in_markup(hl_buf *out, hl_str text)

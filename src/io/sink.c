@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -9,7 +10,7 @@
 #include "io/gzip.h"
 #include "io/temp.h"
 
-enum { DRAIN_AT = 256 * 1024 };
+enum { DRAIN_AT = 256 * 1024, HAND_OVER_AT = 3 * DRAIN_AT };
 
 struct hl_sink {
     hl_buf pending, packed;
@@ -20,6 +21,11 @@ struct hl_sink {
     hl_temp *temp;
     hl_deflater *gzip;
     ZSTD_CCtx *zstd;
+
+    /* While `packing`, `packer` owns `handed_over`, `packed`, `failure` and the compressor. */
+    bool packing;
+    pthread_t packer;
+    hl_buf handed_over;
 };
 
 bool hl_path_is_stdout(const char *path)
@@ -117,10 +123,10 @@ static void pack_zstd(hl_sink *sink, hl_str bytes, bool last)
     } while (in.pos < in.size || (last && left));
 }
 
-static void flush(hl_sink *sink, bool last)
+static void flush(hl_sink *sink, hl_buf *bytes, bool last)
 {
-    hl_str rest = hl_buf_str(&sink->pending);
-    sink->pending.len = 0;
+    hl_str rest = hl_buf_str(bytes);
+    bytes->len = 0;
     if (!sink->gzip && !sink->zstd) {
         write_all(sink, rest);
         return;
@@ -137,16 +143,46 @@ static void flush(hl_sink *sink, bool last)
     } while (rest.len);
 }
 
+static void *pack(void *context)
+{
+    hl_sink *sink = context;
+    flush(sink, &sink->handed_over, false);
+    return NULL;
+}
+
+static void wait_for_packer(hl_sink *sink)
+{
+    if (sink->packing)
+        pthread_join(sink->packer, NULL);
+    sink->packing = false;
+}
+
+/* Compresses on another thread while the writer fills the next buffer. */
+static void hand_over(hl_sink *sink)
+{
+    wait_for_packer(sink);
+    hl_buf empty = sink->handed_over;
+    sink->handed_over = sink->pending;
+    sink->pending = empty;
+    sink->packing = !sink->failure && pthread_create(&sink->packer, NULL, pack, sink) == 0;
+    if (!sink->packing)
+        pack(sink);
+}
+
 bool hl_sink_drain(hl_sink *sink)
 {
-    if (sink->pending.len >= DRAIN_AT)
-        flush(sink, false);
-    return !sink->failure;
+    bool compressed = sink->gzip || sink->zstd;
+    if (compressed && sink->pending.len >= HAND_OVER_AT)
+        hand_over(sink);
+    else if (!compressed && sink->pending.len >= DRAIN_AT)
+        flush(sink, &sink->pending, false);
+    return sink->packing || !sink->failure;
 }
 
 bool hl_sink_finish(hl_sink *sink, hl_error *err)
 {
-    flush(sink, true);
+    wait_for_packer(sink);
+    flush(sink, &sink->pending, true);
     if (close(sink->fd) != 0 && !sink->failure)
         sink->failure = errno;
     sink->fd = -1;
@@ -163,12 +199,14 @@ bool hl_sink_finish(hl_sink *sink, hl_error *err)
 
 void hl_sink_abandon(hl_sink *sink)
 {
+    wait_for_packer(sink);
     if (sink->fd >= 0)
         close(sink->fd);
     hl_temp_remove(sink->temp);
     hl_deflater_free(sink->gzip);
     ZSTD_freeCCtx(sink->zstd);
     hl_buf_free(&sink->pending);
+    hl_buf_free(&sink->handed_over);
     hl_buf_free(&sink->packed);
     free(sink->target);
     free(sink);

@@ -96,8 +96,20 @@ void hl_arg_write_member(hl_buf *out, const hl_arg *arg)
 void hl_args_write_members(hl_buf *out, hl_args args)
 {
     hl_arg arg;
-    while (hl_args_next(&args, &arg))
-        hl_arg_write_member(out, &arg);
+    hl_args rest = args;
+    hl_args_step(&rest, &arg);
+    if (arg.kind == HL_ARG_FIELDS) {
+        hl_args_next(&args, &arg);
+        rest = arg.inside;
+    }
+    /* Not with hl_args_next, which would go through what nests a second time. */
+    for (; arg.kind != HL_ARG_END; hl_args_step(&rest, &arg)) {
+        add_key(out, arg.key);
+        if (hl_arg_nests(&arg))
+            add_nested(out, arg.kind, &rest);
+        else
+            add_scalar(out, &arg);
+    }
 }
 
 void hl_args_write_fields(hl_buf *out, hl_args args, uint32_t input)
