@@ -8,13 +8,14 @@ and not the log's size. handler.h describes the files in FOLDER.
 import gc
 import json
 import mmap
+import struct
 import sys
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableSequence
-from heapq import heappop, heappush
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn, Optional
@@ -23,8 +24,10 @@ Event = dict[str, Any]
 MaybeEvent = Optional[Event]  # noqa: UP007, UP045  (macOS comes with Python 3.9)
 
 NONE = -1
-OWN_KEYS = {"name", "ph", "tid", "ts", "args"}
+OWN_KEYS = ("name", "ph", "tid", "ts", "args")
+USUAL = [(ph, str, int, float, dict) for ph in "BEiC"]
 TIME_LIMIT = 2**61 - 1
+USUAL_LIMIT = 1e15
 ROWS_PER_LINE = 200
 
 
@@ -55,8 +58,7 @@ class Events:
         self.offsets, self.packet_edges = index[::2], index[1::2]
         self.decode = json.JSONDecoder().raw_decode
         self.live: dict[int, Event] = {}
-        self.pending: list[tuple[int, int, Event, Event]] = []
-        self.tie_breaker = count()
+        self.pending: dict[int, list[tuple[Event, Event]]] = defaultdict(list)  # By call.
         self.call = 0
         self.produced = 0  # Events before the current call's record.
 
@@ -71,14 +73,14 @@ class Events:
             if call <= self.call:
                 add_args(event, more)
             else:
-                heappush(self.pending, (call, next(self.tie_breaker), event, more))
+                self.pending[call].append((event, more))
         self.live[number] = event
         return event
 
     def catch_up(self) -> None:
         """Applies MMTk's own meta records to the events that the handler may hold."""
-        while self.pending and self.pending[0][0] <= self.call:
-            add_args(*heappop(self.pending)[2:])
+        for event, more in self.pending.pop(self.call, ()):
+            add_args(event, more)
 
 
 class Results(MutableSequence[Any]):
@@ -191,22 +193,20 @@ class Run:
         on_meta = processor.enrich_meta_extra = getattr(handler, "enrich_meta_extra", None)
         if not on_event and not on_meta:
             raise Unusable("it defines neither enrich_event_extra nor enrich_meta_extra")
+        numbers = struct.iter_unpack("6q", (self.folder / "numbers").read_bytes())
         with (self.folder / "calls").open(encoding="utf-8", errors="replace", newline="\n") as file:
-            for events.call, text in enumerate(file):
-                line, produced, in_gc, in_packet, name, ph, tid, ts, *fields = text[:-1].split(",")
-                self.line, self.gc_number, events.produced = int(line), int(in_gc), int(produced)
-                events.catch_up()
+            for self.line, events.produced, self.gc_number, packet, tid, ts in numbers:
+                name, ph, *fields = next(file)[:-1].split(",")
                 if self.type_lines[-1][0] < self.line:
                     self.read_type_lines(self.line)
                 if ph != "meta":
                     if on_event:
-                        event = get(events.produced)
-                        on_event(processor, name, ph, int(tid), int(ts), event, fields)
+                        on_event(processor, name, ph, tid, ts, get(events.produced), fields)
                 elif on_meta:
-                    collection, packet = get(self.gc_number), get(int(in_packet))
-                    on_meta(processor, name, int(tid), int(ts), collection, packet, fields)
-        self.line, events.call = 0, sys.maxsize
-        events.catch_up()
+                    on_meta(processor, name, tid, ts, get(self.gc_number), get(packet), fields)
+                events.call += 1
+                events.catch_up()
+        self.line = 0
         self.read_type_lines(sys.maxsize)
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
@@ -241,22 +241,32 @@ def is_time(us: Any) -> bool:
 
 
 def row_of(number: int, event: Event) -> tuple[Any, ...]:
+    """Most handlers change only the arguments, which leaves little to check."""
+    if tuple(event) == OWN_KEYS:
+        name, ph, tid, ts, args = event.values()
+        if (
+            (ph, type(name), type(tid), type(ts), type(args)) in USUAL
+            and 0 <= ts < USUAL_LIMIT
+            and 0 <= tid < USUAL_LIMIT
+        ):
+            return number, ph, name, tid, round(ts * 1000), args
+    return checked_row_of(number, event)
+
+
+def checked_row_of(number: int, event: Event) -> tuple[Any, ...]:
     name, ph, tid, ts = event.get("name", ""), event.get("ph"), event.get("tid", 0), event.get("ts")
     args = event.get("args", {})
-    pid = category = duration = None
-    rest = {}
-    if event.keys() != OWN_KEYS:
-        rest = {key: value for key, value in event.items() if key not in OWN_KEYS}
-        pid = rest.pop("pid") if is_id(rest.get("pid")) else None
-        category = rest.pop("cat") if isinstance(rest.get("cat"), str) else None
-        if ph == "X" and is_time(rest.get("dur")) and rest["dur"] >= 0:
-            duration = round(rest.pop("dur") * 1000)
+    rest = {key: value for key, value in event.items() if key not in OWN_KEYS}
+    pid = rest.pop("pid") if is_id(rest.get("pid")) else None
+    category = rest.pop("cat") if isinstance(rest.get("cat"), str) else None
+    has_duration = ph == "X" and is_time(rest.get("dur")) and rest["dur"] >= 0
+    duration = round(rest.pop("dur") * 1000) if has_duration else None
     if ts is None and ph == "M":
         ts = 0
     is_phase = isinstance(ph, str) and len(ph) == 1 and " " <= ph <= "~"
     if not (is_phase and is_id(tid) and is_time(ts) and isinstance(args, dict)):
         raise Unusable(f"it left an event with an unusable ph, tid, ts or args: {event!r:.300}")
-    return number, ph, str(name), category, pid, tid, round((ts or 0) * 1000), duration, rest, args
+    return number, ph, str(name), tid, round((ts or 0) * 1000), args, category, pid, duration, rest
 
 
 def load(path: str) -> ModuleType:

@@ -3,14 +3,15 @@
  *
  * Events are numbered in time order, and so are the handler's calls. To the driver:
  *     facts    [origin, [[line, type id, name], ...]]
- *     calls    line,events before it,GC,packet,name,phase,tid,time,field...      on each line
+ *     calls    name,phase,field... on a line for each
+ *     numbers  six int64 for each call: its line, the events before it, GC, packet, tid and time
  *     events   [name, phase, tid, time, args, [[first call to see them, more args], ...]] for each
  *     index    two int64 for each event and for the end: its offset in `events`, and tid + 1 for a
  *              packet's begin, minus that for its end, or else 0
  * From the driver, one of:
  *     changes  [[type id, name], ...] on the first line, and on each other a list of rows:
- *              [event, phase, name, category, pid, tid, time, duration, other keys, args], or
- *              [event] for one that was removed
+ *              [event, phase, name, tid, time, args, category, pid, duration, other keys], which
+ *              may stop after args, or after event for one that was removed
  *     failure  what went wrong, for people
  * An event of -1 is none, or in a row a new one. */
 #ifndef HL_MMTK_HANDLER_H

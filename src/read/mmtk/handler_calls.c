@@ -6,7 +6,7 @@
 #include "io/sink.h"
 #include "read/mmtk/handler.h"
 
-enum { FACTS, CALLS, EVENTS, INDEX, FILES };
+enum { FACTS, CALLS, NUMBERS, EVENTS, INDEX, FILES };
 
 typedef struct {
     const hl_mmtk_log *log;
@@ -38,19 +38,16 @@ static void number_records(call_writer *writer)
     }
 }
 
-static void add_number(hl_buf *out, int64_t value, char after)
+static void add_with_comma(hl_buf *out, int64_t value)
 {
-    if (value < 0)
-        hl_buf_add_byte(out, '-');
-    hl_format_u64(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
-    if (after)
-        hl_buf_add_byte(out, after);
+    hl_format_i64(out, value);
+    hl_buf_add_byte(out, ',');
 }
 
 static void add_value(hl_buf *out, const hl_arg *arg)
 {
     if (arg->kind == HL_ARG_INT)
-        add_number(out, arg->integer, 0);
+        hl_format_i64(out, arg->integer);
     else if (arg->kind == HL_ARG_TEXT)
         hl_escape_json(out, arg->text);
     else if (hl_arg_nests(arg))
@@ -96,7 +93,7 @@ static void add_later_args(call_writer *writer, uint32_t begin, hl_buf *out)
         else
             break;
         hl_buf_add_text(out, at == log->next[begin] ? "[" : ",[");
-        add_number(out, writer->calls_before[at], ',');
+        add_with_comma(out, writer->calls_before[at]);
         add_draft(writer, out);
         hl_buf_add_byte(out, ']');
     }
@@ -111,8 +108,8 @@ static void add_event(call_writer *writer, uint32_t index, hl_buf *out)
     hl_buf_add_byte(out, ',');
     hl_escape_json(out, hl_mmtk_phase(record));
     hl_buf_add_byte(out, ',');
-    add_number(out, hl_mmtk_shown_tid(record), ',');
-    add_number(out, record->time - log->origin, ',');
+    add_with_comma(out, hl_mmtk_shown_tid(record));
+    add_with_comma(out, record->time - log->origin);
     hl_mmtk_describe(log, record, &writer->draft);
     add_draft(writer, out);
     hl_buf_add(out, HL_S(",["));
@@ -127,11 +124,16 @@ static int64_t packet_edge(const hl_mmtk_record *record)
     return (record->tid + 1) * ((record->phase == 'B') - (record->phase == 'E'));
 }
 
+static void write_raw(hl_sink *sink, const int64_t *numbers, size_t size)
+{
+    hl_buf_add(hl_sink_buf(sink), (hl_str){(const char *)numbers, size});
+    hl_sink_drain(sink);
+}
+
 static void add_index_entry(call_writer *writer, size_t offset, int64_t edge)
 {
-    int64_t entry[] = {(int64_t)offset, edge};
-    hl_buf_add(hl_sink_buf(writer->sinks[INDEX]), (hl_str){(const char *)entry, sizeof entry});
-    hl_sink_drain(writer->sinks[INDEX]);
+    const int64_t entry[] = {(int64_t)offset, edge};
+    write_raw(writer->sinks[INDEX], entry, sizeof entry);
 }
 
 static void write_events(call_writer *writer)
@@ -161,16 +163,18 @@ static void write_calls(call_writer *writer)
     for (size_t i = 0; i < log->offers.len; i++) {
         hl_mmtk_offer offer = log->offers.at[i];
         const hl_mmtk_record *record = &log->records.at[offer.record];
-        add_number(out, record->line, ',');
-        add_number(out, event_of[offer.record], ',');
-        add_number(out, offer.gc == HL_NONE ? -1 : (int64_t)event_of[offer.gc], ',');
-        add_number(out, offer.packet == HL_NONE ? -1 : (int64_t)event_of[offer.packet], ',');
+        const int64_t numbers[] = {
+            record->line,
+            event_of[offer.record],
+            offer.gc == HL_NONE ? -1 : (int64_t)event_of[offer.gc],
+            offer.packet == HL_NONE ? -1 : (int64_t)event_of[offer.packet],
+            record->tid,
+            record->time,
+        };
+        write_raw(writer->sinks[NUMBERS], numbers, sizeof numbers);
         hl_buf_add(out, hl_mmtk_name(log, record));
         hl_buf_add_byte(out, ',');
         hl_buf_add(out, hl_mmtk_phase(record));
-        hl_buf_add_byte(out, ',');
-        add_number(out, record->tid, ',');
-        add_number(out, record->time, 0);
         hl_buf_add(out, hl_mmtk_fields(log, record));
         hl_buf_add_byte(out, '\n');
         hl_sink_drain(writer->sinks[CALLS]);
@@ -191,7 +195,7 @@ static void write_facts(const hl_mmtk_log *log, hl_buf *out)
 
 static bool open_files(call_writer *writer, const char *folder, hl_arena *paths, hl_error *err)
 {
-    static const char *const names[FILES] = {"facts", "calls", "events", "index"};
+    static const char *const names[FILES] = {"facts", "calls", "numbers", "events", "index"};
     for (size_t i = 0; i < FILES; i++) {
         hl_sink *sink;
         if (!hl_sink_open(hl_str_printf(paths, "%s/%s", folder, names[i]).ptr, &sink, err))

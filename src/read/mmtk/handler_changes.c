@@ -10,7 +10,7 @@ typedef struct {
     bool has_type_names;
     hl_json json;
     hl_json_scratch scratch;
-    hl_buf args;
+    hl_buf args, list;
 } change_reader;
 
 static bool take_comma(change_reader *reader)
@@ -52,43 +52,44 @@ static bool take_identity(change_reader *reader, hl_identity *out)
                                               : take_integer(reader, &out->number);
 }
 
-static bool take_args(change_reader *reader, uint32_t *out)
+static bool take_object(change_reader *reader, hl_buf *out)
 {
-    hl_buf *args = &reader->args;
-    args->len = 0;
-    hl_args_put(args, HL_ARG_FIELDS, HL_NO_KEY);
-    size_t empty = args->len;
-    if (!hl_args_put_json_members(args, &reader->json, &reader->scratch))
-        return false;
-    if (args->len == empty)
-        args->len = 0;
-    else
-        hl_args_put_end(args);
-    if (!take_comma(reader) || !hl_args_put_json_members(args, &reader->json, &reader->scratch))
-        return false;
-    hl_args_put_end(args);
-    *out = hl_trace_add_args(reader->log->trace, hl_buf_str(args));
-    return true;
+    bool ok = hl_args_put_json_members(out, &reader->json, &reader->scratch);
+    hl_args_put_end(out);
+    return ok;
+}
+
+/* The part of a row that most lack. Its other keys go in front of the arguments. */
+static bool take_rarities(change_reader *reader, hl_mmtk_event *event, hl_buf *list)
+{
+    hl_args_put(list, HL_ARG_FIELDS, HL_NO_KEY);
+    return take_text(reader, &event->category) && take_comma(reader) &&
+           take_identity(reader, &event->pid) && take_comma(reader) &&
+           take_integer(reader, &event->duration) && take_comma(reader) &&
+           take_object(reader, list);
 }
 
 static bool take_event(change_reader *reader, hl_mmtk_event *event)
 {
     uint32_t phase = 0;
-    bool ok = take_text(reader, &phase) && take_comma(reader) && take_text(reader, &event->name) &&
-              take_comma(reader) && take_text(reader, &event->category) && take_comma(reader) &&
-              take_identity(reader, &event->pid) && take_comma(reader) &&
-              take_identity(reader, &event->tid) && take_comma(reader) &&
-              take_integer(reader, &event->time) && take_comma(reader) &&
-              take_integer(reader, &event->duration) && take_comma(reader) &&
-              take_args(reader, &event->args);
-    event->phase = hl_trace_text(reader->log->trace, phase).ptr[0];
-    return ok;
+    reader->args.len = reader->list.len = 0;
+    if (!take_text(reader, &phase) || !take_comma(reader) || !take_text(reader, &event->name) ||
+        !take_comma(reader) || !take_identity(reader, &event->tid) || !take_comma(reader) ||
+        !take_integer(reader, &event->time) || !take_comma(reader) ||
+        !take_object(reader, &reader->args) ||
+        (take_comma(reader) && !take_rarities(reader, event, &reader->list)))
+        return false;
+    hl_trace *trace = reader->log->trace;
+    event->phase = hl_trace_text(trace, phase).ptr[0];
+    hl_buf_add(&reader->list, hl_buf_str(&reader->args));
+    event->args = hl_trace_add_args(trace, hl_buf_str(&reader->list));
+    return true;
 }
 
 static bool take_change(change_reader *reader)
 {
     int64_t number = -1;
-    hl_mmtk_event event = {.duration = -1};
+    hl_mmtk_event event = {.duration = -1, .pid = hl_numbered(HL_NO_ID)};
     if (!take_integer(reader, &number) || number >= (int64_t)reader->record_of_event->len ||
         (take_comma(reader) && !take_event(reader, &event)))
         return false;
@@ -169,5 +170,6 @@ bool hl_mmtk_read_changes(hl_mmtk_log *log, const char *path, const hl_ids *reco
     hl_source_close(source);
     hl_json_scratch_free(&reader.scratch);
     hl_buf_free(&reader.args);
+    hl_buf_free(&reader.list);
     return ok;
 }
