@@ -27,6 +27,8 @@ deps:
 demo: deps all
 	build/hotlap show examples/nsight-samples.sqlite
 	@echo
+	build/hotlap show examples/training-steps.json.zst
+	@echo
 	build/hotlap show examples/go-build.perf.zst
 	@echo
 	build/hotlap flame examples/go-build.perf.zst -o build/flame.svg
@@ -48,14 +50,15 @@ test: test-deps all
 	meson test -C build/checked --print-errorlogs
 	$(PYTEST)
 
-# The first build uses zlib, so that both gzip libraries are tested. ThreadSanitizer cannot start
-# under the wider address randomisation of recent kernels.
-test-sanitized: SANITIZE_MEMORY := -Db_sanitize=address,undefined -Dc_args=-fno-sanitize-recover=all
+# These builds also stand in for other systems: the first uses zlib, and the second has no SSE2.
+# ThreadSanitizer cannot start under the wider address randomisation of recent kernels.
+SANITIZE_MEMORY := -Db_sanitize=address,undefined -Dc_args=-fno-sanitize-recover=all
+SANITIZE_THREADS := -Db_sanitize=thread -Dc_args=-U__SSE2__ -Dunit_tests=disabled
 test-sanitized: test-deps
 	$(call build,asan,$(CHECKED) -Doptimization=1 -Disal=disabled $(SANITIZE_MEMORY))
 	meson test -C build/asan --print-errorlogs
 	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser'
-	$(call build,tsan,$(CHECKED) -Doptimization=1 -Db_sanitize=thread -Dunit_tests=disabled)
+	$(call build,tsan,$(CHECKED) -Doptimization=1 $(SANITIZE_THREADS))
 	HOTLAP=build/tsan/hotlap setarch -R $(PYTEST) -m threaded
 
 lint: test-deps

@@ -11,8 +11,9 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
     if (counts_samples)
         hl_buf_add_text(&text, view->total == HL_FIXED_ONE ? " sample" : " samples");
     if (!hl_str_eq(view->metric, view->unit)) {
+        hl_str metric = view->counts_spans ? HL_S("self time") : view->metric;
         const char *joint = counts_samples || style != HL_AS_NUMBER ? " of " : " ";
-        hl_buf_printf(&text, "%s%.*s", joint, HL_STR_ARG(view->metric));
+        hl_buf_printf(&text, "%s%.*s", joint, HL_STR_ARG(metric));
     }
     if (view->counted && !counts_samples) {
         hl_buf_add_text(&text, " in ");
