@@ -2,10 +2,11 @@
 
 import sys
 
+import mmtk
 import stacks
 import traces
 
-SUITES = {"stacks": stacks.main, "traces": traces.main}
+SUITES = {"mmtk": mmtk.main, "stacks": stacks.main, "traces": traces.main}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SUITES:

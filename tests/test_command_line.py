@@ -23,6 +23,8 @@ def workspace(tmp_path):
     (tmp_path / "profile.txt").write_bytes(unpacked(DATA / "threads-with-spaces.txt.gz"))
     shutil.copy(EXAMPLES / "nsight-samples.sqlite", tmp_path / "report.sqlite")
     (tmp_path / "trace.json").write_bytes(unpacked(EXAMPLES / "training-steps.json.zst"))
+    (tmp_path / "run.log").write_bytes(unpacked(DATA / "mmtk-binding.log.gz"))
+    (tmp_path / "handler.py").write_bytes(unpacked(DATA / "mmtk-handler.py.gz"))
     (tmp_path / "examples").symlink_to(EXAMPLES)
     return tmp_path
 

@@ -107,6 +107,7 @@ atexit.register(print, "at exit")
     assert {row["name"]: row["self"] for row in json.loads(done.stdout)["rows"]}["a"] == 2
     assert done.stderr == "raw\nat exit\n"
     assert run_json("show", "-x", path, stdin=LOG)["gc"]["packet_us"] == 2
+    assert "defines neither" in run("top", "-x", handler("x = 1"), stdin=LOG).stderr
     assert "handler was not run" in run("top", "-x", path, stdin="a;b 1\n").stderr
 
 
@@ -116,7 +117,6 @@ atexit.register(print, "at exit")
         (ON_META + " int(fields[0])", ["ValueError", "line 2", "int(fields[0])", "line 3 of the"]),
         ("def f(:", ["invalid syntax", "line 1"]),
         ("import no_such_module", ["ModuleNotFoundError"]),
-        ("x = 1", ["defines neither"]),
         (ON_META + " raise SystemExit(0)", ["SystemExit"]),
         (ON_META + " import os; os._exit(0)", ["before the end"]),
         (ON_META + " import os; os.kill(os.getpid(), 9)", ["signal 9"]),

@@ -192,7 +192,7 @@ class Run:
         on_event = processor.enrich_event_extra = getattr(handler, "enrich_event_extra", None)
         on_meta = processor.enrich_meta_extra = getattr(handler, "enrich_meta_extra", None)
         if not on_event and not on_meta:
-            raise Unusable("it defines neither enrich_event_extra nor enrich_meta_extra")
+            print("hotlap: the handler defines neither enrich_event_extra nor enrich_meta_extra")
         numbers = struct.iter_unpack("6q", (self.folder / "numbers").read_bytes())
         with (self.folder / "calls").open(encoding="utf-8", errors="replace", newline="\n") as file:
             for self.line, events.produced, self.gc_number, packet, tid, ts in numbers:
