@@ -112,6 +112,18 @@ bool hl_parse_fixed(hl_str text, hl_fixed *out)
     return value < FIXED_LIMIT;
 }
 
+bool hl_parse_real(hl_str text, double *out)
+{
+    char digits[400];
+    if (text.len == 0 || text.len >= sizeof digits)
+        return false;
+    memcpy(digits, text.ptr, text.len);
+    digits[text.len] = '\0';
+    char *end;
+    *out = strtod(digits, &end);
+    return end == digits + text.len;
+}
+
 bool hl_parse_duration(hl_str text, int64_t *out_ns)
 {
     /* A unit stands before any other that ends it. */

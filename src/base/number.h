@@ -25,6 +25,8 @@ bool hl_parse_u64(hl_str text, uint64_t *out);
 bool hl_parse_hex(hl_str text, uint64_t *out);
 /* "12", "12.", ".5", "1.25e-3": below 2^64, rounded to nine places. */
 bool hl_parse_fixed(hl_str text, hl_fixed *out);
+/* What strtod takes, signs, NaN and infinities too. For few numbers, since it is slow. */
+bool hl_parse_real(hl_str text, double *out);
 /* A number and a unit (ns, us, ms, s, min, h), such as "1.5s". "0" needs no unit. */
 bool hl_parse_duration(hl_str text, int64_t *out_ns);
 

@@ -5,6 +5,7 @@ sources += files(
   'decompress.c',
   'escape.c',
   'json.c',
+  'json_value.c',
   'proto.c',
   'sink.c',
   'source.c',

@@ -189,15 +189,8 @@ bool hl_arg_to_real(const hl_arg *arg, double *out)
         *out = (double)arg->integer;
         return true;
     }
-    char digits[400];
-    if ((arg->kind != HL_ARG_NUMBER && arg->kind != HL_ARG_TEXT) || arg->text.len == 0 ||
-        arg->text.len >= sizeof digits)
-        return false;
-    memcpy(digits, arg->text.ptr, arg->text.len);
-    digits[arg->text.len] = '\0';
-    char *end;
-    *out = strtod(digits, &end);
-    return end == digits + arg->text.len;
+    return (arg->kind == HL_ARG_NUMBER || arg->kind == HL_ARG_TEXT) &&
+           hl_parse_real(arg->text, out);
 }
 
 static void describe_scalar(const hl_arg *arg, hl_buf *out)

@@ -12,12 +12,17 @@
 
 typedef struct {
     const char *format;  /* As --from spells it, or "mixed". Static. */
-    hl_profile *profile; /* One of these two is set. */
+    hl_profile *profile; /* At most one of these two is set. */
     hl_trace *trace;
-    hl_runs *runs;        /* Null, or what the files state beside it, such as A/B phases. */
+    hl_runs *runs;        /* Benchmark results alone, or a trace's A/B phases. */
     uint64_t lost_events; /* That the recorder itself reported. */
     uint64_t damaged;     /* Lines or records that could not be used. */
 } hl_capture;
+
+static inline bool hl_capture_is_runs(const hl_capture *capture)
+{
+    return capture->runs && !capture->profile && !capture->trace;
+}
 
 void hl_capture_free(hl_capture *capture);
 

@@ -57,6 +57,32 @@ void hl_runs_add_value(hl_runs *runs, uint32_t metric, double value)
     HL_LAST(runs->measurements).value_count++;
 }
 
+void hl_runs_set_scope(hl_runs *runs, hl_str scope)
+{
+    HL_LAST(runs->measurements).scope = hl_strings_intern(&runs->strings, scope);
+}
+
+void hl_runs_set_summary(hl_runs *runs, double observations, double variation)
+{
+    if (!(observations >= 2))
+        return;
+    HL_LAST(runs->measurements).stands_for = (uint32_t)fmin(observations, UINT32_MAX);
+    HL_LAST(runs->measurements).variation = variation;
+}
+
+double hl_seconds_in(hl_str unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},  {"s", 1},
+                 {"min", 60},  {"hr", 3600}, {"day", 86400}};
+    for (size_t i = 0; i < HL_COUNT(units); i++)
+        if (hl_str_eq(unit, hl_str_of(units[i].name)))
+            return units[i].seconds;
+    return NAN;
+}
+
 hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key)
 {
     for (size_t i = 0; i < measurement->label_count; i++) {
@@ -86,6 +112,8 @@ void hl_runs_merge(hl_runs *into, const hl_runs *from)
     for (size_t i = 0; i < from->measurements.len; i++) {
         const hl_measurement *one = &from->measurements.at[i];
         hl_runs_add(into, hl_runs_text(from, one->benchmark), hl_runs_text(from, one->variant));
+        hl_runs_set_scope(into, hl_runs_text(from, one->scope));
+        hl_runs_set_summary(into, one->stands_for, one->variation);
         for (size_t k = 0; k < one->label_count; k++) {
             hl_run_label label = from->labels.at[one->first_label + k];
             hl_runs_add_label(into, hl_runs_text(from, label.key), hl_runs_text(from, label.text));

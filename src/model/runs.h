@@ -9,6 +9,16 @@
 #include "base/base.h"
 #include "base/intern.h"
 
+/* The first metric is the default. Where that is the time of one run or operation, it has this
+ * name and the unit "s", so that the results of different tools can be compared. */
+#define HL_TIME_METRIC "time"
+
+/* Measurements of one file with the same round were taken side by side, and are analysed in
+ * pairs. */
+#define HL_ROUND_LABEL "round"
+/* Those with the same fork come from one process, so they are not independent. */
+#define HL_FORK_LABEL "fork"
+
 typedef struct {
     uint32_t name, unit;
     bool more_is_better;
@@ -28,6 +38,11 @@ typedef struct {
     uint32_t benchmark, variant;
     uint32_t first_label, label_count;
     uint32_t first_value, value_count; /* It need not have a value for every metric. */
+    uint32_t scope; /* Tells benchmarks of one name apart: Go's package, JMH's mode. */
+    /* Where a file has only a summary, the value is the middle of this many observations, whose
+     * standard deviation is `variation` times their mean. Otherwise both are 0. */
+    uint32_t stands_for;
+    double variation;
 } hl_measurement;
 
 /* All zero is empty. */
@@ -52,10 +67,16 @@ uint32_t hl_runs_metric(hl_runs *runs, hl_str name, hl_str unit, bool more_is_be
 /* The first metric of that name, or HL_NONE. */
 uint32_t hl_runs_find_metric(const hl_runs *runs, hl_str name);
 
-/* Starts a measurement, to which the next two then add. */
+/* Starts a measurement, to which the next four then add. */
 void hl_runs_add(hl_runs *runs, hl_str benchmark, hl_str variant);
 void hl_runs_add_label(hl_runs *runs, hl_str key, hl_str text);
 void hl_runs_add_value(hl_runs *runs, uint32_t metric, double value);
+void hl_runs_set_scope(hl_runs *runs, hl_str scope);
+/* Either may be NaN. Does nothing for fewer than two observations. */
+void hl_runs_set_summary(hl_runs *runs, double observations, double variation);
+
+/* The seconds in one "ns", "us", "ms", "s", "min", "hr" or "day"; NaN for any other unit. */
+double hl_seconds_in(hl_str unit);
 
 /* Empty if it has none. */
 hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key);

@@ -2,6 +2,7 @@
 
 #include "read/damage.h"
 #include "read/format.h"
+#include "read/results/results.h"
 #include "read/settle_trace.h"
 
 /* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
@@ -10,11 +11,16 @@ static const hl_format *const formats[] = {
     &hl_format_nsys_sqlite,
     &hl_format_nsys_report,
     &hl_format_perfetto,
+    &hl_format_hyperfine,
+    &hl_format_pytest_benchmark,
+    &hl_format_google_benchmark,
+    &hl_format_jmh,
     &hl_format_trace_json,
     /* Known by their lines. */
     &hl_format_perf_script,
     &hl_format_gpu_log,
     &hl_format_mmtk,
+    &hl_format_go_bench,
     &hl_format_frame_times,
     &hl_format_folded,
 };
@@ -82,8 +88,14 @@ static bool detect(hl_source *source, const char *path, const char *forced,
     }
 }
 
-static bool check_kind(const hl_capture *capture, hl_kind wanted, hl_error *err)
+static bool check_kind(const hl_capture *capture, bool is_runs, const hl_read_request *request,
+                       hl_error *err)
 {
+    hl_kind wanted = request->kind;
+    if (is_runs && (wanted != HL_KIND_ANY || !request->takes_runs))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it holds benchmark results, which have no stacks or timeline; `hotlap "
+                       "show`, `hotlap diff` and `hotlap sql` read them");
     if (wanted == HL_KIND_TRACE && capture->profile)
         return hl_fail(
             err, HL_ERR_INPUT,
@@ -95,7 +107,7 @@ static bool check_kind(const hl_capture *capture, hl_kind wanted, hl_error *err)
 }
 
 static bool read_file(const char *path, const hl_read_request *request, hl_capture *out,
-                      hl_error *err)
+                      bool *is_runs, hl_error *err)
 {
     hl_source *source;
     if (!hl_source_open(path, &source, err))
@@ -103,7 +115,10 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
     const hl_format *format = NULL;
     hl_str head;
     bool ok = detect(source, path, request->format, &format, &head, err) &&
-              format->read(source, head, request, out, err) && check_kind(out, request->kind, err);
+              format->read(source, head, request, out, err);
+    /* The trace of the files before this one may be in `out`, but is not open. */
+    *is_runs = out->runs && !out->profile && !(out->trace && out->trace->scaffold);
+    ok = ok && check_kind(out, *is_runs, request, err);
     if (ok && out->trace && out->trace->scaffold)
         hl_settle_trace(out, hl_source_name(source), request);
     const char *damage = hl_source_damage(source);
@@ -128,9 +143,16 @@ bool hl_read_files(const char *const *paths, size_t count, const hl_read_request
 {
     *out = (hl_capture){0};
     for (size_t i = 0; i < count; i++) {
+        bool after_runs = hl_capture_is_runs(out);
         hl_capture one = {.trace = out->trace};
         out->trace = NULL;
-        if (!read_file(paths[i], request, &one, err) || !hl_capture_merge(out, &one, err)) {
+        bool is_runs = false;
+        bool ok = read_file(paths[i], request, &one, &is_runs, err);
+        if (ok && i && is_runs != after_runs)
+            ok = hl_fail(err, HL_ERR_INPUT,
+                         "benchmark results cannot be merged with a profile or a trace; give them "
+                         "to separate commands");
+        if (!ok || !hl_capture_merge(out, &one, err)) {
             hl_capture_free(&one);
             hl_capture_free(out);
             return hl_fail_within(err, "%s", hl_source_name_of(paths[i]));

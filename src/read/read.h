@@ -35,6 +35,7 @@ typedef struct {
     hl_kind kind;
     hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
                           profile. */
+    bool takes_runs;   /* Otherwise a file of benchmark results is refused. */
     unsigned needs;
     hl_time_range
         time;       /* Applied to profiles. A trace is read whole, since its start is not known. */

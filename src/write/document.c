@@ -94,6 +94,8 @@ hl_style hl_style_of_unit(hl_str unit)
 {
     if (hl_str_eq(unit, HL_S("ns")))
         return HL_AS_NS;
+    if (hl_str_eq(unit, HL_S("s")))
+        return HL_AS_SECONDS;
     return hl_str_eq(unit, HL_S("us")) ? HL_AS_US : HL_AS_NUMBER;
 }
 
@@ -121,6 +123,10 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
         hl_buf_add_text(out, "<0.1%");
     else if (style == HL_AS_PERCENT)
         hl_buf_printf(out, "%.1f%%", 100 * number);
+    else if (style == HL_AS_SECONDS && number != 0 && fabs(number) < 1e-6)
+        hl_buf_printf(out, "%.4g ns", number * 1e9); /* One operation can take a fraction. */
+    else if (style == HL_AS_SECONDS && number != 0)
+        hl_format_duration(out, number * 1e9);
     else if ((style == HL_AS_NS || style == HL_AS_US) && number != 0)
         hl_format_duration(out, style == HL_AS_US ? number * 1000 : number);
     else if (value.kind == HL_VALUE_EXACT)

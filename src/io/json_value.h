@@ -1,0 +1,32 @@
+/* json_value.h: finding one's way in a small JSON document that is all in memory. A value is its
+ * own text, and an absent one is empty. Each look-up scans, so this is not for large captures. */
+#ifndef HL_JSON_VALUE_H
+#define HL_JSON_VALUE_H
+
+#include "io/json.h"
+
+/* for (hl_json_walk at = hl_json_walk_of(value); hl_json_walk_next(&at);) */
+typedef struct {
+    hl_json json;
+    char closer; /* 0 for a value that is no array or object. */
+    bool started, closed;
+    hl_json_text key; /* In an object. */
+    hl_str value;
+    bool cut; /* The text ends inside `value`, which is therefore the last. */
+} hl_json_walk;
+
+hl_json_walk hl_json_walk_of(hl_str value);
+/* False at the end, or at a fault, which leaves `closed` false. */
+bool hl_json_walk_next(hl_json_walk *walk);
+
+hl_str hl_json_member(hl_str object, const char *key);
+hl_str hl_json_first(hl_str array);
+
+/* Whether the value is the string `text`, which has nothing that needs escaping. */
+bool hl_json_is(hl_str value, const char *text);
+/* A string's text, which may lie in `scratch`, or a number as written. Otherwise empty. */
+hl_str hl_json_as_text(hl_str value, hl_buf *scratch);
+/* NaN unless it is a finite number. */
+double hl_json_as_real(hl_str value);
+
+#endif

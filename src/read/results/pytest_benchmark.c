@@ -1,0 +1,45 @@
+/* pytest-benchmark's --benchmark-json and --benchmark-save. */
+#include "read/results/results.h"
+
+static bool detect(hl_str head, const char *path)
+{
+    (void)path;
+    hl_str benchmarks = hl_json_member(head, "benchmarks");
+    return hl_json_member(hl_json_first(benchmarks), "stats").len ||
+           (benchmarks.len && hl_json_member(head, "machine_info").len);
+}
+
+static bool take_entry(hl_results *results, hl_str entry)
+{
+    if (!hl_results_name(results, hl_json_member(entry, "fullname"), HL_S("")) &&
+        !hl_results_name(results, hl_json_member(entry, "name"), HL_S("")))
+        return false;
+    hl_results_keep_apart(results);
+    hl_str stats = hl_json_member(entry, "stats");
+    hl_str data = hl_json_member(stats, "data");
+    for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at);)
+        if (!hl_results_add(results, hl_json_as_real(at.value)))
+            hl_results_skip(results, at.value);
+    if (hl_json_first(data).len)
+        return true;
+    if (!hl_results_add(results, hl_json_as_real(hl_json_member(stats, "median"))))
+        return false;
+    hl_runs_set_summary(results->runs, hl_json_as_real(hl_json_member(stats, "rounds")),
+                        hl_json_as_real(hl_json_member(stats, "stddev")) /
+                            hl_json_as_real(hl_json_member(stats, "mean")));
+    return true;
+}
+
+static void parse(hl_results *results)
+{
+    hl_results_each(results, hl_json_member(results->text, "benchmarks"), take_entry);
+}
+
+static bool read_pytest(hl_source *source, hl_str head, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
+{
+    (void)head;
+    return hl_results_read(source, request, parse, out, err);
+}
+
+const hl_format hl_format_pytest_benchmark = {"pytest-benchmark", detect, read_pytest, true};

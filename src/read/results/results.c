@@ -1,0 +1,117 @@
+#include "read/results/results.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+
+#define SIZE_LIMIT ((size_t)1 << 30)
+
+static bool read_whole(hl_source *source, hl_buf *text, hl_error *err)
+{
+    for (size_t got = HL_HEAD_SIZE; got == HL_HEAD_SIZE; text->len += got) {
+        if (text->len > SIZE_LIMIT)
+            return hl_fail(err, HL_ERR_INPUT, "benchmark results are limited to 1 GiB");
+        if (!hl_source_read(source, hl_buf_reserve(text, HL_HEAD_SIZE), HL_HEAD_SIZE, &got, err))
+            return false;
+    }
+    return true;
+}
+
+/* Results that were appended to one file would otherwise be lost without a word. */
+static void check_json_end(hl_results *results)
+{
+    hl_json json = hl_json_over(results->text);
+    int first = hl_json_peek(&json);
+    if (first != '{' && first != '[')
+        return;
+    if (!hl_json_skip(&json) && !results->damage.count)
+        hl_notify(results->observer, HL_NOTICE_DAMAGE,
+                  "%s: the JSON is cut off; its whole entries were read", results->file);
+    else if (hl_json_peek(&json) >= 0)
+        hl_results_skip(results, (hl_str){json.at, (size_t)(json.end - json.at)});
+}
+
+bool hl_results_read(hl_source *source, const hl_read_request *request,
+                     void (*parse)(hl_results *results), hl_capture *out, hl_error *err)
+{
+    hl_buf text = {0};
+    bool ok = read_whole(source, &text, err);
+    hl_results results = {hl_buf_str(&text), hl_source_name(source), request->observer,
+                          out->runs = HL_NEW(hl_runs, 1)};
+    results.time = hl_runs_metric(results.runs, HL_S(HL_TIME_METRIC), HL_S("s"), false);
+    if (ok)
+        parse(&results);
+    if (ok && results.runs->measurements.len == 0)
+        ok = results.damage.count
+                 ? hl_damage_refuse(&results.damage, "whole benchmark result", err)
+                 : hl_fail(err, HL_ERR_INPUT,
+                           "it holds no benchmark with a time; check that the benchmarks ran");
+    if (ok)
+        hl_damage_report(&results.damage, results.file, "skipped results that are not usable",
+                         request->observer);
+    out->damaged = results.damage.count;
+    hl_buf_free(&text);
+    hl_map_free(&results.repeats);
+    free(results.repeat_counts.at);
+    hl_buf_free(&results.name);
+    hl_buf_free(&results.scope);
+    hl_buf_free(&results.scratch);
+    return ok;
+}
+
+void hl_results_skip(hl_results *results, hl_str piece)
+{
+    uint64_t line = 1;
+    for (const char *at = results->text.ptr; !results->damage.count && at < piece.ptr; at++)
+        line += *at == '\n';
+    hl_damage_add(&results->damage, line, piece);
+}
+
+void hl_results_each(hl_results *results, hl_str array,
+                     bool (*take)(hl_results *results, hl_str entry))
+{
+    hl_json_walk at = hl_json_walk_of(array);
+    while (hl_json_walk_next(&at))
+        if (at.cut || !take(results, at.value))
+            hl_results_skip(results, at.value);
+    if (at.closer && !at.closed && at.json.at < at.json.end)
+        hl_results_skip(results, (hl_str){at.json.at, (size_t)(at.json.end - at.json.at)});
+    check_json_end(results);
+}
+
+bool hl_results_name(hl_results *results, hl_str name, hl_str scope)
+{
+    results->name.len = results->scope.len = 0;
+    hl_buf_add(&results->name, hl_json_as_text(name, &results->scratch));
+    hl_buf_add(&results->scope, hl_json_as_text(scope, &results->scratch));
+    return hl_str_starts(name, HL_S("\""));
+}
+
+void hl_results_keep_apart(hl_results *results)
+{
+    hl_ids *counts = &results->repeat_counts;
+    uint32_t id = hl_map_intern(&results->repeats, hl_digest_of(hl_buf_str(&results->name)).low,
+                                hl_digest_of(hl_buf_str(&results->scope)).low, counts->len);
+    if (id == counts->len)
+        HL_PUSH(*counts, 0);
+    if (++counts->at[id] > 1)
+        hl_buf_printf(&results->scope, "%s#%u", results->scope.len ? " " : "", counts->at[id]);
+}
+
+bool hl_results_add(hl_results *results, double seconds)
+{
+    if (!isfinite(seconds) || seconds < 0)
+        return false;
+    hl_runs_add(results->runs, hl_buf_str(&results->name), HL_S(""));
+    hl_runs_set_scope(results->runs, hl_buf_str(&results->scope));
+    hl_runs_add_value(results->runs, results->time, seconds);
+    return true;
+}
+
+void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value)
+{
+    if (isfinite(value))
+        hl_runs_add_value(results->runs,
+                          hl_runs_metric(results->runs, name, unit, hl_str_ends(unit, HL_S("/s"))),
+                          value);
+}

@@ -1,0 +1,50 @@
+/* results.h: what the readers of other tools' benchmark results share. These files are small, so
+ * each is read whole. */
+#ifndef HL_READ_RESULTS_H
+#define HL_READ_RESULTS_H
+
+#include "io/json_value.h"
+#include "read/damage.h"
+#include "read/format.h"
+
+typedef struct {
+    hl_str text;
+    const char *file;
+    const hl_observer *observer;
+    hl_runs *runs;
+    uint32_t time; /* The metric HL_TIME_METRIC. */
+    hl_damage damage;
+    hl_map repeats;
+    hl_ids repeat_counts;
+    hl_buf name, scope, scratch;
+} hl_results;
+
+/* Reads the source, has `parse` fill the runs, and reports what was unusable. */
+bool hl_results_read(hl_source *source, const hl_read_request *request,
+                     void (*parse)(hl_results *results), hl_capture *out, hl_error *err);
+
+/* Calls `take` on each whole entry of a JSON array. One that it refuses counts as damage. */
+void hl_results_each(hl_results *results, hl_str array,
+                     bool (*take)(hl_results *results, hl_str entry));
+
+/* Counts as damage a piece of the results' `text`. */
+void hl_results_skip(hl_results *results, hl_str piece);
+
+/* Set the name and scope of the measurements that follow, from JSON values. False if there is no
+ * name. */
+bool hl_results_name(hl_results *results, hl_str name, hl_str scope);
+/* For formats with one entry for each benchmark: numbers the scope if both were met before. */
+void hl_results_keep_apart(hl_results *results);
+
+/* Starts a measurement. False, with nothing added, unless `seconds` can be a duration. */
+bool hl_results_add(hl_results *results, double seconds);
+/* Adds a figure to it, unless that is NaN. */
+void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value);
+
+extern const hl_format hl_format_go_bench;
+extern const hl_format hl_format_google_benchmark;
+extern const hl_format hl_format_hyperfine;
+extern const hl_format hl_format_jmh;
+extern const hl_format hl_format_pytest_benchmark;
+
+#endif
