@@ -1,7 +1,8 @@
 /* Gives each of the file's tracks its place in the model, and pairs its begins and ends.
  *
  * A thread's track is that thread. Any other with a name, or with no parent, is a track of its own
- * in the nearest process above it. One with a parent and no name holds async spans. */
+ * in the nearest process above it. One with a parent and no name holds async spans, and so do all
+ * of these in Chrome's files, as they do in its JSON. */
 #include <inttypes.h>
 
 #include "read/perfetto/reader.h"
@@ -61,10 +62,11 @@ static uint32_t make_own_track(pf_reader *reader, const pf_track *track, uint32_
     return made;
 }
 
-static bool is_async(const pf_track *track)
+static bool is_async(const pf_reader *reader, const pf_track *track)
 {
-    return track->kind == PF_ASYNC ||
-           (track->kind == PF_PLAIN && !track->name && track->parent != HL_NONE);
+    if (track->kind != PF_PLAIN)
+        return track->kind == PF_ASYNC;
+    return reader->from_chrome || (!track->name && track->parent != HL_NONE);
 }
 
 uint32_t pf_model_track(pf_reader *reader, uint32_t index)
@@ -73,7 +75,7 @@ uint32_t pf_model_track(pf_reader *reader, uint32_t index)
     if (track->model != HL_NONE)
         return track->model;
     uint32_t process = process_of(reader, track);
-    if ((track->kind == PF_PLAIN && !is_async(track)) ||
+    if ((track->kind == PF_PLAIN && !is_async(reader, track)) ||
         (track->kind == PF_PROCESS && track->events.len))
         return track->model = make_own_track(reader, track, process);
     const pf_track *owner = owner_of(reader, track);
@@ -127,7 +129,7 @@ static void move_events(pf_reader *reader, uint32_t index)
     pf_track *track = &reader->tracks.at[index];
     hl_track *target = &reader->trace->tracks.at[model];
     pair_up(reader, track);
-    if (!is_async(track) && !target->spans.at) {
+    if (!is_async(reader, track) && !target->spans.at) {
         target->spans.at = hl_realloc(track->events.at, track->events.len, sizeof(hl_span));
         target->spans.len = target->spans.cap = track->events.len;
         track->events.at = NULL;
@@ -135,7 +137,7 @@ static void move_events(pf_reader *reader, uint32_t index)
     }
     for (size_t i = 0; i < track->events.len; i++) {
         hl_span span = track->events.at[i];
-        if (is_async(track)) {
+        if (is_async(reader, track)) {
             span.flags |= HL_SPAN_PAIRED;
             hl_trace_add_async(reader->trace, model, track->uuid, span);
         } else {

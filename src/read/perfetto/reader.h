@@ -94,6 +94,7 @@ typedef struct {
     HL_VEC(pf_link) links;
     HL_VEC(hl_async_event) async;
     size_t first_mark;
+    bool from_chrome;
 
     hl_buf args, note, text;
     hl_json_scratch scratch;

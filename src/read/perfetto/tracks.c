@@ -134,6 +134,8 @@ bool pf_read_track(pf_reader *reader, pf_sequence *sequence, hl_str message)
     hl_str name = {0};
     hl_proto_field detail = {0};
     while (hl_proto_next(&proto, &field)) {
+        reader->from_chrome |=
+            field.tag == HL_PF_TRACK_CHROME_PROCESS || field.tag == HL_PF_TRACK_CHROME_THREAD;
         if (field.tag == HL_PF_TRACK_NAME || field.tag == HL_PF_TRACK_STATIC_NAME ||
             field.tag == HL_PF_TRACK_ATRACE_NAME)
             name = field.bytes;
