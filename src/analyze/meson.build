@@ -2,6 +2,7 @@ sources += files(
   'call_tree.c',
   'call_tree_outline.c',
   'gc.c',
+  'gpu_activity.c',
   'health.c',
   'hot_path.c',
   'names.c',

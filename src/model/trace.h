@@ -23,6 +23,7 @@ enum {
     HL_SPAN_WAIT = 1 << 7,        /* A CPU call that blocks until the GPU has done. */
     HL_SPAN_END_EVENT = 1 << 8,   /* Only until the trace is finished: an end, not yet paired. */
     HL_SPAN_TALLY = 1 << 9,       /* It adds up other spans, so it has no self time. */
+    HL_SPAN_COPY_CALL = 1 << 10,  /* A CPU call that starts the copy with the same `correlation`. */
 
     /* Left out of every count and sum. */
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,

@@ -10,7 +10,7 @@ static uint32_t role_of_category(hl_str category)
         {"kernel", HL_SPAN_KERNEL},    {"Kernel", HL_SPAN_KERNEL},     {"gpu_memcpy", HL_SPAN_COPY},
         {"Memcpy", HL_SPAN_COPY},      {"gpu_memset", HL_SPAN_COPY},   {"Memset", HL_SPAN_COPY},
         {"gpu_pass", HL_SPAN_PASS},    {"cuda_runtime", HL_SPAN_WAIT}, {"Runtime", HL_SPAN_WAIT},
-        {"cuda_driver", HL_SPAN_WAIT},
+        {"cuda_driver", HL_SPAN_WAIT}, {"gpu_graph", HL_SPAN_PASS},
     };
     for (size_t i = 0; i < HL_COUNT(roles); i++)
         if (hl_str_eq(category, hl_str_of(roles[i].category)))
@@ -23,16 +23,18 @@ bool hl_gpu_category(hl_str category)
     return role_of_category(category) != 0;
 }
 
-/* cudaStreamSynchronize and its kin, and the copies that are not Async. */
-static bool blocks(hl_str call)
+/* cudaStreamSynchronize and its kin block, and so do the copies that are not Async. */
+static uint32_t role_of_call(hl_str call)
 {
-    return (hl_str_starts(call, HL_S("cu")) || hl_str_starts(call, HL_S("hip"))) &&
-           (hl_str_contains(call, HL_S("Synchronize")) ||
-            (hl_str_contains(call, HL_S("Memcpy")) && !hl_str_contains(call, HL_S("Async"))));
+    if (!hl_str_starts(call, HL_S("cu")) && !hl_str_starts(call, HL_S("hip")))
+        return 0;
+    if (hl_str_contains(call, HL_S("Memcpy")) && !hl_str_contains(call, HL_S("MemcpyNode")))
+        return hl_str_contains(call, HL_S("Async")) ? HL_SPAN_COPY_CALL : HL_SPAN_WAIT;
+    return hl_str_contains(call, HL_S("Synchronize")) ? HL_SPAN_WAIT : 0;
 }
 
 uint32_t hl_gpu_role(hl_str category, hl_str name)
 {
     uint32_t role = role_of_category(category);
-    return role == HL_SPAN_WAIT && !blocks(name) ? 0 : role;
+    return role == HL_SPAN_WAIT ? role_of_call(name) : role;
 }

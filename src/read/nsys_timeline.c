@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "model/trace_build.h"
+#include "read/gpu_roles.h"
 
 /* Every query starts with the first three. OWNER is a globalTid, or for GPU work a globalPid. */
 enum { START, END, OWNER, CORRELATION, DEVICE, STREAM, DETAILS };
@@ -220,7 +221,7 @@ static void add_call(timeline_reader *reader, hl_span span)
 {
     hl_str name = hl_nsys_string(reader->db, reader->row, CALL_NAME);
     span.name = intern(reader, name);
-    span.flags = hl_str_contains(name, HL_S("Synchronize")) ? HL_SPAN_WAIT : 0;
+    span.flags = hl_gpu_role(hl_trace_text(reader->trace, span.category), name);
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_SUMMARY))
         put_column(reader, HL_KEY("correlation"), CORRELATION);
     span.args = take_args(reader);

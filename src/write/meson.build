@@ -7,6 +7,7 @@ sources += files(
   'flame.c',
   'folded.c',
   'gc_summary.c',
+  'gpu_summary.c',
   'palette.c',
   'perfetto/annotations.c',
   'perfetto/flows.c',

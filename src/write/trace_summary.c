@@ -4,6 +4,7 @@
 
 #include "analyze/track_activity.h"
 #include "write/gc_summary.h"
+#include "write/gpu_summary.h"
 #include "write/span_tables.h"
 
 /* How many rows people see. A trace with a section of its own field leaves less room. */
@@ -136,8 +137,7 @@ static void add_advice(hl_document *document, const hl_subject *subject,
 static bool add_field_sections(hl_document *document, const hl_subject *subject,
                                const hl_span_scope *scope)
 {
-    (void)document, (void)subject, (void)scope;
-    return false;
+    return hl_summarise_gpu(document, subject->capture->trace, scope);
 }
 
 bool hl_summarise_trace(hl_document *document, const hl_subject *subject,

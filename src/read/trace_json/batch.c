@@ -265,8 +265,8 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
     }
     event.thread = head->thread;
     event.label = head->label;
-    bool summarised =
-        (batch->needs & HL_NEED_SUMMARY) && batch->labels.at[event.label].role == HL_SPAN_COPY;
+    bool summarised = (batch->needs & HL_NEED_SUMMARY) &&
+                      (batch->labels.at[event.label].role & (HL_SPAN_COPY | HL_SPAN_COPY_CALL));
     if (could_be_mmtk(head) && fields->args.len) {
         /* A packet's end has just its type id, and a GC's begin has its kind. */
         summarised |= (batch->needs & HL_NEED_SUMMARY) && (event.phase == 'E' || !head->tid.number);
