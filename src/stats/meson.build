@@ -1,3 +1,6 @@
 sources += files(
+  'change.c',
   'quantile.c',
+  'series.c',
+  'student.c',
 )
