@@ -13,11 +13,13 @@ typedef struct {
     size_t size;          /* Of the struct that the flags fill. */
     const void *defaults; /* For that struct; null for all zero. */
     bool (*run)(void *arguments, const hl_operands *operands, hl_console *console, hl_error *err);
+    void (*release)(void *arguments); /* Optional: frees what flags allocated, run or not. */
 } hl_command;
 
 extern const hl_command hl_command_convert;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
+extern const hl_command hl_command_frames;
 extern const hl_command hl_command_show;
 extern const hl_command hl_command_sql;
 extern const hl_command hl_command_top;

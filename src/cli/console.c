@@ -95,6 +95,11 @@ void hl_console_init(hl_console *console)
     };
 }
 
+bool hl_console_can_redraw(void)
+{
+    return is_capable_terminal(STDOUT_FILENO);
+}
+
 hl_page hl_console_page(bool to_file)
 {
     if (to_file || !isatty(STDOUT_FILENO))

@@ -22,6 +22,9 @@ void hl_console_init(hl_console *console);
 void hl_console_settle(hl_console *console);
 void hl_console_error(hl_console *console, const char *message);
 
+/* Whether standard output is a terminal that can be cleared. */
+bool hl_console_can_redraw(void);
+
 /* How to lay out text that goes to standard output, or with `to_file` elsewhere. */
 hl_page hl_console_page(bool to_file);
 

@@ -65,8 +65,9 @@ static bool write_sqlite(hl_job *job, hl_error *err)
 
 /* The first is the default. */
 static const output_format formats[] = {
-    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL, write_json},
-    {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL, write_perfetto},
+    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES, write_json},
+    {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES,
+     write_perfetto},
     {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
     {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL, write_sqlite},
 };

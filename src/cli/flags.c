@@ -52,6 +52,18 @@ bool hl_flag_duration(const hl_flag *flag, const char *text, void *target, hl_er
                    text);
 }
 
+bool hl_flag_percent(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    hl_str number = hl_str_of(text);
+    hl_str_take_end(&number, HL_S("%"));
+    hl_fixed percent;
+    if (!hl_parse_fixed(number, &percent))
+        return hl_fail(err, HL_ERR_USAGE, "'%s' is not a percentage, such as 2 or 0.5%%", text);
+    *(double *)target = hl_fixed_to_double(percent) / 100;
+    return true;
+}
+
 bool hl_flag_choice(const hl_flag *flag, const char *text, void *target, hl_error *err)
 {
     hl_str rest = hl_str_of(flag->value);
@@ -146,8 +158,12 @@ static bool apply_flag(const hl_flag_group *groups, char ***words, void *argumen
                            flag->value);
         ++*words;
     }
-    return flag->parse(flag, text, (char *)arguments + offset, err) ||
-           hl_fail_within(err, "%.*s", HL_STR_ARG(name));
+    void *target = (char *)arguments + offset;
+    bool ok = flag->parse(flag, text, target, err);
+    uint64_t number;
+    while (ok && flag->more_numbers && hl_parse_u64(hl_str_of((*words)[1]), &number))
+        ok = flag->parse(flag, *++*words, target, err);
+    return ok || hl_fail_within(err, "%.*s", HL_STR_ARG(name));
 }
 
 bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,

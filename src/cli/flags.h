@@ -16,6 +16,7 @@ struct hl_flag {
     size_t offset;    /* Of the field, in the group's struct. */
     const char *help; /* Null hides the flag. */
     int constant;
+    bool more_numbers; /* Each whole number after the value is parsed as another. */
 };
 
 /* A table whose struct lies at `offset` in a command's arguments. Null `flags` end a list. */
@@ -37,6 +38,7 @@ hl_flag_parser hl_flag_text;     /* const char * */
 hl_flag_parser hl_flag_words;    /* hl_words */
 hl_flag_parser hl_flag_count;    /* size_t, at least the flag's `constant`. */
 hl_flag_parser hl_flag_duration; /* int64_t nanoseconds, from a number and a unit. */
+hl_flag_parser hl_flag_percent;  /* double, a fraction, from "5" or "5%". */
 /* An enum or int. The flag's `value` lists the choices, as in "self|total", and the first gives
  * the flag's `constant`. */
 hl_flag_parser hl_flag_choice;

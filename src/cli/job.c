@@ -54,24 +54,34 @@ static bool choose_files(hl_job *job, const hl_operands *files, hl_error *err)
     return true;
 }
 
-bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
     job->console = console;
     job->request.observer = &console->observer;
     console->strict = job->strict;
     console->quiet = job->quiet;
-    bool ok = hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
-              hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
-              hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
-              hl_job_compile("--thread", job->thread, &job->view.thread, err) &&
-              choose_tuning(&job->request.tuning, err) && choose_files(job, files, err) &&
-              hl_sink_open(job->output, &job->sink, err) &&
+    return hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
+           hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
+           hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
+           hl_job_compile("--thread", job->thread, &job->view.thread, err) &&
+           choose_tuning(&job->request.tuning, err) && choose_files(job, files, err) &&
+           hl_sink_open(job->output, &job->sink, err);
+}
+
+bool hl_job_check_strict(const hl_job *job, hl_error *err)
+{
+    if (job->console->damage.kind == HL_ERR_NONE)
+        return true;
+    *err = job->console->damage;
+    return false;
+}
+
+bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    bool ok = hl_job_prepare(job, files, console, err) &&
               hl_read_files(job->files, job->file_count, &job->request, &job->capture, err);
     hl_console_settle(console);
-    if (ok && console->damage.kind != HL_ERR_NONE) {
-        *err = console->damage;
-        return false;
-    }
+    ok = ok && hl_job_check_strict(job, err);
     if (ok && job->capture.trace && job->view.metric && strcmp(job->view.metric, "time") != 0)
         return hl_fail(err, HL_ERR_INPUT, "a trace has no metric '%s', only time",
                        job->view.metric);
@@ -125,9 +135,14 @@ static hl_syntax syntax_of_name(const char *path)
     return hl_str_ends(name, HL_S(".md")) ? HL_SYNTAX_MARKDOWN : HL_SYNTAX_BY_NAME;
 }
 
+hl_syntax hl_job_syntax(const hl_job *job)
+{
+    return job->syntax ? job->syntax : syntax_of_name(job->output);
+}
+
 void hl_job_write(hl_job *job, const hl_document *document, bool always_fit)
 {
-    hl_syntax syntax = job->syntax ? job->syntax : syntax_of_name(job->output);
+    hl_syntax syntax = hl_job_syntax(job);
     hl_page page = hl_console_page(!hl_path_is_stdout(job->output));
     page.cut_names |= always_fit;
     if (syntax == HL_SYNTAX_JSON)

@@ -41,6 +41,12 @@ extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
 /* Checks the flags, opens the output and reads the files, or with none standard input. */
 bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
 
+/* The same without the reading. */
+bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
+
+/* Fails if --strict has turned a warning into an error. */
+bool hl_job_check_strict(const hl_job *job, hl_error *err);
+
 /* Compiles a flag's pattern, if it was given. */
 bool hl_job_compile(const char *flag, const char *pattern, hl_regex **regex, hl_error *err);
 
@@ -52,6 +58,9 @@ bool hl_job_wants_thread_roots(const hl_job *job);
 
 /* The capture's stacks as the flags ask for them. A trace is turned into a profile first. */
 bool hl_job_view(hl_job *job, hl_view *out, hl_error *err);
+
+/* What the flags or the output's name ask for. HL_SYNTAX_BY_NAME is then text. */
+hl_syntax hl_job_syntax(const hl_job *job);
 
 /* Writes a document to the sink, in the syntax that the flags or the output's name ask for. Text
  * is fitted to the page on a terminal, and with `always_fit` elsewhere too. */

@@ -10,8 +10,8 @@
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const hl_command *const commands[] = {
-    &hl_command_show, &hl_command_top,     &hl_command_flame,
-    &hl_command_fold, &hl_command_convert, &hl_command_sql,
+    &hl_command_show,   &hl_command_top,     &hl_command_flame, &hl_command_fold,
+    &hl_command_frames, &hl_command_convert, &hl_command_sql,
 };
 
 static void describe_program(hl_buf *out)
@@ -84,6 +84,8 @@ static bool run_command(const hl_command *command, char **words, hl_console *con
         hl_flags_parse(command->groups, words, arguments, &operands, &help, err) &&
         (help ? print_help(command, false, err) : command->run(arguments, &operands, console, err));
     free((void *)operands.at);
+    if (command->release)
+        command->release(arguments);
     free(arguments);
     return ok;
 }

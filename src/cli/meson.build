@@ -4,6 +4,8 @@ cli_sources = files(
   'flags.c',
   'flame.c',
   'fold.c',
+  'follow.c',
+  'frames.c',
   'job.c',
   'job_flags.c',
   'main.c',

@@ -221,6 +221,11 @@ bool hl_source_cut_short(const hl_source *source)
     return false;
 }
 
+void hl_source_expect_more(hl_source *source)
+{
+    source->file->stream.cut_short = true;
+}
+
 static bool copy_to(hl_source *source, const char *path, hl_error *err)
 {
     hl_sink *sink;

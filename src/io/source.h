@@ -33,6 +33,9 @@ const char *hl_source_damage(const hl_source *source);
 /* Whether the data is known to stop early, so that its last record may be a fragment. */
 bool hl_source_cut_short(const hl_source *source);
 
+/* Makes that true of a file that is still being written. */
+void hl_source_expect_more(hl_source *source);
+
 /* For a library or program that wants a file: the source's own path if it is a plain file, else
  * that of a temporary copy, which lasts until the source is closed. Call it before any read. */
 bool hl_source_as_file(hl_source *source, const char *copy_name, const char **path, hl_error *err);

@@ -316,6 +316,37 @@ static uint32_t class_of(hl_log_frames *frames, known_shape *known, uint64_t lar
     return *label;
 }
 
+#define HL_SORT_NAME sort_by_start
+#define HL_SORT_TYPE hl_span
+#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
+#include "base/sort_template.h"
+
+/* Puts each encoder on the first track that is free when it starts. */
+static void spread_over_lanes(const hl_log_frames *frames)
+{
+    enum { MOST_LANES = 256 };
+    hl_trace *trace = frames->trace;
+    hl_track first = trace->tracks.at[frames->track];
+    sort_by_start(first.spans.at, first.spans.len);
+    int64_t free_from[MOST_LANES] = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < first.spans.len; i++) {
+        hl_span span = first.spans.at[i];
+        int64_t lane = 0;
+        while (lane + 1 < MOST_LANES && free_from[lane] > span.start)
+            lane++;
+        free_from[lane] = hl_span_end(&span);
+        if (lane == 0) {
+            first.spans.at[kept++] = span;
+            continue;
+        }
+        uint32_t track = hl_trace_thread(trace, first.process, hl_numbered(lane + 1));
+        trace->tracks.at[track].name = first.name;
+        hl_trace_add_span(trace, track, span);
+    }
+    trace->tracks.at[frames->track].spans.len = kept;
+}
+
 static void warn_of_lost_encoders(const hl_log_frames *frames, const char *file,
                                   const hl_observer *observer)
 {
@@ -349,6 +380,8 @@ bool hl_log_frames_finish(hl_log_frames *frames, const char *file, const hl_obse
         span->name = known->name;
         span->category = class_of(frames, known, frame->largest_area, span->category);
     }
+    if (frames->needs & HL_NEED_LANES)
+        spread_over_lanes(frames);
     if (frames->repeats)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "%s: it seems to hold more than one run; frames whose number repeats, each "

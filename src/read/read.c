@@ -64,9 +64,10 @@ static bool refuse(hl_str head, hl_error *err)
 }
 
 /* Looks further while nothing is recognised: comments or one long line can fill the head. */
-static bool detect(hl_source *source, const char *path, const char *forced,
+static bool detect(hl_source *source, const char *path, const hl_read_request *request,
                    const hl_format **format, hl_str *head, hl_error *err)
 {
+    const char *forced = request->format;
     for (size_t want = HL_HEAD_SIZE;; want *= 8) {
         if (!hl_source_peek(source, want, head, err))
             return false;
@@ -76,6 +77,10 @@ static bool detect(hl_source *source, const char *path, const char *forced,
         bool binary = hl_str_find_byte(*head, '\0') != HL_NOWHERE;
         hl_str sample = all || binary ? *head : hl_str_slice(*head, 0, whole_lines);
         *format = find_format(forced, *head, sample, path);
+        bool is_last_look = all || binary || want >= HL_RECORD_LIMIT;
+        if (request->fallback && !forced && !hl_str_starts(*head, HL_S("PERFILE2")) &&
+            (*format ? *format == &hl_format_folded : is_last_look))
+            *format = find_format(request->fallback, *head, sample, path);
         if (*format)
             return true;
         if (forced)
@@ -83,7 +88,7 @@ static bool detect(hl_source *source, const char *path, const char *forced,
         if (want >= HL_RECORD_LIMIT && !all && !whole_lines)
             return hl_fail(err, HL_ERR_INPUT, "line 1 is longer than the limit of %zu MiB",
                            HL_RECORD_LIMIT >> 20);
-        if (all || binary || want >= HL_RECORD_LIMIT)
+        if (is_last_look)
             return refuse(*head, err);
     }
 }
@@ -112,9 +117,11 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
     hl_source *source;
     if (!hl_source_open(path, &source, err))
         return false;
+    if (request->growing)
+        hl_source_expect_more(source);
     const hl_format *format = NULL;
     hl_str head;
-    bool ok = detect(source, path, request->format, &format, &head, err) &&
+    bool ok = detect(source, path, request, &format, &head, err) &&
               format->read(source, head, request, out, err);
     /* The trace of the files before this one may be in `out`, but is not open. */
     *is_runs = out->runs && !out->profile && !(out->trace && out->trace->scaffold);

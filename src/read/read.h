@@ -27,11 +27,18 @@ enum {
     HL_NEED_SUMMARY = 1 << 3, /* The few arguments that `show` looks at. */
     HL_NEED_FRAMES = 1 << 4,  /* What `frames` looks at. */
     HL_NEED_ALL = HL_NEED_ARGS | HL_NEED_MARKS | HL_NEED_FLOWS | HL_NEED_SUMMARY | HL_NEED_FRAMES,
+    /* For viewers, which drop what overlaps on one track: where the format has no tracks of its
+     * own, spread such work over several. */
+    HL_NEED_LANES = 1 << 5,
 };
 
 /* What the command needs, so that readers can skip the rest. */
 typedef struct {
     const char *format; /* Null to detect it. */
+    /* For a file that is of no format, or only looks like folded stacks: a format whose first
+     * record can lie anywhere, or null. */
+    const char *fallback;
+    bool growing; /* The file is still being written, so its last record may be a fragment. */
     hl_kind kind;
     hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
                           profile. */

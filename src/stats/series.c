@@ -5,8 +5,6 @@
 
 #include "stats/quantile.h"
 
-#define SPIKE_DEVIATIONS 5.0
-#define LEAST_SPIKE 0.15
 #define LEAST_WARM_UP 0.03
 #define LEAST_DRIFT 0.05
 #define DRIFT_STEPS 4.0
@@ -78,7 +76,8 @@ void hl_running_median(const double *values, size_t count, double *typical)
     }
 }
 
-hl_spike_rule hl_spike_rule_for(const double *values, const double *typical, size_t count)
+hl_spike_rule hl_spike_rule_for(const double *values, const double *typical, size_t count,
+                                double deviations)
 {
     if (count < FEWEST_FOR_SPIKES)
         return (hl_spike_rule){0, INFINITY};
@@ -90,7 +89,21 @@ hl_spike_rule hl_spike_rule_for(const double *values, const double *typical, siz
     double noise = fmax(percentile(excess, count, 800), 0) / 0.8416;
     free(excess);
     double doubt = 1 + 5 / (double)count; /* Few values say little of the noise. */
-    return (hl_spike_rule){noise, 1 + fmax(SPIKE_DEVIATIONS * noise * doubt, LEAST_SPIKE)};
+    return (hl_spike_rule){noise, 1 + fmax(deviations * noise * doubt, HL_LEAST_SPIKE)};
+}
+
+static double median_of_side(const double *values, size_t count)
+{
+    double side[HL_NEIGHBOURHOOD / 2];
+    return hl_median(memcpy(side, values, count * sizeof *values), count);
+}
+
+double hl_higher_side(const double *values, size_t count, size_t at)
+{
+    size_t before = HL_MIN(at, (size_t)HL_NEIGHBOURHOOD / 2);
+    size_t after = HL_MIN(count - at - 1, (size_t)HL_NEIGHBOURHOOD / 2);
+    return fmax(median_of_side(values + at - before, before),
+                median_of_side(values + at + 1, after));
 }
 
 size_t hl_warm_up_length(const double *values, size_t count, hl_spike_rule rule)

@@ -28,7 +28,14 @@ typedef struct {
     double limit; /* A spike is more than this many times its typical value. Can be infinite. */
 } hl_spike_rule;
 
-hl_spike_rule hl_spike_rule_for(const double *values, const double *typical, size_t count);
+/* The limit lies this many `deviations` up, and at least HL_LEAST_SPIKE. */
+#define HL_LEAST_SPIKE 0.15
+hl_spike_rule hl_spike_rule_for(const double *values, const double *typical, size_t count,
+                                double deviations);
+
+/* The higher of the medians of the half neighbourhoods before and after `at`. A value at the edge
+ * of a noisy step can pass for a spike, but does not stand out from this. */
+double hl_higher_side(const double *values, size_t count, size_t at);
 
 /* How many values at the start are a warm-up: the first would be a spike beside the median of the
  * series, all are above its noise, and they are at most a third of it. */

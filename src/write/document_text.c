@@ -166,7 +166,7 @@ void hl_write_text(const hl_document *document, const hl_page *page, hl_sink *si
         const hl_part *part = &document->parts.at[i];
         if (!hl_part_is_for_people(part))
             continue;
-        if (last && last->kind != HL_PART_HEADING &&
+        if (last && (last->kind != HL_PART_HEADING || part->kind == HL_PART_HEADING) &&
             (part->kind == HL_PART_HEADING || part->table || last->table))
             hl_buf_add_byte(set.out, '\n');
         add_part(&set, part);

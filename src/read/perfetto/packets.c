@@ -221,7 +221,7 @@ static void report(const pf_reader *reader, const char *file, const hl_observer 
             "%s: left out %" PRIu64
             " packets of other data, such as ftrace or stack samples; only track events are read",
             file, reader->other_packets);
-    if (reader->typed_args && (reader->needs & HL_NEED_ARGS))
+    if (reader->typed_args && (reader->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)))
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "%s: left out %" PRIu64
                   " arguments that are messages of their own; only debug annotations are read",

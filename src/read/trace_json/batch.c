@@ -274,7 +274,8 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
             hl_str_eq(member_of(fields->args, HL_S("incomplete")), HL_S("true")))
             event.flags |= HL_SPAN_INCOMPLETE;
     }
-    if (((batch->needs & HL_NEED_ARGS) || summarised || event.kind == HL_EVENT_MARK) &&
+    if (((batch->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)) || summarised ||
+         event.kind == HL_EVENT_MARK) &&
         !pack_args(batch, fields))
         hl_damage_add(&tally->bad_args, offset, text);
     push(batch, event);

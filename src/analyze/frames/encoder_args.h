@@ -1,0 +1,45 @@
+/* encoder_args.h: reads the arguments that model/encoders.h describes. */
+#ifndef HL_ENCODER_ARGS_H
+#define HL_ENCODER_ARGS_H
+
+#include "analyze/frames/frames.h"
+#include "model/encoders.h"
+
+/* Set `trace`, and leave the rest zero. */
+typedef struct {
+    const hl_trace *trace;
+    struct {
+        uint32_t id;
+        hl_encoder_key key;
+    } known[64];
+} hl_encoder_decoder;
+
+typedef struct {
+    uint32_t present;                  /* A bit for each key. */
+    uint64_t numbers[HL_ENCODER_KEYS]; /* 0 unless it is a whole number. */
+    hl_str texts[HL_ENCODER_KEYS];     /* Set only for what is present. */
+} hl_encoder_args;
+
+static inline bool hl_encoder_has(const hl_encoder_args *args, hl_encoder_key key)
+{
+    return args->present >> key & 1;
+}
+
+/* Stops at the first key that is `stop` or later. */
+void hl_encoder_decode(hl_encoder_decoder *decoder, uint32_t list, hl_encoder_key stop,
+                       hl_encoder_args *out);
+
+/* An encoder with the very numbers that its log has. */
+typedef struct {
+    double start_us, us;
+    uint64_t draws, load_kb, store_kb;
+    uint32_t member; /* Its index in the frame. */
+    uint32_t order : 31, is_pass : 1;
+} hl_encoder;
+
+typedef HL_VEC(hl_encoder) hl_encoders;
+
+/* Replaces the contents of `out` with the frame's encoders, by start and then by line. */
+void hl_encoders_of(hl_encoder_decoder *decoder, const hl_trace_frame *frame, hl_encoders *out);
+
+#endif

@@ -1,0 +1,129 @@
+/* Works out each frame's figures, and sums the selected frames by group. */
+#include "analyze/frames/encoder_args.h"
+#include "analyze/frames/steps.h"
+
+typedef struct {
+    hl_frames *frames;
+    uint32_t *row_of; /* By group. */
+    hl_encoder_decoder decoder;
+    hl_encoders encoders;
+} measurer;
+
+#define HL_SORT_NAME sort_in_log_order
+#define HL_SORT_TYPE hl_encoder
+#define HL_SORT_BEFORE(a, b) ((a)->order < (b)->order)
+#include "base/sort_template.h"
+
+#define HL_SORT_NAME sort_rows
+#define HL_SORT_TYPE hl_frame_group
+#define HL_SORT_BEFORE(a, b) ((a)->us > (b)->us)
+#include "base/sort_template.h"
+
+/* Returns the member's row, or null if it is in none. */
+static inline hl_frame_group *count_member(measurer *work, hl_trace_frame *frame,
+                                           const hl_frame_member *member)
+{
+    if (member->group == HL_NONE)
+        return NULL;
+    frame->spans++;
+    frame->sum_us += member->us;
+    if (!frame->selected)
+        return NULL;
+    hl_frames *frames = work->frames;
+    if (work->row_of[member->group] == HL_NONE) {
+        work->row_of[member->group] = (uint32_t)frames->rows.len;
+        HL_PUSH(frames->rows, (hl_frame_group){member->group});
+    }
+    hl_frame_group *row = &frames->rows.at[work->row_of[member->group]];
+    row->count++;
+    row->us += member->us;
+    return row;
+}
+
+static void add_totals(hl_pass_totals *totals, const hl_encoder *encoder)
+{
+    totals->draws += encoder->draws;
+    totals->load_kb += encoder->load_kb;
+    totals->store_kb += encoder->store_kb;
+}
+
+static void measure_encoders(measurer *work, hl_trace_frame *frame)
+{
+    hl_encoders_of(&work->decoder, frame, &work->encoders);
+    hl_encoder *encoders = work->encoders.at;
+    size_t count = work->encoders.len;
+    if (count == 0)
+        return;
+    double end = encoders[0].start_us;
+    for (size_t i = 0; i < count; i++) {
+        frame->idle_us += HL_MAX(encoders[i].start_us, end) - end;
+        end = HL_MAX(encoders[i].start_us + encoders[i].us, end);
+    }
+    frame->span_us = end - encoders[0].start_us;
+
+    sort_in_log_order(encoders, count);
+    for (size_t i = 0; i < count; i++) {
+        hl_frame_member *member = &frame->members[encoders[i].member];
+        member->us = encoders[i].us;
+        if (member->group == HL_NONE)
+            continue;
+        hl_frame_group *row = count_member(work, frame, member);
+        frame->passes += encoders[i].is_pass;
+        add_totals(&frame->totals, &encoders[i]);
+        if (row)
+            add_totals(&row->totals, &encoders[i]);
+    }
+}
+
+/* The union of stretches of time that come in order of their starts. */
+typedef struct {
+    int64_t end, length;
+} coverage;
+
+static void cover(coverage *covered, int64_t start, int64_t end)
+{
+    covered->length += HL_MAX(end - HL_MAX(start, covered->end), 0);
+    covered->end = HL_MAX(covered->end, end);
+}
+
+static void measure_spans(measurer *work, hl_trace_frame *frame)
+{
+    coverage busy = {INT64_MIN, 0};
+    coverage gpu = busy;
+    for (size_t i = 0; i < frame->member_count; i++) {
+        const hl_span *span = frame->members[i].span;
+        cover(&busy, span->start, hl_member_end(frame, span));
+        if (span->flags & HL_SPAN_GPU_WORK)
+            cover(&gpu, span->start, hl_span_end(span));
+        count_member(work, frame, &frame->members[i]);
+    }
+    int64_t length = HL_MAX(frame->end, busy.end) - frame->start;
+    frame->span_us = (double)length / 1000;
+    frame->idle_us = (double)HL_MAX(length - busy.length, 0) / 1000;
+    frame->gpu_us = (double)gpu.length / 1000;
+}
+
+static void measure_present(measurer *work, hl_trace_frame *frame)
+{
+    for (size_t i = 0; i < frame->member_count; i++)
+        count_member(work, frame, &frame->members[i]);
+    frame->spans = 1;
+    frame->sum_us = frame->span_us = (double)frame->span->duration / 1000;
+}
+
+void hl_frames_measure(hl_frames *frames)
+{
+    measurer work = {frames, hl_alloc_ids(hl_strings_count(&frames->groups.names)),
+                     .decoder = {frames->trace}};
+    for (size_t i = 0; i < frames->all.len; i++) {
+        if (frames->kind == HL_FRAMES_OF_ENCODERS)
+            measure_encoders(&work, &frames->all.at[i]);
+        else if (frames->kind == HL_FRAMES_OF_SPANS)
+            measure_spans(&work, &frames->all.at[i]);
+        else
+            measure_present(&work, &frames->all.at[i]);
+    }
+    sort_rows(frames->rows.at, frames->rows.len);
+    free(work.row_of);
+    free(work.encoders.at);
+}

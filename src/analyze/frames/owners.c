@@ -1,0 +1,213 @@
+/* Decides which frame each span belongs to.
+ *
+ * A span belongs to the frame that it starts in. If a process's frames follow each other on one
+ * track, they own the work of all its threads; otherwise each owns only its thread's. GPU work
+ * belongs to the frame that launched it, whenever it runs. */
+#include "analyze/frames/steps.h"
+
+#define UNDECIDED (HL_NONE - 1)
+
+/* Frames that do not overlap, by start. */
+typedef struct {
+    hl_ids ids;
+    size_t last_found;
+} frame_list;
+
+typedef struct {
+    const hl_frames *frames;
+    const hl_trace *trace;
+    frame_list *of_track;
+    frame_list **of_process; /* Null unless its frames own all its threads. */
+    uint32_t **owners;
+    size_t undecided, launched;
+} ownership;
+
+static uint32_t frame_at(const ownership *work, frame_list *list, int64_t time)
+{
+    const hl_trace_frame *all = work->frames->all.at;
+    const uint32_t *ids = list->ids.at;
+    if (list->ids.len == 0 || time < all[ids[0]].start)
+        return HL_NONE;
+    /* Times mostly come in order, so the search starts around the last answer. */
+    size_t low = all[ids[list->last_found]].start <= time ? list->last_found : 0;
+    size_t high = low + 1;
+    for (size_t step = 1; high < list->ids.len && all[ids[high]].start <= time; step *= 2) {
+        low = high;
+        high = HL_MIN(high + step, list->ids.len);
+    }
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(all[ids[middle]].start <= time ? &low : &high) = middle;
+    }
+    list->last_found = low;
+    return time < all[ids[low]].end ? ids[low] : HL_NONE;
+}
+
+static frame_list *list_for(const ownership *work, uint32_t track)
+{
+    frame_list *shared = work->of_process[work->trace->tracks.at[track].process];
+    return shared ? shared : &work->of_track[track];
+}
+
+static bool has_overlaps(const hl_frames *frames, const hl_ids *ids)
+{
+    for (size_t i = 1; i < ids->len; i++)
+        if (frames->all.at[ids->at[i]].start < frames->all.at[ids->at[i - 1]].end)
+            return true;
+    return false;
+}
+
+static void list_frames(ownership *work)
+{
+    const hl_frames *frames = work->frames;
+    const hl_trace *trace = work->trace;
+    for (uint32_t i = 0; i < frames->all.len; i++)
+        HL_PUSH(work->of_track[frames->all.at[i].track].ids, i);
+    size_t *tracks_with_frames = HL_NEW(size_t, trace->processes.len);
+    for (size_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        frame_list *list = &work->of_track[t];
+        if (list->ids.len == 0)
+            continue;
+        bool alone = tracks_with_frames[track->process]++ == 0;
+        bool ambiguous = frames->kind == HL_FRAMES_OF_SPANS && has_overlaps(frames, &list->ids);
+        work->of_process[track->process] = alone && !ambiguous ? list : NULL;
+    }
+    free(tracks_with_frames);
+}
+
+static void assign_by_time(ownership *work, uint32_t index)
+{
+    const hl_track *track = &work->trace->tracks.at[index];
+    bool of_spans = work->frames->kind == HL_FRAMES_OF_SPANS;
+    bool is_launched = of_spans && track->kind == HL_TRACK_GPU && !work->of_track[index].ids.len;
+    frame_list *list = list_for(work, index);
+    uint32_t *owners = work->owners[index] = hl_alloc_ids(track->spans.len);
+    for (size_t i = 0; i < track->spans.len && track->kind != HL_TRACK_ASYNC; i++) {
+        const hl_span *span = &track->spans.at[i];
+        /* What else lies on a GPU's track is a copy of the CPU's annotations. */
+        if ((span->flags & HL_SPAN_UNTIMED) ||
+            (track->kind == HL_TRACK_GPU && !(span->flags & HL_SPAN_GPU_WORK)))
+            continue;
+        if (is_launched) {
+            owners[i] = UNDECIDED;
+            work->undecided++;
+            continue;
+        }
+        uint32_t owner = frame_at(work, list, span->start);
+        const hl_trace_frame *frame =
+            of_spans && owner != HL_NONE ? &work->frames->all.at[owner] : NULL;
+        bool holds_frame = frame && frame->track == index && span <= frame->span;
+        owners[i] = holds_frame ? HL_NONE : owner;
+    }
+}
+
+static void decide(ownership *work, uint32_t *owner, uint32_t frame)
+{
+    *owner = frame;
+    work->undecided--;
+    work->launched++;
+}
+
+static void follow_flows(ownership *work)
+{
+    const hl_trace *trace = work->trace;
+    for (size_t i = 0; i < trace->flows.len; i++) {
+        const hl_flow_point *from = &trace->flow_points.at[trace->flows.at[i].from];
+        const hl_flow_point *to = &trace->flow_points.at[trace->flows.at[i].to];
+        uint32_t *owner = &work->owners[to->track][to->span];
+        if (*owner == UNDECIDED && trace->tracks.at[from->track].kind != HL_TRACK_GPU)
+            decide(work, owner, frame_at(work, list_for(work, from->track), from->time));
+    }
+}
+
+static bool correlation_of(const hl_trace *trace, const hl_span *span, uint64_t *out)
+{
+    hl_arg arg;
+    if (!hl_span_find_arg(trace, span, HL_S("correlation"), &arg) || arg.kind != HL_ARG_INT)
+        return false;
+    *out = (uint64_t)arg.integer;
+    return true;
+}
+
+/* Ids are a process's own, but PyTorch puts the GPU's tracks in another process. So each launch is
+ * known within its process, and failing that within its file. */
+static void follow_correlations(ownership *work)
+{
+    const hl_trace *trace = work->trace;
+    hl_map launches = {0};
+    for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
+        for (uint32_t t = 0; t < trace->tracks.len; t++) {
+            const hl_track *track = &trace->tracks.at[t];
+            if (track->kind != (on_gpu ? HL_TRACK_GPU : HL_TRACK_THREAD))
+                continue;
+            uint64_t process = hl_pair(0, track->process);
+            uint64_t file = hl_pair(1, trace->processes.at[track->process].input);
+            for (size_t i = 0; i < track->spans.len; i++) {
+                uint32_t *owner = &work->owners[t][i];
+                uint64_t id;
+                if ((on_gpu && *owner != UNDECIDED) ||
+                    !correlation_of(trace, &track->spans.at[i], &id))
+                    continue;
+                /* The map holds a frame plus one, which makes HL_NONE 0. */
+                if (!on_gpu) {
+                    hl_map_intern(&launches, id, process, *owner + 1U);
+                    hl_map_intern(&launches, id, file, *owner + 1U);
+                    continue;
+                }
+                uint32_t found = hl_map_get(&launches, id, process);
+                found = found == HL_NONE ? hl_map_get(&launches, id, file) : found;
+                if (found != HL_NONE)
+                    decide(work, owner, found - 1U);
+            }
+        }
+    }
+    hl_map_free(&launches);
+}
+
+/* In a trace that shows launches, work without one was launched before the recording. In one that
+ * shows none, time is all there is to go by. */
+static void settle_the_rest(ownership *work, const hl_observer *observer)
+{
+    const hl_trace *trace = work->trace;
+    frame_list **of_input = HL_NEW(frame_list *, trace->inputs.len);
+    for (size_t p = trace->processes.len; p-- && !work->launched;)
+        if (work->of_process[p])
+            of_input[trace->processes.at[p].input] = work->of_process[p];
+    for (size_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        frame_list *list = of_input[trace->processes.at[track->process].input];
+        if (list && work->of_process[track->process])
+            list = work->of_process[track->process];
+        for (size_t i = 0; i < track->spans.len; i++)
+            if (work->owners[t][i] == UNDECIDED)
+                work->owners[t][i] =
+                    list ? frame_at(work, list, track->spans.at[i].start) : HL_NONE;
+    }
+    free((void *)of_input);
+    hl_notify(observer, HL_NOTICE_CHOICE, "GPU spans whose launch is not in the trace, %s: %zu",
+              work->launched ? "which are in no frame" : "which go by when they start",
+              work->undecided);
+}
+
+uint32_t **hl_frames_owners(const hl_frames *frames, const hl_observer *observer)
+{
+    const hl_trace *trace = frames->trace;
+    ownership work = {frames, trace, HL_NEW(frame_list, trace->tracks.len),
+                      HL_NEW(frame_list *, trace->processes.len),
+                      HL_NEW(uint32_t *, trace->tracks.len)};
+    list_frames(&work);
+    for (uint32_t t = 0; t < trace->tracks.len; t++)
+        assign_by_time(&work, t);
+    if (work.undecided)
+        follow_flows(&work);
+    if (work.undecided)
+        follow_correlations(&work);
+    if (work.undecided)
+        settle_the_rest(&work, observer);
+    for (size_t t = 0; t < trace->tracks.len; t++)
+        free(work.of_track[t].ids.at);
+    free(work.of_track);
+    free((void *)work.of_process);
+    return work.owners;
+}
