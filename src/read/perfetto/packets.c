@@ -228,6 +228,14 @@ static void report(const pf_reader *reader, const char *file, const hl_observer 
                   file, reader->typed_args);
 }
 
+/* A file that only describes tracks is an empty trace, unless there is more to it. */
+static bool is_usable(const pf_reader *reader)
+{
+    return reader->events ||
+           (reader->tracks.len && !reader->other_packets && !reader->broken.count &&
+            !reader->malformed.count && !reader->orphaned.count);
+}
+
 static bool refuse(const pf_reader *reader, hl_error *err)
 {
     const hl_damage *faults[] = {&reader->orphaned, &reader->malformed, &reader->broken};
@@ -282,7 +290,7 @@ static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request 
     hl_tuning tuning = request->tuning;
     tuning.threads = HL_MIN(tuning.threads, 2);
     bool ok = hl_blocks_read(source, &steps, &reader, &tuning, request->observer, err) &&
-              (reader.events || refuse(&reader, err));
+              (is_usable(&reader) || refuse(&reader, err));
     if (ok) {
         pf_finish(&reader);
         report(&reader, file, request->observer);

@@ -1,0 +1,137 @@
+"""The timeline of an Nsight Systems export."""
+
+import sqlite3
+from contextlib import closing
+from decimal import Decimal
+
+import pytest
+from support import DATA, EXAMPLES, fold, rows_by_name, run, run_json, unpacked
+from trace_events import loads
+
+REPORT = DATA / "nsight-gpu.sqlite.gz"
+THREAD = 1 << 48 | 787 << 24 | 787
+
+
+def edited(tmp_path, script, source=REPORT):
+    path = tmp_path / "edited.sqlite"
+    path.write_bytes(unpacked(source))
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+    return path
+
+
+def events_in(path):
+    return loads(run("convert", path, "--to", "json").stdout)["traceEvents"]
+
+
+def test_totals():
+    rows = rows_by_name(run_json("top", REPORT, "--by", "category", "--strict"))
+    counts = {"kernel": 1940, "gpu_memcpy": 70, "gpu_memset": 300, "cuda_runtime": 4741, "nvtx": 40}
+    assert {name: row["count"] for name, row in rows.items()} == counts
+    assert rows["kernel"]["sum"] == Decimal("78224.587")
+    step = rows_by_name(run_json("top", REPORT, "--time", "..34341886ns"))["step"]
+    assert (step["count"], step["total"]) == (1, Decimal("15392.6"))
+
+
+def test_kernels_and_their_launches_agree_with_sql(tmp_path):
+    with closing(sqlite3.connect(edited(tmp_path, ""))) as db:
+        wanted = db.execute(
+            "SELECT k.start, value, gridX, gridY, blockX, registersPerThread, r.start,"
+            " r.globalTid & 0xffffff FROM CUPTI_ACTIVITY_KIND_KERNEL k"
+            " JOIN StringIds ON id = demangledName"
+            " JOIN CUPTI_ACTIVITY_KIND_RUNTIME r USING (correlationId)"
+        ).fetchall()
+    events = events_in(REPORT)
+    starts = {e["id"]: e for e in events if e["ph"] == "s"}
+    launches = {e["ts"]: starts[e["id"]] for e in events if e["ph"] == "f"}
+    found = [
+        (
+            *(e["ts"] * 1000, e["name"], *e["args"]["grid"][:2], e["args"]["block"][0]),
+            *(e["args"]["registers per thread"], launches[e["ts"]]["ts"] * 1000),
+            launches[e["ts"]]["tid"],
+        )
+        for e in events
+        if e.get("cat") == "kernel"
+    ]
+    assert sorted(found) == sorted(wanted)
+
+
+def test_processes_have_their_own_streams_devices_and_correlations(tmp_path):
+    script = "INSERT INTO TARGET_INFO_CUDA_DEVICE VALUES (3, 0, 789);"
+    for table, owner in [("MEMSET", "globalPid"), ("RUNTIME", "globalTid")]:
+        for more in (1, 2):
+            script += f"""
+                CREATE TEMP TABLE copied AS SELECT * FROM CUPTI_ACTIVITY_KIND_{table}
+                    WHERE correlationId = 1212 LIMIT 1;
+                UPDATE copied SET {owner} = {owner} + ({more} << 24), start = start + {more};
+                INSERT INTO CUPTI_ACTIVITY_KIND_{table} SELECT * FROM copied; DROP TABLE copied;"""
+    events = events_in(edited(tmp_path, script))
+    starts = {e["id"]: e["pid"] for e in events if e["ph"] == "s"}
+    assert {(starts[e["id"]], e["pid"], e["tid"]) for e in events if e["ph"] == "f"} == {
+        (787, "GPU 0", 7),
+        (788, "GPU 0", "stream 7 of process 788"),
+        (789, "GPU 3", 7),
+    }
+
+
+def test_nvtx_graphs_and_os_calls(tmp_path):
+    path = edited(
+        tmp_path,
+        f"""
+        DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME; DELETE FROM NVTX_EVENTS WHERE eventType != 75;
+        DROP TABLE CUPTI_ACTIVITY_KIND_KERNEL; DROP TABLE CUPTI_ACTIVITY_KIND_MEMCPY;
+        DROP TABLE CUPTI_ACTIVITY_KIND_MEMSET;
+        INSERT INTO StringIds VALUES (9000, 'poll');
+        INSERT INTO NVTX_EVENTS (start, end, eventType, text, textId, domainId, int64Value) VALUES
+            (0, 5000, 60, 'free', NULL, 0, NULL),
+            (1000, 9000, 59, NULL, 9000, 1, -2),
+            (2000, NULL, 34, 'mark', NULL, 0, NULL),
+            (9000, NULL, 59, 'open', NULL, 0, NULL),
+            (7000, 6000, 59, 'backwards', NULL, 0, NULL);
+        UPDATE NVTX_EVENTS SET globalTid = {THREAD};
+        CREATE TABLE OSRT_API (START, END, GLOBALTID, NAMEID);
+        INSERT INTO OSRT_API VALUES (3000, 4000, {THREAD}, 9000);
+        CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, end, deviceId, streamId, graphId);
+        INSERT INTO CUPTI_ACTIVITY_KIND_GRAPH_TRACE VALUES (1000, 3000, 0, 7, 2);
+        """,
+    )
+    events = [e for e in events_in(path) if e["ph"] != "M"]
+    assert sorted((e["ts"], e["ph"], e["name"], e["cat"]) for e in events) == [
+        (0, "b", "free", "nvtx"),
+        (1, "X", "CUDA graph 2", "gpu_graph"),
+        (1, "X", "poll", "nvtx"),
+        (2, "i", "mark", "nvtx"),
+        (3, "X", "poll", "os_runtime"),
+        (5, "e", "free", "nvtx"),
+        (9, "B", "open", "nvtx"),
+    ]
+    assert {"domain": "CCCL", "payload": -2} in [e["args"] for e in events]
+    assert run_json("show", path)["gpu_devices"][0]["busy_us"] == 2
+    assert "start and end: 1, the first in NVTX_EVENTS" in run("top", path).stderr
+
+
+def test_times_before_the_session_survive_protobuf(tmp_path):
+    path = edited(tmp_path, "UPDATE NVTX_EVENTS SET start = -5 WHERE start = 18949286")
+    assert "5 ns later" in run("convert", path, "-o", tmp_path / "t.pftrace").stderr
+    assert run_json("top", tmp_path / "t.pftrace") == run_json("top", path)
+
+
+def test_fold_asks_before_it_takes_the_timeline(tmp_path):
+    assert "--kind trace" in run("fold", REPORT, "-o", tmp_path / "out", status=1).stderr
+    assert not list(tmp_path.iterdir())
+    assert any("step;" in stack for stack in fold(REPORT, "--kind", "trace"))
+
+
+@pytest.mark.parametrize(("flags", "kind"), [([], "profile"), (["--kind", "trace"], "trace")])
+def test_a_report_with_both(tmp_path, flags, kind):
+    script = (
+        "DROP TABLE IF EXISTS OSRT_API; CREATE TABLE OSRT_API (start, end);"
+        "INSERT INTO OSRT_API VALUES (1, 2)"
+    )
+    path = edited(tmp_path, script, EXAMPLES / "nsight-samples.sqlite")
+    assert run_json("show", path, *flags)["kind"] == kind
+
+
+def test_a_report_with_no_timeline(tmp_path):
+    path = edited(tmp_path, "DROP TABLE IF EXISTS OSRT_API", EXAMPLES / "nsight-samples.sqlite")
+    assert "no timeline" in run("top", path, "--kind", "trace", status=1).stderr
