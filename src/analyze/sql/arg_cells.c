@@ -78,7 +78,7 @@ static void flatten(hl_sql_row *row, hl_arg entry, levels *open)
     path->len = 0;
     hl_buf_add(path, entry.key);
     for (hl_args rest = entry.inside;; hl_args_step(&rest, &entry)) {
-        if (entry.kind == HL_ARG_END) {
+        if (entry.kind == HL_ARG_END && open->len) {
             open->len--;
         } else {
             if (open->len)
