@@ -78,3 +78,17 @@ def test_a_million_frames_deep():
     assert rows_by_name(run_json("top", stdin=text))["f"]["total"] == 3
     assert run("flame", stdin=text).stdout.endswith("</svg>\n")
     assert "Hottest path" in run("show", stdin=text).stdout
+
+
+def test_files_joined_with_their_byte_order_marks():
+    assert fold("--strict", stdin="\ufeffa;b 1\n\ufeff# note 5\n\ufeffa;b 2\n") == {"a;b": 3}
+
+
+def test_zeros_left_by_a_crash_are_damage():
+    done = run("fold", stdin="a;b 3\na;\0\0\0\0c 4\na;d 1\n")
+    assert done.stdout == "a;b 3\na;d 1\n"
+    assert "line 2" in done.stderr
+
+
+def test_leaves_may_all_end_in_a_colon():
+    assert fold(stdin="main;initWithFrame: 3\n") == {"main;initWithFrame:": 3}

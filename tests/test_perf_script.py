@@ -182,3 +182,23 @@ def test_task_events_are_no_samples_where_there_is_no_time():
     text += "app   700       1000 cycles: \n\t10 f (/a)\n\n" * 3
     top = run_json("top", "--strict", stdin=text)
     assert (top["metric"], top["total"]) == ("cycles", 3000)
+
+
+def test_files_joined_with_their_byte_order_marks():
+    assert fold("--strict", stdin=("\ufeff" + SAMPLE) * 3) == fold(stdin=SAMPLE * 3)
+
+
+def test_frames_parted_from_their_headers_are_damage_and_no_samples():
+    done = run("top", "--json", stdin=(SAMPLE * 3).replace("\n", "\n\n"))
+    assert "no part of a sample: 18" in done.stderr and "--metric" not in done.stderr
+
+
+def test_a_line_of_open_modules_takes_linear_time():
+    text = "a 1 1.000000: 1 cycles:  10 f" + " (/)x" * 1_000_000 + "\n"
+    assert run_json("top", stdin=text)["samples"] == 1
+
+
+def test_a_metric_can_be_chosen_by_its_unit():
+    text = "a 1 1.000000: cycles:\n\t10 f (/a)\n\na 1 1.000000: 7 cycles:\n\t10 f (/a)\n\n"
+    assert "cycles (count)" in run("fold", stdin=text).stderr
+    assert fold("--metric", "cycles (count)", stdin=text) == {"a;f": 7}

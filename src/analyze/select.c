@@ -13,6 +13,14 @@ static const char *list_metrics(const hl_profile *profile, uint32_t except, hl_b
     return hl_buf_cstr(list);
 }
 
+/* Whether `wanted` is "NAME (UNIT)" as the list has it, which tells apart metrics of one name. */
+static bool names_with_unit(const hl_profile *profile, const hl_metric *metric, hl_str wanted)
+{
+    return hl_str_take(&wanted, hl_profile_text(profile, metric->name)) &&
+           hl_str_take(&wanted, HL_S(" (")) && hl_str_take_end(&wanted, HL_S(")")) &&
+           hl_str_eq(wanted, hl_profile_text(profile, metric->unit));
+}
+
 /* Counts the metrics whose name is `wanted`, or `with_modifiers` starts with it. */
 static size_t count_named(const hl_profile *profile, hl_str wanted, bool with_modifiers,
                           uint32_t *first)
@@ -20,8 +28,9 @@ static size_t count_named(const hl_profile *profile, hl_str wanted, bool with_mo
     size_t matches = 0;
     for (size_t i = profile->metrics.len; i-- > 0;) {
         hl_str rest = hl_profile_text(profile, profile->metrics.at[i].name);
-        if (hl_str_take(&rest, wanted) &&
-            (with_modifiers ? rest.len && strchr(":/", rest.ptr[0]) : rest.len == 0)) {
+        bool named = hl_str_take(&rest, wanted) &&
+                     (with_modifiers ? rest.len && strchr(":/", rest.ptr[0]) : rest.len == 0);
+        if (named || names_with_unit(profile, &profile->metrics.at[i], wanted)) {
             *first = (uint32_t)i;
             matches++;
         }

@@ -32,7 +32,7 @@ typedef struct {
     HL_VEC(piece) pieces;
     hl_str last_stack;
     hl_ids path, path_ends; /* The frames of `last_stack`, and where each ends. */
-    bool has_single_column;
+    bool has_single_column, block_has_zeros;
     hl_damage damage;
 } folded_worker;
 
@@ -57,17 +57,19 @@ static census take_census(hl_str head)
     census seen = {0};
     hl_str line;
     while (hl_str_split(&head, '\n', &line)) {
-        line = hl_str_trim_end(line);
+        line = hl_str_trim_end(hl_without_bom(line));
         hl_fixed weight;
         if (line.len == 0 || hl_is_comment(hl_str_trim_start(line)))
             continue;
         seen.lines++;
         /* "]: 12" closes a bpftrace map entry, and an indented number a DTrace stack. */
-        if (!take_weight(&line, &weight) || line.len == 0 || hl_str_ends(line, HL_S(":")) ||
+        bool nested = hl_str_find_byte(line, ';') != HL_NOWHERE;
+        if (!take_weight(&line, &weight) || line.len == 0 ||
+            hl_str_ends(line, nested ? HL_S("]:") : HL_S(":")) ||
             hl_str_find_byte(line, '\0') != HL_NOWHERE)
             continue;
         seen.stacks++;
-        seen.nested += hl_str_find_byte(line, ';') != HL_NOWHERE;
+        seen.nested += nested;
         seen.with_two_columns += take_weight(&line, &weight);
     }
     return seen;
@@ -165,12 +167,14 @@ static uint32_t stack_id(folded_worker *worker, hl_str stack)
 
 static void parse_line(folded_worker *worker, hl_str line, size_t index)
 {
-    line = hl_str_trim_end(line);
+    line = hl_str_trim_end(hl_without_bom(line));
     if (line.len == 0 || hl_is_comment(hl_str_trim_start(line)))
         return;
     hl_str stack = line;
     hl_fixed weight;
-    if (!take_weight(&stack, &weight)) {
+    /* A crash can leave zeros in place of a file's blocks, joining the halves of two lines. */
+    bool has_hole = worker->block_has_zeros && hl_str_find_byte(line, '\0') != HL_NOWHERE;
+    if (has_hole || !take_weight(&stack, &weight)) {
         hl_damage_add(&worker->damage, index + 1, line);
         return;
     }
@@ -191,6 +195,7 @@ static void parse(void *context, const hl_block *block)
 {
     folded_worker *worker = context;
     worker->last_stack = HL_S("");
+    worker->block_has_zeros = hl_str_find_byte(block->text, '\0') != HL_NOWHERE;
     hl_lines_split(&worker->lines, block->text, worker->reader->request->tuning.scanner);
     for (size_t i = 0; i < worker->lines.ends.len; i++)
         parse_line(worker, hl_lines_get(&worker->lines, i), i);
@@ -263,7 +268,7 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
         hl_notify(request->observer, HL_NOTICE_DAMAGE, "%s: it holds no stacks", reader.name);
         reader.has_single_column = true;
     }
-    hl_damage_report(&reader.damage, reader.name, "skipped lines that do not end in a weight",
+    hl_damage_report(&reader.damage, reader.name, "skipped lines that are not a stack and a weight",
                      request->observer);
     out->damaged = reader.damage.count;
     return !reader.both_ways || keep_right_reading(&reader, out, err);

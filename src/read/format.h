@@ -32,6 +32,13 @@ extern const hl_format hl_format_perf_script;
 extern const hl_format hl_format_perfetto;
 extern const hl_format hl_format_trace_json;
 
+/* A file that was joined from several has a byte-order mark where each part begins. */
+static inline hl_str hl_without_bom(hl_str line)
+{
+    hl_str_take(&line, HL_S("\xef\xbb\xbf"));
+    return line;
+}
+
 /* Whether a trimmed line is "#" or begins "# ". A thread or frame may begin with "#1". */
 static inline bool hl_is_comment(hl_str line)
 {

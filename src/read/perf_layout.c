@@ -75,7 +75,7 @@ static void survey_frame(survey *seen, const hl_perf_frame *frame)
 {
     if (seen->waiting.len && !seen->in_chain)
         count_header(&seen->votes[HL_PERF_CHAINS], &seen->header);
-    else if (!seen->in_chain)
+    else if (!seen->in_chain && !seen->votes[HL_PERF_CHAINS].with_time) /* Else it is astray. */
         seen->votes[HL_PERF_BARE_CHAINS].records++;
     count_frame(&seen->votes[HL_PERF_CHAINS], frame);
     count_frame(&seen->votes[HL_PERF_BARE_CHAINS], frame);
@@ -133,7 +133,7 @@ bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
     hl_perf_shape best = HL_PERF_CHAINS;
     hl_str line;
     while (seen.votes[best].records < ENOUGH_RECORDS && hl_str_split(&head, '\n', &line)) {
-        survey_line(&seen, line);
+        survey_line(&seen, hl_without_bom(line));
         if (head.len == 0)
             survey_line(&seen, HL_S(""));
         for (hl_perf_shape shape = 0; shape < (hl_perf_shape)SHAPES; shape++)

@@ -268,15 +268,17 @@ static hl_str without_trailers(hl_str frame)
 {
     if (find_module(frame) != HL_NOWHERE)
         return frame;
+    bool may_close = true; /* One search that fails settles it for the rest of the line. */
     for (size_t at = 0; at + 2 < frame.len; at++) {
         if (frame.ptr[at] != ' ')
             continue;
         hl_str rest = hl_str_from(frame, at);
-        size_t close = hl_str_starts(rest, HL_S(" (/")) || hl_str_starts(rest, HL_S(" (["))
-                           ? hl_str_find(rest, HL_S(") "))
-                           : HL_NOWHERE;
-        if (close != HL_NOWHERE)
-            return hl_str_slice(frame, 0, at + close + 1);
+        if (may_close && (hl_str_starts(rest, HL_S(" (/")) || hl_str_starts(rest, HL_S(" ([")))) {
+            size_t close = hl_str_find(rest, HL_S(") "));
+            if (close != HL_NOWHERE)
+                return hl_str_slice(frame, 0, at + close + 1);
+            may_close = false;
+        }
         for (size_t i = 0; i < HL_COUNT(trailers); i++)
             if (hl_str_starts(rest, hl_str_of(trailers[i])))
                 return hl_str_slice(frame, 0, at);

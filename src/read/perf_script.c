@@ -347,7 +347,7 @@ static void parse(void *context, const hl_block *block)
             hl_str_trim_end(line).len)
             i = parse_frame_line(worker, line, i);
         else
-            i = parse_other_line(worker, line, i);
+            i = parse_other_line(worker, hl_without_bom(line), i);
     }
     check_last_record(worker);
     end_record(worker, block->last);
