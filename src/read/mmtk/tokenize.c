@@ -190,7 +190,7 @@ static hl_mmtk_finding take_line(log_worker *worker, hl_str line, size_t index, 
     if (hl_lines_is_unterminated(&worker->lines, index))
         return HL_MMTK_CUT_LINE;
     record.line = (uint32_t)index + 1;
-    if (is_usable(finding))
+    if (count >= FIXED_COLUMNS && is_usable(finding))
         keep_record(worker, record, line, columns);
     return finding;
 }
