@@ -5,7 +5,6 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/frame_columns.h"
-#include "stats/quantile.h"
 
 enum { MOST_LINES_ABOVE_HEADER = 200, NS_PER_MS = 1000000 };
 
