@@ -43,7 +43,7 @@ bool hl_proto_fixed(hl_proto *proto, size_t size, uint64_t *out)
     return true;
 }
 
-bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
+bool hl_proto_next_slowly(hl_proto *proto, hl_proto_field *out)
 {
     *out = (hl_proto_field){0};
     uint64_t tag;

@@ -46,9 +46,32 @@ static inline bool hl_proto_varint(hl_proto *proto, uint64_t *out)
 
 bool hl_proto_fixed(hl_proto *proto, size_t size, uint64_t *out);
 
+bool hl_proto_next_slowly(hl_proto *proto, hl_proto_field *out);
+
 /* Takes a field. False at the end, or at a fault, which `state` then names. A field that is cut
  * short inside its content still gives its tag, its length, and the bytes that are there. */
-bool hl_proto_next(hl_proto *proto, hl_proto_field *out);
+static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
+{
+    /* Most fields have a tag of one byte, and a number or a length of one more. */
+    const char *at = proto->at;
+    if (at == proto->end) {
+        *out = (hl_proto_field){0};
+        return false;
+    }
+    size_t left = (size_t)(proto->end - at);
+    if (left < 2 || ((at[0] | at[1]) & 0x80) || at[0] < 8)
+        return hl_proto_next_slowly(proto, out);
+    uint32_t tag = (unsigned char)at[0];
+    size_t value = (unsigned char)at[1];
+    if ((tag & 7) == HL_WIRE_VARINT)
+        *out = (hl_proto_field){tag, value, {at + 1, 1}};
+    else if ((tag & 7) == HL_WIRE_BYTES && value <= left - 2)
+        *out = (hl_proto_field){tag, value, {at + 2, value}};
+    else
+        return hl_proto_next_slowly(proto, out);
+    proto->at = out->bytes.ptr + out->bytes.len;
+    return true;
+}
 
 /* Takes fields up to and including the next with this tag. */
 bool hl_proto_find(hl_proto *proto, uint32_t tag, hl_proto_field *out);

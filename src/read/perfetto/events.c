@@ -118,6 +118,25 @@ static bool scan_event(pf_reader *reader, pf_event *event)
     return proto.state == HL_PROTO_SOUND;
 }
 
+static uint32_t role_of(pf_reader *reader, const pf_event *event)
+{
+    const hl_trace *trace = reader->trace;
+    uint32_t role = hl_map_get(&reader->roles, event->name, event->category);
+    if (role != HL_NONE)
+        return role;
+    role = hl_gpu_role(hl_trace_text(trace, event->category), hl_trace_text(trace, event->name));
+    return hl_map_intern(&reader->roles, event->name, event->category, role);
+}
+
+/* `show` looks at the arguments of copies, and at those of MMTk's events, which have no category.
+ */
+static bool needs_details(pf_reader *reader, const pf_event *event)
+{
+    if (reader->needs != HL_NEED_SUMMARY)
+        return reader->needs != 0;
+    return !event->category || (role_of(reader, event) & (HL_SPAN_COPY | HL_SPAN_COPY_CALL));
+}
+
 static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy)
 {
     hl_proto_field field;
@@ -172,7 +191,8 @@ static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy
         event->track = pf_thread_of(reader, pid, tid == -1 ? pid : tid);
     }
     if (hl_str_starts(legacy->scope, HL_S(HL_PF_NOTE))) {
-        if (reader->needs || hl_str_starts(legacy->scope, HL_S(HL_PF_NOTE "{\"flags\"")))
+        if (needs_details(reader, event) ||
+            hl_str_starts(legacy->scope, HL_S(HL_PF_NOTE "{\"flags\"")))
             event->note = pf_read_note(reader, legacy->scope);
         legacy->scope.len = 0;
     }
@@ -230,7 +250,7 @@ static void put_fields(pf_reader *reader, const pf_event *event, const legacy_ev
 
 static uint32_t store_args(pf_reader *reader, const pf_event *event, const legacy_event *legacy)
 {
-    if (!reader->needs)
+    if (!needs_details(reader, event))
         return 0;
     put_fields(reader, event, legacy);
     hl_proto proto = hl_proto_over(event->message);
@@ -243,12 +263,7 @@ static uint32_t store_args(pf_reader *reader, const pf_event *event, const legac
 
 static uint32_t flags_of(pf_reader *reader, const pf_event *event)
 {
-    hl_trace *trace = reader->trace;
-    uint32_t flags = hl_map_get(&reader->roles, event->name, event->category);
-    if (flags == HL_NONE)
-        flags = hl_map_intern(
-            &reader->roles, event->name, event->category,
-            hl_gpu_role(hl_trace_text(trace, event->category), hl_trace_text(trace, event->name)));
+    uint32_t flags = role_of(reader, event);
     hl_arg noted;
     if (event->note.at && hl_args_find(event->note, HL_S("flags"), &noted) &&
         noted.kind == HL_ARG_INT)

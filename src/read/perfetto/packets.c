@@ -8,11 +8,12 @@
 /* Perfetto itself compresses half a megabyte at a time. */
 #define UNPACKED_LIMIT ((size_t)256 << 20)
 
+/* A message that the packet lacks has a null `ptr`. */
 typedef struct {
-    hl_proto_field time, event, track, interned, defaults, clocks, thread, process, packed;
+    hl_str event, track, interned, defaults, clocks, thread, process, packed;
+    uint64_t time, flags;
     uint32_t sequence, clock;
-    uint64_t flags;
-    bool follows_loss, is_first, has_other_data;
+    bool has_time, follows_loss, is_first, has_other_data, is_zstd;
 } packet;
 
 static bool scan_packet(hl_str message, packet *out)
@@ -22,7 +23,8 @@ static bool scan_packet(hl_str message, packet *out)
     while (hl_proto_next(&proto, &field)) {
         switch (field.tag) {
         case HL_PF_PACKET_TIME:
-            out->time = field;
+            out->time = field.value;
+            out->has_time = true;
             break;
         case HL_PF_PACKET_SEQUENCE:
             out->sequence = (uint32_t)field.value;
@@ -43,29 +45,30 @@ static bool scan_packet(hl_str message, packet *out)
             out->is_first = field.value;
             break;
         case HL_PF_PACKET_EVENT:
-            out->event = field;
+            out->event = field.bytes;
             break;
         case HL_PF_PACKET_TRACK:
-            out->track = field;
+            out->track = field.bytes;
             break;
         case HL_PF_PACKET_INTERNED:
-            out->interned = field;
+            out->interned = field.bytes;
             break;
         case HL_PF_PACKET_DEFAULTS:
-            out->defaults = field;
+            out->defaults = field.bytes;
             break;
         case HL_PF_PACKET_CLOCKS:
-            out->clocks = field;
+            out->clocks = field.bytes;
             break;
         case HL_PF_PACKET_THREAD:
-            out->thread = field;
+            out->thread = field.bytes;
             break;
         case HL_PF_PACKET_PROCESS:
-            out->process = field;
+            out->process = field.bytes;
             break;
         case HL_PF_PACKET_ZLIB:
         case HL_PF_PACKET_ZSTD:
-            out->packed = field;
+            out->packed = field.bytes;
+            out->is_zstd = field.tag == HL_PF_PACKET_ZSTD;
             break;
         case HL_PF_PACKET_FTRACE:
         case HL_PF_PACKET_HEAP_PROFILE:
@@ -89,12 +92,12 @@ static void update_sequence(pf_reader *reader, pf_sequence *sequence, const pack
         pf_clear_state(reader, sequence);
     else if (one->follows_loss)
         sequence->has_state = false;
-    if (one->defaults.tag)
-        pf_read_defaults(sequence, one->defaults.bytes);
-    if (one->interned.tag)
-        pf_read_interned(reader, sequence, one->interned.bytes);
-    if (one->clocks.tag)
-        pf_read_clocks(reader, sequence, one->clocks.bytes);
+    if (one->defaults.ptr)
+        pf_read_defaults(sequence, one->defaults);
+    if (one->interned.ptr)
+        pf_read_interned(reader, sequence, one->interned);
+    if (one->clocks.ptr)
+        pf_read_clocks(reader, sequence, one->clocks);
 }
 
 static bool use_packet(pf_reader *reader, const packet *one)
@@ -103,45 +106,45 @@ static bool use_packet(pf_reader *reader, const packet *one)
     update_sequence(reader, sequence, one);
     reader->other_packets += one->has_other_data;
     if ((one->flags & HL_PF_NEEDS_STATE) && !sequence->has_state) {
-        if (one->event.tag || one->track.tag)
+        if (one->event.ptr || one->track.ptr)
             pf_orphan(reader, "the start of its sequence");
         return true;
     }
     /* Any packet's time moves an incremental clock on, except that of the snapshot that sets it. */
-    pf_event event = {one->event.bytes, .sequence = sequence, .reading = one->time.value};
+    pf_event event = {one->event, .sequence = sequence, .reading = one->time};
     event.clock = one->clock ? one->clock : sequence->clock;
-    event.has_time = one->time.tag && (!one->clocks.tag || one->event.tag) &&
+    event.has_time = one->has_time && (!one->clocks.ptr || one->event.ptr) &&
                      pf_leave_own_clock(reader, sequence, &event.clock, &event.reading);
-    if (one->thread.tag)
-        pf_read_thread(reader, sequence, one->thread.bytes);
-    if (one->process.tag)
-        pf_read_process(reader, one->process.bytes);
-    return (!one->track.tag || pf_read_track(reader, sequence, one->track.bytes)) &&
-           (!one->event.tag || pf_read_event(reader, &event));
+    if (one->thread.ptr)
+        pf_read_thread(reader, sequence, one->thread);
+    if (one->process.ptr)
+        pf_read_process(reader, one->process);
+    return (!one->track.ptr || pf_read_track(reader, sequence, one->track)) &&
+           (!one->event.ptr || pf_read_event(reader, &event));
 }
 
-/* Returns the compressed packets that it holds, for the caller to read. */
-static hl_proto_field read_packet(pf_reader *reader, hl_str message)
+/* Returns whether it holds compressed packets, which the caller then reads. */
+static bool read_packet(pf_reader *reader, hl_str message, packet *one)
 {
-    packet one;
-    memset(&one, 0, sizeof one);
-    if (scan_packet(message, &one) && (one.packed.tag || use_packet(reader, &one)))
-        return one.packed;
+    static const packet empty;
+    *one = empty;
+    if (scan_packet(message, one) && (one->packed.ptr || use_packet(reader, one)))
+        return one->packed.ptr != NULL;
     hl_damage_add(&reader->malformed, reader->offset, HL_S("a field that cannot be used"));
-    return (hl_proto_field){0};
+    return false;
 }
 
-static void read_packed(pf_reader *reader, const hl_proto_field *packed)
+static void read_packed(pf_reader *reader, const packet *outer)
 {
     hl_buf *bytes = &reader->unpacked;
     bytes->len = 0;
-    bool sound = packed->tag == HL_PF_PACKET_ZLIB
-                     ? hl_unpack_zlib(packed->bytes, UNPACKED_LIMIT, bytes)
-                     : hl_unpack_zstd(packed->bytes, UNPACKED_LIMIT, bytes);
+    bool sound = outer->is_zstd ? hl_unpack_zstd(outer->packed, UNPACKED_LIMIT, bytes)
+                                : hl_unpack_zlib(outer->packed, UNPACKED_LIMIT, bytes);
+    packet one;
     hl_proto proto = hl_proto_over(sound ? hl_buf_str(bytes) : HL_S(""));
     hl_proto_field field;
     while (hl_proto_find(&proto, HL_PF_TRACE_PACKET, &field))
-        sound &= !read_packet(reader, field.bytes).tag;
+        sound &= !read_packet(reader, field.bytes, &one);
     if (!sound || proto.state != HL_PROTO_SOUND)
         hl_damage_add(&reader->malformed, reader->offset,
                       HL_S("compressed packets that are corrupt, nested or over 256 MiB"));
@@ -189,9 +192,9 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
             hl_damage_add(&reader->broken, reader->offset, HL_S(""));
             break;
         }
-        hl_proto_field packed = read_packet(reader, field.bytes);
-        if (packed.tag)
-            read_packed(reader, &packed);
+        packet one;
+        if (read_packet(reader, field.bytes, &one))
+            read_packed(reader, &one);
     }
     return true;
 }
