@@ -224,7 +224,8 @@ def test_legacy_events():
         legacy(1, "load", "e", "local_id: 10 tid_override: 8"),
         legacy(1, "tick", "I", "instant_event_scope: SCOPE_GLOBAL"),
     )
-    assert spans_in(data, "--strict") == [("pair", 102000, 2000), ("whole", 101000, 50000)]
+    assert spans_in(data, "--strict") == [("whole", 101000, 50000)]
+    assert [e["ts"] for e in events_in(data, "BE")] == [102, 104]
     others = {e["ph"]: e for e in events_in(data, "beIs")}
     assert (others["b"]["ts"], others["e"]["ts"], others["b"]["id2"]) == (
         105,

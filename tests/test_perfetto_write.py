@@ -19,22 +19,6 @@ def events_in(*sources, **options):
     return loads(run("convert", *sources, "--to", "json", **options).stdout)["traceEvents"]
 
 
-def whole(events):
-    """Makes an X of each B and its E, since the protobuf does not say which a span was."""
-    result, stacks = [], {}
-    for one in events:
-        stack = stacks.setdefault((one.get("pid"), one.get("tid"), one["name"]), [])
-        if one["ph"] == "E":
-            begin = stack.pop()
-            args = {**begin["args"], **one["args"]}
-            begin.update(ph="X", dur=one["ts"] - begin["ts"], args=args)
-            continue
-        result.append(dict(one))
-        if one["ph"] == "B":
-            stack.append(result[-1])
-    return canonical(result)
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_nested_spans_with_any_arguments(tmp_path, seed):
     spans = make_spans(seed)
@@ -46,7 +30,7 @@ def test_nested_spans_with_any_arguments(tmp_path, seed):
     ]
     wanted = [(s.start, s.tid, s.end, s.name, s.cat, s.args) for s in spans]
     assert sorted(found) == sorted(wanted)
-    assert whole(events_in(path, "--strict")) == whole(events_of(spans))
+    assert canonical(events_in(path, "--strict")) == canonical(events_of(spans))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -161,6 +145,11 @@ def test_merged_files_keep_their_processes_apart(tmp_path):
     assert run_json("show", tmp_path / "t.perfetto-trace.gz", "--strict")["tracks"] == 2
 
 
+def test_a_gc_pause_is_still_one(tmp_path):
+    events = [{"name": "GC", "ph": ph, "tid": 0, "ts": ts} for ph, ts in ("B1", "E8")]
+    assert run_json("show", to_perfetto(tmp_path, events))["gc"]["pause_us"] == 7
+
+
 def test_launches_of_an_nsight_report(tmp_path):
     report = DATA / "nsight-gpu.sqlite.gz"
     run("convert", report, "-o", tmp_path / "t.perfetto")
@@ -177,4 +166,4 @@ def test_the_corpus_survives_a_round_trip(row, tmp_path):
     run("convert", source, "-o", path)
     top = ("top", "--top", 0, "--async")
     assert run_json(*top, path) == run_json(*top, source)
-    assert whole(events_in(path)) == whole(events_in(source))
+    assert canonical(events_in(path)) == canonical(events_in(source))

@@ -6,6 +6,7 @@
  * In a TrackDescriptor's description:
  *     id, name     a process's or thread's true identity (null if it has none) and name
  *     lane         "overflow" or "async": the track holds more spans of its parent, a thread
+ *     paired       all of its spans have HL_SPAN_PAIRED
  *     name, key    of a counter: its mark's name, and its series
  *     shift, facts of the file: nanoseconds added to all times to keep them from being negative,
  *                  and hl_trace.facts
@@ -27,7 +28,7 @@
 #include "io/proto.h"
 
 #define HL_PF_NOTE "hotlap "
-#define HL_PF_NOTED_FLAGS (HL_SPAN_INCOMPLETE | HL_SPAN_TALLY)
+#define HL_PF_NOTED_FLAGS (HL_SPAN_PAIRED | HL_SPAN_INCOMPLETE | HL_SPAN_TALLY)
 
 enum { HL_PF_BEGIN = 1, HL_PF_END, HL_PF_INSTANT, HL_PF_COUNTER }; /* TrackEvent.Type */
 enum { HL_PF_CLEARS_STATE = 1, HL_PF_NEEDS_STATE };                /* TracePacket.SequenceFlags */

@@ -391,7 +391,7 @@ bool pf_read_event(pf_reader *reader, pf_event *event)
         if (!add_legacy(reader, event, &legacy))
             return false;
     } else if (event->type == HL_PF_BEGIN) {
-        add_span(reader, event, &legacy, HL_SPAN_BEGIN_EVENT, 0);
+        add_span(reader, event, &legacy, HL_SPAN_UNFINISHED, 0);
     } else if (event->type == HL_PF_END) {
         add_span(reader, event, &legacy, HL_SPAN_END_EVENT, 0);
     } else if (event->type == HL_PF_INSTANT) {

@@ -91,7 +91,7 @@ static void close_span(pf_reader *reader, hl_span *begin, const hl_span *end)
 {
     begin->duration = end->start - begin->start;
     begin->end_args = end->args;
-    begin->flags &= ~(uint32_t)HL_SPAN_BEGIN_EVENT;
+    begin->flags &= ~(uint32_t)HL_SPAN_UNFINISHED;
     for (uint32_t i = 0; i < end->end_args; i++) {
         hl_flow_point *point = &reader->links.at[end->parent + i].point;
         point->time = begin->start;
@@ -116,6 +116,7 @@ static void pair_up(pf_reader *reader, pf_track *track)
             innermost = events[innermost].parent;
             continue;
         }
+        event.flags |= track->paired ? HL_SPAN_PAIRED : 0U;
         event.parent = innermost;
         innermost = event.flags & HL_SPAN_UNFINISHED ? kept : innermost;
         events[kept++] = event;

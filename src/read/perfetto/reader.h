@@ -47,6 +47,7 @@ typedef struct {
     uint32_t parent; /* Or HL_NONE. */
     uint32_t name;
     int64_t pid, tid;
+    bool paired;
     hl_identity id; /* Of the process or thread itself. */
     /* Begins, ends and whole spans. An end's `parent` is its first link, `end_args` their count. */
     HL_VEC(hl_span) events;

@@ -115,6 +115,8 @@ static void apply_note(pf_reader *reader, pf_sequence *sequence, pf_track *track
             track->name = text;
         } else if (hl_str_eq(arg.key, HL_S("key"))) {
             track->key = text;
+        } else if (hl_str_eq(arg.key, HL_S("paired"))) {
+            track->paired = true;
         } else if (hl_str_eq(arg.key, HL_S("lane")) && text) {
             track->kind = hl_str_eq(arg.text, HL_S("async")) ? PF_ASYNC : PF_OVERFLOW;
         } else if (hl_str_eq(arg.key, HL_S("shift")) && arg.kind == HL_ARG_INT) {

@@ -51,9 +51,18 @@ static void describe_process(pw_writer *writer, const hl_identity *pids, size_t 
     pw_close_track(writer);
 }
 
+static bool is_all_paired(const hl_track *track)
+{
+    for (size_t i = 0; i < track->spans.len; i++)
+        if (!(track->spans.at[i].flags & HL_SPAN_PAIRED))
+            return false;
+    return track->spans.len && track->kind != HL_TRACK_ASYNC;
+}
+
 static void describe_thread(pw_writer *writer, const hl_identity *pids, size_t index)
 {
     hl_track track = writer->trace->tracks.at[index];
+    writer->all_paired[index] = is_all_paired(&track);
     track.kind = track.kind == HL_TRACK_ASYNC ? HL_TRACK_THREAD : track.kind;
     bool usable = is_usable(track.tid, 1);
     writer->thread_uuids[index] = pw_open_track(writer, writer->process_uuids[track.process]);
@@ -66,6 +75,8 @@ static void describe_thread(pw_writer *writer, const hl_identity *pids, size_t i
     hl_track_label(writer->trace, &track, &writer->text);
     put_name(writer, HL_PF_THREAD_NAME, track.name, track.tid, usable);
     hl_proto_close(writer->out, content);
+    if (writer->all_paired[index])
+        pw_note_int(writer, "paired", 1);
     pw_close_track(writer);
 }
 
@@ -110,8 +121,11 @@ static void write_begin(pw_writer *writer, uint32_t track, uint64_t uuid, placed
     pw_open_event(writer, span->start, uuid, HL_PF_BEGIN);
     pw_put_label(writer, span->name, span->category);
     pw_put_annotations(writer, span->args);
-    if (span->flags & HL_PF_NOTED_FLAGS)
-        pw_note_int(writer, "flags", span->flags & HL_PF_NOTED_FLAGS);
+    uint32_t flags = span->flags & HL_PF_NOTED_FLAGS;
+    if (writer->all_paired[track] || writer->trace->tracks.at[track].kind == HL_TRACK_ASYNC)
+        flags &= ~(uint32_t)HL_SPAN_PAIRED;
+    if (flags)
+        pw_note_int(writer, "flags", flags);
     pw_note_fields(writer, track, span->args);
     pw_put_flows(writer, placed.flows, false);
     pw_close_event(writer, HL_S(""));
@@ -150,6 +164,8 @@ static uint64_t describe_lane(pw_writer *writer, uint32_t index)
     hl_track_label(writer->trace, track, &writer->text);
     hl_proto_put_text(writer->out, HL_PF_TRACK_NAME, hl_buf_str(&writer->text));
     pw_note_text(writer, "lane", track->kind == HL_TRACK_ASYNC ? HL_S("async") : HL_S("overflow"));
+    if (writer->all_paired[index])
+        pw_note_int(writer, "paired", 1);
     pw_close_track(writer);
     return uuid;
 }
@@ -218,6 +234,7 @@ void hl_write_perfetto(const hl_trace *trace, const hl_observer *observer, hl_si
                   writer.shift);
     writer.process_uuids = HL_NEW(uint64_t, trace->processes.len);
     writer.thread_uuids = HL_NEW(uint64_t, trace->tracks.len);
+    writer.all_paired = HL_NEW(bool, trace->tracks.len);
     writer.name_ids = HL_NEW(uint32_t, hl_strings_count(&trace->strings));
     writer.category_ids = HL_NEW(uint32_t, hl_strings_count(&trace->strings));
 
@@ -229,8 +246,8 @@ void hl_write_perfetto(const hl_trace *trace, const hl_observer *observer, hl_si
     pw_write_marks(&writer);
     pw_write_unbound_flows(&writer);
 
-    void *arrays[] = {writer.process_uuids, writer.thread_uuids, writer.name_ids,
-                      writer.category_ids, writer.attachments.at};
+    void *arrays[] = {writer.process_uuids, writer.thread_uuids,   writer.name_ids,
+                      writer.category_ids,  writer.attachments.at, writer.all_paired};
     for (size_t i = 0; i < HL_COUNT(arrays); i++)
         free(arrays[i]);
     hl_buf_free(&writer.interned);

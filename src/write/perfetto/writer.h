@@ -18,6 +18,7 @@ typedef struct {
     int64_t shift;
     uint64_t last_uuid;
     uint64_t *process_uuids, *thread_uuids; /* An async track has its thread's. */
+    bool *all_paired; /* For each track: its descriptor says so, and its spans need not. */
 
     size_t packet, message; /* The open ones, for hl_proto_close. */
     hl_buf interned;        /* What the open packet defines. */
