@@ -172,8 +172,9 @@ bool hl_blocks_read(hl_source *source, const hl_block_steps *steps, void *reader
         .committing = {0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
         .err = err,
     };
-    hl_threads_run(head.len < tuning->block_size || !steps->parse ? 1 : tuning->threads, run_thread,
-                   &line);
+    /* With nothing to parse, a second thread can still read and unpack ahead. */
+    size_t threads = steps->parse ? tuning->threads : HL_MIN(tuning->threads, 2);
+    hl_threads_run(head.len < tuning->block_size ? 1 : threads, run_thread, &line);
     hl_buf_free(&line.carry);
     return !line.failed;
 }

@@ -130,6 +130,11 @@ bool hl_args_next(hl_args *args, hl_arg *out)
     return out->kind != HL_ARG_END;
 }
 
+bool hl_arg_has_entries(const hl_arg *arg)
+{
+    return hl_arg_nests(arg) && *arg->inside.at != HL_ARG_END;
+}
+
 hl_args hl_args_fields(hl_args args)
 {
     hl_arg first;

@@ -74,6 +74,9 @@ void hl_args_step(hl_args *args, hl_arg *out);
 /* The next entry at this depth, passing over FIELDS. False at the end. */
 bool hl_args_next(hl_args *args, hl_arg *out);
 
+/* Whether it is an object or array that is not empty. */
+bool hl_arg_has_entries(const hl_arg *arg);
+
 /* What the list's FIELDS holds; empty if it has none. */
 hl_args hl_args_fields(hl_args args);
 

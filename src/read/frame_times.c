@@ -25,7 +25,7 @@ typedef struct {
     HL_VEC(frame_row) rows;
 
     /* MangoHud's. */
-    HL_VEC(int64_t) products; /* fps times frametime, which gives the unit away. */
+    int64_t votes_for_us; /* Less those against. fps times frametime is 1,000, or 1,000,000. */
     hl_fixed first_elapsed, last_elapsed;
 } frame_reader;
 
@@ -152,9 +152,8 @@ static void note_mangohud(frame_reader *reader, hl_fixed time)
 {
     hl_fixed value;
     if (number_of(reader, HL_COLUMN_FPS, &value))
-        HL_PUSH(
-            reader->products,
-            (int64_t)HL_MAX(HL_MIN(hl_fixed_to_double(value) * hl_fixed_to_double(time), 1e12), 0));
+        reader->votes_for_us +=
+            hl_fixed_to_double(value) * hl_fixed_to_double(time) > 30000 ? 1 : -1;
     if (number_of(reader, HL_COLUMN_ELAPSED, &value)) {
         reader->first_elapsed = reader->rows.len ? reader->first_elapsed : value;
         reader->last_elapsed = value;
@@ -203,8 +202,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
 /* MangoHud wrote microseconds under the same name until early 2023. */
 static int64_t unit_in_ns(frame_reader *reader, const char *name)
 {
-    if (reader->products.len == 0 ||
-        hl_percentile(reader->products.at, reader->products.len, 500) <= 30000)
+    if (reader->votes_for_us <= 0)
         return NS_PER_MS;
     hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
               "%s: its fps column shows that frametime is in microseconds", name);
@@ -280,7 +278,6 @@ static bool read_frame_times(hl_source *source, hl_str head, const hl_read_reque
     }
     free(reader.cells.at);
     free(reader.rows.at);
-    free(reader.products.at);
     hl_buf_free(&reader.args);
     hl_buf_free(&reader.text);
     return ok;

@@ -48,17 +48,6 @@ hl_sql_cell hl_sql_args_json(hl_sql_row *row, hl_span_args args)
     return hl_sql_text_or_null(hl_buf_str(out));
 }
 
-/* An empty object or array counts as a value, so that every key has a row. */
-static bool has_entries(const hl_arg *arg)
-{
-    if (!hl_arg_nests(arg))
-        return false;
-    hl_args inside = arg->inside;
-    hl_arg first;
-    hl_args_step(&inside, &first);
-    return first.kind != HL_ARG_END;
-}
-
 static void extend_path(hl_buf *path, level *outer, hl_str key)
 {
     path->len = outer->path_len;
@@ -83,7 +72,7 @@ static void flatten(hl_sql_row *row, hl_arg entry, levels *open)
         } else {
             if (open->len)
                 extend_path(path, &HL_LAST(*open), entry.key);
-            if (!has_entries(&entry)) {
+            if (!hl_arg_has_entries(&entry)) {
                 hl_buf_add(&row->keys, hl_buf_str(path));
                 HL_PUSH(row->parts, (hl_sql_part){row->keys.len, entry});
             }

@@ -137,28 +137,10 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     return true;
 }
 
-/* Every change goes straight into the trace, so there is one worker and it only commits. */
-static void *same_reader(void *reader)
-{
-    return reader;
-}
-
-static void keep_reader(void *reader)
-{
-    (void)reader;
-}
-
-static void parse_nothing(void *reader, const hl_block *block)
-{
-    (void)reader;
-    (void)block;
-}
-
 bool hl_mmtk_read_changes(hl_mmtk_log *log, const char *path, const hl_ids *record_of_event,
                           hl_mmtk_changes *out, hl_error *err)
 {
-    static const hl_block_steps steps = {hl_cut_at_line, same_reader, keep_reader, parse_nothing,
-                                         commit};
+    static const hl_block_steps steps = {hl_cut_at_line, .commit = commit};
     hl_source *source;
     if (!hl_source_open(path, &source, err))
         return false;

@@ -163,23 +163,6 @@ static size_t cut_at_packet(const void *reader, hl_str text)
                                                                                    : whole;
 }
 
-/* Each packet depends on those before it, so other threads only read and unpack the file. */
-static void *share_reader(void *reader)
-{
-    return reader;
-}
-
-static void keep_reader(void *reader)
-{
-    (void)reader;
-}
-
-static void parse_nothing(void *reader, const hl_block *block)
-{
-    (void)reader;
-    (void)block;
-}
-
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
     (void)err;
@@ -284,8 +267,7 @@ static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request 
                           hl_capture *out, hl_error *err)
 {
     (void)head;
-    static const hl_block_steps steps = {cut_at_packet, share_reader, keep_reader, parse_nothing,
-                                         commit};
+    static const hl_block_steps steps = {cut_at_packet, .commit = commit};
     const char *file = hl_source_name(source);
     pf_reader reader = {hl_trace_open_input(&out->trace, file), request->needs};
     reader.first_mark = reader.trace->marks.len;

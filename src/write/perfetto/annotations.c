@@ -60,16 +60,6 @@ static void put_whole_value(pw_writer *writer, const hl_arg *arg)
     }
 }
 
-static bool has_entries(const hl_arg *arg)
-{
-    if (!hl_arg_nests(arg))
-        return false;
-    hl_args inside = arg->inside;
-    hl_arg first;
-    hl_args_step(&inside, &first);
-    return first.kind != HL_ARG_END;
-}
-
 void pw_put_annotations(pw_writer *writer, uint32_t args)
 {
     struct {
@@ -90,7 +80,7 @@ void pw_put_annotations(pw_writer *writer, uint32_t args)
         size_t content = hl_proto_open(writer->out, open[depth].tag);
         if (open[depth].tag != HL_PF_ANNOTATION_ELEMENT)
             put_key(writer, arg.key);
-        if (depth + 1 < MOST_DEPTH && has_entries(&arg)) {
+        if (depth + 1 < MOST_DEPTH && hl_arg_has_entries(&arg)) {
             open[++depth].rest = arg.inside;
             open[depth].tag =
                 arg.kind == HL_ARG_ARRAY ? HL_PF_ANNOTATION_ELEMENT : HL_PF_ANNOTATION_MEMBER;
