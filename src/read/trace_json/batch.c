@@ -236,6 +236,19 @@ static inline bool could_be_mmtk(const hl_event_head *head)
     return head->pid.number == HL_NO_ID && (head->phase == 'B' || head->phase == 'E');
 }
 
+/* Flags a span whose end was lost, and says whether `show` wants the event's arguments: a packet's
+ * end has just its type id, and a GC's begin has its kind. */
+static bool note_mmtk_event(const hl_event_batch *batch, hl_batch_event *event)
+{
+    const hl_event_fields *fields = &batch->fields;
+    if (fields->args.len == 0)
+        return false;
+    if (event->phase == 'B' && hl_str_eq(member_of(fields->args, HL_S("incomplete")), HL_S("true")))
+        event->flags |= HL_SPAN_INCOMPLETE;
+    return (batch->needs & HL_NEED_SUMMARY) &&
+           (event->phase == 'E' || fields->head->tid.number == 0);
+}
+
 static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
 {
     const hl_event_fields *fields = &batch->fields;
@@ -267,13 +280,7 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
     event.label = head->label;
     bool summarised = (batch->needs & HL_NEED_SUMMARY) &&
                       (batch->labels.at[event.label].role & (HL_SPAN_COPY | HL_SPAN_COPY_CALL));
-    if (could_be_mmtk(head) && fields->args.len) {
-        /* A packet's end has just its type id, and a GC's begin has its kind. */
-        summarised |= (batch->needs & HL_NEED_SUMMARY) && (event.phase == 'E' || !head->tid.number);
-        if (event.phase == 'B' &&
-            hl_str_eq(member_of(fields->args, HL_S("incomplete")), HL_S("true")))
-            event.flags |= HL_SPAN_INCOMPLETE;
-    }
+    summarised |= could_be_mmtk(head) && note_mmtk_event(batch, &event);
     if (((batch->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)) || summarised ||
          event.kind == HL_EVENT_MARK) &&
         !pack_args(batch, fields))
