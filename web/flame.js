@@ -13,6 +13,7 @@
  * @property {boolean} reversed
  * @property {string} unit "ns", "us", or a noun such as "samples"
  * @property {[name: string, module: string, colour: string][]} functions
+ * @property {[colour: string, note: string][]} [tints] In a comparison, for each frame.
  * @property {number[]} frames Depth first, four numbers each: depth, function, self, omitted.
  */
 
@@ -124,11 +125,13 @@ function percent(weight, whole = root.total) {
 /** @param {Box} box */
 function tooltip(box) {
   const name = box.narrow ? "narrow frames" : data.functions[box.frame.fn][0];
+  if (data.tints) return `${name} (${box.narrow ? "zoom in to compare them" : data.tints[box.frame.id][1]})`;
   return `${name} (${formatWeight(box.weight)}, ${percent(box.weight)})`;
 }
 
 /** @param {Box} box */
 function describe(box) {
+  if (data.tints) return tooltip(box);
   if (box.narrow) return `${tooltip(box)}: click to zoom in`;
   const module = data.functions[box.frame.fn][1];
   const self = data.reversed ? "" : `, self ${formatWeight(box.frame.self)} (${percent(box.frame.self)})`;
@@ -209,7 +212,8 @@ function depthOf(box) {
 
 /** @param {Box} box */
 function drawBox(box) {
-  const [name, , fill] = data.functions[box.frame.fn];
+  const [name, , colour] = data.functions[box.frame.fn];
+  const fill = data.tints?.[box.frame.id][0] ?? colour;
   const y = data.header + data.row * (data.icicle ? depthOf(box) : rowCount - 1 - depthOf(box));
   const group = append(layer, "g");
   if (box.narrow) group.classList.add("narrow");

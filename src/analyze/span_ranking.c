@@ -73,6 +73,8 @@ static inline void open_next(ranker *rank, size_t track, uint32_t index, const h
     }
     if (opened.group != HL_NONE)
         rank->sums.at[opened.group].row.self += opened.kept;
+    if (opened.group != HL_NONE && rank->options->with_scatter)
+        rank->sums.at[opened.group].row.self_squares += (hl_squares)(opened.kept * opened.kept);
     rank->total += opened.kept;
     HL_PUSH(rank->open, opened);
 }
@@ -164,6 +166,7 @@ static void merge(ranker *into, const ranker *from)
         group_sums *sums = sums_of(
             into, hl_strings_intern(&into->groups.names, hl_span_group_name(&from->groups, i)));
         sums->row.self += more->row.self;
+        sums->row.self_squares += more->row.self_squares;
         sums->row.total += more->row.total;
         sums->row.sum += more->row.sum;
         sums->row.count += more->row.count;

@@ -12,11 +12,14 @@ typedef enum {
     HL_ORDER_MAX
 } hl_span_order;
 
+__extension__ typedef unsigned __int128 hl_squares;
+
 /* Nanoseconds, as plain integers. With a window, of the part of each span inside it. */
 typedef struct {
     hl_fixed self;
-    hl_fixed total; /* Counts a span that lies inside another of its group only once. */
-    hl_fixed sum;   /* Of every span's duration. */
+    hl_fixed total;          /* Counts a span that lies inside another of its group only once. */
+    hl_fixed sum;            /* Of every span's duration. */
+    hl_squares self_squares; /* Only `with_scatter`. */
     uint64_t count;
     int64_t p50, p99, max;
     uint32_t group;
@@ -34,6 +37,7 @@ typedef struct {
     hl_span_grouping grouping;
     hl_span_order order;
     size_t most_rows;
+    bool with_scatter; /* Also add up the square of each span's self time. */
 } hl_span_ranking_options;
 
 /* Release `out` even if this fails. */

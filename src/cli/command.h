@@ -17,6 +17,7 @@ typedef struct {
 } hl_command;
 
 extern const hl_command hl_command_convert;
+extern const hl_command hl_command_diff;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_frames;

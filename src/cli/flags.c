@@ -52,6 +52,13 @@ bool hl_flag_duration(const hl_flag *flag, const char *text, void *target, hl_er
                    text);
 }
 
+bool hl_flag_divider(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    (void)text;
+    return *(size_t *)target == SIZE_MAX || hl_fail(err, HL_ERR_USAGE, "it can be given only once");
+}
+
 bool hl_flag_percent(const hl_flag *flag, const char *text, void *target, hl_error *err)
 {
     (void)flag;
@@ -129,7 +136,8 @@ static const hl_flag *find_flag(const hl_flag_group *groups, hl_str name, size_t
 }
 
 /* Applies the flag at `*words`, and moves past its value if that is the next word. */
-static bool apply_flag(const hl_flag_group *groups, char ***words, void *arguments, hl_error *err)
+static bool apply_flag(const hl_flag_group *groups, char ***words, void *arguments, size_t operands,
+                       hl_error *err)
 {
     const char *word = **words;
     bool is_long = word[1] == '-';
@@ -160,6 +168,8 @@ static bool apply_flag(const hl_flag_group *groups, char ***words, void *argumen
     }
     void *target = (char *)arguments + offset;
     bool ok = flag->parse(flag, text, target, err);
+    if (ok && flag->parse == hl_flag_divider)
+        *(size_t *)target = operands;
     uint64_t number;
     while (ok && flag->more_numbers && hl_parse_u64(hl_str_of((*words)[1]), &number))
         ok = flag->parse(flag, *++*words, target, err);
@@ -178,7 +188,7 @@ bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
             flags_ended = true;
         else if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0)
             *help = true;
-        else if (!apply_flag(groups, &words, arguments, err))
+        else if (!apply_flag(groups, &words, arguments, operands->len, err))
             return false;
     }
     return true;

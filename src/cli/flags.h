@@ -35,6 +35,7 @@ typedef struct {
 hl_flag_parser hl_flag_switch;   /* bool */
 hl_flag_parser hl_flag_constant; /* An enum or int, which gets the flag's `constant`. */
 hl_flag_parser hl_flag_text;     /* const char * */
+hl_flag_parser hl_flag_divider;  /* size_t, from SIZE_MAX to the operands before the flag. */
 hl_flag_parser hl_flag_words;    /* hl_words */
 hl_flag_parser hl_flag_count;    /* size_t, at least the flag's `constant`. */
 hl_flag_parser hl_flag_duration; /* int64_t nanoseconds, from a number and a unit. */

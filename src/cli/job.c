@@ -76,16 +76,26 @@ bool hl_job_check_strict(const hl_job *job, hl_error *err)
     return false;
 }
 
+bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err)
+{
+    bool ok = hl_read_files(files, count, &job->request, &job->capture, err);
+    hl_console_settle(job->console);
+    if (!ok || !hl_job_check_strict(job, err))
+        return false;
+    const hl_capture *capture = &job->capture;
+    if (hl_capture_is_runs(capture) && job->request.time.given)
+        return hl_fail(err, HL_ERR_INPUT, "benchmark results have no timeline for --time to cut");
+    const char *metric = job->view.metric;
+    if (capture->trace && metric && strcmp(metric, "time") != 0 &&
+        !(capture->runs && job->prefers_runs))
+        return hl_fail(err, HL_ERR_INPUT, "a trace has no metric '%s', only time", metric);
+    return true;
+}
+
 bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
-    bool ok = hl_job_prepare(job, files, console, err) &&
-              hl_read_files(job->files, job->file_count, &job->request, &job->capture, err);
-    hl_console_settle(console);
-    ok = ok && hl_job_check_strict(job, err);
-    if (ok && job->capture.trace && job->view.metric && strcmp(job->view.metric, "time") != 0)
-        return hl_fail(err, HL_ERR_INPUT, "a trace has no metric '%s', only time",
-                       job->view.metric);
-    return ok;
+    return hl_job_prepare(job, files, console, err) &&
+           hl_job_read(job, job->files, job->file_count, err);
 }
 
 /* Moves a bound of --time onto the trace's clock, unless it is open or beyond any trace. */

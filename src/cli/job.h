@@ -17,6 +17,7 @@ typedef struct {
     const char *output;
     hl_syntax syntax;
     bool strict, quiet, with_async;
+    bool prefers_runs; /* To the trace that they come with. Set by the command. */
 
     /* From hl_job_start. */
     hl_console *console;
@@ -43,6 +44,8 @@ bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl
 
 /* The same without the reading. */
 bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
+/* After that, reads these files into the job's capture, which is empty. */
+bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err);
 
 /* Fails if --strict has turned a warning into an error. */
 bool hl_job_check_strict(const hl_job *job, hl_error *err);

@@ -1,6 +1,7 @@
 cli_sources = files(
   'console.c',
   'convert.c',
+  'diff.c',
   'flags.c',
   'flame.c',
   'fold.c',

@@ -1,6 +1,7 @@
 #include "cli/job.h"
 #include "io/escape.h"
 #include "write/profile_summary.h"
+#include "write/runs_summary.h"
 #include "write/trace_summary.h"
 
 /* The files as words of a command line. */
@@ -22,6 +23,8 @@ static bool summarise(hl_job *job, hl_document *document, hl_error *err)
 {
     hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
                           quote_files(job, &document->arena), &job->console->observer};
+    if (hl_capture_is_runs(&job->capture))
+        return hl_summarise_runs(document, &subject, &job->view, err);
     if (job->capture.trace) {
         hl_span_scope scope = hl_job_scope(job);
         return hl_summarise_trace(document, &subject, &scope, err);
@@ -37,6 +40,7 @@ static bool summarise(hl_job *job, hl_document *document, hl_error *err)
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
     hl_job *job = context;
+    job->request.takes_runs = true;
     job->request.needs = HL_NEED_SUMMARY;
     hl_document document = {0};
     bool ok = hl_job_start(job, files, console, err) && summarise(job, &document, err);

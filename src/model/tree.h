@@ -42,6 +42,15 @@ static inline uint32_t hl_tree_child(hl_tree *tree, uint32_t parent, uint32_t fr
     return fresh;
 }
 
+/* The same without making it: HL_NONE if there is none. */
+static inline uint32_t hl_tree_find_child(const hl_tree *tree, uint32_t parent, uint32_t frame)
+{
+    uint32_t first = tree->nodes.at[parent].first_child;
+    if (first == HL_NONE || tree->nodes.at[first].frame == frame)
+        return first;
+    return hl_map_get(&tree->later_children, hl_pair(parent, frame), 0);
+}
+
 /* A stack on its way into the tree: `node` stands for the first `known` of its frames. */
 typedef struct {
     const uint32_t *frames; /* Outermost first. */

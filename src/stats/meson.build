@@ -1,5 +1,6 @@
 sources += files(
   'change.c',
+  'estimate.c',
   'quantile.c',
   'series.c',
   'student.c',

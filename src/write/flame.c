@@ -39,6 +39,7 @@ typedef struct {
     HL_VEC(open_frame) open;
     uint32_t deepest;
     hl_buf label;
+    uint32_t *stacks; /* With tinting, each branch's node in the view's tree. */
 } painter;
 
 static bool is_visible(const painter *paint, hl_fixed weight)
@@ -125,6 +126,27 @@ static uint32_t colour_of(const painter *paint, uint32_t function)
                           name_of(paint, function));
 }
 
+static uint32_t *find_stacks(const painter *paint)
+{
+    uint32_t *stacks = HL_NEW(uint32_t, paint->tree.len);
+    uint32_t *path = HL_NEW(uint32_t, HL_FLAME_MOST_DEPTH + 1);
+    for (size_t i = 1; i < paint->tree.len; i++) {
+        const hl_branch *branch = &paint->tree.at[i];
+        stacks[i] = path[branch->depth] =
+            hl_tree_find_child(&paint->view->tree, path[branch->depth - 1], branch->function);
+    }
+    free(path);
+    return stacks;
+}
+
+/* Leaves the branch's note in `label`. */
+static uint32_t tint_of(painter *paint, size_t branch)
+{
+    const hl_flame_tinting *tinting = paint->options->tinting;
+    paint->label.len = 0;
+    return tinting->tint(tinting->context, paint->stacks[branch], &paint->label);
+}
+
 /* What follows a weight that is no duration, as in "12 samples" or "3,400 cycles". */
 static hl_str counted_noun(const hl_view *view)
 {
@@ -186,10 +208,19 @@ static void draw_box(painter *paint, const box *drawn)
     hl_buf_add_text(out, is_run ? "<g class=\"narrow\"><title>" : "<g><title>");
     hl_escape_xml(out, is_run ? HL_S("narrow frames") : name_of(paint, function));
     hl_buf_add(out, HL_S(" ("));
-    add_weight(paint, drawn->weight);
-    hl_buf_add(out, HL_S(", "));
-    add_hundredths(out, 100 * hl_fixed_share(drawn->weight, paint->view->total));
-    hl_buf_add(out, HL_S("%)</title><rect x=\""));
+    uint32_t colour = colour_of(paint, function);
+    if (paint->stacks && is_run) {
+        hl_buf_add(out, HL_S("zoom in to compare them"));
+    } else if (paint->stacks) {
+        colour = tint_of(paint, drawn->branch);
+        hl_escape_xml(out, hl_buf_str(&paint->label));
+    } else {
+        add_weight(paint, drawn->weight);
+        hl_buf_add(out, HL_S(", "));
+        add_hundredths(out, 100 * hl_fixed_share(drawn->weight, paint->view->total));
+        hl_buf_add_byte(out, '%');
+    }
+    hl_buf_add(out, HL_S(")</title><rect x=\""));
     add_hundredths(out, x);
     hl_buf_add(out, HL_S("\" y=\""));
     hl_format_u64(out, y);
@@ -199,7 +230,7 @@ static void draw_box(painter *paint, const box *drawn)
     hl_format_u64(out, ROW - 1);
     if (!is_run) {
         hl_buf_add(out, HL_S("\" fill=\""));
-        add_colour(out, colour_of(paint, function));
+        add_colour(out, colour);
     }
     hl_buf_add(out, HL_S("\"/>"));
     double room = floor((width - 2 * LABEL_INSET) / CHARACTER_WIDTH);
@@ -211,19 +242,26 @@ static void draw_box(painter *paint, const box *drawn)
     hl_buf_add(out, HL_S("</g>\n"));
 }
 
+static void draw_key(hl_buf *out, hl_flame_key key)
+{
+    hl_buf_add(out, HL_S("<tspan fill=\""));
+    add_colour(out, key.colour);
+    hl_buf_printf(out, "\">■</tspan> %s\u2003", key.label);
+}
+
 static void draw_legend(const painter *paint)
 {
     bool present[HL_CODE_KINDS] = {0};
     for (size_t i = 1; i < paint->tree.len; i++)
         present[hl_code_kind_of(&paint->view->functions.at[paint->tree.at[i].function])] = true;
     hl_buf_add(paint->out, HL_S("<text id=\"legend\" x=\"10\" y=\"64\">"));
-    for (hl_code_kind kind = 0; kind < HL_CODE_KINDS; kind++) {
-        if (!present[kind])
-            continue;
-        hl_buf_add(paint->out, HL_S("<tspan fill=\""));
-        add_colour(paint->out, hl_code_colour(kind, HL_S("")));
-        hl_buf_printf(paint->out, "\">■</tspan> %s\u2003", hl_code_kind_label(kind));
-    }
+    const hl_flame_tinting *tinting = paint->options->tinting;
+    for (hl_code_kind kind = 0; !tinting && kind < HL_CODE_KINDS; kind++)
+        if (present[kind])
+            draw_key(paint->out,
+                     (hl_flame_key){hl_code_colour(kind, HL_S("")), hl_code_kind_label(kind)});
+    for (size_t i = 0; tinting && tinting->legend[i].label; i++)
+        draw_key(paint->out, tinting->legend[i]);
     hl_buf_add(paint->out, HL_S("<tspan class=\"narrow\">■</tspan> too narrow to draw</text>\n"));
 }
 
@@ -268,8 +306,22 @@ static uint32_t *write_functions(const painter *paint)
     return numbers;
 }
 
+static void write_tints(painter *paint)
+{
+    hl_buf *out = paint->out;
+    hl_buf_add(out, HL_S("\"tints\":["));
+    for (size_t i = 0; i < paint->tree.len && hl_sink_drain(paint->sink); i++) {
+        hl_buf_add_text(out, i ? ",\n[\"" : "[\"");
+        add_colour(out, tint_of(paint, i));
+        hl_buf_add(out, HL_S("\","));
+        hl_escape_json_in_markup(out, hl_buf_str(&paint->label));
+        hl_buf_add_byte(out, ']');
+    }
+    hl_buf_add(out, HL_S("],\n"));
+}
+
 /* The FlameData of web/flame.js. */
-static void write_data(const painter *paint)
+static void write_data(painter *paint)
 {
     hl_buf *out = paint->out;
     hl_buf_printf(
@@ -281,6 +333,8 @@ static void write_data(const painter *paint)
     hl_escape_json_in_markup(out, counted_noun(paint->view));
     hl_buf_add(out, HL_S(",\n"));
     uint32_t *numbers = write_functions(paint);
+    if (paint->stacks)
+        write_tints(paint);
     hl_buf_add(out, HL_S("\"frames\":["));
     for (size_t i = 0; i < paint->tree.len && hl_sink_drain(paint->sink); i++) {
         const hl_branch *branch = &paint->tree.at[i];
@@ -311,6 +365,8 @@ void hl_write_flame(const hl_view *view, const hl_flame_options *options, hl_sin
                          : hl_call_tree_outline(view, shape.most_branches, shape.most_depth),
                      (options->width - 2 * MARGIN) / (double)view->total};
     lay_out(&paint);
+    if (options->tinting)
+        paint.stacks = find_stacks(&paint);
 
     unsigned height = HEADER + ROW * (paint.deepest + 1) + MARGIN;
     hl_buf_printf(
@@ -327,6 +383,7 @@ void hl_write_flame(const hl_view *view, const hl_flame_options *options, hl_sin
     hl_buf_printf(paint.out, "<script><![CDATA[\n%.*s]]></script>\n</svg>\n",
                   HL_STR_ARG(hl_asset_flame_js));
 
+    free(paint.stacks);
     free(paint.tree.at);
     free(paint.boxes.at);
     free(paint.open.at);

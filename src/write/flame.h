@@ -13,10 +13,25 @@
 #define HL_FLAME_MOST_DEPTH 4096
 
 typedef struct {
+    uint32_t colour; /* As 0xRRGGBB. */
+    const char *label;
+} hl_flame_key;
+
+/* Colours each frame by its stack, not by its function. Not for reversed graphs. */
+typedef struct {
+    /* Returns the colour of a node of the view's tree, and appends what its tooltip says in place
+     * of the weight. */
+    uint32_t (*tint)(const void *context, uint32_t stack, hl_buf *note);
+    const void *context;
+    const hl_flame_key *legend; /* Ends with a null label. */
+} hl_flame_tinting;
+
+typedef struct {
     const char *title, *subtitle;
     bool icicle;   /* The root is at the top. */
     bool reversed; /* Stacks are merged from their leaves. */
     unsigned width;
+    const hl_flame_tinting *tinting; /* May be null. */
 } hl_flame_options;
 
 /* The view's total is above zero. */

@@ -1,5 +1,7 @@
 sources += files(
   'args_json.c',
+  'diff_flame.c',
+  'diff_report.c',
   'document.c',
   'document_data.c',
   'document_markdown.c',
@@ -21,6 +23,7 @@ sources += files(
   'perfetto/tracks.c',
   'profile_summary.c',
   'profile_tables.c',
+  'runs_summary.c',
   'span_tables.c',
   'sql_tables.c',
   'sqlite.c',

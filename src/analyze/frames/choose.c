@@ -127,7 +127,8 @@ static hl_str find_obvious(const hl_trace *trace, const hl_frames_options *optio
     }
     if (advice->len == 0)
         hl_buf_add_text(advice, "no span repeats, so try `hotlap top`");
-    hl_str best = all.len && all.at[order[0]].claim ? all.at[order[0]].stem : HL_S("");
+    claim least = options->no_guess ? SOUNDS_RIGHT : COVERS_MOST;
+    hl_str best = all.len && all.at[order[0]].claim >= least ? all.at[order[0]].stem : HL_S("");
     free(order);
     free(all.at);
     return best;

@@ -25,6 +25,7 @@ typedef struct {
      * and change no frame's length or idle time. */
     hl_span_scope scope;
     hl_span_grouping grouping;
+    bool no_guess; /* With no name, take only a span that is called as frames are. */
 } hl_frames_options;
 
 /* A span that belongs to a frame. */

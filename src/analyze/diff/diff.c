@@ -1,0 +1,166 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "analyze/diff/steps.h"
+#include "base/sort.h"
+
+double hl_diff_noise(const hl_diff_options *options, bool is_measured)
+{
+    if (!isnan(options->noise))
+        return options->noise;
+    return is_measured ? 0 : HL_DIFF_DEFAULT_NOISE;
+}
+
+void hl_diff_control_discoveries(hl_diff_rows *rows)
+{
+    double *p = HL_NEW(double, rows->len);
+    size_t tested = 0;
+    for (size_t i = 0; i < rows->len; i++)
+        if (!isnan(rows->at[i].p))
+            p[tested++] = rows->at[i].p;
+    hl_adjust_p_values(p, tested);
+    for (size_t i = 0, next = 0; i < rows->len; i++) {
+        if (!isnan(rows->at[i].p))
+            rows->at[i].p = p[next++];
+        rows->at[i].significant &= rows->at[i].p <= HL_DIFF_DISCOVERY_RATE;
+    }
+    free(p);
+}
+
+typedef struct {
+    const hl_diff_row *rows;
+    double *sizes;
+} row_order;
+
+static int largest_first(const void *context, uint32_t a, uint32_t b)
+{
+    const row_order *by = context;
+    int order = HL_COMPARE(by->sizes[b], by->sizes[a]);
+    return order ? order : hl_str_compare(by->rows[a].name, by->rows[b].name);
+}
+
+void hl_diff_sort(hl_diff_rows *rows, double (*size)(const hl_diff_row *row))
+{
+    row_order by = {rows->at, HL_NEW(double, rows->len)};
+    for (size_t i = 0; i < rows->len; i++)
+        by.sizes[i] = size(&rows->at[i]);
+    uint32_t *order = hl_sorted_ids(rows->len, largest_first, &by);
+    hl_diff_row *sorted = HL_NEW(hl_diff_row, rows->len);
+    for (size_t i = 0; i < rows->len; i++)
+        sorted[i] = rows->at[order[i]];
+    free(rows->at);
+    *rows = (hl_diff_rows){sorted, rows->len, rows->len};
+    free(order);
+    free(by.sizes);
+}
+
+static const char *describe_kind(const hl_capture *capture)
+{
+    if (capture->profile)
+        return "a profile";
+    return capture->trace ? "a trace" : "benchmark results";
+}
+
+static bool compare(hl_comparison *comparison, hl_error *err)
+{
+    const hl_diff_input *inputs = comparison->inputs;
+    for (size_t i = 0; i < comparison->count; i++)
+        if (comparison->diff->by != HL_BY_FUNCTION && !inputs[i].capture->profile)
+            return hl_fail(err, HL_ERR_INPUT, "--by module and --by thread need profiles, not %s",
+                           describe_kind(inputs[i].capture));
+    if (comparison->alone && inputs->capture->runs)
+        return hl_diff_runs(comparison, err);
+    bool all_traces = true;
+    for (size_t i = 0; i < comparison->count; i++) {
+        if (hl_capture_is_runs(inputs[i].capture) != hl_capture_is_runs(inputs->capture))
+            return hl_fail(err, HL_ERR_INPUT,
+                           "cannot compare %s (%s) with %s (%s): they measure different things",
+                           inputs->name, describe_kind(inputs->capture), inputs[i].name,
+                           describe_kind(inputs[i].capture));
+        all_traces &= !inputs[i].capture->profile;
+    }
+    if (hl_capture_is_runs(inputs->capture))
+        return hl_diff_runs(comparison, err);
+    if (all_traces && !comparison->alone)
+        return hl_diff_traces(comparison, err);
+    return hl_diff_profiles(comparison, err);
+}
+
+static void note_losses(hl_diff *diff, const hl_diff_input *input)
+{
+    if (input->capture->lost_events)
+        HL_DIFF_NOTE(diff,
+                     "The recorder of %s lost %" PRIu64 " events, so its figures are too low by "
+                     "an amount that no interval covers.",
+                     input->name, input->capture->lost_events);
+    if (input->capture->damaged)
+        HL_DIFF_NOTE(diff, "Part of %s was damaged, and is not counted.", input->name);
+}
+
+static hl_str title_of(hl_diff *diff, const hl_diff_input *first, size_t count)
+{
+    return count == 1 ? hl_str_printf(&diff->arena, "%s", first->name)
+                      : hl_str_printf(&diff->arena, "%s and %zu more", first->name, count - 1);
+}
+
+/* Shares add up to the same on both sides, so they can show that something moved, but not whether
+ * the whole is slower. */
+static hl_verdict verdict_on_shares(const hl_diff *diff)
+{
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
+        hl_estimate moved = hl_estimate_add(row->sides[HL_NEW_SIDE], row->sides[HL_BASE], -1);
+        if (row->significant || fabs(moved.value) + hl_reach_of(moved, 0) > diff->min_change)
+            return HL_INCONCLUSIVE;
+    }
+    return HL_SAME;
+}
+
+bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_count,
+                      const hl_diff_options *options, const hl_observer *observer, hl_diff *out,
+                      hl_error *err)
+{
+    hl_diff_input twice[] = {inputs[0], inputs[0]};
+    hl_comparison comparison = {inputs, count, base_count, count == 1, options, observer, out};
+    if (comparison.alone) {
+        comparison.inputs = twice;
+        comparison.count = 2;
+        comparison.base_count = base_count = 1;
+    }
+    *out = (hl_diff){.captures = {base_count, comparison.count - base_count},
+                     .normalized = options->normalize,
+                     .by_path = options->by_path,
+                     .by = options->view->by,
+                     .min_change = options->min_change};
+    out->titles[HL_BASE] = title_of(out, comparison.inputs, base_count);
+    out->titles[HL_NEW_SIDE] =
+        title_of(out, comparison.inputs + base_count, out->captures[HL_NEW_SIDE]);
+    for (size_t i = 0; i < count; i++)
+        note_losses(out, &inputs[i]);
+    bool ok = compare(&comparison, err);
+    hl_buf_free(&comparison.scratch);
+    if (!ok)
+        return false;
+    if (!options->by_path)
+        out->all_rows = out->rows.len;
+    if (options->normalize) {
+        out->unit = HL_S("share");
+        out->change = (hl_change){0, 0, 0};
+        out->verdict = verdict_on_shares(out);
+    } else {
+        out->verdict = hl_verdict_of(out->change, options->min_change, out->more_is_better);
+    }
+    return true;
+}
+
+void hl_diff_free(hl_diff *diff)
+{
+    free(diff->notes.at);
+    free(diff->rows.at);
+    free(diff->paths.at);
+    hl_view_free(&diff->tree.view);
+    free(diff->tree.nodes);
+    hl_strings_free(&diff->names);
+    hl_arena_free(&diff->arena);
+    *diff = (hl_diff){0};
+}

@@ -1,0 +1,129 @@
+/* diff.h: what changed between two sides, each of one or more captures, and whether it is real.
+ * docs/statistics.md explains the tests. */
+#ifndef HL_DIFF_H
+#define HL_DIFF_H
+
+#include "analyze/span_filter.h"
+#include "model/capture.h"
+#include "stats/estimate.h"
+
+/* No row is significant that moves by less than this share of the total. */
+#define HL_DIFF_FLOOR 0.005
+#define HL_DIFF_DISCOVERY_RATE 0.05
+#define HL_DIFF_DEFAULT_NOISE 0.03
+
+typedef enum { HL_BASE, HL_NEW_SIDE, HL_SIDES } hl_side;
+
+typedef struct {
+    const hl_capture *capture;
+    const char *name;
+    hl_span_scope scope; /* Of a trace. */
+} hl_diff_input;
+
+typedef struct {
+    const hl_view_options *view;
+    double noise;      /* What a rerun is assumed to vary by, as a fraction; NaN for the default. */
+    double min_change; /* A fraction. */
+    bool normalize;
+    const char *frame; /* The repeated span; null takes one that is surely a frame. */
+    bool no_frames;
+    bool by_path; /* The rows are call paths. */
+    bool with_tree;
+    size_t most_paths; /* Their names are long, so only so many are kept. */
+} hl_diff_options;
+
+typedef enum {
+    HL_DIFF_OF_PROFILES,
+    HL_DIFF_OF_SPANS,
+    HL_DIFF_OF_FRAMES,
+    HL_DIFF_OF_RUNS,
+} hl_diff_kind;
+
+/* Which noise the data shows. */
+typedef enum {
+    HL_COVERS_NOTHING,
+    HL_COVERS_SAMPLING,
+    HL_COVERS_CALLS,
+    HL_COVERS_FRAMES,
+    HL_COVERS_REPEATS, /* Within a file. */
+    HL_COVERS_PAIRS,
+    HL_COVERS_RUNS, /* Between files. */
+} hl_coverage;
+
+typedef enum { HL_ON_BOTH_SIDES, HL_APPEARED, HL_VANISHED } hl_presence;
+
+typedef struct {
+    hl_str name;
+    uint32_t id;
+    hl_presence presence;
+    hl_estimate sides[HL_SIDES]; /* An absent benchmark's value is NaN, and any other row's 0. */
+    double counts[HL_SIDES];     /* A span's calls, or a benchmark's observations. */
+    hl_change change;
+    double p; /* Adjusted for the number of rows; NaN if the row was not tested. */
+    bool significant;
+    /* Which of these make up a span's change: each is -1, 0 or 1. */
+    int calls_moved, cost_moved;
+} hl_diff_row;
+
+static inline double hl_diff_delta(const hl_diff_row *row)
+{
+    return row->sides[HL_NEW_SIDE].value - row->sides[HL_BASE].value;
+}
+
+typedef HL_VEC(hl_diff_row) hl_diff_rows;
+
+typedef struct {
+    double totals[HL_SIDES]; /* With all that it calls. */
+    bool significant;
+} hl_diff_node;
+
+/* The stacks of both sides. Each weighs the larger of its two weights, so that none is lost. */
+typedef struct {
+    hl_view view;
+    hl_diff_node *nodes; /* For each node of the view's tree. */
+} hl_diff_tree;
+
+typedef struct {
+    hl_diff_kind kind;
+    hl_str metric, unit;
+    hl_str frame; /* What a frame is called. */
+    hl_str titles[HL_SIDES];
+    size_t captures[HL_SIDES];
+    uint64_t counts[HL_SIDES]; /* Of samples, spans, frames or observations; 0 if unknown. */
+
+    double totals[HL_SIDES]; /* For one capture or frame; of runs, the geometric mean. */
+    size_t compared;         /* The benchmarks in that mean. */
+    hl_change change;
+    hl_verdict verdict;
+    bool more_is_better, normalized, by_path;
+    hl_grouping by;
+    double min_change;
+
+    hl_coverage coverage;
+    double assumed_noise;
+    double drift; /* The move that most rows share, against which each is judged. */
+    HL_VEC(hl_str) notes;
+
+    hl_diff_rows rows;  /* The largest change first: a difference, or for runs a ratio. */
+    size_t all_rows;    /* Before call paths were cut to `most_paths`. */
+    hl_diff_rows paths; /* The significant call paths of profiles, if the rows are functions. */
+    hl_diff_tree tree;
+
+    hl_strings names;
+    hl_arena arena;
+} hl_diff;
+
+/* The first `base_count` inputs are the base. One input alone must hold both sides: two columns of
+ * weights, or two commands or variants. Release `out` whatever happens. */
+bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_count,
+                      const hl_diff_options *options, const hl_observer *observer, hl_diff *out,
+                      hl_error *err);
+void hl_diff_free(hl_diff *diff);
+
+/* Whether the whole interval is worse than `limit`, a fraction. */
+static inline bool hl_change_exceeds(hl_change change, double limit, bool more_is_better)
+{
+    return more_is_better ? change.high < -limit : change.low > limit;
+}
+
+#endif

@@ -1,0 +1,123 @@
+/* Takes out of a name what changes when the same code is built or run again. */
+#include "analyze/diff/steps.h"
+
+static size_t count_while(hl_str text, bool (*is_wanted)(char c))
+{
+    size_t count = 0;
+    while (count < text.len && is_wanted(text.ptr[count]))
+        count++;
+    return count;
+}
+
+/* Takes `prefix` and then `fewest` or more digits, or else nothing. */
+static bool take_number(hl_str *rest, hl_str prefix, bool (*is_digit)(char c), size_t fewest)
+{
+    hl_str after = *rest;
+    if (!hl_str_take(&after, prefix))
+        return false;
+    size_t digits = count_while(after, is_digit);
+    if (digits < fewest)
+        return false;
+    *rest = hl_str_from(after, digits);
+    return true;
+}
+
+/* The compilers' copies of a function, as in "f.isra.0" and "f.llvm.123". Go and Java names have
+ * dots too, so only ".cold" counts without a number. */
+static bool take_clone_suffix(hl_str *rest)
+{
+    static const char *const marks[] = {".isra.",     ".constprop.", ".part.",        ".cold.",
+                                        ".lto_priv.", ".__uniq.",    ".specialized.", ".clone."};
+    for (size_t i = 0; i < HL_COUNT(marks); i++)
+        if (take_number(rest, hl_str_of(marks[i]), hl_is_digit, 1))
+            return true;
+    hl_str after = *rest;
+    if (hl_str_take(&after, HL_S(".cold")) &&
+        (after.len == 0 || hl_str_starts(after, HL_S("_[")))) {
+        *rest = after;
+        return true;
+    }
+    return take_number(rest, HL_S(".llvm."), hl_is_hex, 1);
+}
+
+static bool take_enclosed(hl_str *rest, hl_str opening, char closing)
+{
+    size_t end = hl_str_starts(*rest, opening) ? hl_str_find_byte(*rest, closing) : HL_NOWHERE;
+    if (end != HL_NOWHERE)
+        *rest = hl_str_from(*rest, end + 1);
+    return end != HL_NOWHERE;
+}
+
+/* A Rust crate's hash, as in "core[f1a3c5e7b9d02468]". */
+static bool take_crate_hash(hl_str *rest)
+{
+    hl_str after = *rest;
+    if (!take_number(&after, HL_S("["), hl_is_hex, 12) || !hl_str_take(&after, HL_S("]")))
+        return false;
+    *rest = after;
+    return true;
+}
+
+/* Takes one varying part from the start of `rest`, and appends what stands for it. */
+static bool take_varying(hl_str *rest, hl_buf *out)
+{
+    bool in_word =
+        out->len && (hl_is_alpha(out->ptr[out->len - 1]) || hl_is_digit(out->ptr[out->len - 1]));
+    switch (rest->ptr[0]) {
+    case '.':
+        return out->len && take_clone_suffix(rest);
+    case ' ':
+        return take_enclosed(rest, HL_S(" [clone "), ']') ||
+               take_enclosed(rest, HL_S(" (.llvm."), ')');
+    case ':':
+        return take_number(rest, HL_S("::h"), hl_is_hex, 16);
+    case '[':
+        return in_word && take_crate_hash(rest);
+    case '+':
+        return out->len && take_number(rest, HL_S("+0x"), hl_is_hex, 1);
+    case '$':
+        if (!take_number(rest, HL_S("$$Lambda$"), hl_is_digit, 1))
+            return false;
+        take_number(rest, HL_S("/"), hl_is_digit, 2);
+        hl_buf_add(out, HL_S("$$Lambda"));
+        return true;
+    case '0':
+        if (in_word || !take_number(rest, HL_S("0x"), hl_is_hex, 5))
+            return false;
+        hl_buf_add(out, HL_S("0x..."));
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* "ProfilerStep#12" is "ProfilerStep#N". */
+static void drop_serial_number(hl_buf *name)
+{
+    size_t mark = hl_str_find_last_byte(hl_buf_str(name), '#');
+    if (mark == HL_NOWHERE)
+        return;
+    hl_str rest = hl_str_from(hl_buf_str(name), mark);
+    if (take_number(&rest, HL_S("#"), hl_is_digit, 1) && rest.len == 0) {
+        name->len = mark;
+        hl_buf_add(name, HL_S("#N"));
+    }
+}
+
+uint32_t hl_diff_name(hl_comparison *comparison, hl_str name)
+{
+    hl_buf *out = &comparison->scratch;
+    out->len = 0;
+    static const char *const marks[] = {"_[k]", "_[j]", "_[i]"};
+    for (size_t i = 0; comparison->drops_marks && i < HL_COUNT(marks); i++)
+        hl_str_take_end(&name, hl_str_of(marks[i]));
+    while (name.len) {
+        if (take_varying(&name, out))
+            continue;
+        hl_buf_add_byte(out, name.ptr[0]);
+        name = hl_str_from(name, 1);
+    }
+    if (comparison->diff->kind != HL_DIFF_OF_PROFILES)
+        drop_serial_number(out);
+    return hl_strings_intern(&comparison->diff->names, hl_buf_str(out));
+}

@@ -1,0 +1,298 @@
+/* Compares profiles. Samples fall as a Poisson process, so a weight's variance is the sum of the
+ * squares of its samples' weights. */
+#include <math.h>
+
+#include "analyze/diff/paths.h"
+#include "model/trace_stacks.h"
+#include "stats/series.h"
+
+typedef struct {
+    hl_profile *converted; /* From a trace. */
+    hl_view view;
+    bool is_bare;
+    bool by_samples; /* Its sample counts are compared, not its weights. */
+    double scale;    /* Into the result's unit. */
+    double grain;    /* What one sample weighs, in the result's unit. */
+} stacks;
+
+/* Whether it has only numbers, and does not say of what. */
+static bool is_bare(const hl_profile *profile)
+{
+    if (!profile || !profile->metrics.len || profile->metrics.at[0].counted)
+        return false;
+    hl_str name = hl_profile_text(profile, profile->metrics.at[0].name);
+    return hl_str_eq(name, HL_S("count")) || hl_str_eq(name, HL_S("after")) ||
+           hl_str_starts(name, HL_S("@"));
+}
+
+static bool has_metric(const hl_profile *profile, hl_str name)
+{
+    for (size_t i = 0; i < profile->metrics.len; i++)
+        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), name))
+            return true;
+    return false;
+}
+
+static bool build_view(hl_comparison *comparison, size_t index, stacks *all, hl_error *err)
+{
+    const hl_diff_input *input = &comparison->inputs[index];
+    stacks *own = &all[index];
+    const hl_profile *profile = input->capture->profile;
+    if (!profile)
+        profile = own->converted = hl_trace_to_profile(input->capture->trace, &input->scope.window,
+                                                       input->scope.with_async);
+    hl_view_options options = *comparison->options->view;
+    if (comparison->alone && !(own->is_bare && has_metric(profile, HL_S("before"))))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "%s holds only one side; name a second file, as in `hotlap diff BASE NEW`",
+                       input->name);
+    if (comparison->alone)
+        options.metric = index ? "after" : "before";
+    else if (comparison->drops_marks && own->is_bare)
+        options.metric = NULL;
+    else if (index && !options.metric && has_metric(profile, all->view.metric))
+        options.metric = all->view.metric.ptr;
+    /* Beside folded stacks, spell perf's as they would be folded. */
+    if (comparison->drops_marks && profile->rooted_at_threads) {
+        options.thread_roots = true;
+        options.names = options.names ? options.names : HL_NAMES_PERF;
+    }
+    return hl_view_build(profile, &options, comparison->observer, &own->view, err) ||
+           hl_fail_within(err, "%s", input->name);
+}
+
+static hl_fixed common_divisor(hl_fixed a, hl_fixed b)
+{
+    while (b) {
+        hl_fixed rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Folded stacks hold counts of samples, or sums of their periods. A large common divisor is a
+ * fixed period. Without one, weights too large to be counts have varying periods, and then most
+ * light stacks are single samples. */
+static double guess_grain(const hl_view *view)
+{
+    enum { LEAST_PERIOD = 10000, FEWEST_FOR_PERIOD = 3, FEWEST_FOR_QUARTILE = 8 };
+    const double most_samples = 1e8;
+    double *weights = HL_NEW(double, view->rows.len);
+    size_t count = 0;
+    hl_fixed divisor = 0;
+    for (size_t i = 0; i < view->rows.len; i++) {
+        divisor = common_divisor(view->rows.at[i].weight, divisor);
+        if (view->rows.at[i].weight)
+            weights[count++] = hl_fixed_to_double(view->rows.at[i].weight);
+    }
+    double grain = 1;
+    bool are_counts = divisor % HL_FIXED_ONE == 0 && hl_str_eq(view->unit, HL_S("count")) &&
+                      hl_fixed_to_double(view->unfiltered_total) < most_samples;
+    if (divisor >= LEAST_PERIOD * HL_FIXED_ONE && count >= FEWEST_FOR_PERIOD) {
+        grain = hl_fixed_to_double(divisor);
+    } else if (!are_counts && count >= FEWEST_FOR_QUARTILE) {
+        hl_sort_reals(weights, count);
+        grain = weights[count / 4];
+    } else if (!are_counts) {
+        grain = 0;
+    }
+    free(weights);
+    return grain;
+}
+
+static bool is_cpu_time(const hl_view *view)
+{
+    return !isnan(hl_seconds_in(view->unit)) && (hl_str_starts(view->metric, HL_S("cpu")) ||
+                                                 hl_str_starts(view->metric, HL_S("task-clock")));
+}
+
+static bool refuse(const hl_comparison *comparison, const stacks *all, size_t a, size_t b,
+                   hl_error *err)
+{
+    return hl_fail(err, HL_ERR_INPUT,
+                   "cannot compare %s, which measures %.*s (%.*s), with %s, which measures %.*s "
+                   "(%.*s); choose a metric that both have with --metric, or compare their shares "
+                   "with --normalize",
+                   comparison->inputs[a].name, HL_STR_ARG(all[a].view.metric),
+                   HL_STR_ARG(all[a].view.unit), comparison->inputs[b].name,
+                   HL_STR_ARG(all[b].view.metric), HL_STR_ARG(all[b].view.unit));
+}
+
+/* Sets the scale that turns the weights of `own` into the unit of `model`, if there is one. */
+static bool convert(hl_diff *diff, const stacks *model, stacks *own)
+{
+    own->scale = 1;
+    if (own->is_bare)
+        return true;
+    bool same_metric = hl_str_eq(own->view.metric, model->view.metric);
+    if (!same_metric && !(is_cpu_time(&own->view) && is_cpu_time(&model->view)))
+        return false;
+    if (!same_metric)
+        HL_DIFF_NOTE(diff, "%s and %s are taken as the same CPU time.", model->view.metric.ptr,
+                     own->view.metric.ptr);
+    if (hl_str_eq(own->view.unit, model->view.unit))
+        return true;
+    double scale = hl_seconds_in(own->view.unit) / hl_seconds_in(model->view.unit);
+    own->scale = isnan(scale) ? 1 : scale;
+    return !isnan(scale);
+}
+
+/* Takes bare numbers for the model's weights or for its samples, whichever they are near. */
+static bool interpret_bare(hl_comparison *comparison, stacks *all, const stacks *model,
+                           const stacks *bare)
+{
+    hl_diff *diff = comparison->diff;
+    double total = hl_fixed_to_double(bare->view.total);
+    double from_weight = fabs(log10(total / hl_fixed_to_double(model->view.total)));
+    double from_samples = model->view.counted && !model->view.counts_spans
+                              ? fabs(log10(total / (double)model->view.samples))
+                              : INFINITY;
+    if (from_samples < from_weight) {
+        diff->metric = HL_S("samples");
+        diff->unit = HL_S("count");
+        for (size_t i = 0; i < comparison->count; i++)
+            all[i].by_samples = all[i].view.counted;
+    }
+    HL_DIFF_NOTE(diff,
+                 "%s does not say what it counts; from its total, that is taken to be %s (%s).",
+                 comparison->inputs[bare - all].name, diff->metric.ptr, diff->unit.ptr);
+    return fmin(from_weight, from_samples) <= 1;
+}
+
+static void find_grain(hl_comparison *comparison, size_t index, stacks *own)
+{
+    const hl_view *view = &own->view;
+    double total = hl_fixed_to_double(view->total);
+    if (own->by_samples)
+        own->grain = 1;
+    else if (view->counted && !view->counts_spans)
+        own->grain = total * own->scale / (double)HL_MAX(view->samples, 1);
+    else if (!view->counts_spans)
+        own->grain = guess_grain(view) * own->scale;
+    if (!view->counted && own->grain != 1 && own->grain > 0)
+        HL_DIFF_NOTE(comparison->diff,
+                     "%s does not count its samples; from its weights, one is taken to weigh %.8g.",
+                     comparison->inputs[index].name, own->grain);
+    uint64_t *count = &comparison->diff->counts[hl_side_of(comparison, index)];
+    if (view->counted && !view->counts_spans)
+        *count += view->samples;
+    else if (own->grain > 0)
+        *count += (uint64_t)fmin(round(total * own->scale / own->grain), 1e15);
+}
+
+static hl_estimate weigh(const stacks *own, const hl_view_row *row)
+{
+    double weight =
+        own->by_samples ? (double)row->samples : hl_fixed_to_double(row->weight) * own->scale;
+    bool counted = own->view.counted && !own->view.counts_spans && row->samples;
+    return (hl_estimate){weight, weight * (counted ? weight / (double)row->samples : own->grain),
+                         INFINITY};
+}
+
+static void count_up(hl_comparison *comparison, const stacks *own, hl_tally *functions,
+                     hl_tally *paths)
+{
+    const hl_view *view = &own->view;
+    uint32_t *names = hl_diff_function_names(comparison, view);
+    uint32_t *ids = hl_diff_add_stacks(comparison, view, names);
+    for (size_t i = 0; i < view->rows.len; i++) {
+        uint32_t stack = view->rows.at[i].stack;
+        hl_estimate weight = weigh(own, &view->rows.at[i]);
+        hl_tally_add(functions,
+                     stack == HL_ROOT ? hl_diff_name(comparison, HL_S("[no stack]"))
+                                      : names[view->tree.nodes.at[stack].frame],
+                     weight, 0);
+        hl_tally_add(paths, ids[stack], weight, 0);
+    }
+    functions->total = hl_tally_sum(functions);
+    functions->grain = paths->grain = own->grain;
+    free(names);
+    free(ids);
+}
+
+/* The share of their weight that the two sides have in common, by function. */
+static double overlap_of(const hl_diff *diff)
+{
+    double common = 0;
+    for (size_t i = 0; i < diff->rows.len; i++)
+        common += fmin(diff->rows.at[i].sides[HL_BASE].value / diff->totals[HL_BASE],
+                       diff->rows.at[i].sides[HL_NEW_SIDE].value / diff->totals[HL_NEW_SIDE]);
+    return common;
+}
+
+static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
+{
+    hl_diff *diff = comparison->diff;
+    size_t model = 0;
+    size_t bare = 0;
+    while (comparison->drops_marks && all[model].is_bare)
+        model++;
+    while (comparison->drops_marks && !all[bare].is_bare)
+        bare++;
+    diff->metric =
+        hl_str_copy(&diff->arena, all[model].is_bare ? HL_S("count") : all[model].view.metric);
+    diff->unit = hl_str_copy(&diff->arena, all[model].view.unit);
+    for (size_t i = 0; i < comparison->count; i++) {
+        if (convert(diff, &all[model], &all[i]))
+            continue;
+        if (!diff->normalized)
+            return refuse(comparison, all, model, i, err);
+        HL_DIFF_NOTE(diff, "These are shares of different things: %s and %s.", diff->metric.ptr,
+                     all[i].view.metric.ptr);
+    }
+    bool guessed = comparison->drops_marks && !diff->normalized;
+    if (guessed && !interpret_bare(comparison, all, &all[model], &all[bare]))
+        return refuse(comparison, all, model, bare, err);
+
+    hl_tally *functions = hl_tallies_new(comparison);
+    hl_tally *paths = hl_tallies_new(comparison);
+    bool sampled = false;
+    for (size_t i = 0; i < comparison->count; i++) {
+        find_grain(comparison, i, &all[i]);
+        count_up(comparison, &all[i], &functions[i], &paths[i]);
+        sampled |= all[i].grain > 0;
+    }
+    bool ok = hl_tallies_compare(comparison, functions,
+                                 sampled ? HL_COVERS_SAMPLING : HL_COVERS_NOTHING, err);
+    /* A guess at the unit is fair only between profiles of the same work. */
+    if (ok && guessed && overlap_of(diff) < 0.5)
+        ok = refuse(comparison, all, model, bare, err);
+    if (ok && overlap_of(diff) < 0.1)
+        HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
+                           "program, and do both have symbols?");
+    if (ok && (diff->by == HL_BY_FUNCTION || comparison->options->with_tree))
+        hl_diff_compare_paths(comparison, paths);
+    hl_tallies_free(comparison, paths);
+    hl_tallies_free(comparison, functions);
+    return ok;
+}
+
+bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
+{
+    if (comparison->options->frame)
+        return hl_fail(err, HL_ERR_INPUT, "--frame needs traces on both sides; a profile has none");
+    hl_diff *diff = comparison->diff;
+    diff->kind = HL_DIFF_OF_PROFILES;
+    if (comparison->alone) {
+        diff->titles[HL_BASE] =
+            hl_str_printf(&diff->arena, "the first column of %s", comparison->inputs->name);
+        diff->titles[HL_NEW_SIDE] = HL_S("the second");
+    }
+    stacks *all = HL_NEW(stacks, comparison->count);
+    for (size_t i = 0; i < comparison->count; i++) {
+        all[i].is_bare = is_bare(comparison->inputs[i].capture->profile);
+        comparison->drops_marks |= all[i].is_bare != all->is_bare;
+    }
+    size_t built = 0;
+    while (built < comparison->count && build_view(comparison, built, all, err))
+        built++;
+    bool ok = built == comparison->count && compare_views(comparison, all, err);
+    for (size_t i = 0; i < comparison->count; i++) {
+        if (i < built)
+            hl_view_free(&all[i].view);
+        hl_profile_free(all[i].converted);
+    }
+    free(all);
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* steps.h: what the files of the comparison share. */
+#ifndef HL_DIFF_STEPS_H
+#define HL_DIFF_STEPS_H
+
+#include "analyze/diff/diff.h"
+
+typedef struct {
+    const hl_diff_input *inputs;
+    size_t count, base_count;
+    bool alone; /* The two inputs are one capture that holds both sides. */
+    const hl_diff_options *options;
+    const hl_observer *observer;
+    hl_diff *diff;
+    hl_buf scratch;
+    bool drops_marks;  /* Names lose "_[k]" and the like, which only some formats have. */
+    hl_estimate drift; /* A shift. */
+} hl_comparison;
+
+static inline hl_side hl_side_of(const hl_comparison *comparison, size_t input)
+{
+    return input < comparison->base_count ? HL_BASE : HL_NEW_SIDE;
+}
+
+/* The noise to assume. Data that shows the noise between runs needs none, unless it is given. */
+double hl_diff_noise(const hl_diff_options *options, bool is_measured);
+
+/* The id in the result's `names` of a function or span, less what differs from build to build. */
+uint32_t hl_diff_name(hl_comparison *comparison, hl_str name);
+
+#define HL_DIFF_NOTE(diff, ...) HL_PUSH((diff)->notes, hl_str_printf(&(diff)->arena, __VA_ARGS__))
+
+/* Each sets the result's totals, change and rows. */
+bool hl_diff_profiles(hl_comparison *comparison, hl_error *err);
+bool hl_diff_traces(hl_comparison *comparison, hl_error *err);
+bool hl_diff_runs(hl_comparison *comparison, hl_error *err);
+
+/* Adjusts the rows' p-values, and clears `significant` where they are too large. */
+void hl_diff_control_discoveries(hl_diff_rows *rows);
+/* By `size`, largest first, then by name and id. */
+void hl_diff_sort(hl_diff_rows *rows, double (*size)(const hl_diff_row *row));
+
+#endif

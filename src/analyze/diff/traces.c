@@ -1,0 +1,224 @@
+/* Compares traces: frame by frame where they have frames, and otherwise as a whole. */
+#include <math.h>
+
+#include "analyze/diff/paths.h"
+#include "analyze/frames/frames.h"
+#include "analyze/span_ranking.h"
+#include "model/trace_stacks.h"
+
+/* The part of a trace that was compared, and what its weights were divided by. */
+typedef struct {
+    hl_window window;
+    double frames;
+} extent;
+
+static hl_span_grouping grouping_of(const hl_comparison *comparison)
+{
+    const hl_view_options *view = comparison->options->view;
+    return (hl_span_grouping){.names = view->names, .demangling = view->demangling};
+}
+
+/* Calls are taken as independent, and their number as given. */
+static bool tally_spans(hl_comparison *comparison, size_t index, hl_tally *tally, hl_error *err)
+{
+    const hl_diff_input *input = &comparison->inputs[index];
+    hl_span_ranking_options options = {grouping_of(comparison), .most_rows = SIZE_MAX,
+                                       .with_scatter = true};
+    hl_span_ranking ranking;
+    bool ok = hl_rank_spans(input->capture->trace, &input->scope, &options, comparison->observer,
+                            &ranking, err);
+    for (size_t i = 0; ok && i < ranking.rows.len; i++) {
+        const hl_span_row *row = &ranking.rows.at[i];
+        double calls = (double)row->count;
+        double self = (double)row->self / 1e3;
+        double scatter = fmax((double)row->self_squares / 1e6 - self * self / calls, 0);
+        hl_tally_add(
+            tally, hl_diff_name(comparison, hl_span_group_name(&ranking.groups, row->group)),
+            (hl_estimate){self, calls > 1 ? scatter * calls / (calls - 1) : 0, calls - 1}, calls);
+    }
+    tally->total = hl_tally_sum(tally);
+    comparison->diff->counts[hl_side_of(comparison, index)] += ranking.spans;
+    hl_span_ranking_free(&ranking);
+    return ok;
+}
+
+typedef struct {
+    double us[HL_MOST_BLOCKS];
+    double calls;
+} block_sums;
+
+/* The mean for one frame. `sizes` has the frames in each block. */
+static hl_estimate mean_of_blocks(const block_sums *sums, const block_sums *sizes, size_t blocks)
+{
+    double means[HL_MOST_BLOCKS] = {0};
+    double sum = 0;
+    for (size_t i = 0; i < blocks; i++) {
+        means[i] = sums->us[i] / sizes->us[i];
+        sum += sums->us[i];
+    }
+    hl_estimate mean = hl_mean_of(means, blocks);
+    return (hl_estimate){sum / sizes->calls, blocks > 1 ? mean.variance : 0, mean.freedom};
+}
+
+static void tally_frames(hl_comparison *comparison, const hl_frames *frames, hl_tally *tally)
+{
+    size_t groups = hl_strings_count(&frames->groups.names);
+    uint32_t *names = hl_alloc_ids(groups);
+    for (uint32_t i = 0; i < groups; i++)
+        names[i] = hl_diff_name(comparison, hl_span_group_name(&frames->groups, i));
+    uint32_t idle = hl_diff_name(comparison, HL_S("[idle]"));
+    size_t ids = hl_strings_count(&comparison->diff->names);
+    block_sums *sums = HL_NEW(block_sums, ids);
+    size_t count = frames->selected.len;
+    size_t blocks = hl_block_count(count);
+    block_sums sizes = {.calls = (double)count};
+    block_sums times = {0};
+    for (size_t i = 0; i < count; i++) {
+        const hl_trace_frame *frame = hl_frames_selected(frames, i);
+        size_t block = i * blocks / count;
+        sizes.us[block]++;
+        times.us[block] += frame->span_us;
+        if (frames->kind != HL_FRAMES_OF_PRESENTS)
+            sums[idle].us[block] += frame->idle_us;
+        for (size_t k = 0; k < frame->member_count; k++) {
+            const hl_frame_member *member = &frame->members[k];
+            if (member->group == HL_NONE)
+                continue;
+            sums[names[member->group]].us[block] += member->us;
+            sums[names[member->group]].calls++;
+        }
+    }
+    for (uint32_t id = 0; id < ids; id++)
+        hl_tally_add(tally, id, mean_of_blocks(&sums[id], &sizes, blocks),
+                     sums[id].calls / (double)count);
+    tally->total = mean_of_blocks(&times, &sizes, blocks);
+    free(sums);
+    free(names);
+}
+
+static extent extent_of(const hl_frames *frames)
+{
+    extent all = {{INT64_MAX, INT64_MIN}, (double)frames->selected.len};
+    for (size_t i = 0; i < frames->selected.len; i++) {
+        const hl_trace_frame *frame = hl_frames_selected(frames, i);
+        all.window.from = HL_MIN(all.window.from, frame->start);
+        all.window.to = HL_MAX(all.window.to, frame->start + (int64_t)ceil(frame->span_us * 1e3));
+    }
+    return all;
+}
+
+/* Returns how many inputs, from the first, have frames like the first's. `err` says why the next
+ * has none. */
+static size_t find_frames(hl_comparison *comparison, hl_frames *all, hl_error *err)
+{
+    for (size_t i = 0; i < comparison->count; i++) {
+        const hl_diff_input *input = &comparison->inputs[i];
+        hl_frames_options options = {comparison->options->frame, .scope = input->scope,
+                                     .grouping = grouping_of(comparison), .no_guess = true};
+        if (!hl_frames_find(input->capture->trace, &options, comparison->observer, &all[i], err)) {
+            hl_error_prefix(err, "%s", input->name);
+            return i;
+        }
+        if (all[i].kind != all->kind || !hl_str_eq(all[i].name, all->name)) {
+            hl_error_set(err, HL_ERR_INPUT, "%s has frames of another kind than %s", input->name,
+                         comparison->inputs->name);
+            return i;
+        }
+    }
+    return comparison->count;
+}
+
+/* Sets the result's kind, and if that is frames fills the tallies. */
+static bool try_frames(hl_comparison *comparison, hl_tally *tallies, extent *extents, hl_error *err)
+{
+    hl_diff *diff = comparison->diff;
+    hl_frames *all = HL_NEW(hl_frames, comparison->count);
+    size_t found = find_frames(comparison, all, err);
+    bool ok = found == comparison->count || !comparison->options->frame;
+    if (found == comparison->count) {
+        diff->kind = HL_DIFF_OF_FRAMES;
+        diff->frame = hl_str_copy(&diff->arena, all->name);
+    } else if (ok && found && all->kind != HL_FRAMES_OF_SPANS) {
+        ok = hl_fail_within(err, "cannot compare the frames of %s", comparison->inputs->name);
+    } else if (found) {
+        HL_DIFF_NOTE(
+            diff, "%s has frames ('%.*s') and %s has none such, so whole traces are compared.",
+            comparison->inputs->name, HL_STR_ARG(all->name), comparison->inputs[found].name);
+    }
+    for (size_t i = 0; i < comparison->count; i++) {
+        if (diff->kind == HL_DIFF_OF_FRAMES) {
+            tally_frames(comparison, &all[i], &tallies[i]);
+            extents[i] = extent_of(&all[i]);
+            diff->counts[hl_side_of(comparison, i)] += all[i].selected.len;
+        }
+        if (i <= found)
+            hl_frames_free(&all[i]);
+    }
+    free(all);
+    return ok;
+}
+
+/* A stack has its share of the noise of its innermost span's name. */
+static hl_estimate weigh_stack(const hl_tally *by_name, uint32_t name, double us)
+{
+    hl_estimate all = name < by_name->parts.len ? by_name->parts.at[name].weight : (hl_estimate){0};
+    if (all.value > 0)
+        return (hl_estimate){us, all.variance * us / all.value, all.freedom};
+    return (hl_estimate){us, us * us, INFINITY};
+}
+
+static bool tally_stacks(hl_comparison *comparison, const hl_diff_input *input, extent part,
+                         const hl_tally *by_name, hl_tally *stacks, hl_error *err)
+{
+    hl_profile *profile =
+        hl_trace_to_profile(input->capture->trace, &part.window, input->scope.with_async);
+    hl_view view;
+    bool ok = hl_view_build(profile, comparison->options->view, NULL, &view, err);
+    if (ok) {
+        uint32_t *names = hl_diff_function_names(comparison, &view);
+        uint32_t *ids = hl_diff_add_stacks(comparison, &view, names);
+        for (size_t i = 0; i < view.rows.len; i++) {
+            const hl_view_row *row = &view.rows.at[i];
+            uint32_t name = row->stack ? names[view.tree.nodes.at[row->stack].frame] : HL_NONE;
+            hl_tally_add(stacks, ids[row->stack],
+                         weigh_stack(by_name, name, hl_fixed_to_double(row->weight) / part.frames),
+                         (double)row->samples / part.frames);
+        }
+        free(names);
+        free(ids);
+        hl_view_free(&view);
+    }
+    hl_profile_free(profile);
+    return ok;
+}
+
+bool hl_diff_traces(hl_comparison *comparison, hl_error *err)
+{
+    hl_diff *diff = comparison->diff;
+    const hl_diff_options *options = comparison->options;
+    diff->kind = HL_DIFF_OF_SPANS;
+    diff->metric = HL_S("time");
+    diff->unit = HL_S("us");
+    hl_tally *names = hl_tallies_new(comparison);
+    hl_tally *stacks = hl_tallies_new(comparison);
+    extent *extents = HL_NEW(extent, comparison->count);
+    bool by_stack = options->by_path || options->with_tree;
+    bool ok = options->no_frames || try_frames(comparison, names, extents, err);
+    bool by_frame = diff->kind == HL_DIFF_OF_FRAMES;
+    for (size_t i = 0; ok && i < comparison->count; i++) {
+        const hl_diff_input *input = &comparison->inputs[i];
+        extent part = by_frame ? extents[i] : (extent){input->scope.window, 1};
+        ok = (by_frame || tally_spans(comparison, i, &names[i], err)) &&
+             (!by_stack || tally_stacks(comparison, input, part, &names[i], &stacks[i], err));
+    }
+    hl_coverage coverage = by_frame ? HL_COVERS_FRAMES : HL_COVERS_CALLS;
+    if (by_frame && (diff->counts[HL_BASE] == 1 || diff->counts[HL_NEW_SIDE] == 1))
+        coverage = HL_COVERS_NOTHING;
+    ok = ok && hl_tallies_compare(comparison, names, coverage, err);
+    if (ok && by_stack)
+        hl_diff_compare_paths(comparison, stacks);
+    free(extents);
+    hl_tallies_free(comparison, stacks);
+    hl_tallies_free(comparison, names);
+    return ok;
+}

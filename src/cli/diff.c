@@ -1,0 +1,224 @@
+#include <math.h>
+
+#include "cli/job.h"
+#include "write/diff_flame.h"
+#include "write/diff_report.h"
+
+enum { ROWS_FOR_PEOPLE = 20, PATHS_FOR_PEOPLE = 5, PATHS_FOR_PROGRAMS = 200 };
+#define NOT_GIVEN SIZE_MAX
+
+typedef enum { BY_FUNCTION, BY_PATH, BY_MODULE, BY_THREAD } row_kind;
+
+typedef struct {
+    hl_job job;
+    hl_diff_options diff;
+    hl_flame_options flame;
+    size_t base_count, rows;
+    row_kind by;
+    double fail_above;
+    bool gate_each;
+} diff_arguments;
+
+#define FIELD(name) offsetof(diff_arguments, name)
+
+static const hl_flag comparing_flags[] = {
+    {"--vs", NULL, hl_flag_divider, FIELD(base_count),
+     "The files before this are the base, and those after it are new."},
+    {"--normalize", NULL, hl_flag_switch, FIELD(diff.normalize),
+     "Compare shares of the total, for captures of different length."},
+    {"--by", "function|path|module|thread", hl_flag_choice, FIELD(by),
+     "What a row is. Traces have the first two, with spans for functions."},
+    {"--frame", "NAME", hl_flag_text, FIELD(diff.frame),
+     "Compare traces for one of this repeated span (default: their frames or steps, if any)."},
+    {"--no-frames", NULL, hl_flag_switch, FIELD(diff.no_frames), "Compare traces as a whole."},
+    {0},
+};
+
+static const hl_flag verdict_flags[] = {
+    {"--noise", "PCT", hl_flag_percent, FIELD(diff.noise),
+     "By how much a rerun is assumed to vary (default: 3 with one capture a side, else 0)."},
+    {"--min-change", "PCT", hl_flag_percent, FIELD(diff.min_change),
+     "The least change that counts as slower or faster (default: 1)."},
+    {"--fail-above", "PCT", hl_flag_percent, FIELD(fail_above),
+     "Exit with 3 if the whole interval is worse than this."},
+    {"--each", NULL, hl_flag_switch, FIELD(gate_each),
+     "Hold every benchmark to --fail-above, not only their geometric mean."},
+    {0},
+};
+
+static const hl_flag output_flags[] = {
+    {"-n, --top", "N", hl_flag_count, FIELD(rows),
+     "How many rows; 0 for all (default: 20, and in JSON and CSV all, or 200 call paths)."},
+    {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "Of -o X.svg (default: the verdict)."},
+    {"--icicle, --inverted", NULL, hl_flag_switch, FIELD(flame.icicle), "Put its root at the top."},
+    {0},
+};
+
+static bool check_usage(diff_arguments *arguments, const hl_operands *files, hl_error *err)
+{
+    if (arguments->base_count == NOT_GIVEN && files->len > 2)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "with more than two files, put --vs between the base's and the new ones");
+    if (arguments->base_count == 0 || arguments->base_count == files->len)
+        return hl_fail(err, HL_ERR_USAGE, "--vs needs a file on each side");
+    size_t piped = 0;
+    for (size_t i = 0; i < files->len; i++)
+        piped += strcmp(files->at[i], "-") == 0;
+    if (piped > 1)
+        return hl_fail(err, HL_ERR_USAGE, "only one of the files can be standard input");
+    if (arguments->diff.frame && arguments->diff.no_frames)
+        return hl_fail(err, HL_ERR_USAGE, "give --frame or --no-frames, not both");
+    if (arguments->gate_each && isnan(arguments->fail_above))
+        return hl_fail(err, HL_ERR_USAGE, "--each needs --fail-above");
+    if (arguments->diff.normalize && !isnan(arguments->fail_above))
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "shares cannot show a slowdown, so --fail-above does not go with --normalize");
+    return true;
+}
+
+static size_t row_limit(const diff_arguments *arguments, size_t for_people, size_t for_programs)
+{
+    if (arguments->rows != NOT_GIVEN)
+        return arguments->rows ? arguments->rows : SIZE_MAX;
+    hl_syntax syntax = hl_job_syntax(&arguments->job);
+    return syntax == HL_SYNTAX_JSON || syntax == HL_SYNTAX_CSV ? for_programs : for_people;
+}
+
+static void choose_options(diff_arguments *arguments)
+{
+    hl_job *job = &arguments->job;
+    job->request.takes_runs = true;
+    if (!arguments->diff.no_frames)
+        job->request.needs = HL_NEED_FRAMES | HL_NEED_MARKS | HL_NEED_FLOWS;
+    if (arguments->by >= BY_MODULE)
+        job->view.by = arguments->by == BY_MODULE ? HL_BY_MODULE : HL_BY_THREAD;
+    hl_diff_options *diff = &arguments->diff;
+    diff->view = &job->view;
+    diff->by_path = arguments->by == BY_PATH;
+    diff->with_tree = !job->syntax && hl_str_ends(hl_path_unpacked(job->output), HL_S(".svg"));
+    diff->most_paths = row_limit(arguments, diff->by_path ? ROWS_FOR_PEOPLE : PATHS_FOR_PEOPLE,
+                                 PATHS_FOR_PROGRAMS);
+}
+
+/* Each file is a capture of its own, since how they differ is the noise. */
+static bool read_each(hl_job *job, hl_capture *captures, hl_diff_input *inputs, hl_error *err)
+{
+    for (size_t i = 0; i < job->file_count; i++) {
+        if (!hl_job_read(job, &job->files[i], 1, err))
+            return false;
+        inputs[i] = (hl_diff_input){&captures[i], hl_source_name_of(job->files[i])};
+        if (job->capture.trace)
+            inputs[i].scope = hl_job_scope(job);
+        captures[i] = job->capture;
+        job->capture = (hl_capture){0};
+    }
+    return true;
+}
+
+static bool write_result(diff_arguments *arguments, const hl_diff *diff, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    if (arguments->diff.with_tree) {
+        if (!diff->tree.view.total)
+            return hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: no stack has a weight");
+        for (size_t i = 0; i < diff->notes.len; i++)
+            hl_notify(&job->console->observer, HL_NOTICE_CHOICE, "%s", diff->notes.at[i].ptr);
+        hl_write_diff_flame(diff, arguments->flame, job->sink);
+        return true;
+    }
+    hl_document document = {0};
+    hl_report_diff(&document, diff, row_limit(arguments, ROWS_FOR_PEOPLE, SIZE_MAX));
+    hl_job_write(job, &document, false);
+    hl_document_free(&document);
+    return true;
+}
+
+static bool check_gate(const diff_arguments *arguments, const hl_diff *diff, hl_error *err)
+{
+    double limit = arguments->fail_above;
+    const hl_observer *observer = &arguments->job.console->observer;
+    if (isnan(limit))
+        return true;
+    if (hl_change_exceeds(diff->change, limit, diff->more_is_better))
+        return hl_fail(err, HL_ERR_GATE,
+                       "the change of %+.1f%% is surely worse than --fail-above %g%%",
+                       100 * diff->change.change, 100 * limit);
+    for (size_t i = 0; diff->kind == HL_DIFF_OF_RUNS && i < diff->rows.len; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
+        if (!row->significant || !hl_change_exceeds(row->change, limit, diff->more_is_better))
+            continue;
+        if (arguments->gate_each)
+            return hl_fail(err, HL_ERR_GATE,
+                           "%s, at %+.1f%%, is surely worse than --fail-above %g%%", row->name.ptr,
+                           100 * row->change.change, 100 * limit);
+        hl_notify(
+            observer, HL_NOTICE_CHOICE,
+            "%s is surely worse than --fail-above, but only the mean is held to it without --each",
+            row->name.ptr);
+        break;
+    }
+    if (diff->verdict == HL_INCONCLUSIVE)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "the comparison is inconclusive, so --fail-above passes");
+    return true;
+}
+
+static bool compare(diff_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_capture *captures = HL_NEW(hl_capture, job->file_count);
+    hl_diff_input *inputs = HL_NEW(hl_diff_input, job->file_count);
+    size_t base_count = arguments->base_count == NOT_GIVEN ? 1 : arguments->base_count;
+    hl_diff diff = {0};
+    bool ok = read_each(job, captures, inputs, err) &&
+              hl_diff_captures(inputs, job->file_count, base_count, &arguments->diff,
+                               &job->console->observer, &diff, err) &&
+              hl_job_check_strict(job, err) && write_result(arguments, &diff, err) &&
+              check_gate(arguments, &diff, err);
+    hl_diff_free(&diff);
+    for (size_t i = 0; i < job->file_count; i++)
+        hl_capture_free(&captures[i]);
+    free(captures);
+    free(inputs);
+    return ok;
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    diff_arguments *arguments = context;
+    choose_options(arguments);
+    arguments->job.prefers_runs = files->len < 2;
+    bool ok = check_usage(arguments, files, err) &&
+              hl_job_prepare(&arguments->job, files, console, err) && compare(arguments, err);
+    return hl_job_end(&arguments->job, ok, err);
+}
+
+const hl_command hl_command_diff = {
+    .name = "diff",
+    .usage = "[FLAGS] BASE NEW | BASE... --vs NEW... | BOTH",
+    .summary = "Say what changed between captures, and whether it is real",
+    .description =
+        "Compares profiles, traces or benchmark results: a verdict with its 95% interval, then "
+        "the\n"
+        "rows that explain it. Several captures a side measure the noise between runs. One file\n"
+        "will do if it has two columns of weights, or two commands. -o X.svg draws a flame graph.",
+    .examples = "  hotlap diff before.txt after.txt\n"
+                "  hotlap diff before.txt after.txt --normalize -o diff.svg\n"
+                "  hotlap diff old1.txt old2.txt old3.txt --vs new1.txt new2.txt new3.txt\n"
+                "  hotlap diff old1.txt new1.txt --fail-above 5 --markdown\n",
+    .groups = (const hl_flag_group[]){{"Comparing", comparing_flags},
+                                      {"Verdict", verdict_flags},
+                                      {"Output", hl_output_flags},
+                                      {NULL, hl_table_flags},
+                                      {NULL, output_flags},
+                                      HL_READING_GROUPS,
+                                      {0}},
+    .size = sizeof(diff_arguments),
+    .defaults = &(const diff_arguments){.diff = {.noise = NAN, .min_change = 0.01},
+                                        .flame = {.width = 1200},
+                                        .base_count = NOT_GIVEN,
+                                        .rows = NOT_GIVEN,
+                                        .fail_above = NAN},
+    .run = run,
+};

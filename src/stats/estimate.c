@@ -1,0 +1,143 @@
+#include "stats/estimate.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "stats/student.h"
+
+#define NORMAL_95 1.959963984540054
+/* Beyond this Student's t is the normal distribution to six digits. */
+#define MOST_FREEDOM 1e7
+
+hl_estimate hl_mean_of(const double *values, size_t count)
+{
+    double mean = 0;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        double step = values[i] - mean;
+        mean += step / (double)(i + 1);
+        squares += step * (values[i] - mean);
+    }
+    double freedom = (double)count - 1;
+    return (hl_estimate){mean, count > 1 ? squares / freedom / (double)count : NAN, freedom};
+}
+
+hl_estimate hl_geometric_mean_of(const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!(values[i] > 0))
+            return hl_mean_of(values, count);
+    /* Going by the first value keeps the mean of equal values exact. */
+    double *logs = HL_NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        logs[i] = log(values[i] / values[0]);
+    hl_estimate mean = hl_mean_of(logs, count);
+    free(logs);
+    double value = values[0] * exp(mean.value);
+    return (hl_estimate){value, mean.variance * value * value, mean.freedom};
+}
+
+size_t hl_block_count(size_t count)
+{
+    /* More blocks would narrow the interval little, and shorter ones are more alike. */
+    enum { FEWEST_BLOCKS = 5, SHORTEST_BLOCK = 50 };
+    size_t blocks = HL_MIN(count / SHORTEST_BLOCK, (size_t)HL_MOST_BLOCKS);
+    return HL_MIN(count, HL_MAX(blocks, (size_t)FEWEST_BLOCKS));
+}
+
+hl_estimate hl_estimate_add(hl_estimate a, hl_estimate b, double weight)
+{
+    b.variance *= weight * weight;
+    double variance = a.variance + b.variance;
+    double doubt = 0;
+    if (a.variance > 0)
+        doubt += pow(a.variance / variance, 2) / a.freedom;
+    if (b.variance > 0)
+        doubt += pow(b.variance / variance, 2) / b.freedom;
+    return (hl_estimate){a.value + weight * b.value, variance, doubt > 0 ? 1 / doubt : INFINITY};
+}
+
+hl_estimate hl_shift_between(hl_estimate base, hl_estimate new)
+{
+    if (!(base.value > 0 && new.value > 0))
+        return (hl_estimate){NAN, NAN, 0};
+    return hl_estimate_add((hl_estimate){log(new.value / base.value),
+                                         new.variance / new.value / new.value, new.freedom},
+                           (hl_estimate){0, base.variance / base.value / base.value, base.freedom},
+                           -1);
+}
+
+hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t count)
+{
+    double *shifts = HL_NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        shifts[i] = base[i] > 0 && new[i] > 0 ? log(new[i] / base[i]) : NAN;
+    hl_estimate mean = hl_mean_of(shifts, count);
+    free(shifts);
+    return mean;
+}
+
+double hl_reach_of(hl_estimate estimate, double assumed)
+{
+    if (!(estimate.variance > 0))
+        return estimate.variance + assumed; /* Right for 0 and NaN. */
+    double critical =
+        estimate.freedom > MOST_FREEDOM ? NORMAL_95 : hl_student_critical(0.05, estimate.freedom);
+    return hypot(critical * sqrt(estimate.variance), assumed);
+}
+
+hl_change hl_change_of_shift(hl_estimate shift, double assumed)
+{
+    double reach = hl_reach_of(shift, assumed);
+    return (hl_change){expm1(shift.value), expm1(shift.value - reach), expm1(shift.value + reach)};
+}
+
+static double two_tails(double size, double deviation, double freedom)
+{
+    if (deviation == 0)
+        return size == 0;
+    return freedom > MOST_FREEDOM ? erfc(size / deviation / M_SQRT2)
+                                  : hl_student_two_tails(size / deviation, freedom);
+}
+
+double hl_p_value(hl_estimate difference, double assumed)
+{
+    double size = fabs(difference.value);
+    double measured = sqrt(difference.variance);
+    double further = assumed / NORMAL_95;
+    if (isnan(size) || isnan(measured))
+        return 1;
+    if (measured == 0 || difference.freedom > MOST_FREEDOM)
+        return two_tails(size, hypot(measured, further), INFINITY);
+    if (further == 0)
+        return two_tails(size, measured, difference.freedom);
+    /* Splits the size between the two errors so that both parts are as unlikely. */
+    double low = 0;
+    double high = M_PI_2;
+    for (int step = 0; step < 48; step++) {
+        double angle = (low + high) / 2;
+        if (two_tails(size * cos(angle), measured, difference.freedom) <
+            two_tails(size * sin(angle), further, INFINITY))
+            low = angle;
+        else
+            high = angle;
+    }
+    return two_tails(size * cos(high), measured, difference.freedom);
+}
+
+static int smallest_first(const void *context, uint32_t a, uint32_t b)
+{
+    const double *p = context;
+    return HL_COMPARE(p[a], p[b]);
+}
+
+void hl_adjust_p_values(double *p, size_t count)
+{
+    uint32_t *order = hl_sorted_ids(count, smallest_first, p);
+    double least = 1;
+    for (size_t rank = count; rank > 0; rank--) {
+        least = fmin(least, p[order[rank - 1]] * (double)count / (double)rank);
+        p[order[rank - 1]] = least;
+    }
+    free(order);
+}

@@ -1,0 +1,42 @@
+/* estimate.h: figures with their uncertainty, and tests of the difference between two. */
+#ifndef HL_ESTIMATE_H
+#define HL_ESTIMATE_H
+
+#include "stats/change.h"
+
+typedef struct {
+    double value;
+    double variance; /* Of `value` itself, not of one observation. NaN if it is unknown. */
+    double freedom;  /* Behind `variance`; infinite if that comes from theory. */
+} hl_estimate;
+
+/* Of independent values, of which there is at least one. */
+hl_estimate hl_mean_of(const double *values, size_t count);
+/* Its variance over its square is that of the mean logarithm. Unless all values are positive, it
+ * is the plain mean. */
+hl_estimate hl_geometric_mean_of(const double *values, size_t count);
+
+/* Into how many blocks to cut a series whose neighbours are alike, so that the blocks' means are
+ * nearly independent. Value `i` is in block `i * blocks / count`. */
+size_t hl_block_count(size_t count);
+enum { HL_MOST_BLOCKS = 10 };
+
+/* a + weight * b, for independent estimates, with Welch and Satterthwaite's freedom. */
+hl_estimate hl_estimate_add(hl_estimate a, hl_estimate b, double weight);
+
+/* A shift is log(new / base). Its value is NaN unless both are positive. */
+hl_estimate hl_shift_between(hl_estimate base, hl_estimate new);
+hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t count);
+
+/* `assumed` is the reach of a further error that the data cannot show, which is taken as normal. A
+ * reach is half the width of a 95% interval, and the two add as the sides of a right angle. */
+double hl_reach_of(hl_estimate estimate, double assumed);
+hl_change hl_change_of_shift(hl_estimate shift, double assumed);
+/* The level at which such an interval just holds 0. It is 1 if the variance is unknown. */
+double hl_p_value(hl_estimate difference, double assumed);
+
+/* Replaces p-values with Benjamini and Hochberg's: of those at or under a level, that share is
+ * expected to be false at most. */
+void hl_adjust_p_values(double *p, size_t count);
+
+#endif

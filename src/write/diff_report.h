@@ -1,0 +1,18 @@
+/* diff_report.h: a comparison as a document: the verdict, the rows behind it, and what it rests
+ * on. */
+#ifndef HL_DIFF_REPORT_H
+#define HL_DIFF_REPORT_H
+
+#include "analyze/diff/diff.h"
+#include "write/document.h"
+
+void hl_report_diff(hl_document *document, const hl_diff *diff, size_t most_rows);
+
+/* As in "slower: +12.5% (95% interval +9.1% to +16.0%)". */
+hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff);
+/* As in "+12.5%". */
+hl_str hl_describe_change(hl_arena *arena, double change);
+/* A row's or a side's weight, as people see it. */
+void hl_format_diff_weight(hl_buf *out, const hl_diff *diff, double weight);
+
+#endif
