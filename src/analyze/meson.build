@@ -37,6 +37,7 @@ sources += files(
   'sql/model.c',
   'sql/profile_tables.c',
   'sql/query.c',
+  'sql/run_tables.c',
   'sql/schema.c',
   'sql/trace_tables.c',
   'sql/virtual_table.c',

@@ -167,6 +167,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
               hl_job_compile("--name", arguments->name, &name, err);
     if (ok) {
         job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
+        job->request.takes_runs = arguments->format->write == write_sqlite;
         job->request.needs = arguments->format->needs;
         ok = hl_job_start(job, files, console, err) && slice(arguments, name, err) &&
              arguments->format->write(job, err);

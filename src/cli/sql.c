@@ -77,6 +77,7 @@ static bool list_tables(hl_job *job, const hl_operands *files, hl_console *conso
 static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
 {
     sql_arguments *arguments = context;
+    arguments->job.request.takes_runs = true;
     bool ok =
         (arguments->tables ? list_tables : run_query)(&arguments->job, operands, console, err);
     return hl_job_end(&arguments->job, ok, err);
@@ -93,7 +94,7 @@ static const hl_flag_group groups[] = {
 const hl_command hl_command_sql = {
     .name = "sql",
     .usage = "[FLAGS] [FILE...] QUERY",
-    .summary = "Answer an SQL query about a trace or profile",
+    .summary = "Answer an SQL query about any capture",
     .description =
         "Runs one SQLite query that only reads. A trace has the tables spans, async_spans, args, "
         "tracks,\n"

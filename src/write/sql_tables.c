@@ -67,7 +67,7 @@ void hl_add_sql_schema(hl_document *document, unsigned kinds)
     hl_table *all = hl_document_table(document, "rows", for_programs, HL_COUNT(for_programs));
     const hl_sql_table *table;
     for (size_t i = 0; (table = hl_sql_table_at(kinds, i)); i++) {
-        const char *kind = table->kind == HL_SQL_OF_TRACE ? "trace" : "profile";
+        const char *kind = hl_sql_kind_name(table->kind);
         hl_document_say(document, HL_PART_HEADING, "%s (%s): a row is %s", table->name, kind,
                         table->meaning);
         hl_table *one = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));

@@ -76,7 +76,7 @@ static bool fill_database(sqlite3 *handle, hl_sql_model *model, const hl_observe
                   "PRAGMA application_id = %d; PRAGMA user_version = %d;",
                   HL_SQLITE_APPLICATION_ID, FORMAT_VERSION);
     bool ok = execute(handle, &text);
-    unsigned kind = model->trace ? HL_SQL_OF_TRACE : HL_SQL_OF_PROFILE;
+    unsigned kind = hl_sql_model_kind(model);
     const hl_sql_table *table;
     for (size_t i = 0; ok && (table = hl_sql_table_at(kind, i)); i++) {
         hl_sql_declare(table, true, &text);

@@ -1,5 +1,6 @@
 #include "analyze/sql/model.h"
 
+#include "analyze/run_series.h"
 #include "analyze/select.h"
 #include "analyze/view_frames.h"
 #include "base/sort.h"
@@ -155,6 +156,21 @@ static void describe_stacks(hl_sql_model *model)
         model->sampled[profile->rows.at[i].stack] |= hl_sql_wants_row(model, &profile->rows.at[i]);
 }
 
+static bool init_runs(hl_sql_model *model, const hl_runs *runs, const hl_view_options *view,
+                      hl_error *err)
+{
+    hl_run_table table;
+    bool ok = hl_run_table_build(runs, view, &table, err);
+    model->runs = runs;
+    model->metric = hl_runs_find_metric(runs, table.metric);
+    model->wanted_runs = HL_NEW(bool, runs->measurements.len);
+    for (size_t i = 0; i < table.all.len; i++)
+        for (size_t k = 0; k < table.all.at[i].count; k++)
+            model->wanted_runs[table.all.at[i].measurements[k] - runs->measurements.at] = true;
+    hl_run_table_free(&table);
+    return ok;
+}
+
 bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
                        hl_sql_json_writer *write_json, const hl_observer *observer, hl_error *err)
 {
@@ -163,6 +179,8 @@ bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_
         .write_json = write_json, .namer = {view->names, view->demangling}, .metric = HL_NONE};
     if (!check_options(&options->scope, err))
         return false;
+    if (hl_capture_is_runs(capture))
+        return init_runs(model, capture->runs, view, err);
     model->trace = capture->trace;
     if (model->trace)
         return init_trace(model, capture->trace, *options, observer, err);
@@ -188,6 +206,7 @@ void hl_sql_model_free(hl_sql_model *model)
     free(model->tracks);
     free((void *)model->self_times);
     free(model->order.at);
+    free(model->wanted_runs);
     free(model->wanted_stacks);
     free(model->wanted_labels);
     free(model->stack_depths);

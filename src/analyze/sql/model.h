@@ -16,8 +16,9 @@ typedef struct {
 } hl_sql_track;
 
 typedef struct {
-    const hl_trace *trace; /* One of these two is set, or before reading neither. */
+    const hl_trace *trace; /* One of these three is set, or before reading none. */
     const hl_profile *profile;
+    const hl_runs *runs;
     hl_sql_json_writer *write_json;
 
     hl_namer namer;
@@ -30,7 +31,7 @@ typedef struct {
     hl_ids order;
     size_t sync_spans, all_spans;
 
-    bool *wanted_labels, *wanted_stacks;
+    bool *wanted_labels, *wanted_stacks, *wanted_runs;
     uint32_t metric; /* HL_NONE for all. */
     uint32_t *stack_depths;
     bool *sampled; /* For each stack. */

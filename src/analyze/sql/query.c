@@ -71,8 +71,10 @@ static void list_tables(unsigned kinds, hl_buf *out)
 {
     const hl_sql_table *table;
     for (size_t i = 0, kind = 0; (table = hl_sql_table_at(kinds, i)); kind = table->kind, i++) {
-        if (table->kind != kind)
-            hl_buf_printf(out, "; a %s has ", table->kind == HL_SQL_OF_TRACE ? "trace" : "profile");
+        if (table->kind != kind && table->kind == HL_SQL_OF_RUNS)
+            hl_buf_add_text(out, "; benchmark results have ");
+        else if (table->kind != kind)
+            hl_buf_printf(out, "; a %s has ", hl_sql_kind_name(table->kind));
         hl_buf_printf(out, "%s%s", table->kind == kind ? ", " : "", table->name);
     }
 }
@@ -134,7 +136,7 @@ static bool prepare(hl_sql_query *query, const char *text, unsigned kinds, hl_er
 bool hl_sql_inspect(const char *text, hl_sql_reach *out, hl_error *err)
 {
     hl_sql_query *query = HL_NEW(hl_sql_query, 1);
-    bool ok = prepare(query, text, HL_SQL_OF_TRACE | HL_SQL_OF_PROFILE, err);
+    bool ok = prepare(query, text, HL_SQL_OF_TRACE | HL_SQL_OF_PROFILE | HL_SQL_OF_RUNS, err);
     *out = (hl_sql_reach){query->database.kinds, query->database.uses};
     hl_sql_end(query);
     return ok;
@@ -146,9 +148,10 @@ bool hl_sql_start(const char *text, hl_sql_model *model, const hl_observer *obse
     hl_sql_query *query = HL_NEW(hl_sql_query, 1);
     query->database.model = model;
     query->observer = observer;
-    bool ok = prepare(query, text, model->trace ? HL_SQL_OF_TRACE : HL_SQL_OF_PROFILE, err);
+    bool ok = prepare(query, text, hl_sql_model_kind(model), err);
     if (ok && !model->trace && (query->database.kinds & HL_SQL_OF_TRACE))
-        ok = hl_fail(err, HL_ERR_USAGE, "arg() is for the spans of a trace, and this is a profile");
+        ok = hl_fail(err, HL_ERR_USAGE, "arg() is for the spans of a trace, and this is %s",
+                     model->runs ? "a file of benchmark results" : "a profile");
     if (!ok) {
         hl_sql_end(query);
         return false;

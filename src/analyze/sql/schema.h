@@ -72,7 +72,26 @@ typedef struct {
 
 void hl_sql_row_free(hl_sql_row *row);
 
-typedef enum { HL_SQL_OF_TRACE = 1 << 0, HL_SQL_OF_PROFILE = 1 << 1 } hl_sql_kind;
+typedef enum {
+    HL_SQL_OF_TRACE = 1 << 0,
+    HL_SQL_OF_PROFILE = 1 << 1,
+    HL_SQL_OF_RUNS = 1 << 2,
+} hl_sql_kind;
+
+/* As the JSON key `kind` spells it. */
+static inline const char *hl_sql_kind_name(hl_sql_kind kind)
+{
+    if (kind == HL_SQL_OF_RUNS)
+        return "runs";
+    return kind == HL_SQL_OF_TRACE ? "trace" : "profile";
+}
+
+static inline hl_sql_kind hl_sql_model_kind(const hl_sql_model *model)
+{
+    if (model->runs)
+        return HL_SQL_OF_RUNS;
+    return model->trace ? HL_SQL_OF_TRACE : HL_SQL_OF_PROFILE;
+}
 
 /* The parts of a trace that a reader keeps only when asked. */
 enum { HL_SQL_USES_ARGS = 1 << 0, HL_SQL_USES_MARKS = 1 << 1, HL_SQL_USES_FLOWS = 1 << 2 };
@@ -96,12 +115,15 @@ typedef struct {
 
 extern const hl_sql_table hl_sql_trace_tables[];
 extern const hl_sql_table hl_sql_profile_tables[];
+extern const hl_sql_table hl_sql_run_tables[];
 
 /* Table `index` of all those of the `kinds`, or null past the last. */
 const hl_sql_table *hl_sql_table_at(unsigned kinds, size_t index);
 
 static inline hl_sql_kind hl_sql_kind_of(const hl_capture *capture)
 {
+    if (hl_capture_is_runs(capture))
+        return HL_SQL_OF_RUNS;
     return capture->trace ? HL_SQL_OF_TRACE : HL_SQL_OF_PROFILE;
 }
 
