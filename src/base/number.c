@@ -2,35 +2,21 @@
 
 #include <math.h>
 
+#include "base/word.h"
+
 enum { FIXED_PLACES = 9, KEPT_DIGITS = 32, LARGEST_EXPONENT = 400 };
 
 #define FIXED_LIMIT (((hl_fixed)UINT64_MAX + 1) * HL_FIXED_ONE)
-
-/* Joins neighbours into pairs, fours and then all eight. */
-static inline bool parse_eight_digits(const char *at, uint64_t *out)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    word = __builtin_bswap64(word);
-#endif
-    word ^= 0x3030303030303030U;
-    if (((word + 0x0606060606060606U) | word) & 0xf0f0f0f0f0f0f0f0U)
-        return false;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-    *out = (word * 10000 + (word >> 32)) & 0xffffffffU;
-    return true;
-}
 
 bool hl_parse_u64(hl_str text, uint64_t *out)
 {
     uint64_t value = 0;
     size_t i = 0;
-    for (uint64_t eight; i < 16 && i + 8 <= text.len; i += 8) { /* Too few to overflow. */
-        if (!parse_eight_digits(text.ptr + i, &eight))
+    for (; i < 16 && i + 8 <= text.len; i += 8) { /* Too few to overflow. */
+        uint64_t word = hl_load_le64(text.ptr + i);
+        if (hl_word_digits(word) < 8)
             return false;
-        value = value * 100000000 + eight;
+        value = value * 100000000 + hl_word_value(word, 8);
     }
     for (; i < text.len; i++)
         if (!hl_is_digit(text.ptr[i]) || __builtin_mul_overflow(value, 10, &value) ||

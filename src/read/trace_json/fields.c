@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "base/word.h"
 #include "model/trace.h"
 
 typedef enum {
@@ -68,19 +69,9 @@ static inline unsigned take_eight_digits(const char *at, uint64_t *value)
 {
     static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
                                       100000, 1000000, 10000000, 100000000};
-    uint64_t bytes;
-    memcpy(&bytes, at, 8);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    bytes = __builtin_bswap64(bytes);
-#endif
-    bytes ^= 0x3030303030303030U;
-    uint64_t others = (bytes | (bytes + 0x7676767676767676U)) & 0x8080808080808080U;
-    unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-    /* Shifted up, so that the bytes past the digits act as leading zeros; then summed in pairs. */
-    bytes = count ? bytes << (64 - 8 * count) : 0;
-    bytes = (bytes * 10 + (bytes >> 8)) & 0x00ff00ff00ff00ffU;
-    bytes = (bytes * 100 + (bytes >> 16)) & 0x0000ffff0000ffffU;
-    *value = *value * powers[count] + (uint32_t)(bytes * 10000 + (bytes >> 32));
+    uint64_t word = hl_load_le64(at);
+    unsigned count = hl_word_digits(word);
+    *value = *value * powers[count] + (count ? hl_word_value(word, count) : 0);
     return count;
 }
 
