@@ -33,9 +33,9 @@ uint32_t hl_trace_add_args(hl_trace *trace, hl_str list)
     /* Lists start at multiples of four, so that an id reaches 16 GiB. */
     hl_buf *bytes = &trace->arg_bytes;
     size_t id = bytes->len / 4 + 1;
-    if (id >= HL_NONE)
+    if (id + list.len / 4 >= HL_NONE)
         hl_mem_exhausted();
-    memcpy(hl_buf_reserve(bytes, list.len + 3), list.ptr, list.len);
+    memcpy(hl_buf_reserve(bytes, list.len + 8), list.ptr, list.len); /* See args_quick.h. */
     bytes->len += (list.len + 3) & ~(size_t)3;
     return (uint32_t)id;
 }

@@ -18,6 +18,19 @@ static inline uint32_t hl_trace_string(hl_trace *trace, hl_str text)
 /* Stores a list of arguments, which ends with its end mark. An empty text or list gives 0. */
 uint32_t hl_trace_add_args(hl_trace *trace, hl_str list);
 
+/* Many lists can be stored in one call, if each is padded with this. The id of one that starts
+ * `offset` bytes in then follows from the id of the first. */
+static inline void hl_args_pad(hl_buf *lists)
+{
+    memset(hl_buf_reserve(lists, 4), 0, 4);
+    lists->len = (lists->len + 3) & ~(size_t)3;
+}
+
+static inline uint32_t hl_args_id_at(uint32_t first, size_t offset)
+{
+    return first + (uint32_t)(offset / 4);
+}
+
 static inline hl_identity hl_numbered(int64_t number)
 {
     return (hl_identity){number, 0};

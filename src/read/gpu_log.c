@@ -30,11 +30,6 @@ typedef struct {
 } log_reader;
 
 typedef struct {
-    hl_log_encoder encoder; /* Its shape is the worker's own id. */
-    uint32_t args_end;
-} parsed_encoder;
-
-typedef struct {
     hl_totals_line line;
     size_t encoders_before;
 } parsed_totals;
@@ -43,11 +38,12 @@ typedef struct {
     log_reader *reader;
     hl_lines lines;
     tally tally;
-    HL_VEC(parsed_encoder) encoders;
-    hl_buf args;
+    HL_VEC(hl_log_encoder) encoders; /* With the worker's own shape ids, and offsets in `args`. */
+    hl_buf args, last_line, short_line;
     HL_VEC(parsed_totals) totals;
     HL_VEC(hl_phase_line) phases;
     /* These last from block to block. Shape N is at N - 1, since 0 is no render pass. */
+    hl_log_parser parser;
     hl_map shape_ids;
     HL_VEC(hl_pass_shape) shapes;
     hl_ids shared_shape_ids;
@@ -78,29 +74,51 @@ static uint32_t own_shape_id(log_worker *worker, const hl_pass_shape *shape)
     return id;
 }
 
-static void keep_encoder(log_worker *worker, const hl_encoder_line *line)
+static void keep_encoder(log_worker *worker, hl_encoder_line *line)
 {
-    hl_log_encoder encoder = {line->frame, line->index, line->segment, line->start_us.thousandths,
-                              line->us.thousandths};
+    HL_RESERVE(worker->encoders, 1);
+    hl_log_encoder *encoder = &worker->encoders.at[worker->encoders.len++];
+    *encoder = (hl_log_encoder){line->frame,          line->index,
+                                line->segment,        line->start_us.thousandths,
+                                line->us.thousandths, .args = (uint32_t)worker->args.len};
+    if (worker->encoders.len > 1 && encoder[-1].frame == line->frame)
+        encoder->order = encoder[-1].order + 1;
     if (line->is_pass) {
-        encoder.shape = own_shape_id(worker, &line->shape);
-        encoder.many_draws = line->draws > 2;
+        if (!line->shape_id)
+            line->shape_id = own_shape_id(worker, &line->shape);
+        encoder->shape = line->shape_id;
+        encoder->many_draws = line->draws > 2;
         worker->tally.without_traffic += !line->has_traffic;
         worker->tally.without_formats += !line->has_formats;
     }
-    hl_log_frames_put_args(worker->reader->frames, line, &worker->args);
-    HL_PUSH(worker->encoders, (parsed_encoder){encoder, (uint32_t)worker->args.len});
+    hl_log_frames_put_args(worker->reader->frames, line, encoder->order, &worker->args);
+    encoder->args_len = (uint32_t)worker->args.len - encoder->args;
+}
+
+static hl_str padded(log_worker *worker, hl_str text)
+{
+    size_t after =
+        (size_t)(worker->lines.text.ptr + worker->lines.text.len - (text.ptr + text.len));
+    if (after >= HL_LOG_PADDING)
+        return text;
+    /* A phase points into its line until the commit. Of the lines that end this near the end of
+     * the block only the first can be long enough to hold one. */
+    hl_buf *copy = text.len >= HL_LOG_PADDING ? &worker->last_line : &worker->short_line;
+    copy->len = 0;
+    hl_buf_add(copy, text);
+    hl_buf_repeat(copy, '\n', HL_LOG_PADDING);
+    return (hl_str){copy->ptr, text.len};
 }
 
 static void parse_line(log_worker *worker, hl_str text)
 {
     uint64_t number = ++worker->tally.lines;
     hl_log_line line;
-    hl_log_line_parse(text, &line);
+    hl_log_line_parse(&worker->parser, padded(worker, text), &line);
     if (line.damaged)
         hl_damage_add(&worker->tally.damage, number, text);
     if (line.kind == HL_LOG_ENCODER) {
-        keep_encoder(worker, &line.encoder);
+        keep_encoder(worker, line.encoder);
     } else if (line.kind == HL_LOG_TOTALS) {
         HL_PUSH(worker->totals, (parsed_totals){line.totals, worker->encoders.len});
     } else if (line.kind == HL_LOG_PHASE) {
@@ -127,14 +145,24 @@ static void parse(void *context, const hl_block *block)
     }
 }
 
-static void commit_encoders(log_worker *worker, size_t from, size_t to)
+static void commit_frames(log_worker *worker)
 {
-    for (size_t i = from; i < to; i++) {
-        parsed_encoder *parsed = &worker->encoders.at[i];
-        parsed->encoder.shape = worker->shared_shape_ids.at[parsed->encoder.shape];
-        hl_str args =
-            hl_str_slice(hl_buf_str(&worker->args), i ? parsed[-1].args_end : 0, parsed->args_end);
-        hl_log_frames_add(worker->reader->frames, &parsed->encoder, args);
+    hl_log_frames *frames = worker->reader->frames;
+    for (size_t id = worker->shared_shape_ids.len; id <= worker->shapes.len; id++)
+        HL_PUSH(worker->shared_shape_ids,
+                id ? hl_log_frames_shape(frames, &worker->shapes.at[id - 1]) : 0);
+    uint32_t args = hl_trace_add_args(worker->reader->capture->trace, hl_buf_str(&worker->args));
+    for (size_t i = 0, done = 0; i <= worker->totals.len; i++) {
+        bool is_last = i == worker->totals.len;
+        for (; done < (is_last ? worker->encoders.len : worker->totals.at[i].encoders_before);
+             done++) {
+            hl_log_encoder *encoder = &worker->encoders.at[done];
+            encoder->shape = worker->shared_shape_ids.at[encoder->shape];
+            encoder->args = hl_args_id_at(args, encoder->args);
+            hl_log_frames_add(frames, encoder);
+        }
+        if (!is_last)
+            hl_log_frames_add_totals(frames, &worker->totals.at[i].line);
     }
 }
 
@@ -165,16 +193,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     (void)block, (void)err;
     log_worker *worker = context;
     log_reader *reader = worker->reader;
-    for (size_t id = worker->shared_shape_ids.len; id <= worker->shapes.len; id++)
-        HL_PUSH(worker->shared_shape_ids,
-                id ? hl_log_frames_shape(reader->frames, &worker->shapes.at[id - 1]) : 0);
-    size_t done = 0;
-    for (size_t i = 0; i < worker->totals.len; i++) {
-        commit_encoders(worker, done, worker->totals.at[i].encoders_before);
-        done = worker->totals.at[i].encoders_before;
-        hl_log_frames_add_totals(reader->frames, &worker->totals.at[i].line);
-    }
-    commit_encoders(worker, done, worker->encoders.len);
+    commit_frames(worker);
     for (size_t i = 0; i < worker->phases.len; i++)
         commit_phase(reader, &worker->phases.at[i]);
 
@@ -200,6 +219,8 @@ static void worker_free(void *context)
     log_worker *worker = context;
     hl_lines_free(&worker->lines);
     hl_buf_free(&worker->args);
+    hl_buf_free(&worker->last_line);
+    hl_buf_free(&worker->short_line);
     hl_map_free(&worker->shape_ids);
     free(worker->encoders.at);
     free(worker->totals.at);

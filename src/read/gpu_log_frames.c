@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "model/args_quick.h"
 #include "model/trace_build.h"
 #include "read/gpu_log_labels.h"
 #include "read/read.h"
@@ -87,9 +88,10 @@ void hl_log_frames_free(hl_log_frames *frames)
     free(frames);
 }
 
-static void put(const hl_log_frames *frames, hl_encoder_key key, uint64_t value, hl_buf *out)
+static inline __attribute__((always_inline)) void
+put(const hl_log_frames *frames, hl_encoder_key key, uint64_t value, hl_buf *out)
 {
-    hl_args_put_uint(out, HL_KEY_ID(frames->keys[key]), value);
+    hl_args_put_count(out, frames->keys[key], value);
 }
 
 static void put_real(const hl_log_frames *frames, hl_encoder_key key, hl_log_real value,
@@ -133,15 +135,12 @@ static void put_details(const hl_log_frames *frames, const hl_encoder_line *line
         put_format(frames, HL_ENCODER_DEPTH_FORMAT, line->shape.depth_format, out);
 }
 
-static bool keeps_args(const hl_log_frames *frames)
+void hl_log_frames_put_args(const hl_log_frames *frames, const hl_encoder_line *line,
+                            uint32_t order, hl_buf *out)
 {
-    return frames->needs & (HL_NEED_ARGS | HL_NEED_FRAMES);
-}
-
-void hl_log_frames_put_args(const hl_log_frames *frames, const hl_encoder_line *line, hl_buf *out)
-{
-    if (!keeps_args(frames))
+    if (!(frames->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)))
         return;
+    put(frames, HL_ENCODER_ORDER, order, out);
     if (line->is_pass)
         put(frames, HL_ENCODER_DRAWS, line->draws, out);
     if (line->is_pass && line->has_traffic) {
@@ -154,6 +153,8 @@ void hl_log_frames_put_args(const hl_log_frames *frames, const hl_encoder_line *
         put_real(frames, HL_ENCODER_EXACT_START_US, line->start_us, out);
     if (frames->needs & HL_NEED_ARGS)
         put_details(frames, line, out);
+    hl_args_put_end(out);
+    hl_args_pad(out);
 }
 
 hl_digest hl_log_shape_key(const hl_pass_shape *shape)
@@ -184,8 +185,6 @@ uint32_t hl_log_frames_shape(hl_log_frames *frames, const hl_pass_shape *shape)
 /* The frame that takes the lines of `number`; with `anew`, one that has none yet. */
 static log_frame *find_frame(hl_log_frames *frames, uint64_t number, bool anew)
 {
-    if (!anew && frames->current != HL_NONE && frames->all.at[frames->current].number == number)
-        return &frames->all.at[frames->current];
     uint32_t id = hl_map_intern(&frames->number_ids, number, 0, frames->newest.len);
     if (id == frames->newest.len)
         HL_PUSH(frames->newest, HL_NONE);
@@ -226,20 +225,26 @@ static bool claim(hl_log_frames *frames, log_frame *frame, const hl_log_encoder 
     return true;
 }
 
-static uint32_t store_args(hl_log_frames *frames, const log_frame *frame, hl_str args)
+/* For a wrong guess, as in a frame that began in an earlier block. */
+static uint32_t copy_with_order(hl_log_frames *frames, const hl_log_encoder *encoder,
+                                uint32_t order)
 {
+    hl_args args = hl_trace_args(frames->trace, encoder->args);
+    const char *end = args.at + encoder->args_len;
+    hl_args_step(&args, &(hl_arg){0});
     frames->scratch.len = 0;
-    put(frames, HL_ENCODER_ORDER, frame->encoders, &frames->scratch);
-    hl_buf_add(&frames->scratch, args);
-    hl_args_put_end(&frames->scratch);
+    put(frames, HL_ENCODER_ORDER, order, &frames->scratch);
+    hl_buf_add(&frames->scratch, (hl_str){args.at, (size_t)(end - args.at)});
     return hl_trace_add_args(frames->trace, hl_buf_str(&frames->scratch));
 }
 
 /* Until the log ends, a frame can gain encoders, which change its place and their classes. So a
  * span waits with its frame in `parent`, its shape in `name` and `many_draws` in `category`. */
-void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder, hl_str args)
+void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder)
 {
-    log_frame *frame = find_frame(frames, encoder->frame, false);
+    log_frame *frame = frames->current == HL_NONE ? NULL : &frames->all.at[frames->current];
+    if (!frame || frame->number != encoder->frame)
+        frame = find_frame(frames, encoder->frame, false);
     while (!claim(frames, frame, encoder)) {
         if (frames->repeats++ == 0)
             frames->first_repeat = encoder->frame;
@@ -249,7 +254,9 @@ void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder, hl_
         HL_PUSH(frames->order, frames->current);
     hl_span span = {encoder->start,      encoder->duration,         encoder->shape,
                     encoder->many_draws, .parent = frames->current, .flags = HL_SPAN_PASS};
-    span.args = keeps_args(frames) ? store_args(frames, frame, args) : 0;
+    span.args = encoder->args && encoder->order != frame->encoders
+                    ? copy_with_order(frames, encoder, frame->encoders)
+                    : encoder->args;
     HL_PUSH(frames->trace->tracks.at[frames->track].spans, span);
     frame->encoders++;
     frame->first_start = HL_MIN(frame->first_start, span.start);

@@ -13,9 +13,11 @@ typedef struct hl_log_frames hl_log_frames;
 hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs);
 void hl_log_frames_free(hl_log_frames *frames);
 
-/* These two may be called on any thread. The second appends an encoder's arguments, no end mark. */
+/* These two may be called on any thread. The second appends an encoder's list of arguments, with a
+ * guess at its place among its frame's lines. */
 hl_digest hl_log_shape_key(const hl_pass_shape *shape);
-void hl_log_frames_put_args(const hl_log_frames *frames, const hl_encoder_line *line, hl_buf *out);
+void hl_log_frames_put_args(const hl_log_frames *frames, const hl_encoder_line *line,
+                            uint32_t order, hl_buf *out);
 
 /* Finds or makes the id of a shape. That of work that is no render pass is 0. */
 uint32_t hl_log_frames_shape(hl_log_frames *frames, const hl_pass_shape *shape);
@@ -24,11 +26,13 @@ typedef struct {
     uint64_t frame, index, segment;
     int64_t start, duration; /* In nanoseconds. */
     uint32_t shape;
+    uint32_t order, args; /* The guess, and the id of the list that was made with it. */
+    uint32_t args_len;
     bool many_draws;
 } hl_log_encoder;
 
 /* In the order of the log. */
-void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder, hl_str args);
+void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder);
 void hl_log_frames_add_totals(hl_log_frames *frames, const hl_totals_line *totals);
 
 /* Gives the spans their times and labels, adds the frames' marks, and warns of what was odd. */

@@ -1,6 +1,7 @@
 #include "read/gpu_log_line.h"
 
 #include "base/number.h"
+#include "base/word.h"
 #include "model/trace.h"
 
 /* Every step is inlined, so that literals are compared as words and the cursor is in registers. */
@@ -10,33 +11,53 @@ typedef struct {
     const char *at, *end;
 } cursor;
 
+/* No literal holds a line ending, so none can match past the line's end. */
 STEP bool take(cursor *c, hl_str literal)
 {
-    if ((size_t)(c->end - c->at) < literal.len || memcmp(c->at, literal.ptr, literal.len) != 0)
+    uint64_t differs = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < literal.len; at += 8) {
+        size_t spare = at + 8 > literal.len ? at + 8 - literal.len : 0;
+        differs |= (hl_load_le64(c->at + at) ^ hl_load_le64(literal.ptr + at)) << 8 * spare;
+    }
+    if (differs)
         return false;
     c->at += literal.len;
     return true;
 }
 
-#define TAKE(c, literal) take(c, HL_S(literal))
+#define TAKE(c, literal) take(c, (hl_str){literal "       ", sizeof(literal) - 1})
 
+/* Columns are padded to no predictable width, so blanks and digits are counted a word at a time. */
 STEP bool take_blanks(cursor *c)
 {
     const char *from = c->at;
-    while (c->at < c->end && (*c->at == ' ' || *c->at == '\t'))
+    c->at += __builtin_ctzll((hl_load_le64(from) ^ 0x2020202020202020U) | 1ULL << 63) / 8;
+    while (*c->at == ' ' || *c->at == '\t')
         c->at++;
     return c->at > from;
 }
 
 /* Returns how many there were. The value wraps after 19. */
-STEP size_t take_digits(cursor *c, uint64_t *value)
+STEP size_t take_few_digits(cursor *c, uint64_t *value)
 {
     const char *from = c->at;
     uint64_t sum = 0;
-    for (; c->at < c->end && hl_is_digit(*c->at); c->at++)
+    for (; hl_is_digit(*c->at); c->at++)
         sum = sum * 10 + (uint64_t)(*c->at - '0');
     *value = sum;
     return (size_t)(c->at - from);
+}
+
+STEP size_t take_digits(cursor *c, uint64_t *value)
+{
+    uint64_t word = hl_load_le64(c->at);
+    size_t count = hl_word_digits(word);
+    if (__builtin_expect(count - 1 >= 7, false))
+        return take_few_digits(c, value);
+    *value = hl_word_value(word, count);
+    c->at += count;
+    return count;
 }
 
 STEP bool take_integer(cursor *c, uint64_t *out)
@@ -67,7 +88,7 @@ STEP bool take_real(cursor *c, hl_log_real *out)
     uint64_t whole;
     uint64_t fraction = 0;
     size_t digits = take_digits(c, &whole);
-    size_t places = TAKE(c, ".") ? take_digits(c, &fraction) : 0;
+    size_t places = TAKE(c, ".") ? take_few_digits(c, &fraction) : 0;
     if (__builtin_expect(digits - 1 >= 14 || places > 3, false))
         return parse_long_real((hl_str){from, (size_t)(c->at - from)}, out);
     *out = (hl_log_real){(int64_t)(whole * 1000 + fraction * scale[places])};
@@ -76,47 +97,111 @@ STEP bool take_real(cursor *c, hl_log_real *out)
 
 #define REAL(c, literal, out) (TAKE(c, literal) && take_real(c, out))
 
-STEP bool take_start(cursor *c, hl_encoder_line *out)
+STEP bool take_start(cursor *c, hl_log_real *out)
 {
-    if (!REAL(c, " start +", &out->start_us)) {
-        if (!REAL(c, " start -", &out->start_us))
-            return false;
-        out->start_us = (hl_log_real){-out->start_us.thousandths, -out->start_us.billionths};
-    }
-    return FIELD(c, " seg ", &out->segment);
+    if (!TAKE(c, " start ") || (*c->at != '+' && *c->at != '-'))
+        return false;
+    bool negative = *c->at++ == '-';
+    if (!take_real(c, out))
+        return false;
+    if (negative)
+        *out = (hl_log_real){-out->thousandths, -out->billionths};
+    return true;
 }
 
-STEP bool take_pass(cursor *c, hl_encoder_line *out)
+STEP bool take_excerpt(cursor *c, const hl_log_excerpt *excerpt)
+{
+    if (excerpt->len - 1 >= (size_t)(c->end - c->at) ||
+        memcmp(c->at, excerpt->bytes, excerpt->len) != 0)
+        return false;
+    c->at += excerpt->len;
+    return true;
+}
+
+static void remember(hl_log_excerpt *excerpt, const char *from, const char *to)
+{
+    size_t len = (size_t)(to - from);
+    excerpt->len = len <= sizeof excerpt->bytes ? len : 0;
+    memcpy(excerpt->bytes, from, excerpt->len);
+}
+
+/* These three return where their fields end, or null. */
+static const char *parse_middle(cursor c, hl_encoder_line *out)
 {
     hl_pass_shape *shape = &out->shape;
     uint64_t area;
-    if (!take_integer(c, &out->pass) || !FIELD(c, " ", &shape->width) ||
-        !FIELD(c, "x", &shape->height) || !FIELD(c, " colors ", &shape->colors) ||
-        !FIELD(c, " depth ", &shape->depth) || !FIELD(c, " loads ", &out->loads) ||
-        !FIELD(c, " draws ", &out->draws) || !take_start(c, out) ||
-        __builtin_mul_overflow(shape->width, shape->height, &area))
-        return false;
-    out->load_kb = out->store_kb = shape->color_format = shape->depth_format = 0;
-    out->has_traffic = TAKE(c, " load ");
-    if (out->has_traffic && !(take_integer(c, &out->load_kb) &&
-                              FIELD(c, " KB store ", &out->store_kb) && TAKE(c, " KB")))
-        return false;
-    out->has_formats = TAKE(c, " fmt ");
-    return !out->has_formats ||
-           (take_integer(c, &shape->color_format) && FIELD(c, "/", &shape->depth_format));
+    bool whole = FIELD(&c, " us render pass ", &out->pass) && FIELD(&c, " ", &shape->width) &&
+                 FIELD(&c, "x", &shape->height) && FIELD(&c, " colors ", &shape->colors) &&
+                 FIELD(&c, " depth ", &shape->depth) && FIELD(&c, " loads ", &out->loads) &&
+                 TAKE(&c, " draws ") && !__builtin_mul_overflow(shape->width, shape->height, &area);
+    return whole ? c.at : NULL;
 }
 
-STEP bool take_encoder(cursor *c, hl_encoder_line *out)
+static const char *parse_tail(cursor c, hl_encoder_line *out)
 {
-    if (!take_integer(c, &out->frame) || !take_blanks(c) || !take_integer(c, &out->index) ||
-        !take_blanks(c) || !take_real(c, &out->us))
-        return false;
-    out->is_pass = TAKE(c, " us render pass ");
-    if (out->is_pass)
-        return take_pass(c, out);
-    return FIELD(c, " us compute / copy after pass ", &out->pass) && take_start(c, out) &&
-           FIELD(c, " copies ", &out->copies) && FIELD(c, " (uniform updates ", &out->updates) &&
-           FIELD(c, ") dispatches ", &out->dispatches);
+    hl_pass_shape *shape = &out->shape;
+    out->load_kb = out->store_kb = shape->color_format = shape->depth_format = 0;
+    if (!FIELD(&c, " seg ", &out->segment))
+        return NULL;
+    out->has_traffic = TAKE(&c, " load ");
+    if (out->has_traffic && !(take_integer(&c, &out->load_kb) &&
+                              FIELD(&c, " KB store ", &out->store_kb) && TAKE(&c, " KB")))
+        return NULL;
+    out->has_formats = TAKE(&c, " fmt ");
+    if (out->has_formats &&
+        !(take_integer(&c, &shape->color_format) && FIELD(&c, "/", &shape->depth_format)))
+        return NULL;
+    return c.at;
+}
+
+static const char *parse_compute(cursor c, hl_encoder_line *out)
+{
+    bool whole = take_integer(&c, &out->pass) && take_start(&c, &out->start_us) &&
+                 FIELD(&c, " seg ", &out->segment) && FIELD(&c, " copies ", &out->copies) &&
+                 FIELD(&c, " (uniform updates ", &out->updates) &&
+                 FIELD(&c, ") dispatches ", &out->dispatches);
+    return whole ? c.at : NULL;
+}
+
+/* Brings `recent` up to date with the rest of the line, and returns where its fields end. */
+STEP const char *parse_work(cursor c, struct hl_recent_encoder *recent)
+{
+    hl_encoder_line *line = &recent->line;
+    line->is_pass = !TAKE(&c, " us compute / copy after pass ");
+    if (!line->is_pass) {
+        recent->middle.len = recent->tail.len = 0;
+        return parse_compute(c, line);
+    }
+    if (!take_excerpt(&c, &recent->middle)) {
+        const char *end = parse_middle(c, line);
+        line->shape_id = 0;
+        remember(&recent->middle, c.at, end ? end : c.at);
+        if (!end)
+            return NULL;
+        c.at = end;
+    }
+    if (!take_integer(&c, &line->draws) || !take_start(&c, &line->start_us))
+        return NULL;
+    if ((size_t)(c.end - c.at) == recent->tail.len && take_excerpt(&c, &recent->tail))
+        return c.at;
+    const char *end = parse_tail(c, line);
+    line->shape_id = 0;
+    remember(&recent->tail, c.at, end == c.end ? end : c.at);
+    return end;
+}
+
+STEP const char *parse_encoder(cursor c, hl_log_parser *parser, hl_encoder_line **out)
+{
+    uint64_t frame;
+    uint64_t index;
+    if (!take_integer(&c, &frame) || !take_blanks(&c) || !take_integer(&c, &index) ||
+        !take_blanks(&c))
+        return NULL;
+    struct hl_recent_encoder *recent = &parser->recent[index % HL_COUNT(parser->recent)];
+    *out = &recent->line;
+    recent->line.frame = frame;
+    recent->line.index = index;
+    return take_real(&c, &recent->line.us) ? parse_work(c, recent) : NULL;
 }
 
 static hl_str rest_of(cursor c)
@@ -192,27 +277,35 @@ STEP hl_log_kind find_record(cursor *c)
 
 bool hl_log_has_record(hl_str text)
 {
-    cursor c = {text.ptr, text.len ? text.ptr + text.len : text.ptr};
-    return find_record(&c) != HL_LOG_OTHER;
+    static const char *const tags[] = {"[gpuprof] F", "[gpuprof] frame ", "[ab] phase "};
+    for (size_t at; (at = hl_str_find_byte(text, '[')) != HL_NOWHERE;
+         text = hl_str_from(text, at + 1)) {
+        for (size_t i = 0; i < HL_COUNT(tags); i++) {
+            hl_str rest = hl_str_from(text, at);
+            if (hl_str_take(&rest, hl_str_of(tags[i])) &&
+                number_follows((cursor){rest.ptr, rest.ptr + rest.len}))
+                return true;
+        }
+    }
+    return false;
 }
 
-void hl_log_line_parse(hl_str line, hl_log_line *out)
+static const char *parse_summary(cursor c, hl_log_line *out)
+{
+    bool whole =
+        out->kind == HL_LOG_TOTALS ? take_totals(&c, &out->totals) : take_phase(&c, &out->phase);
+    return whole ? c.at : NULL;
+}
+
+void hl_log_line_parse(hl_log_parser *parser, hl_str line, hl_log_line *out)
 {
     cursor c = {line.ptr, line.ptr + line.len};
     out->damaged = false;
     while ((out->kind = find_record(&c)) != HL_LOG_OTHER) {
-        cursor fields = c;
-        bool whole;
-        if (out->kind == HL_LOG_ENCODER) {
-            whole = take_encoder(&fields, &out->encoder);
-        } else {
-            cursor escaping = c; /* So that `fields` can stay in registers. */
-            whole = out->kind == HL_LOG_TOTALS ? take_totals(&escaping, &out->totals)
-                                               : take_phase(&escaping, &out->phase);
-            fields = escaping;
-        }
-        if (whole) {
-            out->damaged |= fields.at < fields.end && hl_log_has_record(rest_of(fields));
+        const char *end = out->kind == HL_LOG_ENCODER ? parse_encoder(c, parser, &out->encoder)
+                                                      : parse_summary(c, out);
+        if (end) {
+            out->damaged |= end < c.end && hl_log_has_record(rest_of((cursor){end, c.end}));
             return;
         }
         out->damaged = true;

@@ -22,6 +22,7 @@ typedef struct {
     hl_pass_shape shape; /* These five are a render pass's, */
     uint64_t loads, draws, load_kb, store_kb;
     uint64_t copies, updates, dispatches; /* and these the other work's. */
+    uint32_t shape_id; /* For the caller to set. It stays until the shape is read anew. */
 } hl_encoder_line;
 
 /* The host's own totals. */
@@ -46,14 +47,30 @@ typedef struct {
     hl_log_kind kind;
     bool damaged; /* The line has the start of a record besides any that was read. */
     union {
-        hl_encoder_line encoder;
+        hl_encoder_line *encoder; /* In the parser, until its next line. */
         hl_totals_line totals;
         hl_phase_line phase;
     };
 } hl_log_line;
 
-/* Reads the first whole record of a line that has no ending. */
-void hl_log_line_parse(hl_str line, hl_log_line *out);
+typedef struct {
+    char bytes[88];
+    size_t len; /* 0 for none. */
+} hl_log_excerpt;
+
+/* A pass's line is mostly that of the same pass a frame ago. So the last encoder of each index is
+ * kept, with the text before and after the fields that vary. All zero is ready for use. */
+typedef struct {
+    struct hl_recent_encoder {
+        hl_encoder_line line;
+        hl_log_excerpt middle, tail;
+    } recent[256];
+} hl_log_parser;
+
+/* Reads the first whole record of a line. Its ending must follow it in memory, as the first of
+ * this many bytes that can be read. */
+enum { HL_LOG_PADDING = 40 };
+void hl_log_line_parse(hl_log_parser *parser, hl_str line, hl_log_line *out);
 
 /* Whether the start of a record stands anywhere in `text`. */
 bool hl_log_has_record(hl_str text);

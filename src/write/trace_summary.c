@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/frames/frames.h"
 #include "analyze/track_activity.h"
 #include "write/gc_summary.h"
 #include "write/gpu_summary.h"
@@ -123,6 +124,11 @@ static void add_advice(hl_document *document, const hl_subject *subject,
                         capture->damaged);
     const char *files = subject->files.ptr;
     hl_document_say(document, HL_PART_HEADING, "Next");
+    if (hl_frames_are_obvious(capture->trace))
+        hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s%s", files,
+                        capture->runs ? "  # --ab compares its phases" : "");
+    else if (capture->runs)
+        hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s --ab", files);
     hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", files);
     if (activity->async_spans && !scope->with_async)
         hl_document_say(document, HL_PART_COMMAND,

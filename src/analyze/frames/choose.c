@@ -134,6 +134,17 @@ static hl_str find_obvious(const hl_trace *trace, const hl_frames_options *optio
     return best;
 }
 
+bool hl_frames_are_obvious(const hl_trace *trace)
+{
+    for (size_t i = 0; i < trace->marks.len; i++)
+        if (hl_mark_starts_encoder_frame(trace, &trace->marks.at[i]))
+            return true;
+    hl_buf advice = {0};
+    bool found = find_obvious(trace, &(hl_frames_options){0}, &advice).len > 0;
+    hl_buf_free(&advice);
+    return found;
+}
+
 /* On a track that nests, a frame inside a frame is only a member of it. */
 static void add_track_frames(hl_frames *frames, uint32_t index, const bool *matches)
 {

@@ -1,5 +1,7 @@
 #include "analyze/frames/encoder_args.h"
 
+#include "model/args_quick.h"
+
 static hl_encoder_key key_named(hl_str name)
 {
     hl_encoder_key key = 0;
@@ -58,6 +60,45 @@ static double exact_or(const hl_encoder_args *args, hl_encoder_key key, double r
     ((a)->start_us != (b)->start_us ? (a)->start_us < (b)->start_us : (a)->order < (b)->order)
 #include "base/sort_template.h"
 
+static void decode_fully(hl_encoder_decoder *decoder, uint32_t list, hl_encoder *out)
+{
+    hl_encoder_args args;
+    hl_encoder_decode(decoder, list, HL_ENCODER_FRAME, &args);
+    out->start_us = exact_or(&args, HL_ENCODER_EXACT_START_US, out->start_us);
+    out->us = exact_or(&args, HL_ENCODER_EXACT_US, out->us);
+    out->draws = args.numbers[HL_ENCODER_DRAWS];
+    out->load_kb = args.numbers[HL_ENCODER_LOAD_KB];
+    out->store_kb = args.numbers[HL_ENCODER_STORE_KB];
+    out->order = (uint32_t)args.numbers[HL_ENCODER_ORDER];
+    out->is_pass = hl_encoder_has(&args, HL_ENCODER_DRAWS);
+}
+
+/* Takes the next argument if it is a small count, and has a key that is known to be `key`. */
+static inline bool take_count(const hl_encoder_decoder *decoder, hl_args *args, hl_encoder_key key,
+                              uint64_t *out)
+{
+    uint32_t id;
+    return hl_args_take_count(args, &id, out) && id && decoder->known[id].id == id &&
+           decoder->known[id].key == key;
+}
+
+/* For nearly all encoders, which have only counts. */
+static inline bool decode_quickly(const hl_encoder_decoder *decoder, uint32_t list, hl_encoder *out)
+{
+    hl_args args = hl_trace_args(decoder->trace, list);
+    uint64_t order;
+    if (!take_count(decoder, &args, HL_ENCODER_ORDER, &order))
+        return false;
+    out->order = (uint32_t)order;
+    out->is_pass = !hl_args_at_end(args);
+    if (out->is_pass && !take_count(decoder, &args, HL_ENCODER_DRAWS, &out->draws))
+        return false;
+    return hl_args_at_end(args) ||
+           (take_count(decoder, &args, HL_ENCODER_LOAD_KB, &out->load_kb) &&
+            take_count(decoder, &args, HL_ENCODER_STORE_KB, &out->store_kb) &&
+            hl_args_at_end(args));
+}
+
 void hl_encoders_of(hl_encoder_decoder *decoder, const hl_trace_frame *frame, hl_encoders *out)
 {
     hl_encoder_args args;
@@ -68,17 +109,10 @@ void hl_encoders_of(hl_encoder_decoder *decoder, const hl_trace_frame *frame, hl
     for (uint32_t i = 0; i < frame->member_count; i++) {
         const hl_span *span = frame->members[i].span;
         int64_t start = (int64_t)(first_start + (uint64_t)(span->start - frame->start));
-        hl_encoder_decode(decoder, span->args, HL_ENCODER_FRAME, &args);
-        out->at[out->len++] = (hl_encoder){
-            exact_or(&args, HL_ENCODER_EXACT_START_US, (double)start / 1000),
-            exact_or(&args, HL_ENCODER_EXACT_US, (double)span->duration / 1000),
-            args.numbers[HL_ENCODER_DRAWS],
-            args.numbers[HL_ENCODER_LOAD_KB],
-            args.numbers[HL_ENCODER_STORE_KB],
-            i,
-            args.numbers[HL_ENCODER_ORDER] & INT32_MAX,
-            hl_encoder_has(&args, HL_ENCODER_DRAWS),
-        };
+        hl_encoder *encoder = &out->at[out->len++];
+        *encoder = (hl_encoder){(double)start / 1000, (double)span->duration / 1000, .member = i};
+        if (!decode_quickly(decoder, span->args, encoder))
+            decode_fully(decoder, span->args, encoder);
     }
     sort_in_gpu_order(out->at, out->len);
 }

@@ -11,7 +11,7 @@ typedef struct {
     struct {
         uint32_t id;
         hl_encoder_key key;
-    } known[64];
+    } known[64]; /* By the id of a key's string, modulo their number. */
 } hl_encoder_decoder;
 
 typedef struct {
@@ -34,7 +34,8 @@ typedef struct {
     double start_us, us;
     uint64_t draws, load_kb, store_kb;
     uint32_t member; /* Its index in the frame. */
-    uint32_t order : 31, is_pass : 1;
+    uint32_t order;
+    bool is_pass;
 } hl_encoder;
 
 typedef HL_VEC(hl_encoder) hl_encoders;

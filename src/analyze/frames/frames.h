@@ -84,6 +84,9 @@ bool hl_frames_find(const hl_trace *trace, const hl_frames_options *options,
                     const hl_observer *observer, hl_frames *out, hl_error *err);
 void hl_frames_free(hl_frames *frames);
 
+/* Whether hl_frames_find would know what the frames are without being told. */
+bool hl_frames_are_obvious(const hl_trace *trace);
+
 static inline const hl_trace_frame *hl_frames_selected(const hl_frames *frames, size_t index)
 {
     return &frames->all.at[frames->selected.at[index]];
