@@ -7,6 +7,7 @@ if cmocka.found()
     'number',
     'scan',
     'shorten',
+    'stats',
   ]
     test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka]))
   endforeach
