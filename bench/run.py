@@ -2,11 +2,12 @@
 
 import sys
 
+import frames
 import mmtk
 import stacks
 import traces
 
-SUITES = {"mmtk": mmtk.main, "stacks": stacks.main, "traces": traces.main}
+SUITES = {"frames": frames.main, "mmtk": mmtk.main, "stacks": stacks.main, "traces": traces.main}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SUITES:
