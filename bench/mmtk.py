@@ -54,6 +54,20 @@ def compare(what: str, log: Path, flags: list[str | Path], target: float) -> Non
         at_most("memory", ours.peak_mb / theirs.peak_mb, 0.25)
 
 
+def growth(small: Path, large: Path) -> None:
+    output = WORK / "mmtk.json.gz"
+    results = race(
+        "convert: growth",
+        {
+            size: [HOTLAP, "convert", log, "-o", output]
+            for size, log in (("100 MB", small), ("1 GB", large))
+        },
+        rounds=3,
+    )
+    at_most("time", results["1 GB"].seconds / results["100 MB"].seconds, 11)
+    at_most("memory", results["1 GB"].peak_mb / results["100 MB"].peak_mb, 11)
+
+
 def main() -> None:
     log = generated("mmtk_log.py", 100)
     compare("no handler", log, [], 30)
@@ -61,3 +75,4 @@ def main() -> None:
     handler.write_text(HANDLER)
     extended = cached("mmtk-binding", lambda out: add_binding_records(log, out))
     compare("a tenth of its records for a handler", extended, ["-x", handler], 5)
+    growth(log, generated("mmtk_log.py", 1000))
