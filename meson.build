@@ -39,6 +39,7 @@ subdir('src/model')
 subdir('src/read')
 subdir('src/analyze')
 subdir('src/write')
+subdir('src/measure')
 subdir('web')
 
 includes = include_directories('src')

@@ -41,6 +41,7 @@ sources += files(
   'sql/schema.c',
   'sql/trace_tables.c',
   'sql/virtual_table.c',
+  'timings.c',
   'trace_slice.c',
   'track_activity.c',
   'view.c',

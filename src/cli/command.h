@@ -16,6 +16,7 @@ typedef struct {
     void (*release)(void *arguments); /* Optional: frees what flags allocated, run or not. */
 } hl_command;
 
+extern const hl_command hl_command_bench;
 extern const hl_command hl_command_convert;
 extern const hl_command hl_command_diff;
 extern const hl_command hl_command_flame;

@@ -170,6 +170,11 @@ static bool apply_flag(const hl_flag_group *groups, char ***words, void *argumen
     bool ok = flag->parse(flag, text, target, err);
     if (ok && flag->parse == hl_flag_divider)
         *(size_t *)target = operands;
+    for (int i = 0; ok && i < flag->more_values; i++) {
+        if (!(*words)[1])
+            return hl_fail(err, HL_ERR_USAGE, "%.*s needs %s", HL_STR_ARG(name), flag->value);
+        ok = flag->parse(flag, *++*words, target, err);
+    }
     uint64_t number;
     while (ok && flag->more_numbers && hl_parse_u64(hl_str_of((*words)[1]), &number))
         ok = flag->parse(flag, *++*words, target, err);

@@ -17,6 +17,7 @@ struct hl_flag {
     const char *help; /* Null hides the flag. */
     int constant;
     bool more_numbers; /* Each whole number after the value is parsed as another. */
+    int more_values;   /* So are this many words, which must be there. */
 };
 
 /* A table whose struct lies at `offset` in a command's arguments. Null `flags` end a list. */

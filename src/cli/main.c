@@ -10,7 +10,7 @@
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const hl_command *const commands[] = {
-    &hl_command_show, &hl_command_top,    &hl_command_flame,   &hl_command_diff,
+    &hl_command_show, &hl_command_top,    &hl_command_flame,   &hl_command_diff, &hl_command_bench,
     &hl_command_fold, &hl_command_frames, &hl_command_convert, &hl_command_sql,
 };
 

@@ -1,4 +1,6 @@
 cli_sources = files(
+  'bench.c',
+  'bench_flags.c',
   'console.c',
   'convert.c',
   'diff.c',

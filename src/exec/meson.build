@@ -1,3 +1,7 @@
 sources += files(
+  'interrupt.c',
+  'launch.c',
+  'machine.c',
   'process.c',
+  'words.c',
 )

@@ -16,6 +16,9 @@
 /* Measurements of one file with the same round were taken side by side, and are analysed in
  * pairs. */
 #define HL_ROUND_LABEL "round"
+/* If the rounds went on until they showed something, only an interval at this lower error rate is
+ * a 95% one. */
+#define HL_ERROR_RATE_LABEL "error_rate"
 /* Those with the same fork come from one process, so they are not independent. */
 #define HL_FORK_LABEL "fork"
 

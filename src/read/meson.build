@@ -38,6 +38,7 @@ sources += files(
   'read.c',
   'results/go_bench.c',
   'results/google_benchmark.c',
+  'results/hotlap_bench.c',
   'results/hyperfine.c',
   'results/jmh.c',
   'results/pytest_benchmark.c',

@@ -11,6 +11,7 @@ static const hl_format *const formats[] = {
     &hl_format_nsys_sqlite,
     &hl_format_nsys_report,
     &hl_format_perfetto,
+    &hl_format_hotlap_bench,
     &hl_format_hyperfine,
     &hl_format_pytest_benchmark,
     &hl_format_google_benchmark,

@@ -1,6 +1,7 @@
 sources += files(
   'change.c',
   'estimate.c',
+  'paired.c',
   'quantile.c',
   'series.c',
   'student.c',

@@ -1,5 +1,6 @@
 sources += files(
   'args_json.c',
+  'bench_report.c',
   'diff_flame.c',
   'diff_report.c',
   'document.c',
@@ -15,6 +16,7 @@ sources += files(
   'frame_timeline.c',
   'gc_summary.c',
   'gpu_summary.c',
+  'hyperfine.c',
   'palette.c',
   'perfetto/annotations.c',
   'perfetto/flows.c',

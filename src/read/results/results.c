@@ -74,8 +74,13 @@ void hl_results_each(hl_results *results, hl_str array,
     while (hl_json_walk_next(&at))
         if (at.cut || !take(results, at.value))
             hl_results_skip(results, at.value);
-    if (at.closer && !at.closed && at.json.at < at.json.end)
-        hl_results_skip(results, (hl_str){at.json.at, (size_t)(at.json.end - at.json.at)});
+    hl_results_end(results, &at);
+}
+
+void hl_results_end(hl_results *results, const hl_json_walk *at)
+{
+    if (at->closer && !at->closed && at->json.at < at->json.end)
+        hl_results_skip(results, (hl_str){at->json.at, (size_t)(at->json.end - at->json.at)});
     check_json_end(results);
 }
 

@@ -27,6 +27,9 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
 void hl_results_each(hl_results *results, hl_str array,
                      bool (*take)(hl_results *results, hl_str entry));
 
+/* For a reader that walks that array itself: checks how the walk and the file end. */
+void hl_results_end(hl_results *results, const hl_json_walk *at);
+
 /* Counts as damage a piece of the results' `text`. */
 void hl_results_skip(hl_results *results, hl_str piece);
 
@@ -43,6 +46,7 @@ void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double
 
 extern const hl_format hl_format_go_bench;
 extern const hl_format hl_format_google_benchmark;
+extern const hl_format hl_format_hotlap_bench;
 extern const hl_format hl_format_hyperfine;
 extern const hl_format hl_format_jmh;
 extern const hl_format hl_format_pytest_benchmark;

@@ -1,0 +1,180 @@
+#include "cli/bench.h"
+
+#include <math.h>
+#include <signal.h>
+
+#include "exec/interrupt.h"
+#include "measure/revisions.h"
+#include "write/bench_report.h"
+
+enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
+
+static hl_texts texts_of(const hl_words *words)
+{
+    return (hl_texts){words->at, words->len};
+}
+
+static bool choose_subjects(const hl_bench_arguments *given, const hl_operands *commands,
+                            hl_arena *arena, hl_subjects *out, hl_error *err)
+{
+    if (commands->len == 0)
+        return hl_fail(err, HL_ERR_USAGE, "name the commands to time, each in quotes");
+    if (given->revisions.len > 2 || (given->build && !given->revisions.len))
+        return hl_fail(err, HL_ERR_USAGE, "give --git once at most, and --build only with it");
+    hl_subject_recipe recipe = {
+        {commands->at, commands->len}, texts_of(&given->names),
+        texts_of(&given->setups),      texts_of(&given->prepares),
+        texts_of(&given->cleanups),    texts_of(&given->lists),
+        texts_of(&given->scan),        given->step,
+    };
+    if (!hl_subjects_expand(&recipe, arena, out, err))
+        return false;
+    bool compares = !isnan(given->plan.question.gate) || given->plan.check_output;
+    return !compares || out->len > 1 || given->revisions.len ||
+           hl_fail(err, HL_ERR_USAGE,
+                   "--fail-above and --check-output need two commands, or --git");
+}
+
+static bool choose_rounds(hl_bench_arguments *given, hl_error *err)
+{
+    hl_bench_plan *plan = &given->plan;
+    if (given->runs && (plan->min_rounds || plan->max_rounds))
+        return hl_fail(err, HL_ERR_USAGE, "give --runs, or --min-runs and --max-runs, not both");
+    if (given->runs)
+        plan->max_rounds = plan->min_rounds = given->runs;
+    if (plan->max_rounds && plan->min_rounds > plan->max_rounds)
+        return hl_fail(err, HL_ERR_USAGE, "--min-runs is above --max-runs");
+    if (!plan->min_rounds && !plan->max_time_ns)
+        plan->min_rounds = USUAL_MIN_ROUNDS;
+    return true;
+}
+
+/* Before the runs, so that a name that cannot be written costs no time. */
+static bool open_outputs(hl_bench_arguments *given, hl_sink **exports, hl_error *err)
+{
+    const char *paths[HL_EXPORTS + 2] = {given->job.output};
+    if (given->plan.output == HL_OUTPUT_FILE)
+        paths[1] = given->plan.output_path;
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        paths[2 + i] = given->exports[i];
+    for (size_t i = 0; i < HL_COUNT(paths); i++) {
+        if (given->plan.input && hl_path_replaces(paths[i], given->plan.input))
+            return hl_fail(err, HL_ERR_SYSTEM,
+                           "cannot write %s: it is an input; choose another name", paths[i]);
+        for (size_t k = 0; k < i && !hl_path_is_stdout(paths[i]); k++)
+            if (paths[k] && strcmp(paths[i], paths[k]) == 0)
+                return hl_fail(err, HL_ERR_USAGE, "two outputs are called %s", paths[i]);
+    }
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        if (given->exports[i] && !hl_sink_open(given->exports[i], &exports[i], err))
+            return false;
+    return hl_sink_open(given->job.output, &given->job.sink, err);
+}
+
+static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, hl_sink **exports)
+{
+    hl_document document = {0};
+    hl_report_timings(&document, timings);
+    hl_job_write(&given->job, &document, true);
+    if (exports[HL_SAVE])
+        hl_write_json(&document, exports[HL_SAVE]);
+    if (exports[HL_EXPORT_JSON])
+        hl_write_hyperfine_json(timings, exports[HL_EXPORT_JSON]);
+    if (exports[HL_EXPORT_CSV])
+        hl_write_hyperfine_csv(timings, exports[HL_EXPORT_CSV]);
+    if (exports[HL_EXPORT_MARKDOWN])
+        hl_write_hyperfine_markdown(timings, given->unit, exports[HL_EXPORT_MARKDOWN]);
+    hl_document_free(&document);
+}
+
+/* One output that fails does not cost the others: the runs may have taken hours. */
+static bool close_outputs(hl_bench_arguments *given, hl_sink **exports, bool written, hl_error *err)
+{
+    bool ok = written;
+    for (hl_export i = 0; i < HL_EXPORTS; i++) {
+        if (exports[i] && written)
+            ok &= hl_sink_finish(exports[i], err);
+        else if (exports[i])
+            hl_sink_abandon(exports[i]);
+    }
+    return hl_job_end(&given->job, written, err) && ok;
+}
+
+static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *revisions,
+                    hl_timings *out, hl_error *err)
+{
+    if (revisions->names[0]) {
+        if (!hl_revisions_build(revisions, err))
+            return false;
+        subjects = hl_revisions_pair(revisions, subjects);
+    }
+    plan->subjects = subjects.at;
+    plan->count = subjects.len;
+    if (!plan->max_time_ns)
+        plan->max_time_ns = (int64_t)subjects.len * USUAL_SECONDS_EACH * 1000000000;
+    return hl_bench_run(plan, out, err);
+}
+
+static bool run(void *context, const hl_operands *commands, hl_console *console, hl_error *err)
+{
+    hl_bench_arguments *given = context;
+    hl_bench_plan *plan = &given->plan;
+    console->quiet = given->job.quiet;
+    console->interactive &= plan->output != HL_OUTPUT_INHERIT;
+    plan->observer = &console->observer;
+    hl_revisions revisions = {{given->revisions.at[0], given->revisions.at[1]},
+                              given->build,
+                              plan->shell ? plan->shell : "/bin/sh",
+                              plan->output == HL_OUTPUT_INHERIT,
+                              plan->observer};
+    hl_arena arena = {0};
+    hl_subjects subjects = {0};
+    hl_sink *exports[HL_EXPORTS] = {0};
+    hl_timings timings = {0};
+
+    bool ok = choose_subjects(given, commands, &arena, &subjects, err) &&
+              choose_rounds(given, err) && open_outputs(given, exports, err);
+    hl_interrupts_catch();
+    ok = ok && measure(plan, subjects, &revisions, &timings, err);
+    hl_revisions_remove(&revisions);
+    hl_interrupts_release();
+    hl_console_settle(console);
+    if (ok)
+        write_outputs(given, &timings, exports);
+    ok = close_outputs(given, exports, ok, err);
+    if (ok)
+        hl_timings_warn(&timings, plan->observer);
+    ok = ok && hl_timings_pass_gate(&timings, plan->observer, err);
+
+    hl_timings_free(&timings);
+    hl_arena_free(&revisions.arena);
+    hl_arena_free(&arena);
+    if (hl_interrupted()) { /* Ending by the signal stops a calling script too. */
+        if (!ok)
+            hl_console_error(console, err->message);
+        signal(hl_interrupted(), SIG_DFL);
+        raise(hl_interrupted());
+    }
+    return ok;
+}
+
+const hl_command hl_command_bench = {
+    .name = "bench",
+    .usage = "[FLAGS] COMMAND...",
+    .summary = "Time commands against the first, and say whether they really differ",
+    .description = "Runs the commands in rounds of random order, until each is known to be slower "
+                   "than the first,\n"
+                   "faster or the same, or the time runs out. Every verdict has a 95% interval. "
+                   "hyperfine's flags\n"
+                   "work too. Ctrl-C reports what was measured.",
+    .examples = "  hotlap bench 'sleep 0.01' 'sleep 0.02'\n"
+                "  hotlap bench -N --max-time 1 -L level 1,9 'gzip -{level} -c profile.txt'\n"
+                "  hotlap bench --runs 10 --check-output --save runs.json 'seq 9' 'seq 1 9'\n",
+    .groups = hl_bench_flags,
+    .size = sizeof(hl_bench_arguments),
+    .defaults = &(const hl_bench_arguments){.plan = {.question = {HL_WALL, 0.01, NAN},
+                                                     .shell = "/bin/sh",
+                                                     .nice_to_have =
+                                                         1U << HL_INSTRUCTIONS | 1U << HL_CYCLES}},
+    .run = run,
+};

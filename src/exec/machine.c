@@ -1,0 +1,141 @@
+#include "exec/machine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#endif
+
+#include "base/number.h"
+
+#ifdef __linux__
+static int open_event(const char *event)
+{
+    static const struct {
+        const char *name;
+        uint32_t type, config;
+    } events[] = {
+        {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+        {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+        {"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
+        {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
+        {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+    };
+    for (size_t i = 0; i < HL_COUNT(events); i++) {
+        if (strcmp(event, events[i].name) != 0)
+            continue;
+        /* It stays off in hotlap, and each child's copy comes on at its exec. */
+        struct perf_event_attr attr = {
+            .type = events[i].type,
+            .size = sizeof attr,
+            .config = events[i].config,
+            .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+            .disabled = 1,
+            .inherit = 1,
+            .enable_on_exec = 1,
+            .exclude_kernel = 1,
+            .exclude_hv = 1,
+        };
+        return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    }
+    errno = ENOENT;
+    return -1;
+}
+#else
+static int open_event(const char *event)
+{
+    (void)event;
+    errno = ENOENT;
+    return -1;
+}
+#endif
+
+bool hl_counter_open(const char *event, hl_counter *out, hl_error *err)
+{
+    *out = (hl_counter){.fd = open_event(event)};
+    return out->fd >= 0 ||
+           hl_fail(err, HL_ERR_SYSTEM, "cannot count %s: %s", event,
+                   errno == EACCES || errno == EPERM
+                       ? "it is not permitted; try `sysctl kernel.perf_event_paranoid=2`"
+                       : "this machine has no such counter, as is usual in a virtual one");
+}
+
+double hl_counter_take(hl_counter *counter)
+{
+    uint64_t now[3];
+    if (read(counter->fd, now, sizeof now) != sizeof now)
+        return NAN;
+    double count = (double)(now[0] - counter->last[0]);
+    double enabled = (double)(now[1] - counter->last[1]);
+    double running = (double)(now[2] - counter->last[2]);
+    memcpy(counter->last, now, sizeof now);
+    return running > 0 ? round(count * (enabled / running)) : NAN;
+}
+
+void hl_counter_close(hl_counter *counter)
+{
+    close(counter->fd);
+}
+
+/* Parses the whole numbers that follow `key` in a file of /proc. Returns how many it found. */
+static size_t read_numbers(const char *path, hl_str key, uint64_t *numbers, size_t most)
+{
+    char bytes[4096];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, bytes, sizeof bytes);
+    close(fd);
+    hl_str rest = {bytes, size > 0 ? (size_t)size : 0};
+    size_t at = hl_str_find(rest, key);
+    if (at == HL_NOWHERE)
+        return 0;
+    rest = hl_str_trim_start(hl_str_from(rest, at + key.len));
+    size_t count = 0;
+    hl_str word;
+    while (count < most && hl_str_split(&rest, ' ', &word) && hl_parse_u64(word, &numbers[count]))
+        count++;
+    return count;
+}
+
+static double processor_seconds(int who)
+{
+    struct rusage usage = {0};
+    getrusage(who, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+hl_load_mark hl_load_now(void)
+{
+    enum { IDLE = 3, WAITING = 4, FIELDS = 8 };
+    uint64_t ticks[FIELDS];
+    if (read_numbers("/proc/stat", HL_S("cpu "), ticks, FIELDS) < FIELDS)
+        return (hl_load_mark){NAN, NAN};
+    hl_load_mark mark = {0, -processor_seconds(RUSAGE_SELF) - processor_seconds(RUSAGE_CHILDREN)};
+    for (size_t i = 0; i < FIELDS; i++) {
+        double seconds = (double)ticks[i] / (double)sysconf(_SC_CLK_TCK);
+        mark.all_s += seconds;
+        mark.others_s += i == IDLE || i == WAITING ? 0 : seconds;
+    }
+    return mark;
+}
+
+double hl_load_since(hl_load_mark start)
+{
+    const double least_s = 0.5; /* Fifty of the kernel's ticks. */
+    hl_load_mark now = hl_load_now();
+    double all_s = now.all_s - start.all_s;
+    return all_s >= least_s ? fmax(0, now.others_s - start.others_s) / all_s : NAN;
+}
+
+double hl_peak_floor(void)
+{
+    uint64_t kilobytes = 0;
+    read_numbers("/proc/self/status", HL_S("VmHWM:"), &kilobytes, 1);
+    return (double)kilobytes * 1024;
+}

@@ -1,0 +1,57 @@
+#include "exec/words.h"
+
+#include "exec/process.h"
+
+/* Takes one word from `*at`. False if a quote is left open. */
+static bool take_word(const char **at, hl_buf *word)
+{
+    char quote = 0;
+    const char *c = *at;
+    for (; *c && (quote || !hl_is_blank(*c)); c++) {
+        if (*c == quote) {
+            quote = 0;
+        } else if (!quote && (*c == '\'' || *c == '"')) {
+            quote = *c;
+        } else if (*c == '\\' && c[1] && (!quote || (quote == '"' && strchr("$`\"\\\n", c[1])))) {
+            if (*++c != '\n')
+                hl_buf_add_byte(word, *c);
+        } else {
+            hl_buf_add_byte(word, *c);
+        }
+    }
+    *at = c;
+    return !quote;
+}
+
+bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char *const **out,
+                hl_error *err)
+{
+    const char *text = shell ? shell : line;
+    const char **argv = HL_ARENA_NEW(arena, const char *, strlen(text) / 2 + 4);
+    size_t count = 0;
+    hl_buf word = {0};
+    bool ok = true;
+    for (const char *at = text; ok && *at;) {
+        if (hl_is_blank(*at) || (at[0] == '\\' && at[1] == '\n')) {
+            at++;
+            continue;
+        }
+        word.len = 0;
+        ok = take_word(&at, &word) || hl_fail(err, HL_ERR_USAGE, "`%s` leaves a quote open", text);
+        argv[count++] = hl_str_copy(arena, hl_buf_str(&word)).ptr;
+    }
+    if (ok && count == 0)
+        ok = hl_fail(err, HL_ERR_USAGE, "the %s is empty", shell ? "shell" : "command");
+    if (ok && !strchr(argv[0], '/')) {
+        ok = hl_find_program(argv[0], &word) ||
+             hl_fail(err, HL_ERR_CHILD, "there is no program called %s on PATH", argv[0]);
+        argv[0] = hl_str_copy(arena, hl_buf_str(&word)).ptr;
+    }
+    hl_buf_free(&word);
+    if (shell) {
+        argv[count++] = "-c";
+        argv[count] = line;
+    }
+    *out = argv;
+    return ok;
+}

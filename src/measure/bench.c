@@ -1,0 +1,266 @@
+#include "measure/bench.h"
+
+#include <math.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/threads.h"
+#include "exec/interrupt.h"
+#include "io/temp.h"
+#include "measure/runner.h"
+#include "measure/same_output.h"
+
+enum { PROGRESS_MS = 100, BAR_WIDTH = 20 };
+
+typedef struct {
+    const hl_bench_plan *plan;
+    hl_timings *timings;
+    hl_runner runner;
+    hl_temp *outputs; /* Of each subject, for the check. */
+    int *exit_codes;
+    uint64_t lot[2]; /* A seed and a count, whose hash is the next random number. */
+    int64_t next_progress_ms;
+} bench;
+
+/* Subjects that take turns, and the time that they have. */
+typedef struct {
+    size_t first, count;
+    int64_t start_ms, budget_ms;
+} heat;
+
+static void shuffle(bench *run, uint32_t *order, size_t count)
+{
+    for (size_t left = count; left > 1; left--) {
+        run->lot[1]++;
+        size_t pick = hl_digest_of(HL_BYTES_OF(run->lot)).low % left;
+        uint32_t last = order[left - 1];
+        order[left - 1] = order[pick];
+        order[pick] = last;
+    }
+}
+
+static void show_progress(bench *run, const heat *group, size_t rounds)
+{
+    const hl_bench_plan *plan = run->plan;
+    int64_t now = hl_clock_ms();
+    if (now < run->next_progress_ms)
+        return;
+    run->next_progress_ms = now + PROGRESS_MS;
+    double done = (double)(now - group->start_ms) / (double)HL_MAX(group->budget_ms, 1);
+    if (plan->min_rounds)
+        done = fmin(done, (double)rounds / (double)plan->min_rounds);
+    if (plan->max_rounds)
+        done = fmax(done, (double)rounds / (double)plan->max_rounds);
+    hl_buf line = {0};
+    for (int i = 0; i < BAR_WIDTH; i++)
+        hl_buf_add_text(&line, i + 0.5 < done * BAR_WIDTH ? "█" : "░");
+    hl_buf_printf(&line, " round %zu", rounds + 1);
+    if (group->count < plan->count)
+        hl_buf_printf(&line, " of command %zu", group->first + 1);
+    hl_progress(plan->observer, hl_buf_cstr(&line), 0, 0);
+    hl_buf_free(&line);
+}
+
+static const char *output_path(bench *run, size_t subject)
+{
+    return hl_str_printf(&run->runner.arena, "%s/%zu", hl_temp_path(run->outputs), subject).ptr;
+}
+
+/* A base comes before the subjects that are compared with it. */
+static bool check_output(bench *run, size_t subject, hl_error *err)
+{
+    const hl_subject_spec *specs = run->plan->subjects;
+    size_t base = specs[subject].base;
+    const char *path = output_path(run, subject);
+    hl_timing timing;
+    if (!hl_runner_time(&run->runner, subject, path, &timing, err))
+        return false;
+    run->exit_codes[subject] = timing.exit_code;
+    if (base == subject)
+        return true;
+    bool ok = hl_same_output(output_path(run, base), path, err) &&
+              (run->exit_codes[base] == timing.exit_code ||
+               hl_fail(err, HL_ERR_CHILD, "they exit with %d and %d", run->exit_codes[base],
+                       timing.exit_code));
+    unlink(path);
+    return ok || hl_fail_within(err, "cannot compare `%s` and `%s`", specs[base].label,
+                                specs[subject].label);
+}
+
+static bool warm_up(bench *run, const heat *group, hl_error *err)
+{
+    const hl_bench_plan *plan = run->plan;
+    size_t end = group->first + group->count;
+    if (!hl_runner_count(&run->runner, err))
+        return false;
+    if (group->first == 0 && plan->shell &&
+        !hl_runner_time_shell(&run->runner, group->budget_ms / 20, &run->timings->shell, err))
+        return false;
+    for (size_t i = group->first; i < end && plan->check_output; i++)
+        if (!check_output(run, i, err))
+            return false;
+    hl_timing unused;
+    for (size_t round = 0; round < plan->warmups; round++) {
+        hl_progress(plan->observer, "warming up", 0, 0);
+        for (size_t i = group->first; i < end; i++)
+            if (!hl_runner_time(&run->runner, i, NULL, &unused, err))
+                return false;
+    }
+    return true;
+}
+
+/* Keeps the round only if it is complete. */
+static bool run_round(bench *run, const heat *group, uint32_t *order, hl_error *err)
+{
+    shuffle(run, order, group->count);
+    for (size_t i = 0; i < group->count; i++) {
+        hl_timed *timed = &run->timings->subjects[order[i]];
+        HL_RESERVE(timed->runs, 1);
+        if (!hl_runner_time(&run->runner, order[i], NULL, &timed->runs.at[timed->runs.len], err))
+            return false;
+    }
+    for (size_t i = 0; i < group->count; i++)
+        run->timings->subjects[order[i]].runs.len++;
+    return true;
+}
+
+/* Whether to stop after `rounds`, of which the first began at `first_ms`. Sets the ending, and the
+ * error rate of the interval that would be reported now. */
+static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t rounds, int64_t first_ms)
+{
+    hl_timings *timings = run->timings;
+    int64_t now = hl_clock_ms();
+    int64_t next_round_ends = now + (now - first_ms) / (int64_t)rounds;
+    timings->ending = rounds == run->plan->max_rounds ? HL_END_RUNS : HL_END_TIME;
+    if (timings->ending == HL_END_RUNS)
+        return true;
+    if (rounds < run->plan->min_rounds)
+        return false;
+    if (next_round_ends - group->start_ms >= group->budget_ms)
+        return true;
+    timings->error_rate = hl_looks_take(looks, rounds);
+    if (timings->error_rate > 0 && hl_timings_are_settled(timings, group->first, group->count)) {
+        timings->ending = HL_END_SETTLED;
+        return true;
+    }
+    timings->error_rate = hl_looks_left(looks);
+    return false;
+}
+
+static bool run_rounds(bench *run, const heat *group, hl_error *err)
+{
+    uint32_t *order = hl_alloc_ids(group->count);
+    for (size_t i = 0; i < group->count; i++)
+        order[i] = (uint32_t)(group->first + i);
+    hl_looks looks = {0};
+    run->timings->error_rate = hl_looks_left(&looks);
+    int64_t first_ms = hl_clock_ms();
+    size_t rounds = 0;
+    bool ok;
+    do {
+        show_progress(run, group, rounds);
+        ok = run_round(run, group, order, err);
+    } while (ok && !is_over(run, group, &looks, ++rounds, first_ms));
+    free(order);
+    return ok;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return hl_str_eq(hl_str_of(a), hl_str_of(b));
+}
+
+static bool same_place(const hl_subject_spec *a, const hl_subject_spec *b)
+{
+    return same_text(a->folder, b->folder) && a->environment == b->environment;
+}
+
+/* Subjects that take turns share a hook that they have in common: `mkdir x` works only once. */
+static bool repeats_hook(const hl_bench_plan *plan, const heat *group, size_t subject, bool setup)
+{
+    const hl_subject_spec *own = &plan->subjects[subject];
+    for (const hl_subject_spec *other = &plan->subjects[group->first]; other < own; other++)
+        if (same_place(own, other) && same_text(own->setup, other->setup) &&
+            (setup || same_text(own->cleanup, other->cleanup)))
+            return true;
+    return false;
+}
+
+static bool run_heat(bench *run, heat group, hl_error *err)
+{
+    const hl_bench_plan *plan = run->plan;
+    size_t ready = group.first;
+    bool ok = true;
+    while (ok && ready < group.first + group.count) {
+        hl_progress(plan->observer, "setting up", 0, 0);
+        ok = repeats_hook(plan, &group, ready, true) || hl_runner_setup(&run->runner, ready, err);
+        ready += ok;
+    }
+    group.start_ms = hl_clock_ms();
+    ok = ok && warm_up(run, &group, err) && run_rounds(run, &group, err);
+    run->timings->elapsed_s += (double)(hl_clock_ms() - group.start_ms) / 1000;
+    for (size_t i = group.first; i < ready; i++) {
+        hl_error fault;
+        if (repeats_hook(plan, &group, i, false) || hl_runner_cleanup(&run->runner, i, &fault))
+            continue;
+        if (ok)
+            *err = fault;
+        else
+            hl_notify(plan->observer, HL_NOTICE_DAMAGE, "%s", fault.message);
+        ok = false;
+    }
+    return ok;
+}
+
+static bool can_interleave(const hl_bench_plan *plan)
+{
+    for (size_t i = 1; i < plan->count && !plan->always_interleave; i++)
+        for (size_t k = 0; k < i; k++)
+            if (same_text(plan->subjects[i].folder, plan->subjects[k].folder) &&
+                !same_text(plan->subjects[i].setup, plan->subjects[k].setup))
+                return false;
+    return true;
+}
+
+static bool run_heats(bench *run, hl_error *err)
+{
+    const hl_bench_plan *plan = run->plan;
+    int64_t budget_ms = plan->max_time_ns / 1000000;
+    if (run->timings->paired)
+        return run_heat(run, (heat){0, plan->count, 0, budget_ms}, err);
+    hl_notify(plan->observer, HL_NOTICE_DAMAGE,
+              "the setups differ and may undo each other, so the commands run one after another, "
+              "where a change of load can pass for a difference; if they can stand side by side, "
+              "add --interleave");
+    for (size_t i = 0; i < plan->count; i++)
+        if (!run_heat(run, (heat){i, 1, 0, budget_ms / (int64_t)plan->count}, err))
+            return false;
+    return true;
+}
+
+bool hl_bench_run(const hl_bench_plan *plan, hl_timings *out, hl_error *err)
+{
+    *out = (hl_timings){HL_NEW(hl_timed, plan->count), plan->count, plan->question,
+                        can_interleave(plan), HL_ERROR_RATE};
+    for (size_t i = 0; i < plan->count; i++)
+        out->subjects[i].spec = &plan->subjects[i];
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    bench run = {plan, out, .exit_codes = HL_NEW(int, plan->count),
+                 .lot = {(uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec}};
+    hl_load_mark load = hl_load_now();
+    bool ok = hl_runner_open(&run.runner, plan, err) &&
+              (!plan->check_output || hl_temp_folder(&run.outputs, err)) && run_heats(&run, err);
+    out->other_load = hl_load_since(load);
+    out->peak_floor = hl_peak_floor();
+    hl_runner_close(&run.runner);
+    hl_temp_remove(run.outputs);
+    free(run.exit_codes);
+    if (ok || !hl_interrupted())
+        return ok;
+    out->ending = HL_END_INTERRUPT;
+    while (out->count && out->subjects[out->count - 1].runs.len == 0)
+        free(out->subjects[--out->count].runs.at);
+    return out->count || hl_fail(err, HL_ERR_CHILD, "interrupted before a round was complete");
+}

@@ -1,0 +1,37 @@
+/* bench.h: timing commands in rounds of random order, until the answer is settled. */
+#ifndef HL_BENCH_H
+#define HL_BENCH_H
+
+#include "analyze/timings.h"
+#include "exec/launch.h"
+
+typedef struct {
+    const hl_subject_spec *subjects; /* They must outlive the timings. */
+    size_t count;
+    hl_question question;
+
+    size_t warmups;
+    size_t min_rounds;   /* These are run whatever the time. */
+    size_t max_rounds;   /* 0 for no limit. */
+    int64_t max_time_ns; /* For all but the setups and clean-ups. */
+
+    const char *shell; /* Null to run the commands without one; their hooks then get sh. */
+    const char *input; /* These five are as in hl_launch_request, for the timed commands. */
+    hl_output output;
+    const char *output_path;
+    int64_t timeout_ns;
+    bool may_fail;
+
+    bool check_output; /* Refuse a subject that prints or exits otherwise than its base. */
+    /* Setups that differ may undo each other, so without this their subjects run one by one. */
+    bool always_interleave;
+    unsigned counters;     /* A bit for each hl_gauge that must be counted. */
+    unsigned nice_to_have; /* And for each to count if the machine can. */
+    const hl_observer *observer;
+} hl_bench_plan;
+
+/* After hl_interrupts_catch, an interrupt ends the run with the rounds that are complete, and is a
+ * failure only if there are none. The caller releases `out` whatever happens. */
+bool hl_bench_run(const hl_bench_plan *plan, hl_timings *out, hl_error *err);
+
+#endif

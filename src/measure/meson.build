@@ -1,0 +1,7 @@
+sources += files(
+  'bench.c',
+  'revisions.c',
+  'runner.c',
+  'same_output.c',
+  'subjects.c',
+)

@@ -1,0 +1,36 @@
+/* runner.h: running one subject of a plan once, or one of its hooks. */
+#ifndef HL_RUNNER_H
+#define HL_RUNNER_H
+
+#include "exec/machine.h"
+#include "measure/bench.h"
+
+/* All zero is closed. */
+typedef struct {
+    const hl_bench_plan *plan;
+    hl_arena arena;
+    /* Apart, so that a server from a setup is still there for the clean-up after a time limit. */
+    hl_launcher *timed, *hooks;
+    hl_launch_request *commands, *prepares; /* For each subject. */
+    hl_counter counters[HL_GAUGES];
+    unsigned counting; /* A bit for each that is open. */
+} hl_runner;
+
+/* The caller closes it whatever happens. */
+bool hl_runner_open(hl_runner *runner, const hl_bench_plan *plan, hl_error *err);
+void hl_runner_close(hl_runner *runner);
+
+bool hl_runner_setup(hl_runner *runner, size_t subject, hl_error *err);
+bool hl_runner_cleanup(hl_runner *runner, size_t subject, hl_error *err);
+
+/* Starts the counters afresh, so that they leave out what a setup left running. */
+bool hl_runner_count(hl_runner *runner, hl_error *err);
+
+/* Prepares and times a subject. With a `capture` path, its standard output goes there. */
+bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
+                    hl_error *err);
+
+/* The median cost of the plan's shell with nothing to do, from about `budget_ms` of runs. */
+bool hl_runner_time_shell(hl_runner *runner, int64_t budget_ms, hl_timing *out, hl_error *err);
+
+#endif

@@ -1,0 +1,85 @@
+/* The JSON of `hotlap bench`. Each command is a benchmark, and its rounds keep the pairing. */
+#include <math.h>
+
+#include "read/results/results.h"
+
+enum { NEWEST_VERSION = 1 };
+
+static const struct {
+    const char *key, *metric, *unit;
+} figures[] = {
+    {"cpu_s", "cpu", "s"},
+    {"user_s", "user", "s"},
+    {"system_s", "system", "s"},
+    {"peak_bytes", "memory", "bytes"},
+    {"instructions", "instructions", "count"},
+    {"cycles", "cycles", "count"},
+    {"branch_misses", "branch-misses", "count"},
+    {"cache_misses", "cache-misses", "count"},
+    {"page_faults", "page-faults", "count"},
+};
+
+static bool detect(hl_str head, const char *path)
+{
+    (void)path;
+    /* `hotlap show --json` of such a file has the same `format`, and no `version`. */
+    return hl_json_is(hl_json_member(head, "format"), "hotlap-bench") &&
+           !hl_json_member(head, "kind").len;
+}
+
+typedef struct {
+    hl_results *results;
+    HL_VEC(hl_str) labels; /* As JSON. */
+    hl_str error_rate;
+    size_t failed;
+} reader;
+
+static bool take_run(reader *in, hl_str run)
+{
+    hl_results *results = in->results;
+    double index = hl_json_as_real(hl_json_member(run, "index"));
+    if (!(index >= 0 && index < (double)in->labels.len) || index != floor(index) ||
+        !hl_results_name(results, in->labels.at[(size_t)index], HL_S("")) ||
+        !hl_results_add(results, hl_json_as_real(hl_json_member(run, "wall_s"))))
+        return false;
+    hl_str round = hl_json_member(run, "round");
+    if (!isnan(hl_json_as_real(round)))
+        hl_runs_add_label(results->runs, HL_S(HL_ROUND_LABEL), round);
+    if (!isnan(hl_json_as_real(in->error_rate)))
+        hl_runs_add_label(results->runs, HL_S(HL_ERROR_RATE_LABEL), in->error_rate);
+    for (size_t i = 0; i < HL_COUNT(figures); i++)
+        hl_results_add_figure(results, hl_str_of(figures[i].metric), hl_str_of(figures[i].unit),
+                              hl_json_as_real(hl_json_member(run, figures[i].key)));
+    in->failed += hl_json_as_real(hl_json_member(run, "exit_code")) > 0;
+    return true;
+}
+
+static void parse(hl_results *results)
+{
+    reader in = {results, .error_rate = hl_json_member(results->text, "error_rate")};
+    hl_json_walk at = hl_json_walk_of(hl_json_member(results->text, "commands"));
+    while (hl_json_walk_next(&at))
+        HL_PUSH(in.labels, hl_json_member(at.value, "label"));
+    for (at = hl_json_walk_of(hl_json_member(results->text, "runs")); hl_json_walk_next(&at);)
+        if (at.cut || !take_run(&in, at.value))
+            hl_results_skip(results, at.value);
+    hl_results_end(results, &at);
+    if (in.failed)
+        hl_notify(results->observer, HL_NOTICE_DAMAGE,
+                  "%s: %zu of its runs failed, and their times are counted", results->file,
+                  in.failed);
+    free(in.labels.at);
+}
+
+static bool read_bench(hl_source *source, hl_str head, const hl_read_request *request,
+                       hl_capture *out, hl_error *err)
+{
+    double version = hl_json_as_real(hl_json_member(head, "version"));
+    if (version > NEWEST_VERSION)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "these results are of version %g, and this hotlap reads up to %d; update it",
+                       version, NEWEST_VERSION);
+    return hl_results_read(source, request, parse, out, err);
+}
+
+const hl_format hl_format_hotlap_bench = {"hotlap-bench", detect, read_bench, true};
