@@ -2,12 +2,19 @@
 
 import sys
 
+import calibration
 import frames
 import mmtk
 import stacks
 import traces
 
-SUITES = {"frames": frames.main, "mmtk": mmtk.main, "stacks": stacks.main, "traces": traces.main}
+SUITES = {
+    "calibration": calibration.main,
+    "frames": frames.main,
+    "mmtk": mmtk.main,
+    "stacks": stacks.main,
+    "traces": traces.main,
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SUITES:

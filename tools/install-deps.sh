@@ -7,9 +7,9 @@ packages_of() {
     case $1 in
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
         libisal-dev libxxhash-dev libpcre2-dev ;;
-    test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core zstd ;;
+    test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
-    bench) echo linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
+    bench) echo hyperfine linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
         "$(unless_present cargo cargo-web)" ;;
     *) echo "install-deps: no group called $1" >&2 && exit 2 ;;
     esac

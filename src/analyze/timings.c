@@ -127,7 +127,7 @@ static bool holds_gate(const hl_timings *timings, hl_change change)
     return !isnan(gate) && !(change.low > gate) && !(change.high <= gate);
 }
 
-bool hl_timings_are_settled(const hl_timings *timings, size_t first, size_t count)
+static bool are_settled(const hl_timings *timings, size_t first, size_t count)
 {
     const hl_question *question = &timings->question;
     if (count == 1) {
@@ -146,6 +146,15 @@ bool hl_timings_are_settled(const hl_timings *timings, size_t first, size_t coun
             return false;
     }
     return true;
+}
+
+bool hl_timings_look(hl_timings *timings, hl_looks *looks, size_t first, size_t count)
+{
+    timings->error_rate = hl_looks_take(looks, timings->subjects[first].runs.len);
+    if (timings->error_rate > 0 && are_settled(timings, first, count))
+        return true;
+    timings->error_rate = hl_looks_left(looks);
+    return false;
 }
 
 double hl_timings_rounds_needed(const hl_timings *timings, size_t subject)

@@ -105,9 +105,10 @@ double hl_timings_error_rate_each(const hl_timings *timings);
 /* A subject against its base. */
 hl_comparison hl_timings_compare(const hl_timings *timings, size_t subject, hl_gauge gauge);
 
-/* Whether more rounds of these subjects would add little: every comparison has a verdict, a sharp
- * interval and a side of the gate; or, for one subject, its own interval is sharp. */
-bool hl_timings_are_settled(const hl_timings *timings, size_t first, size_t count);
+/* Call it after a round of these subjects. True if a look is due and more rounds would add little:
+ * every comparison has a verdict, a sharp interval and a side of the gate; or, for one subject, its
+ * own interval is sharp. Sets `error_rate` to that of this look if so, else to that of the last. */
+bool hl_timings_look(hl_timings *timings, hl_looks *looks, size_t first, size_t count);
 
 /* About how many rounds would give an inconclusive comparison its verdict; NaN if none can tell. */
 double hl_timings_rounds_needed(const hl_timings *timings, size_t subject);

@@ -125,8 +125,7 @@ static bool run_round(bench *run, const heat *group, uint32_t *order, hl_error *
     return true;
 }
 
-/* Whether to stop after `rounds`, of which the first began at `first_ms`. Sets the ending, and the
- * error rate of the interval that would be reported now. */
+/* Whether to stop after `rounds`, of which the first began at `first_ms`. Sets the ending. */
 static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t rounds, int64_t first_ms)
 {
     hl_timings *timings = run->timings;
@@ -139,13 +138,10 @@ static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t round
         return false;
     if (next_round_ends - group->start_ms >= group->budget_ms)
         return true;
-    timings->error_rate = hl_looks_take(looks, rounds);
-    if (timings->error_rate > 0 && hl_timings_are_settled(timings, group->first, group->count)) {
-        timings->ending = HL_END_SETTLED;
-        return true;
-    }
-    timings->error_rate = hl_looks_left(looks);
-    return false;
+    if (!hl_timings_look(timings, looks, group->first, group->count))
+        return false;
+    timings->ending = HL_END_SETTLED;
+    return true;
 }
 
 static bool run_rounds(bench *run, const heat *group, hl_error *err)

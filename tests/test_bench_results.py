@@ -1,0 +1,127 @@
+"""What `bench` writes: its figures against SciPy, its exports against hyperfine's, and reading its
+saved results."""
+
+import csv
+import json
+import math
+import re
+import shutil
+import statistics
+import subprocess
+
+import pytest
+from scipy import stats
+from support import DATA, run
+
+SAMPLE = DATA / "bench-v1.json.gz"
+
+
+def bench(*words):
+    return json.loads(run("bench", "--json", "-N", *words).stdout)
+
+
+def column(result, index, key="wall_s"):
+    return [one[key] for one in result["runs"] if one["index"] == index]
+
+
+def log_ratios(result, index=1):
+    return [math.log(b / a) for a, b in zip(column(result, 0), column(result, index), strict=True)]
+
+
+def hodges_lehmann(values):
+    return statistics.median((a + b) / 2 for i, a in enumerate(values) for b in values[i:])
+
+
+@pytest.mark.parametrize(("runs", "commands"), [(6, 2), (7, 2), (25, 4), (100, 2), (150, 2)])
+def test_the_interval_is_what_wilcoxons_test_does_not_reject(runs, commands):
+    result = bench("-r", runs, *["true"] * commands)
+    for index, comparison in enumerate(result["comparisons"], 1):
+        ratios = log_ratios(result, index)
+        assert math.log1p(comparison["change"]) == pytest.approx(hodges_lehmann(ratios), abs=1e-12)
+        low, high = map(math.log1p, comparison["interval"])
+        method = "exact" if runs <= 100 else "approx"
+        outside_low, inside_low, inside_high, outside_high = (
+            stats.wilcoxon([r - shift for r in ratios], method=method, correction=True).pvalue
+            for shift in (low - 1e-12, low + 1e-12, high - 1e-12, high + 1e-12)
+        )
+        level = 0.05 / (commands - 1)
+        assert max(outside_low, outside_high) <= level < min(inside_low, inside_high)
+
+
+@pytest.mark.parametrize("runs", [2, 5])
+def test_a_few_rounds_get_students_interval(runs):
+    result = bench("-r", runs, "true", "true")
+    expected = stats.ttest_1samp(log_ratios(result), 0).confidence_interval()
+    assert result["comparisons"][0]["interval"] == pytest.approx(
+        [math.expm1(end) for end in expected], abs=1e-7
+    )
+
+
+def test_blocks_get_welchs_interval_and_the_assumed_noise():
+    result = bench("-r", 8, "-L", "v", "1,2", "-s", ": {v}", "true")
+    base, new = ([math.log(value) for value in column(result, index)] for index in (0, 1))
+    low, high = stats.ttest_ind(new, base, equal_var=False).confidence_interval()
+    middle, reach = (low + high) / 2, math.hypot((high - low) / 2, 0.03)
+    expected = [math.expm1(middle - reach), math.expm1(middle + reach)]
+    assert result["comparisons"][0]["interval"] == pytest.approx(expected, abs=1e-7)
+
+
+def test_summaries_follow_from_the_runs(tmp_path):
+    result = bench("-r", 8, "true", "--export-json", tmp_path / "h.json")
+    times = column(result, 0)
+    [exported] = json.loads((tmp_path / "h.json").read_text())["results"]
+    assert exported["times"] == pytest.approx(times)
+    expected = {
+        "mean": statistics.mean(times),
+        "median": statistics.median(times),
+        "stddev": statistics.stdev(times),
+        "min": min(times),
+        "max": max(times),
+        "user": statistics.mean(column(result, 0, "user_s")),
+        "system": statistics.mean(column(result, 0, "system_s")),
+    }
+    for key, value in expected.items():
+        assert result["commands"][0][f"{key}_s"] == exported[key] == pytest.approx(value)
+
+
+@pytest.mark.skipif(not shutil.which("hyperfine"), reason="hyperfine is not installed")
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-r", "2", "-L", "z", "1,2", "-L", "a", r"x\,y,", "-n", "n{z}{a}", "true {z} {a}"],
+        ["-r", "2", "-L", "v", "1,2", "true {v} | cat", "true {v} {w}"],
+        ["-r", "1", "-P", "v", "0.30", "0.7", "-D", "0.2", "true {v}"],
+        ["-r", "2", "-P", "v", "1", "6", "-D", "2", "true {v}"],
+        ["-r", "2", "-i", "-n", "first", "true", 'false "a,b"'],
+    ],
+)
+def test_exports_have_the_shape_of_hyperfines(tmp_path, words):
+    def shapes(folder):
+        results = json.loads((folder / "json").read_text())["results"]
+        head, *rows = csv.reader((folder / "csv").read_text().splitlines())
+        table = (folder / "markdown").read_text()
+        return (
+            [
+                (
+                    list(r),
+                    r["command"],
+                    r.get("parameters"),
+                    r["exit_codes"],
+                    len(r["times"]),
+                    r["stddev"] is None,
+                )
+                for r in results
+            ],
+            head,
+            [[row[0], *row[8:]] for row in rows],
+            re.sub(r"\d+\.\d( |$)|\d+\.\d\d( ± \d+\.\d\d)? \|$", "#", table, flags=re.M),
+        )
+
+    words = ["-N", "-u", "millisecond", *words]
+    words += [f"--export-{kind}={kind}" for kind in ("json", "csv", "markdown")]
+    subprocess.run(["hyperfine", *words], cwd=tmp_path, check=True, capture_output=True)
+    expected = shapes(tmp_path)
+    for path in tmp_path.iterdir():
+        path.unlink()
+    run("bench", *words, cwd=tmp_path)
+    assert shapes(tmp_path) == expected
