@@ -1,0 +1,237 @@
+/* The promises of bench's verdicts, on simulated machines. */
+#include <math.h>
+
+#include "analyze/timings.h"
+#include "unit.h"
+
+enum { TRIALS = 400, ROUNDS = 140 }; /* Of two 20 ms commands, in six seconds. */
+
+typedef struct {
+    double jitter;      /* The standard deviation of the logarithm of a run's time. */
+    double spike_rate;  /* Of runs that are held up, by a heavy-tailed delay. */
+    double burst_rate;  /* The chance at each run that a load which doubles times comes or goes. */
+    double drift;       /* Added to the logarithm at each run. */
+    double second_gain; /* What running second in a round saves, as warm caches do. */
+} machine;
+
+static const machine quiet = {0.01, 0.02};
+static const machine bursty = {0.02, 0.05, 0.05};
+static const machine harsh = {0.03, 0.1, 0.08};
+static const machine drifting = {0.03, 0.02, 0, 0.002, 0.05};
+
+typedef struct {
+    int alarms, slower, same, covered, tripped;
+    double rounds;
+} tally;
+
+static double uniform(uint64_t *seed)
+{
+    return ((double)random_below(seed, 1U << 30) + 0.5) / (1U << 30);
+}
+
+static double draw_time(const machine *host, uint64_t *seed, bool *loaded, size_t run)
+{
+    *loaded ^= uniform(seed) < host->burst_rate;
+    double radius = sqrt(-2 * log(uniform(seed)));
+    double normal = radius * cos(2 * M_PI * uniform(seed));
+    double time = 0.02 * exp(host->jitter * normal + host->drift * (double)run);
+    if (*loaded)
+        time *= 1.5 + uniform(seed);
+    if (uniform(seed) < host->spike_rate)
+        time *= pow(uniform(seed), -0.7);
+    return run % 2 ? time * (1 - host->second_gain) : time;
+}
+
+/* Every subject but the first takes `change` longer. */
+static void run_trial(const machine *host, double change, size_t most_rounds, hl_timings *timings,
+                      uint64_t *seed)
+{
+    hl_looks looks = {0};
+    bool loaded = false;
+    size_t count = timings->count;
+    for (size_t round = 0; round < most_rounds; round++) {
+        size_t first = random_below(seed, count);
+        for (size_t i = 0; i < count; i++) {
+            size_t subject = (first + i) % count;
+            double time = draw_time(host, seed, &loaded, round * count + i);
+            HL_PUSH(timings->subjects[subject].runs,
+                    (hl_timing){{subject ? time * (1 + change) : time}});
+        }
+        if (round + 1 < most_rounds && hl_timings_look(timings, &looks, 0, count))
+            return;
+    }
+}
+
+static tally simulate(const machine *host, double change, size_t count, size_t most_rounds,
+                      double gate)
+{
+    static const hl_subject_spec spec = {.label = "simulated"};
+    tally total = {0};
+    uint64_t seed = 1;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        hl_timings timings = {
+            HL_NEW(hl_timed, count), count, {HL_WALL, 0.01, gate}, true, HL_ERROR_RATE};
+        for (size_t i = 0; i < count; i++)
+            timings.subjects[i].spec = &spec;
+        run_trial(host, change, most_rounds, &timings, &seed);
+        bool alarm = false;
+        for (size_t i = 1; i < count; i++)
+            alarm |= hl_timings_compare(&timings, i, HL_WALL).verdict >= HL_SLOWER;
+        hl_comparison second = hl_timings_compare(&timings, 1, HL_WALL);
+        hl_error err;
+        total.alarms += alarm;
+        total.slower += second.verdict == HL_SLOWER;
+        total.same += second.verdict == HL_SAME;
+        total.covered += second.change.low <= change && change <= second.change.high;
+        total.tripped += !hl_timings_pass_gate(&timings, NULL, &err);
+        total.rounds += (double)timings.subjects[0].runs.len / TRIALS;
+        hl_timings_free(&timings);
+    }
+    return total;
+}
+
+/* A true rate of 5% gives more than this many of the trials less than once in a hundred. */
+enum { WITHIN_CHANCE = 31 };
+
+TEST(a_command_against_itself_raises_few_alarms)
+{
+    const machine *hosts[] = {&quiet, &bursty, &harsh, &drifting};
+    const size_t budgets[] = {3, 10, ROUNDS};
+    for (size_t i = 0; i < HL_COUNT(hosts); i++) {
+        for (size_t k = 0; k < HL_COUNT(budgets); k++) {
+            tally total = simulate(hosts[i], 0, 2, budgets[k], NAN);
+            assert_in_range(total.alarms, 0, WITHIN_CHANCE);
+            assert_in_range(TRIALS - total.covered, 0, WITHIN_CHANCE);
+        }
+    }
+}
+
+TEST(many_commands_share_the_error_rate)
+{
+    assert_in_range(simulate(&bursty, 0, 6, 40, NAN).alarms, 0, WITHIN_CHANCE);
+}
+
+TEST(a_quiet_machine_reaches_same_early)
+{
+    tally total = simulate(&quiet, 0, 2, ROUNDS, NAN);
+    assert_in_range(total.same, TRIALS * 95 / 100, TRIALS);
+    assert_true(total.rounds < ROUNDS / 2.0);
+}
+
+TEST(five_percent_is_found)
+{
+    const machine *hosts[] = {&quiet, &bursty, &drifting};
+    for (size_t i = 0; i < HL_COUNT(hosts); i++) {
+        tally total = simulate(hosts[i], 0.05, 2, ROUNDS, NAN);
+        print_message("found %d, covered %d, rounds %.0f\n", total.slower, total.covered,
+                      total.rounds);
+        assert_in_range(total.slower, TRIALS * 90 / 100, TRIALS);
+        assert_in_range(TRIALS - total.covered, 0, WITHIN_CHANCE);
+    }
+}
+
+TEST(a_harsh_machine_costs_power_and_not_truth)
+{
+    tally total = simulate(&harsh, 0.05, 2, ROUNDS, NAN);
+    assert_in_range(total.slower, TRIALS * 2 / 3, TRIALS);
+    assert_int_equal(total.same, 0);
+    assert_in_range(TRIALS - total.covered, 0, WITHIN_CHANCE);
+}
+
+TEST(the_gate_trips_above_its_limit_and_not_at_it)
+{
+    assert_in_range(simulate(&quiet, 0.05, 2, ROUNDS, 0.05).tripped, 0, TRIALS * 5 / 100);
+    assert_in_range(simulate(&quiet, 0.06, 2, ROUNDS, 0.05).tripped, TRIALS * 95 / 100, TRIALS);
+}
+
+TEST(the_looks_never_spend_more_than_half)
+{
+    hl_looks looks = {0};
+    double spent = 0;
+    for (size_t count = 1; count < 10000000; count++)
+        spent += hl_looks_take(&looks, count);
+    assert_true(spent > 0.02 && spent < HL_ERROR_RATE / 2);
+    assert_true(fabs(spent + hl_looks_left(&looks) - HL_ERROR_RATE) < 1e-15);
+}
+
+TEST(ties_and_zeros_give_no_false_figure)
+{
+    double base[12];
+    double new[12];
+    for (size_t i = 0; i < HL_COUNT(base); i++) {
+        base[i] = 4;
+        new[i] = 5;
+    }
+    hl_change change = hl_change_paired(base, new, HL_COUNT(base), HL_ERROR_RATE);
+    assert_true(fabs(change.low - 0.25) < 1e-12 && fabs(change.high - 0.25) < 1e-12);
+    base[3] = 0;
+    assert_true(isnan(hl_change_paired(base, new, HL_COUNT(base), HL_ERROR_RATE).change));
+    assert_true(isnan(hl_change_paired(base, new, 0, HL_ERROR_RATE).change));
+}
+
+static void keep_notice(void *context, hl_notice_kind kind, const char *message)
+{
+    (void)kind;
+    hl_buf_add_text(context, message);
+}
+
+/* Whether bench warns with `words` of a second command whose times `shape` gives. */
+static bool warns(const char *words, double (*shape)(size_t round), double other_load)
+{
+    static const hl_subject_spec spec = {.label = "simulated"};
+    hl_timings timings = {HL_NEW(hl_timed, 2),     2, {HL_WALL, 0.01, NAN}, true, HL_ERROR_RATE,
+                          .other_load = other_load};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < 2; i++) {
+        timings.subjects[i].spec = &spec;
+        for (size_t round = 0; round < 300; round++)
+            HL_PUSH(timings.subjects[i].runs,
+                    (hl_timing){{(i && shape ? shape(round) : 1) * (1 + uniform(&seed) / 100)}});
+    }
+    hl_buf said = {0};
+    hl_timings_warn(&timings, &(hl_observer){keep_notice, NULL, &said});
+    bool found = strstr(hl_buf_cstr(&said), words) != NULL;
+    hl_buf_free(&said);
+    hl_timings_free(&timings);
+    return found;
+}
+
+static double creeping(size_t round)
+{
+    return 1 + (double)round / 1000;
+}
+
+static double cold_start(size_t round)
+{
+    return round ? 1 : 5;
+}
+
+static double sometimes_slow(size_t round)
+{
+    return round % 10 == 5 ? 8 : 1;
+}
+
+TEST(what_spoils_a_run_is_warned_of)
+{
+    assert_false(warns(" ", NULL, 0.1));
+    assert_true(warns("other work took 60%", NULL, 0.6));
+    assert_true(warns("drifted", creeping, 0));
+    assert_true(warns("--warmup", cold_start, 0));
+    assert_true(warns("typical run", sometimes_slow, 0));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_command_against_itself_raises_few_alarms),
+        cmocka_unit_test(many_commands_share_the_error_rate),
+        cmocka_unit_test(a_quiet_machine_reaches_same_early),
+        cmocka_unit_test(five_percent_is_found),
+        cmocka_unit_test(a_harsh_machine_costs_power_and_not_truth),
+        cmocka_unit_test(the_gate_trips_above_its_limit_and_not_at_it),
+        cmocka_unit_test(the_looks_never_spend_more_than_half),
+        cmocka_unit_test(ties_and_zeros_give_no_false_figure),
+        cmocka_unit_test(what_spoils_a_run_is_warned_of),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
