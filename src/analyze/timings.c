@@ -97,13 +97,13 @@ static hl_change widen_for_blocks(hl_change change)
 
 typedef hl_change paired_estimator(const double *, const double *, size_t, double);
 
-static hl_comparison compare(const hl_timings *timings, size_t subject, hl_gauge gauge,
+static hl_contrast compare(const hl_timings *timings, size_t subject, hl_gauge gauge,
                              paired_estimator *estimate)
 {
     size_t base = timings->subjects[subject].spec->base;
     size_t base_count = timings->subjects[base].runs.len;
     size_t count = timings->subjects[subject].runs.len;
-    hl_comparison out = {.with_shell = is_lost_in_shell(timings, base, gauge) ||
+    hl_contrast out = {.with_shell = is_lost_in_shell(timings, base, gauge) ||
                                        is_lost_in_shell(timings, subject, gauge)};
     double *before = values_of(timings, base, gauge, out.with_shell);
     double *after = values_of(timings, subject, gauge, out.with_shell);
@@ -116,7 +116,7 @@ static hl_comparison compare(const hl_timings *timings, size_t subject, hl_gauge
     return out;
 }
 
-hl_comparison hl_timings_compare(const hl_timings *timings, size_t subject, hl_gauge gauge)
+hl_contrast hl_timings_compare(const hl_timings *timings, size_t subject, hl_gauge gauge)
 {
     return compare(timings, subject, gauge, hl_change_paired);
 }
@@ -140,7 +140,7 @@ static bool are_settled(const hl_timings *timings, size_t first, size_t count)
     for (size_t i = first; i < first + count; i++) {
         if (!hl_timings_has_base(timings, i))
             continue;
-        hl_comparison one = hl_timings_compare(timings, i, question->metric);
+        hl_contrast one = hl_timings_compare(timings, i, question->metric);
         if (one.verdict == HL_INCONCLUSIVE || !hl_change_is_sharp(one.change, question->margin) ||
             holds_gate(timings, one.change))
             return false;

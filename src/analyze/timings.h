@@ -92,7 +92,7 @@ typedef struct {
     hl_change change;
     hl_verdict verdict;
     bool with_shell; /* Too little was left without it. */
-} hl_comparison;
+} hl_contrast;
 
 static inline bool hl_timings_has_base(const hl_timings *timings, size_t subject)
 {
@@ -103,7 +103,7 @@ static inline bool hl_timings_has_base(const hl_timings *timings, size_t subject
 double hl_timings_error_rate_each(const hl_timings *timings);
 
 /* A subject against its base. */
-hl_comparison hl_timings_compare(const hl_timings *timings, size_t subject, hl_gauge gauge);
+hl_contrast hl_timings_compare(const hl_timings *timings, size_t subject, hl_gauge gauge);
 
 /* Call it after a round of these subjects. True if a look is due and more rounds would add little:
  * every comparison has a verdict, a sharp interval and a side of the gate; or, for one subject, its

@@ -78,7 +78,7 @@ static void say_verdict(hl_document *document, const hl_timings *timings, size_t
     const hl_question *question = &timings->question;
     const hl_subject_spec *spec = timings->subjects[subject].spec;
     const char *base = timings->subjects[spec->base].spec->label;
-    hl_comparison main = hl_timings_compare(timings, subject, question->metric);
+    hl_contrast main = hl_timings_compare(timings, subject, question->metric);
     hl_gauge other = gauge_beside(timings);
     hl_document_say(document, HL_PART_HEADING, "%s: %s, against %s", hl_verdict_name(main.verdict),
                     spec->label, base);
@@ -116,7 +116,7 @@ static void add_comparisons(hl_document *document, const hl_timings *timings)
         if (!hl_timings_has_base(timings, i))
             continue;
         const hl_subject_spec *spec = timings->subjects[i].spec;
-        hl_comparison main = hl_timings_compare(timings, i, timings->question.metric);
+        hl_contrast main = hl_timings_compare(timings, i, timings->question.metric);
         hl_change beside = hl_timings_compare(timings, i, other).change;
         hl_table_add_row(
             table,

@@ -77,7 +77,7 @@ static tally simulate(const machine *host, double change, size_t count, size_t m
         bool alarm = false;
         for (size_t i = 1; i < count; i++)
             alarm |= hl_timings_compare(&timings, i, HL_WALL).verdict >= HL_SLOWER;
-        hl_comparison second = hl_timings_compare(&timings, 1, HL_WALL);
+        hl_contrast second = hl_timings_compare(&timings, 1, HL_WALL);
         hl_error err;
         total.alarms += alarm;
         total.slower += second.verdict == HL_SLOWER;
