@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 from scipy import stats
-from support import DATA, run
+from support import DATA, run, unpacked
 
 SAMPLE = DATA / "bench-v1.json.gz"
 
@@ -125,3 +125,63 @@ def test_exports_have_the_shape_of_hyperfines(tmp_path, words):
         path.unlink()
     run("bench", *words, cwd=tmp_path)
     assert shapes(tmp_path) == expected
+
+
+def read(command, *words, **options):
+    return json.loads(run(command, *words, "--json", **options).stdout)
+
+
+def test_version_1_is_still_read():
+    saved = json.loads(unpacked(SAMPLE))
+    shown = read("show", SAMPLE)
+    assert shown["format"] == "hotlap-bench"
+    assert [(b["name"], b["n"], b["median_s"]) for b in shown["benchmarks"]] == [
+        (name, 12, pytest.approx(statistics.median(column(saved, index))))
+        for index, name in enumerate(("short", "long"))
+    ]
+    compared = read("diff", SAMPLE)
+    assert compared["verdict"] == "slower"
+    assert compared["change"] == pytest.approx(math.expm1(hodges_lehmann(log_ratios(saved))))
+    assert read("diff", SAMPLE, "--metric", "memory")["unit"] == "bytes"
+
+
+@pytest.mark.parametrize(
+    "words", [["-r", 4, "true", "true"], ["-r", 30, "true", "true"], ["true", "sleep 0.1"]]
+)
+def test_diff_repeats_the_verdict_on_one_saved_file(tmp_path, words):
+    [expected] = bench(*words, "--save", tmp_path / "a.json")["comparisons"]
+    compared = read("diff", tmp_path / "a.json")
+    assert compared["verdict"] == expected["verdict"]
+    assert compared["interval"] == pytest.approx(expected["interval"], abs=1e-7)
+
+
+def test_two_saved_files_are_compared_by_name(tmp_path):
+    saved = json.loads(unpacked(SAMPLE))
+    for one in saved["runs"]:
+        one["wall_s"] *= 1 + one["index"]
+    (tmp_path / "new.json").write_text(json.dumps(saved, sort_keys=True, indent=1))
+    rows = read("diff", SAMPLE, tmp_path / "new.json")["rows"]
+    assert [(row["name"], row["new"] / row["base"], row["significant"]) for row in rows] == [
+        ("long", pytest.approx(2), True),
+        ("short", pytest.approx(1), False),
+    ]
+
+
+def test_a_newer_version_is_refused():
+    newer = unpacked(SAMPLE).replace(b'"version": 1', b'"version": 2')
+    assert "version 2" in run("show", stdin=newer, status=1).stderr
+
+
+@pytest.mark.parametrize("index", [b"2", b"-1", b"0.5", b"null"])
+def test_a_damaged_run_is_skipped_with_a_warning(index):
+    done = run(
+        "show", "--json", stdin=unpacked(SAMPLE).replace(b'"index": 0', b'"index": ' + index, 1)
+    )
+    assert [one["n"] for one in json.loads(done.stdout)["benchmarks"]] == [11, 12]
+    assert "skipped" in done.stderr
+
+
+def test_a_cut_file_never_passes_in_silence():
+    whole = unpacked(SAMPLE)
+    for length in range(1, len(whole) - 2, 97):
+        assert run("show", stdin=whole[:length], status=(0, 1)).stderr

@@ -98,13 +98,13 @@ static hl_change widen_for_blocks(hl_change change)
 typedef hl_change paired_estimator(const double *, const double *, size_t, double);
 
 static hl_contrast compare(const hl_timings *timings, size_t subject, hl_gauge gauge,
-                             paired_estimator *estimate)
+                           paired_estimator *estimate)
 {
     size_t base = timings->subjects[subject].spec->base;
     size_t base_count = timings->subjects[base].runs.len;
     size_t count = timings->subjects[subject].runs.len;
     hl_contrast out = {.with_shell = is_lost_in_shell(timings, base, gauge) ||
-                                       is_lost_in_shell(timings, subject, gauge)};
+                                     is_lost_in_shell(timings, subject, gauge)};
     double *before = values_of(timings, base, gauge, out.with_shell);
     double *after = values_of(timings, subject, gauge, out.with_shell);
     out.change = timings->paired
@@ -127,16 +127,25 @@ static bool holds_gate(const hl_timings *timings, hl_change change)
     return !isnan(gate) && !(change.low > gate) && !(change.high <= gate);
 }
 
+/* Whether a subject's own typical figure is known to within the margin. */
+static bool is_level_known(const hl_timings *timings, size_t subject)
+{
+    size_t count = timings->subjects[subject].runs.len;
+    double *values = values_of(timings, subject, timings->question.metric, true);
+    double *ones = HL_NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        ones[i] = 1;
+    hl_change level = hl_change_paired(ones, values, count, timings->error_rate);
+    free(ones);
+    free(values);
+    return (log1p(level.high) - log1p(level.low)) / 2 <= timings->question.margin;
+}
+
 static bool are_settled(const hl_timings *timings, size_t first, size_t count)
 {
     const hl_question *question = &timings->question;
-    if (count == 1) {
-        double *values = values_of(timings, first, question->metric, true);
-        hl_change level =
-            hl_change_paired(NULL, values, timings->subjects[first].runs.len, timings->error_rate);
-        free(values);
-        return (log1p(level.high) - log1p(level.low)) / 2 <= question->margin;
-    }
+    if (count == 1)
+        return is_level_known(timings, first);
     for (size_t i = first; i < first + count; i++) {
         if (!hl_timings_has_base(timings, i))
             continue;

@@ -169,7 +169,7 @@ const hl_command hl_command_bench = {
                    "work too. Ctrl-C reports what was measured.",
     .examples = "  hotlap bench 'sleep 0.01' 'sleep 0.02'\n"
                 "  hotlap bench -N --max-time 1 -L level 1,9 'gzip -{level} -c profile.txt'\n"
-                "  hotlap bench --runs 10 --check-output --save runs.json 'seq 9' 'seq 1 9'\n",
+                "  hotlap bench --runs 10 --check-output --save timed.json 'seq 9' 'seq 1 9'\n",
     .groups = hl_bench_flags,
     .size = sizeof(hl_bench_arguments),
     .defaults = &(const hl_bench_arguments){.plan = {.question = {HL_WALL, 0.01, NAN},

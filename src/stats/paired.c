@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "stats/estimate.h"
 #include "stats/series.h"
 #include "stats/student.h"
 
@@ -12,9 +13,8 @@ static double *log_ratios(const double *base, const double *new, size_t count)
 {
     double *ratios = HL_NEW(double, count);
     for (size_t i = 0; i < count; i++) {
-        double below = base ? base[i] : 1;
-        ratios[i] = log(new[i] / below);
-        if (!(below > 0) || !isfinite(ratios[i])) {
+        ratios[i] = log(new[i] / base[i]);
+        if (!(base[i] > 0) || !isfinite(ratios[i])) {
             free(ratios);
             return NULL;
         }
@@ -25,20 +25,12 @@ static double *log_ratios(const double *base, const double *new, size_t count)
 hl_change hl_change_paired_mean(const double *base, const double *new, size_t count,
                                 double error_rate)
 {
-    double *ratios = count ? log_ratios(base, new, count) : NULL;
-    if (!ratios)
+    if (count == 0)
         return (hl_change){NAN, NAN, NAN};
-    double n = (double)count;
-    double mean = 0;
-    double squares = 0;
-    for (size_t i = 0; i < count; i++)
-        mean += ratios[i] / n;
-    for (size_t i = 0; i < count; i++)
-        squares += (ratios[i] - mean) * (ratios[i] - mean);
-    free(ratios);
+    hl_estimate shift = hl_shift_of_pairs(base, new, count);
     double reach =
-        count > 1 ? hl_student_critical(error_rate, n - 1) * sqrt(squares / (n - 1) / n) : NAN;
-    return (hl_change){expm1(mean), expm1(mean - reach), expm1(mean + reach)};
+        count > 1 ? hl_student_critical(error_rate, shift.freedom) * sqrt(shift.variance) : NAN;
+    return (hl_change){expm1(shift.value), expm1(shift.value - reach), expm1(shift.value + reach)};
 }
 
 /* How many of the smallest values of the signed-rank statistic have a chance of at most `tail`. */

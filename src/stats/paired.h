@@ -12,7 +12,7 @@
 
 /* The Hodges-Lehmann estimate of the log-ratios with Wilcoxon's interval, which misses the truth
  * at most `error_rate` of the time. Where the pairs are too few for ranks to promise that (under
- * six, at 5%), it is hl_change_paired_mean. A null `base` stands for all ones. */
+ * six, at 5%), it is hl_change_paired_mean. */
 hl_change hl_change_paired(const double *base, const double *new, size_t count, double error_rate);
 
 /* The mean log-ratio with Student's interval. Both need positive values. */

@@ -3,6 +3,8 @@
 
 #include "analyze/diff/steps.h"
 #include "analyze/run_series.h"
+#include "base/number.h"
+#include "stats/paired.h"
 
 /* A benchmark's series, from each file of a side that has it. */
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     sources sides[HL_SIDES];
     hl_estimate shift;
     hl_coverage coverage;
+    hl_change ranked; /* With HL_COVERS_PAIRS. Unlike a shift's, its interval can be lopsided. */
 } benchmark;
 
 typedef struct {
@@ -179,8 +182,25 @@ static hl_estimate estimate_side(const matcher *match, const sources *side, doub
     return mean;
 }
 
-/* Analyses the rounds that both series have, if they are two or more and most of them. */
-static bool pair_up(source base, source new, hl_diff_row *row, hl_estimate *shift)
+static double error_rate_of(source from)
+{
+    hl_fixed stated;
+    bool usable = hl_parse_fixed(label_of(from, 0, HL_S(HL_ERROR_RATE_LABEL)), &stated) && stated;
+    return usable ? fmin(hl_fixed_to_double(stated), HL_ERROR_RATE) : HL_ERROR_RATE;
+}
+
+/* The shift whose interval has the same end as `change` on the side that faces 0. */
+static hl_estimate shift_like(hl_change change)
+{
+    double value = log1p(change.change);
+    double reach = log1p(value > 0 ? change.low : change.high) - value;
+    double unit_reach = hl_reach_of((hl_estimate){0, 1, INFINITY}, 0);
+    return (hl_estimate){value, pow(reach / unit_reach, 2), INFINITY};
+}
+
+/* Analyses the rounds that both series have as `bench` does, if they are two or more and most of
+ * them. */
+static bool pair_up(source base, source new, hl_diff_row *row, benchmark *one)
 {
     hl_strings rounds = {0};
     uint32_t *base_of_round = hl_alloc_ids(base.series->count + new.series->count + 1);
@@ -197,11 +217,12 @@ static bool pair_up(source base, source new, hl_diff_row *row, hl_estimate *shif
         values[HL_NEW_SIDE][pairs++] = new.series->values[i];
         base_of_round[round] = HL_NONE;
     }
-    hl_estimate paired = hl_shift_of_pairs(values[HL_BASE], values[HL_NEW_SIDE], pairs);
-    bool ok = !isnan(paired.variance) && 2 * pairs > HL_MAX(base.series->count, new.series->count);
+    one->ranked =
+        hl_change_paired(values[HL_BASE], values[HL_NEW_SIDE], pairs, error_rate_of(base));
+    bool ok = !isnan(one->ranked.low) && 2 * pairs > HL_MAX(base.series->count, new.series->count);
     for (hl_side side = 0; side < HL_SIDES; side++) {
         if (ok) {
-            *shift = paired;
+            one->shift = shift_like(one->ranked);
             row->sides[side] = hl_geometric_mean_of(values[side], pairs);
             row->counts[side] = (double)pairs;
         }
@@ -237,11 +258,13 @@ static hl_diff_row compare_benchmark(matcher *match, uint32_t id)
     else if (sides[HL_BASE].len > 1 && sides[HL_NEW_SIDE].len > 1)
         one->coverage = HL_COVERS_RUNS;
     else if (match->comparison->alone &&
-             pair_up(sides[HL_BASE].at[0], sides[HL_NEW_SIDE].at[0], &row, &one->shift))
+             pair_up(sides[HL_BASE].at[0], sides[HL_NEW_SIDE].at[0], &row, one))
         one->coverage = HL_COVERS_PAIRS;
 
     double noise = noise_for(match, one->coverage);
-    row.change = hl_change_of_shift(one->shift, log1p(noise));
+    row.change = one->coverage == HL_COVERS_PAIRS && noise == 0
+                     ? one->ranked
+                     : hl_change_of_shift(one->shift, log1p(noise));
     hl_estimate difference = hl_estimate_add(row.sides[HL_NEW_SIDE], row.sides[HL_BASE], -1);
     if (!isnan(one->shift.variance))
         row.p = hl_p_value(one->shift, log1p(noise));
@@ -297,6 +320,8 @@ static void find_geometric_mean(matcher *match)
     }
     mean.value = diff->compared ? mean.value : NAN;
     diff->change = hl_change_of_shift(mean, assumed);
+    if (diff->coverage == HL_COVERS_PAIRS && diff->rows.len == 1)
+        diff->change = diff->rows.at->change;
     diff->totals[HL_BASE] = diff->compared ? exp(base_log) : NAN;
     diff->totals[HL_NEW_SIDE] = exp(base_log + mean.value);
 }
