@@ -139,6 +139,8 @@ def test_two_runs_stay_apart():
         render(2, 0, "1.2.3"),
         render(2, 0, "."),
         render(2, 0, -5),
+        render(2, 0, 5).replace(" F", "\N{NO-BREAK SPACE}F"),
+        "[gpuprof] fra\n",
         render(2, 0, "1e3"),
         render(2, 0, "9" * 30),
         render(2, 0, 5).split(" seg")[0] + "\n",
@@ -153,7 +155,7 @@ def test_two_runs_stay_apart():
     ],
 )
 def test_damaged_lines_are_counted(line):
-    log = render(1, 0, 100) + "[gpuprof] enabled\n" + line * 2
+    log = render(1, 0, 100) + "[gpuprof] Frames 3-9 are on\n" + line * 2
     done = run("frames", "--json", stdin=log)
     assert {f["frame"] for f in json.loads(done.stdout)["frames"]} == {1}
     assert "2, the first at line 3" in done.stderr

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 
 import pytest
-from encoder_logs import frames_json, log_of_times, render
+from encoder_logs import frames_json, log_of_times, render, totals
 from support import HOTLAP, environment, run
 
 SIZES = [f"{100 * n}x100" for n in range(1, 13)]
@@ -165,7 +165,7 @@ def test_following_a_file(tmp_path):
             assert next_update(process) == [5]
             out.write(second[cut:])
             assert next_update(process) == [5, 77]
-            (tmp_path / "new").write_text(render(1, 0, 10, draws=9))
+            (tmp_path / "new").write_text(render(1, 0, 10, draws=9) + totals(1, 1) + second)
             (tmp_path / "new").replace(log)
             assert next_update(process) == [9]
         finally:

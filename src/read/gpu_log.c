@@ -267,11 +267,14 @@ static bool read_log(hl_source *source, hl_str head, const hl_read_request *requ
     (void)head;
     static const hl_block_steps steps = {cut, worker_new, worker_free, parse, commit};
     const char *file = hl_source_name(source);
-    log_reader reader = {
-        request, hl_log_frames_new(hl_trace_open_input(&out->trace, file), request->needs), out};
+    hl_trace *trace = hl_trace_open_input(&out->trace, file);
+    log_reader reader = {request, hl_log_frames_new(trace, request->needs, hl_source_size(source)),
+                         out};
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err) &&
-              report(&reader, file, err) &&
-              hl_log_frames_finish(reader.frames, file, request->observer, err);
+              report(&reader, file, err);
+    if (request->growing)
+        hl_log_frames_drop_unfinished(reader.frames);
+    ok = ok && hl_log_frames_finish(reader.frames, file, request->observer, err);
     hl_log_frames_free(reader.frames);
     hl_buf_free(&reader.scratch);
     return ok;

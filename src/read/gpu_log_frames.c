@@ -54,7 +54,17 @@ struct hl_log_frames {
     uint64_t repeats, first_repeat;
 };
 
-hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs)
+/* Memory that is never touched costs nothing, while growing by steps copies and leaves holes. */
+static void reserve_for(const hl_log_frames *frames, uint64_t file_size)
+{
+    enum { SHORT_LINE = 100, USUAL_ARGS = 20, MOST_RESERVED = 1 << 21 };
+    size_t encoders = (size_t)HL_MIN(file_size / SHORT_LINE, MOST_RESERVED);
+    HL_RESERVE(frames->trace->tracks.at[frames->track].spans, encoders);
+    if (frames->needs & (HL_NEED_ARGS | HL_NEED_FRAMES))
+        hl_buf_reserve(&frames->trace->arg_bytes, encoders * USUAL_ARGS);
+}
+
+hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs, uint64_t file_size)
 {
     hl_log_frames *frames = HL_NEW(hl_log_frames, 1);
     *frames = (hl_log_frames){trace, .needs = needs, .current = HL_NONE};
@@ -65,6 +75,7 @@ hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs)
     trace->processes.at[process].name = hl_trace_string(trace, HL_S("GPU"));
     trace->tracks.at[frames->track].name = hl_trace_string(trace, HL_S("Encoders"));
     trace->synthetic_clock = true;
+    reserve_for(frames, file_size);
 
     known_shape compute = {.name = hl_trace_string(trace, HL_S(HL_COMPUTE_LABEL))};
     compute.size = HL_SIZE_TINY;
@@ -269,6 +280,20 @@ void hl_log_frames_add_totals(hl_log_frames *frames, const hl_totals_line *total
 {
     find_frame(frames, totals->frame, false)->totals = (uint32_t)frames->totals.len;
     HL_PUSH(frames->totals, *totals);
+}
+
+void hl_log_frames_drop_unfinished(hl_log_frames *frames)
+{
+    if (frames->order.len < 2 || frames->all.at[HL_LAST(frames->order)].totals != HL_NONE ||
+        frames->all.at[frames->order.at[frames->order.len - 2]].totals == HL_NONE)
+        return;
+    uint32_t last = frames->order.at[--frames->order.len];
+    hl_track *track = &frames->trace->tracks.at[frames->track];
+    size_t kept = 0;
+    for (size_t i = 0; i < track->spans.len; i++)
+        if (track->spans.at[i].parent != last)
+            track->spans.at[kept++] = track->spans.at[i];
+    track->spans.len = kept;
 }
 
 static uint32_t frame_args(hl_log_frames *frames, const log_frame *frame)

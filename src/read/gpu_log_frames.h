@@ -9,8 +9,9 @@
 
 typedef struct hl_log_frames hl_log_frames;
 
-/* Adds a track to the open input. `needs` are those of the read request. */
-hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs);
+/* Adds a track to the open input. `needs` are those of the read request, and `file_size` is 0 when
+ * unknown. */
+hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs, uint64_t file_size);
 void hl_log_frames_free(hl_log_frames *frames);
 
 /* These two may be called on any thread. The second appends an encoder's list of arguments, with a
@@ -34,6 +35,9 @@ typedef struct {
 /* In the order of the log. */
 void hl_log_frames_add(hl_log_frames *frames, const hl_log_encoder *encoder);
 void hl_log_frames_add_totals(hl_log_frames *frames, const hl_totals_line *totals);
+
+/* For a log that is still being written: leaves out the last frame if its frame line is to come. */
+void hl_log_frames_drop_unfinished(hl_log_frames *frames);
 
 /* Gives the spans their times and labels, adds the frames' marks, and warns of what was odd. */
 bool hl_log_frames_finish(hl_log_frames *frames, const char *file, const hl_observer *observer,

@@ -246,47 +246,40 @@ static bool take_phase(cursor *c, hl_phase_line *out)
     return !(whole && TAKE(c, ".")); /* As in "1.2.3". */
 }
 
-/* Tells a record from the host's prose, as in "[gpuprof] Frames 3-9 are profiled". */
-STEP bool number_follows(cursor c)
+static hl_str skip_separators(hl_str text)
 {
-    return c.at == c.end || !(hl_is_alpha(*c.at) || *c.at == ' ');
+    while (text.len && !hl_is_alpha(text.ptr[0]) && !hl_is_digit(text.ptr[0]))
+        text = hl_str_from(text, 1);
+    return text;
 }
 
-/* Moves past the next tag that starts a record, and says of which kind. */
-STEP hl_log_kind find_record(cursor *c)
+/* Whether it starts as a record does, however it is spaced or cut. The host's prose does not, as
+ * in "[gpuprof] Frames 3-9 are profiled". */
+static bool starts_like_record(hl_str text)
 {
-    while (c->at < c->end) {
-        if (*c->at != '[') {
-            const char *bracket = memchr(c->at, '[', (size_t)(c->end - c->at));
-            c->at = bracket ? bracket : c->end;
-        } else if (TAKE(c, "[gpuprof] F")) {
-            if (number_follows(*c))
-                return HL_LOG_ENCODER;
-        } else if (TAKE(c, "[gpuprof] frame ")) {
-            if (number_follows(*c))
-                return HL_LOG_TOTALS;
-        } else if (TAKE(c, "[ab] phase ")) {
-            if (number_follows(*c))
-                return HL_LOG_PHASE;
-        } else {
-            c->at++;
-        }
+    static const char *const openings[][2] = {
+        {"[gpuprof]", "F"}, {"[gpuprof]", "frame"}, {"[ab]", "phase"}};
+    for (size_t i = 0; i < HL_COUNT(openings); i++) {
+        hl_str rest = text;
+        hl_str word = hl_str_of(openings[i][1]);
+        if (!hl_str_take(&rest, hl_str_of(openings[i][0])))
+            continue;
+        rest = skip_separators(rest);
+        if (rest.len && hl_str_starts(word, rest))
+            return true;
+        if (hl_str_take(&rest, word) &&
+            ((rest = skip_separators(rest)).len == 0 || hl_is_digit(rest.ptr[0])))
+            return true;
     }
-    return HL_LOG_OTHER;
+    return false;
 }
 
 bool hl_log_has_record(hl_str text)
 {
-    static const char *const tags[] = {"[gpuprof] F", "[gpuprof] frame ", "[ab] phase "};
     for (size_t at; (at = hl_str_find_byte(text, '[')) != HL_NOWHERE;
-         text = hl_str_from(text, at + 1)) {
-        for (size_t i = 0; i < HL_COUNT(tags); i++) {
-            hl_str rest = hl_str_from(text, at);
-            if (hl_str_take(&rest, hl_str_of(tags[i])) &&
-                number_follows((cursor){rest.ptr, rest.ptr + rest.len}))
-                return true;
-        }
-    }
+         text = hl_str_from(text, at + 1))
+        if (starts_like_record(hl_str_from(text, at)))
+            return true;
     return false;
 }
 
@@ -297,17 +290,29 @@ static const char *parse_summary(cursor c, hl_log_line *out)
     return whole ? c.at : NULL;
 }
 
+/* Returns where the record that starts here ends, or null. */
+STEP const char *parse_record(cursor c, hl_log_parser *parser, hl_log_line *out)
+{
+    out->kind = HL_LOG_ENCODER;
+    if (TAKE(&c, "[gpuprof] F"))
+        return parse_encoder(c, parser, &out->encoder);
+    out->kind = TAKE(&c, "[gpuprof] frame ") ? HL_LOG_TOTALS : HL_LOG_PHASE;
+    return out->kind == HL_LOG_TOTALS || TAKE(&c, "[ab] phase ") ? parse_summary(c, out) : NULL;
+}
+
 void hl_log_line_parse(hl_log_parser *parser, hl_str line, hl_log_line *out)
 {
-    cursor c = {line.ptr, line.ptr + line.len};
     out->damaged = false;
-    while ((out->kind = find_record(&c)) != HL_LOG_OTHER) {
-        const char *end = out->kind == HL_LOG_ENCODER ? parse_encoder(c, parser, &out->encoder)
-                                                      : parse_summary(c, out);
+    for (cursor c = {line.ptr, line.ptr + line.len}; c.at < c.end; c.at++) {
+        c.at = *c.at == '[' ? c.at : memchr(c.at, '[', (size_t)(c.end - c.at));
+        if (!c.at)
+            break;
+        const char *end = parse_record(c, parser, out);
         if (end) {
             out->damaged |= end < c.end && hl_log_has_record(rest_of((cursor){end, c.end}));
             return;
         }
-        out->damaged = true;
+        out->damaged |= (c.at[1] == 'g' || c.at[1] == 'a') && starts_like_record(rest_of(c));
     }
+    out->kind = HL_LOG_OTHER;
 }

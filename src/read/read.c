@@ -18,8 +18,8 @@ static const hl_format *const formats[] = {
     &hl_format_jmh,
     &hl_format_trace_json,
     /* Known by their lines. */
-    &hl_format_perf_script,
     &hl_format_gpu_log,
+    &hl_format_perf_script,
     &hl_format_mmtk,
     &hl_format_go_bench,
     &hl_format_frame_times,

@@ -75,6 +75,7 @@ void hl_add_frame_data(hl_document *document, const hl_frames *frames)
     enum { COMMON = 6, MOST = 12 };
     hl_table *table = start_frame_data(document, frames->kind);
     document->main_table = table;
+    HL_RESERVE(table->cells, frames->selected.len * table->column_count);
     for (size_t i = 0; i < frames->selected.len; i++) {
         const hl_trace_frame *frame = hl_frames_selected(frames, i);
         hl_value cells[MOST] = {

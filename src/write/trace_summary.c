@@ -143,7 +143,9 @@ static void add_advice(hl_document *document, const hl_subject *subject,
 static bool add_field_sections(hl_document *document, const hl_subject *subject,
                                const hl_span_scope *scope)
 {
-    return hl_summarise_gpu(document, subject->capture->trace, scope);
+    /* Frames laid end to end have no real gaps, and their passes are the top spans. */
+    const hl_trace *trace = subject->capture->trace;
+    return !trace->synthetic_clock && hl_summarise_gpu(document, trace, scope);
 }
 
 bool hl_summarise_trace(hl_document *document, const hl_subject *subject,

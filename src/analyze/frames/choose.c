@@ -181,13 +181,14 @@ static void add_named_frames(hl_frames *frames, const hl_frames_options *options
     free(matches);
 }
 
-static void add_encoder_frames(hl_frames *frames)
+static void add_encoder_frames(hl_frames *frames, const hl_frames_options *options)
 {
     const hl_trace *trace = frames->trace;
     hl_encoder_decoder decoder = {trace};
     for (size_t i = 0; i < trace->marks.len; i++) {
         const hl_mark *mark = &trace->marks.at[i];
-        if (!hl_mark_starts_encoder_frame(trace, mark))
+        if (!hl_mark_starts_encoder_frame(trace, mark) ||
+            !hl_frames_track_is_wanted(trace, options, mark->track))
             continue;
         hl_encoder_args args;
         hl_encoder_decode(&decoder, mark->args, HL_ENCODER_KEYS, &args);
@@ -268,7 +269,7 @@ bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
                       const hl_observer *observer, hl_error *err)
 {
     if (!options->name || strcmp(options->name, HL_ENCODER_FRAME_NAME) == 0)
-        add_encoder_frames(frames);
+        add_encoder_frames(frames, options);
     if (frames->all.len) {
         frames->kind = HL_FRAMES_OF_ENCODERS;
         frames->name = HL_S(HL_ENCODER_FRAME_NAME);
