@@ -25,6 +25,12 @@ def workspace(tmp_path):
     (tmp_path / "trace.json").write_bytes(unpacked(EXAMPLES / "training-steps.json.zst"))
     (tmp_path / "run.log").write_bytes(unpacked(DATA / "mmtk-binding.log.gz"))
     (tmp_path / "handler.py").write_bytes(unpacked(DATA / "mmtk-handler.py.gz"))
+    for name, work in (("before", 900), ("after", 1200)):
+        (tmp_path / f"{name}.txt").write_text(f"main;work {work}\nmain;rest 500\n")
+    for number in "123":
+        for name in ("old", "new"):
+            results = f"BenchmarkWork 9 100{number} ns/op\nBenchmarkWork 9 990 ns/op\n"
+            (tmp_path / f"{name}{number}.txt").write_text(results)
     (tmp_path / "examples").symlink_to(EXAMPLES)
     return tmp_path
 

@@ -288,7 +288,7 @@ bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
     if (is_present(frames->trace, frames->all.at[0].span)) {
         frames->kind = HL_FRAMES_OF_PRESENTS;
         hl_frames_keep_busiest_stream(frames, observer);
-    } else if (!options->name) {
+    } else if (!options->name && !options->no_guess) {
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "taking each '%s' span as a frame; --frame NAME chooses another",
                   frames->name.ptr);
