@@ -1,9 +1,12 @@
 """How often `hotlap diff` cries wolf or misses a slower function in real `perf record` profiles, on
-a quiet machine and beside a bursty load. It takes under three minutes; HOTLAP_BENCH_SCALE multiplies
-that.
+a quiet machine and beside a bursty load. It takes under three minutes, times HOTLAP_BENCH_SCALE.
 
 A trial records the program twice as it is, and once with a function that takes a fifth of its time
-given 20% more work. The first recording is compared with each of the others."""
+given 20% more work. The first recording is compared with each of the others.
+
+One stage of the program, count_values, is bound by the cache, so where other work shares that its
+time really differs from run to run, which one profile a side cannot know. The same recordings are
+therefore also compared without it, and three against three."""
 
 import json
 import statistics
@@ -23,7 +26,13 @@ SAMPLES = 10_000
 FREQUENCY = 25_000
 SECONDS_FOR_EACH_LOAD = 75
 TARGET, SHARE, SLOWDOWN = "checksum", 0.2, 1.2
-MODES = {"absolute": (), "--normalize": ("--normalize",)}
+MODES = {
+    "default": (),
+    "--normalize": ("--normalize",),
+    "without the cache-bound stage": ("--ignore", "count_values"),
+}
+
+Trial = tuple[Path, Path, Path]
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Workload:
 
     def record(self, profile: Path, slowdown: float = 1) -> Path:
         """Leaves perf's text in `profile`."""
-        data = profile.with_suffix(".data")
+        data = profile.with_name("perf.data")
         sizes = (f"{size:.0f}" for size in (self.batches, self.target_bytes * slowdown))
         flags = f"-q -e cpu-clock:u -F {FREQUENCY} --no-buildid --no-bpf-event".split()
         output_of(["perf", "record", *flags, "-o", data, self.program, *sizes])
@@ -61,14 +70,16 @@ def size_workload(program: Path, folder: Path) -> Workload:
     return work
 
 
-def run_trial(work: Workload, folder: Path) -> dict[str, tuple[Any, Any]]:
-    again = work.record(folder / "again.txt")
-    base = work.record(folder / "base.txt")
-    slow = work.record(folder / "slow.txt", SLOWDOWN)
-    return {
-        mode: (ask("diff", base, again, *flags), ask("diff", base, slow, *flags))
-        for mode, flags in MODES.items()
-    }
+def record_trial(work: Workload, folder: Path, number: int) -> Trial:
+    again = work.record(folder / f"again{number}.txt")
+    base = work.record(folder / f"base{number}.txt")
+    return base, again, work.record(folder / f"slow{number}.txt", SLOWDOWN)
+
+
+def compare(trials: Sequence[Trial], *flags: str) -> tuple[Any, Any]:
+    """The answers for the rerun and for the slower program, with a file a side for each trial."""
+    base, again, slow = zip(*trials, strict=True)
+    return ask("diff", *base, "--vs", *again, *flags), ask("diff", *base, "--vs", *slow, *flags)
 
 
 def print_row(load: str, mode: str, trials: Sequence[tuple[Any, Any]]) -> None:
@@ -81,8 +92,8 @@ def print_row(load: str, mode: str, trials: Sequence[tuple[Any, Any]]) -> None:
     samples = statistics.median(same["base_n"] for same, _ in trials)
     moved = statistics.median(abs(same["new_n"] / same["base_n"] - 1) for same, _ in trials)
     print(
-        f"| {load} | {mode} | {count} | {samples:.0f} | {moved:.1%} | {verdicts} | {alarms} | {found} "
-        f"| {'met' if met else 'MISSED'} |",
+        f"| {load} | {mode} | {count} | {samples:.0f} | {moved:.1%} | {verdicts} | {alarms} "
+        f"| {found} | {'met' if met else 'MISSED'} |",
         flush=True,
     )
 
@@ -95,7 +106,7 @@ def main() -> None:
         work = size_workload(program, folder)
         print(
             f"\nProfiles of about {SAMPLES} samples. Targets: a rerun has a row flagged at most 5% "
-            f"of the time, and the slower function is first and flagged at least 90% of the time.\n\n"
+            "of the time, and the slower function is first and flagged at least 90% of it.\n\n"
             "| load | mode | trials | samples | a rerun's total moves by | rerun slower or faster "
             "| rerun has a row flagged | slower function found | targets |\n"
             "|---|---|--:|--:|--:|--:|--:|--:|---|"
@@ -103,8 +114,10 @@ def main() -> None:
         for title, load in (("quiet", nullcontext()), ("bursts", bursty_load())):
             end = time.monotonic() + SECONDS_FOR_EACH_LOAD * SCALE
             with load:
-                trials = [run_trial(work, folder)]
+                trials = [record_trial(work, folder, number) for number in range(3)]
                 while time.monotonic() < end:
-                    trials.append(run_trial(work, folder))
-            for mode in MODES:
-                print_row(title, mode, [trial[mode] for trial in trials])
+                    trials.append(record_trial(work, folder, len(trials)))
+            for mode, flags in MODES.items():
+                print_row(title, mode, [compare([trial], *flags) for trial in trials])
+            threes = [trials[i : i + 3] for i in range(0, len(trials) - 2, 3)]
+            print_row(title, "three a side", [compare(three) for three in threes])

@@ -3,6 +3,7 @@
 import sys
 
 import calibration
+import diff_calibration
 import frames
 import mmtk
 import stacks
@@ -10,6 +11,7 @@ import traces
 
 SUITES = {
     "calibration": calibration.main,
+    "diff-calibration": diff_calibration.main,
     "frames": frames.main,
     "mmtk": mmtk.main,
     "stacks": stacks.main,

@@ -48,7 +48,10 @@ def test_every_syntax_opens_on_the_verdict(files):
 
 
 def test_call_paths_show_what_functions_hide(files):
-    sides = files.folded({"a;copy": 3000, "b;copy": 900}), files.folded({"a;copy": 900, "b;copy": 3000})
+    sides = (
+        files.folded({"a;copy": 3000, "b;copy": 900}),
+        files.folded({"a;copy": 900, "b;copy": 3000}),
+    )
     assert flagged(diff(*sides)) == []
     assert flagged(diff(*sides, "--by", "path")) == ["a;copy", "b;copy"]
 
@@ -68,6 +71,9 @@ def test_a_common_drift_is_no_news_of_any_row(files):
     result = diff(files.folded(base), files.folded(new))
     assert flagged(result) == ["e"] and result["drift"] == pytest.approx(0.1)
     assert len(flagged(diff(files.folded(base), files.folded(new), "--noise", 0))) == 5
+    quieter = {**{name: 42_000 for name in "abcd"}, "e": 53_000}
+    first = diff(files.folded(base), files.folded(quieter))["rows"][0]
+    assert (first["name"], first["significant"]) == ("e", True)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +95,9 @@ def test_names_match_across_builds(files, old, new):
     assert row["delta"] == 0
 
 
-@pytest.mark.parametrize(("old", "new"), [("f1", "f2"), ("p.coldStart", "pStart"), ("T<0x1>", "T<0x2>")])
+@pytest.mark.parametrize(
+    ("old", "new"), [("f1", "f2"), ("p.coldStart", "pStart"), ("T<0x1>", "T<0x2>")]
+)
 def test_different_names_stay_apart(files, old, new):
     assert len(diff(files.folded({f"m;{old}": 5}), files.folded({f"m;{new}": 5}))["rows"]) == 2
 
@@ -176,7 +184,9 @@ def test_runs_of_different_tools_and_missing_benchmarks(files):
 
 
 def test_less_of_a_rate_is_slower_and_zero_is_a_value(files):
-    old, new = (files.text(f"BenchmarkA 1 9 ns/op {r} MB/s {b} B/op\n" * 4) for r, b in ((80, 0), (40, 16)))
+    old, new = (
+        files.text(f"BenchmarkA 1 9 ns/op {r} MB/s {b} B/op\n" * 4) for r, b in ((80, 0), (40, 16))
+    )
     assert diff(old, new, "--metric", "MB/s", "--fail-above", 20, status=3)["verdict"] == "slower"
     assert flagged(diff(old, new, "--metric", "B/op")) == ["BenchmarkA"]
 
@@ -184,7 +194,11 @@ def test_less_of_a_rate_is_slower_and_zero_is_a_value(files):
 def test_one_measurement_a_side_proves_nothing_without_a_stated_noise(files):
     sides = files.hyperfine({"./old": [1]}), files.hyperfine({"./new": [2]})
     result = diff(*sides)
-    assert (result["verdict"], result["interval"], flagged(result)) == ("inconclusive", [None, None], [])
+    assert (result["verdict"], result["interval"], flagged(result)) == (
+        "inconclusive",
+        [None, None],
+        [],
+    )
     assert diff(*sides, "--noise", 10)["interval"] == pytest.approx([2 / 1.1 - 1, 2 * 1.1 - 1])
 
 
@@ -192,7 +206,11 @@ def test_spans_tell_more_calls_from_slower_calls(files):
     base = files.spans([("read", 100)] * 50 + [("draw", 100)] * 50 + [("wait", 100)] * 50)
     new = files.spans([("read", 100)] * 150 + [("draw", 200)] * 50 + [("wait", 100)] * 50)
     result = diff(base, new)
-    assert (result["verdict"], result["frame"], flagged(result)) == ("slower", None, ["read", "draw"])
+    assert (result["verdict"], result["frame"], flagged(result)) == (
+        "slower",
+        None,
+        ["read", "draw"],
+    )
     assert [row["cause"] for row in result["rows"]] == ["more calls", "slower calls", None]
 
 
@@ -210,7 +228,9 @@ def test_frames_make_traces_of_different_length_comparable(files):
 
 @needs_corpus
 def test_pytorch():
-    base, again, slow = (CORPUS / "pytorch" / f"{name}.json.gz" for name in ("base1", "base2", "slow"))
+    base, again, slow = (
+        CORPUS / "pytorch" / f"{name}.json.gz" for name in ("base1", "base2", "slow")
+    )
     rerun = diff(base, again)
     assert rerun["verdict"] in ("same", "inconclusive") and flagged(rerun) == []
     result = diff(base, slow, "--fail-above", 100, status=3)

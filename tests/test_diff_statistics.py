@@ -64,13 +64,17 @@ def test_assumed_noise_widens_the_interval_and_the_p_value_alike(files, rng):
 
 
 def test_files_and_forks_count_as_one_observation_each(files, rng):
-    base, new = (rng.lognormal(rng.normal(0, 0.1, (count, 1)), 0.01, (count, 6)) for count in (3, 4))
+    base, new = (
+        rng.lognormal(rng.normal(0, 0.1, (count, 1)), 0.01, (count, 6)) for count in (3, 4)
+    )
     expected = interval(welch(stats.gmean(base, axis=1), stats.gmean(new, axis=1)))
     old, fresh = ([files.hyperfine({"a": times}) for times in side] for side in (base, new))
     result = diff(*old, "--vs", *fresh)
     assert (result["interval"], result["assumed_noise"]) == (expected, 0)
     jmh = (
-        files.json([{"benchmark": "a", "primaryMetric": {"scoreUnit": "s/op", "rawData": s.tolist()}}])
+        files.json(
+            [{"benchmark": "a", "primaryMetric": {"scoreUnit": "s/op", "rawData": s.tolist()}}]
+        )
         for s in (base, new)
     )
     assert diff(*jmh, "--noise", 0)["interval"] == expected
@@ -92,15 +96,19 @@ def test_several_profiles_a_side_get_welch(files):
     old, fresh = ([files.folded({"m;a": weight}) for weight in side] for side in (base, new))
     result = diff(*old, "--vs", *fresh)
     assert (result["interval"], result["noise_covers"]) == (interval(welch(base, new)), "runs")
-    assert result["rows"][0]["p"] == pytest.approx(stats.ttest_ind(base, new, equal_var=False).pvalue)
+    assert result["rows"][0]["p"] == pytest.approx(
+        stats.ttest_ind(base, new, equal_var=False).pvalue
+    )
 
 
 def test_frames_are_tested_in_blocks(files, rng):
-    base, new = rng.integers(900, 1100, 100), rng.integers(950, 1200, 600)
+    base, new = rng.integers(900, 1100, 100), rng.integers(950, 1200, 1100)
     sides = (files.frames([[("work", int(time))] for time in side]) for side in (base, new))
     means = base.reshape(5, -1).mean(axis=1), new.reshape(10, -1).mean(axis=1)
     first = diff(*sides, "--noise", 0)["rows"][0]
-    assert first["p"] == pytest.approx(stats.ttest_ind(*means, equal_var=False).pvalue, abs=0, rel=1e-5)
+    assert first["p"] == pytest.approx(
+        stats.ttest_ind(*means, equal_var=False).pvalue, abs=0, rel=1e-5
+    )
 
 
 def test_spans_without_frames_go_by_how_their_calls_vary(files, rng):
@@ -120,7 +128,7 @@ def profile(files, rng, slowdown=1.0):
 @pytest.mark.parametrize("flags", [(), ("--normalize",)])
 def test_reruns_of_a_profile_seldom_have_a_row_flagged(files, rng, flags):
     results = (diff(profile(files, rng), profile(files, rng), *flags) for _ in range(TRIALS))
-    assert sum(bool(flagged(result)) for result in results) <= 0.05 * TRIALS
+    assert sum(bool(flagged(result)) for result in results) <= MOST_FALSE_ALARMS
 
 
 def test_a_fifth_made_a_fifth_slower_is_first_and_flagged(files, rng):
@@ -140,7 +148,7 @@ def test_three_runs_a_side_cover_the_truth(files, rng):
 def test_correlated_frames_raise_few_false_alarms(files, rng):
     def trace():
         level, frames = rng.normal(0, 50), []
-        for step in rng.normal(0, 50 * (1 - 0.9**2) ** 0.5, 300):
+        for step in rng.normal(0, 50 * (1 - 0.9**2) ** 0.5, 500):
             level = 0.9 * level + step
             frames.append([("work", round(1000 + level))])
         return files.frames(frames)

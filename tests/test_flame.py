@@ -96,8 +96,8 @@ def open_flame(browser, tmp_path):
     page.on("dialog", faults.append)
     page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
 
-    def draw(*words, stdin=STACKS):
-        run("flame", *words, "-o", tmp_path / "flame.svg", stdin=stdin)
+    def draw(*words, stdin=STACKS, command="flame"):
+        run(command, *words, "-o", tmp_path / "flame.svg", stdin=stdin)
         page.goto((tmp_path / "flame.svg").as_uri())
         return page
 
@@ -179,3 +179,25 @@ def test_a_million_distinct_stacks(open_flame, tmp_path):
     assert width(page, "b7") == pytest.approx(10)
     page.locator("#search").fill("^b7$")
     expect(page.locator("#matched")).to_contain_text("1.00%")
+
+
+def test_a_differential_graph_colours_only_what_changed(open_flame, tmp_path):
+    stacks = {"grew": (2000, 4000), "shrank": (2000, 1000), "noise": (2000, 2030)}
+    stacks |= {"gone": (1500, 0), "<b>new</b>": (0, 470)}
+    text = "".join(f"main;{name} {base} {new}\n" for name, (base, new) in stacks.items())
+    page = open_flame(command="diff", stdin=text)
+    fills = {name: frame(page, name).get_attribute("fill") for name in stacks}
+    red, _, blue = ({n: int(fills[n][i : i + 2], 16) for n in stacks} for i in (1, 3, 5))
+    assert red["grew"] > blue["grew"] + 50 and blue["shrank"] > red["shrank"] + 50
+    assert abs(red["noise"] - blue["noise"]) < 10 and len(set(fills.values())) == 5
+    assert frame(page, "main").get_attribute("fill") == fills["noise"]
+    assert width(page, "gone") / width(page, "main") == pytest.approx(0.15)
+
+    drawn = ElementTree.parse(tmp_path / "flame.svg").find(f"{SVG}g[@id='frames']")
+    still = {g.find(f"{SVG}title").text: g.find(f"{SVG}rect").get("fill") for g in drawn}
+    assert still["gone (1,500 → 0, vanished, significant)"] == fills["gone"]
+    assert still["noise (2,000 → 2,030, +1.5%, not significant)"] == fills["noise"]
+    frame(page, "grew").click()
+    frame(page, "grew").hover()
+    expect(page.locator("#details")).to_have_text("grew (2,000 → 4,000, +100.0%, significant)")
+    assert frame(page, "grew").get_attribute("fill") == fills["grew"]

@@ -40,7 +40,7 @@ hl_estimate hl_geometric_mean_of(const double *values, size_t count)
 size_t hl_block_count(size_t count)
 {
     /* More blocks would narrow the interval little, and shorter ones are more alike. */
-    enum { FEWEST_BLOCKS = 5, SHORTEST_BLOCK = 50 };
+    enum { FEWEST_BLOCKS = 5, SHORTEST_BLOCK = 100 };
     size_t blocks = HL_MIN(count / SHORTEST_BLOCK, (size_t)HL_MOST_BLOCKS);
     return HL_MIN(count, HL_MAX(blocks, (size_t)FEWEST_BLOCKS));
 }

@@ -155,7 +155,7 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
 /* The end of a call path is what tells it from others. */
 static hl_str shorten_path(hl_arena *arena, hl_str path)
 {
-    enum { MOST_FRAMES = 4 };
+    enum { MOST_FRAMES = 3 };
     size_t start = path.len;
     for (int i = 0; i < MOST_FRAMES && start != HL_NOWHERE; i++)
         start = hl_str_find_last_byte(hl_str_slice(path, 0, start), ';');
@@ -309,7 +309,7 @@ static void say_noise(hl_document *document, const hl_diff *diff)
                                 100 * diff->assumed_noise)
                       .ptr;
     hl_document_say(document, HL_PART_ITEM, "%s%s", covered[diff->coverage], assumed);
-    if (fabs(diff->drift) > diff->assumed_noise)
+    if (diff->drifted)
         hl_document_say(document, HL_PART_ITEM,
                         "Most rows moved together, as on a busier or quieter machine. A row is "
                         "significant only if it stands out from a common move of %s.",

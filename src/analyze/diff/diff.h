@@ -102,6 +102,7 @@ typedef struct {
     hl_coverage coverage;
     double assumed_noise;
     double drift; /* The move that most rows share, against which each is judged. */
+    bool drifted; /* It is beyond the noise. */
     HL_VEC(hl_str) notes;
 
     hl_diff_rows rows;  /* The largest change first: a difference, or for runs a ratio. */

@@ -98,6 +98,10 @@ static void fill_nodes(hl_comparison *comparison, const hl_tally *totals)
     for (size_t i = 0; i < rows.len; i++)
         tree->nodes[rows.at[i].id].significant = rows.at[i].significant;
     free(rows.at);
+    /* The root is the whole, drift included. */
+    const hl_diff *diff = comparison->diff;
+    hl_verdict verdict = hl_verdict_of(diff->change, diff->min_change, false);
+    tree->nodes[HL_ROOT].significant = verdict == HL_SLOWER || verdict == HL_FASTER;
 }
 
 void hl_diff_compare_paths(hl_comparison *comparison, hl_tally *stacks)

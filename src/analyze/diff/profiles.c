@@ -71,12 +71,19 @@ static hl_fixed common_divisor(hl_fixed a, hl_fixed b)
     return a;
 }
 
+/* A few round counts have a common divisor too, so with few stacks it must be as large as perf's
+ * default period in nanoseconds. */
+static bool is_period(double divisor, size_t count)
+{
+    return (count >= 20 && divisor >= 10000) || (count >= 3 && divisor >= 250000);
+}
+
 /* Folded stacks hold counts of samples, or sums of their periods. A large common divisor is a
  * fixed period. Without one, weights too large to be counts have varying periods, and then most
  * light stacks are single samples. */
 static double guess_grain(const hl_view *view)
 {
-    enum { LEAST_PERIOD = 10000, FEWEST_FOR_PERIOD = 3, FEWEST_FOR_QUARTILE = 8 };
+    enum { FEWEST_FOR_QUARTILE = 8 };
     const double most_samples = 1e8;
     double *weights = HL_NEW(double, view->rows.len);
     size_t count = 0;
@@ -89,7 +96,7 @@ static double guess_grain(const hl_view *view)
     double grain = 1;
     bool are_counts = divisor % HL_FIXED_ONE == 0 && hl_str_eq(view->unit, HL_S("count")) &&
                       hl_fixed_to_double(view->unfiltered_total) < most_samples;
-    if (divisor >= LEAST_PERIOD * HL_FIXED_ONE && count >= FEWEST_FOR_PERIOD) {
+    if (is_period(hl_fixed_to_double(divisor), count)) {
         grain = hl_fixed_to_double(divisor);
     } else if (!are_counts && count >= FEWEST_FOR_QUARTILE) {
         hl_sort_reals(weights, count);

@@ -272,7 +272,8 @@ static hl_diff_row compare_benchmark(matcher *match, uint32_t id)
         row.p = hl_p_value(difference, noise * fabs(difference.value));
     if (isnan(row.change.change))
         row.change.change = difference.value == 0 ? 0 : difference.value / row.sides[HL_BASE].value;
-    row.significant = fabs(row.change.change) >= fmax(match->diff->min_change, HL_DIFF_FLOOR);
+    row.significant = !(row.change.low <= 0 && row.change.high >= 0) &&
+                      fabs(row.change.change) >= fmax(match->diff->min_change, HL_DIFF_FLOOR);
     return row;
 }
 

@@ -225,10 +225,22 @@ static double size_of(const hl_diff_row *row)
     return fabs(hl_diff_delta(row));
 }
 
+/* For when the largest changes are only the drift, and would bury those that stand out from it. */
+static void put_significant_first(hl_diff_rows *rows)
+{
+    for (size_t i = 0, placed = 0; i < rows->len; i++) {
+        hl_diff_row row = rows->at[i];
+        if (!row.significant)
+            continue;
+        memmove(rows->at + placed + 1, rows->at + placed, (i - placed) * sizeof row);
+        rows->at[placed++] = row;
+    }
+}
+
 static void test_rows(const hl_comparison *comparison, const hl_tally *tallies, hl_diff_rows *rows)
 {
     double grain = 0;
-    for (size_t i = 0; i < comparison->count; i++)
+    for (size_t i = 0; comparison->diff->coverage != HL_COVERS_RUNS && i < comparison->count; i++)
         grain += tallies[i].grain / (double)comparison->count /
                  (double)comparison->diff->captures[hl_side_of(comparison, i)];
     for (size_t i = 0; i < rows->len; i++) {
@@ -239,6 +251,8 @@ static void test_rows(const hl_comparison *comparison, const hl_tally *tallies, 
     }
     hl_diff_control_discoveries(rows);
     hl_diff_sort(rows, size_of);
+    if (comparison->diff->drifted && rows->len && !rows->at->significant)
+        put_significant_first(rows);
 }
 
 hl_diff_rows hl_tallies_test(const hl_comparison *comparison, const hl_tally *tallies, bool all)
@@ -275,6 +289,8 @@ bool hl_tallies_compare(hl_comparison *comparison, hl_tally *tallies, hl_coverag
     if (!repeated && !diff->normalized && diff->assumed_noise > 0)
         comparison->drift = find_drift(diff);
     diff->drift = expm1(comparison->drift.value);
+    diff->drifted =
+        fabs(comparison->drift.value) > hl_reach_of(comparison->drift, diff->assumed_noise);
     test_rows(comparison, tallies, &diff->rows);
     return true;
 }

@@ -158,13 +158,14 @@ static bool try_frames(hl_comparison *comparison, hl_tally *tallies, extent *ext
     return ok;
 }
 
-/* A stack has its share of the noise of its innermost span's name. */
+/* A stack has its share of the noise of its innermost span's name. One whose name belongs to no
+ * frame weighs nothing. */
 static hl_estimate weigh_stack(const hl_tally *by_name, uint32_t name, double us)
 {
     hl_estimate all = name < by_name->parts.len ? by_name->parts.at[name].weight : (hl_estimate){0};
     if (all.value > 0)
         return (hl_estimate){us, all.variance * us / all.value, all.freedom};
-    return (hl_estimate){us, us * us, INFINITY};
+    return (hl_estimate){0};
 }
 
 static bool tally_stacks(hl_comparison *comparison, const hl_diff_input *input, extent part,

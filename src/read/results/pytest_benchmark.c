@@ -9,6 +9,16 @@ static bool detect(hl_str head, const char *path)
            (benchmarks.len && hl_json_member(head, "machine_info").len);
 }
 
+/* People cut the samples short to keep a file small, and then only the summary is right. */
+static bool has_every_sample(hl_str stats, hl_str data)
+{
+    size_t count = 0;
+    for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at); count++)
+        if (!(hl_json_as_real(at.value) >= 0))
+            return false;
+    return count > 0 && !((double)count < hl_json_as_real(hl_json_member(stats, "rounds")));
+}
+
 static bool take_entry(hl_results *results, hl_str entry)
 {
     if (!hl_results_name(results, hl_json_member(entry, "fullname"), HL_S("")) &&
@@ -17,11 +27,11 @@ static bool take_entry(hl_results *results, hl_str entry)
     hl_results_keep_apart(results);
     hl_str stats = hl_json_member(entry, "stats");
     hl_str data = hl_json_member(stats, "data");
-    for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at);)
-        if (!hl_results_add(results, hl_json_as_real(at.value)))
-            hl_results_skip(results, at.value);
-    if (hl_json_first(data).len)
+    if (has_every_sample(stats, data)) {
+        for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at);)
+            hl_results_add(results, hl_json_as_real(at.value));
         return true;
+    }
     if (!hl_results_add(results, hl_json_as_real(hl_json_member(stats, "median"))))
         return false;
     hl_runs_set_summary(results->runs, hl_json_as_real(hl_json_member(stats, "rounds")),
