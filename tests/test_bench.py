@@ -210,6 +210,8 @@ def test_a_counter_counts_the_command_and_not_its_hooks():
     result = json.loads(done.stdout)
     one, thirty = (command["page_faults"] for command in result["commands"])
     assert 0 < 20 * one < thirty
+    many = bench("-N", "-r", 300, "--counters", "page-faults", "true")["runs"]
+    assert all(one / 2 < each["page_faults"] < one * 2 for each in many)
     assert result["comparisons"][0]["verdict"] == "slower"
 
 
@@ -217,6 +219,7 @@ def test_a_counter_counts_the_command_and_not_its_hooks():
     ("words", "message"),
     [
         (["true", "echo oh >&2; echo no >&2; exit 7"], "exit status 7; it printed: oh no"),
+        (["false"], "status 1; --show-output"),
         (["kill -9 $$"], "signal 9"),
         (["-N", "no-such-program x"], "no program called no-such-program"),
         (["-N", "-i", "./absent"], "cannot start ./absent: No such file"),

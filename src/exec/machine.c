@@ -13,7 +13,7 @@
 #include "base/number.h"
 
 #ifdef __linux__
-static int open_event(const char *event)
+static int open_event(const char *event, bool for_children)
 {
     static const struct {
         const char *name;
@@ -35,8 +35,8 @@ static int open_event(const char *event)
             .config = events[i].config,
             .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
             .disabled = 1,
-            .inherit = 1,
-            .enable_on_exec = 1,
+            .inherit = for_children,
+            .enable_on_exec = for_children,
             .exclude_kernel = 1,
             .exclude_hv = 1,
         };
@@ -46,9 +46,9 @@ static int open_event(const char *event)
     return -1;
 }
 #else
-static int open_event(const char *event)
+static int open_event(const char *event, bool for_children)
 {
-    (void)event;
+    (void)event, (void)for_children;
     errno = ENOENT;
     return -1;
 }
@@ -56,10 +56,17 @@ static int open_event(const char *event)
 
 bool hl_counter_open(const char *event, hl_counter *out, hl_error *err)
 {
-    *out = (hl_counter){.fd = open_event(event)};
+    /* If a child inherits all of its parent's events, Linux may swap the two sets when it switches
+     * between them, and the original ends with the child. One that is not inherited prevents it. */
+    *out = (hl_counter){.fd = -1, .anchor = open_event(event, false)};
+    if (out->anchor >= 0)
+        out->fd = open_event(event, true);
+    int cause = errno;
+    if (out->anchor >= 0 && out->fd < 0)
+        close(out->anchor);
     return out->fd >= 0 ||
            hl_fail(err, HL_ERR_SYSTEM, "cannot count %s: %s", event,
-                   errno == EACCES || errno == EPERM
+                   cause == EACCES || cause == EPERM
                        ? "it is not permitted; try `sysctl kernel.perf_event_paranoid=2`"
                        : "this machine has no such counter, as is usual in a virtual one");
 }
@@ -79,6 +86,7 @@ double hl_counter_take(hl_counter *counter)
 void hl_counter_close(hl_counter *counter)
 {
     close(counter->fd);
+    close(counter->anchor);
 }
 
 /* Parses the whole numbers that follow `key` in a file of /proc. Returns how many it found. */

@@ -7,7 +7,7 @@
 
 /* Counts an event in user space, in every program that hotlap starts after it is opened. */
 typedef struct {
-    int fd;
+    int fd, anchor;
     uint64_t last[3];
 } hl_counter;
 

@@ -6,6 +6,8 @@
 #include "exec/words.h"
 #include "stats/series.h"
 
+enum { FIRST_SPECIAL_STATUS = 126 }; /* From here on: it could not start, or was killed. */
+
 static bool describe_hook(hl_runner *runner, size_t subject, const char *line,
                           hl_launch_request *out, hl_error *err)
 {
@@ -142,7 +144,13 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
         request.output = HL_OUTPUT_FILE;
         request.output_path = capture;
     }
-    return measure(runner, &request, out, err) || hl_fail_within(err, "`%s`", spec->label);
+    if (measure(runner, &request, out, err))
+        return true;
+    bool is_mute = out->exit_code > 0 && out->exit_code < FIRST_SPECIAL_STATUS &&
+                   request.output != HL_OUTPUT_INHERIT && !hl_launcher_printed(runner->timed).len;
+    hl_error cause = *err;
+    return hl_fail(err, cause.kind, "`%s`: %s%s", spec->label, cause.message,
+                   is_mute ? "; --show-output shows its output, and -i counts such runs" : "");
 }
 
 bool hl_runner_time_shell(hl_runner *runner, int64_t budget_ms, hl_timing *out, hl_error *err)
