@@ -52,6 +52,18 @@ def test_a_steady_log_has_no_hitches(seed):
     assert frames_json(stdin=noisy_log(seed, 0)[0])["hitches"] == []
 
 
+def test_one_pass_s_leap_shows_through_a_varying_load():
+    rng = random.Random(1)
+    lines = []
+    for frame in range(200):
+        load = 1 if frame == 99 else rng.uniform(0.9, 1.1)
+        lines.append(render(frame, 0, f"{9000 * load:.1f}"))
+        lines.append(render(frame, 1, 3800 if frame == 99 else 1000, 9000 * load, "32x32"))
+    (hitch,) = frames_json("--by", "class", stdin="".join(lines))["hitches"]
+    assert hitch["frame"] == 99
+    assert hitch["causes"][0] == {"group": "tiny (<=64x64)", "excess_us": 2800}
+
+
 def test_a_chosen_frame_is_judged_among_all():
     log = log_of_times([1000] * 20 + [3000] + [1000] * 20 + [3000, 1000])
     (hitch,) = frames_json("--frames", 21, 22, stdin=log)["hitches"]

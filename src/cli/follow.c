@@ -29,7 +29,7 @@ typedef struct {
 static void keep_notice(void *context, hl_notice_kind kind, const char *message)
 {
     follower *f = context;
-    hl_str text = hl_str_of(message);
+    hl_str text = {message, strlen(message)};
     if (hl_str_take(&text, hl_str_of(f->path)))
         hl_str_take(&text, HL_S(": "));
     hl_strings_intern(&f->notices, text);

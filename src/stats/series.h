@@ -6,7 +6,7 @@
 
 void hl_sort_reals(double *values, size_t count);
 
-/* With an even count, the mean of the middle two; with none, NaN. Reorders `values`. */
+/* With an even count, the mean of the middle two; with none, NaN. Sorts `values`. */
 double hl_median(double *values, size_t count);
 
 /* A value is judged against this many around it, itself included. Their median follows a step in

@@ -253,14 +253,16 @@ static void add_hitches(const report *r)
     if (isinf(patterns->time_limit))
         return;
     hl_arena *arena = &r->document->arena;
-    bool by_work =
-        r->frames->kind != HL_FRAMES_OF_PRESENTS && patterns->work_limit < patterns->time_limit;
-    hl_document_say(
-        r->document, HL_PART_HEADING, "Hitches: %s%s (%.2f times the time%s of the frames around)",
-        count ? number_text(r, count) : "none",
-        count > shown ? hl_str_printf(arena, ", the worst %zu", shown).ptr : "",
-        patterns->time_limit,
-        by_work ? hl_str_printf(arena, " or %.2f times the work", patterns->work_limit).ptr : "");
+    bool by_work = patterns->work_limit < patterns->time_limit;
+    hl_document_say(r->document, HL_PART_HEADING,
+                    "Hitches: %s%s (over %.2f times the usual time%s)",
+                    count ? number_text(r, count) : "none",
+                    count > shown ? hl_str_printf(arena, ", the worst %zu", shown).ptr : "",
+                    patterns->time_limit,
+                    by_work ? hl_str_printf(arena, " or %.2f times the work, or one group's leap",
+                                            patterns->work_limit)
+                                  .ptr
+                            : "");
     hl_add_hitch_table(r->document, r->frames, patterns, shown);
 }
 

@@ -130,38 +130,40 @@ static bool correlation_of(const hl_trace *trace, const hl_span *span, uint64_t 
     return true;
 }
 
-/* Ids are a process's own, but PyTorch puts the GPU's tracks in another process. So each launch is
- * known within its process, and failing that within its file. */
-static void follow_correlations(ownership *work)
+/* Enters a thread's launches, or looks up a GPU's work. Ids are a process's own, but PyTorch puts
+ * the GPU's tracks in another process, so each is known within its process and within its file. */
+static void correlate_track(ownership *work, uint32_t index, hl_map *launches)
 {
     const hl_trace *trace = work->trace;
-    hl_map launches = {0};
-    for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
-        for (uint32_t t = 0; t < trace->tracks.len; t++) {
-            const hl_track *track = &trace->tracks.at[t];
-            if (track->kind != (on_gpu ? HL_TRACK_GPU : HL_TRACK_THREAD))
-                continue;
-            uint64_t process = hl_pair(0, track->process);
-            uint64_t file = hl_pair(1, trace->processes.at[track->process].input);
-            for (size_t i = 0; i < track->spans.len; i++) {
-                uint32_t *owner = &work->owners[t][i];
-                uint64_t id;
-                if ((on_gpu && *owner != UNDECIDED) ||
-                    !correlation_of(trace, &track->spans.at[i], &id))
-                    continue;
-                /* The map holds a frame plus one, which makes HL_NONE 0. */
-                if (!on_gpu) {
-                    hl_map_intern(&launches, id, process, *owner + 1U);
-                    hl_map_intern(&launches, id, file, *owner + 1U);
-                    continue;
-                }
-                uint32_t found = hl_map_get(&launches, id, process);
-                found = found == HL_NONE ? hl_map_get(&launches, id, file) : found;
-                if (found != HL_NONE)
-                    decide(work, owner, found - 1U);
-            }
+    const hl_track *track = &trace->tracks.at[index];
+    bool on_gpu = track->kind == HL_TRACK_GPU;
+    uint64_t process = hl_pair(0, track->process);
+    uint64_t file = hl_pair(1, trace->processes.at[track->process].input);
+    for (size_t i = 0; i < track->spans.len; i++) {
+        uint32_t *owner = &work->owners[index][i];
+        uint64_t id;
+        if ((on_gpu && *owner != UNDECIDED) || !correlation_of(trace, &track->spans.at[i], &id))
+            continue;
+        /* The map holds a frame plus one, which makes HL_NONE 0. */
+        if (!on_gpu) {
+            hl_map_intern(launches, id, process, *owner + 1U);
+            hl_map_intern(launches, id, file, *owner + 1U);
+            continue;
         }
+        uint32_t found = hl_map_get(launches, id, process);
+        found = found == HL_NONE ? hl_map_get(launches, id, file) : found;
+        if (found != HL_NONE)
+            decide(work, owner, found - 1U);
     }
+}
+
+static void follow_correlations(ownership *work)
+{
+    hl_map launches = {0};
+    for (int on_gpu = 0; on_gpu < 2; on_gpu++)
+        for (uint32_t t = 0; t < work->trace->tracks.len; t++)
+            if (work->trace->tracks.at[t].kind == (on_gpu ? HL_TRACK_GPU : HL_TRACK_THREAD))
+                correlate_track(work, t, &launches);
     hl_map_free(&launches);
 }
 

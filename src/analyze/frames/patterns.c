@@ -1,10 +1,13 @@
 #include "analyze/frames/patterns.h"
 
+#include <math.h>
+
 #include "stats/series.h"
 
 /* Idle gaps give a frame's time a long tail even in a steady run, so its limit lies far out. The
- * sum of its work has no such tail, and gives away the hitches that the gaps would hide. */
-enum { TIME_DEVIATIONS = 6, WORK_DEVIATIONS = 5 };
+ * sum of its work has no such tail, and gives away the hitches that the gaps would hide. A leap in
+ * one group is a surer sign still. */
+enum { TIME_DEVIATIONS = 6, WORK_DEVIATIONS = 5, LEAP_DEVIATIONS = 3 };
 
 /* What one group, or idle time, took in each frame of a neighbourhood. */
 typedef struct {
@@ -45,8 +48,11 @@ static void name_suspects(inquiry *work, const hl_trace_frame *frame)
     }
 }
 
-static void find_causes(inquiry *work, size_t first, size_t count, hl_hitch *hitch)
+/* Returns the largest leap of one group: its time over the neighbourhood's third highest, where it
+ * is half as much again as that. */
+static double find_causes(inquiry *work, size_t first, size_t count, hl_hitch *hitch)
 {
+    double leap = 0;
     const hl_trace_frame *all = work->frames->all.at;
     name_suspects(work, &all[hitch->frame]);
     for (size_t k = 0; k < count; k++) {
@@ -61,11 +67,16 @@ static void find_causes(inquiry *work, size_t first, size_t count, hl_hitch *hit
     for (size_t i = 0; i < work->suspects.len; i++) {
         suspect *one = &work->suspects.at[i];
         double own = one->us[hitch->frame - first];
-        if (own >= hitch->excess_us / 20)
-            add_cause(hitch, (hl_hitch_cause){one->group, own - hl_median(one->us, count)});
         if (one->group != HL_NONE)
             work->suspect_of[one->group] = HL_NONE;
+        if (own < hitch->excess_us / 20)
+            continue;
+        add_cause(hitch, (hl_hitch_cause){one->group, own - hl_median(one->us, count)});
+        double high = one->us[count - HL_MIN(count, 3)];
+        if (one->group != HL_NONE && own > 1.5 * high)
+            leap = HL_MAX(leap, own - high);
     }
+    return leap;
 }
 
 /* One figure of a run of frames, and what counts as a spike in it. */
@@ -84,14 +95,22 @@ static series series_of(const double *values, size_t count, double deviations)
     return out;
 }
 
-static bool is_hitch(const series *time, const series *work, size_t at)
+/* Of a frame that is at least HL_LEAST_SPIKE longer than is typical. */
+static bool is_hitch(const series *time, const series *work, size_t at, const hl_hitch *hitch,
+                     double leap)
 {
-    if (time->values[at] > time->typical[at] * time->rule.limit)
+    /* A stall is one even if it fell in a frame that was otherwise light. */
+    double stall =
+        hitch->cause_count && hitch->causes[0].group == HL_NONE ? hitch->causes[0].excess_us : 0;
+    if (HL_MAX(hitch->excess_us, stall) > hitch->typical_us * (time->rule.limit - 1))
         return true;
-    return time->values[at] > time->typical[at] * (1 + HL_LEAST_SPIKE) && work->typical[at] > 0 &&
-           work->values[at] > work->typical[at] * work->rule.limit &&
-           work->values[at] >
-               hl_higher_side(work->values, work->count, at) * (1 + work->rule.limit) / 2;
+    double sum = work->values[at];
+    double usual = work->typical[at];
+    double limit = work->rule.limit;
+    return usual > 0 &&
+           (leap > usual * HL_MAX(LEAP_DEVIATIONS * work->rule.noise, HL_LEAST_SPIKE) ||
+            (sum > usual * limit &&
+             sum > hl_higher_side(work->values, work->count, at) * (1 + limit) / 2));
 }
 
 /* `time` is that of the frames after the warm-up. */
@@ -103,16 +122,18 @@ static void find_hitches(const hl_frames *frames, const series *time, hl_frame_p
         sums[i] = frames->all.at[skipped + i].sum_us;
     series work = series_of(sums, time->count, WORK_DEVIATIONS);
     out->time_limit = time->rule.limit;
-    out->work_limit = work.rule.limit;
+    out->work_limit = work.typical[time->count / 2] > 0 ? work.rule.limit : INFINITY;
     inquiry causes = {frames, hl_alloc_ids(hl_strings_count(&frames->groups.names))};
-    for (size_t i = 0; i < time->count; i++) {
-        if (!frames->all.at[skipped + i].selected || !is_hitch(time, &work, i))
+    for (size_t i = 0; i < time->count && isfinite(out->time_limit); i++) {
+        if (!frames->all.at[skipped + i].selected ||
+            !(time->values[i] > time->typical[i] * (1 + HL_LEAST_SPIKE)))
             continue;
         hl_hitch hitch = {(uint32_t)(skipped + i), time->typical[i],
                           time->values[i] - time->typical[i]};
-        find_causes(&causes, skipped + hl_neighbourhood_of(i, time->count),
-                    HL_MIN(time->count, (size_t)HL_NEIGHBOURHOOD), &hitch);
-        HL_PUSH(out->hitches, hitch);
+        double leap = find_causes(&causes, skipped + hl_neighbourhood_of(i, time->count),
+                                  HL_MIN(time->count, (size_t)HL_NEIGHBOURHOOD), &hitch);
+        if (is_hitch(time, &work, i, &hitch, leap))
+            HL_PUSH(out->hitches, hitch);
     }
     free(causes.suspect_of);
     free(causes.suspects.at);

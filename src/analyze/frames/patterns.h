@@ -31,8 +31,8 @@ typedef struct {
 typedef struct {
     hl_frame_stretch warm_up, steady, drift; /* Of all frames, selected or not, in this order. */
     double drift_change;
-    /* A hitch's `span_us` or `sum_us` is over these multiples of the typical frame's. They are
-     * infinite for too few frames. */
+    /* A `span_us` or `sum_us` over these multiples of the typical frame's makes a hitch, as a
+     * leap in one group does. They are infinite where there is too little to go by. */
     double time_limit, work_limit;
     HL_VEC(hl_hitch) hitches; /* The selected frames after the warm-up, in their order. */
 } hl_frame_patterns;
