@@ -106,7 +106,8 @@ def main() -> None:
         work = size_workload(program, folder)
         print(
             f"\nProfiles of about {SAMPLES} samples. Targets: a rerun has a row flagged at most 5% "
-            "of the time, and the slower function is first and flagged at least 90% of it.\n\n"
+            "of the time, and the slower function is first and flagged at least 90% of the "
+            "time.\n\n"
             "| load | mode | trials | samples | a rerun's total moves by | rerun slower or faster "
             "| rerun has a row flagged | slower function found | targets |\n"
             "|---|---|--:|--:|--:|--:|--:|--:|---|"
@@ -120,4 +121,6 @@ def main() -> None:
             for mode, flags in MODES.items():
                 print_row(title, mode, [compare([trial], *flags) for trial in trials])
             threes = [trials[i : i + 3] for i in range(0, len(trials) - 2, 3)]
-            print_row(title, "three a side", [compare(three) for three in threes])
+            for flags in ((), ("--normalize",)):
+                mode = " ".join(["three a side", *flags])
+                print_row(title, mode, [compare(three, *flags) for three in threes])

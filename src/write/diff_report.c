@@ -58,7 +58,10 @@ static void format_count(hl_buf *out, double count)
 void hl_format_diff_weight(hl_buf *out, const hl_diff *diff, double weight)
 {
     hl_style style = diff->normalized ? HL_AS_PERCENT : hl_style_of_unit(diff->unit);
-    if (style == HL_AS_NUMBER)
+    double seconds = weight * hl_seconds_in(diff->unit);
+    if (style == HL_AS_NUMBER && !isnan(seconds))
+        hl_format_for_people(out, hl_real(seconds), HL_AS_SECONDS);
+    else if (style == HL_AS_NUMBER)
         format_count(out, weight);
     else
         hl_format_for_people(out, hl_real(weight), style);

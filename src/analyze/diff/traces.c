@@ -120,8 +120,7 @@ static size_t find_frames(hl_comparison *comparison, hl_frames *all, hl_error *e
             return i;
         }
         if (all[i].kind != all->kind || !hl_str_eq(all[i].name, all->name)) {
-            hl_error_set(err, HL_ERR_INPUT, "%s has frames of another kind than %s", input->name,
-                         comparison->inputs->name);
+            hl_error_set(err, HL_ERR_INPUT, "%s has frames of another kind", input->name);
             return i;
         }
     }
