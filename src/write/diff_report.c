@@ -299,8 +299,8 @@ static void say_noise(hl_document *document, const hl_diff *diff)
         [HL_COVERS_SAMPLING] = "The data shows only sampling noise, not how runs differ.",
         [HL_COVERS_CALLS] = "The data shows only how a span's calls vary, not how runs differ.",
         [HL_COVERS_FRAMES] = "The data shows only how blocks of frames vary, not how runs differ.",
-        [HL_COVERS_REPEATS] = "The data shows how repeats in a row vary, not how the machine "
-                              "changed between the two sides.",
+        [HL_COVERS_REPEATS] =
+            "The data shows only how repeats in a row vary, not how the machine drifts.",
         [HL_COVERS_PAIRS] = "The sides ran in pairs, so the interval covers run-to-run noise.",
         [HL_COVERS_RUNS] = "Each file counts as one run, so the interval covers run-to-run noise.",
     };
