@@ -19,6 +19,10 @@ MB = 1_000_000
 Command = Sequence[str | Path]
 
 
+class MissingInput(Exception):
+    """A suite cannot run here."""
+
+
 @dataclass(frozen=True)
 class Result:
     seconds: float
@@ -100,7 +104,7 @@ def generated(script: str, megabytes: int) -> Path:
     """The output of one of the input generators, which are kept outside the project."""
     folder = Path(os.environ.get("HOTLAP_GENERATORS", ROOT.parent / "shared" / "gen"))
     if not (folder / script).exists():
-        sys.exit(f"{script} is not in {folder}; set HOTLAP_GENERATORS to the folder that has it")
+        raise MissingInput(f"{script} is not in {folder}; name its folder in HOTLAP_GENERATORS")
     command: Command = [sys.executable, folder / script, "1", str(megabytes)]
     return cached(f"{Path(script).stem}-{megabytes}", lambda out: write_output(command, out))
 

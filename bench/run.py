@@ -8,18 +8,22 @@ import frames
 import mmtk
 import stacks
 import traces
+from harness import MissingInput
 
 SUITES = {
-    "calibration": calibration.main,
-    "diff-calibration": diff_calibration.main,
-    "frames": frames.main,
-    "mmtk": mmtk.main,
     "stacks": stacks.main,
     "traces": traces.main,
+    "mmtk": mmtk.main,
+    "frames": frames.main,
+    "calibration": calibration.main,
+    "diff-calibration": diff_calibration.main,
 }
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SUITES:
         if name not in SUITES:
             sys.exit(f"no suite called {name}; there are: {', '.join(SUITES)}")
-        SUITES[name]()
+        try:
+            SUITES[name]()
+        except MissingInput as missing:
+            print(f"\nSKIPPED {name}: {missing}")

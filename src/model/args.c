@@ -208,26 +208,30 @@ static void describe_scalar(const hl_arg *arg, hl_buf *out)
         hl_buf_add(out, arg->kind == HL_ARG_NULL ? HL_S("null") : arg->text);
 }
 
+/* `closers` holds the closing bracket of all that is open. */
+static void describe_entry(const hl_arg *entry, bool first, hl_buf *closers, hl_buf *out)
+{
+    hl_buf_add_text(out, first ? "" : ", ");
+    if (closers->len && closers->ptr[closers->len - 1] == '}')
+        hl_buf_printf(out, "%.*s: ", HL_STR_ARG(entry->key));
+    if (hl_arg_nests(entry)) {
+        hl_buf_add_text(out, entry->kind == HL_ARG_ARRAY ? "[" : "{");
+        hl_buf_add_text(closers, entry->kind == HL_ARG_ARRAY ? "]" : "}");
+    } else {
+        describe_scalar(entry, out);
+    }
+}
+
 void hl_arg_describe(const hl_arg *arg, hl_buf *out)
 {
     hl_buf closers = {0};
     hl_args args = arg->inside;
     hl_arg entry = *arg;
     for (bool first = true;; hl_args_step(&args, &entry)) {
-        if (entry.kind == HL_ARG_END) {
-            if (closers.len)
-                hl_buf_add_byte(out, closers.ptr[--closers.len]);
-        } else {
-            hl_buf_add_text(out, first ? "" : ", ");
-            if (closers.len && closers.ptr[closers.len - 1] == '}')
-                hl_buf_printf(out, "%.*s: ", HL_STR_ARG(entry.key));
-            if (hl_arg_nests(&entry)) {
-                hl_buf_add_text(out, entry.kind == HL_ARG_ARRAY ? "[" : "{");
-                hl_buf_add_text(&closers, entry.kind == HL_ARG_ARRAY ? "]" : "}");
-            } else {
-                describe_scalar(&entry, out);
-            }
-        }
+        if (entry.kind != HL_ARG_END)
+            describe_entry(&entry, first, &closers, out);
+        else if (closers.len)
+            hl_buf_add_byte(out, closers.ptr[--closers.len]);
         first = hl_arg_nests(&entry);
         if (closers.len == 0)
             break;

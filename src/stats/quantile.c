@@ -16,7 +16,7 @@ static size_t partition(int64_t *values, size_t count, int64_t pivot, bool or_eq
 
 int64_t hl_select_rank(int64_t *values, size_t count, size_t rank)
 {
-    for (uint64_t random = count;;) {
+    for (uint64_t random = count; count > 1;) {
         random = random * 6364136223846793005U + 1442695040888963407U;
         int64_t pivot = values[(random >> 24) % count];
         size_t smaller = partition(values, count, pivot, false);
@@ -33,6 +33,7 @@ int64_t hl_select_rank(int64_t *values, size_t count, size_t rank)
         count -= smaller;
         rank -= smaller;
     }
+    return values[0];
 }
 
 int64_t hl_percentile(int64_t *values, size_t count, unsigned per_mille)

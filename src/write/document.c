@@ -99,20 +99,8 @@ hl_style hl_style_of_unit(hl_str unit)
     return hl_str_eq(unit, HL_S("us")) ? HL_AS_US : HL_AS_NUMBER;
 }
 
-void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
+static void format_number(hl_buf *out, hl_value value, hl_style style)
 {
-    if (value.kind == HL_VALUE_BOOL) {
-        hl_buf_add_text(out, value.truth ? "yes" : "no");
-        return;
-    }
-    if (value.kind == HL_VALUE_NULL || value.kind >= HL_VALUE_ROWS) {
-        hl_buf_add_text(out, style == HL_AS_TEXT ? "" : "-");
-        return;
-    }
-    if (value.kind == HL_VALUE_TEXT) {
-        hl_buf_add(out, value.text);
-        return;
-    }
     double number = value.kind == HL_VALUE_REAL ? value.real : hl_fixed_to_double(value.exact);
     bool in_full = style == HL_AS_DIGITS || style == HL_AS_TEXT;
     if (in_full && value.kind == HL_VALUE_EXACT)
@@ -133,4 +121,16 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
         hl_format_grouped(out, value.exact);
     else
         hl_buf_printf(out, fabs(number) < 1000 ? "%.4g" : "%.0f", number);
+}
+
+void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
+{
+    if (value.kind == HL_VALUE_BOOL)
+        hl_buf_add_text(out, value.truth ? "yes" : "no");
+    else if (value.kind == HL_VALUE_NULL || value.kind >= HL_VALUE_ROWS)
+        hl_buf_add_text(out, style == HL_AS_TEXT ? "" : "-");
+    else if (value.kind == HL_VALUE_TEXT)
+        hl_buf_add(out, value.text);
+    else
+        format_number(out, value, style);
 }
