@@ -65,6 +65,7 @@ def flame(shuffled: bool) -> None:
             "hotlap flame": [HOTLAP, "flame", folded],
             "inferno-flamegraph": [inferno("inferno-flamegraph"), folded],
         },
+        rounds=21,
     )
     at_least("speed", results["inferno-flamegraph"].seconds / results["hotlap flame"].seconds, 5)
 

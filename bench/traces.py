@@ -57,7 +57,7 @@ def against_parsers(what: str, path: Path, with_python: bool) -> None:
     }
     if with_python:
         commands["json.load"] = [sys.executable, "-c", JSON_LOAD, path]
-    results = race(f"top: {size_of(path)} of JSON, {what}", commands, rounds=5, once=["json.load"])
+    results = race(f"top: {size_of(path)} of JSON, {what}", commands, rounds=3, once=["json.load"])
     ours = results["hotlap top"]
     at_least("against simdjson", results["simdjson"].seconds / ours.seconds, 3)
     if with_python:

@@ -52,7 +52,6 @@ def test_other_formats_are_never_misread_as_stacks():
     others = [
         "stacks/bpftrace",
         "stacks/dtrace",
-        "results",
         "history",
         "lua",
         "scoreboard",

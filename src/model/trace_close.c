@@ -105,7 +105,9 @@ static void pair_up(hl_track *track, hl_trace_faults *faults)
         }
         kept++;
     }
-    track->spans.len = kept;
+    /* The ends took a third of the room, which the analyses can use. */
+    track->spans.len = track->spans.cap = kept;
+    track->spans.at = hl_realloc(spans, kept, sizeof *spans);
 }
 
 typedef struct {

@@ -27,12 +27,12 @@ typedef struct {
     folded_reader *reader;
     hl_stack_batch batch;
     uint32_t origins[METRICS];
-    hl_lines lines;
+    uint64_t lines;
     hl_ids separators;
     HL_VEC(piece) pieces;
     hl_str last_stack;
     hl_ids path, path_ends; /* The frames of `last_stack`, and where each ends. */
-    bool has_single_column, block_has_zeros;
+    bool has_single_column;
     hl_damage damage;
 } folded_worker;
 
@@ -133,18 +133,20 @@ static void push_pieces(folded_worker *worker)
         uint32_t frame = hl_stack_batch_recall(&worker->batch, next->raw);
         if (frame == HL_NONE) {
             hl_frame_text text = {.name = next->name, .flags = flags_of(next->name)};
-            frame = hl_stack_batch_frame(&worker->batch, next->raw, &text);
+            frame = hl_stack_batch_sole_frame(&worker->batch, next->raw, &text);
         }
         HL_PUSH(worker->path, frame);
     }
     worker->pieces.len = 0;
 }
 
-/* Files are usually sorted, so only the frames that differ from the last line's are looked at. */
-static uint32_t stack_id(folded_worker *worker, hl_str stack)
+/* Files are usually sorted, so only the frames that differ from the last line's are looked at.
+ * The first `shared` bytes are known to be the same. */
+static uint32_t stack_id(folded_worker *worker, hl_str stack, size_t shared)
 {
     const hl_scanner *scanner = worker->reader->request->tuning.scanner;
-    size_t shared = scanner->common_prefix(stack, worker->last_stack);
+    if (shared == 0)
+        shared = scanner->common_prefix(stack, worker->last_stack);
     /* A frame is the same if its separator is, and the byte that could make that no separator. */
     while (worker->path.len && (size_t)HL_LAST(worker->path_ends) + 2 > shared)
         worker->path_ends.len = --worker->path.len;
@@ -165,28 +167,31 @@ static uint32_t stack_id(folded_worker *worker, hl_str stack)
     return hl_stack_batch_stack(&worker->batch, worker->path.at, worker->path.len);
 }
 
-static void parse_line(folded_worker *worker, hl_str line, size_t index)
+/* The first `shared` bytes of the line are those of the last stack. */
+static void parse_line(folded_worker *worker, hl_str whole, size_t shared)
 {
-    line = hl_str_trim_end(hl_without_bom(line));
+    hl_str line = hl_str_trim_end(hl_without_bom(whole));
     if (line.len == 0 || hl_is_comment(hl_str_trim_start(line)))
         return;
     hl_str stack = line;
     hl_fixed weight;
     /* A crash can leave zeros in place of a file's blocks, joining the halves of two lines. */
-    bool has_hole = worker->block_has_zeros && hl_str_find_byte(line, '\0') != HL_NOWHERE;
+    bool has_hole = hl_str_find_byte(hl_str_from(whole, shared), '\0') != HL_NOWHERE;
     if (has_hole || !take_weight(&stack, &weight)) {
-        hl_damage_add(&worker->damage, index + 1, line);
+        hl_damage_add(&worker->damage, worker->lines, line);
         return;
     }
     hl_stack_batch *batch = &worker->batch;
-    hl_stack_batch_add(batch, stack_id(worker, hl_str_trim_start(stack)),
-                       worker->origins[METRIC_COUNT], weight);
+    hl_str frames = hl_str_trim_start(stack);
+    shared = frames.ptr == whole.ptr ? HL_MIN(shared, frames.len) : 0;
+    hl_stack_batch_add(batch, stack_id(worker, frames, shared), worker->origins[METRIC_COUNT],
+                       weight);
     hl_fixed before;
     if (!worker->reader->both_ways || !take_weight(&stack, &before)) {
         worker->has_single_column = true;
         return;
     }
-    uint32_t id = stack_id(worker, hl_str_trim_start(stack));
+    uint32_t id = stack_id(worker, hl_str_trim_start(stack), 0);
     hl_stack_batch_add(batch, id, worker->origins[METRIC_AFTER], weight);
     hl_stack_batch_add(batch, id, worker->origins[METRIC_BEFORE], before);
 }
@@ -195,10 +200,17 @@ static void parse(void *context, const hl_block *block)
 {
     folded_worker *worker = context;
     worker->last_stack = HL_S("");
-    worker->block_has_zeros = hl_str_find_byte(block->text, '\0') != HL_NOWHERE;
-    hl_lines_split(&worker->lines, block->text, worker->reader->request->tuning.scanner);
-    for (size_t i = 0; i < worker->lines.ends.len; i++)
-        parse_line(worker, hl_lines_get(&worker->lines, i), i);
+    worker->lines = 0;
+    const hl_scanner *scanner = worker->reader->request->tuning.scanner;
+    for (hl_str rest = block->text; rest.len;) {
+        /* What a line shares with the last stack holds no newline, so most bytes are read once. */
+        size_t shared = scanner->common_prefix(rest, worker->last_stack);
+        size_t newline = hl_str_find_byte(hl_str_from(rest, shared), '\n');
+        size_t end = newline == HL_NOWHERE ? rest.len : shared + newline;
+        worker->lines++;
+        parse_line(worker, hl_str_slice(rest, 0, end), shared);
+        rest = hl_str_from(rest, HL_MIN(end + 1, rest.len));
+    }
 }
 
 static bool commit(void *context, const hl_block *block, hl_error *err)
@@ -207,7 +219,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     folded_worker *worker = context;
     folded_reader *reader = worker->reader;
     hl_damage_move(&reader->damage, &worker->damage, reader->lines);
-    reader->lines += worker->lines.ends.len;
+    reader->lines += worker->lines;
     reader->has_single_column |= worker->has_single_column;
     return hl_stack_batch_commit(&worker->batch, reader->profile, reader->name, err);
 }
@@ -229,7 +241,6 @@ static void worker_free(void *context)
 {
     folded_worker *worker = context;
     hl_stack_batch_free(&worker->batch);
-    hl_lines_free(&worker->lines);
     free(worker->separators.at);
     free(worker->pieces.at);
     free(worker->path.at);
@@ -247,6 +258,18 @@ static bool keep_right_reading(const folded_reader *reader, hl_capture *out, hl_
     return ok;
 }
 
+/* Nearly every line adds to the tree, and growing it by steps would copy it over and over. Room
+ * that stays unused is never touched, and so costs no memory. */
+static void expect_size(hl_profile *profile, uint64_t bytes)
+{
+    enum { LARGE_FILE = 16 << 20, LARGEST_GUESS = 256 << 20, PER_NODE = 64, PER_ROW = 512 };
+    if (bytes < LARGE_FILE)
+        return;
+    size_t guess = (size_t)HL_MIN(bytes, LARGEST_GUESS);
+    HL_RESERVE(profile->tree.nodes, guess / PER_NODE);
+    HL_RESERVE(profile->rows, guess / PER_ROW);
+}
+
 static bool read_folded(hl_source *source, hl_str head, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
@@ -260,6 +283,7 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
         .both_ways = seen.with_two_columns == seen.stacks,
         .profile = out->profile = hl_profile_new(),
     };
+    expect_size(reader.profile, hl_source_size(source));
     if (!hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err))
         return false;
     if (reader.profile->rows.len == 0 && reader.damage.count)

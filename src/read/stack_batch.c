@@ -43,13 +43,8 @@ static uint32_t intern(hl_stack_batch *batch, hl_map *ids, const hl_str texts[3]
     return id;
 }
 
-uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame)
+static uint32_t remember(hl_stack_batch *batch, hl_digest raw, uint32_t id)
 {
-    const hl_str texts[] = {frame->name, frame->module, frame->file};
-    bool is_new;
-    uint32_t id = intern(batch, &batch->frame_ids, texts, frame->line, frame->flags, &is_new);
-    if (is_new)
-        HL_PUSH(batch->new_frames, *frame);
     if (++batch->misses == FEWEST_MEMOS / 2) {
         free(batch->memos);
         batch->memos = HL_NEW(hl_batch_memo, MOST_MEMOS);
@@ -58,6 +53,25 @@ uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_fra
     batch->memos[raw.low & batch->memo_mask] =
         (hl_batch_memo){(uint32_t)(raw.low >> 32), id + 1, raw.high};
     return id;
+}
+
+uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame)
+{
+    const hl_str texts[] = {frame->name, frame->module, frame->file};
+    bool is_new;
+    uint32_t id = intern(batch, &batch->frame_ids, texts, frame->line, frame->flags, &is_new);
+    if (is_new)
+        HL_PUSH(batch->new_frames, *frame);
+    return remember(batch, raw, id);
+}
+
+uint32_t hl_stack_batch_sole_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame)
+{
+    size_t fresh = batch->frame_ids.len;
+    uint32_t id = hl_map_intern(&batch->frame_ids, raw.low, raw.high, fresh);
+    if (id == fresh)
+        HL_PUSH(batch->new_frames, *frame);
+    return remember(batch, raw, id);
 }
 
 uint32_t hl_stack_batch_origin(hl_stack_batch *batch, const hl_origin_text *origin)

@@ -84,6 +84,10 @@ static inline uint32_t hl_stack_batch_recall(const hl_stack_batch *batch, hl_dig
 /* The id of a frame, which is then remembered for `raw`. */
 uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame);
 
+/* The same, and faster, where a frame has only one raw text. */
+uint32_t hl_stack_batch_sole_frame(hl_stack_batch *batch, hl_digest raw,
+                                   const hl_frame_text *frame);
+
 /* The id of a stack, given its frames with the outermost first. */
 uint32_t hl_stack_batch_stack(hl_stack_batch *batch, const uint32_t *frames, size_t depth);
 
