@@ -25,7 +25,8 @@ static void describe_program(hl_buf *out)
     hl_buf_add_text(
         out, "\nFormats, told from their content and also read from gzip, zstd or a pipe:\n ");
     for (size_t i = 0; hl_format_name(i); i++)
-        hl_buf_printf(out, "%s %s", i ? "," : "", hl_format_name(i));
+        hl_buf_printf(out, "%s%s %s", i ? "," : "", i && i % 6 == 0 ? "\n " : "",
+                      hl_format_name(i));
     hl_buf_add_text(out, "\n\nExamples:\n"
                          "  perf record -g ./program && perf script > profile.txt\n"
                          "  hotlap profile.txt\n"
