@@ -82,7 +82,7 @@ def ask_benchstat(results: Any) -> str:
                 "".join(f"BenchmarkWork 1 {t * 1e9:.0f} ns/op\n" for t in result["times"])
             )
         table, _ = output_of([benchstat_program(), *files])
-    found = re.search(r"(~|[-+][\d.]+%) \(p=", table)
+    found = re.search(r"(~|[-+][\d.]+%) \((p|n)=", table)  # It leaves out a p of 0.
     assert found, table
     return {"+": "slower", "-": "faster", "~": "inconclusive"}[found[1][0]]
 
