@@ -18,11 +18,6 @@ static uint32_t role_of_category(hl_str category)
     return 0;
 }
 
-bool hl_gpu_category(hl_str category)
-{
-    return role_of_category(category) != 0;
-}
-
 /* cudaStreamSynchronize and its kin block, and so do the copies that are not Async. */
 static uint32_t role_of_call(hl_str call)
 {

@@ -9,7 +9,4 @@
 /* HL_SPAN_KERNEL, HL_SPAN_COPY, HL_SPAN_PASS, HL_SPAN_WAIT, HL_SPAN_COPY_CALL or 0. */
 uint32_t hl_gpu_role(hl_str category, hl_str name);
 
-/* Whether any span of this category can have a role. */
-bool hl_gpu_category(hl_str category);
-
 #endif
