@@ -57,7 +57,7 @@ SANITIZE_THREADS := -Db_sanitize=thread -Dc_args=-U__SSE2__ -Dunit_tests=disable
 test-sanitized: test-deps
 	$(call build,asan,$(CHECKED) -Doptimization=1 -Disal=disabled $(SANITIZE_MEMORY))
 	meson test -C build/asan --print-errorlogs
-	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser'
+	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser and not outside'
 	$(call build,tsan,$(CHECKED) -Doptimization=1 $(SANITIZE_THREADS))
 	HOTLAP=build/tsan/hotlap setarch -R $(PYTEST) -m threaded
 
