@@ -40,6 +40,7 @@ subdir('src/read')
 subdir('src/analyze')
 subdir('src/write')
 subdir('src/measure')
+subdir('src/pgo')
 subdir('web')
 
 includes = include_directories('src')

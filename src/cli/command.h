@@ -5,8 +5,8 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 
-typedef struct {
-    const char *name;
+typedef struct hl_command {
+    const char *name;  /* A subcommand's is whole, as in "pgo show". */
     const char *usage; /* What follows the name. */
     const char *summary, *description, *examples;
     const hl_flag_group *groups;
@@ -14,6 +14,11 @@ typedef struct {
     const void *defaults; /* For that struct; null for all zero. */
     bool (*run)(void *arguments, const hl_operands *operands, hl_console *console, hl_error *err);
     void (*release)(void *arguments); /* Optional: frees what flags allocated, run or not. */
+    /* Optional: stands in for hl_flags_parse, for a command with another program's syntax. */
+    bool (*parse)(const hl_flag_group *groups, char **words, void *arguments, hl_operands *operands,
+                  bool *help, hl_error *err);
+    /* These end with null. A command that has them has no flags, and does not run itself. */
+    const struct hl_command *const *subcommands;
 } hl_command;
 
 extern const hl_command hl_command_bench;
@@ -22,6 +27,7 @@ extern const hl_command hl_command_diff;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_frames;
+extern const hl_command hl_command_pgo;
 extern const hl_command hl_command_show;
 extern const hl_command hl_command_sql;
 extern const hl_command hl_command_top;

@@ -11,7 +11,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 static const hl_command *const commands[] = {
     &hl_command_show, &hl_command_top,    &hl_command_flame,   &hl_command_diff, &hl_command_bench,
-    &hl_command_fold, &hl_command_frames, &hl_command_convert, &hl_command_sql,
+    &hl_command_fold, &hl_command_frames, &hl_command_convert, &hl_command_sql,  &hl_command_pgo,
 };
 
 static void describe_program(hl_buf *out)
@@ -35,11 +35,25 @@ static void describe_program(hl_buf *out)
                          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 --fail-above tripped.\n");
 }
 
+/* A subcommand's own word. */
+static const char *last_word(const hl_command *command)
+{
+    return strrchr(command->name, ' ') + 1;
+}
+
 static void describe_command(const hl_command *command, hl_buf *out)
 {
     hl_buf_printf(out, "Usage: hotlap %s %s\n\n%s\n\nExamples:\n%s", command->name, command->usage,
                   command->description, command->examples);
-    hl_flags_describe(command->groups, out);
+    if (!command->subcommands) {
+        hl_flags_describe(command->groups, out);
+        return;
+    }
+    hl_buf_add_text(out, "\nCommands:\n");
+    for (const hl_command *const *each = command->subcommands; *each; each++)
+        hl_buf_printf(out, "  %-8s %s\n", last_word(*each), (*each)->summary);
+    hl_buf_printf(out, "\n`hotlap %s COMMAND --help` has each one's flags and examples.\n",
+                  command->name);
 }
 
 /* A null command stands for the program. */
@@ -74,6 +88,36 @@ static const hl_command *find_command(const char *word, hl_error *err)
     return NULL;
 }
 
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* Replaces `command` with the subcommand that `word`, which may be null, names. */
+static bool find_subcommand(const hl_command **command, const char *word, hl_error *err)
+{
+    hl_buf known = {0};
+    for (const hl_command *const *each = (*command)->subcommands; *each; each++) {
+        if (word && strcmp(word, last_word(*each)) == 0) {
+            hl_buf_free(&known);
+            *command = *each;
+            return true;
+        }
+        hl_buf_printf(&known, "%s%s", !known.len ? "" : each[1] ? ", " : " or ", last_word(*each));
+    }
+    hl_error_set(err, HL_ERR_USAGE, "%s must be followed by %s%s%s", (*command)->name,
+                 hl_buf_cstr(&known), word ? ", not " : "", word ? word : "");
+    hl_buf_free(&known);
+    return false;
+}
+
+/* Describes `topic`, or the subcommand of it that `word` names. */
+static bool help_with(const hl_command *topic, const char *word, hl_error *err)
+{
+    return (!topic->subcommands || !word || find_subcommand(&topic, word, err)) &&
+           print_help(topic, false, err);
+}
+
 static bool run_command(const hl_command *command, char **words, hl_console *console, hl_error *err)
 {
     void *arguments = hl_alloc(1, command->size);
@@ -82,7 +126,8 @@ static bool run_command(const hl_command *command, char **words, hl_console *con
     hl_operands operands = {0};
     bool help = false;
     bool ok =
-        hl_flags_parse(command->groups, words, arguments, &operands, &help, err) &&
+        (command->parse ? command->parse : hl_flags_parse)(command->groups, words, arguments,
+                                                           &operands, &help, err) &&
         (help ? print_help(command, false, err) : command->run(arguments, &operands, console, err));
     free((void *)operands.at);
     if (command->release)
@@ -97,11 +142,19 @@ static bool dispatch(char **words, const hl_command **command, hl_console *conso
     const char *first = words[0];
     if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0)
         return print_help(NULL, true, err);
-    if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
-        const hl_command *topic = words[1] ? find_command(words[1], err) : NULL;
-        return (topic || !words[1]) && print_help(topic, false, err);
+    if (asks_for_help(first) && !words[1])
+        return print_help(NULL, false, err);
+    if (asks_for_help(first)) {
+        const hl_command *topic = find_command(words[1], err);
+        return topic && help_with(topic, words[2], err);
     }
     *command = find_command(first, err);
+    if (*command && (*command)->subcommands) {
+        if (words[1] && asks_for_help(words[1]))
+            return help_with(*command, words[2], err);
+        return find_subcommand(command, words[1], err) &&
+               run_command(*command, words + 2, console, err);
+    }
     if (*command)
         return run_command(*command, words + 1, console, err);
     if (first[0] != '-' && !strpbrk(first, "./") && access(first, F_OK) != 0)

@@ -12,6 +12,7 @@ cli_sources = files(
   'job.c',
   'job_flags.c',
   'main.c',
+  'pgo.c',
   'show.c',
   'sql.c',
   'top.c',

@@ -14,14 +14,17 @@
 #include "base/threads.h"
 #include "io/cleanup.h"
 
+extern char **environ; /* NOLINT(readability-redundant-declaration): macOS lacks it. */
+
 enum { KEPT_OUTPUT = 1200, POLL_MS = 20, CANNOT_RUN = 127 };
 
 typedef struct {
     hl_cleanup cleanup;
-    pid_t pid; /* Also its process group. */
-    int output;
+    pid_t pid;       /* Also its process group. */
+    int pipes[2];    /* Of its standard output and error; -1 once closed. */
+    hl_buf *kept[2]; /* Where all of each goes, or null. */
     int status;
-    hl_buf printed;
+    hl_buf printed; /* The end of both. */
 } child;
 
 static void end_group(hl_cleanup *cleanup)
@@ -32,68 +35,94 @@ static void end_group(hl_cleanup *cleanup)
         continue;
 }
 
-_Noreturn static void become(const hl_process_request *request, int output)
+_Noreturn static void become(const hl_process_request *request, int output, int errors)
 {
-    const char *const *argv = request->argv;
-    int prints = request->shows_output ? STDERR_FILENO : output;
+    char *const *argv = (char *const *)request->argv;
+    bool shows = request->shows_output;
     setpgid(0, 0);
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     signal(SIGXFSZ, SIG_DFL);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(prints, STDOUT_FILENO) >= 0 &&
-        dup2(prints, STDERR_FILENO) >= 0)
-        execv(argv[0], (char *const *)argv);
+    if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+        dup2(shows && !request->output ? STDERR_FILENO : output, STDOUT_FILENO) >= 0 &&
+        dup2(shows && !request->errors ? STDERR_FILENO : errors, STDERR_FILENO) >= 0 &&
+        (!request->folder || chdir(request->folder) == 0))
+        execve(argv[0], argv, request->environment ? (char *const *)request->environment : environ);
     const char *cause = strerror(errno);
-    _exit(write(output, cause, strlen(cause)) < 0 ? CANNOT_RUN - 1 : CANNOT_RUN);
+    _exit(write(errors, cause, strlen(cause)) < 0 ? CANNOT_RUN - 1 : CANNOT_RUN);
 }
 
+static bool open_pipe(int ends[2])
+{
+    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
+           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
+}
+
+static void close_end(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+/* The streams share a pipe, which keeps their order, unless they are wanted apart. */
 static bool start(child *process, const hl_process_request *request, hl_error *err)
 {
-    const char *const *argv = request->argv;
-    int ends[2];
-    if (pipe(ends) != 0)
-        return hl_fail_errno(err, "cannot start %s", argv[0]);
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+    bool apart = request->output != request->errors;
+    int output[2] = {-1, -1};
+    int errors[2] = {-1, -1};
     hl_cleanup_lock();
-    process->pid = fork();
+    process->pid = open_pipe(output) && (!apart || open_pipe(errors)) ? fork() : -1;
     if (process->pid == 0)
-        become(request, ends[1]);
+        become(request, output[1], apart ? errors[1] : output[1]);
     int cause = errno;
     if (process->pid > 0) {
         setpgid(process->pid, process->pid);
         hl_cleanup_add(&process->cleanup);
     }
     hl_cleanup_unlock();
-    close(ends[1]);
-    process->output = ends[0];
+    close_end(&output[1]);
+    close_end(&errors[1]);
+    process->pipes[0] = output[0];
+    process->pipes[1] = errors[0];
     if (process->pid > 0)
         return true;
-    close(ends[0]);
+    close_end(&output[0]);
+    close_end(&errors[0]);
     errno = cause;
-    return hl_fail_errno(err, "cannot start %s", argv[0]);
+    return hl_fail_errno(err, "cannot start %s", request->argv[0]);
 }
 
-/* Waits up to `wait_ms` for output, and keeps its end. Says whether any came. */
-static bool collect(child *process, int wait_ms)
+static void read_pipe(child *process, size_t stream)
 {
-    struct pollfd ready = {.fd = process->output, .events = POLLIN};
-    if (poll(&ready, 1, process->output < 0 ? HL_MIN(wait_ms, 1) : wait_ms) <= 0)
-        return false;
     hl_buf *printed = &process->printed;
-    ssize_t count = read(process->output, hl_buf_reserve(printed, 65536), 65536);
+    char *fresh = hl_buf_reserve(printed, 65536);
+    ssize_t count = read(process->pipes[stream], fresh, 65536);
     if (count <= 0) {
-        close(process->output);
-        process->output = -1;
-        return false;
+        close_end(&process->pipes[stream]);
+        return;
     }
+    if (process->kept[stream])
+        hl_buf_add(process->kept[stream], (hl_str){fresh, (size_t)count});
     printed->len += (size_t)count;
     if (printed->len > KEPT_OUTPUT) {
         memmove(printed->ptr, printed->ptr + printed->len - KEPT_OUTPUT, KEPT_OUTPUT);
         printed->len = KEPT_OUTPUT;
     }
+}
+
+/* Waits up to `wait_ms` for output, and keeps it. Says whether anything happened. */
+static bool collect(child *process, int wait_ms)
+{
+    struct pollfd ready[] = {{process->pipes[0], POLLIN, 0}, {process->pipes[1], POLLIN, 0}};
+    bool all_closed = ready[0].fd < 0 && ready[1].fd < 0;
+    if (poll(ready, HL_COUNT(ready), all_closed ? HL_MIN(wait_ms, 1) : wait_ms) <= 0)
+        return false;
+    for (size_t i = 0; i < HL_COUNT(ready); i++)
+        if (ready[i].revents)
+            read_pipe(process, i);
     return true;
 }
 
@@ -126,7 +155,9 @@ static void describe_failure(const child *process, const hl_process_request *req
 
 bool hl_process_run(const hl_process_request *request, hl_error *err)
 {
-    child process = {.cleanup.undo = end_group};
+    child process = {.cleanup.undo = end_group, .kept = {request->output, request->errors}};
+    if (request->exit_status)
+        *request->exit_status = -1;
     if (!start(&process, request, err))
         return false;
     /* The end of the output is no sign: a grandchild can hold the pipe open. */
@@ -143,14 +174,43 @@ bool hl_process_run(const hl_process_request *request, hl_error *err)
     hl_cleanup_unlock();
     for (int reads = 0; reads < 16 && collect(&process, 0); reads++)
         continue;
-    if (process.output >= 0)
-        close(process.output);
+    close_end(&process.pipes[0]);
+    close_end(&process.pipes[1]);
 
+    if (request->exit_status && WIFEXITED(process.status))
+        *request->exit_status = WEXITSTATUS(process.status);
     bool ok = WIFEXITED(process.status) && WEXITSTATUS(process.status) == 0;
     if (!ok)
         describe_failure(&process, request, timed_out, err);
     hl_buf_free(&process.printed);
     return ok;
+}
+
+static bool is_changed(const char *variable, const char *const *changes)
+{
+    size_t length = strcspn(variable, "=");
+    for (; *changes; changes++)
+        if (strcspn(*changes, "=") == length && strncmp(*changes, variable, length) == 0)
+            return true;
+    return false;
+}
+
+const char *const *hl_environment_with(hl_arena *arena, const char *const *changes)
+{
+    size_t most = 1;
+    for (char **variable = environ; *variable; variable++)
+        most++;
+    for (const char *const *change = changes; *change; change++)
+        most++;
+    const char **variables = HL_ARENA_NEW(arena, const char *, most);
+    size_t count = 0;
+    for (char **variable = environ; *variable; variable++)
+        if (!is_changed(*variable, changes))
+            variables[count++] = *variable;
+    for (; *changes; changes++)
+        if (strchr(*changes, '=') && !is_changed(*changes, changes + 1))
+            variables[count++] = *changes;
+    return variables;
 }
 
 bool hl_is_program(const char *path)

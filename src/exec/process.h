@@ -11,6 +11,12 @@ typedef struct {
     const hl_observer *observer; /* Told `activity` while the program runs. */
     const char *activity;
     bool shows_output; /* All that it prints goes to hotlap's standard error. */
+
+    const char *folder;             /* Null for the current one. */
+    const char *const *environment; /* Null for hotlap's own; see hl_environment_with. */
+    hl_buf *output;                 /* If given, all of its standard output is appended here. */
+    hl_buf *errors;                 /* Likewise its standard error. It may be the same buffer. */
+    int *exit_status;               /* If given, gets the status, or -1 if it did not exit. */
 } hl_process_request;
 
 /* Runs the program with no input and, unless asked, with its output kept from the terminal, then
@@ -18,6 +24,10 @@ typedef struct {
  * last printed.
  */
 bool hl_process_run(const hl_process_request *request, hl_error *err);
+
+/* hotlap's environment with `changes`, which end with null: NAME=VALUE sets a variable, and NAME
+ * removes it. The last change to a name wins. */
+const char *const *hl_environment_with(hl_arena *arena, const char *const *changes);
 
 bool hl_is_program(const char *path);
 

@@ -4,6 +4,7 @@ sources += files(
   'csv.c',
   'decompress.c',
   'escape.c',
+  'files.c',
   'json.c',
   'json_value.c',
   'proto.c',

@@ -1,0 +1,185 @@
+#include "io/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "io/temp.h"
+
+static void resolve_links(hl_buf *path)
+{
+    char *real = realpath(hl_buf_cstr(path), NULL);
+    if (!real)
+        return;
+    path->len = 0;
+    hl_buf_add_text(path, strcmp(real, "/") == 0 ? "" : real);
+    free(real);
+}
+
+const char *hl_path_absolute(hl_arena *arena, const char *path)
+{
+    hl_buf whole = {0}; /* With no final slash, so the root is empty. */
+    if (path[0] != '/') {
+        hl_buf_add_byte(&whole, '.');
+        resolve_links(&whole);
+    }
+    hl_str name;
+    for (hl_str rest = hl_str_of(path); hl_str_split(&rest, '/', &name);) {
+        if (hl_str_eq(name, HL_S(".."))) {
+            size_t slash = hl_str_find_last_byte(hl_buf_str(&whole), '/');
+            whole.len = slash == HL_NOWHERE ? 0 : slash;
+        } else if (name.len && !hl_str_eq(name, HL_S("."))) {
+            hl_buf_printf(&whole, "/%.*s", HL_STR_ARG(name));
+            resolve_links(&whole);
+        }
+    }
+    const char *result = hl_str_copy(arena, whole.len ? hl_buf_str(&whole) : HL_S("/")).ptr;
+    hl_buf_free(&whole);
+    return result;
+}
+
+const char *hl_path_join(hl_arena *arena, const char *folder, const char *name)
+{
+    bool has_slash = hl_str_ends(hl_str_of(folder), HL_S("/"));
+    return hl_str_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name).ptr;
+}
+
+const char *hl_path_parent(hl_arena *arena, const char *path)
+{
+    size_t slash = hl_str_find_last_byte(hl_str_of(path), '/');
+    return slash == HL_NOWHERE ? "." : hl_str_copy(arena, (hl_str){path, HL_MAX(slash, 1)}).ptr;
+}
+
+bool hl_path_is_within(const char *path, const char *folder)
+{
+    hl_str rest = hl_str_of(path);
+    return strcmp(folder, "/") == 0 ||
+           (hl_str_take(&rest, hl_str_of(folder)) && (rest.len == 0 || rest.ptr[0] == '/'));
+}
+
+bool hl_is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool hl_make_folders(const char *path, hl_error *err)
+{
+    hl_buf part = {0};
+    bool ok = true;
+    for (const char *at = path; ok && *at; at++) {
+        hl_buf_add_byte(&part, *at);
+        if ((at[1] != '/' && at[1] != '\0') || mkdir(hl_buf_cstr(&part), 0777) == 0)
+            continue;
+        int cause = errno == EEXIST ? ENOTDIR : errno;
+        ok = hl_is_folder(part.ptr);
+        errno = cause;
+    }
+    if (!ok)
+        hl_error_set_errno(err, "cannot make the folder %s", part.ptr);
+    hl_buf_free(&part);
+    return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+bool hl_remove_tree(const char *path, hl_error *err)
+{
+    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
+           hl_fail_errno(err, "cannot remove %s", path);
+}
+
+static int in_byte_order(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error *err)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return hl_fail_errno(err, "cannot read the folder %s", folder);
+    size_t first = out->len;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            HL_PUSH(*out, hl_path_join(arena, folder, entry->d_name));
+    closedir(entries);
+    if (out->len > first)
+        qsort((void *)(out->at + first), out->len - first, sizeof *out->at, in_byte_order);
+    return true;
+}
+
+bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_paths *out,
+                   hl_error *err)
+{
+    hl_paths entries = {0};
+    bool ok = hl_list_folder(folder, arena, &entries, err);
+    for (size_t i = 0; ok && i < entries.len; i++) {
+        const char *path = entries.at[i];
+        struct stat info;
+        if (lstat(path, &info) != 0)
+            ok = hl_fail_errno(err, "cannot read %s", path);
+        else if (S_ISDIR(info.st_mode))
+            ok = hl_list_folder(path, arena, &entries, err);
+        else if (S_ISREG(info.st_mode) && hl_str_ends(hl_str_of(path), hl_str_of(suffix)))
+            HL_PUSH(*out, path);
+    }
+    free((void *)entries.at);
+    return ok;
+}
+
+static bool map_open_file(int fd, const char *path, hl_str *out, hl_error *err)
+{
+    struct stat info;
+    if (fstat(fd, &info) != 0)
+        return hl_fail_errno(err, "cannot read %s", path);
+    if (!S_ISREG(info.st_mode))
+        return hl_fail(err, HL_ERR_INPUT, "cannot read %s: it is not a plain file", path);
+    size_t size = (size_t)info.st_size;
+    const char *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    if (bytes == MAP_FAILED)
+        return hl_fail_errno(err, "cannot read %s", path);
+    *out = (hl_str){bytes, size};
+    return true;
+}
+
+bool hl_map_file(const char *path, hl_str *out, hl_error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return hl_fail_errno(err, "cannot read %s", path);
+    bool ok = map_open_file(fd, path, out, err);
+    close(fd);
+    return ok;
+}
+
+void hl_unmap_file(hl_str bytes)
+{
+    if (bytes.len)
+        munmap((void *)bytes.ptr, bytes.len);
+}
+
+bool hl_write_file(const char *path, hl_str bytes, hl_error *err)
+{
+    int fd;
+    hl_temp *temp = hl_temp_beside(path, &fd);
+    if (!temp)
+        return hl_fail_errno(err, "cannot write %s", path);
+    ssize_t count = 0;
+    while (bytes.len && (count = write(fd, bytes.ptr, bytes.len)) >= 0)
+        bytes = hl_str_from(bytes, (size_t)count);
+    if (close(fd) != 0 || count < 0) {
+        hl_temp_remove(temp);
+        return hl_fail_errno(err, "cannot write %s", path);
+    }
+    return hl_temp_rename(temp, path) || hl_fail_errno(err, "cannot write %s", path);
+}

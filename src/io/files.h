@@ -1,0 +1,41 @@
+/* files.h: paths, folders and whole files. Errors name the path. */
+#ifndef HL_FILES_H
+#define HL_FILES_H
+
+#include "base/base.h"
+
+typedef HL_VEC(const char *) hl_paths;
+
+/* The absolute form of `path`, with links resolved as far as it exists, and no "." or "..". */
+const char *hl_path_absolute(hl_arena *arena, const char *path);
+const char *hl_path_join(hl_arena *arena, const char *folder, const char *name);
+/* The folder that holds `path`: "." for a bare name. */
+const char *hl_path_parent(hl_arena *arena, const char *path);
+/* Whether `path` is `folder` or lies below it. Both come from hl_path_absolute. */
+bool hl_path_is_within(const char *path, const char *folder);
+
+bool hl_is_folder(const char *path);
+
+/* As mkdir -p. */
+bool hl_make_folders(const char *path, hl_error *err);
+
+/* As rm -rf: links are not followed, and what is absent is no error. The caller must know that
+ * hotlap made it. */
+bool hl_remove_tree(const char *path, hl_error *err);
+
+/* Appends the paths of a folder's entries, in byte order. */
+bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error *err);
+
+/* Appends the paths of the plain files at any depth whose names end in `suffix`, each folder's in
+ * byte order. Links are not followed. */
+bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_paths *out,
+                   hl_error *err);
+
+/* A plain file's bytes as they are, for formats that are not read from start to end. */
+bool hl_map_file(const char *path, hl_str *out, hl_error *err);
+void hl_unmap_file(hl_str bytes);
+
+/* The file appears whole or not at all. */
+bool hl_write_file(const char *path, hl_str bytes, hl_error *err);
+
+#endif

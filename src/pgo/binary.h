@@ -1,0 +1,30 @@
+/* binary.h: what a program's file says of its instrumentation. All of it survives `strip`. */
+#ifndef HL_PGO_BINARY_H
+#define HL_PGO_BINARY_H
+
+#include "base/base.h"
+
+typedef enum {
+    HL_BINARY_UNKNOWN, /* Neither ELF nor Mach-O: a script, say. */
+    HL_BINARY_PLAIN,
+    HL_BINARY_LLVM,
+    HL_BINARY_GCC,
+    HL_BINARY_NO_RUNTIME,  /* LLVM's flag reached the compiles and not the link. */
+    HL_BINARY_NO_COUNTERS, /* It reached the link and not the compiles. */
+} hl_instrumentation;
+
+typedef struct {
+    hl_instrumentation instrumentation;
+    unsigned clang_major; /* 0 if the file does not say. */
+    bool is_rust;
+} hl_binary;
+
+bool hl_binary_inspect(const char *path, hl_binary *out, hl_error *err);
+
+/* Fails, with the cure, if the program at `path` is known not to write a profile. */
+bool hl_binary_require_instrumented(const char *path, hl_binary *out, hl_error *err);
+
+/* False too for a file that is unreadable or not ELF. */
+bool hl_binary_has_section(const char *path, const char *name);
+
+#endif

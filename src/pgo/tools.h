@@ -1,0 +1,32 @@
+/* tools.h: finds the programs that belong to a compiler. The ones with bare names on PATH often
+ * come from another release. Every path is absolute and lives in the arena. */
+#ifndef HL_PGO_TOOLS_H
+#define HL_PGO_TOOLS_H
+
+#include "base/base.h"
+
+/* The program that `name` stands for: a path, or a name on PATH. Links are not resolved, since a
+ * compiler goes by the name that it is called. Null if there is none. */
+const char *hl_tool_named(hl_arena *arena, const char *name);
+
+/* The `tool`, such as "llvm-profdata" or "llvm-ar", that comes with `compiler`, a clang or rustc.
+ * The error says what to install. rustc comes without any, unless rustup's llvm-tools are there. */
+bool hl_tool_of_compiler(hl_arena *arena, const char *compiler, const char *tool, const char **out,
+                         hl_error *err);
+
+/* What is known of the compiler behind a raw profile. All of it is optional. */
+typedef struct {
+    const char *compiler;
+    unsigned llvm_major;
+} hl_tool_hints;
+
+/* An llvm-profdata that can read the raw profile `sample`: the compiler's own, else that release's,
+ * else the oldest that can, since a compiler reads the results of older tools and not of newer. */
+bool hl_find_profdata(hl_arena *arena, const hl_tool_hints *hints, const char *sample,
+                      const char **out, hl_error *err);
+
+/* The gcov-tool for the .gcda files of that gcc release. `compiler` may be null. */
+bool hl_find_gcov_tool(hl_arena *arena, const char *compiler, unsigned gcc_major, const char **out,
+                       hl_error *err);
+
+#endif
