@@ -6,7 +6,8 @@ given 20% more work. The first recording is compared with each of the others.
 
 One stage of the program, count_values, is bound by the cache, so where other work shares that its
 time really differs from run to run, which one profile a side cannot know. The same recordings are
-therefore also compared without it, and three against three."""
+therefore also compared without it, and with several a side. Those take every run of
+consecutive trials, so neighbouring answers share recordings."""
 
 import json
 import statistics
@@ -26,11 +27,7 @@ SAMPLES = 10_000
 FREQUENCY = 25_000
 SECONDS_FOR_EACH_LOAD = 75
 TARGET, SHARE, SLOWDOWN = "checksum", 0.2, 1.2
-MODES = {
-    "default": (),
-    "--normalize": ("--normalize",),
-    "without the cache-bound stage": ("--ignore", "count_values"),
-}
+SEVERAL = (3, 5)
 
 Trial = tuple[Path, Path, Path]
 
@@ -89,7 +86,7 @@ def print_row(load: str, mode: str, trials: Sequence[tuple[Any, Any]]) -> None:
     found = sum(row["name"] == TARGET and row["significant"] for row in firsts)
     verdicts = sum(same["verdict"] in ("slower", "faster") for same, _ in trials)
     met = alarms <= 0.05 * count and found >= 0.9 * count
-    samples = statistics.median(same["base_n"] for same, _ in trials)
+    samples = statistics.median(same["base_n"] for same, _ in trials)  # Of a side.
     moved = statistics.median(abs(same["new_n"] / same["base_n"] - 1) for same, _ in trials)
     print(
         f"| {load} | {mode} | {count} | {samples:.0f} | {moved:.1%} | {verdicts} | {alarms} "
@@ -115,12 +112,13 @@ def main() -> None:
         for title, load in (("quiet", nullcontext()), ("bursts", bursty_load())):
             end = time.monotonic() + SECONDS_FOR_EACH_LOAD * SCALE
             with load:
-                trials = [record_trial(work, folder, number) for number in range(3)]
+                trials = [record_trial(work, folder, number) for number in range(max(SEVERAL))]
                 while time.monotonic() < end:
                     trials.append(record_trial(work, folder, len(trials)))
-            for mode, flags in MODES.items():
-                print_row(title, mode, [compare([trial], *flags) for trial in trials])
-            threes = [trials[i : i + 3] for i in range(0, len(trials) - 2, 3)]
-            for flags in ((), ("--normalize",)):
-                mode = " ".join(["three a side", *flags])
-                print_row(title, mode, [compare(three, *flags) for three in threes])
+            print_row(title, "1 a side", [compare([trial]) for trial in trials])
+            cpu_bound = [compare([trial], "--ignore", "count_values") for trial in trials]
+            print_row(title, "1 a side, without the cache-bound stage", cpu_bound)
+            for count in SEVERAL:
+                starts = range(len(trials) - count + 1)
+                answers = [compare(trials[start : start + count]) for start in starts]
+                print_row(title, f"{count} a side", answers)

@@ -145,6 +145,53 @@ def test_three_runs_a_side_cover_the_truth(files, rng):
     assert misses <= MOST_FALSE_ALARMS
 
 
+def shared_machine(rng, count, slowdown=1.0):
+    """Runs beside a neighbour that slows some functions five times as much as others."""
+    sensitivity = np.resize([0.4, 1.3, 0.8, 1.1, 2.0], len(SHARES))
+    rates = SAMPLES * SHARES * np.exp(rng.normal(0, 0.12, (count, 1)) * sensitivity)
+    rates[:, 0] *= slowdown
+    return rng.poisson(rates)
+
+
+def diff_runs(files, base, new):
+    old, fresh = (
+        [files.folded({f"main;f{i}": count for i, count in enumerate(run)}) for run in side]
+        for side in (base, new)
+    )
+    return diff(*old, "--vs", *fresh)
+
+
+def test_rows_are_also_tested_at_equal_pace(files, rng):
+    base, new = (
+        np.round(1e6 * rng.lognormal(0, 0.15, (count, 1)) * rng.lognormal(0, 0.02, (count, 5)))
+        for count in (4, 5)
+    )
+    new[:, 0] = np.round(new[:, 0] * 1.5)
+    runs, is_new = np.vstack([base, new]), np.repeat([0, 1], [4, 5])
+    pace = np.median(runs / ((base.mean(axis=0) + new.mean(axis=0)) / 2), axis=1)
+    design = np.column_stack([np.ones(9), is_new, pace])
+    expected = []
+    for row in runs.T:
+        fit, [squares], *_ = np.linalg.lstsq(design, row)
+        error = (max(squares / 6, row.mean()) * np.linalg.inv(design.T @ design)[1, 1]) ** 0.5
+        plain = stats.ttest_ind(row[4:], row[:4], equal_var=False)
+        adjusted = 2 * stats.t.sf(abs(fit[1]) / error, 6) if fit[1] * plain.statistic > 0 else 1
+        expected.append(min(2 * plain.pvalue, 2 * adjusted, 1.0))
+    rows = rows_by_name(diff_runs(files, base.astype(int), new.astype(int)))
+    found = [rows[f"f{i}"]["p"] for i in range(5)]
+    assert found == pytest.approx(stats.false_discovery_control(expected), rel=1e-5)
+
+
+def test_five_runs_a_side_see_through_a_shared_machine(files, rng):
+    alarms = found = 0
+    for _ in range(TRIALS):
+        base = shared_machine(rng, 5)
+        alarms += bool(flagged(diff_runs(files, base, shared_machine(rng, 5))))
+        found += "f0" in flagged(diff_runs(files, base, shared_machine(rng, 5, 1.2)))
+    assert alarms <= MOST_FALSE_ALARMS
+    assert found >= 0.9 * TRIALS
+
+
 def test_correlated_frames_raise_few_false_alarms(files, rng):
     def trace():
         level, frames = rng.normal(0, 50), []

@@ -2,6 +2,7 @@ sources += files(
   'call_tree.c',
   'call_tree_outline.c',
   'diff/diff.c',
+  'diff/drift.c',
   'diff/names.c',
   'diff/paths.c',
   'diff/profiles.c',

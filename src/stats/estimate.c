@@ -77,6 +77,32 @@ hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t coun
     return mean;
 }
 
+hl_estimate hl_adjusted_difference(const double *values, const double *covariate, size_t base_count,
+                                   size_t count, double least_variance)
+{
+    size_t new_count = count - base_count;
+    double y[] = {hl_mean_of(values, base_count).value,
+                  hl_mean_of(values + base_count, new_count).value};
+    double x[] = {hl_mean_of(covariate, base_count).value,
+                  hl_mean_of(covariate + base_count, new_count).value};
+    double xx = 0;
+    double xy = 0;
+    double yy = 0;
+    for (size_t i = 0; i < count; i++) {
+        double dx = covariate[i] - x[i >= base_count];
+        double dy = values[i] - y[i >= base_count];
+        xx += dx * dx;
+        xy += dx * dy;
+        yy += dy * dy;
+    }
+    double freedom = (double)count - 3;
+    double variance = fmax((yy - xy * xy / xx) / freedom, least_variance);
+    double gap = x[1] - x[0];
+    return (hl_estimate){
+        y[1] - y[0] - xy / xx * gap,
+        variance * (1 / (double)base_count + 1 / (double)new_count + gap * gap / xx), freedom};
+}
+
 double hl_reach_of(hl_estimate estimate, double assumed)
 {
     if (!(estimate.variance > 0))

@@ -28,6 +28,12 @@ hl_estimate hl_estimate_add(hl_estimate a, hl_estimate b, double weight);
 hl_estimate hl_shift_between(hl_estimate base, hl_estimate new);
 hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t count);
 
+/* The mean of the values from `base_count` on, less that of those before, at equal `covariate`: an
+ * analysis of covariance, for four values or more. One value's variance is taken as at least
+ * `least_variance`. The covariate must vary within a side. */
+hl_estimate hl_adjusted_difference(const double *values, const double *covariate, size_t base_count,
+                                   size_t count, double least_variance);
+
 /* `assumed` is the reach of a further error that the data cannot show, which is taken as normal. A
  * reach is half the width of a 95% interval, and the two add as the sides of a right angle. */
 double hl_reach_of(hl_estimate estimate, double assumed);

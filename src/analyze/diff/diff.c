@@ -139,6 +139,7 @@ bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_cou
         note_losses(out, &inputs[i]);
     bool ok = compare(&comparison, err);
     hl_buf_free(&comparison.scratch);
+    free(comparison.paces);
     if (!ok)
         return false;
     if (!options->by_path)

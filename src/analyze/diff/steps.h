@@ -14,6 +14,7 @@ typedef struct {
     hl_buf scratch;
     bool drops_marks;  /* Names lose "_[k]" and the like, which only some formats have. */
     hl_estimate drift; /* A shift. */
+    double *paces;     /* Null, or as hl_drift_of_each gives them. */
 } hl_comparison;
 
 static inline hl_side hl_side_of(const hl_comparison *comparison, size_t input)

@@ -2,13 +2,10 @@
 
 #include <math.h>
 
-#include "stats/series.h"
+#include "analyze/diff/drift.h"
 
-/* A drift is looked for among the rows that have this share, and needs so many to agree. */
-#define DRIFT_ROW_SHARE 0.01
-enum { FEWEST_IN_DRIFT = 3 };
-/* As a multiple of the assumed noise. What moves further is not put down to the machine. */
-#define MOST_DRIFT 8
+/* Captures in all. Fewer leave too little freedom to fit the pace. */
+enum { FEWEST_FOR_PACE = 6 };
 
 hl_tally *hl_tallies_new(const hl_comparison *comparison)
 {
@@ -61,8 +58,7 @@ void hl_tally_normalise(hl_tally *tally, hl_estimate whole)
     tally->grain *= scale;
 }
 
-/* HL_NONE is the total. */
-static hl_tally_part part_of(const hl_tally *tally, uint32_t id)
+hl_tally_part hl_tally_part_of(const hl_tally *tally, uint32_t id)
 {
     if (id == HL_NONE)
         return (hl_tally_part){tally->total};
@@ -80,7 +76,7 @@ double hl_tallies_mean(const hl_comparison *comparison, const hl_tally *tallies,
     size_t count = comparison->diff->captures[side];
     double sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += part_of(first_of(comparison, tallies, side) + i, id).weight.value;
+        sum += hl_tally_part_of(first_of(comparison, tallies, side) + i, id).weight.value;
     return sum / (double)count;
 }
 
@@ -92,12 +88,12 @@ static hl_tally_part combine(const hl_comparison *comparison, const hl_tally *ta
     size_t count = comparison->diff->captures[side];
     tallies = first_of(comparison, tallies, side);
     if (count == 1)
-        return part_of(tallies, id);
+        return hl_tally_part_of(tallies, id);
     double *values = HL_NEW(double, count);
     double within = 0;
     double calls = 0;
     for (size_t i = 0; i < count; i++) {
-        hl_tally_part part = part_of(&tallies[i], id);
+        hl_tally_part part = hl_tally_part_of(&tallies[i], id);
         values[i] = part.weight.value;
         within += part.weight.variance / (double)count / (double)count;
         calls += part.calls;
@@ -163,47 +159,6 @@ static hl_diff_rows make_rows(const hl_comparison *comparison, const hl_tally *t
     return rows;
 }
 
-static bool shows_drift(const hl_diff *diff, const hl_diff_row *row)
-{
-    return row->sides[HL_BASE].value >= DRIFT_ROW_SHARE * diff->totals[HL_BASE] &&
-           row->sides[HL_NEW_SIDE].value >= DRIFT_ROW_SHARE * diff->totals[HL_NEW_SIDE];
-}
-
-/* A rerun is a little faster or slower as a whole, which is no news of any one row. This finds the
- * shift of the rows that agree with the median row, if they hold half of the weight. */
-static hl_estimate find_drift(const hl_diff *diff)
-{
-    double *shifts = HL_NEW(double, diff->rows.len);
-    size_t count = 0;
-    for (size_t i = 0; i < diff->rows.len; i++)
-        if (shows_drift(diff, &diff->rows.at[i]))
-            shifts[count++] = log1p(diff->rows.at[i].change.change);
-    double median = hl_median(shifts, count);
-    free(shifts);
-    double assumed = hypot(diff->assumed_noise, median / 2);
-    hl_estimate sums[HL_SIDES] = {0};
-    double all = 0;
-    size_t agreeing = 0;
-    for (size_t i = 0; i < diff->rows.len; i++) {
-        const hl_diff_row *row = &diff->rows.at[i];
-        if (!shows_drift(diff, row))
-            continue;
-        all += row->sides[HL_BASE].value;
-        hl_estimate shift = hl_shift_between(row->sides[HL_BASE], row->sides[HL_NEW_SIDE]);
-        if (fabs(shift.value - median) > hl_reach_of(shift, assumed))
-            continue;
-        agreeing++;
-        for (hl_side side = 0; side < HL_SIDES; side++)
-            sums[side] = hl_estimate_add(sums[side], row->sides[side], 1);
-    }
-    if (agreeing < FEWEST_IN_DRIFT || sums[HL_BASE].value < all / 2)
-        return (hl_estimate){0};
-    hl_estimate drift = hl_shift_between(sums[HL_BASE], sums[HL_NEW_SIDE]);
-    double most = log1p(MOST_DRIFT * diff->assumed_noise);
-    drift.value = fmax(fmin(drift.value, most), -most);
-    return drift;
-}
-
 static void test_row(const hl_comparison *comparison, double grain, hl_diff_row *row)
 {
     const hl_diff *diff = comparison->diff;
@@ -218,6 +173,28 @@ static void test_row(const hl_comparison *comparison, double grain, hl_diff_row 
     /* What slows a machine down does not slow all code alike. */
     double assumed = hypot(diff->assumed_noise, comparison->drift.value / 2);
     row->p = hl_p_value(excess, assumed * (expected.value + row->sides[HL_NEW_SIDE].value) / 2);
+}
+
+/* Much of a row's noise between runs is the machine's pace, which the other rows show. A second
+ * test therefore compares the sides at equal pace, and the two tests share the error rate. */
+static void test_at_equal_pace(const hl_comparison *comparison, const hl_tally *tallies,
+                               hl_diff_row *row)
+{
+    double *weights = HL_NEW(double, comparison->count);
+    double within = 0;
+    for (size_t i = 0; i < comparison->count; i++) {
+        hl_estimate weight = hl_tally_part_of(&tallies[i], row->id).weight;
+        weights[i] = weight.value;
+        within += weight.variance / (double)comparison->count;
+    }
+    hl_estimate excess = hl_adjusted_difference(weights, comparison->paces, comparison->base_count,
+                                                comparison->count, within);
+    free(weights);
+    double level = (row->sides[HL_BASE].value + row->sides[HL_NEW_SIDE].value) / 2;
+    double p = excess.value * hl_diff_delta(row) > 0
+                   ? hl_p_value(excess, comparison->diff->assumed_noise * level)
+                   : 1;
+    row->p = fmin(2 * fmin(row->p, p), 1);
 }
 
 static double size_of(const hl_diff_row *row)
@@ -245,9 +222,12 @@ static void test_rows(const hl_comparison *comparison, const hl_tally *tallies, 
                  (double)comparison->diff->captures[hl_side_of(comparison, i)];
     for (size_t i = 0; i < rows->len; i++) {
         hl_diff_row *row = &rows->at[i];
-        if (fmax(row->sides[HL_BASE].value, row->sides[HL_NEW_SIDE].value) >=
+        if (fmax(row->sides[HL_BASE].value, row->sides[HL_NEW_SIDE].value) <
             floor_of(comparison->diff))
-            test_row(comparison, grain, row);
+            continue;
+        test_row(comparison, grain, row);
+        if (comparison->paces)
+            test_at_equal_pace(comparison, tallies, row);
     }
     hl_diff_control_discoveries(rows);
     hl_diff_sort(rows, size_of);
@@ -287,7 +267,12 @@ bool hl_tallies_compare(hl_comparison *comparison, hl_tally *tallies, hl_coverag
     for (size_t i = 0; i < diff->rows.len; i++)
         diff->rows.at[i].name = hl_strings_get(&diff->names, diff->rows.at[i].id);
     if (!repeated && !diff->normalized && diff->assumed_noise > 0)
-        comparison->drift = find_drift(diff);
+        comparison->drift = hl_drift_between(diff);
+    if (repeated && !diff->normalized && comparison->count >= FEWEST_FOR_PACE)
+        comparison->paces = hl_drift_of_each(comparison, tallies);
+    if (comparison->paces)
+        HL_DIFF_NOTE(diff, "The runs differ in pace as a whole, so a row is also significant if it "
+                           "differs between runs of equal pace.");
     diff->drift = expm1(comparison->drift.value);
     diff->drifted =
         fabs(comparison->drift.value) > hl_reach_of(comparison->drift, diff->assumed_noise);

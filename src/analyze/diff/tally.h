@@ -23,6 +23,8 @@ void hl_tallies_free(const hl_comparison *comparison, hl_tally *tallies);
 
 /* Adds a weight whose error is independent of what the part has so far. */
 void hl_tally_add(hl_tally *tally, uint32_t id, hl_estimate weight, double calls);
+/* HL_NONE is the total. */
+hl_tally_part hl_tally_part_of(const hl_tally *tally, uint32_t id);
 hl_estimate hl_tally_sum(const hl_tally *tally);
 /* Turns the parts into shares of `whole`, which holds each of them. */
 void hl_tally_normalise(hl_tally *tally, hl_estimate whole);
