@@ -6,7 +6,7 @@ set -eu
 packages_of() {
     case $1 in
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
-        libisal-dev libxxhash-dev libpcre2-dev ;;
+        libisal-dev libxxhash-dev libpcre2-dev libinih-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;

@@ -12,6 +12,8 @@ typedef struct {
     bool strict;          /* Keep the first damage in `damage`, and do not warn of it. */
     hl_error damage;
 
+    char *const *argv; /* The command line, for a node that must run it again. */
+
     bool interactive, showing_progress;
     int64_t next_progress_ms;
 } hl_console;

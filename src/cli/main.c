@@ -186,6 +186,7 @@ int main(int argc, char **argv)
     }
     hl_console console;
     hl_console_init(&console);
+    console.argv = argv;
     const hl_command *command = NULL;
     hl_error err = {0};
     if (dispatch(argv + 1, &command, &console, &err))

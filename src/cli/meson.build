@@ -4,6 +4,7 @@ cli_sources = files(
   'console.c',
   'convert.c',
   'diff.c',
+  'executor_flags.c',
   'flags.c',
   'flame.c',
   'fold.c',

@@ -12,6 +12,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t watching = PTHREAD_ONCE_INIT;
 static hl_cleanup *newest;
 static int signal_pipe[2];
+static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 /* Removing a folder is not safe in a handler, so the handler only wakes a thread. */
 static void on_signal(int number)
@@ -45,7 +46,6 @@ static void start_watching(void)
     if (pthread_create(&watcher, NULL, watch, NULL) != 0)
         return;
     pthread_detach(watcher);
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < HL_COUNT(fatal); i++) {
         struct sigaction action;
         if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler != SIG_DFL)
@@ -86,4 +86,14 @@ void hl_cleanup_run(void)
     pthread_mutex_lock(&lock);
     for (; newest; newest = newest->older)
         newest->undo(newest);
+}
+
+void hl_cleanup_forget(void)
+{
+    for (size_t i = 0; i < HL_COUNT(fatal); i++)
+        if (signal(fatal[i], SIG_DFL) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+    pthread_mutex_init(&lock, NULL);
+    watching = (pthread_once_t)PTHREAD_ONCE_INIT;
+    newest = NULL;
 }

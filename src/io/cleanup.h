@@ -19,4 +19,7 @@ void hl_cleanup_remove(hl_cleanup *cleanup);
 /* Undoes everything, newest first, and keeps the lock: the process must end next. */
 void hl_cleanup_run(void);
 
+/* For the child of a fork, with signals blocked: it has nothing to undo, and no handlers. */
+void hl_cleanup_forget(void);
+
 #endif

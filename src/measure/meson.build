@@ -4,4 +4,12 @@ sources += files(
   'runner.c',
   'same_output.c',
   'subjects.c',
+  'suite.c',
+  'suite_file.c',
 )
+
+inih = dependency('inih')
+if cc.has_header_symbol('ini.h', 'ini_max_line', prefix: '#include <stdbool.h>', dependencies: inih)
+  inih = declare_dependency(dependencies: inih, compile_args: '-DHL_INIH_HAS_OPTIONS')
+endif
+libraries += inih

@@ -1,0 +1,174 @@
+#include "exec/slurm_commands.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "exec/process.h"
+#include "exec/words.h"
+#include "io/escape.h"
+
+#ifndef __linux__
+extern char **environ;
+#endif
+
+enum { ANSWER_MS = 300000 }; /* sbatch itself tries for two minutes when the queue is full. */
+
+/* SQUEUE_PARTITION and its like would hide jobs, which would then count as lost. */
+static const char *const *without_filters(hl_arena *arena)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    const char **kept = HL_ARENA_NEW(arena, const char *, count + 1);
+    for (size_t i = 0, at = 0; i < count; i++)
+        if (!hl_str_starts(hl_str_of(environ[i]), HL_S("SQUEUE_")) &&
+            !hl_str_starts(hl_str_of(environ[i]), HL_S("SCANCEL_")))
+            kept[at++] = environ[i];
+    return kept;
+}
+
+/* Splits `line` into words, runs it and frees it. */
+static bool ask(hl_buf *line, hl_buf *answer, hl_error *err)
+{
+    hl_arena arena = {0};
+    hl_process_request request = {
+        .timeout_ms = ANSWER_MS, .environment = without_filters(&arena), .output = answer};
+    bool ok = (hl_argv_of(NULL, hl_buf_cstr(line), &arena, &request.argv, err) ||
+               hl_fail_within(err, "--executor slurm")) &&
+              hl_process_run(&request, err);
+    hl_arena_free(&arena);
+    hl_buf_free(line);
+    return ok;
+}
+
+/* The number after `key` and any blanks and equals sign. */
+static bool number_after(hl_str text, hl_str key, uint64_t *out)
+{
+    size_t at = hl_str_find(text, key);
+    if (at == HL_NOWHERE)
+        return false;
+    text = hl_str_trim_start(hl_str_from(text, at + key.len));
+    hl_str_take(&text, HL_S("="));
+    text = hl_str_trim_start(text);
+    size_t digits = 0;
+    while (digits < text.len && hl_is_digit(text.ptr[digits]))
+        digits++;
+    return hl_parse_u64(hl_str_slice(text, 0, digits), out);
+}
+
+bool hl_slurm_array_limit(size_t *limit, hl_error *err)
+{
+    hl_buf line = {0};
+    hl_buf config = {0};
+    hl_buf_add_text(&line, "scontrol show config");
+    uint64_t size = 1001; /* Slurm's default. */
+    uint64_t tasks = UINT64_MAX;
+    bool ok = ask(&line, &config, err);
+    number_after(hl_buf_str(&config), HL_S("\nMaxArraySize"), &size);
+    number_after(hl_buf_str(&config), HL_S("max_array_tasks"), &tasks);
+    hl_buf_free(&config);
+    *limit = HL_MIN(size, tasks);
+    return ok &&
+           (*limit || hl_fail(err, HL_ERR_CHILD,
+                              "this cluster allows no job arrays; run each --shard as a job"));
+}
+
+static void add_flag(hl_buf *line, const char *flag, const char *value)
+{
+    if (!value)
+        return;
+    hl_buf_printf(line, " %s=", flag);
+    hl_escape_shell(line, hl_str_of(value));
+}
+
+bool hl_slurm_submit(const hl_executor *executor, const char *name, const char *folder,
+                     const char *script, size_t count, uint64_t *array, hl_error *err)
+{
+    const int64_t minute_ns = INT64_C(60000000000);
+    hl_buf line = {0};
+    hl_buf_add_text(&line, "sbatch");
+    add_flag(&line, "--partition", executor->partition);
+    add_flag(&line, "--constraint", executor->constraint);
+    if (executor->exclusive)
+        hl_buf_add_text(&line, " --exclusive");
+    if (executor->time_limit_ns)
+        hl_buf_printf(&line, " --time=%" PRId64, (executor->time_limit_ns - 1) / minute_ns + 1);
+    /* The last of two flags counts, so the user's cannot undo those that follow. A job that Slurm
+     * requeued could be held for ever, and its tries would not be counted. */
+    hl_buf_printf(&line,
+                  " %s --parsable --array=0-%zu --nodes=1 --no-requeue --export=ALL"
+                  " --job-name=%s --output=%%A_%%a.log",
+                  executor->sbatch_flags ? executor->sbatch_flags : "", count - 1, name);
+    add_flag(&line, "--chdir", folder);
+    hl_buf_add_byte(&line, ' ');
+    hl_escape_shell(&line, hl_str_of(script));
+    hl_buf answer = {0};
+    bool ok = ask(&line, &answer, err);
+    hl_str last = hl_str_trim(hl_buf_str(&answer)); /* A site's wrapper may print more. */
+    last = hl_str_from(last, hl_str_find_last_byte(last, '\n') + 1);
+    ok = ok && (number_after(last, HL_S(""), array) ||
+                hl_fail(err, HL_ERR_CHILD, "sbatch printed '%.*s' in place of a job's id",
+                        HL_STR_ARG(last)));
+    hl_buf_free(&answer);
+    return ok;
+}
+
+/* From JOB STATE CODES in squeue(1). In any other state, a job runs or may yet. */
+static bool is_final(hl_str state)
+{
+    static const char *const final[] = {
+        "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
+        "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT",
+    };
+    for (size_t i = 0; i < HL_COUNT(final); i++)
+        if (hl_str_eq(state, hl_str_of(final[i])))
+            return true;
+    return false;
+}
+
+static bool parse_job(hl_str line, hl_slurm_job *job)
+{
+    hl_str fields[6] = {0};
+    for (size_t i = 0; i < HL_COUNT(fields) && hl_str_split(&line, '|', &fields[i]); i++)
+        fields[i] = hl_str_trim(fields[i]);
+    uint64_t status = 0;
+    hl_parse_u64(fields[3], &status);
+    *job = (hl_slurm_job){.state = fields[2],
+                          .node = fields[4],
+                          .reason = fields[5],
+                          .status = (int)(status & UINT16_MAX),
+                          .ended = is_final(fields[2])};
+    return hl_parse_u64(fields[0], &job->array) && hl_parse_u64(fields[1], &job->index);
+}
+
+bool hl_slurm_list(const char *name, hl_slurm_queue *queue, hl_error *err)
+{
+    hl_buf line = {0};
+    hl_buf_printf(&line,
+                  "squeue --noheader --all --array --states=all --user=%ju --name=%s --Format="
+                  "ArrayJobID:|,ArrayTaskID:|,State:|,exit_code:|,NodeList:|,Reason:|",
+                  (uintmax_t)getuid(), name);
+    queue->listing.len = queue->jobs.len = 0;
+    if (!ask(&line, &queue->listing, err))
+        return false;
+    hl_str row;
+    hl_slurm_job job;
+    for (hl_str rest = hl_buf_str(&queue->listing); hl_str_split(&rest, '\n', &row);)
+        if (parse_job(row, &job))
+            HL_PUSH(queue->jobs, job);
+    return true;
+}
+
+void hl_slurm_queue_free(hl_slurm_queue *queue)
+{
+    hl_buf_free(&queue->listing);
+    free(queue->jobs.at);
+}
+
+bool hl_slurm_cancel(const char *name, hl_error *err)
+{
+    hl_buf line = {0};
+    hl_buf_printf(&line, "scancel --user=%ju --name=%s", (uintmax_t)getuid(), name);
+    return ask(&line, NULL, err);
+}
