@@ -8,7 +8,7 @@ from support import CORPUS, corpus_cases, corpus_table, needs_corpus, run, run_j
 TOTALS = [
     row
     for row in corpus_table("stacks/totals.tsv")
-    if row[0].startswith(("perf-script/", "folded/"))
+    if row[0].startswith(("perf-script/", "folded/", "pprof/"))
 ]
 
 

@@ -26,6 +26,7 @@ sources += files(
   'health.c',
   'hot_path.c',
   'names.c',
+  'profile_slice.c',
   'ranking.c',
   'run_series.c',
   'select.c',

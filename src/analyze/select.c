@@ -38,6 +38,16 @@ static size_t count_named(const hl_profile *profile, hl_str wanted, bool with_mo
     return matches;
 }
 
+/* Whether the only other metric is the number of samples, which results show anyway. */
+static bool leaves_only_counts(const hl_profile *profile, uint32_t chosen)
+{
+    if (profile->metrics.len != 2 || !profile->metrics.at[chosen].counted)
+        return false;
+    hl_str other = hl_profile_text(profile, profile->metrics.at[!chosen].name);
+    return profile->metrics.at[0].samples == profile->metrics.at[1].samples &&
+           (hl_str_eq(other, HL_S("samples")) || hl_str_eq(other, HL_S("samples/count")));
+}
+
 bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_observer *observer,
                       uint32_t *metric, hl_error *err)
 {
@@ -51,7 +61,7 @@ bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_ob
             ok = hl_fail(err, HL_ERR_INPUT, "the capture has no metric '%s'; it has: %s", wanted,
                          list_metrics(profile, HL_NONE, &list));
     }
-    if (candidates > 1) {
+    if (candidates > 1 && !leaves_only_counts(profile, *metric)) {
         const hl_metric *chosen = &profile->metrics.at[*metric];
         hl_notify(
             observer, HL_NOTICE_CHOICE, "showing %s (%s) and leaving out %s; choose with --metric",

@@ -42,7 +42,7 @@ static bool knows_modules(const hl_profile *profile)
     return false;
 }
 
-static bool check_options(const hl_profile *profile, const hl_view_options *options, hl_error *err)
+bool hl_view_check_options(const hl_profile *profile, const hl_view_options *options, hl_error *err)
 {
     if ((options->thread || options->by == HL_BY_THREAD) && !knows_threads(profile))
         return hl_fail(err, HL_ERR_INPUT,
@@ -204,7 +204,7 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
     *out = (hl_view){0};
     builder build = {profile, options, out};
     uint32_t metric;
-    bool ok = check_options(profile, options, err) &&
+    bool ok = hl_view_check_options(profile, options, err) &&
               hl_select_metric(profile, options->metric, observer, &metric, err) &&
               hl_view_frames_init(&build.frames, profile, options, out, observer, err) &&
               judge_threads(&build, observer, err);

@@ -66,6 +66,10 @@ typedef struct {
     uint64_t samples;
 } hl_view;
 
+/* Fails if the options ask for what the profile does not say. Building a view checks this. */
+bool hl_view_check_options(const hl_profile *profile, const hl_view_options *options,
+                           hl_error *err);
+
 /* Tells the observer of other metrics, and of filters that match nothing. */
 bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
                    const hl_observer *observer, hl_view *out, hl_error *err);

@@ -45,6 +45,12 @@ static void spell_name(hl_view_frames *frames, const hl_frame *frame, bool in_ja
                        &frames->spelt);
 }
 
+hl_str hl_view_frames_name(hl_view_frames *frames, const hl_frame *frame)
+{
+    spell_name(frames, frame, false);
+    return hl_buf_str(&frames->spelt);
+}
+
 static void add_marks(const hl_view_frames *frames, const hl_frame *frame, hl_buf *name)
 {
     const hl_view_options *options = frames->options;
@@ -186,8 +192,7 @@ static void judge_frame(hl_view_frames *frames, size_t id, frame_filter *filters
 {
     const hl_view_options *options = frames->options;
     const hl_frame *frame = &frames->profile->frames.at[id];
-    spell_name(frames, frame, false);
-    hl_str name = hl_buf_str(&frames->spelt);
+    hl_str name = hl_view_frames_name(frames, frame);
     for (size_t i = 0; i < count; i++) {
         if (filters[i].regex && hl_regex_matches(filters[i].regex, name)) {
             frames->verdicts[id] |= filters[i].verdict;

@@ -37,6 +37,9 @@ static inline bool hl_verdict_keeps(uint8_t verdict, const hl_view_options *opti
     return (verdict & (HL_FOCUSED | HL_IGNORED)) == (options->focus ? HL_FOCUSED : 0);
 }
 
+/* A frame's name in the options' style. Valid until `frames` is next used. */
+hl_str hl_view_frames_name(hl_view_frames *frames, const hl_frame *frame);
+
 /* The functions that stand for a frame, outermost first. */
 hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java);
 

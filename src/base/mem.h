@@ -42,6 +42,15 @@ uint32_t *hl_alloc_ids(size_t count);
 
 typedef HL_VEC(uint32_t) hl_ids;
 
+static inline void hl_reverse_ids(uint32_t *ids, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        uint32_t id = ids[i];
+        ids[i] = ids[count - 1 - i];
+        ids[count - 1 - i] = id;
+    }
+}
+
 void *hl_vec_grow(void *items, size_t *cap, size_t needed, size_t size)
     __attribute__((returns_nonnull));
 

@@ -1,10 +1,13 @@
 #include <unistd.h>
 
+#include "analyze/profile_slice.h"
 #include "analyze/trace_slice.h"
 #include "cli/job.h"
+#include "model/trace_stacks.h"
 #include "write/args_json.h"
 #include "write/folded.h"
 #include "write/perfetto.h"
+#include "write/pprof.h"
 #include "write/sqlite.h"
 #include "write/trace_json.h"
 
@@ -52,6 +55,22 @@ static bool write_folded(hl_job *job, hl_error *err)
     return true;
 }
 
+/* Leaves in the capture the stacks that the flags ask for, with all that is known of each frame. */
+static bool slice_stacks(hl_job *job, hl_error *err)
+{
+    hl_capture *capture = &job->capture;
+    hl_span_scope scope = hl_job_scope(job);
+    if (!capture->profile)
+        capture->profile = hl_trace_to_profile(capture->trace, &scope.window, scope.with_async);
+    return hl_profile_slice(&capture->profile, &job->view, &job->console->observer, err);
+}
+
+static bool write_pprof(hl_job *job, hl_error *err)
+{
+    return slice_stacks(job, err) && hl_write_pprof(job->capture.profile, job->capture.lost_events,
+                                                    &job->console->observer, job->sink, err);
+}
+
 static bool write_sqlite(hl_job *job, hl_error *err)
 {
     const hl_observer *observer = &job->console->observer;
@@ -69,6 +88,7 @@ static const output_format formats[] = {
     {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES,
      write_perfetto},
     {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
+    {"pprof", ".pprof .pb .prof .pgo", HL_KIND_ANY, 0, write_pprof},
     {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL, write_sqlite},
 };
 
@@ -152,7 +172,7 @@ static bool slice(convert_arguments *arguments, hl_regex *name, hl_error *err)
         return true; /* It slices for itself, after it has taken the self times. */
     /* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
     hl_view_options names_only = {.names = job->view.names, .demangling = job->view.demangling};
-    if (arguments->format->write == write_folded)
+    if (arguments->format->kind != HL_KIND_TRACE)
         options.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
     return hl_trace_slice(job->capture.trace, &options, &job->console->observer, err);
 }

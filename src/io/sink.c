@@ -93,6 +93,12 @@ bool hl_sink_open(const char *path, hl_sink **out, hl_error *err)
     return true;
 }
 
+void hl_sink_gzip(hl_sink *sink, const char *plain_ending)
+{
+    if (!sink->gzip && !sink->zstd && !hl_str_ends(hl_str_of(sink->name), hl_str_of(plain_ending)))
+        sink->gzip = hl_deflater_new();
+}
+
 hl_buf *hl_sink_buf(hl_sink *sink)
 {
     return &sink->pending;

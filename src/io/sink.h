@@ -13,6 +13,10 @@ typedef struct hl_sink hl_sink;
  * devices and pipes are written directly. A name that ends in .gz or .zst is compressed. */
 bool hl_sink_open(const char *path, hl_sink **out, hl_error *err);
 
+/* For a format that is gzipped by custom: compresses whatever the name, unless that ends in
+ * `plain_ending`. Call it before writing. */
+void hl_sink_gzip(hl_sink *sink, const char *plain_ending);
+
 hl_buf *hl_sink_buf(hl_sink *sink);
 
 /* Writes the buffer out if it has grown large. False once a write has failed. */

@@ -189,6 +189,24 @@ bool hl_source_peek(hl_source *source, size_t want, hl_str *out, hl_error *err)
     return true;
 }
 
+bool hl_source_peek_all(hl_source *source, hl_str *out, hl_error *err)
+{
+    size_t limit = 0;
+    for (size_t want = HL_STREAM_CHUNK;; want = out->len + out->len / 4) {
+        if (!hl_stream_peek(source->top, want, out, err))
+            return false;
+        if (out->len < want)
+            return true;
+        if (!limit)
+            limit = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
+        if (out->len > limit)
+            return hl_fail(err, HL_ERR_INPUT,
+                           "it unpacks to more than %zu MiB, half of this machine's memory, and "
+                           "its format must be read whole",
+                           limit >> 20);
+    }
+}
+
 bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_error *err)
 {
     return hl_stream_read(source->top, into, want, got, err);

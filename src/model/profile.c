@@ -42,7 +42,8 @@ uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame)
 
 uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels)
 {
-    hl_digest key = hl_digest_of(HL_BYTES_OF(labels));
+    hl_digest key = hl_digest_of(
+        (hl_str){(const char *)&labels, offsetof(hl_labels, tags) + sizeof labels.tags});
     uint32_t id = hl_map_intern(&profile->label_ids, key.low, key.high, profile->labels.len);
     if (id == profile->labels.len)
         HL_PUSH(profile->labels, labels);
@@ -80,6 +81,18 @@ bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
     return true;
 }
 
+bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, hl_error *err)
+{
+    enum { AHEAD = 12 };
+    for (size_t i = 0; i < count + AHEAD; i++) {
+        if (i < count)
+            hl_profile_prefetch(profile, &rows[i]);
+        if (i >= AHEAD && !hl_profile_add(profile, rows[i - AHEAD], err))
+            return false;
+    }
+    return true;
+}
+
 static uint32_t copy_string(hl_profile *into, const hl_profile *from, uint32_t id)
 {
     return hl_profile_string(into, hl_profile_text(from, id));
@@ -105,6 +118,24 @@ static uint32_t *copy_stacks(hl_profile *into, const hl_profile *from)
     return stacks;
 }
 
+void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
+{
+    /* Separate recordings share no clock, so their lengths add up. */
+    if (__builtin_add_overflow(into->duration_ns, from->duration_ns, &into->duration_ns))
+        into->duration_ns = 0;
+    into->rooted_at_threads |= from->rooted_at_threads;
+    into->counts_spans |= from->counts_spans;
+    if (from->started_ns && (!into->started_ns || from->started_ns < into->started_ns))
+        into->started_ns = from->started_ns;
+    hl_period period = {copy_string(into, from, from->period.type),
+                        copy_string(into, from, from->period.unit), from->period.length};
+    /* pprof's own merge also keeps the longest. */
+    if (!into->period.type || (period.type == into->period.type &&
+                               period.unit == into->period.unit &&
+                               period.length > into->period.length))
+        into->period = period;
+}
+
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
                       hl_error *err)
 {
@@ -114,6 +145,7 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
         hl_labels copy = from->labels.at[i];
         copy.thread = copy_string(into, from, copy.thread);
         copy.input = copy_string(into, from, copy.input);
+        copy.tags = copy_string(into, from, copy.tags);
         labels[i] = hl_profile_labels(into, copy);
     }
     uint32_t *metrics = hl_alloc_ids(from->metrics.len);
@@ -121,6 +153,8 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
         const hl_metric *metric = &from->metrics.at[i];
         metrics[i] = hl_profile_metric(into, hl_profile_text(from, metric->name),
                                        hl_profile_text(from, metric->unit), metric->counted);
+        if (!into->metrics.at[metrics[i]].place)
+            into->metrics.at[metrics[i]].place = metric->place;
     }
     bool ok = true;
     for (size_t i = 0; ok && i < from->rows.len; i++) {
@@ -130,10 +164,7 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
         row.metric = metrics[row.metric];
         ok = row.metric == HL_NONE || hl_profile_add(into, row, err);
     }
-    /* Separate recordings share no clock, so their lengths add up. */
-    if (__builtin_add_overflow(into->duration_ns, from->duration_ns, &into->duration_ns))
-        into->duration_ns = 0;
-    into->rooted_at_threads |= from->rooted_at_threads;
+    hl_profile_merge_facts(into, from);
     free(stacks);
     free(labels);
     free(metrics);

@@ -11,6 +11,7 @@
 #include "model/ids.h"
 #include "model/tree.h"
 
+/* pprof files that hotlap wrote hold these values, so they must not change. */
 enum {
     HL_FRAME_KERNEL = 1 << 0,
     HL_FRAME_JIT = 1 << 1,
@@ -26,6 +27,7 @@ enum {
 typedef struct {
     uint32_t name, module, file, line;
     uint32_t flags;
+    uint32_t start_line; /* The function's first line in `file`; 0 if unknown. */
 } hl_frame;
 
 /* Where a sample came from. */
@@ -33,6 +35,7 @@ typedef struct {
     int64_t pid, tid; /* Or HL_NO_ID. */
     uint32_t thread;  /* Its name. */
     uint32_t input;   /* The file. */
+    uint32_t tags;    /* pprof's other labels, packed into one text; see model/tags.h. */
 } hl_labels;
 
 /* Weights of different metrics are never added together. */
@@ -41,7 +44,18 @@ typedef struct {
     bool counted; /* Whether the format says how many samples lie behind a weight. */
     hl_fixed total;
     uint64_t samples;
+    uint32_t place; /* Among a pprof file's sample types, from 1; 0 if it came from none. */
 } hl_metric;
+
+/* Weights are never negative, so the values below zero of a metric NAME, which a difference of
+ * two pprof profiles has, are the metric "negative NAME". */
+#define HL_NEGATIVE_METRIC "negative "
+
+/* How often the profiler sampled, as pprof states it. All zero if unknown. */
+typedef struct {
+    uint32_t type, unit; /* As in "cpu" and "nanoseconds". */
+    int64_t length;
+} hl_period;
 
 typedef struct {
     hl_fixed weight; /* Never negative. */
@@ -59,6 +73,8 @@ typedef struct {
     hl_map frame_ids, label_ids, metric_ids, row_ids;
 
     int64_t duration_ns;    /* From the first sample to the last; 0 if unknown. */
+    int64_t started_ns;     /* Since 1970; 0 if unknown. */
+    hl_period period;
     bool rooted_at_threads; /* Folded stacks of this format begin with the thread's name. */
     bool counts_spans;      /* It was made from a trace, so its samples are spans. */
 } hl_profile;
@@ -80,11 +96,17 @@ uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool c
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
 
+/* The same for many rows, and faster. */
+bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, hl_error *err);
+
 /* Starts fetching the memory that adding the row will need. */
 static inline void hl_profile_prefetch(const hl_profile *profile, const hl_row *row)
 {
     hl_map_prefetch(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric);
 }
+
+/* Adds what `from` says of the recording as a whole: its length, start and period. */
+void hl_profile_merge_facts(hl_profile *into, const hl_profile *from);
 
 /* Adds the rows of `count` metrics of `from`, starting at `first`. */
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,

@@ -30,6 +30,7 @@ extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;
 extern const hl_format hl_format_perf_script;
 extern const hl_format hl_format_perfetto;
+extern const hl_format hl_format_pprof;
 extern const hl_format hl_format_trace_json;
 
 /* A file that was joined from several has a byte-order mark where each part begins. */

@@ -3,6 +3,7 @@
 
 #include "read/damage.h"
 #include "read/format.h"
+#include "read/modules.h"
 #include "read/perf_layout.h"
 #include "read/stack_batch.h"
 
@@ -39,37 +40,17 @@ typedef struct {
 
 static const perf_counts no_counts = {.first_ns = INT64_MAX, .last_ns = INT64_MIN};
 
-static bool is_kernel(const hl_perf_frame *frame)
+static bool is_kernel_address(const hl_perf_frame *frame)
 {
-    static const char *const user_regions[] = {"[unknown]", "[vdso", "[vsyscall]", "[heap]",
-                                               "[stack",    "[anon", "[uprobes]",  "[JIT]"};
-    hl_str module = frame->module;
-    if (module.len == 0)
-        return frame->address.len == 16 && hl_str_starts(frame->address, HL_S("ffff"));
-    if (module.ptr[0] != '[') {
-        hl_str file = hl_str_basename(module);
-        return hl_str_starts(file, HL_S("vmlinux")) || hl_str_ends(file, HL_S(".ko")) ||
-               hl_str_contains(file, HL_S(".ko."));
-    }
-    for (size_t i = 0; i < HL_COUNT(user_regions); i++)
-        if (hl_str_starts(module, hl_str_of(user_regions[i])))
-            return false;
-    return true;
-}
-
-static bool is_jit(hl_str module)
-{
-    hl_str file = hl_str_basename(module);
-    return (hl_str_starts(file, HL_S("perf-")) && hl_str_ends(file, HL_S(".map"))) ||
-           (hl_str_starts(file, HL_S("jitted-")) && hl_str_ends(file, HL_S(".so"))) ||
-           hl_str_starts(module, HL_S("[JIT]"));
+    return frame->module.len == 0 && frame->address.len == 16 &&
+           hl_str_starts(frame->address, HL_S("ffff"));
 }
 
 static hl_frame_text describe_frame(perf_worker *worker, const hl_perf_frame *parsed)
 {
     hl_frame_text frame = {parsed->symbol, parsed->module, parsed->file, parsed->line};
-    frame.flags = (is_kernel(parsed) ? HL_FRAME_KERNEL : 0U) |
-                  (is_jit(parsed->module) ? HL_FRAME_JIT : 0U) |
+    frame.flags = hl_module_flags(parsed->module) |
+                  (is_kernel_address(parsed) ? HL_FRAME_KERNEL : 0U) |
                   (parsed->inlined ? HL_FRAME_INLINED : 0U);
     if (hl_str_eq(frame.module, HL_S("[unknown]")))
         frame.module.len = 0;
@@ -178,11 +159,7 @@ static void add_sample(perf_worker *worker)
     }
     uint32_t *frames = worker->path.at;
     size_t depth = worker->path.len;
-    for (size_t i = 0; i < depth / 2; i++) {
-        uint32_t inner = frames[i];
-        frames[i] = frames[depth - 1 - i];
-        frames[depth - 1 - i] = inner;
-    }
+    hl_reverse_ids(frames, depth);
     hl_stack_batch_add(&worker->batch, hl_stack_batch_stack(&worker->batch, frames, depth), origin,
                        (header->has_period ? header->period : 1) * HL_FIXED_ONE);
 }

@@ -10,6 +10,7 @@ static const hl_format *const formats[] = {
     /* Known by their first bytes. */
     &hl_format_nsys_sqlite,
     &hl_format_nsys_report,
+    &hl_format_pprof,
     &hl_format_perfetto,
     &hl_format_hotlap_bench,
     &hl_format_hyperfine,

@@ -59,7 +59,7 @@ uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_fra
 {
     const hl_str texts[] = {frame->name, frame->module, frame->file};
     bool is_new;
-    uint32_t id = intern(batch, &batch->frame_ids, texts, frame->line, frame->flags, &is_new);
+    uint32_t id = intern(batch, &batch->frame_ids, texts, hl_pair(frame->line, frame->start_line), frame->flags, &is_new);
     if (is_new)
         HL_PUSH(batch->new_frames, *frame);
     return remember(batch, raw, id);
@@ -105,7 +105,7 @@ static void commit_frames(hl_stack_batch *batch, hl_profile *profile)
 {
     for (size_t i = 0; i < batch->new_frames.len; i++) {
         const hl_frame_text *text = &batch->new_frames.at[i];
-        hl_frame frame = {.line = text->line, .flags = text->flags};
+        hl_frame frame = {.line = text->line, .flags = text->flags, .start_line = text->start_line};
         frame.name = hl_profile_string(profile, text->name);
         frame.module = hl_profile_string(profile, text->module);
         frame.file = hl_profile_string(profile, text->file);

@@ -11,7 +11,7 @@
 
 typedef struct {
     hl_str name, module, file;
-    uint32_t line, flags;
+    uint32_t line, flags, start_line;
 } hl_frame_text;
 
 /* The thread and the metric of a sample. */

@@ -1,5 +1,7 @@
 #include "write/profile_tables.h"
 
+#include "model/units.h"
+
 hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
 {
     hl_style style = hl_style_of_unit(view->unit);
@@ -10,8 +12,11 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
     hl_format_for_people(&text, hl_exact(view->total), style);
     if (counts_samples)
         hl_buf_add_text(&text, view->total == HL_FIXED_ONE ? " sample" : " samples");
-    if (!hl_str_eq(view->metric, view->unit)) {
-        hl_str metric = view->counts_spans ? HL_S("self time") : view->metric;
+    hl_str metric = view->metric;
+    if (counts_samples || style != HL_AS_NUMBER)
+        metric = hl_metric_without_unit(metric, view->unit);
+    if (!hl_str_eq(hl_unit_shortened(metric), view->unit)) {
+        metric = view->counts_spans ? HL_S("self time") : metric;
         const char *joint = counts_samples || style != HL_AS_NUMBER ? " of " : " ";
         hl_buf_printf(&text, "%s%.*s", joint, HL_STR_ARG(metric));
     }

@@ -1,0 +1,67 @@
+/* pprof_tags.h: the fields of pprof's profile.proto, and what hotlap adds to it. */
+#ifndef HL_PPROF_TAGS_H
+#define HL_PPROF_TAGS_H
+
+#include "io/proto.h"
+
+enum {
+    HL_PP_SAMPLE_TYPE = HL_BYTES_TAG(1),
+    HL_PP_SAMPLE = HL_BYTES_TAG(2),
+    HL_PP_MAPPING = HL_BYTES_TAG(3),
+    HL_PP_LOCATION = HL_BYTES_TAG(4),
+    HL_PP_FUNCTION = HL_BYTES_TAG(5),
+    HL_PP_STRING = HL_BYTES_TAG(6),
+    HL_PP_TIME = HL_VARINT_TAG(9),
+    HL_PP_DURATION = HL_VARINT_TAG(10),
+    HL_PP_PERIOD_TYPE = HL_BYTES_TAG(11),
+    HL_PP_PERIOD = HL_VARINT_TAG(12),
+    HL_PP_COMMENT = HL_VARINT_TAG(13),
+    HL_PP_DEFAULT_TYPE = HL_VARINT_TAG(14),
+
+    HL_PP_TYPE_NAME = HL_VARINT_TAG(1),
+    HL_PP_TYPE_UNIT = HL_VARINT_TAG(2),
+
+    HL_PP_SAMPLE_LOCATION = HL_VARINT_TAG(1),
+    HL_PP_SAMPLE_VALUE = HL_VARINT_TAG(2),
+    HL_PP_SAMPLE_LABEL = HL_BYTES_TAG(3),
+
+    HL_PP_LABEL_KEY = HL_VARINT_TAG(1),
+    HL_PP_LABEL_TEXT = HL_VARINT_TAG(2),
+    HL_PP_LABEL_NUMBER = HL_VARINT_TAG(3),
+    HL_PP_LABEL_UNIT = HL_VARINT_TAG(4),
+
+    HL_PP_ID = HL_VARINT_TAG(1), /* Of a mapping, location or function. */
+
+    HL_PP_MAPPING_FILE = HL_VARINT_TAG(5),
+    HL_PP_MAPPING_HAS_FUNCTIONS = HL_VARINT_TAG(7),
+    HL_PP_MAPPING_HAS_FILES = HL_VARINT_TAG(8),
+    HL_PP_MAPPING_HAS_LINES = HL_VARINT_TAG(9),
+    HL_PP_MAPPING_HAS_INLINED = HL_VARINT_TAG(10),
+
+    HL_PP_LOCATION_MAPPING = HL_VARINT_TAG(2),
+    HL_PP_LOCATION_ADDRESS = HL_VARINT_TAG(3),
+    HL_PP_LOCATION_LINE = HL_BYTES_TAG(4),
+
+    HL_PP_LINE_FUNCTION = HL_VARINT_TAG(1),
+    HL_PP_LINE_NUMBER = HL_VARINT_TAG(2),
+    HL_PP_LINE_FLAGS = HL_VARINT_TAG(100), /* hotlap's own: the HL_FRAME_ flags. */
+
+    HL_PP_FUNCTION_NAME = HL_VARINT_TAG(2),
+    HL_PP_FUNCTION_SYSTEM_NAME = HL_VARINT_TAG(3),
+    HL_PP_FUNCTION_FILE = HL_VARINT_TAG(4),
+    HL_PP_FUNCTION_START_LINE = HL_VARINT_TAG(5),
+};
+
+/* The rest of what hotlap adds is in comments, which pprof keeps when it merges, and hides because
+ * they start with '#'. Each is this mark and then words, with tabs between:
+ *
+ *     version N
+ *     metric TYPE NAME UNIT COUNTS PLACES   Sample type TYPE is the metric NAME, times 10^PLACES.
+ *                                           Type COUNTS, if not empty, has its sample counts.
+ *     lost N                                The recorder lost so many events.
+ *     threads                               Folded stacks begin with the thread.
+ *     spans                                 The counts are of a trace's spans. */
+#define HL_PP_MARK "#hotlap\t"
+#define HL_PP_VERSION 1
+
+#endif

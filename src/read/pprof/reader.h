@@ -1,0 +1,85 @@
+/* reader.h: what the parts of the pprof reader share. Any table may come after the samples that
+ * use it, so the whole message is in memory: it is outlined, its tables are resolved into frames,
+ * and then its samples are added. */
+#ifndef HL_PPROF_READER_H
+#define HL_PPROF_READER_H
+
+#include "io/pprof_tags.h"
+#include "read/read.h"
+
+typedef HL_VEC(hl_str) hl_pprof_messages;
+
+/* From the ids of one table to positions in it. Small ids, the usual kind, need no hashing. */
+typedef struct {
+    uint32_t *small;
+    size_t small_count;
+    hl_map large;
+} hl_pprof_index;
+
+static inline uint32_t hl_pprof_find(const hl_pprof_index *index, uint64_t id)
+{
+    return id < index->small_count ? index->small[id] : hl_map_get(&index->large, id, 0);
+}
+
+/* A sample type. */
+typedef struct {
+    hl_str type, type_unit; /* As the file has them. */
+    hl_str name, unit;      /* Of its metric. */
+    bool described;         /* By one of hotlap's comments. */
+    bool only_counts;       /* It holds another type's sample counts, and is no metric. */
+    uint32_t counts;        /* The column of its sample counts, or HL_NONE. */
+    hl_fixed step;          /* What a value of 1 weighs. */
+    uint32_t metric, negative_metric; /* HL_NONE until they are made. */
+} hl_pprof_column;
+
+typedef struct {
+    hl_str file;
+    const char *name;
+    const hl_read_request *request;
+    hl_capture *capture;
+    hl_profile *profile;
+    hl_arena arena;
+
+    /* The outline. */
+    hl_pprof_messages types, mappings, locations, functions, strings;
+    HL_VEC(uint64_t) comments;
+    hl_str period_type;
+    uint64_t default_type;
+    hl_str samples; /* From the first to the last, with whatever lies between. */
+    size_t sample_count;
+
+    uint32_t *string_ids; /* In the profile; HL_NONE until used. */
+    hl_pprof_index location_index;
+    hl_ids frames;     /* Of each location in turn, innermost first. */
+    hl_ids first_frame; /* Of each location, and one more for the end. */
+    HL_VEC(hl_pprof_column) columns;
+} hl_pprof_reader;
+
+/* Fails with the place of `part`, which lies in the file, and the fault. */
+void hl_pprof_set_error(const hl_pprof_reader *reader, hl_str part, hl_error *err,
+                        const char *format, ...) HL_PRINTF(4);
+#define hl_pprof_fail(...) (hl_pprof_set_error(__VA_ARGS__), hl_failure())
+
+/* The numbers of a message's fields, by field number. Absent ones are 0. */
+typedef struct {
+    uint64_t at[8];
+} hl_pprof_numbers;
+
+#define HL_PPROF_NUMBER(numbers, tag) ((numbers).at[(tag) >> 3])
+
+bool hl_pprof_read_numbers(const hl_pprof_reader *reader, hl_str message, const char *what,
+                           hl_pprof_numbers *out, hl_error *err);
+
+/* String `index`, which `message` refers to. */
+bool hl_pprof_text(const hl_pprof_reader *reader, hl_str message, uint64_t index, hl_str *out,
+                   hl_error *err);
+
+/* The steps, in order. */
+bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err);
+bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err);
+bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err);
+
+/* The metric that takes a column's values below zero. */
+uint32_t hl_pprof_negative_metric(hl_pprof_reader *reader, hl_pprof_column *column);
+
+#endif
