@@ -21,6 +21,7 @@ add_project_arguments(
     '-Wstrict-prototypes',
     '-Wvla',
     '-Wno-missing-field-initializers',
+    '-Wno-enum-float-conversion', # Integer constants are enumerators.
     # Loading two fields as one vector just after they were stored apart stalls the readers.
     '-fno-tree-slp-vectorize',
   ),
@@ -51,11 +52,15 @@ core = declare_dependency(
 )
 
 subdir('src/cli')
+version_arg = '-DHL_VERSION="@0@"'.format(meson.project_version())
 executable(
   'hotlap',
   cli_sources,
-  c_args: '-DHL_VERSION="@0@"'.format(meson.project_version()),
+  c_args: version_arg,
   dependencies: core,
 )
 
 subdir('tests/unit')
+if get_option('fuzzer')
+  subdir('tests/fuzz')
+endif

@@ -1,0 +1,147 @@
+"""Fuzzes each parser with libFuzzer, under ASan and UBSan: fuzz.py [--seconds N] [TARGET...]
+
+`make fuzz` builds what this needs. Every format that hotlap reads is a target, seeded with its
+samples from tests/data, examples and HOTLAP_CORPUS. Inputs and faults stay in the work folder."""
+
+import argparse
+import gzip
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+HOTLAP = Path(os.environ.get("HOTLAP", ROOT / "build" / "hotlap"))
+FUZZER = Path(os.environ.get("HOTLAP_FUZZER", ROOT / "build/fuzz/tests/fuzz/hotlap-fuzz"))
+
+COMMANDS = {
+    "profile": ["show", "top --tree", "fold --tid", "flame", "diff {}"],
+    "trace": [
+        "show",
+        "top",
+        "frames",
+        "convert --to perfetto",
+        "convert --to trace-event",
+        "diff {}",
+    ],
+    "runs": ["show", "diff {}", "diff"],
+}
+SHORT, LONG = 6_000, 60_000
+# Cut short, these hold nothing to read.
+READ_WHOLE = {"nsys-sqlite"}
+
+
+@dataclass
+class Target:
+    commands: list[str]
+    seeds: list[bytes] = field(default_factory=list)
+    longest: int = SHORT
+
+
+def unpacked(path: Path) -> bytes:
+    data = path.read_bytes()
+    if data.startswith(b"\x28\xb5\x2f\xfd"):
+        return subprocess.run(["zstd", "-dc"], input=data, capture_output=True).stdout
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def samples() -> Iterator[Path]:
+    corpus = os.environ.get("HOTLAP_CORPUS")
+    for folder in (ROOT / "tests" / "data", ROOT / "examples", *([Path(corpus)] if corpus else [])):
+        yield from (path for path in sorted(folder.rglob("*")) if path.is_file())
+
+
+def converted(folder: Path) -> Iterator[Path]:
+    """Perfetto traces, of which there are no other samples."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, path in enumerate(p for p in samples() if p.stat().st_size < SHORT):
+        out = folder / f"{number}.pftrace"
+        if not subprocess.run([HOTLAP, "convert", path, "-o", out], capture_output=True).returncode:
+            yield out
+
+
+def pieces(data: bytes, longest: int) -> list[bytes]:
+    """The whole if it is short, else its start, and its start joined to its end."""
+    if len(data) <= longest:
+        return [data]
+    return [data[:longest], data[: longest // 2] + data[-longest // 2 :]]
+
+
+def find_targets(work: Path) -> dict[str, Target]:
+    symbols = (ROOT / "tests/unit/test_demangle.c").read_text()
+    names = re.findall(r'"(_[ZR][^"]*|[^"]*::[^"]*)"', symbols)
+    targets = {
+        "detection": Target(["show -j 1 {}"], longest=2_000),
+        "symbols": Target(
+            [
+                f"fold -j 1 --from folded --demangle --names {style} {{}}"
+                for style in ("short", "perf")
+            ],
+            [f"{name} 1\n".encode() for name in names],
+            1_000,
+        ),
+    }
+    for path in (*samples(), *converted(work / "converted")):
+        shown = subprocess.run([HOTLAP, "show", "-q", "--json", path], capture_output=True)
+        if shown.returncode:
+            continue
+        found = json.loads(shown.stdout)
+        name, data = found["format"], unpacked(path)
+        commands = [f"{words} -j 1 --from {name} {{}}" for words in COMMANDS[found["kind"]]]
+        target = targets.setdefault(name, Target([], longest=LONG if name in READ_WHOLE else SHORT))
+        target.commands += [command for command in commands if command not in target.commands]
+        target.seeds += pieces(data, target.longest)
+        packed, wide = gzip.compress(data[:1500]), data[:900].decode("latin1").encode("utf-16")
+        targets["detection"].seeds += [data[:2000], packed, wide]
+    return targets
+
+
+def fuzz(name: str, target: Target, work: Path, seconds: int) -> bool:
+    inputs = work / name
+    inputs.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(target.seeds):
+        (inputs / f"seed-{number}").write_bytes(seed)
+    # Small blocks put their boundaries inside small inputs.
+    settings = {"HOTLAP_FUZZ_COMMANDS": "\n".join(target.commands), "HOTLAP_BLOCK_SIZE": "1024"}
+    flags = {
+        "max_total_time": seconds,
+        "max_len": target.longest,
+        "timeout": 25,
+        "close_fd_mask": 3,
+        "artifact_prefix": f"{work}/{name}-",
+    }
+    log = work / f"{name}.log"
+    with log.open("w") as out:
+        words = [str(FUZZER), str(inputs), *(f"-{flag}={value}" for flag, value in flags.items())]
+        child = subprocess.Popen(words, env={**os.environ, **settings}, stdout=out, stderr=out)
+        _, status, usage = os.wait4(child.pid, 0)
+    runs = ["0", *re.findall(r"^#(\d+)\t", log.read_text(errors="replace"), re.MULTILINE)][-1]
+    outcome = f"a fault: see {log}" if status else "clean"
+    spent = usage.ru_utime + usage.ru_stime
+    print(f"{name}: {runs} inputs in {spent:.0f} s of CPU, {outcome}", flush=True)
+    return not status
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", help="default: all")
+    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "fuzzing")
+    given = parser.parse_args()
+    targets = find_targets(given.work)
+    if unknown := set(given.targets) - set(targets):
+        parser.error(f"no target called {min(unknown)}; there are {', '.join(targets)}")
+    with ThreadPoolExecutor(given.jobs) as pool:
+        chosen = given.targets or list(targets)
+        clean = list(pool.map(lambda n: fuzz(n, targets[n], given.work, given.seconds), chosen))
+    sys.exit(not all(clean))
+
+
+if __name__ == "__main__":
+    main()
