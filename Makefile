@@ -1,25 +1,42 @@
 # A thin layer over Meson. Plain `make` installs nothing; the other targets install what they lack.
 
+PREFIX ?= /usr/local
+PROGRAM ?= build/hotlap
+
 VENV := build/venv/bin
 C_FILES = $(shell find src tests -name '*.[ch]')
 CHECKED := -Dunit_tests=enabled -Dwerror=true -Db_lto=false -Ddebug=true
 PYTEST := $(VENV)/pytest -q -n auto
 
-# Configures build/$(1) with the options $(2) if that is still to do, and builds it.
+# Configures build/$(1) with the options $(2) and the variables $(3), unless that is done, and
+# builds it.
 define build
-	@test -f build/$(1)/build.ninja || meson setup build/$(1) $(2) >/dev/null || \
+	@test -f build/$(1)/build.ninja || $(3) meson setup build/$(1) $(2) >/dev/null || \
 		{ echo 'Cannot configure the build. `make deps` installs what it needs.'; \
 		  grep -s ERROR build/$(1)/meson-logs/meson-log.txt; exit 1; }
 	@ninja -C build/$(1)
 endef
 
-.PHONY: all deps demo test-deps test test-sanitized lint format bench clean
+.PHONY: all install uninstall package fuzz deps demo test-deps test test-sanitized lint format bench clean
 .NOTPARALLEL:
 
 all:
 	$(call build,release)
 	@cmp -s build/release/hotlap build/hotlap || \
 		{ cp build/release/hotlap build/hotlap.new && mv build/hotlap.new build/hotlap; }
+
+# These take the program as the last `make` or `make release` left it.
+build/hotlap:
+	@$(MAKE) all
+
+install: $(PROGRAM)
+	tools/install.sh "$(PROGRAM)" "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	tools/install.sh --remove "$(DESTDIR)$(PREFIX)"
+
+package: $(PROGRAM)
+	@tools/package.sh "$(PROGRAM)" build
 
 deps:
 	@tools/install-deps.sh build
@@ -77,6 +94,12 @@ lint: test-deps
 format: test-deps
 	clang-format -i $(C_FILES) bench/*/*.cpp
 	$(VENV)/ruff format
+
+FUZZED := -Dfuzzer=true -Db_lto=false -Db_lundef=false -Ddebug=true -Doptimization=1 \
+	-Db_sanitize=address,undefined -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+fuzz: test-deps all
+	$(call build,fuzz,$(FUZZED),CC=clang-19)
+	python3 tools/fuzz.py $(FUZZ)
 
 bench: deps all
 	@tools/install-deps.sh bench

@@ -7,7 +7,7 @@ packages_of() {
     case $1 in
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
         libisal-dev libxxhash-dev libpcre2-dev libinih-dev ;;
-    test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd \
+    test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd fish mandoc zsh \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
     bench) echo hyperfine linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \

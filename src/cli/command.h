@@ -1,4 +1,4 @@
-/* command.h: what a command supplies. To add one, define one of these and list it in main.c. */
+/* command.h: what a command supplies. To add one, define one of these and list it in command.c. */
 #ifndef HL_COMMAND_H
 #define HL_COMMAND_H
 
@@ -21,12 +21,21 @@ typedef struct hl_command {
     const struct hl_command *const *subcommands;
 } hl_command;
 
+/* Those that follow "hotlap". Null ends them. */
+extern const hl_command *const hl_commands[];
+/* Those, each followed by its subcommands; null past the last. */
+const hl_command *hl_command_at(size_t index);
+/* The last word of its name. */
+const char *hl_command_word(const hl_command *command);
+
 extern const hl_command hl_command_bench;
+extern const hl_command hl_command_completions;
 extern const hl_command hl_command_convert;
 extern const hl_command hl_command_diff;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_frames;
+extern const hl_command hl_command_manual;
 extern const hl_command hl_command_pgo;
 extern const hl_command hl_command_show;
 extern const hl_command hl_command_sql;

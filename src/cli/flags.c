@@ -198,34 +198,3 @@ bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
     }
     return true;
 }
-
-static void describe_flag(const hl_flag *flag, hl_buf *out)
-{
-    enum { HELP_COLUMN = 28, WIDTH = 100 };
-    size_t line = out->len;
-    hl_buf_printf(out, "  %s %s", flag->names, flag->value ? flag->value : "");
-    out->len -= !flag->value;
-    bool needs_line = out->len - line >= HELP_COLUMN - 1;
-    hl_str word;
-    for (hl_str rest = hl_str_of(flag->help); hl_str_split(&rest, ' ', &word); needs_line = false) {
-        if (needs_line || out->len - line + 1 + word.len > WIDTH) {
-            hl_buf_add_byte(out, '\n');
-            line = out->len;
-        }
-        size_t column = out->len - line;
-        hl_buf_repeat(out, ' ', column < HELP_COLUMN ? HELP_COLUMN - column : 1);
-        hl_buf_add(out, word);
-    }
-    hl_buf_add_byte(out, '\n');
-}
-
-void hl_flags_describe(const hl_flag_group *groups, hl_buf *out)
-{
-    for (const hl_flag_group *group = groups; group->flags; group++) {
-        if (group->title)
-            hl_buf_printf(out, "\n%s:\n", group->title);
-        for (const hl_flag *flag = group->flags; flag->names; flag++)
-            if (flag->help)
-                describe_flag(flag, out);
-    }
-}

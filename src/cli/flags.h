@@ -51,8 +51,6 @@ typedef HL_VEC(const char *) hl_operands;
 bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
                     hl_operands *operands, bool *help, hl_error *err);
 
-void hl_flags_describe(const hl_flag_group *groups, hl_buf *out);
-
 /* Keeps the candidate that a mistyped word most likely meant. All zero has none. */
 typedef struct {
     hl_str best;

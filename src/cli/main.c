@@ -3,58 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/help.h"
+#include "io/blocks.h"
 #include "io/cleanup.h"
-#include "read/read.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
-
-static const hl_command *const commands[] = {
-    &hl_command_show, &hl_command_top,    &hl_command_flame,   &hl_command_diff, &hl_command_bench,
-    &hl_command_fold, &hl_command_frames, &hl_command_convert, &hl_command_sql,  &hl_command_pgo,
-};
-
-static void describe_program(hl_buf *out)
-{
-    hl_buf_add_text(out,
-                    "hotlap says where the time goes in a profile or trace.\n\n"
-                    "Usage: hotlap COMMAND [FLAGS] [FILE...]\n"
-                    "       hotlap FILE            the same as `hotlap show FILE`\n\nCommands:\n");
-    for (size_t i = 0; i < HL_COUNT(commands); i++)
-        hl_buf_printf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    hl_buf_add_text(
-        out, "\nFormats, told from their content and also read from gzip, zstd or a pipe:\n ");
-    for (size_t i = 0; hl_format_name(i); i++)
-        hl_buf_printf(out, "%s%s %s", i ? "," : "", i && i % 6 == 0 ? "\n " : "",
-                      hl_format_name(i));
-    hl_buf_add_text(out, "\n\nExamples:\n"
-                         "  perf record -g ./program && perf script > profile.txt\n"
-                         "  hotlap profile.txt\n"
-                         "  hotlap flame profile.txt -o flame.svg\n\n"
-                         "`hotlap COMMAND --help` has each command's flags and examples.\n"
-                         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 --fail-above tripped.\n");
-}
-
-/* A subcommand's own word. */
-static const char *last_word(const hl_command *command)
-{
-    return strrchr(command->name, ' ') + 1;
-}
-
-static void describe_command(const hl_command *command, hl_buf *out)
-{
-    hl_buf_printf(out, "Usage: hotlap %s %s\n\n%s\n\nExamples:\n%s", command->name, command->usage,
-                  command->description, command->examples);
-    if (!command->subcommands) {
-        hl_flags_describe(command->groups, out);
-        return;
-    }
-    hl_buf_add_text(out, "\nCommands:\n");
-    for (const hl_command *const *each = command->subcommands; *each; each++)
-        hl_buf_printf(out, "  %-8s %s\n", last_word(*each), (*each)->summary);
-    hl_buf_printf(out, "\n`hotlap %s COMMAND --help` has each one's flags and examples.\n",
-                  command->name);
-}
 
 /* A null command stands for the program. */
 static bool print_help(const hl_command *command, bool version, hl_error *err)
@@ -66,19 +19,19 @@ static bool print_help(const hl_command *command, bool version, hl_error *err)
         hl_buf_printf(hl_sink_buf(sink), "hotlap %s (%s)\n", HL_VERSION,
                       hl_scanner_named(NULL)->name);
     else if (command)
-        describe_command(command, hl_sink_buf(sink));
+        hl_describe_command(command, hl_sink_buf(sink));
     else
-        describe_program(hl_sink_buf(sink));
+        hl_describe_program(hl_sink_buf(sink));
     return hl_sink_finish(sink, err);
 }
 
 static const hl_command *find_command(const char *word, hl_error *err)
 {
     hl_suggestion suggestion = {0};
-    for (size_t i = 0; i < HL_COUNT(commands); i++) {
-        if (strcmp(word, commands[i]->name) == 0)
-            return commands[i];
-        hl_suggest(&suggestion, hl_str_of(word), hl_str_of(commands[i]->name));
+    for (const hl_command *const *each = hl_commands; *each; each++) {
+        if (strcmp(word, (*each)->name) == 0)
+            return *each;
+        hl_suggest(&suggestion, hl_str_of(word), hl_str_of((*each)->name));
     }
     if (suggestion.best.len)
         hl_error_set(err, HL_ERR_USAGE, "'%s' is no command or file; did you mean '%.*s'?", word,
@@ -98,12 +51,16 @@ static bool find_subcommand(const hl_command **command, const char *word, hl_err
 {
     hl_buf known = {0};
     for (const hl_command *const *each = (*command)->subcommands; *each; each++) {
-        if (word && strcmp(word, last_word(*each)) == 0) {
+        if (word && strcmp(word, hl_command_word(*each)) == 0) {
             hl_buf_free(&known);
             *command = *each;
             return true;
         }
-        hl_buf_printf(&known, "%s%s", !known.len ? "" : each[1] ? ", " : " or ", last_word(*each));
+        hl_buf_printf(&known, "%s%s",
+                      !known.len ? ""
+                      : each[1]  ? ", "
+                                 : " or ",
+                      hl_command_word(*each));
     }
     hl_error_set(err, HL_ERR_USAGE, "%s must be followed by %s%s%s", (*command)->name,
                  hl_buf_cstr(&known), word ? ", not " : "", word ? word : "");
@@ -179,7 +136,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN); /* Then a limit on file size is an error like a full disk. */
     if (argc < 2) {
         hl_buf help = {0};
-        describe_program(&help);
+        hl_describe_program(&help);
         fputs(hl_buf_cstr(&help), stderr);
         hl_buf_free(&help);
         return EXIT_USAGE;

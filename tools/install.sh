@@ -1,0 +1,28 @@
+#!/bin/sh
+# install.sh PROGRAM FOLDER: puts the program, its manual pages and its completions under FOLDER.
+# install.sh --remove FOLDER: takes them away again.
+set -eu
+umask 022
+
+program=$1 root=$2
+bash=$root/share/bash-completion/completions/hotlap
+zsh=$root/share/zsh/site-functions/_hotlap
+fish=$root/share/fish/vendor_completions.d/hotlap.fish
+pages=$root/share/man/man1
+docs=$root/share/doc/hotlap
+
+if [ "$program" = --remove ]; then
+    rm -f "$root/bin/hotlap" "$bash" "$zsh" "$fish" "$pages/hotlap.1" "$pages"/hotlap-*.1
+    rm -rf "$docs"
+    exit
+fi
+
+project=$(dirname "$0")/..
+mkdir -p "$root/bin" "${bash%/*}" "${zsh%/*}" "${fish%/*}" "$docs/docs"
+install -m 755 "$program" "$root/bin/hotlap"
+"$program" manual "$pages"
+"$program" completions bash >"$bash"
+"$program" completions zsh >"$zsh"
+"$program" completions fish >"$fish"
+install -m 644 "$project/README.md" "$project/LICENSE" "$docs"
+install -m 644 "$project"/docs/*.md "$project"/docs/*.png "$docs/docs"
