@@ -9,7 +9,10 @@ project(
 
 cc = meson.get_compiler('c')
 
+linux = get_option('linux').require(host_machine.system() == 'linux').allowed()
+
 add_project_arguments(
+  '-DHL_LINUX=@0@'.format(linux.to_int()),
   '-D_GNU_SOURCE',
   '-D_DARWIN_C_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
@@ -19,6 +22,7 @@ add_project_arguments(
     '-Wmissing-prototypes',
     '-Wshadow',
     '-Wstrict-prototypes',
+    '-Wundef',
     '-Wvla',
     '-Wno-missing-field-initializers',
     '-Wno-enum-float-conversion', # Integer constants are enumerators.

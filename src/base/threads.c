@@ -12,7 +12,7 @@ typedef struct {
 
 size_t hl_threads_available(void)
 {
-#ifdef __linux__
+#if HL_LINUX
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return (size_t)CPU_COUNT(&allowed);

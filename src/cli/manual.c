@@ -48,7 +48,7 @@ static void add_head(hl_buf *out, const char *page, const char *summary, const c
 {
     hl_buf_add_text(out, ".TH ");
     for (const char *at = page; *at; at++)
-        hl_buf_add_byte(out, hl_is_alpha(*at) ? (char)(*at & ~0x20) : *at);
+        hl_buf_add_byte(out, (char)(hl_is_alpha(*at) ? *at - 'a' + 'A' : *at));
     hl_buf_add_text(out, " 1 \"\" \"hotlap " HL_VERSION "\"\n.nh\n.ad l\n.SH NAME\n");
     add_escaped(out, page);
     add_line(out, " \\- ", summary);

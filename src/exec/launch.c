@@ -173,7 +173,7 @@ __attribute__((noinline)) static pid_t spawn(const hl_launch_request *request, c
                                              pid_t group, volatile int *cause)
 {
     /* NOLINTBEGIN(clang-analyzer-*fork) */
-#ifdef __linux__
+#if HL_LINUX
     pid_t pid = vfork();
 #else
     pid_t pid = fork();

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
+#if HL_LINUX
 #include <sys/prctl.h>
 #endif
 
@@ -80,7 +80,7 @@ static pid_t fork_afresh(void)
     if (pid == 0) {
         hl_cleanup_forget();
         signal(SIGTERM, SIG_DFL);
-#ifdef __linux__
+#if HL_LINUX
         prctl(PR_SET_PDEATHSIG, SIGTERM);
 #endif
         if (getppid() != parent)

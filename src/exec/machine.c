@@ -5,14 +5,14 @@
 #include <math.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#ifdef __linux__
+#if HL_LINUX
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #endif
 
 #include "base/number.h"
 
-#ifdef __linux__
+#if HL_LINUX
 static int open_event(const char *event, bool for_children)
 {
     static const struct {

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
+#if HL_LINUX
 #include <sys/prctl.h>
 #endif
 
@@ -40,7 +40,7 @@ _Noreturn static void become(const hl_process_request *request, int output, int 
     char *const *argv = (char *const *)request->argv;
     bool shows = request->shows_output;
     setpgid(0, 0);
-#ifdef __linux__
+#if HL_LINUX
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     signal(SIGXFSZ, SIG_DFL);
