@@ -15,6 +15,7 @@ typedef struct {
     const char *metric;
     hl_regex *focus, *ignore; /* Keep, or drop, the stacks that have a matching frame. */
     hl_regex *hide;           /* Drop the frames that match. */
+    bool without_kernel;      /* Drop the kernel's too. */
     hl_regex *thread;
     const char *const *skip_after; /* Drop the callers of functions with these names. */
     size_t skip_after_count;

@@ -216,6 +216,9 @@ bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
     frames->spellings = HL_NEW(hl_spelling, 2 * profile->frames.len);
     HL_PUSH(frames->functions, HL_NONE); /* So that a `first` of 0 can mean "not yet spelt". */
 
+    for (size_t i = 0; options->without_kernel && i < profile->frames.len; i++)
+        if (profile->frames.at[i].flags & HL_FRAME_KERNEL)
+            frames->verdicts[i] = HL_HIDDEN;
     if (!options->focus && !options->ignore && !options->hide && !options->skip_after_count)
         return true;
 

@@ -105,6 +105,12 @@ bool hl_runner_cleanup(hl_runner *runner, size_t subject, hl_error *err)
     return run_hook(runner, &request, "cleanup", line, err);
 }
 
+bool hl_runner_prepare(hl_runner *runner, size_t subject, hl_error *err)
+{
+    return run_hook(runner, &runner->prepares[subject], "prepare",
+                    runner->plan->subjects[subject].prepare, err);
+}
+
 static void take_counts(hl_runner *runner, hl_timing *out)
 {
     for (hl_gauge gauge = HL_FIRST_COUNTER; gauge < HL_GAUGES; gauge++)
@@ -132,7 +138,7 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
                     hl_error *err)
 {
     const hl_subject_spec *spec = &runner->plan->subjects[subject];
-    if (!run_hook(runner, &runner->prepares[subject], "prepare", spec->prepare, err))
+    if (!hl_runner_prepare(runner, subject, err))
         return false;
     /* Looked up this late because a hook may be what installs the program. */
     hl_launch_request *command = &runner->commands[subject];

@@ -26,6 +26,8 @@ bool hl_runner_cleanup(hl_runner *runner, size_t subject, hl_error *err);
 /* Starts the counters afresh, so that they leave out what a setup left running. */
 bool hl_runner_count(hl_runner *runner, hl_error *err);
 
+bool hl_runner_prepare(hl_runner *runner, size_t subject, hl_error *err);
+
 /* Prepares and times a subject. With a `capture` path, its standard output goes there. */
 bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
                     hl_error *err);

@@ -67,7 +67,7 @@ void hl_format_diff_weight(hl_buf *out, const hl_diff *diff, double weight)
         hl_format_for_people(out, hl_real(weight), style);
 }
 
-static hl_str describe_weight(hl_arena *arena, const hl_diff *diff, double weight, bool with_sign)
+hl_str hl_describe_diff_weight(hl_arena *arena, const hl_diff *diff, double weight, bool with_sign)
 {
     hl_buf text = {0};
     if (with_sign && fabs(weight) > 0)
@@ -155,8 +155,7 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
     }
 }
 
-/* The end of a call path is what tells it from others. */
-static hl_str shorten_path(hl_arena *arena, hl_str path)
+hl_str hl_shorten_path(hl_arena *arena, hl_str path)
 {
     enum { MOST_FRAMES = 3 };
     size_t start = path.len;
@@ -207,9 +206,9 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
         hl_table_add_row(
             table,
             (hl_value[]){
-                hl_text(describe_weight(arena, diff, row->sides[HL_BASE].value, false)),
-                hl_text(describe_weight(arena, diff, row->sides[HL_NEW_SIDE].value, false)),
-                hl_text(describe_weight(arena, diff, hl_diff_delta(row), true)),
+                hl_text(hl_describe_diff_weight(arena, diff, row->sides[HL_BASE].value, false)),
+                hl_text(hl_describe_diff_weight(arena, diff, row->sides[HL_NEW_SIDE].value, false)),
+                hl_text(hl_describe_diff_weight(arena, diff, hl_diff_delta(row), true)),
                 hl_text(row->presence ? hl_str_of(presences[row->presence])
                                       : hl_describe_change(arena, row->change.change)),
                 has_interval(row->change) ? hl_text(describe_interval(arena, row->change))
@@ -217,7 +216,7 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
                 hl_text(describe_counts(arena, diff, row)),
                 has_calls ? hl_text(describe_counts(arena, diff, row)) : HL_NULL,
                 hl_text(cause.len ? hl_str_printf(arena, "yes, %s", cause.ptr) : judge(diff, row)),
-                hl_text(rows == &diff->paths ? shorten_path(arena, row->name) : row->name),
+                hl_text(rows == &diff->paths ? hl_shorten_path(arena, row->name) : row->name),
             });
     }
 }
@@ -286,10 +285,11 @@ static void say_totals(hl_document *document, const hl_diff *diff)
                         "Shares of %s in %s and in %s. They do not say which side is slower.",
                         diff->metric.ptr, base, new);
     else
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s: %s in %s, %s in %s.",
-                        describe_measure(arena, diff).ptr,
-                        describe_weight(arena, diff, diff->totals[HL_BASE], false).ptr, base,
-                        describe_weight(arena, diff, diff->totals[HL_NEW_SIDE], false).ptr, new);
+        hl_document_say(
+            document, HL_PART_PARAGRAPH, "%s: %s in %s, %s in %s.",
+            describe_measure(arena, diff).ptr,
+            hl_describe_diff_weight(arena, diff, diff->totals[HL_BASE], false).ptr, base,
+            hl_describe_diff_weight(arena, diff, diff->totals[HL_NEW_SIDE], false).ptr, new);
 }
 
 static void say_noise(hl_document *document, const hl_diff *diff)
