@@ -171,9 +171,9 @@ static void add_row(builder *build, const hl_row *row)
 static bool keeps_tree(builder *build)
 {
     const hl_view_options *options = build->options;
-    return options->by == HL_BY_FUNCTION && !options->hide && !options->skip_after_count &&
-           !options->collapse_recursion && !knows_threads(build->profile) &&
-           hl_view_frames_are_functions(&build->frames);
+    return options->by == HL_BY_FUNCTION && !options->hide && !options->without_kernel &&
+           !options->skip_after_count && !options->collapse_recursion &&
+           !knows_threads(build->profile) && hl_view_frames_are_functions(&build->frames);
 }
 
 static void fill_view(builder *build, uint32_t metric_id)
