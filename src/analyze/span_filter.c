@@ -70,9 +70,9 @@ uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
     return verdicts;
 }
 
-bool hl_span_filter_end(hl_span_filter *filter, hl_error *err)
+void hl_span_filter_report(const hl_view_options *view, unsigned matched,
+                           const hl_observer *observer)
 {
-    const hl_view_options *view = filter->scope.view;
     const struct {
         const hl_regex *pattern;
         const char *flag;
@@ -81,14 +81,20 @@ bool hl_span_filter_end(hl_span_filter *filter, hl_error *err)
                {view->focus, "--focus", FOCUS},
                {view->ignore, "--ignore", IGNORE},
                {view->hide, "--hide", HIDE}};
-    bool ok = true;
-    for (size_t i = 0; ok && i < HL_COUNT(all); i++) {
-        ok = hl_regex_check(all[i].pattern, err);
-        if (ok && all[i].pattern && !(filter->matched & all[i].bit))
-            hl_notify(filter->observer, HL_NOTICE_CHOICE, "%s '%s' matches no %s", all[i].flag,
+    for (size_t i = 0; i < HL_COUNT(all); i++)
+        if (all[i].pattern && !(matched & all[i].bit))
+            hl_notify(observer, HL_NOTICE_CHOICE, "%s '%s' matches no %s", all[i].flag,
                       hl_regex_pattern(all[i].pattern),
                       all[i].bit == THREAD ? "track; `hotlap top --by track` lists them" : "span");
-    }
+}
+
+bool hl_span_filter_end(hl_span_filter *filter, hl_error *err)
+{
+    const hl_view_options *view = filter->scope.view;
+    bool ok = hl_regex_check(view->thread, err) && hl_regex_check(view->focus, err) &&
+              hl_regex_check(view->ignore, err) && hl_regex_check(view->hide, err);
+    if (ok)
+        hl_span_filter_report(view, filter->matched, filter->observer);
     hl_span_groups_free(&filter->names);
     free(filter->by_name.at);
     return ok;

@@ -41,4 +41,8 @@ uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track);
  * not be matched. */
 bool hl_span_filter_end(hl_span_filter *filter, hl_error *err);
 
+/* The telling alone, for the `matched` of several filters joined with OR. */
+void hl_span_filter_report(const hl_view_options *view, unsigned matched,
+                           const hl_observer *observer);
+
 #endif

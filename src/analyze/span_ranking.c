@@ -107,18 +107,25 @@ static hl_fixed weight_of(const hl_span_row *row, hl_span_order order)
     return weights[order];
 }
 
+int hl_span_rows_compare(const hl_span_groups *groups, hl_span_order order, const hl_span_row *a,
+                         const hl_span_row *b)
+{
+    hl_fixed first = weight_of(a, order);
+    hl_fixed second = weight_of(b, order);
+    if (first != second)
+        return HL_COMPARE(second, first);
+    return hl_str_compare(hl_span_group_name(groups, a->group),
+                          hl_span_group_name(groups, b->group));
+}
+
 static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 {
     const ranker *rank = context;
-    hl_fixed first = weight_of(&rank->sums.at[a].row, rank->options->order);
-    hl_fixed second = weight_of(&rank->sums.at[b].row, rank->options->order);
-    if (first != second)
-        return HL_COMPARE(second, first);
-    return hl_str_compare(hl_span_group_name(&rank->groups, a),
-                          hl_span_group_name(&rank->groups, b));
+    return hl_span_rows_compare(&rank->groups, rank->options->order, &rank->sums.at[a].row,
+                                &rank->sums.at[b].row);
 }
 
-static void choose_rows(ranker *rank, hl_span_ranking *out)
+static void choose_rows(ranker *rank, bool as_part, hl_span_ranking *out)
 {
     hl_ids order = {0};
     for (uint32_t i = 0; i < rank->sums.len; i++) {
@@ -130,7 +137,9 @@ static void choose_rows(ranker *rank, hl_span_ranking *out)
     out->all_rows = order.len;
     for (size_t i = 0; i < HL_MIN(order.len, rank->options->most_rows); i++) {
         group_sums *sums = &rank->sums.at[order.at[i]];
-        hl_spread spread = hl_spread_of(sums->durations.at, sums->durations.len);
+        for (size_t k = 0; as_part && k < sums->durations.len; k++)
+            HL_PUSH(out->durations, sums->durations.at[k]);
+        hl_spread spread = hl_spread_of(sums->durations.at, as_part ? 0 : sums->durations.len);
         sums->row.p50 = spread.p50;
         sums->row.p99 = spread.p99;
         HL_PUSH(out->rows, sums->row);
@@ -157,6 +166,16 @@ static void rank_tracks(void *context)
     *slot = rank;
 }
 
+void hl_span_row_add(hl_span_row *into, const hl_span_row *more)
+{
+    into->self += more->self;
+    into->self_squares += more->self_squares;
+    into->total += more->total;
+    into->sum += more->sum;
+    into->count += more->count;
+    into->max = HL_MAX(into->max, more->max);
+}
+
 static void merge(ranker *into, const ranker *from)
 {
     into->total += from->total;
@@ -165,12 +184,7 @@ static void merge(ranker *into, const ranker *from)
         const group_sums *more = &from->sums.at[i];
         group_sums *sums = sums_of(
             into, hl_strings_intern(&into->groups.names, hl_span_group_name(&from->groups, i)));
-        sums->row.self += more->row.self;
-        sums->row.self_squares += more->row.self_squares;
-        sums->row.total += more->row.total;
-        sums->row.sum += more->row.sum;
-        sums->row.count += more->row.count;
-        sums->row.max = HL_MAX(sums->row.max, more->row.max);
+        hl_span_row_add(&sums->row, &more->row);
         if (more->durations.len == 0)
             continue;
         HL_RESERVE(sums->durations, more->durations.len);
@@ -193,9 +207,9 @@ static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
     return HL_MAX(HL_MIN(scope->threads, useful), 1);
 }
 
-bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
-                   const hl_span_ranking_options *options, const hl_observer *observer,
-                   hl_span_ranking *out, hl_error *err)
+static bool rank_spans(const hl_trace *trace, const hl_span_scope *scope,
+                       const hl_span_ranking_options *options, bool as_part,
+                       const hl_observer *observer, hl_span_ranking *out, hl_error *err)
 {
     size_t threads = threads_for(trace, scope);
     ranker *rankers = HL_NEW(ranker, threads);
@@ -209,8 +223,9 @@ bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
         merge(rankers, &rankers[i]);
         hl_span_groups_free(&rankers[i].groups);
     }
-    *out = (hl_span_ranking){rankers->groups, .total = rankers->total};
-    choose_rows(rankers, out);
+    *out = (hl_span_ranking){rankers->groups, .total = rankers->total,
+                             .matched = rankers->filter.matched};
+    choose_rows(rankers, as_part, out);
     bool ok = true;
     for (ranker *rank = rankers; rank < rankers + threads; rank++) {
         for (size_t i = 0; i < rank->sums.len; i++)
@@ -219,18 +234,38 @@ bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
         ok &= hl_span_filter_end(&rank->filter, err);
     }
     free(rankers);
-    if (!ok)
-        return false;
-    if (options->grouping.key == HL_SPANS_BY_ARG && !out->groups.found_arg && out->spans)
+    return ok;
+}
+
+bool hl_span_ranking_check(const hl_span_ranking *ranking, hl_error *err)
+{
+    const hl_span_grouping *grouping = &ranking->groups.grouping;
+    if (grouping->key == HL_SPANS_BY_ARG && !ranking->groups.found_arg && ranking->spans)
         return hl_fail(err, HL_ERR_INPUT,
                        "no span has an argument '%.*s'; --by takes name, category, track, process, "
                        "or an argument's path such as client.port",
-                       HL_STR_ARG(options->grouping.arg));
+                       HL_STR_ARG(grouping->arg));
     return true;
+}
+
+bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
+                   const hl_span_ranking_options *options, const hl_observer *observer,
+                   hl_span_ranking *out, hl_error *err)
+{
+    return rank_spans(trace, scope, options, false, observer, out, err) &&
+           hl_span_ranking_check(out, err);
+}
+
+bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,
+                           const hl_span_grouping *grouping, hl_span_ranking *out, hl_error *err)
+{
+    hl_span_ranking_options options = {*grouping, HL_ORDER_SELF, SIZE_MAX};
+    return rank_spans(trace, scope, &options, true, NULL, out, err);
 }
 
 void hl_span_ranking_free(hl_span_ranking *ranking)
 {
     hl_span_groups_free(&ranking->groups);
     free(ranking->rows.at);
+    free(ranking->durations.at);
 }

@@ -31,6 +31,9 @@ typedef struct {
     size_t all_rows;          /* Before they were cut to `most_rows`. */
     hl_fixed total;           /* Of self time. */
     uint64_t spans;
+    bool rounded;              /* The percentiles are; see span_totals.h. */
+    unsigned matched;          /* As in hl_span_filter. */
+    HL_VEC(int64_t) durations; /* Of a part alone: those of each row's spans, row after row. */
 } hl_span_ranking;
 
 typedef struct {
@@ -45,5 +48,17 @@ bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
                    const hl_span_ranking_options *options, const hl_observer *observer,
                    hl_span_ranking *out, hl_error *err);
 void hl_span_ranking_free(hl_span_ranking *ranking);
+
+/* For joining the rankings of several traces. A part has all its rows, by self time, with their
+ * durations and no percentiles. It is no fault if it lacks what the flags name. */
+bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,
+                           const hl_span_grouping *grouping, hl_span_ranking *out, hl_error *err);
+/* Fails if no span had the argument that they were grouped by. */
+bool hl_span_ranking_check(const hl_span_ranking *ranking, hl_error *err);
+/* All but the percentiles. */
+void hl_span_row_add(hl_span_row *into, const hl_span_row *more);
+/* Negative if `a` goes first. */
+int hl_span_rows_compare(const hl_span_groups *groups, hl_span_order order, const hl_span_row *a,
+                         const hl_span_row *b);
 
 #endif

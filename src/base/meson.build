@@ -2,6 +2,7 @@ sources += files(
   'arena.c',
   'buf.c',
   'error.c',
+  'in_order.c',
   'intern.c',
   'map.c',
   'mem.c',

@@ -9,6 +9,39 @@ int hl_str_compare(hl_str a, hl_str b)
     return order ? order : HL_COMPARE(a.len, b.len);
 }
 
+/* Takes the digits that `s` starts with, and returns them less the zeros in front. */
+static hl_str take_number(hl_str *s)
+{
+    while (hl_str_take(s, HL_S("0")))
+        continue;
+    size_t digits = 0;
+    while (digits < s->len && hl_is_digit(s->ptr[digits]))
+        digits++;
+    hl_str number = hl_str_slice(*s, 0, digits);
+    *s = hl_str_from(*s, digits);
+    return number;
+}
+
+int hl_str_compare_naturally(hl_str a, hl_str b)
+{
+    hl_str left = a;
+    hl_str right = b;
+    while (left.len && right.len) {
+        int order = (unsigned char)*left.ptr - (unsigned char)*right.ptr;
+        if (hl_is_digit(*left.ptr) && hl_is_digit(*right.ptr)) {
+            hl_str x = take_number(&left);
+            hl_str y = take_number(&right);
+            order = x.len == y.len ? hl_str_compare(x, y) : x.len < y.len ? -1 : 1;
+        } else {
+            left = hl_str_from(left, 1);
+            right = hl_str_from(right, 1);
+        }
+        if (order)
+            return order;
+    }
+    return left.len || right.len ? (left.len ? 1 : -1) : hl_str_compare(a, b);
+}
+
 size_t hl_str_find_byte(hl_str s, char byte)
 {
     const char *found = s.len ? memchr(s.ptr, byte, s.len) : NULL;

@@ -111,6 +111,8 @@ static inline hl_str hl_str_trim(hl_str s)
 
 /* Byte order, as strcmp gives it. */
 int hl_str_compare(hl_str a, hl_str b);
+/* The same, except that runs of digits go by their value: "rank2" comes before "rank10". */
+int hl_str_compare_naturally(hl_str a, hl_str b);
 
 size_t hl_str_find_byte(hl_str s, char byte);
 size_t hl_str_find_last_byte(hl_str s, char byte);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "analyze/profile_slice.h"
+#include "analyze/ranks/ranks.h"
 #include "analyze/trace_slice.h"
 #include "cli/job.h"
 #include "model/trace_stacks.h"
@@ -18,7 +19,8 @@ typedef struct {
     const output_format *format;
     const char *name;
     int64_t min_duration_ns;
-    hl_slice_options slice; /* Once the files are read. */
+    hl_slice_options slice; /* Its scope is set once the files are read. */
+    bool sliced_each;       /* Traces were sliced one by one, and are now stacks. */
 } convert_arguments;
 
 struct output_format {
@@ -145,7 +147,8 @@ static bool choose_output(convert_arguments *arguments, const hl_operands *files
                           hl_error *err)
 {
     hl_job *job = &arguments->job;
-    if (!job->output && !arguments->format && files->len == 1 && strcmp(files->at[0], "-") != 0) {
+    if (!job->output && !arguments->format && files->len == 1 && strcmp(files->at[0], "-") != 0 &&
+        !hl_names_many_files(files->at[0])) {
         hl_buf_printf(beside, "%s.json.gz", files->at[0]);
         job->output = beside->ptr;
     }
@@ -159,22 +162,50 @@ static bool choose_output(convert_arguments *arguments, const hl_operands *files
            refuse_format("the format is not clear from the name", job->output, err);
 }
 
-static bool slice(convert_arguments *arguments, hl_regex *name, hl_error *err)
+/* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
+static bool slice_by_name(const convert_arguments *arguments, hl_trace *trace,
+                          const hl_observer *observer, hl_error *err)
+{
+    const hl_view_options *view = &arguments->job.view;
+    hl_view_options names_only = {.names = view->names, .demangling = view->demangling};
+    hl_slice_options options = arguments->slice;
+    options.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
+    return hl_trace_slice(trace, &options, observer, err);
+}
+
+static bool reduce(hl_job *job, hl_capture *one, const char *name, hl_error *err)
+{
+    convert_arguments *arguments = (convert_arguments *)job;
+    arguments->sliced_each = one->trace;
+    if (one->trace && !slice_by_name(arguments, one->trace, NULL, err))
+        return false;
+    return arguments->format->write == write_folded
+               ? hl_reduce_to_stacks(job, one, name, err)
+               : hl_reduce_to_labelled_stacks(job, one, name, err);
+}
+
+static bool holds_stacks_alone(const output_format *format)
+{
+    return format->kind != HL_KIND_TRACE && format->write != write_sqlite;
+}
+
+static bool slice(convert_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    hl_slice_options options = {hl_job_scope(job), name, arguments->min_duration_ns};
-    arguments->slice = options;
-    if (!job->capture.trace)
-        return (!name && !options.min_duration_ns) ||
+    hl_trace *trace = job->capture.trace;
+    const hl_observer *observer = &job->console->observer;
+    if (trace && arguments->format->kind == HL_KIND_TRACE)
+        hl_align_ranks(trace, observer);
+    hl_slice_options *options = &arguments->slice;
+    options->scope = hl_job_scope(job);
+    if (!trace)
+        return arguments->sliced_each || (!options->name && !options->min_duration_ns) ||
                hl_fail(err, HL_ERR_INPUT,
                        "--name and --min-duration apply to traces; for a profile use --focus");
     if (arguments->format->write == write_sqlite)
         return true; /* It slices for itself, after it has taken the self times. */
-    /* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
-    hl_view_options names_only = {.names = job->view.names, .demangling = job->view.demangling};
-    if (arguments->format->kind != HL_KIND_TRACE)
-        options.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
-    return hl_trace_slice(job->capture.trace, &options, &job->console->observer, err);
+    return holds_stacks_alone(arguments->format) ? slice_by_name(arguments, trace, observer, err)
+                                                 : hl_trace_slice(trace, options, observer, err);
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
@@ -189,7 +220,10 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
         job->request.takes_runs = arguments->format->write == write_sqlite;
         job->request.needs = arguments->format->needs;
-        ok = hl_job_start(job, files, console, err) && slice(arguments, name, err) &&
+        job->reduce = holds_stacks_alone(arguments->format) ? reduce : NULL;
+        arguments->slice =
+            (hl_slice_options){.name = name, .min_duration_ns = arguments->min_duration_ns};
+        ok = hl_job_start(job, files, console, err) && slice(arguments, err) &&
              arguments->format->write(job, err);
     }
     ok = hl_job_end(job, ok, err);

@@ -43,8 +43,9 @@ static bool draw(flame_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     hl_flame_options *flame = &arguments->flame;
+    bool of_spans = job->capture.trace || job->capture.profile->counts_spans;
     job->view.thread_roots =
-        !arguments->merge_threads && (job->capture.trace || hl_job_wants_thread_roots(job));
+        !arguments->merge_threads && (of_spans || hl_job_wants_thread_roots(job));
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
@@ -68,6 +69,8 @@ static bool draw(flame_arguments *arguments, hl_error *err)
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
     flame_arguments *arguments = context;
+    arguments->job.reduce =
+        arguments->merge_threads ? hl_reduce_to_stacks : hl_reduce_to_thread_stacks;
     bool ok = check_output(arguments->job.output, err) &&
               hl_job_start(&arguments->job, files, console, err) && draw(arguments, err);
     return hl_job_end(&arguments->job, ok, err);

@@ -147,7 +147,8 @@ static bool keep_up(follower *f, hl_error *err)
 bool hl_follow(hl_job *job, const hl_operands *files, hl_console *console, hl_follow_view *view,
                hl_error *err)
 {
-    if (files->len > 1 || !hl_path_is_stdout(job->output))
+    if (files->len > 1 || (files->len && hl_names_many_files(files->at[0])) ||
+        !hl_path_is_stdout(job->output))
         return hl_fail(err, HL_ERR_USAGE, "--follow takes one file, and writes to standard output");
     if (!hl_job_prepare(job, files, console, err))
         return false;

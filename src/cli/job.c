@@ -39,15 +39,18 @@ static bool choose_tuning(hl_tuning *tuning, hl_error *err)
 
 static bool choose_files(hl_job *job, const hl_operands *files, hl_error *err)
 {
-    static const char *const standard_input[] = {"-"};
+    static const char *standard_input[] = {"-"};
     if (files->len == 0 && isatty(STDIN_FILENO))
         return hl_fail(err, HL_ERR_USAGE, "name a file to read, or pipe one in");
-    job->files = files->len ? files->at : standard_input;
-    job->file_count = files->len ? files->len : 1;
+    job->operands = files->len ? *files : (hl_operands){standard_input, 1};
+    if (!hl_inputs_gather(job->operands.at, job->operands.len, job->output, job->request.observer,
+                          &job->inputs, err))
+        return false;
+    job->file_count = job->inputs.files.len;
+    const char **paths = HL_ARENA_NEW(&job->inputs.arena, const char *, job->file_count);
     for (size_t i = 0; i < job->file_count; i++)
-        if (hl_path_replaces(job->output, job->files[i]))
-            return hl_fail(err, HL_ERR_SYSTEM,
-                           "cannot write %s: it is an input; choose another name", job->output);
+        paths[i] = job->inputs.files.at[i].path;
+    job->files = paths;
     if (job->request.handler && hl_path_replaces(job->output, job->request.handler))
         return hl_fail(err, HL_ERR_SYSTEM,
                        "cannot write %s: it is the handler; choose another name", job->output);
@@ -76,13 +79,8 @@ bool hl_job_check_strict(const hl_job *job, hl_error *err)
     return false;
 }
 
-bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err)
+bool hl_job_check_capture(const hl_job *job, const hl_capture *capture, hl_error *err)
 {
-    bool ok = hl_read_files(files, count, &job->request, &job->capture, err);
-    hl_console_settle(job->console);
-    if (!ok || !hl_job_check_strict(job, err))
-        return false;
-    const hl_capture *capture = &job->capture;
     if (hl_capture_is_runs(capture) && job->request.time.given)
         return hl_fail(err, HL_ERR_INPUT, "benchmark results have no timeline for --time to cut");
     const char *metric = job->view.metric;
@@ -92,10 +90,31 @@ bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *
     return true;
 }
 
+static bool after_reading(hl_job *job, bool ok, hl_error *err)
+{
+    hl_console_settle(job->console);
+    return ok && hl_job_check_strict(job, err) && hl_job_check_capture(job, &job->capture, err);
+}
+
+bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err)
+{
+    return after_reading(job, hl_read_files(files, count, &job->request, &job->capture, err), err);
+}
+
+bool hl_job_read_one(hl_job *job, size_t index, hl_error *err)
+{
+    bool ok = hl_read_files(&job->files[index], 1, &job->request, &job->capture, err);
+    if (!ok && job->inputs.files.at[index].gathered && err->kind != HL_ERR_USAGE) {
+        hl_notify(job->request.observer, HL_NOTICE_DAMAGE, "left out %s", err->message);
+        ok = true;
+    }
+    return after_reading(job, ok, err);
+}
+
 bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
     return hl_job_prepare(job, files, console, err) &&
-           hl_job_read(job, job->files, job->file_count, err);
+           after_reading(job, hl_job_merge_files(job, err), err);
 }
 
 /* Moves a bound of --time onto the trace's clock, unless it is open or beyond any trace. */
@@ -104,14 +123,18 @@ static int64_t on_clock(const hl_trace *trace, int64_t bound)
     return bound == INT64_MIN || bound > 2 * HL_TIME_LIMIT ? bound : trace->origin + bound;
 }
 
-hl_span_scope hl_job_scope(const hl_job *job)
+hl_span_scope hl_job_scope_of(const hl_job *job, const hl_trace *trace)
 {
     const hl_time_range *range = &job->request.time;
     hl_span_scope scope = {&job->view, HL_ALL_TIME, job->with_async, job->request.tuning.threads};
-    if (range->given && job->capture.trace)
-        scope.window = (hl_window){on_clock(job->capture.trace, range->from_ns),
-                                   on_clock(job->capture.trace, range->to_ns)};
+    if (range->given && trace)
+        scope.window = (hl_window){on_clock(trace, range->from_ns), on_clock(trace, range->to_ns)};
     return scope;
+}
+
+hl_span_scope hl_job_scope(const hl_job *job)
+{
+    return hl_job_scope_of(job, job->capture.trace);
 }
 
 bool hl_job_wants_thread_roots(const hl_job *job)
@@ -172,6 +195,7 @@ bool hl_job_end(hl_job *job, bool ok, hl_error *err)
     else if (job->sink)
         hl_sink_abandon(job->sink);
     hl_capture_free(&job->capture);
+    hl_inputs_free(&job->inputs);
     hl_regex_free(job->view.focus);
     hl_regex_free(job->view.ignore);
     hl_regex_free(job->view.hide);
@@ -181,8 +205,16 @@ bool hl_job_end(hl_job *job, bool ok, hl_error *err)
 
 hl_str hl_job_title(const hl_job *job, hl_arena *arena)
 {
+    size_t count = job->capture.files ? job->capture.files : job->file_count;
+    if (job->file_count > 1 && job->inputs.files.at->gathered) {
+        hl_str word = hl_str_of(job->operands.at[0]);
+        while (word.len > 1 && hl_str_take_end(&word, HL_S("/")))
+            continue;
+        return hl_str_printf(arena, "%zu file%s in %.*s%s", count, count == 1 ? "" : "s",
+                             HL_STR_ARG(word), job->operands.len > 1 ? " and more" : "");
+    }
     hl_str first = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
-    if (job->file_count == 1)
+    if (count == 1)
         return hl_str_copy(arena, first);
-    return hl_str_printf(arena, "%.*s and %zu more", HL_STR_ARG(first), job->file_count - 1);
+    return hl_str_printf(arena, "%.*s and %zu more", HL_STR_ARG(first), count - 1);
 }

@@ -9,7 +9,19 @@
 
 typedef enum { HL_SYNTAX_BY_NAME, HL_SYNTAX_JSON, HL_SYNTAX_CSV, HL_SYNTAX_MARKDOWN } hl_syntax;
 
-typedef struct {
+typedef struct hl_job hl_job;
+
+/* Cuts one file's capture down to what the command needs, before it is merged with the others. */
+typedef bool hl_job_reducer(hl_job *job, hl_capture *one, const char *name, hl_error *err);
+
+/* These three turn traces into profiles, and forget which file a sample is from. The first keeps
+ * only what stacks that the flags ask for need, the second the threads' names too, and the third
+ * all other labels. */
+hl_job_reducer hl_reduce_to_stacks, hl_reduce_to_thread_stacks, hl_reduce_to_labelled_stacks;
+/* As the second, but it leaves traces whole. */
+hl_job_reducer hl_reduce_profiles_only;
+
+struct hl_job {
     /* From the flags. */
     hl_read_request request;
     hl_view_options view;
@@ -18,14 +30,21 @@ typedef struct {
     hl_syntax syntax;
     bool strict, quiet, with_async;
     bool prefers_runs; /* To the trace that they come with. Set by the command. */
+    /* Set by the command, and used when there are more than a few files, unless `always_reduces`.
+     * `reducer` is for its state. */
+    hl_job_reducer *reduce;
+    void *reducer;
+    bool always_reduces;
 
     /* From hl_job_start. */
     hl_console *console;
-    const char *const *files;
+    hl_operands operands;     /* As they were typed. */
+    hl_inputs inputs;         /* With folders and lists opened up. */
+    const char *const *files; /* Their paths. */
     size_t file_count;
     hl_capture capture;
     hl_sink *sink;
-} hl_job;
+};
 
 extern const hl_flag hl_input_flags[];
 extern const hl_flag hl_filter_flags[];
@@ -46,6 +65,14 @@ bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl
 bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
 /* After that, reads these files into the job's capture, which is empty. */
 bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err);
+/* The same for all its files, through its reducer. It checks nothing afterwards. */
+bool hl_job_merge_files(hl_job *job, hl_error *err);
+/* The same for one of them. If that came from a folder or list and cannot be used, this warns and
+ * leaves the capture without a format. */
+bool hl_job_read_one(hl_job *job, size_t index, hl_error *err);
+
+/* Fails if the flags ask for what this capture cannot have. */
+bool hl_job_check_capture(const hl_job *job, const hl_capture *capture, hl_error *err);
 
 /* Fails if --strict has turned a warning into an error. */
 bool hl_job_check_strict(const hl_job *job, hl_error *err);
@@ -55,6 +82,7 @@ bool hl_job_compile(const char *flag, const char *pattern, hl_regex **regex, hl_
 
 /* The spans of the capture's trace that the flags ask for. */
 hl_span_scope hl_job_scope(const hl_job *job);
+hl_span_scope hl_job_scope_of(const hl_job *job, const hl_trace *trace);
 
 /* Whether stacks start with their thread, by their format's custom or because of --pid or --tid. */
 bool hl_job_wants_thread_roots(const hl_job *job);
@@ -73,7 +101,7 @@ void hl_job_write(hl_job *job, const hl_document *document, bool always_fit);
  * job, started or not. */
 bool hl_job_end(hl_job *job, bool ok, hl_error *err);
 
-/* The files' names for a title, as in "a.txt and 2 more". */
+/* The files' names for a title, as in "a.txt and 2 more" or "12 files in runs". */
 hl_str hl_job_title(const hl_job *job, hl_arena *arena);
 
 #endif

@@ -114,7 +114,7 @@ static bool dispatch(char **words, const hl_command **command, hl_console *conso
     }
     if (*command)
         return run_command(*command, words + 1, console, err);
-    if (first[0] != '-' && !strpbrk(first, "./") && access(first, F_OK) != 0)
+    if (first[0] != '-' && first[0] != '@' && !strpbrk(first, "./") && access(first, F_OK) != 0)
         return false;
     *command = &hl_command_show;
     return run_command(*command, words, console, err);

@@ -15,10 +15,12 @@ cli_sources = files(
   'help.c',
   'job.c',
   'job_flags.c',
+  'job_reduce.c',
   'main.c',
   'manual.c',
   'pgo.c',
   'show.c',
   'sql.c',
   'top.c',
+  'top_inputs.c',
 )

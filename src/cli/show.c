@@ -1,3 +1,4 @@
+#include "analyze/ranks/ranks.h"
 #include "cli/job.h"
 #include "io/escape.h"
 #include "write/profile_summary.h"
@@ -9,10 +10,10 @@ static hl_str quote_files(const hl_job *job, hl_arena *arena)
 {
     enum { MOST_LISTED = 3 };
     hl_buf words = {0};
-    for (size_t i = 0; i < job->file_count && job->file_count <= MOST_LISTED; i++) {
+    const hl_operands *typed = &job->operands;
+    for (size_t i = 0; i < typed->len && typed->len <= MOST_LISTED; i++) {
         hl_buf_add_text(&words, i ? " " : "");
-        hl_escape_shell(&words,
-                        hl_str_of(strcmp(job->files[i], "-") == 0 ? "FILE" : job->files[i]));
+        hl_escape_shell(&words, hl_str_of(strcmp(typed->at[i], "-") == 0 ? "FILE" : typed->at[i]));
     }
     hl_str copy = hl_str_copy(arena, words.len ? hl_buf_str(&words) : HL_S("FILE..."));
     hl_buf_free(&words);
@@ -26,6 +27,7 @@ static bool summarise(hl_job *job, hl_document *document, hl_error *err)
     if (hl_capture_is_runs(&job->capture))
         return hl_summarise_runs(document, &subject, &job->view, err);
     if (job->capture.trace) {
+        hl_align_ranks(job->capture.trace, subject.observer);
         hl_span_scope scope = hl_job_scope(job);
         return hl_summarise_trace(document, &subject, &scope, err);
     }
@@ -42,8 +44,14 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     hl_job *job = context;
     job->request.takes_runs = true;
     job->request.needs = HL_NEED_SUMMARY;
+    job->reduce = hl_reduce_profiles_only;
     hl_document document = {0};
     bool ok = hl_job_start(job, files, console, err) && summarise(job, &document, err);
+    if (ok && job->file_count > 1) {
+        hl_document_field(&document, "files", hl_count(job->capture.files));
+        hl_document_field(&document, "files_left_out",
+                          hl_count(job->file_count - job->capture.files));
+    }
     if (ok)
         hl_job_write(job, &document, true);
     hl_document_free(&document);
@@ -56,7 +64,8 @@ const hl_command hl_command_show = {
     .summary = "Say on one screen where the time goes, and what looks wrong",
     .description =
         "Summarises a capture: its totals, hottest functions or spans, and threads; what makes it\n"
-        "untrustworthy, with the cure; and the commands to try next. Several files are merged.",
+        "untrustworthy, with the cure; and the commands to try next. Several files are merged;\n"
+        "of the ranks of a training job, it names the straggler.",
     .examples = "  hotlap profile.txt\n"
                 "  perf script | hotlap show\n"
                 "  hotlap show report.sqlite --time 100ms..500ms --json\n",

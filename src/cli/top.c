@@ -1,4 +1,4 @@
-#include "cli/job.h"
+#include "cli/top_inputs.h"
 #include "write/profile_tables.h"
 #include "write/span_tables.h"
 
@@ -24,8 +24,8 @@ static const hl_flag own_flags[] = {
      "How many rows; 0 for all (default: 25, or 40 of a tree)."},
     {"--by", "KEY", hl_flag_text, FIELD(by),
      "What a row is. In a profile: function, module or thread. In a trace: name, category, track, "
-     "process, or an argument, as in arg:client.port. Threads of one name share a row, unless "
-     "--pid or --tid is given."},
+     "process, or an argument, as in arg:client.port. In either: input, for the spread across "
+     "files. Threads of one name share a row, unless --pid or --tid is given."},
     {"--tree", NULL, hl_flag_switch, FIELD(tree), "Show the heaviest branches of the call tree."},
     {"--callers", "NAME", hl_flag_text, FIELD(callers),
      "Rank who calls this function; with --tree, all the way up. Part of a name will do."},
@@ -33,6 +33,11 @@ static const hl_flag own_flags[] = {
      "Rank what this function calls; with --tree, all the way down."},
     {0},
 };
+
+static bool follows_calls(const top_arguments *arguments)
+{
+    return arguments->tree || arguments->callers || arguments->callees;
+}
 
 static size_t row_limit(const top_arguments *arguments)
 {
@@ -110,7 +115,19 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
     return ok;
 }
 
-static bool rank_spans(top_arguments *arguments, hl_document *document, hl_error *err)
+static void add_spans(hl_document *document, const hl_span_ranking *ranking)
+{
+    hl_add_span_totals(document, ranking);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
+                    hl_document_figure(document, hl_us_of_ns(ranking->total), HL_AS_US),
+                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
+                    ranking->spans == 1 ? "" : "s");
+    hl_add_span_ranking(document, "rows", ranking, false);
+    say_more(document, ranking->all_rows, ranking->rows.len);
+}
+
+static bool rank(top_arguments *arguments, const hl_operands *files, hl_console *console,
+                 hl_document *document, hl_error *err)
 {
     hl_job *job = &arguments->job;
     const hl_view_options *view = &job->view;
@@ -121,19 +138,18 @@ static bool rank_spans(top_arguments *arguments, hl_document *document, hl_error
                                        arguments->sort,
                                        row_limit(arguments)};
     hl_span_grouping_parse(arguments->by, &options.grouping);
-    hl_span_scope scope = hl_job_scope(job);
+    job->request.needs = options.grouping.key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0;
+    job->reduce = options.grouping.key == HL_SPANS_BY_TRACK ? hl_reduce_to_thread_stacks
+                                                            : hl_reduce_to_stacks;
+    if (follows_calls(arguments))
+        return hl_job_start(job, files, console, err) && rank_stacks(arguments, document, err);
+    bool of_spans;
     hl_span_ranking ranking;
-    bool ok =
-        hl_rank_spans(job->capture.trace, &scope, &options, &job->console->observer, &ranking, err);
-    if (ok) {
-        hl_add_span_totals(document, &ranking);
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
-                        hl_document_figure(document, hl_us_of_ns(ranking.total), HL_AS_US),
-                        hl_document_figure(document, hl_count(ranking.spans), HL_AS_NUMBER),
-                        ranking.spans == 1 ? "" : "s");
-        hl_add_span_ranking(document, "rows", &ranking, false);
-        say_more(document, ranking.all_rows, ranking.rows.len);
-    }
+    bool ok = hl_top_spans(job, files, console, &options, &of_spans, &ranking, err);
+    if (ok && of_spans)
+        add_spans(document, &ranking);
+    else if (ok)
+        ok = rank_stacks(arguments, document, err);
     hl_span_ranking_free(&ranking);
     return ok;
 }
@@ -142,17 +158,16 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
 {
     top_arguments *arguments = context;
     hl_job *job = &arguments->job;
+    bool by_input = arguments->by && strcmp(arguments->by, "input") == 0;
     if (arguments->callers && arguments->callees)
         return hl_fail(err, HL_ERR_USAGE, "give --callers or --callees, not both");
-    hl_span_grouping asked;
-    hl_span_grouping_parse(arguments->by, &asked);
-    job->request.needs = asked.key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0;
+    if (by_input && (follows_calls(arguments) || arguments->sort > HL_ORDER_TOTAL))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--by input ranks whole files by their total; to weigh one function in "
+                       "each, use --focus NAME");
     hl_document document = {0};
-    bool ok = hl_job_start(job, files, console, err);
-    if (ok && job->capture.trace && !arguments->tree && !arguments->callers && !arguments->callees)
-        ok = rank_spans(arguments, &document, err);
-    else if (ok)
-        ok = rank_stacks(arguments, &document, err);
+    bool ok = by_input ? hl_top_by_input(job, files, console, row_limit(arguments), &document, err)
+                       : rank(arguments, files, console, &document, err);
     if (ok)
         hl_job_write(job, &document, false);
     hl_document_free(&document);

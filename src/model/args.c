@@ -130,6 +130,42 @@ bool hl_args_next(hl_args *args, hl_arg *out)
     return out->kind != HL_ARG_END;
 }
 
+static void put_alone(hl_buf *out, const hl_arg *arg, hl_key key)
+{
+    if (arg->kind == HL_ARG_INT)
+        hl_args_put_int(out, key, arg->integer);
+    else if (arg->kind == HL_ARG_BOOL)
+        hl_args_put_bool(out, key, arg->integer);
+    else if (arg->kind == HL_ARG_TEXT || arg->kind == HL_ARG_NUMBER)
+        hl_args_put_text(out, arg->kind, key, arg->text);
+    else
+        hl_args_put(out, arg->kind, key);
+}
+
+void hl_args_put_copy(hl_buf *out, const hl_arg *arg)
+{
+    put_alone(out, arg, (hl_key){arg->key});
+    if (hl_arg_nests(arg))
+        hl_args_copy_list(out, arg->inside, NULL);
+}
+
+void hl_args_copy_list(hl_buf *out, hl_args list, const uint32_t *new_ids)
+{
+    const char *unwritten = list.at;
+    for (size_t depth = 1; depth;) {
+        const char *entry = list.at;
+        hl_arg arg;
+        hl_args_step(&list, &arg);
+        depth = depth + hl_arg_nests(&arg) - (arg.kind == HL_ARG_END);
+        if (arg.kind == HL_ARG_END || !new_ids || new_ids[arg.key_id] == arg.key_id)
+            continue;
+        hl_buf_add(out, (hl_str){unwritten, (size_t)(entry - unwritten)});
+        put_alone(out, &arg, HL_KEY_ID(new_ids[arg.key_id]));
+        unwritten = list.at;
+    }
+    hl_buf_add(out, (hl_str){unwritten, (size_t)(list.at - unwritten)});
+}
+
 bool hl_arg_has_entries(const hl_arg *arg)
 {
     return hl_arg_nests(arg) && *arg->inside.at != HL_ARG_END;

@@ -67,6 +67,12 @@ static inline bool hl_arg_nests(const hl_arg *arg)
     return arg->kind >= HL_ARG_OBJECT;
 }
 
+/* Writes an entry that was read from a list of the same trace, with all that is inside it. */
+void hl_args_put_copy(hl_buf *out, const hl_arg *arg);
+/* Writes a whole list, with its end mark. Each key that is an id becomes its entry in `new_ids`,
+ * unless that is null. */
+void hl_args_copy_list(hl_buf *out, hl_args list, const uint32_t *new_ids);
+
 /* The next entry in writing order: it enters what nests, and gives each END. The caller counts
  * the depth, and stops at the END that closes the list. */
 void hl_args_step(hl_args *args, hl_arg *out);

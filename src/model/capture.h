@@ -17,6 +17,7 @@ typedef struct {
     hl_runs *runs;        /* Benchmark results alone, or a trace's A/B phases. */
     uint64_t lost_events; /* That the recorder itself reported. */
     uint64_t damaged;     /* Lines or records that could not be used. */
+    size_t files;         /* That went into it. */
 } hl_capture;
 
 static inline bool hl_capture_is_runs(const hl_capture *capture)
@@ -25,9 +26,11 @@ static inline bool hl_capture_is_runs(const hl_capture *capture)
 }
 
 void hl_capture_free(hl_capture *capture);
+/* Frees the models, and keeps the format and the counts. */
+void hl_capture_drop_models(hl_capture *capture);
 
-/* Moves all of `from` into `into`, leaving `from` empty even on failure. Traces are not merged
- * here: each file is read into the trace of those before it, so `into` must have none. */
+/* Moves all of `from` into `into`, leaving `from` empty even on failure. Both must have the same
+ * one of a profile and a trace, or neither. */
 bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err);
 
 #endif

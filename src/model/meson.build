@@ -8,6 +8,7 @@ sources += files(
   'trace_build.c',
   'trace_close.c',
   'trace_flows.c',
+  'trace_merge.c',
   'trace_stacks.c',
   'tree.c',
   'units.c',

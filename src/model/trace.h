@@ -24,6 +24,7 @@ enum {
     HL_SPAN_END_EVENT = 1 << 8,   /* Only until the trace is finished: an end, not yet paired. */
     HL_SPAN_TALLY = 1 << 9,       /* It adds up other spans, so it has no self time. */
     HL_SPAN_COPY_CALL = 1 << 10,  /* A CPU call that starts the copy with the same `correlation`. */
+    HL_SPAN_LAUNCH = 1 << 11,     /* The same for a kernel, or a graph of them. */
 
     /* Left out of every count and sum. */
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
@@ -64,6 +65,11 @@ typedef struct {
     hl_identity pid;
     uint32_t name;
     uint32_t input;
+    uint32_t rank; /* In a distributed job, or HL_NONE. */
+    /* Every input has the same ids for its flows and async spans, so writers XOR them with this.
+     * It is 0 for the first input, and small enough to leave an id exact as a double. */
+    uint64_t id_salt;
+    int64_t moved; /* By hl_trace_shift_processes. */
 } hl_process;
 
 typedef enum {
@@ -117,6 +123,10 @@ typedef struct {
     uint32_t from, to;
 } hl_flow;
 
+/* The facts in which PyTorch says when its times count from, and which rank it is of how many. */
+#define HL_CLOCK_BASE_FACT HL_S("baseTimeNanoseconds")
+#define HL_JOB_FACT HL_S("distributedInfo")
+
 typedef struct {
     hl_strings strings;
     hl_buf arg_bytes;
@@ -131,6 +141,7 @@ typedef struct {
 
     int64_t start, end;   /* Of all events. */
     int64_t origin;       /* Where --time counts from: `start`, unless the format says. */
+    int64_t clock_base;   /* Time 0 in nanoseconds since 1970, or 0 if the file does not say. */
     bool synthetic_clock; /* The file had no common clock, so gaps between frames mean nothing. */
     struct hl_trace_scaffold *scaffold; /* While an input is being read. */
 } hl_trace;
@@ -145,6 +156,11 @@ static inline hl_str hl_trace_text(const hl_trace *trace, uint32_t id)
 static inline hl_args hl_trace_args(const hl_trace *trace, uint32_t id)
 {
     return (hl_args){id ? trace->arg_bytes.ptr + 4 * (size_t)(id - 1) : NULL, &trace->strings};
+}
+
+static inline const hl_process *hl_track_process(const hl_trace *trace, size_t track)
+{
+    return &trace->processes.at[trace->tracks.at[track].process];
 }
 
 /* A nameless span is "[No name]", as in Perfetto. */

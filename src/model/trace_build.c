@@ -50,7 +50,8 @@ uint32_t hl_trace_process(hl_trace *trace, hl_identity pid)
     uint32_t id = hl_map_intern(&trace->scaffold->process_ids, number_of(pid), pid.text,
                                 trace->processes.len);
     if (id == trace->processes.len)
-        HL_PUSH(trace->processes, (hl_process){pid, .input = (uint32_t)trace->inputs.len - 1});
+        HL_PUSH(trace->processes,
+                (hl_process){pid, .input = (uint32_t)trace->inputs.len - 1, .rank = HL_NONE});
     return id;
 }
 

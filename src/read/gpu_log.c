@@ -268,8 +268,7 @@ static bool read_log(hl_source *source, hl_str head, const hl_read_request *requ
     static const hl_block_steps steps = {cut, worker_new, worker_free, parse, commit};
     const char *file = hl_source_name(source);
     hl_trace *trace = hl_trace_open_input(&out->trace, file);
-    log_reader reader = {request, hl_log_frames_new(trace, request->needs, hl_source_size(source)),
-                         out};
+    log_reader reader = {request, hl_log_frames_new(trace, request, hl_source_size(source)), out};
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err) &&
               report(&reader, file, err);
     if (request->growing)

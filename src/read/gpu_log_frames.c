@@ -64,13 +64,14 @@ static void reserve_for(const hl_log_frames *frames, uint64_t file_size)
         hl_buf_reserve(&frames->trace->arg_bytes, encoders * USUAL_ARGS);
 }
 
-hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs, uint64_t file_size)
+hl_log_frames *hl_log_frames_new(hl_trace *trace, const hl_read_request *request,
+                                 uint64_t file_size)
 {
     hl_log_frames *frames = HL_NEW(hl_log_frames, 1);
-    *frames = (hl_log_frames){trace, .needs = needs, .current = HL_NONE};
+    *frames = (hl_log_frames){trace, .needs = request->needs, .current = HL_NONE};
     for (hl_encoder_key key = 0; key < HL_ENCODER_KEYS; key++)
         frames->keys[key] = hl_trace_string(trace, hl_encoder_key_name(key));
-    uint32_t process = hl_trace_process(trace, hl_numbered((int64_t)trace->inputs.len));
+    uint32_t process = hl_trace_process(trace, hl_numbered((int64_t)request->file_index + 1));
     frames->track = hl_trace_thread(trace, process, hl_numbered(1));
     trace->processes.at[process].name = hl_trace_string(trace, HL_S("GPU"));
     trace->tracks.at[frames->track].name = hl_trace_string(trace, HL_S("Encoders"));

@@ -6,12 +6,14 @@
 #include "base/observer.h"
 #include "model/encoders.h"
 #include "read/gpu_log_line.h"
+#include "read/read.h"
 
 typedef struct hl_log_frames hl_log_frames;
 
 /* Adds a track to the open input. `needs` are those of the read request, and `file_size` is 0 when
  * unknown. */
-hl_log_frames *hl_log_frames_new(hl_trace *trace, unsigned needs, uint64_t file_size);
+hl_log_frames *hl_log_frames_new(hl_trace *trace, const hl_read_request *request,
+                                 uint64_t file_size);
 void hl_log_frames_free(hl_log_frames *frames);
 
 /* These two may be called on any thread. The second appends an encoder's list of arguments, with a

@@ -1,5 +1,7 @@
 #include "read/gpu_roles.h"
 
+#include "model/collectives.h"
+
 /* The capitalised names are those of older PyTorch versions. */
 static uint32_t role_of_category(hl_str category)
 {
@@ -25,6 +27,8 @@ static uint32_t role_of_call(hl_str call)
         return 0;
     if (hl_str_contains(call, HL_S("Memcpy")) && !hl_str_contains(call, HL_S("MemcpyNode")))
         return hl_str_contains(call, HL_S("Async")) ? HL_SPAN_COPY_CALL : HL_SPAN_WAIT;
+    if (hl_str_contains(call, HL_S("Launch")))
+        return HL_SPAN_LAUNCH;
     return hl_str_contains(call, HL_S("Synchronize")) ? HL_SPAN_WAIT : 0;
 }
 
@@ -32,4 +36,10 @@ uint32_t hl_gpu_role(hl_str category, hl_str name)
 {
     uint32_t role = role_of_category(category);
     return role == HL_SPAN_WAIT ? role_of_call(name) : role;
+}
+
+bool hl_gpu_args_are_summarised(uint32_t role, hl_str name)
+{
+    return (role & (HL_SPAN_COPY | HL_SPAN_COPY_CALL | HL_SPAN_LAUNCH)) ||
+           ((role & HL_SPAN_KERNEL) && hl_names_nccl_kernel(name));
 }

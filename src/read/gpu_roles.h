@@ -9,4 +9,7 @@
 /* HL_SPAN_KERNEL, HL_SPAN_COPY, HL_SPAN_PASS, HL_SPAN_WAIT, HL_SPAN_COPY_CALL or 0. */
 uint32_t hl_gpu_role(hl_str category, hl_str name);
 
+/* Whether HL_NEED_SUMMARY asks for the arguments of a span with this role and name. */
+bool hl_gpu_args_are_summarised(uint32_t role, hl_str name);
+
 #endif

@@ -107,4 +107,5 @@ static bool read_report(hl_source *source, hl_str head, const hl_read_request *r
 }
 
 const hl_format hl_format_nsys_sqlite = {"nsys-sqlite", detect_sqlite, read_sqlite};
-const hl_format hl_format_nsys_report = {"nsys-rep", detect_report, read_report};
+const hl_format hl_format_nsys_report = {"nsys-rep", detect_report, read_report,
+                                         .one_at_a_time = true};

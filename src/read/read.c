@@ -1,5 +1,7 @@
 #include "read/read.h"
 
+#include <pthread.h>
+
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/results/results.h"
@@ -95,11 +97,10 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
     }
 }
 
-static bool check_kind(const hl_capture *capture, bool is_runs, const hl_read_request *request,
-                       hl_error *err)
+static bool check_kind(const hl_capture *capture, const hl_read_request *request, hl_error *err)
 {
     hl_kind wanted = request->kind;
-    if (is_runs && (wanted != HL_KIND_ANY || !request->takes_runs))
+    if (hl_capture_is_runs(capture) && (wanted != HL_KIND_ANY || !request->takes_runs))
         return hl_fail(err, HL_ERR_INPUT,
                        "it holds benchmark results, which have no stacks or timeline; `hotlap "
                        "show`, `hotlap diff` and `hotlap sql` read them");
@@ -113,8 +114,31 @@ static bool check_kind(const hl_capture *capture, bool is_runs, const hl_read_re
     return true;
 }
 
-static bool read_file(const char *path, const hl_read_request *request, hl_capture *out,
-                      bool *is_runs, hl_error *err)
+const hl_format *hl_format_of(const char *path, const hl_read_request *request)
+{
+    hl_source *source = NULL;
+    const hl_format *format = NULL;
+    hl_str head;
+    hl_error unknown;
+    bool ok = hl_source_open(path, &source, &unknown) &&
+              detect(source, path, request, &format, &head, &unknown);
+    hl_source_close(source);
+    return ok ? format : NULL;
+}
+
+static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
+                       const hl_read_request *request, hl_capture *out, hl_error *err)
+{
+    static pthread_mutex_t alone = PTHREAD_MUTEX_INITIALIZER;
+    if (!format->one_at_a_time)
+        return format->read(source, head, request, out, err);
+    pthread_mutex_lock(&alone);
+    bool ok = format->read(source, head, request, out, err);
+    pthread_mutex_unlock(&alone);
+    return ok;
+}
+
+bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err)
 {
     hl_source *source;
     if (!hl_source_open(path, &source, err))
@@ -124,15 +148,13 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
     const hl_format *format = NULL;
     hl_str head;
     bool ok = detect(source, path, request, &format, &head, err) &&
-              format->read(source, head, request, out, err);
-    /* The trace of the files before this one may be in `out`, but is not open. */
-    *is_runs = out->runs && !out->profile && !(out->trace && out->trace->scaffold);
-    ok = ok && check_kind(out, *is_runs, request, err);
-    if (ok && out->trace && out->trace->scaffold)
+              run_reader(format, source, head, request, out, err) && check_kind(out, request, err);
+    if (ok && out->trace)
         hl_settle_trace(out, hl_source_name(source), request);
     const char *damage = hl_source_damage(source);
     if (ok) {
         out->format = format->name;
+        out->files = 1;
         out->damaged += damage != NULL;
     }
     if (ok && request->handler && format != &hl_format_mmtk)
@@ -145,27 +167,4 @@ static bool read_file(const char *path, const hl_read_request *request, hl_captu
         hl_error_prefix(err, "%s", damage);
     hl_source_close(source);
     return ok;
-}
-
-bool hl_read_files(const char *const *paths, size_t count, const hl_read_request *request,
-                   hl_capture *out, hl_error *err)
-{
-    *out = (hl_capture){0};
-    for (size_t i = 0; i < count; i++) {
-        bool after_runs = hl_capture_is_runs(out);
-        hl_capture one = {.trace = out->trace};
-        out->trace = NULL;
-        bool is_runs = false;
-        bool ok = read_file(paths[i], request, &one, &is_runs, err);
-        if (ok && i && is_runs != after_runs)
-            ok = hl_fail(err, HL_ERR_INPUT,
-                         "benchmark results cannot be merged with a profile or a trace; give them "
-                         "to separate commands");
-        if (!ok || !hl_capture_merge(out, &one, err)) {
-            hl_capture_free(&one);
-            hl_capture_free(out);
-            return hl_fail_within(err, "%s", hl_source_name_of(paths[i]));
-        }
-    }
-    return true;
 }

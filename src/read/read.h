@@ -4,6 +4,7 @@
 
 #include "io/blocks.h"
 #include "model/capture.h"
+#include "read/inputs.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */
 typedef struct {
@@ -52,11 +53,23 @@ typedef struct {
     bool keep_fields;    /* Keep such records' fields as arguments. */
     hl_tuning tuning;
     const hl_observer *observer;
+
+    /* If set, it is shown each file's capture before that is merged, one at a time and in order,
+     * and may change or drop the models. It must treat all files alike. */
+    bool (*reduce)(void *reducer, hl_capture *one, const char *name, hl_error *err);
+    void *reducer;
+
+    size_t file_index, file_count; /* For readers; the functions below set them. */
 } hl_read_request;
 
 /* Reads and merges the files. Damage that leaves something usable is told to the observer. */
 bool hl_read_files(const char *const *paths, size_t count, const hl_read_request *request,
                    hl_capture *out, hl_error *err);
+
+/* The same, except that gathered files which cannot be used, or hold another model than most, are
+ * named to the observer and left out. */
+bool hl_read_inputs(const hl_input *inputs, size_t count, const hl_read_request *request,
+                    hl_capture *out, hl_error *err);
 
 /* The name of format `index`, or null past the last. */
 const char *hl_format_name(size_t index);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/trace_build.h"
+#include "read/settle_rank.h"
 
 static void report_fault(hl_capture *capture, const char *file, const hl_trace_fault *fault,
                          const char *what, const hl_observer *observer)
@@ -49,6 +50,7 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
     size_t first_track = capture->trace->scaffold->first_track;
     hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
     mark_tallies(capture->trace, first_track, file, observer);
+    hl_settle_rank(capture->trace, file, request->file_count > 1);
     report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
                  observer);
     report_fault(capture, file, &faults.unfinished, "spans that never end, and are in no total",

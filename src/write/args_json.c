@@ -1,5 +1,7 @@
 #include "write/args_json.h"
 
+#include <inttypes.h>
+
 #include "base/number.h"
 #include "io/escape.h"
 
@@ -112,14 +114,30 @@ void hl_args_write_members(hl_buf *out, hl_args args)
     }
 }
 
-void hl_args_write_fields(hl_buf *out, hl_args args, uint32_t input)
+static void add_salted_id(hl_buf *out, const hl_arg *id, uint64_t salt)
+{
+    hl_arg salted = *id;
+    hl_str digits = id->kind == HL_ARG_TEXT ? id->text : HL_S("");
+    hl_str_take(&digits, HL_S("0x"));
+    uint64_t number;
+    if (hl_parse_hex(digits, &number)) {
+        add_key(out, id->key);
+        hl_buf_printf(out, "\"0x%" PRIx64 "\"", number ^ salt);
+        return;
+    }
+    if (id->kind == HL_ARG_INT)
+        salted.integer ^= (int64_t)salt;
+    hl_arg_write_member(out, &salted);
+}
+
+void hl_args_write_fields(hl_buf *out, hl_args args, uint64_t id_salt)
 {
     hl_args fields = hl_args_fields(args);
     hl_arg field;
     while (hl_args_next(&fields, &field)) {
-        bool is_id = hl_str_eq(field.key, HL_S("id")) || hl_str_eq(field.key, HL_S("bind_id"));
-        if (input && is_id && field.kind == HL_ARG_INT)
-            field.integer ^= (int64_t)input << 40;
-        hl_arg_write_member(out, &field);
+        if (id_salt && (hl_str_eq(field.key, HL_S("id")) || hl_str_eq(field.key, HL_S("bind_id"))))
+            add_salted_id(out, &field, id_salt);
+        else
+            hl_arg_write_member(out, &field);
     }
 }

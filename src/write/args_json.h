@@ -11,8 +11,8 @@ void hl_arg_write_json(hl_buf *out, const hl_arg *arg);
 void hl_args_write_members(hl_buf *out, hl_args args);
 void hl_arg_write_member(hl_buf *out, const hl_arg *arg);
 
-/* The same for what the list's FIELDS holds. Ids are the same in every rank's file, so those of an
- * `input` after the first are made its own. */
-void hl_args_write_fields(hl_buf *out, hl_args args, uint32_t input);
+/* The same for what the list's FIELDS holds. Ids are the same in every rank's file, so they get
+ * their process's `id_salt`. */
+void hl_args_write_fields(hl_buf *out, hl_args args, uint64_t id_salt);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "write/frame_charts.h"
 #include "write/frame_tables.h"
+#include "write/input_tables.h"
 
 enum {
     MOST_FRAMES_LISTED = 100,
@@ -131,6 +132,7 @@ static void report_to_programs(const report *r)
     add_stretch_data(r, "steady", &r->patterns.steady, false);
     add_stretch_data(r, "drift", &r->patterns.drift, true);
     hl_add_histogram(document, &r->times);
+    hl_add_frames_by_input(document, r->frames, true);
     hl_add_hitch_data(document, r->frames, &r->patterns);
     hl_add_frame_group_data(document, r->frames);
     hl_add_frame_data(document, r->frames);
@@ -153,7 +155,7 @@ static void add_headline(const report *r)
     hl_buf_add_text(&what, frames->all.len == 1 ? " frame" : " frames");
     if (frames->kind == HL_FRAMES_OF_SPANS)
         hl_buf_printf(&what, " of '%s'", frames->name.ptr);
-    else if (frames->kind == HL_FRAMES_OF_PRESENTS)
+    else if (frames->kind == HL_FRAMES_OF_PRESENTS && frames->trace->inputs.len == 1)
         hl_buf_printf(&what, " of %s", stream_name(r));
     hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s%s", r->options->title.ptr,
                     r->options->format, hl_buf_cstr(&what),
@@ -309,6 +311,7 @@ static void report_to_people(const report *r)
         hl_add_sparkline(document, r->times_us + count - drawn, drawn, width);
     if (count >= FEWEST_FOR_HISTOGRAM && !options->live)
         hl_add_histogram(document, &r->times);
+    hl_add_frames_by_input(document, frames, false);
     if (count == frames->all.len)
         add_stretches(r);
     add_hitches(r);

@@ -96,7 +96,7 @@ static void add_fields(json_writer *writer, uint32_t track, uint32_t args)
 {
     const hl_trace *trace = writer->trace;
     hl_args_write_fields(writer->out, hl_trace_args(trace, args),
-                         trace->processes.at[trace->tracks.at[track].process].input);
+                         hl_track_process(trace, track)->id_salt);
 }
 
 static void end_event(json_writer *writer, uint32_t args)
@@ -194,9 +194,8 @@ static void write_flow_point(json_writer *writer, const hl_flow_point *point)
     if (has_id(writer, point->args)) {
         add_fields(writer, point->track, point->args);
     } else {
-        const hl_trace *trace = writer->trace;
-        uint64_t input = trace->processes.at[trace->tracks.at[point->track].process].input;
-        hl_buf_printf(writer->out, ",\"id\":\"0x%" PRIx64 "\"%s", point->id ^ input << 56,
+        uint64_t salt = hl_track_process(writer->trace, point->track)->id_salt;
+        hl_buf_printf(writer->out, ",\"id\":\"0x%" PRIx64 "\"%s", point->id ^ salt,
                       point->phase == 'f' && point->binding != HL_BIND_NEXT ? ",\"bp\":\"e\"" : "");
     }
     end_event(writer, point->args);

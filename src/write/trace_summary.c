@@ -6,6 +6,7 @@
 #include "analyze/track_activity.h"
 #include "write/gc_summary.h"
 #include "write/gpu_summary.h"
+#include "write/rank_summary.h"
 #include "write/span_tables.h"
 
 /* How many rows people see. A trace with a section of its own field leaves less room. */
@@ -143,9 +144,10 @@ static void add_advice(hl_document *document, const hl_subject *subject,
 static bool add_field_sections(hl_document *document, const hl_subject *subject,
                                const hl_span_scope *scope)
 {
-    /* Frames laid end to end have no real gaps, and their passes are the top spans. */
     const hl_trace *trace = subject->capture->trace;
-    return !trace->synthetic_clock && hl_summarise_gpu(document, trace, scope);
+    bool has_ranks = hl_summarise_ranks(document, trace, scope);
+    /* Frames laid end to end have no real gaps, and their passes are the top spans. */
+    return (!trace->synthetic_clock && hl_summarise_gpu(document, trace, scope)) || has_ranks;
 }
 
 bool hl_summarise_trace(hl_document *document, const hl_subject *subject,

@@ -197,16 +197,11 @@ static void add_encoder_frames(hl_frames *frames, const hl_frames_options *optio
     }
 }
 
-static uint32_t input_of(const hl_frames *frames, uint32_t frame)
-{
-    const hl_trace *trace = frames->trace;
-    return trace->processes.at[trace->tracks.at[frames->all.at[frame].track].process].input;
-}
-
 static int by_start(const void *context, uint32_t a, uint32_t b)
 {
     const hl_frames *frames = context;
-    int order = HL_COMPARE(input_of(frames, a), input_of(frames, b));
+    int order = HL_COMPARE(hl_frame_input(frames, &frames->all.at[a]),
+                           hl_frame_input(frames, &frames->all.at[b]));
     return order ? order : HL_COMPARE(frames->all.at[a].start, frames->all.at[b].start);
 }
 

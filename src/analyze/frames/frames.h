@@ -92,6 +92,11 @@ static inline const hl_trace_frame *hl_frames_selected(const hl_frames *frames, 
     return &frames->all.at[frames->selected.at[index]];
 }
 
+static inline uint32_t hl_frame_input(const hl_frames *frames, const hl_trace_frame *frame)
+{
+    return hl_track_process(frames->trace, frame->track)->input;
+}
+
 /* Another thread's span can outlast the frame, and counts only up to its end. GPU work is whole. */
 static inline int64_t hl_member_end(const hl_trace_frame *frame, const hl_span *span)
 {

@@ -154,12 +154,15 @@ hl_frame_patterns hl_frame_patterns_of(const hl_frames *frames)
     size_t count = frames->all.len;
     double *times = hl_frames_times(frames, false);
     series time = series_of(times, count, TIME_DEVIATIONS);
-    size_t warm = hl_warm_up_length(times, count, time.rule);
+    /* One file's frames do not go on from another's, so a slower file is no drift. */
+    bool is_one_run =
+        hl_frame_input(frames, frames->all.at) == hl_frame_input(frames, &HL_LAST(frames->all));
+    size_t warm = is_one_run ? hl_warm_up_length(times, count, time.rule) : 0;
     if (warm) {
         free(time.typical);
         time = series_of(times + warm, count - warm, TIME_DEVIATIONS);
     }
-    hl_drift drift = hl_drift_of(time.values, time.count);
+    hl_drift drift = is_one_run ? hl_drift_of(time.values, time.count) : (hl_drift){count};
     hl_frame_patterns out = {
         .warm_up = stretch_of(times, 0, warm),
         .steady = stretch_of(times, warm, warm + drift.from),

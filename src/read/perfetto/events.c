@@ -128,13 +128,15 @@ static uint32_t role_of(pf_reader *reader, const pf_event *event)
     return hl_map_intern(&reader->roles, event->name, event->category, role);
 }
 
-/* `show` looks at the arguments of copies, and at those of MMTk's events, which have no category.
- */
+/* `show` looks at the arguments of some GPU work, and at those of MMTk's events, which have no
+ * category. */
 static bool needs_details(pf_reader *reader, const pf_event *event)
 {
     if (reader->needs != HL_NEED_SUMMARY)
         return reader->needs != 0;
-    return !event->category || (role_of(reader, event) & (HL_SPAN_COPY | HL_SPAN_COPY_CALL));
+    return !event->category ||
+           hl_gpu_args_are_summarised(role_of(reader, event),
+                                      hl_trace_text(reader->trace, event->name));
 }
 
 static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy)

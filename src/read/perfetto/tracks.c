@@ -122,7 +122,7 @@ static void apply_note(pf_reader *reader, pf_sequence *sequence, pf_track *track
         } else if (hl_str_eq(arg.key, HL_S("shift")) && arg.kind == HL_ARG_INT) {
             sequence->shift = arg.integer;
         } else if (hl_str_eq(arg.key, HL_S("facts")) && arg.kind == HL_ARG_OBJECT &&
-                   !reader->trace->facts && reader->trace->inputs.len == 1) {
+                   !reader->trace->facts) {
             pf_copy_args(&reader->args, arg.inside);
             reader->trace->facts = pf_store_args(reader, &reader->args);
         }

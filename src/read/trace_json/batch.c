@@ -55,6 +55,7 @@ static inline uint32_t label_of(hl_event_batch *batch, hl_json_text name, hl_jso
         label.name = keep_text(batch, name);
         label.category = keep_text(batch, category);
         label.role = hl_gpu_role(label.category, label.name);
+        label.summarised = hl_gpu_args_are_summarised(label.role, label.name);
         HL_PUSH(batch->labels, label);
     }
     return id;
@@ -278,8 +279,7 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
     }
     event.thread = head->thread;
     event.label = head->label;
-    bool summarised = (batch->needs & HL_NEED_SUMMARY) &&
-                      (batch->labels.at[event.label].role & (HL_SPAN_COPY | HL_SPAN_COPY_CALL));
+    bool summarised = (batch->needs & HL_NEED_SUMMARY) && batch->labels.at[event.label].summarised;
     summarised |= could_be_mmtk(head) && note_mmtk_event(batch, &event);
     if (((batch->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)) || summarised ||
          event.kind == HL_EVENT_MARK) &&

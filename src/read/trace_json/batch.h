@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     hl_str name, category;
     uint32_t role;
+    bool summarised;
     uint32_t name_id, category_id; /* In the trace; HL_NONE until known. */
 } hl_batch_label;
 

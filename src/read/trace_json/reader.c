@@ -134,9 +134,7 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
     if (ok) {
         report(&reader, hl_source_name(source), out);
         hl_args_put_end(&reader.outline.facts);
-        if (reader.trace->inputs.len == 1)
-            reader.trace->facts =
-                hl_trace_add_args(reader.trace, hl_buf_str(&reader.outline.facts));
+        reader.trace->facts = hl_trace_add_args(reader.trace, hl_buf_str(&reader.outline.facts));
     }
     hl_buf_free(&reader.leftover);
     hl_buf_free(&reader.outline.facts);

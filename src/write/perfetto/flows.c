@@ -49,7 +49,7 @@ static const hl_span *span_of(const hl_trace *trace, uint32_t index)
 /* Ids are the same in every rank's file. */
 static uint64_t id_of(const hl_trace *trace, const hl_flow_point *point)
 {
-    return point->id ^ (uint64_t)pw_input_of(trace, point->track) << 56;
+    return point->id ^ hl_track_process(trace, point->track)->id_salt;
 }
 
 static void note_point(pw_writer *writer, uint32_t index, int64_t event_time)
@@ -71,7 +71,7 @@ static void note_point(pw_writer *writer, uint32_t index, int64_t event_time)
     hl_escape_json(note, hl_trace_text(trace, point->category));
     hl_args args = hl_trace_args(trace, point->implied ? 0 : point->args);
     hl_buf_add(note, HL_S(",{"));
-    hl_args_write_fields(note, args, pw_input_of(trace, point->track));
+    hl_args_write_fields(note, args, hl_track_process(trace, point->track)->id_salt);
     hl_buf_add(note, HL_S("},{"));
     hl_args_write_members(note, args);
     hl_buf_add(note, HL_S("}]"));

@@ -44,7 +44,7 @@ void pw_note_fields(pw_writer *writer, uint32_t track, uint32_t args)
     if (!hl_args_fields(list).at)
         return;
     hl_buf_add_byte(pw_note(writer, "fields"), '{');
-    hl_args_write_fields(&writer->note, list, pw_input_of(writer->trace, track));
+    hl_args_write_fields(&writer->note, list, hl_track_process(writer->trace, track)->id_salt);
     hl_buf_add_byte(&writer->note, '}');
 }
 

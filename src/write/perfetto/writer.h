@@ -55,11 +55,6 @@ void pw_note_int(pw_writer *writer, const char *key, int64_t value);
 /* Notes the FIELDS of the arguments of an event on `track`, if they have any. */
 void pw_note_fields(pw_writer *writer, uint32_t track, uint32_t args);
 
-static inline uint32_t pw_input_of(const hl_trace *trace, uint32_t track)
-{
-    return trace->processes.at[trace->tracks.at[track].process].input;
-}
-
 /* annotations.c. */
 void pw_put_annotations(pw_writer *writer, uint32_t args);
 /* Whether this NUMBER is the same when it is read back from a double. */

@@ -1,0 +1,250 @@
+/* Reads each file into a capture of its own, small ones side by side, and merges them in their
+ * order. Warnings wait for their file's turn, so nothing depends on the number of threads. */
+#include "base/in_order.h"
+#include "read/format.h"
+
+enum {
+    /* Above this a file keeps all threads busy by itself. */
+    SMALL_FILE = 8 << 20,
+    FILES_PROBED = 9,
+    /* Files of one fleet all have the same notes. */
+    FILES_WITH_NOTES = 3,
+};
+
+typedef enum { NO_MODEL, A_PROFILE, A_TRACE, RESULTS } model;
+
+static const char *const model_names[] = {"", "a profile", "a trace", "benchmark results"};
+
+typedef struct {
+    const hl_input *inputs;
+    size_t count;
+    const hl_read_request *request;
+    size_t threads_each;
+    bool side_by_side;
+    /* The commonest format in a sample of the gathered files, and one that has it. Both can be
+     * null. This keeps a stray file that comes first from deciding what the others must be. */
+    const hl_format *usual_format;
+    const hl_input *usual_input;
+    model model;
+    size_t noted_files;
+    uint64_t bytes_done, bytes;
+    hl_capture *out;
+    hl_error *err;
+} merger;
+
+typedef struct {
+    const hl_observer *outer;
+    hl_buf notices; /* Each is its kind in a byte, its text and a NUL. */
+    hl_capture capture;
+    bool ok;
+    hl_error err;
+} reading;
+
+static model model_of(const hl_capture *capture)
+{
+    return capture->profile ? A_PROFILE : capture->trace ? A_TRACE : RESULTS;
+}
+
+static void keep_notice(void *context, hl_notice_kind kind, const char *message)
+{
+    reading *file = context;
+    hl_buf_add_byte(&file->notices, (char)kind);
+    hl_buf_add(&file->notices, (hl_str){message, strlen(message) + 1});
+}
+
+static void pass_progress(void *context, const char *activity, uint64_t done, uint64_t total)
+{
+    hl_progress(((reading *)context)->outer, activity, done, total);
+}
+
+static void read_one(void *context, size_t index, void *item)
+{
+    const merger *merge = context;
+    reading *file = item;
+    file->outer = merge->side_by_side ? NULL : merge->request->observer;
+    hl_observer observer = {keep_notice, pass_progress, file};
+    hl_read_request request = *merge->request;
+    request.tuning.threads = merge->threads_each;
+    request.file_index = index;
+    request.file_count = merge->count;
+    if (merge->count > 1)
+        request.observer = &observer;
+    file->ok = hl_read_file(merge->inputs[index].path, &request, &file->capture, &file->err);
+}
+
+static void release(void *item)
+{
+    reading *file = item;
+    hl_buf_free(&file->notices);
+    hl_capture_free(&file->capture);
+}
+
+static void probe(merger *merge)
+{
+    const hl_format *found[FILES_PROBED] = {0};
+    size_t probes = HL_MIN(merge->count, FILES_PROBED);
+    size_t best_score = 0;
+    for (size_t i = 0; i < probes && probes > 1; i++) {
+        const hl_input *input = &merge->inputs[i * (merge->count - 1) / (probes - 1)];
+        if (input->gathered && input->size != UINT64_MAX)
+            found[i] = hl_format_of(input->path, merge->request);
+        /* Much text passes for folded stacks, so they lose a tie. */
+        size_t score = found[i] != &hl_format_folded;
+        for (size_t k = 0; k <= i; k++)
+            score += found[k] == found[i] ? 2 : 0;
+        if (found[i] && score > best_score) {
+            best_score = score;
+            merge->usual_format = found[i];
+            merge->usual_input = input;
+        }
+    }
+}
+
+static bool is_unusual(const merger *merge, const hl_input *input, const hl_capture *capture)
+{
+    return input->gathered && merge->usual_format &&
+           strcmp(capture->format, merge->usual_format->name) != 0;
+}
+
+static model usual_model(const merger *merge, model otherwise)
+{
+    hl_read_request request = *merge->request;
+    request.observer = NULL;
+    request.handler = NULL;
+    hl_capture sample = {0};
+    hl_error reported_in_its_turn;
+    bool ok = hl_read_file(merge->usual_input->path, &request, &sample, &reported_in_its_turn);
+    model found = ok ? model_of(&sample) : otherwise;
+    hl_capture_free(&sample);
+    return found;
+}
+
+/* As the words of a note or log do, where some lines end in a number. */
+static bool has_no_calls(const hl_capture *capture)
+{
+    if (strcmp(capture->format, hl_format_folded.name) != 0)
+        return false;
+    const hl_tree *tree = &capture->profile->tree;
+    for (size_t i = 1; i < tree->nodes.len; i++)
+        if (tree->nodes.at[i].parent != HL_ROOT)
+            return false;
+    return true;
+}
+
+static bool check_fit(merger *merge, const hl_input *input, const hl_capture *capture,
+                      hl_error *err)
+{
+    model own = model_of(capture);
+    bool unusual = is_unusual(merge, input, capture);
+    if (unusual && has_no_calls(capture))
+        return hl_fail(err, HL_ERR_INPUT, "it is text with no stacks, among %s files",
+                       merge->usual_format->name);
+    if (merge->model == NO_MODEL)
+        merge->model = unusual ? usual_model(merge, own) : own;
+    if (own == merge->model)
+        return true;
+    bool of_results = own == RESULTS || merge->model == RESULTS;
+    if (input->gathered)
+        return hl_fail(err, HL_ERR_INPUT, "it holds %s, and the others %s%s", model_names[own],
+                       model_names[merge->model], of_results ? "" : "; --kind chooses");
+    return hl_fail(err, HL_ERR_INPUT, "%s; give them to separate commands",
+                   of_results ? "benchmark results cannot be merged with a profile or a trace"
+                              : "a profile and a trace cannot be merged");
+}
+
+static void pass_notices(merger *merge, const reading *file)
+{
+    bool noted = false;
+    for (size_t at = 0; at < file->notices.len; at += 2 + strlen(file->notices.ptr + at + 1)) {
+        hl_notice_kind kind = (hl_notice_kind)file->notices.ptr[at];
+        noted |= kind == HL_NOTICE_CHOICE;
+        if (kind == HL_NOTICE_DAMAGE || merge->noted_files < FILES_WITH_NOTES)
+            hl_notify(merge->request->observer, kind, "%s", file->notices.ptr + at + 1);
+    }
+    merge->noted_files += noted;
+}
+
+static bool merge_one(void *context, size_t index, void *item)
+{
+    merger *merge = context;
+    reading *file = item;
+    const hl_input *input = &merge->inputs[index];
+    const hl_read_request *request = merge->request;
+    const char *name = hl_source_name_of(input->path);
+    bool usable = file->ok && check_fit(merge, input, &file->capture, &file->err);
+    if (!usable && input->gathered && merge->count > 1 && file->err.kind != HL_ERR_USAGE) {
+        hl_notify(request->observer, HL_NOTICE_DAMAGE, "left out %s: %s", name, file->err.message);
+        return true;
+    }
+    pass_notices(merge, file);
+    if (usable &&
+        (!request->reduce || request->reduce(request->reducer, &file->capture, name, &file->err)) &&
+        hl_capture_merge(merge->out, &file->capture, &file->err)) {
+        if (merge->side_by_side)
+            hl_progress(request->observer, name, merge->bytes_done += input->size, merge->bytes);
+        return true;
+    }
+    *merge->err = file->err;
+    return hl_fail_within(merge->err, "%s", name);
+}
+
+/* Takes the small files from `first` on, or else that one alone. */
+static bool merge_stretch(merger *merge, size_t *first)
+{
+    static const hl_item_steps steps = {sizeof(reading), read_one, merge_one, release};
+    size_t end = *first;
+    merge->bytes = merge->bytes_done = 0;
+    while (end < merge->count && merge->inputs[end].size <= SMALL_FILE)
+        merge->bytes += merge->inputs[end++].size;
+    end = HL_MAX(end, *first + 1);
+    size_t threads = HL_MAX(merge->request->tuning.threads, 1);
+    size_t at_once = merge->request->handler ? 1 : HL_MIN(threads, end - *first);
+    merge->threads_each = threads / at_once;
+    merge->side_by_side = end - *first > 1;
+    bool ok = hl_run_in_order(&steps, merge, *first, end, at_once);
+    *first = end;
+    return ok;
+}
+
+static bool sum_up(const merger *merge)
+{
+    const hl_observer *observer = merge->request->observer;
+    size_t left_out = merge->count - merge->out->files;
+    if (merge->noted_files > FILES_WITH_NOTES)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "files with further notes, which reading one alone shows: %zu",
+                  merge->noted_files - FILES_WITH_NOTES);
+    if (left_out == merge->count)
+        return hl_fail(merge->err, HL_ERR_INPUT,
+                       "none of the %zu files can be used; the warnings say why", merge->count);
+    if (left_out)
+        hl_notify(observer, HL_NOTICE_DAMAGE, "the results cover %zu of the %zu files",
+                  merge->out->files, merge->count);
+    return true;
+}
+
+bool hl_read_inputs(const hl_input *inputs, size_t count, const hl_read_request *request,
+                    hl_capture *out, hl_error *err)
+{
+    *out = (hl_capture){0};
+    merger merge = {inputs, count, request, .out = out, .err = err};
+    probe(&merge);
+    bool ok = true;
+    for (size_t next = 0; ok && next < count;)
+        ok = merge_stretch(&merge, &next);
+    ok = ok && sum_up(&merge);
+    if (!ok)
+        hl_capture_free(out);
+    return ok;
+}
+
+bool hl_read_files(const char *const *paths, size_t count, const hl_read_request *request,
+                   hl_capture *out, hl_error *err)
+{
+    hl_input *inputs = HL_NEW(hl_input, count);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = hl_input_named(paths[i]);
+    bool ok = hl_read_inputs(inputs, count, request, out, err);
+    free(inputs);
+    return ok;
+}
