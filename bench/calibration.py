@@ -1,5 +1,5 @@
 """How often `hotlap bench`, hyperfine and benchstat cry wolf or miss a slowdown, on a quiet machine
-and beside a bursty load. It takes about eleven minutes; HOTLAP_BENCH_SCALE multiplies the trials.
+and beside a bursty load. It takes about a quarter of an hour; HOTLAP_BENCH_SCALE multiplies the trials.
 
 hyperfine gives no verdict, so it is taken to claim a difference when the ratio that it prints, give
 or take the deviation that it prints, excludes 1. benchstat is given the times of the same hyperfine
@@ -179,7 +179,7 @@ def verdicts(title: str, work: dict[str, tuple[str, str]]) -> None:
         print_row(
             case,
             f"hotlap, {HYPERFINE_S} s",
-            [ask_hotlap(pair, HYPERFINE_S) for _ in trials(10)],
+            [ask_hotlap(pair, HYPERFINE_S) for _ in trials(20)],
             None,
         )
         print_peers(case, "default run", [ask_peers(pair) for _ in trials(3)], None)
