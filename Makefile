@@ -6,7 +6,7 @@ PROGRAM ?= build/hotlap
 VENV := build/venv/bin
 C_FILES = $(shell find src tests -name '*.[ch]')
 CHECKED := -Dunit_tests=enabled -Dwerror=true -Db_lto=false -Ddebug=true
-PYTEST := $(VENV)/pytest -q -n auto
+PYTEST := $(VENV)/pytest -q -n auto --dist loadgroup
 
 # Configures build/$(1) with the options $(2) and the variables $(3), unless that is done, and
 # builds it.

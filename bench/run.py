@@ -2,6 +2,7 @@
 
 import sys
 
+import board
 import calibration
 import diff_calibration
 import frames
@@ -15,6 +16,7 @@ SUITES = {
     "traces": traces.main,
     "mmtk": mmtk.main,
     "frames": frames.main,
+    "board": board.main,
     "calibration": calibration.main,
     "diff-calibration": diff_calibration.main,
 }

@@ -9,6 +9,8 @@ import sys
 import time
 
 import pytest
+from scoreboard import as_lines, random_launches
+from suites import matrix, write_suite
 from support import DATA, EXAMPLES, HOTLAP, ROOT, environment, run, unpacked
 
 
@@ -31,6 +33,9 @@ def workspace(tmp_path):
         for name in ("old", "new"):
             results = f"BenchmarkWork 9 100{number} ns/op\nBenchmarkWork 9 990 ns/op\n"
             (tmp_path / f"{name}{number}.txt").write_text(results)
+    (tmp_path / "launches.jsonl").write_text(as_lines(random_launches(1, 3)))
+    (tmp_path / "timings.csv").write_text("commit,ms\na1,10\nb2,11\n")
+    write_suite(tmp_path, matrix(2))
     (tmp_path / "examples").symlink_to(EXAMPLES)
     return tmp_path
 

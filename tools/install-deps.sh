@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing for each GROUP: build, test, lint or bench.
+# Installs what is missing for each GROUP: build, test, slurm, lint or bench.
 # Where there is no apt, it only names the packages.
 set -eu
 
@@ -9,6 +9,7 @@ packages_of() {
         libisal-dev libxxhash-dev libpcre2-dev libinih-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd fish mandoc zsh \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
+    slurm) echo slurm-wlm munge ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
     bench) echo hyperfine linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
         "$(unless_present cargo cargo-web)" ;;

@@ -1,4 +1,8 @@
 sources += files(
+  'board/board.c',
+  'board/from_runs.c',
+  'board/ratios.c',
+  'board/rows.c',
   'call_tree.c',
   'call_tree_outline.c',
   'diff/diff.c',
@@ -26,6 +30,7 @@ sources += files(
   'health.c',
   'hot_path.c',
   'input_weights.c',
+  'life.c',
   'names.c',
   'profile_slice.c',
   'ranking.c',
@@ -55,6 +60,7 @@ sources += files(
   'timings.c',
   'trace_slice.c',
   'track_activity.c',
+  'trends.c',
   'view.c',
   'view_frames.c',
 )

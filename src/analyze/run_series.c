@@ -95,8 +95,7 @@ bool hl_run_table_build(const hl_runs *runs, const hl_view_options *options, hl_
     size_t kept = 0;
     for (size_t i = 0; i < out->all.len; i++) {
         hl_str name = out->all.at[i].name;
-        if ((!options->focus || hl_regex_matches(options->focus, name)) &&
-            !(options->ignore && hl_regex_matches(options->ignore, name)))
+        if (hl_view_keeps_name(options, name))
             out->all.at[kept++] = out->all.at[i];
     }
     out->all.len = kept;

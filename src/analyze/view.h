@@ -32,6 +32,13 @@ typedef struct {
     bool for_folding;           /* Keep ';' and control characters out of names. */
 } hl_view_options;
 
+/* For what has names and no stacks: whether `focus` and `ignore` keep this one. */
+static inline bool hl_view_keeps_name(const hl_view_options *options, hl_str name)
+{
+    return (!options->focus || hl_regex_matches(options->focus, name)) &&
+           !(options->ignore && hl_regex_matches(options->ignore, name));
+}
+
 typedef struct {
     hl_str name;   /* Followed by a NUL. */
     hl_str module; /* The first that has this name; empty if unknown. */

@@ -8,6 +8,7 @@ sources += files(
   'mem.c',
   'number.c',
   'observer.c',
+  'real.c',
   'regex.c',
   'scan.c',
   'sort.c',

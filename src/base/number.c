@@ -98,18 +98,6 @@ bool hl_parse_fixed(hl_str text, hl_fixed *out)
     return value < FIXED_LIMIT;
 }
 
-bool hl_parse_real(hl_str text, double *out)
-{
-    char digits[400];
-    if (text.len == 0 || text.len >= sizeof digits)
-        return false;
-    memcpy(digits, text.ptr, text.len);
-    digits[text.len] = '\0';
-    char *end;
-    *out = strtod(digits, &end);
-    return end == digits + text.len;
-}
-
 bool hl_parse_duration(hl_str text, int64_t *out_ns)
 {
     /* A unit stands before any other that ends it. */
@@ -187,18 +175,6 @@ void hl_format_fixed(hl_buf *out, hl_fixed value)
     add_digits(out, fraction, FIXED_PLACES);
     while (out->ptr[out->len - 1] == '0')
         out->len--;
-}
-
-void hl_format_real(hl_buf *out, double value)
-{
-    /* hotlap never calls setlocale, so the C library always uses a decimal point. */
-    size_t start = out->len;
-    for (int digits = 15; digits <= 17; digits++) {
-        out->len = start;
-        hl_buf_printf(out, "%.*g", digits, value);
-        if (strtod(out->ptr + start, NULL) == value)
-            break;
-    }
 }
 
 void hl_format_grouped(hl_buf *out, hl_fixed value)

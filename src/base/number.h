@@ -3,6 +3,7 @@
 #define HL_NUMBER_H
 
 #include "base/buf.h"
+#include "base/real.h"
 
 /* A fixed-point number with nine decimal places. Sums are exact, so they do not depend on the
  * order of addition, and every 64-bit count fits with 33 bits to spare. */
@@ -25,8 +26,6 @@ bool hl_parse_u64(hl_str text, uint64_t *out);
 bool hl_parse_hex(hl_str text, uint64_t *out);
 /* "12", "12.", ".5", "1.25e-3": below 2^64, rounded to nine places. */
 bool hl_parse_fixed(hl_str text, hl_fixed *out);
-/* What strtod takes, signs, NaN and infinities too. For few numbers, since it is slow. */
-bool hl_parse_real(hl_str text, double *out);
 /* A number and a unit (ns, us, ms, s, min, h), such as "1.5s". "0" needs no unit. */
 bool hl_parse_duration(hl_str text, int64_t *out_ns);
 
@@ -34,8 +33,6 @@ void hl_format_u64(hl_buf *out, uint64_t value);
 void hl_format_i64(hl_buf *out, int64_t value);
 /* Every digit, with no exponent and no zeros at the end of a fraction. */
 void hl_format_fixed(hl_buf *out, hl_fixed value);
-/* The fewest of 15 to 17 digits that read back as the same finite number. */
-void hl_format_real(hl_buf *out, double value);
 /* hl_format_fixed for people: 1,234,567.5 */
 void hl_format_grouped(hl_buf *out, hl_fixed value);
 /* Three or four digits and a unit that suits them: 1.05 s, 669.3 ms. */

@@ -30,6 +30,17 @@ uint32_t hl_utf8_take(hl_str *rest)
     return len ? code : HL_REPLACEMENT_CHARACTER;
 }
 
+bool hl_utf8_is_valid(hl_str text)
+{
+    for (size_t at = 0, len; at < text.len; at += len) {
+        uint32_t code = (unsigned char)text.ptr[at];
+        len = code < 0x80 ? 1 : decode(hl_str_from(text, at), &code);
+        if (len == 0)
+            return false;
+    }
+    return true;
+}
+
 void hl_utf8_add(hl_buf *out, uint32_t code)
 {
     if (code < 0x80) {

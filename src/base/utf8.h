@@ -8,6 +8,7 @@
 
 /* Takes one character from `rest`, which is not empty. A byte that is not UTF-8 gives U+FFFD. */
 uint32_t hl_utf8_take(hl_str *rest);
+bool hl_utf8_is_valid(hl_str text);
 void hl_utf8_add(hl_buf *out, uint32_t code);
 
 /* Appends `text` as valid UTF-8 in which control characters are spelt out, as in \x1b. */

@@ -2,6 +2,7 @@
 #ifndef HL_CLI_BENCH_H
 #define HL_CLI_BENCH_H
 
+#include "cli/executor_flags.h"
 #include "cli/job.h"
 #include "measure/bench.h"
 #include "write/hyperfine.h"
@@ -17,8 +18,13 @@ typedef struct {
     const char *exports[HL_EXPORTS];
     hl_time_unit unit;
     int style;
+    const char *suite;
+    hl_executor executor;
 } hl_bench_arguments;
 
 extern const hl_flag_group hl_bench_flags[];
+
+bool hl_bench_suite(hl_bench_arguments *given, const hl_operands *commands, hl_console *console,
+                    hl_error *err);
 
 #endif

@@ -165,7 +165,14 @@ static const hl_flag report_flags[] = {
     {0},
 };
 
+static const hl_flag suite_flags[] = {
+    {"--suite", "FILE", hl_flag_text, FIELD(suite),
+     "Launch this file's workloads under its variants, and append the records to -o (default: "
+     "launches.jsonl). --runs and --timeout override the file."},
+    {0},
+};
+
 const hl_flag_group hl_bench_flags[] = {
     {"Verdict", verdict_flags}, {"How long", length_flags}, {"Commands", command_flags},
-    {"Output", report_flags},   {NULL, hl_table_flags},     {0},
+    {"Output", report_flags},   {NULL, hl_table_flags}, {"Suites", suite_flags}, {NULL, hl_executor_flags, FIELD(executor)}, {"Suites on Slurm", hl_slurm_flags, FIELD(executor)}, {0},
 };

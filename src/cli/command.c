@@ -7,6 +7,8 @@ const hl_command *const hl_commands[] = {
     &hl_command_flame,
     &hl_command_diff,
     &hl_command_bench,
+    &hl_command_board,
+    &hl_command_history,
     &hl_command_fold,
     &hl_command_frames,
     &hl_command_convert,

@@ -29,12 +29,14 @@ const hl_command *hl_command_at(size_t index);
 const char *hl_command_word(const hl_command *command);
 
 extern const hl_command hl_command_bench;
+extern const hl_command hl_command_board;
 extern const hl_command hl_command_completions;
 extern const hl_command hl_command_convert;
 extern const hl_command hl_command_diff;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_frames;
+extern const hl_command hl_command_history;
 extern const hl_command hl_command_manual;
 extern const hl_command hl_command_pgo;
 extern const hl_command hl_command_show;

@@ -57,7 +57,7 @@ static bool choose_files(hl_job *job, const hl_operands *files, hl_error *err)
     return true;
 }
 
-bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err)
 {
     job->console = console;
     job->request.observer = &console->observer;
@@ -67,7 +67,12 @@ bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, 
            hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
            hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
            hl_job_compile("--thread", job->thread, &job->view.thread, err) &&
-           choose_tuning(&job->request.tuning, err) && choose_files(job, files, err) &&
+           choose_tuning(&job->request.tuning, err);
+}
+
+bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    return hl_job_set_up(job, console, err) && choose_files(job, files, err) &&
            hl_sink_open(job->output, &job->sink, err);
 }
 

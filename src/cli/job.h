@@ -49,13 +49,15 @@ struct hl_job {
 extern const hl_flag hl_input_flags[];
 extern const hl_flag hl_filter_flags[];
 extern const hl_flag hl_name_flags[];
+extern const hl_flag hl_series_flags[]; /* --focus and --ignore, for what has no stacks */
+extern const hl_flag hl_work_flags[];   /* --strict, -j, -q */
 extern const hl_flag hl_output_flags[]; /* -o */
 extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
 
 #define HL_READING_GROUPS                                   \
-    {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, \
+    {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, {"Input", hl_input_flags}, \
     {                                                       \
-        "Input", hl_input_flags                             \
+        NULL, hl_work_flags                                 \
     }
 
 /* Checks the flags, opens the output and reads the files, or with none standard input. */
@@ -63,6 +65,8 @@ bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl
 
 /* The same without the reading. */
 bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
+/* The same without the files and the output. */
+bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err);
 /* After that, reads these files into the job's capture, which is empty. */
 bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err);
 /* The same for all its files, through its reducer. It checks nothing afterwards. */

@@ -39,14 +39,18 @@ const hl_flag hl_input_flags[] = {
      "Read the files as this format, whatever they look like."},
     {"--kind", "profile|trace", hl_flag_choice, FIELD(request.kind),
      "Which to take from a file that has both, such as an Nsight report.", HL_KIND_PROFILE},
-    {"--strict", NULL, hl_flag_switch, FIELD(strict),
-     "Fail on damaged input; without it the sound part is used, with a warning."},
     {"--nsys", "PATH", hl_flag_text, FIELD(request.nsys),
      "The nsys program, or its folder, for .nsys-rep files."},
     {"-x, --extra", "HANDLER.py", hl_flag_text, FIELD(request.handler),
      "Run a binding's handler, as written for MMTk's visualize.py, on an MMTk log."},
     {"--keep-fields", NULL, hl_flag_switch, FIELD(request.keep_fields),
      "Keep the fields of an MMTk binding's records as the arguments a0, a1 and so on."},
+    {0},
+};
+
+const hl_flag hl_work_flags[] = {
+    {"--strict", NULL, hl_flag_switch, FIELD(strict),
+     "Fail on damaged input; without it the sound part is used, with a warning."},
     {"-j, --jobs", "N", hl_flag_count, FIELD(request.tuning.threads),
      "Threads to use (default: one for each processor, up to 8).", 1},
     {"-q, --quiet", NULL, hl_flag_switch, FIELD(quiet), "Print no warnings or progress."},
@@ -69,6 +73,12 @@ const hl_flag hl_filter_flags[] = {
      "Count a trace's async spans too. They overlap its threads' own time."},
     {"--collapse-recursion", NULL, hl_flag_switch, FIELD(view.collapse_recursion),
      "Turn a function that calls itself into one frame."},
+    {0},
+};
+
+const hl_flag hl_series_flags[] = {
+    {"--focus", "REGEX", hl_flag_text, FIELD(focus), "Keep the benchmarks whose name matches."},
+    {"--ignore", "REGEX", hl_flag_text, FIELD(ignore), "Drop the benchmarks whose name matches."},
     {0},
 };
 

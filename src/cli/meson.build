@@ -1,6 +1,8 @@
 cli_sources = files(
   'bench.c',
   'bench_flags.c',
+  'bench_suite.c',
+  'board.c',
   'command.c',
   'completions.c',
   'console.c',
@@ -13,6 +15,7 @@ cli_sources = files(
   'follow.c',
   'frames.c',
   'help.c',
+  'history.c',
   'job.c',
   'job_flags.c',
   'job_reduce.c',

@@ -270,10 +270,16 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
     pid_t pid = hl_watch_state() ? -1 : spawn(request, io, launcher->group, &cause);
     if (hl_watch_state())
         kill(-launcher->group, SIGKILL);
+    bool dismissed = false;
     if (io->drain >= 0) {
         close_stream(launcher, &io->out);
-        drain(io->drain);
+        if (request->attend && pid > 0)
+            dismissed = request->attend(request->attendant, pid, launcher->group, io->drain);
+        else
+            drain(io->drain);
     }
+    if (dismissed)
+        kill(pid, SIGKILL);
     int status = pid > 0 ? wait_for(pid, &usage, &wants_terminal) : 0;
     clock_gettime(CLOCK_MONOTONIC, &end);
     hl_stop stop = hl_watch_end();
@@ -288,7 +294,7 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
                        "it wants to use the terminal; if that is for sudo, run `sudo -v` first");
     if (cause && !stop)
         return hl_fail(err, HL_ERR_CHILD, "cannot start %s: %s", request->argv[0], strerror(cause));
-    return (!stop && (out->exit_code == 0 || request->may_fail)) ||
+    return (!stop && (out->exit_code == 0 || request->may_fail || dismissed)) ||
            fail_with_output(launcher, request, stop, status, err);
 }
 

@@ -3,6 +3,8 @@
 #ifndef HL_LAUNCH_H
 #define HL_LAUNCH_H
 
+#include <sys/types.h>
+
 #include "base/base.h"
 
 /* A process group. What its programs leave running lives until it is closed or hotlap ends, even
@@ -31,6 +33,10 @@ typedef struct {
     int64_t timeout_ns; /* 0 for no limit. */
     bool shielded;      /* From the first interrupt: for what must not be left half done. */
     bool may_fail;      /* Any exit status will do. */
+    /* Optional, with HL_OUTPUT_PIPE: reads `output` while the program runs. It returns false once
+     * the program has ended, and true to have it stopped, which is then no failure. */
+    bool (*attend)(void *attendant, pid_t program, pid_t group, int output);
+    void *attendant;
 } hl_launch_request;
 
 /* Times and memory cover the descendants that the program waited for. */

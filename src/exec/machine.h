@@ -21,6 +21,9 @@ typedef struct {
     double all_s, others_s; /* Processor time: all that there was, and that not used by hotlap. */
 } hl_load_mark;
 
+/* User and system time, of getrusage's `who`. */
+double hl_processor_seconds(int who);
+
 hl_load_mark hl_load_now(void);
 /* The share of the processors that other programs or the hypervisor took since `start`. NaN if that
  * was too recent to tell. */

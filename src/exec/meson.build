@@ -1,5 +1,6 @@
 sources += files(
   'executor.c',
+  'family.c',
   'interrupt.c',
   'launch.c',
   'local.c',

@@ -9,6 +9,7 @@ sources += files(
   'json_value.c',
   'proto.c',
   'sink.c',
+  'small_file.c',
   'source.c',
   'stream.c',
   'temp.c',

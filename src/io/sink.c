@@ -19,6 +19,7 @@ struct hl_sink {
     int fd;
     int failure; /* The errno of the first failed write. */
     hl_temp *temp;
+    bool durable;
     hl_deflater *gzip;
     ZSTD_CCtx *zstd;
 
@@ -97,6 +98,11 @@ void hl_sink_gzip(hl_sink *sink, const char *plain_ending)
 {
     if (!sink->gzip && !sink->zstd && !hl_str_ends(hl_str_of(sink->name), hl_str_of(plain_ending)))
         sink->gzip = hl_deflater_new();
+}
+
+void hl_sink_make_durable(hl_sink *sink)
+{
+    sink->durable = true;
 }
 
 hl_buf *hl_sink_buf(hl_sink *sink)
@@ -189,6 +195,8 @@ bool hl_sink_finish(hl_sink *sink, hl_error *err)
 {
     wait_for_packer(sink);
     flush(sink, &sink->pending, true);
+    if (sink->durable && sink->temp && !sink->failure && fsync(sink->fd) != 0)
+        sink->failure = errno;
     if (close(sink->fd) != 0 && !sink->failure)
         sink->failure = errno;
     sink->fd = -1;

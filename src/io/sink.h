@@ -17,6 +17,9 @@ bool hl_sink_open(const char *path, hl_sink **out, hl_error *err);
  * `plain_ending`. Call it before writing. */
 void hl_sink_gzip(hl_sink *sink, const char *plain_ending);
 
+/* For a file that replaces the only copy of its data: it reaches the disk before the rename. */
+void hl_sink_make_durable(hl_sink *sink);
+
 hl_buf *hl_sink_buf(hl_sink *sink);
 
 /* Writes the buffer out if it has grown large. False once a write has failed. */

@@ -1,11 +1,17 @@
 sources += files(
   'bench.c',
+  'board_folder.c',
+  'history_file.c',
+  'launch_log.c',
+  'observe.c',
   'revisions.c',
   'runner.c',
   'same_output.c',
   'subjects.c',
   'suite.c',
   'suite_file.c',
+  'suite_run.c',
+  'suite_workload.c',
 )
 
 inih = dependency('inih')

@@ -5,6 +5,10 @@
 
 #include "model/runs.h"
 
+/* Only the records of `bench --suite` state a version. */
+#define HL_LAUNCH_VERSION 1
+#define HL_LAUNCH_VERSION_KEY "hotlap_launch"
+
 typedef enum {
     HL_LAUNCH_CPU,
     HL_LAUNCH_FIRST,
@@ -103,6 +107,23 @@ void hl_launches_drop_repeats(hl_launches *launches);
 /* Sets all HL_LAUNCH_FIGURES of `figures`, to NaN where the launch has none. */
 void hl_launch_figures(const hl_launches *launches, const hl_launch_record *launch,
                        double *figures);
+
+/* NaN if it has none. */
+static inline double hl_launch_value(const hl_launches *launches, const hl_launch_record *launch,
+                                     hl_launch_figure figure)
+{
+    if (!(launch->figures >> figure & 1))
+        return __builtin_nan("");
+    size_t at = launch->first_value;
+    for (unsigned before = launch->figures & ((1U << figure) - 1); before; before &= before - 1)
+        at++;
+    return launches->values.at[at];
+}
+
+static inline bool hl_launch_is_good(const hl_launch_record *launch, hl_launch_figure cost)
+{
+    return !launch->texts[HL_LAUNCH_FAILURE] && (launch->figures >> cost & 1);
+}
 
 /* The launches that worked, with times in seconds. Counts the others in `failed`. */
 hl_runs *hl_launches_to_runs(const hl_launches *launches, size_t *failed);

@@ -1,6 +1,8 @@
 sources += files(
   'args.c',
   'capture.c',
+  'history.c',
+  'launches.c',
   'profile.c',
   'runs.c',
   'tags.c',

@@ -33,6 +33,7 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
 extern const hl_format hl_format_folded;
 extern const hl_format hl_format_frame_times;
 extern const hl_format hl_format_gpu_log;
+extern const hl_format hl_format_launches;
 extern const hl_format hl_format_mmtk;
 extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;

@@ -14,6 +14,7 @@ static const hl_format *const formats[] = {
     &hl_format_nsys_report,
     &hl_format_pprof,
     &hl_format_perfetto,
+    &hl_format_launches,
     &hl_format_hotlap_bench,
     &hl_format_hyperfine,
     &hl_format_pytest_benchmark,

@@ -4,6 +4,7 @@
 
 #include "io/blocks.h"
 #include "model/capture.h"
+#include "model/launches.h"
 #include "read/inputs.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */
@@ -44,6 +45,7 @@ typedef struct {
     hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
                           profile. */
     bool takes_runs;   /* Otherwise a file of benchmark results is refused. */
+    hl_launches *launches; /* If set, launch records are appended here, and not made into runs. */
     unsigned needs;
     hl_time_range
         time;       /* Applied to profiles. A trace is read whole, since its start is not known. */

@@ -4,5 +4,6 @@ sources += files(
   'paired.c',
   'quantile.c',
   'series.c',
+  'steps.c',
   'student.c',
 )

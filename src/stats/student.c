@@ -1,6 +1,7 @@
 #include "stats/student.h"
 
 #include <math.h>
+#include <stddef.h>
 
 enum { MOST_TERMS = 10000, HALVINGS = 64 };
 
@@ -26,6 +27,13 @@ static double beta_fraction(double x, double a, double b)
     return 1 / value;
 }
 
+/* lgamma sets a global. */
+static double log_gamma(double x)
+{
+    int sign;
+    return lgamma_r(x, &sign);
+}
+
 double hl_student_two_tails(double t, double freedom)
 {
     if (isinf(t * t))
@@ -34,14 +42,34 @@ double hl_student_two_tails(double t, double freedom)
     double b = 0.5;
     double x = freedom / (freedom + t * t);
     double rest = t * t / (freedom + t * t); /* 1 - x, without the cancellation. */
-    double front = exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log(rest));
+    double front = exp(log_gamma(a + b) - log_gamma(a) - log_gamma(b) + a * log(x) + b * log(rest));
     if (x < (a + 1) / (a + b + 2))
         return front * beta_fraction(x, a, b) / a;
     return 1 - front * beta_fraction(rest, b, a) / b;
 }
 
+/* A Chebyshev series in 2 / freedom - 1, fitted to the logarithm of SciPy's values. From one
+ * degree of freedom up it is right to ten digits. */
+static double critical_at_5_percent(double freedom)
+{
+    static const double terms[] = {
+        1.5338741831656e+00, 9.4010800948223e-01, 7.4148752032482e-02, -5.7194750814183e-03, -5.0494953059932e-04, 1.9820947810848e-04, -1.0444575324009e-05, -4.6933000579029e-06, 7.6790679120682e-07, 1.2350152966296e-07, -4.7320813001575e-08, -3.5893902396311e-09, 5.1592268213659e-09, -1.4414299244406e-09, 1.5383700925909e-10, 4.3599841234033e-11, -3.4736068417362e-11,
+    };
+    double x = 2 / freedom - 1;
+    double near = 0;
+    double far = 0;
+    for (size_t i = sizeof terms / sizeof *terms - 1; i > 0; i--) {
+        double next = terms[i] + 2 * x * near - far;
+        far = near;
+        near = next;
+    }
+    return exp(terms[0] + x * near - far);
+}
+
 double hl_student_critical(double two_tails, double freedom)
 {
+    if (two_tails == 0.05 && freedom >= 1)
+        return critical_at_5_percent(freedom);
     double low = 0;
     double high = 1;
     while (hl_student_two_tails(high, freedom) > two_tails)

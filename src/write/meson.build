@@ -1,6 +1,9 @@
 sources += files(
   'args_json.c',
   'bench_report.c',
+  'board_json.c',
+  'board_markdown.c',
+  'board_text.c',
   'diff_flame.c',
   'diff_report.c',
   'document.c',
@@ -16,6 +19,7 @@ sources += files(
   'frame_timeline.c',
   'gc_summary.c',
   'gpu_summary.c',
+  'history_line.c',
   'hyperfine.c',
   'input_tables.c',
   'palette.c',
@@ -36,4 +40,5 @@ sources += files(
   'sqlite.c',
   'trace_json.c',
   'trace_summary.c',
+  'trend_report.c',
 )

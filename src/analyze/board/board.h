@@ -5,6 +5,7 @@
 #define HL_BOARD_H
 
 #include "analyze/view.h"
+#include "model/history.h"
 #include "model/launches.h"
 #include "stats/estimate.h"
 
@@ -41,6 +42,7 @@ typedef struct {
     hl_str variant;
     uint32_t count; /* At least 1. */
     uint32_t check_count;
+    uint32_t first_launch; /* Of its group, while the row is made. */
     hl_str *checks;
     double medians[HL_SCORE_MEDIANS];
     double least, most; /* Of the cost. */
@@ -93,7 +95,7 @@ typedef struct {
 
     hl_strings variants; /* All that were seen. */
     hl_arena arena;
-    HL_VEC(hl_arena) row_arenas;
+    HL_VEC(hl_arena) more_arenas;
 } hl_board;
 
 /* What a file's cost is. */
@@ -105,14 +107,15 @@ typedef struct {
 
 typedef struct {
     const char *name, *file; /* The architecture, and where its launches are from. */
-    const hl_launches *launches;
+    hl_launches *launches;
     hl_board_measure measure;
-    const hl_view_options *view; /* Its `focus` and `ignore` choose workloads; may be null. */
+    const hl_view_options *view; /* Its `focus` and `ignore` choose workloads. */
     size_t threads;
     const hl_observer *observer;
 } hl_board_input;
 
-/* Keeps no pointer into `input`. One without launches adds nothing but a warning. */
+/* Takes over the texts of the launches, which can then only be freed. An input without launches
+ * adds nothing but a warning. */
 bool hl_board_add(hl_board *board, const hl_board_input *input, hl_error *err);
 
 /* Fails if there is no architecture, or if a variant in `named` was never seen. */
@@ -122,6 +125,16 @@ void hl_board_free(hl_board *board);
 
 /* Whether it is sbsum.py's contest: the CPU of jit against that of ncpu. */
 bool hl_board_is_classic(const hl_board *board);
+
+/* The row's line in a history. */
+hl_history_entry hl_board_entry(const hl_board *board, const hl_board_arch *arch,
+                                const hl_board_row *row);
+
+/* The score may be null. */
+static inline double hl_score_median_of(const hl_score *score, hl_score_median median)
+{
+    return score ? score->medians[median] : __builtin_nan("");
+}
 
 /* Whether the row enters the mean against that baseline. */
 static inline bool hl_board_row_is_rated(const hl_board_row *row, size_t baseline)

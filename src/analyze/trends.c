@@ -1,0 +1,110 @@
+#include "analyze/trends.h"
+
+#include <stdatomic.h>
+
+#include "base/intern.h"
+#include "base/threads.h"
+
+typedef struct {
+    hl_trends *trends;
+    double min_change;
+    atomic_size_t next;
+} search;
+
+static void find_steps(void *context)
+{
+    search *work = context;
+    HL_VEC(double) values = {0};
+    for (size_t i; (i = atomic_fetch_add(&work->next, 1)) < work->trends->all.len;) {
+        hl_trend *trend = &work->trends->all.at[i];
+        trend->positive = true;
+        values.len = 0;
+        for (size_t k = 0; k < trend->series->points.len; k++) {
+            HL_PUSH(values, trend->series->points.at[k].value);
+            trend->positive &= HL_LAST(values) > 0;
+        }
+        trend->steps = hl_steps_find(values.at, values.len, work->min_change);
+    }
+    free(values.at);
+}
+
+static bool has_metric(const hl_history_series *series, const char *metric)
+{
+    if (!metric)
+        return !series->secondary;
+    return strcmp(metric, "all") == 0 || hl_str_eq(series->metric, hl_str_of(metric));
+}
+
+static hl_str list_of(const hl_strings *names, hl_arena *arena)
+{
+    hl_buf list = {0};
+    for (uint32_t id = 1; id < hl_strings_count(names); id++)
+        hl_buf_printf(&list, "%s%s", id > 1 ? ", " : "", hl_strings_get(names, id).ptr);
+    hl_str text = hl_str_copy(arena, hl_buf_str(&list));
+    hl_buf_free(&list);
+    return text;
+}
+
+bool hl_trends_find(const hl_history *history, const hl_trend_options *options, hl_trends *out,
+                    hl_error *err)
+{
+    *out = (hl_trends){history};
+    const hl_view_options *view = options->view;
+    hl_strings others = {0};
+    size_t of_metric = 0;
+    for (size_t i = 0; i < history->series.len; i++) {
+        const hl_history_series *series = &history->series.at[i];
+        if (series->points.len == 0)
+            continue;
+        if (!has_metric(series, view->metric)) {
+            hl_strings_intern(&others, series->metric);
+            continue;
+        }
+        of_metric++;
+        if (hl_view_keeps_name(view, series->name))
+            HL_PUSH(out->all, (hl_trend){series, series->better ? series->better == HL_BETTER_HIGHER
+                                                                : options->higher_is_better});
+    }
+    out->other_metrics = list_of(&others, &out->arena);
+    hl_strings_free(&others);
+    if (!hl_regex_check(view->focus, err) || !hl_regex_check(view->ignore, err))
+        return false;
+    if (of_metric == 0)
+        return hl_fail(err, HL_ERR_INPUT, "no series has values of %s; --metric can be %s%sall",
+                       view->metric ? view->metric : "the default metric", out->other_metrics.ptr,
+                       out->other_metrics.len ? " or " : "");
+    if (out->all.len == 0)
+        return hl_fail(err, HL_ERR_INPUT, "the filters leave none of the %zu series", of_metric);
+    search work = {out, options->min_change};
+    hl_threads_run(HL_MIN(options->threads, out->all.len), find_steps, &work);
+    return true;
+}
+
+void hl_trends_free(hl_trends *trends)
+{
+    for (size_t i = 0; i < trends->all.len; i++)
+        free(trends->all.at[i].steps.all.at);
+    free(trends->all.at);
+    hl_arena_free(&trends->arena);
+}
+
+static bool is_regression(const hl_trend *trend, const hl_step *step, size_t recent, double limit)
+{
+    const hl_steps *steps = &trend->steps;
+    double now = steps->jumped ? steps->jump.after : steps->level;
+    double sign = trend->more_is_better ? -1 : 1;
+    double surely = trend->more_is_better ? -step->change.high : step->change.low;
+    return trend->series->points.len - step->at <= recent && surely > limit &&
+           sign * (now - step->before) > limit * __builtin_fabs(step->before);
+}
+
+const hl_step *hl_trend_regression(const hl_trend *trend, size_t recent, double limit)
+{
+    const hl_steps *steps = &trend->steps;
+    if (steps->jumped && is_regression(trend, &steps->jump, recent, limit))
+        return &steps->jump;
+    for (size_t i = steps->all.len; i > 0; i--)
+        if (is_regression(trend, &steps->all.at[i - 1], recent, limit))
+            return &steps->all.at[i - 1];
+    return NULL;
+}

@@ -1,0 +1,74 @@
+#include "measure/board_folder.h"
+
+#include <stdatomic.h>
+
+#include "base/threads.h"
+#include "io/files.h"
+#include "measure/history_file.h"
+#include "write/board.h"
+
+const char *const hl_board_file_names[] = {"summary.json", "scoreboard.md", "history.jsonl"};
+
+typedef struct {
+    const hl_board *board;
+    hl_sink *summary;
+    hl_buf *markdown;
+    hl_history_update update;
+    size_t arch, row; /* The next for the history. */
+    bool history_ok;
+    hl_error history_error;
+    atomic_int next_file;
+} saving;
+
+static bool next_entry(void *context, hl_history_entry *entry)
+{
+    saving *work = context;
+    for (; work->arch < work->board->arches.len; work->arch++, work->row = 0) {
+        const hl_board_arch *arch = &work->board->arches.at[work->arch];
+        while (work->row < arch->row_count) {
+            const hl_board_row *row = arch->rows[work->row++];
+            if (!row->mixes_trees) {
+                *entry = hl_board_entry(work->board, arch, row);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void write_files(void *context)
+{
+    saving *work = context;
+    size_t added;
+    for (int turn; (turn = atomic_fetch_add(&work->next_file, 1)) < HL_BOARD_FILES;) {
+        if (turn == 0)
+            hl_write_board_json(work->board, work->summary);
+        else if (turn == 1)
+            work->history_ok = hl_history_append(&work->update, &added, &work->history_error);
+        else
+            hl_write_board_markdown(work->board, work->markdown);
+    }
+}
+
+bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
+                   const hl_observer *observer, hl_buf *markdown, hl_error *err)
+{
+    hl_arena arena = {0};
+    const char *paths[HL_BOARD_FILES];
+    for (size_t i = 0; i < HL_BOARD_FILES; i++)
+        paths[i] = hl_path_join(&arena, folder, hl_board_file_names[i]);
+    saving work = {board, .markdown = markdown};
+    work.update = (hl_history_update){paths[HL_BOARD_HISTORY], next_entry, &work, false, observer};
+    bool ok = hl_make_folders(folder, err) && hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err);
+    if (ok)
+        hl_threads_run(HL_MIN(threads, HL_BOARD_FILES), write_files, &work);
+    if (ok && !work.history_ok) {
+        *err = work.history_error;
+        hl_sink_abandon(work.summary);
+        ok = false;
+    }
+    ok = ok && hl_sink_finish(work.summary, err) &&
+         hl_write_file(paths[HL_BOARD_MARKDOWN], hl_buf_str(markdown), err);
+    hl_arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,14 @@
+/* board_folder.h: the three files that a board keeps in its folder. */
+#ifndef HL_BOARD_FOLDER_H
+#define HL_BOARD_FOLDER_H
+
+#include "analyze/board/board.h"
+
+enum { HL_BOARD_SUMMARY, HL_BOARD_MARKDOWN, HL_BOARD_HISTORY, HL_BOARD_FILES };
+extern const char *const hl_board_file_names[HL_BOARD_FILES];
+
+/* Replaces the first two and adds to the third. `markdown` gets a copy of the second. */
+bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
+                   const hl_observer *observer, hl_buf *markdown, hl_error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* history_file.h: adding to a history. The file is locked, copied with the new lines and renamed, so
+ * a kill, a full disk or a second writer cannot lose or double a line. */
+#ifndef HL_HISTORY_FILE_H
+#define HL_HISTORY_FILE_H
+
+#include "base/observer.h"
+#include "model/history.h"
+
+typedef struct {
+    const char *path;
+    /* Sets `entry` to each candidate in turn. False once there are no more. */
+    bool (*next)(void *context, hl_history_entry *entry);
+    void *context;
+    bool refuses_strangers; /* Fail if the file has lines, and none is a history's. */
+    const hl_observer *observer;
+} hl_history_update;
+
+/* Appends the entries that differ, dates aside, from the last line with their key. */
+bool hl_history_append(const hl_history_update *update, size_t *added, hl_error *err);
+
+/* The local time as a history has it: 2026-01-31 23:59. */
+hl_str hl_history_date_now(hl_arena *arena);
+
+#endif

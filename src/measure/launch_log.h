@@ -1,0 +1,32 @@
+/* launch_log.h: the file to which a suite appends its launches, and from which it resumes. */
+#ifndef HL_LAUNCH_LOG_H
+#define HL_LAUNCH_LOG_H
+
+#include "base/base.h"
+#include "base/map.h"
+
+/* A record's member that stands for all that the launch depends on: 16 hexadecimal digits. */
+#define HL_RECIPE_KEY "recipe"
+
+/* All zero is empty. */
+typedef struct {
+    hl_buf text;
+    hl_map indexes;
+    HL_VEC(hl_str) lines;
+} hl_launch_log;
+
+/* A file that is absent is empty, and one that holds something else is refused. */
+bool hl_launch_log_load(const char *path, hl_launch_log *log, hl_error *err);
+void hl_launch_log_free(hl_launch_log *log);
+
+/* The last whole line of that recipe, without its newline; empty if there is none. */
+hl_str hl_launch_log_find(const hl_launch_log *log, uint64_t recipe);
+bool hl_launch_line_worked(hl_str line);
+
+/* All of the lines reach the file, or none. Several processes may append at once. */
+bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err);
+
+/* Appends the lines of the file `from` that are not the last of their recipe already. */
+bool hl_launch_log_merge(const char *path, const char *from, hl_error *err);
+
+#endif

@@ -1,0 +1,161 @@
+#include "measure/observe.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "exec/family.h"
+#include "exec/machine.h"
+
+#define TICK_S 0.05
+#define LEAST_REPORT_GAP_S 0.01
+
+enum { CHUNK = 65536, LONGEST_LINE = 4096 };
+
+typedef struct {
+    const hl_observation_request *request;
+    hl_observation *out;
+    hl_family family;
+    double start_s;
+    hl_buf pending; /* The start of a line. */
+    bool overlong;
+    double operations; /* The last count that was told, or NaN. */
+    bool is_news;
+} watcher;
+
+static double now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void hear(watcher *self, hl_str line, double time_s)
+{
+    if (!hl_str_take(&line, HL_S("hotlap:")))
+        return;
+    line = hl_str_trim(line);
+    double count;
+    if (hl_str_eq(line, HL_S("first")) && isnan(self->out->life.first_s)) {
+        self->out->life.first_s = time_s;
+    } else if (hl_str_take(&line, HL_S("check")) && line.len && hl_is_blank(line.ptr[0])) {
+        self->out->check.len = 0;
+        hl_buf_add(&self->out->check, hl_str_trim(line));
+    } else if (hl_str_take(&line, HL_S("ops")) && hl_parse_real(hl_str_trim(line), &count) &&
+               isfinite(count) && count >= 0) {
+        self->operations = count;
+        self->is_news = true;
+    }
+}
+
+/* Returns how many bytes came: 0 at the end of the output, and -1 if there are none for now. */
+static ssize_t listen_to(watcher *self, int output)
+{
+    hl_buf *pending = &self->pending;
+    ssize_t count = read(output, hl_buf_reserve(pending, CHUNK), CHUNK);
+    double time_s = now_s() - self->start_s;
+    pending->len += count > 0 ? (size_t)count : 0;
+    if (count == 0)
+        hl_buf_add_byte(pending, '\n');
+    hl_str rest = hl_buf_str(pending);
+    for (size_t end; (end = hl_str_find_byte(rest, '\n')) != HL_NOWHERE; self->overlong = false) {
+        if (!self->overlong)
+            hear(self, hl_str_slice(rest, 0, end), time_s);
+        rest = hl_str_from(rest, end + 1);
+    }
+    self->overlong |= rest.len > LONGEST_LINE;
+    pending->len = self->overlong ? 0 : rest.len;
+    memmove(pending->ptr, rest.ptr, pending->len);
+    return count;
+}
+
+/* A count is paired with the CPU time of the moment when it came, or not used at all. */
+static void note_report(watcher *self, bool is_last)
+{
+    hl_life *life = &self->out->life;
+    double time_s = now_s() - self->start_s;
+    self->is_news = false;
+    if (!life->reports.len ||
+        (is_last ? self->operations != HL_LAST(life->reports).operations
+                 : time_s - HL_LAST(life->reports).time_s >= LEAST_REPORT_GAP_S))
+        HL_PUSH(life->reports,
+                (hl_life_report){time_s, hl_family_read(&self->family, false).cpu_s, self->operations});
+}
+
+static bool has_ended(pid_t program)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)program, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid && (info.si_code != CLD_STOPPED || info.si_status == SIGTTIN || info.si_status == SIGTTOU);
+}
+
+static bool attend(void *context, pid_t program, pid_t group, int output)
+{
+    watcher *self = context;
+    hl_life *life = &self->out->life;
+    hl_family_leave_out(&self->family, group);
+    fcntl(output, F_SETFL, O_NONBLOCK);
+    int64_t stop_after_ns = self->request->stop_after_ns;
+    double stop_s = stop_after_ns ? (double)stop_after_ns / 1e9 : INFINITY;
+    struct pollfd watched = {output, POLLIN};
+    for (double next_tick_s = TICK_S; !has_ended(program);) {
+        double time_s = now_s() - self->start_s;
+        if (time_s >= next_tick_s || time_s >= stop_s) {
+            hl_family_reading reading = hl_family_read(&self->family, true);
+            HL_PUSH(life->ticks, (hl_life_tick){time_s, reading.cpu_s, reading.background_s, reading.resident_bytes});
+            next_tick_s = time_s + TICK_S;
+        }
+        life->dismissed = time_s >= stop_s;
+        if (life->dismissed)
+            return true;
+        /* The pipe closes a moment before the program can be waited for. */
+        int wait_ms = watched.fd < 0 ? 1 : (int)ceil(1000 * (fmin(next_tick_s, stop_s) - time_s));
+        if (poll(&watched, 1, wait_ms) > 0 && listen_to(self, output) == 0)
+            watched.fd = -1;
+        if (self->is_news)
+            note_report(self, false);
+    }
+    for (int chunks = 0; chunks < 64 && listen_to(self, output) > 0; chunks++)
+        continue;
+    if (!isnan(self->operations))
+        note_report(self, true);
+    return false;
+}
+
+bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_error *err)
+{
+    *out = (hl_observation){.life = {.first_s = NAN}};
+    hl_launcher *launcher;
+    if (!hl_launcher_open(&launcher, err))
+        return false;
+    watcher self = {request, out, {request->background}, .operations = NAN};
+    hl_launch_request launch = request->launch;
+    launch.output = HL_OUTPUT_PIPE;
+    launch.attend = attend;
+    launch.attendant = &self;
+    hl_launch_result result;
+    hl_family_begin(&self.family);
+    hl_load_mark load = hl_load_now();
+    self.start_s = now_s();
+    bool ok = hl_launch(launcher, &launch, &result, err);
+    out->life.cpu_s = hl_family_end(&self.family);
+    out->life.other_cores = hl_load_since(load) * (double)sysconf(_SC_NPROCESSORS_ONLN);
+    out->life.wall_s = result.wall_s;
+    out->life.peak_bytes = result.peak_bytes;
+    out->exit_code = out->life.dismissed ? 0 : result.exit_code;
+    hl_launcher_close(launcher);
+    hl_buf_free(&self.pending);
+    return ok;
+}
+
+void hl_observation_free(hl_observation *observation)
+{
+    free(observation->life.reports.at);
+    free(observation->life.ticks.at);
+    hl_buf_free(&observation->check);
+}

@@ -1,0 +1,261 @@
+#include "measure/suite_workload.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/threads.h"
+#include "exec/interrupt.h"
+#include "exec/words.h"
+#include "measure/observe.h"
+#include "write/json_out.h"
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static const char *recipe_of(hl_suite *suite, const char *variant, const hl_suite_section *set)
+{
+    hl_str folder = hl_str_of(set->folder);
+    hl_str_take(&folder, hl_str_of(suite->home));
+    hl_buf text = {0};
+    hl_buf_printf(&text, "%s\n%s\n%s\n%.*s\n%s\n%s\n%s\n%s\n%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64, set->name,
+                  variant, set->command, HL_STR_ARG(folder), or_empty(set->setup), or_empty(set->cold),
+                  or_empty(set->background), or_empty(set->unit), or_empty(set->commit),
+                  or_empty(set->commercial), set->cold_launches, set->settle_ns, set->duration_ns);
+    for (size_t i = 0; i < set->env_count; i++)
+        hl_buf_printf(&text, "\n%s", set->env[i]);
+    const char *recipe = hl_str_copy(&suite->arena, hl_buf_str(&text)).ptr;
+    hl_buf_free(&text);
+    return recipe;
+}
+
+hl_suite_workload hl_suite_workload_at(hl_suite *suite, size_t index)
+{
+    const hl_suite_section *section = &suite->workloads.at[index];
+    hl_suite_workload workload = {section->name, .count = HL_MAX(suite->variants.len, 1)};
+    workload.entrants = HL_ARENA_NEW(&suite->arena, hl_suite_entrant, workload.count);
+    for (size_t i = 0; i < workload.count; i++) {
+        const hl_suite_section *variant = suite->variants.len ? &suite->variants.at[i] : NULL;
+        hl_suite_entrant *entrant = &workload.entrants[i];
+        entrant->name = variant ? variant->name : "default";
+        entrant->settings = hl_suite_settings(suite, section, variant);
+        entrant->recipe = recipe_of(suite, entrant->name, &entrant->settings);
+    }
+    return workload;
+}
+
+static uint64_t recipe_of_launch(const hl_suite_entrant *entrant, int64_t run)
+{
+    return XXH3_64bits_withSeed(entrant->recipe, strlen(entrant->recipe), (uint64_t)run);
+}
+
+hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const hl_launch_log *log)
+{
+    hl_suite_tally tally = {0};
+    for (size_t i = 0; i < workload->count; i++) {
+        for (int64_t run = 1; run <= workload->entrants[i].settings.launches; run++) {
+            hl_str line = hl_launch_log_find(log, recipe_of_launch(&workload->entrants[i], run));
+            tally.planned++;
+            tally.recorded += line.len > 0;
+            tally.worked += hl_launch_line_worked(line);
+        }
+    }
+    return tally;
+}
+
+typedef struct {
+    const hl_suite_workload *workload;
+    const hl_suite_destination *to;
+    hl_launcher *helpers; /* What `setup` leaves running lasts as long as this. */
+    hl_error *setup_faults; /* For each entrant. */
+    hl_arena arena;
+    hl_buf line;
+    size_t failures;
+    hl_error first_failure;
+    bool warned_of_threads;
+} workload_run;
+
+typedef struct {
+    double figures[HL_LAUNCH_FIGURES];
+    const char *unit;
+    hl_observation seen;
+    bool ok;
+    hl_error fault;
+} outcome;
+
+static bool request_for(workload_run *self, const hl_suite_section *set, const char *command,
+                        hl_launch_request *out, hl_error *err)
+{
+    *out = (hl_launch_request){.environment = hl_suite_environment(set->env, set->env_count, &self->arena),
+                               .folder = set->folder};
+    return hl_argv_of("/bin/sh", command, &self->arena, &out->argv, err);
+}
+
+static bool run_helper(workload_run *self, const hl_suite_section *set, const char *key,
+                       const char *command, hl_error *err)
+{
+    hl_launch_request request;
+    hl_launch_result result;
+    return (request_for(self, set, command, &request, err) && hl_launch(self->helpers, &request, &result, err)) ||
+           hl_fail_within(err, "%s", key);
+}
+
+static bool same_setup(const hl_suite_section *a, const hl_suite_section *b)
+{
+    bool same = a->setup == b->setup && strcmp(a->folder, b->folder) == 0 && a->env_count == b->env_count;
+    for (size_t i = 0; same && i < a->env_count; i++)
+        same = strcmp(a->env[i], b->env[i]) == 0;
+    return same;
+}
+
+static void set_up(workload_run *self)
+{
+    const hl_suite_entrant *entrants = self->workload->entrants;
+    for (size_t i = 0; i < self->workload->count && !hl_interrupted(); i++) {
+        size_t twin = 0;
+        while (twin < i && !same_setup(&entrants[twin].settings, &entrants[i].settings))
+            twin++;
+        if (twin < i)
+            self->setup_faults[i] = self->setup_faults[twin];
+        else if (entrants[i].settings.setup)
+            run_helper(self, &entrants[i].settings, "setup", entrants[i].settings.setup, &self->setup_faults[i]);
+    }
+}
+
+static bool measure(workload_run *self, const hl_suite_section *set, bool cold, outcome *out)
+{
+    hl_observation_request request = {.stop_after_ns = set->duration_ns ? set->settle_ns + set->duration_ns : 0};
+    hl_error *err = &out->fault;
+    bool ok = (!cold || run_helper(self, set, "cold", set->cold, err)) &&
+              request_for(self, set, set->command, &request.launch, err) &&
+              (!set->background || hl_regex_compile(set->background, &request.background, err));
+    request.launch.timeout_ns = set->timeout_ns;
+    ok = ok && hl_observe(&request, &out->seen, err) &&
+         hl_life_figures(&out->seen.life, (double)set->settle_ns / 1e9, out->figures, &out->unit, err);
+    const hl_life *life = &out->seen.life;
+    if (ok && set->background && life->ticks.len && isnan(HL_LAST(life->ticks).background_s) && !self->warned_of_threads) {
+        hl_notify(self->to->observer, HL_NOTICE_CHOICE, "%s: no thread's name matched '%s'", set->name, set->background);
+        self->warned_of_threads = true;
+    }
+    hl_regex_free(request.background);
+    return ok;
+}
+
+static void put_known(hl_buf *out, const char *key, const char *text)
+{
+    if (text && text[0])
+        hl_json_put_text(out, key, hl_str_of(text));
+}
+
+/* Six digits are more than any of these measurements has. */
+static double to_six_digits(double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", value);
+    return strtod(text, NULL);
+}
+
+static void write_record(workload_run *self, size_t place, int64_t run, outcome *result)
+{
+    const hl_suite_entrant *entrant = &self->workload->entrants[place];
+    const hl_suite_section *set = &entrant->settings;
+    hl_buf *out = &self->line;
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    hl_buf_add_byte(out, '{');
+    put_known(out, "wl", self->workload->name);
+    hl_json_put_text(out, "label", hl_str_printf(&self->arena, "%s-r%" PRId64, entrant->name, run));
+    put_known(out, "variant", entrant->name);
+    hl_json_put_real(out, "run", (double)run);
+    put_known(out, "mode", run <= set->cold_launches ? "cold" : "warm");
+    put_known(out, "host", host);
+    put_known(out, "commit", set->commit);
+    put_known(out, "commercial", set->commercial);
+    hl_json_put_real(out, "settle", (double)set->settle_ns / 1e9);
+    hl_json_put_bool(out, "ok", result->ok);
+    hl_json_put_real(out, "exit", result->seen.exit_code);
+    if (result->ok) {
+        put_known(out, "unit", set->unit ? set->unit : result->unit);
+        for (size_t i = 0; i < HL_LAUNCH_FIGURES; i++)
+            if (!isnan(result->figures[i]))
+                hl_json_put_real(out, hl_launch_figure_keys[i], to_six_digits(result->figures[i]));
+        put_known(out, "check", hl_buf_cstr(&result->seen.check));
+    } else {
+        put_known(out, "err", result->fault.message);
+    }
+    hl_json_put_real(out, "place", (double)place + 1);
+    hl_json_put_real(out, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
+    hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n", recipe_of_launch(entrant, run));
+}
+
+static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error *err)
+{
+    const hl_suite_entrant *entrant = &self->workload->entrants[place];
+    const hl_suite_section *set = &entrant->settings;
+    hl_str earlier = hl_launch_log_find(self->to->earlier, recipe_of_launch(entrant, run));
+    self->line.len = 0;
+    if (hl_launch_line_worked(earlier)) {
+        hl_buf_printf(&self->line, "%.*s\n", HL_STR_ARG(earlier));
+        return hl_launch_log_append(self->to->result, hl_buf_str(&self->line), err);
+    }
+    hl_str activity = hl_str_printf(&self->arena, "%s, %s, launch %" PRId64 " of %" PRId64,
+                                    set->name, entrant->name, run, set->launches);
+    hl_progress(self->to->observer, activity.ptr, 0, 0);
+    outcome result = {.fault = self->setup_faults[place]};
+    result.ok = !result.fault.kind && measure(self, set, run <= set->cold_launches, &result);
+    write_record(self, place, run, &result);
+    hl_observation_free(&result.seen);
+    if (hl_interrupted())
+        return hl_fail(err, HL_ERR_CHILD, "it was interrupted");
+    if (!result.ok && self->failures++ == 0)
+        hl_error_set(&self->first_failure, HL_ERR_CHILD, "%s: %s", entrant->name, result.fault.message);
+    return (!self->to->output || hl_launch_log_append(self->to->output, hl_buf_str(&self->line), err)) &&
+           hl_launch_log_append(self->to->result, hl_buf_str(&self->line), err);
+}
+
+static bool run_rounds(workload_run *self, hl_error *err)
+{
+    size_t count = self->workload->count;
+    uint32_t *order = HL_ARENA_NEW(&self->arena, uint32_t, count);
+    uint64_t seed[] = {(uint64_t)hl_clock_ms(), (uint64_t)getpid()};
+    int64_t rounds = 0;
+    for (size_t i = 0; i < count; i++)
+        rounds = HL_MAX(rounds, self->workload->entrants[i].settings.launches);
+    for (int64_t run = 1; run <= rounds; run++) {
+        for (uint32_t i = 0; i < count; i++) {
+            seed[0] = hl_digest_of(HL_BYTES_OF(seed)).low;
+            size_t other = seed[0] % (i + 1);
+            order[i] = order[other];
+            order[other] = i;
+        }
+        for (size_t i = 0; i < count; i++)
+            if (run <= self->workload->entrants[order[i]].settings.launches &&
+                !launch_once(self, order[i], run, err))
+                return false;
+    }
+    return true;
+}
+
+bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_destination *to,
+                           hl_error *err)
+{
+    workload_run self = {workload, to};
+    if (!hl_launcher_open(&self.helpers, err))
+        return false;
+    self.setup_faults = HL_ARENA_NEW(&self.arena, hl_error, workload->count);
+    hl_interrupts_catch();
+    set_up(&self);
+    bool ok = run_rounds(&self, err);
+    hl_launcher_close(self.helpers);
+    hl_interrupts_release();
+    if (ok && self.failures)
+        hl_notify(to->observer, HL_NOTICE_DAMAGE, "%s: launches that failed: %zu, the first under %s",
+                  workload->name, self.failures, self.first_failure.message);
+    hl_buf_free(&self.line);
+    hl_arena_free(&self.arena);
+    return ok;
+}

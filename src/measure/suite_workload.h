@@ -1,0 +1,41 @@
+/* suite_workload.h: the launches of one workload of a suite, under each variant in turn. */
+#ifndef HL_SUITE_WORKLOAD_H
+#define HL_SUITE_WORKLOAD_H
+
+#include "base/observer.h"
+#include "measure/launch_log.h"
+#include "measure/suite.h"
+
+typedef struct {
+    const char *name;
+    hl_suite_section settings;
+    const char *recipe; /* All that its launches depend on, and the same on every machine. */
+} hl_suite_entrant;
+
+typedef struct {
+    const char *name;
+    hl_suite_entrant *entrants;
+    size_t count;
+} hl_suite_workload;
+
+/* It lives in the suite's arena. */
+hl_suite_workload hl_suite_workload_at(hl_suite *suite, size_t index);
+
+typedef struct {
+    size_t planned, recorded, worked;
+} hl_suite_tally;
+
+hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const hl_launch_log *log);
+
+typedef struct {
+    const hl_launch_log *earlier; /* Launches that worked there are not made again. */
+    const char *result;           /* Gets all of the workload's launches. */
+    const char *output;           /* Gets each new one as it ends; may be null. */
+    const hl_observer *observer;
+} hl_suite_destination;
+
+/* A launch that fails is recorded, and is no failure of this call. */
+bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_destination *to,
+                           hl_error *err);
+
+#endif

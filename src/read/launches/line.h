@@ -1,0 +1,50 @@
+/* line.h: one launch record, from its line of JSON. */
+#ifndef HL_LAUNCHES_LINE_H
+#define HL_LAUNCHES_LINE_H
+
+#include "base/base.h"
+#include "model/launches.h"
+
+/* What a key can be: one of a launch's figures, one of its texts, or one of these. */
+enum {
+    HL_KEY_FIRST_TEXT = HL_LAUNCH_FIGURES,
+    HL_KEY_WORKLOAD = HL_KEY_FIRST_TEXT + HL_LAUNCH_TEXTS,
+    HL_KEY_VARIANT,
+    HL_KEY_KIND,
+    HL_KEY_MODE,
+    HL_KEY_EXIT,
+    HL_KEY_SETTLE,
+    HL_KEY_PLACE,
+    HL_KEY_VERSION,
+    HL_KEY_OK,
+    HL_KEY_OTHER,
+    HL_KEY_START,
+    HL_KEYS
+};
+
+/* Bytes that were seen before, and what they meant. */
+typedef struct {
+    uint64_t words[3], masks[3];
+    uint32_t len, meaning;
+} hl_launch_memo;
+
+/* All zero is ready. Lines repeat their keys and most of their texts, so it remembers both. */
+typedef struct {
+    hl_strings strings;
+    hl_launch_memo key_after[HL_KEYS], last_value[HL_KEYS];
+    hl_buf scratch;
+} hl_launch_parser;
+
+typedef struct {
+    hl_launch_record launch; /* Its texts are ids in the parser's strings, as are these. */
+    uint32_t workload, variant, settle;
+    uint32_t place, version;
+} hl_launch_line;
+
+/* False if the line is no launch. It may read up to `readable_end`, which is not before the line's
+ * end. Of `figures`, it sets those that the launch has. */
+bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable_end,
+                     hl_launch_line *out, double figures[HL_LAUNCH_FIGURES]);
+void hl_launch_parser_free(hl_launch_parser *parser);
+
+#endif

@@ -1,0 +1,334 @@
+#include "stats/steps.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "stats/estimate.h"
+#include "stats/series.h"
+#include "stats/student.h"
+
+/* The chance that a search of one stretch cuts it for no reason, and that such a cut is kept. */
+#define CUT_LEVEL 0.02
+#define KEEP_LEVEL 0.004
+#define JUMP_LEVEL 0.0005
+#define OUTLIER_DEVIATIONS 3.5
+#define MOST_OUTLIERS 0.15
+
+enum { SHORTEST_LEVEL = 2, SHORTEST_ARC = 3, FEWEST_FOR_JUMP = 5, FEWEST_FOR_CLIPPING = 8 };
+
+typedef struct {
+    double *y; /* Logarithms if `logs`, else values over `scale`; less `origin`. */
+    size_t count;
+    bool logs;
+    double origin, scale;
+    double *sums, *squares, *products; /* Of the first N: values, squares, neighbours' products. */
+    HL_VEC(size_t) cuts;               /* In order, from 0 to `count`. */
+} series;
+
+/* The noise of one value, from the median step between neighbours. */
+static double robust_deviation(const double *y, size_t count)
+{
+    double *steps = HL_NEW(double, count);
+    for (size_t i = 1; i < count; i++)
+        steps[i - 1] = fabs(y[i] - y[i - 1]);
+    double deviation = hl_median(steps, count - 1) / 0.9539;
+    free(steps);
+    return deviation;
+}
+
+/* Of the seven values around `at`, and near the ends of five or three. */
+static double local_median(const double *y, size_t count, size_t at)
+{
+    size_t room = HL_MIN(at, count - 1 - at);
+    size_t width = room >= 3 ? 7 : room == 2 ? 5 : 3;
+    size_t first = HL_MIN(at - HL_MIN(at, width / 2), count - width);
+    double window[7];
+    memcpy(window, y + first, width * sizeof *y);
+    return hl_median(window, width);
+}
+
+/* Moves lone outliers most of the way back. Where they are common they are the noise, and stay. */
+static void clip_outliers(double *y, size_t count)
+{
+    double deviation = robust_deviation(y, count);
+    double *clipped = HL_NEW(double, count);
+    size_t outliers = 0;
+    for (size_t i = 0; i < count; i++) {
+        double typical = local_median(y, count, i);
+        bool far = fabs(y[i] - typical) > OUTLIER_DEVIATIONS * deviation;
+        clipped[i] = far ? typical + copysign(2 * deviation, y[i] - typical) : y[i];
+        outliers += far;
+    }
+    if (outliers <= 1 || (double)outliers <= (deviation > 0 ? MOST_OUTLIERS : 0.02) * (double)count)
+        memcpy(y, clipped, count * sizeof *y);
+    free(clipped);
+}
+
+static double mean_of(const series *in, size_t from, size_t to)
+{
+    return (in->sums[to] - in->sums[from]) / (double)(to - from);
+}
+
+/* The sum of squares about the mean, never below the rounding of the running sums. */
+static double scatter_of(const series *in, size_t from, size_t to)
+{
+    double sum = in->sums[to] - in->sums[from];
+    return fmax(in->squares[to] - in->squares[from] - sum * sum / (double)(to - from),
+                1e-13 * in->squares[to] + 1e-28);
+}
+
+/* The sum of the products of neighbours about the mean. */
+static double lagged_scatter_of(const series *in, size_t from, size_t to)
+{
+    double mean = mean_of(in, from, to);
+    return in->products[to] - in->products[from + 1] + mean * (in->y[from] + in->y[to - 1]) -
+           mean * mean * (double)(to - from + 1);
+}
+
+/* The values from `from` up to `to`, against the rest of a stretch. */
+typedef struct {
+    size_t from, to;
+    double gain; /* By how much two means lower the sum of squares. */
+} arc;
+
+static inline void try_arc(const series *in, arc whole, size_t from, size_t to, arc *best)
+{
+    double count = (double)(whole.to - whole.from);
+    double inside = (double)(to - from);
+    double excess = in->sums[to] - in->sums[from] -
+                    (in->sums[whole.to] - in->sums[whole.from]) * inside / count;
+    double gain = excess * excess * count / (inside * (count - inside));
+    if (gain > best->gain)
+        *best = (arc){from, to, gain};
+}
+
+static arc best_split(const series *in, arc whole)
+{
+    arc best = {0};
+    for (size_t at = whole.from + SHORTEST_LEVEL; at + SHORTEST_LEVEL <= whole.to; at++)
+        try_arc(in, whole, at, whole.to, &best);
+    return best;
+}
+
+/* Widths and places are tried on a grid that grows with the width; later steps refine the ends. */
+static arc best_arc(const series *in, arc whole)
+{
+    arc best = {0};
+    size_t first = whole.from + SHORTEST_LEVEL;
+    for (size_t width = SHORTEST_ARC; first + width + SHORTEST_LEVEL <= whole.to; width += 1 + width / 8)
+        for (size_t at = first; at + width + SHORTEST_LEVEL <= whole.to; at += 1 + width / 8)
+            try_arc(in, whole, at, at + width, &best);
+    return best;
+}
+
+/* Siegmund and Yakir's approximation of the correction for a walk's overshoot. */
+static double overshoot(double x)
+{
+    double half = erf(x / 2 / M_SQRT2) / 2;
+    return 2 / x * half / (x / 2 * (half + 0.5) + exp(-x * x / 8) / sqrt(2 * M_PI));
+}
+
+/* The chance of a statistic `t` at the best of all splits, or arcs, of `count` values: that of one
+ * test, times the number of separate tests that Siegmund's (1986) tail formulas amount to. */
+static double scan_p(double t, size_t count, bool of_arcs)
+{
+    enum { PIECES = 8 };
+    double n = (double)count;
+    double b = fmin(fmax(t, 1), 6);
+    double width = log(n - 1) / PIECES; /* Of the log-odds of the place, from the middle out. */
+    double tests = 0;
+    for (int i = 0; i < PIECES; i++) {
+        double share = 1 / (1 + exp((i + 0.5) * width));
+        double spread = share * (1 - share);
+        double density = b * b * overshoot(b / sqrt(n * spread));
+        tests += width * (of_arcs ? density * density / (4 * spread) : density);
+    }
+    tests = fmin(fmax(tests, 1), of_arcs ? n * n / 2 : n - 1);
+    return fmin(1, tests * hl_student_two_tails(t, n - 2));
+}
+
+static double p_of_cut(const series *in, arc whole, arc part, bool of_arcs)
+{
+    size_t count = whole.to - whole.from;
+    double scatter = scatter_of(in, whole.from, whole.to);
+    if (part.gain <= 1e-12 * in->squares[whole.to] + 1e-24)
+        return 1;
+    /* Steps that are not yet cut swell the scatter, and hardly touch neighbours' differences. */
+    double rest = fmax(scatter - part.gain, 1e-13 * scatter);
+    double from_differences = scatter - lagged_scatter_of(in, whole.from, whole.to);
+    double noise = fmin(rest, 1.5 * fmax(from_differences, 1e-13 * scatter));
+    return scan_p(sqrt(part.gain / noise * (double)(count - 2)), count, of_arcs);
+}
+
+static void cut_stretches(series *in)
+{
+    HL_VEC(arc) waiting = {0};
+    HL_PUSH(waiting, (arc){0, in->count});
+    while (waiting.len) {
+        arc whole = waiting.at[--waiting.len];
+        arc part = best_split(in, whole);
+        double p = p_of_cut(in, whole, part, false);
+        if (p > CUT_LEVEL / 2) {
+            part = best_arc(in, whole);
+            p = p_of_cut(in, whole, part, true);
+        }
+        if (p > CUT_LEVEL / 2) {
+            HL_PUSH(in->cuts, whole.from);
+            continue;
+        }
+        if (part.to < whole.to)
+            HL_PUSH(waiting, (arc){part.to, whole.to});
+        HL_PUSH(waiting, part);
+        HL_PUSH(waiting, (arc){whole.from, part.from});
+    }
+    HL_PUSH(in->cuts, in->count);
+    free(waiting.at);
+}
+
+/* The later level less the earlier. Where neighbours are alike beyond chance, the variance grows as
+ * that of an autoregressive series' mean does. */
+static hl_estimate rise_at(const series *in, size_t from, size_t at, size_t to)
+{
+    double count = (double)(to - from);
+    double scatter = scatter_of(in, from, at) + scatter_of(in, at, to);
+    double likeness = (lagged_scatter_of(in, from, at) + lagged_scatter_of(in, at, to)) / scatter;
+    likeness = fmin(fmax(likeness + 2 / count - 0.5 / sqrt(count), 0), 0.9);
+    double variance = scatter / (count - 2) * (1 + likeness) / (1 - likeness);
+    return (hl_estimate){mean_of(in, at, to) - mean_of(in, from, at),
+                         variance * (1 / (double)(at - from) + 1 / (double)(to - at)), count - 2};
+}
+
+static double value_of(const series *in, double y)
+{
+    return in->logs ? in->scale * exp(y + in->origin) : in->scale * (y + in->origin);
+}
+
+static hl_step step_of(const series *in, size_t at, double before, hl_estimate rise, double p)
+{
+    hl_step step = {at, value_of(in, before), value_of(in, before + rise.value),
+                    hl_change_of_shift(rise, 0), p};
+    if (!in->logs) {
+        double reach = hl_reach_of(rise, 0);
+        double base = fabs(before + in->origin);
+        step.change = (hl_change){rise.value / base, (rise.value - reach) / base,
+                                  (rise.value + reach) / base};
+    }
+    return step;
+}
+
+static hl_step step_at_cut(const series *in, size_t cut)
+{
+    const size_t *at = &in->cuts.at[cut];
+    hl_estimate rise = rise_at(in, at[-1], at[0], at[1]);
+    return step_of(in, at[0], mean_of(in, at[-1], at[0]), rise,
+                   scan_p(fabs(rise.value) / sqrt(rise.variance), at[1] - at[-1], false));
+}
+
+/* Moves a cut to the best place between its neighbours, and says how doubtful it is there. */
+static double settle_cut(series *in, size_t cut, double least)
+{
+    size_t *at = &in->cuts.at[cut];
+    arc best = best_split(in, (arc){at[-1], at[1]});
+    if (best.gain > 0)
+        at[0] = best.from;
+    hl_step step = step_at_cut(in, cut);
+    double size = fabs(step.change.change);
+    return size >= least * (1 - 1e-9) ? step.p : 2 - size / least;
+}
+
+/* Drops the most doubtful cut, until all stand. */
+static void prune_cuts(series *in, double least)
+{
+    double *doubts = HL_NEW(double, in->cuts.len);
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 1; i + 1 < in->cuts.len; i++)
+            doubts[i] = settle_cut(in, i, least);
+    while (in->cuts.len > 2) {
+        size_t worst = 1;
+        for (size_t i = 2; i + 1 < in->cuts.len; i++)
+            worst = doubts[i] > doubts[worst] ? i : worst;
+        if (doubts[worst] <= KEEP_LEVEL)
+            break;
+        size_t later = --in->cuts.len - worst;
+        memmove(in->cuts.at + worst, in->cuts.at + worst + 1, later * sizeof(size_t));
+        memmove(doubts + worst, doubts + worst + 1, later * sizeof(double));
+        for (size_t i = worst > 2 ? worst - 2 : 1; i <= worst + 1 && i + 1 < in->cuts.len; i++)
+            doubts[i] = settle_cut(in, i, least);
+    }
+    free(doubts);
+}
+
+/* Tests the last of the unclipped values against the noise of all before it, outliers included. */
+static void find_jump(const series *in, const double *raw, double least, hl_steps *steps)
+{
+    size_t last = in->count - 1;
+    size_t levels = in->cuts.len - 1;
+    if (last < FEWEST_FOR_JUMP + levels - 1)
+        return;
+    double scatter = 0;
+    double level = 0;
+    size_t from = 0;
+    for (size_t k = 0; k < levels; k++) {
+        from = in->cuts.at[k];
+        size_t to = HL_MIN(in->cuts.at[k + 1], last);
+        level = mean_of(in, from, to);
+        for (size_t i = from; i < to; i++)
+            scatter += (raw[i] - level) * (raw[i] - level);
+    }
+    double freedom = (double)(last - levels);
+    hl_estimate rise = {raw[last] - level, scatter / freedom * (1 + 1 / (double)(last - from)), freedom};
+    hl_step jump = step_of(in, last, level, rise, hl_p_value(rise, 0));
+    if (jump.p <= JUMP_LEVEL && fabs(rise.value) > 1e-12 && fabs(jump.change.change) >= least) {
+        steps->jumped = true;
+        steps->jump = jump;
+        steps->level = jump.before;
+    }
+}
+
+/* Returns the values on the series' scale, which the caller frees. */
+static double *transform(series *in, const double *values)
+{
+    double largest = 0;
+    in->logs = true;
+    for (size_t i = 0; i < in->count; i++) {
+        in->logs &= values[i] > 0;
+        largest = fmax(largest, fabs(values[i]));
+    }
+    /* A power of two divides exactly. */
+    in->scale = in->logs ? values[0] : ldexp(1, largest > 0 ? ilogb(largest) : 0);
+    in->origin = in->logs ? 0 : values[0] / in->scale;
+    double *raw = HL_NEW(double, in->count);
+    for (size_t i = 0; i < in->count; i++)
+        raw[i] = in->logs ? log(values[i]) - log(in->scale) : values[i] / in->scale - in->origin;
+    return raw;
+}
+
+hl_steps hl_steps_find(const double *values, size_t count, double least)
+{
+    hl_steps steps = {.level = NAN};
+    if (count == 0)
+        return steps;
+    series in = {.count = count};
+    double *raw = transform(&in, values);
+    in.y = memcpy(HL_NEW(double, 4 * (count + 1)), raw, count * sizeof *raw);
+    in.sums = in.y + count + 1;
+    in.squares = in.sums + count + 1;
+    in.products = in.squares + count + 1;
+    if (count >= FEWEST_FOR_CLIPPING)
+        clip_outliers(in.y, count);
+    for (size_t i = 0; i < count; i++) {
+        in.sums[i + 1] = in.sums[i] + in.y[i];
+        in.squares[i + 1] = in.squares[i] + in.y[i] * in.y[i];
+        in.products[i + 1] = in.products[i] + (i ? in.y[i] * in.y[i - 1] : 0);
+    }
+    cut_stretches(&in);
+    prune_cuts(&in, least);
+    for (size_t i = 1; i + 1 < in.cuts.len; i++)
+        HL_PUSH(steps.all, step_at_cut(&in, i));
+    steps.level = value_of(&in, mean_of(&in, in.cuts.at[in.cuts.len - 2], count));
+    find_jump(&in, raw, least, &steps);
+    free(in.cuts.at);
+    free(in.y);
+    free(raw);
+    return steps;
+}

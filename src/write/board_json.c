@@ -1,0 +1,153 @@
+#include <math.h>
+
+#include "write/board.h"
+#include "write/json_out.h"
+
+static const char *const median_keys[HL_SCORE_MEDIANS] = {
+    "cpu",       "first",    "rss",      "rss_peak", "cold_first", "warm_first", "ttfp_cold",
+    "ttfp_warm", "tti_cold", "tti_warm", "cti_cold", "cti_warm",   "tick_ins",   "draw_ins",
+};
+
+static const struct {
+    const char *ratio, *spread, *interval, *mean, *mean_interval;
+} ratio_keys[HL_MOST_BASELINES] = {
+    {"x_cpu", "x_cpu_spread", "x_cpu_interval", "geo_cpu", "geo_cpu_interval"},
+    {"x_ship", "x_ship_spread", "x_ship_interval", "geo_ship", "geo_ship_interval"},
+};
+
+/* Left out if it is unknown. */
+static void put_range(hl_buf *out, const char *key, double low, double high)
+{
+    if (isnan(low))
+        return;
+    hl_json_put_key(out, key);
+    hl_buf_add_byte(out, '[');
+    hl_json_add_real(out, low);
+    hl_buf_add(out, HL_S(", "));
+    hl_json_add_real(out, high);
+    hl_buf_add_byte(out, ']');
+}
+
+static void put_texts(hl_buf *out, const char *key, const hl_str *texts, size_t count)
+{
+    hl_json_put_key(out, key);
+    hl_buf_add_byte(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        hl_json_put_comma(out);
+        hl_escape_json(out, texts[i]);
+    }
+    hl_buf_add_byte(out, ']');
+}
+
+static void put_score(hl_buf *out, const hl_score *score, bool is_subject)
+{
+    hl_json_put_comma(out);
+    hl_escape_json(out, score->variant);
+    hl_buf_add(out, HL_S(": {\"n\": "));
+    hl_format_u64(out, score->count);
+    for (size_t i = 0; i < HL_SCORE_MEDIANS; i++)
+        if (i >= HL_SCORE_TICK_INS ? !isnan(score->medians[HL_SCORE_TICK_INS])
+                                   : is_subject || i < HL_SCORE_COLD_FIRST)
+            hl_json_put_real(out, median_keys[i], score->medians[i]);
+    put_range(out, "cpu_spread", score->least, score->most);
+    hl_json_put_real(out, "other_cores", score->other_cores);
+    put_texts(out, "checks", score->checks, score->check_count);
+    hl_buf_add_byte(out, '}');
+}
+
+static void put_row(hl_buf *out, const hl_board_row *row)
+{
+    hl_buf_add_byte(out, '{');
+    hl_json_put_text(out, "wl", row->workload);
+    hl_json_put_text(out, "unit", row->unit);
+    for (size_t i = 0; i < HL_MOST_BASELINES; i++) {
+        if (isnan(row->ratios[i].value))
+            continue;
+        hl_json_put_real(out, ratio_keys[i].ratio, row->ratios[i].value);
+        put_range(out, ratio_keys[i].interval, row->ratios[i].low, row->ratios[i].high);
+        put_range(out, ratio_keys[i].spread, row->spreads[i][0], row->spreads[i][1]);
+    }
+    double divisor = row->baselines[0] ? row->baselines[0]->medians[HL_SCORE_RSS] : NAN;
+    if (row->subject && !isnan(divisor) && divisor != 0) {
+        hl_json_put_real(out, "x_rss", row->memory.value);
+        put_range(out, "x_rss_interval", row->memory.low, row->memory.high);
+    }
+    hl_json_put_real(out, "other_range", row->other_range);
+    hl_json_put_bool(out, "checks_agree", row->checks_agree);
+    put_texts(out, "fail", row->failures, row->failure_count);
+    hl_json_put_text(out, "tree", row->tree);
+    for (size_t i = 0; i < row->score_count; i++)
+        put_score(out, &row->scores[i], &row->scores[i] == row->subject);
+    hl_buf_add_byte(out, '}');
+}
+
+static void put_arch(const hl_board_arch *arch, hl_sink *sink)
+{
+    hl_buf *out = hl_sink_buf(sink);
+    hl_escape_json(out, arch->name);
+    hl_buf_add(out, HL_S(": {"));
+    hl_json_put_text(out, "host", arch->host);
+    for (size_t i = 0; i < HL_MOST_BASELINES; i++) {
+        hl_json_put_real(out, ratio_keys[i].mean, arch->means[i].value);
+        put_range(out, ratio_keys[i].mean_interval, arch->means[i].low, arch->means[i].high);
+    }
+    hl_buf_printf(out, ", \"within\": %zu, \"rows\": [", arch->within);
+    for (size_t i = 0; i < arch->row_count && hl_sink_drain(sink); i++) {
+        hl_buf_add_text(out, i ? ",\n  " : "\n  ");
+        put_row(out, arch->rows[i]);
+    }
+    hl_buf_add(out, HL_S("\n ]}"));
+}
+
+void hl_write_board_json(const hl_board *board, hl_sink *sink)
+{
+    hl_buf *out = hl_sink_buf(sink);
+    hl_buf_printf(out, "{\"version\": %d", HL_BOARD_VERSION);
+    hl_json_put_text(out, "date", board->date);
+    hl_json_put_text(out, "commit", board->commit);
+    hl_json_put_text(out, "commercial", board->commercial);
+    double settle;
+    if (hl_parse_real(board->settle, &settle))
+        hl_json_put_real(out, "settle", settle);
+    else
+        hl_json_put_text(out, "settle", board->settle);
+    hl_json_put_text(out, "subject", board->contest.subject);
+    const hl_str *baselines = board->contest.baselines;
+    put_texts(out, "baselines", baselines, baselines[1].len ? 2 : baselines[0].len > 0);
+    hl_json_put_text(out, "metric", board->metric);
+    hl_json_put_text(out, "metric_unit", board->metric_unit);
+    hl_json_put_real(out, "margin", board->margin);
+    hl_buf_add(out, HL_S(", \"arch\": {"));
+    for (size_t i = 0; i < board->arches.len; i++) {
+        hl_buf_add_text(out, i ? ",\n " : "\n ");
+        put_arch(&board->arches.at[i], sink);
+    }
+    hl_buf_add(out, HL_S("\n}}\n"));
+}
+
+void hl_tabulate_board(const hl_board *board, hl_document *document)
+{
+    static const hl_column columns[] = {
+        {"arch"},   {"wl"},          {"unit"},         {"x_cpu"},  {"x_cpu_low"}, {"x_cpu_high"},
+        {"x_ship"}, {"subject_cpu"}, {"baseline_cpu"}, {"x_rss"},  {"status"},
+    };
+    hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
+    hl_buf status = {0};
+    for (size_t a = 0; a < board->arches.len; a++) {
+        const hl_board_arch *arch = &board->arches.at[a];
+        for (size_t i = 0; i < arch->row_count; i++) {
+            const hl_board_row *row = arch->rows[i];
+            status.len = 0;
+            hl_format_board_status(&status, row);
+            hl_table_add_row(
+                table,
+                (hl_value[]){hl_text(arch->name), hl_text(row->workload), hl_text_or_null(row->unit),
+                             hl_real(row->ratios[0].value), hl_real(row->ratios[0].low),
+                             hl_real(row->ratios[0].high), hl_real(row->ratios[1].value),
+                             hl_real(hl_score_median_of(row->subject, HL_SCORE_COST)),
+                             hl_real(hl_score_median_of(row->baselines[0], HL_SCORE_COST)),
+                             hl_real(row->memory.value), hl_text(hl_buf_str(&status))});
+        }
+    }
+    hl_buf_free(&status);
+}

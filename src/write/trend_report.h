@@ -1,0 +1,15 @@
+/* trend_report.h: a history's steps and sparklines. */
+#ifndef HL_TREND_REPORT_H
+#define HL_TREND_REPORT_H
+
+#include "analyze/trends.h"
+#include "write/document.h"
+
+/* People see at most `rows` of each table. */
+void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_document *document);
+
+/* "commit abc123", or else "value 12". It lives in `arena`. */
+hl_str hl_step_place(const hl_trends *trends, const hl_trend *trend, const hl_step *step,
+                     hl_arena *arena);
+
+#endif

@@ -1,0 +1,81 @@
+"""--executor slurm, on a real cluster of two nodes that allows arrays of four."""
+
+import shutil
+import signal
+import subprocess
+import tempfile
+
+import pytest
+from suites import essence, launches_in, matrix, run_suite, wait_until, whole_matrix, write_suite
+from support import HOTLAP, ROOT, environment
+
+pytestmark = [pytest.mark.outside, pytest.mark.xdist_group("slurm")]
+SLURM = "--executor=slurm"
+HANG = "[ -e go ] || { touch hung; sleep 99; }; "
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if not shutil.which("sbatch"):
+        pytest.skip("Slurm is not installed")
+    # A short path, since it holds sockets.
+    with tempfile.TemporaryDirectory(prefix="slurm") as folder:
+        try:
+            subprocess.run([ROOT / "tools" / "slurm.sh", "start", folder], check=True)
+            yield {"SLURM_CONF": f"{folder}/slurm.conf"}
+        finally:
+            subprocess.run([ROOT / "tools" / "slurm.sh", "stop", folder], check=True)
+
+
+def ask(cluster, *words):
+    return subprocess.check_output(words, env=environment(cluster), text=True)
+
+
+def start(cluster, folder, *flags):
+    command = [HOTLAP, "bench", "--suite=suite.ini", SLURM, *flags]
+    return subprocess.Popen(command, cwd=folder, env=environment(cluster), text=True, stderr=subprocess.PIPE)
+
+
+def test_more_workloads_than_an_array_holds_with_one_killed_halfway(cluster, tmp_path):
+    note = "echo $SLURM_JOB_ID $SLURMD_NODENAME >>job$SLURM_JOB_ID; "
+    cancel = '[ $(wc -l <job$SLURM_JOB_ID) != 3 ] || ! mkdir once || { scancel $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID; sleep 99; }; '
+    write_suite(tmp_path, matrix(5, note + cancel))
+    done = run_suite(tmp_path, SLURM, "--partition=main", "--exclusive", "--time-limit=5min", env=cluster)
+    assert done.stderr.count("failed") == 1 and "CANCELLED" in done.stderr
+    assert essence(launches_in(tmp_path)) == whole_matrix(5)
+    jobs = [path.read_text().splitlines() for path in tmp_path.glob("job*")]
+    assert sorted(map(len, jobs)) == [3, 4, 4, 4, 4, 4]
+    assert {job[0].split()[1] for job in jobs} == {"node1", "node2"}
+
+
+def test_a_drained_node_is_avoided_or_waited_for(cluster, tmp_path):
+    write_suite(tmp_path, matrix(1, "echo $SLURMD_NODENAME >>nodes; "))
+    ask(cluster, "scontrol", "update", "nodename=node1", "state=drain", "reason=test")
+    try:
+        run_suite(tmp_path, SLURM, "-o", "first", env=cluster)
+        runner = start(cluster, tmp_path, "--constraint=kind1")
+        assert "are waiting" in runner.stderr.readline()
+    finally:
+        ask(cluster, "scontrol", "update", "nodename=node1", "state=resume")
+    runner.communicate()
+    assert (tmp_path / "nodes").read_text().split() == ["node2"] * 4 + ["node1"] * 4
+    assert essence(launches_in(tmp_path)) == whole_matrix(1)
+
+
+def test_an_interrupt_cancels_the_jobs_and_the_next_run_goes_on(cluster, tmp_path):
+    write_suite(tmp_path, matrix(1) + f"[workload w1]\ncommand = {HANG}echo hotlap: check w1$V\n")
+    runner = start(cluster, tmp_path)
+    wait_until(lambda: (tmp_path / "hung").exists() and launches_in(tmp_path))
+    runner.send_signal(signal.SIGINT)
+    assert "interrupted" in runner.communicate()[1]
+    assert ask(cluster, "squeue", "--noheader", "--states=pending,running") == ""
+    (tmp_path / "go").touch()
+    run_suite(tmp_path, SLURM, env=cluster)
+    assert essence(launches_in(tmp_path)) == whole_matrix(2)
+
+
+def test_a_task_that_keeps_timing_out_is_named(cluster, tmp_path):
+    write_suite(tmp_path, matrix(1, HANG))
+    done = run_suite(tmp_path, SLURM, "--time-limit=300ms", "--retries=1", env=cluster, status=1)
+    assert "w0 failed 2 times: it reached the time limit" in done.stderr
+    assert "sbatch" in run_suite(tmp_path, SLURM, "--partition=none", env=cluster, status=1).stderr
