@@ -52,7 +52,7 @@ demo: deps all
 	@echo "Open build/flame.svg in a browser."
 
 test-deps:
-	@tools/install-deps.sh build test
+	@tools/install-deps.sh build test slurm
 	@cmp -s requirements-dev.txt build/venv/installed || { \
 		echo "Installing requirements-dev.txt into build/venv" && python3 -m venv build/venv && \
 		$(VENV)/pip install -q --disable-pip-version-check -r requirements-dev.txt && \

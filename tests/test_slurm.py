@@ -21,7 +21,10 @@ def cluster():
     # A short path, since it holds sockets.
     with tempfile.TemporaryDirectory(prefix="slurm") as folder:
         try:
-            subprocess.run([ROOT / "tools" / "slurm.sh", "start", folder], check=True)
+            status = subprocess.run([ROOT / "tools" / "slurm.sh", "start", folder]).returncode
+            if status == 77:
+                pytest.skip("Slurm cannot be kept to the loopback interface here")
+            assert status == 0
             yield {"SLURM_CONF": f"{folder}/slurm.conf"}
         finally:
             subprocess.run([ROOT / "tools" / "slurm.sh", "stop", folder], check=True)

@@ -67,7 +67,20 @@ END
     done
 }
 
+# The daemons listen on the address of the host's name, so that must be the loopback's.
+on_loopback() {
+    if [ "$(getent ahostsv4 "$(uname -n)" | sed -n '1s/ .*//p')" = 127.0.0.1 ]; then
+        "$@"
+    else
+        unshare --uts sh -c 'hostname localhost && exec "$@"' sh "$@"
+    fi
+}
+
 start() {
+    on_loopback true || {
+        echo "slurm.sh: this host's name is not 127.0.0.1; run as root, to use a private one" >&2
+        exit 77
+    }
     "$(dirname "$0")/install-deps.sh" slurm >&2
     mkdir -p "$folder/state" "$folder/spool"
     configure "$1" >"$SLURM_CONF"
@@ -75,9 +88,9 @@ start() {
     munged --force --socket="$folder/munge.socket" --key-file="$folder/munge.key" \
         --pid-file="$folder/munged.pid" --log-file="$folder/munged.log" \
         --seed-file="$folder/munged.seed" 2>/dev/null
-    slurmctld -c
+    on_loopback slurmctld -c
     for node in $(seq "$1"); do
-        slurmd -N "node$node"
+        on_loopback slurmd -N "node$node"
     done
     for _ in $(seq 150); do
         [ "$(sinfo --noheader --Node --states=idle --responding | wc -l)" != "$1" ] || return 0

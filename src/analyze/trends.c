@@ -1,9 +1,11 @@
 #include "analyze/trends.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 #include "base/intern.h"
 #include "base/threads.h"
+#include "stats/series.h"
 
 typedef struct {
     hl_trends *trends;
@@ -88,6 +90,27 @@ void hl_trends_free(hl_trends *trends)
     hl_arena_free(&trends->arena);
 }
 
+size_t hl_series_outline(const hl_history_series *series, double *heights, size_t most)
+{
+    size_t count = series->points.len;
+    size_t width = HL_MIN(count, most);
+    double *values = HL_NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = series->points.at[i].value / 4; /* Differences cannot overflow. */
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (size_t i = 0; i < width; i++) {
+        size_t from = i * count / width;
+        heights[i] = hl_median(values + from, (i + 1) * count / width - from);
+        low = fmin(low, heights[i]);
+        high = fmax(high, heights[i]);
+    }
+    for (size_t i = 0; i < width; i++)
+        heights[i] = high > low ? (heights[i] - low) / (high - low) : 0.4;
+    free(values);
+    return width;
+}
+
 static bool is_regression(const hl_trend *trend, const hl_step *step, size_t recent, double limit)
 {
     const hl_steps *steps = &trend->steps;
@@ -95,7 +118,7 @@ static bool is_regression(const hl_trend *trend, const hl_step *step, size_t rec
     double sign = trend->more_is_better ? -1 : 1;
     double surely = trend->more_is_better ? -step->change.high : step->change.low;
     return trend->series->points.len - step->at <= recent && surely > limit &&
-           sign * (now - step->before) > limit * __builtin_fabs(step->before);
+           sign * (now - step->before) > limit * fabs(step->before);
 }
 
 const hl_step *hl_trend_regression(const hl_trend *trend, size_t recent, double limit)

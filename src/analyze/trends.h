@@ -34,6 +34,10 @@ bool hl_trends_find(const hl_history *history, const hl_trend_options *options, 
                     hl_error *err);
 void hl_trends_free(hl_trends *trends);
 
+/* Sets up to `most` heights from 0 to 1, and returns how many. Each is the median of its values, so
+ * that one outlier does not flatten the rest. */
+size_t hl_series_outline(const hl_history_series *series, double *heights, size_t most);
+
 static inline bool hl_step_is_worse(const hl_trend *trend, const hl_step *step)
 {
     return (step->after > step->before) != trend->more_is_better;

@@ -56,7 +56,7 @@ static void clip_outliers(double *y, size_t count)
     for (size_t i = 0; i < count; i++) {
         double typical = local_median(y, count, i);
         bool far = fabs(y[i] - typical) > OUTLIER_DEVIATIONS * deviation;
-        clipped[i] = far ? typical + copysign(2 * deviation, y[i] - typical) : y[i];
+        clipped[i] = far ? typical + copysign(deviation / 2, y[i] - typical) : y[i];
         outliers += far;
     }
     if (outliers <= 1 || (double)outliers <= (deviation > 0 ? MOST_OUTLIERS : 0.02) * (double)count)

@@ -4,7 +4,6 @@
 
 #include "base/sort.h"
 #include "base/utf8.h"
-#include "stats/series.h"
 
 enum { SPARK_WIDTH = 32, SPARK_HEIGHTS = 8, LONGEST_COMMIT = 12 };
 
@@ -15,31 +14,15 @@ typedef struct {
 
 typedef HL_VEC(finding) findings;
 
-/* Each bar is the median of its values, so that one outlier does not flatten the rest. */
 static hl_value sparkline(const hl_history_series *series, hl_arena *arena)
 {
-    size_t count = series->points.len;
-    size_t width = HL_MIN(count, SPARK_WIDTH);
-    double *values = HL_NEW(double, count);
-    for (size_t i = 0; i < count; i++)
-        values[i] = series->points.at[i].value / 4; /* Differences cannot overflow. */
-    double bars[SPARK_WIDTH];
-    double low = INFINITY;
-    double high = -INFINITY;
-    for (size_t i = 0; i < width; i++) {
-        size_t from = i * count / width;
-        bars[i] = hl_median(values + from, (i + 1) * count / width - from);
-        low = fmin(low, bars[i]);
-        high = fmax(high, bars[i]);
-    }
+    double heights[SPARK_WIDTH];
+    size_t width = hl_series_outline(series, heights, SPARK_WIDTH);
     hl_buf line = {0};
-    for (size_t i = 0; i < width; i++) {
-        double height = high > low ? (bars[i] - low) / (high - low) : 0.4;
-        hl_utf8_add(&line, 0x2581 + (uint32_t)lround(height * (SPARK_HEIGHTS - 1)));
-    }
+    for (size_t i = 0; i < width; i++)
+        hl_utf8_add(&line, 0x2581 + (uint32_t)lround(heights[i] * (SPARK_HEIGHTS - 1)));
     hl_value text = hl_text(hl_str_copy(arena, hl_buf_str(&line)));
     hl_buf_free(&line);
-    free(values);
     return text;
 }
 
