@@ -8,6 +8,8 @@ import gzip
 import json
 import os
 import re
+import resource
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -86,6 +88,15 @@ def find_targets(work: Path) -> dict[str, Target]:
             1_000,
         ),
     }
+    targets |= {
+        "history": Target(["history -j 1 {}", "history -j 1 --json --fail-above 5 {}"], longest=2_000),
+        "suite": Target([f"bench --merge --suite {{}} -o {work}/suite.jsonl"], longest=1_000),
+    }
+    for path in samples():
+        if "history" in str(path.relative_to(path.parent.parent)):
+            targets["history"].seeds += pieces(unpacked(path), 2_000)
+        if ".ini" in path.suffixes:
+            targets["suite"].seeds.append(unpacked(path))
     for path in (*samples(), *converted(work / "converted")):
         shown = subprocess.run([HOTLAP, "show", "-q", "--json", path], capture_output=True)
         if shown.returncode:
@@ -94,6 +105,8 @@ def find_targets(work: Path) -> dict[str, Target]:
         name, data = found["format"], unpacked(path)
         commands = [f"{words} -j 1 --from {name} {{}}" for words in COMMANDS[found["kind"]]]
         target = targets.setdefault(name, Target([], longest=LONG if name in READ_WHOLE else SHORT))
+        if name == "launches":
+            commands += [f"board -j 1 --json {work}/board x={{}}"]
         target.commands += [command for command in commands if command not in target.commands]
         target.seeds += pieces(data, target.longest)
         packed, wide = gzip.compress(data[:1500]), data[:900].decode("latin1").encode("utf-16")
@@ -101,7 +114,7 @@ def find_targets(work: Path) -> dict[str, Target]:
     return targets
 
 
-def fuzz(name: str, target: Target, work: Path, seconds: int) -> bool:
+def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> bool:
     inputs = work / name
     inputs.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(target.seeds):
@@ -109,9 +122,8 @@ def fuzz(name: str, target: Target, work: Path, seconds: int) -> bool:
     # Small blocks put their boundaries inside small inputs.
     settings = {"HOTLAP_FUZZ_COMMANDS": "\n".join(target.commands), "HOTLAP_BLOCK_SIZE": "1024"}
     flags = {
-        "max_total_time": seconds,
         "max_len": target.longest,
-        "timeout": 25,
+        "timeout": patience,
         "close_fd_mask": 3,
         "artifact_prefix": f"{work}/{name}-",
     }
@@ -119,18 +131,21 @@ def fuzz(name: str, target: Target, work: Path, seconds: int) -> bool:
     with log.open("w") as out:
         words = [str(FUZZER), str(inputs), *(f"-{flag}={value}" for flag, value in flags.items())]
         child = subprocess.Popen(words, env={**os.environ, **settings}, stdout=out, stderr=out)
+        resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
         _, status, usage = os.wait4(child.pid, 0)
+    clean = status == signal.SIGKILL and usage.ru_utime + usage.ru_stime > seconds - 1
     runs = ["0", *re.findall(r"^#(\d+)\t", log.read_text(errors="replace"), re.MULTILINE)][-1]
-    outcome = f"a fault: see {log}" if status else "clean"
+    outcome = "clean" if clean else f"a fault: see {log}"
     spent = usage.ru_utime + usage.ru_stime
     print(f"{name}: {runs} inputs in {spent:.0f} s of CPU, {outcome}", flush=True)
-    return not status
+    return clean
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", help="default: all")
-    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--seconds", type=int, default=600, help="of CPU, for each target")
+    parser.add_argument("--patience", type=int, default=25, help="the seconds that make a hang")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "fuzzing")
     given = parser.parse_args()
@@ -139,7 +154,7 @@ def main() -> None:
         parser.error(f"no target called {min(unknown)}; there are {', '.join(targets)}")
     with ThreadPoolExecutor(given.jobs) as pool:
         chosen = given.targets or list(targets)
-        clean = list(pool.map(lambda n: fuzz(n, targets[n], given.work, given.seconds), chosen))
+        clean = list(pool.map(lambda n: fuzz(n, targets[n], given.work, given.seconds, given.patience), chosen))
     sys.exit(not all(clean))
 
 

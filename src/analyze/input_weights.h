@@ -5,6 +5,7 @@
 
 #include "analyze/span_filter.h"
 #include "model/capture.h"
+#include "stats/quantile.h"
 
 typedef struct {
     hl_str file;

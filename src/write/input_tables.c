@@ -2,7 +2,6 @@
 
 #include "analyze/frames/distribution.h"
 #include "base/sort.h"
-#include "analyze/frames/frames.h"
 #include "write/frame_tables.h"
 #include "write/profile_tables.h"
 

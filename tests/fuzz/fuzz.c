@@ -25,19 +25,21 @@ static int input;
 int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-parameter) */
 {
     static char path[32];
+    static char pair[40];
     static char *text;
     (void)argc;
     const char *given = getenv("HOTLAP_FUZZ_COMMANDS");
     text = strdup(given ? given : "show {}");
     input = memfd_create("input", 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", input);
+    snprintf(pair, sizeof pair, "x=%s", path);
     char *rest = text;
     for (char *line; command_count < MOST_COMMANDS && (line = strsep(&rest, "\n"));) {
         char **words = commands[command_count].words;
         int count = 0;
         words[count++] = (*argv)[0];
         for (char *word; count < MOST_WORDS && (word = strsep(&line, " "));)
-            words[count++] = strcmp(word, "{}") == 0 ? path : word;
+            words[count++] = strcmp(word, "{}") == 0 ? path : strcmp(word, "x={}") == 0 ? pair : word;
         commands[command_count++].count = count;
     }
     return 0;
