@@ -88,7 +88,7 @@ def test_the_docs_examples_run(workspace):
         (["top", "--callers", "a", "--callees", "b"], "not both"),
         (["fold", "-j", "0"], "whole number"),
         (["fold", "--from", "xml"], "perf-script"),
-        (["fold", "--inline"], "perf script --inline"),
+        (["fold", "--context"], "perf script --inline"),
         (["flame", "-o", "x.png"], ".svg"),
         ([], "Usage"),
     ],

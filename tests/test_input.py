@@ -75,7 +75,7 @@ def test_a_failed_checksum_is_an_error(pack):
         (b"# only\n#\n\n", "empty"),
         (b"\nDear reader,\nthis is page 2\nof a letter.\nYours\n", 'line 2: "Dear reader,"'),
         (bytes(range(256)) * 9, "no format"),
-        (b"PERFILE2h\0\0\0", "perf script"),
+        (b"PERFILE2h\0\0\0", "header is cut off"),
         (gzip.compress(b"a 1\n")[:11], "cut off"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -6,7 +6,7 @@ set -eu
 packages_of() {
     case $1 in
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
-        libisal-dev libxxhash-dev libpcre2-dev libinih-dev ;;
+        libisal-dev libxxhash-dev libpcre2-dev libinih-dev libdw-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd fish mandoc zsh \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     slurm) echo slurm-wlm munge ;;

@@ -202,7 +202,7 @@ hl_findings hl_check_health(hl_arena *arena, const hl_capture *capture, const hl
 {
     hl_str format = hl_str_of(capture->format);
     checker check = {arena, capture, view, hl_str_starts(format, HL_S("nsys")),
-                     hl_str_eq(format, HL_S("perf-script"))};
+                     hl_str_starts(format, HL_S("perf-"))};
     if (view->total) {
         check_symbols(&check);
         check_stacks(&check);

@@ -6,6 +6,7 @@
 #include "exec/interrupt.h"
 #include "measure/revisions.h"
 #include "write/bench_report.h"
+#include "write/explanation_report.h"
 
 enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
 
@@ -29,10 +30,10 @@ static bool choose_subjects(const hl_bench_arguments *given, const hl_operands *
     };
     if (!hl_subjects_expand(&recipe, arena, out, err))
         return false;
-    bool compares = !isnan(given->plan.question.gate) || given->plan.check_output;
+    bool compares = !isnan(given->plan.question.gate) || given->plan.check_output || given->explain;
     return !compares || out->len > 1 || given->revisions.len ||
            hl_fail(err, HL_ERR_USAGE,
-                   "--fail-above and --check-output need two commands, or --git");
+                   "--fail-above, --check-output and --explain need two commands, or --git");
 }
 
 static bool choose_rounds(hl_bench_arguments *given, hl_error *err)
@@ -75,6 +76,8 @@ static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, 
 {
     hl_document document = {0};
     hl_report_timings(&document, timings);
+    if (given->explain)
+        hl_report_explanations(&document, timings, given->plan.explanations);
     hl_job_write(&given->job, &document, true);
     if (exports[HL_SAVE])
         hl_write_json(&document, exports[HL_SAVE]);
@@ -136,6 +139,8 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     hl_subjects subjects = {0};
     hl_sink *exports[HL_EXPORTS] = {0};
     hl_timings timings = {0};
+    hl_explanations explanations = {0};
+    plan->explanations = given->explain ? &explanations : NULL;
 
     bool ok = choose_subjects(given, commands, &arena, &subjects, err) &&
               choose_rounds(given, err) && open_outputs(given, exports, err);
@@ -151,6 +156,7 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
         hl_timings_warn(&timings, plan->observer);
     ok = ok && hl_timings_pass_gate(&timings, plan->observer, err);
 
+    hl_explanations_free(&explanations);
     hl_timings_free(&timings);
     hl_arena_free(&revisions.arena);
     hl_arena_free(&arena);

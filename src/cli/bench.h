@@ -20,6 +20,7 @@ typedef struct {
     int style;
     const char *suite;
     hl_executor executor;
+    bool explain;
 } hl_bench_arguments;
 
 extern const hl_flag_group hl_bench_flags[];

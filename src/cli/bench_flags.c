@@ -92,6 +92,8 @@ static const hl_flag verdict_flags[] = {
      "The least change that counts (default: 1)."},
     {"--fail-above", "PCT", hl_flag_percent, FIELD(plan.question.gate),
      "Exit with 3 if a command's whole interval is more than this much worse."},
+    {"--explain", NULL, hl_flag_switch, FIELD(explain),
+     "Then profile the commands that differ, and name the functions behind the difference."},
     {"--check-output", NULL, hl_flag_switch, FIELD(plan.check_output),
      "First run each command once, and refuse to compare them if their output differs."},
     {"--counters", "LIST", parse_counters, FIELD(plan),

@@ -3,6 +3,7 @@
 /* In the order of the help. */
 const hl_command *const hl_commands[] = {
     &hl_command_show,
+    &hl_command_record,
     &hl_command_top,
     &hl_command_flame,
     &hl_command_diff,

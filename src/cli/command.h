@@ -39,6 +39,7 @@ extern const hl_command hl_command_frames;
 extern const hl_command hl_command_history;
 extern const hl_command hl_command_manual;
 extern const hl_command hl_command_pgo;
+extern const hl_command hl_command_record;
 extern const hl_command hl_command_show;
 extern const hl_command hl_command_sql;
 extern const hl_command hl_command_top;

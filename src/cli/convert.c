@@ -219,6 +219,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     if (ok) {
         job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
         job->request.takes_runs = arguments->format->write == write_sqlite;
+        job->request.source_lines = arguments->format->write != write_folded;
         job->request.needs = arguments->format->needs;
         job->reduce = holds_stacks_alone(arguments->format) ? reduce : NULL;
         arguments->slice =

@@ -181,12 +181,13 @@ static bool apply_flag(const hl_flag_group *groups, char ***words, void *argumen
     return ok || hl_fail_within(err, "%.*s", HL_STR_ARG(name));
 }
 
-bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
-                    hl_operands *operands, bool *help, hl_error *err)
+static bool parse(const hl_flag_group *groups, char **words, bool mixed, void *arguments,
+                  hl_operands *operands, bool *help, hl_error *err)
 {
     bool flags_ended = false;
     for (; *words && !*help; words++) {
         const char *word = *words;
+        flags_ended |= !mixed && operands->len;
         if (flags_ended || word[0] != '-' || word[1] == '\0')
             HL_PUSH(*operands, word);
         else if (strcmp(word, "--") == 0)
@@ -197,4 +198,16 @@ bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
             return false;
     }
     return true;
+}
+
+bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
+                    hl_operands *operands, bool *help, hl_error *err)
+{
+    return parse(groups, words, true, arguments, operands, help, err);
+}
+
+bool hl_flags_parse_before_command(const hl_flag_group *groups, char **words, void *arguments,
+                                   hl_operands *operands, bool *help, hl_error *err)
+{
+    return parse(groups, words, false, arguments, operands, help, err);
 }

@@ -51,6 +51,10 @@ typedef HL_VEC(const char *) hl_operands;
 bool hl_flags_parse(const hl_flag_group *groups, char **words, void *arguments,
                     hl_operands *operands, bool *help, hl_error *err);
 
+/* The same, except that the first operand ends the flags too: the rest are another program's. */
+bool hl_flags_parse_before_command(const hl_flag_group *groups, char **words, void *arguments,
+                                   hl_operands *operands, bool *help, hl_error *err);
+
 /* Keeps the candidate that a mistyped word most likely meant. All zero has none. */
 typedef struct {
     hl_str best;

@@ -40,7 +40,7 @@ static const hl_flag peer_flags[] = {
      "The same as --names full.", HL_NAMES_FULL},
     {"-n, --nthreads", "N", hl_flag_count, FIELD(job.request.tuning.threads), "The same as -j."},
     {"-v, --verbose, --vv, --vvv", NULL, hl_flag_switch, FIELD(ignored)},
-    {"--inline, --context", NULL, refuse_addr2line},
+    {"--context", NULL, refuse_addr2line},
     {0},
 };
 
@@ -49,7 +49,10 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     hl_job *job = &arguments->job;
     hl_view_options *options = &job->view;
     hl_str format = hl_str_of(job->capture.format);
-    if (options->names == HL_NAMES_DEFAULT && hl_str_eq(format, HL_S("perf-script")))
+    bool is_text = hl_str_eq(format, HL_S("perf-script"));
+    if (is_text && job->request.inlining == HL_INLINE_ALWAYS)
+        return refuse_addr2line(NULL, NULL, NULL, err);
+    if (options->names == HL_NAMES_DEFAULT && (is_text || hl_str_eq(format, HL_S("perf-data"))))
         options->names = HL_NAMES_PERF;
     options->for_folding = true;
     options->thread_roots = hl_job_wants_thread_roots(job);

@@ -61,6 +61,8 @@ bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err)
 {
     job->console = console;
     job->request.observer = &console->observer;
+    job->request.source_lines |= job->view.source_lines;
+    job->request.mangled = job->view.demangling == HL_DEMANGLE_NONE;
     console->strict = job->strict;
     console->quiet = job->quiet;
     return hl_job_compile("--focus", job->focus, &job->view.focus, err) &&

@@ -1,5 +1,6 @@
 /* The flags that mean the same in every command. */
 #include "cli/job.h"
+#include "io/files.h"
 
 #define FIELD(name) offsetof(hl_job, name)
 
@@ -34,6 +35,12 @@ static bool parse_time_range(const hl_flag *flag, const char *text, void *target
     return true;
 }
 
+static bool parse_folder(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    return hl_is_folder(text) ? hl_flag_text(flag, text, target, err)
+                              : hl_fail(err, HL_ERR_USAGE, "'%s' is not a folder", text);
+}
+
 const hl_flag hl_input_flags[] = {
     {"--from", "FORMAT", parse_format, FIELD(request.format),
      "Read the files as this format, whatever they look like."},
@@ -41,6 +48,8 @@ const hl_flag hl_input_flags[] = {
      "Which to take from a file that has both, such as an Nsight report.", HL_KIND_PROFILE},
     {"--nsys", "PATH", hl_flag_text, FIELD(request.nsys),
      "The nsys program, or its folder, for .nsys-rep files."},
+    {"--symfs", "FOLDER", parse_folder, FIELD(request.symfs),
+     "Where to find the binaries of a perf.data from another machine."},
     {"-x, --extra", "HANDLER.py", hl_flag_text, FIELD(request.handler),
      "Run a binding's handler, as written for MMTk's visualize.py, on an MMTk log."},
     {"--keep-fields", NULL, hl_flag_switch, FIELD(request.keep_fields),
@@ -96,6 +105,11 @@ const hl_flag hl_name_flags[] = {
     {"--tid", NULL, hl_flag_switch, FIELD(view.with_tid), "Tell threads apart, as NAME-PID/TID."},
     {"--addrs", NULL, hl_flag_switch, FIELD(request.addresses),
      "Tell frames with no symbol apart, by their address."},
+    {"--inline", NULL, hl_flag_constant, FIELD(request.inlining),
+     "Show inlined functions in all stacks of a perf.data, not only in DWARF ones.",
+     HL_INLINE_ALWAYS},
+    {"--no-inline", NULL, hl_flag_constant, FIELD(request.inlining), "Show them in none of them.",
+     HL_INLINE_NEVER},
     {"--srcline", NULL, hl_flag_switch, FIELD(view.source_lines),
      "Add :FILE:LINE where the capture has it (perf script -F +srcline)."},
     {0},

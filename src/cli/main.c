@@ -7,7 +7,7 @@
 #include "io/blocks.h"
 #include "io/cleanup.h"
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
 
 /* A null command stands for the program. */
 static bool print_help(const hl_command *command, bool version, hl_error *err)
@@ -147,7 +147,7 @@ int main(int argc, char **argv)
     const hl_command *command = NULL;
     hl_error err = {0};
     if (dispatch(argv + 1, &command, &console, &err))
-        return EXIT_DONE;
+        return console.exit_status;
     hl_console_error(&console, err.message);
     if (err.kind == HL_ERR_GATE)
         return EXIT_GATE;

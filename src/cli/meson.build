@@ -22,6 +22,7 @@ cli_sources = files(
   'main.c',
   'manual.c',
   'pgo.c',
+  'record.c',
   'show.c',
   'sql.c',
   'top.c',

@@ -78,6 +78,7 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
 {
     sql_arguments *arguments = context;
     arguments->job.request.takes_runs = true;
+    arguments->job.request.source_lines = true;
     bool ok =
         (arguments->tables ? list_tables : run_query)(&arguments->job, operands, console, err);
     return hl_job_end(&arguments->job, ok, err);

@@ -222,6 +222,12 @@ uint64_t hl_source_size(const hl_source *source)
     return source->file->size;
 }
 
+int64_t hl_source_written_s(const hl_source *source)
+{
+    struct stat info;
+    return fstat(source->file->fd, &info) == 0 && S_ISREG(info.st_mode) ? info.st_mtime : 0;
+}
+
 const char *hl_source_damage(const hl_source *source)
 {
     const char *deepest = NULL;

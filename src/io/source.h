@@ -30,6 +30,8 @@ bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_
 /* Bytes taken from the file so far, and its size (0 for a pipe), both before unpacking. */
 uint64_t hl_source_position(const hl_source *source);
 uint64_t hl_source_size(const hl_source *source);
+/* When the file was last changed, in seconds since 1970; 0 for a pipe. */
+int64_t hl_source_written_s(const hl_source *source);
 
 /* Once the end is reached: what was wrong with the packing or encoding, or null. */
 const char *hl_source_damage(const hl_source *source);

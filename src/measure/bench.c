@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "exec/interrupt.h"
 #include "io/temp.h"
+#include "measure/explain.h"
 #include "measure/runner.h"
 #include "measure/same_output.h"
 
@@ -196,6 +197,8 @@ static bool run_heat(bench *run, heat group, hl_error *err)
     group.start_ms = hl_clock_ms();
     ok = ok && warm_up(run, &group, err) && run_rounds(run, &group, err);
     run->timings->elapsed_s += (double)(hl_clock_ms() - group.start_ms) / 1000;
+    if (ok && plan->explanations && run->timings->paired)
+        hl_explain(&run->runner, run->timings, plan->explanations);
     for (size_t i = group.first; i < ready; i++) {
         hl_error fault;
         if (repeats_hook(plan, &group, i, false) || hl_runner_cleanup(&run->runner, i, &fault))
@@ -228,7 +231,8 @@ static bool run_heats(bench *run, hl_error *err)
     hl_notify(plan->observer, HL_NOTICE_DAMAGE,
               "the setups differ and may undo each other, so the commands run one after another, "
               "where a change of load can pass for a difference; if they can stand side by side, "
-              "add --interleave");
+              "add --interleave%s",
+              plan->explanations ? ", without which --explain does nothing" : "");
     for (size_t i = 0; i < plan->count; i++)
         if (!run_heat(run, (heat){i, 1, 0, budget_ms / (int64_t)plan->count}, err))
             return false;

@@ -2,6 +2,7 @@
 #ifndef HL_BENCH_H
 #define HL_BENCH_H
 
+#include "analyze/explanation.h"
 #include "analyze/timings.h"
 #include "exec/launch.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     bool always_interleave;
     unsigned counters;     /* A bit for each hl_gauge that must be counted. */
     unsigned nice_to_have; /* And for each to count if the machine can. */
+    hl_explanations *explanations; /* If given, subjects that differ are profiled into it. */
     const hl_observer *observer;
 } hl_bench_plan;
 

@@ -1,6 +1,7 @@
 sources += files(
   'bench.c',
   'board_folder.c',
+  'explain.c',
   'history_file.c',
   'launch_log.c',
   'observe.c',
@@ -13,6 +14,19 @@ sources += files(
   'suite_run.c',
   'suite_workload.c',
 )
+
+if linux
+  sources += files(
+    'record/command.c',
+    'record/plan.c',
+    'record/relay.c',
+    'record/running.c',
+    'record/sampler.c',
+    'record/session.c',
+  )
+else
+  sources += files('record/absent.c')
+endif
 
 inih = dependency('inih')
 if cc.has_header_symbol('ini.h', 'ini_max_line', prefix: '#include <stdbool.h>', dependencies: inih)

@@ -37,6 +37,7 @@ extern const hl_format hl_format_launches;
 extern const hl_format hl_format_mmtk;
 extern const hl_format hl_format_nsys_report;
 extern const hl_format hl_format_nsys_sqlite;
+extern const hl_format hl_format_perf_data;
 extern const hl_format hl_format_perf_script;
 extern const hl_format hl_format_perfetto;
 extern const hl_format hl_format_pprof;

@@ -10,6 +10,7 @@
 /* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
 static const hl_format *const formats[] = {
     /* Known by their first bytes. */
+    &hl_format_perf_data,
     &hl_format_nsys_sqlite,
     &hl_format_nsys_report,
     &hl_format_pprof,
@@ -47,10 +48,6 @@ static const hl_format *find_format(const char *name, hl_str head, hl_str whole_
 
 static bool refuse(hl_str head, hl_error *err)
 {
-    if (hl_str_starts(head, HL_S("PERFILE2")))
-        return hl_fail(err, HL_ERR_INPUT,
-                       "this is perf's binary recording; give hotlap its text, as in "
-                       "`perf script -i FILE | hotlap show`");
     hl_str line;
     for (uint64_t number = 1; hl_str_split(&head, '\n', &line); number++) {
         line = hl_str_trim(line);
@@ -83,7 +80,7 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
         hl_str sample = all || binary ? *head : hl_str_slice(*head, 0, whole_lines);
         *format = find_format(forced, *head, sample, path);
         bool is_last_look = all || binary || want >= HL_RECORD_LIMIT;
-        if (request->fallback && !forced && !hl_str_starts(*head, HL_S("PERFILE2")) &&
+        if (request->fallback && !forced &&
             (*format ? *format == &hl_format_folded : is_last_look))
             *format = find_format(request->fallback, *head, sample, path);
         if (*format)

@@ -34,6 +34,9 @@ enum {
     HL_NEED_LANES = 1 << 5,
 };
 
+/* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */
+typedef enum { HL_INLINE_AS_PERF, HL_INLINE_ALWAYS, HL_INLINE_NEVER } hl_inlining;
+
 /* What the command needs, so that readers can skip the rest. */
 typedef struct {
     const char *format; /* Null to detect it. */
@@ -53,6 +56,12 @@ typedef struct {
     const char *nsys;    /* The program or its folder; null to search for it. */
     const char *handler; /* A Python file that is shown an MMTk binding's own records, or null. */
     bool keep_fields;    /* Keep such records' fields as arguments. */
+
+    /* For formats that hold addresses and not names. */
+    const char *symfs; /* A folder that stands for the recorded machine's root, or null. */
+    bool source_lines, mangled;
+    hl_inlining inlining;
+
     hl_tuning tuning;
     const hl_observer *observer;
 

@@ -12,6 +12,9 @@
  * name stay; the .llvm.N that ends a mangled Rust name goes. */
 bool hl_demangle(hl_str name, hl_buf *out);
 
+/* The same as perf prints it: with no parameters, return type or Rust hash. */
+bool hl_demangle_as_perf(hl_str name, hl_buf *out);
+
 /* Appends what inferno makes of a name that ends in a Rust hash: the hash goes, and the escapes
  * are decoded up to the first that inferno does not know. False for a name without a hash. */
 bool hl_demangle_rust_escapes(hl_str name, hl_buf *out);

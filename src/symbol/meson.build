@@ -2,12 +2,27 @@ sources += files(
   'brackets.c',
   'demangle.c',
   'itanium.c',
+  'kernel.c',
+  'listing.c',
+  'locate.c',
+  'perf_names.c',
   'punycode.c',
   'rust_legacy.c',
   'rust_v0.c',
   'rust_v0_tokens.c',
   'shorten.c',
+  'symbol_table.c',
+  'unwind.c',
 )
+
+# Only the headers are used here: elfutils.c loads the library when a binary is first opened.
+libdw = dependency('libdw', version: '>=0.171', required: get_option('libdw'))
+if libdw.found()
+  sources += files('binary.c', 'cfi_read.c', 'debug_info.c', 'elf_symbols.c', 'elfutils.c')
+  libraries += [libdw.partial_dependency(compile_args: true), dependency('dl')]
+else
+  sources += files('binary_absent.c')
+endif
 
 # Loading a shared C++ library would slow every start. From the archive, the linker takes only the
 # demangler, which is plain C.

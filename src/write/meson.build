@@ -10,6 +10,7 @@ sources += files(
   'document_data.c',
   'document_markdown.c',
   'document_text.c',
+  'explanation_report.c',
   'flame.c',
   'folded.c',
   'frame_charts.c',

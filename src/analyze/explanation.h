@@ -1,0 +1,23 @@
+/* explanation.h: the functions behind the difference between two timed commands. */
+#ifndef HL_EXPLANATION_H
+#define HL_EXPLANATION_H
+
+#include "analyze/diff/diff.h"
+
+typedef struct {
+    size_t subject; /* In the timings; it is compared with its base. */
+    size_t runs;    /* Of the command in each profile, so weights are of that many runs. */
+    bool waiting;   /* The profiles are of where it waits, not of where it computes. */
+    hl_diff diff;
+} hl_explanation;
+
+typedef HL_VEC(hl_explanation) hl_explanations;
+
+static inline void hl_explanations_free(hl_explanations *explanations)
+{
+    for (size_t i = 0; i < explanations->len; i++)
+        hl_diff_free(&explanations->at[i].diff);
+    free(explanations->at);
+}
+
+#endif

@@ -1,0 +1,142 @@
+#include "measure/explain.h"
+
+#include <math.h>
+#include <signal.h>
+
+#include "exec/interrupt.h"
+#include "measure/record.h"
+
+/* Several profiles a side show how runs differ. Long commands get fewer. */
+enum { PROFILES = 5, FEWEST_PROFILES = 3, MOST_RUNS = 100 };
+#define LONG_RUN_S 5.0
+/* Short commands run several times into one profile, and long ones are sampled more slowly. */
+#define SHORTEST_PROFILE_S 0.3
+#define SAMPLES_WANTED 20000.0
+#define LOWEST_RATE_HZ 499.0
+#define HIGHEST_RATE_HZ 4999.0
+
+typedef struct {
+    hl_runner *runner;
+    size_t subjects[HL_SIDES];
+    size_t profiles; /* Of each side. */
+    hl_record_request request;
+    hl_capture captures[HL_SIDES * PROFILES];
+} inquiry;
+
+static double mean_gap(const hl_timings *timings, const size_t *subjects, hl_gauge gauge)
+{
+    return hl_timings_summary(timings, subjects[HL_NEW_SIDE], gauge).mean -
+           hl_timings_summary(timings, subjects[HL_BASE], gauge).mean;
+}
+
+static void size_inquiry(inquiry *ask, const hl_timings *timings)
+{
+    static const char *const cpu_clock = "cpu-clock";
+    hl_gauge metric = timings->question.metric;
+    double wall_s = fmax(hl_timings_summary(timings, ask->subjects[HL_BASE], HL_WALL).median,
+                         hl_timings_summary(timings, ask->subjects[HL_NEW_SIDE], HL_WALL).median);
+    ask->profiles = wall_s > LONG_RUN_S ? FEWEST_PROFILES : PROFILES;
+    hl_record_request *request = &ask->request;
+    request->runs = (size_t)fmin(ceil(SHORTEST_PROFILE_S / wall_s), MOST_RUNS);
+    request->rate_hz = (size_t)fmax(fmin(SAMPLES_WANTED / wall_s, HIGHEST_RATE_HZ), LOWEST_RATE_HZ);
+    request->off_cpu = metric == HL_WALL && mean_gap(timings, ask->subjects, HL_CPU) /
+                                                    mean_gap(timings, ask->subjects, HL_WALL) <
+                                                0.5;
+    request->events = metric >= HL_FIRST_COUNTER ? &hl_gauges[metric].name : &cpu_clock;
+    request->event_count = !request->off_cpu;
+    request->output = "/dev/null";
+}
+
+static bool record_once(inquiry *ask, size_t subject, size_t runs, hl_capture *into, hl_error *err)
+{
+    const hl_launch_request *command = &ask->runner->commands[subject];
+    hl_record_request request = ask->request;
+    request.argv = command->argv;
+    request.environment = command->environment;
+    request.folder = command->folder;
+    request.input = command->input ? command->input : "/dev/null";
+    request.duration_ns = command->timeout_ns * (int64_t)runs;
+    request.runs = runs;
+    hl_recording recording;
+    if (!hl_runner_prepare(ask->runner, subject, err) || !hl_record(&request, &recording, err))
+        return false;
+    if (recording.interrupted)
+        raise(recording.interrupted); /* For the benchmark's own handler. */
+    if (!hl_capture_merge(into, &recording.capture, err))
+        return false;
+    if (recording.timed_out)
+        return hl_fail(err, HL_ERR_CHILD, "under the sampler it times out");
+    if (hl_interrupted())
+        return hl_fail(err, HL_ERR_CHILD, "interrupted");
+    return recording.exit_code == 0 || command->may_fail ||
+           hl_fail(err, HL_ERR_CHILD, "under the sampler it exits with %d", recording.exit_code);
+}
+
+static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *err)
+{
+    const hl_bench_plan *plan = ask->runner->plan;
+    size_t subject = ask->subjects[side];
+    /* The sampler repeats a command by itself, but with nothing between runs and only while they
+     * succeed. */
+    size_t at_once = plan->subjects[subject].prepare || plan->may_fail ? 1 : ask->request.runs;
+    hl_progress(plan->observer, "profiling", round, ask->profiles);
+    for (size_t done = 0; done < ask->request.runs; done += at_once)
+        if (!record_once(ask, subject, at_once, &ask->captures[side * ask->profiles + round], err))
+            return false;
+    return true;
+}
+
+static bool compare_profiles(inquiry *ask, double min_change, hl_diff *out, hl_error *err)
+{
+    hl_diff_input inputs[HL_COUNT(ask->captures)];
+    size_t count = HL_SIDES * ask->profiles;
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = (hl_diff_input){
+            &ask->captures[i], ask->runner->plan->subjects[ask->subjects[i / ask->profiles]].label};
+    /* Every wait ends in the same few functions of the scheduler, so their callers get it. */
+    hl_view_options view = {.without_kernel = ask->request.off_cpu};
+    hl_diff_options options = {&view, NAN, min_change, .most_paths = 3};
+    return hl_diff_captures(inputs, count, ask->profiles, &options, NULL, out, err);
+}
+
+static bool explain(hl_runner *runner, const hl_timings *timings, size_t subject,
+                    hl_explanation *out, hl_error *err)
+{
+    inquiry ask = {runner, {timings->subjects[subject].spec->base, subject}};
+    size_inquiry(&ask, timings);
+    *out = (hl_explanation){subject, ask.request.runs, ask.request.off_cpu};
+    bool ok = true;
+    /* The order is ABBA, so that a steady drift falls on both sides alike. */
+    for (size_t turn = 0; ok && turn < HL_SIDES * ask.profiles; turn++)
+        ok = record_profile(&ask, (hl_side)((turn + 1) / 2 % 2), turn / 2, err);
+    ok = ok && compare_profiles(&ask, timings->question.margin, &out->diff, err);
+    for (size_t i = 0; i < HL_COUNT(ask.captures); i++)
+        hl_capture_free(&ask.captures[i]);
+    return ok;
+}
+
+void hl_explain(hl_runner *runner, const hl_timings *timings, hl_explanations *out)
+{
+    const hl_observer *observer = runner->plan->observer;
+    bool differ = false;
+    for (size_t i = 0; i < timings->count && !hl_interrupted(); i++) {
+        if (!hl_timings_has_base(timings, i))
+            continue;
+        hl_verdict verdict = hl_timings_compare(timings, i, timings->question.metric).verdict;
+        if (verdict != HL_SLOWER && verdict != HL_FASTER)
+            continue;
+        differ = true;
+        hl_explanation found;
+        hl_error err;
+        if (explain(runner, timings, i, &found, &err)) {
+            HL_PUSH(*out, found);
+            continue;
+        }
+        hl_diff_free(&found.diff);
+        hl_notify(observer, HL_NOTICE_DAMAGE, "cannot explain `%s`: %s",
+                  timings->subjects[i].spec->label, err.message);
+    }
+    if (!differ)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "no command is surely slower or faster, so there is nothing to explain");
+}

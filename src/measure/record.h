@@ -1,0 +1,56 @@
+/* record.h: sampling a program through perf_event_open, into a profile that has its names. */
+#ifndef HL_RECORD_H
+#define HL_RECORD_H
+
+#include "base/observer.h"
+#include "model/capture.h"
+
+typedef enum {
+    HL_UNWIND_AUTO, /* Frame pointers where the code keeps them, else DWARF. */
+    HL_UNWIND_FRAME_POINTERS,
+    HL_UNWIND_DWARF,
+} hl_unwinding;
+
+/* All zero but `argv` is a usable request. */
+typedef struct {
+    /* Ends with null; argv[0] is looked up on PATH. It may be null with `pids` or `whole_machine`,
+     * and otherwise then only sets how long they are sampled. */
+    const char *const *argv;
+    const char *const *environment; /* Null for hotlap's own. */
+    const char *folder;             /* Null for the current one. */
+    /* Files for the command's input, and for both of its outputs, such as "/dev/null". Null leaves
+     * it hotlap's own. */
+    const char *input, *output;
+    size_t runs; /* The command is run this often into one profile, up to a failure. 0 is once. */
+
+    const uint32_t *pids; /* Running processes to sample. */
+    size_t pid_count;
+    bool whole_machine;
+    int64_t duration_ns; /* Stop after this long, and end the command; 0 for no limit. */
+
+    const char *const *events; /* As `perf list` names them; none for cycles, else cpu-clock. */
+    size_t event_count;
+    size_t rate_hz; /* 0 for 999. */
+    size_t period;  /* A sample for this many events, in place of a rate. */
+    bool off_cpu;   /* Sample where threads wait. That is the first metric, in nanoseconds. */
+    hl_unwinding unwinding;
+    size_t stack_bytes;  /* Copied with each sample for DWARF; 0 for the default. */
+    size_t buffer_bytes; /* For each processor; 0 for the default. */
+    bool addresses;      /* As in hl_read_request. */
+    const hl_observer *observer;
+} hl_record_request;
+
+typedef struct {
+    /* Always has a profile, with a metric for each event even if it took no samples. Frames have
+     * file, line and start line where the program has debug information. */
+    hl_capture capture;
+    int exit_code;    /* The command's, or 128 plus the number of a fatal signal. */
+    int interrupted;  /* The signal, such as Ctrl-C's, that hotlap got meanwhile; or 0. */
+    bool timed_out;   /* The duration ended it, so `exit_code` is 0. */
+} hl_recording;
+
+/* A command that fails is no error here: see `exit_code`. On success the caller releases
+ * `out->capture`. Where the system refuses or has no sampler, the error says what to change. */
+bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err);
+
+#endif

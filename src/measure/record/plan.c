@@ -1,0 +1,284 @@
+#include "measure/record/plan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "io/small_file.h"
+#include "read/perf/records.h"
+
+enum {
+    USUAL_RATE_HZ = 999, /* Out of step with timers that tick at round rates. */
+    USUAL_STACK_BYTES = 16 * 1024,
+    READ_LOST = 1 << 4, /* PERF_FORMAT_LOST, which older headers lack. */
+};
+
+int hl_open_event(const struct perf_event_attr *attributes, int tid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool read_number(const char *path, int64_t *out)
+{
+    hl_buf text = {0};
+    hl_read_small_file(AT_FDCWD, path, &text);
+    hl_str digits = hl_str_trim(hl_buf_str(&text));
+    bool is_negative = hl_str_take(&digits, HL_S("-"));
+    uint64_t size;
+    bool ok = hl_parse_u64(digits, &size);
+    if (ok)
+        *out = is_negative ? -(int64_t)size : (int64_t)size;
+    hl_buf_free(&text);
+    return ok;
+}
+
+static bool fail_for_permission(const hl_planned_event *event, int tid, hl_error *err)
+{
+    int64_t level = 2;
+    read_number("/proc/sys/kernel/perf_event_paranoid", &level);
+    int needed = tid < 0 ? 0 : event->attributes.exclude_kernel ? 2 : 1;
+    if (level > needed && geteuid() != 0)
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "the kernel refuses to sample %s, since kernel.perf_event_paranoid is "
+                       "%" PRId64 "; run `sudo sysctl kernel.perf_event_paranoid=%d`, or record as "
+                       "root",
+                       tid < 0 ? "the whole machine" : event->name.ptr, level, needed);
+    if (tid > 0 && geteuid() != 0)
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "the kernel refuses to sample thread %d, which is another user's or "
+                       "privileged; record as root",
+                       tid);
+    return hl_fail(err, HL_ERR_SYSTEM,
+                   "the kernel refuses to sample %s; in a container, allow perf_event_open with "
+                   "`--cap-add PERFMON`; elsewhere kernel.perf_event_paranoid, which is %" PRId64
+                   ", must be at most %d",
+                   event->name.ptr, level, needed);
+}
+
+bool hl_fail_to_sample(const hl_planned_event *event, int tid, hl_error *err)
+{
+    const char *name = event->name.ptr;
+    switch (errno) {
+    case EACCES:
+    case EPERM:
+        return fail_for_permission(event, tid, err);
+    case ENOENT:
+    case ENODEV:
+    case EOPNOTSUPP:
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "this machine cannot sample %s; virtual ones often have no hardware "
+                       "counters, but cpu-clock works everywhere",
+                       name);
+    case ENOSYS:
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "this kernel or sandbox has no perf_event_open, which `record` needs");
+    case EMFILE:
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "sampling takes a descriptor for each thread and processor, and there are "
+                       "too few; raise `ulimit -Hn`");
+    default:
+        return hl_fail_errno(err, "cannot sample %s", name);
+    }
+}
+
+static bool take_modifiers(hl_str *name, struct perf_event_attr *attributes)
+{
+    size_t colon = hl_str_find_last_byte(*name, ':');
+    if (colon == HL_NOWHERE)
+        return false;
+    hl_str letters = hl_str_from(*name, colon + 1);
+    if (letters.len == 0 || strspn(letters.ptr, "ukp") < letters.len)
+        return false;
+    bool user = hl_str_contains(letters, HL_S("u"));
+    bool kernel = hl_str_contains(letters, HL_S("k"));
+    attributes->exclude_kernel = attributes->exclude_hv = user && !kernel;
+    attributes->exclude_user = kernel && !user;
+    attributes->precise_ip = HL_MIN(letters.len - user - kernel, 3) & 3;
+    name->len = colon;
+    return kernel;
+}
+
+static bool find_tracepoint(hl_arena *arena, hl_str name, uint64_t *config, hl_error *err)
+{
+    static const char *const roots[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
+    hl_str group;
+    hl_str rest = name;
+    hl_str_split(&rest, ':', &group);
+    for (size_t i = 0; i < HL_COUNT(roots); i++) {
+        hl_str path = hl_str_printf(arena, "%s/events/%.*s/%.*s/id", roots[i], HL_STR_ARG(group),
+                                    HL_STR_ARG(rest));
+        int64_t id;
+        if (read_number(path.ptr, &id)) {
+            *config = (uint64_t)id;
+            return true;
+        }
+    }
+    return hl_fail(err, HL_ERR_SYSTEM,
+                   "there is no tracepoint %.*s under %s/events, or that is not mounted or not "
+                   "readable",
+                   HL_STR_ARG(name), roots[0]);
+}
+
+static struct perf_event_attr common_attributes(const hl_record_request *request)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .sample_type = HL_SAMPLE_IDENTIFIER | HL_SAMPLE_IP | HL_SAMPLE_TID | HL_SAMPLE_TIME |
+                       HL_SAMPLE_CALLCHAIN,
+        .read_format = READ_LOST,
+        .disabled = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    if (request->unwinding != HL_UNWIND_FRAME_POINTERS && HL_THIS_CPU != HL_CPU_OTHER &&
+        !hl_binaries_unreadable()) {
+        size_t bytes = request->stack_bytes ? request->stack_bytes : USUAL_STACK_BYTES;
+        attributes.sample_type |= HL_SAMPLE_REGISTERS | HL_SAMPLE_STACK;
+        attributes.sample_regs_user = hl_perf_register_mask(HL_THIS_CPU);
+        attributes.sample_stack_user = (uint32_t)((bytes + 7) & ~(size_t)7);
+        attributes.exclude_callchain_user = request->unwinding == HL_UNWIND_DWARF;
+    }
+    return attributes;
+}
+
+static void set_pace(const hl_record_request *request, struct perf_event_attr *attributes)
+{
+    /* Asked to state its period, a software event would sample every occurrence. */
+    if (request->period || (attributes->type == HL_PERF_TRACEPOINT && !request->rate_hz)) {
+        attributes->sample_period = HL_MAX(request->period, 1);
+        return;
+    }
+    int64_t most = INT64_MAX;
+    read_number("/proc/sys/kernel/perf_event_max_sample_rate", &most);
+    attributes->freq = 1;
+    attributes->sample_type |= HL_SAMPLE_PERIOD;
+    attributes->sample_freq =
+        HL_MIN(request->rate_hz ? request->rate_hz : USUAL_RATE_HZ, (uint64_t)most);
+}
+
+/* Tries the event on hotlap itself, and gives up what this kernel is too old for. */
+static bool opens(struct perf_event_attr *attributes)
+{
+    int fd = hl_open_event(attributes, 0, -1);
+    if (fd < 0 && errno == EINVAL) {
+        attributes->read_format = 0; /* From Linux 6.0. */
+        fd = hl_open_event(attributes, 0, -1);
+    }
+    if (fd < 0 && errno == EINVAL) {
+        attributes->build_id = 0; /* From 5.12. */
+        fd = hl_open_event(attributes, 0, -1);
+    }
+    return fd >= 0 && close(fd) == 0;
+}
+
+static bool admit(hl_record_plan *plan, hl_planned_event event, bool needs_kernel, hl_error *err)
+{
+    struct perf_event_attr *attributes = &event.attributes;
+    if (plan->events.len == 0) {
+        attributes->mmap = attributes->mmap2 = attributes->build_id = 1;
+        attributes->comm = attributes->task = 1;
+    }
+    bool ok = opens(attributes);
+    if (!ok && (errno == EACCES || errno == EPERM) && !needs_kernel &&
+        !attributes->exclude_kernel) {
+        attributes->exclude_kernel = attributes->exclude_hv = 1;
+        ok = opens(attributes);
+        if (ok)
+            event.name = hl_str_printf(&plan->names, "%s:u", event.name.ptr);
+    }
+    if (ok)
+        HL_PUSH(plan->events, event);
+    return ok || hl_fail_to_sample(&event, 0, err);
+}
+
+/* These happen only inside the kernel. */
+static bool is_scheduling(uint32_t type, uint64_t config)
+{
+    return type == HL_PERF_SOFTWARE &&
+           (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+static bool add_event(const hl_record_request *request, hl_record_plan *plan, hl_str text,
+                      hl_error *err)
+{
+    hl_planned_event event = {common_attributes(request), hl_str_copy(&plan->names, text)};
+    hl_str name = event.name;
+    bool needs_kernel = take_modifiers(&name, &event.attributes);
+    uint32_t type;
+    uint64_t config;
+    if (!hl_perf_event_named(name, &type, &config)) {
+        if (!hl_str_contains(name, HL_S(":")))
+            return hl_fail(err, HL_ERR_USAGE,
+                           "'%s' is no event that hotlap knows; try cycles, instructions, "
+                           "cache-misses, branch-misses, cpu-clock, page-faults, a raw code such as "
+                           "r01c2, or a tracepoint such as sched:sched_switch",
+                           event.name.ptr);
+        type = HL_PERF_TRACEPOINT;
+        if (!find_tracepoint(&plan->names, name, &config, err))
+            return false;
+    }
+    for (size_t i = 0; i < plan->events.len; i++)
+        if (hl_str_eq(plan->events.at[i].name, text))
+            return hl_fail(err, HL_ERR_USAGE, "the event %s is named twice", event.name.ptr);
+    event.attributes.type = type;
+    event.attributes.config = config;
+    set_pace(request, &event.attributes);
+    return admit(plan, event,
+                 needs_kernel || type == HL_PERF_TRACEPOINT || is_scheduling(type, config), err);
+}
+
+/* Each switch off the processor takes a stack, and a record of the switch back gives its time. */
+static bool add_waits(const hl_record_request *request, hl_record_plan *plan, hl_error *err)
+{
+    hl_planned_event event = {common_attributes(request), HL_S("off-cpu"), true};
+    event.attributes.type = HL_PERF_SOFTWARE;
+    event.attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    event.attributes.sample_period = 1;
+    event.attributes.context_switch = 1;
+    return admit(plan, event, true, err);
+}
+
+static void tell_of_limits(const hl_record_request *request, const hl_planned_event *event)
+{
+    if (event->attributes.freq && event->attributes.sample_freq < request->rate_hz)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "sampling at %" PRIu64 " Hz, the most that kernel.perf_event_max_sample_rate "
+                  "allows",
+                  (uint64_t)event->attributes.sample_freq);
+    if (event->attributes.exclude_kernel && !request->event_count)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "time in the kernel is left out; to include it, run `sudo sysctl "
+                  "kernel.perf_event_paranoid=1`");
+}
+
+bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err)
+{
+    *out = (hl_record_plan){0};
+    if (request->off_cpu && !add_waits(request, out, err))
+        return false;
+    for (size_t i = 0; i < request->event_count; i++) {
+        hl_str name;
+        for (hl_str rest = hl_str_of(request->events[i]); hl_str_split(&rest, ',', &name);)
+            if (!add_event(request, out, name, err))
+                return false;
+    }
+    /* On a processor with two kinds of core, `cycles` counts on one kind only. */
+    bool is_hybrid = access("/sys/bus/event_source/devices/cpu_atom", F_OK) == 0;
+    if (out->events.len == request->off_cpu &&
+        !(!is_hybrid && add_event(request, out, HL_S("cycles"), err)) &&
+        !add_event(request, out, HL_S("cpu-clock"), err))
+        return false;
+    tell_of_limits(request, &HL_LAST(out->events));
+    return true;
+}
+
+void hl_record_plan_free(hl_record_plan *plan)
+{
+    free(plan->events.at);
+    hl_arena_free(&plan->names);
+}

@@ -1,0 +1,29 @@
+/* plan.h: the events that a request asks for, as this kernel lets this user sample them. */
+#ifndef HL_RECORD_PLAN_H
+#define HL_RECORD_PLAN_H
+
+#include <linux/perf_event.h>
+
+#include "measure/record.h"
+
+typedef struct {
+    struct perf_event_attr attributes;
+    hl_str name;
+    bool starts_waits;
+} hl_planned_event;
+
+typedef struct {
+    HL_VEC(hl_planned_event) events; /* The first also reports threads and mappings. */
+    hl_arena names;
+} hl_record_plan;
+
+/* The caller frees the plan whatever happens. */
+bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err);
+void hl_record_plan_free(hl_record_plan *plan);
+
+/* A descriptor, or -1 with errno. */
+int hl_open_event(const struct perf_event_attr *attributes, int tid, int cpu);
+/* The error for an event that did not open, from errno. `tid` is -1 for the whole machine. */
+bool hl_fail_to_sample(const hl_planned_event *event, int tid, hl_error *err);
+
+#endif

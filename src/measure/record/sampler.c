@@ -1,0 +1,237 @@
+#include "measure/record/sampler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "io/small_file.h"
+#include "read/perf/records.h"
+
+enum {
+    /* Any user may lock 512 KiB for each processor. */
+    PLAIN_BUFFER = 512 << 10,
+    STACK_BUFFER = 4 << 20,
+    WAIT_BUFFER = 16 << 20,
+    ALL_BUFFERS = 256 << 20,
+    SMALLEST_BUFFER = 64 << 10,
+};
+
+typedef struct {
+    int cpu;
+    int owner; /* The first event opened on the processor, or -1. */
+    struct perf_event_mmap_page *control; /* The records follow, from the next page on. */
+} ring;
+
+typedef struct {
+    int fd;
+    size_t ring;
+} open_event;
+
+struct hl_sampler {
+    HL_VEC(ring) rings;
+    HL_VEC(open_event) events;
+    size_t page_bytes, ring_bytes;
+    int poller;
+    size_t alive; /* Events that some thread still has. */
+    struct rlimit descriptors;
+};
+
+/* The list has the form "0-3,8". */
+static void find_processors(hl_sampler *sampler)
+{
+    hl_buf list = {0};
+    if (!hl_read_small_file(AT_FDCWD, "/sys/devices/system/cpu/online", &list))
+        hl_buf_printf(&list, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    hl_str range;
+    for (hl_str rest = hl_str_trim(hl_buf_str(&list)); hl_str_split(&rest, ',', &range);) {
+        hl_str start;
+        uint64_t first;
+        uint64_t last;
+        if (!hl_str_split(&range, '-', &start) || !hl_parse_u64(start, &first))
+            continue;
+        if (!hl_parse_u64(range, &last))
+            last = first;
+        for (uint64_t cpu = first; cpu <= last; cpu++)
+            HL_PUSH(sampler->rings, (ring){(int)cpu, -1});
+    }
+    hl_buf_free(&list);
+}
+
+static bool attach(hl_sampler *sampler, const hl_record_plan *plan, int tid, bool at_exec,
+                   hl_perf_events *events, hl_error *err)
+{
+    for (size_t i = 0; i < plan->events.len * sampler->rings.len; i++) {
+        size_t index = i / sampler->rings.len;
+        size_t place = i % sampler->rings.len;
+        struct perf_event_attr attributes = plan->events.at[index].attributes;
+        attributes.inherit = tid >= 0;
+        attributes.enable_on_exec = at_exec;
+        int fd = hl_open_event(&attributes, tid, sampler->rings.at[place].cpu);
+        if (fd < 0)
+            return errno == ESRCH || hl_fail_to_sample(&plan->events.at[index], tid, err);
+        HL_PUSH(sampler->events, (open_event){fd, place});
+        if (sampler->rings.at[place].owner < 0)
+            sampler->rings.at[place].owner = fd;
+        uint64_t id;
+        if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+            return hl_fail_errno(err, "cannot identify an event");
+        hl_perf_events_add_id(events, index, id);
+    }
+    return true;
+}
+
+static void unmap_rings(hl_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->rings.len; i++) {
+        if (sampler->rings.at[i].control)
+            munmap(sampler->rings.at[i].control, sampler->page_bytes + sampler->ring_bytes);
+        sampler->rings.at[i].control = NULL;
+    }
+}
+
+static bool map_rings(hl_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->rings.len; i++) {
+        ring *buffer = &sampler->rings.at[i];
+        if (buffer->owner < 0)
+            continue;
+        void *pages = mmap(NULL, sampler->page_bytes + sampler->ring_bytes, PROT_READ | PROT_WRITE,
+                           MAP_SHARED, buffer->owner, 0);
+        if (pages == MAP_FAILED)
+            return false;
+        buffer->control = pages;
+    }
+    return true;
+}
+
+static size_t usual_ring_bytes(const hl_sampler *sampler, const hl_record_plan *plan)
+{
+    const hl_planned_event *first = plan->events.at;
+    size_t bytes = first->attributes.sample_stack_user ? STACK_BUFFER : PLAIN_BUFFER;
+    if (first->starts_waits)
+        bytes = WAIT_BUFFER;
+    while (bytes > PLAIN_BUFFER && bytes * sampler->rings.len > ALL_BUFFERS)
+        bytes /= 2;
+    return bytes;
+}
+
+/* A size that the user did not choose shrinks to what may be locked. */
+static bool make_rings(hl_sampler *sampler, const hl_record_plan *plan, size_t chosen, hl_error *err)
+{
+    size_t wanted = chosen ? chosen : usual_ring_bytes(sampler, plan);
+    sampler->ring_bytes = sampler->page_bytes;
+    while (sampler->ring_bytes < wanted)
+        sampler->ring_bytes *= 2;
+    while (!map_rings(sampler)) {
+        if (chosen || sampler->ring_bytes <= SMALLEST_BUFFER)
+            return hl_fail(err, HL_ERR_SYSTEM,
+                           "cannot lock %zu KiB for each processor's samples (%s); raise `ulimit "
+                           "-l` or `sysctl kernel.perf_event_mlock_kb`, or lower --buffer-size",
+                           sampler->ring_bytes >> 10, strerror(errno));
+        unmap_rings(sampler);
+        sampler->ring_bytes /= 2;
+    }
+    return true;
+}
+
+static bool connect_events(hl_sampler *sampler, hl_error *err)
+{
+    sampler->poller = epoll_create1(EPOLL_CLOEXEC);
+    for (; sampler->alive < sampler->events.len; sampler->alive++) {
+        int fd = sampler->events.at[sampler->alive].fd;
+        int owner = sampler->rings.at[sampler->events.at[sampler->alive].ring].owner;
+        struct epoll_event interest = {EPOLLIN, {.fd = fd}};
+        if ((fd != owner && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner) != 0) ||
+            epoll_ctl(sampler->poller, EPOLL_CTL_ADD, fd, &interest) != 0)
+            return hl_fail_errno(err, "cannot connect an event to its buffer");
+    }
+    return true;
+}
+
+bool hl_sampler_open(const hl_record_plan *plan, const hl_ids *tids, bool at_exec,
+                     size_t buffer_bytes, hl_perf_events *events, hl_sampler **out, hl_error *err)
+{
+    hl_sampler *sampler = *out = HL_NEW(hl_sampler, 1);
+    sampler->poller = -1;
+    sampler->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    getrlimit(RLIMIT_NOFILE, &sampler->descriptors);
+    rlim_t most = sampler->descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    find_processors(sampler);
+    for (size_t i = 0; i < HL_MAX(tids->len, 1); i++)
+        if (!attach(sampler, plan, tids->len ? (int)tids->at[i] : -1, at_exec, events, err))
+            return false;
+    if (sampler->events.len == 0)
+        return hl_fail(err, HL_ERR_SYSTEM, "the process ended before it could be sampled");
+    return make_rings(sampler, plan, buffer_bytes, err) && connect_events(sampler, err);
+}
+
+void hl_sampler_close(hl_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    unmap_rings(sampler);
+    for (size_t i = 0; i < sampler->events.len; i++)
+        close(sampler->events.at[i].fd);
+    if (sampler->poller >= 0)
+        close(sampler->poller);
+    setrlimit(RLIMIT_NOFILE, &sampler->descriptors);
+    free(sampler->rings.at);
+    free(sampler->events.at);
+    free(sampler);
+}
+
+void hl_sampler_start(hl_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->events.len; i++)
+        ioctl(sampler->events.at[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+uint64_t hl_sampler_stop(hl_sampler *sampler)
+{
+    uint64_t lost = 0;
+    for (size_t i = 0; i < sampler->events.len; i++) {
+        struct {
+            uint64_t count, lost;
+        } reading;
+        ioctl(sampler->events.at[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+        if (read(sampler->events.at[i].fd, &reading, sizeof reading) == sizeof reading)
+            lost += reading.lost;
+    }
+    return lost;
+}
+
+bool hl_sampler_wait(hl_sampler *sampler, int timeout_ms)
+{
+    struct epoll_event ready[64];
+    int count = epoll_wait(sampler->poller, ready, HL_COUNT(ready), timeout_ms);
+    for (int i = 0; i < count; i++)
+        if ((ready[i].events & EPOLLHUP) &&
+            epoll_ctl(sampler->poller, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
+            sampler->alive--;
+    return sampler->alive > 0;
+}
+
+void hl_sampler_drain(hl_sampler *sampler, hl_buf *out)
+{
+    for (size_t i = 0; i < sampler->rings.len; i++) {
+        struct perf_event_mmap_page *control = sampler->rings.at[i].control;
+        if (!control)
+            continue;
+        const char *records = (const char *)control + sampler->page_bytes;
+        uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+        size_t start = control->data_tail & (sampler->ring_bytes - 1);
+        size_t size = head - control->data_tail;
+        size_t before_wrap = HL_MIN(size, sampler->ring_bytes - start);
+        hl_buf_add(out, (hl_str){records + start, before_wrap});
+        hl_buf_add(out, (hl_str){records, size - before_wrap});
+        __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+    }
+    struct perf_event_header mark = {HL_PERF_END_OF_ROUND, 0, sizeof mark};
+    hl_buf_add(out, (hl_str){(const char *)&mark, sizeof mark});
+}

@@ -1,0 +1,232 @@
+/* A recording from start to end: attaches, samples until it is over, and names what it saw. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "measure/record/command.h"
+#include "measure/record/relay.h"
+#include "measure/record/running.h"
+
+/* Binaries must be opened soon after they are mapped, while their process or file still exists. */
+enum { ROUND_MS = 20 };
+
+#define NS_PER_MS 1000000
+#define NS_PER_S 1000000000
+
+typedef struct {
+    const hl_record_request *request;
+    hl_record_plan plan;
+    hl_perf_replay replay;
+    hl_recording *result;
+    uint64_t lost;
+    int64_t elapsed_ns;
+
+    /* Of one run. */
+    hl_recorded_command command;
+    hl_sampler *sampler;
+    hl_ids pids; /* That were there before. */
+} session;
+
+static int64_t now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static bool samples_command(const hl_record_request *request)
+{
+    return !request->pid_count && !request->whole_machine;
+}
+
+static bool choose_threads(session *run, hl_ids *tids, hl_error *err)
+{
+    const hl_record_request *request = run->request;
+    if (samples_command(request)) {
+        HL_PUSH(*tids, (uint32_t)run->command.pid);
+        return true;
+    }
+    if (request->whole_machine) {
+        hl_add_all_processes(&run->pids);
+        return true;
+    }
+    for (size_t i = 0; i < request->pid_count; i++) {
+        uint32_t pid = hl_process_of_thread(request->pids[i]);
+        if (!pid)
+            return hl_fail(err, HL_ERR_SYSTEM, "there is no process %" PRIu32, request->pids[i]);
+        hl_add_process(&run->pids, pid);
+    }
+    hl_add_descendants(&run->pids);
+    for (size_t i = 0; i < run->pids.len; i++)
+        hl_add_threads_of(run->pids.at[i], tids);
+    return tids->len || hl_fail(err, HL_ERR_SYSTEM, "the process has no threads to sample");
+}
+
+static bool attach(session *run, hl_error *err)
+{
+    const hl_record_request *request = run->request;
+    hl_ids tids = {0};
+    run->pids.len = 0;
+    bool ok = choose_threads(run, &tids, err) &&
+              hl_sampler_open(&run->plan, &tids, samples_command(request), request->buffer_bytes,
+                              &run->replay.events, &run->sampler, err);
+    free(tids.at);
+    if (!ok || samples_command(request))
+        return ok;
+    /* The first pass takes the time of opening binaries; the second misses nothing. */
+    for (size_t i = 0; i < run->pids.len; i++)
+        hl_introduce_process(&run->replay, run->pids.at[i], 0);
+    hl_sampler_start(run->sampler);
+    uint64_t start = request->off_cpu ? (uint64_t)now_ns(CLOCK_MONOTONIC) : 0;
+    for (size_t i = 0; i < run->pids.len; i++)
+        hl_introduce_process(&run->replay, run->pids.at[i], start);
+    return true;
+}
+
+static void sample_until_over(session *run, hl_relay *relay, int64_t start)
+{
+    const hl_record_request *request = run->request;
+    for (;;) {
+        int64_t left = INT64_MAX;
+        if (request->duration_ns)
+            left = request->duration_ns - run->elapsed_ns - (now_ns(CLOCK_MONOTONIC) - start);
+        if (request->argv ? hl_command_has_ended(&run->command) : hl_record_signal() != 0)
+            return;
+        if (left <= 0) {
+            run->result->timed_out = true;
+            return;
+        }
+        if (!hl_sampler_wait(run->sampler, (int)HL_MIN(left / NS_PER_MS + 1, ROUND_MS)) &&
+            !request->argv)
+            return;
+        hl_relay_take(relay, run->sampler);
+        if (!request->argv)
+            hl_progress(request->observer, "recording; Ctrl-C ends it", 0, 0);
+    }
+}
+
+static void sample(session *run)
+{
+    int64_t start = now_ns(CLOCK_MONOTONIC);
+    hl_relay relay;
+    hl_relay_open(&relay, &run->replay);
+    sample_until_over(run, &relay, start);
+    int64_t end = now_ns(CLOCK_MONOTONIC);
+    run->lost += hl_sampler_stop(run->sampler);
+    hl_relay_take(&relay, run->sampler);
+    hl_relay_close(&relay);
+    hl_perf_replay_flush(&run->replay, (uint64_t)end);
+    run->elapsed_ns += end - start;
+    run->result->exit_code = run->command.exit_code;
+}
+
+static bool record_run(session *run, hl_error *err)
+{
+    const hl_record_request *request = run->request;
+    bool ok = (!request->argv || hl_command_prepare(request, &run->command, err)) &&
+              attach(run, err) &&
+              (!request->argv || hl_command_release(request, &run->command, err));
+    if (ok)
+        sample(run);
+    hl_command_end(&run->command);
+    hl_sampler_close(run->sampler);
+    run->sampler = NULL;
+    return ok;
+}
+
+static void declare_events(session *run)
+{
+    for (size_t i = 0; i < run->plan.events.len; i++) {
+        const hl_planned_event *planned = &run->plan.events.at[i];
+        hl_perf_event *event = hl_perf_events_add(
+            &run->replay.events,
+            (hl_str){(const char *)&planned->attributes, sizeof planned->attributes});
+        event->name = planned->name;
+        event->starts_waits = planned->starts_waits;
+        hl_perf_replay_metric(&run->replay, event);
+    }
+}
+
+static void state_period(const session *run, hl_profile *profile)
+{
+    const struct perf_event_attr *attributes = &run->plan.events.at->attributes;
+    const hl_metric *metric = profile->metrics.at;
+    if (run->request->off_cpu || !metric->samples)
+        return;
+    bool is_time = hl_str_eq(hl_profile_text(profile, metric->unit), HL_S("ns"));
+    profile->period = (hl_period){
+        metric->name, hl_profile_string(profile, is_time ? HL_S("nanoseconds") : HL_S("count")),
+        attributes->freq ? (int64_t)(metric->total / HL_FIXED_ONE / metric->samples)
+                         : (int64_t)attributes->sample_period};
+}
+
+static void warn(const session *run, uint64_t lost)
+{
+    const double worth_saying = 0.02;
+    const hl_observer *observer = run->request->observer;
+    const hl_perf_stacks *stacks = &run->replay.stacks;
+    if (lost)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "lost %" PRIu64 " samples and other records, and kept %" PRIu64 " samples; raise "
+                  "--buffer-size, lower the rate (-F), or use --unwind fp",
+                  lost, run->replay.samples);
+    if (run->replay.throttles)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "the kernel paused the sampling %" PRIu64 " times, so totals are too low; lower "
+                  "the rate (-F)",
+                  run->replay.throttles);
+    if ((double)stacks->cut_short > worth_saying * (double)stacks->unwound)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%.0f%% of the stacks lack their outer callers, which lay beyond the %u bytes "
+                  "that were copied; raise --stack-size, or build with -fno-omit-frame-pointer",
+                  100 * (double)stacks->cut_short / (double)stacks->unwound,
+                  run->plan.events.at->attributes.sample_stack_user);
+}
+
+static bool finish(session *run, hl_error *err)
+{
+    hl_capture *capture = &run->result->capture;
+    if (!hl_perf_replay_finish(&run->replay, err))
+        return false;
+    capture->profile->duration_ns = run->elapsed_ns;
+    capture->lost_events = HL_MAX(run->lost, run->replay.lost_records + run->replay.lost_samples);
+    state_period(run, capture->profile);
+    warn(run, capture->lost_events);
+    return true;
+}
+
+static bool record_runs(session *run, hl_error *err)
+{
+    hl_recording *result = run->result;
+    hl_record_signals_catch();
+    size_t done = 0;
+    bool ok;
+    do
+        ok = record_run(run, err);
+    while (ok && ++done < run->request->runs && !result->exit_code && !result->timed_out &&
+           !hl_record_signal());
+    result->interrupted = hl_record_signal();
+    hl_record_signals_release();
+    return ok;
+}
+
+bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err)
+{
+    *out = (hl_recording){{"pprof", hl_profile_new(), .files = 1}};
+    out->capture.profile->started_ns = now_ns(CLOCK_REALTIME);
+    hl_read_request reading = {.addresses = request->addresses,
+                               .tuning = hl_tuning_default(),
+                               .observer = request->observer};
+    session run = {request, .result = out};
+    hl_perf_replay_init(&run.replay, &(hl_perf_origin){NULL, &reading, HL_THIS_CPU},
+                        out->capture.profile);
+    bool ok = hl_record_plan_make(request, &run.plan, err);
+    if (ok)
+        declare_events(&run);
+    ok = ok && record_runs(&run, err) && finish(&run, err);
+    hl_perf_replay_free(&run.replay);
+    hl_record_plan_free(&run.plan);
+    free(run.pids.at);
+    if (!ok)
+        hl_capture_free(&out->capture);
+    return ok;
+}

@@ -1,0 +1,87 @@
+/* code.h: the modules of a recording, and the places in them that its stacks pass through.
+ *
+ * A stack is kept as such sites until the end, when naming.h looks up each of them once. */
+#ifndef HL_PERF_CODE_H
+#define HL_PERF_CODE_H
+
+#include "base/intern.h"
+#include "read/perf/processes.h"
+#include "read/perf/records.h"
+#include "read/read.h"
+#include "symbol/kernel.h"
+
+typedef struct {
+    const char *name; /* Of the file; null for a recording in progress. */
+    const hl_read_request *request;
+    hl_cpu cpu;
+    int64_t written_s; /* When the file was last changed, since 1970; 0 if unknown. */
+} hl_perf_origin;
+
+typedef enum {
+    HL_MODULE_NONE, /* Addresses in no mapping. */
+    HL_MODULE_KERNEL,
+    HL_MODULE_EARLIER_WAIT, /* Stands for the stack of a wait that began before the recording. */
+    HL_MODULE_FILE,
+    HL_MODULE_JIT,
+} hl_module_kind;
+
+typedef struct {
+    hl_module_kind kind; /* The first three have one module each, whose id is the kind. */
+    const char *path;
+
+    hl_file_identity identity;
+    bool was_sought;
+    hl_file_fate fate;
+    hl_binary *binary;
+
+    /* For a JIT in a container: its own /tmp, or -1, and the pid that it believes it has. */
+    int folder;
+    uint32_t inner_pid;
+} hl_perf_module;
+
+enum { HL_SITE_RETURN = 1, HL_SITE_UNWOUND = 2 };
+
+typedef struct {
+    uint64_t offset; /* In a file; otherwise the address. */
+    const hl_cfi_rule *rule;
+    uint32_t module;
+    uint8_t flags;
+    bool rule_was_sought;
+} hl_site;
+
+typedef struct {
+    uint64_t address;
+    uint64_t version_and_flags; /* Plus one, so that zero is a free slot. */
+    uint32_t site;
+} hl_site_memo;
+
+typedef struct {
+    hl_perf_origin origin;
+    hl_strings paths;
+    HL_VEC(hl_perf_module) modules;
+    HL_VEC(hl_site) sites;
+    HL_VEC(hl_file_identity) listed; /* By a perf.data file, for each path. */
+    hl_map module_ids, site_ids, listed_ids;
+    hl_site_memo *memos;
+    hl_kernel_identity kernel;
+} hl_perf_code;
+
+void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin);
+void hl_perf_code_free(hl_perf_code *code);
+
+void hl_perf_code_list_build_id(hl_perf_code *code, hl_str path, hl_str build_id);
+void hl_perf_code_map_kernel(hl_perf_code *code, const hl_perf_mmap *mmap);
+void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_process *process,
+                      const hl_perf_mmap *mmap);
+
+uint32_t hl_perf_site_in(hl_perf_code *code, uint32_t module, uint64_t offset, unsigned flags);
+/* The site of an address in a process, or with none in the kernel. */
+uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uint64_t address,
+                         unsigned flags);
+/* Null if it has none. */
+const hl_cfi_rule *hl_perf_site_rule(hl_perf_code *code, uint32_t site);
+/* Null if it cannot be had, and then the module's fate says why. Different modules may be opened on
+ * different threads. */
+hl_binary *hl_perf_module_binary(const hl_perf_code *code, hl_perf_module *module);
+
+#endif

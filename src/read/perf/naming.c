@@ -1,0 +1,267 @@
+#include "read/perf/naming.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "base/threads.h"
+#include "read/modules.h"
+#include "symbol/demangle.h"
+
+typedef struct {
+    uint32_t first, count;
+} run;
+
+/* One module's share of the work, which one thread does. */
+typedef struct {
+    hl_ids sites;
+    hl_places places;
+    hl_kernel_symbols symbols; /* A JIT uses only the listing. */
+} module_names;
+
+typedef struct {
+    hl_perf_code *code;
+    const hl_read_request *request;
+    module_names *modules;
+    run *runs; /* For each site: first of its module's places, and later of `frames`. */
+    atomic_size_t next_module;
+
+    hl_profile *profile;
+    hl_ids frames;
+    hl_map string_ids; /* By the text's address. */
+    hl_buf text;
+} namer;
+
+static void read_jit_map(const namer *names, const hl_perf_module *module, hl_listing *listing)
+{
+    const char *symfs = names->request->symfs;
+    hl_buf path = {0};
+    if (module->folder < 0)
+        hl_buf_printf(&path, "%s/tmp/", symfs ? symfs : "");
+    hl_buf_printf(&path, "perf-%" PRIu32 ".map", module->inner_pid);
+    if (!hl_listing_read_perf_map(listing, module->folder < 0 ? AT_FDCWD : module->folder, path.ptr))
+        hl_listing_read_perf_map(listing, AT_FDCWD, module->path);
+    hl_buf_free(&path);
+}
+
+/* For a file, the default is what `perf script` prints: inlined frames only in unwound stacks. */
+static hl_detail detail_of(const namer *names, const hl_site *site)
+{
+    const hl_read_request *request = names->request;
+    if (!names->code->origin.name)
+        return (hl_detail){.lines = true, .inlined = true};
+    bool as_perf = request->inlining == HL_INLINE_AS_PERF && (site->flags & HL_SITE_UNWOUND);
+    return (hl_detail){request->source_lines, as_perf || request->inlining == HL_INLINE_ALWAYS,
+                       as_perf};
+}
+
+static void describe_site(const namer *names, hl_perf_module *module, module_names *found,
+                          const hl_site *site)
+{
+    /* The call lies before its return address, which may be in the next line or function. */
+    uint64_t offset = site->offset - (site->flags & HL_SITE_RETURN);
+    const char *name = NULL;
+    if (module->kind == HL_MODULE_KERNEL) {
+        name = hl_kernel_name(&found->symbols, site->offset);
+    } else if (module->kind == HL_MODULE_JIT) {
+        name = hl_listing_name(&found->symbols.listing, offset);
+    } else if (module->kind == HL_MODULE_EARLIER_WAIT) {
+        name = "[waiting since before the recording]";
+    } else if (hl_perf_module_binary(names->code, module)) {
+        hl_detail detail = detail_of(names, site);
+        /* A signal handler returns to the start of a function that never called it. */
+        if (!hl_binary_describe(module->binary, offset, detail, &found->places))
+            hl_binary_describe(module->binary, site->offset, detail, &found->places);
+    }
+    if (name)
+        HL_PUSH(found->places, (hl_place){name});
+}
+
+static void describe_modules(void *context)
+{
+    namer *names = context;
+    hl_perf_code *code = names->code;
+    for (size_t id; (id = names->next_module++) < code->modules.len;) {
+        hl_perf_module *module = &code->modules.at[id];
+        module_names *found = &names->modules[id];
+        if (found->sites.len && module->kind == HL_MODULE_KERNEL)
+            module->fate =
+                hl_kernel_symbols_read(&code->kernel, names->request->symfs, &found->symbols);
+        if (found->sites.len && module->kind == HL_MODULE_JIT)
+            read_jit_map(names, module, &found->symbols.listing);
+        for (size_t i = 0; i < found->sites.len; i++) {
+            size_t first = found->places.len;
+            describe_site(names, module, found, &code->sites.at[found->sites.at[i]]);
+            names->runs[found->sites.at[i]] =
+                (run){(uint32_t)first, (uint32_t)(found->places.len - first)};
+        }
+    }
+}
+
+typedef enum { AS_IT_IS, AS_PERF, WITHOUT_VERSION } spelling;
+
+static uint32_t string_of(namer *names, const char *text, spelling style)
+{
+    uint32_t id = hl_map_get(&names->string_ids, (uintptr_t)text, style);
+    if (id != HL_NONE)
+        return id;
+    hl_str spelt = hl_str_of(text);
+    size_t version = hl_str_find_byte(spelt, '@');
+    names->text.len = 0;
+    if (style == AS_PERF && hl_demangle_as_perf(spelt, &names->text))
+        spelt = hl_buf_str(&names->text);
+    if (style == WITHOUT_VERSION && version != HL_NOWHERE && !hl_str_ends(spelt, HL_S("@plt")))
+        spelt.len = version;
+    return hl_map_intern(&names->string_ids, (uintptr_t)text, style,
+                         hl_profile_string(names->profile, spelt));
+}
+
+static spelling spelling_in(const namer *names, const hl_perf_module *module)
+{
+    if (module->kind != HL_MODULE_FILE || names->request->mangled)
+        return AS_IT_IS;
+    return names->code->origin.name ? AS_PERF : WITHOUT_VERSION;
+}
+
+static hl_frame unknown_frame(namer *names, const hl_perf_module *module, const hl_site *site,
+                              hl_frame frame)
+{
+    names->text.len = 0;
+    hl_name_unknown_frame(&names->text, hl_str_of(module->path),
+                          names->request->addresses ? &site->offset : NULL);
+    frame.name = hl_profile_string(names->profile, hl_buf_str(&names->text));
+    frame.flags |= HL_FRAME_UNKNOWN;
+    return frame;
+}
+
+/* Turns the site's run of places into one of frames. */
+static void add_frames(namer *names, uint32_t id)
+{
+    const hl_site *site = &names->code->sites.at[id];
+    const hl_perf_module *module = &names->code->modules.at[site->module];
+    hl_frame frame = {.module = string_of(names, module->path, AS_IT_IS)};
+    frame.flags = module->kind == HL_MODULE_KERNEL ? HL_FRAME_KERNEL
+                                                   : hl_module_flags(hl_str_of(module->path)) &
+                                                         HL_FRAME_JIT;
+    run places = names->runs[id];
+    names->runs[id] = (run){(uint32_t)names->frames.len, HL_MAX(places.count, 1)};
+    if (places.count == 0)
+        HL_PUSH(names->frames,
+                hl_profile_frame(names->profile, unknown_frame(names, module, site, frame)));
+    for (uint32_t i = 0; i < places.count; i++) {
+        const hl_place *place = &names->modules[site->module].places.at[places.first + i];
+        if (module->kind == HL_MODULE_KERNEL && hl_listing_module_of(place->name)[0])
+            frame.module = string_of(names, hl_listing_module_of(place->name), AS_IT_IS);
+        frame.name = string_of(names, place->name, spelling_in(names, module));
+        frame.file = string_of(names, place->file, AS_IT_IS);
+        frame.line = place->line;
+        frame.start_line = place->start_line;
+        frame.flags |= HL_FRAME_SYMBOL | (i ? HL_FRAME_INLINED : 0U);
+        HL_PUSH(names->frames, hl_profile_frame(names->profile, frame));
+    }
+}
+
+static void warn(const namer *names, hl_notice_kind kind, const char *subject, size_t others,
+                 const char *trouble)
+{
+    const char *file = names->code->origin.name;
+    hl_buf more = {0};
+    if (others)
+        hl_buf_printf(&more, " (and %zu more)", others);
+    hl_notify(names->request->observer, kind, "%s%s%s%s %s", file ? file : "", file ? ": " : "",
+              subject, hl_buf_cstr(&more), trouble);
+    hl_buf_free(&more);
+}
+
+static void warn_of_files(const namer *names, hl_file_fate fate, hl_notice_kind kind,
+                          const char *trouble)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < names->code->modules.len; i++) {
+        const hl_perf_module *module = &names->code->modules.at[i];
+        if (names->modules[i].sites.len && module->kind == HL_MODULE_FILE && module->fate == fate &&
+            module->path[0] == '/' && count++ == 0)
+            first = module->path;
+    }
+    if (count)
+        warn(names, kind, first, count - 1, trouble);
+}
+
+static void warn_of_modules(const namer *names)
+{
+    hl_file_fate kernel = names->code->modules.at[HL_MODULE_KERNEL].fate;
+    if (kernel == HL_FILE_MISSING)
+        warn(names, HL_NOTICE_CHOICE, "the kernel", 0,
+             "hides its addresses, so its functions have no names; work as root, or set `sysctl "
+             "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`");
+    if (kernel == HL_FILE_CHANGED)
+        warn(names, HL_NOTICE_CHOICE, "the kernel", 0,
+             "is not the one that was recorded, so its functions have no names; copy that one's "
+             "/proc/kallsyms to DIR/proc/kallsyms, and give --symfs DIR");
+    if (hl_binaries_unreadable()) {
+        warn(names, HL_NOTICE_CHOICE, "programs' functions have no names, because", 0,
+             hl_binaries_unreadable());
+        return;
+    }
+    if (!names->code->origin.name) {
+        const char *gone = "was gone before it could be read, so its functions have no names";
+        warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE, gone);
+        warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_CHOICE, gone);
+        return;
+    }
+    warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE,
+                  "cannot be read, so its functions have no names; put a copy under a folder, and "
+                  "give that to --symfs");
+    warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_DAMAGE,
+                  "has another build id than was recorded, so its functions have no names; record "
+                  "again, or give --symfs a folder with the old build");
+    warn_of_files(names, HL_FILE_DOUBTFUL, HL_NOTICE_DAMAGE,
+                  "has changed since the recording, which has no build id for it, so its functions "
+                  "have no names; if it is the same build, add --symfs /");
+    warn_of_files(names, HL_FILE_CACHED, HL_NOTICE_CHOICE,
+                  "has another build id than was recorded; the names are from perf's copy of the "
+                  "old build");
+}
+
+static void free_namer(namer *names)
+{
+    for (size_t i = 0; i < names->code->modules.len; i++) {
+        free(names->modules[i].sites.at);
+        free(names->modules[i].places.at);
+        hl_listing_free(&names->modules[i].symbols.listing);
+    }
+    free(names->modules);
+    free(names->runs);
+    free(names->frames.at);
+    hl_map_free(&names->string_ids);
+    hl_buf_free(&names->text);
+}
+
+uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_profile *profile)
+{
+    namer names = {code, code->origin.request, HL_NEW(module_names, code->modules.len),
+                   HL_NEW(run, code->sites.len), .profile = profile};
+    bool *is_used = HL_NEW(bool, code->sites.len);
+    for (size_t i = 1; i < stacks->nodes.len; i++)
+        is_used[stacks->nodes.at[i].frame] = true;
+    for (uint32_t id = 0; id < code->sites.len; id++)
+        if (is_used[id])
+            HL_PUSH(names.modules[code->sites.at[id].module].sites, id);
+    hl_threads_run(HL_MAX(names.request->tuning.threads, 1), describe_modules, &names);
+    for (uint32_t id = 0; id < code->sites.len; id++)
+        if (is_used[id])
+            add_frames(&names, id);
+    free(is_used);
+
+    uint32_t *named = HL_NEW(uint32_t, stacks->nodes.len);
+    for (size_t i = 1; i < stacks->nodes.len; i++) {
+        run frames = names.runs[stacks->nodes.at[i].frame];
+        named[i] = named[stacks->nodes.at[i].parent];
+        for (uint32_t k = 0; k < frames.count; k++)
+            named[i] = hl_tree_child(&profile->tree, named[i], names.frames.at[frames.first + k]);
+    }
+    warn_of_modules(&names);
+    free_namer(&names);
+    return named;
+}

@@ -1,0 +1,251 @@
+#include "read/perf/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "read/perf/naming.h"
+
+void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
+{
+    *replay = (hl_perf_replay){.profile = profile, .wait_metric = HL_NONE, .first_ns = INT64_MAX};
+    hl_perf_code_init(&replay->code, origin);
+    hl_tree_init(&replay->stacks.tree);
+}
+
+void hl_perf_replay_free(hl_perf_replay *replay)
+{
+    hl_perf_events_free(&replay->events);
+    hl_perf_processes_free(&replay->processes);
+    hl_perf_code_free(&replay->code);
+    hl_perf_stacks_free(&replay->stacks);
+    hl_perf_queue_free(&replay->queue);
+    free(replay->rows.at);
+    hl_map_free(&replay->row_ids);
+}
+
+uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event)
+{
+    if (event->metric == HL_NONE)
+        event->metric =
+            hl_profile_metric(replay->profile, event->name, hl_perf_event_unit(event), true);
+    if (event->starts_waits)
+        replay->wait_metric = event->metric;
+    return event->metric;
+}
+
+void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name)
+{
+    thread->name = hl_profile_string(replay->profile, name);
+    thread->labels = HL_NONE;
+}
+
+static int64_t label_id(uint32_t id)
+{
+    return id == HL_NONE ? HL_NO_ID : id;
+}
+
+static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
+{
+    if (thread->labels != HL_NONE)
+        return thread->labels;
+    hl_profile *profile = replay->profile;
+    hl_labels labels = {label_id(thread->process->pid), label_id(thread->tid), thread->name,
+                        hl_profile_string(profile, hl_str_of(replay->code.origin.name))};
+    if (!labels.thread) { /* These are perf's names for them. */
+        char name[16];
+        snprintf(name, sizeof name, ":%" PRId32, (int32_t)thread->tid);
+        labels.thread = hl_profile_string(profile, hl_str_of(thread->tid ? name : "swapper"));
+    }
+    return thread->labels = hl_profile_labels(profile, labels);
+}
+
+static void add_weight(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
+                       uint32_t metric, uint64_t weight)
+{
+    uint32_t labels = labels_of(replay, thread);
+    uint32_t id = hl_map_intern(&replay->row_ids, hl_pair(stack, labels), metric, replay->rows.len);
+    if (id == replay->rows.len)
+        HL_PUSH(replay->rows, (hl_row){0, 0, stack, labels, metric});
+    /* Unscaled until the end, so that no count of samples can overflow it. */
+    replay->rows.at[id].weight += weight;
+    replay->rows.at[id].samples++;
+}
+
+void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    uint32_t site = hl_perf_site_in(&replay->code, HL_MODULE_EARLIER_WAIT, 0, 0);
+    thread->wait = (hl_perf_wait){now, hl_tree_child(&replay->stacks.tree, HL_ROOT, site)};
+}
+
+/* A thread that was pushed aside is waiting for a processor, not for anything in its code. */
+static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    hl_perf_wait wait = thread->wait;
+    thread->wait.since = 0;
+    if (!wait.since || now <= wait.since)
+        return;
+    uint32_t metric = wait.is_preempted
+                          ? hl_profile_metric(replay->profile, HL_S("preempted"), HL_S("ns"), true)
+                          : replay->wait_metric;
+    add_weight(replay, thread, wait.stack, metric, now - wait.since);
+}
+
+/* Says whether --time keeps the sample. */
+static bool note_time(hl_perf_replay *replay, uint64_t time)
+{
+    /* perf dates the sums of its own --off-cpu to the end of time. */
+    bool is_real = time <= INT64_MAX;
+    int64_t ns = is_real ? (int64_t)time : replay->last_ns;
+    if (replay->samples++ == 0)
+        replay->start_ns = ns;
+    if (!hl_time_range_holds(&replay->code.origin.request->time, ns - replay->start_ns))
+        return false;
+    replay->first_ns = HL_MIN(replay->first_ns, ns);
+    replay->last_ns = HL_MAX(replay->last_ns, ns);
+    return true;
+}
+
+/* A group's leader samples for all of it: each member weighs what it has counted since. */
+static void add_readings(hl_perf_replay *replay, hl_perf_thread *thread,
+                         const hl_perf_sample *sample, uint32_t stack)
+{
+    for (size_t at = 0; at < sample->readings.len; at += sample->reading_size) {
+        const char *reading = sample->readings.ptr + at;
+        hl_perf_counter *counter =
+            hl_perf_events_counter(&replay->events, hl_load_le64(reading + sample->reading_id_at));
+        uint64_t count = hl_load_le64(reading);
+        if (!counter || count == counter->count)
+            continue;
+        uint32_t metric = hl_perf_replay_metric(replay, &replay->events.list.at[counter->event]);
+        if (stack != HL_NONE && count > counter->count)
+            add_weight(replay, thread, stack, metric, count - counter->count);
+        counter->count = count;
+    }
+}
+
+static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
+                         const hl_perf_record *record)
+{
+    uint32_t metric = hl_perf_replay_metric(replay, record->event);
+    uint32_t stack = HL_NONE;
+    if (note_time(replay, record->time))
+        stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
+    thread->wait.since = 0; /* It runs, so the end of any wait was lost. */
+    if (record->sample.readings.len)
+        add_readings(replay, thread, &record->sample, stack);
+    else if (stack != HL_NONE && !record->event->starts_waits)
+        add_weight(replay, thread, stack, metric, record->sample.period);
+    else if (stack != HL_NONE && !thread->has_ended && thread->tid && thread->tid != HL_NONE)
+        thread->wait = (hl_perf_wait){record->time, stack};
+}
+
+static void apply_mmap(hl_perf_replay *replay, hl_perf_process *process,
+                       const hl_perf_record *record)
+{
+    const hl_perf_mmap *mmap = &record->mmap;
+    unsigned mode = record->header.misc & HL_PERF_MODE_MASK;
+    if (mode == HL_PERF_IN_KERNEL)
+        hl_perf_code_map_kernel(&replay->code, mmap);
+    else if (record->header.misc & HL_PERF_MAPS_DATA)
+        hl_perf_map(&replay->processes, process,
+                    (hl_mapping){mmap->start, mmap->start + mmap->length, 0, HL_NONE});
+    else if (mode == HL_PERF_IN_USER)
+        hl_perf_code_map(&replay->code, &replay->processes, process, mmap);
+}
+
+static void apply(hl_perf_replay *replay, const hl_perf_record *record)
+{
+    hl_perf_processes *all = &replay->processes;
+    hl_perf_thread *thread = hl_perf_thread_of(all, record->pid, record->tid);
+    uint16_t misc = record->header.misc;
+    switch (record->header.type) {
+    case HL_PERF_SAMPLE:
+        apply_sample(replay, thread, record);
+        break;
+    case HL_PERF_MMAP:
+    case HL_PERF_MMAP2:
+        apply_mmap(replay, thread->process, record);
+        break;
+    case HL_PERF_COMM:
+        /* After an exec the old mappings stay, since its last samples still return into them. */
+        hl_perf_replay_name_thread(replay, thread, record->name);
+        break;
+    case HL_PERF_FORK:
+        if (!(misc & HL_PERF_FORK_WAS_EARLIER))
+            hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread);
+        break;
+    case HL_PERF_EXIT:
+        thread->has_ended = true;
+        thread->wait.since = 0;
+        break;
+    case HL_PERF_SWITCH:
+    case HL_PERF_SWITCH_CPU_WIDE:
+        if (misc & HL_PERF_SWITCHES_OUT)
+            thread->wait.is_preempted = misc & HL_PERF_WAS_PREEMPTED;
+        else
+            end_wait(replay, thread, record->time);
+        break;
+    case HL_PERF_LOST:
+        replay->lost_records += record->lost;
+        break;
+    case HL_PERF_LOST_SAMPLES:
+        replay->lost_samples += record->lost;
+        break;
+    case HL_PERF_THROTTLE:
+        replay->throttles++;
+        break;
+    default:
+        break;
+    }
+}
+
+static void deliver(void *context, hl_str bytes)
+{
+    hl_perf_replay *replay = context;
+    hl_perf_record record;
+    if (hl_perf_decode(&replay->events, bytes, &record))
+        apply(replay, &record);
+}
+
+bool hl_perf_replay_add(hl_perf_replay *replay, hl_str record)
+{
+    bool ends_round = hl_perf_header_at(record.ptr).type == HL_PERF_END_OF_ROUND;
+    if (!ends_round) {
+        hl_perf_record decoded;
+        if (!hl_perf_decode(&replay->events, record, &decoded))
+            return false;
+        if (decoded.time == 0 || decoded.time == UINT64_MAX)
+            apply(replay, &decoded);
+        else
+            ends_round = hl_perf_queue_add(&replay->queue, decoded.time, record);
+    }
+    if (ends_round)
+        hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    return true;
+}
+
+void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
+{
+    hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    for (size_t i = 0; i < replay->processes.threads.len; i++)
+        end_wait(replay, replay->processes.threads.at[i], now);
+}
+
+bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
+{
+    hl_profile *profile = replay->profile;
+    uint32_t *named = hl_perf_name_stacks(&replay->code, &replay->stacks.tree, profile);
+    bool ok = true;
+    for (size_t i = 0; i < replay->rows.len; i++) {
+        hl_row *row = &replay->rows.at[i];
+        row->stack = named[row->stack];
+        ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &row->weight);
+    }
+    free(named);
+    profile->rooted_at_threads = true;
+    if (replay->last_ns > replay->first_ns)
+        profile->duration_ns = replay->last_ns - replay->first_ns;
+    return ok ? hl_profile_add_all(profile, replay->rows.at, replay->rows.len, err)
+              : hl_fail(err, HL_ERR_INPUT, "its weights add up to more than 1e29");
+}

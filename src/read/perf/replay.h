@@ -1,0 +1,44 @@
+/* replay.h: builds a profile from the kernel's records, be they from a perf.data file or from a
+ * recording in progress. */
+#ifndef HL_PERF_REPLAY_H
+#define HL_PERF_REPLAY_H
+
+#include "model/profile.h"
+#include "read/perf/queue.h"
+#include "read/perf/stacks.h"
+
+typedef struct {
+    hl_perf_events events; /* The owner adds them, before their records. */
+    hl_perf_processes processes;
+    hl_perf_code code;
+    hl_perf_stacks stacks;
+    hl_perf_queue queue;
+
+    hl_profile *profile;
+    HL_VEC(hl_row) rows; /* Their stacks are of sites. */
+    hl_map row_ids;
+    uint32_t wait_metric;
+
+    uint64_t samples, throttles;
+    uint64_t lost_records, lost_samples; /* Two counts that may be of the same loss. */
+    int64_t start_ns, first_ns, last_ns; /* Of all samples, and of those that --time keeps. */
+} hl_perf_replay;
+
+/* The profile is not owned. */
+void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile);
+void hl_perf_replay_free(hl_perf_replay *replay);
+
+/* Takes one whole record: one of the kernel's, or the end of a round. False if it is malformed. */
+bool hl_perf_replay_add(hl_perf_replay *replay, hl_str record);
+/* Applies all that waits for its turn. Threads that are off the processor have been until `now`. */
+void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now);
+/* After that, fills the profile. */
+bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err);
+
+/* The event's metric, which is made on first use. */
+uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event);
+void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name);
+/* For a thread that was already waiting when the recording began. */
+void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now);
+
+#endif

@@ -1,0 +1,60 @@
+/* binary.h: what an ELF program or library says about its code: names, lines and frame layouts.
+ *
+ * Code is addressed by its offset in the file, which is the same wherever the file was mapped.
+ * Each part of the file is read when first asked for. A binary serves one thread at a time. */
+#ifndef HL_BINARY_H
+#define HL_BINARY_H
+
+#include <sys/stat.h>
+
+#include "symbol/cfi.h"
+
+typedef struct hl_binary hl_binary;
+
+/* Why no binary can be opened on this system, with the cure; null if they can. */
+const char *hl_binaries_unreadable(void);
+
+/* Null unless it is an ELF file. The binary holds no descriptor, and survives the file's removal. */
+hl_binary *hl_binary_open(const char *path);
+/* The library that this kernel maps into every process, or null. */
+hl_binary *hl_binary_open_vdso(void);
+/* Null passes. */
+void hl_binary_close(hl_binary *binary);
+
+/* Raw bytes; empty if it has none. */
+hl_str hl_binary_build_id(const hl_binary *binary);
+/* Of the file when it was opened. */
+const struct stat *hl_binary_status(const hl_binary *binary);
+
+bool hl_binary_has_debug_info(const hl_binary *binary);
+/* The name that the binary gives for its separate debug file, or null. */
+const char *hl_binary_debug_link(const hl_binary *binary);
+/* Takes symbols and DWARF from the file at `path`, if its build id or checksum fits. */
+bool hl_binary_use_debug_file(hl_binary *binary, const char *path);
+
+/* A function that is active at an address. The texts last as long as the binary. */
+typedef struct {
+    const char *name; /* Mangled. */
+    const char *file; /* Or null. */
+    uint32_t line, start_line;
+} hl_place;
+
+typedef HL_VEC(hl_place) hl_places;
+
+typedef struct {
+    bool lines;
+    bool inlined;
+    /* Name the outermost function as DWARF does, as perf does when it shows inlined frames, and not
+     * by its symbol: `__GI___libc_malloc` for `malloc`. */
+    bool dwarf_names;
+} hl_detail;
+
+/* Appends the functions at `offset`, outermost first; all after the first are inlined. Says whether
+ * there were any. */
+bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl_places *out);
+
+/* How to get from the frame at `offset` to its caller's, or null. It lasts as long as the binary,
+ * and is worth keeping: each call makes a new one. */
+const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset);
+
+#endif

@@ -1,0 +1,62 @@
+/* binary.h for a build without elfutils. No binary opens, so the rest is never reached. */
+#include "symbol/binary.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+const char *hl_binaries_unreadable(void)
+{
+    return "this hotlap was built without libdw; install elfutils (libdw-dev on Debian) and build "
+           "it again";
+}
+
+hl_binary *hl_binary_open(const char *path)
+{
+    return NULL;
+}
+
+hl_binary *hl_binary_open_vdso(void)
+{
+    return NULL;
+}
+
+void hl_binary_close(hl_binary *binary)
+{
+}
+
+hl_str hl_binary_build_id(const hl_binary *binary)
+{
+    abort();
+}
+
+const struct stat *hl_binary_status(const hl_binary *binary)
+{
+    abort();
+}
+
+bool hl_binary_has_debug_info(const hl_binary *binary)
+{
+    abort();
+}
+
+const char *hl_binary_debug_link(const hl_binary *binary)
+{
+    abort();
+}
+
+bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
+{
+    abort();
+}
+
+bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl_places *out)
+{
+    abort();
+}
+
+const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset)
+{
+    abort();
+}
+
+/* NOLINTEND(misc-unused-parameters) */

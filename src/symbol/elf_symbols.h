@@ -1,0 +1,14 @@
+/* elf_symbols.h: an ELF file's symbol tables, with aliases settled as perf settles them. */
+#ifndef HL_ELF_SYMBOLS_H
+#define HL_ELF_SYMBOLS_H
+
+#include "symbol/elfutils.h"
+#include "symbol/symbol_table.h"
+
+/* `debug_file` may be null. The names lie in the two files and in the arena. */
+void hl_elf_read_symbols(Elf *elf, Elf *debug_file, hl_arena *arena, hl_symbol_table *out);
+
+/* Null if no symbol covers the address. */
+const char *hl_elf_symbol_at(const hl_symbol_table *table, uint64_t address);
+
+#endif

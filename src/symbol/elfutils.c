@@ -1,0 +1,55 @@
+#include "symbol/elfutils.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "symbol/binary.h"
+
+hl_elfutils hl_dw;
+static const char *obstacle;
+
+static void load(void)
+{
+#define ENTRY(name) {#name, offsetof(hl_elfutils, name)},
+    static const struct {
+        const char *name;
+        size_t offset;
+    } entries[] = {HL_ELFUTILS_FUNCTIONS(ENTRY)};
+
+    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!library) {
+        obstacle = "libdw.so.1 cannot be loaded; install elfutils (libdw1 on Debian)";
+        return;
+    }
+    for (size_t i = 0; i < HL_COUNT(entries); i++) {
+        void *function = dlsym(library, entries[i].name);
+        if (!function) {
+            obstacle = "libdw.so.1 is too old; install elfutils 0.171 or later";
+            return;
+        }
+        memcpy((char *)&hl_dw + entries[i].offset, (const void *)&function, sizeof function);
+    }
+    hl_dw.elf_version(EV_CURRENT);
+}
+
+const char *hl_binaries_unreadable(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return obstacle;
+}
+
+Elf_Scn *hl_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (hl_dw.elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = hl_dw.elf_nextscn(elf, section));) {
+        if (!hl_dw.gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+            continue;
+        const char *found = hl_dw.elf_strptr(elf, names, header->sh_name);
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
