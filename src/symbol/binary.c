@@ -208,7 +208,7 @@ static Dwarf *dwarf_of(hl_binary *binary)
     return binary->dwarf;
 }
 
-static const char *symbol_at(hl_binary *binary, uint64_t address)
+static const hl_symbol *symbol_at(hl_binary *binary, uint64_t address)
 {
     if (!binary->sought_symbols) {
         hl_elf_read_symbols(binary->elf, binary->debug_file, &binary->arena, &binary->symbols);
@@ -222,7 +222,8 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
     uint64_t address;
     if (!address_of(binary, offset, &address))
         return false;
-    const char *symbol = symbol_at(binary, address);
+    const hl_symbol *found = symbol_at(binary, address);
+    const char *symbol = found ? found->name : NULL;
     if ((detail.lines || detail.inlined) && dwarf_of(binary)) {
         if (!binary->debug_info)
             binary->debug_info = hl_debug_info_new(binary->dwarf);
@@ -232,6 +233,14 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
     if (symbol)
         HL_PUSH(*out, (hl_place){symbol});
     return symbol != NULL;
+}
+
+bool hl_binary_has_label(hl_binary *binary, uint64_t offset)
+{
+    uint64_t address;
+    const hl_symbol *symbol =
+        address_of(binary, offset, &address) ? symbol_at(binary, address) : NULL;
+    return symbol && symbol->open_ended && symbol->start == address;
 }
 
 static bool has_debug_frame(Elf *elf)

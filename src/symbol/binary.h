@@ -53,6 +53,9 @@ typedef struct {
  * there were any. */
 bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl_places *out);
 
+/* Whether an assembler's label, which has no size, stands at `offset`. */
+bool hl_binary_has_label(hl_binary *binary, uint64_t offset);
+
 /* How to get from the frame at `offset` to its caller's, or null. It lasts as long as the binary,
  * and is worth keeping: each call makes a new one. */
 const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset);

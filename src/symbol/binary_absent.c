@@ -54,6 +54,11 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
     abort();
 }
 
+bool hl_binary_has_label(hl_binary *binary, uint64_t offset)
+{
+    abort();
+}
+
 const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset)
 {
     abort();

@@ -119,8 +119,7 @@ static bool is_better(const hl_symbol *a, const hl_symbol *b)
     return strcmp(a->name, b->name) != 0 && reads_better(a->name, b->name);
 }
 
-const char *hl_elf_symbol_at(const hl_symbol_table *table, uint64_t address)
+const hl_symbol *hl_elf_symbol_at(const hl_symbol_table *table, uint64_t address)
 {
-    const hl_symbol *symbol = hl_symbol_table_find(table, address, is_better);
-    return symbol ? symbol->name : NULL;
+    return hl_symbol_table_find(table, address, is_better);
 }

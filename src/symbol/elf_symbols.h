@@ -9,6 +9,6 @@
 void hl_elf_read_symbols(Elf *elf, Elf *debug_file, hl_arena *arena, hl_symbol_table *out);
 
 /* Null if no symbol covers the address. */
-const char *hl_elf_symbol_at(const hl_symbol_table *table, uint64_t address);
+const hl_symbol *hl_elf_symbol_at(const hl_symbol_table *table, uint64_t address);
 
 #endif

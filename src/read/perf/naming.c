@@ -69,6 +69,9 @@ static void describe_site(const namer *names, hl_perf_module *module, module_nam
         name = "[waiting since before the recording]";
     } else if (hl_perf_module_binary(names->code, module)) {
         hl_detail detail = detail_of(names, site);
+        /* Where a call runs on into a label, either name is right, and perf gives the label's. */
+        if (!(site->flags & HL_SITE_UNWOUND) && hl_binary_has_label(module->binary, site->offset))
+            offset = site->offset;
         /* A signal handler returns to the start of a function that never called it. */
         if (!hl_binary_describe(module->binary, offset, detail, &found->places))
             hl_binary_describe(module->binary, site->offset, detail, &found->places);
