@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/word.h"
+
 __extension__ typedef unsigned __int128 wide;
 
 enum { LONGEST_NUMBER = 400 };
@@ -27,14 +29,42 @@ static const uint64_t powers[] = {
     1000000000000000,
     10000000000000000,
     100000000000000000,
+    1000000000000000000,
+    10000000000000000000U,
 };
+
+/* A plain decimal of up to 19 digits, as Python writes them. The quotient has over 60 bits and its
+ * last says whether anything remained, so that converting it rounds once, and rightly. */
+static bool parse_long_real(hl_str text, double *out)
+{
+    bool negative = hl_str_take(&text, HL_S("-"));
+    uint64_t digits = 0;
+    size_t point = HL_NOWHERE;
+    for (size_t i = 0; i < text.len && text.len <= 20; i++) {
+        if (hl_is_digit(text.ptr[i]))
+            digits = digits * 10 + (uint64_t)(text.ptr[i] - '0');
+        else if (text.ptr[i] == '.' && point == HL_NOWHERE)
+            point = i;
+        else
+            return false;
+    }
+    if (point == HL_NOWHERE || digits == 0)
+        return false;
+    uint64_t divisor = powers[text.len - 1 - point];
+    int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
+    wide dividend = (wide)digits << shift;
+    uint64_t quotient = (uint64_t)(dividend / divisor);
+    double size = ldexp((double)(int64_t)(quotient | ((wide)quotient * divisor != dividend)), -shift);
+    *out = negative ? -size : size;
+    return true;
+}
 
 bool hl_parse_real(hl_str text, double *out)
 {
     char digits[LONGEST_NUMBER];
     if (text.len == 0 || text.len >= sizeof digits)
         return false;
-    if (hl_take_short_real(text.ptr, text.ptr + text.len, out) == text.ptr + text.len)
+    if (hl_take_short_real(text.ptr, text.ptr + text.len, out) == text.ptr + text.len || parse_long_real(text, out))
         return true;
     memcpy(digits, text.ptr, text.len);
     digits[text.len] = '\0';
@@ -67,29 +97,46 @@ static scaled scale(double size, unsigned places)
     return (scaled){digits + up, miss < step};
 }
 
-static void add_decimal(hl_buf *out, bool negative, uint64_t digits, unsigned places)
+/* The eight digits of a number below 10^8, as text: halves, then pairs, then digits. */
+static inline uint64_t eight_digits(uint64_t number)
 {
-    enum { ROOM = 32 };
-    char text[2 * ROOM] = {0};
-    char *at = text + ROOM;
-    for (unsigned i = 0; i < places; i++, digits /= 10)
-        *--at = (char)('0' + digits % 10);
-    if (places)
-        *--at = '.';
-    do
-        *--at = (char)('0' + digits % 10);
-    while (digits /= 10);
-    if (negative)
-        *--at = '-';
-    memcpy(hl_buf_reserve(out, ROOM), at, ROOM);
-    out->len += (size_t)(text + ROOM - at);
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t high = (fours * 10486 >> 20) & 0x0000007f0000007fU;
+    uint64_t pairs = high | (fours - high * 100) << 16;
+    high = (pairs * 103 >> 10) & 0x000f000f000f000fU;
+    return (high | (pairs - high * 10) << 8) | 0x3030303030303030U;
 }
 
-static void add_trimmed(hl_buf *out, bool negative, uint64_t digits, unsigned places)
+static void add_long_decimal(hl_buf *out, uint64_t digits, unsigned places)
 {
-    for (; places && digits % 10 == 0; places--)
-        digits /= 10;
-    add_decimal(out, negative, digits, places);
+    char text[24];
+    hl_store_le64(text, eight_digits(digits / powers[16]));
+    hl_store_le64(text + 8, eight_digits(digits / powers[8] % powers[8]));
+    hl_store_le64(text + 16, eight_digits(digits % powers[8]));
+    size_t point = sizeof text - places;
+    size_t start = 0;
+    while (start + 1 < point && text[start] == '0')
+        start++;
+    hl_buf_add(out, (hl_str){text + start, point - start});
+    if (places)
+        hl_buf_add_byte(out, '.');
+    hl_buf_add(out, (hl_str){text + point, places});
+}
+
+/* For a whole part below 10^8 and at most six places. With `trim`, less the zeros at the end. */
+static inline void add_short_decimal(hl_buf *out, uint64_t digits, unsigned places, bool trim)
+{
+    const uint64_t zeros = 0x3030303030303030U;
+    uint64_t whole = eight_digits(digits / powers[places]);
+    uint64_t fraction = eight_digits(digits % powers[places] * powers[8 - places]);
+    size_t skipped = (size_t)__builtin_ctzll((whole ^ zeros) | (uint64_t)1 << 56) / 8;
+    if (trim)
+        places = fraction == zeros ? 0 : 8 - (unsigned)__builtin_clzll(fraction ^ zeros) / 8;
+    char *at = hl_buf_reserve(out, 17);
+    hl_store_le64(at, whole >> 8 * skipped);
+    at[8 - skipped] = '.';
+    hl_store_le64(at + 9 - skipped, fraction);
+    out->len += 8 - skipped + (places ? places + 1 : 0);
 }
 
 /* Covers the sizes that "%g" writes without an exponent. */
@@ -98,9 +145,11 @@ static bool format_plainly(hl_buf *out, double value)
     double size = fabs(value);
     if (!(size >= 1e-4 && size < 1e14))
         return false;
-    uint64_t millionths = size < 1e8 ? (uint64_t)(int64_t)(size * 1e6 + 0.25) : 0;
+    if (value < 0)
+        hl_buf_add_byte(out, '-');
+    uint64_t millionths = size < 1e7 ? (uint64_t)(int64_t)(size * 1e6 + 0.25) : 0;
     if ((double)(int64_t)millionths / 1e6 == size) {
-        add_trimmed(out, value < 0, millionths, 6);
+        add_short_decimal(out, millionths, 6, true);
         return true;
     }
     unsigned places = size < 1e-3 ? 18 : size < 1e-2 ? 17 : size < 1e-1 ? 16 : 15;
@@ -109,7 +158,9 @@ static bool format_plainly(hl_buf *out, double value)
     scaled result = scale(size, places);
     for (int more = 0; more < 2 && !result.reads_back; more++)
         result = scale(size, ++places);
-    add_trimmed(out, value < 0, result.digits, places);
+    for (; places && result.digits % 10 == 0; places--)
+        result.digits /= 10;
+    add_long_decimal(out, result.digits, places);
     return true;
 }
 
@@ -132,7 +183,7 @@ void hl_format_real(hl_buf *out, double value)
 
 static bool has_few_digits(double value)
 {
-    return fabs(value) < 1e9;
+    return fabs(value) < 1e7;
 }
 
 static uint64_t digits_of(double value, unsigned places)
@@ -142,8 +193,8 @@ static uint64_t digits_of(double value, unsigned places)
 
 void hl_format_places(hl_buf *out, double value, unsigned places)
 {
-    if (has_few_digits(value))
-        add_decimal(out, signbit(value), digits_of(value, places), places);
+    if (has_few_digits(value) && !signbit(value))
+        add_short_decimal(out, digits_of(value, places), places, false);
     else
         hl_buf_printf(out, "%.*f", (int)places, value);
 }

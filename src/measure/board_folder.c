@@ -26,7 +26,7 @@ static bool next_entry(void *context, hl_history_entry *entry)
     for (; work->arch < work->board->arches.len; work->arch++, work->row = 0) {
         const hl_board_arch *arch = &work->board->arches.at[work->arch];
         while (work->row < arch->row_count) {
-            const hl_board_row *row = arch->rows[work->row++];
+            const hl_board_row *row = hl_board_row_at(arch, work->row++);
             if (!row->mixes_trees) {
                 *entry = hl_board_entry(work->board, arch, row);
                 return true;

@@ -17,7 +17,7 @@ static int64_t flip(int64_t bits)
     return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
-static double percentile(const double *values, size_t count, unsigned per_mille)
+double hl_percentile_of_reals(const double *values, size_t count, unsigned per_mille)
 {
     int64_t *keys = memcpy(HL_NEW(int64_t, count), values, count * sizeof *values);
     for (size_t i = 0; i < count; i++)
@@ -86,7 +86,7 @@ hl_spike_rule hl_spike_rule_for(const double *values, const double *typical, siz
         excess[i] = typical[i] > 0 ? values[i] / typical[i] - 1 : 0;
     /* Only the slow side is measured, since durations are skewed. A normal distribution has its
      * 80th percentile this many deviations up. */
-    double noise = fmax(percentile(excess, count, 800), 0) / 0.8416;
+    double noise = fmax(hl_percentile_of_reals(excess, count, 800), 0) / 0.8416;
     free(excess);
     double doubt = 1 + 5 / (double)count; /* Few values say little of the noise. */
     return (hl_spike_rule){noise, 1 + fmax(deviations * noise * doubt, HL_LEAST_SPIKE)};
@@ -110,7 +110,7 @@ size_t hl_warm_up_length(const double *values, size_t count, hl_spike_rule rule)
 {
     if (count < FEWEST_FOR_SPIKES)
         return 0;
-    double level = percentile(values, count, 500);
+    double level = hl_percentile_of_reals(values, count, 500);
     if (!(values[0] > level * rule.limit))
         return 0;
     size_t length = 1;
@@ -128,7 +128,7 @@ hl_drift hl_drift_of(const double *values, size_t count)
     double steps[DRIFT_PARTS - 1];
     for (size_t i = 0; i < DRIFT_PARTS; i++) {
         size_t from = count * i / DRIFT_PARTS;
-        levels[i] = percentile(values + from, count * (i + 1) / DRIFT_PARTS - from, 500);
+        levels[i] = hl_percentile_of_reals(values + from, count * (i + 1) / DRIFT_PARTS - from, 500);
         if (i)
             steps[i - 1] = fabs(levels[i] - levels[i - 1]);
     }

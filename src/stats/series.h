@@ -9,6 +9,9 @@ void hl_sort_reals(double *values, size_t count);
 /* With an even count, the mean of the middle two; with none, NaN. Sorts `values`. */
 double hl_median(double *values, size_t count);
 
+/* By nearest rank, in linear time. There is at least one value. */
+double hl_percentile_of_reals(const double *values, size_t count, unsigned per_mille);
+
 /* A value is judged against this many around it, itself included. Their median follows a step in
  * the level at once, and ignores up to half as many spikes in a row. */
 enum { HL_NEIGHBOURHOOD = 15 };

@@ -31,17 +31,26 @@ static double robust_deviation(const double *y, size_t count)
     double *steps = HL_NEW(double, count);
     for (size_t i = 1; i < count; i++)
         steps[i - 1] = fabs(y[i] - y[i - 1]);
-    double deviation = hl_median(steps, count - 1) / 0.9539;
+    double deviation = hl_percentile_of_reals(steps, count - 1, 500) / 0.9539;
     free(steps);
     return deviation;
 }
 
-/* Of the seven values around `at`, and near the ends of five or three. */
-static double local_median(const double *y, size_t count, size_t at)
+/* The median of the seven values around `at` (near the ends, five or three) if that is over `limit`
+ * away, else NaN. */
+static double distant_median(const double *y, size_t count, size_t at, double limit)
 {
     size_t room = HL_MIN(at, count - 1 - at);
     size_t width = room >= 3 ? 7 : room == 2 ? 5 : 3;
     size_t first = HL_MIN(at - HL_MIN(at, width / 2), count - width);
+    size_t above = 0;
+    size_t below = 0;
+    for (size_t i = first; i < first + width; i++) {
+        above += y[i] > y[at] + limit;
+        below += y[i] < y[at] - limit;
+    }
+    if (HL_MAX(above, below) <= width / 2)
+        return NAN;
     double window[7];
     memcpy(window, y + first, width * sizeof *y);
     return hl_median(window, width);
@@ -54,8 +63,8 @@ static void clip_outliers(double *y, size_t count)
     double *clipped = HL_NEW(double, count);
     size_t outliers = 0;
     for (size_t i = 0; i < count; i++) {
-        double typical = local_median(y, count, i);
-        bool far = fabs(y[i] - typical) > OUTLIER_DEVIATIONS * deviation;
+        double typical = distant_median(y, count, i, OUTLIER_DEVIATIONS * deviation);
+        bool far = !isnan(typical);
         clipped[i] = far ? typical + copysign(deviation / 2, y[i] - typical) : y[i];
         outliers += far;
     }

@@ -3,9 +3,14 @@
 #include "write/board.h"
 #include "write/json_out.h"
 
-static const char *const median_keys[HL_SCORE_MEDIANS] = {
-    "cpu",       "first",    "rss",      "rss_peak", "cold_first", "warm_first", "ttfp_cold",
-    "ttfp_warm", "tti_cold", "tti_warm", "cti_cold", "cti_warm",   "tick_ins",   "draw_ins",
+#define KEY(name) {", \"" name "\": ", sizeof(name) + 5}
+
+/* Of one size, so that copying one takes no call. */
+static const struct {
+    char text[16];
+    size_t len;
+} median_keys[HL_SCORE_MEDIANS] = {
+KEY("cpu"), KEY("first"), KEY("rss"), KEY("rss_peak"), KEY("cold_first"), KEY("warm_first"), KEY("ttfp_cold"), KEY("ttfp_warm"), KEY("tti_cold"), KEY("tti_warm"), KEY("cti_cold"), KEY("cti_warm"), KEY("tick_ins"), KEY("draw_ins"),
 };
 
 static const struct {
@@ -39,6 +44,13 @@ static void put_texts(hl_buf *out, const char *key, const hl_str *texts, size_t 
     hl_buf_add_byte(out, ']');
 }
 
+static void put_median(hl_buf *out, size_t index, double value)
+{
+    memcpy(hl_buf_reserve(out, sizeof median_keys->text), median_keys[index].text, sizeof median_keys->text);
+    out->len += median_keys[index].len;
+    hl_json_add_real(out, value);
+}
+
 static void put_score(hl_buf *out, const hl_score *score, bool is_subject)
 {
     hl_json_put_comma(out);
@@ -48,7 +60,7 @@ static void put_score(hl_buf *out, const hl_score *score, bool is_subject)
     for (size_t i = 0; i < HL_SCORE_MEDIANS; i++)
         if (i >= HL_SCORE_TICK_INS ? !isnan(score->medians[HL_SCORE_TICK_INS])
                                    : is_subject || i < HL_SCORE_COLD_FIRST)
-            hl_json_put_real(out, median_keys[i], score->medians[i]);
+            put_median(out, i, score->medians[i]);
     put_range(out, "cpu_spread", score->least, score->most);
     hl_json_put_real(out, "other_cores", score->other_cores);
     put_texts(out, "checks", score->checks, score->check_count);
@@ -94,7 +106,7 @@ static void put_arch(const hl_board_arch *arch, hl_sink *sink)
     hl_buf_printf(out, ", \"within\": %zu, \"rows\": [", arch->within);
     for (size_t i = 0; i < arch->row_count && hl_sink_drain(sink); i++) {
         hl_buf_add_text(out, i ? ",\n  " : "\n  ");
-        put_row(out, arch->rows[i]);
+        put_row(out, hl_board_row_at(arch, i));
     }
     hl_buf_add(out, HL_S("\n ]}"));
 }

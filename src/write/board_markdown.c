@@ -95,7 +95,7 @@ static void add_table(hl_buf *out, const hl_board *board, const hl_board_arch *a
         contest->baselines[0], contest->baselines[1].len ? contest->baselines[1] : HL_S("second"), contest->subject, board->metric_unit,
         contest->baselines[0], board->metric_unit);
     for (size_t i = 0; i < arch->row_count; i++)
-        if (arch->rows[i]->is_startup == startup)
+        if (hl_board_row_at(arch, i)->is_startup == startup)
             add_row(out, arch->rows[i]);
 }
 
@@ -128,7 +128,7 @@ static void add_intervals(hl_buf *out, const hl_board *board, const hl_board_arc
 {
     size_t shown = 0;
     for (size_t i = 0; i < arch->row_count; i++) {
-        hl_ratio ratio = arch->rows[i]->ratios[0];
+        hl_ratio ratio = hl_board_row_at(arch, i)->ratios[0];
         if (isnan(ratio.low))
             continue;
         if (shown++ == 0)

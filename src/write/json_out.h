@@ -14,7 +14,7 @@ static inline void hl_json_put_comma(hl_buf *out)
 }
 
 /* `key` needs no escaping. The value is still to come. */
-static inline void hl_json_put_key(hl_buf *out, const char *key)
+static inline __attribute__((always_inline)) void hl_json_put_key(hl_buf *out, const char *key)
 {
     hl_json_put_comma(out);
     hl_buf_add_byte(out, '"');
@@ -31,7 +31,7 @@ static inline void hl_json_add_real(hl_buf *out, double value)
         hl_buf_add(out, HL_S("null"));
 }
 
-static inline void hl_json_put_real(hl_buf *out, const char *key, double value)
+static inline __attribute__((always_inline)) void hl_json_put_real(hl_buf *out, const char *key, double value)
 {
     hl_json_put_key(out, key);
     hl_json_add_real(out, value);

@@ -1,5 +1,8 @@
 #include "unit.h"
 
+#include <math.h>
+#include <stdio.h>
+
 #include "base/number.h"
 
 TEST(integers_stop_at_64_bits)
@@ -96,6 +99,52 @@ TEST(durations_round_into_the_next_unit)
     assert_buf(&text, "12 ns");
 }
 
+/* Short decimals, their neighbours and halves, powers of two, and any bits at all. */
+static double random_real(uint64_t *seed)
+{
+    double decimal = (double)random_below(seed, 1000000) / pow(10, (double)random_below(seed, 9));
+    switch (random_below(seed, 5)) {
+    case 0:
+        return decimal;
+    case 1:
+        return -nextafter(decimal, (double)random_below(seed, 2) * 1e9);
+    case 2:
+        return decimal / 2 + 0.0005;
+    case 3:
+        return ldexp(1, (int)random_below(seed, 80) - 25);
+    default:
+        return ldexp((double)random_below(seed, (uint64_t)1 << 53), (int)random_below(seed, 90) - 80);
+    }
+}
+
+TEST(reals_agree_with_the_c_library)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 60000; i++) {
+        double value = random_real(&seed);
+        char wanted[64];
+        for (int digits = 15; digits <= 17; digits++) {
+            snprintf(wanted, sizeof wanted, "%.*g", digits, value);
+            if (strtod(wanted, NULL) == value)
+                break;
+        }
+        hl_buf text = {0};
+        hl_format_real(&text, value);
+        assert_buf(&text, wanted);
+
+        unsigned places = (unsigned)random_below(&seed, 7);
+        snprintf(wanted, sizeof wanted, "%.*f", (int)places, value);
+        hl_format_places(&text, value, places);
+        assert_buf(&text, wanted);
+        assert_true(hl_round_places(value, places) == strtod(wanted, NULL));
+
+        double parsed;
+        snprintf(wanted, sizeof wanted, "%.*g", 14 + (int)places, value);
+        assert_true(hl_parse_real(hl_str_of(wanted), &parsed));
+        assert_true(parsed == strtod(wanted, NULL));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +152,7 @@ int main(void)
         cmocka_unit_test(fixed_point_keeps_nine_places),
         cmocka_unit_test(fixed_point_refuses_what_is_no_number),
         cmocka_unit_test(sums_beyond_64_bits_print_exactly),
+        cmocka_unit_test(reals_agree_with_the_c_library),
         cmocka_unit_test(durations_need_a_unit),
         cmocka_unit_test(durations_round_into_the_next_unit),
     };

@@ -117,7 +117,7 @@ static bool rounds_to_zero(const hl_board_row *row)
     return !row->is_startup && (row->ratios[0].value == 0 || row->ratios[1].value == 0);
 }
 
-static void warn_of_rows(const hl_board_arch *arch, const hl_board_input *input)
+static void warn_of_rows(const hl_board_row *rows, size_t count, const hl_board_input *input)
 {
     static const struct {
         bool (*holds)(const hl_board_row *row);
@@ -129,10 +129,10 @@ static void warn_of_rows(const hl_board_arch *arch, const hl_board_input *input)
     };
     size_t counts[HL_COUNT(faults)] = {0};
     const char *firsts[HL_COUNT(faults)] = {0};
-    for (size_t i = 0; i < arch->row_count; i++)
+    for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < HL_COUNT(faults); k++)
-            if (faults[k].holds(arch->rows[i]) && counts[k]++ == 0)
-                firsts[k] = arch->rows[i]->workload.ptr;
+            if (faults[k].holds(&rows[i]) && counts[k]++ == 0)
+                firsts[k] = rows[i].workload.ptr;
     for (size_t k = 0; k < HL_COUNT(faults); k++)
         if (counts[k])
             hl_notify(input->observer, HL_NOTICE_CHOICE, "%s: workloads %s: %zu, the first %s",
@@ -214,8 +214,8 @@ static void add_arch(hl_board *board, row_work *work)
     hl_board_arch arch = {hl_str_copy(&board->arena, hl_str_of(input->name)),
                           hl_launches_text(launches, launches->host), .row_count = count};
     rank_rows(board, &arch, work->rows);
-    hl_arch_rate(&arch, board->margin);
-    warn_of_rows(&arch, input);
+    hl_arch_rate(&arch, work->rows, board->margin);
+    warn_of_rows(work->rows, count, input);
     HL_PUSH(board->arches, arch);
     choose_tree(board, launches);
     for (size_t i = 0; i < launches->variants.len; i++)

@@ -130,6 +130,20 @@ bool hl_board_is_classic(const hl_board *board);
 hl_history_entry hl_board_entry(const hl_board *board, const hl_board_arch *arch,
                                 const hl_board_row *row);
 
+/* Row `index`, for a walk in order. Ranked rows lie all over memory, so it fetches ahead. */
+static inline const hl_board_row *hl_board_row_at(const hl_board_arch *arch, size_t index)
+{
+    if (index + 8 < arch->row_count) {
+        const hl_board_row *soon = arch->rows[index + 4];
+        for (size_t at = 0; at < sizeof *soon + 64; at += 64)
+            __builtin_prefetch((const char *)arch->rows[index + 8] + HL_MIN(at, sizeof *soon - 1));
+        for (size_t at = 0; at < soon->score_count * sizeof(hl_score); at += 64)
+            __builtin_prefetch((const char *)soon->scores + at);
+        __builtin_prefetch(soon->workload.ptr);
+    }
+    return arch->rows[index];
+}
+
 /* The score may be null. */
 static inline double hl_score_median_of(const hl_score *score, hl_score_median median)
 {

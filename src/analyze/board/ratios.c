@@ -108,13 +108,13 @@ void hl_row_rate(hl_row_maker *maker, hl_board_row *row)
                           shift_of(maker, row->subject, baseline, HL_LAUNCH_RSS), 2);
 }
 
-static hl_ratio geometric_mean(const hl_board_arch *arch, size_t baseline)
+static hl_ratio geometric_mean(const hl_board_row *rows, size_t row_count, size_t baseline)
 {
     double logs = 0;
     double count = 0;
     hl_estimate sum = {0, 0, INFINITY};
-    for (size_t i = 0; i < arch->row_count; i++) {
-        const hl_board_row *row = arch->rows[i];
+    for (size_t i = 0; i < row_count; i++) {
+        const hl_board_row *row = &rows[i];
         if (!hl_board_row_is_rated(row, baseline))
             continue;
         logs += log(row->ratios[baseline].value);
@@ -127,14 +127,14 @@ static hl_ratio geometric_mean(const hl_board_arch *arch, size_t baseline)
     return with_interval(exp(logs / count), mean, 3);
 }
 
-void hl_arch_rate(hl_board_arch *arch, double margin)
+void hl_arch_rate(hl_board_arch *arch, const hl_board_row *rows, double margin)
 {
     for (size_t i = 0; i < HL_MOST_BASELINES; i++)
-        arch->means[i] = geometric_mean(arch, i);
+        arch->means[i] = geometric_mean(rows, arch->row_count, i);
     double limit = hl_round_places(1 + margin, 6);
     for (size_t i = 0; i < arch->row_count; i++) {
-        bool rated = hl_board_row_is_rated(arch->rows[i], 0);
+        bool rated = hl_board_row_is_rated(&rows[i], 0);
         arch->rated += rated;
-        arch->within += rated && arch->rows[i]->ratios[0].value <= limit;
+        arch->within += rated && rows[i].ratios[0].value <= limit;
     }
 }

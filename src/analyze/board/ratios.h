@@ -7,7 +7,7 @@
 /* Sets the ratios of a row whose scores are known. */
 void hl_row_rate(hl_row_maker *maker, hl_board_row *row);
 
-/* Sets the means and counts from the rows. */
-void hl_arch_rate(hl_board_arch *arch, double margin);
+/* Sets the means and counts from its rows, in any order. */
+void hl_arch_rate(hl_board_arch *arch, const hl_board_row *rows, double margin);
 
 #endif

@@ -127,6 +127,9 @@ static bool take_members(hl_launch_parser *parser, hl_json json, bool roomy, uin
         }
         /* A value is remembered with the byte after it, which tells 1 from 12. */
         memo = &parser->last_value[key];
+        /* Labels and numbers of runs differ from line to line, and are few. */
+        if (roomy && (key == HL_KEY_FIRST_TEXT + HL_LAUNCH_LABEL || key == HL_KEY_FIRST_TEXT + HL_LAUNCH_RUN))
+            memo = &parser->recent_texts[((hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8) * 0x9e3779b97f4a7c15U) >> 56];
         if (roomy && recalls(memo, start) && memo->len <= (size_t)(json.end - start)) {
             json.at += memo->len - 1;
             ids[key] = memo->meaning;
@@ -189,9 +192,11 @@ bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable
     uint32_t *texts = memcpy(out->launch.texts, ids + HL_KEY_FIRST_TEXT, sizeof out->launch.texts);
     texts[HL_LAUNCH_FAILURE] =
         ids[HL_KEY_OK] ? 0 : failure_of(parser, texts[HL_LAUNCH_FAILURE], ids[HL_KEY_EXIT]);
+    if (out->variant != parser->sound_variant && hl_is_board_row_key(hl_strings_get(&parser->strings, out->variant)))
+        return false;
+    parser->sound_variant = out->variant;
     return out->workload && out->variant && texts[HL_LAUNCH_LABEL] &&
-           !((present >> HL_LAUNCH_CPU & 1) && figures[HL_LAUNCH_CPU] < 0) &&
-           !hl_is_board_row_key(hl_strings_get(&parser->strings, out->variant));
+           !((present >> HL_LAUNCH_CPU & 1) && figures[HL_LAUNCH_CPU] < 0);
 }
 
 void hl_launch_parser_free(hl_launch_parser *parser)

@@ -32,6 +32,8 @@ typedef struct {
 typedef struct {
     hl_strings strings;
     hl_launch_memo key_after[HL_KEYS], last_value[HL_KEYS];
+    hl_launch_memo recent_texts[256]; /* By a hash of their first bytes. */
+    uint32_t sound_variant;
     hl_buf scratch;
 } hl_launch_parser;
 
