@@ -15,6 +15,7 @@ const hl_command *const hl_commands[] = {
     &hl_command_convert,
     &hl_command_sql,
     &hl_command_pgo,
+    &hl_command_doctor,
     /* These describe the others. */
     &hl_command_completions,
     &hl_command_manual,

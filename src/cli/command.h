@@ -33,6 +33,7 @@ extern const hl_command hl_command_board;
 extern const hl_command hl_command_completions;
 extern const hl_command hl_command_convert;
 extern const hl_command hl_command_diff;
+extern const hl_command hl_command_doctor;
 extern const hl_command hl_command_flame;
 extern const hl_command hl_command_fold;
 extern const hl_command hl_command_frames;

@@ -8,6 +8,7 @@ cli_sources = files(
   'console.c',
   'convert.c',
   'diff.c',
+  'doctor.c',
   'executor_flags.c',
   'flags.c',
   'flame.c',

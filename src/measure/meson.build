@@ -1,6 +1,7 @@
 sources += files(
   'bench.c',
   'board_folder.c',
+  'doctor.c',
   'explain.c',
   'history_file.c',
   'launch_log.c',
