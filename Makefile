@@ -17,7 +17,7 @@ define build
 	@ninja -C build/$(1)
 endef
 
-.PHONY: all install uninstall package fuzz deps demo test-deps test test-sanitized lint format bench clean
+.PHONY: all install uninstall package fuzz ports deps demo test-deps test test-sanitized lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -74,7 +74,7 @@ SANITIZE_THREADS := -Db_sanitize=thread -Dc_args=-U__SSE2__ -Dunit_tests=disable
 test-sanitized: test-deps
 	$(call build,asan,$(CHECKED) -Doptimization=1 -Disal=disabled $(SANITIZE_MEMORY))
 	meson test -C build/asan --print-errorlogs
-	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser and not outside'
+	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser and not outside and not native'
 	$(call build,tsan,$(CHECKED) -Doptimization=1 $(SANITIZE_THREADS))
 	HOTLAP=build/tsan/hotlap setarch -R $(PYTEST) -m threaded
 
@@ -100,6 +100,10 @@ FUZZED := -Dfuzzer=true -Db_lto=false -Db_lundef=false -Ddebug=true -Doptimizati
 fuzz: test-deps all
 	$(call build,fuzz,$(FUZZED),CC=clang-19)
 	python3 tools/fuzz.py $(FUZZ)
+
+ports: test-deps
+	@tools/install-deps.sh ports
+	tools/ports.sh $(PORTS)
 
 bench: deps all
 	@tools/install-deps.sh bench

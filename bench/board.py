@@ -36,9 +36,10 @@ def board() -> None:
     folder = WORK / "board"
     commands: dict[str, Command] = {
         "hotlap, a new folder": ["sh", "-c", 'rm -rf "$1"; exec "$0" board "$1" x="$2"', HOTLAP, folder, launches],
+        "wc -l": ["wc", "-l", launches],
         "json.loads": [sys.executable, "-c", LOADS, launches],
     }
-    ours, python = race(f"board: {size_of(launches)} of launches", commands).values()
+    ours, _, python = race(f"board: {size_of(launches)} of launches", commands).values()
     at_least("Against json.loads", python.seconds / ours.seconds, 10)
     at_most("Memory against 100 MB", ours.peak_mb / 100, 1)
 

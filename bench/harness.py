@@ -43,6 +43,33 @@ def run_once(command: Command) -> Result:
         return Result(seconds, int(report.read()) * 1024 / MB)
 
 
+SUMMARY: list[str] = []
+
+
+def summarise(title: str, commands: Mapping[str, Command], results: Mapping[str, Result]) -> None:
+    """Notes each of hotlap's commands beside its peer: the one in the same place, if there are as
+    many, or else the fastest. `wc` is the floor."""
+    ours = [name for name, words in commands.items() if any(str(HOTLAP) in str(w) for w in words)]
+    floors = [name for name, words in commands.items() if words[0] == "wc"]
+    peers = [name for name in commands if name not in (*ours, *floors)]
+    if len(peers) != len(ours):
+        peers = sorted(peers, key=lambda name: results[name].seconds)[:1] * len(ours)
+    for index, name in enumerate(ours if peers or floors else []):
+        seconds = results[name].seconds
+        cells = [title if len(ours) == 1 else f"{title} ({name})", f"{seconds:.3f} s", "", "", ""]
+        if peers:
+            theirs = results[peers[index]].seconds
+            cells[2:4] = f"{peers[index]}, {theirs:.3f} s", f"{theirs / seconds:.1f}x"
+        if floors:
+            cells[4] = f"{results[floors[0]].seconds / seconds:.0%}"
+        SUMMARY.append(f"| {' | '.join(cells)} | {results[name].peak_mb:.0f} MB |")
+
+
+def summary_table() -> str:
+    heading = "| job | hotlap | peer | ratio | share of the floor | peak memory |"
+    return "\n".join([heading, "|---|--:|---|--:|--:|--:|", *SUMMARY])
+
+
 def race(
     title: str, commands: Mapping[str, Command], rounds: int = 9, once: Collection[str] = ()
 ) -> dict[str, Result]:
@@ -68,6 +95,7 @@ def race(
         spread = f"{min(times):.3f} to {max(times):.3f}"
         print(f"| {name} | {medians[name].seconds:.3f} | {spread} | {peak:.0f} |")
     print()
+    summarise(title, commands, medians)
     return medians
 
 

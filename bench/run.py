@@ -1,6 +1,8 @@
-"""Runs the benchmark suites that are named, or all. docs/performance.md gives the method."""
+"""Runs the benchmark suites that are named, or all. Each one's details go to standard error, and
+one table of them all to standard output. docs/performance.md gives the method."""
 
 import sys
+from contextlib import redirect_stdout
 
 import board
 import calibration
@@ -8,8 +10,9 @@ import diff_calibration
 import frames
 import mmtk
 import stacks
+import start
 import traces
-from harness import MissingInput
+from harness import MissingInput, summary_table
 
 SUITES = {
     "stacks": stacks.main,
@@ -17,6 +20,7 @@ SUITES = {
     "mmtk": mmtk.main,
     "frames": frames.main,
     "board": board.main,
+    "start": start.main,
     "calibration": calibration.main,
     "diff-calibration": diff_calibration.main,
 }
@@ -26,6 +30,8 @@ if __name__ == "__main__":
         if name not in SUITES:
             sys.exit(f"no suite called {name}; there are: {', '.join(SUITES)}")
         try:
-            SUITES[name]()
+            with redirect_stdout(sys.stderr):
+                SUITES[name]()
         except MissingInput as missing:
-            print(f"\nSKIPPED {name}: {missing}")
+            print(f"\nSKIPPED {name}: {missing}", file=sys.stderr)
+    print(summary_table())

@@ -15,8 +15,6 @@ from samples import files_in, shown, smallest_of_each_format
 from support import CORPUS, DATA, EXAMPLES, HOTLAP, environment, run, unpacked
 
 CUTS = int(os.environ.get("HOTLAP_CUTS", "4"))
-SANITIZED = "san" in HOTLAP.parent.name
-uncapped = pytest.mark.skipif(SANITIZED, reason="sanitizers cannot run under a memory cap")
 # A cut between two of their records leaves a whole file.
 OPEN_ENDED = {
     *("folded", "perf-script", "gpu-log", "mmtk", "frame-times", "go-bench", "launches"),
@@ -99,14 +97,14 @@ def bomb(start, filler, megabytes):
     return gzip.compress(start) + gzip.compress(filler * ((1 << 20) // len(filler))) * megabytes
 
 
-@uncapped
+@pytest.mark.native
 def test_a_bomb_of_sound_lines_is_streamed():
     line = b"main;" + b"f" * 1016 + b" 1\n"
     done = run("fold", "-j2", stdin=bomb(b"", line, 1024), **capped(400))
     assert done.stdout.endswith(f" {1 << 20}\n")
 
 
-@uncapped
+@pytest.mark.native
 @pytest.mark.parametrize(
     "start",
     [
@@ -123,14 +121,14 @@ def test_a_gigabyte_line_is_refused(start):
     assert "limit" in done.stderr or "memory" in done.stderr
 
 
-@uncapped
+@pytest.mark.native
 @pytest.mark.parametrize(("more", "status"), [(-4096, 0), (4 << 20, 1)])
 def test_the_longest_line_from_both_sides(more, status):
     line = b"a" * ((64 << 20) + more) + b" 1\n"
     run("fold", "-j2", "-o", os.devnull, stdin=b"a 1\n" + line, status=status, **capped(1200))
 
 
-@uncapped
+@pytest.mark.native
 @pytest.mark.parametrize("command", ["show", "fold", "flame", "convert -o out.pb.gz", "report -o out.html"])
 def test_a_million_levels(tmp_path, command):
     depth = 1_000_000
@@ -154,7 +152,7 @@ def test_a_million_brackets(start, command):
     assert "error: standard input" in done.stderr
 
 
-@uncapped
+@pytest.mark.native
 @pytest.mark.parametrize("name", ["pprof", "perfetto"])
 @pytest.mark.parametrize("tag", [b"\x0a", b"\x12", b"\x32"])
 def test_a_length_that_lies(name, tag):
@@ -162,7 +160,7 @@ def test_a_length_that_lies(name, tag):
         run("show", "--from", name, stdin=tag + length + b"\x08\x01" * 99, status=1, **capped(400))
 
 
-@uncapped
+@pytest.mark.native
 def test_a_packet_that_unpacks_beyond_the_limit():
     def field(tag, body):
         size, length = len(body), b""

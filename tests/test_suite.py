@@ -10,8 +10,6 @@ import pytest
 from suites import essence, launches_in, matrix, run_suite, wait_until, whole_matrix, write_suite
 from support import DATA, HOTLAP, environment, run, run_json
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
-
 # Each operation takes 6 ms of CPU at first, and 2 ms from the 50th on. A child does the work.
 WARMING = """
 import ctypes, os, threading, time
@@ -48,7 +46,7 @@ def test_variants_take_turns_and_the_board_reads_the_result(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["launches.jsonl", "out", "suite.ini"]
 
 
-@linux_only
+@pytest.mark.linux
 @pytest.mark.outside
 def test_a_program_that_warms_up(tmp_path):
     (tmp_path / "work.py").write_text(WARMING)
@@ -66,7 +64,7 @@ def test_a_program_that_warms_up(tmp_path):
     assert 40 < one["rss"] <= one["rss_peak"] < 120
 
 
-@linux_only
+@pytest.mark.linux
 def test_an_orphans_time_counts_and_nothing_is_left(tmp_path):
     burn = "import time\nwhile time.process_time() < 0.2: pass"
     (tmp_path / "burn.py").write_text(f"{burn}\nopen('done', 'w').write('.')")

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing for each GROUP: build, test, slurm, lint or bench.
+# Installs what is missing for each GROUP: build, test, slurm, lint, ports or bench.
 # Where there is no apt, it only names the packages.
 set -eu
 
@@ -10,6 +10,7 @@ packages_of() {
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd fish mandoc zsh \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     slurm) echo slurm-wlm munge ;;
+    ports) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++-12-dev-arm64-cross qemu-user python3-pip ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
     bench) echo hyperfine linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
         "$(unless_present cargo cargo-web)" ;;

@@ -1,0 +1,15 @@
+"""Start-up on a small file, against `cat`."""
+
+import json
+import subprocess
+
+from harness import HOTLAP, at_most, cached
+
+
+def main() -> None:
+    path = cached("small.folded", lambda out: out.write_text("main;work 9\nmain;rest 5\n"))
+    commands = [f"cat {path}", f"{HOTLAP} show {path}"]
+    printed = subprocess.check_output([HOTLAP, "bench", "-N", "--json", "--runs=1000", *commands])
+    cat, ours = (command["median_s"] for command in json.loads(printed)["commands"])
+    print(f"\nstart-up: hotlap show {ours * 1e6:.0f} us, cat {cat * 1e6:.0f} us\n")
+    at_most("time of cat", ours / cat, 3)
