@@ -5,23 +5,19 @@ from decimal import Decimal
 import pytest
 from support import CORPUS, corpus_cases, corpus_table, needs_corpus, run, run_json, unpacked
 
-TOTALS = [
-    row
-    for row in corpus_table("stacks/totals.tsv")
-    if row[0].startswith(("perf-script/", "folded/", "pprof/"))
-]
+TOTALS = corpus_table("stacks/totals.tsv")[1:]
 
 
 @pytest.mark.parametrize("row", corpus_cases(TOTALS))
 def test_totals(row):
     name, metric, total, samples, leaf, weight = row
     words = ["top", CORPUS / "stacks" / name, "--names", "full", "--no-demangle"]
-    if total == "0":  # An empty file has no content to tell its format by.
+    if name == "folded/empty.txt":  # An empty file has no content to tell its format by.
         words += ["--from", "folded"]
     top = run_json(*words, "--metric", metric)
-    assert top["total"] == Decimal(total)
+    assert round(top["total"], 6) == Decimal(total)
     assert top["samples"] == (None if samples == "-" else int(samples))
-    heaviest = [(row["name"], row["self"]) for row in top["rows"][:1]]
+    heaviest = [(row["name"], round(row["self"], 6)) for row in top["rows"][:1]]
     assert heaviest == ([] if leaf == "-" else [(leaf, Decimal(weight))])
     assert run_json(*words)["metric"] == next(r[1] for r in TOTALS if r[0] == name)
 
@@ -50,8 +46,6 @@ def test_short_names_reach_the_output():
 @needs_corpus
 def test_other_formats_are_never_misread_as_stacks():
     others = [
-        "stacks/bpftrace",
-        "stacks/dtrace",
         "history",
         "lua",
         "scoreboard",

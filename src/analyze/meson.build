@@ -43,6 +43,7 @@ sources += files(
   'ranks/waits.c',
   'run_series.c',
   'select.c',
+  'source_lines.c',
   'span_filter.c',
   'span_groups.c',
   'span_ranking.c',

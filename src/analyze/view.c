@@ -42,6 +42,14 @@ static bool knows_modules(const hl_profile *profile)
     return false;
 }
 
+static bool knows_lines(const hl_profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.len; i++)
+        if (profile->frames.at[i].file)
+            return true;
+    return false;
+}
+
 bool hl_view_check_options(const hl_profile *profile, const hl_view_options *options, hl_error *err)
 {
     if ((options->thread || options->by == HL_BY_THREAD) && !knows_threads(profile))
@@ -52,6 +60,10 @@ bool hl_view_check_options(const hl_profile *profile, const hl_view_options *opt
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture does not say which module a function is in; use the "
                        "profiler's own output, not folded stacks");
+    if (options->by == HL_BY_LINE && !knows_lines(profile))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the capture has no source lines; build with -g and use `hotlap record`, "
+                       "or give perf script `-F +srcline`");
     return true;
 }
 

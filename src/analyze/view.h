@@ -8,7 +8,7 @@
 #include "base/regex.h"
 #include "model/profile.h"
 
-typedef enum { HL_BY_FUNCTION, HL_BY_MODULE, HL_BY_THREAD } hl_grouping;
+typedef enum { HL_BY_FUNCTION, HL_BY_MODULE, HL_BY_THREAD, HL_BY_LINE } hl_grouping;
 
 /* All zero gives every function of the default metric. */
 typedef struct {
@@ -39,11 +39,22 @@ static inline bool hl_view_keeps_name(const hl_view_options *options, hl_str nam
            !(options->ignore && hl_regex_matches(options->ignore, name));
 }
 
+/* What the profile says of where a function is. Only a view by line has the rest beside `file`. */
+typedef struct {
+    hl_str function; /* The name without the place. */
+    hl_str file;     /* Followed by a NUL; empty if unknown. */
+    uint32_t line, start_line;
+} hl_source_place;
+
+/* Appends the name that a view by line gives, as in "parse src/a.c:12". */
+void hl_name_source_line(hl_buf *out, hl_str function, hl_str file, uint32_t line);
+
 typedef struct {
     hl_str name;   /* Followed by a NUL. */
     hl_str module; /* The first that has this name; empty if unknown. */
     bool in_several_modules;
     uint32_t flags;
+    hl_source_place source;
 } hl_function;
 
 /* The module's base name, for people. */

@@ -65,9 +65,35 @@ static void add_marks(const hl_view_frames *frames, const hl_frame *frame, hl_bu
         mark = HL_S("_[j]");
     if (!hl_str_ends(hl_buf_str(name), mark))
         hl_buf_add(name, mark);
-    if (options->source_lines && frame->file)
+    if (options->source_lines && options->by != HL_BY_LINE && frame->file)
         hl_buf_printf(name, ":%s:%" PRIu32, hl_profile_text(frames->profile, frame->file).ptr,
                       frame->line);
+}
+
+void hl_name_source_line(hl_buf *out, hl_str function, hl_str file, uint32_t line)
+{
+    hl_buf_add(out, function);
+    if (file.len)
+        hl_buf_printf(out, " %.*s", HL_STR_ARG(file));
+    if (file.len && line)
+        hl_buf_printf(out, ":%" PRIu32, line);
+}
+
+static void push_line(hl_view_frames *frames, const hl_frame *frame)
+{
+    hl_view *view = frames->view;
+    hl_source_place place = {.file = hl_profile_text(frames->profile, frame->file),
+                             .line = frame->file ? frame->line : 0,
+                             .start_line = frame->start_line};
+    spell_name(frames, frame, false);
+    add_marks(frames, frame, &frames->spelt);
+    size_t length = frames->spelt.len;
+    hl_name_source_line(&frames->spelt, HL_S(""), place.file, place.line);
+    uint32_t id = add_function(frames, hl_buf_str(&frames->spelt),
+                               hl_profile_text(frames->profile, frame->module), frame->flags);
+    place.function = hl_str_slice(hl_view_name(view, id), 0, length);
+    view->functions.at[id].source = place;
+    HL_PUSH(frames->functions, id);
 }
 
 static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool in_java)
@@ -83,8 +109,11 @@ static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool i
         frames->spelt.len = outer_end;
     }
     add_marks(frames, frame, &frames->spelt);
-    HL_PUSH(frames->functions,
-            add_function(frames, hl_buf_str(&frames->spelt), module, frame->flags));
+    uint32_t id = add_function(frames, hl_buf_str(&frames->spelt), module, frame->flags);
+    hl_source_place *place = &frames->view->functions.at[id].source;
+    if (place->file.len == 0)
+        place->file = hl_profile_text(frames->profile, frame->file);
+    HL_PUSH(frames->functions, id);
     hl_str name;
     for (hl_str rest = hl_buf_str(&inlined); hl_str_split(&rest, '\n', &name);)
         HL_PUSH(frames->functions,
@@ -112,6 +141,8 @@ hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in
     spelling->first = (uint32_t)frames->functions.len;
     if (frames->options->by == HL_BY_MODULE)
         push_module(frames, &frames->profile->frames.at[frame]);
+    else if (frames->options->by == HL_BY_LINE)
+        push_line(frames, &frames->profile->frames.at[frame]);
     else
         push_functions(frames, &frames->profile->frames.at[frame], in_java);
     spelling->count = (uint32_t)frames->functions.len - spelling->first;

@@ -9,6 +9,7 @@
 #include "write/folded.h"
 #include "write/perfetto.h"
 #include "write/pprof.h"
+#include "write/speedscope.h"
 #include "write/sqlite.h"
 #include "write/trace_json.h"
 
@@ -73,6 +74,17 @@ static bool write_pprof(hl_job *job, hl_error *err)
                                                     &job->console->observer, job->sink, err);
 }
 
+static bool write_speedscope(hl_job *job, hl_error *err)
+{
+    job->view.thread_roots = true;
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    hl_write_speedscope(&view, hl_job_title(job, &view.names), job->sink);
+    hl_view_free(&view);
+    return true;
+}
+
 static bool write_sqlite(hl_job *job, hl_error *err)
 {
     const hl_observer *observer = &job->console->observer;
@@ -91,6 +103,7 @@ static const output_format formats[] = {
      write_perfetto},
     {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
     {"pprof", ".pprof .pb .prof .pgo", HL_KIND_ANY, 0, write_pprof},
+    {"speedscope", ".speedscope.json .speedscope", HL_KIND_ANY, 0, write_speedscope},
     {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL, write_sqlite},
 };
 
@@ -104,10 +117,11 @@ static bool refuse_format(const char *problem, const char *word, hl_error *err)
     return false;
 }
 
-/* An ending will do for a name, as in --to json. */
+/* An ending will do for a name, as in --to json. The default is tried last, since other
+ * endings end in its own. */
 static const output_format *find_format(hl_str name, bool whole)
 {
-    for (size_t i = 0; i < HL_COUNT(formats); i++) {
+    for (size_t i = HL_COUNT(formats); i-- > 0;) {
         hl_str ending;
         for (hl_str rest = hl_str_of(formats[i].endings); hl_str_split(&rest, ' ', &ending);)
             if (whole ? hl_str_eq(name, hl_str_from(ending, 1)) ||

@@ -28,4 +28,5 @@ cli_sources = files(
   'sql.c',
   'top.c',
   'top_inputs.c',
+  'top_source.c',
 )

@@ -1,4 +1,5 @@
 #include "cli/top_inputs.h"
+#include "cli/top_source.h"
 #include "write/profile_tables.h"
 #include "write/span_tables.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     size_t rows;
     bool tree;
     const char *callers, *callees;
+    const char *source, *source_path;
 } top_arguments;
 
 #define FIELD(name) offsetof(top_arguments, name)
@@ -23,7 +25,7 @@ static const hl_flag own_flags[] = {
     {"-n, --top", "N", hl_flag_count, FIELD(rows),
      "How many rows; 0 for all (default: 25, or 40 of a tree)."},
     {"--by", "KEY", hl_flag_text, FIELD(by),
-     "What a row is. In a profile: function, module or thread. In a trace: name, category, track, "
+     "What a row is. In a profile: function, line, module or thread. In a trace: name, category, track, "
      "process, or an argument, as in arg:client.port. In either: input, for the spread across "
      "files. Threads of one name share a row, unless --pid or --tid is given."},
     {"--tree", NULL, hl_flag_switch, FIELD(tree), "Show the heaviest branches of the call tree."},
@@ -31,12 +33,21 @@ static const hl_flag own_flags[] = {
      "Rank who calls this function; with --tree, all the way up. Part of a name will do."},
     {"--callees", "NAME", hl_flag_text, FIELD(callees),
      "Rank what this function calls; with --tree, all the way down."},
+    {"--source", "NAME", hl_flag_text, FIELD(source),
+     "Print this function's source, with each line's share."},
+    {"--source-path", "DIR", hl_flag_text, FIELD(source_path),
+     "Look for source files here, before the place that the capture names."},
     {0},
 };
 
 static bool follows_calls(const top_arguments *arguments)
 {
     return arguments->tree || arguments->callers || arguments->callees;
+}
+
+static bool is_by_line(const top_arguments *arguments)
+{
+    return arguments->by && strcmp(arguments->by, "line") == 0;
 }
 
 static size_t row_limit(const top_arguments *arguments)
@@ -83,9 +94,11 @@ static bool choose_grouping(top_arguments *arguments, hl_error *err)
         *by = HL_BY_THREAD;
     else if (hl_str_eq(hl_str_of(arguments->by), HL_S("module")) && !arguments->job.capture.trace)
         *by = HL_BY_MODULE;
+    else if (is_by_line(arguments))
+        *by = HL_BY_LINE;
     else if (asked.key != HL_SPANS_BY_NAME)
         return hl_fail(err, HL_ERR_USAGE,
-                       "--by: stacks are grouped by function, module or thread, not '%s'",
+                       "--by: stacks are grouped by function, line, module or thread, not '%s'",
                        arguments->by);
     return arguments->sort <= HL_ORDER_TOTAL ||
            hl_fail(err, HL_ERR_USAGE, "--sort: stacks are ranked by self or total");
@@ -141,6 +154,9 @@ static bool rank(top_arguments *arguments, const hl_operands *files, hl_console 
     job->request.needs = options.grouping.key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0;
     job->reduce = options.grouping.key == HL_SPANS_BY_TRACK ? hl_reduce_to_thread_stacks
                                                             : hl_reduce_to_stacks;
+    if (arguments->source)
+        return hl_job_start(job, files, console, err) &&
+               hl_top_source(job, arguments->source, arguments->source_path, document, err);
     if (follows_calls(arguments))
         return hl_job_start(job, files, console, err) && rank_stacks(arguments, document, err);
     bool of_spans;
@@ -161,6 +177,10 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     bool by_input = arguments->by && strcmp(arguments->by, "input") == 0;
     if (arguments->callers && arguments->callees)
         return hl_fail(err, HL_ERR_USAGE, "give --callers or --callees, not both");
+    if (arguments->source && (follows_calls(arguments) || (arguments->by && !is_by_line(arguments))))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--source lists one function's lines; leave out --by, --tree, --callers "
+                       "and --callees");
     if (by_input && (follows_calls(arguments) || arguments->sort > HL_ORDER_TOTAL))
         return hl_fail(err, HL_ERR_USAGE,
                        "--by input ranks whole files by their total; to weigh one function in "

@@ -31,6 +31,24 @@ bool hl_json_walk_next(hl_json_walk *walk)
     return !walk->cut || first == '{' || first == '[';
 }
 
+bool hl_json_walk_is_sound(const hl_json_walk *walk)
+{
+    return walk->closer && (walk->closed || walk->json.at == walk->json.end);
+}
+
+bool hl_json_pick(hl_str object, const char *const *keys, size_t count, hl_str *values)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = HL_S("");
+    hl_json_walk at = hl_json_walk_of(object);
+    while (at.closer == '}' && hl_json_walk_next(&at))
+        for (size_t i = 0; i < count; i++)
+            if (at.key.raw.len && at.key.raw.ptr[0] == keys[i][0] &&
+                hl_str_eq(at.key.raw, hl_str_of(keys[i])))
+                values[i] = at.value;
+    return at.closed;
+}
+
 hl_str hl_json_member(hl_str object, const char *key)
 {
     for (hl_json_walk at = hl_json_walk_of(object); at.closer == '}' && hl_json_walk_next(&at);)

@@ -19,6 +19,11 @@ hl_json_walk hl_json_walk_of(hl_str value);
 /* False at the end, or at a fault, which leaves `closed` false. */
 bool hl_json_walk_next(hl_json_walk *walk);
 
+/* After the walk: whether it was of an array or object that was closed, or else cut off. */
+bool hl_json_walk_is_sound(const hl_json_walk *walk);
+
+/* Finds several members in one pass. Says whether the value is an object that is closed. */
+bool hl_json_pick(hl_str object, const char *const *keys, size_t count, hl_str *values);
 hl_str hl_json_member(hl_str object, const char *key);
 hl_str hl_json_first(hl_str array);
 

@@ -68,9 +68,13 @@ static census take_census(hl_str head)
             hl_str_ends(line, nested ? HL_S("]:") : HL_S(":")) ||
             hl_str_find_byte(line, '\0') != HL_NOWHERE)
             continue;
+        bool has_two_columns = take_weight(&line, &weight);
+        /* A row of a table has tabs between its other cells too. */
+        if (hl_str_find_byte(hl_str_trim_start(line), '\t') != HL_NOWHERE && !nested)
+            continue;
         seen.stacks++;
         seen.nested += nested;
-        seen.with_two_columns += take_weight(&line, &weight);
+        seen.with_two_columns += has_two_columns;
     }
     return seen;
 }

@@ -30,6 +30,10 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
 
 #define HL_HEAD_SIZE ((size_t)128 * 1024)
 
+extern const hl_format hl_format_bpftrace;
+extern const hl_format hl_format_cpuprofile;
+extern const hl_format hl_format_dtrace;
+extern const hl_format hl_format_firefox;
 extern const hl_format hl_format_folded;
 extern const hl_format hl_format_frame_times;
 extern const hl_format hl_format_gpu_log;
@@ -41,6 +45,7 @@ extern const hl_format hl_format_perf_data;
 extern const hl_format hl_format_perf_script;
 extern const hl_format hl_format_perfetto;
 extern const hl_format hl_format_pprof;
+extern const hl_format hl_format_speedscope;
 extern const hl_format hl_format_trace_json;
 
 /* A file that was joined from several has a byte-order mark where each part begins. */

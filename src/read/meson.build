@@ -1,5 +1,10 @@
 sources += files(
+  'bpftrace.c',
   'damage.c',
+  'dtrace.c',
+  'firefox/firefox.c',
+  'firefox/libraries.c',
+  'firefox/stacks.c',
   'folded.c',
   'frame_columns.c',
   'frame_times.c',
@@ -15,6 +20,7 @@ sources += files(
   'history/json.c',
   'inputs.c',
   'json_args.c',
+  'json_profile.c',
   'launches/line.c',
   'launches/reader.c',
   'many_files.c',
@@ -59,6 +65,7 @@ sources += files(
   'pprof/pprof.c',
   'pprof/samples.c',
   'pprof/tables.c',
+  'printed_stacks.c',
   'read.c',
   'results/go_bench.c',
   'results/google_benchmark.c',
@@ -69,11 +76,16 @@ sources += files(
   'results/results.c',
   'settle_rank.c',
   'settle_trace.c',
+  'speedscope.c',
   'stack_batch.c',
   'trace_json/batch.c',
   'trace_json/fields.c',
   'trace_json/outline.c',
   'trace_json/reader.c',
+  'v8/cpuprofile.c',
+  'v8/in_trace.c',
+  'v8/nodes.c',
+  'v8/samples.c',
 )
 subdir('mmtk')
 libraries += dependency('sqlite3')

@@ -32,6 +32,7 @@ enum {
     /* For viewers, which drop what overlaps on one track: where the format has no tracks of its
      * own, spread such work over several. */
     HL_NEED_LANES = 1 << 5,
+    HL_NEED_V8_EVENTS = 1 << 6, /* The trace reader sets this itself, for --kind profile. */
 };
 
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */

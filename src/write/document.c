@@ -94,6 +94,8 @@ hl_style hl_style_of_unit(hl_str unit)
 {
     if (hl_str_eq(unit, HL_S("ns")))
         return HL_AS_NS;
+    if (hl_str_eq(unit, HL_S("ms")))
+        return HL_AS_MS;
     if (hl_str_eq(unit, HL_S("s")))
         return HL_AS_SECONDS;
     return hl_str_eq(unit, HL_S("us")) ? HL_AS_US : HL_AS_NUMBER;
@@ -115,6 +117,8 @@ static void format_number(hl_buf *out, hl_value value, hl_style style)
         hl_buf_printf(out, "%.4g ns", number * 1e9); /* One operation can take a fraction. */
     else if (style == HL_AS_SECONDS && number != 0)
         hl_format_duration(out, number * 1e9);
+    else if (style == HL_AS_MS && number != 0)
+        hl_format_duration(out, number * 1e6);
     else if ((style == HL_AS_NS || style == HL_AS_US) && number != 0)
         hl_format_duration(out, style == HL_AS_US ? number * 1000 : number);
     else if (value.kind == HL_VALUE_EXACT)

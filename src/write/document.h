@@ -86,6 +86,7 @@ typedef enum {
     HL_AS_PERCENT, /* Of a fraction. */
     HL_AS_NS,      /* A duration that is given in nanoseconds. */
     HL_AS_US,
+    HL_AS_MS,
     HL_AS_SECONDS,
 } hl_style;
 

@@ -59,7 +59,7 @@ void hl_add_totals(hl_document *document, const hl_view *view)
 hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *view,
                          hl_grouping by, const hl_ranking *ranking, size_t most)
 {
-    static const char *const headings[] = {"Function", "Module", "Thread"};
+    static const char *const headings[] = {"Function", "Module", "Thread", "Function"};
     hl_style weight = hl_style_of_unit(view->unit);
     bool nests = by != HL_BY_THREAD;
     bool count_differs = view->counted && !hl_str_eq(view->unit, HL_S("samples"));
@@ -71,15 +71,26 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
         {"total", nests ? "Total" : NULL, weight},
         {NULL, nests ? "%" : NULL, HL_AS_PERCENT},
         {"count", count_differs ? count_heading : NULL, HL_AS_NUMBER},
+        {NULL, by == HL_BY_LINE ? "Line" : NULL},
         {NULL, headings[by]},
         {"module"},
         {NULL, by == HL_BY_FUNCTION ? "Module" : NULL},
+        {"function"},
+        {"file"},
+        {"line"},
     };
-    hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns));
+    enum { PLACE_COLUMNS = 3 };
+    hl_table *table = hl_document_table(document, key, columns,
+                                        HL_COUNT(columns) - (by == HL_BY_LINE ? 0 : PLACE_COLUMNS));
+    hl_buf line = {0};
     for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
         const hl_ranked *row = &ranking->at[i];
         hl_value name = hl_text(hl_view_name(view, row->function));
         const hl_function *function = &view->functions.at[row->function];
+        const hl_source_place *place = &function->source;
+        line.len = 0;
+        if (by == HL_BY_LINE)
+            hl_name_source_line(&line, HL_S(""), hl_str_basename(place->file), place->line);
         const hl_value cells[] = {
             name,
             hl_exact(row->self),
@@ -87,12 +98,17 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
             hl_exact(row->total),
             share_of(view, row->total),
             samples_or_null(view, row->samples),
-            name,
+            hl_text_or_null(hl_str_trim_start(hl_buf_str(&line))),
+            by == HL_BY_LINE ? hl_text(place->function) : name,
             function->in_several_modules ? HL_NULL : hl_text_or_null(function->module),
             hl_text_or_null(hl_function_module_label(function)),
+            hl_text(place->function),
+            hl_text_or_null(place->file),
+            place->line ? hl_count(place->line) : HL_NULL,
         };
         hl_table_add_row(table, cells);
     }
+    hl_buf_free(&line);
     return table;
 }
 

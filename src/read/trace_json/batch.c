@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "model/trace_build.h"
 #include "read/gpu_roles.h"
+#include "read/v8/in_trace.h"
 #include "read/read.h"
 
 /* Past this, names evidently do not repeat, and remembering them only costs memory. */
@@ -20,6 +21,7 @@ void hl_event_batch_free(hl_event_batch *batch)
     hl_event_fields_free(&batch->fields);
     free(batch->events.at);
     hl_buf_free(&batch->args);
+    hl_buf_free(&batch->v8_events);
 }
 
 void hl_event_batch_reset(hl_event_batch *batch)
@@ -29,7 +31,7 @@ void hl_event_batch_reset(hl_event_batch *batch)
         hl_event_batch_free(batch);
         *batch = (hl_event_batch){needs};
     }
-    batch->events.len = batch->args.len = 0;
+    batch->events.len = batch->args.len = batch->v8_events.len = 0;
     batch->tally = (hl_batch_tally){.start = INT64_MAX, .end = INT64_MIN};
 }
 
@@ -264,6 +266,10 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
         return;
     }
     tally->events++;
+    if (hl_is_v8_event(event.phase, fields->head->name.raw)) {
+        tally->v8_events++;
+        hl_buf_add(&batch->v8_events, batch->needs & HL_NEED_V8_EVENTS ? text : HL_S(""));
+    }
     if (is_metadata && add_name(batch, fields))
         return;
     if ((event.kind == HL_EVENT_MARK && !(batch->needs & HL_NEED_MARKS)) ||
@@ -391,6 +397,7 @@ void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tall
     }
     hl_trace_cover(trace, batch->tally.start, batch->tally.end);
     all->events += batch->tally.events;
+    all->v8_events += batch->tally.v8_events;
     hl_damage_move(&all->malformed, &batch->tally.malformed, 0);
     hl_damage_move(&all->unusable, &batch->tally.unusable, 0);
     hl_damage_move(&all->bad_args, &batch->tally.bad_args, 0);

@@ -46,6 +46,7 @@ typedef struct {
 
 typedef struct {
     uint64_t events; /* That made sense, kept or not. */
+    uint64_t v8_events;
     int64_t start, end;
     hl_damage malformed, unusable, bad_args;
 } hl_batch_tally;
@@ -61,6 +62,7 @@ typedef struct {
 
     HL_VEC(hl_batch_event) events;
     hl_buf args;
+    hl_buf v8_events; /* Their text, with HL_NEED_V8_EVENTS. */
     hl_batch_tally tally;
 } hl_event_batch;
 

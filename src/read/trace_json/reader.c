@@ -5,6 +5,7 @@
 #include "model/trace_build.h"
 #include "read/format.h"
 #include "read/trace_json/outline.h"
+#include "read/v8/in_trace.h"
 
 typedef struct {
     const hl_read_request *request;
@@ -13,6 +14,7 @@ typedef struct {
     hl_buf leftover; /* Text that earlier blocks could not finish. */
     size_t retry_at; /* It is tried again at this length, so that a huge event stays linear. */
     hl_batch_tally tally;
+    hl_buf v8_events;
 } json_reader;
 
 typedef struct {
@@ -67,6 +69,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
                            " is longer than the limit of %zu MiB, or is never closed",
                            end - leftover->len, HL_RECORD_LIMIT >> 20);
     }
+    hl_buf_add(&reader->v8_events, hl_buf_str(&worker->batch.v8_events));
     hl_event_batch_commit(&worker->batch, reader->trace, &reader->tally);
     return true;
 }
@@ -75,7 +78,8 @@ static void *worker_new(void *context)
 {
     json_worker *worker = HL_NEW(json_worker, 1);
     worker->reader = context;
-    worker->batch.needs = worker->reader->request->needs;
+    const hl_read_request *request = worker->reader->request;
+    worker->batch.needs = request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs;
     hl_event_batch_reset(&worker->batch);
     return worker;
 }
@@ -109,6 +113,9 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
                      observer);
     hl_damage_report(&tally->bad_args, name, "dropped arguments that are not JSON", observer);
     out->damaged = tally->malformed.count + tally->unusable.count + tally->bad_args.count;
+    if (tally->v8_events && reader->request->kind == HL_KIND_ANY)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%s: showing its spans; --kind profile shows its JavaScript samples", name);
     /* A bare list may be left open, so that a tracer can be killed at any time. */
     if (reader->outline.has_object && reader->outline.place != HL_OUTSIDE) {
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s: the JSON is cut off; its whole events were read",
@@ -136,6 +143,10 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
         hl_args_put_end(&reader.outline.facts);
         reader.trace->facts = hl_trace_add_args(reader.trace, hl_buf_str(&reader.outline.facts));
     }
+    if (ok && reader.v8_events.len)
+        ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), hl_source_name(source), request, out,
+                               err);
+    hl_buf_free(&reader.v8_events);
     hl_buf_free(&reader.leftover);
     hl_buf_free(&reader.outline.facts);
     hl_json_scratch_free(&reader.outline.scratch);

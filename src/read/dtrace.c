@@ -1,0 +1,219 @@
+/* DTrace's aggregations of stack() and ustack(): indented frames, and then an indented count. */
+#include "read/modules.h"
+#include "read/printed_stacks.h"
+
+static bool is_indented(hl_str line)
+{
+    return line.len && (line.ptr[0] == ' ' || line.ptr[0] == '\t');
+}
+
+static bool is_count(hl_str line, uint64_t *count)
+{
+    return is_indented(line) && hl_parse_u64(hl_str_trim(line), count);
+}
+
+static bool looks_like_frame(hl_str text)
+{
+    return hl_str_find_byte(text, '`') != HL_NOWHERE || hl_str_starts(text, HL_S("0x")) ||
+           hl_str_contains(text, HL_S("+0x"));
+}
+
+static bool is_heading(hl_str text)
+{
+    return hl_str_starts(text, HL_S("CPU ")) && hl_str_ends(text, HL_S(" FUNCTION:NAME"));
+}
+
+static bool take_number(hl_str *text, uint64_t *number)
+{
+    hl_str word;
+    bool ok = hl_str_split(text, ' ', &word) && hl_parse_u64(word, number);
+    *text = hl_str_trim_start(*text);
+    return ok;
+}
+
+/* The processor and the id of the probe that printed, and then its name. */
+static bool is_probe_line(hl_str text)
+{
+    uint64_t cpu;
+    uint64_t probe;
+    return take_number(&text, &cpu) && take_number(&text, &probe) &&
+           hl_str_find_byte(text, ':') != HL_NOWHERE;
+}
+
+/* A row of an aggregation that has no stack: keys, padding and a value. */
+static bool is_table_row(hl_str text)
+{
+    size_t blank = hl_is_digit(text.ptr[text.len - 1]) ? hl_str_find_last_byte(text, ' ') : 0;
+    uint64_t value;
+    return blank && blank != HL_NOWHERE && text.ptr[blank - 1] == ' ' &&
+           hl_parse_u64(hl_str_from(text, blank + 1), &value);
+}
+
+static hl_str module_of(hl_str text)
+{
+    size_t tick = hl_str_find_byte(text, '`');
+    return hl_str_slice(text, 0, tick == HL_NOWHERE ? 0 : tick);
+}
+
+static hl_frame_text frame_of(hl_str line)
+{
+    hl_str name = hl_str_trim_start(line);
+    size_t plus = hl_str_find_last_byte(name, '+');
+    if (plus && plus != HL_NOWHERE && hl_is_address(hl_str_from(name, plus + 1)))
+        name.len = plus;
+    hl_frame_text frame = {name, module_of(name)};
+    hl_str function = hl_str_from(name, frame.module.len + (frame.module.len != 0));
+    if (hl_is_address(function))
+        frame.flags = HL_FRAME_UNKNOWN;
+    else if (hl_is_native_name(function))
+        frame.flags = HL_FRAME_SYMBOL;
+    return frame;
+}
+
+static bool starts_kernel(hl_str line)
+{
+    hl_str module = module_of(hl_str_trim_start(line));
+    return hl_str_eq(module, HL_S("unix")) || hl_str_eq(module, HL_S("genunix")) ||
+           hl_str_eq(module, HL_S("kernel")) || hl_str_starts(module, HL_S("kernel.")) ||
+           hl_str_eq(module, HL_S("mach_kernel")) || (hl_module_flags(module) & HL_FRAME_KERNEL);
+}
+
+static size_t indent_of(hl_str line)
+{
+    return line.len - hl_str_trim_start(line).len;
+}
+
+/* Keys such as execname stand on a line of their own, above the frames and further left. */
+static void add_frame(hl_printed_worker *worker, hl_str line)
+{
+    if (worker->frames.len == 1 && worker->run_ends.len == 0) {
+        hl_str first = worker->frames.at[0];
+        if (indent_of(first) < indent_of(line) && !looks_like_frame(hl_str_trim_start(first))) {
+            HL_PUSH(worker->keys, hl_str_trim_start(first));
+            worker->frames.len = 0;
+        }
+    }
+    HL_PUSH(worker->frames, line);
+}
+
+/* A count is followed by a blank line, and a key such as pid by its frames. */
+static bool is_numeric_key(const hl_printed_worker *worker, size_t index)
+{
+    const hl_lines *lines = &worker->lines;
+    if (worker->frames.len || index + 1 == lines->ends.len)
+        return false;
+    hl_str next = hl_lines_get(lines, index + 1);
+    return is_indented(next) && looks_like_frame(hl_str_trim(next));
+}
+
+static void note_message(hl_printed_worker *worker, hl_str text)
+{
+    uint64_t count;
+    if (take_number(&text, &count) && hl_str_contains(text, HL_S("drop")))
+        worker->lost_events += count;
+}
+
+static void abandon_record(hl_printed_worker *worker, size_t next_index)
+{
+    if (worker->frames.len)
+        hl_damage_add(&worker->damage, next_index, HL_LAST(worker->frames));
+    hl_printed_drop_record(worker);
+}
+
+/* Returns whether the line was a count or a frame. */
+static bool parse_line(hl_printed_worker *worker, size_t index, bool in_header)
+{
+    hl_str line = hl_str_trim_end(hl_without_bom(hl_lines_get(&worker->lines, index)));
+    hl_str text = hl_str_trim_start(line);
+    uint64_t count;
+    if (text.len == 0) {
+        if (in_header)
+            hl_printed_drop_record(worker);
+        hl_printed_end_run(worker);
+    } else if (hl_str_take(&text, HL_S("dtrace: "))) {
+        note_message(worker, text);
+    } else if (is_heading(text) || is_probe_line(text) || hl_str_eq(text, HL_S("^C"))) {
+        abandon_record(worker, index);
+    } else if (!is_indented(line)) {
+        if (!in_header && !hl_is_comment(text))
+            hl_damage_add(&worker->damage, index + 1, text);
+    } else if (is_count(line, &count)) {
+        if (is_numeric_key(worker, index))
+            HL_PUSH(worker->keys, text);
+        else
+            hl_printed_add_record(worker, HL_S("count"), count * HL_FIXED_ONE);
+        return true;
+    } else if (hl_str_starts(text, HL_S("value  --"))) {
+        worker->unweighed++;
+        hl_printed_drop_record(worker);
+    } else if (worker->frames.len || !(is_table_row(text) || hl_str_contains(text, HL_S(" |")))) {
+        add_frame(worker, line);
+        return !in_header || looks_like_frame(text);
+    }
+    return false;
+}
+
+static void parse(hl_printed_worker *worker, const hl_block *block)
+{
+    bool in_header = block->offset == 0;
+    for (size_t i = 0; i < worker->lines.ends.len; i++)
+        in_header &= !parse_line(worker, i, in_header);
+    abandon_record(worker, worker->lines.ends.len);
+}
+
+/* After a count that a blank line follows or a frame precedes, and so is no key. */
+static size_t cut(const void *reader, hl_str text)
+{
+    size_t end = hl_cut_at_line(reader, text);
+    size_t number_end = 0; /* If the line after this one is a number. */
+    for (bool before_blank = false; end;) {
+        size_t start = hl_cut_at_line(reader, hl_str_slice(text, 0, end - 1));
+        hl_str line = hl_str_trim_end(hl_str_slice(text, start, end));
+        uint64_t count;
+        bool is_number = is_count(line, &count);
+        if (is_number && before_blank)
+            return end;
+        if (number_end && is_indented(line) && looks_like_frame(hl_str_trim_start(line)))
+            return number_end;
+        number_end = is_number ? end : 0;
+        before_blank = line.len == 0;
+        end = start;
+    }
+    return 0;
+}
+
+static bool detect(hl_str head, const char *path)
+{
+    (void)path;
+    size_t lines = 0;
+    size_t indented = 0;
+    size_t records = 0;
+    hl_str last = {0}; /* The line before, if it could be a frame. */
+    for (hl_str line; hl_str_split(&head, '\n', &line);) {
+        hl_str text = hl_str_trim(line);
+        uint64_t count;
+        if (text.len == 0)
+            continue;
+        if (is_heading(text) || (is_count(line, &count) && looks_like_frame(last)))
+            return true;
+        records += last.len && is_count(line, &count);
+        lines++;
+        indented += is_indented(line);
+        bool could_be_frame = is_indented(line) && !strchr(",[{", text.ptr[text.len - 1]) &&
+                              (hl_is_alpha(text.ptr[0]) || text.ptr[0] == '_' ||
+                               looks_like_frame(text));
+        last = could_be_frame ? text : HL_S("");
+    }
+    return records && indented * 3 >= lines * 2;
+}
+
+static bool read_dtrace(hl_source *source, hl_str head, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
+{
+    (void)head;
+    static const hl_printed_syntax syntax = {
+        "DTrace", "stack followed by a count", cut, parse, frame_of, starts_kernel};
+    return hl_printed_read(source, &syntax, request, out, err);
+}
+
+const hl_format hl_format_dtrace = {"dtrace", detect, read_dtrace};

@@ -1,0 +1,222 @@
+/* speedscope's own format: shared frames, and a sampled or evented profile for each thread. */
+#include <inttypes.h>
+
+#include "model/units.h"
+#include "read/json_profile.h"
+#include "read/modules.h"
+
+enum { TYPE, NAME, UNIT, START, SAMPLES, WEIGHTS, EVENTS, PROFILE_KEYS };
+static const char *const profile_keys[] = {"type",    "name",    "unit",  "startValue",
+                                           "samples", "weights", "events"};
+
+typedef struct {
+    hl_str at[PROFILE_KEYS];
+} profile_members;
+
+typedef struct {
+    hl_json_profile *file;
+    HL_VEC(profile_members) profiles;
+    hl_ids frames;      /* The profile's id of each. */
+    hl_fixed origin_ns; /* Where --time counts from. */
+    hl_integers indexes, open;
+    hl_decimals weights;
+} reader;
+
+static void read_frames(reader *work, hl_str list)
+{
+    static const char *const keys[] = {"name", "file", "line"};
+    for (hl_json_walk at = hl_json_walk_of(list); hl_json_walk_next(&at) && !at.cut;) {
+        hl_str values[HL_COUNT(keys)];
+        hl_json_pick(at.value, keys, HL_COUNT(keys), values);
+        hl_profile *profile = work->file->profile;
+        hl_frame frame = {.line = hl_json_line_number(hl_json_integer(values[2]))};
+        frame.name = hl_json_profile_string(work->file, values[0]);
+        frame.file = hl_json_profile_string(work->file, values[1]);
+        if (!frame.name) {
+            frame.name = hl_profile_string(profile, HL_S("[unknown]"));
+            frame.flags = HL_FRAME_UNKNOWN;
+        } else if (hl_is_native_name(hl_profile_text(profile, frame.name))) {
+            frame.flags = HL_FRAME_SYMBOL;
+        }
+        HL_PUSH(work->frames, hl_profile_frame(profile, frame));
+    }
+}
+
+static bool call(reader *work, hl_str place, int64_t index, uint32_t *stack, hl_error *err)
+{
+    if (index < 0 || (uint64_t)index >= work->frames.len)
+        return hl_json_profile_fail(work->file, place, err,
+                                    "a stack has a frame that is none of the %zu in \"shared\"",
+                                    work->frames.len);
+    *stack = hl_tree_child(&work->file->profile->tree, *stack, work->frames.at[index]);
+    return true;
+}
+
+static bool read_sampled(reader *work, const hl_str *members, hl_row row, hl_error *err)
+{
+    hl_json_profile *file = work->file;
+    if (!hl_json_profile_decimals(file, members[WEIGHTS], "weights", &work->weights, err))
+        return false;
+    size_t count = 0;
+    for (hl_json_walk at = hl_json_walk_of(members[SAMPLES]); hl_json_walk_next(&at); count++) {
+        if (count >= work->weights.len)
+            continue;
+        if (!hl_json_profile_integers(file, at.value, "samples", &work->indexes, err))
+            return false;
+        row.stack = HL_ROOT;
+        for (size_t i = 0; i < work->indexes.len; i++)
+            if (!call(work, at.value, work->indexes.at[i], &row.stack, err))
+                return false;
+        row.weight = work->weights.at[count];
+        row.samples = 1;
+        if (row.weight < 0)
+            hl_json_profile_skip(file, at.value);
+        else if (!hl_profile_add(file->profile, row, err))
+            return false;
+    }
+    return count == work->weights.len ||
+           hl_json_profile_fail(file, members[SAMPLES], err, "there are %zu samples and %zu weights",
+                                count, work->weights.len);
+}
+
+static int64_t unit_ns(const hl_str *members, hl_buf *scratch)
+{
+    return hl_unit_nanoseconds(hl_json_as_text(members[UNIT], scratch));
+}
+
+/* How much of a stretch --time keeps, in the profile's unit. */
+static hl_fixed length_kept(const reader *work, int64_t ns_each, hl_fixed from, hl_fixed to)
+{
+    const hl_time_range *range = &work->file->request->time;
+    if (range->given) {
+        from = HL_MAX(from, (work->origin_ns + range->from_ns * HL_FIXED_ONE) / ns_each);
+        to = HL_MIN(to, (work->origin_ns + range->to_ns * HL_FIXED_ONE) / ns_each);
+    }
+    return HL_MAX(to - from, 0);
+}
+
+static bool open_or_close(reader *work, hl_str event, hl_str type, int64_t frame, uint32_t *stack,
+                          hl_error *err)
+{
+    if (hl_json_is(type, "O")) {
+        HL_PUSH(work->open, frame);
+        return call(work, event, frame, stack, err);
+    }
+    if (!hl_json_is(type, "C"))
+        return hl_json_profile_fail(work->file, event, err, "an event's type is not O or C");
+    if (work->open.len == 0 || HL_LAST(work->open) != frame)
+        return hl_json_profile_fail(work->file, event, err,
+                                    "an event closes a frame that is not the innermost open one");
+    work->open.len--;
+    *stack = work->file->profile->tree.nodes.at[*stack].parent;
+    return true;
+}
+
+static bool read_evented(reader *work, const hl_str *members, hl_row row, hl_error *err)
+{
+    static const char *const keys[] = {"type", "frame", "at"};
+    hl_json_profile *file = work->file;
+    int64_t ns_each = unit_ns(members, &file->scratch);
+    hl_fixed last = 0;
+    bool started = false;
+    for (hl_json_walk at = hl_json_walk_of(members[EVENTS]); hl_json_walk_next(&at);) {
+        hl_str values[HL_COUNT(keys)];
+        hl_json_pick(at.value, keys, HL_COUNT(keys), values);
+        hl_fixed time;
+        if (!hl_json_decimal(values[2], &time) || (started && time < last))
+            return hl_json_profile_fail(file, at.value, err,
+                                        "an event has no time, or an earlier one than the last");
+        row.weight = work->open.len ? length_kept(work, ns_each, last, time) : 0;
+        if ((row.weight && !hl_profile_add(file->profile, row, err)) ||
+            !open_or_close(work, at.value, values[0], hl_json_integer(values[1]), &row.stack, err))
+            return false;
+        last = time;
+        started = true;
+    }
+    return work->open.len == 0 ||
+           hl_json_profile_fail(file, members[EVENTS], err,
+                                "frame %" PRId64 " is opened and never closed",
+                                HL_LAST(work->open));
+}
+
+static bool read_profile(reader *work, const hl_str *members, hl_error *err)
+{
+    hl_json_profile *file = work->file;
+    bool sampled = hl_json_is(members[TYPE], "sampled");
+    if (!sampled && !hl_json_is(members[TYPE], "evented"))
+        return hl_json_profile_fail(file, members[TYPE], err,
+                                    "a profile is neither sampled nor evented");
+    hl_labels labels = {HL_NO_ID, HL_NO_ID, hl_json_profile_string(file, members[NAME]),
+                        file->input};
+    hl_row row = {.labels = hl_profile_labels(file->profile, labels)};
+    hl_str unit = hl_json_as_text(members[UNIT], &file->scratch);
+    unit = unit.len ? unit : HL_S("none");
+    row.metric = hl_profile_metric(
+        file->profile, unit,
+        hl_str_eq(unit, HL_S("none")) ? HL_S("count") : hl_unit_shortened(unit), sampled);
+    return sampled ? read_sampled(work, members, row, err) : read_evented(work, members, row, err);
+}
+
+static bool find_origin(reader *work, hl_error *err)
+{
+    for (size_t i = 0; i < work->profiles.len; i++) {
+        const hl_str *members = work->profiles.at[i].at;
+        int64_t ns_each = unit_ns(members, &work->file->scratch);
+        hl_fixed start;
+        if (!hl_json_is(members[TYPE], "evented") || !ns_each ||
+            !hl_json_decimal(members[START], &start))
+            return hl_fail(err, HL_ERR_INPUT,
+                           "--time applies only to speedscope's evented profiles of time");
+        work->origin_ns = i ? HL_MIN(work->origin_ns, start * ns_each) : start * ns_each;
+    }
+    return true;
+}
+
+static bool parse(hl_json_profile *file, hl_error *err)
+{
+    static const char *const keys[] = {"shared", "profiles"};
+    hl_str values[HL_COUNT(keys)];
+    hl_json_pick(file->text, keys, HL_COUNT(keys), values);
+    reader work = {file};
+    read_frames(&work, hl_json_member(values[0], "frames"));
+    bool ok = true;
+    hl_json_walk at = hl_json_walk_of(values[1]);
+    while (ok && hl_json_walk_next(&at) && !at.cut) {
+        HL_PUSH(work.profiles, (profile_members){0});
+        ok = hl_json_pick(at.value, profile_keys, PROFILE_KEYS, HL_LAST(work.profiles).at) ||
+             hl_json_profile_fail(file, at.value, err, "a profile is no JSON object");
+    }
+    ok = ok && (hl_json_walk_is_sound(&at) ||
+                hl_json_profile_fail(file, values[1], err, "\"profiles\" is no JSON list"));
+    ok = ok && (!file->request->time.given || find_origin(&work, err));
+    for (size_t i = 0; ok && i < work.profiles.len; i++)
+        ok = read_profile(&work, work.profiles.at[i].at, err);
+    free(work.profiles.at);
+    free(work.frames.at);
+    free(work.indexes.at);
+    free(work.open.at);
+    free(work.weights.at);
+    return ok;
+}
+
+static bool detect(hl_str head, const char *path)
+{
+    (void)path;
+    static const char *const keys[] = {"$schema", "shared", "profiles"};
+    hl_str values[HL_COUNT(keys)];
+    hl_json_pick(head, keys, HL_COUNT(keys), values);
+    hl_str type = hl_json_member(hl_json_first(values[2]), "type");
+    return hl_str_contains(values[0], HL_S("speedscope")) ||
+           hl_json_member(values[1], "frames").len || hl_json_is(type, "sampled") ||
+           hl_json_is(type, "evented");
+}
+
+static bool read_speedscope(hl_source *source, hl_str head, const hl_read_request *request,
+                            hl_capture *out, hl_error *err)
+{
+    (void)head;
+    return hl_json_profile_read(source, request, parse, out, err);
+}
+
+const hl_format hl_format_speedscope = {"speedscope", detect, read_speedscope,
+                                        .ignores_lines = true};
