@@ -63,6 +63,7 @@ node_modules: package-lock.json
 	@touch $@
 
 test: test-deps all
+	@$(MAKE) -s node_modules
 	$(call build,checked,$(CHECKED))
 	meson test -C build/checked --print-errorlogs
 	$(PYTEST)

@@ -9,6 +9,7 @@ import calibration
 import diff_calibration
 import frames
 import mmtk
+import pprof
 import stacks
 import start
 import traces
@@ -16,6 +17,7 @@ from harness import MissingInput, summary_table
 
 SUITES = {
     "stacks": stacks.main,
+    "pprof": pprof.main,
     "traces": traces.main,
     "mmtk": mmtk.main,
     "frames": frames.main,

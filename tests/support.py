@@ -26,8 +26,8 @@ def environment(extra=None):
     return {**os.environ, **SANITIZERS, **{k: str(v) for k, v in (extra or {}).items()}}
 
 
-def run(*words, stdin=b"", status=0, env=None, **options):
-    """Runs hotlap and checks its exit status. The output must be UTF-8."""
+def run(*words, stdin=b"", status=0, env=None, binary=False, **options):
+    """Runs hotlap and checks its exit status. The output must be UTF-8, unless it is `binary`."""
     done = subprocess.run(
         [HOTLAP, *map(str, words)],
         input=stdin.encode() if isinstance(stdin, str) else stdin,
@@ -36,7 +36,8 @@ def run(*words, stdin=b"", status=0, env=None, **options):
         timeout=120,
         **options,
     )
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    done.stdout = done.stdout if binary else done.stdout.decode()
+    done.stderr = done.stderr.decode()
     allowed = status if isinstance(status, tuple) else (status,)
     assert done.returncode in allowed, done.stderr
     return done

@@ -8,7 +8,8 @@ packages_of() {
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
         libisal-dev libxxhash-dev libpcre2-dev libinih-dev libdw-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd fish mandoc zsh \
-        clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
+        clang-19 lld-19 llvm-19 libclang-rt-19-dev time "$(unless_present go golang-go)" \
+        "$(unless_present npm npm)" ;;
     slurm) echo slurm-wlm munge ;;
     ports) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++-12-dev-arm64-cross qemu-user python3-pip ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;

@@ -1,5 +1,6 @@
 #include "analyze/span_ranking.h"
 
+#include "model/collectives.h"
 #include <stdatomic.h>
 
 #include "base/sort.h"
@@ -261,6 +262,16 @@ bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,
 {
     hl_span_ranking_options options = {*grouping, HL_ORDER_SELF, SIZE_MAX};
     return rank_spans(trace, scope, &options, true, NULL, out, err);
+}
+
+void hl_span_ranking_drop_wrappers(hl_span_ranking *ranking)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < ranking->rows.len; i++)
+        if (!hl_names_whole_recording(
+                hl_span_group_name(&ranking->groups, ranking->rows.at[i].group)))
+            ranking->rows.at[kept++] = ranking->rows.at[i];
+    ranking->rows.len = kept;
 }
 
 void hl_span_ranking_free(hl_span_ranking *ranking)

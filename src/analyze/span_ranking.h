@@ -49,6 +49,9 @@ bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
                    hl_span_ranking *out, hl_error *err);
 void hl_span_ranking_free(hl_span_ranking *ranking);
 
+/* Drops the rows of spans that only mark the recording's extent. The totals keep them. */
+void hl_span_ranking_drop_wrappers(hl_span_ranking *ranking);
+
 /* For joining the rankings of several traces. A part has all its rows, by self time, with their
  * durations and no percentiles. It is no fault if it lacks what the flags name. */
 bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,

@@ -4,6 +4,7 @@
 
 #include "analyze/frames/frames.h"
 #include "analyze/track_activity.h"
+#include "model/collectives.h"
 #include "write/gc_summary.h"
 #include "write/gpu_summary.h"
 #include "write/rank_summary.h"
@@ -45,8 +46,11 @@ static void add_tracks(hl_document *document, const hl_trace *trace, const hl_ac
     else if (activity->tracks.len)
         hl_document_say(document, HL_PART_HEADING, "Tracks");
     hl_table *table = hl_document_table(document, "busiest_tracks", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < HL_MIN(activity->tracks.len, shown); i++) {
+    for (size_t i = 0; i < activity->tracks.len && hl_table_rows(table) < shown; i++) {
         const hl_track_load *load = &activity->tracks.at[i];
+        const hl_track *track = &trace->tracks.at[load->track];
+        if (track->spans.len == 1 && hl_names_whole_recording(hl_span_name(trace, track->spans.at)))
+            continue;
         hl_value name = hl_text(track_title(&document->arena, trace, load->track));
         hl_table_add_row(table, (hl_value[]){name, hl_us_of_ns(load->busy),
                                              hl_real(hl_fixed_share(load->busy, duration)),
@@ -157,7 +161,7 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
     row_limits limits = {10, 5, 3};
     hl_span_ranking_options options = {
         {.names = scope->view->names, .demangling = scope->view->demangling},
-        .most_rows = limits.spans};
+        .most_rows = limits.spans + 1};
     hl_span_ranking ranking;
     bool ok = hl_rank_spans(trace, scope, &options, subject->observer, &ranking, err);
     if (ok) {
@@ -168,6 +172,7 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
             limits = (row_limits){5, 3, 2};
         bool ranked_packets = hl_add_gc_sections(document, trace, scope);
         size_t first_general_part = document->parts.len;
+        hl_span_ranking_drop_wrappers(&ranking);
         ranking.rows.len = HL_MIN(ranking.rows.len, limits.spans);
         if (ranking.rows.len)
             hl_document_say(document, HL_PART_HEADING, "Top spans");

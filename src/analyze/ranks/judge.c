@@ -85,11 +85,15 @@ static void name_stragglers(island *group)
 {
     hl_ranks *ranks = group->ranks;
     double least = HL_LEAST_STRAGGLE * ranks->duration;
-    if (ranks->steps >= HL_FEWEST_STEPS_TO_CONFIRM)
-        least = HL_MAX(least, lead_by_chance(group));
+    double chance = ranks->steps >= HL_FEWEST_STEPS_TO_CONFIRM ? lead_by_chance(group) : 0;
     for (size_t i = 0; i < group->members.len; i++) {
         hl_rank_figures *rank = member(group, i);
-        rank->straggles = rank->lead > 0 && rank->lead >= least && rank->caused >= rank->lead / 4 &&
+        /* A scheduler's delays come in bursts, which `chance` understates. So a rank that is on
+         * time in most steps must be behind by the margin even with chance taken off. */
+        bool is_steady = 2 * rank->late_steps > ranks->steps;
+        double needed = is_steady ? HL_MAX(least, chance) : least + chance;
+        rank->straggles = rank->lead > 0 && rank->lead >= needed &&
+                          rank->caused >= rank->lead / 4 &&
                           rank->late_steps >= HL_MIN(ranks->steps, 2);
         if (rank->straggles &&
             (ranks->straggler == HL_NONE || rank->lead > ranks->all.at[ranks->straggler].lead))

@@ -1,0 +1,100 @@
+"""The Firefox Profiler's processed format, in its several layouts."""
+
+import json
+
+import pytest
+from support import DATA, fold, run, run_json
+
+STRINGS = ["main", "work", "mix", "0x1a2b", "app", "/src/a.c"]
+LIBRARY = {"name": "app", "path": "/nowhere/app", "breakpadId": "2EE499750BEE00BF0E0C2DB87D8EDAF30"}
+STACKS = {"main;work;mix": 4, "main;[app]": 1, "main": 2, "": 1}
+
+
+def tables():
+    return {
+        "stringArray": STRINGS,
+        "stackTable": {"frame": [0, 1, 2, 3], "prefix": [None, 0, 1, 0]},
+        "frameTable": {
+            "func": [0, 1, 2, 3],
+            "address": [16, 32, 32, 0x1A2B],
+            "line": [None, 11, 5, None],
+            "inlineDepth": [0, 0, 1, 0],
+        },
+        "funcTable": {"name": [0, 1, 2, 3], "resource": [-1, 0, 0, 0], "fileName": [None, 5, 5, None]},
+        "resourceTable": {"lib": [0], "name": [4]},
+    }
+
+
+def profile(version=49):
+    samples = {"stack": [2, 3, 0, None, 2], "weight": [1, 1, 2, 1, 3], "weightType": "samples"}
+    samples["threadCPUDelta"] = [None, 900, 0, 0, 2500]
+    samples |= {"time": [5, 6, 7, 9, 10.5]} if version < 50 else {"timeDeltas": [5, 1, 1, 2, 1.5]}
+    own, shared = tables(), {}
+    if version >= 58:
+        shared["stringArray"] = own.pop("stringArray")
+        shared["sources"] = {"filename": [5]}
+        own["funcTable"] |= {"fileName": None, "source": [None, 0, 0, None]}
+    if version >= 70:
+        own["stackTable"] = {"frame": [0, 1, 2, 3], "prefixOffset": [0, 1, 1, 3]}
+        own["frameTable"]["lib"] = [-1, 0, 0, 0]
+        del own["resourceTable"]["lib"]
+        own, shared = {}, shared | own
+    thread = {"name": "worker", "pid": "40.1", "tid": 41, "samples": samples, **own}
+    meta = {"preprocessedProfileVersion": version, "sampleUnits": {"threadCPUDelta": "µs"}}
+    return {"meta": meta, "libs": [LIBRARY], "shared": shared, "threads": [thread]}
+
+
+@pytest.mark.parametrize("version", [49, 58, 70])
+def test_every_layout(version):
+    text = json.dumps(profile(version))
+    assert fold(stdin=text) == STACKS
+    assert fold("--metric", "cpu", stdin=text) == {"main;work;mix": 2_500_000, "main;[app]": 900_000}
+    assert fold("--time", "1ms..4ms", "--tid", stdin=text) == {
+        "worker-40/41;main;[app]": 1,
+        "worker-40/41;main": 2,
+    }
+    done = run("top", "--by", "line", "--json", stdin=text)
+    row = json.loads(done.stdout)["rows"][0]
+    assert (row["name"], row["module"], row["count"]) == ("mix /src/a.c:5", "/nowhere/app", 4)
+    assert "only addresses for app" in done.stderr
+
+
+@pytest.mark.parametrize(("id_start", "name"), [("2ee49975", "spin"), ("00000000", "[app]")])
+def test_names_come_from_samplys_file_of_symbols_if_the_build_is_the_same(id_start, name, tmp_path):
+    library = {
+        "debug_id": f"{id_start}-0bee-00bf-0e0c-2db87d8edaf3",
+        "symbol_table": [{"rva": 0x1A00, "symbol": 1}],
+        "known_addresses": [[0x1A2B, 0]],
+    }
+    symbols = {"string_table": ["UNKNOWN", "spin"], "data": [library]}
+    (tmp_path / "p.syms.json").write_text(json.dumps(symbols))
+    (tmp_path / "p.json").write_text(json.dumps(profile()))
+    assert fold(tmp_path / "p.json")[f"main;{name}"] == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "values", "fault"),
+    [
+        ("stackTable", "prefix", [1, 0, 1, 0], "stack 0 has no frame, or a caller"),
+        ("stackTable", "frame", [0, 1, 2, 4], "stack 3 has no frame"),
+        ("frameTable", "func", [0, 9, 2, 3], "frame 1 is of a function or name that does not"),
+        ("samples", "weight", [1], "differ in length"),
+        ("samples", "stack", [9] * 5, "no usable samples"),
+    ],
+)
+def test_faults_are_named(table, column, values, fault):
+    damaged = profile()
+    damaged["threads"][0][table][column] = values
+    assert fault in run("top", stdin=json.dumps(damaged), status=1).stderr
+
+
+def test_geckos_raw_format_gets_its_cure():
+    text = json.dumps({"meta": {"version": 30, "interval": 1, "stackwalk": 1}, "threads": []})
+    assert "profiler.firefox.com" in run("top", stdin=text, status=1).stderr
+
+
+def test_a_file_from_samply():
+    """perf counted 87 samples in the recording that samply imported."""
+    shown = run_json("show", DATA / "samply.json.gz")
+    assert (shown["format"], shown["total"]) == ("firefox", 87)
+    assert [thread["name"] for thread in shown["threads"]] == ["spin"]

@@ -1,0 +1,121 @@
+"""Folders and lists of captures, merging in stages, and the spread across files."""
+
+import json
+import random
+import subprocess
+from collections import Counter
+
+import pytest
+from pprof_files import random_profile
+from support import HOTLAP, environment, fold, run, run_json
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """Three racks of ten profiles, and each file's stacks."""
+    folder = tmp_path_factory.mktemp("fleet")
+    stacks = {}
+    for host in range(30):
+        path = folder / f"rack{host // 10}" / f"host{host}.pb"
+        path.parent.mkdir(exist_ok=True)
+        data, stacks[path] = random_profile(random.Random(host))
+        path.write_bytes(data)
+    (folder / ".hidden").write_text("not;this 1\n")
+    return folder, stacks
+
+
+def merged(stacks):
+    return sum(stacks.values(), Counter())
+
+
+@pytest.mark.threaded
+def test_every_command_takes_a_folder(fleet):
+    folder, stacks = fleet
+    assert fold(folder, "--strict") == merged(stacks)
+    assert run_json("top", folder)["total"] == merged(stacks).total()
+    assert run_json("show", folder)["files"] == 30
+    for words in (["flame"], ["convert", "--to", "speedscope"]):
+        assert run(*words, folder, "-j", 1).stdout == run(*words, folder, "-j", 4).stdout
+
+
+def test_lists(fleet, tmp_path):
+    folder, stacks = fleet
+    names = [str(path) for path in stacks]
+    (tmp_path / "fleet").symlink_to(folder)
+    lists = {
+        "windows": "\r\n".join(["# hosts", "", *names]).encode("utf-16"),
+        "print0": "".join(f"{name}\0" for name in names).encode(),
+        "relative": b"fleet/rack0\nfleet/rack1\nfleet/rack2\n",
+    }
+    for name, content in lists.items():
+        (tmp_path / name).write_bytes(content)
+        assert fold(f"@{tmp_path / name}") == merged(stacks)
+    assert fold("@-", stdin="\n".join(names)) == merged(stacks)
+    assert "line 2" in run("fold", "@-", stdin=f"{names[0]}\nabsent.pb\n", status=1).stderr
+
+
+def test_merging_in_stages_gives_the_same_answer(fleet, tmp_path):
+    folder, stacks = fleet
+    (tmp_path / "racks").mkdir()
+    for rack in sorted(folder.glob("rack*")):
+        run("convert", rack, "-o", tmp_path / "racks" / f"{rack.name}.pb")
+    run("convert", tmp_path / "racks", "-o", tmp_path / "staged.pb")
+    run("convert", folder, "-o", tmp_path / "direct.pb")
+    assert fold(tmp_path / "staged.pb") == merged(stacks)
+    assert (tmp_path / "staged.pb").read_bytes() == (tmp_path / "direct.pb").read_bytes()
+
+
+def test_the_spread_across_files(fleet):
+    folder, stacks = fleet
+    top = run_json("top", folder, "--by", "input", "--top", 0, "--focus", "lex")
+    totals = {
+        str(path): sum(weight for stack, weight in own.items() if "lex" in stack)
+        for path, own in stacks.items()
+    }
+    assert {row["name"]: row["total"] for row in top["rows"]} == totals
+    ordered = sorted(totals.values())
+    assert [top["spread"][key] for key in ("min", "p50", "max")] == [ordered[i] for i in (0, 14, 29)]
+
+
+def test_strays_are_named_and_left_out(tmp_path):
+    data, stacks = random_profile(random.Random(1))
+    for name in "bcd":
+        (tmp_path / f"{name}.pb").write_bytes(data)
+    (tmp_path / "a-notes.txt").write_text("taken on day 3\n")
+    (tmp_path / "cut.pb").write_bytes(data[:200])
+    done = run("top", tmp_path, "--json")
+    assert json.loads(done.stdout)["total"] == 3 * stacks.total()
+    for words in ("a-notes.txt", "cut.pb", "cover 3 of the 5 files"):
+        assert words in done.stderr
+    run("top", tmp_path, "--strict", status=1)
+    assert "one of the captures" in run("convert", tmp_path, "-o", tmp_path / "b.pb", status=1).stderr
+
+
+def test_many_traces_rank_as_few_do(tmp_path):
+    for number in range(12):
+        spans = [
+            {"name": name, "ph": "X", "pid": 1, "tid": 1, "ts": 100 * number + start, "dur": length}
+            for name, start, length in (("step", 0, 50 + number), ("load", 10, 20))
+        ]
+        (tmp_path / f"{number}.json").write_text(json.dumps(spans))
+    rows = run_json("top", tmp_path)["rows"]
+    assert [(row["name"], row["self"], row["count"]) for row in rows] == [
+        ("step", 12 * 30 + sum(range(12)), 12),
+        ("load", 12 * 20, 12),
+    ]
+    assert fold(tmp_path, "--time", "100us..200us") == {"step": 31, "step;load": 20}
+    frames = run_json("frames", tmp_path, "--frame", "step")
+    assert [one["mean_ms"] * 1000 for one in frames["inputs"]] == list(range(50, 62))
+
+
+@pytest.mark.outside
+def test_memory_does_not_follow_the_number_of_files(fleet, tmp_path):
+    """Marked so that the sanitizers, which hold on to freed memory, leave it out."""
+
+    def peak_kb(copies):
+        (tmp_path / "list").write_text("".join(f"{path}\n" for path in fleet[1]) * copies)
+        command = ["/usr/bin/time", "-f", "%M", HOTLAP, "fold", "-j", "2", f"@{tmp_path / 'list'}"]
+        done = subprocess.run(command, capture_output=True, check=True, env=environment())
+        return int(done.stderr.split()[-1])
+
+    assert peak_kb(100) < peak_kb(10) + 4096

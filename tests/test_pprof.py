@@ -1,0 +1,169 @@
+"""Reading and writing pprof, and what `go tool pprof` makes of the result."""
+
+import gzip
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+from pprof_files import Profile, field, message, random_profile, varint
+from support import CORPUS, DATA, EXAMPLES, fold, needs_corpus, rows_by_name, run, run_json
+
+HEAP_TYPES = (("alloc_objects", "count"), ("alloc_space", "bytes"), ("inuse_space", "bytes"))
+
+
+def as_pprof(data):
+    return run("convert", "--to", "pprof", stdin=data, binary=True).stdout
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_stacks_and_inlined_lines(packed):
+    profile = Profile().add(["main", ["outer", "inlined"], "leaf"], 2, 20, packed=packed)
+    profile.add(["main"], 1, 2**62, packed=packed).add([], 1, 5, packed=packed)
+    data = gzip.compress(profile.encode(extra=field(99, b"unknown")))
+    assert fold(stdin=data) == {"main;outer;inlined;leaf": 20, "main": 2**62, "": 5}
+    top = run_json("top", stdin=data)
+    assert (top["metric"], top["unit"], top["samples"]) == ("cpu/nanoseconds", "ns", 4)
+
+
+@pytest.mark.parametrize(("default", "weight"), [("", 30), ("alloc_space", 20)])
+def test_every_sample_type_is_a_metric(default, weight):
+    data = Profile(HEAP_TYPES, default).add(["f"], 10, 20, 30).encode()
+    assert fold(stdin=data) == {"f": weight}
+    assert fold("--metric", "alloc_objects", stdin=data) == {"f": 10}
+    copy = as_pprof(data)
+    assert fold(stdin=copy) == {"f": weight}
+    assert fold("--metric", "alloc_objects", stdin=copy) == {"f": 10}
+
+
+def test_values_below_zero_are_kept_apart():
+    data = Profile().add(["up"], 1, 7).add(["down"], -1, -3).encode()
+    for source in (data, as_pprof(data)):
+        assert "below zero" in run("top", stdin=source).stderr
+        assert fold(stdin=source) == {"up": 7}
+        assert fold("--metric", "negative cpu", stdin=source) == {"down": 3}
+
+
+def test_labels_name_threads():
+    profile = Profile().add(["f"], 1, 10, thread="worker", tid=7).add(["f"], 1, 5, thread="main")
+    for source in (profile.encode(), as_pprof(profile.encode())):
+        rows = run_json("top", "--by", "thread", stdin=source)["rows"]
+        assert [(row["name"], row["self"]) for row in rows] == [("worker", 10), ("main", 5)]
+        assert fold("--thread", "7", stdin=source) == {"f": 10}
+
+
+def sample(*locations, values=(1, 1), more=b""):
+    ids = field(1, b"".join(map(varint, locations)))
+    return field(2, ids + field(2, b"".join(map(varint, values))) + more)
+
+
+MALFORMED = {
+    "location 99, which does not exist": sample(99),
+    "1 values for 2 sample types": sample(1, values=[1]),
+    "function 5, which does not exist": field(4, field(1, 2) + field(4, field(1, 5))),
+    "mapping 8, which does not exist": field(4, message(f1=2, f2=8)),
+    "two locations have the id 1": field(4, field(1, 1)),
+    "a function has no id": field(5, field(2, 1)),
+    "string 500 is used": sample(1, more=field(3, field(1, 500))),
+    "list of locations is cut short": field(2, field(1, b"\x80")),
+    "wrong length or type": field(2, b"\x0a\x7f\x01"),
+    "longer than the rest of the file": b"\x12" + varint(2**40),
+}
+
+
+@pytest.mark.parametrize("fault", MALFORMED)
+def test_malformed_files_are_refused_with_the_place(fault):
+    data = Profile().add(["f"], 1, 1).encode(extra=MALFORMED[fault])
+    assert re.search(rf"byte \d+: .*{fault}", run("top", stdin=data, status=1).stderr)
+
+
+def test_no_cut_or_garbled_file_crashes():
+    rng = random.Random(1)
+    data, _ = random_profile(rng, 5)
+    for _ in range(25):
+        at = rng.randrange(len(data))
+        run("top", "--from", "pprof", stdin=data[:at], status=1)
+        run("top", stdin=data[:at] + rng.randbytes(1) + data[at + 1 :], status=(0, 1))
+
+
+def test_the_legacy_format_gets_its_cure():
+    words = b"".join(n.to_bytes(8, "little") for n in (0, 3, 0, 10000, 0))
+    assert "go tool pprof -proto" in run("top", stdin=words, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "path",
+    [DATA / "dwarf-inlined.txt.gz", DATA / "two-events.txt.gz", DATA / "mmtk-binding.log.gz"],
+    ids=lambda path: path.name,
+)
+def test_any_capture_survives_the_round_trip(path, tmp_path):
+    run("convert", path, "-o", tmp_path / "out.pprof")
+    assert fold(tmp_path / "out.pprof", "--names", "full") == fold(path, "--names", "full")
+
+
+def test_fractions_survive_the_round_trip():
+    text = "a;b 0.125\na 3\n"
+    assert fold(stdin=as_pprof(text)) == fold(stdin=text)
+
+
+def test_version_1_stays_readable():
+    saved, source = DATA / "profile-v1.pb.gz", DATA / "two-events.txt.gz"
+    for metric in ("page-faults", "cpu-clock"):
+        words = ["--metric", metric, "--names", "full", "--tid"]
+        assert fold(saved, *words) == fold(source, *words)
+
+
+def go_pprof(*words):
+    if not shutil.which("go"):
+        pytest.skip("go is not installed")
+    command = ["go", "tool", "pprof", "-symbolize=none", *map(str, words)]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def go_top(path, *words):
+    """The total, and each function's flat and cumulative weight, in nanoseconds or plain counts."""
+    text = go_pprof("-top", "-nodefraction=0", "-unit=ns", *words, path).decode()
+    rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", text, re.M)
+    total = int(re.search(r"of (\d+)(?:ns)? total", text)[1])
+    inlined = r" \((partial-)?inline\)$"
+    return total, {re.sub(inlined, "", name): (int(flat), int(cum)) for flat, cum, name in rows}
+
+
+def own_top(path, *words, scale=1):
+    top = run_json("top", path, "--top", 0, "--names", "full", *words)
+    rows = rows_by_name(top).items()
+    return top["total"] * scale, {
+        name: (row["self"] * scale, row["total"] * scale) for name, row in rows if row["total"]
+    }
+
+
+@pytest.mark.outside
+def test_go_reads_what_hotlap_writes(tmp_path):
+    """One test, since newer versions of Go build pprof on its first use."""
+    out = tmp_path / "out.pb.gz"
+    for path, scale in ((DATA / "dwarf-inlined.txt.gz", 1), (DATA / "ranks" / "slow", 1000)):
+        run("convert", path, "-o", out)
+        assert go_top(out) == own_top(out, scale=scale)
+        assert go_top(out)[0] == run_json("top", path)["total"] * scale
+    run("convert", EXAMPLES / "go-build.perf.zst", "-o", out)
+    assert go_top(out)[0] == run_json("top", EXAMPLES / "go-build.perf.zst")["total"]
+
+    parts = [tmp_path / f"{seed}.pb" for seed in range(12)]
+    for seed, part in enumerate(parts):
+        part.write_bytes(random_profile(random.Random(seed))[0])
+    run("convert", *parts, "-o", out)
+    merged_by_go = tmp_path / "go.pb.gz"
+    merged_by_go.write_bytes(go_pprof("-proto", *parts))
+    assert go_top(out, "-tagfocus=zone=a") == go_top(merged_by_go, "-tagfocus=zone=a")
+    assert fold(out) == fold(merged_by_go)
+
+
+@needs_corpus
+@pytest.mark.outside
+@pytest.mark.parametrize("name", ["rec-go-cpu.pb.gz", "labels.pb.gz"])
+def test_real_profiles_rank_as_in_go(name, tmp_path):
+    path = CORPUS / "stacks" / "pprof" / name
+    run("convert", path, "-o", tmp_path / "copy.pb.gz")
+    assert own_top(path) == go_top(path) == go_top(tmp_path / "copy.pb.gz")
+    assert own_top(path, "--by", "line")[1].keys() == go_top(path, "-lines")[1].keys()
