@@ -1,6 +1,10 @@
 """The Firefox Profiler's processed format, in its several layouts."""
 
 import json
+import re
+import shutil
+import subprocess
+import sys
 
 import pytest
 from support import DATA, fold, run, run_json
@@ -98,3 +102,48 @@ def test_a_file_from_samply():
     shown = run_json("show", DATA / "samply.json.gz")
     assert (shown["format"], shown["total"]) == ("firefox", 87)
     assert [thread["name"] for thread in shown["threads"]] == ["spin"]
+
+
+PROGRAM = """\
+volatile int sink;
+static inline __attribute__((always_inline)) void mix(void)
+{
+    __asm__ volatile(".globl marker\\nmarker: nop");
+}
+int main(void)
+{
+    sink = 1;
+    mix();
+    return 0;
+}
+"""
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("placement", ["-pie", "-no-pie"])
+def test_addresses_are_named_from_the_very_build(placement, tmp_path):
+    if sys.platform != "linux" or not shutil.which("readelf"):
+        pytest.skip("needs an ELF toolchain")
+
+    def output(*command):
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout.decode()
+
+    def build(build_id):
+        output("cc", "-g", "-O1", placement, f"-Wl,--build-id=0x{build_id}", "a.c", "-o", "app")
+
+    (tmp_path / "a.c").write_text(PROGRAM)
+    build("ab" * 20)
+    marker = re.search(r"(\w+) T marker", output("nm", "app"))[1]
+    base = re.search(r"LOAD +\w+ (\w+)", output("readelf", "-lW", "app"))[1]
+    recorded = profile()
+    recorded["libs"] = [{**LIBRARY, "path": str(tmp_path / "app"), "codeId": "ab" * 20}]
+    recorded["threads"][0]["frameTable"]["address"][3] = int(marker, 16) - int(base, 16)
+    text = json.dumps(recorded)
+    assert fold(stdin=text)["main;main;mix"] == 1
+    rows = run_json("top", "--by", "line", stdin=text)["rows"]
+    lines = {(row["function"], row["line"]) for row in rows if row["file"] == f"{tmp_path}/a.c"}
+    assert lines == {("mix", 4), ("main", 9)}
+
+    build("cd" * 20)
+    assert fold(stdin=text) == STACKS
+    assert "has changed since the recording" in run("fold", stdin=text).stderr

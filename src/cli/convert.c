@@ -259,6 +259,7 @@ const hl_command hl_command_convert = {
                    "stay whole.",
     .examples =
         "  hotlap convert trace.json --time 10ms..30ms --min-duration 50us -o slice.json.gz\n"
+        "  hotlap convert profile.txt -o profile.speedscope.json\n"
         "  hotlap convert trace.json --thread stream -o gpu.folded\n",
     .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
                                       {NULL, own_flags},

@@ -49,7 +49,7 @@ const hl_flag hl_input_flags[] = {
     {"--nsys", "PATH", hl_flag_text, FIELD(request.nsys),
      "The nsys program, or its folder, for .nsys-rep files."},
     {"--symfs", "FOLDER", parse_folder, FIELD(request.symfs),
-     "Where to find the binaries of a perf.data from another machine."},
+     "Where to find the binaries of a perf.data or samply profile from another machine."},
     {"-x, --extra", "HANDLER.py", hl_flag_text, FIELD(request.handler),
      "Run a binding's handler, as written for MMTk's visualize.py, on an MMTk log."},
     {"--keep-fields", NULL, hl_flag_switch, FIELD(request.keep_fields),

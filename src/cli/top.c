@@ -154,6 +154,12 @@ static bool rank(top_arguments *arguments, const hl_operands *files, hl_console 
     job->request.needs = options.grouping.key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0;
     job->reduce = options.grouping.key == HL_SPANS_BY_TRACK ? hl_reduce_to_thread_stacks
                                                             : hl_reduce_to_stacks;
+    if (arguments->source || is_by_line(arguments)) {
+        /* Without inlined frames, a function would be given the lines of all that it took in. */
+        job->request.source_lines = true;
+        if (job->request.inlining == HL_INLINE_AS_PERF)
+            job->request.inlining = HL_INLINE_ALWAYS;
+    }
     if (arguments->source)
         return hl_job_start(job, files, console, err) &&
                hl_top_source(job, arguments->source, arguments->source_path, document, err);

@@ -2,6 +2,7 @@
 
 #include "io/files.h"
 #include "read/modules.h"
+#include "symbol/locate.h"
 
 void hl_fx_libraries_init(hl_fx_libraries *libraries, hl_json_profile *file, hl_str list)
 {
@@ -19,8 +20,11 @@ void hl_fx_libraries_init(hl_fx_libraries *libraries, hl_json_profile *file, hl_
 
 void hl_fx_libraries_free(hl_fx_libraries *libraries)
 {
-    for (size_t i = 0; i < libraries->all.len; i++)
+    for (size_t i = 0; i < libraries->all.len; i++) {
         hl_map_free(&libraries->all.at[i].saved_names);
+        hl_binary_close(libraries->all.at[i].binary);
+    }
+    free(libraries->places.at);
     free(libraries->all.at);
     hl_buf_free(&libraries->name);
 }
@@ -105,6 +109,54 @@ static uint32_t saved_name(hl_fx_libraries *libraries, const hl_fx_library *libr
     return hl_map_get(&library->saved_names, address, 0);
 }
 
+/* Without a build id, only its age speaks for a file. */
+static void seek_binary(const hl_json_profile *file, hl_fx_library *library)
+{
+    hl_binary_query query = {hl_profile_text(file->profile, library->path).ptr,
+                             .symfs = file->request->symfs};
+    hl_buf id = {0};
+    add_id_bytes(library->code_id, &id);
+    query.identity.build_id_size = (uint32_t)HL_MIN(id.len, sizeof query.identity.build_id);
+    if (id.len)
+        memcpy(query.identity.build_id, id.ptr, query.identity.build_id_size);
+    hl_file_fate fate;
+    library->binary = hl_locate_binary(&query, &fate);
+    library->rebuilt = fate == HL_FILE_CHANGED;
+    if (library->binary && !id.len && !query.symfs &&
+        hl_binary_status(library->binary)->st_mtime > file->profile->started_ns / 1000000000) {
+        hl_binary_close(library->binary);
+        library->binary = NULL;
+        library->rebuilt = true;
+    }
+    library->sought = true;
+    hl_buf_free(&id);
+}
+
+static bool name_from_binary(hl_fx_libraries *libraries, hl_fx_library *library, uint64_t address,
+                             hl_frame frame, hl_ids *out)
+{
+    const hl_read_request *request = libraries->file->request;
+    hl_profile *profile = libraries->file->profile;
+    if (!library->sought)
+        seek_binary(libraries->file, library);
+    hl_detail detail = {request->source_lines, request->inlining != HL_INLINE_NEVER};
+    uint64_t offset;
+    libraries->places.len = 0;
+    if (!library->binary || !hl_binary_offset_from_base(library->binary, address, &offset) ||
+        !hl_binary_describe(library->binary, offset, detail, &libraries->places))
+        return false;
+    for (size_t i = 0; i < libraries->places.len; i++) {
+        const hl_place *place = &libraries->places.at[i];
+        frame.name = hl_profile_string(profile, hl_str_of(place->name));
+        frame.file = hl_profile_string(profile, hl_str_of(place->file));
+        frame.line = place->line;
+        frame.start_line = place->start_line;
+        frame.flags |= HL_FRAME_SYMBOL | (i ? HL_FRAME_INLINED : 0U);
+        HL_PUSH(*out, hl_profile_frame(profile, frame));
+    }
+    return true;
+}
+
 void hl_fx_name_frame(hl_fx_libraries *libraries, int64_t library, int64_t address, hl_frame frame,
                       hl_ids *out)
 {
@@ -116,12 +168,15 @@ void hl_fx_name_frame(hl_fx_libraries *libraries, int64_t library, int64_t addre
     hl_str module = hl_profile_text(profile, frame.module);
     frame.flags |= hl_module_flags(module);
     hl_str name = hl_profile_text(profile, frame.name);
-    uint64_t spelt;
-    if (hl_str_take(&name, HL_S("0x")) && hl_parse_hex(name, &spelt)) {
-        bool in_library = own && address >= 0;
-        frame.name = in_library ? saved_name(libraries, own, (uint64_t)address) : HL_NONE;
-        if (in_library && frame.name == HL_NONE)
-            own->unnamed++;
+    uint64_t spelt = 0;
+    bool is_address = hl_str_take(&name, HL_S("0x")) && hl_parse_hex(name, &spelt);
+    if (is_address)
+        frame.name = HL_NONE;
+    if (is_address && own && address >= 0) {
+        if (name_from_binary(libraries, own, (uint64_t)address, frame, out))
+            return;
+        frame.name = saved_name(libraries, own, (uint64_t)address);
+        own->unnamed += !own->binary && !own->saved_names.len;
     }
     if (frame.name == HL_NONE) {
         libraries->name.len = 0;
@@ -138,17 +193,25 @@ void hl_fx_name_frame(hl_fx_libraries *libraries, int64_t library, int64_t addre
 void hl_fx_libraries_report(const hl_fx_libraries *libraries)
 {
     const hl_json_profile *file = libraries->file;
+    const hl_observer *observer = file->request->observer;
     const hl_fx_library *worst = NULL;
-    size_t count = 0;
+    size_t missing = 0;
     for (size_t i = 0; i < libraries->all.len; i++) {
         const hl_fx_library *library = &libraries->all.at[i];
-        count += library->unnamed != 0;
-        worst = library->unnamed > (worst ? worst->unnamed : 0) ? library : worst;
+        if (library->unnamed && library->rebuilt) {
+            hl_notify(observer, HL_NOTICE_DAMAGE,
+                      "%s: %s has changed since the recording, so its frames have no names; record "
+                      "again, or give the old build's folder with --symfs",
+                      file->name, hl_profile_text(file->profile, library->path).ptr);
+        } else if (library->unnamed) {
+            missing++;
+            worst = !worst || library->unnamed > worst->unnamed ? library : worst;
+        }
     }
     if (worst)
-        hl_notify(file->request->observer, HL_NOTICE_CHOICE,
-                  "%s: it has only addresses for %s%s; read it where it was recorded, or use "
-                  "`samply record --unstable-presymbolicate`",
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%s: it has only addresses for %s%s; give a folder of ELF files with --symfs, or "
+                  "use `samply record --unstable-presymbolicate`",
                   file->name, hl_profile_text(file->profile, worst->name).ptr,
-                  count > 1 ? " and other libraries" : "");
+                  missing > 1 ? " and other libraries" : "");
 }

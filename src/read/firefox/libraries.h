@@ -4,13 +4,15 @@
 #define HL_FIREFOX_LIBRARIES_H
 
 #include "read/json_profile.h"
+#include "symbol/binary.h"
 
 typedef struct {
     uint32_t path, name; /* In the profile. */
     hl_str code_id, breakpad_id;
-    bool sought;
+    bool sought, rebuilt;
+    hl_binary *binary; /* Or null. */
     hl_map saved_names; /* By address, from samply's file of symbols. */
-    size_t unnamed;     /* Addresses for which neither has one. */
+    size_t unnamed;     /* Addresses that were left without a name for want of both. */
 } hl_fx_library;
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     HL_VEC(hl_fx_library) all;
     bool sought_saved_names;
     hl_buf name;
+    hl_places places;
 } hl_fx_libraries;
 
 /* `list` is the profile's "libs". */
