@@ -3,21 +3,6 @@
 
 #define FIELD(name) offsetof(hl_bench_arguments, name)
 
-static bool parse_seconds(const hl_flag *flag, const char *text, void *target, hl_error *err)
-{
-    (void)flag;
-    const int64_t most_ns = INT64_C(100000000) * 1000000000;
-    hl_fixed seconds; /* Which counts in nanoseconds. */
-    int64_t ns = 0;
-    if (hl_parse_fixed(hl_str_of(text), &seconds))
-        ns = (int64_t)HL_MIN(seconds, most_ns);
-    else if (!hl_parse_duration(hl_str_of(text), &ns))
-        ns = 0;
-    *(int64_t *)target = HL_MIN(ns, most_ns);
-    return ns > 0 || hl_fail(err, HL_ERR_USAGE,
-                             "'%s' is not a time above 0, such as 30, 500ms or 2min", text);
-}
-
 static hl_gauge gauge_named(hl_str name)
 {
     hl_gauge gauge = 0;
@@ -103,14 +88,14 @@ static const hl_flag verdict_flags[] = {
 };
 
 static const hl_flag length_flags[] = {
-    {"--max-time", "SECONDS", parse_seconds, FIELD(plan.max_time_ns),
+    {"--max-time", "SECONDS", hl_flag_seconds, FIELD(plan.max_time_ns),
      "Stop by then, settled or not (default: 3 for each command, and at least 10 rounds)."},
     {"-r, --runs", "N", hl_flag_count, FIELD(runs), "Run each command exactly this often.", 1},
     {"-m, --min-runs", "N", hl_flag_count, FIELD(plan.min_rounds), "At least this often.", 1},
     {"-M, --max-runs", "N", hl_flag_count, FIELD(plan.max_rounds), "At most this often.", 1},
     {"-w, --warmup", "N", hl_flag_count, FIELD(plan.warmups),
      "First run each this often, untimed."},
-    {"--timeout", "SECONDS", parse_seconds, FIELD(plan.timeout_ns),
+    {"--timeout", "SECONDS", hl_flag_seconds, FIELD(plan.timeout_ns),
      "Fail if one run takes longer."},
     {0},
 };

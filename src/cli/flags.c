@@ -52,6 +52,21 @@ bool hl_flag_duration(const hl_flag *flag, const char *text, void *target, hl_er
                    text);
 }
 
+bool hl_flag_seconds(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    const int64_t most_ns = INT64_C(100000000) * 1000000000;
+    hl_fixed seconds; /* Which counts in nanoseconds. */
+    int64_t ns = 0;
+    if (hl_parse_fixed(hl_str_of(text), &seconds))
+        ns = (int64_t)HL_MIN(seconds, most_ns);
+    else if (!hl_parse_duration(hl_str_of(text), &ns))
+        ns = 0;
+    *(int64_t *)target = HL_MIN(ns, most_ns);
+    return ns > 0 || hl_fail(err, HL_ERR_USAGE,
+                             "'%s' is not a time above 0, such as 30, 500ms or 2min", text);
+}
+
 bool hl_flag_divider(const hl_flag *flag, const char *text, void *target, hl_error *err)
 {
     (void)flag;
@@ -177,6 +192,8 @@ static bool apply_flag(const hl_flag_group *groups, char ***words, void *argumen
     }
     uint64_t number;
     while (ok && flag->more_numbers && hl_parse_u64(hl_str_of((*words)[1]), &number))
+        ok = flag->parse(flag, *++*words, target, err);
+    while (ok && flag->more_words && (*words)[1] && (*words)[1][0] != '-')
         ok = flag->parse(flag, *++*words, target, err);
     return ok || hl_fail_within(err, "%.*s", HL_STR_ARG(name));
 }

@@ -18,6 +18,7 @@ struct hl_flag {
     int constant;
     bool more_numbers; /* Each whole number after the value is parsed as another. */
     int more_values;   /* So are this many words, which must be there. */
+    bool more_words;   /* So is each word up to the next flag. */
 };
 
 /* A table whose struct lies at `offset` in a command's arguments. Null `flags` end a list. */
@@ -40,6 +41,7 @@ hl_flag_parser hl_flag_divider;  /* size_t, from SIZE_MAX to the operands before
 hl_flag_parser hl_flag_words;    /* hl_words */
 hl_flag_parser hl_flag_count;    /* size_t, at least the flag's `constant`. */
 hl_flag_parser hl_flag_duration; /* int64_t nanoseconds, from a number and a unit. */
+hl_flag_parser hl_flag_seconds;  /* The same, above 0, where a bare number is seconds. */
 hl_flag_parser hl_flag_percent;  /* double, a fraction, from "5" or "5%". */
 /* An enum or int. The flag's `value` lists the choices, as in "self|total", and the first gives
  * the flag's `constant`. */

@@ -213,6 +213,14 @@ static bool check_complete(const hl_task_plan *plan, hl_error *err)
     return false;
 }
 
+static bool has_stale_result(const hl_task_run *run, size_t task)
+{
+    const hl_task_plan *plan = run->plan;
+    const char *result = hl_store_result(&run->store, plan->tasks[task].key);
+    return result && plan->is_stale && !plan->executor->merge &&
+           plan->is_stale(plan->context, task, result);
+}
+
 static bool take_earlier_results(hl_task_run *run)
 {
     const hl_task_plan *plan = run->plan;
@@ -221,7 +229,7 @@ static bool take_earlier_results(hl_task_run *run)
         hl_error failure;
         if (task->state != HL_TASK_OPEN)
             continue;
-        if (plan->executor->fresh) {
+        if (plan->executor->fresh || has_stale_result(run, i)) {
             hl_store_forget(&run->store, task->key, true);
         } else if (!take_result(run, i, true) && plan->executor->merge &&
                    hl_store_get_failure(&run->store, task->key, &failure)) {

@@ -20,35 +20,65 @@ enum { KEPT_OUTPUT = 1200, POLL_MS = 20, CANNOT_RUN = 127 };
 
 typedef struct {
     hl_cleanup cleanup;
-    pid_t pid;       /* Also its process group. */
-    int pipes[2];    /* Of its standard output and error; -1 once closed. */
-    hl_buf *kept[2]; /* Where all of each goes, or null. */
+    const hl_process_request *request;
+    pid_t pid;    /* Also its process group. */
+    int pipes[2]; /* Of its standard output and error; -1 once closed. */
     int status;
-    hl_buf printed; /* The end of both. */
+    bool group_is_gone;
+    hl_buf printed; /* The end of both streams. */
+    hl_buf alarm;
 } child;
+
+/* Reaps what has ended in the group. Its id cannot be reused while a member lives. */
+static bool group_lives(child *process)
+{
+    int status;
+    for (pid_t ended;
+         !process->group_is_gone && (ended = waitpid(-process->pid, &status, WNOHANG)) > 0;)
+        if (ended == process->pid)
+            process->status = status;
+    process->group_is_gone = process->group_is_gone || kill(-process->pid, 0) != 0;
+    return !process->group_is_gone;
+}
 
 static void end_group(hl_cleanup *cleanup)
 {
     child *process = (child *)cleanup;
+    if (process->request->grace_ms && group_lives(process)) {
+        kill(-process->pid, SIGTERM);
+        int64_t deadline = hl_clock_ms() + process->request->grace_ms;
+        while (group_lives(process) && hl_clock_ms() < deadline)
+            poll(NULL, 0, 1);
+    }
+    if (process->group_is_gone)
+        return;
     kill(-process->pid, SIGKILL);
     while (waitpid(process->pid, &process->status, 0) < 0 && errno == EINTR)
         continue;
 }
 
+static bool redirect(const hl_process_request *request, int output, int errors)
+{
+    bool direct = request->shows_output && !request->alarms;
+    if (!request->inherits_streams || isatty(STDIN_FILENO)) {
+        int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0)
+            return false;
+    }
+    return request->inherits_streams ||
+           (dup2(direct && !request->output ? STDERR_FILENO : output, STDOUT_FILENO) >= 0 &&
+            dup2(direct && !request->errors ? STDERR_FILENO : errors, STDERR_FILENO) >= 0);
+}
+
 _Noreturn static void become(const hl_process_request *request, int output, int errors)
 {
     char *const *argv = (char *const *)request->argv;
-    bool shows = request->shows_output;
     setpgid(0, 0);
 #if HL_LINUX
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     signal(SIGXFSZ, SIG_DFL);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-        dup2(shows && !request->output ? STDERR_FILENO : output, STDOUT_FILENO) >= 0 &&
-        dup2(shows && !request->errors ? STDERR_FILENO : errors, STDERR_FILENO) >= 0 &&
-        (!request->folder || chdir(request->folder) == 0))
+    if (redirect(request, output, errors) && (!request->folder || chdir(request->folder) == 0))
         execve(argv[0], argv, request->environment ? (char *const *)request->environment : environ);
     const char *cause = strerror(errno);
     _exit(write(errors, cause, strlen(cause)) < 0 ? CANNOT_RUN - 1 : CANNOT_RUN);
@@ -73,6 +103,11 @@ static bool start(child *process, const hl_process_request *request, hl_error *e
     bool apart = request->output != request->errors;
     int output[2] = {-1, -1};
     int errors[2] = {-1, -1};
+#ifdef __linux__
+    /* A container's first process may never reap orphans, which would then seem to run on. */
+    if (request->linger_ms || request->grace_ms)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+#endif
     hl_cleanup_lock();
     process->pid = open_pipe(output) && (!apart || open_pipe(errors)) ? fork() : -1;
     if (process->pid == 0)
@@ -95,8 +130,28 @@ static bool start(child *process, const hl_process_request *request, hl_error *e
     return hl_fail_errno(err, "cannot start %s", request->argv[0]);
 }
 
+static void watch_for_alarms(child *process)
+{
+    hl_str text = hl_buf_str(&process->printed);
+    for (const char *const *alarm = process->request->alarms; *alarm && !process->alarm.len;
+         alarm++) {
+        size_t at = hl_str_find(text, hl_str_of(*alarm));
+        hl_str rest = hl_str_from(text, HL_MIN(at, text.len));
+        hl_str line;
+        if (hl_str_split(&rest, '\n', &line))
+            hl_buf_add(&process->alarm, hl_str_slice(line, 0, HL_MIN(line.len, KEPT_OUTPUT / 2)));
+    }
+}
+
+static void pass_on(hl_str text)
+{
+    for (ssize_t count; text.len && (count = write(STDERR_FILENO, text.ptr, text.len)) > 0;)
+        text = hl_str_from(text, (size_t)count);
+}
+
 static void read_pipe(child *process, size_t stream)
 {
+    const hl_process_request *request = process->request;
     hl_buf *printed = &process->printed;
     char *fresh = hl_buf_reserve(printed, 65536);
     ssize_t count = read(process->pipes[stream], fresh, 65536);
@@ -104,9 +159,14 @@ static void read_pipe(child *process, size_t stream)
         close_end(&process->pipes[stream]);
         return;
     }
-    if (process->kept[stream])
-        hl_buf_add(process->kept[stream], (hl_str){fresh, (size_t)count});
+    hl_buf *kept = stream ? request->errors : request->output;
+    if (kept)
+        hl_buf_add(kept, (hl_str){fresh, (size_t)count});
+    if (kept ? request->echoes : request->shows_output && request->alarms)
+        pass_on((hl_str){fresh, (size_t)count});
     printed->len += (size_t)count;
+    if (request->alarms)
+        watch_for_alarms(process);
     if (printed->len > KEPT_OUTPUT) {
         memmove(printed->ptr, printed->ptr + printed->len - KEPT_OUTPUT, KEPT_OUTPUT);
         printed->len = KEPT_OUTPUT;
@@ -134,6 +194,11 @@ static bool has_exited(const child *process)
            info.si_pid != 0;
 }
 
+static const char *name_of(const hl_process_request *request)
+{
+    return request->name ? request->name : request->argv[0];
+}
+
 static void describe_failure(const child *process, const hl_process_request *request,
                              bool timed_out, hl_error *err)
 {
@@ -149,13 +214,28 @@ static void describe_failure(const child *process, const hl_process_request *req
         hl_buf_add_text(&text, "; it printed: ");
     for (size_t i = 0; i < printed.len; i++)
         hl_buf_add_byte(&text, (char)(hl_is_blank(printed.ptr[i]) ? ' ' : printed.ptr[i]));
-    hl_error_set(err, HL_ERR_CHILD, "%s %s", request->argv[0], hl_buf_cstr(&text));
+    hl_error_set(err, HL_ERR_CHILD, "%s %s", name_of(request), hl_buf_cstr(&text));
     hl_buf_free(&text);
+}
+
+static void linger(child *process)
+{
+    int64_t deadline = hl_clock_ms() + process->request->linger_ms;
+    for (bool lives = true; lives; collect(process, lives ? POLL_MS : 0)) {
+        hl_cleanup_lock();
+        lives = group_lives(process);
+        hl_cleanup_unlock();
+        if (lives && hl_clock_ms() > deadline) {
+            if (process->request->had_leftovers)
+                *process->request->had_leftovers = true;
+            return;
+        }
+    }
 }
 
 bool hl_process_run(const hl_process_request *request, hl_error *err)
 {
-    child process = {.cleanup.undo = end_group, .kept = {request->output, request->errors}};
+    child process = {.cleanup.undo = end_group, .request = request};
     if (request->exit_status)
         *request->exit_status = -1;
     if (!start(&process, request, err))
@@ -168,6 +248,9 @@ bool hl_process_run(const hl_process_request *request, hl_error *err)
         hl_progress(request->observer, request->activity, 0, 0);
         timed_out = request->timeout_ms && hl_clock_ms() > deadline;
     }
+    timed_out = timed_out && !has_exited(&process);
+    if (request->linger_ms && !timed_out)
+        linger(&process);
     hl_cleanup_lock();
     hl_cleanup_remove(&process.cleanup);
     end_group(&process.cleanup);
@@ -177,11 +260,16 @@ bool hl_process_run(const hl_process_request *request, hl_error *err)
     close_end(&process.pipes[0]);
     close_end(&process.pipes[1]);
 
-    if (request->exit_status && WIFEXITED(process.status))
+    if (request->exit_status && WIFEXITED(process.status) && !timed_out)
         *request->exit_status = WEXITSTATUS(process.status);
-    bool ok = WIFEXITED(process.status) && WEXITSTATUS(process.status) == 0;
+    /* A program may answer SIGTERM by exiting with 0. */
+    bool ok = !timed_out && WIFEXITED(process.status) && WEXITSTATUS(process.status) == 0;
     if (!ok)
         describe_failure(&process, request, timed_out, err);
+    else if (process.alarm.len)
+        ok = hl_fail(err, HL_ERR_CHILD, "%s printed: %s", name_of(request),
+                     hl_buf_cstr(&process.alarm));
+    hl_buf_free(&process.alarm);
     hl_buf_free(&process.printed);
     return ok;
 }

@@ -12,11 +12,23 @@ typedef struct {
     const char *activity;
     bool shows_output; /* All that it prints goes to hotlap's standard error. */
 
+    bool echoes;                    /* What the two buffers below get goes there too. */
+    const char *name;               /* What errors call it; null for argv[0]. */
     const char *folder;             /* Null for the current one. */
     const char *const *environment; /* Null for hotlap's own; see hl_environment_with. */
     hl_buf *output;                 /* If given, all of its standard output is appended here. */
     hl_buf *errors;                 /* Likewise its standard error. It may be the same buffer. */
     int *exit_status;               /* If given, gets the status, or -1 if it did not exit. */
+
+    /* It gets hotlap's own three streams, except a terminal as input: a process group in the
+     * background cannot read one. */
+    bool inherits_streams;
+    int64_t linger_ms;   /* How long what it leaves running may take to end by itself. */
+    int64_t grace_ms;    /* Between SIGTERM and SIGKILL; 0 for SIGKILL alone. */
+    bool *had_leftovers; /* If given, is set when something outlasted `linger_ms`. */
+
+    /* Texts, ending with null. If it prints one, the run fails with that line. */
+    const char *const *alarms;
 } hl_process_request;
 
 /* Runs the program with no input and, unless asked, with its output kept from the terminal, then

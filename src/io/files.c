@@ -43,6 +43,18 @@ const char *hl_path_absolute(hl_arena *arena, const char *path)
     return result;
 }
 
+const char *hl_path_as_named(hl_arena *arena, const char *path)
+{
+    hl_str whole = hl_str_of(path);
+    while (hl_str_take_end(&whole, HL_S("/")) || hl_str_take_end(&whole, HL_S("/.")))
+        continue;
+    path = whole.len ? hl_str_copy(arena, whole).ptr : path;
+    const char *name = hl_str_basename(hl_str_of(path)).ptr;
+    if (!whole.len || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return hl_path_absolute(arena, path);
+    return hl_path_join(arena, hl_path_absolute(arena, hl_path_parent(arena, path)), name);
+}
+
 const char *hl_path_join(hl_arena *arena, const char *folder, const char *name)
 {
     bool has_slash = hl_str_ends(hl_str_of(folder), HL_S("/"));

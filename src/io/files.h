@@ -8,6 +8,9 @@ typedef HL_VEC(const char *) hl_paths;
 
 /* The absolute form of `path`, with links resolved as far as it exists, and no "." or "..". */
 const char *hl_path_absolute(hl_arena *arena, const char *path);
+/* The same, except that a link in the last place is kept. */
+const char *hl_path_as_named(hl_arena *arena, const char *path);
+
 const char *hl_path_join(hl_arena *arena, const char *folder, const char *name);
 /* The folder that holds `path`: "." for a bare name. */
 const char *hl_path_parent(hl_arena *arena, const char *path);
