@@ -17,13 +17,18 @@ define build
 	@ninja -C build/$(1)
 endef
 
-.PHONY: all install uninstall package fuzz ports deps demo test-deps test test-sanitized lint format bench clean
+.PHONY: all release install uninstall package fuzz ports deps demo test-deps test test-sanitized lint format bench clean
 .NOTPARALLEL:
 
 all:
 	$(call build,release)
 	@cmp -s build/release/hotlap build/hotlap || \
 		{ cp build/release/hotlap build/hotlap.new && mv build/hotlap.new build/hotlap; }
+
+# hotlap, optimised by its own `pgo auto`.
+release: all
+	tools/release.sh build/release/hotlap build/pgo
+	cp build/pgo/results/optimised/hotlap build/hotlap.new && mv build/hotlap.new build/hotlap
 
 # These take the program as the last `make` or `make release` left it.
 build/hotlap:

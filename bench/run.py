@@ -10,6 +10,7 @@ import diff_calibration
 import frames
 import mmtk
 import pprof
+import pgo_gains
 import stacks
 import start
 import traces
@@ -23,6 +24,8 @@ SUITES = {
     "frames": frames.main,
     "board": board.main,
     "start": start.main,
+    "pgo": pgo_gains.main,
+    "release": pgo_gains.release,
     "calibration": calibration.main,
     "diff-calibration": diff_calibration.main,
 }

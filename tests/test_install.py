@@ -125,6 +125,8 @@ def in_zsh(share, line):
         ("hotlap fla", "flame"),
         ("hotlap diff a b --norm", "--normalize"),
         ("hotlap top --from hyp", "hyperfine"),
+        ("hotlap pgo chr", "chromium"),
+        ("hotlap pgo train --executor sl", "slurm"),
     ],
 )
 def test_shells_complete(share, complete, line, word, tmp_path, monkeypatch):

@@ -8,12 +8,13 @@ packages_of() {
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
         libisal-dev libxxhash-dev libpcre2-dev libinih-dev libdw-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git hyperfine zstd fish mandoc zsh \
-        clang-19 lld-19 llvm-19 libclang-rt-19-dev time "$(unless_present go golang-go)" \
+        clang-19 lld-19 llvm-19 libclang-rt-19-dev bolt-19 libbolt-19-dev cmake time "$(unless_present go golang-go)" \
         "$(unless_present npm npm)" ;;
     slurm) echo slurm-wlm munge ;;
     ports) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++-12-dev-arm64-cross qemu-user python3-pip ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;
-    bench) echo hyperfine linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
+    bench) echo clang-19 lld-19 llvm-19 libclang-rt-19-dev librust-lua52-sys-dev \
+        hyperfine linux-perf time zstd libsimdjson-dev "$(unless_present npm npm)" "$(unless_present go golang-go)" \
         "$(unless_present cargo cargo-web)" ;;
     *) echo "install-deps: no group called $1" >&2 && exit 2 ;;
     esac

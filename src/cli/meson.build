@@ -1,4 +1,5 @@
 cli_sources = files(
+  'argparse.c',
   'bench.c',
   'bench_flags.c',
   'bench_suite.c',
@@ -23,6 +24,10 @@ cli_sources = files(
   'main.c',
   'manual.c',
   'pgo.c',
+  'pgo_auto.c',
+  'pgo_chromium.c',
+  'pgo_show.c',
+  'pgo_train.c',
   'record.c',
   'show.c',
   'sql.c',

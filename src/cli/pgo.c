@@ -1,6 +1,10 @@
 #include "cli/command.h"
 
 static const hl_command *const subcommands[] = {
+    &hl_command_pgo_auto,
+    &hl_command_pgo_train,
+    &hl_command_pgo_show,
+    &hl_command_pgo_chromium,
     NULL,
 };
 

@@ -17,14 +17,24 @@ typedef struct {
     hl_instrumentation instrumentation;
     unsigned clang_major; /* 0 if the file does not say. */
     bool is_rust;
+    bool has_relative_gcda; /* From gcc's -fprofile-generate=FOLDER, with a relative one. */
 } hl_binary;
+
+static inline bool hl_binary_is_instrumented(const hl_binary *binary)
+{
+    return binary->instrumentation == HL_BINARY_LLVM || binary->instrumentation == HL_BINARY_GCC;
+}
 
 bool hl_binary_inspect(const char *path, hl_binary *out, hl_error *err);
 
 /* Fails, with the cure, if the program at `path` is known not to write a profile. */
 bool hl_binary_require_instrumented(const char *path, hl_binary *out, hl_error *err);
 
-/* False too for a file that is unreadable or not ELF. */
+/* False too for a file that is unreadable, or neither ELF nor Mach-O. */
 bool hl_binary_has_section(const char *path, const char *name);
+
+/* These two take a file that is unreadable for an empty one. */
+bool hl_file_contains(const char *path, const char *text);
+uint64_t hl_file_digest(const char *path);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct {
     hl_counts_format format;
     uint32_t version; /* Of LLVM's file format, or gcc's major release. */
     bool is_ir;       /* From -fprofile-generate, not -fprofile-instr-generate. */
-    bool is_temporal;
+    bool is_context_sensitive, is_temporal;
 } hl_counts_header;
 
 /* Goes by the first bytes of a file, never by its name. */
@@ -52,10 +52,14 @@ typedef struct {
     hl_fixed total;           /* A whole number, not scaled. */
 } hl_counts_summary;
 
+/* A profile of two rounds has two records of a function. Figures come from the first round's,
+ * unless this says that there are none. */
+bool hl_counts_are_all_in_context(const hl_counts *counts);
+
 hl_counts_summary hl_counts_summarise(const hl_counts *counts);
 
-/* Fails, with the cure, if there are no functions or every count is zero. The message goes on
- * from a subject, as in "its profile". */
+/* Fails, with the cure, if there are no functions or every count is zero. `subject` is what the
+ * message calls the profile. */
 bool hl_counts_require_use(const hl_counts_summary *summary, const char *subject, hl_error *err);
 
 #endif

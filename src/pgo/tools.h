@@ -9,6 +9,9 @@
  * compiler goes by the name that it is called. Null if there is none. */
 const char *hl_tool_named(hl_arena *arena, const char *name);
 
+/* What the program prints, trimmed, or nothing if it fails. `more` may be null. */
+hl_str hl_tool_ask(hl_arena *arena, const char *program, const char *question, const char *more);
+
 /* The `tool`, such as "llvm-profdata" or "llvm-ar", that comes with `compiler`, a clang or rustc.
  * The error says what to install. rustc comes without any, unless rustup's llvm-tools are there. */
 bool hl_tool_of_compiler(hl_arena *arena, const char *compiler, const char *tool, const char **out,
@@ -18,10 +21,12 @@ bool hl_tool_of_compiler(hl_arena *arena, const char *compiler, const char *tool
 typedef struct {
     const char *compiler;
     unsigned llvm_major;
+    bool is_rust;
 } hl_tool_hints;
 
-/* An llvm-profdata that can read the raw profile `sample`: the compiler's own, else that release's,
- * else the oldest that can, since a compiler reads the results of older tools and not of newer. */
+/* The llvm-profdata for the profile `sample`: $LLVM_PROFDATA, else the compiler's own, else that
+ * release's, else the oldest that can read it. A compiler takes the results of older tools, and
+ * not of newer ones. */
 bool hl_find_profdata(hl_arena *arena, const hl_tool_hints *hints, const char *sample,
                       const char **out, hl_error *err);
 

@@ -1,0 +1,178 @@
+#include "pgo/applied.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "pgo/binary.h"
+#include "pgo/counts.h"
+
+#define SAME_SOURCES "both builds must compile the same sources with the same options"
+
+bool hl_check_profile_kind(const hl_toolchain *toolchain, const char *path, hl_error *err)
+{
+    hl_counts_header header;
+    if (!hl_counts_identify(path, &header, err))
+        return false;
+    const char *compiler = hl_toolchain_name(toolchain->kind);
+    if (toolchain->kind == HL_GO)
+        return header.format == HL_COUNTS_OTHER ||
+               hl_fail(err, HL_ERR_INPUT,
+                       "%s is not a CPU profile in pprof's format, which go needs", path);
+    if (toolchain->kind != HL_GCC &&
+        (header.format == HL_COUNTS_RAW || header.format == HL_COUNTS_TEXT))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s is a raw or text profile, which %s cannot use; put it through "
+                       "`llvm-profdata merge`",
+                       path, compiler);
+    if (toolchain->kind == HL_GCC ? !hl_is_folder(path) : header.format == HL_COUNTS_GCDA)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s is not a profile of %s, which builds this project; train again, or "
+                       "choose with --cc",
+                       path, compiler);
+    hl_counts counts = {0};
+    bool ok = hl_counts_read(path, NULL, &counts, err);
+    hl_counts_summary summary = hl_counts_summarise(&counts);
+    hl_counts_free(&counts);
+    return ok && hl_counts_require_use(&summary, path, err);
+}
+
+typedef struct {
+    hl_fixed total, lost;
+    size_t functions;            /* That lose counts. */
+    hl_counted_function hottest; /* Of those. */
+} loss;
+
+static hl_digest shape_of(const hl_counted_function *function)
+{
+    hl_digest name = hl_digest_of(function->name);
+    return (hl_digest){name.low + function->count, name.high ^ function->hash};
+}
+
+static loss loss_of(const hl_counts *old, const hl_counts *fresh)
+{
+    hl_map shapes = {0};
+    for (size_t i = 0; i < fresh->functions.len; i++) {
+        hl_digest shape = shape_of(&fresh->functions.at[i]);
+        hl_map_intern(&shapes, shape.low, shape.high, i);
+    }
+    loss result = {0};
+    for (size_t i = 0; i < old->functions.len; i++) {
+        const hl_counted_function *function = &old->functions.at[i];
+        hl_digest shape = shape_of(function);
+        if (function->is_context_sensitive || !function->total)
+            continue;
+        result.total += function->total;
+        if (hl_map_get(&shapes, shape.low, shape.high) != HL_NONE)
+            continue;
+        result.lost += function->total;
+        result.functions++;
+        if (function->total > result.hottest.total)
+            result.hottest = *function;
+    }
+    hl_map_free(&shapes);
+    return result;
+}
+
+bool hl_check_profile_fits(const char *path, const char *fresh, const hl_observer *observer,
+                           hl_error *err)
+{
+    hl_counts sides[2] = {0};
+    bool ok =
+        hl_counts_read(path, NULL, &sides[0], err) && hl_counts_read(fresh, NULL, &sides[1], err);
+    loss result = ok ? loss_of(&sides[0], &sides[1]) : (loss){0};
+    if (result.lost) {
+        hl_error_set(err, HL_ERR_INPUT,
+                     "%s is stale, or from another program or folder: %.1f%% of its counts are for "
+                     "functions that "
+                     "have changed or are gone (%zu, such as %.*s); train again",
+                     path, 100 * hl_fixed_share(result.lost, result.total), result.functions,
+                     HL_STR_ARG(result.hottest.name));
+        ok = result.lost * 2 < result.total;
+        if (ok)
+            hl_notify(observer, HL_NOTICE_DAMAGE, "%s", err->message);
+    }
+    hl_counts_free(&sides[0]);
+    hl_counts_free(&sides[1]);
+    return ok;
+}
+
+typedef struct {
+    size_t mismatches, missing_files;
+    hl_str first_mismatch, refusal;
+} complaints;
+
+/* A build with several programs has a main in each, and only one of them was trained. */
+static complaints complaints_in(const hl_build *build)
+{
+    complaints found = {0};
+    for (hl_str rest = build->log, line; hl_str_split(&rest, '\n', &line);) {
+        bool is_other_main =
+            build->calls.links != 1 && hl_str_contains(line, HL_S("(hash mismatch) main "));
+        if ((hl_str_contains(line, HL_S("(hash mismatch)")) && !is_other_main &&
+             !hl_str_contains(line, HL_S("up to 0 count"))) ||
+            hl_str_contains(line, HL_S("[-Wcoverage-mismatch]")) ||
+            hl_str_contains(line, HL_S("not found in profile data"))) {
+            if (found.mismatches++ == 0)
+                found.first_mismatch = line;
+        }
+        found.missing_files += hl_str_contains(line, HL_S("profile count data file not found"));
+        if (hl_str_contains(line, HL_S("invalid instrumentation profile data")) ||
+            hl_str_contains(line, HL_S("profile format version")))
+            found.refusal = line;
+    }
+    return found;
+}
+
+static size_t count_gcda_files(const char *folder)
+{
+    hl_arena arena = {0};
+    hl_paths files = {0};
+    hl_error ignored;
+    hl_list_files(folder, ".gcda", &arena, &files, &ignored);
+    free((void *)files.at);
+    hl_arena_free(&arena);
+    return files.len;
+}
+
+bool hl_check_profile_applied(const hl_project *project, const hl_toolchain *toolchain,
+                              const char *profile, const hl_build *baseline,
+                              const hl_build *optimised, hl_error *err)
+{
+    complaints found = complaints_in(optimised);
+    if (found.refusal.len)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the profile was never applied, because of a version mismatch or damage "
+                       "(%.*s); merge it with the compiler's own llvm-profdata",
+                       HL_STR_ARG(found.refusal));
+    if (toolchain->kind == HL_GO &&
+        !hl_file_contains(optimised->binary, hl_str_printf(project->arena, "-pgo=%s",
+                                                           hl_str_basename(hl_str_of(profile)).ptr)
+                                                 .ptr) &&
+        !hl_file_contains(optimised->binary, profile))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the profile was never applied: the build sets -pgo or GOFLAGS itself; take "
+                       "that out of it");
+    /* Each object that is linked into the trained program has a file, so some must be found. */
+    size_t objects =
+        optimised->calls.compiles ? optimised->calls.compiles : count_gcda_files(profile);
+    if (toolchain->kind == HL_GCC &&
+        found.missing_files >=
+            objects + (optimised->calls.compiles ? 0 : optimised->calls.links - 1))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the profile was never applied: gcc found it for no object, since it goes "
+                       "by their paths; make the build give them the same names each time");
+    hl_binary binary;
+    if (!hl_binary_inspect(optimised->binary, &binary, err))
+        return false;
+    if (optimised->digest == baseline->digest || hl_binary_is_instrumented(&binary))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the profile was never applied: %s is the same as in an earlier build; "
+                       "check that the build "
+                       "optimises, and keeps no objects or cache outside the project's folder",
+                       project->binary);
+    if (found.mismatches)
+        hl_notify(project->observer, HL_NOTICE_DAMAGE,
+                  "the profile is stale for %zu of the functions, whose counts the compiler "
+                  "dropped (%.*s); " SAME_SOURCES,
+                  found.mismatches, HL_STR_ARG(found.first_mismatch));
+    return true;
+}

@@ -1,0 +1,194 @@
+#include "pgo/auto_report.h"
+
+#include <math.h>
+
+static hl_value text_of(const char *text)
+{
+    return hl_text_or_null(hl_str_of(text));
+}
+
+static hl_value interval_of(hl_document *document, hl_change change)
+{
+    static const hl_column ends[] = {{"low"}, {"high"}};
+    hl_table *table = hl_table_new(document, ends, HL_COUNT(ends));
+    hl_table_add_row(table, (hl_value[]){hl_real(change.low), hl_real(change.high)});
+    return hl_nested(HL_VALUE_TUPLE, table);
+}
+
+static const char *spelt(hl_document *document, hl_change change)
+{
+    if (isnan(change.change))
+        return "unknown";
+    if (isnan(change.low))
+        return hl_str_printf(&document->arena, "%+.1f%%", 100 * change.change).ptr;
+    return hl_str_printf(&document->arena, "%+.1f%% (%+.1f%% to %+.1f%%)", 100 * change.change,
+                         100 * change.low, 100 * change.high)
+        .ptr;
+}
+
+static void add_verdict(hl_document *document, const hl_auto_plan *plan,
+                        const hl_auto_result *result)
+{
+    static const char *const advice[] = {
+        [HL_INCONCLUSIVE] = " A longer --max-time, or longer workloads, may settle it.",
+        [HL_SAME] = " PGO is not worth its cost here.",
+        [HL_SLOWER] = " Do not adopt it: train on work that is more like these workloads.",
+        [HL_FASTER] = "",
+    };
+    const hl_trial *proof = &result->proof;
+    hl_document_field(document, "verdict", text_of(hl_verdict_name(proof->verdict)));
+    hl_document_field(document, "change", hl_real(proof->change.change));
+    hl_document_field(document, "interval", interval_of(document, proof->change));
+    hl_document_field(document, "metric", text_of(hl_gauges[plan->rules.question.metric].name));
+    hl_document_field(document, "rounds", hl_count(proof->rounds));
+    hl_document_field(document, "outputs_checked", hl_bool(plan->rules.checks_output));
+    hl_document_say(document, HL_PART_HEADING, "Verdict: %s", hl_verdict_name(proof->verdict));
+    hl_document_say(
+        document, HL_PART_PARAGRAPH,
+        "The change in %s is %s, with a 95%% interval from %zu rounds%s. The outputs %s.%s",
+        hl_gauges[plan->rules.question.metric].prose, spelt(document, proof->change), proof->rounds,
+        proof->count > 1 ? ", as the geometric mean of the workloads" : "",
+        plan->rules.checks_output ? "are equal" : "were not compared", advice[proof->verdict]);
+}
+
+static void add_workloads(hl_document *document, const hl_trial *proof)
+{
+    static const hl_column columns[] = {
+        {"base_s", "baseline", HL_AS_SECONDS},
+        {"new_s", "optimised", HL_AS_SECONDS},
+        {"change"},
+        {"interval"},
+        {NULL, "change"},
+        {"verdict", "verdict"},
+        {"name", "workload"},
+    };
+    hl_table *table = hl_document_table(document, "workloads", columns, HL_COUNT(columns));
+    for (const hl_trial_row *row = proof->rows; row < proof->rows + proof->count; row++)
+        hl_table_add_row(
+            table,
+            (hl_value[]){hl_real(row->base), hl_real(row->new), hl_real(row->change.change),
+                         interval_of(document, row->change), text_of(spelt(document, row->change)),
+                         text_of(hl_verdict_name(row->verdict)), text_of(row->name)});
+}
+
+static void add_stages(hl_document *document, const hl_auto_plan *plan,
+                       const hl_auto_result *result)
+{
+    static const hl_column columns[] = {
+        {"stage"},          {"kept"},  {"verdict"},     {"change"},
+        {"interval"},       {"fault"}, {NULL, "stage"}, {NULL, "change on the training workloads"},
+        {NULL, "decision"},
+    };
+    if (plan->stages[HL_STAGE_LTO] || plan->stages[HL_STAGE_CONTEXT] || plan->stages[HL_STAGE_BOLT])
+        hl_document_say(document, HL_PART_HEADING,
+                        "Further stages, each against the best build before it");
+    hl_table *table = hl_document_table(document, "stages", columns, HL_COUNT(columns));
+    for (hl_stage i = 0; i < HL_STAGES; i++) {
+        const hl_stage_result *stage = &result->stages[i];
+        hl_change change = stage->fault ? (hl_change){NAN, NAN, NAN} : stage->trial.change;
+        if (plan->stages[i])
+            hl_table_add_row(
+                table,
+                (hl_value[]){text_of(hl_stages[i].key), hl_bool(stage->is_kept),
+                             text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict)),
+                             hl_real(change.change), interval_of(document, change),
+                             text_of(stage->fault), text_of(hl_stages[i].prose),
+                             text_of(spelt(document, change)),
+                             text_of(stage->is_kept ? "kept"
+                                     : stage->fault ? "failed"
+                                                    : "dropped")});
+    }
+}
+
+typedef struct {
+    hl_document *document;
+    hl_column columns[8];
+    hl_value values[8];
+    size_t count;
+} settings;
+
+static void set(settings *all, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    all->columns[all->count] = (hl_column){name};
+    all->values[all->count++] = text_of(value);
+    hl_document_say(all->document, HL_PART_COMMAND, "%s=%s", name,
+                    hl_quoted(&all->document->arena, value));
+}
+
+static void add_flags(hl_document *document, const hl_auto_result *result)
+{
+    hl_arena *arena = &document->arena;
+    const hl_build_flags *flags = &result->flags;
+    settings all = {document};
+    if (flags->compile) {
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "Add these to the project's own flags (for C++, CXXFLAGS), and rebuild from clean:");
+        set(&all, "CC", result->toolchain.compiler);
+        set(&all, "CFLAGS", flags->compile);
+        set(&all, "LDFLAGS",
+            hl_str_printf(arena, "%s%s%s", flags->compile, flags->link ? " " : "",
+                          flags->link ? flags->link : "")
+                .ptr);
+        set(&all, "AR", flags->ar);
+        set(&all, "RANLIB", flags->ranlib);
+    } else {
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            flags->rust
+                ? "Build with this, or if the project has build.rustflags, add the flags there:"
+                : "Copy the profile beside the main package, or build with:");
+        set(&all, "RUSTFLAGS", flags->rust);
+    }
+    hl_str value = hl_str_of(flags->variable);
+    hl_str name;
+    if (hl_str_split(&value, '=', &name))
+        set(&all, hl_str_copy(arena, name).ptr, value.ptr);
+    hl_table *table = hl_table_new(document, all.columns, all.count);
+    hl_table_add_row(table, all.values);
+    hl_document_field(document, "flags", hl_nested(HL_VALUE_RECORD, table));
+}
+
+static void add_adoption(hl_document *document, const hl_auto_plan *plan,
+                         const hl_auto_result *result)
+{
+    hl_arena *arena = &document->arena;
+    hl_document_field(document, "toolchain", text_of(hl_toolchain_name(result->toolchain.kind)));
+    hl_document_field(document, "binary", text_of(result->binary));
+    hl_document_field(document, "baseline", text_of(result->baseline));
+    hl_document_field(document, "profile", text_of(result->profile));
+    hl_document_field(document, "profile_is_tied_to_path", hl_bool(result->is_tied_to_path));
+    hl_document_say(document, HL_PART_HEADING, "To adopt it");
+    hl_document_say(document, HL_PART_PARAGRAPH, "The optimised program, and its profile:");
+    hl_document_say(document, HL_PART_COMMAND, "%s", result->binary);
+    hl_document_say(document, HL_PART_COMMAND, "%s", result->profile);
+    add_flags(document, result);
+    if (result->is_tied_to_path)
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "This build gives gcc absolute paths, which ties a profile to the folder "
+                        "that it was made in. For your own "
+                        "folder, first build there with -fprofile-generate in place of "
+                        "-fprofile-use, and make the profile with `hotlap pgo train`.");
+    const char *binary = hl_quoted(arena, plan->binary);
+    const char *bolt = result->bolt
+                           ? hl_str_printf(arena, "%s %s -o %s.bolt -data=%s " HL_BOLT_FLAGS,
+                                           hl_quoted(arena, result->bolt), binary, binary,
+                                           hl_quoted(arena, result->bolt_profile))
+                                 .ptr
+                           : NULL;
+    hl_document_field(document, "bolt", text_of(bolt));
+    if (bolt) {
+        hl_document_say(document, HL_PART_PARAGRAPH, "Then, before any strip:");
+        hl_document_say(document, HL_PART_COMMAND, "%s", bolt);
+    }
+}
+
+void hl_report_auto(hl_document *document, const hl_auto_plan *plan, const hl_auto_result *result)
+{
+    add_verdict(document, plan, result);
+    add_workloads(document, &result->proof);
+    add_stages(document, plan, result);
+    add_adoption(document, plan, result);
+}

@@ -1,0 +1,89 @@
+#include "pgo/go_profile.h"
+
+#include "exec/process.h"
+#include "measure/record.h"
+#include "read/read.h"
+#include "write/pprof.h"
+
+enum { FEW_SAMPLES = 200 };
+
+/* go takes samples of time, and not of cycles. */
+static bool sample(const hl_project *project, const hl_workload *workload, int64_t timeout_ns,
+                   hl_capture *all, hl_error *err)
+{
+    hl_record_request request = {
+        (const char *[]){"/bin/sh", "-c", workload->command, NULL},
+        hl_environment_with(project->arena, workload->environment),
+        workload->folder,
+        "/dev/null",
+        project->shows_output ? "/dev/stderr" : "/dev/null",
+        .duration_ns = timeout_ns,
+        .events = (const char *[]){"cpu-clock"},
+        .event_count = 1,
+        .unwinding = HL_UNWIND_FRAME_POINTERS,
+        .observer = project->observer,
+    };
+    hl_recording recording;
+    if (!hl_record(&request, &recording, err))
+        return hl_fail_within(
+            err, "Go's profile needs `hotlap record`, or one from runtime/pprof as --profile");
+    bool ok = (!recording.interrupted || hl_fail(err, HL_ERR_CHILD, "interrupted")) &&
+              (recording.exit_code == 0 ||
+               hl_fail(err, HL_ERR_CHILD, "training: %s failed with exit status %d", workload->name,
+                       recording.exit_code)) &&
+              hl_capture_merge(all, &recording.capture, err);
+    hl_capture_free(&recording.capture);
+    return ok;
+}
+
+bool hl_go_train(const hl_project *project, const hl_build *build, hl_texts commands,
+                 int64_t timeout_ns, const char *path, hl_error *err)
+{
+    const hl_workload *workloads = hl_project_workloads(project, build, commands);
+    hl_capture all = {0};
+    hl_sink *sink = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < commands.len; i++)
+        ok = sample(project, &workloads[i], timeout_ns, &all, err);
+    ok = ok && hl_sink_open(path, &sink, err) &&
+         hl_write_pprof(all.profile, all.lost_events, project->observer, sink, err);
+    if (sink && !ok)
+        hl_sink_abandon(sink);
+    hl_capture_free(&all);
+    return ok && hl_sink_finish(sink, err) && hl_go_check_profile(path, project->observer, err);
+}
+
+/* go matches a call by its line, counted from the start of the function. */
+static hl_fixed usable_share(const hl_profile *profile, uint64_t *samples)
+{
+    hl_fixed weight = 0;
+    for (size_t i = 0; i < profile->rows.len; i++) {
+        const hl_row *row = &profile->rows.at[i];
+        if (row->stack == HL_ROOT || row->metric != 0)
+            continue;
+        const hl_frame *leaf = &profile->frames.at[profile->tree.nodes.at[row->stack].frame];
+        if (leaf->start_line && hl_str_ends(hl_profile_text(profile, leaf->file), HL_S(".go"))) {
+            weight += row->weight;
+            *samples += row->samples;
+        }
+    }
+    return weight;
+}
+
+bool hl_go_check_profile(const char *path, const hl_observer *observer, hl_error *err)
+{
+    hl_capture capture = {0};
+    uint64_t samples = 0;
+    bool ok =
+        hl_read_files(&path, 1, &(hl_read_request){"pprof", .observer = observer}, &capture, err);
+    ok = ok && ((capture.profile && usable_share(capture.profile, &samples)) ||
+                hl_fail(err, HL_ERR_INPUT,
+                        "the profile has no samples in Go functions with their lines; train on "
+                        "longer workloads, and build without -s or -w in -ldflags"));
+    if (ok && samples && samples < FEW_SAMPLES)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "the profile has only %zu samples in Go code; train on longer workloads",
+                  (size_t)samples);
+    hl_capture_free(&capture);
+    return ok;
+}

@@ -1,0 +1,106 @@
+#include "pgo/own_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "io/files.h"
+
+static bool is_mark(const char *path)
+{
+    return hl_str_eq(hl_str_basename(hl_str_of(path)), HL_S(HL_OWN_FOLDER_MARK));
+}
+
+bool hl_own_folder_check(const char *path, hl_error *err)
+{
+    struct stat info;
+    if (lstat(path, &info) != 0)
+        return errno == ENOENT || hl_fail_errno(err, "cannot use %s", path);
+    if (!S_ISDIR(info.st_mode))
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "%s is a %s, not a folder; remove it, or name another place", path,
+                       S_ISLNK(info.st_mode) ? "link" : "file");
+    hl_arena arena = {0};
+    hl_paths entries = {0};
+    bool ok = hl_list_folder(path, &arena, &entries, err);
+    bool is_ours = entries.len == 0;
+    for (size_t i = 0; i < entries.len; i++)
+        is_ours |= is_mark(entries.at[i]);
+    free((void *)entries.at);
+    hl_arena_free(&arena);
+    return ok &&
+           (is_ours || hl_fail(err, HL_ERR_SYSTEM,
+                               "hotlap did not make the folder %s, and will not delete what it "
+                               "holds; remove it yourself, or name another place",
+                               path));
+}
+
+/* -1 on failure. The mark is never replaced, since a lock is held on it. */
+static int open_mark(const char *path, hl_error *err)
+{
+    if (!hl_make_folders(path, err))
+        return -1;
+    hl_buf mark = {0};
+    hl_buf_printf(&mark, "%s/" HL_OWN_FOLDER_MARK, path);
+    int fd = open(hl_buf_cstr(&mark), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (fd < 0)
+        hl_error_set_errno(err, "cannot write in %s", path);
+    hl_buf_free(&mark);
+    return fd;
+}
+
+bool hl_own_folder_mark(const char *path, hl_error *err)
+{
+    int fd = open_mark(path, err);
+    return fd >= 0 && close(fd) == 0;
+}
+
+bool hl_own_folder_claim(const char *path, int *lock, bool *had_files, hl_error *err)
+{
+    if (!hl_own_folder_check(path, err))
+        return false;
+    *lock = open_mark(path, err);
+    if (*lock < 0)
+        return false;
+    if (flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return hl_fail(err, HL_ERR_SYSTEM,
+                       "another hotlap is using %s; wait for it, or name another place", path);
+    hl_arena arena = {0};
+    hl_paths entries = {0};
+    bool ok = hl_list_folder(path, &arena, &entries, err);
+    *had_files = entries.len > 1;
+    for (size_t i = 0; ok && i < entries.len; i++)
+        ok = is_mark(entries.at[i]) || hl_remove_tree(entries.at[i], err);
+    free((void *)entries.at);
+    hl_arena_free(&arena);
+    return ok;
+}
+
+bool hl_own_folder_beside(hl_arena *arena, const char *path, const char **out, hl_error *err)
+{
+    *out =
+        hl_str_printf(arena, "%s/.hotlap-pgo-%ld", hl_path_parent(arena, path), (long)getpid()).ptr;
+    return hl_own_folder_check(*out, err) && hl_remove_tree(*out, err) &&
+           hl_own_folder_mark(*out, err);
+}
+
+bool hl_own_folder_finish(const char *fresh, const char *path, bool ok, hl_error *err)
+{
+    hl_buf aside = {0};
+    hl_buf_printf(&aside, "%s-old", fresh);
+    ok = ok && (!hl_is_folder(path) || hl_own_folder_check(path, err));
+    bool moved = ok && rename(path, hl_buf_cstr(&aside)) == 0;
+    ok = ok && (rename(fresh, path) == 0 || hl_fail_errno(err, "cannot write %s", path));
+    hl_error ignored;
+    if (!ok)
+        hl_remove_tree(fresh, &ignored);
+    if (moved && ok)
+        hl_remove_tree(aside.ptr, &ignored);
+    else if (moved)
+        rename(aside.ptr, path);
+    hl_buf_free(&aside);
+    return ok;
+}

@@ -1,0 +1,44 @@
+/* workload.h: a command that exercises a program, from the command line or a suite file. */
+#ifndef HL_WORKLOAD_H
+#define HL_WORKLOAD_H
+
+#include "base/observer.h"
+#include "io/files.h"
+#include "measure/suite.h"
+
+typedef struct {
+    const char *name;               /* Any text, and no two alike. */
+    const char *command;            /* For sh. */
+    const char *setup;              /* Runs before each attempt and trains nothing; or null. */
+    const char *folder;             /* Null for the current one. */
+    const char *const *environment; /* Changes, as for hl_environment_with; or null. */
+    double weight;                  /* 0 counts as 1. */
+    int64_t timeout_ms;             /* For the command alone; 0 for none. */
+    const char *recipe; /* The workload in words that hold on every machine; null for `command`. */
+} hl_workload;
+
+typedef HL_VEC(hl_workload) hl_workloads;
+
+/* `text` with `new` for each `old`. */
+const char *hl_replaced(hl_arena *arena, const char *text, const char *old, const char *new);
+
+/* `word`, quoted if a shell needs that. */
+const char *hl_quoted(hl_arena *arena, const char *word);
+
+/* Puts `binary`, which may be null, for each {} in the workload's commands. */
+bool hl_workload_bind(hl_workload *workload, const char *binary, hl_arena *arena, hl_error *err);
+
+/* Appends the suite's workloads, less those of weight 0. They run under the `variant` of that name,
+ * or with null under the only one. `has_binary` says that {} stands in for the variants. */
+bool hl_workloads_of_suite(hl_suite *suite, const char *variant, bool has_binary,
+                           const hl_observer *observer, hl_workloads *out, hl_error *err);
+
+/* Appends the absolute paths of the programs that words of the command name. */
+void hl_workload_programs(const hl_workload *workload, hl_arena *arena, hl_paths *out);
+
+/* Runs the setup, then the command with `changes` to its environment. `output`, which may be null,
+ * gets what the command prints. A complaint of a profiling runtime is a failure. */
+bool hl_workload_run(const hl_workload *workload, const char *const *changes, bool shows_output,
+                     hl_buf *output, const hl_observer *observer, hl_error *err);
+
+#endif
