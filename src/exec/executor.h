@@ -69,13 +69,14 @@ typedef struct {
     /* Optional: called in this process, once for each task that is or becomes done. A failure
      * stops the run. */
     bool (*collect)(void *context, size_t task, hl_error *err);
-    /* Optional: whether the `result` of an earlier run must be made again. A merge does not ask. */
-    bool (*is_stale)(void *context, size_t task, const char *result);
     void *context;
     bool stop_at_failure; /* Start no more tasks once one has used up its tries. */
 
     const hl_observer *observer;
     hl_arena *arena;
+
+    /* Optional: whether the `result` of an earlier run must be made again. A merge does not ask. */
+    bool (*is_stale)(void *context, size_t task, const char *result);
 } hl_task_plan;
 
 /* Succeeds if no task is left open or failed; otherwise the error names those that are, and the
