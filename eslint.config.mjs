@@ -9,4 +9,5 @@ export default [
     languageOptions: { sourceType: "script", globals: globals.browser },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
+  { files: ["web/report/*.js"], languageOptions: { sourceType: "module" } },
 ];

@@ -46,6 +46,7 @@ sources += files(
   'source_lines.c',
   'span_filter.c',
   'span_groups.c',
+  'span_outline.c',
   'span_ranking.c',
   'span_totals.c',
   'sql/arg_cells.c',

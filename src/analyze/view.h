@@ -23,6 +23,7 @@ typedef struct {
     hl_grouping by;
     bool collapse_recursion;
     bool thread_roots;       /* Put the thread under each stack. */
+    bool threads_apart;      /* From a function of the same name. */
     bool with_pid, with_tid; /* In a thread's name: "name-pid", "name-pid/tid". */
 
     hl_name_style names;

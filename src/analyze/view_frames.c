@@ -17,6 +17,7 @@ static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module,
     }
     hl_view *view = frames->view;
     hl_digest key = hl_digest_of(name);
+    key.high ^= frames->options->threads_apart && (flags & HL_FRAME_THREAD);
     uint32_t id = hl_map_intern(&frames->function_ids, key.low, key.high, view->functions.len);
     if (id == view->functions.len) {
         HL_PUSH(view->functions,

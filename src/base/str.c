@@ -84,3 +84,11 @@ hl_str hl_str_basename(hl_str path)
     size_t slash = hl_str_find_last_byte(path, '/');
     return slash == HL_NOWHERE ? path : hl_str_from(path, slash + 1);
 }
+
+hl_str hl_str_shared_folder(hl_str a, hl_str b)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < HL_MIN(a.len, b.len) && a.ptr[i] == b.ptr[i]; i++)
+        length = a.ptr[i] == '/' ? i + 1 : length;
+    return (hl_str){a.ptr, length};
+}

@@ -124,5 +124,7 @@ bool hl_str_split(hl_str *rest, char separator, hl_str *piece);
 
 /* What follows the last '/'. */
 hl_str hl_str_basename(hl_str path);
+/* The longest start of both paths that ends in a slash. */
+hl_str hl_str_shared_folder(hl_str a, hl_str b);
 
 #endif

@@ -7,6 +7,7 @@
 #include "measure/revisions.h"
 #include "write/bench_report.h"
 #include "write/explanation_report.h"
+#include "write/html/html.h"
 
 enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
 
@@ -72,13 +73,36 @@ static bool open_outputs(hl_bench_arguments *given, hl_sink **exports, hl_error 
     return hl_sink_open(given->job.output, &given->job.sink, err);
 }
 
+static void write_page(hl_job *job, const hl_timings *timings, const hl_document *document)
+{
+    hl_buf title = {0};
+    hl_buf_add_text(&title, timings->subjects[0].spec->label);
+    if (timings->count == 2)
+        hl_buf_printf(&title, " and %s", timings->subjects[1].spec->label);
+    else if (timings->count > 2)
+        hl_buf_printf(&title, " and %zu more", timings->count - 1);
+    hl_job_begin_page(job, hl_buf_cstr(&title));
+    hl_buf_free(&title);
+    hl_html_add_document(job->sink, "bench", document);
+    hl_html_add_timings(job->sink, timings);
+    /* The terminal gets these only after the page is finished. */
+    hl_console unheard;
+    hl_console_init(&unheard);
+    unheard.quiet = true;
+    unheard.transcript = &job->notices;
+    hl_timings_warn(timings, &unheard.observer);
+}
+
 static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, hl_sink **exports)
 {
     hl_document document = {0};
     hl_report_timings(&document, timings);
     if (given->explain)
         hl_report_explanations(&document, timings, given->plan.explanations);
-    hl_job_write(&given->job, &document, true);
+    if (hl_job_syntax(&given->job) == HL_SYNTAX_HTML)
+        write_page(&given->job, timings, &document);
+    else
+        hl_job_write(&given->job, &document, true);
     if (exports[HL_SAVE])
         hl_write_json(&document, exports[HL_SAVE]);
     if (exports[HL_EXPORT_JSON])

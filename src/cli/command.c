@@ -6,6 +6,7 @@ const hl_command *const hl_commands[] = {
     &hl_command_record,
     &hl_command_top,
     &hl_command_flame,
+    &hl_command_report,
     &hl_command_diff,
     &hl_command_bench,
     &hl_command_board,

@@ -45,6 +45,7 @@ extern const hl_command hl_command_pgo_auto;
 extern const hl_command hl_command_pgo_chromium;
 extern const hl_command hl_command_pgo_show;
 extern const hl_command hl_command_pgo_train;
+extern const hl_command hl_command_report;
 extern const hl_command hl_command_show;
 extern const hl_command hl_command_sql;
 extern const hl_command hl_command_top;

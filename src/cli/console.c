@@ -57,6 +57,10 @@ void hl_console_error(hl_console *console, const char *message)
 static void on_notice(void *context, hl_notice_kind kind, const char *message)
 {
     hl_console *console = context;
+    if (console->transcript) {
+        hl_utf8_add_printable(console->transcript, hl_str_of(message));
+        hl_buf_add_byte(console->transcript, '\n');
+    }
     if (kind == HL_NOTICE_DAMAGE && console->strict) {
         if (console->damage.kind == HL_ERR_NONE)
             hl_error_set(&console->damage, HL_ERR_INPUT, "%s (an error under --strict)", message);

@@ -11,6 +11,7 @@ typedef struct {
     bool quiet;           /* Say nothing but errors. */
     bool strict;          /* Keep the first damage in `damage`, and do not warn of it. */
     hl_error damage;
+    hl_buf *transcript; /* If set, it gets a line for each notice, quiet or not. */
 
     char *const *argv; /* The command line, for a node that must run it again. */
 

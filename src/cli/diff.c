@@ -3,6 +3,7 @@
 #include "cli/job.h"
 #include "write/diff_flame.h"
 #include "write/diff_report.h"
+#include "write/html/html.h"
 
 enum { ROWS_FOR_PEOPLE = 20, PATHS_FOR_PEOPLE = 5, PATHS_FOR_PROGRAMS = 200 };
 #define NOT_GIVEN SIZE_MAX
@@ -49,7 +50,7 @@ static const hl_flag verdict_flags[] = {
 static const hl_flag output_flags[] = {
     {"-n, --top", "N", hl_flag_count, FIELD(rows),
      "How many rows; 0 for all (default: 20, and in JSON and CSV all, or 200 call paths)."},
-    {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "Of -o X.svg (default: the verdict)."},
+    {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "Of -o X.svg or -o X.html."},
     {"--icicle, --inverted", NULL, hl_flag_switch, FIELD(flame.icicle), "Put its root at the top."},
     {0},
 };
@@ -82,7 +83,7 @@ static size_t row_limit(const diff_arguments *arguments, size_t for_people, size
     if (arguments->rows != NOT_GIVEN)
         return arguments->rows ? arguments->rows : SIZE_MAX;
     hl_syntax syntax = hl_job_syntax(&arguments->job);
-    return syntax == HL_SYNTAX_JSON || syntax == HL_SYNTAX_CSV ? for_programs : for_people;
+    return syntax == HL_SYNTAX_BY_NAME || syntax == HL_SYNTAX_MARKDOWN ? for_people : for_programs;
 }
 
 static void choose_options(diff_arguments *arguments)
@@ -97,6 +98,8 @@ static void choose_options(diff_arguments *arguments)
     diff->view = &job->view;
     diff->by_path = arguments->by == BY_PATH;
     diff->with_tree = !job->syntax && hl_str_ends(hl_path_unpacked(job->output), HL_S(".svg"));
+    diff->tree_is_optional = hl_job_syntax(job) == HL_SYNTAX_HTML;
+    diff->with_tree |= diff->tree_is_optional;
     diff->most_paths = row_limit(arguments, diff->by_path ? ROWS_FOR_PEOPLE : PATHS_FOR_PEOPLE,
                                  PATHS_FOR_PROGRAMS);
 }
@@ -116,9 +119,29 @@ static bool read_each(hl_job *job, hl_capture *captures, hl_diff_input *inputs, 
     return true;
 }
 
-static bool write_result(diff_arguments *arguments, const hl_diff *diff, hl_error *err)
+static void write_page(diff_arguments *arguments, const hl_diff *diff, const hl_diff_input *inputs)
 {
     hl_job *job = &arguments->job;
+    hl_arena arena = {0};
+    hl_str base = diff->titles[HL_BASE];
+    hl_str new = diff->titles[HL_NEW_SIDE];
+    size_t shared = hl_str_shared_folder(base, new).len;
+    hl_str sides = hl_str_printf(&arena, "%s → %s", base.ptr + shared, new.ptr + shared);
+    hl_job_begin_page(job, arguments->flame.title ? arguments->flame.title : sides.ptr);
+    hl_arena_free(&arena);
+    hl_html_add_diff(job->sink, diff, row_limit(arguments, SIZE_MAX, SIZE_MAX));
+    if (diff->kind == HL_DIFF_OF_RUNS)
+        hl_html_add_runs(job->sink, inputs, job->file_count, &job->view);
+}
+
+static bool write_result(diff_arguments *arguments, const hl_diff *diff,
+                         const hl_diff_input *inputs, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    if (hl_job_syntax(job) == HL_SYNTAX_HTML) {
+        write_page(arguments, diff, inputs);
+        return true;
+    }
     if (arguments->diff.with_tree) {
         if (!diff->tree.view.total)
             return hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: no stack has a weight");
@@ -174,7 +197,7 @@ static bool compare(diff_arguments *arguments, hl_error *err)
     bool ok = read_each(job, captures, inputs, err) &&
               hl_diff_captures(inputs, job->file_count, base_count, &arguments->diff,
                                &job->console->observer, &diff, err) &&
-              hl_job_check_strict(job, err) && write_result(arguments, &diff, err) &&
+              hl_job_check_strict(job, err) && write_result(arguments, &diff, inputs, err) &&
               check_gate(arguments, &diff, err);
     hl_diff_free(&diff);
     for (size_t i = 0; i < job->file_count; i++)
@@ -202,7 +225,8 @@ const hl_command hl_command_diff = {
         "Compares profiles, traces or benchmark results: a verdict with its 95% interval, then "
         "the\n"
         "rows that explain it. Several captures a side measure the noise between runs. One file\n"
-        "will do if it has two columns of weights, or two commands. -o X.svg draws a flame graph.",
+        "will do if it has two columns of weights, or two commands. -o X.svg draws a flame graph,\n"
+        "and -o X.html writes a page with both.",
     .examples = "  hotlap diff before.txt after.txt\n"
                 "  hotlap diff before.txt after.txt --normalize -o diff.svg\n"
                 "  hotlap diff old1.txt old2.txt old3.txt --vs new1.txt new2.txt new3.txt\n"

@@ -74,6 +74,26 @@ bool hl_flag_divider(const hl_flag *flag, const char *text, void *target, hl_err
     return *(size_t *)target == SIZE_MAX || hl_fail(err, HL_ERR_USAGE, "it can be given only once");
 }
 
+bool hl_flag_budget(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    hl_str word = hl_str_of(text);
+    hl_fixed rate;
+    int64_t ns;
+    if (hl_str_take_end(&word, HL_S("fps")) || hl_str_take_end(&word, HL_S("FPS")) ||
+        hl_str_take_end(&word, HL_S("Hz"))) {
+        if (hl_parse_fixed(hl_str_trim(word), &rate) && rate > 0) {
+            *(double *)target = 1e6 / hl_fixed_to_double(rate);
+            return true;
+        }
+    } else if (hl_parse_duration(word, &ns) && ns > 0) {
+        *(double *)target = (double)ns / 1000;
+        return true;
+    }
+    return hl_fail(err, HL_ERR_USAGE, "'%s' is not a time or a rate, such as 16.7ms or 60fps",
+                   text);
+}
+
 bool hl_flag_percent(const hl_flag *flag, const char *text, void *target, hl_error *err)
 {
     (void)flag;

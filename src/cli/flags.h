@@ -42,6 +42,7 @@ hl_flag_parser hl_flag_words;    /* hl_words */
 hl_flag_parser hl_flag_count;    /* size_t, at least the flag's `constant`. */
 hl_flag_parser hl_flag_duration; /* int64_t nanoseconds, from a number and a unit. */
 hl_flag_parser hl_flag_seconds;  /* The same, above 0, where a bare number is seconds. */
+hl_flag_parser hl_flag_budget;   /* double microseconds, from a duration or a rate: "60fps". */
 hl_flag_parser hl_flag_percent;  /* double, a fraction, from "5" or "5%". */
 /* An enum or int. The flag's `value` lists the choices, as in "self|total", and the first gives
  * the flag's `constant`. */

@@ -28,26 +28,6 @@ static bool parse_frame_number(const hl_flag *flag, const char *text, void *targ
     return true;
 }
 
-static bool parse_budget(const hl_flag *flag, const char *text, void *target, hl_error *err)
-{
-    (void)flag;
-    hl_str word = hl_str_of(text);
-    hl_fixed rate;
-    int64_t ns;
-    if (hl_str_take_end(&word, HL_S("fps")) || hl_str_take_end(&word, HL_S("FPS")) ||
-        hl_str_take_end(&word, HL_S("Hz"))) {
-        if (hl_parse_fixed(hl_str_trim(word), &rate) && rate > 0) {
-            *(double *)target = 1e6 / hl_fixed_to_double(rate);
-            return true;
-        }
-    } else if (hl_parse_duration(word, &ns) && ns > 0) {
-        *(double *)target = (double)ns / 1000;
-        return true;
-    }
-    return hl_fail(err, HL_ERR_USAGE, "'%s' is not a time or a rate, such as 16.7ms or 60fps",
-                   text);
-}
-
 static const hl_flag frame_flags[] = {
     {"--frame", "NAME", hl_flag_text, FIELD(find.name),
      "The span that repeats, less any number at its end (default: the obvious one)."},
@@ -66,7 +46,7 @@ static const hl_flag report_flags[] = {
      "category, track, process or arg:NAME for any trace."},
     {"-n, --top", "N", hl_flag_count, FIELD(groups),
      "How many groups to list; 0 for all (default: 25). JSON has them all."},
-    {"--budget", "TIME|RATE", parse_budget, FIELD(budget_us),
+    {"--budget", "TIME|RATE", hl_flag_budget, FIELD(budget_us),
      "Count the frames that take longer, as in 16.7ms or 60fps."},
     {"--all-frames", NULL, hl_flag_switch, FIELD(all_frames),
      "List every frame and hitch (default: up to 100 frames, or else the slowest)."},

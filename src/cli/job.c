@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "model/trace_stacks.h"
+#include "write/html/html.h"
 
 enum { MOST_THREADS = 256 };
 
@@ -65,6 +66,7 @@ bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err)
     job->request.mangled = job->view.demangling == HL_DEMANGLE_NONE;
     console->strict = job->strict;
     console->quiet = job->quiet;
+    console->transcript = hl_job_syntax(job) == HL_SYNTAX_HTML ? &job->notices : NULL;
     return hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
            hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
            hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
@@ -172,6 +174,8 @@ static hl_syntax syntax_of_name(const char *path)
         return HL_SYNTAX_JSON;
     if (hl_str_ends(name, HL_S(".csv")))
         return HL_SYNTAX_CSV;
+    if (hl_str_ends(name, HL_S(".html")) || hl_str_ends(name, HL_S(".htm")))
+        return HL_SYNTAX_HTML;
     return hl_str_ends(name, HL_S(".md")) ? HL_SYNTAX_MARKDOWN : HL_SYNTAX_BY_NAME;
 }
 
@@ -180,12 +184,27 @@ hl_syntax hl_job_syntax(const hl_job *job)
     return job->syntax ? job->syntax : syntax_of_name(job->output);
 }
 
+void hl_job_begin_page(hl_job *job, const char *title)
+{
+    hl_arena arena = {0};
+    if (!title)
+        title = job->file_count ? hl_job_title(job, &arena).ptr : "hotlap";
+    if (!job->page_begun)
+        hl_html_begin(job->sink, hl_str_of(title));
+    job->page_begun = true;
+    hl_arena_free(&arena);
+}
+
 void hl_job_write(hl_job *job, const hl_document *document, bool always_fit)
 {
     hl_syntax syntax = hl_job_syntax(job);
     hl_page page = hl_console_page(!hl_path_is_stdout(job->output));
     page.cut_names |= always_fit;
-    if (syntax == HL_SYNTAX_JSON)
+    if (syntax == HL_SYNTAX_HTML)
+        hl_job_begin_page(job, NULL);
+    if (syntax == HL_SYNTAX_HTML)
+        hl_html_add_document(job->sink, "answer", document);
+    else if (syntax == HL_SYNTAX_JSON)
         hl_write_json(document, job->sink);
     else if (syntax == HL_SYNTAX_CSV)
         hl_write_csv(document, job->sink);
@@ -197,6 +216,11 @@ void hl_job_write(hl_job *job, const hl_document *document, bool always_fit)
 
 bool hl_job_end(hl_job *job, bool ok, hl_error *err)
 {
+    if (job->page_begun && (ok || err->kind == HL_ERR_GATE))
+        hl_html_end(job->sink, hl_buf_str(&job->notices));
+    if (job->console)
+        job->console->transcript = NULL;
+    hl_buf_free(&job->notices);
     if (job->sink && (ok || err->kind == HL_ERR_GATE))
         ok = hl_sink_finish(job->sink, err) && ok;
     else if (job->sink)

@@ -7,7 +7,13 @@
 #include "cli/command.h"
 #include "read/read.h"
 
-typedef enum { HL_SYNTAX_BY_NAME, HL_SYNTAX_JSON, HL_SYNTAX_CSV, HL_SYNTAX_MARKDOWN } hl_syntax;
+typedef enum {
+    HL_SYNTAX_BY_NAME,
+    HL_SYNTAX_JSON,
+    HL_SYNTAX_CSV,
+    HL_SYNTAX_MARKDOWN,
+    HL_SYNTAX_HTML
+} hl_syntax;
 
 typedef struct hl_job hl_job;
 
@@ -44,6 +50,8 @@ struct hl_job {
     size_t file_count;
     hl_capture capture;
     hl_sink *sink;
+    hl_buf notices; /* For a page, whose readers do not see the terminal. */
+    bool page_begun;
 };
 
 extern const hl_flag hl_input_flags[];
@@ -100,6 +108,13 @@ hl_syntax hl_job_syntax(const hl_job *job);
 /* Writes a document to the sink, in the syntax that the flags or the output's name ask for. Text
  * is fitted to the page on a terminal, and with `always_fit` elsewhere too. */
 void hl_job_write(hl_job *job, const hl_document *document, bool always_fit);
+
+/* With HL_SYNTAX_HTML: starts the page, unless that is done, so that write/html/html.h can add its
+ * views. A null title is the files' names. hl_job_end ends it. */
+void hl_job_begin_page(hl_job *job, const char *title);
+
+/* What `show` says of the capture. */
+bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err);
 
 /* Completes the output if `ok` or the error is HL_ERR_GATE, and abandons it if not. Releases the
  * job, started or not. */

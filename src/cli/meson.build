@@ -29,6 +29,7 @@ cli_sources = files(
   'pgo_show.c',
   'pgo_train.c',
   'record.c',
+  'report.c',
   'show.c',
   'sql.c',
   'top.c',

@@ -20,7 +20,7 @@ static hl_str quote_files(const hl_job *job, hl_arena *arena)
     return copy;
 }
 
-static bool summarise(hl_job *job, hl_document *document, hl_error *err)
+bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err)
 {
     hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
                           quote_files(job, &document->arena), &job->console->observer};
@@ -46,7 +46,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     job->request.needs = HL_NEED_SUMMARY;
     job->reduce = hl_reduce_profiles_only;
     hl_document document = {0};
-    bool ok = hl_job_start(job, files, console, err) && summarise(job, &document, err);
+    bool ok = hl_job_start(job, files, console, err) && hl_job_summarise(job, &document, err);
     if (ok && job->file_count > 1) {
         hl_document_field(&document, "files", hl_count(job->capture.files));
         hl_document_field(&document, "files_left_out",

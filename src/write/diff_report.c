@@ -176,15 +176,21 @@ static hl_str judge(const hl_diff *diff, const hl_diff_row *row)
     return HL_S("yes");
 }
 
-static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_rows *rows,
-                      size_t most)
+const char *hl_diff_row_noun(const hl_diff *diff)
 {
     static const char *const nouns[] = {"function", "span", "span", "benchmark"};
     static const char *const groupings[] = {[HL_BY_MODULE] = "module", [HL_BY_THREAD] = "thread"};
+    if (diff->by_path)
+        return "call path";
+    return diff->by ? groupings[diff->by] : nouns[diff->kind];
+}
+
+static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_rows *rows,
+                      size_t most)
+{
     hl_arena *arena = &document->arena;
     bool of_runs = diff->kind == HL_DIFF_OF_RUNS;
     bool of_traces = !of_runs && diff->kind != HL_DIFF_OF_PROFILES;
-    bool of_paths = diff->by_path || rows == &diff->paths;
     const hl_column columns[] = {
         {NULL, "base", HL_AS_NUMBER},
         {NULL, "new", HL_AS_NUMBER},
@@ -194,9 +200,7 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
         {NULL, of_runs ? "n" : NULL, HL_AS_NUMBER},
         {NULL, of_traces ? "calls" : NULL, HL_AS_NUMBER},
         {NULL, "significant"},
-        {NULL, of_paths   ? "call path"
-               : diff->by ? groupings[diff->by]
-                          : nouns[diff->kind]},
+        {NULL, rows == &diff->paths ? "call path" : hl_diff_row_noun(diff)},
     };
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < HL_MIN(rows->len, most); i++) {

@@ -10,6 +10,8 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, size_t most_rows
 
 /* As in "slower: +12.5% (95% interval +9.1% to +16.0%)". */
 hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff);
+/* What a row is, as in "function". */
+const char *hl_diff_row_noun(const hl_diff *diff);
 /* As in "+12.5%". */
 hl_str hl_describe_change(hl_arena *arena, double change);
 /* A row's or a side's weight, as people see it. */

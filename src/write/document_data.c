@@ -44,7 +44,7 @@ static void add_json_row(hl_buf *out, const hl_table *table, size_t row,
     hl_buf_add_byte(out, '}');
 }
 
-static void add_json_value(hl_buf *out, hl_value value)
+void hl_format_json(hl_buf *out, hl_value value)
 {
     if (value.kind < HL_VALUE_ROWS) {
         add_json_scalar(out, value);
@@ -74,7 +74,7 @@ static void write_json_table(const hl_table *table, const char *indent, hl_sink 
     for (size_t row = 0; row < rows && hl_sink_drain(sink); row++) {
         hl_buf_add_text(out, row ? ",\n  " : "\n  ");
         hl_buf_add_text(out, indent);
-        add_json_row(out, table, row, add_json_value);
+        add_json_row(out, table, row, hl_format_json);
     }
     hl_buf_printf(out, "%s%s]", rows ? "\n" : "", rows ? indent : "");
 }
@@ -97,7 +97,7 @@ void hl_write_json(const hl_document *document, hl_sink *sink)
         if (part->table)
             write_json_table(part->table, "  ", sink);
         else
-            add_json_value(out, part->value);
+            hl_format_json(out, part->value);
         before = ",\n  ";
     }
     hl_buf_add(out, HL_S("\n}\n"));

@@ -43,9 +43,8 @@ const char *hl_code_kind_label(hl_code_kind kind)
     return kinds[kind].label;
 }
 
-uint32_t hl_code_colour(hl_code_kind kind, hl_str name)
+uint32_t hl_code_shade(hl_code_kind kind, uint32_t shade)
 {
-    uint32_t shade = name.len ? hl_digest_of(name).low & 0xff : 0x80;
     uint32_t colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {
         uint32_t from = kinds[kind].from >> shift & 0xff;
@@ -53,4 +52,9 @@ uint32_t hl_code_colour(hl_code_kind kind, hl_str name)
         colour |= (from * (255 - shade) + to * shade) / 255 << shift;
     }
     return colour;
+}
+
+uint32_t hl_code_colour(hl_code_kind kind, hl_str name)
+{
+    return hl_code_shade(kind, name.len ? hl_digest_of(name).low & 0xff : 0x80);
 }

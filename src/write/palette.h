@@ -22,5 +22,7 @@ const char *hl_code_kind_label(hl_code_kind kind);
 
 /* As 0xRRGGBB. All are light enough for black text. */
 uint32_t hl_code_colour(hl_code_kind kind, hl_str name);
+/* One of the kind's shades, which run from 0 to 255. */
+uint32_t hl_code_shade(hl_code_kind kind, uint32_t shade);
 
 #endif

@@ -29,7 +29,8 @@ typedef struct {
     bool no_frames;
     bool by_path; /* The rows are call paths. */
     bool with_tree;
-    size_t most_paths; /* Their names are long, so only so many are kept. */
+    bool tree_is_optional; /* So that benchmark results, which have none, are no error. */
+    size_t most_paths;     /* Their names are long, so only so many are kept. */
 } hl_diff_options;
 
 typedef enum {

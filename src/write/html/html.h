@@ -1,0 +1,49 @@
+/* html.h: the report: one HTML file that holds its own script, style and data.
+ *
+ * The data is in named blocks, which the script in web/report/ unpacks when a view first needs
+ * them. It offers the views whose blocks it finds. */
+#ifndef HL_HTML_H
+#define HL_HTML_H
+
+#include "analyze/diff/diff.h"
+#include "analyze/frames/frames.h"
+#include "analyze/timings.h"
+#include "write/html/pack.h"
+
+/* The blocks go between these two. `notices` has a line for each that the user was given. */
+void hl_html_begin(hl_sink *sink, hl_str title);
+void hl_html_end(hl_sink *sink, hl_str notices);
+
+/* Writes a block, and empties `pack`. */
+void hl_html_add(hl_sink *sink, const char *name, hl_pack *pack);
+
+/* A block whose member `document` is this. The one called "answer" is what the page opens on. */
+void hl_html_add_document(hl_sink *sink, const char *name, const hl_document *document);
+
+/* A view for each metric. Past `most_frames` the lightest of a tree are merged. */
+bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_options options,
+                         size_t most_frames, const hl_observer *observer, hl_error *err);
+
+typedef struct {
+    hl_span_scope scope;
+    size_t most_spans; /* Past this, the shortest are merged. */
+    bool without_args;
+} hl_html_timeline_options;
+
+/* Cuts the trace down to the scope, so it comes after all else that looks at the trace. */
+bool hl_html_add_timeline(hl_sink *sink, hl_trace *trace, const hl_html_timeline_options *options,
+                          const hl_observer *observer, hl_error *err);
+
+/* A budget of 0 is none. `notices` has a line for each that finding the frames gave. */
+void hl_html_add_frames(hl_sink *sink, const hl_frames *frames, const char *format,
+                        double budget_us, hl_str notices);
+
+/* With its flame graph, if it has a tree. */
+void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, size_t most_rows);
+
+/* Each metric's distributions. Where there are several inputs, their names tell them apart. */
+void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
+                      const hl_view_options *options);
+void hl_html_add_timings(hl_sink *sink, const hl_timings *timings);
+
+#endif

@@ -1,0 +1,104 @@
+// The boxes of a flame graph. A box works out its children when it is first wide enough to show
+// them, so neither the size of the tree nor turning it upside down costs much.
+
+/** @typedef {import("./stacks.js").Stacks} Stacks */
+
+export class Box {
+  /** @param {Box | null} parent @param {number} fn */
+  constructor(parent, fn) {
+    this.parent = parent;
+    this.fn = fn;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.start = this.total = 0;
+    /** The tree's nodes that it stands for. @type {number[]} */
+    this.nodes = [];
+    /** Bottom-up, the weight that reaches each of them. @type {number[]} */
+    this.weights = [];
+    /** @type {Box[] | null} */
+    this.children = null;
+  }
+
+  /** From the root to this. */
+  path() {
+    /** @type {Box[]} */
+    const boxes = [this];
+    for (let box = this.parent; box; box = box.parent) boxes.push(box);
+    return boxes.reverse();
+  }
+}
+
+export class Boxes {
+  /**
+   * @param {Stacks} stacks
+   * @param {{root?: number, bottomUp?: boolean, byThread?: boolean}} options Without `byThread`,
+   *   the threads' stacks are laid over each other.
+   */
+  constructor(stacks, { root = 0, bottomUp = false, byThread = false }) {
+    this.stacks = stacks;
+    this.bottomUp = bottomUp;
+    this.byThread = byThread;
+    this.root = new Box(null, -1);
+    this.root.total = stacks.total[root];
+    this.root.nodes = root || byThread || bottomUp ? [root] : [root, ...stacks.threads];
+    /** By function, its place among the children being gathered, plus 1. */
+    this.places = new Int32Array(stacks.functions.name.length);
+  }
+
+  /** Heaviest first. @param {Box} box */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const { stacks, places, bottomUp } = this;
+    const { fn, firstChild, nextSibling, parent, self, total } = stacks;
+    /** @type {Box[]} */
+    const children = [];
+    /** @param {number} node @param {number} weight */
+    const add = (node, weight) => {
+      if (!weight || !(stacks.isCall(node) || (node > 0 && this.byThread))) return;
+      const child = children[(places[fn[node]] ||= children.push(new Box(box, fn[node]))) - 1];
+      child.total += weight;
+      child.nodes.push(node);
+      if (bottomUp) child.weights.push(weight);
+    };
+    if (!bottomUp) {
+      for (const node of box.nodes)
+        for (let at = firstChild[node]; at; at = nextSibling[at]) add(at, total[at]);
+    } else if (box.parent) {
+      box.nodes.forEach((node, i) => add(parent[node], box.weights[i]));
+    } else {
+      stacks.walk(box.nodes[0], (node) => (add(node, self[node]), true));
+    }
+    children.sort((a, b) => b.total - a.total || a.fn - b.fn);
+    let start = box.start;
+    for (const child of children) {
+      places[child.fn] = 0;
+      child.start = start;
+      start += child.total;
+    }
+    return (box.children = children);
+  }
+
+  /** @param {Box} box */
+  nameOf(box) {
+    return box.parent ? this.stacks.functions.name[box.fn] : "all";
+  }
+
+  /** The deepest box down to `depth` that covers all of a stretch. @param {number} from @param {number} to */
+  covering(from, to, depth = Infinity) {
+    const covers = (/** @type {Box} */ box) => box.start <= from && box.start + box.total >= to;
+    let box = this.root;
+    for (let next; box.depth < depth && (next = this.childrenOf(box).find(covers));) box = next;
+    return box;
+  }
+
+  /** The box at the end of these functions, or as far as they lead. @param {number[]} functions */
+  follow(functions) {
+    let box = this.root;
+    for (const fn of functions) {
+      const next = this.childrenOf(box).find((child) => child.fn === fn);
+      if (!next) break;
+      box = next;
+    }
+    return box;
+  }
+}

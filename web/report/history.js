@@ -1,0 +1,161 @@
+// The history view: each series over its commits, with the levels between its steps.
+
+import { block, clamp, extent, lowerBound } from "./data.js";
+import { el, hideTooltip, matcher, replace, searchBox, segments, showTooltip } from "./dom.js";
+import { changeText, counted, intervalText, ticks, tickText, withUnit } from "./format.js";
+import { axis, dots, lines, paged, plot, scaleOf } from "./plot.js";
+import { recall, remember, rememberSoon } from "./state.js";
+import { Table } from "./table.js";
+
+/**
+ * As src/write/html/history.c writes them. A `mark` is an index in the commits and dates, or -1.
+ * @typedef {{at: number, before: number, after: number, change: number | null, interval: (number | null)[], worse: boolean, jump: boolean}} Step
+ * @typedef {{name: string, unit: string, moreIsBetter: boolean, level: number, index: Float64Array, mark: Float64Array, value: Float64Array, steps: Step[]}} Series
+ * @typedef {{commits: string[], dates: string[], series: Series[]}} History
+ */
+
+const toneOf = (/** @type {Step} */ step) => (step.worse ? "slower" : "faster");
+
+/** @param {History} history @param {Series} series @param {number} at */
+function nameOf({ commits, dates }, { mark, index }, at) {
+  const commit = (commits[mark[at]] ?? "").replace(/^([0-9a-f]{10})[0-9a-f]+$/, "$1");
+  return commit || dates[mark[at]] || `#${index[at]}`;
+}
+
+/** @param {History} history @param {Series} series */
+function chart(history, series) {
+  const { index, value, steps, unit } = series;
+  const last = index.length - 1;
+  const vertical = scaleOf(...extent(value));
+  const xOf = (/** @type {number} */ at) =>
+    last ? 1 + (98 * (index[at] - index[0])) / (index[last] - index[0]) : 50;
+  const yOf = (/** @type {number} */ level) => 100 - vertical.place(level);
+  const edgeOf = (/** @type {number} */ at) => (at ? (xOf(at - 1) + xOf(at)) / 2 : 0);
+  const points = Array.from(value, (each, at) => [xOf(at), yOf(each)]);
+  const firm = steps.filter((step) => !step.jump);
+  const levels = [...firm.map((step) => step.before), series.level].map((level, i) => [
+    [edgeOf(firm[i - 1]?.at ?? 0), yOf(level)],
+    [firm[i] ? edgeOf(firm[i].at) : 100, yOf(level)],
+  ]);
+  const { step: gridStep, values: grid } = ticks(vertical.from, vertical.to, 5);
+  const picture = plot(
+    `History of ${series.name}`,
+    lines(
+      "grid",
+      grid.map((level) => [
+        [0, yOf(level)],
+        [100, yOf(level)],
+      ]),
+    ),
+    points.length <= 2000 && lines("thread", [points]),
+    dots(`points tone-0${points.length > 300 ? " fine" : ""}`, points),
+    lines("median", levels),
+    ...steps.map((step) =>
+      lines(`step ${toneOf(step)}`, [
+        [
+          [edgeOf(step.at), 0],
+          [edgeOf(step.at), 100],
+        ],
+      ]),
+    ),
+  );
+  picture.addEventListener("pointerleave", hideTooltip);
+  picture.addEventListener("pointermove", (event) => {
+    const { left, width } = picture.getBoundingClientRect();
+    const wanted =
+      index[0] + ((100 * (event.clientX - left)) / width - 1) * ((index[last] - index[0]) / 98);
+    const at = clamp(lowerBound(index, wanted - 0.5), 0, last);
+    showTooltip(event, nameOf(history, series, at), [
+      withUnit(value[at], unit),
+      history.dates[series.mark[at]],
+    ]);
+  });
+  const places = ticks(0, last, innerWidth < 700 ? 2 : 7, 1).values.filter((at) => xOf(at) < 96);
+  return el(
+    "div",
+    "trend",
+    axis(
+      "top",
+      grid.map((level) => [yOf(level), tickText(level, gridStep, unit)]),
+    ),
+    picture,
+    axis(
+      "left",
+      places.map((at) => [xOf(at), nameOf(history, series, at)]),
+    ),
+  );
+}
+
+/** @param {History} history @param {Series} series */
+function seriesCard(history, series) {
+  const { unit, steps } = series;
+  /** @param {Step} step */
+  const badge = (step) =>
+    el(
+      "span",
+      `badge ${toneOf(step)}`,
+      `${step.worse ? "worse" : "better"}${step.jump ? ", one value so far" : ""}`,
+    );
+  const table = new Table(
+    [
+      { heading: "Step at", kind: "name", cell: (step) => nameOf(history, series, step.at) },
+      { heading: "Before", kind: "minor", cell: (step) => withUnit(step.before, unit) },
+      { heading: "After", kind: "minor", cell: (step) => withUnit(step.after, unit) },
+      { heading: "Change", cell: (step) => changeText(step.change) },
+      { heading: "95% interval", kind: "minor", cell: (step) => intervalText(step.interval) },
+      { heading: "", kind: "text", cell: badge },
+    ],
+    steps,
+    { label: `Steps of ${series.name}`, page: 6 },
+  );
+  const note = `now ${withUnit(series.level, unit)}; ${series.moreIsBetter ? "higher" : "lower"} is better`;
+  const title = el("h2", "", series.name, el("span", "muted", note));
+  return el("section", "card", title, chart(history, series), steps.length > 0 && table.root);
+}
+
+/** @param {HTMLElement} root */
+export async function showHistory(root) {
+  /** @type {History} */
+  const history = await block("history");
+  const largest = (/** @type {Series} */ series) =>
+    series.steps.reduce((most, step) => Math.max(most, Math.abs(step.change ?? 1e9)), 0);
+  const all = [...history.series].sort((a, b) => largest(b) - largest(a));
+  const stepped = all.filter((series) => series.steps.length);
+  const steps = all.flatMap((series) => series.steps);
+  const list = el("div", "trends");
+  const show = () => {
+    const test = matcher(recall("search"));
+    const shown = (recall("series") ? stepped : all).filter((series) => test(series.name));
+    replace(
+      list,
+      paged(shown, (series) => seriesCard(history, series)),
+    );
+  };
+  const worse = steps.filter((step) => step.worse).length;
+  const headline = steps.length
+    ? `${counted(steps.length, "step")} in ${stepped.length} of ${all.length} series: ${worse} worse, ${steps.length - worse} better`
+    : `No step in ${all.length} series`;
+  const toolbar = el(
+    "div",
+    "toolbar apart",
+    el("div", "lead", el("p", "", headline)),
+    segments(
+      "Series",
+      [
+        ["", "All"],
+        ["stepped", "With steps"],
+      ],
+      recall("series"),
+      (series) => {
+        remember({ series });
+        show();
+      },
+    ),
+    searchBox("Search", recall("search"), (search) => {
+      rememberSoon({ search });
+      show();
+    }),
+  );
+  root.append(toolbar, list);
+  show();
+}

@@ -1,0 +1,78 @@
+// The whole trace in a strip: how many tracks are busy, and the part that is in view.
+
+import { theme } from "./colours.js";
+import { clamp } from "./data.js";
+import { Surface } from "./surface.js";
+import { WEIGHTLESS } from "./trace.js";
+
+const BINS = 1024;
+
+/** How much of each bin the outermost spans cover, summed over the tracks. @param {import("./trace.js").Trace} trace */
+function activityOf(trace) {
+  const busy = new Float64Array(BINS + 1);
+  const scale = BINS / (trace.to - trace.from || 1);
+  for (const { first, instants } of trace.tracks) {
+    let covered = 0;
+    for (let span = first; span < instants; span++) {
+      if (trace.parent[span] >= 0 || trace.flagsOf(span) & WEIGHTLESS) continue;
+      const from = Math.max(covered, (trace.start[span] - trace.from) * scale);
+      const to = Math.min(BINS, (trace.endOf(span) - trace.from) * scale);
+      for (let bin = Math.floor(from); bin < to && from < to; bin++)
+        busy[bin] += Math.min(to, bin + 1) - Math.max(from, bin);
+      covered = Math.max(covered, to);
+    }
+  }
+  return busy.subarray(0, BINS);
+}
+
+/** A drag moves the part in view if it starts there, and otherwise chooses a new one. @param {import("./tracks.js").Tracks} tracks */
+export function makeMinimap({ trace, viewport }) {
+  const busy = activityOf(trace);
+  const most = Math.max(...busy) || 1;
+  const whole = viewport.max - viewport.min;
+  /** @type {Surface} */
+  const surface = new Surface("Minimap", (context) => {
+    const { width, height } = surface;
+    context.beginPath();
+    context.moveTo(0, height);
+    busy.forEach((value, bin) => {
+      context.lineTo((bin / BINS) * width, height - (value / most) * (height - 5));
+    });
+    context.lineTo(width, height - (busy[BINS - 1] / most) * (height - 5));
+    context.lineTo(width, height);
+    context.fillStyle = theme.accent;
+    context.globalAlpha = 0.45;
+    context.fill();
+    const left = ((viewport.from - viewport.min) / whole) * width;
+    const shown = Math.max(2, (viewport.length / whole) * width);
+    context.fillStyle = theme.panel;
+    context.globalAlpha = 0.65;
+    context.fillRect(0, 0, left, height);
+    context.fillRect(left + shown, 0, width, height);
+    context.globalAlpha = 1;
+    context.strokeStyle = theme.accent;
+    context.lineWidth = 2;
+    if (!viewport.isWhole) context.strokeRect(left, 1, shown, height - 2);
+  });
+  const { canvas, root } = surface;
+  /** @param {PointerEvent} event */
+  const timeAt = (event) =>
+    viewport.min + clamp(surface.locate(event).x / surface.width, 0, 1) * whole;
+  canvas.onpointerdown = (down) => {
+    const [began, { from, to }] = [timeAt(down), viewport];
+    const reach = (4 * whole) / surface.width;
+    const moves = !viewport.isWhole && began > from - reach && began < to + reach;
+    canvas.setPointerCapture(down.pointerId);
+    if (!moves) viewport.show(began - viewport.length / 2, began + viewport.length / 2, true);
+    canvas.onpointermove = (event) => {
+      const time = timeAt(event);
+      if (moves) viewport.show(from + time - began, to + time - began, true);
+      else if (Math.abs(time - began) > reach)
+        viewport.show(Math.min(began, time), Math.max(began, time), true);
+    };
+  };
+  canvas.onlostpointercapture = () => (canvas.onpointermove = null);
+  root.classList.add("minimap");
+  root.tabIndex = -1;
+  return surface;
+}

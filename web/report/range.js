@@ -1,0 +1,77 @@
+// A stretch of a trace as a call tree, with the figures of `hotlap top --time`.
+
+import { colourOfName, NEUTRAL } from "./colours.js";
+import { lowerBound } from "./data.js";
+import { Stacks } from "./stacks.js";
+import { MERGED, UNTIMED, WEIGHTLESS } from "./trace.js";
+
+/** @typedef {import("./trace.js").Trace} Trace */
+
+const TRACK_COLOUR = 0xcfc7eb;
+
+/** The spans' names, one for all that is merged, and the tracks' names. @param {Trace} trace */
+function functionsOf(trace) {
+  const merged = trace.names.length;
+  const name = [...trace.names, trace.mergedName, ...new Set(trace.tracks.map((it) => it.name))];
+  const colours = new Int32Array(name.length).fill(TRACK_COLOUR, merged);
+  colours[merged] = NEUTRAL;
+  /** @type {import("./stacks.js").Functions} */
+  const functions = {
+    name,
+    colour: (id) => (colours[id] ||= colourOfName(name[id])),
+    module: () => "",
+    isThread: (id) => id > merged,
+    legend: [],
+  };
+  return functions;
+}
+
+/**
+ * `estimated` says that an end of the range cuts a span of which the page lacks some detail.
+ * @param {Trace} trace @param {number} from @param {number} to
+ */
+export function sumRange(trace, from, to) {
+  const functions = functionsOf(trace);
+  const merged = trace.names.length;
+  const [parent, fn, self, samples] = [[0], [-1], [0], [0]];
+  /** @type {Map<number, number>} */
+  const children = new Map();
+  /** @param {number} above @param {number} id */
+  const childOf = (above, id) => {
+    const key = above * functions.name.length + id;
+    let node = children.get(key);
+    if (node === undefined) {
+      children.set(key, (node = parent.push(above) - 1));
+      fn.push(id);
+      self.push(0);
+      samples.push(0);
+    }
+    return node;
+  };
+  const nodes = new Int32Array(trace.kind.length);
+  let estimated = false;
+  for (const track of trace.tracks.filter((it) => it.counted)) {
+    let root = 0;
+    const end = lowerBound(trace.start, to, track.first, track.instants);
+    for (let span = track.first; span < end; span++) {
+      if (trace.endOf(span) <= from && trace.start[span] < from) continue;
+      const flags = trace.flagsOf(span);
+      const holder = trace.parent[span];
+      root ||= childOf(0, functions.name.indexOf(track.name, merged + 1));
+      const id = flags & MERGED ? merged : trace.kinds.name[trace.kind[span]];
+      const node = (nodes[span] = childOf((holder >= 0 && nodes[holder]) || root, id));
+      const weight = trace.weightOf(span, from, to);
+      const whole = trace.weightOf(span);
+      const share = weight < whole ? weight / whole : 1;
+      estimated ||= share < 1 && (trace.trim[span] !== 0 || (flags & MERGED) !== 0);
+      self[node] += weight - Math.round(trace.trim[span] * share);
+      samples[node] += flags & UNTIMED ? 0 : 1 + trace.others[span];
+      if (holder >= 0 && nodes[holder] && !(trace.flagsOf(holder) & WEIGHTLESS))
+        self[nodes[holder]] -= weight;
+    }
+  }
+  const weights = Float64Array.from(self, (weight) => Math.max(weight, 0));
+  const tree = { parent: Int32Array.from(parent), fn, self: weights, samples };
+  const measure = { unit: "ns", scale: 1, counted: true, ofSpans: true };
+  return { stacks: new Stacks(tree, functions, measure), estimated };
+}

@@ -1,0 +1,74 @@
+// The view that the page opens on: what the command says in the terminal, under a first picture.
+
+import { Boxes } from "./boxes.js";
+import { block, hasBlock } from "./data.js";
+import { cardsOf, contentOf, sectionsOf } from "./document.js";
+import { card, el } from "./dom.js";
+import { describeBox } from "./explorer.js";
+import { Flame } from "./flame.js";
+import { FrameChart } from "./frame_chart.js";
+import { loadFrames } from "./frame_data.js";
+import { loadProfile } from "./profile.js";
+import { linkTo } from "./state.js";
+
+/** Fewer steps or requests than this say less than their flame graph does. */
+const MANY_FRAMES = 50;
+
+/** @param {string} title @param {string} view @param {HTMLElement} picture */
+function preview(title, view, picture) {
+  const made = card(title, el("div", `preview of-${view}`, picture));
+  made.firstElementChild?.append(el("a", { href: linkTo({ view }) }, "Explore →"));
+  return made;
+}
+
+/** @param {import("./frame_data.js").Frames} frames */
+function framesPreview(frames) {
+  const chart = new FrameChart(frames, (index) => {
+    location.hash = linkTo({ view: "frames", frame: String(index) });
+  });
+  return preview("Frame times", "frames", chart.surface.root);
+}
+
+/** @param {import("./stacks.js").Stacks} stacks */
+function flamePreview(stacks) {
+  const boxes = new Boxes(stacks, {});
+  const flame = new Flame(boxes, {
+    colour: (box) => stacks.functions.colour(box.fn),
+    describe: (box) => describeBox(boxes, box),
+    link: (box) =>
+      linkTo({
+        view: "profile",
+        zoom: box
+          .path()
+          .slice(1)
+          .map((it) => it.fn)
+          .join("."),
+      }),
+  });
+  const made = preview("Flame graph", "profile", flame.root);
+  const depths = new Uint32Array(stacks.parent.length);
+  let deepest = 0;
+  for (let node = 1; node < depths.length; node++) {
+    depths[node] = depths[stacks.parent[node]] + Number(stacks.isCall(node));
+    deepest = Math.max(deepest, depths[node]);
+  }
+  made.style.setProperty("--rows", String(Math.min(deepest + 1, 14)));
+  return made;
+}
+
+/** @param {HTMLElement} root */
+export async function showSummary(root) {
+  const [lead, ...sections] = sectionsOf((await block("answer")).document);
+  const stacks = hasBlock("profile") ? (await loadProfile()).stacks : null;
+  const names = new Set(stacks?.functions.name.filter((_, id) => !stacks.functions.isThread(id)));
+  const linker = (/** @type {string} */ fn) =>
+    names.has(fn) ? linkTo({ view: "profile", fn }) : null;
+  const firstTable = lead.parts.findIndex((part) => part.columns);
+  const rest = firstTable < 0 ? [] : lead.parts.splice(firstTable);
+  root.append(el("div", "lead", ...contentOf(lead)));
+  const frames = hasBlock("frames") ? await loadFrames() : null;
+  if (frames && (frames.rendered || frames.us.length >= MANY_FRAMES))
+    root.append(framesPreview(frames));
+  else if (stacks?.total[0]) root.append(flamePreview(stacks));
+  root.append(cardsOf([{ title: "", parts: rest }, ...sections], linker));
+}

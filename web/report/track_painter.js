@@ -1,0 +1,280 @@
+// Draws a timeline. The work follows the pixels and not the spans: where many share a pixel, one
+// is drawn and a search skips the rest.
+
+import { css, faded, theme } from "./colours.js";
+import { lowerBound } from "./data.js";
+import { moment, number, ticks } from "./format.js";
+import { LANE, PADDING, RULER } from "./rows.js";
+import { FONT, INK, Strips } from "./surface.js";
+import { MERGED } from "./trace.js";
+
+/**
+ * @typedef {import("./rows.js").Row} Row
+ * @typedef {import("./trace.js").Lane} Lane
+ */
+
+const NARROWEST_LABEL = 28;
+const MOST_FLOWS = 200;
+
+/** As lowerBound, and quick where the answer is near `low`. @param {Float64Array} rising @param {number} value @param {number} low */
+function gallop(rising, value, low) {
+  let step = 1;
+  for (; low + step < rising.length && rising[low + step] < value; step *= 2) low += step;
+  return lowerBound(rising, value, low, Math.min(low + step, rising.length));
+}
+
+export class TrackPainter {
+  /** @param {import("./tracks.js").Tracks} tracks */
+  constructor(tracks) {
+    this.tracks = tracks;
+    this.context = tracks.surface.context;
+    this.strips = new Strips();
+    /** By kind of span, as the search leaves them, and the background that they were made for. */
+    this.tints = { colours: tracks.trace.kinds.colour, matches: tracks.matches, panel: "" };
+  }
+
+  colours() {
+    const { trace, matches } = this.tracks;
+    if (this.tints.matches !== matches || this.tints.panel !== theme.panel) {
+      const colours = trace.kinds.colour.map((it, kind) =>
+        !matches || matches[kind] ? it : faded(it),
+      );
+      this.tints = { colours, matches, panel: theme.panel };
+    }
+    return this.tints.colours;
+  }
+
+  draw() {
+    const { context } = this;
+    const { surface, viewport, rows } = this.tracks;
+    const shown = rows.between(surface.top + RULER, surface.top + surface.height);
+    const grid = ticks(viewport.from, viewport.to, viewport.pixels / 110, 1);
+    context.save();
+    context.translate(0, -surface.top);
+    context.fillStyle = theme.shade;
+    for (const time of grid.values)
+      context.fillRect(Math.round(viewport.xOf(time)), surface.top, 1, surface.height);
+    this.drawSpans(shown);
+    for (const row of shown) this.drawCounter(row);
+    this.drawSelection();
+    context.fillStyle = theme.panel;
+    context.fillRect(0, surface.top, viewport.left, surface.height);
+    context.fillStyle = theme.line;
+    context.fillRect(viewport.left - 1, surface.top, 1, surface.height);
+    for (const row of shown) this.drawName(row);
+    context.restore();
+    this.drawRuler(grid);
+    this.drawRange();
+  }
+
+  /** @param {Row[]} shown */
+  drawSpans(shown) {
+    const { context, strips } = this;
+    const { surface, viewport, trace, matches } = this.tracks;
+    /** @type {{lane: Lane, top: number}[]} */
+    const lanes = [];
+    for (const { track, top: rowTop, lanes: count } of shown) {
+      const first = Math.max(0, Math.floor((surface.top - rowTop) / LANE));
+      for (let i = first; track && i < count; i++) {
+        const top = rowTop + PADDING + i * LANE;
+        if (top > surface.top + surface.height) break;
+        if (track.lanes[i].ofInstants) this.drawInstants(track.lanes[i], top);
+        else lanes.push({ lane: track.lanes[i], top });
+      }
+    }
+    strips.begin(viewport.pixels, Math.ceil(surface.height / LANE) + 3, surface.scale);
+    const wide = lanes.map(({ lane }, strip) => this.fillLane(lane, strip));
+    strips.paint(
+      context,
+      viewport.left,
+      lanes.map(({ top }) => top),
+      LANE - 1,
+    );
+    lanes.forEach(({ top }, strip) => {
+      for (const span of wide[strip]) {
+        const left = Math.max(viewport.left, viewport.xOf(trace.start[span]));
+        const right = Math.min(surface.width, viewport.xOf(trace.endOf(span)));
+        const isMerged = trace.flagsOf(span) & MERGED;
+        const name = isMerged ? `${number(trace.others[span] + 1)} merged` : trace.nameOf(span);
+        context.fillStyle = !matches || matches[trace.kind[span]] ? INK : theme.muted;
+        surface.nameLabel(name, left + 4, top + LANE / 2, right - left - 7);
+      }
+    });
+  }
+
+  /** @param {Lane} lane @param {number} strip @returns {number[]} The spans with room for a name. */
+  fillLane({ spans, starts }, strip) {
+    const { strips } = this;
+    const { from, to, pixels } = this.tracks.viewport;
+    const { duration, kind } = this.tracks.trace;
+    const colours = this.colours();
+    const scale = pixels / (to - from);
+    const wide = [];
+    for (let i = Math.max(0, lowerBound(starts, from) - 1); i < starts.length && starts[i] < to;) {
+      const span = spans[i];
+      const left = (starts[i] - from) * scale;
+      const right = left + duration[span] * scale;
+      const pixelEnd = Math.floor(left) + 1;
+      if (right - left >= NARROWEST_LABEL && right > 0) wide.push(span);
+      if (right >= 0) strips.fill(strip, left, Math.max(right, pixelEnd), colours[kind[span]]);
+      if (right >= pixelEnd || left < 0) {
+        i++;
+        continue;
+      }
+      // The last to start in this pixel may reach beyond it.
+      const next = gallop(starts, from + pixelEnd / scale, i + 1);
+      const reach = (starts[next - 1] + duration[spans[next - 1]] - from) * scale;
+      i = next - 1 > i && reach >= pixelEnd + 1 ? next - 1 : next;
+    }
+    return wide;
+  }
+
+  /** @param {Lane} lane @param {number} top */
+  drawInstants({ spans, starts }, top) {
+    const APART = 7;
+    const { context } = this;
+    const { viewport, trace } = this.tracks;
+    const colours = this.colours();
+    for (let i = lowerBound(starts, viewport.from); starts[i] <= viewport.to;) {
+      const x = viewport.xOf(starts[i]);
+      context.fillStyle = css(colours[trace.kind[spans[i]]]);
+      context.beginPath();
+      context.moveTo(x, top + LANE - 3);
+      context.lineTo(x - 4, top + 5);
+      context.lineTo(x + 4, top + 5);
+      context.fill();
+      i = gallop(starts, viewport.valueAt(x + APART), i + 1);
+    }
+  }
+
+  /** Each pixel's column is as high as the greatest value in it. @param {Row} row */
+  drawCounter({ counter, top, height }) {
+    if (!counter) return;
+    const { context } = this;
+    const { viewport, surface } = this.tracks;
+    const { time, value, range } = counter;
+    const [least, greatest] = [Math.min(range[0], 0), Math.max(range[1], 0)];
+    const yOf = (/** @type {number} */ at) =>
+      top + height - PADDING - ((at - least) / (greatest - least || 1)) * (height - 2 * PADDING);
+    const line = new Path2D();
+    let i = Math.max(0, lowerBound(time, viewport.from) - 1);
+    const firstX = Math.max(viewport.left, Math.floor(viewport.xOf(time[i])));
+    if (firstX >= surface.width) return;
+    for (let x = firstX; x < surface.width;) {
+      const pixelEnd = viewport.valueAt(x + 1);
+      let most = value[i];
+      const isAlone = !(time[i + 1] < pixelEnd);
+      while (time[i + 1] < pixelEnd) most = Math.max(most, value[++i]);
+      const nextX = i + 1 < time.length ? Math.floor(viewport.xOf(time[i + 1])) : surface.width;
+      line.lineTo(x, yOf(most));
+      x = isAlone ? Math.max(x + 1, Math.min(nextX, surface.width)) : x + 1;
+      line.lineTo(x, yOf(most));
+    }
+    line.lineTo(surface.width, yOf(0));
+    line.lineTo(firstX, yOf(0));
+    context.fillStyle = theme.accent;
+    context.globalAlpha = 0.45;
+    context.fill(line);
+    context.globalAlpha = 1;
+  }
+
+  /** @param {Row} row */
+  drawName({ name, top, height, track, counter, folded }) {
+    const { context } = this;
+    const { surface, viewport } = this.tracks;
+    const isHeading = !track && !counter;
+    const y = Math.min(Math.max(top, surface.top + RULER), top + height - 24) + 12;
+    const room = (isHeading ? surface.width : viewport.left) - 26;
+    context.fillStyle = theme.shade;
+    if (isHeading) context.fillRect(0, top, surface.width, height);
+    context.fillStyle = theme.line;
+    context.fillRect(0, top + height - 1, surface.width, 1);
+    context.fillStyle = theme.muted;
+    if (folded !== null) context.fillText(folded ? "▸" : "▾", 7, y);
+    if (counter) surface.label(`up to ${number(counter.range[1])}`, 20, top + 30, room);
+    context.fillStyle = theme.text;
+    if (isHeading) context.font = `600 ${FONT}`;
+    if (isHeading) context.fillText(name, 20, top + height / 2);
+    else surface.label(name, 20, counter ? top + 13 : y, room);
+    if (isHeading) context.font = FONT;
+  }
+
+  /** @param {number} span */
+  boxOf(span) {
+    const { viewport, trace, rows, surface } = this.tracks;
+    const xOf = (/** @type {number} */ time) =>
+      Math.max(-surface.width, Math.min(2 * surface.width, viewport.xOf(time)));
+    const top = rows.topOf(trace.trackOf(span), trace.lane[span]);
+    return { left: xOf(trace.start[span]), right: xOf(trace.endOf(span)), top };
+  }
+
+  drawSelection() {
+    const { context } = this;
+    const { span, flows } = this.tracks;
+    if (span < 0) return;
+    const { left, right, top } = this.boxOf(span);
+    const margin = right - left < 4 ? 4 : 0;
+    context.strokeStyle = context.fillStyle = theme.text;
+    context.lineWidth = 2;
+    context.strokeRect(left - margin, top, right - left + 2 * margin, LANE - 1);
+    context.lineWidth = 1.5;
+    for (const other of flows.into.slice(0, MOST_FLOWS)) this.drawArrow(other, span);
+    for (const other of flows.out.slice(0, MOST_FLOWS)) this.drawArrow(span, other);
+  }
+
+  /** @param {number} source @param {number} target */
+  drawArrow(source, target) {
+    const { context } = this;
+    const [from, to] = [this.boxOf(source), this.boxOf(target)];
+    const [x, y, endY] = [Math.min(from.right, to.left), from.top + LANE / 2, to.top + LANE / 2];
+    const startX = Math.max(x, from.left);
+    const bend = Math.max(24, (to.left - startX) / 2);
+    const lift = y === endY ? LANE : 0;
+    context.beginPath();
+    context.moveTo(startX, y);
+    context.bezierCurveTo(
+      startX + bend,
+      y + lift,
+      to.left - bend,
+      endY + lift / 2,
+      to.left - 5,
+      endY,
+    );
+    context.stroke();
+    context.beginPath();
+    context.moveTo(to.left, endY);
+    context.lineTo(to.left - 8, endY - 4);
+    context.lineTo(to.left - 8, endY + 4);
+    context.fill();
+  }
+
+  /** @param {{step: number, values: number[]}} grid */
+  drawRuler({ step, values }) {
+    const { context } = this;
+    const { surface, viewport } = this.tracks;
+    context.fillStyle = theme.panel;
+    context.fillRect(0, 0, surface.width, RULER);
+    context.fillStyle = theme.line;
+    context.fillRect(0, RULER - 1, surface.width, 1);
+    for (const time of values) context.fillRect(Math.round(viewport.xOf(time)), 6, 1, RULER - 6);
+    context.fillStyle = theme.muted;
+    for (const time of values)
+      context.fillText(moment(time, step, viewport.to), viewport.xOf(time) + 5, RULER / 2);
+    context.fillText(`${moment(viewport.length, viewport.length / 100)} wide`, 8, RULER / 2);
+  }
+
+  drawRange() {
+    const { context } = this;
+    const { surface, viewport, range } = this.tracks;
+    if (!range) return;
+    const left = Math.max(viewport.left, viewport.xOf(range[0]));
+    const right = Math.min(surface.width, viewport.xOf(range[1]));
+    if (right < left) return;
+    context.fillStyle = theme.accent;
+    context.fillRect(left, RULER - 3, right - left, 3);
+    for (const x of [left, right - 1]) context.fillRect(x, RULER, 1, surface.height);
+    context.globalAlpha = 0.13;
+    context.fillRect(left, 0, right - left, surface.height);
+    context.globalAlpha = 1;
+  }
+}
