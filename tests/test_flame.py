@@ -1,12 +1,10 @@
 """The flame graph: its geometry as a plain image, and its behaviour in Chromium."""
 
-import os
 import random
-import shutil
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import DATA, run
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -74,16 +72,6 @@ def test_nothing_to_draw_is_an_error(tmp_path):
         "nothing to draw" in run("flame", "-o", tmp_path / "x.svg", stdin="a 0\n", status=1).stderr
     )
     assert not list(tmp_path.iterdir())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("HOTLAP_CHROMIUM") or shutil.which("chromium")
-    assert program, "install Chromium, or name it in HOTLAP_CHROMIUM"
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=program)
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture

@@ -23,6 +23,9 @@ static bool check_usage(const hl_bench_arguments *given, const hl_operands *comm
                        "their flags only --runs and --timeout");
     if (hl_path_is_stdout(output) || hl_path_unpacked(output).len != strlen(output))
         return hl_fail(err, HL_ERR_USAGE, "launches are appended to a plain file, such as launches.jsonl");
+    if (hl_str_ends(hl_str_of(output), HL_S(".html")))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "with --suite, -o names the launches; `hotlap board -o %s` draws them", output);
     return !hl_path_replaces(output, given->suite) ||
            hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is the suite; choose another name", output);
 }

@@ -8,6 +8,7 @@
 #include "measure/history_file.h"
 #include "read/format.h"
 #include "write/board.h"
+#include "write/html/html.h"
 
 typedef struct {
     hl_job job;
@@ -189,6 +190,9 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
         hl_tabulate_board(&self->board, &document);
         hl_write_csv(&document, job->sink);
         hl_document_free(&document);
+    } else if (ok && syntax == HL_SYNTAX_HTML) {
+        hl_job_begin_page(job, folder);
+        hl_html_add_board(job->sink, &self->board);
     } else if (ok) {
         hl_buf_add(hl_sink_buf(job->sink), hl_buf_str(&markdown));
     }

@@ -5,6 +5,7 @@
 #include "cli/job.h"
 #include "measure/history_file.h"
 #include "read/history/history.h"
+#include "write/html/html.h"
 #include "write/trend_report.h"
 
 typedef struct {
@@ -133,8 +134,12 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     arguments->trends.threads = job->request.tuning.threads;
     bool ok = hl_history_read(job->files[0], job->request.observer, &history, err) &&
               hl_job_check_strict(job, err) && hl_trends_find(&history, &arguments->trends, &trends, err);
-    if (ok) {
-        hl_report_trends(&trends, hl_str_basename(hl_str_of(hl_source_name_of(job->files[0]))),
+    hl_str title = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
+    if (ok && hl_job_syntax(job) == HL_SYNTAX_HTML) {
+        hl_job_begin_page(job, title.ptr);
+        hl_html_add_history(job->sink, &trends);
+    } else if (ok) {
+        hl_report_trends(&trends, title,
                          arguments->rows ? arguments->rows : SIZE_MAX, &document);
         hl_job_write(job, &document, false);
     }

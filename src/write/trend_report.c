@@ -49,11 +49,11 @@ hl_str hl_step_place(const hl_trends *trends, const hl_trend *trend, const hl_st
                       : hl_str_printf(arena, "index %u", point.index);
 }
 
-static const char *direction_of(finding found)
+const char *hl_step_direction(const hl_trend *trend, const hl_step *step)
 {
-    if (!found.trend->series->better && !found.trend->more_is_better)
-        return found.step->after > found.step->before ? "up" : "down";
-    return hl_step_is_worse(found.trend, found.step) ? "worse" : "better";
+    if (!trend->series->better && !trend->more_is_better)
+        return step->after > step->before ? "up" : "down";
+    return hl_step_is_worse(trend, step) ? "worse" : "better";
 }
 
 static void add_data(hl_document *document, const char *key, const hl_trends *trends, const findings *found)
@@ -105,8 +105,7 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
     for (size_t i = 0; i < HL_MIN(found->len, rows); i++) {
         finding one = found->at[order[i]];
         hl_change change = one.step->change;
-        /* A percentage of a level that crosses zero says nothing. */
-        bool relative = one.step->before > 0 && one.step->after >= 0;
+        bool relative = hl_step_is_relative(one.step);
         hl_table_add_row(
             table,
             (hl_value[]){
@@ -116,7 +115,7 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
                 relative ? hl_text(hl_str_printf(arena, "%+.1f%% to %+.1f%%", 100 * change.low, 100 * change.high))
                          : HL_NULL,
                 level_text(document, one.trend->series, one.step->before),
-                level_text(document, one.trend->series, one.step->after), hl_text(hl_str_of(direction_of(one)))});
+                level_text(document, one.trend->series, one.step->after), hl_text(hl_str_of(hl_step_direction(one.trend, one.step)))});
     }
     if (found->len > rows)
         hl_document_say(document, HL_PART_PARAGRAPH, "There are %zu older ones; --top 0 shows all.",

@@ -44,7 +44,7 @@ function rowTable({ subject, baselines, unit, margin }, rows, axis, label) {
     el(
       "span",
       { class: `badge ${text === "yes" ? "inconclusive" : "slower"}`, title: notes.join("\n") },
-      text === "yes" ? "noisy" : text,
+      text === "yes" ? "note" : text,
     );
   const head = axis.head((change) => `${Number((1 + change).toPrecision(3))}×`);
   return new Table(
@@ -139,7 +139,7 @@ function archCard(board, arch, axis) {
   const list = el("ul");
   for (const note of notes) list.append(el("li", "", note));
   if (notes.length)
-    root.append(el("details", "", el("summary", "", `Failures and noise (${notes.length})`), list));
+    root.append(el("details", "", el("summary", "", `Failures and notes (${notes.length})`), list));
   return { root, parts };
 }
 

@@ -9,9 +9,9 @@ import { Table } from "./table.js";
 
 /**
  * As src/write/html/history.c writes them. A `mark` is an index in the commits and dates, or -1.
- * @typedef {{at: number, before: number, after: number, change: number | null, interval: (number | null)[], worse: boolean, jump: boolean}} Step
- * @typedef {{name: string, unit: string, moreIsBetter: boolean, level: number, index: Float64Array, mark: Float64Array, value: Float64Array, steps: Step[]}} Series
- * @typedef {{commits: string[], dates: string[], series: Series[]}} History
+ * @typedef {{at: number, before: number, after: number, change: number | null, interval: (number | null)[], way: string, worse: boolean, jump: boolean}} Step
+ * @typedef {{name: string, unit: string, level: number, index: Float64Array, mark: Float64Array, value: Float64Array, steps: Step[]}} Series
+ * @typedef {{commits: string[], dates: string[], otherMetrics: string, series: Series[]}} History
  */
 
 const toneOf = (/** @type {Step} */ step) => (step.worse ? "slower" : "faster");
@@ -91,11 +91,7 @@ function seriesCard(history, series) {
   const { unit, steps } = series;
   /** @param {Step} step */
   const badge = (step) =>
-    el(
-      "span",
-      `badge ${toneOf(step)}`,
-      `${step.worse ? "worse" : "better"}${step.jump ? ", one value so far" : ""}`,
-    );
+    el("span", `badge ${toneOf(step)}`, `${step.way}${step.jump ? ", one value so far" : ""}`);
   const table = new Table(
     [
       { heading: "Step at", kind: "name", cell: (step) => nameOf(history, series, step.at) },
@@ -108,7 +104,7 @@ function seriesCard(history, series) {
     steps,
     { label: `Steps of ${series.name}`, page: 6 },
   );
-  const note = `now ${withUnit(series.level, unit)}; ${series.moreIsBetter ? "higher" : "lower"} is better`;
+  const note = `now ${withUnit(series.level, unit)}`;
   const title = el("h2", "", series.name, el("span", "muted", note));
   return el("section", "card", title, chart(history, series), steps.length > 0 && table.root);
 }
@@ -131,14 +127,19 @@ export async function showHistory(root) {
       paged(shown, (series) => seriesCard(history, series)),
     );
   };
-  const worse = steps.filter((step) => step.worse).length;
-  const headline = steps.length
-    ? `${counted(steps.length, "step")} in ${stepped.length} of ${all.length} series: ${worse} worse, ${steps.length - worse} better`
+  const firm = steps.filter((step) => !step.jump);
+  const ways = ["worse", "better", "up", "down"]
+    .map((way) => `${firm.filter((step) => step.way === way).length} ${way}`)
+    .filter((text) => !text.startsWith("0"));
+  const headline = firm.length
+    ? `${counted(firm.length, "step")} in ${all.length} series: ${ways.join(", ")}`
     : `No step in ${all.length} series`;
+  const others =
+    history.otherMetrics && el("p", "", `--metric also offers ${history.otherMetrics}.`);
   const toolbar = el(
     "div",
     "toolbar apart",
-    el("div", "lead", el("p", "", headline)),
+    el("div", "lead", el("p", "", headline), others),
     segments(
       "Series",
       [

@@ -5,9 +5,11 @@
 #ifndef HL_HTML_H
 #define HL_HTML_H
 
+#include "analyze/board/board.h"
 #include "analyze/diff/diff.h"
 #include "analyze/frames/frames.h"
 #include "analyze/timings.h"
+#include "analyze/trends.h"
 #include "write/html/pack.h"
 
 /* The blocks go between these two. `notices` has a line for each that the user was given. */
@@ -45,5 +47,8 @@ void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, size_t most_rows);
 void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
                       const hl_view_options *options);
 void hl_html_add_timings(hl_sink *sink, const hl_timings *timings);
+
+void hl_html_add_board(hl_sink *sink, const hl_board *board);
+void hl_html_add_history(hl_sink *sink, const hl_trends *trends);
 
 #endif
