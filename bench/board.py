@@ -26,7 +26,9 @@ Case = tuple[list[float], list[int]]
 Noise = Callable[[random.Random, float], float]
 NOISES: dict[str, Noise] = {
     "normal": lambda rng, _: rng.gauss(0, 0.02),
-    "spiky": lambda rng, _: rng.gauss(0, 0.02) + (rng.uniform(0.1, 0.5) if rng.random() < 0.03 else 0),
+    "spiky": lambda rng, _: (
+        rng.gauss(0, 0.02) + (rng.uniform(0.1, 0.5) if rng.random() < 0.03 else 0)
+    ),
     "wandering": lambda rng, last: rng.gauss(0.4 * last, 0.02),
 }
 
@@ -35,7 +37,14 @@ def board() -> None:
     launches = generated("launches.py", 100)
     folder = WORK / "board"
     commands: dict[str, Command] = {
-        "hotlap, a new folder": ["sh", "-c", 'rm -rf "$1"; exec "$0" board "$1" x="$2"', HOTLAP, folder, launches],
+        "hotlap, a new folder": [
+            "sh",
+            "-c",
+            'rm -rf "$1"; exec "$0" board "$1" x="$2"',
+            HOTLAP,
+            folder,
+            launches,
+        ],
         "wc -l": ["wc", "-l", launches],
         "json.loads": [sys.executable, "-c", LOADS, launches],
     }
@@ -47,7 +56,10 @@ def board() -> None:
 def series_of(rng: random.Random, noise: Noise, steps: int) -> Case:
     """Steps are 1.5 to 5 times the noise, at least ten values apart."""
     length = rng.choice([50, 100, 200])
-    places = sorted(place + rng.randrange(5) for place in rng.sample(range(10, length - 10, 15), min(steps, length // 25)))
+    places = sorted(
+        place + rng.randrange(5)
+        for place in rng.sample(range(10, length - 10, 15), min(steps, length // 25))
+    )
     level, error, values = 0.0, 0.0, []
     for index in range(length):
         if index in places:
@@ -80,7 +92,9 @@ def history() -> None:
     rows = []
     for name, noise in NOISES.items():
         rng = random.Random(name)
-        cases = {f"s{n}": series_of(rng, noise, 0 if n < COUNT else 1 + n % 3) for n in range(2 * COUNT)}
+        cases = {
+            f"s{n}": series_of(rng, noise, 0 if n < COUNT else 1 + n % 3) for n in range(2 * COUNT)
+        }
         path.write_text(json.dumps({key: values for key, (values, _) in cases.items()}))
         command: Command = [HOTLAP, "history", path, "--json"]
         ours: dict[str, list[int]] = {}
@@ -89,8 +103,13 @@ def history() -> None:
         theirs, seconds = json.loads(subprocess.check_output([python, "-c", OTAVA_SEARCH, path]))
         otava_s += seconds
         hotlap_s += race(f"history: {name} noise", {"hotlap": command})["hotlap"].seconds
-        rows += [f"| {name} | hotlap | {score(cases, ours)} |", f"| {name} | Otava | {score(cases, theirs)} |"]
-    print("| noise | tool | steps found | false steps | flat series with a step |\n|---|---|--:|--:|--:|")
+        rows += [
+            f"| {name} | hotlap | {score(cases, ours)} |",
+            f"| {name} | Otava | {score(cases, theirs)} |",
+        ]
+    print(
+        "| noise | tool | steps found | false steps | flat series with a step |\n|---|---|--:|--:|--:|"
+    )
     print("\n".join(rows) + "\n")
     at_least("Against Otava's search alone", otava_s / hotlap_s, 50)
 

@@ -22,7 +22,9 @@ def run_suite(folder, *flags, **options):
 def matrix(workloads, more=""):
     """Each launch's checksum says which it is."""
     variants = "".join(f"[variant {name}]\nenv = V={name}\n" for name in "ab")
-    commands = (f'[workload w{n}]\ncommand = {more}echo "hotlap: check w{n}$V"\n' for n in range(workloads))
+    commands = (
+        f'[workload w{n}]\ncommand = {more}echo "hotlap: check w{n}$V"\n' for n in range(workloads)
+    )
     return "launches = 2\n" + variants + "".join(commands)
 
 
@@ -31,7 +33,12 @@ def essence(launches):
 
 
 def whole_matrix(workloads):
-    return [(f"w{n}", f"{v}-r{r}", True, f"w{n}{v}") for n in range(workloads) for v in "ab" for r in (1, 2)]
+    return [
+        (f"w{n}", f"{v}-r{r}", True, f"w{n}{v}")
+        for n in range(workloads)
+        for v in "ab"
+        for r in (1, 2)
+    ]
 
 
 def wait_until(condition, seconds=60):

@@ -62,7 +62,9 @@ def board(tmp_path):
 )
 def test_the_corpus(board, case):
     folder = CORPUS / "scoreboard" / case
-    pairs = [f"{a}={folder / a}.jsonl" for a in ("x86_64", "arm64") if (folder / f"{a}.jsonl").exists()]
+    pairs = [
+        f"{a}={folder / a}.jsonl" for a in ("x86_64", "arm64") if (folder / f"{a}.jsonl").exists()
+    ]
     for words in [pairs] if pairs else [[f"x86_64={folder}/{n}.jsonl"] for n in "112"]:
         printed = run("board", board.out, *words).stdout
     assert printed == (board.out / "scoreboard.md").read_text()
@@ -131,7 +133,10 @@ def test_usage(board, tmp_path):
     for words in ([], ["o"], ["o", "in.jsonl"], ["o", pair, pair], ["o", "=f"]):
         run("board", *words, status=2, cwd=tmp_path)
     run("board", "o", "x=absent", status=1, cwd=tmp_path)
-    assert "there are jit, ncpu" in run("board", "o", pair, "--subject=git", status=1, cwd=tmp_path).stderr
+    assert (
+        "there are jit, ncpu"
+        in run("board", "o", pair, "--subject=git", status=1, cwd=tmp_path).stderr
+    )
     assert not (tmp_path / "o").exists()
     assert "y is left out" in run("board", board.out, pair, "y=/dev/null").stderr
     run("board", board.out, f"x={board.out}/history.jsonl", status=1)
@@ -164,7 +169,9 @@ def test_a_bad_line_is_skipped_with_its_number(board, line):
 def test_files_as_people_save_them(board):
     launches = random_launches(2, 5)
     wanted = board.run(launches).arch
-    compact = "\r\n\r\n".join(json.dumps(dict(reversed(one.items())), separators=",:") for one in launches)
+    compact = "\r\n\r\n".join(
+        json.dumps(dict(reversed(one.items())), separators=",:") for one in launches
+    )
     for text in (compact.encode(), compact.encode("utf-16")):
         assert board.run(text).arch == wanted
         assert board.done.stderr == ""
@@ -199,11 +206,17 @@ def test_repeats_failures_and_checksums(board):
 
 def test_history_keeps_each_new_result_under_its_own_tree(board):
     board.run(contest("a", [2], [1]) + contest("b", [3], [1], commit="c1") + contest("c", [1], [1]))
-    assert [(line["wl"], line["commit"]) for line in board.history] == [("b", "c1"), ("a", "c0"), ("c", "c0")]
+    assert [(line["wl"], line["commit"]) for line in board.history] == [
+        ("b", "c1"),
+        ("a", "c0"),
+        ("c", "c0"),
+    ]
     assert "- c1+d0: b" in board.done.stdout
     for cpu, lines in ((2, 3), (4, 4), (4, 4), (2, 5)):
         assert len(board.run(contest("a", [cpu], [1])).history) == lines
-    board.run([launch("a", "jit", 1, 7, unit="op"), launch("a", "ncpu", 1, 1, commit=None, unit="s")])
+    board.run(
+        [launch("a", "jit", 1, 7, unit="op"), launch("a", "ncpu", 1, 1, commit=None, unit="s")]
+    )
     assert (len(board.history), board.row["tree"]) == (5, "-+d0,c0+d0")
     assert "several trees" in board.done.stderr and "different units" in board.done.stderr
 
@@ -243,7 +256,9 @@ def test_another_contest(board):
     assert board.run(launches, "--within=25").arch["within"] == 1
     assert board.run(launches, "--subject=gcc").row["x_cpu"] == 0.8
     assert board.run(launches, "--metric=wall").row["x_cpu"] == 0.8
-    names = [series["name"] for series in run_json("history", board.out / "history.jsonl")["series"]]
+    names = [
+        series["name"] for series in run_json("history", board.out / "history.jsonl")["series"]
+    ]
     assert names == ["x a clang/gcc", "x a gcc/clang", "x a clang/gcc wall"]
 
 

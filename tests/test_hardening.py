@@ -53,7 +53,9 @@ SAVINGS = {
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_every_text_format_reads_the_same_however_it_is_saved(saving):
     binary = {"pprof", "perfetto", "nsys-sqlite", "perf-data"}
-    texts = {name: sample for name, sample in smallest_of_each_format().items() if name not in binary}
+    texts = {
+        name: sample for name, sample in smallest_of_each_format().items() if name not in binary
+    }
     assert len(texts) >= 5
     for name, (data, wanted) in texts.items():
         assert shown(SAVINGS[saving](data.decode("utf-8-sig"))) == (0, wanted, ""), name
@@ -129,7 +131,9 @@ def test_the_longest_line_from_both_sides(more, status):
 
 
 @pytest.mark.native
-@pytest.mark.parametrize("command", ["show", "fold", "flame", "convert -o out.pb.gz", "report -o out.html"])
+@pytest.mark.parametrize(
+    "command", ["show", "fold", "flame", "convert -o out.pb.gz", "report -o out.html"]
+)
 def test_a_million_levels(tmp_path, command):
     depth = 1_000_000
     (tmp_path / "stack").write_text("a;b;" * (depth // 2) + "c 1\n")

@@ -130,6 +130,9 @@ def test_damage_is_counted():
     done = run("history", "-", stdin=table() + "\n2026-02-01,1,oops\ncut")
     assert ": 2, the first at line 18" in done.stderr
     assert "commit 1008" in done.stdout and "▁" in done.stdout
+    assert "at line 18" in run("history", "-", stdin=table() + "\nTotal,,1760").stderr
+    assert "at line 2" in run("history", "-", stdin="a,b\n1,oops\n2,3\n").stderr
+    assert history("a;b\n1 200,5;1\n")["series"][0]["last"] == 1200.5
     assert "line 1" in run("history", "-", stdin="[1, 2, 3").stderr
     for text in ("", "words\nonly\n", "{}", "[[1]]"):
         assert "no series" in run("history", "-", stdin=text, status=1).stderr

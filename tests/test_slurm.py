@@ -36,14 +36,18 @@ def ask(cluster, *words):
 
 def start(cluster, folder, *flags):
     command = [HOTLAP, "bench", "--suite=suite.ini", SLURM, *flags]
-    return subprocess.Popen(command, cwd=folder, env=environment(cluster), text=True, stderr=subprocess.PIPE)
+    return subprocess.Popen(
+        command, cwd=folder, env=environment(cluster), text=True, stderr=subprocess.PIPE
+    )
 
 
 def test_more_workloads_than_an_array_holds_with_one_killed_halfway(cluster, tmp_path):
     note = "echo $SLURM_JOB_ID $SLURMD_NODENAME >>job$SLURM_JOB_ID; "
     cancel = '[ $(wc -l <job$SLURM_JOB_ID) != 3 ] || ! mkdir once || { scancel $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID; sleep 99; }; '
     write_suite(tmp_path, matrix(5, note + cancel))
-    done = run_suite(tmp_path, SLURM, "--partition=main", "--exclusive", "--time-limit=5min", env=cluster)
+    done = run_suite(
+        tmp_path, SLURM, "--partition=main", "--exclusive", "--time-limit=5min", env=cluster
+    )
     assert done.stderr.count("failed") == 1 and "CANCELLED" in done.stderr
     assert essence(launches_in(tmp_path)) == whole_matrix(5)
     jobs = [path.read_text().splitlines() for path in tmp_path.glob("job*")]

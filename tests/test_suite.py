@@ -87,7 +87,9 @@ def test_cold_launches_setup_and_commit(tmp_path):
     run_suite(tmp_path)
     assert (tmp_path / "log").read_text().split() == list("scrrr")
     assert [one["mode"] for one in launches_in(tmp_path)] == ["cold", "warm", "warm"]
-    assert {(one["commit"], one["host"]) for one in launches_in(tmp_path)} == {(head[:12], os.uname().nodename)}
+    assert {(one["commit"], one["host"]) for one in launches_in(tmp_path)} == {
+        (head[:12], os.uname().nodename)
+    }
 
 
 def test_failures_are_recorded_and_tried_again_next_time(tmp_path):
@@ -111,10 +113,14 @@ def test_failures_are_recorded_and_tried_again_next_time(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_resumes(tmp_path, stop):
-    hang = "echo >>count; [ $(wc -l <count) != 6 ] || { echo $$ >pid; mv pid hung; exec sleep 99; }; "
+    hang = (
+        "echo >>count; [ $(wc -l <count) != 6 ] || { echo $$ >pid; mv pid hung; exec sleep 99; }; "
+    )
     write_suite(tmp_path, matrix(2, hang))
     command = [HOTLAP, "bench", "--suite", "suite.ini"]
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(), stderr=subprocess.DEVNULL) as runner:
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment(), stderr=subprocess.DEVNULL
+    ) as runner:
         wait_until((tmp_path / "hung").exists)
         runner.send_signal(stop)
     assert (runner.returncode, len(launches_in(tmp_path))) == (-stop, 5)

@@ -89,7 +89,9 @@ def find_targets(work: Path) -> dict[str, Target]:
         ),
     }
     targets |= {
-        "history": Target(["history -j 1 {}", "history -j 1 --json --fail-above 5 {}"], longest=2_000),
+        "history": Target(
+            ["history -j 1 {}", "history -j 1 --json --fail-above 5 {}"], longest=2_000
+        ),
         "suite": Target([f"bench --merge --suite {{}} -o {work}/suite.jsonl"], longest=1_000),
     }
     for path in samples():
@@ -154,7 +156,11 @@ def main() -> None:
         parser.error(f"no target called {min(unknown)}; there are {', '.join(targets)}")
     with ThreadPoolExecutor(given.jobs) as pool:
         chosen = given.targets or list(targets)
-        clean = list(pool.map(lambda n: fuzz(n, targets[n], given.work, given.seconds, given.patience), chosen))
+        clean = list(
+            pool.map(
+                lambda n: fuzz(n, targets[n], given.work, given.seconds, given.patience), chosen
+            )
+        )
     sys.exit(not all(clean))
 
 

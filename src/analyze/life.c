@@ -13,7 +13,9 @@
 /* CPU seconds for each operation between two reports. */
 static double cost_between(hl_life_report from, hl_life_report to)
 {
-    return to.operations > from.operations ? (to.cpu_s - from.cpu_s) / (to.operations - from.operations) : NAN;
+    return to.operations > from.operations
+               ? (to.cpu_s - from.cpu_s) / (to.operations - from.operations)
+               : NAN;
 }
 
 static double time_to_peak(const hl_life *life, double settled_cost)
@@ -33,7 +35,8 @@ static bool cost_of_operations(const hl_life *life, double settle_s, double *fig
 {
     hl_life_report last = HL_LAST(life->reports);
     if (settle_s == 0) {
-        figures[HL_LAUNCH_CPU] = 1000 * (life->dismissed ? last.cpu_s : life->cpu_s) / last.operations;
+        figures[HL_LAUNCH_CPU] =
+            1000 * (life->dismissed ? last.cpu_s : life->cpu_s) / last.operations;
         return last.operations > 0 || hl_fail(err, HL_ERR_CHILD, "it reported 0 operations");
     }
     size_t first = 0;
@@ -81,7 +84,8 @@ static void find_idle(const hl_life *life, double *figures)
     for (size_t end = quiet; quiet > 0; quiet--) {
         while (end > quiet && ticks[end].time_s - ticks[quiet - 1].time_s > IDLE_WINDOW_S)
             end--;
-        if (ticks[end].background_s - fmax(ticks[quiet - 1].background_s, 0) >= IDLE_SHARE * IDLE_WINDOW_S)
+        if (ticks[end].background_s - fmax(ticks[quiet - 1].background_s, 0) >=
+            IDLE_SHARE * IDLE_WINDOW_S)
             break;
     }
     if (HL_LAST(life->ticks).time_s - ticks[quiet].time_s >= IDLE_WINDOW_S) {
@@ -118,9 +122,12 @@ bool hl_life_figures(const hl_life *life, double settle_s, double figures[HL_LAU
     find_idle(life, figures);
     *unit = life->reports.len ? "op" : life->dismissed ? "s" : "run";
     if (!life->reports.len)
-        figures[HL_LAUNCH_CPU] = life->dismissed ? cost_of_idling(life, settle_s) : 1000 * life->cpu_s;
+        figures[HL_LAUNCH_CPU] =
+            life->dismissed ? cost_of_idling(life, settle_s) : 1000 * life->cpu_s;
     else if (!cost_of_operations(life, settle_s, figures, err))
         return false;
     return figures[HL_LAUNCH_CPU] >= 0 ||
-           hl_fail(err, HL_ERR_CHILD, "its CPU time after settling could not be read; that needs Linux's /proc, and a duration of 0.2 s");
+           hl_fail(err, HL_ERR_CHILD,
+                   "its CPU time after settling could not be read; that needs Linux's /proc, and a "
+                   "duration of 0.2 s");
 }

@@ -54,7 +54,8 @@ static bool parse_long_real(hl_str text, double *out)
     int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
     wide dividend = (wide)digits << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
-    double size = ldexp((double)(int64_t)(quotient | ((wide)quotient * divisor != dividend)), -shift);
+    double size =
+        ldexp((double)(int64_t)(quotient | ((wide)quotient * divisor != dividend)), -shift);
     *out = negative ? -size : size;
     return true;
 }
@@ -64,7 +65,8 @@ bool hl_parse_real(hl_str text, double *out)
     char digits[LONGEST_NUMBER];
     if (text.len == 0 || text.len >= sizeof digits)
         return false;
-    if (hl_take_short_real(text.ptr, text.ptr + text.len, out) == text.ptr + text.len || parse_long_real(text, out))
+    if (hl_take_short_real(text.ptr, text.ptr + text.len, out) == text.ptr + text.len ||
+        parse_long_real(text, out))
         return true;
     memcpy(digits, text.ptr, text.len);
     digits[text.len] = '\0';

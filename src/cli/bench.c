@@ -150,8 +150,11 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     if (given->suite)
         return hl_bench_suite(given, commands, console, err);
     const hl_executor *executor = &given->executor;
-    if (executor->kind || executor->shard.count || executor->merge || executor->fresh || executor->jobs || executor->folder || executor->time_limit_ns || executor->partition || executor->constraint || executor->exclusive || executor->sbatch_flags || executor->worker)
-        return hl_fail(err, HL_ERR_USAGE, "--executor, --shard, --jobs and their like need --suite");
+    if (executor->kind || executor->shard.count || executor->merge || executor->fresh ||
+        executor->jobs || executor->folder || executor->time_limit_ns || executor->partition ||
+        executor->constraint || executor->exclusive || executor->sbatch_flags || executor->worker)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--executor, --shard, --jobs and their like need --suite");
     console->interactive &= plan->output != HL_OUTPUT_INHERIT;
     plan->observer = &console->observer;
     hl_revisions revisions = {{given->revisions.at[0], given->revisions.at[1]},
@@ -202,7 +205,8 @@ const hl_command hl_command_bench = {
                 "  hotlap bench --runs 10 --check-output --save timed.json 'seq 9' 'seq 1 9'\n",
     .groups = hl_bench_flags,
     .size = sizeof(hl_bench_arguments),
-    .defaults = &(const hl_bench_arguments){.executor = HL_EXECUTOR_DEFAULTS, .plan = {.question = {HL_WALL, 0.01, NAN},
+    .defaults = &(const hl_bench_arguments){.executor = HL_EXECUTOR_DEFAULTS,
+                                            .plan = {.question = {HL_WALL, 0.01, NAN},
                                                      .shell = "/bin/sh",
                                                      .nice_to_have =
                                                          1U << HL_INSTRUCTIONS | 1U << HL_CYCLES}},

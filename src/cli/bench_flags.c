@@ -160,6 +160,13 @@ static const hl_flag suite_flags[] = {
 };
 
 const hl_flag_group hl_bench_flags[] = {
-    {"Verdict", verdict_flags}, {"How long", length_flags}, {"Commands", command_flags},
-    {"Output", report_flags},   {NULL, hl_table_flags}, {"Suites", suite_flags}, {NULL, hl_executor_flags, FIELD(executor)}, {"Suites on Slurm", hl_slurm_flags, FIELD(executor)}, {0},
+    {"Verdict", verdict_flags},
+    {"How long", length_flags},
+    {"Commands", command_flags},
+    {"Output", report_flags},
+    {NULL, hl_table_flags},
+    {"Suites", suite_flags},
+    {NULL, hl_executor_flags, FIELD(executor)},
+    {"Suites on Slurm", hl_slurm_flags, FIELD(executor)},
+    {0},
 };

@@ -74,17 +74,19 @@ static bool add_source(board_run *self, const char *word, hl_error *err)
 {
     const char *equals = strchr(word, '=');
     if (!equals || equals == word || !equals[1])
-        return hl_fail(err, HL_ERR_USAGE, "'%s' is not ARCH=FILE, as in x86_64=launches.jsonl", word);
+        return hl_fail(err, HL_ERR_USAGE, "'%s' is not ARCH=FILE, as in x86_64=launches.jsonl",
+                       word);
     board_source source = {{word, (size_t)(equals - word)}, .file = equals + 1};
     size_t slash = hl_str_find_byte(source.arch, '/');
     if (slash != HL_NOWHERE)
         source.variant = role_called(&self->named, hl_str_from(source.arch, slash + 1));
-    source.arch = hl_str_copy(&self->board.arena,
-                              source.variant.len ? hl_str_slice(source.arch, 0, slash) : source.arch);
+    source.arch = hl_str_copy(
+        &self->board.arena, source.variant.len ? hl_str_slice(source.arch, 0, slash) : source.arch);
     for (size_t i = 0; i < self->sources.len; i++)
         if (hl_str_eq(self->sources.at[i].arch, source.arch) &&
             !(source.variant.len && self->sources.at[i].variant.len))
-            return hl_fail(err, HL_ERR_USAGE, "the architecture '%s' is given twice", source.arch.ptr);
+            return hl_fail(err, HL_ERR_USAGE, "the architecture '%s' is given twice",
+                           source.arch.ptr);
     HL_PUSH(self->sources, source);
     return true;
 }
@@ -93,8 +95,9 @@ static bool check_outputs(board_run *self, const char *folder, hl_error *err)
 {
     const char *output = self->arguments->job.output;
     for (size_t k = 0; k <= HL_BOARD_FILES; k++) {
-        const char *path =
-            k < HL_BOARD_FILES ? hl_path_join(&self->board.arena, folder, hl_board_file_names[k]) : output;
+        const char *path = k < HL_BOARD_FILES
+                               ? hl_path_join(&self->board.arena, folder, hl_board_file_names[k])
+                               : output;
         for (size_t i = 0; path && i < self->sources.len; i++)
             if (hl_path_replaces(path, self->sources.at[i].file))
                 return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input", path);
@@ -132,8 +135,12 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
     hl_capture capture = {0};
     hl_board_measure before = input->measure;
     input->file = hl_source_name_of(source->file);
-    hl_run_adoption how = {source->variant,  &self->named,   hl_str_basename(hl_str_of(input->file)),
-                           hl_str_of(self->arguments->commit), job->view.metric, request.observer};
+    hl_run_adoption how = {source->variant,
+                           &self->named,
+                           hl_str_basename(hl_str_of(input->file)),
+                           hl_str_of(self->arguments->commit),
+                           job->view.metric,
+                           request.observer};
     bool ok = hl_read_file(source->file, &request, &capture, err);
     if (ok && capture.runs)
         ok = hl_launches_adopt(input->launches, capture.runs, &how, &input->measure, err);
@@ -142,8 +149,9 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
                      capture.profile ? "profiles" : "traces");
     else if (ok)
         ok = choose_figure(job->view.metric, &input->measure, err);
-    if (ok && before.metric.len && !(hl_str_eq(before.metric, input->measure.metric) &&
-                                     hl_str_eq(before.unit, input->measure.unit)))
+    if (ok && before.metric.len &&
+        !(hl_str_eq(before.metric, input->measure.metric) &&
+          hl_str_eq(before.unit, input->measure.unit)))
         ok = hl_fail(err, HL_ERR_INPUT, "it measures %s, and the file before it %s",
                      input->measure.metric.ptr, before.metric.ptr);
     hl_capture_free(&capture);
@@ -157,9 +165,7 @@ static bool add_arch(board_run *self, size_t first, hl_error *err)
     hl_job *job = &self->arguments->job;
     hl_launches launches = {0};
     hl_str arch = self->sources.at[first].arch;
-    hl_board_input input = {arch.ptr,
-                            .launches = &launches,
-                            .view = &job->view,
+    hl_board_input input = {arch.ptr, .launches = &launches, .view = &job->view,
                             .threads = job->request.tuning.threads,
                             .observer = job->request.observer};
     bool ok = true;
@@ -180,8 +186,8 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
     hl_job *job = &self->arguments->job;
     hl_buf markdown = {0};
     self->board.date = hl_history_date_now(&self->board.arena);
-    bool ok = hl_board_save(&self->board, folder, job->request.tuning.threads, job->request.observer,
-                            &markdown, err);
+    bool ok = hl_board_save(&self->board, folder, job->request.tuning.threads,
+                            job->request.observer, &markdown, err);
     hl_syntax syntax = hl_job_syntax(job);
     if (ok && syntax == HL_SYNTAX_JSON) {
         hl_write_board_json(&self->board, job->sink);
@@ -204,7 +210,8 @@ static bool run(void *context, const hl_operands *words, hl_console *console, hl
 {
     board_run self = {context};
     hl_job *job = &self.arguments->job;
-    bool ok = (words->len >= 2 || hl_fail(err, HL_ERR_USAGE, "give a folder and at least one ARCH=FILE")) &&
+    bool ok = (words->len >= 2 ||
+               hl_fail(err, HL_ERR_USAGE, "give a folder and at least one ARCH=FILE")) &&
               name_contest(&self, err);
     for (size_t i = 1; ok && i < words->len; i++)
         ok = add_source(&self, words->at[i], err);

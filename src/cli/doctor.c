@@ -10,19 +10,23 @@ static void report(const hl_findings *found, hl_document *document)
     size_t missing = 0;
     for (size_t i = 0; i < found->len; i++) {
         const hl_finding *one = &found->at[i];
-        hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(one->name)), hl_bool(one->present),
-                                             hl_text(hl_str_of(one->purpose)), hl_text(one->detail)});
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text(hl_str_of(one->name)), hl_bool(one->present),
+                                      hl_text(hl_str_of(one->purpose)), hl_text(one->detail)});
         missing += !one->present;
     }
     hl_document_say(document, HL_PART_HEADING, "%zu of %zu optional things are here",
                     found->len - missing, found->len);
     for (int present = 1; present >= 0; present--) {
-        const hl_column shown[] = {{NULL, present ? "present" : "missing"}, {NULL, "for"}, {NULL, present ? "found" : "how to get it"}};
+        const hl_column shown[] = {{NULL, present ? "present" : "missing"},
+                                   {NULL, "for"},
+                                   {NULL, present ? "found" : "how to get it"}};
         table = hl_document_table(document, NULL, shown, HL_COUNT(shown));
         for (size_t i = 0; i < found->len; i++)
             if (found->at[i].present == present)
                 hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(found->at[i].name)),
-                                                     hl_text(hl_str_of(found->at[i].purpose)), hl_text(found->at[i].detail)});
+                                                     hl_text(hl_str_of(found->at[i].purpose)),
+                                                     hl_text(found->at[i].detail)});
     }
 }
 
@@ -46,7 +50,8 @@ const hl_command hl_command_doctor = {
     .name = "doctor",
     .usage = "[FLAGS]",
     .summary = "Say which optional tools and permissions are here, and how to get the rest",
-    .description = "Reading, comparing and timing need none of them. It changes nothing, and exits with 0.",
+    .description =
+        "Reading, comparing and timing need none of them. It changes nothing, and exits with 0.",
     .examples = "  hotlap doctor\n"
                 "  hotlap doctor --markdown -o machine.md\n",
     .groups = (const hl_flag_group[]){{"Output", hl_output_flags}, {NULL, hl_table_flags}, {0}},

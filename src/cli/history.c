@@ -36,8 +36,10 @@ static const hl_flag step_flags[] = {
      "For series that do not say, such as those in CSV."},
     {"--fail-above", "PCT", hl_flag_percent, FIELD(fail_above),
      "Exit with 3 if a recent step's whole interval is worse than this."},
-    {"--recent", "N", hl_flag_count, FIELD(recent), "A step is recent in the last N values (default: 10).", 1},
-    {"-n, --top", "N", hl_flag_count, FIELD(rows), "How many rows people see; 0 for all (default: 40)."},
+    {"--recent", "N", hl_flag_count, FIELD(recent),
+     "A step is recent in the last N values (default: 10).", 1},
+    {"-n, --top", "N", hl_flag_count, FIELD(rows),
+     "How many rows people see; 0 for all (default: 40)."},
     {0},
 };
 
@@ -59,7 +61,10 @@ static bool next_entry(void *context, hl_history_entry *entry)
     *entry = (hl_history_entry){{
         [HL_ENTRY_COMMIT] = hl_str_of(adding->arguments->commit),
         [HL_ENTRY_ARCH] = hl_str_of(adding->arguments->arch),
-        [HL_ENTRY_WORKLOAD] = series->name_recurs ? hl_str_printf(&adding->arena, "%.*s %.*s", HL_STR_ARG(series->scope), HL_STR_ARG(series->name)) : series->name,
+        [HL_ENTRY_WORKLOAD] =
+            series->name_recurs ? hl_str_printf(&adding->arena, "%.*s %.*s",
+                                                HL_STR_ARG(series->scope), HL_STR_ARG(series->name))
+                                : series->name,
         [HL_ENTRY_METRIC] = table->metric,
         [HL_ENTRY_UNIT] = table->unit,
         [HL_ENTRY_BETTER] = table->more_is_better ? HL_S("higher") : HL_S("lower"),
@@ -97,7 +102,8 @@ static bool add_results(history_arguments *arguments, hl_error *err)
         return false;
     const hl_runs *runs = job->capture.runs;
     if (!runs)
-        return hl_fail(err, HL_ERR_INPUT, "%s holds no benchmark results; `hotlap bench` makes some",
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s holds no benchmark results; `hotlap bench` makes some",
                        arguments->results.at[0]);
     if (!job->view.metric || strcmp(job->view.metric, "all") != 0)
         return add_metric(arguments, job->view.metric, err);
@@ -115,9 +121,10 @@ static bool check_gate(const history_arguments *arguments, const hl_trends *tren
         const hl_trend *trend = &trends->all.at[i];
         const hl_step *step = hl_trend_regression(trend, arguments->recent, arguments->fail_above);
         if (step && tripped++ == 0)
-            hl_error_set(err, HL_ERR_GATE, "%s moved by %+.1f%% at %s, surely worse than --fail-above %g%%",
-                         trend->series->name.ptr, 100 * step->change.change,
-                         hl_step_place(trends, trend, step, arena).ptr, 100 * arguments->fail_above);
+            hl_error_set(
+                err, HL_ERR_GATE, "%s moved by %+.1f%% at %s, surely worse than --fail-above %g%%",
+                trend->series->name.ptr, 100 * step->change.change,
+                hl_step_place(trends, trend, step, arena).ptr, 100 * arguments->fail_above);
     }
     if (tripped > 1)
         hl_error_prefix(err, "the first of %zu regressions", tripped);
@@ -133,14 +140,14 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     arguments->trends.view = &job->view;
     arguments->trends.threads = job->request.tuning.threads;
     bool ok = hl_history_read(job->files[0], job->request.observer, &history, err) &&
-              hl_job_check_strict(job, err) && hl_trends_find(&history, &arguments->trends, &trends, err);
+              hl_job_check_strict(job, err) &&
+              hl_trends_find(&history, &arguments->trends, &trends, err);
     hl_str title = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
     if (ok && hl_job_syntax(job) == HL_SYNTAX_HTML) {
         hl_job_begin_page(job, title.ptr);
         hl_html_add_history(job->sink, &trends);
     } else if (ok) {
-        hl_report_trends(&trends, title,
-                         arguments->rows ? arguments->rows : SIZE_MAX, &document);
+        hl_report_trends(&trends, title, arguments->rows ? arguments->rows : SIZE_MAX, &document);
         hl_job_write(job, &document, false);
     }
     ok = ok && check_gate(arguments, &trends, &document.arena, err);
@@ -157,15 +164,18 @@ static bool check_usage(const history_arguments *arguments, const hl_operands *f
     if (files->len != 1)
         return hl_fail(err, HL_ERR_USAGE, "name one history file");
     if (adds && !(arguments->commit && arguments->commit[0]))
-        return hl_fail(err, HL_ERR_USAGE, "--add needs --commit, as in --commit \"$(git rev-parse HEAD)\"");
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--add needs --commit, as in --commit \"$(git rev-parse HEAD)\"");
     if (!adds && (arguments->commit || arguments->arch))
         return hl_fail(err, HL_ERR_USAGE, "--commit and --arch go with --add");
     if (adds && strcmp(files->at[0], "-") == 0)
         return hl_fail(err, HL_ERR_USAGE, "--add needs a file to add to, not standard input");
-    bool replaces = hl_path_replaces(output, files->at[0]) || (adds && output && strcmp(output, files->at[0]) == 0);
+    bool replaces = hl_path_replaces(output, files->at[0]) ||
+                    (adds && output && strcmp(output, files->at[0]) == 0);
     for (size_t i = 0; i < arguments->results.len; i++)
         replaces |= hl_path_replaces(output, arguments->results.at[i]);
-    return !replaces || hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input; choose another name", output);
+    return !replaces || hl_fail(err, HL_ERR_SYSTEM,
+                                "cannot write %s: it is an input; choose another name", output);
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
@@ -176,7 +186,8 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     job->file_count = files->len;
     bool ok = check_usage(arguments, files, err) && hl_job_set_up(job, console, err) &&
               hl_sink_open(job->output, &job->sink, err) &&
-              (!arguments->results.len || add_results(arguments, err)) && show_history(arguments, err);
+              (!arguments->results.len || add_results(arguments, err)) &&
+              show_history(arguments, err);
     return hl_job_end(job, ok, err);
 }
 
@@ -184,10 +195,12 @@ const hl_command hl_command_history = {
     .name = "history",
     .usage = "[FLAGS] FILE",
     .summary = "Show trends, and find the commits where they stepped",
-    .description = "Reads the history.jsonl that `hotlap board` and --add keep, or series in CSV or JSON.\n"
-                   "Each step comes with its size and a 95% interval.",
-    .examples = "  hotlap history timings.csv\n"
-                "  hotlap history history.jsonl --add launches.jsonl --commit v1.2 --fail-above 5\n",
+    .description =
+        "Reads the history.jsonl that `hotlap board` and --add keep, or series in CSV or JSON.\n"
+        "Each step comes with its size and a 95% interval.",
+    .examples =
+        "  hotlap history timings.csv\n"
+        "  hotlap history history.jsonl --add launches.jsonl --commit v1.2 --fail-above 5\n",
     .groups = (const hl_flag_group[]){{"Steps", step_flags},
                                       {"Adding", adding_flags},
                                       {"Output", hl_output_flags},
@@ -196,6 +209,8 @@ const hl_command hl_command_history = {
                                       {NULL, hl_work_flags},
                                       {0}},
     .size = sizeof(history_arguments),
-    .defaults = &(const history_arguments){.trends = {.min_change = 0.01}, .rows = 40, .recent = 10, .fail_above = NAN},
+    .defaults =
+        &(const history_arguments){
+            .trends = {.min_change = 0.01}, .rows = 40, .recent = 10, .fail_above = NAN},
     .run = run,
 };

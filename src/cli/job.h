@@ -62,10 +62,10 @@ extern const hl_flag hl_work_flags[];   /* --strict, -j, -q */
 extern const hl_flag hl_output_flags[]; /* -o */
 extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
 
-#define HL_READING_GROUPS                                   \
+#define HL_READING_GROUPS                                                              \
     {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, {"Input", hl_input_flags}, \
-    {                                                       \
-        NULL, hl_work_flags                                 \
+    {                                                                                  \
+        NULL, hl_work_flags                                                            \
     }
 
 /* Checks the flags, opens the output and reads the files, or with none standard input. */

@@ -31,7 +31,8 @@ static hl_str read_entry(hl_family *family, int folder, const char *thread, cons
     char path[512];
     snprintf(path, sizeof path, "%s/%s", thread, name);
     family->text.len = 0;
-    return hl_read_small_file(folder, path, &family->text) ? hl_buf_str(&family->text) : (hl_str){0};
+    return hl_read_small_file(folder, path, &family->text) ? hl_buf_str(&family->text)
+                                                           : (hl_str){0};
 }
 
 static uint64_t word_at(hl_str text, size_t index)
@@ -55,10 +56,12 @@ static bool is_stranger(const hl_family *family, uint64_t pid)
 /* A thread's time leaves /proc with it, so each reading adds only what is new. */
 static void add_thread_time(hl_family *family, int folder, const char *thread)
 {
-    if (!hl_regex_matches(family->background, hl_str_trim(read_entry(family, folder, thread, "comm"))))
+    if (!hl_regex_matches(family->background,
+                          hl_str_trim(read_entry(family, folder, thread, "comm"))))
         return;
     uint64_t ns = word_at(read_entry(family, folder, thread, "schedstat"), 0);
-    uint32_t index = hl_map_intern(&family->thread_ids, word_at(hl_str_of(thread), 0), 0, family->thread_ns.len);
+    uint32_t index =
+        hl_map_intern(&family->thread_ids, word_at(hl_str_of(thread), 0), 0, family->thread_ns.len);
     if (index >= family->thread_ns.len)
         HL_PUSH(family->thread_ns, 0);
     if (ns > family->thread_ns.at[index]) {

@@ -124,7 +124,8 @@ hl_load_mark hl_load_now(void)
     uint64_t ticks[FIELDS];
     if (read_numbers("/proc/stat", HL_S("cpu "), ticks, FIELDS) < FIELDS)
         return (hl_load_mark){NAN, NAN};
-    hl_load_mark mark = {0, -hl_processor_seconds(RUSAGE_SELF) - hl_processor_seconds(RUSAGE_CHILDREN)};
+    hl_load_mark mark = {0, -hl_processor_seconds(RUSAGE_SELF) -
+                                hl_processor_seconds(RUSAGE_CHILDREN)};
     for (size_t i = 0; i < FIELDS; i++) {
         double seconds = (double)ticks[i] / (double)sysconf(_SC_CLK_TCK);
         mark.all_s += seconds;

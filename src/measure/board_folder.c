@@ -59,7 +59,8 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
         paths[i] = hl_path_join(&arena, folder, hl_board_file_names[i]);
     saving work = {board, .markdown = markdown};
     work.update = (hl_history_update){paths[HL_BOARD_HISTORY], next_entry, &work, false, observer};
-    bool ok = hl_make_folders(folder, err) && hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err);
+    bool ok =
+        hl_make_folders(folder, err) && hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err);
     if (ok)
         hl_threads_run(HL_MIN(threads, HL_BOARD_FILES), write_files, &work);
     if (ok && !work.history_ok) {

@@ -17,7 +17,8 @@ static const struct {
 } tools[] = {
     {"git", "bench --git, a suite's commit", "apt install git"},
     {"clang", "pgo with clang", "apt install clang lld", true},
-    {"llvm-profdata", "pgo with clang or Rust", "apt install llvm, of the compiler's release", true},
+    {"llvm-profdata", "pgo with clang or Rust", "apt install llvm, of the compiler's release",
+     true},
     {"llvm-bolt", "pgo auto --bolt", "apt install bolt-19 libbolt-19-dev", true},
     {"gcc", "pgo with gcc", "apt install gcc", true},
     {"cargo", "pgo with Rust", "install Rust, and rustup component add llvm-tools"},
@@ -31,10 +32,12 @@ static hl_finding find_tool(size_t index, hl_arena *arena)
     hl_buf path = {0};
     const char *name = tools[index].name;
     bool found = hl_find_program(name, &path);
-    for (int release = NEWEST_RELEASE; !found && tools[index].numbered && release >= OLDEST_RELEASE; release--)
+    for (int release = NEWEST_RELEASE; !found && tools[index].numbered && release >= OLDEST_RELEASE;
+         release--)
         found = hl_find_program(hl_str_printf(arena, "%s-%d", name, release).ptr, &path);
     hl_finding finding = {name, tools[index].purpose, found,
-                          found ? hl_str_copy(arena, hl_buf_str(&path)) : hl_str_of(tools[index].cure)};
+                          found ? hl_str_copy(arena, hl_buf_str(&path))
+                                : hl_str_of(tools[index].cure)};
     hl_buf_free(&path);
     return finding;
 }
@@ -77,23 +80,33 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
     hl_str level = hl_str_printf(arena, "kernel.perf_event_paranoid is %s", paranoid.ptr);
     hl_str not_here = HL_S("it needs Linux, and a hotlap built for it");
     bool sampling = can_count("page-faults");
-    HL_PUSH(*found, (hl_finding){"sampling", "record, bench --explain", sampling,
-                                 sampling   ? level
-                                 : HL_LINUX ? HL_S("sysctl kernel.perf_event_paranoid=2; in a container, --cap-add PERFMON")
-                                            : not_here});
-    bool kernel = sampling && (geteuid() == 0 || (paranoid.len && strtol(paranoid.ptr, NULL, 10) <= 1));
-    HL_PUSH(*found, (hl_finding){"kernel stacks", "record's kernel frames", kernel,
-                                 kernel     ? (geteuid() == 0 ? HL_S("you are root") : level)
-                                 : HL_LINUX ? HL_S("sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0")
-                                            : not_here});
+    HL_PUSH(*found,
+            (hl_finding){
+                "sampling", "record, bench --explain", sampling,
+                sampling ? level
+                : HL_LINUX
+                    ? HL_S("sysctl kernel.perf_event_paranoid=2; in a container, --cap-add PERFMON")
+                    : not_here});
+    bool kernel =
+        sampling && (geteuid() == 0 || (paranoid.len && strtol(paranoid.ptr, NULL, 10) <= 1));
+    HL_PUSH(*found,
+            (hl_finding){"kernel stacks", "record's kernel frames", kernel,
+                         kernel ? (geteuid() == 0 ? HL_S("you are root") : level)
+                         : HL_LINUX
+                             ? HL_S("sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0")
+                             : not_here});
     bool counters = can_count("cycles");
-    HL_PUSH(*found, (hl_finding){"hardware counters", "cycles and instructions", counters,
-                                 counters ? HL_S("cycles can be counted") : HL_S("most virtual machines have none; the CPU clock stands in")});
+    HL_PUSH(*found,
+            (hl_finding){"hardware counters", "cycles and instructions", counters,
+                         counters
+                             ? HL_S("cycles can be counted")
+                             : HL_S("most virtual machines have none; the CPU clock stands in")});
     hl_str governor = setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", arena);
     bool steady = hl_str_eq(governor, HL_S("performance"));
     if (governor.len)
-        HL_PUSH(*found, (hl_finding){"steady clock", "less noise in bench", steady,
-                                     steady ? governor : HL_S("cpupower frequency-set -g performance")});
+        HL_PUSH(*found,
+                (hl_finding){"steady clock", "less noise in bench", steady,
+                             steady ? governor : HL_S("cpupower frequency-set -g performance")});
 }
 
 hl_findings hl_examine_machine(hl_arena *arena)

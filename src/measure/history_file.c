@@ -118,8 +118,8 @@ static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, s
     return !sink || hl_sink_finish(sink, err);
 }
 
-static bool read_old(const hl_history_update *update, hl_source **source, hl_str *text, ledger *book,
-                     hl_error *err)
+static bool read_old(const hl_history_update *update, hl_source **source, hl_str *text,
+                     ledger *book, hl_error *err)
 {
     if (!hl_source_open(update->path, source, err) || !hl_source_peek_all(*source, text, err))
         return false;
@@ -153,6 +153,7 @@ hl_str hl_history_date_now(hl_arena *arena)
     char text[32];
     time_t now = time(NULL);
     struct tm local;
-    size_t len = localtime_r(&now, &local) ? strftime(text, sizeof text, "%Y-%m-%d %H:%M", &local) : 0;
+    size_t len =
+        localtime_r(&now, &local) ? strftime(text, sizeof text, "%Y-%m-%d %H:%M", &local) : 0;
     return hl_str_copy(arena, (hl_str){text, len});
 }

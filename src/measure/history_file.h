@@ -1,5 +1,5 @@
-/* history_file.h: adding to a history. The file is locked, copied with the new lines and renamed, so
- * a kill, a full disk or a second writer cannot lose or double a line. */
+/* history_file.h: adding to a history. The file is locked, copied with the new lines and renamed,
+ * so a kill, a full disk or a second writer cannot lose or double a line. */
 #ifndef HL_HISTORY_FILE_H
 #define HL_HISTORY_FILE_H
 

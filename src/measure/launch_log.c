@@ -14,7 +14,8 @@ static bool recipe_of(hl_str line, uint64_t *recipe)
     const hl_str mark = HL_S("\"" HL_RECIPE_KEY "\": \"");
     size_t at = hl_str_find(line, mark);
     /* It is the last member, so a line that was cut off has none. */
-    return at != HL_NOWHERE && (line = hl_str_from(line, at + mark.len), hl_str_take_end(&line, HL_S("\"}"))) &&
+    return at != HL_NOWHERE &&
+           (line = hl_str_from(line, at + mark.len), hl_str_take_end(&line, HL_S("\"}"))) &&
            hl_parse_hex(line, recipe);
 }
 
@@ -23,9 +24,12 @@ bool hl_launch_log_load(const char *path, hl_launch_log *log, hl_error *err)
     if (!hl_read_small_file(AT_FDCWD, path, &log->text) && errno != ENOENT)
         return hl_fail_errno(err, "cannot read %s", path);
     hl_str rest = hl_str_trim(hl_buf_str(&log->text));
-    if (hl_str_contains(rest, HL_S("\n")) ? !hl_str_contains(rest, HL_S("\"label\"")) || !hl_str_contains(rest, HL_S("\"wl\""))
-                                          : rest.len && !hl_str_starts(rest, HL_S("{\"wl\"")) && !hl_str_contains(rest, HL_S("\"label\"")))
-        return hl_fail(err, HL_ERR_INPUT, "%s holds something other than launches; name another file with -o", path);
+    if (hl_str_contains(rest, HL_S("\n"))
+            ? !hl_str_contains(rest, HL_S("\"label\"")) || !hl_str_contains(rest, HL_S("\"wl\""))
+            : rest.len && !hl_str_starts(rest, HL_S("{\"wl\"")) &&
+                  !hl_str_contains(rest, HL_S("\"label\"")))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s holds something other than launches; name another file with -o", path);
     hl_str line;
     while (hl_str_split(&rest, '\n', &line)) {
         uint64_t recipe;

@@ -83,15 +83,16 @@ static void note_report(watcher *self, bool is_last)
     if (!life->reports.len ||
         (is_last ? self->operations != HL_LAST(life->reports).operations
                  : time_s - HL_LAST(life->reports).time_s >= LEAST_REPORT_GAP_S))
-        HL_PUSH(life->reports,
-                (hl_life_report){time_s, hl_family_read(&self->family, false).cpu_s, self->operations});
+        HL_PUSH(life->reports, (hl_life_report){time_s, hl_family_read(&self->family, false).cpu_s,
+                                                self->operations});
 }
 
 static bool has_ended(pid_t program)
 {
     siginfo_t info = {0};
     return waitid(P_PID, (id_t)program, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid && (info.si_code != CLD_STOPPED || info.si_status == SIGTTIN || info.si_status == SIGTTOU);
+           info.si_pid &&
+           (info.si_code != CLD_STOPPED || info.si_status == SIGTTIN || info.si_status == SIGTTOU);
 }
 
 static bool attend(void *context, pid_t program, pid_t group, int output)
@@ -107,7 +108,8 @@ static bool attend(void *context, pid_t program, pid_t group, int output)
         double time_s = now_s() - self->start_s;
         if (time_s >= next_tick_s || time_s >= stop_s) {
             hl_family_reading reading = hl_family_read(&self->family, true);
-            HL_PUSH(life->ticks, (hl_life_tick){time_s, reading.cpu_s, reading.background_s, reading.resident_bytes});
+            HL_PUSH(life->ticks, (hl_life_tick){time_s, reading.cpu_s, reading.background_s,
+                                                reading.resident_bytes});
             next_tick_s = time_s + TICK_S;
         }
         life->dismissed = time_s >= stop_s;

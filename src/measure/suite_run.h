@@ -1,4 +1,5 @@
-/* suite_run.h: a whole suite, as one task for each workload, so that its variants share a machine. */
+/* suite_run.h: a whole suite, as one task for each workload, so that its variants share a machine.
+ */
 #ifndef HL_SUITE_RUN_H
 #define HL_SUITE_RUN_H
 

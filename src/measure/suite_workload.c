@@ -22,10 +22,11 @@ static const char *recipe_of(hl_suite *suite, const char *variant, const hl_suit
     hl_str folder = hl_str_of(set->folder);
     hl_str_take(&folder, hl_str_of(suite->home));
     hl_buf text = {0};
-    hl_buf_printf(&text, "%s\n%s\n%s\n%.*s\n%s\n%s\n%s\n%s\n%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64, set->name,
-                  variant, set->command, HL_STR_ARG(folder), or_empty(set->setup), or_empty(set->cold),
-                  or_empty(set->background), or_empty(set->unit), or_empty(set->commit),
-                  or_empty(set->commercial), set->cold_launches, set->settle_ns, set->duration_ns);
+    hl_buf_printf(
+        &text, "%s\n%s\n%s\n%.*s\n%s\n%s\n%s\n%s\n%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64,
+        set->name, variant, set->command, HL_STR_ARG(folder), or_empty(set->setup),
+        or_empty(set->cold), or_empty(set->background), or_empty(set->unit), or_empty(set->commit),
+        or_empty(set->commercial), set->cold_launches, set->settle_ns, set->duration_ns);
     for (size_t i = 0; i < set->env_count; i++)
         hl_buf_printf(&text, "\n%s", set->env[i]);
     const char *recipe = hl_str_copy(&suite->arena, hl_buf_str(&text)).ptr;
@@ -70,7 +71,7 @@ hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const 
 typedef struct {
     const hl_suite_workload *workload;
     const hl_suite_destination *to;
-    hl_launcher *helpers; /* What `setup` leaves running lasts as long as this. */
+    hl_launcher *helpers;   /* What `setup` leaves running lasts as long as this. */
     hl_error *setup_faults; /* For each entrant. */
     hl_arena arena;
     hl_buf line;
@@ -90,7 +91,8 @@ typedef struct {
 static bool request_for(workload_run *self, const hl_suite_section *set, const char *command,
                         hl_launch_request *out, hl_error *err)
 {
-    *out = (hl_launch_request){.environment = hl_suite_environment(set->env, set->env_count, &self->arena),
+    *out = (hl_launch_request){.environment =
+                                   hl_suite_environment(set->env, set->env_count, &self->arena),
                                .folder = set->folder};
     return hl_argv_of("/bin/sh", command, &self->arena, &out->argv, err);
 }
@@ -100,13 +102,15 @@ static bool run_helper(workload_run *self, const hl_suite_section *set, const ch
 {
     hl_launch_request request;
     hl_launch_result result;
-    return (request_for(self, set, command, &request, err) && hl_launch(self->helpers, &request, &result, err)) ||
+    return (request_for(self, set, command, &request, err) &&
+            hl_launch(self->helpers, &request, &result, err)) ||
            hl_fail_within(err, "%s", key);
 }
 
 static bool same_setup(const hl_suite_section *a, const hl_suite_section *b)
 {
-    bool same = a->setup == b->setup && strcmp(a->folder, b->folder) == 0 && a->env_count == b->env_count;
+    bool same =
+        a->setup == b->setup && strcmp(a->folder, b->folder) == 0 && a->env_count == b->env_count;
     for (size_t i = 0; same && i < a->env_count; i++)
         same = strcmp(a->env[i], b->env[i]) == 0;
     return same;
@@ -122,23 +126,28 @@ static void set_up(workload_run *self)
         if (twin < i)
             self->setup_faults[i] = self->setup_faults[twin];
         else if (entrants[i].settings.setup)
-            run_helper(self, &entrants[i].settings, "setup", entrants[i].settings.setup, &self->setup_faults[i]);
+            run_helper(self, &entrants[i].settings, "setup", entrants[i].settings.setup,
+                       &self->setup_faults[i]);
     }
 }
 
 static bool measure(workload_run *self, const hl_suite_section *set, bool cold, outcome *out)
 {
-    hl_observation_request request = {.stop_after_ns = set->duration_ns ? set->settle_ns + set->duration_ns : 0};
+    hl_observation_request request = {.stop_after_ns =
+                                          set->duration_ns ? set->settle_ns + set->duration_ns : 0};
     hl_error *err = &out->fault;
     bool ok = (!cold || run_helper(self, set, "cold", set->cold, err)) &&
               request_for(self, set, set->command, &request.launch, err) &&
               (!set->background || hl_regex_compile(set->background, &request.background, err));
     request.launch.timeout_ns = set->timeout_ns;
     ok = ok && hl_observe(&request, &out->seen, err) &&
-         hl_life_figures(&out->seen.life, (double)set->settle_ns / 1e9, out->figures, &out->unit, err);
+         hl_life_figures(&out->seen.life, (double)set->settle_ns / 1e9, out->figures, &out->unit,
+                         err);
     const hl_life *life = &out->seen.life;
-    if (ok && set->background && life->ticks.len && isnan(HL_LAST(life->ticks).background_s) && !self->warned_of_threads) {
-        hl_notify(self->to->observer, HL_NOTICE_CHOICE, "%s: no thread's name matched '%s'", set->name, set->background);
+    if (ok && set->background && life->ticks.len && isnan(HL_LAST(life->ticks).background_s) &&
+        !self->warned_of_threads) {
+        hl_notify(self->to->observer, HL_NOTICE_CHOICE, "%s: no thread's name matched '%s'",
+                  set->name, set->background);
         self->warned_of_threads = true;
     }
     hl_regex_free(request.background);
@@ -189,7 +198,8 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
     }
     hl_json_put_real(out, "place", (double)place + 1);
     hl_json_put_real(out, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
-    hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n", recipe_of_launch(entrant, run));
+    hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n",
+                  recipe_of_launch(entrant, run));
 }
 
 static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error *err)
@@ -212,8 +222,10 @@ static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error 
     if (hl_interrupted())
         return hl_fail(err, HL_ERR_CHILD, "it was interrupted");
     if (!result.ok && self->failures++ == 0)
-        hl_error_set(&self->first_failure, HL_ERR_CHILD, "%s: %s", entrant->name, result.fault.message);
-    return (!self->to->output || hl_launch_log_append(self->to->output, hl_buf_str(&self->line), err)) &&
+        hl_error_set(&self->first_failure, HL_ERR_CHILD, "%s: %s", entrant->name,
+                     result.fault.message);
+    return (!self->to->output ||
+            hl_launch_log_append(self->to->output, hl_buf_str(&self->line), err)) &&
            hl_launch_log_append(self->to->result, hl_buf_str(&self->line), err);
 }
 
@@ -253,8 +265,9 @@ bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_des
     hl_launcher_close(self.helpers);
     hl_interrupts_release();
     if (ok && self.failures)
-        hl_notify(to->observer, HL_NOTICE_DAMAGE, "%s: launches that failed: %zu, the first under %s",
-                  workload->name, self.failures, self.first_failure.message);
+        hl_notify(to->observer, HL_NOTICE_DAMAGE,
+                  "%s: launches that failed: %zu, the first under %s", workload->name,
+                  self.failures, self.first_failure.message);
     hl_buf_free(&self.line);
     hl_arena_free(&self.arena);
     return ok;

@@ -140,10 +140,9 @@ hl_runs *hl_launches_to_runs(const hl_launches *launches, size_t *failed)
     uint32_t metrics[HL_LAUNCH_FIGURES] = {0};
     for (size_t i = 0; i < HL_LAUNCH_FIGURES; i++)
         if (present >> i & 1)
-            metrics[i] =
-                hl_runs_metric(runs, hl_str_of(hl_launch_figure_keys[i]),
-                               hl_str_of(i == HL_LAUNCH_CPU ? "s" : hl_launch_figure_units[i]),
-                               false);
+            metrics[i] = hl_runs_metric(
+                runs, hl_str_of(hl_launch_figure_keys[i]),
+                hl_str_of(i == HL_LAUNCH_CPU ? "s" : hl_launch_figure_units[i]), false);
     for (size_t i = 0; i < launches->all.len; i++) {
         const hl_launch_record *launch = &launches->all.at[i];
         if (!worked(launch) || !launch->figures) {
@@ -167,10 +166,20 @@ hl_runs *hl_launches_to_runs(const hl_launches *launches, size_t *failed)
 bool hl_is_board_row_key(hl_str name)
 {
     static const char *const keys[] = {
-        "wl",     "unit",          "fail",           "tree",
-        "x_cpu",  "x_cpu_spread",  "x_cpu_interval", "other_range",
-        "x_ship", "x_ship_spread", "x_ship_interval", "checks_agree",
-        "x_rss",  "x_rss_interval",
+        "wl",
+        "unit",
+        "fail",
+        "tree",
+        "x_cpu",
+        "x_cpu_spread",
+        "x_cpu_interval",
+        "other_range",
+        "x_ship",
+        "x_ship_spread",
+        "x_ship_interval",
+        "checks_agree",
+        "x_rss",
+        "x_rss_interval",
     };
     for (size_t i = 0; i < HL_COUNT(keys); i++)
         if (name.len && name.ptr[0] == keys[i][0] && hl_str_eq(name, hl_str_of(keys[i])))

@@ -237,10 +237,9 @@ static bool report(const log_reader *reader, const char *file, hl_error *err)
     if (all->encoders == 0 && !reader->capture->runs) {
         if (all->damage.count)
             return hl_damage_refuse(&all->damage, "whole [gpuprof] or [ab] record", err);
-        return hl_fail(
-            err, HL_ERR_INPUT,
-            "it is no trace that hotlap knows (for a profile, use `hotlap top`), and has no encoder or phase lines; " HL_ENCODER_HINT
-            ", and " HL_PHASE_HINT);
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it is no trace that hotlap knows (for a profile, use `hotlap top`), and "
+                       "has no encoder or phase lines; " HL_ENCODER_HINT ", and " HL_PHASE_HINT);
     }
     hl_damage_report(&all->damage, file, "lines with a damaged record, which was skipped",
                      observer);

@@ -85,8 +85,7 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
         hl_str sample = all || binary ? *head : hl_str_slice(*head, 0, whole_lines);
         *format = find_format(forced, *head, sample, path);
         bool is_last_look = all || binary || want >= HL_RECORD_LIMIT;
-        if (request->fallback && !forced &&
-            (*format ? *format == &hl_format_folded : is_last_look))
+        if (request->fallback && !forced && (*format ? *format == &hl_format_folded : is_last_look))
             *format = find_format(request->fallback, *head, sample, path);
         if (*format)
             return true;

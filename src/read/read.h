@@ -46,9 +46,9 @@ typedef struct {
     const char *fallback;
     bool growing; /* The file is still being written, so its last record may be a fragment. */
     hl_kind kind;
-    hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
-                          profile. */
-    bool takes_runs;   /* Otherwise a file of benchmark results is refused. */
+    hl_kind preferred;     /* With HL_KIND_ANY, what the command would rather have; by default the
+                              profile. */
+    bool takes_runs;       /* Otherwise a file of benchmark results is refused. */
     hl_launches *launches; /* If set, launch records are appended here, and not made into runs. */
     unsigned needs;
     hl_time_range

@@ -128,7 +128,8 @@ hl_drift hl_drift_of(const double *values, size_t count)
     double steps[DRIFT_PARTS - 1];
     for (size_t i = 0; i < DRIFT_PARTS; i++) {
         size_t from = count * i / DRIFT_PARTS;
-        levels[i] = hl_percentile_of_reals(values + from, count * (i + 1) / DRIFT_PARTS - from, 500);
+        levels[i] =
+            hl_percentile_of_reals(values + from, count * (i + 1) / DRIFT_PARTS - from, 500);
         if (i)
             steps[i - 1] = fabs(levels[i] - levels[i - 1]);
     }

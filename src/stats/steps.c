@@ -124,7 +124,8 @@ static arc best_arc(const series *in, arc whole)
 {
     arc best = {0};
     size_t first = whole.from + SHORTEST_LEVEL;
-    for (size_t width = SHORTEST_ARC; first + width + SHORTEST_LEVEL <= whole.to; width += 1 + width / 8)
+    for (size_t width = SHORTEST_ARC; first + width + SHORTEST_LEVEL <= whole.to;
+         width += 1 + width / 8)
         for (size_t at = first; at + width + SHORTEST_LEVEL <= whole.to; at += 1 + width / 8)
             try_arc(in, whole, at, at + width, &best);
     return best;
@@ -285,7 +286,8 @@ static void find_jump(const series *in, const double *raw, double least, hl_step
             scatter += (raw[i] - level) * (raw[i] - level);
     }
     double freedom = (double)(last - levels);
-    hl_estimate rise = {raw[last] - level, scatter / freedom * (1 + 1 / (double)(last - from)), freedom};
+    hl_estimate rise = {raw[last] - level, scatter / freedom * (1 + 1 / (double)(last - from)),
+                        freedom};
     hl_step jump = step_of(in, last, level, rise, hl_p_value(rise, 0));
     if (jump.p <= JUMP_LEVEL && fabs(rise.value) > 1e-12 && fabs(jump.change.change) >= least) {
         steps->jumped = true;

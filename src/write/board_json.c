@@ -3,14 +3,19 @@
 #include "write/board.h"
 #include "write/json_out.h"
 
-#define KEY(name) {", \"" name "\": ", sizeof(name) + 5}
+#define KEY(name)                            \
+    {                                        \
+        ", \"" name "\": ", sizeof(name) + 5 \
+    }
 
 /* Of one size, so that copying one takes no call. */
 static const struct {
     char text[16];
     size_t len;
 } median_keys[HL_SCORE_MEDIANS] = {
-KEY("cpu"), KEY("first"), KEY("rss"), KEY("rss_peak"), KEY("cold_first"), KEY("warm_first"), KEY("ttfp_cold"), KEY("ttfp_warm"), KEY("tti_cold"), KEY("tti_warm"), KEY("cti_cold"), KEY("cti_warm"), KEY("tick_ins"), KEY("draw_ins"),
+    KEY("cpu"),        KEY("first"),     KEY("rss"),       KEY("rss_peak"), KEY("cold_first"),
+    KEY("warm_first"), KEY("ttfp_cold"), KEY("ttfp_warm"), KEY("tti_cold"), KEY("tti_warm"),
+    KEY("cti_cold"),   KEY("cti_warm"),  KEY("tick_ins"),  KEY("draw_ins"),
 };
 
 static const struct {
@@ -46,7 +51,8 @@ static void put_texts(hl_buf *out, const char *key, const hl_str *texts, size_t 
 
 static void put_median(hl_buf *out, size_t index, double value)
 {
-    memcpy(hl_buf_reserve(out, sizeof median_keys->text), median_keys[index].text, sizeof median_keys->text);
+    memcpy(hl_buf_reserve(out, sizeof median_keys->text), median_keys[index].text,
+           sizeof median_keys->text);
     out->len += median_keys[index].len;
     hl_json_add_real(out, value);
 }
@@ -140,8 +146,8 @@ void hl_write_board_json(const hl_board *board, hl_sink *sink)
 void hl_tabulate_board(const hl_board *board, hl_document *document)
 {
     static const hl_column columns[] = {
-        {"arch"},   {"wl"},          {"unit"},         {"x_cpu"},  {"x_cpu_low"}, {"x_cpu_high"},
-        {"x_ship"}, {"subject_cpu"}, {"baseline_cpu"}, {"x_rss"},  {"status"},
+        {"arch"},   {"wl"},          {"unit"},         {"x_cpu"}, {"x_cpu_low"}, {"x_cpu_high"},
+        {"x_ship"}, {"subject_cpu"}, {"baseline_cpu"}, {"x_rss"}, {"status"},
     };
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
     hl_buf status = {0};
@@ -152,13 +158,13 @@ void hl_tabulate_board(const hl_board *board, hl_document *document)
             status.len = 0;
             hl_format_board_status(&status, row);
             hl_table_add_row(
-                table,
-                (hl_value[]){hl_text(arch->name), hl_text(row->workload), hl_text_or_null(row->unit),
-                             hl_real(row->ratios[0].value), hl_real(row->ratios[0].low),
-                             hl_real(row->ratios[0].high), hl_real(row->ratios[1].value),
-                             hl_real(hl_score_median_of(row->subject, HL_SCORE_COST)),
-                             hl_real(hl_score_median_of(row->baselines[0], HL_SCORE_COST)),
-                             hl_real(row->memory.value), hl_text(hl_buf_str(&status))});
+                table, (hl_value[]){hl_text(arch->name), hl_text(row->workload),
+                                    hl_text_or_null(row->unit), hl_real(row->ratios[0].value),
+                                    hl_real(row->ratios[0].low), hl_real(row->ratios[0].high),
+                                    hl_real(row->ratios[1].value),
+                                    hl_real(hl_score_median_of(row->subject, HL_SCORE_COST)),
+                                    hl_real(hl_score_median_of(row->baselines[0], HL_SCORE_COST)),
+                                    hl_real(row->memory.value), hl_text(hl_buf_str(&status))});
         }
     }
     hl_buf_free(&status);

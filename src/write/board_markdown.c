@@ -68,10 +68,14 @@ static void add_row(hl_buf *out, const hl_board_row *row)
     add_range(out, row->spreads[0][0], row->spreads[0][1]);
     say(out, " | #2 | #3 | #3 | #2 / #2 / #2 | #0 / #0 | #0 / #0 | #1 | #0 / #0 | ",
         row->ratios[1].value, hl_score_median_of(subject, HL_SCORE_COST),
-        hl_score_median_of(baseline, HL_SCORE_COST), hl_score_median_of(subject, HL_SCORE_COLD_FIRST),
-        hl_score_median_of(subject, HL_SCORE_WARM_FIRST), hl_score_median_of(baseline, HL_SCORE_FIRST),
-        hl_score_median_of(subject, HL_SCORE_TTFP_COLD), hl_score_median_of(subject, HL_SCORE_TTFP_WARM),
-        hl_score_median_of(subject, HL_SCORE_TTI_COLD), hl_score_median_of(subject, HL_SCORE_TTI_WARM),
+        hl_score_median_of(baseline, HL_SCORE_COST),
+        hl_score_median_of(subject, HL_SCORE_COLD_FIRST),
+        hl_score_median_of(subject, HL_SCORE_WARM_FIRST),
+        hl_score_median_of(baseline, HL_SCORE_FIRST),
+        hl_score_median_of(subject, HL_SCORE_TTFP_COLD),
+        hl_score_median_of(subject, HL_SCORE_TTFP_WARM),
+        hl_score_median_of(subject, HL_SCORE_TTI_COLD),
+        hl_score_median_of(subject, HL_SCORE_TTI_WARM),
         hl_score_median_of(subject, HL_SCORE_CTI_COLD), hl_score_median_of(subject, HL_SCORE_RSS),
         hl_score_median_of(baseline, HL_SCORE_RSS));
     hl_format_board_status(out, row);
@@ -92,8 +96,8 @@ static void add_table(hl_buf *out, const hl_board *board, const hl_board_arch *a
     say(out,
         "\n| workload | unit | × $ | spread | × $ | $ $ | $ $ | first s | to peak s | to idle s | "
         "CPU to idle s | memory MB | ok |\n|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|\n",
-        contest->baselines[0], contest->baselines[1].len ? contest->baselines[1] : HL_S("second"), contest->subject, board->metric_unit,
-        contest->baselines[0], board->metric_unit);
+        contest->baselines[0], contest->baselines[1].len ? contest->baselines[1] : HL_S("second"),
+        contest->subject, board->metric_unit, contest->baselines[0], board->metric_unit);
     for (size_t i = 0; i < arch->row_count; i++)
         if (hl_board_row_at(arch, i)->is_startup == startup)
             add_row(out, arch->rows[i]);
@@ -115,7 +119,8 @@ static void add_heading(hl_buf *out, const hl_board *board, const hl_board_arch 
         hl_buf_add_text(out, " and ");
         add_mean(out, arch->means[1], board->contest.baselines[1]);
     }
-    hl_buf_printf(out, ". Within %g%%: %zu of %zu.", 100 * board->margin, arch->within, arch->rated);
+    hl_buf_printf(out, ". Within %g%%: %zu of %zu.", 100 * board->margin, arch->within,
+                  arch->rated);
     size_t shown = 0;
     for (size_t i = 0; i < arch->row_count && shown < WORST_SHOWN; i++)
         if (hl_board_row_is_rated(arch->rows[i], 0))
@@ -174,7 +179,8 @@ static void add_noisy(hl_buf *out, const hl_board_arch *arch)
         if (!(arch->rows[i]->other_range > HL_NOISY_CORES))
             continue;
         if (shown++ == 0)
-            say(out, "\nNoisy, since the other load on the machine ranged over more than #1 cores: ",
+            say(out,
+                "\nNoisy, since the other load on the machine ranged over more than #1 cores: ",
                 HL_NOISY_CORES);
         say(out, shown > 1 ? ", $" : "$", arch->rows[i]->workload);
     }
@@ -201,7 +207,8 @@ static void add_method(hl_buf *out, const hl_board *board)
     hl_str subject = board->contest.subject;
     hl_str baseline = board->contest.baselines[0];
     say(out,
-        "\n## Method\n\nFigures are medians of the launches that worked. Settle time: $ s. The cost "
+        "\n## Method\n\nFigures are medians of the launches that worked. Settle time: $ s. The "
+        "cost "
         "is $ in $ for one `unit`. Above 1, a ratio means that $ is worse.\n\n",
         board->settle, board->metric, board->metric_unit, subject);
     say(out,

@@ -31,7 +31,8 @@ static inline void hl_json_add_real(hl_buf *out, double value)
         hl_buf_add(out, HL_S("null"));
 }
 
-static inline __attribute__((always_inline)) void hl_json_put_real(hl_buf *out, const char *key, double value)
+static inline __attribute__((always_inline)) void hl_json_put_real(hl_buf *out, const char *key,
+                                                                   double value)
 {
     hl_json_put_key(out, key);
     hl_json_add_real(out, value);

@@ -30,7 +30,8 @@ static hl_value level_text(hl_document *document, const hl_history_series *serie
 {
     if (hl_str_eq(series->unit, HL_S("s")))
         return hl_text(hl_str_of(hl_document_figure(document, hl_real(level), HL_AS_SECONDS)));
-    return hl_text(hl_str_printf(&document->arena, fabs(level) >= 1e3 && fabs(level) < 1e12 ? "%.0f%s%s" : "%.4g%s%s",
+    return hl_text(hl_str_printf(&document->arena,
+                                 fabs(level) >= 1e3 && fabs(level) < 1e12 ? "%.0f%s%s" : "%.4g%s%s",
                                  level, series->unit.len ? " " : "", series->unit.ptr));
 }
 
@@ -56,7 +57,8 @@ const char *hl_step_direction(const hl_trend *trend, const hl_step *step)
     return hl_step_is_worse(trend, step) ? "worse" : "better";
 }
 
-static void add_data(hl_document *document, const char *key, const hl_trends *trends, const findings *found)
+static void add_data(hl_document *document, const char *key, const hl_trends *trends,
+                     const findings *found)
 {
     static const hl_column columns[] = {{"series"}, {"index"}, {"commit"}, {"change"}, {"interval"},
                                         {"low"},    {"high"},  {"before"}, {"after"},  {"unit"},
@@ -71,13 +73,14 @@ static void add_data(hl_document *document, const char *key, const hl_trends *tr
         hl_value range[] = {hl_real(step->change.low), hl_real(step->change.high)};
         hl_table *interval = hl_table_new(document, ends, HL_COUNT(ends));
         hl_table_add_row(interval, range);
-        hl_table_add_row(table, (hl_value[]){hl_text(series->name), hl_count(point.index),
-                                             hl_text_or_null(mark.commit), hl_real(step->change.change),
-                                             hl_nested(HL_VALUE_TUPLE, interval), range[0], range[1],
-                                             hl_real(step->before), hl_real(step->after),
-                                             hl_text_or_null(series->unit), hl_real(step->p),
-                                             hl_bool(hl_step_is_worse(found->at[i].trend, step)),
-                                             hl_text_or_null(mark.date)});
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text(series->name), hl_count(point.index),
+                                      hl_text_or_null(mark.commit), hl_real(step->change.change),
+                                      hl_nested(HL_VALUE_TUPLE, interval), range[0], range[1],
+                                      hl_real(step->before), hl_real(step->after),
+                                      hl_text_or_null(series->unit), hl_real(step->p),
+                                      hl_bool(hl_step_is_worse(found->at[i].trend, step)),
+                                      hl_text_or_null(mark.date)});
     }
 }
 
@@ -90,10 +93,12 @@ static int newest_first(const void *context, uint32_t a, uint32_t b)
 {
     const finding *all = context;
     int order = HL_COMPARE(age_of(all[a]), age_of(all[b]));
-    return order ? order : HL_COMPARE(fabs(all[b].step->change.change), fabs(all[a].step->change.change));
+    return order ? order
+                 : HL_COMPARE(fabs(all[b].step->change.change), fabs(all[a].step->change.change));
 }
 
-static void show_steps(hl_document *document, const hl_trends *trends, const findings *found, size_t rows)
+static void show_steps(hl_document *document, const hl_trends *trends, const findings *found,
+                       size_t rows)
 {
     static const hl_column columns[] = {
         {NULL, "series"}, {NULL, "at"},    {NULL, "change"}, {NULL, "95% interval"},
@@ -108,14 +113,17 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
         bool relative = hl_step_is_relative(one.step);
         hl_table_add_row(
             table,
-            (hl_value[]){
-                hl_text(one.trend->series->name), hl_text(hl_step_place(trends, one.trend, one.step, arena)),
-                hl_text(relative ? hl_str_printf(arena, "%+.1f%%", 100 * change.change)
-                                 : hl_str_printf(arena, "%+.4g", one.step->after - one.step->before)),
-                relative ? hl_text(hl_str_printf(arena, "%+.1f%% to %+.1f%%", 100 * change.low, 100 * change.high))
-                         : HL_NULL,
-                level_text(document, one.trend->series, one.step->before),
-                level_text(document, one.trend->series, one.step->after), hl_text(hl_str_of(hl_step_direction(one.trend, one.step)))});
+            (hl_value[]){hl_text(one.trend->series->name),
+                         hl_text(hl_step_place(trends, one.trend, one.step, arena)),
+                         hl_text(relative ? hl_str_printf(arena, "%+.1f%%", 100 * change.change)
+                                          : hl_str_printf(arena, "%+.4g",
+                                                          one.step->after - one.step->before)),
+                         relative ? hl_text(hl_str_printf(arena, "%+.1f%% to %+.1f%%",
+                                                          100 * change.low, 100 * change.high))
+                                  : HL_NULL,
+                         level_text(document, one.trend->series, one.step->before),
+                         level_text(document, one.trend->series, one.step->after),
+                         hl_text(hl_str_of(hl_step_direction(one.trend, one.step)))});
     }
     if (found->len > rows)
         hl_document_say(document, HL_PART_PARAGRAPH, "There are %zu older ones; --top 0 shows all.",
@@ -125,9 +133,13 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
 
 static void add_series(hl_document *document, const hl_trends *trends, size_t rows)
 {
-    static const hl_column data[] = {{"name"}, {"metric"}, {"unit"}, {"n"}, {"last"}, {"level"}, {"steps"}};
-    static const hl_column shown[] = {{NULL, "series"}, {NULL, "trend"}, {NULL, "values", HL_AS_NUMBER},
-                                      {NULL, "steps", HL_AS_NUMBER}, {NULL, "last"}};
+    static const hl_column data[] = {{"name"}, {"metric"}, {"unit"}, {"n"},
+                                     {"last"}, {"level"},  {"steps"}};
+    static const hl_column shown[] = {{NULL, "series"},
+                                      {NULL, "trend"},
+                                      {NULL, "values", HL_AS_NUMBER},
+                                      {NULL, "steps", HL_AS_NUMBER},
+                                      {NULL, "last"}};
     hl_table *for_programs = hl_document_table(document, "series", data, HL_COUNT(data));
     hl_table *for_people = hl_document_table(document, NULL, shown, HL_COUNT(shown));
     for (size_t i = 0; i < trends->all.len; i++) {
@@ -136,12 +148,14 @@ static void add_series(hl_document *document, const hl_trends *trends, size_t ro
         hl_value count = hl_count(series->points.len);
         hl_value steps = hl_count(trend->steps.all.len);
         double last = HL_LAST(series->points).value;
-        hl_table_add_row(for_programs, (hl_value[]){hl_text(series->name), hl_text_or_null(series->metric),
-                                                    hl_text_or_null(series->unit), count, hl_real(last),
-                                                    hl_real(trend->steps.level), steps});
+        hl_table_add_row(for_programs,
+                         (hl_value[]){hl_text(series->name), hl_text_or_null(series->metric),
+                                      hl_text_or_null(series->unit), count, hl_real(last),
+                                      hl_real(trend->steps.level), steps});
         if (i < rows)
-            hl_table_add_row(for_people, (hl_value[]){hl_text(series->name), sparkline(series, &document->arena),
-                                                      count, steps, level_text(document, series, last)});
+            hl_table_add_row(for_people, (hl_value[]){hl_text(series->name),
+                                                      sparkline(series, &document->arena), count,
+                                                      steps, level_text(document, series, last)});
     }
     if (trends->all.len > rows)
         hl_document_say(document, HL_PART_PARAGRAPH,

@@ -39,7 +39,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-cons
         int count = 0;
         words[count++] = (*argv)[0];
         for (char *word; count < MOST_WORDS && (word = strsep(&line, " "));)
-            words[count++] = strcmp(word, "{}") == 0 ? path : strcmp(word, "x={}") == 0 ? pair : word;
+            words[count++] = strcmp(word, "{}") == 0     ? path
+                             : strcmp(word, "x={}") == 0 ? pair
+                                                         : word;
         commands[command_count++].count = count;
     }
     return 0;

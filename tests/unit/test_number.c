@@ -113,7 +113,8 @@ static double random_real(uint64_t *seed)
     case 3:
         return ldexp(1, (int)random_below(seed, 80) - 25);
     default:
-        return ldexp((double)random_below(seed, (uint64_t)1 << 53), (int)random_below(seed, 90) - 80);
+        return ldexp((double)random_below(seed, (uint64_t)1 << 53),
+                     (int)random_below(seed, 90) - 80);
     }
 }
 

@@ -193,10 +193,11 @@ static bool adopt_measure(hl_board *board, const hl_board_input *input, hl_error
     }
     if (hl_str_eq(board->metric, measure->metric) && hl_str_eq(board->metric_unit, measure->unit))
         return true;
-    return hl_fail(err, HL_ERR_INPUT,
-                   "%s measures %s in %s, and the files before it %s in %s; choose one with --metric",
-                   input->file, measure->metric.ptr, measure->unit.ptr, board->metric.ptr,
-                   board->metric_unit.ptr);
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "%s measures %s in %s, and the files before it %s in %s; choose one with --metric",
+        input->file, measure->metric.ptr, measure->unit.ptr, board->metric.ptr,
+        board->metric_unit.ptr);
 }
 
 static void add_arch(hl_board *board, row_work *work)
@@ -219,7 +220,8 @@ static void add_arch(hl_board *board, row_work *work)
     HL_PUSH(board->arches, arch);
     choose_tree(board, launches);
     for (size_t i = 0; i < launches->variants.len; i++)
-        hl_strings_intern(&board->variants, hl_launches_text(launches, launches->variants.at[i].name));
+        hl_strings_intern(&board->variants,
+                          hl_launches_text(launches, launches->variants.at[i].name));
     HL_PUSH(board->more_arenas, launches->strings.arena);
     launches->strings.arena = (hl_arena){0};
 }
@@ -271,10 +273,14 @@ hl_history_entry hl_board_entry(const hl_board *board, const hl_board_arch *arch
 {
     hl_history_entry entry = {
         {row->commit, row->commercial, arch->name, row->workload, [HL_ENTRY_DATE] = board->date},
-        {row->ratios[0].value, row->ratios[1].value, hl_score_median_of(row->subject, HL_SCORE_COST),
-         hl_score_median_of(row->baselines[0], HL_SCORE_COST), hl_score_median_of(row->subject, HL_SCORE_COLD_FIRST),
-         hl_score_median_of(row->subject, HL_SCORE_WARM_FIRST), hl_score_median_of(row->subject, HL_SCORE_TTFP_WARM),
-         hl_score_median_of(row->subject, HL_SCORE_TTI_COLD), hl_score_median_of(row->subject, HL_SCORE_RSS), NAN},
+        {row->ratios[0].value, row->ratios[1].value,
+         hl_score_median_of(row->subject, HL_SCORE_COST),
+         hl_score_median_of(row->baselines[0], HL_SCORE_COST),
+         hl_score_median_of(row->subject, HL_SCORE_COLD_FIRST),
+         hl_score_median_of(row->subject, HL_SCORE_WARM_FIRST),
+         hl_score_median_of(row->subject, HL_SCORE_TTFP_WARM),
+         hl_score_median_of(row->subject, HL_SCORE_TTI_COLD),
+         hl_score_median_of(row->subject, HL_SCORE_RSS), NAN},
     };
     if (!hl_board_is_classic(board)) {
         entry.texts[HL_ENTRY_SUBJECT] = board->contest.subject;

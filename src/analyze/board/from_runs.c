@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "stats/estimate.h"
-#include "base/number.h"
 #include "analyze/run_series.h"
+#include "base/number.h"
+#include "stats/estimate.h"
 
 static bool is_word_byte(hl_str text, size_t at)
 {
@@ -56,19 +56,21 @@ static bool split_name(const hl_run_series *series, const hl_run_adoption *how, 
     return true;
 }
 
-/* How many measurements from `first` on make one launch: those of one fork, if there are several. */
+/* How many measurements from `first` on make one launch: those of one fork, if there are several.
+ */
 static size_t launch_length(const hl_runs *runs, const hl_run_series *series, size_t first)
 {
     hl_str fork = hl_measurement_label(runs, series->measurements[first], HL_S(HL_FORK_LABEL));
     size_t end = first + 1;
-    while (fork.len && end < series->count &&
-           hl_str_eq(fork, hl_measurement_label(runs, series->measurements[end], HL_S(HL_FORK_LABEL))))
+    while (
+        fork.len && end < series->count &&
+        hl_str_eq(fork, hl_measurement_label(runs, series->measurements[end], HL_S(HL_FORK_LABEL))))
         end++;
     return end - first == series->count ? 1 : end - first;
 }
 
-static void add_series(hl_launches *launches, const hl_run_table *table, const hl_run_series *series,
-                       uint32_t group, const hl_run_adoption *how)
+static void add_series(hl_launches *launches, const hl_run_table *table,
+                       const hl_run_series *series, uint32_t group, const hl_run_adoption *how)
 {
     const hl_runs *runs = table->runs;
     uint32_t memory = hl_runs_find_metric(runs, HL_S("memory"));
@@ -118,13 +120,15 @@ bool hl_launches_adopt(hl_launches *launches, const hl_runs *runs, const hl_run_
     bool ok = hl_run_table_build(runs, &(hl_view_options){.metric = how->metric}, &table, err);
     for (size_t i = 0; ok && i < table.all.len; i++) {
         hl_str variant;
-        if (!split_name(&table.all.at[i], how, &workload, &variant) || hl_is_board_row_key(variant)) {
+        if (!split_name(&table.all.at[i], how, &workload, &variant) ||
+            hl_is_board_row_key(variant)) {
             strangers++;
             continue;
         }
         uint32_t name = hl_strings_intern(&launches->strings, hl_buf_str(&workload));
         hl_launch_variant side = {hl_strings_intern(&launches->strings, variant)};
-        add_series(launches, &table, &table.all.at[i], hl_launches_group(launches, name, side), how);
+        add_series(launches, &table, &table.all.at[i], hl_launches_group(launches, name, side),
+                   how);
     }
     if (strangers)
         hl_notify(how->observer, HL_NOTICE_CHOICE,

@@ -1,5 +1,5 @@
-#include "base/number.h"
 #include "analyze/board/ratios.h"
+#include "base/number.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/number.h"
 #include "analyze/board/ratios.h"
+#include "base/number.h"
 #include "base/sort.h"
 #include "stats/series.h"
 

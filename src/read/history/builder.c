@@ -11,8 +11,9 @@ uint32_t hl_history_series_called(hl_history_builder *builder, hl_str name, hl_s
     hl_digest key = hl_digest_of(name);
     uint32_t id = hl_map_intern(&builder->series_ids, key.low, key.high, history->series.len);
     if (id == history->series.len) {
-        HL_PUSH(history->series, (hl_history_series){hl_str_copy(&history->arena, name),
-                                                     hl_str_copy(&history->arena, metric), HL_S("")});
+        HL_PUSH(history->series,
+                (hl_history_series){hl_str_copy(&history->arena, name),
+                                    hl_str_copy(&history->arena, metric), HL_S("")});
         HL_PUSH(builder->lengths, 0);
     }
     return id;
@@ -27,7 +28,8 @@ void hl_history_add_value(hl_history_builder *builder, uint32_t series, double v
 hl_column_role hl_role_of_column(hl_str name)
 {
     static const char *const names[][10] = {
-        [HL_COLUMN_COMMIT] = {"commit", "sha", "rev", "revision", "hash", "gitcommit", "commitid", "gitsha", "version"},
+        [HL_COLUMN_COMMIT] = {"commit", "sha", "rev", "revision", "hash", "gitcommit", "commitid",
+                              "gitsha", "version"},
         [HL_COLUMN_DATE] = {"date", "timestamp", "datetime"},
         [HL_COLUMN_NAME] = {"series", "name", "benchmark", "test", "workload"},
         [HL_COLUMN_UNIT] = {"unit", "units"},
@@ -62,6 +64,7 @@ bool hl_history_add_row(hl_history_builder *builder)
     hl_str facts[HL_COLUMN_INDEX + 1] = {0};
     size_t values = 0;
     bool has_numbers = false;
+    bool has_words = false;
     for (size_t i = 0; i < builder->cells.len; i++) {
         hl_history_cell cell = builder->cells.at[i];
         hl_column_role role = role_of(&cell);
@@ -69,10 +72,11 @@ bool hl_history_add_row(hl_history_builder *builder)
             builder->cells.at[values++] = cell;
         else if (!facts[role].len)
             facts[role] = cell.text;
-        has_numbers |= role == HL_COLUMN_VALUE && (!isnan(cell.number) || !cell.text.len);
+        has_numbers |= role == HL_COLUMN_VALUE && !isnan(cell.number);
+        has_words |= role == HL_COLUMN_VALUE && isnan(cell.number) && cell.text.len;
     }
     builder->cells.len = 0;
-    if (!has_numbers)
+    if (values == 0 || (has_words && !has_numbers))
         return false;
     uint32_t mark = add_mark(history, facts[HL_COLUMN_COMMIT], facts[HL_COLUMN_DATE]);
     hl_str owner = facts[HL_COLUMN_NAME];
@@ -110,7 +114,8 @@ static void name_entry(hl_buf *name, const hl_history_entry *entry)
 static uint32_t series_of_entry(hl_history_builder *builder, const hl_history_entry *entry,
                                 hl_digest identity, hl_entry_figure figure)
 {
-    static const char *const units[HL_ENTRY_FIGURES] = {"", "", "ms", "ms", "s", "s", "s", "s", "MB", ""};
+    static const char *const units[HL_ENTRY_FIGURES] = {"",  "",  "ms", "ms", "s",
+                                                        "s", "s", "s",  "MB", ""};
     hl_history *history = builder->history;
     uint32_t id = hl_map_intern(&builder->series_ids, identity.low + figure, identity.high,
                                 history->series.len);
@@ -123,16 +128,18 @@ static uint32_t series_of_entry(hl_history_builder *builder, const hl_history_en
     name_entry(&builder->name, entry);
     if (secondary)
         hl_buf_printf(&builder->name, " %s", hl_entry_figure_keys[figure]);
-    hl_str metric = figure == HL_ENTRY_VALUE ? texts[HL_ENTRY_METRIC] : hl_str_of(hl_entry_figure_keys[figure]);
+    hl_str metric =
+        figure == HL_ENTRY_VALUE ? texts[HL_ENTRY_METRIC] : hl_str_of(hl_entry_figure_keys[figure]);
     HL_PUSH(history->series,
-            (hl_history_series){
-                hl_str_copy(&history->arena, hl_buf_str(&builder->name)),
-                hl_str_copy(&history->arena, metric),
-                is_cost && texts[HL_ENTRY_UNIT].len ? hl_str_copy(&history->arena, texts[HL_ENTRY_UNIT])
-                                                    : hl_str_of(units[figure]),
-                is_cost && hl_str_eq(texts[HL_ENTRY_BETTER], HL_S("higher")) ? HL_BETTER_HIGHER
-                                                                             : HL_BETTER_LOWER,
-                secondary});
+            (hl_history_series){hl_str_copy(&history->arena, hl_buf_str(&builder->name)),
+                                hl_str_copy(&history->arena, metric),
+                                is_cost && texts[HL_ENTRY_UNIT].len
+                                    ? hl_str_copy(&history->arena, texts[HL_ENTRY_UNIT])
+                                    : hl_str_of(units[figure]),
+                                is_cost && hl_str_eq(texts[HL_ENTRY_BETTER], HL_S("higher"))
+                                    ? HL_BETTER_HIGHER
+                                    : HL_BETTER_LOWER,
+                                secondary});
     HL_PUSH(builder->lengths, 0);
     return id;
 }

@@ -27,9 +27,17 @@ typedef struct {
 /* Finds or makes. A new one has only its name and metric. */
 uint32_t hl_history_series_called(hl_history_builder *builder, hl_str name, hl_str metric);
 /* NaN leaves a gap. */
-void hl_history_add_value(hl_history_builder *builder, uint32_t series, double value, uint32_t mark);
+void hl_history_add_value(hl_history_builder *builder, uint32_t series, double value,
+                          uint32_t mark);
 
-typedef enum { HL_COLUMN_VALUE, HL_COLUMN_COMMIT, HL_COLUMN_DATE, HL_COLUMN_NAME, HL_COLUMN_UNIT, HL_COLUMN_INDEX } hl_column_role;
+typedef enum {
+    HL_COLUMN_VALUE,
+    HL_COLUMN_COMMIT,
+    HL_COLUMN_DATE,
+    HL_COLUMN_NAME,
+    HL_COLUMN_UNIT,
+    HL_COLUMN_INDEX
+} hl_column_role;
 hl_column_role hl_role_of_column(hl_str name);
 
 /* Adds the builder's `cells` as a row, and empties them. False if none is a value or a gap. */

@@ -1,6 +1,7 @@
 /* A table with a column for each series, or with the series' name in a column. */
 #include <math.h>
 
+#include "base/utf8.h"
 #include "io/csv.h"
 #include "read/format.h"
 #include "read/history/builder.h"
@@ -13,6 +14,21 @@ static bool may_be_grouped(hl_str cell)
     size_t comma = hl_str_find_byte(cell, ',');
     return comma != HL_NOWHERE && comma > 0 && comma <= 4 && (cell.len - comma) % 4 == 0 &&
            cell.ptr[0] != '0' && hl_str_find_byte(cell, '.') == HL_NOWHERE;
+}
+
+static bool starts_group(hl_str text)
+{
+    size_t digits = 0;
+    while (digits < text.len && hl_is_digit(text.ptr[digits]))
+        digits++;
+    return digits == 3;
+}
+
+static bool is_summary(const hl_csv_cells *cells)
+{
+    return cells->len &&
+           (hl_csv_is_named(cells->at[0], "total") || hl_csv_is_named(cells->at[0], "mean") ||
+            hl_csv_is_named(cells->at[0], "average"));
 }
 
 static hl_history_cell cell_of(hl_str name, hl_str text, bool commas_group, hl_buf *scratch)
@@ -28,9 +44,12 @@ static hl_history_cell cell_of(hl_str name, hl_str text, bool commas_group, hl_b
     bool decimal_comma = comma != HL_NOWHERE && (dot == HL_NOWHERE || dot < comma) &&
                          !(commas_group && may_be_grouped(text));
     scratch->len = 0;
-    for (size_t i = 0; i < text.len; i++)
-        if (text.ptr[i] != (decimal_comma ? '.' : ','))
-            hl_buf_add_byte(scratch, (char)(text.ptr[i] == ',' ? '.' : text.ptr[i]));
+    for (hl_str rest = text; rest.len;) {
+        uint32_t code = hl_utf8_take(&rest);
+        bool groups = code == ' ' || code == '\'' || code == 0xa0 || code == 0x202f;
+        if (!(groups && starts_group(rest)) && code != (decimal_comma ? '.' : ','))
+            hl_utf8_add(scratch, code == ',' ? '.' : code);
+    }
     if (!hl_parse_real(hl_buf_str(scratch), &cell.number) || !isfinite(cell.number))
         cell.number = NAN;
     return cell;
@@ -93,6 +112,22 @@ static layout choose_layout(hl_str text, hl_csv_cells *cells, hl_buf *scratch)
     return best;
 }
 
+typedef struct {
+    hl_history_cell cell; /* In the current row. */
+    bool has_numbers;
+    hl_damage words;
+} column;
+
+static void note_words(column *columns, size_t count, uint64_t number, hl_str line)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!isnan(columns[i].cell.number))
+            columns[i].has_numbers = true;
+        else if (columns[i].cell.text.len)
+            hl_damage_add(&columns[i].words, number, line);
+    }
+}
+
 void hl_history_read_csv(hl_history_builder *builder)
 {
     hl_csv_cells names = {0};
@@ -102,24 +137,30 @@ void hl_history_read_csv(hl_history_builder *builder)
     if (table.header.len)
         hl_csv_split(table.header, table.delimiter, MOST_COLUMNS, &names);
     while (names.len < table.columns)
-        HL_PUSH(names, table.columns == 1 ? builder->title
-                                          : hl_str_printf(&builder->scratch, "column %zu", names.len + 1));
-    bool *is_numeric = HL_NEW(bool, names.len + 1);
+        HL_PUSH(names, table.columns == 1
+                           ? builder->title
+                           : hl_str_printf(&builder->scratch, "column %zu", names.len + 1));
+    /* Words are damage in a column that has numbers too, which only the end tells. */
+    column *columns = HL_NEW(column, names.len + 1);
+    bool has_names = names.len && hl_role_of_column(names.at[0]) == HL_COLUMN_NAME;
     hl_str line;
     while (next_line(&table.rest, &line, &table.line)) {
         hl_csv_split(line, table.delimiter, MOST_COLUMNS, &cells);
-        bool sound = cells.len == names.len;
-        for (size_t i = 0; cells.len == names.len && i < cells.len; i++) {
-            hl_history_cell cell = cell_of(names.at[i], cells.at[i], table.delimiter == ',', &scratch);
-            sound &= !is_numeric[i] || !isnan(cell.number) || !cell.text.len;
-            is_numeric[i] |= !isnan(cell.number) && hl_role_of_column(cell.name) == HL_COLUMN_VALUE;
-            if (cell.name.len) /* A column with no name is the index that pandas writes. */
-                HL_PUSH(builder->cells, cell);
+        bool fits = cells.len == names.len && (has_names || !is_summary(&cells));
+        for (size_t i = 0; fits && i < cells.len; i++) {
+            columns[i].cell = cell_of(names.at[i], cells.at[i], table.delimiter == ',', &scratch);
+            if (names.at[i].len) /* A column with no name is the index that pandas writes. */
+                HL_PUSH(builder->cells, columns[i].cell);
         }
-        if (!hl_history_add_row(builder) || !sound)
+        if (hl_history_add_row(builder))
+            note_words(columns, names.len, table.line, hl_str_trim(line));
+        else
             hl_damage_add(&builder->damage, table.line, hl_str_trim(line));
     }
-    free(is_numeric);
+    for (size_t i = 0; i < names.len; i++)
+        if (columns[i].has_numbers && hl_role_of_column(names.at[i]) == HL_COLUMN_VALUE)
+            hl_damage_move(&builder->damage, &columns[i].words, 0);
+    free(columns);
     free(names.at);
     free(cells.at);
     hl_buf_free(&scratch);

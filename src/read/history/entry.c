@@ -7,7 +7,8 @@
 static size_t index_in(const char *const *keys, size_t count, hl_str key)
 {
     size_t i = 0;
-    while (i < count && !(key.len && keys[i][0] == key.ptr[0] && hl_str_eq(key, hl_str_of(keys[i]))))
+    while (i < count &&
+           !(key.len && keys[i][0] == key.ptr[0] && hl_str_eq(key, hl_str_of(keys[i]))))
         i++;
     return i;
 }
@@ -37,15 +38,17 @@ hl_entry_state hl_history_parse_entry(hl_str line, hl_arena *arena, hl_history_e
     hl_buf_free(&scratch);
     if (version > HL_HISTORY_VERSION)
         return HL_ENTRY_TOO_NEW;
-    return at.closed && hl_json_peek(&at.json) < 0 && has_figures && out->texts[HL_ENTRY_WORKLOAD].len
+    return at.closed && hl_json_peek(&at.json) < 0 && has_figures &&
+                   out->texts[HL_ENTRY_WORKLOAD].len
                ? HL_ENTRY_SOUND
                : HL_ENTRY_UNREADABLE;
 }
 
 bool hl_history_refuse_version(hl_error *err)
 {
-    return hl_fail(err, HL_ERR_INPUT,
-                   "it has lines of a later version than %d, the last that this hotlap reads; update "
-                   "it",
-                   HL_HISTORY_VERSION);
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "it has lines of a later version than %d, the last that this hotlap reads; update "
+        "it",
+        HL_HISTORY_VERSION);
 }

@@ -61,11 +61,13 @@ static bool parse(hl_history_builder *builder, const char *file, const hl_observ
     for (size_t i = 0; i < history->series.len; i++)
         values += close_gaps(&history->series.at[i], reverse);
     if (values == 0)
-        return hl_fail(err, HL_ERR_INPUT,
-                       "it has no series of numbers; hotlap reads a history.jsonl, a CSV table with "
-                       "a row for each commit, and JSON arrays");
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "it has no series of numbers; hotlap reads a history.jsonl, a CSV table with "
+            "a row for each commit, and JSON arrays");
     if (reverse)
-        hl_notify(observer, HL_NOTICE_CHOICE, "%s: its dates fall, so it is read from the end", file);
+        hl_notify(observer, HL_NOTICE_CHOICE, "%s: its dates fall, so it is read from the end",
+                  file);
     hl_damage_report(&builder->damage, file, "skipped what is unreadable", observer);
     return true;
 }

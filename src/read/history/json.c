@@ -31,7 +31,8 @@ static hl_str keep_text(hl_history_builder *builder, hl_str value)
 
 static hl_str keep_key(hl_history_builder *builder, hl_json_text key)
 {
-    return key.escaped ? hl_str_copy(&builder->scratch, hl_json_decode(key, &builder->name)) : key.raw;
+    return key.escaped ? hl_str_copy(&builder->scratch, hl_json_decode(key, &builder->name))
+                       : key.raw;
 }
 
 static bool add_row(hl_history_builder *builder, hl_str object)
@@ -39,10 +40,11 @@ static bool add_row(hl_history_builder *builder, hl_str object)
     hl_json_walk at = hl_json_walk_of(object);
     while (at.closer == '}' && hl_json_walk_next(&at))
         if (at.value.ptr[0] != '[' && at.value.ptr[0] != '{')
-            HL_PUSH(builder->cells,
-                    (hl_history_cell){keep_key(builder, at.key),
-                                      hl_str_eq(at.value, HL_S("null")) ? (hl_str){0} : keep_text(builder, at.value),
-                                      hl_json_as_real(at.value)});
+            HL_PUSH(builder->cells, (hl_history_cell){keep_key(builder, at.key),
+                                                      hl_str_eq(at.value, HL_S("null"))
+                                                          ? (hl_str){0}
+                                                          : keep_text(builder, at.value),
+                                                      hl_json_as_real(at.value)});
     if (!at.closed)
         builder->cells.len = 0;
     return hl_history_add_row(builder);
@@ -66,7 +68,8 @@ static mark_run add_marks(hl_history_builder *builder, hl_str object, mark_run i
     hl_json_walk at = hl_json_walk_of(commits.len ? commits : hl_json_member(object, "commit"));
     for (; hl_json_walk_next(&at); marks.count++)
         HL_PUSH(history->marks,
-                (hl_history_mark){hl_str_copy(&history->arena, keep_text(builder, at.value)), HL_S("")});
+                (hl_history_mark){hl_str_copy(&history->arena, keep_text(builder, at.value)),
+                                  HL_S("")});
     return marks.count ? marks : inherited;
 }
 
@@ -84,7 +87,8 @@ static void add_numbers(hl_history_builder *builder, hl_str name, hl_str array, 
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it stops at DEEPEST. */
-static void add_value(hl_history_builder *builder, hl_str name, hl_str value, mark_run marks, int depth)
+static void add_value(hl_history_builder *builder, hl_str name, hl_str value, mark_run marks,
+                      int depth)
 {
     hl_str first = hl_json_first(value);
     hl_str values = starts_with(value, '{') ? hl_json_member(value, "values") : (hl_str){0};
@@ -122,7 +126,8 @@ static bool read_lines(hl_history_builder *builder, bool own, hl_error *err)
     for (uint64_t number = 1; hl_str_split(&rest, '\n', &line); number++) {
         line = hl_str_trim(hl_without_bom(line));
         hl_history_entry entry;
-        hl_entry_state state = own ? hl_history_parse_entry(line, &builder->scratch, &entry) : HL_ENTRY_UNREADABLE;
+        hl_entry_state state =
+            own ? hl_history_parse_entry(line, &builder->scratch, &entry) : HL_ENTRY_UNREADABLE;
         if (state == HL_ENTRY_TOO_NEW)
             return hl_history_refuse_version(err);
         if (state == HL_ENTRY_SOUND)
@@ -150,7 +155,8 @@ bool hl_history_read_json(hl_history_builder *builder, hl_error *err)
         objects += starts_with(line, '{') && line.ptr[line.len - 1] == '}';
     }
     hl_str text = hl_str_trim(builder->text);
-    if (starts_with(text, '{') && objects > 1 && hl_str_contains(text, HL_S("}\n{")) + hl_str_contains(text, HL_S("}\r\n{")))
+    if (starts_with(text, '{') && objects > 1 &&
+        hl_str_contains(text, HL_S("}\n{")) + hl_str_contains(text, HL_S("}\r\n{")))
         return read_lines(builder, false, err);
     add_value(builder, builder->title, text, (mark_run){0}, 0);
     return true;

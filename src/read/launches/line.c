@@ -87,8 +87,9 @@ static bool take_truth(hl_json *json, uint32_t *truth)
         return false;
     word.len = (size_t)(json->at - word.ptr);
     double number;
-    *truth = word.ptr[0] == 't' || (hl_parse_real(word, &number) ? number != 0
-                                                                 : word.len > 2 && !hl_is_alpha(word.ptr[0]));
+    *truth =
+        word.ptr[0] == 't' ||
+        (hl_parse_real(word, &number) ? number != 0 : word.len > 2 && !hl_is_alpha(word.ptr[0]));
     return true;
 }
 
@@ -128,8 +129,11 @@ static bool take_members(hl_launch_parser *parser, hl_json json, bool roomy, uin
         /* A value is remembered with the byte after it, which tells 1 from 12. */
         memo = &parser->last_value[key];
         /* Labels and numbers of runs differ from line to line, and are few. */
-        if (roomy && (key == HL_KEY_FIRST_TEXT + HL_LAUNCH_LABEL || key == HL_KEY_FIRST_TEXT + HL_LAUNCH_RUN))
-            memo = &parser->recent_texts[((hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8) * 0x9e3779b97f4a7c15U) >> 56];
+        if (roomy && (key == HL_KEY_FIRST_TEXT + HL_LAUNCH_LABEL ||
+                      key == HL_KEY_FIRST_TEXT + HL_LAUNCH_RUN))
+            memo = &parser->recent_texts[((hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8) *
+                                          0x9e3779b97f4a7c15U) >>
+                                         56];
         if (roomy && recalls(memo, start) && memo->len <= (size_t)(json.end - start)) {
             json.at += memo->len - 1;
             ids[key] = memo->meaning;
@@ -161,9 +165,9 @@ static uint32_t failure_of(hl_launch_parser *parser, uint32_t message, uint32_t 
 
 static uint32_t number_of(const hl_launch_parser *parser, uint32_t id)
 {
-    uint64_t number;
-    return id && hl_parse_u64(hl_strings_get(&parser->strings, id), &number)
-               ? (uint32_t)HL_MIN(number, UINT32_MAX)
+    double number;
+    return id && hl_parse_real(hl_strings_get(&parser->strings, id), &number) && number > 0
+               ? (uint32_t)fmin(number, UINT32_MAX)
                : 0;
 }
 
@@ -192,7 +196,8 @@ bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable
     uint32_t *texts = memcpy(out->launch.texts, ids + HL_KEY_FIRST_TEXT, sizeof out->launch.texts);
     texts[HL_LAUNCH_FAILURE] =
         ids[HL_KEY_OK] ? 0 : failure_of(parser, texts[HL_LAUNCH_FAILURE], ids[HL_KEY_EXIT]);
-    if (out->variant != parser->sound_variant && hl_is_board_row_key(hl_strings_get(&parser->strings, out->variant)))
+    if (out->variant != parser->sound_variant &&
+        hl_is_board_row_key(hl_strings_get(&parser->strings, out->variant)))
         return false;
     parser->sound_variant = out->variant;
     return out->workload && out->variant && texts[HL_LAUNCH_LABEL] &&

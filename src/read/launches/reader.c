@@ -87,14 +87,16 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     for (size_t i = 0; i < self->parsed.len; i++) {
         hl_launch_line *line = &self->parsed.at[i];
         if (line->version > HL_LAUNCH_VERSION)
-            return hl_fail(err, HL_ERR_INPUT,
-                           "it has launches of version %u, and this hotlap reads up to %d; update it",
-                           line->version, HL_LAUNCH_VERSION);
+            return hl_fail(
+                err, HL_ERR_INPUT,
+                "it has launches of version %u, and this hotlap reads up to %d; update it",
+                line->version, HL_LAUNCH_VERSION);
         for (size_t k = 0; k < HL_LAUNCH_TEXTS; k++)
             line->launch.texts[k] = shared[line->launch.texts[k]];
         line->launch.first_value += (uint32_t)launches->values.len;
-        line->launch.group = hl_launches_group(
-            launches, shared[line->workload], (hl_launch_variant){shared[line->variant], line->place});
+        line->launch.group =
+            hl_launches_group(launches, shared[line->workload],
+                              (hl_launch_variant){shared[line->variant], line->place});
         hl_launches_add(launches, &line->launch);
         launches->settle = shared[line->settle];
         launches->from_suite |= line->version != 0;
