@@ -9,19 +9,19 @@ CHECKED := -Dunit_tests=enabled -Dwerror=true -Db_lto=false -Ddebug=true
 PYTEST := $(VENV)/pytest -q -n auto --dist loadgroup
 
 # Configures build/$(1) with the options $(2) and the variables $(3), unless that is done, and
-# builds it.
+# builds it, or its target $(4).
 define build
 	@test -f build/$(1)/build.ninja || $(3) meson setup build/$(1) $(2) >/dev/null || \
 		{ echo 'Cannot configure the build. `make deps` installs what it needs.'; \
 		  grep -s ERROR build/$(1)/meson-logs/meson-log.txt; exit 1; }
-	@ninja -C build/$(1)
+	@ninja -C build/$(1) $(4)
 endef
 
-.PHONY: all release install uninstall package fuzz ports deps demo test-deps test test-sanitized lint format bench clean
+.PHONY: all release install uninstall package fuzz ports deps demo test-deps unit-tests test test-sanitized lint format bench clean
 .NOTPARALLEL:
 
 all:
-	$(call build,release)
+	$(call build,release,,,hotlap)
 	@cmp -s build/release/hotlap build/hotlap || \
 		{ cp build/release/hotlap build/hotlap.new && mv build/hotlap.new build/hotlap; }
 
@@ -84,12 +84,12 @@ test-sanitized: test-deps
 	$(call build,tsan,$(CHECKED) -Doptimization=1 $(SANITIZE_THREADS))
 	HOTLAP=build/tsan/hotlap setarch -R $(PYTEST) -m threaded
 
-lint: test-deps
+lint: unit-tests
 	@tools/install-deps.sh lint
 	@$(MAKE) -s node_modules
 	$(call build,checked,$(CHECKED))
 	clang-format --dry-run -Werror $(C_FILES) bench/*/*.cpp
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy -p build/checked --quiet
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy -p build/release --quiet
 	$(VENV)/python tools/check_layers.py
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check

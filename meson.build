@@ -15,6 +15,7 @@ add_project_arguments(
   '-DHL_LINUX=@0@'.format(linux.to_int()),
   '-D_GNU_SOURCE',
   '-D_DARWIN_C_SOURCE',
+  '-D_REENTRANT',
   '-D_FILE_OFFSET_BITS=64',
   cc.get_supported_arguments(
     '-Wconversion',

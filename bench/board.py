@@ -18,7 +18,7 @@ import json, sys, time
 from otava.analysis import compute_change_points as find
 series = json.load(open(sys.argv[1]))
 start = time.perf_counter()
-found = {name: [int(p.index) for p in find(values, 50, 0.001, 0.0)[0]] for name, values in series.items()}
+found = {k: [int(p.index) for p in find(v, 50, 0.001, 0.0)[0]] for k, v in series.items()}
 print(json.dumps([found, time.perf_counter() - start]))
 """
 COUNT = 100
@@ -107,9 +107,8 @@ def history() -> None:
             f"| {name} | hotlap | {score(cases, ours)} |",
             f"| {name} | Otava | {score(cases, theirs)} |",
         ]
-    print(
-        "| noise | tool | steps found | false steps | flat series with a step |\n|---|---|--:|--:|--:|"
-    )
+    print("| noise | tool | steps found | false steps | flat series with a step |")
+    print("|---|---|--:|--:|--:|")
     print("\n".join(rows) + "\n")
     at_least("Against Otava's search alone", otava_s / hotlap_s, 50)
 

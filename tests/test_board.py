@@ -263,7 +263,8 @@ def test_another_contest(board):
 
 
 def test_other_tools_results(board, tmp_path):
-    both = b"BenchmarkSort/impl=std-8 9 400 ns/op 5 MB/s\nBenchmarkSort/impl=radix-8 9 100 ns/op 20 MB/s\n"
+    both = b"BenchmarkSort/impl=std-8 9 400 ns/op 5 MB/s\n"
+    both += b"BenchmarkSort/impl=radix-8 9 100 ns/op 20 MB/s\n"
     for metric in ("time", "MB/s"):
         board.run(both, "--subject=radix", "--baseline=std", "--metric", metric)
         assert "Sort/impl=*" in board.row["wl"] and board.row["x_cpu"] == 0.25

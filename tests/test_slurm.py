@@ -43,7 +43,8 @@ def start(cluster, folder, *flags):
 
 def test_more_workloads_than_an_array_holds_with_one_killed_halfway(cluster, tmp_path):
     note = "echo $SLURM_JOB_ID $SLURMD_NODENAME >>job$SLURM_JOB_ID; "
-    cancel = '[ $(wc -l <job$SLURM_JOB_ID) != 3 ] || ! mkdir once || { scancel $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID; sleep 99; }; '
+    cancel = "[ $(wc -l <job$SLURM_JOB_ID) != 3 ] || ! mkdir once || { "
+    cancel += 'scancel $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID; sleep 99; }; '
     write_suite(tmp_path, matrix(5, note + cancel))
     done = run_suite(
         tmp_path, SLURM, "--partition=main", "--exclusive", "--time-limit=5min", env=cluster

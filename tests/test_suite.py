@@ -68,7 +68,8 @@ def test_a_program_that_warms_up(tmp_path):
 def test_an_orphans_time_counts_and_nothing_is_left(tmp_path):
     burn = "import time\nwhile time.process_time() < 0.2: pass"
     (tmp_path / "burn.py").write_text(f"{burn}\nopen('done', 'w').write('.')")
-    command = f"mkfifo done; ({sys.executable} -S burn.py &); setsid sleep 99 & echo $! >pid; read x <done"
+    command = f"mkfifo done; ({sys.executable} -S burn.py &); "
+    command += "setsid sleep 99 & echo $! >pid; read x <done"
     write_suite(tmp_path, f"launches = 1\n[workload w]\ncommand = {command}; echo hotlap: ops 4\n")
     run_suite(tmp_path)
     assert 50 <= launches_in(tmp_path)[0]["cpu"] < 75
@@ -78,7 +79,8 @@ def test_an_orphans_time_counts_and_nothing_is_left(tmp_path):
 def test_cold_launches_setup_and_commit(tmp_path):
     write_suite(
         tmp_path,
-        "launches = 3\n[workload w]\nsetup = echo s >>log\ncold = echo c >>log\ncommand = echo r >>log\n",
+        "launches = 3\n[workload w]\nsetup = echo s >>log\n"
+        "cold = echo c >>log\ncommand = echo r >>log\n",
     )
     git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     subprocess.run([*git, "init", "-q"], check=True)

@@ -34,7 +34,7 @@ extern const hl_backend hl_slurm_backend;
 
 void hl_task_began(hl_task_run *run, size_t task);
 /* `how` it ended is used if the try left neither a result nor a failure. */
-void hl_task_ended(hl_task_run *run, size_t task, const char *how);
+void hl_task_ended(hl_task_run *run, size_t index, const char *how);
 
 /* Reports how many tasks are done, and `activity`. */
 void hl_task_progress(const hl_task_run *run, const char *activity);

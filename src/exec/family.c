@@ -31,8 +31,7 @@ static hl_str read_entry(hl_family *family, int folder, const char *thread, cons
     char path[512];
     snprintf(path, sizeof path, "%s/%s", thread, name);
     family->text.len = 0;
-    return hl_read_small_file(folder, path, &family->text) ? hl_buf_str(&family->text)
-                                                           : (hl_str){0};
+    return hl_read_small_file(folder, path, &family->text) ? hl_buf_str(&family->text) : HL_S("");
 }
 
 static uint64_t word_at(hl_str text, size_t index)

@@ -9,6 +9,8 @@
 #include "read/nsys_tool.h"
 #include "symbol/binary.h"
 
+#define NOT_HERE HL_S("it needs Linux, and a hotlap built for it")
+
 enum { NEWEST_RELEASE = 40, OLDEST_RELEASE = 11 };
 
 static const struct {
@@ -78,7 +80,6 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
 {
     hl_str paranoid = setting("/proc/sys/kernel/perf_event_paranoid", arena);
     hl_str level = hl_str_printf(arena, "kernel.perf_event_paranoid is %s", paranoid.ptr);
-    hl_str not_here = HL_S("it needs Linux, and a hotlap built for it");
     bool sampling = can_count("page-faults");
     HL_PUSH(*found,
             (hl_finding){
@@ -86,7 +87,7 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
                 sampling ? level
                 : HL_LINUX
                     ? HL_S("sysctl kernel.perf_event_paranoid=2; in a container, --cap-add PERFMON")
-                    : not_here});
+                    : NOT_HERE});
     bool kernel =
         sampling && (geteuid() == 0 || (paranoid.len && strtol(paranoid.ptr, NULL, 10) <= 1));
     HL_PUSH(*found,
@@ -94,7 +95,7 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
                          kernel ? (geteuid() == 0 ? HL_S("you are root") : level)
                          : HL_LINUX
                              ? HL_S("sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0")
-                             : not_here});
+                             : NOT_HERE});
     bool counters = can_count("cycles");
     HL_PUSH(*found,
             (hl_finding){"hardware counters", "cycles and instructions", counters,

@@ -1,6 +1,7 @@
 #include "symbol/locate.h"
 
 #include <inttypes.h>
+#include <sys/types.h>
 #ifdef __linux__
 #include <sys/sysmacros.h>
 #endif

@@ -48,15 +48,6 @@ static void remember(hl_launch_memo *memo, const char *at, size_t len, uint32_t 
     }
 }
 
-static bool take_figure(hl_json *json, double *out, bool *present)
-{
-    hl_str word;
-    if (!hl_json_scalar(json, &word))
-        return false;
-    *present = !hl_str_eq(word, HL_S("null"));
-    return !*present || (hl_parse_real(word, out) && isfinite(*out));
-}
-
 static bool skip_value(hl_json *json)
 {
     const char *start = json->at;
@@ -93,59 +84,88 @@ static bool take_truth(hl_json *json, uint32_t *truth)
     return true;
 }
 
-/* `roomy` says whether MEMO_SIZE bytes can be read beyond the line's end. */
-static bool take_members(hl_launch_parser *parser, hl_json json, bool roomy, uint32_t *ids,
-                         double *figures, unsigned *present)
+/* A line as it is being taken apart. */
+typedef struct {
+    hl_json json;
+    bool roomy; /* MEMO_SIZE bytes can be read beyond its end. */
+    unsigned present;
+    uint32_t ids[HL_KEYS];
+} cursor;
+
+/* Replaces `key` with the next. */
+static inline hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsigned *key)
 {
-    for (unsigned key = HL_KEY_START;;) {
-        hl_launch_memo *memo = &parser->key_after[key];
-        const char *start = json.at;
-        if (roomy && recalls(memo, start) && memo->len < (size_t)(json.end - start)) {
-            json.at += memo->len;
-            key = memo->meaning;
-        } else {
-            hl_json_step step = hl_json_next(&json, '}', key == HL_KEY_START);
-            hl_json_text name;
-            if (step != HL_JSON_MORE)
-                return step == HL_JSON_CLOSED && hl_json_peek(&json) < 0;
-            if (!hl_json_key(&json, &name) || !hl_utf8_is_valid(name.raw))
-                return false;
-            hl_json_peek(&json);
-            key = key_called(hl_json_decode(name, &parser->scratch));
-            if (roomy)
-                remember(memo, start, (size_t)(json.at - start), key);
-        }
-        start = json.at;
-        if (key < HL_KEY_FIRST_TEXT) {
-            const char *end = hl_take_short_real(start, json.end, &figures[key]);
-            bool is_there = true;
-            if (end)
-                json.at = end;
-            else if (!take_figure(&json, &figures[key], &is_there))
-                return false;
-            *present = (*present & ~(1U << key)) | (unsigned)is_there << key;
-            continue;
-        }
-        /* A value is remembered with the byte after it, which tells 1 from 12. */
-        memo = &parser->last_value[key];
-        /* Labels and numbers of runs differ from line to line, and are few. */
-        if (roomy && (key == HL_KEY_FIRST_TEXT + HL_LAUNCH_LABEL ||
-                      key == HL_KEY_FIRST_TEXT + HL_LAUNCH_RUN))
-            memo = &parser->recent_texts[((hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8) *
-                                          0x9e3779b97f4a7c15U) >>
-                                         56];
-        if (roomy && recalls(memo, start) && memo->len <= (size_t)(json.end - start)) {
-            json.at += memo->len - 1;
-            ids[key] = memo->meaning;
-            continue;
-        }
-        if (!(key == HL_KEY_OTHER ? skip_value(&json)
-              : key == HL_KEY_OK  ? take_truth(&json, &ids[key])
-                                  : take_text(parser, &json, &ids[key])))
-            return false;
-        if (roomy && json.at < json.end)
-            remember(memo, start, (size_t)(json.at - start) + 1, ids[key]);
+    hl_launch_memo *memo = &parser->key_after[*key];
+    const char *start = in->json.at;
+    if (in->roomy && recalls(memo, start) && memo->len < (size_t)(in->json.end - start)) {
+        in->json.at += memo->len;
+        *key = memo->meaning;
+        return HL_JSON_MORE;
     }
+    hl_json_step step = hl_json_next(&in->json, '}', *key == HL_KEY_START);
+    hl_json_text name;
+    if (step != HL_JSON_MORE)
+        return step;
+    if (!hl_json_key(&in->json, &name) || !hl_utf8_is_valid(name.raw))
+        return HL_JSON_FAULT;
+    hl_json_peek(&in->json);
+    *key = key_called(hl_json_decode(name, &parser->scratch));
+    if (in->roomy)
+        remember(memo, start, (size_t)(in->json.at - start), *key);
+    return HL_JSON_MORE;
+}
+
+static inline bool take_figure(cursor *in, unsigned key, double *out)
+{
+    const char *end = hl_take_short_real(in->json.at, in->json.end, out);
+    in->present |= 1U << key;
+    if (end) {
+        in->json.at = end;
+        return true;
+    }
+    hl_str word;
+    if (!hl_json_scalar(&in->json, &word))
+        return false;
+    if (!hl_str_eq(word, HL_S("null")))
+        return hl_parse_real(word, out) && isfinite(*out);
+    in->present &= ~(1U << key);
+    return true;
+}
+
+/* A value is remembered with the byte after it, which tells 1 from 12. */
+static inline bool take_value(hl_launch_parser *parser, cursor *in, unsigned key)
+{
+    hl_json *json = &in->json;
+    const char *start = json->at;
+    hl_launch_memo *memo = &parser->last_value[key];
+    /* Labels and numbers of runs differ from line to line, and are few. */
+    if (in->roomy &&
+        (key == HL_KEY_FIRST_TEXT + HL_LAUNCH_LABEL || key == HL_KEY_FIRST_TEXT + HL_LAUNCH_RUN)) {
+        uint64_t bytes = hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8;
+        memo = &parser->recent_texts[bytes * 0x9e3779b97f4a7c15U >> 56];
+    }
+    if (in->roomy && recalls(memo, start) && memo->len <= (size_t)(json->end - start)) {
+        json->at += memo->len - 1;
+        in->ids[key] = memo->meaning;
+        return true;
+    }
+    bool ok = key == HL_KEY_OTHER ? skip_value(json)
+              : key == HL_KEY_OK  ? take_truth(json, &in->ids[key])
+                                  : take_text(parser, json, &in->ids[key]);
+    if (ok && in->roomy && json->at < json->end)
+        remember(memo, start, (size_t)(json->at - start) + 1, in->ids[key]);
+    return ok;
+}
+
+static bool take_object(hl_launch_parser *parser, cursor *in, double *figures)
+{
+    unsigned key = HL_KEY_START;
+    hl_json_step step = hl_json_take(&in->json, '{') ? HL_JSON_MORE : HL_JSON_FAULT;
+    while (step == HL_JSON_MORE && (step = take_key(parser, in, &key)) == HL_JSON_MORE)
+        if (!(key < HL_KEY_FIRST_TEXT ? take_figure(in, key, &figures[key])
+                                      : take_value(parser, in, key)))
+            return false;
+    return step == HL_JSON_CLOSED && hl_json_peek(&in->json) < 0;
 }
 
 static uint32_t failure_of(hl_launch_parser *parser, uint32_t message, uint32_t status)
@@ -174,12 +194,11 @@ static uint32_t number_of(const hl_launch_parser *parser, uint32_t id)
 bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable_end,
                      hl_launch_line *out, double figures[HL_LAUNCH_FIGURES])
 {
-    hl_json json = hl_json_over(line);
-    uint32_t ids[HL_KEYS] = {0};
-    unsigned present = 0;
-    if (!hl_json_take(&json, '{') ||
-        !take_members(parser, json, readable_end - json.end >= MEMO_SIZE, ids, figures, &present))
+    cursor in = {hl_json_over(line), readable_end - (line.ptr + line.len) >= MEMO_SIZE};
+    if (!take_object(parser, &in, figures))
         return false;
+    const uint32_t *ids = in.ids;
+    unsigned present = in.present;
     hl_str mode = hl_strings_get(&parser->strings, ids[HL_KEY_MODE]);
     *out = (hl_launch_line){
         .launch = {.figures = (uint16_t)present,
