@@ -67,10 +67,13 @@ node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch $@
 
-test: test-deps all
+unit-tests: test-deps all
+	@meson configure build/release -Dunit_tests=enabled >/dev/null
+	$(call build,release)
+
+test: unit-tests
 	@$(MAKE) -s node_modules
-	$(call build,checked,$(CHECKED))
-	meson test -C build/checked --print-errorlogs
+	meson test -C build/release --print-errorlogs
 	$(PYTEST)
 
 # These builds also stand in for other systems: the first uses zlib, and the second has no SSE2.
@@ -87,7 +90,6 @@ test-sanitized: test-deps
 lint: unit-tests
 	@tools/install-deps.sh lint
 	@$(MAKE) -s node_modules
-	$(call build,checked,$(CHECKED))
 	clang-format --dry-run -Werror $(C_FILES) bench/*/*.cpp
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P "$$(nproc)" -n 4 clang-tidy -p build/release --quiet
 	$(VENV)/python tools/check_layers.py

@@ -62,6 +62,8 @@ ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 pkgconfig = 'pkg-config'
 exe_wrapper = '$work/qemu'
+[built-in options]
+c_link_args = ['-L$libraries']
 [properties]
 sys_root = '$sysroot'
 pkg_config_libdir = '$libraries/pkgconfig'
