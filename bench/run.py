@@ -13,6 +13,7 @@ import pprof
 import pgo_gains
 import stacks
 import start
+import tasks
 import traces
 from harness import MissingInput, summary_table
 
@@ -23,6 +24,7 @@ SUITES = {
     "mmtk": mmtk.main,
     "frames": frames.main,
     "board": board.main,
+    "tasks": tasks.main,
     "start": start.main,
     "pgo": pgo_gains.main,
     "release": pgo_gains.release,

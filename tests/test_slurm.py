@@ -6,8 +6,9 @@ import subprocess
 import tempfile
 
 import pytest
+from pgo_support import CLANG, PROFDATA, calls, install, needs, program, write_inputs
 from suites import essence, launches_in, matrix, run_suite, wait_until, whole_matrix, write_suite
-from support import HOTLAP, ROOT, environment
+from support import HOTLAP, ROOT, environment, run
 
 pytestmark = [pytest.mark.outside, pytest.mark.xdist_group("slurm")]
 SLURM = "--executor=slurm"
@@ -87,3 +88,23 @@ def test_a_task_that_keeps_timing_out_is_named(cluster, tmp_path):
     done = run_suite(tmp_path, SLURM, "--time-limit=300ms", "--retries=1", env=cluster, status=1)
     assert "w0 failed 2 times: it reached the time limit" in done.stderr
     assert "sbatch" in run_suite(tmp_path, SLURM, "--partition=none", env=cluster, status=1).stderr
+
+
+@needs(CLANG, PROFDATA)
+def test_training_counts_a_killed_workload_once(cluster, tmp_path):
+    install(tmp_path / "app", program())
+    write_inputs(tmp_path)
+    dying = "./app small.txt; ! mkdir once || kill -9 $PPID"
+    run(
+        "pgo",
+        "train",
+        SLURM,
+        "-o",
+        "p.profdata",
+        dying,
+        "./app large.txt",
+        cwd=tmp_path,
+        env=cluster,
+    )
+    assert (tmp_path / "once").exists()
+    assert calls(tmp_path / "p.profdata") == (100, 3000)
