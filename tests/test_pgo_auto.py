@@ -57,6 +57,11 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def adopt(flags, folder):
+    shell(f"{flags['CC']} -O2 {flags['CFLAGS']} -c app.c", folder)
+    shell(f"{flags['CC']} app.o {flags['LDFLAGS']} -o app", folder)
+
+
 def state_of(folder):
     return {p: (p.stat().st_mtime_ns, p.is_file() and p.read_bytes()) for p in folder.rglob("*")}
 
@@ -74,11 +79,7 @@ def test_clang_under_a_makefile_that_is_up_to_date(here):
     assert calls(report["profile"]) == (100, 3000)
     assert shell(f"'{report['binary']}' large.txt", here) == shell("./app large.txt", here)
     assert "clang" in shell(f"readelf -p .comment '{report['baseline']}'", here)
-    flags = report["flags"]
-    shell(
-        f"{flags['CC']} -O2 {flags['CFLAGS']} -c app.c && {flags['CC']} app.o {flags['LDFLAGS']} -o app",
-        here,
-    )
+    adopt(report["flags"], here)
     assert (here / "app").read_bytes() == Path(report["binary"]).read_bytes()
 
 
@@ -123,11 +124,7 @@ def test_every_stage(here):
         f"{PROFDATA} show --showcs '{report['profile']}'", here
     )
     assert ".note.bolt_info" in shell(f"readelf -SW '{report['binary']}'", here)
-    flags = report["flags"]
-    shell(
-        f"{flags['CC']} -O2 {flags['CFLAGS']} -c app.c && {flags['CC']} app.o {flags['LDFLAGS']} -o app",
-        here,
-    )
+    adopt(report["flags"], here)
     assert "stale" not in shell(report["bolt"], here)
 
 
@@ -139,8 +136,9 @@ def test_a_stage_that_fails_costs_only_itself():
 
 
 @needs("cmake", "ninja")
-@pytest.mark.parametrize("compiler", [CLANG, "gcc"])
-def test_cmake_with_a_shared_library(tmp_path, compiler, monkeypatch):
+@pytest.mark.parametrize(("compiler", "folder"), [(CLANG, "."), ("gcc", "build")])
+def test_cmake_with_a_shared_library(tmp_path, compiler, folder, monkeypatch):
+    """With clang the user has configured already, among the sources."""
     here = make_project(tmp_path / "project")
     monkeypatch.chdir(here)
     (here / "start.c").write_text(
@@ -151,13 +149,17 @@ def test_cmake_with_a_shared_library(tmp_path, compiler, monkeypatch):
         "add_library(work SHARED app.c)\ntarget_compile_definitions(work PRIVATE main=run)\n"
         "add_executable(app start.c)\ntarget_link_libraries(app work)\n"
     )
-    install(here / "build/CMakeCache.txt", f"CMAKE_HOME_DIRECTORY:INTERNAL={here}\n")
+    configure = f"cmake -S {here} -B {folder} -DCMAKE_BUILD_TYPE=Release"
+    build = f"cmake --build {folder}"
+    if compiler == CLANG:
+        shell(f"CC={CLANG} {configure}", here)
+    else:
+        build = f"{configure} -G Ninja && {build}"
     before = state_of(here)
-    assert "must configure" in failure(build="cmake --build build", binary="build/app")
-    build = f"cmake -S {here} -B build -G Ninja -DCMAKE_BUILD_TYPE=Release && cmake --build build"
-    done = auto("--cc", compiler, build=build, binary="build/app")
+    done = auto(build=build, binary=f"{folder}/app")
+    assert done.report["toolchain"] in compiler
     assert state_of(here) == before
-    assert "stale" not in done.stderr
+    assert done.stderr.count("stale") + done.stderr.count("not optimise") == 0
     report = done.report
     libraries = [
         Path(report[key]).with_name("libwork.so").read_bytes() for key in ("binary", "baseline")
@@ -173,13 +175,14 @@ def test_cmake_with_a_shared_library(tmp_path, compiler, monkeypatch):
 
 
 @needs("meson")
-def test_meson(here):
+def test_meson_in_a_folder_that_the_user_configured(here):
     (here / "meson.build").write_text("project('app', 'c')\nexecutable('app', 'app.c')\n")
-    build = "meson setup out --buildtype=release --werror && ninja -C out"
-    assert calls(auto(build=build, binary="out/app", env={"CC": CLANG}).report["profile"]) == (
-        100,
-        0,
-    )
+    shell(f"CC={CLANG} meson setup out --buildtype=release --werror", here)
+    before = state_of(here)
+    done = auto(build="ninja -C out", binary="out/app")
+    assert state_of(here) == before
+    assert "not optimise" not in done.stderr
+    assert calls(done.report["profile"]) == (100, 0)
 
 
 @needs("cargo")
@@ -229,7 +232,8 @@ def test_builds_that_pgo_cannot_reach(build, message):
 
 
 def test_a_build_that_is_cached_outside_the_project(tmp_path):
-    build = f"make; test -e {tmp_path}/1 || cp app {tmp_path}/1; nm app | grep -q gcov || cp {tmp_path}/1 app"
+    kept = tmp_path / "kept"
+    build = f"make; test -e {kept} || cp app {kept}; nm app | grep -q gcov || cp {kept} app"
     assert "never applied" in failure(build=build)
 
 
@@ -309,9 +313,12 @@ def test_go_is_given_a_profile_that_it_can_use(here, go_project):
     done = auto(**{**go_project, "build": link})
     profile = done.report["profile"]
     assert done.report["flags"]["GOFLAGS"].endswith(f'"-pgo={profile}"')
-    compile = f"go tool compile -p main -importcfg cfg -pgoprofile '{profile}' -d=pgodebug=1 main.go"
-    shell("go list -export -f 'packagefile {{.ImportPath}}={{.Export}}' -deps . >cfg", here)
-    assert "hot-node enabled" in shell(compile, here)
+    imports = "fmt math/rand os strconv"
+    shell("go list -export -f 'packagefile {{.ImportPath}}={{.Export}}' >cfg " + imports, here)
+    flags = f"-p main -importcfg cfg -pgoprofile '{profile}' -d=pgodebug=1"
+    assert "hot-node enabled" in shell(f"go tool compile {flags} main.go", here)
+    own = {**go_project, "build": "go build -pgo=off -o app"}
+    assert "never applied" in failure("--profile", profile, **own)
 
 
 @needs("go")

@@ -119,10 +119,11 @@ def test_android_story_by_story(root):
 
 def test_android_packages(root):
     assert "--android-device-path" in chromium("--android-browser=android-new", status=1).stderr
+    backends = root / "third_party/catapult/telemetry/telemetry/internal/backends"
     install(
-        root
-        / "third_party/catapult/telemetry/telemetry/internal/backends/android_browser_backend_settings.py",
-        "class New: browser_type, package = 'android-new', 'org.new'\nANDROID_BACKEND_SETTINGS = [New]",
+        backends / "android_browser_backend_settings.py",
+        "class New: browser_type, package = 'android-new', 'org.new'\n"
+        "ANDROID_BACKEND_SETTINGS = [New]",
     )
     chromium("--android-browser=android-new", "--skip-profdata")
     seen = [launch["argv"][1:] for launch in launches(root)]

@@ -16,7 +16,7 @@ typedef struct {
 
 static const hl_flag project_flags[] = {
     {"--build", "CMD", hl_flag_text, FIELD(plan.build),
-     "Builds the project, with any configure step. It runs in copies of the current folder."},
+     "Builds the project. It runs in copies of the current folder."},
     {"--binary", "PATH", hl_flag_text, FIELD(plan.binary),
      "The program that it makes. {} in a workload stands for it."},
     {"--train", "CMD...", hl_flag_words, FIELD(training), "The workloads to train on.",

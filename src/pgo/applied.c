@@ -109,7 +109,7 @@ static complaints complaints_in(const hl_build *build)
             build->calls.links != 1 && hl_str_contains(line, HL_S("(hash mismatch) main "));
         if ((hl_str_contains(line, HL_S("(hash mismatch)")) && !is_other_main &&
              !hl_str_contains(line, HL_S("up to 0 count"))) ||
-            hl_str_contains(line, HL_S("[-Wcoverage-mismatch]")) ||
+            hl_str_contains(line, HL_S("-Wcoverage-mismatch")) ||
             hl_str_contains(line, HL_S("not found in profile data"))) {
             if (found.mismatches++ == 0)
                 found.first_mismatch = line;

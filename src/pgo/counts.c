@@ -2,6 +2,7 @@
 
 #include "base/word.h"
 #include "io/files.h"
+#include "io/source.h"
 #include "io/temp.h"
 #include "pgo/counts_formats.h"
 #include "pgo/profdata.h"
@@ -12,7 +13,8 @@ enum {
     CONTEXT_BIT = 57,
     TEMPORAL_BIT = 63,
     CONTEXT_HASH_BIT = 60,
-    OLDEST_INDEXED = 3
+    OLDEST_INDEXED = 3,
+    TEXT_HEAD = 4096
 };
 
 void hl_counts_begin_function(hl_counts *counts, hl_str name, uint64_t hash)
@@ -46,7 +48,7 @@ static hl_counts_header llvm_header(hl_counts_format format, hl_str bytes)
 
 static bool is_text_profile(hl_str bytes)
 {
-    hl_str head = hl_str_slice(bytes, 0, HL_MIN(bytes.len, 4096));
+    hl_str head = hl_str_slice(bytes, 0, HL_MIN(bytes.len, TEXT_HEAD));
     return hl_str_starts(head, HL_S(":ir")) || hl_str_contains(head, HL_S("\n# Func Hash:")) ||
            hl_str_contains(head, HL_S("IR level Instrumentation Flag"));
 }
@@ -158,6 +160,33 @@ static bool read_through_tool(const char *path, const char *tool, hl_counts *out
     return ok;
 }
 
+static bool parse_source(hl_source *source, hl_counts *out, hl_error *err)
+{
+    hl_str text;
+    if (!hl_source_peek(source, TEXT_HEAD, &text, err))
+        return false;
+    out->header = (hl_counts_header){HL_COUNTS_TEXT};
+    if (!is_text_profile(text))
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "it is not an instrumentation profile (.profdata, .profraw, .proftext or .gcda), "
+            "or is a compressed one; for a sampled profile, such as Go's, use `hotlap top`");
+    return hl_source_peek_all(source, &text, err) &&
+           (!hl_source_damage(source) ||
+            hl_fail(err, HL_ERR_INPUT, "%s", hl_source_damage(source))) &&
+           hl_counts_parse_text(text, out, err);
+}
+
+static bool read_text(const char *path, hl_counts *out, hl_error *err)
+{
+    hl_source *source;
+    if (!hl_source_open(path, &source, err))
+        return hl_fail_within(err, "%s", path);
+    bool ok = parse_source(source, out, err) || hl_fail_within(err, "%s", path);
+    hl_source_close(source);
+    return ok;
+}
+
 bool hl_counts_read(const char *path, const char *profdata, hl_counts *out, hl_error *err)
 {
     if (hl_is_folder(path))
@@ -172,18 +201,13 @@ bool hl_counts_read(const char *path, const char *profdata, hl_counts *out, hl_e
         return read_through_tool(path, profdata, out, err);
     case HL_COUNTS_RAW:
         return read_through_tool(path, profdata, out, err);
-    case HL_COUNTS_TEXT:
-        return read_with(hl_counts_parse_text, path, out, err);
     case HL_COUNTS_GCDA:
         return read_gcda(path, object_of(&out->arena, hl_str_basename(hl_str_of(path))), out, err);
     case HL_COUNTS_EMPTY:
         return hl_fail(err, HL_ERR_INPUT, "%s is empty; its program was killed, or left by _exit",
                        path);
     default:
-        return hl_fail(err, HL_ERR_INPUT,
-                       "%s is not an instrumentation profile (.profdata, .profraw, .proftext or "
-                       ".gcda); for a sampled one, such as Go's, use `hotlap top`",
-                       path);
+        return read_text(path, out, err);
     }
 }
 

@@ -19,6 +19,7 @@ sources += files(
   'profdata.c',
   'profile_report.c',
   'project.c',
+  'reconfigure.c',
   'shims.c',
   'toolchain.c',
   'tools.c',

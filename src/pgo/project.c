@@ -5,6 +5,7 @@
 
 #include "exec/process.h"
 #include "pgo/binary.h"
+#include "pgo/reconfigure.h"
 
 #ifdef __APPLE__
 #define LIBRARY_PATH "DYLD_LIBRARY_PATH"
@@ -64,13 +65,16 @@ static const char *command_at_site(const hl_project *project)
     const char *as_typed = getenv("PWD");
     bool is_root = as_typed && as_typed[0] == '/' &&
                    strcmp(hl_path_absolute(project->arena, as_typed), project->root) == 0;
-    return is_root ? with_path(project->arena, line, as_typed, project->site) : line;
+    if (is_root)
+        line = with_path(project->arena, line, as_typed, project->site);
+    return project->configure
+               ? hl_str_printf(project->arena, "%s || exit\n%s", project->configure, line).ptr
+               : line;
 }
 
 static void add_cure(const hl_project *project, hl_str log, hl_error *err)
 {
     hl_error cause = *err;
-    const char *folder = project->copied.build_folder;
     if (hl_str_contains(log, HL_S("libclang_rt.profile")))
         hl_error_set(
             err, cause.kind,
@@ -84,11 +88,6 @@ static void add_cure(const hl_project *project, hl_str log, hl_error *err)
                      "%s; that is a version mismatch: merge the profile with the compiler's own "
                      "llvm-profdata",
                      cause.message);
-    else if (folder && !project->builds)
-        hl_error_set(err, cause.kind,
-                     "%s; the copy of the project lacks %s, which is tied to its path, so --build "
-                     "must configure as well as compile",
-                     cause.message, folder);
     else if (!project->shows_output)
         hl_error_set(err, cause.kind, "%s; --show-output shows all of it", cause.message);
 }
@@ -172,18 +171,55 @@ static bool find_libraries(const hl_project *project, hl_build *build, hl_error 
     return ok;
 }
 
+static bool copy_and_build(hl_project *project, const char *title, const hl_build_flags *flags,
+                           hl_build *out, hl_error *err)
+{
+    const char *old_binary = hl_path_join(project->arena, project->root, project->binary);
+    hl_copy_request copy = {project->root, project->site,
+                            (const char *[]){project->work, old_binary, NULL}, true,
+                            project->linked};
+    hl_progress(project->observer, "copying the project", 0, 0);
+    return hl_remove_tree(project->site, err) &&
+           hl_copy_tree(&copy, project->arena, &project->copied, err) &&
+           run_command(project, title, flags, out, err);
+}
+
+/* The one nearest to the program, else any; from the root. */
+static const char *configured_folder(const hl_project *project)
+{
+    for (const char *folder = project->binary; strcmp(folder, ".") != 0;) {
+        folder = hl_path_parent(project->arena, folder);
+        if (hl_is_build_folder(project->arena, hl_path_join(project->arena, project->root, folder)))
+            return folder;
+    }
+    return project->copied.build_folder;
+}
+
+/* After a first failure: the command may count on a folder that the user configured. */
+static bool add_configure_step(hl_project *project)
+{
+    const char *folder = project->builds ? NULL : configured_folder(project);
+    hl_reconfiguration step;
+    hl_error ignored;
+    if (!folder ||
+        !hl_reconfiguration_of(project->root, folder, project->site,
+                               hl_path_join(project->arena, project->work, "options"),
+                               project->arena, &step, &ignored) ||
+        !step.command)
+        return false;
+    project->configure = step.command;
+    project->compiler = project->compiler ? project->compiler : step.compiler;
+    return true;
+}
+
 bool hl_project_build(hl_project *project, const char *title, const hl_build_flags *flags,
                       hl_build *out, hl_error *err)
 {
     hl_arena *arena = project->arena;
     *out = (hl_build){0};
-    const char *old_binary = hl_path_join(arena, project->root, project->binary);
-    hl_copy_request copy = {project->root, project->site,
-                            (const char *[]){project->work, old_binary, NULL}, true,
-                            project->linked};
-    hl_progress(project->observer, "copying the project", 0, 0);
-    if (!hl_remove_tree(project->site, err) || !hl_copy_tree(&copy, arena, &project->copied, err) ||
-        !run_command(project, title, flags, out, err) || !choose_place(project, out, err))
+    bool ok = copy_and_build(project, title, flags, out, err) ||
+              (add_configure_step(project) && copy_and_build(project, title, flags, out, err));
+    if (!ok || !choose_place(project, out, err))
         return false;
     if (!hl_is_program(hl_path_join(arena, project->site, project->binary)))
         return hl_fail(err, HL_ERR_INPUT,

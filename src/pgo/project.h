@@ -22,7 +22,8 @@ typedef struct {
     const char *binary; /* From the root. */
     hl_temp *temp;
     const char *work;
-    const char *site; /* Where every build runs, since profiles can depend on the path. */
+    const char *site;      /* Where every build runs, since profiles can depend on the path. */
+    const char *configure; /* Runs before the command; or null. */
     size_t builds;
     hl_copy_result copied;
 } hl_project;

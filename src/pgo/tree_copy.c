@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "pgo/binary.h"
 #include "pgo/own_folder.h"
 
 #ifdef __APPLE__
@@ -30,9 +31,14 @@ static bool has_ending(const char *path, const char *endings)
     return false;
 }
 
-static bool holds(const copier *self, const char *folder, const char *name)
+static bool holds(hl_arena *arena, const char *folder, const char *name)
 {
-    return access(hl_path_join(self->arena, folder, name), F_OK) == 0;
+    return access(hl_path_join(arena, folder, name), F_OK) == 0;
+}
+
+bool hl_is_build_folder(hl_arena *arena, const char *folder)
+{
+    return holds(arena, folder, "CMakeCache.txt") || holds(arena, folder, "meson-private");
 }
 
 static bool is_compiled(hl_str bytes)
@@ -58,15 +64,17 @@ static bool is_left_out(const copier *self, const char *path, const struct stat 
         return false;
     if (has_ending(path, "/CMakeCache.txt /CMakeFiles /.ninja_log /.ninja_deps .gcda .profraw"))
         return true;
+    /* What CMake wrote among the sources would build in the original. */
     if (!S_ISDIR(info->st_mode))
-        return false;
+        return has_ending(path, "/Makefile /build.ninja") &&
+               hl_file_contains(path, "# CMAKE generated file");
     bool is_configured =
-        (holds(self, path, "CMakeCache.txt") && !holds(self, path, "CMakeLists.txt")) ||
-        holds(self, path, "meson-private");
+        hl_is_build_folder(self->arena, path) && !holds(self->arena, path, "CMakeLists.txt");
     if (is_configured && !self->result->build_folder)
         self->result->build_folder = path + strlen(self->request->from) + 1;
-    return is_configured || holds(self, path, "CACHEDIR.TAG") ||
-           holds(self, path, ".rustc_info.json") || holds(self, path, HL_OWN_FOLDER_MARK);
+    return is_configured || holds(self->arena, path, "CACHEDIR.TAG") ||
+           holds(self->arena, path, ".rustc_info.json") ||
+           holds(self->arena, path, HL_OWN_FOLDER_MARK);
 }
 
 static bool write_copy(hl_str bytes, const char *to, mode_t mode, struct timespec time,

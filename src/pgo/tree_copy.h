@@ -23,6 +23,9 @@ typedef struct {
 bool hl_copy_tree(const hl_copy_request *request, hl_arena *arena, hl_copy_result *out,
                   hl_error *err);
 
+/* Whether CMake or Meson has configured the folder. */
+bool hl_is_build_folder(hl_arena *arena, const char *folder);
+
 /* Copies a file with its permissions and time, or a folder with all that it holds. */
 bool hl_copy(const char *from, const char *to, hl_error *err);
 

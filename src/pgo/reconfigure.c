@@ -1,0 +1,92 @@
+#include "pgo/reconfigure.h"
+
+#include <fcntl.h>
+
+#include "io/json_value.h"
+#include "io/small_file.h"
+#include "pgo/tools.h"
+#include "pgo/workload.h"
+
+static hl_str text_of(hl_arena *arena, const char *folder, const char *name)
+{
+    hl_buf text = {0};
+    hl_read_small_file(AT_FDCWD, hl_path_join(arena, folder, name), &text);
+    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
+    hl_buf_free(&text);
+    return copy;
+}
+
+static bool is_tool_entry(hl_str key)
+{
+    static const char *const tools[] = {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER",
+                                        "CMAKE_AR:", "CMAKE_RANLIB:"};
+    for (size_t i = 0; i < HL_COUNT(tools); i++)
+        if (hl_str_starts(key, hl_str_of(tools[i])))
+            return true;
+    return false;
+}
+
+/* Keeps the user's options. The tools must be found again, on PATH. */
+static const char *cmake_options(hl_str cache, hl_arena *arena, const char **compiler)
+{
+    hl_buf kept = {0};
+    for (hl_str line, key; hl_str_split(&cache, '\n', &line);) {
+        hl_str value = line;
+        if (!hl_str_split(&value, '=', &key) || !key.len || !hl_is_alpha(key.ptr[0]))
+            continue;
+        if (hl_str_starts(key, HL_S("CMAKE_C_COMPILER:")) ||
+            hl_str_starts(key, HL_S("CMAKE_CXX_COMPILER:")))
+            *compiler = hl_str_copy(arena, value).ptr;
+        if (hl_str_starts(key, HL_S("CMAKE_GENERATOR:")) ||
+            hl_str_starts(key, HL_S("CMAKE_HOME_DIRECTORY:")) ||
+            !(is_tool_entry(key) || hl_str_ends(key, HL_S(":INTERNAL")) ||
+              hl_str_ends(key, HL_S(":STATIC"))))
+            hl_buf_printf(&kept, "%.*s\n", HL_STR_ARG(line));
+    }
+    const char *options = hl_str_copy(arena, hl_buf_str(&kept)).ptr;
+    hl_buf_free(&kept);
+    return options;
+}
+
+static const char *meson_compiler(hl_str commands, hl_arena *arena)
+{
+    hl_buf scratch = {0};
+    hl_str line = hl_json_as_text(hl_json_member(hl_json_first(commands), "command"), &scratch);
+    hl_str word = {0};
+    while (hl_str_split(&line, ' ', &word) && hl_str_ends(word, HL_S("ccache")))
+        continue;
+    const char *compiler = hl_str_copy(arena, word).ptr;
+    hl_buf_free(&scratch);
+    return compiler;
+}
+
+bool hl_reconfiguration_of(const char *root, const char *folder, const char *site,
+                           const char *scratch, hl_arena *arena, hl_reconfiguration *out,
+                           hl_error *err)
+{
+    const char *original = hl_path_join(arena, root, folder);
+    const char *place = hl_quoted(arena, hl_path_join(arena, ".", folder));
+    const char *compiler = "";
+    hl_str cache = text_of(arena, original, "CMakeCache.txt");
+    const char *options = text_of(arena, original, "meson-private/cmd_line.txt").ptr;
+    const char *file = hl_quoted(arena, scratch);
+    *out = (hl_reconfiguration){0};
+    if (cache.len) {
+        options = cmake_options(cache, arena, &compiler);
+        /* Sources from elsewhere would not be the copy's. */
+        if (strstr(options, hl_str_printf(arena, "CMAKE_HOME_DIRECTORY:INTERNAL=%s", root).ptr))
+            out->command =
+                hl_str_printf(arena, "mkdir -p %s && cp %s %s/CMakeCache.txt && cmake %s", place,
+                              file, place, place)
+                    .ptr;
+    } else if (options[0]) {
+        compiler = meson_compiler(text_of(arena, original, "compile_commands.json"), arena);
+        out->command = hl_str_printf(arena,
+                                     "mkdir -p %s/meson-private && cp %s "
+                                     "%s/meson-private/cmd_line.txt && meson setup --wipe %s",
+                                     place, file, place, place)
+                           .ptr;
+    }
+    out->compiler = hl_tool_named(arena, compiler);
+    return hl_write_file(scratch, hl_str_of(hl_replaced(arena, options, root, site)), err);
+}
