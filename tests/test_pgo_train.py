@@ -131,6 +131,10 @@ def test_a_folder_of_the_user_is_not_touched(here, flag):
     assert [path.name for path in (here / "mine").iterdir()] == ["notes"]
 
 
+def test_a_program_that_only_names_the_variables_is_not_instrumented():
+    assert "not instrumented" in failure("--binary", HOTLAP, "true")
+
+
 def test_an_input_is_not_replaced():
     assert "is an input" in failure("-o", "app", *BOTH)
 

@@ -61,6 +61,7 @@ extern const hl_flag hl_series_flags[]; /* --focus and --ignore, for what has no
 extern const hl_flag hl_work_flags[];   /* --strict, -j, -q */
 extern const hl_flag hl_output_flags[]; /* -o */
 extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
+extern const hl_flag hl_syntax_flags[]; /* The same, for a command whose -o is no report. */
 
 #define HL_READING_GROUPS                                                              \
     {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, {"Input", hl_input_flags}, \

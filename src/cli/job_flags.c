@@ -130,3 +130,11 @@ const hl_flag hl_table_flags[] = {
      "Write Markdown (the default for -o X.md).", HL_SYNTAX_MARKDOWN},
     {0},
 };
+
+const hl_flag hl_syntax_flags[] = {
+    {"--json", NULL, hl_flag_constant, FIELD(syntax), "Print the report as JSON.", HL_SYNTAX_JSON},
+    {"--csv", NULL, hl_flag_constant, FIELD(syntax), "Print its main table as CSV.", HL_SYNTAX_CSV},
+    {"--markdown", NULL, hl_flag_constant, FIELD(syntax), "Print it as Markdown.",
+     HL_SYNTAX_MARKDOWN},
+    {0},
+};

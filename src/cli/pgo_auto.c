@@ -134,7 +134,7 @@ const hl_command hl_command_pgo_auto = {
             {"Further stages, each kept unless it hurts on the training workloads", stage_flags},
             {"Runs", run_flags},
             {"Output", output_flags},
-            {NULL, hl_table_flags},
+            {NULL, hl_syntax_flags},
             {0}},
     .size = sizeof(arguments),
     .defaults = &(const arguments){.plan = {.retries = 2, .rules.question = {HL_WALL, 0.01, NAN}}},

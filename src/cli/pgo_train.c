@@ -210,7 +210,7 @@ const hl_command hl_command_pgo_train = {
                                       {"Profile", profile_flags},
                                       {"Where they run", hl_executor_flags, FIELD(plan.executor)},
                                       {"Slurm", hl_slurm_flags, FIELD(plan.executor)},
-                                      {"Report", hl_table_flags},
+                                      {"Report", hl_syntax_flags},
                                       {0}},
     .size = sizeof(arguments),
     .defaults = &(const arguments){.plan = {"default.profdata", HL_EXECUTOR_DEFAULTS}},

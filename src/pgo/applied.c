@@ -100,14 +100,16 @@ typedef struct {
     hl_str first_mismatch, refusal;
 } complaints;
 
-/* A build with several programs has a main in each, and only one of them was trained. */
+/* Of a build's several programs only one was trained. Each has its own main, and at the link
+ * inlines in its own way, which context-sensitive counts follow. */
 static complaints complaints_in(const hl_build *build)
 {
     complaints found = {0};
     for (hl_str rest = build->log, line; hl_str_split(&rest, '\n', &line);) {
-        bool is_other_main =
-            build->calls.links != 1 && hl_str_contains(line, HL_S("(hash mismatch) main "));
-        if ((hl_str_contains(line, HL_S("(hash mismatch)")) && !is_other_main &&
+        bool is_of_other =
+            build->calls.links != 1 && (hl_str_contains(line, HL_S("(hash mismatch) main ")) ||
+                                        hl_str_contains(line, HL_S("lld: warning: ")));
+        if ((hl_str_contains(line, HL_S("(hash mismatch)")) && !is_of_other &&
              !hl_str_contains(line, HL_S("up to 0 count"))) ||
             hl_str_contains(line, HL_S("-Wcoverage-mismatch")) ||
             hl_str_contains(line, HL_S("not found in profile data"))) {

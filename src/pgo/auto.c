@@ -386,5 +386,7 @@ bool hl_auto_run(const hl_auto_plan *plan, hl_auto_result *out, hl_error *err)
     pipeline self = {plan, out, &out->arena};
     bool ok = open_project(&self, err) && run_steps(&self, err);
     hl_project_close(&self.project);
+    if (!ok && hl_interrupted()) /* Unlike training alone, this cannot be resumed. */
+        hl_error_set(err, HL_ERR_CHILD, "interrupted");
     return ok;
 }

@@ -75,14 +75,16 @@ static bool has_section(hl_str bytes, const char *name)
     return find_section(bytes, name, &contents);
 }
 
-/* Looks for the name of a variable that libgcov reads. The search is in two parts so that hotlap's
- * own file does not hold the whole. */
+/* Goes by a variable that libgcov reads, and one of its messages. The message is sought in two
+ * parts so that hotlap's own file does not hold it. */
 static bool has_libgcov(hl_str bytes)
 {
-    const hl_str start = HL_S("GCOV_PREFIX_STRI");
+    const hl_str start = HL_S(":%s:Cannot ope");
+    if (!hl_str_contains(bytes, HL_S("GCOV_PREFIX_STRIP")))
+        return false;
     for (size_t at; (at = hl_str_find(bytes, start)) != HL_NOWHERE;) {
         bytes = hl_str_from(bytes, at + start.len);
-        if (hl_str_starts(bytes, (hl_str){"P", 2}))
+        if (hl_str_starts(bytes, HL_S("n")))
             return true;
     }
     return false;
