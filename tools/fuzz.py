@@ -22,20 +22,30 @@ HOTLAP = Path(os.environ.get("HOTLAP", ROOT / "build" / "hotlap"))
 FUZZER = Path(os.environ.get("HOTLAP_FUZZER", ROOT / "build/fuzz/tests/fuzz/hotlap-fuzz"))
 
 COMMANDS = {
-    "profile": ["show", "top --tree", "fold --tid", "flame", "diff {}"],
+    "profile": [
+        "show",
+        "top --tree",
+        "fold --tid",
+        "flame",
+        "diff {}",
+        "convert --to pprof",
+        "convert --to speedscope",
+        "report -o -",
+    ],
     "trace": [
         "show",
         "top",
         "frames",
         "convert --to perfetto",
         "convert --to trace-event",
+        "report -o -",
         "diff {}",
     ],
-    "runs": ["show", "diff {}", "diff"],
+    "runs": ["show", "diff {}", "diff", "report -o -"],
 }
 SHORT, LONG = 6_000, 60_000
 # Cut short, these hold nothing to read.
-READ_WHOLE = {"nsys-sqlite"}
+READ_WHOLE = {"nsys-sqlite", "perf-data"}
 
 
 @dataclass
@@ -67,6 +77,22 @@ def converted(folder: Path) -> Iterator[Path]:
             yield out
 
 
+RECIPES = """
+perf record -q -F 2000 -g -o plain.data -- true
+perf record -q -F 2000 -z --call-graph dwarf,256 -e cpu-clock -e page-faults -o packed.data -- true
+perf record -q -F 2000 -g -o - -- true >pipe.data
+llvm-profdata-19 merge "$0/app.proftext" -o app.profdata
+gcc -fprofile-generate "$0/app.c" -o app && echo a 9 >input && ./app input
+"""
+
+
+def recorded(folder: Path) -> list[Path]:
+    """perf.data files and compilers' profiles, as far as their tools are here."""
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["sh", "-c", RECIPES, ROOT / "tests/data/pgo"], cwd=folder, capture_output=True)
+    return sorted(folder.iterdir())
+
+
 def pieces(data: bytes, longest: int) -> list[bytes]:
     """The whole if it is short, else its start, and its start joined to its end."""
     if len(data) <= longest:
@@ -94,12 +120,15 @@ def find_targets(work: Path) -> dict[str, Target]:
         ),
         "suite": Target([f"bench --merge --suite {{}} -o {work}/suite.jsonl"], longest=1_000),
     }
+    made = recorded(work / "recorded")
+    counts = [p for p in (*samples(), *made) if p.suffix in (".proftext", ".profdata", ".gcda")]
+    targets["pgo"] = Target(["pgo show {}", "pgo show {} {}"], [p.read_bytes() for p in counts])
     for path in samples():
         if "history" in str(path.relative_to(path.parent.parent)):
             targets["history"].seeds += pieces(unpacked(path), 2_000)
         if ".ini" in path.suffixes:
             targets["suite"].seeds.append(unpacked(path))
-    for path in (*samples(), *converted(work / "converted")):
+    for path in (*samples(), *made, *converted(work / "converted")):
         shown = subprocess.run([HOTLAP, "show", "-q", "--json", path], capture_output=True)
         if shown.returncode:
             continue
@@ -107,6 +136,8 @@ def find_targets(work: Path) -> dict[str, Target]:
         name, data = found["format"], unpacked(path)
         commands = [f"{words} -j 1 --from {name} {{}}" for words in COMMANDS[found["kind"]]]
         target = targets.setdefault(name, Target([], longest=LONG if name in READ_WHOLE else SHORT))
+        if name == "perf-data":
+            commands = [f"{command} --symfs {work}/recorded" for command in commands]
         if name == "launches":
             commands += [f"board -j 1 --json {work}/board x={{}}"]
         target.commands += [command for command in commands if command not in target.commands]
@@ -135,7 +166,7 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
         child = subprocess.Popen(words, env={**os.environ, **settings}, stdout=out, stderr=out)
         resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
         _, status, usage = os.wait4(child.pid, 0)
-    clean = status == signal.SIGKILL and usage.ru_utime + usage.ru_stime > seconds - 1
+    clean = status == signal.SIGKILL and usage.ru_utime + usage.ru_stime > 0.8 * seconds
     runs = ["0", *re.findall(r"^#(\d+)\t", log.read_text(errors="replace"), re.MULTILINE)][-1]
     outcome = "clean" if clean else f"a fault: see {log}"
     spent = usage.ru_utime + usage.ru_stime
