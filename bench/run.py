@@ -11,6 +11,7 @@ import frames
 import mmtk
 import pprof
 import pgo_gains
+import perf_data
 import stacks
 import start
 import tasks
@@ -20,6 +21,7 @@ from harness import MissingInput, summary_table
 SUITES = {
     "stacks": stacks.main,
     "pprof": pprof.main,
+    "perf-data": perf_data.main,
     "traces": traces.main,
     "mmtk": mmtk.main,
     "frames": frames.main,

@@ -15,7 +15,7 @@ static bool check_usage(const hl_bench_arguments *given, const hl_operands *comm
                       given->revisions.len || given->build || plan->warmups || plan->min_rounds ||
                       plan->max_rounds || plan->max_time_ns || plan->input || plan->output ||
                       plan->check_output || plan->counters || plan->question.metric != HL_WALL ||
-                      !isnan(plan->question.gate);
+                      !isnan(plan->question.gate) || given->explain;
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         has_others |= given->exports[i] != NULL;
     if (commands->len || has_others)

@@ -7,7 +7,7 @@
 #include "measure/record.h"
 
 /* Several profiles a side show how runs differ. Long commands get fewer. */
-enum { PROFILES = 5, FEWEST_PROFILES = 3, MOST_RUNS = 100 };
+enum { PROFILES = 5, FEWEST_PROFILES = 3, MOST_RUNS = 30 };
 #define LONG_RUN_S 5.0
 /* Short commands run several times into one profile, and long ones are sampled more slowly. */
 #define SHORTEST_PROFILE_S 0.3
@@ -72,6 +72,15 @@ static bool record_once(inquiry *ask, size_t subject, size_t runs, hl_capture *i
            hl_fail(err, HL_ERR_CHILD, "under the sampler it exits with %d", recording.exit_code);
 }
 
+/* A command may never wait, or end before its first sample. Only profiles with some weight can be
+ * compared, so such a one gets a single unit, in no function. */
+static bool fill_if_empty(hl_profile *profile, hl_error *err)
+{
+    uint32_t labels = hl_profile_labels(profile, (hl_labels){HL_NO_ID, HL_NO_ID});
+    return profile->metrics.at->total ||
+           hl_profile_add(profile, (hl_row){HL_FIXED_ONE, 1, HL_ROOT, labels}, err);
+}
+
 static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *err)
 {
     const hl_bench_plan *plan = ask->runner->plan;
@@ -79,11 +88,12 @@ static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *e
     /* The sampler repeats a command by itself, but with nothing between runs and only while they
      * succeed. */
     size_t at_once = plan->subjects[subject].prepare || plan->may_fail ? 1 : ask->request.runs;
+    hl_capture *capture = &ask->captures[side * ask->profiles + round];
     hl_progress(plan->observer, "profiling", round, ask->profiles);
     for (size_t done = 0; done < ask->request.runs; done += at_once)
-        if (!record_once(ask, subject, at_once, &ask->captures[side * ask->profiles + round], err))
+        if (!record_once(ask, subject, at_once, capture, err))
             return false;
-    return true;
+    return fill_if_empty(capture->profile, err);
 }
 
 static bool compare_profiles(inquiry *ask, double min_change, hl_diff *out, hl_error *err)

@@ -112,6 +112,8 @@ static bool reads_better(const char *a, const char *b)
 
 static bool is_better(const hl_symbol *a, const hl_symbol *b)
 {
+    if (a->open_ended != b->open_ended) /* A label inside a function does not end it. */
+        return b->open_ended;
     if (a->start != b->start)
         return a->start > b->start;
     if (a->rank != b->rank)

@@ -38,12 +38,8 @@ static void add_build_id_path(hl_buf *out, hl_str build_id)
 const char *hl_perf_cache_path(const char *symfs, hl_str build_id, const char *name, hl_buf *out)
 {
     const char *home = symfs ? symfs : getenv("HOME");
-    const char *chosen = symfs ? NULL : getenv("PERF_BUILDID_DIR");
     out->len = 0;
-    if (chosen)
-        hl_buf_add_text(out, chosen);
-    else
-        hl_buf_printf(out, "%s/.debug", home ? home : "");
+    hl_buf_printf(out, "%s/.debug", home ? home : "");
     add_build_id_path(out, build_id);
     hl_buf_printf(out, "/%s", name);
     return hl_buf_cstr(out);

@@ -164,6 +164,7 @@ static void set_pace(const hl_record_request *request, struct perf_event_attr *a
 /* Tries the event on hotlap itself, and gives up what this kernel is too old for. */
 static bool opens(struct perf_event_attr *attributes)
 {
+    attributes->exclude_callchain_kernel = attributes->exclude_kernel;
     int fd = hl_open_event(attributes, 0, -1);
     if (fd < 0 && errno == EINVAL) {
         attributes->read_format = 0; /* From Linux 6.0. */

@@ -60,9 +60,17 @@ static size_t first_after(const hl_perf_process *process, uint64_t address)
     return low;
 }
 
+/* A JIT compiler announces the same memory whenever it changes its protection. */
+static bool is_known(const hl_perf_process *process, hl_mapping mapping)
+{
+    const hl_mapping *old = hl_perf_mapping_at(process, mapping.start);
+    return old && old->module == mapping.module && old->end >= mapping.end &&
+           old->start - old->offset == mapping.start - mapping.offset;
+}
+
 void hl_perf_map(hl_perf_processes *all, hl_perf_process *process, hl_mapping mapping)
 {
-    if (mapping.start >= mapping.end)
+    if (mapping.start >= mapping.end || is_known(process, mapping))
         return;
     HL_RESERVE(process->mappings, 2);
     hl_mapping *old = process->mappings.at;

@@ -20,6 +20,7 @@ void hl_perf_replay_free(hl_perf_replay *replay)
     hl_perf_stacks_free(&replay->stacks);
     hl_perf_queue_free(&replay->queue);
     free(replay->rows.at);
+    free(replay->first_rows.at);
     hl_map_free(&replay->row_ids);
 }
 
@@ -59,16 +60,26 @@ static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
     return thread->labels = hl_profile_labels(profile, labels);
 }
 
+static hl_row *row_of(hl_perf_replay *replay, uint32_t stack, uint32_t labels, uint32_t metric)
+{
+    while (replay->first_rows.len <= stack)
+        HL_PUSH(replay->first_rows, HL_NONE);
+    uint32_t id = replay->first_rows.at[stack];
+    if (id == HL_NONE)
+        id = replay->first_rows.at[stack] = (uint32_t)replay->rows.len;
+    else if (replay->rows.at[id].labels != labels || replay->rows.at[id].metric != metric)
+        id = hl_map_intern(&replay->row_ids, hl_pair(stack, labels), metric, replay->rows.len);
+    if (id == replay->rows.len)
+        HL_PUSH(replay->rows, (hl_row){0, 0, stack, labels, metric});
+    return &replay->rows.at[id];
+}
+
 static void add_weight(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
                        uint32_t metric, uint64_t weight)
 {
-    uint32_t labels = labels_of(replay, thread);
-    uint32_t id = hl_map_intern(&replay->row_ids, hl_pair(stack, labels), metric, replay->rows.len);
-    if (id == replay->rows.len)
-        HL_PUSH(replay->rows, (hl_row){0, 0, stack, labels, metric});
-    /* Unscaled until the end, so that no count of samples can overflow it. */
-    replay->rows.at[id].weight += weight;
-    replay->rows.at[id].samples++;
+    hl_row *row = row_of(replay, stack, labels_of(replay, thread), metric);
+    row->weight += weight; /* Unscaled until the end, so that it cannot overflow. */
+    row->samples++;
 }
 
 void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)

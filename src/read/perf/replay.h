@@ -16,6 +16,7 @@ typedef struct {
 
     hl_profile *profile;
     HL_VEC(hl_row) rows; /* Their stacks are of sites. */
+    hl_ids first_rows;   /* By stack. Most have one row, and only the others are hashed. */
     hl_map row_ids;
     uint32_t wait_metric;
 

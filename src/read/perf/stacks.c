@@ -12,86 +12,105 @@ typedef struct {
     const hl_perf_process *process;
 } address_space;
 
-static uint32_t site_of_call(const address_space *space, hl_call call)
+static hl_perf_step step_of_call(hl_call call)
 {
-    return hl_perf_site_at(space->code, space->process, call.address,
-                           HL_SITE_UNWOUND | (call.is_return ? HL_SITE_RETURN : 0));
+    return (hl_perf_step){call.address, HL_PERF_IN_USER,
+                          HL_SITE_UNWOUND | (call.is_return ? HL_SITE_RETURN : 0)};
+}
+
+/* A guest's or a hypervisor's addresses are in no module that is known here. */
+static uint32_t site_of(const address_space *space, hl_perf_step step)
+{
+    if (step.mode != HL_PERF_IN_KERNEL && step.mode != HL_PERF_IN_USER)
+        return hl_perf_site_in(space->code, HL_MODULE_NONE, 0, 0);
+    return hl_perf_site_at(space->code, step.mode == HL_PERF_IN_USER ? space->process : NULL,
+                           step.address, step.flags);
 }
 
 static bool find_code(void *context, hl_call call, const hl_cfi_rule **rule)
 {
     const address_space *space = context;
-    uint32_t site = site_of_call(space, call);
+    uint32_t site = site_of(space, step_of_call(call));
     *rule = hl_perf_site_rule(space->code, site);
     return space->code->sites.at[site].module != HL_MODULE_NONE;
 }
 
-/* A guest's or a hypervisor's addresses are in no module that is known here. */
-static uint32_t site_in_mode(const address_space *space, unsigned mode, uint64_t address,
-                             unsigned flags)
-{
-    if (mode != HL_PERF_IN_KERNEL && mode != HL_PERF_IN_USER)
-        return hl_perf_site_in(space->code, HL_MODULE_NONE, 0, 0);
-    return hl_perf_site_at(space->code, mode == HL_PERF_IN_USER ? space->process : NULL, address,
-                           flags);
-}
-
 /* With `up_to_user` it stops at the user's addresses, and returns them. */
-static hl_str follow_chain(hl_perf_stacks *stacks, const address_space *space, hl_str chain,
-                           bool up_to_user)
+static hl_str follow_chain(hl_str chain, bool up_to_user, hl_perf_steps *out)
 {
-    unsigned mode = HL_PERF_IN_USER;
-    unsigned flags = 0;
+    hl_perf_step step = {.mode = HL_PERF_IN_USER};
     for (size_t at = 0; at < chain.len; at += WORD) {
-        uint64_t word = hl_load_le64(chain.ptr + at);
-        if (word == USER_MARK && up_to_user)
+        step.address = hl_load_le64(chain.ptr + at);
+        if (step.address < FIRST_MARK) {
+            HL_PUSH(*out, step);
+            step.flags = HL_SITE_RETURN;
+        } else if (step.address != USER_MARK) {
+            step = (hl_perf_step){.mode = step.address == KERNEL_MARK ? HL_PERF_IN_KERNEL : 0};
+        } else if (up_to_user) {
             return hl_str_from(chain, at + WORD);
-        if (word >= FIRST_MARK) {
-            mode = word == KERNEL_MARK ? HL_PERF_IN_KERNEL : word == USER_MARK ? HL_PERF_IN_USER : 0;
-            flags = 0;
         } else {
-            HL_PUSH(stacks->path, site_in_mode(space, mode, word, flags));
-            flags = HL_SITE_RETURN;
+            step = (hl_perf_step){.mode = HL_PERF_IN_USER};
         }
     }
     return (hl_str){0};
 }
 
-uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
-                          const hl_perf_process *process, const hl_perf_record *record)
+static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_perf_record *record)
 {
     const hl_perf_sample *sample = &record->sample;
-    uint64_t fields = record->event->fields;
-    address_space space = {code, process};
     hl_unwind_request request;
-    bool unwinds =
-        sample->stack.len && hl_perf_registers(record, code->origin.cpu, &request.registers);
-    stacks->path.len = 0;
-    request.chain = follow_chain(stacks, &space, sample->chain, unwinds);
+    request.cpu = space->code->origin.cpu;
+    bool unwinds = sample->stack.len && hl_perf_registers(record, request.cpu, &request.registers);
+    stacks->steps.len = 0;
+    request.chain = follow_chain(sample->chain, unwinds, &stacks->steps);
     if (unwinds) {
-        request.cpu = code->origin.cpu;
         request.stack = sample->stack;
         request.find_code = find_code;
-        request.context = &space;
+        request.context = space;
         stacks->calls.len = 0;
         stacks->unwound++;
         stacks->cut_short += !hl_unwind(&request, &stacks->calls);
         for (size_t i = 0; i < stacks->calls.len; i++)
-            HL_PUSH(stacks->path, site_of_call(&space, stacks->calls.at[i]));
+            HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
     }
-    if (stacks->path.len == 0 && (fields & HL_SAMPLE_IP))
-        HL_PUSH(stacks->path,
-                site_in_mode(&space, record->header.misc & HL_PERF_MODE_MASK, sample->ip, 0));
+    if (stacks->steps.len == 0 && (record->event->fields & HL_SAMPLE_IP))
+        HL_PUSH(stacks->steps, (hl_perf_step){sample->ip, record->header.misc & HL_PERF_MODE_MASK});
+}
 
-    uint32_t node = HL_ROOT;
-    for (size_t i = stacks->path.len; i--;)
-        node = hl_tree_child(&stacks->tree, node, stacks->path.at[i]);
+static bool is_same_step(const hl_perf_step *a, const hl_perf_step *b)
+{
+    return a->address == b->address && a->mode == b->mode && a->flags == b->flags;
+}
+
+uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
+                          const hl_perf_process *process, const hl_perf_record *record)
+{
+    address_space space = {code, process};
+    find_steps(stacks, &space, record);
+    size_t left = stacks->steps.len;
+    hl_perf_last_stack *last = &stacks->last[record->tid % HL_COUNT(stacks->last)];
+    size_t known = last->version == process->version ? last->steps.len : 0;
+    size_t shared = 0;
+    for (; left && shared < known; shared++, left--)
+        if (!is_same_step(&last->steps.at[shared], &stacks->steps.at[left - 1]))
+            break;
+
+    last->version = process->version;
+    last->steps.len = shared;
+    uint32_t node = shared ? HL_LAST(last->steps).node : HL_ROOT;
+    while (left--) {
+        hl_perf_step step = stacks->steps.at[left];
+        node = step.node = hl_tree_child(&stacks->tree, node, site_of(&space, step));
+        HL_PUSH(last->steps, step);
+    }
     return node;
 }
 
 void hl_perf_stacks_free(hl_perf_stacks *stacks)
 {
     hl_tree_free(&stacks->tree);
-    free(stacks->path.at);
+    for (size_t i = 0; i < HL_COUNT(stacks->last); i++)
+        free(stacks->last[i].steps.at);
+    free(stacks->steps.at);
     free(stacks->calls.at);
 }

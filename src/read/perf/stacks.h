@@ -6,9 +6,24 @@
 #include "read/perf/code.h"
 
 typedef struct {
-    hl_tree tree; /* Of sites. */
+    uint64_t address;
+    uint8_t mode, flags;
+    uint32_t node; /* The stack that ends here, once that is known. */
+} hl_perf_step;
+
+typedef HL_VEC(hl_perf_step) hl_perf_steps;
+
+/* A thread's next stack mostly shares its outer frames with the last, which need no look-up. */
+typedef struct {
+    uint32_t version;    /* Of the process's mappings. */
+    hl_perf_steps steps; /* Outermost first. */
+} hl_perf_last_stack;
+
+typedef struct {
+    hl_tree tree;                /* Of sites. */
     uint64_t unwound, cut_short; /* How many were unwound, and went on beyond the copy. */
-    hl_ids path;
+    hl_perf_last_stack last[64]; /* By thread id. */
+    hl_perf_steps steps;         /* Innermost first. */
     hl_calls calls;
 } hl_perf_stacks;
 
