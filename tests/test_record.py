@@ -1,11 +1,13 @@
 """`hotlap record`, on programs that the tests start and that spend known times in known places."""
 
+import fcntl
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import termios
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -121,14 +123,14 @@ def test_threads_and_children_are_sampled():
 
 @pytest.mark.outside
 @pytest.mark.parametrize(
-    ("source", "argument", "calls"),
+    ("source", "flags", "argument", "calls"),
     [
-        ("tally.go", 40_000_000, ["runtime.main", "main.main", "main.(*tally).count"]),
-        ("walk.rs", 60_000_000, ["walk::main", "walk::twice"]),
+        ("tally.go", [], 40_000_000, ["runtime.main", "main.main", "main.(*tally).count"]),
+        ("tally.go", ["-ldflags=-s -w"], 40_000_000, ["main.(*tally).count"]),
+        ("walk.rs", [], 60_000_000, ["walk::main", "walk::twice"]),
     ],
 )
-def test_other_languages(source, argument, calls):
-    flags = ["-Cforce-frame-pointers"] * source.endswith(".rs")
+def test_other_languages(source, flags, argument, calls):
     assert share_through(stacks(built(source, *flags), argument), *calls) > 0.2
 
 
@@ -161,6 +163,14 @@ def test_a_program_in_a_container_has_its_names(tmp_path):
     found = stacks(*apart, "sh", "-c", f"{inside}; /tmp/w split jit 150")
     assert weight_through(found, "main", "heavy", "burn") > 80 * MS
     assert weight_through(found, "compiled at run time") > 100 * MS
+
+
+def test_a_program_that_is_overwritten_gets_no_other_programs_names():
+    first, second = built("work.c"), built("work.c", "-static")
+    done = record("sh", "-c", f"cp {second} w; ./w split 100; cp {first} w; ./w sort 100")
+    assert "was removed or replaced" in done.stderr
+    found = fold(SAVED)
+    assert share_through(found, "[w]") > 0.3 and share_through(found, "compare", "burn") > 0.3
 
 
 def test_the_kernels_functions_have_names():
@@ -250,6 +260,26 @@ def test_a_signal_ends_the_command_and_keeps_the_profile(number):
         process.send_signal(number)
         assert process.wait(20) == 128 + number
     assert "heavy" in rows_by_name(run_json("top", "--top", 0, SAVED))
+
+
+def test_ctrl_c_reaches_the_command_once_and_it_can_use_the_terminal():
+    need_sampling()
+    ours, theirs = os.openpty()
+    script = "trap 'echo caught; n=1' INT; echo; until [ $n ]; do :; done; read x; echo $x; exit 5"
+
+    def take_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+    options = {"stdin": theirs, "start_new_session": True, "preexec_fn": take_terminal}
+    with running(HOTLAP, "record", "-q", "sh", "-c", script, **options) as process:
+        os.write(ours, b"\x03")
+        assert process.stdout.readline() == b"caught\n"
+        os.write(ours, b"typed\n")
+        assert process.stdout.read() == b"typed\n"
+        assert process.wait(20) == 5
+    os.close(ours)
+    os.close(theirs)
 
 
 def test_the_command_ends_with_hotlap():

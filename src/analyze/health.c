@@ -176,7 +176,11 @@ static void check_counts(checker *check)
     const hl_capture *capture = check->capture;
     /* Folded weights are usually samples. If they are anything larger, they pass anyway. */
     double samples = view->counted ? (double)view->samples : hl_fixed_to_double(view->total);
-    if (samples < ENOUGH_SAMPLES && (view->counted || view->total % HL_FIXED_ONE == 0))
+    /* `record` times every wait, so chance plays no part. */
+    bool is_exact =
+        hl_str_eq(view->metric, HL_S("off-cpu")) || hl_str_eq(view->metric, HL_S("preempted"));
+    if (samples < ENOUGH_SAMPLES && !is_exact &&
+        (view->counted || view->total % HL_FIXED_ONE == 0))
         report(check, "few_samples", NAN,
                hl_str_printf(check->arena,
                              "%s %.0f sample%s, a share can be off by %.0f points by chance alone.",

@@ -88,8 +88,8 @@ static void add_call_stubs(Elf *elf, hl_arena *arena, hl_symbol_table *out)
 
 void hl_elf_read_symbols(Elf *elf, Elf *debug_file, hl_arena *arena, hl_symbol_table *out)
 {
-    if (!add_table(debug_file, ".symtab", out))
-        add_table(elf, ".symtab", out);
+    if (!add_table(debug_file, ".symtab", out) && !add_table(elf, ".symtab", out))
+        hl_elf_read_go_symbols(elf, out);
     add_table(elf, ".dynsym", out);
     add_call_stubs(elf, arena, out);
     hl_symbol_table_sort(out);

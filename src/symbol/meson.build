@@ -18,7 +18,14 @@ sources += files(
 # Only the headers are used here: elfutils.c loads the library when a binary is first opened.
 libdw = dependency('libdw', version: '>=0.171', required: get_option('libdw'))
 if libdw.found()
-  sources += files('binary.c', 'cfi_read.c', 'debug_info.c', 'elf_symbols.c', 'elfutils.c')
+  sources += files(
+    'binary.c',
+    'cfi_read.c',
+    'debug_info.c',
+    'elf_symbols.c',
+    'elfutils.c',
+    'go_symbols.c',
+  )
   libraries += [libdw.partial_dependency(compile_args: true), dependency('dl')]
 else
   sources += files('binary_absent.c')

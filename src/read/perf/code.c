@@ -78,6 +78,24 @@ static hl_binary *open_binary(const hl_perf_code *code, hl_perf_module *module,
     return module->binary = hl_locate_binary(&query, &module->fate);
 }
 
+/* An open binary outlasts its file's removal, but not a `cp` over it. */
+void hl_perf_module_check(hl_perf_module *module)
+{
+    struct stat now;
+    if (!module->binary || stat(module->path, &now) != 0)
+        return;
+    const struct stat *then = hl_binary_status(module->binary);
+    if (now.st_dev != then->st_dev || now.st_ino != then->st_ino)
+        return;
+    if (now.st_size != then->st_size ||
+        (module->identity.build_id_size &&
+         !hl_identity_has_build_id(&module->identity, hl_binary_build_id(module->binary)))) {
+        hl_binary_close(module->binary);
+        module->binary = NULL;
+        module->fate = HL_FILE_CHANGED;
+    }
+}
+
 hl_binary *hl_perf_module_binary(const hl_perf_code *code, hl_perf_module *module)
 {
     return open_binary(code, module, (hl_binary_query){0});

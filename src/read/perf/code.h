@@ -80,6 +80,8 @@ uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uin
                          unsigned flags);
 /* Null if it has none. */
 const hl_cfi_rule *hl_perf_site_rule(hl_perf_code *code, uint32_t site);
+/* Gives up a binary that has changed since it was opened. No rule may be used afterwards. */
+void hl_perf_module_check(hl_perf_module *module);
 /* Null if it cannot be had, and then the module's fate says why. Different modules may be opened on
  * different threads. */
 hl_binary *hl_perf_module_binary(const hl_perf_code *code, hl_perf_module *module);

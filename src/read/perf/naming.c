@@ -87,6 +87,7 @@ static void describe_modules(void *context)
     for (size_t id; (id = names->next_module++) < code->modules.len;) {
         hl_perf_module *module = &code->modules.at[id];
         module_names *found = &names->modules[id];
+        hl_perf_module_check(module);
         if (found->sites.len && module->kind == HL_MODULE_KERNEL)
             module->fate =
                 hl_kernel_symbols_read(&code->kernel, names->request->symfs, &found->symbols);
@@ -208,7 +209,7 @@ static void warn_of_modules(const namer *names)
         return;
     }
     if (!names->code->origin.name) {
-        const char *gone = "was gone before it could be read, so its functions have no names";
+        const char *gone = "was removed or replaced before it was read, so its functions have no names";
         warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE, gone);
         warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_CHOICE, gone);
         return;

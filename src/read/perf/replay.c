@@ -243,6 +243,22 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
         end_wait(replay, replay->processes.threads.at[i], now);
 }
 
+/* Every wait ends in the scheduler, so its caller, such as pipe_read, is the telling leaf. */
+static uint32_t without_scheduler(const hl_profile *profile, uint32_t stack)
+{
+    uint32_t kept = stack;
+    for (; stack != HL_ROOT; stack = profile->tree.nodes.at[stack].parent) {
+        const hl_frame *frame = &profile->frames.at[profile->tree.nodes.at[stack].frame];
+        if (!(frame->flags & HL_FRAME_KERNEL))
+            break;
+        hl_str name = hl_profile_text(profile, frame->name);
+        hl_str_take(&name, HL_S("__"));
+        if (hl_str_starts(name, HL_S("schedule")))
+            kept = profile->tree.nodes.at[stack].parent;
+    }
+    return kept;
+}
+
 bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
 {
     hl_profile *profile = replay->profile;
@@ -251,6 +267,8 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
     for (size_t i = 0; i < replay->rows.len; i++) {
         hl_row *row = &replay->rows.at[i];
         row->stack = named[row->stack];
+        if (row->metric == replay->wait_metric)
+            row->stack = without_scheduler(profile, row->stack);
         ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &row->weight);
     }
     free(named);
