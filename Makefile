@@ -113,10 +113,10 @@ ports: test-deps
 	@tools/install-deps.sh ports
 	tools/ports.sh $(PORTS)
 
-bench: deps all
+bench: test-deps all
 	@tools/install-deps.sh bench
 	@$(MAKE) -s node_modules
-	python3 bench/run.py $(SUITES)
+	$(VENV)/python bench/run.py $(SUITES)
 
 clean:
 	rm -rf build

@@ -9,9 +9,10 @@ import calibration
 import diff_calibration
 import frames
 import mmtk
-import pprof
-import pgo_gains
 import perf_data
+import pgo_gains
+import pprof
+import report
 import stacks
 import start
 import tasks
@@ -30,6 +31,7 @@ SUITES = {
     "start": start.main,
     "pgo": pgo_gains.main,
     "release": pgo_gains.release,
+    "report": report.main,
     "calibration": calibration.main,
     "diff-calibration": diff_calibration.main,
 }

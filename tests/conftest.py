@@ -1,18 +1,15 @@
+import os
+import shutil
 import sys
 
 import pytest
+from pages import Report
+from playwright.sync_api import sync_playwright
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("linux") and sys.platform != "linux":
         pytest.skip("it needs Linux")
-"""Fixtures that several test files share."""
-
-import os
-import shutil
-
-import pytest
-from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +20,19 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=program)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def tab(browser, tmp_path_factory):
+    made = Report(browser, tmp_path_factory.mktemp("reports"))
+    yield made
+    made.page.close()
+
+
+@pytest.fixture
+def report(tab):
+    """The tests share one tab, since a new one costs more than most of them do."""
+    tab.faults.clear()
+    tab.page.set_viewport_size({"width": 1000, "height": 700})
+    yield tab
+    assert tab.faults == []

@@ -197,7 +197,7 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
         hl_write_csv(&document, job->sink);
         hl_document_free(&document);
     } else if (ok && syntax == HL_SYNTAX_HTML) {
-        hl_job_begin_page(job, folder);
+        hl_job_begin_page(job, hl_str_basename(hl_str_of(folder)).ptr);
         hl_html_add_board(job->sink, &self->board);
     } else if (ok) {
         hl_buf_add(hl_sink_buf(job->sink), hl_buf_str(&markdown));

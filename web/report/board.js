@@ -51,7 +51,7 @@ function rowTable({ subject, baselines, unit, margin }, rows, axis, label) {
     [
       {
         heading: "Workload",
-        kind: "name",
+        kind: "label",
         key: (row) => row.workload,
         cell: (row) => row.workload,
       },

@@ -162,9 +162,10 @@ export function splitter(below) {
     if (bar.hasPointerCapture(event.pointerId))
       resize(below.getBoundingClientRect().bottom - event.clientY);
   };
-  bar.onkeydown = ({ key }) => {
-    if (key === "ArrowUp" || key === "ArrowDown")
-      resize(below.offsetHeight + (key === "ArrowUp" ? 40 : -40));
+  bar.onkeydown = (event) => {
+    if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
+    resize(below.offsetHeight + (event.key === "ArrowUp" ? 40 : -40));
+    event.preventDefault();
   };
   return bar;
 }

@@ -135,12 +135,13 @@ export class Explorer {
   }
 
   makeTable() {
-    const { functions, measure } = this.stacks;
+    const { functions, measure, self, samples } = this.stacks;
+    const countsItself = self.every((weight, node) => weight === samples[node]);
     /** @type {(import("./table.js").Column<Ranked> | false)[]} */
     const columns = [
       ...this.weightColumns("self", "Self"),
       ...this.weightColumns("total", "Total"),
-      Boolean(measure.counted && measure.unit !== "samples") && {
+      Boolean(measure.counted && !countsItself) && {
         heading: measure.ofSpans ? "Count" : "Samples",
         kind: "minor",
         key: (row) => row.count,
@@ -199,7 +200,10 @@ export class Explorer {
     const rows = matches ? this.rows.filter((row) => matches[row.fn]) : this.rows;
     replace(this.matched);
     if (matches) {
-      const share = percent(stacks.weightHolding(thread, matches) / stacks.total[thread]);
+      // The tree lacks what was merged, and the table's rows may not.
+      const own = rows.reduce((sum, row) => sum + row.self, 0);
+      const weight = Math.max(own, stacks.weightHolding(thread, matches));
+      const share = `${stacks.isMerged ? "at least " : ""}${percent(weight / stacks.total[thread])}`;
       const where = counted(rows.length, stacks.measure.ofSpans ? "name" : "function");
       replace(this.matched, swatch(css(MATCH)), `Matched ${share}, in ${where}`);
     }

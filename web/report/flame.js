@@ -41,7 +41,8 @@ export class Flame {
       hover: (x, y, event) => this.hover(this.boxAt(x, y), event),
       click: (x, y) => this.choose(this.boxAt(x, y)),
     });
-    this.surface.onKey = (key) => this.press(key);
+    if (look.link) this.surface.root.tabIndex = -1;
+    else this.surface.onKey = (key) => this.press(key);
     const focus = boxes.follow(recall("zoom").split(".").filter(Boolean).map(Number));
     this.viewport.show(...(recallRange("x") ?? [focus.start, focus.start + focus.total]));
     this.setFocus(focus);

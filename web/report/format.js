@@ -64,7 +64,7 @@ export function quantity(value, unit) {
 
 /** @param {number} value @param {string} unit */
 export function withUnit(value, unit) {
-  const spelt = NS_IN.has(unit) || unit === "bytes" || !unit;
+  const spelt = NS_IN.has(unit) || ["bytes", "count", ""].includes(unit);
   return spelt ? quantity(value, unit) : `${number(value)} ${unit}`;
 }
 

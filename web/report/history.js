@@ -9,12 +9,15 @@ import { Table } from "./table.js";
 
 /**
  * As src/write/html/history.c writes them. A `mark` is an index in the commits and dates, or -1.
- * @typedef {{at: number, before: number, after: number, change: number | null, interval: (number | null)[], way: string, worse: boolean, jump: boolean}} Step
+ * @typedef {{at: number, before: number, after: number, change: number | null, interval: (number | null)[], way: string, jump: boolean}} Step
  * @typedef {{name: string, unit: string, level: number, index: Float64Array, mark: Float64Array, value: Float64Array, steps: Step[]}} Series
  * @typedef {{commits: string[], dates: string[], otherMetrics: string, series: Series[]}} History
  */
 
-const toneOf = (/** @type {Step} */ step) => (step.worse ? "slower" : "faster");
+/** @param {Step} step */
+function toneOf({ way }) {
+  return way === "worse" ? "slower" : way === "better" ? "faster" : "inconclusive";
+}
 
 /** @param {History} history @param {Series} series @param {number} at */
 function nameOf({ commits, dates }, { mark, index }, at) {
@@ -94,15 +97,15 @@ function seriesCard(history, series) {
     el("span", `badge ${toneOf(step)}`, `${step.way}${step.jump ? ", one value so far" : ""}`);
   const table = new Table(
     [
-      { heading: "Step at", kind: "name", cell: (step) => nameOf(history, series, step.at) },
+      { heading: "Step at", kind: "text", cell: (step) => nameOf(history, series, step.at) },
       { heading: "Before", kind: "minor", cell: (step) => withUnit(step.before, unit) },
       { heading: "After", kind: "minor", cell: (step) => withUnit(step.after, unit) },
       { heading: "Change", cell: (step) => changeText(step.change) },
       { heading: "95% interval", kind: "minor", cell: (step) => intervalText(step.interval) },
-      { heading: "", kind: "text", cell: badge },
+      { heading: "", kind: "name", cell: badge },
     ],
     steps,
-    { label: `Steps of ${series.name}`, page: 6 },
+    { label: `Steps of ${series.name}`, page: 10 },
   );
   const note = `now ${withUnit(series.level, unit)}`;
   const title = el("h2", "", series.name, el("span", "muted", note));

@@ -65,6 +65,12 @@ export function roundChange(change) {
 
 /** @param {import("./document.js").Section} section @param {string} verdict @param {Node | null} gauge */
 export function verdictCard(section, verdict, gauge) {
-  const words = el("div", "", el("h2", "", section.title), ...contentOf(section));
+  const [, title, interval] = /^(.*?)( \((?:95%|no) interval[^()]*\))?$/s.exec(section.title) ?? [];
+  const words = el(
+    "div",
+    "",
+    el("h2", "", title, interval && el("small", "", interval)),
+    ...contentOf(section),
+  );
   return el("section", `card verdict ${verdict}`, words, gauge);
 }

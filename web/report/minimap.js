@@ -2,6 +2,8 @@
 
 import { theme } from "./colours.js";
 import { clamp } from "./data.js";
+import { duration } from "./format.js";
+import { namesWidth } from "./rows.js";
 import { Surface } from "./surface.js";
 import { WEIGHTLESS } from "./trace.js";
 
@@ -32,7 +34,12 @@ export function makeMinimap({ trace, viewport }) {
   const whole = viewport.max - viewport.min;
   /** @type {Surface} */
   const surface = new Surface("Minimap", (context) => {
-    const { width, height } = surface;
+    const { height } = surface;
+    const margin = namesWidth(surface.width);
+    const width = surface.width - margin;
+    context.fillStyle = theme.muted;
+    context.fillText(`${duration(whole)} in all`, 8, height / 2);
+    context.translate(margin, 0);
     context.beginPath();
     context.moveTo(0, height);
     busy.forEach((value, bin) => {
@@ -56,8 +63,11 @@ export function makeMinimap({ trace, viewport }) {
   });
   const { canvas, root } = surface;
   /** @param {PointerEvent} event */
-  const timeAt = (event) =>
-    viewport.min + clamp(surface.locate(event).x / surface.width, 0, 1) * whole;
+  const timeAt = (event) => {
+    const margin = namesWidth(surface.width);
+    const share = (surface.locate(event).x - margin) / (surface.width - margin);
+    return viewport.min + clamp(share, 0, 1) * whole;
+  };
   canvas.onpointerdown = (down) => {
     const [began, { from, to }] = [timeAt(down), viewport];
     const reach = (4 * whole) / surface.width;

@@ -73,5 +73,7 @@ export function sumRange(trace, from, to) {
   const weights = Float64Array.from(self, (weight) => Math.max(weight, 0));
   const tree = { parent: Int32Array.from(parent), fn, self: weights, samples };
   const measure = { unit: "ns", scale: 1, counted: true, ofSpans: true };
-  return { stacks: new Stacks(tree, functions, measure), estimated };
+  const stacks = new Stacks(tree, functions, measure);
+  stacks.isMerged = fn.includes(merged);
+  return { stacks, estimated };
 }

@@ -1,6 +1,6 @@
 // Where a timeline's processes, tracks and counters lie, from top to bottom.
 
-import { lowerBound } from "./data.js";
+import { clamp, lowerBound } from "./data.js";
 
 /**
  * @typedef {import("./trace.js").Track} Track
@@ -20,6 +20,11 @@ export const RULER = 24;
 export const PADDING = 3;
 const HEADING = 22;
 const COUNTER = 44;
+
+/** How much of the left is for the tracks' names. @param {number} width */
+export function namesWidth(width) {
+  return Math.round(clamp(width * 0.14, 96, 220));
+}
 
 export class Rows {
   /**

@@ -45,6 +45,8 @@ export class Stacks {
     this.threads.sort((a, b) => total[b] - total[a]);
     /** Of all threads, if the command line has worked it out. @type {Ranked[] | null} */
     this.ranking = null;
+    /** Whether some light nodes are lost in others that stand for them. */
+    this.isMerged = false;
   }
 
   /** @param {number} weight */
@@ -168,6 +170,7 @@ export function stacksOf({ functions, tree, ranking, unit = "", scale, counted, 
     counted,
     ofSpans,
   });
+  stacks.isMerged = stacks.fn.includes(functions.name.length - 1);
   if (ranking)
     stacks.ranking = Array.from(ranking.function, (fn, i) => ({
       fn,

@@ -3,7 +3,7 @@
 
 import { css, faded, theme } from "./colours.js";
 import { lowerBound } from "./data.js";
-import { moment, number, ticks } from "./format.js";
+import { duration, moment, number, ticks } from "./format.js";
 import { LANE, PADDING, RULER } from "./rows.js";
 import { FONT, INK, Strips } from "./surface.js";
 import { MERGED } from "./trace.js";
@@ -260,7 +260,8 @@ export class TrackPainter {
     context.fillStyle = theme.muted;
     for (const time of values)
       context.fillText(moment(time, step, viewport.to), viewport.xOf(time) + 5, RULER / 2);
-    context.fillText(`${moment(viewport.length, viewport.length / 100)} wide`, 8, RULER / 2);
+    if (!viewport.isWhole)
+      context.fillText(`${duration(Math.round(viewport.length))} in view`, 8, RULER / 2);
   }
 
   drawRange() {

@@ -3,7 +3,7 @@
 import { clamp, lowerBound } from "./data.js";
 import { hideTooltip, showTooltip } from "./dom.js";
 import { duration, moment, number } from "./format.js";
-import { LANE, PADDING, Rows, RULER } from "./rows.js";
+import { LANE, namesWidth, PADDING, Rows, RULER } from "./rows.js";
 import { Surface } from "./surface.js";
 import { INSTANT, MERGED } from "./trace.js";
 import { TrackPainter } from "./track_painter.js";
@@ -71,7 +71,7 @@ export class Tracks {
 
   draw() {
     const { viewport, surface } = this;
-    viewport.left = Math.round(clamp(surface.width * 0.14, 96, 220));
+    viewport.left = namesWidth(surface.width);
     viewport.pixels = surface.width - viewport.left;
     this.painter.draw();
   }

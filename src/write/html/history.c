@@ -15,7 +15,6 @@ static void add_step(hl_pack *pack, const hl_trend *trend, const hl_step *step)
     hl_pack_value(pack, NULL, relative ? hl_real(step->change.high) : HL_NULL);
     hl_pack_close(pack, ']');
     hl_pack_text(pack, "way", hl_str_of(hl_step_direction(trend, step)));
-    hl_pack_value(pack, "worse", hl_bool(hl_step_is_worse(trend, step)));
     hl_pack_value(pack, "jump", hl_bool(step == &trend->steps.jump));
     hl_pack_close(pack, '}');
 }

@@ -1,0 +1,122 @@
+"""The pages of diff, bench, board and history."""
+
+import json
+
+import pytest
+from pages import shows
+from playwright.sync_api import expect
+from support import run_json
+
+pytestmark = pytest.mark.browser
+
+TWO_COLUMNS = (
+    "main;grows 2000 4000\nmain;shrinks 3000 1500\nmain;fresh 0 1500\n"
+    "main;steady 4000 4010\nmain;calm 3000 2990\nmain;still 2000 2000\n"
+)
+
+
+def shows_interval(text, interval):
+    return all(shows(end, value) for end, value in zip(text.split(" to "), interval, strict=True))
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2
+
+
+def test_a_diff_equals_its_json_and_draws_its_intervals(report):
+    wanted = run_json("diff", "-", stdin=TWO_COLUMNS)
+    page = report.open("diff", "-", "--fail-above", 1, stdin=TWO_COLUMNS, status=3)
+    expect(page.locator(".verdict h2")).to_contain_text("slower: +14.3%")
+    for cells, row in zip(report.table("Functions"), wanted["rows"], strict=True):
+        assert (cells[0], bool(cells[7])) == (row["name"], row["significant"])
+        assert all(map(shows, cells[1:4], (row["base"], row["new"], row["delta"])))
+        assert row["name"] == "fresh" or shows_interval(cells[6], row["interval"])
+
+    table = page.get_by_role("table", name="Functions")
+    dots = {
+        name: middle(table.locator("tr", has_text=name).locator(".dot"))
+        for name in ("grows", "shrinks", "still")
+    }
+    assert dots["grows"] - dots["still"] == pytest.approx(dots["still"] - dots["shrinks"], abs=1)
+    assert dots["grows"] > dots["still"] + 20
+    page.get_by_text("3 significant").click()
+    assert {row[0] for row in report.table("Functions")} == {"grows", "shrinks", "fresh"}
+
+    report.go("Flame graph")
+    grew, shrank, noise = (report.colour("Flame graph", n) for n in ("grows", "shrinks", "steady"))
+    assert grew[0] > grew[2] + 99 and shrank[2] > shrank[0] + 99 and max(noise) - min(noise) < 12
+    report.click("Flame graph", "grows")
+    expect(page.locator(".crumbs output")).to_have_text("2,000 → 4,000, +100.0%")
+
+
+def test_results_are_distributions_side_by_side(report, tmp_path):
+    for name, times in {"old.txt": (10, 11, 12), "new.txt": (20, 22, 29)}.items():
+        lines = (f"BenchmarkSort 100 {time} ns/op {2 * time} B/op\n" for time in times)
+        (tmp_path / name).write_text("".join(lines))
+    page = report.open("diff", tmp_path / "old.txt", tmp_path / "new.txt", fragment="view=runs")
+    assert report.tabs() == ["Diff", "Runs"]
+    assert report.table("BenchmarkSort") == [
+        ["old.txt", "", "11 ns", "3"],
+        ["new.txt", "", "22 ns", "3"],
+    ]
+    paths = page.locator(".points").evaluate_all("all => all.map((it) => it.getAttribute('d'))")
+    places = [float(dot.split()[0]) for path in paths for dot in path.split("M")[1:]]
+    steps = [(place - places[0]) / (places[1] - places[0]) for place in places]
+    assert steps == pytest.approx([0, 1, 2, 10, 12, 19], abs=0.1)
+    page.get_by_label("Metric").select_option(index=1)
+    assert [row[2].split()[0] for row in report.table("BenchmarkSort")] == ["22", "44"]
+
+
+def test_bench_equals_what_it_saved(report, tmp_path):
+    saved = tmp_path / "saved.json"
+    page = report.open("bench", "-N", "--runs", 6, "--save", saved, "true", "sleep 0.01")
+    wanted = json.loads(saved.read_text())
+    verdict = wanted["comparisons"][0]["verdict"]
+    expect(page.locator(".verdict h2")).to_have_text(f"{verdict}: sleep 0.01, against true")
+    for cells, command in zip(report.table("Distributions"), wanted["commands"], strict=True):
+        assert (cells[0], cells[3]) == (command["command"], "6")
+        assert shows(cells[2], command["median_s"], "s")
+
+
+def test_the_scoreboard_equals_its_summary(report, tmp_path):
+    costs = {("sort", "jit"): 15, ("sort", "ncpu"): 10, ("fft", "jit"): 4, ("fft", "ncpu"): 5}
+    launches = [
+        {"wl": wl, "variant": variant, "label": f"r{n}", "run": n, "ok": True, "cpu": cost + n / 10}
+        for (wl, variant), cost in costs.items()
+        for n in (-1, 0, 1)
+    ]
+    launches.append({"wl": "fft", "variant": "jit", "label": "r9", "run": 9, "err": "crashed"})
+    text = "".join(json.dumps(launch) + "\n" for launch in launches)
+    page = report.open("board", tmp_path, "x86=-", stdin=text)
+    arch = json.loads((tmp_path / "summary.json").read_text())["arch"]["x86"]
+    rows = report.table("x86")
+    assert [(row[0], row[1], row[-1]) for row in rows] == [
+        ("sort", "1.50×", ""),
+        ("fft", "0.80×", "FAIL 1"),
+    ]
+    assert shows_interval(rows[0][3], arch["rows"][0]["x_cpu_interval"])
+    assert list(report.facts(".tiles").values())[0] == f"{(1.5 * 0.8) ** 0.5:.3f}×"
+    expect(page.locator("main details")).to_contain_text("fft: jit r9: crashed")
+
+
+def test_history_marks_the_commit_of_a_step(report):
+    noise = [0, 0.75, -0.5, 0.25, -0.75, 0.5, -0.25, 0]
+    history = json.dumps(
+        {
+            "commits": [f"c{n}" for n in range(16)],
+            "flat": [50 + n for n in noise * 2],
+            "stepped": [level + n for level in (100, 120) for n in noise],
+        }
+    )
+    [wanted] = run_json("history", "-", stdin=history)["changes"]
+    page = report.open("history", "-", stdin=history)
+    [cells] = report.table("Steps of stepped")
+    assert cells[:4] == ["c8", "100", "120", "+20.0%"]
+    assert shows_interval(cells[4], wanted["interval"])
+    chart = page.get_by_role("img", name="History of stepped")
+    assert middle(chart.locator(".step")) == pytest.approx(middle(chart), abs=1)
+    chart.hover(position={"x": chart.bounding_box()["width"] - 2, "y": 9})
+    expect(page.get_by_role("tooltip")).to_have_text("c15120")
+    page.get_by_text("With steps").click()
+    expect(page.locator(".trend")).to_have_count(1)

@@ -1,0 +1,170 @@
+"""The report's timeline and frames."""
+
+import json
+from collections import Counter
+
+import pytest
+from encoder_logs import render
+from pages import assert_ranks_as, shows
+from playwright.sync_api import expect
+from support import EXAMPLES, run_json
+from trace_events import dumps, events_of, make_spans
+
+pytestmark = pytest.mark.browser
+
+TIMELINE = "Timeline"
+
+
+def event(phase, name, tid, ts, **rest):
+    return {"ph": phase, "name": name, "cat": "app", "pid": 1, "tid": tid, "ts": ts, **rest}
+
+
+TRACE = json.dumps(
+    [
+        event("X", "request", 1, 0, dur=600, args={"url": "/a", "client": {"port": 80}}),
+        event("X", "parse", 1, 100, dur=200.5, args={"client": {"port": 70}, "id": 2**60 + 1}),
+        event("X", "crossing", 1, 500, dur=300),
+        event("X", "work", 2, 700, dur=300),
+        event("s", "hand-over", 1, 150, id=1),
+        event("f", "hand-over", 2, 750, id=1, bp="e"),
+        event("i", "tick", 2, 400),
+        *(event("C", "memory", 1, 250 * n, args={"heap": 1000 * n + 500}) for n in range(4)),
+    ]
+)
+
+
+def window(report):
+    return [float(end) for end in report.state("time")["time"].split("_")]
+
+
+def test_a_click_shows_arguments_and_flows(report):
+    page = report.open("report", stdin=TRACE, fragment="view=timeline")
+    at = {text: (x, y) for text, x, y in report.labels(TIMELINE)}
+    assert at["request"][1] < at["parse"][1] < at["crossing"][1] < at["work"][1]
+    tenth = at["parse"][0] - at["request"][0]
+    assert at["work"][0] - at["request"][0] == pytest.approx(7 * tenth)
+    assert "up to 3,500" in at
+    report.canvas(TIMELINE).hover(position={"x": at["work"][0], "y": at["up to 3,500"][1]})
+    expect(page.get_by_role("tooltip")).to_contain_text("2,500 since 500 µs")
+
+    report.click(TIMELINE, "request")
+    assert report.facts(".span-details")["Self"] == "399.500 µs"
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".panel h3")).to_have_text("parse")
+    report.reload()
+    details = report.facts(".span-details")
+    assert (details["Start"], details["Duration"]) == ("100.000 µs", "200.500 µs")
+    assert (details["client.port"], details["id"]) == ("70", str(2**60 + 1))
+    page.get_by_role("button", name="work on").click()
+    expect(page.locator(".panel h3")).to_have_text("work")
+    page.keyboard.press("[")
+    expect(page.locator(".panel h3")).to_have_text("parse")
+
+
+def test_keys_the_minimap_and_the_link_move_the_view(report):
+    def press(key):
+        before = page.url
+        page.keyboard.press(key)
+        page.wait_for_url(lambda url: url != before)
+        return window(report)
+
+    page = report.open("report", stdin=TRACE, fragment="view=timeline&time=400000_600000")
+    page.mouse.move(0, 0)
+    low, high = press("w")
+    assert 400000 < low < high < 600000
+    assert press("a")[0] < low
+    wider = press("s")
+    assert wider[1] - wider[0] > high - low
+    assert press("d")[0] > wider[0]
+
+    box = report.canvas("Minimap").bounding_box()
+    page.mouse.move(box["width"] - 1, box["y"] + 9)
+    page.mouse.down()
+    page.mouse.move(box["width"] - 120, box["y"] + 9)
+    page.mouse.up()
+    page.wait_for_url(lambda url: "time=8" in url)
+    report.reload()
+    assert {"work", "request"} & set(report.texts(TIMELINE)) == {"work"}
+    page.get_by_label("Find spans").fill("^(parse|request)")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator(".matched")).to_have_text("2 of 2")
+    expect(page.locator(".panel h3")).to_have_text("parse")
+
+
+def test_a_dragged_range_adds_up_the_spans_in_it(report):
+    spans = make_spans(3, origin=0)
+    page = report.open("report", stdin=dumps(events_of(spans)), fragment="view=timeline")
+    page.mouse.move(400, 300)
+    page.mouse.down()
+    page.mouse.move(700, 300)
+    page.mouse.up()
+    origin = min(span.start for span in spans)
+    low, high = (origin + int(end) for end in report.state("range")["range"].split("_"))
+
+    def inside(span):
+        return max(0, min(span.end, high) - max(span.start, low))
+
+    own = Counter()
+    for span in spans:
+        own[span.name] += inside(span) - sum(map(inside, span.children))
+    rows = report.table("Spans")
+    assert {row[5] for row in rows} == set(+own) and len(rows) > 3
+    assert all(shows(row[0], own[row[5]], "ns") for row in rows)
+    assert report.texts("Flame graph")[0] == "all"
+
+
+@pytest.mark.parametrize("cut", [[], ["--time", "30ms..70ms"]])
+def test_a_range_of_a_real_trace_equals_top(report, cut):
+    capture = EXAMPLES / "training-steps.json.zst"
+    report.open("report", capture, *cut, fragment="view=timeline&range=40000000_55000000")
+    assert_ranks_as(
+        report.table("Spans"), run_json("top", "-n", 0, "--time", "40ms..55ms", capture)
+    )
+
+
+def test_a_merged_trace_keeps_its_totals_and_says_so(report):
+    spans = make_spans(5, roots=300)
+    trace = dumps(events_of(spans))
+    page = report.open("report", "--max-spans", 400, stdin=trace, fragment="view=timeline")
+    expect(page.locator(".notices")).to_contain_text("the timeline merges those under")
+    page.get_by_text("Sum up the view").click()
+    rows = report.table("Spans")
+    assert "[merged]" in [row[5] for row in rows]
+    assert sum(int(row[4].replace(",", "")) for row in rows) == len(spans)
+    total = sum(span.self_time for span in spans)
+    assert shows(page.locator(".crumbs output").inner_text(), total, "ns")
+    report.go("Profile")
+    assert_ranks_as(report.table("Spans"), run_json("top", stdin=trace))
+
+
+def test_frames_equal_the_command_and_a_hitch_has_its_cause(report):
+    log = "".join(
+        render(n, 0, f"{4000 + n % 7 * 20}.0", start=50)
+        + render(n, 1, f"{30000 if n == 60 else 3000}.0", start=4300, size="640x480")
+        for n in range(1, 101)
+    )
+    wanted = run_json("frames", "--budget", "7.3ms", stdin=log)
+    page = report.open("report", "--budget", "7.3ms", stdin=log, fragment="view=frames&frame=0")
+    tiles = report.facts(".tiles")
+    for label in ("Mean", "p50", "p99", "Max"):
+        assert shows(tiles[label], wanted["summary"][f"{label.lower()}_ms"], "ms")
+    assert (tiles["Frames"], tiles["Hitches"], tiles["Over budget"]) == ("100", "1", "1 (1.0%)")
+    assert "budget 7.30 ms" in report.texts("Frame times")
+    assert [int(row[2]) for row in report.table("Histogram")] == [
+        row["frames"] for row in wanted["histogram"]
+    ]
+    for cells, group in zip(report.table("The mean frame"), wanted["groups"], strict=True):
+        assert cells[3] == group["group"] and shows(cells[0], group["us"], "µs")
+
+    labels = {text: x for text, x, _ in report.labels("Frame times")}
+    x = labels["41"] + (labels["61"] - labels["41"]) * 0.95
+    report.canvas("Frame times").click(position={"x": x, "y": 90})
+    expect(page.get_by_label("Chosen frame").locator("h2")).to_contain_text("Frame 60: 34.25 ms")
+    [(excess, cause)] = report.table("Causes")
+    assert excess == "+27.0 ms" and cause.startswith("640x480")
+    assert cause in report.texts(TIMELINE)
+    page.get_by_label("Budget").fill("200fps")
+    assert report.facts(".tiles")["Over budget"] == "100 (100.0%)"
+    page.get_by_text("In the timeline").click()
+    assert [row[2] for row in report.table("Spans")] == ["30.0 ms", "4.08 ms"]
