@@ -43,7 +43,9 @@ def fold(call_graph: str, rate_hz: int, target: float) -> None:
         rounds=5,
         once=["perf script, inferno"],
     )
-    at_least("speed", results["perf script, inferno"].seconds / results["hotlap fold"].seconds, target)
+    at_least(
+        "speed", results["perf script, inferno"].seconds / results["hotlap fold"].seconds, target
+    )
 
 
 def overhead() -> None:

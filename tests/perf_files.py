@@ -98,7 +98,9 @@ class Recording:
             names += self.attributes(event) + struct.pack("<I", 1)
             names += text_field(event[0]) + words(100 + index)
         ids = b"".join(
-            record(0, bytes(4) + id.ljust(20, b"\0") + bytes([len(id), 0, 0, 0]) + padded(path), 0x8002)
+            record(
+                0, bytes(4) + id.ljust(20, b"\0") + bytes([len(id), 0, 0, 0]) + padded(path), 0x8002
+            )
             for path, id in self.build_ids.items()
         )
         return {2: ids, **{bit: text_field(text) for bit, text in self.machine.items()}, 12: names}

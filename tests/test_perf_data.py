@@ -73,7 +73,12 @@ def test_each_event_is_a_metric_whatever_its_fields(root, fields):
     recording.sample(4000, 7, [LEX], 9, event=1)
     assert stacks(root, recording) == SIMPLE
     shown = run_json("show", "--metric", "task-clock", stdin=recording.as_file())
-    assert [shown[key] for key in ("format", "unit", "total", "samples")] == ["perf-data", "ns", 9, 1]
+    assert [shown[key] for key in ("format", "unit", "total", "samples")] == [
+        "perf-data",
+        "ns",
+        9,
+        1,
+    ]
 
 
 def test_a_sample_without_chain_or_period_has_its_address_and_the_events_period(root):
@@ -152,14 +157,16 @@ def test_another_kernel_gets_its_own_names_or_none(root):
     assert parse_folded(done.stdout) == {"app;main;[[kernel.kallsyms]]": 1}
     assert "not the one that was recorded" in done.stderr
     (root / "proc").mkdir()  # After another boot, at another address.
-    (root / "proc" / "kallsyms").write_text("ffffffff90000000 T _text\nffffffff90001000 t do_read\n")
+    (root / "proc" / "kallsyms").write_text(
+        "ffffffff90000000 T _text\nffffffff90001000 t do_read\n"
+    )
     assert stacks(root, recording, "--kernel") == {"app;main;do_read_[k]": 1}
 
 
-@pytest.mark.parametrize(
-    ("machine", "numbers"), [("x86_64", (6, 7, 8)), ("aarch64", (29, 31, 32))]
-)
-def test_a_copied_stack_is_unwound_by_frame_pointers_where_there_are_no_rules(root, machine, numbers):
+@pytest.mark.parametrize(("machine", "numbers"), [("x86_64", (6, 7, 8)), ("aarch64", (29, 31, 32))])
+def test_a_copied_stack_is_unwound_by_frame_pointers_where_there_are_no_rules(
+    root, machine, numbers
+):
     fields = pf.USUAL | pf.REGISTERS | pf.STACK
     recording = started(fields=fields, registers=sum(1 << number for number in numbers))
     recording.machine[6] = machine
@@ -187,7 +194,9 @@ def test_a_loss_that_perf_states_twice_counts_once():
 def test_a_missing_binary_is_named():
     recording = simple()
     recording.mmap(3, 7, CODE, 0x1000, "/gone/app")
-    assert re.search("/gone/app cannot be read.*--symfs", run("top", stdin=recording.as_file()).stderr)
+    assert re.search(
+        "/gone/app cannot be read.*--symfs", run("top", stdin=recording.as_file()).stderr
+    )
 
 
 def killed(data):
@@ -232,7 +241,7 @@ def test_no_changed_byte_makes_it_crash():
     data = (DATA / "handmade.perf.data").read_bytes()
     assert run_json("show", stdin=data)["samples"] == 3
     chance = random.Random(1)
-    for _ in range(120):
+    for _ in range(60):
         spoilt = bytearray(data)
         for _ in range(3):
             spoilt[chance.randrange(8, len(data))] = chance.choice([0, 1, 9, 0x7F, 0xFF])

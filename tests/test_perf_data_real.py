@@ -22,7 +22,17 @@ def at_home(tmp_path, monkeypatch):
 
 def perf_record(*command, flags=("-g",), events="cpu-clock", cache=False):
     flags = flags if "-o" in flags else [*flags, "-o", "perf.data"]
-    common = ["-q", "--no-bpf-event", "-F", "1999", "-m", "512", "-e", events, *["-N"] * (not cache)]
+    common = [
+        "-q",
+        "--no-bpf-event",
+        "-F",
+        "1999",
+        "-m",
+        "512",
+        "-e",
+        events,
+        *["-N"] * (not cache),
+    ]
     done = subprocess.run(
         [tool("perf"), "record", *common, *flags, "--", *map(str, command)], capture_output=True
     )

@@ -144,7 +144,9 @@ def test_a_jits_map_names_its_code():
 @pytest.mark.parametrize("split", ["debug link", "split DWARF"])
 def test_debug_information_may_be_in_another_file(split):
     if split == "debug link":
-        subprocess.run([tool("objcopy"), "--only-keep-debug", built("work.c"), "w.debug"], check=True)
+        subprocess.run(
+            [tool("objcopy"), "--only-keep-debug", built("work.c"), "w.debug"], check=True
+        )
         link = ["--strip-all", "--add-gnu-debuglink=w.debug"]
         subprocess.run(["objcopy", *link, built("work.c"), "work"], check=True)
     else:

@@ -9,6 +9,7 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 __attribute__((noinline)) static unsigned long descend(int depth, unsigned long state)
 {
     if (depth) {

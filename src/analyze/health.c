@@ -179,8 +179,7 @@ static void check_counts(checker *check)
     /* `record` times every wait, so chance plays no part. */
     bool is_exact =
         hl_str_eq(view->metric, HL_S("off-cpu")) || hl_str_eq(view->metric, HL_S("preempted"));
-    if (samples < ENOUGH_SAMPLES && !is_exact &&
-        (view->counted || view->total % HL_FIXED_ONE == 0))
+    if (samples < ENOUGH_SAMPLES && !is_exact && (view->counted || view->total % HL_FIXED_ONE == 0))
         report(check, "few_samples", NAN,
                hl_str_printf(check->arena,
                              "%s %.0f sample%s, a share can be off by %.0f points by chance alone.",

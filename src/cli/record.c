@@ -36,7 +36,8 @@ static bool parse_pids(const hl_flag *flag, const char *text, void *target, hl_e
         if (ok)
             HL_PUSH(*pids, (uint32_t)pid);
     }
-    return ok || hl_fail(err, HL_ERR_USAGE, "'%s' is not a process id, or several with commas", text);
+    return ok ||
+           hl_fail(err, HL_ERR_USAGE, "'%s' is not a process id, or several with commas", text);
 }
 
 static bool parse_duration(const hl_flag *flag, const char *text, void *target, hl_error *err)
@@ -144,7 +145,8 @@ static bool open_outputs(record_arguments *given, hl_error *err)
         given->flame_path = given->profile_path;
         given->profile_path = NULL;
     }
-    const char *path = given->profile_path = given->profile_path ? given->profile_path : USUAL_OUTPUT;
+    const char *path = given->profile_path =
+        given->profile_path ? given->profile_path : USUAL_OUTPUT;
     for (size_t i = 0; i < HL_COUNT(other_formats); i++)
         if (hl_str_ends(hl_path_unpacked(path), hl_str_of(other_formats[i])))
             return hl_fail(err, HL_ERR_USAGE,
@@ -278,8 +280,9 @@ const hl_command hl_command_record = {
         "Samples a command or a running process, with all its threads and children. Saves a pprof\n"
         "file that needs no binaries, prints its summary, and exits with the command's status. No\n"
         "frame pointers are needed; build with -g for lines and inlined functions. Linux only.",
-    .examples = "  hotlap record -- gzip -9 -k -f profile.txt\n"
-                "  hotlap record -F 5000 -o sort.pprof --flame sort.svg sort -o sorted profile.txt\n",
+    .examples =
+        "  hotlap record -- gzip -9 -k -f profile.txt\n"
+        "  hotlap record -F 5000 -o sort.pprof --flame sort.svg sort -o sorted profile.txt\n",
     .groups = (const hl_flag_group[]){{"What", target_flags},
                                       {"How", sampling_flags},
                                       {"Output", output_flags},

@@ -26,8 +26,8 @@ typedef struct {
     bool check_output; /* Refuse a subject that prints or exits otherwise than its base. */
     /* Setups that differ may undo each other, so without this their subjects run one by one. */
     bool always_interleave;
-    unsigned counters;     /* A bit for each hl_gauge that must be counted. */
-    unsigned nice_to_have; /* And for each to count if the machine can. */
+    unsigned counters;             /* A bit for each hl_gauge that must be counted. */
+    unsigned nice_to_have;         /* And for each to count if the machine can. */
     hl_explanations *explanations; /* If given, subjects that differ are profiled into it. */
     const hl_observer *observer;
 } hl_bench_plan;

@@ -39,9 +39,9 @@ static void size_inquiry(inquiry *ask, const hl_timings *timings)
     hl_record_request *request = &ask->request;
     request->runs = (size_t)fmin(ceil(SHORTEST_PROFILE_S / wall_s), MOST_RUNS);
     request->rate_hz = (size_t)fmax(fmin(SAMPLES_WANTED / wall_s, HIGHEST_RATE_HZ), LOWEST_RATE_HZ);
-    request->off_cpu = metric == HL_WALL && mean_gap(timings, ask->subjects, HL_CPU) /
-                                                    mean_gap(timings, ask->subjects, HL_WALL) <
-                                                0.5;
+    request->off_cpu =
+        metric == HL_WALL &&
+        mean_gap(timings, ask->subjects, HL_CPU) / mean_gap(timings, ask->subjects, HL_WALL) < 0.5;
     request->events = metric >= HL_FIRST_COUNTER ? &hl_gauges[metric].name : &cpu_clock;
     request->event_count = !request->off_cpu;
     request->output = "/dev/null";
@@ -93,7 +93,7 @@ static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *e
     for (size_t done = 0; done < ask->request.runs; done += at_once)
         if (!record_once(ask, subject, at_once, capture, err))
             return false;
-    return fill_if_empty(capture->profile, err);
+    return !capture->profile || fill_if_empty(capture->profile, err);
 }
 
 static bool compare_profiles(inquiry *ask, double min_change, hl_diff *out, hl_error *err)

@@ -14,7 +14,8 @@ typedef struct hl_binary hl_binary;
 /* Why no binary can be opened on this system, with the cure; null if they can. */
 const char *hl_binaries_unreadable(void);
 
-/* Null unless it is an ELF file. The binary holds no descriptor, and survives the file's removal. */
+/* Null unless it is an ELF file. The binary holds no descriptor, and survives the file's removal.
+ */
 hl_binary *hl_binary_open(const char *path);
 /* The library that this kernel maps into every process, or null. */
 hl_binary *hl_binary_open_vdso(void);

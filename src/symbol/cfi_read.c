@@ -19,10 +19,14 @@ static bool emit(program *out, hl_cfi_opcode code, uint64_t source, uint64_t num
 static bool translate_op(const Dwarf_Op *op, program *out)
 {
     static const uint8_t plain[][2] = {
-        {DW_OP_call_frame_cfa, HL_OP_CFA}, {DW_OP_deref, HL_OP_LOAD},
-        {DW_OP_drop, HL_OP_DROP},          {DW_OP_plus, HL_OP_ADD},
-        {DW_OP_minus, HL_OP_SUBTRACT},     {DW_OP_mul, HL_OP_MULTIPLY},
-        {DW_OP_and, HL_OP_AND},            {DW_OP_shl, HL_OP_SHIFT_LEFT},
+        {DW_OP_call_frame_cfa, HL_OP_CFA},
+        {DW_OP_deref, HL_OP_LOAD},
+        {DW_OP_drop, HL_OP_DROP},
+        {DW_OP_plus, HL_OP_ADD},
+        {DW_OP_minus, HL_OP_SUBTRACT},
+        {DW_OP_mul, HL_OP_MULTIPLY},
+        {DW_OP_and, HL_OP_AND},
+        {DW_OP_shl, HL_OP_SHIFT_LEFT},
         {DW_OP_ge, HL_OP_AT_LEAST},
     };
     unsigned atom = op->atom;

@@ -26,7 +26,8 @@ static uint32_t start_of(hl_str functions, size_t index)
 static const char *name_of(hl_str functions, size_t index, hl_str names)
 {
     size_t record = hl_load_le64(functions.ptr + index * ENTRY) >> 32;
-    size_t at = record + ENTRY <= functions.len ? hl_load_le64(functions.ptr + record) >> 32 : SIZE_MAX;
+    size_t at =
+        record + ENTRY <= functions.len ? hl_load_le64(functions.ptr + record) >> 32 : SIZE_MAX;
     return at < names.len && memchr(names.ptr + at, 0, names.len - at) ? names.ptr + at : NULL;
 }
 

@@ -69,10 +69,11 @@ hl_file_fate hl_kernel_symbols_read(const hl_kernel_identity *kernel, const char
     hl_buf_printf(&path, "%s/proc/kallsyms", symfs ? symfs : "");
     hl_str build_id = {kernel->file.build_id, kernel->file.build_id_size};
     bool same = is_running(kernel, symfs);
-    bool found = (symfs && strcmp(symfs, "/") != 0 && read_listing(kernel, path.ptr, out)) ||
-                 (same && read_listing(kernel, "/proc/kallsyms", out)) ||
-                 (build_id.len &&
-                  read_listing(kernel, hl_perf_cache_path(symfs, build_id, "kallsyms", &path), out));
+    bool found =
+        (symfs && strcmp(symfs, "/") != 0 && read_listing(kernel, path.ptr, out)) ||
+        (same && read_listing(kernel, "/proc/kallsyms", out)) ||
+        (build_id.len &&
+         read_listing(kernel, hl_perf_cache_path(symfs, build_id, "kallsyms", &path), out));
     hl_buf_free(&path);
     if (found)
         return HL_FILE_FOUND;

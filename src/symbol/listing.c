@@ -48,8 +48,8 @@ bool hl_listing_read_kallsyms(hl_listing *listing, int folder, const char *path)
         name[line.len] = name[line.len + 1] = '\0';
         name[strcspn(name, "\t")] = '\0';
         uint64_t end = start + HL_MIN(UINT64_MAX - start, LONGEST_KERNEL_FUNCTION);
-        HL_PUSH(listing->table, (hl_symbol){start, end, .name = name,
-                                            .rank = (uint32_t)listing->table.len, true});
+        HL_PUSH(listing->table,
+                (hl_symbol){start, end, .name = name, .rank = (uint32_t)listing->table.len, true});
     }
     hl_symbol_table_sort(&listing->table);
     return listing->table.len > 0;

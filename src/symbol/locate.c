@@ -146,7 +146,8 @@ static hl_binary *seek_in_cache(search *state, const char *name)
 /* The places that GDB's manual lists under "Separate Debug Files". */
 static bool seek_debug_file(search *state, hl_binary *binary, const char *root)
 {
-    static const char *const around_folder[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
+    static const char *const around_folder[][2] = {
+        {"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
     hl_buf *path = &state->path;
     path->len = 0;
     hl_buf_printf(path, "%s/usr/lib/debug", root);

@@ -4,7 +4,8 @@
 
 #include "symbol/binary.h"
 
-/* What a recording knows of a file. Zero is "not stated". It has no padding, so it can be hashed. */
+/* What a recording knows of a file. Zero is "not stated". It has no padding, so it can be hashed.
+ */
 typedef struct {
     uint64_t inode;
     uint32_t major, minor;

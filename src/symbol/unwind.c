@@ -126,7 +126,8 @@ static outcome step_by_rule(walker *walk, const hl_cfi_rule *rule)
     for (size_t i = 0; i < rule->recipe_count; i++) {
         uint32_t bit = (uint32_t)1 << rule->recipes[i].target;
         values[i] = 0;
-        known = follow_recipe(walk, &rule->recipes[i], cfa, &values[i]) ? known | bit : known & ~bit;
+        known =
+            follow_recipe(walk, &rule->recipes[i], cfa, &values[i]) ? known | bit : known & ~bit;
     }
     if (!(known >> rule->return_register & 1))
         return BEYOND_COPY;
@@ -180,8 +181,8 @@ static bool join_chain(const walker *walk, hl_calls *out)
     const hl_unwind_request *request = walk->request;
     size_t count = request->chain.len / WORD;
     size_t next = 1;
-    for (uint64_t frame = request->registers.values[walk->fp];
-         frame != walk->now.values[walk->fp]; next++)
+    for (uint64_t frame = request->registers.values[walk->fp]; frame != walk->now.values[walk->fp];
+         next++)
         if (next >= count || !load(walk, frame, &frame))
             return false;
     for (size_t i = next; i < count; i++) {

@@ -53,8 +53,10 @@ static hl_str describe(hl_document *document, const hl_explanation *explanation,
 static void add_rows_for_people(hl_document *document, const hl_explanation *explanation)
 {
     static const hl_column columns[] = {
-        {NULL, "base", HL_AS_NUMBER},  {NULL, "new", HL_AS_NUMBER},
-        {NULL, "delta", HL_AS_NUMBER}, {NULL, "of the difference", HL_AS_PERCENT},
+        {NULL, "base", HL_AS_NUMBER},
+        {NULL, "new", HL_AS_NUMBER},
+        {NULL, "delta", HL_AS_NUMBER},
+        {NULL, "of the difference", HL_AS_PERCENT},
         {NULL, "function"},
     };
     const hl_diff *diff = &explanation->diff;
@@ -66,11 +68,12 @@ static void add_rows_for_people(hl_document *document, const hl_explanation *exp
         if (findings && !row->significant)
             continue;
         hl_table_add_row(
-            table, (hl_value[]){
-                       hl_text(describe(document, explanation, row->sides[HL_BASE].value, false)),
-                       hl_text(describe(document, explanation, row->sides[HL_NEW_SIDE].value, false)),
-                       hl_text(describe(document, explanation, hl_diff_delta(row), true)),
-                       hl_real(hl_diff_delta(row) / gap_of(diff)), hl_text(row->name)});
+            table,
+            (hl_value[]){
+                hl_text(describe(document, explanation, row->sides[HL_BASE].value, false)),
+                hl_text(describe(document, explanation, row->sides[HL_NEW_SIDE].value, false)),
+                hl_text(describe(document, explanation, hl_diff_delta(row), true)),
+                hl_real(hl_diff_delta(row) / gap_of(diff)), hl_text(row->name)});
     }
     if (findings > most)
         hl_document_say(document, HL_PART_PARAGRAPH, "%zu more changed; --json lists them.",
@@ -86,7 +89,8 @@ static void say_explanation(hl_document *document, const hl_timings *timings,
     hl_document_say(document, HL_PART_HEADING, "Why %s is %s",
                     timings->subjects[explanation->subject].spec->label, hl_verdict_name(verdict));
     hl_document_say(
-        document, HL_PART_PARAGRAPH, "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
+        document, HL_PART_PARAGRAPH,
+        "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
         explanation->waiting ? "Computing does not account for it. Time spent waiting"
                              : hl_str_printf(&document->arena, "Sampled %s", diff->metric.ptr).ptr,
         describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
@@ -95,9 +99,10 @@ static void say_explanation(hl_document *document, const hl_timings *timings,
                              : "No one function stands out from the noise; these moved most:");
     add_rows_for_people(document, explanation);
     for (size_t i = 0; i < diff->paths.len; i++)
-        hl_document_say(document, HL_PART_ITEM, "%s in %s",
-                        describe(document, explanation, hl_diff_delta(&diff->paths.at[i]), true).ptr,
-                        hl_shorten_path(&document->arena, diff->paths.at[i].name).ptr);
+        hl_document_say(
+            document, HL_PART_ITEM, "%s in %s",
+            describe(document, explanation, hl_diff_delta(&diff->paths.at[i]), true).ptr,
+            hl_shorten_path(&document->arena, diff->paths.at[i].name).ptr);
 }
 
 void hl_report_explanations(hl_document *document, const hl_timings *timings,
@@ -108,12 +113,11 @@ void hl_report_explanations(hl_document *document, const hl_timings *timings,
     for (size_t i = 0; i < explanations->len; i++) {
         const hl_explanation *explanation = &explanations->at[i];
         const hl_subject_spec *spec = timings->subjects[explanation->subject].spec;
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(hl_str_of(spec->label)),
-                                      hl_text(hl_str_of(timings->subjects[spec->base].spec->label)),
-                                      hl_text(explanation->diff.metric),
-                                      hl_text(explanation->diff.unit),
-                                      rows_for_programs(document, explanation)});
+        hl_table_add_row(
+            table, (hl_value[]){hl_text(hl_str_of(spec->label)),
+                                hl_text(hl_str_of(timings->subjects[spec->base].spec->label)),
+                                hl_text(explanation->diff.metric), hl_text(explanation->diff.unit),
+                                rows_for_programs(document, explanation)});
         say_explanation(document, timings, explanation);
     }
 }

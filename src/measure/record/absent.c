@@ -4,7 +4,8 @@
 bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err)
 {
     (void)request, (void)out;
-    return hl_fail(err, HL_ERR_SYSTEM,
-                   "recording needs Linux, and a hotlap built with its `linux` feature; record with "
-                   "samply or DTrace, whose files hotlap reads");
+    return hl_fail(
+        err, HL_ERR_SYSTEM,
+        "recording needs Linux, and a hotlap built with its `linux` feature; record with "
+        "samply or DTrace, whose files hotlap reads");
 }

@@ -214,11 +214,12 @@ static bool add_event(const hl_record_request *request, hl_record_plan *plan, hl
     uint64_t config;
     if (!hl_perf_event_named(name, &type, &config)) {
         if (!hl_str_contains(name, HL_S(":")))
-            return hl_fail(err, HL_ERR_USAGE,
-                           "'%s' is no event that hotlap knows; try cycles, instructions, "
-                           "cache-misses, branch-misses, cpu-clock, page-faults, a raw code such as "
-                           "r01c2, or a tracepoint such as sched:sched_switch",
-                           event.name.ptr);
+            return hl_fail(
+                err, HL_ERR_USAGE,
+                "'%s' is no event that hotlap knows; try cycles, instructions, "
+                "cache-misses, branch-misses, cpu-clock, page-faults, a raw code such as "
+                "r01c2, or a tracepoint such as sched:sched_switch",
+                event.name.ptr);
         type = HL_PERF_TRACEPOINT;
         if (!find_tracepoint(&plan->names, name, &config, err))
             return false;

@@ -36,8 +36,8 @@ static void *work(void *context)
 
 void hl_relay_open(hl_relay *relay, hl_perf_replay *replay)
 {
-    *relay = (hl_relay){replay, .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .changed = PTHREAD_COND_INITIALIZER};
+    *relay =
+        (hl_relay){replay, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     /* Signals must wake the thread that waits for them. */
     sigset_t all;
     sigset_t before;

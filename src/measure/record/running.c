@@ -130,8 +130,8 @@ void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now)
         hl_str name = read_about(thread->tid, "comm", &room);
         hl_str_take_end(&name, HL_S("\n"));
         hl_perf_replay_name_thread(replay, thread, name);
-        hl_str state = now ? field_of(read_about(thread->tid, "status", &room), HL_S("State:"))
-                           : (hl_str){0};
+        hl_str state =
+            now ? field_of(read_about(thread->tid, "status", &room), HL_S("State:")) : (hl_str){0};
         if (hl_str_starts(state, HL_S("S")) || hl_str_starts(state, HL_S("D")))
             hl_perf_replay_begin_wait(replay, thread, now);
     }

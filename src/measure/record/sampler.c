@@ -23,7 +23,7 @@ enum {
 
 typedef struct {
     int cpu;
-    int owner; /* The first event opened on the processor, or -1. */
+    int owner;                            /* The first event opened on the processor, or -1. */
     struct perf_event_mmap_page *control; /* The records follow, from the next page on. */
 } ring;
 
@@ -121,7 +121,8 @@ static size_t usual_ring_bytes(const hl_sampler *sampler, const hl_record_plan *
 }
 
 /* A size that the user did not choose shrinks to what may be locked. */
-static bool make_rings(hl_sampler *sampler, const hl_record_plan *plan, size_t chosen, hl_error *err)
+static bool make_rings(hl_sampler *sampler, const hl_record_plan *plan, size_t chosen,
+                       hl_error *err)
 {
     size_t wanted = chosen ? chosen : usual_ring_bytes(sampler, plan);
     sampler->ring_bytes = sampler->page_bytes;

@@ -137,9 +137,9 @@ static void declare_events(session *run)
 {
     for (size_t i = 0; i < run->plan.events.len; i++) {
         const hl_planned_event *planned = &run->plan.events.at[i];
-        hl_perf_event *event = hl_perf_events_add(
-            &run->replay.events,
-            (hl_str){(const char *)&planned->attributes, sizeof planned->attributes});
+        hl_perf_event *event =
+            hl_perf_events_add(&run->replay.events, (hl_str){(const char *)&planned->attributes,
+                                                             sizeof planned->attributes});
         event->name = planned->name;
         event->starts_waits = planned->starts_waits;
         hl_perf_replay_metric(&run->replay, event);

@@ -113,8 +113,7 @@ static void open_while_running(hl_perf_code *code, hl_perf_module *module, hl_pe
         process = hl_perf_process_of(all, process->parent);
     }
     module->was_sought = module->binary != NULL;
-    open_binary(code, module,
-                (hl_binary_query){.pids = pids, count, mapping.start, mapping.end});
+    open_binary(code, module, (hl_binary_query){.pids = pids, count, mapping.start, mapping.end});
 }
 
 static uint32_t innermost_pid(uint32_t pid)
@@ -148,7 +147,7 @@ static void hold_jit_folder(hl_perf_module *module, uint32_t pid)
 
 static bool is_anonymous(hl_str path)
 {
-    static const char *const starts[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+    static const char *const starts[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
                                          "/memfd:", "[anon",     "[stack",         "[heap]"};
     for (size_t i = 0; i < HL_COUNT(starts); i++)
         if (hl_str_starts(path, hl_str_of(starts[i])))
@@ -177,8 +176,8 @@ void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_proces
         char path[64];
         snprintf(path, sizeof path, "/tmp/perf-%" PRIu32 ".map", process->pid);
         mapping.offset = mapping.start;
-        mapping.module = module_of(
-            code, (hl_perf_module){HL_MODULE_JIT, .inner_pid = process->pid}, hl_str_of(path));
+        mapping.module = module_of(code, (hl_perf_module){HL_MODULE_JIT, .inner_pid = process->pid},
+                                   hl_str_of(path));
         if (is_live && !code->modules.at[mapping.module].was_sought)
             hold_jit_folder(&code->modules.at[mapping.module], process->pid);
     } else {

@@ -53,9 +53,8 @@ static bool cache_event_named(hl_str name, uint64_t *config)
 {
     static const char *const caches[] = {"L1-dcache-", "L1-icache-", "LLC-", "dTLB-",
                                          "iTLB-",      "branch-",    "node-"};
-    static const char *const counts[][2] = {{"loads", "load-misses"},
-                                            {"stores", "store-misses"},
-                                            {"prefetches", "prefetch-misses"}};
+    static const char *const counts[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
     size_t cache = 0;
     while (cache < HL_COUNT(caches) && !hl_str_take(&name, hl_str_of(caches[cache])))
         cache++;

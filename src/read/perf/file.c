@@ -118,7 +118,8 @@ static bool read_more(perf_reader *reader, size_t *got, hl_error *err)
                     hl_source_size(reader->source));
         return hl_source_read(reader->source, into, want, got, err);
     }
-    hl_progress(reader->request->observer, "reading", reader->offset, reader->offset + reader->left);
+    hl_progress(reader->request->observer, "reading", reader->offset,
+                reader->offset + reader->left);
     ssize_t count = read(reader->fd, into, HL_MIN(want, reader->left));
     if (count < 0)
         return hl_fail_errno(err, "cannot read it");

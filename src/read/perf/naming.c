@@ -39,7 +39,8 @@ static void read_jit_map(const namer *names, const hl_perf_module *module, hl_li
     if (module->folder < 0)
         hl_buf_printf(&path, "%s/tmp/", symfs ? symfs : "");
     hl_buf_printf(&path, "perf-%" PRIu32 ".map", module->inner_pid);
-    if (!hl_listing_read_perf_map(listing, module->folder < 0 ? AT_FDCWD : module->folder, path.ptr))
+    if (!hl_listing_read_perf_map(listing, module->folder < 0 ? AT_FDCWD : module->folder,
+                                  path.ptr))
         hl_listing_read_perf_map(listing, AT_FDCWD, module->path);
     hl_buf_free(&path);
 }
@@ -144,9 +145,9 @@ static void add_frames(namer *names, uint32_t id)
     const hl_site *site = &names->code->sites.at[id];
     const hl_perf_module *module = &names->code->modules.at[site->module];
     hl_frame frame = {.module = string_of(names, module->path, AS_IT_IS)};
-    frame.flags = module->kind == HL_MODULE_KERNEL ? HL_FRAME_KERNEL
-                                                   : hl_module_flags(hl_str_of(module->path)) &
-                                                         HL_FRAME_JIT;
+    frame.flags = module->kind == HL_MODULE_KERNEL
+                      ? HL_FRAME_KERNEL
+                      : hl_module_flags(hl_str_of(module->path)) & HL_FRAME_JIT;
     run places = names->runs[id];
     names->runs[id] = (run){(uint32_t)names->frames.len, HL_MAX(places.count, 1)};
     if (places.count == 0)
@@ -209,7 +210,8 @@ static void warn_of_modules(const namer *names)
         return;
     }
     if (!names->code->origin.name) {
-        const char *gone = "was removed or replaced before it was read, so its functions have no names";
+        const char *gone =
+            "was removed or replaced before it was read, so its functions have no names";
         warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE, gone);
         warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_CHOICE, gone);
         return;

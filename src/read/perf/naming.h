@@ -5,8 +5,8 @@
 #include "model/profile.h"
 #include "read/perf/code.h"
 
-/* `stacks` is a tree of sites. Returns, for each of its nodes, the profile's stack; the caller frees
- * that. Modules whose names cannot be had are told to the observer. */
+/* `stacks` is a tree of sites. Returns, for each of its nodes, the profile's stack; the caller
+ * frees that. Modules whose names cannot be had are told to the observer. */
 uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_profile *profile);
 
 #endif

@@ -1,5 +1,6 @@
 #include "read/perf/processes.h"
 
+/* NOLINTBEGIN(bugprone-sizeof-expression): these arrays hold pointers. */
 hl_perf_process *hl_perf_process_of(hl_perf_processes *all, uint32_t pid)
 {
     uint32_t id = hl_map_intern(&all->process_ids, pid, 0, all->processes.len);
@@ -20,6 +21,7 @@ hl_perf_thread *hl_perf_thread_of(hl_perf_processes *all, uint32_t pid, uint32_t
         *thread = (hl_perf_thread){tid, hl_perf_process_of(all, pid), .labels = HL_NONE};
     return thread;
 }
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 void hl_perf_processes_free(hl_perf_processes *all)
 {

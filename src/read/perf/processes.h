@@ -13,8 +13,8 @@ typedef struct {
 } hl_mapping;
 
 typedef struct {
-    uint32_t pid, parent; /* The parent's pid, or 0. */
-    uint32_t version;     /* Processes of one version have the same mappings. */
+    uint32_t pid, parent;        /* The parent's pid, or 0. */
+    uint32_t version;            /* Processes of one version have the same mappings. */
     HL_VEC(hl_mapping) mappings; /* In order, and apart. */
 } hl_perf_process;
 

@@ -28,7 +28,8 @@ static hl_perf_event *event_of(const hl_perf_events *events, hl_str body, bool i
         return first;
     uint64_t nearer = is_sample ? HL_SAMPLE_IP | HL_SAMPLE_TID | HL_SAMPLE_TIME | HL_SAMPLE_ADDR
                                 : HL_SAMPLE_STREAM_ID | HL_SAMPLE_CPU;
-    size_t skip = first->fields & HL_SAMPLE_IDENTIFIER ? 0 : WORD * words_for(first->fields & nearer);
+    size_t skip =
+        first->fields & HL_SAMPLE_IDENTIFIER ? 0 : WORD * words_for(first->fields & nearer);
     if (body.len < skip + WORD)
         return NULL;
     uint64_t id = hl_load_le64(body.ptr + (is_sample ? skip : body.len - skip - WORD));
@@ -104,7 +105,8 @@ static void read_sample(hl_cursor *in, hl_perf_record *out)
     sample->ip = optional(in, fields & HL_SAMPLE_IP);
     read_thread_and_time(in, out);
     hl_cursor_items(
-        in, words_for(fields & (HL_SAMPLE_ADDR | HL_SAMPLE_ID | HL_SAMPLE_STREAM_ID | HL_SAMPLE_CPU)),
+        in,
+        words_for(fields & (HL_SAMPLE_ADDR | HL_SAMPLE_ID | HL_SAMPLE_STREAM_ID | HL_SAMPLE_CPU)),
         WORD);
     sample->period = fields & HL_SAMPLE_PERIOD ? hl_cursor_u64(in) : event->period;
     if (fields & HL_SAMPLE_READ)
