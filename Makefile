@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PROGRAM ?= build/hotlap
 
 VENV := build/venv/bin
-C_FILES = $(shell find src tests -name '*.[ch]')
+C_FILES = $(shell find src tests -name '*.[ch]' -not -path 'tests/data/*')
 CHECKED := -Dunit_tests=enabled -Dwerror=true -Db_lto=false -Ddebug=true
 PYTEST := $(VENV)/pytest -q -n auto --dist loadgroup
 

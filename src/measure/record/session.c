@@ -104,9 +104,8 @@ static void sample_until_over(session *run, hl_relay *relay, int64_t start)
     }
 }
 
-static void sample(session *run)
+static void sample(session *run, int64_t start)
 {
-    int64_t start = now_ns(CLOCK_MONOTONIC);
     hl_relay relay;
     hl_relay_open(&relay, &run->replay);
     sample_until_over(run, &relay, start);
@@ -122,11 +121,12 @@ static void sample(session *run)
 static bool record_run(session *run, hl_error *err)
 {
     const hl_record_request *request = run->request;
-    bool ok = (!request->argv || hl_command_prepare(request, &run->command, err)) &&
-              attach(run, err) &&
-              (!request->argv || hl_command_release(request, &run->command, err));
+    bool ok =
+        (!request->argv || hl_command_prepare(request, &run->command, err)) && attach(run, err);
+    int64_t start = now_ns(CLOCK_MONOTONIC);
+    ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
-        sample(run);
+        sample(run, start);
     hl_command_end(&run->command);
     hl_sampler_close(run->sampler);
     run->sampler = NULL;
