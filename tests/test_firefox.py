@@ -108,7 +108,7 @@ PROGRAM = """\
 volatile int sink;
 static inline __attribute__((always_inline)) void mix(void)
 {
-    __asm__ volatile(".globl marker\\nmarker: nop");
+    __asm__ volatile(".globl marker\\n.set marker, . - main\\nnop");
 }
 int main(void)
 {
@@ -133,11 +133,11 @@ def test_addresses_are_named_from_the_very_build(placement, tmp_path):
 
     (tmp_path / "a.c").write_text(PROGRAM)
     build("ab" * 20)
-    marker = re.search(r"(\w+) T marker", output("nm", "app"))[1]
+    symbols = re.findall(r"(\w+) . (?:main|marker)$", output("nm", "app"), re.M)
     base = re.search(r"LOAD +\w+ (\w+)", output("readelf", "-lW", "app"))[1]
     recorded = profile()
     recorded["libs"] = [{**LIBRARY, "path": str(tmp_path / "app"), "codeId": "ab" * 20}]
-    recorded["threads"][0]["frameTable"]["address"][3] = int(marker, 16) - int(base, 16)
+    recorded["threads"][0]["frameTable"]["address"][3] = sum(int(s, 16) for s in symbols) - int(base, 16)
     text = json.dumps(recorded)
     assert fold(stdin=text)["main;main;mix"] == 1
     rows = run_json("top", "--by", "line", stdin=text)["rows"]

@@ -53,6 +53,19 @@ def test_labels_name_threads():
         assert fold("--thread", "7", stdin=source) == {"f": 10}
 
 
+@pytest.mark.parametrize("words", [[], ["--sort", "total"], ["--by", "line"], ["--metric", "samples"]])
+def test_ranking_without_the_call_tree_gives_the_same(words):
+    """A filter, even one that keeps everything, needs the tree."""
+    profile = Profile().add([], 1, 9).add(["f<int>::g", "main", "f<char>::g"], 2, 4)
+    rng = random.Random(2)
+    for _ in range(1500):
+        frames = [(rng.choice("abcdefg"), "a.c", rng.randrange(40), 0) for _ in range(6)]
+        profile.add([*frames[: rng.randrange(5)], frames[4:]], rng.randrange(3), rng.randrange(99))
+    command = ["top", "--top", 0, *words]
+    plain = run_json(*command, stdin=profile.encode())
+    assert plain == run_json(*command, "--ignore", "absent", stdin=profile.encode())
+
+
 def sample(*locations, values=(1, 1), more=b""):
     ids = field(1, b"".join(map(varint, locations)))
     return field(2, ids + field(2, b"".join(map(varint, values))) + more)

@@ -13,6 +13,7 @@ sources += files(
   'diff/runs.c',
   'diff/tally.c',
   'diff/traces.c',
+  'flat_ranking.c',
   'frames/choose.c',
   'frames/display.c',
   'frames/distribution.c',

@@ -65,6 +65,14 @@ hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options)
             rank.figures[row].samples += view->rows.at[i].samples;
         }
     }
+    hl_ranking ranking = hl_ranking_of(view, rank.figures, options->by_total);
+    free(rank.figures);
+    return ranking;
+}
+
+hl_ranking hl_ranking_of(const hl_view *view, hl_ranked *figures, bool by_total)
+{
+    ranker rank = {view, &(hl_ranking_options){.by_total = by_total}, figures};
     hl_ids order = {0};
     for (uint32_t id = 0; id < view->functions.len; id++) {
         rank.figures[id].function = id;
@@ -76,6 +84,5 @@ hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options)
     for (size_t i = 0; i < order.len; i++)
         HL_PUSH(ranking, rank.figures[order.at[i]]);
     free(order.at);
-    free(rank.figures);
     return ranking;
 }

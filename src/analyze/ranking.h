@@ -26,4 +26,7 @@ typedef HL_VEC(hl_ranked) hl_ranking;
 /* Heaviest first, and ties by name. Functions with no weight of their own go by total. */
 hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options);
 
+/* The same order for figures that are known, one for each of the view's functions. */
+hl_ranking hl_ranking_of(const hl_view *view, hl_ranked *figures, bool by_total);
+
 #endif

@@ -188,15 +188,20 @@ static bool keeps_tree(builder *build)
            !knows_threads(build->profile) && hl_view_frames_are_functions(&build->frames);
 }
 
+void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id)
+{
+    const hl_metric *metric = &profile->metrics.at[metric_id];
+    view->metric = hl_profile_text(profile, metric->name);
+    view->unit = hl_profile_text(profile, metric->unit);
+    view->counted = metric->counted;
+    view->counts_spans = profile->counts_spans;
+    view->unfiltered_total = metric->total;
+}
+
 static void fill_view(builder *build, uint32_t metric_id)
 {
-    const hl_metric *metric = &build->profile->metrics.at[metric_id];
     hl_view *view = build->view;
-    view->metric = hl_profile_text(build->profile, metric->name);
-    view->unit = hl_profile_text(build->profile, metric->unit);
-    view->counted = metric->counted;
-    view->counts_spans = build->profile->counts_spans;
-    view->unfiltered_total = metric->total;
+    hl_view_set_metric(view, build->profile, metric_id);
     view->borrows_tree = keeps_tree(build);
     if (view->borrows_tree) {
         view->tree = build->profile->tree;

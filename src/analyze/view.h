@@ -95,6 +95,9 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
                    const hl_observer *observer, hl_view *out, hl_error *err);
 void hl_view_free(hl_view *view);
 
+/* The step of building a view that says what its weights are. */
+void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id);
+
 static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
 {
     return view->functions.at[function].name;

@@ -21,3 +21,17 @@ void hl_strings_free(hl_strings *strings)
     hl_map_free(&strings->ids);
     *strings = (hl_strings){0};
 }
+
+uint32_t *hl_strings_match(const hl_strings *from, const hl_strings *into)
+{
+    enum { AHEAD = 24 };
+    uint32_t *ids = HL_NEW(uint32_t, hl_strings_count(from));
+    const hl_map_slot *slots = from->ids.slots;
+    for (size_t i = 0; i < from->ids.cap; i++) {
+        if (i + AHEAD < from->ids.cap)
+            hl_map_prefetch(&into->ids, slots[i + AHEAD].low, slots[i + AHEAD].high);
+        if (slots[i].id != HL_NONE)
+            ids[slots[i].id] = hl_map_get(&into->ids, slots[i].low, slots[i].high);
+    }
+    return ids;
+}

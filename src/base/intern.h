@@ -15,6 +15,9 @@ typedef struct {
 uint32_t hl_strings_intern(hl_strings *strings, hl_str text);
 void hl_strings_free(hl_strings *strings);
 
+/* For each id of `from`, the id of its text in `into`, or HL_NONE. The caller frees them. */
+uint32_t *hl_strings_match(const hl_strings *from, const hl_strings *into);
+
 /* Followed by a NUL, and valid as long as the table. */
 static inline hl_str hl_strings_get(const hl_strings *strings, uint32_t id)
 {

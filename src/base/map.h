@@ -16,6 +16,8 @@ typedef struct {
 } hl_map;
 
 void hl_map_grow(hl_map *map);
+/* Makes room for `count` keys in all, which saves growing by steps. */
+void hl_map_reserve(hl_map *map, size_t count);
 void hl_map_free(hl_map *map);
 
 static inline size_t hl_map_home(const hl_map *map, uint64_t low, uint64_t high)

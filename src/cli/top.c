@@ -1,3 +1,4 @@
+#include "analyze/flat_ranking.h"
 #include "cli/top_inputs.h"
 #include "cli/top_source.h"
 #include "write/profile_tables.h"
@@ -64,6 +65,22 @@ static void say_more(hl_document *document, size_t all, size_t shown)
                         all - shown);
 }
 
+static void add_ranking(const top_arguments *arguments, const hl_view *view, hl_ranking ranking,
+                        hl_document *document)
+{
+    size_t rows = row_limit(arguments);
+    hl_add_ranking(document, "rows", view, arguments->job.view.by, &ranking, rows);
+    say_more(document, ranking.len, rows);
+    free(ranking.at);
+}
+
+static void add_totals(hl_document *document, const hl_view *view)
+{
+    hl_add_totals(document, view);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
+                    hl_describe_total(&document->arena, view).ptr);
+}
+
 static void add_rows(const top_arguments *arguments, const hl_view *view, uint32_t function,
                      hl_document *document)
 {
@@ -78,11 +95,9 @@ static void add_rows(const top_arguments *arguments, const hl_view *view, uint32
         options =
             (hl_ranking_options){arguments->callers ? HL_CALLERS : HL_CALLEES, function, true};
     hl_ranking ranking = hl_rank(view, &options);
-    hl_add_ranking(document, "rows", view, arguments->job.view.by, &ranking, rows);
-    say_more(document, ranking.len, rows);
+    add_ranking(arguments, view, ranking, document);
     if (ranking.len == 0 && function != HL_NONE)
         hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
-    free(ranking.at);
 }
 
 static bool choose_grouping(top_arguments *arguments, hl_error *err)
@@ -113,9 +128,7 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
     uint32_t function = HL_NONE;
     bool ok = !subject || hl_view_find(&view, subject, &function, err);
     if (ok) {
-        hl_add_totals(document, &view);
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s",
-                        hl_describe_total(&document->arena, &view).ptr);
+        add_totals(document, &view);
         if (subject) {
             hl_document_field(document, "function", hl_text(hl_view_name(&view, function)));
             hl_document_say(document, HL_PART_HEADING, "%s of %s",
@@ -137,6 +150,37 @@ static void add_spans(hl_document *document, const hl_span_ranking *ranking)
                     ranking->spans == 1 ? "" : "s");
     hl_add_span_ranking(document, "rows", ranking, false);
     say_more(document, ranking->all_rows, ranking->rows.len);
+}
+
+/* A trace's spans, or a profile's stacks, with no regard to who calls whom. */
+static bool rank_flat(top_arguments *arguments, const hl_operands *files,
+                      const hl_span_ranking_options *options, hl_console *console,
+                      hl_document *document, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    bool by_function = options->grouping.key == HL_SPANS_BY_NAME;
+    if (is_by_line(arguments))
+        job->view.by = HL_BY_LINE;
+    hl_flat_ranking flat = hl_flat_ranking_new(&job->view);
+    if ((by_function || is_by_line(arguments)) && arguments->sort <= HL_ORDER_TOTAL)
+        job->request.stream = &flat.stream;
+    bool of_spans;
+    hl_span_ranking spans;
+    bool ok = hl_top_spans(job, files, console, options, &of_spans, &spans, err);
+    if (ok && of_spans) {
+        add_spans(document, &spans);
+    } else if (ok && flat.started) {
+        hl_ranking ranking = hl_flat_ranking_finish(
+            &flat, job->capture.profile, arguments->sort == HL_ORDER_TOTAL, &console->observer);
+        add_totals(document, &flat.view);
+        add_ranking(arguments, &flat.view, ranking, document);
+    } else if (ok) {
+        ok = rank_stacks(arguments, document, err);
+    }
+    job->request.stream = NULL;
+    hl_flat_ranking_free(&flat);
+    hl_span_ranking_free(&spans);
+    return ok;
 }
 
 static bool rank(top_arguments *arguments, const hl_operands *files, hl_console *console,
@@ -165,15 +209,7 @@ static bool rank(top_arguments *arguments, const hl_operands *files, hl_console 
                hl_top_source(job, arguments->source, arguments->source_path, document, err);
     if (follows_calls(arguments))
         return hl_job_start(job, files, console, err) && rank_stacks(arguments, document, err);
-    bool of_spans;
-    hl_span_ranking ranking;
-    bool ok = hl_top_spans(job, files, console, &options, &of_spans, &ranking, err);
-    if (ok && of_spans)
-        add_spans(document, &ranking);
-    else if (ok)
-        ok = rank_stacks(arguments, document, err);
-    hl_span_ranking_free(&ranking);
-    return ok;
+    return rank_flat(arguments, files, &options, console, document, err);
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)

@@ -38,9 +38,13 @@ bool hl_proto_long_varint(hl_proto *proto, uint64_t *out);
 
 static inline bool hl_proto_varint(hl_proto *proto, uint64_t *out)
 {
-    if (proto->at == proto->end || (*proto->at & 0x80))
+    /* Ids of one byte and of two alternate at random, so no branch tells them apart. */
+    const unsigned char *at = (const unsigned char *)proto->at;
+    if (proto->at == proto->end || proto->end - proto->at < 2 || (at[0] & at[1] & 0x80))
         return hl_proto_long_varint(proto, out);
-    *out = (unsigned char)*proto->at++;
+    uint32_t more = at[0] >> 7;
+    *out = (at[0] & 0x7fU) | ((uint32_t)at[1] << 7 & -more);
+    proto->at += 1 + more;
     return true;
 }
 
@@ -52,16 +56,23 @@ bool hl_proto_next_slowly(hl_proto *proto, hl_proto_field *out);
  * short inside its content still gives its tag, its length, and the bytes that are there. */
 static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
 {
-    /* Most fields have a tag of one byte, and a number or a length of one more. */
+    /* Most fields have a tag of one byte, and a number or a length of one or two more. */
     const char *at = proto->at;
     if (at == proto->end) {
         *out = (hl_proto_field){0};
         return false;
     }
     size_t left = (size_t)(proto->end - at);
-    if (left < 2 || ((at[0] | at[1]) & 0x80) || at[0] < 8)
+    if (left < 2 || (at[0] & 0x80) || at[0] < 8)
         return hl_proto_next_slowly(proto, out);
     uint32_t tag = (unsigned char)at[0];
+    if (at[1] & 0x80) {
+        if (left < 3 || (at[2] & 0x80) || (tag & 7) != HL_WIRE_VARINT)
+            return hl_proto_next_slowly(proto, out);
+        *out = (hl_proto_field){tag, (at[1] & 0x7fU) | (uint32_t)at[2] << 7, {at + 1, 2}};
+        proto->at = at + 3;
+        return true;
+    }
     size_t value = (unsigned char)at[1];
     if ((tag & 7) == HL_WIRE_VARINT)
         *out = (hl_proto_field){tag, value, {at + 1, 1}};

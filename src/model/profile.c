@@ -31,13 +31,33 @@ uint32_t hl_profile_string(hl_profile *profile, hl_str text)
     return hl_strings_intern(&profile->strings, text);
 }
 
-uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame)
+static uint32_t intern_frame(hl_profile *profile, const hl_frame *frame, hl_digest key)
 {
-    hl_digest key = hl_digest_of(HL_BYTES_OF(frame));
     uint32_t id = hl_map_intern(&profile->frame_ids, key.low, key.high, profile->frames.len);
     if (id == profile->frames.len)
-        HL_PUSH(profile->frames, frame);
+        HL_PUSH(profile->frames, *frame);
     return id;
+}
+
+uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame)
+{
+    return intern_frame(profile, &frame, hl_digest_of(HL_BYTES_OF(frame)));
+}
+
+void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t count, uint32_t *ids)
+{
+    enum { AT_ONCE = 32 };
+    hl_map_reserve(&profile->frame_ids, count);
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        hl_digest keys[AT_ONCE];
+        size_t some = HL_MIN(count - first, AT_ONCE);
+        for (size_t i = 0; i < some; i++) {
+            keys[i] = hl_digest_of(HL_BYTES_OF(frames[first + i]));
+            hl_map_prefetch(&profile->frame_ids, keys[i].low, keys[i].high);
+        }
+        for (size_t i = 0; i < some; i++)
+            ids[first + i] = intern_frame(profile, &frames[first + i], keys[i]);
+    }
 }
 
 uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels)
@@ -63,32 +83,58 @@ uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool c
     return id;
 }
 
-bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
+bool hl_profile_count(hl_profile *profile, const hl_row *row, hl_error *err)
 {
-    hl_metric *metric = &profile->metrics.at[row.metric];
-    if (__builtin_add_overflow(metric->total, row.weight, &metric->total) ||
-        __builtin_add_overflow(metric->samples, row.samples, &metric->samples))
+    hl_metric *metric = &profile->metrics.at[row->metric];
+    if (__builtin_add_overflow(metric->total, row->weight, &metric->total) ||
+        __builtin_add_overflow(metric->samples, row->samples, &metric->samples))
         return hl_fail(err, HL_ERR_INPUT, "the weights of %s add up to more than 1e29",
                        hl_profile_text(profile, metric->name).ptr);
-    uint32_t id = hl_map_intern(&profile->row_ids, hl_pair(row.stack, row.labels), row.metric,
-                                profile->rows.len);
-    if (id == profile->rows.len) {
-        HL_PUSH(profile->rows, row);
-    } else {
-        profile->rows.at[id].weight += row.weight;
-        profile->rows.at[id].samples += row.samples;
-    }
     return true;
 }
 
+/* The row with the same key, which starts without weight if it is new. */
+static inline uint32_t place_row(hl_profile *profile, const hl_row *row)
+{
+    uint32_t id = hl_map_intern(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric,
+                                profile->rows.len);
+    if (id == profile->rows.len)
+        HL_PUSH(profile->rows, (hl_row){0, 0, row->stack, row->labels, row->metric});
+    return id;
+}
+
+static inline bool add_to(hl_profile *profile, uint32_t id, const hl_row *row, hl_error *err)
+{
+    if (!hl_profile_count(profile, row, err))
+        return false;
+    profile->rows.at[id].weight += row->weight;
+    profile->rows.at[id].samples += row->samples;
+    return true;
+}
+
+bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
+{
+    return add_to(profile, place_row(profile, &row), &row, err);
+}
+
+/* Each row waits for memory twice, for its key and for its figures, so each wait is begun for many
+ * rows together. */
 bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, hl_error *err)
 {
-    enum { AHEAD = 12 };
-    for (size_t i = 0; i < count + AHEAD; i++) {
-        if (i < count)
-            hl_profile_prefetch(profile, &rows[i]);
-        if (i >= AHEAD && !hl_profile_add(profile, rows[i - AHEAD], err))
-            return false;
+    enum { AT_ONCE = 32 };
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        const hl_row *some = rows + first;
+        size_t length = HL_MIN(count - first, AT_ONCE);
+        uint32_t ids[AT_ONCE];
+        for (size_t i = 0; i < length; i++)
+            hl_profile_prefetch(profile, &some[i]);
+        for (size_t i = 0; i < length; i++) {
+            ids[i] = place_row(profile, &some[i]);
+            __builtin_prefetch(&profile->rows.at[ids[i]], 1);
+        }
+        for (size_t i = 0; i < length; i++)
+            if (!add_to(profile, ids[i], &some[i], err))
+                return false;
     }
     return true;
 }
@@ -98,24 +144,25 @@ static uint32_t copy_string(hl_profile *into, const hl_profile *from, uint32_t i
     return hl_profile_string(into, hl_profile_text(from, id));
 }
 
-/* For each stack of `from`, its id in `into`. */
-static uint32_t *copy_stacks(hl_profile *into, const hl_profile *from)
+/* For each frame of `from`, its id in `into`. */
+static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
 {
-    uint32_t *frames = HL_NEW(uint32_t, from->frames.len);
+    uint32_t *strings = hl_strings_match(&from->strings, &into->strings);
+    hl_frame *frames = hl_realloc(NULL, from->frames.len, sizeof *frames);
     for (size_t i = 0; i < from->frames.len; i++) {
-        hl_frame frame = from->frames.at[i];
-        frame.name = copy_string(into, from, frame.name);
-        frame.module = copy_string(into, from, frame.module);
-        frame.file = copy_string(into, from, frame.file);
-        frames[i] = hl_profile_frame(into, frame);
+        frames[i] = from->frames.at[i];
+        uint32_t *texts[] = {&frames[i].name, &frames[i].module, &frames[i].file};
+        for (size_t k = 0; k < HL_COUNT(texts); k++) {
+            if (strings[*texts[k]] == HL_NONE)
+                strings[*texts[k]] = copy_string(into, from, *texts[k]);
+            *texts[k] = strings[*texts[k]];
+        }
     }
-    uint32_t *stacks = HL_NEW(uint32_t, from->tree.nodes.len);
-    for (size_t i = 1; i < from->tree.nodes.len; i++) {
-        const hl_node *node = &from->tree.nodes.at[i];
-        stacks[i] = hl_tree_child(&into->tree, stacks[node->parent], frames[node->frame]);
-    }
+    uint32_t *ids = HL_NEW(uint32_t, from->frames.len);
+    hl_profile_add_frames(into, frames, from->frames.len, ids);
     free(frames);
-    return stacks;
+    free(strings);
+    return ids;
 }
 
 void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
@@ -139,7 +186,9 @@ void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
                       hl_error *err)
 {
-    uint32_t *stacks = copy_stacks(into, from);
+    uint32_t *frames = copy_frames(into, from);
+    uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);
+    free(frames);
     uint32_t *labels = HL_NEW(uint32_t, from->labels.len);
     for (size_t i = 0; i < from->labels.len; i++) {
         hl_labels copy = from->labels.at[i];
@@ -157,12 +206,19 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
             into->metrics.at[metrics[i]].place = metric->place;
     }
     bool ok = true;
+    hl_row batch[256];
+    size_t waiting = 0;
     for (size_t i = 0; ok && i < from->rows.len; i++) {
         hl_row row = from->rows.at[i];
         row.stack = stacks[row.stack];
         row.labels = labels[row.labels];
         row.metric = metrics[row.metric];
-        ok = row.metric == HL_NONE || hl_profile_add(into, row, err);
+        batch[waiting] = row;
+        waiting += row.metric != HL_NONE;
+        if (waiting == HL_COUNT(batch) || i + 1 == from->rows.len) {
+            ok = hl_profile_add_all(into, batch, waiting, err);
+            waiting = 0;
+        }
     }
     hl_profile_merge_facts(into, from);
     free(stacks);

@@ -93,10 +93,15 @@ uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame);
 uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels);
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted);
 
+/* hl_profile_frame for many frames, and faster. */
+void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t count, uint32_t *ids);
+
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
 
-/* The same for many rows, and faster. */
+/* Adds the row to its metric's totals alone, and fails in the same way. */
+bool hl_profile_count(hl_profile *profile, const hl_row *row, hl_error *err);
+/* hl_profile_add for many rows, and faster. */
 bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, hl_error *err);
 
 /* Starts fetching the memory that adding the row will need. */

@@ -99,3 +99,44 @@ void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count)
         for (; path->known < path->depth; path->known++)
             path->node = hl_tree_child(tree, path->node, path->frames[path->known]);
 }
+
+/* Finds the stacks that `into` has already. Breadth first, one step need not wait for the last. */
+static void match_nodes(const hl_tree *into, const hl_tree *from, const uint32_t *frames,
+                        uint32_t *ids)
+{
+    enum { AHEAD = 8 };
+    const hl_node *nodes = from->nodes.at;
+    uint32_t *queue = hl_realloc(NULL, from->nodes.len, sizeof *queue);
+    size_t end = 0;
+    queue[end++] = HL_ROOT;
+    for (size_t at = 0; at < end; at++) {
+        if (at + AHEAD < end && nodes[queue[at + AHEAD]].first_child != HL_NONE) {
+            uint32_t coming = queue[at + AHEAD];
+            __builtin_prefetch(&into->nodes.at[ids[coming]]);
+            __builtin_prefetch(&into->nodes.at[ids[coming]] + 1);
+            hl_map_prefetch(&into->later_children,
+                            hl_pair(ids[coming], frames[nodes[nodes[coming].first_child].frame]), 0);
+        }
+        uint32_t parent = queue[at];
+        for (uint32_t child = nodes[parent].first_child; child != HL_NONE;
+             child = nodes[child].next_sibling) {
+            ids[child] = hl_tree_find_child(into, ids[parent], frames[nodes[child].frame]);
+            if (ids[child] != HL_NONE && nodes[child].first_child != HL_NONE)
+                queue[end++] = child;
+        }
+    }
+    free(queue);
+}
+
+uint32_t *hl_tree_merge(hl_tree *into, const hl_tree *from, const uint32_t *frames)
+{
+    uint32_t *ids = hl_alloc_ids(from->nodes.len);
+    ids[HL_ROOT] = HL_ROOT;
+    match_nodes(into, from, frames, ids);
+    for (size_t i = 1; i < from->nodes.len; i++) {
+        const hl_node *node = &from->nodes.at[i];
+        if (ids[i] == HL_NONE)
+            ids[i] = hl_tree_child(into, ids[node->parent], frames[node->frame]);
+    }
+    return ids;
+}

@@ -67,8 +67,10 @@ static void read_one(void *context, size_t index, void *item)
     request.tuning.threads = merge->threads_each;
     request.file_index = index;
     request.file_count = merge->count;
-    if (merge->count > 1)
+    if (merge->count > 1) {
         request.observer = &observer;
+        request.stream = NULL;
+    }
     file->ok = hl_read_file(merge->inputs[index].path, &request, &file->capture, &file->err);
 }
 

@@ -4,6 +4,7 @@
 
 #include "io/blocks.h"
 #include "model/capture.h"
+#include "model/stack_stream.h"
 #include "model/launches.h"
 #include "read/inputs.h"
 
@@ -70,6 +71,7 @@ typedef struct {
      * and may change or drop the models. It must treat all files alike. */
     bool (*reduce)(void *reducer, hl_capture *one, const char *name, hl_error *err);
     void *reducer;
+    hl_stack_stream *stream; /* Or null. It is offered the samples only of a single file. */
 
     size_t file_index, file_count; /* For readers; the functions below set them. */
 } hl_read_request;

@@ -11,6 +11,8 @@ enum { BATCH_FRAMES = 16 * 1024, BATCH_SAMPLES = 512, DEEPEST_STACK = 1 << 24 };
 typedef struct {
     hl_pprof_reader *reader;
     uint32_t input;
+    hl_stack_stream *stream; /* That takes the samples, or null. */
+    uint32_t *sole_frames;   /* By small location id; HL_NONE unless it has just one. */
 
     /* The batch. */
     hl_ids frames, labels;
@@ -89,11 +91,40 @@ static bool push_labels(sampler *batch, hl_str fields, hl_error *err)
     return true;
 }
 
+/* Takes locations while they are of the usual kind, with a small id and one frame. */
+static void push_plain_frames(sampler *batch, hl_proto *ids)
+{
+    const uint32_t *sole_frames = batch->sole_frames;
+    size_t small_count = batch->reader->location_index.small_count;
+    HL_RESERVE(batch->frames, (size_t)(ids->end - ids->at));
+    uint32_t *out = batch->frames.at + batch->frames.len;
+    const unsigned char *at = (const unsigned char *)ids->at;
+    const unsigned char *end = (const unsigned char *)ids->end;
+    while (at < end) {
+        size_t id = *at & 0x7f;
+        size_t length = 1;
+        if (end - at > 1) {
+            size_t more = at[0] >> 7;
+            id |= (size_t)at[1] << 7 & -more;
+            length += more;
+        }
+        if ((at[length - 1] & 0x80) || id >= small_count || sole_frames[id] == HL_NONE)
+            break;
+        *out++ = sole_frames[id];
+        at += length;
+    }
+    batch->frames.len = (size_t)(out - batch->frames.at);
+    ids->at = (const char *)at;
+}
+
 static bool push_frames(sampler *batch, hl_str ids, hl_error *err)
 {
     const hl_pprof_reader *reader = batch->reader;
     hl_proto proto = hl_proto_over(ids);
     while (proto.at != proto.end) {
+        push_plain_frames(batch, &proto);
+        if (proto.at == proto.end)
+            break;
         uint64_t id;
         if (!hl_proto_varint(&proto, &id))
             return hl_pprof_fail(reader, ids, err, "a sample's list of locations is cut short");
@@ -176,6 +207,15 @@ static void push_rows(sampler *batch, size_t sample)
     }
 }
 
+static bool stream_rows(sampler *batch, hl_error *err)
+{
+    for (size_t i = 0; i < batch->rows.len; i++)
+        if (!hl_profile_count(batch->reader->profile, &batch->rows.at[i], err))
+            return false;
+    batch->stream->take(batch->stream, batch->paths.at, batch->rows.at, batch->rows.len);
+    return true;
+}
+
 static bool commit(sampler *batch, hl_error *err)
 {
     hl_profile *profile = batch->reader->profile;
@@ -185,20 +225,43 @@ static bool commit(sampler *batch, hl_error *err)
         hl_path *path = &batch->paths.at[i];
         hl_reverse_ids(frames, path->depth);
         path->frames = frames;
+        path->node = batch->stream ? (uint32_t)i : HL_ROOT;
         frames += path->depth;
     }
-    hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
+    if (!batch->stream)
+        hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
     for (size_t i = 0; i < batch->paths.len; i++)
         push_rows(batch, i);
-    bool ok = hl_profile_add_all(profile, batch->rows.at, batch->rows.len, err);
+    bool ok = batch->stream ? stream_rows(batch, err)
+                            : hl_profile_add_all(profile, batch->rows.at, batch->rows.len, err);
     batch->frames.len = batch->labels.len = batch->paths.len = 0;
     batch->values.len = batch->rows.len = 0;
     return ok;
 }
 
+static void prepare(sampler *batch)
+{
+    enum { MOST_ROWS_GUESSED = 1 << 14 };
+    const hl_pprof_reader *reader = batch->reader;
+    const hl_pprof_index *index = &reader->location_index;
+    batch->sole_frames = hl_alloc_ids(index->small_count);
+    for (size_t id = 0; id < index->small_count; id++) {
+        const uint32_t *bounds = index->small[id] == HL_NONE ? NULL : &reader->first_frame.at[index->small[id]];
+        if (bounds && bounds[1] == bounds[0] + 1)
+            batch->sole_frames[id] = reader->frames.at[bounds[0]];
+    }
+    hl_profile *profile = reader->profile;
+    hl_stack_stream *stream = reader->request->stream;
+    batch->stream = stream && stream->start(stream, profile) ? stream : NULL;
+    size_t rows = HL_MIN(reader->sample_count * profile->metrics.len, MOST_ROWS_GUESSED);
+    hl_map_reserve(&profile->row_ids, rows);
+    HL_RESERVE(profile->rows, rows);
+}
+
 bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
 {
     sampler batch = {reader, hl_profile_string(reader->profile, hl_str_of(reader->name))};
+    prepare(&batch);
     hl_proto proto = hl_proto_over(reader->samples);
     bool ok = true;
     for (hl_proto_field field; ok && hl_proto_find(&proto, HL_PP_SAMPLE, &field);) {
@@ -210,6 +273,7 @@ bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
                         (uint64_t)(proto.at - reader->file.ptr), reader->file.len);
         }
     }
+    free(batch.sole_frames);
     free(batch.frames.at);
     free(batch.labels.at);
     free(batch.paths.at);

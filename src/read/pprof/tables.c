@@ -14,6 +14,7 @@ typedef struct {
     hl_pprof_reader *reader;
     table mappings, functions;
     hl_buf name;
+    HL_VEC(hl_frame) frames; /* Of each location in turn. */
 } resolver;
 
 static hl_pprof_index index_for(size_t count)
@@ -104,7 +105,7 @@ static void push_frame(resolver *resolve, hl_frame frame, uint64_t address)
         frame.name = hl_profile_string(reader->profile, hl_buf_str(&resolve->name));
         frame.flags |= HL_FRAME_UNKNOWN;
     }
-    HL_PUSH(reader->frames, hl_profile_frame(reader->profile, frame));
+    HL_PUSH(resolve->frames, frame);
 }
 
 /* `frame` has what the location says, and gets what the line says. */
@@ -167,7 +168,7 @@ static bool read_location(resolver *resolve, uint32_t position, hl_error *err)
             return false;
         push_frame(resolve, frame, address);
     }
-    HL_PUSH(reader->first_frame, (uint32_t)reader->frames.len);
+    HL_PUSH(reader->first_frame, (uint32_t)resolve->frames.len);
     return true;
 }
 
@@ -187,6 +188,8 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
     };
     reader->string_ids = hl_alloc_ids(reader->strings.len);
     reader->location_index = index_for(reader->locations.len);
+    hl_map_reserve(&reader->profile->strings.ids, reader->strings.len);
+    HL_RESERVE(resolve.frames, reader->locations.len);
     HL_PUSH(reader->first_frame, 0);
     bool ok = true;
     for (uint32_t i = 0; ok && i < reader->mappings.len; i++)
@@ -195,6 +198,10 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
         ok = read_function(&resolve, i, err);
     for (uint32_t i = 0; ok && i < reader->locations.len; i++)
         ok = read_location(&resolve, i, err);
+    HL_RESERVE(reader->frames, resolve.frames.len);
+    reader->frames.len = resolve.frames.len;
+    hl_profile_add_frames(reader->profile, resolve.frames.at, resolve.frames.len, reader->frames.at);
+    free(resolve.frames.at);
     table_free(&resolve.mappings);
     table_free(&resolve.functions);
     hl_buf_free(&resolve.name);
