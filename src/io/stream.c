@@ -20,6 +20,9 @@ bool hl_stream_peek(hl_stream *stream, size_t want, hl_str *out, hl_error *err)
     while (!stream->ended && ahead->len - stream->taken < want) {
         size_t room = HL_MAX(want - ahead->len, HL_STREAM_CHUNK);
         size_t got;
+        /* Room that is never touched costs nothing, and saves a copy when more is wanted. */
+        if (!ahead->ptr)
+            hl_buf_reserve(ahead, 4 * HL_STREAM_CHUNK);
         if (!fill(stream, hl_buf_reserve(ahead, room), room, &got, err))
             return false;
         ahead->len += got;

@@ -48,6 +48,7 @@ void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t c
 {
     enum { AT_ONCE = 32 };
     hl_map_reserve(&profile->frame_ids, count);
+    HL_RESERVE(profile->frames, count);
     for (size_t first = 0; first < count; first += AT_ONCE) {
         hl_digest keys[AT_ONCE];
         size_t some = HL_MIN(count - first, AT_ONCE);

@@ -241,7 +241,7 @@ static bool commit(sampler *batch, hl_error *err)
 
 static void prepare(sampler *batch)
 {
-    enum { MOST_ROWS_GUESSED = 1 << 14 };
+    enum { MOST_SAMPLES_GUESSED = 1 << 13 };
     const hl_pprof_reader *reader = batch->reader;
     const hl_pprof_index *index = &reader->location_index;
     batch->sole_frames = hl_alloc_ids(index->small_count);
@@ -253,9 +253,14 @@ static void prepare(sampler *batch)
     hl_profile *profile = reader->profile;
     hl_stack_stream *stream = reader->request->stream;
     batch->stream = stream && stream->start(stream, profile) ? stream : NULL;
-    size_t rows = HL_MIN(reader->sample_count * profile->metrics.len, MOST_ROWS_GUESSED);
+    /* Most files are small, and growing their tables by steps would take a tenth of the time. */
+    size_t samples = HL_MIN(reader->sample_count, MOST_SAMPLES_GUESSED);
+    size_t rows = HL_MIN(samples * profile->metrics.len, 4 * MOST_SAMPLES_GUESSED);
     hl_map_reserve(&profile->row_ids, rows);
     HL_RESERVE(profile->rows, rows);
+    hl_map_reserve(&profile->tree.later_children, samples);
+    HL_RESERVE(profile->tree.nodes, 8 * samples);
+    HL_RESERVE(batch->frames, 2 * BATCH_FRAMES);
 }
 
 bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
