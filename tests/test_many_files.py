@@ -91,6 +91,28 @@ def test_strays_are_named_and_left_out(tmp_path):
     assert "one of the captures" in run("convert", tmp_path, "-o", tmp_path / "b.pb", status=1).stderr
 
 
+@pytest.mark.threaded
+def test_hundreds_of_files_merge_as_few_do(fleet, tmp_path):
+    """So many are read in groups, which an odd file breaks up."""
+    folder, stacks = fleet
+    names = [*stacks] * 6
+    (tmp_path / "cut.pb").write_bytes(names[0].read_bytes()[:-3])
+    (tmp_path / "other.txt").write_text("main;lex 1\n")
+    names[40:40] = [tmp_path / "cut.pb"]
+    names[99:99] = [tmp_path / "other.txt"]
+    listing = "\n".join(map(str, names))
+    done = run("convert", "@-", "-j", 3, "-o", tmp_path / "all.pb", stdin=listing)
+    assert "cut.pb" in done.stderr
+    assert "cover 181 of the 182 files" in done.stderr
+    assert fold(tmp_path / "all.pb") == {k: 6 * weight for k, weight in merged(stacks).items()}
+    assert fold(tmp_path / "all.pb", "--metric", "count") == {"main;lex": 1}
+
+    run("convert", *[folder] * 6, "-o", tmp_path / "direct.pb")
+    run("convert", folder, "-o", tmp_path / "once.pb")
+    run("convert", *[tmp_path / "once.pb"] * 6, "-o", tmp_path / "staged.pb")
+    assert (tmp_path / "staged.pb").read_bytes() == (tmp_path / "direct.pb").read_bytes()
+
+
 def test_many_traces_rank_as_few_do(tmp_path):
     for number in range(12):
         spans = [

@@ -37,7 +37,7 @@ struct hl_job {
     bool strict, quiet, with_async;
     bool prefers_runs; /* To the trace that they come with. Set by the command. */
     /* Set by the command, and used when there are more than a few files, unless `always_reduces`.
-     * `reducer` is for its state. */
+     * Only then is it sure to see each file alone. `reducer` is for its state. */
     hl_job_reducer *reduce;
     void *reducer;
     bool always_reduces;

@@ -144,6 +144,7 @@ bool hl_job_merge_files(hl_job *job, hl_error *err)
             find_origin(&clock);
         request.reduce = reduce;
         request.reducer = &clock;
+        request.forgets_files = !job->always_reduces;
     }
     return hl_read_inputs(job->inputs.files.at, job->file_count, &request, &job->capture, err);
 }

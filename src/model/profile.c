@@ -166,22 +166,28 @@ static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
     return ids;
 }
 
-void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
+void hl_profile_add_recording(hl_profile *profile, int64_t started_ns, int64_t duration_ns,
+                              hl_period period)
 {
     /* Separate recordings share no clock, so their lengths add up. */
-    if (__builtin_add_overflow(into->duration_ns, from->duration_ns, &into->duration_ns))
-        into->duration_ns = 0;
+    if (__builtin_add_overflow(profile->duration_ns, duration_ns, &profile->duration_ns))
+        profile->duration_ns = 0;
+    if (started_ns && (!profile->started_ns || started_ns < profile->started_ns))
+        profile->started_ns = started_ns;
+    /* pprof's own merge also keeps the longest. */
+    const hl_period *known = &profile->period;
+    if (!known->type ||
+        (period.type == known->type && period.unit == known->unit && period.length > known->length))
+        profile->period = period;
+}
+
+void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
+{
     into->rooted_at_threads |= from->rooted_at_threads;
     into->counts_spans |= from->counts_spans;
-    if (from->started_ns && (!into->started_ns || from->started_ns < into->started_ns))
-        into->started_ns = from->started_ns;
-    hl_period period = {copy_string(into, from, from->period.type),
-                        copy_string(into, from, from->period.unit), from->period.length};
-    /* pprof's own merge also keeps the longest. */
-    if (!into->period.type || (period.type == into->period.type &&
-                               period.unit == into->period.unit &&
-                               period.length > into->period.length))
-        into->period = period;
+    hl_period period = {.type = copy_string(into, from, from->period.type), .length = from->period.length};
+    period.unit = copy_string(into, from, from->period.unit);
+    hl_profile_add_recording(into, from->started_ns, from->duration_ns, period);
 }
 
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,

@@ -71,7 +71,6 @@ typedef struct {
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
     hl_map frame_ids, label_ids, metric_ids, row_ids;
-
     int64_t duration_ns;    /* From the first sample to the last; 0 if unknown. */
     int64_t started_ns;     /* Since 1970; 0 if unknown. */
     hl_period period;
@@ -110,6 +109,9 @@ static inline void hl_profile_prefetch(const hl_profile *profile, const hl_row *
     hl_map_prefetch(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric);
 }
 
+/* Adds one recording's start, length and period, any of which may be zero. */
+void hl_profile_add_recording(hl_profile *profile, int64_t started_ns, int64_t duration_ns,
+                              hl_period period);
 /* Adds what `from` says of the recording as a whole: its length, start and period. */
 void hl_profile_merge_facts(hl_profile *into, const hl_profile *from);
 

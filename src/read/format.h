@@ -19,13 +19,14 @@ typedef struct {
 
     bool ignores_lines; /* Otherwise `detect` is not shown a last line that the head cuts. */
     bool one_at_a_time; /* Otherwise `read` may run on several threads, for a file on each. */
+    bool joins;         /* `read` adds to the profile that `out` has, if there is one. */
 } hl_format;
 
 /* Null if the file is of none, or cannot be opened. */
 const hl_format *hl_format_of(const char *path, const hl_read_request *request);
 
-/* Reads one file into an empty capture, which the caller releases whatever happens. An error does
- * not name the file. */
+/* Reads one file into a capture, which the caller releases whatever happens. That is empty, or holds
+ * files of a format that `joins`. An error does not name the file. */
 bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err);
 
 #define HL_HEAD_SIZE ((size_t)128 * 1024)

@@ -6,6 +6,9 @@
 enum {
     /* Above this a file keeps all threads busy by itself. */
     SMALL_FILE = 8 << 20,
+    /* Files that are read into one profile share its tables, and are merged as one. */
+    MOST_JOINED = 64,
+    FEWEST_GROUPS = 16,
     FILES_PROBED = 9,
     /* Files of one fleet all have the same notes. */
     FILES_WITH_NOTES = 3,
@@ -21,6 +24,7 @@ typedef struct {
     const hl_read_request *request;
     size_t threads_each;
     bool side_by_side;
+    size_t first, end, group_size; /* Of the files that are being read. */
     /* The commonest format in a sample of the gathered files, and one that has it. Both can be
      * null. This keeps a stray file that comes first from deciding what the others must be. */
     const hl_format *usual_format;
@@ -40,6 +44,11 @@ typedef struct {
     hl_error err;
 } reading;
 
+/* Neighbouring files, with one reading for each or one for all. */
+typedef struct {
+    HL_VEC(reading) readings;
+} group;
+
 static model model_of(const hl_capture *capture)
 {
     return capture->profile ? A_PROFILE : capture->trace ? A_TRACE : RESULTS;
@@ -57,10 +66,8 @@ static void pass_progress(void *context, const char *activity, uint64_t done, ui
     hl_progress(((reading *)context)->outer, activity, done, total);
 }
 
-static void read_one(void *context, size_t index, void *item)
+static void read_one(const merger *merge, size_t index, reading *file)
 {
-    const merger *merge = context;
-    reading *file = item;
     file->outer = merge->side_by_side ? NULL : merge->request->observer;
     hl_observer observer = {keep_notice, pass_progress, file};
     hl_read_request request = *merge->request;
@@ -76,9 +83,40 @@ static void read_one(void *context, size_t index, void *item)
 
 static void release(void *item)
 {
-    reading *file = item;
-    hl_buf_free(&file->notices);
-    hl_capture_free(&file->capture);
+    group *files = item;
+    for (size_t i = 0; i < files->readings.len; i++) {
+        hl_buf_free(&files->readings.at[i].notices);
+        hl_capture_free(&files->readings.at[i].capture);
+    }
+    free(files->readings.at);
+    *files = (group){0};
+}
+
+static size_t group_start(const merger *merge, size_t number)
+{
+    return HL_MIN(merge->first + number * merge->group_size, merge->end);
+}
+
+/* If there is anything to say about one of the files, they are read again one by one. */
+static void read_group(void *context, size_t number, void *item)
+{
+    const merger *merge = context;
+    group *files = item;
+    size_t first = group_start(merge, number);
+    size_t end = group_start(merge, number + 1);
+    if (end - first > 1) {
+        HL_PUSH(files->readings, (reading){.ok = true});
+        reading *all = files->readings.at;
+        for (size_t i = first; i < end && all->ok && !all->notices.len; i++)
+            read_one(merge, i, all);
+        if (all->ok && !all->notices.len)
+            return;
+        release(files);
+    }
+    for (size_t i = first; i < end; i++) {
+        HL_PUSH(files->readings, (reading){0});
+        read_one(merge, i, &HL_LAST(files->readings));
+    }
 }
 
 static void probe(merger *merge)
@@ -166,10 +204,8 @@ static void pass_notices(merger *merge, const reading *file)
     merge->noted_files += noted;
 }
 
-static bool merge_one(void *context, size_t index, void *item)
+static bool merge_one(merger *merge, size_t index, reading *file)
 {
-    merger *merge = context;
-    reading *file = item;
     const hl_input *input = &merge->inputs[index];
     const hl_read_request *request = merge->request;
     const char *name = hl_source_name_of(input->path);
@@ -181,19 +217,43 @@ static bool merge_one(void *context, size_t index, void *item)
     pass_notices(merge, file);
     if (usable &&
         (!request->reduce || request->reduce(request->reducer, &file->capture, name, &file->err)) &&
-        hl_capture_merge(merge->out, &file->capture, &file->err)) {
-        if (merge->side_by_side)
-            hl_progress(request->observer, name, merge->bytes_done += input->size, merge->bytes);
+        hl_capture_merge(merge->out, &file->capture, &file->err))
         return true;
-    }
     *merge->err = file->err;
     return hl_fail_within(merge->err, "%s", name);
+}
+
+static bool merge_group(void *context, size_t number, void *item)
+{
+    merger *merge = context;
+    group *files = item;
+    size_t first = group_start(merge, number);
+    for (size_t i = 0; i < files->readings.len; i++)
+        if (!merge_one(merge, first + i, &files->readings.at[i]))
+            return false;
+    for (size_t i = first; i < group_start(merge, number + 1); i++)
+        merge->bytes_done += merge->inputs[i].size;
+    if (merge->side_by_side)
+        hl_progress(merge->request->observer, hl_source_name_of(merge->inputs[first].path),
+                    merge->bytes_done, merge->bytes);
+    return true;
+}
+
+static size_t choose_group_size(const merger *merge)
+{
+    size_t size = HL_MIN((merge->end - merge->first) / FEWEST_GROUPS, MOST_JOINED);
+    if (size < 2 || !merge->request->forgets_files)
+        return 1;
+    const hl_format *format = merge->usual_format;
+    if (!format)
+        format = hl_format_of(merge->inputs[merge->first].path, merge->request);
+    return format && format->joins ? size : 1;
 }
 
 /* Takes the small files from `first` on, or else that one alone. */
 static bool merge_stretch(merger *merge, size_t *first)
 {
-    static const hl_item_steps steps = {sizeof(reading), read_one, merge_one, release};
+    static const hl_item_steps steps = {sizeof(group), read_group, merge_group, release};
     size_t end = *first;
     merge->bytes = merge->bytes_done = 0;
     while (end < merge->count && merge->inputs[end].size <= SMALL_FILE)
@@ -203,9 +263,11 @@ static bool merge_stretch(merger *merge, size_t *first)
     size_t at_once = merge->request->handler ? 1 : HL_MIN(threads, end - *first);
     merge->threads_each = threads / at_once;
     merge->side_by_side = end - *first > 1;
-    bool ok = hl_run_in_order(&steps, merge, *first, end, at_once);
-    *first = end;
-    return ok;
+    merge->first = *first;
+    merge->end = *first = end;
+    merge->group_size = choose_group_size(merge);
+    size_t groups = (end - merge->first + merge->group_size - 1) / merge->group_size;
+    return hl_run_in_order(&steps, merge, 0, groups, at_once);
 }
 
 static bool sum_up(const merger *merge)

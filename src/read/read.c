@@ -132,6 +132,8 @@ static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
                        const hl_read_request *request, hl_capture *out, hl_error *err)
 {
     static pthread_mutex_t alone = PTHREAD_MUTEX_INITIALIZER;
+    if (out->format && (!format->joins || out->format != format->name))
+        return hl_fail(err, HL_ERR_INPUT, "it cannot join files of the format %s", out->format);
     if (!format->one_at_a_time)
         return format->read(source, head, request, out, err);
     pthread_mutex_lock(&alone);
@@ -156,7 +158,7 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
     const char *damage = hl_source_damage(source);
     if (ok) {
         out->format = format->name;
-        out->files = 1;
+        out->files++;
         out->damaged += damage != NULL;
     }
     if (ok && request->handler && format != &hl_format_mmtk)

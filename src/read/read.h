@@ -71,6 +71,8 @@ typedef struct {
      * and may change or drop the models. It must treat all files alike. */
     bool (*reduce)(void *reducer, hl_capture *one, const char *name, hl_error *err);
     void *reducer;
+    /* Nothing needs to know which file a sample is from, so `reduce` may be shown several at once. */
+    bool forgets_files;
     hl_stack_stream *stream; /* Or null. It is offered the samples only of a single file. */
 
     size_t file_index, file_count; /* For readers; the functions below set them. */

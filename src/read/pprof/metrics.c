@@ -99,7 +99,8 @@ static bool read_comment(hl_pprof_reader *reader, hl_str comment, hl_error *err)
 static uint32_t add_metric(hl_pprof_reader *reader, const hl_pprof_column *column, hl_str name)
 {
     uint32_t id = hl_profile_metric(reader->profile, name, column->unit, column->counts != HL_NONE);
-    reader->profile->metrics.at[id].place = (uint32_t)(column - reader->columns.at) + 1;
+    if (!reader->profile->metrics.at[id].place)
+        reader->profile->metrics.at[id].place = (uint32_t)(column - reader->columns.at) + 1;
     return id;
 }
 
@@ -144,7 +145,8 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err)
     hl_str unit;
     if (!read_type(reader, reader->period_type, &text, &unit, err))
         return false;
-    reader->profile->period.type = hl_profile_string(reader->profile, text);
-    reader->profile->period.unit = hl_profile_string(reader->profile, unit);
+    hl_period period = {.type = hl_profile_string(reader->profile, text), .length = reader->period};
+    period.unit = hl_profile_string(reader->profile, unit);
+    hl_profile_add_recording(reader->profile, reader->started_ns, reader->duration_ns, period);
     return true;
 }

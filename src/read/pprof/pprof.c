@@ -116,16 +116,16 @@ static void note_field(hl_pprof_reader *reader, const hl_proto_field *field)
         HL_PUSH(reader->strings, field->bytes);
         break;
     case HL_PP_TIME:
-        reader->profile->started_ns = (int64_t)field->value;
+        reader->started_ns = (int64_t)field->value;
         break;
     case HL_PP_DURATION:
-        reader->profile->duration_ns = HL_MAX((int64_t)field->value, 0);
+        reader->duration_ns = HL_MAX((int64_t)field->value, 0);
         break;
     case HL_PP_PERIOD_TYPE:
         reader->period_type = field->bytes;
         break;
     case HL_PP_PERIOD:
-        reader->profile->period.length = (int64_t)field->value;
+        reader->period = (int64_t)field->value;
         break;
     case HL_PP_COMMENT:
     case HL_PACKED_TAG(HL_PP_COMMENT):
@@ -194,7 +194,7 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "pprof's samples have no times, so --time cannot apply");
     hl_pprof_reader reader = {.name = hl_source_name(source), .request = request, .capture = out};
-    reader.profile = out->profile = hl_profile_new();
+    reader.profile = out->profile = out->profile ? out->profile : hl_profile_new();
     bool ok = hl_source_peek_all(source, &reader.file, err) && outline(&reader, err) &&
               hl_pprof_read_metrics(&reader, err) && hl_pprof_read_tables(&reader, err) &&
               hl_pprof_read_samples(&reader, err);
@@ -205,4 +205,4 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
     return ok;
 }
 
-const hl_format hl_format_pprof = {"pprof", detect, read_pprof, .ignores_lines = true};
+const hl_format hl_format_pprof = {"pprof", detect, read_pprof, .ignores_lines = true, .joins = true};

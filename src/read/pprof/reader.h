@@ -43,6 +43,7 @@ typedef struct {
     /* The outline. */
     hl_pprof_messages types, mappings, locations, functions, strings;
     HL_VEC(uint64_t) comments;
+    int64_t started_ns, duration_ns, period;
     hl_str period_type;
     uint64_t default_type;
     hl_str samples; /* From the first to the last, with whatever lies between. */

@@ -265,7 +265,8 @@ static void prepare(sampler *batch)
 
 bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
 {
-    sampler batch = {reader, hl_profile_string(reader->profile, hl_str_of(reader->name))};
+    hl_str input = reader->request->forgets_files ? HL_S("") : hl_str_of(reader->name);
+    sampler batch = {reader, hl_profile_string(reader->profile, input)};
     prepare(&batch);
     hl_proto proto = hl_proto_over(reader->samples);
     bool ok = true;
