@@ -54,7 +54,8 @@ demo: deps all
 	build/hotlap show examples/go-build.perf.zst
 	@echo
 	build/hotlap flame examples/go-build.perf.zst -o build/flame.svg
-	@echo "Open build/flame.svg in a browser."
+	build/hotlap report -q examples/training-steps.json.zst -o build/report.html
+	@echo "Open build/report.html and build/flame.svg in a browser."
 
 test-deps:
 	@tools/install-deps.sh build test slurm

@@ -1,10 +1,12 @@
 """The report against speedscope, in one Chromium: the first picture, zooming, and the size."""
 
+import json
 import os
 import random
 import shutil
 import statistics
 import subprocess
+from bisect import bisect
 from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,7 @@ from harness import (
     HOTLAP,
     MB,
     ROOT,
+    SUMMARY,
     WORK,
     MissingInput,
     at_least,
@@ -109,6 +112,29 @@ def zoom(page: "Page") -> list[float]:
     return sorted(page.evaluate("watch.frames"))
 
 
+def zoom_on_processor(browser: "Browser", page: "Page") -> list[float]:
+    """The same in the time of the page's thread, which other load on the machine hardly changes."""
+    browser.start_tracing(
+        page=page, categories=["disabled-by-default-devtools.timeline", "devtools.timeline"]
+    )
+    zoom(page)
+    events = json.loads(browser.stop_tracing())["traceEvents"]
+    draws = [event for event in events if event["name"] == "FireAnimationFrame"]
+    starts = sorted(event["ts"] for event in draws)
+    return sorted(
+        task.get("tdur", 0) / 1000
+        for task in events
+        if task["name"] == "RunTask"
+        and (task["pid"], task["tid"]) == (draws[0]["pid"], draws[0]["tid"])
+        and bisect(starts, task["ts"]) < bisect(starts, task["ts"] + task.get("dur", 0))
+    )
+
+
+def spread(frames: list[float]) -> str:
+    median, p99 = statistics.median(frames), frames[int(0.99 * len(frames))]
+    return f"{len(frames)} redraws, median {median:.1f} ms, p99 {p99:.1f}, max {frames[-1]:.1f}"
+
+
 def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
     out = WORK / f"{view}.html"
     times: dict[str, list[float]] = defaultdict(list)
@@ -125,6 +151,9 @@ def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
     page, _ = first_picture(browser, f"{out.as_uri()}#view={view}")
     frames = zoom(page)
     page.close()
+    page, _ = first_picture(browser, f"{out.as_uri()}#view={view}")
+    on_processor = zoom_on_processor(browser, page)
+    page.close()
 
     print(f"\nreport: {what}, {size_of(capture)}\n\n| step | median s | range s |\n|---|--:|--:|")
     medians = {name: statistics.median(each) for name, each in times.items()}
@@ -132,14 +161,14 @@ def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
         print(f"| {name} | {medians[name]:.2f} | {min(each):.2f} to {max(each):.2f} |")
     print()
     opening, theirs = medians[f"its {view}"], medians["speedscope"]
+    SUMMARY.append(
+        f"| report: first picture of {what} | {opening:.3f} s | speedscope, {theirs:.3f} s "
+        f"| {theirs / opening:.1f}x | | |"
+    )
     at_least("first picture", theirs / opening, 5)
     print(f"with the time to write the page: {theirs / (opening + medians['hotlap report']):.2f}x")
-    slow = frames[int(0.99 * len(frames))]
-    print(
-        f"{len(frames)} redraws: median {statistics.median(frames):.1f} ms, p99 {slow:.1f} ms, "
-        f"max {frames[-1]:.1f} ms"
-    )
-    at_most("p99 redraw against 16 ms", slow / 16, 1)
+    print(f"wall time: {spread(frames)}\nprocessor time: {spread(on_processor)}")
+    at_most("p99 redraw against 16 ms", frames[int(0.99 * len(frames))] / 16, 1)
     print(f"the page has {out.stat().st_size / MB:.1f} MB")
     at_most("size against the input's", out.stat().st_size / capture.stat().st_size, 0.1)
 

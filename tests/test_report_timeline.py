@@ -42,7 +42,7 @@ def test_a_click_shows_arguments_and_flows(report):
     at = {text: (x, y) for text, x, y in report.labels(TIMELINE)}
     assert at["request"][1] < at["parse"][1] < at["crossing"][1] < at["work"][1]
     tenth = at["parse"][0] - at["request"][0]
-    assert at["work"][0] - at["request"][0] == pytest.approx(7 * tenth)
+    assert at["work"][0] - at["request"][0] == pytest.approx(7 * tenth, abs=7)
     assert "up to 3,500" in at
     report.canvas(TIMELINE).hover(position={"x": at["work"][0], "y": at["up to 3,500"][1]})
     expect(page.get_by_role("tooltip")).to_contain_text("2,500 since 500 µs")

@@ -3,6 +3,9 @@
 
 /** @typedef {import("./stacks.js").Stacks} Stacks */
 
+/** @type {number[]} */
+const NONE = [];
+
 export class Box {
   /** @param {Box | null} parent @param {number} fn */
   constructor(parent, fn) {
@@ -12,9 +15,9 @@ export class Box {
     this.depth = parent ? parent.depth + 1 : 0;
     this.start = this.total = 0;
     /** The tree's nodes that it stands for. @type {number[]} */
-    this.nodes = [];
+    this.nodes = NONE;
     /** Bottom-up, the weight that reaches each of them. @type {number[]} */
-    this.weights = [];
+    this.weights = NONE;
     /** @type {Box[] | null} */
     this.children = null;
   }
@@ -57,8 +60,11 @@ export class Boxes {
       if (!weight || !(stacks.isCall(node) || (node > 0 && this.byThread))) return;
       const child = children[(places[fn[node]] ||= children.push(new Box(box, fn[node]))) - 1];
       child.total += weight;
-      child.nodes.push(node);
-      if (bottomUp) child.weights.push(weight);
+      // Most boxes have one node, and an array that is pushed to takes room for many.
+      if (child.nodes.length) child.nodes.push(node);
+      else child.nodes = [node];
+      if (bottomUp && child.weights.length) child.weights.push(weight);
+      else if (bottomUp) child.weights = [weight];
     };
     if (!bottomUp) {
       for (const node of box.nodes)

@@ -6,7 +6,7 @@ const NAME_COLOURS = [
 ];
 
 export const NEUTRAL = 0xcfd2d8;
-export const MATCH = 0xee8cf0;
+export const MATCH = 0xe066e8;
 
 /** @param {string} text */
 export function hashOf(text) {
@@ -33,6 +33,11 @@ export function css(colour) {
   return `#${colour.toString(16).padStart(6, "0")}`;
 }
 
+/** @param {string} text As in "#aabbcc". */
+export function fromCss(text) {
+  return parseInt(text.slice(1), 16);
+}
+
 /** What canvases take from the style sheet. */
 export const theme = {
   panel: "",
@@ -53,5 +58,10 @@ export function readTheme() {
 
 /** Most of the way to the background. @param {number} colour */
 export function faded(colour, share = 0.72) {
-  return blend(colour, parseInt(theme.panel.slice(1), 16), share);
+  return blend(colour, fromCss(theme.panel), share);
+}
+
+/** A box's colour during a search. What does not match turns pale. @param {number} colour @param {boolean} matches */
+export function searched(colour, matches) {
+  return matches ? MATCH : blend(colour, 0xe4e4e6, 0.7);
 }

@@ -1,7 +1,7 @@
 // A flame graph and its table of functions, which follow each other.
 
 import { Boxes } from "./boxes.js";
-import { css, MATCH } from "./colours.js";
+import { css, MATCH, searched } from "./colours.js";
 import {
   button,
   el,
@@ -180,7 +180,8 @@ export class Explorer {
       byThread: thread === BY_THREAD,
     });
     this.flame = new Flame(boxes, {
-      colour: (box) => (this.matches?.[box.fn] ? MATCH : functions.colour(box.fn)),
+      colour: ({ fn }) =>
+        this.matches ? searched(functions.colour(fn), this.matches[fn]) : functions.colour(fn),
       describe: (box) => describeBox(boxes, box),
       isMarked: (box) => box.fn === this.chosen && box.fn >= 0,
       chosen: (box) => this.choose(box.parent && !functions.isThread(box.fn) ? box.fn : -1),
@@ -234,7 +235,7 @@ export class Explorer {
       const choose = (/** @type {Ranked} */ row) => this.choose(row.fn);
       return new Table([{ ...weight, key: undefined }, share, name], rows, {
         label: heading,
-        page: 5,
+        page: 8,
         choose,
       }).root;
     };

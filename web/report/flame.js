@@ -33,6 +33,8 @@ export class Flame {
     this.root = el("div", "flame", !look.link && this.crumbs, this.surface.root, this.status);
     /** What it is zoomed to. */
     this.focus = boxes.root;
+    /** The breadcrumbs wait for a zoom by hand to rest. */
+    this.crumbTimer = 0;
     /** Where the arrow keys are. @type {Box | null} */
     this.cursor = null;
     const { total } = boxes.root;
@@ -50,6 +52,7 @@ export class Flame {
 
   /** @param {Box} box */
   setFocus(box) {
+    clearTimeout(this.crumbTimer);
     this.focus = box;
     const path = box.path();
     const shown =
@@ -76,7 +79,9 @@ export class Flame {
     if (!byHand || this.look.link) return;
     const { from, to, isWhole } = this.viewport;
     const focus = isWhole ? this.boxes.root : this.boxes.covering(from, to);
-    if (focus !== this.focus) this.setFocus(focus);
+    this.focus = focus;
+    clearTimeout(this.crumbTimer);
+    this.crumbTimer = setTimeout(() => this.setFocus(focus), 80);
     rememberSoon({ zoom: this.describeFocus(), x: this.viewport.describe() });
   }
 
@@ -159,14 +164,14 @@ export class Flame {
     for (let box; (box = pending.pop());) {
       rows = Math.max(rows, box.depth + 1);
       if (box.depth >= first && box.depth <= last) {
-        const [left, right] = [viewport.xOf(box.start), viewport.xOf(box.start + box.total)];
+        const left = viewport.xOf(box.start);
+        const right = viewport.xOf(box.start + box.total);
         strips.fill(box.depth - first, left, right, box.parent ? look.colour(box) : NEUTRAL);
         if (right - left >= NARROWEST_LABEL) wide.push(box);
         if (right - left >= 3 && (box === this.cursor || look.isMarked?.(box))) marked.push(box);
       }
       // Below the picture only its depth matters, for which the wide boxes will do.
-      if (box.depth > last && box.total < NARROWEST_LABEL * perPixel && box.depth > last + 8)
-        continue;
+      if (box.depth > last && box.total < NARROWEST_LABEL * perPixel) continue;
       const children = boxes.childrenOf(box);
       for (const child of children) {
         if (child.start >= viewport.to) break;

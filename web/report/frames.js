@@ -1,8 +1,7 @@
 // The frames view: their times, their spread, the mean frame, and what made one slow.
 
 import { colourOfName, css } from "./colours.js";
-import { block, hasBlock } from "./data.js";
-import { cardsOf, field, rowsOf, sectionsOf } from "./document.js";
+import { field, rowsOf } from "./document.js";
 import { card, el, legend, meter, replace, swatch, tiles } from "./dom.js";
 import { duration, fixed, number, percent } from "./format.js";
 import { FrameChart } from "./frame_chart.js";
@@ -154,6 +153,7 @@ function describeFrame(frames, trace, index) {
       replace(details, tracks.span >= 0 && (await describeSelectedSpan(tracks, []))),
   });
   tracks.surface.root.style.height = `${Math.min(tracks.rows.height, MOST_HEIGHT)}px`;
+  requestAnimationFrame(() => tracks.revealStart(from));
   const href = linkTo({
     view: "timeline",
     time: `${from - margin}_${to + margin}`,
@@ -251,7 +251,6 @@ export async function showFrames(root) {
   );
   for (const note of frames.notes.split("\n").filter(Boolean))
     top.after(el("p", "muted", `Note: ${note}.`));
-  if (hasBlock("phases")) root.append(cardsOf(sectionsOf((await block("phases")).document)));
   applyBudget();
   const range = recallRange("frames");
   if (range) chart.viewport.show(...range);

@@ -2,6 +2,7 @@
 
 import { theme } from "./colours.js";
 import { clamp } from "./data.js";
+import { el } from "./dom.js";
 import { duration } from "./format.js";
 import { namesWidth } from "./rows.js";
 import { Surface } from "./surface.js";
@@ -50,17 +51,17 @@ export function makeMinimap({ trace, viewport }) {
     context.fillStyle = theme.accent;
     context.globalAlpha = 0.45;
     context.fill();
-    const left = ((viewport.from - viewport.min) / whole) * width;
-    const shown = Math.max(2, (viewport.length / whole) * width);
-    context.fillStyle = theme.panel;
-    context.globalAlpha = 0.65;
-    context.fillRect(0, 0, left, height);
-    context.fillRect(left + shown, 0, width, height);
     context.globalAlpha = 1;
-    context.strokeStyle = theme.accent;
-    context.lineWidth = 2;
-    if (!viewport.isWhole) context.strokeRect(left, 1, shown, height - 2);
+    frame.style.left = `${margin}px`;
   });
+  const pane = el("i");
+  const frame = el("div", "in-view", pane);
+  const follow = () => {
+    const left = (100 * (viewport.from - viewport.min)) / whole;
+    pane.style.cssText = `left:${left}%;width:${(100 * viewport.length) / whole}%`;
+    pane.hidden = viewport.isWhole;
+  };
+  follow();
   const { canvas, root } = surface;
   /** @param {PointerEvent} event */
   const timeAt = (event) => {
@@ -84,5 +85,6 @@ export function makeMinimap({ trace, viewport }) {
   canvas.onlostpointercapture = () => (canvas.onpointermove = null);
   root.classList.add("minimap");
   root.tabIndex = -1;
-  return surface;
+  root.append(frame);
+  return { root, follow };
 }

@@ -1,6 +1,7 @@
 // The runs view: every measurement as a dot, with the variants of a benchmark on one axis.
 
-import { block, extent } from "./data.js";
+import { block, extent, hasBlock } from "./data.js";
+import { cardsOf, sectionsOf } from "./document.js";
 import { card, el, matcher, menu, replace, searchBox } from "./dom.js";
 import { number, ticks, tickText, withUnit } from "./format.js";
 import { axis, dots, lines, paged, plot, scaleOf } from "./plot.js";
@@ -119,6 +120,7 @@ export async function showRuns(root) {
     show();
   });
   const note = el("span", "hint", "A dot is a measurement, and a line is the median.");
+  if (hasBlock("phases")) root.append(cardsOf(sectionsOf((await block("phases")).document)));
   root.append(el("div", "toolbar", choice, search, note), list);
   show();
 }

@@ -23,7 +23,7 @@ export class Stacks {
    */
   constructor({ parent, fn, self, samples }, functions, { unit, scale, counted, ofSpans }) {
     this.parent = parent;
-    this.fn = Int32Array.from(fn);
+    this.fn = new Int32Array(fn);
     this.self = self;
     this.samples = samples;
     this.functions = functions;

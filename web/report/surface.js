@@ -1,11 +1,13 @@
 // A canvas that fills its box, scrolls over something taller, and draws at most once a frame.
 
+import { fromCss, theme } from "./colours.js";
 import { el, hideTooltip } from "./dom.js";
 
 export const FONT = '12px system-ui, "Segoe UI", sans-serif';
 export const INK = "#16181d";
 
-const SCOPE = /^(?:[\w./@-]+\/(?=\w+\.)|\w+::|[a-z]\w*\.(?=[A-Za-z(].*[A-Za-z]))/;
+/** A package's path, a namespace, or a package; but not what comes before ".func1" or ".cpp". */
+const SCOPE = /^(?:[\w./@-]+\/(?=\w+\.)|\w+::|[a-z]\w*\.(?![a-z]+\.?\d|cold)(?=[\w(*]{4}))/;
 
 /** @type {Set<Surface>} */
 const surfaces = new Set();
@@ -97,6 +99,7 @@ export class Surface {
   /** As much of `text` as fits. @param {string} text @param {number} x @param {number} y @param {number} room */
   label(text, x, y, room) {
     const ELLIPSIS = 11;
+    x = Math.round(x); // So that each letter is rendered once, and not for each fraction.
     if (this.fit(text, room) === text.length) return this.context.fillText(text, x, y);
     const count = this.fit(text, room - ELLIPSIS);
     if (count > 1) this.context.fillText(`${text.slice(0, count)}…`, x, y);
@@ -111,6 +114,11 @@ export class Surface {
       name = name.slice(scope[0].length);
     this.label(name, x, y, room);
   }
+}
+
+/** @param {number} colour */
+function pixelOf(colour) {
+  return 0xff000000 | ((colour & 255) << 16) | (colour & 0xff00) | (colour >> 16);
 }
 
 /**
@@ -134,7 +142,7 @@ export class Strips {
       this.pixels = new Uint32Array(this.image.data.buffer);
       Object.assign(this.canvas, { width: this.width, height: rows });
     }
-    this.pixels.fill(0);
+    this.pixels.fill(pixelOf(fromCss(theme.panel)));
   }
 
   /**
@@ -146,7 +154,7 @@ export class Strips {
     const from = left > 0 ? Math.floor(left * scale) : 0;
     const gap = right - left > 4 ? 1 : 0;
     const to = Math.min(width, Math.max(from + 1, Math.floor(right * scale) - gap));
-    const pixel = 0xff000000 | ((colour & 255) << 16) | (colour & 0xff00) | (colour >> 16);
+    const pixel = pixelOf(colour);
     for (let at = row * width + from, end = row * width + to; at < end; at++) pixels[at] = pixel;
   }
 
@@ -156,7 +164,7 @@ export class Strips {
    */
   paint(context, x, tops, height) {
     const { canvas, width, scale } = this;
-    canvas.getContext("2d")?.putImageData(this.image, 0, 0);
+    canvas.getContext("2d", { alpha: false })?.putImageData(this.image, 0, 0);
     context.imageSmoothingEnabled = false;
     const snap = (/** @type {number} */ place) => Math.round(place * scale) / scale;
     tops.forEach((top, row) =>

@@ -100,7 +100,7 @@ export async function showTimeline(root) {
   const tracks = new Tracks(trace, {
     folded: recall("folded").split(".").filter(Boolean),
     moved() {
-      minimap.redraw();
+      minimap.follow();
       rememberSoon({ time: tracks.viewport.describe(), folded: [...tracks.folded].join(".") });
     },
     selected() {

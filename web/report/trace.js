@@ -18,6 +18,8 @@ const MOST_OVERLAPPING = 48;
  * @typedef {object} Lane One row of spans, by start.
  * @property {Int32Array} spans
  * @property {Float64Array} starts
+ * @property {Float64Array} ends These two repeat the trace's, side by side for quick drawing.
+ * @property {Int32Array} kinds
  * @property {boolean} ofInstants
  *
  * @typedef {object} Track
@@ -123,21 +125,27 @@ export class Trace {
 
   /** @param {Track} track @param {number} count @returns {Lane[]} */
   lanesOf({ first, instants, end }, count) {
-    const { lane, start } = this;
+    const { lane, start, duration, kind } = this;
     const places = new Int32Array(count + 1);
     for (let span = first; span < end; span++) places[lane[span] + 1]++;
     for (let i = 0; i < count; i++) places[i + 1] += places[i];
     const spans = new Int32Array(end - first);
     const starts = new Float64Array(end - first);
+    const ends = new Float64Array(end - first);
+    const kinds = new Int32Array(end - first);
     const lanes = Array.from({ length: count }, (_, i) => ({
       spans: spans.subarray(places[i], places[i + 1]),
       starts: starts.subarray(places[i], places[i + 1]),
+      ends: ends.subarray(places[i], places[i + 1]),
+      kinds: kinds.subarray(places[i], places[i + 1]),
       ofInstants: i === 0 && end > instants,
     }));
     for (let span = first; span < end; span++) {
       const place = places[lane[span]]++;
       spans[place] = span;
       starts[place] = start[span];
+      ends[place] = start[span] + duration[span];
+      kinds[place] = kind[span];
     }
     return lanes;
   }

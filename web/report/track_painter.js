@@ -1,7 +1,7 @@
 // Draws a timeline. The work follows the pixels and not the spans: where many share a pixel, one
 // is drawn and a search skips the rest.
 
-import { css, faded, theme } from "./colours.js";
+import { css, faded, fromCss, theme } from "./colours.js";
 import { lowerBound } from "./data.js";
 import { duration, moment, number, ticks } from "./format.js";
 import { LANE, PADDING, RULER } from "./rows.js";
@@ -18,9 +18,13 @@ const MOST_FLOWS = 200;
 
 /** As lowerBound, and quick where the answer is near `low`. @param {Float64Array} rising @param {number} value @param {number} low */
 function gallop(rising, value, low) {
-  let step = 1;
-  for (; low + step < rising.length && rising[low + step] < value; step *= 2) low += step;
-  return lowerBound(rising, value, low, Math.min(low + step, rising.length));
+  const NEAR = 32;
+  const { length } = rising;
+  let step = NEAR;
+  for (; low + step < length && rising[low + step] < value; step *= 2) low += step;
+  if (step > 2 * NEAR) return lowerBound(rising, value, low, Math.min(low + step, length));
+  while (low < length && rising[low] < value) low++;
+  return low;
 }
 
 export class TrackPainter {
@@ -54,7 +58,7 @@ export class TrackPainter {
     context.fillStyle = theme.shade;
     for (const time of grid.values)
       context.fillRect(Math.round(viewport.xOf(time)), surface.top, 1, surface.height);
-    this.drawSpans(shown);
+    this.drawSpans(shown, grid.values);
     for (const row of shown) this.drawCounter(row);
     this.drawSelection();
     context.fillStyle = theme.panel;
@@ -67,8 +71,8 @@ export class TrackPainter {
     this.drawRange();
   }
 
-  /** @param {Row[]} shown */
-  drawSpans(shown) {
+  /** @param {Row[]} shown @param {number[]} grid The times that have a line. */
+  drawSpans(shown, grid) {
     const { context, strips } = this;
     const { surface, viewport, trace, matches } = this.tracks;
     /** @type {{lane: Lane, top: number}[]} */
@@ -83,6 +87,8 @@ export class TrackPainter {
       }
     }
     strips.begin(viewport.pixels, Math.ceil(surface.height / LANE) + 3, surface.scale);
+    for (const x of grid.map((time) => Math.round(viewport.xOf(time)) - viewport.left))
+      lanes.forEach((_, strip) => strips.fill(strip, x, x + 1, fromCss(theme.shade)));
     const wide = lanes.map(({ lane }, strip) => this.fillLane(lane, strip));
     strips.paint(
       context,
@@ -103,46 +109,43 @@ export class TrackPainter {
   }
 
   /** @param {Lane} lane @param {number} strip @returns {number[]} The spans with room for a name. */
-  fillLane({ spans, starts }, strip) {
+  fillLane({ spans, starts, ends, kinds }, strip) {
     const { strips } = this;
     const { from, to, pixels } = this.tracks.viewport;
-    const { duration, kind } = this.tracks.trace;
     const colours = this.colours();
     const scale = pixels / (to - from);
     const wide = [];
     for (let i = Math.max(0, lowerBound(starts, from) - 1); i < starts.length && starts[i] < to;) {
-      const span = spans[i];
       const left = (starts[i] - from) * scale;
-      const right = left + duration[span] * scale;
+      const right = (ends[i] - from) * scale;
       const pixelEnd = Math.floor(left) + 1;
-      if (right - left >= NARROWEST_LABEL && right > 0) wide.push(span);
-      if (right >= 0) strips.fill(strip, left, Math.max(right, pixelEnd), colours[kind[span]]);
+      if (right - left >= NARROWEST_LABEL && right > 0) wide.push(spans[i]);
+      if (right >= 0) strips.fill(strip, left, Math.max(right, pixelEnd), colours[kinds[i]]);
       if (right >= pixelEnd || left < 0) {
         i++;
         continue;
       }
       // The last to start in this pixel may reach beyond it.
       const next = gallop(starts, from + pixelEnd / scale, i + 1);
-      const reach = (starts[next - 1] + duration[spans[next - 1]] - from) * scale;
+      const reach = (ends[next - 1] - from) * scale;
       i = next - 1 > i && reach >= pixelEnd + 1 ? next - 1 : next;
     }
     return wide;
   }
 
   /** @param {Lane} lane @param {number} top */
-  drawInstants({ spans, starts }, top) {
-    const APART = 7;
+  drawInstants({ kinds, starts }, top) {
+    const APART = 8;
     const { context } = this;
-    const { viewport, trace } = this.tracks;
+    const { viewport } = this.tracks;
     const colours = this.colours();
-    for (let i = lowerBound(starts, viewport.from); starts[i] <= viewport.to;) {
-      const x = viewport.xOf(starts[i]);
-      context.fillStyle = css(colours[trace.kind[spans[i]]]);
-      context.beginPath();
-      context.moveTo(x, top + LANE - 3);
-      context.lineTo(x - 4, top + 5);
-      context.lineTo(x + 4, top + 5);
-      context.fill();
+    for (let i = lowerBound(starts, viewport.from), last = -1; starts[i] <= viewport.to;) {
+      const x = Math.round(viewport.xOf(starts[i]));
+      const colour = colours[kinds[i]];
+      if (colour !== last) context.fillStyle = css((last = colour));
+      // A pin. Whole pixels cost far less than a path.
+      context.fillRect(x - 2, top + 5, 5, 5);
+      context.fillRect(x, top + 10, 1, LANE - 11);
       i = gallop(starts, viewport.valueAt(x + APART), i + 1);
     }
   }
@@ -156,26 +159,19 @@ export class TrackPainter {
     const [least, greatest] = [Math.min(range[0], 0), Math.max(range[1], 0)];
     const yOf = (/** @type {number} */ at) =>
       top + height - PADDING - ((at - least) / (greatest - least || 1)) * (height - 2 * PADDING);
-    const line = new Path2D();
+    const zero = Math.round(yOf(0));
+    context.fillStyle = css(faded(fromCss(theme.accent), 0.55));
     let i = Math.max(0, lowerBound(time, viewport.from) - 1);
-    const firstX = Math.max(viewport.left, Math.floor(viewport.xOf(time[i])));
-    if (firstX >= surface.width) return;
-    for (let x = firstX; x < surface.width;) {
+    for (let x = Math.max(viewport.left, Math.floor(viewport.xOf(time[i]))); x < surface.width;) {
       const pixelEnd = viewport.valueAt(x + 1);
-      let most = value[i];
       const isAlone = !(time[i + 1] < pixelEnd);
+      let most = value[i];
       while (time[i + 1] < pixelEnd) most = Math.max(most, value[++i]);
       const nextX = i + 1 < time.length ? Math.floor(viewport.xOf(time[i + 1])) : surface.width;
-      line.lineTo(x, yOf(most));
-      x = isAlone ? Math.max(x + 1, Math.min(nextX, surface.width)) : x + 1;
-      line.lineTo(x, yOf(most));
+      const right = isAlone ? Math.max(x + 1, Math.min(nextX, surface.width)) : x + 1;
+      context.fillRect(x, zero, right - x, Math.round(yOf(most)) - zero || -1);
+      x = right;
     }
-    line.lineTo(surface.width, yOf(0));
-    line.lineTo(firstX, yOf(0));
-    context.fillStyle = theme.accent;
-    context.globalAlpha = 0.45;
-    context.fill(line);
-    context.globalAlpha = 1;
   }
 
   /** @param {Row} row */

@@ -173,6 +173,16 @@ export class Tracks {
     this.revealSpan();
   }
 
+  /** Scrolls to the first track on which a span starts at this moment. @param {number} time */
+  revealStart(time) {
+    const { start } = this.trace;
+    const row = this.rows.all.find(({ track }) => {
+      const span = track && lowerBound(start, time, track.first, track.instants);
+      return span !== undefined && span !== track?.instants && start[span] === time;
+    });
+    if (row) this.surface.reveal(row.top - RULER, row.top + row.height);
+  }
+
   revealSpan() {
     const { trace, span } = this;
     const top = span < 0 ? NaN : this.rows.topOf(trace.trackOf(span), trace.lane[span]);
