@@ -103,7 +103,7 @@ static bool start(child *process, const hl_process_request *request, hl_error *e
     bool apart = request->output != request->errors;
     int output[2] = {-1, -1};
     int errors[2] = {-1, -1};
-#ifdef __linux__
+#if HL_LINUX
     /* A container's first process may never reap orphans, which would then seem to run on. */
     if (request->linger_ms || request->grace_ms)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
