@@ -106,7 +106,14 @@ static bool compare_profiles(inquiry *ask, double min_change, hl_diff *out, hl_e
     /* Every wait ends in the same few functions of the scheduler, so their callers get it. */
     hl_view_options view = {.without_kernel = ask->request.off_cpu};
     hl_diff_options options = {&view, NAN, min_change, .most_paths = 3};
-    return hl_diff_captures(inputs, count, ask->profiles, &options, NULL, out, err);
+    if (!hl_diff_captures(inputs, count, ask->profiles, &options, NULL, out, err))
+        return false;
+    /* Plain means, which the rows add up to, and which one empty profile does not drag down. */
+    out->totals[HL_BASE] = out->totals[HL_NEW_SIDE] = 0;
+    for (size_t i = 0; i < count; i++)
+        out->totals[i / ask->profiles] +=
+            hl_fixed_to_double(ask->captures[i].profile->metrics.at->total) / (double)ask->profiles;
+    return true;
 }
 
 static bool explain(hl_runner *runner, const hl_timings *timings, size_t subject,
