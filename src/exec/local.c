@@ -72,6 +72,7 @@ static pid_t fork_afresh(void)
 {
     sigset_t all;
     sigset_t before;
+    hl_cleanup_prepare_fork();
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     pid_t parent = getpid();

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/mem.h"
@@ -11,6 +13,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t watching = PTHREAD_ONCE_INIT;
 static hl_cleanup *newest;
+static atomic_bool watcher_is_starting;
 static int signal_pipe[2];
 static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
@@ -27,6 +30,7 @@ static void on_signal(int number)
 static void *watch(void *unused)
 {
     unsigned char number;
+    watcher_is_starting = false;
     while (read(signal_pipe[0], &number, 1) != 1)
         if (errno != EINTR)
             return unused;
@@ -43,8 +47,11 @@ static void start_watching(void)
         return;
     fcntl(signal_pipe[0], F_SETFD, FD_CLOEXEC);
     fcntl(signal_pipe[1], F_SETFD, FD_CLOEXEC);
-    if (pthread_create(&watcher, NULL, watch, NULL) != 0)
+    watcher_is_starting = true;
+    if (pthread_create(&watcher, NULL, watch, NULL) != 0) {
+        watcher_is_starting = false;
         return;
+    }
     pthread_detach(watcher);
     for (size_t i = 0; i < HL_COUNT(fatal); i++) {
         struct sigaction action;
@@ -86,6 +93,12 @@ void hl_cleanup_run(void)
     pthread_mutex_lock(&lock);
     for (; newest; newest = newest->older)
         newest->undo(newest);
+}
+
+void hl_cleanup_prepare_fork(void)
+{
+    while (watcher_is_starting)
+        poll(NULL, 0, 1);
 }
 
 void hl_cleanup_forget(void)
