@@ -99,14 +99,14 @@ def test_a_real_gain_is_found_and_a_stage_that_hurts_is_dropped(here):
     edit(here / "app.c", "int main", pause + "int main")
     edit(here / "app.c", "    return 0;", "    PAUSE;\n    return 0;")
     probe = "cc -O2 -c -### app.c 2>&1"
-    script = f"case $({probe}) in *flto*) ms=150;; *instrument-use*) ms=20;; *) ms=80;; esac"
+    script = f"case $({probe}) in *flto*) ms=300;; *instrument-use*) ms=50;; *) ms=200;; esac"
     report = auto(
         "--cc", CLANG, "--lto", "--runs", 8, build=f"{script}; cc -O2 -DMS=$ms app.c -o app"
     ).report
     assert [(s["verdict"], s["kept"]) for s in report["stages"]] == [("slower", False)]
     assert "-flto" not in report["flags"]["CFLAGS"]
     assert report["verdict"] == "faster"
-    assert report["change"] == pytest.approx(20 / 80 - 1, abs=0.3)
+    assert report["change"] == pytest.approx(50 / 200 - 1, abs=0.3)
 
 
 @needs("ld.lld-19", "llvm-bolt-19")
@@ -298,6 +298,8 @@ def test_linked_data_is_not_copied(here):
 
 @pytest.fixture
 def go_project(here):
+    if int(shell("go env GOVERSION", here).split(".")[1]) < 21:
+        pytest.skip("PGO needs Go 1.21")
     (here / "app.c").unlink()
     shutil.copytree(ROOT / "bench" / "pgo" / "go", here, dirs_exist_ok=True)
     work = ("--train", "{} 1 500000", "--prove", "{} 2 100")

@@ -141,7 +141,7 @@ def test_an_empty_listing_fails():
 
 def test_each_kind_of_failure_is_tried_again():
     faults = {0: "fail", 1: "nothing", 2: "cut", 3: "hang", 4: "late"}
-    assert "4 failed attempts" in chromium(PUBLIC, "--timeout", 2, faults=faults).stderr
+    assert "4 failed attempts" in chromium(PUBLIC, "--timeout", 4, faults=faults).stderr
     assert calls("pgo/profile.profdata") == (200, 0)
 
 

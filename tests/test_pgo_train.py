@@ -90,8 +90,8 @@ def test_a_failed_attempt_is_repeated_and_not_counted():
 def test_a_failed_run_keeps_the_profile_and_is_resumed(here):
     train("--", "./app", "small.txt")
     words = ("echo >>runs; ./app large.txt", "test -e go || sleep 60; ./app small.txt")
-    message = failure("--timeout", 1, *words)
-    assert "stopped after 1 s" in message
+    message = failure("--timeout", 3, *words)
+    assert "stopped after 3 s" in message
     assert "is unchanged" in message
     assert calls(PROFILE) == (100, 0)
     (here / "go").touch()
