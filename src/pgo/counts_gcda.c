@@ -2,7 +2,7 @@
  * functions, only number them. */
 #include "pgo/counts_formats.h"
 
-enum { TAG_END = 0, TAG_FUNCTION = 0x01000000, TAG_ARCS = 0x01a10000, MOST_ARCS = 1 << 24 };
+enum { TAG_END = 0, TAG_FUNCTION = 0x01000000, TAG_ARCS = 0x01a10000, MOST_ZEROS = 1 << 23 };
 
 static bool take_word(hl_str *rest, uint32_t *out)
 {
@@ -38,6 +38,7 @@ bool hl_counts_parse_gcda(hl_str bytes, hl_str object, hl_counts *counts, hl_err
 {
     /* gcc 12 added a checksum to the header, and began to give lengths in bytes and not words. */
     bool is_recent = counts->header.version >= 12;
+    uint64_t zeros = 0; /* They take no room in the file, so their number needs a limit. */
     size_t first_function = counts->functions.len;
     hl_str rest = hl_str_from(bytes, HL_MIN(bytes.len, is_recent ? 16U : 12U));
     for (uint32_t tag, length; take_word(&rest, &tag);) {
@@ -47,7 +48,8 @@ bool hl_counts_parse_gcda(hl_str bytes, hl_str object, hl_counts *counts, hl_err
             break;
         bool is_all_zero = length >> 31; /* A negative length stands for that many zeros. */
         uint64_t size = (uint64_t)(is_all_zero ? -length : length) * (is_recent ? 1 : 4);
-        if (is_all_zero ? size / 8 > MOST_ARCS : size > rest.len)
+        zeros += is_all_zero && tag == TAG_ARCS ? size / 8 : 0;
+        if (zeros > MOST_ZEROS || (!is_all_zero && size > rest.len))
             break;
         hl_str data = hl_str_slice(rest, 0, is_all_zero ? 0 : size);
         rest = hl_str_from(rest, data.len);
