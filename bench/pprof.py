@@ -34,7 +34,7 @@ class Program:
     """The functions and stacks of a real recording of Go's compiler."""
 
     def __init__(self) -> None:
-        command = [HOTLAP, "fold", "--quiet", ROOT / "examples" / "go-build.perf.zst"]
+        command = [str(HOTLAP), "fold", str(ROOT / "examples" / "go-build.perf.zst")]
         ids: dict[bytes, int] = {}
         self.stacks: list[Stack] = []
         weights = []

@@ -24,7 +24,11 @@ def tables():
             "line": [None, 11, 5, None],
             "inlineDepth": [0, 0, 1, 0],
         },
-        "funcTable": {"name": [0, 1, 2, 3], "resource": [-1, 0, 0, 0], "fileName": [None, 5, 5, None]},
+        "funcTable": {
+            "name": [0, 1, 2, 3],
+            "resource": [-1, 0, 0, 0],
+            "fileName": [None, 5, 5, None],
+        },
         "resourceTable": {"lib": [0], "name": [4]},
     }
 
@@ -52,7 +56,10 @@ def profile(version=49):
 def test_every_layout(version):
     text = json.dumps(profile(version))
     assert fold(stdin=text) == STACKS
-    assert fold("--metric", "cpu", stdin=text) == {"main;work;mix": 2_500_000, "main;[app]": 900_000}
+    assert fold("--metric", "cpu", stdin=text) == {
+        "main;work;mix": 2_500_000,
+        "main;[app]": 900_000,
+    }
     assert fold("--time", "1ms..4ms", "--tid", stdin=text) == {
         "worker-40/41;main;[app]": 1,
         "worker-40/41;main": 2,
@@ -126,7 +133,9 @@ def test_addresses_are_named_from_the_very_build(placement, tmp_path):
         pytest.skip("needs an ELF toolchain")
 
     def output(*command):
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout.decode()
+        return subprocess.run(
+            command, cwd=tmp_path, capture_output=True, check=True
+        ).stdout.decode()
 
     def build(build_id):
         output("cc", "-g", "-O1", placement, f"-Wl,--build-id=0x{build_id}", "a.c", "-o", "app")
@@ -137,7 +146,9 @@ def test_addresses_are_named_from_the_very_build(placement, tmp_path):
     base = re.search(r"LOAD +\w+ (\w+)", output("readelf", "-lW", "app"))[1]
     recorded = profile()
     recorded["libs"] = [{**LIBRARY, "path": str(tmp_path / "app"), "codeId": "ab" * 20}]
-    recorded["threads"][0]["frameTable"]["address"][3] = sum(int(s, 16) for s in symbols) - int(base, 16)
+    recorded["threads"][0]["frameTable"]["address"][3] = sum(int(s, 16) for s in symbols) - int(
+        base, 16
+    )
     text = json.dumps(recorded)
     assert fold(stdin=text)["main;main;mix"] == 1
     rows = run_json("top", "--by", "line", stdin=text)["rows"]

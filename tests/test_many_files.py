@@ -74,7 +74,9 @@ def test_the_spread_across_files(fleet):
     }
     assert {row["name"]: row["total"] for row in top["rows"]} == totals
     ordered = sorted(totals.values())
-    assert [top["spread"][key] for key in ("min", "p50", "max")] == [ordered[i] for i in (0, 14, 29)]
+    assert [top["spread"][key] for key in ("min", "p50", "max")] == [
+        ordered[i] for i in (0, 14, 29)
+    ]
 
 
 def test_strays_are_named_and_left_out(tmp_path):
@@ -88,7 +90,9 @@ def test_strays_are_named_and_left_out(tmp_path):
     for words in ("a-notes.txt", "cut.pb", "cover 3 of the 5 files"):
         assert words in done.stderr
     run("top", tmp_path, "--strict", status=1)
-    assert "one of the captures" in run("convert", tmp_path, "-o", tmp_path / "b.pb", status=1).stderr
+    assert (
+        "one of the captures" in run("convert", tmp_path, "-o", tmp_path / "b.pb", status=1).stderr
+    )
 
 
 @pytest.mark.threaded

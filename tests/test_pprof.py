@@ -45,6 +45,15 @@ def test_values_below_zero_are_kept_apart():
         assert fold("--metric", "negative cpu", stdin=source) == {"down": 3}
 
 
+def test_other_labels_are_ranked_by_value():
+    profile = Profile().add(["f"], 1, 10, path="/a", size=8).add(["g"], 1, 5, path="/a")
+    profile.add(["f"], 1, 4, path="/b").add(["f"], 1, 2)
+    for source in (profile.encode(), as_pprof(profile.encode())):
+        rows = run_json("top", "--by", "label:path", stdin=source)["rows"]
+        assert [(r["name"], r["self"]) for r in rows] == [("/a", 15), ("/b", 4), ("(none)", 2)]
+    assert "has path, size" in run("top", "--by", "label:x", stdin=source, status=1).stderr
+
+
 def test_labels_name_threads():
     profile = Profile().add(["f"], 1, 10, thread="worker", tid=7).add(["f"], 1, 5, thread="main")
     for source in (profile.encode(), as_pprof(profile.encode())):
@@ -53,7 +62,9 @@ def test_labels_name_threads():
         assert fold("--thread", "7", stdin=source) == {"f": 10}
 
 
-@pytest.mark.parametrize("words", [[], ["--sort", "total"], ["--by", "line"], ["--metric", "samples"]])
+@pytest.mark.parametrize(
+    "words", [[], ["--sort", "total"], ["--by", "line"], ["--metric", "samples"]]
+)
 def test_ranking_without_the_call_tree_gives_the_same(words):
     """A filter, even one that keeps everything, needs the tree."""
     profile = Profile().add([], 1, 9).add(["f<int>::g", "main", "f<char>::g"], 2, 4)

@@ -134,4 +134,7 @@ def test_a_real_nccl_trace_against_its_own_copy(tmp_path):
     (tmp_path / "copy.json").write_text(json.dumps(job))
     shown = run_json("show", source, tmp_path / "copy.json")
     assert shown["collectives"]["matched"] > 0
-    assert [(r["clock_shift_us"], r["wait_us"]) for r in shown["ranks"]] == [(0, 0), (-5_000_000, 0)]
+    assert [(r["clock_shift_us"], r["wait_us"]) for r in shown["ranks"]] == [
+        (0, 0),
+        (-5_000_000, 0),
+    ]

@@ -63,7 +63,7 @@ def test_the_whole_function_is_listed(found_by, tmp_path):
     assert [row["source"] for row in rows] == SOURCE.splitlines()[2:9]
     assert [row for row in figures(rows) if row[2]] == [(5, 40, 40), (7, 0, 30)]
     listing = run(*words, **options).stdout.splitlines()
-    assert listing[-5].split() == "40 ns 66.7% 40 ns 66.7% 5 int sum = at->value;".split()
+    assert " ".join(listing[-5].split()) == "40 ns 66.7% 40 ns 66.7% 5 int sum = at->value;"
 
 
 def test_a_missing_or_shorter_file_is_said_and_its_figures_kept(tmp_path):

@@ -120,7 +120,9 @@ def test_an_old_trace_has_the_whole_profile_in_one_event():
 
 
 def test_a_trace_without_samples_says_so():
-    assert "no samples" in run("top", "--kind", "profile", stdin=json.dumps([SPAN]), status=1).stderr
+    assert (
+        "no samples" in run("top", "--kind", "profile", stdin=json.dumps([SPAN]), status=1).stderr
+    )
 
 
 @needs_corpus
@@ -138,7 +140,9 @@ def test_real_traces(name):
         for data in parts:
             tree = data.get("cpuProfile", {})
             names |= {n["id"]: n["callFrame"]["functionName"] for n in tree.get("nodes", [])}
-            for leaf, delta in zip(tree.get("samples", []), data.get("timeDeltas", []), strict=True):
+            for leaf, delta in zip(
+                tree.get("samples", []), data.get("timeDeltas", []), strict=True
+            ):
                 samples.append((time := time + delta, names[leaf] or "(anonymous)"))
         for (start, leaf), (end, _) in pairwise(sorted(samples, key=lambda sample: sample[0])):
             expected[leaf] += end - start

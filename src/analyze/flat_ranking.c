@@ -4,9 +4,8 @@
 
 static bool keeps_every_stack(const hl_view_options *options)
 {
-    return !options->focus &&
-           !options->ignore && !options->hide && !options->without_kernel && !options->thread &&
-           !options->skip_after_count && !options->thread_roots &&
+    return !options->focus && !options->ignore && !options->hide && !options->without_kernel &&
+           !options->thread && !options->skip_after_count && !options->thread_roots &&
            options->names != HL_NAMES_PERF && options->names != HL_NAMES_INFERNO;
 }
 
@@ -15,7 +14,8 @@ static bool start(hl_stack_stream *stream, const hl_profile *profile)
 {
     hl_flat_ranking *flat = (hl_flat_ranking *)stream;
     hl_error declined;
-    if (!keeps_every_stack(flat->options) || !hl_view_check_options(profile, flat->options, &declined) ||
+    if (!keeps_every_stack(flat->options) ||
+        !hl_view_check_options(profile, flat->options, &declined) ||
         !hl_select_metric(profile, flat->options->metric, NULL, &flat->metric, &declined))
         return false;
     hl_view_frames frames;

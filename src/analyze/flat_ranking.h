@@ -19,8 +19,8 @@ typedef struct {
     uint64_t rows;
 } hl_flat_ranking;
 
-/* `options` are by function or line, and must outlive it. If `started` is still false after the reading, the profile has the
- * samples as usual. */
+/* `options` are by function or line, and must outlive it. If `started` is still false after the
+ * reading, the profile has the samples as usual. */
 hl_flat_ranking hl_flat_ranking_new(const hl_view_options *options);
 void hl_flat_ranking_free(hl_flat_ranking *flat);
 

@@ -108,7 +108,8 @@ hl_ids hl_source_lines_shown(const hl_view *view, const hl_source_part *part,
             HL_PUSH(shown, 0);
             continue;
         }
-        bool goes_on = last && last->start_line == place->start_line && line - last->line <= LONGEST_GAP;
+        bool goes_on =
+            last && last->start_line == place->start_line && line - last->line <= LONGEST_GAP;
         if (last && !goes_on)
             show(&shown, text, 1,
                  HL_MIN(line - 1, last->start_line == place->start_line

@@ -3,6 +3,7 @@
 #include "analyze/select.h"
 #include "analyze/view_frames.h"
 #include "base/sort.h"
+#include "model/tags.h"
 
 /* What a stack's place in the view depends on besides its frames. */
 typedef struct {
@@ -50,6 +51,30 @@ static bool knows_lines(const hl_profile *profile)
     return false;
 }
 
+static bool check_label(const hl_profile *profile, const char *key, hl_error *err)
+{
+    enum { MOST_LISTED = 8 };
+    hl_strings others = {0};
+    hl_buf list = {0};
+    bool found = false;
+    for (size_t i = 0; i < profile->labels.len && !found; i++) {
+        hl_tag tag;
+        for (hl_str rest = hl_profile_text(profile, profile->labels.at[i].tags);
+             hl_tags_take(&rest, &tag);) {
+            size_t fresh = hl_strings_count(&others);
+            found |= hl_str_eq(tag.key, hl_str_of(key));
+            if (fresh <= MOST_LISTED && hl_strings_intern(&others, tag.key) == fresh)
+                hl_buf_printf(&list, "%s%.*s", list.len ? ", " : "", HL_STR_ARG(tag.key));
+        }
+    }
+    if (!found)
+        hl_error_set(err, HL_ERR_INPUT, "no sample has the label '%s'; the capture has %s", key,
+                     list.len ? list.ptr : "none");
+    hl_strings_free(&others);
+    hl_buf_free(&list);
+    return found;
+}
+
 bool hl_view_check_options(const hl_profile *profile, const hl_view_options *options, hl_error *err)
 {
     if ((options->thread || options->by == HL_BY_THREAD) && !knows_threads(profile))
@@ -64,7 +89,7 @@ bool hl_view_check_options(const hl_profile *profile, const hl_view_options *opt
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture has no source lines; build with -g and use `hotlap record`, "
                        "or give perf script `-F +srcline`");
-    return true;
+    return options->by != HL_BY_LABEL || check_label(profile, options->label, err);
 }
 
 static bool judge_threads(builder *build, const hl_observer *observer, hl_error *err)
@@ -82,6 +107,8 @@ static bool judge_threads(builder *build, const hl_observer *observer, hl_error 
             hl_namer_mimics_peer(&build->frames.namer) && hl_str_starts(name, HL_S("java"));
         bool rooted = thread->wanted && (options->thread_roots || options->by == HL_BY_THREAD);
         thread->root = rooted ? hl_view_frames_thread(&build->frames, labels) : HL_NONE;
+        if (options->by == HL_BY_LABEL)
+            thread->root = hl_view_frames_label(&build->frames, labels);
         any |= thread->wanted;
     }
     if (!any && options->thread)
@@ -145,7 +172,7 @@ static uint32_t map_stack(builder *build, uint32_t stack, const thread_context *
     uint32_t base = thread->root == HL_NONE
                         ? HL_ROOT
                         : hl_tree_child(&build->view->tree, HL_ROOT, thread->root);
-    if (build->options->by == HL_BY_THREAD)
+    if (hl_groups_origins(build->options->by))
         return base;
     const hl_node *nodes = build->profile->tree.nodes.at;
     uint32_t context = context_id(thread);

@@ -8,7 +8,13 @@
 #include "base/regex.h"
 #include "model/profile.h"
 
-typedef enum { HL_BY_FUNCTION, HL_BY_MODULE, HL_BY_THREAD, HL_BY_LINE } hl_grouping;
+typedef enum { HL_BY_FUNCTION, HL_BY_MODULE, HL_BY_THREAD, HL_BY_LINE, HL_BY_LABEL } hl_grouping;
+
+/* Whether a row is where samples came from, and not a part of their stacks. */
+static inline bool hl_groups_origins(hl_grouping by)
+{
+    return by == HL_BY_THREAD || by == HL_BY_LABEL;
+}
 
 /* All zero gives every function of the default metric. */
 typedef struct {
@@ -21,6 +27,7 @@ typedef struct {
     size_t skip_after_count;
 
     hl_grouping by;
+    const char *label; /* The key, for HL_BY_LABEL. */
     bool collapse_recursion;
     bool thread_roots;       /* Put the thread under each stack. */
     bool threads_apart;      /* From a function of the same name. */

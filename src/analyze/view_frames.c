@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "model/tags.h"
 
 static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module, uint32_t flags)
 {
@@ -190,6 +191,20 @@ uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels)
         if (name->ptr[i] == ' ')
             name->ptr[i] = '_';
     return add_function(frames, hl_buf_str(name), HL_S(""), HL_FRAME_THREAD);
+}
+
+uint32_t hl_view_frames_label(hl_view_frames *frames, const hl_labels *labels)
+{
+    hl_buf *name = &frames->spelt;
+    name->len = 0;
+    hl_tag tag;
+    for (hl_str rest = hl_profile_text(frames->profile, labels->tags); hl_tags_take(&rest, &tag);) {
+        if (hl_str_eq(tag.key, hl_str_of(frames->options->label))) {
+            hl_buf_add_text(name, name->len ? ", " : "");
+            hl_tag_format(&tag, name);
+        }
+    }
+    return add_function(frames, name->len ? hl_buf_str(name) : HL_S("(none)"), HL_S(""), 0);
 }
 
 typedef struct {

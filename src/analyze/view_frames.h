@@ -49,5 +49,7 @@ bool hl_view_frames_are_functions(hl_view_frames *frames);
 
 /* The function that stands for a thread; HL_NONE if the labels say nothing of one. */
 uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels);
+/* The one that stands for the value of the options' label. */
+uint32_t hl_view_frames_label(hl_view_frames *frames, const hl_labels *labels);
 
 #endif

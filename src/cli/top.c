@@ -26,7 +26,9 @@ static const hl_flag own_flags[] = {
     {"-n, --top", "N", hl_flag_count, FIELD(rows),
      "How many rows; 0 for all (default: 25, or 40 of a tree)."},
     {"--by", "KEY", hl_flag_text, FIELD(by),
-     "What a row is. In a profile: function, line, module or thread. In a trace: name, category, track, "
+     "What a row is. In a profile: function, line, module, thread, or one of pprof's labels, as in "
+     "label:endpoint. In a trace: name, category, "
+     "track, "
      "process, or an argument, as in arg:client.port. In either: input, for the spread across "
      "files. Threads of one name share a row, unless --pid or --tid is given."},
     {"--tree", NULL, hl_flag_switch, FIELD(tree), "Show the heaviest branches of the call tree."},
@@ -105,16 +107,23 @@ static bool choose_grouping(top_arguments *arguments, hl_error *err)
     hl_span_grouping asked;
     hl_span_grouping_parse(arguments->by, &asked);
     hl_grouping *by = &arguments->job.view.by;
-    if (asked.key == HL_SPANS_BY_TRACK)
+    hl_str label = hl_str_of(arguments->by);
+    if (hl_str_take(&label, HL_S("label:"))) {
+        *by = HL_BY_LABEL;
+        arguments->job.view.label = label.ptr;
+    } else if (asked.key == HL_SPANS_BY_TRACK) {
         *by = HL_BY_THREAD;
-    else if (hl_str_eq(hl_str_of(arguments->by), HL_S("module")) && !arguments->job.capture.trace)
+    } else if (hl_str_eq(hl_str_of(arguments->by), HL_S("module")) &&
+               !arguments->job.capture.trace) {
         *by = HL_BY_MODULE;
-    else if (is_by_line(arguments))
+    } else if (is_by_line(arguments)) {
         *by = HL_BY_LINE;
-    else if (asked.key != HL_SPANS_BY_NAME)
-        return hl_fail(err, HL_ERR_USAGE,
-                       "--by: stacks are grouped by function, line, module or thread, not '%s'",
-                       arguments->by);
+    } else if (asked.key != HL_SPANS_BY_NAME) {
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "--by: stacks are grouped by function, line, module, thread or label:KEY, not '%s'",
+            arguments->by);
+    }
     return arguments->sort <= HL_ORDER_TOTAL ||
            hl_fail(err, HL_ERR_USAGE, "--sort: stacks are ranked by self or total");
 }
@@ -219,7 +228,8 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     bool by_input = arguments->by && strcmp(arguments->by, "input") == 0;
     if (arguments->callers && arguments->callees)
         return hl_fail(err, HL_ERR_USAGE, "give --callers or --callees, not both");
-    if (arguments->source && (follows_calls(arguments) || (arguments->by && !is_by_line(arguments))))
+    if (arguments->source &&
+        (follows_calls(arguments) || (arguments->by && !is_by_line(arguments))))
         return hl_fail(err, HL_ERR_USAGE,
                        "--source lists one function's lines; leave out --by, --tree, --callers "
                        "and --callees");

@@ -121,8 +121,10 @@ bool hl_top_source(hl_job *job, const char *function, const char *folder, hl_doc
         return false;
     lister work = {job, folder, document};
     uint32_t id;
-    bool ok = hl_view_find(&functions, function, &id, err) &&
-              list_function(&work, hl_view_name(&functions, id), err);
+    bool ok =
+        hl_view_check_options(job->capture.profile, &(hl_view_options){.by = HL_BY_LINE}, err) &&
+        hl_view_find(&functions, function, &id, err) &&
+        list_function(&work, hl_view_name(&functions, id), err);
     hl_view_free(&functions);
     return ok;
 }

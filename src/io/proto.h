@@ -69,7 +69,7 @@ static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
     if (at[1] & 0x80) {
         if (left < 3 || (at[2] & 0x80) || (tag & 7) != HL_WIRE_VARINT)
             return hl_proto_next_slowly(proto, out);
-        *out = (hl_proto_field){tag, (at[1] & 0x7fU) | (uint32_t)at[2] << 7, {at + 1, 2}};
+        *out = (hl_proto_field){tag, (uint32_t)((at[1] & 0x7f) | at[2] << 7), {at + 1, 2}};
         proto->at = at + 3;
         return true;
     }

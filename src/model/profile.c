@@ -185,7 +185,8 @@ void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
 {
     into->rooted_at_threads |= from->rooted_at_threads;
     into->counts_spans |= from->counts_spans;
-    hl_period period = {.type = copy_string(into, from, from->period.type), .length = from->period.length};
+    hl_period period = {.type = copy_string(into, from, from->period.type),
+                        .length = from->period.length};
     period.unit = copy_string(into, from, from->period.unit);
     hl_profile_add_recording(into, from->started_ns, from->duration_ns, period);
 }

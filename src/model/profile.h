@@ -71,8 +71,8 @@ typedef struct {
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
     hl_map frame_ids, label_ids, metric_ids, row_ids;
-    int64_t duration_ns;    /* From the first sample to the last; 0 if unknown. */
-    int64_t started_ns;     /* Since 1970; 0 if unknown. */
+    int64_t duration_ns; /* From the first sample to the last; 0 if unknown. */
+    int64_t started_ns;  /* Since 1970; 0 if unknown. */
     hl_period period;
     bool rooted_at_threads; /* Folded stacks of this format begin with the thread's name. */
     bool counts_spans;      /* It was made from a trace, so its samples are spans. */
@@ -93,7 +93,8 @@ uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels);
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted);
 
 /* hl_profile_frame for many frames, and faster. */
-void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t count, uint32_t *ids);
+void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t count,
+                           uint32_t *ids);
 
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);

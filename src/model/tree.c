@@ -115,7 +115,8 @@ static void match_nodes(const hl_tree *into, const hl_tree *from, const uint32_t
             __builtin_prefetch(&into->nodes.at[ids[coming]]);
             __builtin_prefetch(&into->nodes.at[ids[coming]] + 1);
             hl_map_prefetch(&into->later_children,
-                            hl_pair(ids[coming], frames[nodes[nodes[coming].first_child].frame]), 0);
+                            hl_pair(ids[coming], frames[nodes[nodes[coming].first_child].frame]),
+                            0);
         }
         uint32_t parent = queue[at];
         for (uint32_t child = nodes[parent].first_child; child != HL_NONE;

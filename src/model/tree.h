@@ -61,8 +61,8 @@ typedef struct {
  * `known` and `node` start at 0. */
 void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count);
 
-/* Adds all stacks of `from`, whose frame N is `frames[N]` here. Returns each one's id in `into`, for
- * the caller to free. */
+/* Adds all stacks of `from`, whose frame N is `frames[N]` here. Returns each one's id in `into`,
+ * for the caller to free. */
 uint32_t *hl_tree_merge(hl_tree *into, const hl_tree *from, const uint32_t *frames);
 
 /* A depth-first walk that meets each node twice: on entering it, and on leaving it.

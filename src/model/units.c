@@ -51,7 +51,7 @@ int64_t hl_unit_nanoseconds(hl_str unit)
 hl_str hl_metric_without_unit(hl_str name, hl_str unit)
 {
     hl_str type = name;
-    bool ends_in_unit = hl_str_take_end(&type, hl_unit_spelt_out(unit)) ||
-                        hl_str_take_end(&type, unit);
+    bool ends_in_unit =
+        hl_str_take_end(&type, hl_unit_spelt_out(unit)) || hl_str_take_end(&type, unit);
     return ends_in_unit && hl_str_take_end(&type, HL_S("/")) ? type : name;
 }

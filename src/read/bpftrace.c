@@ -127,9 +127,9 @@ static hl_frame_text frame_of(hl_str line)
 static bool starts_kernel(hl_str line)
 {
     static const char *const entries[] = {
-        "entry_SYS", "entry_INT80",       "asm_",        "ret_from_",   "secondary_startup_64",
-        "el0t_",     "common_startup_64", "el0_",        "__primary_s", "__secondary_switched",
-        "start_cpu", "system_call_",      "ffff",        "0xffff8",     "0xffffffff",
+        "entry_SYS", "entry_INT80",       "asm_", "ret_from_",   "secondary_startup_64",
+        "el0t_",     "common_startup_64", "el0_", "__primary_s", "__secondary_switched",
+        "start_cpu", "system_call_",      "ffff", "0xffff8",     "0xffffffff",
     };
     hl_str text = hl_str_trim_start(line);
     for (size_t i = 0; i < HL_COUNT(entries); i++)

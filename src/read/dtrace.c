@@ -199,9 +199,9 @@ static bool detect(hl_str head, const char *path)
         records += last.len && is_count(line, &count);
         lines++;
         indented += is_indented(line);
-        bool could_be_frame = is_indented(line) && !strchr(",[{", text.ptr[text.len - 1]) &&
-                              (hl_is_alpha(text.ptr[0]) || text.ptr[0] == '_' ||
-                               looks_like_frame(text));
+        bool could_be_frame =
+            is_indented(line) && !strchr(",[{", text.ptr[text.len - 1]) &&
+            (hl_is_alpha(text.ptr[0]) || text.ptr[0] == '_' || looks_like_frame(text));
         last = could_be_frame ? text : HL_S("");
     }
     return records && indented * 3 >= lines * 2;

@@ -84,7 +84,7 @@ static bool open_folder(gatherer *work, entry folder, const struct stat *info, h
     for (size_t i = 0; i < paths.len; i++)
         if (hl_str_basename(hl_str_of(paths.at[i])).ptr[0] != '.')
             HL_PUSH(work->waiting, (entry){paths.at[i], folder.depth + 1});
-    if (work->waiting.len > first)
+    if (work->waiting.at)
         qsort(work->waiting.at + first, work->waiting.len - first, sizeof(entry), last_name_first);
     free((void *)paths.at);
     return ok;

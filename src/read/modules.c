@@ -43,6 +43,6 @@ bool hl_is_native_name(hl_str name)
 {
     size_t colon = hl_str_find_byte(name, ':'); /* Much quicker to miss than two are. */
     return hl_str_starts(name, HL_S("_Z")) || hl_str_starts(name, HL_S("__Z")) ||
-           hl_str_starts(name, HL_S("_R")) || 
+           hl_str_starts(name, HL_S("_R")) ||
            (colon != HL_NOWHERE && hl_str_contains(hl_str_from(name, colon), HL_S("::")));
 }

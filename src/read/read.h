@@ -4,8 +4,8 @@
 
 #include "io/blocks.h"
 #include "model/capture.h"
-#include "model/stack_stream.h"
 #include "model/launches.h"
+#include "model/stack_stream.h"
 #include "read/inputs.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */
@@ -71,7 +71,8 @@ typedef struct {
      * and may change or drop the models. It must treat all files alike. */
     bool (*reduce)(void *reducer, hl_capture *one, const char *name, hl_error *err);
     void *reducer;
-    /* Nothing needs to know which file a sample is from, so `reduce` may be shown several at once. */
+    /* Nothing needs to know which file a sample is from, so `reduce` may be shown several at once.
+     */
     bool forgets_files;
     hl_stack_stream *stream; /* Or null. It is offered the samples only of a single file. */
 

@@ -75,8 +75,8 @@ static bool read_sampled(reader *work, const hl_str *members, hl_row row, hl_err
             return false;
     }
     return count == work->weights.len ||
-           hl_json_profile_fail(file, members[SAMPLES], err, "there are %zu samples and %zu weights",
-                                count, work->weights.len);
+           hl_json_profile_fail(file, members[SAMPLES], err,
+                                "there are %zu samples and %zu weights", count, work->weights.len);
 }
 
 static int64_t unit_ns(const hl_str *members, hl_buf *scratch)

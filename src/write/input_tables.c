@@ -85,6 +85,8 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
 {
     const hl_view *whole = &weights->whole;
     size_t count = weights->rows.len;
+    if (count == 0)
+        return;
     file_figure *figures = HL_NEW(file_figure, count);
     for (size_t i = 0; i < count; i++)
         figures[i] = (file_figure){weights->rows.at[i].file, weights->rows.at[i].weight};
@@ -197,6 +199,8 @@ void hl_add_frames_by_input(hl_document *document, const hl_frames *frames, bool
     if (frames->trace->inputs.len < 2)
         return;
     frames_by_input split = split_frames(frames);
+    if (split.means.len == 0)
+        return;
     uint32_t *order = hl_sorted_ids(split.means.len, largest_first, split.means.at);
     hl_document_say(document, HL_PART_HEADING, "By file, the slowest first");
     hl_fixed median =

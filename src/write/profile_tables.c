@@ -15,7 +15,7 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
     hl_str metric = view->metric;
     if (counts_samples || style != HL_AS_NUMBER)
         metric = hl_metric_without_unit(metric, view->unit);
-    if (!hl_str_eq(hl_unit_shortened(metric), view->unit)) {
+    if (!hl_str_eq(hl_unit_shortened(metric), view->unit) && !hl_str_eq(metric, HL_S("none"))) {
         metric = view->counts_spans ? HL_S("self time") : metric;
         const char *joint = counts_samples || style != HL_AS_NUMBER ? " of " : " ";
         hl_buf_printf(&text, "%s%.*s", joint, HL_STR_ARG(metric));
@@ -59,9 +59,9 @@ void hl_add_totals(hl_document *document, const hl_view *view)
 hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *view,
                          hl_grouping by, const hl_ranking *ranking, size_t most)
 {
-    static const char *const headings[] = {"Function", "Module", "Thread", "Function"};
+    static const char *const headings[] = {"Function", "Module", "Thread", "Function", "Label"};
     hl_style weight = hl_style_of_unit(view->unit);
-    bool nests = by != HL_BY_THREAD;
+    bool nests = !hl_groups_origins(by);
     bool count_differs = view->counted && !hl_str_eq(view->unit, HL_S("samples"));
     const char *count_heading = view->counts_spans ? "Spans" : "Samples";
     const hl_column columns[] = {

@@ -27,8 +27,8 @@ static hl_table *add_listing(hl_document *document, const hl_view *view)
 {
     hl_style weight = hl_style_of_unit(view->unit);
     const hl_column columns[] = {
-        {NULL, "Self", weight},       {NULL, "%", HL_AS_PERCENT}, {NULL, "Total", weight},
-        {NULL, "%", HL_AS_PERCENT},   {NULL, "Line", HL_AS_DIGITS}, {NULL, "Source"},
+        {NULL, "Self", weight},     {NULL, "%", HL_AS_PERCENT},   {NULL, "Total", weight},
+        {NULL, "%", HL_AS_PERCENT}, {NULL, "Line", HL_AS_DIGITS}, {NULL, "Source"},
     };
     return hl_document_table(document, NULL, columns, HL_COUNT(columns));
 }
@@ -70,12 +70,12 @@ void hl_add_source_part(hl_document *document, hl_table *rows, const hl_view *vi
 
         scratch.len = 0;
         hl_name_source_line(&scratch, function, part->file, number);
-        hl_table_add_row(
-            rows, (hl_value[]){hl_text(hl_buf_str(&scratch)), hl_exact(weights->self),
-                               hl_exact(weights->total),
-                               view->counted ? hl_count(weights->samples) : HL_NULL,
-                               hl_text_or_null(part->file), number ? hl_count(number) : HL_NULL,
-                               has_text ? hl_text(source) : HL_NULL});
+        hl_table_add_row(rows, (hl_value[]){hl_text(hl_buf_str(&scratch)), hl_exact(weights->self),
+                                            hl_exact(weights->total),
+                                            view->counted ? hl_count(weights->samples) : HL_NULL,
+                                            hl_text_or_null(part->file),
+                                            number ? hl_count(number) : HL_NULL,
+                                            has_text ? hl_text(source) : HL_NULL});
         if (i && has_text && shown.at[i - 1] && shown.at[i - 1] + 1 != number)
             list_line(listing, view, &nothing, hl_text(HL_S("")), HL_S("..."));
         if (number)

@@ -18,8 +18,7 @@ typedef struct {
 static bool is_thread(const writer *work, uint32_t node)
 {
     const hl_node *at = &work->view->tree.nodes.at[node];
-    return at->parent == HL_ROOT &&
-           (work->view->functions.at[at->frame].flags & HL_FRAME_THREAD);
+    return at->parent == HL_ROOT && (work->view->functions.at[at->frame].flags & HL_FRAME_THREAD);
 }
 
 static hl_str unit_of(const hl_view *view)
@@ -52,7 +51,8 @@ static void write_stack(writer *work, uint32_t root, uint32_t node, hl_ids *path
 static hl_ids rows_below(const writer *work, uint32_t root)
 {
     hl_ids rows = {0};
-    for (hl_walk at = {root}; at.node != root || !at.leaving; hl_walk_step(&work->view->tree, &at)) {
+    for (hl_walk at = {root}; at.node != root || !at.leaving;
+         hl_walk_step(&work->view->tree, &at)) {
         if (at.node != root && is_thread(work, at.node))
             at.leaving = true;
         if (!at.leaving && work->row_of_node[at.node] != HL_NONE)

@@ -31,9 +31,9 @@ typedef struct {
     uint32_t input; /* Its first. */
     hl_ids tracks;
     HL_VEC(hl_rank_step) steps; /* By start, on its own clock. */
-    int64_t shift;         /* That still has to be added to its times. */
-    int64_t moved;         /* That hl_align_ranks has added. */
-    uint32_t island;       /* The first rank that collectives join it with; HL_NONE if none do. */
+    int64_t shift;              /* That still has to be added to its times. */
+    int64_t moved;              /* That hl_align_ranks has added. */
+    uint32_t island; /* The first rank that collectives join it with; HL_NONE if none do. */
 
     /* The rest is of the matched collectives and their steps, on the common clock. */
     hl_window window;

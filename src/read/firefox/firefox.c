@@ -4,8 +4,8 @@
 #define NS_PER_MS 1000000
 
 static const char *const member_keys[HL_FX_MEMBERS] = {
-    "stringArray", "stackTable", "frameTable",  "funcTable", "resourceTable", "sources",
-    "samples",     "name",       "processName", "pid",       "tid"};
+    "stringArray", "stackTable",  "frameTable", "funcTable", "resourceTable", "sources", "samples",
+    "name",        "processName", "pid",        "tid"};
 
 enum { STACK, TIME, TIME_DELTAS, WEIGHT, WEIGHT_TYPE, CPU, SAMPLE_KEYS };
 static const char *const sample_keys[] = {"stack",  "time",       "timeDeltas",
@@ -77,7 +77,8 @@ static uint32_t labels_of(hl_json_profile *file, const hl_str *members)
     hl_labels labels = {.input = file->input};
     labels.pid = id_of(file, members[HL_FX_PID]);
     labels.tid = id_of(file, members[HL_FX_TID]);
-    labels.thread = hl_json_profile_string(file, members[is_main ? HL_FX_PROCESS_NAME : HL_FX_NAME]);
+    labels.thread =
+        hl_json_profile_string(file, members[is_main ? HL_FX_PROCESS_NAME : HL_FX_NAME]);
     return hl_profile_labels(file->profile, labels);
 }
 
@@ -119,8 +120,8 @@ static bool add_sample(reader *work, const thread *one, size_t index, hl_row row
     }
     row.stack = stack == HL_JSON_NO_INTEGER ? HL_ROOT : stacks->at[stack];
     /* One entry stands for all the samples of a sleep. */
-    bool counts = hl_str_eq(hl_profile_text(profile, profile->metrics.at[row.metric].unit),
-                            HL_S("samples"));
+    bool counts =
+        hl_str_eq(hl_profile_text(profile, profile->metrics.at[row.metric].unit), HL_S("samples"));
     row.samples = counts ? (uint64_t)(row.weight / HL_FIXED_ONE) : 1;
     if (!hl_profile_add(profile, row, err))
         return false;
@@ -145,7 +146,8 @@ static bool read_thread(reader *work, const thread *one, hl_error *err)
     row.metric = metric_of(file->profile, one->samples[WEIGHT_TYPE]);
     const hl_time_range *range = &file->request->time;
     for (size_t i = 0; i < work->stacks.len; i++)
-        if ((!range->given || hl_time_range_holds(range, ns_of(work->times.at[i] - work->first_ms))) &&
+        if ((!range->given ||
+             hl_time_range_holds(range, ns_of(work->times.at[i] - work->first_ms))) &&
             !add_sample(work, one, i, row, err))
             return false;
     return true;
@@ -180,7 +182,8 @@ static void read_meta(reader *work, hl_str meta)
 static bool read_shared(hl_fx_reader *tables, hl_str object, hl_error *err)
 {
     hl_json_pick(object, member_keys, HL_FX_MEMBERS, tables->shared.at);
-    hl_json_profile_strings(tables->file, tables->shared.at[HL_FX_STRINGS], &tables->shared_strings);
+    hl_json_profile_strings(tables->file, tables->shared.at[HL_FX_STRINGS],
+                            &tables->shared_strings);
     tables->shared.at[HL_FX_STRINGS].len = 0;
     return hl_fx_read_stacks(tables, &tables->shared, err);
 }

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t path, name; /* In the profile. */
     hl_str code_id, breakpad_id;
     bool sought, rebuilt;
-    hl_binary *binary; /* Or null. */
+    hl_binary *binary;  /* Or null. */
     hl_map saved_names; /* By address, from samply's file of symbols. */
     size_t unnamed;     /* Addresses that were left without a name for want of both. */
 } hl_fx_library;

@@ -111,7 +111,8 @@ static void add_metrics(hl_pprof_reader *reader, hl_str default_type)
         if (columns[i].described && columns[i].counts != HL_NONE)
             columns[columns[i].counts].only_counts = !columns[columns[i].counts].described;
     uint32_t first = find_column(reader, default_type);
-    for (uint32_t i = (uint32_t)reader->columns.len; first == HL_NONE || columns[first].only_counts;)
+    for (uint32_t i = (uint32_t)reader->columns.len;
+         first == HL_NONE || columns[first].only_counts;)
         first = --i;
     columns[first].metric = add_metric(reader, &columns[first], columns[first].name);
     for (size_t i = 0; i < reader->columns.len; i++)
@@ -123,7 +124,8 @@ uint32_t hl_pprof_negative_metric(hl_pprof_reader *reader, hl_pprof_column *colu
 {
     if (column->negative_metric != HL_NONE)
         return column->negative_metric;
-    hl_str name = hl_str_printf(&reader->arena, HL_NEGATIVE_METRIC "%.*s", HL_STR_ARG(column->name));
+    hl_str name =
+        hl_str_printf(&reader->arena, HL_NEGATIVE_METRIC "%.*s", HL_STR_ARG(column->name));
     hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
               "%s: %.*s has values below zero; they are counted apart, as the metric '%s'",
               reader->name, HL_STR_ARG(column->name), name.ptr);

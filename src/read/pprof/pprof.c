@@ -12,7 +12,8 @@ void hl_pprof_set_error(const hl_pprof_reader *reader, hl_str part, hl_error *er
     va_start(args, format);
     hl_buf_vprintf(&fault, format, args);
     va_end(args);
-    hl_error_set(err, HL_ERR_INPUT, "byte %zu: %s; this pprof file is damaged, so copy or record it again",
+    hl_error_set(err, HL_ERR_INPUT,
+                 "byte %zu: %s; this pprof file is damaged, so copy or record it again",
                  part.ptr ? (size_t)(part.ptr - reader->file.ptr) : 0, hl_buf_cstr(&fault));
     hl_buf_free(&fault);
 }
@@ -72,7 +73,8 @@ static bool is_telling(const hl_proto_field *outer)
     return telling && proto.state == HL_PROTO_SOUND;
 }
 
-/* There is no magic number. A sound start is enough, so that damage further on gets its own error. */
+/* There is no magic number. A sound start is enough, so that damage further on gets its own error.
+ */
 static bool detect(hl_str head, const char *path)
 {
     enum { LAST_FIELD = 15, ENOUGH = 2 };
@@ -205,4 +207,5 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
     return ok;
 }
 
-const hl_format hl_format_pprof = {"pprof", detect, read_pprof, .ignores_lines = true, .joins = true};
+const hl_format hl_format_pprof = {"pprof", detect, read_pprof, .ignores_lines = true,
+                                   .joins = true};

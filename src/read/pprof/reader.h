@@ -23,12 +23,12 @@ static inline uint32_t hl_pprof_find(const hl_pprof_index *index, uint64_t id)
 
 /* A sample type. */
 typedef struct {
-    hl_str type, type_unit; /* As the file has them. */
-    hl_str name, unit;      /* Of its metric. */
-    bool described;         /* By one of hotlap's comments. */
-    bool only_counts;       /* It holds another type's sample counts, and is no metric. */
-    uint32_t counts;        /* The column of its sample counts, or HL_NONE. */
-    hl_fixed step;          /* What a value of 1 weighs. */
+    hl_str type, type_unit;           /* As the file has them. */
+    hl_str name, unit;                /* Of its metric. */
+    bool described;                   /* By one of hotlap's comments. */
+    bool only_counts;                 /* It holds another type's sample counts, and is no metric. */
+    uint32_t counts;                  /* The column of its sample counts, or HL_NONE. */
+    hl_fixed step;                    /* What a value of 1 weighs. */
     uint32_t metric, negative_metric; /* HL_NONE until they are made. */
 } hl_pprof_column;
 
@@ -51,7 +51,7 @@ typedef struct {
 
     uint32_t *string_ids; /* In the profile; HL_NONE until used. */
     hl_pprof_index location_index;
-    hl_ids frames;     /* Of each location in turn, innermost first. */
+    hl_ids frames;      /* Of each location in turn, innermost first. */
     hl_ids first_frame; /* Of each location, and one more for the end. */
     HL_VEC(hl_pprof_column) columns;
 } hl_pprof_reader;

@@ -59,9 +59,12 @@ static bool read_tag(const hl_pprof_reader *reader, hl_str message, hl_tag *tag,
     if (!hl_pprof_read_numbers(reader, message, "label", &label, err))
         return false;
     tag->number = (int64_t)HL_PPROF_NUMBER(label, HL_PP_LABEL_NUMBER);
-    return hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_KEY), &tag->key, err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_TEXT), &tag->text, err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_UNIT), &tag->unit, err);
+    return hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_KEY), &tag->key,
+                         err) &&
+           hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_TEXT), &tag->text,
+                         err) &&
+           hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_UNIT), &tag->unit,
+                         err);
 }
 
 /* `fields` is the part of a sample that has its labels. */
@@ -176,7 +179,8 @@ static bool push_sample(sampler *batch, hl_str message, hl_error *err)
         }
     }
     if (proto.state != HL_PROTO_SOUND)
-        return hl_pprof_fail(reader, message, err, "a sample has a field of a wrong length or type");
+        return hl_pprof_fail(reader, message, err,
+                             "a sample has a field of a wrong length or type");
     if (batch->values.len - values_before != reader->columns.len)
         return hl_pprof_fail(reader, message, err, "a sample has %zu values for %zu sample types",
                              batch->values.len - values_before, reader->columns.len);
@@ -246,7 +250,8 @@ static void prepare(sampler *batch)
     const hl_pprof_index *index = &reader->location_index;
     batch->sole_frames = hl_alloc_ids(index->small_count);
     for (size_t id = 0; id < index->small_count; id++) {
-        const uint32_t *bounds = index->small[id] == HL_NONE ? NULL : &reader->first_frame.at[index->small[id]];
+        const uint32_t *bounds =
+            index->small[id] == HL_NONE ? NULL : &reader->first_frame.at[index->small[id]];
         if (bounds && bounds[1] == bounds[0] + 1)
             batch->sole_frames[id] = reader->frames.at[bounds[0]];
     }

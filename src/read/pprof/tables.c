@@ -66,7 +66,8 @@ static bool read_mapping(resolver *resolve, uint32_t position, hl_error *err)
     hl_str message = reader->mappings.at[position];
     hl_frame *part = &resolve->mappings.parts[position];
     hl_pprof_numbers numbers;
-    if (!read_entry(reader, message, "mapping", &resolve->mappings.index, position, &numbers, err) ||
+    if (!read_entry(reader, message, "mapping", &resolve->mappings.index, position, &numbers,
+                    err) ||
         !intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE), &part->module, err))
         return false;
     part->flags = hl_module_flags(hl_profile_text(reader->profile, part->module));
@@ -79,7 +80,8 @@ static bool read_function(resolver *resolve, uint32_t position, hl_error *err)
     hl_str message = reader->functions.at[position];
     hl_frame *part = &resolve->functions.parts[position];
     hl_pprof_numbers numbers;
-    if (!read_entry(reader, message, "function", &resolve->functions.index, position, &numbers, err))
+    if (!read_entry(reader, message, "function", &resolve->functions.index, position, &numbers,
+                    err))
         return false;
     uint64_t name = HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_NAME);
     uint64_t system_name = HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_SYSTEM_NAME);
@@ -200,7 +202,8 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
         ok = read_location(&resolve, i, err);
     HL_RESERVE(reader->frames, resolve.frames.len);
     reader->frames.len = resolve.frames.len;
-    hl_profile_add_frames(reader->profile, resolve.frames.at, resolve.frames.len, reader->frames.at);
+    hl_profile_add_frames(reader->profile, resolve.frames.at, resolve.frames.len,
+                          reader->frames.at);
     free(resolve.frames.at);
     table_free(&resolve.mappings);
     table_free(&resolve.functions);

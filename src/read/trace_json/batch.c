@@ -4,8 +4,8 @@
 #include "base/number.h"
 #include "model/trace_build.h"
 #include "read/gpu_roles.h"
-#include "read/v8/in_trace.h"
 #include "read/read.h"
+#include "read/v8/in_trace.h"
 
 /* Past this, names evidently do not repeat, and remembering them only costs memory. */
 enum { MOST_LABELS = 1 << 17 };

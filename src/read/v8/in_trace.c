@@ -22,7 +22,8 @@ typedef struct {
     hl_json_profile file;
     HL_VEC(event) events;
     HL_VEC(thread_recording) threads;
-    hl_map latest; /* The recording that a process and id stand for now, as an index of `current`. */
+    hl_map
+        latest; /* The recording that a process and id stand for now, as an index of `current`. */
     hl_ids current;
 } reader;
 
@@ -34,8 +35,12 @@ static void list_events(reader *work, hl_str text)
     for (const char *start = json.at; hl_json_skip(&json); start = json.at) {
         hl_str values[KEYS];
         hl_json_pick((hl_str){start, (size_t)(json.at - start)}, keys, KEYS, values);
-        event one = {0, hl_json_integer(values[PID]), hl_json_integer(values[TID]), values[NAME],
-                     values[ID], hl_json_member(values[ARGS], "data")};
+        event one = {0,
+                     hl_json_integer(values[PID]),
+                     hl_json_integer(values[TID]),
+                     values[NAME],
+                     values[ID],
+                     hl_json_member(values[ARGS], "data")};
         if (hl_json_decimal(values[TIME], &one.time))
             HL_PUSH(work->events, one);
     }
@@ -102,9 +107,9 @@ static bool commit(reader *work, const hl_trace *trace, hl_error *err)
              hl_v8_commit(&thread->recording, labels, trace->origin * (HL_FIXED_ONE / 1000), err);
     }
     hl_map_free(&names);
-    return ok && (work->file.profile->metrics.len ||
-                  hl_fail(err, HL_ERR_INPUT,
-                          "it is a trace, with no samples; leave out --kind profile"));
+    return ok &&
+           (work->file.profile->metrics.len ||
+            hl_fail(err, HL_ERR_INPUT, "it is a trace, with no samples; leave out --kind profile"));
 }
 
 bool hl_v8_read_events(hl_str events, const char *name, const hl_read_request *request,

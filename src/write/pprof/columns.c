@@ -127,7 +127,8 @@ static void name_counts(hl_pprof_writer *writer, hl_strings *used, const column 
     if (writer->types.len && is_sample_count(writer, &writer->types.at[0], own->counts))
         return;
     if (writer->types.len)
-        own->counts_type = hl_str_printf(&writer->arena, "%.*s_samples", HL_STR_ARG(own->weights.type));
+        own->counts_type =
+            hl_str_printf(&writer->arena, "%.*s_samples", HL_STR_ARG(own->weights.type));
     own->counts_type = unused_name(writer, used, own->counts_type);
     HL_PUSH(writer->types, (hl_pprof_type){own->counts_type, HL_S("count"), own->counts});
 }

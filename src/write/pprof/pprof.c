@@ -50,8 +50,7 @@ static void put_labels(hl_pprof_writer *writer, hl_buf *out, const hl_labels *la
         put_tag(writer, out, &(hl_tag){HL_S("tid"), .number = labels->tid});
 }
 
-/* A sample's `labels` is an id in `encoded`, which has the fields that state them. */
-static void gather_samples(hl_pprof_writer *writer, hl_strings *encoded)
+static void gather_samples(hl_pprof_writer *writer)
 {
     const hl_profile *profile = writer->profile;
     uint32_t *encodings = hl_alloc_ids(profile->labels.len);
@@ -63,7 +62,7 @@ static void gather_samples(hl_pprof_writer *writer, hl_strings *encoded)
         if (encodings[row->labels] == HL_NONE) {
             fields.len = 0;
             put_labels(writer, &fields, &profile->labels.at[row->labels]);
-            encodings[row->labels] = hl_strings_intern(encoded, hl_buf_str(&fields));
+            encodings[row->labels] = hl_strings_intern(&writer->labels, hl_buf_str(&fields));
         }
         hl_pprof_sample sample = {row->stack, encodings[row->labels]};
         uint32_t id =
@@ -77,7 +76,7 @@ static void gather_samples(hl_pprof_writer *writer, hl_strings *encoded)
     free(encodings);
 }
 
-static void write_samples(hl_pprof_writer *writer, const hl_strings *encoded)
+static void write_samples(hl_pprof_writer *writer)
 {
     hl_buf *out = hl_sink_buf(writer->sink);
     for (size_t i = 0; i < writer->samples.len && hl_sink_drain(writer->sink); i++) {
@@ -87,7 +86,7 @@ static void write_samples(hl_pprof_writer *writer, const hl_strings *encoded)
         for (size_t k = 0; k < writer->types.len; k++)
             hl_proto_add_varint(out, (uint64_t)writer->types.at[k].values[i]);
         hl_proto_close(out, values);
-        hl_buf_add(out, hl_strings_get(encoded, writer->samples.at[i].labels));
+        hl_buf_add(out, hl_strings_get(&writer->labels, writer->samples.at[i].labels));
         hl_proto_close(out, sample);
     }
 }
@@ -118,19 +117,18 @@ bool hl_write_pprof(const hl_profile *profile, uint64_t lost_events, const hl_ob
                     hl_sink *sink, hl_error *err)
 {
     hl_pprof_writer writer = {profile, observer, sink};
-    hl_strings encoded_labels = {0};
     hl_sink_gzip(sink, ".pb");
-    gather_samples(&writer, &encoded_labels);
+    gather_samples(&writer);
     bool ok = hl_pprof_write_types(&writer, err);
     if (ok) {
         write_facts(&writer, lost_events);
         hl_pprof_find_chains(&writer);
-        write_samples(&writer, &encoded_labels);
+        write_samples(&writer);
         hl_pprof_write_locations(&writer);
         for (uint32_t i = 0; i < hl_strings_count(&writer.strings) && hl_sink_drain(sink); i++)
             hl_proto_put_text(hl_sink_buf(sink), HL_PP_STRING, hl_strings_get(&writer.strings, i));
     }
-    hl_strings_free(&encoded_labels);
+    hl_strings_free(&writer.labels);
     hl_strings_free(&writer.strings);
     hl_arena_free(&writer.arena);
     free(writer.samples.at);

@@ -34,6 +34,7 @@ typedef struct {
     hl_sink *sink;
     hl_arena arena;
     hl_strings strings;
+    hl_strings labels; /* The encoded fields that a sample's `labels` stands for. */
 
     HL_VEC(hl_pprof_sample) samples;
     uint32_t *sample_of_row;
