@@ -8,7 +8,18 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harness import HOTLAP, ROOT, WORK, MissingInput, at_least, at_most, cached, race, size_of
+from harness import (
+    HOTLAP,
+    ROOT,
+    WORK,
+    MissingInput,
+    at_least,
+    at_most,
+    cached,
+    race,
+    run_once,
+    size_of,
+)
 
 LINES = 4  # The places at which each function is sampled.
 PERIOD_NS = 10_000_000
@@ -107,10 +118,10 @@ def fleet() -> Path:
 
 
 def top() -> None:
-    for varied, what in ((1, "repeating"), (8, "nearly all distinct")):
+    for varied, what in ((1, "repeat"), (8, "vary")):
         path = million(varied)
         results = race(
-            f"top: a million samples in {size_of(path)}, with stacks that are {what}",
+            f"top: a million samples in {size_of(path)}, with stacks that {what}",
             {"hotlap top": [HOTLAP, "top", path], "pprof -top": [peer(), "-top", path]},
             rounds=5,
             once=["pprof -top"],
@@ -130,12 +141,13 @@ def merge() -> None:
         {
             "hotlap convert": [HOTLAP, "convert", fleet(), *to_pprof],
             "pprof -proto": [peer(), "-proto", "-symbolize=none", *files],
-            "hotlap convert, 10,000 files": [HOTLAP, "convert", f"@{listing}", *to_pprof],
         },
         rounds=3,
-        once=["pprof -proto", "hotlap convert, 10,000 files"],
+        once=["pprof -proto"],
     )
-    ours, theirs, tenfold = results.values()
+    ours, theirs = results.values()
+    tenfold = run_once([HOTLAP, "convert", f"@{listing}", *to_pprof])
+    print(f"10,000 files: {tenfold.seconds:.3f} s, {tenfold.peak_mb:.0f} MB")
     at_least("speed", theirs.seconds / ours.seconds, 10)
     at_most("memory for ten times the files", tenfold.peak_mb / ours.peak_mb, 1.25)
 
