@@ -123,6 +123,12 @@ def test_a_range_of_a_real_trace_equals_top(report, cut):
     )
 
 
+def test_the_whole_view_counts_a_point_at_its_end(report):
+    trace = json.dumps([event("X", "long", 1, 0, dur=5), event("X", "point", 2, 5, dur=0)])
+    report.open("report", stdin=trace, fragment="view=timeline").keyboard.press("m")
+    assert [row[4:] for row in report.table("Spans")] == [["1", "long"], ["1", "point"]]
+
+
 def test_a_merged_trace_keeps_its_totals_and_says_so(report):
     spans = make_spans(5, roots=300)
     trace = dumps(events_of(spans))

@@ -168,6 +168,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     job->syntax = HL_SYNTAX_HTML;
     job->request.takes_runs = true;
     job->request.needs = HL_NEED_ALL;
+    job->reduce = hl_reduce_profiles_only;
     bool ok = check_output(job->output, err) && hl_job_start(job, files, console, err);
     if (ok) {
         hl_job_begin_page(job, arguments->title);

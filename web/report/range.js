@@ -52,7 +52,7 @@ export function sumRange(trace, from, to) {
   let estimated = false;
   for (const track of trace.tracks.filter((it) => it.counted)) {
     let root = 0;
-    const end = lowerBound(trace.start, to, track.first, track.instants);
+    const end = lowerBound(trace.start, to < trace.to ? to : Infinity, track.first, track.instants);
     for (let span = track.first; span < end; span++) {
       if (trace.endOf(span) <= from && trace.start[span] < from) continue;
       const flags = trace.flagsOf(span);

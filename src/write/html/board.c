@@ -31,8 +31,7 @@ static void add_notes(hl_pack *pack, const hl_board *board, const hl_board_row *
                      hl_str_printf(&arena, "the other load on the machine ranged over %g cores",
                                    row->other_range));
     if (!hl_str_eq(row->tree, board->tree))
-        hl_pack_text(pack, NULL,
-                     hl_str_printf(&arena, "measured at %.*s", HL_STR_ARG(row->tree)));
+        hl_pack_text(pack, NULL, hl_str_printf(&arena, "measured at %.*s", HL_STR_ARG(row->tree)));
     hl_pack_close(pack, ']');
     hl_arena_free(&arena);
 }
