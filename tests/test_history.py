@@ -80,6 +80,7 @@ def test_planted_steps_are_found():
     ("values", "wanted"),
     [
         ([5], []),
+        ([100, 101] * 15 + [200, 201, 200, 100], [30]),
         ([0] * 20, []),
         ([7] * 9 + [8] * 9, [9]),
         ([0] * 9 + [8] * 9, [9]),
@@ -147,6 +148,8 @@ def test_damage_is_counted():
         (STEPPED, ["--fail-above=10", "--higher-is-better"], 0),
         (STEPPED[::-1], ["--fail-above=10"], 0),
         (STEPPED[::-1], ["--fail-above=10", "--higher-is-better"], 3),
+        (STEPPED[:8] + [300] + STEPPED[:8] * 9 + [150], ["--fail-above=10"], 3),
+        ((STEPPED[:8] + [150]) * 9, ["--fail-above=10"], 0),
         (STEPPED[:9], ["--fail-above=10"], 3),
         (STEPPED[:12] + STEPPED[:4], ["--fail-above=10"], 0),
     ],
@@ -183,3 +186,23 @@ def test_a_history_of_version_1_opens():
     assert [series["last"] for series in history(text)["series"]] == wanted
     newer = text.replace(b'"hotlap_history": 1', b'"hotlap_history": 2')
     assert "update it" in run("history", "-", stdin=newer, status=1).stderr
+
+
+def test_a_benchmark_that_has_gone_stops_tripping_the_gate():
+    def lines(name, values, first):
+        rows = ({"wl": name, "commit": f"c{first + i}", "value": v} for i, v in enumerate(values))
+        return "".join(json.dumps(row) + "\n" for row in rows)
+
+    history(lines("gone", STEPPED[:9], 0) + lines("other", [1] * 9, 9), "--fail-above=5", status=3)
+    history(lines("gone", STEPPED[:9], 0) + lines("other", [1] * 10, 9), "--fail-above=5")
+
+
+def test_columns_that_name_series_and_a_time_that_is_a_value():
+    rows = "".join(f"{i},a,w,{v * 9e6}\n{i},b,w,5\n" for i, v in enumerate(STEPPED))
+    [step] = history("commit,arch,name,time\n" + rows)["changes"]
+    assert (step["series"], step["index"]) == ("a w time", 8)
+
+
+def test_drift_is_told():
+    text = json.dumps([1.03**n for n in range(30)])
+    assert f"drifts by {1.03**20 - 1:+.0%}" in run("history", "-", stdin=text).stdout

@@ -130,7 +130,31 @@ def test_a_killed_run_resumes(tmp_path, stop):
     run_suite(tmp_path)
     assert essence(launches_in(tmp_path)) == whole_matrix(2)
     run_suite(tmp_path, "--fresh")
-    assert len(launches_in(tmp_path)) == 16
+    for name in ("launches.jsonl", "launches.jsonl.old"):
+        assert essence(launches_in(tmp_path, name)) == whole_matrix(2)
+
+
+def test_launches_of_another_commit_are_moved_aside(tmp_path):
+    for commit, workloads in (("A", 2), ("B", 1), ("A", 1)):
+        write_suite(tmp_path, f"commit = {commit}\n" + matrix(workloads))
+        run_suite(tmp_path)
+        assert [one["commit"] for one in launches_in(tmp_path)] == [commit] * 4 * workloads
+    assert len(launches_in(tmp_path, "launches.jsonl.old")) == 12
+
+
+def test_a_merge_takes_repaired_launches(tmp_path):
+    write_suite(tmp_path, "launches = 1\n[workload w]\ncommand = test -e fixed\n")
+    for status in (1, 0):
+        run_suite(tmp_path, "--shard=1/1", "-o", "shard", "--work-dir=tasks", status=status)
+        run_suite(tmp_path, "--merge", "--work-dir=tasks", status=status)
+        (tmp_path / "fixed").touch()
+    assert [one["ok"] for one in launches_in(tmp_path)] == [False, True]
+
+
+@pytest.mark.parametrize("counts", ["1,001", "5 4"])
+def test_a_wrong_count_fails_the_launch(tmp_path, counts):
+    write_suite(tmp_path, f"[workload w]\ncommand = printf 'hotlap: ops %s\\n' {counts}\n")
+    assert "no plain count" in run_suite(tmp_path, status=1).stderr
 
 
 def test_a_task_that_dies_is_tried_again_and_counted_once(tmp_path):

@@ -13,6 +13,18 @@ typedef struct {
     atomic_size_t next;
 } search;
 
+/* From the first third to the last, if they have no value in common. Sorts both. */
+static double drift_of(double *values, size_t count)
+{
+    enum { SHORTEST_THIRD = 6 };
+    size_t third = count / 3;
+    if (third < SHORTEST_THIRD)
+        return 0;
+    double *late = values + count - third;
+    double change = hl_median(late, third) / hl_median(values, third) - 1;
+    return late[0] > values[third - 1] || late[third - 1] < values[0] ? change : 0;
+}
+
 static void find_steps(void *context)
 {
     search *work = context;
@@ -26,6 +38,11 @@ static void find_steps(void *context)
             trend->positive &= HL_LAST(values) > 0;
         }
         trend->steps = hl_steps_find(values.at, values.len, work->min_change);
+        if (trend->positive && trend->steps.all.len == 0)
+            trend->drift = drift_of(values.at, values.len);
+        const hl_history *history = work->trends->history;
+        if (history->marks_are_commits)
+            trend->commits_since = history->marks.len - 1 - HL_LAST(trend->series->points).mark;
     }
     free(values.at);
 }
@@ -117,8 +134,8 @@ static bool is_regression(const hl_trend *trend, const hl_step *step, size_t rec
     double now = steps->jumped ? steps->jump.after : steps->level;
     double sign = trend->more_is_better ? -1 : 1;
     double surely = trend->more_is_better ? -step->change.high : step->change.low;
-    return trend->series->points.len - step->at <= recent && surely > limit &&
-           sign * (now - step->before) > limit * fabs(step->before);
+    return trend->series->points.len - step->at + trend->commits_since <= recent &&
+           surely > limit && sign * (now - step->before) > limit * fabs(step->before);
 }
 
 const hl_step *hl_trend_regression(const hl_trend *trend, size_t recent, double limit)

@@ -17,8 +17,10 @@ typedef struct {
 typedef struct {
     const hl_history_series *series; /* It has at least one point. */
     bool more_is_better;
-    bool positive;  /* Otherwise percentages mean little. */
-    hl_steps steps; /* A step's `at` is an index in the series' `points`. */
+    bool positive;        /* Otherwise percentages mean little. */
+    hl_steps steps;       /* A step's `at` is an index in the series' `points`. */
+    double drift;         /* Of a series without steps, from its first third to its last; or 0. */
+    size_t commits_since; /* That the history has after the series' last. */
 } hl_trend;
 
 /* It borrows from its history. */

@@ -3,6 +3,7 @@
 #include "analyze/run_series.h"
 #include "cli/command.h"
 #include "cli/job.h"
+#include "io/files.h"
 #include "measure/history_file.h"
 #include "read/history/history.h"
 #include "write/html/html.h"
@@ -170,8 +171,12 @@ static bool check_usage(const history_arguments *arguments, const hl_operands *f
         return hl_fail(err, HL_ERR_USAGE, "--commit and --arch go with --add");
     if (adds && strcmp(files->at[0], "-") == 0)
         return hl_fail(err, HL_ERR_USAGE, "--add needs a file to add to, not standard input");
-    bool replaces = hl_path_replaces(output, files->at[0]) ||
-                    (adds && output && strcmp(output, files->at[0]) == 0);
+    hl_arena arena = {0};
+    bool replaces =
+        hl_path_replaces(output, files->at[0]) ||
+        (adds && output &&
+         strcmp(hl_path_absolute(&arena, output), hl_path_absolute(&arena, files->at[0])) == 0);
+    hl_arena_free(&arena);
     for (size_t i = 0; i < arguments->results.len; i++)
         replaces |= hl_path_replaces(output, arguments->results.at[i]);
     return !replaces || hl_fail(err, HL_ERR_SYSTEM,

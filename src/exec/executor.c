@@ -160,7 +160,8 @@ static bool drive(hl_task_run *run, hl_error *err)
     hl_interrupts_release();
     if (!hl_interrupted())
         return ok;
-    return hl_fail(err, HL_ERR_CHILD, "interrupted; the same command goes on from here");
+    return hl_fail(err, HL_ERR_CHILD,
+                   "interrupted; the same command goes on from here, without any --fresh");
 }
 
 static void list_tasks(const hl_task_plan *plan, hl_task_state state, hl_buf *text)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -194,4 +195,23 @@ bool hl_write_file(const char *path, hl_str bytes, hl_error *err)
         return hl_fail_errno(err, "cannot write %s", path);
     }
     return hl_temp_rename(temp, path) || hl_fail_errno(err, "cannot write %s", path);
+}
+
+bool hl_open_locked(const char *path, int *fd, hl_error *err)
+{
+    for (;; close(*fd)) {
+        *fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        struct stat locked;
+        struct stat named;
+        if (*fd < 0 || fstat(*fd, &locked) != 0)
+            return hl_fail_errno(err, "cannot write %s", path);
+        if (!S_ISREG(locked.st_mode))
+            return hl_fail(err, HL_ERR_SYSTEM, "cannot add to %s: it is no plain file", path);
+        /* Some cluster file systems have no locks, and there O_APPEND must do. */
+        bool waited = flock(*fd, LOCK_EX) == 0 || errno != EINTR;
+        /* A lock that had to be waited for may be on a file that has been replaced. */
+        if (waited && stat(path, &named) == 0 && named.st_ino == locked.st_ino &&
+            named.st_dev == locked.st_dev)
+            return true;
+    }
 }

@@ -1,15 +1,12 @@
 #include "measure/history_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "io/files.h"
 #include "io/sink.h"
 #include "io/source.h"
 #include "read/damage.h"
@@ -44,27 +41,6 @@ static bool enter(ledger *book, const hl_history_entry *entry)
     hl_digest before = book->results.at[index];
     book->results.at[index] = result;
     return before.low != result.low || before.high != result.high;
-}
-
-/* Each update replaces the file, so a lock that had to be waited for may be on an old one. */
-static bool lock_file(const char *path, int *fd, hl_error *err)
-{
-    for (;;) {
-        *fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-        struct stat locked;
-        struct stat named;
-        if (*fd < 0 || fstat(*fd, &locked) != 0)
-            return hl_fail_errno(err, "cannot open it");
-        if (!S_ISREG(locked.st_mode))
-            return hl_fail(err, HL_ERR_SYSTEM, "a history must be a plain file");
-        bool has_lock = flock(*fd, LOCK_EX) == 0;
-        if (!has_lock && errno != EINTR)
-            return hl_fail_errno(err, "cannot lock it");
-        if (has_lock && stat(path, &named) == 0 && named.st_ino == locked.st_ino &&
-            named.st_dev == locked.st_dev)
-            return true;
-        close(*fd);
-    }
 }
 
 static bool enter_lines(ledger *book, hl_str text, const hl_history_update *update, hl_error *err)
@@ -136,7 +112,8 @@ bool hl_history_append(const hl_history_update *update, size_t *added, hl_error 
     hl_str old = {0};
     ledger book = {0};
     *added = 0;
-    bool ok = ((lock_file(update->path, &fd, err) && read_old(update, &source, &old, &book, err)) ||
+    bool ok = hl_open_locked(update->path, &fd, err) &&
+              ((read_old(update, &source, &old, &book, err)) ||
                hl_fail_within(err, "%s", update->path)) &&
               rewrite(&book, old, update, added, err);
     hl_source_close(source);

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/number.h"
+#include "io/files.h"
 #include "io/json_value.h"
 #include "io/small_file.h"
 
@@ -75,10 +75,12 @@ static bool write_all(int fd, hl_str bytes)
 
 bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err)
 {
-    int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return hl_fail_errno(err, "cannot write %s", path);
-    flock(fd, LOCK_EX); /* Where there are no locks, O_APPEND must do. */
+    int fd;
+    if (!hl_open_locked(path, &fd, err)) {
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
     off_t size = lseek(fd, 0, SEEK_END);
     char last;
     bool is_torn = lines.len && size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
@@ -105,5 +107,31 @@ bool hl_launch_log_merge(const char *path, const char *from, hl_error *err)
     hl_launch_log_free(&known);
     hl_launch_log_free(&offered);
     hl_buf_free(&news);
+    return ok;
+}
+
+bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *is_stale,
+                             void *context, size_t *moved, hl_error *err)
+{
+    int fd;
+    hl_launch_log log = {0};
+    hl_buf parts[2] = {0};
+    bool ok = hl_open_locked(path, &fd, err) && hl_launch_log_load(path, &log, err);
+    hl_str line;
+    for (hl_str rest = hl_buf_str(&log.text); ok && hl_str_split(&rest, '\n', &line);) {
+        uint64_t recipe;
+        bool stale =
+            recipe_of(hl_str_trim(line), &recipe) && is_stale(context, hl_str_trim(line), recipe);
+        hl_buf_add(&parts[stale], line);
+        hl_buf_add_byte(&parts[stale], '\n');
+        *moved += stale;
+    }
+    ok = ok && (!*moved || (hl_launch_log_append(aside, hl_buf_str(&parts[1]), err) &&
+                            hl_write_file(path, hl_buf_str(&parts[0]), err)));
+    if (fd >= 0)
+        close(fd);
+    hl_launch_log_free(&log);
+    hl_buf_free(&parts[0]);
+    hl_buf_free(&parts[1]);
     return ok;
 }

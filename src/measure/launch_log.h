@@ -26,6 +26,11 @@ bool hl_launch_line_worked(hl_str line);
 /* All of the lines reach the file, or none. Several processes may append at once. */
 bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err);
 
+/* Moves the stale ones among a suite's lines to the end of the file `aside`, and counts them. */
+typedef bool hl_staleness(void *context, hl_str line, uint64_t recipe);
+bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *is_stale,
+                             void *context, size_t *moved, hl_error *err);
+
 /* Appends the lines of the file `from` that are not the last of their recipe already. */
 bool hl_launch_log_merge(const char *path, const char *from, hl_error *err);
 

@@ -26,6 +26,7 @@ typedef struct {
     bool overlong;
     double operations; /* The last count that was told, or NaN. */
     bool is_news;
+    hl_error fault;
 } watcher;
 
 static double now_s(void)
@@ -46,10 +47,15 @@ static void hear(watcher *self, hl_str line, double time_s)
     } else if (hl_str_take(&line, HL_S("check")) && line.len && hl_is_blank(line.ptr[0])) {
         self->out->check.len = 0;
         hl_buf_add(&self->out->check, hl_str_trim(line));
-    } else if (hl_str_take(&line, HL_S("ops")) && hl_parse_real(hl_str_trim(line), &count) &&
-               isfinite(count) && count >= 0) {
-        self->operations = count;
-        self->is_news = true;
+    } else if (hl_str_take(&line, HL_S("ops"))) {
+        self->is_news = hl_parse_real(hl_str_trim(line), &count) && isfinite(count) &&
+                        count >= fmax(self->operations, 0);
+        if (self->is_news)
+            self->operations = count;
+        else if (!self->fault.kind)
+            hl_error_set(&self->fault, HL_ERR_CHILD,
+                         "it reported 'ops%.*s', which is no plain count of all operations so far",
+                         HL_STR_ARG(line));
     }
 }
 
@@ -151,6 +157,10 @@ bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_e
     out->life.peak_bytes = result.peak_bytes;
     out->exit_code = out->life.dismissed ? 0 : result.exit_code;
     hl_launcher_close(launcher);
+    if (ok && self.fault.kind) {
+        *err = self.fault;
+        ok = false;
+    }
     hl_buf_free(&self.pending);
     return ok;
 }

@@ -49,7 +49,7 @@ hl_suite_workload hl_suite_workload_at(hl_suite *suite, size_t index)
     return workload;
 }
 
-static uint64_t recipe_of_launch(const hl_suite_entrant *entrant, int64_t run)
+uint64_t hl_launch_recipe(const hl_suite_entrant *entrant, int64_t run)
 {
     return XXH3_64bits_withSeed(entrant->recipe, strlen(entrant->recipe), (uint64_t)run);
 }
@@ -59,7 +59,7 @@ hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const 
     hl_suite_tally tally = {0};
     for (size_t i = 0; i < workload->count; i++) {
         for (int64_t run = 1; run <= workload->entrants[i].settings.launches; run++) {
-            hl_str line = hl_launch_log_find(log, recipe_of_launch(&workload->entrants[i], run));
+            hl_str line = hl_launch_log_find(log, hl_launch_recipe(&workload->entrants[i], run));
             tally.planned++;
             tally.recorded += line.len > 0;
             tally.worked += hl_launch_line_worked(line);
@@ -93,7 +93,8 @@ static bool request_for(workload_run *self, const hl_suite_section *set, const c
 {
     *out = (hl_launch_request){.environment =
                                    hl_suite_environment(set->env, set->env_count, &self->arena),
-                               .folder = set->folder};
+                               .folder = set->folder,
+                               .timeout_ns = set->timeout_ns};
     return hl_argv_of("/bin/sh", command, &self->arena, &out->argv, err);
 }
 
@@ -139,7 +140,6 @@ static bool measure(workload_run *self, const hl_suite_section *set, bool cold, 
     bool ok = (!cold || run_helper(self, set, "cold", set->cold, err)) &&
               request_for(self, set, set->command, &request.launch, err) &&
               (!set->background || hl_regex_compile(set->background, &request.background, err));
-    request.launch.timeout_ns = set->timeout_ns;
     ok = ok && hl_observe(&request, &out->seen, err) &&
          hl_life_figures(&out->seen.life, (double)set->settle_ns / 1e9, out->figures, &out->unit,
                          err);
@@ -199,14 +199,14 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
     hl_json_put_real(out, "place", (double)place + 1);
     hl_json_put_real(out, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
     hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n",
-                  recipe_of_launch(entrant, run));
+                  hl_launch_recipe(entrant, run));
 }
 
 static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error *err)
 {
     const hl_suite_entrant *entrant = &self->workload->entrants[place];
     const hl_suite_section *set = &entrant->settings;
-    hl_str earlier = hl_launch_log_find(self->to->earlier, recipe_of_launch(entrant, run));
+    hl_str earlier = hl_launch_log_find(self->to->earlier, hl_launch_recipe(entrant, run));
     self->line.len = 0;
     if (hl_launch_line_worked(earlier)) {
         hl_buf_printf(&self->line, "%.*s\n", HL_STR_ARG(earlier));

@@ -21,6 +21,8 @@ typedef struct {
 /* It lives in the suite's arena. */
 hl_suite_workload hl_suite_workload_at(hl_suite *suite, size_t index);
 
+uint64_t hl_launch_recipe(const hl_suite_entrant *entrant, int64_t run);
+
 typedef struct {
     size_t planned, recorded, worked;
 } hl_suite_tally;

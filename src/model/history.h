@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     HL_VEC(hl_history_series) series;
     HL_VEC(hl_history_mark) marks;
+    bool marks_are_commits; /* One for each, in order. */
     hl_arena arena;
 } hl_history;
 

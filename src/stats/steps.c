@@ -268,13 +268,16 @@ static void prune_cuts(series *in, double least)
     free(doubts);
 }
 
-/* Tests the last of the unclipped values against the noise of all before it, outliers included. */
+/* Tests the last of the unclipped values against the noise of all before it. Where outliers of
+ * its size have been common, it is just another. */
 static void find_jump(const series *in, const double *raw, double least, hl_steps *steps)
 {
     size_t last = in->count - 1;
     size_t levels = in->cuts.len - 1;
     if (last < FEWEST_FOR_JUMP + levels - 1)
         return;
+    double last_level = mean_of(in, in->cuts.at[levels - 1], last);
+    size_t likes = 0;
     double scatter = 0;
     double level = 0;
     size_t from = 0;
@@ -282,18 +285,34 @@ static void find_jump(const series *in, const double *raw, double least, hl_step
         from = in->cuts.at[k];
         size_t to = HL_MIN(in->cuts.at[k + 1], last);
         level = mean_of(in, from, to);
-        for (size_t i = from; i < to; i++)
-            scatter += (raw[i] - level) * (raw[i] - level);
+        for (size_t i = from; i < to; i++) {
+            scatter += (in->y[i] - level) * (in->y[i] - level);
+            likes += fabs(raw[i] - level) > fabs(raw[last] - last_level) / 2;
+        }
     }
     double freedom = (double)(last - levels);
     hl_estimate rise = {raw[last] - level, scatter / freedom * (1 + 1 / (double)(last - from)),
                         freedom};
     hl_step jump = step_of(in, last, level, rise, hl_p_value(rise, 0));
-    if (jump.p <= JUMP_LEVEL && fabs(rise.value) > 1e-12 && fabs(jump.change.change) >= least) {
+    if (jump.p <= JUMP_LEVEL && likes <= last / 50 && fabs(rise.value) > 1e-12 &&
+        fabs(jump.change.change) >= least) {
         steps->jumped = true;
         steps->jump = jump;
         steps->level = jump.before;
     }
+}
+
+/* The first values of a short level can pass for outliers, and would put its step too late. */
+static hl_step with_clipped_start(const series *in, const double *raw, size_t cut)
+{
+    const size_t *at = &in->cuts.at[cut];
+    double before = mean_of(in, at[-1], at[0]);
+    double after = mean_of(in, at[0], at[1]);
+    hl_step step = step_at_cut(in, cut);
+    while (step.at > at[-1] + 1 && raw[step.at - 1] != in->y[step.at - 1] &&
+           fabs(raw[step.at - 1] - after) < fabs(after - before) / 4)
+        step.at--;
+    return step;
 }
 
 /* Returns the values on the series' scale, which the caller frees. */
@@ -335,7 +354,7 @@ hl_steps hl_steps_find(const double *values, size_t count, double least)
     cut_stretches(&in);
     prune_cuts(&in, least);
     for (size_t i = 1; i + 1 < in.cuts.len; i++)
-        HL_PUSH(steps.all, step_at_cut(&in, i));
+        HL_PUSH(steps.all, with_clipped_start(&in, raw, i));
     steps.level = value_of(&in, mean_of(&in, in.cuts.at[in.cuts.len - 2], count));
     find_jump(&in, raw, least, &steps);
     free(in.cuts.at);

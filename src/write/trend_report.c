@@ -163,6 +163,20 @@ static void add_series(hl_document *document, const hl_trends *trends, size_t ro
                         trends->all.len - rows);
 }
 
+static void tell_drift(hl_document *document, const hl_trends *trends, size_t rows)
+{
+    const double least = 0.05;
+    for (size_t i = 0, told = 0; i < trends->all.len && told < rows; i++) {
+        const hl_trend *trend = &trends->all.at[i];
+        if (fabs(trend->drift) < least)
+            continue;
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "%s has no step, but drifts by %+.0f%% from its first third to its last.",
+                        trend->series->name.ptr, 100 * trend->drift);
+        told++;
+    }
+}
+
 void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_document *document)
 {
     findings steps = {0};
@@ -188,6 +202,7 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "The last value alone jumped. The next will show whether that is a step.");
     show_steps(document, trends, &jumps, rows);
+    tell_drift(document, trends, rows);
     add_series(document, trends, rows);
     if (trends->other_metrics.len)
         hl_document_say(document, HL_PART_PARAGRAPH, "--metric shows the others: %s, or all.",

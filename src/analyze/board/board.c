@@ -38,16 +38,18 @@ static hl_str free_variant(const hl_launches *launches, const hl_contest *contes
 static void choose_contest(hl_contest *contest, const hl_launches *launches)
 {
     const hl_contest classic = {HL_S("jit"), {HL_S("ncpu"), HL_S("nship")}};
-    bool looks_classic = has_variant(launches, classic.baselines[0]) ||
-                         has_variant(launches, classic.baselines[1]) ||
-                         (has_variant(launches, classic.subject) && launches->variants.len == 1);
+    bool has_natives = has_variant(launches, classic.baselines[0]) ||
+                       has_variant(launches, classic.baselines[1]) ||
+                       (has_variant(launches, classic.subject) && launches->variants.len == 1);
+    bool looks_classic =
+        has_natives || (has_variant(launches, classic.subject) && !launches->from_suite);
     bool has_baselines = contest->baselines[0].len;
     if (!contest->subject.len)
         contest->subject = looks_classic && !takes_part(contest, classic.subject)
                                ? classic.subject
                                : free_variant(launches, contest, true);
     for (size_t i = 0, chosen = 0; !has_baselines && i < HL_MOST_BASELINES; i++) {
-        hl_str name = looks_classic ? classic.baselines[i] : free_variant(launches, contest, false);
+        hl_str name = has_natives ? classic.baselines[i] : free_variant(launches, contest, false);
         if (!takes_part(contest, name))
             contest->baselines[chosen++] = name;
     }

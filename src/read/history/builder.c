@@ -27,11 +27,12 @@ void hl_history_add_value(hl_history_builder *builder, uint32_t series, double v
 
 hl_column_role hl_role_of_column(hl_str name)
 {
-    static const char *const names[][10] = {
+    static const char *const names[][12] = {
         [HL_COLUMN_COMMIT] = {"commit", "sha", "rev", "revision", "hash", "gitcommit", "commitid",
                               "gitsha", "version"},
         [HL_COLUMN_DATE] = {"date", "timestamp", "datetime"},
-        [HL_COLUMN_NAME] = {"series", "name", "benchmark", "test", "workload"},
+        [HL_COLUMN_NAME] = {"series", "name", "benchmark", "test", "workload", "metric", "variant",
+                            "arch", "platform", "os", "config"},
         [HL_COLUMN_UNIT] = {"unit", "units"},
         [HL_COLUMN_INDEX] = {"index", "id", "build", "run"},
     };
@@ -42,13 +43,30 @@ hl_column_role hl_role_of_column(hl_str name)
     return HL_COLUMN_VALUE;
 }
 
-static hl_column_role role_of(const hl_history_cell *cell)
+/* "time" can be when, as Otava has it, or how long. The first row decides: it is when if it is no
+ * number, or could be a recent Unix time and stands beside another number. */
+static void settle_time_column(hl_history_builder *builder)
 {
-    /* "time" can be when, as Otava has it, or how long. */
-    if (hl_csv_is_named(cell->name, "time") && cell->text.len &&
-        (isnan(cell->number) || (cell->number > 1e9 && cell->number < 4e9)))
-        return HL_COLUMN_DATE;
-    return hl_role_of_column(cell->name);
+    const hl_history_cell *time = NULL;
+    bool has_others = false;
+    for (size_t i = 0; i < builder->cells.len; i++) {
+        const hl_history_cell *cell = &builder->cells.at[i];
+        if (hl_csv_is_named(cell->name, "time"))
+            time = cell;
+        else
+            has_others |= !isnan(cell->number) && hl_role_of_column(cell->name) == HL_COLUMN_VALUE;
+    }
+    builder->knows_time = time && time->text.len;
+    builder->time_is_date =
+        builder->knows_time &&
+        (isnan(time->number) || (has_others && time->number > 1.4e9 && time->number < 2.2e9));
+}
+
+static hl_column_role role_of(const hl_history_builder *builder, const hl_history_cell *cell)
+{
+    return builder->time_is_date && hl_csv_is_named(cell->name, "time")
+               ? HL_COLUMN_DATE
+               : hl_role_of_column(cell->name);
 }
 
 static uint32_t add_mark(hl_history *history, hl_str commit, hl_str date)
@@ -62,16 +80,21 @@ bool hl_history_add_row(hl_history_builder *builder)
 {
     hl_history *history = builder->history;
     hl_str facts[HL_COLUMN_INDEX + 1] = {0};
+    if (!builder->knows_time)
+        settle_time_column(builder);
     size_t values = 0;
     bool has_numbers = false;
     bool has_words = false;
     for (size_t i = 0; i < builder->cells.len; i++) {
         hl_history_cell cell = builder->cells.at[i];
-        hl_column_role role = role_of(&cell);
+        hl_column_role role = role_of(builder, &cell);
         if (role == HL_COLUMN_VALUE)
             builder->cells.at[values++] = cell;
         else if (!facts[role].len)
             facts[role] = cell.text;
+        else if (role == HL_COLUMN_NAME)
+            facts[role] = hl_str_printf(&builder->scratch, "%.*s %.*s", HL_STR_ARG(facts[role]),
+                                        HL_STR_ARG(cell.text));
         has_numbers |= role == HL_COLUMN_VALUE && !isnan(cell.number);
         has_words |= role == HL_COLUMN_VALUE && isnan(cell.number) && cell.text.len;
     }

@@ -20,6 +20,7 @@ typedef struct {
     hl_map series_ids, mark_ids, point_ids;
     hl_ids lengths; /* Of each series, gaps included. */
     HL_VEC(hl_history_cell) cells;
+    bool knows_time, time_is_date; /* Of a column called "time". */
     hl_arena scratch;
     hl_buf name;
 } hl_history_builder;

@@ -56,7 +56,8 @@ static bool parse(hl_history_builder *builder, const char *file, const hl_observ
     } else {
         hl_history_read_csv(builder);
     }
-    bool reverse = builder->mark_ids.len == 0 && is_newest_first(history);
+    history->marks_are_commits = builder->mark_ids.len > 0;
+    bool reverse = !history->marks_are_commits && is_newest_first(history);
     size_t values = 0;
     for (size_t i = 0; i < history->series.len; i++)
         values += close_gaps(&history->series.at[i], reverse);
