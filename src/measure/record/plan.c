@@ -53,10 +53,9 @@ static bool fail_for_permission(const hl_planned_event *event, int tid, hl_error
                        "privileged; record as root",
                        tid);
     return hl_fail(err, HL_ERR_SYSTEM,
-                   "the kernel refuses to sample %s; in a container, allow perf_event_open with "
-                   "`--cap-add PERFMON`; elsewhere kernel.perf_event_paranoid, which is %" PRId64
-                   ", must be at most %d",
-                   event->name.ptr, level, needed);
+                   "the kernel refuses to sample %s, though kernel.perf_event_paranoid (%" PRId64
+                   ") allows it; in a container, add `--cap-add PERFMON`, or else record as root",
+                   event->name.ptr, level);
 }
 
 bool hl_fail_to_sample(const hl_planned_event *event, int tid, hl_error *err)

@@ -104,12 +104,27 @@ static void sample_until_over(session *run, hl_relay *relay, int64_t start)
     }
 }
 
+/* An event hangs up once the last process that inherited it has gone. */
+static bool leaves_children(session *run)
+{
+    const hl_record_request *request = run->request;
+    bool alive = request->argv && !request->pid_count && !request->whole_machine &&
+                 !run->result->timed_out && !hl_record_signal();
+    for (int tries = 0; alive && tries < 20; tries++)
+        alive = hl_sampler_wait(run->sampler, 1);
+    return alive;
+}
+
 static void sample(session *run, int64_t start)
 {
     hl_relay relay;
     hl_relay_open(&relay, &run->replay);
     sample_until_over(run, &relay, start);
     int64_t end = now_ns(CLOCK_MONOTONIC);
+    if (leaves_children(run))
+        hl_notify(run->request->observer, HL_NOTICE_CHOICE,
+                  "the command ended before its children, and the rest of their time is not "
+                  "sampled; make it wait for them");
     run->lost += hl_sampler_stop(run->sampler);
     hl_relay_take(&relay, run->sampler);
     hl_relay_close(&relay);
