@@ -327,3 +327,32 @@ def test_go_is_given_a_profile_that_it_can_use(here, go_project):
 def test_go_takes_bad_profiles_in_silence(here, go_project):
     run("convert", "-o", "other.pprof", stdin="main;work 5\n")
     assert "no samples in Go" in failure("--profile", "other.pprof", **go_project)
+
+
+def test_paths_that_lead_to_the_users_own_build(tmp_path, monkeypatch):
+    here = make_project(tmp_path / "project")
+    monkeypatch.chdir(here)
+    (tmp_path / "objects").mkdir()
+    (here / "obj").symlink_to("../objects")
+    install(here / "obj/app", "#!/bin/sh\necho old\n")
+    (here / "Makefile").write_text(
+        f"all:\n\tcd {here} && cc -O2 -c app.c -o obj/app.o && cc obj/app.o -o obj/app\n"
+    )
+    before = state_of(here), state_of(tmp_path / "objects")
+    new = f'cd {here} && test "$(obj/app large.txt)" -gt 0'
+    work = ("--train", "abcd=1 {} ../project/small.txt", "--prove", new)
+    assert not auto(binary="obj/app", work=work).report["outputs_checked"]
+    assert (state_of(here), state_of(tmp_path / "objects")) == before
+    hidden = (*work[:3], f"{tmp_path}/objects/app")
+    assert "would not time it" in failure(binary="obj/app", work=hidden)
+    install(here / "build.sh", f"cc -O2 app.c -o {here}/obj/app")
+    assert "changed your own" in failure(binary="obj/app", build="sh build.sh")
+    assert "ran in a copy" in failure(build="cc ../common.c")
+
+
+def test_files_added_to_the_results_are_not_deleted(here):
+    results = Path(auto().report["profile"]).parent
+    notes = install(results / "optimised" / "notes", "keep")
+    assert "did not make" in failure()
+    notes.unlink()
+    auto()

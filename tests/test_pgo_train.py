@@ -281,3 +281,8 @@ def test_a_saved_record_of_workloads_is_read():
     record = json.loads((DATA / "pgo" / "app.proftext.workloads.json").read_text())
     shown = run_json("pgo", "show", saved)["workloads"]
     assert [w["name"] for w in shown] == [w["name"] for w in record["workloads"]]
+
+
+def test_a_file_that_a_workload_reads_is_not_replaced(here):
+    assert "is an input" in failure("-o", "small.txt", *BOTH)
+    assert (here / "small.txt").read_text() == "a 100"

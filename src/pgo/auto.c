@@ -1,6 +1,7 @@
 #include "pgo/auto.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "exec/interrupt.h"
@@ -203,6 +204,26 @@ static bool check_stages(pipeline *self, hl_error *err)
     return !wanted[HL_STAGE_LTO] || hl_toolchain_prepare_lto(toolchain, self->arena, err);
 }
 
+/* Without {}, a workload may reach another copy of the program, and time that on both sides. */
+static bool check_uses_build(const pipeline *self, const hl_workload *workload, hl_str usual,
+                             hl_error *err)
+{
+    const char *binary = self->baseline.binary;
+    const char *aside = hl_path_join(self->arena, self->project.work, "aside");
+    if (strstr(workload->name, "{}") || self->baseline.library_path || rename(binary, aside) != 0)
+        return true;
+    hl_buf output = {0};
+    hl_error ignored;
+    bool is_unmoved = hl_workload_run(workload, NULL, false, &output, NULL, &ignored) &&
+                      (!self->plan->rules.checks_output || hl_str_eq(usual, hl_buf_str(&output)));
+    hl_buf_free(&output);
+    return (rename(aside, binary) == 0 || hl_fail_errno(err, "cannot move %s", aside)) &&
+           (!is_unmoved || hl_fail(err, HL_ERR_INPUT,
+                                   "`%s` does the same without the %s that was built, so it would "
+                                   "not time it; write {} for the program",
+                                   workload->name, self->project.binary));
+}
+
 /* A workload that fails, or prints something new each time, should not wait to be found last. */
 static bool rehearse(const pipeline *self, hl_error *err)
 {
@@ -222,6 +243,8 @@ static bool rehearse(const pipeline *self, hl_error *err)
                          "`%s` prints something else each time, so the builds' outputs cannot be "
                          "checked; filter out what varies, or give --ignore-output",
                          workloads[i].name);
+        ok = ok && check_uses_build(self, &workloads[i], hl_buf_str(&outputs[0]), err);
+        self->result->has_output |= outputs[0].len > 0;
         hl_buf_free(&outputs[0]);
         hl_buf_free(&outputs[1]);
     }
@@ -249,11 +272,6 @@ static void warn_of_workloads(const pipeline *self)
                       "`%s` is a training workload too, so the gain on it overstates the gain on "
                       "other work; prove on different workloads",
                       plan->proof.at[i]);
-        if (!strstr(essence, "{}"))
-            hl_notify(plan->observer, HL_NOTICE_DAMAGE,
-                      "`%s` has no {}, so it times the new program only if it finds %s in its "
-                      "current folder",
-                      plan->proof.at[i], self->project.binary);
     }
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     hl_toolchain toolchain;
     hl_stage_result stages[HL_STAGES];
     hl_trial proof;
+    bool has_output; /* Some workload of the proof prints something. */
     const char *binary, *baseline, *profile;
     const char *bolt, *bolt_profile; /* Null unless that stage was kept. */
     hl_build_flags flags;            /* For the user's own build. */

@@ -41,14 +41,18 @@ static void add_verdict(hl_document *document, const hl_auto_plan *plan,
     hl_document_field(document, "interval", interval_of(document, proof->change));
     hl_document_field(document, "metric", text_of(hl_gauges[plan->rules.question.metric].name));
     hl_document_field(document, "rounds", hl_count(proof->rounds));
-    hl_document_field(document, "outputs_checked", hl_bool(plan->rules.checks_output));
+    hl_document_field(document, "outputs_checked",
+                      hl_bool(plan->rules.checks_output && result->has_output));
     hl_document_say(document, HL_PART_HEADING, "Verdict: %s", hl_verdict_name(proof->verdict));
     hl_document_say(
         document, HL_PART_PARAGRAPH,
         "The change in %s is %s, with a 95%% interval from %zu rounds%s. The outputs %s.%s",
         hl_gauges[plan->rules.question.metric].prose, spelt(document, proof->change), proof->rounds,
         proof->count > 1 ? ", as the geometric mean of the workloads" : "",
-        plan->rules.checks_output ? "are equal" : "were not compared", advice[proof->verdict]);
+        !plan->rules.checks_output ? "were not compared"
+        : result->has_output       ? "are equal"
+                                   : "are empty, so nothing was compared",
+        advice[proof->verdict]);
 }
 
 static void add_workloads(hl_document *document, const hl_trial *proof)

@@ -7,11 +7,53 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/intern.h"
 #include "io/files.h"
 
 static bool is_mark(const char *path)
 {
     return hl_str_eq(hl_str_basename(hl_str_of(path)), HL_S(HL_OWN_FOLDER_MARK));
+}
+
+/* The mark of a finished folder lists its files, each followed by a NUL. */
+static bool check_files(const char *path, hl_arena *arena, hl_error *err)
+{
+    hl_str listed = {0};
+    hl_error ignored;
+    hl_map_file(hl_path_join(arena, path, HL_OWN_FOLDER_MARK), &listed, &ignored);
+    hl_strings names = {0};
+    uint32_t last = 0;
+    for (hl_str rest = listed, name; hl_str_split(&rest, 0, &name);)
+        last = hl_strings_intern(&names, name);
+    hl_paths files = {0};
+    bool ok = !listed.len || hl_list_files(path, "", arena, &files, err);
+    size_t start = strlen(hl_path_join(arena, path, ""));
+    for (size_t i = 0; ok && i < files.len; i++)
+        ok = hl_strings_intern(&names, hl_str_of(files.at[i] + start)) <= last ||
+             hl_fail(
+                 err, HL_ERR_SYSTEM,
+                 "hotlap did not make %s, and will not delete it; move it, or name another place",
+                 files.at[i]);
+    free((void *)files.at);
+    hl_strings_free(&names);
+    hl_unmap_file(listed);
+    return ok;
+}
+
+static bool list_in_mark(const char *path, hl_error *err)
+{
+    hl_arena arena = {0};
+    hl_paths files = {0};
+    hl_buf list = {0};
+    bool ok = hl_list_files(path, "", &arena, &files, err);
+    for (size_t i = 0; i < files.len; i++)
+        hl_buf_printf(&list, "%s%c", files.at[i] + strlen(path) + 1, 0);
+    ok =
+        ok && hl_write_file(hl_path_join(&arena, path, HL_OWN_FOLDER_MARK), hl_buf_str(&list), err);
+    hl_buf_free(&list);
+    free((void *)files.at);
+    hl_arena_free(&arena);
+    return ok;
 }
 
 bool hl_own_folder_check(const char *path, hl_error *err)
@@ -29,6 +71,7 @@ bool hl_own_folder_check(const char *path, hl_error *err)
     bool is_ours = entries.len == 0;
     for (size_t i = 0; i < entries.len; i++)
         is_ours |= is_mark(entries.at[i]);
+    ok = ok && check_files(path, &arena, err);
     free((void *)entries.at);
     hl_arena_free(&arena);
     return ok &&
@@ -91,7 +134,7 @@ bool hl_own_folder_finish(const char *fresh, const char *path, bool ok, hl_error
 {
     hl_buf aside = {0};
     hl_buf_printf(&aside, "%s-old", fresh);
-    ok = ok && (!hl_is_folder(path) || hl_own_folder_check(path, err));
+    ok = ok && list_in_mark(fresh, err) && (!hl_is_folder(path) || hl_own_folder_check(path, err));
     bool moved = ok && rename(path, hl_buf_cstr(&aside)) == 0;
     ok = ok && (rename(fresh, path) == 0 || hl_fail_errno(err, "cannot write %s", path));
     hl_error ignored;

@@ -6,7 +6,8 @@
 
 #define HL_OWN_FOLDER_MARK ".hotlap-pgo"
 
-/* Fails unless `path` is absent or such a folder. A link is never one. */
+/* Fails unless `path` is absent or such a folder. A link is never one, nor is a
+ * finished folder that has gained files. */
 bool hl_own_folder_check(const char *path, hl_error *err);
 
 /* Makes the folder if need be, and marks it. */

@@ -12,7 +12,6 @@
 #else
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 #endif
-#define BETWEEN_WORDS " \t\n;&|()<>=\"'"
 
 enum { GRACE_MS = 2000 };
 
@@ -20,7 +19,14 @@ bool hl_project_open(hl_project *project, const char *binary, hl_error *err)
 {
     hl_arena *arena = project->arena;
     project->root = hl_path_absolute(arena, ".");
-    binary = hl_path_as_named(arena, binary);
+    /* A link on the way, such as to a build folder on another disk, is a folder in the copies. */
+    const char *real = hl_path_as_named(arena, binary);
+    while (strncmp(binary, "./", 2) == 0)
+        binary += 2;
+    bool is_below = binary[0] != '/' && !strstr(binary, "..");
+    binary = is_below && !hl_path_is_within(real, project->root)
+                 ? hl_path_join(arena, project->root, binary)
+                 : real;
     if (strcmp(project->root, "/") == 0 || !hl_path_is_within(binary, project->root) ||
         hl_is_folder(binary))
         return hl_fail(err, HL_ERR_USAGE,
@@ -42,31 +48,19 @@ void hl_project_close(hl_project *project)
     project->temp = NULL;
 }
 
-/* `line` with `new` for each `path` that is whole: a word, or the folder of one. */
-static const char *with_path(hl_arena *arena, const char *line, const char *path, const char *new)
+/* `line` with `copy` wherever it names the project by its absolute path. */
+static const char *moved_to(const hl_project *project, const char *line, const char *copy)
 {
-    hl_buf text = {0};
-    size_t length = strlen(path);
-    for (const char *at = line; *at;) {
-        bool is_whole = strncmp(at, path, length) == 0 && strchr("/" BETWEEN_WORDS, at[length]) &&
-                        (at == line || strchr("C" BETWEEN_WORDS, at[-1]));
-        hl_buf_add(&text, is_whole ? hl_str_of(new) : (hl_str){at, 1});
-        at += is_whole ? length : 1;
-    }
-    const char *result = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return result;
-}
-
-/* The command, with the copy wherever it names the project by its absolute path. */
-static const char *command_at_site(const hl_project *project)
-{
-    const char *line = with_path(project->arena, project->command, project->root, project->site);
     const char *as_typed = getenv("PWD");
+    line = hl_with_path(project->arena, line, project->root, copy);
     bool is_root = as_typed && as_typed[0] == '/' &&
                    strcmp(hl_path_absolute(project->arena, as_typed), project->root) == 0;
-    if (is_root)
-        line = with_path(project->arena, line, as_typed, project->site);
+    return is_root ? hl_with_path(project->arena, line, as_typed, copy) : line;
+}
+
+static const char *command_at_site(const hl_project *project)
+{
+    const char *line = moved_to(project, project->command, project->site);
     return project->configure
                ? hl_str_printf(project->arena, "%s || exit\n%s", project->configure, line).ptr
                : line;
@@ -87,6 +81,11 @@ static void add_cure(const hl_project *project, hl_str log, hl_error *err)
         hl_error_set(err, cause.kind,
                      "%s; that is a version mismatch: merge the profile with the compiler's own "
                      "llvm-profdata",
+                     cause.message);
+    else if (hl_str_contains(log, HL_S("../")) && !project->builds)
+        hl_error_set(err, cause.kind,
+                     "%s; it ran in a copy of this folder, so if it needs files above that, run "
+                     "hotlap from a folder that holds them too",
                      cause.message);
     else if (!project->shows_output)
         hl_error_set(err, cause.kind, "%s; --show-output shows all of it", cause.message);
@@ -217,8 +216,15 @@ bool hl_project_build(hl_project *project, const char *title, const hl_build_fla
 {
     hl_arena *arena = project->arena;
     *out = (hl_build){0};
+    const char *own = hl_path_join(arena, project->root, project->binary);
+    uint64_t before = hl_file_digest(own);
     bool ok = copy_and_build(project, title, flags, out, err) ||
               (add_configure_step(project) && copy_and_build(project, title, flags, out, err));
+    if (hl_file_digest(own) != before)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s ran in a copy, but has changed your own %s; make the build use relative "
+                       "paths, and rebuild yours",
+                       title, own);
     if (!ok || !choose_place(project, out, err))
         return false;
     if (!hl_is_program(hl_path_join(arena, project->site, project->binary)))
@@ -251,15 +257,27 @@ void hl_build_discard(const hl_build *build)
         hl_remove_tree(build->tree, &ignored);
 }
 
+/* Where the command's first `cd` is, or its length. */
+static size_t first_move(const char *line)
+{
+    size_t at = 0;
+    for (size_t length; line[at]; at += length) {
+        length = HL_MAX(strcspn(line + at, HL_BETWEEN_WORDS), 1);
+        if (hl_str_eq((hl_str){line + at, length}, HL_S("cd")))
+            break;
+    }
+    return at;
+}
+
 /* A path that leaves the project must lead from the copy to the same place. */
 static const char *with_outer_paths(const hl_project *project, const char *line)
 {
     hl_arena *arena = project->arena;
     hl_buf text = {0};
-    while (*line) {
-        size_t length = HL_MAX(strcspn(line, BETWEEN_WORDS), 1);
+    for (const char *move = line + first_move(line); *line;) {
+        size_t length = HL_MAX(strcspn(line, HL_BETWEEN_WORDS), 1);
         hl_str word = {line, length};
-        if (hl_str_starts(word, HL_S("../")) && !strstr(hl_buf_cstr(&text), "cd ")) {
+        if (hl_str_starts(word, HL_S("../")) && line < move) {
             hl_buf_add_text(&text, "../.above/");
             word = hl_str_from(word, 3);
         }
@@ -279,13 +297,14 @@ hl_workload *hl_project_workloads(const hl_project *project, const hl_build *bui
     const char **environment = HL_ARENA_NEW(arena, const char *, 2);
     environment[0] = build->library_path;
     for (size_t i = 0; i < commands.len; i++) {
-        const char *line = with_path(arena, commands.at[i],
-                                     hl_path_join(arena, project->root, project->binary), "{}");
-        workloads[i] = (hl_workload){commands.at[i], with_outer_paths(project, line),
-                                     .folder = build->tree, .environment = environment};
-        /* Where it can be, the name is the same for every build: programs print theirs. */
-        const char *binary =
-            strstr(line, "cd ") ? build->binary : hl_path_join(arena, ".", project->binary);
+        const char *line = hl_with_path(arena, commands.at[i],
+                                        hl_path_join(arena, project->root, project->binary), "{}");
+        /* Where they can be, paths are the same for every build: programs print them. */
+        const char *top = line[first_move(line)] ? build->tree : ".";
+        workloads[i] =
+            (hl_workload){commands.at[i], moved_to(project, with_outer_paths(project, line), top),
+                          .folder = build->tree, .environment = environment};
+        const char *binary = hl_path_join(arena, top, project->binary);
         hl_error unused;
         hl_workload_bind(&workloads[i], binary, arena, &unused);
     }

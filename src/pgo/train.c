@@ -168,6 +168,10 @@ static bool check_places(const training *self, const char *work, size_t count, h
         for (size_t k = 0; ok && k < programs.len; k++)
             ok = check_not_input(plan, programs.at[k], err);
         free((void *)programs.at);
+        if (ok && hl_workload_names(workload, plan->output, self->arena))
+            ok = check_not_input(plan, plan->output, err);
+        if (ok && plan->order_file && hl_workload_names(workload, plan->order_file, self->arena))
+            ok = check_not_input(plan, plan->order_file, err);
         if (ok && workload->folder && !plan->executor.merge && !hl_is_folder(workload->folder))
             ok = hl_fail(err, HL_ERR_INPUT, "%s: there is no folder %s", workload->name,
                          workload->folder);

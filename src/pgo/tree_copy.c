@@ -9,12 +9,13 @@
 #include "base/hash.h"
 #include "pgo/binary.h"
 #include "pgo/own_folder.h"
+#include "pgo/workload.h"
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
 #endif
 
-enum { LONG_AGO = 86400 };
+enum { LONG_AGO = 86400, SMALL_FOLDER_ENTRIES = 20000, SMALL_FOLDER_BYTES = 1 << 28 };
 
 typedef struct {
     const hl_copy_request *request;
@@ -102,7 +103,14 @@ static bool copy_file(const copier *self, const char *from, const char *to, cons
     if (has_ending(from, ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .m .mm .rs .go"))
         self->result->sources += hl_digest_of(bytes).low ^
                                  hl_digest_of(hl_str_of(from + strlen(self->request->from))).high;
-    bool ok = write_copy(bytes, to, info->st_mode,
+    hl_str copy = bytes;
+    if (self->request->for_rebuild &&
+        has_ending(from, "/Makefile /makefile /GNUmakefile .mk .mak .ninja /config.status") &&
+        hl_str_contains(bytes, hl_str_of(self->request->from)) &&
+        hl_str_find_byte(bytes, 0) == HL_NOWHERE)
+        copy = hl_str_of(hl_with_path(self->arena, hl_str_copy(self->arena, bytes).ptr,
+                                      self->request->from, self->request->to));
+    bool ok = write_copy(copy, to, info->st_mode,
                          is_outdated ? (struct timespec){LONG_AGO} : info->st_mtim, err);
     hl_unmap_file(bytes);
     return ok;
@@ -133,12 +141,45 @@ static bool copy_link(const copier *self, const char *from, const char *to, hl_e
     return make_link(text[0] == '/' ? place_of(self, target) : text, to, err);
 }
 
+static bool is_small_folder(const char *folder, hl_arena *arena)
+{
+    hl_paths entries = {0};
+    hl_error ignored;
+    bool is_small = hl_list_folder(folder, arena, &entries, &ignored);
+    off_t size = 0;
+    for (size_t i = 0; is_small && i < entries.len; i++) {
+        struct stat info = {0};
+        if (lstat(entries.at[i], &info) == 0 && S_ISDIR(info.st_mode))
+            hl_list_folder(entries.at[i], arena, &entries, &ignored);
+        size += info.st_size;
+        is_small = size < SMALL_FOLDER_BYTES && entries.len < SMALL_FOLDER_ENTRIES;
+    }
+    free((void *)entries.at);
+    return is_small;
+}
+
+/* A build would write through a link to a folder outside the project, so that counts as a folder of
+ * its own. One that is large, and no build folder, is taken for data. */
+static bool stands_for_folder(const copier *self, const char *link)
+{
+    const char *root = self->request->from;
+    const char *target = hl_path_absolute(self->arena, link);
+    const char *parent = hl_path_absolute(self->arena, hl_path_parent(self->arena, link));
+    return self->request->for_rebuild && hl_path_is_within(parent, root) && hl_is_folder(target) &&
+           !hl_path_is_within(target, root) && !hl_path_is_within(root, target) &&
+           (hl_is_build_folder(self->arena, target) || holds(self->arena, target, "CACHEDIR.TAG") ||
+            is_small_folder(target, self->arena));
+}
+
 static bool copy_entry(copier *self, const char *from, hl_error *err)
 {
     struct stat info;
     if (lstat(from, &info) != 0)
         return errno == ENOENT || hl_fail_errno(err, "cannot read %s", from);
     const char *to = place_of(self, from);
+    if (S_ISLNK(info.st_mode) && !is_among(from, self->request->linked) &&
+        stands_for_folder(self, from))
+        info.st_mode = S_IFDIR;
     if (from != self->request->from && is_left_out(self, from, &info))
         return true;
     if (is_among(from, self->request->linked))

@@ -2,6 +2,7 @@
 
 #include "exec/process.h"
 #include "io/escape.h"
+#include "io/sink.h"
 #include "pgo/tools.h"
 
 enum { LINGER_MS = 10000, GRACE_MS = 2000 };
@@ -20,6 +21,20 @@ const char *hl_replaced(hl_arena *arena, const char *text, const char *old, cons
         hl_buf_printf(&result, "%.*s%s", (int)(at - text), text, new);
     hl_buf_add_text(&result, text);
     return kept(arena, &result);
+}
+
+const char *hl_with_path(hl_arena *arena, const char *line, const char *path, const char *new)
+{
+    hl_buf text = {0};
+    size_t length = strlen(path);
+    for (const char *at = line; *at;) {
+        bool is_whole = strncmp(at, path, length) == 0 &&
+                        strchr("/:" HL_BETWEEN_WORDS, at[length]) &&
+                        (at == line || strchr("C:" HL_BETWEEN_WORDS, at[-1]));
+        hl_buf_add(&text, is_whole ? hl_str_of(new) : (hl_str){at, 1});
+        at += is_whole ? length : 1;
+    }
+    return kept(arena, &text);
 }
 
 const char *hl_quoted(hl_arena *arena, const char *word)
@@ -132,6 +147,19 @@ void hl_workload_programs(const hl_workload *workload, hl_arena *arena, hl_paths
         if (program)
             HL_PUSH(*out, program);
     }
+}
+
+bool hl_workload_names(const hl_workload *workload, const char *path, hl_arena *arena)
+{
+    for (const char *rest = workload->command; *rest;) {
+        const char *word = take_word(&rest, arena);
+        word = strchr(word, '=') ? strchr(word, '=') + 1 : word;
+        if (hl_path_replaces(path, workload->folder && word[0] != '/'
+                                       ? hl_path_join(arena, workload->folder, word)
+                                       : word))
+            return true;
+    }
+    return false;
 }
 
 static const char *const *environment_of(const hl_workload *workload, const char *const *changes,

@@ -22,6 +22,11 @@ typedef HL_VEC(hl_workload) hl_workloads;
 /* `text` with `new` for each `old`. */
 const char *hl_replaced(hl_arena *arena, const char *text, const char *old, const char *new);
 
+#define HL_BETWEEN_WORDS " \t\n;&|()<>=\"'"
+
+/* `line` with `new` for each `path` that is whole: a word, or the folder of one. */
+const char *hl_with_path(hl_arena *arena, const char *line, const char *path, const char *new);
+
 /* `word`, quoted if a shell needs that. */
 const char *hl_quoted(hl_arena *arena, const char *word);
 
@@ -35,6 +40,9 @@ bool hl_workloads_of_suite(hl_suite *suite, const char *variant, bool has_binary
 
 /* Appends the absolute paths of the programs that words of the command name. */
 void hl_workload_programs(const hl_workload *workload, hl_arena *arena, hl_paths *out);
+
+/* Whether a word of the command names the file at `path`. */
+bool hl_workload_names(const hl_workload *workload, const char *path, hl_arena *arena);
 
 /* Runs the setup, then the command with `changes` to its environment. `output`, which may be null,
  * gets what the command prints. A complaint of a profiling runtime is a failure. */
