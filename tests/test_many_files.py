@@ -6,7 +6,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from pprof_files import random_profile
+from pprof_files import Profile, random_profile
 from support import HOTLAP, environment, fold, run, run_json
 
 
@@ -115,6 +115,26 @@ def test_hundreds_of_files_merge_as_few_do(fleet, tmp_path):
     run("convert", folder, "-o", tmp_path / "once.pb")
     run("convert", *[tmp_path / "once.pb"] * 6, "-o", tmp_path / "staged.pb")
     assert (tmp_path / "staged.pb").read_bytes() == (tmp_path / "direct.pb").read_bytes()
+
+
+@pytest.mark.parametrize("others", [3, 70])
+def test_files_without_the_metric_are_counted(others, tmp_path):
+    (tmp_path / "0.pb").write_bytes(Profile([("wall", "seconds")]).add(["f"], 2).encode())
+    for number in range(others):
+        (tmp_path / f"{number + 1}.pb").write_bytes(Profile().add(["f"], 1, 5).encode())
+    assert f"cover 1 of the {others + 1} files" in run("top", tmp_path).stderr
+    assert f"cover {others} of the" in run("fold", tmp_path, "--metric", "cpu").stderr
+    run("top", tmp_path, "--strict", status=1)
+
+
+def test_a_link_within_a_folder_does_not_count_twice(tmp_path):
+    runs = tmp_path / "runs"
+    (runs / "day").mkdir(parents=True)
+    (runs / "day" / "1.folded").write_text("a;b 1\n")
+    (tmp_path / "2.folded").write_text("a;b 10\n")
+    for name, target in (("latest", "day/1.folded"), ("today", "day"), ("other", "../2.folded")):
+        (runs / name).symlink_to(target)
+    assert fold(runs) == {"a;b": 11}
 
 
 def test_many_traces_rank_as_few_do(tmp_path):

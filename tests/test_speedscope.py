@@ -76,6 +76,13 @@ def test_a_cut_file_gives_its_whole_profiles():
     run("fold", "--strict", stdin=text, status=1)
 
 
+def test_version_1_of_hotlaps_note_names_the_metric(tmp_path):
+    noted = json.loads(document(sampled([[0]], [10], unit="none")))
+    noted["hotlap"] = {"version": 1, "metric": "count", "unit": "count"}
+    (tmp_path / "more.folded").write_text("main 5\n")
+    assert fold("-", tmp_path / "more.folded", stdin=json.dumps(noted)) == {"main": 15}
+
+
 CAPTURES = [DATA / "threads-with-spaces.txt.gz", DATA / "mmtk-binding.log.gz", "-"]
 PLAIN = 'main;say "hi" <&> 0.5\nmain 2\n 1\n'
 
@@ -97,7 +104,10 @@ def test_what_is_written_keeps_each_function_and_thread(written):
             own_weights.update({file["shared"]["frames"][i]["name"]: weight for i in stack[-1:]})
     top = run_json("top", source, "--top", 0, stdin=PLAIN)
     assert +own_weights == {row["name"]: row["self"] for row in top["rows"] if row["self"]}
-    assert run_json("top", out)["total"] == top["total"]
+    again = run_json("top", out)
+    for key in ("metric", "unit", "total"):
+        assert again[key] == top[key]
+    assert again["samples"] is None
     if source == CAPTURES[0]:
         threads = run_json("top", source, "--by", "thread")["rows"]
         assert [(p["name"], p["endValue"]) for p in file["profiles"]] == [

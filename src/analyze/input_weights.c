@@ -81,7 +81,7 @@ static bool add_profile(hl_input_weights *weights, const hl_profile *profile, co
         ok = hl_view_build(profile, &options, NULL, &view, err) &&
              add_view(weights, &view, file, err);
     else
-        hl_notify(observer, HL_NOTICE_CHOICE, "left out %s: %s", file, err->message);
+        hl_notify(observer, HL_NOTICE_DAMAGE, "left out %s: %s", file, err->message);
     hl_view_free(&view);
     hl_buf_free(&settled);
     return ok;

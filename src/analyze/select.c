@@ -68,6 +68,12 @@ bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_ob
             hl_profile_text(profile, chosen->name).ptr, hl_profile_text(profile, chosen->unit).ptr,
             list_metrics(profile, *metric, &list));
     }
+    const hl_metric *shown = ok && profile->files ? &profile->metrics.at[*metric] : NULL;
+    if (shown && shown->files && shown->files < profile->files)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "the results cover %zu of the %zu files, since the others have no metric %s (%s)",
+                  shown->files, profile->files, hl_profile_text(profile, shown->name).ptr,
+                  hl_profile_text(profile, shown->unit).ptr);
     hl_buf_free(&list);
     return ok;
 }

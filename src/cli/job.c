@@ -162,6 +162,10 @@ bool hl_job_view(hl_job *job, hl_view *out, hl_error *err)
     const hl_observer *observer = &job->console->observer;
     if (!hl_view_build(job->capture.profile, &job->view, observer, out, err))
         return false;
+    if (!hl_job_check_strict(job, err)) {
+        hl_view_free(out);
+        return false;
+    }
     if (out->rows.len == 0 && (out->unfiltered_total || job->request.time.given))
         hl_notify(observer, HL_NOTICE_CHOICE, "the filters leave nothing");
     return true;

@@ -183,6 +183,7 @@ void hl_profile_add_recording(hl_profile *profile, int64_t started_ns, int64_t d
 
 void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
 {
+    into->files += from->files;
     into->rooted_at_threads |= from->rooted_at_threads;
     into->counts_spans |= from->counts_spans;
     hl_period period = {.type = copy_string(into, from, from->period.type),
@@ -210,6 +211,7 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
         const hl_metric *metric = &from->metrics.at[i];
         metrics[i] = hl_profile_metric(into, hl_profile_text(from, metric->name),
                                        hl_profile_text(from, metric->unit), metric->counted);
+        into->metrics.at[metrics[i]].files += metric->files;
         if (!into->metrics.at[metrics[i]].place)
             into->metrics.at[metrics[i]].place = metric->place;
     }

@@ -45,6 +45,7 @@ typedef struct {
     hl_fixed total;
     uint64_t samples;
     uint32_t place; /* Among a pprof file's sample types, from 1; 0 if it came from none. */
+    size_t files;   /* That have it, if several were merged. */
 } hl_metric;
 
 /* Weights are never negative, so the values below zero of a metric NAME, which a difference of
@@ -74,6 +75,7 @@ typedef struct {
     int64_t duration_ns; /* From the first sample to the last; 0 if unknown. */
     int64_t started_ns;  /* Since 1970; 0 if unknown. */
     hl_period period;
+    size_t files;           /* That were merged; otherwise 0. */
     bool rooted_at_threads; /* Folded stacks of this format begin with the thread's name. */
     bool counts_spans;      /* It was made from a trace, so its samples are spans. */
 } hl_profile;

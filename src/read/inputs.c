@@ -90,8 +90,19 @@ static bool open_folder(gatherer *work, entry folder, const struct stat *info, h
     return ok;
 }
 
+/* Whether it is a link to something that the folder holds anyway, as "latest" often is. */
+static bool links_within(gatherer *work, const char *path, const char *folder)
+{
+    struct stat info;
+    if (lstat(path, &info) != 0 || !S_ISLNK(info.st_mode))
+        return false;
+    const char *target = hl_path_absolute(&work->out->arena, path);
+    return hl_path_is_within(target, folder) && !strstr(target + strlen(folder), "/.");
+}
+
 static bool add_folder(gatherer *work, const char *path, const struct stat *top, hl_error *err)
 {
+    const char *whole = hl_path_absolute(&work->out->arena, path);
     bool ok = open_folder(work, (entry){path}, top, err);
     while (ok && work->waiting.len) {
         entry next = work->waiting.at[--work->waiting.len];
@@ -100,6 +111,9 @@ static bool add_folder(gatherer *work, const char *path, const struct stat *top,
         if (stat(next.path, &info) != 0)
             hl_notify(work->observer, HL_NOTICE_DAMAGE, "left out %s: cannot open it: %s",
                       next.path, strerror(errno));
+        else if (links_within(work, next.path, whole))
+            hl_notify(work->observer, HL_NOTICE_CHOICE,
+                      "left out %s: it links to another part of the folder", next.path);
         else if (S_ISREG(info.st_mode))
             ok = add_file(work, next.path, &info, err);
         else if (!S_ISDIR(info.st_mode))

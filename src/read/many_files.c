@@ -204,6 +204,14 @@ static void pass_notices(merger *merge, const reading *file)
     merge->noted_files += noted;
 }
 
+static void count_files(hl_capture *capture)
+{
+    hl_profile *profile = capture->profile;
+    profile->files = capture->files;
+    for (size_t i = 0; i < profile->metrics.len; i++)
+        profile->metrics.at[i].files = capture->files;
+}
+
 static bool merge_one(merger *merge, size_t index, reading *file)
 {
     const hl_input *input = &merge->inputs[index];
@@ -215,6 +223,8 @@ static bool merge_one(merger *merge, size_t index, reading *file)
         return true;
     }
     pass_notices(merge, file);
+    if (usable && file->capture.profile && merge->count > 1)
+        count_files(&file->capture);
     if (usable &&
         (!request->reduce || request->reduce(request->reducer, &file->capture, name, &file->err)) &&
         hl_capture_merge(merge->out, &file->capture, &file->err))

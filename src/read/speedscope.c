@@ -16,8 +16,9 @@ typedef struct {
 typedef struct {
     hl_json_profile *file;
     HL_VEC(profile_members) profiles;
-    hl_ids frames;      /* The profile's id of each. */
-    hl_fixed origin_ns; /* Where --time counts from. */
+    hl_ids frames;       /* The profile's id of each. */
+    hl_fixed origin_ns;  /* Where --time counts from. */
+    uint32_t own_metric; /* That hotlap noted when it wrote the file, or HL_NONE. */
     hl_integers indexes, open;
     hl_decimals weights;
 } reader;
@@ -151,9 +152,11 @@ static bool read_profile(reader *work, const hl_str *members, hl_error *err)
     hl_row row = {.labels = hl_profile_labels(file->profile, labels)};
     hl_str unit = hl_json_as_text(members[UNIT], &file->scratch);
     unit = unit.len ? unit : HL_S("none");
-    row.metric = hl_profile_metric(
-        file->profile, unit,
-        hl_str_eq(unit, HL_S("none")) ? HL_S("count") : hl_unit_shortened(unit), sampled);
+    row.metric = work->own_metric;
+    if (row.metric == HL_NONE)
+        row.metric = hl_profile_metric(
+            file->profile, unit,
+            hl_str_eq(unit, HL_S("none")) ? HL_S("count") : hl_unit_shortened(unit), sampled);
     return sampled ? read_sampled(work, members, row, err) : read_evented(work, members, row, err);
 }
 
@@ -172,12 +175,23 @@ static bool find_origin(reader *work, hl_error *err)
     return true;
 }
 
+/* hotlap writes one sample for each distinct stack, so their number says nothing. */
+static uint32_t read_own_metric(hl_json_profile *file, hl_str note)
+{
+    uint32_t name = hl_json_profile_string(file, hl_json_member(note, "metric"));
+    uint32_t unit = hl_json_profile_string(file, hl_json_member(note, "unit"));
+    if (!name || hl_json_integer(hl_json_member(note, "version")) != 1)
+        return HL_NONE;
+    return hl_profile_metric(file->profile, hl_profile_text(file->profile, name),
+                             hl_profile_text(file->profile, unit), false);
+}
+
 static bool parse(hl_json_profile *file, hl_error *err)
 {
-    static const char *const keys[] = {"shared", "profiles"};
+    static const char *const keys[] = {"shared", "profiles", "hotlap"};
     hl_str values[HL_COUNT(keys)];
     hl_json_pick(file->text, keys, HL_COUNT(keys), values);
-    reader work = {file};
+    reader work = {file, .own_metric = read_own_metric(file, values[2])};
     read_frames(&work, hl_json_member(values[0], "frames"));
     bool ok = true;
     hl_json_walk at = hl_json_walk_of(values[1]);

@@ -140,7 +140,11 @@ void hl_write_speedscope(const hl_view *view, hl_str title, hl_sink *sink)
     hl_buf_add_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                          "\"exporter\":\"hotlap\",\"name\":");
     hl_escape_json(out, title);
-    hl_buf_add_text(out, ",\"activeProfileIndex\":0,\"profiles\":[");
+    hl_buf_add_text(out, ",\"hotlap\":{\"version\":1,\"metric\":");
+    hl_escape_json(out, view->metric);
+    hl_buf_add_text(out, ",\"unit\":");
+    hl_escape_json(out, view->unit);
+    hl_buf_add_text(out, "},\"activeProfileIndex\":0,\"profiles\":[");
     write_profiles(&work, title);
     hl_buf_add_text(out, "],\n\"shared\":{\"frames\":[");
     write_frames(&work);

@@ -143,7 +143,13 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err)
             return false;
     if (!hl_pprof_text(reader, reader->file, reader->default_type, &text, err))
         return false;
+    size_t earlier = reader->profile->metrics.len;
     add_metrics(reader, text);
+    size_t own = 0;
+    for (size_t i = 0; i < reader->columns.len; i++)
+        own += !reader->columns.at[i].only_counts;
+    if (earlier && (own != earlier || reader->profile->metrics.len != earlier))
+        return hl_fail(err, HL_ERR_INPUT, "it cannot join files with other sample types");
     hl_str unit;
     if (!read_type(reader, reader->period_type, &text, &unit, err))
         return false;
