@@ -31,12 +31,15 @@ if TYPE_CHECKING:
 
 SPEEDSCOPE = ROOT / "node_modules" / "speedscope" / "dist" / "release" / "index.html"
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", "3"))
+PATIENCE_S = 120
 STACKS = 200_000
 TRACE_MB = 163  # A million spans.
 
 # Both pages write on a canvas only once they have something to show. A frame's time runs from its
 # first callback until the browser has painted it and can take a message.
 WATCH = """
+// speedscope warns of each end that lacks its begin's arguments, and relaying that would slow it.
+console.warn = () => {};
 window.watch = { began: 0, drawn: 0, frames: [] };
 addEventListener("change", () => (watch.began = performance.now()), true);
 const afterPaint = (then) => {
@@ -89,13 +92,21 @@ def write_stacks(out: Path) -> None:
 
 def first_picture(browser: "Browser", url: str, upload: Path | None = None) -> tuple["Page", float]:
     """Seconds from opening the page, or from handing it the file if it takes one."""
+    from playwright.sync_api import Error
+
     page = browser.new_page(viewport={"width": 1600, "height": 900})
-    page.set_default_timeout(300_000)
+    page.set_default_timeout(1000 * PATIENCE_S)
     page.add_init_script(WATCH)
     page.goto(url)
     if upload:
         page.set_input_files("input[type=file]", upload)
-    page.wait_for_function("() => watch.drawn", polling=200)
+    try:
+        page.wait_for_function("() => watch.drawn", polling=200)
+    except Error as failure:
+        if not upload:
+            raise
+        print(f"speedscope drew nothing, and counts as {PATIENCE_S} s: {failure.message}")
+        return page, PATIENCE_S
     return page, page.evaluate("watch.drawn - watch.began") / 1000
 
 
