@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -36,11 +37,12 @@ NOISES: dict[str, Noise] = {
 def board() -> None:
     launches = generated("launches.py", 100)
     folder = WORK / "board"
+    shutil.rmtree(folder, ignore_errors=True)
     commands: dict[str, Command] = {
         "hotlap, a new folder": [
             "sh",
             "-c",
-            'rm -rf "$1"; exec "$0" board "$1" x="$2"',
+            'exec "$0" board "$1/$$" x="$2"',
             HOTLAP,
             folder,
             launches,

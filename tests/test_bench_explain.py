@@ -32,7 +32,7 @@ def test_it_turns_to_waits_when_computing_does_not_account_for_it():
 
 
 def test_commands_that_do_not_differ_are_not_profiled():
-    done = run("bench", "--runs", 2, "--explain", "true", "true ")
+    done = run("bench", "--runs", 2, "--min-change=1e6", "--explain", "true", "true ")
     assert "nothing to explain" in done.stderr and "Why" not in done.stdout
 
 

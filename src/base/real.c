@@ -4,8 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/word.h"
-
 __extension__ typedef unsigned __int128 wide;
 
 enum { LONGEST_NUMBER = 400 };
@@ -35,7 +33,7 @@ static const uint64_t powers[] = {
 
 /* A plain decimal of up to 19 digits, as Python writes them. The quotient has over 60 bits and its
  * last says whether anything remained, so that converting it rounds once, and rightly. */
-static bool parse_long_real(hl_str text, double *out)
+static bool parse_plainly(hl_str text, double *out)
 {
     bool negative = hl_str_take(&text, HL_S("-"));
     uint64_t digits = 0;
@@ -48,9 +46,9 @@ static bool parse_long_real(hl_str text, double *out)
         else
             return false;
     }
-    if (point == HL_NOWHERE || digits == 0)
+    if (digits == 0 || (point == HL_NOWHERE && text.len > 19))
         return false;
-    uint64_t divisor = powers[text.len - 1 - point];
+    uint64_t divisor = point == HL_NOWHERE ? 1 : powers[text.len - 1 - point];
     int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
     wide dividend = (wide)digits << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
@@ -65,8 +63,7 @@ bool hl_parse_real(hl_str text, double *out)
     char digits[LONGEST_NUMBER];
     if (text.len == 0 || text.len >= sizeof digits)
         return false;
-    if (hl_take_short_real(text.ptr, text.ptr + text.len, out) == text.ptr + text.len ||
-        parse_long_real(text, out))
+    if (parse_plainly(text, out))
         return true;
     memcpy(digits, text.ptr, text.len);
     digits[text.len] = '\0';

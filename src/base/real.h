@@ -4,32 +4,26 @@
 #define HL_REAL_H
 
 #include "base/buf.h"
+#include "base/word.h"
 
-/* Reads a plain decimal such as -12.5 at `at`, and returns where it ends. Null if there is none, or
- * if it has an exponent or more than 15 digits: hl_parse_real takes those. */
-static inline const char *hl_take_short_real(const char *at, const char *end, double *out)
+/* Reads up to seven digits, a point and up to seven more, without a branch for each. It may read 16
+ * bytes. Returns where the number ends, or null for any other kind: hl_parse_real takes those. */
+static inline const char *hl_take_short_real(const char *at, double *out)
 {
-    static const double scales[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    bool negative = at < end && *at == '-';
-    const char *start = at += negative;
-    uint64_t digits = 0;
-    for (; at < end && hl_is_digit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
-    size_t whole = (size_t)(at - start);
-    size_t places = 0;
-    if (at < end && *at == '.') {
-        for (at++; at < end && hl_is_digit(*at); at++, places++)
-            digits = digits * 10 + (uint64_t)(*at - '0');
-        if (places == 0)
-            return NULL;
-    }
-    if (whole == 0 || whole + places > 15 || (at < end && (*at | 0x20) == 'e'))
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    uint64_t before = hl_load_le64(at);
+    unsigned whole = hl_word_digits(before);
+    if (whole - 1 >= 7 || at[whole] != '.')
         return NULL;
+    uint64_t after = hl_load_le64(at + whole + 1);
+    unsigned places = hl_word_digits(after);
+    if (places - 1 >= 7 || (at[whole + 1 + places] | 0x20) == 'e')
+        return NULL;
+    int64_t digits =
+        (int64_t)hl_word_value(before, whole) * scales[places] + hl_word_value(after, places);
     /* Both are exact, so the quotient is rounded once, as strtod rounds. */
-    double size = (double)(int64_t)digits / scales[places];
-    *out = negative ? -size : size;
-    return at;
+    *out = (double)digits / scales[places];
+    return at + whole + 1 + places;
 }
 
 /* All of `text`, as strtod takes it: signs, NaN and infinities too. */

@@ -36,7 +36,13 @@ static Elf *open_elf(const char *path, struct stat *status)
     int fd = hl_binaries_unreadable() ? -1 : hl_open_regular_file(AT_FDCWD, path, status);
     if (fd < 0)
         return NULL;
-    Elf *elf = hl_dw.elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    /* `cp` over a mapped file would end hotlap with SIGBUS, so what may be a user's own program is
+     * copied. Package managers replace files by renaming. */
+    const off_t largest_copy = 64 << 20;
+    bool is_packaged = hl_str_contains(hl_str_of(path), HL_S("/usr/lib/")) ||
+                       hl_str_starts(hl_str_of(path), HL_S("/lib"));
+    Elf *elf = hl_dw.elf_begin(
+        fd, is_packaged || status->st_size > largest_copy ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
     GElf_Ehdr header;
     if (elf && (!hl_dw.gelf_getehdr(elf, &header) || hl_dw.elf_cntl(elf, ELF_C_FDREAD) != 0)) {
         hl_dw.elf_end(elf);

@@ -6,12 +6,20 @@
 #include "io/escape.h"
 #include "write/board.h"
 
-enum { WORST_SHOWN = 5, FAILURES_SHOWN = 12 };
+enum { WORST_SHOWN = 5, FAILURES_SHOWN = 12, LONGEST_RUN = 16 };
 
 static void add_name(hl_buf *out, hl_str text)
 {
     if (!text.len)
         hl_buf_add_byte(out, '-');
+    size_t simple = 0;
+    while (simple < text.len &&
+           (hl_is_alpha(text.ptr[simple]) || (text.ptr[simple] >= '-' && text.ptr[simple] <= ':')))
+        simple++;
+    if (simple == text.len) {
+        hl_buf_add(out, text);
+        return;
+    }
     /* A line break would end the row or item. */
     for (size_t start = 0, at = 0; start < text.len; at++) {
         if (at < text.len && text.ptr[at] != '\n' && text.ptr[at] != '\r')
@@ -29,6 +37,11 @@ static void say(hl_buf *out, const char *format, ...)
     va_list args;
     va_start(args, format);
     for (const char *at = format; *at; at++) {
+        char *to = hl_buf_reserve(out, LONGEST_RUN);
+        size_t plain = 0;
+        for (; plain < LONGEST_RUN && at[1] && *at != '$' && *at != '#'; plain++)
+            to[plain] = *at++;
+        out->len += plain;
         if (*at == '$') {
             add_name(out, va_arg(args, hl_str));
         } else if (*at == '#' && hl_is_digit(at[1])) {

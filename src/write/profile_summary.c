@@ -94,6 +94,8 @@ static void add_next_steps(hl_document *document, const hl_subject *subject, hl_
     hl_buf word = {0};
     hl_escape_shell(&word, hottest.len <= 80 ? hottest : HL_S("NAME"));
     hl_document_say(document, HL_PART_HEADING, "Next");
+    hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html",
+                    subject->files.ptr);
     hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", subject->files.ptr);
     hl_document_say(document, HL_PART_COMMAND, "hotlap top %s --callers %s", subject->files.ptr,
                     hl_buf_cstr(&word));

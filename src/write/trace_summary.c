@@ -134,6 +134,7 @@ static void add_advice(hl_document *document, const hl_subject *subject,
                         capture->runs ? "  # --ab compares its phases" : "");
     else if (capture->runs)
         hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s --ab", files);
+    hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html", files);
     hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", files);
     if (activity->async_spans && !scope->with_async)
         hl_document_say(document, HL_PART_COMMAND,

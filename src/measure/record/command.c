@@ -97,6 +97,7 @@ bool hl_command_prepare(const hl_record_request *request, hl_recorded_command *o
         return hl_fail_errno(err, "cannot start %s", request->argv[0]);
     sigset_t all;
     sigset_t mask;
+    hl_cleanup_prepare_fork();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
     pid_t pid = fork();

@@ -117,7 +117,7 @@ static inline hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsign
 
 static inline bool take_figure(cursor *in, unsigned key, double *out)
 {
-    const char *end = hl_take_short_real(in->json.at, in->json.end, out);
+    const char *end = in->roomy ? hl_take_short_real(in->json.at, out) : NULL;
     in->present |= 1U << key;
     if (end) {
         in->json.at = end;
