@@ -17,7 +17,7 @@ define build
 	@ninja -C build/$(1) $(4)
 endef
 
-.PHONY: all release install uninstall package fuzz ports deps demo test-deps unit-tests test test-sanitized lint format bench clean
+.PHONY: all release install uninstall package fuzz ports deps demo test-deps unit-tests test test-sanitized test-sanitized-quick lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -87,6 +87,11 @@ test-sanitized: test-deps
 	HOTLAP=build/asan/hotlap $(PYTEST) -m 'not browser and not outside and not native'
 	$(call build,tsan,$(CHECKED) -Doptimization=1 $(SANITIZE_THREADS))
 	HOTLAP=build/tsan/hotlap setarch -R $(PYTEST) -m threaded
+
+# The part of that which fits in CI: the threaded readers, and every file cut short.
+test-sanitized-quick: test-deps
+	$(call build,asan-quick,-Dwerror=true -Db_lto=false -Doptimization=0 -Disal=disabled $(SANITIZE_MEMORY),,hotlap)
+	HOTLAP=build/asan-quick/hotlap HOTLAP_CUTS=2 $(PYTEST) -k 'threaded or a_cut_file' -m 'not outside'
 
 lint: unit-tests
 	@tools/install-deps.sh lint

@@ -1,5 +1,5 @@
 """How often `hotlap bench`, hyperfine and benchstat cry wolf or miss a slowdown, on a quiet machine
-and beside a bursty load. It takes about a quarter of an hour; HOTLAP_BENCH_SCALE multiplies the trials.
+and beside a bursty load. It takes about ten minutes; HOTLAP_BENCH_SCALE multiplies the trials.
 
 hyperfine gives no verdict, so it is taken to claim a difference when the ratio that it prints, give
 or take the deviation that it prints, excludes 1. benchstat is given the times of the same hyperfine

@@ -15,7 +15,7 @@ typedef struct {
 
     char *const *argv; /* The command line, for a node that must run it again. */
 
-    int exit_status;   /* Of a command that succeeds: `record` passes on its program's. */
+    int exit_status; /* Of a command that succeeds: `record` passes on its program's. */
     bool interactive, showing_progress;
     int64_t next_progress_ms;
 } hl_console;

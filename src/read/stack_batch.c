@@ -59,7 +59,8 @@ uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_fra
 {
     const hl_str texts[] = {frame->name, frame->module, frame->file};
     bool is_new;
-    uint32_t id = intern(batch, &batch->frame_ids, texts, hl_pair(frame->line, frame->start_line), frame->flags, &is_new);
+    uint32_t id = intern(batch, &batch->frame_ids, texts, hl_pair(frame->line, frame->start_line),
+                         frame->flags, &is_new);
     if (is_new)
         HL_PUSH(batch->new_frames, *frame);
     return remember(batch, raw, id);
