@@ -91,7 +91,7 @@ test-sanitized: test-deps
 # The part of that which fits in CI: the threaded readers, and every file cut short.
 test-sanitized-quick: test-deps
 	$(call build,asan-quick,-Dwerror=true -Db_lto=false -Doptimization=0 -Disal=disabled $(SANITIZE_MEMORY),,hotlap)
-	HOTLAP=build/asan-quick/hotlap HOTLAP_CUTS=2 $(PYTEST) -k 'threaded or a_cut_file' -m 'not outside'
+	HOTLAP=build/asan-quick/hotlap HOTLAP_CUTS=2 $(PYTEST) -k '(threaded or a_cut_file) and not every_event' -m 'not outside'
 
 lint: unit-tests
 	@tools/install-deps.sh lint

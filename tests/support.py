@@ -20,6 +20,8 @@ needs_corpus = pytest.mark.skipif(CORPUS is None, reason="HOTLAP_CORPUS is not s
 
 # A sanitizer's default exit status is 1, which hotlap's own failures use.
 SANITIZERS = {f"{name}_OPTIONS": "exitcode=99" for name in ("ASAN", "UBSAN", "TSAN")}
+# LeakSanitizer can crash on the thread-local storage of a library that was loaded late.
+SANITIZERS["ASAN_OPTIONS"] += ":intercept_tls_get_addr=0"
 
 
 def environment(extra=None):
