@@ -1,10 +1,14 @@
 import os
 import shutil
+import signal
 import sys
 
 import pytest
 from pages import Report
 from playwright.sync_api import sync_playwright
+
+# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
