@@ -48,9 +48,8 @@ double hl_student_two_tails(double t, double freedom)
     return 1 - front * beta_fraction(rest, b, a) / b;
 }
 
-/* A Chebyshev series in 2 / freedom - 1, fitted to the logarithm of SciPy's values. From one
- * degree of freedom up it is right to ten digits. */
-static double critical_at_5_percent(double freedom)
+/* A Chebyshev series in 2 / freedom - 1, fitted to the logarithm of SciPy's values. */
+double hl_student_critical_roughly(double freedom)
 {
     static const double terms[] = {
         1.5338741831656e+00,  9.4010800948223e-01,  7.4148752032482e-02,  -5.7194750814183e-03,
@@ -70,10 +69,19 @@ static double critical_at_5_percent(double freedom)
     return exp(terms[0] + x * near - far);
 }
 
+/* One step of Newton's method, which doubles the digits that are right. */
+static double refined(double t, double two_tails, double freedom)
+{
+    double half = (freedom + 1) / 2;
+    double density = exp(log_gamma(half) - log_gamma(freedom / 2) - half * log1p(t * t / freedom)) /
+                     sqrt(freedom * M_PI);
+    return t + (hl_student_two_tails(t, freedom) - two_tails) / (2 * density);
+}
+
 double hl_student_critical(double two_tails, double freedom)
 {
     if (two_tails == 0.05 && freedom >= 1)
-        return critical_at_5_percent(freedom);
+        return refined(hl_student_critical_roughly(freedom), two_tails, freedom);
     double low = 0;
     double high = 1;
     while (hl_student_two_tails(high, freedom) > two_tails)

@@ -1,5 +1,6 @@
 #include "analyze/board/ratios.h"
 #include "base/number.h"
+#include "stats/student.h"
 
 #include <math.h>
 
@@ -67,7 +68,8 @@ static hl_estimate shift_of(hl_row_maker *maker, const hl_score *top, const hl_s
 /* The ratio is of medians and the interval of means, so the one is widened to hold the other. */
 static hl_ratio with_interval(double ratio, hl_estimate shift, unsigned places)
 {
-    double reach = hl_reach_of(shift, 0);
+    /* A board has tens of thousands of these, and keeps three places of each. */
+    double reach = hl_student_critical_roughly(shift.freedom) * sqrt(shift.variance);
     if (!isfinite(ratio))
         return no_ratio;
     ratio = hl_round_places(ratio, places);
