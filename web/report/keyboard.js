@@ -59,7 +59,7 @@ export function listenToKeys(pageKey) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (target.matches("input, select")) {
       if (event.key === "Escape") setTimeout(() => target.blur());
-    } else if (!target.closest("dialog") && (pageKey(event.key) || steer(event, target))) {
+    } else if (!target.closest("dialog[open]") && (pageKey(event.key) || steer(event, target))) {
       event.preventDefault();
     }
   });
