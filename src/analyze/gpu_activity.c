@@ -49,10 +49,11 @@ typedef struct {
 static bool find_correlation(const hl_trace *trace, const hl_track *track, const hl_span *span,
                              copy_end *out)
 {
-    hl_arg arg;
-    if (!hl_span_find_arg(trace, span, HL_S("correlation"), &arg) || arg.kind != HL_ARG_INT)
+    uint64_t correlation;
+    if (!hl_span_correlation(trace, span, &correlation))
         return false;
-    *out = (copy_end){trace->processes.at[track->process].input, arg.integer, hl_span_end(span)};
+    *out = (copy_end){trace->processes.at[track->process].input, (int64_t)correlation,
+                      hl_span_end(span)};
     return true;
 }
 

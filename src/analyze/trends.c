@@ -54,16 +54,6 @@ static bool has_metric(const hl_history_series *series, const char *metric)
     return strcmp(metric, "all") == 0 || hl_str_eq(series->metric, hl_str_of(metric));
 }
 
-static hl_str list_of(const hl_strings *names, hl_arena *arena)
-{
-    hl_buf list = {0};
-    for (uint32_t id = 1; id < hl_strings_count(names); id++)
-        hl_buf_printf(&list, "%s%s", id > 1 ? ", " : "", hl_strings_get(names, id).ptr);
-    hl_str text = hl_str_copy(arena, hl_buf_str(&list));
-    hl_buf_free(&list);
-    return text;
-}
-
 bool hl_trends_find(const hl_history *history, const hl_trend_options *options, hl_trends *out,
                     hl_error *err)
 {
@@ -84,7 +74,7 @@ bool hl_trends_find(const hl_history *history, const hl_trend_options *options, 
             HL_PUSH(out->all, (hl_trend){series, series->better ? series->better == HL_BETTER_HIGHER
                                                                 : options->higher_is_better});
     }
-    out->other_metrics = list_of(&others, &out->arena);
+    out->other_metrics = hl_strings_list(&others, hl_strings_count(&others), &out->arena);
     hl_strings_free(&others);
     if (!hl_regex_check(view->focus, err) || !hl_regex_check(view->ignore, err))
         return false;

@@ -1,5 +1,6 @@
 #include "base/intern.h"
 
+#include "base/buf.h"
 #include "base/hash.h"
 
 uint32_t hl_strings_intern(hl_strings *strings, hl_str text)
@@ -34,4 +35,14 @@ uint32_t *hl_strings_match(const hl_strings *from, const hl_strings *into)
             ids[slots[i].id] = hl_map_get(&into->ids, slots[i].low, slots[i].high);
     }
     return ids;
+}
+
+hl_str hl_strings_list(const hl_strings *strings, size_t end, hl_arena *arena)
+{
+    hl_buf list = {0};
+    for (uint32_t id = 1; id < end; id++)
+        hl_buf_printf(&list, "%s%s", id > 1 ? ", " : "", hl_strings_get(strings, id).ptr);
+    hl_str text = hl_str_copy(arena, hl_buf_str(&list));
+    hl_buf_free(&list);
+    return text;
 }

@@ -13,6 +13,8 @@ typedef struct {
 } hl_strings;
 
 uint32_t hl_strings_intern(hl_strings *strings, hl_str text);
+/* The texts from id 1 up to `end`, with commas between. It lives in `arena`. */
+hl_str hl_strings_list(const hl_strings *strings, size_t end, hl_arena *arena);
 void hl_strings_free(hl_strings *strings);
 
 /* For each id of `from`, the id of its text in `into`, or HL_NONE. The caller frees them. */

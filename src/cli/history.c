@@ -86,9 +86,8 @@ static bool add_metric(history_arguments *arguments, const char *metric, hl_erro
     adding.date = hl_history_date_now(&adding.arena);
     /* Reading the history afterwards warns of its damage. */
     hl_history_update update = {job->files[0], next_entry, &adding, true};
-    size_t added;
     bool ok = hl_run_table_build(job->capture.runs, &view, &table, err) &&
-              hl_history_append(&update, &added, err);
+              hl_history_append(&update, err);
     hl_run_table_free(&table);
     hl_arena_free(&adding.arena);
     return ok;

@@ -110,16 +110,6 @@ bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *
     return after_reading(job, hl_read_files(files, count, &job->request, &job->capture, err), err);
 }
 
-bool hl_job_read_one(hl_job *job, size_t index, hl_error *err)
-{
-    bool ok = hl_read_files(&job->files[index], 1, &job->request, &job->capture, err);
-    if (!ok && job->inputs.files.at[index].gathered && err->kind != HL_ERR_USAGE) {
-        hl_notify(job->request.observer, HL_NOTICE_DAMAGE, "left out %s", err->message);
-        ok = true;
-    }
-    return after_reading(job, ok, err);
-}
-
 bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
     return hl_job_prepare(job, files, console, err) &&

@@ -80,9 +80,6 @@ bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err);
 bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err);
 /* The same for all its files, through its reducer. It checks nothing afterwards. */
 bool hl_job_merge_files(hl_job *job, hl_error *err);
-/* The same for one of them. If that came from a folder or list and cannot be used, this warns and
- * leaves the capture without a format. */
-bool hl_job_read_one(hl_job *job, size_t index, hl_error *err);
 
 /* Fails if the flags ask for what this capture cannot have. */
 bool hl_job_check_capture(const hl_job *job, const hl_capture *capture, hl_error *err);

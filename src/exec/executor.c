@@ -47,7 +47,7 @@ static bool name_tasks(const hl_task_plan *plan, hl_error *err)
         *task = (hl_task){task->name, task->recipe,
                           task->state == HL_TASK_SPARED ? HL_TASK_SPARED : HL_TASK_OPEN,
                           key_of(task, plan->arena)};
-        if (shard.count && i % shard.count != shard.number - 1)
+        if (!hl_shard_has(shard, i))
             task->state = HL_TASK_ELSEWHERE;
         ok = hl_strings_intern(&keys, hl_str_of(task->key)) == i + 1 ||
              hl_fail(err, HL_ERR_USAGE, "%s is given twice", task->name);

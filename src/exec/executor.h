@@ -18,6 +18,11 @@ typedef struct {
     size_t number, count; /* Number 1 to `count`; both 0 for all the tasks. */
 } hl_shard;
 
+static inline bool hl_shard_has(hl_shard shard, size_t task)
+{
+    return !shard.count || task % shard.count == shard.number - 1;
+}
+
 /* Where and how tasks run. All zero is here, one at a time, with no second try. */
 typedef struct {
     hl_executor_kind kind;

@@ -11,6 +11,7 @@
 
 #include "base/number.h"
 #include "io/files.h"
+#include "io/small_file.h"
 
 #define MARK "hotlap-tasks"
 #define NOTICES "hotlap-notices"
@@ -23,13 +24,8 @@ static const char *const parts[] = {"done", "open", "slurm", "locks"};
 
 hl_str hl_store_read(const hl_task_store *store, const char *path)
 {
-    enum { CHUNK = 65536 };
     hl_buf text = {0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    for (ssize_t count; fd >= 0 && (count = read(fd, hl_buf_reserve(&text, CHUNK), CHUNK)) > 0;)
-        text.len += (size_t)count;
-    if (fd >= 0)
-        close(fd);
+    hl_read_small_file(AT_FDCWD, path, &text);
     hl_str copy = hl_str_copy(store->arena, hl_buf_str(&text));
     hl_buf_free(&text);
     return copy;

@@ -203,10 +203,14 @@ bool hl_open_locked(const char *path, int *fd, hl_error *err)
         *fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
         struct stat locked;
         struct stat named;
-        if (*fd < 0 || fstat(*fd, &locked) != 0)
-            return hl_fail_errno(err, "cannot write %s", path);
-        if (!S_ISREG(locked.st_mode))
-            return hl_fail(err, HL_ERR_SYSTEM, "cannot add to %s: it is no plain file", path);
+        if (*fd < 0 || fstat(*fd, &locked) != 0) {
+            hl_error_set_errno(err, "cannot write %s", path);
+            break;
+        }
+        if (!S_ISREG(locked.st_mode)) {
+            hl_error_set(err, HL_ERR_SYSTEM, "cannot add to %s: it is no plain file", path);
+            break;
+        }
         /* Some cluster file systems have no locks, and there O_APPEND must do. */
         bool waited = flock(*fd, LOCK_EX) == 0 || errno != EINTR;
         /* A lock that had to be waited for may be on a file that has been replaced. */
@@ -214,4 +218,19 @@ bool hl_open_locked(const char *path, int *fd, hl_error *err)
             named.st_dev == locked.st_dev)
             return true;
     }
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    return false;
+}
+
+bool hl_write_all(int fd, hl_str bytes)
+{
+    while (bytes.len) {
+        ssize_t count = write(fd, bytes.ptr, bytes.len);
+        if (count < 0 && errno != EINTR)
+            return false;
+        bytes = hl_str_from(bytes, count < 0 ? 0 : (size_t)count);
+    }
+    return true;
 }

@@ -39,8 +39,11 @@ bool hl_map_file(const char *path, hl_str *out, hl_error *err);
 void hl_unmap_file(hl_str bytes);
 
 /* Opens a plain file for appending, making it if need be, and waits until no other process holds
- * it so. The holder may replace it by a rename. The caller closes `fd` unless it is -1. */
+ * it so. The holder may replace it by a rename. On failure `fd` is -1. */
 bool hl_open_locked(const char *path, int *fd, hl_error *err);
+
+/* False, with errno set, unless all of the bytes were written. */
+bool hl_write_all(int fd, hl_str bytes);
 
 /* The file appears whole or not at all. */
 bool hl_write_file(const char *path, hl_str bytes, hl_error *err);

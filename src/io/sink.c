@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "io/files.h"
 #include "io/gzip.h"
 #include "io/temp.h"
 
@@ -112,13 +113,8 @@ hl_buf *hl_sink_buf(hl_sink *sink)
 
 static void write_all(hl_sink *sink, hl_str bytes)
 {
-    while (bytes.len && !sink->failure) {
-        ssize_t count = write(sink->fd, bytes.ptr, bytes.len);
-        if (count >= 0)
-            bytes = hl_str_from(bytes, (size_t)count);
-        else if (errno != EINTR)
-            sink->failure = errno;
-    }
+    if (!sink->failure && !hl_write_all(sink->fd, bytes))
+        sink->failure = errno;
 }
 
 static void pack_zstd(hl_sink *sink, hl_str bytes, bool last)

@@ -39,12 +39,11 @@ static bool next_entry(void *context, hl_history_entry *entry)
 static void write_files(void *context)
 {
     saving *work = context;
-    size_t added;
     for (int turn; (turn = atomic_fetch_add(&work->next_file, 1)) < HL_BOARD_FILES;) {
         if (turn == 0)
             hl_write_board_json(work->board, work->summary);
         else if (turn == 1)
-            work->history_ok = hl_history_append(&work->update, &added, &work->history_error);
+            work->history_ok = hl_history_append(&work->update, &work->history_error);
         else
             hl_write_board_markdown(work->board, work->markdown);
     }

@@ -71,8 +71,7 @@ static bool enter_lines(ledger *book, hl_str text, const hl_history_update *upda
     return true;
 }
 
-static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, size_t *added,
-                    hl_error *err)
+static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, hl_error *err)
 {
     hl_sink *sink = NULL;
     hl_history_entry entry;
@@ -89,7 +88,6 @@ static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, s
         }
         hl_write_history_line(hl_sink_buf(sink), &entry);
         hl_sink_drain(sink);
-        ++*added;
     }
     return !sink || hl_sink_finish(sink, err);
 }
@@ -105,17 +103,16 @@ static bool read_old(const hl_history_update *update, hl_source **source, hl_str
     return enter_lines(book, *text, update, err);
 }
 
-bool hl_history_append(const hl_history_update *update, size_t *added, hl_error *err)
+bool hl_history_append(const hl_history_update *update, hl_error *err)
 {
     int fd = -1;
     hl_source *source = NULL;
     hl_str old = {0};
     ledger book = {0};
-    *added = 0;
-    bool ok = hl_open_locked(update->path, &fd, err) &&
-              ((read_old(update, &source, &old, &book, err)) ||
-               hl_fail_within(err, "%s", update->path)) &&
-              rewrite(&book, old, update, added, err);
+    bool ok =
+        hl_open_locked(update->path, &fd, err) &&
+        (read_old(update, &source, &old, &book, err) || hl_fail_within(err, "%s", update->path)) &&
+        rewrite(&book, old, update, err);
     hl_source_close(source);
     if (fd >= 0)
         close(fd);

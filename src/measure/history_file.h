@@ -16,7 +16,7 @@ typedef struct {
 } hl_history_update;
 
 /* Appends the entries that differ, dates aside, from the last line with their key. */
-bool hl_history_append(const hl_history_update *update, size_t *added, hl_error *err);
+bool hl_history_append(const hl_history_update *update, hl_error *err);
 
 /* The local time as a history has it: 2026-01-31 23:59. */
 hl_str hl_history_date_now(hl_arena *arena);

@@ -62,29 +62,15 @@ bool hl_launch_line_worked(hl_str line)
     return hl_str_eq(hl_json_member(line, "ok"), HL_S("true"));
 }
 
-static bool write_all(int fd, hl_str bytes)
-{
-    while (bytes.len) {
-        ssize_t count = write(fd, bytes.ptr, bytes.len);
-        if (count < 0 && errno != EINTR)
-            return false;
-        bytes = hl_str_from(bytes, count < 0 ? 0 : (size_t)count);
-    }
-    return true;
-}
-
 bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err)
 {
     int fd;
-    if (!hl_open_locked(path, &fd, err)) {
-        if (fd >= 0)
-            close(fd);
+    if (!hl_open_locked(path, &fd, err))
         return false;
-    }
     off_t size = lseek(fd, 0, SEEK_END);
     char last;
     bool is_torn = lines.len && size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
-    bool ok = ((!is_torn || write_all(fd, HL_S("\n"))) && write_all(fd, lines)) ||
+    bool ok = ((!is_torn || hl_write_all(fd, HL_S("\n"))) && hl_write_all(fd, lines)) ||
               hl_fail_errno(err, "cannot write %s", path);
     if (!ok && size >= 0 && ftruncate(fd, size) != 0)
         hl_error_prefix(err, "its last line may be cut off");

@@ -104,8 +104,7 @@ static bool is_stale(void *context, hl_str line, uint64_t recipe)
     hl_str name = hl_json_as_text(hl_json_member(line, "wl"), &self->scratch);
     size_t index = (size_t)hl_strings_intern(&self->names, name) - 1;
     hl_shard shard = self->executor->shard;
-    bool redone =
-        self->executor->fresh && (!shard.count || index % shard.count == shard.number - 1);
+    bool redone = self->executor->fresh && hl_shard_has(shard, index);
     uint64_t run = 0;
     hl_parse_u64(hl_json_member(line, "run"), &run);
     for (size_t i = 0; index < self->suite->workloads.len && i < self->workloads[index].count;
@@ -140,7 +139,7 @@ static bool take_stock(suite_run *self, bool failures_count, hl_suite_tally *sum
         hl_suite_tally tally = hl_suite_workload_tally(&self->workloads[i], &log);
         bool whole = (failures_count ? tally.recorded : tally.worked) == tally.planned;
         self->tasks[i].state = whole ? HL_TASK_SPARED : HL_TASK_OPEN;
-        if (!shard.count || i % shard.count == shard.number - 1)
+        if (hl_shard_has(shard, i))
             add_tally(sum, tally);
     }
     hl_launch_log_free(&log);

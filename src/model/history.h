@@ -85,6 +85,4 @@ typedef struct {
     double figures[HL_ENTRY_FIGURES]; /* NaN if unknown. */
 } hl_history_entry;
 
-typedef HL_VEC(hl_history_entry) hl_history_entries;
-
 #endif

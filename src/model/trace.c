@@ -131,3 +131,12 @@ void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t
         self[parent] -= HL_MIN(taken, self[parent]);
     }
 }
+
+bool hl_span_correlation(const hl_trace *trace, const hl_span *span, uint64_t *out)
+{
+    hl_arg arg;
+    if (!hl_span_find_arg(trace, span, HL_S("correlation"), &arg) || arg.kind != HL_ARG_INT)
+        return false;
+    *out = (uint64_t)arg.integer;
+    return true;
+}

@@ -170,6 +170,8 @@ static inline hl_str hl_span_name(const hl_trace *trace, const hl_span *span)
 }
 
 bool hl_span_find_arg(const hl_trace *trace, const hl_span *span, hl_str path, hl_arg *out);
+/* The number that ties a GPU's work to the call that launched it. */
+bool hl_span_correlation(const hl_trace *trace, const hl_span *span, uint64_t *out);
 
 /* Goes through a span's arguments with the begin's and the end's merged.
  *     for (hl_span_args at = hl_span_args_of(trace, span); hl_span_args_next(&at, &arg);) */

@@ -7,14 +7,6 @@ static hl_value text_of(const char *text)
     return hl_text_or_null(hl_str_of(text));
 }
 
-static hl_value interval_of(hl_document *document, hl_change change)
-{
-    static const hl_column ends[] = {{"low"}, {"high"}};
-    hl_table *table = hl_table_new(document, ends, HL_COUNT(ends));
-    hl_table_add_row(table, (hl_value[]){hl_real(change.low), hl_real(change.high)});
-    return hl_nested(HL_VALUE_TUPLE, table);
-}
-
 static const char *spelt(hl_document *document, hl_change change)
 {
     if (isnan(change.change))
@@ -38,7 +30,8 @@ static void add_verdict(hl_document *document, const hl_auto_plan *plan,
     const hl_trial *proof = &result->proof;
     hl_document_field(document, "verdict", text_of(hl_verdict_name(proof->verdict)));
     hl_document_field(document, "change", hl_real(proof->change.change));
-    hl_document_field(document, "interval", interval_of(document, proof->change));
+    hl_document_field(document, "interval",
+                      hl_interval(document, proof->change.low, proof->change.high));
     hl_document_field(document, "metric", text_of(hl_gauges[plan->rules.question.metric].name));
     hl_document_field(document, "rounds", hl_count(proof->rounds));
     hl_document_field(document, "outputs_checked",
@@ -69,10 +62,10 @@ static void add_workloads(hl_document *document, const hl_trial *proof)
     hl_table *table = hl_document_table(document, "workloads", columns, HL_COUNT(columns));
     for (const hl_trial_row *row = proof->rows; row < proof->rows + proof->count; row++)
         hl_table_add_row(
-            table,
-            (hl_value[]){hl_real(row->base), hl_real(row->new), hl_real(row->change.change),
-                         interval_of(document, row->change), text_of(spelt(document, row->change)),
-                         text_of(hl_verdict_name(row->verdict)), text_of(row->name)});
+            table, (hl_value[]){hl_real(row->base), hl_real(row->new), hl_real(row->change.change),
+                                hl_interval(document, row->change.low, row->change.high),
+                                text_of(spelt(document, row->change)),
+                                text_of(hl_verdict_name(row->verdict)), text_of(row->name)});
 }
 
 static void add_stages(hl_document *document, const hl_auto_plan *plan,
@@ -95,7 +88,7 @@ static void add_stages(hl_document *document, const hl_auto_plan *plan,
                 table,
                 (hl_value[]){text_of(hl_stages[i].key), hl_bool(stage->is_kept),
                              text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict)),
-                             hl_real(change.change), interval_of(document, change),
+                             hl_real(change.change), hl_interval(document, change.low, change.high),
                              text_of(stage->fault), text_of(hl_stages[i].prose),
                              text_of(spelt(document, change)),
                              text_of(stage->is_kept ? "kept"

@@ -84,10 +84,7 @@ static bool write_copy(hl_str bytes, const char *to, mode_t mode, struct timespe
     int fd = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0777);
     if (fd < 0)
         return hl_fail_errno(err, "cannot write %s", to);
-    ssize_t count = 0;
-    while (bytes.len && (count = write(fd, bytes.ptr, bytes.len)) >= 0)
-        bytes = hl_str_from(bytes, (size_t)count);
-    bool ok = count >= 0 && futimens(fd, (struct timespec[]){time, time}) == 0;
+    bool ok = hl_write_all(fd, bytes) && futimens(fd, (struct timespec[]){time, time}) == 0;
     return (close(fd) == 0 && ok) || hl_fail_errno(err, "cannot write %s", to);
 }
 

@@ -97,13 +97,6 @@ static void say_verdict(hl_document *document, const hl_timings *timings, size_t
         say_what_would_settle(document, timings, subject);
 }
 
-static hl_value interval_of(hl_document *document, hl_change change)
-{
-    hl_table *ends = hl_table_new(document, (hl_column[]){{"low"}, {"high"}}, 2);
-    hl_table_add_row(ends, (hl_value[]){hl_real(change.low), hl_real(change.high)});
-    return hl_nested(HL_VALUE_TUPLE, ends);
-}
-
 static void add_comparisons(hl_document *document, const hl_timings *timings)
 {
     static const hl_column columns[] = {
@@ -122,9 +115,9 @@ static void add_comparisons(hl_document *document, const hl_timings *timings)
             table,
             (hl_value[]){text_of(spec->name), text_of(timings->subjects[spec->base].spec->name),
                          text_of(hl_verdict_name(main.verdict)), hl_real(main.change.change),
-                         interval_of(document, main.change), hl_bool(main.with_shell),
-                         text_of(hl_gauges[other].name), hl_real(beside.change),
-                         interval_of(document, beside)});
+                         hl_interval(document, main.change.low, main.change.high),
+                         hl_bool(main.with_shell), text_of(hl_gauges[other].name),
+                         hl_real(beside.change), hl_interval(document, beside.low, beside.high)});
         say_verdict(document, timings, i);
     }
 }

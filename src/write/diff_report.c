@@ -101,14 +101,6 @@ static hl_str cause_of(const hl_diff_row *row)
     return hl_str_of(causes[row->calls_moved + 1][row->cost_moved + 1]);
 }
 
-static hl_value interval_of(hl_document *document, hl_change change)
-{
-    static const hl_column ends[] = {{"low"}, {"high"}};
-    hl_table *table = hl_table_new(document, ends, HL_COUNT(ends));
-    hl_table_add_row(table, (hl_value[]){hl_real(change.low), hl_real(change.high)});
-    return hl_nested(HL_VALUE_TUPLE, table);
-}
-
 static const char *const presences[] = {"both", "new", "vanished"};
 
 /* For programs, with every figure unrounded. */
@@ -143,7 +135,7 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
                                     hl_real(hl_diff_delta(row)),
                                     hl_bool(row->significant),
                                     hl_real(row->change.change),
-                                    interval_of(document, row->change),
+                                    hl_interval(document, row->change.low, row->change.high),
                                     hl_real(row->p),
                                     hl_text(hl_str_of(presences[row->presence])),
                                     hl_real(row->counts[HL_BASE]),
@@ -232,7 +224,8 @@ static void add_fields(hl_document *document, const hl_diff *diff)
                                             "repeats", "pairs",    "runs"};
     hl_document_field(document, "verdict", hl_text(hl_str_of(hl_verdict_name(diff->verdict))));
     hl_document_field(document, "change", hl_real(diff->change.change));
-    hl_document_field(document, "interval", interval_of(document, diff->change));
+    hl_document_field(document, "interval",
+                      hl_interval(document, diff->change.low, diff->change.high));
     hl_document_field(document, "kind", hl_text(hl_str_of(kinds[diff->kind])));
     hl_document_field(document, "metric", hl_text(diff->metric));
     hl_document_field(document, "unit", hl_text(diff->unit));

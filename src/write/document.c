@@ -138,3 +138,11 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
     else
         format_number(out, value, style);
 }
+
+hl_value hl_interval(hl_document *document, double low, double high)
+{
+    static const hl_column ends[] = {{"low"}, {"high"}};
+    hl_table *table = hl_table_new(document, ends, HL_COUNT(ends));
+    hl_table_add_row(table, (hl_value[]){hl_real(low), hl_real(high)});
+    return hl_nested(HL_VALUE_TUPLE, table);
+}

@@ -145,6 +145,8 @@ hl_table *hl_document_table(hl_document *document, const char *key, const hl_col
                             size_t count);
 /* A table that is no part, for nesting in a field or a cell. */
 hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count);
+/* [low, high], for programs. */
+hl_value hl_interval(hl_document *document, double low, double high);
 /* One value for each column. */
 void hl_table_add_row(hl_table *table, const hl_value *values);
 

@@ -32,12 +32,7 @@ static hl_value verdict_of(const hl_phase_summary *summary, const hl_phase_confi
 
 static hl_value interval_of(hl_document *document, hl_change change)
 {
-    static const hl_column columns[] = {{"low"}, {"high"}};
-    if (isnan(change.low))
-        return HL_NULL;
-    hl_table *pair = hl_table_new(document, columns, HL_COUNT(columns));
-    hl_table_add_row(pair, (hl_value[]){hl_real(change.low), hl_real(change.high)});
-    return hl_nested(HL_VALUE_TUPLE, pair);
+    return isnan(change.low) ? HL_NULL : hl_interval(document, change.low, change.high);
 }
 
 static void add_data(hl_document *document, const hl_phase_summary *summary, bool flat)

@@ -63,20 +63,17 @@ static void add_data(hl_document *document, const char *key, const hl_trends *tr
     static const hl_column columns[] = {{"series"}, {"index"}, {"commit"}, {"change"}, {"interval"},
                                         {"low"},    {"high"},  {"before"}, {"after"},  {"unit"},
                                         {"p"},      {"worse"}, {"date"}};
-    static const hl_column ends[] = {{"low"}, {"high"}};
     hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns));
     for (size_t i = 0; i < found->len; i++) {
         const hl_history_series *series = found->at[i].trend->series;
         const hl_step *step = found->at[i].step;
         hl_history_point point = series->points.at[step->at];
         hl_history_mark mark = hl_history_mark_of(trends->history, point);
-        hl_value range[] = {hl_real(step->change.low), hl_real(step->change.high)};
-        hl_table *interval = hl_table_new(document, ends, HL_COUNT(ends));
-        hl_table_add_row(interval, range);
         hl_table_add_row(table,
                          (hl_value[]){hl_text(series->name), hl_count(point.index),
                                       hl_text_or_null(mark.commit), hl_real(step->change.change),
-                                      hl_nested(HL_VALUE_TUPLE, interval), range[0], range[1],
+                                      hl_interval(document, step->change.low, step->change.high),
+                                      hl_real(step->change.low), hl_real(step->change.high),
                                       hl_real(step->before), hl_real(step->after),
                                       hl_text_or_null(series->unit), hl_real(step->p),
                                       hl_bool(hl_step_is_worse(found->at[i].trend, step)),

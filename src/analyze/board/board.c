@@ -248,18 +248,11 @@ bool hl_board_check(hl_board *board, const hl_contest *named, hl_error *err)
         return hl_fail(err, HL_ERR_INPUT, "there is no usable launch, so nothing was written");
     size_t seen = hl_strings_count(&board->variants);
     const hl_str names[] = {named->subject, named->baselines[0], named->baselines[1]};
-    for (size_t i = 0; i < HL_COUNT(names); i++) {
-        if (hl_strings_intern(&board->variants, names[i]) < seen)
-            continue;
-        hl_buf known = {0};
-        for (uint32_t id = 1; id < seen; id++)
-            hl_buf_printf(&known, "%s%s", id > 1 ? ", " : "",
-                          hl_strings_get(&board->variants, id).ptr);
-        hl_error_set(err, HL_ERR_INPUT, "no launch is of the variant '%s'; there are %s",
-                     names[i].ptr, hl_buf_cstr(&known));
-        hl_buf_free(&known);
-        return false;
-    }
+    for (size_t i = 0; i < HL_COUNT(names); i++)
+        if (hl_strings_intern(&board->variants, names[i]) >= seen)
+            return hl_fail(err, HL_ERR_INPUT, "no launch is of the variant '%s'; there are %s",
+                           names[i].ptr,
+                           hl_strings_list(&board->variants, seen, &board->arena).ptr);
     return true;
 }
 

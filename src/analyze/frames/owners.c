@@ -121,15 +121,6 @@ static void follow_flows(ownership *work)
     }
 }
 
-static bool correlation_of(const hl_trace *trace, const hl_span *span, uint64_t *out)
-{
-    hl_arg arg;
-    if (!hl_span_find_arg(trace, span, HL_S("correlation"), &arg) || arg.kind != HL_ARG_INT)
-        return false;
-    *out = (uint64_t)arg.integer;
-    return true;
-}
-
 /* Enters a thread's launches, or looks up a GPU's work. Ids are a process's own, but PyTorch puts
  * the GPU's tracks in another process, so each is known within its process and within its file. */
 static void correlate_track(ownership *work, uint32_t index, hl_map *launches)
@@ -142,7 +133,8 @@ static void correlate_track(ownership *work, uint32_t index, hl_map *launches)
     for (size_t i = 0; i < track->spans.len; i++) {
         uint32_t *owner = &work->owners[index][i];
         uint64_t id;
-        if ((on_gpu && *owner != UNDECIDED) || !correlation_of(trace, &track->spans.at[i], &id))
+        if ((on_gpu && *owner != UNDECIDED) ||
+            !hl_span_correlation(trace, &track->spans.at[i], &id))
             continue;
         /* The map holds a frame plus one, which makes HL_NONE 0. */
         if (!on_gpu) {

@@ -59,15 +59,6 @@ static void list_ranks(hl_ranks *ranks)
         ranks->world_size = (uint64_t)size.integer;
 }
 
-static bool correlation_of(const hl_trace *trace, const hl_span *span, uint64_t *out)
-{
-    hl_arg arg;
-    if (!hl_span_find_arg(trace, span, HL_S("correlation"), &arg) || arg.kind != HL_ARG_INT)
-        return false;
-    *out = (uint64_t)arg.integer;
-    return true;
-}
-
 static void take_steps_and_launches(gatherer *work, hl_rank_figures *rank, uint32_t index)
 {
     const hl_track *track = &work->trace->tracks.at[index];
@@ -79,7 +70,7 @@ static void take_steps_and_launches(gatherer *work, hl_rank_figures *rank, uint3
         if (kind_of(work, span) == A_STEP &&
             hl_names_step(hl_trace_text(work->trace, span->name), &step.number)) {
             HL_PUSH(rank->steps, step);
-        } else if ((span->flags & HL_SPAN_LAUNCH) && correlation_of(work->trace, span, &id)) {
+        } else if ((span->flags & HL_SPAN_LAUNCH) && hl_span_correlation(work->trace, span, &id)) {
             hl_map_intern(&work->launch_ids, id, input, work->launch_times.len);
             HL_PUSH(work->launch_times, span->start);
         }
@@ -177,7 +168,7 @@ static bool find_launch(const gatherer *work, uint32_t track, const hl_span *spa
 {
     uint64_t id;
     uint32_t launch =
-        correlation_of(work->trace, span, &id)
+        hl_span_correlation(work->trace, span, &id)
             ? hl_map_get(&work->launch_ids, id, hl_track_process(work->trace, track)->input)
             : HL_NONE;
     if (launch >= work->launch_times.len)
