@@ -5,6 +5,7 @@ import math
 import resource
 import statistics
 import subprocess
+import time
 
 import pytest
 from scipy import stats
@@ -237,6 +238,20 @@ def test_writers_at_once_lose_and_double_nothing(board, tmp_path):
     writers = [subprocess.Popen(c, stdout=subprocess.DEVNULL, env=environment()) for c in commands]
     assert [writer.wait() for writer in writers] == [0] * 12
     assert sorted(line["wl"] for line in board.history) == ["w0", "w1", "w2", "w3"]
+
+
+def test_a_kill_loses_and_doubles_no_line(board):
+    before = len(board.run(contest("old", [2], [1])).history)
+    launches = [one for n in range(5000) for one in contest(f"w{n}", [2], [1])]
+    (board.folder / "many").write_text(as_lines(launches))
+    command = [HOTLAP, "board", board.out, f"x={board.folder}/many"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment()) as writer:
+        # The summary and the history are each written beside their place.
+        while writer.poll() is None and len(list(board.out.glob(".hotlap-*"))) < 2:
+            time.sleep(0.0002)
+        writer.kill()
+    assert len(board.history) in (before, before + 5000)
+    assert len(board.run(launches).history) == before + 5000
 
 
 def test_a_full_disk_changes_nothing(board):
