@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 SPEEDSCOPE = ROOT / "node_modules" / "speedscope" / "dist" / "release" / "index.html"
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", "3"))
-PATIENCE_S = 120
+PATIENCE_S = 400
 STACKS = 200_000
 TRACE_MB = 163  # A million spans.
 
