@@ -8,8 +8,6 @@ import gzip
 import json
 import os
 import re
-import resource
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -156,6 +154,7 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
     settings = {"HOTLAP_FUZZ_COMMANDS": "\n".join(target.commands), "HOTLAP_BLOCK_SIZE": "1024"}
     flags = {
         "max_len": target.longest,
+        "max_total_time": seconds,
         "timeout": patience,
         "close_fd_mask": 3,
         "artifact_prefix": f"{work}/{name}-",
@@ -164,9 +163,8 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
     with log.open("w") as out:
         words = [str(FUZZER), str(inputs), *(f"-{flag}={value}" for flag, value in flags.items())]
         child = subprocess.Popen(words, env={**os.environ, **settings}, stdout=out, stderr=out)
-        resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
         _, status, usage = os.wait4(child.pid, 0)
-    clean = status == signal.SIGKILL and usage.ru_utime + usage.ru_stime > 0.8 * seconds
+    clean = status == 0
     runs = ["0", *re.findall(r"^#(\d+)\t", log.read_text(errors="replace"), re.MULTILINE)][-1]
     outcome = "clean" if clean else f"a fault: see {log}"
     spent = usage.ru_utime + usage.ru_stime
@@ -177,7 +175,7 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", help="default: all")
-    parser.add_argument("--seconds", type=int, default=600, help="of CPU, for each target")
+    parser.add_argument("--seconds", type=int, default=600, help="for each target")
     parser.add_argument("--patience", type=int, default=25, help="the seconds that make a hang")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "fuzzing")

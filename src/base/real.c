@@ -126,8 +126,16 @@ static void add_long_decimal(hl_buf *out, uint64_t digits, unsigned places)
 static inline void add_short_decimal(hl_buf *out, uint64_t digits, unsigned places, bool trim)
 {
     const uint64_t zeros = 0x3030303030303030U;
-    uint64_t whole = eight_digits(digits / powers[places]);
-    uint64_t fraction = eight_digits(digits % powers[places] * powers[8 - places]);
+    uint64_t whole;
+    uint64_t fraction;
+    if (places && digits < powers[8]) {
+        uint64_t all = eight_digits(digits);
+        whole = all << 8 * places | zeros;
+        fraction = all >> (64 - 8 * places) | zeros;
+    } else {
+        whole = eight_digits(digits / powers[places]);
+        fraction = eight_digits(digits % powers[places] * powers[8 - places]);
+    }
     size_t skipped = (size_t)__builtin_ctzll((whole ^ zeros) | (uint64_t)1 << 56) / 8;
     if (trim)
         places = fraction == zeros ? 0 : 8 - (unsigned)__builtin_clzll(fraction ^ zeros) / 8;
@@ -187,7 +195,11 @@ static bool has_few_digits(double value)
 
 static uint64_t digits_of(double value, unsigned places)
 {
-    return fabs(value) < 1e-9 ? 0 : scale(fabs(value), places).digits;
+    /* Below 10^13 the product is off by at most 0.001, which matters only close to a half. */
+    double product = fabs(value) * (double)(int64_t)powers[places];
+    int64_t nearest = (int64_t)(product + 0.5);
+    return fabs(product - (double)nearest) < 0.498 ? (uint64_t)nearest
+                                                   : scale(fabs(value), places).digits;
 }
 
 void hl_format_places(hl_buf *out, double value, unsigned places)

@@ -15,6 +15,13 @@ static inline const char *hl_take_short_real(const char *at, double *out)
     unsigned whole = hl_word_digits(before);
     if (whole - 1 >= 7 || at[whole] != '.')
         return NULL;
+    uint64_t low = ((uint64_t)1 << 8 * whole) - 1;
+    uint64_t joined = (before & low) | (hl_load_le64(at + 1) & ~low);
+    unsigned all = hl_word_digits(joined);
+    if (all < 8 && all > whole && (at[all + 1] | 0x20) != 'e') {
+        *out = (double)hl_word_value(joined, all) / scales[all - whole];
+        return at + all + 1;
+    }
     uint64_t after = hl_load_le64(at + whole + 1);
     unsigned places = hl_word_digits(after);
     if (places - 1 >= 7 || (at[whole + 1 + places] | 0x20) == 'e')

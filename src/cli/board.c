@@ -190,7 +190,7 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
                             job->request.observer, &markdown, err);
     hl_syntax syntax = hl_job_syntax(job);
     if (ok && syntax == HL_SYNTAX_JSON) {
-        hl_write_board_json(&self->board, job->sink);
+        hl_write_board_json(&self->board, job->request.tuning.threads, job->sink);
     } else if (ok && syntax == HL_SYNTAX_CSV) {
         hl_document document = {0};
         hl_tabulate_board(&self->board, &document);
@@ -200,7 +200,7 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
         hl_job_begin_page(job, hl_str_basename(hl_str_of(folder)).ptr);
         hl_html_add_board(job->sink, &self->board);
     } else if (ok) {
-        hl_buf_add(hl_sink_buf(job->sink), hl_buf_str(&markdown));
+        hl_sink_write(job->sink, hl_buf_str(&markdown));
     }
     hl_buf_free(&markdown);
     return ok;

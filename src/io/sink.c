@@ -187,6 +187,17 @@ bool hl_sink_drain(hl_sink *sink)
     return sink->packing || !sink->failure;
 }
 
+bool hl_sink_write(hl_sink *sink, hl_str bytes)
+{
+    if (sink->gzip || sink->zstd || bytes.len < DRAIN_AT / 4) {
+        hl_buf_add(&sink->pending, bytes);
+    } else {
+        flush(sink, &sink->pending, false);
+        write_all(sink, bytes);
+    }
+    return hl_sink_drain(sink);
+}
+
 bool hl_sink_finish(hl_sink *sink, hl_error *err)
 {
     wait_for_packer(sink);

@@ -24,6 +24,8 @@ hl_buf *hl_sink_buf(hl_sink *sink);
 
 /* Writes the buffer out if it has grown large. False once a write has failed. */
 bool hl_sink_drain(hl_sink *sink);
+/* Adds and drains, and spares many bytes the copy. */
+bool hl_sink_write(hl_sink *sink, hl_str bytes);
 
 /* Both release the sink. Abandoning leaves any earlier file untouched. */
 bool hl_sink_finish(hl_sink *sink, hl_error *err);

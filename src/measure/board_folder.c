@@ -11,7 +11,8 @@ const char *const hl_board_file_names[] = {"summary.json", "scoreboard.md", "his
 
 typedef struct {
     const hl_board *board;
-    hl_sink *summary;
+    size_t threads;
+    hl_sink *summary, *page;
     hl_buf *markdown;
     hl_history_update update;
     size_t arch, row; /* The next for the history. */
@@ -40,12 +41,14 @@ static void write_files(void *context)
 {
     saving *work = context;
     for (int turn; (turn = atomic_fetch_add(&work->next_file, 1)) < HL_BOARD_FILES;) {
-        if (turn == 0)
-            hl_write_board_json(work->board, work->summary);
-        else if (turn == 1)
+        if (turn == 0) {
             work->history_ok = hl_history_append(&work->update, &work->history_error);
-        else
+        } else if (turn == 1) {
             hl_write_board_markdown(work->board, work->markdown);
+            hl_sink_write(work->page, hl_buf_str(work->markdown));
+        } else {
+            hl_write_board_json(work->board, work->threads, work->summary);
+        }
     }
 }
 
@@ -56,19 +59,24 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
     const char *paths[HL_BOARD_FILES];
     for (size_t i = 0; i < HL_BOARD_FILES; i++)
         paths[i] = hl_path_join(&arena, folder, hl_board_file_names[i]);
-    saving work = {board, .markdown = markdown};
+    saving work = {board, threads, .markdown = markdown};
     work.update = (hl_history_update){paths[HL_BOARD_HISTORY], next_entry, &work, false, observer};
-    bool ok =
-        hl_make_folders(folder, err) && hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err);
+    bool ok = hl_make_folders(folder, err) &&
+              hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err) &&
+              hl_sink_open(paths[HL_BOARD_MARKDOWN], &work.page, err);
     if (ok)
         hl_threads_run(HL_MIN(threads, HL_BOARD_FILES), write_files, &work);
     if (ok && !work.history_ok) {
         *err = work.history_error;
-        hl_sink_abandon(work.summary);
         ok = false;
     }
-    ok = ok && hl_sink_finish(work.summary, err) &&
-         hl_write_file(paths[HL_BOARD_MARKDOWN], hl_buf_str(markdown), err);
+    hl_sink *sinks[] = {work.summary, work.page};
+    for (size_t i = 0; i < HL_COUNT(sinks); i++) {
+        if (ok)
+            ok = hl_sink_finish(sinks[i], err);
+        else if (sinks[i])
+            hl_sink_abandon(sinks[i]);
+    }
     hl_arena_free(&arena);
     return ok;
 }

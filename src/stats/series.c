@@ -44,9 +44,22 @@ static double middle_of_sorted(const double *values, size_t count)
     return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
 }
 
+static inline void order_pair(double *a, double *b)
+{
+    double least = *b < *a ? *b : *a;
+    *b = *a > *b ? *a : *b;
+    *a = least;
+}
+
 double hl_median(double *values, size_t count)
 {
-    sort_reals(values, count);
+    /* A few values in random order cost less than the branches that would sort them. */
+    if (count > 4)
+        sort_reals(values, count);
+    else
+        for (size_t end = count; end > 1; end--)
+            for (size_t i = 1; i < end; i++)
+                order_pair(&values[i - 1], &values[i]);
     return middle_of_sorted(values, count);
 }
 

@@ -8,8 +8,8 @@
 
 #define HL_BOARD_VERSION 1
 
-/* Both stop early once a write has failed. */
-void hl_write_board_json(const hl_board *board, hl_sink *sink);
+/* Stops early once a write has failed. */
+void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink);
 void hl_write_board_markdown(const hl_board *board, hl_buf *out);
 
 /* "yes", "CHECKSUM", "FAIL 2" or "CHECKSUM, FAIL 2". */

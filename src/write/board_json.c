@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/in_order.h"
 #include "write/board.h"
 #include "write/json_out.h"
 
@@ -99,7 +100,36 @@ static void put_row(hl_buf *out, const hl_board_row *row)
     hl_buf_add_byte(out, '}');
 }
 
-static void put_arch(const hl_board_arch *arch, hl_sink *sink)
+enum { ROWS_IN_PIECE = 256 };
+
+typedef struct {
+    const hl_board_arch *arch;
+    hl_sink *sink;
+} row_writer;
+
+static void make_piece(void *context, size_t index, void *item)
+{
+    const hl_board_arch *arch = ((row_writer *)context)->arch;
+    size_t end = HL_MIN((index + 1) * ROWS_IN_PIECE, arch->row_count);
+    hl_buf_reserve(item, (end - index * ROWS_IN_PIECE) * 1024);
+    for (size_t i = index * ROWS_IN_PIECE; i < end; i++) {
+        hl_buf_add(item, i ? HL_S(",\n  ") : HL_S("\n  "));
+        put_row(item, hl_board_row_at(arch, i));
+    }
+}
+
+static bool use_piece(void *context, size_t index, void *item)
+{
+    (void)index;
+    return hl_sink_write(((row_writer *)context)->sink, hl_buf_str(item));
+}
+
+static void release_piece(void *item)
+{
+    hl_buf_free(item);
+}
+
+static void put_arch(const hl_board_arch *arch, size_t threads, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
     hl_escape_json(out, arch->name);
@@ -110,14 +140,13 @@ static void put_arch(const hl_board_arch *arch, hl_sink *sink)
         put_range(out, ratio_keys[i].mean_interval, arch->means[i].low, arch->means[i].high);
     }
     hl_buf_printf(out, ", \"within\": %zu, \"rows\": [", arch->within);
-    for (size_t i = 0; i < arch->row_count && hl_sink_drain(sink); i++) {
-        hl_buf_add_text(out, i ? ",\n  " : "\n  ");
-        put_row(out, hl_board_row_at(arch, i));
-    }
+    static const hl_item_steps steps = {sizeof(hl_buf), make_piece, use_piece, release_piece};
+    size_t pieces = (arch->row_count + ROWS_IN_PIECE - 1) / ROWS_IN_PIECE;
+    hl_run_in_order(&steps, &(row_writer){arch, sink}, 0, pieces, HL_MIN(threads, pieces));
     hl_buf_add(out, HL_S("\n ]}"));
 }
 
-void hl_write_board_json(const hl_board *board, hl_sink *sink)
+void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
     hl_buf_printf(out, "{\"version\": %d", HL_BOARD_VERSION);
@@ -138,7 +167,7 @@ void hl_write_board_json(const hl_board *board, hl_sink *sink)
     hl_buf_add(out, HL_S(", \"arch\": {"));
     for (size_t i = 0; i < board->arches.len; i++) {
         hl_buf_add_text(out, i ? ",\n " : "\n ");
-        put_arch(&board->arches.at[i], sink);
+        put_arch(&board->arches.at[i], threads, sink);
     }
     hl_buf_add(out, HL_S("\n}}\n"));
 }

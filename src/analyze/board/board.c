@@ -209,13 +209,14 @@ static void add_arch(hl_board *board, row_work *work)
     hl_launches_drop_repeats(launches);
     size_t count = work->workloads.len;
     size_t threads = HL_MAX(HL_MIN(input->threads, count / ROWS_AT_ONCE), 1);
-    work->rows = HL_ARENA_NEW(&board->arena, hl_board_row, count);
+    work->rows = HL_NEW(hl_board_row, count);
     work->arenas = HL_ARENA_NEW(&board->arena, hl_arena, threads);
     hl_threads_run(threads, make_rows, work);
     for (size_t i = 0; i < threads; i++)
         HL_PUSH(board->more_arenas, work->arenas[i]);
     hl_board_arch arch = {hl_str_copy(&board->arena, hl_str_of(input->name)),
-                          hl_launches_text(launches, launches->host), .row_count = count};
+                          hl_launches_text(launches, launches->host), .row_count = count,
+                          .storage = work->rows};
     rank_rows(board, &arch, work->rows);
     hl_arch_rate(&arch, work->rows, board->margin);
     warn_of_rows(work->rows, count, input);
@@ -291,6 +292,8 @@ void hl_board_free(hl_board *board)
 {
     for (size_t i = 0; i < board->more_arenas.len; i++)
         hl_arena_free(&board->more_arenas.at[i]);
+    for (size_t i = 0; i < board->arches.len; i++)
+        free(board->arches.at[i].storage);
     free(board->more_arenas.at);
     free(board->arches.at);
     hl_strings_free(&board->variants);

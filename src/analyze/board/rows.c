@@ -92,6 +92,7 @@ static void take_good(hl_row_maker *maker, const hl_launch_record *launch, hl_sc
     double figures[HL_LAUNCH_FIGURES];
     hl_launch_figures(launches, launch, figures);
     HL_PUSH(maker->samples[HL_SCORE_COST], figures[maker->input->measure.figure]);
+#pragma GCC unroll 16
     for (size_t i = HL_SCORE_COST + 1; i < HL_SCORE_MEDIANS; i++)
         if ((!sources[i].mode || sources[i].mode == launch->mode) &&
             (launch->figures >> sources[i].figure & 1))

@@ -1,13 +1,16 @@
 #include "read/launches/line.h"
 
 #include <math.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/number.h"
 #include "base/utf8.h"
 #include "base/word.h"
 #include "io/json.h"
 
-enum { MEMO_SIZE = 24, LONGEST_FAILURE = 120 };
+enum { LONGEST_FAILURE = 120 };
 
 static const char *key_name(unsigned key)
 {
@@ -29,23 +32,36 @@ static unsigned key_called(hl_str name)
     return HL_KEY_OTHER;
 }
 
-/* Both need MEMO_SIZE readable bytes at `at`. */
-static inline bool recalls(const hl_launch_memo *memo, const char *at)
+/* How many of the memo's bytes are at `at`, which must have as many readable. */
+static inline size_t recalled(const hl_launch_memo *memo, const char *at)
 {
-    return memo->len && !(((hl_load_le64(at) ^ memo->words[0]) & memo->masks[0]) |
-                          ((hl_load_le64(at + 8) ^ memo->words[1]) & memo->masks[1]) |
-                          ((hl_load_le64(at + 16) ^ memo->words[2]) & memo->masks[2]));
+#ifdef __SSE2__
+    const __m128i *old = (const __m128i *)memo->bytes;
+    const __m128i *new = (const __m128i *)at;
+    int low = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(old), _mm_loadu_si128(new)));
+    int high =
+        _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(old + 1), _mm_loadu_si128(new + 1)));
+    return (size_t)__builtin_ctzll(~((uint64_t)low | (uint64_t)high << 16));
+#else
+    for (size_t i = 0; i < HL_MEMO_SIZE; i += 8) {
+        uint64_t changes = hl_load_le64(memo->bytes + i) ^ hl_load_le64(at + i);
+        if (changes)
+            return i + (size_t)__builtin_ctzll(changes) / 8;
+    }
+    return HL_MEMO_SIZE;
+#endif
 }
 
-static void remember(hl_launch_memo *memo, const char *at, size_t len, uint32_t meaning)
+/* A length as a memo keeps it. */
+static uint8_t memorable(const char *start, const char *end)
 {
-    memo->len = len <= MEMO_SIZE ? (uint32_t)len : 0;
-    memo->meaning = meaning;
-    for (size_t i = 0; i < 3; i++) {
-        size_t used = len > 8 * i ? len - 8 * i : 0;
-        memo->words[i] = hl_load_le64(at + 8 * i);
-        memo->masks[i] = used >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * used) - 1;
-    }
+    return end - start < HL_MEMO_SIZE ? (uint8_t)(end - start) : 0;
+}
+
+/* Whether the recalled bytes go beyond a memo's length: the byte after a value tells 1 from 12. */
+static inline bool covers(size_t recalled_bytes, size_t len)
+{
+    return len && len < recalled_bytes;
 }
 
 static bool skip_value(hl_json *json)
@@ -87,85 +103,115 @@ static bool take_truth(hl_json *json, uint32_t *truth)
 /* A line as it is being taken apart. */
 typedef struct {
     hl_json json;
-    bool roomy; /* MEMO_SIZE bytes can be read beyond its end. */
+    bool roomy; /* HL_MEMO_SIZE bytes can be read beyond its end. */
     unsigned present;
-    uint32_t ids[HL_KEYS];
+    double *figures;
+    uint32_t *ids;
 } cursor;
 
-/* Replaces `key` with the next. */
-static inline hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsigned *key)
+/* Reads the key after `previous` into the memo. */
+static hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsigned previous)
 {
-    hl_launch_memo *memo = &parser->key_after[*key];
     const char *start = in->json.at;
-    if (in->roomy && recalls(memo, start) && memo->len < (size_t)(in->json.end - start)) {
-        in->json.at += memo->len;
-        *key = memo->meaning;
-        return HL_JSON_MORE;
-    }
-    hl_json_step step = hl_json_next(&in->json, '}', *key == HL_KEY_START);
+    hl_json_step step = hl_json_next(&in->json, '}', previous == HL_KEY_START);
     hl_json_text name;
     if (step != HL_JSON_MORE)
         return step;
     if (!hl_json_key(&in->json, &name) || !hl_utf8_is_valid(name.raw))
         return HL_JSON_FAULT;
     hl_json_peek(&in->json);
-    *key = key_called(hl_json_decode(name, &parser->scratch));
-    if (in->roomy)
-        remember(memo, start, (size_t)(in->json.at - start), *key);
+    hl_launch_memo *memo = &parser->member_after[previous];
+    *memo = (hl_launch_memo){.key = (uint8_t)key_called(hl_json_decode(name, &parser->scratch))};
+    if (in->roomy) {
+        memcpy(memo->bytes, start, HL_MEMO_SIZE);
+        memo->key_len = memorable(start, in->json.at - 1);
+    }
     return HL_JSON_MORE;
 }
 
-static inline bool take_figure(cursor *in, unsigned key, double *out)
+static bool take_odd_figure(cursor *in, unsigned key)
 {
-    const char *end = in->roomy ? hl_take_short_real(in->json.at, out) : NULL;
-    in->present |= 1U << key;
-    if (end) {
-        in->json.at = end;
-        return true;
-    }
     hl_str word;
     if (!hl_json_scalar(&in->json, &word))
         return false;
     if (!hl_str_eq(word, HL_S("null")))
-        return hl_parse_real(word, out) && isfinite(*out);
+        return hl_parse_real(word, &in->figures[key]) && isfinite(in->figures[key]);
     in->present &= ~(1U << key);
     return true;
 }
 
-/* A value is remembered with the byte after it, which tells 1 from 12. */
+/* Labels, variants and modes differ from line to line, and are few. */
 static inline bool take_value(hl_launch_parser *parser, cursor *in, unsigned key)
 {
     hl_json *json = &in->json;
     const char *start = json->at;
-    hl_launch_memo *memo = &parser->last_value[key];
-    /* Labels and numbers of runs differ from line to line, and are few. */
-    if (in->roomy &&
-        (key == HL_KEY_FIRST_TEXT + HL_LAUNCH_LABEL || key == HL_KEY_FIRST_TEXT + HL_LAUNCH_RUN)) {
-        uint64_t bytes = hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8;
-        memo = &parser->recent_texts[bytes * 0x9e3779b97f4a7c15U >> 56];
-    }
-    if (in->roomy && recalls(memo, start) && memo->len <= (size_t)(json->end - start)) {
-        json->at += memo->len - 1;
-        in->ids[key] = memo->meaning;
+    if (key >= HL_KEY_OK)
+        return key == HL_KEY_OK ? take_truth(json, &in->ids[key]) : skip_value(json);
+    if (!in->roomy)
+        return take_text(parser, json, &in->ids[key]);
+    uint64_t bytes = hl_load_le64(start) ^ hl_load_le64(start + 3) >> 8;
+    hl_launch_memo *memo = &parser->recent_texts[bytes * 0x9e3779b97f4a7c15U >> 56];
+    if (covers(HL_MIN(recalled(memo, start), (size_t)(json->end - start)), memo->len)) {
+        json->at += memo->len;
+        in->ids[key] = memo->id;
         return true;
     }
-    bool ok = key == HL_KEY_OTHER ? skip_value(json)
-              : key == HL_KEY_OK  ? take_truth(json, &in->ids[key])
-                                  : take_text(parser, json, &in->ids[key]);
-    if (ok && in->roomy && json->at < json->end)
-        remember(memo, start, (size_t)(json->at - start) + 1, in->ids[key]);
-    return ok;
+    if (!take_text(parser, json, &in->ids[key]))
+        return false;
+    *memo = (hl_launch_memo){.len = memorable(start, json->at), .id = in->ids[key]};
+    memcpy(memo->bytes, start, HL_MEMO_SIZE);
+    return true;
 }
 
-static bool take_object(hl_launch_parser *parser, cursor *in, double *figures)
+/* The position lives in `at`, and goes to the cursor only for what was not seen before. */
+static bool take_object(hl_launch_parser *parser, cursor *in)
 {
-    unsigned key = HL_KEY_START;
-    hl_json_step step = hl_json_take(&in->json, '{') ? HL_JSON_MORE : HL_JSON_FAULT;
-    while (step == HL_JSON_MORE && (step = take_key(parser, in, &key)) == HL_JSON_MORE)
-        if (!(key < HL_KEY_FIRST_TEXT ? take_figure(in, key, &figures[key])
-                                      : take_value(parser, in, key)))
+    if (!hl_json_take(&in->json, '{'))
+        return false;
+    const char *at = in->json.at;
+    const char *const end = in->json.end;
+    const bool roomy = in->roomy;
+    uint32_t *const ids = in->ids;
+    for (unsigned key = HL_KEY_START;;) {
+        hl_launch_memo *memo = &parser->member_after[key];
+        const char *start = at;
+        size_t same = roomy ? HL_MIN(recalled(memo, at), (size_t)(end - at)) : 0;
+        if (covers(same, memo->len)) {
+            at += memo->len;
+            key = memo->key;
+            ids[key] = memo->id;
+            continue;
+        }
+        if (covers(same, memo->key_len)) {
+            at += memo->key_len + 1;
+        } else {
+            in->json.at = at;
+            if (end - at == 1 && *at == '}')
+                return true;
+            hl_json_step step = take_key(parser, in, key);
+            if (step != HL_JSON_MORE)
+                return step == HL_JSON_CLOSED && hl_json_peek(&in->json) < 0;
+            at = in->json.at;
+        }
+        key = memo->key;
+        in->json.at = at;
+        if (key < HL_KEY_FIRST_TEXT) {
+            in->present |= 1U << key;
+            at = roomy ? hl_take_short_real(at, &in->figures[key]) : NULL;
+            if (!at && !take_odd_figure(in, key))
+                return false;
+            at = at ? at : in->json.at;
+            continue;
+        }
+        if (!take_value(parser, in, key))
             return false;
-    return step == HL_JSON_CLOSED && hl_json_peek(&in->json) < 0;
+        at = in->json.at;
+        if (roomy) {
+            memcpy(memo->bytes, start, HL_MEMO_SIZE);
+            memo->len = memorable(start, at);
+            memo->id = ids[key];
+        }
+    }
 }
 
 static uint32_t failure_of(hl_launch_parser *parser, uint32_t message, uint32_t status)
@@ -194,10 +240,13 @@ static uint32_t number_of(const hl_launch_parser *parser, uint32_t id)
 bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable_end,
                      hl_launch_line *out, double figures[HL_LAUNCH_FIGURES])
 {
-    cursor in = {hl_json_over(line), readable_end - (line.ptr + line.len) >= MEMO_SIZE};
-    if (!take_object(parser, &in, figures))
+    uint32_t ids[HL_KEYS];
+    memset(ids + HL_KEY_FIRST_TEXT, 0, (HL_KEY_START - HL_KEY_FIRST_TEXT) * sizeof *ids);
+    cursor in = {hl_json_over(line), readable_end - (line.ptr + line.len) >= HL_MEMO_SIZE};
+    in.figures = figures;
+    in.ids = ids;
+    if (!take_object(parser, &in))
         return false;
-    const uint32_t *ids = in.ids;
     unsigned present = in.present;
     hl_str mode = hl_strings_get(&parser->strings, ids[HL_KEY_MODE]);
     *out = (hl_launch_line){

@@ -22,17 +22,21 @@ enum {
     HL_KEYS
 };
 
-/* Bytes that were seen before, and what they meant. */
+enum { HL_MEMO_SIZE = 32 };
+
+/* Bytes that were seen before, and what they meant. A length of 0 is unknown. */
 typedef struct {
-    uint64_t words[3], masks[3];
-    uint32_t len, meaning;
+    char bytes[HL_MEMO_SIZE];
+    uint8_t key, key_len; /* To the last byte before the value. */
+    uint8_t len;          /* To the end of the value. */
+    uint32_t id;
 } hl_launch_memo;
 
 /* All zero is ready. Lines repeat their keys and most of their texts, so it remembers both. */
 typedef struct {
     hl_strings strings;
-    hl_launch_memo key_after[HL_KEYS], last_value[HL_KEYS];
-    hl_launch_memo recent_texts[256]; /* By a hash of their first bytes. */
+    hl_launch_memo member_after[HL_KEYS];
+    hl_launch_memo recent_texts[256]; /* Values alone, by a hash of their first bytes. */
     uint32_t sound_variant;
     hl_buf scratch;
 } hl_launch_parser;

@@ -9,6 +9,7 @@ typedef struct {
     const hl_scanner *scanner;
     hl_damage damage;
     uint64_t lines;
+    uint64_t size; /* Of the file, or 0. */
 } reader;
 
 typedef struct {
@@ -75,11 +76,23 @@ static void parse(void *context, const hl_block *block)
     }
 }
 
+/* Takes the first block as typical, since the other threads would wait while a table moves. */
+static void make_room(const worker *self, const hl_block *first)
+{
+    enum { MOST_BLOCKS = 1000 };
+    hl_launches *launches = self->owner->launches;
+    size_t blocks = HL_MIN(self->owner->size / (first->text.len + 1), (uint64_t)MOST_BLOCKS);
+    blocks += blocks / 8;
+    HL_RESERVE(launches->all, blocks * self->parsed.len);
+    HL_RESERVE(launches->values, blocks * self->values.len);
+}
+
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
-    (void)block;
     worker *self = context;
     hl_launches *launches = self->owner->launches;
+    if (block->offset == 0)
+        make_room(self, block);
     const hl_strings *own = &self->parser.strings;
     for (uint32_t id = (uint32_t)self->shared_ids.len; id < hl_strings_count(own); id++)
         HL_PUSH(self->shared_ids, hl_strings_intern(&launches->strings, hl_strings_get(own, id)));
@@ -134,7 +147,8 @@ static bool read_launches(hl_source *source, hl_str head, const hl_read_request 
     (void)head;
     static const hl_block_steps steps = {hl_cut_at_line, worker_new, worker_free, parse, commit};
     hl_launches own = {0};
-    reader in = {request->launches ? request->launches : &own, request->tuning.scanner};
+    reader in = {request->launches ? request->launches : &own, request->tuning.scanner,
+                 .size = hl_source_size(source)};
     const char *file = hl_source_name(source);
     bool ok = hl_blocks_read(source, &steps, &in, &request->tuning, request->observer, err) &&
               (request->launches || make_runs(&in, file, request, out, err));
