@@ -3,6 +3,7 @@
 #define HL_SORT_NAME sort_costliest_first
 #define HL_SORT_TYPE hl_packet_cost
 #define HL_SORT_BEFORE(a, b) ((a)->sum > (b)->sum)
+#include "base/sort.h"
 #include "base/sort_template.h"
 
 typedef struct {
@@ -95,15 +96,7 @@ static void take_pauses(gc_meter *meter, const hl_track *track)
 /* The first pause that does not end before `time`. */
 static size_t pause_reaching(const gc_meter *meter, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = meter->pauses.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (meter->pauses.at[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return HL_COUNT_LEADING(i, meter->pauses.len, meter->pauses.at[i].end <= time);
 }
 
 /* Says whether the track is a worker's. */

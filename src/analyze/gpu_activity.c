@@ -12,6 +12,7 @@ typedef struct {
 #define HL_SORT_TYPE stretch
 #define HL_SORT_BEFORE(a, b) \
     ((a)->owner != (b)->owner ? (a)->owner < (b)->owner : (a)->start < (b)->start)
+#include "base/sort.h"
 #include "base/sort_template.h"
 
 typedef struct {
@@ -82,14 +83,8 @@ static bool outlasts_its_copy(const measurer *work, const hl_track *track, const
     if (!find_correlation(work->trace, track, call, &latest))
         return false;
     copy_end earliest = {latest.input, latest.correlation, call->start};
-    size_t low = 0;
-    for (size_t high = work->copy_ends.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (is_before(&work->copy_ends.at[middle], &earliest))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        HL_COUNT_LEADING(i, work->copy_ends.len, is_before(&work->copy_ends.at[i], &earliest));
     return low < work->copy_ends.len && !is_before(&latest, &work->copy_ends.at[low]);
 }
 

@@ -61,18 +61,13 @@ void hl_source_parts_free(hl_source_parts *parts)
     free(parts->at);
 }
 
-static size_t indent_of(hl_str line)
-{
-    return line.len - hl_str_trim_start(line).len;
-}
-
 /* Profiles do not say where a function ends. In most languages it is where the indentation returns
  * to that of its first line. */
 static uint32_t find_end(const hl_text_lines *text, uint32_t start, uint32_t last_weighed)
 {
     if (start == 0 || start > last_weighed || last_weighed > text->len)
         return last_weighed + CONTEXT;
-    size_t indent = indent_of(text->at[start - 1]);
+    size_t indent = hl_str_indent(text->at[start - 1]);
     uint32_t end = last_weighed;
     for (uint32_t number = last_weighed; number <= text->len; number++) {
         hl_str line = text->at[number - 1];
@@ -81,7 +76,7 @@ static uint32_t find_end(const hl_text_lines *text, uint32_t start, uint32_t las
             return last_weighed + CONTEXT;
         if (words.len == 0 || words.ptr[0] == '#' || words.ptr[0] == '{')
             continue;
-        if (number > start && indent_of(line) <= indent)
+        if (number > start && hl_str_indent(line) <= indent)
             return words.ptr[0] == '}' || hl_str_eq(words, HL_S("end")) ? number : end;
         end = number;
     }

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/word.h"
+
 __extension__ typedef unsigned __int128 wide;
 
 enum { LONGEST_NUMBER = 400 };

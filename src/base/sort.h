@@ -1,4 +1,5 @@
-/* sort.h: a stable sort of ids. qsort is not stable, and qsort_r differs between systems. */
+/* sort.h: a stable sort of ids, and binary search. qsort is not stable, and qsort_r differs between
+ * systems. */
 #ifndef HL_SORT_H
 #define HL_SORT_H
 
@@ -11,5 +12,19 @@ void hl_sort_ids(uint32_t *ids, size_t count, hl_order_fn *order, const void *co
 
 /* The ids 0 to count - 1, sorted. The caller frees them. */
 uint32_t *hl_sorted_ids(size_t count, hl_order_fn *order, const void *context);
+
+/* For how many `index` below `count` the `condition` holds, given that those come first. */
+#define HL_COUNT_LEADING(index, count, condition)                                              \
+    __extension__({                                                                            \
+        size_t low_ = 0;                                                                       \
+        for (size_t high_ = (count); low_ < high_;) {                                          \
+            size_t index = low_ + (high_ - low_) / 2; /* NOLINT(bugprone-macro-parentheses) */ \
+            if (condition)                                                                     \
+                low_ = (index) + 1;                                                            \
+            else                                                                               \
+                high_ = (index);                                                               \
+        }                                                                                      \
+        low_;                                                                                  \
+    })
 
 #endif

@@ -109,6 +109,11 @@ static inline hl_str hl_str_trim(hl_str s)
     return hl_str_trim_start(hl_str_trim_end(s));
 }
 
+static inline size_t hl_str_indent(hl_str line)
+{
+    return line.len - hl_str_trim_start(line).len;
+}
+
 /* Byte order, as strcmp gives it. */
 int hl_str_compare(hl_str a, hl_str b);
 /* The same, except that runs of digits go by their value: "rank2" comes before "rank10". */

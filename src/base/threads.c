@@ -41,9 +41,9 @@ void hl_threads_run(size_t count, void (*work)(void *context), void *context)
     free((void *)threads);
 }
 
-int64_t hl_clock_ms(void)
+int64_t hl_clock_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }

@@ -12,6 +12,11 @@ size_t hl_threads_available(void);
 void hl_threads_run(size_t count, void (*work)(void *context), void *context);
 
 /* Monotonic, from an arbitrary origin. */
-int64_t hl_clock_ms(void);
+int64_t hl_clock_ns(void);
+
+static inline int64_t hl_clock_ms(void)
+{
+    return hl_clock_ns() / 1000000;
+}
 
 #endif

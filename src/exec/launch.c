@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/threads.h"
 #include "exec/interrupt.h"
 #include "io/temp.h"
 
@@ -211,16 +212,13 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-static hl_launch_result result_of(int status, const struct rusage *usage, struct timespec start,
-                                  struct timespec end)
+static hl_launch_result result_of(int status, const struct rusage *usage, int64_t wall_ns)
 {
 #ifdef __APPLE__
     const double rss_unit = 1;
 #else
     const double rss_unit = 1024;
 #endif
-    int64_t wall_ns =
-        (int64_t)(end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
     return (hl_launch_result){(double)wall_ns / 1e9, seconds_of(usage->ru_utime),
                               seconds_of(usage->ru_stime), (double)usage->ru_maxrss * rss_unit,
                               WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)};
@@ -261,12 +259,10 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
 {
     volatile int cause = 0;
     struct rusage usage = {0};
-    struct timespec start;
-    struct timespec end;
     bool wants_terminal = false;
 
     hl_watch_begin(launcher->group, request->timeout_ns, request->shielded);
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    int64_t start = hl_clock_ns();
     pid_t pid = hl_watch_state() ? -1 : spawn(request, io, launcher->group, &cause);
     if (hl_watch_state())
         kill(-launcher->group, SIGKILL);
@@ -281,10 +277,10 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
     if (dismissed)
         kill(pid, SIGKILL);
     int status = pid > 0 ? wait_for(pid, &usage, &wants_terminal) : 0;
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    int64_t wall_ns = hl_clock_ns() - start;
     hl_stop stop = hl_watch_end();
 
-    *out = result_of(status, &usage, start, end);
+    *out = result_of(status, &usage, wall_ns);
     if (stop || wants_terminal)
         end_group(launcher);
     if (stop == HL_STOP_INTERRUPT)

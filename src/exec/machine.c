@@ -11,6 +11,7 @@
 #endif
 
 #include "base/number.h"
+#include "io/small_file.h"
 
 #if HL_LINUX
 static int open_event(const char *event, bool for_children)
@@ -92,21 +93,16 @@ void hl_counter_close(hl_counter *counter)
 /* Parses the whole numbers that follow `key` in a file of /proc. Returns how many it found. */
 static size_t read_numbers(const char *path, hl_str key, uint64_t *numbers, size_t most)
 {
-    char bytes[4096];
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, bytes, sizeof bytes);
-    close(fd);
-    hl_str rest = {bytes, size > 0 ? (size_t)size : 0};
+    hl_buf text = {0};
+    hl_read_small_file(AT_FDCWD, path, &text);
+    hl_str rest = hl_buf_str(&text);
     size_t at = hl_str_find(rest, key);
-    if (at == HL_NOWHERE)
-        return 0;
-    rest = hl_str_trim_start(hl_str_from(rest, at + key.len));
+    rest = at == HL_NOWHERE ? HL_S("") : hl_str_trim_start(hl_str_from(rest, at + key.len));
     size_t count = 0;
     hl_str word;
     while (count < most && hl_str_split(&rest, ' ', &word) && hl_parse_u64(word, &numbers[count]))
         count++;
+    hl_buf_free(&text);
     return count;
 }
 

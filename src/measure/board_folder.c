@@ -65,7 +65,7 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
               hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err) &&
               hl_sink_open(paths[HL_BOARD_MARKDOWN], &work.page, err);
     if (ok)
-        hl_threads_run(HL_MIN(threads, HL_BOARD_FILES), write_files, &work);
+        hl_threads_run(threads > 1 ? HL_BOARD_FILES : 1, write_files, &work);
     if (ok && !work.history_ok) {
         *err = work.history_error;
         ok = false;

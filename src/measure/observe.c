@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "base/threads.h"
 #include "exec/family.h"
 #include "exec/machine.h"
 
@@ -31,9 +32,7 @@ typedef struct {
 
 static double now_s(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)hl_clock_ns() / 1e9;
 }
 
 static void hear(watcher *self, hl_str line, double time_s)

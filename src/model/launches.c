@@ -16,7 +16,7 @@ void hl_launches_free(hl_launches *launches)
 {
     hl_strings_free(&launches->strings);
     free(launches->all.at);
-    free(launches->values.at);
+    hl_packed_reals_free(&launches->values);
     free(launches->groups.at);
     free(launches->workloads.at);
     free(launches->variants.at);
@@ -109,7 +109,7 @@ void hl_launch_figures(const hl_launches *launches, const hl_launch_record *laun
         figures[i] = NAN;
     size_t at = launch->first_value;
     for (unsigned left = launch->figures; left; left &= left - 1)
-        figures[__builtin_ctz(left)] = launches->values.at[at++];
+        figures[__builtin_ctz(left)] = hl_packed_real(&launches->values, at++);
 }
 
 static bool worked(const hl_launch_record *launch)

@@ -3,6 +3,7 @@
 #ifndef HL_LAUNCHES_H
 #define HL_LAUNCHES_H
 
+#include "base/packed_reals.h"
 #include "model/runs.h"
 
 /* Only the records of `bench --suite` state a version. */
@@ -77,7 +78,7 @@ typedef struct {
 typedef struct {
     hl_strings strings;
     HL_VEC(hl_launch_record) all;
-    HL_VEC(double) values;
+    hl_packed_reals values;
     HL_VEC(hl_launch_group) groups;
     HL_VEC(hl_launch_workload) workloads;
     HL_VEC(hl_launch_variant) variants;
@@ -117,7 +118,7 @@ static inline double hl_launch_value(const hl_launches *launches, const hl_launc
     size_t at = launch->first_value;
     for (unsigned before = launch->figures & ((1U << figure) - 1); before; before &= before - 1)
         at++;
-    return launches->values.at[at];
+    return hl_packed_real(&launches->values, at);
 }
 
 static inline bool hl_launch_is_good(const hl_launch_record *launch, hl_launch_figure cost)

@@ -12,20 +12,13 @@ static inline bool is_earlier(const hl_flow_point *a, const hl_flow_point *b)
 #define HL_SORT_NAME sort_points
 #define HL_SORT_TYPE hl_flow_point
 #define HL_SORT_BEFORE(a, b) is_earlier(a, b)
+#include "base/sort.h"
 #include "base/sort_template.h"
 
 /* The first span that starts at or after `time`. */
 static uint32_t first_from(const hl_track *track, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = track->spans.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (track->spans.at[middle].start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
+    return (uint32_t)HL_COUNT_LEADING(i, track->spans.len, track->spans.at[i].start < time);
 }
 
 static uint32_t find_enclosing(const hl_track *track, int64_t time)

@@ -78,17 +78,13 @@ static bool starts_kernel(hl_str line)
            hl_str_eq(module, HL_S("mach_kernel")) || (hl_module_flags(module) & HL_FRAME_KERNEL);
 }
 
-static size_t indent_of(hl_str line)
-{
-    return line.len - hl_str_trim_start(line).len;
-}
-
 /* Keys such as execname stand on a line of their own, above the frames and further left. */
 static void add_frame(hl_printed_worker *worker, hl_str line)
 {
     if (worker->frames.len == 1 && worker->run_ends.len == 0) {
         hl_str first = worker->frames.at[0];
-        if (indent_of(first) < indent_of(line) && !looks_like_frame(hl_str_trim_start(first))) {
+        if (hl_str_indent(first) < hl_str_indent(line) &&
+            !looks_like_frame(hl_str_trim_start(first))) {
             HL_PUSH(worker->keys, hl_str_trim_start(first));
             worker->frames.len = 0;
         }

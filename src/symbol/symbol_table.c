@@ -1,5 +1,7 @@
 #include "symbol/symbol_table.h"
 
+#include "base/sort.h"
+
 #define HL_SORT_NAME sort_symbols
 #define HL_SORT_TYPE hl_symbol
 #define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
@@ -23,14 +25,7 @@ void hl_symbol_table_sort(hl_symbol_table *table)
 const hl_symbol *hl_symbol_table_find(const hl_symbol_table *table, uint64_t address,
                                       hl_symbol_choice *is_better)
 {
-    size_t after = 0;
-    for (size_t high = table->len; after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (table->at[middle].start <= address)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after = HL_COUNT_LEADING(i, table->len, table->at[i].start <= address);
     const hl_symbol *best = NULL;
     for (; after && table->at[after - 1].reach > address; after--) {
         const hl_symbol *symbol = &table->at[after - 1];

@@ -27,7 +27,8 @@ static const struct {
 };
 
 /* Left out if it is unknown. */
-static void put_range(hl_buf *out, const char *key, double low, double high)
+static inline __attribute__((always_inline)) void put_range(hl_buf *out, const char *key,
+                                                            double low, double high)
 {
     if (isnan(low))
         return;
@@ -39,7 +40,8 @@ static void put_range(hl_buf *out, const char *key, double low, double high)
     hl_buf_add_byte(out, ']');
 }
 
-static void put_texts(hl_buf *out, const char *key, const hl_str *texts, size_t count)
+static inline __attribute__((always_inline)) void put_texts(hl_buf *out, const char *key,
+                                                            const hl_str *texts, size_t count)
 {
     hl_json_put_key(out, key);
     hl_buf_add_byte(out, '[');
@@ -79,6 +81,7 @@ static void put_row(hl_buf *out, const hl_board_row *row)
     hl_buf_add_byte(out, '{');
     hl_json_put_text(out, "wl", row->workload);
     hl_json_put_text(out, "unit", row->unit);
+#pragma GCC unroll 2
     for (size_t i = 0; i < HL_MOST_BASELINES; i++) {
         if (isnan(row->ratios[i].value))
             continue;

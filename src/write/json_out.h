@@ -39,7 +39,8 @@ static inline __attribute__((always_inline)) void hl_json_put_real(hl_buf *out, 
 }
 
 /* Null if it is empty. */
-static inline void hl_json_put_text(hl_buf *out, const char *key, hl_str text)
+static inline __attribute__((always_inline)) void hl_json_put_text(hl_buf *out, const char *key,
+                                                                   hl_str text)
 {
     hl_json_put_key(out, key);
     if (text.len)

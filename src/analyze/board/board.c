@@ -6,7 +6,7 @@
 #include "analyze/board/ratios.h"
 #include "base/threads.h"
 
-enum { ROWS_AT_ONCE = 256 };
+enum { FEWEST_ROWS_FOR_A_THREAD = 256 };
 
 static bool has_variant(const hl_launches *launches, hl_str name)
 {
@@ -64,20 +64,29 @@ typedef struct {
     hl_ids workloads;
     hl_board_row *rows;
     hl_arena *arenas;
-    atomic_size_t next_row, next_arena;
+    size_t parts;
+    atomic_size_t next_part;
 } row_work;
 
+/* A part's rows and scores lie together, so that no thread waits for a page that another is being
+ * given. */
 static void make_rows(void *context)
 {
     row_work *work = context;
-    hl_row_maker maker = {work->board, work->input};
-    size_t count = work->workloads.len;
-    for (size_t first; (first = atomic_fetch_add(&work->next_row, ROWS_AT_ONCE)) < count;)
-        for (size_t i = first; i < HL_MIN(first + ROWS_AT_ONCE, count); i++)
-            hl_row_make(&maker, &work->input->launches->workloads.at[work->workloads.at[i]],
-                        &work->rows[i]);
-    work->arenas[atomic_fetch_add(&work->next_arena, 1)] = maker.arena;
-    hl_row_maker_free(&maker);
+    const hl_launch_workload *workloads = work->input->launches->workloads.at;
+    for (size_t part; (part = atomic_fetch_add(&work->next_part, 1)) < work->parts;) {
+        size_t first = work->workloads.len * part / work->parts;
+        size_t end = work->workloads.len * (part + 1) / work->parts;
+        size_t groups = 0;
+        for (size_t i = first; i < end; i++)
+            groups += workloads[work->workloads.at[i]].count;
+        hl_row_maker maker = {work->board, work->input};
+        maker.next_score = HL_ARENA_UNSET(&maker.arena, hl_score, groups);
+        for (size_t i = first; i < end; i++)
+            hl_row_make(&maker, &workloads[work->workloads.at[i]], &work->rows[i]);
+        work->arenas[part] = maker.arena;
+        hl_row_maker_free(&maker);
+    }
 }
 
 typedef struct {
@@ -208,15 +217,15 @@ static void add_arch(hl_board *board, row_work *work)
     hl_launches *launches = input->launches;
     hl_launches_drop_repeats(launches);
     size_t count = work->workloads.len;
-    size_t threads = HL_MAX(HL_MIN(input->threads, count / ROWS_AT_ONCE), 1);
-    work->rows = HL_NEW(hl_board_row, count);
+    size_t threads = HL_MAX(HL_MIN(input->threads, count / FEWEST_ROWS_FOR_A_THREAD), 1);
+    work->parts = threads;
+    work->rows = HL_ARENA_UNSET(&board->arena, hl_board_row, count);
     work->arenas = HL_ARENA_NEW(&board->arena, hl_arena, threads);
     hl_threads_run(threads, make_rows, work);
     for (size_t i = 0; i < threads; i++)
         HL_PUSH(board->more_arenas, work->arenas[i]);
     hl_board_arch arch = {hl_str_copy(&board->arena, hl_str_of(input->name)),
-                          hl_launches_text(launches, launches->host), .row_count = count,
-                          .storage = work->rows};
+                          hl_launches_text(launches, launches->host), .row_count = count};
     rank_rows(board, &arch, work->rows);
     hl_arch_rate(&arch, work->rows, board->margin);
     warn_of_rows(work->rows, count, input);
@@ -292,8 +301,6 @@ void hl_board_free(hl_board *board)
 {
     for (size_t i = 0; i < board->more_arenas.len; i++)
         hl_arena_free(&board->more_arenas.at[i]);
-    for (size_t i = 0; i < board->arches.len; i++)
-        free(board->arches.at[i].storage);
     free(board->more_arenas.at);
     free(board->arches.at);
     hl_strings_free(&board->variants);

@@ -77,7 +77,6 @@ typedef struct {
     hl_str name, host;
     const hl_board_row **rows; /* Worst first. */
     size_t row_count;
-    hl_board_row *storage;
     hl_ratio means[HL_MOST_BASELINES]; /* Geometric. */
     size_t rated, within;              /* Rows with a ratio, and those inside the margin. */
 } hl_board_arch;

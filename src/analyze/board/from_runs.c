@@ -82,7 +82,7 @@ static void add_series(hl_launches *launches, const hl_run_table *table,
         hl_str round = hl_measurement_label(runs, first, HL_S(HL_ROUND_LABEL));
         hl_str commit = hl_measurement_label(runs, first, HL_S("commit"));
         hl_launch_record launch = {.group = group,
-                                   .first_value = (uint32_t)launches->values.len,
+                                   .first_value = (uint32_t)launches->values.codes.len,
                                    .figures = 1 << HL_LAUNCH_CPU,
                                    .in_round = round.len && !how->variant.len};
         label.len = 0;
@@ -95,11 +95,12 @@ static void add_series(hl_launches *launches, const hl_run_table *table,
         };
         for (size_t k = 0; k < HL_LAUNCH_TEXTS; k++)
             launch.texts[k] = hl_strings_intern(&launches->strings, texts[k]);
-        HL_PUSH(launches->values, scale * hl_mean_of(series->values + i, length).value);
+        hl_packed_reals_add(&launches->values,
+                            scale * hl_mean_of(series->values + i, length).value);
         double bytes = memory == HL_NONE ? NAN : hl_measurement_value(runs, first, memory);
         if (!isnan(bytes)) {
             launch.figures |= 1 << HL_LAUNCH_RSS;
-            HL_PUSH(launches->values, bytes / 1e6);
+            hl_packed_reals_add(&launches->values, bytes / 1e6);
         }
         hl_launches_add(launches, &launch);
     }

@@ -196,7 +196,8 @@ void hl_row_make(hl_row_maker *maker, const hl_launch_workload *workload, hl_boa
     const hl_launches *launches = maker->input->launches;
     *row = (hl_board_row){text_of(maker, workload->name), HL_S(""), .checks_agree = true};
     row->is_startup = hl_str_starts(row->workload, HL_S("start:"));
-    row->scores = HL_ARENA_NEW(&maker->arena, hl_score, workload->count);
+    row->scores = maker->next_score;
+    maker->next_score += workload->count;
     row_notes notes = {INFINITY, -INFINITY};
     maker->trees.len = maker->failures.len = 0;
     for (uint32_t at = workload->first; at != HL_NONE; at = launches->groups.at[at].next) {

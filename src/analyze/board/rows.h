@@ -4,11 +4,12 @@
 
 #include "analyze/board/board.h"
 
-/* For one thread. Set the first three and zero the rest. */
+/* For one thread. Set the first three, and zero the rest. */
 typedef struct {
     const hl_board *board;
     const hl_board_input *input;
-    hl_arena arena; /* Holds what the rows point to. */
+    hl_score *next_score; /* With room for one for each group. */
+    hl_arena arena;       /* Holds what the rows point to. */
     HL_VEC(double) samples[HL_SCORE_MEDIANS];
     HL_VEC(hl_str) texts, failures;
     HL_VEC(uint64_t) trees;

@@ -43,14 +43,7 @@ static int64_t waited_until(const comparer *work, int64_t time)
 {
     const hl_wait *waits = work->rank->waits.at;
     time += work->rank->shift;
-    size_t low = 0;
-    for (size_t high = work->rank->waits.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (waits[middle].from < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = HL_COUNT_LEADING(i, work->rank->waits.len, waits[i].from < time);
     return low ? work->waited_before.at[low - 1] + HL_MIN(time, waits[low - 1].to) -
                      waits[low - 1].from
                : 0;

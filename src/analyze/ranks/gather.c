@@ -95,14 +95,7 @@ static void settle_steps(hl_ranks *ranks, hl_rank_figures *rank)
 
 static uint32_t step_at(const hl_rank_figures *rank, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = rank->steps.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (rank->steps.at[middle].start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = HL_COUNT_LEADING(i, rank->steps.len, rank->steps.at[i].start <= time);
     return low && time < rank->steps.at[low - 1].end ? (uint32_t)low - 1 : HL_NONE;
 }
 

@@ -84,11 +84,7 @@ static void number_steps(hl_ranks *ranks)
 /* The last of the parts, which are by arrival, that starts by `time`. The first does. */
 static const hl_rank_part *last_by(const hl_rank_part *parts, size_t count, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(parts[middle].start <= time ? &low : &high) = middle;
-    }
+    size_t low = HL_COUNT_LEADING(i, count - 1, parts[i + 1].start <= time);
     return &parts[low];
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/sort.h"
 
 #define HL_SORT_NAME sort_entries
 #define HL_SORT_TYPE hl_sql_entry
@@ -65,13 +66,6 @@ hl_sql_index hl_sql_index_build(hl_sql_model *model, const hl_sql_table *table, 
 
 size_t hl_sql_index_rank(const hl_sql_index *index, int64_t key, bool or_equal)
 {
-    size_t low = 0;
-    for (size_t high = index->len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (index->at[middle].key < key || (or_equal && index->at[middle].key == key))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return HL_COUNT_LEADING(i, index->len,
+                            index->at[i].key < key || (or_equal && index->at[i].key == key));
 }

@@ -233,14 +233,8 @@ hl_str hl_sql_name(hl_sql_model *model, uint32_t string, bool is_symbol)
 
 static uint32_t track_of(const hl_sql_model *model, size_t id)
 {
-    size_t low = 0;
-    for (size_t high = model->order.len; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (model->tracks[model->order.at[middle]].first_id <= id)
-            low = middle;
-        else
-            high = middle;
-    }
+    size_t low = HL_COUNT_LEADING(i, model->order.len - 1,
+                                  model->tracks[model->order.at[i + 1]].first_id <= id);
     return model->order.at[low];
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/threads.h"
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
@@ -26,10 +27,10 @@ typedef struct {
     hl_ids pids; /* That were there before. */
 } session;
 
-static int64_t now_ns(clockid_t clock)
+static int64_t date_ns(void)
 {
     struct timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_REALTIME, &now);
     return (int64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
@@ -76,7 +77,7 @@ static bool attach(session *run, hl_error *err)
     for (size_t i = 0; i < run->pids.len; i++)
         hl_introduce_process(&run->replay, run->pids.at[i], 0);
     hl_sampler_start(run->sampler);
-    uint64_t start = request->off_cpu ? (uint64_t)now_ns(CLOCK_MONOTONIC) : 0;
+    uint64_t start = request->off_cpu ? (uint64_t)hl_clock_ns() : 0;
     for (size_t i = 0; i < run->pids.len; i++)
         hl_introduce_process(&run->replay, run->pids.at[i], start);
     return true;
@@ -88,7 +89,7 @@ static void sample_until_over(session *run, hl_relay *relay, int64_t start)
     for (;;) {
         int64_t left = INT64_MAX;
         if (request->duration_ns)
-            left = request->duration_ns - run->elapsed_ns - (now_ns(CLOCK_MONOTONIC) - start);
+            left = request->duration_ns - run->elapsed_ns - (hl_clock_ns() - start);
         if (request->argv ? hl_command_has_ended(&run->command) : hl_record_signal() != 0)
             return;
         if (left <= 0) {
@@ -120,7 +121,7 @@ static void sample(session *run, int64_t start)
     hl_relay relay;
     hl_relay_open(&relay, &run->replay);
     sample_until_over(run, &relay, start);
-    int64_t end = now_ns(CLOCK_MONOTONIC);
+    int64_t end = hl_clock_ns();
     if (leaves_children(run))
         hl_notify(run->request->observer, HL_NOTICE_CHOICE,
                   "the command ended before its children, and the rest of their time is not "
@@ -138,7 +139,7 @@ static bool record_run(session *run, hl_error *err)
     const hl_record_request *request = run->request;
     bool ok =
         (!request->argv || hl_command_prepare(request, &run->command, err)) && attach(run, err);
-    int64_t start = now_ns(CLOCK_MONOTONIC);
+    int64_t start = hl_clock_ns();
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
         sample(run, start);
@@ -227,7 +228,7 @@ static bool record_runs(session *run, hl_error *err)
 bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err)
 {
     *out = (hl_recording){{"pprof", hl_profile_new(), .files = 1}};
-    out->capture.profile->started_ns = now_ns(CLOCK_REALTIME);
+    out->capture.profile->started_ns = date_ns();
     hl_read_request reading = {.addresses = request->addresses,
                                .tuning = hl_tuning_default(),
                                .observer = request->observer};

@@ -105,7 +105,7 @@ typedef struct {
     hl_json json;
     bool roomy; /* HL_MEMO_SIZE bytes can be read beyond its end. */
     unsigned present;
-    double *figures;
+    uint32_t *figures; /* Codes. */
     uint32_t *ids;
 } cursor;
 
@@ -113,6 +113,15 @@ typedef struct {
 static hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsigned previous)
 {
     const char *start = in->json.at;
+    hl_launch_memo *memo = &parser->member_after[previous];
+    hl_launch_memo older = parser->older_member_after[previous];
+    if (in->roomy &&
+        covers(HL_MIN(recalled(&older, start), (size_t)(in->json.end - start)), older.key_len)) {
+        parser->older_member_after[previous] = *memo;
+        *memo = older;
+        in->json.at += older.key_len + 1;
+        return HL_JSON_MORE;
+    }
     hl_json_step step = hl_json_next(&in->json, '}', previous == HL_KEY_START);
     hl_json_text name;
     if (step != HL_JSON_MORE)
@@ -120,7 +129,7 @@ static hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsigned prev
     if (!hl_json_key(&in->json, &name) || !hl_utf8_is_valid(name.raw))
         return HL_JSON_FAULT;
     hl_json_peek(&in->json);
-    hl_launch_memo *memo = &parser->member_after[previous];
+    parser->older_member_after[previous] = *memo;
     *memo = (hl_launch_memo){.key = (uint8_t)key_called(hl_json_decode(name, &parser->scratch))};
     if (in->roomy) {
         memcpy(memo->bytes, start, HL_MEMO_SIZE);
@@ -129,14 +138,18 @@ static hl_json_step take_key(hl_launch_parser *parser, cursor *in, unsigned prev
     return HL_JSON_MORE;
 }
 
-static bool take_odd_figure(cursor *in, unsigned key)
+static bool take_odd_figure(hl_launch_parser *parser, cursor *in, unsigned key)
 {
     hl_str word;
     if (!hl_json_scalar(&in->json, &word))
         return false;
-    if (!hl_str_eq(word, HL_S("null")))
-        return hl_parse_real(word, &in->figures[key]) && isfinite(in->figures[key]);
-    in->present &= ~(1U << key);
+    double value;
+    if (hl_str_eq(word, HL_S("null")))
+        in->present &= ~(1U << key);
+    else if (hl_parse_real(word, &value) && isfinite(value))
+        in->figures[key] = hl_code_real(&parser->values, value);
+    else
+        return false;
     return true;
 }
 
@@ -197,8 +210,8 @@ static bool take_object(hl_launch_parser *parser, cursor *in)
         in->json.at = at;
         if (key < HL_KEY_FIRST_TEXT) {
             in->present |= 1U << key;
-            at = roomy ? hl_take_short_real(at, &in->figures[key]) : NULL;
-            if (!at && !take_odd_figure(in, key))
+            at = roomy ? hl_take_real_code(at, &in->figures[key]) : NULL;
+            if (!at && !take_odd_figure(parser, in, key))
                 return false;
             at = at ? at : in->json.at;
             continue;
@@ -238,8 +251,9 @@ static uint32_t number_of(const hl_launch_parser *parser, uint32_t id)
 }
 
 bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable_end,
-                     hl_launch_line *out, double figures[HL_LAUNCH_FIGURES])
+                     hl_launch_line *out)
 {
+    uint32_t figures[HL_LAUNCH_FIGURES];
     uint32_t ids[HL_KEYS];
     memset(ids + HL_KEY_FIRST_TEXT, 0, (HL_KEY_START - HL_KEY_FIRST_TEXT) * sizeof *ids);
     cursor in = {hl_json_over(line), readable_end - (line.ptr + line.len) >= HL_MEMO_SIZE};
@@ -268,12 +282,21 @@ bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable
         hl_is_board_row_key(hl_strings_get(&parser->strings, out->variant)))
         return false;
     parser->sound_variant = out->variant;
-    return out->workload && out->variant && texts[HL_LAUNCH_LABEL] &&
-           !((present >> HL_LAUNCH_CPU & 1) && figures[HL_LAUNCH_CPU] < 0);
+    hl_packed_reals *values = &parser->values;
+    if (!out->workload || !out->variant || !texts[HL_LAUNCH_LABEL] ||
+        ((present >> HL_LAUNCH_CPU & 1) && hl_decode_real(values, figures[HL_LAUNCH_CPU]) < 0))
+        return false;
+    out->launch.first_value = (uint32_t)values->codes.len;
+    HL_RESERVE(values->codes, HL_LAUNCH_FIGURES);
+    for (; present; present &= present - 1)
+        values->codes.at[values->codes.len++] = figures[__builtin_ctz(present)];
+    return true;
 }
 
 void hl_launch_parser_free(hl_launch_parser *parser)
 {
     hl_strings_free(&parser->strings);
+    hl_packed_reals_free(&parser->values);
     hl_buf_free(&parser->scratch);
+    *parser = (hl_launch_parser){0};
 }

@@ -35,7 +35,8 @@ typedef struct {
 /* All zero is ready. Lines repeat their keys and most of their texts, so it remembers both. */
 typedef struct {
     hl_strings strings;
-    hl_launch_memo member_after[HL_KEYS];
+    hl_packed_reals values;
+    hl_launch_memo member_after[HL_KEYS], older_member_after[HL_KEYS];
     hl_launch_memo recent_texts[256]; /* Values alone, by a hash of their first bytes. */
     uint32_t sound_variant;
     hl_buf scratch;
@@ -48,9 +49,9 @@ typedef struct {
 } hl_launch_line;
 
 /* False if the line is no launch. It may read up to `readable_end`, which is not before the line's
- * end. Of `figures`, it sets those that the launch has. */
+ * end. The launch's figures go to the parser's `values`. */
 bool hl_launch_parse(hl_launch_parser *parser, hl_str line, const char *readable_end,
-                     hl_launch_line *out, double figures[HL_LAUNCH_FIGURES]);
+                     hl_launch_line *out);
 void hl_launch_parser_free(hl_launch_parser *parser);
 
 #endif

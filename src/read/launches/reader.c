@@ -4,6 +4,8 @@
 #include "read/format.h"
 #include "read/launches/line.h"
 
+enum { MOST_OWN_STRINGS = 2000 };
+
 typedef struct {
     hl_launches *launches;
     const hl_scanner *scanner;
@@ -18,7 +20,6 @@ typedef struct {
     hl_ids shared_ids; /* By the id of one of the parser's strings. */
     hl_lines lines;
     HL_VEC(hl_launch_line) parsed;
-    HL_VEC(double) values;
     hl_damage damage;
 } worker;
 
@@ -48,31 +49,27 @@ static void worker_free(void *context)
     hl_lines_free(&self->lines);
     free(self->shared_ids.at);
     free(self->parsed.at);
-    free(self->values.at);
     free(self);
 }
 
 static void parse(void *context, const hl_block *block)
 {
     worker *self = context;
-    self->parsed.len = self->values.len = 0;
+    /* Names come and go, and a small table stays in the cache. */
+    if (hl_strings_count(&self->parser.strings) > MOST_OWN_STRINGS) {
+        hl_launch_parser_free(&self->parser);
+        self->shared_ids.len = 0;
+    }
+    self->parsed.len = 0;
     hl_lines_split(&self->lines, block->text, self->owner->scanner);
     for (size_t i = 0; i < self->lines.ends.len; i++) {
         hl_str line = hl_without_bom(hl_lines_get(&self->lines, i));
-        double figures[HL_LAUNCH_FIGURES];
         HL_RESERVE(self->parsed, 1);
-        hl_launch_line *parsed = &self->parsed.at[self->parsed.len];
-        if (!hl_launch_parse(&self->parser, line, block->text.ptr + block->text.len, parsed,
-                             figures)) {
-            if (hl_str_trim(line).len)
-                hl_damage_add(&self->damage, i + 1, hl_str_trim(line));
-            continue;
-        }
-        self->parsed.len++;
-        parsed->launch.first_value = (uint32_t)self->values.len;
-        HL_RESERVE(self->values, HL_LAUNCH_FIGURES);
-        for (unsigned left = parsed->launch.figures; left; left &= left - 1)
-            self->values.at[self->values.len++] = figures[__builtin_ctz(left)];
+        if (hl_launch_parse(&self->parser, line, block->text.ptr + block->text.len,
+                            &self->parsed.at[self->parsed.len]))
+            self->parsed.len++;
+        else if (hl_str_trim(line).len)
+            hl_damage_add(&self->damage, i + 1, hl_str_trim(line));
     }
 }
 
@@ -84,7 +81,7 @@ static void make_room(const worker *self, const hl_block *first)
     size_t blocks = HL_MIN(self->owner->size / (first->text.len + 1), (uint64_t)MOST_BLOCKS);
     blocks += blocks / 8;
     HL_RESERVE(launches->all, blocks * self->parsed.len);
-    HL_RESERVE(launches->values, blocks * self->values.len);
+    HL_RESERVE(launches->values.codes, blocks * self->parser.values.codes.len);
 }
 
 static bool commit(void *context, const hl_block *block, hl_error *err)
@@ -106,7 +103,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
                 line->version, HL_LAUNCH_VERSION);
         for (size_t k = 0; k < HL_LAUNCH_TEXTS; k++)
             line->launch.texts[k] = shared[line->launch.texts[k]];
-        line->launch.first_value += (uint32_t)launches->values.len;
+        line->launch.first_value += (uint32_t)launches->values.codes.len;
         line->launch.group =
             hl_launches_group(launches, shared[line->workload],
                               (hl_launch_variant){shared[line->variant], line->place});
@@ -114,11 +111,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
         launches->settle = shared[line->settle];
         launches->from_suite |= line->version != 0;
     }
-    HL_RESERVE(launches->values, self->values.len);
-    if (self->values.len)
-        memcpy(launches->values.at + launches->values.len, self->values.at,
-               self->values.len * sizeof(double));
-    launches->values.len += self->values.len;
+    hl_packed_reals_move(&launches->values, &self->parser.values);
     hl_damage_move(&self->owner->damage, &self->damage, self->owner->lines);
     self->owner->lines += self->lines.ends.len;
     return true;

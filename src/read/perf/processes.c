@@ -1,5 +1,7 @@
 #include "read/perf/processes.h"
 
+#include "base/sort.h"
+
 /* NOLINTBEGIN(bugprone-sizeof-expression): these arrays hold pointers. */
 hl_perf_process *hl_perf_process_of(hl_perf_processes *all, uint32_t pid)
 {
@@ -51,15 +53,7 @@ void hl_perf_fork(const hl_perf_thread *parent, hl_perf_thread *child)
 /* The index of the first mapping that ends after the address. */
 static size_t first_after(const hl_perf_process *process, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = process->mappings.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (process->mappings.at[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return HL_COUNT_LEADING(i, process->mappings.len, process->mappings.at[i].end <= address);
 }
 
 /* A JIT compiler announces the same memory whenever it changes its protection. */

@@ -1,6 +1,8 @@
 /* What a sequence defines for its later packets: defaults, interned texts and clocks. */
 #include "read/perfetto/reader.h"
 
+#include "base/sort.h"
+
 enum { BOOT_CLOCK = 6, FIRST_OWN_CLOCK = 64, LAST_OWN_CLOCK = 127, MOST_CLOCKS = 256 };
 
 pf_sequence *pf_sequence_of(pf_reader *reader, uint32_t id)
@@ -91,14 +93,7 @@ static bool convert(const pf_reader *reader, uint32_t id, hl_fixed *time)
     const pf_clock *clock = find_clock(reader, id, 0);
     if (!clock || clock->links.len == 0)
         return false;
-    size_t low = 0;
-    for (size_t high = clock->links.len; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (clock->links.at[middle].from <= *time)
-            low = middle;
-        else
-            high = middle;
-    }
+    size_t low = HL_COUNT_LEADING(i, clock->links.len - 1, clock->links.at[i + 1].from <= *time);
     *time += clock->links.at[low].offset;
     return true;
 }
