@@ -143,6 +143,19 @@ def test_a_return_address_belongs_to_the_call_before_it(root):
     assert stacks(root, recording) == {"app;main;lex": 1}
 
 
+def test_reused_jit_memory_takes_the_name_that_it_had_then(root):
+    compiled = [(0, "old"), (1, "parse"), (2, "lex"), (0, "new"), (3, "emit"), (1, "newest")]
+    lines = [f"{CODE + 0x100 * slot:x} 100 {name}\n" for slot, name in compiled]
+    (root / "tmp" / "perf-7.map").write_text("".join(lines))
+    recording = started()
+    ran = [0x10, 0x20, 0x110, 0x210, 0x30, 0x20, 0x310, 0x120]
+    for time, offset in enumerate(ran, 5):
+        recording.sample(time, 7, [CODE + offset])
+    # An address that ran under both names keeps the later one.
+    counts = {"old": 1, "parse": 1, "lex": 1, "new": 3, "emit": 1, "newest": 1}
+    assert stacks(root, recording) == {f"app;{name}": count for name, count in counts.items()}
+
+
 def test_time_counts_from_the_first_sample(root):
     assert stacks(root, simple(), "--time", "1us..2us") == {"app;main;parse;lex": 5}
     timeless = simple(fields=pf.USUAL & ~pf.TIME).as_file()

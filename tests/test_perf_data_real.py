@@ -92,6 +92,33 @@ def test_nodes_stacks_equal_perfs():
             Path(f"/tmp/perf-{log.name.split('-')[2]}.map").unlink()
 
 
+def in_order(calls, stack):
+    rest = iter(stack)
+    return all(call in rest for call in calls)
+
+
+@pytest.mark.parametrize("runtime", ["go", "node"])
+def test_dwarf_stacks_hold_the_kernels_own(runtime):
+    """perf cannot unwind these, but each page fault can be sampled both ways. The kernel's chain of
+    frame pointers lacks only the callers of functions that have set none up."""
+    if runtime == "go":
+        command, start = [built("tally.go"), 1], "runtime.systemstack.abi0"
+    else:
+        command, start = [tool("node"), SOURCES / "fibonacci.js", 1], "node::Start"
+    chained = "page-faults/period=1,call-graph=fp/u"
+    copied = "minor-faults/period=1,call-graph=dwarf,stack-size=16384/u"
+    perf_record(*command, events=f"{chained},{copied}", flags=("-m", "64M"))
+
+    def from_start(stacks):
+        calls = [stack.split(";") for stack in stacks]
+        return {tuple(stack[stack.index(start) :]) for stack in calls if start in stack}
+
+    theirs = from_start(fold("--metric", chained, stdin=perf_script("--no-inline")))
+    ours = from_start(fold("--metric", copied, "--no-inline", "perf.data"))
+    held = [any(in_order(calls, stack) for stack in ours) for calls in theirs]
+    assert len(held) >= 3 and sum(held) >= 0.9 * len(held), theirs - ours
+
+
 def test_each_events_total_equals_perfs():
     perf_record(built("work.c"), "family", 20, events="page-faults,cpu-clock")
     totals = Counter()

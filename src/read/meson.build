@@ -44,6 +44,7 @@ sources += files(
   'perf/events.c',
   'perf/file.c',
   'perf/header.c',
+  'perf/jit_names.c',
   'perf/naming.c',
   'perf/processes.c',
   'perf/queue.c',

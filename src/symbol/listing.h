@@ -1,5 +1,5 @@
 /* listing.h: symbols from text: the kernel's kallsyms, and the perf-PID.map of a JIT compiler.
- * All zero is an empty listing. */
+ * A symbol's rank is its place in the text. All zero is an empty listing. */
 #ifndef HL_LISTING_H
 #define HL_LISTING_H
 
@@ -16,7 +16,7 @@ bool hl_listing_read_kallsyms(hl_listing *listing, int folder, const char *path)
 bool hl_listing_read_perf_map(hl_listing *listing, int folder, const char *path);
 void hl_listing_free(hl_listing *listing);
 
-/* The name of an address, or null. Where lines overlap the last wins, since a JIT reuses memory. */
+/* The name of an address, or null. Where lines overlap the last wins. */
 const char *hl_listing_name(const hl_listing *listing, uint64_t address);
 
 /* The "[module]" of a name that came from kallsyms; empty for the kernel's own. */

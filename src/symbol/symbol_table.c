@@ -22,16 +22,24 @@ void hl_symbol_table_sort(hl_symbol_table *table)
     }
 }
 
+const hl_symbol *hl_symbol_table_next(const hl_symbol_table *table, uint64_t address,
+                                      const hl_symbol *previous)
+{
+    size_t after = previous ? (size_t)(previous - table->at)
+                            : HL_COUNT_LEADING(i, table->len, table->at[i].start <= address);
+    for (; after && table->at[after - 1].reach > address; after--)
+        if (table->at[after - 1].end > address)
+            return &table->at[after - 1];
+    return NULL;
+}
+
 const hl_symbol *hl_symbol_table_find(const hl_symbol_table *table, uint64_t address,
                                       hl_symbol_choice *is_better)
 {
-    size_t after = HL_COUNT_LEADING(i, table->len, table->at[i].start <= address);
     const hl_symbol *best = NULL;
-    for (; after && table->at[after - 1].reach > address; after--) {
-        const hl_symbol *symbol = &table->at[after - 1];
-        if (symbol->end > address && (!best || !is_better(best, symbol)))
-            best = symbol;
-    }
+    for (const hl_symbol *one = NULL; (one = hl_symbol_table_next(table, address, one));)
+        if (!best || !is_better(best, one))
+            best = one;
     return best;
 }
 

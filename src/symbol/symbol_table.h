@@ -17,6 +17,10 @@ typedef HL_VEC(hl_symbol) hl_symbol_table;
 /* Call it after the last symbol is pushed. */
 void hl_symbol_table_sort(hl_symbol_table *table);
 
+/* Walks the symbols that cover the address, from null to null. */
+const hl_symbol *hl_symbol_table_next(const hl_symbol_table *table, uint64_t address,
+                                      const hl_symbol *previous);
+
 /* Whether `a` is the better name for an address that both cover. */
 typedef bool hl_symbol_choice(const hl_symbol *a, const hl_symbol *b);
 

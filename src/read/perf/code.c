@@ -194,6 +194,7 @@ uint32_t hl_perf_site_in(hl_perf_code *code, uint32_t module, uint64_t offset, u
     uint32_t id = hl_map_intern(&code->site_ids, offset, hl_pair(module, flags), code->sites.len);
     if (id == code->sites.len)
         HL_PUSH(code->sites, (hl_site){offset, NULL, module, (uint8_t)flags});
+    code->sites.at[id].sites_when_last_seen = (uint32_t)code->sites.len;
     return id;
 }
 
@@ -215,8 +216,13 @@ uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uin
 {
     uint64_t rest = hl_pair(process ? process->version : HL_NONE, flags + 1);
     hl_site_memo *memo = &code->memos[(address ^ rest) * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS)];
-    if (memo->address != address || memo->version_and_flags != rest)
-        *memo = (hl_site_memo){address, rest, find_site(code, process, address, flags)};
+    if (memo->address != address || memo->version_and_flags != rest) {
+        uint32_t site = find_site(code, process, address, flags);
+        *memo = (hl_site_memo){address, rest, site,
+                               code->modules.at[code->sites.at[site].module].kind == HL_MODULE_JIT};
+    } else if (memo->is_jit) {
+        code->sites.at[memo->site].sites_when_last_seen = (uint32_t)code->sites.len;
+    }
     return memo->site;
 }
 
@@ -226,7 +232,7 @@ const hl_cfi_rule *hl_perf_site_rule(hl_perf_code *code, uint32_t site)
     if (!place->rule_was_sought) {
         hl_binary *binary = hl_perf_module_binary(code, &code->modules.at[place->module]);
         if (binary)
-            place->rule = hl_binary_rule(binary, place->offset - (place->flags & HL_SITE_RETURN));
+            place->rule = hl_binary_rule(binary, hl_site_instruction(place));
         place->rule_was_sought = true;
     }
     return place->rule;

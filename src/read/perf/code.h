@@ -47,12 +47,20 @@ typedef struct {
     uint32_t module;
     uint8_t flags;
     bool rule_was_sought;
+    uint32_t sites_when_last_seen; /* How many there were, which serves as a clock. */
 } hl_site;
+
+/* A call lies before its return address, which may be in the next line or function. */
+static inline uint64_t hl_site_instruction(const hl_site *site)
+{
+    return site->offset - (site->flags & HL_SITE_RETURN);
+}
 
 typedef struct {
     uint64_t address;
     uint64_t version_and_flags; /* Plus one, so that zero is a free slot. */
     uint32_t site;
+    bool is_jit;
 } hl_site_memo;
 
 typedef struct {

@@ -6,6 +6,7 @@
 
 #include "base/threads.h"
 #include "read/modules.h"
+#include "read/perf/jit_names.h"
 #include "symbol/demangle.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     hl_ids sites;
     hl_places places;
     hl_kernel_symbols symbols; /* A JIT uses only the listing. */
+    const char **jit_names;
 } module_names;
 
 typedef struct {
@@ -57,15 +59,15 @@ static hl_detail detail_of(const namer *names, const hl_site *site)
 }
 
 static void describe_site(const namer *names, hl_perf_module *module, module_names *found,
-                          const hl_site *site)
+                          size_t index)
 {
-    /* The call lies before its return address, which may be in the next line or function. */
-    uint64_t offset = site->offset - (site->flags & HL_SITE_RETURN);
+    const hl_site *site = &names->code->sites.at[found->sites.at[index]];
+    uint64_t offset = hl_site_instruction(site);
     const char *name = NULL;
     if (module->kind == HL_MODULE_KERNEL) {
         name = hl_kernel_name(&found->symbols, site->offset);
     } else if (module->kind == HL_MODULE_JIT) {
-        name = hl_listing_name(&found->symbols.listing, offset);
+        name = found->jit_names[index];
     } else if (module->kind == HL_MODULE_EARLIER_WAIT) {
         name = "[waiting since before the recording]";
     } else if (hl_perf_module_binary(names->code, module)) {
@@ -92,11 +94,13 @@ static void describe_modules(void *context)
         if (found->sites.len && module->kind == HL_MODULE_KERNEL)
             module->fate =
                 hl_kernel_symbols_read(&code->kernel, names->request->symfs, &found->symbols);
-        if (found->sites.len && module->kind == HL_MODULE_JIT)
+        if (found->sites.len && module->kind == HL_MODULE_JIT) {
             read_jit_map(names, module, &found->symbols.listing);
+            found->jit_names = hl_name_jit_sites(code, &found->sites, &found->symbols.listing);
+        }
         for (size_t i = 0; i < found->sites.len; i++) {
             size_t first = found->places.len;
-            describe_site(names, module, found, &code->sites.at[found->sites.at[i]]);
+            describe_site(names, module, found, i);
             names->runs[found->sites.at[i]] =
                 (run){(uint32_t)first, (uint32_t)(found->places.len - first)};
         }
@@ -235,6 +239,7 @@ static void free_namer(namer *names)
     for (size_t i = 0; i < names->code->modules.len; i++) {
         free(names->modules[i].sites.at);
         free(names->modules[i].places.at);
+        free((void *)names->modules[i].jit_names);
         hl_listing_free(&names->modules[i].symbols.listing);
     }
     free(names->modules);
