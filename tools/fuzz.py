@@ -98,6 +98,32 @@ def pieces(data: bytes, longest: int) -> list[bytes]:
     return [data[:longest], data[: longest // 2] + data[-longest // 2 :]]
 
 
+def v8_events(trace: bytes) -> list[bytes]:
+    """V8's samples alone, which would otherwise lie beyond the longest input."""
+    events = [one for one in json.loads(trace)["traceEvents"] if one["name"].startswith("Profile")]
+    return [
+        json.dumps(events[:count]).encode().ljust(SHORT - more)
+        for count in (2, 4)
+        for more in range(8)
+    ]
+
+
+def side_targets(folder: Path) -> dict[str, Target]:
+    """For the files that hotlap finds beside a capture, or by a name inside it."""
+    subprocess.run([sys.executable, ROOT / "tests/fuzz/side_files.py", folder], check=True)
+    fold = f"fold -j 1 --symfs {folder} {folder}"
+    texts = [f"{fold}/jit.data", f"{fold}/p.json", f"pgo show {folder}/app.proftext"]
+    targets = {
+        "side-files": Target(texts, longest=1_000),
+        "elf": Target([f"{fold}/app.data", f"{fold}/app.data --no-inline", "inspect"], [], 16_000),
+    }
+    for name, target in targets.items():
+        # An input's length picks its command.
+        seeds = [path.read_bytes() for path in (folder / name).iterdir()]
+        target.seeds = [seed + b"\n" * more for seed in seeds for more in range(3)]
+    return targets
+
+
 def find_targets(work: Path) -> dict[str, Target]:
     symbols = (ROOT / "tests/unit/test_demangle.c").read_text()
     names = re.findall(r'"(_[ZR][^"]*|[^"]*::[^"]*)"', symbols)
@@ -118,6 +144,7 @@ def find_targets(work: Path) -> dict[str, Target]:
         ),
         "suite": Target([f"bench --merge --suite {{}} -o {work}/suite.jsonl"], longest=1_000),
     }
+    targets |= side_targets(work / "side")
     made = recorded(work / "recorded")
     counts = [p for p in (*samples(), *made) if p.suffix in (".proftext", ".profdata", ".gcda")]
     targets["pgo"] = Target(["pgo show {}", "pgo show {} {}"], [p.read_bytes() for p in counts])
@@ -136,10 +163,14 @@ def find_targets(work: Path) -> dict[str, Target]:
         target = targets.setdefault(name, Target([], longest=LONG if name in READ_WHOLE else SHORT))
         if name == "perf-data":
             commands = [f"{command} --symfs {work}/recorded" for command in commands]
+        if name == "trace-event":
+            commands += ["fold -j 1 --kind profile --from trace-event {}"]
         if name == "launches":
             commands += [f"board -j 1 --json {work}/board x={{}}"]
         target.commands += [command for command in commands if command not in target.commands]
         target.seeds += pieces(data, target.longest)
+        if name == "trace-event" and b"ProfileChunk" in data:
+            target.seeds += v8_events(data)
         packed, wide = gzip.compress(data[:1500]), data[:900].decode("latin1").encode("utf-16")
         targets["detection"].seeds += [data[:2000], packed, wide]
     return targets

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "pgo/binary.h"
 #include "pgo/counts.h"
+#include "pgo/program.h"
 
 #define SAME_SOURCES "both builds must compile the same sources with the same options"
 
@@ -162,10 +162,10 @@ bool hl_check_profile_applied(const hl_project *project, const hl_toolchain *too
         return hl_fail(err, HL_ERR_INPUT,
                        "the profile was never applied: gcc found it for no object, since it goes "
                        "by their paths; make the build give them the same names each time");
-    hl_binary binary;
-    if (!hl_binary_inspect(optimised->binary, &binary, err))
+    hl_program binary;
+    if (!hl_program_inspect(optimised->binary, &binary, err))
         return false;
-    if (optimised->digest == baseline->digest || hl_binary_is_instrumented(&binary))
+    if (optimised->digest == baseline->digest || hl_program_is_instrumented(&binary))
         return hl_fail(err, HL_ERR_INPUT,
                        "the profile was never applied: %s is the same as in an earlier build; "
                        "check that the build "

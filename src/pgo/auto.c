@@ -6,9 +6,9 @@
 
 #include "exec/interrupt.h"
 #include "pgo/applied.h"
-#include "pgo/binary.h"
 #include "pgo/go_profile.h"
 #include "pgo/own_folder.h"
+#include "pgo/program.h"
 #include "pgo/tools.h"
 #include "pgo/train.h"
 
@@ -59,9 +59,9 @@ static bool build(pipeline *self, const char *title, const hl_recipe *recipe, hl
 
 static bool check_instrumented(const pipeline *self, const hl_build *instrumented, hl_error *err)
 {
-    hl_binary binary;
-    return !hl_binary_inspect(instrumented->binary, &binary, err) ||
-           hl_binary_is_instrumented(&binary) || binary.instrumentation == HL_BINARY_UNKNOWN ||
+    hl_program binary;
+    return !hl_program_inspect(instrumented->binary, &binary, err) ||
+           hl_program_is_instrumented(&binary) || binary.instrumentation == HL_PROGRAM_UNKNOWN ||
            instrumented->library_path ||
            hl_fail(err, HL_ERR_INPUT,
                    "%s is not instrumented, though the compilers on PATH were given the flags; "

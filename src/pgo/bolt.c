@@ -1,7 +1,7 @@
 #include "pgo/bolt.h"
 
 #include "exec/process.h"
-#include "pgo/binary.h"
+#include "pgo/program.h"
 #include "pgo/tools.h"
 
 enum { OLDEST_BOLT = 18, NEWEST_BOLT = 60 }; /* cdsort came with the oldest. */
@@ -67,8 +67,8 @@ bool hl_bolt_optimise(hl_project *project, const hl_bolt_tools *tools, const hl_
                       hl_error *err)
 {
     hl_arena *arena = project->arena;
-    if (!hl_binary_has_section(build->binary, ".rela.text") ||
-        !hl_binary_has_section(build->binary, ".symtab"))
+    if (!hl_program_has_section(build->binary, ".rela.text") ||
+        !hl_program_has_section(build->binary, ".symtab"))
         return hl_fail(
             err, HL_ERR_INPUT,
             "%s lacks the symbols and relocations that BOLT needs; do not strip it in the build",

@@ -6,12 +6,12 @@
 #include "base/hash.h"
 #include "base/sort.h"
 #include "exec/process.h"
-#include "pgo/binary.h"
 #include "pgo/chromium_checkout.h"
 #include "pgo/harvest.h"
 #include "pgo/merge.h"
 #include "pgo/own_folder.h"
 #include "pgo/profdata.h"
+#include "pgo/program.h"
 
 enum {
     ALL_SKIPPED = 111,
@@ -306,15 +306,15 @@ static bool choose_places(session *self, hl_error *err)
 static bool check_browser(const session *self, hl_error *err)
 {
     const char *browser = self->checkout.browser;
-    hl_binary binary;
+    hl_program binary;
     if (!browser || self->options->skips_profdata)
         return true;
-    if (!hl_binary_inspect(browser, &binary, err)) {
+    if (!hl_program_inspect(browser, &binary, err)) {
         hl_notify(self->options->observer, HL_NOTICE_DAMAGE, "%s", err->message);
         return true;
     }
-    return binary.instrumentation == HL_BINARY_LLVM ||
-           binary.instrumentation == HL_BINARY_UNKNOWN ||
+    return binary.instrumentation == HL_PROGRAM_LLVM ||
+           binary.instrumentation == HL_PROGRAM_UNKNOWN ||
            hl_fail(err, HL_ERR_INPUT,
                    "%s is not instrumented; build it with the GN argument chrome_pgo_phase=1",
                    browser);

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
-#include "pgo/binary.h"
 #include "pgo/gcda.h"
+#include "pgo/program.h"
 #include "pgo/tools.h"
 
 #define HOW_TO_EXIT                                                                             \
@@ -22,7 +22,7 @@ typedef struct {
     hl_paths gcda;
 
     const char *instrumented; /* The first of the programs that is, or null. */
-    hl_binary binary;
+    hl_program binary;
 } harvest;
 
 /* Leaves out names that start with a dot, and second names of a file: its counts would double. */
@@ -55,14 +55,14 @@ static bool inspect_programs(harvest *self, hl_error *err)
     const hl_paths *programs = self->request->programs;
     bool ok = true;
     for (size_t i = 0; programs && i < programs->len && !self->instrumented; i++) {
-        hl_binary binary = {0};
+        hl_program binary = {0};
         hl_error fault;
-        hl_binary_require_instrumented(programs->at[i], &binary, &fault);
-        if (hl_binary_is_instrumented(&binary)) {
+        hl_program_require_instrumented(programs->at[i], &binary, &fault);
+        if (hl_program_is_instrumented(&binary)) {
             self->instrumented = programs->at[i];
             self->binary = binary;
-        } else if (binary.instrumentation == HL_BINARY_NO_RUNTIME ||
-                   binary.instrumentation == HL_BINARY_NO_COUNTERS) {
+        } else if (binary.instrumentation == HL_PROGRAM_NO_RUNTIME ||
+                   binary.instrumentation == HL_PROGRAM_NO_COUNTERS) {
             *err = fault;
             ok = false;
         }
@@ -93,10 +93,10 @@ static const char *find_stray(harvest *self)
 static bool check_first_program(const harvest *self, hl_error *err)
 {
     const hl_paths *programs = self->request->programs;
-    hl_binary binary;
+    hl_program binary;
     return !programs || !programs->len || hl_path_is_within(programs->at[0], "/usr") ||
            hl_path_is_within(programs->at[0], "/bin") ||
-           hl_binary_require_instrumented(programs->at[0], &binary, err);
+           hl_program_require_instrumented(programs->at[0], &binary, err);
 }
 
 static bool explain_nothing(harvest *self, hl_error *err)
@@ -117,7 +117,7 @@ static bool explain_nothing(harvest *self, hl_error *err)
             "it wrote no profile, though %s is instrumented: " HOW_TO_EXIT "; check that it "
             "runs, exits normally and sees %s",
             self->instrumented,
-            self->binary.instrumentation == HL_BINARY_GCC ? "GCOV_PREFIX" : "LLVM_PROFILE_FILE");
+            self->binary.instrumentation == HL_PROGRAM_GCC ? "GCOV_PREFIX" : "LLVM_PROFILE_FILE");
     if (!check_first_program(self, err))
         return hl_fail_within(err, "it wrote no profile");
     return hl_fail(err, HL_ERR_CHILD,
@@ -192,7 +192,7 @@ static bool harvest_gcc(const harvest *self, hl_error *err)
 static bool harvest_either(harvest *self, hl_error *err)
 {
     bool is_gcc =
-        self->gcda.len && (!self->raw.len || self->binary.instrumentation == HL_BINARY_GCC);
+        self->gcda.len && (!self->raw.len || self->binary.instrumentation == HL_PROGRAM_GCC);
     if (self->gcda.len && self->raw.len)
         hl_notify(self->request->observer, HL_NOTICE_DAMAGE,
                   "%s: it wrote both gcc's and LLVM's profiles, and only %s are used; choose with "

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "io/temp.h"
-#include "pgo/binary.h"
 #include "pgo/gcda.h"
 #include "pgo/own_folder.h"
 #include "pgo/profdata.h"
+#include "pgo/program.h"
 #include "pgo/tools.h"
 
 static bool open_beside(const char *path, hl_temp **out, hl_error *err)
@@ -136,10 +136,10 @@ static bool find_tool(const hl_training_plan *plan, const char *sample, hl_train
         return true;
     if (out->is_gcc)
         return hl_find_gcov_tool(&out->arena, plan->compiler, header.version, &out->tool, err);
-    hl_binary binary = {0};
+    hl_program binary = {0};
     hl_error ignored;
     if (plan->binary)
-        hl_binary_inspect(plan->binary, &binary, &ignored);
+        hl_program_inspect(plan->binary, &binary, &ignored);
     return hl_find_profdata(&out->arena,
                             &(hl_tool_hints){plan->compiler, binary.clang_major, binary.is_rust},
                             sample, &out->tool, err);

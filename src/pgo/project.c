@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "exec/process.h"
-#include "pgo/binary.h"
+#include "pgo/program.h"
 #include "pgo/reconfigure.h"
 
 #ifdef __APPLE__

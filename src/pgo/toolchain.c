@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "pgo/binary.h"
+#include "pgo/program.h"
 #include "pgo/tools.h"
 
 const char *hl_toolchain_name(hl_toolchain_kind kind)
@@ -46,16 +46,16 @@ bool hl_toolchain_of(const hl_project *project, const hl_build *baseline, hl_too
                      hl_error *err)
 {
     const hl_compiler_calls *calls = &baseline->calls;
-    hl_binary binary;
-    if (!hl_binary_inspect(baseline->binary, &binary, err))
+    hl_program binary;
+    if (!hl_program_inspect(baseline->binary, &binary, err))
         return false;
     *out =
         (hl_toolchain){HL_GO, .has_threads = hl_file_contains(baseline->binary, "pthread_create") ||
                                              hl_file_contains(baseline->binary, "_M_start_thread")};
-    if (hl_binary_has_section(baseline->binary, ".go.buildinfo") ||
-        hl_binary_has_section(baseline->binary, "__go_buildinfo"))
+    if (hl_program_has_section(baseline->binary, ".go.buildinfo") ||
+        hl_program_has_section(baseline->binary, "__go_buildinfo"))
         return true;
-    if (hl_binary_is_instrumented(&binary))
+    if (hl_program_is_instrumented(&binary))
         return hl_fail(err, HL_ERR_INPUT,
                        "the build instruments %s already, so it is no baseline; give --build the "
                        "plain release build",

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "io/sink.h"
-#include "pgo/binary.h"
 #include "pgo/harvest.h"
 #include "pgo/merge.h"
+#include "pgo/program.h"
 
 /* What a task leaves in its folder. */
 #define PROFILE "profile"
@@ -37,10 +37,10 @@ static hl_str stamp_of(const training *self, size_t index)
     hl_paths programs = programs_of(self, index);
     uint64_t digest = 0;
     for (size_t i = 0; i < programs.len; i++) {
-        hl_binary binary;
+        hl_program binary;
         hl_error ignored;
-        if (hl_binary_inspect(programs.at[i], &binary, &ignored) &&
-            hl_binary_is_instrumented(&binary))
+        if (hl_program_inspect(programs.at[i], &binary, &ignored) &&
+            hl_program_is_instrumented(&binary))
             digest += hl_file_digest(programs.at[i]);
     }
     free((void *)programs.at);
@@ -62,9 +62,9 @@ static bool is_stale(void *context, size_t index, const char *result)
 static const char *strip_for(const hl_paths *programs)
 {
     for (size_t i = 0; i < programs->len; i++) {
-        hl_binary binary;
+        hl_program binary;
         hl_error ignored;
-        if (hl_binary_inspect(programs->at[i], &binary, &ignored) && binary.has_relative_gcda)
+        if (hl_program_inspect(programs->at[i], &binary, &ignored) && binary.has_relative_gcda)
             return "GCOV_PREFIX_STRIP=1";
     }
     return "GCOV_PREFIX_STRIP";
@@ -182,10 +182,10 @@ static bool check_places(const training *self, const char *work, size_t count, h
 static bool check_plan(const training *self, const char *work, size_t count, hl_error *err)
 {
     const hl_training_plan *plan = self->plan;
-    hl_binary binary;
+    hl_program binary;
     return (!plan->pattern || check_pattern(plan->pattern, err)) &&
            (!plan->binary || plan->executor.merge ||
-            hl_binary_require_instrumented(plan->binary, &binary, err)) &&
+            hl_program_require_instrumented(plan->binary, &binary, err)) &&
            (hl_executor_is_worker() ||
             (check_places(self, work, count, err) && check_additions(plan, err) &&
              hl_merge_check_outputs(plan, err)));

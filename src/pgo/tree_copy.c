@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "pgo/binary.h"
 #include "pgo/own_folder.h"
+#include "pgo/program.h"
 #include "pgo/workload.h"
 
 #ifdef __APPLE__

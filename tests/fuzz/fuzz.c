@@ -2,14 +2,19 @@
  * through also reaches the analyses and the writers. tools/fuzz.py chooses the commands.
  *
  * HOTLAP_FUZZ_COMMANDS has a command on each line, where {} stands for the input's file. An input's
- * length picks the line, so a saved input reproduces its fault. */
-#include <stdio.h>
+ * length picks the line, so a saved input reproduces its fault. The line "inspect" stands for what
+ * `pgo` reads of a program, since its commands would go on to run the input. */
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/base.h"
+#include "pgo/program.h"
 
 enum { MOST_COMMANDS = 16, MOST_WORDS = 24 };
+
+/* side_files.py links to it. */
+enum { INPUT = 99 };
+static char path[] = "/proc/self/fd/99";
+static char pair[] = "x=/proc/self/fd/99";
 
 int hl_main(int argc, char **argv);
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -20,19 +25,14 @@ static struct {
     int count;
 } commands[MOST_COMMANDS];
 static size_t command_count;
-static int input;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-parameter) */
 {
-    static char path[32];
-    static char pair[40];
     static char *text;
     (void)argc;
     const char *given = getenv("HOTLAP_FUZZ_COMMANDS");
     text = strdup(given ? given : "show {}");
-    input = memfd_create("input", 0);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", input);
-    snprintf(pair, sizeof pair, "x=%s", path);
+    dup2(memfd_create("input", 0), INPUT);
     char *rest = text;
     for (char *line; command_count < MOST_COMMANDS && (line = strsep(&rest, "\n"));) {
         char **words = commands[command_count].words;
@@ -49,9 +49,12 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-cons
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (ftruncate(input, 0) != 0 || pwrite(input, data, size, 0) != (ssize_t)size)
+    if (ftruncate(INPUT, 0) != 0 || pwrite(INPUT, data, size, 0) != (ssize_t)size)
         abort();
     size_t pick = size % command_count;
-    hl_main(commands[pick].count, commands[pick].words);
+    if (strcmp(commands[pick].words[1], "inspect") == 0)
+        hl_program_inspect(path, &(hl_program){0}, &(hl_error){0});
+    else
+        hl_main(commands[pick].count, commands[pick].words);
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "pgo/binary.h"
+#include "pgo/program.h"
 
 #include "base/hash.h"
 #include "io/files.h"
@@ -93,13 +93,13 @@ static bool has_libgcov(hl_str bytes)
 static hl_instrumentation instrumentation_of(hl_str bytes)
 {
     if (!is_elf(bytes) && !is_mach_o(bytes))
-        return HL_BINARY_UNKNOWN;
+        return HL_PROGRAM_UNKNOWN;
     if (has_section(bytes, "__llvm_prf_cnts"))
-        return hl_str_contains(bytes, HL_S("LLVM_PROFILE_FILE")) ? HL_BINARY_LLVM
-                                                                 : HL_BINARY_NO_RUNTIME;
+        return hl_str_contains(bytes, HL_S("LLVM_PROFILE_FILE")) ? HL_PROGRAM_LLVM
+                                                                 : HL_PROGRAM_NO_RUNTIME;
     if (has_section(bytes, "__llvm_prf_vnds"))
-        return HL_BINARY_NO_COUNTERS;
-    return has_libgcov(bytes) ? HL_BINARY_GCC : HL_BINARY_PLAIN;
+        return HL_PROGRAM_NO_COUNTERS;
+    return has_libgcov(bytes) ? HL_PROGRAM_GCC : HL_PROGRAM_PLAIN;
 }
 
 static unsigned clang_major_in(hl_str comments)
@@ -121,7 +121,7 @@ static bool has_relative_gcda(hl_str bytes)
            bytes.ptr[hl_str_find_last_byte(hl_str_slice(bytes, 0, end), 0) + 1] != '/';
 }
 
-bool hl_binary_inspect(const char *path, hl_binary *out, hl_error *err)
+bool hl_program_inspect(const char *path, hl_program *out, hl_error *err)
 {
     hl_str bytes;
     if (!hl_map_file(path, &bytes, err))
@@ -129,27 +129,27 @@ bool hl_binary_inspect(const char *path, hl_binary *out, hl_error *err)
     hl_str comments = {0};
     find_section(bytes, ".comment", &comments);
     bool is_rust = hl_str_contains(comments, HL_S("rustc version "));
-    *out = (hl_binary){instrumentation_of(bytes), is_rust ? 0 : clang_major_in(comments), is_rust};
-    out->has_relative_gcda = out->instrumentation == HL_BINARY_GCC && has_relative_gcda(bytes);
+    *out = (hl_program){instrumentation_of(bytes), is_rust ? 0 : clang_major_in(comments), is_rust};
+    out->has_relative_gcda = out->instrumentation == HL_PROGRAM_GCC && has_relative_gcda(bytes);
     hl_unmap_file(bytes);
     return true;
 }
 
-bool hl_binary_require_instrumented(const char *path, hl_binary *out, hl_error *err)
+bool hl_program_require_instrumented(const char *path, hl_program *out, hl_error *err)
 {
-    if (!hl_binary_inspect(path, out, err))
+    if (!hl_program_inspect(path, out, err))
         return false;
     switch (out->instrumentation) {
-    case HL_BINARY_PLAIN:
+    case HL_PROGRAM_PLAIN:
         return hl_fail(err, HL_ERR_INPUT, "%s is not instrumented; %s", path,
                        out->is_rust ? "build it with RUSTFLAGS=-Cprofile-generate"
                                     : "compile and link it with -fprofile-generate");
-    case HL_BINARY_NO_RUNTIME:
+    case HL_PROGRAM_NO_RUNTIME:
         return hl_fail(err, HL_ERR_INPUT,
                        "%s has counters but no code to write them; give -fprofile-generate to "
                        "the link too (LDFLAGS)",
                        path);
-    case HL_BINARY_NO_COUNTERS:
+    case HL_PROGRAM_NO_COUNTERS:
         return hl_fail(err, HL_ERR_INPUT,
                        "%s was linked with -fprofile-generate but has no counters; give the flag "
                        "to the compiles too (CFLAGS), and rebuild from clean",
@@ -167,7 +167,7 @@ static hl_str bytes_of(const char *path)
     return bytes;
 }
 
-bool hl_binary_has_section(const char *path, const char *name)
+bool hl_program_has_section(const char *path, const char *name)
 {
     hl_str bytes = bytes_of(path);
     bool found = has_section(bytes, name);
