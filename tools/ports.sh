@@ -27,6 +27,7 @@ port_clone() {
 port_clang() {
     [ -f "$work/clang/build.ninja" ] || CC=clang-19 meson setup "$work/clang" $checked \
         -Dlinux=disabled -Dlibdw=disabled -Disal=disabled >/dev/null
+    ninja -C "$work/clang"
     meson test -C "$work/clang" --print-errorlogs
     HOTLAP=$work/clang/hotlap $pytest -m 'not browser and not outside and not linux'
 }
@@ -75,6 +76,7 @@ endian = 'little'
 END
     [ -f "$work/aarch64/build.ninja" ] ||
         meson setup "$work/aarch64" --cross-file "$work/aarch64.ini" $checked >/dev/null
+    ninja -C "$work/aarch64"
     meson test -C "$work/aarch64" --print-errorlogs --timeout-multiplier 20
     "$work/emulated/hotlap" --version | grep neon
     HOTLAP=$work/emulated/hotlap $pytest -m 'not browser and not outside and not linux and not native'

@@ -50,20 +50,27 @@ static bool asks_for_help(const char *word)
 static bool find_subcommand(const hl_command **command, const char *word, hl_error *err)
 {
     hl_buf known = {0};
+    hl_suggestion suggestion = {0};
     for (const hl_command *const *each = (*command)->subcommands; *each; each++) {
         if (word && strcmp(word, hl_command_word(*each)) == 0) {
             hl_buf_free(&known);
             *command = *each;
             return true;
         }
+        if (word)
+            hl_suggest(&suggestion, hl_str_of(word), hl_str_of(hl_command_word(*each)));
         hl_buf_printf(&known, "%s%s",
                       !known.len ? ""
                       : each[1]  ? ", "
                                  : " or ",
                       hl_command_word(*each));
     }
-    hl_error_set(err, HL_ERR_USAGE, "%s must be followed by %s%s%s", (*command)->name,
-                 hl_buf_cstr(&known), word ? ", not " : "", word ? word : "");
+    if (word)
+        hl_buf_printf(&known, ", not %s", word);
+    if (suggestion.best.len)
+        hl_buf_printf(&known, "; did you mean '%.*s'?", HL_STR_ARG(suggestion.best));
+    hl_error_set(err, HL_ERR_USAGE, "%s must be followed by %s", (*command)->name,
+                 hl_buf_cstr(&known));
     hl_buf_free(&known);
     return false;
 }
