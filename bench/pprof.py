@@ -118,11 +118,15 @@ def fleet() -> Path:
 
 
 def top() -> None:
-    for varied, what in ((1, "repeat"), (8, "vary")):
+    jobs = [(1, "repeat", []), (8, "vary", []), (8, "vary, filtered", ["--focus", "ssa"])]
+    for varied, what, words in jobs:
         path = million(varied)
         results = race(
             f"top: a million samples in {size_of(path)}, with stacks that {what}",
-            {"hotlap top": [HOTLAP, "top", path], "pprof -top": [peer(), "-top", path]},
+            {
+                "hotlap top": [HOTLAP, "top", *words, path],
+                "pprof -top": [peer(), "-top", *words, path],
+            },
             rounds=5,
             once=["pprof -top"],
         )

@@ -44,7 +44,7 @@ def run_example(line, folder):
     line = line.replace("perf script |", "cat profile.txt |")
     env = environment({"PATH": f"{HOTLAP.parent}:{os.environ['PATH']}"})
     done = subprocess.run(["sh", "-c", line], cwd=folder, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, (line, done.stderr)
+    assert done.returncode == 0 or "recording needs Linux" in done.stderr, (line, done.stderr)
 
 
 EXAMPLE = re.compile(r"^(?:  |\$ )?((?:perf script \| )?hotlap [a-z].*)$", re.MULTILINE)
@@ -77,6 +77,7 @@ def test_the_docs_examples_run(workspace):
     ("words", "message"),
     [
         (["flmae"], "did you mean 'flame'?"),
+        (["pgo", "trian"], "did you mean 'train'?"),
         (["top", "--calers", "f"], "did you mean --callers?"),
         (["top", "--top", "-1"], "whole number"),
         (["top", "--top"], "needs a value"),

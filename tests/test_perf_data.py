@@ -204,6 +204,7 @@ def test_a_loss_that_perf_states_twice_counts_once():
     run("top", "--strict", stdin=recording.as_file(), status=1)
 
 
+@pytest.mark.linux
 def test_a_missing_binary_is_named():
     recording = simple()
     recording.mmap(3, 7, CODE, 0x1000, "/gone/app")

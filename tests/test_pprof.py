@@ -145,6 +145,26 @@ def go_pprof(*words):
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--focus ssa",
+        "--ignore gc",
+        "--hide runtime|^main",
+        "--hide .",
+        "--focus compile --ignore malloc --hide ssa --sort total",
+        "--focus nothing-is-called-so",
+    ],
+)
+def test_filters_rank_a_streamed_file_as_they_do_its_source(words, tmp_path):
+    source, out = EXAMPLES / "go-build.perf.zst", tmp_path / "out.pb"
+    run("convert", source, "-o", out)
+    ours, theirs = (run("top", "--csv", "-n", 0, *words.split(), path) for path in (out, source))
+    assert (ours.stdout, ours.stderr) == (theirs.stdout, theirs.stderr)
+    ours, theirs = (run_json("top", *words.split(), path) for path in (out, source))
+    assert (ours["total"], ours["samples"]) == (theirs["total"], theirs["samples"])
+
+
 def go_top(path, *words):
     """The total, and each function's flat and cumulative weight, in nanoseconds or plain counts."""
     text = go_pprof("-top", "-nodefraction=0", "-unit=ns", *words, path).decode()

@@ -113,7 +113,9 @@ def test_failures_are_recorded_and_tried_again_next_time(tmp_path):
     run_suite(tmp_path, status=1)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "stop", [pytest.param(signal.SIGKILL, marks=pytest.mark.linux), signal.SIGINT]
+)
 def test_a_killed_run_resumes(tmp_path, stop):
     hang = (
         "echo >>count; [ $(wc -l <count) != 6 ] || { echo $$ >pid; mv pid hung; exec sleep 99; }; "

@@ -14,6 +14,8 @@ typedef struct {
     uint32_t metric;
     hl_view view; /* With functions and totals, and no tree or rows. */
     uint32_t *function_of_frame;
+    hl_view_frames frames;
+    hl_ids shown;
     hl_ranked *figures; /* For each function. */
     uint64_t *last_row; /* The last that counted towards each function's total. */
     uint64_t rows;

@@ -127,7 +127,7 @@ bool hl_profile_slice(hl_profile **profile, const hl_view_options *options,
         ok = hl_regex_check(options->thread, err) && copy_rows(&slice, err);
     }
     if (ok && slice.from->rows.len && slice.into->rows.len == 0)
-        hl_notify(observer, HL_NOTICE_CHOICE, "the filters leave nothing");
+        hl_notify(observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
     hl_view_frames_free(&slice.frames);
     free(slice.stacks);
     free(slice.labels);

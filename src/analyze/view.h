@@ -8,6 +8,8 @@
 #include "base/regex.h"
 #include "model/profile.h"
 
+#define HL_NOTHING_LEFT "the filters leave nothing"
+
 typedef enum { HL_BY_FUNCTION, HL_BY_MODULE, HL_BY_THREAD, HL_BY_LINE, HL_BY_LABEL } hl_grouping;
 
 /* Whether a row is where samples came from, and not a part of their stacks. */

@@ -157,7 +157,7 @@ bool hl_job_view(hl_job *job, hl_view *out, hl_error *err)
         return false;
     }
     if (out->rows.len == 0 && (out->unfiltered_total || job->request.time.given))
-        hl_notify(observer, HL_NOTICE_CHOICE, "the filters leave nothing");
+        hl_notify(observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
     return true;
 }
 

@@ -21,7 +21,7 @@ bool hl_top_by_input(hl_job *job, const hl_operands *files, hl_console *console,
               (weights.rows.len ||
                hl_fail(err, HL_ERR_INPUT, "no file has the metric '%s'", job->view.metric));
     if (ok && weights.whole.total == 0)
-        hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the filters leave nothing");
+        hl_notify(job->request.observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
     if (ok)
         hl_report_input_weights(document, &weights, most_rows);
     hl_input_weights_free(&weights);

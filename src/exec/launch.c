@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -22,6 +23,7 @@ struct hl_launcher {
     pid_t group;  /* Led by a process that does nothing but kill it when `lifeline` closes. */
     int lifeline; /* Like the next two, -1 until it is open. */
     int nothing, log;
+    int *cause; /* Why a program did not start. Shared, so that a forked child can say. */
     char printed[KEPT_OUTPUT];
 };
 
@@ -95,6 +97,10 @@ bool hl_launcher_open(hl_launcher **out, hl_error *err)
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status to wait for. */
     hl_launcher *launcher = HL_NEW(hl_launcher, 1);
     launcher->lifeline = launcher->log = -1;
+    launcher->cause =
+        mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (launcher->cause == MAP_FAILED)
+        hl_mem_exhausted();
     launcher->nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     bool ok = (launcher->nothing >= 0 || hl_fail_errno(err, "cannot open /dev/null")) &&
               open_log(launcher, err);
@@ -110,6 +116,7 @@ void hl_launcher_close(hl_launcher *launcher)
     if (!launcher)
         return;
     end_group(launcher);
+    munmap(launcher->cause, sizeof(int));
     if (launcher->nothing >= 0)
         close(launcher->nothing);
     if (launcher->log >= 0)
@@ -257,13 +264,13 @@ static bool fail_with_output(hl_launcher *launcher, const hl_launch_request *req
 static bool run(hl_launcher *launcher, const hl_launch_request *request, streams *io,
                 hl_launch_result *out, hl_error *err)
 {
-    volatile int cause = 0;
+    *launcher->cause = 0;
     struct rusage usage = {0};
     bool wants_terminal = false;
 
     hl_watch_begin(launcher->group, request->timeout_ns, request->shielded);
     int64_t start = hl_clock_ns();
-    pid_t pid = hl_watch_state() ? -1 : spawn(request, io, launcher->group, &cause);
+    pid_t pid = hl_watch_state() ? -1 : spawn(request, io, launcher->group, launcher->cause);
     if (hl_watch_state())
         kill(-launcher->group, SIGKILL);
     bool dismissed = false;
@@ -288,6 +295,7 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
     if (wants_terminal)
         return hl_fail(err, HL_ERR_CHILD,
                        "it wants to use the terminal; if that is for sudo, run `sudo -v` first");
+    int cause = *launcher->cause;
     if (cause && !stop)
         return hl_fail(err, HL_ERR_CHILD, "cannot start %s: %s", request->argv[0], strerror(cause));
     return (!stop && (out->exit_code == 0 || request->may_fail || dismissed)) ||
