@@ -150,3 +150,18 @@ def test_the_layer_check_notices_faults(tmp_path):
     )
     assert done.returncode == 1
     assert [line.split(":")[1] for line in done.stderr.splitlines()] == ["1", "3"]
+
+
+@pytest.mark.parametrize(
+    ("start", "advice"),
+    [
+        (b'{"hotlap_history": 1, "commit": "a", "wl": "w", "value": 1}\n', "hotlap history"),
+        (b'{"commit": "a", "arch": "x", "wl": "w", "x_cpu": 1.5}\n', "hotlap history"),
+        (b"\xfflprofi\x81" + bytes(64), "hotlap pgo show"),
+        (b"\x81rforpl\xff" + bytes(64), "hotlap pgo show"),
+        (b"adcg*22B" + bytes(64), "hotlap pgo show"),
+        (b"\x7fELF\2\1\1" + bytes(64), "hotlap record"),
+    ],
+)
+def test_a_file_for_another_command_names_that_command(start, advice):
+    assert advice in run("show", stdin=start, status=1).stderr

@@ -206,3 +206,11 @@ def test_columns_that_name_series_and_a_time_that_is_a_value():
 def test_drift_is_told():
     text = json.dumps([1.03**n for n in range(30)])
     assert f"drifts by {1.03**20 - 1:+.0%}" in run("history", "-", stdin=text).stdout
+
+
+def test_dates_that_go_both_ways_are_noted():
+    table = "date,name,ms\n2024-01-01,a,1\n2024-01-03,a,1\n2024-01-02,{},1\n"
+    assert (
+        "2024-01-02 comes after 2024-01-03" in run("history", "-", stdin=table.format("a")).stderr
+    )
+    assert "comes after" not in run("history", "-", stdin=table.format("b")).stderr

@@ -263,15 +263,18 @@ static bool keep_right_reading(const folded_reader *reader, hl_capture *out, hl_
 }
 
 /* Nearly every line adds to the tree, and growing it by steps would copy it over and over. Room
- * that stays unused is never touched, and so costs no memory. */
+ * that stays unused in an array is never touched; a map is, so its guess is low. */
 static void expect_size(hl_profile *profile, uint64_t bytes)
 {
     enum { LARGE_FILE = 16 << 20, LARGEST_GUESS = 256 << 20, PER_NODE = 64, PER_ROW = 512 };
+    enum { PER_KEY = 2400 };
     if (bytes < LARGE_FILE)
         return;
     size_t guess = (size_t)HL_MIN(bytes, LARGEST_GUESS);
     HL_RESERVE(profile->tree.nodes, guess / PER_NODE);
     HL_RESERVE(profile->rows, guess / PER_ROW);
+    hl_map_reserve(&profile->row_ids, guess / PER_KEY);
+    hl_map_reserve(&profile->tree.later_children, guess / PER_KEY);
 }
 
 static bool read_folded(hl_source *source, hl_str head, const hl_read_request *request,

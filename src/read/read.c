@@ -51,8 +51,24 @@ static const hl_format *find_format(const char *name, hl_str head, hl_str whole_
     return NULL;
 }
 
+/* What hotlap reads, but not as a capture. */
+static const char *advice_for(hl_str head)
+{
+    if (hl_str_starts(head, HL_S("{\"hotlap_history\"")) ||
+        (hl_str_starts(head, HL_S("{\"commit\"")) && hl_str_contains(head, HL_S("\"x_cpu\""))))
+        return "it is a history; `hotlap history` reads it";
+    if (hl_str_starts(head, HL_S("\xfflprofi")) || hl_str_starts(head, HL_S("\x81rforpl\xff")) ||
+        hl_str_starts(head, HL_S("adcg")))
+        return "it is a compiler's profile; `hotlap pgo show` reads it";
+    if (hl_str_starts(head, HL_S("\177ELF")))
+        return "it is a program; `hotlap record -- PROGRAM` profiles it";
+    return NULL;
+}
+
 static bool refuse(hl_str head, hl_error *err)
 {
+    if (advice_for(head))
+        return hl_fail(err, HL_ERR_INPUT, "%s", advice_for(head));
     hl_str line;
     for (uint64_t number = 1; hl_str_split(&head, '\n', &line); number++) {
         line = hl_str_trim(line);
@@ -107,9 +123,9 @@ static bool check_kind(const hl_capture *capture, const hl_read_request *request
                        "it holds benchmark results, which have no stacks or timeline; `hotlap "
                        "show`, `hotlap diff` and `hotlap sql` read them");
     if (wanted == HL_KIND_TRACE && capture->profile)
-        return hl_fail(
-            err, HL_ERR_INPUT,
-            "it is a profile, with no timeline; `hotlap top` and `hotlap flame` read it");
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it is a profile, with no timeline; `hotlap top` and `hotlap flame` read "
+                       "it, and `hotlap convert` writes it as pprof, speedscope or folded");
     if (wanted == HL_KIND_PROFILE && !capture->profile)
         return hl_fail(err, HL_ERR_INPUT,
                        "it is a trace, with no samples; leave out --kind profile");

@@ -125,8 +125,8 @@ static void add_mean(hl_buf *out, hl_ratio mean, hl_str baseline)
 
 static void add_heading(hl_buf *out, const hl_board *board, const hl_board_arch *arch)
 {
-    say(out, "\n## $, on $\n\nIn the geometric mean, $ costs ", arch->name, arch->host,
-        board->contest.subject);
+    say(out, arch->host.len ? "\n## $, on $" : "\n## $", arch->name, arch->host);
+    say(out, "\n\nIn the geometric mean, $ costs ", board->contest.subject);
     add_mean(out, arch->means[0], board->contest.baselines[0]);
     if (board->contest.baselines[1].len) {
         hl_buf_add_text(out, " and ");
@@ -239,7 +239,9 @@ static void add_method(hl_buf *out, const hl_board *board)
 
 void hl_write_board_markdown(const hl_board *board, hl_buf *out)
 {
-    say(out, "# Scoreboard of $, $\n", board->tree, board->date);
+    say(out, board->commit.len || board->commercial.len ? "# Scoreboard of $" : "# Scoreboard",
+        board->tree);
+    say(out, ", $\n", board->date);
     for (size_t i = 0; i < board->arches.len; i++) {
         const hl_board_arch *arch = &board->arches.at[i];
         add_heading(out, board, arch);

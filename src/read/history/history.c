@@ -13,14 +13,19 @@ static hl_str title_of(const char *file)
     return dot == HL_NOWHERE || dot == 0 ? name : hl_str_slice(name, 0, dot);
 }
 
-/* Only dates that start with the year sort as text. */
+/* Only those that start with the year sort as text. */
+static bool is_sortable(hl_str date)
+{
+    return date.len >= 8 && strspn(date.ptr, "0123456789") >= 4;
+}
+
 static bool is_newest_first(const hl_history *history)
 {
     bool falls = false;
     for (size_t i = 0; i < history->marks.len; i++) {
         hl_str date = history->marks.at[i].date;
         int order = i ? hl_str_compare_naturally(date, history->marks.at[i - 1].date) : 0;
-        if (date.len < 8 || strspn(date.ptr, "0123456789") < 4 || order > 0)
+        if (!is_sortable(date) || order > 0)
             return false;
         falls |= order < 0;
     }
@@ -42,6 +47,25 @@ static size_t close_gaps(hl_history_series *series, bool reverse)
         if (!isnan(points[i].value))
             points[series->points.len++] = (hl_history_point){points[i].value, i, points[i].mark};
     return series->points.len;
+}
+
+static void note_disorder(const hl_history *history, const char *file, const hl_observer *observer)
+{
+    for (size_t i = 0; i < history->series.len; i++) {
+        const hl_history_series *series = &history->series.at[i];
+        for (size_t k = 1; k < series->points.len; k++) {
+            hl_str before = hl_history_mark_of(history, series->points.at[k - 1]).date;
+            hl_str date = hl_history_mark_of(history, series->points.at[k]).date;
+            if (is_sortable(before) && is_sortable(date) &&
+                hl_str_compare_naturally(date, before) < 0) {
+                hl_notify(observer, HL_NOTICE_CHOICE,
+                          "%s: %s comes after %s, and steps go by the order of the rows; sort them "
+                          "if that is not the order of the commits",
+                          file, date.ptr, before.ptr);
+                return;
+            }
+        }
+    }
 }
 
 static bool parse(hl_history_builder *builder, const char *file, const hl_observer *observer,
@@ -69,6 +93,8 @@ static bool parse(hl_history_builder *builder, const char *file, const hl_observ
     if (reverse)
         hl_notify(observer, HL_NOTICE_CHOICE, "%s: its dates fall, so it is read from the end",
                   file);
+    if (!history->marks_are_commits)
+        note_disorder(history, file, observer);
     hl_damage_report(&builder->damage, file, "skipped what is unreadable", observer);
     return true;
 }
