@@ -50,11 +50,15 @@ def refusal(*flags):
     return done.stderr if done.returncode else None
 
 
+def system_refuses(message):
+    return any(word in message for word in ("refuses", "perf_event_open", "needs Linux"))
+
+
 def need_sampling(*flags):
     """Only the system's refusal is a reason to skip."""
     message = refusal(*flags)
     if message:
-        assert any(word in message for word in ("refuses", "perf_event_open", "needs Linux"))
+        assert system_refuses(message)
         pytest.skip(message.strip())
 
 

@@ -10,6 +10,7 @@ import time
 
 import pytest
 from scoreboard import as_lines, random_launches
+from sampling import system_refuses
 from suites import matrix, write_suite
 from support import DATA, EXAMPLES, HOTLAP, ROOT, environment, run, unpacked
 
@@ -44,7 +45,9 @@ def run_example(line, folder):
     line = line.replace("perf script |", "cat profile.txt |")
     env = environment({"PATH": f"{HOTLAP.parent}:{os.environ['PATH']}"})
     done = subprocess.run(["sh", "-c", line], cwd=folder, env=env, capture_output=True, text=True)
-    assert done.returncode == 0 or "recording needs Linux" in done.stderr, (line, done.stderr)
+    if done.returncode and line.startswith("hotlap record") and system_refuses(done.stderr):
+        return
+    assert done.returncode == 0, (line, done.stderr)
 
 
 EXAMPLE = re.compile(r"^(?:  |\$ )?((?:perf script \| )?hotlap [a-z].*)$", re.MULTILINE)

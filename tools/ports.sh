@@ -79,7 +79,13 @@ END
     ninja -C "$work/aarch64"
     meson test -C "$work/aarch64" --print-errorlogs --timeout-multiplier 20
     "$work/emulated/hotlap" --version | grep neon
-    HOTLAP=$work/emulated/hotlap $pytest -m 'not browser and not outside and not linux and not native'
+    # Debian 12's qemu aborts if a forked child of a threaded program starts a thread, as a suite's do.
+    case $(qemu-aarch64 --version) in
+    *'version 7.'*) chosen='not test_suite and not docs_examples' ;;
+    *) chosen= ;;
+    esac
+    HOTLAP=$work/emulated/hotlap $pytest -k "$chosen" \
+        -m 'not browser and not outside and not linux and not native'
 }
 
 port_macos() {
