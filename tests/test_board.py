@@ -79,7 +79,7 @@ def test_the_corpus(board, case):
 
 @pytest.mark.threaded
 def test_random_launches_give_pythons_figures_however_they_are_read(board):
-    launches = random_launches(1, 700)
+    launches = random_launches(1, 2100)  # More names than a thread keeps.
     wanted = ratios(launches, "ncpu")
     seen = []
     for flags, block in (("-j1", ""), ("-j4", 3000)):

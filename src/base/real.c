@@ -52,6 +52,8 @@ static bool parse_plainly(hl_str text, double *out)
         return false;
     uint64_t divisor = point == HL_NOWHERE ? 1 : powers[text.len - 1 - point];
     int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
+    if (shift < 0)
+        return false;
     wide dividend = (wide)digits << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
     double size =

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "base/packed_reals.h"
 
 TEST(integers_stop_at_64_bits)
 {
@@ -146,6 +147,29 @@ TEST(reals_agree_with_the_c_library)
     }
 }
 
+/* Every length with the point in every place, up to and beyond what 64 bits hold. */
+TEST(decimals_of_any_shape_agree_with_the_c_library)
+{
+    uint64_t seed = 2;
+    for (int i = 0; i < 60000; i++) {
+        char text[40] = {0};
+        size_t len = 1 + random_below(&seed, 22);
+        for (size_t k = 0; k < len; k++)
+            text[k] = (char)(i % 3 == 0 && k < 2 ? '9' : '0' + random_below(&seed, 10));
+        size_t point = random_below(&seed, len + 3);
+        if (len > 1 && point < len)
+            text[point] = '.';
+        double parsed;
+        assert_true(hl_parse_real(hl_str_of(text), &parsed));
+        assert_true(parsed == strtod(text, NULL));
+
+        uint32_t code;
+        const char *end = hl_take_real_code(text, &code);
+        assert_true(!end || (end == text + len && hl_decode_real(NULL, code) == parsed));
+        assert_int_equal(end != NULL, len <= 8 && point > 0 && point + 1 < len);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +178,7 @@ int main(void)
         cmocka_unit_test(fixed_point_refuses_what_is_no_number),
         cmocka_unit_test(sums_beyond_64_bits_print_exactly),
         cmocka_unit_test(reals_agree_with_the_c_library),
+        cmocka_unit_test(decimals_of_any_shape_agree_with_the_c_library),
         cmocka_unit_test(durations_need_a_unit),
         cmocka_unit_test(durations_round_into_the_next_unit),
     };
