@@ -56,10 +56,10 @@ def summarise(title: str, commands: Mapping[str, Command], results: Mapping[str,
         peers = sorted(peers, key=lambda name: results[name].seconds)[:1] * len(ours)
     for index, name in enumerate(ours if peers or floors else []):
         seconds = results[name].seconds
-        cells = [title if len(ours) == 1 else f"{title} ({name})", f"{seconds:.3f} s", "", "", ""]
+        cells = [title if len(ours) == 1 else f"{title} ({name})", f"{seconds:.3g} s", "", "", ""]
         if peers:
             theirs = results[peers[index]].seconds
-            cells[2:4] = f"{peers[index]}, {theirs:.3f} s", f"{theirs / seconds:.1f}x"
+            cells[2:4] = f"{peers[index]}, {theirs:.3g} s", f"{theirs / seconds:.1f}x"
         if floors:
             cells[4] = f"{results[floors[0]].seconds / seconds:.0%}"
         SUMMARY.append(f"| {' | '.join(cells)} | {results[name].peak_mb:.0f} MB |")

@@ -7,7 +7,17 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from harness import HOTLAP, WORK, at_least, at_most, cached, generated, race, run_once, size_of
+from harness import (
+    HOTLAP,
+    WORK,
+    Command,
+    at_least,
+    at_most,
+    cached,
+    generated,
+    race,
+    size_of,
+)
 
 HANDLER = """
 def enrich_meta_extra(processor, name, tid, ts, gc, packet, fields):
@@ -36,17 +46,18 @@ def events_of(path: Path) -> Counter[int]:
 
 def compare(what: str, log: Path, flags: list[str | Path], target: float) -> None:
     output = WORK / "mmtk.json.gz"
-    ours = race(
-        f"convert: {size_of(log)} of MMTk log, {what}",
-        {"hotlap convert": [HOTLAP, "convert", *flags, log, "-o", output]},
-        rounds=5,
-    )["hotlap convert"]
-    script = os.environ.get("HOTLAP_BENCH_VISUALIZE")
+    commands: dict[str, Command] = {
+        "wc -l": ["wc", "-l", log],
+        "hotlap convert": [HOTLAP, "convert", *flags, log, "-o", output],
+    }
+    if script := os.environ.get("HOTLAP_BENCH_VISUALIZE"):
+        commands["visualize.py"] = [sys.executable, script, *flags, log]
+    title = f"convert: {size_of(log)} of MMTk log, {what}"
+    results = race(title, commands, rounds=5, once=["visualize.py"])
     if not script:
         print("SKIPPED visualize.py: set HOTLAP_BENCH_VISUALIZE to mmtk-core's, of July 2024")
         return
-    theirs = run_once([sys.executable, script, *flags, log])
-    print(f"visualize.py, one round: {theirs.seconds:.1f} s, {theirs.peak_mb:.0f} MB")
+    ours, theirs = results["hotlap convert"], results["visualize.py"]
     if events_of(output) != events_of(log.with_name(f"{log.name}.json.gz")):
         sys.exit("the two outputs do not hold the same events")
     at_least("speed", theirs.seconds / ours.seconds, target)

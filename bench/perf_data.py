@@ -36,6 +36,7 @@ def fold(call_graph: str, rate_hz: int, target: float) -> None:
     results = race(
         f"fold: {size_of(data)} of perf.data, --call-graph {call_graph}",
         {
+            "wc -l": ["wc", "-l", data],
             "hotlap fold": [HOTLAP, "fold", data],
             "hotlap fold --no-inline": [HOTLAP, "fold", "--no-inline", data],
             "perf script, inferno": ["sh", "-c", peer],

@@ -124,13 +124,14 @@ def top() -> None:
         results = race(
             f"top: a million samples in {size_of(path)}, with stacks that {what}",
             {
+                "wc -l": ["wc", "-l", path],
                 "hotlap top": [HOTLAP, "top", *words, path],
                 "pprof -top": [peer(), "-top", *words, path],
             },
             rounds=5,
             once=["pprof -top"],
         )
-        ours, theirs = results.values()
+        _, ours, theirs = results.values()
         at_least("speed", theirs.seconds / ours.seconds, 10)
         at_most("memory", ours.peak_mb / theirs.peak_mb, 0.25)
 
@@ -143,13 +144,14 @@ def merge() -> None:
     results = race(
         "merge: 1,000 profiles of one program, with 1,000 samples each",
         {
+            "wc -l": ["wc", "-l", *files],
             "hotlap convert": [HOTLAP, "convert", fleet(), *to_pprof],
             "pprof -proto": [peer(), "-proto", "-symbolize=none", *files],
         },
         rounds=3,
         once=["pprof -proto"],
     )
-    ours, theirs = results.values()
+    _, ours, theirs = results.values()
     tenfold = run_once([HOTLAP, "convert", f"@{listing}", *to_pprof])
     print(f"10,000 files: {tenfold.seconds:.3f} s, {tenfold.peak_mb:.0f} MB")
     at_least("speed", theirs.seconds / ours.seconds, 10)

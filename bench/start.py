@@ -2,8 +2,9 @@
 
 import json
 import subprocess
+from dataclasses import replace
 
-from harness import HOTLAP, at_most, cached
+from harness import HOTLAP, Command, at_most, cached, run_once, summarise
 
 
 def main() -> None:
@@ -12,4 +13,8 @@ def main() -> None:
     printed = subprocess.check_output([HOTLAP, "bench", "-N", "--json", "--runs=1000", *commands])
     cat, ours = (command["median_s"] for command in json.loads(printed)["commands"])
     print(f"\nstart-up: hotlap show {ours * 1e6:.0f} us, cat {cat * 1e6:.0f} us\n")
+    words: dict[str, Command] = {"cat": ["cat", path], "hotlap": [HOTLAP, "show", path]}
+    medians = zip(words, (cat, ours), strict=True)
+    results = {name: replace(run_once(words[name]), seconds=time) for name, time in medians}
+    summarise("start-up: two lines", words, results)
     at_most("time of cat", ours / cat, 3)

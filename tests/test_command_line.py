@@ -9,8 +9,8 @@ import sys
 import time
 
 import pytest
-from scoreboard import as_lines, random_launches
 from sampling import system_refuses
+from scoreboard import as_lines, random_launches
 from suites import matrix, write_suite
 from support import DATA, EXAMPLES, HOTLAP, ROOT, environment, run, unpacked
 

@@ -100,9 +100,11 @@ def pieces(data: bytes, longest: int) -> list[bytes]:
 
 def v8_events(trace: bytes) -> list[bytes]:
     """V8's samples alone, which would otherwise lie beyond the longest input."""
-    events = [one for one in json.loads(trace)["traceEvents"] if one["name"].startswith("Profile")]
+    whole = json.loads(trace)
+    events = whole if isinstance(whole, list) else whole["traceEvents"]
+    events = [one for one in events if one.get("name", "").startswith("Profile")]
     return [
-        json.dumps(events[:count]).encode().ljust(SHORT - more)
+        json.dumps(events[:count]).encode()[:SHORT].ljust(SHORT - more)
         for count in (2, 4)
         for more in range(8)
     ]

@@ -176,16 +176,41 @@ static inline bool take_value(hl_launch_parser *parser, cursor *in, unsigned key
     return true;
 }
 
+/* Returns where the value that starts at `at` ends, or null if it is wrong. */
+static inline const char *take_figure(hl_launch_parser *parser, cursor *in, unsigned key,
+                                      const char *at)
+{
+    in->present |= 1U << key;
+    const char *end = in->roomy ? hl_take_real_code(at, &in->figures[key]) : NULL;
+    if (end)
+        return end;
+    in->json.at = at;
+    return take_odd_figure(parser, in, key) ? in->json.at : NULL;
+}
+
+/* The same for any other value. The memo learns the whole member, which is at `start`. */
+static inline const char *learn_value(hl_launch_parser *parser, cursor *in, hl_launch_memo *memo,
+                                      const char *start, const char *at)
+{
+    in->json.at = at;
+    if (!take_value(parser, in, memo->key))
+        return NULL;
+    if (in->roomy) {
+        memcpy(memo->bytes, start, HL_MEMO_SIZE);
+        memo->len = memorable(start, in->json.at);
+        memo->id = in->ids[memo->key];
+    }
+    return in->json.at;
+}
+
 /* The position lives in `at`, and goes to the cursor only for what was not seen before. */
 static bool take_object(hl_launch_parser *parser, cursor *in)
 {
-    if (!hl_json_take(&in->json, '{'))
-        return false;
-    const char *at = in->json.at;
+    const char *at = hl_json_take(&in->json, '{') ? in->json.at : NULL;
     const char *const end = in->json.end;
     const bool roomy = in->roomy;
     uint32_t *const ids = in->ids;
-    for (unsigned key = HL_KEY_START;;) {
+    for (unsigned key = HL_KEY_START; at;) {
         hl_launch_memo *memo = &parser->member_after[key];
         const char *start = at;
         size_t same = roomy ? HL_MIN(recalled(memo, at), (size_t)(end - at)) : 0;
@@ -197,34 +222,20 @@ static bool take_object(hl_launch_parser *parser, cursor *in)
         }
         if (covers(same, memo->key_len)) {
             at += memo->key_len + 1;
+        } else if (end - at == 1 && *at == '}') {
+            return true;
         } else {
             in->json.at = at;
-            if (end - at == 1 && *at == '}')
-                return true;
             hl_json_step step = take_key(parser, in, key);
             if (step != HL_JSON_MORE)
                 return step == HL_JSON_CLOSED && hl_json_peek(&in->json) < 0;
             at = in->json.at;
         }
         key = memo->key;
-        in->json.at = at;
-        if (key < HL_KEY_FIRST_TEXT) {
-            in->present |= 1U << key;
-            at = roomy ? hl_take_real_code(at, &in->figures[key]) : NULL;
-            if (!at && !take_odd_figure(parser, in, key))
-                return false;
-            at = at ? at : in->json.at;
-            continue;
-        }
-        if (!take_value(parser, in, key))
-            return false;
-        at = in->json.at;
-        if (roomy) {
-            memcpy(memo->bytes, start, HL_MEMO_SIZE);
-            memo->len = memorable(start, at);
-            memo->id = ids[key];
-        }
+        at = key < HL_KEY_FIRST_TEXT ? take_figure(parser, in, key, at)
+                                     : learn_value(parser, in, memo, start, at);
     }
+    return false;
 }
 
 static uint32_t failure_of(hl_launch_parser *parser, uint32_t message, uint32_t status)
