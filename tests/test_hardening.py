@@ -33,6 +33,8 @@ def test_a_cut_file_gives_a_part_or_an_error(path):
         status, result, messages = shown(data[:offset])
         if status:
             assert "error: standard input: " in messages, offset
+        elif result["format"] == "pprof" and not messages:  # Only fields that it can spare are cut.
+            assert result["total"] == shown(unpacked(path))[1]["total"], offset
         else:
             assert "warning" in messages or result["format"] in OPEN_ENDED, offset
             totals += [result["samples"]] if result["format"] == "perf-script" else []

@@ -185,6 +185,7 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
         (inputs / f"seed-{number}").write_bytes(seed)
     # Small blocks put their boundaries inside small inputs.
     settings = {"HOTLAP_FUZZ_COMMANDS": "\n".join(target.commands), "HOTLAP_BLOCK_SIZE": "1024"}
+    settings["PATH"] = "/nowhere"  # Starting llvm-profdata would take nearly all of the time.
     flags = {
         "max_len": target.longest,
         "max_total_time": seconds,
