@@ -75,7 +75,9 @@ def converted(folder: Path) -> Iterator[Path]:
             yield out
 
 
+# The short kallsyms spares each input the reading of the kernel's.
 RECIPES = """
+mkdir -p proc && echo ffffffff81000000 T _text >proc/kallsyms
 perf record -q -F 2000 -g -o plain.data -- true
 perf record -q -F 2000 -z --call-graph dwarf,256 -e cpu-clock -e page-faults -o packed.data -- true
 perf record -q -F 2000 -g -o - -- true >pipe.data
@@ -88,7 +90,7 @@ def recorded(folder: Path) -> list[Path]:
     """perf.data files and compilers' profiles, as far as their tools are here."""
     folder.mkdir(parents=True, exist_ok=True)
     subprocess.run(["sh", "-c", RECIPES, ROOT / "tests/data/pgo"], cwd=folder, capture_output=True)
-    return sorted(folder.iterdir())
+    return sorted(path for path in folder.iterdir() if path.is_file())
 
 
 def pieces(data: bytes, longest: int) -> list[bytes]:
@@ -114,7 +116,7 @@ def side_targets(folder: Path) -> dict[str, Target]:
     """For the files that hotlap finds beside a capture, or by a name inside it."""
     subprocess.run([sys.executable, ROOT / "tests/fuzz/side_files.py", folder], check=True)
     fold = f"fold -j 1 --symfs {folder} {folder}"
-    texts = [f"{fold}/jit.data", f"{fold}/p.json", f"pgo show {folder}/app.proftext"]
+    texts = [f"{fold}/jit.data", f"{fold}/p.json", f"pgo show {folder}/app.profdata"]
     targets = {
         "side-files": Target(texts, longest=1_000),
         "elf": Target([f"{fold}/app.data", f"{fold}/app.data --no-inline", "inspect"], [], 16_000),
@@ -148,14 +150,19 @@ def find_targets(work: Path) -> dict[str, Target]:
     }
     targets |= side_targets(work / "side")
     made = recorded(work / "recorded")
-    counts = [p for p in (*samples(), *made) if p.suffix in (".proftext", ".profdata", ".gcda")]
+    counts = [p for p in (*samples(), *made) if p.suffix in (".profdata", ".gcda")]
     targets["pgo"] = Target(["pgo show {}", "pgo show {} {}"], [p.read_bytes() for p in counts])
     for path in samples():
         if "history" in str(path.relative_to(path.parent.parent)):
             targets["history"].seeds += pieces(unpacked(path), 2_000)
         if ".ini" in path.suffixes:
             targets["suite"].seeds.append(unpacked(path))
-    for path in (*samples(), *made, *converted(work / "converted")):
+    for path in (
+        *samples(),
+        *made,
+        *(work / "side").glob("*.data"),
+        *converted(work / "converted"),
+    ):
         shown = subprocess.run([HOTLAP, "show", "-q", "--json", path], capture_output=True)
         if shown.returncode:
             continue
@@ -185,7 +192,6 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
         (inputs / f"seed-{number}").write_bytes(seed)
     # Small blocks put their boundaries inside small inputs.
     settings = {"HOTLAP_FUZZ_COMMANDS": "\n".join(target.commands), "HOTLAP_BLOCK_SIZE": "1024"}
-    settings["PATH"] = "/nowhere"  # Starting llvm-profdata would take nearly all of the time.
     flags = {
         "max_len": target.longest,
         "max_total_time": seconds,

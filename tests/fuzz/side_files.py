@@ -12,7 +12,7 @@ import perf_files as pf
 
 CODE, KERNEL, STACK = 0x10000, 0xFFFFFFFF81000000, 0x7000
 PGO = Path(__file__).parent.parent / "data" / "pgo"
-LINKS = ["tmp/perf-7.map", "proc/kallsyms", "app", "p.syms.json", "app.proftext.workloads.json"]
+LINKS = ["tmp/perf-7.map", "proc/kallsyms", "app", "p.syms.json", "app.profdata.workloads.json"]
 
 
 def recording(path):
@@ -71,7 +71,8 @@ def main(folder):
     (folder / "jit.data").write_bytes(recording("//anon"))
     (folder / "app.data").write_bytes(recording("/app"))
     (folder / "p.json").write_text(json.dumps(firefox_profile()))
-    shutil.copy(PGO / "app.proftext", folder)
+    merge = ["llvm-profdata-19", "merge", PGO / "app.proftext", "-o", folder / "app.profdata"]
+    subprocess.run(merge, check=True)
     write_text_seeds(folder / "side-files")
     write_programs(folder / "elf")
 
