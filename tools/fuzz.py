@@ -150,7 +150,7 @@ def find_targets(work: Path) -> dict[str, Target]:
     }
     targets |= side_targets(work / "side")
     made = recorded(work / "recorded")
-    counts = [p for p in (*samples(), *made) if p.suffix in (".profdata", ".gcda")]
+    counts = [p for p in (*samples(), *made) if p.suffix in (".proftext", ".profdata", ".gcda")]
     targets["pgo"] = Target(["pgo show {}", "pgo show {} {}"], [p.read_bytes() for p in counts])
     for path in samples():
         if "history" in str(path.relative_to(path.parent.parent)):
@@ -192,6 +192,7 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
         (inputs / f"seed-{number}").write_bytes(seed)
     # Small blocks put their boundaries inside small inputs.
     settings = {"HOTLAP_FUZZ_COMMANDS": "\n".join(target.commands), "HOTLAP_BLOCK_SIZE": "1024"}
+    settings["LLVM_PROFDATA"] = "/nowhere"  # Starting it would take nearly all of the time.
     flags = {
         "max_len": target.longest,
         "max_total_time": seconds,
