@@ -50,7 +50,7 @@ def board() -> None:
         "wc -l": ["wc", "-l", launches],
         "json.loads": [sys.executable, "-c", LOADS, launches],
     }
-    ours, _, python = race(f"board: {size_of(launches)} of launches", commands).values()
+    ours, _, python = race(f"board: {size_of(launches)} of launches", commands, 21).values()
     at_least("Against json.loads", python.seconds / ours.seconds, 10)
     at_most("Memory against 100 MB", ours.peak_mb / 100, 1)
 
