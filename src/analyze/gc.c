@@ -1,9 +1,10 @@
 #include "analyze/gc.h"
 
+#include "base/sort.h"
+
 #define HL_SORT_NAME sort_costliest_first
 #define HL_SORT_TYPE hl_packet_cost
 #define HL_SORT_BEFORE(a, b) ((a)->sum > (b)->sum)
-#include "base/sort.h"
 #include "base/sort_template.h"
 
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/sort.h"
+
 /* A stretch of a device's work, or with the owner HL_NONE of a thread's waiting. */
 typedef struct {
     uint32_t owner;
@@ -12,7 +14,6 @@ typedef struct {
 #define HL_SORT_TYPE stretch
 #define HL_SORT_BEFORE(a, b) \
     ((a)->owner != (b)->owner ? (a)->owner < (b)->owner : (a)->start < (b)->start)
-#include "base/sort.h"
 #include "base/sort_template.h"
 
 typedef struct {

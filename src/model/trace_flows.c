@@ -1,6 +1,8 @@
 /* Finds the span of each flow point, and joins the points of each flow into arrows. */
 #include "model/trace_build.h"
 
+#include "base/sort.h"
+
 /* At one time a start comes before a finish, whatever the file's order: PyTorch writes them so. */
 static inline bool is_earlier(const hl_flow_point *a, const hl_flow_point *b)
 {
@@ -12,7 +14,6 @@ static inline bool is_earlier(const hl_flow_point *a, const hl_flow_point *b)
 #define HL_SORT_NAME sort_points
 #define HL_SORT_TYPE hl_flow_point
 #define HL_SORT_BEFORE(a, b) is_earlier(a, b)
-#include "base/sort.h"
 #include "base/sort_template.h"
 
 /* The first span that starts at or after `time`. */

@@ -217,12 +217,11 @@ static void add_arch(hl_board *board, row_work *work)
     hl_launches *launches = input->launches;
     hl_launches_drop_repeats(launches);
     size_t count = work->workloads.len;
-    size_t threads = HL_MAX(HL_MIN(input->threads, count / FEWEST_ROWS_FOR_A_THREAD), 1);
-    work->parts = threads;
+    work->parts = HL_MAX(HL_MIN(input->threads, count / FEWEST_ROWS_FOR_A_THREAD), 1);
     work->rows = HL_ARENA_UNSET(&board->arena, hl_board_row, count);
-    work->arenas = HL_ARENA_NEW(&board->arena, hl_arena, threads);
-    hl_threads_run(threads, make_rows, work);
-    for (size_t i = 0; i < threads; i++)
+    work->arenas = HL_ARENA_NEW(&board->arena, hl_arena, work->parts);
+    hl_threads_run(work->parts, make_rows, work);
+    for (size_t i = 0; i < work->parts; i++)
         HL_PUSH(board->more_arenas, work->arenas[i]);
     hl_board_arch arch = {hl_str_copy(&board->arena, hl_str_of(input->name)),
                           hl_launches_text(launches, launches->host), .row_count = count};
