@@ -113,6 +113,7 @@ FUZZED := -Dfuzzer=true -Db_lto=false -Db_lundef=false -Ddebug=true -Doptimizati
 	-Db_sanitize=address,undefined -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 fuzz: test-deps all
 	$(call build,fuzz,$(FUZZED),CC=clang-19)
+	HOTLAP_KEEP_INPUTS=build/fuzzing/from-tests $(PYTEST) -m 'not browser and not outside'
 	python3 tools/fuzz.py $(FUZZ)
 
 ports: test-deps

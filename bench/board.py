@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import HOTLAP, WORK, Command, at_least, at_most, cached, generated, race, size_of
+from summary import add_row
 
 OTAVA = "apache-otava==0.8.0"
 LOADS = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
@@ -112,6 +113,7 @@ def history() -> None:
     print("| noise | tool | steps found | false steps | flat series with a step |")
     print("|---|---|--:|--:|--:|")
     print("\n".join(rows) + "\n")
+    add_row(f"history: {len(NOISES) * 2 * COUNT} series", hotlap_s, ("Otava's search", otava_s))
     at_least("Against Otava's search alone", otava_s / hotlap_s, 50)
 
 

@@ -22,7 +22,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import HOTLAP, ROOT, WORK, Command, at_most, cached
+from harness import HOTLAP, ROOT, WORK, Command, at_most, cached, profile
+from summary import add_row
 
 BENCHSTAT = "golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da"
 SCALE = float(os.environ.get("HOTLAP_BENCH_SCALE", "1"))
@@ -207,6 +208,9 @@ def overhead() -> None:
     for what, times in (("reported", reported), ("elapsed", elapsed)):
         ratio = statistics.median(times["hotlap"]) / statistics.median(times["hyperfine"])
         at_most(f"Time {what} against hyperfine's", ratio, 1)
+    ours, theirs = (statistics.median(elapsed[tool]) for tool in ("hotlap", "hyperfine"))
+    add_row("bench: a run of /bin/true", ours, ("hyperfine -N", theirs))
+    profile("bench", [HOTLAP, "bench", "-N", "-r", str(runs), "/bin/true"])
 
 
 def main() -> None:

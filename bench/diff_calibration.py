@@ -9,9 +9,7 @@ time really differs from run to run, which one profile a side cannot know. The s
 therefore also compared without it, and with several a side. Those take every run of
 consecutive trials, so neighbouring answers share recordings."""
 
-import json
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -21,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from calibration import SCALE, bursty_load, output_of
-from harness import HOTLAP, ROOT, cached
+from harness import HOTLAP, ROOT, ask, cached, race
 
 SAMPLES = 10_000
 FREQUENCY = 25_000
@@ -46,10 +44,6 @@ class Workload:
         output_of(["perf", "record", *flags, "-o", data, self.program, *sizes])
         profile.write_text(output_of(["perf", "script", "-i", data])[0])
         return profile
-
-
-def ask(*words: str | Path) -> Any:
-    return json.loads(subprocess.check_output([HOTLAP, *words, "--json"]))
 
 
 def size_workload(program: Path, folder: Path) -> Workload:
@@ -122,3 +116,8 @@ def main() -> None:
                 starts = range(len(trials) - count + 1)
                 answers = [compare(trials[start : start + count]) for start in starts]
                 print_row(title, f"{count} a side", answers)
+        base, _, slow = zip(*trials[: max(SEVERAL)], strict=True)
+        race(
+            f"diff: {len(base)} profiles a side, of {SAMPLES:,} samples",
+            {"wc -l": ["wc", "-l", *base, *slow], "hotlap": [HOTLAP, "diff", *base, "--vs", *slow]},
+        )

@@ -1,7 +1,9 @@
 """Times commands against each other in interleaved rounds, and prints the results."""
 
+import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -9,7 +11,11 @@ import tempfile
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
+
+from summary import add_row
 
 ROOT = Path(__file__).resolve().parent.parent
 HOTLAP = ROOT / "build" / "hotlap"
@@ -29,12 +35,13 @@ class Result:
     peak_mb: float
 
 
-def run_once(command: Command) -> Result:
+def run_once(command: Command, folder: Path | None = None) -> Result:
     """GNU time starts the command, since a child of Python would inherit its peak memory."""
     with tempfile.NamedTemporaryFile("r") as report:
         start = time.perf_counter()
         subprocess.run(
             ["/usr/bin/time", "-f", "%M", "-o", report.name, *command],
+            cwd=folder,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             check=True,
@@ -43,31 +50,38 @@ def run_once(command: Command) -> Result:
         return Result(seconds, int(report.read()) * 1024 / MB)
 
 
-SUMMARY: list[str] = []
+def ask(*words: str | Path, folder: Path | None = None) -> Any:
+    return json.loads(subprocess.check_output([HOTLAP, *words, "--json"], cwd=folder))
+
+
+def profile(job: str, command: Command, folder: Path | None = None) -> None:
+    """Records the command with hotlap, keeps the profile, and prints its hottest functions."""
+    path = WORK / "profiles" / f"{re.sub(r'[^a-z0-9]+', '-', job.lower()).strip('-')}.pprof"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    recorder: Command = [HOTLAP, "record", "-q", "-F", "5000", "-o", path, "--", *command]
+    done = subprocess.run(recorder, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    if done.returncode:
+        print(f"No profile of {job}: {done.stderr.decode().strip()}")
+        return
+    top = ask("top", "-q", "-n", "5", path)
+    shares = (f"{row['name']} {row['self'] / top['total']:.0%}" for row in top["rows"])
+    print(f"Hottest in {path.name}: {', '.join(shares)}", flush=True)
 
 
 def summarise(title: str, commands: Mapping[str, Command], results: Mapping[str, Result]) -> None:
-    """Notes each of hotlap's commands beside its peer: the one in the same place, if there are as
-    many, or else the fastest. `wc` is the floor."""
-    ours = [name for name, words in commands.items() if any(str(HOTLAP) in str(w) for w in words)]
-    floors = [name for name, words in commands.items() if words[0] == "wc"]
-    peers = [name for name in commands if name not in (*ours, *floors)]
+    """Profiles each of hotlap's commands, and gives it a row beside its peer: the one in the same
+    place, if there are as many, or else the fastest. `wc` is the floor."""
+    ours = [name for name, words in commands.items() if HOTLAP in words]
+    floor = next((name for name, words in commands.items() if words[0] == "wc"), None)
+    peers = [(name, results[name].seconds) for name in commands if name not in (*ours, floor)]
     if len(peers) != len(ours):
-        peers = sorted(peers, key=lambda name: results[name].seconds)[:1] * len(ours)
-    for index, name in enumerate(ours if peers or floors else []):
-        seconds = results[name].seconds
-        cells = [title if len(ours) == 1 else f"{title} ({name})", f"{seconds:.3g} s", "", "", ""]
-        if peers:
-            theirs = results[peers[index]].seconds
-            cells[2:4] = f"{peers[index]}, {theirs:.3g} s", f"{theirs / seconds:.1f}x"
-        if floors:
-            cells[4] = f"{results[floors[0]].seconds / seconds:.0%}"
-        SUMMARY.append(f"| {' | '.join(cells)} | {results[name].peak_mb:.0f} MB |")
-
-
-def summary_table() -> str:
-    heading = "| job | hotlap | peer | ratio | share of the floor | peak memory |"
-    return "\n".join([heading, "|---|--:|---|--:|--:|--:|", *SUMMARY])
+        peers = sorted(peers, key=lambda peer: peer[1])[:1] * len(ours)
+    for name, peer in zip_longest(ours, peers):
+        job = title if len(ours) == 1 else f"{title} ({name})"
+        profile(job, commands[name])
+        if peer or floor:
+            floor_s = results[floor].seconds if floor else None
+            add_row(job, results[name].seconds, peer, floor_s, results[name].peak_mb)
 
 
 def race(

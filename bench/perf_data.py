@@ -1,14 +1,14 @@
 """`fold` on perf.data against `perf script`, and what `record` costs against `perf record`."""
 
-import json
 import shlex
 import statistics
 import subprocess
 from pathlib import Path
 
 import recordings
-from harness import HOTLAP, MB, WORK, at_least, at_most, cached, race, size_of
+from harness import HOTLAP, MB, WORK, ask, at_least, at_most, cached, profile, race, size_of
 from stacks import inferno
+from summary import add_row
 
 PERF_RECORD = ["perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock"]
 
@@ -62,16 +62,18 @@ def overhead() -> None:
     for log in logs.values():
         log.unlink(missing_ok=True)
     commands = [f"{recorder} {program} {logs[name]}" for name, recorder in recorders.items()]
-    timed = subprocess.check_output([HOTLAP, "bench", "-N", "--runs", "20", "--json", *commands])
+    timed = ask("bench", "-N", "--runs", "20", *commands)
     whole = {
-        name: float(row["median_s"])
-        for name, row in zip(recorders, json.loads(timed)["commands"], strict=True)
+        name: float(row["median_s"]) for name, row in zip(recorders, timed["commands"], strict=True)
     }
     own = {name: list(map(float, log.read_text().split())) for name, log in logs.items()}
     print("\nrecord at 1 kHz\n\n| under | whole command s | the program itself s |\n|---|--:|--:|")
     for name in recorders:
         print(f"| {name} | {whole[name]:.3f} | {statistics.median(own[name]):.3f} |")
     print()
+    peer = ("perf record -g", whole["perf record -g"])
+    add_row("record: a whole command, at 1 kHz", whole["hotlap record"], peer)
+    profile("record", shlex.split(commands[1]))
     at_most("whole command", whole["hotlap record"] / whole["perf record -g"], 1)
     ratios = [a / b for a, b in zip(own["hotlap record"], own["perf record -g"], strict=True)]
     low, median, high = statistics.quantiles(ratios)

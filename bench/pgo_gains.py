@@ -1,13 +1,15 @@
 """What `hotlap pgo auto` gains on Lua, on a Cargo and a Go project, and on hotlap itself."""
 
-import json
+import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import HOTLAP, ROOT, MissingInput, generated
+from harness import HOTLAP, ROOT, WORK, MissingInput, ask, generated
+from summary import add_row
 
 PROJECTS = ROOT / "bench" / "pgo"
 LUA_TARGET = -0.15
@@ -16,10 +18,6 @@ LUA_TARGET = -0.15
 def spelt(result: Any) -> str:
     low, high = result["interval"]
     return f"{result['change']:+.1%} ({low:+.1%} to {high:+.1%})"
-
-
-def ask(*words: str | Path, folder: Path = ROOT) -> Any:
-    return json.loads(subprocess.check_output([HOTLAP, *words, "--json"], cwd=folder))
 
 
 def auto(title: str, project: Path, *flags: str, train: Sequence[str], prove: Sequence[str]) -> Any:
@@ -34,6 +32,8 @@ def auto(title: str, project: Path, *flags: str, train: Sequence[str], prove: Se
     for stage in result["stages"]:
         outcome = stage["fault"] or spelt(stage)
         print(f"{stage['stage']}, in training: {outcome}, {'kept' if stage['kept'] else 'dropped'}")
+    new_s = statistics.geometric_mean(row["new_s"] for row in result["workloads"])
+    add_row(f"pgo auto: {title}", new_s, ("its plain build", new_s / (1 + result["change"])))
     return result
 
 
@@ -76,13 +76,15 @@ def release() -> None:
         "show": generated("mmtk_log.py", 100),
         "frames": generated("gpu_log.py", 100),
     }
-    results = ROOT / "build" / "pgo" / "results"
-    if not results.exists():
-        raise MissingInput("run `make release` first")
+    script = ROOT / "tools" / "release.sh"
+    subprocess.run([script, HOTLAP, WORK / "release"], stdout=sys.stdout, check=True)
+    results = WORK / "release" / "results"
     print("\n`make release` against `make`\n\n| command | plain s | release s | change |")
     print("|---|--:|--:|--:|")
     for command, path in workloads.items():
         pair = [f"{results / side}/hotlap {command} {path}" for side in ("baseline", "optimised")]
         result = ask("bench", "-N", "--check-output", "--max-time", "20", *pair)
-        times = " | ".join(f"{each['median_s']:.3f}" for each in result["commands"])
+        plain_s, release_s = (each["median_s"] for each in result["commands"])
+        add_row(f"`make release`: {command} {path.name}", release_s, ("`make`", plain_s))
+        times = f"{plain_s:.3f} | {release_s:.3f}"
         print(f"| {command} {path.name} | {times} | {spelt(result['comparisons'][0])} |")

@@ -15,16 +15,18 @@ from harness import (
     HOTLAP,
     MB,
     ROOT,
-    SUMMARY,
     WORK,
+    Command,
     MissingInput,
     at_least,
     at_most,
     cached,
     generated,
+    profile,
     run_once,
     size_of,
 )
+from summary import add_row
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Page
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 SPEEDSCOPE = ROOT / "node_modules" / "speedscope" / "dist" / "release" / "index.html"
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", "3"))
 PATIENCE_S = 400
+TOO_SLOW_TO_REPEAT_S = 60
 STACKS = 200_000
 TRACE_MB = 163  # A million spans.
 
@@ -148,14 +151,17 @@ def spread(frames: list[float]) -> str:
 
 def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
     out = WORK / f"{view}.html"
+    writer: Command = [HOTLAP, "report", capture, "-o", out]
     times: dict[str, list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
-        times["hotlap report"].append(run_once([HOTLAP, "report", capture, "-o", out]).seconds)
+        times["hotlap report"].append(run_once(writer).seconds)
         for name, url, upload in [
             ("its summary", out.as_uri(), None),
             (f"its {view}", f"{out.as_uri()}#view={view}", None),
             ("speedscope", SPEEDSCOPE.as_uri(), capture),
         ]:
+            if sum(times[name]) > TOO_SLOW_TO_REPEAT_S:
+                continue
             page, seconds = first_picture(browser, url, upload)
             page.close()
             times[name].append(seconds)
@@ -172,10 +178,8 @@ def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
         print(f"| {name} | {medians[name]:.2f} | {min(each):.2f} to {max(each):.2f} |")
     print()
     opening, theirs = medians[f"its {view}"], medians["speedscope"]
-    SUMMARY.append(
-        f"| report: first picture of {what} | {opening:.3f} s | speedscope, {theirs:.3f} s "
-        f"| {theirs / opening:.1f}x | | |"
-    )
+    add_row(f"report: first picture of {what}", opening, ("speedscope", theirs))
+    profile(f"report of {what}", writer)
     at_least("first picture", theirs / opening, 5)
     print(f"with the time to write the page: {theirs / (opening + medians['hotlap report']):.2f}x")
     print(f"wall time: {spread(frames)}\nprocessor time: {spread(on_processor)}")

@@ -2,6 +2,7 @@
 one table of them all to standard output. docs/performance.md gives the method."""
 
 import sys
+import traceback
 from contextlib import redirect_stdout
 
 import board
@@ -15,9 +16,10 @@ import pprof
 import report
 import stacks
 import start
+import summary
 import tasks
 import traces
-from harness import MissingInput, summary_table
+from harness import MissingInput
 
 SUITES = {
     "stacks": stacks.main,
@@ -36,13 +38,24 @@ SUITES = {
     "diff-calibration": diff_calibration.main,
 }
 
+
+def run(name: str) -> bool:
+    """A suite that fails does not cost the others their rows."""
+    try:
+        with redirect_stdout(sys.stderr):
+            SUITES[name]()
+    except MissingInput as missing:
+        print(f"\nSKIPPED {name}: {missing}", file=sys.stderr)
+    except Exception:
+        print(f"\nFAILED {name}: {traceback.format_exc()}", file=sys.stderr)
+        return False
+    return True
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or SUITES:
-        if name not in SUITES:
-            sys.exit(f"no suite called {name}; there are: {', '.join(SUITES)}")
-        try:
-            with redirect_stdout(sys.stderr):
-                SUITES[name]()
-        except MissingInput as missing:
-            print(f"\nSKIPPED {name}: {missing}", file=sys.stderr)
-    print(summary_table())
+    names = sys.argv[1:] or list(SUITES)
+    if unknown := set(names) - set(SUITES):
+        sys.exit(f"no suite called {min(unknown)}; there are: {', '.join(SUITES)}")
+    failed = [name for name in names if not run(name)]
+    print(summary.table())
+    sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,39 +1,41 @@
 """What one task costs: to run here, to run on the loopback Slurm cluster, and to merge."""
 
-import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from harness import HOTLAP, ROOT
+from harness import HOTLAP, ROOT, Command, profile, run_once
+from summary import add_row
 
 SLURM = ROOT / "tools" / "slurm.sh"
 
 
-def time_suite(folder: Path, workloads: int, *flags: str) -> None:
+def prepare(folder: Path, workloads: int, *flags: str) -> Command:
     sections = "".join(f"[workload w{number}]\ncommand = true\n" for number in range(workloads))
+    folder.mkdir(exist_ok=True)
     (folder / "suite.ini").write_text(f"[suite]\nversion = 1\nlaunches = 1\n{sections}")
-    start = time.perf_counter()
-    subprocess.run(
-        [HOTLAP, "bench", "--suite=suite.ini", "--work-dir=tasks", *flags],
-        cwd=folder,
-        env={**os.environ, "SLURM_CONF": f"{folder}/slurm/slurm.conf"},
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    each_ms = (time.perf_counter() - start) / workloads * 1000
-    print(f"| {flags[0]} | {workloads} | {each_ms:.2f} |", flush=True)
+    cluster = f"SLURM_CONF={folder.parent}/slurm/slurm.conf"
+    return ["env", cluster, HOTLAP, "bench", "--suite=suite.ini", "--work-dir=tasks", *flags]
 
 
 def main() -> None:
-    print("\nTasks of one launch of `true`\n\n| how | tasks | ms for each |\n|---|--:|--:|")
+    """Each is run twice, in folders of their own: to be timed, and to be profiled."""
+    steps = [
+        ("run here", 1000, ["--shard=1/1", "-o", "shard.jsonl"]),
+        ("merged", 1000, ["--merge", "-o", "merged.jsonl"]),
+        ("on Slurm", 24, ["--executor=slurm", "-o", "slurm.jsonl"]),
+    ]
+    print()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        time_suite(folder, 1000, "--shard=1/1", "-o", "shard.jsonl")
-        time_suite(folder, 1000, "--merge", "-o", "merged.jsonl")
+        timed, profiled, cluster = (Path(name, part) for part in ("timed", "profiled", "slurm"))
         try:
-            subprocess.run([SLURM, "start", folder / "slurm"], check=True)
-            time_suite(folder, 24, "--executor=slurm", "-o", "slurm.jsonl")
+            for how, count, flags in steps:
+                if how == "on Slurm":
+                    subprocess.run([SLURM, "start", cluster], check=True)
+                job = f"bench --suite: a task of one launch of `true`, of {count:,} {how}"
+                result = run_once(prepare(timed, count, *flags), timed)
+                print(f"{job}: {result.seconds / count * 1000:.2f} ms")
+                add_row(job, result.seconds / count, peak_mb=result.peak_mb)
+                profile(f"tasks {how}", prepare(profiled, count, *flags), profiled)
         finally:
-            subprocess.run([SLURM, "stop", folder / "slurm"], check=True)
+            subprocess.run([SLURM, "stop", cluster], check=True)

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import subprocess
+import zlib
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
@@ -28,11 +29,24 @@ def environment(extra=None):
     return {**os.environ, **SANITIZERS, **{k: str(v) for k, v in (extra or {}).items()}}
 
 
+def keep_inputs(folder, words, stdin):
+    """Saves a few of each test's small inputs, as seeds for the fuzzer."""
+    folder.mkdir(parents=True, exist_ok=True)
+    test = zlib.crc32(os.environ.get("PYTEST_CURRENT_TEST", "").encode())
+    files = [word for word in words if isinstance(word, Path) and word.is_file()]
+    for data in (stdin, *(file.read_bytes() for file in files if file.stat().st_size < 60_000)):
+        if data and len(data) < 60_000:
+            (folder / f"{test}-{zlib.crc32(data) % 4}").write_bytes(data)
+
+
 def run(*words, stdin=b"", status=0, env=None, binary=False, **options):
     """Runs hotlap and checks its exit status. The output must be UTF-8, unless it is `binary`."""
+    stdin = stdin.encode() if isinstance(stdin, str) else stdin
+    if seeds := os.environ.get("HOTLAP_KEEP_INPUTS"):
+        keep_inputs(Path(seeds), words, stdin)
     done = subprocess.run(
         [HOTLAP, *map(str, words)],
-        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        input=stdin,
         capture_output=True,
         env=environment(env),
         timeout=120,

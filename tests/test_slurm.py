@@ -108,3 +108,18 @@ def test_training_counts_a_killed_workload_once(cluster, tmp_path):
     )
     assert (tmp_path / "once").exists()
     assert calls(tmp_path / "p.profdata") == (100, 3000)
+
+
+def test_a_listed_job_that_is_of_no_task_is_cancelled_whatever_its_index(tmp_path):
+    write_suite(tmp_path, matrix(1))
+    fakes = {
+        "scontrol": "true",
+        "squeue": f"echo '7|{2**64 - 1}|RUNNING|0|node1|None|'",
+        "sbatch": "echo the queue is closed >&2; exit 1",
+        "scancel": f"touch {tmp_path}/cancelled",
+    }
+    for name, script in fakes.items():
+        install(tmp_path / "bin" / name, f"#!/bin/sh\n{script}\n")
+    path = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
+    assert "the queue is closed" in run_suite(tmp_path, SLURM, env=path, status=1).stderr
+    assert (tmp_path / "cancelled").exists()

@@ -213,3 +213,12 @@ def test_a_suite_of_version_1_runs(tmp_path, encoding):
     (tmp_path / "suite.ini").write_text(text, encoding=encoding, newline="\r\n")
     run_suite(tmp_path)
     assert essence(launches_in(tmp_path)) == [("greet", "quiet-r1", True, "hello you")]
+
+
+def test_a_report_that_is_too_long_fails_the_launch_and_other_lines_do_not(tmp_path):
+    long = "head -c 70000 /dev/zero | tr '\\0' x; echo"
+    write_suite(tmp_path, f"launches = 1\n[workload w]\ncommand = {long}; echo hotlap: check a\n")
+    run_suite(tmp_path)
+    assert [one["check"] for one in launches_in(tmp_path)] == ["a"]
+    write_suite(tmp_path, f"[workload w]\ncommand = printf 'hotlap: check '; {long}\n")
+    assert "more than 4096 bytes" in run_suite(tmp_path, status=1).stderr

@@ -1,7 +1,8 @@
 """Fuzzes each parser with libFuzzer, under ASan and UBSan: fuzz.py [--seconds N] [TARGET...]
 
 `make fuzz` builds what this needs. Every format that hotlap reads is a target, seeded with its
-samples from tests/data, examples and HOTLAP_CORPUS. Inputs and faults stay in the work folder."""
+samples from tests/data, examples and HOTLAP_CORPUS, and with what the tests gave to hotlap.
+Inputs and faults stay in the work folder."""
 
 import argparse
 import gzip
@@ -10,14 +11,14 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-HOTLAP = Path(os.environ.get("HOTLAP", ROOT / "build" / "hotlap"))
-FUZZER = Path(os.environ.get("HOTLAP_FUZZER", ROOT / "build/fuzz/tests/fuzz/hotlap-fuzz"))
+import fuzz_seeds
+from fuzz_seeds import HOTLAP, LONG, ROOT, SHORT, pieces, samples, unpacked
+
+FUZZER = Path(os.environ.get("HOTLAP_FUZZER", ROOT / "build/fuzz/tests/fuzz/hotlap-fuzz")).resolve()
 
 COMMANDS = {
     "profile": [
@@ -41,7 +42,6 @@ COMMANDS = {
     ],
     "runs": ["show", "diff {}", "diff", "report -o -"],
 }
-SHORT, LONG = 6_000, 60_000
 # Cut short, these hold nothing to read.
 READ_WHOLE = {"nsys-sqlite", "perf-data"}
 
@@ -53,63 +53,9 @@ class Target:
     longest: int = SHORT
 
 
-def unpacked(path: Path) -> bytes:
-    data = path.read_bytes()
-    if data.startswith(b"\x28\xb5\x2f\xfd"):
-        return subprocess.run(["zstd", "-dc"], input=data, capture_output=True).stdout
-    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-
-
-def samples() -> Iterator[Path]:
-    corpus = os.environ.get("HOTLAP_CORPUS")
-    for folder in (ROOT / "tests" / "data", ROOT / "examples", *([Path(corpus)] if corpus else [])):
-        yield from (path for path in sorted(folder.rglob("*")) if path.is_file())
-
-
-def converted(folder: Path) -> Iterator[Path]:
-    """Perfetto traces, of which there are no other samples."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for number, path in enumerate(p for p in samples() if p.stat().st_size < SHORT):
-        out = folder / f"{number}.pftrace"
-        if not subprocess.run([HOTLAP, "convert", path, "-o", out], capture_output=True).returncode:
-            yield out
-
-
-# The short kallsyms spares each input the reading of the kernel's.
-RECIPES = """
-mkdir -p proc && echo ffffffff81000000 T _text >proc/kallsyms
-perf record -q -F 2000 -g -o plain.data -- true
-perf record -q -F 2000 -z --call-graph dwarf,256 -e cpu-clock -e page-faults -o packed.data -- true
-perf record -q -F 2000 -g -o - -- true >pipe.data
-llvm-profdata-19 merge "$0/app.proftext" -o app.profdata
-gcc -fprofile-generate "$0/app.c" -o app && echo a 9 >input && ./app input
-"""
-
-
-def recorded(folder: Path) -> list[Path]:
-    """perf.data files and compilers' profiles, as far as their tools are here."""
-    folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["sh", "-c", RECIPES, ROOT / "tests/data/pgo"], cwd=folder, capture_output=True)
-    return sorted(path for path in folder.iterdir() if path.is_file())
-
-
-def pieces(data: bytes, longest: int) -> list[bytes]:
-    """The whole if it is short, else its start, and its start joined to its end."""
-    if len(data) <= longest:
-        return [data]
-    return [data[:longest], data[: longest // 2] + data[-longest // 2 :]]
-
-
-def v8_events(trace: bytes) -> list[bytes]:
-    """V8's samples alone, which would otherwise lie beyond the longest input."""
-    whole = json.loads(trace)
-    events = whole if isinstance(whole, list) else whole["traceEvents"]
-    events = [one for one in events if one.get("name", "").startswith("Profile")]
-    return [
-        json.dumps(events[:count]).encode()[:SHORT].ljust(SHORT - more)
-        for count in (2, 4)
-        for more in range(8)
-    ]
+def for_each_command(seeds: list[bytes], commands: int) -> list[bytes]:
+    """An input's length picks its command."""
+    return [seed + b"\n" * more for seed in seeds for more in range(commands)]
 
 
 def side_targets(folder: Path) -> dict[str, Target]:
@@ -119,13 +65,28 @@ def side_targets(folder: Path) -> dict[str, Target]:
     texts = [f"{fold}/jit.data", f"{fold}/p.json", f"pgo show {folder}/app.profdata"]
     targets = {
         "side-files": Target(texts, longest=1_000),
-        "elf": Target([f"{fold}/app.data", f"{fold}/app.data --no-inline", "inspect"], [], 16_000),
+        "elf": Target([f"{fold}/app.data", f"{fold}/app.data --no-inline", "program"], [], 16_000),
     }
     for name, target in targets.items():
-        # An input's length picks its command.
         seeds = [path.read_bytes() for path in (folder / name).iterdir()]
-        target.seeds = [seed + b"\n" * more for seed in seeds for more in range(3)]
+        target.seeds = for_each_command(seeds, len(target.commands))
     return targets
+
+
+def outside_targets() -> dict[str, Target]:
+    """For what comes from the command line, other programs and the system. The commands run in the
+    folder of side_files.py."""
+    suite = "bench --suite suite.ini --executor slurm --work-dir tasks -o launches.jsonl"
+    handled = [f"replies {words} -j 1 -x suite.ini gc.log" for words in COMMANDS["trace"][:-1]]
+    readers = ["proc-maps", "proc-stat", "stored-tasks", "build-folder"]
+    return {
+        "lists": Target(["list"], fuzz_seeds.LISTS, 500),
+        "slurm": Target([f"replies {suite}"], fuzz_seeds.SLURM_REPLIES, 600),
+        "mmtk-handler": Target(handled, fuzz_seeds.HANDLER_REPLIES, 600),
+        "protocol": Target(["protocol"], fuzz_seeds.REPORTS, 5_000),
+        "flags": Target(["flags"], fuzz_seeds.command_lines(), 300),
+        "small-files": Target(readers, for_each_command(fuzz_seeds.SMALL_FILES, len(readers)), 500),
+    }
 
 
 def find_targets(work: Path) -> dict[str, Target]:
@@ -148,8 +109,8 @@ def find_targets(work: Path) -> dict[str, Target]:
         ),
         "suite": Target([f"bench --merge --suite {{}} -o {work}/suite.jsonl"], longest=1_000),
     }
-    targets |= side_targets(work / "side")
-    made = recorded(work / "recorded")
+    targets |= side_targets(work / "side") | outside_targets()
+    made = fuzz_seeds.recorded(work / "recorded")
     counts = [p for p in (*samples(), *made) if p.suffix in (".proftext", ".profdata", ".gcda")]
     targets["pgo"] = Target(["pgo show {}", "pgo show {} {}"], [p.read_bytes() for p in counts])
     for path in samples():
@@ -159,9 +120,10 @@ def find_targets(work: Path) -> dict[str, Target]:
             targets["suite"].seeds.append(unpacked(path))
     for path in (
         *samples(),
+        *sorted((work / "from-tests").glob("*")),
         *made,
         *(work / "side").glob("*.data"),
-        *converted(work / "converted"),
+        *fuzz_seeds.converted(work / "converted"),
     ):
         shown = subprocess.run([HOTLAP, "show", "-q", "--json", path], capture_output=True)
         if shown.returncode:
@@ -177,11 +139,15 @@ def find_targets(work: Path) -> dict[str, Target]:
         if name == "launches":
             commands += [f"board -j 1 --json {work}/board x={{}}"]
         target.commands += [command for command in commands if command not in target.commands]
+        if name == "nsys-sqlite":
+            data = fuzz_seeds.few_rows(data)
         target.seeds += pieces(data, target.longest)
-        if name == "trace-event" and b"ProfileChunk" in data:
-            target.seeds += v8_events(data)
+        if name == "trace-event" and b"ProfileChunk" in data and len(data) > LONG:
+            target.seeds += fuzz_seeds.v8_events(data)
         packed, wide = gzip.compress(data[:1500]), data[:900].decode("latin1").encode("utf-16")
         targets["detection"].seeds += [data[:2000], packed, wide]
+    zstd = subprocess.check_output(["zstd"], input=b"main;work 9\n" * 99)
+    targets["detection"].seeds.append(zstd)
     return targets
 
 
@@ -203,7 +169,8 @@ def fuzz(name: str, target: Target, work: Path, seconds: int, patience: int) -> 
     log = work / f"{name}.log"
     with log.open("w") as out:
         words = [str(FUZZER), str(inputs), *(f"-{flag}={value}" for flag, value in flags.items())]
-        child = subprocess.Popen(words, env={**os.environ, **settings}, stdout=out, stderr=out)
+        env = {**os.environ, **settings}
+        child = subprocess.Popen(words, cwd=work / "side", env=env, stdout=out, stderr=out)
         _, status, usage = os.wait4(child.pid, 0)
     clean = status == 0
     runs = ["0", *re.findall(r"^#(\d+)\t", log.read_text(errors="replace"), re.MULTILINE)][-1]
@@ -221,6 +188,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "fuzzing")
     given = parser.parse_args()
+    given.work = given.work.resolve()
     targets = find_targets(given.work)
     if unknown := set(given.targets) - set(targets):
         parser.error(f"no target called {min(unknown)}; there are {', '.join(targets)}")

@@ -236,7 +236,7 @@ static void adopt(slurm *self)
             list = hl_store_read(&run->store, keys_path(self, array = job->array));
         hl_str rest = list;
         hl_str key = {0};
-        for (uint64_t line = 0; line <= job->index; line++)
+        for (uint64_t line = 0; line <= job->index && (!line || key.len); line++)
             key = hl_str_split(&rest, '\n', &key) ? key : HL_S("");
         size_t task = (size_t)hl_strings_intern(&keys, key) - 1;
         if (task < run->plan->count && run->plan->tasks[task].state == HL_TASK_OPEN &&

@@ -6,6 +6,7 @@ sources += files(
   'history_file.c',
   'launch_log.c',
   'observe.c',
+  'protocol.c',
   'revisions.c',
   'runner.c',
   'same_output.c',

@@ -8,26 +8,22 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "base/threads.h"
 #include "exec/family.h"
 #include "exec/machine.h"
+#include "measure/protocol.h"
 
 #define TICK_S 0.05
 #define LEAST_REPORT_GAP_S 0.01
 
-enum { CHUNK = 65536, LONGEST_LINE = 4096 };
+enum { CHUNK = 65536 };
 
 typedef struct {
     const hl_observation_request *request;
     hl_observation *out;
     hl_family family;
     double start_s;
-    hl_buf pending; /* The start of a line. */
-    bool overlong;
-    double operations; /* The last count that was told, or NaN. */
-    bool is_news;
-    hl_error fault;
+    hl_protocol heard;
 } watcher;
 
 static double now_s(void)
@@ -35,47 +31,13 @@ static double now_s(void)
     return (double)hl_clock_ns() / 1e9;
 }
 
-static void hear(watcher *self, hl_str line, double time_s)
-{
-    if (!hl_str_take(&line, HL_S("hotlap:")))
-        return;
-    line = hl_str_trim(line);
-    double count;
-    if (hl_str_eq(line, HL_S("first")) && isnan(self->out->life.first_s)) {
-        self->out->life.first_s = time_s;
-    } else if (hl_str_take(&line, HL_S("check")) && line.len && hl_is_blank(line.ptr[0])) {
-        self->out->check.len = 0;
-        hl_buf_add(&self->out->check, hl_str_trim(line));
-    } else if (hl_str_take(&line, HL_S("ops"))) {
-        self->is_news = hl_parse_real(hl_str_trim(line), &count) && isfinite(count) &&
-                        count >= fmax(self->operations, 0);
-        if (self->is_news)
-            self->operations = count;
-        else if (!self->fault.kind)
-            hl_error_set(&self->fault, HL_ERR_CHILD,
-                         "it reported 'ops%.*s', which is no plain count of all operations so far",
-                         HL_STR_ARG(line));
-    }
-}
-
 /* Returns how many bytes came: 0 at the end of the output, and -1 if there are none for now. */
 static ssize_t listen_to(watcher *self, int output)
 {
-    hl_buf *pending = &self->pending;
-    ssize_t count = read(output, hl_buf_reserve(pending, CHUNK), CHUNK);
-    double time_s = now_s() - self->start_s;
-    pending->len += count > 0 ? (size_t)count : 0;
-    if (count == 0)
-        hl_buf_add_byte(pending, '\n');
-    hl_str rest = hl_buf_str(pending);
-    for (size_t end; (end = hl_str_find_byte(rest, '\n')) != HL_NOWHERE; self->overlong = false) {
-        if (!self->overlong)
-            hear(self, hl_str_slice(rest, 0, end), time_s);
-        rest = hl_str_from(rest, end + 1);
-    }
-    self->overlong |= rest.len > LONGEST_LINE;
-    pending->len = self->overlong ? 0 : rest.len;
-    memmove(pending->ptr, rest.ptr, pending->len);
+    char chunk[CHUNK];
+    ssize_t count = read(output, chunk, sizeof chunk);
+    if (count >= 0)
+        hl_protocol_hear(&self->heard, (hl_str){chunk, (size_t)count}, now_s() - self->start_s);
     return count;
 }
 
@@ -84,12 +46,12 @@ static void note_report(watcher *self, bool is_last)
 {
     hl_life *life = &self->out->life;
     double time_s = now_s() - self->start_s;
-    self->is_news = false;
+    self->heard.is_news = false;
     if (!life->reports.len ||
-        (is_last ? self->operations != HL_LAST(life->reports).operations
+        (is_last ? self->heard.operations != HL_LAST(life->reports).operations
                  : time_s - HL_LAST(life->reports).time_s >= LEAST_REPORT_GAP_S))
         HL_PUSH(life->reports, (hl_life_report){time_s, hl_family_read(&self->family, false).cpu_s,
-                                                self->operations});
+                                                self->heard.operations});
 }
 
 static bool has_ended(pid_t program)
@@ -124,23 +86,23 @@ static bool attend(void *context, pid_t program, pid_t group, int output)
         int wait_ms = watched.fd < 0 ? 1 : (int)ceil(1000 * (fmin(next_tick_s, stop_s) - time_s));
         if (poll(&watched, 1, wait_ms) > 0 && listen_to(self, output) == 0)
             watched.fd = -1;
-        if (self->is_news)
+        if (self->heard.is_news)
             note_report(self, false);
     }
     for (int chunks = 0; chunks < 64 && listen_to(self, output) > 0; chunks++)
         continue;
-    if (!isnan(self->operations))
+    if (!isnan(self->heard.operations))
         note_report(self, true);
     return false;
 }
 
 bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_error *err)
 {
-    *out = (hl_observation){.life = {.first_s = NAN}};
+    *out = (hl_observation){0};
     hl_launcher *launcher;
     if (!hl_launcher_open(&launcher, err))
         return false;
-    watcher self = {request, out, {request->background}, .operations = NAN};
+    watcher self = {request, out, {request->background}, .heard = hl_protocol_begin()};
     hl_launch_request launch = request->launch;
     launch.output = HL_OUTPUT_PIPE;
     launch.attend = attend;
@@ -152,15 +114,17 @@ bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_e
     bool ok = hl_launch(launcher, &launch, &result, err);
     out->life.cpu_s = hl_family_end(&self.family);
     out->life.other_cores = hl_load_since(load) * (double)sysconf(_SC_NPROCESSORS_ONLN);
+    out->life.first_s = self.heard.first_s;
+    hl_buf_add(&out->check, hl_buf_str(&self.heard.check));
     out->life.wall_s = result.wall_s;
     out->life.peak_bytes = result.peak_bytes;
     out->exit_code = out->life.dismissed ? 0 : result.exit_code;
     hl_launcher_close(launcher);
-    if (ok && self.fault.kind) {
-        *err = self.fault;
+    if (ok && self.heard.fault.kind) {
+        *err = self.heard.fault;
         ok = false;
     }
-    hl_buf_free(&self.pending);
+    hl_protocol_free(&self.heard);
     return ok;
 }
 

@@ -2,21 +2,17 @@
  * through also reaches the analyses and the writers. tools/fuzz.py chooses the commands.
  *
  * HOTLAP_FUZZ_COMMANDS has a command on each line, where {} stands for the input's file. An input's
- * length picks the line, so a saved input reproduces its fault. The line "inspect" stands for what
- * `pgo` reads of a program, since its commands would go on to run the input. */
-#include <sys/mman.h>
+ * length picks the line, so a saved input reproduces its fault. In place of a command, a line may
+ * name one of parsers.c. */
 #include <unistd.h>
 
-#include "pgo/program.h"
+#include "harness.h"
 
 enum { MOST_COMMANDS = 16, MOST_WORDS = 24 };
 
-/* side_files.py links to it. */
-enum { INPUT = 99 };
-static char path[] = "/proc/self/fd/99";
-static char pair[] = "x=/proc/self/fd/99";
+static char path[] = INPUT_PATH;
+static char pair[] = "x=" INPUT_PATH;
 
-int hl_main(int argc, char **argv);
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -32,7 +28,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-cons
     (void)argc;
     const char *given = getenv("HOTLAP_FUZZ_COMMANDS");
     text = strdup(given ? given : "show {}");
-    dup2(memfd_create("input", 0), INPUT);
+    char name[] = "input-XXXXXX"; /* SQLite opens only a file that has a name. */
+    dup2(mkstemp(name), INPUT);
     char *rest = text;
     for (char *line; command_count < MOST_COMMANDS && (line = strsep(&rest, "\n"));) {
         char **words = commands[command_count].words;
@@ -52,9 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (ftruncate(INPUT, 0) != 0 || pwrite(INPUT, data, size, 0) != (ssize_t)size)
         abort();
     size_t pick = size % command_count;
-    if (strcmp(commands[pick].words[1], "inspect") == 0)
-        hl_program_inspect(path, &(hl_program){0}, &(hl_error){0});
-    else
+    if (!run_parser(commands[pick].count, commands[pick].words, (hl_str){(const char *)data, size}))
         hl_main(commands[pick].count, commands[pick].words);
     return 0;
 }

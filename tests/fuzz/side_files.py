@@ -1,5 +1,6 @@
 """side_files.py FOLDER: captures whose side files are links to the fuzzer's input, and seeds."""
 
+import gzip
 import json
 import shutil
 import struct
@@ -13,6 +14,7 @@ import perf_files as pf
 CODE, KERNEL, STACK = 0x10000, 0xFFFFFFFF81000000, 0x7000
 PGO = Path(__file__).parent.parent / "data" / "pgo"
 LINKS = ["tmp/perf-7.map", "proc/kallsyms", "app", "p.syms.json", "app.profdata.workloads.json"]
+LINKS += ["build/.calls", "build/.hotlap-pgo"]
 
 
 def recording(path):
@@ -64,13 +66,17 @@ def write_programs(folder):
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    for name in ("tmp", "proc", "side-files", "elf"):
+    for name in ("tmp", "proc", "build", "side-files", "elf"):
         (folder / name).mkdir(parents=True)
     for name in LINKS:
         (folder / name).symlink_to("/proc/self/fd/99")
     (folder / "jit.data").write_bytes(recording("//anon"))
     (folder / "app.data").write_bytes(recording("/app"))
     (folder / "p.json").write_text(json.dumps(firefox_profile()))
+    workloads = "".join(f"[workload {name}]\ncommand = true\n" for name in "abc")
+    (folder / "suite.ini").write_text(f"[suite]\nversion = 1\ncommit = abc\n{workloads}")
+    log = gzip.decompress((PGO.parent / "mmtk-binding.log.gz").read_bytes())
+    (folder / "gc.log").write_bytes(b"".join(log.splitlines(keepends=True)[:30]))
     merge = ["llvm-profdata-19", "merge", PGO / "app.proftext", "-o", folder / "app.profdata"]
     subprocess.run(merge, check=True)
     write_text_seeds(folder / "side-files")
