@@ -6,6 +6,7 @@ import random
 
 import pytest
 from scipy import stats
+from scoreboard import as_lines, random_launches
 from support import CORPUS, DATA, needs_corpus, run, unpacked
 
 NOISE = [0, 3, -2, 1, -3, 2, -1, 0]
@@ -214,3 +215,33 @@ def test_dates_that_go_both_ways_are_noted():
         "2024-01-02 comes after 2024-01-03" in run("history", "-", stdin=table.format("a")).stderr
     )
     assert "comes after" not in run("history", "-", stdin=table.format("b")).stderr
+
+
+@pytest.mark.parametrize(
+    "capture",
+    [
+        '{"traceEvents":[{"ph":"X","name":"a","ts":1,"dur":2},{"ph":"X","name":"a","ts":5,"dur":2}]}',
+        '{"results":[{"command":"a","mean":1,"times":[1,2,3]}]}',
+        "Application,ProcessID,MsBetweenPresents\ngame,1,16\ngame,1,17\n",
+    ],
+)
+def test_one_capture_is_no_history(capture):
+    assert "not a history" in run("history", "-", stdin=capture, status=1).stderr
+
+
+def test_frame_times_by_commit_are_a_history():
+    rows = "".join(f"c{i},{ms}\n" for i, ms in enumerate(STEPPED))
+    assert places(history("commit,frametime\n" + rows)) == [8]
+
+
+def test_launches_are_neither_read_as_a_history_nor_added_to(tmp_path):
+    path, text = tmp_path / "launches.jsonl", as_lines(random_launches(1, 3))
+    path.write_text(text)
+    assert "--add" in run("history", path, status=1).stderr
+    run("history", path, "--add", path, "--commit", "a", status=1)
+    assert path.read_text() == text
+
+
+def test_a_line_past_the_limit():
+    said = run("history", "-", stdin=b"ms\n" + b"1," * (33 << 20), status=1).stderr
+    assert "line 2 is longer than the limit of 64 MiB" in said

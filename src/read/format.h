@@ -25,6 +25,9 @@ typedef struct {
 /* Null if the file is of none, or cannot be opened. */
 const hl_format *hl_format_of(const char *path, const hl_read_request *request);
 
+/* The same for a file that is in memory. */
+const hl_format *hl_format_of_text(hl_str text, const char *path);
+
 /* Reads one file into a capture, which the caller releases whatever happens. That is empty, or
  * holds files of a format that `joins`. An error does not name the file. */
 bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err);

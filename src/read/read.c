@@ -86,6 +86,28 @@ static bool refuse(hl_str head, hl_error *err)
         "it is empty, or has only comments; check that the profiler ran and took samples");
 }
 
+static bool is_binary(hl_str head)
+{
+    return hl_str_find_byte(head, '\0') != HL_NOWHERE;
+}
+
+/* A line that the head cuts could pass for something else. */
+static hl_str whole_lines_of(hl_str head, bool is_whole_file)
+{
+    return is_whole_file || is_binary(head) ? head
+                                            : hl_str_slice(head, 0, hl_cut_at_line(NULL, head));
+}
+
+/* Any log can have lines that end in a number, so folded stacks are sure only with a ';' in a file
+ * that has been seen whole. */
+static bool may_fall_back(const hl_format *found, hl_str head, bool is_whole_file,
+                          bool is_last_look)
+{
+    if (found)
+        return found == &hl_format_folded && !(is_whole_file && hl_str_contains(head, HL_S(";")));
+    return is_last_look && !advice_for(head);
+}
+
 /* Looks further while nothing is recognised: comments or one long line can fill the head. */
 static bool detect(hl_source *source, const char *path, const hl_read_request *request,
                    const hl_format **format, hl_str *head, hl_error *err)
@@ -95,19 +117,16 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
         if (!hl_source_peek(source, want, head, err))
             return false;
         bool all = head->len < want;
-        /* A line that the head cuts could pass for something else. */
-        size_t whole_lines = hl_cut_at_line(NULL, *head);
-        bool binary = hl_str_find_byte(*head, '\0') != HL_NOWHERE;
-        hl_str sample = all || binary ? *head : hl_str_slice(*head, 0, whole_lines);
+        hl_str sample = whole_lines_of(*head, all);
         *format = find_format(forced, *head, sample, path);
-        bool is_last_look = all || binary || want >= HL_RECORD_LIMIT;
-        if (request->fallback && !forced && (*format ? *format == &hl_format_folded : is_last_look))
+        bool is_last_look = all || is_binary(*head) || want >= HL_RECORD_LIMIT;
+        if (request->fallback && !forced && may_fall_back(*format, *head, all, is_last_look))
             *format = find_format(request->fallback, *head, sample, path);
         if (*format)
             return true;
         if (forced)
             return hl_fail(err, HL_ERR_USAGE, "there is no format called '%s'", forced);
-        if (want >= HL_RECORD_LIMIT && !all && !whole_lines)
+        if (want >= HL_RECORD_LIMIT && !all && !hl_cut_at_line(NULL, *head))
             return hl_fail(err, HL_ERR_INPUT, "line 1 is longer than the limit of %zu MiB",
                            HL_RECORD_LIMIT >> 20);
         if (is_last_look)
@@ -142,6 +161,12 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request)
               detect(source, path, request, &format, &head, &unknown);
     hl_source_close(source);
     return ok ? format : NULL;
+}
+
+const hl_format *hl_format_of_text(hl_str text, const char *path)
+{
+    hl_str head = hl_str_slice(text, 0, HL_MIN(text.len, HL_HEAD_SIZE));
+    return find_format(NULL, head, whole_lines_of(head, head.len == text.len), path);
 }
 
 static bool run_reader(const hl_format *format, hl_source *source, hl_str head,

@@ -45,7 +45,7 @@ hl_column_role hl_role_of_column(hl_str name);
 bool hl_history_add_row(hl_history_builder *builder);
 void hl_history_add_entry(hl_history_builder *builder, const hl_history_entry *entry);
 
-void hl_history_read_csv(hl_history_builder *builder);
+bool hl_history_read_csv(hl_history_builder *builder, hl_error *err);
 bool hl_history_read_json(hl_history_builder *builder, hl_error *err);
 
 #endif

@@ -128,7 +128,7 @@ static void note_words(column *columns, size_t count, uint64_t number, hl_str li
     }
 }
 
-void hl_history_read_csv(hl_history_builder *builder)
+static void read_table(hl_history_builder *builder)
 {
     hl_csv_cells names = {0};
     hl_csv_cells cells = {0};
@@ -164,4 +164,17 @@ void hl_history_read_csv(hl_history_builder *builder)
     free(names.at);
     free(cells.at);
     hl_buf_free(&scratch);
+}
+
+bool hl_history_read_csv(hl_history_builder *builder, hl_error *err)
+{
+    hl_str line;
+    hl_str rest = builder->text;
+    for (uint64_t number = 1; rest.len > HL_RECORD_LIMIT && hl_str_split(&rest, '\n', &line);
+         number++)
+        if (line.len > HL_RECORD_LIMIT)
+            return hl_fail(err, HL_ERR_INPUT, "line %llu is longer than the limit of %zu MiB",
+                           (unsigned long long)number, HL_RECORD_LIMIT >> 20);
+    read_table(builder);
+    return true;
 }

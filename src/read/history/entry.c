@@ -21,6 +21,7 @@ hl_entry_state hl_history_parse_entry(hl_str line, hl_arena *arena, hl_history_e
     hl_buf scratch = {0};
     double version = 0;
     bool has_figures = false;
+    bool is_launch = false;
     hl_json_walk at = hl_json_walk_of(line);
     while (at.closer == '}' && hl_json_walk_next(&at)) {
         size_t text = index_in(hl_entry_text_keys, HL_ENTRY_TEXTS, at.key.raw);
@@ -33,12 +34,14 @@ hl_entry_state hl_history_parse_entry(hl_str line, hl_arena *arena, hl_history_e
             has_figures = true;
         } else if (hl_str_eq(at.key.raw, HL_S(HL_HISTORY_VERSION_KEY))) {
             version = hl_json_as_real(at.value);
+        } else if (hl_str_eq(at.key.raw, HL_S("label"))) {
+            is_launch = true; /* Which has "wl" and "rss" too. */
         }
     }
     hl_buf_free(&scratch);
     if (version > HL_HISTORY_VERSION)
         return HL_ENTRY_TOO_NEW;
-    return at.closed && hl_json_peek(&at.json) < 0 && has_figures &&
+    return at.closed && hl_json_peek(&at.json) < 0 && has_figures && !is_launch &&
                    out->texts[HL_ENTRY_WORKLOAD].len
                ? HL_ENTRY_SOUND
                : HL_ENTRY_UNREADABLE;

@@ -4,6 +4,7 @@
 
 #include "io/sink.h"
 #include "io/source.h"
+#include "read/format.h"
 #include "read/history/builder.h"
 
 static hl_str title_of(const char *file)
@@ -68,18 +69,38 @@ static void note_disorder(const hl_history *history, const char *file, const hl_
     }
 }
 
+static bool refuse_capture(const hl_format *format, hl_error *err)
+{
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "it is one capture (%s), not a history; `hotlap show` reads it, and `hotlap history "
+        "NEW.jsonl --add FILE --commit REV` starts a history from benchmark results",
+        format->name);
+}
+
+static bool names_a_commit_or_date(const hl_history *history)
+{
+    return history->marks.len && (history->marks.at->commit.len || history->marks.at->date.len);
+}
+
 static bool parse(hl_history_builder *builder, const char *file, const hl_observer *observer,
                   hl_error *err)
 {
     hl_history *history = builder->history;
+    /* A table of numbers can pass for these two. */
+    const hl_format *format = hl_format_of_text(builder->text, file);
+    if (format && format != &hl_format_folded && format != &hl_format_frame_times)
+        return refuse_capture(format, err);
     hl_str start = hl_str_trim_start(builder->text);
     if (hl_str_starts(start, HL_S("[")) || hl_str_starts(start, HL_S("{")) ||
         hl_str_contains(start, HL_S("\n{\""))) {
         if (!hl_history_read_json(builder, err))
             return false;
-    } else {
-        hl_history_read_csv(builder);
+    } else if (!hl_history_read_csv(builder, err)) {
+        return false;
     }
+    if (format == &hl_format_frame_times && !names_a_commit_or_date(history))
+        return refuse_capture(format, err);
     history->marks_are_commits = builder->mark_ids.len > 0;
     bool reverse = !history->marks_are_commits && is_newest_first(history);
     size_t values = 0;

@@ -148,10 +148,6 @@ bool hl_history_read_json(hl_history_builder *builder, hl_error *err)
         line = hl_str_trim(line);
         if (hl_history_parse_entry(line, &builder->scratch, &entry) != HL_ENTRY_UNREADABLE)
             return read_lines(builder, true, err);
-        if (hl_json_member(line, "wl").len && hl_json_member(line, "label").len)
-            return hl_fail(err, HL_ERR_INPUT,
-                           "it holds launches; `hotlap board` or `hotlap history --add` makes a "
-                           "history of them");
         objects += starts_with(line, '{') && line.ptr[line.len - 1] == '}';
     }
     hl_str text = hl_str_trim(builder->text);
