@@ -96,3 +96,9 @@ def test_corpus(row):
     assert busiest["count"] == int(count)
     assert float(busiest["mean"]) / 1000 == pytest.approx(float(mean_ms), abs=1e-6)
     assert float(busiest["p99"]) / 1000 == pytest.approx(float(p99_ms), abs=1e-6)
+
+
+def test_a_last_row_that_is_cut_is_damage():
+    rows = "ProcessID,MsBetweenPresents,Dropped,MsGPUBusy,Note\n1,10,0,5.25,x\n1,20,0,5"
+    assert "line 3" in run("frames", "--strict", stdin=rows, status=1).stderr
+    assert durations(rows + ".25,x") == durations(rows + "\n") == [10000, 20000]

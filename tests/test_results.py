@@ -147,3 +147,7 @@ def test_sql(tmp_path):
     run("convert", "-", "-o", tmp_path / "runs.sqlite", stdin=GO)
     with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM runs").fetchall() == [(4,)]
+
+
+def test_a_go_log_that_is_cut_after_a_name():
+    assert "line 10" in run("show", "--strict", stdin=GO + "BenchmarkLa", status=1).stderr

@@ -160,20 +160,23 @@ static void note_mangohud(frame_reader *reader, hl_fixed time)
     }
 }
 
-static void read_line(frame_reader *reader, hl_str line)
+static void read_line(frame_reader *reader, hl_str line, bool is_ended)
 {
     reader->lines++;
     if (!reader->past_header) {
         reader->past_header = hl_frame_columns_read(line, &reader->columns);
         return;
     }
+    size_t cells_before = reader->cells.len;
     hl_csv_split(hl_str_trim_end(line).len ? line : HL_S(""), reader->columns.delimiter, SIZE_MAX,
                  &reader->cells);
     if (is_blank_row(reader))
         return;
+    bool is_cut = !is_ended && reader->rows.len && reader->cells.len < cells_before;
     hl_fixed time = 0;
-    hl_csv_reading reading =
-        is_overfull(reader) || is_summary_row(reader) ? HL_CSV_NOT_NUMBER : time_of(reader, &time);
+    hl_csv_reading reading = is_cut || is_overfull(reader) || is_summary_row(reader)
+                                 ? HL_CSV_NOT_NUMBER
+                                 : time_of(reader, &time);
     hl_frame_columns again;
     if (reading == HL_CSV_MISSING) {
         reader->timeless++;
@@ -195,7 +198,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     (void)err;
     hl_str line;
     for (hl_str rest = block->text; hl_str_split(&rest, '\n', &line);)
-        read_line(context, line);
+        read_line(context, line, line.ptr + line.len < block->text.ptr + block->text.len);
     return true;
 }
 

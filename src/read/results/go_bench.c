@@ -75,12 +75,13 @@ static void parse(hl_results *results)
             results->scope.len = 0;
             hl_buf_add(&results->scope, hl_str_trim(rest));
         }
-        if (!is_name(first) || hl_str_trim(rest).len == 0) /* -v prints each name alone first. */
+        bool cut = line.ptr + line.len == results->text.ptr + results->text.len &&
+                   !hl_str_contains(line, HL_S("ns/op"));
+        /* -v prints each name alone first. */
+        if (!is_name(first) || (hl_str_trim(rest).len == 0 && !cut))
             continue;
         results->name.len = 0;
         hl_buf_add(&results->name, first);
-        bool cut = line.ptr + line.len == results->text.ptr + results->text.len &&
-                   !hl_str_contains(line, HL_S("ns/op"));
         if (cut || !is_result(&rest))
             hl_results_skip(results, line);
         else
