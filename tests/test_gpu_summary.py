@@ -85,3 +85,13 @@ def test_the_copy_that_slows_pytorch():
     )
     assert wait["name"] == "cudaMemcpyAsync" and wait["time_us"] > copy["time_us"]
     assert round(shown["gpu"]["kernel_us"], -1) == 78780
+
+
+def test_the_time_between_two_runs_is_not_idle(tmp_path):
+    for name, start, length in (("a", 0, 1000), ("b", 9_000_000, 2000)):
+        step = x("cpu_op", "step", MAIN, start, length)
+        (tmp_path / name).write_text(dumps([step, x("kernel", "k", (0, 7), start, 500)]))
+    shown = run_json("show", tmp_path)
+    assert (shown["duration_us"], shown["recorded_us"]) == (9_002_000, 3000)
+    assert [device["idle_us"] for device in shown["gpu_devices"]] == [500, 1500]
+    assert shown["busiest_tracks"][0]["busy_share"] == 1

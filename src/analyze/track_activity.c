@@ -5,6 +5,47 @@
 #define HL_SORT_BEFORE(a, b) ((a)->busy > (b)->busy)
 #include "base/sort_template.h"
 
+#define HL_SORT_NAME sort_earliest_first
+#define HL_SORT_TYPE hl_window
+#define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
+#include "base/sort_template.h"
+
+/* From each file's first span to the end of its last. One file has the trace's own extent. */
+static hl_window *find_extents(const hl_trace *trace)
+{
+    hl_window *extents = HL_NEW(hl_window, trace->inputs.len);
+    bool is_alone = trace->inputs.len == 1;
+    for (size_t i = 0; i < trace->inputs.len; i++)
+        extents[i] = is_alone ? (hl_window){trace->start, trace->end}
+                              : (hl_window){trace->end, trace->start};
+    for (uint32_t t = 0; !is_alone && t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        hl_window *extent = &extents[hl_track_process(trace, t)->input];
+        for (size_t i = 0; i < track->spans.len; i++) {
+            extent->from = HL_MIN(extent->from, track->spans.at[i].start);
+            extent->to = HL_MAX(extent->to, hl_span_end(&track->spans.at[i]));
+        }
+    }
+    return extents;
+}
+
+hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *window)
+{
+    size_t count = trace->inputs.len;
+    hl_window *extents = find_extents(trace);
+    hl_recorded_time time = {0, HL_NEW(int64_t, count)};
+    for (size_t i = 0; i < count; i++)
+        time.by_input[i] = hl_window_overlap(window, extents[i].from, extents[i].to);
+    sort_earliest_first(extents, count);
+    int64_t covered_to = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        time.any += hl_window_overlap(window, HL_MAX(extents[i].from, covered_to), extents[i].to);
+        covered_to = HL_MAX(covered_to, extents[i].to);
+    }
+    free(extents);
+    return time;
+}
+
 static void offer_gap(hl_activity *activity, hl_gap gap)
 {
     size_t at = activity->gap_count;

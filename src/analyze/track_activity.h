@@ -25,6 +25,14 @@ typedef struct {
     uint64_t async_spans;
 } hl_activity;
 
+/* How long the files of a trace were recording, within a window. They can be days apart. */
+typedef struct {
+    int64_t any;
+    int64_t *by_input; /* The caller frees it. */
+} hl_recorded_time;
+
+hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *window);
+
 /* Goes by the scope's window and --thread. The caller frees `tracks.at`. */
 hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scope);
 

@@ -1,6 +1,7 @@
 #include "write/gpu_summary.h"
 
 #include "analyze/gpu_activity.h"
+#include "analyze/track_activity.h"
 
 /* How many rows people see. Programs get them all. */
 enum { DEVICES_SHOWN = 8, WORK_SHOWN = 5, COPIES_SHOWN = 3 };
@@ -41,13 +42,15 @@ static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_
     hl_document_field(document, "gpu", hl_nested(HL_VALUE_RECORD, table));
 }
 
-static void add_devices(hl_document *document, const hl_gpu_activity *gpu, int64_t duration)
+static void add_devices(hl_document *document, const hl_trace *trace, const hl_gpu_activity *gpu,
+                        const hl_recorded_time *recorded)
 {
     static const hl_column columns[] = {
         {"name"}, {"busy_us"}, {"busy_share"}, {"idle_us"}, {"idle_share"}};
     hl_table *table = hl_document_table(document, "gpu_devices", columns, HL_COUNT(columns));
     for (size_t i = 0; i < gpu->devices.len; i++) {
         const hl_gpu_device *device = &gpu->devices.at[i];
+        int64_t duration = recorded->by_input[trace->processes.at[device->process].input];
         int64_t idle = duration - device->busy;
         hl_table_add_row(table,
                          (hl_value[]){hl_text(device->name), hl_us_of_ns(device->busy),
@@ -119,11 +122,12 @@ bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_spa
     hl_gpu_activity gpu = hl_measure_gpu(trace, scope);
     bool any = gpu.devices.len || gpu.waits.all.count;
     if (any) {
-        int64_t duration = hl_window_overlap(&scope->window, trace->start, trace->end);
+        hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
         hl_document_say(document, HL_PART_HEADING, "GPU");
-        add_totals(document, &gpu, duration);
-        add_devices(document, &gpu, duration);
-        say_waiting(document, &gpu, duration);
+        add_totals(document, &gpu, recorded.any);
+        add_devices(document, trace, &gpu, &recorded);
+        say_waiting(document, &gpu, recorded.any);
+        free(recorded.by_input);
         list_sums(document, "gpu_kernels", &gpu.kernels, false);
         list_sums(document, "gpu_passes", &gpu.passes, false);
         list_sums(document, "gpu_copies", &gpu.copies, true);

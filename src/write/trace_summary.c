@@ -31,7 +31,7 @@ static hl_str track_title(hl_arena *arena, const hl_trace *trace, uint32_t index
 }
 
 static void add_tracks(hl_document *document, const hl_trace *trace, const hl_activity *activity,
-                       int64_t duration, size_t shown)
+                       const hl_recorded_time *recorded, size_t shown)
 {
     static const hl_column columns[] = {
         {"name"},
@@ -52,6 +52,7 @@ static void add_tracks(hl_document *document, const hl_trace *trace, const hl_ac
         if (track->spans.len == 1 && hl_names_whole_recording(hl_span_name(trace, track->spans.at)))
             continue;
         hl_value name = hl_text(track_title(&document->arena, trace, load->track));
+        int64_t duration = recorded->by_input[hl_track_process(trace, load->track)->input];
         hl_table_add_row(table, (hl_value[]){name, hl_us_of_ns(load->busy),
                                              hl_real(hl_fixed_share(load->busy, duration)),
                                              hl_count(load->spans), name});
@@ -89,25 +90,28 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
 
 static void add_headline(hl_document *document, const hl_subject *subject,
                          const hl_span_ranking *ranking, const hl_activity *activity,
-                         int64_t duration)
+                         int64_t duration, int64_t recorded)
 {
     const hl_capture *capture = subject->capture;
+    const char *remark = capture->trace->synthetic_clock ? " of frames laid end to end" : "";
+    bool are_apart = recorded < duration - duration / 100;
     hl_document_field(document, "format", hl_text(hl_str_of(capture->format)));
     hl_document_field(document, "kind", hl_text(HL_S("trace")));
     hl_add_span_totals(document, ranking);
     hl_document_field(document, "async_spans", hl_count(activity->async_spans));
     hl_document_field(document, "tracks", hl_count(activity->tracks.len));
     hl_document_field(document, "duration_us", hl_us_of_ns(duration));
+    hl_document_field(document, "recorded_us", hl_us_of_ns(recorded));
     hl_document_field(document, "synthetic_clock", hl_bool(capture->trace->synthetic_clock));
     hl_document_field(document, "lost_events", hl_count(capture->lost_events));
     hl_document_field(document, "damaged", hl_count(capture->damaged));
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
-                    subject->title.ptr, capture->format,
-                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
-                    ranking->spans == 1 ? "" : "s", activity->tracks.len,
-                    activity->tracks.len == 1 ? "" : "s",
-                    hl_document_figure(document, hl_us_of_ns(duration), HL_AS_US),
-                    capture->trace->synthetic_clock ? " of frames laid end to end" : "");
+    hl_document_say(
+        document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
+        subject->title.ptr, capture->format,
+        hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
+        ranking->spans == 1 ? "" : "s", activity->tracks.len, activity->tracks.len == 1 ? "" : "s",
+        hl_document_figure(document, hl_us_of_ns(are_apart ? recorded : duration), HL_AS_US),
+        are_apart ? ", without the time between the files" : remark);
 }
 
 static void add_advice(hl_document *document, const hl_subject *subject,
@@ -168,7 +172,8 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
     if (ok) {
         hl_activity activity = hl_measure_activity(trace, scope);
         int64_t duration = hl_window_overlap(&scope->window, trace->start, trace->end);
-        add_headline(document, subject, &ranking, &activity, duration);
+        hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
+        add_headline(document, subject, &ranking, &activity, duration, recorded.any);
         if (add_field_sections(document, subject, scope))
             limits = (row_limits){5, 3, 2};
         bool ranked_packets = hl_add_gc_sections(document, trace, scope);
@@ -179,12 +184,13 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
             hl_document_say(document, HL_PART_HEADING, "Top spans");
         document->main_table = NULL;
         hl_add_span_ranking(document, "top_spans", &ranking, true);
-        add_tracks(document, trace, &activity, duration, limits.tracks);
+        add_tracks(document, trace, &activity, &recorded, limits.tracks);
         add_gaps(document, trace, &activity, &ranking.groups, limits.gaps);
         if (ranked_packets) /* These tables would only repeat the pauses and packets. */
             hl_document_keep_from_people(document, first_general_part);
         add_advice(document, subject, &activity, scope);
         free(activity.tracks.at);
+        free(recorded.by_input);
     }
     hl_span_ranking_free(&ranking);
     return ok;
