@@ -65,6 +65,8 @@ def test_the_package_works_outside_the_checkout(tmp_path):
         "man/man1/hotlap-pgo.1.gz",
         "zsh/vendor-completions/_hotlap",
         "doc/hotlap/copyright",
+        "doc/hotlap/LICENSE",
+        "doc/hotlap/examples/go-build.perf.zst",
     }
     does_the_main_job(tmp_path / "root/usr/bin/hotlap", tmp_path)
 

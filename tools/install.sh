@@ -1,5 +1,5 @@
 #!/bin/sh
-# install.sh PROGRAM FOLDER: puts the program, its manual pages and its completions under FOLDER.
+# install.sh PROGRAM FOLDER: puts the program, its docs, examples and completions under FOLDER.
 # install.sh --remove FOLDER: takes them away again.
 set -eu
 umask 022
@@ -26,3 +26,4 @@ install -m 755 "$program" "$root/bin/hotlap"
 "$program" completions fish >"$fish"
 install -m 644 "$project/README.md" "$project/LICENSE" "$docs"
 install -m 644 "$project"/docs/*.md "$project"/docs/*.png "$docs/docs"
+cp -R "$project/examples" "$docs"

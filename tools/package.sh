@@ -14,7 +14,7 @@ root=$work/debian/hotlap
 strip "$root/usr/bin/hotlap"
 gzip -9n "$root"/usr/share/man/man1/*
 mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
-mv "$root/usr/share/doc/hotlap/LICENSE" "$root/usr/share/doc/hotlap/copyright"
+cp "$root/usr/share/doc/hotlap/LICENSE" "$root/usr/share/doc/hotlap/copyright"
 
 # dpkg-shlibdeps insists on a source package's control file, and takes nothing from it.
 mkdir "$root/DEBIAN"
