@@ -1,5 +1,7 @@
 """`bench --explain`, on commands that differ in one known function."""
 
+import re
+
 import pytest
 from sampling import built, need_sampling
 from support import run, run_json
@@ -38,3 +40,13 @@ def test_commands_that_do_not_differ_are_not_profiled():
 
 def test_it_needs_two_commands():
     assert "two commands" in run("bench", "--explain", "true", status=2).stderr
+
+
+@pytest.mark.outside
+def test_profiling_does_not_raise_the_floor_under_memory():
+    need_sampling()
+    commands = [f"{built('work.c')} {mode} 40" for mode in ("split", "split split split")]
+    text = run("bench", "-N", "--runs", 10, "--explain", *commands).stdout
+    plain = run("bench", "-N", "--runs", 2, *commands).stdout
+    with_it, without = (float(re.search(r"([0-9.]+) MB", each)[1]) for each in (text, plain))
+    assert "Why" in text and with_it < 2 * without

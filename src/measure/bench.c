@@ -197,6 +197,7 @@ static bool run_heat(bench *run, heat group, hl_error *err)
     group.start_ms = hl_clock_ms();
     ok = ok && warm_up(run, &group, err) && run_rounds(run, &group, err);
     run->timings->elapsed_s += (double)(hl_clock_ms() - group.start_ms) / 1000;
+    run->timings->peak_floor = hl_peak_floor(); /* Before the profiles raise it. */
     if (ok && plan->explanations && run->timings->paired)
         hl_explain(&run->runner, run->timings, plan->explanations);
     for (size_t i = group.first; i < ready; i++) {
@@ -253,7 +254,6 @@ bool hl_bench_run(const hl_bench_plan *plan, hl_timings *out, hl_error *err)
     bool ok = hl_runner_open(&run.runner, plan, err) &&
               (!plan->check_output || hl_temp_folder(&run.outputs, err)) && run_heats(&run, err);
     out->other_load = hl_load_since(load);
-    out->peak_floor = hl_peak_floor();
     hl_runner_close(&run.runner);
     hl_temp_remove(run.outputs);
     free(run.exit_codes);
