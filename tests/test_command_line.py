@@ -94,6 +94,10 @@ def test_the_docs_examples_run(workspace):
         (["fold", "--from", "xml"], "perf-script"),
         (["fold", "--context"], "perf script --inline"),
         (["flame", "-o", "x.png"], ".svg"),
+        (["top", "-o", "x.svg"], "`hotlap flame`"),
+        (["fold", "-o", "x.json.gz"], "wrong name for folded stacks"),
+        (["flamegraph"], "did you mean 'flame'?"),
+        (["--json", "top"], "the command comes first"),
         ([], "Usage"),
     ],
 )
@@ -101,6 +105,18 @@ def test_wrong_usage_exits_with_2(words, message):
     done = run(*words, stdin="a 1\n", status=2)
     assert done.stdout == ""
     assert message in done.stderr
+
+
+def test_a_long_flag_with_one_dash():
+    assert run("top", "-json", "-j1", stdin="a 1\n").stdout.startswith("{")
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("a;b 1\n", "it is a profile"), ("\x7fELF\0", "record"), ('{"hotlap_history":1}', "history")],
+)
+def test_frames_knows_what_else_a_file_is(text, advice):
+    assert advice in run("frames", stdin=text, status=1).stderr
 
 
 def on_terminal(words, feed, env=None):

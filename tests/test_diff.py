@@ -239,3 +239,37 @@ def test_pytorch():
     copy = "Memcpy DtoH (Device -> Pageable)"
     assert set(flagged(result)[:2]) == {copy, "cudaMemcpyAsync"}
     assert rows_by_name(result)[copy]["delta"] == pytest.approx(23_620, rel=1e-3)
+
+
+def test_filters_choose_the_work_that_the_verdict_is_on(files):
+    old = files.frames([[("draw", 1000 + i % 3), ("audio", 500)] for i in range(40)])
+    new = files.frames([[("draw", 1000 + i % 3), ("audio", 1500)] for i in range(40)])
+    assert diff(old, new, "--fail-above", 5, status=3)["verdict"] == "slower"
+    for words in (["--focus", "draw"], ["--ignore", "audio"]):
+        found = diff(old, new, "--fail-above", 5, *words)
+        assert (found["base"], found["change"]) == (pytest.approx(1000.975), 0)
+    assert diff(old, new, "--focus", "audio")["change"] == pytest.approx(2)
+    assert diff(old, new, "--hide", "audio")["base"] == pytest.approx(1500.975)
+
+
+def test_the_stream_of_a_frame_time_capture(files, tmp_path):
+    def capture(game, desktop):
+        rows = [f"game,1,A,{ms}" for ms in game] + [f"dwm,2,B,{ms}" for ms in desktop]
+        header = "Application,ProcessID,SwapChainAddress,MsBetweenPresents"
+        return files.text("\n".join([header, *rows, ""]))
+
+    old, new = capture([10] * 30, [16] * 40), capture([12] * 50, [16] * 40)
+    assert "different programs, dwm and game" in diff(old, new)["notes"][0]["text"]
+    assert diff(old, new, "--process", "game")["change"] == pytest.approx(0.2)
+    assert diff(old, new, "--swap-chain", "B")["change"] == 0
+    assert "nothing matches" in run("diff", old, new, "--process", "x", status=1).stderr
+    assert "--process" in run("diff", old, new, "--thread", "game", status=2).stderr
+    assert run("report", old, "--process", "game", "-o", tmp_path / "r.html").stderr == ""
+
+
+def test_a_gate_warns_of_what_it_lets_through(files):
+    old = files.hyperfine({"a": TIMES, "b": TIMES, "gone": TIMES})
+    new = files.hyperfine({"a": TIMES, "b": TIMES})
+    said = run("diff", old, new, "--fail-above", 5, "--strict").stderr
+    assert "warning: the comparison is inconclusive" in said
+    assert "warning: benchmarks that the new side lacks" in said and "gone" in said

@@ -32,7 +32,7 @@ def test_the_same_bytes_for_any_thread_count():
 @pytest.mark.parametrize(
     ("words", "stdin", "status", "said"),
     [
-        (["-o", "x.svg"], STACKS, 2, "end its name in .html"),
+        (["-o", "x.svg"], STACKS, 2, "wrong name for a web page"),
         (["-o", "x.html", "--frame", "step"], STACKS, 1, "only a trace"),
         (["-o", "x.html", "--strict"], STACKS + "?\n", 1, "--strict"),
         (["-o", "x.html", "--metric", "none"], STACKS, 1, "none"),

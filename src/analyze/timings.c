@@ -261,7 +261,7 @@ bool hl_timings_pass_gate(const hl_timings *timings, const hl_observer *observer
         const char *label = timings->subjects[i].spec->label;
         hl_change change = hl_timings_compare(timings, i, timings->question.metric).change;
         if (holds_gate(timings, change))
-            hl_notify(observer, HL_NOTICE_DAMAGE,
+            hl_notify(observer, HL_NOTICE_DOUBT,
                       "it is inconclusive whether `%s` is more than %g%% worse, so it passes",
                       label, 100 * gate);
         else if (ok && change.low > gate)

@@ -6,6 +6,7 @@
 
 typedef enum {
     HL_NOTICE_CHOICE, /* hotlap chose or left out something that the user should know of. */
+    HL_NOTICE_DOUBT,  /* The input is sound, but the result should not be relied on. */
     HL_NOTICE_DAMAGE, /* Part of the input was unusable; --strict makes this a failure. */
 } hl_notice_kind;
 

@@ -70,7 +70,7 @@ static bool open_outputs(hl_bench_arguments *given, hl_sink **exports, hl_error 
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         if (given->exports[i] && !hl_sink_open(given->exports[i], &exports[i], err))
             return false;
-    return hl_sink_open(given->job.output, &given->job.sink, err);
+    return hl_job_open_output(&given->job, err);
 }
 
 static void write_page(hl_job *job, const hl_timings *timings, const hl_document *document)

@@ -216,7 +216,7 @@ static bool run(void *context, const hl_operands *words, hl_console *console, hl
     for (size_t i = 1; ok && i < words->len; i++)
         ok = add_source(&self, words->at[i], err);
     ok = ok && check_outputs(&self, words->at[0], err) && hl_job_set_up(job, console, err) &&
-         hl_sink_open(job->output, &job->sink, err);
+         hl_job_open_output(job, err);
     for (size_t i = 0; ok && i < self.sources.len; i++)
         ok = add_arch(&self, i, err);
     ok = ok && hl_board_check(&self.board, &self.named, err) && hl_job_check_strict(job, err);

@@ -65,8 +65,8 @@ static void on_notice(void *context, hl_notice_kind kind, const char *message)
         if (console->damage.kind == HL_ERR_NONE)
             hl_error_set(&console->damage, HL_ERR_INPUT, "%s (an error under --strict)", message);
     } else if (!console->quiet) {
-        say(console, kind == HL_NOTICE_DAMAGE ? "warning" : "note",
-            kind == HL_NOTICE_DAMAGE ? "1;33" : "1", message);
+        say(console, kind == HL_NOTICE_CHOICE ? "note" : "warning",
+            kind == HL_NOTICE_CHOICE ? "1" : "1;33", message);
     }
 }
 

@@ -234,6 +234,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
         job->request.takes_runs = arguments->format->write == write_sqlite;
         job->request.source_lines = arguments->format->write != write_folded;
+        job->writes = HL_WRITES_ANYTHING; /* --to may overrule the name. */
         job->request.needs = arguments->format->needs;
         job->reduce = holds_stacks_alone(arguments->format) ? reduce : NULL;
         arguments->slice =

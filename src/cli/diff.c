@@ -29,15 +29,14 @@ static const hl_flag comparing_flags[] = {
      "Compare shares of the total, for captures of different length."},
     {"--by", "function|path|module|thread", hl_flag_choice, FIELD(by),
      "What a row is. Traces have the first two, with spans for functions."},
-    {"--frame", "NAME", hl_flag_text, FIELD(diff.frame),
-     "Compare traces for one of this repeated span (default: their frames or steps, if any)."},
     {"--no-frames", NULL, hl_flag_switch, FIELD(diff.no_frames), "Compare traces as a whole."},
     {0},
 };
 
 static const hl_flag verdict_flags[] = {
     {"--noise", "PCT", hl_flag_percent, FIELD(diff.noise),
-     "By how much a rerun is assumed to vary (default: 3 with one capture a side, else 0)."},
+     "By how much a rerun is assumed to vary (default: 3, or 0 where rounds or several files a "
+     "side measure it)."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(diff.min_change),
      "The least change that counts as slower or faster (default: 1)."},
     {"--fail-above", "PCT", hl_flag_percent, FIELD(fail_above),
@@ -67,8 +66,9 @@ static bool check_usage(diff_arguments *arguments, const hl_operands *files, hl_
         piped += strcmp(files->at[i], "-") == 0;
     if (piped > 1)
         return hl_fail(err, HL_ERR_USAGE, "only one of the files can be standard input");
-    if (arguments->diff.frame && arguments->diff.no_frames)
-        return hl_fail(err, HL_ERR_USAGE, "give --frame or --no-frames, not both");
+    if (hl_frames_are_chosen(&arguments->diff.frames) && arguments->diff.no_frames)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--no-frames does not go with --frame, --process or --swap-chain");
     if (arguments->gate_each && isnan(arguments->fail_above))
         return hl_fail(err, HL_ERR_USAGE, "--each needs --fail-above");
     if (arguments->diff.normalize && !isnan(arguments->fail_above))
@@ -90,6 +90,7 @@ static void choose_options(diff_arguments *arguments)
 {
     hl_job *job = &arguments->job;
     job->request.takes_runs = true;
+    job->writes = HL_WRITES_DOCUMENT | HL_WRITES_SVG;
     if (!arguments->diff.no_frames)
         job->request.needs = HL_NEED_FRAMES | HL_NEED_MARKS | HL_NEED_FLOWS;
     if (arguments->by >= BY_MODULE)
@@ -157,6 +158,20 @@ static bool write_result(diff_arguments *arguments, const hl_diff *diff,
     return true;
 }
 
+static void warn_of_vanished(const hl_diff *diff, const hl_observer *observer)
+{
+    const hl_diff_row *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; diff->kind == HL_DIFF_OF_RUNS && i < diff->rows.len; i++)
+        if (diff->rows.at[i].presence == HL_VANISHED && count++ == 0)
+            first = &diff->rows.at[i];
+    if (first)
+        hl_notify(
+            observer, HL_NOTICE_DOUBT,
+            "benchmarks that the new side lacks, and --fail-above cannot judge: %zu, such as %s",
+            count, first->name.ptr);
+}
+
 static bool check_gate(const diff_arguments *arguments, const hl_diff *diff, hl_error *err)
 {
     double limit = arguments->fail_above;
@@ -176,13 +191,14 @@ static bool check_gate(const diff_arguments *arguments, const hl_diff *diff, hl_
                            "%s, at %+.1f%%, is surely worse than --fail-above %g%%", row->name.ptr,
                            100 * row->change.change, 100 * limit);
         hl_notify(
-            observer, HL_NOTICE_CHOICE,
+            observer, HL_NOTICE_DOUBT,
             "%s is surely worse than --fail-above, but only the mean is held to it without --each",
             row->name.ptr);
         break;
     }
+    warn_of_vanished(diff, observer);
     if (diff->verdict == HL_INCONCLUSIVE)
-        hl_notify(observer, HL_NOTICE_CHOICE,
+        hl_notify(observer, HL_NOTICE_DOUBT,
                   "the comparison is inconclusive, so --fail-above passes");
     return true;
 }
@@ -232,6 +248,7 @@ const hl_command hl_command_diff = {
                 "  hotlap diff old1.txt old2.txt old3.txt --vs new1.txt new2.txt new3.txt\n"
                 "  hotlap diff old1.txt new1.txt --fail-above 5 --markdown\n",
     .groups = (const hl_flag_group[]){{"Comparing", comparing_flags},
+                                      {NULL, hl_frame_flags, FIELD(diff.frames)},
                                       {"Verdict", verdict_flags},
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},

@@ -34,7 +34,7 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
 {
     hl_job *job = context;
     bool ok = (!operands->len || hl_fail(err, HL_ERR_USAGE, "doctor takes no files")) &&
-              hl_job_set_up(job, console, err) && hl_sink_open(job->output, &job->sink, err);
+              hl_job_set_up(job, console, err) && hl_job_open_output(job, err);
     if (ok) {
         hl_document document = {0};
         hl_findings found = hl_examine_machine(&document.arena);

@@ -143,7 +143,9 @@ static size_t edit_distance(hl_str a, hl_str b)
 void hl_suggest(hl_suggestion *suggestion, hl_str typed, hl_str candidate)
 {
     bool abbreviates = typed.len > 3 && hl_str_starts(candidate, typed);
-    size_t distance = abbreviates ? 1 : edit_distance(typed, candidate);
+    bool spells_out = candidate.len > 4 && hl_str_starts(typed, candidate);
+    size_t distance =
+        abbreviates ? 1 : HL_MIN(edit_distance(typed, candidate), spells_out ? 2 : SIZE_MAX);
     if (distance <= (typed.len > 5 ? 2U : 1U) && typed.len > 2 &&
         (!suggestion->best.len || distance < suggestion->distance))
         *suggestion = (hl_suggestion){candidate, distance};
@@ -170,26 +172,37 @@ static const hl_flag *find_flag(const hl_flag_group *groups, hl_str name, size_t
     return NULL;
 }
 
+/* Takes the value from the same word, if that has one, as "--top=4" and "-j4" do. A long flag may
+ * be given with one dash. */
+static const hl_flag *split_word(const hl_flag_group *groups, hl_str *name, const char **text,
+                                 size_t *offset, hl_error *err)
+{
+    const char *word = name->ptr;
+    bool is_long = word[1] == '-';
+    hl_buf doubled = {0};
+    hl_buf_printf(&doubled, "-%s", word);
+    const hl_flag *flag =
+        name->len > 2 ? find_flag(groups, hl_buf_str(&doubled), offset, err) : NULL;
+    hl_buf_free(&doubled);
+    if (flag)
+        return flag;
+    name->len = is_long ? strcspn(word, "=") : 2;
+    *text = word[name->len] ? word + name->len + is_long : NULL;
+    flag = find_flag(groups, *name, offset, err);
+    if (is_long || !*text || (flag && flag->value))
+        return flag;
+    hl_error_set(err, HL_ERR_USAGE, "there is no flag %s", word);
+    return NULL;
+}
+
 /* Applies the flag at `*words`, and moves past its value if that is the next word. */
 static bool apply_flag(const hl_flag_group *groups, char ***words, void *arguments, size_t operands,
                        hl_error *err)
 {
-    const char *word = **words;
-    bool is_long = word[1] == '-';
-    hl_str name = {word, is_long ? strcspn(word, "=") : 2};
-    const char *text = word[name.len] ? word + name.len + is_long : NULL;
+    hl_str name = hl_str_of(**words);
+    const char *text = NULL;
     size_t offset;
-    const hl_flag *flag = find_flag(groups, name, &offset, err);
-    if (!is_long && text && (!flag || !flag->value)) { /* "-pid", or "-vv". */
-        hl_buf doubled = {0};
-        hl_buf_printf(&doubled, "-%s", word);
-        flag = find_flag(groups, hl_buf_str(&doubled), &offset, err);
-        hl_buf_free(&doubled);
-        if (!flag)
-            return hl_fail(err, HL_ERR_USAGE, "there is no flag %s", word);
-        name = hl_str_of(word);
-        text = NULL;
-    }
+    const hl_flag *flag = split_word(groups, &name, &text, &offset, err);
     if (!flag)
         return false;
     if (text && !flag->value)

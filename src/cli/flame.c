@@ -29,14 +29,8 @@ static const hl_flag own_flags[] = {
 
 static bool check_output(const char *path, hl_error *err)
 {
-    if (!path && isatty(STDOUT_FILENO))
-        return hl_fail(err, HL_ERR_USAGE, "name the picture with -o, as in -o flame.svg");
-    static const char *const others[] = {".png", ".pdf", ".html", ".jpg"};
-    for (size_t i = 0; i < HL_COUNT(others); i++)
-        if (hl_str_ends(hl_str_of(path), hl_str_of(others[i])))
-            return hl_fail(err, HL_ERR_USAGE,
-                           "a flame graph is an SVG, so end its name in .svg, not %s", others[i]);
-    return true;
+    return path || !isatty(STDOUT_FILENO) ||
+           hl_fail(err, HL_ERR_USAGE, "name the picture with -o, as in -o flame.svg");
 }
 
 static bool draw(flame_arguments *arguments, hl_error *err)
@@ -69,6 +63,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
     flame_arguments *arguments = context;
+    arguments->job.writes = HL_WRITES_SVG;
     arguments->job.reduce =
         arguments->merge_threads ? hl_reduce_to_stacks : hl_reduce_to_thread_stacks;
     bool ok = check_output(arguments->job.output, err) &&

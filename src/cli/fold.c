@@ -73,6 +73,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
     fold_arguments *arguments = context;
+    arguments->job.writes = HL_WRITES_FOLDED;
     arguments->job.reduce = hl_reduce_to_stacks;
     arguments->job.request.preferred = HL_KIND_PROFILE;
     bool ok = hl_job_start(&arguments->job, files, console, err) && fold(arguments, err);

@@ -28,15 +28,9 @@ static bool parse_frame_number(const hl_flag *flag, const char *text, void *targ
     return true;
 }
 
-static const hl_flag frame_flags[] = {
-    {"--frame", "NAME", hl_flag_text, FIELD(find.name),
-     "The span that repeats, less any number at its end (default: the obvious one)."},
+static const hl_flag number_flags[] = {
     {"--frames", "N...", parse_frame_number, FIELD(find.numbers),
      "Only the frames with these numbers.", .more_numbers = true},
-    {"--process", "NAME|PID", hl_flag_text, FIELD(find.process),
-     "Take the frames of this process (default for a frame-time capture: the busiest stream's)."},
-    {"--swap-chain", "ADDRESS", hl_flag_text, FIELD(find.swap_chain),
-     "Take the frames of this swap chain."},
     {0},
 };
 
@@ -213,7 +207,8 @@ const hl_command hl_command_frames = {
                 "  hotlap frames examples/game.log.zst --timeline 600\n"
                 "  hotlap frames examples/game.log.zst --ab\n"
                 "  hotlap frames examples/training-steps.json.zst --by category --json\n",
-    .groups = (const hl_flag_group[]){{"Frames", frame_flags},
+    .groups = (const hl_flag_group[]){{"Frames", hl_frame_flags, FIELD(find.choice)},
+                                      {NULL, number_flags},
                                       {"Views", report_flags},
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},

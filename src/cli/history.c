@@ -189,7 +189,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     job->files = files->at;
     job->file_count = files->len;
     bool ok = check_usage(arguments, files, err) && hl_job_set_up(job, console, err) &&
-              hl_sink_open(job->output, &job->sink, err) &&
+              hl_job_open_output(job, err) &&
               (!arguments->results.len || add_results(arguments, err)) &&
               show_history(arguments, err);
     return hl_job_end(job, ok, err);

@@ -74,10 +74,16 @@ bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err)
            choose_tuning(&job->request.tuning, err);
 }
 
+bool hl_job_open_output(hl_job *job, hl_error *err)
+{
+    return hl_check_output_name(job->output, job->writes ? job->writes : HL_WRITES_DOCUMENT, err) &&
+           hl_sink_open(job->output, &job->sink, err);
+}
+
 bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
     return hl_job_set_up(job, console, err) && choose_files(job, files, err) &&
-           hl_sink_open(job->output, &job->sink, err);
+           hl_job_open_output(job, err);
 }
 
 bool hl_job_check_strict(const hl_job *job, hl_error *err)

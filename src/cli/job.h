@@ -5,6 +5,7 @@
 
 #include "analyze/span_filter.h"
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "read/read.h"
 
 typedef enum {
@@ -35,6 +36,7 @@ struct hl_job {
     const char *output;
     hl_syntax syntax;
     bool strict, quiet, with_async;
+    unsigned writes;   /* Set by the command, unless it is HL_WRITES_DOCUMENT. */
     bool prefers_runs; /* To the trace that they come with. Set by the command. */
     /* Set by the command, and used when there are more than a few files, unless `always_reduces`.
      * Only then is it sure to see each file alone. `reducer` is for its state. */
@@ -58,6 +60,7 @@ extern const hl_flag hl_input_flags[];
 extern const hl_flag hl_filter_flags[];
 extern const hl_flag hl_name_flags[];
 extern const hl_flag hl_series_flags[]; /* --focus and --ignore, for what has no stacks */
+extern const hl_flag hl_frame_flags[];  /* For an hl_frame_choice, at the group's offset. */
 extern const hl_flag hl_work_flags[];   /* --strict, -j, -q */
 extern const hl_flag hl_output_flags[]; /* -o */
 extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
@@ -76,6 +79,8 @@ bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl
 bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
 /* The same without the files and the output. */
 bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err);
+/* The output alone, if its name suits what the command writes. */
+bool hl_job_open_output(hl_job *job, hl_error *err);
 /* After that, reads these files into the job's capture, which is empty. */
 bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err);
 /* The same for all its files, through its reducer. It checks nothing afterwards. */

@@ -1,4 +1,5 @@
 /* The flags that mean the same in every command. */
+#include "analyze/frames/frames.h"
 #include "cli/job.h"
 #include "io/files.h"
 
@@ -88,6 +89,16 @@ const hl_flag hl_filter_flags[] = {
 const hl_flag hl_series_flags[] = {
     {"--focus", "REGEX", hl_flag_text, FIELD(focus), "Keep the benchmarks whose name matches."},
     {"--ignore", "REGEX", hl_flag_text, FIELD(ignore), "Drop the benchmarks whose name matches."},
+    {0},
+};
+
+const hl_flag hl_frame_flags[] = {
+    {"--frame", "NAME", hl_flag_text, offsetof(hl_frame_choice, name),
+     "The span that repeats, less any number at its end (default: the obvious one, if any)."},
+    {"--process", "NAME|PID", hl_flag_text, offsetof(hl_frame_choice, process),
+     "Take the frames of this process (default for a frame-time capture: the busiest stream's)."},
+    {"--swap-chain", "ADDRESS", hl_flag_text, offsetof(hl_frame_choice, swap_chain),
+     "Take the frames of this swap chain."},
     {0},
 };
 

@@ -82,6 +82,17 @@ static bool help_with(const hl_command *topic, const char *word, hl_error *err)
            print_help(topic, false, err);
 }
 
+/* `hotlap --json top FILE` is taken for `show` of a file called top. */
+static bool check_order(const hl_command *command, const hl_operands *operands, hl_error *err)
+{
+    const char *first = operands->len ? operands->at[0] : "";
+    if (command != &hl_command_show || access(first, F_OK) == 0 ||
+        !find_command(first, &(hl_error){0}))
+        return true;
+    return hl_fail(err, HL_ERR_USAGE, "the command comes first, as in `hotlap %s FLAGS FILE`",
+                   first);
+}
+
 static bool run_command(const hl_command *command, char **words, hl_console *console, hl_error *err)
 {
     void *arguments = hl_alloc(1, command->size);
@@ -92,6 +103,7 @@ static bool run_command(const hl_command *command, char **words, hl_console *con
     bool ok =
         (command->parse ? command->parse : hl_flags_parse)(command->groups, words, arguments,
                                                            &operands, &help, err) &&
+        (help || check_order(command, &operands, err)) &&
         (help ? print_help(command, false, err) : command->run(arguments, &operands, console, err));
     free((void *)operands.at);
     if (command->release)
@@ -104,7 +116,8 @@ static bool run_command(const hl_command *command, char **words, hl_console *con
 static bool dispatch(char **words, const hl_command **command, hl_console *console, hl_error *err)
 {
     const char *first = words[0];
-    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0)
+    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0 ||
+        (strcmp(first, "version") == 0 && access(first, F_OK) != 0))
         return print_help(NULL, true, err);
     if (asks_for_help(first) && !words[1])
         return print_help(NULL, false, err);

@@ -23,6 +23,7 @@ cli_sources = files(
   'job_reduce.c',
   'main.c',
   'manual.c',
+  'output_name.c',
   'pgo.c',
   'pgo_auto.c',
   'pgo_chromium.c',

@@ -82,8 +82,8 @@ static void log_line(const arguments *given, char level, const char *message)
 static void log_notice(void *context, hl_notice_kind kind, const char *message)
 {
     const arguments *given = context;
-    if (kind == HL_NOTICE_DAMAGE || given->options.verbose)
-        log_line(given, kind == HL_NOTICE_DAMAGE ? 'W' : 'I', message);
+    if (kind != HL_NOTICE_CHOICE || given->options.verbose)
+        log_line(given, kind == HL_NOTICE_CHOICE ? 'I' : 'W', message);
 }
 
 static void log_command(void *context, hl_notice_kind kind, const char *message)

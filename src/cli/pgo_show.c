@@ -45,7 +45,7 @@ static bool run(void *context, const hl_operands *profiles, hl_console *console,
     given->view.full_names = given->names == FULL_NAMES;
     hl_document document = {0};
     bool ok = check(given, profiles, &document.arena, err) &&
-              hl_sink_open(given->job.output, &given->job.sink, err) &&
+              hl_job_open_output(&given->job, err) &&
               hl_report_profiles(&document, profiles->at, profiles->len, &given->view, err);
     if (ok)
         hl_job_write(&given->job, &document, true);

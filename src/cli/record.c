@@ -140,19 +140,15 @@ static bool check_output(const char *path, const char *const *argv, hl_error *er
 /* Before the recording, so that a name that cannot be written costs no time. */
 static bool open_outputs(record_arguments *given, hl_error *err)
 {
-    static const char *const other_formats[] = {".svg", ".html", ".json", ".folded", ".png"};
     if (!given->flame_path && hl_str_ends(hl_str_of(given->profile_path), HL_S(".svg"))) {
         given->flame_path = given->profile_path;
         given->profile_path = NULL;
     }
     const char *path = given->profile_path =
         given->profile_path ? given->profile_path : USUAL_OUTPUT;
-    for (size_t i = 0; i < HL_COUNT(other_formats); i++)
-        if (hl_str_ends(hl_path_unpacked(path), hl_str_of(other_formats[i])))
-            return hl_fail(err, HL_ERR_USAGE,
-                           "a recording is a pprof file, not %s; `hotlap convert` and `hotlap "
-                           "report` make other formats from it",
-                           other_formats[i]);
+    if (!hl_check_output_name(path, HL_WRITES_PPROF, err) ||
+        !hl_check_output_name(given->flame_path, HL_WRITES_SVG, err))
+        return false;
     if (given->flame_path && strcmp(given->flame_path, path) == 0)
         return hl_fail(err, HL_ERR_USAGE, "two outputs are called %s", path);
     const char *const *argv = given->request.argv;

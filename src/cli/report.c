@@ -11,7 +11,8 @@ enum { DEFAULT_MOST_SPANS = 2000000, FEWEST_MOST_SPANS = 10, WARM_UP_PHASES = 1 
 
 typedef struct {
     hl_job job;
-    const char *title, *frame;
+    const char *title;
+    hl_frame_choice frames;
     double budget_us;
     size_t most_spans;
     bool without_args;
@@ -21,8 +22,6 @@ typedef struct {
 
 static const hl_flag own_flags[] = {
     {"--title", "TEXT", hl_flag_text, FIELD(title), "Default: the file's name."},
-    {"--frame", "NAME", hl_flag_text, FIELD(frame),
-     "The span that repeats, for the frames view (default: the obvious one, if any)."},
     {"--budget", "TIME|RATE", hl_flag_budget, FIELD(budget_us),
      "What a frame may take, as in 16.7ms or 60fps. The page can change it."},
     {"--max-spans", "N", hl_flag_count, FIELD(most_spans),
@@ -35,14 +34,8 @@ static const hl_flag own_flags[] = {
 
 static bool check_output(const char *path, hl_error *err)
 {
-    if (!path && isatty(STDOUT_FILENO))
-        return hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
-    static const char *const others[] = {".svg", ".png", ".pdf", ".json", ".csv", ".md"};
-    for (size_t i = 0; i < HL_COUNT(others); i++)
-        if (hl_str_ends(hl_path_unpacked(path), hl_str_of(others[i])))
-            return hl_fail(err, HL_ERR_USAGE,
-                           "a report is a web page, so end its name in .html, not %s", others[i]);
-    return true;
+    return path || !isatty(STDOUT_FILENO) ||
+           hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
 }
 
 static bool add_answer(hl_job *job, hl_error *err)
@@ -79,15 +72,15 @@ static void add_runs(const hl_job *job)
                      alone ? &job->view : &(hl_view_options){0});
 }
 
-/* Frames that were not asked for by name are no reason to fail. */
+/* Frames that were not asked for are no reason to fail. */
 static bool add_frames(const report_arguments *arguments, hl_error *err)
 {
     const hl_job *job = &arguments->job;
-    if (!arguments->frame && !hl_frames_are_obvious(job->capture.trace))
+    bool wanted = hl_frames_are_chosen(&arguments->frames);
+    if (!wanted && !hl_frames_are_obvious(job->capture.trace))
         return true;
     hl_frames_options options = {
-        .name = arguments->frame,
-        .scope = hl_job_scope(job),
+        arguments->frames, .scope = hl_job_scope(job),
         .grouping = {.names = job->view.names, .demangling = job->view.demangling}};
     hl_frames frames;
     hl_buf notices = {0}; /* They concern this view alone. */
@@ -98,12 +91,12 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     if (found)
         hl_html_add_frames(job->sink, &frames, job->capture.format, arguments->budget_us,
                            hl_buf_str(&notices));
-    else if (!arguments->frame)
+    else if (!wanted)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the page has no frames view: %s",
                   err->message);
     hl_buf_free(&notices);
     hl_frames_free(&frames);
-    return found || !arguments->frame;
+    return found || !wanted;
 }
 
 static bool add_timeline(report_arguments *arguments, hl_error *err)
@@ -157,8 +150,9 @@ static bool add_views(report_arguments *arguments, hl_error *err)
     read_timeline_too(job);
     if (capture->trace)
         return add_timeline(arguments, err);
-    return !arguments->frame ||
-           hl_fail(err, HL_ERR_INPUT, "only a trace has spans for --frame to choose from");
+    return !hl_frames_are_chosen(&arguments->frames) ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "only a trace has frames for --frame, --process or --swap-chain to choose");
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
@@ -166,6 +160,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     report_arguments *arguments = context;
     hl_job *job = &arguments->job;
     job->syntax = HL_SYNTAX_HTML;
+    job->writes = HL_WRITES_PAGE;
     job->request.takes_runs = true;
     job->request.needs = HL_NEED_ALL;
     job->reduce = hl_reduce_profiles_only;
@@ -189,9 +184,11 @@ const hl_command hl_command_report = {
     .examples = "  hotlap report profile.txt -o report.html\n"
                 "  hotlap report examples/training-steps.json.zst --time ..200ms -o steps.html\n"
                 "  hotlap report examples/game.log.zst --budget 120fps -o game.html\n",
-    .groups =
-        (const hl_flag_group[]){
-            {"Output", hl_output_flags}, {NULL, own_flags}, HL_READING_GROUPS, {0}},
+    .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, own_flags},
+                                      {"Frames", hl_frame_flags, FIELD(frames)},
+                                      HL_READING_GROUPS,
+                                      {0}},
     .size = sizeof(report_arguments),
     .defaults = &(const report_arguments){.most_spans = DEFAULT_MOST_SPANS},
     .run = run,

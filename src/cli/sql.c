@@ -64,8 +64,7 @@ static bool run_query(hl_job *job, const hl_operands *operands, hl_console *cons
 
 static bool list_tables(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
-    if (files->len ? !hl_job_start(job, files, console, err)
-                   : !hl_sink_open(job->output, &job->sink, err))
+    if (files->len ? !hl_job_start(job, files, console, err) : !hl_job_open_output(job, err))
         return false;
     hl_document document = {0};
     hl_add_sql_schema(&document, files->len ? hl_sql_kind_of(&job->capture) : ~0U);

@@ -157,7 +157,8 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
     hl_document_field(document, "baseline", text_of(result->baseline));
     hl_document_field(document, "profile", text_of(result->profile));
     hl_document_field(document, "profile_is_tied_to_path", hl_bool(result->is_tied_to_path));
-    hl_document_say(document, HL_PART_HEADING, "To adopt it");
+    hl_document_say(document, HL_PART_HEADING, "%s",
+                    result->proof.verdict == HL_FASTER ? "To adopt it" : "To look into it");
     hl_document_say(document, HL_PART_PARAGRAPH, "The optimised program, and its profile:");
     hl_document_say(document, HL_PART_COMMAND, "%s", result->binary);
     hl_document_say(document, HL_PART_COMMAND, "%s", result->profile);

@@ -249,7 +249,9 @@ static void add_fields(hl_document *document, const hl_diff *diff)
 static hl_str describe_measure(hl_arena *arena, const hl_diff *diff)
 {
     if (diff->kind == HL_DIFF_OF_FRAMES)
-        return hl_str_printf(arena, "Mean time of one '%s'", diff->frame.ptr);
+        return hl_str_printf(arena, "Mean time of %sone '%s'",
+                             diff->filtered ? "the work that the filters keep in " : "",
+                             diff->frame.ptr);
     if (diff->kind == HL_DIFF_OF_SPANS)
         return HL_S("Self time of all spans");
     if (diff->kind == HL_DIFF_OF_PROFILES)

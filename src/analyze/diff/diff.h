@@ -3,7 +3,7 @@
 #ifndef HL_DIFF_H
 #define HL_DIFF_H
 
-#include "analyze/span_filter.h"
+#include "analyze/frames/frames.h"
 #include "model/capture.h"
 #include "stats/estimate.h"
 
@@ -25,7 +25,7 @@ typedef struct {
     double noise;      /* What a rerun is assumed to vary by, as a fraction; NaN for the default. */
     double min_change; /* A fraction. */
     bool normalize;
-    const char *frame; /* The repeated span; null takes one that is surely a frame. */
+    hl_frame_choice frames; /* With no name, a span is taken that is surely a frame. */
     bool no_frames;
     bool by_path; /* The rows are call paths. */
     bool with_tree;
@@ -87,7 +87,8 @@ typedef struct {
 typedef struct {
     hl_diff_kind kind;
     hl_str metric, unit;
-    hl_str frame; /* What a frame is called. */
+    hl_str frame;  /* What a frame is called. */
+    bool filtered; /* The totals are of the work in a frame that the filters keep. */
     hl_str titles[HL_SIDES];
     size_t captures[HL_SIDES];
     uint64_t counts[HL_SIDES]; /* Of samples, spans, frames or observations; 0 if unknown. */

@@ -277,8 +277,9 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
 
 bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
 {
-    if (comparison->options->frame)
-        return hl_fail(err, HL_ERR_INPUT, "--frame needs traces on both sides; a profile has none");
+    if (hl_frames_are_chosen(&comparison->options->frames))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "a profile has no frames for --frame, --process or --swap-chain to choose");
     hl_diff *diff = comparison->diff;
     diff->kind = HL_DIFF_OF_PROFILES;
     if (comparison->alone) {

@@ -388,7 +388,7 @@ static bool build_tables(matcher *match, hl_error *err)
 bool hl_diff_runs(hl_comparison *comparison, hl_error *err)
 {
     const hl_diff_options *options = comparison->options;
-    if (options->normalize || options->by_path || options->frame ||
+    if (options->normalize || options->by_path || hl_frames_are_chosen(&options->frames) ||
         (options->with_tree && !options->tree_is_optional))
         return hl_fail(err, HL_ERR_INPUT,
                        "benchmark results have no stacks or timeline, so --normalize, --by path, "

@@ -73,12 +73,13 @@ static void tally_frames(hl_comparison *comparison, const hl_frames *frames, hl_
     size_t blocks = hl_block_count(count);
     block_sums sizes = {.calls = (double)count};
     block_sums times = {0};
+    bool filtered = comparison->diff->filtered;
     for (size_t i = 0; i < count; i++) {
         const hl_trace_frame *frame = hl_frames_selected(frames, i);
         size_t block = i * blocks / count;
         sizes.us[block]++;
-        times.us[block] += frame->span_us;
-        if (frames->kind != HL_FRAMES_OF_PRESENTS)
+        times.us[block] += filtered ? frame->sum_us : frame->span_us;
+        if (frames->kind != HL_FRAMES_OF_PRESENTS && !filtered)
             sums[idle].us[block] += frame->idle_us;
         for (size_t k = 0; k < frame->member_count; k++) {
             const hl_frame_member *member = &frame->members[k];
@@ -113,7 +114,7 @@ static size_t find_frames(hl_comparison *comparison, hl_frames *all, hl_error *e
 {
     for (size_t i = 0; i < comparison->count; i++) {
         const hl_diff_input *input = &comparison->inputs[i];
-        hl_frames_options options = {comparison->options->frame, .scope = input->scope,
+        hl_frames_options options = {comparison->options->frames, .scope = input->scope,
                                      .grouping = grouping_of(comparison), .no_guess = true};
         if (!hl_frames_find(input->capture->trace, &options, comparison->observer, &all[i], err)) {
             hl_error_prefix(err, "%s", input->name);
@@ -127,16 +128,40 @@ static size_t find_frames(hl_comparison *comparison, hl_frames *all, hl_error *e
     return comparison->count;
 }
 
+static hl_str program_of(const hl_frames *frames)
+{
+    return hl_trace_text(frames->trace,
+                         hl_track_process(frames->trace, frames->all.at->track)->name);
+}
+
+static void note_other_programs(hl_comparison *comparison, const hl_frames *all)
+{
+    for (size_t i = 1; all->kind == HL_FRAMES_OF_PRESENTS && i < comparison->count; i++) {
+        if (hl_str_eq(program_of(all), program_of(&all[i])) || !program_of(all).len ||
+            !program_of(&all[i]).len)
+            continue;
+        HL_DIFF_NOTE(comparison->diff,
+                     "The frames are of different programs, %s and %s; --process chooses one.",
+                     program_of(all).ptr, program_of(&all[i]).ptr);
+        return;
+    }
+}
+
 /* Sets the result's kind, and if that is frames fills the tallies. */
 static bool try_frames(hl_comparison *comparison, hl_tally *tallies, extent *extents, hl_error *err)
 {
     hl_diff *diff = comparison->diff;
     hl_frames *all = HL_NEW(hl_frames, comparison->count);
     size_t found = find_frames(comparison, all, err);
-    bool ok = found == comparison->count || !comparison->options->frame;
+    /* Flags that do not suit the frames are no reason to compare something else. */
+    bool ok = found == comparison->count ||
+              (!hl_frames_are_chosen(&comparison->options->frames) && err->kind != HL_ERR_USAGE);
     if (found == comparison->count) {
         diff->kind = HL_DIFF_OF_FRAMES;
         diff->frame = hl_str_copy(&diff->arena, all->name);
+        const hl_view_options *view = comparison->options->view;
+        diff->filtered = view->focus || view->ignore || view->thread;
+        note_other_programs(comparison, all);
     } else if (ok && found && all->kind != HL_FRAMES_OF_SPANS) {
         ok = hl_fail_within(err, "cannot compare the frames of %s", comparison->inputs->name);
     } else if (found) {

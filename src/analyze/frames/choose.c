@@ -251,8 +251,8 @@ static bool refuse(const hl_frames *frames, const hl_frames_options *options, hl
     if (!any_wanted)
         hl_error_set(err, HL_ERR_INPUT, "nothing matches --process or --swap-chain; there are %s",
                      hl_buf_cstr(&advice));
-    else if (options->name)
-        hl_error_set(err, HL_ERR_INPUT, "no whole span is called '%s'; %s", options->name,
+    else if (options->choice.name)
+        hl_error_set(err, HL_ERR_INPUT, "no whole span is called '%s'; %s", options->choice.name,
                      hl_buf_cstr(&advice));
     else
         hl_error_set(err, HL_ERR_INPUT, "no span is obviously the frame; %s", hl_buf_cstr(&advice));
@@ -263,7 +263,7 @@ static bool refuse(const hl_frames *frames, const hl_frames_options *options, hl
 bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
                       const hl_observer *observer, hl_error *err)
 {
-    if (!options->name || strcmp(options->name, HL_ENCODER_FRAME_NAME) == 0)
+    if (!options->choice.name || strcmp(options->choice.name, HL_ENCODER_FRAME_NAME) == 0)
         add_encoder_frames(frames, options);
     if (frames->all.len) {
         frames->kind = HL_FRAMES_OF_ENCODERS;
@@ -272,9 +272,9 @@ bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
         return true;
     }
     hl_buf advice = {0};
-    frames->name =
-        hl_str_copy(&frames->arena, options->name ? hl_str_of(options->name)
-                                                  : find_obvious(frames->trace, options, &advice));
+    frames->name = hl_str_copy(&frames->arena, options->choice.name
+                                                   ? hl_str_of(options->choice.name)
+                                                   : find_obvious(frames->trace, options, &advice));
     hl_buf_free(&advice);
     if (frames->name.len)
         add_named_frames(frames, options);
@@ -283,7 +283,7 @@ bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
     if (is_present(frames->trace, frames->all.at[0].span)) {
         frames->kind = HL_FRAMES_OF_PRESENTS;
         hl_frames_keep_busiest_stream(frames, observer);
-    } else if (!options->name && !options->no_guess) {
+    } else if (!options->choice.name && !options->no_guess) {
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "taking each '%s' span as a frame; --frame NAME chooses another",
                   frames->name.ptr);

@@ -17,10 +17,20 @@ typedef enum {
 
 typedef HL_VEC(uint64_t) hl_frame_numbers;
 
+/* What the user has said of the frames. */
 typedef struct {
     const char *name;                 /* Of the repeated span. Null finds the obvious one. */
     const char *process, *swap_chain; /* Where to look for frames. Null is anywhere. */
-    hl_frame_numbers numbers;         /* Select only these, if there are any. */
+} hl_frame_choice;
+
+static inline bool hl_frames_are_chosen(const hl_frame_choice *choice)
+{
+    return choice->name || choice->process || choice->swap_chain;
+}
+
+typedef struct {
+    hl_frame_choice choice;
+    hl_frame_numbers numbers; /* Select only these, if there are any. */
     /* Frames that start in its window are selected. Its patterns choose the work that is counted,
      * and change no frame's length or idle time. */
     hl_span_scope scope;

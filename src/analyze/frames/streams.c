@@ -25,8 +25,8 @@ bool hl_frames_track_is_wanted(const hl_trace *trace, const hl_frames_options *o
 {
     const hl_track *asked = &trace->tracks.at[track];
     const hl_process *process = &trace->processes.at[asked->process];
-    return is_known_as(trace, process->name, process->pid, options->process) &&
-           is_known_as(trace, asked->name, asked->tid, options->swap_chain);
+    return is_known_as(trace, process->name, process->pid, options->choice.process) &&
+           is_known_as(trace, asked->name, asked->tid, options->choice.swap_chain);
 }
 
 void hl_frames_describe_stream(const hl_trace *trace, uint32_t track, hl_buf *out)

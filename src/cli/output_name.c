@@ -1,0 +1,44 @@
+#include "cli/output_name.h"
+
+#include "io/sink.h"
+
+static const struct {
+    unsigned kind;
+    const char *endings; /* With blanks between. */
+    const char *noun, *maker;
+} kinds[] = {
+    {HL_WRITES_TABLE, ".json .csv .md", "a table (.txt, .json, .csv or .md)",
+     "`hotlap top` writes tables, and `hotlap convert` traces"},
+    {HL_WRITES_PAGE, ".html .htm", "a web page (.html)", "`hotlap report` writes a page"},
+    {HL_WRITES_SVG, ".svg", "an SVG (.svg)", "`hotlap flame` draws an SVG"},
+    {HL_WRITES_FOLDED, ".folded .collapsed", "folded stacks (.folded)",
+     "`hotlap fold` writes folded stacks"},
+    {HL_WRITES_PPROF, ".pprof .pb", "a pprof file (.pb.gz)", "`hotlap convert` writes pprof"},
+    {HL_WRITES_OTHER, ".pftrace .perfetto-trace .speedscope .sqlite", NULL,
+     "`hotlap convert` writes that format"},
+    {HL_WRITES_OTHER, ".png .jpg .jpeg .gif .pdf", NULL,
+     "hotlap's only pictures are the SVGs of `hotlap flame`"},
+};
+
+static bool refuse(const char *path, unsigned writes, const char *maker, hl_error *err)
+{
+    hl_buf nouns = {0};
+    for (size_t i = 0; i < HL_COUNT(kinds); i++)
+        if (writes & kinds[i].kind)
+            hl_buf_printf(&nouns, "%s%s", nouns.len ? " or " : "", kinds[i].noun);
+    hl_error_set(err, HL_ERR_USAGE, "%s is the wrong name for %s; %s", path, hl_buf_cstr(&nouns),
+                 maker);
+    hl_buf_free(&nouns);
+    return false;
+}
+
+bool hl_check_output_name(const char *path, unsigned writes, hl_error *err)
+{
+    for (size_t i = 0; i < HL_COUNT(kinds); i++) {
+        hl_str ending;
+        for (hl_str rest = hl_str_of(kinds[i].endings); hl_str_split(&rest, ' ', &ending);)
+            if (!(writes & kinds[i].kind) && hl_str_ends(hl_path_unpacked(path), ending))
+                return refuse(path, writes, kinds[i].maker, err);
+    }
+    return true;
+}
