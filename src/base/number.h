@@ -21,6 +21,17 @@ static inline double hl_fixed_share(hl_fixed part, hl_fixed whole)
     return whole ? (double)part / (double)whole : 0;
 }
 
+/* The greatest, of two numbers that are not negative. It is quickest if `b` divides `a`. */
+static inline hl_fixed hl_common_divisor(hl_fixed a, hl_fixed b)
+{
+    while (b) {
+        hl_fixed rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 /* Each parser takes all of `text` or fails, and fails on overflow. None accepts a sign. */
 bool hl_parse_u64(hl_str text, uint64_t *out);
 bool hl_parse_hex(hl_str text, uint64_t *out);

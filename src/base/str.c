@@ -92,3 +92,11 @@ hl_str hl_str_shared_folder(hl_str a, hl_str b)
         length = a.ptr[i] == '/' ? i + 1 : length;
     return (hl_str){a.ptr, length};
 }
+
+bool hl_str_ends_in(hl_str s, const char *endings)
+{
+    for (hl_str rest = hl_str_of(endings), ending; hl_str_split(&rest, ' ', &ending);)
+        if (hl_str_ends(s, ending))
+            return true;
+    return false;
+}

@@ -72,6 +72,9 @@ static inline bool hl_str_ends(hl_str s, hl_str suffix)
     return s.len >= suffix.len && hl_str_eq(hl_str_from(s, s.len - suffix.len), suffix);
 }
 
+/* Whether it ends in one of `endings`, which have blanks between them. */
+bool hl_str_ends_in(hl_str s, const char *endings);
+
 /* Removes `prefix` from `s` if it is there, and says whether it was. */
 static inline bool hl_str_take(hl_str *s, hl_str prefix)
 {

@@ -105,8 +105,7 @@ const hl_flag hl_frame_flags[] = {
 const hl_flag hl_name_flags[] = {
     {"--names", "short|full|perf|inferno", hl_flag_choice, FIELD(view.names),
      "Drop C++ and Rust arguments and templates, keep them, or tidy names as stackcollapse-perf.pl "
-     "or "
-     "inferno does. By default symbols are short and other names stay as written.",
+     "or inferno does. By default symbols are short and other names stay as written.",
      HL_NAMES_SHORT},
     {"--demangle", NULL, hl_flag_constant, FIELD(view.demangling),
      "Demangle every name, those of folded stacks too.", HL_DEMANGLE_ALL},

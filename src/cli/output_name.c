@@ -34,11 +34,8 @@ static bool refuse(const char *path, unsigned writes, const char *maker, hl_erro
 
 bool hl_check_output_name(const char *path, unsigned writes, hl_error *err)
 {
-    for (size_t i = 0; i < HL_COUNT(kinds); i++) {
-        hl_str ending;
-        for (hl_str rest = hl_str_of(kinds[i].endings); hl_str_split(&rest, ' ', &ending);)
-            if (!(writes & kinds[i].kind) && hl_str_ends(hl_path_unpacked(path), ending))
-                return refuse(path, writes, kinds[i].maker, err);
-    }
+    for (size_t i = 0; i < HL_COUNT(kinds); i++)
+        if (!(writes & kinds[i].kind) && hl_str_ends_in(hl_path_unpacked(path), kinds[i].endings))
+            return refuse(path, writes, kinds[i].maker, err);
     return true;
 }

@@ -27,10 +27,9 @@ static const hl_flag own_flags[] = {
      "How many rows; 0 for all (default: 25, or 40 of a tree)."},
     {"--by", "KEY", hl_flag_text, FIELD(by),
      "What a row is. In a profile: function, line, module, thread, or one of pprof's labels, as in "
-     "label:endpoint. In a trace: name, category, "
-     "track, "
-     "process, or an argument, as in arg:client.port. In either: input, for the spread across "
-     "files. Threads of one name share a row, unless --pid or --tid is given."},
+     "label:endpoint. In a trace: name, category, track, process, or an argument, as in "
+     "arg:client.port. In either: input, for the spread across files. Threads of one name share a "
+     "row, unless --pid or --tid is given."},
     {"--tree", NULL, hl_flag_switch, FIELD(tree), "Show the heaviest branches of the call tree."},
     {"--callers", "NAME", hl_flag_text, FIELD(callers),
      "Rank who calls this function; with --tree, all the way up. Part of a name will do."},

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "io/temp.h"
 
 static void resolve_links(hl_buf *path)
@@ -233,4 +234,28 @@ bool hl_write_all(int fd, hl_str bytes)
         bytes = hl_str_from(bytes, count < 0 ? 0 : (size_t)count);
     }
     return true;
+}
+
+static hl_str bytes_of(const char *path)
+{
+    hl_str bytes = {0};
+    hl_error ignored;
+    hl_map_file(path, &bytes, &ignored);
+    return bytes;
+}
+
+bool hl_file_contains(const char *path, const char *text)
+{
+    hl_str bytes = bytes_of(path);
+    bool found = hl_str_contains(bytes, hl_str_of(text));
+    hl_unmap_file(bytes);
+    return found;
+}
+
+uint64_t hl_file_digest(const char *path)
+{
+    hl_str bytes = bytes_of(path);
+    uint64_t digest = hl_digest_of(bytes).low;
+    hl_unmap_file(bytes);
+    return digest;
 }

@@ -38,6 +38,10 @@ bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_p
 bool hl_map_file(const char *path, hl_str *out, hl_error *err);
 void hl_unmap_file(hl_str bytes);
 
+/* These two take a file that is unreadable for an empty one. */
+bool hl_file_contains(const char *path, const char *text);
+uint64_t hl_file_digest(const char *path);
+
 /* Opens a plain file for appending, making it if need be, and waits until no other process holds
  * it so. The holder may replace it by a rename. On failure `fd` is -1. */
 bool hl_open_locked(const char *path, int *fd, hl_error *err);

@@ -82,8 +82,7 @@ bool hl_check_profile_fits(const char *path, const char *fresh, const hl_observe
     if (result.lost) {
         hl_error_set(err, HL_ERR_INPUT,
                      "%s is stale, or from another program or folder: %.1f%% of its counts are for "
-                     "functions that "
-                     "have changed or are gone (%zu, such as %.*s); train again",
+                     "functions that have changed or are gone (%zu, such as %.*s); train again",
                      path, 100 * hl_fixed_share(result.lost, result.total), result.functions,
                      HL_STR_ARG(result.hottest.name));
         ok = result.lost * 2 < result.total;
@@ -166,11 +165,11 @@ bool hl_check_profile_applied(const hl_project *project, const hl_toolchain *too
     if (!hl_program_inspect(optimised->binary, &binary, err))
         return false;
     if (optimised->digest == baseline->digest || hl_program_is_instrumented(&binary))
-        return hl_fail(err, HL_ERR_INPUT,
-                       "the profile was never applied: %s is the same as in an earlier build; "
-                       "check that the build "
-                       "optimises, and keeps no objects or cache outside the project's folder",
-                       project->binary);
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "the profile was never applied: %s is the same as in an earlier build; check that the "
+            "build optimises, and keeps no objects or cache outside the project's folder",
+            project->binary);
     if (found.mismatches)
         hl_notify(project->observer, HL_NOTICE_DAMAGE,
                   "the profile is stale for %zu of the functions, whose counts the compiler "

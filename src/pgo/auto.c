@@ -65,9 +65,8 @@ static bool check_instrumented(const pipeline *self, const hl_build *instrumente
            instrumented->library_path ||
            hl_fail(err, HL_ERR_INPUT,
                    "%s is not instrumented, though the compilers on PATH were given the flags; "
-                   "check that "
-                   "they compile and link it, and that the build keeps no objects outside the "
-                   "project's folder",
+                   "check that they compile and link it, and that the build keeps no objects "
+                   "outside the project's folder",
                    self->project.binary);
 }
 

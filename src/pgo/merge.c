@@ -63,11 +63,11 @@ static bool read_parts(const hl_training_plan *plan, const char *const *paths,
         hl_counts_free(&counts);
     }
     if (ok && sum.reshaped)
-        hl_notify(plan->observer, HL_NOTICE_DAMAGE,
-                  "some of the profiles are stale, or from different builds: %zu functions, such "
-                  "as %.*s, "
-                  "differ in control flow among them; train all the workloads on one build",
-                  sum.reshaped, HL_STR_ARG(sum.first_reshaped));
+        hl_notify(
+            plan->observer, HL_NOTICE_DAMAGE,
+            "some of the profiles are stale, or from different builds: %zu functions, such as "
+            "%.*s, differ in control flow among them; train all the workloads on one build",
+            sum.reshaped, HL_STR_ARG(sum.first_reshaped));
     if (ok)
         hl_counts_sum_attribute(&sum, out->parts.at);
     hl_counts_sum_free(&sum);

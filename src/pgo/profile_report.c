@@ -261,8 +261,7 @@ static bool report_several(hl_document *document, const char *const *paths, size
     if (ok && sum.reshaped)
         hl_notify(view->observer, HL_NOTICE_DAMAGE,
                   "the profiles are from different builds, so one is stale: the control flow "
-                  "differs in %zu of the "
-                  "functions, such as %.*s; train again",
+                  "differs in %zu of the functions, such as %.*s; train again",
                   sum.reshaped, HL_STR_ARG(sum.first_reshaped));
     hl_counts_free(&last[0]);
     hl_counts_free(&last[1]);

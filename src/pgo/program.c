@@ -1,6 +1,5 @@
 #include "pgo/program.h"
 
-#include "base/hash.h"
 #include "io/files.h"
 
 typedef struct {
@@ -159,34 +158,10 @@ bool hl_program_require_instrumented(const char *path, hl_program *out, hl_error
     }
 }
 
-static hl_str bytes_of(const char *path)
-{
-    hl_str bytes = {0};
-    hl_error ignored;
-    hl_map_file(path, &bytes, &ignored);
-    return bytes;
-}
-
 bool hl_program_has_section(const char *path, const char *name)
 {
-    hl_str bytes = bytes_of(path);
-    bool found = has_section(bytes, name);
+    hl_str bytes = {0};
+    bool found = hl_map_file(path, &bytes, &(hl_error){0}) && has_section(bytes, name);
     hl_unmap_file(bytes);
     return found;
-}
-
-bool hl_file_contains(const char *path, const char *text)
-{
-    hl_str bytes = bytes_of(path);
-    bool found = hl_str_contains(bytes, hl_str_of(text));
-    hl_unmap_file(bytes);
-    return found;
-}
-
-uint64_t hl_file_digest(const char *path)
-{
-    hl_str bytes = bytes_of(path);
-    uint64_t digest = hl_digest_of(bytes).low;
-    hl_unmap_file(bytes);
-    return digest;
 }

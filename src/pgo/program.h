@@ -33,8 +33,4 @@ bool hl_program_require_instrumented(const char *path, hl_program *out, hl_error
 /* False too for a file that is unreadable, or neither ELF nor Mach-O. */
 bool hl_program_has_section(const char *path, const char *name);
 
-/* These two take a file that is unreadable for an empty one. */
-bool hl_file_contains(const char *path, const char *text);
-uint64_t hl_file_digest(const char *path);
-
 #endif

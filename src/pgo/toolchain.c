@@ -64,8 +64,7 @@ bool hl_toolchain_of(const hl_project *project, const hl_build *baseline, hl_too
         return hl_fail(
             err, HL_ERR_INPUT,
             "the build called no compiler from PATH, so flags cannot reach it; if it names one by "
-            "its "
-            "path, make it use the bare name, as in `make CC=cc`, and give the path to --cc");
+            "its path, make it use the bare name, as in `make CC=cc`, and give the path to --cc");
     if (!calls->optimises)
         hl_notify(project->observer, HL_NOTICE_DAMAGE,
                   "the build does not optimise, and PGO does little without that; add -O2, "

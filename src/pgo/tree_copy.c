@@ -24,14 +24,6 @@ typedef struct {
     hl_paths pending;
 } copier;
 
-static bool has_ending(const char *path, const char *endings)
-{
-    for (hl_str rest = hl_str_of(endings), ending; hl_str_split(&rest, ' ', &ending);)
-        if (hl_str_ends(hl_str_of(path), ending))
-            return true;
-    return false;
-}
-
 static bool holds(hl_arena *arena, const char *folder, const char *name)
 {
     return access(hl_path_join(arena, folder, name), F_OK) == 0;
@@ -63,11 +55,12 @@ static bool is_left_out(const copier *self, const char *path, const struct stat 
         return true;
     if (!self->request->for_rebuild)
         return false;
-    if (has_ending(path, "/CMakeCache.txt /CMakeFiles /.ninja_log /.ninja_deps .gcda .profraw"))
+    if (hl_str_ends_in(hl_str_of(path),
+                       "/CMakeCache.txt /CMakeFiles /.ninja_log /.ninja_deps .gcda .profraw"))
         return true;
     /* What CMake wrote among the sources would build in the original. */
     if (!S_ISDIR(info->st_mode))
-        return has_ending(path, "/Makefile /build.ninja") &&
+        return hl_str_ends_in(hl_str_of(path), "/Makefile /build.ninja") &&
                hl_file_contains(path, "# CMAKE generated file");
     bool is_configured =
         hl_is_build_folder(self->arena, path) && !holds(self->arena, path, "CMakeLists.txt");
@@ -95,14 +88,15 @@ static bool copy_file(const copier *self, const char *from, const char *to, cons
     hl_str bytes;
     if (!hl_map_file(from, &bytes, err))
         return false;
-    bool is_outdated =
-        self->request->for_rebuild && (is_compiled(bytes) || has_ending(from, ".lo"));
-    if (has_ending(from, ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .m .mm .rs .go"))
+    bool is_outdated = self->request->for_rebuild &&
+                       (is_compiled(bytes) || hl_str_ends_in(hl_str_of(from), ".lo"));
+    if (hl_str_ends_in(hl_str_of(from), ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .m .mm .rs .go"))
         self->result->sources += hl_digest_of(bytes).low ^
                                  hl_digest_of(hl_str_of(from + strlen(self->request->from))).high;
     hl_str copy = bytes;
     if (self->request->for_rebuild &&
-        has_ending(from, "/Makefile /makefile /GNUmakefile .mk .mak .ninja /config.status") &&
+        hl_str_ends_in(hl_str_of(from),
+                       "/Makefile /makefile /GNUmakefile .mk .mak .ninja /config.status") &&
         hl_str_contains(bytes, hl_str_of(self->request->from)) &&
         hl_str_find_byte(bytes, 0) == HL_NOWHERE)
         copy = hl_str_of(hl_with_path(self->arena, hl_str_copy(self->arena, bytes).ptr,
@@ -188,7 +182,7 @@ static bool copy_entry(copier *self, const char *from, hl_error *err)
     if (!S_ISDIR(info.st_mode))
         return true; /* A socket or a pipe. */
     /* A build may ask Git for the version. Its objects are many, and never change. */
-    if (has_ending(from, "/.git/objects"))
+    if (hl_str_ends_in(hl_str_of(from), "/.git/objects"))
         return make_link(from, to, err);
     return hl_make_folders(to, err) && hl_list_folder(from, self->arena, &self->pending, err);
 }
@@ -224,7 +218,7 @@ bool hl_list_built_libraries(const char *tree, hl_arena *arena, hl_paths *out, h
         const char *name = hl_str_basename(hl_str_of(files.at[i])).ptr;
         const char *version = strstr(name, ".so.");
         struct stat info;
-        if ((has_ending(name, ".so .dylib") ||
+        if ((hl_str_ends_in(hl_str_of(name), ".so .dylib") ||
              (version && !version[4 + strspn(version + 4, "0123456789.")])) &&
             stat(files.at[i], &info) == 0 && info.st_mtime != LONG_AGO)
             HL_PUSH(*out, files.at[i]);

@@ -61,16 +61,6 @@ static bool build_view(hl_comparison *comparison, size_t index, stacks *all, hl_
            hl_fail_within(err, "%s", input->name);
 }
 
-static hl_fixed common_divisor(hl_fixed a, hl_fixed b)
-{
-    while (b) {
-        hl_fixed rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* A few round counts have a common divisor too, so with few stacks it must be as large as perf's
  * default period in nanoseconds. */
 static bool is_period(double divisor, size_t count)
@@ -89,7 +79,7 @@ static double guess_grain(const hl_view *view)
     size_t count = 0;
     hl_fixed divisor = 0;
     for (size_t i = 0; i < view->rows.len; i++) {
-        divisor = common_divisor(view->rows.at[i].weight, divisor);
+        divisor = hl_common_divisor(view->rows.at[i].weight, divisor);
         if (view->rows.at[i].weight)
             weights[count++] = hl_fixed_to_double(view->rows.at[i].weight);
     }

@@ -65,16 +65,6 @@ static bool to_wholes(const hl_numbers *numbers, double divisor, int64_t *wholes
     return true;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    while (a) {
-        uint64_t rest = b % a;
-        b = a;
-        a = rest;
-    }
-    return b;
-}
-
 static coding encode(const hl_numbers *numbers, bool rising, int64_t *codes)
 {
     coding how = {0, 1, rising};
@@ -90,7 +80,7 @@ static coding encode(const hl_numbers *numbers, bool rising, int64_t *codes)
     for (size_t i = 0; i < numbers->len; i++) {
         how.has_signs |= codes[i] < 0;
         if (how.step != 1)
-            how.step = common_divisor(how.step, (uint64_t)llabs(codes[i]));
+            how.step = (uint64_t)hl_common_divisor(llabs(codes[i]), how.step);
     }
     how.step = HL_MAX(how.step, 1);
     for (size_t i = 0; i < numbers->len; i++) {
