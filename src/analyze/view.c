@@ -225,6 +225,22 @@ void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metri
     view->unfiltered_total = metric->total;
 }
 
+/* Each of these reads needs the one before it, so they start at different distances. */
+static void prefetch_rows(const builder *build, const uint32_t *coming, size_t count)
+{
+    enum { NEAR = 4, MIDDLE = 8, FAR = 16 };
+    if (count <= FAR)
+        return;
+    const hl_row *rows = build->profile->rows.at;
+    const hl_node *nodes = build->profile->tree.nodes.at;
+    __builtin_prefetch(&rows[coming[FAR]].stack);
+    __builtin_prefetch(&nodes[rows[coming[MIDDLE]].stack]);
+    __builtin_prefetch(&build->mapped[rows[coming[MIDDLE]].stack]);
+    uint32_t parent = nodes[rows[coming[NEAR]].stack].parent;
+    if (parent != HL_NONE)
+        __builtin_prefetch(&build->mapped[parent]);
+}
+
 static void fill_view(builder *build, uint32_t metric_id)
 {
     hl_view *view = build->view;
@@ -237,8 +253,11 @@ static void fill_view(builder *build, uint32_t metric_id)
         build->mapped = HL_NEW(mapping, build->profile->tree.nodes.len);
     }
     hl_ids rows = select_rows(build, metric_id);
-    for (size_t i = 0; i < rows.len; i++)
+    for (size_t i = 0; i < rows.len; i++) {
+        if (build->mapped)
+            prefetch_rows(build, rows.at + i, rows.len - i);
         add_row(build, &build->profile->rows.at[rows.at[i]]);
+    }
     free(rows.at);
 }
 

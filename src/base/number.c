@@ -18,6 +18,15 @@ bool hl_parse_u64(hl_str text, uint64_t *out)
             return false;
         value = value * 100000000 + hl_word_value(word, 8);
     }
+    if (i == 8 && text.len > 8) { /* Timestamps mostly have 9 to 15 digits. */
+        static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+        unsigned rest = (unsigned)text.len - 8;
+        uint64_t word = hl_load_padded(text, 8);
+        if (hl_word_digits(word) < rest)
+            return false;
+        *out = value * powers[rest] + hl_word_value(word, rest);
+        return true;
+    }
     for (; i < text.len; i++)
         if (!hl_is_digit(text.ptr[i]) || __builtin_mul_overflow(value, 10, &value) ||
             __builtin_add_overflow(value, text.ptr[i] - '0', &value))

@@ -1,5 +1,7 @@
 #include "base/scan.h"
 
+#include "base/word.h"
+
 /* Each instruction set supplies one primitive: compare 64 bytes with 64 others, giving a bit for
  * each equal pair, lowest first. The scans are written once, and inlined around it. */
 enum { LANE = 64 };
@@ -68,21 +70,10 @@ INLINED size_t common_prefix(equal_bits_fn *equal_bits, hl_str a, hl_str b)
 
 static inline uint64_t portable_equal_bits(const char *a, const char *b)
 {
-    const uint64_t low_bits = 0x7f7f7f7f7f7f7f7fU;
     uint64_t bits = 0;
-    for (int at = 0; at < LANE; at += 8) {
-        uint64_t left;
-        uint64_t right;
-        memcpy(&left, a + at, 8);
-        memcpy(&right, b + at, 8);
-        uint64_t x = left ^ right;
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-        x = __builtin_bswap64(x);
-#endif
-        uint64_t zero_bytes = ~(((x & low_bits) + low_bits) | x | low_bits);
-        /* The product gathers the top bit of each byte into the highest byte. */
-        bits |= (zero_bytes * 0x0002040810204081U >> 56) << at;
-    }
+    for (int at = 0; at < LANE; at += 8)
+        bits |= hl_word_top_bits(hl_word_matches(hl_load_le64(a + at) ^ hl_load_le64(b + at), 0))
+                << at;
     return bits;
 }
 

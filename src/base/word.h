@@ -17,10 +17,36 @@ static inline __attribute__((always_inline)) uint64_t hl_load_le64(const char *a
     return HL_LITTLE_ENDIAN(word);
 }
 
+/* The word at `at`, which is within `text`, with zeros for what lies past the end. */
+static inline uint64_t hl_load_padded(hl_str text, size_t at)
+{
+    if (at + 8 <= text.len)
+        return hl_load_le64(text.ptr + at);
+    if (text.len >= 8)
+        return hl_load_le64(text.ptr + text.len - 8) >> 8 * (at + 8 - text.len);
+    char padded[8] = {0};
+    memcpy(padded, text.ptr + at, text.len - at);
+    return hl_load_le64(padded);
+}
+
 static inline void hl_store_le64(char *at, uint64_t word)
 {
     word = HL_LITTLE_ENDIAN(word);
     memcpy(at, &word, sizeof word);
+}
+
+/* The top bit of each byte that is `wanted`. */
+static inline uint64_t hl_word_matches(uint64_t word, char wanted)
+{
+    const uint64_t low_bits = 0x7f7f7f7f7f7f7f7fU;
+    word ^= 0x0101010101010101U * (uint8_t)wanted;
+    return ~(((word & low_bits) + low_bits) | word | low_bits);
+}
+
+/* The top bit of each byte, gathered into eight bits. */
+static inline uint64_t hl_word_top_bits(uint64_t word)
+{
+    return (word & 0x8080808080808080U) * 0x0002040810204081U >> 56;
 }
 
 /* How many decimal digits it starts with. */

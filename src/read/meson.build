@@ -50,6 +50,7 @@ sources += files(
   'perf/queue.c',
   'perf/records.c',
   'perf/replay.c',
+  'perf/rows.c',
   'perf/stacks.c',
   'perf_layout.c',
   'perf_line.c',

@@ -6,6 +6,15 @@
 #include "io/escape.h"
 #include "write/args_json.h"
 
+/* The end of an event as it was last written. Many events share their arguments. */
+typedef struct {
+    uint32_t args, track; /* `track` is one more than the index, so that zero is a free slot. */
+    uint8_t len;
+    char text[119];
+} ending;
+
+enum { ENDINGS = 512 };
+
 typedef struct {
     const hl_trace *trace;
     hl_sink *sink;
@@ -15,6 +24,7 @@ typedef struct {
     hl_arena arena;
     hl_str *quoted; /* For each string, as JSON, once it has been needed. */
     hl_str *places; /* For each track, its pid and tid members. */
+    ending *endings;
 } json_writer;
 
 typedef struct {
@@ -109,8 +119,19 @@ static void end_event(json_writer *writer, uint32_t args)
 static void write_event(json_writer *writer, const event_head *head, uint32_t args)
 {
     begin_event(writer, head);
+    hl_buf *out = writer->out;
+    ending *known = &writer->endings[args * 0x9e3779b1U / (UINT32_MAX / ENDINGS + 1)];
+    if (known->args == args && known->track == head->track + 1) {
+        hl_buf_add(out, (hl_str){known->text, known->len});
+        return;
+    }
+    size_t start = out->len;
     add_fields(writer, head->track, args);
     end_event(writer, args);
+    if (out->len - start <= sizeof known->text) {
+        *known = (ending){args, head->track + 1, (uint8_t)(out->len - start)};
+        memcpy(known->text, out->ptr + start, known->len);
+    }
 }
 
 static void write_whole(json_writer *writer, uint32_t track, const hl_span *span)
@@ -233,6 +254,7 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
                   writer.shift);
     writer.quoted = HL_NEW(hl_str, hl_strings_count(&trace->strings));
     writer.places = HL_NEW(hl_str, trace->tracks.len);
+    writer.endings = HL_NEW(ending, ENDINGS);
     spell_places(&writer);
 
     hl_buf_add_byte(writer.out, '{');
@@ -259,4 +281,5 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
     hl_arena_free(&writer.arena);
     free(writer.quoted);
     free(writer.places);
+    free(writer.endings);
 }

@@ -21,6 +21,15 @@ TEST(integers_stop_at_64_bits)
             assert_true(hl_parse_u64((hl_str){digits, 16}, &value) == hl_is_digit((char)byte));
         }
     }
+    uint64_t expected = 0;
+    for (size_t len = 1; len < 20; len++) {
+        char text[] = "9081726354453627180";
+        expected = expected * 10 + (uint64_t)(text[len - 1] - '0');
+        assert_true(hl_parse_u64((hl_str){text, len}, &value));
+        assert_true(value == expected);
+        text[len - 1] = ':';
+        assert_false(hl_parse_u64((hl_str){text, len}, &value));
+    }
     assert_false(hl_parse_u64(HL_S(""), &value));
     assert_false(hl_parse_u64(HL_S("-1"), &value));
     assert_true(hl_parse_hex(HL_S("ffffffffFFFFFFFe"), &value));

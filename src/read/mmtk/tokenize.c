@@ -1,5 +1,6 @@
 /* From lines to records, on all threads. */
 #include "base/number.h"
+#include "base/word.h"
 #include "read/mmtk/log.h"
 
 #define MARKER HL_S("====MMTK:CUT_HERE====")
@@ -10,15 +11,18 @@ enum { FIXED_COLUMNS = 4, COLUMNS_READ = FIXED_COLUMNS + HL_MMTK_MOST_FIELDS };
 static size_t split_columns(hl_str line, hl_str *columns)
 {
     size_t count = 0;
-    for (; count + 1 < COLUMNS_READ; count++) {
-        const char *comma = memchr(line.ptr, ',', line.len);
-        if (!comma)
-            break;
-        columns[count] = hl_str_slice(line, 0, (size_t)(comma - line.ptr));
-        line = hl_str_from(line, columns[count].len + 1);
+    size_t start = 0;
+    for (size_t at = 0; at < line.len; at += 8) {
+        for (uint64_t commas = hl_word_matches(hl_load_padded(line, at), ','); commas;
+             commas &= commas - 1) {
+            size_t comma = at + (size_t)__builtin_ctzll(commas) / 8;
+            columns[count++] = hl_str_slice(line, start, comma);
+            if (count == COLUMNS_READ)
+                return count;
+            start = comma + 1;
+        }
     }
-    size_t comma = count + 1 == COLUMNS_READ ? hl_str_find_byte(line, ',') : HL_NOWHERE;
-    columns[count] = hl_str_slice(line, 0, HL_MIN(comma, line.len));
+    columns[count] = hl_str_from(line, start);
     return count + 1;
 }
 

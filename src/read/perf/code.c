@@ -8,13 +8,13 @@
 #include "base/hash.h"
 #include "io/small_file.h"
 
-enum { MEMO_BITS = 15, MOST_ANCESTORS = 8 };
+enum { MOST_ANCESTORS = 8 };
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin)
 {
-    *code = (hl_perf_code){*origin, .memos = HL_NEW(hl_site_memo, (size_t)1 << MEMO_BITS)};
+    *code = (hl_perf_code){*origin, .memos = HL_NEW(hl_site_memo, (size_t)1 << HL_SITE_MEMO_BITS)};
     code->kernel.is_running = !origin->name;
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_NONE, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_KERNEL, KERNEL_NAME, .folder = -1});
@@ -214,8 +214,8 @@ static uint32_t find_site(hl_perf_code *code, const hl_perf_process *process, ui
 uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uint64_t address,
                          unsigned flags)
 {
-    uint64_t rest = hl_pair(process ? process->version : HL_NONE, flags + 1);
-    hl_site_memo *memo = &code->memos[(address ^ rest) * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS)];
+    uint64_t rest = hl_site_memo_key(process, flags);
+    hl_site_memo *memo = hl_site_memo_for(code, address, rest);
     if (memo->address != address || memo->version_and_flags != rest) {
         uint32_t site = find_site(code, process, address, flags);
         *memo = (hl_site_memo){address, rest, site,

@@ -74,6 +74,19 @@ typedef struct {
     hl_kernel_identity kernel;
 } hl_perf_code;
 
+#define HL_SITE_MEMO_BITS 15
+
+static inline uint64_t hl_site_memo_key(const hl_perf_process *process, unsigned flags)
+{
+    return hl_pair(process ? process->version : HL_NONE, flags + 1);
+}
+
+static inline hl_site_memo *hl_site_memo_for(const hl_perf_code *code, uint64_t address,
+                                             uint64_t key)
+{
+    return &code->memos[(address ^ key) * 0x9e3779b97f4a7c15U >> (64 - HL_SITE_MEMO_BITS)];
+}
+
 void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin);
 void hl_perf_code_free(hl_perf_code *code);
 

@@ -249,6 +249,30 @@ static void free_namer(namer *names)
     hl_buf_free(&names->text);
 }
 
+static uint32_t *add_stacks(namer *names, const hl_tree *stacks)
+{
+    enum { NEAR = 8, FAR = 16 };
+    const hl_node *nodes = stacks->nodes.at;
+    hl_tree *tree = &names->profile->tree;
+    uint32_t *named = HL_NEW(uint32_t, stacks->nodes.len);
+    for (size_t i = 1; i < stacks->nodes.len; i++) {
+        if (i + FAR < stacks->nodes.len) {
+            __builtin_prefetch(&names->runs[nodes[i + FAR].frame]);
+            __builtin_prefetch(&named[nodes[i + FAR].parent]);
+            /* A parent that has no name yet reads as the root, which does no harm. */
+            uint32_t parent = named[nodes[i + NEAR].parent];
+            uint32_t frame = names->frames.at[names->runs[nodes[i + NEAR].frame].first];
+            __builtin_prefetch(&tree->nodes.at[parent]);
+            hl_map_prefetch(&tree->later_children, hl_pair(parent, frame), 0);
+        }
+        run frames = names->runs[nodes[i].frame];
+        named[i] = named[nodes[i].parent];
+        for (uint32_t k = 0; k < frames.count; k++)
+            named[i] = hl_tree_child(tree, named[i], names->frames.at[frames.first + k]);
+    }
+    return named;
+}
+
 uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_profile *profile)
 {
     namer names = {code, code->origin.request, HL_NEW(module_names, code->modules.len),
@@ -265,13 +289,7 @@ uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_prof
             add_frames(&names, id);
     free(is_used);
 
-    uint32_t *named = HL_NEW(uint32_t, stacks->nodes.len);
-    for (size_t i = 1; i < stacks->nodes.len; i++) {
-        run frames = names.runs[stacks->nodes.at[i].frame];
-        named[i] = named[stacks->nodes.at[i].parent];
-        for (uint32_t k = 0; k < frames.count; k++)
-            named[i] = hl_tree_child(&profile->tree, named[i], names.frames.at[frames.first + k]);
-    }
+    uint32_t *named = add_stacks(&names, stacks);
     warn_of_modules(&names);
     free_namer(&names);
     return named;

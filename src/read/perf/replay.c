@@ -19,9 +19,7 @@ void hl_perf_replay_free(hl_perf_replay *replay)
     hl_perf_code_free(&replay->code);
     hl_perf_stacks_free(&replay->stacks);
     hl_perf_queue_free(&replay->queue);
-    free(replay->rows.at);
-    free(replay->first_rows.at);
-    hl_map_free(&replay->row_ids);
+    hl_perf_rows_free(&replay->rows);
 }
 
 uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event)
@@ -60,26 +58,11 @@ static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
     return thread->labels = hl_profile_labels(profile, labels);
 }
 
-static hl_row *row_of(hl_perf_replay *replay, uint32_t stack, uint32_t labels, uint32_t metric)
-{
-    while (replay->first_rows.len <= stack)
-        HL_PUSH(replay->first_rows, HL_NONE);
-    uint32_t id = replay->first_rows.at[stack];
-    if (id == HL_NONE)
-        id = replay->first_rows.at[stack] = (uint32_t)replay->rows.len;
-    else if (replay->rows.at[id].labels != labels || replay->rows.at[id].metric != metric)
-        id = hl_map_intern(&replay->row_ids, hl_pair(stack, labels), metric, replay->rows.len);
-    if (id == replay->rows.len)
-        HL_PUSH(replay->rows, (hl_row){0, 0, stack, labels, metric});
-    return &replay->rows.at[id];
-}
-
 static void add_weight(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
                        uint32_t metric, uint64_t weight)
 {
-    hl_row *row = row_of(replay, stack, labels_of(replay, thread), metric);
-    row->weight += weight; /* Unscaled until the end, so that it cannot overflow. */
-    row->samples++;
+    /* Unscaled until the end, so that it cannot overflow. */
+    hl_perf_rows_add(&replay->rows, (hl_row){weight, 1, stack, labels_of(replay, thread), metric});
 }
 
 void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
@@ -264,8 +247,10 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
     hl_profile *profile = replay->profile;
     uint32_t *named = hl_perf_name_stacks(&replay->code, &replay->stacks.tree, profile);
     bool ok = true;
-    for (size_t i = 0; i < replay->rows.len; i++) {
-        hl_row *row = &replay->rows.at[i];
+    hl_perf_rows *rows = &replay->rows;
+    hl_perf_rows_settle(rows);
+    for (size_t i = 0; i < rows->sums.len; i++) {
+        hl_row *row = &rows->sums.at[i];
         row->stack = named[row->stack];
         if (row->metric == replay->wait_metric)
             row->stack = without_scheduler(profile, row->stack);
@@ -275,6 +260,6 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
     profile->rooted_at_threads = true;
     if (replay->last_ns > replay->first_ns)
         profile->duration_ns = replay->last_ns - replay->first_ns;
-    return ok ? hl_profile_add_all(profile, replay->rows.at, replay->rows.len, err)
+    return ok ? hl_profile_add_all(profile, rows->sums.at, rows->sums.len, err)
               : hl_fail(err, HL_ERR_INPUT, "its weights add up to more than 1e29");
 }

@@ -5,6 +5,7 @@
 
 #include "model/profile.h"
 #include "read/perf/queue.h"
+#include "read/perf/rows.h"
 #include "read/perf/stacks.h"
 
 typedef struct {
@@ -15,9 +16,7 @@ typedef struct {
     hl_perf_queue queue;
 
     hl_profile *profile;
-    HL_VEC(hl_row) rows; /* Their stacks are of sites. */
-    hl_ids first_rows;   /* By stack. Most have one row, and only the others are hashed. */
-    hl_map row_ids;
+    hl_perf_rows rows;
     uint32_t wait_metric;
 
     uint64_t samples, throttles;

@@ -82,6 +82,18 @@ static bool is_same_step(const hl_perf_step *a, const hl_perf_step *b)
     return a->address == b->address && a->mode == b->mode && a->flags == b->flags;
 }
 
+/* Leaves each step's site in its `node`. Asking for all memos first overlaps the waits for them. */
+static void find_sites(const address_space *space, hl_perf_step *steps, size_t count)
+{
+    for (const hl_perf_step *step = steps; step < steps + count; step++) {
+        const hl_perf_process *process = step->mode == HL_PERF_IN_USER ? space->process : NULL;
+        __builtin_prefetch(
+            hl_site_memo_for(space->code, step->address, hl_site_memo_key(process, step->flags)));
+    }
+    while (count--)
+        steps[count].node = site_of(space, steps[count]);
+}
+
 uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
                           const hl_perf_process *process, const hl_perf_record *record)
 {
@@ -98,9 +110,12 @@ uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
     last->version = process->version;
     last->steps.len = shared;
     uint32_t node = shared ? HL_LAST(last->steps).node : HL_ROOT;
+    __builtin_prefetch(&stacks->tree.nodes.at[node]);
+    find_sites(&space, stacks->steps.at, left);
     while (left--) {
         hl_perf_step step = stacks->steps.at[left];
-        node = step.node = hl_tree_child(&stacks->tree, node, site_of(&space, step));
+        hl_map_prefetch(&stacks->tree.later_children, hl_pair(node, step.node), 0);
+        node = step.node = hl_tree_child(&stacks->tree, node, step.node);
         HL_PUSH(last->steps, step);
     }
     return node;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "base/word.h"
 #include "model/tags.h"
 #include "read/pprof/reader.h"
 
@@ -94,30 +95,42 @@ static bool push_labels(sampler *batch, hl_str fields, hl_error *err)
     return true;
 }
 
-/* Takes locations while they are of the usual kind, with a small id and one frame. */
+/* A bit for each of up to 64 bytes that ends a varint. It reads whole words. */
+static inline uint64_t varint_ends(const char *at, size_t count)
+{
+    uint64_t ends = 0;
+    for (size_t i = 0; i < count; i += 8)
+        ends |= hl_word_top_bits(~hl_load_le64(at + i)) << i;
+    return ends & UINT64_MAX >> (64 - count);
+}
+
+/* Takes locations while they are of the usual kind, with a small id and one frame. Their ends are
+ * found first, so that none waits for the length of the one before. */
 static void push_plain_frames(sampler *batch, hl_proto *ids)
 {
     const uint32_t *sole_frames = batch->sole_frames;
     size_t small_count = batch->reader->location_index.small_count;
+    hl_str file = batch->reader->file;
+    if (file.ptr + file.len - ids->end < 8)
+        return;
     HL_RESERVE(batch->frames, (size_t)(ids->end - ids->at));
     uint32_t *out = batch->frames.at + batch->frames.len;
-    const unsigned char *at = (const unsigned char *)ids->at;
-    const unsigned char *end = (const unsigned char *)ids->end;
-    while (at < end) {
-        size_t id = *at & 0x7f;
-        size_t length = 1;
-        if (end - at > 1) {
-            size_t more = at[0] >> 7;
-            id |= (size_t)at[1] << 7 & -more;
-            length += more;
+    for (bool more = true; more && ids->at < ids->end;) {
+        uint64_t ends = varint_ends(ids->at, HL_MIN((size_t)(ids->end - ids->at), 64));
+        size_t start = 0;
+        for (; ends; ends &= ends - 1) {
+            size_t last = (size_t)__builtin_ctzll(ends);
+            const unsigned char *at = (const unsigned char *)ids->at + start;
+            size_t id = (at[0] & 0x7fU) | ((size_t)at[1] << 7 & (start - last));
+            if (last - start > 1 || id >= small_count || sole_frames[id] == HL_NONE)
+                break;
+            *out++ = sole_frames[id];
+            start = last + 1;
         }
-        if ((at[length - 1] & 0x80) || id >= small_count || sole_frames[id] == HL_NONE)
-            break;
-        *out++ = sole_frames[id];
-        at += length;
+        ids->at += start;
+        more = start && !ends;
     }
     batch->frames.len = (size_t)(out - batch->frames.at);
-    ids->at = (const char *)at;
 }
 
 static bool push_frames(sampler *batch, hl_str ids, hl_error *err)
