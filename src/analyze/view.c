@@ -254,7 +254,7 @@ static void fill_view(builder *build, uint32_t metric_id)
     }
     hl_ids rows = select_rows(build, metric_id);
     for (size_t i = 0; i < rows.len; i++) {
-        if (build->mapped)
+        if (!view->borrows_tree)
             prefetch_rows(build, rows.at + i, rows.len - i);
         add_row(build, &build->profile->rows.at[rows.at[i]]);
     }

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/executor_flags.h"
 #include "cli/job.h"
+#include "exec/process.h"
 #include "pgo/profile_report.h"
 #include "pgo/tools.h"
 
@@ -135,7 +136,7 @@ static bool complete(arguments *given, hl_arena *arena, hl_workloads *workloads,
     const char *binary = plan->binary ? hl_path_as_named(arena, plan->binary) : NULL;
     for (size_t i = 0; i < workloads->len; i++) {
         if (given->timeout_ns)
-            workloads->at[i].timeout_ms = (given->timeout_ns + 999999) / 1000000;
+            workloads->at[i].timeout_ms = hl_limit_ms(given->timeout_ns);
         if (!hl_workload_bind(&workloads->at[i], binary, arena, err))
             return false;
     }

@@ -46,4 +46,10 @@ bool hl_is_program(const char *path);
 /* Looks for `name` on PATH, and on success replaces the contents of `path`. */
 bool hl_find_program(const char *name, hl_buf *path);
 
+/* Rounds up, since a limit of 0 is none. */
+static inline int64_t hl_limit_ms(int64_t ns)
+{
+    return (ns + 999999) / 1000000;
+}
+
 #endif

@@ -1,4 +1,5 @@
 #include "pgo/auto.h"
+#include "exec/process.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -39,7 +40,7 @@ typedef struct {
 
 static int64_t timeout_ms(const pipeline *self)
 {
-    return (self->plan->rules.timeout_ns + 999999) / 1000000;
+    return hl_limit_ms(self->plan->rules.timeout_ns);
 }
 
 static const char *profile_name(const pipeline *self)

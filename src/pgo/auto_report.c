@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-static hl_value text_of(const char *text)
-{
-    return hl_text_or_null(hl_str_of(text));
-}
-
 static const char *spelt(hl_document *document, hl_change change)
 {
     if (isnan(change.change))
@@ -28,11 +23,11 @@ static void add_verdict(hl_document *document, const hl_auto_plan *plan,
         [HL_FASTER] = "",
     };
     const hl_trial *proof = &result->proof;
-    hl_document_field(document, "verdict", text_of(hl_verdict_name(proof->verdict)));
+    hl_document_field(document, "verdict", hl_text_of(hl_verdict_name(proof->verdict)));
     hl_document_field(document, "change", hl_real(proof->change.change));
     hl_document_field(document, "interval",
                       hl_interval(document, proof->change.low, proof->change.high));
-    hl_document_field(document, "metric", text_of(hl_gauges[plan->rules.question.metric].name));
+    hl_document_field(document, "metric", hl_text_of(hl_gauges[plan->rules.question.metric].name));
     hl_document_field(document, "rounds", hl_count(proof->rounds));
     hl_document_field(document, "outputs_checked",
                       hl_bool(plan->rules.checks_output && result->has_output));
@@ -64,8 +59,8 @@ static void add_workloads(hl_document *document, const hl_trial *proof)
         hl_table_add_row(
             table, (hl_value[]){hl_real(row->base), hl_real(row->new), hl_real(row->change.change),
                                 hl_interval(document, row->change.low, row->change.high),
-                                text_of(spelt(document, row->change)),
-                                text_of(hl_verdict_name(row->verdict)), text_of(row->name)});
+                                hl_text_of(spelt(document, row->change)),
+                                hl_text_of(hl_verdict_name(row->verdict)), hl_text_of(row->name)});
 }
 
 static void add_stages(hl_document *document, const hl_auto_plan *plan,
@@ -85,15 +80,15 @@ static void add_stages(hl_document *document, const hl_auto_plan *plan,
         hl_change change = stage->fault ? (hl_change){NAN, NAN, NAN} : stage->trial.change;
         if (plan->stages[i])
             hl_table_add_row(
-                table,
-                (hl_value[]){text_of(hl_stages[i].key), hl_bool(stage->is_kept),
-                             text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict)),
-                             hl_real(change.change), hl_interval(document, change.low, change.high),
-                             text_of(stage->fault), text_of(hl_stages[i].prose),
-                             text_of(spelt(document, change)),
-                             text_of(stage->is_kept ? "kept"
-                                     : stage->fault ? "failed"
-                                                    : "dropped")});
+                table, (hl_value[]){
+                           hl_text_of(hl_stages[i].key), hl_bool(stage->is_kept),
+                           hl_text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict)),
+                           hl_real(change.change), hl_interval(document, change.low, change.high),
+                           hl_text_of(stage->fault), hl_text_of(hl_stages[i].prose),
+                           hl_text_of(spelt(document, change)),
+                           hl_text_of(stage->is_kept ? "kept"
+                                      : stage->fault ? "failed"
+                                                     : "dropped")});
     }
 }
 
@@ -109,7 +104,7 @@ static void set(settings *all, const char *name, const char *value)
     if (!value)
         return;
     all->columns[all->count] = (hl_column){name};
-    all->values[all->count++] = text_of(value);
+    all->values[all->count++] = hl_text_of(value);
     hl_document_say(all->document, HL_PART_COMMAND, "%s=%s", name,
                     hl_quoted(&all->document->arena, value));
 }
@@ -152,10 +147,10 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
                          const hl_auto_result *result)
 {
     hl_arena *arena = &document->arena;
-    hl_document_field(document, "toolchain", text_of(hl_toolchain_name(result->toolchain.kind)));
-    hl_document_field(document, "binary", text_of(result->binary));
-    hl_document_field(document, "baseline", text_of(result->baseline));
-    hl_document_field(document, "profile", text_of(result->profile));
+    hl_document_field(document, "toolchain", hl_text_of(hl_toolchain_name(result->toolchain.kind)));
+    hl_document_field(document, "binary", hl_text_of(result->binary));
+    hl_document_field(document, "baseline", hl_text_of(result->baseline));
+    hl_document_field(document, "profile", hl_text_of(result->profile));
     hl_document_field(document, "profile_is_tied_to_path", hl_bool(result->is_tied_to_path));
     hl_document_say(document, HL_PART_HEADING, "%s",
                     result->proof.verdict == HL_FASTER ? "To adopt it" : "To look into it");
@@ -176,7 +171,7 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
                                            hl_quoted(arena, result->bolt_profile))
                                  .ptr
                            : NULL;
-    hl_document_field(document, "bolt", text_of(bolt));
+    hl_document_field(document, "bolt", hl_text_of(bolt));
     if (bolt) {
         hl_document_say(document, HL_PART_PARAGRAPH, "Then, before any strip:");
         hl_document_say(document, HL_PART_COMMAND, "%s", bolt);

@@ -82,7 +82,7 @@ static bool finish_command(const session *self, hl_paths *argv, hl_process_reque
     request->argv = argv->at;
     request->name = "run_benchmark";
     request->folder = self->checkout.root;
-    request->timeout_ms = (options->timeout_ns + 999999) / 1000000;
+    request->timeout_ms = hl_limit_ms(options->timeout_ns);
     request->grace_ms = GRACE_MS;
     hl_announce_command(options->commands, argv->at);
     bool ok = hl_process_run(request, err);

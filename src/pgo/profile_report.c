@@ -7,11 +7,6 @@
 #include "base/sort.h"
 #include "pgo/overlap.h"
 
-static hl_value text_of(const char *text)
-{
-    return hl_text_or_null(hl_str_of(text));
-}
-
 static hl_value whole(hl_fixed number)
 {
     return hl_exact(number * HL_FIXED_ONE);
@@ -67,12 +62,12 @@ static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
     for (size_t i = 0; i < parts->len; i++) {
         const hl_contribution *part = &parts->at[i];
         hl_table_add_row(
-            table,
-            (hl_value[]){hl_real(hl_fixed_share(part->summary.total * part->weight, total)),
-                         hl_count(part->weight), whole(part->summary.total),
-                         hl_count(part->summary.reached), hl_count(part->own_functions),
-                         hl_count(part->own_counters),
-                         part->attempts ? hl_count(part->attempts) : HL_NULL, text_of(part->name)});
+            table, (hl_value[]){hl_real(hl_fixed_share(part->summary.total * part->weight, total)),
+                                hl_count(part->weight), whole(part->summary.total),
+                                hl_count(part->summary.reached), hl_count(part->own_functions),
+                                hl_count(part->own_counters),
+                                part->attempts ? hl_count(part->attempts) : HL_NULL,
+                                hl_text_of(part->name)});
     }
     return table;
 }
@@ -80,9 +75,9 @@ static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
 void hl_report_training(hl_document *document, const hl_training_plan *plan,
                         const hl_training_result *result)
 {
-    hl_document_field(document, "profile", text_of(plan->output));
-    hl_document_field(document, "tool", text_of(result->tool));
-    hl_document_field(document, "order_file", text_of(plan->order_file));
+    hl_document_field(document, "profile", hl_text_of(plan->output));
+    hl_document_field(document, "tool", hl_text_of(result->tool));
+    hl_document_field(document, "order_file", hl_text_of(plan->order_file));
     add_summary(document, plan->output, &result->summary);
     add_parts(document, &result->parts);
     if (plan->order_file)

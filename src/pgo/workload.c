@@ -114,7 +114,7 @@ bool hl_workloads_of_suite(hl_suite *suite, const char *variant, bool has_binary
         if (all.weight > 0)
             HL_PUSH(*out, (hl_workload){all.name, all.command, all.setup, all.folder,
                                         hl_suite_environment(all.env, all.env_count, &suite->arena),
-                                        all.weight, (all.timeout_ns + 999999) / 1000000,
+                                        all.weight, hl_limit_ms(all.timeout_ns),
                                         recipe_of(&all, &suite->arena)});
     }
     return true;

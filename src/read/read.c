@@ -140,7 +140,8 @@ static bool check_kind(const hl_capture *capture, const hl_read_request *request
     if (hl_capture_is_runs(capture) && (wanted != HL_KIND_ANY || !request->takes_runs))
         return hl_fail(err, HL_ERR_INPUT,
                        "it holds benchmark results, which have no stacks or timeline; `hotlap "
-                       "show`, `hotlap diff` and `hotlap sql` read them");
+                       "show`, `hotlap diff` and `hotlap sql` read them, and `hotlap convert` "
+                       "writes them as SQLite");
     if (wanted == HL_KIND_TRACE && capture->profile)
         return hl_fail(err, HL_ERR_INPUT,
                        "it is a profile, with no timeline; `hotlap top` and `hotlap flame` read "

@@ -46,6 +46,12 @@ static inline hl_value hl_text_or_null(hl_str text)
     return text.len ? hl_text(text) : HL_NULL;
 }
 
+/* The same for a C string, which may be null. */
+static inline hl_value hl_text_of(const char *text)
+{
+    return hl_text_or_null(hl_str_of(text));
+}
+
 static inline hl_value hl_exact(hl_fixed number)
 {
     return (hl_value){HL_VALUE_EXACT, .exact = number};

@@ -66,7 +66,9 @@ static bool compare(hl_comparison *comparison, hl_error *err)
     const hl_diff_input *inputs = comparison->inputs;
     for (size_t i = 0; i < comparison->count; i++)
         if (comparison->diff->by != HL_BY_FUNCTION && !inputs[i].capture->profile)
-            return hl_fail(err, HL_ERR_INPUT, "--by module and --by thread need profiles, not %s",
+            return hl_fail(err, HL_ERR_INPUT,
+                           "--by module and --by thread need profiles, not %s; `hotlap top --by` "
+                           "groups one capture, and --thread keeps some threads",
                            describe_kind(inputs[i].capture));
     if (comparison->alone && inputs->capture->runs)
         return hl_diff_runs(comparison, err);
