@@ -299,3 +299,9 @@ def test_random_damage_never_crashes(tmp_path):
             data[rng.randrange(len(data))] = rng.choice([rng.randrange(256), rng.randrange(12)])
         output = tmp_path / ("out.json", "out.pftrace")[i % 2]
         run("convert", "--from", "perfetto", "-o", output, stdin=bytes(data), status=(0, 1))
+
+
+def test_a_process_that_is_described_outside_a_track():
+    data = build('process_descriptor { pid: 5 process_name: "old" }', THREADS[1], *NESTED[:2])
+    names = {m["name"]: m["args"]["name"] for m in events_in(data, "M")}
+    assert names == {"process_name": "old", "thread_name": "main"}
