@@ -42,46 +42,80 @@ static bool admit(allowance *room, hl_fixed weight)
     return true;
 }
 
+/* The branches that fit, in the order of their nodes. */
+typedef struct {
+    const hl_view *view;
+    hl_call_tree branches;
+    hl_ids first_children, next_siblings;
+} selection;
+
+static uint32_t add_branch(selection *chosen, uint32_t parent, uint32_t function, hl_fixed total)
+{
+    uint32_t id = (uint32_t)chosen->branches.len;
+    uint32_t depth = id ? chosen->branches.at[parent].depth + 1 : 0;
+    HL_PUSH(chosen->branches, (hl_branch){total, total, .function = function, .depth = depth});
+    HL_PUSH(chosen->first_children, HL_NONE);
+    HL_PUSH(chosen->next_siblings, chosen->first_children.at[parent]);
+    if (id)
+        chosen->first_children.at[parent] = id;
+    return id;
+}
+
+/* Going through all nodes in turn is quicker than following the links to the few that count. */
+static selection select_branches(const hl_view *view, size_t most_branches, size_t most_depth)
+{
+    const hl_node *nodes = view->tree.nodes.at;
+    size_t count = view->tree.nodes.len;
+    hl_fixed *totals = hl_view_totals(view);
+    allowance room = share_out(totals, count, most_branches);
+    selection chosen = {view};
+    HL_RESERVE(chosen.branches, HL_MIN(count, most_branches + 1));
+    uint32_t *branch_of = hl_alloc_ids(count);
+    branch_of[HL_ROOT] = add_branch(&chosen, 0, HL_NONE, totals[HL_ROOT]);
+    for (size_t i = 1; i < count; i++) {
+        uint32_t above = branch_of[nodes[i].parent];
+        if (above == HL_NONE)
+            continue;
+        hl_branch *parent = &chosen.branches.at[above];
+        parent->self -= totals[i];
+        if (parent->depth < most_depth && admit(&room, totals[i]))
+            branch_of[i] = add_branch(&chosen, above, nodes[i].frame, totals[i]);
+        else
+            parent->omitted += totals[i];
+    }
+    free(branch_of);
+    free(totals);
+    return chosen;
+}
+
 /* Backwards, since siblings are taken from a stack. */
 static int last_name_first(const void *context, uint32_t a, uint32_t b)
 {
-    const hl_view *view = context;
-    const hl_node *nodes = view->tree.nodes.at;
-    return hl_str_compare(hl_view_name(view, nodes[b].frame), hl_view_name(view, nodes[a].frame));
+    const selection *chosen = context;
+    return hl_str_compare(hl_view_name(chosen->view, chosen->branches.at[b].function),
+                          hl_view_name(chosen->view, chosen->branches.at[a].function));
 }
 
 hl_call_tree hl_call_tree_outline(const hl_view *view, size_t most_branches, size_t most_depth)
 {
-    const hl_node *nodes = view->tree.nodes.at;
-    hl_fixed *totals = hl_view_totals(view);
-    allowance room = share_out(totals, view->tree.nodes.len, most_branches);
+    selection chosen = select_branches(view, most_branches, most_depth);
     hl_call_tree tree = {0};
-    HL_RESERVE(tree, HL_MIN(view->tree.nodes.len, most_branches + 1));
+    HL_RESERVE(tree, chosen.branches.len);
     hl_ids waiting = {0};
-    hl_ids depths = {0};
-    HL_PUSH(waiting, HL_ROOT);
-    HL_PUSH(depths, 0);
+    HL_PUSH(waiting, 0);
     while (waiting.len) {
-        uint32_t node = waiting.at[--waiting.len];
-        hl_branch branch = {totals[node], totals[node], .function = nodes[node].frame,
-                            .depth = depths.at[--depths.len]};
+        uint32_t id = waiting.at[--waiting.len];
         size_t first = waiting.len;
-        for (uint32_t child = nodes[node].first_child; child != HL_NONE;
-             child = nodes[child].next_sibling) {
-            branch.self -= totals[child];
-            if (branch.depth < most_depth && admit(&room, totals[child])) {
-                HL_PUSH(waiting, child);
-                HL_PUSH(depths, branch.depth + 1);
-            } else {
-                branch.omitted += totals[child];
-            }
-        }
+        for (uint32_t child = chosen.first_children.at[id]; child != HL_NONE;
+             child = chosen.next_siblings.at[child])
+            HL_PUSH(waiting, child);
         if (waiting.len - first > 1)
-            hl_sort_ids(waiting.at + first, waiting.len - first, last_name_first, view);
-        HL_PUSH(tree, branch);
+            hl_sort_ids(waiting.at + first, waiting.len - first, last_name_first, &chosen);
+        HL_PUSH(tree, chosen.branches.at[id]);
     }
     free(waiting.at);
-    free(depths.at);
-    free(totals);
+    free(chosen.branches.at);
+    free(chosen.first_children.at);
+    free(chosen.next_siblings.at);
     return tree;
 }

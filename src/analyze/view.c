@@ -233,12 +233,12 @@ static void prefetch_rows(const builder *build, const uint32_t *coming, size_t c
         return;
     const hl_row *rows = build->profile->rows.at;
     const hl_node *nodes = build->profile->tree.nodes.at;
-    __builtin_prefetch(&rows[coming[FAR]].stack);
-    __builtin_prefetch(&nodes[rows[coming[MIDDLE]].stack]);
-    __builtin_prefetch(&build->mapped[rows[coming[MIDDLE]].stack]);
+    hl_prefetch(&rows[coming[FAR]].stack);
+    hl_prefetch(&nodes[rows[coming[MIDDLE]].stack]);
+    hl_prefetch(&build->mapped[rows[coming[MIDDLE]].stack]);
     uint32_t parent = nodes[rows[coming[NEAR]].stack].parent;
     if (parent != HL_NONE)
-        __builtin_prefetch(&build->mapped[parent]);
+        hl_prefetch(&build->mapped[parent]);
 }
 
 static void fill_view(builder *build, uint32_t metric_id)
@@ -253,6 +253,8 @@ static void fill_view(builder *build, uint32_t metric_id)
         build->mapped = HL_NEW(mapping, build->profile->tree.nodes.len);
     }
     hl_ids rows = select_rows(build, metric_id);
+    HL_RESERVE(view->rows, rows.len);
+    HL_RESERVE(build->row_of_node, build->profile->tree.nodes.len);
     for (size_t i = 0; i < rows.len; i++) {
         if (!view->borrows_tree)
             prefetch_rows(build, rows.at + i, rows.len - i);

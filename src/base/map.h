@@ -32,8 +32,8 @@ static inline void hl_map_prefetch(const hl_map *map, uint64_t low, uint64_t hig
 {
     if (map->cap) {
         const hl_map_slot *home = &map->slots[hl_map_home(map, low, high)];
-        __builtin_prefetch(home);
-        __builtin_prefetch(home + 1);
+        hl_prefetch(home);
+        hl_prefetch(home + 1);
     }
 }
 

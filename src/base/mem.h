@@ -64,4 +64,12 @@ void *hl_vec_grow(void *items, size_t *cap, size_t needed, size_t size)
     (HL_RESERVE(vec, 1), (vec).at[(vec).len] = (__VA_ARGS__), (void)(vec).len++)
 #define HL_LAST(vec) ((vec).at[(vec).len - 1])
 
+/* Starts fetching memory that will soon be needed. Without the empty statement, gcc takes a
+ * function that only does this for one with no effect, and deletes the calls to it. */
+static inline void hl_prefetch(const void *at)
+{
+    __builtin_prefetch(at);
+    __asm__ volatile("");
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "base/str.h"
 
 #include "base/mem.h"
+#include "base/word.h"
 
 int hl_str_compare(hl_str a, hl_str b)
 {
@@ -50,7 +51,10 @@ size_t hl_str_find_byte(hl_str s, char byte)
 
 size_t hl_str_find_last_byte(hl_str s, char byte)
 {
-    for (size_t i = s.len; i-- > 0;)
+    size_t end = s.len;
+    while (end >= 8 && !hl_word_matches(hl_load_le64(s.ptr + end - 8), byte))
+        end -= 8;
+    for (size_t i = end; i-- > 0;)
         if (s.ptr[i] == byte)
             return i;
     return HL_NOWHERE;

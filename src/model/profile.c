@@ -23,6 +23,7 @@ void hl_profile_free(hl_profile *profile)
     hl_map_free(&profile->label_ids);
     hl_map_free(&profile->metric_ids);
     hl_map_free(&profile->row_ids);
+    hl_map_free(&profile->stack_ids);
     free(profile);
 }
 
@@ -58,6 +59,33 @@ void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t c
         }
         for (size_t i = 0; i < some; i++)
             ids[first + i] = intern_frame(profile, &frames[first + i], keys[i]);
+    }
+}
+
+void hl_profile_add_paths(hl_profile *profile, hl_path *paths, size_t count)
+{
+    enum { AT_ONCE = 128 };
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        hl_path *some = paths + first;
+        size_t length = HL_MIN(count - first, AT_ONCE);
+        hl_digest keys[AT_ONCE];
+        for (size_t i = 0; i < length; i++) {
+            keys[i] = hl_digest_of(
+                (hl_str){(const char *)some[i].frames, some[i].depth * sizeof(uint32_t)});
+            hl_map_prefetch(&profile->stack_ids, keys[i].low, keys[i].high);
+        }
+        hl_path unknown[AT_ONCE];
+        size_t misses = 0;
+        for (size_t i = 0; i < length; i++) {
+            unknown[misses] = some[i];
+            some[i].node = hl_map_get(&profile->stack_ids, keys[i].low, keys[i].high);
+            misses += some[i].node == HL_NONE;
+        }
+        hl_tree_add_paths(&profile->tree, unknown, misses);
+        for (size_t i = 0, next = 0; i < length && next < misses; i++)
+            if (some[i].node == HL_NONE)
+                some[i].node = hl_map_intern(&profile->stack_ids, keys[i].low, keys[i].high,
+                                             unknown[next++].node);
     }
 }
 
@@ -131,7 +159,7 @@ bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, h
             hl_profile_prefetch(profile, &some[i]);
         for (size_t i = 0; i < length; i++) {
             ids[i] = place_row(profile, &some[i]);
-            __builtin_prefetch(&profile->rows.at[ids[i]], 1);
+            hl_prefetch(&profile->rows.at[ids[i]]);
         }
         for (size_t i = 0; i < length; i++)
             if (!add_to(profile, ids[i], &some[i], err))

@@ -72,6 +72,7 @@ typedef struct {
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
     hl_map frame_ids, label_ids, metric_ids, row_ids;
+    hl_map stack_ids;    /* By a digest of their frames; only those of hl_profile_add_paths. */
     int64_t duration_ns; /* From the first sample to the last; 0 if unknown. */
     int64_t started_ns;  /* Since 1970; 0 if unknown. */
     hl_period period;
@@ -93,6 +94,9 @@ uint32_t hl_profile_string(hl_profile *profile, hl_str text);
 uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame);
 uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels);
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted);
+
+/* hl_tree_add_paths, and faster where most of the stacks have come this way before. */
+void hl_profile_add_paths(hl_profile *profile, hl_path *paths, size_t count);
 
 /* hl_profile_frame for many frames, and faster. */
 void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t count,

@@ -28,8 +28,8 @@ static bool follow(const hl_tree *tree, hl_path *path)
     path->node = next;
     if (++path->known == path->depth)
         return false;
-    __builtin_prefetch(&nodes[next]);
-    __builtin_prefetch(&nodes[next] + 1); /* Its first child, usually. */
+    hl_prefetch(&nodes[next]);
+    hl_prefetch(&nodes[next] + 1); /* Its first child, usually. */
     hl_map_prefetch(&tree->later_children, hl_pair(next, path->frames[path->known]), 0);
     return true;
 }
@@ -112,8 +112,8 @@ static void match_nodes(const hl_tree *into, const hl_tree *from, const uint32_t
     for (size_t at = 0; at < end; at++) {
         if (at + AHEAD < end && nodes[queue[at + AHEAD]].first_child != HL_NONE) {
             uint32_t coming = queue[at + AHEAD];
-            __builtin_prefetch(&into->nodes.at[ids[coming]]);
-            __builtin_prefetch(&into->nodes.at[ids[coming]] + 1);
+            hl_prefetch(&into->nodes.at[ids[coming]]);
+            hl_prefetch(&into->nodes.at[ids[coming]] + 1);
             hl_map_prefetch(&into->later_children,
                             hl_pair(ids[coming], frames[nodes[nodes[coming].first_child].frame]),
                             0);

@@ -104,14 +104,21 @@ uint32_t hl_stack_batch_stack(hl_stack_batch *batch, const uint32_t *frames, siz
 
 static void commit_frames(hl_stack_batch *batch, hl_profile *profile)
 {
-    for (size_t i = 0; i < batch->new_frames.len; i++) {
+    size_t count = batch->new_frames.len;
+    if (count == 0)
+        return;
+    hl_frame *frames = HL_ARENA_NEW(&batch->scratch, hl_frame, count);
+    for (size_t i = 0; i < count; i++) {
         const hl_frame_text *text = &batch->new_frames.at[i];
         hl_frame frame = {.line = text->line, .flags = text->flags, .start_line = text->start_line};
         frame.name = hl_profile_string(profile, text->name);
         frame.module = hl_profile_string(profile, text->module);
         frame.file = hl_profile_string(profile, text->file);
-        HL_PUSH(batch->frames, hl_profile_frame(profile, frame));
+        frames[i] = frame;
     }
+    HL_RESERVE(batch->frames, count);
+    hl_profile_add_frames(profile, frames, count, batch->frames.at + batch->frames.len);
+    batch->frames.len += count;
     batch->new_frames.len = 0;
 }
 

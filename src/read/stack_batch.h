@@ -70,7 +70,7 @@ void hl_stack_batch_free(hl_stack_batch *batch);
 static inline hl_digest hl_stack_batch_digest(const hl_stack_batch *batch, hl_str text)
 {
     hl_digest raw = hl_digest_of(text);
-    __builtin_prefetch(&batch->memos[raw.low & batch->memo_mask]);
+    hl_prefetch(&batch->memos[raw.low & batch->memo_mask]);
     return raw;
 }
 

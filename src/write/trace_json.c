@@ -162,7 +162,7 @@ static void write_thread(json_writer *writer, uint32_t index)
     for (uint32_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &spans[i];
         if (i + 4 < track->spans.len) /* Arguments lie in the file's order, not the track's. */
-            __builtin_prefetch(hl_trace_args(writer->trace, span[4].args).at);
+            hl_prefetch(hl_trace_args(writer->trace, span[4].args).at);
         while (open.len && hl_span_end(&spans[HL_LAST(open)]) <= span->start)
             write_end(writer, index, &spans[open.at[--open.len]]);
         /* Pairs must nest, or a reader could match them up differently. */

@@ -136,10 +136,10 @@ static inline const hl_board_row *hl_board_row_at(const hl_board_arch *arch, siz
     if (index + 8 < arch->row_count) {
         const hl_board_row *soon = arch->rows[index + 4];
         for (size_t at = 0; at < sizeof *soon + 64; at += 64)
-            __builtin_prefetch((const char *)arch->rows[index + 8] + HL_MIN(at, sizeof *soon - 1));
+            hl_prefetch((const char *)arch->rows[index + 8] + HL_MIN(at, sizeof *soon - 1));
         for (size_t at = 0; at < soon->score_count * sizeof(hl_score); at += 64)
-            __builtin_prefetch((const char *)soon->scores + at);
-        __builtin_prefetch(soon->workload.ptr);
+            hl_prefetch((const char *)soon->scores + at);
+        hl_prefetch(soon->workload.ptr);
     }
     return arch->rows[index];
 }

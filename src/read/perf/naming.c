@@ -257,12 +257,12 @@ static uint32_t *add_stacks(namer *names, const hl_tree *stacks)
     uint32_t *named = HL_NEW(uint32_t, stacks->nodes.len);
     for (size_t i = 1; i < stacks->nodes.len; i++) {
         if (i + FAR < stacks->nodes.len) {
-            __builtin_prefetch(&names->runs[nodes[i + FAR].frame]);
-            __builtin_prefetch(&named[nodes[i + FAR].parent]);
+            hl_prefetch(&names->runs[nodes[i + FAR].frame]);
+            hl_prefetch(&named[nodes[i + FAR].parent]);
             /* A parent that has no name yet reads as the root, which does no harm. */
             uint32_t parent = named[nodes[i + NEAR].parent];
             uint32_t frame = names->frames.at[names->runs[nodes[i + NEAR].frame].first];
-            __builtin_prefetch(&tree->nodes.at[parent]);
+            hl_prefetch(&tree->nodes.at[parent]);
             hl_map_prefetch(&tree->later_children, hl_pair(parent, frame), 0);
         }
         run frames = names->runs[nodes[i].frame];

@@ -27,7 +27,7 @@ static inline void prefetch(hl_str record)
 {
     enum { LINE = 64, MOST = 1024 };
     for (size_t at = 0; at < HL_MIN(record.len, MOST); at += LINE)
-        __builtin_prefetch(record.ptr + at);
+        hl_prefetch(record.ptr + at);
 }
 
 void hl_perf_queue_end_round(hl_perf_queue *queue, hl_perf_deliver *deliver, void *context)

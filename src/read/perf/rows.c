@@ -21,8 +21,8 @@ void hl_perf_rows_settle(hl_perf_rows *rows)
         uint32_t first = rows->first_sums.at[sample->stack];
         if (first == HL_NONE)
             continue;
-        __builtin_prefetch(&rows->sums.at[first], 1);
-        __builtin_prefetch(&rows->sums.at[first].metric);
+        hl_prefetch(&rows->sums.at[first]);
+        hl_prefetch(&rows->sums.at[first].metric);
         hl_map_prefetch(&rows->later_sums, hl_pair(sample->stack, sample->labels), sample->metric);
     }
     for (const hl_row *sample = rows->waiting; sample < end; sample++) {
@@ -37,7 +37,7 @@ void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample)
 {
     while (rows->first_sums.len <= sample.stack)
         HL_PUSH(rows->first_sums, HL_NONE);
-    __builtin_prefetch(&rows->first_sums.at[sample.stack]);
+    hl_prefetch(&rows->first_sums.at[sample.stack]);
     rows->waiting[rows->waiting_count++] = sample;
     if (rows->waiting_count == HL_COUNT(rows->waiting))
         hl_perf_rows_settle(rows);

@@ -87,7 +87,7 @@ static void find_sites(const address_space *space, hl_perf_step *steps, size_t c
 {
     for (const hl_perf_step *step = steps; step < steps + count; step++) {
         const hl_perf_process *process = step->mode == HL_PERF_IN_USER ? space->process : NULL;
-        __builtin_prefetch(
+        hl_prefetch(
             hl_site_memo_for(space->code, step->address, hl_site_memo_key(process, step->flags)));
     }
     while (count--)
@@ -110,7 +110,7 @@ uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
     last->version = process->version;
     last->steps.len = shared;
     uint32_t node = shared ? HL_LAST(last->steps).node : HL_ROOT;
-    __builtin_prefetch(&stacks->tree.nodes.at[node]);
+    hl_prefetch(&stacks->tree.nodes.at[node]);
     find_sites(&space, stacks->steps.at, left);
     while (left--) {
         hl_perf_step step = stacks->steps.at[left];

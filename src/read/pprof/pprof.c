@@ -196,6 +196,7 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "pprof's samples have no times, so --time cannot apply");
     hl_pprof_reader reader = {.name = hl_source_name(source), .request = request, .capture = out};
+    reader.joins_others = out->profile;
     reader.profile = out->profile = out->profile ? out->profile : hl_profile_new();
     bool ok = hl_source_peek_all(source, &reader.file, err) && outline(&reader, err) &&
               hl_pprof_read_metrics(&reader, err) && hl_pprof_read_tables(&reader, err) &&

@@ -38,6 +38,7 @@ typedef struct {
     const hl_read_request *request;
     hl_capture *capture;
     hl_profile *profile;
+    bool joins_others; /* It holds other files, whose stacks this one will repeat. */
     hl_arena arena;
 
     /* The outline. */

@@ -245,7 +245,9 @@ static bool commit(sampler *batch, hl_error *err)
         path->node = batch->stream ? (uint32_t)i : HL_ROOT;
         frames += path->depth;
     }
-    if (!batch->stream)
+    if (batch->reader->joins_others)
+        hl_profile_add_paths(profile, batch->paths.at, batch->paths.len);
+    else if (!batch->stream)
         hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
     for (size_t i = 0; i < batch->paths.len; i++)
         push_rows(batch, i);
