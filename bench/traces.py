@@ -66,20 +66,20 @@ def against_parsers(what: str, path: Path, with_python: bool) -> None:
 
 
 def growth(small: Path, large: Path) -> None:
-    packed = cached("trace.json.gz", lambda out: pack(large, out))
-    results = race(
-        "top: growth, and gzip",
-        {
-            "100 MB": [HOTLAP, "top", small],
-            "1 GB": [HOTLAP, "top", large],
-            "1 GB, gzipped": [HOTLAP, "top", packed],
-            "gzip -t": ["gzip", "-t", packed],
-        },
+    sizes: dict[str, Command] = {"100 MB": [HOTLAP, "top", small], "1 GB": [HOTLAP, "top", large]}
+    results = race("top: growth", sizes, rounds=5)
+    at_most("time", results["1 GB"].seconds / results["100 MB"].seconds, 11)
+    at_most("memory", results["1 GB"].peak_mb / results["100 MB"].peak_mb, 11)
+
+
+def gzipped(path: Path) -> None:
+    packed = cached("trace.json.gz", lambda out: pack(path, out))
+    race(
+        f"top: {size_of(path)} of JSON, gzipped",
+        {"hotlap top": [HOTLAP, "top", packed], "gzip -t": ["gzip", "-t", packed]},
         rounds=5,
         once=["gzip -t"],
     )
-    at_most("time", results["1 GB"].seconds / results["100 MB"].seconds, 11)
-    at_most("memory", results["1 GB"].peak_mb / results["100 MB"].peak_mb, 11)
 
 
 def main() -> None:
@@ -97,3 +97,4 @@ def main() -> None:
     pretty = cached("pretty.json", lambda out: rewrite(large, out, spread))
     against_parsers("pretty-printed", pretty, with_python=False)
     growth(generated("trace_json.py", 100), large)
+    gzipped(large)
