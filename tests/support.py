@@ -16,6 +16,7 @@ HOTLAP = Path(os.environ.get("HOTLAP", ROOT / "build" / "hotlap")).resolve()
 DATA = ROOT / "tests" / "data"
 EXAMPLES = ROOT / "examples"
 CORPUS = Path(os.environ["HOTLAP_CORPUS"]) if os.environ.get("HOTLAP_CORPUS") else None
+SEEDS = os.environ.get("HOTLAP_KEEP_INPUTS") and Path(os.environ["HOTLAP_KEEP_INPUTS"]).resolve()
 
 needs_corpus = pytest.mark.skipif(CORPUS is None, reason="HOTLAP_CORPUS is not set")
 
@@ -42,8 +43,8 @@ def keep_inputs(folder, words, stdin):
 def run(*words, stdin=b"", status=0, env=None, binary=False, **options):
     """Runs hotlap and checks its exit status. The output must be UTF-8, unless it is `binary`."""
     stdin = stdin.encode() if isinstance(stdin, str) else stdin
-    if seeds := os.environ.get("HOTLAP_KEEP_INPUTS"):
-        keep_inputs(Path(seeds), words, stdin)
+    if SEEDS:
+        keep_inputs(SEEDS, words, stdin)
     done = subprocess.run(
         [HOTLAP, *map(str, words)],
         input=stdin,
