@@ -86,6 +86,12 @@ def test_a_sample_without_chain_or_period_has_its_address_and_the_events_period(
     assert stacks(root, recording) == {"app;parse": 100, "app;lex": 50}
 
 
+def test_a_sample_without_any_address_is_its_threads(root):
+    recording = started(fields=pf.USUAL & ~pf.IP)
+    recording.sample(1000, 7, [], 30)
+    assert stacks(root, recording) == {"app": 30}
+
+
 def test_a_leaders_samples_weigh_what_each_member_counted(root):
     events = [("cycles", 0, 0), ("instructions", 0, 1)]
     recording = started(events=events, fields=pf.USUAL | pf.READ, read_format=1 | 4 | 8)

@@ -70,7 +70,8 @@ static void take(hl_stack_stream *stream, const hl_path *paths, const hl_row *ro
     hl_ranked *figures = flat->figures;
     uint64_t *last_row = flat->last_row;
     bool filters = has_filters(flat->options);
-    for (const hl_row *row = rows; row < rows + count; row++) {
+    for (size_t k = 0; k < count; k++) {
+        const hl_row *row = &rows[k];
         hl_path path = paths[row->stack];
         if (row->metric != flat->metric || (filters && !filter(flat, &path)))
             continue;

@@ -95,8 +95,8 @@ void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count)
         return;
     }
     follow_all(tree, paths, count);
-    for (hl_path *path = paths; path < paths + count; path++)
-        for (; path->known < path->depth; path->known++)
+    for (size_t i = 0; i < count; i++)
+        for (hl_path *path = &paths[i]; path->known < path->depth; path->known++)
             path->node = hl_tree_child(tree, path->node, path->frames[path->known]);
 }
 

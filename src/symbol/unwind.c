@@ -66,7 +66,8 @@ static bool evaluate(const walker *walk, const hl_cfi_op *ops, size_t count, uin
 {
     uint64_t stack[OPERANDS];
     size_t depth = 0;
-    for (const hl_cfi_op *op = ops; op < ops + count; op++) {
+    for (size_t i = 0; i < count; i++) {
+        const hl_cfi_op *op = &ops[i];
         if (op->code <= HL_OP_NUMBER) {
             if (depth == OPERANDS || !operand_of(walk, op, cfa, &stack[depth++]))
                 return false;

@@ -112,10 +112,11 @@ static void judge_island(hl_ranks *ranks, uint32_t first)
         group.sorted = HL_NEW(double, group.members.len);
         for (size_t i = 0; i < group.members.len; i++) {
             const hl_rank_figures *rank = member(&group, i);
-            for (const hl_wait *wait = rank->waits.at; wait < rank->waits.at + rank->waits.len;
-                 wait++)
+            for (size_t k = 0; k < rank->waits.len; k++) {
+                const hl_wait *wait = &rank->waits.at[k];
                 group.waits[i * ranks->steps + ranks->matched.at[wait->collective].step] +=
                     (double)(wait->to - wait->from);
+            }
         }
         set_leads(&group);
         count_late_steps(&group);

@@ -85,7 +85,8 @@ static bool is_same_step(const hl_perf_step *a, const hl_perf_step *b)
 /* Leaves each step's site in its `node`. Asking for all memos first overlaps the waits for them. */
 static void find_sites(const address_space *space, hl_perf_step *steps, size_t count)
 {
-    for (const hl_perf_step *step = steps; step < steps + count; step++) {
+    for (size_t i = 0; i < count; i++) {
+        const hl_perf_step *step = &steps[i];
         const hl_perf_process *process = step->mode == HL_PERF_IN_USER ? space->process : NULL;
         hl_prefetch(
             hl_site_memo_for(space->code, step->address, hl_site_memo_key(process, step->flags)));
