@@ -110,16 +110,37 @@ def test_training_counts_a_killed_workload_once(cluster, tmp_path):
     assert calls(tmp_path / "p.profdata") == (100, 3000)
 
 
+def fake_slurm(folder, **scripts):
+    for name, script in {"scontrol": "true", "scancel": "true", **scripts}.items():
+        install(folder / "bin" / name, f"#!/bin/sh\n{script}\n")
+    return {"PATH": f"{folder}/bin:/usr/bin:/bin"}
+
+
+@pytest.mark.parametrize(
+    ("exit_code", "ending"),
+    [
+        ("768", " with exit status 3; do the nodes share"),
+        ("9", " by signal 9; do the nodes share"),
+        ("3:0", " with exit status 3; do the nodes share"),
+        ("0:9", " by signal 9; do the nodes share"),
+        ("", "\n"),
+    ],
+)
+def test_how_a_job_ended_in_each_version_of_slurm(tmp_path, exit_code, ending):
+    """The spellings are those of _print_job_exit_code in squeue's source, at 22.05 and 23.02."""
+    write_suite(tmp_path, matrix(1))
+    path = fake_slurm(tmp_path, sbatch="echo 7", squeue=f"echo '7|0|FAILED|{exit_code}|n1|None|'")
+    done = run_suite(tmp_path, SLURM, "--retries=0", env=path, status=1)
+    assert f"job 7_0 on n1 ended as FAILED{ending}" in done.stderr
+
+
 def test_a_listed_job_that_is_of_no_task_is_cancelled_whatever_its_index(tmp_path):
     write_suite(tmp_path, matrix(1))
-    fakes = {
-        "scontrol": "true",
-        "squeue": f"echo '7|{2**64 - 1}|RUNNING|0|node1|None|'",
-        "sbatch": "echo the queue is closed >&2; exit 1",
-        "scancel": f"touch {tmp_path}/cancelled",
-    }
-    for name, script in fakes.items():
-        install(tmp_path / "bin" / name, f"#!/bin/sh\n{script}\n")
-    path = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
+    path = fake_slurm(
+        tmp_path,
+        squeue=f"echo '7|{2**64 - 1}|RUNNING|0|node1|None|'",
+        sbatch="echo the queue is closed >&2; exit 1",
+        scancel=f"touch {tmp_path}/cancelled",
+    )
     assert "the queue is closed" in run_suite(tmp_path, SLURM, env=path, status=1).stderr
     assert (tmp_path / "cancelled").exists()

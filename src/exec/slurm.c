@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -123,11 +122,12 @@ static void describe_end(const slurm *self, placement at, const hl_slurm_job *jo
         hl_buf_printf(out, " ended as %.*s", HL_STR_ARG(job->state));
     else
         hl_buf_add_text(out, " has left the queue");
-    int status = job && hl_str_eq(job->state, HL_S("FAILED")) ? job->status : 0;
-    if (status && WIFSIGNALED(status))
-        hl_buf_printf(out, " by signal %d", WTERMSIG(status));
-    else if (status)
-        hl_buf_printf(out, " with exit status %d", WEXITSTATUS(status));
+    bool has_status =
+        job && hl_str_eq(job->state, HL_S("FAILED")) && (job->signal || job->exit_status);
+    if (has_status && job->signal)
+        hl_buf_printf(out, " by signal %d", job->signal);
+    else if (has_status)
+        hl_buf_printf(out, " with exit status %d", job->exit_status);
 
     const char *path = hl_str_printf(self->run->plan->arena, "%s/%" PRIu64 "_%" PRIu64 ".log",
                                      self->folder, at.array, at.index)
@@ -135,7 +135,7 @@ static void describe_end(const slurm *self, placement at, const hl_slurm_job *jo
     hl_str log = hl_str_trim(hl_store_read(&self->run->store, path));
     if (log.len)
         hl_buf_add_text(out, "; it printed: ");
-    else if (status && access(path, F_OK) != 0)
+    else if (has_status && access(path, F_OK) != 0)
         hl_buf_printf(out, "; do the nodes share %s?", self->run->store.root);
     for (size_t i = log.len - HL_MIN(log.len, LOG_TAIL); i < log.len; i++)
         hl_buf_add_byte(out, (char)(hl_is_blank(log.ptr[i]) ? ' ' : log.ptr[i]));

@@ -1,6 +1,7 @@
 #include "exec/slurm_commands.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -127,18 +128,33 @@ static bool is_final(hl_str state)
     return false;
 }
 
+/* Up to 22.05, squeue prints the status of wait(2) as one number: 768 for exit status 3. From 23.02
+ * on it prints STATUS:SIGNAL, as in 3:0 and 0:9, or nothing if the job has no status. */
+static void parse_exit_code(hl_str text, hl_slurm_job *job)
+{
+    uint64_t first = 0;
+    uint64_t second = 0;
+    size_t colon = hl_str_find_byte(text, ':');
+    hl_parse_u64(hl_str_slice(text, 0, HL_MIN(colon, text.len)), &first);
+    if (colon != HL_NOWHERE) {
+        hl_parse_u64(hl_str_from(text, colon + 1), &second);
+        job->exit_status = (uint8_t)first;
+        job->signal = (uint8_t)second;
+        return;
+    }
+    int status = (uint16_t)first;
+    job->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    job->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
 static bool parse_job(hl_str line, hl_slurm_job *job)
 {
     hl_str fields[6] = {0};
     for (size_t i = 0; i < HL_COUNT(fields) && hl_str_split(&line, '|', &fields[i]); i++)
         fields[i] = hl_str_trim(fields[i]);
-    uint64_t status = 0;
-    hl_parse_u64(fields[3], &status);
-    *job = (hl_slurm_job){.state = fields[2],
-                          .node = fields[4],
-                          .reason = fields[5],
-                          .status = (int)(status & UINT16_MAX),
-                          .ended = is_final(fields[2])};
+    *job = (hl_slurm_job){
+        .state = fields[2], .node = fields[4], .reason = fields[5], .ended = is_final(fields[2])};
+    parse_exit_code(fields[3], job);
     return hl_parse_u64(fields[0], &job->array) && hl_parse_u64(fields[1], &job->index);
 }
 

@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t array, index;
     hl_str state, node, reason;
-    int status; /* As from wait(2). */
+    int exit_status, signal; /* Of its script. Each is 0 if there is none. */
     bool ended;
 } hl_slurm_job;
 
