@@ -52,21 +52,23 @@ static bool choose_rounds(hl_bench_arguments *given, hl_error *err)
 }
 
 /* Before the runs, so that a name that cannot be written costs no time. */
-static bool open_outputs(hl_bench_arguments *given, hl_sink **exports, hl_error *err)
+static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sink **exports,
+                         hl_error *err)
 {
     const char *paths[HL_EXPORTS + 2] = {given->job.output};
     if (given->plan.output == HL_OUTPUT_FILE)
         paths[1] = given->plan.output_path;
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         paths[2 + i] = given->exports[i];
-    for (size_t i = 0; i < HL_COUNT(paths); i++) {
+    for (size_t i = 0; i < HL_COUNT(paths); i++)
         if (given->plan.input && hl_path_replaces(paths[i], given->plan.input))
             return hl_fail(err, HL_ERR_SYSTEM,
                            "cannot write %s: it is an input; choose another name", paths[i]);
-        for (size_t k = 0; k < i && !hl_path_is_stdout(paths[i]); k++)
-            if (paths[k] && strcmp(paths[i], paths[k]) == 0)
-                return hl_fail(err, HL_ERR_USAGE, "two outputs are called %s", paths[i]);
-    }
+    if (!hl_check_outputs_differ(paths, HL_COUNT(paths), err))
+        return false;
+    for (size_t i = 0; i < subjects.len; i++)
+        if (!hl_check_outputs_spare(subjects.at[i].line, paths, HL_COUNT(paths), err))
+            return false;
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         if (given->exports[i] && !hl_sink_open(given->exports[i], &exports[i], err))
             return false;
@@ -170,7 +172,7 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     plan->explanations = given->explain ? &explanations : NULL;
 
     bool ok = choose_subjects(given, commands, &arena, &subjects, err) &&
-              choose_rounds(given, err) && open_outputs(given, exports, err);
+              choose_rounds(given, err) && open_outputs(given, subjects, exports, err);
     hl_interrupts_catch();
     ok = ok && measure(plan, subjects, &revisions, &timings, err);
     hl_revisions_remove(&revisions);

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/job.h"
 #include "io/files.h"
+#include "io/output_file.h"
 #include "measure/board_folder.h"
 #include "measure/history_file.h"
 #include "read/format.h"
@@ -101,7 +102,7 @@ static bool check_outputs(board_run *self, const char *folder, hl_error *err)
         for (size_t i = 0; path && i < self->sources.len; i++)
             if (hl_path_replaces(path, self->sources.at[i].file))
                 return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input", path);
-        if (k == HL_BOARD_HISTORY && hl_path_replaces(output, path))
+        if (k == HL_BOARD_HISTORY && !hl_path_is_stdout(output) && hl_outputs_collide(output, path))
             return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is the history", output);
     }
     return true;

@@ -4,6 +4,7 @@
 #include "analyze/ranks/ranks.h"
 #include "analyze/trace_slice.h"
 #include "cli/job.h"
+#include "io/output_file.h"
 #include "model/trace_stacks.h"
 #include "write/args_json.h"
 #include "write/folded.h"
@@ -169,9 +170,9 @@ static bool choose_output(convert_arguments *arguments, const hl_operands *files
     if (!job->output && isatty(STDOUT_FILENO))
         return hl_fail(err, HL_ERR_USAGE, "name the output with -o");
     if (!arguments->format)
-        arguments->format = hl_path_is_stdout(job->output)
-                                ? formats
-                                : find_format(hl_path_unpacked(job->output), false);
+        arguments->format = find_format(hl_path_unpacked(job->output), false);
+    if (!arguments->format && (hl_path_is_stdout(job->output) || hl_path_is_stream(job->output)))
+        arguments->format = formats;
     return arguments->format ||
            refuse_format("the format is not clear from the name", job->output, err);
 }
@@ -242,6 +243,8 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         ok = hl_job_start(job, files, console, err) && slice(arguments, err) &&
              arguments->format->write(job, err);
     }
+    if (ok && beside.len)
+        hl_sink_keep_earlier(job->sink, &console->observer);
     ok = hl_job_end(job, ok, err);
     if (ok && beside.len)
         hl_notify(&console->observer, HL_NOTICE_CHOICE, "wrote %s", beside.ptr);

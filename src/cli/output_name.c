@@ -1,5 +1,7 @@
 #include "cli/output_name.h"
 
+#include "exec/words.h"
+#include "io/output_file.h"
 #include "io/sink.h"
 
 static const struct {
@@ -38,4 +40,31 @@ bool hl_check_output_name(const char *path, unsigned writes, hl_error *err)
         if (!(writes & kinds[i].kind) && hl_str_ends_in(hl_path_unpacked(path), kinds[i].endings))
             return refuse(path, writes, kinds[i].maker, err);
     return true;
+}
+
+bool hl_check_outputs_differ(const char *const *paths, size_t count, hl_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < i && !hl_path_is_stdout(paths[i]); k++)
+            if (!hl_path_is_stdout(paths[k]) && hl_outputs_collide(paths[i], paths[k]))
+                return hl_fail(err, HL_ERR_USAGE, "two outputs are called %s", paths[i]);
+    return true;
+}
+
+bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t count, hl_error *err)
+{
+    hl_arena arena = {0};
+    hl_paths named = {0};
+    hl_add_possible_paths(line, &arena, &named);
+    HL_PUSH(named, "-"); /* Standard input. */
+    bool ok = true;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; ok && k < named.len; k++)
+            if (hl_path_replaces(paths[i], named.at[k]) && !hl_path_is_stream(paths[i]))
+                ok = hl_fail(err, HL_ERR_SYSTEM,
+                             "cannot write %s: the command names it too; choose another name",
+                             paths[i]);
+    free((void *)named.at);
+    hl_arena_free(&arena);
+    return ok;
 }

@@ -1,4 +1,5 @@
-/* output_name.h: refuses a name whose ending promises another format than the file would have. */
+/* output_name.h: refuses names that would mislead or destroy: an ending that promises another
+ * format, the name of another output, or a file of the command that is measured. */
 #ifndef HL_OUTPUT_NAME_H
 #define HL_OUTPUT_NAME_H
 
@@ -17,5 +18,11 @@ enum {
 
 /* A null path passes, and so does an ending that promises nothing. */
 bool hl_check_output_name(const char *path, unsigned writes, hl_error *err);
+
+/* Null paths pass in both of these. */
+bool hl_check_outputs_differ(const char *const *paths, size_t count, hl_error *err);
+/* Fails if a file that the shell command `line` names is among `paths`. */
+bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t count,
+                            hl_error *err);
 
 #endif

@@ -126,15 +126,22 @@ static bool check_request(const hl_record_request *request, hl_error *err)
     return true;
 }
 
-static bool check_output(const char *path, const char *const *argv, hl_error *err)
+static bool check_outputs(const record_arguments *given, hl_error *err)
 {
-    if (hl_path_is_stdout(path))
+    const char *paths[] = {given->profile_path, given->flame_path};
+    if (hl_path_is_stdout(paths[0]) || (paths[1] && hl_path_is_stdout(paths[1])))
         return hl_fail(err, HL_ERR_USAGE, "standard output is for the summary; name a file");
-    for (size_t i = 0; argv && argv[i]; i++)
-        if (hl_path_replaces(path, argv[i]))
-            return hl_fail(err, HL_ERR_SYSTEM,
-                           "cannot write %s: the command names it too; choose another name", path);
-    return true;
+    hl_buf line = {0};
+    for (const char *const *word = given->request.argv; word && *word; word++) {
+        hl_escape_shell(&line, hl_str_of(*word));
+        hl_buf_add_byte(&line, ' ');
+    }
+    bool ok = hl_check_output_name(paths[0], HL_WRITES_PPROF, err) &&
+              hl_check_output_name(paths[1], HL_WRITES_SVG, err) &&
+              hl_check_outputs_differ(paths, HL_COUNT(paths), err) &&
+              hl_check_outputs_spare(hl_buf_cstr(&line), paths, HL_COUNT(paths), err);
+    hl_buf_free(&line);
+    return ok;
 }
 
 /* Before the recording, so that a name that cannot be written costs no time. */
@@ -144,17 +151,14 @@ static bool open_outputs(record_arguments *given, hl_error *err)
         given->flame_path = given->profile_path;
         given->profile_path = NULL;
     }
-    const char *path = given->profile_path =
-        given->profile_path ? given->profile_path : USUAL_OUTPUT;
-    if (!hl_check_output_name(path, HL_WRITES_PPROF, err) ||
-        !hl_check_output_name(given->flame_path, HL_WRITES_SVG, err))
+    bool is_named = given->profile_path != NULL;
+    if (!is_named)
+        given->profile_path = USUAL_OUTPUT;
+    if (!check_outputs(given, err) || !hl_sink_open(given->profile_path, &given->profile, err))
         return false;
-    if (given->flame_path && strcmp(given->flame_path, path) == 0)
-        return hl_fail(err, HL_ERR_USAGE, "two outputs are called %s", path);
-    const char *const *argv = given->request.argv;
-    return check_output(path, argv, err) && hl_sink_open(path, &given->profile, err) &&
-           (!given->flame_path || (check_output(given->flame_path, argv, err) &&
-                                   hl_sink_open(given->flame_path, &given->flame, err))) &&
+    if (!is_named)
+        hl_sink_keep_earlier(given->profile, given->request.observer);
+    return (!given->flame_path || hl_sink_open(given->flame_path, &given->flame, err)) &&
            hl_sink_open(NULL, &given->job.sink, err);
 }
 

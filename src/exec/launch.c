@@ -11,6 +11,7 @@
 
 #include "base/threads.h"
 #include "exec/interrupt.h"
+#include "io/output_file.h"
 #include "io/temp.h"
 
 #ifndef __linux__
@@ -141,7 +142,7 @@ static bool open_streams(const hl_launcher *launcher, const hl_launch_request *r
     } else if (request->output == HL_OUTPUT_KEPT) {
         io->out = launcher->log;
     } else if (request->output == HL_OUTPUT_FILE) {
-        io->out = open(request->output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        io->out = hl_open_for_writing(request->output_path);
         if (io->out < 0)
             return hl_fail_errno(err, "cannot write %s", request->output_path);
     } else if (request->output == HL_OUTPUT_PIPE) {

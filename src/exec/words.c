@@ -55,3 +55,30 @@ bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char
     *out = argv;
     return ok;
 }
+
+static void add_pieces(const char *text, hl_arena *arena, hl_paths *out)
+{
+    for (size_t length; *text; text += length + (text[length] != '\0')) {
+        length = strcspn(text, " \t\n'\"`<>|&;()=,");
+        if (length)
+            HL_PUSH(*out, hl_str_copy(arena, (hl_str){text, length}).ptr);
+    }
+}
+
+void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out)
+{
+    size_t first = out->len;
+    hl_buf word = {0};
+    for (const char *at = line; *at; at += *at != '\0') {
+        word.len = 0;
+        take_word(&at, &word);
+        if (!word.len)
+            continue;
+        const char *whole = hl_str_copy(arena, hl_buf_str(&word)).ptr;
+        if (out->len == first && !strchr(whole, '/') && hl_find_program(whole, &word))
+            HL_PUSH(*out, hl_str_copy(arena, hl_buf_str(&word)).ptr);
+        HL_PUSH(*out, whole);
+        add_pieces(whole, arena, out);
+    }
+    hl_buf_free(&word);
+}

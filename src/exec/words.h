@@ -2,12 +2,17 @@
 #ifndef HL_WORDS_H
 #define HL_WORDS_H
 
-#include "base/base.h"
+#include "io/files.h"
 
 /* Splits `line` as a POSIX shell would, with quotes and backslashes and no expansion. With a
  * `shell`, such as "bash --norc", splits that and adds -c and `line`. Either way the first word is
  * looked up on PATH. The vector ends with null and lives in `arena`. */
 bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char *const **out,
                 hl_error *err);
+
+/* Appends the parts of a command line that may name files: its words with their quotes removed, and
+ * their pieces, as in <in.txt, --in=in.txt or sh -c 'cat in.txt'. The program, found on PATH, is
+ * one of them. They live in `arena`, and the caller frees the list. */
+void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out);
 
 #endif

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "io/output_file.h"
 #include "io/temp.h"
 
 static void resolve_links(hl_buf *path)
@@ -55,6 +56,14 @@ const char *hl_path_as_named(hl_arena *arena, const char *path)
     if (!whole.len || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return hl_path_absolute(arena, path);
     return hl_path_join(arena, hl_path_absolute(arena, hl_path_parent(arena, path)), name);
+}
+
+const char *hl_path_anchored(hl_arena *arena, const char *path)
+{
+    const char *here = hl_path_absolute(arena, ".");
+    /* A user may be unable to reach the current folder from the root, as after `sudo -u`. */
+    bool is_reachable = here[0] == '/' && hl_is_folder(here);
+    return path[0] != '/' && is_reachable ? hl_path_join(arena, here, path) : path;
 }
 
 const char *hl_path_join(hl_arena *arena, const char *folder, const char *name)
@@ -200,16 +209,15 @@ bool hl_write_file(const char *path, hl_str bytes, hl_error *err)
 
 bool hl_open_locked(const char *path, int *fd, hl_error *err)
 {
+    *fd = -1;
+    if (hl_path_is_stream(path))
+        return hl_fail(err, HL_ERR_SYSTEM, "cannot add to %s: it is no plain file", path);
     for (;; close(*fd)) {
         *fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
         struct stat locked;
         struct stat named;
         if (*fd < 0 || fstat(*fd, &locked) != 0) {
             hl_error_set_errno(err, "cannot write %s", path);
-            break;
-        }
-        if (!S_ISREG(locked.st_mode)) {
-            hl_error_set(err, HL_ERR_SYSTEM, "cannot add to %s: it is no plain file", path);
             break;
         }
         /* Some cluster file systems have no locks, and there O_APPEND must do. */

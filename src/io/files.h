@@ -10,6 +10,9 @@ typedef HL_VEC(const char *) hl_paths;
 const char *hl_path_absolute(hl_arena *arena, const char *path);
 /* The same, except that a link in the last place is kept. */
 const char *hl_path_as_named(hl_arena *arena, const char *path);
+/* `path` with the current folder's path in front, so that it still holds if that folder is removed
+ * and made again. Links are kept. */
+const char *hl_path_anchored(hl_arena *arena, const char *path);
 
 const char *hl_path_join(hl_arena *arena, const char *folder, const char *name);
 /* The folder that holds `path`: "." for a bare name. */
@@ -49,7 +52,7 @@ bool hl_open_locked(const char *path, int *fd, hl_error *err);
 /* False, with errno set, unless all of the bytes were written. */
 bool hl_write_all(int fd, hl_str bytes);
 
-/* The file appears whole or not at all. */
+/* The file appears whole or not at all. For hotlap's own files: a link is replaced. */
 bool hl_write_file(const char *path, hl_str bytes, hl_error *err);
 
 #endif

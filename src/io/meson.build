@@ -7,6 +7,7 @@ sources += files(
   'files.c',
   'json.c',
   'json_value.c',
+  'output_file.c',
   'proto.c',
   'sink.c',
   'small_file.c',

@@ -1,25 +1,21 @@
 #include "io/sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
-#include "io/files.h"
 #include "io/gzip.h"
-#include "io/temp.h"
+#include "io/output_file.h"
 
 enum { DRAIN_AT = 256 * 1024, HAND_OVER_AT = 3 * DRAIN_AT };
 
 struct hl_sink {
     hl_buf pending, packed;
     const char *name;
-    char *target; /* The file that a link leads to, or null. */
-    int fd;
+    hl_output_file *file;
     int failure; /* The errno of the first failed write. */
-    hl_temp *temp;
     bool durable;
     hl_deflater *gzip;
     ZSTD_CCtx *zstd;
@@ -53,32 +49,12 @@ bool hl_path_replaces(const char *output, const char *input)
     return status == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
 }
 
-static void open_file(hl_sink *sink, const char *path)
-{
-    struct stat info;
-    bool exists = stat(path, &info) == 0;
-    if (exists && !S_ISREG(info.st_mode)) {
-        sink->fd = open(path, O_WRONLY | O_CLOEXEC);
-        return;
-    }
-    if (exists && access(path, W_OK) != 0)
-        return;
-    sink->target = exists ? realpath(path, NULL) : NULL;
-    sink->temp = hl_temp_beside(sink->target ? sink->target : path, &sink->fd);
-    if (sink->temp && exists)
-        fchmod(sink->fd, info.st_mode & 0777);
-}
-
 bool hl_sink_open(const char *path, hl_sink **out, hl_error *err)
 {
     hl_sink *sink = HL_NEW(hl_sink, 1);
-    sink->fd = -1;
     sink->name = hl_path_is_stdout(path) ? "standard output" : path;
-    if (hl_path_is_stdout(path))
-        sink->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    else
-        open_file(sink, path);
-    if (sink->fd < 0) {
+    sink->file = hl_output_file_open(hl_path_is_stdout(path) ? NULL : path);
+    if (!sink->file) {
         hl_error_set_errno(err, "cannot write %s", sink->name);
         hl_sink_abandon(sink);
         return false;
@@ -106,6 +82,11 @@ void hl_sink_make_durable(hl_sink *sink)
     sink->durable = true;
 }
 
+void hl_sink_keep_earlier(hl_sink *sink, const hl_observer *observer)
+{
+    hl_output_file_keep_earlier(sink->file, observer);
+}
+
 hl_buf *hl_sink_buf(hl_sink *sink)
 {
     return &sink->pending;
@@ -113,7 +94,7 @@ hl_buf *hl_sink_buf(hl_sink *sink)
 
 static void write_all(hl_sink *sink, hl_str bytes)
 {
-    if (!sink->failure && !hl_write_all(sink->fd, bytes))
+    if (!sink->failure && !hl_output_file_write(sink->file, bytes))
         sink->failure = errno;
 }
 
@@ -202,16 +183,8 @@ bool hl_sink_finish(hl_sink *sink, hl_error *err)
 {
     wait_for_packer(sink);
     flush(sink, &sink->pending, true);
-    if (sink->durable && sink->temp && !sink->failure && fsync(sink->fd) != 0)
+    if (!sink->failure && !hl_output_file_commit(sink->file, sink->durable))
         sink->failure = errno;
-    if (close(sink->fd) != 0 && !sink->failure)
-        sink->failure = errno;
-    sink->fd = -1;
-    if (sink->temp && !sink->failure) {
-        if (!hl_temp_rename(sink->temp, sink->target ? sink->target : sink->name))
-            sink->failure = errno;
-        sink->temp = NULL;
-    }
     errno = sink->failure;
     bool ok = !sink->failure || hl_fail_errno(err, "cannot write %s", sink->name);
     hl_sink_abandon(sink);
@@ -221,14 +194,11 @@ bool hl_sink_finish(hl_sink *sink, hl_error *err)
 void hl_sink_abandon(hl_sink *sink)
 {
     wait_for_packer(sink);
-    if (sink->fd >= 0)
-        close(sink->fd);
-    hl_temp_remove(sink->temp);
+    hl_output_file_close(sink->file);
     hl_deflater_free(sink->gzip);
     ZSTD_freeCCtx(sink->zstd);
     hl_buf_free(&sink->pending);
     hl_buf_free(&sink->handed_over);
     hl_buf_free(&sink->packed);
-    free(sink->target);
     free(sink);
 }

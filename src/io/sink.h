@@ -6,11 +6,12 @@
 #define HL_SINK_H
 
 #include "base/base.h"
+#include "base/observer.h"
 
 typedef struct hl_sink hl_sink;
 
-/* Null or "-" is standard output. A file is written beside its place and renamed at the end;
- * devices and pipes are written directly. A name that ends in .gz or .zst is compressed. */
+/* Null or "-" is standard output. output_file.h says how other names are written. A name
+ * that ends in .gz or .zst is compressed. */
 bool hl_sink_open(const char *path, hl_sink **out, hl_error *err);
 
 /* For a format that is gzipped by custom: compresses whatever the name, unless that ends in
@@ -19,6 +20,9 @@ void hl_sink_gzip(hl_sink *sink, const char *plain_ending);
 
 /* For a file that replaces the only copy of its data: it reaches the disk before the rename. */
 void hl_sink_make_durable(hl_sink *sink);
+
+/* For a name that hotlap chose: an earlier file is kept as NAME.old.N, and the observer told. */
+void hl_sink_keep_earlier(hl_sink *sink, const hl_observer *observer);
 
 hl_buf *hl_sink_buf(hl_sink *sink);
 

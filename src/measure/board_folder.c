@@ -52,6 +52,25 @@ static void write_files(void *context)
     }
 }
 
+/* A newer board of the same question takes the place of the last, whose figures are in the history.
+ * Any other file of those names is an earlier result, or not hotlap's at all. */
+static void keep_what_is_not_updated(const saving *work, const char *const *paths,
+                                     const hl_observer *observer)
+{
+    hl_str summary = {0};
+    hl_str page = {0};
+    hl_error absent;
+    hl_map_file(paths[HL_BOARD_SUMMARY], &summary, &absent);
+    hl_map_file(paths[HL_BOARD_MARKDOWN], &page, &absent);
+    bool updates = hl_board_updates(work->board, summary);
+    if (!updates)
+        hl_sink_keep_earlier(work->summary, observer);
+    if (!updates || !hl_str_starts(page, HL_S("# Scoreboard")))
+        hl_sink_keep_earlier(work->page, observer);
+    hl_unmap_file(summary);
+    hl_unmap_file(page);
+}
+
 bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
                    const hl_observer *observer, hl_buf *markdown, hl_error *err)
 {
@@ -64,8 +83,10 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
     bool ok = hl_make_folders(folder, err) &&
               hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err) &&
               hl_sink_open(paths[HL_BOARD_MARKDOWN], &work.page, err);
-    if (ok)
+    if (ok) {
+        keep_what_is_not_updated(&work, paths, observer);
         hl_threads_run(threads > 1 ? HL_BOARD_FILES : 1, write_files, &work);
+    }
     if (ok && !work.history_ok) {
         *err = work.history_error;
         ok = false;

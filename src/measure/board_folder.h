@@ -7,7 +7,8 @@
 enum { HL_BOARD_SUMMARY, HL_BOARD_MARKDOWN, HL_BOARD_HISTORY, HL_BOARD_FILES };
 extern const char *const hl_board_file_names[HL_BOARD_FILES];
 
-/* Replaces the first two and adds to the third. `markdown` gets a copy of the second. */
+/* Replaces the first two, keeping any that is not an earlier state of this board, and adds to the
+ * third. `markdown` gets a copy of the second. */
 bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
                    const hl_observer *observer, hl_buf *markdown, hl_error *err);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "io/files.h"
+#include "io/output_file.h"
 #include "io/sink.h"
 #include "read/format.h"
 
@@ -114,6 +115,9 @@ static bool add_folder(gatherer *work, const char *path, const struct stat *top,
         else if (links_within(work, next.path, whole))
             hl_notify(work->observer, HL_NOTICE_CHOICE,
                       "left out %s: it links to another part of the folder", next.path);
+        else if (hl_path_is_earlier_result(next.path))
+            hl_notify(work->observer, HL_NOTICE_CHOICE,
+                      "left out %s: it is an earlier result that hotlap set aside", next.path);
         else if (S_ISREG(info.st_mode))
             ok = add_file(work, next.path, &info, err);
         else if (!S_ISDIR(info.st_mode))

@@ -149,6 +149,14 @@ static void put_arch(const hl_board_arch *arch, size_t threads, hl_sink *sink)
     hl_buf_add(out, HL_S("\n ]}"));
 }
 
+static void put_contest(hl_buf *out, const hl_board *board)
+{
+    hl_json_put_text(out, "subject", board->contest.subject);
+    const hl_str *baselines = board->contest.baselines;
+    put_texts(out, "baselines", baselines, baselines[1].len ? 2 : baselines[0].len > 0);
+    hl_json_put_text(out, "metric", board->metric);
+}
+
 void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
@@ -161,10 +169,7 @@ void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
         hl_json_put_real(out, "settle", settle);
     else
         hl_json_put_text(out, "settle", board->settle);
-    hl_json_put_text(out, "subject", board->contest.subject);
-    const hl_str *baselines = board->contest.baselines;
-    put_texts(out, "baselines", baselines, baselines[1].len ? 2 : baselines[0].len > 0);
-    hl_json_put_text(out, "metric", board->metric);
+    put_contest(out, board);
     hl_json_put_text(out, "metric_unit", board->metric_unit);
     hl_json_put_real(out, "margin", board->margin);
     hl_buf_add(out, HL_S(", \"arch\": {"));
@@ -173,6 +178,32 @@ void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
         put_arch(&board->arches.at[i], threads, sink);
     }
     hl_buf_add(out, HL_S("\n}}\n"));
+}
+
+static bool has_arch_of_line(const hl_board *board, hl_str line, hl_buf *name)
+{
+    bool found = false;
+    for (size_t i = 0; i < board->arches.len && !found; i++) {
+        name->len = 0;
+        hl_escape_json(name, board->arches.at[i].name);
+        found = hl_str_starts(hl_str_trim_start(line), hl_buf_str(name));
+    }
+    return found;
+}
+
+/* It goes by the lines that hl_write_board_json makes, which spares parsing a large summary. */
+bool hl_board_updates(const hl_board *board, hl_str summary)
+{
+    hl_buf text = {0};
+    hl_buf_add_byte(&text, '{');
+    put_contest(&text, board);
+    hl_str line;
+    bool updates = hl_str_split(&summary, '\n', &line) && hl_str_ends(line, HL_S("\"arch\": {")) &&
+                   hl_str_contains(line, hl_str_from(hl_buf_str(&text), 1));
+    while (updates && hl_str_split(&summary, '\n', &line))
+        updates = !hl_str_starts(line, HL_S(" \"")) || has_arch_of_line(board, line, &text);
+    hl_buf_free(&text);
+    return updates;
 }
 
 void hl_tabulate_board(const hl_board *board, hl_document *document)
