@@ -19,17 +19,37 @@ static bool choose_metric(const hl_runs *runs, const char *wanted, uint32_t *met
     return false;
 }
 
+static hl_str name_of(hl_run_table *table, uint32_t benchmark_id, uint32_t variant_id)
+{
+    hl_str benchmark = hl_runs_text(table->runs, benchmark_id);
+    hl_str variant = hl_runs_text(table->runs, variant_id);
+    if (variant.len && benchmark.len)
+        return hl_str_printf(&table->arena, "%s [%s]", benchmark.ptr, variant.ptr);
+    return variant.len ? variant : benchmark;
+}
+
 static hl_run_series new_series(hl_run_table *table, const hl_measurement *first)
 {
-    hl_run_series series = {hl_runs_text(table->runs, first->benchmark),
-                            hl_runs_text(table->runs, first->variant),
-                            hl_runs_text(table->runs, first->scope)};
-    if (series.variant.len && series.benchmark.len)
-        series.name =
-            hl_str_printf(&table->arena, "%s [%s]", series.benchmark.ptr, series.variant.ptr);
-    else
-        series.name = series.variant.len ? series.variant : series.benchmark;
-    return series;
+    return (hl_run_series){
+        hl_runs_text(table->runs, first->benchmark), hl_runs_text(table->runs, first->variant),
+        hl_runs_text(table->runs, first->scope), name_of(table, first->benchmark, first->variant)};
+}
+
+static void count_failures(hl_run_table *table, const hl_view_options *options)
+{
+    hl_map ids = {0};
+    for (size_t i = 0; i < table->runs->failures.len; i++) {
+        hl_run_failure one = table->runs->failures.at[i];
+        hl_str name = name_of(table, one.benchmark, one.variant);
+        if (name.len && !hl_view_keeps_name(options, name))
+            continue;
+        uint32_t id = hl_map_intern(&ids, one.benchmark, one.variant, table->failed.len);
+        if (id >= table->failed.len)
+            HL_PUSH(table->failed, (hl_failed_runs){name});
+        table->failed.at[id].count++;
+        table->failed.at[id].timed |= one.timed;
+    }
+    hl_map_free(&ids);
 }
 
 /* Makes and counts the series, and returns that of each measurement, or HL_NONE. */
@@ -99,6 +119,7 @@ bool hl_run_table_build(const hl_runs *runs, const hl_view_options *options, hl_
             out->all.at[kept++] = out->all.at[i];
     }
     out->all.len = kept;
+    count_failures(out, options);
     return hl_regex_check(options->focus, err) && hl_regex_check(options->ignore, err) &&
            (kept || hl_fail(err, HL_ERR_INPUT, "no benchmark is left that has the metric '%s'",
                             out->metric.ptr));
@@ -107,6 +128,7 @@ bool hl_run_table_build(const hl_runs *runs, const hl_view_options *options, hl_
 void hl_run_table_free(hl_run_table *table)
 {
     free(table->all.at);
+    free(table->failed.at);
     hl_arena_free(&table->arena);
     *table = (hl_run_table){0};
 }

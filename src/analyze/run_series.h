@@ -14,12 +14,20 @@ typedef struct {
     const hl_measurement **measurements;
 } hl_run_series;
 
+/* The failed runs of one benchmark under one variant. There may be no series of that name. */
+typedef struct {
+    hl_str name; /* As a series has it; empty if the tool did not say what failed. */
+    size_t count;
+    bool timed; /* Their times are in the series. */
+} hl_failed_runs;
+
 /* It borrows from its runs. */
 typedef struct {
     const hl_runs *runs;
     hl_str metric, unit;
     bool more_is_better;
-    HL_VEC(hl_run_series) all; /* In order of first appearance. */
+    HL_VEC(hl_run_series) all;     /* In order of first appearance. */
+    HL_VEC(hl_failed_runs) failed; /* Likewise, and chosen by the same filters. */
     hl_arena arena;
 } hl_run_table;
 

@@ -131,7 +131,7 @@ static void add_labels(hl_runs *runs, const hl_launches *launches, const hl_laun
                           hl_launches_text(launches, launch->texts[HL_LAUNCH_RUN]));
 }
 
-hl_runs *hl_launches_to_runs(const hl_launches *launches, size_t *failed)
+hl_runs *hl_launches_to_runs(const hl_launches *launches)
 {
     hl_runs *runs = HL_NEW(hl_runs, 1);
     unsigned present = 0;
@@ -145,13 +145,16 @@ hl_runs *hl_launches_to_runs(const hl_launches *launches, size_t *failed)
                 hl_str_of(i == HL_LAUNCH_CPU ? "s" : hl_launch_figure_units[i]), false);
     for (size_t i = 0; i < launches->all.len; i++) {
         const hl_launch_record *launch = &launches->all.at[i];
+        if (launch->group == HL_NONE)
+            continue;
+        const hl_launch_group *group = &launches->groups.at[launch->group];
+        hl_str workload = hl_launches_text(launches, launches->workloads.at[group->workload].name);
+        hl_str variant = hl_launches_text(launches, group->variant);
         if (!worked(launch) || !launch->figures) {
-            *failed += launch->group != HL_NONE;
+            hl_runs_add_failure(runs, workload, variant, false);
             continue;
         }
-        const hl_launch_group *group = &launches->groups.at[launch->group];
-        hl_runs_add(runs, hl_launches_text(launches, launches->workloads.at[group->workload].name),
-                    hl_launches_text(launches, group->variant));
+        hl_runs_add(runs, workload, variant);
         add_labels(runs, launches, launch);
         double figures[HL_LAUNCH_FIGURES];
         hl_launch_figures(launches, launch, figures);

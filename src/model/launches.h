@@ -1,5 +1,5 @@
-/* launches.h: launch records, the input of a scoreboard. Unlike runs they include the failures,
- * and their fields are fixed, which keeps a few hundred thousand of them small. */
+/* launches.h: launch records, the input of a scoreboard. Unlike runs, their
+ * fields are fixed, which keeps a few hundred thousand of them small. */
 #ifndef HL_LAUNCHES_H
 #define HL_LAUNCHES_H
 
@@ -126,8 +126,8 @@ static inline bool hl_launch_is_good(const hl_launch_record *launch, hl_launch_f
     return !launch->texts[HL_LAUNCH_FAILURE] && (launch->figures >> cost & 1);
 }
 
-/* The launches that worked, with times in seconds. Counts the others in `failed`. */
-hl_runs *hl_launches_to_runs(const hl_launches *launches, size_t *failed);
+/* Times are in seconds. A launch that failed, or that has no figure, becomes a failure. */
+hl_runs *hl_launches_to_runs(const hl_launches *launches);
 
 /* Whether a row of summary.json has a key of this name, beside those of its variants. */
 bool hl_is_board_row_key(hl_str name);

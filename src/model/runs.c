@@ -11,6 +11,7 @@ void hl_runs_free(hl_runs *runs)
     free(runs->measurements.at);
     free(runs->labels.at);
     free(runs->values.at);
+    free(runs->failures.at);
     free(runs);
 }
 
@@ -70,6 +71,14 @@ void hl_runs_set_summary(hl_runs *runs, double observations, double variation)
     HL_LAST(runs->measurements).variation = variation;
 }
 
+void hl_runs_add_failure(hl_runs *runs, hl_str benchmark, hl_str variant, bool timed)
+{
+    hl_run_failure failure = {.benchmark = hl_strings_intern(&runs->strings, benchmark),
+                              .timed = timed};
+    failure.variant = hl_strings_intern(&runs->strings, variant);
+    HL_PUSH(runs->failures, failure);
+}
+
 double hl_seconds_in(hl_str unit)
 {
     static const struct {
@@ -122,6 +131,11 @@ void hl_runs_merge(hl_runs *into, const hl_runs *from)
             hl_run_value value = from->values.at[one->first_value + k];
             hl_runs_add_value(into, metrics[value.metric], value.value);
         }
+    }
+    for (size_t i = 0; i < from->failures.len; i++) {
+        hl_run_failure one = from->failures.at[i];
+        hl_runs_add_failure(into, hl_runs_text(from, one.benchmark),
+                            hl_runs_text(from, one.variant), one.timed);
     }
     free(metrics);
 }

@@ -48,6 +48,13 @@ typedef struct {
     double variation;
 } hl_measurement;
 
+/* One run that its tool reports as failed. It holds none of the run's own output, which may be
+ * private. */
+typedef struct {
+    uint32_t benchmark, variant; /* Both 0 if the tool does not say which benchmark it was. */
+    bool timed; /* The tool timed it all the same, so it is among the measurements too. */
+} hl_run_failure;
+
 /* All zero is empty. */
 typedef struct {
     hl_strings strings;
@@ -55,6 +62,7 @@ typedef struct {
     HL_VEC(hl_measurement) measurements; /* In the order of the input. */
     HL_VEC(hl_run_label) labels;
     HL_VEC(hl_run_value) values;
+    HL_VEC(hl_run_failure) failures;
 } hl_runs;
 
 /* Releases `runs` itself too. Null passes. */
@@ -78,6 +86,8 @@ void hl_runs_set_scope(hl_runs *runs, hl_str scope);
 /* Either may be NaN. Does nothing for fewer than two observations. */
 void hl_runs_set_summary(hl_runs *runs, double observations, double variation);
 
+void hl_runs_add_failure(hl_runs *runs, hl_str benchmark, hl_str variant, bool timed);
+
 /* The seconds in one "ns", "us", "ms", "s", "min", "hr" or "day"; NaN for any other unit. */
 double hl_seconds_in(hl_str unit);
 
@@ -87,7 +97,7 @@ hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measureme
 double hl_measurement_value(const hl_runs *runs, const hl_measurement *measurement,
                             uint32_t metric);
 
-/* Appends copies of the measurements of `from`. */
+/* Appends copies of the measurements and failures of `from`. */
 void hl_runs_merge(hl_runs *into, const hl_runs *from);
 
 #endif

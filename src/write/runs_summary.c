@@ -61,6 +61,25 @@ static void say_other_metrics(hl_document *document, const hl_run_table *table)
     hl_buf_free(&names);
 }
 
+static void add_failures(hl_document *document, const hl_run_table *runs)
+{
+    static const hl_column columns[] = {{"name"},
+                                        {NULL, "benchmark"},
+                                        {"runs", "failed runs", HL_AS_NUMBER},
+                                        {"timed"},
+                                        {NULL, "their times are"}};
+    if (runs->failed.len)
+        hl_document_say(document, HL_PART_HEADING, "Runs that failed");
+    hl_table *table = hl_document_table(document, "failures", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < runs->failed.len; i++) {
+        hl_failed_runs one = runs->failed.at[i];
+        hl_table_add_row(table, (hl_value[]){hl_text_or_null(one.name),
+                                             hl_text(one.name.len ? one.name : HL_S("(not named)")),
+                                             hl_count(one.count), hl_bool(one.timed),
+                                             hl_text_of(one.timed ? "counted" : "left out")});
+    }
+}
+
 static void summarise(hl_document *document, const hl_subject *subject, const hl_run_table *table)
 {
     size_t count = table->all.len;
@@ -73,6 +92,7 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
                     count == 1 ? "" : "s");
     doubts found = add_benchmarks(document, table);
     say_other_metrics(document, table);
+    add_failures(document, table);
     if (found.lone || found.noisy)
         hl_document_say(document, HL_PART_HEADING, "Take care");
     if (found.lone)

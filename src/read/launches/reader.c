@@ -122,9 +122,9 @@ static bool make_runs(reader *in, const char *file, const hl_read_request *reque
 {
     if (in->launches->all.len == 0)
         return hl_damage_refuse(&in->damage, "a launch", err);
-    size_t failed = 0;
     hl_launches_drop_repeats(in->launches);
-    out->runs = hl_launches_to_runs(in->launches, &failed);
+    out->runs = hl_launches_to_runs(in->launches);
+    size_t failed = out->runs->failures.len;
     if (out->runs->measurements.len == 0)
         return hl_fail(err, HL_ERR_INPUT, "all of its %zu launches failed; `hotlap board` says why",
                        failed);

@@ -65,10 +65,45 @@ static bool add_result(hl_results *results, hl_str figures)
     return timed;
 }
 
+/* Takes "--- FAIL: BenchmarkName", which can follow the name on its line, and the "FAIL package"
+ * that ends a package. That is a failure of its own unless the benchmarks named before it are its
+ * whole cause, which `explained` keeps track of. */
+static bool take_failure(hl_results *results, hl_str line, bool *explained)
+{
+    hl_str rest = line;
+    hl_str first = take_word(&rest);
+    hl_str name = HL_S("");
+    size_t mark = hl_str_find(line, HL_S("--- FAIL: Benchmark"));
+    if (mark != HL_NOWHERE) {
+        rest = hl_str_from(line, mark + strlen("--- FAIL: "));
+        name = take_word(&rest);
+        /* A parent is reported after its sub-benchmarks, and fails because they did. */
+        const hl_runs *runs = results->runs;
+        hl_str last = hl_runs_text(runs, *explained ? HL_LAST(runs->failures).benchmark : 0);
+        if (hl_str_take(&last, name) && hl_str_starts(last, HL_S("/")))
+            return true;
+        *explained = true;
+    } else if (hl_str_eq(first, HL_S("FAIL"))) {
+        bool names_package = hl_str_trim(rest).len;
+        bool is_known = names_package ? *explained : results->runs->failures.len;
+        *explained &= !names_package;
+        if (is_known)
+            return true;
+    } else {
+        *explained &= !hl_str_eq(first, HL_S("panic:"));
+        return false;
+    }
+    hl_runs_add_failure(results->runs, name, HL_S(""), false);
+    return true;
+}
+
 static void parse(hl_results *results)
 {
     size_t untimed = 0;
+    bool explained = false;
     for (hl_str line, text = results->text; hl_str_split(&text, '\n', &line);) {
+        if (take_failure(results, line, &explained))
+            continue;
         hl_str rest = line;
         hl_str first = take_word(&rest);
         if (hl_str_eq(first, HL_S("pkg:"))) {
@@ -87,6 +122,10 @@ static void parse(hl_results *results)
         else
             untimed += !add_result(results, rest);
     }
+    if (results->runs->failures.len && results->runs->measurements.len)
+        hl_notify(results->observer, HL_NOTICE_DAMAGE,
+                  "%s: benchmarks or packages that failed: %zu", results->file,
+                  results->runs->failures.len);
     if (untimed)
         hl_notify(results->observer, HL_NOTICE_CHOICE, "%s: left out results with no ns/op: %zu",
                   results->file, untimed);

@@ -107,6 +107,10 @@ static void parse(hl_results *results)
     for (int pass = 0; pass < 2; pass++) {
         for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at) && !at.cut;) {
             without_result += pass && has_no_result(at.value);
+            if (pass && is_set(at.value, "error_occurred")) {
+                identify(results, at.value);
+                hl_results_add_failure(results, false);
+            }
             if (!is_row(results, at.value) || has_no_result(at.value))
                 continue;
             row_kind kind = identify(results, at.value);

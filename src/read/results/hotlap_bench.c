@@ -31,7 +31,6 @@ typedef struct {
     hl_results *results;
     HL_VEC(hl_str) labels; /* As JSON. */
     hl_str error_rate;
-    size_t failed;
 } reader;
 
 static bool take_run(reader *in, hl_str run)
@@ -50,7 +49,8 @@ static bool take_run(reader *in, hl_str run)
     for (size_t i = 0; i < HL_COUNT(figures); i++)
         hl_results_add_figure(results, hl_str_of(figures[i].metric), hl_str_of(figures[i].unit),
                               hl_json_as_real(hl_json_member(run, figures[i].key)));
-    in->failed += hl_json_as_real(hl_json_member(run, "exit_code")) > 0;
+    if (hl_json_as_real(hl_json_member(run, "exit_code")) > 0)
+        hl_results_add_failure(results, true);
     return true;
 }
 
@@ -64,10 +64,10 @@ static void parse(hl_results *results)
         if (at.cut || !take_run(&in, at.value))
             hl_results_skip(results, at.value);
     hl_results_end(results, &at);
-    if (in.failed)
+    if (results->runs->failures.len)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
                   "%s: %zu of its runs failed, and their times are counted", results->file,
-                  in.failed);
+                  results->runs->failures.len);
     free(in.labels.at);
 }
 

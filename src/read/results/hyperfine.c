@@ -49,6 +49,8 @@ static bool take_entry(hl_results *results, hl_str entry)
         if (!add_measurement(results, at.value))
             hl_results_skip(results, at.value);
     }
+    for (size_t i = 0; i < failed; i++)
+        hl_results_add_failure(results, true);
     if (failed)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
                   "%s: %zu of the %zu runs of '%s' failed, and their times are counted",

@@ -25,8 +25,7 @@ static void check_json_end(hl_results *results)
     if (first != '{' && first != '[')
         return;
     if (!hl_json_skip(&json) && !results->damage.count)
-        hl_notify(results->observer, HL_NOTICE_DAMAGE,
-                  "%s: the JSON is cut off; its whole entries were read", results->file);
+        results->cut_off = true;
     else if (hl_json_peek(&json) >= 0)
         hl_results_skip(results, (hl_str){json.at, (size_t)(json.end - json.at)});
 }
@@ -41,6 +40,8 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
     results.time = hl_runs_metric(results.runs, HL_S(HL_TIME_METRIC), HL_S("s"), false);
     if (ok)
         parse(&results);
+    if (ok && results.runs->measurements.len == 0 && results.runs->failures.len)
+        ok = hl_fail(err, HL_ERR_INPUT, "its benchmarks failed, so it holds no time");
     if (ok && results.runs->measurements.len == 0)
         ok = results.damage.count
                  ? hl_damage_refuse(&results.damage, "whole benchmark result", err)
@@ -49,7 +50,10 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
     if (ok)
         hl_damage_report(&results.damage, results.file, "skipped results that are not usable",
                          request->observer);
-    out->damaged = results.damage.count;
+    if (ok && results.cut_off)
+        hl_notify(request->observer, HL_NOTICE_DAMAGE,
+                  "%s: the JSON is cut off; its whole entries were read", results.file);
+    out->damaged = results.damage.count + results.cut_off;
     hl_buf_free(&text);
     hl_map_free(&results.repeats);
     free(results.repeat_counts.at);
@@ -119,4 +123,9 @@ void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double
         hl_runs_add_value(results->runs,
                           hl_runs_metric(results->runs, name, unit, hl_str_ends(unit, HL_S("/s"))),
                           value);
+}
+
+void hl_results_add_failure(hl_results *results, bool timed)
+{
+    hl_runs_add_failure(results->runs, hl_buf_str(&results->name), HL_S(""), timed);
 }

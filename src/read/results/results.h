@@ -14,6 +14,7 @@ typedef struct {
     hl_runs *runs;
     uint32_t time; /* The metric HL_TIME_METRIC. */
     hl_damage damage;
+    bool cut_off; /* The JSON ends between two entries. */
     hl_map repeats;
     hl_ids repeat_counts;
     hl_buf name, scope, scratch;
@@ -43,6 +44,9 @@ void hl_results_keep_apart(hl_results *results);
 bool hl_results_add(hl_results *results, double seconds);
 /* Adds a figure to it, unless that is NaN. */
 void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value);
+/* Records a run of the current name that its tool reports as failed. `timed` says that it was added
+ * as a measurement too. */
+void hl_results_add_failure(hl_results *results, bool timed);
 
 extern const hl_format hl_format_go_bench;
 extern const hl_format hl_format_google_benchmark;
