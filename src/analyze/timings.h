@@ -50,6 +50,7 @@ typedef struct {
     const hl_parameter *parameters;
     size_t parameter_count;
     size_t base; /* The subject to compare it with; its own index for none. */
+    const struct hl_confinement *confinement; /* Null for none; see exec/confine.h. */
 } hl_subject_spec;
 
 typedef struct {

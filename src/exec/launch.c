@@ -168,7 +168,7 @@ _Noreturn static void become(const hl_launch_request *request, const streams *io
                              volatile int *cause)
 {
     signal(SIGXFSZ, SIG_DFL);
-    if (setpgid(0, group) == 0 && (!request->folder || chdir(request->folder) == 0) &&
+    if (setpgid(0, group) == 0 && hl_confinement_enter(request->confinement, request->folder) &&
         dup2(io->in, STDIN_FILENO) >= 0 && dup2(io->out, STDOUT_FILENO) >= 0 &&
         dup2(io->errors, STDERR_FILENO) >= 0)
         execve(request->argv[0], (char *const *)request->argv,

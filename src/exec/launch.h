@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "base/base.h"
+#include "exec/confine.h"
 
 /* A process group. What its programs leave running lives until it is closed or hotlap ends, even
  * by SIGKILL. An interrupt (interrupt.h) or a time limit kills all of it. */
@@ -37,6 +37,7 @@ typedef struct {
      * the program has ended, and true to have it stopped, which is then no failure. */
     bool (*attend)(void *attendant, pid_t program, pid_t group, int output);
     void *attendant;
+    const hl_confinement *confinement; /* Null for none. It needs a `folder`. */
 } hl_launch_request;
 
 /* Times and memory cover the descendants that the program waited for. */

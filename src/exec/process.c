@@ -78,7 +78,8 @@ _Noreturn static void become(const hl_process_request *request, int output, int 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
     signal(SIGXFSZ, SIG_DFL);
-    if (redirect(request, output, errors) && (!request->folder || chdir(request->folder) == 0))
+    if (redirect(request, output, errors) &&
+        hl_confinement_enter(request->confinement, request->folder))
         execve(argv[0], argv, request->environment ? (char *const *)request->environment : environ);
     const char *cause = strerror(errno);
     _exit(write(errors, cause, strlen(cause)) < 0 ? CANNOT_RUN - 1 : CANNOT_RUN);
@@ -300,6 +301,25 @@ const char *const *hl_environment_with(hl_arena *arena, const char *const *chang
             variables[count++] = *changes;
     return variables;
 }
+
+/* From `git rev-parse --local-env-vars`, less those that carry the settings of `git -c`. */
+const char *const hl_git_variables[] = {
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+    NULL,
+};
 
 bool hl_is_program(const char *path)
 {

@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "base/observer.h"
+#include "exec/confine.h"
 
 typedef struct {
     const char *const *argv;     /* Ends with null. argv[0] is a path, not looked up. */
@@ -29,6 +30,8 @@ typedef struct {
 
     /* Texts, ending with null. If it prints one, the run fails with that line. */
     const char *const *alarms;
+
+    const hl_confinement *confinement; /* Null for none. It needs a `folder`. */
 } hl_process_request;
 
 /* Runs the program with no input and, unless asked, with its output kept from the terminal, then
@@ -40,6 +43,10 @@ bool hl_process_run(const hl_process_request *request, hl_error *err);
 /* hotlap's environment with `changes`, which end with null: NAME=VALUE sets a variable, and NAME
  * removes it. The last change to a name wins. */
 const char *const *hl_environment_with(hl_arena *arena, const char *const *changes);
+
+/* The variables by which git tells a hook of its repository and index. Remove them for a program
+ * that runs in another tree, or its git would work on the user's. The list ends with null. */
+extern const char *const hl_git_variables[];
 
 bool hl_is_program(const char *path);
 

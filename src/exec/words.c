@@ -23,12 +23,11 @@ static bool take_word(const char **at, hl_buf *word)
     return !quote;
 }
 
-bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char *const **out,
-                hl_error *err)
+/* The vector has room for two more words before its null. */
+static bool split(const char *text, hl_arena *arena, const char ***out, size_t *count)
 {
-    const char *text = shell ? shell : line;
-    const char **argv = HL_ARENA_NEW(arena, const char *, strlen(text) / 2 + 4);
-    size_t count = 0;
+    *out = HL_ARENA_NEW(arena, const char *, strlen(text) / 2 + 4);
+    *count = 0;
     hl_buf word = {0};
     bool ok = true;
     for (const char *at = text; ok && *at;) {
@@ -37,9 +36,30 @@ bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char
             continue;
         }
         word.len = 0;
-        ok = take_word(&at, &word) || hl_fail(err, HL_ERR_USAGE, "`%s` leaves a quote open", text);
-        argv[count++] = hl_str_copy(arena, hl_buf_str(&word)).ptr;
+        ok = take_word(&at, &word);
+        (*out)[(*count)++] = hl_str_copy(arena, hl_buf_str(&word)).ptr;
     }
+    hl_buf_free(&word);
+    return ok;
+}
+
+const char *const *hl_words_of(hl_arena *arena, const char *text)
+{
+    const char **words;
+    size_t count;
+    split(text, arena, &words, &count);
+    return words;
+}
+
+bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char *const **out,
+                hl_error *err)
+{
+    const char *text = shell ? shell : line;
+    const char **argv;
+    size_t count;
+    hl_buf word = {0};
+    bool ok = split(text, arena, &argv, &count) ||
+              hl_fail(err, HL_ERR_USAGE, "`%s` leaves a quote open", text);
     if (ok && count == 0)
         ok = hl_fail(err, HL_ERR_USAGE, "the %s is empty", shell ? "shell" : "command");
     if (ok && !strchr(argv[0], '/')) {

@@ -10,6 +10,9 @@
 bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char *const **out,
                 hl_error *err);
 
+/* Splits `text` in the same way and looks nothing up. A quote that is left open ends with it. */
+const char *const *hl_words_of(hl_arena *arena, const char *text);
+
 /* Appends the parts of a command line that may name files: its words with their quotes removed, and
  * their pieces, as in <in.txt, --in=in.txt or sh -c 'cat in.txt'. The program, found on PATH, is
  * one of them. They live in `arena`, and the caller frees the list. */

@@ -3,6 +3,7 @@
 #define HL_RECORD_H
 
 #include "base/observer.h"
+#include "exec/confine.h"
 #include "model/capture.h"
 
 typedef enum {
@@ -38,6 +39,9 @@ typedef struct {
     size_t buffer_bytes; /* For each processor; 0 for the default. */
     bool addresses;      /* As in hl_read_request. */
     const hl_observer *observer;
+    /* For the command, which then needs a `folder`. Symbols are read by the paths that the command
+     * sees, so it must replace no folder. */
+    const hl_confinement *confinement;
 } hl_record_request;
 
 typedef struct {

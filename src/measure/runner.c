@@ -15,6 +15,7 @@ static bool describe_hook(hl_runner *runner, size_t subject, const char *line,
     *out = (hl_launch_request){
         .environment = plan->subjects[subject].environment,
         .folder = plan->subjects[subject].folder,
+        .confinement = plan->subjects[subject].confinement,
         .output = plan->output == HL_OUTPUT_INHERIT ? HL_OUTPUT_INHERIT : HL_OUTPUT_KEPT,
     };
     return !line ||
@@ -31,6 +32,7 @@ bool hl_runner_open(hl_runner *runner, const hl_bench_plan *plan, hl_error *err)
         runner->commands[i] = (hl_launch_request){
             .environment = spec->environment,
             .folder = spec->folder,
+            .confinement = spec->confinement,
             .input = plan->input,
             .output = plan->output,
             .output_path = plan->output_path,
@@ -162,7 +164,10 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
 bool hl_runner_time_shell(hl_runner *runner, int64_t budget_ms, hl_timing *out, hl_error *err)
 {
     enum { FEWEST = 3, MOST = 50 };
-    hl_launch_request request = {0};
+    /* Entering a confinement is part of that cost, and so is taken off the subjects' times too. */
+    const hl_subject_spec *first = runner->plan->subjects;
+    hl_launch_request request = {.folder = first->confinement ? first->folder : NULL,
+                                 .confinement = first->confinement};
     if (!hl_argv_of(runner->plan->shell, "", &runner->arena, &request.argv, err))
         return false;
     double values[HL_GAUGES][MOST];

@@ -82,7 +82,7 @@ _Noreturn static void become(const hl_record_request *request, int channel, cons
     if (redirect(request->input, O_RDONLY, STDIN_FILENO) &&
         redirect(request->output, O_WRONLY | O_CREAT | O_APPEND, STDOUT_FILENO) &&
         (!request->output || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0) &&
-        (!request->folder || chdir(request->folder) == 0))
+        hl_confinement_enter(request->confinement, request->folder))
         execvpe(request->argv[0], (char *const *)request->argv,
                 request->environment ? (char *const *)request->environment : environ);
     int cause = errno;
