@@ -1,6 +1,5 @@
 #include "analyze/health.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* A fault in less of the profile than this changes no conclusion. */
@@ -18,7 +17,7 @@ typedef struct {
     const hl_capture *capture;
     const hl_view *view;
     bool from_nsys, from_perf;
-    hl_findings findings;
+    hl_doubts found;
 } checker;
 
 /* What a stack holds, gathered from its root down. */
@@ -29,7 +28,7 @@ typedef struct {
 
 static void report(checker *check, const char *kind, double share, hl_str problem, const char *cure)
 {
-    HL_PUSH(check->findings, (hl_finding){kind, share, problem, hl_str_of(cure)});
+    hl_doubts_add(&check->found, (hl_doubt){hl_str_of(kind), share, problem, hl_str_of(cure)});
 }
 
 /* Whether threads start at a function of this name, so that a stack that has it is whole. */
@@ -173,7 +172,6 @@ static void check_symbols(checker *check)
 static void check_counts(checker *check)
 {
     const hl_view *view = check->view;
-    const hl_capture *capture = check->capture;
     /* Folded weights are usually samples. If they are anything larger, they pass anyway. */
     double samples = view->counted ? (double)view->samples : hl_fixed_to_double(view->total);
     /* `record` times every wait, so chance plays no part. */
@@ -186,30 +184,19 @@ static void check_counts(checker *check)
                              view->counted ? "With only" : "If the weights count just", samples,
                              samples == 1 ? "" : "s", ceil(100 * 1.96 * 0.5 / sqrt(samples))),
                "Record for longer, or at a higher rate.");
-    if (capture->lost_events)
-        report(check, "lost_events", NAN,
-               hl_str_printf(check->arena,
-                             "The recorder lost %" PRIu64
-                             " events, most likely when the program was busiest.",
-                             capture->lost_events),
-               "Record at a lower rate, or with a larger buffer.");
-    if (capture->damaged)
-        report(check, "damaged_input", NAN,
-               hl_str_printf(check->arena,
-                             "The input is damaged in %" PRIu64 " place%s; the warnings say where.",
-                             capture->damaged, capture->damaged == 1 ? "" : "s"),
-               "Save it again, with no other output mixed in.");
 }
 
-hl_findings hl_check_health(hl_arena *arena, const hl_capture *capture, const hl_view *view)
+hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
 {
     hl_str format = hl_str_of(capture->format);
-    checker check = {arena, capture, view, hl_str_starts(format, HL_S("nsys")),
+    hl_arena arena = {0};
+    checker check = {&arena, capture, view, hl_str_starts(format, HL_S("nsys")),
                      hl_str_starts(format, HL_S("perf-"))};
     if (view->total) {
         check_symbols(&check);
         check_stacks(&check);
         check_counts(&check);
     }
-    return check.findings;
+    hl_arena_free(&arena);
+    return check.found;
 }

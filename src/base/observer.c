@@ -15,6 +15,16 @@ void hl_notify(const hl_observer *observer, hl_notice_kind kind, const char *for
     hl_buf_free(&message);
 }
 
+void hl_notify_doubt(const hl_observer *observer, hl_notice_kind kind, hl_doubt doubt)
+{
+    if (observer && observer->doubt)
+        observer->doubt(observer->context, kind, &doubt);
+    else
+        hl_notify(observer, kind, "%.*s%s%.*s%s%.*s", HL_STR_ARG(doubt.file),
+                  doubt.file.len ? ": " : "", HL_STR_ARG(doubt.problem), doubt.cure.len ? "; " : "",
+                  HL_STR_ARG(doubt.cure));
+}
+
 void hl_progress(const hl_observer *observer, const char *activity, uint64_t done, uint64_t total)
 {
     if (observer && observer->progress)

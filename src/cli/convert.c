@@ -71,8 +71,8 @@ static bool slice_stacks(hl_job *job, hl_error *err)
 
 static bool write_pprof(hl_job *job, hl_error *err)
 {
-    return slice_stacks(job, err) && hl_write_pprof(job->capture.profile, job->capture.lost_events,
-                                                    &job->console->observer, job->sink, err);
+    return slice_stacks(job, err) &&
+           hl_save_pprof(&job->capture, &job->console->observer, job->sink, err);
 }
 
 static bool write_speedscope(hl_job *job, hl_error *err)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "model/trace_stacks.h"
+#include "write/doubt_list.h"
 #include "write/html/html.h"
 
 enum { MOST_THREADS = 256 };
@@ -195,11 +196,13 @@ void hl_job_begin_page(hl_job *job, const char *title)
     hl_arena_free(&arena);
 }
 
-void hl_job_write(hl_job *job, const hl_document *document, bool always_fit)
+void hl_job_write(hl_job *job, hl_document *document, bool always_fit)
 {
     hl_syntax syntax = hl_job_syntax(job);
     hl_page page = hl_console_page(!hl_path_is_stdout(job->output));
     page.cut_names |= always_fit;
+    if (syntax == HL_SYNTAX_JSON || syntax == HL_SYNTAX_MARKDOWN)
+        hl_add_missing_doubts(document, &job->capture);
     if (syntax == HL_SYNTAX_HTML)
         hl_job_begin_page(job, NULL);
     if (syntax == HL_SYNTAX_HTML)

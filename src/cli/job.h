@@ -109,8 +109,9 @@ bool hl_job_view(hl_job *job, hl_view *out, hl_error *err);
 hl_syntax hl_job_syntax(const hl_job *job);
 
 /* Writes a document to the sink, in the syntax that the flags or the output's name ask for. Text
- * is fitted to the page on a terminal, and with `always_fit` elsewhere too. */
-void hl_job_write(hl_job *job, const hl_document *document, bool always_fit);
+ * is fitted to the page on a terminal, and with `always_fit` elsewhere too. JSON and Markdown get
+ * the doubts of the job's capture, since their readers do not see the terminal. */
+void hl_job_write(hl_job *job, hl_document *document, bool always_fit);
 
 /* With HL_SYNTAX_HTML: starts the page, unless that is done, so that write/html/html.h can add its
  * views. A null title is the files' names. hl_job_end ends it. */

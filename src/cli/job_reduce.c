@@ -110,6 +110,7 @@ static void find_origin(common_clock *clock)
     hl_capture nothing;
     hl_error ignored;
     hl_read_inputs(job->inputs.files.at, job->file_count, &request, &nothing, &ignored);
+    hl_capture_free(&nothing);
 }
 
 static bool reduce(void *context, hl_capture *one, const char *name, hl_error *err)

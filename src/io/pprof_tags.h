@@ -58,9 +58,10 @@ enum {
  *     version N
  *     metric TYPE NAME UNIT COUNTS PLACES   Sample type TYPE is the metric NAME, times 10^PLACES.
  *                                           Type COUNTS, if not empty, has its sample counts.
- *     lost N                                The recorder lost so many events.
- *     threads                               Folded stacks begin with the thread.
- *     spans                                 The counts are of a trace's spans. */
+ *     doubt KIND SHARE PROBLEM CURE         A warning from recording or reading; see
+ * model/doubts.h. lost N                                The recorder lost so many events. threads
+ * Folded stacks begin with the thread. spans                                 The counts are of a
+ * trace's spans. */
 #define HL_PP_MARK "#hotlap\t"
 #define HL_PP_VERSION 1
 

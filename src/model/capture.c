@@ -15,6 +15,7 @@ void hl_capture_drop_models(hl_capture *capture)
 void hl_capture_free(hl_capture *capture)
 {
     hl_capture_drop_models(capture);
+    hl_doubts_free(&capture->doubts);
     *capture = (hl_capture){0};
 }
 
@@ -29,6 +30,7 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
         into->format = "mixed";
     into->lost_events += from->lost_events;
     into->damaged += from->damaged;
+    hl_doubts_merge(&into->doubts, &from->doubts);
     into->files += from->files;
     if (from->trace)
         hl_trace_append(into->trace, from->trace);

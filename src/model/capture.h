@@ -2,6 +2,7 @@
 #ifndef HL_CAPTURE_H
 #define HL_CAPTURE_H
 
+#include "model/doubts.h"
 #include "model/profile.h"
 #include "model/runs.h"
 #include "model/trace.h"
@@ -18,6 +19,7 @@ typedef struct {
     uint64_t lost_events; /* That the recorder itself reported. */
     uint64_t damaged;     /* Lines or records that could not be used. */
     size_t files;         /* That went into it. */
+    hl_doubts doubts;     /* Every warning from recording or reading it. */
 } hl_capture;
 
 static inline bool hl_capture_is_runs(const hl_capture *capture)
@@ -26,7 +28,7 @@ static inline bool hl_capture_is_runs(const hl_capture *capture)
 }
 
 void hl_capture_free(hl_capture *capture);
-/* Frees the models, and keeps the format and the counts. */
+/* Frees the models, and keeps the format, the counts and the doubts. */
 void hl_capture_drop_models(hl_capture *capture);
 
 /* Moves all of `from` into `into`, leaving `from` empty even on failure. Both must have the same

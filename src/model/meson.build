@@ -1,6 +1,7 @@
 sources += files(
   'args.c',
   'capture.c',
+  'doubts.c',
   'history.c',
   'launches.c',
   'profile.c',

@@ -1,6 +1,7 @@
 #include "read/damage.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/utf8.h"
@@ -52,4 +53,19 @@ bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *e
         err, HL_ERR_INPUT,
         "%s %" PRIu64 ": \"%s\" is no %s, nor is anything else; check the file and --from",
         damage->in_bytes ? "byte" : "line", damage->first_line, damage->excerpt, expected);
+}
+
+void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file,
+                           const char *recorder, const char *cure, hl_notice_kind kind,
+                           const hl_observer *observer)
+{
+    if (count == 0)
+        return;
+    capture->lost_events += count;
+    char problem[128];
+    snprintf(problem, sizeof problem,
+             "%s lost %" PRIu64 " events while recording, so totals are too low", recorder, count);
+    hl_notify_doubt(observer, kind,
+                    (hl_doubt){HL_S(HL_LOST_EVENTS), NAN, hl_str_of(problem), hl_str_of(cure),
+                               hl_str_of(file)});
 }

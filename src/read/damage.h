@@ -2,8 +2,7 @@
 #ifndef HL_DAMAGE_H
 #define HL_DAMAGE_H
 
-#include "base/base.h"
-#include "base/observer.h"
+#include "model/capture.h"
 
 typedef struct {
     uint64_t count;
@@ -23,5 +22,12 @@ void hl_damage_report(const hl_damage *damage, const char *file, const char *wha
 
 /* The error for a file in which there was nothing but damage. `expected` names a sound record. */
 bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err);
+
+/* Counts the events that a `recorder`, such as "perf", says it lost, and warns if there are any. */
+void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file,
+                           const char *recorder, const char *cure, hl_notice_kind kind,
+                           const hl_observer *observer);
+
+#define HL_PERF_LOSS_CURE "lower its rate (-F) or enlarge its buffer (-m)"
 
 #endif

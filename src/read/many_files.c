@@ -197,7 +197,7 @@ static void pass_notices(merger *merge, const reading *file)
     bool noted = false;
     for (size_t at = 0; at < file->notices.len; at += 2 + strlen(file->notices.ptr + at + 1)) {
         hl_notice_kind kind = (hl_notice_kind)file->notices.ptr[at];
-        noted |= kind == HL_NOTICE_CHOICE;
+        noted |= kind != HL_NOTICE_DAMAGE;
         if (kind == HL_NOTICE_DAMAGE || merge->noted_files < FILES_WITH_NOTES)
             hl_notify(merge->request->observer, kind, "%s", file->notices.ptr + at + 1);
     }
@@ -291,8 +291,10 @@ static bool sum_up(const merger *merge)
     if (left_out == merge->count)
         return hl_fail(merge->err, HL_ERR_INPUT,
                        "none of the %zu files can be used; the warnings say why", merge->count);
+    hl_doubt_keeper keeper;
+    hl_doubt_keeper_init(&keeper, &merge->out->doubts, NULL, observer);
     if (left_out)
-        hl_notify(observer, HL_NOTICE_DAMAGE, "the results cover %zu of the %zu files",
+        hl_notify(&keeper.observer, HL_NOTICE_DAMAGE, "the results cover %zu of the %zu files",
                   merge->out->files, merge->count);
     return true;
 }

@@ -412,13 +412,9 @@ static bool read_perf_script(hl_source *source, hl_str head, const hl_read_reque
         return hl_damage_refuse(&counts->damage, "perf sample", err);
     hl_damage_report(&counts->damage, reader.name, "skipped lines that are no part of a sample",
                      request->observer);
-    if (counts->lost)
-        hl_notify(request->observer, HL_NOTICE_DAMAGE,
-                  "%s: perf lost %" PRIu64 " events while recording; lower its rate (-F) or "
-                  "enlarge its buffer (-m)",
-                  reader.name, counts->lost);
+    hl_report_lost_events(out, counts->lost, reader.name, "perf", HL_PERF_LOSS_CURE,
+                          HL_NOTICE_DAMAGE, request->observer);
     out->damaged = counts->damage.count;
-    out->lost_events = counts->lost;
     out->profile->rooted_at_threads = true;
     if (counts->last_ns > counts->first_ns)
         out->profile->duration_ns = counts->last_ns - counts->first_ns;

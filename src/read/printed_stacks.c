@@ -7,7 +7,7 @@ typedef struct hl_printed_reader {
     const hl_read_request *request;
     const char *name;
     hl_capture *capture;
-    uint64_t lines, unweighed;
+    uint64_t lines, unweighed, lost_events;
     hl_damage damage;
     hl_buf put_off;
 } hl_printed_reader;
@@ -93,7 +93,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     hl_printed_reader *reader = worker->reader;
     hl_damage_move(&reader->damage, &worker->damage, reader->lines);
     reader->lines += worker->lines.ends.len;
-    reader->capture->lost_events += worker->lost_events;
+    reader->lost_events += worker->lost_events;
     reader->unweighed += worker->unweighed;
     hl_buf_add(&reader->put_off, hl_buf_str(&worker->put_off));
     worker->lost_events = worker->unweighed = worker->put_off.len = 0;
@@ -152,6 +152,9 @@ static bool report(const hl_printed_reader *reader, hl_error *err)
                   reader->name, reader->unweighed);
     hl_damage_report(&reader->damage, reader->name, "skipped text that is no whole stack",
                      observer);
+    hl_report_lost_events(reader->capture, reader->lost_events, reader->name, reader->syntax->tool,
+                          "record at a lower rate, or with a larger buffer", HL_NOTICE_DOUBT,
+                          observer);
     reader->capture->damaged = reader->damage.count;
     return true;
 }

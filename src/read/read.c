@@ -184,11 +184,9 @@ static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
     return ok;
 }
 
-bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err)
+static bool read_source(hl_source *source, const char *path, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
 {
-    hl_source *source;
-    if (!hl_source_open(path, &source, err))
-        return false;
     if (request->growing)
         hl_source_expect_more(source);
     const hl_format *format = NULL;
@@ -211,6 +209,19 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
                   hl_source_name(source), damage);
     else if (damage)
         hl_error_prefix(err, "%s", damage);
+    return ok;
+}
+
+bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err)
+{
+    hl_source *source;
+    if (!hl_source_open(path, &source, err))
+        return false;
+    hl_doubt_keeper keeper;
+    hl_doubt_keeper_init(&keeper, &out->doubts, hl_source_name(source), request->observer);
+    hl_read_request keeping = *request;
+    keeping.observer = &keeper.observer;
+    bool ok = read_source(source, path, &keeping, out, err);
     hl_source_close(source);
     return ok;
 }

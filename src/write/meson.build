@@ -10,6 +10,7 @@ sources += files(
   'document_data.c',
   'document_markdown.c',
   'document_text.c',
+  'doubt_list.c',
   'explanation_report.c',
   'flame.c',
   'folded.c',

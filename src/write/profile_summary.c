@@ -3,6 +3,7 @@
 #include "analyze/health.h"
 #include "analyze/hot_path.h"
 #include "io/escape.h"
+#include "write/doubt_list.h"
 #include "write/profile_tables.h"
 
 enum { FUNCTIONS_SHOWN = 10, THREADS_SHOWN = 4, PATH_SHOWN = 5 };
@@ -73,18 +74,9 @@ static bool add_findings(hl_document *document, const hl_capture *capture, const
             return false;
         view = &whole;
     }
-    hl_findings findings = hl_check_health(&document->arena, capture, view);
-    static const hl_column columns[] = {{"kind"}, {"share"}, {"problem"}, {"cure"}};
-    hl_table *table = hl_document_table(document, "warnings", columns, HL_COUNT(columns));
-    if (findings.len)
-        hl_document_say(document, HL_PART_HEADING, "Before you trust this");
-    for (size_t i = 0; i < findings.len; i++) {
-        const hl_finding *found = &findings.at[i];
-        hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(found->kind)), hl_real(found->share),
-                                             hl_text(found->problem), hl_text(found->cure)});
-        hl_document_say(document, HL_PART_ITEM, "%s %s", found->problem.ptr, found->cure.ptr);
-    }
-    free(findings.at);
+    hl_doubts found = hl_check_health(capture, view);
+    hl_add_doubts(document, capture, &found);
+    hl_doubts_free(&found);
     hl_view_free(&whole);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "write/runs_summary.h"
 
 #include "analyze/run_series.h"
+#include "write/doubt_list.h"
 
 /* A benchmark that varies by more than this cannot show the changes that people look for. */
 #define NOISY 0.1
@@ -103,6 +104,7 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
         hl_document_say(document, HL_PART_ITEM,
                         "%zu of %zu varied by more than %.0f%%, which hides small changes.",
                         found.noisy, count, 100 * NOISY);
+    hl_add_doubts(document, subject->capture, NULL);
     hl_document_say(document, HL_PART_HEADING, "Next");
     hl_document_say(document, HL_PART_COMMAND, "hotlap diff %s --vs NEW", subject->files.ptr);
 }

@@ -5,6 +5,7 @@
 #include "analyze/frames/frames.h"
 #include "analyze/track_activity.h"
 #include "model/collectives.h"
+#include "write/doubt_list.h"
 #include "write/gc_summary.h"
 #include "write/gpu_summary.h"
 #include "write/rank_summary.h"
@@ -118,19 +119,7 @@ static void add_advice(hl_document *document, const hl_subject *subject,
                        const hl_activity *activity, const hl_span_scope *scope)
 {
     const hl_capture *capture = subject->capture;
-    if (capture->lost_events || capture->damaged)
-        hl_document_say(document, HL_PART_HEADING, "Before you trust this");
-    if (capture->lost_events)
-        hl_document_say(
-            document, HL_PART_ITEM,
-            "The recorder lost %" PRIu64
-            " events, so counts and totals are too low. Record less, or with a larger buffer.",
-            capture->lost_events);
-    if (capture->damaged)
-        hl_document_say(document, HL_PART_ITEM,
-                        "Events that are damaged, unfinished or out of place: %" PRIu64
-                        ". The warnings say where.",
-                        capture->damaged);
+    hl_add_doubts(document, capture, NULL);
     const char *files = subject->files.ptr;
     hl_document_say(document, HL_PART_HEADING, "Next");
     if (hl_frames_are_obvious(capture->trace))

@@ -88,15 +88,14 @@ static bool compare(hl_comparison *comparison, hl_error *err)
     return hl_diff_profiles(comparison, err);
 }
 
-static void note_losses(hl_diff *diff, const hl_diff_input *input)
+static void note_doubts(hl_diff *diff, const hl_diff_input *input)
 {
-    if (input->capture->lost_events)
-        HL_DIFF_NOTE(diff,
-                     "The recorder of %s lost %" PRIu64 " events, so its figures are too low by "
-                     "an amount that no interval covers.",
-                     input->name, input->capture->lost_events);
-    if (input->capture->damaged)
-        HL_DIFF_NOTE(diff, "Part of %s was damaged, and is not counted.", input->name);
+    const hl_doubts *doubts = &input->capture->doubts;
+    for (size_t i = 0; i < doubts->list.len; i++) {
+        const hl_doubt *doubt = &doubts->list.at[i].doubt;
+        HL_DIFF_NOTE(diff, "No interval covers this fault of %s: %s%s%s.", input->name,
+                     doubt->problem.ptr, doubt->cure.len ? "; " : "", doubt->cure.ptr);
+    }
 }
 
 static hl_str title_of(hl_diff *diff, const hl_diff_input *first, size_t count)
@@ -138,7 +137,7 @@ bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_cou
     out->titles[HL_NEW_SIDE] =
         title_of(out, comparison.inputs + base_count, out->captures[HL_NEW_SIDE]);
     for (size_t i = 0; i < count; i++)
-        note_losses(out, &inputs[i]);
+        note_doubts(out, &inputs[i]);
     bool ok = compare(&comparison, err);
     hl_buf_free(&comparison.scratch);
     free(comparison.paces);

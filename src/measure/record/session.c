@@ -1,5 +1,6 @@
 /* A recording from start to end: attaches, samples until it is over, and names what it saw. */
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 
 #include "base/threads.h"
@@ -123,9 +124,13 @@ static void sample(session *run, int64_t start)
     sample_until_over(run, &relay, start);
     int64_t end = hl_clock_ns();
     if (leaves_children(run))
-        hl_notify(run->request->observer, HL_NOTICE_CHOICE,
-                  "the command ended before its children, and the rest of their time is not "
-                  "sampled; make it wait for them");
+        hl_notify_doubt(
+            run->request->observer, HL_NOTICE_DOUBT,
+            (hl_doubt){
+                HL_S("unfinished_children"), NAN,
+                HL_S("the command ended before its children, and the rest of their time is not "
+                     "sampled"),
+                HL_S("make it wait for them")});
     run->lost += hl_sampler_stop(run->sampler);
     hl_relay_take(&relay, run->sampler);
     hl_relay_close(&relay);
@@ -180,22 +185,37 @@ static void warn(const session *run, uint64_t lost)
     const double worth_saying = 0.02;
     const hl_observer *observer = run->request->observer;
     const hl_perf_stacks *stacks = &run->replay.stacks;
+    hl_arena arena = {0};
     if (lost)
-        hl_notify(observer, HL_NOTICE_DAMAGE,
-                  "lost %" PRIu64 " samples and other records, and kept %" PRIu64 " samples; raise "
-                  "--buffer-size, lower the rate (-F), or use --unwind fp",
-                  lost, run->replay.samples);
+        hl_notify_doubt(
+            observer, HL_NOTICE_DAMAGE,
+            (hl_doubt){HL_S(HL_LOST_EVENTS), (double)lost / (double)(lost + run->replay.samples),
+                       hl_str_printf(&arena,
+                                     "lost %" PRIu64 " samples and other records, and kept %" PRIu64
+                                     " samples",
+                                     lost, run->replay.samples),
+                       HL_S("raise --buffer-size, lower the rate (-F), or use --unwind fp")});
     if (run->replay.throttles)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "the kernel paused the sampling %" PRIu64 " times, so totals are too low; lower "
-                  "the rate (-F)",
-                  run->replay.throttles);
-    if ((double)stacks->cut_short > worth_saying * (double)stacks->unwound)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%.0f%% of the stacks lack their outer callers, which lay beyond the %u bytes "
-                  "that were copied; raise --stack-size, or build with -fno-omit-frame-pointer",
-                  100 * (double)stacks->cut_short / (double)stacks->unwound,
-                  run->plan.events.at->attributes.sample_stack_user);
+        hl_notify_doubt(observer, HL_NOTICE_DOUBT,
+                        (hl_doubt){HL_S("throttled"), NAN,
+                                   hl_str_printf(&arena,
+                                                 "the kernel paused the sampling %" PRIu64
+                                                 " times, so totals are too low",
+                                                 run->replay.throttles),
+                                   HL_S("lower the rate (-F)")});
+    double cut_short = (double)stacks->cut_short / (double)stacks->unwound;
+    if (cut_short > worth_saying)
+        hl_notify_doubt(
+            observer, HL_NOTICE_DOUBT,
+            (hl_doubt){
+                HL_S("truncated_stacks"), cut_short,
+                hl_str_printf(
+                    &arena,
+                    "%.0f%% of the stacks lack their outer callers, which lay beyond the %u bytes "
+                    "that were copied",
+                    100 * cut_short, run->plan.events.at->attributes.sample_stack_user),
+                HL_S("raise --stack-size, or build with -fno-omit-frame-pointer")});
+    hl_arena_free(&arena);
 }
 
 static bool finish(session *run, hl_error *err)
@@ -225,10 +245,15 @@ static bool record_runs(session *run, hl_error *err)
     return ok;
 }
 
-bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err)
+bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
 {
     *out = (hl_recording){{"pprof", hl_profile_new(), .files = 1}};
     out->capture.profile->started_ns = date_ns();
+    hl_doubt_keeper keeper;
+    hl_doubt_keeper_init(&keeper, &out->capture.doubts, NULL, given->observer);
+    hl_record_request keeping = *given;
+    keeping.observer = &keeper.observer;
+    const hl_record_request *request = &keeping;
     hl_read_request reading = {.addresses = request->addresses,
                                .tuning = hl_tuning_default(),
                                .observer = request->observer};

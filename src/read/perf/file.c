@@ -183,13 +183,9 @@ static void warn(const perf_reader *reader, hl_capture *out)
     const hl_observer *observer = reader->request->observer;
     const char *name = replay->code.origin.name;
     out->damaged = reader->damage.count;
-    out->lost_events = HL_MAX(replay->lost_records, replay->lost_samples);
     hl_damage_report(&reader->damage, name, "damaged records", observer);
-    if (out->lost_events)
-        hl_notify(observer, HL_NOTICE_DAMAGE,
-                  "%s: perf lost %" PRIu64 " events while recording; lower its rate (-F) or "
-                  "enlarge its buffer (-m)",
-                  name, out->lost_events);
+    hl_report_lost_events(out, HL_MAX(replay->lost_records, replay->lost_samples), name, "perf",
+                          HL_PERF_LOSS_CURE, HL_NOTICE_DAMAGE, observer);
     const hl_perf_event *event = replay->events.list.at;
     bool has_foreign_stacks = (event->fields & HL_SAMPLE_STACK) && !replay->stacks.unwound &&
                               replay->code.origin.cpu == HL_CPU_OTHER;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdatomic.h>
 
 #include "base/threads.h"
@@ -171,19 +172,24 @@ static void add_frames(namer *names, uint32_t id)
 }
 
 static void warn(const namer *names, hl_notice_kind kind, const char *subject, size_t others,
-                 const char *trouble)
+                 const char *problem, const char *cure)
 {
-    const char *file = names->code->origin.name;
-    hl_buf more = {0};
+    hl_buf text = {0};
+    hl_buf_add_text(&text, subject);
     if (others)
-        hl_buf_printf(&more, " (and %zu more)", others);
-    hl_notify(names->request->observer, kind, "%s%s%s%s %s", file ? file : "", file ? ": " : "",
-              subject, hl_buf_cstr(&more), trouble);
-    hl_buf_free(&more);
+        hl_buf_printf(&text, " (and %zu more)", others);
+    hl_buf_printf(&text, " %s", problem);
+    hl_doubt doubt = {HL_S(HL_MISSING_SYMBOLS), NAN, hl_buf_str(&text), hl_str_of(cure),
+                      hl_str_of(names->code->origin.name)};
+    if (kind == HL_NOTICE_CHOICE)
+        hl_notify(names->request->observer, kind, "%.*s: %s", HL_STR_ARG(doubt.file), text.ptr);
+    else
+        hl_notify_doubt(names->request->observer, kind, doubt);
+    hl_buf_free(&text);
 }
 
 static void warn_of_files(const namer *names, hl_file_fate fate, hl_notice_kind kind,
-                          const char *trouble)
+                          const char *problem, const char *cure)
 {
     const char *first = NULL;
     size_t count = 0;
@@ -194,44 +200,44 @@ static void warn_of_files(const namer *names, hl_file_fate fate, hl_notice_kind 
             first = module->path;
     }
     if (count)
-        warn(names, kind, first, count - 1, trouble);
+        warn(names, kind, first, count - 1, problem, cure);
 }
+
+#define UNNAMED ", so its functions have no names"
 
 static void warn_of_modules(const namer *names)
 {
     hl_file_fate kernel = names->code->modules.at[HL_MODULE_KERNEL].fate;
     if (kernel == HL_FILE_MISSING)
-        warn(names, HL_NOTICE_CHOICE, "the kernel", 0,
-             "hides its addresses, so its functions have no names; work as root, or set `sysctl "
-             "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`");
+        warn(names, HL_NOTICE_DOUBT, "the kernel", 0, "hides its addresses" UNNAMED,
+             "work as root, or set `sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`");
     if (kernel == HL_FILE_CHANGED)
-        warn(names, HL_NOTICE_CHOICE, "the kernel", 0,
-             "is not the one that was recorded, so its functions have no names; copy that one's "
-             "/proc/kallsyms to DIR/proc/kallsyms, and give --symfs DIR");
+        warn(names, HL_NOTICE_DOUBT, "the kernel", 0, "is not the one that was recorded" UNNAMED,
+             "copy that one's /proc/kallsyms to DIR/proc/kallsyms, and give --symfs DIR");
     if (hl_binaries_unreadable()) {
-        warn(names, HL_NOTICE_CHOICE, "programs' functions have no names, because", 0,
-             hl_binaries_unreadable());
+        warn(names, HL_NOTICE_DOUBT, "programs' functions have no names, because", 0,
+             hl_binaries_unreadable(), NULL);
         return;
     }
     if (!names->code->origin.name) {
-        const char *gone =
-            "was removed or replaced before it was read, so its functions have no names";
-        warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE, gone);
-        warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_CHOICE, gone);
+        const char *gone = "was removed or replaced before it was read" UNNAMED;
+        const char *cure = "leave it in place until the recording ends";
+        warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_DOUBT, gone, cure);
+        warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_DOUBT, gone, cure);
         return;
     }
-    warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE,
-                  "cannot be read, so its functions have no names; put a copy under a folder, and "
-                  "give that to --symfs");
+    warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_DOUBT, "cannot be read" UNNAMED,
+                  "put a copy under a folder, and give that to --symfs");
     warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_DAMAGE,
-                  "has another build id than was recorded, so its functions have no names; record "
-                  "again, or give --symfs a folder with the old build");
+                  "has another build id than was recorded" UNNAMED,
+                  "record again, or give --symfs a folder with the old build");
     warn_of_files(names, HL_FILE_DOUBTFUL, HL_NOTICE_DAMAGE,
-                  "has changed since the recording, which has no build id for it, so its functions "
-                  "have no names; if it is the same build, add --symfs /");
+                  "has changed since the recording, which has no build id for it" UNNAMED,
+                  "if it is the same build, add --symfs /");
     warn_of_files(names, HL_FILE_CACHED, HL_NOTICE_CHOICE,
                   "has another build id than was recorded; the names are from perf's copy of the "
-                  "old build");
+                  "old build",
+                  NULL);
 }
 
 static void free_namer(namer *names)

@@ -1,5 +1,6 @@
 /* A pprof file's sample types as metrics, and the comments that hotlap leaves in its own files. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "model/units.h"
 #include "read/pprof/reader.h"
@@ -87,6 +88,8 @@ static bool read_comment(hl_pprof_reader *reader, hl_str comment, hl_error *err)
                            number, HL_PP_VERSION);
     } else if (hl_str_take(&comment, HL_S("metric\t"))) {
         describe_column(reader, comment);
+    } else if (hl_str_take(&comment, HL_S("doubt\t"))) {
+        hl_doubt_restore(reader->request->observer, reader->name, comment);
     } else if (hl_str_take(&comment, HL_S("lost\t"))) {
         reader->capture->lost_events += hl_parse_u64(comment, &number) ? number : 0;
     } else {
@@ -94,6 +97,21 @@ static bool read_comment(hl_pprof_reader *reader, hl_str comment, hl_error *err)
         reader->profile->counts_spans |= hl_str_eq(comment, HL_S("spans"));
     }
     return true;
+}
+
+/* hotlap 0.1.0 saved the count with no doubt beside it. */
+static void explain_lost_events(hl_pprof_reader *reader)
+{
+    const hl_capture *capture = reader->capture;
+    if (!capture->lost_events || hl_doubts_find(&capture->doubts, HL_LOST_EVENTS))
+        return;
+    hl_str problem =
+        hl_str_printf(&reader->arena, "the recorder lost %" PRIu64 " events, so totals are too low",
+                      capture->lost_events);
+    hl_notify_doubt(reader->request->observer, HL_NOTICE_DOUBT,
+                    (hl_doubt){HL_S(HL_LOST_EVENTS), NAN, problem,
+                               HL_S("record at a lower rate, or with a larger buffer"),
+                               hl_str_of(reader->name)});
 }
 
 static uint32_t add_metric(hl_pprof_reader *reader, const hl_pprof_column *column, hl_str name)
@@ -141,6 +159,7 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err)
         if (!hl_pprof_text(reader, reader->file, reader->comments.at[i], &text, err) ||
             !read_comment(reader, text, err))
             return false;
+    explain_lost_events(reader);
     if (!hl_pprof_text(reader, reader->file, reader->default_type, &text, err))
         return false;
     size_t earlier = reader->profile->metrics.len;

@@ -91,13 +91,20 @@ static void write_samples(hl_pprof_writer *writer)
     }
 }
 
-static void write_facts(hl_pprof_writer *writer, uint64_t lost_events)
+static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)
 {
     const hl_profile *profile = writer->profile;
     hl_buf *out = hl_sink_buf(writer->sink);
     hl_pprof_write_comment(writer, "version\t%d", HL_PP_VERSION);
-    if (lost_events)
-        hl_pprof_write_comment(writer, "lost\t%" PRIu64, lost_events);
+    hl_buf saved = {0};
+    for (size_t i = 0; i < capture->doubts.list.len; i++) {
+        saved.len = 0;
+        hl_doubt_save(&saved, &capture->doubts.list.at[i]);
+        hl_pprof_write_comment(writer, "doubt\t%s", hl_buf_cstr(&saved));
+    }
+    hl_buf_free(&saved);
+    if (capture->lost_events)
+        hl_pprof_write_comment(writer, "lost\t%" PRIu64, capture->lost_events);
     if (profile->rooted_at_threads)
         hl_pprof_write_comment(writer, "threads");
     if (profile->counts_spans)
@@ -113,15 +120,15 @@ static void write_facts(hl_pprof_writer *writer, uint64_t lost_events)
         hl_proto_put_varint(out, HL_PP_PERIOD, (uint64_t)profile->period.length);
 }
 
-bool hl_write_pprof(const hl_profile *profile, uint64_t lost_events, const hl_observer *observer,
-                    hl_sink *sink, hl_error *err)
+bool hl_save_pprof(const hl_capture *capture, const hl_observer *observer, hl_sink *sink,
+                   hl_error *err)
 {
-    hl_pprof_writer writer = {profile, observer, sink};
+    hl_pprof_writer writer = {capture->profile, observer, sink};
     hl_sink_gzip(sink, ".pb");
     gather_samples(&writer);
     bool ok = hl_pprof_write_types(&writer, err);
     if (ok) {
-        write_facts(&writer, lost_events);
+        write_facts(&writer, capture);
         hl_pprof_find_chains(&writer);
         write_samples(&writer);
         hl_pprof_write_locations(&writer);
@@ -138,4 +145,11 @@ bool hl_write_pprof(const hl_profile *profile, uint64_t lost_events, const hl_ob
     free(writer.steps);
     free(writer.locations.at);
     return ok;
+}
+
+bool hl_write_pprof(hl_profile *profile, uint64_t lost_events, const hl_observer *observer,
+                    hl_sink *sink, hl_error *err)
+{
+    return hl_save_pprof(&(hl_capture){.profile = profile, .lost_events = lost_events}, observer,
+                         sink, err);
 }
