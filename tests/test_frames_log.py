@@ -74,8 +74,10 @@ def test_mangled_lines_are_read_as_the_grammar_says(seed):
 def test_line_endings_can_be_mixed(ending):
     log = "a\n" * 50 + (SMALL + "[gpuprof] F1 cut").replace("\n", ending)
     done = run("frames", "--json", stdin=log)
-    assert json.loads(done.stdout) == frames_json(stdin=SMALL)
-    assert "line 56" in done.stderr
+    found = json.loads(done.stdout)
+    (warning,) = found.pop("warnings")
+    assert found == frames_json(stdin=SMALL)
+    assert "line 56" in done.stderr and "line 56" in warning["problem"]
 
 
 def test_the_text_has_the_figures():
