@@ -132,11 +132,8 @@ static bool close_outputs(hl_bench_arguments *given, hl_sink **exports, bool wri
 static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *revisions,
                     hl_timings *out, hl_error *err)
 {
-    if (revisions->names[0]) {
-        if (!hl_revisions_build(revisions, err))
-            return false;
-        subjects = hl_revisions_pair(revisions, subjects);
-    }
+    if (revisions->names[0] && !hl_revisions_build(revisions, &subjects, err))
+        return false;
     plan->subjects = subjects.at;
     plan->count = subjects.len;
     if (!plan->max_time_ns)

@@ -111,7 +111,8 @@ static const hl_flag command_flags[] = {
     {"-D, --parameter-step-size", "STEP", hl_flag_text, FIELD(step),
      "The scan's step (default: 1)."},
     {"--git", "REV1 REV2", hl_flag_words, FIELD(revisions),
-     "Run each command in temporary worktrees of two revisions, and compare those.",
+     "Run each command in temporary worktrees of two revisions, and compare those. "
+     "The revision . is the working tree, with its uncommitted changes.",
      .more_values = 1},
     {"--build", "CMD", hl_flag_text, FIELD(build), "With --git, first run this in each worktree."},
     {"-s, --setup", "CMD", hl_flag_words, FIELD(setups), "Run this once, before a command's runs."},

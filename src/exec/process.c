@@ -327,9 +327,23 @@ bool hl_is_program(const char *path)
     return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
 }
 
+const char *hl_environment_value(const char *const *environment, hl_str name)
+{
+    for (const char *const *at = environment ? environment : (const char *const *)environ; *at;
+         at++)
+        if (hl_str_starts(hl_str_of(*at), name) && (*at)[name.len] == '=')
+            return *at + name.len + 1;
+    return NULL;
+}
+
 bool hl_find_program(const char *name, hl_buf *path)
 {
-    hl_str folders = hl_str_of(getenv("PATH"));
+    return hl_find_program_in(NULL, name, path);
+}
+
+bool hl_find_program_in(const char *const *environment, const char *name, hl_buf *path)
+{
+    hl_str folders = hl_str_of(hl_environment_value(environment, HL_S("PATH")));
     hl_str folder;
     while (hl_str_split(&folders, ':', &folder)) {
         path->len = 0;

@@ -52,6 +52,11 @@ bool hl_is_program(const char *path);
 
 /* Looks for `name` on PATH, and on success replaces the contents of `path`. */
 bool hl_find_program(const char *name, hl_buf *path);
+/* The same with the PATH of `environment`, which may be null for hotlap's own. */
+bool hl_find_program_in(const char *const *environment, const char *name, hl_buf *path);
+
+/* The variable's value in `environment`, or with null in hotlap's own. Null if it is not set. */
+const char *hl_environment_value(const char *const *environment, hl_str name);
 
 /* Rounds up, since a limit of 0 is none. */
 static inline int64_t hl_limit_ms(int64_t ns)

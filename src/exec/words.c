@@ -54,6 +54,12 @@ const char *const *hl_words_of(hl_arena *arena, const char *text)
 bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char *const **out,
                 hl_error *err)
 {
+    return hl_argv_in(NULL, shell, line, arena, out, err);
+}
+
+bool hl_argv_in(const char *const *environment, const char *shell, const char *line,
+                hl_arena *arena, const char *const **out, hl_error *err)
+{
     const char *text = shell ? shell : line;
     const char **argv;
     size_t count;
@@ -63,7 +69,7 @@ bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char
     if (ok && count == 0)
         ok = hl_fail(err, HL_ERR_USAGE, "the %s is empty", shell ? "shell" : "command");
     if (ok && !strchr(argv[0], '/')) {
-        ok = hl_find_program(argv[0], &word) ||
+        ok = hl_find_program_in(environment, argv[0], &word) ||
              hl_fail(err, HL_ERR_CHILD, "there is no program called %s on PATH", argv[0]);
         argv[0] = hl_str_copy(arena, hl_buf_str(&word)).ptr;
     }
@@ -74,6 +80,34 @@ bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char
     }
     *out = argv;
     return ok;
+}
+
+char hl_open_quote(hl_str text)
+{
+    char quote = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i];
+        if (c == '\\' && quote != '\'')
+            i++;
+        else if (c == quote)
+            quote = 0;
+        else if (!quote && (c == '\'' || c == '"'))
+            quote = c;
+    }
+    return quote;
+}
+
+bool hl_next_variable(const char **text, hl_str *name)
+{
+    for (const char *at; (at = strchr(*text, '$'));) {
+        *name = (hl_str){at += 1 + (at[1] == '{'), 0};
+        while (hl_is_alpha(at[name->len]) || hl_is_digit(at[name->len]) || at[name->len] == '_')
+            name->len++;
+        *text = at + name->len;
+        if (name->len)
+            return true;
+    }
+    return false;
 }
 
 static void add_pieces(const char *text, hl_arena *arena, hl_paths *out)

@@ -12,6 +12,15 @@ bool hl_argv_of(const char *shell, const char *line, hl_arena *arena, const char
 
 /* Splits `text` in the same way and looks nothing up. A quote that is left open ends with it. */
 const char *const *hl_words_of(hl_arena *arena, const char *text);
+/* The same with the PATH of `environment`. */
+bool hl_argv_in(const char *const *environment, const char *shell, const char *line,
+                hl_arena *arena, const char *const **out, hl_error *err);
+
+/* The quote, ' or ", that is still open at the end of a shell's text; or 0. */
+char hl_open_quote(hl_str text);
+
+/* Finds the next $NAME or ${NAME in `*text`, and moves `*text` past it. */
+bool hl_next_variable(const char **text, hl_str *name);
 
 /* Appends the parts of a command line that may name files: its words with their quotes removed, and
  * their pieces, as in <in.txt, --in=in.txt or sh -c 'cat in.txt'. The program, found on PATH, is

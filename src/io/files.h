@@ -45,6 +45,11 @@ void hl_unmap_file(hl_str bytes);
 bool hl_file_contains(const char *path, const char *text);
 uint64_t hl_file_digest(const char *path);
 
+/* A digest of the file's identity, size and time of change; 0 if it is absent. */
+uint64_t hl_file_state(const char *path);
+/* When its contents last changed, in nanoseconds since 1970; 0 if it is absent. */
+int64_t hl_file_modified_ns(const char *path);
+
 /* Opens a plain file for appending, making it if need be, and waits until no other process holds
  * it so. The holder may replace it by a rename. On failure `fd` is -1. */
 bool hl_open_locked(const char *path, int *fd, hl_error *err);

@@ -1,11 +1,13 @@
 sources += files(
   'bench.c',
   'board_folder.c',
+  'checkout.c',
   'doctor.c',
   'explain.c',
   'history_file.c',
   'launch_log.c',
   'observe.c',
+  'own_paths.c',
   'protocol.c',
   'revisions.c',
   'runner.c',

@@ -2,104 +2,182 @@
 
 #include <unistd.h>
 
+#include "exec/process.h"
 #include "exec/words.h"
 
-/* Runs git with up to eight words. Its one line of output goes to `answer`, unless that is null. */
-static bool git(hl_revisions *revisions, const char *const *words, const char **answer,
-                hl_error *err)
+#define WORKING_TREE "."
+
+static bool git(hl_revisions *revisions, const char *const *words, hl_error *err)
 {
-    const char *const *program;
-    if (!hl_argv_of(NULL, "git", &revisions->arena, &program, err))
-        return false;
-    const char *argv[10] = {program[0]};
-    for (size_t i = 0; words[i]; i++)
-        argv[i + 1] = words[i];
     /* Killed halfway, git would leave its record of a worktree behind. */
-    hl_launch_request request = {argv, .output = HL_OUTPUT_KEPT, .shielded = true};
+    hl_launch_request request = {.output = HL_OUTPUT_KEPT, .shielded = true};
     hl_launch_result result;
-    if (!hl_launch(revisions->launcher, &request, &result, err))
-        return hl_fail_within(err, "git %s", words[0]);
-    if (answer) {
-        hl_str printed = hl_launcher_printed(revisions->launcher);
-        hl_str_take_end(&printed, HL_S("\n"));
-        size_t warnings_end = hl_str_find_last_byte(printed, '\n');
-        hl_str last = warnings_end == HL_NOWHERE ? printed : hl_str_from(printed, warnings_end + 1);
-        *answer = hl_str_copy(&revisions->arena, last).ptr;
+    return (hl_checkout_command(&revisions->checkout, words, &request.argv, &request.environment,
+                                err) &&
+            hl_launch(revisions->launcher, &request, &result, err)) ||
+           hl_fail_within(err, "git %s", words[0]);
+}
+
+static bool is_working_tree(const hl_revisions *revisions, size_t side)
+{
+    return strcmp(revisions->names[side], WORKING_TREE) == 0;
+}
+
+static const char *name_of(const hl_revisions *revisions, size_t side)
+{
+    return is_working_tree(revisions, side) ? "working tree" : revisions->names[side];
+}
+
+/* Sets `patch` to the uncommitted changes, if they bear on the comparison. */
+static bool resolve(hl_revisions *revisions, const char **commits, hl_buf *patch, hl_error *err)
+{
+    const hl_checkout *checkout = &revisions->checkout;
+    const char **names = revisions->names;
+    for (size_t side = 0; side < 2; side++)
+        if (!hl_checkout_commit(checkout, is_working_tree(revisions, side) ? "HEAD" : names[side],
+                                &commits[side], err))
+            return false;
+    const char *head = "";
+    hl_error is_unborn;
+    hl_checkout_commit(checkout, "HEAD", &head, &is_unborn);
+    bool is_head[] = {strcmp(commits[0], head) == 0, strcmp(commits[1], head) == 0};
+    if ((is_head[0] || is_head[1]) && !hl_checkout_changes(checkout, NULL, patch, err))
+        return false;
+    if (!patch->len || is_working_tree(revisions, 0) || is_working_tree(revisions, 1))
+        return true;
+    size_t current = is_head[1] && !(is_head[0] && strcmp(names[0], "HEAD") == 0);
+    /* One name twice is a test of the noise. Two names for one commit expect a difference. */
+    if (is_head[0] && is_head[1] && strcmp(names[0], names[1]) != 0) {
+        hl_notify(revisions->observer, HL_NOTICE_CHOICE,
+                  "%s and %s are the same commit, so the working tree with its uncommitted changes "
+                  "stands for %s",
+                  names[0], names[1], names[current]);
+        names[current] = WORKING_TREE;
+    } else {
+        current = is_head[1];
+        hl_notify(revisions->observer, HL_NOTICE_DOUBT,
+                  "%s is measured without your uncommitted changes; to measure them, give "
+                  "--git %s %s",
+                  names[current], current ? names[0] : WORKING_TREE,
+                  current ? WORKING_TREE : names[1]);
     }
     return true;
 }
 
-static bool resolve(hl_revisions *revisions, const char *name, const char **commit, hl_error *err)
+static bool apply(hl_revisions *revisions, size_t side, hl_str patch, hl_error *err)
 {
-    const char *wanted = hl_str_printf(&revisions->arena, "%s^{commit}", name).ptr;
-    return git(revisions,
-               (const char *[]){"rev-parse", "--verify", "--end-of-options", wanted, NULL}, commit,
-               err) ||
-           hl_fail(err, HL_ERR_INPUT, "'%s' is no commit of this repository", name);
+    hl_arena *arena = &revisions->arena;
+    hl_launch_request request = {
+        .environment = hl_environment_with(arena, hl_git_variables),
+        .folder = revisions->roots[side],
+        .input = hl_path_join(arena, hl_temp_path(revisions->temp), "patch"),
+        .output = HL_OUTPUT_KEPT,
+    };
+    hl_launch_result result;
+    return (hl_write_file(request.input, patch, err) &&
+            hl_argv_of(NULL, "git apply --whitespace=nowarn", arena, &request.argv, err) &&
+            hl_launch(revisions->launcher, &request, &result, err)) ||
+           hl_fail_within(err, "copying the uncommitted changes");
 }
 
-static bool check_out(hl_revisions *revisions, size_t side, const char *commit, const char *prefix,
+static bool check_out(hl_revisions *revisions, size_t side, const char *commit, hl_str patch,
                       hl_error *err)
 {
+    hl_arena *arena = &revisions->arena;
     /* The paths are of one length, since even that can move a program's data. */
-    const char *root =
-        hl_str_printf(&revisions->arena, "%s/%zu", hl_temp_path(revisions->temp), side + 1).ptr;
-    bool ok = git(revisions, (const char *[]){"worktree", "add", "--detach", root, commit, NULL},
-                  NULL, err);
-    if (access(root, F_OK) == 0) /* A failing hook leaves the worktree in place. */
-        revisions->roots[side] = root;
-    revisions->folders[side] = hl_str_printf(&revisions->arena, "%s/%s", root, prefix).ptr;
-    return ok &&
-           (access(revisions->folders[side], F_OK) == 0 ||
-            hl_fail(err, HL_ERR_INPUT, "%s has no folder %s", revisions->names[side], prefix));
+    const char *temp = hl_path_absolute(arena, hl_temp_path(revisions->temp));
+    const char *root = hl_str_printf(arena, "%s/%zu", temp, side + 1).ptr;
+    bool ok =
+        git(revisions, (const char *[]){"worktree", "add", "--detach", root, commit, NULL}, err);
+    if (access(root, F_OK) == 0)
+        revisions->roots[side] = revisions->paths.roots[side] = root;
+    if (!ok ||
+        (patch.len && is_working_tree(revisions, side) && !apply(revisions, side, patch, err)))
+        return false;
+    const char *prefix = revisions->checkout.prefix;
+    revisions->folders[side] = hl_path_as_named(arena, hl_path_join(arena, root, prefix));
+    return hl_is_folder(revisions->folders[side]) ||
+           hl_fail(err, HL_ERR_INPUT, "%s has no folder %s", name_of(revisions, side), prefix);
+}
+
+static bool check_out_both(hl_revisions *revisions, hl_error *err)
+{
+    const char *commits[2];
+    hl_buf patch = {0};
+    bool ok = hl_checkout_find(NULL, &revisions->arena, &revisions->checkout, err) &&
+              resolve(revisions, commits, &patch, err) &&
+              hl_launcher_open(&revisions->launcher, err) && hl_temp_folder(&revisions->temp, err);
+    revisions->paths =
+        (hl_own_paths){&revisions->arena, revisions->checkout.top, .observer = revisions->observer};
+    for (size_t side = 0; ok && side < 2; side++)
+        ok = check_out(revisions, side, commits[side], hl_buf_str(&patch), err);
+    hl_buf_free(&patch);
+    return ok;
 }
 
 static bool build(hl_revisions *revisions, size_t side, hl_error *err)
 {
-    const char *name = revisions->names[side];
+    const char *name = name_of(revisions, side);
     hl_notify(revisions->observer, HL_NOTICE_CHOICE, "building %s", name);
     hl_launch_request request = {
+        .environment = hl_own_environment(&revisions->paths, side, revisions->folders[side]),
         .folder = revisions->folders[side],
         .output = revisions->shows_output ? HL_OUTPUT_INHERIT : HL_OUTPUT_KEPT,
     };
+    const char *line = hl_own_line(&revisions->paths, revisions->build, side);
     hl_launch_result result;
-    return (hl_argv_of(revisions->shell, revisions->build, &revisions->arena, &request.argv, err) &&
+    return (hl_argv_of(revisions->shell, line, &revisions->arena, &request.argv, err) &&
             hl_launch(revisions->launcher, &request, &result, err)) ||
            hl_fail_within(err, "the build of %s", name);
 }
 
-bool hl_revisions_build(hl_revisions *revisions, hl_error *err)
-{
-    const char *prefix;
-    const char *commits[2];
-    bool ok = hl_launcher_open(&revisions->launcher, err) &&
-              git(revisions, (const char *[]){"rev-parse", "--show-prefix", NULL}, &prefix, err) &&
-              resolve(revisions, revisions->names[0], &commits[0], err) &&
-              resolve(revisions, revisions->names[1], &commits[1], err) &&
-              hl_temp_folder(&revisions->temp, err);
-    for (size_t side = 0; ok && side < 2; side++)
-        ok = check_out(revisions, side, commits[side], prefix, err) &&
-             (!revisions->build || build(revisions, side, err));
-    return ok;
-}
-
-hl_subjects hl_revisions_pair(hl_revisions *revisions, hl_subjects subjects)
+static hl_subjects pair(hl_revisions *revisions, hl_subjects subjects)
 {
     hl_arena *arena = &revisions->arena;
+    hl_own_paths *paths = &revisions->paths;
     bool twins = strcmp(revisions->names[0], revisions->names[1]) == 0;
+    const char *const *environments[] = {hl_own_environment(paths, 0, revisions->folders[0]),
+                                         hl_own_environment(paths, 1, revisions->folders[1])};
     hl_subjects pairs = {HL_ARENA_NEW(arena, hl_subject_spec, 2 * subjects.len), 2 * subjects.len};
     for (size_t i = 0; i < pairs.len; i++) {
         size_t side = i % 2;
+        const char *name = name_of(revisions, side);
         hl_subject_spec spec = subjects.at[i / 2];
-        spec.name = hl_str_printf(arena, "%s: %s", revisions->names[side], spec.name).ptr;
-        spec.label = hl_str_printf(arena, "%s%s: %s", revisions->names[side],
-                                   twins && side ? " #2" : "", spec.label)
-                         .ptr;
+        spec.name = hl_str_printf(arena, "%s: %s", name, spec.name).ptr;
+        spec.label =
+            hl_str_printf(arena, "%s%s: %s", name, twins && side ? " #2" : "", spec.label).ptr;
+        spec.line = hl_own_line(paths, spec.line, side);
+        spec.setup = hl_own_line(paths, spec.setup, side);
+        spec.prepare = hl_own_line(paths, spec.prepare, side);
+        spec.cleanup = hl_own_line(paths, spec.cleanup, side);
         spec.folder = revisions->folders[side];
+        spec.environment = environments[side];
         spec.base = i - side;
         pairs.at[i] = spec;
     }
     return pairs;
+}
+
+bool hl_revisions_build(hl_revisions *revisions, hl_subjects *subjects, hl_error *err)
+{
+    hl_own_paths *paths = &revisions->paths;
+    bool ok = check_out_both(revisions, err);
+    for (size_t i = 0; ok && i < subjects->len; i++) {
+        const hl_subject_spec *spec = &subjects->at[i];
+        const char *makers[] = {revisions->build, spec->setup, spec->prepare};
+        for (size_t k = 0; k < HL_COUNT(makers); k++)
+            hl_own_paths_expect(paths, spec->line, makers[k]);
+    }
+    for (size_t side = 0; ok && revisions->build && side < 2; side++)
+        ok = build(revisions, side, err);
+    ok = ok && hl_own_paths_check_builds(paths, err);
+    for (size_t i = 0; ok && i < subjects->len; i++) {
+        const hl_subject_spec *spec = &subjects->at[i];
+        ok = hl_own_paths_check_command(paths, spec->line, spec->setup || spec->prepare, err);
+    }
+    if (ok)
+        *subjects = pair(revisions, *subjects);
+    return ok;
 }
 
 void hl_revisions_remove(hl_revisions *revisions)
@@ -107,12 +185,13 @@ void hl_revisions_remove(hl_revisions *revisions)
     for (size_t side = 0; side < 2; side++) {
         const char *root = revisions->roots[side];
         hl_error fault;
-        if (root && !git(revisions,
-                         (const char *[]){"worktree", "remove", "--force", "--force", root, NULL},
-                         NULL, &fault))
+        if (root &&
+            !git(revisions,
+                 (const char *[]){"worktree", "remove", "--force", "--force", root, NULL}, &fault))
             hl_notify(revisions->observer, HL_NOTICE_DAMAGE, "%s; run `git worktree prune`",
                       fault.message);
     }
+    hl_own_paths_free(&revisions->paths);
     hl_launcher_close(revisions->launcher);
     hl_temp_remove(revisions->temp);
 }

@@ -1,0 +1,123 @@
+#include "measure/checkout.h"
+
+#include "exec/process.h"
+#include "exec/words.h"
+#include "io/files.h"
+
+enum { GIT_LIMIT_MS = 10 * 60 * 1000 };
+
+static bool git_argv(const char *const *first, const char *const *words, hl_arena *arena,
+                     const char *const **out, hl_error *err)
+{
+    const char *const *program;
+    if (!hl_argv_of(NULL, "git", arena, &program, err))
+        return false;
+    hl_paths argv = {0};
+    const char *const *parts[] = {program, first, words};
+    for (size_t i = 0; i < HL_COUNT(parts); i++)
+        for (const char *const *word = parts[i]; word && *word; word++)
+            HL_PUSH(argv, *word);
+    const char **copy = HL_ARENA_NEW(arena, const char *, argv.len + 1);
+    for (size_t i = 0; i < argv.len; i++)
+        copy[i] = argv.at[i];
+    free((void *)argv.at);
+    *out = copy;
+    return true;
+}
+
+/* Runs git, and returns the one line that it prints. */
+static bool ask(hl_process_request request, hl_arena *arena, const char **answer, hl_error *err)
+{
+    hl_buf printed = {0};
+    request.name = "git";
+    request.timeout_ms = GIT_LIMIT_MS;
+    request.output = &printed;
+    bool ok = hl_process_run(&request, err);
+    hl_str line = hl_buf_str(&printed);
+    hl_str_take_end(&line, HL_S("\n"));
+    if (ok)
+        *answer = hl_str_copy(arena, line).ptr;
+    hl_buf_free(&printed);
+    return ok;
+}
+
+static bool rev_parse(const char *flag, const char *folder, const char *const *environment,
+                      hl_arena *arena, const char **answer, hl_error *err)
+{
+    hl_process_request request = {.folder = folder, .environment = environment};
+    return git_argv(NULL, (const char *[]){"rev-parse", flag, NULL}, arena, &request.argv, err) &&
+           ask(request, arena, answer, err);
+}
+
+static bool find_with(const char *folder, const char *const *environment, hl_checkout *out,
+                      hl_error *err)
+{
+    hl_error is_bare;
+    if (!rev_parse("--absolute-git-dir", folder, environment, out->arena, &out->git_dir, err))
+        return false;
+    if (!rev_parse("--show-toplevel", folder, environment, out->arena, &out->top, &is_bare))
+        out->top = NULL;
+    return rev_parse("--show-prefix", folder, environment, out->arena, &out->prefix, err);
+}
+
+/* A hook of a linked worktree gets GIT_DIR alone, which makes git take any folder for the top of
+ * the tree. So the variables count only if the user has set both, or the folder is in no checkout.
+ */
+bool hl_checkout_find(const char *folder, hl_arena *arena, hl_checkout *out, hl_error *err)
+{
+    *out = (hl_checkout){.arena = arena};
+    bool is_named = getenv("GIT_DIR") != NULL;
+    if (!(is_named && getenv("GIT_WORK_TREE")) &&
+        find_with(folder, hl_environment_with(arena, hl_git_variables), out, err))
+        return true;
+    return is_named && find_with(folder, NULL, out, err);
+}
+
+bool hl_checkout_command(const hl_checkout *checkout, const char *const *words,
+                         const char *const **argv, const char *const **environment, hl_error *err)
+{
+    const char *first[] = {"-c",          "core.hooksPath=/dev/null",
+                           "--git-dir",   checkout->git_dir,
+                           "--work-tree", checkout->top,
+                           NULL};
+    if (!checkout->top)
+        first[4] = NULL;
+    *environment = hl_environment_with(checkout->arena, hl_git_variables);
+    return git_argv(first, words, checkout->arena, argv, err);
+}
+
+bool hl_checkout_commit(const hl_checkout *checkout, const char *name, const char **out,
+                        hl_error *err)
+{
+    const char *wanted = hl_str_printf(checkout->arena, "%s^{commit}", name).ptr;
+    const char *words[] = {"rev-parse", "--verify", "--end-of-options", wanted, NULL};
+    hl_process_request request = {0};
+    return (hl_checkout_command(checkout, words, &request.argv, &request.environment, err) &&
+            ask(request, checkout->arena, out, err)) ||
+           hl_fail(err, HL_ERR_INPUT, "'%s' is no commit of this repository", name);
+}
+
+/* Unlike `git diff`, diff-index does not refresh the index, nor follow the user's diff settings. */
+bool hl_checkout_changes(const hl_checkout *checkout, const char *const *left_out, hl_buf *patch,
+                         hl_error *err)
+{
+    static const char *const usual[] = {"diff-index", "--binary", "--ignore-submodules", "HEAD",
+                                        "--"};
+    if (!checkout->top)
+        return true;
+    hl_paths words = {0};
+    for (size_t i = 0; i < HL_COUNT(usual); i++)
+        HL_PUSH(words, usual[i]);
+    for (; left_out && *left_out; left_out++)
+        if (hl_path_is_within(*left_out, checkout->top))
+            HL_PUSH(words, hl_str_printf(checkout->arena, ":(exclude,literal)%s", *left_out).ptr);
+    HL_PUSH(words, NULL);
+    hl_process_request request = {.name = "git diff-index",
+                                  .timeout_ms = GIT_LIMIT_MS,
+                                  .folder = checkout->top,
+                                  .output = patch};
+    bool ok = hl_checkout_command(checkout, words.at, &request.argv, &request.environment, err) &&
+              hl_process_run(&request, err);
+    free((void *)words.at);
+    return ok;
+}

@@ -1,0 +1,220 @@
+"""`bench --git`: each revision runs its own files, and the user's checkout stays as it was."""
+
+import os
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support import HOTLAP, environment, run, run_json
+
+BOTH = {"old": 2, "new": 2}
+
+
+def git(*words, cwd="."):
+    done = subprocess.run(["git", *words], cwd=cwd, env=environment(), capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
+
+
+def write(name, text, mode=0o644):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+    Path(name).chmod(mode)
+
+
+@pytest.fixture(autouse=True)
+def top(tmp_path, monkeypatch):
+    """Two commits. In each, bin/say logs which it is, and src/word holds that word."""
+    path = tmp_path.resolve() / "repo"
+    path.mkdir()
+    monkeypatch.chdir(path)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "t")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "t@example.org")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("PWD", str(path))
+    monkeypatch.setenv("LOG", str(tmp_path / "log"))
+    git("init", "-b", "main")
+    for word in ("old", "new"):
+        write("bin/say", f'#!/bin/sh\necho {word} >> "$LOG"\n', 0o755)
+        write("src/word", word + "\n")
+        write("data/.gitkeep", "")
+        git("add", ".")
+        git("commit", "-m", word)
+    yield path
+    assert "hotlap-" not in git("worktree", "list")
+
+
+def logged():
+    return Counter(Path(os.environ["LOG"]).read_text().split())
+
+
+def bench(*words, revisions=("HEAD~", "HEAD"), **options):
+    return run("bench", "-r", 2, "--git", *revisions, *words, **options)
+
+
+@pytest.mark.parametrize("flags", [["-a"], [], ["src/word"]])
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_hook_leaves_the_commit_whole(linked, flags, monkeypatch):
+    """The build and the command use git too, and must reach only their own worktree."""
+    meddle = "git reset -q --hard && git rm -q --cached word && git show HEAD:src/word >> $LOG"
+    line = f"bench -r 2 --git HEAD~ HEAD --build 'git read-tree --empty' '{meddle}'"
+    write(".git/hooks/pre-commit", f"#!/bin/sh\ncd src && '{HOTLAP}' {line}\n", 0o755)
+    if linked:
+        git("worktree", "add", "-b", "side", "../linked")
+        monkeypatch.chdir("../linked")
+    write("src/word", "staged\n")
+    git("add", "src/word")
+    git("commit", "-m", "work", *flags)
+    assert git("show", "HEAD:src/word") == "staged\n" and git("status", "--short") == ""
+    assert git("log", "--format=%s").split() == ["work", "new", "old"]
+    assert logged() == BOTH
+
+
+def test_the_hooks_of_the_repository_do_not_run():
+    write(".git/hooks/post-checkout", '#!/bin/sh\necho hook >> "$LOG"\n', 0o755)
+    bench("bin/say")
+    assert logged() == BOTH
+
+
+def test_a_repository_that_variables_name(top, tmp_path):
+    (top / ".git").rename(tmp_path / "store")
+    bench("bin/say", env={"GIT_DIR": "../store", "GIT_WORK_TREE": "."})
+    (tmp_path / "store").rename(top / ".git")
+    assert logged() == BOTH
+
+
+def test_a_bare_repository(tmp_path):
+    git("clone", "--bare", ".", "../bare")
+    bench("bin/say", cwd=tmp_path / "bare", env={"GIT_DIR": "."})
+    assert logged() == BOTH
+
+
+def test_pwd_is_the_worktree_without_a_shell():
+    bench("-N", """awk 'BEGIN { system(ENVIRON["PWD"] "/bin/say") }'""")
+    assert logged() == BOTH
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "{top}/bin/say",
+        "cd {top} && bin/say",
+        "cd {top}/bin;./say",
+        "'{top}'/bin/say",
+        'sh -c "{top}/bin/say; true"',
+        "cat <{top}/src/word >>$LOG",
+        "cat {top}/src/w* >>$LOG",
+        "dd if={top}/src/../src/word >>$LOG",
+        "set -- -I{top}/src; cat ${{1#-I}}/word >>$LOG",
+        "~/repo/bin/say",
+        '"$HOME"/repo/bin/say',
+        "$PROJECT/bin/say",
+        "say",
+    ],
+)
+def test_a_path_into_the_checkout_is_each_worktrees_own(top, command):
+    env = {"HOME": top.parent, "PROJECT": top, "PATH": f"{top}/bin:{os.environ['PATH']}"}
+    bench(command.format(top=top), env=env)
+    assert logged() == BOTH
+
+
+def test_worktrees_may_lie_in_a_folder_with_a_blank(top):
+    (top / "my files").mkdir()
+    bench(f"{top}/bin/say", env={"TMPDIR": top / "my files"})
+    assert logged() == BOTH
+
+
+def test_a_checkout_that_is_reached_through_a_link_with_a_blank(top):
+    link = top.parent / "my link"
+    link.symlink_to(top)
+    bench(f"{top.parent}/my\\ link/bin/say", cwd=link / "src", env={"PWD": link / "src"})
+    assert logged() == BOTH
+
+
+@pytest.mark.parametrize(("flag", "count"), [("--build", 1), ("-s", 1), ("-p", 2), ("-c", 1)])
+def test_so_is_one_in_the_build_and_the_hooks(top, flag, count):
+    bench(flag, f"{top}/bin/say", "true")
+    assert logged() == {"old": count, "new": count}
+
+
+@pytest.mark.parametrize("flag", ["--build", "--setup"])
+@pytest.mark.parametrize(
+    ("maker", "command"),
+    [
+        ("cd {top} && cp bin/say made", "{top}/made"),
+        ("cp bin/say {top}/made", "sh {top}/made"),
+        ("mkdir {top}/out && cp bin/say {top}/out", "{top}/out/say"),
+        ("mkdir $OUT && cp bin/say $OUT", "$OUT/say"),
+    ],
+)
+def test_what_is_built_is_each_worktrees_own(top, flag, maker, command):
+    bench(flag, maker.format(top=top), command.format(top=top), env={"OUT": top / "out"})
+    assert logged() == BOTH and git("status", "--short") == ""
+
+
+def test_the_users_own_build_is_neither_run_nor_overwritten(top):
+    (top / "out").mkdir()
+    shutil.copy(shutil.which("true"), "out/program")
+    before = Path("out/program").read_bytes()
+    done = bench(f"{top}/out/program", status=1)
+    assert "both revisions would run the same program" in done.stderr
+    bench("--build", f"cp bin/say {top}/out/program", f"{top}/out/program")
+    assert logged() == BOTH and Path("out/program").read_bytes() == before
+
+
+def test_builds_that_overwrite_each_other_are_refused(top):
+    write("made.sh", "")
+    done = bench("--build", f"cp bin/say {top}/made.sh", f"sh {top}/made.sh", status=1)
+    assert "both builds wrote to" in done.stderr
+    bench("--build", "cp bin/say made.sh", "sh made.sh")
+    assert logged() == BOTH
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["cat {top}/data/input >>$LOG"],
+        ["cat {top}/data/* >>$LOG"],
+        ["cat '{top}/src/word 2' >>$LOG"],
+        ["cd {top}/data && cat input >>$LOG"],
+        ["cat {top}-other/src/word >>$LOG"],
+        ["cat {top}/../repo-other/src/word >>$LOG"],
+        ["--build", "cp {top}/data/input .", "cat input >>$LOG"],
+        ["--build", "cd {top}; wc {top}/data/input", "cat {top}/data/input >>$LOG"],
+    ],
+)
+def test_a_file_that_is_not_committed_is_shared(top, words):
+    for name in ("data/input", "src/word 2", "../repo-other/src/word"):
+        write(name, "shared\n")
+    bench(*(word.format(top=top) for word in words))
+    assert logged() == {"shared": 4}
+
+
+def test_what_the_command_writes_to_the_checkout_stays_there(top):
+    done = bench(f"cat src/word >> {top}/seen")
+    assert Counter(Path("seen").read_text().split()) == BOTH
+    assert f"both revisions share {top}/seen" in done.stderr
+
+
+def test_uncommitted_changes_are_named_and_can_be_measured():
+    assert "uncommitted" not in bench("true").stderr
+    write("src/word", "edited\n")
+    Path("added").write_bytes(b"\0\xff")
+    git("add", "added")
+    git("rm", "bin/say")
+    before = git("status", "--short"), git("count-objects")
+    assert "--git HEAD~ ." in bench("true").stderr
+    command = "cat src/word >>$LOG; ls | grep -e added -e bin >>$LOG"
+    result = run_json("bench", "-r", 2, "--git", "HEAD~", ".", "-n", "x", command)
+    assert logged() == {"old": 2, "bin": 2, "edited": 2, "added": 2}
+    assert result["comparisons"][0]["command"] == "working tree: x"
+    assert (git("status", "--short"), git("count-objects")) == before
+
+
+def test_two_names_of_one_commit_mean_the_uncommitted_changes():
+    write("src/word", "edited\n")
+    bench("cat src/word >>$LOG", revisions=("main", "HEAD"))
+    assert logged() == {"new": 2, "edited": 2}
