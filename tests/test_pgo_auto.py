@@ -1,38 +1,30 @@
 """`pgo auto` on small projects, with the real compilers and build systems."""
 
-import json
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 from pgo_support import (
-    APP,
     CLANG,
     PROFDATA,
+    WORK,
+    auto,
     calls,
+    edit,
+    failure,
     install,
+    make_project,
     needs,
     run_examples,
     shell,
+    state_of,
     with_compilers,
-    write_inputs,
 )
 from support import ROOT, run, run_json
 
 pytestmark = with_compilers
-WORK = ("--train", "{} small.txt", "--prove", "{} large.txt")
-# It takes no notice of CC or CFLAGS.
-MAKEFILE = "app: app.o\n\tgcc app.o -o app\napp.o: app.c\n\tgcc -O2 -w -c app.c\n"
 RESHAPE = ("state = state * 5 + 1;", "do state = state * 5 + 1; while (state % 7 == 1);")
-
-
-def make_project(folder):
-    install(folder / "Makefile", MAKEFILE)
-    shutil.copy(APP, folder)
-    write_inputs(folder)
-    return folder
 
 
 @pytest.fixture(autouse=True)
@@ -41,29 +33,9 @@ def here(tmp_path, monkeypatch):
     return tmp_path / "my project"
 
 
-def auto(*words, build="make", binary="app", work=WORK, **options):
-    words = ("--build", build, "--binary", binary, *work, "--runs", 2, *words)
-    done = run("pgo", "auto", "--json", *words, **options)
-    done.report = json.loads(done.stdout or "null")
-    return done
-
-
-def failure(*words, **options):
-    return auto(*words, status=1, **options).stderr
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-
-
 def adopt(flags, folder):
     shell(f"{flags['CC']} -O2 {flags['CFLAGS']} -c app.c", folder)
     shell(f"{flags['CC']} app.o {flags['LDFLAGS']} -o app", folder)
-
-
-def state_of(folder):
-    return {p: (p.stat().st_mtime_ns, p.is_file() and p.read_bytes()) for p in folder.rglob("*")}
 
 
 def test_clang_under_a_makefile_that_is_up_to_date(here):
@@ -165,7 +137,10 @@ def test_cmake_with_a_shared_library(tmp_path, compiler, folder, monkeypatch):
         Path(report[key]).with_name("libwork.so").read_bytes() for key in ("binary", "baseline")
     ]
     assert libraries[0] != libraries[1]
-    assert report["profile_is_tied_to_path"] == (compiler == "gcc")
+    is_moved = report["confinement"] != "namespace"
+    assert report["profile_is_tied_to_path"] == (compiler == "gcc" and is_moved)
+    own = f"LD_LIBRARY_PATH='{report['library_path']}' ldd '{report['binary']}'"
+    assert str(Path(report["binary"]).with_name("libwork.so")) in shell(own, here)
     if compiler == CLANG:
         strict = "-mllvm -pgo-warn-missing-function -Dmain=run"
         assert (
@@ -196,13 +171,10 @@ def test_cargo_keeps_the_flags_of_the_project(here):
     )
     done = auto(build="cargo build --release", binary="target/release/app")
     assert "stale" not in done.stderr
-    flags = done.report["flags"]
     rows = run_json("pgo", "show", done.report["profile"])["rows"]
     assert [row["max"] for row in rows if "step" in row["name"]][0] in range(88, 101)
-    words = [*shlex.split(flags["RUSTFLAGS"]), "-Cllvm-args=-pgo-warn-missing-function"]
-    assert "no profile data" not in shell(
-        f"cargo build --release --config 'build.rustflags={json.dumps(words)}'", here
-    )
+    flags = done.report["flags"]["CARGO_ENCODED_RUSTFLAGS"]
+    assert flags.split("\x1f") == ["--cfg", "mine", f"-Cprofile-use={done.report['profile']}"]
 
 
 def test_the_examples_run(here):
@@ -234,22 +206,16 @@ def test_builds_that_pgo_cannot_reach(build, message):
 def test_a_build_that_is_cached_outside_the_project(tmp_path):
     kept = tmp_path / "kept"
     build = f"make; test -e {kept} || cp app {kept}; nm app | grep -q gcov || cp {kept} app"
-    assert "never applied" in failure(build=build)
+    assert "never applied" in failure("--writable", tmp_path, build=build)
 
 
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
 def test_sources_that_change_between_the_builds(tmp_path, compiler):
     third = f"echo >>{tmp_path}/n; test $(wc -l <{tmp_path}/n) -lt 3"
     build = f"{third} || sed -i 's/state = state . 5 + 1;/{RESHAPE[1]}/' app.c; make"
-    assert re.search("stale.*alpha", auto("--cc", compiler, build=build).stderr)
-
-
-def test_a_build_that_does_not_optimise():
-    assert "does not optimise" in auto(build="cc app.c -o app", status=(0, 1)).stderr
-
-
-def test_a_stage_that_the_compiler_lacks():
-    assert "leave out --cs" in failure("--cs")
+    assert re.search(
+        "stale.*alpha", auto("--cc", compiler, "--writable", tmp_path, build=build).stderr
+    )
 
 
 def test_the_results_replace_no_folder_of_the_user(here):
@@ -311,7 +277,8 @@ def test_go_is_given_a_profile_that_it_can_use(here, go_project):
     """Compiling the runtime with a profile is slow, so the build only asks go what it would do."""
     if run("record", "-o", "probe.pprof", "--", "true", status=(0, 1)).returncode:
         pytest.skip("this machine does not allow sampling")
-    link = 'go build -pgo=off -ldflags="-X main.flags=$GOFLAGS -buildid=$GOFLAGS" -o app'
+    link = 'go build -pgo=off -ldflags="-X main.flags=$P -buildid=$P" -o app'
+    link = f"P=${{GOFLAGS##* }}; {link}"
     done = auto(**{**go_project, "build": link})
     profile = done.report["profile"]
     assert done.report["flags"]["GOFLAGS"].endswith(f'"-pgo={profile}"')
@@ -343,11 +310,10 @@ def test_paths_that_lead_to_the_users_own_build(tmp_path, monkeypatch):
     work = ("--train", "abcd=1 {} ../project/small.txt", "--prove", new)
     assert not auto(binary="obj/app", work=work).report["outputs_checked"]
     assert (state_of(here), state_of(tmp_path / "objects")) == before
-    hidden = (*work[:3], f"{tmp_path}/objects/app")
-    assert "would not time it" in failure(binary="obj/app", work=hidden)
+    other = install(tmp_path / "other", "#!/bin/sh\necho old\n")
+    assert "would not time it" in failure(binary="obj/app", work=(*work[:3], other))
     install(here / "build.sh", f"cc -O2 app.c -o {here}/obj/app")
-    assert "changed your own" in failure(binary="obj/app", build="sh build.sh")
-    assert "ran in a copy" in failure(build="cc ../common.c")
+    assert "changed your own" in failure("--unconfined", binary="obj/app", build="sh build.sh")
 
 
 def test_files_added_to_the_results_are_not_deleted(here):

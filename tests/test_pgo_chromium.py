@@ -220,5 +220,20 @@ def test_two_runs_cannot_share_a_folder(root):
         assert "another hotlap" in chromium(status=1).stderr
 
 
+def test_the_cures_for_a_checkout_a_package_and_a_folder(root, tmp_path):
+    away = tmp_path / "elsewhere"
+    install(away / "pgo/chrome", program())
+    assert "with --checkout" in chromium(PUBLIC, cwd=away, status=1).stderr
+    chromium(PUBLIC, "--checkout", root, cwd=away)
+    assert calls(away / "pgo/profile.profdata") == (200, 0)
+    unknown = (PUBLIC, "--android-browser=android-new")
+    assert "with --android-device-path" in chromium(*unknown, status=1).stderr
+    chromium(*unknown, "--android-device-path=/data/new")
+    assert "--fetch-data-path-device=/data/new" in launches(root)[-1]["argv"]
+    (root / "out/pgo").rename(root / "out/100%")
+    assert "with --profiledir" in chromium(PUBLIC, "-C100%", status=2).stderr
+    chromium(PUBLIC, "-C100%", "--profiledir", "plain")
+
+
 def test_the_examples_run(root):
     run_examples("chromium", root)

@@ -203,16 +203,17 @@ static void warn_of_subject(const hl_timings *timings, size_t subject, const hl_
     if (drift.from < count)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "the time of `%s` drifted by %+.0f%% from run %zu on; look for heat, other load, "
-                  "or state that builds up (--prepare can reset it)",
-                  label, 100 * drift.change, drift.from + 1);
+                  "or state that builds up%s",
+                  label, 100 * drift.change, drift.from + 1,
+                  timings->omits_flags ? "" : " (--prepare can reset it)");
     double slowest_later = 0;
     for (size_t i = 1; i < count; i++)
         slowest_later = fmax(slowest_later, wall[i]);
     if (wall[0] > 2 * slowest_later)
         hl_notify(observer, HL_NOTICE_DAMAGE,
-                  "the first run of `%s` took %.1f times as long as any other; --warmup 1 leaves "
-                  "out such a run",
-                  label, wall[0] / slowest_later);
+                  "the first run of `%s` took %.1f times as long as any other%s", label,
+                  wall[0] / slowest_later,
+                  timings->omits_flags ? "" : "; --warmup 1 leaves out such a run");
     free(wall);
 }
 
@@ -247,8 +248,10 @@ void hl_timings_warn(const hl_timings *timings, const hl_observer *observer)
     if (lost)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "some runs cost little more than starting the shell, so their figures are "
-                  "rough%s; -N runs commands without a shell",
-                  timings->count > 1 ? " and they are compared with the shell included" : "");
+                  "rough%s; %s",
+                  timings->count > 1 ? " and they are compared with the shell included" : "",
+                  timings->omits_flags ? "give the program more work"
+                                       : "-N runs commands without a shell");
 }
 
 bool hl_timings_pass_gate(const hl_timings *timings, const hl_observer *observer, hl_error *err)

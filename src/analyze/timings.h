@@ -75,6 +75,7 @@ typedef struct {
     hl_ending ending;
     hl_timing shell; /* What starting it costs; all zero without one. */
     double elapsed_s, other_load, peak_floor;
+    bool omits_flags; /* Warnings name no flag of `bench`, since another command prints them. */
 } hl_timings;
 
 void hl_timings_free(hl_timings *timings);

@@ -8,7 +8,7 @@
 typedef struct {
     hl_job job; /* For the report alone. */
     hl_auto_plan plan;
-    hl_words training, proof, linked;
+    hl_words training, proof, linked, writable;
     bool ignores_output;
 } arguments;
 
@@ -26,7 +26,11 @@ static const hl_flag project_flags[] = {
     {"--cc", "COMPILER", hl_flag_text, FIELD(plan.compiler),
      "The clang or gcc for every build, whichever the project asks for."},
     {"--link", "PATH", hl_flag_words, FIELD(linked),
-     "Do not copy this file or folder of data, but link to it."},
+     "Do not copy this file or folder of data, but link to it. It is read-only."},
+    {"--writable", "PATH", hl_flag_words, FIELD(writable),
+     "Let the builds and workloads change this real file or folder."},
+    {"--unconfined", NULL, hl_flag_switch, FIELD(plan.is_unconfined),
+     "Let them write anywhere. Needed on a system without mount namespaces or Landlock."},
     {"--profile", "PROFILE", hl_flag_text, FIELD(plan.profile),
      "Check and prove this profile, and train no new one."},
     {0},
@@ -99,6 +103,7 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
     plan->training = (hl_texts){given->training.at, given->training.len};
     plan->proof = (hl_texts){given->proof.at, given->proof.len};
     plan->linked = (hl_texts){given->linked.at, given->linked.len};
+    plan->writable = (hl_texts){given->writable.at, given->writable.len};
     plan->rules.checks_output = !given->ignores_output;
     hl_auto_result result = {0};
     bool ok = check(plan, operands, err) && hl_auto_run(plan, &result, err) &&
@@ -123,6 +128,8 @@ const hl_command hl_command_pgo_auto = {
     .description =
         "Run it at the top of a project that clang, gcc, Cargo or Go builds; that folder is left "
         "as it was.\n"
+        "Builds and workloads can write only to their copy of it, temporary folders and toolchain "
+        "caches.\n"
         "It ends with a verdict, the optimised program, the profile, and the flags to adopt.",
     .examples = "  hotlap pgo auto --build make --binary app --train '{} small.txt' --prove '{} "
                 "large.txt'\n"

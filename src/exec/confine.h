@@ -28,7 +28,7 @@ typedef struct {
     const char *mirror;
     const char *const *replaced;
     size_t replaced_count;
-    /* An empty folder. Programs see the real /a/b as ORIGINALS/a/b, even if it is replaced. */
+    /* A folder to mount on. Programs see the real /a/b as ORIGINALS/a/b, even if it is replaced. */
     const char *originals;
 } hl_confine_plan;
 

@@ -81,8 +81,7 @@ static const char *folder_after(const reader *self, hl_str before)
     return folder[0] == '/' ? folder : hl_path_join(self->arena, self->folder, folder);
 }
 
-/* The file that the program reached by `name`. A link in the last place is followed, since a write
- * to the link's own folder would have been refused only if that is outside anyway. */
+/* The file that the program reached by `name`, through any links. */
 static const char *resolve(const reader *self, const char *folder, hl_str name)
 {
     hl_arena *arena = self->arena;
@@ -91,8 +90,6 @@ static const char *resolve(const reader *self, const char *folder, hl_str name)
     if (path[0] != '/')
         path = hl_path_join(arena, folder, path);
     path = hl_path_absolute(arena, hl_confinement_outer_path(self->confinement, arena, path));
-    if (plan->originals && hl_path_is_within(path, plan->originals))
-        return path + strlen(plan->originals);
     /* ".." led out of a replaced folder, which for the program is the real one above it. */
     if (plan->replaced_count && hl_path_is_within(path, plan->mirror) &&
         hl_confinement_inner_path(self->confinement, path) == path)

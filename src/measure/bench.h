@@ -30,6 +30,7 @@ typedef struct {
     unsigned nice_to_have;         /* And for each to count if the machine can. */
     hl_explanations *explanations; /* If given, subjects that differ are profiled into it. */
     const hl_observer *observer;
+    bool omits_flags; /* Errors name no flag of `bench`, since another command prints them. */
 } hl_bench_plan;
 
 /* After hl_interrupts_catch, an interrupt ends the run with the rounds that are complete, and is a

@@ -154,8 +154,9 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
     }
     if (measure(runner, &request, out, err))
         return true;
-    bool is_mute = out->exit_code > 0 && out->exit_code < FIRST_SPECIAL_STATUS &&
-                   request.output != HL_OUTPUT_INHERIT && !hl_launcher_printed(runner->timed).len;
+    bool is_mute = !runner->plan->omits_flags && out->exit_code > 0 &&
+                   out->exit_code < FIRST_SPECIAL_STATUS && request.output != HL_OUTPUT_INHERIT &&
+                   !hl_launcher_printed(runner->timed).len;
     hl_error cause = *err;
     return hl_fail(err, cause.kind, "`%s`: %s%s", spec->label, cause.message,
                    is_mute ? "; --show-output shows its output, and -i counts such runs" : "");

@@ -12,6 +12,7 @@
 #include "pgo/program.h"
 #include "pgo/tools.h"
 #include "pgo/train.h"
+#include "pgo/tree_copy.h"
 
 #define SOURCES ".sources" /* Beside a profile: a digest of the sources that it was trained on. */
 
@@ -53,8 +54,8 @@ static const char *profile_name(const pipeline *self)
 static bool build(pipeline *self, const char *title, const hl_recipe *recipe, hl_build *out,
                   hl_error *err)
 {
-    hl_build_flags flags =
-        hl_toolchain_flags(&self->result->toolchain, recipe, self->project.site, self->arena);
+    hl_build_flags flags = hl_toolchain_flags(&self->result->toolchain, recipe,
+                                              hl_project_top(&self->project), self->arena);
     return hl_project_build(&self->project, title, &flags, out, err);
 }
 
@@ -63,7 +64,7 @@ static bool check_instrumented(const pipeline *self, const hl_build *instrumente
     hl_program binary;
     return !hl_program_inspect(instrumented->binary, &binary, err) ||
            hl_program_is_instrumented(&binary) || binary.instrumentation == HL_PROGRAM_UNKNOWN ||
-           instrumented->library_path ||
+           instrumented->has_libraries ||
            hl_fail(err, HL_ERR_INPUT,
                    "%s is not instrumented, though the compilers on PATH were given the flags; "
                    "check that they compile and link it, and that the build keeps no objects "
@@ -100,10 +101,12 @@ static bool train(pipeline *self, hl_recipe recipe, hl_texts commands, const cha
         .additions = &recipe.profile,
         .addition_count = recipe.profile != NULL,
         .omits_record = recipe.profile,
+        .omits_flags = true,
         .observer = plan->observer,
     };
     hl_training_result trained = {0};
     bool ok = hl_train(&training, workloads, commands.len, &trained, err) ||
+              hl_project_explain(&self->project, &instrumented, err) ||
               hl_fail_within(err, "training");
     if (ok && recipe.profile && !trained.summary.context_sensitive)
         ok = hl_fail(err, HL_ERR_INPUT,
@@ -210,7 +213,7 @@ static bool check_uses_build(const pipeline *self, const hl_workload *workload, 
 {
     const char *binary = self->baseline.binary;
     const char *aside = hl_path_join(self->arena, self->project.work, "aside");
-    if (strstr(workload->name, "{}") || self->baseline.library_path || rename(binary, aside) != 0)
+    if (strstr(workload->name, "{}") || self->baseline.has_libraries || rename(binary, aside) != 0)
         return true;
     hl_buf output = {0};
     hl_error ignored;
@@ -236,6 +239,7 @@ static bool rehearse(const pipeline *self, hl_error *err)
         hl_progress(plan->observer, workloads[i].name, 0, 0);
         for (size_t k = 0; ok && k <= plan->rules.checks_output; k++)
             ok = hl_workload_run(&workloads[i], NULL, false, &outputs[k], plan->observer, err) ||
+                 hl_project_explain(&self->project, &self->baseline, err) ||
                  hl_fail_within(err, "`%s`, on the baseline", workloads[i].name);
         if (ok && plan->rules.checks_output &&
             !hl_str_eq(hl_buf_str(&outputs[0]), hl_buf_str(&outputs[1])))
@@ -275,22 +279,6 @@ static void warn_of_workloads(const pipeline *self)
     }
 }
 
-static bool choose_links(const hl_auto_plan *plan, hl_project *project, hl_error *err)
-{
-    hl_arena *arena = project->arena;
-    const char **linked = HL_ARENA_NEW(arena, const char *, plan->linked.len + 1);
-    project->linked = linked;
-    for (size_t i = 0; i < plan->linked.len; i++) {
-        linked[i] = hl_path_as_named(arena, plan->linked.at[i]);
-        if (access(linked[i], F_OK) != 0 || !hl_path_is_within(linked[i], project->root) ||
-            hl_path_is_within(hl_path_join(arena, project->root, project->binary), linked[i]))
-            return hl_fail(err, HL_ERR_USAGE,
-                           "--link: %s must be in the project, and must not hold --binary",
-                           plan->linked.at[i]);
-    }
-    return true;
-}
-
 static bool open_project(pipeline *self, hl_error *err)
 {
     const hl_auto_plan *plan = self->plan;
@@ -301,12 +289,17 @@ static bool open_project(pipeline *self, hl_error *err)
                             hl_tool_named(arena, plan->compiler ? plan->compiler
                                                  : usual        ? usual
                                                                 : ""),
-                            plan->shows_output, plan->observer, arena};
+                            plan->shows_output,
+                            plan->observer,
+                            arena,
+                            plan->linked,
+                            {plan->is_unconfined, plan->writable, plan->observer, arena}};
     if (plan->compiler && !project->compiler)
         return hl_fail(err, HL_ERR_INPUT, "cannot find the compiler %s", plan->compiler);
     if ((plan->stages[HL_STAGE_BOLT] && !hl_bolt_find(arena, &self->bolt, err)) ||
-        !hl_project_open(project, plan->binary, err) || !choose_links(plan, project, err))
+        !hl_project_open(project, plan->binary, err))
         return false;
+    self->result->confinement = project->enclosure.method;
     self->bolt_profile = hl_path_join(arena, project->work, "bolt.fdata");
     self->output = hl_path_as_named(
         arena, plan->output ? plan->output : hl_str_printf(arena, "%s.pgo", project->root).ptr);
@@ -327,11 +320,11 @@ static bool keep_program(const pipeline *self, const hl_build *made, const char 
 {
     hl_arena *arena = self->arena;
     const char *below =
-        made->library_path ? self->project.binary : hl_str_basename(hl_str_of(made->binary)).ptr;
+        made->has_libraries ? self->project.binary : hl_str_basename(hl_str_of(made->binary)).ptr;
     const char *place = hl_path_join(arena, folder, name);
     *out = hl_str_printf(arena, "%s/%s/%s", self->output, name, below).ptr;
-    if (made->library_path)
-        return hl_copy(made->tree, place, err);
+    if (made->has_libraries)
+        return hl_project_extract(&self->project, made, place, err);
     return hl_make_folders(place, err) &&
            hl_copy(made->binary, hl_path_join(arena, place, below), err);
 }
@@ -354,10 +347,15 @@ static bool deliver(pipeline *self, hl_error *err)
     hl_auto_result *result = self->result;
     hl_recipe recipe = self->best.recipe;
     recipe.profile = result->profile = hl_path_join(self->arena, self->output, profile_name(self));
-    result->flags =
-        hl_toolchain_flags(&result->toolchain, &recipe, self->project.root, self->arena);
-    result->is_tied_to_path =
-        result->toolchain.kind == HL_GCC && self->best.build.calls.has_absolute_sources;
+    hl_adoption_request request = {&self->project,
+                                   &result->toolchain,
+                                   recipe,
+                                   &self->baseline,
+                                   &self->best.build,
+                                   self->plan->training.len ? self->plan->training
+                                                            : self->plan->proof,
+                                   self->output};
+    result->adoption = hl_adoption_of(&request);
     if (result->stages[HL_STAGE_BOLT].is_kept) {
         result->bolt = self->bolt.bolt;
         result->bolt_profile = hl_path_join(self->arena, self->output, "bolt.fdata");
@@ -368,6 +366,9 @@ static bool deliver(pipeline *self, hl_error *err)
     bool ok = keep_program(self, &self->best.build, fresh, "optimised", &result->binary, err) &&
               keep_program(self, &self->baseline, fresh, "baseline", &result->baseline, err) &&
               keep_profile(self, fresh, err);
+    result->library_path =
+        hl_library_path(self->arena, hl_path_join(self->arena, fresh, "optimised"),
+                        hl_path_join(self->arena, self->output, "optimised"));
     return hl_own_folder_finish(fresh, self->output, ok, err);
 }
 
@@ -377,7 +378,7 @@ static bool run_steps(pipeline *self, hl_error *err)
     hl_recipe *recipe = &self->best.recipe;
     warn_of_workloads(self);
     /* Go would use a default.pgo that the project has. */
-    hl_build_flags plain = {.variable = hl_go_flags(self->arena, "off")};
+    hl_build_flags plain = {.go_profile = "off"};
     if (!hl_project_build(&self->project, "the baseline build", &plain, &self->baseline, err) ||
         !hl_toolchain_of(&self->project, &self->baseline, &self->result->toolchain, err) ||
         !check_stages(self, err) || !rehearse(self, err))

@@ -2,6 +2,7 @@
 #ifndef HL_AUTO_H
 #define HL_AUTO_H
 
+#include "pgo/adoption.h"
 #include "pgo/bolt.h"
 #include "pgo/trial.h"
 
@@ -19,6 +20,8 @@ typedef struct {
     const char *compiler; /* Null for $CC, or else the one that the build asks for. */
     hl_texts training, proof;
     hl_texts linked;     /* Paths in the project that its copies only link to. */
+    hl_texts writable;   /* Paths outside the copies that builds and workloads may write to. */
+    bool is_unconfined;  /* They may write anywhere. */
     const char *profile; /* To use, and not train; or null. */
     bool stages[HL_STAGES];
     const char *output; /* A folder for the results; null for one beside the project. */
@@ -42,9 +45,10 @@ typedef struct {
     hl_trial proof;
     bool has_output; /* Some workload of the proof prints something. */
     const char *binary, *baseline, *profile;
+    const char *library_path;        /* NAME=VALUE, if the binary needs libraries from its tree. */
     const char *bolt, *bolt_profile; /* Null unless that stage was kept. */
-    hl_build_flags flags;            /* For the user's own build. */
-    bool is_tied_to_path;            /* The profile does not serve a build in the user's folder. */
+    hl_adoption adoption;
+    hl_confine_method confinement;
 } hl_auto_result;
 
 /* `out` needs freeing even on failure. */

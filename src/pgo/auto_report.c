@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "pgo/adoption_report.h"
+
 static const char *spelt(hl_document *document, hl_change change)
 {
     if (isnan(change.change))
@@ -40,7 +42,9 @@ static void add_verdict(hl_document *document, const hl_auto_plan *plan,
         !plan->rules.checks_output ? "were not compared"
         : result->has_output       ? "are equal"
                                    : "are empty, so nothing was compared",
-        advice[proof->verdict]);
+        proof->verdict == HL_INCONCLUSIVE && plan->rules.runs
+            ? " More --runs, or longer workloads, may settle it."
+            : advice[proof->verdict]);
 }
 
 static void add_workloads(hl_document *document, const hl_trial *proof)
@@ -92,78 +96,30 @@ static void add_stages(hl_document *document, const hl_auto_plan *plan,
     }
 }
 
-typedef struct {
-    hl_document *document;
-    hl_column columns[8];
-    hl_value values[8];
-    size_t count;
-} settings;
-
-static void set(settings *all, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    all->columns[all->count] = (hl_column){name};
-    all->values[all->count++] = hl_text_of(value);
-    hl_document_say(all->document, HL_PART_COMMAND, "%s=%s", name,
-                    hl_quoted(&all->document->arena, value));
-}
-
-static void add_flags(hl_document *document, const hl_auto_result *result)
-{
-    hl_arena *arena = &document->arena;
-    const hl_build_flags *flags = &result->flags;
-    settings all = {document};
-    if (flags->compile) {
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            "Add these to the project's own flags (for C++, CXXFLAGS), and rebuild from clean:");
-        set(&all, "CC", result->toolchain.compiler);
-        set(&all, "CFLAGS", flags->compile);
-        set(&all, "LDFLAGS",
-            hl_str_printf(arena, "%s%s%s", flags->compile, flags->link ? " " : "",
-                          flags->link ? flags->link : "")
-                .ptr);
-        set(&all, "AR", flags->ar);
-        set(&all, "RANLIB", flags->ranlib);
-    } else {
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            flags->rust
-                ? "Build with this, or if the project has build.rustflags, add the flags there:"
-                : "Copy the profile beside the main package, or build with:");
-        set(&all, "RUSTFLAGS", flags->rust);
-    }
-    hl_str value = hl_str_of(flags->variable);
-    hl_str name;
-    if (hl_str_split(&value, '=', &name))
-        set(&all, hl_str_copy(arena, name).ptr, value.ptr);
-    hl_table *table = hl_table_new(document, all.columns, all.count);
-    hl_table_add_row(table, all.values);
-    hl_document_field(document, "flags", hl_nested(HL_VALUE_RECORD, table));
-}
-
 static void add_adoption(hl_document *document, const hl_auto_plan *plan,
                          const hl_auto_result *result)
 {
     hl_arena *arena = &document->arena;
+    hl_str libraries = hl_str_of(result->library_path);
+    hl_str variable = {0};
+    hl_str_split(&libraries, '=', &variable);
     hl_document_field(document, "toolchain", hl_text_of(hl_toolchain_name(result->toolchain.kind)));
     hl_document_field(document, "binary", hl_text_of(result->binary));
     hl_document_field(document, "baseline", hl_text_of(result->baseline));
     hl_document_field(document, "profile", hl_text_of(result->profile));
-    hl_document_field(document, "profile_is_tied_to_path", hl_bool(result->is_tied_to_path));
+    hl_document_field(document, "library_path", hl_text_of(libraries.ptr));
+    hl_document_field(document, "confinement",
+                      hl_text_of(hl_confine_method_name(result->confinement)));
     hl_document_say(document, HL_PART_HEADING, "%s",
                     result->proof.verdict == HL_FASTER ? "To adopt it" : "To look into it");
     hl_document_say(document, HL_PART_PARAGRAPH, "The optimised program, and its profile:");
-    hl_document_say(document, HL_PART_COMMAND, "%s", result->binary);
-    hl_document_say(document, HL_PART_COMMAND, "%s", result->profile);
-    add_flags(document, result);
-    if (result->is_tied_to_path)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "This build gives gcc absolute paths, which ties a profile to the folder "
-                        "that it was made in. For your own "
-                        "folder, first build there with -fprofile-generate in place of "
-                        "-fprofile-use, and make the profile with `hotlap pgo train`.");
+    if (result->library_path)
+        hl_document_say(document, HL_PART_COMMAND, "%.*s=%s %s", HL_STR_ARG(variable),
+                        hl_quoted(arena, libraries.ptr), hl_quoted(arena, result->binary));
+    else
+        hl_document_say(document, HL_PART_COMMAND, "%s", hl_quoted(arena, result->binary));
+    hl_document_say(document, HL_PART_COMMAND, "%s", hl_quoted(arena, result->profile));
+    hl_report_adoption(document, &result->adoption);
     const char *binary = hl_quoted(arena, plan->binary);
     const char *bolt = result->bolt
                            ? hl_str_printf(arena, "%s %s -o %s.bolt -data=%s " HL_BOLT_FLAGS,

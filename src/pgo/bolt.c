@@ -52,7 +52,8 @@ static bool train(const hl_project *project, const hl_build *build, hl_texts com
         if (!hl_workload_run(&workloads[i], NULL, project->shows_output, NULL, project->observer,
                              err) ||
             !hl_list_files(folder, ".fdata", project->arena, files, err))
-            return hl_fail_within(err, "%s", workloads[i].name);
+            return hl_project_explain(project, build, err) ||
+                   hl_fail_within(err, "%s", workloads[i].name);
         if (files->len == before)
             return hl_fail(err, HL_ERR_CHILD,
                            "%s wrote no profile for BOLT; the program must end by exit, or by "

@@ -7,6 +7,17 @@
 
 enum { FEW_SAMPLES = 200 };
 
+/* The sampler keeps nothing of what a workload prints, so it is run again to see why it fails. */
+static bool report_failure(const hl_workload *workload, int64_t timeout_ns, int exit_code,
+                           hl_error *err)
+{
+    hl_workload again = *workload;
+    again.timeout_ms = hl_limit_ms(timeout_ns);
+    if (hl_workload_run(&again, NULL, false, NULL, NULL, err))
+        hl_error_set(err, HL_ERR_CHILD, "it failed with exit status %d", exit_code);
+    return hl_fail_within(err, "training: %s", workload->name);
+}
+
 /* go takes samples of time, and not of cycles. */
 static bool sample(const hl_project *project, const hl_workload *workload, int64_t timeout_ns,
                    hl_capture *all, hl_error *err)
@@ -17,6 +28,7 @@ static bool sample(const hl_project *project, const hl_workload *workload, int64
         workload->folder,
         "/dev/null",
         project->shows_output ? "/dev/stderr" : "/dev/null",
+        .confinement = workload->confinement,
         .duration_ns = timeout_ns,
         .events = (const char *[]){"cpu-clock"},
         .event_count = 1,
@@ -29,22 +41,26 @@ static bool sample(const hl_project *project, const hl_workload *workload, int64
             err, "Go's profile needs `hotlap record`, or one from runtime/pprof as --profile");
     bool ok = (!recording.interrupted || hl_fail(err, HL_ERR_CHILD, "interrupted")) &&
               (recording.exit_code == 0 ||
-               hl_fail(err, HL_ERR_CHILD, "training: %s failed with exit status %d", workload->name,
-                       recording.exit_code)) &&
+               report_failure(workload, timeout_ns, recording.exit_code, err)) &&
               hl_capture_merge(all, &recording.capture, err);
     hl_capture_free(&recording.capture);
     return ok;
 }
 
-bool hl_go_train(const hl_project *project, const hl_build *build, hl_texts commands,
-                 int64_t timeout_ns, const char *path, hl_error *err)
+bool hl_go_train(hl_project *project, const hl_build *build, hl_texts commands, int64_t timeout_ns,
+                 const char *path, hl_error *err)
 {
-    const hl_workload *workloads = hl_project_workloads(project, build, commands);
+    /* The sampler finds a program's symbols by its path, so that must be the same for both. */
+    hl_build moved = *build;
+    if (!hl_enclosure_confine(&project->enclosure, &project->copied, NULL, &moved.confinement, err))
+        return false;
+    const hl_workload *workloads = hl_project_workloads(project, &moved, commands);
     hl_capture all = {0};
     hl_sink *sink = NULL;
     bool ok = true;
     for (size_t i = 0; ok && i < commands.len; i++)
-        ok = sample(project, &workloads[i], timeout_ns, &all, err);
+        ok = sample(project, &workloads[i], timeout_ns, &all, err) ||
+             hl_project_explain(project, &moved, err);
     ok = ok && hl_sink_open(path, &sink, err) &&
          hl_write_pprof(all.profile, all.lost_events, project->observer, sink, err);
     if (sink && !ok)

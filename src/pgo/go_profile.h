@@ -5,8 +5,8 @@
 #include "pgo/project.h"
 
 /* Samples the commands on `build`, and writes a pprof file. */
-bool hl_go_train(const hl_project *project, const hl_build *build, hl_texts commands,
-                 int64_t timeout_ns, const char *path, hl_error *err);
+bool hl_go_train(hl_project *project, const hl_build *build, hl_texts commands, int64_t timeout_ns,
+                 const char *path, hl_error *err);
 
 /* Fails unless the file has samples in Go code: go itself takes an empty one in silence. */
 bool hl_go_check_profile(const char *path, const hl_observer *observer, hl_error *err);

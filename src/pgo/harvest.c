@@ -10,8 +10,9 @@
 #define HOW_TO_EXIT                                                                             \
     "a process writes its profile when it calls exit or returns from main, and not on a fatal " \
     "signal, abort, _exit or exec"
-#define HOW_TO_KEEP_COUNTS \
-    "with clang, -mllvm -runtime-counter-relocation and --pattern %%c%%p.profraw keep its counts"
+#define HOW_TO_KEEP_COUNTS                                                                     \
+    ", or with clang, -mllvm -runtime-counter-relocation and --pattern %c%p.profraw keep its " \
+    "counts"
 
 typedef struct {
     const hl_training_plan *plan;
@@ -103,8 +104,8 @@ static bool explain_nothing(harvest *self, hl_error *err)
 {
     if (self->empty_files)
         return hl_fail(err, HL_ERR_CHILD,
-                       "it wrote only empty profiles: " HOW_TO_EXIT
-                       "; let it exit, or " HOW_TO_KEEP_COUNTS);
+                       "it wrote only empty profiles: " HOW_TO_EXIT "; let it exit%s",
+                       self->plan->omits_flags ? "" : HOW_TO_KEEP_COUNTS);
     const char *stray = find_stray(self);
     if (stray)
         return hl_fail(err, HL_ERR_INPUT,

@@ -141,7 +141,8 @@ bool hl_program_require_instrumented(const char *path, hl_program *out, hl_error
     switch (out->instrumentation) {
     case HL_PROGRAM_PLAIN:
         return hl_fail(err, HL_ERR_INPUT, "%s is not instrumented; %s", path,
-                       out->is_rust ? "build it with RUSTFLAGS=-Cprofile-generate"
+                       out->is_rust ? "add -Cprofile-generate to the rustflags in "
+                                      ".cargo/config.toml or, if there are none, to RUSTFLAGS"
                                     : "compile and link it with -fprofile-generate");
     case HL_PROGRAM_NO_RUNTIME:
         return hl_fail(err, HL_ERR_INPUT,

@@ -4,8 +4,11 @@
 #include <unistd.h>
 
 #include "exec/process.h"
+#include "pgo/mirror_built.h"
 #include "pgo/program.h"
 #include "pgo/reconfigure.h"
+#include "pgo/tools.h"
+#include "pgo/tree_copy.h"
 
 #ifdef __APPLE__
 #define LIBRARY_PATH "DYLD_LIBRARY_PATH"
@@ -15,12 +18,11 @@
 
 enum { GRACE_MS = 2000 };
 
-bool hl_project_open(hl_project *project, const char *binary, hl_error *err)
+static bool choose_binary(hl_project *project, const char *binary, hl_error *err)
 {
     hl_arena *arena = project->arena;
-    project->root = hl_path_absolute(arena, ".");
-    /* A link on the way, such as to a build folder on another disk, is a folder in the copies. */
-    const char *real = hl_path_as_named(arena, binary);
+    /* A link on the way, such as to a build folder on another disk, leads to a copy too. */
+    const char *real = project->site.binary = hl_path_as_named(arena, binary);
     while (strncmp(binary, "./", 2) == 0)
         binary += 2;
     bool is_below = binary[0] != '/' && !strstr(binary, "..");
@@ -33,62 +35,138 @@ bool hl_project_open(hl_project *project, const char *binary, hl_error *err)
                        "--binary must be a file below the current folder, which is copied for each "
                        "build; run hotlap at the top of the project");
     project->binary = binary + strlen(project->root) + 1;
-    if (!hl_temp_folder(&project->temp, err))
-        return false;
-    project->work = hl_path_absolute(arena, hl_temp_path(project->temp));
-    project->site = hl_str_printf(arena, "%s/0/%s", project->work,
-                                  hl_str_basename(hl_str_of(project->root)).ptr)
-                        .ptr;
     return true;
+}
+
+/* What the user made writable is not copied either, or the writes would not reach it. */
+static bool choose_links(hl_project *project, hl_error *err)
+{
+    hl_arena *arena = project->arena;
+    hl_texts writable = project->enclosure.writable;
+    const char **linked = HL_ARENA_NEW(arena, const char *, project->linked.len + writable.len + 1);
+    project->site.linked = linked;
+    for (size_t i = 0; i < project->linked.len; i++, linked++) {
+        *linked = hl_path_as_named(arena, project->linked.at[i]);
+        if (access(*linked, F_OK) != 0 || !hl_path_is_within(*linked, project->root) ||
+            hl_path_is_within(hl_path_join(arena, project->root, project->binary), *linked))
+            return hl_fail(err, HL_ERR_USAGE,
+                           "--link: %s must be in the project, and must not hold --binary",
+                           project->linked.at[i]);
+    }
+    for (size_t i = 0; i < writable.len; i++) {
+        const char *path = hl_path_absolute(arena, writable.at[i]);
+        if (!hl_path_is_within(project->site.binary, path))
+            *linked++ = path;
+    }
+    return true;
+}
+
+bool hl_project_open(hl_project *project, const char *binary, hl_error *err)
+{
+    hl_arena *arena = project->arena;
+    project->root = project->site.root = hl_path_absolute(arena, ".");
+    const char *typed = getenv("PWD");
+    if (typed && typed[0] == '/' && strcmp(typed, project->root) != 0 &&
+        strcmp(hl_path_absolute(arena, typed), project->root) == 0)
+        project->typed_root = typed;
+    if (!choose_binary(project, binary, err) || !choose_links(project, err) ||
+        !hl_temp_folder(&project->temp, err))
+        return false;
+    project->work = project->site.work = hl_path_absolute(arena, hl_temp_path(project->temp));
+    project->site.mirror = hl_path_join(arena, project->work, "0");
+    bool ok = hl_enclosure_open(&project->enclosure, project->root, project->work, err);
+    project->site.originals = project->enclosure.originals;
+    return ok;
 }
 
 void hl_project_close(hl_project *project)
 {
+    hl_enclosure_close(&project->enclosure);
+    hl_mirror_free(&project->copied);
     hl_temp_remove(project->temp);
     project->temp = NULL;
 }
 
-/* `line` with `copy` wherever it names the project by its absolute path. */
+static const char *tree_in(const hl_project *project, const char *mirror)
+{
+    return hl_str_printf(project->arena, "%s%s", mirror, project->root).ptr;
+}
+
+const char *hl_project_top(const hl_project *project)
+{
+    return hl_project_is_in_place(project) ? project->root : tree_in(project, project->site.mirror);
+}
+
+/* For a copy that is not in place: `line` with `copy` wherever it names the project's path. */
 static const char *moved_to(const hl_project *project, const char *line, const char *copy)
 {
-    const char *as_typed = getenv("PWD");
-    line = hl_with_path(project->arena, line, project->root, copy);
-    bool is_root = as_typed && as_typed[0] == '/' &&
-                   strcmp(hl_path_absolute(project->arena, as_typed), project->root) == 0;
-    return is_root ? hl_with_path(project->arena, line, as_typed, copy) : line;
+    if (project->typed_root)
+        line = hl_with_path(project->arena, line, project->typed_root, project->root);
+    return hl_with_path(project->arena, line, project->root, copy);
 }
 
 static const char *command_at_site(const hl_project *project)
 {
-    const char *line = moved_to(project, project->command, project->site);
+    const char *line = hl_project_is_in_place(project)
+                           ? project->command
+                           : moved_to(project, project->command, hl_project_top(project));
     return project->configure
                ? hl_str_printf(project->arena, "%s || exit\n%s", project->configure, line).ptr
                : line;
 }
 
-static void add_cure(const hl_project *project, hl_str log, hl_error *err)
+static const char *cure_for(const hl_project *project, hl_str log)
+{
+    if (hl_str_contains(log, HL_S("libclang_rt.profile")))
+        return "install clang's runtime libraries (Debian: libclang-rt-N-dev for clang-N)";
+    if (hl_str_contains(log, HL_S("flag -pgo")) || hl_str_contains(log, HL_S("not defined: -pgo")))
+        return "PGO needs Go 1.21 or later";
+    if (hl_str_contains(log, HL_S("profile format version")))
+        return "that is a version mismatch: merge the profile with the compiler's own "
+               "llvm-profdata";
+    return project->shows_output ? NULL : "--show-output shows all of it";
+}
+
+/* The cure is kept whole, at the cost of the end of a long message. */
+static bool fail_with_cure(const char *cure, hl_error *err)
 {
     hl_error cause = *err;
-    if (hl_str_contains(log, HL_S("libclang_rt.profile")))
-        hl_error_set(
-            err, cause.kind,
-            "%s; install clang's runtime libraries (Debian: libclang-rt-N-dev for clang-N)",
-            cause.message);
-    else if (hl_str_contains(log, HL_S("flag -pgo")) ||
-             hl_str_contains(log, HL_S("not defined: -pgo")))
-        hl_error_set(err, cause.kind, "%s; PGO needs Go 1.21 or later", cause.message);
-    else if (hl_str_contains(log, HL_S("profile format version")))
-        hl_error_set(err, cause.kind,
-                     "%s; that is a version mismatch: merge the profile with the compiler's own "
-                     "llvm-profdata",
-                     cause.message);
-    else if (hl_str_contains(log, HL_S("../")) && !project->builds)
-        hl_error_set(err, cause.kind,
-                     "%s; it ran in a copy of this folder, so if it needs files above that, run "
-                     "hotlap from a folder that holds them too",
-                     cause.message);
-    else if (!project->shows_output)
-        hl_error_set(err, cause.kind, "%s; --show-output shows all of it", cause.message);
+    size_t room = sizeof cause.message - HL_MIN(sizeof cause.message, hl_str_of(cure).len + 3);
+    return cure && hl_fail(err, cause.kind, "%.*s; %s", (int)room, cause.message, cure);
+}
+
+bool hl_project_explain(const hl_project *project, const hl_build *build, hl_error *err)
+{
+    return fail_with_cure(hl_enclosure_refusal(&project->enclosure, build->confinement, build->tree,
+                                               hl_str_of(err->message), true),
+                          err);
+}
+
+static bool prepare_environment(hl_project *project, const hl_build_flags *flags, const char *shims,
+                                const char *const **out, hl_error *err)
+{
+    hl_arena *arena = project->arena;
+    hl_paths changes = {0};
+    for (const char *const *name = hl_git_variables; *name; name++)
+        HL_PUSH(changes, *name);
+    /* Programs that the build itself runs must not train. */
+    HL_PUSH(changes,
+            hl_str_printf(arena, "LLVM_PROFILE_FILE=%s/unused/%%m.profraw", project->work).ptr);
+    HL_PUSH(changes, hl_str_printf(arena, "GCOV_PREFIX=%s/unused", project->work).ptr);
+    HL_PUSH(changes, "LANGUAGE=en"); /* Its warnings and errors are read. */
+    HL_PUSH(changes, "CARGO_TARGET_DIR");
+    if (project->copied.has_go && !project->go_flags)
+        project->go_flags = hl_go_setting(arena, "GOFLAGS").ptr;
+    if (flags->go_profile)
+        HL_PUSH(changes, hl_str_printf(arena, "GOFLAGS=%s",
+                                       hl_go_flags(arena, project->go_flags, flags->go_profile))
+                             .ptr);
+    hl_shim_request request = {shims, project->compiler, hl_project_top(project), flags};
+    bool ok = hl_shims_write(&request, arena, &changes, err);
+    HL_PUSH(changes, NULL);
+    *out = hl_environment_with(arena, changes.at);
+    free((void *)changes.at);
+    return ok;
 }
 
 static bool run_command(hl_project *project, const char *title, const hl_build_flags *flags,
@@ -96,16 +174,6 @@ static bool run_command(hl_project *project, const char *title, const hl_build_f
 {
     hl_arena *arena = project->arena;
     const char *shims = hl_path_join(arena, project->work, "bin");
-    hl_paths changes = {0};
-    /* Programs that the build itself runs must not train. gcc's warnings are read, so in English.
-     */
-    HL_PUSH(changes,
-            hl_str_printf(arena, "LLVM_PROFILE_FILE=%s/unused/%%m.profraw", project->work).ptr);
-    HL_PUSH(changes, hl_str_printf(arena, "GCOV_PREFIX=%s/unused", project->work).ptr);
-    HL_PUSH(changes, "LANGUAGE=en");
-    HL_PUSH(changes, "CARGO_TARGET_DIR");
-    bool ok = hl_shims_write(shims, project->compiler, flags, arena, &changes, err);
-    HL_PUSH(changes, NULL);
     hl_buf log = {0};
     hl_process_request request = {
         (const char *[]){"/bin/sh", "-c", command_at_site(project), NULL},
@@ -113,73 +181,77 @@ static bool run_command(hl_project *project, const char *title, const hl_build_f
         .activity = title,
         .echoes = project->shows_output,
         .name = title,
-        .folder = project->site,
-        .environment = hl_environment_with(arena, changes.at),
+        .folder = tree_in(project, project->site.mirror),
         .output = &log,
         .errors = &log,
         .grace_ms = GRACE_MS,
     };
-    if (ok && !hl_process_run(&request, err)) {
-        add_cure(project, hl_buf_str(&log), err);
-        ok = false;
-    }
+    if (!prepare_environment(project, flags, shims, &request.environment, err) ||
+        !hl_enclosure_confine(&project->enclosure, &project->copied, project->site.mirror,
+                              &request.confinement, err))
+        return false;
+    bool ok = hl_process_run(&request, err);
     out->log = hl_str_copy(arena, hl_buf_str(&log));
     out->calls = hl_shims_read(shims, arena);
     hl_buf_free(&log);
-    free((void *)changes.at);
-    return ok;
+    const char *refusal = hl_enclosure_refusal(&project->enclosure, request.confinement,
+                                               request.folder, out->log, !ok);
+    if (ok && refusal && !project->builds)
+        hl_notify(project->observer, HL_NOTICE_DAMAGE, "%s went on, but %s", title, refusal);
+    return ok || fail_with_cure(refusal ? refusal : cure_for(project, out->log), err);
 }
 
-/* The trees' paths are equally long, since the size of the environment can move a timing. Beside
- * each is a link that leads above the project. */
-static bool choose_place(hl_project *project, hl_build *out, hl_error *err)
+/* The trees' paths are equally long, since the size of the environment can move a timing. */
+static void choose_place(hl_project *project, hl_build *out)
 {
-    hl_arena *arena = project->arena;
-    const char *folder =
-        hl_str_printf(arena, "%s/%c", project->work, (char)('a' + project->builds++)).ptr;
-    const char *link = hl_path_join(arena, folder, ".above");
-    out->tree = hl_path_join(arena, folder, hl_str_basename(hl_str_of(project->root)).ptr);
-    out->binary = hl_path_join(arena, out->tree, project->binary);
-    return hl_make_folders(folder, err) &&
-           (symlink(hl_path_parent(arena, project->root), link) == 0 ||
-            hl_fail_errno(err, "cannot make the link %s", link));
+    out->mirror =
+        hl_str_printf(project->arena, "%s/%c", project->work, (char)('a' + project->builds++)).ptr;
+    out->tree = tree_in(project, out->mirror);
+    out->binary = hl_path_join(project->arena, out->tree, project->binary);
 }
 
-static bool find_libraries(const hl_project *project, hl_build *build, hl_error *err)
+static bool take_stock(hl_project *project, hl_build *build, hl_error *err)
 {
     hl_paths libraries = {0};
-    hl_buf folders = {0};
-    bool ok = hl_list_built_libraries(build->tree, project->arena, &libraries, err);
+    bool ok = hl_list_built_libraries(build->mirror, project->arena, &libraries, err);
+    build->has_libraries = libraries.len > 0;
     build->digest = hl_file_digest(build->binary);
-    /* Cargo's are the compiler's plugins. */
-    for (size_t i = 0; i < libraries.len && !strstr(libraries.at[i], "/deps/lib"); i++) {
-        hl_str folder =
-            hl_str_printf(project->arena, "%s:", hl_path_parent(project->arena, libraries.at[i]));
+    for (size_t i = 0; i < libraries.len; i++)
         build->digest += hl_file_digest(libraries.at[i]);
-        if (!hl_str_contains(hl_buf_str(&folders), folder))
-            hl_buf_add(&folders, folder);
-    }
-    const char *others = getenv(LIBRARY_PATH);
-    if (folders.len)
-        build->library_path = hl_str_printf(project->arena, LIBRARY_PATH "=%.*s%s",
-                                            (int)folders.len - !(others && others[0]), folders.ptr,
-                                            others ? others : "")
-                                  .ptr;
-    hl_buf_free(&folders);
     free((void *)libraries.at);
-    return ok;
+    return ok && hl_enclosure_confine(&project->enclosure, &project->copied, build->mirror,
+                                      &build->confinement, err);
+}
+
+const char *hl_library_path(hl_arena *arena, const char *folder, const char *seen_as)
+{
+    hl_paths libraries = {0};
+    hl_buf list = {0};
+    hl_error ignored;
+    hl_list_built_libraries(folder, arena, &libraries, &ignored);
+    for (size_t i = 0; i < libraries.len; i++) {
+        hl_str entry = hl_str_printf(arena, "%s%s:", seen_as,
+                                     hl_path_parent(arena, libraries.at[i]) + strlen(folder));
+        if (!hl_str_contains(hl_buf_str(&list), entry))
+            hl_buf_add(&list, entry);
+    }
+    hl_str others = hl_str_of(getenv(LIBRARY_PATH));
+    const char *variable =
+        list.len ? hl_str_printf(arena, LIBRARY_PATH "=%.*s%.*s", (int)list.len - !others.len,
+                                 list.ptr, HL_STR_ARG(others))
+                       .ptr
+                 : NULL;
+    hl_buf_free(&list);
+    free((void *)libraries.at);
+    return variable;
 }
 
 static bool copy_and_build(hl_project *project, const char *title, const hl_build_flags *flags,
                            hl_build *out, hl_error *err)
 {
-    const char *old_binary = hl_path_join(project->arena, project->root, project->binary);
-    hl_copy_request copy = {project->root, project->site,
-                            (const char *[]){project->work, old_binary, NULL}, true,
-                            project->linked};
     hl_progress(project->observer, "copying the project", 0, 0);
-    return hl_remove_tree(project->site, err) &&
-           hl_copy_tree(&copy, project->arena, &project->copied, err) &&
+    return hl_remove_tree(project->site.mirror, err) &&
+           hl_mirror_make(&project->site, project->arena, &project->copied, err) &&
            run_command(project, title, flags, out, err);
 }
 
@@ -201,7 +273,7 @@ static bool add_configure_step(hl_project *project)
     hl_reconfiguration step;
     hl_error ignored;
     if (!folder ||
-        !hl_reconfiguration_of(project->root, folder, project->site,
+        !hl_reconfiguration_of(project->root, folder, hl_project_top(project),
                                hl_path_join(project->arena, project->work, "options"),
                                project->arena, &step, &ignored) ||
         !step.command)
@@ -214,99 +286,100 @@ static bool add_configure_step(hl_project *project)
 bool hl_project_build(hl_project *project, const char *title, const hl_build_flags *flags,
                       hl_build *out, hl_error *err)
 {
-    hl_arena *arena = project->arena;
+    const char *site = project->site.mirror;
     *out = (hl_build){0};
-    const char *own = hl_path_join(arena, project->root, project->binary);
-    uint64_t before = hl_file_digest(own);
+    uint64_t before = hl_file_digest(project->site.binary);
     bool ok = copy_and_build(project, title, flags, out, err) ||
               (add_configure_step(project) && copy_and_build(project, title, flags, out, err));
-    if (hl_file_digest(own) != before)
+    /* Unconfined, or through a server that runs outside, such as Docker's. */
+    if (hl_file_digest(project->site.binary) != before)
         return hl_fail(err, HL_ERR_INPUT,
                        "%s ran in a copy, but has changed your own %s; make the build use relative "
-                       "paths, and rebuild yours",
-                       title, own);
-    if (!ok || !choose_place(project, out, err))
+                       "paths and no server, and rebuild yours",
+                       title, project->site.binary);
+    if (!ok || !hl_mirror_settle_links(&project->site, &project->copied, err))
         return false;
-    if (!hl_is_program(hl_path_join(arena, project->site, project->binary)))
+    choose_place(project, out);
+    if (rename(site, out->mirror) != 0)
+        return hl_fail_errno(err, "cannot move %s", site);
+    if (!hl_is_program(out->binary))
         return hl_fail(err, HL_ERR_INPUT,
                        "%s made no program %s; name the one that it makes with --binary", title,
                        project->binary);
-    if (rename(project->site, out->tree) != 0)
-        return hl_fail_errno(err, "cannot move %s", project->site);
+    if (!hl_path_is_within(hl_path_absolute(project->arena, out->binary), out->mirror))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "after %s, %s leads to %s, which is outside the project; make the build "
+                       "copy the program there",
+                       title, project->binary, hl_path_absolute(project->arena, out->binary));
     /* A program may look for its data where it was built, but must not find another's libraries. */
-    return find_libraries(project, out, err) &&
-           (out->library_path || symlink(out->tree, project->site) == 0 ||
-            hl_fail_errno(err, "cannot make the link %s", project->site));
+    return take_stock(project, out, err) &&
+           (hl_project_is_in_place(project) || out->has_libraries ||
+            hl_make_link(out->mirror, site, err));
 }
 
 bool hl_project_twin(hl_project *project, const hl_build *build, hl_build *out, hl_error *err)
 {
-    hl_copy_result unused;
     *out = (hl_build){0};
-    return choose_place(project, out, err) &&
-           hl_copy_tree(
-               &(hl_copy_request){build->tree, out->tree, (const char *[]){build->binary, NULL}},
-               project->arena, &unused, err) &&
-           find_libraries(project, out, err);
+    choose_place(project, out);
+    return hl_copy(build->mirror, out->mirror, err) && hl_remove_tree(out->binary, err) &&
+           take_stock(project, out, err);
+}
+
+bool hl_project_extract(const hl_project *project, const hl_build *build, const char *place,
+                        hl_error *err)
+{
+    hl_mirror_request source = project->site;
+    source.mirror = build->mirror;
+    return hl_mirror_extract(&source, place, err);
 }
 
 void hl_build_discard(const hl_build *build)
 {
     hl_error ignored;
-    if (build->tree)
-        hl_remove_tree(build->tree, &ignored);
+    if (build->mirror)
+        hl_remove_tree(build->mirror, &ignored);
 }
 
-/* Where the command's first `cd` is, or its length. */
-static size_t first_move(const char *line)
+static bool changes_folder(const char *line)
 {
-    size_t at = 0;
-    for (size_t length; line[at]; at += length) {
-        length = HL_MAX(strcspn(line + at, HL_BETWEEN_WORDS), 1);
-        if (hl_str_eq((hl_str){line + at, length}, HL_S("cd")))
-            break;
+    for (size_t length; *line; line += length) {
+        length = HL_MAX(strcspn(line, HL_BETWEEN_WORDS), 1);
+        if (hl_str_eq((hl_str){line, length}, HL_S("cd")))
+            return true;
     }
-    return at;
+    return false;
 }
 
-/* A path that leaves the project must lead from the copy to the same place. */
-static const char *with_outer_paths(const hl_project *project, const char *line)
+static const char *const *workload_environment(hl_arena *arena, const hl_build *build,
+                                               bool is_in_place)
 {
-    hl_arena *arena = project->arena;
-    hl_buf text = {0};
-    for (const char *move = line + first_move(line); *line;) {
-        size_t length = HL_MAX(strcspn(line, HL_BETWEEN_WORDS), 1);
-        hl_str word = {line, length};
-        if (hl_str_starts(word, HL_S("../")) && line < move) {
-            hl_buf_add_text(&text, "../.above/");
-            word = hl_str_from(word, 3);
-        }
-        hl_buf_add(&text, word);
-        line += length;
-    }
-    const char *result = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return result;
+    size_t count = 0;
+    while (hl_git_variables[count])
+        count++;
+    const char **changes = HL_ARENA_NEW(arena, const char *, count + 2);
+    memcpy((void *)changes, (const void *)hl_git_variables, count * sizeof *changes);
+    if (build->has_libraries)
+        changes[count] = hl_library_path(arena, build->mirror, is_in_place ? "" : build->mirror);
+    return changes;
 }
 
 hl_workload *hl_project_workloads(const hl_project *project, const hl_build *build,
                                   hl_texts commands)
 {
     hl_arena *arena = project->arena;
+    const char *tree = hl_confinement_inner_path(build->confinement, build->tree);
+    bool is_in_place = tree != build->tree;
+    const char *const *environment = workload_environment(arena, build, is_in_place);
     hl_workload *workloads = HL_ARENA_NEW(arena, hl_workload, commands.len);
-    const char **environment = HL_ARENA_NEW(arena, const char *, 2);
-    environment[0] = build->library_path;
     for (size_t i = 0; i < commands.len; i++) {
-        const char *line = hl_with_path(arena, commands.at[i],
-                                        hl_path_join(arena, project->root, project->binary), "{}");
+        const char *line = commands.at[i];
         /* Where they can be, paths are the same for every build: programs print them. */
-        const char *top = line[first_move(line)] ? build->tree : ".";
-        workloads[i] =
-            (hl_workload){commands.at[i], moved_to(project, with_outer_paths(project, line), top),
-                          .folder = build->tree, .environment = environment};
-        const char *binary = hl_path_join(arena, top, project->binary);
+        const char *top = changes_folder(line) ? tree : ".";
+        workloads[i] = (hl_workload){line, is_in_place ? line : moved_to(project, line, top),
+                                     .folder = build->tree, .environment = environment,
+                                     .confinement = build->confinement};
         hl_error unused;
-        hl_workload_bind(&workloads[i], binary, arena, &unused);
+        hl_workload_bind(&workloads[i], hl_path_join(arena, top, project->binary), arena, &unused);
     }
     return workloads;
 }

@@ -1,5 +1,5 @@
-/* reconfigure.h: a build folder of CMake's or Meson's is tied to its path, so a copy of the project
- * needs it set up anew, with the options that the user chose. */
+/* reconfigure.h: a build folder of CMake's or Meson's names its compilers by their paths, so a copy
+ * of the project needs it set up anew, with the options that the user chose. */
 #ifndef HL_RECONFIGURE_H
 #define HL_RECONFIGURE_H
 
@@ -10,7 +10,8 @@ typedef struct {
     const char *compiler; /* The one that the folder uses, or null. */
 } hl_reconfiguration;
 
-/* `folder` is below `root`, the project, which is copied to `site`. `scratch` is a file to use. */
+/* `folder` is below `root`, the project, whose copy is seen at `site`. `scratch` is a file to use.
+ */
 bool hl_reconfiguration_of(const char *root, const char *folder, const char *site,
                            const char *scratch, hl_arena *arena, hl_reconfiguration *out,
                            hl_error *err);

@@ -1,44 +1,63 @@
 #include "pgo/shims.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "exec/process.h"
+#include "io/small_file.h"
 #include "pgo/tools.h"
 #include "pgo/workload.h"
 
 #define LOG ".calls"
 #define RUSTC_WRAPPER "wrap-rustc"
+#define RUSTFLAGS_LOG ".rustflags"
 
 /* A probe must give the answer that it gives without the flags, or the builds would differ. */
-static const char c_script[] = "case \" $* \" in\n"
-                               "*' -E '* | *' -M '* | *' -MM '* | *'--version '* | ' -v ' | *' "
-                               "-dump'[fmsv]* | *-print-* | *conftest*)\n"
-                               "    exec \"$real\" \"$@\" ;;\n"
-                               "esac\n"
-                               "case $PWD in\n"
-                               "*/CMakeTmp* | */CMakeScratch/* | */CMakeFiles/*/CompilerId* | "
-                               "*/meson-private*) exec \"$real\" \"$@\" ;;\n"
-                               "esac\n"
-                               "step=l level=0 paths=r\n"
-                               "for word; do\n"
-                               "    case $word in -c | -S) step=c ;; -O0) level=0 ;; -O* | @*) "
-                               "level=1 ;; /*.c | /*.c[cpx]*) paths=a ;; esac\n"
-                               "done\n"
-                               "case \" $* \" in *' -w '*) for word; do shift; [ \"$word\" = -w ] "
-                               "|| set -- \"$@\" \"$word\"; done\n"
-                               "    set -- \"$@\" -Wno-error ;;\n"
-                               "esac\n"
-                               "printf '%s\\n' \"$step$level$paths$real\" >>\"$here/" LOG "\"\n";
+static const char c_script[] =
+    "case \" $* \" in\n"
+    "*' -E '* | *' -M '* | *' -MM '* | *'--version '* | ' -v ' | *' -dump'[fmsv]* | *-print-* | "
+    "*conftest*)\n"
+    "    exec \"$real\" \"$@\" ;;\n"
+    "esac\n"
+    "case $PWD in\n"
+    "*/CMakeTmp* | */CMakeScratch/* | */CMakeFiles/*/CompilerId* | */meson-private*)\n"
+    "    exec \"$real\" \"$@\" ;;\n"
+    "esac\n"
+    "step=l level=0 paths=r\n"
+    "for word; do\n"
+    "    case $word in\n"
+    "    -c | -S) step=c ;; -O0) level=0 ;; -O* | @*) level=1 ;;\n"
+    "    /*.c | /*.c[cpx]* | \"$top\" | \"$top\"/* | -[Iio]*\"$top\"*) paths=a ;;\n"
+    "    esac\n"
+    "done\n"
+    "case $PWD/ in \"$top\"/*) ;; *) paths=o ;; esac\n"
+    "case \" $* \" in *' -w '*)\n"
+    "    for word; do shift; [ \"$word\" = -w ] || set -- \"$@\" \"$word\"; done\n"
+    "    set -- \"$@\" -Wno-error ;;\n"
+    "esac\n"
+    "printf '%s\\n' \"$step$level$paths$real\" >>\"$here/" LOG "\"\n";
 
+/* Cargo's question about a target carries the rustflags for it, wherever they were set. With
+ * --target it asks about the host as well, whose flags are not the program's. */
 static const char rust_script[] =
-    "case \" $* \" in *' -vV '* | *' -V '* | *' --version '* | *' --print'* | *' - '*) exec "
-    "\"$real\" \"$@\" ;; esac\n"
+    "case \" $* \" in *' ___ --print=file-names '*)\n"
+    "    case \" $* \" in *' --target '*) for=target ;; *) for=host ;; esac\n"
+    "    printf '%s\\n' \"$@\" >\"$here/" RUSTFLAGS_LOG "-$for\" ;;\n"
+    "esac\n"
+    "case \" $* \" in *' -vV '* | *' -V '* | *' --version '* | *' --print'* | *' - '*)\n"
+    "    exec \"$real\" \"$@\" ;;\n"
+    "esac\n"
     "level=0\n"
     "case \" $* \" in *opt-level=[1-3sz]* | *' -O '*) level=1 ;; esac\n"
     "printf '%s\\n' \"r${level}r$real\" >>\"$here/" LOG "\"\n";
 
+/* sccache leaves the compiling to a server, which would do it outside the confinement, and so in
+ * the user's own folder. Its options, such as --show-stats, do nothing here. */
+static const char sccache_script[] =
+    "case $real in -*) exit ;; esac\nPATH=$here:$PATH exec \"$real\" \"$@\"\n";
+
 typedef struct {
-    const char *folder;
+    const char *folder, *top;
     const hl_build_flags *flags;
     hl_arena *arena;
 } writer;
@@ -56,10 +75,10 @@ static bool write_script(const writer *self, const char *name, const char *real,
     const char *path = hl_path_join(self->arena, self->folder, name);
     hl_str script = hl_str_printf(
         self->arena,
-        "#!/bin/sh\nhere=%s real=%s\n"
+        "#!/bin/sh\nhere=%s top=%s real=%s\n"
         "case $PATH in *\"$here\":*) PATH=${PATH%%%%\"$here\":*}${PATH#*\"$here\":} ;; esac\n%s",
-        hl_quoted(self->arena, self->folder), real ? hl_quoted(self->arena, real) : "$1; shift",
-        body);
+        hl_quoted(self->arena, self->folder), hl_quoted(self->arena, self->top),
+        real ? hl_quoted(self->arena, real) : "$1; shift", body);
     return hl_write_file(path, script, err) &&
            (chmod(path, 0755) == 0 || hl_fail_errno(err, "cannot write %s", path));
 }
@@ -94,8 +113,7 @@ static compiler_name parse_name(hl_str name)
     return (compiler_name){0};
 }
 
-/* The driver for C, or with `for_cxx` for C++, that goes with `compiler`. Null if there is none. */
-static const char *driver_for(hl_arena *arena, const char *compiler, bool for_cxx)
+const char *hl_driver_for(hl_arena *arena, const char *compiler, bool for_cxx)
 {
     static const char *const pairs[][2] = {{"clang", "clang++"}, {"gcc", "g++"}, {"cc", "c++"}};
     const char *name = hl_str_basename(hl_str_of(compiler)).ptr;
@@ -136,7 +154,7 @@ static bool write_compilers(const writer *self, const char *compiler, hl_paths *
     for (size_t i = 0; ok && i < names.len; i++) {
         compiler_name kind = parse_name(hl_str_of(names.at[i]));
         const char *real = compiler && !kind.has_target
-                               ? driver_for(self->arena, compiler, kind.is_for_cxx)
+                               ? hl_driver_for(self->arena, compiler, kind.is_for_cxx)
                                : NULL;
         ok = write_compiler(self, names.at[i],
                             real ? real : hl_tool_named(self->arena, names.at[i]), err);
@@ -172,10 +190,12 @@ static bool write_rustc(const writer *self, hl_paths *changes, hl_error *err)
            (!rustc || write_script(self, "rustc", rustc, body, err));
 }
 
-bool hl_shims_write(const char *folder, const char *compiler, const hl_build_flags *flags,
-                    hl_arena *arena, hl_paths *changes, hl_error *err)
+bool hl_shims_write(const hl_shim_request *request, hl_arena *arena, hl_paths *changes,
+                    hl_error *err)
 {
-    writer self = {folder, flags, arena};
+    const char *folder = request->folder;
+    const hl_build_flags *flags = request->flags;
+    writer self = {folder, request->top, flags, arena};
     HL_PUSH(*changes, hl_str_printf(arena, "PATH=%s:%s", folder, or_nothing(getenv("PATH"))).ptr);
     /* A cache would not see the added flags, and would answer with another build's objects. */
     HL_PUSH(*changes, "CCACHE_DISABLE=1");
@@ -183,8 +203,10 @@ bool hl_shims_write(const char *folder, const char *compiler, const hl_build_fla
     if (flags->variable)
         HL_PUSH(*changes, flags->variable);
     if (!hl_remove_tree(folder, err) || !hl_make_folders(folder, err) ||
-        !write_compilers(&self, compiler, changes, err) || !write_archivers(&self, err) ||
-        !write_rustc(&self, changes, err))
+        !write_compilers(&self, request->compiler, changes, err) || !write_archivers(&self, err) ||
+        !write_rustc(&self, changes, err) ||
+        (hl_tool_named(arena, "sccache") &&
+         !write_script(&self, "sccache", NULL, sccache_script, err)))
         return false;
     return hl_is_program(hl_path_join(arena, folder, RUSTC_WRAPPER)) ||
            hl_fail(err, HL_ERR_SYSTEM,
@@ -200,11 +222,29 @@ static void note_compiler(hl_compiler_calls *calls, hl_str path, hl_arena *arena
         calls->compilers[calls->compiler_count++] = hl_str_copy(arena, path).ptr;
 }
 
-/* A line is the step's letter, 1 if it optimises, a if a source's path is absolute, and the
- * compiler. */
+/* The words of Cargo's question, a line each, between its own first ones and its last. */
+static hl_str read_rustflags(const char *folder, hl_arena *arena)
+{
+    const hl_str start = HL_S("--print=file-names\n");
+    hl_buf question = {0};
+    if (!hl_read_small_file(AT_FDCWD, hl_path_join(arena, folder, RUSTFLAGS_LOG "-target"),
+                            &question))
+        hl_read_small_file(AT_FDCWD, hl_path_join(arena, folder, RUSTFLAGS_LOG "-host"), &question);
+    hl_str words = hl_buf_str(&question);
+    size_t first = hl_str_find(words, start);
+    words = hl_str_from(words, first == HL_NOWHERE ? words.len : first + start.len);
+    size_t end =
+        HL_MIN(hl_str_find(words, HL_S("--target\n")), hl_str_find(words, HL_S("--crate-type\n")));
+    words = hl_str_copy(arena, hl_str_slice(words, 0, HL_MIN(end, words.len)));
+    hl_buf_free(&question);
+    return words;
+}
+
+/* A line is the step's letter; 1 if it optimises; r for relative paths, a for absolute ones or o if
+ * it ran outside the tree; and the compiler. */
 hl_compiler_calls hl_shims_read(const char *folder, hl_arena *arena)
 {
-    hl_compiler_calls calls = {0};
+    hl_compiler_calls calls = {.rustflags = read_rustflags(folder, arena)};
     hl_str log = {0};
     hl_error ignored;
     hl_map_file(hl_path_join(arena, folder, LOG), &log, &ignored);
@@ -212,7 +252,8 @@ hl_compiler_calls hl_shims_read(const char *folder, hl_arena *arena)
         calls.compiles += line.ptr[0] == 'c';
         calls.links += line.ptr[0] == 'l';
         calls.optimises |= line.ptr[1] == '1';
-        calls.has_absolute_sources |= line.ptr[2] == 'a';
+        calls.has_absolute_paths |= line.ptr[2] == 'a';
+        calls.works_outside |= line.ptr[2] == 'o';
         if (line.ptr[0] != 'r')
             note_compiler(&calls, hl_str_from(line, 3), arena);
         else if (!calls.rustc)

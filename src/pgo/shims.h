@@ -13,13 +13,23 @@ typedef struct {
         *lenient; /* More that are no part of the recipe: they keep warnings on, and harmless. */
     const char *ar, *ranlib;
     const char *rust;
-    const char *variable; /* NAME=VALUE, for the build's environment. */
+    const char *go_profile; /* For go's -pgo. */
+    const char *variable;   /* NAME=VALUE, for the build's environment. */
 } hl_build_flags;
 
-/* Makes `folder` and its scripts, and appends to `changes` what the build's environment needs. The
- * path `compiler`, if given, answers to the names of all C and C++ compilers. */
-bool hl_shims_write(const char *folder, const char *compiler, const hl_build_flags *flags,
-                    hl_arena *arena, hl_paths *changes, hl_error *err);
+typedef struct {
+    const char *folder;
+    const char *compiler; /* If given, it answers to the names of all C and C++ compilers. */
+    const char *top;      /* Of the tree, as the build sees it. */
+    const hl_build_flags *flags;
+} hl_shim_request;
+
+/* Makes the folder and its scripts, and appends to `changes` what the build's environment needs. */
+bool hl_shims_write(const hl_shim_request *request, hl_arena *arena, hl_paths *changes,
+                    hl_error *err);
+
+/* The driver for C, or with `for_cxx` for C++, that goes with `compiler`. Null if there is none. */
+const char *hl_driver_for(hl_arena *arena, const char *compiler, bool for_cxx);
 
 /* What passed through the scripts, less the questions that configure steps ask. */
 typedef struct {
@@ -27,7 +37,10 @@ typedef struct {
     size_t compiler_count;
     const char *rustc;
     size_t compiles, links; /* A call that does both is a link. */
-    bool optimises, has_absolute_sources;
+    bool optimises;
+    bool has_absolute_paths; /* Of a source, an output or a folder of headers. */
+    bool works_outside;      /* A compiler ran in a folder that is not below the top. */
+    hl_str rustflags; /* Those that Cargo found for the project, each followed by a newline. */
 } hl_compiler_calls;
 
 hl_compiler_calls hl_shims_read(const char *folder, hl_arena *arena);

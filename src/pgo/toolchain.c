@@ -5,6 +5,8 @@
 #include "pgo/program.h"
 #include "pgo/tools.h"
 
+enum { PARTIAL_TRAINING_SINCE = 10, PREFIX_PATH_SINCE = 11 }; /* Releases of gcc. */
+
 const char *hl_toolchain_name(hl_toolchain_kind kind)
 {
     static const char *const names[] = {"clang", "gcc", "rustc", "go"};
@@ -69,11 +71,14 @@ bool hl_toolchain_of(const hl_project *project, const hl_build *baseline, hl_too
         hl_notify(project->observer, HL_NOTICE_DAMAGE,
                   "the build does not optimise, and PGO does little without that; add -O2, "
                   "-DCMAKE_BUILD_TYPE=Release, --buildtype=release or --release");
-    if (!calls->rustc || (calls->links && !binary.is_rust))
-        return identify_all(calls, project->arena, out, err);
-    out->kind = HL_RUSTC;
-    out->compiler = calls->rustc;
-    return true;
+    if (calls->rustc && (!calls->links || binary.is_rust)) {
+        out->kind = HL_RUSTC;
+        out->compiler = calls->rustc;
+        return true;
+    }
+    bool ok = identify_all(calls, project->arena, out, err);
+    out->has_relative_profile = out->major >= PREFIX_PATH_SINCE && !calls->works_outside;
+    return ok;
 }
 
 static const char *gcc_tool(const hl_toolchain *toolchain, const char *name, hl_arena *arena)
@@ -139,9 +144,9 @@ static void add_clang_flags(const hl_toolchain *toolchain, const hl_recipe *reci
 static void add_gcc_flags(const hl_toolchain *toolchain, const hl_recipe *recipe, const char *root,
                           hl_arena *arena, hl_build_flags *out)
 {
-    enum { PARTIAL_TRAINING_SINCE = 10, PREFIX_PATH_SINCE = 11 };
     if (recipe->counts) {
-        add(arena, &out->compile, "-fprofile-generate=%s", recipe->counts);
+        add(arena, &out->compile, "-fprofile-generate%s%s", recipe->counts[0] ? "=" : "",
+            recipe->counts);
         if (toolchain->has_threads)
             add(arena, &out->compile, "-fprofile-update=prefer-atomic");
     } else {
@@ -150,7 +155,7 @@ static void add_gcc_flags(const hl_toolchain *toolchain, const hl_recipe *recipe
         if (toolchain->major >= PARTIAL_TRAINING_SINCE)
             add(arena, &out->compile, "-fprofile-partial-training");
     }
-    if (toolchain->major >= PREFIX_PATH_SINCE)
+    if (root && toolchain->has_relative_profile)
         add(arena, &out->compile, "-fprofile-prefix-path=%s", root);
     if (recipe->lto)
         add(arena, &out->compile,
@@ -172,21 +177,12 @@ static void add_rust_flags(const hl_recipe *recipe, hl_arena *arena, hl_build_fl
         out->variable = "CARGO_PROFILE_RELEASE_LTO=fat";
 }
 
-const char *hl_go_flags(hl_arena *arena, const char *profile)
-{
-    const char *own = getenv("GOFLAGS");
-    const char *quote = strchr(profile, ' ') ? "\"" : "";
-    return hl_str_printf(arena, "GOFLAGS=%s%s%s-pgo=%s%s", own ? own : "", own && own[0] ? " " : "",
-                         quote, profile, quote)
-        .ptr;
-}
-
 hl_build_flags hl_toolchain_flags(const hl_toolchain *toolchain, const hl_recipe *recipe,
                                   const char *root, hl_arena *arena)
 {
     hl_build_flags flags = {0};
     if (toolchain->kind == HL_GO) {
-        flags.variable = hl_go_flags(arena, recipe->profile);
+        flags.go_profile = recipe->profile;
     } else if (toolchain->kind == HL_RUSTC) {
         add_rust_flags(recipe, arena, &flags);
     } else {

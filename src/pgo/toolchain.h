@@ -8,9 +8,11 @@ typedef enum { HL_CLANG, HL_GCC, HL_RUSTC, HL_GO } hl_toolchain_kind;
 
 typedef struct {
     hl_toolchain_kind kind;
-    const char *compiler;    /* Null for Go. */
-    unsigned major;          /* Of gcc; otherwise 0. */
-    bool has_threads;        /* The program, whose counters must then be atomic. */
+    const char *compiler; /* Null for Go. */
+    unsigned major;       /* Of gcc; otherwise 0. */
+    bool has_threads;     /* The program, whose counters must then be atomic. */
+    /* gcc can name its files from the top of the tree. It warns if it runs anywhere else. */
+    bool has_relative_profile;
     const char *ar, *ranlib; /* From hl_toolchain_prepare_lto. */
 } hl_toolchain;
 
@@ -25,16 +27,14 @@ bool hl_toolchain_prepare_lto(hl_toolchain *toolchain, hl_arena *arena, hl_error
 /* What kind of build to make. */
 typedef struct {
     const char *profile; /* To optimise with, or null. */
-    const char *counts; /* To instrument: the folder that gcc's files are named after. Else null. */
+    /* To instrument: the folder that gcc's files are named after, or "" for none. Else null. */
+    const char *counts;
     bool lto;
     bool for_bolt;
 } hl_recipe;
 
-/* `root` is the top of the tree in which the build runs. */
+/* `root` is the top of the tree in which the build runs. With null, gcc goes by absolute paths. */
 hl_build_flags hl_toolchain_flags(const hl_toolchain *toolchain, const hl_recipe *recipe,
                                   const char *root, hl_arena *arena);
-
-/* GOFLAGS, with the user's own and -pgo=`profile`. */
-const char *hl_go_flags(hl_arena *arena, const char *profile);
 
 #endif

@@ -31,6 +31,21 @@ hl_str hl_tool_ask(hl_arena *arena, const char *program, const char *question, c
     return answer;
 }
 
+hl_str hl_go_setting(hl_arena *arena, const char *name)
+{
+    const char *go = hl_tool_named(arena, "go");
+    return go ? hl_tool_ask(arena, go, "env", name) : (hl_str){0};
+}
+
+const char *hl_go_flags(hl_arena *arena, const char *own, const char *profile)
+{
+    const char *quote = strchr(profile, ' ') ? "\"" : "";
+    own = own ? own : getenv("GOFLAGS");
+    return hl_str_printf(arena, "%s%s%s-pgo=%s%s", own ? own : "", own && own[0] ? " " : "", quote,
+                         profile, quote)
+        .ptr;
+}
+
 /* The rest of the line after `label`. */
 static hl_str after(hl_str text, const char *label)
 {

@@ -12,6 +12,12 @@ const char *hl_tool_named(hl_arena *arena, const char *name);
 /* What the program prints, trimmed, or nothing if it fails. `more` may be null. */
 hl_str hl_tool_ask(hl_arena *arena, const char *program, const char *question, const char *more);
 
+/* What `go env NAME` says, which includes the settings of `go env -w`. Empty without go. */
+hl_str hl_go_setting(hl_arena *arena, const char *name);
+
+/* A value for GOFLAGS: the user's `own`, which may be null, and -pgo=`profile`. */
+const char *hl_go_flags(hl_arena *arena, const char *own, const char *profile);
+
 /* The `tool`, such as "llvm-profdata" or "llvm-ar", that comes with `compiler`, a clang or rustc.
  * The error says what to install. rustc comes without any, unless rustup's llvm-tools are there. */
 bool hl_tool_of_compiler(hl_arena *arena, const char *compiler, const char *tool, const char **out,

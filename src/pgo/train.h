@@ -28,6 +28,7 @@ typedef struct {
     const char *order_file; /* Made from the temporal traces. */
     size_t trace_length;    /* 0 for llvm-profdata's default. */
     bool omits_record;      /* Of the parts, which otherwise goes beside the profile. */
+    bool omits_flags;       /* Errors name no flag of `pgo train`: another command prints them. */
 
     const hl_observer *observer;
     const hl_observer *commands; /* Optional: gets each merge's command line as a notice. */

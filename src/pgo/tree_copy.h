@@ -1,35 +1,41 @@
-/* tree_copy.h: a copy of a project's folder, in which its build command compiles everything anew.
- */
+/* tree_copy.h: copying files and folders, with the files' permissions and times. */
 #ifndef HL_TREE_COPY_H
 #define HL_TREE_COPY_H
 
+#include <sys/stat.h>
+
 #include "io/files.h"
 
-/* The paths come from hl_path_absolute. */
 typedef struct {
-    const char *from, *to;       /* `to` must not exist. */
-    const char *const *left_out; /* End with null; may be null. */
-    /* Leaves out the build folders of CMake, Meson and Cargo, which are tied to their path, and
-     * makes objects, libraries and programs older than any source. */
-    bool for_rebuild;
-    const char *const *linked; /* These become links to the originals; as `left_out`. */
-} hl_copy_request;
+    const char *from, *to;
+    struct stat info; /* Of `from`, as lstat gives it. */
+    bool is_done;
+} hl_copy_entry;
 
-typedef struct {
-    const char *build_folder; /* The first of CMake's or Meson's that was left out, or null. */
-    uint64_t sources;         /* A digest of the names and contents of the source files. */
-} hl_copy_result;
+/* Sees each entry before it is copied. It sets `is_done` to leave the entry out, or after putting
+ * something in its place. */
+typedef bool hl_copy_hook(void *context, hl_copy_entry *entry, hl_error *err);
 
-bool hl_copy_tree(const hl_copy_request *request, hl_arena *arena, hl_copy_result *out,
+/* `to` must not exist, unless it is a folder. Links keep their text. Sockets, pipes and devices are
+ * left out. `hook` may be null. */
+bool hl_copy_tree(const char *from, const char *to, hl_copy_hook *hook, void *context,
                   hl_error *err);
 
-/* Whether CMake or Meson has configured the folder. */
-bool hl_is_build_folder(hl_arena *arena, const char *folder);
-
-/* Copies a file with its permissions and time, or a folder with all that it holds. */
+/* The same without a hook, for what `from` leads to if it is a link. */
 bool hl_copy(const char *from, const char *to, hl_error *err);
 
-/* Appends the shared libraries that were built in a copy. */
-bool hl_list_built_libraries(const char *tree, hl_arena *arena, hl_paths *out, hl_error *err);
+/* Makes the entry's new file with `bytes` in it, and `time` as that of its last change. */
+bool hl_copy_write(const hl_copy_entry *entry, hl_str bytes, struct timespec time, hl_error *err);
+
+/* The text of the link at `path`; empty if there is none. */
+const char *hl_link_text(hl_arena *arena, const char *path);
+bool hl_make_link(const char *text, const char *path, hl_error *err);
+
+/* The text that a link at `from` needs to lead to `target`. Both are absolute. */
+const char *hl_relative_path(hl_arena *arena, const char *from, const char *target);
+
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
 
 #endif

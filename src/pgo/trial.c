@@ -21,9 +21,13 @@ static hl_subject_spec *subjects_of(const hl_project *project, const hl_build *c
             const char *label = hl_str_printf(project->arena, "%s (%s)", workloads[i].name,
                                               side ? "after" : "before")
                                     .ptr;
-            subjects[2 * i + side] = (hl_subject_spec){
-                workloads[i].command,       label,        label, .folder = workloads[i].folder,
-                .environment = environment, .base = 2 * i};
+            subjects[2 * i + side] = (hl_subject_spec){workloads[i].command,
+                                                       label,
+                                                       label,
+                                                       .folder = workloads[i].folder,
+                                                       .environment = environment,
+                                                       .confinement = workloads[i].confinement,
+                                                       .base = 2 * i};
         }
     }
     return subjects;
@@ -85,6 +89,7 @@ bool hl_trial_run(const hl_project *project, const hl_build *base, const hl_buil
         .timeout_ns = rules->timeout_ns,
         .check_output = rules->checks_output,
         .observer = project->observer,
+        .omits_flags = true,
     };
     hl_timings timings = {0};
     hl_interrupts_catch();
@@ -92,8 +97,11 @@ bool hl_trial_run(const hl_project *project, const hl_build *base, const hl_buil
     hl_interrupts_release();
     if (hl_interrupted())
         ok = hl_fail(err, HL_ERR_CHILD, "interrupted");
+    else if (!ok)
+        hl_project_explain(project, base, err);
     if (ok)
         conclude(&timings, commands, project->arena, out);
+    timings.omits_flags = true;
     if (ok && rules->warns)
         hl_timings_warn(&timings, project->observer);
     hl_timings_free(&timings);

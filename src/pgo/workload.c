@@ -143,7 +143,8 @@ void hl_workload_programs(const hl_workload *workload, hl_arena *arena, hl_paths
         const char *word = take_word(&rest, arena);
         if (workload->folder && word[0] != '/' && strchr(word, '/'))
             word = hl_path_join(arena, workload->folder, word);
-        const char *program = hl_tool_named(arena, word);
+        const char *program =
+            hl_tool_named(arena, hl_confinement_outer_path(workload->confinement, arena, word));
         if (program)
             HL_PUSH(*out, program);
     }
@@ -187,6 +188,7 @@ static bool run_setup(const hl_workload *workload, bool shows_output, hl_arena *
         .name = "its setup",
         .folder = workload->folder,
         .environment = environment_of(workload, nowhere, arena),
+        .confinement = workload->confinement,
     };
     return !workload->setup || hl_process_run(&request, err);
 }
@@ -222,6 +224,7 @@ bool hl_workload_run(const hl_workload *workload, const char *const *changes, bo
         .name = "it",
         .folder = workload->folder,
         .environment = environment_of(workload, changes, &arena),
+        .confinement = workload->confinement,
         .output = output,
         .linger_ms = LINGER_MS,
         .grace_ms = GRACE_MS,

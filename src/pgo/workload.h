@@ -3,7 +3,7 @@
 #define HL_WORKLOAD_H
 
 #include "base/observer.h"
-#include "io/files.h"
+#include "exec/confine.h"
 #include "measure/suite.h"
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     double weight;                  /* 0 counts as 1. */
     int64_t timeout_ms;             /* For the command alone; 0 for none. */
     const char *recipe; /* The workload in words that hold on every machine; null for `command`. */
+    const hl_confinement *confinement; /* Null for none. It needs a `folder`. */
 } hl_workload;
 
 typedef HL_VEC(hl_workload) hl_workloads;

@@ -1,0 +1,97 @@
+#include "pgo/mirror_built.h"
+
+#include <unistd.h>
+
+#include "pgo/tree_copy.h"
+
+static bool settle_link(const hl_mirror_request *request, const hl_mirror *contents,
+                        const char *link, hl_arena *arena, hl_error *err)
+{
+    const char *text = hl_link_text(arena, link);
+    const char *mirror = request->mirror;
+    if (text[0] != '/' || (request->originals && hl_path_is_within(text, request->originals)))
+        return true;
+    const char *target = hl_path_as_named(arena, text);
+    if (hl_path_is_within(target, mirror))
+        target += strlen(mirror);
+    for (size_t i = 0; i < contents->copied.len; i++)
+        if (hl_path_is_within(target, contents->copied.at[i]))
+            return hl_remove_tree(link, err) &&
+                   hl_make_link(hl_relative_path(arena, link + strlen(mirror), target), link, err);
+    return true;
+}
+
+bool hl_mirror_settle_links(const hl_mirror_request *request, const hl_mirror *contents,
+                            hl_error *err)
+{
+    hl_arena arena = {0};
+    hl_paths pending = {0};
+    for (size_t i = 0; i < contents->copied.len; i++)
+        HL_PUSH(pending,
+                hl_str_printf(&arena, "%s%s", request->mirror, contents->copied.at[i]).ptr);
+    bool ok = true;
+    for (size_t i = 0; ok && i < pending.len; i++) {
+        struct stat info = {0};
+        lstat(pending.at[i], &info);
+        if (S_ISDIR(info.st_mode))
+            ok = hl_list_folder(pending.at[i], &arena, &pending, err);
+        else if (S_ISLNK(info.st_mode))
+            ok = settle_link(request, contents, pending.at[i], &arena, err);
+    }
+    free((void *)pending.at);
+    hl_arena_free(&arena);
+    return ok;
+}
+
+typedef struct {
+    const hl_mirror_request *request;
+    const char *tree;
+    hl_arena arena;
+} extractor;
+
+/* A link to a copied folder becomes that folder, and one to a real file names it directly. */
+static bool extract_entry(void *context, hl_copy_entry *entry, hl_error *err)
+{
+    extractor *self = context;
+    const hl_mirror_request *request = self->request;
+    entry->is_done = hl_str_ends(hl_str_of(entry->from), HL_S("/.git"));
+    if (entry->is_done || !S_ISLNK(entry->info.st_mode) || access(entry->from, F_OK) != 0)
+        return true;
+    entry->is_done = true;
+    const char *target = hl_path_absolute(&self->arena, entry->from);
+    if (hl_path_is_within(target, self->tree))
+        return hl_make_link(hl_relative_path(&self->arena, entry->from, target), entry->to, err);
+    if (hl_path_is_within(target, request->mirror) && !hl_path_is_within(self->tree, target))
+        return hl_copy(target, entry->to, err);
+    hl_str real = hl_str_of(target);
+    hl_str_take(&real, hl_str_of(request->mirror));
+    return hl_make_link(real.len ? real.ptr : "/", entry->to, err);
+}
+
+bool hl_mirror_extract(const hl_mirror_request *request, const char *place, hl_error *err)
+{
+    extractor self = {request};
+    self.tree = hl_str_printf(&self.arena, "%s%s", request->mirror, request->root).ptr;
+    bool ok = hl_copy_tree(self.tree, place, extract_entry, &self, err);
+    hl_arena_free(&self.arena);
+    return ok;
+}
+
+bool hl_list_built_libraries(const char *folder, hl_arena *arena, hl_paths *out, hl_error *err)
+{
+    hl_paths files = {0};
+    bool ok = hl_list_files(folder, "", arena, &files, err);
+    for (size_t i = 0; ok && i < files.len; i++) {
+        const char *name = hl_str_basename(hl_str_of(files.at[i])).ptr;
+        const char *version = strstr(name, ".so.");
+        struct stat info;
+        /* Cargo's are the compiler's plugins. */
+        if ((hl_str_ends_in(hl_str_of(name), ".so .dylib") ||
+             (version && !version[4 + strspn(version + 4, "0123456789.")])) &&
+            !strstr(files.at[i], "/deps/lib") && stat(files.at[i], &info) == 0 &&
+            info.st_mtime != HL_LONG_AGO)
+            HL_PUSH(*out, files.at[i]);
+    }
+    free((void *)files.at);
+    return ok;
+}
