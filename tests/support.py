@@ -1,8 +1,10 @@
 """Running hotlap as a user would, and finding test files."""
 
+import base64
 import gzip
 import json
 import os
+import re
 import subprocess
 import zlib
 from collections import Counter
@@ -86,6 +88,13 @@ def unpacked(path):
     if data.startswith(b"\x28\xb5\x2f\xfd"):
         return subprocess.run(["zstd", "-dc"], input=data, capture_output=True, check=True).stdout
     return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def all_bytes(path):
+    """All that a file gives away: its bytes unpacked, with those of a page's blocks."""
+    data = unpacked(path)
+    blocks = re.findall(rb'<script type="application/gzip"[^>]*>([^<]*)', data)
+    return b"\n".join([data, *(gzip.decompress(base64.b64decode(block)) for block in blocks)])
 
 
 def corpus_table(name):

@@ -2,6 +2,8 @@
 
 #include "cli/bench.h"
 #include "io/escape.h"
+#include "io/files.h"
+#include "io/output_file.h"
 #include "measure/suite_run.h"
 #include "read/format.h"
 #include "write/board.h"
@@ -23,7 +25,8 @@ static bool check_usage(const hl_bench_arguments *given, const hl_operands *comm
             err, HL_ERR_USAGE,
             "with --suite, the file says what runs and how; it takes no commands, and of "
             "their flags only --runs and --timeout");
-    if (hl_path_is_stdout(output) || hl_path_unpacked(output).len != strlen(output))
+    if (hl_path_is_stdout(output) || hl_path_is_stream(output) ||
+        hl_path_unpacked(output).len != strlen(output))
         return hl_fail(err, HL_ERR_USAGE,
                        "launches are appended to a plain file, such as launches.jsonl");
     if (hl_str_ends(hl_str_of(output), HL_S(".html")))
@@ -45,7 +48,8 @@ static void override(const hl_bench_arguments *given, hl_suite *suite)
     }
 }
 
-static bool report(hl_job *job, const char *output, hl_suite_tally tally, hl_error *err)
+static bool report(hl_job *job, const char *output, const char *path, hl_suite_tally tally,
+                   hl_error *err)
 {
     hl_launches launches = {0};
     hl_capture capture = {0};
@@ -55,7 +59,7 @@ static bool report(hl_job *job, const char *output, hl_suite_tally tally, hl_err
                                .tuning = hl_tuning_default()};
     hl_board_input input = {"",         output, &launches, {HL_LAUNCH_CPU, HL_S("cpu"), HL_S("ms")},
                             &job->view, 1};
-    bool ok = hl_read_file(output, &request, &capture, err) && hl_board_add(&board, &input, err) &&
+    bool ok = hl_read_file(path, &request, &capture, err) && hl_board_add(&board, &input, err) &&
               hl_sink_open(NULL, &job->sink, err);
     if (ok) {
         hl_document_field(&document, "output", hl_text(hl_str_of(output)));
@@ -86,6 +90,8 @@ bool hl_bench_suite(hl_bench_arguments *given, const hl_operands *commands, hl_c
     given->job.output = NULL;
     hl_suite suite = {0};
     hl_suite_tally tally = {0};
+    hl_arena arena = {0};
+    const char *path = hl_path_anchored(&arena, output);
     bool ok = check_usage(given, commands, output, err) &&
               hl_suite_read(given->suite, &suite, err) &&
               hl_executor_prepare(&given->executor, output, console, &suite.arena, err);
@@ -95,8 +101,9 @@ bool hl_bench_suite(hl_bench_arguments *given, const hl_operands *commands, hl_c
     hl_console_settle(console);
     if (ok && tally.planned && !tally.worked)
         ok = hl_fail(err, HL_ERR_CHILD, "every launch failed; %s has the reasons", output);
-    ok = hl_job_end(&given->job, ok && report(&given->job, output, tally, err), err);
+    ok = hl_job_end(&given->job, ok && report(&given->job, output, path, tally, err), err);
     hl_suite_free(&suite);
+    hl_arena_free(&arena);
     hl_end_if_interrupted(console, ok, err);
     return ok;
 }

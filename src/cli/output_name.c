@@ -1,5 +1,6 @@
 #include "cli/output_name.h"
 
+#include "exec/process.h"
 #include "exec/words.h"
 #include "io/output_file.h"
 #include "io/sink.h"
@@ -56,6 +57,9 @@ bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t c
     hl_arena arena = {0};
     hl_paths named = {0};
     hl_add_possible_paths(line, &arena, &named);
+    hl_buf program = {0};
+    if (named.len && hl_find_program(named.at[0], &program))
+        HL_PUSH(named, hl_buf_cstr(&program));
     HL_PUSH(named, "-"); /* Standard input. */
     bool ok = true;
     for (size_t i = 0; i < count; i++)
@@ -65,6 +69,7 @@ bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t c
                              "cannot write %s: the command names it too; choose another name",
                              paths[i]);
     free((void *)named.at);
+    hl_buf_free(&program);
     hl_arena_free(&arena);
     return ok;
 }

@@ -23,7 +23,8 @@ enum { KEPT_OUTPUT = 1200, CANNOT_RUN = 127 };
 struct hl_launcher {
     pid_t group;  /* Led by a process that does nothing but kill it when `lifeline` closes. */
     int lifeline; /* Like the next two, -1 until it is open. */
-    int nothing, log;
+    int nothing;
+    int log;    /* A file, since a pipe would need a reader to run beside the program. */
     int *cause; /* Why a program did not start. Shared, so that a forked child can say. */
     char printed[KEPT_OUTPUT];
 };
@@ -78,21 +79,6 @@ static void end_group(hl_launcher *launcher)
     launcher->lifeline = -1;
 }
 
-/* A file with no name: a pipe would need a reader to run beside the program. */
-static bool open_log(hl_launcher *launcher, hl_error *err)
-{
-    hl_temp *folder;
-    if (!hl_temp_folder(&folder, err))
-        return false;
-    hl_buf path = {0};
-    hl_buf_printf(&path, "%s/log", hl_temp_path(folder));
-    launcher->log = open(path.ptr, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    bool ok = launcher->log >= 0 || hl_fail_errno(err, "cannot make %s", path.ptr);
-    hl_buf_free(&path);
-    hl_temp_remove(folder);
-    return ok;
-}
-
 bool hl_launcher_open(hl_launcher **out, hl_error *err)
 {
     signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status to wait for. */
@@ -104,7 +90,7 @@ bool hl_launcher_open(hl_launcher **out, hl_error *err)
         hl_mem_exhausted();
     launcher->nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     bool ok = (launcher->nothing >= 0 || hl_fail_errno(err, "cannot open /dev/null")) &&
-              open_log(launcher, err);
+              hl_temp_nameless(&launcher->log, err);
     if (ok)
         *out = launcher;
     else

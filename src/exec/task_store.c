@@ -154,10 +154,19 @@ void hl_store_forget(const hl_task_store *store, const char *key, bool result)
     remove_tree(hl_store_path(store, "open", key));
 }
 
+/* A task may have cleaned the folder that holds the store, as `git clean` does. */
+static bool restore(const hl_task_store *store, hl_error *err)
+{
+    const char *path = joined(store, store->root, MARK);
+    hl_str mark = hl_str_printf(store->arena, VERSION_LINE "%d\n" MADE_LINE, VERSION);
+    return hl_make_folders(joined(store, store->root, "done"), err) &&
+           (access(path, F_OK) == 0 || hl_write_file(path, mark, err));
+}
+
 bool hl_store_begin(const hl_task_store *store, const char *key, const char **folder, hl_error *err)
 {
     const char *tries = hl_store_path(store, "open", key);
-    if (!hl_make_folders(tries, err))
+    if (!restore(store, err) || !hl_make_folders(tries, err))
         return false;
     /* Not mkdtemp, whose folders ignore the umask. The host and process keep a try that has
      * outlived its job from sharing a path with the next. */
@@ -177,7 +186,7 @@ bool hl_store_commit(const hl_task_store *store, const char *key, const char *fo
 {
     const char *path = hl_store_path(store, "done", key);
     hl_str mark = hl_str_printf(store->arena, VERSION_LINE "%d\n", VERSION);
-    if (!hl_write_file(joined(store, folder, MARK), mark, err))
+    if (!restore(store, err) || !hl_write_file(joined(store, folder, MARK), mark, err))
         return false;
     if (rename(folder, path) == 0)
         return true;
@@ -190,7 +199,7 @@ void hl_store_put_failure(const hl_task_store *store, const char *key, const hl_
     const char *tries = hl_store_path(store, "open", key);
     hl_str text = hl_str_printf(store->arena, "%d %s", (int)failure->kind, failure->message);
     hl_error ignored; /* The try still counts as failed, for its lack of a result. */
-    if (hl_make_folders(tries, &ignored))
+    if (restore(store, &ignored) && hl_make_folders(tries, &ignored))
         hl_write_file(joined(store, tries, "failure"), text, &ignored);
 }
 

@@ -113,7 +113,7 @@ bool hl_next_variable(const char **text, hl_str *name)
 static void add_pieces(const char *text, hl_arena *arena, hl_paths *out)
 {
     for (size_t length; *text; text += length + (text[length] != '\0')) {
-        length = strcspn(text, " \t\n'\"`<>|&;()=,");
+        length = strcspn(text, " \t\n'\"`<>|&;()=,:");
         if (length)
             HL_PUSH(*out, hl_str_copy(arena, (hl_str){text, length}).ptr);
     }
@@ -121,7 +121,6 @@ static void add_pieces(const char *text, hl_arena *arena, hl_paths *out)
 
 void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out)
 {
-    size_t first = out->len;
     hl_buf word = {0};
     for (const char *at = line; *at; at += *at != '\0') {
         word.len = 0;
@@ -129,8 +128,6 @@ void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out)
         if (!word.len)
             continue;
         const char *whole = hl_str_copy(arena, hl_buf_str(&word)).ptr;
-        if (out->len == first && !strchr(whole, '/') && hl_find_program(whole, &word))
-            HL_PUSH(*out, hl_str_copy(arena, hl_buf_str(&word)).ptr);
         HL_PUSH(*out, whole);
         add_pieces(whole, arena, out);
     }

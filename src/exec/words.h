@@ -23,8 +23,8 @@ char hl_open_quote(hl_str text);
 bool hl_next_variable(const char **text, hl_str *name);
 
 /* Appends the parts of a command line that may name files: its words with their quotes removed, and
- * their pieces, as in <in.txt, --in=in.txt or sh -c 'cat in.txt'. The program, found on PATH, is
- * one of them. They live in `arena`, and the caller frees the list. */
+ * their pieces, as in <in.txt, --in=in.txt or sh -c 'cat in.txt'. They live in `arena`, and the
+ * caller frees the list. */
 void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out);
 
 #endif

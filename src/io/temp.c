@@ -60,6 +60,20 @@ bool hl_temp_folder(hl_temp **out, hl_error *err)
     return true;
 }
 
+bool hl_temp_nameless(int *fd, hl_error *err)
+{
+    hl_temp *folder;
+    if (!hl_temp_folder(&folder, err))
+        return false;
+    hl_buf path = {0};
+    hl_buf_printf(&path, "%s/file", hl_temp_path(folder));
+    *fd = open(path.ptr, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    bool ok = *fd >= 0 || hl_fail_errno(err, "cannot make %s", path.ptr);
+    hl_buf_free(&path);
+    hl_temp_remove(folder);
+    return ok;
+}
+
 hl_temp *hl_temp_beside(const char *path, int *fd)
 {
     hl_str folder = hl_str_of(path);

@@ -9,6 +9,9 @@ typedef struct hl_temp hl_temp;
 /* A private folder under $TMPDIR. */
 bool hl_temp_folder(hl_temp **out, hl_error *err);
 
+/* A file with no name, open for reading and appending on `fd`, which the caller closes. */
+bool hl_temp_nameless(int *fd, hl_error *err);
+
 /* A file in the folder of `path`, open for writing on `fd`, which the caller closes. Sets errno
  * and returns null on failure. */
 hl_temp *hl_temp_beside(const char *path, int *fd);

@@ -7,9 +7,11 @@
 #include "base/number.h"
 #include "io/files.h"
 #include "io/json_value.h"
+#include "io/sink.h"
 #include "io/small_file.h"
+#include "io/temp.h"
 
-static bool recipe_of(hl_str line, uint64_t *recipe)
+bool hl_launch_line_recipe(hl_str line, uint64_t *recipe)
 {
     const hl_str mark = HL_S("\"" HL_RECIPE_KEY "\": \"");
     size_t at = hl_str_find(line, mark);
@@ -19,7 +21,7 @@ static bool recipe_of(hl_str line, uint64_t *recipe)
            hl_parse_hex(line, recipe);
 }
 
-bool hl_launch_log_load(const char *path, hl_launch_log *log, hl_error *err)
+bool hl_launch_log_load(const char *path, const char *host, hl_launch_log *log, hl_error *err)
 {
     if (!hl_read_small_file(AT_FDCWD, path, &log->text) && errno != ENOENT)
         return hl_fail_errno(err, "cannot read %s", path);
@@ -34,7 +36,8 @@ bool hl_launch_log_load(const char *path, hl_launch_log *log, hl_error *err)
     while (hl_str_split(&rest, '\n', &line)) {
         uint64_t recipe;
         line = hl_str_trim(line);
-        if (!recipe_of(line, &recipe))
+        if (!hl_launch_line_recipe(line, &recipe) ||
+            (host && !hl_json_is(hl_json_member(line, "host"), host)))
             continue;
         uint32_t index = hl_map_intern(&log->indexes, recipe, 0, log->lines.len);
         if (index >= log->lines.len)
@@ -62,11 +65,16 @@ bool hl_launch_line_worked(hl_str line)
     return hl_str_eq(hl_json_member(line, "ok"), HL_S("true"));
 }
 
-bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err)
+static bool open_log(const char *path, int *fd, hl_error *err)
 {
-    int fd;
-    if (!hl_open_locked(path, &fd, err))
-        return false;
+    hl_arena arena = {0};
+    bool ok = hl_make_folders(hl_path_parent(&arena, path), err) && hl_open_locked(path, fd, err);
+    hl_arena_free(&arena);
+    return ok;
+}
+
+static bool append_and_close(int fd, const char *path, hl_str lines, hl_error *err)
+{
     off_t size = lseek(fd, 0, SEEK_END);
     char last;
     bool is_torn = lines.len && size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
@@ -77,23 +85,82 @@ bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err)
     return (close(fd) == 0 || !ok || hl_fail_errno(err, "cannot write %s", path)) && ok;
 }
 
-bool hl_launch_log_merge(const char *path, const char *from, hl_error *err)
+bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err)
+{
+    int fd;
+    return open_log(path, &fd, err) && append_and_close(fd, path, lines, err);
+}
+
+bool hl_launch_keeper_open(hl_launch_keeper *keeper, const char *path, hl_error *err)
+{
+    *keeper = (hl_launch_keeper){path, -1};
+    hl_buf text = {0};
+    hl_read_small_file(AT_FDCWD, path, &text);
+    if (text.len && text.ptr[text.len - 1] != '\n')
+        hl_buf_add_byte(&text, '\n');
+    bool ok = hl_temp_nameless(&keeper->copy, err) &&
+              (hl_write_all(keeper->copy, hl_buf_str(&text)) ||
+               hl_fail_errno(err, "cannot write a temporary file"));
+    hl_buf_free(&text);
+    return ok;
+}
+
+void hl_launch_keeper_close(hl_launch_keeper *keeper)
+{
+    if (keeper->copy >= 0)
+        close(keeper->copy);
+    keeper->copy = -1;
+}
+
+/* The file's lock also keeps the tasks' lines apart in the copy. */
+bool hl_launch_keeper_append(const hl_launch_keeper *keeper, hl_str lines, hl_error *err)
+{
+    enum { CHUNK = 65536 };
+    int fd;
+    if (!open_log(keeper->path, &fd, err))
+        return false;
+    hl_buf text = {0};
+    ssize_t count = lseek(fd, 0, SEEK_END) == 0;
+    while (count > 0 &&
+           (count = pread(keeper->copy, hl_buf_reserve(&text, CHUNK), CHUNK, (off_t)text.len)) > 0)
+        text.len += (size_t)count;
+    hl_buf_add(&text, lines);
+    hl_write_all(keeper->copy, lines); /* A full TMPDIR is no reason to lose the launch. */
+    bool ok = append_and_close(fd, keeper->path, hl_buf_str(&text), err);
+    hl_buf_free(&text);
+    return ok;
+}
+
+bool hl_launch_log_merge(const hl_launch_keeper *into, const char *from, hl_error *err)
 {
     hl_launch_log known = {0};
     hl_launch_log offered = {0};
     hl_buf news = {0};
-    bool ok = hl_launch_log_load(path, &known, err) && hl_launch_log_load(from, &offered, err);
+    bool ok = hl_launch_keeper_append(into, HL_S(""), err) &&
+              hl_launch_log_load(into->path, NULL, &known, err) &&
+              hl_launch_log_load(from, NULL, &offered, err);
     for (size_t i = 0; ok && i < offered.lines.len; i++) {
         uint64_t recipe;
         hl_str line = offered.lines.at[i];
-        if (recipe_of(line, &recipe) && !hl_str_eq(line, hl_launch_log_find(&known, recipe)))
+        if (hl_launch_line_recipe(line, &recipe) &&
+            !hl_str_eq(line, hl_launch_log_find(&known, recipe)))
             hl_buf_printf(&news, "%.*s\n", HL_STR_ARG(line));
     }
-    ok = ok && hl_launch_log_append(path, hl_buf_str(&news), err);
+    ok = ok && hl_launch_keeper_append(into, hl_buf_str(&news), err);
     hl_launch_log_free(&known);
     hl_launch_log_free(&offered);
     hl_buf_free(&news);
     return ok;
+}
+
+static bool replace(const char *path, hl_str lines, hl_error *err)
+{
+    hl_sink *sink;
+    if (!hl_sink_open(path, &sink, err))
+        return false;
+    hl_sink_make_durable(sink);
+    hl_sink_write(sink, lines);
+    return hl_sink_finish(sink, err);
 }
 
 bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *is_stale,
@@ -102,18 +169,18 @@ bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *
     int fd;
     hl_launch_log log = {0};
     hl_buf parts[2] = {0};
-    bool ok = hl_open_locked(path, &fd, err) && hl_launch_log_load(path, &log, err);
+    bool ok = hl_open_locked(path, &fd, err) && hl_launch_log_load(path, NULL, &log, err);
     hl_str line;
     for (hl_str rest = hl_buf_str(&log.text); ok && hl_str_split(&rest, '\n', &line);) {
         uint64_t recipe;
-        bool stale =
-            recipe_of(hl_str_trim(line), &recipe) && is_stale(context, hl_str_trim(line), recipe);
+        bool stale = hl_launch_line_recipe(hl_str_trim(line), &recipe) &&
+                     is_stale(context, hl_str_trim(line), recipe);
         hl_buf_add(&parts[stale], line);
         hl_buf_add_byte(&parts[stale], '\n');
         *moved += stale;
     }
     ok = ok && (!*moved || (hl_launch_log_append(aside, hl_buf_str(&parts[1]), err) &&
-                            hl_write_file(path, hl_buf_str(&parts[0]), err)));
+                            replace(path, hl_buf_str(&parts[0]), err)));
     if (fd >= 0)
         close(fd);
     hl_launch_log_free(&log);

@@ -62,15 +62,7 @@ hl_suite_section hl_suite_settings(hl_suite *suite, const hl_suite_section *work
     return all;
 }
 
-static const char *value_in(const char *const *environment, hl_str name)
-{
-    for (; *environment; environment++)
-        if (hl_str_starts(hl_str_of(*environment), name) && (*environment)[name.len] == '=')
-            return *environment + name.len + 1;
-    return "";
-}
-
-static void expand(const char *text, const char *const *environment, hl_buf *out)
+void hl_suite_expand(const char *text, const char *const *environment, hl_buf *out)
 {
     while (*text) {
         bool braced = text[0] == '$' && text[1] == '{';
@@ -79,7 +71,7 @@ static void expand(const char *text, const char *const *environment, hl_buf *out
                                 (name.len && hl_is_digit(name.ptr[name.len]))))
             name.len++;
         if (name.len && (!braced || name.ptr[name.len] == '}')) {
-            hl_buf_add_text(out, value_in(environment, name));
+            hl_buf_add_text(out, hl_environment_value(environment, name));
             text = name.ptr + name.len + braced;
         } else {
             hl_buf_add_byte(out, *text);
@@ -90,13 +82,17 @@ static void expand(const char *text, const char *const *environment, hl_buf *out
 
 const char *const *hl_suite_environment(const char *const *changes, size_t count, hl_arena *arena)
 {
-    const char **expanded = HL_ARENA_NEW(arena, const char *, count + 1);
+    size_t first = 0;
+    while (hl_git_variables[first])
+        first++;
+    const char **expanded = HL_ARENA_NEW(arena, const char *, first + count + 1);
+    memcpy((void *)expanded, (const void *)hl_git_variables, first * sizeof *expanded);
     const char *const *environment = hl_environment_with(arena, expanded);
     hl_buf text = {0};
     for (size_t i = 0; i < count; i++) {
         text.len = 0;
-        expand(changes[i], environment, &text);
-        expanded[i] = hl_str_copy(arena, hl_buf_str(&text)).ptr;
+        hl_suite_expand(changes[i], environment, &text);
+        expanded[first + i] = hl_str_copy(arena, hl_buf_str(&text)).ptr;
         environment = hl_environment_with(arena, expanded);
     }
     hl_buf_free(&text);

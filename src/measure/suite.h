@@ -39,8 +39,11 @@ void hl_suite_free(hl_suite *suite);
 hl_suite_section hl_suite_settings(hl_suite *suite, const hl_suite_section *workload,
                                    const hl_suite_section *variant);
 
-/* hotlap's own environment with `changes` (NAME=VALUE) made in order. $NAME and ${NAME} in a value
- * are what the variable holds by then, and $$ is a dollar. Ends with null, and lives in `arena`. */
+/* Appends `text` with each $NAME and ${NAME} replaced by its value. $$ is a dollar. */
+void hl_suite_expand(const char *text, const char *const *environment, hl_buf *out);
+
+/* hotlap's own environment, less a Git hook's variables, with `changes` (NAME=VALUE) expanded and
+ * made in order. Ends with null, and lives in `arena`. */
 const char *const *hl_suite_environment(const char *const *changes, size_t count, hl_arena *arena);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/intern.h"
 #include "base/number.h"
 #include "base/regex.h"
+#include "exec/words.h"
 #include "io/files.h"
 #include "io/source.h"
 #include "measure/suite.h"
@@ -96,6 +97,60 @@ static bool open_section(parser *p, hl_str heading)
     return true;
 }
 
+static bool is_command(hl_str line)
+{
+    hl_str key;
+    hl_str_split(&line, '=', &key);
+    key = hl_str_trim(key);
+    return hl_str_eq(key, HL_S("command")) || hl_str_eq(key, HL_S("setup")) ||
+           hl_str_eq(key, HL_S("cold"));
+}
+
+/* Where a comment starts in `line`, at `from` or later; or its length. In a command that is where
+ * the shell would start one. Other values may hold "#12" or "#fff", so there a blank must follow.
+ */
+static size_t comment_in(hl_str line, size_t from)
+{
+    bool in_command = is_command(line);
+    if (hl_str_starts(line, HL_S("[")) && hl_str_ends(line, HL_S("]")))
+        return line.len;
+    for (size_t at = HL_MAX(from, 1); at < line.len; at++) {
+        char before = line.ptr[at - 1];
+        if (line.ptr[at] != '#' || !(hl_is_blank(before) || (in_command && before == ';')))
+            continue;
+        if (!in_command && (at + 1 == line.len || hl_is_blank(line.ptr[at + 1])))
+            return at;
+        /* `a\ #b` is one word, but `a \ # b` is a comment after a joining backslash. */
+        bool is_escaped = at > 2 && line.ptr[at - 2] == '\\' && !hl_is_blank(line.ptr[at - 3]);
+        if (in_command && !is_escaped && !hl_open_quote(hl_str_slice(line, 0, at)))
+            return at;
+    }
+    return line.len;
+}
+
+/* Adds one line of the file to `p->line`, less its comment. Says whether the next belongs to it. */
+static bool add_piece(parser *p, hl_str piece, size_t first_indent)
+{
+    size_t from = p->line.len;
+    if (!from && piece.len && (piece.ptr[0] == '#' || piece.ptr[0] == ';'))
+        return false;
+    bool more = hl_str_take_end(&piece, HL_S("\\"));
+    hl_buf_add(&p->line, piece);
+    size_t end = comment_in(hl_buf_str(&p->line), from);
+    if (end == p->line.len)
+        return more;
+    hl_str kept = hl_str_trim_end((hl_str){p->line.ptr, end});
+    more |= hl_str_take_end(&kept, HL_S("\\"));
+    p->line.len = kept.len;
+    hl_buf_add_byte(&p->line, ' ');
+    /* After a whole line of comment among a command's lines, the command goes on if the next line
+     * is indented as they are. */
+    hl_str rest = p->rest;
+    hl_str next;
+    return more ||
+           (end == from && hl_str_split(&rest, '\n', &next) && hl_str_indent(next) > first_indent);
+}
+
 /* Joins lines that end in a backslash, and trims them so that indentation means nothing. */
 static char *next_line(char *into, int room, void *context)
 {
@@ -104,13 +159,12 @@ static char *next_line(char *into, int room, void *context)
         return NULL;
     p->number = p->next_number + 1;
     p->line.len = 0;
+    size_t first_indent = hl_str_indent(p->rest);
     hl_str piece;
-    for (bool more = true; more && hl_str_split(&p->rest, '\n', &piece); p->next_number++) {
-        piece = hl_str_trim(piece);
-        bool comment = !p->line.len && piece.len && (piece.ptr[0] == '#' || piece.ptr[0] == ';');
-        more = !comment && hl_str_take_end(&piece, HL_S("\\"));
-        hl_buf_add(&p->line, comment ? HL_S("") : piece);
-    }
+    for (bool more = true;
+         more && p->line.len <= LONGEST_LINE && hl_str_split(&p->rest, '\n', &piece);
+         p->next_number++)
+        more = add_piece(p, hl_str_trim(piece), first_indent);
     hl_str line = hl_str_trim(hl_buf_str(&p->line));
     if (line.len + 2 > (size_t)room)
         hl_error_set(p->err, HL_ERR_INPUT, "the line is longer than %d bytes", room - 2);

@@ -1,10 +1,13 @@
 #include "measure/suite_run.h"
 
-#include "base/number.h"
-#include "exec/process.h"
-#include "exec/words.h"
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "exec/interrupt.h"
 #include "io/files.h"
-#include "io/json_value.h"
+#include "measure/checkout.h"
+#include "measure/stale_launches.h"
 #include "model/launches.h"
 
 #define RESULT "launches.jsonl"
@@ -16,23 +19,47 @@ typedef struct {
     bool appends_at_once; /* Otherwise a task's launches reach the output when it has ended. */
     hl_suite_workload *workloads;
     hl_task *tasks;
-    hl_strings names; /* The workloads' come first, in order. */
-    hl_buf scratch;
+    const char *suite_id;
+    char host[256];
+    hl_program_surveyor surveyor;
+    hl_launch_keeper keeper;
 } suite_run;
 
-static void find_commit(hl_suite *suite)
+static void ask_git(suite_run *self)
 {
-    hl_buf printed = {0};
+    hl_suite *suite = self->suite;
+    hl_checkout checkout;
+    const char *commit;
     hl_error no_repository;
-    hl_process_request request = {.timeout_ms = 60000, .folder = suite->home, .output = &printed};
-    if (hl_argv_of(NULL, "git rev-parse HEAD", &suite->arena, &request.argv, &no_repository) &&
-        hl_process_run(&request, &no_repository)) {
-        /* git's own short form grows with the clone, and so differs between machines. */
-        hl_str commit = hl_str_trim(hl_buf_str(&printed));
-        suite->common.commit =
-            hl_str_copy(&suite->arena, hl_str_slice(commit, 0, HL_MIN(commit.len, 12))).ptr;
-    }
-    hl_buf_free(&printed);
+    if (!hl_checkout_find(suite->home, &suite->arena, &checkout, &no_repository) ||
+        !hl_checkout_commit(&checkout, "HEAD", &commit, &no_repository))
+        return;
+    /* git's own short form grows with the clone, and so differs between machines. */
+    if (!suite->common.commit)
+        suite->common.commit = hl_str_printf(&suite->arena, "%.12s", commit).ptr;
+    const char *output = self->surveyor.output;
+    const char *left_out[] = {self->surveyor.suite_file, output,
+                              hl_str_printf(&suite->arena, "%s.old", output).ptr, NULL};
+    hl_buf patch = {0};
+    if (hl_checkout_changes(&checkout, left_out, &patch, &no_repository))
+        self->surveyor.uncommitted = hl_digest_of(hl_buf_str(&patch)).low;
+    hl_buf_free(&patch);
+}
+
+/* Tells apart the suites that share an output, wherever the two are moved together. */
+static const char *id_of_suite(const hl_program_surveyor *paths, hl_arena *arena)
+{
+    hl_str file = hl_str_of(paths->suite_file);
+    hl_str shared = hl_str_shared_folder(file, hl_str_of(paths->output));
+    return hl_str_printf(arena, "%016" PRIx64, hl_digest_of(hl_str_from(file, shared.len)).low).ptr;
+}
+
+/* Another machine's launches are no substitute for this one's, but a cluster's nodes are equals. */
+static bool load_output(const suite_run *self, hl_launch_log *log, hl_error *err)
+{
+    return (self->keeper.copy < 0 || hl_launch_keeper_append(&self->keeper, HL_S(""), err)) &&
+           hl_launch_log_load(self->keeper.path, self->appends_at_once ? self->host : NULL, log,
+                              err);
 }
 
 static bool work(void *context, size_t task, const char *folder, const hl_observer *observer,
@@ -40,10 +67,15 @@ static bool work(void *context, size_t task, const char *folder, const hl_observ
 {
     suite_run *self = context;
     hl_launch_log earlier = {0};
-    hl_suite_destination to = {&earlier, hl_path_join(&self->suite->arena, folder, RESULT),
-                               self->appends_at_once ? self->output : NULL, observer};
-    bool ok = hl_launch_log_load(self->output, &earlier, err) &&
-              hl_suite_workload_run(&self->workloads[task], &to, err);
+    hl_suite_destination to = {&earlier,
+                               hl_path_join(&self->suite->arena, folder, RESULT),
+                               self->appends_at_once ? &self->keeper : NULL,
+                               self->host,
+                               self->suite_id,
+                               &self->surveyor,
+                               observer};
+    bool ok =
+        load_output(self, &earlier, err) && hl_suite_workload_run(&self->workloads[task], &to, err);
     hl_launch_log_free(&earlier);
     return ok;
 }
@@ -52,9 +84,21 @@ static bool collect(void *context, size_t task, hl_error *err)
 {
     suite_run *self = context;
     return self->appends_at_once ||
-           hl_launch_log_merge(self->output,
+           hl_launch_log_merge(&self->keeper,
                                hl_path_join(&self->suite->arena, self->tasks[task].result, RESULT),
                                err);
+}
+
+static bool has_stale_result(void *context, size_t task, const char *result)
+{
+    suite_run *self = context;
+    hl_launch_log log = {0};
+    hl_error unreadable;
+    bool is_current = hl_launch_log_load(hl_path_join(&self->suite->arena, result, RESULT), NULL,
+                                         &log, &unreadable) &&
+                      hl_suite_workload_is_current(&self->workloads[task], &log, &self->surveyor);
+    hl_launch_log_free(&log);
+    return !is_current;
 }
 
 static hl_task task_of(hl_suite *suite, const hl_suite_workload *workload)
@@ -85,47 +129,8 @@ static bool make_tasks(suite_run *self, hl_error *err)
     for (size_t i = 0; i < suite->workloads.len; i++) {
         self->workloads[i] = hl_suite_workload_at(suite, i);
         self->tasks[i] = task_of(suite, &self->workloads[i]);
-        hl_strings_intern(&self->names, hl_str_of(self->workloads[i].name));
     }
     return true;
-}
-
-static bool member_is(suite_run *self, hl_str line, const char *key, const char *text)
-{
-    return hl_str_eq(hl_json_as_text(hl_json_member(line, key), &self->scratch), hl_str_of(text));
-}
-
-/* Readers tell launches apart by their labels alone, and would mix such a one with the new. */
-static bool is_stale(void *context, hl_str line, uint64_t recipe)
-{
-    suite_run *self = context;
-    if (!member_is(self, line, "commit", self->suite->common.commit))
-        return true;
-    hl_str name = hl_json_as_text(hl_json_member(line, "wl"), &self->scratch);
-    size_t index = (size_t)hl_strings_intern(&self->names, name) - 1;
-    hl_shard shard = self->executor->shard;
-    bool redone = self->executor->fresh && hl_shard_has(shard, index);
-    uint64_t run = 0;
-    hl_parse_u64(hl_json_member(line, "run"), &run);
-    for (size_t i = 0; index < self->suite->workloads.len && i < self->workloads[index].count;
-         i++) {
-        const hl_suite_entrant *entrant = &self->workloads[index].entrants[i];
-        if (member_is(self, line, "variant", entrant->name))
-            return redone || recipe != hl_launch_recipe(entrant, (int64_t)run);
-    }
-    return false;
-}
-
-static bool set_aside(suite_run *self, const hl_observer *observer, hl_error *err)
-{
-    const char *aside = hl_str_printf(&self->suite->arena, "%s.old", self->output).ptr;
-    size_t moved = 0;
-    bool ok = hl_launch_log_set_aside(self->output, aside, is_stale, self, &moved, err);
-    if (ok && moved)
-        hl_notify(observer, HL_NOTICE_CHOICE, "moved %zu launches of %s to %s", moved,
-                  self->executor->fresh ? "an earlier run" : "another commit or other settings",
-                  aside);
-    return ok;
 }
 
 /* Spares the tasks whose launches are all in the output, and sums up those of this shard. */
@@ -133,7 +138,7 @@ static bool take_stock(suite_run *self, bool failures_count, hl_suite_tally *sum
 {
     hl_launch_log log = {0};
     hl_shard shard = self->executor->shard;
-    bool ok = hl_launch_log_load(self->output, &log, err);
+    bool ok = load_output(self, &log, err);
     *sum = (hl_suite_tally){0};
     for (size_t i = 0; ok && i < self->suite->workloads.len; i++) {
         hl_suite_tally tally = hl_suite_workload_tally(&self->workloads[i], &log);
@@ -146,44 +151,68 @@ static bool take_stock(suite_run *self, bool failures_count, hl_suite_tally *sum
     return ok;
 }
 
-static bool run_tasks(suite_run *self, const hl_observer *observer, hl_suite_tally *tally,
-                      hl_error *err)
+static bool run_missing(suite_run *self, const hl_task_plan *plan, hl_suite_tally *tally,
+                        hl_error *err)
 {
-    /* Here the output alone says what is done. */
-    hl_executor own = *self->executor;
-    own.fresh |= self->appends_at_once;
-    hl_task_plan plan = {&own,  self->tasks, self->suite->workloads.len, work, collect, self,
-                         false, observer,    &self->suite->arena};
-    if (hl_executor_is_worker())
-        return hl_tasks_run(&plan, err);
-    if (!set_aside(self, observer, err) || !take_stock(self, false, tally, err))
+    bool merge = plan->executor->merge;
+    if (!take_stock(self, false, tally, err))
         return false;
-    if (tally->worked && !own.merge)
-        hl_notify(observer, HL_NOTICE_CHOICE,
+    if (tally->worked && !merge)
+        hl_notify(plan->observer, HL_NOTICE_CHOICE,
                   "%s has %zu of the %zu launches already; --fresh makes them again", self->output,
                   tally->worked, tally->planned);
     /* A merge first takes what the shards offer, and then asks only for what the output lacks. */
-    bool ok = hl_tasks_run(&plan, err) ||
-              (own.merge && take_stock(self, true, tally, err) && hl_tasks_run(&plan, err));
-    return ok && take_stock(self, true, tally, err);
+    bool ok = hl_tasks_run(plan, err) ||
+              (merge && take_stock(self, true, tally, err) && hl_tasks_run(plan, err));
+    /* One task can clean away another's result, while the output has all of its launches. */
+    hl_error second;
+    return take_stock(self, true, tally, ok ? err : &second) &&
+           (ok || (self->appends_at_once && tally->worked == tally->planned && !hl_interrupted()));
+}
+
+static bool run_tasks(suite_run *self, const hl_observer *observer, hl_suite_tally *tally,
+                      hl_error *err)
+{
+    hl_suite *suite = self->suite;
+    const hl_executor *executor = self->executor;
+    /* Here the output alone says what is done. */
+    hl_executor own = *executor;
+    own.fresh |= self->appends_at_once;
+    hl_task_plan plan = {&own,     self->tasks,   suite->workloads.len, work, collect, self, false,
+                         observer, &suite->arena, has_stale_result};
+    if (hl_executor_is_worker())
+        return hl_tasks_run(&plan, err);
+    hl_launch_review review = {self->keeper.path, self->output, suite,           self->workloads,
+                               self->suite_id,    executor,     &self->surveyor, observer};
+    return hl_set_aside_stale(&review, err) &&
+           hl_launch_keeper_open(&self->keeper, self->keeper.path, err) &&
+           run_missing(self, &plan, tally, err) &&
+           hl_set_aside_repeated(&review, self->appends_at_once, err);
 }
 
 bool hl_suite_run(hl_suite *suite, const hl_executor *executor, const char *output,
                   const hl_observer *observer, hl_suite_tally *tally, hl_error *err)
 {
-    if (!suite->common.commit)
-        find_commit(suite);
+    hl_arena *arena = &suite->arena;
     size_t count = suite->workloads.len;
-    suite_run self = {suite,
-                      output,
-                      executor,
-                      executor->kind == HL_EXECUTOR_LOCAL && !executor->merge,
-                      HL_ARENA_NEW(&suite->arena, hl_suite_workload, count),
-                      HL_ARENA_NEW(&suite->arena, hl_task, count)};
+    suite_run self = {
+        suite,
+        output,
+        executor,
+        executor->kind == HL_EXECUTOR_LOCAL && !executor->merge,
+        HL_ARENA_NEW(arena, hl_suite_workload, count),
+        HL_ARENA_NEW(arena, hl_task, count),
+        .surveyor = {hl_path_absolute(arena, suite->path), hl_path_absolute(arena, output),
+                     .shared_files_only = executor->kind != HL_EXECUTOR_LOCAL},
+        .keeper = {hl_path_anchored(arena, output), -1},
+    };
+    self.suite_id = id_of_suite(&self.surveyor, arena);
+    gethostname(self.host, sizeof self.host - 1);
+    ask_git(&self);
     bool ok = make_tasks(&self, err) && run_tasks(&self, observer, tally, err);
     if (ok)
         hl_tasks_discard(executor);
-    hl_strings_free(&self.names);
-    hl_buf_free(&self.scratch);
+    hl_launch_keeper_close(&self.keeper);
+    hl_program_surveyor_free(&self.surveyor);
     return ok;
 }

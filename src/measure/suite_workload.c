@@ -68,16 +68,32 @@ hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const 
     return tally;
 }
 
+bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_launch_log *log,
+                                  hl_program_surveyor *surveyor)
+{
+    bool is_current = true;
+    for (size_t i = 0; is_current && log->lines.len && i < workload->count; i++) {
+        const hl_suite_entrant *entrant = &workload->entrants[i];
+        hl_program_state state = hl_program_state_of(surveyor, &entrant->settings);
+        for (int64_t run = 1; is_current && run <= entrant->settings.launches; run++) {
+            hl_str line = hl_launch_log_find(log, hl_launch_recipe(entrant, run));
+            is_current = !hl_launch_line_worked(line) || hl_program_state_fits(&state, line);
+        }
+        hl_program_state_free(&state);
+    }
+    return is_current;
+}
+
 typedef struct {
     const hl_suite_workload *workload;
     const hl_suite_destination *to;
     hl_launcher *helpers;   /* What `setup` leaves running lasts as long as this. */
     hl_error *setup_faults; /* For each entrant. */
     hl_arena arena;
-    hl_buf line;
+    hl_buf line, all_lines;
     size_t failures;
     hl_error first_failure;
-    bool warned_of_threads;
+    bool resumes, warned_of_threads;
 } workload_run;
 
 typedef struct {
@@ -86,6 +102,7 @@ typedef struct {
     hl_observation seen;
     bool ok;
     hl_error fault;
+    hl_buf program; /* Its marks. */
 } outcome;
 
 static bool request_for(workload_run *self, const hl_suite_section *set, const char *command,
@@ -132,7 +149,7 @@ static void set_up(workload_run *self)
     }
 }
 
-static bool measure(workload_run *self, const hl_suite_section *set, bool cold, outcome *out)
+static bool observe(workload_run *self, const hl_suite_section *set, bool cold, outcome *out)
 {
     hl_observation_request request = {.stop_after_ns =
                                           set->duration_ns ? set->settle_ns + set->duration_ns : 0};
@@ -154,6 +171,16 @@ static bool measure(workload_run *self, const hl_suite_section *set, bool cold, 
     return ok;
 }
 
+static void measure(workload_run *self, const hl_suite_section *set, bool cold, outcome *out)
+{
+    hl_program_state before = hl_program_state_of(self->to->surveyor, set);
+    out->ok = observe(self, set, cold, out);
+    hl_program_state after = hl_program_state_of(self->to->surveyor, set);
+    hl_program_state_write(&before, &after, &out->program);
+    hl_program_state_free(&before);
+    hl_program_state_free(&after);
+}
+
 static void put_known(hl_buf *out, const char *key, const char *text)
 {
     if (text && text[0])
@@ -173,15 +200,13 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
     const hl_suite_entrant *entrant = &self->workload->entrants[place];
     const hl_suite_section *set = &entrant->settings;
     hl_buf *out = &self->line;
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
     hl_buf_add_byte(out, '{');
     put_known(out, "wl", self->workload->name);
     hl_json_put_text(out, "label", hl_str_printf(&self->arena, "%s-r%" PRId64, entrant->name, run));
     put_known(out, "variant", entrant->name);
     hl_json_put_real(out, "run", (double)run);
     put_known(out, "mode", run <= set->cold_launches ? "cold" : "warm");
-    put_known(out, "host", host);
+    put_known(out, "host", self->to->host);
     put_known(out, "commit", set->commit);
     put_known(out, "commercial", set->commercial);
     hl_json_put_real(out, "settle", (double)set->settle_ns / 1e9);
@@ -197,6 +222,8 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
         put_known(out, "err", result->fault.message);
     }
     hl_json_put_real(out, "place", (double)place + 1);
+    put_known(out, "suite", self->to->suite_id);
+    hl_json_put_text(out, HL_PROGRAM_KEY, hl_buf_str(&result->program));
     hl_json_put_real(out, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
     hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n",
                   hl_launch_recipe(entrant, run));
@@ -208,25 +235,27 @@ static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error 
     const hl_suite_section *set = &entrant->settings;
     hl_str earlier = hl_launch_log_find(self->to->earlier, hl_launch_recipe(entrant, run));
     self->line.len = 0;
-    if (hl_launch_line_worked(earlier)) {
-        hl_buf_printf(&self->line, "%.*s\n", HL_STR_ARG(earlier));
-        return hl_launch_log_append(self->to->result, hl_buf_str(&self->line), err);
+    if (self->resumes && hl_launch_line_worked(earlier)) {
+        hl_buf_printf(&self->all_lines, "%.*s\n", HL_STR_ARG(earlier));
+        return true;
     }
     hl_str activity = hl_str_printf(&self->arena, "%s, %s, launch %" PRId64 " of %" PRId64,
                                     set->name, entrant->name, run, set->launches);
     hl_progress(self->to->observer, activity.ptr, 0, 0);
     outcome result = {.fault = self->setup_faults[place]};
-    result.ok = !result.fault.kind && measure(self, set, run <= set->cold_launches, &result);
+    if (!result.fault.kind)
+        measure(self, set, run <= set->cold_launches, &result);
     write_record(self, place, run, &result);
     hl_observation_free(&result.seen);
+    hl_buf_free(&result.program);
     if (hl_interrupted())
         return hl_fail(err, HL_ERR_CHILD, "it was interrupted");
     if (!result.ok && self->failures++ == 0)
         hl_error_set(&self->first_failure, HL_ERR_CHILD, "%s: %s", entrant->name,
                      result.fault.message);
-    return (!self->to->output ||
-            hl_launch_log_append(self->to->output, hl_buf_str(&self->line), err)) &&
-           hl_launch_log_append(self->to->result, hl_buf_str(&self->line), err);
+    hl_buf_add(&self->all_lines, hl_buf_str(&self->line));
+    return !self->to->output ||
+           hl_launch_keeper_append(self->to->output, hl_buf_str(&self->line), err);
 }
 
 static bool run_rounds(workload_run *self, hl_error *err)
@@ -261,7 +290,9 @@ bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_des
     self.setup_faults = HL_ARENA_NEW(&self.arena, hl_error, workload->count);
     hl_interrupts_catch();
     set_up(&self);
-    bool ok = run_rounds(&self, err);
+    self.resumes = hl_suite_workload_is_current(workload, to->earlier, to->surveyor);
+    bool ok = run_rounds(&self, err) &&
+              hl_launch_log_append(to->result, hl_buf_str(&self.all_lines), err);
     hl_launcher_close(self.helpers);
     hl_interrupts_release();
     if (ok && self.failures)
@@ -269,6 +300,7 @@ bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_des
                   "%s: launches that failed: %zu, the first under %s", workload->name,
                   self.failures, self.first_failure.message);
     hl_buf_free(&self.line);
+    hl_buf_free(&self.all_lines);
     hl_arena_free(&self.arena);
     return ok;
 }

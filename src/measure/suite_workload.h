@@ -4,7 +4,7 @@
 
 #include "base/observer.h"
 #include "measure/launch_log.h"
-#include "measure/suite.h"
+#include "measure/program_state.h"
 
 typedef struct {
     const char *name;
@@ -29,10 +29,17 @@ typedef struct {
 
 hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const hl_launch_log *log);
 
+/* Whether all of its launches in `log` that worked ran the program as it is now. */
+bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_launch_log *log,
+                                  hl_program_surveyor *surveyor);
+
 typedef struct {
-    const hl_launch_log *earlier; /* Launches that worked there are not made again. */
-    const char *result;           /* Gets all of the workload's launches. */
-    const char *output;           /* Gets each new one as it ends; may be null. */
+    const hl_launch_log
+        *earlier;       /* Its launches that worked, and of this program, are not made again. */
+    const char *result; /* Gets all of the workload's launches. */
+    const hl_launch_keeper *output; /* Gets each new one as it ends; may be null. */
+    const char *host, *suite_id;    /* For the records. */
+    hl_program_surveyor *surveyor;
     const hl_observer *observer;
 } hl_suite_destination;
 

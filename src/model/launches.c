@@ -80,26 +80,60 @@ void hl_launches_add(hl_launches *launches, const hl_launch_record *launch)
     launches->host = launch->texts[HL_LAUNCH_HOST];
 }
 
+/* A launch that does not state its host may be from any. */
+static bool hosts_differ(const hl_launch_record *a, const hl_launch_record *b)
+{
+    return a->texts[HL_LAUNCH_HOST] && b->texts[HL_LAUNCH_HOST] &&
+           a->texts[HL_LAUNCH_HOST] != b->texts[HL_LAUNCH_HOST];
+}
+
+static void name_all_hosts(hl_launches *launches)
+{
+    bool *named = HL_NEW(bool, hl_strings_count(&launches->strings));
+    hl_buf names = {0};
+    for (size_t i = 0; i < launches->all.len; i++) {
+        uint32_t host = launches->all.at[i].texts[HL_LAUNCH_HOST];
+        if (host && !named[host])
+            hl_buf_printf(&names, "%s%s", names.len ? ", " : "",
+                          hl_launches_text(launches, host).ptr);
+        named[host] = true;
+    }
+    launches->host = hl_strings_intern(&launches->strings, hl_buf_str(&names));
+    hl_buf_free(&names);
+    free(named);
+}
+
 void hl_launches_drop_repeats(hl_launches *launches)
 {
     hl_launch_record *all = launches->all.at;
     uint32_t *holder_of = hl_alloc_ids(hl_strings_count(&launches->strings));
+    hl_map on_other_hosts = {0}; /* By group, label and host, for all but a label's first host. */
     for (uint32_t id = 0; id < launches->groups.len; id++) {
         hl_launch_group *group = &launches->groups.at[id];
         for (uint32_t *link = &group->first; *link != HL_NONE;) {
             hl_launch_record *launch = &all[*link];
-            uint32_t *holder = &holder_of[launch->texts[HL_LAUNCH_LABEL]];
-            if (*holder == HL_NONE || all[*holder].group != id) {
-                group->last = *holder = *link;
+            uint32_t label = launch->texts[HL_LAUNCH_LABEL];
+            if (holder_of[label] == HL_NONE || all[holder_of[label]].group != id)
+                holder_of[label] = *link;
+            uint32_t holder = holder_of[label];
+            if (hosts_differ(launch, &all[holder]))
+                holder = hl_map_intern(&on_other_hosts, hl_pair(id, label),
+                                       launch->texts[HL_LAUNCH_HOST], *link);
+            if (holder == *link) {
+                group->last = holder;
                 link = &launch->next;
                 continue;
             }
             *link = launch->next;
-            launch->next = all[*holder].next;
-            all[*holder] = *launch;
+            launch->next = all[holder].next;
+            all[holder] = *launch;
             launch->group = HL_NONE;
         }
     }
+    launches->hosts_overlap = on_other_hosts.len > 0;
+    if (launches->hosts_overlap)
+        name_all_hosts(launches);
+    hl_map_free(&on_other_hosts);
     free(holder_of);
 }
 
@@ -117,6 +151,17 @@ static bool worked(const hl_launch_record *launch)
     return launch->group != HL_NONE && !launch->texts[HL_LAUNCH_FAILURE];
 }
 
+static void add_round(hl_runs *runs, const hl_launches *launches, const hl_launch_record *launch)
+{
+    hl_str run = hl_launches_text(launches, launch->texts[HL_LAUNCH_RUN]);
+    hl_buf round = {0};
+    if (launches->hosts_overlap)
+        hl_buf_printf(&round, "%.*s on %.*s", HL_STR_ARG(run),
+                      HL_STR_ARG(hl_launches_text(launches, launch->texts[HL_LAUNCH_HOST])));
+    hl_runs_add_label(runs, HL_S(HL_ROUND_LABEL), round.len ? hl_buf_str(&round) : run);
+    hl_buf_free(&round);
+}
+
 static void add_labels(hl_runs *runs, const hl_launches *launches, const hl_launch_record *launch)
 {
     for (size_t i = 0; i < HL_LAUNCH_TEXTS; i++)
@@ -127,8 +172,7 @@ static void add_labels(hl_runs *runs, const hl_launches *launches, const hl_laun
         hl_runs_add_label(runs, HL_S("mode"),
                           launch->mode == HL_MODE_COLD ? HL_S("cold") : HL_S("warm"));
     if (launch->in_round)
-        hl_runs_add_label(runs, HL_S(HL_ROUND_LABEL),
-                          hl_launches_text(launches, launch->texts[HL_LAUNCH_RUN]));
+        add_round(runs, launches, launch);
 }
 
 hl_runs *hl_launches_to_runs(const hl_launches *launches)

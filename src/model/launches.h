@@ -84,6 +84,7 @@ typedef struct {
     HL_VEC(hl_launch_variant) variants;
     uint32_t host, settle; /* Ids: of the last launch. */
     bool from_suite;
+    bool hosts_overlap; /* Several hosts made the same launch. `host` then lists them all. */
 
     hl_ids workload_of, variant_of; /* By the id of a name: its index, or HL_NONE. */
     hl_map group_ids;
@@ -102,7 +103,8 @@ uint32_t hl_launches_group(hl_launches *launches, uint32_t workload, hl_launch_v
 /* Appends a launch to its `group`. Its values are in `values` already. */
 void hl_launches_add(hl_launches *launches, const hl_launch_record *launch);
 
-/* Of the launches of a group that share a label, keeps the last, in the place of the first. */
+/* Of the launches of a group that share a label and a host, keeps the last, in the place of the
+ * first. */
 void hl_launches_drop_repeats(hl_launches *launches);
 
 /* Sets all HL_LAUNCH_FIGURES of `figures`, to NaN where the launch has none. */

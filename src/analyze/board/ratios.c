@@ -25,7 +25,8 @@ static bool ran_in_pairs(const hl_board_input *input, const hl_score *a, const h
         const hl_launch_record *one = next_good(input, &at[0]);
         const hl_launch_record *other = next_good(input, &at[1]);
         if (!one || !other || !one->in_round || !other->in_round ||
-            one->texts[HL_LAUNCH_RUN] != other->texts[HL_LAUNCH_RUN])
+            one->texts[HL_LAUNCH_RUN] != other->texts[HL_LAUNCH_RUN] ||
+            one->texts[HL_LAUNCH_HOST] != other->texts[HL_LAUNCH_HOST])
             return false;
     }
     return a->count == b->count;

@@ -247,6 +247,8 @@ static uint32_t failure_of(hl_launch_parser *parser, uint32_t message, uint32_t 
                       status ? hl_strings_get(&parser->strings, status).ptr : "-");
         text = hl_buf_str(&parser->scratch);
     }
+    /* A suite ends the reason with the launch's standard error, which must not be published. */
+    text.len = HL_MIN(text.len, hl_str_find(text, HL_S("; it printed: ")));
     hl_str rest = text;
     for (size_t characters = 0; rest.len && characters < LONGEST_FAILURE; characters++)
         hl_utf8_take(&rest);
