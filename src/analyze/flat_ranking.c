@@ -35,7 +35,9 @@ static bool start(hl_stack_stream *stream, const hl_profile *profile)
     for (uint32_t i = 0; flat->started && !has_filters(flat->options) && i < profile->frames.len;
          i++)
         spell(flat, i);
-    flat->figures = HL_NEW(hl_ranked, profile->frames.len);
+    flat->figures = (hl_function_figures){HL_NEW(hl_fixed, profile->frames.len),
+                                          HL_NEW(hl_fixed, profile->frames.len),
+                                          HL_NEW(uint64_t, profile->frames.len)};
     flat->last_row = HL_NEW(uint64_t, profile->frames.len);
     return flat->started;
 }
@@ -67,7 +69,7 @@ static void take(hl_stack_stream *stream, const hl_path *paths, const hl_row *ro
 {
     hl_flat_ranking *flat = (hl_flat_ranking *)stream;
     const uint32_t *functions = flat->function_of_frame;
-    hl_ranked *figures = flat->figures;
+    hl_function_figures figures = flat->figures;
     uint64_t *last_row = flat->last_row;
     bool filters = has_filters(flat->options);
     for (size_t k = 0; k < count; k++) {
@@ -83,12 +85,12 @@ static void take(hl_stack_stream *stream, const hl_path *paths, const hl_row *ro
         hl_fixed weight = row->weight;
         for (uint32_t i = 0; i < path.depth; i++) {
             uint32_t function = functions[path.frames[i]];
-            figures[function].total += last_row[function] == number ? 0 : weight;
+            figures.total[function] += last_row[function] == number ? 0 : weight;
             last_row[function] = number;
         }
-        hl_ranked *leaf = &figures[functions[path.frames[path.depth - 1]]];
-        leaf->self += weight;
-        leaf->samples += row->samples;
+        uint32_t leaf = functions[path.frames[path.depth - 1]];
+        figures.self[leaf] += weight;
+        figures.samples[leaf] += row->samples;
     }
 }
 
@@ -103,12 +105,12 @@ void hl_flat_ranking_free(hl_flat_ranking *flat)
     free(flat->function_of_frame);
     hl_view_frames_free(&flat->frames);
     free(flat->shown.at);
-    free(flat->figures);
+    hl_function_figures_free(&flat->figures);
     free(flat->last_row);
 }
 
-hl_ranking hl_flat_ranking_finish(hl_flat_ranking *flat, const hl_profile *profile, bool by_total,
-                                  const hl_observer *observer)
+hl_ranking hl_flat_ranking_finish(hl_flat_ranking *flat, const hl_profile *profile,
+                                  const hl_ranking_options *options, const hl_observer *observer)
 {
     uint32_t again;
     hl_error found_before;
@@ -119,5 +121,5 @@ hl_ranking hl_flat_ranking_finish(hl_flat_ranking *flat, const hl_profile *profi
     hl_view_frames_free(&noted);
     if (flat->rows == 0 && flat->view.unfiltered_total)
         hl_notify(observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
-    return hl_ranking_of(&flat->view, flat->figures, by_total);
+    return hl_ranking_of(&flat->view, &flat->figures, options);
 }

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t *function_of_frame;
     hl_view_frames frames;
     hl_ids shown;
-    hl_ranked *figures; /* For each function. */
+    hl_function_figures figures;
     uint64_t *last_row; /* The last that counted towards each function's total. */
     uint64_t rows;
 } hl_flat_ranking;
@@ -27,7 +27,7 @@ hl_flat_ranking hl_flat_ranking_new(const hl_view_options *options);
 void hl_flat_ranking_free(hl_flat_ranking *flat);
 
 /* Gives what hl_rank would for a view of the same samples, and the same notes. */
-hl_ranking hl_flat_ranking_finish(hl_flat_ranking *flat, const hl_profile *profile, bool by_total,
-                                  const hl_observer *observer);
+hl_ranking hl_flat_ranking_finish(hl_flat_ranking *flat, const hl_profile *profile,
+                                  const hl_ranking_options *options, const hl_observer *observer);
 
 #endif

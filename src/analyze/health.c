@@ -57,7 +57,7 @@ static stack_traits *gather_traits(const hl_view *view)
     stack_traits *traits = HL_NEW(stack_traits, view->tree.nodes.len);
     for (size_t i = 1; i < view->tree.nodes.len; i++) {
         const hl_node *node = &view->tree.nodes.at[i];
-        const hl_function *function = &view->functions.at[node->frame];
+        const hl_view_entry *function = &view->functions.at[node->frame];
         stack_traits *stack = &traits[i];
         *stack = traits[node->parent];
         stack->depth += !(function->flags & HL_FRAME_INLINED);
@@ -125,11 +125,11 @@ static void check_stacks(checker *check)
                "--max-stack 1024`.");
 }
 
-static const char *cure_for_unknown(const hl_function *function)
+static const char *cure_for_unknown(hl_function function)
 {
-    if (function->flags & HL_FRAME_KERNEL)
+    if (function.flags & HL_FRAME_KERNEL)
         return "Record and print as root, or with `sysctl kernel.kptr_restrict=0`.";
-    if ((function->flags & HL_FRAME_JIT) || function->module.len == 0)
+    if ((function.flags & HL_FRAME_JIT) || function.module.len == 0)
         return "Keep the binaries where they ran; for a JIT, have it write a perf map (node "
                "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf).";
     return "Use an unstripped build, or install the module's debug symbols.";
@@ -142,24 +142,24 @@ static void check_symbols(checker *check)
     hl_fixed *by_module = HL_NEW(hl_fixed, view->functions.len + 1);
     hl_fixed unknown = 0;
     uint32_t worst_module = 0;
-    const hl_function *worst = NULL;
+    hl_function worst = {0};
     for (size_t i = 0; i < view->rows.len; i++) {
         const hl_view_row *row = &view->rows.at[i];
-        const hl_function *leaf = row->stack == HL_ROOT
-                                      ? NULL
-                                      : &view->functions.at[view->tree.nodes.at[row->stack].frame];
-        if (!leaf || !(leaf->flags & HL_FRAME_UNKNOWN))
+        if (row->stack == HL_ROOT)
             continue;
-        uint32_t module = hl_strings_intern(&modules, hl_str_basename(leaf->module));
+        hl_function leaf = hl_view_function(view, view->tree.nodes.at[row->stack].frame);
+        if (!(leaf.flags & HL_FRAME_UNKNOWN))
+            continue;
+        uint32_t module = hl_strings_intern(&modules, hl_str_basename(leaf.module));
         unknown += row->weight;
         by_module[module] += row->weight;
-        if (!worst || by_module[module] > by_module[worst_module]) {
+        if (!worst.flags || by_module[module] > by_module[worst_module]) {
             worst = leaf;
             worst_module = module;
         }
     }
     double share = hl_fixed_share(unknown, view->total);
-    if (worst && share >= WORTH_SAYING)
+    if (worst.flags && share >= WORTH_SAYING)
         report(check, "unknown_symbols", share,
                hl_str_printf(check->arena, "%.1f%% of the profile is in code with no symbol%s%s.",
                              100 * share, worst_module ? ", most of all in " : "",

@@ -127,7 +127,7 @@ void hl_namer_spell(hl_namer *namer, hl_str name, bool is_symbol, bool in_java, 
     if (hl_namer_mimics_peer(namer)) {
         spell_as_peer(namer, name, in_java, out);
     } else if (namer->style == HL_NAMES_SHORT || (namer->style == HL_NAMES_DEFAULT && is_symbol)) {
-        hl_shorten(name, out);
+        hl_shorten(name, namer->in_go, out);
     } else {
         hl_buf_add(out, name);
     }

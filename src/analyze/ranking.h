@@ -10,6 +10,7 @@ typedef struct {
     hl_relation relation;
     uint32_t function; /* Whose direct callers or callees. */
     bool by_total;     /* Otherwise by self. */
+    size_t most;       /* Of the rows to return; 0 for all. */
 } hl_ranking_options;
 
 /* For a caller or callee, the figures are those of the call: `total` is the weight of the stacks
@@ -21,12 +22,25 @@ typedef struct {
     uint32_t function;
 } hl_ranked;
 
-typedef HL_VEC(hl_ranked) hl_ranking;
+typedef struct {
+    hl_ranked *at; /* The caller frees it. */
+    size_t len;
+    size_t all; /* Before the rows were cut to `most`. */
+} hl_ranking;
+
+/* Each has an item for every function of a view. */
+typedef struct {
+    hl_fixed *self, *total;
+    uint64_t *samples; /* Null unless they are counted. */
+} hl_function_figures;
+
+void hl_function_figures_free(hl_function_figures *figures);
 
 /* Heaviest first, and ties by name. Functions with no weight of their own go by total. */
 hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options);
 
-/* The same order for figures that are known, one for each of the view's functions. */
-hl_ranking hl_ranking_of(const hl_view *view, hl_ranked *figures, bool by_total);
+/* The same order for figures that are known. */
+hl_ranking hl_ranking_of(const hl_view *view, const hl_function_figures *figures,
+                         const hl_ranking_options *options);
 
 #endif

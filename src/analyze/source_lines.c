@@ -10,9 +10,9 @@ enum { CONTEXT = 3, LONGEST_GAP = 60 };
 #define HL_SORT_BEFORE(a, b) ((a)->total > (b)->total)
 #include "base/sort_template.h"
 
-static const hl_source_place *place_of(const hl_view *view, const hl_ranked *row)
+static hl_source_place place_of(const hl_view *view, const hl_ranked *row)
 {
-    return &view->functions.at[row->function].source;
+    return hl_view_function(view, row->function).source;
 }
 
 typedef struct {
@@ -23,10 +23,10 @@ typedef struct {
 static int by_place(const void *context, uint32_t a, uint32_t b)
 {
     const ranked_lines *all = context;
-    const hl_source_place *first = place_of(all->view, &all->rows[a]);
-    const hl_source_place *second = place_of(all->view, &all->rows[b]);
-    int order = hl_str_compare(first->file, second->file);
-    return order ? order : HL_COMPARE(first->line, second->line);
+    hl_source_place first = place_of(all->view, &all->rows[a]);
+    hl_source_place second = place_of(all->view, &all->rows[b]);
+    int order = hl_str_compare(first.file, second.file);
+    return order ? order : HL_COMPARE(first.line, second.line);
 }
 
 hl_source_parts hl_source_parts_of(const hl_view *view, hl_str function)
@@ -34,13 +34,13 @@ hl_source_parts hl_source_parts_of(const hl_view *view, hl_str function)
     hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
     hl_ids own = {0};
     for (uint32_t i = 0; i < ranking.len; i++)
-        if (hl_str_eq(place_of(view, &ranking.at[i])->function, function))
+        if (hl_str_eq(place_of(view, &ranking.at[i]).function, function))
             HL_PUSH(own, i);
     hl_sort_ids(own.at, own.len, by_place, &(ranked_lines){view, ranking.at});
     hl_source_parts parts = {0};
     for (size_t i = 0; i < own.len; i++) {
         const hl_ranked *row = &ranking.at[own.at[i]];
-        hl_str file = place_of(view, row)->file;
+        hl_str file = place_of(view, row).file;
         if (parts.len == 0 || !hl_str_eq(HL_LAST(parts).file, file))
             HL_PUSH(parts, (hl_source_part){file});
         hl_source_part *part = &HL_LAST(parts);
@@ -95,32 +95,32 @@ hl_ids hl_source_lines_shown(const hl_view *view, const hl_source_part *part,
                              const hl_text_lines *text)
 {
     hl_ids shown = {0};
-    const hl_source_place *last = NULL;
+    hl_source_place last = {0}; /* Its line is 0 until there is one. */
     for (size_t i = 0; i < part->lines.len; i++) {
-        const hl_source_place *place = place_of(view, &part->lines.at[i]);
-        int64_t line = place->line;
+        hl_source_place place = place_of(view, &part->lines.at[i]);
+        int64_t line = place.line;
         if (line == 0) {
             HL_PUSH(shown, 0);
             continue;
         }
         bool goes_on =
-            last && last->start_line == place->start_line && line - last->line <= LONGEST_GAP;
-        if (last && !goes_on)
+            last.line && last.start_line == place.start_line && line - last.line <= LONGEST_GAP;
+        if (last.line && !goes_on)
             show(&shown, text, 1,
-                 HL_MIN(line - 1, last->start_line == place->start_line
-                                      ? last->line + CONTEXT
-                                      : find_end(text, last->start_line, last->line)));
-        bool starts_here = place->start_line && place->start_line <= line &&
-                           (!last || last->start_line != place->start_line);
+                 HL_MIN(line - 1, last.start_line == place.start_line
+                                      ? last.line + CONTEXT
+                                      : find_end(text, last.start_line, last.line)));
+        bool starts_here = place.start_line && place.start_line <= line &&
+                           (!last.line || last.start_line != place.start_line);
         if (starts_here)
-            show(&shown, text, place->start_line,
-                 line - place->start_line <= LONGEST_GAP ? line - 1 : place->start_line + CONTEXT);
-        if (!starts_here || line - place->start_line > LONGEST_GAP)
+            show(&shown, text, place.start_line,
+                 line - place.start_line <= LONGEST_GAP ? line - 1 : place.start_line + CONTEXT);
+        if (!starts_here || line - place.start_line > LONGEST_GAP)
             show(&shown, text, goes_on ? 1 : line - CONTEXT, line - 1);
-        HL_PUSH(shown, place->line);
+        HL_PUSH(shown, place.line);
         last = place;
     }
-    if (last)
-        show(&shown, text, 1, find_end(text, last->start_line, last->line));
+    if (last.line)
+        show(&shown, text, 1, find_end(text, last.start_line, last.line));
     return shown;
 }

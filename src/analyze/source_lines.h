@@ -9,8 +9,8 @@ typedef HL_VEC(hl_str) hl_text_lines;
 /* A function's lines in one file, or where `file` is empty the weight that has no line. */
 typedef struct {
     hl_str file;
-    hl_ranking lines; /* By number. */
-    hl_fixed total;   /* The sum of theirs, which only orders the files. */
+    HL_VEC(hl_ranked) lines; /* By number. */
+    hl_fixed total;          /* The sum of theirs, which only orders the files. */
 } hl_source_part;
 
 typedef HL_VEC(hl_source_part) hl_source_parts;

@@ -193,9 +193,7 @@ static void add_row(builder *build, const hl_row *row)
     hl_view *view = build->view;
     uint32_t node = view->borrows_tree ? row->stack
                                        : map_stack(build, row->stack, &build->threads[row->labels]);
-    while (build->row_of_node.len <= node)
-        HL_PUSH(build->row_of_node, HL_NONE);
-    if (build->row_of_node.at[node] == HL_NONE) {
+    if (*hl_id_at(&build->row_of_node, node) == HL_NONE) {
         build->row_of_node.at[node] = (uint32_t)view->rows.len;
         HL_PUSH(view->rows, (hl_view_row){.stack = node});
     }
@@ -213,6 +211,13 @@ static bool keeps_tree(builder *build)
     return options->by == HL_BY_FUNCTION && !options->hide && !options->without_kernel &&
            !options->skip_after_count && !options->collapse_recursion &&
            !knows_threads(build->profile) && hl_view_frames_are_functions(&build->frames);
+}
+
+/* Given the same tree, whether the profile has just one row for each stack, and all are wanted. */
+static bool keeps_rows(const builder *build)
+{
+    return build->profile->metrics.len == 1 && build->profile->labels.len == 1 &&
+           !build->options->focus && !build->options->ignore;
 }
 
 void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id)
@@ -252,6 +257,14 @@ static void fill_view(builder *build, uint32_t metric_id)
         hl_tree_init(&view->tree);
         build->mapped = HL_NEW(mapping, build->profile->tree.nodes.len);
     }
+    if (view->borrows_tree && keeps_rows(build)) {
+        view->borrows_rows = true;
+        view->rows.at = build->profile->rows.at;
+        view->rows.len = build->profile->rows.len;
+        view->total = view->unfiltered_total;
+        view->samples = build->profile->metrics.at->samples;
+        return;
+    }
     hl_ids rows = select_rows(build, metric_id);
     HL_RESERVE(view->rows, rows.len);
     HL_RESERVE(build->row_of_node, build->profile->tree.nodes.len);
@@ -290,9 +303,37 @@ void hl_view_free(hl_view *view)
     hl_arena_free(&view->names);
     if (!view->borrows_tree)
         hl_tree_free(&view->tree);
+    if (!view->borrows_rows)
+        free(view->rows.at);
     free(view->functions.at);
-    free(view->rows.at);
+    free(view->own_names.at);
+    free(view->function_lengths.at);
     *view = (hl_view){0};
+}
+
+hl_function hl_view_function(const hl_view *view, uint32_t function)
+{
+    const hl_view_entry *entry = &view->functions.at[function];
+    hl_function whole = {hl_view_name(view, function),
+                         entry->module ? hl_profile_text(view->profile, entry->module) : HL_S(""),
+                         entry->in_several_modules, entry->flags};
+    if (entry->source == HL_NONE)
+        return whole;
+    const hl_frame *frame = &view->profile->frames.at[entry->source];
+    whole.source.file = hl_profile_text(view->profile, frame->file);
+    if (function < view->function_lengths.len) {
+        whole.source.function = hl_str_slice(whole.name, 0, view->function_lengths.at[function]);
+        whole.source.line = frame->file ? frame->line : 0;
+        whole.source.start_line = frame->start_line;
+    }
+    return whole;
+}
+
+void hl_view_add_function(hl_view *view, hl_str name)
+{
+    HL_PUSH(view->functions, (hl_view_entry){(uint32_t)view->own_names.len, .source = HL_NONE,
+                                             .has_own_name = true});
+    HL_PUSH(view->own_names, name);
 }
 
 hl_fixed *hl_view_totals(const hl_view *view)

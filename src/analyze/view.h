@@ -68,28 +68,37 @@ typedef struct {
 } hl_function;
 
 /* The module's base name, for people. */
-static inline hl_str hl_function_module_label(const hl_function *function)
+static inline hl_str hl_function_module_label(hl_function function)
 {
-    return function->in_several_modules ? HL_S("several modules")
-                                        : hl_str_basename(function->module);
+    return function.in_several_modules ? HL_S("several modules") : hl_str_basename(function.module);
 }
 
+/* How a view stores an hl_function, of which there may be millions. */
 typedef struct {
-    hl_fixed weight;
-    uint64_t samples;
-    uint32_t stack;
-} hl_view_row;
+    uint32_t name;   /* A text of the profile, or with `has_own_name` an index of `own_names`. */
+    uint32_t module; /* A text of the profile. */
+    uint32_t source; /* The frame that says where it is, or HL_NONE. */
+    uint16_t flags;
+    bool has_own_name, in_several_modules;
+} hl_view_entry;
+
+/* Its labels and metric mean nothing. */
+typedef hl_row hl_view_row;
 
 /* The view borrows from its profile. */
 typedef struct {
+    const hl_profile *profile; /* Null if no function refers to one. */
+    HL_VEC(hl_view_entry) functions;
+    HL_VEC(hl_str) own_names; /* Those that the profile spells otherwise. */
+    hl_ids function_lengths;  /* In a view by line: of each name without its place. */
     hl_arena names;
-    HL_VEC(hl_function) functions;
     hl_tree tree; /* Its frames are functions. It may have stacks that no row reaches. */
-    bool borrows_tree;
+    bool borrows_tree, borrows_rows;
     HL_VEC(hl_view_row) rows; /* One for each stack. */
 
     hl_str metric, unit;
     bool counts_spans;
+    bool has_go;  /* The profile is of a Go program. */
     bool counted; /* Whether `samples` mean anything. */
     hl_fixed total, unfiltered_total;
     uint64_t samples;
@@ -109,8 +118,15 @@ void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metri
 
 static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
 {
-    return view->functions.at[function].name;
+    const hl_view_entry *entry = &view->functions.at[function];
+    return entry->has_own_name ? view->own_names.at[entry->name]
+                               : hl_profile_text(view->profile, entry->name);
 }
+
+hl_function hl_view_function(const hl_view *view, uint32_t function);
+
+/* Appends a function without a module or a place. `name` must outlive the view. */
+void hl_view_add_function(hl_view *view, hl_str name);
 
 /* For each node of the tree, its weight with all that it calls. The caller frees it. */
 hl_fixed *hl_view_totals(const hl_view *view);

@@ -5,8 +5,24 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "model/tags.h"
+#include "symbol/demangle.h"
 
-static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module, uint32_t flags)
+typedef struct {
+    const hl_view *view;
+    hl_str name;
+    uint32_t flags;
+    uint32_t telling_flags; /* Those that must be equal too. */
+} wanted_function;
+
+static inline bool is_function(const void *context, uint32_t id)
+{
+    const wanted_function *wanted = context;
+    return hl_str_eq(hl_view_name(wanted->view, id), wanted->name) &&
+           !((wanted->view->functions.at[id].flags ^ wanted->flags) & wanted->telling_flags);
+}
+
+/* `origin` gives the module, the flags, and a text of the profile that may equal `name`. */
+static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_frame origin)
 {
     if (frames->options->for_folding) {
         frames->name.len = 0;
@@ -17,19 +33,24 @@ static uint32_t add_function(hl_view_frames *frames, hl_str name, hl_str module,
         name = hl_buf_str(&frames->name);
     }
     hl_view *view = frames->view;
-    hl_digest key = hl_digest_of(name);
-    key.high ^= frames->options->threads_apart && (flags & HL_FRAME_THREAD);
-    uint32_t id = hl_map_intern(&frames->function_ids, key.low, key.high, view->functions.len);
-    if (id == view->functions.len) {
-        HL_PUSH(view->functions,
-                (hl_function){hl_str_copy(&view->names, name), module, false, flags});
-        return id;
-    }
+    const hl_profile *profile = frames->profile;
+    wanted_function wanted = {view, name, origin.flags,
+                              frames->options->threads_apart ? HL_FRAME_THREAD : 0};
+    uint32_t id = hl_index_intern(&frames->function_ids, hl_hash_of(name), is_function, &wanted,
+                                  view->functions.len);
+    bool is_new = id == view->functions.len;
+    if (is_new && hl_str_eq(name, hl_profile_text(profile, origin.name)))
+        HL_PUSH(view->functions, (hl_view_entry){origin.name});
+    else if (is_new)
+        hl_view_add_function(view, hl_str_copy(&view->names, name));
+    hl_view_entry *known = &view->functions.at[id];
     /* An inlined copy has no module, and says nothing about the function's own. */
-    hl_function *known = &view->functions.at[id];
-    if ((known->flags & HL_FRAME_INLINED) && !(flags & HL_FRAME_INLINED))
-        *known = (hl_function){known->name, module, false, flags};
-    else if (module.len && !hl_str_eq(hl_str_basename(known->module), hl_str_basename(module)))
+    if (is_new || ((known->flags & HL_FRAME_INLINED) && !(origin.flags & HL_FRAME_INLINED)))
+        *known = (hl_view_entry){known->name, origin.module, HL_NONE, (uint16_t)origin.flags,
+                                 known->has_own_name};
+    else if (origin.module && origin.module != known->module &&
+             !hl_str_eq(hl_str_basename(hl_profile_text(profile, known->module)),
+                        hl_str_basename(hl_profile_text(profile, origin.module))))
         known->in_several_modules = true;
     return id;
 }
@@ -84,23 +105,19 @@ void hl_name_source_line(hl_buf *out, hl_str function, hl_str file, uint32_t lin
 static void push_line(hl_view_frames *frames, const hl_frame *frame)
 {
     hl_view *view = frames->view;
-    hl_source_place place = {.file = hl_profile_text(frames->profile, frame->file),
-                             .line = frame->file ? frame->line : 0,
-                             .start_line = frame->start_line};
     spell_name(frames, frame, false);
     add_marks(frames, frame, &frames->spelt);
     size_t length = frames->spelt.len;
-    hl_name_source_line(&frames->spelt, HL_S(""), place.file, place.line);
-    uint32_t id = add_function(frames, hl_buf_str(&frames->spelt),
-                               hl_profile_text(frames->profile, frame->module), frame->flags);
-    place.function = hl_str_slice(hl_view_name(view, id), 0, length);
-    view->functions.at[id].source = place;
+    hl_name_source_line(&frames->spelt, HL_S(""), hl_profile_text(frames->profile, frame->file),
+                        frame->line);
+    uint32_t id = add_function(frames, hl_buf_str(&frames->spelt), *frame);
+    view->functions.at[id].source = (uint32_t)(frame - frames->profile->frames.at);
+    *hl_id_at(&view->function_lengths, id) = (uint32_t)HL_MIN(length, hl_view_name(view, id).len);
     HL_PUSH(frames->functions, id);
 }
 
 static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool in_java)
 {
-    hl_str module = hl_profile_text(frames->profile, frame->module);
     spell_name(frames, frame, in_java);
     size_t outer_end = hl_namer_mimics_peer(&frames->namer)
                            ? hl_str_find_byte(hl_buf_str(&frames->spelt), '\n')
@@ -111,15 +128,15 @@ static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool i
         frames->spelt.len = outer_end;
     }
     add_marks(frames, frame, &frames->spelt);
-    uint32_t id = add_function(frames, hl_buf_str(&frames->spelt), module, frame->flags);
-    hl_source_place *place = &frames->view->functions.at[id].source;
-    if (place->file.len == 0)
-        place->file = hl_profile_text(frames->profile, frame->file);
+    uint32_t id = add_function(frames, hl_buf_str(&frames->spelt), *frame);
+    hl_view_entry *entry = &frames->view->functions.at[id];
+    if (entry->source == HL_NONE && frame->file)
+        entry->source = (uint32_t)(frame - frames->profile->frames.at);
+    hl_frame inner = {.module = frame->module, .flags = frame->flags | HL_FRAME_INLINED};
     HL_PUSH(frames->functions, id);
     hl_str name;
     for (hl_str rest = hl_buf_str(&inlined); hl_str_split(&rest, '\n', &name);)
-        HL_PUSH(frames->functions,
-                add_function(frames, name, module, frame->flags | HL_FRAME_INLINED));
+        HL_PUSH(frames->functions, add_function(frames, name, inner));
     hl_buf_free(&inlined);
 }
 
@@ -132,12 +149,13 @@ static void push_module(hl_view_frames *frames, const hl_frame *frame)
     hl_str name = module.len ? hl_str_basename(module) : HL_S("[unknown]");
     uint32_t flags =
         module.len ? frame->flags & (HL_FRAME_KERNEL | HL_FRAME_JIT) : HL_FRAME_UNKNOWN;
-    HL_PUSH(frames->functions, add_function(frames, name, module, flags));
+    HL_PUSH(frames->functions,
+            add_function(frames, name, (hl_frame){.module = frame->module, .flags = flags}));
 }
 
 hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java)
 {
-    hl_spelling *spelling = &frames->spellings[2 * (size_t)frame + in_java];
+    hl_spelling *spelling = &frames->spellings[frame + (in_java ? frames->profile->frames.len : 0)];
     if (spelling->first)
         return *spelling;
     spelling->first = (uint32_t)frames->functions.len;
@@ -153,7 +171,14 @@ hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in
 
 bool hl_view_frames_are_functions(hl_view_frames *frames)
 {
-    for (uint32_t frame = 0; frame < frames->profile->frames.len; frame++) {
+    enum { AHEAD = 8 };
+    const hl_profile *profile = frames->profile;
+    hl_index_reserve(&frames->function_ids, profile->frames.len);
+    for (uint32_t frame = 0; frame < profile->frames.len; frame++) {
+        if (frame + AHEAD < profile->frames.len) {
+            hl_str coming = hl_profile_text(profile, profile->frames.at[frame + AHEAD].name);
+            hl_index_prefetch(&frames->function_ids, hl_hash_of(coming));
+        }
         hl_spelling spelling = hl_view_frames_spell(frames, frame, false);
         if (spelling.count != 1 || frames->functions.at[spelling.first] != frame)
             return false;
@@ -190,7 +215,7 @@ uint32_t hl_view_frames_thread(hl_view_frames *frames, const hl_labels *labels)
     for (size_t i = 0; i < name->len && hl_namer_mimics_peer(&frames->namer); i++)
         if (name->ptr[i] == ' ')
             name->ptr[i] = '_';
-    return add_function(frames, hl_buf_str(name), HL_S(""), HL_FRAME_THREAD);
+    return add_function(frames, hl_buf_str(name), (hl_frame){.flags = HL_FRAME_THREAD});
 }
 
 uint32_t hl_view_frames_label(hl_view_frames *frames, const hl_labels *labels)
@@ -204,7 +229,7 @@ uint32_t hl_view_frames_label(hl_view_frames *frames, const hl_labels *labels)
             hl_tag_format(&tag, name);
         }
     }
-    return add_function(frames, name->len ? hl_buf_str(name) : HL_S("(none)"), HL_S(""), 0);
+    return add_function(frames, name->len ? hl_buf_str(name) : HL_S("(none)"), (hl_frame){0});
 }
 
 typedef struct {
@@ -254,13 +279,31 @@ static void judge_frame(hl_view_frames *frames, size_t id, frame_filter *filters
     }
 }
 
+static bool has_go(const hl_profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.len; i++) {
+        hl_str name = hl_profile_text(profile, profile->frames.at[i].name);
+        bool is_in_main = hl_str_starts(name, HL_S("main.")) &&
+                          !hl_str_eq(hl_without_clone_suffixes(name, false), HL_S("main"));
+        if (is_in_main || hl_str_starts(name, HL_S("runtime.")))
+            return true;
+    }
+    return false;
+}
+
 bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
                          const hl_view_options *options, hl_view *view, const hl_observer *observer,
                          hl_error *err)
 {
     *frames = (hl_view_frames){profile, options, view, {options->names, options->demangling}};
     frames->verdicts = HL_NEW(uint8_t, profile->frames.len);
-    frames->spellings = HL_NEW(hl_spelling, 2 * profile->frames.len);
+    size_t spellings = hl_namer_mimics_peer(&frames->namer) ? 2 : 1;
+    frames->spellings = HL_NEW(hl_spelling, spellings * profile->frames.len);
+    frames->namer.in_go = has_go(profile);
+    if (view) {
+        view->profile = profile;
+        view->has_go = frames->namer.in_go;
+    }
     HL_PUSH(frames->functions, HL_NONE); /* So that a `first` of 0 can mean "not yet spelt". */
 
     for (size_t i = 0; options->without_kernel && i < profile->frames.len; i++)
@@ -306,5 +349,5 @@ void hl_view_frames_free(hl_view_frames *frames)
     free(frames->verdicts);
     free(frames->spellings);
     free(frames->functions.at);
-    hl_map_free(&frames->function_ids);
+    hl_index_free(&frames->function_ids);
 }

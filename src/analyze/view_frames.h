@@ -18,12 +18,13 @@ typedef struct {
     hl_namer namer;
     hl_buf spelt, name;
     uint8_t *verdicts;
-    hl_spelling *spellings; /* Two for each frame: in other threads, and in Java's. */
+    hl_spelling *spellings; /* For each frame; then, in the peers' styles, for each in Java. */
     hl_ids functions;
-    hl_map function_ids;
+    hl_index function_ids;
 } hl_view_frames;
 
-/* Applies the filters to every frame. Release `frames` even if this fails. */
+/* Applies the filters to every frame. Release `frames` even if this fails. Without a
+ * `view`, they can be judged and named, but not made into functions. */
 bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
                          const hl_view_options *options, hl_view *view, const hl_observer *observer,
                          hl_error *err);
@@ -40,7 +41,7 @@ static inline bool hl_verdict_keeps(uint8_t verdict, const hl_view_options *opti
 /* A frame's name in the options' style. Valid until `frames` is next used. */
 hl_str hl_view_frames_name(hl_view_frames *frames, const hl_frame *frame);
 
-/* The functions that stand for a frame, outermost first. */
+/* The functions that stand for a frame, outermost first. Only the peers' styles know `in_java`. */
 hl_spelling hl_view_frames_spell(hl_view_frames *frames, uint32_t frame, bool in_java);
 
 /* Whether each frame stands for one function, whose id is the frame's own. Ask before any other

@@ -19,6 +19,12 @@ static inline hl_digest hl_digest_of(hl_str bytes)
     return (hl_digest){hash.low64, hash.high64};
 }
 
+/* For tables that compare the texts as well. */
+static inline uint32_t hl_hash_of(hl_str bytes)
+{
+    return (uint32_t)(XXH3_64bits(bytes.len ? bytes.ptr : "", bytes.len) >> 32);
+}
+
 /* The bytes of an object, which must have no padding. */
 #define HL_BYTES_OF(object) ((hl_str){(const char *)&(object), sizeof(object)})
 

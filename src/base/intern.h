@@ -4,21 +4,23 @@
 #define HL_INTERN_H
 
 #include "base/arena.h"
+#include "base/index.h"
 #include "base/map.h"
 
 typedef struct {
     hl_arena arena;
     HL_VEC(hl_str) texts; /* The text of id N is at N - 1. */
-    hl_map ids;
+    hl_index index;       /* May be freed to save memory: the next interning builds it again. */
 } hl_strings;
 
 uint32_t hl_strings_intern(hl_strings *strings, hl_str text);
+/* hl_strings_intern for many texts, and faster. */
+void hl_strings_intern_all(hl_strings *strings, const hl_str *texts, size_t count, uint32_t *ids);
+/* Makes room for `count` texts in all. */
+void hl_strings_reserve(hl_strings *strings, size_t count);
 /* The texts from id 1 up to `end`, with commas between. It lives in `arena`. */
 hl_str hl_strings_list(const hl_strings *strings, size_t end, hl_arena *arena);
 void hl_strings_free(hl_strings *strings);
-
-/* For each id of `from`, the id of its text in `into`, or HL_NONE. The caller frees them. */
-uint32_t *hl_strings_match(const hl_strings *from, const hl_strings *into);
 
 /* Followed by a NUL, and valid as long as the table. */
 static inline hl_str hl_strings_get(const hl_strings *strings, uint32_t id)

@@ -36,10 +36,13 @@ void hl_mem_tune(void)
     mallopt(M_TRIM_THRESHOLD, 4 * HEAP_STEP);
 }
 
-static void prefer_huge_pages(char *items, size_t bytes)
+static void place_large_table(char *items, size_t bytes)
 {
     if (bytes <= LARGE_TABLE)
         return;
+    /* The holes that smaller tables left as they grew are of no use to one of this size. */
+    if (bytes > OWN_MAPPING)
+        malloc_trim(0);
     char *start = items - (uintptr_t)items % (uintptr_t)getpagesize();
     char *end = items + malloc_usable_size(items);
     uintptr_t heap_left = (uintptr_t)sbrk(0) - (uintptr_t)end;
@@ -53,7 +56,7 @@ void hl_mem_tune(void)
 {
 }
 
-static void prefer_huge_pages(char *items, size_t bytes)
+static void place_large_table(char *items, size_t bytes)
 {
     (void)items, (void)bytes;
 }
@@ -65,7 +68,7 @@ void *hl_alloc(size_t count, size_t size)
     void *items = calloc(count ? count : 1, size);
     if (!items)
         hl_mem_exhausted();
-    prefer_huge_pages(items, count * size);
+    place_large_table(items, count * size);
     return items;
 }
 
@@ -77,7 +80,7 @@ void *hl_realloc(void *items, size_t count, size_t size)
     void *moved = realloc(items, bytes ? bytes : 1);
     if (!moved)
         hl_mem_exhausted();
-    prefer_huge_pages(moved, bytes);
+    place_large_table(moved, bytes);
     return moved;
 }
 

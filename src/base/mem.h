@@ -64,6 +64,14 @@ void *hl_vec_grow(void *items, size_t *cap, size_t needed, size_t size)
     (HL_RESERVE(vec, 1), (vec).at[(vec).len] = (__VA_ARGS__), (void)(vec).len++)
 #define HL_LAST(vec) ((vec).at[(vec).len - 1])
 
+/* Item `index` of a table of ids, which grows to hold it. New items are HL_NONE. */
+static inline uint32_t *hl_id_at(hl_ids *ids, size_t index)
+{
+    while (ids->len <= index)
+        HL_PUSH(*ids, HL_NONE);
+    return &ids->at[index];
+}
+
 /* Starts fetching memory that will soon be needed. Without the empty statement, gcc takes a
  * function that only does this for one with no effect, and deletes the calls to it. */
 static inline void hl_prefetch(const void *at)

@@ -3,6 +3,7 @@ sources += files(
   'buf.c',
   'error.c',
   'in_order.c',
+  'index.c',
   'intern.c',
   'map.c',
   'mem.c',

@@ -50,3 +50,20 @@ uint32_t *hl_sorted_ids(size_t count, hl_order_fn *order, const void *context)
     hl_sort_ids(ids, count, order, context);
     return ids;
 }
+
+void hl_leaders_settle(hl_leaders *leaders)
+{
+    hl_sort_ids(leaders->ids.at, leaders->ids.len, leaders->order, leaders->context);
+    leaders->ids.len = HL_MIN(leaders->ids.len, leaders->most);
+}
+
+void hl_leaders_offer(hl_leaders *leaders, uint32_t id)
+{
+    /* Once some were dropped, the last one that was kept is the one to beat. */
+    bool has_bar = leaders->offered++ > leaders->ids.len;
+    if (has_bar && leaders->order(leaders->context, leaders->ids.at[leaders->most - 1], id) <= 0)
+        return;
+    HL_PUSH(leaders->ids, id);
+    if (leaders->ids.len / 2 > leaders->most)
+        hl_leaders_settle(leaders);
+}

@@ -13,6 +13,18 @@ void hl_sort_ids(uint32_t *ids, size_t count, hl_order_fn *order, const void *co
 /* The ids 0 to count - 1, sorted. The caller frees them. */
 uint32_t *hl_sorted_ids(size_t count, hl_order_fn *order, const void *context);
 
+/* The first `most` of many ids, found without holding or sorting them all. */
+typedef struct {
+    hl_order_fn *order;
+    const void *context;
+    size_t most; /* At least 1. */
+    hl_ids ids;  /* Those first ones in order, after hl_leaders_settle. The caller frees them. */
+    size_t offered;
+} hl_leaders;
+
+void hl_leaders_offer(hl_leaders *leaders, uint32_t id);
+void hl_leaders_settle(hl_leaders *leaders);
+
 /* For how many `index` below `count` the `condition` holds, given that those come first. */
 #define HL_COUNT_LEADING(index, count, condition)                                              \
     __extension__({                                                                            \

@@ -71,7 +71,7 @@ static void add_ranking(const top_arguments *arguments, const hl_view *view, hl_
 {
     size_t rows = row_limit(arguments);
     hl_add_ranking(document, "rows", view, arguments->job.view.by, &ranking, rows);
-    say_more(document, ranking.len, rows);
+    say_more(document, ranking.all, rows);
     free(ranking.at);
 }
 
@@ -95,6 +95,7 @@ static void add_rows(const top_arguments *arguments, const hl_view *view, uint32
     if (function != HL_NONE)
         options =
             (hl_ranking_options){arguments->callers ? HL_CALLERS : HL_CALLEES, function, true};
+    options.most = rows;
     hl_ranking ranking = hl_rank(view, &options);
     add_ranking(arguments, view, ranking, document);
     if (ranking.len == 0 && function != HL_NONE)
@@ -130,6 +131,8 @@ static bool choose_grouping(top_arguments *arguments, hl_error *err)
 static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_error *err)
 {
     hl_view view;
+    if (arguments->job.capture.profile)
+        hl_profile_drop_indexes(arguments->job.capture.profile);
     if (!choose_grouping(arguments, err) || !hl_job_view(&arguments->job, &view, err))
         return false;
     const char *subject = arguments->callers ? arguments->callers : arguments->callees;
@@ -178,8 +181,10 @@ static bool rank_flat(top_arguments *arguments, const hl_operands *files,
     if (ok && of_spans) {
         add_spans(document, &spans);
     } else if (ok && flat.started) {
-        hl_ranking ranking = hl_flat_ranking_finish(
-            &flat, job->capture.profile, arguments->sort == HL_ORDER_TOTAL, &console->observer);
+        hl_ranking_options order = {.by_total = arguments->sort == HL_ORDER_TOTAL,
+                                    .most = row_limit(arguments)};
+        hl_ranking ranking =
+            hl_flat_ranking_finish(&flat, job->capture.profile, &order, &console->observer);
         add_totals(document, &flat.view);
         add_ranking(arguments, &flat.view, ranking, document);
     } else if (ok) {

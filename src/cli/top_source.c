@@ -55,7 +55,7 @@ static void check_fit(const lister *work, const hl_source_part *part, const sour
 {
     const hl_observer *observer = &work->job->console->observer;
     const hl_profile *profile = work->job->capture.profile;
-    uint32_t last = work->lines.functions.at[HL_LAST(part->lines).function].source.line;
+    uint32_t last = hl_view_function(&work->lines, HL_LAST(part->lines).function).source.line;
     struct stat status;
     if (last > source->lines.len)
         hl_notify(observer, HL_NOTICE_CHOICE,

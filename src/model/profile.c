@@ -9,21 +9,30 @@ hl_profile *hl_profile_new(void)
     return profile;
 }
 
+void hl_profile_drop_indexes(hl_profile *profile)
+{
+    hl_index_free(&profile->strings.index);
+    hl_map_free(&profile->frame_ids);
+    hl_map_free(&profile->row_ids);
+    hl_map_free(&profile->stack_ids);
+    free(profile->first_frames.at);
+    free(profile->first_rows.at);
+    profile->first_frames = profile->first_rows = (hl_ids){0};
+}
+
 void hl_profile_free(hl_profile *profile)
 {
     if (!profile)
         return;
+    hl_profile_drop_indexes(profile);
     hl_strings_free(&profile->strings);
     hl_tree_free(&profile->tree);
     free(profile->frames.at);
     free(profile->labels.at);
     free(profile->metrics.at);
     free(profile->rows.at);
-    hl_map_free(&profile->frame_ids);
     hl_map_free(&profile->label_ids);
     hl_map_free(&profile->metric_ids);
-    hl_map_free(&profile->row_ids);
-    hl_map_free(&profile->stack_ids);
     free(profile);
 }
 
@@ -32,9 +41,25 @@ uint32_t hl_profile_string(hl_profile *profile, hl_str text)
     return hl_strings_intern(&profile->strings, text);
 }
 
+/* The id of an equal frame, which if there is none becomes `fresh`. */
+static uint32_t index_frame(hl_profile *profile, const hl_frame *frame, hl_digest key, size_t fresh)
+{
+    uint32_t *first = hl_id_at(&profile->first_frames, frame->name);
+    if (*first == HL_NONE)
+        return *first = (uint32_t)fresh;
+    if (memcmp(&profile->frames.at[*first], frame, sizeof *frame) == 0)
+        return *first;
+    return hl_map_intern(&profile->frame_ids, key.low, key.high, fresh);
+}
+
 static uint32_t intern_frame(hl_profile *profile, const hl_frame *frame, hl_digest key)
 {
-    uint32_t id = hl_map_intern(&profile->frame_ids, key.low, key.high, profile->frames.len);
+    size_t unindexed = profile->first_frames.len ? 0 : profile->frames.len;
+    for (size_t i = 0; i < unindexed; i++) {
+        const hl_frame *known = &profile->frames.at[i];
+        index_frame(profile, known, hl_digest_of(HL_BYTES_OF(*known)), i);
+    }
+    uint32_t id = index_frame(profile, frame, key, profile->frames.len);
     if (id == profile->frames.len)
         HL_PUSH(profile->frames, *frame);
     return id;
@@ -48,7 +73,7 @@ uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame)
 void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t count, uint32_t *ids)
 {
     enum { AT_ONCE = 32 };
-    hl_map_reserve(&profile->frame_ids, count);
+    hl_map_reserve(&profile->frame_ids, count - HL_MIN(count, profile->strings.texts.len));
     HL_RESERVE(profile->frames, count);
     for (size_t first = 0; first < count; first += AT_ONCE) {
         hl_digest keys[AT_ONCE];
@@ -122,11 +147,23 @@ bool hl_profile_count(hl_profile *profile, const hl_row *row, hl_error *err)
     return true;
 }
 
+/* The id of the row with the same key, which if there is none becomes `fresh`. */
+static inline uint32_t index_row(hl_profile *profile, const hl_row *row, size_t fresh)
+{
+    if (row->labels || row->metric)
+        return hl_map_intern(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric,
+                             fresh);
+    uint32_t *first = hl_id_at(&profile->first_rows, row->stack);
+    return *first == HL_NONE ? *first = (uint32_t)fresh : *first;
+}
+
 /* The row with the same key, which starts without weight if it is new. */
 static inline uint32_t place_row(hl_profile *profile, const hl_row *row)
 {
-    uint32_t id = hl_map_intern(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric,
-                                profile->rows.len);
+    size_t unindexed = profile->first_rows.len || profile->row_ids.len ? 0 : profile->rows.len;
+    for (size_t i = 0; i < unindexed; i++)
+        index_row(profile, &profile->rows.at[i], i);
+    uint32_t id = index_row(profile, row, profile->rows.len);
     if (id == profile->rows.len)
         HL_PUSH(profile->rows, (hl_row){0, 0, row->stack, row->labels, row->metric});
     return id;
@@ -176,17 +213,29 @@ static uint32_t copy_string(hl_profile *into, const hl_profile *from, uint32_t i
 /* For each frame of `from`, its id in `into`. */
 static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
 {
-    uint32_t *strings = hl_strings_match(&from->strings, &into->strings);
     hl_frame *frames = hl_realloc(NULL, from->frames.len, sizeof *frames);
+    uint32_t *places = hl_alloc_ids(hl_strings_count(&from->strings)); /* In `used`. */
+    HL_VEC(hl_str) used = {0};
     for (size_t i = 0; i < from->frames.len; i++) {
-        frames[i] = from->frames.at[i];
-        uint32_t *texts[] = {&frames[i].name, &frames[i].module, &frames[i].file};
+        const hl_frame *frame = &from->frames.at[i];
+        const uint32_t texts[] = {frame->name, frame->module, frame->file};
         for (size_t k = 0; k < HL_COUNT(texts); k++) {
-            if (strings[*texts[k]] == HL_NONE)
-                strings[*texts[k]] = copy_string(into, from, *texts[k]);
-            *texts[k] = strings[*texts[k]];
+            if (places[texts[k]] == HL_NONE) {
+                places[texts[k]] = (uint32_t)used.len;
+                HL_PUSH(used, hl_profile_text(from, texts[k]));
+            }
         }
     }
+    uint32_t *strings = HL_NEW(uint32_t, used.len);
+    hl_strings_intern_all(&into->strings, used.at, used.len, strings);
+    for (size_t i = 0; i < from->frames.len; i++) {
+        frames[i] = from->frames.at[i];
+        frames[i].name = strings[places[frames[i].name]];
+        frames[i].module = strings[places[frames[i].module]];
+        frames[i].file = strings[places[frames[i].file]];
+    }
+    free(used.at);
+    free(places);
     uint32_t *ids = HL_NEW(uint32_t, from->frames.len);
     hl_profile_add_frames(into, frames, from->frames.len, ids);
     free(frames);

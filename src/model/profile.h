@@ -58,7 +58,7 @@ typedef struct {
     int64_t length;
 } hl_period;
 
-typedef struct {
+typedef struct __attribute__((packed, aligned(4))) {
     hl_fixed weight; /* Never negative. */
     uint64_t samples;
     uint32_t stack, labels, metric;
@@ -72,6 +72,9 @@ typedef struct {
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
     hl_map frame_ids, label_ids, metric_ids, row_ids;
+    /* These spare the maps most entries: by name, the first frame that has it; and by stack, the
+     * row of the first labels and metric. */
+    hl_ids first_frames, first_rows;
     hl_map stack_ids;    /* By a digest of their frames; only those of hl_profile_add_paths. */
     int64_t duration_ns; /* From the first sample to the last; 0 if unknown. */
     int64_t started_ns;  /* Since 1970; 0 if unknown. */
@@ -83,6 +86,8 @@ typedef struct {
 
 hl_profile *hl_profile_new(void);
 void hl_profile_free(hl_profile *profile);
+/* Frees the tables that only adding to the profile needs. The next addition builds them again. */
+void hl_profile_drop_indexes(hl_profile *profile);
 
 static inline hl_str hl_profile_text(const hl_profile *profile, uint32_t id)
 {
@@ -113,7 +118,10 @@ bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, h
 /* Starts fetching the memory that adding the row will need. */
 static inline void hl_profile_prefetch(const hl_profile *profile, const hl_row *row)
 {
-    hl_map_prefetch(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric);
+    if (row->labels || row->metric)
+        hl_map_prefetch(&profile->row_ids, hl_pair(row->stack, row->labels), row->metric);
+    else if (row->stack < profile->first_rows.len)
+        hl_prefetch(&profile->first_rows.at[row->stack]);
 }
 
 /* Adds one recording's start, length and period, any of which may be zero. */

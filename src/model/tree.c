@@ -10,7 +10,25 @@ void hl_tree_free(hl_tree *tree)
 {
     free(tree->nodes.at);
     hl_map_free(&tree->later_children);
+    free(tree->unhashed.at);
     *tree = (hl_tree){0};
+}
+
+uint32_t hl_tree_add_later_child(hl_tree *tree, uint32_t parent, uint32_t frame)
+{
+    enum { LARGE_MAP = 40000 };
+    uint32_t fresh = (uint32_t)tree->nodes.len;
+    /* The second test keeps `unhashed` smaller than the tree, whatever the frames' ids are. */
+    bool spares_map = tree->later_children.len >= LARGE_MAP && frame / 2 < fresh;
+    if (spares_map && *hl_id_at(&tree->unhashed, frame) == HL_NONE)
+        tree->unhashed.at[frame] = fresh;
+    else
+        hl_map_intern(&tree->later_children, hl_pair(parent, frame), 0, fresh);
+    hl_node *first = &tree->nodes.at[tree->nodes.at[parent].first_child];
+    hl_node child = {frame, parent, HL_NONE, first->next_sibling};
+    first->next_sibling = fresh;
+    HL_PUSH(tree->nodes, child);
+    return fresh;
 }
 
 /* Moves a path one frame down, unless the tree does not have that frame yet. */
@@ -22,7 +40,7 @@ static bool follow(const hl_tree *tree, hl_path *path)
     uint32_t frame = path->frames[path->known];
     uint32_t next = nodes[path->node].first_child;
     if (next != HL_NONE && nodes[next].frame != frame)
-        next = hl_map_get(&tree->later_children, hl_pair(path->node, frame), 0);
+        next = hl_tree_find_later_child(tree, path->node, frame);
     if (next == HL_NONE)
         return false;
     path->node = next;

@@ -16,30 +16,39 @@ typedef struct {
     HL_VEC(hl_node) nodes;
     /* Most nodes have one child, found through `first_child`. Only the others are hashed. */
     hl_map later_children;
+    /* By frame. Once that map is large, one later child for each frame is kept here in its stead,
+     * so that a million functions that appear once each need no map. */
+    hl_ids unhashed;
 } hl_tree;
 
 void hl_tree_init(hl_tree *tree);
 void hl_tree_free(hl_tree *tree);
 
+/* A child other than the first, or HL_NONE. */
+static inline uint32_t hl_tree_find_later_child(const hl_tree *tree, uint32_t parent,
+                                                uint32_t frame)
+{
+    uint32_t node = hl_map_get(&tree->later_children, hl_pair(parent, frame), 0);
+    if (node != HL_NONE || frame >= tree->unhashed.len)
+        return node;
+    node = tree->unhashed.at[frame];
+    return node != HL_NONE && tree->nodes.at[node].parent == parent ? node : HL_NONE;
+}
+
+/* Makes a child other than the first, which must be new. */
+uint32_t hl_tree_add_later_child(hl_tree *tree, uint32_t parent, uint32_t frame);
+
 /* The stack that is `parent` with `frame` called on top, made if it is new. */
 static inline uint32_t hl_tree_child(hl_tree *tree, uint32_t parent, uint32_t frame)
 {
-    uint32_t fresh = (uint32_t)tree->nodes.len;
-    uint32_t first = tree->nodes.at[parent].first_child;
-    uint32_t sibling = HL_NONE;
-    if (first == HL_NONE) {
-        tree->nodes.at[parent].first_child = fresh;
-    } else if (tree->nodes.at[first].frame == frame) {
-        return first;
-    } else {
-        uint32_t found = hl_map_intern(&tree->later_children, hl_pair(parent, frame), 0, fresh);
-        if (found != fresh)
-            return found;
-        sibling = tree->nodes.at[first].next_sibling;
-        tree->nodes.at[first].next_sibling = fresh;
+    uint32_t child = tree->nodes.at[parent].first_child;
+    if (child == HL_NONE) {
+        child = tree->nodes.at[parent].first_child = (uint32_t)tree->nodes.len;
+        HL_PUSH(tree->nodes, (hl_node){frame, parent, HL_NONE, HL_NONE});
+    } else if (tree->nodes.at[child].frame != frame) {
+        child = hl_tree_find_later_child(tree, parent, frame);
     }
-    HL_PUSH(tree->nodes, (hl_node){frame, parent, HL_NONE, sibling});
-    return fresh;
+    return child == HL_NONE ? hl_tree_add_later_child(tree, parent, frame) : child;
 }
 
 /* The same without making it: HL_NONE if there is none. */
@@ -48,7 +57,7 @@ static inline uint32_t hl_tree_find_child(const hl_tree *tree, uint32_t parent, 
     uint32_t first = tree->nodes.at[parent].first_child;
     if (first == HL_NONE || tree->nodes.at[first].frame == frame)
         return first;
-    return hl_map_get(&tree->later_children, hl_pair(parent, frame), 0);
+    return hl_tree_find_later_child(tree, parent, frame);
 }
 
 /* A stack on its way into the tree: `node` stands for the first `known` of its frames. */

@@ -1,6 +1,6 @@
 #include "read/stack_batch.h"
 
-enum { FEWEST_MEMOS = 1 << 11, MOST_MEMOS = 1 << 16 };
+enum { FEWEST_MEMOS = 1 << 11, MOST_MEMOS = 1 << 16, FRAMES_ON_TRUST = 40000 };
 
 void hl_stack_batch_init(hl_stack_batch *batch, bool stacks_repeat)
 {
@@ -68,10 +68,16 @@ uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_fra
 
 uint32_t hl_stack_batch_sole_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame)
 {
-    size_t fresh = batch->frame_ids.len;
-    uint32_t id = hl_map_intern(&batch->frame_ids, raw.low, raw.high, fresh);
-    if (id == fresh)
-        HL_PUSH(batch->new_frames, *frame);
+    uint32_t id = hl_map_get(&batch->frame_ids, raw.low, raw.high);
+    if (id != HL_NONE) {
+        batch->frames_met_again++;
+        return remember(batch, raw, id);
+    }
+    id = (uint32_t)(batch->frames.len + batch->new_frames.len);
+    HL_PUSH(batch->new_frames, *frame);
+    /* The commit unites equal frames anyway, so the map grows only while it saves work. */
+    if (batch->frame_ids.len < FRAMES_ON_TRUST + 2 * batch->frames_met_again)
+        hl_map_intern(&batch->frame_ids, raw.low, raw.high, id);
     return remember(batch, raw, id);
 }
 
@@ -107,17 +113,26 @@ static void commit_frames(hl_stack_batch *batch, hl_profile *profile)
     size_t count = batch->new_frames.len;
     if (count == 0)
         return;
-    hl_frame *frames = HL_ARENA_NEW(&batch->scratch, hl_frame, count);
-    for (size_t i = 0; i < count; i++) {
-        const hl_frame_text *text = &batch->new_frames.at[i];
-        hl_frame frame = {.line = text->line, .flags = text->flags, .start_line = text->start_line};
-        frame.name = hl_profile_string(profile, text->name);
-        frame.module = hl_profile_string(profile, text->module);
-        frame.file = hl_profile_string(profile, text->file);
-        frames[i] = frame;
-    }
     HL_RESERVE(batch->frames, count);
-    hl_profile_add_frames(profile, frames, count, batch->frames.at + batch->frames.len);
+    enum { AT_ONCE = 64, TEXTS = 3 };
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        const hl_frame_text *some = batch->new_frames.at + first;
+        size_t length = HL_MIN(count - first, AT_ONCE);
+        hl_str texts[TEXTS * AT_ONCE];
+        uint32_t ids[TEXTS * AT_ONCE];
+        hl_frame frames[AT_ONCE];
+        for (size_t i = 0; i < length; i++) {
+            texts[TEXTS * i] = some[i].name;
+            texts[TEXTS * i + 1] = some[i].module;
+            texts[TEXTS * i + 2] = some[i].file;
+        }
+        hl_strings_intern_all(&profile->strings, texts, TEXTS * length, ids);
+        for (size_t i = 0; i < length; i++)
+            frames[i] = (hl_frame){ids[TEXTS * i], ids[TEXTS * i + 1], ids[TEXTS * i + 2],
+                                   some[i].line,   some[i].flags,      some[i].start_line};
+        hl_profile_add_frames(profile, frames, length,
+                              batch->frames.at + batch->frames.len + first);
+    }
     batch->frames.len += count;
     batch->new_frames.len = 0;
 }

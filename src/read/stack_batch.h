@@ -46,6 +46,7 @@ typedef struct {
     size_t memo_mask, misses;
 
     hl_map frame_ids, stack_ids, origin_ids;
+    size_t frames_met_again; /* In `frame_ids`, by hl_stack_batch_sole_frame. */
     hl_buf key;
     hl_arena scratch; /* For texts that a reader composes; emptied by each commit. */
 
@@ -84,7 +85,7 @@ static inline uint32_t hl_stack_batch_recall(const hl_stack_batch *batch, hl_dig
 /* The id of a frame, which is then remembered for `raw`. */
 uint32_t hl_stack_batch_frame(hl_stack_batch *batch, hl_digest raw, const hl_frame_text *frame);
 
-/* The same, and faster, where a frame has only one raw text. */
+/* The same, and faster, where a frame has only one raw text. A reader uses only one of the two. */
 uint32_t hl_stack_batch_sole_frame(hl_stack_batch *batch, hl_digest raw,
                                    const hl_frame_text *frame);
 

@@ -4,6 +4,7 @@
 #include "symbol/shorten.h"
 
 #include "symbol/brackets.h"
+#include "symbol/demangle.h"
 #include "symbol/mangling.h"
 
 /* A return type looks like a name until a space ends it. So each word is written out as though it
@@ -391,8 +392,8 @@ static bool has_bracket(hl_str name)
            hl_str_find_byte(name, '[') != HL_NOWHERE;
 }
 
-/* Cuts `name` off before its "::h<hash>", if it has one. A " (.llvm.N)" goes with the hash, but a
- * suffix such as ".cold" is returned, to stay as it does on a C function. */
+/* Cuts `name` off before its "::h<hash>", if it has one. A suffix after the hash, such as "@plt",
+ * is returned. */
 static hl_str drop_rust_hash(hl_str *name)
 {
     size_t colon = hl_str_find_last_byte(*name, ':');
@@ -405,8 +406,6 @@ static hl_str drop_rust_hash(hl_str *name)
     while (path.len > segment_len && hl_rust_ends_in_hash(path) &&
            hl_str_starts(hl_str_from(path, path.len - segment_len), HL_S("::")))
         path.len -= segment_len;
-    if (hl_str_starts(suffix, HL_S(" (.llvm.")))
-        suffix.len = 0;
     if (path.len == end || (suffix.len && !is_symbol_suffix(suffix)))
         return HL_S("");
     *name = path;
@@ -422,10 +421,11 @@ static size_t frame_mark_len(hl_str name)
     return marked ? len : 0;
 }
 
-void hl_shorten(hl_str name, hl_buf *out)
+void hl_shorten(hl_str name, bool in_go, hl_buf *out)
 {
     hl_str mark = hl_str_from(name, name.len - frame_mark_len(name));
     name.len -= mark.len;
+    name = hl_without_clone_suffixes(name, in_go);
     hl_str suffix = drop_rust_hash(&name);
 
     size_t start = out->len;

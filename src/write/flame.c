@@ -122,8 +122,7 @@ static uint32_t colour_of(const painter *paint, uint32_t function)
 {
     if (function == HL_NONE)
         return hl_code_colour(HL_CODE_THREAD, HL_S(""));
-    return hl_code_colour(hl_code_kind_of(&paint->view->functions.at[function]),
-                          name_of(paint, function));
+    return hl_code_colour(hl_code_kind_of(paint->view, function), name_of(paint, function));
 }
 
 static uint32_t *find_stacks(const painter *paint)
@@ -253,7 +252,7 @@ static void draw_legend(const painter *paint)
 {
     bool present[HL_CODE_KINDS] = {0};
     for (size_t i = 1; i < paint->tree.len; i++)
-        present[hl_code_kind_of(&paint->view->functions.at[paint->tree.at[i].function])] = true;
+        present[hl_code_kind_of(paint->view, paint->tree.at[i].function)] = true;
     hl_buf_add(paint->out, HL_S("<text id=\"legend\" x=\"10\" y=\"64\">"));
     const hl_flame_tinting *tinting = paint->options->tinting;
     for (hl_code_kind kind = 0; !tinting && kind < HL_CODE_KINDS; kind++)
@@ -297,7 +296,7 @@ static uint32_t *write_functions(const painter *paint)
         hl_escape_json_in_markup(out, name_of(paint, function));
         hl_buf_add_byte(out, ',');
         hl_escape_json_in_markup(
-            out, i ? hl_function_module_label(&paint->view->functions.at[function]) : HL_S(""));
+            out, i ? hl_function_module_label(hl_view_function(paint->view, function)) : HL_S(""));
         hl_buf_add(out, HL_S(",\""));
         add_colour(out, colour_of(paint, function));
         hl_buf_add(out, HL_S("\"]"));

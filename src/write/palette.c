@@ -18,21 +18,22 @@ static const struct {
     [HL_CODE_THREAD] = {"thread", 0xc5bce6, 0xd9d2f0},
 };
 
-hl_code_kind hl_code_kind_of(const hl_function *function)
+hl_code_kind hl_code_kind_of(const hl_view *view, uint32_t id)
 {
-    if (function->flags & HL_FRAME_THREAD)
+    hl_function function = hl_view_function(view, id);
+    if (function.flags & HL_FRAME_THREAD)
         return HL_CODE_THREAD;
-    if (function->flags & HL_FRAME_GPU)
+    if (function.flags & HL_FRAME_GPU)
         return HL_CODE_GPU;
-    if (function->flags & HL_FRAME_KERNEL)
+    if (function.flags & HL_FRAME_KERNEL)
         return HL_CODE_KERNEL;
-    if (function->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
+    if (function.flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
         return HL_CODE_UNKNOWN;
-    if (function->flags & HL_FRAME_INLINED)
+    if (function.flags & HL_FRAME_INLINED)
         return HL_CODE_INLINED;
-    if (function->flags & HL_FRAME_JIT)
+    if (function.flags & HL_FRAME_JIT)
         return HL_CODE_JIT;
-    hl_str file = hl_str_basename(function->module);
+    hl_str file = hl_str_basename(function.module);
     bool shared = hl_str_ends(file, HL_S(".so")) || hl_str_contains(file, HL_S(".so.")) ||
                   hl_str_ends(file, HL_S(".dylib")) || hl_str_ends(file, HL_S(".dll"));
     return shared ? HL_CODE_LIBRARY : HL_CODE_PROGRAM;

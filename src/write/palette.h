@@ -17,7 +17,7 @@ typedef enum {
     HL_CODE_KINDS,
 } hl_code_kind;
 
-hl_code_kind hl_code_kind_of(const hl_function *function);
+hl_code_kind hl_code_kind_of(const hl_view *view, uint32_t id);
 const char *hl_code_kind_label(hl_code_kind kind);
 
 /* As 0xRRGGBB. All are light enough for black text. */

@@ -86,8 +86,8 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
     for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
         const hl_ranked *row = &ranking->at[i];
         hl_value name = hl_text(hl_view_name(view, row->function));
-        const hl_function *function = &view->functions.at[row->function];
-        const hl_source_place *place = &function->source;
+        hl_function function = hl_view_function(view, row->function);
+        const hl_source_place *place = &function.source;
         line.len = 0;
         if (by == HL_BY_LINE)
             hl_name_source_line(&line, HL_S(""), hl_str_basename(place->file), place->line);
@@ -100,7 +100,7 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
             samples_or_null(view, row->samples),
             hl_text_or_null(hl_str_trim_start(hl_buf_str(&line))),
             by == HL_BY_LINE ? hl_text(place->function) : name,
-            function->in_several_modules ? HL_NULL : hl_text_or_null(function->module),
+            function.in_several_modules ? HL_NULL : hl_text_or_null(function.module),
             hl_text_or_null(hl_function_module_label(function)),
             hl_text(place->function),
             hl_text_or_null(place->file),

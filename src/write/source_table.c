@@ -55,14 +55,14 @@ void hl_add_source_part(hl_document *document, hl_table *rows, const hl_view *vi
     static const hl_ranked nothing;
     hl_table *listing = add_listing(document, view);
     hl_ids shown = hl_source_lines_shown(view, part, text);
-    hl_str function = view->functions.at[part->lines.at->function].source.function;
+    hl_str function = hl_view_function(view, part->lines.at->function).source.function;
     hl_buf scratch = {0};
     size_t next = 0;
     for (size_t i = 0; i < shown.len; i++) {
         uint32_t number = shown.at[i];
         const hl_ranked *weights = &nothing;
         if (next < part->lines.len &&
-            view->functions.at[part->lines.at[next].function].source.line == number)
+            hl_view_function(view, part->lines.at[next].function).source.line == number)
             weights = &part->lines.at[next++];
         bool has_text = number && number <= text->len;
         hl_str source = has_text ? hl_str_trim_end(text->at[number - 1]) : HL_S("");

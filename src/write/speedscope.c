@@ -121,12 +121,12 @@ static void write_frames(const writer *work)
 {
     hl_buf *out = hl_sink_buf(work->sink);
     for (size_t i = 0; i < work->functions.len && hl_sink_drain(work->sink); i++) {
-        const hl_function *function = &work->view->functions.at[work->functions.at[i]];
+        hl_function function = hl_view_function(work->view, work->functions.at[i]);
         hl_buf_add_text(out, i ? ",\n{\"name\":" : "\n{\"name\":");
-        hl_escape_json(out, function->name);
-        if (function->source.file.len) {
+        hl_escape_json(out, function.name);
+        if (function.source.file.len) {
             hl_buf_add_text(out, ",\"file\":");
-            hl_escape_json(out, function->source.file);
+            hl_escape_json(out, function.source.file);
         }
         hl_buf_add_byte(out, '}');
     }

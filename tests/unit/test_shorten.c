@@ -11,7 +11,7 @@ static void assert_shortens(const char *full, const char *expected)
     for (size_t i = 0; i < HL_COUNT(names); i++) {
         hl_buf out = {0};
         hl_buf_add_byte(&out, '>');
-        hl_shorten(hl_str_of(names[i]), &out);
+        hl_shorten(hl_str_of(names[i]), false, &out);
         assert_string_equal(hl_buf_cstr(&out) + 1, expected);
         hl_buf_free(&out);
     }
@@ -135,7 +135,27 @@ TEST(what_tools_add_stays)
         {"a::f(int)@plt", "a::f@plt"},
         {"a::f<int>(int)_[i]", "a::f<>_[i]"},
         {"libc++.so.1`void a::f<int>(int)", "libc++.so.1`a::f<>"},
-        {"a::f::h0123456789abcdef.cold", "a::f.cold"},
+        {"a::f::h0123456789abcdef@plt", "a::f@plt"},
+    };
+    assert_all_shorten(cases, HL_COUNT(cases));
+}
+
+TEST(clone_suffixes_go)
+{
+    static const char *const cases[][2] = {
+        {"parse.isra.0", "parse"},
+        {"parse.constprop.0.isra.0.cold", "parse"},
+        {"parse.part.12_[k]", "parse_[k]"},
+        {"parse.__uniq.2981.llvm.7A3F", "parse"},
+        {"libc.so.6`parse.cold", "libc.so.6`parse"},
+        {"a::f::h0123456789abcdef.cold", "a::f"},
+        {"a::f [clone .isra.0]", "a::f"},
+        {"a::f<int>(int) (.cold.1)", "a::f<>"},
+        {"_ZN3geo4stepEi.lto_priv.0", "_ZN3geo4stepEi"},
+        {"com.shop.Weather.cold", "com.shop.Weather.cold"},
+        {"main.init.0", "main.init.0"},
+        {"solve._omp_fn.0", "solve._omp_fn.0"},
+        {".cold", ".cold"},
     };
     assert_all_shorten(cases, HL_COUNT(cases));
 }
@@ -204,6 +224,7 @@ int main(void)
         cmocka_unit_test(lambdas_of_every_compiler),
         cmocka_unit_test(rust_keeps_its_impls),
         cmocka_unit_test(what_tools_add_stays),
+        cmocka_unit_test(clone_suffixes_go),
         cmocka_unit_test(cut_off_names_lose_the_open_bracket),
         cmocka_unit_test(other_languages_stay_unchanged),
         cmocka_unit_test(nesting_has_no_limit),

@@ -1,5 +1,6 @@
 /* Takes out of a name what changes when the same code is built or run again. */
 #include "analyze/diff/steps.h"
+#include "symbol/demangle.h"
 
 static size_t count_while(hl_str text, bool (*is_wanted)(char c))
 {
@@ -22,32 +23,6 @@ static bool take_number(hl_str *rest, hl_str prefix, bool (*is_digit)(char c), s
     return true;
 }
 
-/* The compilers' copies of a function, as in "f.isra.0" and "f.llvm.123". Go and Java names have
- * dots too, so only ".cold" counts without a number. */
-static bool take_clone_suffix(hl_str *rest)
-{
-    static const char *const marks[] = {".isra.",     ".constprop.", ".part.",        ".cold.",
-                                        ".lto_priv.", ".__uniq.",    ".specialized.", ".clone."};
-    for (size_t i = 0; i < HL_COUNT(marks); i++)
-        if (take_number(rest, hl_str_of(marks[i]), hl_is_digit, 1))
-            return true;
-    hl_str after = *rest;
-    if (hl_str_take(&after, HL_S(".cold")) &&
-        (after.len == 0 || hl_str_starts(after, HL_S("_[")))) {
-        *rest = after;
-        return true;
-    }
-    return take_number(rest, HL_S(".llvm."), hl_is_hex, 1);
-}
-
-static bool take_enclosed(hl_str *rest, hl_str opening, char closing)
-{
-    size_t end = hl_str_starts(*rest, opening) ? hl_str_find_byte(*rest, closing) : HL_NOWHERE;
-    if (end != HL_NOWHERE)
-        *rest = hl_str_from(*rest, end + 1);
-    return end != HL_NOWHERE;
-}
-
 /* A Rust crate's hash, as in "core[f1a3c5e7b9d02468]". */
 static bool take_crate_hash(hl_str *rest)
 {
@@ -64,11 +39,9 @@ static bool take_varying(hl_str *rest, hl_buf *out)
     bool in_word =
         out->len && (hl_is_alpha(out->ptr[out->len - 1]) || hl_is_digit(out->ptr[out->len - 1]));
     switch (rest->ptr[0]) {
-    case '.':
-        return out->len && take_clone_suffix(rest);
-    case ' ':
-        return take_enclosed(rest, HL_S(" [clone "), ']') ||
-               take_enclosed(rest, HL_S(" (.llvm."), ')');
+    case '1': /* The hash of a Rust name that is still mangled. */
+        return hl_str_starts(hl_buf_str(out), HL_S("_ZN")) &&
+               take_number(rest, HL_S("17h"), hl_is_hex, 16);
     case ':':
         return take_number(rest, HL_S("::h"), hl_is_hex, 16);
     case '[':
@@ -104,6 +77,20 @@ static void drop_serial_number(hl_buf *name)
     }
 }
 
+/* As in "f.isra.0 (a.c)", "f.isra.0:12", "f.isra.0@plt" and "f.isra.0_[k]". */
+static bool follows_symbol(hl_str rest)
+{
+    char first = rest.ptr[0];
+    return first == ' ' || first == '@' || (first == ':' && !hl_str_starts(rest, HL_S("::"))) ||
+           (first == '_' && hl_str_starts(rest, HL_S("_[")));
+}
+
+static void drop_clone_suffixes(hl_comparison *comparison)
+{
+    hl_buf *name = &comparison->scratch;
+    name->len = hl_without_clone_suffixes(hl_buf_str(name), comparison->has_go).len;
+}
+
 uint32_t hl_diff_name(hl_comparison *comparison, hl_str name)
 {
     hl_buf *out = &comparison->scratch;
@@ -112,11 +99,14 @@ uint32_t hl_diff_name(hl_comparison *comparison, hl_str name)
     for (size_t i = 0; comparison->drops_marks && i < HL_COUNT(marks); i++)
         hl_str_take_end(&name, hl_str_of(marks[i]));
     while (name.len) {
+        if (follows_symbol(name))
+            drop_clone_suffixes(comparison);
         if (take_varying(&name, out))
             continue;
         hl_buf_add_byte(out, name.ptr[0]);
         name = hl_str_from(name, 1);
     }
+    drop_clone_suffixes(comparison);
     if (comparison->diff->kind != HL_DIFF_OF_PROFILES)
         drop_serial_number(out);
     return hl_strings_intern(&comparison->diff->names, hl_buf_str(out));

@@ -69,7 +69,7 @@ static void fill_view(hl_comparison *comparison, const hl_tally *stacks)
     view->metric = diff->metric;
     view->unit = diff->unit;
     for (uint32_t id = 0; id < hl_strings_count(&diff->names); id++)
-        HL_PUSH(view->functions, (hl_function){hl_strings_get(&diff->names, id)});
+        hl_view_add_function(view, hl_strings_get(&diff->names, id));
     for (uint32_t id = 0; id < view->tree.nodes.len; id++) {
         double most = fmax(hl_tallies_mean(comparison, stacks, HL_BASE, id),
                            hl_tallies_mean(comparison, stacks, HL_NEW_SIDE, id));

@@ -284,7 +284,7 @@ bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
     }
     size_t built = 0;
     while (built < comparison->count && build_view(comparison, built, all, err))
-        built++;
+        comparison->has_go |= all[built++].view.has_go;
     bool ok = built == comparison->count && compare_views(comparison, all, err);
     for (size_t i = 0; i < comparison->count; i++) {
         if (i < built)

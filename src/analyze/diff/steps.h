@@ -12,7 +12,8 @@ typedef struct {
     const hl_observer *observer;
     hl_diff *diff;
     hl_buf scratch;
-    bool drops_marks;  /* Names lose "_[k]" and the like, which only some formats have. */
+    bool drops_marks; /* Names lose "_[k]" and the like, which only some formats have. */
+    bool has_go;
     hl_estimate drift; /* A shift. */
     double *paces;     /* Null, or as hl_drift_of_each gives them. */
 } hl_comparison;

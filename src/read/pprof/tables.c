@@ -190,7 +190,7 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
     };
     reader->string_ids = hl_alloc_ids(reader->strings.len);
     reader->location_index = index_for(reader->locations.len);
-    hl_map_reserve(&reader->profile->strings.ids, reader->strings.len);
+    hl_strings_reserve(&reader->profile->strings, reader->strings.len);
     HL_RESERVE(resolve.frames, reader->locations.len);
     HL_PUSH(reader->first_frame, 0);
     bool ok = true;

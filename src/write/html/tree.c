@@ -15,10 +15,10 @@ static void add_functions(hl_pack *pack, const hl_view *view)
     hl_pack_open(pack, "functions", '{');
     hl_pack_open(pack, "name", '[');
     for (size_t i = 0; i < view->functions.len; i++) {
-        const hl_function *function = &view->functions.at[i];
-        hl_pack_text(pack, NULL, function->name);
+        hl_function function = hl_view_function(view, (uint32_t)i);
+        hl_pack_text(pack, NULL, function.name);
         HL_PUSH(module, hl_strings_intern(&modules, hl_function_module_label(function)));
-        HL_PUSH(kind, hl_code_kind_of(function));
+        HL_PUSH(kind, hl_code_kind_of(view, (uint32_t)i));
     }
     hl_pack_text(pack, NULL, HL_S(HL_MERGED_NAME));
     HL_PUSH(module, 0);

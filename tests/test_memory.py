@@ -1,0 +1,38 @@
+"""Memory follows the input."""
+
+import json
+import subprocess
+
+import pytest
+from support import HOTLAP, environment
+
+NAMES = 1_000_000
+
+pytestmark = pytest.mark.skipif(
+    b"__sanitizer" in HOTLAP.read_bytes(), reason="a sanitizer has memory of its own"
+)
+
+
+def measure(*words):
+    """The JSON that the command prints, and its peak memory in MB."""
+    command = ["/usr/bin/time", "-f", "%M", HOTLAP, *words, "-j", "2", "--json", "--top", "3"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment())
+    return json.loads(done.stdout), int(done.stderr.split()[-1]) / 1000
+
+
+@pytest.fixture(scope="module")
+def million(tmp_path_factory):
+    """20 MB. The heaviest functions come in the middle, and one of them twice."""
+    lines = [f"main;f_{i:07}_x {1 + i % 97}\n" for i in range(NAMES)]
+    lines[500_000:500_000] = ["main;f_0000001_x 998\n", "main;f_0400028_x 1999\n"]
+    path = tmp_path_factory.mktemp("memory") / "million.folded"
+    path.write_text("".join(lines))
+    yield path
+    path.unlink()
+
+
+def test_top_of_a_million_names(million):
+    result, megabytes = measure("top", million)
+    found = [(row["name"], row["self"]) for row in result["rows"]]
+    assert found == [("f_0400028_x", 2000), ("f_0000001_x", 1000), ("f_0000096_x", 97)]
+    assert megabytes < 178
