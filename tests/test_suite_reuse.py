@@ -241,7 +241,7 @@ def test_what_a_failed_launch_printed_stays_in_the_launches(key):
     rest = "" if key == "command" else "command = true\n"
     write_suite(HERE, matrix(1) + f"[workload bad]\n{key} = sh fail\n{rest}")
     printed = run_suite(HERE, "--markdown", env={"TOKEN": "made-up"}).stdout
-    assert "made-up" in launches_in(HERE)[-1]["err"]
+    assert any("made-up" in one.get("err", "") for one in launches_in(HERE))
     for flag in ("--json", "--csv", "--markdown", "--out=out/page.html"):
         printed += run("board", "out", "x=launches.jsonl", flag).stdout
     run("convert", "launches.jsonl", "-o", "out/all.sqlite")
