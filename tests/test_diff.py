@@ -169,13 +169,6 @@ def test_the_gate_needs_the_whole_interval_and_keeps_the_output(files, tmp_path)
     assert diff(base, base, "--min-change", 5)["verdict"] == "same"
 
 
-def test_each_holds_every_benchmark_to_the_gate(files):
-    base = files.hyperfine({"a": TIMES, "b": TIMES})
-    new = files.hyperfine({"a": scaled(1.5), "b": scaled(0.5)})
-    assert "--each" in run("diff", base, new, "--fail-above", 10).stderr
-    run("diff", base, new, "--fail-above", 10, "--each", status=3)
-
-
 def test_runs_of_different_tools_and_missing_benchmarks(files):
     go = files.text("".join(f"BenchmarkA 1 {t * 1e9} ns/op\nBenchmarkB 1 5 ns/op\n" for t in TIMES))
     result = diff(go, files.hyperfine({"BenchmarkA": scaled(2), "BenchmarkC": TIMES}))
@@ -265,11 +258,3 @@ def test_the_stream_of_a_frame_time_capture(files, tmp_path):
     assert "nothing matches" in run("diff", old, new, "--process", "x", status=1).stderr
     assert "--process" in run("diff", old, new, "--thread", "game", status=2).stderr
     assert run("report", old, "--process", "game", "-o", tmp_path / "r.html").stderr == ""
-
-
-def test_a_gate_warns_of_what_it_lets_through(files):
-    old = files.hyperfine({"a": TIMES, "b": TIMES, "gone": TIMES})
-    new = files.hyperfine({"a": TIMES, "b": TIMES})
-    said = run("diff", old, new, "--fail-above", 5, "--strict").stderr
-    assert "warning: the comparison is inconclusive" in said
-    assert "warning: benchmarks that the new side lacks" in said and "gone" in said

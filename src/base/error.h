@@ -6,11 +6,12 @@
 
 typedef enum {
     HL_ERR_NONE,
-    HL_ERR_USAGE,  /* The command line is wrong. */
-    HL_ERR_INPUT,  /* A capture cannot be used. */
-    HL_ERR_SYSTEM, /* The operating system refused. */
-    HL_ERR_CHILD,  /* Another program failed or hung. */
-    HL_ERR_GATE,   /* The work is done and its output stands, but --fail-above tripped. */
+    HL_ERR_USAGE,     /* The command line is wrong. */
+    HL_ERR_INPUT,     /* A capture cannot be used. */
+    HL_ERR_SYSTEM,    /* The operating system refused. */
+    HL_ERR_CHILD,     /* Another program failed or hung. */
+    HL_ERR_GATE,      /* The work is done and its output stands, but --fail-above tripped. */
+    HL_ERR_UNDECIDED, /* Likewise, but the gate is undecided and --fail-undecided was given. */
 } hl_error_kind;
 
 typedef struct {

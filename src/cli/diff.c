@@ -1,14 +1,18 @@
 #include <math.h>
 
-#include "cli/job.h"
+#include "analyze/gate/checks.h"
+#include "cli/diff_sides.h"
+#include "cli/gate.h"
 #include "write/diff_flame.h"
 #include "write/diff_report.h"
+#include "write/gate_report.h"
 #include "write/html/html.h"
 
 enum { ROWS_FOR_PEOPLE = 20, PATHS_FOR_PEOPLE = 5, PATHS_FOR_PROGRAMS = 200 };
 #define NOT_GIVEN SIZE_MAX
 
 typedef enum { BY_FUNCTION, BY_PATH, BY_MODULE, BY_THREAD } row_kind;
+typedef enum { GATE_UNSTATED, GATE_EACH, GATE_MEAN } gate_scope;
 
 typedef struct {
     hl_job job;
@@ -16,15 +20,15 @@ typedef struct {
     hl_flame_options flame;
     size_t base_count, rows;
     row_kind by;
-    double fail_above;
-    bool gate_each;
+    hl_gate gate;
+    gate_scope gated;
 } diff_arguments;
 
 #define FIELD(name) offsetof(diff_arguments, name)
 
 static const hl_flag comparing_flags[] = {
     {"--vs", NULL, hl_flag_divider, FIELD(base_count),
-     "The files before this are the base, and those after it are new."},
+     "The files, folders and lists before this are the base, and those after it are new."},
     {"--normalize", NULL, hl_flag_switch, FIELD(diff.normalize),
      "Compare shares of the total, for captures of different length."},
     {"--by", "function|path|module|thread", hl_flag_choice, FIELD(by),
@@ -39,10 +43,14 @@ static const hl_flag verdict_flags[] = {
      "side measure it)."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(diff.min_change),
      "The least change that counts as slower or faster (default: 1)."},
-    {"--fail-above", "PCT", hl_flag_percent, FIELD(fail_above),
-     "Exit with 3 if the whole interval is worse than this."},
-    {"--each", NULL, hl_flag_switch, FIELD(gate_each),
-     "Hold every benchmark to --fail-above, not only their geometric mean."},
+    {0},
+};
+
+static const hl_flag gate_flags[] = {
+    {"--each", NULL, hl_flag_constant, FIELD(gated),
+     "Hold every benchmark and their geometric mean to --fail-above (the default).", GATE_EACH},
+    {"--mean", NULL, hl_flag_constant, FIELD(gated), "Hold only the geometric mean to it.",
+     GATE_MEAN},
     {0},
 };
 
@@ -56,9 +64,6 @@ static const hl_flag output_flags[] = {
 
 static bool check_usage(diff_arguments *arguments, const hl_operands *files, hl_error *err)
 {
-    if (arguments->base_count == NOT_GIVEN && files->len > 2)
-        return hl_fail(err, HL_ERR_USAGE,
-                       "with more than two files, put --vs between the base's and the new ones");
     if (arguments->base_count == 0 || arguments->base_count == files->len)
         return hl_fail(err, HL_ERR_USAGE, "--vs needs a file on each side");
     size_t piped = 0;
@@ -69,13 +74,13 @@ static bool check_usage(diff_arguments *arguments, const hl_operands *files, hl_
     if (hl_frames_are_chosen(&arguments->diff.frames) && arguments->diff.no_frames)
         return hl_fail(err, HL_ERR_USAGE,
                        "--no-frames does not go with --frame, --process or --swap-chain");
-    if (arguments->gate_each && isnan(arguments->fail_above))
-        return hl_fail(err, HL_ERR_USAGE, "--each needs --fail-above");
-    if (arguments->diff.normalize && !isnan(arguments->fail_above))
+    if (arguments->gated && !hl_gate_is_set(&arguments->gate))
+        return hl_fail(err, HL_ERR_USAGE, "--each and --mean need --fail-above");
+    if (arguments->diff.normalize && hl_gate_is_set(&arguments->gate))
         return hl_fail(
             err, HL_ERR_USAGE,
             "shares cannot show a slowdown, so --fail-above does not go with --normalize");
-    return true;
+    return hl_gate_check_usage(&arguments->gate.options, err);
 }
 
 static size_t row_limit(const diff_arguments *arguments, size_t for_people, size_t for_programs)
@@ -97,6 +102,7 @@ static void choose_options(diff_arguments *arguments)
         job->view.by = arguments->by == BY_MODULE ? HL_BY_MODULE : HL_BY_THREAD;
     hl_diff_options *diff = &arguments->diff;
     diff->view = &job->view;
+    diff->may_share_nothing = hl_gate_is_set(&arguments->gate);
     diff->by_path = arguments->by == BY_PATH;
     diff->with_tree = !job->syntax && hl_str_ends(hl_path_unpacked(job->output), HL_S(".svg"));
     diff->tree_is_optional = hl_job_syntax(job) == HL_SYNTAX_HTML;
@@ -105,42 +111,28 @@ static void choose_options(diff_arguments *arguments)
                                  PATHS_FOR_PROGRAMS);
 }
 
-/* Each file is a capture of its own, since how they differ is the noise. */
-static bool read_each(hl_job *job, hl_capture *captures, hl_diff_input *inputs, hl_error *err)
-{
-    for (size_t i = 0; i < job->file_count; i++) {
-        if (!hl_job_read(job, &job->files[i], 1, err))
-            return false;
-        inputs[i] = (hl_diff_input){&captures[i], hl_source_name_of(job->files[i])};
-        if (job->capture.trace)
-            inputs[i].scope = hl_job_scope(job);
-        captures[i] = job->capture;
-        job->capture = (hl_capture){0};
-    }
-    return true;
-}
-
-static void write_page(diff_arguments *arguments, const hl_diff *diff, const hl_diff_input *inputs)
+static void write_page(diff_arguments *arguments, const hl_diff *diff, const hl_diff_sides *sides)
 {
     hl_job *job = &arguments->job;
     hl_arena arena = {0};
     hl_str base = diff->titles[HL_BASE];
     hl_str new = diff->titles[HL_NEW_SIDE];
     size_t shared = hl_str_shared_folder(base, new).len;
-    hl_str sides = hl_str_printf(&arena, "%s → %s", base.ptr + shared, new.ptr + shared);
-    hl_job_begin_page(job, arguments->flame.title ? arguments->flame.title : sides.ptr);
+    hl_str title = hl_str_printf(&arena, "%s → %s", base.ptr + shared, new.ptr + shared);
+    hl_job_begin_page(job, arguments->flame.title ? arguments->flame.title : title.ptr);
     hl_arena_free(&arena);
-    hl_html_add_diff(job->sink, diff, row_limit(arguments, SIZE_MAX, SIZE_MAX));
+    hl_gate_add_to_page(&arguments->gate, job);
+    hl_html_add_diff(job->sink, diff, &arguments->gate, row_limit(arguments, SIZE_MAX, SIZE_MAX));
     if (diff->kind == HL_DIFF_OF_RUNS)
-        hl_html_add_runs(job->sink, inputs, job->file_count, &job->view);
+        hl_html_add_runs(job->sink, sides->inputs, sides->count, &job->view);
 }
 
-static bool write_result(diff_arguments *arguments, const hl_diff *diff,
-                         const hl_diff_input *inputs, hl_error *err)
+static bool write_result(diff_arguments *arguments, const hl_diff *diff, const hl_diff_sides *sides,
+                         hl_error *err)
 {
     hl_job *job = &arguments->job;
     if (hl_job_syntax(job) == HL_SYNTAX_HTML) {
-        write_page(arguments, diff, inputs);
+        write_page(arguments, diff, sides);
         return true;
     }
     if (arguments->diff.with_tree) {
@@ -152,74 +144,31 @@ static bool write_result(diff_arguments *arguments, const hl_diff *diff,
         return true;
     }
     hl_document document = {0};
-    hl_report_diff(&document, diff, row_limit(arguments, ROWS_FOR_PEOPLE, SIZE_MAX));
+    hl_report_gate(&document, &arguments->gate);
+    hl_report_diff(&document, diff, &arguments->gate,
+                   row_limit(arguments, ROWS_FOR_PEOPLE, SIZE_MAX));
     hl_job_write(job, &document, false);
     hl_document_free(&document);
-    return true;
-}
-
-static void warn_of_vanished(const hl_diff *diff, const hl_observer *observer)
-{
-    const hl_diff_row *first = NULL;
-    size_t count = 0;
-    for (size_t i = 0; diff->kind == HL_DIFF_OF_RUNS && i < diff->rows.len; i++)
-        if (diff->rows.at[i].presence == HL_VANISHED && count++ == 0)
-            first = &diff->rows.at[i];
-    if (first)
-        hl_notify(
-            observer, HL_NOTICE_DOUBT,
-            "benchmarks that the new side lacks, and --fail-above cannot judge: %zu, such as %s",
-            count, first->name.ptr);
-}
-
-static bool check_gate(const diff_arguments *arguments, const hl_diff *diff, hl_error *err)
-{
-    double limit = arguments->fail_above;
-    const hl_observer *observer = &arguments->job.console->observer;
-    if (isnan(limit))
-        return true;
-    if (hl_change_exceeds(diff->change, limit, diff->more_is_better))
-        return hl_fail(err, HL_ERR_GATE,
-                       "the change of %+.1f%% is surely worse than --fail-above %g%%",
-                       100 * diff->change.change, 100 * limit);
-    for (size_t i = 0; diff->kind == HL_DIFF_OF_RUNS && i < diff->rows.len; i++) {
-        const hl_diff_row *row = &diff->rows.at[i];
-        if (!row->significant || !hl_change_exceeds(row->change, limit, diff->more_is_better))
-            continue;
-        if (arguments->gate_each)
-            return hl_fail(err, HL_ERR_GATE,
-                           "%s, at %+.1f%%, is surely worse than --fail-above %g%%", row->name.ptr,
-                           100 * row->change.change, 100 * limit);
-        hl_notify(
-            observer, HL_NOTICE_DOUBT,
-            "%s is surely worse than --fail-above, but only the mean is held to it without --each",
-            row->name.ptr);
-        break;
-    }
-    warn_of_vanished(diff, observer);
-    if (diff->verdict == HL_INCONCLUSIVE)
-        hl_notify(observer, HL_NOTICE_DOUBT,
-                  "the comparison is inconclusive, so --fail-above passes");
     return true;
 }
 
 static bool compare(diff_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    hl_capture *captures = HL_NEW(hl_capture, job->file_count);
-    hl_diff_input *inputs = HL_NEW(hl_diff_input, job->file_count);
-    size_t base_count = arguments->base_count == NOT_GIVEN ? 1 : arguments->base_count;
+    hl_diff_sides sides;
     hl_diff diff = {0};
-    bool ok = read_each(job, captures, inputs, err) &&
-              hl_diff_captures(inputs, job->file_count, base_count, &arguments->diff,
+    bool ok = hl_diff_sides_read(job, arguments->base_count, &sides, err) &&
+              hl_diff_captures(sides.inputs, sides.count, sides.base_count, &arguments->diff,
                                &job->console->observer, &diff, err) &&
-              hl_job_check_strict(job, err) && write_result(arguments, &diff, inputs, err) &&
-              check_gate(arguments, &diff, err);
+              hl_job_check_strict(job, err);
+    if (ok) {
+        hl_diff_sides_add_checks(&sides, job, &arguments->gate);
+        hl_diff_add_checks(&diff, arguments->gated == GATE_MEAN, &arguments->gate);
+        hl_gate_judge(&arguments->gate);
+    }
+    ok = ok && write_result(arguments, &diff, &sides, err);
     hl_diff_free(&diff);
-    for (size_t i = 0; i < job->file_count; i++)
-        hl_capture_free(&captures[i]);
-    free(captures);
-    free(inputs);
+    hl_diff_sides_free(&sides, job);
     return ok;
 }
 
@@ -227,10 +176,11 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
 {
     diff_arguments *arguments = context;
     choose_options(arguments);
-    arguments->job.prefers_runs = files->len < 2;
     bool ok = check_usage(arguments, files, err) &&
               hl_job_prepare(&arguments->job, files, console, err) && compare(arguments, err);
-    return hl_job_end(&arguments->job, ok, err);
+    ok = hl_job_end(&arguments->job, ok, err) && hl_gate_conclude(&arguments->gate, console, err);
+    hl_gate_free(&arguments->gate);
+    return ok;
 }
 
 const hl_command hl_command_diff = {
@@ -250,6 +200,8 @@ const hl_command hl_command_diff = {
     .groups = (const hl_flag_group[]){{"Comparing", comparing_flags},
                                       {NULL, hl_frame_flags, FIELD(diff.frames)},
                                       {"Verdict", verdict_flags},
+                                      {"Gate", hl_gate_flags, FIELD(gate.options)},
+                                      {NULL, gate_flags},
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},
                                       {NULL, output_flags},
@@ -260,6 +212,6 @@ const hl_command hl_command_diff = {
                                         .flame = {.width = 1200},
                                         .base_count = NOT_GIVEN,
                                         .rows = NOT_GIVEN,
-                                        .fail_above = NAN},
+                                        .gate.options.limit = NAN},
     .run = run,
 };

@@ -5,7 +5,8 @@
 #include "cli/command.h"
 
 #define HL_PURPOSE "says where the time goes, and whether a change is real"
-#define HL_EXIT_STATUSES "0 done, 1 failed, 2 wrong usage, 3 --fail-above tripped"
+#define HL_EXIT_STATUSES \
+    "0 done, 1 failed, 2 wrong usage, 3 gate tripped, 4 undecided (--fail-undecided)"
 
 void hl_describe_program(hl_buf *out);
 void hl_describe_command(const hl_command *command, hl_buf *out);

@@ -7,7 +7,7 @@
 #include "io/blocks.h"
 #include "io/cleanup.h"
 
-enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3 };
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3, EXIT_UNDECIDED = 4 };
 
 /* A null command stands for the program. */
 static bool print_help(const hl_command *command, bool version, hl_error *err)
@@ -171,6 +171,8 @@ int main(int argc, char **argv)
     hl_console_error(&console, err.message);
     if (err.kind == HL_ERR_GATE)
         return EXIT_GATE;
+    if (err.kind == HL_ERR_UNDECIDED)
+        return EXIT_UNDECIDED;
     if (err.kind != HL_ERR_USAGE)
         return EXIT_FAILED;
     fprintf(stderr, "See `hotlap %s%s--help`.\n", command ? command->name : "", command ? " " : "");

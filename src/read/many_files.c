@@ -72,8 +72,8 @@ static void read_one(const merger *merge, size_t index, reading *file)
     hl_observer observer = {keep_notice, pass_progress, file};
     hl_read_request request = *merge->request;
     request.tuning.threads = merge->threads_each;
-    request.file_index = index;
-    request.file_count = merge->count;
+    request.file_index = request.keeps_files_apart ? 0 : index;
+    request.file_count = request.keeps_files_apart ? 1 : merge->count;
     if (merge->count > 1) {
         request.observer = &observer;
         request.stream = NULL;

@@ -74,6 +74,7 @@ typedef struct {
     /* Nothing needs to know which file a sample is from, so `reduce` may be shown several at once.
      */
     bool forgets_files;
+    bool keeps_files_apart;  /* `reduce` takes each capture, so read each as if it were alone. */
     hl_stack_stream *stream; /* Or null. It is offered the samples only of a single file. */
 
     size_t file_index, file_count; /* For readers; the functions below set them. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "write/gate_report.h"
+
 hl_str hl_describe_change(hl_arena *arena, double change)
 {
     if (!isfinite(change))
@@ -279,7 +281,12 @@ static void say_totals(hl_document *document, const hl_diff *diff)
     hl_arena *arena = &document->arena;
     const char *base = describe_side(document, diff, HL_BASE).ptr;
     const char *new = describe_side(document, diff, HL_NEW_SIDE).ptr;
-    if (diff->normalized)
+    if (diff->kind == HL_DIFF_OF_RUNS && diff->compared == 0)
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "There is no geometric mean: no benchmark has a %s above 0 in both %s and %s.",
+            diff->metric.ptr, base, new);
+    else if (diff->normalized)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "Shares of %s in %s and in %s. They do not say which side is slower.",
                         diff->metric.ptr, base, new);
@@ -331,7 +338,8 @@ static void say_cure(hl_document *document, const hl_diff *diff)
     hl_document_say(document, HL_PART_ITEM, "To settle it, %s.", cure);
 }
 
-void hl_report_diff(hl_document *document, const hl_diff *diff, size_t most_rows)
+void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *gate,
+                    size_t most_rows)
 {
     add_fields(document, diff);
     add_data(document, diff, "rows", &diff->rows, most_rows);
@@ -341,6 +349,8 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, size_t most_rows
     hl_document_say(document, HL_PART_HEADING, "%s",
                     hl_describe_verdict(&document->arena, diff).ptr);
     say_totals(document, diff);
+    if (!hl_gate_is_set(gate))
+        hl_report_missing_results(document, gate);
     add_table(document, diff, &diff->rows, most_rows);
     size_t shown = HL_MIN(diff->rows.len, most_rows);
     if (diff->all_rows > shown && diff->by_path)

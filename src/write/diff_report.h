@@ -4,9 +4,13 @@
 #define HL_DIFF_REPORT_H
 
 #include "analyze/diff/diff.h"
+#include "analyze/gate/gate.h"
 #include "write/document.h"
 
-void hl_report_diff(hl_document *document, const hl_diff *diff, size_t most_rows);
+/* `gate` is judged. The caller reports one that is set; of any other, this names what is missing.
+ */
+void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *gate,
+                    size_t most_rows);
 
 /* As in "slower: +12.5% (95% interval +9.1% to +16.0%)". */
 hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff);

@@ -19,6 +19,7 @@ sources += files(
   'frame_report.c',
   'frame_tables.c',
   'frame_timeline.c',
+  'gate_report.c',
   'gc_summary.c',
   'gpu_summary.c',
   'history_line.c',

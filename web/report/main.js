@@ -8,6 +8,7 @@ import { showDiff, showDiffFlame } from "./diff.js";
 import { button, el, hideTooltip, replace } from "./dom.js";
 import { counted } from "./format.js";
 import { showFrames } from "./frames.js";
+import { gateCard } from "./gate.js";
 import { showHelp } from "./help.js";
 import { showHistory } from "./history.js";
 import { listenToKeys } from "./keyboard.js";
@@ -55,6 +56,7 @@ async function showView() {
   main.replaceWith(fresh);
   main = fresh;
   try {
+    if (current === views[0] && hasBlock("gate")) root.append(await gateCard());
     await current.show(root);
   } catch (error) {
     replace(root, el("p", "card caution", `This view cannot be shown: ${error}`));

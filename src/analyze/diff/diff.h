@@ -27,7 +27,8 @@ typedef struct {
     bool normalize;
     hl_frame_choice frames; /* With no name, a span is taken that is surely a frame. */
     bool no_frames;
-    bool by_path; /* The rows are call paths. */
+    bool may_share_nothing; /* Results with no benchmark in common are no error: a gate says so. */
+    bool by_path;           /* The rows are call paths. */
     bool with_tree;
     bool tree_is_optional; /* So that benchmark results, which have none, are no error. */
     size_t most_paths;     /* Their names are long, so only so many are kept. */
@@ -122,11 +123,5 @@ bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_cou
                       const hl_diff_options *options, const hl_observer *observer, hl_diff *out,
                       hl_error *err);
 void hl_diff_free(hl_diff *diff);
-
-/* Whether the whole interval is worse than `limit`, a fraction. */
-static inline bool hl_change_exceeds(hl_change change, double limit, bool more_is_better)
-{
-    return more_is_better ? change.high < -limit : change.low > limit;
-}
 
 #endif

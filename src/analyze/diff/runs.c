@@ -345,7 +345,7 @@ static bool compare_matches(matcher *match, hl_error *err)
         for (hl_side side = 0; side < HL_SIDES; side++)
             diff->counts[side] += (uint64_t)HL_LAST(diff->rows).counts[side];
     }
-    if (shared == 0)
+    if (shared == 0 && !match->comparison->options->may_share_nothing)
         return hl_fail(err, HL_ERR_INPUT,
                        "%s and %s have no benchmark in common; `hotlap show` lists their names, "
                        "and --focus can choose one of each",

@@ -35,10 +35,10 @@ static void drop_tables_for_people(hl_document *document)
     document->parts.len = kept;
 }
 
-void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, size_t most_rows)
+void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, const hl_gate *gate, size_t most_rows)
 {
     hl_document document = {0};
-    hl_report_diff(&document, diff, most_rows);
+    hl_report_diff(&document, diff, gate, most_rows);
     drop_tables_for_people(&document);
     hl_pack pack = {0};
     hl_pack_document(&pack, "document", &document);

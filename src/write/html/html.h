@@ -8,6 +8,7 @@
 #include "analyze/board/board.h"
 #include "analyze/diff/diff.h"
 #include "analyze/frames/frames.h"
+#include "analyze/gate/gate.h"
 #include "analyze/timings.h"
 #include "analyze/trends.h"
 #include "write/html/pack.h"
@@ -41,7 +42,7 @@ void hl_html_add_frames(hl_sink *sink, const hl_frames *frames, const char *form
                         double budget_us, hl_str notices);
 
 /* With its flame graph, if it has a tree. */
-void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, size_t most_rows);
+void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, const hl_gate *gate, size_t most_rows);
 
 /* Each metric's distributions. Where there are several inputs, their names tell them apart. */
 void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,

@@ -1,0 +1,16 @@
+/* checks.h: what each command puts before the gate. */
+#ifndef HL_GATE_CHECKS_H
+#define HL_GATE_CHECKS_H
+
+#include "analyze/diff/diff.h"
+#include "analyze/gate/gate.h"
+
+/* Adds the total, or the geometric mean and each benchmark. With `mean_only` the benchmarks are
+ * advisory, except those that the mean cannot include because they rose from 0. */
+void hl_diff_add_checks(const hl_diff *diff, bool mean_only, hl_gate *gate);
+
+/* Adds the failed runs that the filters keep, and the damage, of the capture of one file. */
+void hl_capture_add_checks(const hl_capture *capture, const char *file, const hl_view_options *view,
+                           hl_gate *gate);
+
+#endif

@@ -1,0 +1,79 @@
+#include "analyze/gate/checks.h"
+
+#include <math.h>
+
+#include "analyze/run_series.h"
+
+static hl_gate_check check_of_benchmark(const hl_diff *diff, const hl_diff_row *row)
+{
+    if (row->presence != HL_ON_BOTH_SIDES)
+        return (hl_gate_check){row->presence == HL_VANISHED ? HL_CHECK_VANISHED : HL_CHECK_APPEARED,
+                               row->name};
+    hl_gate_check check = {
+        HL_CHECK_CHANGE,
+        row->name,
+        .change = row->change,
+        .more_is_better = diff->more_is_better,
+        .signal = row->significant ? HL_SIGNAL_ALONE : HL_SIGNAL_NONE,
+        .few_runs = fmin(row->counts[HL_BASE], row->counts[HL_NEW_SIDE]) < HL_GATE_ENOUGH_RUNS,
+    };
+    if (row->sides[HL_BASE].value == 0 && row->sides[HL_NEW_SIDE].value == 0)
+        check.change = (hl_change){0, 0, 0};
+    return check;
+}
+
+static void add_benchmarks(const hl_diff *diff, bool mean_only, hl_gate *gate)
+{
+    hl_gate_check mean = {HL_CHECK_CHANGE, HL_S("the geometric mean"), .change = diff->change,
+                          .more_is_better = diff->more_is_better, .signal = HL_SIGNAL_TOGETHER};
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
+        hl_gate_check check = check_of_benchmark(diff, row);
+        bool in_mean = row->sides[HL_BASE].value > 0 && row->sides[HL_NEW_SIDE].value > 0;
+        mean.few_runs |= in_mean && check.few_runs;
+        if (in_mean && diff->compared == 1) /* It is the mean. */
+            check.signal = diff->rows.len == 1 ? mean.signal : check.signal;
+        else
+            check.advisory = in_mean && mean_only;
+        hl_gate_add(gate, check);
+    }
+    /* The mean can show a small change of all benchmarks that none of them shows alone. */
+    if (diff->compared > 1)
+        hl_gate_add(gate, mean);
+}
+
+void hl_diff_add_checks(const hl_diff *diff, bool mean_only, hl_gate *gate)
+{
+    if (diff->kind == HL_DIFF_OF_RUNS) {
+        add_benchmarks(diff, mean_only, gate);
+        return;
+    }
+    bool of_frames = diff->kind == HL_DIFF_OF_FRAMES;
+    hl_gate_add(gate, (hl_gate_check){
+                          HL_CHECK_CHANGE,
+                          of_frames ? HL_S("the mean frame") : HL_S("the total"),
+                          .change = diff->change,
+                          .more_is_better = diff->more_is_better,
+                          .signal = HL_SIGNAL_TOGETHER,
+                          .few_runs = isnan(diff->change.low),
+                      });
+}
+
+void hl_capture_add_checks(const hl_capture *capture, const char *file, const hl_view_options *view,
+                           hl_gate *gate)
+{
+    hl_str where = hl_str_of(file);
+    if (capture->damaged || capture->lost_events)
+        hl_gate_add(gate, (hl_gate_check){hl_capture_is_runs(capture) ? HL_CHECK_UNUSABLE
+                                                                      : HL_CHECK_INCOMPLETE,
+                                          .where = where});
+    if (!capture->runs || capture->runs->failures.len == 0)
+        return;
+    hl_run_table table;
+    hl_error reported_by_the_comparison;
+    hl_run_table_build(capture->runs, view, &table, &reported_by_the_comparison);
+    for (size_t i = 0; i < table.failed.len; i++)
+        hl_gate_add(gate, (hl_gate_check){HL_CHECK_FAILED, table.failed.at[i].name, where,
+                                          table.failed.at[i].count});
+    hl_run_table_free(&table);
+}

@@ -1,0 +1,4 @@
+sources += files(
+  'diff_checks.c',
+  'gate.c',
+)
