@@ -127,6 +127,11 @@ def test_worktrees_may_lie_in_a_folder_with_a_blank(top):
     assert logged() == BOTH
 
 
+def test_a_program_on_the_path_is_each_worktrees_own_without_a_shell(top):
+    bench("-N", "say", env={"PATH": f"{top}/bin:{os.environ['PATH']}"})
+    assert logged() == BOTH
+
+
 def test_a_checkout_that_is_reached_through_a_link_with_a_blank(top):
     link = top.parent / "my link"
     link.symlink_to(top)

@@ -95,18 +95,30 @@ static void write_page(hl_job *job, const hl_timings *timings, const hl_document
     hl_timings_warn(timings, &unheard.observer);
 }
 
-static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, hl_sink **exports)
+static hl_document report_of(const hl_bench_arguments *given, const hl_timings *timings,
+                             hl_bench_detail detail)
 {
     hl_document document = {0};
-    hl_report_timings(&document, timings);
+    hl_report_timings(&document, timings, detail);
     if (given->explain)
         hl_report_explanations(&document, timings, given->plan.explanations);
-    if (hl_job_syntax(&given->job) == HL_SYNTAX_HTML)
+    return document;
+}
+
+static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, hl_sink **exports)
+{
+    bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
+    hl_document document =
+        report_of(given, timings, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
+    if (is_page)
         write_page(&given->job, timings, &document);
     else
         hl_job_write(&given->job, &document, true);
-    if (exports[HL_SAVE])
-        hl_write_json(&document, exports[HL_SAVE]);
+    if (exports[HL_SAVE]) {
+        hl_document saved = report_of(given, timings, HL_BENCH_TO_SAVE);
+        hl_write_json(&saved, exports[HL_SAVE]);
+        hl_document_free(&saved);
+    }
     if (exports[HL_EXPORT_JSON])
         hl_write_hyperfine_json(timings, exports[HL_EXPORT_JSON]);
     if (exports[HL_EXPORT_CSV])

@@ -142,9 +142,48 @@ static const char *markdown_escape(hl_str text, size_t at)
     return is_markup(c) ? xml_entity(text, at) : NULL;
 }
 
+static bool has_digit_at(hl_str text, size_t at)
+{
+    return at < text.len && hl_is_digit(text.ptr[at]);
+}
+
+/* Whether GitHub or GitLab would notify someone of the text at `at`: @user, #12, GH-12, !12, &12,
+ * or the end of an issue's address. */
+static bool starts_mention(hl_str text, size_t at)
+{
+    static const char *const pages[] = {"/issues/", "/pull/", "/discussions/", "/merge_requests/"};
+    hl_str rest = hl_str_from(text, at);
+    char c = rest.ptr[0];
+    if (c == '@') /* Not memcpy@plt. */
+        return !is_alphanumeric_at(text, at - 1) &&
+               (is_alphanumeric_at(rest, 1) || hl_str_starts(rest, HL_S("@_")));
+    if (c == '#' || c == '!' || c == '&')
+        return has_digit_at(rest, 1);
+    if ((c | 0x20) == 'g')
+        return has_digit_at(rest, 3) && (rest.ptr[1] | 0x20) == 'h' && rest.ptr[2] == '-' &&
+               !is_alphanumeric_at(text, at - 1);
+    for (size_t i = 0; c == '/' && i < HL_COUNT(pages); i++)
+        if (hl_str_take(&rest, hl_str_of(pages[i])))
+            return has_digit_at(rest, 0);
+    return false;
+}
+
+/* A forge looks for mentions after it has undone backslashes and entities, but not inside code. */
 void hl_escape_markdown(hl_buf *out, hl_str text)
 {
-    add_replacing(out, text, markdown_escape);
+    size_t from = 0;
+    for (size_t at = 0; at < text.len; at++) {
+        if (!starts_mention(text, at))
+            continue;
+        add_replacing(out, hl_str_slice(text, from, at), markdown_escape);
+        size_t start = at;
+        while (is_alphanumeric_at(text, at) ||
+               (at < text.len && is_one_of(text.ptr[at], "@#!&/-_")))
+            at++;
+        hl_buf_printf(out, "`%.*s`", (int)(at - start), text.ptr + start);
+        from = at;
+    }
+    add_replacing(out, hl_str_from(text, from), markdown_escape);
 }
 
 static const char *shell_quote(hl_str text, size_t at)

@@ -13,7 +13,8 @@ void hl_escape_json_in_markup(hl_buf *out, hl_str text);
 void hl_escape_xml(hl_buf *out, hl_str text);
 /* A CSV cell. One that a spreadsheet would run as a formula gets a leading apostrophe. */
 void hl_escape_csv(hl_buf *out, hl_str text);
-/* Markdown text, in a paragraph or a table cell. */
+/* Markdown text, in a paragraph or a table cell. What would mention a person or an issue, such as
+ * @user or #12, becomes code. */
 void hl_escape_markdown(hl_buf *out, hl_str text);
 /* One word for a POSIX shell, quoted only if it must be. */
 void hl_escape_shell(hl_buf *out, hl_str text);

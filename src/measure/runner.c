@@ -144,8 +144,8 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
         return false;
     /* Looked up this late because a hook may be what installs the program. */
     hl_launch_request *command = &runner->commands[subject];
-    if (!command->argv &&
-        !hl_argv_of(runner->plan->shell, spec->line, &runner->arena, &command->argv, err))
+    if (!command->argv && !hl_argv_in(spec->environment, runner->plan->shell, spec->line,
+                                      &runner->arena, &command->argv, err))
         return false;
     hl_launch_request request = *command;
     if (capture) {

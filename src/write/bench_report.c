@@ -142,7 +142,7 @@ static hl_value parameters_of(hl_document *document, const hl_subject_spec *spec
     return hl_nested(HL_VALUE_RECORD, table);
 }
 
-static void add_commands(hl_document *document, const hl_timings *timings)
+static void add_commands(hl_document *document, const hl_timings *timings, hl_bench_detail detail)
 {
     hl_table *table = NULL;
     for (size_t i = 0; i < timings->count; i++) {
@@ -152,7 +152,8 @@ static void add_commands(hl_document *document, const hl_timings *timings)
         row cells = {0};
         put(&cells, "command", NULL, HL_AS_TEXT, text_of(timed->spec->name));
         put(&cells, "label", "command", HL_AS_TEXT, text_of(timed->spec->label));
-        put(&cells, "line", NULL, HL_AS_TEXT, text_of(timed->spec->line));
+        bool shows_line = detail == HL_BENCH_WHOLE || strstr(timed->spec->name, timed->spec->line);
+        put(&cells, "line", NULL, HL_AS_TEXT, shows_line ? text_of(timed->spec->line) : HL_NULL);
         put(&cells, "n", "runs", HL_AS_NUMBER, hl_count(timed->runs.len));
         put(&cells, "median_s", "median", HL_AS_SECONDS, hl_real(wall.median));
         put(&cells, "mean_s", "mean", HL_AS_SECONDS, hl_real(wall.mean));
@@ -171,7 +172,7 @@ static void add_commands(hl_document *document, const hl_timings *timings)
                 put(&cells, hl_gauges[gauge].key, hl_gauges[gauge].name, HL_AS_NUMBER,
                     isnan(median) ? HL_NULL : hl_count((uint64_t)median));
         }
-        if (timed->spec->parameter_count)
+        if (timed->spec->parameter_count && detail != HL_BENCH_TO_PUBLISH)
             put(&cells, "parameters", NULL, HL_AS_TEXT, parameters_of(document, timed->spec));
         add_row(document, "commands", &table, &cells);
     }
@@ -271,7 +272,7 @@ static void add_runs(hl_document *document, const hl_timings *timings)
     }
 }
 
-void hl_report_timings(hl_document *document, const hl_timings *timings)
+void hl_report_timings(hl_document *document, const hl_timings *timings, hl_bench_detail detail)
 {
     static const char *const endings[] = {"settled", "time", "runs", "interrupt"};
     hl_document_field(document, "format", text_of("hotlap-bench"));
@@ -285,7 +286,7 @@ void hl_report_timings(hl_document *document, const hl_timings *timings)
     hl_document_field(document, "other_load", hl_real(timings->other_load));
     hl_document_field(document, "peak_floor_bytes", hl_real(timings->peak_floor));
     add_comparisons(document, timings);
-    add_commands(document, timings);
+    add_commands(document, timings, detail);
     add_plots(document, timings);
     say_method(document, timings);
     add_runs(document, timings);

@@ -6,6 +6,13 @@
 #include "analyze/timings.h"
 #include "write/document.h"
 
-void hl_report_timings(hl_document *document, const hl_timings *timings);
+/* A name given with -n may stand for a command line that is not for others to see. */
+typedef enum {
+    HL_BENCH_WHOLE,
+    HL_BENCH_TO_SAVE,    /* Without such command lines. */
+    HL_BENCH_TO_PUBLISH, /* Without the values of their parameters either. */
+} hl_bench_detail;
+
+void hl_report_timings(hl_document *document, const hl_timings *timings, hl_bench_detail detail);
 
 #endif

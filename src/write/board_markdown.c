@@ -8,13 +8,20 @@
 
 enum { WORST_SHOWN = 5, FAILURES_SHOWN = 12, LONGEST_RUN = 16 };
 
+/* False for all that hl_escape_markdown may change, which includes "GH-1" and "/pull/1". */
+static inline bool is_simple_at(hl_str text, size_t at)
+{
+    char c = text.ptr[at];
+    return hl_is_alpha(c) || (c >= '-' && c <= ':' && c != '/' &&
+                              !(c == '-' && at && (text.ptr[at - 1] | 0x20) == 'h'));
+}
+
 static void add_name(hl_buf *out, hl_str text)
 {
     if (!text.len)
         hl_buf_add_byte(out, '-');
     size_t simple = 0;
-    while (simple < text.len &&
-           (hl_is_alpha(text.ptr[simple]) || (text.ptr[simple] >= '-' && text.ptr[simple] <= ':')))
+    while (simple < text.len && is_simple_at(text, simple))
         simple++;
     if (simple == text.len) {
         hl_buf_add(out, text);

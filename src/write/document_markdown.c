@@ -40,10 +40,12 @@ static void write_table(const hl_table *table, hl_sink *sink)
     hl_buf_free(&cell);
 }
 
-static void add_prose(hl_buf *out, const hl_part *part)
+static void add_prose(hl_buf *out, const hl_part *part, bool after_list)
 {
     if (part->kind == HL_PART_COMMAND) {
-        hl_buf_add(out, HL_S("    ")); /* Unlike a fence, nothing inside can end this block. */
+        /* Unlike a fence, nothing inside can end this block. After a list, the first two blanks
+         * only make it part of the last item. */
+        hl_buf_repeat(out, ' ', after_list ? 6 : 4);
         hl_utf8_add_printable(out, part->value.text);
     } else {
         hl_buf_add_text(out, part->kind == HL_PART_HEADING ? "### " : "");
@@ -56,6 +58,7 @@ static void add_prose(hl_buf *out, const hl_part *part)
 void hl_write_markdown(const hl_document *document, hl_sink *sink)
 {
     const hl_part *last = NULL;
+    bool after_list = false;
     for (size_t i = 0; i < document->parts.len; i++) {
         const hl_part *part = &document->parts.at[i];
         if (!hl_part_is_for_people(part))
@@ -67,7 +70,9 @@ void hl_write_markdown(const hl_document *document, hl_sink *sink)
         if (part->table)
             write_table(part->table, sink);
         else
-            add_prose(hl_sink_buf(sink), part);
+            add_prose(hl_sink_buf(sink), part, after_list);
+        if (part->kind != HL_PART_COMMAND)
+            after_list = part->kind == HL_PART_ITEM;
         last = part;
     }
 }
