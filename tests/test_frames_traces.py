@@ -49,7 +49,7 @@ def test_gpu_work_belongs_to_the_frame_that_launched_it(link):
     done = run("frames", "--json", stdin=json.dumps(steps(link)))
     rows = json.loads(done.stdout)["frames"]
     figures = [(f["frame"], f["spans"], f["span_us"], f["own_us"], f["gpu_us"]) for f in rows]
-    assert figures == [(4, 2, 130, 100, 20), (5, 2, 100, 100, 30)]
+    assert figures == [(4, 2, 130, 100, 20), (5, 2, 70, 100, 30)]
     assert "'ProfilerStep'" in done.stderr
     assert "in 1 of 2 frames" in done.stderr
     assert groups(of(steps(link), "--frames", 4)) == {"late": 20, "cudaLaunchKernel": 2}

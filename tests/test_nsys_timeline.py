@@ -135,3 +135,52 @@ def test_a_report_with_both(tmp_path, flags, kind):
 def test_a_report_with_no_timeline(tmp_path):
     path = edited(tmp_path, "DROP TABLE IF EXISTS OSRT_API", EXAMPLES / "nsight-samples.sqlite")
     assert "no timeline" in run("top", path, "--kind", "trace", status=1).stderr
+
+
+@pytest.mark.parametrize("source", [REPORT, EXAMPLES / "nsight-samples.sqlite"])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_time_counts_from_the_session_however_the_export_shifted_it(tmp_path, source, normalized):
+    shift = f"5000000000 + {normalized} * (SELECT utcEpochNs FROM TARGET_INFO_SESSION_START_TIME)"
+    tables = ("KERNEL", "MEMCPY", "MEMSET", "RUNTIME")
+    script = f"UPDATE COMPOSITE_EVENTS SET start = start + {shift};"
+    if source == REPORT:
+        script = "".join(
+            f"UPDATE {table} SET start = start + {shift}, end = end + {shift};"
+            for table in ("NVTX_EVENTS", *(f"CUPTI_ACTIVITY_KIND_{kind}" for kind in tables))
+        )
+    script += f"""INSERT INTO META_DATA_EXPORT VALUES ('EXPORT_PARAM_TIME_SHIFT', '5000000000'),
+        ('EXPORT_PARAM_TIME_NORMALIZE', '{str(normalized).lower()}')"""
+    flags = ("--kind", "trace" if source == REPORT else "profile", "--time", "50ms..150ms")
+    wanted = fold(source, *flags)
+    assert wanted and fold(edited(tmp_path, script, source), *flags) == wanted
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        (
+            "CREATE TABLE MPI_P2P_EVENTS (start, end); INSERT INTO MPI_P2P_EVENTS VALUES (1, 2);"
+            "CREATE TABLE GPU_METRICS (timestamp); INSERT INTO GPU_METRICS VALUES (1);"
+            "CREATE TABLE VULKAN_API (start, end);",
+            "left out the events in these tables: GPU_METRICS, MPI_P2P_EVENTS\n",
+        ),
+        (
+            "UPDATE META_DATA_EXPORT SET value = '4' WHERE name = 'EXPORT_SCHEMA_VERSION_MAJOR'",
+            "its export schema is version 4",
+        ),
+        (
+            "INSERT INTO DIAGNOSTIC_EVENT VALUES (1, 1, 1, 2, 'Not all CUDA events came.', 0)",
+            'nsys warned: "Not all CUDA events came."',
+        ),
+    ],
+)
+def test_what_is_not_read_lost_or_newer_is_said(tmp_path, script, said):
+    assert run("top", REPORT).stderr == ""
+    assert said in run("top", edited(tmp_path, script)).stderr
+
+
+def test_another_machines_pid_is_another_process(tmp_path):
+    script = f"""INSERT INTO NVTX_EVENTS (start, end, eventType, text, globalTid)
+        VALUES (0, 1000000000, 59, 'guest', {THREAD + (1 << 48)})"""
+    stacks = fold(edited(tmp_path, script), "--kind", "trace", "--focus", "guest")
+    assert stacks == {"guest": 10**6}

@@ -165,5 +165,6 @@ def test_the_corpus_survives_a_round_trip(row, tmp_path):
     source, path = CORPUS / "trace" / row[0], tmp_path / "t.pftrace"
     run("convert", source, "-o", path)
     top = ("top", "--top", 0, "--async")
-    assert run_json(*top, path) == run_json(*top, source)
+    without_warnings = {"warnings": None}  # What was skipped is not in the copy.
+    assert run_json(*top, path) | without_warnings == run_json(*top, source) | without_warnings
     assert canonical(events_in(path)) == canonical(events_in(source))

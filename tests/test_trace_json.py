@@ -125,7 +125,7 @@ def trace(*rows):
         (["B a 0", "E b 1", "E a 2"], {"a": 2}, 'no open span: 1, at 1 us: "b"'),
         (["B a 0", "X b 1 2"], {"a;b": 2}, "never end"),
         (["X a 0 9", "B b 1", "X c 2 3", "X d 20 1"], {"a": 6, "a;b;c": 3, "d": 1}, "never end"),
-        (["X a 0 1", "X b 1", "X c -1 5", "X d 1 -1", "b e 1"], {"a": 1}, "ph, ts, dur or id: 4"),
+        (["X a 0 1", "X b 1", "X d 1 -1", "b e 1"], {"a": 1}, "ph, ts, dur or id: 3"),
     ],
 )
 def test_pairing_and_nesting(rows, stacks, warning):
@@ -155,7 +155,7 @@ def test_gpu_work_overlaps_and_never_nests():
     def span(cat, name, ts, dur):
         return {"ph": "X", "cat": cat, "name": name, "ts": ts, "dur": dur}
 
-    events = [span("gpu_user_annotation", "step", 0, 20), span("kernel", "void k<int>(int)", 1, 10)]
+    events = [span("label", "step", 0, 20), span("kernel", "void k<int>(int)", 1, 10)]
     events += [span("kernel", "inner", 2, 3), span("kernel", "late", 9, 4)]
     assert fold("--strict", stdin=dumps(events)) == {
         "step": 8,

@@ -46,6 +46,7 @@ typedef struct {
     hl_map rows; /* From a kind of span and a group of names to an index in `by_name`. */
     HL_VEC(stretch) stretches;
     HL_VEC(copy_end) copy_ends;
+    hl_gpu_period *periods; /* For each input. */
 } measurer;
 
 static bool find_correlation(const hl_trace *trace, const hl_track *track, const hl_span *span,
@@ -176,19 +177,21 @@ static void unite_stretches(measurer *work)
     sort_stretches(work->stretches.at, work->stretches.len);
     for (size_t i = 0; i < work->stretches.len;) {
         uint32_t owner = work->stretches.at[i].owner;
+        uint32_t input = owner == HL_NONE ? 0 : work->trace->processes.at[owner].input;
+        hl_window period =
+            owner == HL_NONE ? work->filter.scope.window : work->periods[input].window;
         int64_t covered = 0;
         for (int64_t covered_to = INT64_MIN;
              i < work->stretches.len && work->stretches.at[i].owner == owner; i++) {
             const stretch *next = &work->stretches.at[i];
-            covered += hl_window_overlap(&work->filter.scope.window,
-                                         HL_MAX(next->start, covered_to), next->end);
+            covered += hl_window_overlap(&period, HL_MAX(next->start, covered_to), next->end);
             covered_to = HL_MAX(covered_to, next->end);
         }
         if (owner == HL_NONE)
             work->result.any_waiting = covered;
         else
-            HL_PUSH(work->result.devices,
-                    (hl_gpu_device){name_device(work, owner), owner, covered});
+            HL_PUSH(work->result.devices, (hl_gpu_device){name_device(work, owner), owner,
+                                                          work->periods[input], covered});
     }
 }
 
@@ -206,6 +209,7 @@ hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope
     if (!has_gpu_track(trace))
         return work.result;
     hl_span_filter_init(&work.filter, trace, scope, NULL);
+    work.periods = hl_gpu_periods(trace, &scope->window);
     collect_copy_ends(&work);
     for (size_t i = 0; i < trace->tracks.len; i++)
         if (hl_span_filter_track(&work.filter, i))
@@ -220,6 +224,7 @@ hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope
     hl_map_free(&work.rows);
     free(work.stretches.at);
     free(work.copy_ends.at);
+    free(work.periods);
     return work.result;
 }
 

@@ -2,6 +2,7 @@
 #ifndef HL_GPU_ACTIVITY_H
 #define HL_GPU_ACTIVITY_H
 
+#include "analyze/gpu_period.h"
 #include "analyze/span_filter.h"
 #include "base/number.h"
 
@@ -23,7 +24,8 @@ typedef struct {
 typedef struct {
     hl_str name;
     uint32_t process;
-    int64_t busy; /* The time in which any of its streams has work. */
+    hl_gpu_period period;
+    int64_t busy; /* The part of the period in which any of its streams has work. */
 } hl_gpu_device;
 
 typedef struct {

@@ -28,7 +28,6 @@ static bool add_trace(hl_input_weights *weights, const hl_trace *trace, const ch
     hl_input_weight row = {.weight = ranking.total * ns, .count = ranking.spans};
     for (size_t i = 0; i < ranking.rows.len; i++)
         row.sum += ranking.rows.at[i].sum * ns;
-    hl_span_ranking_drop_wrappers(&ranking);
     if (ranking.rows.len) {
         row.hottest = hl_span_group_name(&ranking.groups, ranking.rows.at->group);
         row.hottest_weight = ranking.rows.at->self * ns;

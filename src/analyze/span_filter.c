@@ -8,7 +8,8 @@ void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl
                          const hl_observer *observer)
 {
     *filter = (hl_span_filter){trace, *scope, observer};
-    hl_span_grouping by_name = {.names = scope->view->names, .demangling = scope->view->demangling};
+    hl_span_grouping by_name = {
+        .names = scope->view->names, .demangling = scope->view->demangling, .keeps_numbers = true};
     hl_span_groups_init(&filter->names, trace, &by_name);
 }
 
@@ -31,23 +32,37 @@ bool hl_span_filter_track(hl_span_filter *filter, size_t track)
     return wanted;
 }
 
-static unsigned match(hl_regex *pattern, hl_str name, unsigned bit)
+bool hl_span_filter_matches(hl_span_filter *filter, hl_regex *pattern, size_t track,
+                            const hl_span *span)
 {
-    return pattern && hl_regex_matches(pattern, name) ? bit : 0;
+    hl_span_groups *names = &filter->names;
+    if (hl_regex_matches(pattern, hl_span_group_name(names, hl_span_group(names, track, span))))
+        return true;
+    if (!(span->flags & HL_SPAN_NUMBERED))
+        return false;
+    filter->row_name.len = 0;
+    hl_spell_span(&names->namer, filter->trace, span, false, &names->name, &filter->row_name);
+    return hl_regex_matches(pattern, hl_buf_str(&filter->row_name));
 }
 
 static uint8_t judge_name(hl_span_filter *filter, size_t track, const hl_span *span)
 {
+    enum { UNJUDGED = 0xff };
     const hl_view_options *view = filter->scope.view;
     uint32_t group = hl_span_group(&filter->names, track, span);
-    while (filter->by_name.len <= group) {
-        hl_str name = hl_span_group_name(&filter->names, (uint32_t)filter->by_name.len);
-        unsigned bits = match(view->focus, name, FOCUS) | match(view->hide, name, HIDE) |
-                        match(view->ignore, name, IGNORE);
-        HL_PUSH(filter->by_name, (uint8_t)bits);
+    while (filter->by_name.len <= group)
+        HL_PUSH(filter->by_name, UNJUDGED);
+    uint8_t *verdict = &filter->by_name.at[group];
+    if (*verdict == UNJUDGED) {
+        hl_regex *const patterns[] = {view->focus, view->hide, view->ignore};
+        const uint8_t bits[] = {FOCUS, HIDE, IGNORE};
+        *verdict = 0;
+        for (size_t i = 0; i < HL_COUNT(patterns); i++)
+            if (patterns[i] && hl_span_filter_matches(filter, patterns[i], track, span))
+                *verdict |= bits[i];
     }
-    filter->matched |= filter->by_name.at[group];
-    return filter->by_name.at[group];
+    filter->matched |= *verdict;
+    return *verdict;
 }
 
 uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
@@ -96,6 +111,7 @@ bool hl_span_filter_end(hl_span_filter *filter, hl_error *err)
     if (ok)
         hl_span_filter_report(view, filter->matched, filter->observer);
     hl_span_groups_free(&filter->names);
+    hl_buf_free(&filter->row_name);
     free(filter->by_name.at);
     return ok;
 }

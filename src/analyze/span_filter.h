@@ -18,8 +18,9 @@ typedef struct {
     const hl_trace *trace;
     hl_span_scope scope;
     const hl_observer *observer;
-    hl_span_groups names;
+    hl_span_groups names; /* They keep their serial numbers. */
     HL_VEC(uint8_t) by_name;
+    hl_buf row_name;
     unsigned matched;
 } hl_span_filter;
 
@@ -28,6 +29,11 @@ void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl
 
 /* Whether the track is one to look at. */
 bool hl_span_filter_track(hl_span_filter *filter, size_t track);
+
+/* Whether a pattern matches a span's name. "step 12" is also matched as its row's name, "step N".
+ */
+bool hl_span_filter_matches(hl_span_filter *filter, hl_regex *pattern, size_t track,
+                            const hl_span *span);
 
 enum {
     HL_SPAN_DROPPED = 1, /* By --focus or --ignore. What it holds may still be kept. */

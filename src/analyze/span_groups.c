@@ -26,7 +26,8 @@ void hl_span_groups_init(hl_span_groups *groups, const hl_trace *trace,
                          const hl_span_grouping *grouping)
 {
     *groups = (hl_span_groups){trace, *grouping, .namer = {grouping->names, grouping->demangling}};
-    groups->known = hl_alloc_ids(HL_MAX(2 * hl_strings_count(&trace->strings), trace->tracks.len));
+    groups->known =
+        hl_alloc_ids(HL_MAX(HL_NAME_USES * hl_strings_count(&trace->strings), trace->tracks.len));
 }
 
 void hl_span_groups_free(hl_span_groups *groups)
@@ -34,6 +35,7 @@ void hl_span_groups_free(hl_span_groups *groups)
     hl_strings_free(&groups->names);
     hl_namer_free(&groups->namer);
     hl_buf_free(&groups->label);
+    hl_buf_free(&groups->name);
     free(groups->known);
 }
 
@@ -69,8 +71,8 @@ uint32_t hl_span_groups_work_out(hl_span_groups *groups, size_t track, const hl_
     hl_arg arg;
     label->len = 0;
     if (key == HL_SPANS_BY_NAME) {
-        hl_namer_spell(&groups->namer, hl_span_name(trace, span), span->flags & HL_SPAN_KERNEL,
-                       false, label);
+        hl_spell_span(&groups->namer, trace, span, groups->grouping.keeps_numbers, &groups->name,
+                      label);
     } else if (key == HL_SPANS_BY_TRACK || key == HL_SPANS_BY_PROCESS) {
         label_track(groups, &trace->tracks.at[track]);
     } else if (key == HL_SPANS_BY_CATEGORY && span->category) {

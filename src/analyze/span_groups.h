@@ -2,8 +2,7 @@
 #ifndef HL_SPAN_GROUPS_H
 #define HL_SPAN_GROUPS_H
 
-#include "analyze/names.h"
-#include "model/trace.h"
+#include "analyze/role_names.h"
 
 typedef enum {
     HL_SPANS_BY_NAME,
@@ -19,6 +18,7 @@ typedef struct {
     bool with_pid, with_tid; /* Keep tracks of one name apart, as hl_view_options does. */
     hl_name_style names;
     hl_demangling demangling;
+    bool keeps_numbers; /* "step 1" and "step 2" stay apart, for naming single spans. */
 } hl_span_grouping;
 
 /* Reads "name", "category", "track", "process", "arg:PATH", or any other word as a path. */
@@ -31,7 +31,7 @@ typedef struct {
     hl_strings names;
     bool found_arg; /* Whether any span so far had the argument. The others are "(none)". */
     hl_namer namer;
-    hl_buf label;
+    hl_buf label, name;
     uint32_t *known; /* By hl_span_groups_slot. */
 } hl_span_groups;
 
@@ -44,7 +44,7 @@ static inline size_t hl_span_groups_slot(const hl_span_groups *groups, size_t tr
                                          const hl_span *span)
 {
     if (groups->grouping.key == HL_SPANS_BY_NAME)
-        return 2 * (size_t)span->name + ((span->flags & HL_SPAN_KERNEL) != 0);
+        return hl_span_name_slot(span);
     return groups->grouping.key == HL_SPANS_BY_CATEGORY ? span->category : track;
 }
 

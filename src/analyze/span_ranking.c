@@ -1,6 +1,5 @@
 #include "analyze/span_ranking.h"
 
-#include "model/collectives.h"
 #include <stdatomic.h>
 
 #include "base/sort.h"
@@ -26,6 +25,7 @@ typedef struct {
     hl_span_filter filter;
     hl_span_groups groups;
     hl_fixed total;
+    uint64_t spans;
     HL_VEC(group_sums) sums;
     HL_VEC(open_span) open;
     HL_VEC(int64_t) self;
@@ -63,13 +63,15 @@ static inline void open_next(ranker *rank, size_t track, uint32_t index, const h
     while (rank->open.len && HL_LAST(rank->open).span != span->parent)
         close_span(rank);
     open_span opened = {verdict & HL_SPAN_DROPPED ? 0 : rank->self.at[index], index, HL_NONE,
-                        verdict & HL_SPAN_HIDDEN};
+                        (verdict & HL_SPAN_HIDDEN) || (span->flags & HL_SPAN_NO_CALL)};
+    bool is_in = !verdict && hl_span_is_in(span, &rank->filter.scope.window);
+    rank->spans += is_in;
     if (opened.hidden) {
         opened.group = rank->open.len ? HL_LAST(rank->open).group : HL_NONE;
     } else {
         opened.group = hl_span_group(&rank->groups, track, span);
         sums_of(rank, opened.group)->open++;
-        if (!verdict && hl_span_counts(span, &rank->filter.scope.window))
+        if (is_in)
             count_span(rank, &rank->sums.at[opened.group], span);
     }
     if (opened.group != HL_NONE)
@@ -129,11 +131,9 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 static void choose_rows(ranker *rank, bool as_part, hl_span_ranking *out)
 {
     hl_ids order = {0};
-    for (uint32_t i = 0; i < rank->sums.len; i++) {
-        out->spans += rank->sums.at[i].row.count;
+    for (uint32_t i = 0; i < rank->sums.len; i++)
         if (rank->sums.at[i].row.count || rank->sums.at[i].row.total)
             HL_PUSH(order, i);
-    }
     hl_sort_ids(order.at, order.len, heaviest_first, rank);
     out->all_rows = order.len;
     for (size_t i = 0; i < HL_MIN(order.len, rank->options->most_rows); i++) {
@@ -180,6 +180,7 @@ void hl_span_row_add(hl_span_row *into, const hl_span_row *more)
 static void merge(ranker *into, const ranker *from)
 {
     into->total += from->total;
+    into->spans += from->spans;
     into->groups.found_arg |= from->groups.found_arg;
     for (uint32_t i = 0; i < from->sums.len; i++) {
         const group_sums *more = &from->sums.at[i];
@@ -224,7 +225,7 @@ static bool rank_spans(const hl_trace *trace, const hl_span_scope *scope,
         merge(rankers, &rankers[i]);
         hl_span_groups_free(&rankers[i].groups);
     }
-    *out = (hl_span_ranking){rankers->groups, .total = rankers->total,
+    *out = (hl_span_ranking){rankers->groups, .total = rankers->total, .spans = rankers->spans,
                              .matched = rankers->filter.matched};
     choose_rows(rankers, as_part, out);
     bool ok = true;
@@ -262,16 +263,6 @@ bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,
 {
     hl_span_ranking_options options = {*grouping, HL_ORDER_SELF, SIZE_MAX};
     return rank_spans(trace, scope, &options, true, NULL, out, err);
-}
-
-void hl_span_ranking_drop_wrappers(hl_span_ranking *ranking)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < ranking->rows.len; i++)
-        if (!hl_names_whole_recording(
-                hl_span_group_name(&ranking->groups, ranking->rows.at[i].group)))
-            ranking->rows.at[kept++] = ranking->rows.at[i];
-    ranking->rows.len = kept;
 }
 
 void hl_span_ranking_free(hl_span_ranking *ranking)

@@ -30,9 +30,9 @@ typedef struct {
     HL_VEC(hl_span_row) rows; /* Heaviest first, ties by name. */
     size_t all_rows;          /* Before they were cut to `most_rows`. */
     hl_fixed total;           /* Of self time. */
-    uint64_t spans;
-    bool rounded;              /* The percentiles are; see span_totals.h. */
-    unsigned matched;          /* As in hl_span_filter. */
+    uint64_t spans;   /* All finished ones, also the mirrors and wrappers that no row counts. */
+    bool rounded;     /* The percentiles are; see span_totals.h. */
+    unsigned matched; /* As in hl_span_filter. */
     HL_VEC(int64_t) durations; /* Of a part alone: those of each row's spans, row after row. */
 } hl_span_ranking;
 
@@ -48,9 +48,6 @@ bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
                    const hl_span_ranking_options *options, const hl_observer *observer,
                    hl_span_ranking *out, hl_error *err);
 void hl_span_ranking_free(hl_span_ranking *ranking);
-
-/* Drops the rows of spans that only mark the recording's extent. The totals keep them. */
-void hl_span_ranking_drop_wrappers(hl_span_ranking *ranking);
 
 /* For joining the rankings of several traces. A part has all its rows, by self time, with their
  * durations and no percentiles. It is no fault if it lacks what the flags name. */

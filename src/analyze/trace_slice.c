@@ -20,9 +20,7 @@ static bool passes(slicer *slice, size_t track, const hl_span *span)
     return hl_window_meets(&options->scope.window, span->start,
                            open_ended ? INT64_MAX : hl_span_end(span)) &&
            (open_ended || span->duration >= options->min_duration_ns) &&
-           (!options->name ||
-            is_named(slice, hl_span_group_name(&slice->filter.names,
-                                               hl_span_group(&slice->filter.names, track, span))));
+           (!options->name || hl_span_filter_matches(&slice->filter, options->name, track, span));
 }
 
 static void slice_track(slicer *slice, size_t index)

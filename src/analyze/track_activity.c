@@ -10,18 +10,19 @@
 #define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
 #include "base/sort_template.h"
 
-/* From each file's first span to the end of its last. One file has the trace's own extent. */
-static hl_window *find_extents(const hl_trace *trace)
+hl_window *hl_input_extents(const hl_trace *trace, bool only_calls)
 {
     hl_window *extents = HL_NEW(hl_window, trace->inputs.len);
-    bool is_alone = trace->inputs.len == 1;
+    bool is_whole = trace->inputs.len == 1 && !only_calls;
     for (size_t i = 0; i < trace->inputs.len; i++)
-        extents[i] = is_alone ? (hl_window){trace->start, trace->end}
+        extents[i] = is_whole ? (hl_window){trace->start, trace->end}
                               : (hl_window){trace->end, trace->start};
-    for (uint32_t t = 0; !is_alone && t < trace->tracks.len; t++) {
+    for (uint32_t t = 0; !is_whole && t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         hl_window *extent = &extents[hl_track_process(trace, t)->input];
         for (size_t i = 0; i < track->spans.len; i++) {
+            if (only_calls && (track->spans.at[i].flags & HL_SPAN_NO_CALL))
+                continue;
             extent->from = HL_MIN(extent->from, track->spans.at[i].start);
             extent->to = HL_MAX(extent->to, hl_span_end(&track->spans.at[i]));
         }
@@ -32,7 +33,7 @@ static hl_window *find_extents(const hl_trace *trace)
 hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *window)
 {
     size_t count = trace->inputs.len;
-    hl_window *extents = find_extents(trace);
+    hl_window *extents = hl_input_extents(trace, false);
     hl_recorded_time time = {0, HL_NEW(int64_t, count)};
     for (size_t i = 0; i < count; i++)
         time.by_input[i] = hl_window_overlap(window, extents[i].from, extents[i].to);
@@ -66,7 +67,8 @@ static hl_track_load measure_track(const hl_trace *trace, uint32_t index, const 
     uint32_t last = HL_NONE;
     for (uint32_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        load.spans += hl_span_counts(span, window);
+        load.spans += hl_span_is_in(span, window);
+        load.has_calls |= hl_span_counts(span, window);
         /* On a GPU's track, labels and waits lie over the idle time between its work. */
         if (!hl_span_counts(span, window) || (span->flags & HL_SPAN_TALLY) ||
             (track->kind == HL_TRACK_GPU && !(span->flags & HL_SPAN_GPU_WORK)))

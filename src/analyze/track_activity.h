@@ -7,7 +7,8 @@
 typedef struct {
     uint32_t track;
     uint64_t spans;
-    int64_t busy; /* The time that any of its spans covers. */
+    int64_t busy;   /* The time that any of its spans covers. */
+    bool has_calls; /* Not only mirrors or the profiler's wrapper. */
 } hl_track_load;
 
 /* Time between two spans in which the track has none. */
@@ -24,6 +25,10 @@ typedef struct {
     size_t gap_count;
     uint64_t async_spans;
 } hl_activity;
+
+/* For each file, from its first span to the end of its last; the caller frees them. `only_calls`
+ * passes over mirrors and wrappers. Without it, a single file has the trace's own extent. */
+hl_window *hl_input_extents(const hl_trace *trace, bool only_calls);
 
 /* How long the files of a trace were recording, within a window. They can be days apart. */
 typedef struct {

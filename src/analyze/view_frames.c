@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/role_names.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "model/tags.h"
@@ -64,8 +65,7 @@ static void spell_name(hl_view_frames *frames, const hl_frame *frame, bool in_ja
     else if (frame->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
         hl_buf_add(&frames->spelt, name);
     else
-        hl_namer_spell(&frames->namer, name, frame->flags & HL_FRAME_SYMBOL, in_java,
-                       &frames->spelt);
+        hl_spell_by_role(&frames->namer, name, frame->flags, in_java, &frames->spelt);
 }
 
 hl_str hl_view_frames_name(hl_view_frames *frames, const hl_frame *frame)
@@ -265,8 +265,11 @@ static void judge_frame(hl_view_frames *frames, size_t id, frame_filter *filters
     const hl_view_options *options = frames->options;
     const hl_frame *frame = &frames->profile->frames.at[id];
     hl_str name = hl_view_frames_name(frames, frame);
+    hl_str numbered = hl_profile_text(frames->profile, frame->name);
     for (size_t i = 0; i < count; i++) {
-        if (filters[i].regex && hl_regex_matches(filters[i].regex, name)) {
+        hl_regex *regex = filters[i].regex;
+        if (regex && (hl_regex_matches(regex, name) ||
+                      ((frame->flags & HL_FRAME_NUMBERED) && hl_regex_matches(regex, numbered)))) {
             frames->verdicts[id] |= filters[i].verdict;
             filters[i].matched = true;
         }

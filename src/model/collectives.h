@@ -13,13 +13,6 @@ static inline bool hl_names_nccl_kernel(hl_str name)
     return hl_str_starts(name, HL_S("nccl")) && hl_str_contains(name, HL_S("Kernel"));
 }
 
-/* PyTorch puts one such span, on a track of its own, around all that it recorded. It is no work,
- * so summaries pass over it. */
-static inline bool hl_names_whole_recording(hl_str name)
-{
-    return hl_str_starts(name, HL_S("PyTorch Profiler ("));
-}
-
 /* PyTorch's "gloo:all_reduce" and its kin last until the exchange is over. */
 static inline bool hl_names_gloo_work(hl_str name)
 {

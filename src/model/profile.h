@@ -22,6 +22,7 @@ enum {
     HL_FRAME_BROKEN = 1 << 6,  /* No function: the profiler's mark for a failed unwind. */
     HL_FRAME_THREAD = 1 << 7,  /* No function: a thread, standing at the root of its stacks. */
     HL_FRAME_GPU = 1 << 8,
+    HL_FRAME_NUMBERED = 1 << 9, /* A span whose name ends in a serial number, as "step 12" does. */
 };
 
 typedef struct {

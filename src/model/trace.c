@@ -54,10 +54,12 @@ void hl_counter_name(const hl_trace *trace, const hl_mark *mark, hl_str key, hl_
 {
     hl_buf_add(out, hl_trace_text(trace, mark->name));
     hl_arg id;
-    if (hl_args_find(hl_args_fields(hl_trace_args(trace, mark->args)), HL_S("id"), &id) &&
-        id.kind == HL_ARG_TEXT) {
+    hl_args fields = hl_args_fields(hl_trace_args(trace, mark->args));
+    if ((hl_args_find(fields, HL_S("id"), &id) || hl_args_find(fields, HL_S("id2.local"), &id) ||
+         hl_args_find(fields, HL_S("id2.global"), &id)) &&
+        (id.kind == HL_ARG_TEXT || id.kind == HL_ARG_INT)) {
         hl_buf_add(out, HL_S(" id: "));
-        hl_buf_add(out, id.text);
+        hl_arg_describe(&id, out);
     }
     if (key.len) {
         hl_buf_add_byte(out, ' ');
@@ -112,12 +114,12 @@ void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &spans[i];
         int64_t end = hl_span_end(span);
-        self[i] = span->flags & (HL_SPAN_UNTIMED | HL_SPAN_TALLY)
+        self[i] = span->flags & (HL_SPAN_UNCOUNTED | HL_SPAN_TALLY)
                       ? 0
                       : hl_window_overlap(window, span->start, end);
         uint32_t parent = span->parent;
-        /* An untimed span owns nothing, so what it holds comes out of the span above it. */
-        for (int steps = 0; parent != HL_NONE && (spans[parent].flags & HL_SPAN_UNTIMED); steps++)
+        /* An uncounted span owns nothing, so what it holds comes out of the span above it. */
+        for (int steps = 0; parent != HL_NONE && (spans[parent].flags & HL_SPAN_UNCOUNTED); steps++)
             parent = steps < 16 ? spans[parent].parent : HL_NONE;
         if (parent == HL_NONE)
             continue;

@@ -24,11 +24,26 @@ enum {
     HL_SPAN_END_EVENT = 1 << 8,   /* Only until the trace is finished: an end, not yet paired. */
     HL_SPAN_TALLY = 1 << 9,       /* It adds up other spans, so it has no self time. */
     HL_SPAN_COPY_CALL = 1 << 10,  /* A CPU call that starts the copy with the same `correlation`. */
-    HL_SPAN_LAUNCH = 1 << 11,     /* The same for a kernel, or a graph of them. */
+    HL_SPAN_LAUNCH = 1 << 11,     /* The same for a kernel, a fill or a graph. */
+    /* A second record of another span, such as an annotation that a profiler repeats over the
+     * kernels that it launched. With HL_SPAN_WAIT it repeats a wait, and holds no spans. */
+    HL_SPAN_MIRROR = 1 << 12,
+    HL_SPAN_ON_GPU = 1 << 13,      /* It is no GPU work, but only a GPU's track has its like. */
+    HL_SPAN_WRAPPER = 1 << 14,     /* The profiler's own span around all that it recorded. */
+    HL_SPAN_ANNOTATION = 1 << 15,  /* A range that the program's author put in and named. */
+    HL_SPAN_STEP = 1 << 16,        /* One turn of a loop, going by its name. */
+    HL_SPAN_STATED_STEP = 1 << 17, /* The same, by the profiler's own word. */
+    HL_SPAN_REQUEST = 1 << 18,     /* One of many jobs that can run side by side. */
+    HL_SPAN_NUMBERED = 1 << 19,    /* Its name ends in a serial number, as "step 12" does. */
+    /* A part of the input being worked on, such as an included file. A span that crosses its start
+     * or end, because a parser looked ahead, is cut there. */
+    HL_SPAN_SECTION = 1 << 20,
 
-    /* Left out of every count and sum. */
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
-    /* These overlap freely, and never hold other spans. */
+    /* These are no call of the program's. */
+    HL_SPAN_NO_CALL = HL_SPAN_MIRROR | HL_SPAN_WRAPPER,
+    /* Left out of every count and sum. */
+    HL_SPAN_UNCOUNTED = HL_SPAN_UNTIMED | HL_SPAN_NO_CALL,
     HL_SPAN_GPU_WORK = HL_SPAN_KERNEL | HL_SPAN_COPY | HL_SPAN_PASS,
 };
 
@@ -45,11 +60,24 @@ static inline int64_t hl_span_end(const hl_span *span)
     return span->start + span->duration;
 }
 
-/* Whether the span belongs in counts and sums over the window. */
-static inline bool hl_span_counts(const hl_span *span, const hl_window *window)
+/* Whether it is of a kind that overlaps its like freely, and never holds other spans. */
+static inline bool hl_span_is_leaf(const hl_span *span)
+{
+    return (span->flags & HL_SPAN_GPU_WORK) ||
+           ((span->flags & HL_SPAN_MIRROR) && (span->flags & HL_SPAN_WAIT));
+}
+
+/* Whether it is among the finished spans that the window holds. */
+static inline bool hl_span_is_in(const hl_span *span, const hl_window *window)
 {
     return !(span->flags & HL_SPAN_UNTIMED) &&
            hl_window_meets(window, span->start, hl_span_end(span));
+}
+
+/* Whether it also belongs in counts of calls and sums of time. */
+static inline bool hl_span_counts(const hl_span *span, const hl_window *window)
+{
+    return !(span->flags & HL_SPAN_NO_CALL) && hl_span_is_in(span, window);
 }
 
 /* A process or thread is known by a number or, in some JSON, by a text. PyTorch writes empty ones,
@@ -74,7 +102,7 @@ typedef struct {
 
 typedef enum {
     HL_TRACK_THREAD,
-    HL_TRACK_GPU,   /* A thread's track that turns out to hold GPU work. */
+    HL_TRACK_GPU,   /* A thread's track that turns out to be a GPU's queue. */
     HL_TRACK_ASYNC, /* The async spans that a thread began. They overlap, and have no parents. */
 } hl_track_kind;
 
@@ -169,6 +197,21 @@ static inline hl_str hl_span_name(const hl_trace *trace, const hl_span *span)
     return span->name ? hl_trace_text(trace, span->name) : HL_S("[No name]");
 }
 
+/* Follows the name of a mirror in results, so that it is not taken for the span that it repeats. */
+#define HL_MIRROR_SUFFIX HL_S(" [GPU]")
+
+/* One string has a different meaning, and spelling, as each of these. */
+typedef enum { HL_USE_PLAIN, HL_USE_KERNEL, HL_USE_MIRROR, HL_NAME_USES } hl_name_use;
+
+/* Equal for spans that have the same name in results; below HL_NAME_USES times the strings. */
+static inline size_t hl_span_name_slot(const hl_span *span)
+{
+    hl_name_use use = span->flags & HL_SPAN_KERNEL   ? HL_USE_KERNEL
+                      : span->flags & HL_SPAN_MIRROR ? HL_USE_MIRROR
+                                                     : HL_USE_PLAIN;
+    return HL_NAME_USES * (size_t)span->name + use;
+}
+
 bool hl_span_find_arg(const hl_trace *trace, const hl_span *span, hl_str path, hl_arg *out);
 /* The number that ties a GPU's work to the call that launched it. */
 bool hl_span_correlation(const hl_trace *trace, const hl_span *span, uint64_t *out);
@@ -196,7 +239,7 @@ void hl_process_label(const hl_trace *trace, const hl_process *process, hl_buf *
 hl_identity *hl_trace_distinct_pids(const hl_trace *trace);
 
 /* Sets the self time of each of the track's spans: its duration less what its children cover, and
- * 0 for an untimed one. With a window, only the part of each inside it counts. */
+ * 0 for an uncounted one. With a window, only the part of each inside it counts. */
 void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t *self);
 
 #endif

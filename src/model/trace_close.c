@@ -23,7 +23,7 @@ static inline bool is_outer(const hl_span *a, const hl_span *b)
         return a->start < b->start;
     if (reach(a) != reach(b))
         return reach(a) > reach(b);
-    return !(a->flags & HL_SPAN_GPU_WORK) && (b->flags & HL_SPAN_GPU_WORK);
+    return !hl_span_is_leaf(a) && hl_span_is_leaf(b);
 }
 
 #define HL_SORT_NAME sort_outer_first
@@ -115,6 +115,30 @@ typedef struct {
     uint32_t span;
 } open_span;
 
+/* These two are for a span that ends after the innermost of the `count` open ones. This cuts it
+ * there if that is the end of a section. */
+static void cut_at_section_end(const hl_span *spans, hl_span *span, const open_span *open,
+                               size_t count)
+{
+    int64_t end = open[count - 1].end;
+    for (size_t i = count - 1; i > 0 && open[i].end == end && count - i < MOST_PASSED_OVER; i--)
+        if (spans[open[i].span].flags & HL_SPAN_SECTION)
+            span->duration = end - span->start;
+}
+
+/* This ends the open spans that a section crosses at its start, and returns how many stay open. */
+static size_t cut_at_section_start(hl_span *spans, const hl_span *section, const open_span *open,
+                                   size_t count)
+{
+    for (; count > 1 && hl_span_end(section) > open[count - 1].end; count--) {
+        hl_span *outer = &spans[open[count - 1].span];
+        if (outer->flags & (HL_SPAN_SECTION | HL_SPAN_UNFINISHED))
+            break;
+        outer->duration = section->start - outer->start;
+    }
+    return count;
+}
+
 static void nest(hl_track *track, hl_trace_faults *faults)
 {
     HL_VEC(open_span) open = {0};
@@ -126,6 +150,12 @@ static void nest(hl_track *track, hl_trace_faults *faults)
         all_flags |= span->flags;
         while (HL_LAST(open).end <= span->start)
             open.len--;
+        if ((all_flags & HL_SPAN_SECTION) && hl_span_end(span) > HL_LAST(open).end) {
+            if (span->flags & HL_SPAN_SECTION)
+                open.len = cut_at_section_start(track->spans.at, span, open.at, open.len);
+            else
+                cut_at_section_end(track->spans.at, span, open.at, open.len);
+        }
         open_span outer = HL_LAST(open);
         span->parent = outer.span;
         if (span->flags & HL_SPAN_UNFINISHED) {
@@ -135,12 +165,12 @@ static void nest(hl_track *track, hl_trace_faults *faults)
             span->parent = HL_NONE;
             span->flags |= HL_SPAN_OVERLAPPING;
             note_fault(&faults->overlapping, span);
-        } else if (!(span->flags & HL_SPAN_GPU_WORK)) {
+        } else if (!hl_span_is_leaf(span)) {
             HL_PUSH(open, (open_span){hl_span_end(span), i});
         }
     }
     free(open.at);
-    if (all_flags & HL_SPAN_GPU_WORK) {
+    if (all_flags & (HL_SPAN_GPU_WORK | HL_SPAN_ON_GPU)) {
         track->kind = HL_TRACK_GPU;
         faults->overlapping.count = overlapping_before; /* There it is no fault. */
     }

@@ -10,19 +10,29 @@ typedef struct {
     const hl_window *window;
     hl_profile *profile;
     uint32_t metric;
-    uint32_t *frames;       /* For each string, two: as a plain name, and as a GPU kernel's. */
+    uint32_t *frames;       /* By hl_span_name_slot. */
     HL_VEC(stack_sum) sums; /* For each stack, on the current track. */
     hl_ids touched;
+    hl_buf name;
 } converter;
+
+uint32_t hl_span_as_frame(const hl_trace *trace, const hl_span *span, hl_buf *name)
+{
+    hl_buf_add(name, hl_span_name(trace, span));
+    if (span->flags & HL_SPAN_MIRROR)
+        hl_buf_add(name, HL_MIRROR_SUFFIX);
+    return (span->flags & HL_SPAN_KERNEL ? HL_FRAME_SYMBOL : 0U) |
+           (span->flags & HL_SPAN_GPU_WORK ? HL_FRAME_GPU : 0U) |
+           (span->flags & HL_SPAN_NUMBERED ? HL_FRAME_NUMBERED : 0U);
+}
 
 static uint32_t frame_of(converter *convert, const hl_span *span)
 {
-    bool is_symbol = span->flags & HL_SPAN_KERNEL;
-    uint32_t *frame = &convert->frames[2 * (size_t)span->name + is_symbol];
+    uint32_t *frame = &convert->frames[hl_span_name_slot(span)];
     if (*frame == HL_NONE) {
-        hl_frame named = {.flags = (is_symbol ? HL_FRAME_SYMBOL : 0U) |
-                                   (span->flags & HL_SPAN_GPU_WORK ? HL_FRAME_GPU : 0U)};
-        named.name = hl_profile_string(convert->profile, hl_span_name(convert->trace, span));
+        convert->name.len = 0;
+        hl_frame named = {.flags = hl_span_as_frame(convert->trace, span, &convert->name)};
+        named.name = hl_profile_string(convert->profile, hl_buf_str(&convert->name));
         *frame = hl_profile_frame(convert->profile, named);
     }
     return *frame;
@@ -80,11 +90,12 @@ hl_profile *hl_trace_to_profile(const hl_trace *trace, const hl_window *window, 
     converter convert = {trace, window, hl_profile_new()};
     convert.profile->counts_spans = true;
     convert.metric = hl_profile_metric(convert.profile, HL_S("time"), HL_S("us"), true);
-    convert.frames = hl_alloc_ids(2 * hl_strings_count(&trace->strings));
+    convert.frames = hl_alloc_ids(HL_NAME_USES * hl_strings_count(&trace->strings));
     for (size_t i = 0; i < trace->tracks.len; i++)
         if (trace->tracks.at[i].spans.len &&
             (with_async || trace->tracks.at[i].kind != HL_TRACK_ASYNC))
             add_track(&convert, &trace->tracks.at[i]);
+    hl_buf_free(&convert.name);
     free(convert.frames);
     free(convert.sums.at);
     free(convert.touched.at);

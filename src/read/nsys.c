@@ -3,6 +3,7 @@
 #include "io/sink.h"
 #include "io/temp.h"
 #include "read/format.h"
+#include "read/nsys_remarks.h"
 #include "read/nsys_samples.h"
 #include "read/nsys_timeline.h"
 #include "read/nsys_tool.h"
@@ -39,6 +40,8 @@ static bool read_export(const char *path, const char *name, const hl_read_reques
 {
     hl_nsys_db db;
     bool ok = hl_nsys_open(&db, path, err) && read_model(&db, name, request, out, err);
+    if (ok)
+        hl_nsys_report_doubts(&db, name, request->observer);
     hl_nsys_close(&db);
     return ok;
 }

@@ -36,9 +36,9 @@ sqlite3_stmt *hl_nsys_select(hl_nsys_db *db, const char *table, const char *colu
         if (optional && !has_column(db, table, hl_buf_cstr(&name)))
             hl_buf_add_text(&sql, "NULL");
         else
-            hl_buf_printf(&sql, "%s.[%s]", table, hl_buf_cstr(&name));
+            hl_buf_printf(&sql, "[%s].[%s]", table, hl_buf_cstr(&name));
     }
-    hl_buf_printf(&sql, " FROM %s %s", table, clauses);
+    hl_buf_printf(&sql, " FROM [%s] %s", table, clauses);
     sqlite3_stmt *query = NULL;
     if (sqlite3_prepare_v2(db->handle, hl_buf_cstr(&sql), -1, &query, NULL) != SQLITE_OK)
         note_failure(db);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "read/nsys_remarks.h"
+
 enum { EVENT_ID, EVENT_START, EVENT_THREAD, EVENT_CYCLES };
 enum { FRAME_SAMPLE, FRAME_SYMBOL, FRAME_MODULE, FRAME_KERNEL, FRAME_UNRESOLVED };
 
@@ -109,12 +111,14 @@ static bool read_events(sample_reader *reader, const hl_time_range *time, hl_err
     sqlite3_stmt *events =
         hl_nsys_select(db, "COMPOSITE_EVENTS", "id, start?, globalTid?, cpuCycles?", "ORDER BY id");
     hl_ids path = {0};
+    uint64_t session_start = (uint64_t)hl_nsys_session_start(db);
     int64_t first_ns = INT64_MAX;
     int64_t last_ns = INT64_MIN;
     bool ok = true;
     while (ok && hl_nsys_next(db, &events)) {
         uint32_t stack = take_stack(reader, sqlite3_column_int64(events, EVENT_ID), &path);
-        int64_t start_ns = sqlite3_column_int64(events, EVENT_START);
+        int64_t start_ns =
+            (int64_t)((uint64_t)sqlite3_column_int64(events, EVENT_START) - session_start);
         bool unweighted = sqlite3_column_type(events, EVENT_CYCLES) == SQLITE_NULL;
         int64_t cycles = unweighted ? 1 : sqlite3_column_int64(events, EVENT_CYCLES);
         reader->weightless += cycles <= 0;

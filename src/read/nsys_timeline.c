@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 #include "model/trace_build.h"
-#include "read/gpu_roles.h"
+#include "read/nsys_remarks.h"
+#include "read/span_roles.h"
 
 /* Every query starts with the first three. OWNER is a globalTid, or for GPU work a globalPid. */
 enum { START, END, OWNER, CORRELATION, DEVICE, STREAM, DETAILS };
@@ -27,7 +28,7 @@ typedef struct {
     hl_map gpus;             /* From a process's own number for a device to the machine's. */
     hl_map launches;         /* From a process and a correlation id to a flow. */
     hl_map domains;          /* To their names. */
-    uint64_t ranges, skipped;
+    uint64_t first_machine, ranges, skipped;
     const char *first_skipped;
 } timeline_reader;
 
@@ -73,6 +74,19 @@ static void put_column(timeline_reader *reader, hl_key key, int column)
         hl_args_put_int(&reader->args, key, number(reader, column));
 }
 
+/* The bits above the pid tell machines apart, real or virtual. Each has its own pids. */
+static hl_identity pid_of(timeline_reader *reader, int64_t global)
+{
+    uint64_t machine = (uint64_t)global >> 48;
+    if (!reader->first_machine)
+        reader->first_machine = machine;
+    if (machine == reader->first_machine || machine == 0)
+        return hl_numbered(hl_nsys_pid(global));
+    hl_buf_printf(&reader->text, "process %" PRId64 " on machine %" PRIu64, hl_nsys_pid(global),
+                  machine);
+    return (hl_identity){HL_NO_ID, take_text(reader)};
+}
+
 static uint32_t thread_track(timeline_reader *reader)
 {
     int64_t global = number(reader, OWNER);
@@ -80,7 +94,7 @@ static uint32_t thread_track(timeline_reader *reader)
     if (track != HL_NONE)
         return track;
     hl_trace *trace = reader->trace;
-    uint32_t process = hl_trace_process(trace, hl_numbered(hl_nsys_pid(global)));
+    uint32_t process = hl_trace_process(trace, pid_of(reader, global));
     track = hl_trace_thread(trace, process, hl_numbered(hl_nsys_tid(global)));
     trace->processes.at[process].name = intern(reader, hl_nsys_process_name(reader->db, global));
     trace->tracks.at[track].name = intern(reader, hl_nsys_thread_name(reader->db, global));
@@ -221,7 +235,7 @@ static void add_call(timeline_reader *reader, hl_span span)
 {
     hl_str name = hl_nsys_string(reader->db, reader->row, CALL_NAME);
     span.name = intern(reader, name);
-    span.flags = hl_gpu_role(hl_trace_text(reader->trace, span.category), name);
+    span.flags = hl_span_role(hl_trace_text(reader->trace, span.category), name);
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_SUMMARY))
         put_column(reader, HL_KEY("correlation"), CORRELATION);
     span.args = take_args(reader);
@@ -276,6 +290,8 @@ static void add_nvtx(timeline_reader *reader, hl_span span)
     put_nvtx_args(reader);
     span.args = take_args(reader);
     span.name = nvtx_name(reader);
+    span.flags |= hl_span_role(hl_trace_text(reader->trace, span.category),
+                               hl_trace_text(reader->trace, span.name));
     uint32_t track = thread_track(reader);
     if (type == 34 || type == 65) {
         hl_mark mark = {span.start, track, span.name, span.category, span.args, 'i'};
@@ -317,8 +333,21 @@ static const event_table tables[] = {
 static bool is_time(const timeline_reader *reader, int column)
 {
     return sqlite3_column_type(reader->row, column) == SQLITE_INTEGER &&
-           number(reader, column) >= -HL_TIME_LIMIT / 2 &&
-           number(reader, column) <= HL_TIME_LIMIT / 2;
+           number(reader, column) >= -HL_TIME_LIMIT && number(reader, column) <= HL_TIME_LIMIT;
+}
+
+static bool has_end(const timeline_reader *reader)
+{
+    return is_time(reader, END) &&
+           (uint64_t)(number(reader, END) - number(reader, START)) <= HL_TIME_LIMIT;
+}
+
+static bool is_read(hl_str table)
+{
+    for (size_t i = 0; i < HL_COUNT(tables); i++)
+        if (hl_str_eq(table, hl_str_of(tables[i].name)))
+            return true;
+    return false;
 }
 
 static void read_table(timeline_reader *reader, const event_table *table)
@@ -327,8 +356,7 @@ static void read_table(timeline_reader *reader, const event_table *table)
     uint32_t category = reader->row ? intern(reader, hl_str_of(table->category)) : 0;
     while (hl_nsys_next(reader->db, &reader->row)) {
         bool is_open = table->add == add_nvtx && !has(reader, END);
-        if (!is_time(reader, START) ||
-            (!is_open && (!is_time(reader, END) || number(reader, END) < number(reader, START)))) {
+        if (!is_time(reader, START) || (!is_open && !has_end(reader))) {
             if (reader->skipped++ == 0)
                 reader->first_skipped = table->name;
             continue;
@@ -376,7 +404,7 @@ bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_reque
                            hl_capture *out, hl_error *err)
 {
     timeline_reader reader = {db, hl_trace_open_input(&out->trace, name), request->needs};
-    hl_trace_set_origin(reader.trace, 0);
+    hl_trace_set_origin(reader.trace, hl_nsys_session_start(db));
     load_domains(&reader);
     load_gpus(&reader);
     for (size_t i = 0; i < HL_COUNT(tables); i++)
@@ -392,6 +420,7 @@ bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_reque
         return false;
     if (!any)
         return hl_fail(err, HL_ERR_INPUT, "no row of its timeline has a usable start and end");
+    hl_nsys_report_unread(db, is_read, name, request->observer);
     out->damaged += reader.skipped;
     if (reader.skipped)
         hl_notify(request->observer, HL_NOTICE_DAMAGE,

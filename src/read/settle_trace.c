@@ -4,6 +4,7 @@
 
 #include "model/trace_build.h"
 #include "read/settle_rank.h"
+#include "read/trace_json/clang.h"
 
 static void report_fault(hl_capture *capture, const char *file, const hl_trace_fault *fault,
                          const char *what, const hl_observer *observer)
@@ -20,36 +21,13 @@ static void report_fault(hl_capture *capture, const char *file, const hl_trace_f
     capture->damaged += fault->count;
 }
 
-/* clang's -ftime-trace ends with its sums, as in "Total Frontend", each alone on a made-up thread.
- */
-static bool is_tally(const hl_trace *trace, const hl_track *track)
-{
-    return track->spans.len == 1 && track->spans.at->start == 0 &&
-           hl_str_starts(hl_span_name(trace, track->spans.at), HL_S("Total "));
-}
-
-static void mark_tallies(hl_trace *trace, size_t first_track, const char *file,
-                         const hl_observer *observer)
-{
-    size_t count = 0;
-    for (size_t i = first_track; i < trace->tracks.len; i++)
-        count += is_tally(trace, &trace->tracks.at[i]);
-    if (count < 2)
-        return;
-    for (size_t i = first_track; i < trace->tracks.len; i++)
-        if (is_tally(trace, &trace->tracks.at[i]))
-            trace->tracks.at[i].spans.at->flags |= HL_SPAN_TALLY;
-    hl_notify(observer, HL_NOTICE_CHOICE,
-              "%s: clang's %zu \"Total\" spans add up the others, so they get no self time", file,
-              count);
-}
-
 void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_request *request)
 {
     const hl_observer *observer = request->observer;
     size_t first_track = capture->trace->scaffold->first_track;
+    hl_clang_adopt_includes(capture->trace, request->needs & HL_NEED_LANES);
     hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
-    mark_tallies(capture->trace, first_track, file, observer);
+    hl_clang_mark_tallies(capture->trace, first_track, file, observer);
     hl_settle_rank(capture->trace, file, request->file_count > 1);
     report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
                  observer);

@@ -3,6 +3,7 @@ sources += files(
   'demangle.c',
   'itanium.c',
   'kernel.c',
+  'kernel_operation.c',
   'listing.c',
   'locate.c',
   'perf_names.c',

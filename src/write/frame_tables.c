@@ -57,7 +57,7 @@ static double host_figure(const hl_frames *frames, const hl_trace_frame *frame, 
 
 static hl_table *start_frame_data(hl_document *document, hl_frames_kind kind)
 {
-    static const hl_column of_spans[] = {FRAME_COLUMNS, {"own_us"}, {"gpu_us"}};
+    static const hl_column of_spans[] = {FRAME_COLUMNS, {"own_us"}, {"gpu_us"}, {"latency_us"}};
     static const hl_column of_encoders[] = {FRAME_COLUMNS, {"passes"},   {"draws"},
                                             {"load_kb"},   {"store_kb"}, {"render_ms"},
                                             {"compute_ms"}};
@@ -98,7 +98,8 @@ void hl_add_frame_data(hl_document *document, const hl_frames *frames)
             *own = hl_bool(hl_frame_figure(frames, frame, HL_S("dropped")) > 0);
         } else {
             *own++ = hl_us_of_ns(frame->span->duration);
-            *own = hl_six_places(frame->gpu_us);
+            *own++ = hl_six_places(frame->gpu_us);
+            *own = hl_us_of_ns(frame->finish - frame->start);
         }
         hl_table_add_row(table, cells);
     }
@@ -162,17 +163,29 @@ static void add_span_row(hl_document *document, hl_table *table, const hl_frames
     hl_table_add_row(table, cells);
 }
 
+static bool uses_gpu(const hl_frames *frames)
+{
+    for (size_t i = 0; i < frames->all.len; i++)
+        if (frames->all.at[i].gpu_us > 0)
+            return true;
+    return false;
+}
+
 void hl_add_frame_table(hl_document *document, const hl_frames *frames, const uint32_t *indexes,
                         size_t count)
 {
-    static const char *const of_encoders[] = {"Frame",    "Span ms",     "Sum ms",   "Idle ms",
+    static const char *const of_encoders[] = {"Frame",    "Span ms",     "Sum ms",   "GPU idle ms",
                                               "Spans",    "Passes",      "Draws",    "Load MB",
                                               "Store MB", "Host render", "Host copy"};
     static const char *const of_presents[] = {"Frame",       "ms",          "From s",
                                               "CPU busy ms", "GPU busy ms", "Shown ms"};
-    static const hl_column of_spans[] = {
-        {NULL, "Frame", HL_AS_NUMBER}, {NULL, "Span", HL_AS_US},     {NULL, "Sum", HL_AS_US},
-        {NULL, "Idle", HL_AS_US},      {NULL, "GPU busy", HL_AS_US}, {NULL, "Spans", HL_AS_NUMBER},
+    const hl_column of_spans[] = {
+        {NULL, "Frame", HL_AS_NUMBER},
+        {NULL, "Span", HL_AS_US},
+        {NULL, "Sum", HL_AS_US},
+        {NULL, uses_gpu(frames) ? "CPU+GPU idle" : "Threads idle", HL_AS_US},
+        {NULL, "GPU busy", HL_AS_US},
+        {NULL, "Spans", HL_AS_NUMBER},
         {NULL, "From", HL_AS_US},
     };
     hl_table *table;

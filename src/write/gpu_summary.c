@@ -42,25 +42,26 @@ static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_
     hl_document_field(document, "gpu", hl_nested(HL_VALUE_RECORD, table));
 }
 
-static void add_devices(hl_document *document, const hl_trace *trace, const hl_gpu_activity *gpu,
-                        const hl_recorded_time *recorded)
+static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
 {
     static const hl_column columns[] = {
         {"name"}, {"busy_us"}, {"busy_share"}, {"idle_us"}, {"idle_share"}};
     hl_table *table = hl_document_table(document, "gpu_devices", columns, HL_COUNT(columns));
     for (size_t i = 0; i < gpu->devices.len; i++) {
         const hl_gpu_device *device = &gpu->devices.at[i];
-        int64_t duration = recorded->by_input[trace->processes.at[device->process].input];
+        int64_t duration = device->period.window.to - device->period.window.from;
         int64_t idle = duration - device->busy;
         hl_table_add_row(table,
                          (hl_value[]){hl_text(device->name), hl_us_of_ns(device->busy),
                                       hl_real(hl_fixed_share(device->busy, duration)),
                                       hl_us_of_ns(idle), hl_real(hl_fixed_share(idle, duration))});
         if (i < DEVICES_SHOWN)
-            hl_document_say(document, HL_PART_ITEM, "%s is busy for %s (%s) and idle for %s (%s).",
-                            device->name.ptr, duration_of(document, device->busy),
+            hl_document_say(document, HL_PART_ITEM,
+                            "%s is busy for %s (%s) and idle for %s (%s)%s.", device->name.ptr,
+                            duration_of(document, device->busy),
                             share_of(document, device->busy, duration), duration_of(document, idle),
-                            share_of(document, idle, duration));
+                            share_of(document, idle, duration),
+                            device->period.is_of_steps ? " during the steps" : "");
     }
     if (gpu->devices.len > DEVICES_SHOWN)
         hl_document_say(document, HL_PART_ITEM, "--json lists all %zu devices.", gpu->devices.len);
@@ -73,7 +74,7 @@ static void say_waiting(hl_document *document, const hl_gpu_activity *gpu, int64
     const hl_gpu_sum *longest = &gpu->waits.by_name.at[0];
     bool overlap = gpu->waits.all.time > gpu->any_waiting;
     hl_document_say(document, HL_PART_ITEM,
-                    "The CPU waits for the GPU for %s (%s%s), %s of it in %s.",
+                    "The CPU waits for the GPU for %s (%s%s of the trace), %s of it in %s.",
                     duration_of(document, gpu->waits.all.time),
                     overlap ? "summed over threads; one or more wait during " : "",
                     share_of(document, gpu->any_waiting, duration),
@@ -125,7 +126,7 @@ bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_spa
         hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
         hl_document_say(document, HL_PART_HEADING, "GPU");
         add_totals(document, &gpu, recorded.any);
-        add_devices(document, trace, &gpu, &recorded);
+        add_devices(document, &gpu);
         say_waiting(document, &gpu, recorded.any);
         free(recorded.by_input);
         list_sums(document, "gpu_kernels", &gpu.kernels, false);

@@ -4,7 +4,6 @@
 
 #include "analyze/frames/frames.h"
 #include "analyze/track_activity.h"
-#include "model/collectives.h"
 #include "write/doubt_list.h"
 #include "write/gc_summary.h"
 #include "write/gpu_summary.h"
@@ -49,8 +48,7 @@ static void add_tracks(hl_document *document, const hl_trace *trace, const hl_ac
     hl_table *table = hl_document_table(document, "busiest_tracks", columns, HL_COUNT(columns));
     for (size_t i = 0; i < activity->tracks.len && hl_table_rows(table) < shown; i++) {
         const hl_track_load *load = &activity->tracks.at[i];
-        const hl_track *track = &trace->tracks.at[load->track];
-        if (track->spans.len == 1 && hl_names_whole_recording(hl_span_name(trace, track->spans.at)))
+        if (!load->has_calls)
             continue;
         hl_value name = hl_text(track_title(&document->arena, trace, load->track));
         int64_t duration = recorded->by_input[hl_track_process(trace, load->track)->input];
@@ -60,11 +58,18 @@ static void add_tracks(hl_document *document, const hl_trace *trace, const hl_ac
     }
 }
 
+static hl_value name_of(hl_document *document, hl_span_groups *names, uint32_t track,
+                        const hl_span *span)
+{
+    hl_str name = hl_span_group_name(names, hl_span_group(names, track, span));
+    return hl_text(hl_str_copy(&document->arena, name));
+}
+
 static void add_gaps(hl_document *document, const hl_trace *trace, const hl_activity *activity,
-                     hl_span_groups *names, size_t shown)
+                     hl_span_grouping grouping, size_t shown)
 {
     static const hl_column columns[] = {
-        {"duration_us", "Idle", HL_AS_US},
+        {"duration_us", "Track idle", HL_AS_US},
         {"start_us", "From", HL_AS_US},
         {"track", "Track"},
         {"after", "After"},
@@ -73,6 +78,9 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
     if (activity->gap_count)
         hl_document_say(document, HL_PART_HEADING, "Longest gaps");
     hl_table *table = hl_document_table(document, "gaps", columns, HL_COUNT(columns));
+    hl_span_groups names;
+    grouping.keeps_numbers = true;
+    hl_span_groups_init(&names, trace, &grouping);
     for (size_t i = 0; i < HL_MIN(activity->gap_count, shown); i++) {
         const hl_gap *gap = &activity->gaps[i];
         const hl_span *spans = trace->tracks.at[gap->track].spans.at;
@@ -80,13 +88,12 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
             hl_us_of_ns(gap->duration),
             hl_us_of_ns(gap->start - trace->origin),
             hl_text(track_title(&document->arena, trace, gap->track)),
-            hl_text(
-                hl_span_group_name(names, hl_span_group(names, gap->track, &spans[gap->before]))),
-            hl_text(
-                hl_span_group_name(names, hl_span_group(names, gap->track, &spans[gap->after]))),
+            name_of(document, &names, gap->track, &spans[gap->before]),
+            name_of(document, &names, gap->track, &spans[gap->after]),
         };
         hl_table_add_row(table, cells);
     }
+    hl_span_groups_free(&names);
 }
 
 static void add_headline(hl_document *document, const hl_subject *subject,
@@ -155,7 +162,7 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
     row_limits limits = {10, 5, 3};
     hl_span_ranking_options options = {
         {.names = scope->view->names, .demangling = scope->view->demangling},
-        .most_rows = limits.spans + 1};
+        .most_rows = limits.spans};
     hl_span_ranking ranking;
     bool ok = hl_rank_spans(trace, scope, &options, subject->observer, &ranking, err);
     if (ok) {
@@ -167,14 +174,13 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
             limits = (row_limits){5, 3, 2};
         bool ranked_packets = hl_add_gc_sections(document, trace, scope);
         size_t first_general_part = document->parts.len;
-        hl_span_ranking_drop_wrappers(&ranking);
         ranking.rows.len = HL_MIN(ranking.rows.len, limits.spans);
         if (ranking.rows.len)
             hl_document_say(document, HL_PART_HEADING, "Top spans");
         document->main_table = NULL;
         hl_add_span_ranking(document, "top_spans", &ranking, true);
         add_tracks(document, trace, &activity, &recorded, limits.tracks);
-        add_gaps(document, trace, &activity, &ranking.groups, limits.gaps);
+        add_gaps(document, trace, &activity, options.grouping, limits.gaps);
         if (ranked_packets) /* These tables would only repeat the pauses and packets. */
             hl_document_keep_from_people(document, first_general_part);
         add_advice(document, subject, &activity, scope);

@@ -187,7 +187,10 @@ export class Explorer {
       chosen: (box) => this.choose(box.parent && !functions.isThread(box.fn) ? box.fn : -1),
     });
     replace(this.picture, this.flame.root);
-    this.rows = stacks.rank(this.thread);
+    // As in `top`, the copy of a span on a GPU's track only groups the work under it.
+    const isMirror = (/** @type {Ranked} */ row) =>
+      stacks.measure.ofSpans && !row.count && functions.name[row.fn].endsWith(" [GPU]");
+    this.rows = stacks.rank(this.thread).filter((row) => !isMirror(row));
     this.search();
     this.showRelatives();
   }

@@ -3,7 +3,7 @@
 import { colourOfName, NEUTRAL } from "./colours.js";
 import { lowerBound } from "./data.js";
 import { Stacks } from "./stacks.js";
-import { MERGED, UNTIMED, WEIGHTLESS } from "./trace.js";
+import { MERGED, NO_CALL, UNTIMED, WEIGHTLESS } from "./trace.js";
 
 /** @typedef {import("./trace.js").Trace} Trace */
 
@@ -56,16 +56,17 @@ export function sumRange(trace, from, to) {
     for (let span = track.first; span < end; span++) {
       if (trace.endOf(span) <= from && trace.start[span] < from) continue;
       const flags = trace.flagsOf(span);
+      if (flags & NO_CALL && trace.parent[span + 1] !== span) continue;
       const holder = trace.parent[span];
       root ||= childOf(0, functions.name.indexOf(track.name, merged + 1));
-      const id = flags & MERGED ? merged : trace.kinds.name[trace.kind[span]];
+      const id = flags & MERGED ? merged : trace.kinds.row[trace.kind[span]];
       const node = (nodes[span] = childOf((holder >= 0 && nodes[holder]) || root, id));
       const weight = trace.weightOf(span, from, to);
       const whole = trace.weightOf(span);
       const share = weight < whole ? weight / whole : 1;
       estimated ||= share < 1 && (trace.trim[span] !== 0 || (flags & MERGED) !== 0);
       self[node] += weight - Math.round(trace.trim[span] * share);
-      samples[node] += flags & UNTIMED ? 0 : 1 + trace.others[span];
+      samples[node] += flags & (UNTIMED | NO_CALL) ? 0 : 1 + trace.others[span];
       if (holder >= 0 && nodes[holder] && !(trace.flagsOf(holder) & WEIGHTLESS))
         self[nodes[holder]] -= weight;
     }

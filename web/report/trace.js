@@ -10,6 +10,7 @@ export const WEIGHTLESS = 2;
 export const UNTIMED = 4;
 export const INSTANT = 8;
 export const MERGED = 16;
+export const NO_CALL = 32;
 
 /** More spans than this at once are drawn over each other. */
 const MOST_OVERLAPPING = 48;
@@ -53,9 +54,11 @@ export class Trace {
     }));
     this.kinds = {
       name: Int32Array.from(kinds.name),
+      /** The name that sums go by: "step N" for "step 12". */
+      row: Int32Array.from(kinds.row),
       category: Int32Array.from(kinds.category),
       flags: Uint8Array.from(kinds.flags),
-      colour: Int32Array.from(kinds.name, (name) => colourOfName(this.names[name])),
+      colour: Int32Array.from(kinds.row, (name) => colourOfName(this.names[name])),
     };
     this.kind = new Int32Array(spans.kind);
     /** @type {Float64Array} */ this.duration = spans.duration;

@@ -1,11 +1,11 @@
 /* Decides what a trace's frames are. */
 #include <inttypes.h>
-#include <strings.h>
 
 #include "analyze/frames/encoder_args.h"
 #include "analyze/frames/steps.h"
 #include "analyze/frames/streams.h"
 #include "base/sort.h"
+#include "model/numbered_names.h"
 
 /* How surely a name means a frame. */
 typedef enum { NO_CLAIM, COVERS_MOST, ANNOTATED, SOUNDS_RIGHT, WELL_KNOWN, STATED } claim;
@@ -15,31 +15,12 @@ typedef struct {
     hl_str stem;
     uint64_t count;
     double total;
-    bool annotated, presented;
+    uint32_t roles;
+    bool presented;
     claim claim;
 } family;
 
 typedef HL_VEC(family) families;
-
-/* "step 12" and "ProfilerStep#3" less their numbers; other names whole. */
-static hl_str stem_of(hl_str name)
-{
-    size_t end = name.len;
-    while (end && hl_is_digit(name.ptr[end - 1]))
-        end--;
-    size_t digits = end;
-    while (end && name.ptr[end - 1] && strchr("# _-:=", name.ptr[end - 1]))
-        end--;
-    return end && end < digits && digits < name.len ? hl_str_slice(name, 0, end) : name;
-}
-
-static bool take_number(hl_str name, uint64_t *out)
-{
-    size_t at = stem_of(name).len;
-    while (at < name.len && !hl_is_digit(name.ptr[at]))
-        at++;
-    return hl_parse_u64(hl_str_from(name, at), out);
-}
 
 static bool is_called(const hl_trace *trace, uint32_t text, const char *word)
 {
@@ -53,19 +34,15 @@ static bool is_present(const hl_trace *trace, const hl_span *span)
 
 static claim claim_of(const hl_trace *trace, const family *named)
 {
-    static const char *const words[] = {"frame", "step", "train_step", "iteration",
-                                        "iter",  "tick", "request"};
     if (named->presented)
         return STATED;
-    if (hl_str_eq(named->stem, HL_S("ProfilerStep")) || hl_str_eq(named->stem, HL_S("GC")))
+    if ((named->roles & HL_SPAN_STATED_STEP) || hl_str_eq(named->stem, HL_S("GC")))
         return WELL_KNOWN;
     if (named->count < 2)
         return NO_CLAIM;
-    for (size_t i = 0; i < HL_COUNT(words); i++)
-        if (named->stem.len == strlen(words[i]) &&
-            strncasecmp(named->stem.ptr, words[i], named->stem.len) == 0)
-            return SOUNDS_RIGHT;
-    if (named->annotated)
+    if (named->roles & (HL_SPAN_STEP | HL_SPAN_REQUEST))
+        return SOUNDS_RIGHT;
+    if (named->roles & HL_SPAN_ANNOTATION)
         return ANNOTATED;
     return named->total >= (double)(trace->end - trace->start) / 2 ? COVERS_MOST : NO_CLAIM;
 }
@@ -81,17 +58,16 @@ static families take_census(const hl_trace *trace, const hl_frames_options *opti
             continue;
         for (size_t i = 0; i < track->spans.len; i++) {
             const hl_span *span = &track->spans.at[i];
-            if (!span->name || (span->flags & HL_SPAN_UNTIMED))
+            if (!span->name || (span->flags & HL_SPAN_UNCOUNTED))
                 continue;
             if (family_of[span->name] >= all.len) {
-                hl_str stem = stem_of(hl_trace_text(trace, span->name));
+                hl_str stem = hl_name_stem(hl_trace_text(trace, span->name));
                 family_of[span->name] = hl_strings_intern(&stems, stem) - 1;
                 if (family_of[span->name] >= all.len)
                     HL_PUSH(all, (family){stem});
                 family *named = &all.at[family_of[span->name]];
                 named->presented |= is_present(trace, span);
-                named->annotated |= is_called(trace, span->category, "nvtx") ||
-                                    is_called(trace, span->category, "user_annotation");
+                named->roles |= span->flags;
             }
             all.at[family_of[span->name]].count++;
             all.at[family_of[span->name]].total += (double)span->duration;
@@ -157,7 +133,8 @@ static void add_track_frames(hl_frames *frames, uint32_t index, const bool *matc
             (track->kind == HL_TRACK_THREAD && span->start < covered_to && end <= covered_to))
             continue;
         covered_to = end;
-        HL_PUSH(frames->all, (hl_trace_frame){0, span->start, end, span, .track = index});
+        HL_PUSH(frames->all, (hl_trace_frame){0, span->start, end, .queued_until = INT64_MIN,
+                                              .span = span, .track = index});
     }
 }
 
@@ -171,7 +148,7 @@ static void add_named_frames(hl_frames *frames, const hl_frames_options *options
     bool *matches = HL_NEW(bool, hl_strings_count(&trace->strings));
     for (uint32_t id = 1; id < hl_strings_count(&trace->strings); id++) {
         hl_str name = hl_trace_text(trace, id);
-        matches[id] = hl_str_eq(name, frames->name) || hl_str_eq(stem_of(name), stem);
+        matches[id] = hl_str_eq(name, frames->name) || hl_str_eq(hl_name_stem(name), stem);
     }
     for (int on_gpu = 0; on_gpu < 2 && frames->all.len == 0; on_gpu++)
         for (uint32_t t = 0; t < trace->tracks.len; t++)
@@ -226,8 +203,8 @@ static void number_frames(hl_frames *frames)
 {
     bool named = true;
     for (size_t i = 0; named && i < frames->all.len; i++)
-        named = take_number(hl_span_name(frames->trace, frames->all.at[i].span),
-                            &frames->all.at[i].number);
+        named = hl_name_number(hl_span_name(frames->trace, frames->all.at[i].span),
+                               &frames->all.at[i].number);
     for (size_t i = 0; !named && i < frames->all.len; i++)
         frames->all.at[i].number = i + 1;
 }

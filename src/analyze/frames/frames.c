@@ -64,17 +64,17 @@ static bool select_frames(hl_frames *frames, const hl_frames_options *options,
                   hl_fail(err, HL_ERR_INPUT, "no frame starts within --time; widen it"));
 }
 
-static void note_trailing_work(const hl_frames *frames, const hl_observer *observer)
+static void note_overlaps(const hl_frames *frames, const hl_observer *observer)
 {
     size_t count = 0;
     for (size_t i = 0; i < frames->selected.len; i++) {
         const hl_trace_frame *frame = hl_frames_selected(frames, i);
-        count += frame->span_us > 1.01 * (double)frame->span->duration / 1000;
+        count += (double)(frame->timed_from - frame->start) / 1000 > frame->span_us / 100;
     }
     if (count)
         hl_notify(observer, HL_NOTICE_CHOICE,
-                  "in %zu of %zu frames the GPU's work ends after the span that launched it; a "
-                  "frame lasts until then, so these frames can overlap",
+                  "in %zu of %zu frames the work of the frame before is still running at the "
+                  "start; each of these is timed from when that work ends",
                   count, frames->selected.len);
 }
 
@@ -92,9 +92,11 @@ bool hl_frames_find(const hl_trace *trace, const hl_frames_options *options,
                        "--by: no span in a frame has an argument '%.*s'; there are also shape and "
                        "class for an encoder log, and name, category, track and process",
                        HL_STR_ARG(options->grouping.arg));
+    if (out->kind == HL_FRAMES_OF_SPANS)
+        hl_frames_pace(out);
     hl_frames_measure(out);
     if (out->kind == HL_FRAMES_OF_SPANS)
-        note_trailing_work(out, observer);
+        note_overlaps(out, observer);
     return true;
 }
 

@@ -53,8 +53,12 @@ typedef struct {
 
 typedef struct {
     uint64_t number;
-    int64_t start, end;  /* When work can start in it. */
-    const hl_span *span; /* One of these two is set. */
+    int64_t start, end; /* When work can start in it. */
+    /* These three are for frames of spans; see pace.c. */
+    int64_t finish;       /* When its span and its GPU work have ended. */
+    int64_t timed_from;   /* `start`, or later if the frame before was not finished by then. */
+    int64_t queued_until; /* When the GPU has done the work of no frame that was ahead of it. */
+    const hl_span *span;  /* One of these two is set. */
     const hl_mark *mark;
     uint32_t track;
     bool selected;
@@ -63,8 +67,8 @@ typedef struct {
 
     size_t spans, passes;
     double sum_us;  /* Of the members' `us`. */
-    double span_us; /* The frame's time: from first start to last end, its GPU work included. */
-    double idle_us; /* When no member runs. */
+    double span_us; /* The frame's time. For frames of spans, from `timed_from` to `finish`. */
+    double idle_us; /* The part of that in which no member runs. */
     double gpu_us;  /* For frames of spans, when some GPU work runs. */
     hl_pass_totals totals;
 } hl_trace_frame;

@@ -57,11 +57,19 @@ static void gather_track(hl_frames *frames, uint32_t index, uint32_t *owners,
     const hl_track *track = &frames->trace->tracks.at[index];
     bool wanted = hl_span_filter_track(filter, index);
     uint8_t *verdicts = hl_span_filter_judge(filter, index);
+    const hl_trace_frame *last_owner = NULL;
+    int64_t backlog_end = INT64_MIN;
     for (size_t i = 0; i < track->spans.len; i++) {
-        if (owners[i] == HL_NONE)
-            continue;
         const hl_span *span = &track->spans.at[i];
+        if (owners[i] == HL_NONE) {
+            if (span->flags & HL_SPAN_GPU_WORK)
+                backlog_end = HL_MAX(backlog_end, hl_span_end(span));
+            continue;
+        }
         hl_trace_frame *frame = &frames->all.at[owners[i]];
+        if (frame != last_owner)
+            frame->queued_until = HL_MAX(frame->queued_until, backlog_end);
+        last_owner = frame;
         hl_frame_member *member = &frame->members[frame->member_count++];
         unsigned verdict = verdicts ? verdicts[i] : 0;
         *member = (hl_frame_member){span, (double)(hl_member_end(frame, span) - span->start) / 1000,

@@ -88,16 +88,16 @@ static void cover(coverage *covered, int64_t start, int64_t end)
 
 static void measure_spans(measurer *work, hl_trace_frame *frame)
 {
-    coverage busy = {INT64_MIN, 0};
-    coverage gpu = busy;
+    coverage busy = {frame->timed_from, 0};
+    coverage gpu = {INT64_MIN, 0};
     for (size_t i = 0; i < frame->member_count; i++) {
         const hl_span *span = frame->members[i].span;
-        cover(&busy, span->start, hl_member_end(frame, span));
+        cover(&busy, span->start, HL_MIN(hl_member_end(frame, span), frame->finish));
         if (span->flags & HL_SPAN_GPU_WORK)
             cover(&gpu, span->start, hl_span_end(span));
         count_member(work, frame, &frame->members[i]);
     }
-    int64_t length = HL_MAX(frame->end, busy.end) - frame->start;
+    int64_t length = HL_MAX(frame->finish - frame->timed_from, 0);
     frame->span_us = (double)length / 1000;
     frame->idle_us = (double)HL_MAX(length - busy.length, 0) / 1000;
     frame->gpu_us = (double)gpu.length / 1000;

@@ -85,8 +85,7 @@ static void assign_by_time(ownership *work, uint32_t index)
     uint32_t *owners = work->owners[index] = hl_alloc_ids(track->spans.len);
     for (size_t i = 0; i < track->spans.len && track->kind != HL_TRACK_ASYNC; i++) {
         const hl_span *span = &track->spans.at[i];
-        /* What else lies on a GPU's track is a copy of the CPU's annotations. */
-        if ((span->flags & HL_SPAN_UNTIMED) ||
+        if ((span->flags & (HL_SPAN_UNCOUNTED | HL_SPAN_TALLY)) ||
             (track->kind == HL_TRACK_GPU && !(span->flags & HL_SPAN_GPU_WORK)))
             continue;
         if (is_launched) {

@@ -16,6 +16,9 @@ uint32_t **hl_frames_owners(const hl_frames *frames, const hl_observer *observer
 bool hl_frames_gather(hl_frames *frames, const hl_span_scope *scope, const hl_observer *observer,
                       hl_error *err);
 
+/* For frames of spans, sets `finish` and `timed_from`. */
+void hl_frames_pace(hl_frames *frames);
+
 /* Sets each frame's figures, and `rows`. */
 void hl_frames_measure(hl_frames *frames);
 

@@ -25,12 +25,12 @@ typedef struct {
 /* All steps share the empty name. Python's names hold addresses, which differ between ranks. */
 static uint32_t name_of(comparer *work, uint32_t track, const hl_span *span)
 {
+    if (span->flags & HL_SPAN_STATED_STEP)
+        return 0;
     uint32_t group = hl_span_group(&work->spellings, track, span);
     while (work->names.len <= group) {
         hl_str name = hl_span_group_name(&work->spellings, (uint32_t)work->names.len);
-        uint64_t number;
-        name.len =
-            hl_names_step(name, &number) ? 0 : HL_MIN(name.len, hl_str_find(name, HL_S(" at 0x")));
+        name.len = HL_MIN(name.len, hl_str_find(name, HL_S(" at 0x")));
         bool is_collective = hl_names_gloo_work(name) || hl_names_nccl_kernel(name);
         HL_PUSH(work->names,
                 is_collective ? LEFT_OUT : hl_strings_intern(&work->ranks->names, name));
@@ -65,12 +65,6 @@ static void take_out_waiting(comparer *work, uint32_t index, int64_t *self)
     }
 }
 
-static bool is_annotation(const hl_trace *trace, const hl_span *span)
-{
-    hl_str category = hl_trace_text(trace, span->category);
-    return hl_str_eq(category, HL_S("user_annotation")) || hl_str_eq(category, HL_S("nvtx"));
-}
-
 static void add_time(comparer *work, place more)
 {
     uint64_t key = hl_pair(more.name, more.within);
@@ -98,10 +92,10 @@ static void add_track(comparer *work, uint32_t index)
         const hl_span *span = &track->spans.at[i];
         uint32_t name = name_of(work, index, span);
         uint32_t within = span->parent == HL_NONE ? 0 : annotations[span->parent];
-        annotations[i] = name != LEFT_OUT && is_annotation(trace, span) ? name : within;
+        annotations[i] = name != LEFT_OUT && (span->flags & HL_SPAN_ANNOTATION) ? name : within;
         bool is_work = track->kind == HL_TRACK_GPU ? span->flags & HL_SPAN_GPU_WORK
                                                    : !(span->flags & HL_SPAN_WAIT);
-        if (is_work && name != LEFT_OUT && self[i] > 0 && !(span->flags & HL_SPAN_UNTIMED))
+        if (is_work && name != LEFT_OUT && self[i] > 0)
             add_time(work, (place){name, within, (double)self[i]});
     }
     free(annotations);

@@ -3,8 +3,9 @@
 #include "base/hash.h"
 #include "base/sort.h"
 #include "model/collectives.h"
+#include "model/numbered_names.h"
 
-typedef enum { UNKNOWN, OTHER, A_STEP, GLOO, NCCL } name_kind;
+typedef enum { UNKNOWN, OTHER, GLOO, NCCL } name_kind;
 
 typedef struct {
     hl_ranks *ranks;
@@ -22,13 +23,9 @@ static name_kind kind_of(gatherer *work, const hl_span *span)
     uint8_t *kind = &work->kinds[span->name];
     if (*kind == UNKNOWN) {
         hl_str name = hl_trace_text(work->trace, span->name);
-        uint64_t number;
-        *kind = hl_names_step(name, &number) ? A_STEP
-                : hl_names_gloo_work(name)   ? GLOO
-                : hl_names_nccl_kernel(name) ? NCCL
-                                             : OTHER;
+        *kind = hl_names_gloo_work(name) ? GLOO : hl_names_nccl_kernel(name) ? NCCL : OTHER;
     }
-    return span->flags & HL_SPAN_UNTIMED ? OTHER : *kind;
+    return span->flags & HL_SPAN_UNCOUNTED ? OTHER : *kind;
 }
 
 static int by_rank(const void *context, uint32_t a, uint32_t b)
@@ -67,8 +64,8 @@ static void take_steps_and_launches(gatherer *work, hl_rank_figures *rank, uint3
         const hl_span *span = &track->spans.at[i];
         hl_rank_step step = {0, span->start, hl_span_end(span)};
         uint64_t id;
-        if (kind_of(work, span) == A_STEP &&
-            hl_names_step(hl_trace_text(work->trace, span->name), &step.number)) {
+        if ((span->flags & HL_SPAN_STATED_STEP) && !(span->flags & HL_SPAN_UNTIMED) &&
+            hl_name_number(hl_trace_text(work->trace, span->name), &step.number)) {
             HL_PUSH(rank->steps, step);
         } else if ((span->flags & HL_SPAN_LAUNCH) && hl_span_correlation(work->trace, span, &id)) {
             hl_map_intern(&work->launch_ids, id, input, work->launch_times.len);
@@ -176,7 +173,6 @@ static void take_parts(gatherer *work, uint32_t rank_index, uint32_t index)
     const hl_track *track = &work->trace->tracks.at[index];
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        /* A GPU's track repeats the CPU's annotations. */
         if (kind_of(work, span) != (track->kind == HL_TRACK_GPU ? NCCL : GLOO))
             continue;
         hl_rank_part part = {series_of(work, span), rank_index,           HL_NONE,

@@ -4,12 +4,6 @@
 
 #include "analyze/ranks/ranks.h"
 
-/* PyTorch's mark for an iteration. */
-static inline bool hl_names_step(hl_str name, uint64_t *number)
-{
-    return hl_str_take(&name, HL_S("ProfilerStep#")) && hl_parse_u64(name, number);
-}
-
 /* Lists the ranks with their tracks and, if there are several, their steps and parts. */
 void hl_ranks_gather(hl_ranks *ranks);
 

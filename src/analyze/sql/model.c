@@ -214,19 +214,46 @@ void hl_sql_model_free(hl_sql_model *model)
     *model = (hl_sql_model){0};
 }
 
-hl_str hl_sql_name(hl_sql_model *model, uint32_t string, bool is_symbol)
+/* Room for each string's spellings. */
+static hl_str *name_at(hl_sql_model *model, size_t slot)
 {
     const hl_strings *strings = model->trace ? &model->trace->strings : &model->profile->strings;
     if (!model->names)
-        model->names = HL_NEW(hl_str, 2 * hl_strings_count(strings));
-    hl_str *name = &model->names[2 * (size_t)string + is_symbol];
+        model->names = HL_NEW(hl_str, HL_NAME_USES * hl_strings_count(strings));
+    return &model->names[slot];
+}
+
+/* Frees `spelt`. */
+static hl_str keep_name(hl_sql_model *model, hl_str written, hl_buf *spelt)
+{
+    hl_str name = hl_buf_str(spelt);
+    name = hl_str_eq(written, name) ? written : hl_str_copy(&model->arena, name);
+    hl_buf_free(spelt);
+    return name;
+}
+
+hl_str hl_sql_frame_name(hl_sql_model *model, const hl_frame *frame)
+{
+    bool is_symbol = frame->flags & HL_FRAME_SYMBOL;
+    hl_str *name = name_at(model, 2 * (size_t)frame->name + is_symbol);
     if (!name->ptr) {
-        *name = hl_strings_get(strings, string);
+        hl_str written = hl_profile_text(model->profile, frame->name);
         hl_buf spelt = {0};
-        hl_namer_spell(&model->namer, *name, is_symbol, false, &spelt);
-        if (!hl_str_eq(*name, hl_buf_str(&spelt)))
-            *name = hl_str_copy(&model->arena, hl_buf_str(&spelt));
-        hl_buf_free(&spelt);
+        hl_spell_by_role(&model->namer, written, frame->flags, false, &spelt);
+        *name = keep_name(model, written, &spelt);
+    }
+    return *name;
+}
+
+hl_str hl_sql_span_name(hl_sql_model *model, const hl_span *span)
+{
+    hl_str *name = name_at(model, hl_span_name_slot(span));
+    if (!name->ptr) {
+        hl_buf scratch = {0};
+        hl_buf spelt = {0};
+        hl_spell_span(&model->namer, model->trace, span, true, &scratch, &spelt);
+        *name = keep_name(model, hl_span_name(model->trace, span), &spelt);
+        hl_buf_free(&scratch);
     }
     return *name;
 }

@@ -44,7 +44,9 @@ bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_
 void hl_sql_model_free(hl_sql_model *model);
 
 /* One of the capture's strings, spelt as --names asks. */
-hl_str hl_sql_name(hl_sql_model *model, uint32_t string, bool is_symbol);
+hl_str hl_sql_frame_name(hl_sql_model *model, const hl_frame *frame);
+/* The same, except that a step keeps its number. */
+hl_str hl_sql_span_name(hl_sql_model *model, const hl_span *span);
 
 /* All zero is no span yet. */
 typedef struct {

@@ -41,7 +41,7 @@ static hl_str function_of(hl_sql_model *model, const hl_frame *frame)
 {
     if (frame->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
         return hl_profile_text(model->profile, frame->name);
-    return hl_sql_name(model, frame->name, frame->flags & HL_FRAME_SYMBOL);
+    return hl_sql_frame_name(model, frame);
 }
 
 static hl_sql_cell cell_of_frame(hl_sql_row *row, uint32_t id, int field)

@@ -114,6 +114,8 @@ static size_t load_async_span(hl_sql_row *row)
 
 static hl_str kind_of_span(uint32_t flags)
 {
+    if (flags & HL_SPAN_NO_CALL)
+        return flags & HL_SPAN_MIRROR ? HL_S("mirror") : HL_S("wrapper");
     if (flags & HL_SPAN_KERNEL)
         return HL_S("kernel");
     if (flags & HL_SPAN_COPY)
@@ -138,8 +140,7 @@ static hl_sql_cell span_cell(hl_sql_row *row, int field)
     case ID:
         return span_id(model, row->span.track, row->span.index);
     case NAME:
-        return hl_sql_text(span->name ? hl_sql_name(model, span->name, span->flags & HL_SPAN_KERNEL)
-                                      : hl_span_name(model->trace, span));
+        return hl_sql_text(hl_sql_span_name(model, span));
     case FULL_NAME:
         return string_cell(row, span->name);
     case CATEGORY:
@@ -287,7 +288,7 @@ static hl_sql_cell bounds_cell(hl_sql_row *row, int field)
 
 #define TIMED_COLUMNS \
     {"id", HL_SQL_INTEGER, ID, "unique over spans and async_spans", HL_SQL_ITEM}, \
-    {"name", HL_SQL_TEXT, NAME, "as `top` spells it; see --names"}, \
+    {"name", HL_SQL_TEXT, NAME, "as `top` spells it, but a step keeps its number; see --names"}, \
     {"category", HL_SQL_TEXT, CATEGORY, "as written"}, \
     {"ts", HL_SQL_INTEGER, TS, "the start, in ns"}, \
     {"dur", HL_SQL_INTEGER, DUR, "in ns; NULL if unfinished"}, \
@@ -304,7 +305,7 @@ static const hl_sql_column span_columns[] = {
     {"depth", HL_SQL_INTEGER, DEPTH, "0 without a parent"},
     {"parent_id", HL_SQL_INTEGER, PARENT_ID, "the innermost span around it", HL_SQL_FEW},
     PLACE_COLUMNS,
-    {"kind", HL_SQL_TEXT, KIND, "'kernel', 'copy', 'pass', 'wait' (a CPU call, for the GPU) or 'other'"},
+    {"kind", HL_SQL_TEXT, KIND, "'kernel', 'copy', 'pass', 'wait' (a CPU call, for the GPU), 'mirror' (a copy of another span), 'wrapper' (the profiler's own) or 'other'"},
     {"gpu", HL_SQL_INTEGER, GPU, "1 for a kernel, copy or pass"},
     {"overlapping", HL_SQL_INTEGER, OVERLAPPING, "1 if it crosses another's end, and so has no parent"},
     DETAIL_COLUMNS,

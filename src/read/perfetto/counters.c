@@ -36,7 +36,9 @@ static void put_value(hl_buf *out, pf_track *track, const pf_sequence *sequence,
 static void start_mark(pf_reader *reader, const pf_event *event, uint32_t index, hl_args note)
 {
     pf_flush_counter(reader);
-    const pf_track *track = &reader->tracks.at[index];
+    pf_track *track = &reader->tracks.at[index];
+    if (!track->name && !note.at && index == event->track)
+        track->name = event->name;
     hl_buf *args = &reader->counter_args;
     reader->counter = (hl_mark){event->time, index, track->name, .phase = 'C'};
     hl_arg arg;
@@ -51,6 +53,8 @@ static void start_mark(pf_reader *reader, const pf_event *event, uint32_t index,
         hl_args_put(args, HL_ARG_FIELDS, HL_NO_KEY);
         hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("id"), hl_buf_str(&reader->text));
         hl_args_put_end(args);
+    } else {
+        track->needs_own_name = !note.at;
     }
     if (hl_args_find(note, HL_S("thread"), &arg) && arg.kind == HL_ARG_INT)
         reader->counter.track = pf_track_of(reader, (uint64_t)arg.integer);

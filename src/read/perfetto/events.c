@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "read/gpu_roles.h"
 #include "read/perfetto/reader.h"
+#include "read/span_roles.h"
+#include "read/v8/in_trace.h"
 
-enum { MONOTONIC_CLOCK = 3, GLOBAL_SCOPE = 1, PROCESS_SCOPE, FLOW_IN = 1, FLOW_OUT };
+enum { GLOBAL_SCOPE = 1, PROCESS_SCOPE, FLOW_IN = 1, FLOW_OUT };
 
 typedef struct {
     char phase;
@@ -42,13 +43,21 @@ static void add_category(pf_reader *reader, pf_event *event, uint32_t category)
     }
 }
 
-static void take_old_time(pf_event *event, const hl_proto_field *field)
+static void take_old_time(pf_reader *reader, pf_event *event, const hl_proto_field *field)
 {
     hl_fixed ns = (hl_fixed)(int64_t)field->value * 1000;
     bool is_delta = field->tag == HL_PF_EVENT_DELTA_US;
-    event->clock = MONOTONIC_CLOCK;
+    event->clock = pf_clock_named(&reader->clocks, event->sequence, PF_MONOTONIC_CLOCK);
     event->reading = is_delta ? event->sequence->thread_time += ns : ns;
     event->has_time = !is_delta || event->sequence->thread != HL_NONE;
+}
+
+static uint32_t track_of(pf_reader *reader, pf_sequence *sequence, uint64_t uuid)
+{
+    if (!uuid || uuid != sequence->last_uuid)
+        sequence->last_track = pf_track_of(reader, uuid);
+    sequence->last_uuid = uuid;
+    return sequence->last_track;
 }
 
 static bool scan_event(pf_reader *reader, pf_event *event)
@@ -91,7 +100,7 @@ static bool scan_event(pf_reader *reader, pf_event *event)
             break;
         case HL_PF_EVENT_DELTA_US:
         case HL_PF_EVENT_ABSOLUTE_US:
-            take_old_time(event, &field);
+            take_old_time(reader, event, &field);
             break;
         default:
             switch (field.tag >> 3) {
@@ -105,6 +114,10 @@ static bool scan_event(pf_reader *reader, pf_event *event)
             case HL_PF_EVENT_EXTRA_REAL >> 3:
                 event->has_extra_counters = true;
                 break;
+            case HL_PF_EVENT_STACK >> 3:
+            case HL_PF_EVENT_STACK_ID >> 3:
+                reader->unread.packets[PF_UNREAD_EVENT_STACKS]++;
+                break;
             case HL_PF_EVENT_EXTRA_INT_TRACK >> 3:
             case HL_PF_EVENT_EXTRA_REAL_TRACK >> 3:
                 break;
@@ -113,8 +126,11 @@ static bool scan_event(pf_reader *reader, pf_event *event)
             }
         }
     }
-    bool on_old_thread = !uuid.tag && !uuid.value && event->sequence->thread != HL_NONE;
-    event->track = on_old_thread ? event->sequence->thread : pf_track_of(reader, uuid.value);
+    /* Chrome writes an explicit 0 on a legacy event, to set the sequence's default track aside. */
+    bool on_old_thread =
+        !uuid.value && (!uuid.tag || !event->type) && event->sequence->thread != HL_NONE;
+    event->track =
+        on_old_thread ? event->sequence->thread : track_of(reader, event->sequence, uuid.value);
     return proto.state == HL_PROTO_SOUND;
 }
 
@@ -124,7 +140,7 @@ static uint32_t role_of(pf_reader *reader, const pf_event *event)
     uint32_t role = hl_map_get(&reader->roles, event->name, event->category);
     if (role != HL_NONE)
         return role;
-    role = hl_gpu_role(hl_trace_text(trace, event->category), hl_trace_text(trace, event->name));
+    role = hl_span_role(hl_trace_text(trace, event->category), hl_trace_text(trace, event->name));
     return hl_map_intern(&reader->roles, event->name, event->category, role);
 }
 
@@ -135,8 +151,7 @@ static bool needs_details(pf_reader *reader, const pf_event *event)
     if (reader->needs != HL_NEED_SUMMARY)
         return reader->needs != 0;
     return !event->category ||
-           hl_gpu_args_are_summarised(role_of(reader, event),
-                                      hl_trace_text(reader->trace, event->name));
+           hl_summary_args_of(role_of(reader, event), hl_trace_text(reader->trace, event->name));
 }
 
 static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy)
@@ -294,8 +309,9 @@ static uint64_t key_of(const pf_reader *reader, const pf_event *event, const leg
                        bool by_name)
 {
     bool is_local = legacy->id.tag == HL_PF_LEGACY_LOCAL_ID;
+    const pf_track *track = &reader->tracks.at[event->track];
     uint64_t parts[] = {legacy->id.value, hl_pair(event->category, by_name ? event->name : 0),
-                        is_local ? (uint64_t)reader->tracks.at[event->track].pid + 1 : 0,
+                        is_local ? (uint64_t)track->pid + 1 : 0, track->machine,
                         hl_digest_of(legacy->scope).low};
     return hl_digest_of(HL_BYTES_OF(parts)).low;
 }
@@ -357,9 +373,22 @@ static void add_flow_event(pf_reader *reader, const pf_event *event, const legac
     HL_PUSH(reader->links, (pf_link){point, event->time});
 }
 
+/* In hotlap's own files, an id is among the noted fields. */
+static uint64_t id_of(const pf_event *event, const legacy_event *legacy)
+{
+    hl_arg noted;
+    if (!hl_args_find(event->note, HL_S("fields.id"), &noted))
+        return legacy->id.value;
+    return noted.kind == HL_ARG_INT ? (uint64_t)noted.integer : hl_digest_of(noted.text).low;
+}
+
 static bool add_legacy(pf_reader *reader, const pf_event *event, const legacy_event *legacy)
 {
     hl_fixed duration = (hl_fixed)(int64_t)legacy->duration.value * 1000;
+    if (legacy->phase == 'M' && pf_take_name(reader, event))
+        return true;
+    if (hl_is_v8_event(legacy->phase, hl_trace_text(reader->trace, event->name)))
+        pf_add_v8_event(reader, event, id_of(event, legacy));
     if (strchr("BbS", legacy->phase))
         add_span(reader, event, legacy, HL_SPAN_BEGIN_EVENT, 0);
     else if (strchr("EeF", legacy->phase))
@@ -384,7 +413,8 @@ bool pf_read_event(pf_reader *reader, pf_event *event)
         pf_orphan(reader, "a time");
         return true;
     }
-    hl_fixed time = event->has_time ? pf_trace_time(reader, event->clock, event->reading) : 0;
+    hl_fixed time =
+        event->has_time ? pf_trace_time(&reader->clocks, event->clock, event->reading) : 0;
     time -= event->sequence->shift;
     if (!pf_is_time(time))
         return false;
@@ -403,7 +433,7 @@ bool pf_read_event(pf_reader *reader, pf_event *event)
             return false;
         pf_add_counter(reader, event);
     } else {
-        reader->other_packets++;
+        reader->unread.packets[event->type == HL_PF_STATE ? PF_UNREAD_STATES : PF_UNREAD_OTHER]++;
         return true;
     }
     reader->events++;

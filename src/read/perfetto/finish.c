@@ -31,9 +31,12 @@ static uint32_t process_of(pf_reader *reader, const pf_track *track)
     hl_trace *trace = reader->trace;
     if (owner->kind != PF_THREAD && owner->kind != PF_PROCESS)
         return hl_trace_process(trace, (hl_identity){HL_NO_ID, owner == track ? 0 : owner->name});
-    uint32_t described = hl_map_get(&reader->process_tracks, (uint64_t)owner->pid, 0);
-    const pf_track *named = described == HL_NONE ? NULL : &reader->tracks.at[described];
-    uint32_t process = hl_trace_process(trace, named ? named->id : hl_numbered(owner->pid));
+    uint32_t described = owner->kind == PF_PROCESS ? (uint32_t)(owner - reader->tracks.at)
+                                                   : pf_process_track_of(reader, owner);
+    hl_identity pid = described != HL_NONE ? reader->tracks.at[described].id
+                      : owner->machine     ? pf_remote_process(reader, owner)
+                                           : hl_numbered(owner->pid);
+    uint32_t process = hl_trace_process(trace, pid);
     if (owner->kind == PF_PROCESS && owner->name)
         trace->processes.at[process].name = owner->name;
     return process;
@@ -151,6 +154,7 @@ void pf_finish(pf_reader *reader)
 {
     hl_trace *trace = reader->trace;
     pf_flush_counter(reader);
+    pf_separate_owners(reader);
     for (uint32_t i = 0; i < reader->tracks.len; i++) {
         const pf_track *track = &reader->tracks.at[i];
         if (track->events.len)
@@ -164,6 +168,7 @@ void pf_finish(pf_reader *reader)
         const hl_async_event *event = &reader->async.at[i];
         hl_trace_add_async(trace, pf_model_track(reader, event->thread), event->lane, event->span);
     }
+    pf_separate_counters(reader);
     for (size_t i = reader->first_mark; i < trace->marks.len; i++)
         trace->marks.at[i].track = pf_model_track(reader, trace->marks.at[i].track);
     pf_finish_flows(reader);

@@ -1,22 +1,25 @@
 /* Perfetto's protobuf: a run of TracePackets, of which those with track events are read. */
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "io/unpack.h"
 #include "read/format.h"
 #include "read/perfetto/reader.h"
+#include "read/v8/in_trace.h"
 
 /* Perfetto itself compresses half a megabyte at a time. */
 #define UNPACKED_LIMIT ((size_t)256 << 20)
 
 /* A message that the packet lacks has a null `ptr`. */
 typedef struct {
-    hl_str event, track, interned, defaults, clocks, thread, process, packed;
+    hl_str event, track, interned, defaults, clocks, remote_clocks, thread, process, packed;
+    hl_proto_field other; /* A message of any other kind. */
     uint64_t time, flags;
-    uint32_t sequence, clock;
-    bool has_time, follows_loss, is_first, has_other_data, is_zstd;
+    uint32_t sequence, clock, machine;
+    bool has_time, follows_loss, is_first, is_zstd;
 } packet;
 
-static bool scan_packet(hl_str message, packet *out)
+static inline bool scan_packet(hl_str message, packet *out)
 {
     hl_proto_field field;
     hl_proto proto = hl_proto_over(message);
@@ -70,24 +73,47 @@ static bool scan_packet(hl_str message, packet *out)
             out->packed = field.bytes;
             out->is_zstd = field.tag == HL_PF_PACKET_ZSTD;
             break;
-        case HL_PF_PACKET_FTRACE:
-        case HL_PF_PACKET_HEAP_PROFILE:
-        case HL_PF_PACKET_GPU_STAGE:
-        case HL_PF_PACKET_STACK_PROFILE:
-        case HL_PF_PACKET_PERF_SAMPLE:
-            out->has_other_data = true;
+        case HL_PF_PACKET_REMOTE_CLOCKS:
+            out->remote_clocks = field.bytes;
+            break;
+        case HL_PF_PACKET_MACHINE:
+            out->machine = (uint32_t)field.value;
             break;
         default:
-            break;
+            if ((field.tag & 7) == HL_WIRE_BYTES)
+                out->other = field;
         }
     }
     return proto.state == HL_PROTO_SOUND;
 }
 
+static void note_malformed(pf_reader *reader)
+{
+    hl_damage_add(&reader->malformed, reader->offset, HL_S("a field that cannot be used"));
+}
+
+static pf_sequence *sequence_of(pf_reader *reader, const packet *one)
+{
+    if (reader->sequences.len == 0)
+        reader->home_machine = one->machine;
+    reader->machine = one->machine ^ reader->home_machine;
+    return pf_sequence_of(reader, one->sequence);
+}
+
+static void read_clocks(pf_reader *reader, const pf_sequence *sequence, const packet *one,
+                        bool ahead)
+{
+    if (one->clocks.ptr)
+        pf_read_clocks(&reader->clocks, sequence, one->clocks, ahead);
+    if (one->remote_clocks.ptr)
+        pf_read_remote_clocks(&reader->clocks, sequence, one->remote_clocks);
+}
+
 static void update_sequence(pf_reader *reader, pf_sequence *sequence, const packet *one)
 {
     /* The first packet of a sequence also says that it follows a loss. */
-    reader->gaps += one->follows_loss && sequence->has_state && !one->is_first;
+    reader->unread.gaps += one->follows_loss && sequence->has_packets && !one->is_first;
+    sequence->has_packets = true;
     if (one->flags & HL_PF_CLEARS_STATE)
         pf_clear_state(reader, sequence);
     else if (one->follows_loss)
@@ -96,31 +122,78 @@ static void update_sequence(pf_reader *reader, pf_sequence *sequence, const pack
         pf_read_defaults(sequence, one->defaults);
     if (one->interned.ptr)
         pf_read_interned(reader, sequence, one->interned);
-    if (one->clocks.ptr)
-        pf_read_clocks(reader, sequence, one->clocks);
+    read_clocks(reader, sequence, one, false);
+    if (one->other.tag)
+        pf_note_other_field(&reader->unread, &one->other);
 }
 
-static bool use_packet(pf_reader *reader, const packet *one)
+/* An event without a packet's time may have one of the oldest kind, which is monotonic. */
+static uint32_t clock_of(pf_reader *reader, const pf_sequence *sequence, const packet *one)
 {
-    pf_sequence *sequence = pf_sequence_of(reader, one->sequence);
-    update_sequence(reader, sequence, one);
-    reader->other_packets += one->has_other_data;
+    uint32_t id = one->clock ? one->clock : sequence->clock;
+    return pf_clock_named(&reader->clocks, sequence, one->has_time ? id : PF_MONOTONIC_CLOCK);
+}
+
+static void use_content(pf_reader *reader, pf_sequence *sequence, uint32_t clock, const packet *one)
+{
     if ((one->flags & HL_PF_NEEDS_STATE) && !sequence->has_state) {
         if (one->event.ptr || one->track.ptr)
             pf_orphan(reader, "the start of its sequence");
-        return true;
+        return;
     }
     /* Any packet's time moves an incremental clock on, except that of the snapshot that sets it. */
-    pf_event event = {one->event, .sequence = sequence, .reading = one->time};
-    event.clock = one->clock ? one->clock : sequence->clock;
-    event.has_time = one->has_time && (!one->clocks.ptr || one->event.ptr) &&
-                     pf_leave_own_clock(reader, sequence, &event.clock, &event.reading);
+    pf_event event = {one->event, .sequence = sequence, .clock = clock};
+    event.has_time = one->has_time && (!one->clocks.ptr || one->event.ptr) && clock != HL_NONE &&
+                     pf_read_time(&reader->clocks, clock, one->time, &event.reading);
     if (one->thread.ptr)
         pf_read_thread(reader, sequence, one->thread);
     if (one->process.ptr)
         pf_read_process(reader, one->process);
-    return (!one->track.ptr || pf_read_track(reader, sequence, one->track)) &&
-           (!one->event.ptr || pf_read_event(reader, &event));
+    if ((one->track.ptr && !pf_read_track(reader, sequence, one->track)) ||
+        (one->event.ptr && !pf_read_event(reader, &event)))
+        note_malformed(reader);
+}
+
+static void postpone(pf_reader *reader, hl_str message)
+{
+    const uint64_t header[] = {reader->offset, message.len};
+    hl_buf_add(&reader->postponed, HL_BYTES_OF(header));
+    hl_buf_add(&reader->postponed, message);
+}
+
+/* The first packet has already done its part for its sequence. */
+static void catch_up(pf_reader *reader)
+{
+    hl_str rest = hl_buf_str(&reader->postponed);
+    for (bool first = true; rest.len; first = false) {
+        uint64_t header[2];
+        memcpy(header, rest.ptr, sizeof header);
+        reader->offset = header[0];
+        packet one = {0};
+        scan_packet(hl_str_slice(rest, sizeof header, sizeof header + header[1]), &one);
+        rest = hl_str_from(rest, sizeof header + header[1]);
+        pf_sequence *sequence = sequence_of(reader, &one);
+        if (!first)
+            update_sequence(reader, sequence, &one);
+        use_content(reader, sequence, clock_of(reader, sequence, &one), &one);
+    }
+    hl_buf_free(&reader->postponed);
+}
+
+static void use_packet(pf_reader *reader, hl_str message, const packet *one)
+{
+    pf_sequence *sequence = sequence_of(reader, one);
+    if (reader->postponed.len) {
+        read_clocks(reader, sequence, one, true);
+        postpone(reader, message);
+        return;
+    }
+    update_sequence(reader, sequence, one);
+    uint32_t clock = clock_of(reader, sequence, one);
+    if (one->event.ptr && clock != HL_NONE && reader->clocks.all.at[clock].distance == HL_NONE)
+        postpone(reader, message);
+    else
+        use_content(reader, sequence, clock, one);
 }
 
 /* Returns whether it holds compressed packets, which the caller then reads. */
@@ -128,10 +201,13 @@ static bool read_packet(pf_reader *reader, hl_str message, packet *one)
 {
     static const packet empty;
     *one = empty;
-    if (scan_packet(message, one) && (one->packed.ptr || use_packet(reader, one)))
-        return one->packed.ptr != NULL;
-    hl_damage_add(&reader->malformed, reader->offset, HL_S("a field that cannot be used"));
-    return false;
+    if (!scan_packet(message, one)) {
+        note_malformed(reader);
+        return false;
+    }
+    if (!one->packed.ptr)
+        use_packet(reader, message, one);
+    return one->packed.ptr != NULL;
 }
 
 static void read_packed(pf_reader *reader, const packet *outer)
@@ -192,21 +268,11 @@ static void report(const pf_reader *reader, const char *file, const hl_observer 
     hl_damage_report(&reader->malformed, file, "skipped malformed packets", observer);
     hl_damage_report(&reader->orphaned, file, "events that need something the file lacks",
                      observer);
-    if (reader->gaps)
-        hl_notify(observer, HL_NOTICE_DAMAGE,
-                  "%s: places where the recorder lost packets: %" PRIu64
-                  "; record with a larger buffer",
-                  file, reader->gaps);
-    if (reader->mixed_clocks)
+    if (reader->clocks.are_mixed)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "%s: its events use clocks that no snapshot relates; their times are as written",
                   file);
-    if (reader->other_packets)
-        hl_notify(
-            observer, HL_NOTICE_CHOICE,
-            "%s: left out %" PRIu64
-            " packets of other data, such as ftrace or stack samples; only track events are read",
-            file, reader->other_packets);
+    pf_report_unread(&reader->unread, file, observer);
     if (reader->typed_args && (reader->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)))
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "%s: left out %" PRIu64
@@ -215,14 +281,14 @@ static void report(const pf_reader *reader, const char *file, const hl_observer 
 }
 
 /* A file that only describes tracks is an empty trace, unless there is more to it. */
-static bool is_usable(const pf_reader *reader)
+static bool is_usable(pf_reader *reader)
 {
     return reader->events ||
-           (reader->tracks.len && !reader->other_packets && !reader->broken.count &&
-            !reader->malformed.count && !reader->orphaned.count);
+           (reader->tracks.len && !pf_list_unread(&reader->unread, &reader->text) &&
+            !reader->broken.count && !reader->malformed.count && !reader->orphaned.count);
 }
 
-static bool refuse(const pf_reader *reader, hl_error *err)
+static bool refuse(pf_reader *reader, hl_error *err)
 {
     const hl_damage *faults[] = {&reader->orphaned, &reader->malformed, &reader->broken};
     for (size_t i = 0; i < HL_COUNT(faults); i++)
@@ -235,32 +301,53 @@ static bool refuse(const pf_reader *reader, hl_error *err)
                            : i == 1 ? "has "
                                     : "is cut off or corrupt",
                            faults[i]->excerpt);
+    hl_buf *list = &reader->text;
+    list->len = 0;
+    if (pf_list_unread(&reader->unread, list))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it has no track events, and hotlap cannot read what it holds: %s; open it "
+                       "at ui.perfetto.dev, or record with the track_event data source",
+                       hl_buf_cstr(list));
     return hl_fail(err, HL_ERR_INPUT,
-                   "it has no track events; record with the track_event data source, or turn other "
-                   "data into JSON with Perfetto's `traceconv json`");
+                   "it has no track events; record with the track_event data source");
 }
 
 static void free_reader(pf_reader *reader)
 {
     for (size_t i = 0; i < reader->sequences.len; i++)
         hl_buf_free(&reader->sequences.at[i].defaults);
-    for (size_t i = 0; i < reader->clocks.len; i++)
-        free(reader->clocks.at[i].links.at);
+    pf_clocks_free(&reader->clocks);
     for (size_t i = 0; i < reader->tracks.len; i++)
         free(reader->tracks.at[i].events.at);
-    void *arrays[] = {reader->sequences.at, reader->clocks.at, reader->tracks.at,
-                      reader->links.at,     reader->async.at,  reader->nesting.at};
+    void *arrays[] = {reader->sequences.at, reader->tracks.at, reader->links.at, reader->async.at,
+                      reader->nesting.at};
     for (size_t i = 0; i < HL_COUNT(arrays); i++)
         free(arrays[i]);
-    hl_map *maps[] = {&reader->sequence_ids, &reader->interned,       &reader->clock_ids,
-                      &reader->track_ids,    &reader->process_tracks, &reader->roles};
+    hl_map *maps[] = {&reader->sequence_ids, &reader->interned, &reader->track_ids,
+                      &reader->process_tracks, &reader->roles};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
-    hl_buf *buffers[] = {&reader->unpacked, &reader->args, &reader->note, &reader->text,
-                         &reader->counter_args};
+    hl_buf *buffers[] = {&reader->unpacked, &reader->args,         &reader->note,
+                         &reader->text,     &reader->counter_args, &reader->postponed,
+                         &reader->v8_events};
     for (size_t i = 0; i < HL_COUNT(buffers); i++)
         hl_buf_free(buffers[i]);
     hl_json_scratch_free(&reader->scratch);
+}
+
+static bool read_samples(pf_reader *reader, const char *file, const hl_read_request *request,
+                         hl_capture *out, hl_error *err)
+{
+    if (reader->v8_event_count)
+        hl_v8_mention_samples(file, request);
+    if (reader->v8_events.len == 0)
+        return true;
+    /* V8's times are monotonic, so the one that --time counts from must be too. */
+    hl_fixed origin =
+        reader->trace->start + pf_monotonic_lead(&reader->clocks, reader->trace->start);
+    if (pf_is_time(origin))
+        hl_trace_set_origin(reader->trace, (int64_t)origin);
+    return hl_v8_read_events(hl_buf_str(&reader->v8_events), file, request, out, err);
 }
 
 static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request *request,
@@ -269,18 +356,23 @@ static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request 
     (void)head;
     static const hl_block_steps steps = {cut_at_packet, .commit = commit};
     const char *file = hl_source_name(source);
-    pf_reader reader = {hl_trace_open_input(&out->trace, file), request->needs};
+    pf_reader reader = {hl_trace_open_input(&out->trace, file),
+                        request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs};
+    pf_clocks_init(&reader.clocks);
     reader.first_mark = reader.trace->marks.len;
     reader.malformed.in_bytes = reader.orphaned.in_bytes = true;
     hl_tuning tuning = request->tuning;
     tuning.threads = HL_MIN(tuning.threads, 2);
-    bool ok = hl_blocks_read(source, &steps, &reader, &tuning, request->observer, err) &&
-              (is_usable(&reader) || refuse(&reader, err));
+    bool ok = hl_blocks_read(source, &steps, &reader, &tuning, request->observer, err);
+    if (ok)
+        catch_up(&reader);
+    ok = ok && (is_usable(&reader) || refuse(&reader, err));
     if (ok) {
         pf_finish(&reader);
         report(&reader, file, request->observer);
         out->damaged += reader.broken.count + reader.malformed.count + reader.orphaned.count;
     }
+    ok = ok && read_samples(&reader, file, request, out, err);
     free_reader(&reader);
     return ok;
 }

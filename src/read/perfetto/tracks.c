@@ -5,10 +5,14 @@ enum { BY_UUID, BY_THREAD, BY_PROCESS };
 
 static uint32_t find_or_make(pf_reader *reader, uint64_t low, uint64_t high)
 {
+    high ^= (uint64_t)reader->machine << 2;
     uint32_t index = hl_map_intern(&reader->track_ids, low, high, reader->tracks.len);
     if (index == reader->tracks.len)
-        HL_PUSH(reader->tracks,
-                (pf_track){.uuid = low, .parent = HL_NONE, .model = HL_NONE, .unit = 1});
+        HL_PUSH(reader->tracks, (pf_track){.uuid = low,
+                                           .parent = HL_NONE,
+                                           .machine = reader->machine,
+                                           .model = HL_NONE,
+                                           .unit = 1});
     return index;
 }
 
@@ -48,13 +52,34 @@ static hl_proto_field last(hl_str message, uint32_t tag)
     return found;
 }
 
-static void describe_process(pf_reader *reader, uint32_t index, hl_str message)
+static void make_process(pf_reader *reader, uint32_t index, int64_t pid)
 {
     pf_track *track = &reader->tracks.at[index];
     track->kind = PF_PROCESS;
-    track->pid = (int32_t)last(message, HL_PF_PROCESS_PID).value;
-    track->id = hl_numbered(track->pid);
-    hl_map_intern(&reader->process_tracks, (uint64_t)track->pid, 0, index);
+    track->pid = pid;
+    track->id = hl_numbered(pid);
+    hl_map_intern(&reader->process_tracks, (uint64_t)pid, track->machine, index);
+}
+
+uint32_t pf_process_of(pf_reader *reader, int64_t pid)
+{
+    uint32_t index = find_or_make(reader, (uint64_t)pid, BY_PROCESS);
+    make_process(reader, index, pid);
+    return index;
+}
+
+uint32_t pf_process_track_of(const pf_reader *reader, const pf_track *thread)
+{
+    const pf_track *parent = thread->parent == HL_NONE ? NULL : &reader->tracks.at[thread->parent];
+    if (parent && parent->kind == PF_PROCESS && parent->pid == thread->pid)
+        return thread->parent;
+    return hl_map_get(&reader->process_tracks, (uint64_t)thread->pid, thread->machine);
+}
+
+static void describe_process(pf_reader *reader, uint32_t index, hl_str message)
+{
+    make_process(reader, index, (int32_t)last(message, HL_PF_PROCESS_PID).value);
+    pf_track *track = &reader->tracks.at[index];
     hl_proto proto = hl_proto_over(message);
     hl_proto_field program;
     if (!track->name && hl_proto_find(&proto, HL_PF_PROCESS_COMMAND, &program))
@@ -64,8 +89,8 @@ static void describe_process(pf_reader *reader, uint32_t index, hl_str message)
 
 void pf_read_process(pf_reader *reader, hl_str message)
 {
-    uint64_t pid = last(message, HL_PF_PROCESS_PID).value;
-    describe_process(reader, find_or_make(reader, pid, BY_PROCESS), message);
+    int32_t pid = (int32_t)last(message, HL_PF_PROCESS_PID).value;
+    describe_process(reader, pf_process_of(reader, pid), message);
 }
 
 static void describe_thread(pf_reader *reader, uint32_t index, hl_str message)
@@ -153,12 +178,13 @@ bool pf_read_track(pf_reader *reader, pf_sequence *sequence, hl_str message)
     uint32_t index = pf_track_of(reader, last(message, HL_PF_TRACK_UUID).value);
     pf_track *track = &reader->tracks.at[index];
     track->parent = parent_uuid ? parent : track->parent;
+    track->is_described = true;
     set_name(reader, track, name);
     if (detail.tag == HL_PF_TRACK_PROCESS) {
         describe_process(reader, index, detail.bytes);
     } else if (detail.tag == HL_PF_TRACK_THREAD) {
         describe_thread(reader, index, detail.bytes);
-        if (last(detail.bytes, HL_PF_THREAD_REFERENCE_US).tag)
+        if (sequence->has_state || last(detail.bytes, HL_PF_THREAD_REFERENCE_US).tag)
             adopt_thread(sequence, index, detail.bytes);
     } else if (detail.tag == HL_PF_TRACK_COUNTER) {
         describe_counter(reader, track, detail.bytes);

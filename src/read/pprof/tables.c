@@ -113,7 +113,7 @@ static void push_frame(resolver *resolve, hl_frame frame, uint64_t address)
 /* `frame` has what the location says, and gets what the line says. */
 static bool read_line(const resolver *resolve, hl_str message, hl_frame *frame, hl_error *err)
 {
-    enum { KNOWN_FLAGS = 2 * HL_FRAME_GPU - 1 };
+    enum { KNOWN_FLAGS = 2 * HL_FRAME_NUMBERED - 1 };
     uint64_t function = 0;
     uint32_t own_flags = HL_NONE;
     hl_proto proto = hl_proto_over(message);

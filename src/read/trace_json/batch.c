@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "model/trace_build.h"
-#include "read/gpu_roles.h"
 #include "read/read.h"
+#include "read/trace_json/unescaped.h"
 #include "read/v8/in_trace.h"
 
 /* Past this, names evidently do not repeat, and remembering them only costs memory. */
@@ -54,10 +54,11 @@ static inline uint32_t label_of(hl_event_batch *batch, hl_json_text name, hl_jso
     uint32_t id = hl_map_intern(&batch->label_ids, key.low, key.high, batch->labels.len);
     if (id == batch->labels.len) {
         hl_batch_label label = {.name_id = HL_NONE};
-        label.name = keep_text(batch, name);
         label.category = keep_text(batch, category);
-        label.role = hl_gpu_role(label.category, label.name);
-        label.summarised = hl_gpu_args_are_summarised(label.role, label.name);
+        name.escaped = name.escaped && !hl_name_is_unescaped(name, label.category);
+        label.name = keep_text(batch, name);
+        label.role = hl_span_role(label.category, label.name);
+        label.summarised = hl_summary_args_of(label.role, label.name);
         HL_PUSH(batch->labels, label);
     }
     return id;
@@ -159,6 +160,18 @@ static bool pack_args(hl_event_batch *batch, const hl_event_fields *fields)
     return sound;
 }
 
+static void pack_correlation(hl_event_batch *batch, hl_str args)
+{
+    const hl_str key = HL_S("\"correlation\"");
+    size_t at = hl_str_find(args, key);
+    if (at == HL_NOWHERE)
+        return;
+    hl_json json = hl_json_over(hl_str_from(args, at + key.len));
+    if (hl_json_take(&json, ':') &&
+        hl_args_put_json(&batch->args, HL_KEY("correlation"), &json, &batch->scratch))
+        hl_args_put_end(&batch->args);
+}
+
 static inline void push(hl_event_batch *batch, hl_batch_event event)
 {
     event.args_end = (uint32_t)batch->args.len;
@@ -252,6 +265,22 @@ static bool note_mmtk_event(const hl_event_batch *batch, hl_batch_event *event)
            (event->phase == 'E' || fields->head->tid.number == 0);
 }
 
+static void count_mark(hl_event_batch *batch, hl_str text)
+{
+    const hl_event_head *head = batch->fields.head;
+    hl_batch_tally *tally = &batch->tally;
+    if (hl_is_v8_event(head->phase, head->name.raw)) {
+        tally->v8_events++;
+        hl_buf_add(&batch->v8_events, batch->needs & HL_NEED_V8_EVENTS ? text : HL_S(""));
+    } else if (head->phase == 'M') {
+        tally->metadata++;
+        tally->overflowed |= hl_str_eq(head->name.raw, HL_S("trace_buffer_overflowed"));
+    } else {
+        tally->other_samples += head->phase == 'P';
+        tally->memory_dumps += head->phase == 'v' || head->phase == 'V';
+    }
+}
+
 static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
 {
     const hl_event_fields *fields = &batch->fields;
@@ -261,15 +290,13 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
     bool is_metadata = fields->head->phase == 'M';
     hl_batch_event event = {is_metadata ? HL_MAX(fields->time, 0) : fields->time,
                             .phase = fields->head->phase};
-    if (event.time < 0 || !classify(fields, &event)) {
+    if (event.time == HL_NO_TIME || !classify(fields, &event)) {
         hl_damage_add(&tally->unusable, offset, text);
         return;
     }
     tally->events++;
-    if (hl_is_v8_event(event.phase, fields->head->name.raw)) {
-        tally->v8_events++;
-        hl_buf_add(&batch->v8_events, batch->needs & HL_NEED_V8_EVENTS ? text : HL_S(""));
-    }
+    if (event.kind == HL_EVENT_MARK)
+        count_mark(batch, text);
     if (is_metadata && add_name(batch, fields))
         return;
     if ((event.kind == HL_EVENT_MARK && !(batch->needs & HL_NEED_MARKS)) ||
@@ -285,12 +312,17 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
     }
     event.thread = head->thread;
     event.label = head->label;
-    bool summarised = (batch->needs & HL_NEED_SUMMARY) && batch->labels.at[event.label].summarised;
+    hl_summary_args wanted =
+        batch->needs & HL_NEED_SUMMARY ? batch->labels.at[event.label].summarised : HL_SUMMARY_NONE;
+    bool summarised = wanted == HL_SUMMARY_ALL;
     summarised |= could_be_mmtk(head) && note_mmtk_event(batch, &event);
-    if (((batch->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)) || summarised ||
-         event.kind == HL_EVENT_MARK) &&
-        !pack_args(batch, fields))
-        hl_damage_add(&tally->bad_args, offset, text);
+    if ((batch->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)) || summarised ||
+        event.kind == HL_EVENT_MARK) {
+        if (!pack_args(batch, fields))
+            hl_damage_add(&tally->bad_args, offset, text);
+    } else if (wanted == HL_SUMMARY_CORRELATION) {
+        pack_correlation(batch, fields->args);
+    }
     push(batch, event);
     if ((batch->needs & HL_NEED_FLOWS) && fields->extras.len && event.kind <= HL_EVENT_ASYNC &&
         event.flags != HL_SPAN_END_EVENT)
@@ -306,7 +338,8 @@ void hl_event_batch_add(hl_event_batch *batch, hl_str text, uint64_t offset)
     hl_batch_event *event = &batch->events.at[batch->events.len];
     if (head->label == HL_NONE || !is_span_phase(head->phase) || fields->time < 0 ||
         could_be_mmtk(head) || !set_span(fields, event) ||
-        (batch->needs && (batch->needs != HL_NEED_SUMMARY || batch->labels.at[head->label].role))) {
+        (batch->needs &&
+         (batch->needs != HL_NEED_SUMMARY || batch->labels.at[head->label].summarised))) {
         add_any(batch, text, offset);
         return;
     }
@@ -391,12 +424,16 @@ void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tall
         span->args = args;
         span->flags = event->flags | label->role;
         if (span == &other)
-            commit_other(
-                trace, event, track,
-                (hl_span){event->time, 0, span->name, span->category, args, .flags = event->flags});
+            commit_other(trace, event, track,
+                         (hl_span){event->time, 0, span->name, span->category, args,
+                                   .flags = span->flags & ~(uint32_t)HL_SPAN_GPU_WORK});
     }
     hl_trace_cover(trace, batch->tally.start, batch->tally.end);
     all->events += batch->tally.events;
+    all->metadata += batch->tally.metadata;
+    all->other_samples += batch->tally.other_samples;
+    all->memory_dumps += batch->tally.memory_dumps;
+    all->overflowed |= batch->tally.overflowed;
     all->v8_events += batch->tally.v8_events;
     hl_damage_move(&all->malformed, &batch->tally.malformed, 0);
     hl_damage_move(&all->unusable, &batch->tally.unusable, 0);

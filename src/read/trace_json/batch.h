@@ -8,6 +8,7 @@
 #include "model/trace.h"
 #include "read/damage.h"
 #include "read/json_args.h"
+#include "read/span_roles.h"
 #include "read/trace_json/fields.h"
 
 typedef enum {
@@ -34,7 +35,7 @@ typedef struct {
 typedef struct {
     hl_str name, category;
     uint32_t role;
-    bool summarised;
+    hl_summary_args summarised;
     uint32_t name_id, category_id; /* In the trace; HL_NONE until known. */
 } hl_batch_label;
 
@@ -46,7 +47,9 @@ typedef struct {
 
 typedef struct {
     uint64_t events; /* That made sense, kept or not. */
-    uint64_t v8_events;
+    uint64_t metadata, v8_events;
+    uint64_t other_samples, memory_dumps; /* Which only `convert` uses. */
+    bool overflowed;                      /* By the word of an older Chrome. */
     int64_t start, end;
     hl_damage malformed, unusable, bad_args;
 } hl_batch_tally;

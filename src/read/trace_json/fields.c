@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/word.h"
 #include "model/trace.h"
+#include "read/trace_json/unescaped.h"
 
 typedef enum {
     KEY_OTHER,
@@ -371,13 +372,18 @@ static hl_json_step take_unknown(hl_json *json, const char *time_key, hl_digest 
     return take_members(json, true, NULL, out);
 }
 
-bool hl_event_parse(hl_json *json, hl_event_fields *out)
+static inline bool open_event(hl_json *json, hl_event_fields *out)
 {
     out->time = out->duration = HL_NO_TIME;
     out->args = (hl_str){0};
     out->extras.len = 0;
     out->is_empty = false;
-    if (!hl_json_take(json, '{'))
+    return hl_json_take(json, '{');
+}
+
+bool hl_event_parse(hl_json *json, hl_event_fields *out)
+{
+    if (!open_event(json, out))
         return false;
     const char *time_key = NULL;
     hl_digest opening = {0};
@@ -396,6 +402,24 @@ bool hl_event_parse(hl_json *json, hl_event_fields *out)
     if (out->patience <= -2 * MOST_PATIENCE)
         out->patience = -MOST_PATIENCE;
     return take_unknown(json, time_key, opening, out) == HL_JSON_CLOSED;
+}
+
+bool hl_event_parse_unescaped(hl_json *json, hl_event_fields *out)
+{
+    enum { REACH = 256 };
+    if (!open_event(json, out))
+        return false;
+    hl_str start = {json->at, (size_t)HL_MIN(json->end - json->at, REACH)};
+    size_t key = hl_str_find(start, HL_S("\"name\":"));
+    if (key == HL_NOWHERE)
+        return false;
+    out->own_head = (hl_event_head){{HL_NO_ID}, {HL_NO_ID}, .label = HL_NONE, .thread = HL_NONE};
+    out->head = &out->own_head;
+    if (take_members(json, true, start.ptr + key, out) != HL_JSON_MORE || !out->head->phase)
+        return false;
+    json->at += strlen("\"name\":");
+    return hl_take_unescaped_name(json, &out->head->name) &&
+           take_members(json, false, NULL, out) == HL_JSON_CLOSED;
 }
 
 void hl_event_fields_free(hl_event_fields *fields)

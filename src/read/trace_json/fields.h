@@ -49,6 +49,8 @@ typedef struct {
 
 /* Takes an event's object, replacing the last. Fails as the tokenizer does. */
 bool hl_event_parse(hl_json *json, hl_event_fields *out);
+/* The same for one that failed there, since its name holds bare quotes; see unescaped.h. */
+bool hl_event_parse_unescaped(hl_json *json, hl_event_fields *out);
 void hl_event_fields_free(hl_event_fields *fields);
 
 /* The JSON text of another field; empty if it is missing. */

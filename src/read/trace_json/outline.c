@@ -16,7 +16,10 @@ static void take_events(const hl_outline_piece *piece, hl_json *json)
         const char *start = json->at;
         if (!hl_event_parse(json, &piece->batch->fields)) {
             json->at = start;
-            return;
+            if (!hl_event_parse_unescaped(json, &piece->batch->fields)) {
+                json->at = start;
+                return;
+            }
         }
         hl_str text = {start, (size_t)(json->at - start)};
         hl_event_batch_add(piece->batch, text, piece->offset + (size_t)(start - piece->text.ptr));
@@ -89,9 +92,18 @@ static bool step_outside(hl_outline *outline, const hl_outline_piece *piece, hl_
     return true;
 }
 
+static void note_data(hl_outline *outline, hl_str key, hl_json value)
+{
+    if (hl_str_eq(key, HL_S("systemTraceEvents")) && hl_json_take(&value, '"'))
+        outline->has_system_trace |= value.at < value.end && *value.at != '"';
+    else if (hl_str_eq(key, HL_S("samples")) && hl_json_take(&value, '['))
+        outline->has_samples |= hl_json_peek(&value) == '{';
+}
+
 static bool take_fact(hl_outline *outline, hl_json_text key, hl_json *json)
 {
     int first = hl_json_peek(json);
+    note_data(outline, key.raw, *json);
     hl_json near = {json->at, json->at + HL_MIN(json->end - json->at, LARGEST_FACT)};
     hl_json value = near;
     if (hl_json_skip(&near)) {

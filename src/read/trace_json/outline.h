@@ -15,6 +15,7 @@ typedef struct {
     hl_outline_place place;
     bool started;
     bool has_object; /* The events are the member "traceEvents", not the whole file. */
+    bool has_system_trace, has_samples; /* Members that hold data, and are not read. */
     hl_json_skipper skipper;
     hl_buf facts; /* The object's other members, as arguments, with no end mark. */
     hl_json_scratch scratch;

@@ -5,6 +5,7 @@
 #include "model/trace_build.h"
 #include "read/format.h"
 #include "read/trace_json/outline.h"
+#include "read/trace_json/remarks.h"
 #include "read/v8/in_trace.h"
 
 typedef struct {
@@ -104,6 +105,24 @@ static bool detect(hl_str head, const char *path)
            hl_str_contains(head, HL_S("\"systemTraceEvents\""));
 }
 
+#define SYSTEM_TRACE "ftrace text in systemTraceEvents (atrace spans, scheduling)"
+
+static void report_unread(const json_reader *reader, const char *name)
+{
+    const struct {
+        bool present;
+        const char *what;
+    } parts[] = {
+        {reader->outline.has_system_trace, "the " SYSTEM_TRACE},
+        {reader->outline.has_samples || reader->tally.other_samples, "the stack samples"},
+        {reader->tally.memory_dumps, "the memory dumps"},
+    };
+    for (size_t i = 0; i < HL_COUNT(parts); i++)
+        if (parts[i].present)
+            hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
+                      "%s: left out %s, which hotlap does not analyse", name, parts[i].what);
+}
+
 static void report(json_reader *reader, const char *name, hl_capture *out)
 {
     const hl_observer *observer = reader->request->observer;
@@ -113,9 +132,13 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
                      observer);
     hl_damage_report(&tally->bad_args, name, "dropped arguments that are not JSON", observer);
     out->damaged = tally->malformed.count + tally->unusable.count + tally->bad_args.count;
-    if (tally->v8_events && reader->request->kind == HL_KIND_ANY)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%s: showing its spans; --kind profile shows its JavaScript samples", name);
+    if (tally->v8_events)
+        hl_v8_mention_samples(name, reader->request);
+    if (tally->overflowed)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "%s: the trace ends early: its buffer filled up; record with a larger buffer",
+                  name);
+    report_unread(reader, name);
     /* A bare list may be left open, so that a tracer can be killed at any time. */
     if (reader->outline.has_object && reader->outline.place != HL_OUTSIDE) {
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s: the JSON is cut off; its whole events were read",
@@ -135,6 +158,10 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
+    if (ok && tally->events == tally->metadata && reader.outline.has_system_trace)
+        ok = hl_fail(err, HL_ERR_INPUT,
+                     "all it holds is " SYSTEM_TRACE
+                     ", which hotlap cannot read; open it at ui.perfetto.dev");
     if (ok && tally->events == 0)
         ok = hl_damage_refuse(tally->malformed.count ? &tally->malformed : &tally->unusable,
                               "trace event", err);
@@ -142,6 +169,8 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
         report(&reader, hl_source_name(source), out);
         hl_args_put_end(&reader.outline.facts);
         reader.trace->facts = hl_trace_add_args(reader.trace, hl_buf_str(&reader.outline.facts));
+        hl_report_trace_facts(hl_trace_args(reader.trace, reader.trace->facts),
+                              hl_source_name(source), request->observer);
     }
     if (ok && reader.v8_events.len)
         ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), hl_source_name(source), request, out,

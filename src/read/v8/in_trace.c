@@ -112,6 +112,13 @@ static bool commit(reader *work, const hl_trace *trace, hl_error *err)
             hl_fail(err, HL_ERR_INPUT, "it is a trace, with no samples; leave out --kind profile"));
 }
 
+void hl_v8_mention_samples(const char *name, const hl_read_request *request)
+{
+    if (request->kind == HL_KIND_ANY)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: showing its spans; --kind profile shows its JavaScript samples", name);
+}
+
 bool hl_v8_read_events(hl_str events, const char *name, const hl_read_request *request,
                        hl_capture *capture, hl_error *err)
 {

@@ -84,15 +84,21 @@ static void add_breakdown(hl_pack *pack, const hl_frames *frames)
     free(work.rows.at);
 }
 
-/* An encoder log's frame is timed from its first work, which can be long after its mark. */
+/* How long after its start a frame's time begins: an encoder log's with its first work, and that of
+ * a step that overlaps the one before when that is finished. */
+static int64_t lead_of(const hl_frames *frames, const hl_trace_frame *frame)
+{
+    if (frames->kind == HL_FRAMES_OF_SPANS)
+        return frame->timed_from - frame->start;
+    bool is_late = frames->kind == HL_FRAMES_OF_ENCODERS && frame->member_count;
+    return is_late ? frame->members[0].span->start - frame->start : 0;
+}
+
 static void add_leads(hl_pack *pack, const hl_frames *frames)
 {
     hl_numbers leads = {0};
-    for (size_t i = 0; i < frames->selected.len; i++) {
-        const hl_trace_frame *frame = hl_frames_selected(frames, i);
-        bool is_late = frames->kind == HL_FRAMES_OF_ENCODERS && frame->member_count;
-        HL_PUSH(leads, is_late ? (double)(frame->members[0].span->start - frame->start) : 0);
-    }
+    for (size_t i = 0; i < frames->selected.len; i++)
+        HL_PUSH(leads, (double)lead_of(frames, hl_frames_selected(frames, i)));
     hl_pack_column(pack, "lead", &leads);
 }
 

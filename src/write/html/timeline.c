@@ -7,7 +7,7 @@
 #include "write/html/tree.h"
 
 /* The flags of a kind of span. web/report/trace.js has the same. */
-enum { LEAF = 1, WEIGHTLESS = 2, UNTIMED = 4, INSTANT = 8, MERGED = 16 };
+enum { LEAF = 1, WEIGHTLESS = 2, UNTIMED = 4, INSTANT = 8, MERGED = 16, NO_CALL = 32 };
 
 #define HL_SORT_NAME sort_by_start
 #define HL_SORT_TYPE hl_span
@@ -18,10 +18,11 @@ typedef struct {
     const hl_trace *trace;
     const hl_window *window; /* Only time inside it counts. */
     hl_span_groups names;
+    hl_buf row_name;
     hl_strings categories;
     hl_map kind_ids;
     struct {
-        hl_numbers name, category, flags;
+        hl_numbers name, row, category, flags; /* `row` is the name that sums go by. */
     } kinds;
     /* `gap` is from the end of the span before at that depth, or else from the parent's start.
      * `trim` is what self time is less than the duration less the children's, so mostly 0. */
@@ -37,9 +38,9 @@ static uint32_t flags_of(const hl_outline_span *item, bool is_instant)
         return LEAF | WEIGHTLESS | UNTIMED | INSTANT | (item->count > 1 ? MERGED : 0U);
     if (item->count > 1)
         return LEAF | MERGED;
-    return (own & (HL_SPAN_GPU_WORK | HL_SPAN_OVERLAPPING) ? LEAF : 0U) |
-           (own & (HL_SPAN_UNTIMED | HL_SPAN_TALLY) ? WEIGHTLESS : 0U) |
-           (own & HL_SPAN_UNTIMED ? UNTIMED : 0U);
+    return (hl_span_is_leaf(item->span) || (own & HL_SPAN_OVERLAPPING) ? LEAF : 0U) |
+           (own & (HL_SPAN_UNCOUNTED | HL_SPAN_TALLY) ? WEIGHTLESS : 0U) |
+           (own & HL_SPAN_NO_CALL ? NO_CALL : 0U) | (own & HL_SPAN_UNTIMED ? UNTIMED : 0U);
 }
 
 static uint32_t kind_of(span_columns *columns, size_t track, const hl_span *span, uint32_t flags)
@@ -49,7 +50,12 @@ static uint32_t kind_of(span_columns *columns, size_t track, const hl_span *span
                                 columns->kinds.name.len);
     if (id == columns->kinds.name.len) {
         hl_str category = hl_trace_text(columns->trace, span->category);
+        hl_span_groups *names = &columns->names;
+        columns->row_name.len = 0;
+        hl_spell_span(&names->namer, columns->trace, span, false, &names->name, &columns->row_name);
         HL_PUSH(columns->kinds.name, name);
+        HL_PUSH(columns->kinds.row,
+                hl_strings_intern(&names->names, hl_buf_str(&columns->row_name)));
         HL_PUSH(columns->kinds.category, hl_strings_intern(&columns->categories, category));
         HL_PUSH(columns->kinds.flags, flags);
     }
@@ -93,6 +99,7 @@ static void pack_spans(hl_pack *pack, span_columns *columns)
     hl_pack_strings(pack, "categories", &columns->categories);
     hl_pack_open(pack, "kinds", '{');
     hl_pack_column(pack, "name", &columns->kinds.name);
+    hl_pack_column(pack, "row", &columns->kinds.row);
     hl_pack_column(pack, "category", &columns->kinds.category);
     hl_pack_column(pack, "flags", &columns->kinds.flags);
     hl_pack_close(pack, '}');
@@ -105,6 +112,7 @@ static void pack_spans(hl_pack *pack, span_columns *columns)
     hl_pack_column(pack, "others", &columns->count);
     hl_pack_close(pack, '}');
     hl_span_groups_free(&columns->names);
+    hl_buf_free(&columns->row_name);
     hl_strings_free(&columns->categories);
     hl_map_free(&columns->kind_ids);
     free(columns->cursors.at);
@@ -230,9 +238,10 @@ static void add_timeline(hl_sink *sink, const hl_trace *trace, int64_t *const *s
     const hl_span_scope *scope = &options->scope;
     hl_arg_packer args = {sink, trace};
     span_columns columns = {trace, &scope->window, .args = options->without_args ? NULL : &args};
-    hl_span_groups_init(
-        &columns.names, trace,
-        &(hl_span_grouping){.names = scope->view->names, .demangling = scope->view->demangling});
+    hl_span_groups_init(&columns.names, trace,
+                        &(hl_span_grouping){.names = scope->view->names,
+                                            .demangling = scope->view->demangling,
+                                            .keeps_numbers = true});
     hl_pack pack = {0};
     int64_t from = HL_MIN(HL_MAX(trace->start, scope->window.from), trace->end);
     int64_t to = HL_MAX(HL_MIN(trace->end, scope->window.to), from);

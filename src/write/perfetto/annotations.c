@@ -60,6 +60,17 @@ static void put_whole_value(pw_writer *writer, const hl_arg *arg)
     }
 }
 
+void pw_put_json_annotations(pw_writer *writer, uint32_t args)
+{
+    hl_arg arg;
+    for (hl_args rest = hl_trace_args(writer->trace, args); hl_args_next(&rest, &arg);) {
+        size_t content = hl_proto_open(writer->out, HL_PF_EVENT_ANNOTATION);
+        put_key(writer, arg.key);
+        put_whole_value(writer, &arg);
+        hl_proto_close(writer->out, content);
+    }
+}
+
 void pw_put_annotations(pw_writer *writer, uint32_t args)
 {
     struct {

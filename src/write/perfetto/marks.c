@@ -10,7 +10,10 @@ static uint64_t process_uuid(const pw_writer *writer, const hl_mark *mark)
 static void put_content(pw_writer *writer, const hl_mark *mark)
 {
     pw_put_label(writer, mark->name, mark->category);
-    pw_put_annotations(writer, mark->args);
+    if (mark->phase == 'P') /* V8's samples are read only in this form, by Perfetto too. */
+        pw_put_json_annotations(writer, mark->args);
+    else
+        pw_put_annotations(writer, mark->args);
     pw_note_fields(writer, mark->track, mark->args);
 }
 

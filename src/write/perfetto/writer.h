@@ -57,6 +57,8 @@ void pw_note_fields(pw_writer *writer, uint32_t track, uint32_t args);
 
 /* annotations.c. */
 void pw_put_annotations(pw_writer *writer, uint32_t args);
+/* The same, with each object and array as JSON text. */
+void pw_put_json_annotations(pw_writer *writer, uint32_t args);
 /* Whether this NUMBER is the same when it is read back from a double. */
 bool pw_fits_double(pw_writer *writer, const hl_arg *arg, double *out);
 

@@ -1,0 +1,133 @@
+"""Trace Event JSON as its producers really write it."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from support import fold, rows_by_name, run, run_json
+
+
+def x(name, ts, dur, cat="c", tid=1, **args):
+    return dict(ph="X", cat=cat, name=name, pid=1, tid=tid, ts=ts, dur=dur, args=args)
+
+
+def include(path, start, end):
+    both = dict(pid=1, tid=1, cat="Source", name="Source", id=0)
+    return dict(both, ph="b", ts=start, args={"detail": path}), dict(both, ph="e", ts=end)
+
+
+def self_times(*words, **options):
+    return {row["name"]: row["self"] for row in run_json("top", *words, **options)["rows"]}
+
+
+@pytest.mark.parametrize("ending", [None, "json", "pftrace"])
+def test_clangs_included_files_are_the_threads_own_time(tmp_path, ending):
+    path = tmp_path / "clang"
+    events = [*include("inner.h", 100, 700), *include("outer.h", 100, 900), x("Frontend", 50, 900)]
+    path.write_text(json.dumps(events))
+    if ending:
+        run("convert", path, "-o", path := tmp_path / f"t.{ending}")
+    assert self_times(path, "--strict") == {"Source": 800, "Frontend": 100}
+    assert self_times(path, "--by", "detail") == {"inner.h": 600, "outer.h": 200, "(none)": 100}
+
+
+def test_a_parser_that_looks_ahead_across_an_include_is_cut_there():
+    events = [x("Frontend", 0, 1000), *include("a.h", 100, 900), x("Before", 90, 15)]
+    events += [x("Last", 800, 120), x("Body", 850, 60)]
+    assert fold("--strict", stdin=json.dumps(events)) == {
+        "Frontend": 190,
+        "Frontend;Before": 10,
+        "Frontend;Source": 700,
+        "Frontend;Source;Last": 50,
+        "Frontend;Source;Last;Body": 50,
+    }
+
+
+@pytest.mark.skipif(not shutil.which("clang-19"), reason="clang-19 is not installed")
+def test_a_real_compile_agrees_with_clangs_own_totals(tmp_path):
+    trace = tmp_path / "t.json"
+    flags = ["-x", "c++", "-c", "-", "-o", tmp_path / "o", "-ftime-trace-granularity=0"]
+    subprocess.run(
+        ["clang-19", *flags, f"-ftime-trace={trace}"], input=b"#include <map>", check=True
+    )
+    rows = rows_by_name(run_json("top", trace, "--strict", "-n", 0))
+    assert abs(rows["Source"]["total"] - rows["Total Source"]["sum"]) <= 2
+
+
+def test_bazels_launch_is_before_zero_and_its_critical_path_is_no_more_time():
+    events = [x("Launch Blaze", -900, 900), x("Compiling a", 0, 100)]
+    events.append(x("action 'Compiling a'", 0, 100, "critical path component", tid=0))
+    done = run("top", "--json", stdin=json.dumps(events))
+    assert (json.loads(done.stdout)["total"], done.stderr) == (1000, "")
+    assert fold("--time", "..500us", stdin=json.dumps(events)) == {"Launch Blaze": 500}
+
+
+def kineto(*names):
+    """PyTorch puts names between quotes as they are."""
+    event = '{{"ph": "X", "cat": "python_function", "name": "{}",\n "pid": 1, "ts": {}, "dur": 1}}'
+    return '{"traceEvents": [' + ",".join(map(event.format, names, range(len(names)))) + "]}"
+
+
+@pytest.mark.parametrize("block_size", [64, 10**6])
+def test_pytorchs_unescaped_names(block_size):
+    names = ['{"mode": "fast"}(3): go', r"lib\model\utils.py(3): go", r"lib\train\net.py(9): tail"]
+    names += ['x["a", "b"]', r"\\server\share\a.py(1): f", "plain"]
+    env = {"HOTLAP_BLOCK_SIZE": block_size}
+    assert self_times("--strict", stdin=kineto(*names * 20), env=env) == dict.fromkeys(names, 20)
+    escaped = [x(name, i, 1, "python_function") for i, name in enumerate([*names, "é.py"])]
+    assert self_times(stdin=json.dumps(escaped)).keys() == {*names, "é.py"}
+
+
+def test_an_event_that_is_cut_in_its_name_is_still_damage():
+    text = kineto("first", 'cu},{"ph": "X", "name": "second')
+    assert self_times(stdin=text).keys() == {"first", "second"}
+    assert "no whole event" in run("top", stdin=text).stderr
+
+
+def test_counters_with_different_ids_are_different():
+    ids = [{"id": 1}, {"id": 2}, {"id2": {"local": "0x3"}}]
+    events = [dict(ph="C", name="heap", ts=1, args={"used": 5}, **one) for one in ids]
+    rows = run_json("sql", "SELECT name FROM counters", stdin=json.dumps(events))
+    assert [row["name"] for row in rows] == [f"heap id: {one} used" for one in (1, 2, "0x3")]
+
+
+ATRACE = "# tracer: nop\n  main-5 [000] .... 0.001000: tracing_mark_write: B|5|inflate\n"
+NAME = dict(ph="M", name="thread_name", pid=1, tid=1, args={"name": "main"})
+
+
+def buffers(**counts):
+    return {"metadata": {"trace_processor_stats": {"traced_buf": [{}, counts]}}}
+
+
+@pytest.mark.parametrize(
+    ("members", "events", "said"),
+    [
+        ({"systemTraceEvents": ATRACE}, [], "left out the ftrace text in systemTraceEvents"),
+        ({"systemTraceEvents": ATRACE * 80_000}, [], "left out the ftrace text"),
+        ({"samples": [{"ts": 1, "sf": 1}]}, [], "left out the stack samples"),
+        ({}, [dict(ph="P", name="sample", ts=1, sf=1)], "left out the stack samples"),
+        ({}, [dict(ph="v", name="periodic_interval", ts=1)], "left out the memory dumps"),
+        ({}, [dict(ph="M", name="trace_buffer_overflowed")], "the trace ends early"),
+        (buffers(chunks_discarded=5), [], "the trace ends early"),
+        (buffers(chunks_overwritten=5), [], "the start of the trace is missing"),
+        ({"viztracer_metadata": {"overflow": True}}, [], "the start of the trace is missing"),
+        ({"WARNING": ["Exceeded max GPU buffer count (33 >= 33)"]}, [], "ends early"),
+        ({"schemaVersion": 2}, [], "schemaVersion is 2"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_not_read_lost_or_newer_is_said(members, events, said):
+    text = json.dumps({"traceEvents": [x("work", 0, 5), *events], **members})
+    assert said in run("top", stdin=text).stderr
+
+
+def test_members_that_tell_of_nothing_are_passed_over():
+    members = {"systemTraceEvents": "", "samples": [], "schemaVersion": 1}
+    members |= buffers(chunks_discarded=0) | {"viztracer_metadata": {"overflow": False}}
+    assert run("top", stdin=json.dumps({"traceEvents": [x("a", 0, 5)], **members})).stderr == ""
+
+
+def test_a_file_of_atrace_alone_is_refused_by_name():
+    text = json.dumps({"traceEvents": [NAME], "systemTraceEvents": ATRACE})
+    assert "atrace" in run("top", stdin=text, status=1).stderr
