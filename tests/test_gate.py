@@ -35,9 +35,8 @@ def test_one_benchmark_of_four_trips_it_unless_only_the_mean_is_asked_for(files)
     for words in ([], ["--each"]):
         found = diff(base, new, *GATE, *words, status=3)
         assert checks(found, "tripped") == [("change", "BenchmarkA-8")]
-    assert "BenchmarkA-8 is 100.0% worse, which --mean lets" in (
-        run("diff", base, new, "--fail-above", 30, "--mean").stdout
-    )
+    said = " ".join(run("diff", base, new, "--fail-above", 30, "--mean").stdout.split())
+    assert "BenchmarkA-8: +100.0%" in said and "--mean lets it through" in said
     doubled = go(files, {name: 2 * ns for name, ns in FOUR.items()})
     assert diff(base, doubled, *GATE, "--mean", status=3)["gate"] == "tripped"
 

@@ -99,3 +99,15 @@ def test_a_stray_file_is_left_out_but_an_unreadable_result_trips_the_gate(tmp_pa
     (tmp_path / "new" / "9.txt").write_text("")
     said = run("diff", "old", "new", *GATE, status=3).stdout
     assert said.startswith("Gate tripped: results in new/9.txt are damaged or unusable")
+
+
+def test_history_adds_them_and_reads_them(tmp_path):
+    found = []
+    for i, words in enumerate(spellings("runs", results, 1)):
+        os.mkdir(f"h{i}")
+        adds = [f"--add={word}" for word in words]
+        found.append(run("history", f"h{i}/h.jsonl", *adds, "--commit", "c", "--json").stdout)
+    assert json.loads(found[0])["series"][0]["last"] == pytest.approx(102.5e-9)
+    (tmp_path / "list").write_text("h0/h.jsonl\n")
+    found += [run("history", word, "--json").stdout for word in ("h0", "@list")]
+    assert set(found) == {found[0]}

@@ -4,7 +4,10 @@
 
 #include "analyze/view.h"
 #include "model/history.h"
-#include "stats/steps.h"
+#include "stats/watch.h"
+
+/* The chance that noise in any of the series makes one commit stand out, for better or worse. */
+#define HL_SIGNAL_LEVEL 0.02
 
 typedef struct {
     /* Its `metric` may be "all"; `focus` and `ignore` choose series by name. */
@@ -12,15 +15,24 @@ typedef struct {
     double min_change;
     bool higher_is_better; /* For series that do not say. */
     size_t threads;
+    /* For a gate: its limit, else NaN; and the commit that it judges, or null for the last. */
+    double limit;
+    const char *commit;
 } hl_trend_options;
 
 typedef struct {
     const hl_history_series *series; /* It has at least one point. */
     bool more_is_better;
-    bool positive;        /* Otherwise percentages mean little. */
-    hl_steps steps;       /* A step's `at` is an index in the series' `points`. */
-    double drift;         /* Of a series without steps, from its first third to its last; or 0. */
-    size_t commits_since; /* That the history has after the series' last. */
+    bool positive;  /* Otherwise percentages mean little. */
+    hl_steps steps; /* A step's `at` is an index in the series' `points`. */
+    double drift;   /* Of a series without steps, from its first third to its last; or 0. */
+    /* The last value alone is far beyond the noise: a new step, or a bad measurement. */
+    bool jumped;
+    hl_step jump;
+
+    hl_watch watch;       /* Of the first `watched` points. Without a gate it may be empty. */
+    size_t watched;       /* The points up to the judged commit. */
+    size_t commits_since; /* From the last of those to the judged commit. */
 } hl_trend;
 
 /* It borrows from its history. */
@@ -45,8 +57,8 @@ static inline bool hl_step_is_worse(const hl_trend *trend, const hl_step *step)
     return (step->after > step->before) != trend->more_is_better;
 }
 
-/* The newest step or jump among the last `recent` values that is surely worse than the fraction
- * `limit`, and that has not been made good since; or null. */
-const hl_step *hl_trend_regression(const hl_trend *trend, size_t recent, double limit);
+/* Whether spikes about as tall as this young step are so common, in its series or across the
+ * history, that it may well be another. */
+bool hl_trends_has_spikes_like(const hl_trends *trends, const hl_trend *trend, const hl_step *step);
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/diff_sides.h"
 
 #include "analyze/gate/checks.h"
+#include "cli/gate.h"
 
 typedef struct {
     const hl_job *job;
@@ -70,28 +71,16 @@ bool hl_diff_sides_read(hl_job *job, size_t base_operands, hl_diff_sides *out, h
                          "with more than two files, put --vs between the base's and the new ones");
 }
 
-static hl_str extension_of(const char *path)
-{
-    hl_str name = hl_str_basename(hl_path_unpacked(path));
-    size_t dot = hl_str_find_last_byte(name, '.');
-    return dot == HL_NOWHERE ? HL_S("") : hl_str_from(name, dot);
-}
-
-/* An unreadable 3.json beside 1.json and 2.json is a lost result, and a README.md is not. */
 void hl_diff_sides_add_checks(const hl_diff_sides *sides, const hl_job *job, hl_gate *gate)
 {
+    bool *used = HL_NEW(bool, job->file_count);
     for (size_t i = 0; i < job->file_count; i++) {
-        const char *name = hl_source_name_of(job->files[i]);
-        if (sides->captures[i].format) {
-            hl_capture_add_checks(&sides->captures[i], name, &job->view, gate);
-            continue;
-        }
-        bool is_result = false;
-        for (size_t k = 0; k < sides->count && !is_result; k++)
-            is_result = hl_str_eq(extension_of(name), extension_of(sides->inputs[k].name));
-        if (is_result)
-            hl_gate_add(gate, (hl_gate_check){HL_CHECK_UNUSABLE, .where = hl_str_of(name)});
+        used[i] = sides->captures[i].format;
+        hl_capture_add_checks(&sides->captures[i], hl_source_name_of(job->files[i]), &job->view,
+                              gate);
     }
+    hl_gate_add_unread_files(gate, &job->inputs, used);
+    free(used);
 }
 
 void hl_diff_sides_free(hl_diff_sides *sides, const hl_job *job)

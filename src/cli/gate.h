@@ -10,6 +10,9 @@ extern const hl_flag hl_gate_flags[];
 
 bool hl_gate_check_usage(const hl_gate_options *options, hl_error *err);
 
+/* Adds the files of folders and lists that were not `used`, if they look like lost results. */
+void hl_gate_add_unread_files(hl_gate *gate, const hl_inputs *inputs, const bool *used);
+
 /* Puts the result at the top of the job's page, which has begun. */
 void hl_gate_add_to_page(const hl_gate *gate, hl_job *job);
 

@@ -20,10 +20,14 @@ typedef enum { HL_BETTER_UNSTATED, HL_BETTER_LOWER, HL_BETTER_HIGHER } hl_better
 
 typedef struct {
     hl_str name; /* Unique in its history. */
-    hl_str metric, unit;
+    hl_str metric, unit, arch;
     hl_better better;
     bool secondary; /* Another metric of the same benchmark is shown by default. */
     HL_VEC(hl_history_point) points;
+    /* Of a table: how many commits follow its last value, and whether its last cell held something
+     * that is no number. */
+    size_t commits_since;
+    bool ends_unreadable;
 } hl_history_series;
 
 /* All zero is empty. */
@@ -41,6 +45,14 @@ static inline hl_history_mark hl_history_mark_of(const hl_history *history, hl_h
     return point.mark == HL_NONE ? (hl_history_mark){HL_S(""), HL_S("")}
                                  : history->marks.at[point.mark];
 }
+
+/* Whether `word` is the commit, or at least its first seven characters if it is a hash. */
+bool hl_commit_is_called(hl_str commit, const char *word);
+/* The last mark whose commit is called so, or HL_NONE. */
+uint32_t hl_history_find_commit(const hl_history *history, const char *word);
+
+/* "commit abc123", or else "index 12" with any date. It lives in `arena`. */
+hl_str hl_history_place(const hl_history *history, hl_history_point point, hl_arena *arena);
 
 /* One line of a history file: a row of a board, or one metric of a benchmark. */
 

@@ -6,4 +6,5 @@ sources += files(
   'series.c',
   'steps.c',
   'student.c',
+  'watch.c',
 )

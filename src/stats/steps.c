@@ -3,24 +3,21 @@
 #include <math.h>
 #include <string.h>
 
-#include "stats/estimate.h"
 #include "stats/series.h"
 #include "stats/student.h"
 
 /* The chance that a search of one stretch cuts it for no reason, and that such a cut is kept. */
 #define CUT_LEVEL 0.02
 #define KEEP_LEVEL 0.004
-#define JUMP_LEVEL 0.0005
 #define OUTLIER_DEVIATIONS 3.5
 #define MOST_OUTLIERS 0.15
 
-enum { SHORTEST_LEVEL = 2, SHORTEST_ARC = 3, FEWEST_FOR_JUMP = 5, FEWEST_FOR_CLIPPING = 8 };
+enum { SHORTEST_LEVEL = 2, SHORTEST_ARC = 3, FEWEST_FOR_CLIPPING = 8 };
 
 typedef struct {
-    double *y; /* Logarithms if `logs`, else values over `scale`; less `origin`. */
+    double *y; /* On the scale. */
     size_t count;
-    bool logs;
-    double origin, scale;
+    hl_scale scale;
     double *sums, *squares, *products; /* Of the first N: values, squares, neighbours' products. */
     HL_VEC(size_t) cuts;               /* In order, from 0 to `count`. */
 } series;
@@ -208,18 +205,18 @@ static hl_estimate rise_at(const series *in, size_t from, size_t at, size_t to)
                          variance * (1 / (double)(at - from) + 1 / (double)(to - at)), count - 2};
 }
 
-static double value_of(const series *in, double y)
+double hl_scale_value(const hl_scale *scale, double y)
 {
-    return in->logs ? in->scale * exp(y + in->origin) : in->scale * (y + in->origin);
+    return scale->scale * (scale->logs ? exp(y) : y + scale->origin);
 }
 
-static hl_step step_of(const series *in, size_t at, double before, hl_estimate rise, double p)
+hl_step hl_step_of(const hl_scale *scale, size_t at, double before, hl_estimate rise, double p)
 {
-    hl_step step = {at, value_of(in, before), value_of(in, before + rise.value),
+    hl_step step = {at, hl_scale_value(scale, before), hl_scale_value(scale, before + rise.value),
                     hl_change_of_shift(rise, 0), p};
-    if (!in->logs) {
+    if (!scale->logs) {
         double reach = hl_reach_of(rise, 0);
-        double base = fabs(before + in->origin);
+        double base = fabs(before + scale->origin);
         step.change = (hl_change){rise.value / base, (rise.value - reach) / base,
                                   (rise.value + reach) / base};
     }
@@ -230,8 +227,8 @@ static hl_step step_at_cut(const series *in, size_t cut)
 {
     const size_t *at = &in->cuts.at[cut];
     hl_estimate rise = rise_at(in, at[-1], at[0], at[1]);
-    return step_of(in, at[0], mean_of(in, at[-1], at[0]), rise,
-                   scan_p(fabs(rise.value) / sqrt(rise.variance), at[1] - at[-1], false));
+    return hl_step_of(&in->scale, at[0], mean_of(in, at[-1], at[0]), rise,
+                      scan_p(fabs(rise.value) / sqrt(rise.variance), at[1] - at[-1], false));
 }
 
 /* Moves a cut to the best place between its neighbours, and says how doubtful it is there. */
@@ -268,40 +265,6 @@ static void prune_cuts(series *in, double least)
     free(doubts);
 }
 
-/* Tests the last of the unclipped values against the noise of all before it. Where outliers of
- * its size have been common, it is just another. */
-static void find_jump(const series *in, const double *raw, double least, hl_steps *steps)
-{
-    size_t last = in->count - 1;
-    size_t levels = in->cuts.len - 1;
-    if (last < FEWEST_FOR_JUMP + levels - 1)
-        return;
-    double last_level = mean_of(in, in->cuts.at[levels - 1], last);
-    size_t likes = 0;
-    double scatter = 0;
-    double level = 0;
-    size_t from = 0;
-    for (size_t k = 0; k < levels; k++) {
-        from = in->cuts.at[k];
-        size_t to = HL_MIN(in->cuts.at[k + 1], last);
-        level = mean_of(in, from, to);
-        for (size_t i = from; i < to; i++) {
-            scatter += (in->y[i] - level) * (in->y[i] - level);
-            likes += fabs(raw[i] - level) > fabs(raw[last] - last_level) / 2;
-        }
-    }
-    double freedom = (double)(last - levels);
-    hl_estimate rise = {raw[last] - level, scatter / freedom * (1 + 1 / (double)(last - from)),
-                        freedom};
-    hl_step jump = step_of(in, last, level, rise, hl_p_value(rise, 0));
-    if (jump.p <= JUMP_LEVEL && likes <= last / 50 && fabs(rise.value) > 1e-12 &&
-        fabs(jump.change.change) >= least) {
-        steps->jumped = true;
-        steps->jump = jump;
-        steps->level = jump.before;
-    }
-}
-
 /* The first values of a short level can pass for outliers, and would put its step too late. */
 static hl_step with_clipped_start(const series *in, const double *raw, size_t cut)
 {
@@ -315,21 +278,21 @@ static hl_step with_clipped_start(const series *in, const double *raw, size_t cu
     return step;
 }
 
-/* Returns the values on the series' scale, which the caller frees. */
-static double *transform(series *in, const double *values)
+double *hl_scale_values(const double *values, size_t count, hl_scale *out)
 {
     double largest = 0;
-    in->logs = true;
-    for (size_t i = 0; i < in->count; i++) {
-        in->logs &= values[i] > 0;
+    out->logs = true;
+    for (size_t i = 0; i < count; i++) {
+        out->logs &= values[i] > 0;
         largest = fmax(largest, fabs(values[i]));
     }
     /* A power of two divides exactly. */
-    in->scale = in->logs ? values[0] : ldexp(1, largest > 0 ? ilogb(largest) : 0);
-    in->origin = in->logs ? 0 : values[0] / in->scale;
-    double *raw = HL_NEW(double, in->count);
-    for (size_t i = 0; i < in->count; i++)
-        raw[i] = in->logs ? log(values[i]) - log(in->scale) : values[i] / in->scale - in->origin;
+    out->scale = out->logs ? values[0] : ldexp(1, largest > 0 ? ilogb(largest) : 0);
+    out->origin = out->logs ? 0 : values[0] / out->scale;
+    double *raw = HL_NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        raw[i] =
+            out->logs ? log(values[i]) - log(out->scale) : values[i] / out->scale - out->origin;
     return raw;
 }
 
@@ -339,7 +302,7 @@ hl_steps hl_steps_find(const double *values, size_t count, double least)
     if (count == 0)
         return steps;
     series in = {.count = count};
-    double *raw = transform(&in, values);
+    double *raw = hl_scale_values(values, count, &in.scale);
     in.y = memcpy(HL_NEW(double, 4 * (count + 1)), raw, count * sizeof *raw);
     in.sums = in.y + count + 1;
     in.squares = in.sums + count + 1;
@@ -355,8 +318,7 @@ hl_steps hl_steps_find(const double *values, size_t count, double least)
     prune_cuts(&in, least);
     for (size_t i = 1; i + 1 < in.cuts.len; i++)
         HL_PUSH(steps.all, with_clipped_start(&in, raw, i));
-    steps.level = value_of(&in, mean_of(&in, in.cuts.at[in.cuts.len - 2], count));
-    find_jump(&in, raw, least, &steps);
+    steps.level = hl_scale_value(&in.scale, mean_of(&in, in.cuts.at[in.cuts.len - 2], count));
     free(in.cuts.at);
     free(in.y);
     free(raw);

@@ -38,9 +38,6 @@ static hl_str describe_change(hl_arena *arena, const hl_gate_check *check, doubl
     if (check->result == HL_GATE_UNDECIDED)
         return hl_str_printf(arena, "it is inconclusive whether %s is more than %g%% worse%s", name,
                              100 * limit, blame(arena, check));
-    if (check->advisory)
-        return hl_str_printf(arena, "%s %s, which --mean lets through and --each does not", name,
-                             how_much_worse(arena, check));
     return hl_str_printf(arena, "%s %s%s, and --fail-above allows %g%%", name,
                          how_much_worse(arena, check), blame(arena, check), 100 * limit);
 }
@@ -60,11 +57,13 @@ static hl_str describe_check(hl_arena *arena, const hl_gate_check *check, double
     case HL_CHECK_FAILED:
         return describe_failure(arena, check);
     case HL_CHECK_UNUSABLE:
+        if (check->name.len)
+            return hl_str_printf(arena, "the last value of %s is no number", check->name.ptr);
         return hl_str_printf(arena, "results in %s are damaged or unusable", check->where.ptr);
     case HL_CHECK_NOTHING_LEFT:
         return HL_S("nothing is left to compare");
     case HL_CHECK_INHERITED:
-        return hl_str_printf(arena, "%s %s%s, which is to blame, and it has not recovered",
+        return hl_str_printf(arena, "%s %s%s and has not recovered; that commit is to blame",
                              check->name.ptr, how_much_worse(arena, check), blame(arena, check));
     case HL_CHECK_CHANGE:
         return describe_change(arena, check, limit);
@@ -121,25 +120,41 @@ static void add_data(hl_document *document, const hl_gate *gate)
     document->main_table = main_table;
 }
 
+static const char *describe_figures(hl_arena *arena, hl_change change)
+{
+    const char *size = hl_describe_change(arena, change.change).ptr;
+    if (isinf(change.change))
+        return size;
+    if (!isfinite(change.low) || !isfinite(change.high))
+        return hl_str_printf(arena, "%s (no interval)", size).ptr;
+    return hl_str_printf(arena, "%s (95%% interval %s to %s)", size,
+                         hl_describe_change(arena, change.low).ptr,
+                         hl_describe_change(arena, change.high).ptr)
+        .ptr;
+}
+
+static const char *describe_meaning(const hl_gate_check *check)
+{
+    if (check->kind == HL_CHECK_INHERITED)
+        return "That commit is to blame, and the loss remains";
+    if (check->advisory)
+        return "Over the limit, but --mean lets it through; --each would not";
+    if (check->gross)
+        return "Too few runs to show the noise, but too far over the limit to be noise";
+    if (check->may_be_spike)
+        return "Spikes of this size are common here, so it must last three commits to count";
+    return check->result == HL_GATE_TRIPPED ? "Over the limit" : "It may be over the limit";
+}
+
 static void say_check(hl_document *document, const hl_gate *gate, const hl_gate_check *check)
 {
     hl_arena *arena = &document->arena;
-    hl_change change = check->change;
-    const char *figures = "";
-    if (check->gross)
-        figures = ". It ran too few times to show its noise, but noise seldom does that much";
-    else if (has_change(check) && isfinite(change.low) && isfinite(change.high))
-        figures = hl_str_printf(arena, " (%s, 95%% interval %s to %s)",
-                                hl_describe_change(arena, change.change).ptr,
-                                hl_describe_change(arena, change.low).ptr,
-                                hl_describe_change(arena, change.high).ptr)
-                      .ptr;
-    else if (has_change(check) && isfinite(change.change))
-        figures = hl_str_printf(arena, " (%s, with no interval)",
-                                hl_describe_change(arena, change.change).ptr)
-                      .ptr;
-    hl_document_say(document, HL_PART_ITEM, "%s%s.",
-                    describe_check(arena, check, gate->options.limit).ptr, figures);
+    if (has_change(check))
+        hl_document_say(document, HL_PART_ITEM, "%s: %s%s. %s.", check->name.ptr,
+                        describe_figures(arena, check->change), blame(arena, check),
+                        describe_meaning(check));
+    else if (check != gate->checks.at || !hl_gate_is_set(gate)) /* The heading has the first. */
+        hl_document_say(document, HL_PART_ITEM, "%s.", describe_check(arena, check, NAN).ptr);
 }
 
 /* Says the first `most` of the checks that `is_wanted`, and counts the others. */
@@ -216,6 +231,13 @@ void hl_report_gate(hl_document *document, const hl_gate *gate)
     say_checks(document, gate, is_failure, MOST_ITEMS);
     say_checks(document, gate, is_tripped, MOST_ITEMS);
     say_checks(document, gate, is_inherited, MOST_ITEMS);
+    for (size_t i = 0; i < gate->checks.len; i++) {
+        if (is_inherited(&gate->checks.at[i])) {
+            hl_document_say(document, HL_PART_ITEM,
+                            "If a loss is intended, --accept with its commit settles it.");
+            break;
+        }
+    }
     say_checks(document, gate, is_open, MOST_UNDECIDED);
     say_unmatched(document, gate);
 }

@@ -5,7 +5,7 @@
 #include "base/sort.h"
 #include "base/utf8.h"
 
-enum { SPARK_WIDTH = 32, SPARK_HEIGHTS = 8, LONGEST_COMMIT = 12 };
+enum { SPARK_WIDTH = 32, SPARK_HEIGHTS = 8 };
 
 typedef struct {
     const hl_trend *trend;
@@ -33,21 +33,6 @@ static hl_value level_text(hl_document *document, const hl_history_series *serie
     return hl_text(hl_str_printf(&document->arena,
                                  fabs(level) >= 1e3 && fabs(level) < 1e12 ? "%.0f%s%s" : "%.4g%s%s",
                                  level, series->unit.len ? " " : "", series->unit.ptr));
-}
-
-static hl_str short_commit(hl_str commit)
-{
-    bool is_hash = commit.len >= 40 && strspn(commit.ptr, "0123456789abcdef") == commit.len;
-    return is_hash ? hl_str_slice(commit, 0, LONGEST_COMMIT) : commit;
-}
-
-hl_str hl_step_place(const hl_trends *trends, const hl_trend *trend, const hl_step *step,
-                     hl_arena *arena)
-{
-    hl_history_point point = trend->series->points.at[step->at];
-    hl_str commit = hl_history_mark_of(trends->history, point).commit;
-    return commit.len ? hl_str_printf(arena, "commit %.*s", HL_STR_ARG(short_commit(commit)))
-                      : hl_str_printf(arena, "index %u", point.index);
 }
 
 const char *hl_step_direction(const hl_trend *trend, const hl_step *step)
@@ -111,7 +96,8 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
         hl_table_add_row(
             table,
             (hl_value[]){hl_text(one.trend->series->name),
-                         hl_text(hl_step_place(trends, one.trend, one.step, arena)),
+                         hl_text(hl_history_place(
+                             trends->history, one.trend->series->points.at[one.step->at], arena)),
                          hl_text(relative ? hl_str_printf(arena, "%+.1f%%", 100 * change.change)
                                           : hl_str_printf(arena, "%+.4g",
                                                           one.step->after - one.step->before)),
@@ -183,15 +169,15 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
         const hl_trend *trend = &trends->all.at[i];
         for (size_t k = 0; k < trend->steps.all.len; k++)
             HL_PUSH(steps, (finding){trend, &trend->steps.all.at[k]});
-        if (trend->steps.jumped)
-            HL_PUSH(jumps, (finding){trend, &trend->steps.jump});
+        if (trend->jumped)
+            HL_PUSH(jumps, (finding){trend, &trend->jump});
         longest = HL_MAX(longest, trend->series->points.len);
     }
     add_data(document, "changes", trends, &steps);
     add_data(document, "jumps", trends, &jumps);
     hl_document_say(document, HL_PART_HEADING, "%.*s: %zu step%s in %zu series", HL_STR_ARG(title),
                     steps.len, steps.len == 1 ? "" : "s", trends->all.len);
-    if (longest < 6)
+    if (longest < 6 && !jumps.len)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "A step can be told from noise once a series has about six values.");
     show_steps(document, trends, &steps, rows);

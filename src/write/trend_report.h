@@ -8,10 +8,6 @@
 /* People see at most `rows` of each table. */
 void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_document *document);
 
-/* "commit abc123", or else "value 12". It lives in `arena`. */
-hl_str hl_step_place(const hl_trends *trends, const hl_trend *trend, const hl_step *step,
-                     hl_arena *arena);
-
 /* "worse" or "better", or "up" or "down" where the series does not say which is good. */
 const char *hl_step_direction(const hl_trend *trend, const hl_step *step);
 

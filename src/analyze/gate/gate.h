@@ -21,7 +21,7 @@ typedef struct {
 /* In the order in which they are reported. */
 typedef enum {
     HL_CHECK_FAILED,       /* `count` runs of `name` failed in `where`. Either text may be empty. */
-    HL_CHECK_UNUSABLE,     /* Some results in the file `where` could not be read. */
+    HL_CHECK_UNUSABLE,     /* Results in the file `where`, or the series `name`, are unreadable. */
     HL_CHECK_NOTHING_LEFT, /* hl_gate_judge adds this if no figure was compared. */
     HL_CHECK_INHERITED,    /* A `change` that the earlier commit `where` made, and that remains. */
     HL_CHECK_CHANGE,       /* `name` was compared. In a history, `where` is the commit to blame. */
@@ -47,8 +47,9 @@ typedef struct {
     hl_change change; /* Infinite from 0. The interval is NaN if there is none. */
     bool more_is_better;
     hl_signal signal;
-    bool few_runs; /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
-    bool advisory; /* It is reported if it would trip the gate, but decides nothing. */
+    bool few_runs;     /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
+    bool may_be_spike; /* Why a history's young step has no signal yet. */
+    bool advisory;     /* It is reported if it would trip the gate, but decides nothing. */
 
     /* From hl_gate_judge. */
     hl_gate_result result;

@@ -1,4 +1,5 @@
 sources += files(
   'diff_checks.c',
   'gate.c',
+  'history_checks.c',
 )

@@ -13,7 +13,7 @@ uint32_t hl_history_series_called(hl_history_builder *builder, hl_str name, hl_s
     if (id == history->series.len) {
         HL_PUSH(history->series,
                 (hl_history_series){hl_str_copy(&history->arena, name),
-                                    hl_str_copy(&history->arena, metric), HL_S("")});
+                                    hl_str_copy(&history->arena, metric), HL_S(""), HL_S("")});
         HL_PUSH(builder->lengths, 0);
     }
     return id;
@@ -159,6 +159,7 @@ static uint32_t series_of_entry(hl_history_builder *builder, const hl_history_en
                                 is_cost && texts[HL_ENTRY_UNIT].len
                                     ? hl_str_copy(&history->arena, texts[HL_ENTRY_UNIT])
                                     : hl_str_of(units[figure]),
+                                hl_str_copy(&history->arena, texts[HL_ENTRY_ARCH]),
                                 is_cost && hl_str_eq(texts[HL_ENTRY_BETTER], HL_S("higher"))
                                     ? HL_BETTER_HIGHER
                                     : HL_BETTER_LOWER,

@@ -15,7 +15,7 @@ static void add_step(hl_pack *pack, const hl_trend *trend, const hl_step *step)
     hl_pack_value(pack, NULL, relative ? hl_real(step->change.high) : HL_NULL);
     hl_pack_close(pack, ']');
     hl_pack_text(pack, "way", hl_str_of(hl_step_direction(trend, step)));
-    hl_pack_value(pack, "jump", hl_bool(step == &trend->steps.jump));
+    hl_pack_value(pack, "jump", hl_bool(step == &trend->jump));
     hl_pack_close(pack, '}');
 }
 
@@ -41,8 +41,8 @@ static void add_trend(hl_pack *pack, const hl_trend *trend)
     hl_pack_open(pack, "steps", '[');
     for (size_t i = 0; i < trend->steps.all.len; i++)
         add_step(pack, trend, &trend->steps.all.at[i]);
-    if (trend->steps.jumped)
-        add_step(pack, trend, &trend->steps.jump);
+    if (trend->jumped)
+        add_step(pack, trend, &trend->jump);
     hl_pack_close(pack, ']');
     hl_pack_close(pack, '}');
 }
