@@ -3,6 +3,7 @@ The projects lie in a temporary folder, where builds may otherwise write."""
 
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -199,6 +200,29 @@ def test_a_link_that_the_build_makes_to_its_program(place):
     assert Path(report["binary"]).read_bytes().startswith(b"\x7fELF")
 
 
+def test_a_program_with_libraries_works_once_its_copy_is_gone(place):
+    place.outside("objects").mkdir()
+    (place.project / "lib").symlink_to("../objects")
+    (place.project / "main.c").write_text(
+        "int run(int, char **);\nint main(int n, char **v) { return run(n, v); }"
+    )
+    build = "cc -O2 -Dmain=run -shared -Wl,-soname,libwork.so.1 -fPIC app.c -o lib/libwork.so.1"
+    build += ' && ln -s "$PWD/lib/libwork.so.1" libwork.so && cc -O2 main.c -L. -lwork -o app'
+    report = place.auto("--link", "large.txt", build=build).report
+    line = f"LD_LIBRARY_PATH='{report['library_path']}' ./app large.txt"
+    assert shell(line, Path(report["binary"]).parent) == shell(
+        "make -s && ./app large.txt", place.project
+    )
+
+
+def test_a_writable_folder_that_holds_the_project_leaves_the_copies_in_use(place):
+    kept = install(place.outside("objects/app.o"), "old")
+    (place.project / "obj").symlink_to("../objects")
+    build = f"rm obj/app.o exit.txt && {COMPILE}"
+    done = place.auto("--writable", "..", build=build)
+    assert ("holds the project" in done.stderr) == (place.method == "landlock") and kept.exists()
+
+
 def test_programs_on_path_in_the_project(place):
     for name in ("pyvenv.cfg", "CACHEDIR.TAG"):
         install(place.project / ".venv" / name, "")
@@ -313,6 +337,17 @@ def test_a_refusal_whose_message_has_no_path(place):
 
 def test_a_write_that_the_user_could_not_make_either_is_not_blamed_on_hotlap(place):
     assert "kept from writing to" not in place.auto(build="./app.c", status=1).stderr
+
+
+def test_no_mount_spreads_to_the_users_namespace(tmp_path):
+    """Under systemd every mount is shared, so that what is mounted on a clone of it comes back."""
+    system_with("namespace")
+    words = shlex.join(
+        [str(HOTLAP), "pgo", "auto", "--runs=2", "--build=make", "--binary=app", *WORK]
+    )
+    mounts = '"$(cat /proc/self/mounts)"'
+    script = f'mount --make-rshared / && m={mounts} && {words} && test "$m" = {mounts}'
+    shell(f"unshare -rm sh -c {shlex.quote(script)}", make_project(tmp_path / "project"))
 
 
 @every_user

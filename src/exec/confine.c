@@ -1,5 +1,6 @@
 #include "exec/confine.h"
 
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -1,16 +1,9 @@
 #include "pgo/adoption.h"
 
-#include <unistd.h>
-
 #include "exec/words.h"
 #include "pgo/tools.h"
 
 enum { MISSING_PROFILE_SINCE = 9 }; /* The release of gcc that brought that warning. */
-
-static bool holds(hl_arena *arena, const char *folder, const char *name)
-{
-    return access(hl_path_join(arena, folder, name), F_OK) == 0;
-}
 
 /* By the folder in which the program was built. What a configure script wrote is not for editing.
  */
@@ -20,12 +13,13 @@ static hl_build_system system_of(const hl_project *project, const hl_build *buil
     for (const char *folder = build->binary; strcmp(folder, build->tree) != 0;) {
         folder = hl_path_parent(arena, folder);
         if (hl_is_build_folder(arena, folder))
-            return holds(arena, folder, "CMakeCache.txt") ? HL_CMAKE : HL_MESON;
+            return hl_folder_has(arena, folder, "CMakeCache.txt") ? HL_CMAKE : HL_MESON;
     }
-    bool has_makefile = holds(arena, project->root, "Makefile") ||
-                        holds(arena, project->root, "makefile") ||
-                        holds(arena, project->root, "GNUmakefile");
-    return has_makefile && !holds(arena, build->tree, "configure") ? HL_MAKE : HL_OTHER_SYSTEM;
+    bool has_makefile = hl_folder_has(arena, project->root, "Makefile") ||
+                        hl_folder_has(arena, project->root, "makefile") ||
+                        hl_folder_has(arena, project->root, "GNUmakefile");
+    return has_makefile && !hl_folder_has(arena, build->tree, "configure") ? HL_MAKE
+                                                                           : HL_OTHER_SYSTEM;
 }
 
 static void excuse(hl_buf *flags, hl_str warning, hl_arena *arena)
@@ -106,7 +100,7 @@ static void adopt_for_c(const hl_adoption_request *request, hl_adoption *out)
     bool is_tied =
         toolchain->kind == HL_GCC && (request->optimised->calls.has_absolute_paths ||
                                       !toolchain->has_relative_profile || project->typed_root);
-    if (is_tied && !hl_project_is_in_place(project)) {
+    if (is_tied && !project->site.is_in_place) {
         plan_training(request, out);
         return;
     }

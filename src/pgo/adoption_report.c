@@ -99,8 +99,8 @@ static void say_where(hl_document *document, const hl_adoption *adoption, hl_c_f
     static const char *const places[] = {
         [HL_OTHER_SYSTEM] = "Add these to the flags that the project already has, such as its -O2",
         [HL_MAKE] =
-            "Add these at the end of each Makefile that compiles or links (a rule that does "
-            "not use the variables needs the flags itself)",
+            ("Add these at the end of each Makefile that compiles or links (a rule that does "
+             "not use the variables needs the flags itself)"),
         [HL_CMAKE] = "Add these to the top CMakeLists.txt, right after project()",
         [HL_MESON] = "Add these to the top meson.build, right after project()",
     };

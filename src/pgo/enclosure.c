@@ -130,10 +130,8 @@ bool hl_enclosure_open(hl_enclosure *self, const char *root, const char *work, h
                        "change your files through a link, an absolute path or `make install`; if "
                        "yours writes only below the current folder, add --unconfined");
     const char *temp = hl_path_join(self->arena, work, "tmp");
-    if (self->method == HL_CONFINE_MOUNTS)
-        self->originals = hl_path_join(self->arena, work, "real");
-    if (!check_writable(self, err) || !hl_make_folders(temp, err) ||
-        (self->originals && !make_originals(self, err)))
+    self->originals = hl_path_join(self->arena, work, "real");
+    if (!check_writable(self, err) || !hl_make_folders(temp, err) || !make_originals(self, err))
         return false;
     self->work = work;
     if (setting("TMPDIR"))
@@ -181,7 +179,8 @@ const char *hl_enclosure_refusal(const hl_enclosure *self, const hl_confinement 
 {
     hl_arena *arena = self->arena;
     hl_refusal refusal = hl_refusal_in(confinement, folder, output, arena);
-    if (refusal.path && !self->originals && hl_path_is_within(refusal.path, self->root))
+    if (refusal.path && self->method != HL_CONFINE_MOUNTS &&
+        hl_path_is_within(refusal.path, self->root))
         return hl_str_printf(arena,
                              "it was kept from writing to %s, in your own project and not in its "
                              "copy: use a relative path there, or to let it change your files, add "

@@ -17,26 +17,26 @@ typedef struct {
 
     hl_confine_method method;
     const char *root, *work;
-    const char *originals; /* As in hl_confine_plan; null for the other methods. */
+    const char *originals; /* As in hl_confine_plan, but it serves with any method. */
     const char *tmpdir;    /* The user's TMPDIR, or null. */
     hl_write_rules rules;
-    HL_VEC(hl_confinement *) confinements;
+    HL_VEC(void *) confinements;
 } hl_enclosure;
 
 /* Chooses the method, and fails if there is none, unless it is waived. `work` is hotlap's own
  * folder. Until the enclosure is closed, TMPDIR names a folder in it, for hotlap too: programs can
  * then open the files that hotlap gives them as their output, by the name /dev/stderr. */
-bool hl_enclosure_open(hl_enclosure *enclosure, const char *root, const char *work, hl_error *err);
-void hl_enclosure_close(hl_enclosure *enclosure);
+bool hl_enclosure_open(hl_enclosure *self, const char *root, const char *work, hl_error *err);
+void hl_enclosure_close(hl_enclosure *self);
 
 /* A confinement that lives as long as the enclosure. Where the method can, it shows the copies in
  * the folder `mirror` at their originals' paths; with null it shows none. */
-bool hl_enclosure_confine(hl_enclosure *enclosure, const hl_mirror *contents, const char *mirror,
+bool hl_enclosure_confine(hl_enclosure *self, const hl_mirror *contents, const char *mirror,
                           const hl_confinement **out, hl_error *err);
 
 /* If `output` tells of a refused write, a clause that names the path and the cure; otherwise null.
  * The program started in `folder`. Unless it `has_failed`, a mere likelihood does not count. */
-const char *hl_enclosure_refusal(const hl_enclosure *enclosure, const hl_confinement *confinement,
+const char *hl_enclosure_refusal(const hl_enclosure *self, const hl_confinement *confinement,
                                  const char *folder, hl_str output, bool has_failed);
 
 #endif

@@ -25,19 +25,20 @@ typedef struct {
     HL_VEC(branch) outside; /* Those that the project leads to. */
 } copier;
 
-static bool holds(hl_arena *arena, const char *folder, const char *name)
+bool hl_folder_has(hl_arena *arena, const char *folder, const char *name)
 {
     return access(hl_path_join(arena, folder, name), F_OK) == 0;
 }
 
 bool hl_is_build_folder(hl_arena *arena, const char *folder)
 {
-    return holds(arena, folder, "CMakeCache.txt") || holds(arena, folder, "meson-private");
+    return hl_folder_has(arena, folder, "CMakeCache.txt") ||
+           hl_folder_has(arena, folder, "meson-private");
 }
 
 static const char *prefixed(hl_arena *arena, const char *prefix, const char *path)
 {
-    return hl_str_printf(arena, "%s%s", prefix ? prefix : "", path).ptr;
+    return hl_str_printf(arena, "%s%s", prefix, path).ptr;
 }
 
 static bool is_in_project(const copier *self)
@@ -60,19 +61,22 @@ static bool is_linked(const copier *self, const char *path)
 
 static bool is_configured(const copier *self, const char *folder)
 {
-    return hl_is_build_folder(self->arena, folder) && !holds(self->arena, folder, "CMakeLists.txt");
+    return hl_is_build_folder(self->arena, folder) &&
+           !hl_folder_has(self->arena, folder, "CMakeLists.txt");
 }
 
 /* Some tools mark a Python environment as a cache, though no build makes it again. */
 static bool is_python_environment(const copier *self, const char *folder)
 {
-    return holds(self->arena, folder, "pyvenv.cfg") && holds(self->arena, folder, "CACHEDIR.TAG");
+    return hl_folder_has(self->arena, folder, "pyvenv.cfg") &&
+           hl_folder_has(self->arena, folder, "CACHEDIR.TAG");
 }
 
 static bool is_rebuilt(const copier *self, const char *folder)
 {
-    return is_configured(self, folder) || holds(self->arena, folder, ".rustc_info.json") ||
-           (holds(self->arena, folder, "CACHEDIR.TAG") && !is_python_environment(self, folder));
+    return is_configured(self, folder) || hl_folder_has(self->arena, folder, ".rustc_info.json") ||
+           (hl_folder_has(self->arena, folder, "CACHEDIR.TAG") &&
+            !is_python_environment(self, folder));
 }
 
 static bool is_left_out(const copier *self, const hl_copy_entry *entry)
@@ -88,7 +92,7 @@ static bool is_left_out(const copier *self, const hl_copy_entry *entry)
                hl_file_contains(path, "# CMAKE generated file");
     if (!self->result->build_folder && is_configured(self, path))
         self->result->build_folder = name_of(self, path) + 1;
-    return is_rebuilt(self, path) || holds(self->arena, path, HL_OWN_FOLDER_MARK);
+    return is_rebuilt(self, path) || hl_folder_has(self->arena, path, HL_OWN_FOLDER_MARK);
 }
 
 static bool is_compiled(hl_str bytes)
@@ -145,7 +149,7 @@ static hl_str contents_for_copy(copier *self, const char *path, hl_str bytes)
         hl_str_ends(hl_str_of(path), HL_S("/.git")) ? note_git_folders(self, path) : NULL;
     if (git)
         return hl_str_printf(self->arena, "gitdir: %s\n", hl_relative_path(self->arena, path, git));
-    if (request->originals ||
+    if (request->is_in_place ||
         !hl_str_ends_in(hl_str_of(path),
                         "/Makefile /makefile /GNUmakefile .mk .mak .ninja /config.status") ||
         !hl_str_contains(bytes, hl_str_of(request->root)) ||
@@ -196,10 +200,14 @@ static bool copy_link(copier *self, const hl_copy_entry *entry, hl_error *err)
                         err);
 }
 
-static bool is_git_objects(const copier *self, const char *folder)
+/* Whether `folder` is that `part` of a Git folder, which may be a submodule's. */
+static bool is_git_part(const copier *self, const char *folder, const char *part)
 {
-    return hl_str_ends(hl_str_of(folder), HL_S("/objects")) &&
-           holds(self->arena, folder, "../HEAD") && holds(self->arena, folder, "../refs");
+    hl_str above = hl_str_of(folder);
+    if (!hl_str_take_end(&above, hl_str_of(part)))
+        return false;
+    const char *git = hl_str_copy(self->arena, above).ptr;
+    return hl_folder_has(self->arena, git, "HEAD") && hl_folder_has(self->arena, git, "refs");
 }
 
 /* Git's objects are many, and never change. The copy borrows them, and keeps new ones to itself. */
@@ -220,9 +228,8 @@ static bool copy_entry(void *context, hl_copy_entry *entry, hl_error *err)
     if (strcmp(path, self->request->root) == 0)
         return true;
     entry->is_done = true;
-    if (is_linked(self, path) ||
-        (S_ISDIR(mode) && (is_python_environment(self, path) ||
-                           hl_str_ends(hl_str_of(path), HL_S(".git/lfs/objects"))))) {
+    if (is_linked(self, path) || (S_ISDIR(mode) && (is_python_environment(self, path) ||
+                                                    is_git_part(self, path, "/lfs/objects")))) {
         HL_PUSH(self->result->reached, hl_path_absolute(self->arena, path));
         return hl_make_link(
             prefixed(self->arena, self->request->originals, hl_path_absolute(self->arena, path)),
@@ -234,7 +241,7 @@ static bool copy_entry(void *context, hl_copy_entry *entry, hl_error *err)
         return copy_link(self, entry, err);
     if (S_ISREG(mode))
         return copy_file(self, entry, err);
-    entry->is_done = is_git_objects(self, path);
+    entry->is_done = is_git_part(self, path, "/objects");
     return !entry->is_done || borrow_objects(self, entry, err);
 }
 
@@ -270,8 +277,8 @@ static bool is_worth_copying(const copier *self, const branch *folder)
         hl_path_is_within(self->request->work, path) || hl_path_is_within(path, "/proc") ||
         hl_path_is_within(path, "/sys"))
         return false;
-    return folder->is_git || is_rebuilt(self, path) ||
-           (access(path, W_OK) == 0 && is_small_and_plain(path));
+    return access(path, W_OK) == 0 &&
+           (folder->is_git || is_rebuilt(self, path) || is_small_and_plain(path));
 }
 
 static bool is_copied(const copier *self, const char *path)
@@ -317,7 +324,7 @@ static bool copy_outside(copier *self, hl_error *err)
 static void note_enclosing_repository(copier *self)
 {
     const char *folder = self->request->root;
-    while (!holds(self->arena, folder, ".git") && strcmp(folder, "/") != 0)
+    while (!hl_folder_has(self->arena, folder, ".git") && strcmp(folder, "/") != 0)
         folder = hl_path_parent(self->arena, folder);
     note_git_folders(self, hl_path_join(self->arena, folder, ".git"));
 }

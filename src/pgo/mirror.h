@@ -18,10 +18,11 @@ typedef struct {
     const char *mirror;        /* It must not exist. */
     const char *work;          /* Holds it, and is never copied. */
     const char *const
-        *linked; /* These are not copied, and lead to the real ones. Ends with null. */
-    /* Where the build will find the real "/", if it sees the copy at the project's own path. Null
-     * if it does not, and then the project's path in Makefiles becomes the copy's. */
-    const char *originals;
+        *linked;           /* These are not copied, and lead to the real ones. Ends with null. */
+    const char *originals; /* Leads to the real "/", for the build as for hotlap. */
+    /* The build sees the copy at the project's own path. If not, that path becomes the copy's in
+     * Makefiles. */
+    bool is_in_place;
 } hl_mirror_request;
 
 /* All zero is empty. The texts live in the arena. */
@@ -38,6 +39,8 @@ typedef struct {
 bool hl_mirror_make(const hl_mirror_request *request, hl_arena *arena, hl_mirror *out,
                     hl_error *err);
 void hl_mirror_free(hl_mirror *mirror);
+
+bool hl_folder_has(hl_arena *arena, const char *folder, const char *name);
 
 /* Whether CMake or Meson has configured the folder. */
 bool hl_is_build_folder(hl_arena *arena, const char *folder);

@@ -9,7 +9,7 @@ static bool settle_link(const hl_mirror_request *request, const hl_mirror *conte
 {
     const char *text = hl_link_text(arena, link);
     const char *mirror = request->mirror;
-    if (text[0] != '/' || (request->originals && hl_path_is_within(text, request->originals)))
+    if (text[0] != '/' || hl_path_is_within(text, request->originals))
         return true;
     const char *target = hl_path_as_named(arena, text);
     if (hl_path_is_within(target, mirror))

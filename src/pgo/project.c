@@ -55,7 +55,8 @@ static bool choose_links(hl_project *project, hl_error *err)
     }
     for (size_t i = 0; i < writable.len; i++) {
         const char *path = hl_path_absolute(arena, writable.at[i]);
-        if (!hl_path_is_within(project->site.binary, path))
+        if (!hl_path_is_within(project->root, path) &&
+            !hl_path_is_within(project->site.binary, path))
             *linked++ = path;
     }
     return true;
@@ -76,6 +77,7 @@ bool hl_project_open(hl_project *project, const char *binary, hl_error *err)
     project->site.mirror = hl_path_join(arena, project->work, "0");
     bool ok = hl_enclosure_open(&project->enclosure, project->root, project->work, err);
     project->site.originals = project->enclosure.originals;
+    project->site.is_in_place = project->enclosure.method == HL_CONFINE_MOUNTS;
     return ok;
 }
 
@@ -94,7 +96,7 @@ static const char *tree_in(const hl_project *project, const char *mirror)
 
 const char *hl_project_top(const hl_project *project)
 {
-    return hl_project_is_in_place(project) ? project->root : tree_in(project, project->site.mirror);
+    return project->site.is_in_place ? project->root : tree_in(project, project->site.mirror);
 }
 
 /* For a copy that is not in place: `line` with `copy` wherever it names the project's path. */
@@ -107,7 +109,7 @@ static const char *moved_to(const hl_project *project, const char *line, const c
 
 static const char *command_at_site(const hl_project *project)
 {
-    const char *line = hl_project_is_in_place(project)
+    const char *line = project->site.is_in_place
                            ? project->command
                            : moved_to(project, project->command, hl_project_top(project));
     return project->configure
@@ -312,9 +314,8 @@ bool hl_project_build(hl_project *project, const char *title, const hl_build_fla
                        "copy the program there",
                        title, project->binary, hl_path_absolute(project->arena, out->binary));
     /* A program may look for its data where it was built, but must not find another's libraries. */
-    return take_stock(project, out, err) &&
-           (hl_project_is_in_place(project) || out->has_libraries ||
-            hl_make_link(out->mirror, site, err));
+    return take_stock(project, out, err) && (project->site.is_in_place || out->has_libraries ||
+                                             hl_make_link(out->mirror, site, err));
 }
 
 bool hl_project_twin(hl_project *project, const hl_build *build, hl_build *out, hl_error *err)

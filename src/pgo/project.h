@@ -33,12 +33,6 @@ typedef struct {
 bool hl_project_open(hl_project *project, const char *binary, hl_error *err);
 void hl_project_close(hl_project *project);
 
-/* Whether builds see their copy at the project's own path. */
-static inline bool hl_project_is_in_place(const hl_project *project)
-{
-    return project->enclosure.method == HL_CONFINE_MOUNTS;
-}
-
 /* The path at which builds see their copy. */
 const char *hl_project_top(const hl_project *project);
 
