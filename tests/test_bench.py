@@ -86,7 +86,8 @@ def test_a_clear_difference_ends_the_run_and_trips_the_gate():
         "a.json",
         status=3,
     )
-    assert done.stdout.startswith(f"slower: {SLOW}, against {QUICK}\n")
+    assert done.stdout.startswith(f"Gate tripped: {SLOW} is ")
+    assert f"\nslower: {SLOW}, against {QUICK}\n" in done.stdout
     assert "█" in done.stdout
     assert "--fail-above allows 10%" in done.stderr
     saved = json.loads(Path("a.json").read_text())
@@ -100,11 +101,14 @@ def test_a_gain_passes_the_gate():
     assert (comparison["command"], comparison["verdict"]) == (QUICK, "faster")
 
 
-def test_one_round_is_inconclusive_and_passes_with_a_warning():
-    done = run("bench", "-N", "--max-time", "1ms", QUICK, SLOW, "--fail-above", 1)
-    assert done.stdout.startswith("inconclusive")
+def test_one_round_leaves_the_gate_undecided_unless_the_loss_is_gross():
+    words = ["bench", "-N", "--max-time", "1ms", "--fail-above", 1]
+    done = run(*words, SLOW, SLOW)
+    assert done.stdout.startswith("Gate undecided") and "\ninconclusive" in done.stdout
     assert "1 round of" in done.stdout
     assert "inconclusive whether" in done.stderr
+    run(*words, SLOW, SLOW, "--fail-undecided", status=4)
+    run(*words, "true", "sleep 1", status=3)
 
 
 def test_a_wide_margin_gives_same():

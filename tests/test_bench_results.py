@@ -53,7 +53,7 @@ def test_a_few_rounds_get_students_interval(runs):
     result = bench("-r", runs, "true", "true")
     expected = stats.ttest_1samp(log_ratios(result), 0).confidence_interval()
     assert result["comparisons"][0]["interval"] == pytest.approx(
-        [math.expm1(end) for end in expected], abs=1e-7
+        [math.expm1(end) for end in expected], abs=1e-7, rel=1e-9
     )
 
 

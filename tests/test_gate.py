@@ -182,3 +182,22 @@ def test_nothing_left_to_compare_trips_it_and_the_comment_says_why(files, tmp_pa
     comment = (tmp_path / "c.md").read_text()
     assert comment.startswith("### Gate tripped: nothing is left to compare")
     assert all(f"Benchmark{name}" in comment.split("|")[0] for name in "ABCD")
+
+
+def test_bench_states_failed_runs_first_in_every_output(report, tmp_path):
+    words = ["bench", "-i", "-N", "--runs", 5, "sleep 0.01", "false", *GATE]
+    heading = "Gate tripped: 5 runs of false failed"
+    assert run(*words, "--save", tmp_path / "s.json", status=3).stdout.startswith(heading)
+    assert run(*words, "--markdown", status=3).stdout.startswith(f"### {heading}")
+    assert next(iter(json.loads(run(*words, "--json", status=3).stdout))) == "gate"
+    page = report.open(*words, status=3)
+    assert page.locator("main").inner_text().startswith(heading)
+    assert page.locator(".verdict h2").inner_text().lower().endswith("false, against sleep 0.01")
+    assert diff(tmp_path / "s.json", *GATE, status=3)["gate_checks"][0]["kind"] == "failed"
+    assert "false failed in 5 of 5 runs" in run(*words[:-2], "--markdown").stdout
+
+
+def test_the_cure_for_a_command_whose_normal_status_is_1():
+    command = "grep absent /dev/null || test $? = 1"
+    said = run("bench", "--runs", 6, command, command, "--fail-above", 10000, "--json").stdout
+    assert json.loads(said)["gate"] == "passed"

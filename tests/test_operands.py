@@ -111,3 +111,15 @@ def test_history_adds_them_and_reads_them(tmp_path):
     (tmp_path / "list").write_text("h0/h.jsonl\n")
     found += [run("history", word, "--json").stdout for word in ("h0", "@list")]
     assert set(found) == {found[0]}
+
+
+def test_a_board_takes_them_for_a_variant(tmp_path):
+    def board(old, new):
+        sources = [f"x/old={word}" for word in old] + [f"x/new={word}" for word in new]
+        return run("board", "out", *sources, "--subject=new", "--baseline=old", "--csv").stdout
+
+    old, new = spellings("old", results, 2), spellings("new", results, 3)
+    (tmp_path / "new" / "README.md").write_text("How to run these.\n")
+    wanted = board(old[0], new[0])
+    assert f"{302.5 / 202.5:.3f}" in wanted
+    assert {board(*sides) for sides in zip(old, new, strict=True)} == {wanted}

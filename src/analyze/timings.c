@@ -34,6 +34,14 @@ double hl_timings_value(const hl_timings *timings, size_t subject, size_t run, h
     return value < 0 ? 0 : value;
 }
 
+size_t hl_timings_failures(const hl_timings *timings, size_t subject)
+{
+    size_t failed = 0;
+    for (size_t i = 0; i < timings->subjects[subject].runs.len; i++)
+        failed += timings->subjects[subject].runs.at[i].exit_code != 0;
+    return failed;
+}
+
 /* The caller frees them. */
 static double *values_of(const hl_timings *timings, size_t subject, hl_gauge gauge, bool with_shell)
 {
@@ -185,9 +193,7 @@ static void warn_of_subject(const hl_timings *timings, size_t subject, const hl_
     const hl_timed *timed = &timings->subjects[subject];
     const char *label = timed->spec->label;
     size_t count = timed->runs.len;
-    size_t failed = 0;
-    for (size_t i = 0; i < count; i++)
-        failed += timed->runs.at[i].exit_code != 0;
+    size_t failed = hl_timings_failures(timings, subject);
     if (failed)
         hl_notify(observer, HL_NOTICE_DAMAGE, "`%s` failed in %zu of %zu runs, which are counted",
                   label, failed, count);
@@ -252,25 +258,4 @@ void hl_timings_warn(const hl_timings *timings, const hl_observer *observer)
                   timings->count > 1 ? " and they are compared with the shell included" : "",
                   timings->omits_flags ? "give the program more work"
                                        : "-N runs commands without a shell");
-}
-
-bool hl_timings_pass_gate(const hl_timings *timings, const hl_observer *observer, hl_error *err)
-{
-    double gate = timings->question.gate;
-    bool ok = true;
-    for (size_t i = 0; i < timings->count && !isnan(gate); i++) {
-        if (!hl_timings_has_base(timings, i))
-            continue;
-        const char *label = timings->subjects[i].spec->label;
-        hl_change change = hl_timings_compare(timings, i, timings->question.metric).change;
-        if (holds_gate(timings, change))
-            hl_notify(observer, HL_NOTICE_DOUBT,
-                      "it is inconclusive whether `%s` is more than %g%% worse, so it passes",
-                      label, 100 * gate);
-        else if (ok && change.low > gate)
-            ok = hl_fail(err, HL_ERR_GATE,
-                         "`%s` is at least %.1f%% worse, and --fail-above allows %g%%", label,
-                         100 * change.low, 100 * gate);
-    }
-    return ok;
 }

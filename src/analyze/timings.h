@@ -83,7 +83,10 @@ void hl_timings_free(hl_timings *timings);
 /* One run's figure, less the shell's part, and at least 0. */
 double hl_timings_value(const hl_timings *timings, size_t subject, size_t run, hl_gauge gauge);
 
-/* Of those figures. NaN where there are too few. */
+/* How many of its runs exited with a status other than 0. */
+size_t hl_timings_failures(const hl_timings *timings, size_t subject);
+
+/* Of the figures that hl_timings_value gives. NaN where there are too few. */
 typedef struct {
     double mean, deviation, median, min, max;
 } hl_summary;
@@ -117,8 +120,5 @@ double hl_timings_rounds_needed(const hl_timings *timings, size_t subject);
 
 /* Tells of what makes the figures less trustworthy. */
 void hl_timings_warn(const hl_timings *timings, const hl_observer *observer);
-
-/* Fails with HL_ERR_GATE if a whole interval is above the gate, and warns of one that holds it. */
-bool hl_timings_pass_gate(const hl_timings *timings, const hl_observer *observer, hl_error *err);
 
 #endif

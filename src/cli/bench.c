@@ -3,10 +3,12 @@
 #include <math.h>
 #include <signal.h>
 
+#include "analyze/gate/checks.h"
 #include "exec/interrupt.h"
 #include "measure/revisions.h"
 #include "write/bench_report.h"
 #include "write/explanation_report.h"
+#include "write/gate_report.h"
 #include "write/html/html.h"
 
 enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
@@ -75,8 +77,10 @@ static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sin
     return hl_job_open_output(&given->job, err);
 }
 
-static void write_page(hl_job *job, const hl_timings *timings, const hl_document *document)
+static void write_page(hl_bench_arguments *given, const hl_timings *timings,
+                       const hl_document *document)
 {
+    hl_job *job = &given->job;
     hl_buf title = {0};
     hl_buf_add_text(&title, timings->subjects[0].spec->label);
     if (timings->count == 2)
@@ -85,6 +89,7 @@ static void write_page(hl_job *job, const hl_timings *timings, const hl_document
         hl_buf_printf(&title, " and %zu more", timings->count - 1);
     hl_job_begin_page(job, hl_buf_cstr(&title));
     hl_buf_free(&title);
+    hl_gate_add_to_page(&given->gate, job);
     hl_html_add_document(job->sink, "bench", document);
     hl_html_add_timings(job->sink, timings);
     /* The terminal gets these only after the page is finished. */
@@ -99,6 +104,8 @@ static hl_document report_of(const hl_bench_arguments *given, const hl_timings *
                              hl_bench_detail detail)
 {
     hl_document document = {0};
+    if (detail != HL_BENCH_TO_PUBLISH) /* A page has it in a block of its own. */
+        hl_report_gate(&document, &given->gate);
     hl_report_timings(&document, timings, detail);
     if (given->explain)
         hl_report_explanations(&document, timings, given->plan.explanations);
@@ -111,7 +118,7 @@ static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, 
     hl_document document =
         report_of(given, timings, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
     if (is_page)
-        write_page(&given->job, timings, &document);
+        write_page(given, timings, &document);
     else
         hl_job_write(&given->job, &document, true);
     if (exports[HL_SAVE]) {
@@ -158,6 +165,9 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     hl_bench_arguments *given = context;
     hl_bench_plan *plan = &given->plan;
     console->quiet = given->job.quiet;
+    plan->question.gate = given->gate.options.limit;
+    if (!hl_gate_check_usage(&given->gate.options, err))
+        return false;
     if (given->suite)
         return hl_bench_suite(given, commands, console, err);
     const hl_executor *executor = &given->executor;
@@ -187,13 +197,17 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     hl_revisions_remove(&revisions);
     hl_interrupts_release();
     hl_console_settle(console);
-    if (ok)
+    if (ok) {
+        hl_timings_add_checks(&timings, &given->gate);
+        hl_gate_judge(&given->gate);
         write_outputs(given, &timings, exports);
+    }
     ok = close_outputs(given, exports, ok, err);
     if (ok)
         hl_timings_warn(&timings, plan->observer);
-    ok = ok && hl_timings_pass_gate(&timings, plan->observer, err);
+    ok = ok && hl_gate_conclude(&given->gate, console, err);
 
+    hl_gate_free(&given->gate);
     hl_explanations_free(&explanations);
     hl_timings_free(&timings);
     hl_arena_free(&revisions.arena);
@@ -217,6 +231,7 @@ const hl_command hl_command_bench = {
     .groups = hl_bench_flags,
     .size = sizeof(hl_bench_arguments),
     .defaults = &(const hl_bench_arguments){.executor = HL_EXECUTOR_DEFAULTS,
+                                            .gate.options.limit = NAN,
                                             .plan = {.question = {HL_WALL, 0.01, NAN},
                                                      .shell = "/bin/sh",
                                                      .nice_to_have =

@@ -3,7 +3,7 @@
 #define HL_CLI_BENCH_H
 
 #include "cli/executor_flags.h"
-#include "cli/job.h"
+#include "cli/gate.h"
 #include "measure/bench.h"
 #include "write/hyperfine.h"
 
@@ -12,6 +12,7 @@ typedef enum { HL_SAVE, HL_EXPORT_JSON, HL_EXPORT_CSV, HL_EXPORT_MARKDOWN, HL_EX
 typedef struct {
     hl_job job; /* For the output alone. */
     hl_bench_plan plan;
+    hl_gate gate;
     size_t runs;
     hl_words names, setups, prepares, cleanups, lists, scan, revisions;
     const char *step, *build;

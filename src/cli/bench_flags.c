@@ -75,8 +75,6 @@ static const hl_flag verdict_flags[] = {
      "What the verdict is on: wall (the default), cpu, memory, or a counter."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(plan.question.margin),
      "The least change that counts (default: 1)."},
-    {"--fail-above", "PCT", hl_flag_percent, FIELD(plan.question.gate),
-     "Exit with 3 if a command's whole interval is more than this much worse."},
     {"--explain", NULL, hl_flag_switch, FIELD(explain),
      "Then profile the commands that differ, and name the functions behind the difference."},
     {"--check-output", NULL, hl_flag_switch, FIELD(plan.check_output),
@@ -162,6 +160,7 @@ static const hl_flag suite_flags[] = {
 
 const hl_flag_group hl_bench_flags[] = {
     {"Verdict", verdict_flags},
+    {"Gate", hl_gate_flags, FIELD(gate.options)},
     {"How long", length_flags},
     {"Commands", command_flags},
     {"Output", report_flags},

@@ -18,10 +18,11 @@ typedef struct {
     double margin;
 } board_arguments;
 
-/* One ARCH=FILE or ARCH/VARIANT=FILE. */
+/* One file of an ARCH=FILE or ARCH/VARIANT=FILE, where FILE may be a folder or list. */
 typedef struct {
     hl_str arch, variant;
     const char *file;
+    bool gathered; /* From a folder or list, so that it is left out if it cannot be used. */
 } board_source;
 
 typedef struct {
@@ -88,8 +89,17 @@ static bool add_source(board_run *self, const char *word, hl_error *err)
             !(source.variant.len && self->sources.at[i].variant.len))
             return hl_fail(err, HL_ERR_USAGE, "the architecture '%s' is given twice",
                            source.arch.ptr);
-    HL_PUSH(self->sources, source);
-    return true;
+    hl_job *job = &self->arguments->job;
+    hl_inputs inputs;
+    const char *named = source.file;
+    bool ok = hl_inputs_gather(&named, 1, job->output, job->request.observer, &inputs, err);
+    for (size_t i = 0; ok && i < inputs.files.len; i++) {
+        source.file = hl_str_copy(&self->board.arena, hl_str_of(inputs.files.at[i].path)).ptr;
+        source.gathered = inputs.files.len > 1;
+        HL_PUSH(self->sources, source);
+    }
+    hl_inputs_free(&inputs);
+    return ok;
 }
 
 static bool check_outputs(board_run *self, const char *folder, hl_error *err)
@@ -130,7 +140,7 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
     hl_job *job = &self->arguments->job;
     hl_read_request request = job->request;
     request.takes_runs = true;
-    request.fallback = hl_format_launches.name;
+    request.fallback = source->gathered ? NULL : hl_format_launches.name;
     request.needs = HL_NEED_FRAMES;
     request.launches = source->variant.len ? NULL : input->launches;
     hl_capture capture = {0};
@@ -143,6 +153,12 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
                            job->view.metric,
                            request.observer};
     bool ok = hl_read_file(source->file, &request, &capture, err);
+    if (source->gathered && (!ok || (!capture.runs && (capture.profile || capture.trace)))) {
+        hl_notify(request.observer, HL_NOTICE_DAMAGE, "left out %s: %s", input->file,
+                  ok ? "it holds no benchmark results" : err->message);
+        hl_capture_free(&capture);
+        return true;
+    }
     if (ok && capture.runs)
         ok = hl_launches_adopt(input->launches, capture.runs, &how, &input->measure, err);
     else if (ok && (capture.profile || capture.trace))
@@ -213,11 +229,10 @@ static bool run(void *context, const hl_operands *words, hl_console *console, hl
     hl_job *job = &self.arguments->job;
     bool ok = (words->len >= 2 ||
                hl_fail(err, HL_ERR_USAGE, "give a folder and at least one ARCH=FILE")) &&
-              name_contest(&self, err);
+              name_contest(&self, err) && hl_job_set_up(job, console, err);
     for (size_t i = 1; ok && i < words->len; i++)
         ok = add_source(&self, words->at[i], err);
-    ok = ok && check_outputs(&self, words->at[0], err) && hl_job_set_up(job, console, err) &&
-         hl_job_open_output(job, err);
+    ok = ok && check_outputs(&self, words->at[0], err) && hl_job_open_output(job, err);
     for (size_t i = 0; ok && i < self.sources.len; i++)
         ok = add_arch(&self, i, err);
     ok = ok && hl_board_check(&self.board, &self.named, err) && hl_job_check_strict(job, err);

@@ -219,13 +219,13 @@ void hl_job_write(hl_job *job, hl_document *document, bool always_fit)
 
 bool hl_job_end(hl_job *job, bool ok, hl_error *err)
 {
-    if (job->page_begun && (ok || err->kind == HL_ERR_GATE))
+    if (job->page_begun && ok)
         hl_html_end(job->sink, hl_buf_str(&job->notices));
     if (job->console)
         job->console->transcript = NULL;
     hl_buf_free(&job->notices);
-    if (job->sink && (ok || err->kind == HL_ERR_GATE))
-        ok = hl_sink_finish(job->sink, err) && ok;
+    if (job->sink && ok)
+        ok = hl_sink_finish(job->sink, err);
     else if (job->sink)
         hl_sink_abandon(job->sink);
     hl_capture_free(&job->capture);

@@ -120,8 +120,7 @@ void hl_job_begin_page(hl_job *job, const char *title);
 /* What `show` says of the capture. */
 bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err);
 
-/* Completes the output if `ok` or the error is HL_ERR_GATE, and abandons it if not. Releases the
- * job, started or not. */
+/* Completes the output if `ok`, and abandons it if not. Releases the job, started or not. */
 bool hl_job_end(hl_job *job, bool ok, hl_error *err);
 
 /* The files' names for a title, as in "a.txt and 2 more" or "12 files in runs". */

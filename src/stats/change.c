@@ -39,6 +39,13 @@ hl_change hl_change_unpaired(const double *base, size_t base_count, const double
     return (hl_change){expm1(shift), expm1(shift - reach), expm1(shift + reach)};
 }
 
+bool hl_change_is_at_odds(hl_change change, double other)
+{
+    double low = isnan(change.low) ? change.change : change.low;
+    double high = isnan(change.high) ? change.change : change.high;
+    return change.change * other < 0 || other < low - 0.01 || other > high + 0.01;
+}
+
 hl_verdict hl_verdict_of(hl_change change, double margin, bool more_is_better)
 {
     if ((change.low > 0 || change.high < 0) && fabs(change.change) >= margin)

@@ -14,6 +14,10 @@ typedef struct {
 hl_change hl_change_unpaired(const double *base, size_t base_count, const double *new,
                              size_t new_count);
 
+/* Whether a reader who works out `other` from figures printed beside `change` would find that the
+ * two disagree: it has the opposite sign, or lies over a percentage point outside the interval. */
+bool hl_change_is_at_odds(hl_change change, double other);
+
 typedef enum { HL_INCONCLUSIVE, HL_SAME, HL_SLOWER, HL_FASTER } hl_verdict;
 
 /* Slower and faster need an interval without 0 and a change of at least `margin`, a fraction.

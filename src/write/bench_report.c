@@ -73,6 +73,40 @@ static void say_what_would_settle(hl_document *document, const hl_timings *timin
                         "--interleave may settle it, or a larger --min-change.");
 }
 
+/* The change is the typical ratio of two runs, which the table's figures need not bear out. */
+static void say_how_table_differs(hl_document *document, const hl_timings *timings, size_t subject)
+{
+    hl_contrast contrast = hl_timings_compare(timings, subject, HL_WALL);
+    hl_summary before = hl_timings_summary(timings, timings->subjects[subject].spec->base, HL_WALL);
+    hl_summary after = hl_timings_summary(timings, subject, HL_WALL);
+    double medians = after.median / before.median - 1;
+    double means = after.mean / before.mean - 1;
+    if (!hl_change_is_at_odds(contrast.change, medians) &&
+        !hl_change_is_at_odds(contrast.change, means))
+        return;
+    if (contrast.with_shell)
+        hl_document_say(
+            document, HL_PART_ITEM,
+            "The changes include the shell's start, and the times in the table do not.");
+    else
+        hl_document_say(
+            document, HL_PART_ITEM,
+            "The change in wall time is %s. The table's medians differ by %+.1f%% and its "
+            "means by %+.1f%%.",
+            timings->paired ? "the typical ratio of two runs in one round"
+                            : "that of the geometric means",
+            100 * medians, 100 * means);
+}
+
+static void say_failures(hl_document *document, const hl_timings *timings, size_t subject)
+{
+    size_t failed = hl_timings_failures(timings, subject);
+    if (failed)
+        hl_document_say(document, HL_PART_ITEM, "%s failed in %zu of %zu runs, which are counted.",
+                        timings->subjects[subject].spec->label, failed,
+                        timings->subjects[subject].runs.len);
+}
+
 static void say_verdict(hl_document *document, const hl_timings *timings, size_t subject)
 {
     const hl_question *question = &timings->question;
@@ -93,6 +127,9 @@ static void say_verdict(hl_document *document, const hl_timings *timings, size_t
     hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[other].prose,
                     spell_change(document, hl_timings_compare(timings, subject, other).change,
                                  question->margin));
+    say_failures(document, timings, spec->base);
+    say_failures(document, timings, subject);
+    say_how_table_differs(document, timings, subject);
     if (main.verdict == HL_INCONCLUSIVE)
         say_what_would_settle(document, timings, subject);
 }

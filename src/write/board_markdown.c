@@ -130,6 +130,26 @@ static void add_mean(hl_buf *out, hl_ratio mean, hl_str baseline)
         say(out, " (95% interval #3..#3)", mean.low, mean.high);
 }
 
+/* Names the workloads of the table that a mean is not of. */
+static void add_unrated(hl_buf *out, const hl_board *board, const hl_board_arch *arch,
+                        size_t baseline)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < arch->row_count && !isnan(arch->means[baseline].value); i++) {
+        const hl_board_row *row = arch->rows[i];
+        if (row->is_startup || hl_board_row_is_rated(row, baseline) || count++ >= WORST_SHOWN)
+            continue;
+        if (count == 1)
+            say(out, " The mean against $ leaves out what has no ratio above 0:",
+                board->contest.baselines[baseline]);
+        say(out, count > 1 ? ", $" : " $", row->workload);
+    }
+    if (count > WORST_SHOWN)
+        hl_buf_printf(out, " and %zu more", count - WORST_SHOWN);
+    if (count)
+        hl_buf_add_byte(out, '.');
+}
+
 static void add_heading(hl_buf *out, const hl_board *board, const hl_board_arch *arch)
 {
     say(out, arch->host.len ? "\n## $, on $" : "\n## $", arch->name, arch->host);
@@ -146,7 +166,10 @@ static void add_heading(hl_buf *out, const hl_board *board, const hl_board_arch 
         if (hl_board_row_is_rated(arch->rows[i], 0))
             say(out, shown++ ? ", $ #2" : " Worst: $ #2", arch->rows[i]->workload,
                 arch->rows[i]->ratios[0].value);
-    hl_buf_add_text(out, shown ? ".\n" : "\n");
+    hl_buf_add_text(out, shown ? "." : "");
+    for (size_t i = 0; i < HL_MOST_BASELINES; i++)
+        add_unrated(out, board, arch, i);
+    hl_buf_add_byte(out, '\n');
 }
 
 static void add_intervals(hl_buf *out, const hl_board *board, const hl_board_arch *arch)

@@ -98,6 +98,10 @@ static void say_explanation(hl_document *document, const hl_timings *timings,
         count_findings(diff) ? "These functions changed significantly:"
                              : "No one function stands out from the noise; these moved most:");
     add_rows_for_people(document, explanation);
+    if ((gap_of(diff) > 0) != (verdict == HL_SLOWER))
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "These profiles are of further runs, and do not show the difference that was timed.");
     for (size_t i = 0; i < diff->paths.len; i++)
         hl_document_say(
             document, HL_PART_ITEM, "%s in %s",

@@ -175,8 +175,13 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
     }
     add_data(document, "changes", trends, &steps);
     add_data(document, "jumps", trends, &jumps);
-    hl_document_say(document, HL_PART_HEADING, "%.*s: %zu step%s in %zu series", HL_STR_ARG(title),
-                    steps.len, steps.len == 1 ? "" : "s", trends->all.len);
+    hl_document_say(document, HL_PART_HEADING, "%.*s: %zu step%s%s in %zu series",
+                    HL_STR_ARG(title), steps.len, steps.len == 1 ? "" : "s",
+                    jumps.len ? hl_str_printf(&document->arena, " and %zu jump%s", jumps.len,
+                                              jumps.len == 1 ? "" : "s")
+                                    .ptr
+                              : "",
+                    trends->all.len);
     if (longest < 6 && !jumps.len)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "A step can be told from noise once a series has about six values.");

@@ -1,7 +1,7 @@
 /* The promises of bench's verdicts, on simulated machines. */
 #include <math.h>
 
-#include "analyze/timings.h"
+#include "analyze/gate/checks.h"
 #include "unit.h"
 
 enum { TRIALS = 400, ROUNDS = 140 }; /* Of two 20 ms commands, in six seconds. */
@@ -78,12 +78,15 @@ static tally simulate(const machine *host, double change, size_t count, size_t m
         for (size_t i = 1; i < count; i++)
             alarm |= hl_timings_compare(&timings, i, HL_WALL).verdict >= HL_SLOWER;
         hl_contrast second = hl_timings_compare(&timings, 1, HL_WALL);
-        hl_error err;
+        hl_gate judged = {{gate}};
+        hl_timings_add_checks(&timings, &judged);
+        hl_gate_judge(&judged);
         total.alarms += alarm;
         total.slower += second.verdict == HL_SLOWER;
         total.same += second.verdict == HL_SAME;
         total.covered += second.change.low <= change && change <= second.change.high;
-        total.tripped += !hl_timings_pass_gate(&timings, NULL, &err);
+        total.tripped += hl_gate_is_set(&judged) && judged.result == HL_GATE_TRIPPED;
+        hl_gate_free(&judged);
         total.rounds += (double)timings.subjects[0].runs.len / TRIALS;
         hl_timings_free(&timings);
     }

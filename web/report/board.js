@@ -110,9 +110,15 @@ function rowTable({ subject, baselines, unit, margin }, rows, axis, label) {
 
 /** @param {Board} board @param {Arch} arch @param {IntervalAxis} axis */
 function archCard(board, arch, axis) {
+  const steady = arch.rows.filter((row) => !row.startup);
+  /** Says so if the mean leaves out workloads that have no ratio. @param {number} baseline */
+  const share = (baseline) => {
+    const rated = steady.filter((row) => (row.ratios[baseline][0] ?? 0) > 0).length;
+    return rated < steady.length ? ` of ${rated} of the ${steady.length}` : "";
+  };
   /** @type {[string, string][]} */
   const means = board.baselines.map((name, i) => [
-    `Geometric mean, ÷ ${name}${arch.means[i][1] === null ? "" : ` (${rangeText(arch.means[i], 3)})`}`,
+    `Geometric mean${share(i)}, ÷ ${name}${arch.means[i][1] === null ? "" : ` (${rangeText(arch.means[i], 3)})`}`,
     times(arch.means[i][0], 3),
   ]);
   means.push([

@@ -107,7 +107,9 @@ function seriesCard(history, series) {
     steps,
     { label: `Steps of ${series.name}`, page: 10 },
   );
-  const note = `now ${withUnit(series.level, unit)}`;
+  const level = withUnit(series.level, unit);
+  const last = steps.at(-1);
+  const note = last?.jump ? `now ${withUnit(last.after, unit)}, from ${level}` : `now ${level}`;
   const title = el("h2", "", series.name, el("span", "muted", note));
   return el("section", "card", title, chart(history, series), steps.length > 0 && table.root);
 }
@@ -137,12 +139,14 @@ export async function showHistory(root) {
   const headline = firm.length
     ? `${counted(firm.length, "step")} in ${all.length} series: ${ways.join(", ")}`
     : `No step in ${all.length} series`;
+  const jumps = steps.length - firm.length;
+  const lead = jumps ? `${headline}; ${counted(jumps, "jump")} at the last value` : headline;
   const others =
     history.otherMetrics && el("p", "", `--metric also offers ${history.otherMetrics}.`);
   const toolbar = el(
     "div",
     "toolbar apart",
-    el("div", "lead", el("p", "", headline), others),
+    el("div", "lead", el("p", "", lead), others),
     segments(
       "Series",
       [

@@ -4,6 +4,7 @@
 
 #include "analyze/diff/diff.h"
 #include "analyze/gate/gate.h"
+#include "analyze/timings.h"
 #include "analyze/trends.h"
 
 /* Adds the total, or the geometric mean and each benchmark. With `mean_only` the benchmarks are
@@ -13,6 +14,9 @@ void hl_diff_add_checks(const hl_diff *diff, bool mean_only, hl_gate *gate);
 /* Adds the failed runs that the filters keep, and the damage, of the capture of one file. */
 void hl_capture_add_checks(const hl_capture *capture, const char *file, const hl_view_options *view,
                            hl_gate *gate);
+
+/* Adds each command's failed runs, and its comparison with its base. */
+void hl_timings_add_checks(const hl_timings *timings, hl_gate *gate);
 
 typedef struct {
     size_t recent;    /* A regression trips the gate if it became sure in so many last commits. */

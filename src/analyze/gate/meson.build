@@ -1,5 +1,0 @@
-sources += files(
-  'diff_checks.c',
-  'gate.c',
-  'history_checks.c',
-)

@@ -1,0 +1,46 @@
+"""Figures that are printed together agree, or the output says why they do not."""
+
+import json
+import math
+
+import pytest
+from scoreboard import as_lines
+from support import run
+
+
+def prose(done):
+    return " ".join(done.stdout.replace("\\", "").split())
+
+
+def test_bench_explains_a_fall_beside_a_mean_that_rose(tmp_path):
+    """The second command is the faster in every round but the first, which it loses by far."""
+    once = "if [ -e seen ]; then sleep 0.01; else : > seen; sleep 2; fi"
+    words = ["bench", "--runs", 9, "sleep 0.1", once, "--save", "s.json"]
+    said = prose(run(*words, cwd=tmp_path))
+    saved = json.loads((tmp_path / "s.json").read_text())
+    base, new = saved["commands"]
+    assert saved["comparisons"][0]["change"] < 0 < new["mean_s"] - base["mean_s"]
+    assert "the typical ratio of two runs in one round" in said
+    assert f"means by {new['mean_s'] / base['mean_s'] - 1:+.1%}" in said
+
+
+def test_a_board_names_the_workloads_that_its_mean_leaves_out(tmp_path, report):
+    costs = {("a", "old"): 1, ("a", "new"): 2, ("b", "old"): 1, ("b", "new"): 8, ("c", "new"): 99}
+    records = [
+        {"wl": wl, "variant": variant, "label": "1", "ok": True, "cpu": cpu}
+        for (wl, variant), cpu in costs.items()
+    ]
+    (tmp_path / "l.jsonl").write_text(as_lines(records))
+    words = ["board", tmp_path / "out", f"x={tmp_path}/l.jsonl", "--subject=new", "--baseline=old"]
+    said = prose(run(*words))
+    assert f"**{math.sqrt(2 * 8):.3f}**" in said
+    assert "The mean against old leaves out what has no ratio above 0: c." in said
+    assert "mean of 2 of the 3" in report.open(*words).locator("main").inner_text()
+
+
+def test_a_history_counts_a_jump_in_its_headline_and_its_page(report):
+    values = json.dumps([100, 101, 99, 100, 101, 99, 100, 150])
+    assert "0 steps and 1 jump in 1 series" in run("history", "-", stdin=values).stdout
+    [jump] = json.loads(run("history", "-", "--json", stdin=values).stdout)["jumps"]
+    assert jump["change"] == pytest.approx(jump["after"] / jump["before"] - 1)
+    assert "now 150, from 100" in report.open("history", "-", stdin=values).inner_text("main")
