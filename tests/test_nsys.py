@@ -160,3 +160,9 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path, stop):
         assert process.wait(30) == -stop
     assert not list(nsys.temp.iterdir())
     assert not Path("/proc", (nsys.folder / "nsys.pid").read_text().strip()).exists()
+
+
+def test_the_timeline_beside_the_samples_is_mentioned():
+    both = EXAMPLES / "nsight-samples.sqlite"
+    assert "--kind trace shows its timeline" in run("top", both).stderr
+    assert run("top", both, "--kind", "profile").stderr == ""

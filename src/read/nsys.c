@@ -27,6 +27,9 @@ static bool read_model(hl_nsys_db *db, const char *name, const hl_read_request *
         return hl_fail(err, HL_ERR_INPUT,
                        "the report has no timeline; record one with `nsys profile -t "
                        "cuda,nvtx,osrt`");
+    if (has_samples && wanted == HL_KIND_ANY && hl_nsys_has_timeline(db))
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: showing its CPU samples; --kind trace shows its timeline", name);
     if (has_samples)
         return hl_nsys_read_samples(db, name, request, out, err);
     return hl_fail(

@@ -146,7 +146,7 @@ static void stored_tasks(trial *self)
     if (hl_store_get_failure(&store, "key", &self->err))
         hl_console_error(&self->console, self->err.message);
     hl_store_tell_notices(&store, "result", &self->console.observer);
-    hl_launch_log_load("log", &log, &self->err);
+    hl_launch_log_load("log", "host", &log, &self->err);
     for (size_t i = 0; i < log.lines.len; i++)
         hl_launch_line_worked(log.lines.at[i]);
     hl_launch_log_free(&log);

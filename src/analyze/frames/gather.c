@@ -57,7 +57,7 @@ static void gather_track(hl_frames *frames, uint32_t index, uint32_t *owners,
     const hl_track *track = &frames->trace->tracks.at[index];
     bool wanted = hl_span_filter_track(filter, index);
     uint8_t *verdicts = hl_span_filter_judge(filter, index);
-    const hl_trace_frame *last_owner = NULL;
+    uint32_t last_owner = HL_NONE;
     int64_t backlog_end = INT64_MIN;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
@@ -67,9 +67,9 @@ static void gather_track(hl_frames *frames, uint32_t index, uint32_t *owners,
             continue;
         }
         hl_trace_frame *frame = &frames->all.at[owners[i]];
-        if (frame != last_owner)
+        if (owners[i] != last_owner)
             frame->queued_until = HL_MAX(frame->queued_until, backlog_end);
-        last_owner = frame;
+        last_owner = owners[i];
         hl_frame_member *member = &frame->members[frame->member_count++];
         unsigned verdict = verdicts ? verdicts[i] : 0;
         *member = (hl_frame_member){span, (double)(hl_member_end(frame, span) - span->start) / 1000,

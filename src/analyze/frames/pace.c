@@ -43,21 +43,22 @@ void hl_frames_pace(hl_frames *frames)
 {
     size_t tracks = frames->trace->tracks.len;
     outlook *ahead = HL_NEW(outlook, tracks);
-    const hl_trace_frame **by_track = HL_NEW(const hl_trace_frame *, tracks);
+    const hl_trace_frame **passed_over = HL_NEW(const hl_trace_frame *, tracks);
     for (size_t i = frames->all.len; i-- > 0;)
-        find_finish(&frames->all.at[i], &ahead[frames->all.at[i].track], by_track);
+        find_finish(&frames->all.at[i], &ahead[frames->all.at[i].track], passed_over);
     free(ahead);
+    free((void *)passed_over);
 
-    memset((void *)by_track, 0, tracks * sizeof *by_track); /* Now each one's frame before. */
+    const hl_trace_frame **latest = HL_NEW(const hl_trace_frame *, tracks);
     for (size_t i = 0; i < frames->all.len; i++) {
         hl_trace_frame *frame = &frames->all.at[i];
-        const hl_trace_frame *before = by_track[frame->track];
+        const hl_trace_frame *before = latest[frame->track];
         frame->timed_from = frame->start;
         if (before && follows(frame, before))
             frame->timed_from = HL_MAX(frame->start, HL_MAX(before->finish, before->timed_from));
         else if (!before && frame->finish > frame->end && frame->queued_until < frame->finish)
             frame->timed_from = HL_MAX(frame->start, frame->queued_until);
-        by_track[frame->track] = frame;
+        latest[frame->track] = frame;
     }
-    free((void *)by_track);
+    free((void *)latest);
 }

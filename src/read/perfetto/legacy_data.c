@@ -53,7 +53,7 @@ bool pf_take_name(pf_reader *reader, const pf_event *event)
 
 void pf_add_v8_event(pf_reader *reader, const pf_event *event, uint64_t id)
 {
-    hl_str data;
+    hl_str data = {0};
     bool found = find_annotation(reader, event, HL_S("data"), HL_PF_ANNOTATION_JSON, &data);
     reader->v8_event_count += found;
     if (!(reader->needs & HL_NEED_V8_EVENTS))
