@@ -178,10 +178,17 @@ def test_a_project_inside_tmpdir_and_the_reverse(place, tmpdir):
 def test_tmp_is_writable_for_a_project_elsewhere(method):
     if ROOT.is_relative_to("/tmp"):
         pytest.skip("there is no folder outside /tmp to use")
-    with tempfile.TemporaryDirectory(dir=HOTLAP.parent) as top:
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as top:
         place = Place(Path(top).resolve(), method, "self")
         victim = install(place.outside("victim"), "old")
         place.refused(victim, build=f'rm "$(mktemp -p /tmp)" && rm {victim}')
+
+
+def test_a_new_file_beside_the_project_in_a_temporary_folder(place):
+    new = place.top.with_name(f"{place.top.name}.new")
+    build = f"echo >{new} && rm {new} && {COMPILE}"
+    cure = place.refused(new, build=build) if place.method == "landlock" else ()
+    place.auto(*cure, build=build)
 
 
 def test_linked_data_is_read_only_until_it_is_allowed(place):

@@ -21,16 +21,12 @@ enum {
                     LANDLOCK_ACCESS_FS_MAKE_SYM | REFER,
 };
 
-static bool holds_protected(const hl_write_rules *rules, const char *path, bool *is_protected)
+static bool is_protected(const hl_write_rules *rules, const char *path)
 {
-    bool holds = *is_protected = false;
-    for (size_t i = 0; i < rules->len; i++) {
-        if (rules->at[i].kind == HL_WRITE_PROTECTED && hl_path_is_within(rules->at[i].path, path)) {
-            holds = true;
-            *is_protected |= strcmp(rules->at[i].path, path) == 0;
-        }
-    }
-    return holds;
+    for (size_t i = 0; i < rules->len; i++)
+        if (strcmp(rules->at[i].path, path) == 0)
+            return rules->at[i].kind == HL_WRITE_PROTECTED;
+    return false;
 }
 
 /* What cannot be opened, or takes no rule, stays unwritable. A link is not followed. */
@@ -57,10 +53,9 @@ static void allow(const hl_confinement *confinement, const char *path, uint64_t 
     hl_error ignored;
     HL_PUSH(pending, path);
     for (size_t i = 0; i < pending.len; i++) {
-        bool is_protected;
-        if (!holds_protected(confinement->plan.rules, pending.at[i], &is_protected))
+        if (!hl_rules_protect_within(confinement->plan.rules, pending.at[i]))
             add_rule(confinement->ruleset, pending.at[i], rights);
-        else if (!is_protected)
+        else if (!is_protected(confinement->plan.rules, pending.at[i]))
             hl_list_folder(pending.at[i], &arena, &pending, &ignored);
     }
     free((void *)pending.at);

@@ -99,13 +99,18 @@ static const char *resolve(const reader *self, const char *folder, hl_str name)
 
 static bool consider(const reader *self, const char *from, hl_str name, hl_refusal *out)
 {
-    const char *path = name.len ? resolve(self, from, name) : "";
-    if (!path[0] || hl_rules_allow(self->confinement->plan.rules, path))
+    if (!name.len)
         return false;
+    const hl_confine_plan *plan = &self->confinement->plan;
+    const char *path = resolve(self, from, name);
     const char *folder = hl_path_parent(self->arena, path);
     while (!hl_is_folder(folder))
         folder = hl_path_parent(self->arena, folder);
-    if (access(folder, W_OK) != 0 && access(path, W_OK) != 0)
+    /* Landlock lets nothing be added to a folder that holds something protected. */
+    bool is_allowed =
+        hl_rules_allow(plan->rules, path) &&
+        !(plan->method == HL_CONFINE_LANDLOCK && hl_rules_protect_within(plan->rules, folder));
+    if (is_allowed || (access(folder, W_OK) != 0 && access(path, W_OK) != 0))
         return false;
     *out = (hl_refusal){true, path, folder};
     return true;

@@ -16,6 +16,14 @@ bool hl_rules_allow(const hl_write_rules *rules, const char *path)
     return rule && rule->kind != HL_WRITE_PROTECTED;
 }
 
+bool hl_rules_protect_within(const hl_write_rules *rules, const char *path)
+{
+    for (size_t i = 0; i < rules->len; i++)
+        if (rules->at[i].kind == HL_WRITE_PROTECTED && hl_path_is_within(rules->at[i].path, path))
+            return true;
+    return false;
+}
+
 static bool is_granted(const hl_write_rules *rules, const char *path)
 {
     const hl_write_rule *rule = rule_for(rules, path);

@@ -32,4 +32,7 @@ void hl_rules_protect(hl_write_rules *rules, hl_arena *arena, const char *path);
 /* `path` comes from hl_path_absolute. */
 bool hl_rules_allow(const hl_write_rules *rules, const char *path);
 
+/* Whether `path` is protected by a rule of its own, or holds something that is. */
+bool hl_rules_protect_within(const hl_write_rules *rules, const char *path);
+
 #endif
