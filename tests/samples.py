@@ -1,12 +1,44 @@
-"""Every capture that the tests have, with its format as hotlap detects it."""
+"""The captures that the tests have, and one of each format for the tests that cover all formats."""
 
 import json
 import subprocess
 from functools import cache
 
-from support import CORPUS, DATA, EXAMPLES, HOTLAP, environment, unpacked
+import encoder_logs
+import perfetto_traces
+from support import DATA, EXAMPLES, HOTLAP, environment, unpacked
 
 NOT_CAPTURES = {".md", ".py", ".lua", ".ini", ".js", ".tsv"}
+
+EVENTS = [{"ph": "X", "name": "bake", "pid": 1, "tid": 1, "ts": 9 * i, "dur": 8} for i in range(9)]
+TRACK = "track_descriptor { uuid: 1 thread { pid: 1 tid: 1 } }"
+PACKETS = [one for i in range(9) for one in perfetto_traces.span(1, "bake", 9 * i, 9 * i + 8)]
+
+# Every format but nsys-rep, which only `nsys` can open. A test holds this to hotlap's own list.
+SAMPLES = {
+    "bpftrace": DATA / "formats/bpftrace.txt",
+    "cpuprofile": DATA / "formats/node.cpuprofile",
+    "dtrace": DATA / "formats/dtrace.txt",
+    "firefox": DATA / "samply.json.gz",
+    "folded": DATA / "formats/folded.txt",
+    "frame-times": DATA / "formats/presentmon.csv",
+    "go-bench": DATA / "formats/go.txt",
+    "google-benchmark": DATA / "formats/gbench.json",
+    "gpu-log": encoder_logs.log_of_times([900, 910, 905]).encode(),
+    "hotlap-bench": DATA / "bench-v1.json.gz",
+    "hyperfine": DATA / "formats/hyperfine.json",
+    "jmh": DATA / "formats/jmh.json",
+    "launches": DATA / "launches-v1.jsonl.gz",
+    "mmtk": DATA / "mmtk-concurrent.log.gz",
+    "nsys-sqlite": EXAMPLES / "nsight-samples.sqlite",
+    "perf-data": DATA / "handmade.perf.data",
+    "perf-script": DATA / "fields-all-header.txt.gz",
+    "perfetto": perfetto_traces.build(TRACK, *PACKETS),
+    "pprof": DATA / "profile-v1.pb.gz",
+    "pytest-benchmark": DATA / "formats/pytest.json",
+    "speedscope": DATA / "formats/speedscope.json",
+    "trace-event": json.dumps({"traceEvents": EVENTS}, indent=1).encode(),
+}
 
 
 def files_in(*folders):
@@ -22,15 +54,16 @@ def shown(data, *flags):
     return done.returncode, json.loads(done.stdout or "null"), done.stderr.decode()
 
 
+def sample_of(name):
+    return SAMPLES[name] if isinstance(SAMPLES[name], bytes) else unpacked(SAMPLES[name])
+
+
 @cache
-def smallest_of_each_format():
-    """The smallest file that reads without a warning, by format."""
+def one_of_each_format():
+    """By format, its sample, and the JSON and messages of `show`. A broken reader fails here."""
     chosen = {}
-    for path in sorted(files_in(DATA, EXAMPLES, CORPUS), key=lambda path: path.stat().st_size):
-        if path.stat().st_size > 400_000:
-            break
-        data = unpacked(path)
-        status, result, messages = shown(data) if len(data) < 3_000_000 else (1, None, "")
-        if status == 0 and not messages and len(data) > 200:
-            chosen.setdefault(result["format"], (data, result))
+    for name in SAMPLES:
+        status, result, messages = shown(sample_of(name))
+        assert status == 0 and result["format"] == name, (name, messages)
+        chosen[name] = (sample_of(name), result, messages)
     return chosen

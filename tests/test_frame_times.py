@@ -102,3 +102,57 @@ def test_a_last_row_that_is_cut_is_damage():
     rows = "ProcessID,MsBetweenPresents,Dropped,MsGPUBusy,Note\n1,10,0,5.25,x\n1,20,0,5"
     assert "line 3" in run("frames", "--strict", stdin=rows, status=1).stderr
     assert durations(rows + ".25,x") == durations(rows + "\n") == [10000, 20000]
+
+
+def presents(header, *rows):
+    """Fifty presents of 20 ms, each with these rows, in which {t} is its time."""
+    lines = (f"game.exe,9,0x1,{row.format(t=20 * i)}\n" for i in range(50) for row in rows)
+    return f"Application,ProcessID,SwapChainAddress,FrameType,{header}\n" + "".join(lines)
+
+
+DEFAULT = "TimeInMs,MsBetweenPresents,MsBetweenDisplayChange,MsCPUBusy,MsCPUWait"
+V2 = "CPUStartTime,FrameTime,CPUBusy,CPUWait,DisplayedTime"
+
+
+@pytest.mark.parametrize(
+    ("text", "generated"),
+    [
+        (presents(DEFAULT, "AMD AFMF,{t},20,10,0,0", "Application,{t},20,10,15,5"), 50),
+        (presents(V2, "AMD AFMF,{t},0,0,0,10", "Application,{t},20,15,5,10"), 50),
+        (presents(DEFAULT, "Application,{t},20,10,15,5", "Application,{t},20,10,0,0"), 0),
+    ],
+    ids=["generated", "v2 metrics", "repeated"],
+)
+def test_a_present_that_is_shown_twice_is_one_frame(text, generated):
+    done = run("frames", "--json", stdin=text)
+    report = json.loads(done.stdout)
+    assert done.stderr == ""
+    assert [(f["span_us"], f["cpu_busy_ms"]) for f in report["frames"]] == [(20000, 15)] * 50
+    display = report["display"]
+    assert (display["shown"], display["generated"], display["mean_ms"]) == (100, generated, 10)
+
+
+def test_rows_of_different_presents_stay_apart():
+    own_presents = presents(DEFAULT, "Intel XeSS-FG,{t},19,10,0,0", "Application,{t}.5,1,10,15,5")
+    assert durations(own_presents) == [19000, 1000] * 50
+    assert "CPU busy: mean 15.00 ms" in run("frames", stdin=own_presents).stdout
+    rounded_stamps = presents(DEFAULT, "Application,5.5E+10,20,20,15,5")
+    assert durations(rounded_stamps) == [20000] * 50
+
+
+def test_a_first_frame_with_no_change_of_display_before_it_was_not_dropped():
+    text = "MsBetweenPresents,MsBetweenDisplayChange,MsUntilDisplayed\n9,NA,4\n9,NA,NA\n9,18,4\n"
+    assert [frame[4]["dropped"] for frame in frames(text)] == [False, True, False]
+
+
+def test_presentmons_lost_events_are_reported():
+    text = "MsCPUBusy,MsCPUWait,EtwEventsLost\n9,1,0\n9,1,7\n9,1,7\n"
+    assert "PresentMon lost 7 events" in run("frames", stdin=text).stderr
+    assert durations(text) == [10000] * 3
+
+
+@pytest.mark.parametrize(("value", "words"), [("0.0167", "too small"), ("16700", "too large")])
+def test_an_unknown_programs_frame_times_must_look_like_milliseconds(value, words):
+    text = "frame,frametime\n" + f"1,{value}\n" * 9
+    assert words in run("frames", stdin=text, status=1).stderr
+    assert len(durations(text.replace("frametime", "MsBetweenPresents"))) == 9

@@ -11,7 +11,7 @@ import time
 import zlib
 
 import pytest
-from samples import files_in, shown, smallest_of_each_format
+from samples import files_in, one_of_each_format, shown
 from support import CORPUS, DATA, EXAMPLES, HOTLAP, environment, run, unpacked
 
 CUTS = int(os.environ.get("HOTLAP_CUTS", "4"))
@@ -55,12 +55,9 @@ SAVINGS = {
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_every_text_format_reads_the_same_however_it_is_saved(saving):
     binary = {"pprof", "perfetto", "nsys-sqlite", "perf-data"}
-    texts = {
-        name: sample for name, sample in smallest_of_each_format().items() if name not in binary
-    }
-    assert len(texts) >= 5
-    for name, (data, wanted) in texts.items():
-        assert shown(SAVINGS[saving](data.decode("utf-8-sig"))) == (0, wanted, ""), name
+    texts = {name: sample for name, sample in one_of_each_format().items() if name not in binary}
+    for name, (data, wanted, messages) in texts.items():
+        assert shown(SAVINGS[saving](data.decode("utf-8-sig"))) == (0, wanted, messages), name
 
 
 COMMANDS = [
@@ -80,7 +77,7 @@ ALWAYS["trace"] = (*ALWAYS["profile"], "convert")
 @pytest.mark.xdist_group("samples")
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_reads_every_format_or_says_what_does(tmp_path, command):
-    for name, (data, result) in smallest_of_each_format().items():
+    for name, (data, result, _) in one_of_each_format().items():
         (tmp_path / "in").write_bytes(data)
         done = run(*command.split(), "in", cwd=tmp_path, status=(0, 1))
         if done.returncode and "--kind" not in done.stderr:

@@ -189,7 +189,9 @@ def test_files_joined_with_their_byte_order_marks():
 
 
 def test_frames_parted_from_their_headers_are_damage_and_no_samples():
-    done = run("top", "--json", stdin=(SAMPLE * 3).replace("\n", "\n\n"))
+    text = (SAMPLE * 3).replace("\n", "\n\n")
+    assert "do not parse" in run("top", stdin=text, status=1).stderr
+    done = run("top", "--json", "--from", "perf-script", stdin=text)
     assert "no part of a sample: 18" in done.stderr and "--metric" not in done.stderr
 
 

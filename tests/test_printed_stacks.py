@@ -146,3 +146,28 @@ def test_fold_equals_the_peers():
     wanted = unpacked(next((folder / "expected").glob("dtrace-example.*"))).decode()
     folded = run("fold", folder / "example-dtrace-stacks.txt.gz").stdout
     assert set(folded.splitlines()) == set(wanted.splitlines())
+
+
+def test_dtrace_keys_in_columns():
+    text = "".join(f"\n  oven   {pid}\n{' ' * 14}a`f\n{' ' * 14}a`main\n    2\n" for pid in (7, 8))
+    assert fold("--strict", stdin=text) == {"oven;7;a`main;a`f": 2, "oven;8;a`main;a`f": 2}
+
+
+def test_dtrace_tables_are_no_profile():
+    text = "CPU     ID     FUNCTION:NAME\n  0      2     :END\n\n  read      12\n  write     30\n"
+    assert "aggregate stacks" in run("show", stdin=text, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("record", "cure"), [("@[\n    {}+1\n]: {}\n", "clear()"), ("  a`{}\n  {}\n\n", "trunc()")]
+)
+def test_running_totals_that_are_printed_again_are_told_from_intervals(record, cure):
+    def messages(*prints):
+        text = "".join(record.format(*pair) for one in prints for pair in one.items())
+        return run("fold", stdin=text, env={"HOTLAP_BLOCK_SIZE": 30}).stderr
+
+    first = {"f": 2, "g": 5, "h": 9}
+    said = messages(first, {"f": 4, "g": 9, "h": 20}, {"f": 4, "g": 9, "h": 20})
+    assert "printed 3 times" in said and cure in said
+    assert messages(first, {"f": 3, "g": 4, "h": 9}) == ""
+    assert messages(first, {"g": 6, "h": 9}) == ""

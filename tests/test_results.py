@@ -1,12 +1,14 @@
 """Other tools' benchmark results: hyperfine, Google Benchmark, Go, JMH and pytest-benchmark."""
 
 import json
+import re
 import sqlite3
+import statistics
 from contextlib import closing
 
 import pytest
-from comparing import Files
-from support import CORPUS, corpus_cases, corpus_table, run
+from comparing import Files, diff
+from support import CORPUS, DATA, corpus_cases, corpus_table, run
 
 GO = """goos: linux
 pkg: example.org/a
@@ -151,3 +153,205 @@ def test_sql(tmp_path):
 
 def test_a_go_log_that_is_cut_after_a_name():
     assert "line 10" in run("show", "--strict", stdin=GO + "BenchmarkLa", status=1).stderr
+
+
+FORMATS = DATA / "formats"
+
+
+def scopes(text, *flags):
+    text = text if isinstance(text, str | bytes) else json.dumps(text)
+    rows = show(*flags, stdin=text)["benchmarks"]
+    return [(row["scope"], row["n"], row.get("median_s", row.get("median"))) for row in rows]
+
+
+@pytest.mark.parametrize("name", ["go.txt", "go-v.txt", "go.json"])
+def test_go_benchmarks_that_print(name):
+    """They print whole lines, lines like results and configuration, and text with no newline."""
+    text = (FORMATS / name).read_text()
+    times = [float(ns) / 1e9 for ns in re.findall(r"([\d.]+) ns/op", text)]
+    names = ["Quiet", "Lines", "Dots", "Log/sub", "Quiet"]
+    assert len(times) == 10
+    assert summary(text, "--strict") == [
+        (f"Benchmark{name}-2", 2, (times[2 * i] + times[2 * i + 1]) / 2)
+        for i, name in enumerate(names)
+    ]
+    assert scopes(text, "--metric", "99p-ns/op") == [("oven/a", 2, 7)]
+
+
+def test_go_prints_in_a_log_whose_tabs_became_blanks():
+    text = "pkg: a\nBenchmarkBake-4   warming\n7 12 loaves\n  1000  300 ns/op\n"
+    assert summary(text, "--strict") == [("BenchmarkBake-4", 1, 300e-9)]
+
+
+def test_go_events_of_two_packages_can_split_a_line():
+    parts = [("a", "BenchmarkA-2 \t"), ("b", "?   \tb\t[no test files]\n"), ("a", "9\t5 ns/op\n")]
+    events = [json.dumps({"Action": "output", "Package": p, "Output": o}) + "\n" for p, o in parts]
+    text = "".join(events)
+    assert summary(text, "--strict") == [("BenchmarkA-2", 1, 5e-9)]
+    for cut in (text + events[0], text + events[0][:20]):
+        assert "line 4" in run("show", "--strict", stdin=cut, status=1).stderr
+
+
+def test_go_configuration_parts_benchmarks_only_where_it_differs(tmp_path):
+    def log(cpu, arm_ns):
+        return "".join(
+            f"goarch: {arch}\npkg: a\ncpu: {cpu}\n" + f"BenchmarkA-2 \t9\t{ns} ns/op\n" * 3
+            for arch, ns in (("amd64", 10), ("arm64", arm_ns), ("amd64", 10))
+        )
+
+    assert scopes(log("x", 90)) == [("a goarch=amd64", 6, 10e-9), ("a goarch=arm64", 3, 90e-9)]
+    files = Files(tmp_path)
+    rows = diff(files.text(log("x", 90)), files.text(log("y", 180)))["rows"]
+    assert {row["name"]: round(row["change"], 6) for row in rows} == {
+        "BenchmarkA-2 (a goarch=arm64)": 1,
+        "BenchmarkA-2 (a goarch=amd64)": 0,
+    }
+    result = "BenchmarkA 9 1 ns/op\n"
+    unset = f"{result}cache: warm\n{result}cache:\n{result}"
+    assert scopes(unset) == [(None, 2, 1e-9), ("cache=warm", 1, 1e-9)]
+
+
+@pytest.mark.parametrize(
+    ("unit", "declared", "verdict"),
+    [
+        ("hits/op", "", "faster"),
+        ("hits/op", "Unit hits/op assume=nothing better=higher\n", "slower"),
+        ("requests/sec", "", "slower"),
+        ("errors/s", "Unit errors/s better=lower\n", "faster"),
+    ],
+)
+def test_go_units_have_a_direction(tmp_path, unit, declared, verdict):
+    def log(value):
+        return "".join(f"BenchmarkA 9 1 ns/op {value + i / 10} {unit}\n" for i in range(9))
+
+    files = Files(tmp_path)
+    sides = [files.text(log(value) + declared) for value in (90, 45)]
+    assert diff(*sides, "--metric", unit)["verdict"] == verdict
+
+
+def test_go_results_with_other_times_or_none():
+    assert summary("BenchmarkA 9 2.5e-06 sec/op\n") == [("BenchmarkA", 1, 2.5e-6)]
+    sizes = "goos: linux\nBenchmarkOven 1 5000 text-bytes\nBenchmarkOven 1 700 data-bytes"
+    assert show("--strict", stdin=sizes)["metric"] == "text-bytes"
+    assert scopes(sizes) == [(None, 1, 5000)]
+    assert scopes(GO + sizes, "--metric", "data-bytes") == [("example.org/b", 1, 700)]
+    cut = GO + "BenchmarkOther-8 100 1.5 ns/op 48 B/o"
+    assert "line 10" in run("show", "--strict", stdin=cut, status=1).stderr
+
+
+def schema_2(*entries, **more):
+    def entry(seconds, **keys):
+        wall = [{"value": seconds + i / 1000, "unit": "second"} for i in range(-4, 5)]
+        return {
+            "command": "./solve",
+            "measurements": [{"time_wall_clock": t} for t in wall],
+            **keys,
+        }
+
+    return {"schema_version": 2, "results": [entry(**one) for one in entries], **more}
+
+
+def test_hyperfine_2_benchmarks_match_by_name_and_not_by_place(tmp_path):
+    def scan(*counts):
+        return schema_2(*({"seconds": 8 / n, "name": f"THREADS={n} ./solve"} for n in counts))
+
+    files = Files(tmp_path)
+    compared = diff(files.json(scan(2, 4)), files.json(scan(1, 2, 4)), "--fail-above", 5)
+    assert compared["change"] == 0
+    assert summary(scan(2)) == [("THREADS=2 ./solve", 9, 4)]
+
+
+def test_hyperfines_parameters_part_runs_of_one_command():
+    rows = scopes((FORMATS / "hyperfine.json").read_text())
+    assert [row[0] for row in rows] == [f"dough={d} n={n}" for d in ("rye", "wheat") for n in "12"]
+    entries = [{"seconds": 1, "parameters": {"cc": {"value": cc}}} for cc in ("gcc", "clang")]
+    assert scopes(schema_2(*entries)) == [("cc=gcc", 9, 1), ("cc=clang", 9, 1)]
+
+
+def test_hyperfine_1s_memory_is_left_out_where_an_earlier_command_set_it():
+    peaks = {"small": 1000, "large": 9000, "unknown": 9000}
+    entries = [
+        {"command": c, "times": [1, 2], "memory_usage_byte": [b, b]} for c, b in peaks.items()
+    ]
+    text = json.dumps({"results": entries})
+    assert scopes(text, "--metric", "memory") == [(None, 2, 1000), (None, 2, 9000)]
+    assert "memory of 2 runs" in run("show", stdin=text).stderr
+
+
+def test_hyperfine_with_only_a_summary():
+    assert summary({"results": [{"command": "a", "mean": 3, "median": 2}]}) == [("a", 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("document", "words"),
+    [
+        (schema_2({"seconds": 1}, schema_version=3), "version 3"),
+        (schema_2({"seconds": 1}, primary_metric="time_cpu"), "--metric cpu"),
+        (
+            {"context": {"json_schema_version": 2}, "benchmarks": [{"name": "a", "real_time": 1}]},
+            "version 2",
+        ),
+        ({"benchmarks": [{"name": "a", "stats": {"median": 1}, "cprofile": [{}]}]}, "cprofile"),
+    ],
+)
+def test_what_is_newer_or_not_read_is_said(document, words):
+    assert words in run("show", stdin=json.dumps(document)).stderr
+
+
+def test_google_benchmarks_of_one_name_stay_apart_in_any_order():
+    document = json.loads((FORMATS / "gbench.json").read_text())
+    medians = [row for row in document["benchmarks"] if row.get("aggregate_name") == "median"]
+    first, second = (pytest.approx(row["real_time"] / 1e9, rel=1e-12, abs=0) for row in medians)
+    assert scopes(document) == [(None, 3, first), ("#2", 3, second)]
+    document["benchmarks"].reverse()
+    assert scopes(document) == [("#2", 3, second), (None, 3, first)]
+
+
+@pytest.mark.parametrize("name", ["gbench.json", "gbench-agg.json"])
+def test_google_benchmarks_counters_are_metrics(name):
+    text = (FORMATS / name).read_text()
+    rows = {row["name"]: row for row in json.loads(text)["benchmarks"] if row["family_index"] == 0}
+    rate = pytest.approx(rows["BM_Copy/64_median"]["bytes_per_second"])
+    assert scopes(text, "--metric", "bytes_per_second") == [(None, 3, rate)]
+    [misses] = show("--metric", "misses", stdin=text)["benchmarks"]
+    assert (misses["median"], misses["variation"]) == (3, 0)
+
+
+def test_a_lower_rate_is_worse(tmp_path):
+    def rows(rate):
+        row = {"name": "a", "real_time": 1, "odd": float("nan")}
+        return {"benchmarks": [{**row, "items_per_second": rate + i} for i in range(9)]}
+
+    files = Files(tmp_path)
+    compared = diff(files.json(rows(900)), files.json(rows(400)), "--metric", "items_per_second")
+    assert compared["verdict"] == "slower"
+
+
+@pytest.mark.parametrize("metric", ["gc.alloc.rate.norm", "gc.time"])
+def test_jmhs_secondary_results_are_metrics(metric):
+    """One iteration has no gc.time."""
+    entries = json.loads((FORMATS / "jmh.json").read_text())
+    values = [sum(entry["secondaryMetrics"][metric]["rawData"], []) for entry in entries]
+    assert scopes(entries, "--metric", metric) == [
+        (entry["mode"], len(own), pytest.approx(statistics.median(own)))
+        for entry, own in zip(entries, values, strict=True)
+    ]
+    assert [row[1] for row in scopes(entries)] == [4, 4]
+
+
+def test_jmhs_threads_and_results_of_a_whole_run():
+    def entry(threads, unit, score):
+        return {
+            "benchmark": "b",
+            "mode": "avgt",
+            "threads": threads,
+            "primaryMetric": {"scoreUnit": "s/op", "rawData": [[threads]]},
+            "secondaryMetrics": {
+                "·wait": {"score": score, "scoreUnit": unit, "rawData": [[]]},
+                "·asm": {"score": "NaN", "scoreUnit": "---", "rawData": [[]]},
+            },
+        }
+
+    entries = [entry(1, "ms/op", 500), entry(4, "s/op", 2)]
+    assert scopes(entries) == [("avgt", 1, 1), ("avgt threads=4", 1, 4)]
+    assert scopes(entries, "--metric", "wait") == [("avgt", 1, 0.5), ("avgt threads=4", 1, 2)]

@@ -66,3 +66,18 @@ bool hl_regex_check(const hl_regex *regex, hl_error *err)
                        regex->pattern);
     return true;
 }
+
+bool hl_regex_finds(const char *pattern, hl_str bytes)
+{
+    int cause;
+    PCRE2_SIZE offset;
+    hl_regex regex = {pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_MULTILINE,
+                                    &cause, &offset, NULL),
+                      pcre2_match_data_create(1, NULL)};
+    if (!regex.code || !regex.match) /* The tests compile every such pattern. */
+        hl_mem_exhausted();
+    bool found = hl_regex_matches(&regex, bytes);
+    pcre2_match_data_free(regex.match);
+    pcre2_code_free(regex.code);
+    return found;
+}

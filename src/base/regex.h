@@ -18,4 +18,8 @@ bool hl_regex_matches(hl_regex *regex, hl_str text);
 /* Fails if any search was abandoned, since the results are then unsound. Null passes. */
 bool hl_regex_check(const hl_regex *regex, hl_error *err);
 
+/* One search for a pattern of hotlap's own, in bytes that need not be UTF-8. ^ and $ match at every
+ * line. */
+bool hl_regex_finds(const char *pattern, hl_str bytes);
+
 #endif

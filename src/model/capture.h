@@ -18,8 +18,11 @@ typedef struct {
     hl_runs *runs;        /* Benchmark results alone, or a trace's A/B phases. */
     uint64_t lost_events; /* That the recorder itself reported. */
     uint64_t damaged;     /* Lines or records that could not be used. */
-    size_t files;         /* That went into it. */
-    hl_doubts doubts;     /* Every warning from recording or reading it. */
+    /* Those that could, counted in the same way. A reader sets it so that the loader can refuse a
+     * file of which much is damaged. */
+    uint64_t usable;
+    size_t files;     /* That went into it. */
+    hl_doubts doubts; /* Every warning from recording or reading it. */
 } hl_capture;
 
 static inline bool hl_capture_is_runs(const hl_capture *capture)

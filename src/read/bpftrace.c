@@ -257,23 +257,37 @@ static size_t cut(const void *reader, hl_str text)
     return 0;
 }
 
+/* A script can print what it likes, so a map of stacks is evidence only under bpftrace's own first
+ * line, or where maps are most of the text. */
 static bool detect(hl_str head, const char *path)
 {
     (void)path;
+    hl_str start = hl_str_trim_start(head);
+    bool has_banner =
+        hl_str_starts(start, HL_S("Attaching ")) || hl_str_starts(start, HL_S("Attached "));
+    size_t lines = 0;
+    size_t in_maps = 0;
+    bool has_stacks = false;
+    bool in_map = false; /* From a map's first line to the next blank one. */
     for (hl_str line, map; hl_str_split(&head, '\n', &line);) {
         line = hl_str_trim_end(line);
+        lines += line.len != 0;
+        in_map = line.len && (in_map || line.ptr[0] == '@');
         if (take_opening(&line, &map) && (goes_on(line) || hl_str_starts(line, HL_S("]: "))))
-            return true;
+            has_stacks = in_map = true;
+        in_maps += in_map;
     }
-    return false;
+    return has_stacks && (has_banner || in_maps * 2 >= lines);
 }
 
 static bool read_bpftrace(hl_source *source, hl_str head, const hl_read_request *request,
                           hl_capture *out, hl_error *err)
 {
     (void)head;
-    static const hl_printed_syntax syntax = {
-        "bpftrace", "whole entry of a map of stacks", cut, parse, frame_of, starts_kernel, resume};
+    static const hl_printed_syntax syntax = {"bpftrace",    "whole entry of a map of stacks",
+                                             "clear()",     cut,
+                                             parse,         frame_of,
+                                             starts_kernel, resume};
     return hl_printed_read(source, &syntax, request, out, err);
 }
 

@@ -20,6 +20,13 @@ void hl_damage_move(hl_damage *into, hl_damage *block, uint64_t lines_before);
 void hl_damage_report(const hl_damage *damage, const char *file, const char *what,
                       const hl_observer *observer);
 
+/* Whether so much is damaged that the rest cannot stand for the file: over a third, not counting
+ * the first few, which any small file may have. */
+static inline bool hl_damage_is_much(uint64_t damaged, uint64_t usable)
+{
+    return damaged > 4 + usable / 2;
+}
+
 /* The error for a file in which there was nothing but damage. `expected` names a sound record. */
 bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err);
 

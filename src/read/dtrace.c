@@ -92,14 +92,25 @@ static void add_frame(hl_printed_worker *worker, hl_str line)
     HL_PUSH(worker->frames, line);
 }
 
-/* A count is followed by a blank line, and a key such as pid by its frames. */
-static bool is_numeric_key(const hl_printed_worker *worker, size_t index)
+/* Several keys stand in columns, as in `@[execname, pid, ustack()]`. */
+static void push_keys(hl_printed_worker *worker, hl_str text)
+{
+    while (text.len) {
+        size_t end = HL_MIN(hl_str_find(text, HL_S("  ")), text.len);
+        HL_PUSH(worker->keys, hl_str_slice(text, 0, end));
+        text = hl_str_trim_start(hl_str_from(text, end));
+    }
+}
+
+/* Of a line that ends in a number. Frames follow a key such as pid, and never a count. */
+static bool is_key_line(const hl_printed_worker *worker, size_t index)
 {
     const hl_lines *lines = &worker->lines;
     if (worker->frames.len || index + 1 == lines->ends.len)
         return false;
     hl_str next = hl_lines_get(lines, index + 1);
-    return is_indented(next) && looks_like_frame(hl_str_trim(next));
+    return is_indented(next) && looks_like_frame(hl_str_trim(next)) &&
+           !is_table_row(hl_str_trim(next));
 }
 
 static void note_message(hl_printed_worker *worker, hl_str text)
@@ -134,7 +145,7 @@ static bool parse_line(hl_printed_worker *worker, size_t index, bool in_header)
         if (!in_header && !hl_is_comment(text))
             hl_damage_add(&worker->damage, index + 1, text);
     } else if (is_count(line, &count)) {
-        if (is_numeric_key(worker, index))
+        if (is_key_line(worker, index))
             HL_PUSH(worker->keys, text);
         else
             hl_printed_add_record(worker, HL_S("count"), count * HL_FIXED_ONE);
@@ -142,7 +153,12 @@ static bool parse_line(hl_printed_worker *worker, size_t index, bool in_header)
     } else if (hl_str_starts(text, HL_S("value  --"))) {
         worker->unweighed++;
         hl_printed_drop_record(worker);
-    } else if (worker->frames.len || !(is_table_row(text) || hl_str_contains(text, HL_S(" |")))) {
+    } else if (worker->frames.len == 0 && is_table_row(text)) {
+        if (is_key_line(worker, index))
+            push_keys(worker, text);
+        else
+            worker->table_rows++;
+    } else if (worker->frames.len || module_of(text).len || !hl_str_contains(text, HL_S(" |"))) {
         add_frame(worker, line);
         return !in_header || looks_like_frame(text);
     }
@@ -178,29 +194,53 @@ static size_t cut(const void *reader, hl_str text)
     return 0;
 }
 
+/* Whether it is "module`function" or a bare address, as other indented text seldom is. */
+static bool is_sure_frame(hl_str text)
+{
+    hl_str module = module_of(text);
+    return module.len ? hl_str_find_byte(module, ' ') == HL_NOWHERE &&
+                            hl_str_find_last_byte(text, '`') == module.len
+                      : hl_is_address(text);
+}
+
+static bool is_plain_name(hl_str text)
+{
+    return (hl_is_alpha(text.ptr[0]) || text.ptr[0] == '_') &&
+           hl_str_find_byte(text, ' ') == HL_NOWHERE && !strchr(",;:[{(", text.ptr[text.len - 1]);
+}
+
+/* The evidence is dtrace's heading at the top, or that most lines are in records: indented frames
+ * and then a count. If no frame names its module, nearly all lines must be. */
 static bool detect(hl_str head, const char *path)
 {
+    enum { LINES_ABOVE_HEADING = 10 };
     (void)path;
     size_t lines = 0;
-    size_t indented = 0;
-    size_t records = 0;
-    hl_str last = {0}; /* The line before, if it could be a frame. */
+    size_t in_sure_records = 0;
+    size_t in_plain_records = 0;
+    struct {
+        size_t lines, sure, plain;
+    } record = {0};
     for (hl_str line; hl_str_split(&head, '\n', &line);) {
         hl_str text = hl_str_trim(line);
         uint64_t count;
-        if (text.len == 0)
+        if (text.len == 0 || hl_is_comment(text) || hl_str_starts(text, HL_S("dtrace: ")))
             continue;
-        if (is_heading(text) || (is_count(line, &count) && looks_like_frame(last)))
+        if (lines++ < LINES_ABOVE_HEADING && is_heading(text))
             return true;
-        records += last.len && is_count(line, &count);
-        lines++;
-        indented += is_indented(line);
-        bool could_be_frame =
-            is_indented(line) && !strchr(",[{", text.ptr[text.len - 1]) &&
-            (hl_is_alpha(text.ptr[0]) || text.ptr[0] == '_' || looks_like_frame(text));
-        last = could_be_frame ? text : HL_S("");
+        bool is_end = is_count(line, &count);
+        if (is_end && record.sure)
+            in_sure_records += record.lines + 1;
+        else if (is_end && record.plain && record.plain == record.lines)
+            in_plain_records += record.lines + 1;
+        record.lines++;
+        record.sure += is_sure_frame(text);
+        record.plain += is_plain_name(text);
+        if (is_end || !is_indented(line))
+            record.lines = record.sure = record.plain = 0;
     }
-    return records && indented * 3 >= lines * 2;
+    size_t in_records = in_sure_records + in_plain_records;
+    return in_records && (in_sure_records ? in_records * 3 >= lines : in_records * 10 >= lines * 9);
 }
 
 static bool read_dtrace(hl_source *source, hl_str head, const hl_read_request *request,
@@ -208,7 +248,7 @@ static bool read_dtrace(hl_source *source, hl_str head, const hl_read_request *r
 {
     (void)head;
     static const hl_printed_syntax syntax = {
-        "DTrace", "stack followed by a count", cut, parse, frame_of, starts_kernel};
+        "DTrace", "stack followed by a count", "trunc()", cut, parse, frame_of, starts_kernel};
     return hl_printed_read(source, &syntax, request, out, err);
 }
 

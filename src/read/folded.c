@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     bool both_ways;
     hl_profile *profile;
-    uint64_t lines;
+    uint64_t lines, stacks;
     bool has_single_column;
     hl_damage damage;
 } folded_reader;
@@ -27,7 +27,7 @@ typedef struct {
     folded_reader *reader;
     hl_stack_batch batch;
     uint32_t origins[METRICS];
-    uint64_t lines;
+    uint64_t lines, stacks;
     hl_ids separators;
     HL_VEC(piece) pieces;
     hl_str last_stack;
@@ -49,43 +49,130 @@ static bool take_weight(hl_str *line, hl_fixed *weight)
 }
 
 typedef struct {
-    size_t lines, stacks, nested, with_two_columns;
+    size_t stacks, with_two_columns;
+    size_t nested; /* Stacks of two frames or more. */
+    size_t strays; /* Lines that are no stack, and were not meant as one. */
+    /* Stacks of one frame, named as only code is or with a single word. */
+    size_t of_code, of_words, of_prose_words;
+    hl_map words;
+    size_t rows, cells; /* While all stacks could be rows of a table with this many cells. */
 } census;
 
+/* As a collapser writes it. Program text is indented or has "; ", and a table has empty cells. */
+static bool has_calls(hl_str stack)
+{
+    size_t at = hl_str_find_byte(stack, ';');
+    return at != HL_NOWHERE && at > 0 && at + 1 < stack.len && !hl_is_blank(stack.ptr[0]) &&
+           !hl_is_blank(stack.ptr[at + 1]) && stack.ptr[at + 1] != ';';
+}
+
+/* As in "ns::f", "f(int)", "f (app.py:3)", "libc`read", "[libc.so.6]" and "read_[k]". A log's line
+ * starts with its time, and a traced call ends in its result. */
+static bool is_code_name(hl_str name)
+{
+    if (hl_is_digit(name.ptr[0]) || hl_str_contains(name, HL_S(" =")))
+        return false;
+    size_t open = hl_str_find_byte(name, '(');
+    hl_str inside = hl_str_from(name, HL_MIN(open, name.len));
+    if (open && hl_str_contains(inside, HL_S(")")) &&
+        (name.ptr[open - 1] != ' ' ||
+         (hl_str_ends(inside, HL_S(")")) && hl_str_contains(inside, HL_S(".")))))
+        return true;
+    bool is_one_word = hl_str_find_byte(name, ' ') == HL_NOWHERE;
+    return hl_str_contains(name, HL_S("::")) ||
+           (is_one_word && (hl_str_contains(name, HL_S("`")) || hl_str_ends(name, HL_S("]"))));
+}
+
+static void count_lone_frame(census *seen, hl_str name)
+{
+    if (is_code_name(name)) {
+        seen->of_code++;
+        return;
+    }
+    bool is_lower_case = true;
+    for (size_t i = 0; i < name.len; i++) {
+        char c = name.ptr[i];
+        bool may_start = hl_is_alpha(c) || (unsigned char)c > 127 || strchr("_<", c);
+        if (!may_start && (i == 0 || !(hl_is_digit(c) || strchr(".:/$#>-", c))))
+            return;
+        is_lower_case &= c >= 'a' && c <= 'z';
+    }
+    hl_digest word = hl_digest_of(name);
+    hl_map_intern(&seen->words, word.low, word.high, 0);
+    seen->of_words++;
+    seen->of_prose_words += is_lower_case;
+}
+
+/* The rows of a table with semicolons have equal lengths, and a cell with a figure or a date. */
+static void count_row(census *seen, hl_str row)
+{
+    size_t cells = 0;
+    bool has_figure = false;
+    for (hl_str cell; hl_str_split(&row, ';', &cell); cells++) {
+        size_t end = 0;
+        while (end < cell.len && (hl_is_digit(cell.ptr[end]) || strchr(".,-/: ", cell.ptr[end])))
+            end++;
+        has_figure |= end == cell.len && end && hl_is_digit(cell.ptr[0]);
+    }
+    seen->rows += has_figure && (seen->rows == 0 || cells == seen->cells);
+    seen->cells = cells;
+}
+
+static void count_line(census *seen, hl_str line)
+{
+    hl_str stack = line;
+    hl_fixed weight;
+    bool has_weight = take_weight(&stack, &weight) && hl_str_find_byte(line, '\0') == HL_NOWHERE;
+    bool nested = has_calls(stack);
+    /* "Total: 55" is a label and its value, but an Objective-C method can end in a colon. */
+    if (!has_weight || (!nested && hl_str_ends(stack, HL_S(":")))) {
+        hl_str last_word = hl_str_from(line, hl_str_find_last_byte(line, ' ') + 1);
+        bool has_bad_weight = last_word.len < line.len && hl_is_digit(line.ptr[line.len - 1]);
+        seen->strays += !(nested && has_bad_weight);
+        return;
+    }
+    bool has_one_blank = line.ptr[stack.len] == ' ' && !hl_is_blank(line.ptr[stack.len + 1]);
+    if (nested && seen->rows == seen->stacks)
+        count_row(seen, stack);
+    seen->stacks++;
+    seen->nested += nested;
+    seen->with_two_columns += take_weight(&stack, &weight);
+    if (stack.len == 0)
+        seen->of_words += has_one_blank;
+    else if (!nested && has_one_blank && !hl_is_blank(stack.ptr[0]))
+        count_lone_frame(seen, stack);
+}
+
+/* The caller frees `words`. */
 static census take_census(hl_str head)
 {
     census seen = {0};
-    hl_str line;
-    while (hl_str_split(&head, '\n', &line)) {
+    for (hl_str line; hl_str_split(&head, '\n', &line);) {
         line = hl_str_trim_end(hl_without_bom(line));
-        hl_fixed weight;
-        if (line.len == 0 || hl_is_comment(hl_str_trim_start(line)))
-            continue;
-        seen.lines++;
-        /* "]: 12" closes a bpftrace map entry, and an indented number a DTrace stack. */
-        bool nested = hl_str_find_byte(line, ';') != HL_NOWHERE;
-        if (!take_weight(&line, &weight) || line.len == 0 ||
-            hl_str_ends(line, nested ? HL_S("]:") : HL_S(":")) ||
-            hl_str_find_byte(line, '\0') != HL_NOWHERE)
-            continue;
-        bool has_two_columns = take_weight(&line, &weight);
-        /* A row of a table has tabs between its other cells too. */
-        if (hl_str_find_byte(hl_str_trim_start(line), '\t') != HL_NOWHERE && !nested)
-            continue;
-        seen.stacks++;
-        seen.nested += nested;
-        seen.with_two_columns += has_two_columns;
+        if (line.len && !hl_is_comment(hl_str_trim_start(line)))
+            count_line(&seen, line);
     }
     return seen;
 }
 
+/* Much text ends its lines in numbers. The evidence is stacks with calls, or else names that only
+ * code has. Failing both, every line must be a word and a weight, and the words must not repeat as
+ * a log's do, nor be a long list of plain words. */
 static bool detect(hl_str head, const char *path)
 {
+    enum { FEWEST_ROWS = 3, LONG_LIST = 30 };
     (void)path;
     census seen = take_census(head);
-    bool binary = hl_str_find_byte(head, '\0') != HL_NOWHERE;
-    return seen.stacks && (seen.stacks * 3 > seen.lines ||
-                           (!binary && seen.nested && seen.nested * 20 >= seen.lines));
+    size_t distinct_words = seen.words.len;
+    hl_map_free(&seen.words);
+    if (seen.rows == seen.stacks && seen.rows >= FEWEST_ROWS)
+        return false;
+    size_t sure = seen.nested + seen.of_code;
+    if (sure && (sure + seen.of_words) * 2 >= seen.stacks + seen.strays)
+        return true;
+    return distinct_words && !seen.strays && seen.of_words == seen.stacks &&
+           (seen.stacks <= 2 || distinct_words * 2 > seen.stacks) &&
+           (seen.stacks < LONG_LIST || seen.of_prose_words * 10 < seen.stacks * 9);
 }
 
 static uint32_t flags_of(hl_str name)
@@ -185,6 +272,7 @@ static void parse_line(folded_worker *worker, hl_str whole, size_t shared)
         hl_damage_add(&worker->damage, worker->lines, line);
         return;
     }
+    worker->stacks++;
     hl_stack_batch *batch = &worker->batch;
     hl_str frames = hl_str_trim_start(stack);
     shared = frames.ptr == whole.ptr ? HL_MIN(shared, frames.len) : 0;
@@ -204,7 +292,7 @@ static void parse(void *context, const hl_block *block)
 {
     folded_worker *worker = context;
     worker->last_stack = HL_S("");
-    worker->lines = 0;
+    worker->lines = worker->stacks = 0;
     const hl_scanner *scanner = worker->reader->request->tuning.scanner;
     for (hl_str rest = block->text; rest.len;) {
         /* What a line shares with the last stack holds no newline, so most bytes are read once. */
@@ -224,6 +312,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     folded_reader *reader = worker->reader;
     hl_damage_move(&reader->damage, &worker->damage, reader->lines);
     reader->lines += worker->lines;
+    reader->stacks += worker->stacks;
     reader->has_single_column |= worker->has_single_column;
     return hl_stack_batch_commit(&worker->batch, reader->profile, reader->name, err);
 }
@@ -284,6 +373,7 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "folded stacks have no times, so --time cannot apply");
     census seen = take_census(hl_str_slice(head, 0, hl_cut_at_line(NULL, head)));
+    hl_map_free(&seen.words);
     folded_reader reader = {
         .request = request,
         .name = hl_source_name(source),
@@ -302,6 +392,7 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
     hl_damage_report(&reader.damage, reader.name, "skipped lines that are not a stack and a weight",
                      request->observer);
     out->damaged = reader.damage.count;
+    out->usable = reader.stacks;
     return !reader.both_ways || keep_right_reading(&reader, out, err);
 }
 

@@ -8,7 +8,8 @@ typedef struct {
     const char *name; /* As --from and the JSON key `format` spell it. */
 
     /* `head` is the start of the file: HL_HEAD_SIZE bytes or all of it, and more if no format
-     * knew that much. */
+     * knew that much. It must find positive evidence: something that this format has, and that
+     * other text does not happen to have. */
     bool (*detect)(hl_str head, const char *path);
 
     /* Fills one model of `out`: a new profile, or `out->trace` through hl_trace_open_input, which
@@ -20,6 +21,9 @@ typedef struct {
     bool ignores_lines; /* Otherwise `detect` is not shown a last line that the head cuts. */
     bool one_at_a_time; /* Otherwise `read` may run on several threads, for a file on each. */
     bool joins;         /* `read` adds to the profile that `out` has, if there is one. */
+    /* Each record has a tag, so damage casts no doubt on the format, and the file is refused only
+     * if most of it is damaged. */
+    bool tags_records;
 } hl_format;
 
 /* Null if the file is of none, or cannot be opened. */

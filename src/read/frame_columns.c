@@ -1,9 +1,9 @@
 #include "read/frame_columns.h"
 
 /* For each column, its names, the preferred first. */
-static const char *const names[HL_COLUMNS][4] = {
+static const char *const names[HL_COLUMNS][9] = {
     [HL_COLUMN_TIME] = {"MsBetweenPresents", "FrameTime"},
-    [HL_COLUMN_TIME_REST] = {"CPUWait"},
+    [HL_COLUMN_TIME_REST] = {"CPUWait", "MsCPUWait"},
     [HL_COLUMN_APPLICATION] = {"Application"},
     [HL_COLUMN_PROCESS] = {"ProcessID"},
     [HL_COLUMN_SWAP_CHAIN] = {"SwapChainAddress"},
@@ -12,6 +12,10 @@ static const char *const names[HL_COLUMNS][4] = {
     [HL_COLUMN_CPU_BUSY] = {"CPUBusy", "MsCPUBusy"},
     [HL_COLUMN_DISPLAYED] = {"MsBetweenDisplayChange", "DisplayedTime"},
     [HL_COLUMN_FRAME_TYPE] = {"FrameType"},
+    [HL_COLUMN_UNTIL_DISPLAYED] = {"MsUntilDisplayed"},
+    [HL_COLUMN_STAMP] = {"TimeInMs", "TimeInSeconds", "TimeInQPC", "TimeInDateTime", "CPUStartTime",
+                         "CPUStartQPC", "CPUStartQPCTime", "CPUStartDateTime"},
+    [HL_COLUMN_EVENTS_LOST] = {"EtwEventsLost"},
     [HL_COLUMN_FPS] = {"fps"},
     [HL_COLUMN_ELAPSED] = {"elapsed"},
 };
@@ -42,6 +46,23 @@ static bool find_columns(const hl_csv_cells *cells, hl_frame_columns *out)
     return true;
 }
 
+/* Many programs have a column called FrameTime. Where these stand beside it, a row is a poll of the
+ * frame rate or the result of a whole run, and not a frame. */
+static bool has_other_rows(const hl_csv_cells *cells)
+{
+    static const char *const signs[] = {"Framerate", "Date", "Commit", "Benchmark", NULL};
+    return find_column(cells, signs) != HL_NOWHERE;
+}
+
+static bool has_number(const hl_csv_cells *cells)
+{
+    hl_fixed number;
+    for (size_t i = 0; i < cells->len; i++)
+        if (hl_csv_number(cells->at[i], &number) == HL_CSV_NUMBER)
+            return true;
+    return false;
+}
+
 bool hl_frame_columns_read(hl_str line, hl_frame_columns *out)
 {
     enum { LONGEST_HEADER = 64 * 1024 };
@@ -54,6 +75,13 @@ bool hl_frame_columns_read(hl_str line, hl_frame_columns *out)
         out->delimiter = *delimiter;
         hl_csv_split(line, *delimiter, SIZE_MAX, &cells);
         found = find_columns(&cells, out);
+    }
+    if (found) {
+        const size_t *at = out->at;
+        out->unit_is_sure = !hl_csv_is_named(cells.at[at[HL_COLUMN_TIME]], "FrameTime") ||
+                            at[HL_COLUMN_PROCESS] != HL_NOWHERE ||
+                            at[HL_COLUMN_CPU_BUSY] != HL_NOWHERE;
+        out->rows_are_frames = out->unit_is_sure || !(has_other_rows(&cells) || has_number(&cells));
     }
     free(cells.at);
     return found;

@@ -16,6 +16,9 @@ typedef enum {
     HL_COLUMN_CPU_BUSY,
     HL_COLUMN_DISPLAYED,
     HL_COLUMN_FRAME_TYPE,
+    HL_COLUMN_UNTIL_DISPLAYED,
+    HL_COLUMN_STAMP, /* When it was presented, or else when its CPU work began. */
+    HL_COLUMN_EVENTS_LOST,
     HL_COLUMN_FPS,
     HL_COLUMN_ELAPSED,
     HL_COLUMNS,
@@ -25,6 +28,8 @@ typedef struct {
     char delimiter;
     size_t at[HL_COLUMNS]; /* HL_NOWHERE for one that is absent. */
     size_t count;          /* Of all the header's cells. */
+    bool unit_is_sure;     /* The columns are PresentMon's, which are in milliseconds. */
+    bool rows_are_frames;  /* Nothing in the header says otherwise. */
 } hl_frame_columns;
 
 /* Whether the line is such a header. */

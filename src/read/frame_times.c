@@ -1,17 +1,15 @@
 /* Frame-time CSV. Each swap chain becomes a track of "Frame" spans, laid end to end. */
 #include <inttypes.h>
+#include <math.h>
 
+#include "base/hash.h"
 #include "model/trace_build.h"
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/frame_columns.h"
+#include "read/frame_rows.h"
 
 enum { MOST_LINES_ABOVE_HEADER = 200, NS_PER_MS = 1000000 };
-
-typedef struct {
-    hl_fixed time; /* In the file's unit. */
-    uint32_t track, args;
-} frame_row;
 
 typedef struct {
     const hl_read_request *request;
@@ -21,11 +19,12 @@ typedef struct {
     uint64_t lines, timeless;
     hl_damage damage;
     hl_csv_cells cells;
-    hl_buf args, text;
-    HL_VEC(frame_row) rows;
+    hl_frame_rows rows;
+    uint64_t events_lost;
 
     /* MangoHud's. */
     int64_t votes_for_us; /* Less those against. fps times frametime is 1,000, or 1,000,000. */
+    size_t votes_for_ms;
     hl_fixed first_elapsed, last_elapsed;
 } frame_reader;
 
@@ -62,39 +61,46 @@ static uint32_t track_of(frame_reader *reader)
     return track;
 }
 
-static void put_milliseconds(frame_reader *reader, const char *key, hl_frame_column column)
+static double milliseconds_of(const frame_reader *reader, hl_frame_column column)
 {
     hl_fixed value;
-    if (!number_of(reader, column, &value))
-        return;
-    reader->text.len = 0;
-    hl_format_fixed(&reader->text, value);
-    hl_args_put_text(&reader->args, HL_ARG_NUMBER,
-                     HL_KEY_ID(hl_trace_string(reader->trace, hl_str_of(key))),
-                     hl_buf_str(&reader->text));
+    return number_of(reader, column, &value) ? hl_fixed_to_double(value) : NAN;
 }
 
-static uint32_t args_of(frame_reader *reader)
+/* PresentMon 2 has no column for it, and leaves a dropped frame's display times out. The time since
+ * the last change of the display is also missing for the first frame, which has the other one. */
+static hl_frame_fate fate_of(const frame_reader *reader)
 {
     const size_t *at = reader->columns.at;
-    hl_buf *args = &reader->args;
-    args->len = 0;
-    /* PresentMon 2 has no such column, and leaves a dropped frame's display time out. */
-    hl_fixed value;
-    if (number_of(reader, HL_COLUMN_DROPPED, &value))
-        hl_args_put_bool(args, HL_KEY("dropped"), value != 0);
-    else if (at[HL_COLUMN_DROPPED] == HL_NOWHERE && at[HL_COLUMN_DISPLAYED] < reader->cells.len)
-        hl_args_put_bool(args, HL_KEY("dropped"),
-                         !number_of(reader, HL_COLUMN_DISPLAYED, &value) || value == 0);
-    put_milliseconds(reader, "gpu_busy_ms", HL_COLUMN_GPU_BUSY);
-    put_milliseconds(reader, "cpu_busy_ms", HL_COLUMN_CPU_BUSY);
-    if (number_of(reader, HL_COLUMN_DISPLAYED, &value) && value > 0)
-        put_milliseconds(reader, "displayed_ms", HL_COLUMN_DISPLAYED);
-    if (cell_of(reader, HL_COLUMN_FRAME_TYPE).len)
-        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("frame_type"),
-                         cell_of(reader, HL_COLUMN_FRAME_TYPE));
-    hl_args_put_end(args);
-    return hl_trace_add_args(reader->trace, hl_buf_str(args));
+    hl_fixed dropped;
+    if (number_of(reader, HL_COLUMN_DROPPED, &dropped))
+        return dropped ? HL_FRAME_DROPPED : HL_FRAME_SHOWN;
+    if (at[HL_COLUMN_DROPPED] != HL_NOWHERE || at[HL_COLUMN_DISPLAYED] >= reader->cells.len)
+        return HL_FRAME_FATE_UNKNOWN;
+    return milliseconds_of(reader, HL_COLUMN_DISPLAYED) > 0 ||
+                   milliseconds_of(reader, HL_COLUMN_UNTIL_DISPLAYED) > 0
+               ? HL_FRAME_SHOWN
+               : HL_FRAME_DROPPED;
+}
+
+static void add_row(frame_reader *reader, hl_fixed time)
+{
+    hl_frame_row row = {
+        .time = time,
+        .track = track_of(reader),
+        .type = hl_trace_string(reader->trace, cell_of(reader, HL_COLUMN_FRAME_TYPE)),
+        .fate = fate_of(reader),
+        .cpu_busy_ms = milliseconds_of(reader, HL_COLUMN_CPU_BUSY),
+        .gpu_busy_ms = milliseconds_of(reader, HL_COLUMN_GPU_BUSY),
+        .displayed_ms = milliseconds_of(reader, HL_COLUMN_DISPLAYED),
+    };
+    if (row.type && row.cpu_busy_ms == 0) /* A generated frame's work is not measured. */
+        row.cpu_busy_ms = row.gpu_busy_ms = NAN;
+    hl_str stamp = cell_of(reader, HL_COLUMN_STAMP);
+    hl_frame_rows_add(&reader->rows, row, row.type && stamp.len ? hl_digest_of(stamp).low : 0);
+    hl_fixed lost; /* A running total. */
+    if (number_of(reader, HL_COLUMN_EVENTS_LOST, &lost) && lost > 0)
+        reader->events_lost = HL_MAX(reader->events_lost, (uint64_t)(lost / HL_FIXED_ONE));
 }
 
 static bool is_blank_row(const frame_reader *reader)
@@ -151,9 +157,11 @@ static bool is_summary_row(const frame_reader *reader)
 static void note_mangohud(frame_reader *reader, hl_fixed time)
 {
     hl_fixed value;
-    if (number_of(reader, HL_COLUMN_FPS, &value))
-        reader->votes_for_us +=
-            hl_fixed_to_double(value) * hl_fixed_to_double(time) > 30000 ? 1 : -1;
+    if (number_of(reader, HL_COLUMN_FPS, &value)) {
+        double one_second = hl_fixed_to_double(value) * hl_fixed_to_double(time);
+        reader->votes_for_us += one_second > 30000 ? 1 : -1;
+        reader->votes_for_ms += one_second > 30 && one_second <= 30000;
+    }
     if (number_of(reader, HL_COLUMN_ELAPSED, &value)) {
         reader->first_elapsed = reader->rows.len ? reader->first_elapsed : value;
         reader->last_elapsed = value;
@@ -178,13 +186,13 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
                                  ? HL_CSV_NOT_NUMBER
                                  : time_of(reader, &time);
     hl_frame_columns again;
-    if (reading == HL_CSV_MISSING) {
+    if (reading == HL_CSV_MISSING && cell_of(reader, HL_COLUMN_FRAME_TYPE).len) {
+        add_row(reader, 0); /* It may be a generated frame, which has no CPU time of its own. */
+    } else if (reading == HL_CSV_MISSING) {
         reader->timeless++;
     } else if (reading == HL_CSV_NUMBER) {
         note_mangohud(reader, time);
-        frame_row row = {time, track_of(reader)};
-        row.args = reader->request->needs ? args_of(reader) : 0;
-        HL_PUSH(reader->rows, row);
+        add_row(reader, time);
     } else if (hl_frame_columns_read(line, &again)) {
         reader->columns = again; /* Captures joined end to end. */
     } else {
@@ -219,11 +227,14 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
     hl_span span = {.name = hl_trace_string(trace, HL_S("Frame"))};
     span.category = hl_trace_string(trace, HL_S("frame"));
     for (size_t i = 0; i < reader->rows.len; i++) {
-        const frame_row *row = &reader->rows.at[i];
+        const hl_frame_row *row = &reader->rows.at[i];
+        reader->timeless += row->time == 0 && !row->is_merged;
+        if (row->time == 0 || row->is_merged)
+            continue;
         const hl_track *track = &trace->tracks.at[row->track];
         span.start = track->spans.len ? hl_span_end(&HL_LAST(track->spans)) : 0;
         span.duration = (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
-        span.args = row->args;
+        span.args = reader->request->needs ? hl_frame_rows_args(&reader->rows, i, trace) : 0;
         if (span.start > HL_TIME_LIMIT)
             return hl_fail(err, HL_ERR_INPUT,
                            "its frame times add up to more than 73 years; check their unit");
@@ -232,11 +243,29 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
     trace->synthetic_clock = true;
     double elapsed_ns = hl_fixed_to_double(reader->last_elapsed - reader->first_elapsed);
     if (elapsed_ns > 1.5 * (double)hl_span_end(&span))
-        hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
+        hl_notify(reader->request->observer, HL_NOTICE_DOUBT,
                   "%s: its rows are samples, one for about every %.0f frames, so the count is not "
                   "that of the frames and most hitches are missing; record with log_interval=0",
                   name, elapsed_ns / (double)hl_span_end(&span));
     return true;
+}
+
+/* Whether a row of numbers follows soon, or nothing does. Program text can name a column too. */
+static bool has_rows(hl_str rest, const hl_frame_columns *columns)
+{
+    enum { ROWS_TRIED = 20 };
+    frame_reader trial = {.columns = *columns};
+    size_t tried = 0;
+    bool found = false;
+    for (hl_str line; !found && tried < ROWS_TRIED && hl_str_split(&rest, '\n', &line);) {
+        hl_csv_split(line, columns->delimiter, SIZE_MAX, &trial.cells);
+        hl_fixed time;
+        tried += !is_blank_row(&trial);
+        found = number_of(&trial, HL_COLUMN_TIME, &time) ||
+                (columns->unit_is_sure && hl_csv_is_named(cell_of(&trial, HL_COLUMN_TIME), "NA"));
+    }
+    free(trial.cells.at);
+    return found || tried == 0;
 }
 
 static bool detect(hl_str head, const char *path)
@@ -250,9 +279,29 @@ static bool detect(hl_str head, const char *path)
         uint64_t weight;
         if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, ' ') + 1), &weight) &&
             hl_frame_columns_read(line, &columns))
-            return true;
+            return columns.rows_are_frames && has_rows(head, &columns);
     }
     return false;
+}
+
+/* Other programs write FrameTime in seconds or microseconds, and do not say so. */
+static bool check_unit(const frame_reader *reader, hl_error *err)
+{
+    size_t too_short = 0;
+    size_t too_long = 0;
+    for (size_t i = 0; i < reader->rows.len; i++) {
+        too_short += reader->rows.at[i].time < HL_FIXED_ONE / 5;
+        too_long += reader->rows.at[i].time > 1000 * HL_FIXED_ONE;
+    }
+    bool fps_agrees = reader->votes_for_us > 0 || reader->votes_for_ms * 2 > reader->rows.len;
+    if (reader->columns.unit_is_sure || fps_agrees ||
+        HL_MAX(too_short, too_long) * 2 <= reader->rows.len)
+        return true;
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "its FrameTime column has no unit, and most values are too %s for milliseconds; "
+        "convert them to milliseconds, or if they are, call the column MsBetweenPresents",
+        too_short > too_long ? "small" : "large");
 }
 
 static bool read_frame_times(hl_source *source, hl_str head, const hl_read_request *request,
@@ -267,9 +316,9 @@ static bool read_frame_times(hl_source *source, hl_str head, const hl_read_reque
         ok = hl_fail(err, HL_ERR_INPUT,
                      "no row names a column MsBetweenPresents, FrameTime or CPUBusy; a summary "
                      "file holds no frames");
-    if (ok && reader.rows.len == 0)
+    if (ok && !reader.rows.has_time)
         ok = hl_damage_refuse(&reader.damage, "row with a frame time", err);
-    ok = ok && lay_out(&reader, name, err);
+    ok = ok && check_unit(&reader, err) && lay_out(&reader, name, err);
     if (ok) {
         hl_damage_report(&reader.damage, name, "skipped rows that do not fit the header",
                          request->observer);
@@ -277,12 +326,14 @@ static bool read_frame_times(hl_source *source, hl_str head, const hl_read_reque
             hl_notify(request->observer, HL_NOTICE_CHOICE,
                       "%s: rows with no frame time (NA or 0), left out: %" PRIu64, name,
                       reader.timeless);
+        hl_report_lost_events(out, reader.events_lost, name, "PresentMon",
+                              "capture again on a less busy system", HL_NOTICE_DOUBT,
+                              request->observer);
         out->damaged = reader.damage.count;
+        out->usable = reader.rows.len + reader.timeless;
     }
     free(reader.cells.at);
-    free(reader.rows.at);
-    hl_buf_free(&reader.args);
-    hl_buf_free(&reader.text);
+    hl_frame_rows_free(&reader.rows);
     return ok;
 }
 

@@ -247,6 +247,8 @@ static bool report(const log_reader *reader, const char *file, hl_error *err)
                      "phase lines with damaged per-frame figures, of which only the times count",
                      observer);
     reader->capture->damaged = all->damage.count + all->phase_tails.count;
+    const hl_runs *phases = reader->capture->runs;
+    reader->capture->usable = all->encoders + (phases ? phases->measurements.len : 0);
     if (reader->phase_restarts)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "%s: the A/B phase number goes back, so the phases of %" PRIu64
@@ -278,4 +280,4 @@ static bool read_log(hl_source *source, hl_str head, const hl_read_request *requ
     return ok;
 }
 
-const hl_format hl_format_gpu_log = {"gpu-log", detect, read_log};
+const hl_format hl_format_gpu_log = {"gpu-log", detect, read_log, .tags_records = true};

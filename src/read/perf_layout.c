@@ -7,6 +7,7 @@ enum { SHAPES = HL_PERF_NO_FRAMES + 1, ENOUGH_RECORDS = 200, COMM_COLUMNS = 16 }
 typedef struct {
     size_t records, with_ids, with_padded_ids, with_time, with_event;
     size_t frames, with_module, with_hex_letter;
+    size_t sure_lines; /* Headers and frames in a form that is perf's alone. */
     int64_t start_ns;
 } tally;
 
@@ -30,6 +31,22 @@ static void count_frame(tally *votes, const hl_perf_frame *frame)
                                                 hl_str_find_byte(frame->module, ':') == HL_NOWHERE);
 }
 
+/* perf prints a module as a path or in brackets. Where it prints none, the evidence is an offset,
+ * or an address that blanks pad to its column: other tools pad with zeros. */
+static bool is_sure_frame(hl_str text, const hl_perf_frame *frame)
+{
+    enum { ADDRESS_COLUMNS = 16, FEWEST_DIGITS = 3 };
+    if (frame->inlined || (frame->module.len && strchr("/[", frame->module.ptr[0])) ||
+        hl_str_contains(text, HL_S("+0x")))
+        return true;
+    hl_str address = frame->address;
+    size_t end = (size_t)(address.ptr + address.len - text.ptr);
+    bool is_named = frame->symbol.ptr == address.ptr + address.len + 1 && frame->symbol.len &&
+                    !hl_is_digit(frame->symbol.ptr[0]);
+    return end > ADDRESS_COLUMNS && address.len >= FEWEST_DIGITS && address.ptr[0] != '0' &&
+           (is_named || frame->symbol.len == 0);
+}
+
 static bool is_complete(const hl_perf_header *header)
 {
     return header->fields == HL_PERF_ALL_FIELDS;
@@ -45,6 +62,16 @@ static bool is_chain_frame(hl_str line, const hl_perf_header *as_header, hl_perf
     return frame->module.len && !(as_header->fields & HL_PERF_TIME);
 }
 
+/* Whether a header with a time is perf's, though no frame comes with it. The kernel's own trace has
+ * the same fields, but no periods, and names its tracepoints without their "subsystem:". */
+static bool is_sure_header(const hl_perf_header *header)
+{
+    if (header->event.len == 0)
+        return hl_str_trim(header->tail).len == 0 && (header->has_padded_ids || header->has_period);
+    return header->has_period || header->has_padded_ids || hl_str_trim(header->tail).len == 0 ||
+           hl_str_contains(header->event, HL_S(":"));
+}
+
 /* Whether a line that no frame follows is a sample all the same, and of which shape. */
 static void count_lone_line(tally votes[SHAPES], hl_str line, const hl_perf_header *header,
                             bool before_blank)
@@ -55,11 +82,17 @@ static void count_lone_line(tally votes[SHAPES], hl_str line, const hl_perf_head
     bool padded = hl_str_starts(line, HL_S(" ")) && hl_str_ends(line, HL_S(" ")) &&
                   line.len > COMM_COLUMNS && line.ptr[COMM_COLUMNS] == ' ' &&
                   line.ptr[COMM_COLUMNS - 1] != ' ';
-    if (hl_perf_parse_frame(hl_perf_frame_in_tail(header->tail), true, &frame)) {
+    hl_str frame_text = hl_perf_frame_in_tail(header->tail);
+    if (hl_perf_parse_frame(frame_text, true, &frame)) {
         count_header(&votes[HL_PERF_ONE_LINE], header);
         count_frame(&votes[HL_PERF_ONE_LINE], &frame);
+        bool is_table_row = hl_str_find_byte(hl_str_trim_end(line), '\t') != HL_NOWHERE;
+        votes[HL_PERF_ONE_LINE].sure_lines += (timed && is_sure_header(header)) ||
+                                              (!is_table_row && is_sure_frame(frame_text, &frame));
     } else if (timed || padded) {
-        count_header(&votes[before_blank ? HL_PERF_CHAINS : HL_PERF_NO_FRAMES], header);
+        tally *own = &votes[before_blank ? HL_PERF_CHAINS : HL_PERF_NO_FRAMES];
+        count_header(own, header);
+        own->sure_lines += timed ? is_sure_header(header) : header->fields || header->has_period;
     }
 }
 
@@ -71,8 +104,11 @@ typedef struct {
     bool in_chain;
 } survey;
 
-static void survey_frame(survey *seen, const hl_perf_frame *frame)
+static void survey_frame(survey *seen, hl_str line, const hl_perf_frame *frame)
 {
+    size_t sure = is_sure_frame(line, frame);
+    seen->votes[HL_PERF_CHAINS].sure_lines += sure + (sure && seen->waiting.len && !seen->in_chain);
+    seen->votes[HL_PERF_BARE_CHAINS].sure_lines += sure;
     if (seen->waiting.len && !seen->in_chain)
         count_header(&seen->votes[HL_PERF_CHAINS], &seen->header);
     else if (!seen->in_chain && !seen->votes[HL_PERF_CHAINS].with_time) /* Else it is astray. */
@@ -98,7 +134,7 @@ static void survey_line(survey *seen, hl_str line)
                           !hl_perf_frame_in_tail(seen->header.tail).len;
     if (text.len && (line.ptr[0] == '\t' || follows_header || seen->in_chain) &&
         is_chain_frame(line, &header, &frame)) {
-        survey_frame(seen, &frame);
+        survey_frame(seen, line, &frame);
         return;
     }
     if (seen->in_chain && hl_str_starts(line, HL_S("  ")) && text.len && !is_complete(&header)) {
@@ -116,9 +152,9 @@ static void survey_line(survey *seen, hl_str line)
     seen->in_chain = false;
 }
 
-/* A time stamp is proof enough. Without one, much of the text must look like samples, and a table
- * of wide numbers must not pass for addresses. */
-static bool is_convincing(const tally *votes, hl_perf_shape shape, size_t lines)
+/* Without a time stamp, much of the text must look like samples, and a table of wide numbers must
+ * not pass for addresses. */
+static bool has_layout(const tally *votes, hl_perf_shape shape, size_t lines)
 {
     if (votes->with_time)
         return true;
@@ -142,7 +178,7 @@ bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
     }
     const tally *votes = &seen.votes[best];
     *out = (hl_perf_layout){HL_PERF_CHAINS, HL_PERF_ALL_FIELDS, true, 0};
-    if (!is_convincing(votes, best, seen.lines))
+    if (!has_layout(votes, best, seen.lines))
         return false;
     out->shape = best;
     out->fields = (votes->with_time * 2 > votes->records ? HL_PERF_TIME : 0U) |
@@ -152,7 +188,8 @@ bool hl_perf_find_layout(hl_str head, hl_perf_layout *out)
         out->fields |= HL_PERF_IDS;
     out->with_modules = votes->with_module * 2 >= votes->frames;
     out->start_ns = votes->start_ns;
-    return true;
+    /* Not more, since source lines, instructions and registers can stand among the samples. */
+    return votes->sure_lines * 4 >= seen.lines;
 }
 
 bool hl_perf_match_header(const hl_perf_layout *layout, hl_str line, hl_perf_header *out)

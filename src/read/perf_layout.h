@@ -18,8 +18,8 @@ typedef struct {
     int64_t start_ns; /* The time of the first sample. */
 } hl_perf_layout;
 
-/* Goes by the majority of the records in `head`. If there are none, returns false and gives perf's
- * default layout. */
+/* Goes by the majority of the records in `head`, and gives perf's default layout if there are none.
+ * Returns whether the text is surely that of `perf script`. */
 bool hl_perf_find_layout(hl_str head, hl_perf_layout *out);
 
 /* Whether headers can be told from other text by their fields, and not only by their place. */

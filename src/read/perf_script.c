@@ -8,7 +8,7 @@
 #include "read/stack_batch.h"
 
 typedef struct {
-    uint64_t lines, samples, lost;
+    uint64_t lines, blank_lines, samples, lost;
     int64_t first_ns, last_ns;
     hl_damage damage;
 } perf_counts;
@@ -260,6 +260,7 @@ static size_t parse_other_line(perf_worker *worker, hl_str line, size_t index)
 {
     const hl_perf_layout *layout = &worker->reader->layout;
     if (hl_str_trim_end(line).len == 0) {
+        worker->counts.blank_lines++;
         end_record(worker, true);
         return index;
     }
@@ -359,6 +360,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     perf_counts *all = &reader->counts;
     hl_damage_move(&all->damage, &worker->counts.damage, all->lines);
     all->lines += worker->lines.ends.len;
+    all->blank_lines += worker->counts.blank_lines;
     all->samples += worker->counts.samples;
     all->lost += worker->counts.lost;
     all->first_ns = HL_MIN(all->first_ns, worker->counts.first_ns);
@@ -415,6 +417,7 @@ static bool read_perf_script(hl_source *source, hl_str head, const hl_read_reque
     hl_report_lost_events(out, counts->lost, reader.name, "perf", HL_PERF_LOSS_CURE,
                           HL_NOTICE_DAMAGE, request->observer);
     out->damaged = counts->damage.count;
+    out->usable = counts->lines - counts->blank_lines - counts->damage.count;
     out->profile->rooted_at_threads = true;
     if (counts->last_ns > counts->first_ns)
         out->profile->duration_ns = counts->last_ns - counts->first_ns;

@@ -7,9 +7,10 @@ typedef struct hl_printed_reader {
     const hl_read_request *request;
     const char *name;
     hl_capture *capture;
-    uint64_t lines, unweighed, lost_events;
+    uint64_t lines, used_lines, table_rows, unweighed, lost_events;
     hl_damage damage;
     hl_buf put_off;
+    hl_reprints reprints;
 } hl_printed_reader;
 
 bool hl_is_address(hl_str text)
@@ -37,6 +38,8 @@ static void push_frame(hl_printed_worker *worker, hl_str line, uint32_t role)
 {
     hl_digest raw = hl_digest_of(line);
     raw.high ^= role;
+    worker->printed =
+        (hl_digest){worker->printed.low * 31 + raw.low, worker->printed.high * 31 + raw.high};
     uint32_t id = hl_stack_batch_recall(&worker->batch, raw);
     if (id == HL_NONE) {
         hl_frame_text frame = {line};
@@ -65,11 +68,15 @@ static void push_runs(hl_printed_worker *worker, bool of_kernel)
 void hl_printed_add_record(hl_printed_worker *worker, hl_str metric, hl_fixed weight)
 {
     hl_printed_end_run(worker);
+    worker->used_lines += worker->frames.len + 1;
     worker->path.len = 0;
+    worker->printed = (hl_digest){0};
     for (size_t i = 0; i < worker->keys.len; i++)
         push_frame(worker, worker->keys.at[i], AS_KEY);
     push_runs(worker, false);
     push_runs(worker, true);
+    HL_PUSH(worker->records,
+            (hl_printed_record){hl_digest_of(metric).low, worker->printed, weight});
     hl_origin_text origin = {
         .pid = HL_NO_ID, .tid = HL_NO_ID, .metric = metric, .unit = HL_S("count")};
     hl_stack_batch *batch = &worker->batch;
@@ -95,8 +102,14 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     reader->lines += worker->lines.ends.len;
     reader->lost_events += worker->lost_events;
     reader->unweighed += worker->unweighed;
+    reader->used_lines += worker->used_lines;
+    reader->table_rows += worker->table_rows;
+    worker->table_rows = 0;
+    for (size_t i = 0; i < worker->records.len; i++)
+        hl_reprints_add(&reader->reprints, &worker->records.at[i]);
+    worker->records.len = 0;
     hl_buf_add(&reader->put_off, hl_buf_str(&worker->put_off));
-    worker->lost_events = worker->unweighed = worker->put_off.len = 0;
+    worker->lost_events = worker->used_lines = worker->unweighed = worker->put_off.len = 0;
     return hl_stack_batch_commit(&worker->batch, reader->capture->profile, reader->name, err);
 }
 
@@ -118,6 +131,7 @@ static void worker_free(void *context)
     free(worker->frames.at);
     free(worker->run_ends.at);
     free(worker->path.at);
+    free(worker->records.at);
     free(worker);
 }
 
@@ -127,6 +141,7 @@ static bool resume(hl_printed_reader *reader, hl_error *err)
     hl_str line;
     for (hl_str rest = hl_buf_str(&reader->put_off); hl_str_split(&rest, '\n', &line);)
         reader->syntax->resume(worker, line, reader->capture->profile);
+    worker->records.len = 0; /* They are out of the order of printing. */
     bool ok = commit(worker, NULL, err);
     worker_free(worker);
     return ok;
@@ -136,10 +151,11 @@ static bool report(const hl_printed_reader *reader, hl_error *err)
 {
     const hl_observer *observer = reader->request->observer;
     hl_profile *profile = reader->capture->profile;
-    if (profile->metrics.len == 0 && reader->unweighed)
-        return hl_fail(err, HL_ERR_INPUT,
-                       "its stacks have histograms or statistics, and no single weight; aggregate "
-                       "with count() or sum()");
+    if (profile->metrics.len == 0 && (reader->unweighed || reader->table_rows))
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "it has histograms, statistics or tables, and no stack with a single weight; "
+            "aggregate stacks with count() or sum()");
     if (profile->metrics.len == 0 && reader->damage.count)
         return hl_damage_refuse(&reader->damage, reader->syntax->record, err);
     if (profile->metrics.len == 0) {
@@ -155,7 +171,15 @@ static bool report(const hl_printed_reader *reader, hl_error *err)
     hl_report_lost_events(reader->capture, reader->lost_events, reader->name, reader->syntax->tool,
                           "record at a lower rate, or with a larger buffer", HL_NOTICE_DOUBT,
                           observer);
+    if (hl_reprints_count(&reader->reprints))
+        hl_notify(
+            observer, HL_NOTICE_DOUBT,
+            "%s: its stacks are printed %u times with weights that never fall, and the prints "
+            "are added up; if they are running totals, keep only the last, or call %s after "
+            "each print",
+            reader->name, hl_reprints_count(&reader->reprints), reader->syntax->clear);
     reader->capture->damaged = reader->damage.count;
+    reader->capture->usable = reader->used_lines;
     return true;
 }
 
@@ -171,5 +195,6 @@ bool hl_printed_read(hl_source *source, const hl_printed_syntax *syntax,
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err) &&
               (!reader.put_off.len || resume(&reader, err)) && report(&reader, err);
     hl_buf_free(&reader.put_off);
+    hl_reprints_free(&reader.reprints);
     return ok;
 }

@@ -6,6 +6,7 @@
 #include "io/blocks.h"
 #include "read/damage.h"
 #include "read/format.h"
+#include "read/reprints.h"
 #include "read/stack_batch.h"
 
 typedef struct hl_printed_worker hl_printed_worker;
@@ -13,6 +14,7 @@ typedef struct hl_printed_worker hl_printed_worker;
 typedef struct {
     const char *tool;   /* As people spell it. */
     const char *record; /* What one is, for messages. */
+    const char *clear;  /* The statement that empties a map or aggregation. */
     size_t (*cut)(const void *reader, hl_str text);
     /* Goes through the worker's `lines`. */
     void (*parse)(hl_printed_worker *worker, const hl_block *block);
@@ -32,12 +34,15 @@ struct hl_printed_worker {
     HL_VEC(hl_str) keys, frames;
     hl_ids run_ends;
     hl_ids path;
+    hl_digest printed; /* Of the lines in `path`. */
 
     /* Of the block. */
     hl_damage damage;
-    uint64_t lost_events;
-    uint64_t unweighed; /* Stacks with a histogram or the like in place of a number. */
-    hl_buf put_off;     /* Whole lines. */
+    uint64_t used_lines, lost_events;
+    uint64_t table_rows; /* Of aggregations that have no stacks. */
+    uint64_t unweighed;  /* Stacks with a histogram or the like in place of a number. */
+    HL_VEC(hl_printed_record) records;
+    hl_buf put_off; /* Whole lines. */
 };
 
 /* The frames so far are one stack, and any more are another. */

@@ -1,9 +1,11 @@
 #include "read/read.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "read/damage.h"
 #include "read/format.h"
+#include "read/other_formats.h"
 #include "read/results/results.h"
 #include "read/settle_trace.h"
 
@@ -41,34 +43,16 @@ const char *hl_format_name(size_t index)
     return index < HL_COUNT(formats) ? formats[index]->name : NULL;
 }
 
-static const hl_format *find_format(const char *name, hl_str head, hl_str whole_lines,
-                                    const char *path)
+static const hl_format *format_named(const char *name)
 {
     for (size_t i = 0; i < HL_COUNT(formats); i++)
-        if (name ? strcmp(name, formats[i]->name) == 0
-                 : formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
+        if (strcmp(name, formats[i]->name) == 0)
             return formats[i];
     return NULL;
 }
 
-/* What hotlap reads, but not as a capture. */
-static const char *advice_for(hl_str head)
+static bool refuse_unknown(hl_str head, hl_error *err)
 {
-    if (hl_str_starts(head, HL_S("{\"hotlap_history\"")) ||
-        (hl_str_starts(head, HL_S("{\"commit\"")) && hl_str_contains(head, HL_S("\"x_cpu\""))))
-        return "it is a history; `hotlap history` reads it";
-    if (hl_str_starts(head, HL_S("\xfflprofi")) || hl_str_starts(head, HL_S("\x81rforpl\xff")) ||
-        hl_str_starts(head, HL_S("adcg")))
-        return "it is a compiler's profile; `hotlap pgo show` reads it";
-    if (hl_str_starts(head, HL_S("\177ELF")))
-        return "it is a program; `hotlap record -- PROGRAM` profiles it";
-    return NULL;
-}
-
-static bool refuse(hl_str head, hl_error *err)
-{
-    if (advice_for(head))
-        return hl_fail(err, HL_ERR_INPUT, "%s", advice_for(head));
     hl_str line;
     for (uint64_t number = 1; hl_str_split(&head, '\n', &line); number++) {
         line = hl_str_trim(line);
@@ -98,40 +82,84 @@ static hl_str whole_lines_of(hl_str head, bool is_whole_file)
                                             : hl_str_slice(head, 0, hl_cut_at_line(NULL, head));
 }
 
-/* Any log can have lines that end in a number, so folded stacks are sure only with a ';' in a file
+/* What the content of a file says that it is. At most one of the two is set. */
+typedef struct {
+    const hl_format *format;
+    const hl_other_format *other;
+} identity;
+
+static identity identify(hl_str head, bool is_whole_file, const char *path)
+{
+    hl_str whole_lines = whole_lines_of(head, is_whole_file);
+    const hl_format *format = NULL;
+    for (size_t i = 0; i < HL_COUNT(formats) && !format; i++)
+        if (formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
+            format = formats[i];
+    const hl_other_format *other = hl_other_format_of(head, format);
+    return (identity){other ? NULL : format, other};
+}
+
+/* A log can start with what looks like folded stacks, so they are sure only with a ';' in a file
  * that has been seen whole. */
 static bool may_fall_back(const hl_format *found, hl_str head, bool is_whole_file,
                           bool is_last_look)
 {
     if (found)
         return found == &hl_format_folded && !(is_whole_file && hl_str_contains(head, HL_S(";")));
-    return is_last_look && !advice_for(head);
+    return is_last_look;
 }
 
-/* Looks further while nothing is recognised: comments or one long line can fill the head. */
+/* Chooses the reader, and says what the file is `seen` to be, which --from can overrule. Looks
+ * further while nothing is recognised: comments or one long line can fill the head. */
 static bool detect(hl_source *source, const char *path, const hl_read_request *request,
-                   const hl_format **format, hl_str *head, hl_error *err)
+                   const hl_format **format, identity *seen, hl_str *head, hl_error *err)
 {
-    const char *forced = request->format;
     for (size_t want = HL_HEAD_SIZE;; want *= 8) {
         if (!hl_source_peek(source, want, head, err))
             return false;
         bool all = head->len < want;
-        hl_str sample = whole_lines_of(*head, all);
-        *format = find_format(forced, *head, sample, path);
+        *seen = identify(*head, all, path);
+        if (request->format) {
+            *format = format_named(request->format);
+            seen->other = seen->other && (all || !seen->other->may_go_on) ? seen->other : NULL;
+            return *format ||
+                   hl_fail(err, HL_ERR_USAGE, "there is no format called '%s'", request->format);
+        }
         bool is_last_look = all || is_binary(*head) || want >= HL_RECORD_LIMIT;
-        if (request->fallback && !forced && may_fall_back(*format, *head, all, is_last_look))
-            *format = find_format(request->fallback, *head, sample, path);
+        if (seen->other && (is_last_look || !seen->other->may_go_on))
+            return hl_other_format_refuse(seen->other, err);
+        bool falls_back =
+            request->fallback && may_fall_back(seen->format, *head, all, is_last_look);
+        *format = falls_back ? format_named(request->fallback) : seen->format;
         if (*format)
             return true;
-        if (forced)
-            return hl_fail(err, HL_ERR_USAGE, "there is no format called '%s'", forced);
         if (want >= HL_RECORD_LIMIT && !all && !hl_cut_at_line(NULL, *head))
             return hl_fail(err, HL_ERR_INPUT, "line 1 is longer than the limit of %zu MiB",
                            HL_RECORD_LIMIT >> 20);
         if (is_last_look)
-            return refuse(*head, err);
+            return refuse_unknown(*head, err);
     }
+}
+
+/* What is left of a file of which much does not parse is no fair picture of it. --from takes the
+ * rest all the same, unless the file is known to be something else. */
+static bool check_damage(const hl_capture *capture, const hl_format *format, identity seen,
+                         const hl_read_request *request, hl_error *err)
+{
+    if (!capture->usable || !hl_damage_is_much(capture->damaged, capture->usable) ||
+        (format->tags_records && capture->damaged <= capture->usable))
+        return true;
+    if (seen.other)
+        return hl_other_format_refuse(seen.other, err);
+    if (request->format && seen.format && seen.format != format)
+        return hl_fail(err, HL_ERR_INPUT, "its format is %s, not %s; leave out --from",
+                       seen.format->name, format->name);
+    return request->format ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "%" PRIu64 " of its %" PRIu64 " lines or records do not parse as %s, so it is "
+                   "badly damaged or of another format; `--from %s` reads the rest anyway",
+                   capture->damaged, capture->damaged + capture->usable, format->name,
+                   format->name);
 }
 
 static bool check_kind(const hl_capture *capture, const hl_read_request *request, hl_error *err)
@@ -156,10 +184,11 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request)
 {
     hl_source *source = NULL;
     const hl_format *format = NULL;
+    identity seen;
     hl_str head;
     hl_error unknown;
     bool ok = hl_source_open(path, &source, &unknown) &&
-              detect(source, path, request, &format, &head, &unknown);
+              detect(source, path, request, &format, &seen, &head, &unknown);
     hl_source_close(source);
     return ok ? format : NULL;
 }
@@ -167,7 +196,7 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request)
 const hl_format *hl_format_of_text(hl_str text, const char *path)
 {
     hl_str head = hl_str_slice(text, 0, HL_MIN(text.len, HL_HEAD_SIZE));
-    return find_format(NULL, head, whole_lines_of(head, head.len == text.len), path);
+    return identify(head, head.len == text.len, path).format;
 }
 
 static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
@@ -190,9 +219,15 @@ static bool read_source(hl_source *source, const char *path, const hl_read_reque
     if (request->growing)
         hl_source_expect_more(source);
     const hl_format *format = NULL;
+    identity seen;
     hl_str head;
-    bool ok = detect(source, path, request, &format, &head, err) &&
-              run_reader(format, source, head, request, out, err) && check_kind(out, request, err);
+    bool ok = detect(source, path, request, &format, &seen, &head, err) &&
+              run_reader(format, source, head, request, out, err) &&
+              check_damage(out, format, seen, request, err) && check_kind(out, request, err);
+    if (ok && seen.other)
+        hl_notify(request->observer, HL_NOTICE_DOUBT,
+                  "%s: it was read as %s because of --from, but it seems to be %s",
+                  hl_source_name(source), format->name, seen.other->what);
     if (ok && out->trace)
         hl_settle_trace(out, hl_source_name(source), request);
     const char *damage = hl_source_damage(source);

@@ -106,8 +106,8 @@ static void add_stretch_data(const report *r, const char *key, const hl_frame_st
 
 static void add_display_data(const report *r)
 {
-    static const hl_column columns[] = {
-        {"dropped"}, {"generated"}, {"mean_ms"}, {"p50_ms"}, {"p99_ms"}};
+    static const hl_column columns[] = {{"dropped"}, {"generated"}, {"mean_ms"},
+                                        {"p50_ms"},  {"p99_ms"},    {"shown"}};
     const hl_frame_distribution *shown = &r->display.shown;
     hl_value cells[HL_COUNT(columns)] = {hl_count(r->display.dropped),
                                          hl_count(r->display.generated)};
@@ -115,6 +115,7 @@ static void add_display_data(const report *r)
         cells[2] = hl_ms_of_us(shown->mean_us);
         cells[3] = hl_ms_of_us(shown->p50_us);
         cells[4] = hl_ms_of_us(shown->p99_us);
+        cells[5] = hl_count(shown->frames);
     }
     hl_document_field(r->document, "stream", hl_text(hl_str_of(stream_name(r))));
     add_record(r->document, "display", columns, HL_COUNT(columns), cells);
@@ -200,17 +201,18 @@ static void add_display(const report *r)
                         hl_ms_text(document, row->us / (double)row->count));
     }
     if (display->shown.frames)
-        hl_document_say(document, HL_PART_ITEM, "On screen for: mean %s, p50 %s, p99 %s.",
-                        hl_ms_text(document, display->shown.mean_us),
-                        hl_ms_text(document, display->shown.p50_us),
-                        hl_ms_text(document, display->shown.p99_us));
+        hl_document_say(
+            document, HL_PART_ITEM, "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
+            hl_ms_text(document, display->shown.mean_us),
+            hl_ms_text(document, display->shown.p50_us),
+            hl_ms_text(document, display->shown.p99_us), number_text(r, display->shown.frames));
     if (display->dropped)
         hl_document_say(document, HL_PART_ITEM, "Rendered and never shown, but counted: %s.",
                         number_text(r, display->dropped));
     if (display->generated)
         hl_document_say(document, HL_PART_ITEM,
-                        "Generated frames: %s. They are presented in bursts, so go by the time on "
-                        "screen.",
+                        "Generated frames: %s. Go by the time on screen, since they come in bursts "
+                        "or share a present.",
                         number_text(r, display->generated));
 }
 

@@ -1,10 +1,11 @@
 #include "analyze/frames/display.h"
 
-static bool is_generated(const hl_trace *trace, const hl_span *span)
+static bool is_generated(hl_args showing)
 {
-    static const char *const others[] = {"", "Application", "Unknown", "Unspecified", "Repeated"};
+    static const char *const others[] = {"",         "Application", "Unknown",
+                                         "Repeated", "Unspecified", "NotSet"};
     hl_arg type;
-    if (!hl_span_find_arg(trace, span, HL_S("frame_type"), &type) || type.kind != HL_ARG_TEXT)
+    if (!hl_args_find(showing, HL_S("frame_type"), &type) || type.kind != HL_ARG_TEXT)
         return false;
     for (size_t i = 0; i < HL_COUNT(others); i++)
         if (hl_str_eq(type.text, hl_str_of(others[i])))
@@ -12,21 +13,35 @@ static bool is_generated(const hl_trace *trace, const hl_span *span)
     return true;
 }
 
+typedef HL_VEC(double) durations;
+
+static void add_showing(hl_frame_display *display, durations *times_us, hl_args showing)
+{
+    hl_arg arg;
+    double ms;
+    if (hl_args_find(showing, HL_S("displayed_ms"), &arg) && hl_arg_to_real(&arg, &ms) && ms > 0 &&
+        ms < (double)HL_TIME_LIMIT / 1e6)
+        HL_PUSH(*times_us, ms * 1000);
+    display->generated += is_generated(showing);
+}
+
 hl_frame_display hl_frame_display_of(const hl_frames *frames)
 {
     hl_frame_display display = {0};
-    double *times = HL_NEW(double, frames->selected.len);
-    size_t shown = 0;
+    durations times_us = {0};
     for (size_t i = 0; i < frames->selected.len; i++) {
         const hl_trace_frame *frame = hl_frames_selected(frames, i);
-        double ms = hl_frame_figure(frames, frame, HL_S("displayed_ms"));
-        if (ms > 0 && ms < (double)HL_TIME_LIMIT / 1e6)
-            times[shown++] = ms * 1000;
+        hl_args args = hl_trace_args(frames->trace, frame->span->args);
         display.dropped += hl_frame_figure(frames, frame, HL_S("dropped")) > 0;
-        display.generated += is_generated(frames->trace, frame->span);
+        hl_arg showings;
+        if (!hl_args_find(args, HL_S("shown_as"), &showings) || showings.kind != HL_ARG_ARRAY)
+            add_showing(&display, &times_us, args);
+        else
+            for (hl_arg one; hl_args_next(&showings.inside, &one) && hl_arg_nests(&one);)
+                add_showing(&display, &times_us, one.inside);
     }
-    if (shown)
-        display.shown = hl_frame_distribution_of(times, shown, 0);
-    free(times);
+    if (times_us.len)
+        display.shown = hl_frame_distribution_of(times_us.at, times_us.len, 0);
+    free(times_us.at);
     return display;
 }

@@ -5,7 +5,7 @@
 #include "analyze/frames/distribution.h"
 #include "analyze/frames/frames.h"
 
-/* Of the selected frames. */
+/* Of the selected frames. With frame generation, one of those can put several on the screen. */
 typedef struct {
     size_t dropped, generated;
     hl_frame_distribution shown; /* For how long each was; all zero if the capture does not say. */

@@ -74,6 +74,19 @@ static size_t count_numbers(const hl_csv_cells *cells, hl_buf *scratch)
     return count;
 }
 
+/* Without a header, a row is its labels, such as a commit and a date, and then its numbers. A
+ * number and then a name is a listing, as `du` prints. */
+static bool has_labels_first(const hl_csv_cells *cells, hl_buf *scratch)
+{
+    bool past_labels = false;
+    for (size_t i = 0; i < cells->len; i++) {
+        hl_history_cell cell = cell_of((hl_str){0}, cells->at[i], false, scratch);
+        if (cell.text.len)
+            past_labels = !isnan(cell.number);
+    }
+    return past_labels;
+}
+
 typedef struct {
     char delimiter;
     hl_str header; /* Empty if the first row has values. */
@@ -90,7 +103,7 @@ static layout find_layout(hl_str text, char delimiter, hl_csv_cells *cells, hl_b
     hl_str line;
     for (int i = 0; i < MOST_TITLE_LINES && next_line(&at.rest, &line, &at.line); i++) {
         hl_csv_split(line, delimiter, MOST_COLUMNS, cells);
-        if (count_numbers(cells, scratch) && !found.header.len)
+        if (count_numbers(cells, scratch) && !found.header.len && has_labels_first(cells, scratch))
             found.columns = cells->len;
         if (count_numbers(cells, scratch))
             return cells->len == found.columns ? found : (layout){0};

@@ -1,11 +1,13 @@
 #include "read/history/history.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "io/sink.h"
 #include "io/source.h"
 #include "read/format.h"
 #include "read/history/builder.h"
+#include "read/other_formats.h"
 
 static hl_str title_of(const char *file)
 {
@@ -91,6 +93,9 @@ static bool parse(hl_history_builder *builder, const char *file, const hl_observ
     const hl_format *format = hl_format_of_text(builder->text, file);
     if (format && format != &hl_format_folded && format != &hl_format_frame_times)
         return refuse_capture(format, err);
+    const hl_other_format *other = format ? NULL : hl_other_format_of(builder->text, NULL);
+    if (other && !other->is_read_elsewhere)
+        return hl_other_format_refuse(other, err);
     hl_str start = hl_str_trim_start(builder->text);
     if (hl_str_starts(start, HL_S("[")) || hl_str_starts(start, HL_S("{")) ||
         hl_str_contains(start, HL_S("\n{\""))) {
@@ -111,6 +116,12 @@ static bool parse(hl_history_builder *builder, const char *file, const hl_observ
             err, HL_ERR_INPUT,
             "it has no series of numbers; hotlap reads a history.jsonl, a CSV table with "
             "a row for each commit, and JSON arrays");
+    if (hl_damage_is_much(builder->damage.count, values))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "much of it is no table of numbers: %" PRIu64 " rows or cells do not parse, "
+                       "the first at line %" PRIu64
+                       ": \"%s\"; remove what is not part of the table",
+                       builder->damage.count, builder->damage.first_line, builder->damage.excerpt);
     if (reverse)
         hl_notify(observer, HL_NOTICE_CHOICE, "%s: its dates fall, so it is read from the end",
                   file);

@@ -151,6 +151,7 @@ static bool read_launches(hl_source *source, hl_str head, const hl_read_request 
                          "numbers for its figures)",
                          request->observer);
     out->damaged = in.damage.count;
+    out->usable = in.lines - in.damage.count;
     hl_launches_free(&own);
     return ok;
 }

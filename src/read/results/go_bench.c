@@ -1,68 +1,184 @@
-/* The output of `go test -bench`: "BenchmarkName-8  1000  612 ns/op  48 B/op" among other lines. */
-#include "base/number.h"
+/* Go's benchmark format, as `go test -bench` prints it and golang.org/x/perf/benchfmt defines it.
+ */
+#include <math.h>
+
+#include "read/results/go_config.h"
+#include "read/results/go_lines.h"
 #include "read/results/results.h"
 
-static hl_str take_word(hl_str *rest)
+typedef struct {
+    hl_results *results;
+    hl_go_lines lines;
+    hl_go_config config;
+    hl_strings units_declared;
+    HL_VEC(bool) higher_is_better; /* By the id in `units_declared`. */
+    size_t untimed;
+
+    /* The line with the name of the benchmark that is running, until its figures come. */
+    hl_str running;
+    bool is_surely_running; /* Otherwise the line may be something that a benchmark printed. */
+    bool is_verbose;        /* With -v, nothing marks when a benchmark is running. */
+    bool failure_is_explained;
+} go_reader;
+
+static bool is_go_key(hl_str key)
 {
-    *rest = hl_str_trim_start(*rest);
-    size_t end = 0;
-    while (end < rest->len && !hl_is_blank(rest->ptr[end]))
-        end++;
-    hl_str word = hl_str_slice(*rest, 0, end);
-    *rest = hl_str_from(*rest, end);
-    return word;
+    return hl_str_eq(key, HL_S("goos")) || hl_str_eq(key, HL_S("goarch")) ||
+           hl_str_eq(key, HL_S("pkg")) || hl_str_eq(key, HL_S("cpu"));
 }
 
-static bool take_figure(hl_str *rest, double *value, hl_str *unit)
-{
-    if (!hl_parse_real(take_word(rest), value))
-        return false;
-    *unit = take_word(rest);
-    return unit->len && !hl_is_digit(unit->ptr[0]);
-}
-
-/* "Benchmarking" and the like name no benchmark. */
-static bool is_name(hl_str word)
-{
-    return hl_str_take(&word, HL_S("Benchmark")) &&
-           !(word.len && word.ptr[0] >= 'a' && word.ptr[0] <= 'z');
-}
-
-/* Whether what follows a name is a count of iterations and one or more figures. */
-static bool is_result(hl_str *rest)
-{
-    uint64_t iterations;
-    if (!hl_parse_u64(take_word(rest), &iterations))
-        return false;
-    hl_str figures = *rest;
-    double value;
-    hl_str unit;
-    while (take_figure(&figures, &value, &unit))
-        if (hl_str_trim(figures).len == 0)
-            return true;
-    return false;
-}
-
+/* A result is evidence under Go's own header, or else with a name that starts its line and a unit
+ * such as "ns/op" or "text-bytes": "Benchmark 2 10 runs" is prose. */
 static bool detect(hl_str head, const char *path)
 {
     (void)path;
-    for (hl_str line; hl_str_split(&head, '\n', &line);)
-        if (is_name(take_word(&line)) && is_result(&line))
-            return true;
-    return false;
+    hl_go_lines lines = {head};
+    bool has_header = false;
+    bool has_name = false; /* At the start of a line, or anywhere under the header. */
+    bool found = false;
+    while (!found && hl_go_lines_next(&lines)) {
+        hl_str rest = lines.line;
+        hl_str name;
+        hl_str figures;
+        bool is_sure;
+        has_header |= hl_str_starts(rest, HL_S("goos: ")) || hl_str_starts(rest, HL_S("pkg: "));
+        bool is_named = hl_go_take_name(&rest, &name, &is_sure) &&
+                        (has_header || name.ptr == hl_str_trim_start(lines.line).ptr);
+        has_name |= is_named;
+        found = (is_named || (has_name && has_header)) &&
+                hl_go_find_figures(rest, !is_named, &figures) &&
+                (has_header || hl_str_contains(figures, HL_S("/")) ||
+                 hl_str_contains(figures, HL_S("-")));
+    }
+    hl_go_lines_free(&lines);
+    return found;
 }
 
-static bool add_result(hl_results *results, hl_str figures)
+/* NaN unless it is the unit of a benchmark's time. benchfmt's tools write the second. */
+static double seconds_of(hl_str unit, double value)
 {
+    if (hl_str_eq(unit, HL_S("ns/op")))
+        return value / 1e9;
+    return hl_str_eq(unit, HL_S("sec/op")) ? value : NAN;
+}
+
+static void add_result(go_reader *in, hl_str figures)
+{
+    hl_results *results = in->results;
     double value;
     hl_str unit;
     bool timed = false;
-    for (hl_str rest = figures; !timed && take_figure(&rest, &value, &unit);)
-        timed = hl_str_eq(unit, HL_S("ns/op")) && hl_results_add(results, value / 1e9);
-    for (hl_str rest = figures; timed && take_figure(&rest, &value, &unit);)
-        if (!hl_str_eq(unit, HL_S("ns/op")))
+    for (hl_str rest = figures; !timed && hl_go_take_figure(&rest, &value, &unit);)
+        timed = hl_results_add(results, seconds_of(unit, value));
+    if (!timed)
+        hl_results_add_untimed(results);
+    in->untimed += !timed;
+    for (hl_str rest = figures; hl_go_take_figure(&rest, &value, &unit);)
+        if (isnan(seconds_of(unit, 1)))
             hl_results_add_figure(results, unit, unit, value);
-    return timed;
+    hl_go_config_apply(&in->config);
+    in->running.len = 0;
+}
+
+/* Whether the file ends inside a unit: it is the start of a longer one that is known. */
+static bool is_cut(const go_reader *in, hl_str figures)
+{
+    static const char *const usual[] = {"ns/op", "MB/s", "B/op", "allocs/op"};
+    if (in->lines.is_ended)
+        return false;
+    hl_str last = hl_str_trim_end(figures);
+    last = hl_str_from(last, hl_str_find_last_byte(last, ' ') + 1);
+    const hl_runs *runs = in->results->runs;
+    for (size_t i = 0; i < HL_COUNT(usual) + runs->metrics.len; i++) {
+        hl_str known = i < HL_COUNT(usual)
+                           ? hl_str_of(usual[i])
+                           : hl_runs_text(runs, runs->metrics.at[i - HL_COUNT(usual)].unit);
+        if (known.len > last.len && hl_str_starts(known, last))
+            return true;
+    }
+    return false;
+}
+
+static void give_up_running(go_reader *in)
+{
+    if (in->running.len)
+        hl_results_skip(in->results, in->running);
+    in->running.len = 0;
+}
+
+static bool take_result(go_reader *in, hl_str line)
+{
+    hl_str name;
+    hl_str figures;
+    bool is_sure;
+    bool is_named = hl_go_take_name(&line, &name, &is_sure);
+    bool has_figures = (is_named || in->running.len) &&
+                       hl_go_find_figures(line, !is_named, &figures) && !is_cut(in, figures);
+    if (is_named && !is_sure && !has_figures) {
+        if (in->running.len && in->is_surely_running)
+            return true;
+        /* -v prints each name alone first. */
+        if (hl_str_trim(line).len == 0 && in->lines.is_ended)
+            return in->is_verbose = true;
+        if (hl_str_eq(name, HL_S("Benchmark")))
+            return true;
+    }
+    if (is_named) {
+        if (is_sure && !in->is_surely_running)
+            in->running.len = 0;
+        give_up_running(in);
+        in->running = in->lines.source;
+        in->is_surely_running = is_sure;
+        in->results->name.len = 0;
+        hl_buf_add(&in->results->name, name);
+    }
+    if (has_figures)
+        add_result(in, figures);
+    return is_named || has_figures;
+}
+
+/* "Unit hits/op better=higher". It holds for the whole file. */
+static bool take_unit(go_reader *in, hl_str line)
+{
+    if (!hl_str_eq(hl_go_take_word(&line), HL_S("Unit")))
+        return false;
+    hl_str unit = hl_go_take_word(&line);
+    for (hl_str word; (word = hl_go_take_word(&line)).len;) {
+        bool higher = hl_str_eq(word, HL_S("better=higher"));
+        if (!higher && !hl_str_eq(word, HL_S("better=lower")))
+            continue;
+        uint32_t id = hl_strings_intern(&in->units_declared, unit);
+        while (in->higher_is_better.len <= id)
+            HL_PUSH(in->higher_is_better, higher);
+    }
+    return true;
+}
+
+static void apply_units(go_reader *in)
+{
+    hl_runs *runs = in->results->runs;
+    for (size_t i = 0; i < runs->metrics.len; i++) {
+        hl_run_metric *metric = &runs->metrics.at[i];
+        uint32_t id = hl_strings_intern(&in->units_declared, hl_runs_text(runs, metric->unit));
+        if (id < in->higher_is_better.len)
+            metric->more_is_better = in->higher_is_better.at[id];
+    }
+}
+
+/* What a running benchmark prints is no configuration, though it may look so. */
+static void take_config(go_reader *in, hl_str line)
+{
+    hl_str key;
+    hl_str value;
+    if (!hl_go_config_split(hl_str_trim_start(line), &key, &value))
+        return;
+    bool may_be_print = in->running.len || in->is_verbose || hl_is_blank(line.ptr[0]);
+    if (hl_str_eq(key, HL_S("pkg"))) {
+        in->results->scope.len = 0;
+        hl_buf_add(&in->results->scope, value);
+    } else if ((is_go_key(key) || !may_be_print) && !hl_go_config_set(&in->config, key, value)) {
+        hl_results_skip(in->results, in->lines.source);
+    }
 }
 
 /* Takes "--- FAIL: BenchmarkName", which can follow the name on its line, and the "FAIL package"
@@ -71,12 +187,12 @@ static bool add_result(hl_results *results, hl_str figures)
 static bool take_failure(hl_results *results, hl_str line, bool *explained)
 {
     hl_str rest = line;
-    hl_str first = take_word(&rest);
+    hl_str first = hl_go_take_word(&rest);
     hl_str name = HL_S("");
     size_t mark = hl_str_find(line, HL_S("--- FAIL: Benchmark"));
     if (mark != HL_NOWHERE) {
         rest = hl_str_from(line, mark + strlen("--- FAIL: "));
-        name = take_word(&rest);
+        name = hl_go_take_word(&rest);
         /* A parent is reported after its sub-benchmarks, and fails because they did. */
         const hl_runs *runs = results->runs;
         hl_str last = hl_runs_text(runs, *explained ? HL_LAST(runs->failures).benchmark : 0);
@@ -97,38 +213,43 @@ static bool take_failure(hl_results *results, hl_str line, bool *explained)
     return true;
 }
 
+static void take_line(go_reader *in, hl_str line)
+{
+    hl_str rest = line;
+    hl_str first = hl_go_take_word(&rest);
+    bool ends_package = hl_str_eq(first, HL_S("PASS")) || hl_str_eq(first, HL_S("FAIL"));
+    in->is_verbose &= !ends_package;
+    if (take_failure(in->results, line, &in->failure_is_explained) ||
+        hl_str_contains(line, HL_S("--- SKIP: Benchmark")))
+        in->running.len = 0;
+    else if (ends_package)
+        give_up_running(in);
+    else if (!take_result(in, line) && !take_unit(in, line))
+        take_config(in, line);
+}
+
 static void parse(hl_results *results)
 {
-    size_t untimed = 0;
-    bool explained = false;
-    for (hl_str line, text = results->text; hl_str_split(&text, '\n', &line);) {
-        if (take_failure(results, line, &explained))
-            continue;
-        hl_str rest = line;
-        hl_str first = take_word(&rest);
-        if (hl_str_eq(first, HL_S("pkg:"))) {
-            results->scope.len = 0;
-            hl_buf_add(&results->scope, hl_str_trim(rest));
-        }
-        bool cut = line.ptr + line.len == results->text.ptr + results->text.len &&
-                   !hl_str_contains(line, HL_S("ns/op"));
-        /* -v prints each name alone first. */
-        if (!is_name(first) || (hl_str_trim(rest).len == 0 && !cut))
-            continue;
-        results->name.len = 0;
-        hl_buf_add(&results->name, first);
-        if (cut || !is_result(&rest))
-            hl_results_skip(results, line);
-        else
-            untimed += !add_result(results, rest);
-    }
-    if (results->runs->failures.len && results->runs->measurements.len)
+    go_reader in = {results, {results->text}};
+    while (hl_go_lines_next(&in.lines))
+        take_line(&in, in.lines.line);
+    give_up_running(&in);
+    if (hl_go_lines_stop_in_event(&in.lines))
+        hl_results_skip(results, in.lines.source);
+    hl_runs *runs = results->runs;
+    hl_go_config_part_scopes(&in.config, runs);
+    apply_units(&in);
+    if (runs->failures.len && runs->measurements.len)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
-                  "%s: benchmarks or packages that failed: %zu", results->file,
-                  results->runs->failures.len);
-    if (untimed)
-        hl_notify(results->observer, HL_NOTICE_CHOICE, "%s: left out results with no ns/op: %zu",
-                  results->file, untimed);
+                  "%s: benchmarks or packages that failed: %zu", results->file, runs->failures.len);
+    if (in.untimed && in.untimed < runs->measurements.len)
+        hl_notify(results->observer, HL_NOTICE_CHOICE,
+                  "%s: results with no ns/op, which only --metric shows: %zu", results->file,
+                  in.untimed);
+    hl_go_lines_free(&in.lines);
+    hl_go_config_free(&in.config);
+    hl_strings_free(&in.units_declared);
+    free(in.higher_is_better.at);
 }
 
 static bool read_go(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,

@@ -1,6 +1,10 @@
 /* Google Benchmark's --benchmark_format=json. */
+#include <math.h>
+
 #include "base/number.h"
 #include "read/results/results.h"
+
+enum { NEWEST_SCHEMA = 1 };
 
 typedef enum { SAMPLE, MEDIAN, MEAN, STDDEV, CV, OTHER, ROW_KINDS } row_kind;
 
@@ -13,7 +17,7 @@ static bool detect(hl_str head, const char *path)
     hl_str benchmarks = hl_json_member(head, "benchmarks");
     hl_str first = hl_json_first(benchmarks);
     return hl_json_member(first, "real_time").len || hl_json_member(first, "run_type").len ||
-           (benchmarks.len && hl_json_member(head, "context").len);
+           (benchmarks.len && hl_json_member(hl_json_member(head, "context"), "num_cpus").len);
 }
 
 /* Takes an aggregate's suffix off the name, which is all that old files have. */
@@ -65,7 +69,28 @@ static bool has_no_result(hl_str row)
     return is_set(row, "error_occurred") || is_set(row, "skipped");
 }
 
-static bool add_row(hl_results *results, hl_str row)
+/* Every other number in a row is a counter: the user's, a hardware one or the memory manager's. */
+static bool is_counter(hl_json_text key, hl_str value)
+{
+    static const char *const others[] = {
+        "family_index", "per_family_instance_index",
+        "repetitions",  "repetition_index",
+        "threads",      "iterations",
+        "real_time",    "cpu_time",
+    };
+    for (size_t i = 0; i < HL_COUNT(others); i++)
+        if (hl_str_eq(key.raw, hl_str_of(others[i])))
+            return false;
+    return !isnan(hl_json_as_real(value));
+}
+
+static void add_counter(hl_results *results, hl_json_text key, hl_str value)
+{
+    hl_results_add_figure(results, hl_json_decode(key, &results->scratch), HL_S(""),
+                          hl_json_as_real(value));
+}
+
+static bool add_times(hl_results *results, hl_str row)
 {
     if (!hl_results_add(results, seconds_of(results, row, "real_time")))
         return false;
@@ -73,20 +98,94 @@ static bool add_row(hl_results *results, hl_str row)
     return true;
 }
 
-/* The last row of each kind that a benchmark has. */
+static bool add_row(hl_results *results, hl_str row)
+{
+    if (!add_times(results, row))
+        return false;
+    for (hl_json_walk at = hl_json_walk_of(row); hl_json_walk_next(&at);)
+        if (is_counter(at.key, at.value))
+            add_counter(results, at.key, at.value);
+    return true;
+}
+
 typedef struct {
-    hl_str rows[ROW_KINDS];
+    hl_str rows[ROW_KINDS]; /* The last of each kind. */
+    uint32_t id, name, earlier_namesakes;
+    uint64_t place; /* In the order of registration. */
 } benchmark_rows;
 
+/* A measurement has one variation, so each counter's summary is a measurement of its own. */
 static void add_summary(hl_results *results, const benchmark_rows *known, hl_str row)
 {
-    if (!add_row(results, row)) {
+    if (!add_times(results, row)) {
         hl_results_skip(results, row);
         return;
     }
-    hl_runs_set_summary(results->runs, hl_json_as_real(hl_json_member(row, "repetitions")),
+    double repetitions = hl_json_as_real(hl_json_member(row, "repetitions"));
+    hl_runs_set_summary(results->runs, repetitions,
                         seconds_of(results, known->rows[STDDEV], "real_time") /
                             seconds_of(results, row, "real_time"));
+    for (hl_json_walk at = hl_json_walk_of(row); hl_json_walk_next(&at);) {
+        if (!is_counter(at.key, at.value))
+            continue;
+        hl_results_add_untimed(results);
+        add_counter(results, at.key, at.value);
+        results->scratch.len = 0;
+        hl_buf_add(&results->scratch, at.key.raw);
+        hl_str deviation = hl_json_member(known->rows[STDDEV], hl_buf_cstr(&results->scratch));
+        hl_runs_set_summary(results->runs, repetitions,
+                            fabs(hl_json_as_real(deviation) / hl_json_as_real(at.value)));
+    }
+}
+
+typedef struct {
+    hl_strings names;
+    hl_map ids;
+    HL_VEC(benchmark_rows) all;
+} benchmark_list;
+
+static uint32_t index_of(hl_str row, const char *key)
+{
+    uint64_t index;
+    return hl_parse_u64(hl_json_member(row, key), &index) ? (uint32_t)index : 0;
+}
+
+/* Two benchmarks can be registered under one name, and then only their indexes differ. */
+static benchmark_rows *find_benchmark(benchmark_list *list, hl_results *results, hl_str row)
+{
+    uint32_t name = hl_strings_intern(&list->names, hl_buf_str(&results->name));
+    uint64_t place =
+        hl_pair(index_of(row, "family_index"), index_of(row, "per_family_instance_index"));
+    uint32_t id = hl_map_intern(&list->ids, name, place, list->all.len);
+    if (id == list->all.len)
+        HL_PUSH(list->all, (benchmark_rows){.name = name, .place = place, .id = id});
+    return &list->all.at[id];
+}
+
+static int by_name_and_place(const void *a, const void *b)
+{
+    const benchmark_rows *x = a;
+    const benchmark_rows *y = b;
+    if (x->name != y->name)
+        return x->name < y->name ? -1 : 1;
+    return (x->place > y->place) - (x->place < y->place);
+}
+
+/* In the order of registration, since random interleaving changes that of the rows from run to
+ * run. */
+static void number_namesakes(benchmark_list *list)
+{
+    size_t count = list->all.len;
+    if (count == 0)
+        return;
+    benchmark_rows *sorted = HL_NEW(benchmark_rows, count);
+    qsort(memcpy(sorted, list->all.at, count * sizeof *sorted), count, sizeof *sorted,
+          by_name_and_place);
+    for (size_t i = 1; i < count; i++)
+        if (sorted[i].name == sorted[i - 1].name)
+            list->all.at[sorted[i].id].earlier_namesakes =
+                list->all.at[sorted[i - 1].id].earlier_namesakes + 1;
+    free(sorted);
 }
 
 static bool is_row(hl_results *results, hl_str row)
@@ -101,8 +200,10 @@ static void parse(hl_results *results)
 {
     hl_str rows = hl_json_member(results->text, "benchmarks");
     hl_results_each(results, rows, is_row);
-    hl_strings names = {0};
-    HL_VEC(benchmark_rows) all = {0};
+    hl_str context = hl_json_member(results->text, "context");
+    hl_results_check_version(results, hl_json_member(context, "json_schema_version"),
+                             NEWEST_SCHEMA);
+    benchmark_list list = {0};
     size_t without_result = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at) && !at.cut;) {
@@ -114,10 +215,9 @@ static void parse(hl_results *results)
             if (!is_row(results, at.value) || has_no_result(at.value))
                 continue;
             row_kind kind = identify(results, at.value);
-            uint32_t id = hl_strings_intern(&names, hl_buf_str(&results->name));
-            while (all.len <= id)
-                HL_PUSH(all, (benchmark_rows){0});
-            benchmark_rows *known = &all.at[id];
+            benchmark_rows *known = find_benchmark(&list, results, at.value);
+            if (known->earlier_namesakes)
+                hl_buf_printf(&results->scope, "#%u", known->earlier_namesakes + 1);
             if (pass == 0)
                 known->rows[kind] = at.value;
             else if (kind == SAMPLE && !add_row(results, at.value))
@@ -125,13 +225,16 @@ static void parse(hl_results *results)
             else if (!known->rows[SAMPLE].len && kind == (known->rows[MEDIAN].len ? MEDIAN : MEAN))
                 add_summary(results, known, at.value);
         }
+        if (pass == 0)
+            number_namesakes(&list);
     }
     if (without_result)
         hl_notify(results->observer, HL_NOTICE_CHOICE,
                   "%s: left out rows that failed or were skipped: %zu", results->file,
                   without_result);
-    hl_strings_free(&names);
-    free(all.at);
+    hl_strings_free(&list.names);
+    hl_map_free(&list.ids);
+    free(list.all.at);
 }
 
 static bool read_google(hl_source *source, hl_str head, const hl_read_request *request,

@@ -43,6 +43,9 @@ static bool take_entry(hl_results *results, hl_str entry)
 static void parse(hl_results *results)
 {
     hl_results_each(results, hl_json_member(results->text, "benchmarks"), take_entry);
+    if (hl_json_member(hl_json_first(hl_json_member(results->text, "benchmarks")), "cprofile").len)
+        hl_notify(results->observer, HL_NOTICE_CHOICE,
+                  "%s: the functions that --benchmark-cprofile listed are left out", results->file);
 }
 
 static bool read_pytest(hl_source *source, hl_str head, const hl_read_request *request,

@@ -30,6 +30,19 @@ static void check_json_end(hl_results *results)
         hl_results_skip(results, (hl_str){json.at, (size_t)(json.end - json.at)});
 }
 
+/* The first metric is the default, so time must not stay there if nothing has one. */
+static void drop_time_if_unused(hl_runs *runs)
+{
+    for (size_t i = 0; i < runs->values.len; i++)
+        if (runs->values.at[i].metric == 0)
+            return;
+    for (size_t i = 0; i < runs->values.len; i++)
+        runs->values.at[i].metric--;
+    if (runs->values.len)
+        memmove(runs->metrics.at, runs->metrics.at + 1,
+                --runs->metrics.len * sizeof(hl_run_metric));
+}
+
 bool hl_results_read(hl_source *source, const hl_read_request *request,
                      void (*parse)(hl_results *results), hl_capture *out, hl_error *err)
 {
@@ -40,6 +53,7 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
     results.time = hl_runs_metric(results.runs, HL_S(HL_TIME_METRIC), HL_S("s"), false);
     if (ok)
         parse(&results);
+    drop_time_if_unused(results.runs);
     if (ok && results.runs->measurements.len == 0 && results.runs->failures.len)
         ok = hl_fail(err, HL_ERR_INPUT, "its benchmarks failed, so it holds no time");
     if (ok && results.runs->measurements.len == 0)
@@ -54,6 +68,7 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
         hl_notify(request->observer, HL_NOTICE_DAMAGE,
                   "%s: the JSON is cut off; its whole entries were read", results.file);
     out->damaged = results.damage.count + results.cut_off;
+    out->usable = results.runs->measurements.len;
     hl_buf_free(&text);
     hl_map_free(&results.repeats);
     free(results.repeat_counts.at);
@@ -107,22 +122,42 @@ void hl_results_keep_apart(hl_results *results)
         hl_buf_printf(&results->scope, "%s#%u", results->scope.len ? " " : "", counts->at[id]);
 }
 
+void hl_results_add_scope(hl_results *results, hl_str key, hl_str value)
+{
+    hl_buf_printf(&results->scope, "%s%.*s=", results->scope.len ? " " : "", HL_STR_ARG(key));
+    hl_buf_add(&results->scope, hl_json_as_text(value, &results->scratch));
+}
+
+void hl_results_check_version(hl_results *results, hl_str version, int newest_known)
+{
+    if (hl_json_as_real(version) > newest_known)
+        hl_notify(results->observer, HL_NOTICE_DOUBT,
+                  "%s: its schema is version %g, and this hotlap knows up to %d, so it may be "
+                  "misread; update hotlap",
+                  results->file, hl_json_as_real(version), newest_known);
+}
+
+void hl_results_add_untimed(hl_results *results)
+{
+    hl_runs_add(results->runs, hl_buf_str(&results->name), HL_S(""));
+    hl_runs_set_scope(results->runs, hl_buf_str(&results->scope));
+}
+
 bool hl_results_add(hl_results *results, double seconds)
 {
     if (!isfinite(seconds) || seconds < 0)
         return false;
-    hl_runs_add(results->runs, hl_buf_str(&results->name), HL_S(""));
-    hl_runs_set_scope(results->runs, hl_buf_str(&results->scope));
+    hl_results_add_untimed(results);
     hl_runs_add_value(results->runs, results->time, seconds);
     return true;
 }
 
 void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value)
 {
-    if (isfinite(value))
-        hl_runs_add_value(results->runs,
-                          hl_runs_metric(results->runs, name, unit, hl_str_ends(unit, HL_S("/s"))),
-                          value);
+    if (!isfinite(value))
+        return;
+    bool is_rate = hl_str_ends_in(unit, "/s /sec") || hl_str_ends(name, HL_S("_per_second"));
+    hl_runs_add_value(results->runs, hl_runs_metric(results->runs, name, unit, is_rate), value);
 }
 
 void hl_results_add_failure(hl_results *results, bool timed)

@@ -34,15 +34,22 @@ void hl_results_end(hl_results *results, const hl_json_walk *at);
 /* Counts as damage a piece of the results' `text`. */
 void hl_results_skip(hl_results *results, hl_str piece);
 
+/* Warns if the JSON number `version` is of a newer schema. */
+void hl_results_check_version(hl_results *results, hl_str version, int newest_known);
+
 /* Set the name and scope of the measurements that follow, from JSON values. False if there is no
  * name. */
 bool hl_results_name(hl_results *results, hl_str name, hl_str scope);
+/* Adds "key=value" to the scope, from a JSON value. */
+void hl_results_add_scope(hl_results *results, hl_str key, hl_str value);
 /* For formats with one entry for each benchmark: numbers the scope if both were met before. */
 void hl_results_keep_apart(hl_results *results);
 
 /* Starts a measurement. False, with nothing added, unless `seconds` can be a duration. */
 bool hl_results_add(hl_results *results, double seconds);
-/* Adds a figure to it, unless that is NaN. */
+/* Starts one that has only other figures. */
+void hl_results_add_untimed(hl_results *results);
+/* Adds a figure to it, unless that is NaN. A new metric is better when higher if it is a rate. */
 void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value);
 /* Records a run of the current name that its tool reports as failed. `timed` says that it was added
  * as a measurement too. */

@@ -132,6 +132,7 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
                      observer);
     hl_damage_report(&tally->bad_args, name, "dropped arguments that are not JSON", observer);
     out->damaged = tally->malformed.count + tally->unusable.count + tally->bad_args.count;
+    out->usable = tally->events;
     if (tally->v8_events)
         hl_v8_mention_samples(name, reader->request);
     if (tally->overflowed)

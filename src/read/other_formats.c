@@ -1,0 +1,234 @@
+/* The table of other formats. When a format gets a reader, delete its row here and its sample in
+ * tests/other_formats.py. A cure must work as it is written: the tests follow those that they can.
+ */
+#include "read/other_formats.h"
+
+#include "base/regex.h"
+
+#define RECORD "`hotlap record -- PROGRAM` profiles the program"
+#define BENCH "`hotlap bench COMMAND...` times whole commands"
+#define PY_SPY "record with `py-spy record -f speedscope -o out.json -- python SCRIPT`"
+#define HEAPTRACK \
+    "for allocation stacks, record with heaptrack and run `heaptrack_print FILE -F out.folded`"
+#define PRESENTMON "capture each frame with PresentMon or MangoHud, whose CSV it reads"
+#define SPEEDSCOPE "open it in speedscope, and export it from there"
+
+/* The first row that matches wins. */
+static const hl_other_format others[] = {
+    /* What other commands read. */
+    {"a history", "\\A\\{\"hotlap_history\"|\\A\\{\"commit\".*\"x_cpu\"",
+     "`hotlap history` reads it", .is_read_elsewhere = true},
+    {"a compiler's profile", "\\A(\\xfflprofi|\\x81rforpl\\xff|adcg)", "`hotlap pgo show` reads it",
+     .is_read_elsewhere = true},
+    {"a program", "\\A(\\x7fELF|[\\xce\\xcf]\\xfa\\xed\\xfe)",
+     "`hotlap record -- PROGRAM` profiles it", .is_read_elsewhere = true},
+
+    /* Archives. Of what is packed, hotlap opens gzip and zstd. */
+    {"packed with zip, tar, xz or bzip2",
+     "\\A(PK\\x03\\x04|\\xfd7zXZ|BZh\\d1AY&SY|(?s:.{257})ustar[ \\0])", "unpack it first"},
+    {"packed with LZ4, as Memray's data is", "\\A\\x04\\x22\\x4d\\x18",
+     "unpack it with `lz4 -d FILE`"},
+
+    /* Native profilers. */
+    {"a profile by callgrind or cachegrind",
+     "\\A# callgrind format|^events: .*\\n(.*\\n){0,20}?(ob|fl|fn)=",
+     "`callgrind_annotate FILE` shows it, and " RECORD},
+    {"a report by callgrind_annotate or cg_annotate",
+     "\\A-{80}\\s+(Profile data file '|I1 cache: |-- Metadata)", RECORD},
+    {"gprof's gmon.out", "\\Agmon\\x01\\0\\0\\0", "`gprof PROGRAM FILE` shows it, and " RECORD},
+    {"a report by gprof",
+     "^Each sample counts as [\\d.]+ seconds|^granularity: each sample hit covers", RECORD},
+    {"the text of `perf report`, `perf diff` or `perf annotate`",
+     "^# (Samples: .* of event|Total Lost Samples: |Baseline +Delta)|^ Percent \\|\\s+Source code"
+     "|\\A( +[\\d.]+%)+ .* \\[[.k]\\] ",
+     "give hotlap the perf.data itself, or the text of `perf script`"},
+    {"the JSON of `perf data convert`", "\\A\\{\\s*\"linux-perf-json-version\"",
+     "give hotlap the perf.data itself"},
+    {"the output of `perf stat`",
+     "^ *Performance counter stats for |^# +time +(CPU +)?counts +unit +events"
+     "|^\\{.*\"counter-value\" ?:"
+     "|^( *[\\d.]+[,;])?([\\d.]+|<not \\w+>)[,;](msec|ns)?[,;][a-z][^,;\\s]*[,;]"
+     "([\\d.]+%[,;])?\\d+[,;]\\d+\\.\\d\\d[,;]",
+     "`hotlap bench COMMAND...` measures and compares commands, with their counters"},
+    {"the output of `perf trace`", "^ *[\\d.?]+ \\([ \\d.ms]{9}\\): |^ Summary of events:", RECORD},
+    {"a summary by `strace -c` or `ltrace -c`", "^% time +seconds +usecs/call +calls", RECORD},
+    {"a log by strace", "\\A[ \\d.:]*execve\\(\"", RECORD},
+    {"uftrace's data or report",
+     "\\AFtrace!\\0|^# DURATION +TID +FUNCTION|^  Total time +Self time +Calls"
+     "|^# Function Call Graph for '",
+     "convert the recording with `uftrace dump --chrome > out.json`"},
+    {"the output of a BCC tool, with a frame on each line",
+     "^    -  {15}\\S.* \\(\\d+\\)\\s+\\d+\\s*$", "run the tool with -f, for folded stacks",
+     &hl_format_dtrace},
+    {"bpftrace's JSON", "\\A\\{\"type\": ?\"(attached_probes|map|hist|stats)\", ?\"(data|count)\"",
+     "run bpftrace without `-f json`"},
+    {"bpftrace's output with no map of stacks", "\\AAttach(ing|ed) \\d+ probes?\\b",
+     "count stacks, as in `@[ustack] = count()`", .may_go_on = true},
+    {"SystemTap's stacks", "^ 0x[\\da-f]+ : \\S+\\+0x[\\da-f]+/0x[\\da-f]+ \\[",
+     "fold it with FlameGraph's `stackcollapse-stap.pl FILE > out.folded`"},
+    {"a call graph by pmcstat", "\\A@ \\S+ \\[\\d+ samples\\]",
+     "fold it with FlameGraph's `stackcollapse-pmc.pl FILE > out.folded`"},
+    {"a report by VTune", "^\"?Function( Stack)?\"?[,;\\t]\"?(CPU Time|Clockticks|Allocation)",
+     "export `vtune -R top-down -format csv`, and fold it with `inferno-collapse-vtune FILE > "
+     "out.folded`"},
+    {"a flame graph, which is a picture of a profile",
+     "<svg\\b(?s:.{0,4000}?)(Flame graph stack "
+     "visualization|xmlns:fg=)|\\A<\\?xml(?s:.{0,400}?)<svg\\b"
+     "(?s:.*?)(?i:flame ?graph)",
+     "give hotlap the profile or the folded stacks that it was drawn from"},
+
+    /* Heap profilers. */
+    {"heaptrack's data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\n[xX] ",
+     "fold it with `heaptrack_print FILE -F out.folded`"},
+    {"a report by heaptrack_print",
+     "^MOST CALLS TO ALLOCATION FUNCTIONS|\\Areading file \".*\" - please",
+     "fold heaptrack's data with `heaptrack_print FILE -F out.folded`"},
+    {"a heap profile by massif",
+     "\\Adesc: .*\\ncmd: .*\\ntime_unit: |^Massif arguments: ", "`ms_print` shows it; " HEAPTRACK},
+    {"a heap profile by DHAT", "\\A\\{\\s*\"dhatFileVersion\"",
+     "dh_view.html shows it; " HEAPTRACK},
+
+    /* Kernel traces, and builds. */
+    {"the text of ftrace, atrace or trace-cmd",
+     "^# tracer: \\w|^ *+[^*/\\s].{0,30}-\\d++ +(\\([ \\d-]+\\) )?\\[\\d{3}\\] +(\\S{4,5} "
+     "+)?\\d+\\.\\d{6,9}: ",
+     "ui.perfetto.dev shows it; for a trace that hotlap reads, record Perfetto's track events"},
+    {"trace-cmd's data", "\\A\\x17\\x08\\x44tracing",
+     "KernelShark shows it; hotlap reads the tracepoints of `perf record -e`"},
+    {"a .ninja_log", "\\A# ninja log v\\d", "convert it with `ninjatracing FILE > out.json`"},
+
+    /* Windows and Apple. */
+    {"a table from Windows Performance Analyzer", "\\A.*\\bWeight \\(in view\\)",
+     "fold the trace with UIforETW's `xperf_to_collapsedstacks.py TRACE.etl`"},
+    {"a call tree from Visual Studio's profiler", "\\ALevel,Function Name,",
+     "fold it with `inferno-collapse-vsprof FILE > out.folded`"},
+    {"the output of macOS's `sample`", "\\A\\s*Analysis of sampling .* \\(pid \\d+\\)",
+     "fold it with `inferno-collapse-sample FILE > out.folded`"},
+    {"the XML of `xctrace export`", "\\A(<\\?xml.*>)?\\s*<trace-query-result>",
+     "fold it with `inferno-collapse-xctrace FILE > out.folded`"},
+    {"a call tree copied from Instruments",
+     "\\A(Weight|Running Time|Bytes Used|Cycles)\\t.*Symbol Name", SPEEDSCOPE},
+
+    /* Go. */
+    {"Go's execution trace", "\\Ago 1\\.\\d+ trace\\0",
+     "`go tool trace -pprof=sched FILE > out.pprof` makes a profile of its scheduling delays, and "
+     "-pprof also takes sync, syscall and net"},
+    {"a Go profile as text", "\\A(\\w+ profile: total \\d|goroutine \\d+ \\[.*\\]:)",
+     "write or fetch it with debug=0, for a pprof file"},
+    {"a report by pprof",
+     "^Duration: .*, Total samples = |^Showing nodes accounting for |\\APeriodType: "
+     "|\\ATotal: [\\d.]+ (samples|MB)\\s",
+     "give hotlap the profile itself"},
+    {"the output of `go test` with no benchmark's result",
+     "\\A(=== RUN   |goos: |\\{\"Time\":\"[^\"]*\",\"Action\":)",
+     "run `go test -bench .`, and check that the benchmarks pass", .may_go_on = true},
+
+    /* Python. */
+    {"cProfile's pstats", "\\A[{\\xfb]([)\\xa9]\\x03|[(\\xa8]\\x03\\0\\0\\0)",
+     "`python -m pstats FILE` shows it; for whole stacks, " PY_SPY},
+    {"the text of cProfile", "^ +\\d+ function calls .*in [\\d.]+ seconds", PY_SPY},
+    {"pyinstrument's text, JSON or session",
+     "^  _     \\._   __/__ |\\A\\{\"start_time\": [\\d.]+,.{0,200}\"sample_count\"",
+     "record with `pyinstrument -r speedscope -o out.json SCRIPT`"},
+    {"line_profiler's output", "^Timer unit: \\S+ s\\s|\\A\\x80(?s:.{0,16})line_profiler", PY_SPY},
+    {"Scalene's JSON", "\\A\\{\\s*\"alloc_samples\":", PY_SPY},
+    {"Memray's data", "\\Amemray\\0", "`memray flamegraph FILE` shows it; " HEAPTRACK},
+    {"the output of `python -X importtime`", "^import time: self \\[us\\]", PY_SPY},
+
+    /* The JVM and .NET. */
+    {"a Java Flight Recorder file", "\\AFLR\\0",
+     "fold it with async-profiler's `jfrconv -o collapsed FILE out.collapsed`"},
+    {"the output of `jfr print`", "\\A\\s*(jdk\\.\\w+ \\{|\\{\\s*\"recording\": \\{\\s*\"events\")",
+     "fold the recording with async-profiler's `jfrconv -o collapsed FILE out.collapsed`"},
+    {"a Java thread dump", "^Full thread dump ",
+     "fold it with FlameGraph's `stackcollapse-jstack.pl FILE > out.folded`"},
+    {"a Java heap dump or histogram", "\\AJAVA PROFILE 1\\.0|^ num +#instances +#bytes",
+     "for allocation stacks, record with async-profiler's `-e alloc -o collapsed`"},
+    {"a .NET trace", "\\ANettrace",
+     "convert it with `dotnet-trace convert --format Speedscope FILE`"},
+
+    /* JavaScript. */
+    {"V8's log, or a report of it",
+     "\\A(v8-version,|Statistical profiling result from |\\{\\s*\"code\": \\[\\s*\\{\\s*\"name\")",
+     "record with `node --cpu-prof SCRIPT`"},
+    {"V8's heap profile", "\\A\\{\\s*\"head\":\\s*\\{\\s*\"callFrame\"", SPEEDSCOPE},
+    {"V8's heap snapshot", "\\A\\{\\s*\"snapshot\":\\s*\\{\\s*\"meta\"",
+     "Chrome's DevTools show it; for where the time goes, record with `node --cpu-prof SCRIPT`"},
+    {"Firefox's raw profile", "\\A\\{\"label\":\"[^\"]*\",\"duration\":[\\d.]+,\"markers\":",
+     "open it at profiler.firefox.com, and download it from there"},
+    {"a binary profile of samply or the Firefox Profiler", "\\A\\xdc\\xdfJSLB",
+     "open it with `samply load FILE`, and download it from the page as JSON"},
+    {"Safari's timeline", "\\A\\{\"version\":\\d+,\"recording\":\\{\"displayName\"", SPEEDSCOPE},
+
+    /* Other runtimes, and services. */
+    {"a profile by GHC", "\\A.*Time and Allocation Profiling Report",
+     "fold it with `inferno-collapse-ghcprof FILE > out.folded`"},
+    {"GHC's JSON profile", "\\A\\{\\s*\"program\":(?s:.*?)\"cost_centres\"", SPEEDSCOPE},
+    {"a profile by Ruby's stackprof",
+     "\\A\\{\\s*\"version\": ?[\\d.]+,\\s*\"mode\": ?\"\\w+\",\\s*\"interval\"", SPEEDSCOPE},
+    {"a trace of OpenTelemetry or Jaeger",
+     "\\A\\{\\s*\"(resourceSpans\"|data\":\\s*\\[\\s*\\{\\s*\"traceID\")",
+     "Jaeger shows it; hotlap reads traces as Trace Event JSON or Perfetto's protobuf"},
+
+    /* Games. */
+    {"MSI Afterburner's monitoring log, whose rows are polls and not frames",
+     "\\A.{0,40}Hardware monitoring log v\\d", PRESENTMON},
+    {"the CSV of Unreal's profiler", "\\A\"?EVENTS\"?[,;\\t]|^\"?\\[HasHeaderRowAtEnd\\]",
+     PRESENTMON, &hl_format_frame_times},
+    {"CapFrameX's JSON", "\\A\\{\\s*\"Hash\":.*\\s*\"Info\":", PRESENTMON},
+    {"the CSV of FRAPS", "\\AFrame, Time \\(ms\\)", PRESENTMON},
+    {"a summary by MangoHud or FrameView, with no frames",
+     "\\A(0\\.1% Min FPS,|TimeStamp,Application,Log Name,)", "give hotlap the log beside it"},
+
+    /* Benchmark harnesses. */
+    {"the text of `cargo bench`", "^test .* \\.\\.\\. bench: ", BENCH},
+    {"Criterion's results",
+     "\\btime: +\\[[\\d.]+ \\S+ [\\d.]+ \\S+ [\\d.]+ \\S+\\]|\"reason\":\"benchmark-complete\""
+     "|\\A\\{\\s*\"(mean\":\\s*\\{\\s*\"confidence_interval|sampling_mode|group_id)\"",
+     BENCH},
+    {"Catch2's results",
+     "^benchmark name +samples +iterations|<(Catch2TestRun|Catch) name=", BENCH},
+    {"pyperf's results", "\\A\\{\\s*\"benchmarks\":\\s*\\[\\s*\\{\\s*\"(metadata|runs)\"",
+     "`python -m pyperf stats FILE` shows them; hotlap reads pytest-benchmark's --benchmark-json"},
+    {"BenchmarkDotNet's results", "\"HostEnvironmentInfo\":|^BenchmarkDotNet[ =]v?\\d", BENCH},
+    {"hyperfine's text, CSV or Markdown",
+     "^  Time \\((mean|abs) |\\Acommand,mean,stddev,median,user,system,min,max\\r?$"
+     "|\\A\\| Command \\| Mean \\[",
+     "run hyperfine with `--export-json out.json`"},
+    {"Google Benchmark's text or CSV",
+     "^Benchmark +Time +CPU +Iterations|^name,iterations,real_time,cpu_time,",
+     "run the benchmarks with `--benchmark_out=out.json`"},
+    {"JMH's text or CSV",
+     "^# JMH version: |^Benchmark .* Mode +(Cnt +)?Score|\\A\"Benchmark\",\"Mode\",",
+     "run JMH with `-rf json`"},
+    {"pytest-benchmark's table", "^Name \\(time in \\w+\\) +Min",
+     "run pytest with `--benchmark-json out.json`"},
+    {"a comparison by benchstat", "^name +old time/op|\\xe2\\x94\\x82 +sec/op ",
+     "give hotlap the output of `go test -bench` itself"},
+
+    /* Lists of names and numbers, as folded stacks without calls are. */
+    {"the output of `time`",
+     "\\A\\s*real\\s+\\d\\S*\\s+user\\s+\\d\\S*\\s+sys\\s|^\\tCommand being timed: ", BENCH,
+     &hl_format_folded},
+    {"a list of counters or of Prometheus metrics",
+     "^# TYPE \\w+ (counter|gauge|histogram|summary)"
+     "|\\A(nr_free_pages|usage_usec) \\d",
+     RECORD, &hl_format_folded},
+};
+
+const hl_other_format *hl_other_format_of(hl_str head, const hl_format *detected)
+{
+    /* A file that a reader takes pays for this search too, so it is shorter there. */
+    head.len = HL_MIN(head.len, detected ? 2048U : 32768U);
+    for (size_t i = 0; i < HL_COUNT(others); i++)
+        if ((!detected || others[i].passes_for == detected) &&
+            hl_regex_finds(others[i].signature, head))
+            return &others[i];
+    return NULL;
+}
+
+bool hl_other_format_refuse(const hl_other_format *other, hl_error *err)
+{
+    return hl_fail(err, HL_ERR_INPUT, "it is %s%s; %s", other->what,
+                   other->is_read_elsewhere ? "" : ", and hotlap does not read that", other->cure);
+}

@@ -1,0 +1,26 @@
+/* other_formats.h: the formats that people bring and that hotlap does not read as a capture. It
+ * refuses them by name, and says how to get something that it does read. */
+#ifndef HL_OTHER_FORMATS_H
+#define HL_OTHER_FORMATS_H
+
+#include "read/format.h"
+
+typedef struct {
+    const char *what;      /* Completes "it is". */
+    const char *signature; /* For hl_regex_finds, in the start of the file. */
+    const char *cure;
+    /* A format whose syntax it shares, so that the reader's detection cannot tell them apart. */
+    const hl_format *passes_for;
+    bool
+        may_go_on; /* What hotlap reads can come later in such a file, so look through all of it. */
+    bool is_read_elsewhere; /* By the command of hotlap's that `cure` names. */
+} hl_other_format;
+
+/* The format of the file that starts with `head`, or null. If a reader has `detected` the file as
+ * its own, only the formats that pass for that one are tried. */
+const hl_other_format *hl_other_format_of(hl_str head, const hl_format *detected);
+
+/* Always fails. */
+bool hl_other_format_refuse(const hl_other_format *other, hl_error *err);
+
+#endif
