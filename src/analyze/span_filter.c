@@ -2,7 +2,7 @@
 
 #include "analyze/select.h"
 
-enum { FOCUS = 1, HIDE = HL_SPAN_HIDDEN, IGNORE = 4, THREAD = 8 };
+enum { FOCUS = 1, HIDE = HL_SPAN_HIDDEN, IGNORE = HL_SPAN_IGNORED, THREAD = 8 };
 
 void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl_span_scope *scope,
                          const hl_observer *observer)
@@ -80,8 +80,18 @@ uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
     }
     for (size_t i = 0; i < judged->spans.len; i++) {
         bool dropped = (verdicts[i] & (FOCUS | IGNORE)) != (view->focus ? FOCUS : 0);
-        verdicts[i] = (uint8_t)((verdicts[i] & HIDE) | (dropped ? HL_SPAN_DROPPED : 0));
+        verdicts[i] = (uint8_t)((verdicts[i] & (HIDE | IGNORE)) | (dropped ? HL_SPAN_DROPPED : 0));
     }
+    return verdicts;
+}
+
+uint8_t *hl_span_filter_judge_names(hl_span_filter *filter, size_t track)
+{
+    const hl_track *judged = &filter->trace->tracks.at[track];
+    uint8_t *verdicts = hl_span_filter_judge(filter, track);
+    for (size_t i = judged->spans.len; verdicts && i-- > 0;)
+        if (!(verdicts[i] & HL_SPAN_DROPPED) && judged->spans.at[i].parent != HL_NONE)
+            verdicts[judged->spans.at[i].parent] &= (uint8_t)~HL_SPAN_DROPPED;
     return verdicts;
 }
 

@@ -38,10 +38,24 @@ bool hl_span_filter_matches(hl_span_filter *filter, hl_regex *pattern, size_t tr
 enum {
     HL_SPAN_DROPPED = 1, /* By --focus or --ignore. What it holds may still be kept. */
     HL_SPAN_HIDDEN = 2,
+    HL_SPAN_IGNORED = 4, /* Dropped by --ignore, as all that it holds is. */
 };
 
 /* The verdict on each span of the track, which the caller frees. Null if no pattern is given. */
 uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track);
+/* The same, except that a span is not dropped if it holds one that is kept. Only spans whose
+ * verdict is then 0 may be named in a result. */
+uint8_t *hl_span_filter_judge_names(hl_span_filter *filter, size_t track);
+
+/* What a result calls a span that it must count, although the filters leave it out. */
+#define HL_LEFT_OUT_NAME HL_S("[left out]")
+
+/* Whether --ignore or --hide matches the name. */
+static inline bool hl_view_removes_name(const hl_view_options *view, hl_str name)
+{
+    return (view->ignore && hl_regex_matches(view->ignore, name)) ||
+           (view->hide && hl_regex_matches(view->hide, name));
+}
 
 /* Releases the filter, telling the observer of patterns that matched nothing. Fails if one could
  * not be matched. */

@@ -15,7 +15,8 @@ typedef struct {
 bool hl_slice_cuts_anything(const hl_slice_options *options);
 
 /* Spans that meet the window stay whole. --focus keeps what matches, with all that holds it and all
- * that it holds. A mark goes by its own time, track and name, and a flow point goes with its span.
+ * that it holds. A mark goes by its own time, track and name, but an instant also goes with an
+ * ignored span around it. A flow point goes with its span.
  */
 bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_observer *observer,
                     hl_error *err);

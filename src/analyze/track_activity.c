@@ -59,7 +59,7 @@ static void offer_gap(hl_activity *activity, hl_gap gap)
 }
 
 static hl_track_load measure_track(const hl_trace *trace, uint32_t index, const hl_window *window,
-                                   hl_activity *activity)
+                                   const uint8_t *verdicts, hl_activity *activity)
 {
     const hl_track *track = &trace->tracks.at[index];
     hl_track_load load = {index};
@@ -74,7 +74,8 @@ static hl_track_load measure_track(const hl_trace *trace, uint32_t index, const 
             (track->kind == HL_TRACK_GPU && !(span->flags & HL_SPAN_GPU_WORK)))
             continue;
         if (last != HL_NONE && span->start > covered_to && !trace->synthetic_clock)
-            offer_gap(activity, (hl_gap){index, last, i, covered_to, span->start - covered_to});
+            offer_gap(activity, (hl_gap){index, last, i, covered_to, span->start - covered_to,
+                                         verdicts && verdicts[last], verdicts && verdicts[i]});
         load.busy += hl_window_overlap(window, HL_MAX(span->start, covered_to), hl_span_end(span));
         if (hl_span_end(span) > covered_to) {
             covered_to = hl_span_end(span);
@@ -99,7 +100,11 @@ hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scop
             activity.async_spans += hl_span_counts(&track->spans.at[k], &scope->window);
         if (track->kind == HL_TRACK_ASYNC && !scope->with_async)
             continue;
-        hl_track_load load = measure_track(trace, i, &scope->window, &activity);
+        uint8_t *verdicts = hl_span_filter_judge_names(&filter, i);
+        hl_track_load load = {0};
+        if (!verdicts || memchr(verdicts, 0, track->spans.len))
+            load = measure_track(trace, i, &scope->window, verdicts, &activity);
+        free(verdicts);
         if (load.spans)
             HL_PUSH(activity.tracks, load);
     }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     uint32_t track, before, after; /* The spans on either side. */
     int64_t start, duration;
+    bool before_is_left_out, after_is_left_out; /* By the filters, so they must not be named. */
 } hl_gap;
 
 #define HL_GAPS_KEPT 5
@@ -38,7 +39,8 @@ typedef struct {
 
 hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *window);
 
-/* Goes by the scope's window and --thread. The caller frees `tracks.at`. */
+/* Goes by the scope's window and --thread. The other filters change no figure, but a track of which
+ * they leave no span is passed over. The caller frees `tracks.at`. */
 hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scope);
 
 #endif

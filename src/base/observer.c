@@ -30,3 +30,10 @@ void hl_progress(const hl_observer *observer, const char *activity, uint64_t don
     if (observer && observer->progress)
         observer->progress(observer->context, activity, done, total);
 }
+
+hl_str hl_notice_without_quotation(hl_str message)
+{
+    size_t start = hl_str_find(message, HL_S(": \""));
+    return start != HL_NOWHERE && hl_str_ends(message, HL_S("\"")) ? hl_str_slice(message, 0, start)
+                                                                   : message;
+}

@@ -35,4 +35,8 @@ void hl_notify(const hl_observer *observer, hl_notice_kind kind, const char *for
 void hl_notify_doubt(const hl_observer *observer, hl_notice_kind kind, hl_doubt doubt);
 void hl_progress(const hl_observer *observer, const char *activity, uint64_t done, uint64_t total);
 
+/* A warning may end by quoting the input, as in `at line 12: "..."`. That is for the terminal: the
+ * text could be something that the user filters out of what they share. */
+hl_str hl_notice_without_quotation(hl_str message);
+
 #endif

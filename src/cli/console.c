@@ -58,7 +58,7 @@ static void on_notice(void *context, hl_notice_kind kind, const char *message)
 {
     hl_console *console = context;
     if (console->transcript) {
-        hl_utf8_add_printable(console->transcript, hl_str_of(message));
+        hl_utf8_add_printable(console->transcript, hl_notice_without_quotation(hl_str_of(message)));
         hl_buf_add_byte(console->transcript, '\n');
     }
     if (kind == HL_NOTICE_DAMAGE && console->strict) {

@@ -88,6 +88,8 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     job->console->transcript = &notices;
     bool found = hl_frames_find(job->capture.trace, &options, job->request.observer, &frames, err);
     job->console->transcript = for_all_views;
+    if (found && !wanted && hl_view_removes_name(&job->view, frames.name))
+        found = hl_fail(err, HL_ERR_INPUT, "the filters leave out the frames' spans");
     if (found)
         hl_html_add_frames(job->sink, &frames, job->capture.format, arguments->budget_us,
                            hl_buf_str(&notices));

@@ -68,15 +68,6 @@ void hl_doubts_free(hl_doubts *doubts)
     *doubts = (hl_doubts){0};
 }
 
-/* A warning may end by quoting the input, as in `at line 12: "..."`. That is for the terminal: the
- * text could be something that the user filters out of what they share. */
-static hl_str without_quotation(hl_str message)
-{
-    size_t start = hl_str_find(message, HL_S(": \""));
-    return start != HL_NOWHERE && hl_str_ends(message, HL_S("\"")) ? hl_str_slice(message, 0, start)
-                                                                   : message;
-}
-
 static void on_notice(void *context, hl_notice_kind kind, const char *message)
 {
     const hl_doubt_keeper *keeper = context;
@@ -90,7 +81,7 @@ static void on_notice(void *context, hl_notice_kind kind, const char *message)
         doubt.file = hl_str_of(keeper->file);
         doubt.problem = rest;
     }
-    doubt.problem = without_quotation(doubt.problem);
+    doubt.problem = hl_notice_without_quotation(doubt.problem);
     hl_doubts_add(keeper->doubts, doubt);
 }
 

@@ -155,6 +155,13 @@ typedef struct {
 #define HL_CLOCK_BASE_FACT HL_S("baseTimeNanoseconds")
 #define HL_JOB_FACT HL_S("distributedInfo")
 
+/* Whether the fact of this name is a recording of its own, which hotlap only carries along. */
+static inline bool hl_fact_holds_events(hl_str key)
+{
+    return hl_str_eq(key, HL_S("systemTraceEvents")) || hl_str_eq(key, HL_S("samples")) ||
+           hl_str_eq(key, HL_S("stackFrames"));
+}
+
 typedef struct {
     hl_strings strings;
     hl_buf arg_bytes;

@@ -13,7 +13,13 @@ typedef struct {
     const hl_ranks *ranks;
     double divisor;  /* People see the mean step, or without steps the whole. */
     const char *per; /* " a step", or empty. */
+    const hl_view_options *view;
 } section;
+
+static hl_str name_to_show(const section *s, hl_str name)
+{
+    return name.len && hl_view_removes_name(s->view, name) ? HL_LEFT_OUT_NAME : name;
+}
 
 static hl_value us_of(double ns)
 {
@@ -102,7 +108,7 @@ static void add_longest_wait(const section *s)
         return;
     const hl_rank_part *part = &ranks->parts.at[ranks->matched.at[wait->collective].first];
     uint32_t culprit = ranks->all.at[wait->culprit].number;
-    hl_str name = ranks->series.at[part->series].name;
+    hl_str name = name_to_show(s, ranks->series.at[part->series].name);
     const hl_value cells[] = {hl_count(culprit), hl_us_of_ns(wait->to - wait->from),
                               hl_us_of_ns(wait->from - ranks->trace->origin),
                               ranks->by_step ? hl_count(part->step_number) : HL_NULL,
@@ -283,9 +289,9 @@ static void add_excess(const section *s)
     hl_table *table = hl_document_table(document, NULL, shown_columns, HL_COUNT(shown_columns));
     for (size_t i = 0; i < ranks->excess.len; i++) {
         const hl_rank_excess *row = &ranks->excess.at[i];
-        hl_value name =
-            hl_text(row->name.len ? row->name : HL_S("ProfilerStep (in no other span)"));
-        hl_value within = hl_text_or_null(row->within);
+        hl_value name = hl_text(
+            name_to_show(s, row->name.len ? row->name : HL_S("ProfilerStep (in no other span)")));
+        hl_value within = hl_text_or_null(name_to_show(s, row->within));
         hl_table_add_row(all, (hl_value[]){name, within, us_of(row->own - row->typical),
                                            us_of(row->own), us_of(row->typical)});
         if (i < SPANS_SHOWN)
@@ -295,10 +301,11 @@ static void add_excess(const section *s)
     }
 }
 
-static void add_section(hl_document *document, const hl_ranks *ranks)
+static void add_section(hl_document *document, const hl_ranks *ranks, const hl_view_options *view)
 {
     bool per_step = ranks->by_step && ranks->steps;
-    section s = {document, ranks, per_step ? (double)ranks->steps : 1, per_step ? " a step" : ""};
+    section s = {document, ranks, per_step ? (double)ranks->steps : 1, per_step ? " a step" : "",
+                 view};
     add_overview(&s);
     if (ranks->straggler == HL_NONE)
         hl_document_field(document, "straggler", HL_NULL);
@@ -323,7 +330,7 @@ bool hl_summarise_ranks(hl_document *document, const hl_trace *trace, const hl_s
     hl_ranks ranks = hl_measure_ranks(trace, scope);
     bool several = ranks.all.len > 1;
     if (several)
-        add_section(document, &ranks);
+        add_section(document, &ranks, scope->view);
     else if (ranks.all.len && ranks.world_size > 1)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "This is rank %" PRIu32 " of %" PRIu64

@@ -88,8 +88,10 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
             hl_us_of_ns(gap->duration),
             hl_us_of_ns(gap->start - trace->origin),
             hl_text(track_title(&document->arena, trace, gap->track)),
-            name_of(document, &names, gap->track, &spans[gap->before]),
-            name_of(document, &names, gap->track, &spans[gap->after]),
+            gap->before_is_left_out ? hl_text(HL_LEFT_OUT_NAME)
+                                    : name_of(document, &names, gap->track, &spans[gap->before]),
+            gap->after_is_left_out ? hl_text(HL_LEFT_OUT_NAME)
+                                   : name_of(document, &names, gap->track, &spans[gap->after]),
         };
         hl_table_add_row(table, cells);
     }

@@ -154,6 +154,14 @@ static void describe_stacks(hl_sql_model *model)
     model->sampled = HL_NEW(bool, tree->nodes.len);
     for (size_t i = 0; i < profile->rows.len; i++)
         model->sampled[profile->rows.at[i].stack] |= hl_sql_wants_row(model, &profile->rows.at[i]);
+    model->stack_is_used = HL_NEW(bool, tree->nodes.len);
+    model->frame_is_used = HL_NEW(bool, profile->frames.len);
+    for (size_t i = tree->nodes.len; i-- > 1;) {
+        const hl_node *node = &tree->nodes.at[i];
+        if (model->sampled[i] || model->stack_is_used[i])
+            model->stack_is_used[i] = model->stack_is_used[node->parent] =
+                model->frame_is_used[node->frame] = true;
+    }
 }
 
 static bool init_runs(hl_sql_model *model, const hl_runs *runs, const hl_view_options *view,
@@ -211,6 +219,8 @@ void hl_sql_model_free(hl_sql_model *model)
     free(model->wanted_labels);
     free(model->stack_depths);
     free(model->sampled);
+    free(model->stack_is_used);
+    free(model->frame_is_used);
     *model = (hl_sql_model){0};
 }
 

@@ -34,7 +34,8 @@ typedef struct {
     bool *wanted_labels, *wanted_stacks, *wanted_runs;
     uint32_t metric; /* HL_NONE for all. */
     uint32_t *stack_depths;
-    bool *sampled; /* For each stack. */
+    bool *sampled;                       /* For each stack. */
+    bool *stack_is_used, *frame_is_used; /* By a wanted sample, at any depth. */
 } hl_sql_model;
 
 /* Borrows the capture, and applies the filters: a trace is sliced in place. Fails for the options

@@ -1,5 +1,6 @@
 /* The tables of a profile. */
 #include "analyze/sql/schema.h"
+#include "model/tags.h"
 
 enum {
     ID,
@@ -15,6 +16,7 @@ enum {
     TID,
     PID,
     INPUT,
+    LABELS,
     FRAME_ID,
     FUNCTION,
     FULL_NAME,
@@ -136,6 +138,21 @@ static hl_sql_cell weight_cell(hl_fixed weight)
                : hl_sql_real(hl_fixed_to_double(weight));
 }
 
+static hl_sql_cell labels_cell(hl_sql_row *row, hl_str tags)
+{
+    hl_buf *out = &row->text;
+    out->len = 0;
+    for (hl_tag tag; hl_tags_take(&tags, &tag);) {
+        hl_buf_add_byte(out, out->len ? ',' : '{');
+        row->model->write_json(out, &(hl_arg){HL_ARG_TEXT, .text = tag.key});
+        hl_buf_add_byte(out, ':');
+        row->model->write_json(out, &(hl_arg){tag.text.len ? HL_ARG_TEXT : HL_ARG_INT,
+                                              .integer = tag.number, .text = tag.text});
+    }
+    hl_buf_add_text(out, out->len ? "}" : "");
+    return hl_sql_text_or_null(hl_buf_str(out));
+}
+
 static hl_sql_cell sample_cell(hl_sql_row *row, int field)
 {
     const hl_profile *profile = row->model->profile;
@@ -159,6 +176,8 @@ static hl_sql_cell sample_cell(hl_sql_row *row, int field)
         return id_cell(labels->pid, HL_NO_ID);
     case INPUT:
         return string_cell(row, labels->input);
+    case LABELS:
+        return labels_cell(row, hl_profile_text(profile, labels->tags));
     default:
         return cell_of_stack(row, sample->stack, field);
     }
@@ -174,6 +193,11 @@ static size_t first_stack(const hl_sql_model *model)
 {
     (void)model;
     return 1;
+}
+
+static size_t load_stack(hl_sql_row *row)
+{
+    return row->model->stack_is_used[row->item + 1];
 }
 
 static hl_sql_cell stack_cell(hl_sql_row *row, int field)
@@ -198,6 +222,11 @@ static size_t count_frames(const hl_sql_model *model)
     return model->profile->frames.len;
 }
 
+static size_t load_frame(hl_sql_row *row)
+{
+    return row->model->frame_is_used[row->item];
+}
+
 static hl_sql_cell frame_cell(hl_sql_row *row, int field)
 {
     return cell_of_frame(row, (uint32_t)row->item, field);
@@ -217,6 +246,7 @@ static const hl_sql_column sample_columns[] = {
     {"input", HL_SQL_TEXT, INPUT, "the file that it came from"},
     {"stack_id", HL_SQL_INTEGER, STACK_ID, "stacks.id; NULL if there are no frames", HL_SQL_FEW},
     {"stack", HL_SQL_TEXT, STACK, "the functions, outermost first, with ';' between"},
+    {"labels", HL_SQL_TEXT, LABELS, "pprof's other labels, as a JSON object"},
     {0},
 };
 
@@ -255,12 +285,12 @@ const hl_sql_table hl_sql_profile_tables[] = {
     {"samples", HL_SQL_OF_PROFILE, "all the samples with one stack, thread, file and metric",
      sample_columns, count_samples, load_sample, sample_cell},
     {"stacks", HL_SQL_OF_PROFILE, "a node of the call tree", stack_columns,
-     count_stacks, NULL, stack_cell, first_stack},
+     count_stacks, load_stack, stack_cell, first_stack},
     {"stack_frames", HL_SQL_OF_PROFILE, "one frame of a stack that was sampled",
      stack_frame_columns, count_stacks, load_stack_frames, stack_frame_cell, first_stack,
      .rows_vary = true},
     {"frames", HL_SQL_OF_PROFILE, "a function in a module, at a source line if that is known",
-     frame_columns, count_frames, NULL, frame_cell},
+     frame_columns, count_frames, load_frame, frame_cell},
     {0},
 };
 /* clang-format on */

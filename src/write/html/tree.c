@@ -7,19 +7,35 @@
 #define HL_SORT_BEFORE(a, b) (*(a) > *(b))
 #include "base/sort_template.h"
 
+/* A view also knows the functions and threads that its filters left out. The caller frees it. */
+static bool *find_used_functions(const hl_view *view)
+{
+    const hl_node *nodes = view->tree.nodes.at;
+    bool *used = HL_NEW(bool, view->functions.len);
+    bool *reached = HL_NEW(bool, view->tree.nodes.len);
+    for (size_t i = 0; i < view->rows.len; i++)
+        for (uint32_t at = view->rows.at[i].stack; at != HL_ROOT && !reached[at];
+             at = nodes[at].parent)
+            reached[at] = used[nodes[at].frame] = true;
+    free(reached);
+    return used;
+}
+
 static void add_functions(hl_pack *pack, const hl_view *view)
 {
     hl_strings modules = {0};
     hl_numbers module = {0};
     hl_numbers kind = {0};
+    bool *used = find_used_functions(view);
     hl_pack_open(pack, "functions", '{');
     hl_pack_open(pack, "name", '[');
     for (size_t i = 0; i < view->functions.len; i++) {
-        hl_function function = hl_view_function(view, (uint32_t)i);
+        hl_function function = used[i] ? hl_view_function(view, (uint32_t)i) : (hl_function){0};
         hl_pack_text(pack, NULL, function.name);
         HL_PUSH(module, hl_strings_intern(&modules, hl_function_module_label(function)));
-        HL_PUSH(kind, hl_code_kind_of(view, (uint32_t)i));
+        HL_PUSH(kind, used[i] ? hl_code_kind_of(view, (uint32_t)i) : HL_CODE_UNKNOWN);
     }
+    free(used);
     hl_pack_text(pack, NULL, HL_S(HL_MERGED_NAME));
     HL_PUSH(module, 0);
     HL_PUSH(kind, HL_CODE_UNKNOWN);
