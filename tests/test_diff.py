@@ -5,7 +5,7 @@ import io
 
 import pytest
 from comparing import Files, diff, flagged
-from support import CORPUS, needs_corpus, rows_by_name, run
+from support import CORPUS, needs_corpus, rows_by_name, run, run_json
 
 BASE = {"main;parse": 4000, "main;emit": 3000, "main;sort": 2000, "main;old": 900, "main;dust": 20}
 NEW = {"main;parse": 6500, "main;emit": 3040, "main;sort": 1990, "main;fresh": 500, "main;dust": 1}
@@ -252,9 +252,44 @@ def test_the_stream_of_a_frame_time_capture(files, tmp_path):
         return files.text("\n".join([header, *rows, ""]))
 
     old, new = capture([10] * 30, [16] * 40), capture([12] * 50, [16] * 40)
-    assert "different programs, dwm and game" in diff(old, new)["notes"][0]["text"]
-    assert diff(old, new, "--process", "game")["change"] == pytest.approx(0.2)
+    assert "those of game" in diff(old, new)["notes"][0]["text"]
+    assert diff(old, new)["change"] == pytest.approx(0.2)
+    assert diff(old, new, "--process", "dwm")["change"] == 0
     assert diff(old, new, "--swap-chain", "B")["change"] == 0
     assert "nothing matches" in run("diff", old, new, "--process", "x", status=1).stderr
     assert "--process" in run("diff", old, new, "--thread", "game", status=2).stderr
     assert run("report", old, "--process", "game", "-o", tmp_path / "r.html").stderr == ""
+
+
+def presents(files, **programs):
+    """Each program presents for four seconds, at a frame time in milliseconds."""
+    rows = [
+        f"{name}.exe,{pid},0x{pid + files.count},{ms}\n" * int(4000 / ms)
+        for pid, (name, ms) in enumerate(programs.items(), 1)
+    ]
+    return files.text("Application,ProcessID,SwapChainAddress,MsBetweenPresents\n" + "".join(rows))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"DWM": 4, "game": 10}, {"DWM": 4, "game": 20}),
+        ({"dwm": 16, "game": 10, "Discord": 5}, {"Discord": 5, "game": 20, "dwm": 16}),
+        ({"game": 10, "viewer": 16}, {"game": 20, "viewer": 16}),
+        ({"dwm": 4, "chrome": 5, "game_old": 10}, {"dwm": 4, "chrome": 5, "game_new": 20}),
+        ({"dwm": 4, "chrome": 10, "clock": 2000}, {"dwm": 4, "chrome": 20, "clock": 2000}),
+        ({"game": 10}, {"game": 20, "other": 5}),
+        ({"dwm": 10}, {"dwm": 20}),
+    ],
+)
+def test_both_sides_take_the_program_under_test(files, old, new):
+    old, new = presents(files, **old), presents(files, **new)
+    found, reverse = diff(old, new), diff(new, old)
+    assert (found["base"], found["new"]) == (reverse["new"], reverse["base"]) == (10_000, 20_000)
+    assert run_json("frames", old)["summary"]["mean_ms"] == 10
+
+
+def test_the_desktop_does_not_stand_in_for_a_game_that_is_gone(files):
+    sides = presents(files, dwm=16, game=20), presents(files, dwm=16, steamwebhelper=16)
+    assert "frames of game.exe" in run("diff", *sides, "--fail-above", 5, status=1).stderr
+    assert diff(*sides, "--process", "dwm.exe")["change"] == 0

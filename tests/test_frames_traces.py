@@ -162,7 +162,11 @@ def test_gc_pauses(name):
 
 @pytest.mark.parametrize("row", corpus_cases(corpus_table("frames/totals.tsv")[1:]))
 def test_frame_time_captures(row):
-    summary = frames_json(CORPUS / "frames" / row[0])["summary"]
+    path = CORPUS / "frames" / row[0]
+    # The table has the busiest stream, which in PresentMon's own test cases 0 to 3 is the desktop's.
+    of_desktop = row[0].endswith(tuple(f"case{i}.csv" for i in range(4)))
+    assert "dwm.exe" not in frames_json(path)["stream"]
+    summary = frames_json(path, *["--process", "dwm.exe"] * of_desktop)["summary"]
     figures = [summary["frames"], summary["mean_ms"], summary["p99_ms"]]
     assert figures == pytest.approx(list(map(float, row[1:])), abs=1e-6)
 
@@ -182,7 +186,12 @@ STREAMS = presents(
 
 @pytest.mark.parametrize(
     ("flags", "mean_ms"),
-    [([], 16), (["--process", "GAME.exe"], 5), (["--process", 2, "--swap-chain", "0xab"], 8)],
+    [
+        ([], 5),
+        (["--process", "dwm.exe"], 16),
+        (["--process", "GAME.exe"], 5),
+        (["--process", 2, "--swap-chain", "0xab"], 8),
+    ],
 )
 def test_choosing_a_stream(flags, mean_ms):
     assert frames_json(*flags, stdin=STREAMS)["summary"]["mean_ms"] == mean_ms
@@ -190,8 +199,8 @@ def test_choosing_a_stream(flags, mean_ms):
 
 def test_the_other_streams_are_named():
     done = run("frames", stdin=STREAMS)
-    assert "2 frames of dwm.exe (1) 0x1" in done.stdout
-    assert "game.exe (2) 0xCD with 2, game.exe (2) 0x000000AB with 1" in done.stderr
+    assert "2 frames of game.exe (2) 0xCD" in done.stdout
+    assert "dwm.exe (1) 0x1 with 2, game.exe (2) 0x000000AB with 1" in done.stderr
     assert "dwm.exe (1)" in run("frames", "--process", "x", stdin=STREAMS, status=1).stderr
     assert "hotlap frames" in run("show", stdin=STREAMS).stdout
 

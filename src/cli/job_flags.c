@@ -96,7 +96,7 @@ const hl_flag hl_frame_flags[] = {
     {"--frame", "NAME", hl_flag_text, offsetof(hl_frame_choice, name),
      "The span that repeats, less any number at its end (default: the obvious one, if any)."},
     {"--process", "NAME|PID", hl_flag_text, offsetof(hl_frame_choice, process),
-     "Take the frames of this process (default for a frame-time capture: the busiest stream's)."},
+     "Take the frames of this process (default for a frame-time capture: the game's)."},
     {"--swap-chain", "ADDRESS", hl_flag_text, offsetof(hl_frame_choice, swap_chain),
      "Take the frames of this swap chain."},
     {0},

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/diff/steps.h"
+#include "analyze/frames/streams.h"
 #include "base/sort.h"
 
 double hl_diff_noise(const hl_diff_options *options, bool is_measured)
@@ -61,6 +62,31 @@ static const char *describe_kind(const hl_capture *capture)
     return capture->trace ? "a trace" : "benchmark results";
 }
 
+/* Left to themselves, two frame-time captures might each take another program's frames. */
+static bool compare_traces(hl_comparison *comparison, hl_error *err)
+{
+    const hl_diff_options *given = comparison->options;
+    if (given->no_frames || given->frames.process || given->frames.swap_chain)
+        return hl_diff_traces(comparison, err);
+    hl_diff_options options = *given;
+    const hl_trace **traces = HL_NEW(const hl_trace *, comparison->count);
+    bool has_others = false;
+    for (size_t i = 0; i < comparison->count; i++) {
+        traces[i] = comparison->inputs[i].capture->trace;
+        has_others |= traces[i]->processes.len > 1;
+    }
+    bool ok = hl_frames_agree_on_program(traces, comparison->count, &options.frames.process, err);
+    free((void *)traces);
+    if (options.frames.process && has_others)
+        HL_DIFF_NOTE(comparison->diff,
+                     "The frames are those of %s; --process chooses another program.",
+                     options.frames.process);
+    comparison->options = &options;
+    ok = ok && hl_diff_traces(comparison, err);
+    comparison->options = given;
+    return ok;
+}
+
 static bool compare(hl_comparison *comparison, hl_error *err)
 {
     const hl_diff_input *inputs = comparison->inputs;
@@ -84,7 +110,7 @@ static bool compare(hl_comparison *comparison, hl_error *err)
     if (hl_capture_is_runs(inputs->capture))
         return hl_diff_runs(comparison, err);
     if (all_traces && !comparison->alone)
-        return hl_diff_traces(comparison, err);
+        return compare_traces(comparison, err);
     return hl_diff_profiles(comparison, err);
 }
 

@@ -22,16 +22,6 @@ typedef struct {
 
 typedef HL_VEC(family) families;
 
-static bool is_called(const hl_trace *trace, uint32_t text, const char *word)
-{
-    return hl_str_eq(hl_trace_text(trace, text), hl_str_of(word));
-}
-
-static bool is_present(const hl_trace *trace, const hl_span *span)
-{
-    return is_called(trace, span->category, "frame") && is_called(trace, span->name, "Frame");
-}
-
 static claim claim_of(const hl_trace *trace, const family *named)
 {
     if (named->presented)
@@ -66,7 +56,7 @@ static families take_census(const hl_trace *trace, const hl_frames_options *opti
                 if (family_of[span->name] >= all.len)
                     HL_PUSH(all, (family){stem});
                 family *named = &all.at[family_of[span->name]];
-                named->presented |= is_present(trace, span);
+                named->presented |= hl_span_is_present(trace, span);
                 named->roles |= span->flags;
             }
             all.at[family_of[span->name]].count++;
@@ -257,9 +247,9 @@ bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
         add_named_frames(frames, options);
     if (frames->all.len == 0)
         return refuse(frames, options, err);
-    if (is_present(frames->trace, frames->all.at[0].span)) {
+    if (hl_span_is_present(frames->trace, frames->all.at[0].span)) {
         frames->kind = HL_FRAMES_OF_PRESENTS;
-        hl_frames_keep_busiest_stream(frames, observer);
+        hl_frames_keep_one_stream(frames, observer);
     } else if (!options->choice.name && !options->no_guess) {
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "taking each '%s' span as a frame; --frame NAME chooses another",

@@ -66,30 +66,150 @@ void hl_frames_list_streams(const hl_trace *trace, uint32_t except, hl_buf *out)
     free(order);
 }
 
-void hl_frames_keep_busiest_stream(hl_frames *frames, const hl_observer *observer)
+bool hl_span_is_present(const hl_trace *trace, const hl_span *span)
+{
+    return hl_str_eq(hl_trace_text(trace, span->category), HL_S("frame")) &&
+           hl_str_eq(hl_trace_text(trace, span->name), HL_S("Frame"));
+}
+
+static hl_str program_of(const hl_trace *trace, uint32_t track)
+{
+    return hl_trace_text(trace, hl_track_process(trace, track)->name);
+}
+
+typedef enum { COMPOSITOR, BYSTANDER, CANDIDATE } standing;
+
+static bool is_among(hl_str program, const char *names)
+{
+    if (program.len > 4 && strcasecmp(program.ptr + program.len - 4, ".exe") == 0)
+        program.len -= 4;
+    for (hl_str rest = hl_str_of(names), name; hl_str_split(&rest, ',', &name);)
+        if (name.len == program.len && strncasecmp(name.ptr, program.ptr, name.len) == 0)
+            return true;
+    return false;
+}
+
+/* A capture of the whole desktop has what composes it, and what presents beside a game: the shell,
+ * launchers, overlays, recorders, browsers and players. */
+static standing standing_of(hl_str program)
+{
+    if (is_among(program, "dwm,gamescope,kwin_wayland,kwin_x11,gnome-shell,Xorg,Xwayland,"
+                          "surfaceflinger,WindowServer,vrcompositor"))
+        return COMPOSITOR;
+    return is_among(program,
+                    "<error>,<unknown>,explorer,ShellExperienceHost,StartMenuExperienceHost,"
+                    "SearchHost,TextInputHost,ApplicationFrameHost,Taskmgr,WindowsTerminal,devenv,"
+                    "Code,steam,steamwebhelper,EpicGamesLauncher,Battle.net,GameBar,NVIDIA Overlay,"
+                    "NVIDIA Share,RadeonSoftware,RTSS,MSIAfterburner,CapFrameX,PresentMon,obs64,"
+                    "Discord,Spotify,vlc,chrome,msedge,msedgewebview2,firefox")
+               ? BYSTANDER
+               : CANDIDATE;
+}
+
+/* The stream that is most likely under test, by each track's count of frames. One with hardly any
+ * is a window that was repainted once or twice. */
+static uint32_t likeliest_stream(const hl_trace *trace, const size_t *counts)
+{
+    uint32_t best = 0;
+    for (uint32_t t = 1; t < trace->tracks.len; t++)
+        best = counts[t] > counts[best] ? t : best;
+    size_t fewest = HL_MAX(counts[best] / 100, 2);
+    for (uint32_t t = 0; t < trace->tracks.len; t++) {
+        if (counts[t] < fewest)
+            continue;
+        standing own = standing_of(program_of(trace, t));
+        standing rival = standing_of(program_of(trace, best));
+        if (own > rival || (own == rival && counts[t] > counts[best]))
+            best = t;
+    }
+    return best;
+}
+
+/* HL_NONE unless the trace is a frame-time capture. */
+static uint32_t own_stream(const hl_trace *trace)
+{
+    size_t *counts = HL_NEW(size_t, trace->tracks.len + 1);
+    for (uint32_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        if (track->spans.len && hl_span_is_present(trace, track->spans.at))
+            counts[t] = track->spans.len;
+    }
+    uint32_t best = likeliest_stream(trace, counts);
+    best = counts[best] ? best : HL_NONE;
+    free(counts);
+    return best;
+}
+
+/* The frames in the busiest stream of a program. */
+static size_t frames_of(const hl_trace *trace, hl_str program)
+{
+    size_t most = 0;
+    for (uint32_t t = 0; t < trace->tracks.len; t++)
+        if (strcasecmp(program_of(trace, t).ptr, program.ptr) == 0)
+            most = HL_MAX(most, trace->tracks.at[t].spans.len);
+    return most;
+}
+
+bool hl_frames_agree_on_program(const hl_trace *const *traces, size_t count, const char **out,
+                                hl_error *err)
+{
+    *out = NULL;
+    hl_str *own = HL_NEW(hl_str, count);
+    size_t highest = 0;
+    size_t lowest = 0;
+    bool named = true;
+    for (size_t i = 0; named && i < count; i++) {
+        uint32_t stream = own_stream(traces[i]);
+        own[i] = stream == HL_NONE ? HL_S("") : program_of(traces[i], stream);
+        named = own[i].len;
+        highest = standing_of(own[i]) > standing_of(own[highest]) ? i : highest;
+        lowest = standing_of(own[i]) < standing_of(own[lowest]) ? i : lowest;
+    }
+    standing best = standing_of(own[highest]);
+    size_t most = 0;
+    for (size_t i = 0; named && i < count; i++) {
+        bool is_in_all = standing_of(own[i]) == best;
+        for (size_t k = 0; is_in_all && k < count; k++)
+            is_in_all = frames_of(traces[k], own[i]);
+        if (is_in_all && frames_of(traces[i], own[i]) > most) {
+            most = frames_of(traces[i], own[i]);
+            *out = own[i].ptr;
+        }
+    }
+    /* Builds of one game can differ in name, but the desktop is no stand-in for a game that is
+     * gone. */
+    bool ok = !named || *out || standing_of(own[lowest]) == best ||
+              (standing_of(own[lowest]) == BYSTANDER && traces[lowest]->processes.len == 1) ||
+              hl_fail(err, HL_ERR_INPUT,
+                      "one capture has frames of %s and another has none, only those of %s and the "
+                      "like; --process chooses a program that both have",
+                      own[highest].ptr, own[lowest].ptr);
+    free(own);
+    return ok;
+}
+
+void hl_frames_keep_one_stream(hl_frames *frames, const hl_observer *observer)
 {
     const hl_trace *trace = frames->trace;
     size_t *counts = HL_NEW(size_t, trace->tracks.len);
     for (size_t i = 0; i < frames->all.len; i++)
         counts[frames->all.at[i].track]++;
-    uint32_t busiest = 0;
-    for (uint32_t t = 1; t < trace->tracks.len; t++)
-        busiest = counts[t] > counts[busiest] ? t : busiest;
+    uint32_t chosen = likeliest_stream(trace, counts);
     free(counts);
 
     size_t kept = 0;
     for (size_t i = 0; i < frames->all.len; i++)
-        if (frames->all.at[i].track == busiest)
+        if (frames->all.at[i].track == chosen)
             frames->all.at[kept++] = frames->all.at[i];
     if (kept == frames->all.len)
         return;
     frames->all.len = kept;
     hl_buf taken = {0};
     hl_buf others = {0};
-    hl_frames_describe_stream(trace, busiest, &taken);
-    hl_frames_list_streams(trace, busiest, &others);
+    hl_frames_describe_stream(trace, chosen, &taken);
+    hl_frames_list_streams(trace, chosen, &others);
     hl_notify(observer, HL_NOTICE_CHOICE,
-              "taking the busiest stream, %s with %zu frames; --process and --swap-chain choose "
+              "taking the stream %s with %zu frames; --process and --swap-chain choose "
               "another: %s",
               hl_buf_cstr(&taken), kept, hl_buf_cstr(&others));
     hl_buf_free(&taken);

@@ -8,8 +8,18 @@
 bool hl_frames_track_is_wanted(const hl_trace *trace, const hl_frames_options *options,
                                uint32_t track);
 
-/* Keeps the frames of the track that has most, or the first such, and says what else there is. */
-void hl_frames_keep_busiest_stream(hl_frames *frames, const hl_observer *observer);
+/* Whether the span is a row of a frame-time capture. */
+bool hl_span_is_present(const hl_trace *trace, const hl_span *span);
+
+/* Keeps the frames of the busiest stream that is not the compositor's or another known bystander's,
+ * if there is one, and says what else there is. */
+void hl_frames_keep_one_stream(hl_frames *frames, const hl_observer *observer);
+
+/* Chooses one program for all of these frame-time captures, whose name lives in one of them. It is
+ * null if they are of another kind, or if each has a program of its own. Fails if only some have
+ * one. */
+bool hl_frames_agree_on_program(const hl_trace *const *traces, size_t count, const char **out,
+                                hl_error *err);
 
 /* Append descriptions: of one, and of the busiest few besides `except`. */
 void hl_frames_describe_stream(const hl_trace *trace, uint32_t track, hl_buf *out);
