@@ -163,7 +163,7 @@ def test_gc_pauses(name):
 @pytest.mark.parametrize("row", corpus_cases(corpus_table("frames/totals.tsv")[1:]))
 def test_frame_time_captures(row):
     path = CORPUS / "frames" / row[0]
-    # The table has the busiest stream, which in PresentMon's own test cases 0 to 3 is the desktop's.
+    # The table has the busiest stream, which in PresentMon's cases 0 to 3 is the desktop's.
     of_desktop = row[0].endswith(tuple(f"case{i}.csv" for i in range(4)))
     assert "dwm.exe" not in frames_json(path)["stream"]
     summary = frames_json(path, *["--process", "dwm.exe"] * of_desktop)["summary"]

@@ -112,8 +112,9 @@ bool hl_history_add_row(hl_history_builder *builder)
             hl_buf_add(&builder->name, cell->name);
         }
         uint32_t id = hl_history_series_called(builder, hl_buf_str(&builder->name), cell->name);
-        if (facts[HL_COLUMN_UNIT].len && !history->series.at[id].unit.len)
-            history->series.at[id].unit = hl_str_copy(&history->arena, facts[HL_COLUMN_UNIT]);
+        hl_str unit = cell->unit.len ? cell->unit : facts[HL_COLUMN_UNIT];
+        if (unit.len && !history->series.at[id].unit.len)
+            history->series.at[id].unit = hl_str_copy(&history->arena, unit);
         hl_history_add_value(builder, id, cell->number, mark);
     }
     return true;

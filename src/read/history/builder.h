@@ -9,13 +9,16 @@
 /* One field of a table's row. */
 typedef struct {
     hl_str name, text;
-    double number; /* NaN unless `text` is one. */
+    double number; /* NaN unless `text` is one; infinite where it should have been one. */
+    hl_str unit;   /* If the cell's column states one. */
 } hl_history_cell;
 
 typedef struct {
     hl_history *history;
     hl_str text;  /* The whole file. */
     hl_str title; /* For a series that has no name. */
+    const char *file;
+    const hl_observer *observer;
     hl_damage damage;
     hl_map series_ids, mark_ids, point_ids;
     hl_ids lengths; /* Of each series, gaps included. */
@@ -27,7 +30,7 @@ typedef struct {
 
 /* Finds or makes. A new one has only its name and metric. */
 uint32_t hl_history_series_called(hl_history_builder *builder, hl_str name, hl_str metric);
-/* NaN leaves a gap. */
+/* NaN leaves a gap, and so does infinity, which stands for a cell that is unreadable. */
 void hl_history_add_value(hl_history_builder *builder, uint32_t series, double value,
                           uint32_t mark);
 
