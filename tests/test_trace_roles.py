@@ -179,9 +179,9 @@ def test_a_pattern_finds_a_step_by_its_number_or_its_row(pattern, total):
 
 
 def test_only_serial_numbers_go():
-    names = ["step 1", "step 2", "Iteration_7", "job#8", "layer 1", "layer 2", "md5_step_1"]
+    names = ["step 1", "step 2", "Iteration_7", "EvalStep#8", "fix #1", "layer 2", "md5_step_1"]
     trace = json.dumps([x("nvtx", name, CPU, i, 1) for i, name in enumerate(names)])
-    rows = {"step N", "Iteration_N", "job#N", "layer 1", "layer 2", "md5_step_1"}
+    rows = {"step N", "Iteration_N", "EvalStep#N", "fix #1", "layer 2", "md5_step_1"}
     assert rows_by_name(run_json("top", stdin=trace)).keys() == rows
     assert rows_by_name(run_json("top", "--names", "full", stdin=trace)).keys() == set(names)
 

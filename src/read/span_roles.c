@@ -55,9 +55,10 @@ static uint32_t role_of_call(hl_str call)
     return hl_str_contains(call, HL_S("Synchronize")) ? HL_SPAN_WAIT : 0;
 }
 
-static bool is_word(hl_str text, const char *word)
+static bool ends_in_word(hl_str text, const char *word)
 {
-    return text.len == strlen(word) && strncasecmp(text.ptr, word, text.len) == 0;
+    size_t len = strlen(word);
+    return text.len >= len && strncasecmp(text.ptr + text.len - len, word, len) == 0;
 }
 
 /* Only these words make a number a serial number: "layer 1" and "layer 2" are different things. */
@@ -83,10 +84,16 @@ static uint32_t role_of_name(hl_str name)
         return HL_SPAN_WRAPPER;
     hl_str stem = hl_name_stem(name);
     uint32_t numbered = stem.len < name.len ? HL_SPAN_NUMBERED : 0;
-    for (size_t i = 0; i < HL_COUNT(words); i++)
-        if (is_word(stem, words[i].word))
+    bool has_hash = hl_str_contains(hl_str_from(name, stem.len), HL_S("#"));
+    uint32_t role = 0;
+    for (size_t i = 0; i < HL_COUNT(words); i++) {
+        if (!ends_in_word(stem, words[i].word))
+            continue;
+        if (stem.len == strlen(words[i].word))
             return words[i].role | numbered;
-    return hl_str_contains(hl_str_from(name, stem.len), HL_S("#")) ? HL_SPAN_NUMBERED : 0;
+        role = has_hash ? HL_SPAN_NUMBERED : 0; /* As in "EvalStep#3". */
+    }
+    return role;
 }
 
 uint32_t hl_span_role(hl_str category, hl_str name)
