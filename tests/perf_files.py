@@ -8,7 +8,8 @@ IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM, RAW, BRANCHES = (
 )
 REGISTERS, STACK, IDENTIFIER = 1 << 12, 1 << 13, 1 << 16
 USUAL = IP | TID | TIME | CALLCHAIN | ID | PERIOD
-KERNEL_MARK, USER_MARK = 2**64 - 128, 2**64 - 512
+KERNEL_MARK, USER_MARK, DEFERRED_MARK = 2**64 - 128, 2**64 - 512, 2**64 - 640
+INHERIT, FREQUENCY = 1 << 1, 1 << 10
 IN_KERNEL, IN_USER = 1, 2
 
 
@@ -38,6 +39,7 @@ class Recording:
     def __init__(self, events=(("cpu-clock", 1, 0),), fields=USUAL, read_format=0, registers=0):
         self.events, self.fields = events, fields
         self.read_format, self.registers = read_format, registers
+        self.flags, self.period, self.branch_format = 0, 50, 0
         self.records = []
         self.build_ids = {}
         self.machine = {4: "0.0-elsewhere", 6: "x86_64"}
@@ -63,12 +65,17 @@ class Recording:
         place = struct.pack("<ii", pid, pid) + words(start, size, offset)
         self.side_band(10, place + bytes(24) + words(5) + padded(path), time, pid, misc)
 
+    def deferred_chain(self, time, pid, cookie, chain):
+        self.side_band(22, words(cookie, len(chain), *chain), time, pid)
+
     def lost(self, time, count):
         self.side_band(2, words(100, count), time, 0)
 
     def sample(self, time, pid, chain, period=1, tid=None, event=0, kernel=(), **more):
-        """Chains are innermost first. `more` may hold the bytes of `counts` and `user`."""
+        """Chains are innermost first. `more` may hold a `cookie`, or `counts`, `raw` and `user`."""
         marked = [KERNEL_MARK, *kernel] * bool(kernel) + [USER_MARK, *chain] * bool(chain)
+        marked += [DEFERRED_MARK, more["cookie"]] if "cookie" in more else []
+        raw = more.get("raw", b"tracing data")
         body = self.pick(
             (IDENTIFIER, words(100 + event)),
             (IP, words([*kernel, *chain, 0][0])),
@@ -81,7 +88,7 @@ class Recording:
             (PERIOD, words(period)),
             (READ, more.get("counts")),
             (CALLCHAIN, words(len(marked), *marked)),
-            (RAW, struct.pack("<I", 12) + b"tracing data"),
+            (RAW, struct.pack("<I", len(raw)) + raw),
             (BRANCHES, words(2, *range(6))),
             (STACK, more.get("user")),
         )
@@ -89,8 +96,14 @@ class Recording:
 
     def attributes(self, event):
         _, kind, config = event
-        head = struct.pack("<II", kind, 128) + words(config, 50, self.fields, self.read_format)
-        return head + words(1 << 18, 0, 0, 0, 0, self.registers) + bytes(40)
+        head = struct.pack("<II", kind, 128) + words(
+            config, self.period, self.fields, self.read_format
+        )
+        return (
+            head
+            + words(1 << 18 | self.flags, 0, 0, 0, self.branch_format, self.registers)
+            + bytes(40)
+        )
 
     def features(self):
         names = struct.pack("<II", len(self.events), 128)

@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import DATA, run
+from support import DATA, HOTLAP, environment, run
 
 SOURCES = DATA / "sampled"
 FRAME_POINTERS = "-fno-omit-frame-pointer"
@@ -65,6 +65,21 @@ def need_sampling(*flags):
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("it takes root")
+
+
+def as_ordinary_user(*words, **options):
+    """Runs hotlap as the user nobody, in a new folder. Returns the result and that folder."""
+    need_root()
+    need_sampling()
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+        pytest.skip("kernel.perf_event_paranoid is not the usual 2")
+    home = Path(tempfile.mkdtemp(dir=folder()))
+    home.chmod(0o777)
+    command = [shutil.copy(HOTLAP, home), *map(str, words)]
+    done = subprocess.run(
+        command, user=65534, cwd=home, capture_output=True, text=True, env=environment(), **options
+    )
+    return done, home
 
 
 def weight_through(stacks, *calls):

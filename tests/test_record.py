@@ -16,8 +16,8 @@ import pytest
 from sampling import (
     FRAME_POINTERS,
     SOURCES,
+    as_ordinary_user,
     built,
-    folder,
     need_root,
     need_sampling,
     share_through,
@@ -292,22 +292,10 @@ def test_the_command_ends_with_hotlap():
 
 
 def test_an_unprivileged_user_gets_a_profile_or_the_setting_to_change():
-    need_root()
-    need_sampling()
-    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    if level != 2:
-        pytest.skip("kernel.perf_event_paranoid is not the usual 2")
-    home = folder() / "nobody"
-    home.mkdir()
-    home.chmod(0o777)
-
-    def as_nobody(*words):
-        command = [shutil.copy(HOTLAP, home), "record", *words, built("work.c"), "split", "50"]
-        return subprocess.run(command, user=65534, cwd=home, capture_output=True, text=True)
-
-    assert "time in the kernel is left out" in as_nobody().stderr
+    done, home = as_ordinary_user("record", built("work.c"), "split", 50)
+    assert "time in the kernel is left out" in done.stderr
     assert share_through(fold(home / SAVED), "main", "heavy", "burn") > 0.5
-    done = as_nobody("--off-cpu")
+    done, _ = as_ordinary_user("record", "--off-cpu", "true")
     assert done.returncode == 1 and "sysctl kernel.perf_event_paranoid=1" in done.stderr
 
 

@@ -17,6 +17,7 @@ typedef struct {
     const hl_capture *capture;
     const hl_view *view;
     bool from_nsys, from_perf;
+    bool from_kernel; /* Linux sampled it, for perf or for `record`. */
     hl_doubts found;
 } checker;
 
@@ -61,7 +62,7 @@ static stack_traits *gather_traits(const hl_view *view)
         stack_traits *stack = &traits[i];
         *stack = traits[node->parent];
         stack->depth += !(function->flags & HL_FRAME_INLINED);
-        stack->user_depth += !(function->flags & HL_FRAME_KERNEL);
+        stack->user_depth += !(function->flags & (HL_FRAME_KERNEL | HL_FRAME_INLINED));
         stack->marked_broken |= (function->flags & HL_FRAME_BROKEN) != 0;
         stack->has_entry |= is_entry[node->frame];
         /* An address in no module is what following a register that is no frame pointer gives. */
@@ -69,6 +70,14 @@ static stack_traits *gather_traits(const hl_view *view)
     }
     free(is_entry);
     return traits;
+}
+
+static const char *cure_for_broken(const checker *check)
+{
+#define OR_FRAME_POINTERS "Build with -fno-omit-frame-pointer, or record with "
+    return check->from_nsys   ? OR_FRAME_POINTERS "`nsys profile -b dwarf`."
+           : check->from_perf ? OR_FRAME_POINTERS "`perf record --call-graph dwarf`."
+                              : OR_FRAME_POINTERS "`hotlap record --unwind auto`.";
 }
 
 static void check_stacks(checker *check)
@@ -83,7 +92,7 @@ static void check_stacks(checker *check)
         const stack_traits *stack = &traits[view->rows.at[i].stack];
         hl_fixed weight = view->rows.at[i].weight;
         bool stops_early = stack->has_wild_frame || stack->depth == 0 ||
-                           (check->from_perf && stack->user_depth == 1);
+                           (check->from_kernel && stack->user_depth == 1);
         if (stack->depth <= 1)
             flat += weight;
         if (stack->marked_broken)
@@ -102,22 +111,23 @@ static void check_stacks(checker *check)
                                 : "Record with `perf record -g`.");
         return;
     }
+    /* The recorder knows the cause, where this can only guess. */
+    const hl_doubts *known = &check->capture->doubts;
+    bool is_explained =
+        hl_doubts_find(known, HL_BROKEN_STACKS) || hl_doubts_find(known, HL_TRUNCATED_STACKS);
     double share = hl_fixed_share(marked + short_of_entry, view->total);
-    if (marked || share >= WORTH_SAYING)
+    if (marked || (share >= WORTH_SAYING && !is_explained))
         report(
-            check, "broken_stacks", share,
+            check, HL_BROKEN_STACKS, share,
             hl_str_printf(
                 check->arena,
                 "%.1f%% of the profile is in broken stacks%s, so callers' totals may be too low.",
                 100 * share,
                 marked ? " ([Broken backtraces])" : ", which stop short of a thread's start"),
-            check->from_nsys
-                ? "Build with -fno-omit-frame-pointer, or record with `nsys profile -b dwarf`."
-                : "Build with -fno-omit-frame-pointer, or record with `perf record --call-graph "
-                  "dwarf`.");
+            cure_for_broken(check));
     share = hl_fixed_share(at_limit, view->total);
     if (share >= WORTH_SAYING)
-        report(check, "truncated_stacks", share,
+        report(check, HL_TRUNCATED_STACKS, share,
                hl_str_printf(check->arena,
                              "%.1f%% of the profile is in stacks cut off at perf's depth limit.",
                              100 * share),
@@ -125,13 +135,22 @@ static void check_stacks(checker *check)
                "--max-stack 1024`.");
 }
 
-static const char *cure_for_unknown(hl_function function)
+static const char *cure_for_unknown(const checker *check, const hl_function *function)
 {
-    if (function.flags & HL_FRAME_KERNEL)
-        return "Record and print as root, or with `sysctl kernel.kptr_restrict=0`.";
-    if ((function.flags & HL_FRAME_JIT) || function.module.len == 0)
-        return "Keep the binaries where they ran; for a JIT, have it write a perf map (node "
-               "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf).";
+    const hl_doubts *known = &check->capture->doubts;
+    hl_str subject = function->flags & HL_FRAME_KERNEL ? HL_S("the kernel") : function->module;
+    for (size_t i = 0; subject.len && i < known->list.len; i++) {
+        const hl_doubt *doubt = &known->list.at[i].doubt;
+        if (hl_str_eq(doubt->kind, HL_S(HL_MISSING_SYMBOLS)) &&
+            hl_str_contains(doubt->problem, subject))
+            return doubt->cure.ptr;
+    }
+    if (function->flags & HL_FRAME_KERNEL)
+        return "Record and print as root, or with `sysctl kernel.kptr_restrict=0 "
+               "kernel.perf_event_paranoid=1`.";
+    if ((function->flags & HL_FRAME_JIT) || function->module.len == 0)
+        return "Keep the binaries where they ran; for a JIT, have it write a perf "
+               "map: " HL_JIT_MAP_FLAGS ".";
     return "Use an unstripped build, or install the module's debug symbols.";
 }
 
@@ -164,7 +183,7 @@ static void check_symbols(checker *check)
                hl_str_printf(check->arena, "%.1f%% of the profile is in code with no symbol%s%s.",
                              100 * share, worst_module ? ", most of all in " : "",
                              hl_strings_get(&modules, worst_module).ptr),
-               cure_for_unknown(worst));
+               cure_for_unknown(check, &worst));
     hl_strings_free(&modules);
     free(by_module);
 }
@@ -192,6 +211,8 @@ hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
     hl_arena arena = {0};
     checker check = {&arena, capture, view, hl_str_starts(format, HL_S("nsys")),
                      hl_str_starts(format, HL_S("perf-"))};
+    check.from_kernel = check.from_perf ||
+                        (hl_str_eq(format, HL_S("pprof")) && capture->profile->rooted_at_threads);
     if (view->total) {
         check_symbols(&check);
         check_stacks(&check);

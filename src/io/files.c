@@ -268,7 +268,7 @@ uint64_t hl_file_digest(const char *path)
     return digest;
 }
 
-static int64_t modified_ns(const struct stat *info)
+int64_t hl_modified_ns(const struct stat *info)
 {
 #ifdef __APPLE__
     struct timespec time = info->st_mtimespec;
@@ -283,12 +283,12 @@ uint64_t hl_file_state(const char *path)
     struct stat info;
     if (stat(path, &info) != 0)
         return 0;
-    int64_t facts[] = {(int64_t)info.st_ino, info.st_size, modified_ns(&info), info.st_ctime};
+    int64_t facts[] = {(int64_t)info.st_ino, info.st_size, hl_modified_ns(&info), info.st_ctime};
     return hl_digest_of(HL_BYTES_OF(facts)).low;
 }
 
 int64_t hl_file_modified_ns(const char *path)
 {
     struct stat info;
-    return stat(path, &info) == 0 ? modified_ns(&info) : 0;
+    return stat(path, &info) == 0 ? hl_modified_ns(&info) : 0;
 }

@@ -2,6 +2,8 @@
 #ifndef HL_FILES_H
 #define HL_FILES_H
 
+#include <sys/stat.h>
+
 #include "base/base.h"
 
 typedef HL_VEC(const char *) hl_paths;
@@ -59,5 +61,8 @@ bool hl_write_all(int fd, hl_str bytes);
 
 /* The file appears whole or not at all. For hotlap's own files: a link is replaced. */
 bool hl_write_file(const char *path, hl_str bytes, hl_error *err);
+
+/* When a file was last changed, since 1970. */
+int64_t hl_modified_ns(const struct stat *info);
 
 #endif

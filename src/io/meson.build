@@ -5,6 +5,7 @@ sources += files(
   'decompress.c',
   'escape.c',
   'files.c',
+  'guarded_map.c',
   'json.c',
   'json_value.c',
   'output_file.c',

@@ -23,6 +23,7 @@ sources += files(
 
 if linux
   sources += files(
+    'record/backlog.c',
     'record/command.c',
     'record/plan.c',
     'record/relay.c',

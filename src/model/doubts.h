@@ -2,8 +2,8 @@
  * summary, page and saved file.
  *
  * A reader or recorder does nothing but warn its observer. While a capture is being made, that
- * observer is a keeper, which stores each warning (HL_NOTICE_DOUBT and HL_NOTICE_DAMAGE, but no
- * HL_NOTICE_CHOICE) and passes it on. */
+ * observer is a keeper, which stores each warning and passes it on. It stores all that come through
+ * hl_notify_doubt, and from hl_notify all but HL_NOTICE_CHOICE. */
 #ifndef HL_DOUBTS_H
 #define HL_DOUBTS_H
 
@@ -16,6 +16,15 @@
 /* Kinds that several readers give. */
 #define HL_LOST_EVENTS "lost_events"
 #define HL_MISSING_SYMBOLS "missing_symbols"
+#define HL_BROKEN_STACKS "broken_stacks"
+#define HL_TRUNCATED_STACKS "truncated_stacks"
+#define HL_UNREAD_DATA "unread_data"
+#define HL_NEWER_FORMAT "newer_format"
+
+/* How to make a JIT write /tmp/perf-PID.map, for the cures that need it. */
+#define HL_JIT_MAP_FLAGS                                                                        \
+    "`node --perf-basic-prof`, or `java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit " \
+    "-XX:+PreserveFramePointer`"
 
 typedef struct {
     hl_doubt doubt;

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #endif
 
+#include "io/guarded_map.h"
 #include "io/small_file.h"
 #include "symbol/cfi_read.h"
 #include "symbol/debug_info.h"
@@ -15,41 +16,105 @@ typedef struct {
     uint64_t offset, size, address;
 } segment;
 
+/* An ELF file in memory. The user may rebuild or truncate it at any time. */
+typedef struct {
+    hl_guarded_map *map; /* Null for the vDSO, which is a copy. */
+    char *bytes;
+    size_t size;
+    Elf *elf; /* Null until it is needed. */
+    /* As they were at first: the headers, and the build id with its place. */
+    hl_str head, build_id;
+    const char *build_id_place;
+} image;
+
 struct hl_binary {
-    Elf *elf, *debug_file;
+    image file, debug_file;
     struct stat status;
     HL_VEC(segment) segments;
     hl_cpu cpu;
-    bool is_go;
+    bool is_go, has_debug_info;
+    const char *debug_link;
+    uint32_t debug_checksum;
     hl_arena arena;
 
-    /* Each of these is looked for once. */
+    /* Each of these is looked for once, until the binary is unloaded. */
     bool sought_symbols, sought_dwarf, sought_eh_frame;
     hl_symbol_table symbols;
     Dwarf *dwarf;
     hl_debug_info *debug_info;
     Dwarf_CFI *eh_frame;
+    size_t loaded_bytes;
 };
 
-static Elf *open_elf(const char *path, struct stat *status)
+/* Null for an image that is absent. */
+static Elf *elf_of(image *file)
+{
+    if (!file->elf && file->bytes)
+        file->elf = hl_dw.elf_memory(file->bytes, file->size);
+    return file->elf;
+}
+
+static void unload_image(image *file)
+{
+    hl_dw.elf_end(file->elf);
+    file->elf = NULL;
+    if (file->map)
+        hl_guarded_map_reset(file->map);
+}
+
+static void close_image(image *file)
+{
+    hl_dw.elf_end(file->elf);
+    hl_guarded_map_close(file->map);
+    *file = (image){0};
+}
+
+/* False unless it is ELF. */
+static bool note_identity(image *file, hl_arena *arena)
+{
+    GElf_Ehdr header;
+    if (!elf_of(file) || !hl_dw.gelf_getehdr(file->elf, &header))
+        return false;
+    /* libelf writes to the section headers, which only a tiny file has so near its start. */
+    const size_t head_size = 512;
+    file->head = hl_str_copy(
+        arena, (hl_str){file->bytes, HL_MIN(HL_MIN(file->size, head_size),
+                                            header.e_shoff ? header.e_shoff : head_size)});
+    const void *id = NULL;
+    ssize_t id_size = hl_dw.dwelf_elf_gnu_build_id(file->elf, &id);
+    file->build_id = hl_str_copy(arena, (hl_str){id, (size_t)HL_MAX(id_size, 0)});
+    if ((uintptr_t)id - (uintptr_t)file->bytes < file->size)
+        file->build_id_place = id;
+    return true;
+}
+
+static bool open_image(const char *path, hl_arena *arena, image *out, struct stat *status)
 {
     int fd = hl_binaries_unreadable() ? -1 : hl_open_regular_file(AT_FDCWD, path, status);
     if (fd < 0)
-        return NULL;
-    /* `cp` over a mapped file would end hotlap with SIGBUS, so what may be a user's own program is
-     * copied. Package managers replace files by renaming. */
-    const off_t largest_copy = 64 << 20;
-    bool is_packaged = hl_str_contains(hl_str_of(path), HL_S("/usr/lib/")) ||
-                       hl_str_starts(hl_str_of(path), HL_S("/lib"));
-    Elf *elf = hl_dw.elf_begin(
-        fd, is_packaged || status->st_size > largest_copy ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
-    GElf_Ehdr header;
-    if (elf && (!hl_dw.gelf_getehdr(elf, &header) || hl_dw.elf_cntl(elf, ELF_C_FDREAD) != 0)) {
-        hl_dw.elf_end(elf);
-        elf = NULL;
-    }
+        return false;
+    *out =
+        (image){hl_guarded_map_open(fd, (size_t)status->st_size), .size = (size_t)status->st_size};
     close(fd);
-    return elf;
+    out->bytes = out->map ? hl_guarded_map_bytes(out->map) : NULL;
+    if (note_identity(out, arena))
+        return true;
+    close_image(out);
+    return false;
+}
+
+static bool image_has_changed(const image *file)
+{
+    return file->map &&
+           (!hl_str_eq(file->head, (hl_str){file->bytes, file->head.len}) ||
+            (file->build_id_place &&
+             !hl_str_eq(file->build_id, (hl_str){file->build_id_place, file->build_id.len})) ||
+            hl_guarded_map_was_cut(file->map));
+}
+
+bool hl_binary_has_changed(const hl_binary *binary)
+{
+    return image_has_changed(&binary->file) || image_has_changed(&binary->debug_file);
 }
 
 static bool has_section(Elf *elf, const char *name)
@@ -58,32 +123,43 @@ static bool has_section(Elf *elf, const char *name)
     return elf && hl_elf_section(elf, name, &header);
 }
 
+static bool has_dwarf(Elf *elf)
+{
+    return has_section(elf, ".debug_info") || has_section(elf, ".zdebug_info");
+}
+
+/* Notes all that is needed of a binary that is never sampled, which then takes no more memory. */
 static void survey(hl_binary *binary)
 {
+    Elf *elf = binary->file.elf;
     GElf_Ehdr header;
-    if (hl_dw.gelf_getehdr(binary->elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64) {
+    if (hl_dw.gelf_getehdr(elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64) {
         if (header.e_machine == EM_X86_64)
             binary->cpu = HL_CPU_X86_64;
         else if (header.e_machine == EM_AARCH64)
             binary->cpu = HL_CPU_ARM64;
     }
-    binary->is_go = has_section(binary->elf, ".go.buildinfo");
+    binary->is_go = has_section(elf, ".go.buildinfo");
+    binary->has_debug_info = has_dwarf(elf);
+    const char *link = hl_dw.dwelf_elf_gnu_debuglink(elf, &binary->debug_checksum);
+    binary->debug_link = link ? hl_str_copy(&binary->arena, hl_str_of(link)).ptr : NULL;
     size_t count = 0;
-    hl_dw.elf_getphdrnum(binary->elf, &count);
+    hl_dw.elf_getphdrnum(elf, &count);
     GElf_Phdr part;
-    for (size_t i = 0; i < count && hl_dw.gelf_getphdr(binary->elf, (int)i, &part); i++)
+    for (size_t i = 0; i < count && hl_dw.gelf_getphdr(elf, (int)i, &part); i++)
         if (part.p_type == PT_LOAD)
             HL_PUSH(binary->segments, (segment){part.p_offset, part.p_filesz, part.p_vaddr});
+    unload_image(&binary->file);
 }
 
 hl_binary *hl_binary_open(const char *path)
 {
-    struct stat status;
-    Elf *elf = open_elf(path, &status);
-    if (!elf)
-        return NULL;
     hl_binary *binary = HL_NEW(hl_binary, 1);
-    *binary = (hl_binary){elf, .status = status};
+    if (!open_image(path, &binary->arena, &binary->file, &binary->status)) {
+        hl_arena_free(&binary->arena);
+        free(binary);
+        return NULL;
+    }
     survey(binary);
     return binary;
 }
@@ -92,13 +168,14 @@ hl_binary *hl_binary_open_vdso(void)
 {
 #if defined(__linux__) && defined(__LP64__)
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (!image || hl_binaries_unreadable())
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header || hl_binaries_unreadable())
         return NULL;
-    size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
     hl_binary *binary = HL_NEW(hl_binary, 1);
-    char *copy = memcpy(hl_arena_alloc(&binary->arena, size, 1), image, size);
-    binary->elf = hl_dw.elf_memory(copy, size);
+    image *file = &binary->file;
+    file->size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    file->bytes = memcpy(hl_arena_alloc(&binary->arena, file->size, 1), header, file->size);
+    note_identity(file, &binary->arena);
     survey(binary);
     return binary;
 #else
@@ -106,31 +183,42 @@ hl_binary *hl_binary_open_vdso(void)
 #endif
 }
 
+size_t hl_binary_loaded_bytes(const hl_binary *binary)
+{
+    return binary->loaded_bytes;
+}
+
+void hl_binary_unload(hl_binary *binary)
+{
+    hl_debug_info_free(binary->debug_info);
+    hl_dw.dwarf_cfi_end(binary->eh_frame);
+    hl_dw.dwarf_end(binary->dwarf);
+    free(binary->symbols.at);
+    unload_image(&binary->debug_file);
+    unload_image(&binary->file);
+    binary->debug_info = NULL;
+    binary->eh_frame = NULL;
+    binary->dwarf = NULL;
+    binary->symbols = (hl_symbol_table){0};
+    binary->sought_symbols = binary->sought_dwarf = binary->sought_eh_frame = false;
+    binary->loaded_bytes = 0;
+}
+
 void hl_binary_close(hl_binary *binary)
 {
     if (!binary)
         return;
-    hl_debug_info_free(binary->debug_info);
-    hl_dw.dwarf_cfi_end(binary->eh_frame);
-    hl_dw.dwarf_end(binary->dwarf);
-    hl_dw.elf_end(binary->debug_file);
-    hl_dw.elf_end(binary->elf);
+    hl_binary_unload(binary);
+    close_image(&binary->debug_file);
+    close_image(&binary->file);
     hl_arena_free(&binary->arena);
     free(binary->segments.at);
-    free(binary->symbols.at);
     free(binary);
-}
-
-static hl_str build_id_of(Elf *elf)
-{
-    const void *bytes = NULL;
-    ssize_t size = hl_dw.dwelf_elf_gnu_build_id(elf, &bytes);
-    return (hl_str){bytes, (size_t)HL_MAX(size, 0)};
 }
 
 hl_str hl_binary_build_id(const hl_binary *binary)
 {
-    return build_id_of(binary->elf);
+    return binary->file.build_id;
 }
 
 const struct stat *hl_binary_status(const hl_binary *binary)
@@ -138,23 +226,17 @@ const struct stat *hl_binary_status(const hl_binary *binary)
     return &binary->status;
 }
 
-static bool has_dwarf(Elf *elf)
-{
-    return has_section(elf, ".debug_info") || has_section(elf, ".zdebug_info");
-}
-
 bool hl_binary_has_debug_info(const hl_binary *binary)
 {
-    return binary->debug_file || has_dwarf(binary->elf);
+    return binary->debug_file.bytes || binary->has_debug_info;
 }
 
 const char *hl_binary_debug_link(const hl_binary *binary)
 {
-    GElf_Word checksum;
-    return hl_dw.dwelf_elf_gnu_debuglink(binary->elf, &checksum);
+    return binary->debug_link;
 }
 
-static uint32_t crc32_of(Elf *elf)
+static uint32_t crc32_of(const image *file)
 {
     uint32_t table[256];
     for (uint32_t byte = 0; byte < HL_COUNT(table); byte++) {
@@ -162,33 +244,34 @@ static uint32_t crc32_of(Elf *elf)
         for (int bit = 0; bit < 8; bit++)
             table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320U : 0);
     }
-    size_t size = 0;
-    const char *bytes = hl_dw.elf_rawfile(elf, &size);
     uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; bytes && i < size; i++)
-        crc = table[(crc ^ (unsigned char)bytes[i]) & 0xff] ^ crc >> 8;
+    for (size_t i = 0; i < file->size; i++)
+        crc = table[(crc ^ (unsigned char)file->bytes[i]) & 0xff] ^ crc >> 8;
     return ~crc;
 }
 
-static bool belong_together(Elf *elf, Elf *debug_file)
+static bool belong_together(const hl_binary *binary, const image *debug_file)
 {
-    if (build_id_of(elf).len)
-        return hl_str_eq(build_id_of(elf), build_id_of(debug_file));
-    GElf_Word checksum;
-    return hl_dw.dwelf_elf_gnu_debuglink(elf, &checksum) && checksum == crc32_of(debug_file);
+    if (binary->file.build_id.len)
+        return hl_str_eq(binary->file.build_id, debug_file->build_id);
+    return binary->debug_link && binary->debug_checksum == crc32_of(debug_file);
 }
 
 bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
 {
     struct stat status;
-    Elf *elf = open_elf(path, &status);
-    if (elf && status.st_ino != binary->status.st_ino &&
-        (has_dwarf(elf) || has_section(elf, ".symtab")) && belong_together(binary->elf, elf)) {
-        binary->debug_file = elf;
-        return true;
+    image file;
+    if (!open_image(path, &binary->arena, &file, &status))
+        return false;
+    if (status.st_ino == binary->status.st_ino ||
+        !(has_dwarf(file.elf) || has_section(file.elf, ".symtab")) ||
+        !belong_together(binary, &file)) {
+        close_image(&file);
+        return false;
     }
-    hl_dw.elf_end(elf);
-    return false;
+    unload_image(&file);
+    binary->debug_file = file;
+    return true;
 }
 
 static bool address_of(const hl_binary *binary, uint64_t offset, uint64_t *address)
@@ -220,8 +303,9 @@ bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint
 static Dwarf *dwarf_of(hl_binary *binary)
 {
     if (!binary->sought_dwarf) {
-        Elf *elf = has_dwarf(binary->debug_file) ? binary->debug_file : binary->elf;
-        binary->dwarf = hl_dw.dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+        image *file = has_dwarf(elf_of(&binary->debug_file)) ? &binary->debug_file : &binary->file;
+        binary->dwarf = hl_dw.dwarf_begin_elf(elf_of(file), DWARF_C_READ, NULL);
+        binary->loaded_bytes += 2 * file->size;
         binary->sought_dwarf = true;
     }
     return binary->dwarf;
@@ -230,7 +314,8 @@ static Dwarf *dwarf_of(hl_binary *binary)
 static const hl_symbol *symbol_at(hl_binary *binary, uint64_t address)
 {
     if (!binary->sought_symbols) {
-        hl_elf_read_symbols(binary->elf, binary->debug_file, &binary->arena, &binary->symbols);
+        hl_elf_read_symbols(elf_of(&binary->file), elf_of(&binary->debug_file), &binary->arena,
+                            &binary->symbols);
         binary->sought_symbols = true;
     }
     return hl_elf_symbol_at(&binary->symbols, address);
@@ -239,7 +324,7 @@ static const hl_symbol *symbol_at(hl_binary *binary, uint64_t address)
 bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl_places *out)
 {
     uint64_t address;
-    if (!address_of(binary, offset, &address))
+    if (!address_of(binary, offset, &address) || hl_binary_has_changed(binary))
         return false;
     const hl_symbol *found = symbol_at(binary, address);
     const char *symbol = found ? found->name : NULL;
@@ -257,8 +342,9 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
 bool hl_binary_has_label(hl_binary *binary, uint64_t offset)
 {
     uint64_t address;
-    const hl_symbol *symbol =
-        address_of(binary, offset, &address) ? symbol_at(binary, address) : NULL;
+    const hl_symbol *symbol = address_of(binary, offset, &address) && !hl_binary_has_changed(binary)
+                                  ? symbol_at(binary, address)
+                                  : NULL;
     return symbol && symbol->open_ended && symbol->start == address;
 }
 
@@ -270,14 +356,22 @@ static bool has_debug_frame(Elf *elf)
 const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset)
 {
     uint64_t address;
-    if (binary->cpu == HL_CPU_OTHER || !address_of(binary, offset, &address))
+    if (binary->cpu == HL_CPU_OTHER || !address_of(binary, offset, &address) ||
+        hl_binary_has_changed(binary))
         return NULL;
     if (!binary->sought_eh_frame) {
-        binary->eh_frame = hl_dw.dwarf_getcfi_elf(binary->elf);
+        /* The kernel maps the neighbours of each page that is touched, up to a huge page. */
+        const size_t neighbours = 2 << 20;
+        GElf_Shdr section;
+        binary->eh_frame = hl_dw.dwarf_getcfi_elf(elf_of(&binary->file));
+        binary->loaded_bytes += HL_MIN(binary->file.size, neighbours);
+        if (hl_elf_section(binary->file.elf, ".eh_frame", &section))
+            binary->loaded_bytes += HL_MIN(binary->file.size, section.sh_size);
         binary->sought_eh_frame = true;
     }
     const hl_cfi_rule *rule = hl_cfi_read(binary->eh_frame, binary->cpu, address, &binary->arena);
-    if (rule || !(has_debug_frame(binary->elf) || has_debug_frame(binary->debug_file)))
+    if (rule ||
+        !(has_debug_frame(binary->file.elf) || has_debug_frame(elf_of(&binary->debug_file))))
         return rule;
     hl_cfi_rule *second =
         hl_cfi_read(hl_dw.dwarf_getcfi(dwarf_of(binary)), binary->cpu, address, &binary->arena);

@@ -15,12 +15,21 @@ typedef struct hl_binary hl_binary;
 const char *hl_binaries_unreadable(void);
 
 /* Null unless it is an ELF file. The binary holds no descriptor, and survives the file's removal.
- */
+ * If the file is truncated or overwritten, it gives no more names or rules. */
 hl_binary *hl_binary_open(const char *path);
 /* The library that this kernel maps into every process, or null. */
 hl_binary *hl_binary_open_vdso(void);
 /* Null passes. */
 void hl_binary_close(hl_binary *binary);
+
+/* Roughly how much memory its unwinding rules take so far, and giving that back. Rules that were
+ * returned stay valid, but the texts of places do not. */
+size_t hl_binary_loaded_bytes(const hl_binary *binary);
+void hl_binary_unload(hl_binary *binary);
+
+/* Whether its file, or its debug file, was cut short or has other headers than when it was opened.
+ */
+bool hl_binary_has_changed(const hl_binary *binary);
 
 /* Raw bytes; empty if it has none. */
 hl_str hl_binary_build_id(const hl_binary *binary);

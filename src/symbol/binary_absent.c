@@ -24,6 +24,21 @@ void hl_binary_close(hl_binary *binary)
 {
 }
 
+size_t hl_binary_loaded_bytes(const hl_binary *binary)
+{
+    abort();
+}
+
+void hl_binary_unload(hl_binary *binary)
+{
+    abort();
+}
+
+bool hl_binary_has_changed(const hl_binary *binary)
+{
+    abort();
+}
+
 hl_str hl_binary_build_id(const hl_binary *binary)
 {
     abort();

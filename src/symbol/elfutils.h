@@ -36,8 +36,6 @@
     X(dwarf_tag)                 \
     X(dwelf_elf_gnu_build_id)    \
     X(dwelf_elf_gnu_debuglink)   \
-    X(elf_begin)                 \
-    X(elf_cntl)                  \
     X(elf_end)                   \
     X(elf_getdata)               \
     X(elf_getphdrnum)            \
@@ -45,7 +43,6 @@
     X(elf_getshdrstrndx)         \
     X(elf_memory)                \
     X(elf_nextscn)               \
-    X(elf_rawfile)               \
     X(elf_strptr)                \
     X(elf_version)               \
     X(gelf_getehdr)              \

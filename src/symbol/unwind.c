@@ -196,23 +196,38 @@ static bool join_chain(const walker *walk, hl_calls *out)
     return next < count;
 }
 
-bool hl_unwind(const hl_unwind_request *request, hl_calls *out)
+/* Code that keeps no frame pointer leaves any value in that register. */
+static bool frame_pointer_is_on_stack(const walker *walk)
+{
+    const uint64_t largest_frame = 1 << 20;
+    uint64_t frame = walk->now.values[walk->fp];
+    return frame % WORD == 0 && frame - walk->now.values[walk->sp] < largest_frame;
+}
+
+hl_unwound hl_unwind(const hl_unwind_request *request, hl_calls *out)
 {
     walker walk = {request, hl_stack_pointer_of(request->cpu), hl_frame_pointer_of(request->cpu),
                    .now = request->registers};
     walk.stack_start = walk.now.values[walk.sp];
+    const hl_cfi_rule *rule = NULL;
     for (size_t depth = 0; depth < DEEPEST; depth++) {
         hl_call call = {walk.now.pc, walk.is_return};
-        const hl_cfi_rule *rule = NULL;
+        bool came_by_rule = rule != NULL;
+        rule = NULL;
         if (!request->find_code(request->context, call, &rule) && depth)
-            return true;
+            return came_by_rule || call.address == 0 ? HL_UNWOUND_WHOLE : HL_UNWOUND_DEAD_END;
         HL_PUSH(*out, call);
         bool by_rule = trusts_rule(&walk, rule);
         outcome step = by_rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk);
-        if (step == BEYOND_COPY)
-            return (!by_rule || keeps_frame_pointer(&walk, rule)) && join_chain(&walk, out);
-        if (step == ENDED)
-            return true;
+        if (step == STEPPED)
+            continue;
+        if (step == BEYOND_COPY && (!by_rule || keeps_frame_pointer(&walk, rule)) &&
+            join_chain(&walk, out))
+            return HL_UNWOUND_BY_CHAIN;
+        /* A thread's first function leaves zero there. */
+        if (!rule && walk.now.values[walk.fp] && !frame_pointer_is_on_stack(&walk))
+            return HL_UNWOUND_DEAD_END;
+        return step == ENDED ? HL_UNWOUND_WHOLE : HL_UNWOUND_BEYOND_COPY;
     }
-    return false;
+    return HL_UNWOUND_BEYOND_COPY;
 }

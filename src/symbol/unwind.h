@@ -33,7 +33,14 @@ typedef struct {
     void *context;
 } hl_unwind_request;
 
-/* Appends the calls, innermost first. False if the stack went on beyond the copy. */
-bool hl_unwind(const hl_unwind_request *request, hl_calls *out);
+typedef enum {
+    HL_UNWOUND_WHOLE,
+    HL_UNWOUND_BY_CHAIN,    /* As far as the chain goes. */
+    HL_UNWOUND_BEYOND_COPY, /* The stack went on, and a larger copy would have had more of it. */
+    HL_UNWOUND_DEAD_END,    /* The last function has no rule, and keeps no frame pointer. */
+} hl_unwound;
+
+/* Appends the calls, innermost first. */
+hl_unwound hl_unwind(const hl_unwind_request *request, hl_calls *out);
 
 #endif

@@ -259,7 +259,9 @@ static void tell_of_limits(const hl_record_request *request, const hl_planned_ev
 
 bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err)
 {
-    *out = (hl_record_plan){0};
+    int64_t chain_limit = 0;
+    read_number("/proc/sys/kernel/perf_event_max_stack", &chain_limit);
+    *out = (hl_record_plan){.chain_limit = (size_t)chain_limit};
     if (request->off_cpu && !add_waits(request, out, err))
         return false;
     for (size_t i = 0; i < request->event_count; i++) {

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     HL_VEC(hl_planned_event) events; /* The first also reports threads and mappings. */
     hl_arena names;
+    size_t chain_limit; /* The most frames that the kernel follows; 0 if unknown. */
 } hl_record_plan;
 
 /* The caller frees the plan whatever happens. */

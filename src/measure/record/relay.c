@@ -1,71 +1,202 @@
 #include "measure/record/relay.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
-/* Beyond this the records stay with the kernel, which counts those that it has to drop. */
-enum { LARGEST_BACKLOG = 256 << 20 };
+#include "base/threads.h"
+#include "measure/record/backlog.h"
 
-static void replay_all(hl_perf_replay *replay, hl_buf *records)
+enum {
+    /* Those who empty the buffers do nothing else, so that a burst of replaying cannot use up
+     * their share. */
+    TAKERS = 32,
+    REPLAYERS = 32,
+    /* The smallest usual buffer, of 512 KiB, holds 30 ms of samples. */
+    BETWEEN_ROUNDS_NS = 10 * 1000 * 1000,
+    /* A thread that runs for much longer goes to the back of the queue, with the work in its hands.
+     */
+    TURN_NS = 200 * 1000,
+};
+
+typedef struct {
+    hl_relay *relay;
+    pthread_t thread;
+    bool has_started;
+    hl_sampler_pass pass;
+    int64_t round_ns; /* When a taker next begins a round. */
+} member;
+
+struct hl_relay {
+    hl_backlog *backlog;
+    hl_perf_replay *replay;
+    pthread_mutex_t replaying;
+    sem_t take_more, replay_more; /* Each wakes the thread that has rested longest. */
+    atomic_bool is_closing;
+    member team[TAKERS + REPLAYERS];
+    hl_sampler_pass own_pass;
+};
+
+/* Says whether it left part of the round to do. */
+static bool take_until(hl_relay *relay, hl_sampler_pass *pass, int64_t end_ns)
 {
-    for (size_t at = 0, size; at < records->len; at += size) {
-        size = hl_perf_header_at(records->ptr + at).size;
-        replay->lost_records += !hl_perf_replay_add(replay, (hl_str){records->ptr + at, size});
-    }
-    records->len = 0;
+    while (hl_backlog_take(relay->backlog, pass))
+        if (hl_clock_ns() >= end_ns)
+            return true;
+    return false;
 }
 
-static void *work(void *context)
+static void replay_all(hl_perf_replay *replay, hl_str records)
 {
-    hl_relay *relay = context;
-    hl_buf batch = {0};
-    for (bool is_last = false; !is_last;) {
-        pthread_mutex_lock(&relay->lock);
-        while (relay->backlog.len == 0 && !relay->is_closing)
-            pthread_cond_wait(&relay->changed, &relay->lock);
-        hl_buf emptied = batch;
-        batch = relay->backlog;
-        relay->backlog = emptied;
-        is_last = relay->is_closing;
-        pthread_cond_broadcast(&relay->changed);
-        pthread_mutex_unlock(&relay->lock);
-        replay_all(relay->replay, &batch);
+    for (size_t at = 0, size; at < records.len; at += size) {
+        size = hl_perf_header_at(records.ptr + at).size;
+        replay->lost_records += !hl_perf_replay_add(replay, (hl_str){records.ptr + at, size});
     }
-    hl_buf_free(&batch);
-    return NULL;
 }
 
-void hl_relay_open(hl_relay *relay, hl_perf_replay *replay)
+/* Says whether it left records that nobody else is replaying. */
+static bool replay_until(hl_relay *relay, int64_t end_ns)
 {
-    *relay =
-        (hl_relay){replay, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    /* Signals must wake the thread that waits for them. */
-    sigset_t all;
+    if (pthread_mutex_trylock(&relay->replaying) != 0)
+        return false;
+    hl_str records;
+    while ((records = hl_backlog_oldest(relay->backlog)).ptr && hl_clock_ns() < end_ns) {
+        replay_all(relay->replay, records);
+        hl_backlog_drop_oldest(relay->backlog);
+    }
+    pthread_mutex_unlock(&relay->replaying);
+    return records.ptr != NULL;
+}
+
+/* From Linux 6.12, any thread that asks for a short slice is run sooner after it wakes; older
+ * kernels ignore that. Only root is granted a larger share or, for a taker's brief work, a
+ * real-time priority. All of this affects the calling thread alone. */
+static void ask_to_run_promptly(bool is_taker)
+{
+    const int32_t highest_priority = -20;
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime_ns = TURN_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    attributes.nice = highest_priority;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    if (is_taker)
+        pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                              &(struct sched_param){.sched_priority = 1});
+}
+
+static void wait_until(sem_t *call, int64_t until_ns)
+{
+    const int64_t ns_per_s = 1000000000;
+    struct timespec date;
+    clock_gettime(CLOCK_REALTIME, &date);
+    int64_t ns = date.tv_nsec + HL_MAX(until_ns - hl_clock_ns(), 0);
+    sem_timedwait(call, &(struct timespec){date.tv_sec + ns / ns_per_s, ns % ns_per_s});
+}
+
+/* Each taker has its own times, so one that is kept waiting holds up no other. */
+static void *take_in_turns(void *context)
+{
+    member *self = context;
+    hl_relay *relay = self->relay;
+    ask_to_run_promptly(true);
+    for (;;) {
+        wait_until(&relay->take_more, self->round_ns);
+        if (relay->is_closing)
+            return NULL;
+        int64_t now_ns = hl_clock_ns();
+        while (self->round_ns <= now_ns)
+            self->round_ns += (int64_t)TAKERS * BETWEEN_ROUNDS_NS;
+        bool has_more = take_until(relay, &self->pass, now_ns + TURN_NS);
+        sem_post(has_more ? &relay->take_more : &relay->replay_more);
+    }
+}
+
+static void *replay_in_turns(void *context)
+{
+    hl_relay *relay = ((member *)context)->relay;
+    ask_to_run_promptly(false);
+    for (;;) {
+        sem_wait(&relay->replay_more);
+        if (relay->is_closing)
+            return NULL;
+        if (replay_until(relay, hl_clock_ns() + TURN_NS))
+            sem_post(&relay->replay_more);
+    }
+}
+
+static void start_team(hl_relay *relay, const hl_sampler *sampler)
+{
+    /* Signals must wake the thread that waits for them. For SIGBUS, see io/guarded_map.h. */
+    sigset_t blocked;
     sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    relay->has_thread = pthread_create(&relay->thread, NULL, work, relay) == 0;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int64_t now_ns = hl_clock_ns();
+    for (size_t i = 0; i < HL_COUNT(relay->team); i++) {
+        member *next = &relay->team[i];
+        *next = (member){relay, .pass = hl_sampler_pass_new(sampler),
+                         now_ns + (int64_t)(i + 1) * BETWEEN_ROUNDS_NS};
+        next->has_started = pthread_create(&next->thread, NULL,
+                                           i < TAKERS ? take_in_turns : replay_in_turns, next) == 0;
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void hl_relay_take(hl_relay *relay, hl_sampler *sampler)
+hl_relay *hl_relay_open(hl_sampler *sampler, hl_perf_replay *replay)
 {
-    pthread_mutex_lock(&relay->lock);
-    while (relay->backlog.len > LARGEST_BACKLOG)
-        pthread_cond_wait(&relay->changed, &relay->lock);
-    hl_sampler_drain(sampler, &relay->backlog);
-    pthread_mutex_unlock(&relay->lock);
-    pthread_cond_broadcast(&relay->changed);
-    if (!relay->has_thread)
-        replay_all(relay->replay, &relay->backlog);
+    hl_relay *relay = HL_NEW(hl_relay, 1);
+    *relay = (hl_relay){hl_backlog_open(sampler), replay, PTHREAD_MUTEX_INITIALIZER,
+                        .own_pass = hl_sampler_pass_new(sampler)};
+    sem_init(&relay->take_more, 0, 0);
+    sem_init(&relay->replay_more, 0, 0);
+    start_team(relay, sampler);
+    return relay;
+}
+
+void hl_relay_take(hl_relay *relay)
+{
+    take_until(relay, &relay->own_pass, INT64_MAX);
+    if (relay->team[TAKERS].has_started)
+        sem_post(&relay->replay_more);
+    else
+        replay_until(relay, INT64_MAX);
 }
 
 void hl_relay_close(hl_relay *relay)
 {
-    pthread_mutex_lock(&relay->lock);
     relay->is_closing = true;
-    pthread_cond_broadcast(&relay->changed);
-    pthread_mutex_unlock(&relay->lock);
-    if (relay->has_thread)
-        pthread_join(relay->thread, NULL);
-    hl_buf_free(&relay->backlog);
+    for (size_t i = 0; i < HL_COUNT(relay->team); i++)
+        sem_post(i < TAKERS ? &relay->take_more : &relay->replay_more);
+    for (size_t i = 0; i < HL_COUNT(relay->team); i++) {
+        if (relay->team[i].has_started)
+            pthread_join(relay->team[i].thread, NULL);
+        free(relay->team[i].pass.tails);
+    }
+    /* The first round may have begun while there was still sampling. */
+    for (int round = 0; round < 2; round++) {
+        do
+            replay_until(relay, INT64_MAX);
+        while (hl_backlog_take(relay->backlog, &relay->own_pass));
+    }
+    replay_until(relay, INT64_MAX);
+    free(relay->own_pass.tails);
+    sem_destroy(&relay->take_more);
+    sem_destroy(&relay->replay_more);
+    hl_backlog_close(relay->backlog);
+    free(relay);
 }

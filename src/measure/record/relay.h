@@ -1,28 +1,23 @@
-/* relay.h: hands records to a replay on another thread, so that the kernel's buffers go on being
- * emptied while that opens a large binary. */
+/* relay.h: moves records from the kernel's buffers to a replay, however busy the machine is.
+ *
+ * The scheduler gives every runnable thread an equal share, and only root may ask for more. Beside
+ * 400 busy threads on two processors one thread gets 0.5% of a processor, while copying and
+ * unwinding their samples takes several percent. So a team of threads takes short turns at that
+ * work, each well within its own share. Emptying the buffers never waits for the replay, which may
+ * be opening a large binary. */
 #ifndef HL_RECORD_RELAY_H
 #define HL_RECORD_RELAY_H
-
-#include <pthread.h>
 
 #include "measure/record/sampler.h"
 #include "read/perf/replay.h"
 
-typedef struct {
-    hl_perf_replay *replay;
-    pthread_t thread;
-    bool has_thread;
-
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    hl_buf backlog;
-    bool is_closing;
-} hl_relay;
+typedef struct hl_relay hl_relay;
 
 /* The replay belongs to the relay until that is closed. */
-void hl_relay_open(hl_relay *relay, hl_perf_replay *replay);
-void hl_relay_take(hl_relay *relay, hl_sampler *sampler);
-/* Returns when all that was taken has reached the replay. */
+hl_relay *hl_relay_open(hl_sampler *sampler, hl_perf_replay *replay);
+/* The team empties the buffers by the clock. This empties them now, for when one is filling up. */
+void hl_relay_take(hl_relay *relay);
+/* Returns when all that the buffers hold has reached the replay. */
 void hl_relay_close(hl_relay *relay);
 
 #endif

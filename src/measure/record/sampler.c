@@ -38,7 +38,8 @@ struct hl_sampler {
     size_t page_bytes, ring_bytes;
     int poller;
     size_t alive; /* Events that some thread still has. */
-    struct rlimit descriptors;
+    bool is_filling;
+    struct rlimit descriptors, locked_memory; /* As they were. */
 };
 
 /* The list has the form "0-3,8". */
@@ -154,15 +155,23 @@ static bool connect_events(hl_sampler *sampler, hl_error *err)
     return true;
 }
 
+/* Returns the limit as it was. */
+static struct rlimit raise_limit(int resource)
+{
+    struct rlimit before = {0};
+    getrlimit(resource, &before);
+    setrlimit(resource, &(struct rlimit){before.rlim_max, before.rlim_max});
+    return before;
+}
+
 bool hl_sampler_open(const hl_record_plan *plan, const hl_ids *tids, bool at_exec,
                      size_t buffer_bytes, hl_perf_events *events, hl_sampler **out, hl_error *err)
 {
     hl_sampler *sampler = *out = HL_NEW(hl_sampler, 1);
     sampler->poller = -1;
     sampler->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    getrlimit(RLIMIT_NOFILE, &sampler->descriptors);
-    rlim_t most = sampler->descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    sampler->descriptors = raise_limit(RLIMIT_NOFILE);
+    sampler->locked_memory = raise_limit(RLIMIT_MEMLOCK);
     find_processors(sampler);
     for (size_t i = 0; i < HL_MAX(tids->len, 1); i++)
         if (!attach(sampler, plan, tids->len ? (int)tids->at[i] : -1, at_exec, events, err))
@@ -182,6 +191,7 @@ void hl_sampler_close(hl_sampler *sampler)
     if (sampler->poller >= 0)
         close(sampler->poller);
     setrlimit(RLIMIT_NOFILE, &sampler->descriptors);
+    setrlimit(RLIMIT_MEMLOCK, &sampler->locked_memory);
     free(sampler->rings.at);
     free(sampler->events.at);
     free(sampler);
@@ -211,28 +221,70 @@ bool hl_sampler_wait(hl_sampler *sampler, int timeout_ms)
 {
     struct epoll_event ready[64];
     int count = epoll_wait(sampler->poller, ready, HL_COUNT(ready), timeout_ms);
-    for (int i = 0; i < count; i++)
+    sampler->is_filling = false;
+    for (int i = 0; i < count; i++) {
+        sampler->is_filling |= (ready[i].events & EPOLLIN) != 0;
         if ((ready[i].events & EPOLLHUP) &&
             epoll_ctl(sampler->poller, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
             sampler->alive--;
+    }
     return sampler->alive > 0;
 }
 
-void hl_sampler_drain(hl_sampler *sampler, hl_buf *out)
+bool hl_sampler_is_filling(const hl_sampler *sampler)
 {
-    for (size_t i = 0; i < sampler->rings.len; i++) {
-        struct perf_event_mmap_page *control = sampler->rings.at[i].control;
-        if (!control)
-            continue;
-        const char *records = (const char *)control + sampler->page_bytes;
-        uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-        size_t start = control->data_tail & (sampler->ring_bytes - 1);
-        size_t size = head - control->data_tail;
+    return sampler->is_filling;
+}
+
+hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler)
+{
+    return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->rings.len)};
+}
+
+/* Advances `*tail` and `*used`, and says whether it reached the newest record. */
+static bool copy_ring(const hl_sampler *sampler, const ring *buffer, uint64_t *tail, char *out,
+                      size_t *used, size_t room)
+{
+    const char *records = (const char *)buffer->control + sampler->page_bytes;
+    *tail = __atomic_load_n(&buffer->control->data_tail, __ATOMIC_RELAXED);
+    uint64_t head = __atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE);
+    while (*tail < head) {
+        size_t start = *tail & (sampler->ring_bytes - 1);
+        size_t size = hl_perf_header_at(records + start).size;
+        /* A pass that has become void may read anything. */
+        if (size == 0 || size % HL_PERF_HEADER_SIZE ||
+            size > HL_MIN(room - *used, sampler->ring_bytes))
+            return false;
         size_t before_wrap = HL_MIN(size, sampler->ring_bytes - start);
-        hl_buf_add(out, (hl_str){records + start, before_wrap});
-        hl_buf_add(out, (hl_str){records, size - before_wrap});
-        __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+        memcpy(out + *used, records + start, before_wrap);
+        memcpy(out + *used + before_wrap, records, size - before_wrap);
+        *used += size;
+        *tail += size;
     }
-    struct perf_event_header mark = {HL_PERF_END_OF_ROUND, 0, sizeof mark};
-    hl_buf_add(out, (hl_str){(const char *)&mark, sizeof mark});
+    return true;
+}
+
+size_t hl_sampler_copy(const hl_sampler *sampler, hl_sampler_pass *pass, char *out, size_t room)
+{
+    const struct perf_event_header mark = {HL_PERF_END_OF_ROUND, 0, sizeof mark};
+    size_t used = 0;
+    pass->ends_round = false;
+    for (size_t i = pass->first_ring; i < sampler->rings.len; i++) {
+        const ring *buffer = &sampler->rings.at[i];
+        pass->last_ring = i;
+        if (buffer->control &&
+            !copy_ring(sampler, buffer, &pass->tails[i], out, &used, room - sizeof mark))
+            return used;
+    }
+    pass->ends_round = true;
+    memcpy(out + used, &mark, sizeof mark);
+    return used + sizeof mark;
+}
+
+void hl_sampler_release(hl_sampler *sampler, const hl_sampler_pass *pass)
+{
+    for (size_t i = pass->first_ring; i <= pass->last_ring; i++)
+        if (sampler->rings.at[i].control)
+            __atomic_store_n(&sampler->rings.at[i].control->data_tail, pass->tails[i],
+                             __ATOMIC_RELEASE);
 }

@@ -21,7 +21,22 @@ uint64_t hl_sampler_stop(hl_sampler *sampler);
 /* Sleeps until a buffer fills up, a signal comes or the time is over. False once all the threads
  * have ended. */
 bool hl_sampler_wait(hl_sampler *sampler, int timeout_ms);
-/* Moves the records of all buffers to `out`, followed by the end of a round. */
-void hl_sampler_drain(hl_sampler *sampler, hl_buf *out);
+/* Whether the last wait ended because a buffer filled up. */
+bool hl_sampler_is_filling(const hl_sampler *sampler);
+
+/* A round empties each processor's buffer in turn, in one pass or several. */
+typedef struct {
+    size_t first_ring, last_ring;
+    bool ends_round;
+    uint64_t *tails; /* How far it got in each buffer. The owner frees it. */
+} hl_sampler_pass;
+
+hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler);
+/* Copies whole records from `first_ring` on, as many as fit, and after the last buffer's the end of
+ * a round. Returns their size. They stay in the buffers, and are void if another pass is released
+ * meanwhile. Any thread may call it. */
+size_t hl_sampler_copy(const hl_sampler *sampler, hl_sampler_pass *pass, char *out, size_t room);
+/* Lets the kernel reuse the room of what the pass copied. */
+void hl_sampler_release(hl_sampler *sampler, const hl_sampler_pass *pass);
 
 #endif

@@ -1,14 +1,17 @@
 /* A recording from start to end: attaches, samples until it is over, and names what it saw. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/threads.h"
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
+#include "read/perf/warnings.h"
 
-/* Binaries must be opened soon after they are mapped, while their process or file still exists. */
+/* How soon the end of the command is noticed, if its children go on. */
 enum { ROUND_MS = 20 };
 
 #define NS_PER_MS 1000000
@@ -25,6 +28,7 @@ typedef struct {
     /* Of one run. */
     hl_recorded_command command;
     hl_sampler *sampler;
+    hl_relay *relay;
     hl_ids pids; /* That were there before. */
 } session;
 
@@ -84,7 +88,7 @@ static bool attach(session *run, hl_error *err)
     return true;
 }
 
-static void sample_until_over(session *run, hl_relay *relay, int64_t start)
+static void sample_until_over(session *run, int64_t start)
 {
     const hl_record_request *request = run->request;
     for (;;) {
@@ -100,7 +104,8 @@ static void sample_until_over(session *run, hl_relay *relay, int64_t start)
         if (!hl_sampler_wait(run->sampler, (int)HL_MIN(left / NS_PER_MS + 1, ROUND_MS)) &&
             !request->argv)
             return;
-        hl_relay_take(relay, run->sampler);
+        if (hl_sampler_is_filling(run->sampler))
+            hl_relay_take(run->relay);
         if (!request->argv)
             hl_progress(request->observer, "recording; Ctrl-C ends it", 0, 0);
     }
@@ -119,9 +124,7 @@ static bool leaves_children(session *run)
 
 static void sample(session *run, int64_t start)
 {
-    hl_relay relay;
-    hl_relay_open(&relay, &run->replay);
-    sample_until_over(run, &relay, start);
+    sample_until_over(run, start);
     int64_t end = hl_clock_ns();
     if (leaves_children(run))
         hl_notify_doubt(
@@ -132,8 +135,8 @@ static void sample(session *run, int64_t start)
                      "sampled"),
                 HL_S("make it wait for them")});
     run->lost += hl_sampler_stop(run->sampler);
-    hl_relay_take(&relay, run->sampler);
-    hl_relay_close(&relay);
+    hl_relay_close(run->relay);
+    run->relay = NULL;
     hl_perf_replay_flush(&run->replay, (uint64_t)end);
     run->elapsed_ns += end - start;
     run->result->exit_code = run->command.exit_code;
@@ -144,10 +147,13 @@ static bool record_run(session *run, hl_error *err)
     const hl_record_request *request = run->request;
     bool ok =
         (!request->argv || hl_command_prepare(request, &run->command, err)) && attach(run, err);
+    run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
     int64_t start = hl_clock_ns();
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
         sample(run, start);
+    if (run->relay)
+        hl_relay_close(run->relay);
     hl_command_end(&run->command);
     hl_sampler_close(run->sampler);
     run->sampler = NULL;
@@ -156,6 +162,7 @@ static bool record_run(session *run, hl_error *err)
 
 static void declare_events(session *run)
 {
+    run->replay.stacks.chain_limit = run->plan.chain_limit;
     for (size_t i = 0; i < run->plan.events.len; i++) {
         const hl_planned_event *planned = &run->plan.events.at[i];
         hl_perf_event *event =
@@ -180,42 +187,21 @@ static void state_period(const session *run, hl_profile *profile)
                          : (int64_t)attributes->sample_period};
 }
 
-static void warn(const session *run, uint64_t lost)
+static void warn_of_loss(const session *run, uint64_t lost)
 {
-    const double worth_saying = 0.02;
-    const hl_observer *observer = run->request->observer;
-    const hl_perf_stacks *stacks = &run->replay.stacks;
-    hl_arena arena = {0};
-    if (lost)
-        hl_notify_doubt(
-            observer, HL_NOTICE_DAMAGE,
-            (hl_doubt){HL_S(HL_LOST_EVENTS), (double)lost / (double)(lost + run->replay.samples),
-                       hl_str_printf(&arena,
-                                     "lost %" PRIu64 " samples and other records, and kept %" PRIu64
-                                     " samples",
-                                     lost, run->replay.samples),
-                       HL_S("raise --buffer-size, lower the rate (-F), or use --unwind fp")});
-    if (run->replay.throttles)
-        hl_notify_doubt(observer, HL_NOTICE_DOUBT,
-                        (hl_doubt){HL_S("throttled"), NAN,
-                                   hl_str_printf(&arena,
-                                                 "the kernel paused the sampling %" PRIu64
-                                                 " times, so totals are too low",
-                                                 run->replay.throttles),
-                                   HL_S("lower the rate (-F)")});
-    double cut_short = (double)stacks->cut_short / (double)stacks->unwound;
-    if (cut_short > worth_saying)
-        hl_notify_doubt(
-            observer, HL_NOTICE_DOUBT,
-            (hl_doubt){
-                HL_S("truncated_stacks"), cut_short,
-                hl_str_printf(
-                    &arena,
-                    "%.0f%% of the stacks lack their outer callers, which lay beyond the %u bytes "
-                    "that were copied",
-                    100 * cut_short, run->plan.events.at->attributes.sample_stack_user),
-                HL_S("raise --stack-size, or build with -fno-omit-frame-pointer")});
-    hl_arena_free(&arena);
+    char problem[128];
+    snprintf(problem, sizeof problem,
+             "the recording lost %" PRIu64 " samples and other records, and kept %" PRIu64
+             " samples",
+             lost, run->replay.samples);
+    /* An ordinary user's buffers are usually as large as may be locked. */
+    char cure[128];
+    snprintf(cure, sizeof cure, "lower the rate (-F)%s, or raise %s--buffer-size",
+             run->plan.events.at->attributes.sample_stack_user ? ", use --unwind fp" : "",
+             geteuid() == 0 ? "" : "both `ulimit -l` and ");
+    double share = (double)lost / (double)(lost + run->replay.samples);
+    hl_notify_doubt(run->request->observer, HL_NOTICE_DAMAGE,
+                    (hl_doubt){HL_S(HL_LOST_EVENTS), share, hl_str_of(problem), hl_str_of(cure)});
 }
 
 static bool finish(session *run, hl_error *err)
@@ -226,7 +212,9 @@ static bool finish(session *run, hl_error *err)
     capture->profile->duration_ns = run->elapsed_ns;
     capture->lost_events = HL_MAX(run->lost, run->replay.lost_records + run->replay.lost_samples);
     state_period(run, capture->profile);
-    warn(run, capture->lost_events);
+    if (capture->lost_events)
+        warn_of_loss(run, capture->lost_events);
+    hl_perf_warn_of_sampling(&run->replay);
     return true;
 }
 
@@ -258,7 +246,9 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
                                .tuning = hl_tuning_default(),
                                .observer = request->observer};
     session run = {request, .result = out};
-    hl_perf_replay_init(&run.replay, &(hl_perf_origin){NULL, &reading, HL_THIS_CPU},
+    hl_perf_replay_init(&run.replay,
+                        &(hl_perf_origin){NULL, &reading, HL_THIS_CPU,
+                                          .started_ns = out->capture.profile->started_ns},
                         out->capture.profile);
     bool ok = hl_record_plan_make(request, &run.plan, err);
     if (ok)

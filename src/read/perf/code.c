@@ -1,12 +1,12 @@
 #include "read/perf/code.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "io/small_file.h"
+#include "io/files.h"
+#include "read/perf/jit_maps.h"
 
 enum { MOST_ANCESTORS = 8 };
 
@@ -33,6 +33,8 @@ void hl_perf_code_free(hl_perf_code *code)
     free(code->sites.at);
     free(code->listed.at);
     free(code->memos);
+    free(code->kernel_code.at);
+    free(code->loaded.at);
     hl_map_free(&code->module_ids);
     hl_map_free(&code->site_ids);
     hl_map_free(&code->listed_ids);
@@ -61,6 +63,15 @@ void hl_perf_code_map_kernel(hl_perf_code *code, const hl_perf_mmap *mmap)
         code->kernel.file = mmap->identity;
 }
 
+void hl_perf_code_add_kernel_symbol(hl_perf_code *code, const hl_perf_mmap *symbol)
+{
+    hl_symbol entry = {symbol->start, .rank = (uint32_t)code->kernel_code.len};
+    if (!symbol->length || __builtin_add_overflow(symbol->start, symbol->length, &entry.end))
+        return;
+    entry.name = hl_strings_get(&code->paths, hl_strings_intern(&code->paths, symbol->path)).ptr;
+    HL_PUSH(code->kernel_code, entry);
+}
+
 static hl_binary *open_binary(const hl_perf_code *code, hl_perf_module *module,
                               hl_binary_query query)
 {
@@ -79,21 +90,24 @@ static hl_binary *open_binary(const hl_perf_code *code, hl_perf_module *module,
 }
 
 /* An open binary outlasts its file's removal, but not a `cp` over it. */
-void hl_perf_module_check(hl_perf_module *module)
+static bool has_changed(const hl_perf_module *module)
 {
+    if (hl_binary_has_changed(module->binary))
+        return true;
     struct stat now;
-    if (!module->binary || stat(module->path, &now) != 0)
-        return;
     const struct stat *then = hl_binary_status(module->binary);
-    if (now.st_dev != then->st_dev || now.st_ino != then->st_ino)
-        return;
-    if (now.st_size != then->st_size ||
-        (module->identity.build_id_size &&
-         !hl_identity_has_build_id(&module->identity, hl_binary_build_id(module->binary)))) {
-        hl_binary_close(module->binary);
-        module->binary = NULL;
+    if (stat(module->path, &now) != 0 || now.st_dev != then->st_dev || now.st_ino != then->st_ino)
+        return false;
+    return now.st_size != then->st_size || (!hl_binary_build_id(module->binary).len &&
+                                            hl_modified_ns(&now) != hl_modified_ns(then));
+}
+
+void hl_perf_module_close(hl_perf_module *module)
+{
+    if (module->binary && has_changed(module))
         module->fate = HL_FILE_CHANGED;
-    }
+    hl_binary_close(module->binary);
+    module->binary = NULL;
 }
 
 hl_binary *hl_perf_module_binary(const hl_perf_code *code, hl_perf_module *module)
@@ -114,35 +128,6 @@ static void open_while_running(hl_perf_code *code, hl_perf_module *module, hl_pe
     }
     module->was_sought = module->binary != NULL;
     open_binary(code, module, (hl_binary_query){.pids = pids, count, mapping.start, mapping.end});
-}
-
-static uint32_t innermost_pid(uint32_t pid)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRIu32 "/status", pid);
-    hl_buf status = {0};
-    hl_read_small_file(AT_FDCWD, path, &status);
-    uint64_t inner = pid;
-    hl_str line;
-    for (hl_str rest = hl_buf_str(&status); hl_str_split(&rest, '\n', &line);)
-        if (hl_str_take(&line, HL_S("NSpid:\t")))
-            hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, '\t') + 1), &inner);
-    hl_buf_free(&status);
-    return (uint32_t)inner;
-}
-
-/* A JIT's map is read at the end, when only an open folder still leads into its container. */
-static void hold_jit_folder(hl_perf_module *module, uint32_t pid)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRIu32 "/root/tmp", pid);
-    struct stat theirs;
-    struct stat ours;
-    module->was_sought = true;
-    module->inner_pid = innermost_pid(pid);
-    if (stat(path, &theirs) == 0 &&
-        (stat("/tmp", &ours) != 0 || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino))
-        module->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 static bool is_anonymous(hl_str path)
@@ -176,10 +161,11 @@ void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_proces
         char path[64];
         snprintf(path, sizeof path, "/tmp/perf-%" PRIu32 ".map", process->pid);
         mapping.offset = mapping.start;
-        mapping.module = module_of(code, (hl_perf_module){HL_MODULE_JIT, .inner_pid = process->pid},
-                                   hl_str_of(path));
+        mapping.module =
+            module_of(code, (hl_perf_module){HL_MODULE_JIT, .writer = {process, process->pid}},
+                      hl_str_of(path));
         if (is_live && !code->modules.at[mapping.module].was_sought)
-            hold_jit_folder(&code->modules.at[mapping.module], process->pid);
+            hl_jit_map_meet_process(&code->modules.at[mapping.module], process->pid);
     } else {
         mapping.module = module_of(
             code, (hl_perf_module){HL_MODULE_FILE, .identity = mmap->identity}, mmap->path);
@@ -226,13 +212,42 @@ uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uin
     return memo->site;
 }
 
+/* A build or a test suite runs any number of programs, so only the latest used stay in memory. */
+static void note_use(hl_perf_code *code, uint32_t module)
+{
+    enum { ALWAYS_KEPT = 4, MOST_BYTES = 64 << 20 };
+    hl_ids *loaded = &code->loaded;
+    if (loaded->len && HL_LAST(*loaded) == module)
+        return;
+    size_t kept = 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < loaded->len; i++) {
+        if (loaded->at[i] == module)
+            continue;
+        bytes += hl_binary_loaded_bytes(code->modules.at[loaded->at[i]].binary);
+        loaded->at[kept++] = loaded->at[i];
+    }
+    size_t dropped = 0;
+    for (; bytes > MOST_BYTES && kept - dropped > ALWAYS_KEPT; dropped++) {
+        hl_binary *oldest = code->modules.at[loaded->at[dropped]].binary;
+        bytes -= hl_binary_loaded_bytes(oldest);
+        hl_binary_unload(oldest);
+    }
+    loaded->len = kept - dropped;
+    if (dropped)
+        memmove(loaded->at, loaded->at + dropped, loaded->len * sizeof *loaded->at);
+    HL_PUSH(*loaded, module);
+}
+
 const hl_cfi_rule *hl_perf_site_rule(hl_perf_code *code, uint32_t site)
 {
     hl_site *place = &code->sites.at[site];
     if (!place->rule_was_sought) {
         hl_binary *binary = hl_perf_module_binary(code, &code->modules.at[place->module]);
-        if (binary)
+        if (binary) {
+            note_use(code, place->module);
             place->rule = hl_binary_rule(binary, hl_site_instruction(place));
+        }
         place->rule_was_sought = true;
     }
     return place->rule;

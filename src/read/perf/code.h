@@ -14,7 +14,9 @@ typedef struct {
     const char *name; /* Of the file; null for a recording in progress. */
     const hl_read_request *request;
     hl_cpu cpu;
-    int64_t written_s; /* When the file was last changed, since 1970; 0 if unknown. */
+    int64_t written_s;  /* When the file was last changed, since 1970; 0 if unknown. */
+    uint32_t owner;     /* Of the file; root if unknown. */
+    int64_t started_ns; /* Of a recording in progress, since 1970. */
 } hl_perf_origin;
 
 typedef enum {
@@ -25,6 +27,14 @@ typedef enum {
     HL_MODULE_JIT,
 } hl_module_kind;
 
+/* The process that a JIT's map must be from. */
+typedef struct {
+    const hl_perf_process *process;
+    uint32_t inner_pid; /* That it believes it has, in a container. */
+    uint32_t user;      /* Root if unknown. */
+    int64_t started_ns; /* Since 1970; 0 if unknown. */
+} hl_jit_writer;
+
 typedef struct {
     hl_module_kind kind; /* The first three have one module each, whose id is the kind. */
     const char *path;
@@ -34,9 +44,10 @@ typedef struct {
     hl_file_fate fate;
     hl_binary *binary;
 
-    /* For a JIT in a container: its own /tmp, or -1, and the pid that it believes it has. */
-    int folder;
-    uint32_t inner_pid;
+    /* For a JIT. */
+    hl_jit_writer writer;
+    int folder;          /* A container's own /tmp, or -1. */
+    const char *refusal; /* Why its map was not used, or null. */
 } hl_perf_module;
 
 enum { HL_SITE_RETURN = 1, HL_SITE_UNWOUND = 2 };
@@ -72,6 +83,10 @@ typedef struct {
     hl_map module_ids, site_ids, listed_ids;
     hl_site_memo *memos;
     hl_kernel_identity kernel;
+    hl_symbol_table kernel_code; /* That it made at run time. Ranks are in the order of making. */
+    hl_ids loaded;               /* Modules whose rules are in memory, the latest used last. */
+    uint64_t last_time;          /* Of any record. */
+    bool is_from_elsewhere;      /* The file names another machine. */
 } hl_perf_code;
 
 #define HL_SITE_MEMO_BITS 15
@@ -92,6 +107,7 @@ void hl_perf_code_free(hl_perf_code *code);
 
 void hl_perf_code_list_build_id(hl_perf_code *code, hl_str path, hl_str build_id);
 void hl_perf_code_map_kernel(hl_perf_code *code, const hl_perf_mmap *mmap);
+void hl_perf_code_add_kernel_symbol(hl_perf_code *code, const hl_perf_mmap *symbol);
 void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_process *process,
                       const hl_perf_mmap *mmap);
 
@@ -101,8 +117,9 @@ uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uin
                          unsigned flags);
 /* Null if it has none. */
 const hl_cfi_rule *hl_perf_site_rule(hl_perf_code *code, uint32_t site);
-/* Gives up a binary that has changed since it was opened. No rule may be used afterwards. */
-void hl_perf_module_check(hl_perf_module *module);
+/* Closes the module's binary, after which no rule may be used. If the file has changed since it was
+ * opened, the module's fate says so, and nothing that was read from it can be trusted. */
+void hl_perf_module_close(hl_perf_module *module);
 /* Null if it cannot be had, and then the module's fate says why. Different modules may be opened on
  * different threads. */
 hl_binary *hl_perf_module_binary(const hl_perf_code *code, hl_perf_module *module);

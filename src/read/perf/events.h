@@ -30,15 +30,29 @@ enum {
     HL_SAMPLE_BRANCHES = 1 << 11,
     HL_SAMPLE_REGISTERS = 1 << 12,
     HL_SAMPLE_STACK = 1 << 13,
+    HL_SAMPLE_WEIGHTS = 1 << 14 | 1 << 24,
+    HL_SAMPLE_DATA_SOURCE = 1 << 15,
     HL_SAMPLE_IDENTIFIER = 1 << 16,
+    HL_SAMPLE_AUX = 1 << 20,
 };
+
+/* How many bits of `fields` and `read_format` Linux 7.2 defines. */
+enum { HL_SAMPLE_KNOWN_BITS = 25, HL_READ_KNOWN_BITS = 5 };
+
+/* The most of a stack that fits in a record beside the other fields. */
+enum { HL_PERF_LARGEST_COPY = 63 * 1024 };
+
+/* The event of `perf record --off-cpu`. */
+#define HL_PERF_OFF_CPU_EVENT "offcpu-time"
 
 typedef struct {
     hl_str name;
     uint32_t type;
     uint64_t config;
-    uint64_t period; /* For samples that state none. */
+    uint64_t period; /* For samples that state none; 0 if it varies, to keep up a rate. */
     uint64_t fields, read_format, branch_format, registers;
+    uint32_t stack_bytes;   /* Copied with each sample. */
+    bool is_inherited;      /* Each thread that is started counts on its own, from zero. */
     bool marks_all_records; /* Those that are no samples end in a thread, time and id too. */
     bool starts_waits;      /* A sample weighs the time until its thread next runs. */
     uint32_t metric;        /* HL_NONE until it has one. */
@@ -55,6 +69,8 @@ typedef struct {
     HL_VEC(hl_perf_event) list;
     HL_VEC(hl_perf_counter) counters;
     hl_map counter_ids;
+    HL_VEC(uint64_t) thread_counts; /* In place of `count`, for inherited events. */
+    hl_map thread_count_ids;
     hl_arena names;
 } hl_perf_events;
 
@@ -63,9 +79,18 @@ hl_perf_event *hl_perf_events_add(hl_perf_events *events, hl_str attributes);
 void hl_perf_events_add_id(hl_perf_events *events, size_t event, uint64_t id);
 /* Null for an unknown id. */
 hl_perf_counter *hl_perf_events_counter(const hl_perf_events *events, uint64_t id);
+/* Where the count is kept that was last read from this counter in this thread. */
+uint64_t *hl_perf_events_last_count(hl_perf_events *events, hl_perf_counter *counter, uint32_t tid);
 void hl_perf_events_free(hl_perf_events *events);
 
 hl_str hl_perf_event_unit(const hl_perf_event *event);
+/* The unit of the periods of an event that perf prints under this name. */
+hl_str hl_perf_period_unit(hl_str name);
+
+/* A processor with several kinds of core has a counter for each, and perf opens an event on all of
+ * them: "cpu_core/cycles/P" and "cpu_atom/cycles/P" are both "cycles:P". Other names come back as
+ * they are. */
+hl_str hl_perf_metric_name(hl_arena *arena, hl_str event);
 
 /* Knows the names that mean the same on every machine, such as cycles and LLC-load-misses. */
 bool hl_perf_event_named(hl_str name, uint32_t *type, uint64_t *config);

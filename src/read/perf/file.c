@@ -9,8 +9,9 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/perf/header.h"
+#include "read/perf/warnings.h"
 
-enum { PIPE_HEADER_SIZE = 16, UNPACKED_STEP = 256 * 1024, BRANCHES_ARE_CALLS = 1 << 11 };
+enum { PIPE_HEADER_SIZE = 16, UNPACKED_STEP = 256 * 1024 };
 
 /* Bytes on their way to becoming records. */
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
     ZSTD_DCtx *unpacker;
     uint64_t offset; /* Of the outer record at hand. */
     bool lost_track; /* No further record can be found. */
-    bool has_hardware_trace;
+    bool has_counts; /* Of `perf stat record`. */
     hl_damage damage;
 } perf_reader;
 
@@ -74,7 +75,9 @@ static void take_record(perf_reader *reader, hl_str record)
 {
     enum { NEVER_A_TYPE = 256 };
     uint32_t type = hl_perf_header_at(record.ptr).type;
-    reader->has_hardware_trace |= type == HL_PERF_AUXTRACE;
+    reader->replay.has_hardware_trace |= type == HL_PERF_AUXTRACE;
+    reader->replay.unknown_records += type > HL_PERF_LAST_OF_PERF && type < NEVER_A_TYPE;
+    reader->has_counts |= type == HL_PERF_STAT;
     if (type == 0 || type >= NEVER_A_TYPE)
         note_damage(reader, "a record of no known type");
     else if (type < HL_PERF_ATTRIBUTES || type == HL_PERF_END_OF_ROUND
@@ -164,6 +167,7 @@ static bool read_file_form(perf_reader *reader, hl_error *err)
     reader->fd = open(path, O_RDONLY | O_CLOEXEC);
     if (reader->fd < 0 || fstat(reader->fd, &status) != 0)
         return hl_fail_errno(err, "cannot open it");
+    reader->replay.code.origin.owner = status.st_uid;
     if (!hl_perf_read_header(&reader->replay, reader->fd, (uint64_t)status.st_size, &data, err))
         return false;
     if (lseek(reader->fd, (off_t)data.offset, SEEK_SET) < 0)
@@ -186,15 +190,8 @@ static void warn(const perf_reader *reader, hl_capture *out)
     hl_damage_report(&reader->damage, name, "damaged records", observer);
     hl_report_lost_events(out, HL_MAX(replay->lost_records, replay->lost_samples), name, "perf",
                           HL_PERF_LOSS_CURE, HL_NOTICE_DAMAGE, observer);
-    const hl_perf_event *event = replay->events.list.at;
-    bool has_foreign_stacks = (event->fields & HL_SAMPLE_STACK) && !replay->stacks.unwound &&
-                              replay->code.origin.cpu == HL_CPU_OTHER;
-    if (reader->has_hardware_trace || has_foreign_stacks ||
-        (event->branch_format & BRANCHES_ARE_CALLS))
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%s: left out its hardware traces, LBR stacks, or DWARF stacks of a processor "
-                  "other than x86-64 and arm64; `perf script | hotlap show` has them",
-                  name);
+    hl_perf_warn_of_sampling(replay);
+    hl_perf_warn_of_unread(replay);
 }
 
 static bool finish(perf_reader *reader, hl_capture *out, hl_error *err)
@@ -204,6 +201,14 @@ static bool finish(perf_reader *reader, hl_capture *out, hl_error *err)
     if (replay->samples == 0 && reader->damage.count)
         return hl_fail(err, HL_ERR_INPUT, "it has no sample, and at byte %" PRIu64 ": %s",
                        reader->damage.first_line, reader->damage.excerpt);
+    if (replay->samples == 0 && reader->has_counts)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it holds the counts of `perf stat record`, and no samples; `perf stat "
+                       "report` prints them");
+    if (replay->samples == 0 && replay->has_hardware_trace)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it holds a hardware trace, and no samples; use `perf script "
+                       "--itrace=i100usg -i FILE | hotlap show`");
     if (replay->samples == 0)
         return hl_damage_refuse(&reader->damage, "sample", err);
     if (reader->request->time.given && !(replay->events.list.at->fields & HL_SAMPLE_TIME))

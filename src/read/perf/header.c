@@ -1,9 +1,17 @@
 #include "read/perf/header.h"
 
 #include <stdio.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
-enum { BUILD_IDS = 2, RELEASE = 4, ARCHITECTURE = 6, EVENT_NAMES = 12, IS_FOLDER = 24 };
+enum {
+    BUILD_IDS = 2,
+    HOST_NAME = 3,
+    RELEASE = 4,
+    ARCHITECTURE = 6,
+    EVENT_NAMES = 12,
+    IS_FOLDER = 24
+};
 enum { WORD = 8, SECTION_SIZE = 16, HEADER_SIZE = 104, FEATURE_BITS = 64, OLDEST_ATTRIBUTES = 64 };
 
 typedef struct {
@@ -74,6 +82,10 @@ static void read_feature(hl_perf_replay *replay, uint64_t feature, hl_cursor *in
     if (feature == BUILD_IDS) {
         while (in->rest.len)
             read_build_id(code, in);
+    } else if (feature == HOST_NAME) {
+        struct utsname here;
+        code->is_from_elsewhere =
+            uname(&here) == 0 && !hl_str_eq(take_text(in), hl_str_of(here.nodename));
     } else if (feature == RELEASE) {
         hl_str release = take_text(in);
         snprintf(code->kernel.release, sizeof code->kernel.release, "%.*s", HL_STR_ARG(release));
@@ -166,7 +178,8 @@ static bool read_events(hl_perf_events *events, const perf_file *file, section l
 /* After the records comes a section for each bit that is set. */
 static bool read_features(hl_perf_replay *replay, const perf_file *file, uint64_t bits, uint64_t at)
 {
-    const uint64_t wanted = 1 << BUILD_IDS | 1 << RELEASE | 1 << ARCHITECTURE | 1 << EVENT_NAMES;
+    const uint64_t wanted =
+        1 << BUILD_IDS | 1 << HOST_NAME | 1 << RELEASE | 1 << ARCHITECTURE | 1 << EVENT_NAMES;
     hl_buf room = {0};
     bool ok = true;
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {

@@ -1,12 +1,11 @@
 #include "read/perf/naming.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdatomic.h>
 
 #include "base/threads.h"
 #include "read/modules.h"
+#include "read/perf/jit_maps.h"
 #include "read/perf/jit_names.h"
 #include "symbol/demangle.h"
 
@@ -20,6 +19,7 @@ typedef struct {
     hl_places places;
     hl_kernel_symbols symbols; /* A JIT uses only the listing. */
     const char **jit_names;
+    hl_arena texts; /* Of the places, once their binary is closed. */
 } module_names;
 
 typedef struct {
@@ -34,19 +34,6 @@ typedef struct {
     hl_map string_ids; /* By the text's address. */
     hl_buf text;
 } namer;
-
-static void read_jit_map(const namer *names, const hl_perf_module *module, hl_listing *listing)
-{
-    const char *symfs = names->request->symfs;
-    hl_buf path = {0};
-    if (module->folder < 0)
-        hl_buf_printf(&path, "%s/tmp/", symfs ? symfs : "");
-    hl_buf_printf(&path, "perf-%" PRIu32 ".map", module->inner_pid);
-    if (!hl_listing_read_perf_map(listing, module->folder < 0 ? AT_FDCWD : module->folder,
-                                  path.ptr))
-        hl_listing_read_perf_map(listing, AT_FDCWD, module->path);
-    hl_buf_free(&path);
-}
 
 /* For a file, the default is what `perf script` prints: inlined frames only in unwound stacks. */
 static hl_detail detail_of(const namer *names, const hl_site *site)
@@ -66,7 +53,11 @@ static void describe_site(const namer *names, hl_perf_module *module, module_nam
     uint64_t offset = hl_site_instruction(site);
     const char *name = NULL;
     if (module->kind == HL_MODULE_KERNEL) {
-        name = hl_kernel_name(&found->symbols, site->offset);
+        const hl_symbol *made =
+            hl_symbol_table_find(&names->code->kernel_code, site->offset, hl_symbol_outranks);
+        /* The second text is the kernel module's name, as in a listing. */
+        name = made ? hl_str_printf(&found->texts, "%s%c", made->name, '\0').ptr
+                    : hl_kernel_name(&found->symbols, site->offset);
     } else if (module->kind == HL_MODULE_JIT) {
         name = found->jit_names[index];
     } else if (module->kind == HL_MODULE_EARLIER_WAIT) {
@@ -84,28 +75,56 @@ static void describe_site(const namer *names, hl_perf_module *module, module_nam
         HL_PUSH(found->places, (hl_place){name});
 }
 
+static void copy_texts(module_names *found)
+{
+    hl_map ids = {0};
+    HL_VEC(const char *) copies = {0};
+    for (size_t i = 0; i < 2 * found->places.len; i++) {
+        hl_place *place = &found->places.at[i / 2];
+        const char **text = i % 2 ? &place->file : &place->name;
+        if (!*text)
+            continue;
+        uint32_t id = hl_map_intern(&ids, (uintptr_t)*text, 0, copies.len);
+        if (id == copies.len)
+            HL_PUSH(copies, hl_str_copy(&found->texts, hl_str_of(*text)).ptr);
+        *text = copies.at[id];
+    }
+    hl_map_free(&ids);
+    free((void *)copies.at);
+}
+
+/* Each binary is closed as soon as it has given its names, so that few are in memory at once. */
+static void describe_module(namer *names, hl_perf_module *module, module_names *found)
+{
+    hl_perf_code *code = names->code;
+    if (module->kind == HL_MODULE_KERNEL) {
+        module->fate =
+            hl_kernel_symbols_read(&code->kernel, names->request->symfs, &found->symbols);
+        hl_symbol_table_sort(&code->kernel_code);
+    } else if (module->kind == HL_MODULE_JIT) {
+        hl_jit_map_read(code, module, &found->symbols.listing);
+        found->jit_names = hl_name_jit_sites(code, &found->sites, &found->symbols.listing);
+    }
+    for (size_t i = 0; i < found->sites.len; i++) {
+        size_t first = found->places.len;
+        describe_site(names, module, found, i);
+        names->runs[found->sites.at[i]] =
+            (run){(uint32_t)first, (uint32_t)(found->places.len - first)};
+    }
+    if (!module->binary)
+        return;
+    copy_texts(found);
+    hl_perf_module_close(module);
+    for (size_t i = 0; module->fate == HL_FILE_CHANGED && i < found->sites.len; i++)
+        names->runs[found->sites.at[i]].count = 0;
+}
+
 static void describe_modules(void *context)
 {
     namer *names = context;
-    hl_perf_code *code = names->code;
-    for (size_t id; (id = names->next_module++) < code->modules.len;) {
-        hl_perf_module *module = &code->modules.at[id];
-        module_names *found = &names->modules[id];
-        hl_perf_module_check(module);
-        if (found->sites.len && module->kind == HL_MODULE_KERNEL)
-            module->fate =
-                hl_kernel_symbols_read(&code->kernel, names->request->symfs, &found->symbols);
-        if (found->sites.len && module->kind == HL_MODULE_JIT) {
-            read_jit_map(names, module, &found->symbols.listing);
-            found->jit_names = hl_name_jit_sites(code, &found->sites, &found->symbols.listing);
-        }
-        for (size_t i = 0; i < found->sites.len; i++) {
-            size_t first = found->places.len;
-            describe_site(names, module, found, i);
-            names->runs[found->sites.at[i]] =
-                (run){(uint32_t)first, (uint32_t)(found->places.len - first)};
-        }
-    }
+    for (size_t id; (id = names->next_module++) < names->code->modules.len;)
+        if (names->modules[id].sites.len)
+            describe_module(names, &names->code->modules.at[id], &names->modules[id]);
 }
 
 typedef enum { AS_IT_IS, AS_PERF, WITHOUT_VERSION } spelling;
@@ -181,38 +200,66 @@ static void warn(const namer *names, hl_notice_kind kind, const char *subject, s
     hl_buf_printf(&text, " %s", problem);
     hl_doubt doubt = {HL_S(HL_MISSING_SYMBOLS), NAN, hl_buf_str(&text), hl_str_of(cure),
                       hl_str_of(names->code->origin.name)};
-    if (kind == HL_NOTICE_CHOICE)
-        hl_notify(names->request->observer, kind, "%.*s: %s", HL_STR_ARG(doubt.file), text.ptr);
-    else
-        hl_notify_doubt(names->request->observer, kind, doubt);
+    hl_notify_doubt(names->request->observer, kind, doubt);
     hl_buf_free(&text);
+}
+
+/* Counts the sampled files that met this fate. `most` is the one with the most sites. */
+static size_t count_files(const namer *names, hl_file_fate fate, const char **most)
+{
+    size_t count = 0;
+    size_t most_sites = 0;
+    for (size_t i = 0; i < names->code->modules.len; i++) {
+        const hl_perf_module *module = &names->code->modules.at[i];
+        size_t sites = names->modules[i].sites.len;
+        if (!sites || module->kind != HL_MODULE_FILE || module->fate != fate ||
+            module->path[0] != '/')
+            continue;
+        count++;
+        if (sites > most_sites) {
+            most_sites = sites;
+            *most = module->path;
+        }
+    }
+    return count;
 }
 
 static void warn_of_files(const namer *names, hl_file_fate fate, hl_notice_kind kind,
                           const char *problem, const char *cure)
 {
-    const char *first = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < names->code->modules.len; i++) {
-        const hl_perf_module *module = &names->code->modules.at[i];
-        if (names->modules[i].sites.len && module->kind == HL_MODULE_FILE && module->fate == fate &&
-            module->path[0] == '/' && count++ == 0)
-            first = module->path;
-    }
+    const char *path = NULL;
+    size_t count = count_files(names, fate, &path);
     if (count)
-        warn(names, kind, first, count - 1, problem, cure);
+        warn(names, kind, path, count - 1, problem, cure);
 }
 
 #define UNNAMED ", so its functions have no names"
 
+static void warn_of_jit_maps(const namer *names)
+{
+    const char *cure = names->code->origin.name
+                           ? "if it is the right one, add --symfs /"
+                           : "remove it, and have the JIT write its own: " HL_JIT_MAP_FLAGS;
+    for (size_t i = 0; i < names->code->modules.len; i++) {
+        const hl_perf_module *module = &names->code->modules.at[i];
+        if (!module->refusal)
+            continue;
+        hl_buf problem = {0};
+        hl_buf_printf(&problem, "%s, so the code that it lists has no names", module->refusal);
+        warn(names, HL_NOTICE_DOUBT, module->path, 0, problem.ptr, cure);
+        hl_buf_free(&problem);
+    }
+}
+
 static void warn_of_modules(const namer *names)
 {
+    warn_of_jit_maps(names);
     hl_file_fate kernel = names->code->modules.at[HL_MODULE_KERNEL].fate;
     if (kernel == HL_FILE_MISSING)
-        warn(names, HL_NOTICE_DOUBT, "the kernel", 0, "hides its addresses" UNNAMED,
+        warn(names, HL_NOTICE_CHOICE, "the kernel", 0, "hides its addresses" UNNAMED,
              "work as root, or set `sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`");
     if (kernel == HL_FILE_CHANGED)
-        warn(names, HL_NOTICE_DOUBT, "the kernel", 0, "is not the one that was recorded" UNNAMED,
+        warn(names, HL_NOTICE_CHOICE, "the kernel", 0, "is not the one that was recorded" UNNAMED,
              "copy that one's /proc/kallsyms to DIR/proc/kallsyms, and give --symfs DIR");
     if (hl_binaries_unreadable()) {
         warn(names, HL_NOTICE_DOUBT, "programs' functions have no names, because", 0,
@@ -226,7 +273,7 @@ static void warn_of_modules(const namer *names)
         warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_DOUBT, gone, cure);
         return;
     }
-    warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_DOUBT, "cannot be read" UNNAMED,
+    warn_of_files(names, HL_FILE_MISSING, HL_NOTICE_CHOICE, "cannot be read" UNNAMED,
                   "put a copy under a folder, and give that to --symfs");
     warn_of_files(names, HL_FILE_CHANGED, HL_NOTICE_DAMAGE,
                   "has another build id than was recorded" UNNAMED,
@@ -234,10 +281,12 @@ static void warn_of_modules(const namer *names)
     warn_of_files(names, HL_FILE_DOUBTFUL, HL_NOTICE_DAMAGE,
                   "has changed since the recording, which has no build id for it" UNNAMED,
                   "if it is the same build, add --symfs /");
-    warn_of_files(names, HL_FILE_CACHED, HL_NOTICE_CHOICE,
-                  "has another build id than was recorded; the names are from perf's copy of the "
-                  "old build",
-                  NULL);
+    const char *cached = NULL;
+    if (count_files(names, HL_FILE_CACHED, &cached))
+        hl_notify(names->request->observer, HL_NOTICE_CHOICE,
+                  "%s: %s has another build id than was recorded; the names are from perf's copy "
+                  "of the old build",
+                  names->code->origin.name, cached);
 }
 
 static void free_namer(namer *names)
@@ -246,6 +295,7 @@ static void free_namer(namer *names)
         free(names->modules[i].sites.at);
         free(names->modules[i].places.at);
         free((void *)names->modules[i].jit_names);
+        hl_arena_free(&names->modules[i].texts);
         hl_listing_free(&names->modules[i].symbols.listing);
     }
     free(names->modules);

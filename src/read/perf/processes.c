@@ -20,7 +20,8 @@ hl_perf_thread *hl_perf_thread_of(hl_perf_processes *all, uint32_t pid, uint32_t
         HL_PUSH(all->threads, HL_ARENA_NEW(&all->arena, hl_perf_thread, 1));
     hl_perf_thread *thread = all->threads.at[id];
     if (!thread->process || (thread->process->pid != pid && pid != HL_NONE))
-        *thread = (hl_perf_thread){tid, hl_perf_process_of(all, pid), .labels = HL_NONE};
+        *thread = (hl_perf_thread){tid, hl_perf_process_of(all, pid), .labels = HL_NONE,
+                                   .deferred = thread->deferred};
     return thread;
 }
 /* NOLINTEND(bugprone-sizeof-expression) */
@@ -29,6 +30,8 @@ void hl_perf_processes_free(hl_perf_processes *all)
 {
     for (size_t i = 0; i < all->processes.len; i++)
         free(all->processes.at[i]->mappings.at);
+    for (size_t i = 0; i < all->threads.len; i++)
+        free(all->threads.at[i]->deferred.at);
     free((void *)all->processes.at);
     free((void *)all->threads.at);
     hl_map_free(&all->thread_ids);
@@ -36,14 +39,16 @@ void hl_perf_processes_free(hl_perf_processes *all)
     hl_arena_free(&all->arena);
 }
 
-void hl_perf_fork(const hl_perf_thread *parent, hl_perf_thread *child)
+void hl_perf_fork(const hl_perf_thread *parent, hl_perf_thread *child, uint64_t time)
 {
     const hl_perf_process *from = parent->process;
     hl_perf_process *to = child->process;
-    *child = (hl_perf_thread){child->tid, to, parent->name, HL_NONE};
+    *child = (hl_perf_thread){child->tid, to, parent->name, HL_NONE, .deferred = child->deferred};
     if (from == to)
         return;
     to->parent = from->pid;
+    to->forked = time;
+    to->ended = false;
     to->version = from->version;
     to->mappings.len = 0;
     for (size_t i = 0; i < from->mappings.len; i++)

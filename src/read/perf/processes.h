@@ -3,8 +3,7 @@
 #ifndef HL_PERF_PROCESSES_H
 #define HL_PERF_PROCESSES_H
 
-#include "base/base.h"
-#include "base/map.h"
+#include "model/profile.h"
 
 typedef struct {
     uint64_t start, end;
@@ -16,6 +15,8 @@ typedef struct {
     uint32_t pid, parent;        /* The parent's pid, or 0. */
     uint32_t version;            /* Processes of one version have the same mappings. */
     HL_VEC(hl_mapping) mappings; /* In order, and apart. */
+    uint64_t forked, first_exec; /* The records' times; 0 if there was none. */
+    bool ended;
 } hl_perf_process;
 
 /* A thread's time off the processor. */
@@ -25,6 +26,13 @@ typedef struct {
     bool is_preempted;
 } hl_perf_wait;
 
+/* A sample that waits for its user stack; see deferred.h. */
+typedef struct {
+    hl_row row;
+    uint64_t cookie;
+    bool in_user; /* The row's stack is then only the sampled address. */
+} hl_perf_deferred_row;
+
 typedef struct {
     uint32_t tid;
     hl_perf_process *process;
@@ -32,6 +40,7 @@ typedef struct {
     uint32_t labels; /* For the owner to cache; HL_NONE whenever the rest has changed. */
     bool has_ended;
     hl_perf_wait wait;
+    HL_VEC(hl_perf_deferred_row) deferred;
 } hl_perf_thread;
 
 typedef struct {
@@ -48,7 +57,7 @@ hl_perf_process *hl_perf_process_of(hl_perf_processes *all, uint32_t pid);
 void hl_perf_processes_free(hl_perf_processes *all);
 
 /* Starts `child` afresh, since ids are reused. A new process gets its parent's mappings. */
-void hl_perf_fork(const hl_perf_thread *parent, hl_perf_thread *child);
+void hl_perf_fork(const hl_perf_thread *parent, hl_perf_thread *child, uint64_t time);
 /* The mapping replaces whatever it overlaps. */
 void hl_perf_map(hl_perf_processes *all, hl_perf_process *process, hl_mapping mapping);
 /* Null if there is none. */

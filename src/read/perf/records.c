@@ -95,6 +95,27 @@ static void read_user_state(hl_cursor *in, const hl_perf_event *event, hl_perf_s
     sample->stack.len = HL_MIN(sample->stack.len, used);
 }
 
+static void read_chain(hl_cursor *in, hl_perf_sample *sample)
+{
+    hl_str chain = sample->chain = hl_cursor_items(in, hl_cursor_u64(in), WORD);
+    if (chain.len < 2 * WORD ||
+        hl_load_le64(chain.ptr + chain.len - 2 * WORD) != HL_PERF_DEFERRED_MARK)
+        return;
+    sample->is_deferred = true;
+    sample->cookie = hl_load_le64(chain.ptr + chain.len - WORD);
+    sample->chain.len -= 2 * WORD;
+}
+
+/* Newer versions of `perf record --off-cpu` put the real thread, wait and stack in the raw data. */
+static bool read_off_cpu(hl_str raw, hl_perf_record *out)
+{
+    hl_cursor in = {raw};
+    read_thread(&in, out);
+    out->sample.period = hl_cursor_u64(&in);
+    out->sample.chain = hl_cursor_items(&in, hl_cursor_u64(&in), WORD);
+    return !in.overrun;
+}
+
 static void read_sample(hl_cursor *in, hl_perf_record *out)
 {
     const hl_perf_event *event = out->event;
@@ -108,13 +129,16 @@ static void read_sample(hl_cursor *in, hl_perf_record *out)
         in,
         words_for(fields & (HL_SAMPLE_ADDR | HL_SAMPLE_ID | HL_SAMPLE_STREAM_ID | HL_SAMPLE_CPU)),
         WORD);
-    sample->period = fields & HL_SAMPLE_PERIOD ? hl_cursor_u64(in) : event->period;
+    sample->period = fields & HL_SAMPLE_PERIOD ? hl_cursor_u64(in) : HL_MAX(event->period, 1);
     if (fields & HL_SAMPLE_READ)
         read_counts(in, event->read_format, sample);
     if (fields & HL_SAMPLE_CALLCHAIN)
-        sample->chain = hl_cursor_items(in, hl_cursor_u64(in), WORD);
-    if (fields & HL_SAMPLE_RAW)
-        hl_cursor_items(in, hl_cursor_u32(in), 1);
+        read_chain(in, sample);
+    if (fields & HL_SAMPLE_RAW) {
+        hl_str raw = hl_cursor_items(in, hl_cursor_u32(in), 1);
+        if (hl_str_eq(event->name, HL_S(HL_PERF_OFF_CPU_EVENT)) && !read_off_cpu(raw, out))
+            in->overrun = true;
+    }
     if (fields & HL_SAMPLE_BRANCHES)
         skip_branches(in, event->branch_format);
     read_user_state(in, event, sample);
@@ -149,6 +173,17 @@ static void read_mmap(hl_cursor *in, hl_perf_record *out)
     mmap->path = hl_until_nul(in->rest);
 }
 
+/* Code that the kernel made at run time, such as a BPF program. Its removal has no length here. */
+static void read_kernel_symbol(hl_cursor *in, hl_perf_mmap *symbol)
+{
+    enum { IS_REMOVED = 1 << 16 };
+    *symbol = (hl_perf_mmap){hl_cursor_u64(in)};
+    symbol->length = hl_cursor_u32(in);
+    if (hl_cursor_u32(in) & IS_REMOVED)
+        symbol->length = 0;
+    symbol->path = hl_until_nul(in->rest);
+}
+
 static void read_other(hl_cursor *in, hl_perf_record *out)
 {
     switch (out->header.type) {
@@ -166,6 +201,13 @@ static void read_other(hl_cursor *in, hl_perf_record *out)
         out->parent.pid = hl_cursor_u32(in);
         out->tid = hl_cursor_u32(in);
         out->parent.tid = hl_cursor_u32(in);
+        break;
+    case HL_PERF_KERNEL_SYMBOL:
+        read_kernel_symbol(in, &out->mmap);
+        break;
+    case HL_PERF_DEFERRED_CHAIN:
+        out->sample = (hl_perf_sample){.cookie = hl_cursor_u64(in)};
+        out->sample.chain = hl_cursor_items(in, hl_cursor_u64(in), WORD);
         break;
     case HL_PERF_LOST:
     case HL_PERF_LOST_SAMPLES:

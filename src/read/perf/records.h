@@ -19,16 +19,21 @@ enum {
     HL_PERF_LOST_SAMPLES = 13,
     HL_PERF_SWITCH = 14,
     HL_PERF_SWITCH_CPU_WIDE = 15,
+    HL_PERF_KERNEL_SYMBOL = 17,
+    HL_PERF_DEFERRED_CHAIN = 22,
+    HL_PERF_LAST_OF_KERNEL = HL_PERF_DEFERRED_CHAIN,
     /* The rest are perf's own. */
     HL_PERF_ATTRIBUTES = 64,
     HL_PERF_TRACING_DATA = 66,
     HL_PERF_BUILD_ID = 67,
     HL_PERF_END_OF_ROUND = 68,
     HL_PERF_AUXTRACE = 71,
+    HL_PERF_STAT = 76,
     HL_PERF_EVENT_UPDATE = 78,
     HL_PERF_FEATURE = 80,
     HL_PERF_COMPRESSED = 81,
     HL_PERF_COMPRESSED2 = 83,
+    HL_PERF_LAST_OF_PERF = 86,
 };
 
 /* The bits of `misc`. The upper ones mean something else in each type of record. */
@@ -36,13 +41,21 @@ enum {
     HL_PERF_MODE_MASK = 7,
     HL_PERF_IN_KERNEL = 1,
     HL_PERF_IN_USER = 2,
+    HL_PERF_COMM_OF_EXEC = 1 << 13,
     HL_PERF_MAPS_DATA = 1 << 13,
     HL_PERF_FORK_WAS_EARLIER = 1 << 13,
     HL_PERF_SWITCHES_OUT = 1 << 13,
     HL_PERF_WAS_PREEMPTED = 1 << 14,
     HL_PERF_HAS_BUILD_ID = 1 << 14,
     HL_PERF_HAS_BUILD_ID_SIZE = 1 << 15,
+    HL_PERF_LOST_TO_FILTER = 1 << 15, /* The user's --filter dropped them, on purpose. */
 };
+
+/* Words of a call chain from the first of these up say whose addresses follow. */
+#define HL_PERF_FIRST_MARK ((uint64_t)-4095)
+#define HL_PERF_KERNEL_MARK ((uint64_t)-128)
+#define HL_PERF_USER_MARK ((uint64_t)-512)
+#define HL_PERF_DEFERRED_MARK ((uint64_t)-640)
 
 enum { HL_PERF_HEADER_SIZE = 8 };
 
@@ -69,6 +82,8 @@ typedef struct {
     size_t reading_size, reading_id_at;
     hl_str chain, registers, stack;
     bool is_64_bit;
+    bool is_deferred; /* Its user stack comes later, in the record that has this `cookie`. */
+    uint64_t cookie;
 } hl_perf_sample;
 
 /* Its texts point into the record's bytes. */
@@ -78,8 +93,8 @@ typedef struct {
     uint64_t time;     /* 0 if it has none. */
     uint32_t pid, tid; /* HL_NONE if it has none. */
     union {
-        hl_perf_sample sample;
-        hl_perf_mmap mmap;
+        hl_perf_sample sample; /* Also of a deferred chain. */
+        hl_perf_mmap mmap;     /* Also of a kernel symbol, whose name is the path. */
         hl_str name;
         struct {
             uint32_t pid, tid;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "read/perf/deferred.h"
 #include "read/perf/naming.h"
 
 void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
@@ -22,11 +23,22 @@ void hl_perf_replay_free(hl_perf_replay *replay)
     hl_perf_rows_free(&replay->rows);
 }
 
+/* An event that was asked for twice samples the same work twice, so the two must not add up. */
+static hl_str metric_name_of(hl_perf_events *events, const hl_perf_event *event)
+{
+    size_t twins = 0;
+    for (const hl_perf_event *other = events->list.at; other < event; other++)
+        twins += other->type == event->type && other->config == event->config &&
+                 hl_str_eq(other->name, event->name);
+    hl_str name = hl_perf_metric_name(&events->names, event->name);
+    return twins ? hl_str_printf(&events->names, "%.*s#%zu", HL_STR_ARG(name), twins + 1) : name;
+}
+
 uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event)
 {
     if (event->metric == HL_NONE)
-        event->metric =
-            hl_profile_metric(replay->profile, event->name, hl_perf_event_unit(event), true);
+        event->metric = hl_profile_metric(replay->profile, metric_name_of(&replay->events, event),
+                                          hl_perf_event_unit(event), true);
     if (event->starts_waits)
         replay->wait_metric = event->metric;
     return event->metric;
@@ -58,11 +70,20 @@ static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
     return thread->labels = hl_profile_labels(profile, labels);
 }
 
-static void add_weight(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
-                       uint32_t metric, uint64_t weight)
+/* The weight stays unscaled until the end, so that it cannot overflow. */
+static hl_row row_of(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
+                     uint32_t metric, uint64_t weight)
 {
-    /* Unscaled until the end, so that it cannot overflow. */
-    hl_perf_rows_add(&replay->rows, (hl_row){weight, 1, stack, labels_of(replay, thread), metric});
+    return (hl_row){weight, 1, stack, labels_of(replay, thread), metric};
+}
+
+static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_perf_record *record,
+                       hl_row row)
+{
+    if (record->sample.is_deferred)
+        hl_perf_defer(thread, record, row);
+    else
+        hl_perf_rows_add(&replay->rows, row);
 }
 
 void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
@@ -81,7 +102,7 @@ static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t no
     uint32_t metric = wait.is_preempted
                           ? hl_profile_metric(replay->profile, HL_S("preempted"), HL_S("ns"), true)
                           : replay->wait_metric;
-    add_weight(replay, thread, wait.stack, metric, now - wait.since);
+    hl_perf_rows_add(&replay->rows, row_of(replay, thread, wait.stack, metric, now - wait.since));
 }
 
 /* Says whether --time keeps the sample. */
@@ -101,19 +122,26 @@ static bool note_time(hl_perf_replay *replay, uint64_t time)
 
 /* A group's leader samples for all of it: each member weighs what it has counted since. */
 static void add_readings(hl_perf_replay *replay, hl_perf_thread *thread,
-                         const hl_perf_sample *sample, uint32_t stack)
+                         const hl_perf_record *record, uint32_t stack)
 {
+    const hl_perf_sample *sample = &record->sample;
     for (size_t at = 0; at < sample->readings.len; at += sample->reading_size) {
         const char *reading = sample->readings.ptr + at;
         hl_perf_counter *counter =
             hl_perf_events_counter(&replay->events, hl_load_le64(reading + sample->reading_id_at));
-        uint64_t count = hl_load_le64(reading);
-        if (!counter || count == counter->count)
+        if (!counter)
             continue;
-        uint32_t metric = hl_perf_replay_metric(replay, &replay->events.list.at[counter->event]);
-        if (stack != HL_NONE && count > counter->count)
-            add_weight(replay, thread, stack, metric, count - counter->count);
-        counter->count = count;
+        hl_perf_event *event = &replay->events.list.at[counter->event];
+        uint64_t *last = hl_perf_events_last_count(&replay->events, counter, record->tid);
+        uint64_t count = hl_load_le64(reading);
+        /* A count that fell is that of a new thread with a used id. */
+        uint64_t gain = count >= *last ? count - *last : event->is_inherited ? count : 0;
+        *last = count;
+        if (gain == 0)
+            continue;
+        uint32_t metric = hl_perf_replay_metric(replay, event);
+        if (stack != HL_NONE)
+            add_sample(replay, thread, record, row_of(replay, thread, stack, metric, gain));
     }
 }
 
@@ -124,11 +152,13 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
     uint32_t stack = HL_NONE;
     if (note_time(replay, record->time))
         stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
+    replay->guest_samples += (record->header.misc & HL_PERF_MODE_MASK) > HL_PERF_IN_USER;
     thread->wait.since = 0; /* It runs, so the end of any wait was lost. */
     if (record->sample.readings.len)
-        add_readings(replay, thread, &record->sample, stack);
+        add_readings(replay, thread, record, stack);
     else if (stack != HL_NONE && !record->event->starts_waits)
-        add_weight(replay, thread, stack, metric, record->sample.period);
+        add_sample(replay, thread, record,
+                   row_of(replay, thread, stack, metric, record->sample.period));
     else if (stack != HL_NONE && !thread->has_ended && thread->tid && thread->tid != HL_NONE)
         thread->wait = (hl_perf_wait){record->time, stack};
 }
@@ -152,9 +182,17 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
     hl_perf_processes *all = &replay->processes;
     hl_perf_thread *thread = hl_perf_thread_of(all, record->pid, record->tid);
     uint16_t misc = record->header.misc;
+    if (record->time <= INT64_MAX)
+        replay->code.last_time = HL_MAX(replay->code.last_time, record->time);
     switch (record->header.type) {
     case HL_PERF_SAMPLE:
         apply_sample(replay, thread, record);
+        break;
+    case HL_PERF_DEFERRED_CHAIN:
+        hl_perf_settle_deferred(replay, thread, record);
+        break;
+    case HL_PERF_KERNEL_SYMBOL:
+        hl_perf_code_add_kernel_symbol(&replay->code, &record->mmap);
         break;
     case HL_PERF_MMAP:
     case HL_PERF_MMAP2:
@@ -163,13 +201,17 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
     case HL_PERF_COMM:
         /* After an exec the old mappings stay, since its last samples still return into them. */
         hl_perf_replay_name_thread(replay, thread, record->name);
+        if ((misc & HL_PERF_COMM_OF_EXEC) && !thread->process->first_exec)
+            thread->process->first_exec = record->time;
         break;
     case HL_PERF_FORK:
         if (!(misc & HL_PERF_FORK_WAS_EARLIER))
-            hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread);
+            hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread,
+                         record->time);
         break;
     case HL_PERF_EXIT:
         thread->has_ended = true;
+        thread->process->ended |= record->pid == record->tid;
         thread->wait.since = 0;
         break;
     case HL_PERF_SWITCH:
@@ -183,12 +225,13 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
         replay->lost_records += record->lost;
         break;
     case HL_PERF_LOST_SAMPLES:
-        replay->lost_samples += record->lost;
+        replay->lost_samples += misc & HL_PERF_LOST_TO_FILTER ? 0 : record->lost;
         break;
     case HL_PERF_THROTTLE:
         replay->throttles++;
         break;
     default:
+        replay->unknown_records += record->header.type > HL_PERF_LAST_OF_KERNEL;
         break;
     }
 }
@@ -222,8 +265,10 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
 {
     hl_perf_queue_end_round(&replay->queue, deliver, replay);
     hl_perf_queue_end_round(&replay->queue, deliver, replay);
-    for (size_t i = 0; i < replay->processes.threads.len; i++)
+    for (size_t i = 0; i < replay->processes.threads.len; i++) {
         end_wait(replay, replay->processes.threads.at[i], now);
+        hl_perf_settle_deferred(replay, replay->processes.threads.at[i], NULL);
+    }
 }
 
 /* Every wait ends in the scheduler, so its caller, such as pipe_read, is the telling leaf. */

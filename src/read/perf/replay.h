@@ -19,7 +19,10 @@ typedef struct {
     hl_perf_rows rows;
     uint32_t wait_metric;
 
-    uint64_t samples, throttles;
+    uint64_t samples, guest_samples, throttles;
+    uint64_t orphaned_rows;   /* Whose deferred stack never came. */
+    uint64_t unknown_records; /* Of types that are newer than this code. */
+    bool has_hardware_trace;
     uint64_t lost_records, lost_samples; /* Two counts that may be of the same loss. */
     int64_t start_ns, first_ns, last_ns; /* Of all samples, and of those that --time keeps. */
 } hl_perf_replay;

@@ -2,11 +2,6 @@
 
 enum { WORD = 8 };
 
-/* Words of a chain from the first of these up say whose addresses follow. */
-#define FIRST_MARK ((uint64_t)-4095)
-#define KERNEL_MARK ((uint64_t)-128)
-#define USER_MARK ((uint64_t)-512)
-
 typedef struct {
     hl_perf_code *code;
     const hl_perf_process *process;
@@ -41,11 +36,12 @@ static hl_str follow_chain(hl_str chain, bool up_to_user, hl_perf_steps *out)
     hl_perf_step step = {.mode = HL_PERF_IN_USER};
     for (size_t at = 0; at < chain.len; at += WORD) {
         step.address = hl_load_le64(chain.ptr + at);
-        if (step.address < FIRST_MARK) {
+        if (step.address < HL_PERF_FIRST_MARK) {
             HL_PUSH(*out, step);
             step.flags = HL_SITE_RETURN;
-        } else if (step.address != USER_MARK) {
-            step = (hl_perf_step){.mode = step.address == KERNEL_MARK ? HL_PERF_IN_KERNEL : 0};
+        } else if (step.address != HL_PERF_USER_MARK && step.address != HL_PERF_DEFERRED_MARK) {
+            step =
+                (hl_perf_step){.mode = step.address == HL_PERF_KERNEL_MARK ? HL_PERF_IN_KERNEL : 0};
         } else if (up_to_user) {
             return hl_str_from(chain, at + WORD);
         } else {
@@ -55,25 +51,44 @@ static hl_str follow_chain(hl_str chain, bool up_to_user, hl_perf_steps *out)
     return (hl_str){0};
 }
 
+/* Where a binary is missing, its rules are too, and that has a warning of its own. */
+static bool has_no_rules_to_miss(const address_space *space, hl_call call)
+{
+    uint32_t site = site_of(space, step_of_call(call));
+    const hl_perf_module *module = &space->code->modules.at[space->code->sites.at[site].module];
+    return module->kind == HL_MODULE_JIT || module->binary;
+}
+
+static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind_request *request)
+{
+    request->find_code = find_code;
+    request->context = space;
+    stacks->calls.len = 0;
+    hl_unwound end = hl_unwind(request, &stacks->calls);
+    stacks->beyond_copy += end == HL_UNWOUND_BEYOND_COPY;
+    stacks->dead_ends +=
+        end == HL_UNWOUND_DEAD_END && has_no_rules_to_miss(space, HL_LAST(stacks->calls));
+    for (size_t i = 0; i < stacks->calls.len; i++)
+        HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
+    return end;
+}
+
 static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_perf_record *record)
 {
     const hl_perf_sample *sample = &record->sample;
     hl_unwind_request request;
     request.cpu = space->code->origin.cpu;
     bool unwinds = sample->stack.len && hl_perf_registers(record, request.cpu, &request.registers);
+    stacks->foreign += sample->stack.len && !unwinds;
     stacks->steps.len = 0;
     request.chain = follow_chain(sample->chain, unwinds, &stacks->steps);
-    if (unwinds) {
-        request.stack = sample->stack;
-        request.find_code = find_code;
-        request.context = space;
-        stacks->calls.len = 0;
-        stacks->unwound++;
-        stacks->cut_short += !hl_unwind(&request, &stacks->calls);
-        for (size_t i = 0; i < stacks->calls.len; i++)
-            HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
-    }
-    if (stacks->steps.len == 0 && (record->event->fields & HL_SAMPLE_IP))
+    request.stack = sample->stack;
+    size_t links = stacks->steps.len + request.chain.len / WORD;
+    bool ends_with_chain = !unwinds || unwind(stacks, space, &request) == HL_UNWOUND_BY_CHAIN;
+    stacks->at_chain_limit +=
+        ends_with_chain && stacks->chain_limit && links >= stacks->chain_limit;
+    if (stacks->steps.len == 0 && record->header.type == HL_PERF_SAMPLE &&
+        (record->event->fields & HL_SAMPLE_IP))
         HL_PUSH(stacks->steps, (hl_perf_step){sample->ip, record->header.misc & HL_PERF_MODE_MASK});
 }
 

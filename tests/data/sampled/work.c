@@ -60,6 +60,16 @@ APART static void descend(int depth)
     sink += ballast[depth];
 }
 
+/* More frames than the kernel follows, in little room. */
+APART static void climb(int depth)
+{
+    if (depth)
+        climb(depth - 1);
+    else
+        burn(milliseconds);
+    sink += 5;
+}
+
 APART static int compare(const void *a, const void *b)
 {
     burn(milliseconds);
@@ -106,6 +116,7 @@ int main(int argc, char **argv)
         if (!strcmp(*mode, "nap")) nap();
         if (!strcmp(*mode, "family")) family();
         if (!strcmp(*mode, "deep")) descend(59);
+        if (!strcmp(*mode, "tall")) climb(200);
         if (!strcmp(*mode, "sort")) qsort((int[]){2, 1}, 2, sizeof(int), compare);
         if (!strcmp(*mode, "signal")) signal(SIGUSR1, on_signal), raise(SIGUSR1);
         if (!strcmp(*mode, "jit")) jit();
