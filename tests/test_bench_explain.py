@@ -1,9 +1,12 @@
 """`bench --explain`, on commands that differ in one known function."""
 
+import json
+import os
 import re
+import subprocess
 
 import pytest
-from sampling import built, need_sampling
+from sampling import as_ordinary_user, built, need_sampling
 from support import run, run_json
 
 
@@ -31,6 +34,45 @@ def test_it_turns_to_waits_when_computing_does_not_account_for_it():
     first = explanation["rows"][0]
     assert explanation["metric"] == "off-cpu" and "sleep" in first["name"]
     assert 110e6 < first["delta"] < 400e6
+
+
+@pytest.fixture
+def shared_processor():
+    """Options that run a program on a processor which two busy loops use too."""
+    one = {min(os.sched_getaffinity(0))}
+    options = {"preexec_fn": lambda: os.sched_setaffinity(0, one)}
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"], **options) for _ in range(2)]
+    yield options
+    for loop in loops:
+        loop.kill()
+        loop.wait()
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("user", ["own", "ordinary"])
+def test_being_pre_empted_is_not_waiting(user, shared_processor):
+    need_sampling()
+    commands = [f"{built('backoff.c')} {millions} 0; true" for millions in (10, 40)]
+    words = ["bench", "--runs", 8, "--explain", "--json", *commands]
+    done = (
+        run(*words, **shared_processor)
+        if user == "own"
+        else as_ordinary_user(*words, **shared_processor)[0]
+    )
+    (explanation,) = json.loads(done.stdout)["explanations"]
+    assert explanation["metric"].startswith("cpu-clock")
+    assert explanation["rows"][0]["name"] == "crunch"
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("form", ["{}; true", "{} | cat | cat", "{} threads", "{} & {}; wait"])
+def test_a_wait_counts_once_however_many_wait_for_it(form):
+    need_sampling("--off-cpu")
+    commands = [form.replace("{}", f"{built('backoff.c')} 0 {ms}") for ms in (30, 130)]
+    (explanation,) = run_json("bench", "--runs", 4, "--explain", *commands)["explanations"]
+    first, *others = explanation["rows"]
+    assert "sleep" in first["name"] and 80e6 < first["delta"] < 130e6 and first["significant"]
+    assert all(abs(row["delta"]) < 25e6 and "wait4" not in row["name"] for row in others)
 
 
 def test_commands_that_do_not_differ_are_not_profiled():

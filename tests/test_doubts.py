@@ -61,6 +61,11 @@ def test_a_converted_file_keeps_the_warnings_but_no_path_or_text_of_its_source(t
         assert saved.count(b"made from") == 1
 
 
+def test_speedscopes_format_keeps_the_warnings_too():
+    run("convert", "-o", "a.speedscope.json", stdin=LOSSY)
+    assert "lost 12 events" in problems("top", "a.speedscope.json")["lost_events"]
+
+
 def test_merged_files_name_the_doubtful_ones_and_count_the_rest(tmp_path):
     (tmp_path / "runs").mkdir()
     (tmp_path / "runs" / "sound").write_text(SAMPLE)

@@ -47,12 +47,17 @@ def profile(version=49):
         own["frameTable"]["lib"] = [-1, 0, 0, 0]
         del own["resourceTable"]["lib"]
         own, shared = {}, shared | own
+    if version >= 71:  # A value whose flag is not set is 0, and means nothing.
+        del shared["frameTable"]["inlineDepth"]
+        shared["frameTable"] |= {"flags": [0, 18, 19, 2], "lib": [0] * 4, "line": [0, 11, 5, 0]}
+    if version >= 75:
+        shared["funcTable"] |= {"flags": [0, 12, 12, 4], "resource": [0] * 4, "source": [0] * 4}
     thread = {"name": "worker", "pid": "40.1", "tid": 41, "samples": samples, **own}
     meta = {"preprocessedProfileVersion": version, "sampleUnits": {"threadCPUDelta": "µs"}}
     return {"meta": meta, "libs": [LIBRARY], "shared": shared, "threads": [thread]}
 
 
-@pytest.mark.parametrize("version", [49, 58, 70])
+@pytest.mark.parametrize("version", [49, 58, 70, 71, 75])
 def test_every_layout(version):
     text = json.dumps(profile(version))
     assert fold(stdin=text) == STACKS
@@ -67,7 +72,41 @@ def test_every_layout(version):
     done = run("top", "--by", "line", "--json", stdin=text)
     row = json.loads(done.stdout)["rows"][0]
     assert (row["name"], row["module"], row["count"]) == ("mix /src/a.c:5", "/nowhere/app", 4)
-    assert "only addresses for app" in done.stderr
+    assert "only addresses for app" in done.stderr and "misread" not in done.stderr
+    assert fold("--no-inline", stdin=text) == fold("--no-inline", stdin=json.dumps(profile()))
+    main = next(row for row in run_json("top", stdin=text)["rows"] if row["name"] == "main")
+    assert main["module"] is None and "main" in fold("--srcline", stdin=text)
+
+
+def test_a_newer_version_is_a_doubt():
+    found = run_json("show", stdin=json.dumps(profile(76)))["warnings"]
+    assert any(w["kind"] == "newer_format" and "version 76" in w["problem"] for w in found)
+
+
+def test_samplys_tracks_for_each_cpu_count_no_sample_again():
+    whole = profile()
+    (thread,) = whole["threads"]
+    copies = [
+        thread | {"name": name, "processName": "CPU", "pid": "0"} for name in ("CPU", "CPU 0")
+    ]
+    real = thread | {"name": "CPU", "processName": "CPU", "pid": "9"}
+    text = json.dumps(whole | {"threads": [*copies, thread, real]})
+    assert fold(stdin=text) == {stack: 2 * weight for stack, weight in STACKS.items()}
+    assert "left out its tracks for each CPU" in run("top", stdin=text).stderr
+
+
+def test_what_is_not_read_is_named():
+    whole = profile() | {"counters": [{"name": "malloc"}]}
+    whole["threads"][0] |= {"markers": {"name": [0]}, "nativeAllocations": {"weight": [8]}}
+    done = run("top", stdin=json.dumps(whole))
+    assert "left out its markers, allocations, counters" in done.stderr
+
+
+def test_units_other_than_time():
+    whole = profile()
+    whole["meta"]["sampleUnits"] = {"threadCPUDelta": "variable CPU cycles", "time": "bytes"}
+    shown = run_json("show", "--metric", "cycles", stdin=json.dumps(whole))
+    assert (shown["total"], shown["unit"], shown["duration_us"]) == (3400, "count", None)
 
 
 @pytest.mark.parametrize(("id_start", "name"), [("2ee49975", "spin"), ("00000000", "[app]")])

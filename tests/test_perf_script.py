@@ -204,3 +204,34 @@ def test_a_metric_can_be_chosen_by_its_unit():
     text = "a 1 1.000000: cycles:\n\t10 f (/a)\n\na 1 1.000000: 7 cycles:\n\t10 f (/a)\n\n"
     assert "cycles (count)" in run("fold", stdin=text).stderr
     assert fold("--metric", "cycles (count)", stdin=text) == {"a;f": 7}
+
+
+def chain(header, *frames):
+    return f"app 7 [000] 5.000100: {header}\n" + "".join(f"\t{frame}\n" for frame in frames) + "\n"
+
+
+def test_one_event_on_two_kinds_of_core_is_one_metric():
+    text = chain("1000 cpu_atom/cycles/P: ", "10 start (/app)")
+    text += chain("1000000 cpu_core/cycles/P: ", "20 knead (/app)") * 20
+    shown = run_json("show", "--metric", "cycles", stdin=text)
+    assert (shown["metric"], shown["total"], shown["samples"]) == ("cycles:P", 20_001_000, 21)
+
+
+@pytest.mark.parametrize("event", ["offcpu-time", "sched:sched_stat_runtime", "task-clock:ppp"])
+def test_periods_that_are_times(event):
+    assert run_json("show", stdin=chain(f"2000 {event}: ", "10 f (/app)"))["unit"] == "ns"
+
+
+def test_a_deferred_stack_that_was_printed_apart_is_no_sample():
+    kernel = "ffffffff816da4b2 vfs_read+0xd2 ([kernel.kallsyms])"
+    text = chain("250 task-clock: ", kernel, "300000001 (cookie) ([unknown])") * 3
+    text += chain("DEFERRED CALLCHAIN [cookie: 300000001]", "10 main+0x0 (/app)")
+    assert fold("--strict", stdin=text) == {"app;vfs_read": 750}
+    assert "--merge-callchains" in run("show", stdin=text).stdout
+
+
+def test_a_branch_of_a_hardware_trace_counts_where_it_is_from():
+    ends = f"{0x401000:16x} caller+0x4 (/app) => {0x402000:16x} callee+0x0 (/app)"
+    assert fold(stdin=f"app 7 [000] 5.000100:          1 branches:u:  {ends}\n") == {
+        "app;caller": 1
+    }

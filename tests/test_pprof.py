@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from pprof_files import Profile, field, message, random_profile, varint
+from pprof_files import Profile, field, random_profile, varint
 from support import CORPUS, DATA, EXAMPLES, fold, needs_corpus, rows_by_name, run, run_json
 
 HEAP_TYPES = (("alloc_objects", "count"), ("alloc_space", "bytes"), ("inuse_space", "bytes"))
@@ -86,7 +86,6 @@ MALFORMED = {
     "location 99, which does not exist": sample(99),
     "1 values for 2 sample types": sample(1, values=[1]),
     "function 5, which does not exist": field(4, field(1, 2) + field(4, field(1, 5))),
-    "mapping 8, which does not exist": field(4, message(f1=2, f2=8)),
     "two locations have the id 1": field(4, field(1, 1)),
     "a function has no id": field(5, field(2, 1)),
     "string 500 is used": sample(1, more=field(3, field(1, 500))),

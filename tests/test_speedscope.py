@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from decimal import Decimal
+from itertools import permutations
 
 import jsonschema
 import pytest
@@ -37,6 +38,22 @@ def test_sampled_profiles_add_up_and_stay_apart_as_threads():
     top = run_json("top", stdin=text)
     assert (top["metric"], top["unit"], top["samples"]) == ("milliseconds", "ms", 4)
     assert "17.5 ms in 4 samples" in run("top", stdin=text).stdout
+
+
+@pytest.mark.parametrize("order", list(permutations([("C", 1, 8), ("C", 2, 8), ("O", 0, 8)])))
+def test_events_of_one_time_may_come_in_any_order(order):
+    events = evented(("O", 0, 0), ("O", 1, 1), ("O", 2, "2"), *order, ("C", 0, 9), ("C", 0, 10))
+    assert fold(stdin=document(events)) == {"main": 2, "main;f": 1, "main;f;f": 6, "main;main": 1}
+
+
+def test_dotnets_marks_are_no_functions():
+    frames = [{"name": name} for name in ("Knead", "CPU_TIME", "UNMANAGED_CODE_TIME")]
+    frames.append({"name": "CPU_TIME", "file": "clock.f90"})
+    events = evented(("O", 0, 0), ("O", 1, 0), ("C", 1, 8), ("O", 2, 8), ("C", 2, 9), ("C", 0, 9))
+    profiles = [events, sampled([[0, 1], [0, 3]], [20, 300], unit="seconds")]
+    text = json.dumps({"shared": {"frames": frames}, "profiles": profiles})
+    assert fold(stdin=text) == {"Knead": 9}
+    assert fold("--metric", "seconds", stdin=text) == {"Knead": 20, "Knead;CPU_TIME": 300}
 
 
 def test_evented_profiles_count_only_time_with_a_frame_open():

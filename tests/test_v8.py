@@ -1,5 +1,6 @@
 """V8's CPU profiles, as files and inside traces."""
 
+import gzip
 import json
 from collections import Counter, defaultdict
 from itertools import pairwise
@@ -31,6 +32,17 @@ def test_a_sample_lasts_until_the_next_in_time(nodes):
     counts = fold("--metric", "samples", stdin=profile(nodes))
     assert counts == {"(anonymous);f": 2, "(anonymous)": 1, "idle": 2}
     assert fold("--time", "20us..37us", stdin=profile(nodes)) == {"(anonymous)": 10, "idle": 7}
+
+
+def test_the_old_tree_counts_lines_from_one_and_may_have_no_times():
+    """As Chrome's DevTools reads it."""
+    leaf = {"functionName": "f", "url": "a.js", "lineNumber": 10, "id": 2, "hitCount": 3}
+    head = {"functionName": "(root)", "id": 1, "hitCount": 0, "children": [leaf]}
+    old = json.dumps({"head": head, "startTime": 1, "endTime": 2, "samples": [2, 2, 2]})
+    assert fold("--strict", stdin=old) == {"f": 3}
+    for text in (old, profile(BY_PARENT)):
+        saved = run("convert", "--to", "pprof", "-o", "-", stdin=text, binary=True).stdout
+        assert b"\x28\x0a" in gzip.decompress(saved)  # A function's field start_line, of 10.
 
 
 def test_the_old_tree_may_be_of_any_depth():

@@ -9,7 +9,7 @@ packages_of() {
         libisal-dev libxxhash-dev libpcre2-dev libinih-dev libdw-dev ;;
     test) echo libcmocka-dev python3-venv chromium fonts-dejavu-core git heaptrack hyperfine zstd fish mandoc zsh linux-perf \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev bolt-19 libbolt-19-dev cmake time "$(unless_present go golang-go)" \
-        "$(unless_present npm npm)" "$(unless_present cargo cargo-web)" ;;
+        "$(unless_present npm npm)" "$(unless_present cargo cargo-web)" "$(unless_present javac default-jdk-headless)" ;;
     slurm) echo slurm-wlm munge ;;
     ports) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++-12-dev-arm64-cross qemu-user python3-pip ;;
     lint) echo clang-format clang-tidy shellcheck "$(unless_present npm npm)" ;;

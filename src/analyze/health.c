@@ -138,7 +138,8 @@ static void check_stacks(checker *check)
 static const char *cure_for_unknown(const checker *check, const hl_function *function)
 {
     const hl_doubts *known = &check->capture->doubts;
-    hl_str subject = function->flags & HL_FRAME_KERNEL ? HL_S("the kernel") : function->module;
+    hl_str subject =
+        function->flags & HL_FRAME_KERNEL ? HL_S("the kernel") : hl_str_basename(function->module);
     for (size_t i = 0; subject.len && i < known->list.len; i++) {
         const hl_doubt *doubt = &known->list.at[i].doubt;
         if (hl_str_eq(doubt->kind, HL_S(HL_MISSING_SYMBOLS)) &&

@@ -72,7 +72,7 @@ static bool slice_stacks(hl_job *job, hl_error *err)
 static bool write_pprof(hl_job *job, hl_error *err)
 {
     return slice_stacks(job, err) &&
-           hl_save_pprof(&job->capture, &job->console->observer, job->sink, err);
+           hl_write_pprof(&job->capture, &job->console->observer, job->sink, err);
 }
 
 static bool write_speedscope(hl_job *job, hl_error *err)
@@ -81,7 +81,7 @@ static bool write_speedscope(hl_job *job, hl_error *err)
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
-    hl_write_speedscope(&view, hl_job_title(job, &view.names), job->sink);
+    hl_write_speedscope(&view, hl_job_title(job, &view.names), &job->capture.doubts, job->sink);
     hl_view_free(&view);
     return true;
 }

@@ -221,7 +221,7 @@ static bool write_outputs(record_arguments *given, hl_error *err)
                       : "the program hardly ran; give it more work, raise -F, or for a program "
                         "that waits add --off-cpu");
     hl_document document = {0};
-    bool ok = hl_save_pprof(&job->capture, observer, given->profile, err) &&
+    bool ok = hl_write_pprof(&job->capture, observer, given->profile, err) &&
               finish_sink(&given->profile, err) &&
               (!given->flame || draw(given, &document.arena, err)) &&
               ((job->quiet && !job->syntax) || summarise(given, &document, err));

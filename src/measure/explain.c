@@ -15,6 +15,10 @@ enum { PROFILES = 5, FEWEST_PROFILES = 3, MOST_RUNS = 30 };
 #define LOWEST_RATE_HZ 499.0
 #define HIGHEST_RATE_HZ 4999.0
 
+#define CPU_METRIC "cpu-clock"
+#define WAIT_METRIC "off-cpu"
+#define PREEMPTED_METRIC "preempted"
+
 typedef struct {
     hl_runner *runner;
     size_t subjects[HL_SIDES];
@@ -31,7 +35,7 @@ static double mean_gap(const hl_timings *timings, const size_t *subjects, hl_gau
 
 static void size_inquiry(inquiry *ask, const hl_timings *timings)
 {
-    static const char *const cpu_clock = "cpu-clock";
+    static const char *const cpu_clock = CPU_METRIC;
     hl_gauge metric = timings->question.metric;
     double wall_s = fmax(hl_timings_summary(timings, ask->subjects[HL_BASE], HL_WALL).median,
                          hl_timings_summary(timings, ask->subjects[HL_NEW_SIDE], HL_WALL).median);
@@ -39,11 +43,12 @@ static void size_inquiry(inquiry *ask, const hl_timings *timings)
     hl_record_request *request = &ask->request;
     request->runs = (size_t)fmin(ceil(SHORTEST_PROFILE_S / wall_s), MOST_RUNS);
     request->rate_hz = (size_t)fmax(fmin(SAMPLES_WANTED / wall_s, HIGHEST_RATE_HZ), LOWEST_RATE_HZ);
-    request->off_cpu =
+    /* The rest of the difference is waiting, or is other programs' turns on the processor. */
+    request->off_cpu = request->stalls_only =
         metric == HL_WALL &&
         mean_gap(timings, ask->subjects, HL_CPU) / mean_gap(timings, ask->subjects, HL_WALL) < 0.5;
     request->events = metric >= HL_FIRST_COUNTER ? &hl_gauges[metric].name : &cpu_clock;
-    request->event_count = !request->off_cpu;
+    request->event_count = 1;
     request->output = "/dev/null";
 }
 
@@ -72,13 +77,53 @@ static bool record_once(inquiry *ask, size_t subject, size_t runs, hl_capture *i
            hl_fail(err, HL_ERR_CHILD, "under the sampler it exits with %d", recording.exit_code);
 }
 
+/* HL_NONE if the profile has none of that name. */
+static uint32_t metric_named(const hl_profile *profile, const char *name)
+{
+    for (uint32_t i = 0; i < profile->metrics.len; i++)
+        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), hl_str_of(name)))
+            return i;
+    return HL_NONE;
+}
+
 /* A command may never wait, or end before its first sample. Only profiles with some weight can be
  * compared, so such a one gets a single unit, in no function. */
-static bool fill_if_empty(hl_profile *profile, hl_error *err)
+static bool fill_if_empty(hl_profile *profile, uint32_t metric, hl_error *err)
 {
     uint32_t labels = hl_profile_labels(profile, (hl_labels){HL_NO_ID, HL_NO_ID});
-    return profile->metrics.at->total ||
-           hl_profile_add(profile, (hl_row){HL_FIXED_ONE, 1, HL_ROOT, labels}, err);
+    return profile->metrics.at[metric].total ||
+           hl_profile_add(profile, (hl_row){HL_FIXED_ONE, 1, HL_ROOT, labels, metric}, err);
+}
+
+/* Only another of the command's own processes can end a wait for a child or a pipe. If that seems
+ * to end a stall, the thread had been woken already, and was waiting for a processor. */
+static bool waits_for_own_process(const hl_profile *profile, uint32_t stack)
+{
+    for (; stack != HL_ROOT; stack = profile->tree.nodes.at[stack].parent) {
+        const hl_frame *frame = &profile->frames.at[profile->tree.nodes.at[stack].frame];
+        hl_str name = hl_profile_text(profile, frame->name);
+        if (hl_str_ends_in(name, "wait4 waitid waitpid vfork"))
+            return true;
+        if (!(frame->flags & HL_FRAME_KERNEL))
+            return false;
+        if (hl_str_ends_in(name, "do_wait pipe_read pipe_write"))
+            return true;
+    }
+    return false;
+}
+
+static void drop_waits_for_own_processes(hl_profile *profile)
+{
+    uint32_t waits = metric_named(profile, WAIT_METRIC);
+    for (size_t i = 0; i < profile->rows.len; i++) {
+        hl_row *row = &profile->rows.at[i];
+        if (row->metric != waits || !waits_for_own_process(profile, row->stack))
+            continue;
+        profile->metrics.at[waits].total -= row->weight;
+        profile->metrics.at[waits].samples -= row->samples;
+        row->weight = 0;
+        row->samples = 0;
+    }
 }
 
 static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *err)
@@ -93,26 +138,80 @@ static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *e
     for (size_t done = 0; done < ask->request.runs; done += at_once)
         if (!record_once(ask, subject, at_once, capture, err))
             return false;
-    return !capture->profile || fill_if_empty(capture->profile, err);
+    drop_waits_for_own_processes(capture->profile);
+    return true;
 }
 
-static bool compare_profiles(inquiry *ask, double min_change, hl_diff *out, hl_error *err)
+static bool record_profiles(inquiry *ask, hl_error *err)
+{
+    /* The order is ABBA, so that a steady drift falls on both sides alike. */
+    for (size_t turn = 0; turn < HL_SIDES * ask->profiles; turn++)
+        if (!record_profile(ask, (hl_side)((turn + 1) / 2 % 2), turn / 2, err))
+            return false;
+    return true;
+}
+
+static double total_of(const inquiry *ask, hl_side side, const char *name)
+{
+    double total = 0;
+    for (size_t i = 0; i < ask->profiles; i++) {
+        const hl_profile *profile = ask->captures[side * ask->profiles + i].profile;
+        uint32_t metric = metric_named(profile, name);
+        total += metric == HL_NONE ? 0 : hl_fixed_to_double(profile->metrics.at[metric].total);
+    }
+    return total;
+}
+
+/* On a shared processor, each second of computing brings its share of being pre-empted with it. */
+static bool waiting_explains_more(const inquiry *ask, double wall_gap)
+{
+    double base_cpu = total_of(ask, HL_BASE, CPU_METRIC);
+    double new_cpu = total_of(ask, HL_NEW_SIDE, CPU_METRIC);
+    double preempted =
+        total_of(ask, HL_BASE, PREEMPTED_METRIC) + total_of(ask, HL_NEW_SIDE, PREEMPTED_METRIC);
+    double computing = (new_cpu - base_cpu) * (1 + preempted / fmax(base_cpu + new_cpu, 1));
+    double waiting = total_of(ask, HL_NEW_SIDE, WAIT_METRIC) - total_of(ask, HL_BASE, WAIT_METRIC);
+    return (waiting - computing) * wall_gap > 0;
+}
+
+/* Whether CPU time changed in about the proportion of wall time, as it does on a shared processor.
+ */
+static bool cpu_kept_pace(const hl_timings *timings, const size_t *subjects)
+{
+    double cpu = mean_gap(timings, subjects, HL_CPU) /
+                 hl_timings_summary(timings, subjects[HL_BASE], HL_CPU).mean;
+    double wall = mean_gap(timings, subjects, HL_WALL) /
+                  hl_timings_summary(timings, subjects[HL_BASE], HL_WALL).mean;
+    return cpu / wall >= 0.5;
+}
+
+static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_diff *out,
+                             hl_error *err)
 {
     hl_diff_input inputs[HL_COUNT(ask->captures)];
     size_t count = HL_SIDES * ask->profiles;
-    for (size_t i = 0; i < count; i++)
+    /* Every wait ends in the same few functions of the scheduler, so their callers get it. */
+    hl_view_options view = {.metric = ask->request.off_cpu && !waiting ? CPU_METRIC : NULL,
+                            .without_kernel = waiting};
+    /* Plain means, which the rows add up to, and which one empty profile does not drag down. */
+    double means[HL_SIDES] = {0};
+    for (size_t i = 0; i < count; i++) {
+        hl_profile *profile = ask->captures[i].profile;
+        uint32_t metric = view.metric ? metric_named(profile, view.metric) : 0;
+        /* Every wait is timed, so a small number of them brings no sampling error. */
+        profile->metrics.at[metric].counted = !waiting;
+        if (!fill_if_empty(profile, metric, err))
+            return false;
+        means[i / ask->profiles] +=
+            hl_fixed_to_double(profile->metrics.at[metric].total) / (double)ask->profiles;
         inputs[i] = (hl_diff_input){
             &ask->captures[i], ask->runner->plan->subjects[ask->subjects[i / ask->profiles]].label};
-    /* Every wait ends in the same few functions of the scheduler, so their callers get it. */
-    hl_view_options view = {.without_kernel = ask->request.off_cpu};
+    }
     hl_diff_options options = {&view, NAN, min_change, .most_paths = 3};
     if (!hl_diff_captures(inputs, count, ask->profiles, &options, NULL, out, err))
         return false;
-    /* Plain means, which the rows add up to, and which one empty profile does not drag down. */
-    out->totals[HL_BASE] = out->totals[HL_NEW_SIDE] = 0;
-    for (size_t i = 0; i < count; i++)
-        out->totals[i / ask->profiles] +=
-            hl_fixed_to_double(ask->captures[i].profile->metrics.at->total) / (double)ask->profiles;
+    out->totals[HL_BASE] = means[HL_BASE];
+    out->totals[HL_NEW_SIDE] = means[HL_NEW_SIDE];
     return true;
 }
 
@@ -121,12 +220,18 @@ static bool explain(hl_runner *runner, const hl_timings *timings, size_t subject
 {
     inquiry ask = {runner, {timings->subjects[subject].spec->base, subject}};
     size_inquiry(&ask, timings);
-    *out = (hl_explanation){subject, ask.request.runs, ask.request.off_cpu};
-    bool ok = true;
-    /* The order is ABBA, so that a steady drift falls on both sides alike. */
-    for (size_t turn = 0; ok && turn < HL_SIDES * ask.profiles; turn++)
-        ok = record_profile(&ask, (hl_side)((turn + 1) / 2 % 2), turn / 2, err);
-    ok = ok && compare_profiles(&ask, timings->question.margin, &out->diff, err);
+    *out = (hl_explanation){subject, ask.request.runs};
+    bool ok = record_profiles(&ask, err);
+    bool was_refused = !ok && err->kind == HL_ERR_SYSTEM && !ask.captures->profile;
+    if (was_refused && ask.request.off_cpu && cpu_kept_pace(timings, ask.subjects)) {
+        hl_notify(runner->plan->observer, HL_NOTICE_CHOICE,
+                  "explaining only the CPU time, since %s", err->message);
+        ask.request.off_cpu = ask.request.stalls_only = false;
+        ok = record_profiles(&ask, err);
+    }
+    out->waiting = ok && ask.request.off_cpu &&
+                   waiting_explains_more(&ask, mean_gap(timings, ask.subjects, HL_WALL));
+    ok = ok && compare_profiles(&ask, out->waiting, timings->question.margin, &out->diff, err);
     for (size_t i = 0; i < HL_COUNT(ask.captures); i++)
         hl_capture_free(&ask.captures[i]);
     return ok;

@@ -34,6 +34,10 @@ typedef struct {
     size_t rate_hz; /* 0 for 999. */
     size_t period;  /* A sample for this many events, in place of a rate. */
     bool off_cpu;   /* Sample where threads wait. That is the first metric, in nanoseconds. */
+    /* With `off_cpu`: count only the time in which no thread can run, and give it to the wait that
+     * ends it. Threads that wait at once then count once, and one that waits for work counts not at
+     * all. */
+    bool stalls_only;
     hl_unwinding unwinding;
     size_t stack_bytes;  /* Copied with each sample for DWARF; 0 for the default. */
     size_t buffer_bytes; /* For each processor; 0 for the default. */

@@ -61,8 +61,7 @@ bool hl_go_train(hl_project *project, const hl_build *build, hl_texts commands, 
     for (size_t i = 0; ok && i < commands.len; i++)
         ok = sample(project, &workloads[i], timeout_ns, &all, err) ||
              hl_project_explain(project, &moved, err);
-    ok = ok && hl_sink_open(path, &sink, err) &&
-         hl_write_pprof(all.profile, all.lost_events, project->observer, sink, err);
+    ok = ok && hl_sink_open(path, &sink, err) && hl_write_pprof(&all, project->observer, sink, err);
     if (sink && !ok)
         hl_sink_abandon(sink);
     hl_capture_free(&all);

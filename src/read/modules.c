@@ -39,6 +39,17 @@ void hl_name_unknown_frame(hl_buf *name, hl_str module, const uint64_t *address)
     hl_buf_add_byte(name, ']');
 }
 
+hl_frame hl_frame_at_place(hl_profile *profile, hl_frame frame, const hl_place *place,
+                           bool is_inlined)
+{
+    frame.name = hl_profile_string(profile, hl_str_of(place->name));
+    frame.file = hl_profile_string(profile, hl_str_of(place->file));
+    frame.line = place->line;
+    frame.start_line = place->start_line;
+    frame.flags |= HL_FRAME_SYMBOL | (is_inlined ? HL_FRAME_INLINED : 0U);
+    return frame;
+}
+
 bool hl_is_native_name(hl_str name)
 {
     size_t colon = hl_str_find_byte(name, ':'); /* Much quicker to miss than two are. */

@@ -292,6 +292,11 @@ hl_str hl_perf_frame_in_tail(hl_str tail)
      * starts at the last address that has a name after it, or else at the last address. */
     hl_str frame = {0};
     bool named = false;
+    /* A branch from a hardware trace is "FROM => TO", and the sample is where it is from. */
+    size_t arrow = hl_str_find(tail, HL_S(" => "));
+    if (arrow != HL_NOWHERE &&
+        is_address_field(take_first_word(&(hl_str){tail.ptr + arrow + 3, tail.len - arrow - 3})))
+        tail.len = arrow;
     bool after_text = false;
     for (hl_str rest = tail; rest.len;) {
         hl_str from_here = rest;

@@ -1,14 +1,17 @@
 /* `perf script` text: puts lines together into samples. The lines' grammar is in perf_line.h. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/modules.h"
+#include "read/perf/events.h"
 #include "read/perf_layout.h"
 #include "read/stack_batch.h"
 
 typedef struct {
     uint64_t lines, blank_lines, samples, lost;
+    uint64_t cookies; /* Stacks whose user part was deferred, and is not joined to them. */
     int64_t first_ns, last_ns;
     hl_damage damage;
 } perf_counts;
@@ -83,6 +86,10 @@ static inline bool push_frame(perf_worker *worker, hl_str text)
 {
     hl_digest raw = hl_digest_of(text);
     uint32_t frame = hl_stack_batch_recall(&worker->batch, raw);
+    if (frame == HL_NONE && hl_str_contains(text, HL_S(" (cookie)"))) {
+        worker->counts.cookies++;
+        return true;
+    }
     if (frame == HL_NONE)
         frame = parse_new_frame(worker, text, raw);
     if (frame != HL_NONE)
@@ -132,11 +139,9 @@ static uint32_t origin_of(perf_worker *worker, const hl_perf_header *header)
         return worker->last_origin;
     hl_origin_text origin = {header->comm,  header->pid,     header->tid,
                              header->event, HL_S("samples"), true};
-    if (header->has_period) {
-        bool is_clock = hl_str_starts(header->event, HL_S("cpu-clock")) ||
-                        hl_str_starts(header->event, HL_S("task-clock"));
-        origin.unit = is_clock ? HL_S("ns") : HL_S("count");
-    }
+    origin.metric = hl_perf_metric_name(&worker->batch.scratch, header->event);
+    if (header->has_period)
+        origin.unit = hl_perf_period_unit(header->event);
     if (origin.metric.len == 0)
         origin.metric = header->has_period ? HL_S("period") : HL_S("samples");
     worker->last_header = *header;
@@ -272,8 +277,10 @@ static size_t parse_other_line(perf_worker *worker, hl_str line, size_t index)
     bool anchored = fits && (header.fields & (HL_PERF_TIME | HL_PERF_EVENT));
     if (hl_is_comment(line) && !(fits && is_header_despite_hash(worker, &header, index)))
         return index;
-    uint64_t lost;
-    if (!(fits && is_sample_header(&header, line)) && hl_perf_is_side_band(line, &lost)) {
+    uint64_t lost = 0;
+    if (!(fits && is_sample_header(&header, line)) &&
+        (hl_perf_is_side_band(line, &lost) ||
+         hl_str_contains(line, HL_S("DEFERRED CALLCHAIN [")))) {
         end_record(worker, false);
         worker->place = IN_SIDE_BAND;
         worker->counts.lost += lost;
@@ -362,6 +369,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     all->lines += worker->lines.ends.len;
     all->blank_lines += worker->counts.blank_lines;
     all->samples += worker->counts.samples;
+    all->cookies += worker->counts.cookies;
     all->lost += worker->counts.lost;
     all->first_ns = HL_MIN(all->first_ns, worker->counts.first_ns);
     all->last_ns = HL_MAX(all->last_ns, worker->counts.last_ns);
@@ -416,6 +424,15 @@ static bool read_perf_script(hl_source *source, hl_str head, const hl_read_reque
                      request->observer);
     hl_report_lost_events(out, counts->lost, reader.name, "perf", HL_PERF_LOSS_CURE,
                           HL_NOTICE_DAMAGE, request->observer);
+    double unjoined = (double)counts->cookies / (double)counts->samples;
+    if (unjoined > 0.02)
+        hl_notify_doubt(
+            request->observer, HL_NOTICE_DOUBT,
+            (hl_doubt){HL_S(HL_BROKEN_STACKS), fmin(unjoined, 1),
+                       HL_S("samples end in a cookie, and lack the user stack that it stands for"),
+                       HL_S("print them with `perf script --merge-callchains`, or give hotlap the "
+                            "perf.data"),
+                       hl_str_of(reader.name)});
     out->damaged = counts->damage.count;
     out->usable = counts->lines - counts->blank_lines - counts->damage.count;
     out->profile->rooted_at_threads = true;

@@ -14,14 +14,30 @@ typedef struct {
 } profile_members;
 
 typedef struct {
+    int64_t index;
+    hl_fixed since;
+    uint32_t stack;   /* That ends with this frame. */
+    bool lost_caller; /* A frame below it was closed, so it must close at the same time. */
+} open_frame;
+
+typedef struct {
     hl_json_profile *file;
     HL_VEC(profile_members) profiles;
-    hl_ids frames;       /* The profile's id of each. */
+    hl_ids frames;       /* The profile's id of each; HL_NONE for what is no function. */
     hl_fixed origin_ns;  /* Where --time counts from. */
     uint32_t own_metric; /* That hotlap noted when it wrote the file, or HL_NONE. */
-    hl_integers indexes, open;
+    hl_integers indexes;
+    HL_VEC(open_frame) open;
+    size_t settled; /* Open frames, from the outermost, whose `stack` is up to date. */
     hl_decimals weights;
 } reader;
+
+/* dotnet-trace ends each stack in one of these, to say whether managed code was running. */
+static bool is_dotnet_mark(const hl_str *values)
+{
+    return (hl_json_is(values[0], "CPU_TIME") || hl_json_is(values[0], "UNMANAGED_CODE_TIME")) &&
+           !hl_str_starts(values[1], HL_S("\""));
+}
 
 static void read_frames(reader *work, hl_str list)
 {
@@ -39,18 +55,22 @@ static void read_frames(reader *work, hl_str list)
         } else if (hl_is_native_name(hl_profile_text(profile, frame.name))) {
             frame.flags = HL_FRAME_SYMBOL;
         }
-        HL_PUSH(work->frames, hl_profile_frame(profile, frame));
+        HL_PUSH(work->frames, is_dotnet_mark(values) ? HL_NONE : hl_profile_frame(profile, frame));
     }
 }
 
-static bool call(reader *work, hl_str place, int64_t index, uint32_t *stack, hl_error *err)
+static bool check_frame(const reader *work, hl_str place, int64_t index, hl_error *err)
 {
-    if (index < 0 || (uint64_t)index >= work->frames.len)
-        return hl_json_profile_fail(work->file, place, err,
-                                    "a stack has a frame that is none of the %zu in \"shared\"",
-                                    work->frames.len);
-    *stack = hl_tree_child(&work->file->profile->tree, *stack, work->frames.at[index]);
-    return true;
+    return (index >= 0 && (uint64_t)index < work->frames.len) ||
+           hl_json_profile_fail(work->file, place, err,
+                                "a stack has a frame that is none of the %zu in \"shared\"",
+                                work->frames.len);
+}
+
+static uint32_t call(const reader *work, uint32_t stack, int64_t index)
+{
+    uint32_t frame = work->frames.at[index];
+    return frame == HL_NONE ? stack : hl_tree_child(&work->file->profile->tree, stack, frame);
 }
 
 static bool read_sampled(reader *work, const hl_str *members, hl_row row, hl_error *err)
@@ -65,9 +85,11 @@ static bool read_sampled(reader *work, const hl_str *members, hl_row row, hl_err
         if (!hl_json_profile_integers(file, at.value, "samples", &work->indexes, err))
             return false;
         row.stack = HL_ROOT;
-        for (size_t i = 0; i < work->indexes.len; i++)
-            if (!call(work, at.value, work->indexes.at[i], &row.stack, err))
+        for (size_t i = 0; i < work->indexes.len; i++) {
+            if (!check_frame(work, at.value, work->indexes.at[i], err))
                 return false;
+            row.stack = call(work, row.stack, work->indexes.at[i]);
+        }
         row.weight = work->weights.at[count];
         row.samples = 1;
         if (row.weight < 0)
@@ -96,21 +118,58 @@ static hl_fixed length_kept(const reader *work, int64_t ns_each, hl_fixed from, 
     return HL_MAX(to - from, 0);
 }
 
-static bool open_or_close(reader *work, hl_str event, hl_str type, int64_t frame, uint32_t *stack,
+/* Events of one time may come in any order, as sorting them by time leaves them. */
+static bool close_frame(reader *work, int64_t index, hl_fixed time)
+{
+    enum { MOST_PASSED = 1024 };
+    open_frame *open = work->open.at;
+    size_t count = work->open.len;
+    size_t above = 0;
+    while (above < HL_MIN(count, MOST_PASSED) && open[count - 1 - above].index != index)
+        above++;
+    if (above == HL_MIN(count, MOST_PASSED))
+        return false;
+    work->open.len--;
+    work->settled = HL_MIN(work->settled, work->open.len - above);
+    for (size_t i = work->open.len - above; i < work->open.len; i++) {
+        open[i] = open[i + 1];
+        open[i].lost_caller |= open[i].since < time;
+    }
+    return true;
+}
+
+#define NOT_INNERMOST "an event closes a frame that is not the innermost open one"
+
+static bool open_or_close(reader *work, hl_str event, const hl_str *values, hl_fixed time,
                           hl_error *err)
 {
-    if (hl_json_is(type, "O")) {
-        HL_PUSH(work->open, frame);
-        return call(work, event, frame, stack, err);
+    int64_t index = hl_json_integer(values[1]);
+    if (hl_json_is(values[0], "O")) {
+        HL_PUSH(work->open, (open_frame){index, time});
+        return check_frame(work, event, index, err);
     }
-    if (!hl_json_is(type, "C"))
+    if (!hl_json_is(values[0], "C"))
         return hl_json_profile_fail(work->file, event, err, "an event's type is not O or C");
-    if (work->open.len == 0 || HL_LAST(work->open) != frame)
-        return hl_json_profile_fail(work->file, event, err,
-                                    "an event closes a frame that is not the innermost open one");
-    work->open.len--;
-    *stack = work->file->profile->tree.nodes.at[*stack].parent;
+    return close_frame(work, index, time) ||
+           hl_json_profile_fail(work->file, event, err, NOT_INNERMOST);
+}
+
+/* Finds the stacks of the open frames, once all events of a time have come. */
+static bool settle(reader *work, hl_str event, hl_error *err)
+{
+    for (open_frame *open = work->open.at; work->settled < work->open.len; work->settled++) {
+        size_t i = work->settled;
+        if (open[i].lost_caller)
+            return hl_json_profile_fail(work->file, event, err, NOT_INNERMOST);
+        open[i].stack = call(work, i ? open[i - 1].stack : HL_ROOT, open[i].index);
+    }
     return true;
+}
+
+/* speedscope also takes a number in quotes. */
+static bool read_time(hl_json_profile *file, hl_str value, hl_fixed *out)
+{
+    return hl_json_decimal(hl_json_as_text(value, &file->scratch), out);
 }
 
 static bool read_evented(reader *work, const hl_str *members, hl_row row, hl_error *err)
@@ -119,25 +178,32 @@ static bool read_evented(reader *work, const hl_str *members, hl_row row, hl_err
     hl_json_profile *file = work->file;
     int64_t ns_each = unit_ns(members, &file->scratch);
     hl_fixed last = 0;
-    bool started = false;
+    hl_str last_event = {0};
     for (hl_json_walk at = hl_json_walk_of(members[EVENTS]); hl_json_walk_next(&at);) {
         hl_str values[HL_COUNT(keys)];
         hl_json_pick(at.value, keys, HL_COUNT(keys), values);
         hl_fixed time;
-        if (!hl_json_decimal(values[2], &time) || (started && time < last))
+        if (!read_time(file, values[2], &time) || (last_event.len && time < last))
             return hl_json_profile_fail(file, at.value, err,
                                         "an event has no time, or an earlier one than the last");
-        row.weight = work->open.len ? length_kept(work, ns_each, last, time) : 0;
-        if ((row.weight && !hl_profile_add(file->profile, row, err)) ||
-            !open_or_close(work, at.value, values[0], hl_json_integer(values[1]), &row.stack, err))
+        if (work->open.len && time > last) {
+            if (!settle(work, last_event, err))
+                return false;
+            row.stack = HL_LAST(work->open).stack;
+            row.weight = length_kept(work, ns_each, last, time);
+            if (row.weight && !hl_profile_add(file->profile, row, err))
+                return false;
+        }
+        if (!open_or_close(work, at.value, values, time, err))
             return false;
         last = time;
-        started = true;
+        last_event = at.value;
     }
     return work->open.len == 0 ||
-           hl_json_profile_fail(file, members[EVENTS], err,
-                                "frame %" PRId64 " is opened and never closed",
-                                HL_LAST(work->open));
+           (settle(work, last_event, err) &&
+            hl_json_profile_fail(file, members[EVENTS], err,
+                                 "frame %" PRId64 " is opened and never closed",
+                                 HL_LAST(work->open).index));
 }
 
 static bool read_profile(reader *work, const hl_str *members, hl_error *err)
@@ -167,7 +233,7 @@ static bool find_origin(reader *work, hl_error *err)
         int64_t ns_each = unit_ns(members, &work->file->scratch);
         hl_fixed start;
         if (!hl_json_is(members[TYPE], "evented") || !ns_each ||
-            !hl_json_decimal(members[START], &start))
+            !read_time(work->file, members[START], &start))
             return hl_fail(err, HL_ERR_INPUT,
                            "--time applies only to speedscope's evented profiles of time");
         work->origin_ns = i ? HL_MIN(work->origin_ns, start * ns_each) : start * ns_each;
@@ -175,12 +241,21 @@ static bool find_origin(reader *work, hl_error *err)
     return true;
 }
 
-/* hotlap writes one sample for each distinct stack, so their number says nothing. */
-static uint32_t read_own_metric(hl_json_profile *file, hl_str note)
+/* Returns the metric that hotlap noted. It writes one sample for each distinct stack, so their
+ * number says nothing. */
+static uint32_t read_own_note(hl_json_profile *file, hl_str note)
 {
     uint32_t name = hl_json_profile_string(file, hl_json_member(note, "metric"));
     uint32_t unit = hl_json_profile_string(file, hl_json_member(note, "unit"));
-    if (!name || hl_json_integer(hl_json_member(note, "version")) != 1)
+    int64_t version = hl_json_integer(hl_json_member(note, "version"));
+    if (version > 1)
+        hl_notify(file->request->observer, HL_NOTICE_DOUBT,
+                  "%s: a newer hotlap wrote it, so its metric may be misread; update hotlap",
+                  file->name);
+    for (hl_json_walk at = hl_json_walk_of(hl_json_member(note, "doubts")); hl_json_walk_next(&at);)
+        hl_doubt_restore(file->request->observer, file->name,
+                         hl_json_as_text(at.value, &file->scratch));
+    if (!name || version != 1)
         return HL_NONE;
     return hl_profile_metric(file->profile, hl_profile_text(file->profile, name),
                              hl_profile_text(file->profile, unit), false);
@@ -191,7 +266,7 @@ static bool parse(hl_json_profile *file, hl_error *err)
     static const char *const keys[] = {"shared", "profiles", "hotlap"};
     hl_str values[HL_COUNT(keys)];
     hl_json_pick(file->text, keys, HL_COUNT(keys), values);
-    reader work = {file, .own_metric = read_own_metric(file, values[2])};
+    reader work = {file, .own_metric = read_own_note(file, values[2])};
     read_frames(&work, hl_json_member(values[0], "frames"));
     bool ok = true;
     hl_json_walk at = hl_json_walk_of(values[1]);

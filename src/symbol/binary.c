@@ -286,17 +286,23 @@ static bool address_of(const hl_binary *binary, uint64_t offset, uint64_t *addre
     return false;
 }
 
-bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset)
+bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset)
 {
     for (size_t i = 0; i < binary->segments.len; i++) {
         const segment *part = &binary->segments.at[i];
-        uint64_t inside = binary->segments.at->address + distance - part->address;
+        uint64_t inside = address - part->address;
         if (inside < part->size) {
             *offset = part->offset + inside;
             return true;
         }
     }
     return false;
+}
+
+bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset)
+{
+    return binary->segments.len &&
+           hl_binary_offset_of(binary, binary->segments.at->address + distance, offset);
 }
 
 /* Opening DWARF unpacks all of its compressed sections, so it waits until something needs it. */

@@ -42,6 +42,8 @@ const char *hl_binary_debug_link(const hl_binary *binary);
 /* Takes symbols and DWARF from the file at `path`, if its build id or checksum fits. */
 bool hl_binary_use_debug_file(hl_binary *binary, const char *path);
 
+/* The offset of what is linked for `address`, if the file holds that. */
+bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset);
 /* The offset of what is loaded `distance` bytes after the first segment, if the file holds that. */
 bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset);
 

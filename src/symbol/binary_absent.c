@@ -64,6 +64,11 @@ bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
     abort();
 }
 
+bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset)
+{
+    abort();
+}
+
 bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset)
 {
     abort();

@@ -11,11 +11,7 @@
 
 /* Gzips the output, unless its name ends in .pb or .zst. Nothing may have been written to the sink
  * yet. Fails if a weight does not fit pprof's 63 bits. */
-bool hl_save_pprof(const hl_capture *capture, const hl_observer *observer, hl_sink *sink,
-                   hl_error *err);
-
-/* The same for a profile with no doubts. */
-bool hl_write_pprof(hl_profile *profile, uint64_t lost_events, const hl_observer *observer,
-                    hl_sink *sink, hl_error *err);
+bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_sink *sink,
+                    hl_error *err);
 
 #endif

@@ -132,7 +132,20 @@ static void write_frames(const writer *work)
     }
 }
 
-void hl_write_speedscope(const hl_view *view, hl_str title, hl_sink *sink)
+static void write_doubts(hl_buf *out, const hl_doubts *doubts)
+{
+    hl_buf saved = {0};
+    for (size_t i = 0; i < doubts->list.len; i++) {
+        saved.len = 0;
+        hl_doubt_save(&saved, &doubts->list.at[i]);
+        hl_buf_add_text(out, i ? "," : ",\"doubts\":[");
+        hl_escape_json(out, hl_buf_str(&saved));
+    }
+    hl_buf_add_text(out, doubts->list.len ? "]" : "");
+    hl_buf_free(&saved);
+}
+
+void hl_write_speedscope(const hl_view *view, hl_str title, const hl_doubts *doubts, hl_sink *sink)
 {
     writer work = {view, sink, hl_view_totals(view), hl_view_rows_by_node(view),
                    hl_alloc_ids(view->functions.len)};
@@ -144,6 +157,7 @@ void hl_write_speedscope(const hl_view *view, hl_str title, hl_sink *sink)
     hl_escape_json(out, view->metric);
     hl_buf_add_text(out, ",\"unit\":");
     hl_escape_json(out, view->unit);
+    write_doubts(out, doubts);
     hl_buf_add_text(out, "},\"activeProfileIndex\":0,\"profiles\":[");
     write_profiles(&work, title);
     hl_buf_add_text(out, "],\n\"shared\":{\"frames\":[");

@@ -4,9 +4,10 @@
 
 #include "analyze/view.h"
 #include "io/sink.h"
+#include "model/doubts.h"
 
 /* One sampled profile for each thread at the view's root, the heaviest first, and one
  * called `title` for any other stacks. Each distinct stack is one sample. */
-void hl_write_speedscope(const hl_view *view, hl_str title, hl_sink *sink);
+void hl_write_speedscope(const hl_view *view, hl_str title, const hl_doubts *doubts, hl_sink *sink);
 
 #endif

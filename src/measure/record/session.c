@@ -162,6 +162,7 @@ static bool record_run(session *run, hl_error *err)
 
 static void declare_events(session *run)
 {
+    run->replay.stalls_only = run->request->stalls_only;
     run->replay.stacks.chain_limit = run->plan.chain_limit;
     for (size_t i = 0; i < run->plan.events.len; i++) {
         const hl_planned_event *planned = &run->plan.events.at[i];

@@ -1,11 +1,18 @@
 /* The Firefox Profiler's processed format, which samply writes: its threads and their samples. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
 #include "read/firefox/reader.h"
 
 #define NS_PER_MS 1000000
 
+enum { NEWEST_VERSION = 75 };
+
 static const char *const member_keys[HL_FX_MEMBERS] = {
-    "stringArray", "stackTable",  "frameTable", "funcTable", "resourceTable", "sources", "samples",
-    "name",        "processName", "pid",        "tid"};
+    "stringArray", "stackTable", "frameTable",    "funcTable",        "resourceTable",
+    "sources",     "samples",    "name",          "processName",      "pid",
+    "tid",         "markers",    "jsAllocations", "nativeAllocations"};
 
 enum { STACK, TIME, TIME_DELTAS, WEIGHT, WEIGHT_TYPE, CPU, SAMPLE_KEYS };
 static const char *const sample_keys[] = {"stack",  "time",       "timeDeltas",
@@ -20,6 +27,9 @@ typedef struct {
     hl_fx_reader tables;
     HL_VEC(thread) threads;
     hl_fixed ns_per_cpu_unit; /* 0 if CPU use is not a time. */
+    bool counts_cycles;       /* In place of that time, as Firefox does on Windows. */
+    bool times_are_offsets;   /* It is of a file's size, and a sample's time is a place in it. */
+    size_t cpu_tracks;        /* That were left out. */
     bool has_times;
     hl_fixed first_ms, last_ms;
 
@@ -47,6 +57,9 @@ static int64_t ns_of(hl_fixed ms)
 
 static bool find_extent(reader *work, hl_error *err)
 {
+    if (work->times_are_offsets && work->tables.file->request->time.given)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "its samples are places in a file, so --time cannot apply");
     for (size_t i = 0; i < work->threads.len; i++) {
         if (!read_times(work, &work->threads.at[i], err))
             return false;
@@ -57,7 +70,8 @@ static bool find_extent(reader *work, hl_error *err)
             work->has_times = true;
         }
     }
-    work->tables.file->profile->duration_ns = ns_of(work->last_ms - work->first_ms);
+    if (!work->times_are_offsets)
+        work->tables.file->profile->duration_ns = ns_of(work->last_ms - work->first_ms);
     return true;
 }
 
@@ -112,7 +126,7 @@ static bool add_sample(reader *work, const thread *one, size_t index, hl_row row
     hl_json_profile *file = work->tables.file;
     hl_profile *profile = file->profile;
     const hl_ids *stacks = &work->tables.stacks;
-    int64_t stack = work->stacks.at[index];
+    int64_t stack = work->stacks.at[index] == -1 ? HL_JSON_NO_INTEGER : work->stacks.at[index];
     row.weight = work->weights.len ? work->weights.at[index] : HL_FIXED_ONE;
     if (row.weight < 0 || (stack != HL_JSON_NO_INTEGER && (uint64_t)stack >= stacks->len)) {
         hl_json_profile_skip(file, one->samples[STACK]);
@@ -125,10 +139,13 @@ static bool add_sample(reader *work, const thread *one, size_t index, hl_row row
     row.samples = counts ? (uint64_t)(row.weight / HL_FIXED_ONE) : 1;
     if (!hl_profile_add(profile, row, err))
         return false;
-    row.weight = work->cpu.len ? work->cpu.at[index] * work->ns_per_cpu_unit : 0;
+    row.weight =
+        work->cpu.len ? work->cpu.at[index] * (work->counts_cycles ? 1 : work->ns_per_cpu_unit) : 0;
     if (row.weight <= 0)
         return true;
-    row.metric = hl_profile_metric(profile, HL_S("cpu"), HL_S("ns"), true);
+    row.metric = work->counts_cycles
+                     ? hl_profile_metric(profile, HL_S("cycles"), HL_S("count"), true)
+                     : hl_profile_metric(profile, HL_S("cpu"), HL_S("ns"), true);
     return hl_profile_add(profile, row, err);
 }
 
@@ -153,6 +170,71 @@ static bool read_thread(reader *work, const thread *one, hl_error *err)
     return true;
 }
 
+/* `samply --per-cpu-threads` writes each sample twice more, in a process that it calls CPU: for the
+ * processor that it ran on, and for all processors. */
+static bool is_cpu_track(reader *work, const thread *one)
+{
+    return hl_json_is(one->members.at[HL_FX_PROCESS_NAME], "CPU") &&
+           id_of(work->tables.file, one->members.at[HL_FX_PID]) == 0;
+}
+
+static void drop_cpu_tracks(reader *work)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < work->threads.len; i++)
+        if (!is_cpu_track(work, &work->threads.at[i]))
+            work->threads.at[kept++] = work->threads.at[i];
+    if (kept == 0)
+        return;
+    work->cpu_tracks = work->threads.len - kept;
+    work->threads.len = kept;
+}
+
+static bool has_rows(hl_str table, const char *column)
+{
+    return hl_json_first(hl_json_member(table, column)).len > 0;
+}
+
+static void tell_of_unread(const reader *work, hl_str counters)
+{
+    const hl_json_profile *file = work->tables.file;
+    bool has_markers = false;
+    bool has_allocations = false;
+    for (size_t i = 0; i < work->threads.len; i++) {
+        const hl_str *members = work->threads.at[i].members.at;
+        has_markers = has_markers || has_rows(members[HL_FX_MARKERS], "name");
+        has_allocations = has_allocations || has_rows(members[HL_FX_JS_ALLOCATIONS], "weight") ||
+                          has_rows(members[HL_FX_NATIVE_ALLOCATIONS], "weight");
+    }
+    const char *unread[] = {
+        has_markers ? "markers" : NULL, has_allocations ? "allocations" : NULL,
+        hl_json_first(counters).len ? "counters" : NULL,
+        work->cpu_tracks ? "tracks for each CPU (which repeat the threads' samples)" : NULL};
+    hl_buf list = {0};
+    for (size_t i = 0; i < HL_COUNT(unread); i++)
+        if (unread[i])
+            hl_buf_printf(&list, "%s%s", list.len ? ", " : "", unread[i]);
+    if (list.len)
+        hl_notify(file->request->observer, HL_NOTICE_CHOICE, "%s: left out its %s", file->name,
+                  list.ptr);
+    hl_buf_free(&list);
+}
+
+static void check_version(const hl_json_profile *file, int64_t version)
+{
+    if (version <= NEWEST_VERSION)
+        return;
+    char problem[128];
+    snprintf(problem, sizeof problem,
+             "its format is version %" PRId64
+             ", and hotlap knows those up to %d, so it may be misread",
+             version, NEWEST_VERSION);
+    hl_notify_doubt(file->request->observer, HL_NOTICE_DOUBT,
+                    (hl_doubt){HL_S(HL_NEWER_FORMAT), NAN, hl_str_of(problem),
+                               HL_S("compare with profiler.firefox.com, or update hotlap"),
+                               hl_str_of(file->name)});
+}
+
 static bool list_threads(reader *work, hl_str list, hl_error *err)
 {
     hl_json_walk at = hl_json_walk_of(list);
@@ -164,6 +246,7 @@ static bool list_threads(reader *work, hl_str list, hl_error *err)
                                         "a thread is no JSON object with \"samples\"");
         HL_PUSH(work->threads, one);
     }
+    drop_cpu_tracks(work);
     return hl_json_walk_is_sound(&at) ||
            hl_json_profile_fail(work->tables.file, list, err, "\"threads\" is no JSON list");
 }
@@ -174,6 +257,10 @@ static void read_meta(reader *work, hl_str meta)
     hl_str unit = hl_json_as_text(
         hl_json_member(hl_json_member(meta, "sampleUnits"), "threadCPUDelta"), &file->scratch);
     work->ns_per_cpu_unit = hl_str_eq(unit, HL_S("µs")) ? 1000 : hl_str_eq(unit, HL_S("ns"));
+    work->counts_cycles = hl_str_eq(unit, HL_S("variable CPU cycles"));
+    work->times_are_offsets =
+        hl_json_is(hl_json_member(hl_json_member(meta, "sampleUnits"), "time"), "bytes");
+    check_version(file, hl_json_integer(hl_json_member(meta, "preprocessedProfileVersion")));
     hl_fixed started_ms;
     if (hl_json_decimal(hl_json_member(meta, "startTime"), &started_ms) && started_ms > 0)
         file->profile->started_ns = ns_of(started_ms);
@@ -190,8 +277,8 @@ static bool read_shared(hl_fx_reader *tables, hl_str object, hl_error *err)
 
 static bool parse(hl_json_profile *file, hl_error *err)
 {
-    enum { META, LIBRARIES, SHARED, THREADS, KEYS };
-    static const char *const keys[] = {"meta", "libs", "shared", "threads"};
+    enum { META, LIBRARIES, SHARED, THREADS, COUNTERS, KEYS };
+    static const char *const keys[] = {"meta", "libs", "shared", "threads", "counters"};
     hl_str values[KEYS];
     hl_json_pick(file->text, keys, KEYS, values);
     if (!hl_json_member(values[META], "preprocessedProfileVersion").len)
@@ -207,8 +294,10 @@ static bool parse(hl_json_profile *file, hl_error *err)
         ok = read_thread(&work, &work.threads.at[i], err);
     if (ok && file->profile->metrics.len == 0)
         metric_of(file->profile, HL_S(""));
-    if (ok)
+    if (ok) {
         hl_fx_libraries_report(&work.tables.libraries);
+        tell_of_unread(&work, values[COUNTERS]);
+    }
     hl_fx_libraries_free(&work.tables.libraries);
     free(work.tables.shared_strings.at);
     free(work.tables.stacks.at);

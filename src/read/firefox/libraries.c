@@ -1,5 +1,7 @@
 #include "read/firefox/libraries.h"
 
+#include <math.h>
+
 #include "io/files.h"
 #include "read/modules.h"
 #include "symbol/locate.h"
@@ -145,15 +147,10 @@ static bool name_from_binary(hl_fx_libraries *libraries, hl_fx_library *library,
     if (!library->binary || !hl_binary_offset_from_base(library->binary, address, &offset) ||
         !hl_binary_describe(library->binary, offset, detail, &libraries->places))
         return false;
-    for (size_t i = 0; i < libraries->places.len; i++) {
-        const hl_place *place = &libraries->places.at[i];
-        frame.name = hl_profile_string(profile, hl_str_of(place->name));
-        frame.file = hl_profile_string(profile, hl_str_of(place->file));
-        frame.line = place->line;
-        frame.start_line = place->start_line;
-        frame.flags |= HL_FRAME_SYMBOL | (i ? HL_FRAME_INLINED : 0U);
-        HL_PUSH(*out, hl_profile_frame(profile, frame));
-    }
+    for (size_t i = 0; i < libraries->places.len; i++)
+        HL_PUSH(*out,
+                hl_profile_frame(
+                    profile, hl_frame_at_place(profile, frame, &libraries->places.at[i], i > 0)));
     return true;
 }
 
@@ -208,10 +205,16 @@ void hl_fx_libraries_report(const hl_fx_libraries *libraries)
             worst = !worst || library->unnamed > worst->unnamed ? library : worst;
         }
     }
-    if (worst)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%s: it has only addresses for %s%s; give a folder of ELF files with --symfs, or "
-                  "use `samply record --unstable-presymbolicate`",
-                  file->name, hl_profile_text(file->profile, worst->name).ptr,
+    if (!worst)
+        return;
+    hl_buf problem = {0};
+    hl_buf_printf(&problem, "it has only addresses for %s%s",
+                  hl_profile_text(file->profile, worst->name).ptr,
                   missing > 1 ? " and other libraries" : "");
+    const char *cure =
+        "give a folder of ELF files with --symfs, or use `samply record --unstable-presymbolicate`";
+    hl_notify_doubt(observer, HL_NOTICE_CHOICE,
+                    (hl_doubt){HL_S(HL_MISSING_SYMBOLS), NAN, hl_buf_str(&problem), hl_str_of(cure),
+                               hl_str_of(file->name)});
+    hl_buf_free(&problem);
 }

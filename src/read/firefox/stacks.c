@@ -11,6 +11,8 @@ enum {
     FRAME_LINE,
     FRAME_INLINE_DEPTH,
     FRAME_LIBRARY,
+    FRAME_FLAGS,
+    FUNCTION_FLAGS,
     FUNCTION_NAME,
     FUNCTION_RESOURCE,
     FUNCTION_FILE,
@@ -22,23 +24,35 @@ enum {
     COLUMNS,
 };
 
+/* From version 71 for frames, and by 75 for functions, flags say which values are there. */
+enum {
+    IS_INLINED = 1 << 0,
+    HAS_ADDRESS = 1 << 1,
+    HAS_RESOURCE = 1 << 2,
+    HAS_SOURCE = 1 << 3,
+    HAS_LINE = 1 << 4
+};
+
 static const struct {
     int table;
     const char *key;
+    int64_t flag; /* If the table has flags, a value counts only in rows that have this one. */
 } column_places[COLUMNS] = {
     [STACK_FRAME] = {HL_FX_STACKS, "frame"},
     [STACK_PREFIX] = {HL_FX_STACKS, "prefix"},
     [STACK_PREFIX_OFFSET] = {HL_FX_STACKS, "prefixOffset"},
     [FRAME_FUNCTION] = {HL_FX_FRAMES, "func"},
-    [FRAME_ADDRESS] = {HL_FX_FRAMES, "address"},
-    [FRAME_LINE] = {HL_FX_FRAMES, "line"},
+    [FRAME_ADDRESS] = {HL_FX_FRAMES, "address", HAS_ADDRESS},
+    [FRAME_LINE] = {HL_FX_FRAMES, "line", HAS_LINE},
     [FRAME_INLINE_DEPTH] = {HL_FX_FRAMES, "inlineDepth"},
-    [FRAME_LIBRARY] = {HL_FX_FRAMES, "lib"},
+    [FRAME_LIBRARY] = {HL_FX_FRAMES, "lib", HAS_ADDRESS},
+    [FRAME_FLAGS] = {HL_FX_FRAMES, "flags"},
+    [FUNCTION_FLAGS] = {HL_FX_FUNCTIONS, "flags"},
     [FUNCTION_NAME] = {HL_FX_FUNCTIONS, "name"},
-    [FUNCTION_RESOURCE] = {HL_FX_FUNCTIONS, "resource"},
+    [FUNCTION_RESOURCE] = {HL_FX_FUNCTIONS, "resource", HAS_RESOURCE},
     [FUNCTION_FILE] = {HL_FX_FUNCTIONS, "fileName"},
-    [FUNCTION_SOURCE] = {HL_FX_FUNCTIONS, "source"},
-    [FUNCTION_LINE] = {HL_FX_FUNCTIONS, "lineNumber"},
+    [FUNCTION_SOURCE] = {HL_FX_FUNCTIONS, "source", HAS_SOURCE},
+    [FUNCTION_LINE] = {HL_FX_FUNCTIONS, "lineNumber", HAS_LINE},
     [RESOURCE_LIBRARY] = {HL_FX_RESOURCES, "lib"},
     [RESOURCE_NAME] = {HL_FX_RESOURCES, "name"},
     [SOURCE_FILE] = {HL_FX_SOURCES, "filename"},
@@ -53,11 +67,24 @@ typedef struct {
     hl_ids frames, frame_ends;
 } tables;
 
+static int64_t value_at(const hl_integers *values, int64_t row)
+{
+    return row >= 0 && (uint64_t)row < values->len ? values->at[row] : -1;
+}
+
 /* Negative where the column, the row or the value is missing. */
 static int64_t cell(const tables *all, int column, int64_t row)
 {
-    const hl_integers *values = &all->columns[column];
-    return row >= 0 && (uint64_t)row < values->len ? values->at[row] : -1;
+    int64_t flag = column_places[column].flag;
+    int flags = column_places[column].table == HL_FX_FRAMES ? FRAME_FLAGS : FUNCTION_FLAGS;
+    bool is_there = !flag || (value_at(&all->columns[flags], row) & flag);
+    return is_there ? value_at(&all->columns[column], row) : -1;
+}
+
+static bool is_inlined(const tables *all, int64_t row)
+{
+    int64_t flags = cell(all, FRAME_FLAGS, row);
+    return flags >= 0 ? flags & IS_INLINED : cell(all, FRAME_INLINE_DEPTH, row) > 0;
 }
 
 static uint32_t text_cell(const tables *all, int column, int64_t row)
@@ -82,7 +109,7 @@ static bool read_frame(tables *all, int64_t row, hl_error *err)
         .module = text_cell(all, RESOURCE_NAME, resource),
         .file = text_cell(all, FUNCTION_FILE, function),
         .line = hl_json_line_number(cell(all, FRAME_LINE, row)),
-        .flags = cell(all, FRAME_INLINE_DEPTH, row) > 0 ? HL_FRAME_INLINED : 0U,
+        .flags = is_inlined(all, row) ? HL_FRAME_INLINED : 0U,
         .start_line = hl_json_line_number(cell(all, FUNCTION_LINE, function)),
     };
     if (!frame.file)

@@ -38,7 +38,7 @@ typedef struct {
     hl_perf_process *process;
     uint32_t name;   /* An id in the profile's strings; 0 if unknown. */
     uint32_t labels; /* For the owner to cache; HL_NONE whenever the rest has changed. */
-    bool has_ended;
+    bool has_ended, is_runnable;
     hl_perf_wait wait;
     HL_VEC(hl_perf_deferred_row) deferred;
 } hl_perf_thread;

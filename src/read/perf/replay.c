@@ -92,11 +92,25 @@ void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, u
     thread->wait = (hl_perf_wait){now, hl_tree_child(&replay->stacks.tree, HL_ROOT, site)};
 }
 
+static void set_runnable(hl_perf_replay *replay, hl_perf_thread *thread, bool runnable,
+                         uint64_t now)
+{
+    if (thread->is_runnable == runnable || (runnable && thread->has_ended))
+        return;
+    thread->is_runnable = runnable;
+    if (runnable)
+        replay->runnable++;
+    else if (--replay->runnable == 0)
+        replay->stalled_since = now;
+}
+
 /* A thread that was pushed aside is waiting for a processor, not for anything in its code. */
 static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
 {
     hl_perf_wait wait = thread->wait;
     thread->wait.since = 0;
+    if (wait.since && replay->stalls_only && !wait.is_preempted)
+        wait.since = replay->runnable ? 0 : HL_MAX(wait.since, replay->stalled_since);
     if (!wait.since || now <= wait.since)
         return;
     uint32_t metric = wait.is_preempted
@@ -153,6 +167,7 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
     if (note_time(replay, record->time))
         stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
     replay->guest_samples += (record->header.misc & HL_PERF_MODE_MASK) > HL_PERF_IN_USER;
+    set_runnable(replay, thread, true, record->time);
     thread->wait.since = 0; /* It runs, so the end of any wait was lost. */
     if (record->sample.readings.len)
         add_readings(replay, thread, record, stack);
@@ -205,11 +220,15 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
             thread->process->first_exec = record->time;
         break;
     case HL_PERF_FORK:
-        if (!(misc & HL_PERF_FORK_WAS_EARLIER))
-            hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread,
-                         record->time);
+        if (misc & HL_PERF_FORK_WAS_EARLIER)
+            break;
+        set_runnable(replay, thread, false, record->time); /* The last owner of its id. */
+        hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread,
+                     record->time);
+        set_runnable(replay, thread, true, record->time);
         break;
     case HL_PERF_EXIT:
+        set_runnable(replay, thread, false, record->time);
         thread->has_ended = true;
         thread->process->ended |= record->pid == record->tid;
         thread->wait.since = 0;
@@ -220,6 +239,9 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
             thread->wait.is_preempted = misc & HL_PERF_WAS_PREEMPTED;
         else
             end_wait(replay, thread, record->time);
+        set_runnable(replay, thread,
+                     !(misc & HL_PERF_SWITCHES_OUT) || (misc & HL_PERF_WAS_PREEMPTED),
+                     record->time);
         break;
     case HL_PERF_LOST:
         replay->lost_records += record->lost;
@@ -266,8 +288,10 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
     hl_perf_queue_end_round(&replay->queue, deliver, replay);
     hl_perf_queue_end_round(&replay->queue, deliver, replay);
     for (size_t i = 0; i < replay->processes.threads.len; i++) {
-        end_wait(replay, replay->processes.threads.at[i], now);
-        hl_perf_settle_deferred(replay, replay->processes.threads.at[i], NULL);
+        hl_perf_thread *thread = replay->processes.threads.at[i];
+        end_wait(replay, thread, replay->stalls_only ? 0 : now);
+        set_runnable(replay, thread, false, now);
+        hl_perf_settle_deferred(replay, thread, NULL);
     }
 }
 

@@ -19,6 +19,10 @@ typedef struct {
     hl_perf_rows rows;
     uint32_t wait_metric;
 
+    bool stalls_only;       /* As in hl_record_request. The owner sets it. */
+    size_t runnable;        /* Threads. */
+    uint64_t stalled_since; /* When that last fell to 0. */
+
     uint64_t samples, guest_samples, throttles;
     uint64_t orphaned_rows;   /* Whose deferred stack never came. */
     uint64_t unknown_records; /* Of types that are newer than this code. */

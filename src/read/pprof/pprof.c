@@ -77,7 +77,7 @@ static bool is_telling(const hl_proto_field *outer)
  */
 static bool detect(hl_str head, const char *path)
 {
-    enum { LAST_FIELD = 15, ENOUGH = 2 };
+    enum { ENOUGH = 2 };
     (void)path;
     hl_proto proto = hl_proto_over(head);
     int signs = 0;
@@ -91,7 +91,7 @@ static bool detect(hl_str head, const char *path)
         } else if (is_telling(&field)) {
             signs++;
         } else if ((field.tag >> 3 < HL_PP_STRING >> 3 && field.value) ||
-                   (field.tag >> 3 > LAST_FIELD && !signs)) {
+                   (field.tag >> 3 > HL_PP_LAST_FIELD && !signs)) {
             break;
         }
     }
@@ -137,7 +137,15 @@ static void note_field(hl_pprof_reader *reader, const hl_proto_field *field)
     case HL_PP_DEFAULT_TYPE:
         reader->default_type = field->value;
         break;
+    case HL_PP_DROP_FRAMES:
+        reader->drop_frames = field->value;
+        break;
+    case HL_PP_KEEP_FRAMES:
+        reader->keep_frames = field->value;
+        break;
     default:
+        if (field->tag >> 3 > HL_PP_LAST_FIELD)
+            reader->unknown_field = field->tag >> 3;
         break;
     }
 }
@@ -183,6 +191,7 @@ static void release(hl_pprof_reader *reader)
     hl_map_free(&reader->location_index.large);
     free(reader->frames.at);
     free(reader->first_frame.at);
+    free(reader->is_dropped);
     free(reader->columns.at);
 }
 
@@ -196,11 +205,17 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "pprof's samples have no times, so --time cannot apply");
     hl_pprof_reader reader = {.name = hl_source_name(source), .request = request, .capture = out};
+    reader.source = source;
     reader.joins_others = out->profile;
     reader.profile = out->profile = out->profile ? out->profile : hl_profile_new();
     bool ok = hl_source_peek_all(source, &reader.file, err) && outline(&reader, err) &&
               hl_pprof_read_metrics(&reader, err) && hl_pprof_read_tables(&reader, err) &&
-              hl_pprof_read_samples(&reader, err);
+              hl_pprof_find_dropped(&reader, err) && hl_pprof_read_samples(&reader, err);
+    if (ok && reader.unknown_field)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: left out its field %" PRIu32
+                  ", which is newer than the profile.proto that hotlap knows",
+                  reader.name, reader.unknown_field);
     /* An idle service gives such a profile, and it is as sound as any other. */
     if (ok && reader.sample_count == 0)
         hl_notify(request->observer, HL_NOTICE_CHOICE, "%s: it holds no samples", reader.name);

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     hl_str file;
     const char *name;
+    const hl_source *source;
     const hl_read_request *request;
     hl_capture *capture;
     hl_profile *profile;
@@ -46,14 +47,16 @@ typedef struct {
     HL_VEC(uint64_t) comments;
     int64_t started_ns, duration_ns, period;
     hl_str period_type;
-    uint64_t default_type;
-    hl_str samples; /* From the first to the last, with whatever lies between. */
+    uint64_t default_type, drop_frames, keep_frames;
+    uint32_t unknown_field; /* The number of one, or 0. */
+    hl_str samples;         /* From the first to the last, with whatever lies between. */
     size_t sample_count;
 
     uint32_t *string_ids; /* In the profile; HL_NONE until used. */
     hl_pprof_index location_index;
     hl_ids frames;      /* Of each location in turn, innermost first. */
     hl_ids first_frame; /* Of each location, and one more for the end. */
+    bool *is_dropped;   /* By the profile's frame; null if the file asks to drop none. */
     HL_VEC(hl_pprof_column) columns;
 } hl_pprof_reader;
 
@@ -79,7 +82,13 @@ bool hl_pprof_text(const hl_pprof_reader *reader, hl_str message, uint64_t index
 /* The steps, in order. */
 bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err);
 bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err);
+bool hl_pprof_find_dropped(hl_pprof_reader *reader, hl_error *err);
 bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err);
+
+/* With `is_dropped`: how many frames of a stack stay, counted from its root. As in pprof, those
+ * that come before the first frame that is not dropped stay too, so that no stack becomes empty. */
+uint32_t hl_pprof_pruned_depth(const hl_pprof_reader *reader, const uint32_t *frames,
+                               uint32_t depth);
 
 /* The metric that takes a column's values below zero. */
 uint32_t hl_pprof_negative_metric(hl_pprof_reader *reader, hl_pprof_column *column);

@@ -244,6 +244,8 @@ static bool commit(sampler *batch, hl_error *err)
         path->frames = frames;
         path->node = batch->stream ? (uint32_t)i : HL_ROOT;
         frames += path->depth;
+        if (batch->reader->is_dropped)
+            path->depth = hl_pprof_pruned_depth(batch->reader, path->frames, path->depth);
     }
     if (batch->reader->joins_others)
         hl_profile_add_paths(profile, batch->paths.at, batch->paths.len);

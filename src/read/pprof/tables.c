@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "read/modules.h"
-#include "read/pprof/reader.h"
+#include "read/pprof/addresses.h"
 
 /* Mappings and functions are kept as the parts of a frame that they give. */
 typedef struct {
@@ -14,7 +14,9 @@ typedef struct {
     hl_pprof_reader *reader;
     table mappings, functions;
     hl_buf name;
-    HL_VEC(hl_frame) frames; /* Of each location in turn. */
+    HL_VEC(hl_frame) frames;    /* Of each location in turn. */
+    hl_pprof_mapping *binaries; /* For each mapping. */
+    hl_places places;
 } resolver;
 
 static hl_pprof_index index_for(size_t count)
@@ -71,7 +73,15 @@ static bool read_mapping(resolver *resolve, uint32_t position, hl_error *err)
         !intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE), &part->module, err))
         return false;
     part->flags = hl_module_flags(hl_profile_text(reader->profile, part->module));
-    return true;
+    if (HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_HAS_FUNCTIONS))
+        return true;
+    hl_pprof_mapping *binary = &resolve->binaries[position];
+    binary->start = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_START);
+    binary->offset = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_OFFSET);
+    return hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE),
+                         &binary->path, err) &&
+           hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_BUILD_ID),
+                         &binary->build_id, err);
 }
 
 static bool read_function(resolver *resolve, uint32_t position, hl_error *err)
@@ -141,6 +151,20 @@ static bool read_line(const resolver *resolve, hl_str message, hl_frame *frame, 
     return true;
 }
 
+/* For a location that has no lines. */
+static void push_frames_at(resolver *resolve, uint32_t mapping, hl_frame frame, uint64_t address)
+{
+    hl_places *places = &resolve->places;
+    places->len = 0;
+    if (mapping != HL_NONE)
+        hl_pprof_describe(resolve->reader, &resolve->binaries[mapping], address, places);
+    if (places->len == 0)
+        push_frame(resolve, frame, address);
+    for (size_t i = places->len; i-- > 0;)
+        HL_PUSH(resolve->frames,
+                hl_frame_at_place(resolve->reader->profile, frame, &places->at[i], i > 0));
+}
+
 static bool read_location(resolver *resolve, uint32_t position, hl_error *err)
 {
     hl_pprof_reader *reader = resolve->reader;
@@ -149,18 +173,15 @@ static bool read_location(resolver *resolve, uint32_t position, hl_error *err)
     if (!read_entry(reader, message, "location", &reader->location_index, position, &numbers, err))
         return false;
     uint64_t address = HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_ADDRESS);
-    uint64_t mapping_id = HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_MAPPING);
-    uint32_t mapping = hl_pprof_find(&resolve->mappings.index, mapping_id);
-    if (mapping_id && mapping == HL_NONE)
-        return hl_pprof_fail(reader, message, err,
-                             "a location is in mapping %" PRIu64 ", which does not exist",
-                             mapping_id);
-    hl_frame place = mapping_id ? resolve->mappings.parts[mapping] : (hl_frame){0};
+    /* Like pprof, take a mapping that the file lacks for none. */
+    uint32_t mapping =
+        hl_pprof_find(&resolve->mappings.index, HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_MAPPING));
+    hl_frame place = mapping == HL_NONE ? (hl_frame){0} : resolve->mappings.parts[mapping];
     hl_proto proto = hl_proto_over(message);
     hl_proto_field field;
     bool more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);
     if (!more)
-        push_frame(resolve, place, address);
+        push_frames_at(resolve, mapping, place, address);
     while (more) {
         hl_str line = field.bytes;
         more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);
@@ -187,6 +208,7 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
         reader,
         {index_for(reader->mappings.len), HL_NEW(hl_frame, reader->mappings.len)},
         {index_for(reader->functions.len), HL_NEW(hl_frame, reader->functions.len)},
+        .binaries = HL_NEW(hl_pprof_mapping, reader->mappings.len),
     };
     reader->string_ids = hl_alloc_ids(reader->strings.len);
     reader->location_index = index_for(reader->locations.len);
@@ -204,6 +226,9 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
     reader->frames.len = resolve.frames.len;
     hl_profile_add_frames(reader->profile, resolve.frames.at, resolve.frames.len,
                           reader->frames.at);
+    hl_pprof_close_mappings(reader, resolve.binaries, reader->mappings.len);
+    free(resolve.binaries);
+    free(resolve.places.at);
     free(resolve.frames.at);
     table_free(&resolve.mappings);
     table_free(&resolve.functions);

@@ -7,7 +7,11 @@ static const char *const keys[] = {"nodes", "head", "samples", "timeDeltas", "ti
 static bool parse(hl_json_profile *file, hl_error *err)
 {
     hl_str values[KEYS];
-    hl_json_pick(file->text, keys, KEYS, values);
+    bool is_whole = hl_json_pick(file->text, keys, KEYS, values);
+    /* The oldest profiles have samples with no times. Their nodes' hit counts say as much. */
+    if (is_whole && !values[DELTAS].len && !values[STAMPS].len &&
+        hl_str_contains(file->text, HL_S("\"hitCount\"")))
+        values[SAMPLES].len = 0;
     hl_str nodes = values[NODES].len ? values[NODES] : values[HEAD];
     if (nodes.len == 0)
         return hl_json_profile_fail(file, file->text, err, "it has no \"nodes\"");

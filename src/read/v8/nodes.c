@@ -39,6 +39,7 @@ static bool take_member(hl_v8_node *node, hl_json *json)
         set_member(node, key.raw, value);
         return true;
     }
+    node->has_call_frame = true;
     for (hl_json_walk at = hl_json_walk_of(value); hl_json_walk_next(&at);)
         set_member(node, at.key.raw, at.value);
     return true;
@@ -108,8 +109,9 @@ static uint32_t frame_of(hl_json_profile *file, const hl_v8_node *node)
     if (!frame.name)
         frame.name = hl_profile_string(file->profile, HL_S("(anonymous)"));
     frame.module = frame.file = script_of(file, node->url);
-    int64_t from_zero = hl_json_integer(node->line);
-    frame.start_line = frame.file && from_zero < INT32_MAX ? hl_json_line_number(from_zero + 1) : 0;
+    int64_t line = hl_json_integer(node->line);
+    frame.start_line =
+        frame.file && line < INT32_MAX ? hl_json_line_number(line + node->has_call_frame) : 0;
     return hl_profile_frame(file->profile, frame);
 }
 

@@ -9,8 +9,9 @@ typedef struct {
     hl_str place; /* Where it starts in the text. */
     hl_str name, url, line, ticks;
     int64_t id, parent_id, hits;
-    uint32_t parent; /* Index, or HL_NONE. */
-    uint32_t stack;  /* In the profile; HL_NONE until it is resolved, or if it cannot be. */
+    uint32_t parent;     /* Index, or HL_NONE. */
+    uint32_t stack;      /* In the profile; HL_NONE until it is resolved, or if it cannot be. */
+    bool has_call_frame; /* Then its line counts from 0, and in the older layout from 1. */
     bool resolved;
 } hl_v8_node;
 

@@ -120,8 +120,8 @@ static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)
         hl_proto_put_varint(out, HL_PP_PERIOD, (uint64_t)profile->period.length);
 }
 
-bool hl_save_pprof(const hl_capture *capture, const hl_observer *observer, hl_sink *sink,
-                   hl_error *err)
+bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_sink *sink,
+                    hl_error *err)
 {
     hl_pprof_writer writer = {capture->profile, observer, sink};
     hl_sink_gzip(sink, ".pb");
@@ -145,11 +145,4 @@ bool hl_save_pprof(const hl_capture *capture, const hl_observer *observer, hl_si
     free(writer.steps);
     free(writer.locations.at);
     return ok;
-}
-
-bool hl_write_pprof(hl_profile *profile, uint64_t lost_events, const hl_observer *observer,
-                    hl_sink *sink, hl_error *err)
-{
-    return hl_save_pprof(&(hl_capture){.profile = profile, .lost_events = lost_events}, observer,
-                         sink, err);
 }
