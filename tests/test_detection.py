@@ -130,15 +130,20 @@ def test_results_can_come_after_much_other_output(start, filler, rest):
     assert run("show", "--strict", stdin=start + filler * 20_000 + rest).stderr == ""
 
 
-@pytest.mark.parametrize("name", ["du", "a log", "word counts", "C"])
+@pytest.mark.parametrize("name", ["du", "a log", "a collector's log", "word counts", "C"])
 def test_ordinary_text_is_no_history(name):
-    assert re.search("no series|no table", refusal("history", ORDINARY_TEXT[name]))
+    assert re.search("no series|no table|no JSON", refusal("history", ORDINARY_TEXT[name]))
 
 
 def test_a_history_needs_no_header_but_must_be_mostly_a_table():
     rows = "".join(f"c{i},{10 + i % 2}\n" for i in range(20))
     assert run_json("history", "-", stdin=rows)["series"][0]["n"] == 20
     assert "no table" in refusal("history", rows + "then the job failed\n" * 20)
+
+
+def test_a_first_row_with_no_number_is_not_taken_for_the_header():
+    done = run("history", "-", "--json", stdin="commit,ms\nc0,#DIV/0!\nc1,10\nc2,11\n")
+    assert '"name": "ms"' in done.stdout and "line 2" in done.stderr
 
 
 def follow_cure(folder, data, **names):

@@ -120,8 +120,9 @@ V2 = "CPUStartTime,FrameTime,CPUBusy,CPUWait,DisplayedTime"
         (presents(DEFAULT, "AMD AFMF,{t},20,10,0,0", "Application,{t},20,10,15,5"), 50),
         (presents(V2, "AMD AFMF,{t},0,0,0,10", "Application,{t},20,15,5,10"), 50),
         (presents(DEFAULT, "Application,{t},20,10,15,5", "Application,{t},20,10,0,0"), 0),
+        (presents(DEFAULT[9:], "AMD AFMF,20,10,0,0", "Application,20,10,15,5"), 50),
     ],
-    ids=["generated", "v2 metrics", "repeated"],
+    ids=["generated", "v2 metrics", "repeated", "no time stamps"],
 )
 def test_a_present_that_is_shown_twice_is_one_frame(text, generated):
     done = run("frames", "--json", stdin=text)

@@ -96,8 +96,10 @@ static void add_row(frame_reader *reader, hl_fixed time)
     };
     if (row.type && row.cpu_busy_ms == 0) /* A generated frame's work is not measured. */
         row.cpu_busy_ms = row.gpu_busy_ms = NAN;
+    /* With no stamps, the CPU time alone must tell a present from its further showings. */
     hl_str stamp = cell_of(reader, HL_COLUMN_STAMP);
-    hl_frame_rows_add(&reader->rows, row, row.type && stamp.len ? hl_digest_of(stamp).low : 0);
+    bool can_merge = row.type && (stamp.len || cell_of(reader, HL_COLUMN_CPU_BUSY).len);
+    hl_frame_rows_add(&reader->rows, row, can_merge ? hl_digest_of(stamp).low : 0);
     hl_fixed lost; /* A running total. */
     if (number_of(reader, HL_COLUMN_EVENTS_LOST, &lost) && lost > 0)
         reader->events_lost = HL_MAX(reader->events_lost, (uint64_t)(lost / HL_FIXED_ONE));

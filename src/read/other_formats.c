@@ -31,66 +31,68 @@ static const hl_other_format others[] = {
 
     /* Native profilers. */
     {"a profile by callgrind or cachegrind",
-     "\\A# callgrind format|^events: .*\\n(.*\\n){0,20}?(ob|fl|fn)=",
+     "\\A# callgrind format|events: .*\\n(.*\\n){0,20}?(ob|fl|fn)=",
      "`callgrind_annotate FILE` shows it, and " RECORD},
     {"a report by callgrind_annotate or cg_annotate",
      "\\A-{80}\\s+(Profile data file '|I1 cache: |-- Metadata)", RECORD},
     {"gprof's gmon.out", "\\Agmon\\x01\\0\\0\\0", "`gprof PROGRAM FILE` shows it, and " RECORD},
     {"a report by gprof",
-     "^Each sample counts as [\\d.]+ seconds|^granularity: each sample hit covers", RECORD},
+     "Each sample counts as [\\d.]+ seconds|granularity: each sample hit covers", RECORD},
     {"the text of `perf report`, `perf diff` or `perf annotate`",
-     "^# (Samples: .* of event|Total Lost Samples: |Baseline +Delta)|^ Percent \\|\\s+Source code"
+     "# (Samples: .* of event|Total Lost Samples: |Baseline +Delta)| Percent \\|\\s+Source code"
      "|\\A( +[\\d.]+%)+ .* \\[[.k]\\] ",
      "give hotlap the perf.data itself, or the text of `perf script`"},
     {"the JSON of `perf data convert`", "\\A\\{\\s*\"linux-perf-json-version\"",
      "give hotlap the perf.data itself"},
     {"the output of `perf stat`",
-     "^ *Performance counter stats for |^# +time +(CPU +)?counts +unit +events"
-     "|^\\{.*\"counter-value\" ?:"
-     "|^( *[\\d.]+[,;])?([\\d.]+|<not \\w+>)[,;](msec|ns)?[,;][a-z][^,;\\s]*[,;]"
+     " *Performance counter stats for |# +time +(CPU +)?counts +unit +events"
+     "|\\{.*\"counter-value\" ?:"
+     "|( *[\\d.]+[,;])?([\\d.]+|<not \\w+>)[,;](msec|ns)?[,;][a-z][^,;\\s]*[,;]"
      "([\\d.]+%[,;])?\\d+[,;]\\d+\\.\\d\\d[,;]",
      "`hotlap bench COMMAND...` measures and compares commands, with their counters"},
-    {"the output of `perf trace`", "^ *[\\d.?]+ \\([ \\d.ms]{9}\\): |^ Summary of events:", RECORD},
-    {"a summary by `strace -c` or `ltrace -c`", "^% time +seconds +usecs/call +calls", RECORD},
+    {"the output of `perf trace`", " *[\\d.?]+ \\([ \\d.ms]{9}\\): | Summary of events:", RECORD},
+    {"a summary by `strace -c` or `ltrace -c`", "% time +seconds +usecs/call +calls", RECORD},
     {"a log by strace", "\\A[ \\d.:]*execve\\(\"", RECORD},
     {"uftrace's data or report",
-     "\\AFtrace!\\0|^# DURATION +TID +FUNCTION|^  Total time +Self time +Calls"
-     "|^# Function Call Graph for '",
+     "\\AFtrace!\\0|# DURATION +TID +FUNCTION|  Total time +Self time +Calls"
+     "|# Function Call Graph for '",
      "convert the recording with `uftrace dump --chrome > out.json`"},
     {"the output of a BCC tool, with a frame on each line",
-     "^    -  {15}\\S.* \\(\\d+\\)\\s+\\d+\\s*$", "run the tool with -f, for folded stacks",
+     "    -  {15}\\S.* \\(\\d+\\)\\s+\\d+\\s*$", "run the tool with -f, for folded stacks",
      &hl_format_dtrace},
     {"bpftrace's JSON", "\\A\\{\"type\": ?\"(attached_probes|map|hist|stats)\", ?\"(data|count)\"",
      "run bpftrace without `-f json`"},
     {"bpftrace's output with no map of stacks", "\\AAttach(ing|ed) \\d+ probes?\\b",
      "count stacks, as in `@[ustack] = count()`", .may_go_on = true},
-    {"SystemTap's stacks", "^ 0x[\\da-f]+ : \\S+\\+0x[\\da-f]+/0x[\\da-f]+ \\[",
+    {"SystemTap's stacks", " +0x[\\da-f]+ : \\S+\\+0x[\\da-f]+/0x[\\da-f]+ \\[",
      "fold it with FlameGraph's `stackcollapse-stap.pl FILE > out.folded`"},
     {"a call graph by pmcstat", "\\A@ \\S+ \\[\\d+ samples\\]",
      "fold it with FlameGraph's `stackcollapse-pmc.pl FILE > out.folded`"},
-    {"a report by VTune", "^\"?Function( Stack)?\"?[,;\\t]\"?(CPU Time|Clockticks|Allocation)",
+    {"a report by VTune", "\"?Function( Stack)?\"?[,;\\t]\"?(CPU Time|Clockticks|Allocation)",
      "export `vtune -R top-down -format csv`, and fold it with `inferno-collapse-vtune FILE > "
      "out.folded`"},
     {"a flame graph, which is a picture of a profile",
-     "<svg\\b(?s:.{0,4000}?)(Flame graph stack "
+     ".*?<svg\\b(?s:.{0,4000}?)(Flame graph stack "
      "visualization|xmlns:fg=)|\\A<\\?xml(?s:.{0,400}?)<svg\\b"
      "(?s:.*?)(?i:flame ?graph)",
      "give hotlap the profile or the folded stacks that it was drawn from"},
 
     /* Heap profilers. */
-    {"heaptrack's data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\n[xX] ",
+    {"heaptrack's data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\nX ",
      "fold it with `heaptrack_print FILE -F out.folded`"},
+    {"heaptrack's raw data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\nx ",
+     "record without --raw, and fold that with `heaptrack_print FILE -F out.folded`"},
     {"a report by heaptrack_print",
-     "^MOST CALLS TO ALLOCATION FUNCTIONS|\\Areading file \".*\" - please",
+     "MOST CALLS TO ALLOCATION FUNCTIONS|\\Areading file \".*\" - please",
      "fold heaptrack's data with `heaptrack_print FILE -F out.folded`"},
     {"a heap profile by massif",
-     "\\Adesc: .*\\ncmd: .*\\ntime_unit: |^Massif arguments: ", "`ms_print` shows it; " HEAPTRACK},
+     "\\Adesc: .*\\ncmd: .*\\ntime_unit: |Massif arguments: ", "`ms_print` shows it; " HEAPTRACK},
     {"a heap profile by DHAT", "\\A\\{\\s*\"dhatFileVersion\"",
      "dh_view.html shows it; " HEAPTRACK},
 
     /* Kernel traces, and builds. */
     {"the text of ftrace, atrace or trace-cmd",
-     "^# tracer: \\w|^ *+[^*/\\s].{0,30}-\\d++ +(\\([ \\d-]+\\) )?\\[\\d{3}\\] +(\\S{4,5} "
+     "# tracer: \\w| *+[^*/\\s].{0,30}-\\d++ +(\\([ \\d-]+\\) )?\\[\\d{3}\\] +(\\S{4,5} "
      "+)?\\d+\\.\\d{6,9}: ",
      "ui.perfetto.dev shows it; for a trace that hotlap reads, record Perfetto's track events"},
     {"trace-cmd's data", "\\A\\x17\\x08\\x44tracing",
@@ -116,7 +118,7 @@ static const hl_other_format others[] = {
     {"a Go profile as text", "\\A(\\w+ profile: total \\d|goroutine \\d+ \\[.*\\]:)",
      "write or fetch it with debug=0, for a pprof file"},
     {"a report by pprof",
-     "^Duration: .*, Total samples = |^Showing nodes accounting for |\\APeriodType: "
+     "Duration: .*, Total samples = |Showing nodes accounting for |\\APeriodType: "
      "|\\ATotal: [\\d.]+ (samples|MB)\\s",
      "give hotlap the profile itself"},
     {"the output of `go test` with no benchmark's result",
@@ -126,23 +128,23 @@ static const hl_other_format others[] = {
     /* Python. */
     {"cProfile's pstats", "\\A[{\\xfb]([)\\xa9]\\x03|[(\\xa8]\\x03\\0\\0\\0)",
      "`python -m pstats FILE` shows it; for whole stacks, " PY_SPY},
-    {"the text of cProfile", "^ +\\d+ function calls .*in [\\d.]+ seconds", PY_SPY},
+    {"the text of cProfile", " +\\d+ function calls .*in [\\d.]+ seconds", PY_SPY},
     {"pyinstrument's text, JSON or session",
-     "^  _     \\._   __/__ |\\A\\{\"start_time\": [\\d.]+,.{0,200}\"sample_count\"",
+     "  _     \\._   __/__ |\\A\\{\"start_time\": [\\d.]+,.{0,200}\"sample_count\"",
      "record with `pyinstrument -r speedscope -o out.json SCRIPT`"},
-    {"line_profiler's output", "^Timer unit: \\S+ s\\s|\\A\\x80(?s:.{0,16})line_profiler", PY_SPY},
+    {"line_profiler's output", "Timer unit: \\S+ s\\s|\\A\\x80(?s:.{0,16})line_profiler", PY_SPY},
     {"Scalene's JSON", "\\A\\{\\s*\"alloc_samples\":", PY_SPY},
     {"Memray's data", "\\Amemray\\0", "`memray flamegraph FILE` shows it; " HEAPTRACK},
-    {"the output of `python -X importtime`", "^import time: self \\[us\\]", PY_SPY},
+    {"the output of `python -X importtime`", "import time: self \\[us\\]", PY_SPY},
 
     /* The JVM and .NET. */
     {"a Java Flight Recorder file", "\\AFLR\\0",
      "fold it with async-profiler's `jfrconv -o collapsed FILE out.collapsed`"},
     {"the output of `jfr print`", "\\A\\s*(jdk\\.\\w+ \\{|\\{\\s*\"recording\": \\{\\s*\"events\")",
      "fold the recording with async-profiler's `jfrconv -o collapsed FILE out.collapsed`"},
-    {"a Java thread dump", "^Full thread dump ",
+    {"a Java thread dump", "Full thread dump ",
      "fold it with FlameGraph's `stackcollapse-jstack.pl FILE > out.folded`"},
-    {"a Java heap dump or histogram", "\\AJAVA PROFILE 1\\.0|^ num +#instances +#bytes",
+    {"a Java heap dump or histogram", "\\AJAVA PROFILE 1\\.0| num +#instances +#bytes",
      "for allocation stacks, record with async-profiler's `-e alloc -o collapsed`"},
     {"a .NET trace", "\\ANettrace",
      "convert it with `dotnet-trace convert --format Speedscope FILE`"},
@@ -173,7 +175,7 @@ static const hl_other_format others[] = {
     /* Games. */
     {"MSI Afterburner's monitoring log, whose rows are polls and not frames",
      "\\A.{0,40}Hardware monitoring log v\\d", PRESENTMON},
-    {"the CSV of Unreal's profiler", "\\A\"?EVENTS\"?[,;\\t]|^\"?\\[HasHeaderRowAtEnd\\]",
+    {"the CSV of Unreal's profiler", "\\A\"?EVENTS\"?[,;\\t]|\"?\\[HasHeaderRowAtEnd\\]",
      PRESENTMON, &hl_format_frame_times},
     {"CapFrameX's JSON", "\\A\\{\\s*\"Hash\":.*\\s*\"Info\":", PRESENTMON},
     {"the CSV of FRAPS", "\\AFrame, Time \\(ms\\)", PRESENTMON},
@@ -181,37 +183,38 @@ static const hl_other_format others[] = {
      "\\A(0\\.1% Min FPS,|TimeStamp,Application,Log Name,)", "give hotlap the log beside it"},
 
     /* Benchmark harnesses. */
-    {"the text of `cargo bench`", "^test .* \\.\\.\\. bench: ", BENCH},
+    {"the text of `cargo bench`", "test .* \\.\\.\\. bench: ", BENCH},
     {"Criterion's results",
-     "\\btime: +\\[[\\d.]+ \\S+ [\\d.]+ \\S+ [\\d.]+ \\S+\\]|\"reason\":\"benchmark-complete\""
+     ".*?\\btime: +\\[[\\d.]+ \\S+ [\\d.]+ \\S+ [\\d.]+ "
+     "\\S+\\]|\\{\"reason\":\"benchmark-complete\""
      "|\\A\\{\\s*\"(mean\":\\s*\\{\\s*\"confidence_interval|sampling_mode|group_id)\"",
      BENCH},
     {"Catch2's results",
-     "^benchmark name +samples +iterations|<(Catch2TestRun|Catch) name=", BENCH},
+     "benchmark name +samples +iterations|.*?<(Catch2TestRun|Catch) name=", BENCH},
     {"pyperf's results", "\\A\\{\\s*\"benchmarks\":\\s*\\[\\s*\\{\\s*\"(metadata|runs)\"",
      "`python -m pyperf stats FILE` shows them; hotlap reads pytest-benchmark's --benchmark-json"},
-    {"BenchmarkDotNet's results", "\"HostEnvironmentInfo\":|^BenchmarkDotNet[ =]v?\\d", BENCH},
+    {"BenchmarkDotNet's results", ".*?\"HostEnvironmentInfo\":|BenchmarkDotNet[ =]v?\\d", BENCH},
     {"hyperfine's text, CSV or Markdown",
-     "^  Time \\((mean|abs) |\\Acommand,mean,stddev,median,user,system,min,max\\r?$"
+     "  Time \\((mean|abs) |\\Acommand,mean,stddev,median,user,system,min,max\\r?$"
      "|\\A\\| Command \\| Mean \\[",
      "run hyperfine with `--export-json out.json`"},
     {"Google Benchmark's text or CSV",
-     "^Benchmark +Time +CPU +Iterations|^name,iterations,real_time,cpu_time,",
+     "Benchmark +Time +CPU +Iterations|name,iterations,real_time,cpu_time,",
      "run the benchmarks with `--benchmark_out=out.json`"},
     {"JMH's text or CSV",
-     "^# JMH version: |^Benchmark .* Mode +(Cnt +)?Score|\\A\"Benchmark\",\"Mode\",",
+     "# JMH version: |Benchmark .* Mode +(Cnt +)?Score|\\A\"Benchmark\",\"Mode\",",
      "run JMH with `-rf json`"},
-    {"pytest-benchmark's table", "^Name \\(time in \\w+\\) +Min",
+    {"pytest-benchmark's table", "Name \\(time in \\w+\\) +Min",
      "run pytest with `--benchmark-json out.json`"},
-    {"a comparison by benchstat", "^name +old time/op|\\xe2\\x94\\x82 +sec/op ",
+    {"a comparison by benchstat", "name +old time/op|.*?\\xe2\\x94\\x82 +sec/op ",
      "give hotlap the output of `go test -bench` itself"},
 
     /* Lists of names and numbers, as folded stacks without calls are. */
     {"the output of `time`",
-     "\\A\\s*real\\s+\\d\\S*\\s+user\\s+\\d\\S*\\s+sys\\s|^\\tCommand being timed: ", BENCH,
+     "\\A\\s*real\\s+\\d\\S*\\s+user\\s+\\d\\S*\\s+sys\\s|\\tCommand being timed: ", BENCH,
      &hl_format_folded},
     {"a list of counters or of Prometheus metrics",
-     "^# TYPE \\w+ (counter|gauge|histogram|summary)"
+     "# TYPE \\w+ (counter|gauge|histogram|summary)"
      "|\\A(nr_free_pages|usage_usec) \\d",
      RECORD, &hl_format_folded},
 };
@@ -220,11 +223,18 @@ const hl_other_format *hl_other_format_of(hl_str head, const hl_format *detected
 {
     /* A file that a reader takes pays for this search too, so it is shorter there. */
     head.len = HL_MIN(head.len, detected ? 2048U : 32768U);
-    for (size_t i = 0; i < HL_COUNT(others); i++)
-        if ((!detected || others[i].passes_for == detected) &&
-            hl_regex_finds(others[i].signature, head))
-            return &others[i];
-    return NULL;
+    const hl_other_format *found = NULL;
+    hl_buf pattern = {0};
+    for (size_t i = 0; i < HL_COUNT(others) && !found; i++) {
+        if (detected && others[i].passes_for != detected)
+            continue;
+        /* With one ^ in front of all alternatives, the search skips from line to line. */
+        pattern.len = 0;
+        hl_buf_printf(&pattern, "^(?:%s)", others[i].signature);
+        found = hl_regex_finds(hl_buf_cstr(&pattern), head) ? &others[i] : NULL;
+    }
+    hl_buf_free(&pattern);
+    return found;
 }
 
 bool hl_other_format_refuse(const hl_other_format *other, hl_error *err)

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *what;      /* Completes "it is". */
-    const char *signature; /* For hl_regex_finds, in the start of the file. */
+    const char *signature; /* For hl_regex_finds. It must match from the start of a line. */
     const char *cure;
     /* A format whose syntax it shares, so that the reader's detection cannot tell them apart. */
     const hl_format *passes_for;

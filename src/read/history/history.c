@@ -55,7 +55,8 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     const hl_format *format = hl_format_of_text(builder->text, file);
     if (format && format != &hl_format_folded && format != &hl_format_frame_times)
         return refuse_capture(format, err);
-    const hl_other_format *other = format ? NULL : hl_other_format_of(builder->text, NULL);
+    hl_str head = hl_str_slice(builder->text, 0, HL_MIN(builder->text.len, 4096));
+    const hl_other_format *other = format ? NULL : hl_other_format_of(head, NULL);
     if (other && !other->is_read_elsewhere)
         return hl_other_format_refuse(other, err);
     hl_str start = hl_str_trim_start(builder->text);
@@ -66,7 +67,7 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     } else if (!hl_history_read_csv(builder, err)) {
         return false;
     }
-    if (format == &hl_format_frame_times && !names_a_commit_or_date(history))
+    if (format && !names_a_commit_or_date(history))
         return refuse_capture(format, err);
     history->marks_are_commits = builder->mark_ids.len > 0;
     if (!history->marks_are_commits && !hl_history_order_rows(history, file, observer, err))

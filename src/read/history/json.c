@@ -154,6 +154,15 @@ bool hl_history_read_json(hl_history_builder *builder, hl_error *err)
     if (starts_with(text, '{') && objects > 1 &&
         hl_str_contains(text, HL_S("}\n{")) + hl_str_contains(text, HL_S("}\r\n{")))
         return read_lines(builder, false, err);
+    /* A log's lines can start with a number in brackets. */
+    hl_json json = hl_json_over(text);
+    hl_str after = hl_json_skip(&json) ? hl_str_from(text, (size_t)(json.at - text.ptr)) : HL_S("");
+    if (after.len * 2 > text.len)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it starts with a bracket, but most of it is no JSON; hotlap reads one JSON "
+                       "value, or an object on each line");
     add_value(builder, builder->title, text, (mark_run){0}, 0);
+    if (after.len && !builder->damage.count)
+        skip(builder, hl_str_trim(after));
     return true;
 }

@@ -146,8 +146,8 @@ typedef struct {
 
 static uint32_t index_of(hl_str row, const char *key)
 {
-    uint64_t index;
-    return hl_parse_u64(hl_json_member(row, key), &index) ? (uint32_t)index : 0;
+    double index = hl_json_as_real(hl_json_member(row, key));
+    return index >= 0 && index <= UINT32_MAX ? (uint32_t)index : 0;
 }
 
 /* Two benchmarks can be registered under one name, and then only their indexes differ. */
