@@ -4,6 +4,7 @@ import json
 import math
 
 import pytest
+from comparing import Files, diff
 from scoreboard import as_lines
 from support import run
 
@@ -22,6 +23,35 @@ def test_bench_explains_a_fall_beside_a_mean_that_rose(tmp_path):
     assert saved["comparisons"][0]["change"] < 0 < new["mean_s"] - base["mean_s"]
     assert "the typical ratio of two runs in one round" in said
     assert f"means by {new['mean_s'] / base['mean_s'] - 1:+.1%}" in said
+
+
+def test_paired_rounds_have_the_mean_of_their_rows_and_explain_the_change(tmp_path):
+    """In one round of ten each new command takes a hundred times as long, and else 10% less."""
+    launch = {"hotlap_launch": 1, "ok": True, "round": True}
+    new = [0.9 + i / 1000 for i in range(9)] + [100]
+    records = [
+        {**launch, "wl": wl, "variant": variant, "label": f"{i}", "run": i + 1, "cpu": scale * cpu}
+        for wl, scale in (("a", 10), ("b", 40))
+        for i, ratio in enumerate(new)
+        for variant, cpu in (("base", 1), ("new", ratio))
+    ]
+    path = Files(tmp_path).text(as_lines(records))
+    found = diff(path)
+    assert found["noise_covers"] == "pairs" and found["change"] < 0
+    assert "typical ratio of two runs in one round" in prose(run("diff", path))
+
+
+def test_a_total_that_is_not_the_sum_of_the_rows_says_so(tmp_path):
+    files = Files(tmp_path)
+    old, new = ([files.folded({"m;a": n, "m;b": n}) for n in ns] for ns in ((100, 900), (400, 400)))
+    said = prose(run("diff", *old, "--vs", *new))
+    assert "as the geometric mean of the captures: 600 in" in said
+    assert "The rows add up to 1,000 and 800" in said
+    assert "add up" not in prose(run("diff", old[0], new[0]))
+
+    header = "Application,ProcessID,MsBetweenPresents,MsGPUBusy\n"
+    sides = (files.text(header + f"game,1,{ms},{gpu}\n" * 50) for ms, gpu in ((20, 4), (10, 8)))
+    assert "The rows add up to 4.00 ms and 8.00 ms" in prose(run("diff", *sides))
 
 
 def test_a_board_names_the_workloads_that_its_mean_leaves_out(tmp_path, report):

@@ -88,6 +88,17 @@ def test_a_tenfold_regression_trips_it_however_few_the_runs(files, count, names)
     assert checks(found, "tripped")[0] == ("change", "BenchmarkA-8")
 
 
+def test_with_one_run_the_other_benchmarks_show_how_steady_the_machine_was(files):
+    base = go(files, FOUR, 1)
+    steady, busy = (
+        {"A": 200, "B": 201, "C": 298, "D": 402},
+        {"A": 300, "B": 150, "C": 390, "D": 400},
+    )
+    assert diff(base, go(files, steady, 1), *GATE, status=3)["gate"] == "tripped"
+    assert diff(base, go(files, busy, 1), *GATE)["gate"] == "undecided"
+    assert diff(base, go(files, {**busy, "A": 1000}, 1), *GATE, status=3)["gate"] == "tripped"
+
+
 def test_one_run_a_side_decides_nothing_about_a_modest_change(files):
     sides = go(files, {"A": 100}, 1), go(files, {"A": 130}, 1)
     assert diff(*sides, *GATE)["gate"] == "undecided"
@@ -156,6 +167,8 @@ def test_unusable_results_never_pass(files):
     for broken in (whole[:-20], whole[: whole.index(', {"command": "b"')]):
         found = diff(files.text(whole), files.text(broken), "--fail-above", 80, status=3)
         assert ("unusable", None) in checks(found, "tripped")
+    not_a_number = go(files, FOUR, more="BenchmarkD-8 0 NaN ns/op\n")
+    assert diff(go(files, FOUR), not_a_number, *GATE, status=3)["gate"] == "tripped"
 
 
 def test_a_profile_that_lost_samples_does_not_pass(files):

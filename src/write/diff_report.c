@@ -284,7 +284,7 @@ static void say_totals(hl_document *document, const hl_diff *diff)
     if (diff->kind == HL_DIFF_OF_RUNS && diff->compared == 0)
         hl_document_say(
             document, HL_PART_PARAGRAPH,
-            "There is no geometric mean: no benchmark has a %s above 0 in both %s and %s.",
+            "There is no geometric mean: no benchmark has %s above 0 in both %s and %s.",
             diff->metric.ptr, base, new);
     else if (diff->normalized)
         hl_document_say(document, HL_PART_PARAGRAPH,
@@ -292,10 +292,52 @@ static void say_totals(hl_document *document, const hl_diff *diff)
                         diff->metric.ptr, base, new);
     else
         hl_document_say(
-            document, HL_PART_PARAGRAPH, "%s: %s in %s, %s in %s.",
+            document, HL_PART_PARAGRAPH, "%s%s: %s in %s, %s in %s.",
             describe_measure(arena, diff).ptr,
+            diff->kind != HL_DIFF_OF_RUNS &&
+                    diff->captures[HL_BASE] + diff->captures[HL_NEW_SIDE] > 2
+                ? ", as the geometric mean of the captures"
+                : "",
             hl_describe_diff_weight(arena, diff, diff->totals[HL_BASE], false).ptr, base,
             hl_describe_diff_weight(arena, diff, diff->totals[HL_NEW_SIDE], false).ptr, new);
+}
+
+/* Says why the table's rows do not add up to the totals above it, if they do not. */
+static void say_sums(hl_document *document, const hl_diff *diff)
+{
+    const double tolerance = 0.001;
+    double sums[HL_SIDES] = {0};
+    bool differ = false;
+    for (hl_side side = 0; side < HL_SIDES; side++) {
+        for (size_t i = 0; i < diff->rows.len; i++)
+            sums[side] += diff->rows.at[i].sides[side].value;
+        differ |= fabs(sums[side] - diff->totals[side]) > tolerance * diff->totals[side];
+    }
+    if (!differ || diff->normalized || diff->rows.len < diff->all_rows || diff->rows.len == 0)
+        return;
+    const char *why = "they are plain means of the captures, and the totals are geometric means";
+    if (diff->kind == HL_DIFF_OF_FRAMES)
+        why = "they are the time that each thread, GPU or span is busy, which can overlap or leave "
+              "gaps";
+    hl_document_say(document, HL_PART_PARAGRAPH, "The rows add up to %s and %s: %s.",
+                    hl_describe_diff_weight(&document->arena, diff, sums[HL_BASE], false).ptr,
+                    hl_describe_diff_weight(&document->arena, diff, sums[HL_NEW_SIDE], false).ptr,
+                    why);
+}
+
+static void say_what_change_is(hl_document *document, const hl_diff *diff)
+{
+    bool differs = false;
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
+        double plain = row->sides[HL_NEW_SIDE].value / row->sides[HL_BASE].value - 1;
+        differs |= fabs(plain - row->change.change) >= 0.0005;
+    }
+    if (differs)
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "A change is the typical ratio of two runs in one round, and not new ÷ base: "
+            "those are means, which a few unusual runs can move.");
 }
 
 static void say_noise(hl_document *document, const hl_diff *diff)
@@ -349,6 +391,10 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *g
     hl_document_say(document, HL_PART_HEADING, "%s",
                     hl_describe_verdict(&document->arena, diff).ptr);
     say_totals(document, diff);
+    if (diff->kind == HL_DIFF_OF_RUNS)
+        say_what_change_is(document, diff);
+    else
+        say_sums(document, diff);
     if (!hl_gate_is_set(gate))
         hl_report_missing_results(document, gate);
     add_table(document, diff, &diff->rows, most_rows);

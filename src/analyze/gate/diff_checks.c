@@ -22,14 +22,32 @@ static hl_gate_check check_of_benchmark(const hl_diff *diff, const hl_diff_row *
     return check;
 }
 
+static bool is_in_mean(const hl_diff_row *row)
+{
+    return row->sides[HL_BASE].value > 0 && row->sides[HL_NEW_SIDE].value > 0;
+}
+
+static double move_of(const hl_diff_row *row)
+{
+    return is_in_mean(row) ? fabs(log1p(row->change.change)) : 0;
+}
+
 static void add_benchmarks(const hl_diff *diff, bool mean_only, hl_gate *gate)
 {
     hl_gate_check mean = {HL_CHECK_CHANGE, HL_S("the geometric mean"), .change = diff->change,
                           .more_is_better = diff->more_is_better, .signal = HL_SIGNAL_TOGETHER};
+    double largest = 0;
+    double second = 0;
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        second = fmax(second, fmin(largest, move_of(&diff->rows.at[i])));
+        largest = fmax(largest, move_of(&diff->rows.at[i]));
+    }
     for (size_t i = 0; i < diff->rows.len; i++) {
         const hl_diff_row *row = &diff->rows.at[i];
         hl_gate_check check = check_of_benchmark(diff, row);
-        bool in_mean = row->sides[HL_BASE].value > 0 && row->sides[HL_NEW_SIDE].value > 0;
+        bool in_mean = is_in_mean(row);
+        check.peers = diff->compared - in_mean;
+        check.peers_moved = move_of(row) < largest ? largest : second;
         mean.few_runs |= in_mean && check.few_runs;
         if (in_mean && diff->compared == 1) /* It is the mean. */
             check.signal = diff->rows.len == 1 ? mean.signal : check.signal;

@@ -32,6 +32,25 @@ static double widening_for(size_t tests)
                             hl_student_critical(0.05, NORMAL_FREEDOM);
 }
 
+/* Whether a change with too few runs to show its noise is too large to be any. The factors come
+ * from real reruns (docs/performance.md): on a busy machine, one short run can take five times as
+ * long as the next, but then the other benchmarks move too. */
+static bool is_gross(const hl_gate_check *check, double estimate, double allowed)
+{
+    enum { FEWEST_PEERS = 3 };
+    const double alone = 3;
+    const double among_steady_peers = 1.7;
+    const double peers_weight = 8;
+    const double always = 8;
+    double excess = estimate - allowed;
+    if (check->peers < FEWEST_PEERS && excess >= log(alone))
+        return true;
+    if (check->peers >= FEWEST_PEERS &&
+        excess >= log(among_steady_peers) + peers_weight * check->peers_moved)
+        return true;
+    return estimate >= log(always) && excess >= log(among_steady_peers);
+}
+
 hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t tests)
 {
     bool falls = check->more_is_better;
@@ -48,7 +67,7 @@ hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t t
         best = estimate - (estimate - best) * widening_for(tests);
     if (check->signal && best > allowed)
         return HL_GATE_TRIPPED;
-    check->gross = check->few_runs && estimate - allowed >= log(HL_GATE_GROSS_FACTOR);
+    check->gross = check->few_runs && is_gross(check, estimate, allowed);
     return check->gross ? HL_GATE_TRIPPED : HL_GATE_UNDECIDED;
 }
 

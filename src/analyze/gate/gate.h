@@ -6,9 +6,6 @@
 #include "base/base.h"
 #include "stats/change.h"
 
-/* With too few runs to show their noise, a figure trips the gate if it is this many times what the
- * limit allows. */
-#define HL_GATE_GROSS_FACTOR 2.5
 enum { HL_GATE_ENOUGH_RUNS = 4 };
 
 typedef enum { HL_GATE_PASSED, HL_GATE_UNDECIDED, HL_GATE_TRIPPED } hl_gate_result;
@@ -47,13 +44,17 @@ typedef struct {
     hl_change change; /* Infinite from 0. The interval is NaN if there is none. */
     bool more_is_better;
     hl_signal signal;
-    bool few_runs;     /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
+    bool few_runs; /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
+    /* With `few_runs`: how many benchmarks were compared beside it, and the largest
+     * |log(new / base)| among them, which shows how steady the machine was. */
+    size_t peers;
+    double peers_moved;
     bool may_be_spike; /* Why a history's young step has no signal yet. */
     bool advisory;     /* It is reported if it would trip the gate, but decides nothing. */
 
     /* From hl_gate_judge. */
     hl_gate_result result;
-    bool gross; /* It tripped by HL_GATE_GROSS_FACTOR, and not by its interval. */
+    bool gross; /* It tripped by its sheer size, and not by its interval. */
 } hl_gate_check;
 
 /* All zero, but for the options, is empty. */

@@ -68,8 +68,15 @@ static void add_result(go_reader *in, hl_str figures)
     double value;
     hl_str unit;
     bool timed = false;
-    for (hl_str rest = figures; !timed && hl_go_take_figure(&rest, &value, &unit);)
+    for (hl_str rest = figures; !timed && hl_go_take_figure(&rest, &value, &unit);) {
         timed = hl_results_add(results, seconds_of(unit, value));
+        /* Go prints "0 NaN ns/op" for a benchmark that panics. */
+        if (!timed && !isnan(seconds_of(unit, 1))) {
+            hl_results_skip(results, in->lines.source);
+            in->running.len = 0;
+            return;
+        }
+    }
     if (!timed)
         hl_results_add_untimed(results);
     in->untimed += !timed;
