@@ -236,9 +236,3 @@ const hl_other_format *hl_other_format_of(hl_str head, const hl_format *detected
     hl_buf_free(&pattern);
     return found;
 }
-
-bool hl_other_format_refuse(const hl_other_format *other, hl_error *err)
-{
-    return hl_fail(err, HL_ERR_INPUT, "it is %s%s; %s", other->what,
-                   other->is_read_elsewhere ? "" : ", and hotlap does not read that", other->cure);
-}

@@ -189,7 +189,7 @@ static void find_date_column(table *in)
 
 static bool settle_marks(table *in, const hl_figure_habits *all, hl_error *err)
 {
-    char delimiter = in->layout.columns > 1 ? in->layout.delimiter : (char)0;
+    char delimiter = (char)(in->layout.columns > 1 ? in->layout.delimiter : 0);
     bool noted = false;
     for (size_t i = 0; i < in->layout.columns; i++) {
         column *own = &in->columns[i];

@@ -194,8 +194,32 @@ static bool is_row(hl_results *results, hl_str row)
     return hl_json_member(row, "name").len || hl_json_member(row, "run_name").len;
 }
 
-/* The first pass finds the benchmarks that have only aggregates, so that the second keeps the
- * file's order. */
+/* Finds the namesakes, and the benchmarks that have only aggregates. */
+static benchmark_list list_benchmarks(hl_results *results, hl_str rows)
+{
+    benchmark_list list = {0};
+    for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at) && !at.cut;) {
+        if (!is_row(results, at.value) || has_no_result(at.value))
+            continue;
+        row_kind kind = identify(results, at.value);
+        find_benchmark(&list, results, at.value)->rows[kind] = at.value;
+    }
+    number_namesakes(&list);
+    return list;
+}
+
+static void take_row(hl_results *results, benchmark_list *list, hl_str row)
+{
+    row_kind kind = identify(results, row);
+    const benchmark_rows *known = find_benchmark(list, results, row);
+    if (known->earlier_namesakes)
+        hl_buf_printf(&results->scope, "#%u", known->earlier_namesakes + 1);
+    if (kind == SAMPLE && !add_row(results, row))
+        hl_results_skip(results, row);
+    else if (!known->rows[SAMPLE].len && kind == (known->rows[MEDIAN].len ? MEDIAN : MEAN))
+        add_summary(results, known, row);
+}
+
 static void parse(hl_results *results)
 {
     hl_str rows = hl_json_member(results->text, "benchmarks");
@@ -203,30 +227,17 @@ static void parse(hl_results *results)
     hl_str context = hl_json_member(results->text, "context");
     hl_results_check_version(results, hl_json_member(context, "json_schema_version"),
                              NEWEST_SCHEMA);
-    benchmark_list list = {0};
+    benchmark_list list = list_benchmarks(results, rows);
     size_t without_result = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at) && !at.cut;) {
-            without_result += pass && has_no_result(at.value);
-            if (pass && is_set(at.value, "error_occurred")) {
-                identify(results, at.value);
-                hl_results_add_failure(results, false);
-            }
-            if (!is_row(results, at.value) || has_no_result(at.value))
-                continue;
-            row_kind kind = identify(results, at.value);
-            benchmark_rows *known = find_benchmark(&list, results, at.value);
-            if (known->earlier_namesakes)
-                hl_buf_printf(&results->scope, "#%u", known->earlier_namesakes + 1);
-            if (pass == 0)
-                known->rows[kind] = at.value;
-            else if (kind == SAMPLE && !add_row(results, at.value))
-                hl_results_skip(results, at.value);
-            else if (!known->rows[SAMPLE].len && kind == (known->rows[MEDIAN].len ? MEDIAN : MEAN))
-                add_summary(results, known, at.value);
+    for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at) && !at.cut;) {
+        if (is_set(at.value, "error_occurred")) {
+            identify(results, at.value);
+            hl_results_add_failure(results, false);
         }
-        if (pass == 0)
-            number_namesakes(&list);
+        if (has_no_result(at.value))
+            without_result++;
+        else if (is_row(results, at.value))
+            take_row(results, &list, at.value);
     }
     if (without_result)
         hl_notify(results->observer, HL_NOTICE_CHOICE,
