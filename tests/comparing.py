@@ -1,6 +1,7 @@
 """Small captures for the tests of `diff`, and its answer with plain floats."""
 
 import json
+import os
 
 from support import run
 
@@ -11,6 +12,18 @@ def diff(*words, **options):
 
 def flagged(document):
     return [row["name"] for row in document["rows"] if row["significant"]]
+
+
+def dated(paths, seconds):
+    """Makes the files look as if they were written at those times."""
+    for path, second in zip(paths, seconds, strict=True):
+        os.utime(path, (1e9 + second, 1e9 + second))
+    return paths
+
+
+def in_turns(base, new):
+    """The operands for files whose dates say that they were taken in turns."""
+    return *dated(base, range(0, 2 * len(base), 2)), "--vs", *dated(new, range(1, 2 * len(new), 2))
 
 
 class Files:

@@ -57,12 +57,14 @@ def test_a_few_rounds_get_students_interval(runs):
     )
 
 
-def test_blocks_get_welchs_interval_and_the_assumed_noise():
+def test_blocks_get_welchs_interval_and_an_allowance_for_reruns():
     result = bench("-r", 8, "-L", "v", "1,2", "-s", ": {v}", "true")
     base, new = ([math.log(value) for value in column(result, index)] for index in (0, 1))
     low, high = stats.ttest_ind(new, base, equal_var=False).confidence_interval()
-    middle, reach = (low + high) / 2, math.hypot((high - low) / 2, 0.03)
-    expected = [math.expm1(middle - reach), math.expm1(middle + reach)]
+    spread = math.sqrt((stats.tvar(base) + stats.tvar(new)) / 2)
+    reach = math.hypot((high - low) / 2, 0.03, 2 * spread)
+    shifts = (low + high) / 2, min(new) - min(base)
+    expected = [math.expm1(min(shifts) - reach), math.expm1(max(shifts) + reach)]
     assert result["comparisons"][0]["interval"] == pytest.approx(expected, abs=1e-7)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 from comparing import Files, diff
-from support import fold, rows_by_name, run_json
+from support import fold, rows_by_name, run, run_json
 
 CLONES = {
     "parse": ["parse.isra.0", "parse.constprop.1.isra.0", "parse.part.2.cold", "parse.llvm.1234"],
@@ -65,6 +65,7 @@ def test_a_function_called_cold_is_no_clone(files):
     go = files.perf(names)
     assert leaves(run_json("top", go)) == names
     assert set(rows_by_name(diff(go, go))) == set(names)
+    assert "main.cold" in run("sql", go, "SELECT function FROM frames").stdout
     assert leaves(run_json("top", files.perf({"main.cold": 2, "work": 1}))) == {
         "main": 2,
         "work": 1,

@@ -68,11 +68,12 @@ def test_normalize_compares_shares(files):
 def test_a_common_drift_is_no_news_of_any_row(files):
     base = {name: 50_000 for name in "abcde"}
     new = {**{name: 55_000 for name in "abcd"}, "e": 70_000}
-    result = diff(files.folded(base), files.folded(new))
+    assert flagged(diff(files.folded(base), files.folded({**new, "e": 80_000}))) == ["e"]
+    result = diff(files.folded(base), files.folded(new), "--noise", 3)
     assert flagged(result) == ["e"] and result["drift"] == pytest.approx(0.1)
     assert len(flagged(diff(files.folded(base), files.folded(new), "--noise", 0))) == 5
     quieter = {**{name: 42_000 for name in "abcd"}, "e": 53_000}
-    first = diff(files.folded(base), files.folded(quieter))["rows"][0]
+    first = diff(files.folded(base), files.folded(quieter), "--noise", 3)["rows"][0]
     assert (first["name"], first["significant"]) == ("e", True)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from comparing import Files, diff, flagged
+from comparing import Files, diff, flagged, in_turns
 from scipy import optimize, stats
 from support import rows_by_name
 
@@ -52,7 +52,7 @@ def test_benchmarks_get_welch_on_logarithms_and_benjamini_hochberg(files, rng):
 
 def test_assumed_noise_widens_the_interval_and_the_p_value_alike(files, rng):
     base, new = rng.lognormal(0, 0.02, 4), rng.lognormal(0.06, 0.02, 5)
-    [row] = diff(files.hyperfine({"a": base}), files.hyperfine({"a": new}))["rows"]
+    [row] = diff(files.hyperfine({"a": base}), files.hyperfine({"a": new}), "--noise", 3)["rows"]
     test, shift = welch(base, new), np.log(stats.gmean(new) / stats.gmean(base))
 
     def reach(p):
@@ -69,7 +69,7 @@ def test_files_and_forks_count_as_one_observation_each(files, rng):
     )
     expected = interval(welch(stats.gmean(base, axis=1), stats.gmean(new, axis=1)))
     old, fresh = ([files.hyperfine({"a": times}) for times in side] for side in (base, new))
-    result = diff(*old, "--vs", *fresh)
+    result = diff(*in_turns(old, fresh))
     assert (result["interval"], result["assumed_noise"]) == (expected, 0)
     jmh = (
         files.json(
@@ -94,7 +94,7 @@ def test_samples_are_poisson(files):
 def test_several_profiles_a_side_get_welch(files):
     base, new = [10_000, 11_000, 10_400], [13_000, 12_100, 12_900, 13_800]
     old, fresh = ([files.folded({"m;a": weight}) for weight in side] for side in (base, new))
-    result = diff(*old, "--vs", *fresh)
+    result = diff(*in_turns(old, fresh))
     assert (result["interval"], result["noise_covers"]) == (interval(welch(base, new)), "runs")
     assert result["rows"][0]["p"] == pytest.approx(
         stats.ttest_ind(base, new, equal_var=False).pvalue
@@ -131,8 +131,9 @@ def test_reruns_of_a_profile_seldom_have_a_row_flagged(files, rng, flags):
     assert sum(bool(flagged(result)) for result in results) <= MOST_FALSE_ALARMS
 
 
-def test_a_fifth_made_a_fifth_slower_is_first_and_flagged(files, rng):
-    firsts = (diff(profile(files, rng), profile(files, rng, 1.2))["rows"][0] for _ in range(TRIALS))
+def test_a_fifth_made_a_fifth_slower_is_first_and_flagged_if_the_noise_is_given(files, rng):
+    pairs = ((profile(files, rng), profile(files, rng, 1.2)) for _ in range(TRIALS))
+    firsts = (diff(*pair, "--noise", 3)["rows"][0] for pair in pairs)
     assert sum(row["name"] == "f0" and row["significant"] for row in firsts) >= 0.9 * TRIALS
 
 
@@ -140,7 +141,7 @@ def test_three_runs_a_side_cover_the_truth(files, rng):
     misses = 0
     for _ in range(TRIALS):
         old, new = ([profile(files, rng) for _ in range(3)] for _ in range(2))
-        low, high = diff(*old, "--vs", *new)["interval"]
+        low, high = diff(*in_turns(old, new))["interval"]
         misses += not low <= 0 <= high
     assert misses <= MOST_FALSE_ALARMS
 
@@ -158,7 +159,7 @@ def diff_runs(files, base, new):
         [files.folded({f"main;f{i}": count for i, count in enumerate(run)}) for run in side]
         for side in (base, new)
     )
-    return diff(*old, "--vs", *fresh)
+    return diff(*in_turns(old, fresh))
 
 
 def test_rows_are_also_tested_at_equal_pace(files, rng):

@@ -31,6 +31,31 @@ def million(tmp_path_factory):
     path.unlink()
 
 
+def test_diff_of_a_million_names(million, tmp_path):
+    changed = tmp_path / "changed.folded"
+    changed.write_text(million.read_text() + "main;f_0900000_x 70\nmain;f_0000005_x 9000000\n")
+    result, megabytes = measure("diff", million, changed)
+    found = [(row["name"], row["delta"], row["significant"]) for row in result["rows"]]
+    assert found == [
+        ("f_0000005_x", 9000000, True),
+        ("f_0900000_x", 70, False),
+        ("f_0000000_x", 0, False),
+    ]
+    assert megabytes < 433
+
+
+def test_diff_of_many_files_with_names_of_their_own(tmp_path):
+    for side in "ab":
+        (tmp_path / side).mkdir()
+        for i in range(200):
+            names = (k if k < 500 else f"{side}{i}_{k}" for k in range(1000))
+            lines = (f"main;m{k % 50};f{name} {100 + k % 20}\n" for k, name in enumerate(names))
+            (tmp_path / side / f"{i}.txt").write_text("".join(lines))
+    result, megabytes = measure("diff", tmp_path / "a", tmp_path / "b")
+    assert (result["base"], result["new"], result["verdict"]) == (109_500, 109_500, "same")
+    assert megabytes < 200
+
+
 def test_top_of_a_million_names(million):
     result, megabytes = measure("top", million)
     found = [(row["name"], row["self"]) for row in result["rows"]]

@@ -2,10 +2,8 @@
 
 #include <math.h>
 
+#include "stats/compare.h"
 #include "stats/series.h"
-
-/* What one block of runs is assumed to differ from the next by, with nothing changed. */
-#define BLOCK_NOISE 0.03
 
 const hl_gauge_names hl_gauges[HL_GAUGES] = {
     {"wall", "wall_s", "wall time"},
@@ -96,11 +94,14 @@ static bool is_lost_in_shell(const hl_timings *timings, size_t subject, hl_gauge
     return false;
 }
 
-static hl_change widen_for_blocks(hl_change change)
+/* As `diff` compares two files of results. */
+static hl_change compare_blocks(hl_sample base, hl_sample new, hl_gauge gauge)
 {
-    double shift = log1p(change.change);
-    double reach = hypot(log1p(change.high) - shift, BLOCK_NOISE);
-    return (hl_change){change.change, expm1(shift - reach), expm1(shift + reach)};
+    if (base.count == 0 || new.count == 0)
+        return (hl_change){NAN, NAN, NAN};
+    hl_compare_rules rules = {.noise = NAN, .is_steady = gauge == HL_INSTRUCTIONS};
+    hl_outcome outcome;
+    return hl_compare(&(hl_samples){base, new, HL_AS_REPEATS}, 1, &rules, &outcome).mean.change;
 }
 
 typedef hl_change paired_estimator(const double *, const double *, size_t, double);
@@ -115,9 +116,10 @@ static hl_contrast compare(const hl_timings *timings, size_t subject, hl_gauge g
                                      is_lost_in_shell(timings, subject, gauge)};
     double *before = values_of(timings, base, gauge, out.with_shell);
     double *after = values_of(timings, subject, gauge, out.with_shell);
-    out.change = timings->paired
-                     ? estimate(before, after, count, hl_timings_error_rate_each(timings))
-                     : widen_for_blocks(hl_change_unpaired(before, base_count, after, count));
+    out.change =
+        timings->paired
+            ? estimate(before, after, count, hl_timings_error_rate_each(timings))
+            : compare_blocks((hl_sample){before, base_count}, (hl_sample){after, count}, gauge);
     out.verdict = hl_verdict_of(out.change, timings->question.margin, false);
     free(before);
     free(after);

@@ -197,6 +197,8 @@ static void add_row(builder *build, const hl_row *row)
         build->row_of_node.at[node] = (uint32_t)view->rows.len;
         HL_PUSH(view->rows, (hl_view_row){.stack = node});
     }
+    if (view->rows_by_source)
+        view->rows_by_source[row - build->profile->rows.at] = build->row_of_node.at[node];
     hl_view_row *merged = &view->rows.at[build->row_of_node.at[node]];
     merged->weight += row->weight;
     merged->samples += row->samples;
@@ -265,6 +267,8 @@ static void fill_view(builder *build, uint32_t metric_id)
         view->samples = build->profile->metrics.at->samples;
         return;
     }
+    if (build->profile->times.len)
+        view->rows_by_source = hl_alloc_ids(build->profile->rows.len);
     hl_ids rows = select_rows(build, metric_id);
     HL_RESERVE(view->rows, rows.len);
     HL_RESERVE(build->row_of_node, build->profile->tree.nodes.len);
@@ -305,6 +309,7 @@ void hl_view_free(hl_view *view)
         hl_tree_free(&view->tree);
     if (!view->borrows_rows)
         free(view->rows.at);
+    free(view->rows_by_source);
     free(view->functions.at);
     free(view->own_names.at);
     free(view->function_lengths.at);

@@ -95,6 +95,9 @@ typedef struct {
     hl_tree tree; /* Its frames are functions. It may have stacks that no row reaches. */
     bool borrows_tree, borrows_rows;
     HL_VEC(hl_view_row) rows; /* One for each stack. */
+    /* For each row of the profile, the view's or HL_NONE; only if the profile has sample times and
+     * the rows are not borrowed. */
+    uint32_t *rows_by_source;
 
     hl_str metric, unit;
     bool counts_spans;

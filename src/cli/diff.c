@@ -39,8 +39,8 @@ static const hl_flag comparing_flags[] = {
 
 static const hl_flag verdict_flags[] = {
     {"--noise", "PCT", hl_flag_percent, FIELD(diff.noise),
-     "By how much a rerun is assumed to vary (default: 3, or 0 where rounds or several files a "
-     "side measure it)."},
+     "By how much a rerun is assumed to vary, in place of what the data shows. Give 0 for several "
+     "files a side that you know were taken in turns."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(diff.min_change),
      "The least change that counts as slower or faster (default: 1)."},
     {0},
@@ -107,6 +107,7 @@ static void choose_options(diff_arguments *arguments)
     diff->with_tree = !job->syntax && hl_str_ends(hl_path_unpacked(job->output), HL_S(".svg"));
     diff->tree_is_optional = hl_job_syntax(job) == HL_SYNTAX_HTML;
     diff->with_tree |= diff->tree_is_optional;
+    diff->most_rows = row_limit(arguments, ROWS_FOR_PEOPLE, SIZE_MAX);
     diff->most_paths = row_limit(arguments, diff->by_path ? ROWS_FOR_PEOPLE : PATHS_FOR_PEOPLE,
                                  PATHS_FOR_PROGRAMS);
 }

@@ -1,5 +1,7 @@
 #include "cli/diff_sides.h"
 
+#include <sys/stat.h>
+
 #include "analyze/gate/checks.h"
 #include "cli/gate.h"
 
@@ -17,6 +19,8 @@ static bool collect(void *context, hl_capture *one, const char *name, hl_error *
         return false;
     while (strcmp(hl_source_name_of(work->job->files[work->next]), name) != 0)
         work->next++;
+    if (one->profile)
+        hl_profile_drop_indexes(one->profile);
     work->captures[work->next++] = *one;
     *one = (hl_capture){one->format, .files = one->files};
     return true;
@@ -44,6 +48,22 @@ static bool read_operands(hl_job *job, hl_capture *captures, hl_error *err)
     return true;
 }
 
+/* 0 for what is no plain file. */
+static int64_t written_ns_of(const hl_input *file)
+{
+    struct stat info;
+    if (file->size == UINT64_MAX || stat(file->path, &info) != 0)
+        return 0;
+#ifdef __APPLE__
+    struct timespec written = info.st_mtimespec;
+#else
+    struct timespec written = info.st_mtim;
+#endif
+    const int64_t second = 1000000000;
+    bool fits = written.tv_sec > 0 && written.tv_sec < INT64_MAX / second;
+    return fits ? written.tv_sec * second + written.tv_nsec : 0;
+}
+
 bool hl_diff_sides_read(hl_job *job, size_t base_operands, hl_diff_sides *out, hl_error *err)
 {
     *out = (hl_diff_sides){HL_NEW(hl_diff_input, job->file_count),
@@ -59,6 +79,7 @@ bool hl_diff_sides_read(hl_job *job, size_t base_operands, hl_diff_sides *out, h
             continue;
         hl_diff_input *input = &out->inputs[out->count++];
         *input = (hl_diff_input){capture, hl_source_name_of(job->files[i])};
+        input->written_ns = written_ns_of(&job->inputs.files.at[i]);
         if (capture->trace)
             input->scope = hl_job_scope_of(job, capture->trace);
         out->base_count += job->inputs.files.at[i].operand < (is_divided ? base_operands : 1);

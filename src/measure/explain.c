@@ -207,7 +207,8 @@ static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_d
         inputs[i] = (hl_diff_input){
             &ask->captures[i], ask->runner->plan->subjects[ask->subjects[i / ask->profiles]].label};
     }
-    hl_diff_options options = {&view, NAN, min_change, .most_paths = 3};
+    /* The sides ran in turns, so nothing more is allowed for the machine. */
+    hl_diff_options options = {&view, 0, min_change, .most_paths = 3};
     if (!hl_diff_captures(inputs, count, ask->profiles, &options, NULL, out, err))
         return false;
     out->totals[HL_BASE] = means[HL_BASE];

@@ -31,6 +31,7 @@ void hl_profile_free(hl_profile *profile)
     free(profile->labels.at);
     free(profile->metrics.at);
     free(profile->rows.at);
+    free(profile->times.at);
     hl_map_free(&profile->label_ids);
     hl_map_free(&profile->metric_ids);
     free(profile);
@@ -183,6 +184,22 @@ bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
     return add_to(profile, place_row(profile, &row), &row, err);
 }
 
+bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err)
+{
+    uint32_t id = place_row(profile, &row);
+    HL_PUSH(profile->times, (hl_sample_time){ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX)});
+    return add_to(profile, id, &row, err);
+}
+
+void hl_profile_add_times(hl_profile *profile, const hl_row *rows, const hl_sample_time *times,
+                          size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = place_row(profile, &rows[times[i].row]);
+        HL_PUSH(profile->times, (hl_sample_time){times[i].ns, row, times[i].samples});
+    }
+}
+
 /* Each row waits for memory twice, for its key and for its figures, so each wait is begun for many
  * rows together. */
 bool hl_profile_add_all(hl_profile *profile, const hl_row *rows, size_t count, hl_error *err)
@@ -272,6 +289,7 @@ void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
                       hl_error *err)
 {
+    into->times.len = 0;
     uint32_t *frames = copy_frames(into, from);
     uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);
     free(frames);

@@ -65,6 +65,13 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t stack, labels, metric;
 } hl_row;
 
+/* When some of a row's samples were taken. A capture with exact times has one of these for each
+ * sample. One with coarse times has one for each row and interval, at that interval's start. */
+typedef struct {
+    int64_t ns; /* On any clock, but on the same throughout a recording. */
+    uint32_t row, samples;
+} hl_sample_time;
+
 typedef struct {
     hl_strings strings;
     HL_VEC(hl_frame) frames;
@@ -72,6 +79,9 @@ typedef struct {
     HL_VEC(hl_labels) labels;
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
+    /* Roughly in order. Empty unless the capture has them and the reader was asked for them.
+     * Merging drops them, since separate recordings share no clock. */
+    HL_VEC(hl_sample_time) times;
     hl_map frame_ids, label_ids, metric_ids, row_ids;
     /* These spare the maps most entries: by name, the first frame that has it; and by stack, the
      * row of the first labels and metric. */
@@ -110,6 +120,13 @@ void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t c
 
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
+
+/* hl_profile_add for samples that were taken at `ns`, or in the interval that starts then. */
+bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err);
+
+/* Adds the times of samples that the profile already has. Each `row` is an index of `rows`. */
+void hl_profile_add_times(hl_profile *profile, const hl_row *rows, const hl_sample_time *times,
+                          size_t count);
 
 /* Adds the row to its metric's totals alone, and fails in the same way. */
 bool hl_profile_count(hl_profile *profile, const hl_row *row, hl_error *err);

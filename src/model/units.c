@@ -55,3 +55,11 @@ hl_str hl_metric_without_unit(hl_str name, hl_str unit)
         hl_str_take_end(&type, hl_unit_spelt_out(unit)) || hl_str_take_end(&type, unit);
     return ends_in_unit && hl_str_take_end(&type, HL_S("/")) ? type : name;
 }
+
+bool hl_metric_is_steady(hl_str name, hl_str unit)
+{
+    /* JMH has "gc.alloc.rate" in MB/sec beside "gc.alloc.rate.norm" in B/op. */
+    bool involves_time = hl_unit_nanoseconds(unit) || hl_str_contains(unit, HL_S("/s"));
+    return !involves_time && (hl_str_contains(name, HL_S("alloc")) ||
+                              hl_str_eq(name, HL_S("B/op")) || hl_str_eq(name, HL_S("calls")));
+}

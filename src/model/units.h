@@ -17,4 +17,8 @@ int64_t hl_unit_nanoseconds(hl_str unit);
 /* A metric's name less the "/nanoseconds" that a pprof sample type ends in. */
 hl_str hl_metric_without_unit(hl_str name, hl_str unit);
 
+/* Whether it counts what a program asks for, such as allocations or calls, on which the speed of
+ * the machine has no bearing. */
+bool hl_metric_is_steady(hl_str name, hl_str unit);
+
 #endif

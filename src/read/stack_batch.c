@@ -184,7 +184,12 @@ static bool commit_samples(hl_stack_batch *batch, hl_profile *profile, hl_error 
             hl_row coming = row_of(batch, i);
             hl_profile_prefetch(profile, &coming);
         }
-        if (i >= AHEAD && !hl_profile_add(profile, row_of(batch, i - AHEAD), err))
+        if (i < AHEAD)
+            continue;
+        hl_row row = row_of(batch, i - AHEAD);
+        int64_t ns = batch->samples.at[i - AHEAD].ns;
+        if (!(ns == HL_UNTIMED ? hl_profile_add(profile, row, err)
+                               : hl_profile_add_at(profile, row, ns, err)))
             return false;
     }
     batch->samples.len = 0;

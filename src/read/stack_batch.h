@@ -27,9 +27,12 @@ typedef struct {
     uint64_t high;
 } hl_batch_memo;
 
+#define HL_UNTIMED INT64_MIN
+
 typedef struct {
     hl_fixed weight;
     uint32_t stack, origin;
+    int64_t ns; /* Or HL_UNTIMED. */
 } hl_batch_sample;
 
 typedef struct {
@@ -97,7 +100,13 @@ uint32_t hl_stack_batch_origin(hl_stack_batch *batch, const hl_origin_text *orig
 static inline void hl_stack_batch_add(hl_stack_batch *batch, uint32_t stack, uint32_t origin,
                                       hl_fixed weight)
 {
-    HL_PUSH(batch->samples, (hl_batch_sample){weight, stack, origin});
+    HL_PUSH(batch->samples, (hl_batch_sample){weight, stack, origin, HL_UNTIMED});
+}
+
+/* Has the profile keep the time of the sample that was just added. */
+static inline void hl_stack_batch_set_time(hl_stack_batch *batch, int64_t ns)
+{
+    HL_LAST(batch->samples).ns = ns;
 }
 
 bool hl_stack_batch_commit(hl_stack_batch *batch, hl_profile *profile, const char *input,

@@ -1,8 +1,10 @@
 sources += files(
   'change.c',
+  'compare.c',
   'estimate.c',
   'paired.c',
   'quantile.c',
+  'rerun.c',
   'series.c',
   'steps.c',
   'student.c',

@@ -273,8 +273,8 @@ static void say_method(hl_document *document, const hl_timings *timings)
     size_t rounds = timings->subjects[0].runs.len;
     if (timings->count > 1 && !timings->paired)
         hl_document_say(document, HL_PART_PARAGRAPH,
-                        "One command after another, in %s. Ranges are 95%% intervals, widened by "
-                        "the 3%% that a rerun is assumed to vary.",
+                        "One command after another, in %s. Ranges are 95%% intervals, widened for "
+                        "what may have changed on the machine in between.",
                         elapsed);
     else if (timings->count > 1)
         hl_document_say(document, HL_PART_PARAGRAPH,

@@ -1,15 +1,14 @@
-#include <inttypes.h>
 #include <math.h>
 
 #include "analyze/diff/steps.h"
 #include "analyze/frames/streams.h"
 #include "base/sort.h"
 
-double hl_diff_noise(const hl_diff_options *options, bool is_measured)
+void hl_diff_set_allowance(hl_comparison *comparison, double allowance)
 {
-    if (!isnan(options->noise))
-        return options->noise;
-    return is_measured ? 0 : HL_DIFF_DEFAULT_NOISE;
+    hl_diff *diff = comparison->diff;
+    diff->noise_is_given = !isnan(comparison->options->noise);
+    diff->assumed_noise = diff->noise_is_given ? comparison->options->noise : expm1(allowance);
 }
 
 void hl_diff_control_discoveries(hl_diff_rows *rows)
@@ -164,13 +163,12 @@ bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_cou
         title_of(out, comparison.inputs + base_count, out->captures[HL_NEW_SIDE]);
     for (size_t i = 0; i < count; i++)
         note_doubts(out, &inputs[i]);
+    out->order = hl_diff_find_order(&comparison);
     bool ok = compare(&comparison, err);
     hl_buf_free(&comparison.scratch);
     free(comparison.paces);
     if (!ok)
         return false;
-    if (!options->by_path)
-        out->all_rows = out->rows.len;
     if (options->normalize) {
         out->unit = HL_S("share");
         out->change = (hl_change){0, 0, 0};

@@ -6,11 +6,11 @@
 #include "analyze/frames/frames.h"
 #include "model/capture.h"
 #include "stats/estimate.h"
+#include "stats/rerun.h"
 
 /* No row is significant that moves by less than this share of the total. */
 #define HL_DIFF_FLOOR 0.005
 #define HL_DIFF_DISCOVERY_RATE 0.05
-#define HL_DIFF_DEFAULT_NOISE 0.03
 
 typedef enum { HL_BASE, HL_NEW_SIDE, HL_SIDES } hl_side;
 
@@ -18,11 +18,12 @@ typedef struct {
     const hl_capture *capture;
     const char *name;
     hl_span_scope scope; /* Of a trace. */
+    int64_t written_ns;  /* When its file was last changed, since 1970; 0 if unknown. */
 } hl_diff_input;
 
 typedef struct {
     const hl_view_options *view;
-    double noise;      /* What a rerun is assumed to vary by, as a fraction; NaN for the default. */
+    double noise; /* What a rerun is assumed to vary by, as a fraction; NaN to go by the data. */
     double min_change; /* A fraction. */
     bool normalize;
     hl_frame_choice frames; /* With no name, a span is taken that is surely a frame. */
@@ -31,7 +32,8 @@ typedef struct {
     bool by_path;           /* The rows are call paths. */
     bool with_tree;
     bool tree_is_optional; /* So that benchmark results, which have none, are no error. */
-    size_t most_paths;     /* Their names are long, so only so many are kept. */
+    size_t most_rows;  /* Of those too light to be significant; 0 for all. Not for benchmarks. */
+    size_t most_paths; /* Their names are long, so only so many are kept. */
 } hl_diff_options;
 
 typedef enum {
@@ -103,13 +105,16 @@ typedef struct {
     double min_change;
 
     hl_coverage coverage;
-    double assumed_noise;
-    double drift; /* The move that most rows share, against which each is judged. */
-    bool drifted; /* It is beyond the noise. */
+    hl_run_order order;   /* With HL_COVERS_RUNS. */
+    double assumed_noise; /* The allowance for reruns in `change`, as a fraction. */
+    bool noise_is_given;  /* By the options, and not judged from the data. */
+    bool is_steady;       /* The machine's speed has no bearing on the metric. */
+    double drift;         /* The move that most rows share, against which each is judged. */
+    bool drifted;         /* It is beyond the noise. */
     HL_VEC(hl_str) notes;
 
     hl_diff_rows rows;  /* The largest change first: a difference, or for runs a ratio. */
-    size_t all_rows;    /* Before call paths were cut to `most_paths`. */
+    size_t all_rows;    /* Before they were cut to `most_rows` or `most_paths`. */
     hl_diff_rows paths; /* The significant call paths of profiles, if the rows are functions. */
     hl_diff_tree tree;
 

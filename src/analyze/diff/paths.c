@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyze/diff/rows.h"
+
 uint32_t *hl_diff_function_names(hl_comparison *comparison, const hl_view *view)
 {
     uint32_t *names = hl_alloc_ids(view->functions.len);
@@ -47,7 +49,9 @@ static hl_str name_of_path(hl_diff *diff, uint32_t stack)
 static void add_rows(hl_comparison *comparison, const hl_tally *stacks)
 {
     hl_diff *diff = comparison->diff;
-    hl_diff_rows rows = hl_tallies_test(comparison, stacks, diff->by_path);
+    size_t all;
+    hl_diff_rows rows =
+        hl_rows_test(stacks, diff->by_path ? comparison->options->most_paths : 0, &all);
     size_t found = rows.len;
     rows.len = 0;
     for (size_t i = 0; i < found && rows.len < comparison->options->most_paths; i++) {
@@ -59,7 +63,8 @@ static void add_rows(hl_comparison *comparison, const hl_tally *stacks)
     hl_diff_rows *place = diff->by_path ? &diff->rows : &diff->paths;
     free(place->at);
     *place = rows;
-    diff->all_rows = found;
+    if (diff->by_path)
+        diff->all_rows = all;
 }
 
 static void fill_view(hl_comparison *comparison, const hl_tally *stacks)
@@ -71,8 +76,9 @@ static void fill_view(hl_comparison *comparison, const hl_tally *stacks)
     for (uint32_t id = 0; id < hl_strings_count(&diff->names); id++)
         hl_view_add_function(view, hl_strings_get(&diff->names, id));
     for (uint32_t id = 0; id < view->tree.nodes.len; id++) {
-        double most = fmax(hl_tallies_mean(comparison, stacks, HL_BASE, id),
-                           hl_tallies_mean(comparison, stacks, HL_NEW_SIDE, id));
+        double means[HL_SIDES];
+        hl_tally_means(stacks, id, means);
+        double most = fmax(means[HL_BASE], means[HL_NEW_SIDE]);
         hl_fixed weight = (hl_fixed)round(most * (double)HL_FIXED_ONE);
         if (weight)
             HL_PUSH(view->rows, (hl_view_row){weight, .stack = id});
@@ -80,21 +86,14 @@ static void fill_view(hl_comparison *comparison, const hl_tally *stacks)
     }
 }
 
-/* Turns each stack's own weight into its weight with all that it calls. */
-static void accumulate(const hl_tree *tree, hl_tally *stacks)
-{
-    for (size_t id = stacks->parts.len; id-- > 1;)
-        hl_tally_add(stacks, tree->nodes.at[id].parent, stacks->parts.at[id].weight, 0);
-}
-
 static void fill_nodes(hl_comparison *comparison, const hl_tally *totals)
 {
     hl_diff_tree *tree = &comparison->diff->tree;
     tree->nodes = HL_NEW(hl_diff_node, tree->view.tree.nodes.len);
     for (uint32_t id = 0; id < tree->view.tree.nodes.len; id++)
-        for (hl_side side = 0; side < HL_SIDES; side++)
-            tree->nodes[id].totals[side] = hl_tallies_mean(comparison, totals, side, id);
-    hl_diff_rows rows = hl_tallies_test(comparison, totals, false);
+        hl_tally_means(totals, id, tree->nodes[id].totals);
+    size_t all;
+    hl_diff_rows rows = hl_rows_test(totals, 0, &all);
     for (size_t i = 0; i < rows.len; i++)
         tree->nodes[rows.at[i].id].significant = rows.at[i].significant;
     free(rows.at);
@@ -108,22 +107,18 @@ void hl_diff_compare_paths(hl_comparison *comparison, hl_tally *stacks)
 {
     hl_diff *diff = comparison->diff;
     bool with_tree = comparison->options->with_tree;
-    hl_tally *totals = hl_tallies_new(comparison);
-    for (size_t i = 0; i < comparison->count; i++) {
-        for (uint32_t id = 0; with_tree && id < stacks[i].parts.len; id++)
-            hl_tally_add(&totals[i], id, stacks[i].parts.at[id].weight, 0);
-        totals[i].grain = stacks[i].grain;
-        accumulate(&diff->tree.view.tree, &totals[i]);
-        if (diff->normalized) {
-            hl_estimate whole = hl_tally_sum(&stacks[i]);
-            hl_tally_normalise(&stacks[i], whole);
-            hl_tally_normalise(&totals[i], whole);
-        }
-    }
+    if (diff->normalized)
+        hl_tally_add_up(stacks);
+    hl_tally totals =
+        with_tree ? hl_tally_with_callees(stacks, &diff->tree.view.tree) : (hl_tally){0};
+    if (diff->normalized)
+        hl_tally_normalise(stacks);
     add_rows(comparison, stacks);
     if (with_tree) {
+        if (diff->normalized)
+            hl_tally_normalise(&totals);
         fill_view(comparison, stacks);
-        fill_nodes(comparison, totals);
+        fill_nodes(comparison, &totals);
     }
-    hl_tallies_free(comparison, totals);
+    hl_tally_free(&totals);
 }

@@ -11,7 +11,7 @@ uint32_t *hl_diff_function_names(hl_comparison *comparison, const hl_view *view)
  * them. */
 uint32_t *hl_diff_add_stacks(hl_comparison *comparison, const hl_view *view, const uint32_t *names);
 
-/* After hl_tallies_compare, sets what the options ask for of the result's rows, paths and tree.
+/* After hl_rows_compare, sets what the options ask for of the result's rows, paths and tree.
  * `stacks` has each stack's own weight, and is changed. */
 void hl_diff_compare_paths(hl_comparison *comparison, hl_tally *stacks);
 

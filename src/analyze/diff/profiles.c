@@ -3,16 +3,21 @@
 #include <math.h>
 
 #include "analyze/diff/paths.h"
+#include "analyze/diff/phases.h"
+#include "analyze/diff/rows.h"
 #include "model/trace_stacks.h"
+#include "model/units.h"
 #include "stats/series.h"
 
 typedef struct {
     hl_profile *converted; /* From a trace. */
     hl_view view;
     bool is_bare;
-    bool by_samples; /* Its sample counts are compared, not its weights. */
-    double scale;    /* Into the result's unit. */
-    double grain;    /* What one sample weighs, in the result's unit. */
+    bool by_samples;     /* Its sample counts are compared, not its weights. */
+    double scale;        /* Into the result's unit. */
+    double grain;        /* What one sample weighs, in the result's unit; 0 if all was counted. */
+    uint32_t *names;     /* For each function of the view, its id in the result. */
+    float *shares_apart; /* Likewise, or null. */
 } stacks;
 
 /* Whether it has only numbers, and does not say of what. */
@@ -157,11 +162,19 @@ static bool interpret_bare(hl_comparison *comparison, stacks *all, const stacks 
     return fmin(from_weight, from_samples) <= 1;
 }
 
+/* Such as a heap profile that took every allocation. */
+static bool is_exact(const hl_view *view)
+{
+    return hl_metric_is_steady(view->metric, view->unit) && view->profile->period.length == 1;
+}
+
 static void find_grain(hl_comparison *comparison, size_t index, stacks *own)
 {
     const hl_view *view = &own->view;
     double total = hl_fixed_to_double(view->total);
-    if (own->by_samples)
+    if (is_exact(view))
+        own->grain = 0;
+    else if (own->by_samples)
         own->grain = 1;
     else if (view->counted && !view->counts_spans)
         own->grain = total * own->scale / (double)HL_MAX(view->samples, 1);
@@ -178,43 +191,65 @@ static void find_grain(hl_comparison *comparison, size_t index, stacks *own)
         *count += (uint64_t)fmin(round(total * own->scale / own->grain), 1e15);
 }
 
-static hl_estimate weigh(const stacks *own, const hl_view_row *row)
-{
-    double weight =
-        own->by_samples ? (double)row->samples : hl_fixed_to_double(row->weight) * own->scale;
-    bool counted = own->view.counted && !own->view.counts_spans && row->samples;
-    return (hl_estimate){weight, weight * (counted ? weight / (double)row->samples : own->grain),
-                         INFINITY};
-}
-
-static void count_up(hl_comparison *comparison, const stacks *own, hl_tally *functions,
-                     hl_tally *paths)
+static hl_tally_part weigh(const stacks *own, const hl_view_row *row)
 {
     const hl_view *view = &own->view;
-    uint32_t *names = hl_diff_function_names(comparison, view);
-    uint32_t *ids = hl_diff_add_stacks(comparison, view, names);
-    for (size_t i = 0; i < view->rows.len; i++) {
-        uint32_t stack = view->rows.at[i].stack;
-        hl_estimate weight = weigh(own, &view->rows.at[i]);
-        hl_tally_add(functions,
-                     stack == HL_ROOT ? hl_diff_name(comparison, HL_S("[no stack]"))
-                                      : names[view->tree.nodes.at[stack].frame],
-                     weight, 0);
-        hl_tally_add(paths, ids[stack], weight, 0);
-    }
-    functions->total = hl_tally_sum(functions);
-    functions->grain = paths->grain = own->grain;
-    free(names);
-    free(ids);
+    double weight =
+        own->by_samples ? (double)row->samples : hl_fixed_to_double(row->weight) * own->scale;
+    bool counted = view->counted && own->grain > 0 && row->samples;
+    hl_tally_part part = {
+        {weight, weight * (counted ? weight / (double)row->samples : own->grain), INFINITY}};
+    if (own->shares_apart && row->stack != HL_ROOT)
+        part.apart = weight * own->shares_apart[view->tree.nodes.at[row->stack].frame];
+    return part;
 }
 
-/* The share of their weight that the two sides have in common, by function. */
-static double overlap_of(const hl_diff *diff)
+static hl_tally tally_functions(hl_comparison *comparison, stacks *all)
+{
+    hl_tally tally = hl_tally_new(comparison);
+    for (size_t i = 0; i < comparison->count; i++) {
+        stacks *own = &all[i];
+        const hl_view *view = &own->view;
+        find_grain(comparison, i, own);
+        tally.wholes[i].grain = own->grain;
+        own->names = hl_diff_function_names(comparison, view);
+        own->shares_apart = hl_diff_shares_apart(view);
+        for (size_t k = 0; k < view->rows.len; k++) {
+            uint32_t stack = view->rows.at[k].stack;
+            uint32_t name = stack == HL_ROOT ? hl_diff_name(comparison, HL_S("[no stack]"))
+                                             : own->names[view->tree.nodes.at[stack].frame];
+            hl_tally_add(&tally, i, name, weigh(own, &view->rows.at[k]));
+        }
+    }
+    hl_tally_add_up(&tally);
+    return tally;
+}
+
+static void compare_stacks(hl_comparison *comparison, const stacks *all)
+{
+    hl_tally tally = hl_tally_new(comparison);
+    for (size_t i = 0; i < comparison->count; i++) {
+        const hl_view *view = &all[i].view;
+        tally.wholes[i].grain = all[i].grain;
+        uint32_t *ids = hl_diff_add_stacks(comparison, view, all[i].names);
+        for (size_t k = 0; k < view->rows.len; k++)
+            hl_tally_add(&tally, i, ids[view->rows.at[k].stack], weigh(&all[i], &view->rows.at[k]));
+        free(ids);
+    }
+    hl_diff_compare_paths(comparison, &tally);
+    hl_tally_free(&tally);
+}
+
+/* The share of their weight that the two sides have in common. */
+static double overlap_of(const hl_diff *diff, const hl_tally *functions)
 {
     double common = 0;
-    for (size_t i = 0; i < diff->rows.len; i++)
-        common += fmin(diff->rows.at[i].sides[HL_BASE].value / diff->totals[HL_BASE],
-                       diff->rows.at[i].sides[HL_NEW_SIDE].value / diff->totals[HL_NEW_SIDE]);
+    for (uint32_t id = 0; id < hl_tally_size(functions); id++) {
+        double means[HL_SIDES];
+        hl_tally_means(functions, id, means);
+        common += fmin(means[HL_BASE] / diff->totals[HL_BASE],
+                       means[HL_NEW_SIDE] / diff->totals[HL_NEW_SIDE]);
+    }
     return common;
 }
 
@@ -242,26 +277,23 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
     if (guessed && !interpret_bare(comparison, all, &all[model], &all[bare]))
         return refuse(comparison, all, model, bare, err);
 
-    hl_tally *functions = hl_tallies_new(comparison);
-    hl_tally *paths = hl_tallies_new(comparison);
+    diff->is_steady = hl_metric_is_steady(diff->metric, diff->unit);
+    hl_tally functions = tally_functions(comparison, all);
     bool sampled = false;
-    for (size_t i = 0; i < comparison->count; i++) {
-        find_grain(comparison, i, &all[i]);
-        count_up(comparison, &all[i], &functions[i], &paths[i]);
+    for (size_t i = 0; i < comparison->count; i++)
         sampled |= all[i].grain > 0;
-    }
-    bool ok = hl_tallies_compare(comparison, functions,
-                                 sampled ? HL_COVERS_SAMPLING : HL_COVERS_NOTHING, err);
+    bool ok = hl_rows_compare(comparison, &functions,
+                              sampled ? HL_COVERS_SAMPLING : HL_COVERS_NOTHING, err);
+    double overlap = ok ? overlap_of(diff, &functions) : 0;
+    hl_tally_free(&functions);
     /* A guess at the unit is fair only between profiles of the same work. */
-    if (ok && guessed && overlap_of(diff) < 0.5)
+    if (ok && guessed && overlap < 0.5)
         ok = refuse(comparison, all, model, bare, err);
-    if (ok && overlap_of(diff) < 0.1)
+    if (ok && overlap < 0.1)
         HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
                            "program, and do both have symbols?");
     if (ok && (diff->by == HL_BY_FUNCTION || comparison->options->with_tree))
-        hl_diff_compare_paths(comparison, paths);
-    hl_tallies_free(comparison, paths);
-    hl_tallies_free(comparison, functions);
+        compare_stacks(comparison, all);
     return ok;
 }
 
@@ -289,6 +321,8 @@ bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
     for (size_t i = 0; i < comparison->count; i++) {
         if (i < built)
             hl_view_free(&all[i].view);
+        free(all[i].names);
+        free(all[i].shares_apart);
         hl_profile_free(all[i].converted);
     }
     free(all);

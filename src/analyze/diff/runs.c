@@ -4,6 +4,8 @@
 #include "analyze/diff/steps.h"
 #include "analyze/run_series.h"
 #include "base/number.h"
+#include "model/units.h"
+#include "stats/compare.h"
 #include "stats/paired.h"
 
 /* A benchmark's series, from each file of a side that has it. */
@@ -16,9 +18,6 @@ typedef HL_VEC(source) sources;
 
 typedef struct {
     sources sides[HL_SIDES];
-    hl_estimate shift;
-    hl_coverage coverage;
-    hl_change ranked; /* With HL_COVERS_PAIRS. Unlike a shift's, its interval can be lopsided. */
 } benchmark;
 
 typedef struct {
@@ -26,6 +25,7 @@ typedef struct {
     hl_diff *diff;
     hl_run_table *tables;
     HL_VEC(benchmark) all; /* By the id of its name. */
+    hl_arena values;
 } matcher;
 
 static void add_source(matcher *match, hl_str name, hl_side side, source added)
@@ -135,51 +135,40 @@ static hl_str label_of(source from, size_t index, hl_str key)
     return hl_measurement_label(from.table->runs, from.series->measurements[index], key);
 }
 
-static hl_estimate estimate_within_file(source from)
+/* In the first file's unit. A fork's repeats are not independent, so each fork counts as one. */
+static hl_sample sample_within_file(matcher *match, source from)
 {
     const hl_run_series *series = from.series;
-    const hl_measurement *first = series->measurements[0];
-    /* A summary states a median, whose variance is about pi/2 times that of a mean. */
-    if (series->count == 1 && first->stands_for)
-        return (hl_estimate){series->values[0],
-                             M_PI_2 * pow(series->values[0] * first->variation, 2) /
-                                 first->stands_for,
-                             first->stands_for - 1.0};
-    double *forks = HL_NEW(double, series->count);
-    size_t count = 0;
+    double scale = hl_str_eq(from.table->unit, match->tables->unit)
+                       ? 1
+                       : hl_seconds_in(from.table->unit) / hl_seconds_in(match->tables->unit);
+    double *values = HL_ARENA_NEW(&match->values, double, series->count);
+    size_t forks = 0;
     for (size_t start = 0, end = 1; end <= series->count; end++) {
         if (end < series->count && hl_str_eq(label_of(from, start, HL_S(HL_FORK_LABEL)),
                                              label_of(from, end, HL_S(HL_FORK_LABEL))))
             continue;
-        forks[count++] = hl_geometric_mean_of(series->values + start, end - start).value;
+        values[forks++] = scale * hl_geometric_mean_of(series->values + start, end - start).value;
         start = end;
     }
-    hl_estimate mean = count > 1 ? hl_geometric_mean_of(forks, count)
-                                 : hl_geometric_mean_of(series->values, series->count);
-    free(forks);
-    return mean;
+    if (forks > 1)
+        return (hl_sample){values, forks};
+    for (size_t i = 0; i < series->count; i++)
+        values[i] = scale * series->values[i];
+    const hl_measurement *first = series->measurements[0];
+    return series->count == 1 ? (hl_sample){values, 1, first->stands_for, first->variation}
+                              : (hl_sample){values, series->count};
 }
 
-/* Several files count as one observation each. */
-static hl_estimate estimate_side(const matcher *match, const sources *side, double *observations)
+/* Several files count as one value each. */
+static hl_sample sample_of_side(matcher *match, const sources *side)
 {
-    if (side->len == 0)
-        return (hl_estimate){NAN, NAN, 0};
-    double *values = HL_NEW(double, side->len);
-    hl_estimate mean = {0};
-    for (size_t i = 0; i < side->len; i++) {
-        const hl_run_table *table = side->at[i].table;
-        double scale = hl_str_eq(table->unit, match->tables->unit)
-                           ? 1
-                           : hl_seconds_in(table->unit) / hl_seconds_in(match->tables->unit);
-        mean = hl_estimate_add((hl_estimate){0}, estimate_within_file(side->at[i]), scale);
-        values[i] = mean.value;
-        *observations += (double)hl_series_spread_of(side->at[i].series).observations;
-    }
-    if (side->len > 1)
-        mean = hl_geometric_mean_of(values, side->len);
-    free(values);
-    return mean;
+    if (side->len == 1)
+        return sample_within_file(match, side->at[0]);
+    double *values = HL_ARENA_NEW(&match->values, double, side->len);
+    for (size_t i = 0; i < side->len; i++)
+        values[i] = hl_sample_mean(sample_within_file(match, side->at[i])).value;
+    return (hl_sample){values, side->len};
 }
 
 static double error_rate_of(source from)
@@ -189,142 +178,125 @@ static double error_rate_of(source from)
     return usable ? fmin(hl_fixed_to_double(stated), HL_ERROR_RATE) : HL_ERROR_RATE;
 }
 
-/* The shift whose interval has the same end as `change` on the side that faces 0. */
-static hl_estimate shift_like(hl_change change)
-{
-    double value = log1p(change.change);
-    double reach = log1p(value > 0 ? change.low : change.high) - value;
-    double unit_reach = hl_reach_of((hl_estimate){0, 1, INFINITY}, 0);
-    return (hl_estimate){value, pow(reach / unit_reach, 2), INFINITY};
-}
-
-/* Analyses the rounds that both series have as `bench` does, if they are two or more and most of
- * them. */
-static bool pair_up(source base, source new, hl_diff_row *row, benchmark *one)
+/* Takes the rounds that both series have as pairs, as `bench` does, if they are two or more and
+ * most of them. */
+static void pair_up(matcher *match, source base, source new, hl_samples *samples)
 {
     hl_strings rounds = {0};
     uint32_t *base_of_round = hl_alloc_ids(base.series->count + new.series->count + 1);
-    double *values[HL_SIDES] = {HL_NEW(double, new.series->count),
-                                HL_NEW(double, new.series->count)};
+    double *base_values = HL_ARENA_NEW(&match->values, double, new.series->count);
+    double *new_values = HL_ARENA_NEW(&match->values, double, new.series->count);
     size_t pairs = 0;
+    bool are_positive = true;
     for (uint32_t i = 0; i < base.series->count; i++)
         base_of_round[hl_strings_intern(&rounds, label_of(base, i, HL_S(HL_ROUND_LABEL)))] = i;
     for (size_t i = 0; i < new.series->count; i++) {
         uint32_t round = hl_strings_intern(&rounds, label_of(new, i, HL_S(HL_ROUND_LABEL)));
         if (round == 0 || base_of_round[round] == HL_NONE)
             continue;
-        values[HL_BASE][pairs] = base.series->values[base_of_round[round]];
-        values[HL_NEW_SIDE][pairs++] = new.series->values[i];
+        base_values[pairs] = base.series->values[base_of_round[round]];
+        new_values[pairs] = new.series->values[i];
+        are_positive &= base_values[pairs] > 0 && new_values[pairs] > 0;
+        pairs++;
         base_of_round[round] = HL_NONE;
     }
-    one->ranked =
-        hl_change_paired(values[HL_BASE], values[HL_NEW_SIDE], pairs, error_rate_of(base));
-    bool ok = !isnan(one->ranked.low) && 2 * pairs > HL_MAX(base.series->count, new.series->count);
-    for (hl_side side = 0; side < HL_SIDES; side++) {
-        if (ok) {
-            one->shift = shift_like(one->ranked);
-            row->sides[side] = hl_geometric_mean_of(values[side], pairs);
-            row->counts[side] = (double)pairs;
-        }
-        free(values[side]);
-    }
+    if (are_positive && pairs > 1 && 2 * pairs > HL_MAX(base.series->count, new.series->count))
+        *samples = (hl_samples){
+            {base_values, pairs}, {new_values, pairs}, HL_AS_PAIRS, error_rate_of(base)};
     free(base_of_round);
     hl_strings_free(&rounds);
-    return ok;
 }
 
-static double noise_for(const matcher *match, hl_coverage coverage)
+/* A row without a change yet, and its samples if both sides have it. */
+static hl_diff_row start_row(matcher *match, uint32_t id, hl_samples *samples)
 {
-    return hl_diff_noise(match->comparison->options, coverage >= HL_COVERS_PAIRS);
-}
-
-static hl_diff_row compare_benchmark(matcher *match, uint32_t id)
-{
-    benchmark *one = &match->all.at[id];
-    const sources *sides = one->sides;
-    hl_diff_row row = {hl_strings_get(&match->diff->names, id), id, .p = NAN};
-    one->coverage = HL_COVERS_REPEATS;
+    const sources *sides = match->all.at[id].sides;
+    hl_diff_row row = {hl_strings_get(&match->diff->names, id), id, .change = {NAN, NAN, NAN},
+                       .p = NAN};
+    hl_sample *each[] = {&samples->base, &samples->new};
     for (hl_side side = 0; side < HL_SIDES; side++) {
-        row.sides[side] = estimate_side(match, &sides[side], &row.counts[side]);
-        if (!isnan(row.sides[side].variance))
+        row.sides[side] = (hl_estimate){NAN, NAN, 0};
+        if (sides[side].len == 0) {
+            row.presence = side == HL_BASE ? HL_APPEARED : HL_VANISHED;
             continue;
-        one->coverage = HL_COVERS_NOTHING;
-        if (match->comparison->options->noise > 0) /* The user vouches for it. */
-            row.sides[side].variance = 0;
+        }
+        *each[side] = sample_of_side(match, &sides[side]);
+        row.sides[side] = hl_sample_mean(*each[side]);
+        for (size_t i = 0; i < sides[side].len; i++)
+            row.counts[side] += (double)hl_series_spread_of(sides[side].at[i].series).observations;
     }
-    one->shift = hl_shift_between(row.sides[HL_BASE], row.sides[HL_NEW_SIDE]);
-    if (!sides[HL_BASE].len || !sides[HL_NEW_SIDE].len)
-        row.presence = sides[HL_BASE].len ? HL_VANISHED : HL_APPEARED;
-    else if (sides[HL_BASE].len > 1 && sides[HL_NEW_SIDE].len > 1)
-        one->coverage = HL_COVERS_RUNS;
-    else if (match->comparison->alone &&
-             pair_up(sides[HL_BASE].at[0], sides[HL_NEW_SIDE].at[0], &row, one))
-        one->coverage = HL_COVERS_PAIRS;
-
-    double noise = noise_for(match, one->coverage);
-    row.change = one->coverage == HL_COVERS_PAIRS && noise == 0
-                     ? one->ranked
-                     : hl_change_of_shift(one->shift, log1p(noise));
-    hl_estimate difference = hl_estimate_add(row.sides[HL_NEW_SIDE], row.sides[HL_BASE], -1);
-    if (!isnan(one->shift.variance))
-        row.p = hl_p_value(one->shift, log1p(noise));
-    else if (!isnan(difference.value + difference.variance)) /* A side is 0, as allocations are. */
-        row.p = hl_p_value(difference, noise * fabs(difference.value));
-    if (isnan(row.change.change))
-        row.change.change = difference.value == 0 ? 0 : difference.value / row.sides[HL_BASE].value;
-    row.significant = !(row.change.low <= 0 && row.change.high >= 0) &&
-                      fabs(row.change.change) >= fmax(match->diff->min_change, HL_DIFF_FLOOR);
+    samples->design =
+        sides[HL_BASE].len > 1 && sides[HL_NEW_SIDE].len > 1 ? HL_AS_RUNS : HL_AS_REPEATS;
+    if (match->comparison->alone && row.presence == HL_ON_BOTH_SIDES)
+        pair_up(match, sides[HL_BASE].at[0], sides[HL_NEW_SIDE].at[0], samples);
+    if (samples->design == HL_AS_PAIRS)
+        row.counts[HL_BASE] = row.counts[HL_NEW_SIDE] = (double)samples->base.count;
     return row;
 }
 
-/* A benchmark with no estimate of its noise borrows that of the noisiest. Those of one run of a
- * suite rise and fall together, so where files or rounds are the observations, their errors are
- * not taken to cancel. */
-static void find_geometric_mean(matcher *match)
+/* A figure other than time that came out the same in every repeat is a count of some kind. */
+static bool is_steady(const hl_diff *diff)
 {
-    hl_diff *diff = match->diff;
-    hl_estimate noisiest = {0, NAN, 0};
-    for (size_t i = 0; i < diff->rows.len; i++) {
-        hl_estimate shift = match->all.at[diff->rows.at[i].id].shift;
-        diff->compared += isnan(shift.value) ? 0 : 1;
-        if (shift.variance > noisiest.variance || isnan(noisiest.variance))
-            noisiest = shift;
-    }
-    hl_estimate mean = {0};
-    double reach = 0;
-    double weight = 1 / (double)diff->compared;
-    double base_log = 0;
+    bool is_constant = isnan(hl_seconds_in(diff->unit));
+    for (size_t i = 0; i < diff->rows.len; i++)
+        if (diff->rows.at[i].presence == HL_ON_BOTH_SIDES)
+            for (hl_side side = 0; side < HL_SIDES; side++)
+                is_constant &= diff->rows.at[i].sides[side].variance == 0;
+    return is_constant || hl_metric_is_steady(diff->metric, diff->unit) ||
+           hl_str_eq(diff->metric, HL_S("instructions"));
+}
+
+static void finish_row(const hl_diff *diff, const hl_outcome *outcome, hl_diff_row *row)
+{
+    row->sides[HL_BASE] = outcome->base;
+    row->sides[HL_NEW_SIDE] = outcome->new;
+    row->change = outcome->change;
+    row->p = outcome->p;
+    row->significant = !(row->change.low <= 0 && row->change.high >= 0) &&
+                       fabs(row->change.change) >= fmax(diff->min_change, HL_DIFF_FLOOR);
+}
+
+/* The least that any benchmark in the mean shows of its noise, apart from those that ran once. */
+static void find_coverage(hl_diff *diff, const hl_samples *samples, const hl_outcome *outcomes,
+                          size_t count)
+{
+    static const hl_coverage coverages[] = {[HL_AS_REPEATS] = HL_COVERS_REPEATS,
+                                            [HL_AS_RUNS] = HL_COVERS_RUNS,
+                                            [HL_AS_PAIRS] = HL_COVERS_PAIRS};
     size_t lone = 0;
     diff->coverage = HL_COVERS_RUNS;
-    for (size_t i = 0; i < diff->rows.len; i++) {
-        benchmark one = match->all.at[diff->rows.at[i].id];
-        if (isnan(one.shift.value))
+    for (size_t i = 0; i < count; i++) {
+        if (diff->compared && !(outcomes[i].base.value > 0 && outcomes[i].new.value > 0))
             continue;
-        lone += one.coverage == HL_COVERS_NOTHING;
-        if (isnan(one.shift.variance))
-            one.shift = (hl_estimate){one.shift.value, noisiest.variance, noisiest.freedom};
-        mean = hl_estimate_add(mean, one.shift, weight);
-        reach += weight * hl_reach_of(one.shift, 0);
-        base_log += weight * log(diff->rows.at[i].sides[HL_BASE].value);
-        diff->coverage = HL_MIN(diff->coverage, HL_MAX(one.coverage, HL_COVERS_REPEATS));
+        lone += isnan(outcomes[i].base.variance + outcomes[i].new.variance) ? 1 : 0;
+        diff->coverage = HL_MIN(diff->coverage, coverages[samples[i].design]);
     }
-    if (lone == diff->compared)
+    if (lone >= (diff->compared ? diff->compared : count))
         diff->coverage = HL_COVERS_NOTHING;
     else if (lone)
         HL_DIFF_NOTE(diff, "%zu of the benchmarks ran only once on a side, which shows no noise.",
                      lone);
-    diff->assumed_noise = noise_for(match, diff->coverage);
-    double assumed = log1p(diff->assumed_noise);
-    if (diff->coverage >= HL_COVERS_PAIRS) {
-        mean.variance = 0;
-        assumed = hypot(assumed, reach);
-    }
-    mean.value = diff->compared ? mean.value : NAN;
-    diff->change = hl_change_of_shift(mean, assumed);
-    if (diff->coverage == HL_COVERS_PAIRS && diff->rows.len == 1)
-        diff->change = diff->rows.at->change;
-    diff->totals[HL_BASE] = diff->compared ? exp(base_log) : NAN;
-    diff->totals[HL_NEW_SIDE] = exp(base_log + mean.value);
+}
+
+/* `samples` are those of the rows that both sides have. */
+static void compare_samples(matcher *match, const hl_samples *samples, size_t count)
+{
+    hl_diff *diff = match->diff;
+    diff->is_steady = is_steady(diff);
+    hl_compare_rules rules = {diff->order, match->comparison->options->noise, diff->more_is_better,
+                              diff->is_steady, hl_str_eq(diff->metric, HL_S("allocs/op"))};
+    hl_outcome *outcomes = HL_NEW(hl_outcome, count);
+    hl_suite_outcome suite = hl_compare(samples, count, &rules, outcomes);
+    for (size_t i = 0, next = 0; i < diff->rows.len; i++)
+        if (diff->rows.at[i].presence == HL_ON_BOTH_SIDES)
+            finish_row(diff, &outcomes[next++], &diff->rows.at[i]);
+    diff->compared = suite.compared;
+    diff->change = suite.mean.change;
+    diff->totals[HL_BASE] = suite.mean.base.value;
+    diff->totals[HL_NEW_SIDE] = suite.mean.new.value;
+    hl_diff_set_allowance(match->comparison, suite.mean.allowance);
+    find_coverage(diff, samples, outcomes, count);
+    free(outcomes);
 }
 
 /* Benchmarks differ in scale, so they go by ratio. Those that one side lacks come last. */
@@ -336,11 +308,12 @@ static double size_of(const hl_diff_row *row)
 static bool compare_matches(matcher *match, hl_error *err)
 {
     hl_diff *diff = match->diff;
+    hl_samples *samples = HL_ARENA_NEW(&match->values, hl_samples, match->all.len);
     size_t shared = 0;
     for (uint32_t id = 0; id < match->all.len; id++) {
         if (!match->all.at[id].sides[HL_BASE].len && !match->all.at[id].sides[HL_NEW_SIDE].len)
             continue;
-        HL_PUSH(diff->rows, compare_benchmark(match, id));
+        HL_PUSH(diff->rows, start_row(match, id, &samples[shared]));
         shared += HL_LAST(diff->rows).presence == HL_ON_BOTH_SIDES;
         for (hl_side side = 0; side < HL_SIDES; side++)
             diff->counts[side] += (uint64_t)HL_LAST(diff->rows).counts[side];
@@ -350,7 +323,8 @@ static bool compare_matches(matcher *match, hl_error *err)
                        "%s and %s have no benchmark in common; `hotlap show` lists their names, "
                        "and --focus can choose one of each",
                        diff->titles[HL_BASE].ptr, diff->titles[HL_NEW_SIDE].ptr);
-    find_geometric_mean(match);
+    compare_samples(match, samples, shared);
+    diff->all_rows = diff->rows.len;
     if (diff->compared < diff->rows.len)
         HL_DIFF_NOTE(
             diff,
@@ -405,6 +379,7 @@ bool hl_diff_runs(hl_comparison *comparison, hl_error *err)
         for (hl_side side = 0; side < HL_SIDES; side++)
             free(match.all.at[i].sides[side].at);
     free(match.all.at);
+    hl_arena_free(&match.values);
     for (size_t i = 0; i < comparison->count; i++)
         hl_run_table_free(&match.tables[i]);
     free(match.tables);

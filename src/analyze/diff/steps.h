@@ -14,8 +14,9 @@ typedef struct {
     hl_buf scratch;
     bool drops_marks; /* Names lose "_[k]" and the like, which only some formats have. */
     bool has_go;
-    hl_estimate drift; /* A shift. */
-    double *paces;     /* Null, or as hl_drift_of_each gives them. */
+    hl_rerun_signs signs;
+    double drift;  /* A logarithm. */
+    double *paces; /* For each capture, how its median row compares with its mean; or null. */
 } hl_comparison;
 
 static inline hl_side hl_side_of(const hl_comparison *comparison, size_t input)
@@ -23,8 +24,10 @@ static inline hl_side hl_side_of(const hl_comparison *comparison, size_t input)
     return input < comparison->base_count ? HL_BASE : HL_NEW_SIDE;
 }
 
-/* The noise to assume. Data that shows the noise between runs needs none, unless it is given. */
-double hl_diff_noise(const hl_diff_options *options, bool is_measured);
+hl_run_order hl_diff_find_order(const hl_comparison *comparison);
+
+/* Sets the result's `assumed_noise` from a logarithm. */
+void hl_diff_set_allowance(hl_comparison *comparison, double allowance);
 
 /* The id in the result's `names` of a function or span, less what differs from build to build. */
 uint32_t hl_diff_name(hl_comparison *comparison, hl_str name);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/diff/paths.h"
+#include "analyze/diff/rows.h"
 #include "analyze/frames/frames.h"
 #include "analyze/span_ranking.h"
 #include "model/trace_stacks.h"
@@ -32,11 +33,11 @@ static bool tally_spans(hl_comparison *comparison, size_t index, hl_tally *tally
         double calls = (double)row->count;
         double self = (double)row->self / 1e3;
         double scatter = fmax((double)row->self_squares / 1e6 - self * self / calls, 0);
-        hl_tally_add(
-            tally, hl_diff_name(comparison, hl_span_group_name(&ranking.groups, row->group)),
-            (hl_estimate){self, calls > 1 ? scatter * calls / (calls - 1) : 0, calls - 1}, calls);
+        hl_estimate weight = {self, calls > 1 ? scatter * calls / (calls - 1) : 0, calls - 1};
+        hl_tally_add(tally, index,
+                     hl_diff_name(comparison, hl_span_group_name(&ranking.groups, row->group)),
+                     (hl_tally_part){weight, calls});
     }
-    tally->total = hl_tally_sum(tally);
     comparison->diff->counts[hl_side_of(comparison, index)] += ranking.spans;
     hl_span_ranking_free(&ranking);
     return ok;
@@ -60,7 +61,8 @@ static hl_estimate mean_of_blocks(const block_sums *sums, const block_sums *size
     return (hl_estimate){sum / sizes->calls, blocks > 1 ? mean.variance : 0, mean.freedom};
 }
 
-static void tally_frames(hl_comparison *comparison, const hl_frames *frames, hl_tally *tally)
+static void tally_frames(hl_comparison *comparison, size_t index, const hl_frames *frames,
+                         hl_tally *tally)
 {
     size_t groups = hl_strings_count(&frames->groups.names);
     uint32_t *names = hl_alloc_ids(groups);
@@ -89,10 +91,13 @@ static void tally_frames(hl_comparison *comparison, const hl_frames *frames, hl_
             sums[names[member->group]].calls++;
         }
     }
-    for (uint32_t id = 0; id < ids; id++)
-        hl_tally_add(tally, id, mean_of_blocks(&sums[id], &sizes, blocks),
-                     sums[id].calls / (double)count);
-    tally->total = mean_of_blocks(&times, &sizes, blocks);
+    for (uint32_t id = 0; id < ids; id++) {
+        hl_tally_part part = {mean_of_blocks(&sums[id], &sizes, blocks),
+                              sums[id].calls / (double)count};
+        if (part.weight.value > 0 || part.calls > 0)
+            hl_tally_add(tally, index, id, part);
+    }
+    tally->wholes[index].total.weight = mean_of_blocks(&times, &sizes, blocks);
     free(sums);
     free(names);
 }
@@ -147,8 +152,8 @@ static void note_other_programs(hl_comparison *comparison, const hl_frames *all)
     }
 }
 
-/* Sets the result's kind, and if that is frames fills the tallies. */
-static bool try_frames(hl_comparison *comparison, hl_tally *tallies, extent *extents, hl_error *err)
+/* Sets the result's kind, and if that is frames fills the tally. */
+static bool try_frames(hl_comparison *comparison, hl_tally *tally, extent *extents, hl_error *err)
 {
     hl_diff *diff = comparison->diff;
     hl_frames *all = HL_NEW(hl_frames, comparison->count);
@@ -171,7 +176,7 @@ static bool try_frames(hl_comparison *comparison, hl_tally *tallies, extent *ext
     }
     for (size_t i = 0; i < comparison->count; i++) {
         if (diff->kind == HL_DIFF_OF_FRAMES) {
-            tally_frames(comparison, &all[i], &tallies[i]);
+            tally_frames(comparison, i, &all[i], tally);
             extents[i] = extent_of(&all[i]);
             diff->counts[hl_side_of(comparison, i)] += all[i].selected.len;
         }
@@ -184,17 +189,17 @@ static bool try_frames(hl_comparison *comparison, hl_tally *tallies, extent *ext
 
 /* A stack has its share of the noise of its innermost span's name. One whose name belongs to no
  * frame weighs nothing. */
-static hl_estimate weigh_stack(const hl_tally *by_name, uint32_t name, double us)
+static hl_estimate weigh_stack(hl_estimate all, double us)
 {
-    hl_estimate all = name < by_name->parts.len ? by_name->parts.at[name].weight : (hl_estimate){0};
     if (all.value > 0)
         return (hl_estimate){us, all.variance * us / all.value, all.freedom};
     return (hl_estimate){0};
 }
 
-static bool tally_stacks(hl_comparison *comparison, const hl_diff_input *input, extent part,
+static bool tally_stacks(hl_comparison *comparison, size_t index, extent part,
                          const hl_tally *by_name, hl_tally *stacks, hl_error *err)
 {
+    const hl_diff_input *input = &comparison->inputs[index];
     hl_profile *profile =
         hl_trace_to_profile(input->capture->trace, &part.window, input->scope.with_async);
     hl_view view;
@@ -205,9 +210,10 @@ static bool tally_stacks(hl_comparison *comparison, const hl_diff_input *input, 
         for (size_t i = 0; i < view.rows.len; i++) {
             const hl_view_row *row = &view.rows.at[i];
             uint32_t name = row->stack ? names[view.tree.nodes.at[row->stack].frame] : HL_NONE;
-            hl_tally_add(stacks, ids[row->stack],
-                         weigh_stack(by_name, name, hl_fixed_to_double(row->weight) / part.frames),
-                         (double)row->samples / part.frames);
+            hl_estimate weight = weigh_stack(hl_tally_part_of(by_name, index, name).weight,
+                                             hl_fixed_to_double(row->weight) / part.frames);
+            hl_tally_add(stacks, index, ids[row->stack],
+                         (hl_tally_part){weight, (double)row->samples / part.frames});
         }
         free(names);
         free(ids);
@@ -224,26 +230,28 @@ bool hl_diff_traces(hl_comparison *comparison, hl_error *err)
     diff->kind = HL_DIFF_OF_SPANS;
     diff->metric = HL_S("time");
     diff->unit = HL_S("us");
-    hl_tally *names = hl_tallies_new(comparison);
-    hl_tally *stacks = hl_tallies_new(comparison);
+    hl_tally names = hl_tally_new(comparison);
+    hl_tally stacks = hl_tally_new(comparison);
     extent *extents = HL_NEW(extent, comparison->count);
     bool by_stack = options->by_path || options->with_tree;
-    bool ok = options->no_frames || try_frames(comparison, names, extents, err);
+    bool ok = options->no_frames || try_frames(comparison, &names, extents, err);
     bool by_frame = diff->kind == HL_DIFF_OF_FRAMES;
     for (size_t i = 0; ok && i < comparison->count; i++) {
         const hl_diff_input *input = &comparison->inputs[i];
         extent part = by_frame ? extents[i] : (extent){input->scope.window, 1};
-        ok = (by_frame || tally_spans(comparison, i, &names[i], err)) &&
-             (!by_stack || tally_stacks(comparison, input, part, &names[i], &stacks[i], err));
+        ok = (by_frame || tally_spans(comparison, i, &names, err)) &&
+             (!by_stack || tally_stacks(comparison, i, part, &names, &stacks, err));
     }
+    if (!by_frame)
+        hl_tally_add_up(&names);
     hl_coverage coverage = by_frame ? HL_COVERS_FRAMES : HL_COVERS_CALLS;
     if (by_frame && (diff->counts[HL_BASE] == 1 || diff->counts[HL_NEW_SIDE] == 1))
         coverage = HL_COVERS_NOTHING;
-    ok = ok && hl_tallies_compare(comparison, names, coverage, err);
+    ok = ok && hl_rows_compare(comparison, &names, coverage, err);
     if (ok && by_stack)
-        hl_diff_compare_paths(comparison, stacks);
+        hl_diff_compare_paths(comparison, &stacks);
     free(extents);
-    hl_tallies_free(comparison, stacks);
-    hl_tallies_free(comparison, names);
+    hl_tally_free(&stacks);
+    hl_tally_free(&names);
     return ok;
 }

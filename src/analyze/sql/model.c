@@ -117,6 +117,7 @@ static bool choose_stacks(hl_sql_model *model, const hl_view_options *options,
     model->wanted_stacks = HL_NEW(bool, tree->nodes.len);
     hl_view_frames frames;
     bool ok = hl_view_frames_init(&frames, model->profile, options, NULL, observer, err);
+    model->namer.in_go = frames.namer.in_go;
     uint8_t *verdicts = hl_view_frames_judge_stacks(&frames);
     for (size_t i = 0; i < tree->nodes.len; i++)
         model->wanted_stacks[i] = hl_verdict_keeps(verdicts[i], options);

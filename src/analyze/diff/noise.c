@@ -1,0 +1,265 @@
+#include "analyze/diff/noise.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "stats/series.h"
+
+/* Lighter rows are pooled until they make a control of this share, and of this relative error. */
+#define CONTROL_SHARE 0.05
+#define CONTROL_ERROR 0.1
+/* With one capture a side, a row has at least this allowance: code that is bound by the cache can
+ * move while nothing else does. */
+#define PART_ALLOWANCE 0.17
+/* And this share of the total. A JIT and a collector do different work in every run. */
+#define TOTAL_SHARE_ALLOWANCE 0.015
+/* A drift counts up to so many times --noise, or the least allowance. The rest is the code's. */
+#define MOST_DRIFT 8
+/* The pace goes by the rows that have this share. */
+#define PACE_ROW_SHARE 0.01
+/* Fewer rows show no common move, and fewer captures leave too little freedom to fit the pace. */
+enum { FEWEST_IN_DRIFT = 3, FEWEST_FOR_PACE = 6 };
+
+static bool is_repeated(const hl_comparison *comparison)
+{
+    return comparison->diff->coverage == HL_COVERS_RUNS;
+}
+
+/* The larger of a part's shares of the two sides. */
+static double share_of(const hl_diff *diff, double base, double new)
+{
+    return fmax(base / diff->totals[HL_BASE], new / diff->totals[HL_NEW_SIDE]);
+}
+
+typedef struct {
+    double weights[HL_SIDES], variances[HL_SIDES];
+} pool;
+
+/* The machine has no say in how often a span is called, so a control is its time for one call,
+ * unless its whole time moved less. */
+static void add_to_pool(pool *sum, const hl_tally_pair *part)
+{
+    const hl_tally_part *base = &part->sides[HL_BASE];
+    const hl_tally_part *new = &part->sides[HL_NEW_SIDE];
+    double calls = new->calls / base->calls;
+    double ratio = new->weight.value / base->weight.value;
+    double scale = fabs(log(ratio / calls)) < fabs(log(ratio)) ? calls : 1;
+    sum->weights[HL_BASE] += base->weight.value * scale;
+    sum->variances[HL_BASE] += base->weight.variance * scale * scale;
+    sum->weights[HL_NEW_SIDE] += new->weight.value;
+    sum->variances[HL_NEW_SIDE] += new->weight.variance;
+}
+
+typedef HL_VEC(hl_control) controls;
+
+/* Makes a control of the pool and empties it, if it is large enough. */
+static void settle_pool(const hl_diff *diff, pool *sum, controls *all)
+{
+    double base = sum->weights[HL_BASE];
+    double new = sum->weights[HL_NEW_SIDE];
+    /* How calls and frames vary is the machine's doing too, and so is not put down to chance. */
+    bool has_chance = diff->coverage == HL_COVERS_SAMPLING || diff->coverage == HL_COVERS_RUNS;
+    double variance =
+        sum->variances[HL_BASE] / base / base + sum->variances[HL_NEW_SIDE] / new / new;
+    if (!(base > 0 && new > 0) || share_of(diff, base, new) < CONTROL_SHARE ||
+        (diff->coverage == HL_COVERS_SAMPLING && variance > CONTROL_ERROR * CONTROL_ERROR))
+        return;
+    double weight = fmin(base / diff->totals[HL_BASE], new / diff->totals[HL_NEW_SIDE]);
+    HL_PUSH(*all, (hl_control){log(new / base), has_chance ? variance : 0, weight, NAN});
+    *sum = (pool){0};
+}
+
+typedef struct {
+    uint32_t id;
+    double share;
+    double means[HL_SIDES];
+} heavy_row;
+
+typedef HL_VEC(heavy_row) heavy_rows;
+
+#define HL_SORT_NAME sort_heavy_rows
+#define HL_SORT_TYPE heavy_row
+#define HL_SORT_BEFORE(a, b) ((a)->share > (b)->share)
+#include "base/sort_template.h"
+
+/* Those that both sides have, heaviest first. Adds the rows that are too light to test to `rest`.
+ */
+static heavy_rows find_heavy_rows(const hl_tally *names, pool *rest)
+{
+    heavy_rows rows = {0};
+    for (uint32_t id = 0; id < hl_tally_size(names); id++) {
+        hl_tally_pair part = hl_tally_pair_of(names, id);
+        double base = part.sides[HL_BASE].weight.value;
+        double new = part.sides[HL_NEW_SIDE].weight.value;
+        double share = share_of(names->comparison->diff, base, new);
+        if (share < HL_DIFF_FLOOR)
+            add_to_pool(rest, &part);
+        else if (base > 0 && new > 0)
+            HL_PUSH(rows, (heavy_row){id, share, {base, new}});
+    }
+    sort_heavy_rows(rows.at, rows.len);
+    return rows;
+}
+
+static hl_rerun_signs read_signs(const hl_tally *names, const heavy_rows *rows, pool rest)
+{
+    const hl_diff *diff = names->comparison->diff;
+    controls all = {0};
+    settle_pool(diff, &rest, &all);
+    for (size_t i = 0; i < rows->len; i++) {
+        hl_tally_pair part = hl_tally_pair_of(names, rows->at[i].id);
+        pool own = {0};
+        size_t known = all.len;
+        add_to_pool(&own, &part);
+        settle_pool(diff, &own, &all);
+        if (all.len > known)
+            continue;
+        add_to_pool(&rest, &part);
+        settle_pool(diff, &rest, &all);
+    }
+    hl_rerun_signs signs = hl_rerun_signs_of(all.at, all.len);
+    free(all.at);
+    return signs;
+}
+
+static bool varies_between_runs(const hl_tally *names, const double *paces)
+{
+    /* The median row is noisier than the total, whose noise is the one that is known. */
+    const double most_by_chance = 4;
+    const hl_comparison *comparison = names->comparison;
+    size_t base_count = comparison->base_count;
+    size_t new_count = comparison->count - base_count;
+    double between = hl_mean_of(paces, base_count).variance * (double)base_count +
+                     hl_mean_of(paces + base_count, new_count).variance * (double)new_count;
+    double within = 0;
+    for (size_t i = 0; i < comparison->count; i++) {
+        hl_estimate total = names->wholes[i].total.weight;
+        within += total.variance / pow(total.value, 2);
+    }
+    return between / 2 > most_by_chance * within / (double)comparison->count;
+}
+
+/* For each capture, how its median row compares with that row's mean. Null if too few rows show it,
+ * or if it varies no more than the noise within a capture. */
+static double *find_paces(const hl_tally *names, const heavy_rows *rows)
+{
+    const hl_comparison *comparison = names->comparison;
+    const double *totals = comparison->diff->totals;
+    double *paces = HL_NEW(double, comparison->count);
+    double *ratios = HL_NEW(double, comparison->count * rows->len); /* Capture by capture. */
+    size_t used = 0;
+    for (size_t i = 0; i < rows->len; i++) {
+        const double *means = rows->at[i].means;
+        if (means[HL_BASE] < PACE_ROW_SHARE * totals[HL_BASE] ||
+            means[HL_NEW_SIDE] < PACE_ROW_SHARE * totals[HL_NEW_SIDE])
+            continue;
+        hl_tally_weights(names, rows->at[i].id, paces);
+        for (size_t k = 0; k < comparison->count; k++)
+            ratios[k * rows->len + used] = 2 * paces[k] / (means[HL_BASE] + means[HL_NEW_SIDE]);
+        used++;
+    }
+    for (size_t k = 0; k < comparison->count; k++)
+        paces[k] = hl_median(ratios + k * rows->len, used);
+    free(ratios);
+    if (used >= FEWEST_IN_DRIFT && varies_between_runs(names, paces))
+        return paces;
+    free(paces);
+    return NULL;
+}
+
+static double find_drift(const hl_comparison *comparison)
+{
+    double noise = comparison->options->noise;
+    if (is_repeated(comparison) || comparison->diff->normalized || comparison->diff->is_steady ||
+        comparison->signs.count < FEWEST_IN_DRIFT)
+        return 0;
+    double most = log1p(MOST_DRIFT * (isnan(noise) ? HL_LEAST_ALLOWANCE : noise));
+    return fmax(fmin(comparison->signs.common, most), -most);
+}
+
+void hl_noise_survey(hl_comparison *comparison, const hl_tally *names)
+{
+    pool rest = {0};
+    heavy_rows rows = find_heavy_rows(names, &rest);
+    comparison->signs = read_signs(names, &rows, rest);
+    comparison->drift = find_drift(comparison);
+    if (is_repeated(comparison) && !comparison->diff->normalized &&
+        comparison->count >= FEWEST_FOR_PACE)
+        comparison->paces = find_paces(names, &rows);
+    free(rows.at);
+}
+
+static double share_apart(const hl_tally_pair *part)
+{
+    const hl_tally_part *sides = part->sides;
+    return (sides[HL_BASE].apart + sides[HL_NEW_SIDE].apart) /
+           (sides[HL_BASE].weight.value + sides[HL_NEW_SIDE].weight.value);
+}
+
+/* The relative standard deviation between blocks of frames or of calls, or else between the
+ * captures of the one side that has several. */
+static double spread_within(const hl_comparison *comparison, const hl_tally_pair *part)
+{
+    hl_coverage coverage = comparison->diff->coverage;
+    if (coverage != HL_COVERS_FRAMES && coverage != HL_COVERS_CALLS)
+        return part->spread;
+    double squares = 0;
+    for (hl_side side = 0; side < HL_SIDES; side++) {
+        hl_estimate mean = part->sides[side].weight;
+        if (mean.variance > 0)
+            squares +=
+                mean.variance * fmin(mean.freedom + 1, HL_MOST_BLOCKS) / mean.value / mean.value;
+    }
+    return sqrt(squares / 2);
+}
+
+double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *total)
+{
+    const hl_rerun_signs *signs = &comparison->signs;
+    if (!isnan(comparison->options->noise))
+        return log1p(comparison->options->noise);
+    if (comparison->diff->is_steady || comparison->diff->normalized)
+        return 0;
+    if (is_repeated(comparison))
+        return hl_allowance_between_runs(signs, hl_allowance_for_total(signs, 0, 0), total->spread,
+                                         comparison->diff->order);
+    double spread = spread_within(comparison, total);
+    /* Calls also vary because they do different work, and that alone scatters no controls. */
+    if (comparison->diff->coverage == HL_COVERS_CALLS)
+        spread = fmin(spread, 3 * signs->scatter);
+    /* Frames with nothing in them are the repeats of one benchmark. */
+    if (signs->count < 2 && comparison->diff->coverage == HL_COVERS_FRAMES)
+        return hl_allowance_for_repeats(spread);
+    return hypot(hl_allowance_for_total(signs, spread, share_apart(total)), HL_LEAST_ALLOWANCE);
+}
+
+double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *part)
+{
+    const hl_diff *diff = comparison->diff;
+    /* What slows a machine down does not slow all code alike. */
+    if (!isnan(comparison->options->noise))
+        return hypot(comparison->options->noise, comparison->drift / 2);
+    if (comparison->diff->is_steady)
+        return 0;
+    double from_controls =
+        hl_allowance_for_part(&comparison->signs, is_repeated(comparison) ? 0 : share_apart(part));
+    if (is_repeated(comparison))
+        return hl_allowance_between_runs(
+            &comparison->signs,
+            hypot(from_controls, fmin(comparison->signs.moved, HL_COMMON_ALLOWANCE)), part->spread,
+            diff->order);
+    if (comparison->signs.count < 2)
+        from_controls = log1p(diff->assumed_noise);
+    double level = (part->sides[HL_BASE].weight.value + part->sides[HL_NEW_SIDE].weight.value) / 2;
+    double least = hypot(PART_ALLOWANCE, TOTAL_SHARE_ALLOWANCE * diff->totals[HL_BASE] / level);
+    return hypot(least, from_controls);
+}
+
+double hl_noise_at_equal_pace(const hl_comparison *comparison)
+{
+    if (!isnan(comparison->options->noise))
+        return comparison->options->noise;
+    if (comparison->diff->is_steady || comparison->diff->order == HL_IN_TURNS)
+        return 0;
+    return hypot(HL_LEAST_ALLOWANCE, hl_allowance_for_part(&comparison->signs, 0) / 2);
+}

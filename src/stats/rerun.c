@@ -1,0 +1,120 @@
+#include "stats/rerun.h"
+
+#include <math.h>
+
+#include "stats/series.h"
+
+/* Uneven moves can be the code's doing too, so they explain only so much. For a total it is 65%,
+ * which leaves a doubling surely more than 20%. For a part it leaves a row that vanished sure. */
+#define MOST_FOR_TOTAL 0.5
+#define MOST_FOR_PART 1.25
+/* While a part runs in a phase of its own, no control is there to show the state of the machine. */
+#define LEAST_IN_PHASES 0.4
+#define UNEVEN_IN_PHASES 5
+#define MOST_IN_PHASES 1.0
+
+/* The upper quartile, which a few rows that really changed do not reach, but at most five times
+ * the median, which two of four do not reach either. Sorts `sizes`. */
+static double typical_size(double *sizes, size_t count)
+{
+    if (count == 0)
+        return 0;
+    hl_sort_reals(sizes, count);
+    return fmin(sizes[count - 1 - count / 4], 5 * sizes[(count - 1) / 2]);
+}
+
+/* `scratch` has room for all controls. */
+static double distance_from(double centre, const hl_control *controls, size_t count,
+                            double *scratch)
+{
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = sqrt(fmax(pow(controls[i].shift - centre, 2) - controls[i].variance, 0));
+    hl_sort_reals(scratch, count);
+    return typical_size(scratch, count - 1);
+}
+
+static double scatter_of(const hl_control *controls, size_t count)
+{
+    double all = 0;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        all += controls[i].weight;
+        sum += controls[i].weight * controls[i].shift;
+    }
+    double squares = 0;
+    double freedom = 0;
+    for (size_t i = 0; i < count; i++) {
+        double share = controls[i].weight / all;
+        squares +=
+            share * (pow(controls[i].shift - sum / all, 2) - (1 - share) * controls[i].variance);
+        freedom += share * (1 - share);
+    }
+    return squares > 0 && freedom > 0 ? sqrt(squares / freedom) : 0;
+}
+
+hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
+{
+    hl_rerun_signs signs = {count, .spread = NAN};
+    if (count == 0)
+        return signs;
+    double *scratch = HL_NEW(double, count);
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = controls[i].shift;
+    hl_sort_reals(scratch, count);
+    signs.common = fmax(scratch[(count - 1) / 2], fmin(scratch[count / 2], 0));
+    signs.moved = fmax(distance_from(0, controls, count, scratch), fabs(signs.common));
+    signs.uneven = distance_from(signs.common, controls, count, scratch);
+    signs.scatter = scatter_of(controls, count);
+    size_t repeated = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(controls[i].spread))
+            scratch[repeated++] = controls[i].spread;
+    signs.spread = repeated ? typical_size(scratch, repeated) : NAN;
+    free(scratch);
+    return signs;
+}
+
+double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double apart)
+{
+    if (signs->count < 2)
+        return HL_COMMON_ALLOWANCE;
+    double by_controls = fmin(hypot(HL_COMMON_ALLOWANCE, 4 * signs->scatter), MOST_FOR_TOTAL);
+    double allowance =
+        fmin(hypot(3 * signs->moved, apart * HL_COMMON_ALLOWANCE), hypot(by_controls, 3 * spread));
+    return fmax(allowance, fmin(apart * UNEVEN_IN_PHASES * signs->uneven, MOST_IN_PHASES));
+}
+
+double hl_allowance_for_part(const hl_rerun_signs *signs, double apart)
+{
+    double if_all_moved = hypot(signs->common / 2, 2.5 * signs->uneven);
+    double in_phases = apart * (LEAST_IN_PHASES + UNEVEN_IN_PHASES * signs->uneven);
+    return fmin(hypot(fmin(2 * signs->moved, if_all_moved), in_phases), MOST_FOR_PART);
+}
+
+double hl_allowance_for_benchmark(const hl_rerun_signs *signs)
+{
+    if (signs->count < 2)
+        return 0;
+    /* Where all repeats are steady, benchmarks that move far apart were changed by the code. */
+    double uneven = fmin(3 * signs->uneven, 5 * signs->spread);
+    return fmin(2 * signs->moved, hypot(HL_COMMON_ALLOWANCE, uneven));
+}
+
+double hl_allowance_for_repeats(double spread)
+{
+    return hypot(HL_LEAST_ALLOWANCE, 2 * spread);
+}
+
+double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,
+                                 hl_run_order order)
+{
+    if (order == HL_IN_TURNS)
+        return 0;
+    if (signs->count < 2)
+        return 2 * spread;
+    /* They may well have been taken in turns, so the controls count only as far as the runs of one
+     * side bear them out. */
+    if (order == HL_ORDER_UNKNOWN)
+        from_controls = fmin(from_controls, 4 * spread);
+    return hypot(from_controls, spread);
+}

@@ -1,0 +1,61 @@
+/* rerun.h: how far a rerun of the same code might have moved, where the two sides did not run in
+ * turns and so no test can measure it. The other rows of the comparison serve as controls: a change
+ * of code moves few of them, and a busy machine moves most, each by a different amount.
+ *
+ * All figures are logarithms of ratios. An allowance is the half width of a further 95% interval.
+ * docs/statistics.md has the formulas, and bench/diff_calibration.py checks the constants. */
+#ifndef HL_RERUN_H
+#define HL_RERUN_H
+
+#include "base/mem.h"
+
+/* In which order the runs of the two sides were taken. */
+typedef enum {
+    HL_ORDER_UNKNOWN,
+    HL_IN_BLOCKS, /* Mostly one side, and then the other. */
+    HL_IN_TURNS,
+} hl_run_order;
+
+/* The allowance for a move of all rows alike, which no control can tell from a change of all the
+ * code. It is 21%, so that a rise of 50% is surely one of more than 20%. */
+#define HL_COMMON_ALLOWANCE 0.19
+/* The least allowance with one run a side. */
+#define HL_LEAST_ALLOWANCE 0.03
+
+typedef struct {
+    double shift;    /* log(new / base) */
+    double variance; /* Of the shift by chance alone, as from sampling. */
+    double weight;   /* Positive. */
+    double spread;   /* The standard deviation of its repeats; NaN if there are none. */
+} hl_control;
+
+/* What the controls show of the machine. Sizes are typical ones, which leave out the control that
+ * is furthest off, since that may be the change itself. */
+typedef struct {
+    size_t count;
+    double common;  /* The median shift; of two, that nearer to 0. */
+    double moved;   /* How far they are from 0, beyond chance. */
+    double uneven;  /* How far they are from `common`, beyond chance. */
+    double scatter; /* The weighted standard deviation of all shifts, beyond chance. */
+    double spread;  /* Of those that have one; otherwise NaN. */
+} hl_rerun_signs;
+
+hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count);
+
+/* For the total of a profile or trace. `spread` is its relative standard deviation within a run,
+ * and `apart` the share of it that ran in phases, each with one part alone. */
+double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double apart);
+/* For one of its parts, beside the common move. */
+double hl_allowance_for_part(const hl_rerun_signs *signs, double apart);
+/* For a benchmark of a suite, or for their mean. */
+double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
+
+/* With one run a side whose repeats vary by `spread`. What moves one repeat can move a whole run,
+ * however many repeats that has. */
+double hl_allowance_for_repeats(double spread);
+
+/* With several runs a side that vary by `spread`. `from_controls` is one of the first three. */
+double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,
+                                 hl_run_order order);
+
+#endif
