@@ -1,123 +1,183 @@
-"""How often `hotlap diff` cries wolf or misses a slower function in real `perf record` profiles, on
-a quiet machine and beside a bursty load. It takes under three minutes, times HOTLAP_BENCH_SCALE.
+"""How often `hotlap diff` cries wolf, and what it finds, on real reruns of five programs, on a
+quiet machine and beside a bursty load.
 
-A trial records the program twice as it is, and once with a function that takes a fifth of its time
-given 20% more work. The first recording is compared with each of the others.
+reruns.py records them, which takes ten minutes times HOTLAP_BENCH_SCALE. To judge the same
+recordings again, name a folder for them in HOTLAP_RERUNS.
 
-One stage of the program, count_values, is bound by the cache, so where other work shares that its
-time really differs from run to run, which one profile a side cannot know. The same recordings are
-therefore also compared without it, and with several a side. Those take every run of
-consecutive trials, so neighbouring answers share recordings."""
+The trials slide along the recordings, so neighbouring trials share some and are not independent."""
 
-import statistics
+import os
+import re
 import tempfile
-import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from calibration import SCALE, bursty_load, output_of
-from harness import HOTLAP, ROOT, ask, cached, race
+import reruns
+from calibration import SCALE
+from harness import HOTLAP, ask, race, write_output
 
-SAMPLES = 10_000
-FREQUENCY = 25_000
-SECONDS_FOR_EACH_LOAD = 75
-TARGET, SHARE, SLOWDOWN = "checksum", 0.2, 1.2
+SECONDS_FOR_EACH_LOAD = 300
 SEVERAL = (3, 5)
 
-Trial = tuple[Path, Path, Path]
+Sides = tuple[Sequence[Path], Sequence[Path]]
+Check = Callable[[Any], bool]
 
 
 @dataclass(frozen=True)
-class Workload:
-    program: Path
-    batches: float
-    target_bytes: float
+class Series:
+    """One program's recordings in one form, in the order in which they were taken."""
 
-    def record(self, profile: Path, slowdown: float = 1) -> Path:
-        """Leaves perf's text in `profile`."""
-        data = profile.with_name("perf.data")
-        sizes = (f"{size:.0f}" for size in (self.batches, self.target_bytes * slowdown))
-        flags = f"-q -e cpu-clock:u -F {FREQUENCY} --no-buildid --no-bpf-event".split()
-        output_of(["perf", "record", *flags, "-o", data, self.program, *sizes])
-        profile.write_text(output_of(["perf", "script", "-i", data])[0])
-        return profile
+    program: str
+    form: str
+    files: Sequence[Path]
+    flags: Sequence[str] = ()
 
+    def of(self, *variants: str) -> list[Path]:
+        return [file for file in self.files if file.stem.split("-")[1] in variants]
 
-def size_workload(program: Path, folder: Path) -> Workload:
-    """Finds the sizes that give SAMPLES samples, SHARE of them in TARGET."""
-    work = Workload(program, 1000, 5000)
-    for _ in range(2):
-        top = ask("top", *(work.record(folder / f"pilot{i}.txt") for i in range(3)))
-        inside = next(row["count"] for row in top["rows"] if row["name"] == TARGET) / 3
-        outside = top["samples"] / 3 - inside
-        work = Workload(
-            program,
-            work.batches * SAMPLES * (1 - SHARE) / outside,
-            work.target_bytes * SHARE / (1 - SHARE) * outside / inside,
-        )
-    return work
+    def one_a_side(self, variant: str) -> list[Sides]:
+        """Each run against the base of its own round, and against those of the rounds beside it."""
+        return [
+            ([base], [new])
+            for i, base in enumerate(self.of("base"))
+            for new in self.of(variant)[max(i - 1, 0) : i + 2]
+        ]
 
+    def in_turns(self, variant: str, count: int) -> list[Sides]:
+        base, new = self.of("base"), self.of(variant)
+        return [(base[i : i + count], new[i : i + count]) for i in range(len(base) - count + 1)]
 
-def record_trial(work: Workload, folder: Path, number: int) -> Trial:
-    again = work.record(folder / f"again{number}.txt")
-    base = work.record(folder / f"base{number}.txt")
-    return base, again, work.record(folder / f"slow{number}.txt", SLOWDOWN)
+    def in_blocks(self, count: int) -> list[Sides]:
+        runs = self.of("base", "again")
+        starts = range(len(runs) - 2 * count + 1)
+        return [(runs[i : i + count], runs[i + count : i + 2 * count]) for i in starts]
 
+    def compare(self, trials: Sequence[Sides]) -> list[Any]:
+        def answer(sides: Sides) -> Any:
+            return ask("diff", *sides[0], "--vs", *sides[1], *self.flags, "--top", "500", "-q")
 
-def compare(trials: Sequence[Trial], *flags: str) -> tuple[Any, Any]:
-    """The answers for the rerun and for the slower program, with a file a side for each trial."""
-    base, again, slow = zip(*trials, strict=True)
-    return ask("diff", *base, "--vs", *again, *flags), ask("diff", *base, "--vs", *slow, *flags)
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(answer, trials))
 
 
-def print_row(load: str, mode: str, trials: Sequence[tuple[Any, Any]]) -> None:
-    count = len(trials)
-    alarms = sum(any(row["significant"] for row in same["rows"]) for same, _ in trials)
-    firsts = [slow["rows"][0] for _, slow in trials]
-    found = sum(row["name"] == TARGET and row["significant"] for row in firsts)
-    verdicts = sum(same["verdict"] in ("slower", "faster") for same, _ in trials)
-    met = alarms <= 0.05 * count and found >= 0.9 * count
-    samples = statistics.median(same["base_n"] for same, _ in trials)  # Of a side.
-    moved = statistics.median(abs(same["new_n"] / same["base_n"] - 1) for same, _ in trials)
-    print(
-        f"| {load} | {mode} | {count} | {samples:.0f} | {moved:.1%} | {verdicts} | {alarms} "
-        f"| {found} | {'met' if met else 'MISSED'} |",
-        flush=True,
+def undated(path: Path) -> Path:
+    """As a copy or a download is: it no longer says when it was measured."""
+    os.utime(path, (1e9, 1e9))
+    return path
+
+
+def folded(profile: Path) -> Path:
+    path = profile.with_suffix(".folded")
+    if not path.exists():
+        write_output([HOTLAP, "fold", "-q", profile], path)
+    return undated(path)
+
+
+def all_series(folder: Path) -> Iterator[Series]:
+    def files(program: str, suffix: str) -> list[Path]:
+        return sorted(folder.glob(f"{program}/*{suffix}"), key=lambda file: file.stat().st_mtime)
+
+    for program in reruns.PROGRAMS:
+        if profiles := files(program, ".perf"):
+            yield Series(program, "perf script", profiles)
+            yield Series(program, "folded, undated", [folded(profile) for profile in profiles])
+        if traces := files(program, ".json"):
+            yield Series(program, "frames", traces)
+            yield Series(program, "spans", traces, ["--no-frames"])
+    yield Series("suite", "Go", files("suite", ".txt"))
+    yield Series("suite", "Go, without Walk", files("suite", ".txt"), ["--ignore", "Walk"])
+
+
+def has_verdict(answer: Any) -> bool:
+    return answer["verdict"] in ("slower", "faster")
+
+
+def has_flagged_row(answer: Any) -> bool:
+    return any(row["significant"] for row in answer["rows"])
+
+
+def flags_slower(pattern: str) -> Check:
+    return lambda answer: any(
+        row["significant"] and row["delta"] > 0 and re.search(pattern, row["name"])
+        for row in answer["rows"]
     )
 
 
+def is_worse_than(limit: float) -> Check:
+    return lambda answer: bool(answer["interval"][0] > limit)
+
+
+def false_alarms(series: Series) -> Iterator[tuple[str, list[bool]]]:
+    designs = {
+        "1 a side": series.one_a_side("again"),
+        "in turns": [trial for count in SEVERAL for trial in series.in_turns("again", count)],
+        "in blocks": [trial for count in SEVERAL for trial in series.in_blocks(count)],
+    }
+    for design, trials in designs.items():
+        answers = series.compare(trials)
+        yield f"{design}: verdict", [has_verdict(answer) for answer in answers]
+        yield f"{design}: row", [has_flagged_row(answer) for answer in answers]
+
+
+def finds_in_suite(series: Series) -> Iterator[tuple[str, list[bool]]]:
+    trials = series.one_a_side("x1.15")
+    slowed = [reruns.slowed_in(int(new.stem.split("-")[0])) for _, [new] in trials]
+    answers = zip(slowed, series.compare(trials), strict=True)
+    yield (
+        "1 a side: 15% more",
+        [flags_slower(k)(one) for k, one in answers if k not in series.flags],
+    )
+
+
+def finds(series: Series) -> Iterator[tuple[str, list[bool]]]:
+    if series.program == "suite":
+        yield from finds_in_suite(series)
+        return
+    is_found = flags_slower(f"checksum|{reruns.PROGRAMS[series.program].target}")
+    yield "1 a side: 3 times", [is_found(a) for a in series.compare(series.one_a_side("x3"))]
+    yield "5 in turns: 20% more", [is_found(a) for a in series.compare(series.in_turns("x1.2", 5))]
+    # More frames are no slower frames, and a third of a profile of Node is its start.
+    if series.form == "spans" or (series.form != "frames" and series.program != "orders"):
+        answers = series.compare(series.one_a_side("all1.5"))
+        for limit in (0, 0.05, 0.2):
+            yield f"all 50% more: over {limit:.0%}", [is_worse_than(limit)(a) for a in answers]
+
+
+def print_table(
+    title: str,
+    everything: Sequence[Series],
+    measure: Callable[[Series], Iterator[tuple[str, list[bool]]]],
+) -> None:
+    rows = {f"{one.program} | {one.form}": dict(measure(one)) for one in everything}
+    pooled: dict[str, list[bool]] = defaultdict(list)
+    for name, cells in rows.items():
+        for column, outcomes in cells.items():
+            pooled[column] += [] if "without" in name else outcomes
+    print(
+        f"\n{title}\n\n| program | form | {' | '.join(pooled)} |\n|---|---|{'--:|' * len(pooled)}"
+    )
+    for name, cells in {**rows, "all | ": pooled}.items():
+        texts = (f"{sum(cells[k])} of {len(cells[k])}" if k in cells else "" for k in pooled)
+        print(f"| {name} | {' | '.join(texts)} |", flush=True)
+
+
 def main() -> None:
-    source = ROOT / "bench" / "workloads" / "pipeline.c"
-    program = cached("pipeline", lambda out: output_of(["cc", "-O2", source, "-o", out]))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        work = size_workload(program, folder)
-        print(
-            f"\nProfiles of about {SAMPLES} samples. Targets: a rerun has a row flagged at most 5% "
-            "of the time, and the slower function is first and flagged at least 90% of the "
-            "time.\n\n"
-            "| load | mode | trials | samples | a rerun's total moves by | rerun slower or faster "
-            "| rerun has a row flagged | slower function found | targets |\n"
-            "|---|---|--:|--:|--:|--:|--:|--:|---|"
-        )
-        for title, load in (("quiet", nullcontext()), ("bursts", bursty_load())):
-            end = time.monotonic() + SECONDS_FOR_EACH_LOAD * SCALE
-            with load:
-                trials = [record_trial(work, folder, number) for number in range(max(SEVERAL))]
-                while time.monotonic() < end:
-                    trials.append(record_trial(work, folder, len(trials)))
-            print_row(title, "1 a side", [compare([trial]) for trial in trials])
-            cpu_bound = [compare([trial], "--ignore", "count_values") for trial in trials]
-            print_row(title, "1 a side, without the cache-bound stage", cpu_bound)
-            for count in SEVERAL:
-                starts = range(len(trials) - count + 1)
-                answers = [compare(trials[start : start + count]) for start in starts]
-                print_row(title, f"{count} a side", answers)
-        base, _, slow = zip(*trials[: max(SEVERAL)], strict=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(os.environ.get("HOTLAP_RERUNS", scratch))
+        for load in ("quiet", "bursts"):
+            if not (folder / load).exists():
+                reruns.record(folder, load, SECONDS_FOR_EACH_LOAD * SCALE)
+            everything = list(all_series(folder / load))
+            print_table(f"False alarms, {load}. Target: at most 5%.", everything, false_alarms)
+            print_table(
+                f"Found, {load}. Targets: 3 times, 90%; 15% more, 80% if quiet.", everything, finds
+            )
+        base, slow = everything[0].in_turns("x1.2", 5)[0]
         race(
-            f"diff: {len(base)} profiles a side, of {SAMPLES:,} samples",
+            f"diff: {len(base)} profiles a side, of 7,500 samples",
             {"wc -l": ["wc", "-l", *base, *slow], "hotlap": [HOTLAP, "diff", *base, "--vs", *slow]},
         )
