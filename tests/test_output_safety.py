@@ -246,3 +246,29 @@ def test_two_outputs_cannot_be_one_file_under_different_names(other):
     os.symlink("r", "link")
     assert "two outputs" in run("bench", "--save", "r", "-o", other, "true", status=2).stderr
     assert "two outputs" in run("record", "-o", "r", "--flame", other, "true", status=2).stderr
+
+
+@pytest.mark.parametrize("output", ["kept", "link", "hard-link", "folder/../kept"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"{command} kept" for command in ("show", "top", "fold", "flame", "report", "frames")),
+        "convert kept --to json",
+        "sql kept SELECT+1",
+        "diff in.txt kept",
+        "diff kept --vs in.txt",
+        "top @kept",
+        "history kept",
+        "history new.jsonl --commit c --add kept",
+        "board out x=kept",
+        "bench --input kept cat",
+        "bench --suite kept",
+    ],
+)
+def test_no_command_replaces_its_input_under_any_name(words, output):
+    Path("kept").write_text(STACKS)
+    os.symlink("kept", "link")
+    os.link("kept", "hard-link")
+    os.mkdir("folder")
+    assert f"cannot write {output}" in run(*words.split(), "-o", output, status=1).stderr
+    assert Path("kept").read_text() == STACKS

@@ -286,3 +286,18 @@ def test_a_saved_record_of_workloads_is_read():
 def test_a_file_that_a_workload_reads_is_not_replaced(here):
     assert "is an input" in failure("-o", "small.txt", *BOTH)
     assert (here / "small.txt").read_text() == "a 100"
+
+
+def test_the_default_name_keeps_an_earlier_profile(here):
+    train(BOTH[0])
+    first = (here / PROFILE).read_bytes()
+    train(BOTH[1])
+    train("-o", PROFILE, *BOTH)
+    assert [path.read_bytes() for path in here.glob("*.old.*")] == [first]
+
+
+def test_a_descriptor_is_no_place_for_a_profile(here):
+    with (here / "log").open("w") as log:
+        name = f"/dev/fd/{log.fileno()}"
+        done = train("-o", name, BOTH[0], status=1, pass_fds=[log.fileno()])
+    assert "not a plain file" in done.stderr

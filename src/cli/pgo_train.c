@@ -172,7 +172,8 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
     hl_suite suite = {0};
     hl_workloads workloads = {0};
     hl_training_result result = {0};
-    hl_str output = hl_str_of(plan->output);
+    plan->keeps_earlier = !plan->output;
+    hl_str output = hl_str_of(plan->output ? plan->output : "default.profdata");
     while (output.len > 1 && hl_str_take_end(&output, HL_S("/")))
         continue;
     plan->output = hl_str_copy(&arena, output).ptr;
@@ -214,6 +215,6 @@ const hl_command hl_command_pgo_train = {
                                       {"Report", hl_syntax_flags},
                                       {0}},
     .size = sizeof(arguments),
-    .defaults = &(const arguments){.plan = {"default.profdata", HL_EXECUTOR_DEFAULTS}},
+    .defaults = &(const arguments){.plan = {NULL, HL_EXECUTOR_DEFAULTS}},
     .run = run,
 };

@@ -192,44 +192,55 @@ bool hl_path_is_earlier_result(const char *path)
     return take_earlier_number(&name) || hl_str_ends(name, HL_S(".jsonl.old"));
 }
 
-static uint64_t highest_earlier_number(hl_output_file *file)
+static uint64_t highest_earlier_number(hl_arena *arena, const char *path)
 {
     hl_paths entries = {0};
     hl_error ignored;
-    hl_list_folder(hl_path_parent(&file->arena, file->target), &file->arena, &entries, &ignored);
+    hl_list_folder(hl_path_parent(arena, path), arena, &entries, &ignored);
     uint64_t highest = 0;
     for (size_t i = 0; i < entries.len; i++) {
         hl_str name = hl_str_basename(hl_str_of(entries.at[i]));
         uint64_t number = take_earlier_number(&name);
-        if (hl_str_eq(name, hl_str_basename(hl_str_of(file->target))))
+        if (hl_str_eq(name, hl_str_basename(hl_str_of(path))))
             highest = HL_MAX(highest, number);
     }
     free((void *)entries.at);
     return highest;
 }
 
-/* The new name is taken by an exclusive create, since another hotlap may be doing the same. */
-static bool move_earlier_aside(hl_output_file *file)
+/* Takes a free name with an empty file or folder, since another hotlap may be after the same. */
+static bool reserve(const char *path, bool as_folder)
 {
+    if (as_folder)
+        return mkdir(path, 0777) == 0;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* `name` is what the user is told of `path`. */
+static bool move_aside(hl_arena *arena, const char *path, const char *name,
+                       const hl_observer *observer)
+{
+    struct stat info;
+    if (lstat(path, &info) != 0)
+        return errno == ENOENT;
     const char *aside;
-    int fd;
-    uint64_t number = highest_earlier_number(file);
+    uint64_t number = highest_earlier_number(arena, path);
+    bool is_reserved;
     do {
-        aside = hl_str_printf(&file->arena, "%s" EARLIER "%" PRIu64, file->target, ++number).ptr;
-        fd = open(aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (fd < 0 && errno == EEXIST);
-    if (fd < 0)
+        aside = hl_str_printf(arena, "%s" EARLIER "%" PRIu64, path, ++number).ptr;
+        is_reserved = reserve(aside, S_ISDIR(info.st_mode));
+    } while (!is_reserved && errno == EEXIST);
+    if (!is_reserved)
         return false;
-    close(fd);
-    if (rename(file->target, aside) != 0) {
+    if (rename(path, aside) != 0) {
         int cause = errno;
-        unlink(aside);
+        remove(aside);
         errno = cause;
         return cause == ENOENT;
     }
-    bool is_link = strcmp(file->target, file->path) != 0;
-    hl_notify(file->observer, HL_NOTICE_CHOICE, "kept the earlier %s as %s" EARLIER "%" PRIu64,
-              file->name, is_link ? file->target : file->name, number);
+    hl_notify(observer, HL_NOTICE_CHOICE, "kept the earlier %s as %s" EARLIER "%" PRIu64, name,
+              name, number);
     return true;
 }
 
@@ -244,6 +255,16 @@ static bool have_same_bytes(const char *a, const char *b)
     return same;
 }
 
+bool hl_keep_earlier(const char *path, const char *newer, const hl_observer *observer,
+                     hl_error *err)
+{
+    hl_arena arena = {0};
+    bool ok = have_same_bytes(path, newer) || move_aside(&arena, path, path, observer) ||
+              hl_fail_errno(err, "cannot move the earlier %s aside", path);
+    hl_arena_free(&arena);
+    return ok;
+}
+
 /* Unlike rename, link takes a name only if it is free, so runs that end together all survive.
  * A file system with no hard links gets the rename. */
 static bool commit_keeping_earlier(hl_output_file *file)
@@ -253,7 +274,8 @@ static bool commit_keeping_earlier(hl_output_file *file)
         bool has_links = errno == EEXIST;
         if (have_same_bytes(written, file->target))
             return rename(written, file->target) == 0; /* For its date, which make goes by. */
-        if (!move_earlier_aside(file))
+        const char *name = strcmp(file->target, file->path) == 0 ? file->name : file->target;
+        if (!move_aside(&file->arena, file->target, name, file->observer))
             return false;
         if (!has_links)
             return rename(written, file->target) == 0;

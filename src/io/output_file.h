@@ -25,6 +25,9 @@ hl_output_file *hl_output_file_open(const char *path);
 /* For a name that hotlap chose: a different file that has the name already is not replaced, but
  * renamed to NAME.old.N, with N above all that are there. The observer is told. */
 void hl_output_file_keep_earlier(hl_output_file *file, const hl_observer *observer);
+/* The same at once, for a file or folder that another program has made as `newer`. */
+bool hl_keep_earlier(const char *path, const char *newer, const hl_observer *observer,
+                     hl_error *err);
 /* Whether `path` is such a NAME.old.N, or holds the launches that a suite moved aside. */
 bool hl_path_is_earlier_result(const char *path);
 

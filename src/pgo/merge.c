@@ -1,9 +1,9 @@
 #include "pgo/merge.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/output_file.h"
 #include "io/temp.h"
 #include "pgo/gcda.h"
 #include "pgo/own_folder.h"
@@ -20,8 +20,7 @@ static bool open_beside(const char *path, hl_temp **out, hl_error *err)
 
 static bool check_writable(const char *path, hl_error *err)
 {
-    struct stat info;
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+    if (hl_path_is_stream(path))
         return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is not a plain file", path);
     hl_temp *trial;
     bool ok = open_beside(path, &trial, err);
@@ -91,6 +90,11 @@ static bool put_in_place(hl_temp **temp, const char *path, hl_error *err)
     return ok;
 }
 
+static bool keep_earlier(const hl_training_plan *plan, const char *newer, hl_error *err)
+{
+    return !plan->keeps_earlier || hl_keep_earlier(plan->output, newer, plan->observer, err);
+}
+
 static bool merge_llvm(const hl_training_plan *plan, const hl_weighted_profile *inputs,
                        hl_training_result *out, hl_error *err)
 {
@@ -105,6 +109,7 @@ static bool merge_llvm(const hl_training_plan *plan, const hl_weighted_profile *
              hl_profdata_order(&profdata, hl_temp_path(profile), hl_temp_path(order),
                                &out->ordered_functions, err) &&
              put_in_place(&order, plan->order_file, err);
+    ok = ok && keep_earlier(plan, hl_temp_path(profile), err);
     if (ok && hl_is_folder(plan->output))
         ok = hl_own_folder_check(plan->output, err) && hl_remove_tree(plan->output, err);
     ok = ok && put_in_place(&profile, plan->output, err);
@@ -119,8 +124,8 @@ static bool merge_gcc(const hl_training_plan *plan, const hl_weighted_profile *i
     const char *fresh;
     if (!hl_own_folder_beside(&out->arena, plan->output, &fresh, err))
         return false;
-    bool ok =
-        hl_gcda_merge(out->tool, inputs, out->parts.len, fresh, err) && validate(fresh, out, err);
+    bool ok = hl_gcda_merge(out->tool, inputs, out->parts.len, fresh, err) &&
+              validate(fresh, out, err) && keep_earlier(plan, fresh, err);
     return hl_own_folder_finish(fresh, plan->output, ok, err);
 }
 

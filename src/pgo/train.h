@@ -15,6 +15,7 @@ typedef struct {
     hl_executor executor; /* Its folder is by default `output` plus ".tasks". */
     bool keeps_work;      /* Raw profiles and that folder, which otherwise go after a success. */
     bool shows_output;
+    bool keeps_earlier; /* The user did not name `output`, so what is there is moved aside. */
 
     const char *binary;    /* Checked for instrumentation before any run. */
     const char *compiler;  /* Leads to the matching llvm-profdata or gcov-tool. */
