@@ -3,9 +3,11 @@
 #include "analyze/profile_slice.h"
 #include "analyze/ranks/ranks.h"
 #include "analyze/trace_slice.h"
+#include "cli/convert_losses.h"
 #include "cli/job.h"
 #include "io/output_file.h"
 #include "model/trace_stacks.h"
+#include "read/format.h"
 #include "write/args_json.h"
 #include "write/folded.h"
 #include "write/perfetto.h"
@@ -29,7 +31,7 @@ struct output_format {
     const char *name;
     const char *endings; /* With blanks between. */
     hl_kind kind;        /* The model that it can hold. */
-    unsigned needs;
+    unsigned needs, holds;
     bool (*write)(hl_job *job, hl_error *err);
 };
 
@@ -54,7 +56,7 @@ static bool write_folded(hl_job *job, hl_error *err)
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
-    hl_write_folded(&view, false, job->sink);
+    hl_write_folded(&view, (hl_folded_options){.is_recognised = hl_is_plainly_folded}, job->sink);
     hl_view_free(&view);
     return true;
 }
@@ -99,13 +101,16 @@ static bool write_sqlite(hl_job *job, hl_error *err)
 
 /* The first is the default. */
 static const output_format formats[] = {
-    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES, write_json},
+    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES | HL_NEED_UNREAD,
+     HL_HOLDS_TIMELINE, write_json},
     {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES,
-     write_perfetto},
-    {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, write_folded},
-    {"pprof", ".pprof .pb .prof .pgo", HL_KIND_ANY, 0, write_pprof},
-    {"speedscope", ".speedscope.json .speedscope", HL_KIND_ANY, 0, write_speedscope},
-    {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL, write_sqlite},
+     HL_HOLDS_TIMELINE, write_perfetto},
+    {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, 0, write_folded},
+    {"pprof", ".pprof .pb .prof .pgo", HL_KIND_ANY, 0, HL_HOLDS_PROFILE, write_pprof},
+    {"speedscope", ".speedscope.json .speedscope", HL_KIND_ANY, 0,
+     HL_HOLDS_THREADS | HL_HOLDS_FILES, write_speedscope},
+    {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL,
+     HL_HOLDS_PROFILE | HL_HOLDS_TIMELINE, write_sqlite},
 };
 
 static bool refuse_format(const char *problem, const char *word, hl_error *err)
@@ -235,6 +240,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
         job->request.takes_runs = arguments->format->write == write_sqlite;
         job->request.source_lines = arguments->format->write != write_folded;
+        job->request.converts = true;
         job->writes = HL_WRITES_ANYTHING; /* --to may overrule the name. */
         job->request.needs = arguments->format->needs;
         job->reduce = holds_stacks_alone(arguments->format) ? reduce : NULL;
@@ -243,6 +249,9 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         ok = hl_job_start(job, files, console, err) && slice(arguments, err) &&
              arguments->format->write(job, err);
     }
+    if (ok)
+        hl_tell_losses(&job->capture, &job->view, job->with_async, arguments->format->name,
+                       arguments->format->holds, &console->observer);
     if (ok && beside.len)
         hl_sink_keep_earlier(job->sink, &console->observer);
     ok = hl_job_end(job, ok, err);

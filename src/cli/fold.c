@@ -65,7 +65,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
         return false;
     bool heaviest_first = arguments->order == ORDER_BY_FORMAT ? hl_str_starts(format, HL_S("nsys"))
                                                               : arguments->order == ORDER_BY_WEIGHT;
-    hl_write_folded(&view, heaviest_first, job->sink);
+    hl_write_folded(&view, (hl_folded_options){heaviest_first}, job->sink);
     hl_view_free(&view);
     return true;
 }

@@ -8,6 +8,7 @@ cli_sources = files(
   'completions.c',
   'console.c',
   'convert.c',
+  'convert_losses.c',
   'diff.c',
   'diff_sides.c',
   'doctor.c',

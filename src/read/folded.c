@@ -1,4 +1,5 @@
 /* Folded stacks: "root;caller;leaf weight" on each line, or "stack before after". */
+#include "io/folded_mark.h"
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/stack_batch.h"
@@ -11,7 +12,7 @@ static const char *const metric_names[METRICS] = {"count", "after", "before"};
 typedef struct {
     const hl_read_request *request;
     const char *name;
-    bool both_ways;
+    bool both_ways, is_marked;
     hl_profile *profile;
     uint64_t lines, stacks;
     bool has_single_column;
@@ -50,6 +51,7 @@ static bool take_weight(hl_str *line, hl_fixed *weight)
 
 typedef struct {
     size_t stacks, with_two_columns;
+    size_t comments;
     size_t nested; /* Stacks of two frames or more. */
     size_t strays; /* Lines that are no stack, and were not meant as one. */
     /* Stacks of one frame, named as only code is or with a single word. */
@@ -149,7 +151,9 @@ static census take_census(hl_str head)
     census seen = {0};
     for (hl_str line; hl_str_split(&head, '\n', &line);) {
         line = hl_str_trim_end(hl_without_bom(line));
-        if (line.len && !hl_is_comment(hl_str_trim_start(line)))
+        if (hl_is_comment(hl_str_trim_start(line)))
+            seen.comments++;
+        else if (line.len)
             count_line(&seen, line);
     }
     return seen;
@@ -173,6 +177,21 @@ static bool detect(hl_str head, const char *path)
     return distinct_words && !seen.strays && seen.of_words == seen.stacks &&
            (seen.stacks <= 2 || distinct_words * 2 > seen.stacks) &&
            (seen.stacks < LONG_LIST || seen.of_prose_words * 10 < seen.stacks * 9);
+}
+
+bool hl_is_marked_folded(hl_str text)
+{
+    hl_str line;
+    return hl_str_split(&text, '\n', &line) &&
+           hl_str_eq(hl_str_trim(hl_without_bom(line)), hl_str_trim(HL_S(HL_FOLDED_MARK)));
+}
+
+bool hl_is_plainly_folded(hl_str text)
+{
+    census seen = take_census(text);
+    hl_map_free(&seen.words);
+    return seen.with_two_columns < seen.stacks && !seen.comments &&
+           hl_format_of_text(text, "") == &hl_format_folded;
 }
 
 static uint32_t flags_of(hl_str name)
@@ -262,7 +281,8 @@ static uint32_t stack_id(folded_worker *worker, hl_str stack, size_t shared)
 static void parse_line(folded_worker *worker, hl_str whole, size_t shared)
 {
     hl_str line = hl_str_trim_end(hl_without_bom(whole));
-    if (line.len == 0 || hl_is_comment(hl_str_trim_start(line)))
+    if (line.len == 0 || (hl_is_comment(hl_str_trim_start(line)) &&
+                          !(worker->reader->is_marked && hl_is_digit(line.ptr[line.len - 1]))))
         return;
     hl_str stack = line;
     hl_fixed weight;
@@ -377,7 +397,8 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
     folded_reader reader = {
         .request = request,
         .name = hl_source_name(source),
-        .both_ways = seen.with_two_columns == seen.stacks,
+        .both_ways = seen.with_two_columns == seen.stacks && !hl_is_marked_folded(head),
+        .is_marked = hl_is_marked_folded(head),
         .profile = out->profile = hl_profile_new(),
     };
     expect_size(reader.profile, hl_source_size(source));

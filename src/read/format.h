@@ -32,6 +32,11 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request);
 /* The same for a file that is in memory. */
 const hl_format *hl_format_of_text(hl_str text, const char *path);
 
+/* Whether a file that starts with `text` starts with HL_FOLDED_MARK. */
+bool hl_is_marked_folded(hl_str text);
+/* Whether these whole lines are read as folded stacks, each with one weight, even without it. */
+bool hl_is_plainly_folded(hl_str text);
+
 /* Reads one file into a capture, which the caller releases whatever happens. That is empty, or
  * holds files of a format that `joins`. An error does not name the file. */
 bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err);

@@ -21,6 +21,9 @@ static bool read_model(hl_nsys_db *db, const char *name, const hl_read_request *
     bool has_timeline = (wanted == HL_KIND_TRACE || !has_samples) && hl_nsys_has_timeline(db);
     if (!hl_nsys_check(db, err))
         return false;
+    if (wanted == HL_KIND_TRACE && has_timeline && has_samples && request->converts)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: left out its CPU samples; -o X.pprof writes those", name);
     if (wanted == HL_KIND_TRACE && has_timeline)
         return hl_nsys_read_timeline(db, name, request, out, err);
     if (request->kind == HL_KIND_TRACE)

@@ -90,6 +90,8 @@ typedef struct {
 
 static identity identify(hl_str head, bool is_whole_file, const char *path)
 {
+    if (hl_is_marked_folded(head))
+        return (identity){&hl_format_folded};
     hl_str whole_lines = whole_lines_of(head, is_whole_file);
     const hl_format *format = NULL;
     for (size_t i = 0; i < HL_COUNT(formats) && !format; i++)

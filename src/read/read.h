@@ -34,6 +34,8 @@ enum {
      * own, spread such work over several. */
     HL_NEED_LANES = 1 << 5,
     HL_NEED_V8_EVENTS = 1 << 6, /* The trace reader sets this itself, for --kind profile. */
+    /* What hotlap does not analyse, but a file of the same format can carry along. */
+    HL_NEED_UNREAD = 1 << 7,
 };
 
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */
@@ -51,6 +53,7 @@ typedef struct {
                               profile. */
     bool takes_runs;       /* Otherwise a file of benchmark results is refused. */
     hl_launches *launches; /* If set, launch records are appended here, and not made into runs. */
+    bool converts;         /* The result stands in for the file, so say what else the file holds. */
     unsigned needs;
     hl_time_range
         time;       /* Applied to profiles. A trace is read whole, since its start is not known. */

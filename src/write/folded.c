@@ -1,6 +1,7 @@
 #include "write/folded.h"
 
 #include "base/sort.h"
+#include "io/folded_mark.h"
 
 /* In byte order a node's own line and its descendants' need not be adjacent: "f" comes before
  * "f.cold", which comes before "f;g". So each node is two steps of the walk, twice its id for its
@@ -96,20 +97,37 @@ static hl_str spell_stack(const hl_view *view, stack_text *last, uint32_t node)
     return (hl_str){last->text.ptr, last->text.len - (last->text.len != 0)};
 }
 
-void hl_write_folded(const hl_view *view, bool heaviest_first, hl_sink *sink)
+static void put_mark_in_front(hl_buf *out)
 {
+    hl_str mark = HL_S(HL_FOLDED_MARK);
+    hl_buf_reserve(out, mark.len);
+    memmove(out->ptr + mark.len, out->ptr, out->len);
+    memcpy(out->ptr, mark.ptr, mark.len);
+    out->len += mark.len;
+}
+
+void hl_write_folded(const hl_view *view, hl_folded_options options, hl_sink *sink)
+{
+    enum { HEAD_SIZE = 256 * 1024 }; /* More than a reader looks at first. */
     hl_ids rows = rows_in_byte_order(view);
-    if (heaviest_first)
+    if (options.heaviest_first)
         hl_sort_ids(rows.at, rows.len, by_weight, view);
     hl_buf *out = hl_sink_buf(sink);
     stack_text last = {0};
-    for (size_t i = 0; i < rows.len && hl_sink_drain(sink); i++) {
+    for (size_t i = 0; i < rows.len && (options.is_recognised || hl_sink_drain(sink)); i++) {
         const hl_view_row *row = &view->rows.at[rows.at[i]];
         hl_buf_add(out, spell_stack(view, &last, row->stack));
         hl_buf_add_byte(out, ' ');
         hl_format_fixed(out, row->weight);
         hl_buf_add_byte(out, '\n');
+        if (options.is_recognised && (out->len > HEAD_SIZE || i + 1 == rows.len)) {
+            if (!options.is_recognised(hl_buf_str(out)))
+                put_mark_in_front(out);
+            options.is_recognised = NULL;
+        }
     }
+    if (options.is_recognised) /* There are no stacks, and an empty file is of no format. */
+        put_mark_in_front(out);
     hl_buf_free(&last.text);
     free(last.nodes.at);
     free(last.missing.at);

@@ -5,8 +5,13 @@
 #include "analyze/view.h"
 #include "io/sink.h"
 
-/* The view was built `for_folding`. Lines are in the byte order of their stacks, or with
- * `heaviest_first` by weight and then so. */
-void hl_write_folded(const hl_view *view, bool heaviest_first, hl_sink *sink);
+typedef struct {
+    bool heaviest_first; /* Otherwise, and among equals, in the byte order of the stacks. */
+    /* Optional: shown the first lines. If it says no, HL_FOLDED_MARK goes in front of them. */
+    bool (*is_recognised)(hl_str lines);
+} hl_folded_options;
+
+/* The view was built `for_folding`, and the sink is empty. */
+void hl_write_folded(const hl_view *view, hl_folded_options options, hl_sink *sink);
 
 #endif

@@ -276,6 +276,9 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
     for (size_t i = 0; i < trace->flow_points.len; i++)
         if (!trace->flow_points.at[i].implied)
             write_flow_point(&writer, &trace->flow_points.at[i]);
+    if (!writer.any_event) /* An empty list is what a tracer that failed leaves. */
+        hl_buf_add_text(writer.out,
+                        "\n{\"name\":\"no_events\",\"ph\":\"M\",\"pid\":0,\"args\":{}}");
     hl_buf_add(writer.out, HL_S("\n]}\n"));
 
     hl_arena_free(&writer.arena);

@@ -1,6 +1,6 @@
 #include "read/trace_json/outline.h"
 
-/* Members beside the events that are larger than this are passed over, and not kept. */
+/* Members beside the events that are larger than this are passed over in pieces. */
 enum { LARGEST_FACT = 4 << 20 };
 
 static size_t taken_of(const hl_outline_piece *piece, const hl_json *json)
@@ -108,13 +108,17 @@ static bool take_fact(hl_outline *outline, hl_json_text key, hl_json *json)
     hl_json value = near;
     if (hl_json_skip(&near)) {
         /* Hermes and V8 put a profile in these two, whose ids no other file could resolve. */
-        if (!hl_str_eq(key.raw, HL_S("samples")) && !hl_str_eq(key.raw, HL_S("stackFrames")))
+        if (outline->keeps_all ||
+            (!hl_str_eq(key.raw, HL_S("samples")) && !hl_str_eq(key.raw, HL_S("stackFrames"))))
             hl_args_put_json(&outline->facts, (hl_key){hl_json_decode(key, &outline->scratch.key)},
                              &value, &outline->scratch);
     } else if (near.at - value.at == LARGEST_FACT &&
                (first == '"' || first == '[' || first == '{')) {
         outline->place = HL_IN_LARGE_VALUE;
         outline->skipper = (hl_json_skipper){0};
+        outline->dropped_large |= !hl_fact_holds_events(key.raw);
+        outline->large_key.len = outline->large_value.len = 0;
+        hl_buf_add(&outline->large_key, hl_json_decode(key, &outline->scratch.key));
         return true;
     } else {
         json->at = near.at;
@@ -144,6 +148,21 @@ static bool step_in_object(hl_outline *outline, const hl_outline_piece *piece, h
     return ok || ((member.at != member.end || piece->last) && skip_damage(outline, piece, json));
 }
 
+static void step_in_large_value(hl_outline *outline, hl_json *json)
+{
+    const char *start = json->at;
+    bool has_ended = hl_json_skip_piece(&outline->skipper, json);
+    if (has_ended)
+        outline->place = HL_IN_OBJECT;
+    if (!outline->keeps_all)
+        return;
+    hl_buf_add(&outline->large_value, (hl_str){start, (size_t)(json->at - start)});
+    hl_json value = hl_json_over(hl_buf_str(&outline->large_value));
+    if (has_ended)
+        hl_args_put_json(&outline->facts, (hl_key){hl_buf_str(&outline->large_key)}, &value,
+                         &outline->scratch);
+}
+
 static bool step(hl_outline *outline, const hl_outline_piece *piece, hl_json *json)
 {
     switch (outline->place) {
@@ -154,8 +173,7 @@ static bool step(hl_outline *outline, const hl_outline_piece *piece, hl_json *js
     case HL_IN_OBJECT:
         return step_in_object(outline, piece, json);
     default:
-        if (hl_json_skip_piece(&outline->skipper, json))
-            outline->place = HL_IN_OBJECT;
+        step_in_large_value(outline, json);
         return true;
     }
 }

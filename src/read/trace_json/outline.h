@@ -16,6 +16,9 @@ typedef struct {
     bool started;
     bool has_object; /* The events are the member "traceEvents", not the whole file. */
     bool has_system_trace, has_samples; /* Members that hold data, and are not read. */
+    bool keeps_all;                     /* Set by the caller: keep those too, however large. */
+    bool dropped_large;                 /* Some other member was too large to keep. */
+    hl_buf large_key, large_value; /* With `keeps_all`, the member that is being passed over. */
     hl_json_skipper skipper;
     hl_buf facts; /* The object's other members, as arguments, with no end mark. */
     hl_json_scratch scratch;

@@ -116,6 +116,7 @@ static void report_unread(const json_reader *reader, const char *name)
         {reader->outline.has_system_trace, "the " SYSTEM_TRACE},
         {reader->outline.has_samples || reader->tally.other_samples, "the stack samples"},
         {reader->tally.memory_dumps, "the memory dumps"},
+        {reader->outline.dropped_large && reader->request->converts, "metadata of over 4 MB"},
     };
     for (size_t i = 0; i < HL_COUNT(parts); i++)
         if (parts[i].present)
@@ -139,7 +140,8 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "%s: the trace ends early: its buffer filled up; record with a larger buffer",
                   name);
-    report_unread(reader, name);
+    if (!reader->outline.keeps_all)
+        report_unread(reader, name);
     /* A bare list may be left open, so that a tracer can be killed at any time. */
     if (reader->outline.has_object && reader->outline.place != HL_OUTSIDE) {
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s: the JSON is cut off; its whole events were read",
@@ -156,6 +158,8 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
                                          parse, commit,     .wants_fragment = true};
     json_reader reader = {
         request, hl_trace_open_input(&out->trace, hl_source_name(source)), {HL_OUTSIDE}};
+    /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
+    reader.outline.keeps_all = (request->needs & HL_NEED_UNREAD) && request->file_count <= 1;
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
@@ -179,6 +183,8 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
     hl_buf_free(&reader.v8_events);
     hl_buf_free(&reader.leftover);
     hl_buf_free(&reader.outline.facts);
+    hl_buf_free(&reader.outline.large_key);
+    hl_buf_free(&reader.outline.large_value);
     hl_json_scratch_free(&reader.outline.scratch);
     return ok;
 }
