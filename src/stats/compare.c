@@ -93,9 +93,9 @@ static double allowance_for(hl_design design, double spread, const hl_rerun_sign
     bool is_unrepeated = isnan(spread) && !rules->is_exact;
     if (!is_modelled(design, rules) && !is_unrepeated)
         return 0;
-    double from_controls = hl_allowance_for_benchmark(signs);
     if (is_unrepeated)
-        return fmax(from_controls, HL_COMMON_ALLOWANCE);
+        return hl_allowance_without_repeats(signs);
+    double from_controls = hl_allowance_for_benchmark(signs);
     spread = fmax(spread, signs->spread);
     if (design == HL_AS_RUNS)
         return hl_allowance_between_runs(signs, from_controls, spread, rules->order);

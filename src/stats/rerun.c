@@ -105,6 +105,11 @@ double hl_allowance_for_repeats(double spread)
     return hypot(HL_LEAST_ALLOWANCE, 2 * spread);
 }
 
+double hl_allowance_without_repeats(const hl_rerun_signs *signs)
+{
+    return HL_COMMON_ALLOWANCE + 5 * signs->uneven;
+}
+
 double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,
                                  hl_run_order order)
 {

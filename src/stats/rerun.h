@@ -54,6 +54,9 @@ double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
  * however many repeats that has. */
 double hl_allowance_for_repeats(double spread);
 
+/* For a benchmark that ran only once on a side, where the controls are all there is. */
+double hl_allowance_without_repeats(const hl_rerun_signs *signs);
+
 /* With several runs a side that vary by `spread`. `from_controls` is one of the first three. */
 double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,
                                  hl_run_order order);

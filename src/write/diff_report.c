@@ -219,6 +219,34 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
     }
 }
 
+typedef struct {
+    const char *how;
+    hl_str command; /* Empty if nothing is left to settle. */
+} cure;
+
+static cure cure_for(hl_arena *arena, const hl_diff *diff)
+{
+    enum { FEWEST_ROUNDS = 10 };
+    if (diff->verdict != HL_INCONCLUSIVE || diff->normalized)
+        return (cure){0};
+    if (diff->coverage == HL_COVERS_PAIRS)
+        return (cure){"run more rounds; four times as many halve the interval",
+                      hl_str_printf(arena, "hotlap bench --runs %.0f 'OLD' 'NEW'",
+                                    4 * diff->rows.at->counts[HL_BASE])};
+    if (diff->kind == HL_DIFF_OF_PROFILES && !hl_str_eq(diff->unit, HL_S("bytes")) &&
+        !diff->is_steady)
+        return (cure){"have the old and the new program timed and profiled in turns",
+                      HL_S("hotlap bench --explain 'OLD' 'NEW'")};
+    /* Four times as many captures halve the interval. */
+    size_t rounds = diff->order == HL_IN_TURNS ? 4 * diff->captures[HL_BASE] : 0;
+    return (cure){"take the sides in turns. OLD and NEW are commands that print a capture of each; "
+                  "add the flags that you gave here",
+                  hl_str_printf(arena,
+                                "d=$(mktemp -d); for i in $(seq %zu); do OLD > $d/old$i; NEW > "
+                                "$d/new$i; done; hotlap diff $d/old* --vs $d/new* --noise 0",
+                                HL_MAX(rounds, (size_t)FEWEST_ROUNDS))};
+}
+
 static void add_fields(hl_document *document, const hl_diff *diff)
 {
     static const char *const kinds[] = {"profile", "trace", "trace", "runs"};
@@ -240,6 +268,10 @@ static void add_fields(hl_document *document, const hl_diff *diff)
                       diff->counts[HL_NEW_SIDE] ? hl_count(diff->counts[HL_NEW_SIDE]) : HL_NULL);
     hl_document_field(document, "min_change", hl_real(diff->min_change));
     hl_document_field(document, "noise_covers", hl_text(hl_str_of(coverages[diff->coverage])));
+    static const char *const orders[] = {
+        [HL_ORDER_UNKNOWN] = "", [HL_IN_BLOCKS] = "blocks", [HL_IN_TURNS] = "turns"};
+    hl_document_field(document, "order", hl_text_or_null(hl_str_of(orders[diff->order])));
+    hl_document_field(document, "cure", hl_text_or_null(cure_for(&document->arena, diff).command));
     hl_document_field(document, "assumed_noise", hl_real(diff->assumed_noise));
     hl_document_field(document, "drift", hl_real(diff->drift));
     hl_table *notes = hl_document_table(document, "notes", (hl_column[]){{"text"}}, 1);
@@ -340,7 +372,7 @@ static void say_what_change_is(hl_document *document, const hl_diff *diff)
             "those are means, which a few unusual runs can move.");
 }
 
-static void say_noise(hl_document *document, const hl_diff *diff)
+static const char *describe_coverage(const hl_diff *diff)
 {
     static const char *const covered[] = {
         [HL_COVERS_NOTHING] = "The data shows nothing of its noise.",
@@ -352,14 +384,34 @@ static void say_noise(hl_document *document, const hl_diff *diff)
         [HL_COVERS_PAIRS] = "The sides ran in pairs, so the interval covers run-to-run noise.",
         [HL_COVERS_RUNS] = "Each file counts as one run, so the interval covers run-to-run noise.",
     };
-    const char *assumed = "";
-    if (diff->assumed_noise > 0 && has_interval(diff->change))
-        assumed = hl_str_printf(&document->arena,
-                                " The tests are widened by the %g%% that a rerun is assumed to "
-                                "vary (--noise).",
-                                100 * diff->assumed_noise)
-                      .ptr;
-    hl_document_say(document, HL_PART_ITEM, "%s%s", covered[diff->coverage], assumed);
+    if (diff->is_steady && !diff->noise_is_given && has_interval(diff->change))
+        return "The speed of the machine has no bearing on this metric.";
+    if (diff->coverage != HL_COVERS_RUNS || diff->noise_is_given)
+        return covered[diff->coverage];
+    if (diff->order == HL_IN_TURNS)
+        return "Each file counts as one run, and the sides were taken in turns, so the interval "
+               "covers run-to-run noise.";
+    if (diff->order == HL_IN_BLOCKS)
+        return "Each file counts as one run, but one side was taken after the other, and the "
+               "machine may have changed in between.";
+    return "Each file counts as one run, but nothing shows that the sides were taken in turns. If "
+           "they were, give --noise 0.";
+}
+
+static void say_noise(hl_document *document, const hl_diff *diff)
+{
+    hl_arena *arena = &document->arena;
+    hl_str assumed = HL_S("");
+    if (diff->assumed_noise > 0 && has_interval(diff->change) && diff->noise_is_given)
+        assumed = hl_str_printf(
+            arena, " The tests are widened by the %g%% that a rerun is assumed to vary (--noise).",
+            100 * diff->assumed_noise);
+    else if (diff->assumed_noise >= 0.0005 && has_interval(diff->change))
+        assumed = hl_str_printf(arena,
+                                " Going by what else moved, a rerun is assumed to vary by %.1f%%, "
+                                "which the interval includes.",
+                                100 * diff->assumed_noise);
+    hl_document_say(document, HL_PART_ITEM, "%s%s", describe_coverage(diff), assumed.ptr);
     if (diff->drifted)
         hl_document_say(document, HL_PART_ITEM,
                         "Most rows moved together, as on a busier or quieter machine. A row is "
@@ -369,15 +421,11 @@ static void say_noise(hl_document *document, const hl_diff *diff)
 
 static void say_cure(hl_document *document, const hl_diff *diff)
 {
-    const char *cure =
-        "give several captures a side, taken in turns: hotlap diff A1 A2 A3 --vs B1 B2 B3";
-    if (!has_interval(diff->change))
-        cure = "repeat the benchmarks, or say with --noise by how much one measurement can vary";
-    else if (diff->coverage == HL_COVERS_RUNS)
-        cure = "add captures to both sides; four times as many halve the interval";
-    else if (diff->coverage == HL_COVERS_PAIRS)
-        cure = "run more rounds; four times as many halve the interval";
-    hl_document_say(document, HL_PART_ITEM, "To settle it, %s.", cure);
+    cure advice = cure_for(&document->arena, diff);
+    if (!advice.command.len)
+        return;
+    hl_document_say(document, HL_PART_ITEM, "To settle it, %s:", advice.how);
+    hl_document_say(document, HL_PART_COMMAND, "%s", advice.command.ptr);
 }
 
 void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *gate,
@@ -414,6 +462,5 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *g
     say_noise(document, diff);
     for (size_t i = 0; i < diff->notes.len; i++)
         hl_document_say(document, HL_PART_ITEM, "%s", diff->notes.at[i].ptr);
-    if (diff->verdict == HL_INCONCLUSIVE && !diff->normalized)
-        say_cure(document, diff);
+    say_cure(document, diff);
 }

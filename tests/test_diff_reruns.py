@@ -1,0 +1,272 @@
+"""What `hotlap diff` allows for the machine when the sides did not run in turns. The figures follow
+docs/statistics.md, and the simulated machine follows recordings of a shared one."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from comparing import Files, dated, diff, flagged
+from pprof_files import Profile, field, message
+from scipy import stats
+from support import HOTLAP, environment, run
+
+TRIALS = 100
+MOST_FALSE_ALARMS = 9  # Of 100, what a true rate of 5% stays within 97 times in 100.
+SHARES = np.array([0.2, 0.23, 0.17, 0.14, 0.1, 0.06, 0.04, 0.03, *[0.003] * 10])
+# A neighbour on the same core slows some code several times as much as other code.
+SENSITIVITY = np.resize([0.4, 1.3, 0.8, 1.1, 1.0, 1.7], len(SHARES))
+REPEATS = np.array([1.00, 1.01, 0.99, 1.02, 0.98, 1.00])
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Files(tmp_path)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(17)
+
+
+def profile(files, weights):
+    return files.folded({f"main;f{i}": round(weight) for i, weight in enumerate(weights)})
+
+
+def results(files, benchmarks, unit="ns/op"):
+    lines = (
+        f"BenchmarkB{i} 100 {value} {unit}\n" for i, one in enumerate(benchmarks) for value in one
+    )
+    return files.text("".join(lines))
+
+
+def has_verdict(result):
+    return result["verdict"] in ("slower", "faster")
+
+
+def loads(rng, count):
+    """How busy the machine is in each of some runs: it changes now and then, and stays so."""
+    levels = rng.choice([0, 0, 0, 0, 0.1, 0.3], count) * rng.uniform(0.7, 1.3, count)
+    for i in range(1, count):
+        levels[i] = levels[i - 1] if rng.random() < 0.7 else levels[i]
+    return levels
+
+
+def speeds(rng, load):
+    return np.exp(load * SENSITIVITY + rng.normal(0, 0.02) + rng.normal(0, 0.02, len(SHARES)))
+
+
+def simulated_profile(files, rng, load, slowdown=1):
+    rates = 10_000 * SHARES * speeds(rng, load)
+    rates[0] *= slowdown
+    return profile(files, rng.poisson(rates))
+
+
+def simulated_frames(files, rng, load, slowdown=1):
+    costs = 10_000 * (SHARES * speeds(rng, load))[:6] * rng.lognormal(0, 0.05, (20, 6))
+    costs[:, 0] *= slowdown
+    return files.frames([[(f"f{i}", round(us)) for i, us in enumerate(one)] for one in costs])
+
+
+def simulated_suite(files, rng, load, slowdown=1):
+    means = 1000 * np.exp(load * SENSITIVITY[:8] + rng.normal(0, 0.01) + rng.normal(0, 0.01, 8))
+    means[0] *= slowdown
+    return results(files, means[:, None] * rng.lognormal(0, 0.015 + load / 5, (8, 6)))
+
+
+SIMULATED = [simulated_profile, simulated_frames, simulated_suite]
+
+
+@pytest.mark.parametrize("capture", SIMULATED)
+def test_one_rerun_on_a_shared_machine_seldom_differs(files, rng, capture):
+    answers = [diff(*(capture(files, rng, *loads(rng, 1)) for _ in "ab")) for _ in range(TRIALS)]
+    assert sum(map(has_verdict, answers)) <= MOST_FALSE_ALARMS
+    assert sum(bool(flagged(answer)) for answer in answers) <= MOST_FALSE_ALARMS
+
+
+@pytest.mark.parametrize("capture", [simulated_profile, simulated_suite])
+@pytest.mark.parametrize("order", ["turns", "blocks", None])
+def test_several_reruns_seldom_differ_in_any_order(files, rng, capture, order):
+    answers = []
+    for _ in range(TRIALS):
+        runs = [capture(files, rng, load) for load in loads(rng, 8)]
+        dated(runs, range(8) if order else [0] * 8)
+        old, new = (runs[::2], runs[1::2]) if order == "turns" else (runs[:4], runs[4:])
+        answers.append(diff(*old, "--vs", *new))
+    assert {answer["order"] for answer in answers} == {order}
+    assert sum(map(has_verdict, answers)) <= MOST_FALSE_ALARMS
+    assert sum(bool(flagged(answer)) for answer in answers) <= MOST_FALSE_ALARMS
+
+
+@pytest.mark.parametrize("capture", [simulated_profile, simulated_frames])
+def test_a_fifth_made_three_times_slower_is_found_on_a_shared_machine(files, rng, capture):
+    pairs = ([capture(files, rng, *loads(rng, 1), k) for k in (1, 3)] for _ in range(TRIALS))
+    assert sum("f0" in flagged(diff(*pair)) for pair in pairs) >= 0.9 * TRIALS
+
+
+def test_one_benchmark_made_15_percent_slower_is_found_on_a_quiet_machine(files, rng):
+    pairs = ([simulated_suite(files, rng, 0, k) for k in (1, 1.15)] for _ in range(TRIALS))
+    assert sum(flagged(diff(*pair)) == ["BenchmarkB0"] for pair in pairs) >= 0.8 * TRIALS
+
+
+@pytest.mark.parametrize("rows", [1, 2, 8])
+@pytest.mark.parametrize("factor", [1.5, 2])
+def test_large_changes_trip_a_gate_with_one_capture_a_side(files, rows, factor):
+    weights = 10_000 * SHARES[:rows]
+    for capture in (
+        lambda k: profile(files, k * weights),
+        lambda k: results(files, k * weights[:, None] * REPEATS),
+        lambda k: files.frames([[(f"f{i}", round(k * w)) for i, w in enumerate(weights)]] * 20),
+    ):
+        assert (
+            diff(capture(1), capture(factor), "--fail-above", 20, status=3)["verdict"] == "slower"
+        )
+
+
+def test_a_doubling_is_sure_however_unevenly_the_rows_moved(files):
+    sides = profile(files, [1e4] * 5), profile(files, [4e4, 2.5e4, 1.8e4, 1.3e4, 1e4])
+    assert diff(*sides, "--fail-above", 20, status=3)["assumed_noise"] == pytest.approx(
+        np.expm1(np.hypot(0.5, 0.03))
+    )
+
+
+def test_the_other_rows_decide_what_the_same_total_means(files):
+    base = profile(files, [1e5] * 5)
+    alone = diff(base, profile(files, [1.75e5, 1e5, 1e5, 1e5, 1e5]))
+    assert (alone["verdict"], flagged(alone)) == ("slower", ["f0"])
+    assert alone["assumed_noise"] == pytest.approx(np.expm1(0.03))
+    together = diff(base, profile(files, [1.15e5] * 5))
+    assert (together["verdict"], flagged(together)) == ("inconclusive", [])
+    assert together["assumed_noise"] == pytest.approx(np.expm1(np.hypot(0.19, 0.03)))
+    assert alone["change"] == pytest.approx(together["change"])
+
+
+def test_two_of_four_rows_can_change(files):
+    sides = profile(files, [1e4] * 4), profile(files, [2e4, 1.8e4, 1e4, 1e4])
+    assert (diff(*sides)["verdict"], flagged(diff(*sides))) == ("slower", ["f0", "f1"])
+
+
+def test_an_inconclusive_comparison_is_still_ranked(files):
+    result = diff(profile(files, [1e4] * 3), profile(files, [1.05e4, 1.15e4, 1.1e4]))
+    assert result["verdict"] == "inconclusive"
+    assert [row["name"] for row in result["rows"]] == ["f1", "f2", "f0"]
+
+
+def test_repeats_widen_the_interval_and_the_best_must_agree(files):
+    base, new = 100 * REPEATS, 100 * np.array([1.01, 1.3, 1.31, 1.29, 1.3, 1.32])
+    [row] = diff(results(files, [base]), results(files, [new]))["rows"]
+    low, high = stats.ttest_ind(np.log(new), np.log(base), equal_var=False).confidence_interval()
+    spread = np.sqrt((np.var(np.log(base), ddof=1) + np.var(np.log(new), ddof=1)) / 2)
+    reach = np.linalg.norm([(high - low) / 2, 0.03, 2 * spread])
+    ends = np.log(new.min() / base.min()) - reach, (low + high) / 2 + reach
+    assert (row["interval"], row["significant"]) == (pytest.approx(np.expm1(ends)), False)
+
+
+def test_benchmarks_that_ran_once_are_each_others_controls(files):
+    sides = results(files, [[100]] * 4), results(files, [[200], [101], [99], [100]])
+    assert flagged(diff(*sides, "--fail-above", 20, status=3)) == ["BenchmarkB0"]
+
+
+def timed_profile(files, functions, start=1):
+    """A sample every millisecond, in each of the functions in turn."""
+    return files.text(
+        "".join(
+            f"app 7 {start + i / 1000:.6f}: 1000000 cpu-clock: 1 {name}+0x1 (/app)\n"
+            for i, name in enumerate(functions)
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("starts", "order"),
+    [
+        ([0, 2, 4, 1, 3, 5], "turns"),
+        ([0, 3, 4, 1, 2, 5], "turns"),
+        ([0, 1, 2, 3, 4, 5], "blocks"),
+        ([0, 1, 5, 2, 3, 4], "blocks"),
+        ([0, 0.02, 0.04, 0.01, 0.03, 0.05], None),
+    ],
+)
+def test_the_order_comes_from_the_captures_clocks_or_else_their_dates(files, starts, order):
+    dated([timed_profile(files, "ab" * 50, 9 + start) for start in starts], [0] * 6)
+    plain = dated([profile(files, [100 + i, 200]) for i in range(6)], starts)
+    for runs in (plain,):
+        assert diff(*runs[:3], "--vs", *runs[3:])["order"] == order
+
+
+def test_a_common_move_needs_turns(files):
+    runs = [profile(files, k * 1e5 * SHARES[:5]) for k in (1, 1.01, 0.99, 1.1, 1.11, 1.09)]
+    words = *runs[:3], "--vs", *runs[3:]
+    dated(runs, [0, 2, 4, 1, 3, 5])
+    assert (diff(*words)["verdict"], diff(*words)["assumed_noise"]) == ("slower", 0)
+    dated(runs, range(6))
+    assert diff(*words)["verdict"] == "inconclusive"
+    assert "one side was taken after the other" in " ".join(run("diff", *words).stdout.split())
+    assert diff(*words, "--noise", 0)["verdict"] == "slower"
+
+
+def test_counts_get_no_assumed_noise(files):
+    def compare(unit, repeats):
+        sides = (results(files, [[f"9 ns/op {n}"] * repeats], unit) for n in (100, 102))
+        return diff(*sides, "--metric", unit)
+
+    for result in compare("allocs/op", 1), compare("B/op", 3), compare("probes/op", 3):
+        assert (result["verdict"], result["assumed_noise"]) == ("slower", 0)
+        assert result["interval"] == pytest.approx([0.02, 0.02])
+    assert compare("B/op", 1)["verdict"] == "inconclusive"
+
+
+def test_a_heap_profile_of_every_allocation_is_exact(tmp_path):
+    def heap(objects, period):
+        made = Profile([("alloc_objects", "count")])
+        made.add(["main", "grow"], objects)
+        kind = field(11, message(f1=made.text("space"), f2=made.text("bytes")))
+        path = tmp_path / f"{objects}.pprof"
+        path.write_bytes(made.encode(kind + field(12, period)))
+        return path
+
+    exact = diff(heap(100, 1), heap(102, 1))
+    assert (exact["interval"], flagged(exact)) == (pytest.approx([0.02, 0.02]), ["grow"])
+    sampled = diff(heap(100, 512), heap(102, 512))
+    assert (sampled["verdict"], sampled["assumed_noise"]) == ("inconclusive", 0)
+
+
+def follow(cure, old, new):
+    """Runs the cure as a user would, with their commands in it."""
+    command = cure.replace("OLD", old).replace("NEW", new) + " --json"
+    path = f"{HOTLAP.parent}{os.pathsep}{os.environ['PATH']}"
+    return json.loads(subprocess.check_output(command, shell=True, env=environment({"PATH": path})))
+
+
+def test_the_cure_for_results_settles_them(files, tmp_path):
+    """The suite is 8% slower, on a machine that slows down by 0.5% with each run."""
+    script = tmp_path / "suite.sh"
+    script.write_text(
+        f"echo >> {tmp_path}/runs; runs=$(wc -l < {tmp_path}/runs)\n"
+        "for name in A B C; do for repeat in 0 1 2 3; do\n"
+        '    echo "Benchmark$name 100 $(($1 * (200 + runs) + repeat)) ns/op"\n'
+        "done; done\n"
+    )
+    old, new = f"sh {script} 100", f"sh {script} 108"
+    sides = (files.text(subprocess.getoutput(command) + "\n") for command in (old, new))
+    first = diff(*sides)
+    assert first["verdict"] == "inconclusive"
+    settled = follow(first["cure"], old, new)
+    assert (settled["verdict"], len(flagged(settled)), settled["cure"]) == ("slower", 3, None)
+
+
+def test_the_cure_for_profiles_settles_them(files):
+    sides = profile(files, [1000, 2000]), profile(files, [1150, 2300])
+    cure = diff(*sides)["cure"]
+    assert f"  {cure}\n" in run("diff", *sides).stdout
+    [comparison] = follow(cure, "sleep 0.02", "sleep 0.06")["comparisons"]
+    assert comparison["verdict"] == "slower"
+
+
+def test_the_cure_for_rounds_has_four_times_as_many(files, tmp_path):
+    saved = tmp_path / "rounds.json"
+    run("bench", "-r", 3, "--save", saved, "sleep 0.01", "sleep 0.010")
+    cure = diff(saved, "--noise", 5000)["cure"]
+    commands = follow(cure, "sleep 0.01", "sleep 0.010")["commands"]
+    assert [command["n"] for command in commands] == [12, 12]
