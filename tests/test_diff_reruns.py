@@ -6,6 +6,7 @@ import os
 import subprocess
 
 import numpy as np
+import perf_files
 import pytest
 from comparing import Files, dated, diff, flagged
 from pprof_files import Profile, field, message
@@ -178,6 +179,32 @@ def timed_profile(files, functions, start=1):
     )
 
 
+def timed_perf_data(files, functions):
+    """The same as perf.data. The names are in a JIT's map, under the files' folder as the root."""
+    addresses = {name: 0x10000 + 0x100 * i for i, name in enumerate("abcde")}
+    (files.folder / "tmp").mkdir(exist_ok=True)
+    lines = (f"{address:x} 100 {name}\n" for name, address in addresses.items())
+    (files.folder / "tmp" / "perf-7.map").write_text("".join(lines))
+    recording = perf_files.Recording()
+    recording.mmap(1, 7, 0x10000, 0x1000, "//anon")
+    for i, name in enumerate(functions, 1):
+        recording.sample(i * 1_000_000, 7, [addresses[name]], 1_000_000)
+    path = files.text("")
+    path.write_bytes(recording.as_file())
+    return path
+
+
+@pytest.mark.parametrize("capture", [timed_profile, timed_perf_data])
+def test_a_function_in_a_phase_of_its_own_has_no_control(files, rng, capture):
+    def compare(samples, arrange):
+        sides = (arrange(["a"] * count + list("bcde") * 2000) for count in (2000, samples))
+        return flagged(diff(*(capture(files, side) for side in sides), "--symfs", files.folder))
+
+    assert compare(3000, rng.permutation) == ["a"]
+    assert compare(3000, sorted) == []
+    assert compare(6000, sorted) == ["a"]
+
+
 @pytest.mark.parametrize(
     ("starts", "order"),
     [
@@ -189,9 +216,9 @@ def timed_profile(files, functions, start=1):
     ],
 )
 def test_the_order_comes_from_the_captures_clocks_or_else_their_dates(files, starts, order):
-    dated([timed_profile(files, "ab" * 50, 9 + start) for start in starts], [0] * 6)
+    timed = dated([timed_profile(files, "ab" * 50, 9 + start) for start in starts], [0] * 6)
     plain = dated([profile(files, [100 + i, 200]) for i in range(6)], starts)
-    for runs in (plain,):
+    for runs in (timed, plain):
         assert diff(*runs[:3], "--vs", *runs[3:])["order"] == order
 
 

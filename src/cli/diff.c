@@ -98,6 +98,7 @@ static void choose_options(diff_arguments *arguments)
     job->writes = HL_WRITES_DOCUMENT | HL_WRITES_SVG;
     if (!arguments->diff.no_frames)
         job->request.needs = HL_NEED_FRAMES | HL_NEED_MARKS | HL_NEED_FLOWS;
+    job->request.needs |= HL_NEED_SAMPLE_TIMES;
     if (arguments->by >= BY_MODULE)
         job->view.by = arguments->by == BY_MODULE ? HL_BY_MODULE : HL_BY_THREAD;
     hl_diff_options *diff = &arguments->diff;

@@ -382,7 +382,6 @@ static void expect_size(hl_profile *profile, uint64_t bytes)
     size_t guess = (size_t)HL_MIN(bytes, LARGEST_GUESS);
     HL_RESERVE(profile->tree.nodes, guess / PER_NODE);
     HL_RESERVE(profile->rows, guess / PER_ROW);
-    hl_map_reserve(&profile->row_ids, guess / PER_KEY);
     hl_map_reserve(&profile->tree.later_children, guess / PER_KEY);
 }
 

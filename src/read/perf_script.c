@@ -167,6 +167,8 @@ static void add_sample(perf_worker *worker)
     hl_reverse_ids(frames, depth);
     hl_stack_batch_add(&worker->batch, hl_stack_batch_stack(&worker->batch, frames, depth), origin,
                        (header->has_period ? header->period : 1) * HL_FIXED_ONE);
+    if ((header->fields & HL_PERF_TIME) && (reader->request->needs & HL_NEED_SAMPLE_TIMES))
+        hl_stack_batch_set_time(&worker->batch, header->time_ns);
 }
 
 static void end_record(perf_worker *worker, bool at_blank_line)

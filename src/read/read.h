@@ -36,6 +36,7 @@ enum {
     HL_NEED_V8_EVENTS = 1 << 6, /* The trace reader sets this itself, for --kind profile. */
     /* What hotlap does not analyse, but a file of the same format can carry along. */
     HL_NEED_UNREAD = 1 << 7,
+    HL_NEED_SAMPLE_TIMES = 1 << 8, /* Of a profile. */
 };
 
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */

@@ -131,6 +131,8 @@ static bool note_time(hl_perf_replay *replay, uint64_t time)
         return false;
     replay->first_ns = HL_MIN(replay->first_ns, ns);
     replay->last_ns = HL_MAX(replay->last_ns, ns);
+    if (replay->code.origin.request->needs & HL_NEED_SAMPLE_TIMES)
+        replay->rows.now_ns = ns;
     return true;
 }
 
@@ -329,6 +331,9 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
     profile->rooted_at_threads = true;
     if (replay->last_ns > replay->first_ns)
         profile->duration_ns = replay->last_ns - replay->first_ns;
-    return ok ? hl_profile_add_all(profile, rows->sums.at, rows->sums.len, err)
-              : hl_fail(err, HL_ERR_INPUT, "its weights add up to more than 1e29");
+    ok = ok ? hl_profile_add_all(profile, rows->sums.at, rows->sums.len, err)
+            : hl_fail(err, HL_ERR_INPUT, "its weights add up to more than 1e29");
+    if (ok)
+        hl_profile_add_times(profile, rows->sums.at, rows->times.at, rows->times.len);
+    return ok;
 }

@@ -29,6 +29,9 @@ void hl_perf_rows_settle(hl_perf_rows *rows)
         hl_row *sum = sum_for(rows, sample);
         sum->weight += sample->weight;
         sum->samples += sample->samples;
+        int64_t ns = rows->waiting_ns[sample - rows->waiting];
+        if (ns)
+            HL_PUSH(rows->times, (hl_sample_time){ns, (uint32_t)(sum - rows->sums.at), 1});
     }
     rows->waiting_count = 0;
 }
@@ -38,6 +41,7 @@ void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample)
     while (rows->first_sums.len <= sample.stack)
         HL_PUSH(rows->first_sums, HL_NONE);
     hl_prefetch(&rows->first_sums.at[sample.stack]);
+    rows->waiting_ns[rows->waiting_count] = rows->now_ns;
     rows->waiting[rows->waiting_count++] = sample;
     if (rows->waiting_count == HL_COUNT(rows->waiting))
         hl_perf_rows_settle(rows);
@@ -46,6 +50,7 @@ void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample)
 void hl_perf_rows_free(hl_perf_rows *rows)
 {
     free(rows->sums.at);
+    free(rows->times.at);
     free(rows->first_sums.at);
     hl_map_free(&rows->later_sums);
 }
