@@ -156,9 +156,10 @@ static void add_spike(watcher *watch, const hl_sighting *spike)
     HL_PUSH(watch->out->spikes, (hl_spike){spike->at, size});
 }
 
-/* Ends the newest level as a spike if it is young and `y` has gone back. After one value it is
+/* Ends the newest level as a spike if it is young and `y` has gone back. After one tall value it is
  * enough to be nearer to the old level, so that a spike does not take the blame for a step that
- * follows it. A low spike may be the start of a small step, and stays a member. */
+ * follows it. A low one may be the start of a small step, so `y` must have come all the way, and
+ * the spike stays a member. */
 static bool end_spike(watcher *watch, double y)
 {
     size_t length = watch->count - HL_LAST(watch->starts);
@@ -169,8 +170,11 @@ static bool end_spike(watcher *watch, double y)
     double away = fabs(y - spike.before);
     if (away >= fabs(y - spike.before - spike.rise.value) || (length > 1 && away > 3 * deviation))
         return false;
+    bool is_tall = fabs(spike.rise.value) > (NOISE_REACH + 1) * deviation;
+    if (!is_tall && copysign(1, spike.rise.value) * (y - spike.before) > deviation)
+        return false;
     add_spike(watch, &spike);
-    watch->count -= fabs(spike.rise.value) > (NOISE_REACH + 1) * deviation ? length : 0;
+    watch->count -= is_tall ? length : 0;
     watch->starts.len--;
     return true;
 }
