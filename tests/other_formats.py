@@ -1,5 +1,7 @@
 """Files that hotlap must refuse: other tools' formats, and ordinary text."""
 
+import json
+
 from support import DATA, ROOT
 
 # The starts of real files in data/other, by the words that their refusal must have.
@@ -54,6 +56,8 @@ ATRACE = "".join(
 )
 POLLS = "80, 01-02-2025 10:00:01, 120.000             ,12.000              \n" * 30
 AFTERBURNER = "02, 01-02-2025 10:00:00, Framerate           ,Frametime           \n" + POLLS
+CAPTURE = {"TimeInSeconds": [0, 0.01, 0.02], "MsBetweenPresents": [10, 10, 30]}
+CAPFRAMEX = {"Hash": "0", "Info": {"GameName": "kart"}, "Runs": [{"CaptureData": CAPTURE}]}
 UNREAL = "EVENTS,FrameTime,GameThreadTime\n"
 
 # Written after each format's source or public samples, for tools that do not run here.
@@ -97,7 +101,7 @@ IMITATED = {
     "OpenTelemetry": ['{"resourceSpans": []}', '{"data": [{"traceID": "1f"}]}'],
     "Afterburner": ["00, 01-02-2025 10:00:00, Hardware monitoring log v1.6\n" + AFTERBURNER],
     "Unreal": [UNREAL + ",10,6\n" * 10 + UNREAL + "[HasHeaderRowAtEnd],1,[platform],Windows\n"],
-    "CapFrameX's JSON": ['{"Hash": "0", "Info": {"GameName": "kart"}, "Runs": []}'],
+    "CapFrameX's JSON": [json.dumps(CAPFRAMEX), json.dumps(CAPFRAMEX, indent=2)],
     "FRAPS": ["Frame, Time (ms)\n    1,     0.000\n    2,    16.667\n"],
     "summary by MangoHud": ["0.1% Min FPS,1% Min FPS,Average FPS\n40,50,60\n"],
     "`cargo bench`": [

@@ -75,7 +75,8 @@ def test_no_reader_takes_another_formats_file_without_a_warning(reader):
         "<module> (oven.py:24) 7\nnot a stack\nbake (oven.py:3) 2\n",
         "void oven::knead(int) const 9\n[libc.so.6] 3\n",
         "".join(f"step_{i} 1\n" for i in range(99)),
-        "main;bake 1\nload the dough 2\n",
+        "main;bake 1\nload the dough 2\nSignal Dispatcher 1\nReference Handler 1\n",
+        "    main;bake 1\n    main;rest 2\n",
         "12;main;bake 1\n13;main;bake 2\n12;main 3\n",
     ],
 )

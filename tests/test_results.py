@@ -201,7 +201,9 @@ def test_go_configuration_parts_benchmarks_only_where_it_differs(tmp_path):
 
     assert scopes(log("x", 90)) == [("a goarch=amd64", 6, 10e-9), ("a goarch=arm64", 3, 90e-9)]
     files = Files(tmp_path)
-    rows = diff(files.text(log("x", 90)), files.text(log("y", 180)))["rows"]
+    compared = diff(files.text(log("x", 90)), files.text(log("y", 180)))
+    assert "machines, which no interval covers: amd64 x, and amd64 y" in str(compared["notes"])
+    rows = compared["rows"]
     assert {row["name"]: round(row["change"], 6) for row in rows} == {
         "BenchmarkA-2 (a goarch=arm64)": 1,
         "BenchmarkA-2 (a goarch=amd64)": 0,
@@ -227,6 +229,8 @@ def test_go_units_have_a_direction(tmp_path, unit, declared, verdict):
     files = Files(tmp_path)
     sides = [files.text(log(value) + declared) for value in (90, 45)]
     assert diff(*sides, "--metric", unit)["verdict"] == verdict
+    if "higher" in declared:
+        assert diff(files.text(log(90)), sides[1], "--metric", unit)["verdict"] == verdict
 
 
 def test_go_results_with_other_times_or_none():

@@ -21,6 +21,8 @@
 #define HL_ERROR_RATE_LABEL "error_rate"
 /* Those with the same fork come from one process, so they are not independent. */
 #define HL_FORK_LABEL "fork"
+/* The kind of machine, where the results say: its system, architecture and processor. */
+#define HL_MACHINE_LABEL "machine"
 
 typedef struct {
     uint32_t name, unit;

@@ -1,5 +1,6 @@
 /* DTrace's aggregations of stack() and ustack(): indented frames, and then an indented count. */
 #include "read/modules.h"
+#include "read/other_formats.h"
 #include "read/printed_stacks.h"
 
 static bool is_indented(hl_str line)
@@ -221,7 +222,7 @@ static bool detect(hl_str head, const char *path)
     struct {
         size_t lines, sure, plain;
     } record = {0};
-    for (hl_str line; hl_str_split(&head, '\n', &line);) {
+    for (hl_str line, rest = head; hl_str_split(&rest, '\n', &line);) {
         hl_str text = hl_str_trim(line);
         uint64_t count;
         if (text.len == 0 || hl_is_comment(text) || hl_str_starts(text, HL_S("dtrace: ")))
@@ -240,7 +241,9 @@ static bool detect(hl_str head, const char *path)
             record.lines = record.sure = record.plain = 0;
     }
     size_t in_records = in_sure_records + in_plain_records;
-    return in_records && (in_sure_records ? in_records * 3 >= lines : in_records * 10 >= lines * 9);
+    return in_records &&
+           (in_sure_records ? in_records * 3 >= lines : in_records * 10 >= lines * 9) &&
+           !hl_other_format_of(head, &hl_format_dtrace);
 }
 
 static bool read_dtrace(hl_source *source, hl_str head, const hl_read_request *request,

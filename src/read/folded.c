@@ -1,7 +1,7 @@
 /* Folded stacks: "root;caller;leaf weight" on each line, or "stack before after". */
 #include "io/folded_mark.h"
 #include "read/damage.h"
-#include "read/format.h"
+#include "read/other_formats.h"
 #include "read/stack_batch.h"
 
 /* A name can end in a number, so a file has two columns only if every line does. One that starts
@@ -60,12 +60,12 @@ typedef struct {
     size_t rows, cells; /* While all stacks could be rows of a table with this many cells. */
 } census;
 
-/* As a collapser writes it. Program text is indented or has "; ", and a table has empty cells. */
+/* As a collapser writes it. Program text and prose have "; ", and a table has empty cells. */
 static bool has_calls(hl_str stack)
 {
     size_t at = hl_str_find_byte(stack, ';');
-    return at != HL_NOWHERE && at > 0 && at + 1 < stack.len && !hl_is_blank(stack.ptr[0]) &&
-           !hl_is_blank(stack.ptr[at + 1]) && stack.ptr[at + 1] != ';';
+    return at != HL_NOWHERE && at > 0 && at + 1 < stack.len && !hl_is_blank(stack.ptr[at + 1]) &&
+           stack.ptr[at + 1] != ';';
 }
 
 /* As in "ns::f", "f(int)", "f (app.py:3)", "libc`read", "[libc.so.6]" and "read_[k]". A log's line
@@ -172,11 +172,14 @@ static bool detect(hl_str head, const char *path)
     if (seen.rows == seen.stacks && seen.rows >= FEWEST_ROWS)
         return false;
     size_t sure = seen.nested + seen.of_code;
-    if (sure && (sure + seen.of_words) * 2 >= seen.stacks + seen.strays)
+    /* An idle thread is a stack of one frame, and its name can be any words. */
+    if (sure && ((sure + seen.of_words) * 2 >= seen.stacks + seen.strays ||
+                 (!seen.strays && seen.nested * 10 >= seen.stacks)))
         return true;
     return distinct_words && !seen.strays && seen.of_words == seen.stacks &&
            (seen.stacks <= 2 || distinct_words * 2 > seen.stacks) &&
-           (seen.stacks < LONG_LIST || seen.of_prose_words * 10 < seen.stacks * 9);
+           (seen.stacks < LONG_LIST || seen.of_prose_words * 10 < seen.stacks * 9) &&
+           !hl_other_format_of(head, &hl_format_folded);
 }
 
 bool hl_is_marked_folded(hl_str text)

@@ -66,6 +66,8 @@ static bool has_number(const hl_csv_cells *cells)
 bool hl_frame_columns_read(hl_str line, hl_frame_columns *out)
 {
     enum { LONGEST_HEADER = 64 * 1024 };
+    if (hl_str_contains(line, HL_S("\":"))) /* A key of JSON reads as a quoted cell. */
+        return false;
     hl_csv_cells cells = {0};
     bool found = false;
     for (const char *delimiter = HL_CSV_DELIMITERS;

@@ -8,6 +8,7 @@
 #include "read/format.h"
 #include "read/frame_columns.h"
 #include "read/frame_rows.h"
+#include "read/other_formats.h"
 
 enum { MOST_LINES_ABOVE_HEADER = 200, NS_PER_MS = 1000000 };
 
@@ -275,13 +276,15 @@ static bool detect(hl_str head, const char *path)
     (void)path;
     hl_frame_columns columns;
     hl_str line;
-    for (int i = 0; i < MOST_LINES_ABOVE_HEADER && hl_str_split(&head, '\n', &line); i++) {
+    hl_str rest = head;
+    for (int i = 0; i < MOST_LINES_ABOVE_HEADER && hl_str_split(&rest, '\n', &line); i++) {
         /* "main;FrameTime;f 12" is a folded stack. */
         line = hl_str_trim_end(line);
         uint64_t weight;
         if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, ' ') + 1), &weight) &&
             hl_frame_columns_read(line, &columns))
-            return columns.rows_are_frames && has_rows(head, &columns);
+            return columns.rows_are_frames && has_rows(rest, &columns) &&
+                   !hl_other_format_of(head, &hl_format_frame_times);
     }
     return false;
 }

@@ -93,12 +93,10 @@ static identity identify(hl_str head, bool is_whole_file, const char *path)
     if (hl_is_marked_folded(head))
         return (identity){&hl_format_folded};
     hl_str whole_lines = whole_lines_of(head, is_whole_file);
-    const hl_format *format = NULL;
-    for (size_t i = 0; i < HL_COUNT(formats) && !format; i++)
+    for (size_t i = 0; i < HL_COUNT(formats); i++)
         if (formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
-            format = formats[i];
-    const hl_other_format *other = hl_other_format_of(head, format);
-    return (identity){other ? NULL : format, other};
+            return (identity){formats[i]};
+    return (identity){.other = hl_other_format_of(head, NULL)};
 }
 
 /* A log can start with what looks like folded stacks, so they are sure only with a ';' in a file

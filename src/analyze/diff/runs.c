@@ -335,6 +335,26 @@ static bool compare_matches(matcher *match, hl_error *err)
     return true;
 }
 
+static hl_str machine_of(const hl_run_table *table)
+{
+    return label_of((source){table->all.at, table}, 0, HL_S(HL_MACHINE_LABEL));
+}
+
+static void note_other_machine(const matcher *match)
+{
+    hl_str first = machine_of(match->tables);
+    for (size_t i = 1; i < match->comparison->count && first.len; i++) {
+        hl_str other = machine_of(&match->tables[i]);
+        if (other.len && !hl_str_eq(other, first)) {
+            HL_DIFF_NOTE(match->diff,
+                         "The results are from different machines, which no interval covers: %s, "
+                         "and %s.",
+                         first.ptr, other.ptr);
+            return;
+        }
+    }
+}
+
 static bool build_tables(matcher *match, hl_error *err)
 {
     const hl_comparison *comparison = match->comparison;
@@ -355,7 +375,10 @@ static bool build_tables(matcher *match, hl_error *err)
     }
     match->diff->metric = hl_str_copy(&match->diff->arena, first->metric);
     match->diff->unit = hl_str_copy(&match->diff->arena, first->unit);
-    match->diff->more_is_better = first->more_is_better;
+    /* Lower is better unless a file says otherwise, and an older file may not say. */
+    for (size_t i = 0; i < comparison->count; i++)
+        match->diff->more_is_better |= match->tables[i].more_is_better;
+    note_other_machine(match);
     return true;
 }
 

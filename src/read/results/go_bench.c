@@ -21,12 +21,6 @@ typedef struct {
     bool failure_is_explained;
 } go_reader;
 
-static bool is_go_key(hl_str key)
-{
-    return hl_str_eq(key, HL_S("goos")) || hl_str_eq(key, HL_S("goarch")) ||
-           hl_str_eq(key, HL_S("pkg")) || hl_str_eq(key, HL_S("cpu"));
-}
-
 /* A result is evidence under Go's own header, or else with a name that starts its line and a unit
  * such as "ns/op" or "text-bytes": "Benchmark 2 10 runs" is prose. */
 static bool detect(hl_str head, const char *path)
@@ -83,7 +77,7 @@ static void add_result(go_reader *in, hl_str figures)
     for (hl_str rest = figures; hl_go_take_figure(&rest, &value, &unit);)
         if (isnan(seconds_of(unit, 1)))
             hl_results_add_figure(results, unit, unit, value);
-    hl_go_config_apply(&in->config);
+    hl_go_config_apply(&in->config, results->runs);
     in->running.len = 0;
 }
 
@@ -183,7 +177,8 @@ static void take_config(go_reader *in, hl_str line)
     if (hl_str_eq(key, HL_S("pkg"))) {
         in->results->scope.len = 0;
         hl_buf_add(&in->results->scope, value);
-    } else if ((is_go_key(key) || !may_be_print) && !hl_go_config_set(&in->config, key, value)) {
+    } else if ((hl_go_config_is_of_machine(key) || !may_be_print) &&
+               !hl_go_config_set(&in->config, key, value)) {
         hl_results_skip(in->results, in->lines.source);
     }
 }

@@ -1,7 +1,5 @@
 #include "read/results/go_config.h"
 
-#include "base/buf.h"
-
 enum { MOST_KEYS = 256 };
 
 bool hl_go_config_split(hl_str line, hl_str *key, hl_str *value)
@@ -18,6 +16,12 @@ bool hl_go_config_split(hl_str line, hl_str *key, hl_str *value)
     return true;
 }
 
+bool hl_go_config_is_of_machine(hl_str key)
+{
+    return hl_str_eq(key, HL_S("goos")) || hl_str_eq(key, HL_S("goarch")) ||
+           hl_str_eq(key, HL_S("cpu"));
+}
+
 bool hl_go_config_set(hl_go_config *config, hl_str key, hl_str value)
 {
     uint32_t id = hl_strings_intern(&config->keys, key);
@@ -31,18 +35,29 @@ bool hl_go_config_set(hl_go_config *config, hl_str key, hl_str value)
     return true;
 }
 
-void hl_go_config_apply(hl_go_config *config)
+static void take_snapshot(hl_go_config *config)
 {
-    if (config->snapshot_of.len && !config->changed) {
-        uint32_t same = HL_LAST(config->snapshot_of);
-        HL_PUSH(config->snapshot_of, same);
-        return;
-    }
-    HL_PUSH(config->snapshot_of, (uint32_t)config->snapshots.len);
     HL_PUSH(config->snapshots, (uint32_t)config->current.len);
-    for (size_t key = 0; key < config->current.len; key++)
-        HL_PUSH(config->snapshots, config->current.at[key]);
+    config->machine.len = 0;
+    for (uint32_t key = 0; key < config->current.len; key++) {
+        uint32_t value = config->current.at[key];
+        HL_PUSH(config->snapshots, value);
+        if (value && hl_go_config_is_of_machine(hl_strings_get(&config->keys, key)))
+            hl_buf_printf(&config->machine, "%s%s", config->machine.len ? " " : "",
+                          hl_strings_get(&config->values, value).ptr);
+    }
     config->changed = false;
+}
+
+void hl_go_config_apply(hl_go_config *config, hl_runs *runs)
+{
+    bool is_new = config->changed || config->snapshot_of.len == 0;
+    uint32_t snapshot = is_new ? (uint32_t)config->snapshots.len : HL_LAST(config->snapshot_of);
+    HL_PUSH(config->snapshot_of, snapshot);
+    if (is_new)
+        take_snapshot(config);
+    if (config->machine.len)
+        hl_runs_add_label(runs, HL_S(HL_MACHINE_LABEL), hl_buf_str(&config->machine));
 }
 
 static uint32_t value_of(const hl_go_config *config, size_t measurement, uint32_t key)
@@ -81,6 +96,7 @@ void hl_go_config_free(hl_go_config *config)
 {
     hl_strings_free(&config->keys);
     hl_strings_free(&config->values);
+    hl_buf_free(&config->machine);
     free(config->current.at);
     free(config->snapshots.at);
     free(config->snapshot_of.at);
