@@ -1,5 +1,22 @@
 #include "cli/convert_losses.h"
 
+static unsigned parts_of_labels(const hl_labels *labels, const hl_view_options *view)
+{
+    return (labels->thread && !view->thread_roots ? HL_HOLDS_THREADS : 0U) |
+           (labels->tid != HL_NO_ID && !view->with_tid ? HL_HOLDS_THREAD_IDS : 0U) |
+           (labels->tags ? HL_HOLDS_LABELS : 0U);
+}
+
+static unsigned parts_of_frame(const hl_profile *profile, const hl_frame *frame,
+                               const hl_view_options *view)
+{
+    bool is_shortened = (frame->flags & HL_FRAME_SYMBOL) && view->names == HL_NAMES_DEFAULT &&
+                        strpbrk(hl_profile_text(profile, frame->name).ptr, "(<");
+    return (frame->module ? HL_HOLDS_MODULES : 0U) | (is_shortened ? HL_HOLDS_SYMBOLS : 0U) |
+           (frame->file && !view->source_lines ? HL_HOLDS_FILES : 0U) |
+           (frame->line && !view->source_lines ? HL_HOLDS_LINES : 0U);
+}
+
 static unsigned parts_of(const hl_profile *profile, const hl_view_options *view)
 {
     unsigned parts = profile->counts_spans ? HL_HOLDS_TIMELINE : 0U;
@@ -8,21 +25,10 @@ static unsigned parts_of(const hl_profile *profile, const hl_view_options *view)
         if (metric->counted && metric->samples * HL_FIXED_ONE != metric->total)
             parts |= HL_HOLDS_COUNTS;
     }
-    for (size_t i = 0; i < profile->labels.len; i++) {
-        const hl_labels *labels = &profile->labels.at[i];
-        parts |= labels->thread && !view->thread_roots ? HL_HOLDS_THREADS : 0U;
-        parts |= labels->tid != HL_NO_ID && !view->with_tid ? HL_HOLDS_THREAD_IDS : 0U;
-        parts |= labels->tags ? HL_HOLDS_LABELS : 0U;
-    }
-    for (size_t i = 0; i < profile->frames.len; i++) {
-        const hl_frame *frame = &profile->frames.at[i];
-        parts |= frame->module ? HL_HOLDS_MODULES : 0U;
-        parts |= frame->file && !view->source_lines ? HL_HOLDS_FILES : 0U;
-        parts |= frame->line && !view->source_lines ? HL_HOLDS_LINES : 0U;
-        if ((frame->flags & HL_FRAME_SYMBOL) && view->names == HL_NAMES_DEFAULT &&
-            strpbrk(hl_profile_text(profile, frame->name).ptr, "(<"))
-            parts |= HL_HOLDS_SYMBOLS;
-    }
+    for (size_t i = 0; i < profile->labels.len; i++)
+        parts |= parts_of_labels(&profile->labels.at[i], view);
+    for (size_t i = 0; i < profile->frames.len; i++)
+        parts |= parts_of_frame(profile, &profile->frames.at[i], view);
     return parts;
 }
 

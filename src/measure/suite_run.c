@@ -49,7 +49,7 @@ static void ask_git(suite_run *self)
 /* Tells apart the suites that share an output, wherever the two are moved together. */
 static const char *id_of_suite(const hl_program_surveyor *paths, hl_arena *arena)
 {
-    hl_str file = hl_str_of(paths->suite_file);
+    hl_str file = {paths->suite_file, strlen(paths->suite_file)};
     hl_str shared = hl_str_shared_folder(file, hl_str_of(paths->output));
     return hl_str_printf(arena, "%016" PRIx64, hl_digest_of(hl_str_from(file, shared.len)).low).ptr;
 }
