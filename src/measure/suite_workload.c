@@ -89,6 +89,7 @@ typedef struct {
     const hl_suite_destination *to;
     hl_launcher *helpers;   /* What `setup` leaves running lasts as long as this. */
     hl_error *setup_faults; /* For each entrant. */
+    hl_str *marks;          /* Likewise: of its program, once a launch has worked. */
     hl_arena arena;
     hl_buf line, all_lines;
     size_t failures;
@@ -102,7 +103,6 @@ typedef struct {
     hl_observation seen;
     bool ok;
     hl_error fault;
-    hl_buf program; /* Its marks. */
 } outcome;
 
 static bool request_for(workload_run *self, const hl_suite_section *set, const char *command,
@@ -171,12 +171,23 @@ static bool observe(workload_run *self, const hl_suite_section *set, bool cold, 
     return ok;
 }
 
-static void measure(workload_run *self, const hl_suite_section *set, bool cold, outcome *out)
+/* A survey can take longer than a launch, so a variant's first stands for its others. If the
+ * program changes meanwhile, the next run finds all of them stale, which is the safe side. */
+static void measure(workload_run *self, size_t place, bool cold, outcome *out)
 {
+    const hl_suite_section *set = &self->workload->entrants[place].settings;
+    if (self->marks[place].ptr) {
+        out->ok = observe(self, set, cold, out);
+        return;
+    }
     hl_program_state before = hl_program_state_of(self->to->surveyor, set);
     out->ok = observe(self, set, cold, out);
     hl_program_state after = hl_program_state_of(self->to->surveyor, set);
-    hl_program_state_write(&before, &after, &out->program);
+    hl_buf marks = {0};
+    hl_program_state_write(&before, &after, &marks);
+    if (out->ok)
+        self->marks[place] = hl_str_copy(&self->arena, hl_buf_str(&marks));
+    hl_buf_free(&marks);
     hl_program_state_free(&before);
     hl_program_state_free(&after);
 }
@@ -223,7 +234,7 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
     }
     hl_json_put_real(out, "place", (double)place + 1);
     put_known(out, "suite", self->to->suite_id);
-    hl_json_put_text(out, HL_PROGRAM_KEY, hl_buf_str(&result->program));
+    hl_json_put_text(out, HL_PROGRAM_KEY, self->marks[place]);
     hl_json_put_real(out, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
     hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n",
                   hl_launch_recipe(entrant, run));
@@ -244,10 +255,9 @@ static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error 
     hl_progress(self->to->observer, activity.ptr, 0, 0);
     outcome result = {.fault = self->setup_faults[place]};
     if (!result.fault.kind)
-        measure(self, set, run <= set->cold_launches, &result);
+        measure(self, place, run <= set->cold_launches, &result);
     write_record(self, place, run, &result);
     hl_observation_free(&result.seen);
-    hl_buf_free(&result.program);
     if (hl_interrupted())
         return hl_fail(err, HL_ERR_CHILD, "it was interrupted");
     if (!result.ok && self->failures++ == 0)
@@ -288,6 +298,7 @@ bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_des
     if (!hl_launcher_open(&self.helpers, err))
         return false;
     self.setup_faults = HL_ARENA_NEW(&self.arena, hl_error, workload->count);
+    self.marks = HL_ARENA_NEW(&self.arena, hl_str, workload->count);
     hl_interrupts_catch();
     set_up(&self);
     self.resumes = hl_suite_workload_is_current(workload, to->earlier, to->surveyor);
