@@ -75,6 +75,13 @@ def test_a_wait_counts_once_however_many_wait_for_it(form):
     assert all(abs(row["delta"]) < 25e6 and "wait4" not in row["name"] for row in others)
 
 
+@pytest.mark.outside
+def test_the_path_of_a_wait_reaches_the_function_that_asked_for_it():
+    need_sampling("--off-cpu")
+    commands = [f"{built('backoff.c')} 0 {ms}" for ms in (50, 150)]
+    assert "retry_backoff" in run("bench", "--runs", 4, "--explain", *commands).stdout
+
+
 def test_commands_that_do_not_differ_are_not_profiled():
     done = run("bench", "--runs", 2, "--min-change=1e6", "--explain", "true", "true ")
     assert "nothing to explain" in done.stderr and "Why" not in done.stdout

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sampling import built, need_sampling
+from sampling import as_ordinary_user, built, need_sampling
 from support import run, run_json
 
 SAMPLE = "app 7 1.000000: 1000 cpu-clock:\n\t1 work (/app)\n\t2 main (/app)\n\n"
@@ -64,6 +64,28 @@ def test_a_converted_file_keeps_the_warnings_but_no_path_or_text_of_its_source(t
 def test_speedscopes_format_keeps_the_warnings_too():
     run("convert", "-o", "a.speedscope.json", stdin=LOSSY)
     assert "lost 12 events" in problems("top", "a.speedscope.json")["lost_events"]
+
+
+@pytest.mark.parametrize("ending", ["json", "pftrace"])
+def test_a_converted_trace_keeps_its_warnings_once(ending):
+    run("convert", "-o", f"first.{ending}", stdin=CUT_TRACE)
+    run("convert", f"first.{ending}", "-o", f"second.{ending}")
+    (found,) = run_json("show", "--strict", f"second.{ending}")["warnings"]
+    assert "made from, skipped text that is no whole event" in found["problem"]
+
+
+def test_a_historys_warning_is_in_its_json():
+    rows = [f"c{number},{100 + number % 2}" for number in range(20)]
+    text = "\n".join(["commit,time", *rows, 'c20,"1'])
+    assert "damaged_input" in problems("history", "-", stdin=text)
+
+
+def test_kernel_time_that_an_ordinary_user_cannot_sample_is_saved_if_there_is_much():
+    command = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100"]
+    home = as_ordinary_user("record", "-o", "a.pprof", *command)[1]
+    assert "in the kernel" in problems("show", home / "a.pprof")["kernel_left_out"]
+    run("record", "-o", "root.pprof", *command)
+    assert "kernel_left_out" not in problems("show", "root.pprof")
 
 
 def test_merged_files_name_the_doubtful_ones_and_count_the_rest(tmp_path):

@@ -38,6 +38,7 @@ struct output_format {
 static bool write_json(hl_job *job, hl_error *err)
 {
     (void)err;
+    hl_capture_save_doubts_in_trace(&job->capture);
     hl_write_trace_json(job->capture.trace, &job->console->observer, job->sink);
     return true;
 }
@@ -45,6 +46,7 @@ static bool write_json(hl_job *job, hl_error *err)
 static bool write_perfetto(hl_job *job, hl_error *err)
 {
     (void)err;
+    hl_capture_save_doubts_in_trace(&job->capture);
     hl_write_perfetto(job->capture.trace, &job->console->observer, job->sink);
     return true;
 }

@@ -210,7 +210,10 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     arguments->trends.threads = job->request.tuning.threads;
     arguments->trends.limit = arguments->gate.options.limit;
     arguments->trends.commit = arguments->commit;
-    bool ok = hl_history_read(job->files[0], job->request.observer, &history, err) &&
+    hl_doubt_keeper keeper;
+    hl_doubt_keeper_init(&keeper, &job->capture.doubts, hl_source_name_of(job->files[0]),
+                         job->request.observer);
+    bool ok = hl_history_read(job->files[0], &keeper.observer, &history, err) &&
               hl_job_check_strict(job, err) &&
               hl_trends_find(&history, &arguments->trends, &trends, err) &&
               judge(arguments, &trends, err);

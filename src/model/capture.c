@@ -1,6 +1,9 @@
 #include "model/capture.h"
 
+#include "model/trace_build.h"
 #include "model/trace_merge.h"
+
+#define DOUBTS_FACT "hotlapDoubts"
 
 void hl_capture_drop_models(hl_capture *capture)
 {
@@ -43,4 +46,56 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
               hl_profile_merge(into->profile, from->profile, 0, from->profile->metrics.len, err);
     hl_capture_free(from);
     return ok;
+}
+
+static void replace_doubts_fact(hl_trace *trace, const hl_doubts *doubts)
+{
+    hl_buf list = {0};
+    hl_buf saved = {0};
+    hl_arg fact;
+    for (hl_args facts = hl_trace_args(trace, trace->facts); hl_args_next(&facts, &fact);)
+        if (!hl_str_eq(fact.key, HL_S(DOUBTS_FACT)))
+            hl_args_put_copy(&list, &fact);
+    if (doubts->list.len) {
+        hl_args_put(&list, HL_ARG_ARRAY, HL_KEY(DOUBTS_FACT));
+        for (size_t i = 0; i < doubts->list.len; i++) {
+            saved.len = 0;
+            hl_doubt_save(&saved, &doubts->list.at[i]);
+            hl_args_put_text(&list, HL_ARG_TEXT, HL_NO_KEY, hl_buf_str(&saved));
+        }
+        hl_args_put_end(&list);
+    }
+    hl_args_put_end(&list);
+    trace->facts = hl_trace_add_args(trace, hl_buf_str(&list));
+    hl_buf_free(&list);
+    hl_buf_free(&saved);
+}
+
+void hl_capture_save_doubts_in_trace(hl_capture *capture)
+{
+    if (capture->doubts.list.len)
+        replace_doubts_fact(capture->trace, &capture->doubts);
+}
+
+static bool is_among(hl_str saved, const hl_doubts *doubts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (hl_str_contains(saved, doubts->list.at[i].doubt.problem))
+            return true;
+    return false;
+}
+
+void hl_capture_restore_trace_doubts(hl_capture *capture, const char *file,
+                                     const hl_observer *observer)
+{
+    hl_trace *trace = capture->trace;
+    hl_arg list;
+    if (!hl_args_find(hl_trace_args(trace, trace->facts), HL_S(DOUBTS_FACT), &list) ||
+        list.kind != HL_ARG_ARRAY)
+        return;
+    size_t found_again = capture->doubts.list.len;
+    for (hl_arg saved; hl_args_next(&list.inside, &saved);)
+        if (saved.kind == HL_ARG_TEXT && !is_among(saved.text, &capture->doubts, found_again))
+            hl_doubt_restore(observer, file, saved.text);
+    replace_doubts_fact(trace, &(hl_doubts){0});
 }

@@ -38,4 +38,10 @@ void hl_capture_drop_models(hl_capture *capture);
  * one of a profile and a trace, or neither. */
 bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err);
 
+/* A trace's file keeps the doubts among its facts. The first puts them there, just before writing.
+ * The second takes them out, and warns of those that reading has not found again by itself. */
+void hl_capture_save_doubts_in_trace(hl_capture *capture);
+void hl_capture_restore_trace_doubts(hl_capture *capture, const char *file,
+                                     const hl_observer *observer);
+
 #endif

@@ -35,6 +35,7 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
                  observer);
     report_fault(capture, file, &faults.overlapping,
                  "spans that cross another's end, and count as nobody's child", observer);
+    hl_capture_restore_trace_doubts(capture, file, observer);
     if (faults.unfinished_async || faults.unmatched_async)
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "%s: async spans that never end: %" PRIu64

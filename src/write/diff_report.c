@@ -149,11 +149,10 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
     }
 }
 
-hl_str hl_shorten_path(hl_arena *arena, hl_str path)
+hl_str hl_shorten_path(hl_arena *arena, hl_str path, int most_frames)
 {
-    enum { MOST_FRAMES = 3 };
     size_t start = path.len;
-    for (int i = 0; i < MOST_FRAMES && start != HL_NOWHERE; i++)
+    for (int i = 0; i < most_frames && start != HL_NOWHERE; i++)
         start = hl_str_find_last_byte(hl_str_slice(path, 0, start), ';');
     return start == HL_NOWHERE
                ? path
@@ -214,7 +213,7 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
                 hl_text(describe_counts(arena, diff, row)),
                 has_calls ? hl_text(describe_counts(arena, diff, row)) : HL_NULL,
                 hl_text(cause.len ? hl_str_printf(arena, "yes, %s", cause.ptr) : judge(diff, row)),
-                hl_text(rows == &diff->paths ? hl_shorten_path(arena, row->name) : row->name),
+                hl_text(rows == &diff->paths ? hl_shorten_path(arena, row->name, 3) : row->name),
             });
     }
 }

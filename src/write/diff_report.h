@@ -22,6 +22,6 @@ hl_str hl_describe_change(hl_arena *arena, double change);
 void hl_format_diff_weight(hl_buf *out, const hl_diff *diff, double weight);
 hl_str hl_describe_diff_weight(hl_arena *arena, const hl_diff *diff, double weight, bool with_sign);
 /* The end of a call path, which is what tells it from others. */
-hl_str hl_shorten_path(hl_arena *arena, hl_str path);
+hl_str hl_shorten_path(hl_arena *arena, hl_str path, int most_frames);
 
 #endif

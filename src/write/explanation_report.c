@@ -5,6 +5,8 @@
 #include "write/diff_report.h"
 
 enum { MOST_ROWS = 10, ROWS_WITHOUT_FINDING = 3 };
+/* A wait is several frames of the C library below the function that asked for it. */
+enum { PATH_FRAMES = 6 };
 
 static double for_one_run(const hl_explanation *explanation, double weight)
 {
@@ -106,7 +108,7 @@ static void say_explanation(hl_document *document, const hl_timings *timings,
         hl_document_say(
             document, HL_PART_ITEM, "%s in %s",
             describe(document, explanation, hl_diff_delta(&diff->paths.at[i]), true).ptr,
-            hl_shorten_path(&document->arena, diff->paths.at[i].name).ptr);
+            hl_shorten_path(&document->arena, diff->paths.at[i].name, PATH_FRAMES).ptr);
 }
 
 void hl_report_explanations(hl_document *document, const hl_timings *timings,

@@ -155,13 +155,15 @@ static bool connect_events(hl_sampler *sampler, hl_error *err)
     return true;
 }
 
-/* Returns the limit as it was. */
-static struct rlimit raise_limit(int resource)
+/* Up to the hard limits, until the sampler is closed. */
+static void raise_limits(hl_sampler *sampler)
 {
-    struct rlimit before = {0};
-    getrlimit(resource, &before);
-    setrlimit(resource, &(struct rlimit){before.rlim_max, before.rlim_max});
-    return before;
+    getrlimit(RLIMIT_NOFILE, &sampler->descriptors);
+    getrlimit(RLIMIT_MEMLOCK, &sampler->locked_memory);
+    rlim_t descriptors = sampler->descriptors.rlim_max;
+    rlim_t bytes = sampler->locked_memory.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors, descriptors});
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes});
 }
 
 bool hl_sampler_open(const hl_record_plan *plan, const hl_ids *tids, bool at_exec,
@@ -170,8 +172,7 @@ bool hl_sampler_open(const hl_record_plan *plan, const hl_ids *tids, bool at_exe
     hl_sampler *sampler = *out = HL_NEW(hl_sampler, 1);
     sampler->poller = -1;
     sampler->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    sampler->descriptors = raise_limit(RLIMIT_NOFILE);
-    sampler->locked_memory = raise_limit(RLIMIT_MEMLOCK);
+    raise_limits(sampler);
     find_processors(sampler);
     for (size_t i = 0; i < HL_MAX(tids->len, 1); i++)
         if (!attach(sampler, plan, tids->len ? (int)tids->at[i] : -1, at_exec, events, err))

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@ typedef struct {
     hl_recording *result;
     uint64_t lost;
     int64_t elapsed_ns;
+    struct rusage earlier_children;
 
     /* Of one run. */
     hl_recorded_command command;
@@ -205,6 +207,37 @@ static void warn_of_loss(const session *run, uint64_t lost)
                     (hl_doubt){HL_S(HL_LOST_EVENTS), share, hl_str_of(problem), hl_str_of(cure)});
 }
 
+static double seconds_between(struct timeval from, struct timeval to)
+{
+    return (double)(to.tv_sec - from.tv_sec) + (double)(to.tv_usec - from.tv_usec) / 1e6;
+}
+
+/* Most programs spend too little time in the kernel for its absence to matter. The system counts
+ * that time in ticks, so a short run says nothing. */
+static void warn_of_kernel_time(const session *run)
+{
+    const double least_share = 0.2;
+    const double least_s = 0.05;
+    if (!samples_command(run->request) || run->request->event_count ||
+        !HL_LAST(run->plan.events).attributes.exclude_kernel)
+        return;
+    struct rusage now;
+    getrusage(RUSAGE_CHILDREN, &now);
+    double kernel_s = seconds_between(run->earlier_children.ru_stime, now.ru_stime);
+    double share =
+        kernel_s / (kernel_s + seconds_between(run->earlier_children.ru_utime, now.ru_utime));
+    if (kernel_s < least_s || share < least_share)
+        return;
+    char problem[128];
+    snprintf(problem, sizeof problem,
+             "%.0f%% of the command's CPU time was in the kernel, and is not in the profile",
+             100 * share);
+    hl_notify_doubt(
+        run->request->observer, HL_NOTICE_DOUBT,
+        (hl_doubt){HL_S("kernel_left_out"), share, hl_str_of(problem),
+                   HL_S("record as root, or run `sudo sysctl kernel.perf_event_paranoid=1`")});
+}
+
 static bool finish(session *run, hl_error *err)
 {
     hl_capture *capture = &run->result->capture;
@@ -215,6 +248,7 @@ static bool finish(session *run, hl_error *err)
     state_period(run, capture->profile);
     if (capture->lost_events)
         warn_of_loss(run, capture->lost_events);
+    warn_of_kernel_time(run);
     hl_perf_warn_of_sampling(&run->replay);
     return true;
 }
@@ -222,6 +256,7 @@ static bool finish(session *run, hl_error *err)
 static bool record_runs(session *run, hl_error *err)
 {
     hl_recording *result = run->result;
+    getrusage(RUSAGE_CHILDREN, &run->earlier_children);
     hl_record_signals_catch();
     size_t done = 0;
     bool ok;

@@ -31,7 +31,6 @@ enum {
     HL_SAMPLE_REGISTERS = 1 << 12,
     HL_SAMPLE_STACK = 1 << 13,
     HL_SAMPLE_WEIGHTS = 1 << 14 | 1 << 24,
-    HL_SAMPLE_DATA_SOURCE = 1 << 15,
     HL_SAMPLE_IDENTIFIER = 1 << 16,
     HL_SAMPLE_AUX = 1 << 20,
 };

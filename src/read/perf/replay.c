@@ -325,7 +325,9 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
         row->stack = named[row->stack];
         if (row->metric == replay->wait_metric)
             row->stack = without_scheduler(profile, row->stack);
-        ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &row->weight);
+        hl_fixed scaled;
+        ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &scaled);
+        row->weight = scaled;
     }
     free(named);
     profile->rooted_at_threads = true;

@@ -126,7 +126,6 @@ void hl_perf_warn_of_unread(const hl_perf_replay *replay)
     add_item(&unread, replay->has_hardware_trace || (fields & HL_SAMPLE_AUX), "hardware traces");
     add_item(&unread, (fields & HL_SAMPLE_BRANCHES) && !has_lbr_stacks, "branch records");
     add_item(&unread, fields & HL_SAMPLE_WEIGHTS, "latencies (sample weights)");
-    add_item(&unread, fields & HL_SAMPLE_DATA_SOURCE, "data addresses and sources");
     if (unread.len)
         hl_notify(replay->code.origin.request->observer, HL_NOTICE_CHOICE,
                   "%s: left out its %s; `perf report` and `perf script` show them",
