@@ -6,6 +6,7 @@ import math
 import pytest
 from comparing import Files, diff
 from scoreboard import as_lines
+from scipy import stats
 from support import run
 
 
@@ -38,6 +39,9 @@ def test_paired_rounds_have_the_mean_of_their_rows_and_explain_the_change(tmp_pa
     path = Files(tmp_path).text(as_lines(records))
     found = diff(path)
     assert found["noise_covers"] == "pairs" and found["change"] < 0
+    for side in ("base", "new"):
+        assert found[side] == pytest.approx(stats.gmean([row[side] for row in found["rows"]]))
+    assert found["new"] == pytest.approx(0.02 * stats.gmean(new))
     assert "typical ratio of two runs in one round" in prose(run("diff", path))
 
 

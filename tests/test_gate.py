@@ -88,6 +88,14 @@ def test_a_tenfold_regression_trips_it_however_few_the_runs(files, count, names)
     assert checks(found, "tripped")[0] == ("change", "BenchmarkA-8")
 
 
+def test_a_tenfold_regression_trips_it_on_a_busy_machine_too(files):
+    def erratic(ns):
+        return files.text("".join(f"BenchmarkA-8 9 {ns * k} ns/op\n" for k in (1, 1, 1, 9, 8, 9)))
+
+    assert diff(erratic(100), erratic(1000), *GATE, status=3)["gate"] == "tripped"
+    assert diff(erratic(100), erratic(150), *GATE)["gate"] == "undecided"
+
+
 def test_with_one_run_the_other_benchmarks_show_how_steady_the_machine_was(files):
     base = go(files, FOUR, 1)
     steady, busy = (

@@ -168,6 +168,7 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
     finding mean = {0};
     double reach = 0;
     double base_log = 0;
+    double new_log = 0;
     hl_design design = HL_AS_PAIRS;
     for (size_t i = 0; i < count; i++) {
         hl_estimate shift = all[i].shift;
@@ -181,13 +182,13 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         mean.best_shift += weight * all[i].best_shift;
         reach += weight * hl_reach_of(shift, 0);
         base_log += weight * log(each[i].base.value);
+        new_log += weight * log(each[i].new.value);
         design = HL_MIN(design, benchmarks[i].design);
     }
     if (signs->count == 0)
         return (hl_suite_outcome){{{NAN}, {NAN}, {NAN, NAN, NAN}, NAN}};
     double allowance = allowance_for(design, signs->spread, signs, rules);
-    hl_outcome out = {
-        {exp(base_log), NAN}, {exp(base_log + mean.shift.value), NAN}, .allowance = allowance};
+    hl_outcome out = {{exp(base_log), NAN}, {exp(new_log), NAN}, .allowance = allowance};
     if (design != HL_AS_REPEATS) {
         mean.shift.variance = 0;
         out.allowance = hypot(allowance, reach);

@@ -140,7 +140,7 @@ static const char *describe_meaning(const hl_gate_check *check)
     if (check->advisory)
         return "Over the limit, but --mean lets it through; --each would not";
     if (check->gross)
-        return "Too few runs to show the noise, but too far over the limit to be noise";
+        return "The runs say too little of the noise, but this is too far over the limit to be any";
     if (check->may_be_spike)
         return "Spikes of this size are common here, so it must last three commits to count";
     return check->result == HL_GATE_TRIPPED ? "Over the limit" : "It may be over the limit";

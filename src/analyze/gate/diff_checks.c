@@ -16,6 +16,7 @@ static hl_gate_check check_of_benchmark(const hl_diff *diff, const hl_diff_row *
         .more_is_better = diff->more_is_better,
         .signal = row->significant ? HL_SIGNAL_ALONE : HL_SIGNAL_NONE,
         .few_runs = fmin(row->counts[HL_BASE], row->counts[HL_NEW_SIDE]) < HL_GATE_ENOUGH_RUNS,
+        .of_suite = true,
     };
     if (row->sides[HL_BASE].value == 0 && row->sides[HL_NEW_SIDE].value == 0)
         check.change = (hl_change){0, 0, 0};
@@ -34,8 +35,12 @@ static double move_of(const hl_diff_row *row)
 
 static void add_benchmarks(const hl_diff *diff, bool mean_only, hl_gate *gate)
 {
-    hl_gate_check mean = {HL_CHECK_CHANGE, HL_S("the geometric mean"), .change = diff->change,
-                          .more_is_better = diff->more_is_better, .signal = HL_SIGNAL_TOGETHER};
+    hl_gate_check mean = {HL_CHECK_CHANGE,
+                          HL_S("the geometric mean"),
+                          .change = diff->change,
+                          .more_is_better = diff->more_is_better,
+                          .signal = HL_SIGNAL_TOGETHER,
+                          .of_suite = true};
     double largest = 0;
     double second = 0;
     for (size_t i = 0; i < diff->rows.len; i++) {

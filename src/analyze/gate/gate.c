@@ -32,7 +32,7 @@ static double widening_for(size_t tests)
                             hl_student_critical(0.05, NORMAL_FREEDOM);
 }
 
-/* Whether a change with too few runs to show its noise is too large to be any. The factors come
+/* Whether a change that its interval does not settle is too large to be noise. The factors come
  * from real reruns (docs/performance.md): on a busy machine, one short run can take five times as
  * long as the next, but then the other benchmarks move too. */
 static bool is_gross(const hl_gate_check *check, double estimate, double allowed)
@@ -41,14 +41,15 @@ static bool is_gross(const hl_gate_check *check, double estimate, double allowed
     const double alone = 3;
     const double among_steady_peers = 1.7;
     const double peers_weight = 8;
-    const double always = 8;
+    const double always = 9;
     double excess = estimate - allowed;
-    if (check->peers < FEWEST_PEERS && excess >= log(alone))
+    double least = check->peers < FEWEST_PEERS
+                       ? log(alone)
+                       : log(among_steady_peers) + peers_weight * check->peers_moved;
+    if (check->few_runs && excess >= least)
         return true;
-    if (check->peers >= FEWEST_PEERS &&
-        excess >= log(among_steady_peers) + peers_weight * check->peers_moved)
-        return true;
-    return estimate >= log(always) && excess >= log(among_steady_peers);
+    return (check->few_runs || check->of_suite) && estimate >= log(always) &&
+           excess >= log(among_steady_peers);
 }
 
 hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t tests)
@@ -67,7 +68,7 @@ hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t t
         best = estimate - (estimate - best) * widening_for(tests);
     if (check->signal && best > allowed)
         return HL_GATE_TRIPPED;
-    check->gross = check->few_runs && is_gross(check, estimate, allowed);
+    check->gross = is_gross(check, estimate, allowed);
     return check->gross ? HL_GATE_TRIPPED : HL_GATE_UNDECIDED;
 }
 

@@ -45,6 +45,8 @@ typedef struct {
     bool more_is_better;
     hl_signal signal;
     bool few_runs; /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
+    bool
+        of_suite; /* Its runs came in a row, so a busy moment can widen its interval without end. */
     /* With `few_runs`: how many benchmarks were compared beside it, and the largest
      * |log(new / base)| among them, which shows how steady the machine was. */
     size_t peers;
