@@ -5,8 +5,8 @@ import math
 
 import pytest
 from comparing import Files, diff
-from scoreboard import as_lines
 from scipy import stats
+from scoreboard import as_lines
 from support import run
 
 

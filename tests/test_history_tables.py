@@ -138,3 +138,10 @@ def test_a_series_that_the_last_commit_lacks_is_named():
     for table in (wide, "commit,name,value\n" + rows):
         said = run("history", "-", "--fail-above", 5, stdin=table).stdout
         assert said.startswith("Gate undecided: b is missing")
+
+
+def test_a_history_whose_last_line_is_cut_off_does_not_pass():
+    lines = "".join(json.dumps({"commit": f"c{i}", "wl": "a", "value": 5}) + "\n" for i in range(9))
+    for whole, cut in ((spelt(",", str, [5] * 9), "c9"), (lines, '{"commit": "c9", "wl')):
+        assert history(whole, "--fail-above", 5)["gate"] == "passed"
+        assert history(whole + cut, "--fail-above", 5)["gate"] == "undecided"

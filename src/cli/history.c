@@ -194,6 +194,10 @@ static bool judge(history_arguments *arguments, const hl_trends *trends, hl_erro
     /* Without a commit, nothing says how many of the rows are new since the last look. */
     if (!question->recent)
         question->recent = commit ? 1 : USUAL_RECENT;
+    if (trends->history->ends_damaged)
+        hl_gate_add(&arguments->gate,
+                    (hl_gate_check){HL_CHECK_INCOMPLETE, .where = hl_str_of(hl_source_name_of(
+                                                             arguments->job.files[0]))});
     if (!hl_history_add_checks(trends, question, &arguments->gate, err))
         return false;
     hl_gate_judge(&arguments->gate);

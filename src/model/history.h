@@ -35,6 +35,7 @@ typedef struct {
     HL_VEC(hl_history_series) series;
     HL_VEC(hl_history_mark) marks;
     bool marks_are_commits; /* One for each, in order. */
+    bool ends_damaged;      /* Its last line is unreadable, as that of a file that was cut off. */
     hl_arena arena;
 } hl_history;
 

@@ -17,7 +17,7 @@ typedef struct {
 
 hl_estimate hl_sample_mean(hl_sample sample)
 {
-    if (!sample.stands_for)
+    if (sample.stands_for == 0)
         return hl_geometric_mean_of(sample.values, sample.count);
     /* The variance of a median is about pi/2 times that of a mean. */
     double deviation = sample.values[0] * sample.variation;
@@ -27,7 +27,7 @@ hl_estimate hl_sample_mean(hl_sample sample)
 
 static double spread_of(hl_sample sample, hl_estimate mean)
 {
-    if (sample.stands_for)
+    if (sample.stands_for > 0)
         return sample.variation;
     return sqrt(mean.variance * (double)sample.count) / mean.value;
 }
@@ -56,7 +56,7 @@ static finding examine(const hl_samples *one, const hl_compare_rules *rules, hl_
     found.spread = hypot(spread_of(one->base, out->base), spread_of(one->new, out->new)) / M_SQRT2;
     found.best_shift =
         log(best_of(one->new, rules->more_is_better) / best_of(one->base, rules->more_is_better));
-    if (!isfinite(found.best_shift) || one->base.stands_for || one->new.stands_for)
+    if (!isfinite(found.best_shift) || one->base.stands_for > 0 || one->new.stands_for > 0)
         found.best_shift = found.shift.value;
     if (one->design == HL_AS_PAIRS) {
         found.ranked =

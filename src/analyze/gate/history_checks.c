@@ -176,6 +176,17 @@ typedef struct {
     size_t distance; /* To the commit that it measured before the judged one. */
 } machine;
 
+/* Names a series that the judged commit lacks, or is the first to have. */
+static void add_presence(const hl_trend *trend, machine own, hl_gate *gate)
+{
+    if (!is_current(trend) && trend->series->ends_unreadable)
+        hl_gate_add(gate, (hl_gate_check){HL_CHECK_UNUSABLE, trend->series->name});
+    else if (!is_current(trend) && trend->commits_since == own.distance)
+        hl_gate_add(gate, (hl_gate_check){HL_CHECK_VANISHED, trend->series->name});
+    else if (is_current(trend) && trend->watched == 1 && own.distance != SIZE_MAX)
+        hl_gate_add(gate, (hl_gate_check){HL_CHECK_APPEARED, trend->series->name});
+}
+
 bool hl_history_add_checks(const hl_trends *trends, const hl_history_question *question,
                            hl_gate *gate, hl_error *err)
 {
@@ -210,12 +221,7 @@ bool hl_history_add_checks(const hl_trends *trends, const hl_history_question *q
             continue;
         has_past |= own.distance != SIZE_MAX;
         has_values |= is_current(trend);
-        if (!is_current(trend) && trend->series->ends_unreadable)
-            hl_gate_add(gate, (hl_gate_check){HL_CHECK_UNUSABLE, trend->series->name});
-        else if (!is_current(trend) && trend->commits_since == own.distance)
-            hl_gate_add(gate, (hl_gate_check){HL_CHECK_VANISHED, trend->series->name});
-        else if (is_current(trend) && trend->watched == 1 && own.distance != SIZE_MAX)
-            hl_gate_add(gate, (hl_gate_check){HL_CHECK_APPEARED, trend->series->name});
+        add_presence(trend, own, gate);
     }
     if (has_values && !has_past)
         hl_gate_add(gate, (hl_gate_check){HL_CHECK_NO_PAST});

@@ -249,6 +249,7 @@ static void add_rows(table *in)
             if (in->columns[i]
                     .name.len) /* A column with no name is the index that pandas writes. */
                 HL_PUSH(builder->cells, cell_of(in, &in->columns[i], in->cells.at[i], &is_damaged));
+        builder->history->ends_damaged = in->cells.len != at.columns;
         if (!hl_history_add_row(builder) || is_damaged)
             hl_damage_add(&builder->damage, at.line, hl_str_trim(line));
     }

@@ -130,10 +130,13 @@ static bool read_lines(hl_history_builder *builder, bool own, hl_error *err)
             own ? hl_history_parse_entry(line, &builder->scratch, &entry) : HL_ENTRY_UNREADABLE;
         if (state == HL_ENTRY_TOO_NEW)
             return hl_history_refuse_version(err);
+        uint64_t damaged = builder->damage.count;
         if (state == HL_ENTRY_SOUND)
             hl_history_add_entry(builder, &entry);
         else if (line.len && (own || !add_row(builder, line)))
             hl_damage_add(&builder->damage, number, line);
+        if (line.len)
+            builder->history->ends_damaged = builder->damage.count > damaged;
     }
     return true;
 }

@@ -191,6 +191,8 @@ static void count_commits_since(hl_history *history, bool reversed)
 bool hl_history_order_rows(hl_history *history, const char *file, const hl_observer *observer,
                            hl_error *err)
 {
+    if (history->marks.len == 0)
+        return true;
     reading all[HL_DATE_STYLES];
     for (hl_date_style style = 0; style < HL_DATE_STYLES; style++)
         all[style] = read_dates(history, style);
