@@ -90,6 +90,7 @@ def all_series(folder: Path) -> Iterator[Series]:
             yield Series(program, "spans", traces, ["--no-frames"])
     yield Series("suite", "Go", files("suite", ".txt"))
     yield Series("suite", "Go, without Walk", files("suite", ".txt"), ["--ignore", "Walk"])
+    yield Series("suite", "Go, Regexp alone", files("suite", ".txt"), ["--focus", "Regexp"])
 
 
 def has_verdict(answer: Any) -> bool:
@@ -127,15 +128,12 @@ def finds_in_suite(series: Series) -> Iterator[tuple[str, list[bool]]]:
     trials = series.one_a_side("x1.15")
     slowed = [reruns.slowed_in(int(new.stem.split("-")[0])) for _, [new] in trials]
     answers = zip(slowed, series.compare(trials), strict=True)
-    yield (
-        "1 a side: 15% more",
-        [flags_slower(k)(one) for k, one in answers if k not in series.flags],
-    )
+    yield "1 a side: 15% more", [flags_slower(name)(answer) for name, answer in answers]
 
 
 def finds(series: Series) -> Iterator[tuple[str, list[bool]]]:
     if series.program == "suite":
-        yield from finds_in_suite(series)
+        yield from () if series.flags else finds_in_suite(series)
         return
     is_found = flags_slower(f"checksum|{reruns.PROGRAMS[series.program].target}")
     yield "1 a side: 3 times", [is_found(a) for a in series.compare(series.one_a_side("x3"))]
@@ -156,7 +154,7 @@ def print_table(
     pooled: dict[str, list[bool]] = defaultdict(list)
     for name, cells in rows.items():
         for column, outcomes in cells.items():
-            pooled[column] += [] if "without" in name else outcomes
+            pooled[column] += [] if "Go, " in name else outcomes
     print(
         f"\n{title}\n\n| program | form | {' | '.join(pooled)} |\n|---|---|{'--:|' * len(pooled)}"
     )
