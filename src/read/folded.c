@@ -141,8 +141,8 @@ static void count_line(census *seen, hl_str line)
     seen->with_two_columns += take_weight(&stack, &weight);
     if (stack.len == 0)
         seen->of_words += has_one_blank;
-    else if (!nested && has_one_blank && !hl_is_blank(stack.ptr[0]))
-        count_lone_frame(seen, stack);
+    else if (!nested && has_one_blank)
+        count_lone_frame(seen, hl_str_trim_start(stack));
 }
 
 /* The caller frees `words`. */
