@@ -138,7 +138,8 @@ static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *e
     for (size_t done = 0; done < ask->request.runs; done += at_once)
         if (!record_once(ask, subject, at_once, capture, err))
             return false;
-    drop_waits_for_own_processes(capture->profile);
+    if (capture->profile)
+        drop_waits_for_own_processes(capture->profile);
     return true;
 }
 

@@ -75,22 +75,32 @@ static void describe_site(const namer *names, hl_perf_module *module, module_nam
         HL_PUSH(found->places, (hl_place){name});
 }
 
+typedef struct {
+    hl_arena *arena;
+    hl_map ids; /* By the original's address. */
+    HL_VEC(const char *) copies;
+} text_copier;
+
+static const char *copy_of(text_copier *copier, const char *text)
+{
+    if (!text)
+        return NULL;
+    uint32_t id = hl_map_intern(&copier->ids, (uintptr_t)text, 0, copier->copies.len);
+    if (id >= copier->copies.len)
+        HL_PUSH(copier->copies, hl_str_copy(copier->arena, hl_str_of(text)).ptr);
+    return copier->copies.at[id];
+}
+
 static void copy_texts(module_names *found)
 {
-    hl_map ids = {0};
-    HL_VEC(const char *) copies = {0};
-    for (size_t i = 0; i < 2 * found->places.len; i++) {
-        hl_place *place = &found->places.at[i / 2];
-        const char **text = i % 2 ? &place->file : &place->name;
-        if (!*text)
-            continue;
-        uint32_t id = hl_map_intern(&ids, (uintptr_t)*text, 0, copies.len);
-        if (id == copies.len)
-            HL_PUSH(copies, hl_str_copy(&found->texts, hl_str_of(*text)).ptr);
-        *text = copies.at[id];
+    text_copier copier = {&found->texts};
+    for (size_t i = 0; i < found->places.len; i++) {
+        hl_place *place = &found->places.at[i];
+        place->name = copy_of(&copier, place->name);
+        place->file = copy_of(&copier, place->file);
     }
-    hl_map_free(&ids);
-    free((void *)copies.at);
+    hl_map_free(&copier.ids);
+    free((void *)copier.copies.at);
 }
 
 /* Each binary is closed as soon as it has given its names, so that few are in memory at once. */

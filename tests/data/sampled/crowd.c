@@ -1,11 +1,9 @@
-/* crowd THREADS MILLISECONDS: that many threads start at once, and compute for that long. */
+/* crowd THREADS MILLISECONDS: that many threads compute until the time is over. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 
-static pthread_barrier_t start;
-static long milliseconds;
-static _Atomic long end_ms;
+static long end_ms;
 
 static long now_ms(void)
 {
@@ -28,8 +26,6 @@ __attribute__((noinline)) static void toil(int depth)
 
 static void *member(void *unused)
 {
-    if (pthread_barrier_wait(&start))
-        end_ms = now_ms() + milliseconds;
     toil(25);
     return unused;
 }
@@ -38,9 +34,7 @@ int main(int argc, char **argv)
 {
     int count = atoi(argv[1]);
     pthread_t *threads = calloc(count, sizeof *threads);
-    milliseconds = atol(argv[argc - 1]);
-    end_ms = now_ms() + 60000;
-    pthread_barrier_init(&start, NULL, count);
+    end_ms = now_ms() + atol(argv[argc - 1]);
     for (int i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, member, NULL);
     for (int i = 0; i < count; i++)
