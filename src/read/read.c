@@ -88,15 +88,21 @@ typedef struct {
     const hl_other_format *other;
 } identity;
 
-static identity identify(hl_str head, bool is_whole_file, const char *path)
+static const hl_format *known_format_of(hl_str head, bool is_whole_file, const char *path)
 {
     if (hl_is_marked_folded(head))
-        return (identity){&hl_format_folded};
+        return &hl_format_folded;
     hl_str whole_lines = whole_lines_of(head, is_whole_file);
     for (size_t i = 0; i < HL_COUNT(formats); i++)
         if (formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
-            return (identity){formats[i]};
-    return (identity){.other = hl_other_format_of(head, NULL)};
+            return formats[i];
+    return NULL;
+}
+
+static identity identify(hl_str head, bool is_whole_file, const char *path)
+{
+    const hl_format *format = known_format_of(head, is_whole_file, path);
+    return (identity){format, format ? NULL : hl_other_format_of(head, NULL)};
 }
 
 /* A log can start with what looks like folded stacks, so they are sure only with a ';' in a file
@@ -196,7 +202,7 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request)
 const hl_format *hl_format_of_text(hl_str text, const char *path)
 {
     hl_str head = hl_str_slice(text, 0, HL_MIN(text.len, HL_HEAD_SIZE));
-    return identify(head, head.len == text.len, path).format;
+    return known_format_of(head, head.len == text.len, path);
 }
 
 static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
