@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     hl_name_style style;
     hl_demangling demangling;
-    bool in_go; /* The names may be Go's; see symbol/demangle.h. */
+    bool in_go; /* The names may be Go's; see symbol/clones.h. */
     hl_buf demangled;
 } hl_namer;
 

@@ -74,7 +74,7 @@ hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options)
         uint32_t row = row_of(&rank, view->rows.at[i].stack);
         if (row != HL_NONE)
             rank.figures.self[row] += view->rows.at[i].weight;
-        if (row != HL_NONE && view->counted)
+        if (row != HL_NONE && rank.figures.samples)
             rank.figures.samples[row] += view->rows.at[i].samples;
     }
     hl_ranking ranking = hl_ranking_of(view, &rank.figures, options);
@@ -86,16 +86,17 @@ hl_ranking hl_ranking_of(const hl_view *view, const hl_function_figures *figures
                          const hl_ranking_options *options)
 {
     ranker rank = {view, options, *figures};
+    const uint64_t *samples = view->counted ? figures->samples : NULL;
     hl_leaders leaders = {heaviest_first, &rank, options->most ? options->most : SIZE_MAX};
     for (uint32_t id = 0; id < view->functions.len; id++)
-        if (figures->total[id] || (view->counted && figures->samples[id]))
+        if (figures->total[id] || (samples && samples[id]))
             hl_leaders_offer(&leaders, id);
     hl_leaders_settle(&leaders);
     hl_ranking ranking = {HL_NEW(hl_ranked, leaders.ids.len), leaders.ids.len, leaders.offered};
     for (size_t i = 0; i < ranking.len; i++) {
         uint32_t id = leaders.ids.at[i];
-        ranking.at[i] = (hl_ranked){figures->self[id], figures->total[id],
-                                    view->counted ? figures->samples[id] : 0, id};
+        ranking.at[i] =
+            (hl_ranked){figures->self[id], figures->total[id], samples ? samples[id] : 0, id};
     }
     free(leaders.ids.at);
     return ranking;

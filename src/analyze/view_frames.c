@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "model/tags.h"
-#include "symbol/demangle.h"
+#include "symbol/clones.h"
 
 typedef struct {
     const hl_view *view;

@@ -1,5 +1,6 @@
 sources += files(
   'brackets.c',
+  'clones.c',
   'demangle.c',
   'itanium.c',
   'kernel.c',

@@ -4,7 +4,7 @@
 #include "symbol/shorten.h"
 
 #include "symbol/brackets.h"
-#include "symbol/demangle.h"
+#include "symbol/clones.h"
 #include "symbol/mangling.h"
 
 /* A return type looks like a name until a space ends it. So each word is written out as though it

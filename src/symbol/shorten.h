@@ -13,7 +13,7 @@
  *
  * Names from other languages are appended unchanged, and so is the short form of a real name. The
  * result is empty only if `name` is. Takes linear time, on any thread. For `in_go`, see
- * demangle.h. */
+ * clones.h. */
 void hl_shorten(hl_str name, bool in_go, hl_buf *out);
 
 #endif

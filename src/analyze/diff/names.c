@@ -1,6 +1,6 @@
 /* Takes out of a name what changes when the same code is built or run again. */
 #include "analyze/diff/steps.h"
-#include "symbol/demangle.h"
+#include "symbol/clones.h"
 
 static size_t count_while(hl_str text, bool (*is_wanted)(char c))
 {
