@@ -9,7 +9,7 @@
 #define MOST_FOR_TOTAL 0.5
 #define MOST_FOR_PART 1.25
 /* While a part runs in a phase of its own, no control is there to show the state of the machine. */
-#define LEAST_IN_PHASES 0.4
+#define LEAST_IN_PHASES 0.5
 #define UNEVEN_IN_PHASES 5
 #define MOST_IN_PHASES 1.0
 
@@ -80,7 +80,7 @@ double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double
         return HL_COMMON_ALLOWANCE;
     double by_controls = fmin(hypot(HL_COMMON_ALLOWANCE, 4 * signs->scatter), MOST_FOR_TOTAL);
     double allowance =
-        fmin(hypot(3 * signs->moved, apart * HL_COMMON_ALLOWANCE), hypot(by_controls, 3 * spread));
+        fmin(hypot(3 * signs->moved, apart * HL_COMMON_ALLOWANCE), hypot(by_controls, 6 * spread));
     return fmax(allowance, fmin(apart * UNEVEN_IN_PHASES * signs->uneven, MOST_IN_PHASES));
 }
 
