@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -171,8 +172,8 @@ def test_the_users_own_build_is_neither_run_nor_overwritten(top):
 
 
 def test_builds_that_overwrite_each_other_are_refused(top):
-    write("made.sh", "")
-    done = bench("--build", f"cp bin/say {top}/made.sh", f"sh {top}/made.sh", status=1)
+    write("made", "")
+    done = bench("--build", f"cp bin/say {top}/made", f"sh {top}/made", status=1)
     assert "both builds wrote to" in done.stderr
     bench("--build", "cp bin/say made.sh", "sh made.sh")
     assert logged() == BOTH
@@ -211,7 +212,8 @@ def test_uncommitted_changes_are_named_and_can_be_measured():
     git("add", "added")
     git("rm", "bin/say")
     before = git("status", "--short"), git("count-objects")
-    assert "--git HEAD~ ." in bench("true").stderr
+    done = bench("true", "--markdown")
+    assert "--git HEAD~ ." in done.stderr and "without your uncommitted changes" in done.stdout
     command = "cat src/word >>$LOG; ls | grep -e added -e bin >>$LOG"
     result = run_json("bench", "-r", 2, "--git", "HEAD~", ".", "-n", "x", command)
     assert logged() == {"old": 2, "bin": 2, "edited": 2, "added": 2}
@@ -223,3 +225,112 @@ def test_two_names_of_one_commit_mean_the_uncommitted_changes():
     write("src/word", "edited\n")
     bench("cat src/word >>$LOG", revisions=("main", "HEAD"))
     assert logged() == {"new": 2, "edited": 2}
+
+
+@pytest.mark.parametrize("flags", [[], ["src/word"]])
+def test_a_hook_measures_what_is_being_committed(flags):
+    line = "bench -r 2 --git HEAD . 'cat src/word src/other >>$LOG'"
+    write("src/other", "")
+    git("add", ".")
+    git("commit", "-m", "other")
+    write(".git/hooks/pre-commit", f"#!/bin/sh\n'{HOTLAP}' {line}\n", 0o755)
+    write("src/word", "meant\n")
+    write("src/other", "unstaged\n")
+    if not flags:
+        git("add", "src/word")
+        write("src/word", "later\n")
+    git("commit", "-m", "work", *flags)
+    assert logged() == {"new": 2, "meant": 2}
+
+
+def commit_to_both(files):
+    """Two more commits, old and new as before, that both have these files."""
+    for name, text in files.items():
+        write(name, text, 0o755)
+    for word in ("old", "new"):
+        write("bin/say", f'#!/bin/sh\necho {word} >> "$LOG"\n', 0o755)
+        write("src/app/__init__.py", f"import os; os.system('echo {word} >> $LOG')\n")
+        git("add", ".")
+        git("commit", "-m", word)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["./outer"], ["sh inner.sh"], ["./link"], ["python3 run.py"], ["--build", "make", "./made"]],
+)
+def test_a_path_in_a_committed_script_or_link_is_each_worktrees_own(top, words):
+    Path("link").symlink_to(top / "bin/say")
+    commit_to_both(
+        {
+            "outer": "#!/bin/sh\n# Isn't this far?\ncd bin && sh ../inner.sh\n",
+            "inner.sh": f"cd '{top}' && bin/say\n",
+            "run.py": f"import os\nos.system('{top}/bin/say')\n",
+            "Makefile": f"made:\n\tcp {top}/bin/say made\n",
+        }
+    )
+    bench(*words)
+    assert logged() == BOTH and git("status", "--short") == ""
+
+
+@pytest.mark.parametrize("text", ['"$(dirname "$0")"/../bin/say', "{top}/bin/say"])
+def test_a_script_that_is_not_committed_runs_in_each_worktree(top, text):
+    write("mine/run.sh", text.format(top=top))
+    bench(f"sh {top}/mine/run.sh")
+    assert logged() == BOTH and Path("mine/run.sh").read_text() == text.format(top=top)
+
+
+def test_a_script_or_link_outside_that_leads_to_the_checkout_is_refused(top):
+    write("../run.sh", f"{top}/bin/say\n")
+    assert "make that path relative" in bench(f"sh {top.parent}/run.sh", status=1).stderr
+    Path("../tool").symlink_to(top / "bin/say")
+    done = bench("tool", env={"PATH": f"{top.parent}:{os.environ['PATH']}"}, status=1)
+    assert f"leads to {top}/bin/say" in done.stderr
+    write("../run.sh", f"# Was {top}/bin/say\nbin/say <{top}/data/.gitkeep\n")
+    bench(f"sh {top.parent}/run.sh")
+    assert logged() == BOTH
+
+
+def test_builds_that_install_to_one_place_are_refused(top):
+    (top.parent / "prefix").mkdir()
+    env = {"PATH": f"{top.parent}/prefix:{os.environ['PATH']}"}
+    done = bench("--build", f"cp bin/say {top.parent}/prefix/tool", "tool", env=env, status=1)
+    assert f"both builds wrote to {top.parent}/prefix/tool" in done.stderr
+    bench("--build", f"cp /bin/cat {top.parent}/prefix/tool", "tool src/word >>$LOG", env=env)
+    assert logged() == BOTH
+
+
+def python_environment(top):
+    """An active one in the checkout, with a script as pip writes them; and its site-packages."""
+    write(".gitignore", ".venv\n")
+    commit_to_both({})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    write(".venv/bin/app", f"#!{top}/.venv/bin/python\nimport app\n", 0o755)
+    env = {"PATH": f"{top}/.venv/bin:{os.environ['PATH']}"}
+    return env, next(Path(".venv/lib").glob("*/site-packages"))
+
+
+@pytest.mark.parametrize("command", ["app", "python -c 'import app'"])
+@pytest.mark.parametrize(
+    ("record", "text"),
+    [
+        ("__editable__.app-1.pth", "TOP/src\n"),
+        ("__editable___app_1_finder.py", "MAPPING: dict[str, str] = {'app': 'TOP/src/app'}\n"),
+        ("app-1.dist-info/direct_url.json", '{"dir_info": {}, "url": "file://TOP"}'),
+    ],
+)
+def test_python_imports_each_revisions_own_code(top, record, text, command):
+    env, packages = python_environment(top)
+    write(packages / record, text.replace("TOP", str(top)))
+    bench(command, env=env)
+    assert logged() == BOTH
+
+
+def test_a_python_environment_that_cannot_serve_both_is_refused(top):
+    env, packages = python_environment(top)
+    done = bench("--build", "pip install -e .", "app", env=env, status=1)
+    assert "--build would install both" in done.stderr and "building" not in done.stderr
+    done = bench("--build", f"echo $PWD/src > {top / packages}/app.pth", "app", env=env, status=1)
+    assert "--build installed both" in done.stderr
+    (packages / "app.pth").unlink()
+    write(packages / "_app_editable_loader.py", f"install('app', '{top}/src')\n")
+    assert "makes Python import from" in bench("app", env=env, status=1).stderr

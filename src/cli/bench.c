@@ -101,28 +101,33 @@ static void write_page(hl_bench_arguments *given, const hl_timings *timings,
 }
 
 static hl_document report_of(const hl_bench_arguments *given, const hl_timings *timings,
-                             hl_bench_detail detail)
+                             const char *caveat, hl_bench_detail detail)
 {
     hl_document document = {0};
     if (detail != HL_BENCH_TO_PUBLISH) /* A page has it in a block of its own. */
         hl_report_gate(&document, &given->gate);
+    if (caveat) {
+        hl_document_field(&document, "caveat", hl_text(hl_str_of(caveat)));
+        hl_document_say(&document, HL_PART_PARAGRAPH, "Note: %s", caveat);
+    }
     hl_report_timings(&document, timings, detail);
     if (given->explain)
         hl_report_explanations(&document, timings, given->plan.explanations);
     return document;
 }
 
-static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, hl_sink **exports)
+static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, const char *caveat,
+                          hl_sink **exports)
 {
     bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
     hl_document document =
-        report_of(given, timings, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
+        report_of(given, timings, caveat, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
     if (is_page)
         write_page(given, timings, &document);
     else
         hl_job_write(&given->job, &document, true);
     if (exports[HL_SAVE]) {
-        hl_document saved = report_of(given, timings, HL_BENCH_TO_SAVE);
+        hl_document saved = report_of(given, timings, caveat, HL_BENCH_TO_SAVE);
         hl_write_json(&saved, exports[HL_SAVE]);
         hl_document_free(&saved);
     }
@@ -200,7 +205,7 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     if (ok) {
         hl_timings_add_checks(&timings, &given->gate);
         hl_gate_judge(&given->gate);
-        write_outputs(given, &timings, exports);
+        write_outputs(given, &timings, revisions.caveat, exports);
     }
     ok = close_outputs(given, exports, ok, err);
     if (ok)

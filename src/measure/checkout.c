@@ -57,6 +57,14 @@ static bool find_with(const char *folder, const char *const *environment, hl_che
         return false;
     if (!rev_parse("--show-toplevel", folder, environment, out->arena, &out->top, &is_bare))
         out->top = NULL;
+    /* git names it from the top of the tree, and it may be that of another repository. */
+    const char *index = getenv("GIT_INDEX_FILE");
+    if (index && out->top) {
+        index = hl_path_absolute(
+            out->arena, index[0] == '/' ? index : hl_path_join(out->arena, out->top, index));
+        bool is_ours = strcmp(hl_path_parent(out->arena, index), out->git_dir) == 0;
+        out->next_commit = is_ours && hl_file_state(index) ? index : NULL;
+    }
     return rev_parse("--show-prefix", folder, environment, out->arena, &out->prefix, err);
 }
 
@@ -120,4 +128,20 @@ bool hl_checkout_changes(const hl_checkout *checkout, const char *const *left_ou
               hl_process_run(&request, err);
     free((void *)words.at);
     return ok;
+}
+
+bool hl_checkout_staged(const hl_checkout *checkout, hl_buf *patch, hl_error *err)
+{
+    const char *words[] = {"diff-index", "--cached", "--binary", "--ignore-submodules",
+                           "HEAD",       "--",       NULL};
+    hl_process_request request = {.name = "git diff-index",
+                                  .timeout_ms = GIT_LIMIT_MS,
+                                  .folder = checkout->top,
+                                  .output = patch};
+    if (!hl_checkout_command(checkout, words, &request.argv, &request.environment, err))
+        return false;
+    const char *index =
+        hl_str_printf(checkout->arena, "GIT_INDEX_FILE=%s", checkout->next_commit).ptr;
+    request.environment = hl_environment_with(checkout->arena, (const char *[]){index, NULL});
+    return hl_process_run(&request, err);
 }

@@ -8,6 +8,7 @@ typedef struct {
     const char *git_dir; /* Absolute. */
     const char *top;     /* Absolute; null in a bare repository. */
     const char *prefix;  /* The folder that it was found from, below `top`: empty, or as "src/". */
+    const char *next_commit; /* In a hook of `git commit`, the index that it commits; else null. */
     hl_arena *arena;
 } hl_checkout;
 
@@ -27,5 +28,7 @@ bool hl_checkout_commit(const hl_checkout *checkout, const char *name, const cha
  * do not. `left_out` is null, or absolute paths to pass over that end with null. */
 bool hl_checkout_changes(const hl_checkout *checkout, const char *const *left_out, hl_buf *patch,
                          hl_error *err);
+/* Likewise how `next_commit` differs from HEAD. */
+bool hl_checkout_staged(const hl_checkout *checkout, hl_buf *patch, hl_error *err);
 
 #endif

@@ -8,6 +8,7 @@
 
 #define QUOTING "'\"\\"
 #define PATH_ENDS " \t\n:;,=&|<>()`$"
+#define BRACKET_ENDS "]}" /* As in a script's list of paths. */
 
 enum { LONGEST_PATH = 4096 };
 
@@ -72,7 +73,7 @@ static size_t length_of_spelling(const char *text, const char *spelling)
         if (text[at] != *wanted)
             return 0;
     }
-    return !text[at] || is_one_of(text[at], "/" QUOTING PATH_ENDS) ? at : 0;
+    return !text[at] || is_one_of(text[at], "/" QUOTING PATH_ENDS BRACKET_ENDS) ? at : 0;
 }
 
 /* A blank or a colon may end the path or be part of it, so the longest that exists is taken. */
@@ -81,7 +82,7 @@ static const char *path_at(const hl_own_paths *self, const char *text)
     hl_buf path = {0};
     const char *found = NULL;
     for (const char *at = text; path.len < LONGEST_PATH; at++) {
-        if (!*at || is_one_of(*at, PATH_ENDS)) {
+        if (!*at || is_one_of(*at, PATH_ENDS BRACKET_ENDS)) {
             const char *part = hl_str_copy(self->arena, hl_buf_str(&path)).ptr;
             if (!found || exists(self, self->top, part) || exists(self, self->roots[0], part))
                 found = part;
@@ -138,15 +139,20 @@ static bool worktrees_have(const hl_own_paths *self, const char *path)
     return have;
 }
 
-/* What a package manager has installed in the checkout is a tool, and not the program. */
-static bool is_compiled_program(const hl_own_paths *self, const char *path)
+bool hl_own_paths_is_tool(const hl_own_paths *self, const char *path)
 {
     const char *whole = below(self, self->top, path);
     const char *above = hl_path_parent(self->arena, hl_path_parent(self->arena, whole));
+    return strstr(path, "/node_modules/") || exists(self, above, "/pyvenv.cfg") ||
+           exists(self, above, "/conda-meta");
+}
+
+static bool is_compiled_program(const hl_own_paths *self, const char *path)
+{
+    const char *whole = below(self, self->top, path);
     hl_str bytes = {0};
     hl_error ignored;
-    if (!hl_is_program(whole) || strstr(path, "/node_modules/") ||
-        exists(self, above, "/pyvenv.cfg") || exists(self, above, "/conda-meta") ||
+    if (!hl_is_program(whole) || hl_own_paths_is_tool(self, path) ||
         !hl_path_is_within(hl_path_absolute(self->arena, whole), self->top) ||
         !hl_map_file(whole, &bytes, &ignored))
         return false;
@@ -175,8 +181,15 @@ static bool is_own(const hl_own_paths *self, const char *path)
            is_build_folder(self, path);
 }
 
-/* Appends the paths that `line` names, itself or through a variable. */
-static void gather(hl_own_paths *self, const char *line, hl_paths *out)
+bool hl_own_paths_may_differ(const hl_own_paths *self, const char *path)
+{
+    const char *first = below(self, self->roots[0], path);
+    return is_own(self, path) &&
+           (!worktrees_have(self, path) || hl_is_folder(first) ||
+            hl_file_digest(first) != hl_file_digest(below(self, self->roots[1], path)));
+}
+
+void hl_own_paths_in(hl_own_paths *self, const char *line, hl_paths *out)
 {
     for (mention at = {0}; next_mention(self, line, &at);)
         HL_PUSH(*out, at.path);
@@ -207,8 +220,8 @@ void hl_own_paths_expect(hl_own_paths *self, const char *command, const char *ma
 {
     hl_paths used = {0};
     hl_paths made = {0};
-    gather(self, command, &used);
-    gather(self, maker ? maker : "", &made);
+    hl_own_paths_in(self, command, &used);
+    hl_own_paths_in(self, maker ? maker : "", &made);
     mention program = {0};
     if (maker && next_mention(self, command, &program) && program.from <= 1 &&
         !exists(self, self->top, program.path))
@@ -296,6 +309,8 @@ static const char *redirect(hl_own_paths *self, const char *text, size_t side, b
         }
         copied = at.to;
     }
+    if (!copied)
+        return text;
     hl_buf_add_text(&out, text + copied);
     const char *result = hl_str_copy(self->arena, hl_buf_str(&out)).ptr;
     hl_buf_free(&out);
@@ -307,20 +322,29 @@ const char *hl_own_line(hl_own_paths *self, const char *line, size_t side)
     return line ? redirect(self, line, side, true) : NULL;
 }
 
-const char *const *hl_own_environment(hl_own_paths *self, size_t side, const char *folder)
+const char *hl_own_text(hl_own_paths *self, const char *text, size_t side)
+{
+    return redirect(self, text, side, false);
+}
+
+const char *const *hl_own_environment(hl_own_paths *self, size_t side, const char *folder,
+                                      const char *setting)
 {
     const char *const *variables = hl_environment_with(self->arena, hl_git_variables);
+    hl_str replaced = setting ? (hl_str){setting, strcspn(setting, "=") + 1} : HL_S("PWD=");
     size_t count = 0;
     while (variables[count])
         count++;
-    const char **own = HL_ARENA_NEW(self->arena, const char *, count + 2);
+    const char **own = HL_ARENA_NEW(self->arena, const char *, count + 3);
     size_t kept = 0;
     own[kept++] = below(self, "PWD=", folder);
+    if (setting)
+        own[kept++] = setting;
     for (size_t i = 0; i < count; i++) {
         hl_str variable = hl_str_of(variables[i]);
         if (hl_str_starts(variable, HL_S("HOME=")) || hl_str_starts(variable, HL_S("TMPDIR=")))
             own[kept++] = variables[i];
-        else if (!hl_str_starts(variable, HL_S("PWD=")))
+        else if (!hl_str_starts(variable, HL_S("PWD=")) && !hl_str_starts(variable, replaced))
             own[kept++] = redirect(self, variables[i], side, false);
     }
     return own;

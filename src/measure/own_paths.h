@@ -30,6 +30,14 @@ typedef struct {
 
 void hl_own_paths_free(hl_own_paths *self);
 
+/* Appends the paths in the checkout that `line` names, itself or through a variable. Here and below
+ * a path is as in hl_watched_path. */
+void hl_own_paths_in(hl_own_paths *self, const char *line, hl_paths *out);
+/* Whether it is own, and anything but a file that is the same in both worktrees. */
+bool hl_own_paths_may_differ(const hl_own_paths *self, const char *path);
+/* Whether a package manager has installed it in the checkout, so that it is not the program. */
+bool hl_own_paths_is_tool(const hl_own_paths *self, const char *path);
+
 /* Call it before the builds, for each timed `command` and each shell line that may make what it
  * uses: the build and its hooks, or null. */
 void hl_own_paths_expect(hl_own_paths *self, const char *command, const char *maker);
@@ -43,7 +51,11 @@ bool hl_own_paths_check_command(hl_own_paths *self, const char *command, bool ma
 
 /* A shell line, or null, for the worktree `side`. */
 const char *hl_own_line(hl_own_paths *self, const char *line, size_t side);
-/* hotlap's environment for that worktree, without git's variables, and with PWD set to `folder`. */
-const char *const *hl_own_environment(hl_own_paths *self, size_t side, const char *folder);
+/* The same for a text that no shell reads. */
+const char *hl_own_text(hl_own_paths *self, const char *text, size_t side);
+/* hotlap's environment for that worktree, without git's variables, and with PWD set to `folder`.
+ * `setting` is null, or one more variable as NAME=VALUE. */
+const char *const *hl_own_environment(hl_own_paths *self, size_t side, const char *folder,
+                                      const char *setting);
 
 #endif

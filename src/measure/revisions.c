@@ -4,6 +4,8 @@
 
 #include "exec/process.h"
 #include "exec/words.h"
+#include "measure/python_installs.h"
+#include "measure/scripts.h"
 
 #define WORKING_TREE "."
 
@@ -25,7 +27,9 @@ static bool is_working_tree(const hl_revisions *revisions, size_t side)
 
 static const char *name_of(const hl_revisions *revisions, size_t side)
 {
-    return is_working_tree(revisions, side) ? "working tree" : revisions->names[side];
+    if (!is_working_tree(revisions, side))
+        return revisions->names[side];
+    return revisions->checkout.next_commit ? "staged" : "working tree";
 }
 
 /* Sets `patch` to the uncommitted changes, if they bear on the comparison. */
@@ -41,7 +45,9 @@ static bool resolve(hl_revisions *revisions, const char **commits, hl_buf *patch
     hl_error is_unborn;
     hl_checkout_commit(checkout, "HEAD", &head, &is_unborn);
     bool is_head[] = {strcmp(commits[0], head) == 0, strcmp(commits[1], head) == 0};
-    if ((is_head[0] || is_head[1]) && !hl_checkout_changes(checkout, NULL, patch, err))
+    if ((is_head[0] || is_head[1]) &&
+        !(checkout->next_commit ? hl_checkout_staged(checkout, patch, err)
+                                : hl_checkout_changes(checkout, NULL, patch, err)))
         return false;
     if (!patch->len || is_working_tree(revisions, 0) || is_working_tree(revisions, 1))
         return true;
@@ -55,11 +61,14 @@ static bool resolve(hl_revisions *revisions, const char **commits, hl_buf *patch
         names[current] = WORKING_TREE;
     } else {
         current = is_head[1];
-        hl_notify(revisions->observer, HL_NOTICE_DOUBT,
-                  "%s is measured without your uncommitted changes; to measure them, give "
-                  "--git %s %s",
-                  names[current], current ? names[0] : WORKING_TREE,
-                  current ? WORKING_TREE : names[1]);
+        revisions->caveat =
+            hl_str_printf(&revisions->arena,
+                          "%s is measured without your uncommitted changes; to measure them, give "
+                          "--git %s %s",
+                          names[current], current ? names[0] : WORKING_TREE,
+                          current ? WORKING_TREE : names[1])
+                .ptr;
+        hl_notify(revisions->observer, HL_NOTICE_DOUBT, "%s", revisions->caveat);
     }
     return true;
 }
@@ -118,9 +127,14 @@ static bool check_out_both(hl_revisions *revisions, hl_error *err)
 static bool build(hl_revisions *revisions, size_t side, hl_error *err)
 {
     const char *name = name_of(revisions, side);
+    hl_script_walk walk = {&revisions->paths, side, revisions->folders[side]};
+    bool is_sound = hl_scripts_follow(&walk, revisions->build, err);
+    hl_script_walk_free(&walk);
+    if (!is_sound)
+        return false;
     hl_notify(revisions->observer, HL_NOTICE_CHOICE, "building %s", name);
     hl_launch_request request = {
-        .environment = hl_own_environment(&revisions->paths, side, revisions->folders[side]),
+        .environment = walk.environment,
         .folder = revisions->folders[side],
         .output = revisions->shows_output ? HL_OUTPUT_INHERIT : HL_OUTPUT_KEPT,
     };
@@ -131,13 +145,72 @@ static bool build(hl_revisions *revisions, size_t side, hl_error *err)
            hl_fail_within(err, "the build of %s", name);
 }
 
+static bool follow(hl_script_walk *walk, hl_subjects subjects, hl_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < subjects.len; i++) {
+        const hl_subject_spec *spec = &subjects.at[i];
+        const char *lines[] = {spec->line, spec->setup, spec->prepare, spec->cleanup};
+        for (size_t k = 0; ok && k < HL_COUNT(lines); k++)
+            ok = hl_scripts_follow(walk, lines[k], err);
+    }
+    return ok;
+}
+
+/* The second build must not replace what the first installed for the commands outside its worktree,
+ * as `make install` does, or Cargo with one target folder for all. */
+static bool build_both(hl_revisions *revisions, hl_subjects subjects, hl_error *err)
+{
+    if (!build(revisions, 0, err))
+        return false;
+    hl_script_walk walk = {&revisions->paths, 0, revisions->folders[0]};
+    hl_error judged_after_both;
+    follow(&walk, subjects, &judged_after_both);
+    hl_paths code = walk.shared_code;
+    uint64_t *digests = HL_ARENA_NEW(&revisions->arena, uint64_t, code.len);
+    for (size_t i = 0; i < code.len; i++)
+        digests[i] = hl_file_digest(code.at[i]);
+    bool ok = build(revisions, 1, err) && hl_own_paths_check_builds(&revisions->paths, err);
+    for (size_t i = 0; ok && i < code.len; i++)
+        ok = digests[i] == hl_file_digest(code.at[i]) ||
+             hl_fail(err, HL_ERR_INPUT,
+                     "both builds wrote to %s, so both revisions would use the second's; build or "
+                     "install it below the current folder, and run it by that relative path",
+                     code.at[i]);
+    hl_script_walk_free(&walk);
+    return ok;
+}
+
+static bool find_environment(hl_revisions *revisions, hl_subjects subjects, size_t side,
+                             hl_error *err)
+{
+    hl_own_paths *paths = &revisions->paths;
+    hl_script_walk walk = {paths, side, revisions->folders[side]};
+    hl_buf folders = {0};
+    bool ok = follow(&walk, subjects, err) &&
+              hl_python_find_folders(paths, walk.shared_code, side, &folders, err);
+    const char *setting = NULL;
+    if (ok && folders.len) {
+        const char *given = hl_environment_value(walk.environment, HL_S("PYTHONPATH"));
+        setting = hl_str_printf(paths->arena, "PYTHONPATH=%s%s", given ? given : "",
+                                hl_buf_cstr(&folders) + (!given || !given[0]))
+                      .ptr;
+        if (side == 1)
+            hl_notify(
+                revisions->observer, HL_NOTICE_CHOICE,
+                "Python has the checkout installed; each revision gets its own copy on PYTHONPATH");
+    }
+    revisions->environments[side] = hl_own_environment(paths, side, walk.folder, setting);
+    hl_buf_free(&folders);
+    hl_script_walk_free(&walk);
+    return ok;
+}
+
 static hl_subjects pair(hl_revisions *revisions, hl_subjects subjects)
 {
     hl_arena *arena = &revisions->arena;
     hl_own_paths *paths = &revisions->paths;
     bool twins = strcmp(revisions->names[0], revisions->names[1]) == 0;
-    const char *const *environments[] = {hl_own_environment(paths, 0, revisions->folders[0]),
-                                         hl_own_environment(paths, 1, revisions->folders[1])};
     hl_subjects pairs = {HL_ARENA_NEW(arena, hl_subject_spec, 2 * subjects.len), 2 * subjects.len};
     for (size_t i = 0; i < pairs.len; i++) {
         size_t side = i % 2;
@@ -151,7 +224,7 @@ static hl_subjects pair(hl_revisions *revisions, hl_subjects subjects)
         spec.prepare = hl_own_line(paths, spec.prepare, side);
         spec.cleanup = hl_own_line(paths, spec.cleanup, side);
         spec.folder = revisions->folders[side];
-        spec.environment = environments[side];
+        spec.environment = revisions->environments[side];
         spec.base = i - side;
         pairs.at[i] = spec;
     }
@@ -161,20 +234,26 @@ static hl_subjects pair(hl_revisions *revisions, hl_subjects subjects)
 bool hl_revisions_build(hl_revisions *revisions, hl_subjects *subjects, hl_error *err)
 {
     hl_own_paths *paths = &revisions->paths;
-    bool ok = check_out_both(revisions, err);
+    bool ok = hl_python_check_build(revisions->build, &revisions->arena, err) &&
+              check_out_both(revisions, err);
     for (size_t i = 0; ok && i < subjects->len; i++) {
         const hl_subject_spec *spec = &subjects->at[i];
         const char *makers[] = {revisions->build, spec->setup, spec->prepare};
         for (size_t k = 0; k < HL_COUNT(makers); k++)
             hl_own_paths_expect(paths, spec->line, makers[k]);
     }
-    for (size_t side = 0; ok && revisions->build && side < 2; side++)
-        ok = build(revisions, side, err);
-    ok = ok && hl_own_paths_check_builds(paths, err);
+    ok = ok && hl_scripts_adopt(paths, revisions->build, err) &&
+         hl_scripts_redirect(paths, 0, err) && hl_scripts_redirect(paths, 1, err) &&
+         (!revisions->build || build_both(revisions, *subjects, err));
     for (size_t i = 0; ok && i < subjects->len; i++) {
         const hl_subject_spec *spec = &subjects->at[i];
-        ok = hl_own_paths_check_command(paths, spec->line, spec->setup || spec->prepare, err);
+        ok = hl_scripts_adopt(paths, spec->line, err) &&
+             hl_scripts_adopt(paths, spec->setup, err) &&
+             hl_scripts_adopt(paths, spec->prepare, err) &&
+             hl_own_paths_check_command(paths, spec->line, spec->setup || spec->prepare, err);
     }
+    for (size_t side = 0; ok && side < 2; side++)
+        ok = find_environment(revisions, *subjects, side, err);
     if (ok)
         *subjects = pair(revisions, *subjects);
     return ok;

@@ -23,6 +23,8 @@ typedef struct {
     hl_temp *temp;
     const char *roots[2];   /* Of the worktrees that exist. */
     const char *folders[2]; /* In each, the counterpart of the current folder. */
+    const char *const *environments[2];
+    const char *caveat; /* What the report must say of what was measured, or null. */
 } hl_revisions;
 
 /* Builds both, and turns each subject into two, the second revision's being compared with the
