@@ -68,6 +68,9 @@ IMITATED = {
     "packed with zip": [b"PK\3\4\x14\0\0\0", b"out.folded".ljust(257, b"\0") + b"ustar\0"],
     "packed with LZ4": [b"\x04\x22\x4d\x18\x40\x40\xc0\0"],
     "heaptrack's raw data": ["v 10400 3\nx 6 ./oven\nX ./oven 1000\n"],
+    "before 2012": [b"PERFFILEh\0\0\0"],
+    "hotspot's export": [b"QPERFSTREAM\0\x11\0\0\0"],
+    "gperftools' text": ["--- contentionz 1 ---\ncycles/second = 3201000000\n10 1 @ 0x1a 0x2b\n"],
     "BCC": ["    read\n    main\n    -                oven (9036)\n        12\n\n" * 3],
     "bpftrace's JSON": ['{"type": "attached_probes", "data": {"probes": 1}}\n'],
     "no map of stacks": ["Attaching 1 probe...\n\n@[oven]: 12\n@[sh]: 30\n"],
@@ -77,9 +80,14 @@ IMITATED = {
     "ftrace, atrace": [
         "# tracer: nop\n#\n" + ATRACE,
         ATRACE,
+        "<!DOCTYPE html>\n<html>\n<title>Android System Trace</title>\n",
         "cpus=2\n" + "    oven-300   [001]    50.000000: sched_waking: comm=sh pid=12\n" * 4,
     ],
     "trace-cmd's data": [b"\x17\x08\x44tracing6\0"],
+    "Perfetto trace of ftrace": [b"\n\x08\n\x06\x08\0\x12\x02\x08\x09"],
+    "simpleperf": [b"SIMPLEPERF\1\0X\0\0\0"],
+    "method trace": ["*version\n3\nclock=dual\n", b"SLOW\xf3\0 \0"],
+    "execution trace, which has no times": ['{\n "schema": "1.0.1", "pid": 9,\n "nodes": []}'],
     "Windows Performance Analyzer": [
         "Process,Stack,Weight (in view) (ms),Count\noven.exe (9),[Root]/oven.exe!main,2.5,2\n"
     ],
@@ -109,6 +117,20 @@ IMITATED = {
         "test oven::rest  ... bench:       9,100 ns/iter (+/- 300)\n"
     ],
     "Criterion": ["knead                   time:   [26.0 us 26.2 us 26.5 us]\n"],
+    "Iai or Gungraun": [
+        "test result: ok. 0 passed\n\nknead\n"
+        "  Instructions:                1700 (No change)\n"
+        "  L1 Accesses:                 2300 (No change)\n"
+    ],
+    "Benchmark.js or Vitest": [
+        "knead x 1,200 ops/sec ±0.70% (90 runs sampled)\n",
+        '{"files": [{"filepath": "oven.bench.ts", "groups": []}]}',
+    ],
+    "Julia": ['[{"Julia":"1.10.0","BenchmarkTools":"1.5.0"},[]]'],
+    "Ruby's Benchmark": [
+        "       user     system      total        real\nknead  1.0 0.0 1.0 (1.0)\n"
+    ],
+    "asv": ["· Running 2 total benchmarks (1 commits * 1 environments * 2 benchmarks)\n"],
     "Catch2": ['<?xml version="1.0"?>\n<Catch2TestRun name="oven">\n'],
     "BenchmarkDotNet": ['{"Title": "Oven", "HostEnvironmentInfo": {}, "Benchmarks": []}'],
     "benchstat": ["        │   old.txt   │\n        │   sec/op    │\nKnead-8   1.718µ ± 1%\n"],
@@ -147,6 +169,10 @@ ORDINARY_TEXT = {
         "the kernel's log": lines("[   {i}.{n}456] usb 1-1: new device number {n}"),
         "a table of contents": lines("Chapter {i}. The dough rises . . . . . {n}"),
         "word counts": "".join(f"{a}{b}e {ord(a)}\n" for a in "bcdfghj" for b in "aeiou"),
+        "a short list of words": "apples 3\nPears 5\nplums 7\n",
+        "metrics with their times": lines("oven.load{i} {n} 1700000{n}"),
+        "counts before colons": lines("          {i}   10000000: {i} 2 3 "),
+        "sizes in bytes": lines("       {n}36000B (63.37%): 1638400B"),
         "wc": lines("  {n}  {n}0 src/file{i}.c") + " 1200 12000 total\n",
         "du": lines("{n}\t./folder{i}"),
         "nm -S": lines("000000000000{n}a 00000000000000{i:02} T f{i}"),

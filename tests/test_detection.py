@@ -72,6 +72,8 @@ def test_no_reader_takes_another_formats_file_without_a_warning(reader):
     "text",
     [
         "knead 9\nrest 3\n",
+        "knead 9\nrest 3\nmain 1\n",
+        "knead_dough 9\nrest 3\nBake2 1\n",
         "<module> (oven.py:24) 7\nnot a stack\nbake (oven.py:3) 2\n",
         "void oven::knead(int) const 9\n[libc.so.6] 3\n",
         "".join(f"step_{i} 1\n" for i in range(99)),
@@ -82,6 +84,14 @@ def test_no_reader_takes_another_formats_file_without_a_warning(reader):
 )
 def test_stacks_with_few_calls_or_none_are_still_folded(text):
     assert run_json("show", stdin=text)["format"] == "folded"
+
+
+def test_plain_words_are_functions_if_the_user_says_so(tmp_path):
+    text = ORDINARY_TEXT["a short list of words"]
+    assert "`--from folded` or name the file X.folded" in refusal("top", text)
+    (tmp_path / "X.folded").write_bytes(text)
+    assert run_json("top", "--strict", tmp_path / "X.folded")["total"] == 15
+    assert run_json("top", "--strict", "--from", "folded", stdin=text)["total"] == 15
 
 
 RECORDS = {

@@ -56,6 +56,7 @@ typedef struct {
     size_t strays; /* Lines that are no stack, and were not meant as one. */
     /* Stacks of one frame, named as only code is or with a single word. */
     size_t of_code, of_words, of_prose_words;
+    bool has_main;
     hl_map words;
     size_t rows, cells; /* While all stacks could be rows of a table with this many cells. */
 } census;
@@ -91,18 +92,19 @@ static void count_lone_frame(census *seen, hl_str name)
         seen->of_code++;
         return;
     }
-    bool is_lower_case = true;
+    bool is_prose = name.len > 1;
     for (size_t i = 0; i < name.len; i++) {
         char c = name.ptr[i];
         bool may_start = hl_is_alpha(c) || (unsigned char)c > 127 || strchr("_<", c);
         if (!may_start && (i == 0 || !(hl_is_digit(c) || strchr(".:/$#>-", c))))
             return;
-        is_lower_case &= c >= 'a' && c <= 'z';
+        is_prose &= (c >= 'a' && c <= 'z') || (i == 0 && hl_is_alpha(c));
     }
     hl_digest word = hl_digest_of(name);
     hl_map_intern(&seen->words, word.low, word.high, 0);
     seen->of_words++;
-    seen->of_prose_words += is_lower_case;
+    seen->of_prose_words += is_prose;
+    seen->has_main |= hl_str_eq(name, HL_S("main"));
 }
 
 /* The rows of a table with semicolons have equal lengths, and a cell with a figure or a date. */
@@ -159,13 +161,28 @@ static census take_census(hl_str head)
     return seen;
 }
 
+static bool is_called_folded(const char *path)
+{
+    hl_str name = hl_str_basename(hl_str_of(path));
+    return hl_str_contains(name, HL_S(".folded")) || hl_str_contains(name, HL_S(".collapsed"));
+}
+
+/* Whether lines that are each one word and a weight are functions. Their words must not repeat as a
+ * log's do, nor be a list of plain words, nor start a table with several columns. */
+static bool are_functions(const census *seen, size_t distinct_words)
+{
+    enum { SHORT_LIST = 2 };
+    return seen->with_two_columns < seen->stacks &&
+           (seen->stacks <= SHORT_LIST ||
+            (distinct_words * 2 > seen->stacks &&
+             (seen->has_main || seen->of_prose_words * 10 < seen->stacks * 8)));
+}
+
 /* Much text ends its lines in numbers. The evidence is stacks with calls, or else names that only
- * code has. Failing both, every line must be a word and a weight, and the words must not repeat as
- * a log's do, nor be a long list of plain words. */
+ * code has. Failing both, every line must be a word and a weight. */
 static bool detect(hl_str head, const char *path)
 {
-    enum { FEWEST_ROWS = 3, LONG_LIST = 30 };
-    (void)path;
+    enum { FEWEST_ROWS = 3 };
     census seen = take_census(head);
     size_t distinct_words = seen.words.len;
     hl_map_free(&seen.words);
@@ -177,8 +194,7 @@ static bool detect(hl_str head, const char *path)
                  (!seen.strays && seen.nested * 10 >= seen.stacks)))
         return true;
     return distinct_words && !seen.strays && seen.of_words == seen.stacks &&
-           (seen.stacks <= 2 || distinct_words * 2 > seen.stacks) &&
-           (seen.stacks < LONG_LIST || seen.of_prose_words * 10 < seen.stacks * 9) &&
+           (is_called_folded(path) || are_functions(&seen, distinct_words)) &&
            !hl_other_format_of(head, &hl_format_folded);
 }
 
@@ -187,6 +203,13 @@ bool hl_is_marked_folded(hl_str text)
     hl_str line;
     return hl_str_split(&text, '\n', &line) &&
            hl_str_eq(hl_str_trim(hl_without_bom(line)), hl_str_trim(HL_S(HL_FOLDED_MARK)));
+}
+
+bool hl_is_word_list(hl_str text)
+{
+    census seen = take_census(text);
+    hl_map_free(&seen.words);
+    return seen.stacks && !seen.strays && seen.of_words == seen.stacks;
 }
 
 bool hl_is_plainly_folded(hl_str text)

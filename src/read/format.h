@@ -34,6 +34,8 @@ const hl_format *hl_format_of_text(hl_str text, const char *path);
 
 /* Whether a file that starts with `text` starts with HL_FOLDED_MARK. */
 bool hl_is_marked_folded(hl_str text);
+/* Whether each of these lines is one word and a number, as in folded stacks without calls. */
+bool hl_is_word_list(hl_str text);
 /* Whether these whole lines are read as folded stacks, each with one weight, even without it. */
 bool hl_is_plainly_folded(hl_str text);
 

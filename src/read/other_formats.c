@@ -42,6 +42,12 @@ static const hl_other_format others[] = {
      "# (Samples: .* of event|Total Lost Samples: |Baseline +Delta)| Percent \\|\\s+Source code"
      "|\\A( +[\\d.]+%)+ .* \\[[.k]\\] ",
      "give hotlap the perf.data itself, or the text of `perf script`"},
+    {"perf.data in the format of before 2012", "\\APERFFILE",
+     "give hotlap the text of `perf script -i FILE`"},
+    {"hotspot's export", "\\AQPERFSTREAM\\0", "give hotlap the perf.data itself"},
+    {"gperftools' text of a heap, of threads or of contention",
+     "\\A--- (heapz|threadz|contentionz) \\d+ ---",
+     "convert it with `go tool pprof -proto PROGRAM FILE > out.pb.gz`"},
     {"the JSON of `perf data convert`", "\\A\\{\\s*\"linux-perf-json-version\"",
      "give hotlap the perf.data itself"},
     {"the output of `perf stat`",
@@ -52,7 +58,7 @@ static const hl_other_format others[] = {
      "`hotlap bench COMMAND...` measures and compares commands, with their counters"},
     {"the output of `perf trace`", " *[\\d.?]+ \\([ \\d.ms]{9}\\): | Summary of events:", RECORD},
     {"a summary by `strace -c` or `ltrace -c`", "% time +seconds +usecs/call +calls", RECORD},
-    {"a log by strace", "\\A[ \\d.:]*execve\\(\"", RECORD},
+    {"a log by strace", "\\A[ \\d.:]*(execve|openat)\\((AT_FDCWD, )?\"", RECORD},
     {"uftrace's data or report",
      "\\AFtrace!\\0|# DURATION +TID +FUNCTION|  Total time +Self time +Calls"
      "|# Function Call Graph for '",
@@ -93,10 +99,17 @@ static const hl_other_format others[] = {
     /* Kernel traces, and builds. */
     {"the text of ftrace, atrace or trace-cmd",
      "# tracer: \\w| *+[^*/\\s].{0,30}-\\d++ +(\\([ \\d-]+\\) )?\\[\\d{3}\\] +(\\S{4,5} "
-     "+)?\\d+\\.\\d{6,9}: ",
+     "+)?\\d+\\.\\d{6,9}: |<title>Android System Trace<",
      "ui.perfetto.dev shows it; for a trace that hotlap reads, record Perfetto's track events"},
     {"trace-cmd's data", "\\A\\x17\\x08\\x44tracing",
      "KernelShark shows it; hotlap reads the tracepoints of `perf record -e`"},
+    {"a Perfetto trace of ftrace's events",
+     "\\A(\\n[\\x80-\\xff]*[\\0-\\x7f]){2}\\x08[\\0-\\x7f]\\x12",
+     "ui.perfetto.dev shows it; for a trace that hotlap reads, record Perfetto's track events"},
+    {"a report by Android's simpleperf", "\\ASIMPLEPERF\\x01",
+     "convert the recording with simpleperf's `pprof_proto_generator.py`"},
+    {"a method trace of Android's runtime", "\\A(\\*version\\r?\\n\\d|SLOW[\\1-\\5\\xf1-\\xf5]\\0)",
+     "open it at profiler.firefox.com, and download it from there"},
     {"a .ninja_log", "\\A# ninja log v\\d", "convert it with `ninjatracing FILE > out.json`"},
 
     /* Windows and Apple. */
@@ -133,7 +146,10 @@ static const hl_other_format others[] = {
      "  _     \\._   __/__ |\\A\\{\"start_time\": [\\d.]+,.{0,200}\"sample_count\"",
      "record with `pyinstrument -r speedscope -o out.json SCRIPT`"},
     {"line_profiler's output", "Timer unit: \\S+ s\\s|\\A\\x80(?s:.{0,16})line_profiler", PY_SPY},
-    {"Scalene's JSON", "\\A\\{\\s*\"alloc_samples\":", PY_SPY},
+    {"Scalene's JSON", "\\A\\{\\s*\"alloc_samples\": ?\\d", PY_SPY},
+    {"PyTorch's execution trace, which has no times",
+     "\\A\\{\\s*\"schema\":(?s:.{0,200})\"nodes\":",
+     "give hotlap the file of the profiler's export_chrome_trace()"},
     {"Memray's data", "\\Amemray\\0", "`memray flamegraph FILE` shows it; " HEAPTRACK},
     {"the output of `python -X importtime`", "import time: self \\[us\\]", PY_SPY},
 
@@ -151,7 +167,8 @@ static const hl_other_format others[] = {
 
     /* JavaScript. */
     {"V8's log, or a report of it",
-     "\\A(v8-version,|Statistical profiling result from |\\{\\s*\"code\": \\[\\s*\\{\\s*\"name\")",
+     "\\A(v8-version,|shared-library,\"|Statistical profiling result from |\\{\\s*\"code\": "
+     "\\[\\s*\\{\\s*\"name\")",
      "record with `node --cpu-prof SCRIPT`"},
     {"V8's heap profile", "\\A\\{\\s*\"head\":\\s*\\{\\s*\"callFrame\"", SPEEDSCOPE},
     {"V8's heap snapshot", "\\A\\{\\s*\"snapshot\":\\s*\\{\\s*\"meta\"",
@@ -189,6 +206,14 @@ static const hl_other_format others[] = {
      "\\S+\\]|\\{\"reason\":\"benchmark-complete\""
      "|\\A\\{\\s*\"(mean\":\\s*\\{\\s*\"confidence_interval|sampling_mode|group_id)\"",
      BENCH},
+    {"the text of Iai or Gungraun",
+     "  (\\x1b\\S+)?(Instructions|Estimated Cycles):(\\x1b\\S+)? +\\S*\\d|  ======= [A-Z-]+ ===",
+     BENCH},
+    {"the results of Benchmark.js or Vitest",
+     ".* x [\\d,.]+ ops/sec |\\A\\{\\s*\"files\":\\s*\\[\\s*\\{\\s*\"filepath\"", BENCH},
+    {"the results of Julia's BenchmarkTools", "\\A\\[\\s*\\{\\s*\"Julia\":", BENCH},
+    {"the text of Ruby's Benchmark", " +user +system +total +real\\s", BENCH},
+    {"the text of asv", "\\xc2\\xb7 Running \\d+ total benchmarks", BENCH},
     {"Catch2's results",
      "benchmark name +samples +iterations|.*?<(Catch2TestRun|Catch) name=", BENCH},
     {"pyperf's results", "\\A\\{\\s*\"benchmarks\":\\s*\\[\\s*\\{\\s*\"(metadata|runs)\"",
@@ -202,7 +227,7 @@ static const hl_other_format others[] = {
      "Benchmark +Time +CPU +Iterations|name,iterations,real_time,cpu_time,",
      "run the benchmarks with `--benchmark_out=out.json`"},
     {"JMH's text or CSV",
-     "# JMH version: |Benchmark .* Mode +(Cnt +)?Score|\\A\"Benchmark\",\"Mode\",",
+     "# JMH version: |Benchmark .* Mode +(Cnt +)?Score|\\A\"Benchmark\"[,;]\"Mode\"",
      "run JMH with `-rf json`"},
     {"pytest-benchmark's table", "Name \\(time in \\w+\\) +Min",
      "run pytest with `--benchmark-json out.json`"},

@@ -32,7 +32,7 @@ static void count_frame(tally *votes, const hl_perf_frame *frame)
 }
 
 /* perf prints a module as a path or in brackets. Where it prints none, the evidence is an offset,
- * or an address that blanks pad to its column: other tools pad with zeros. */
+ * or an address in lower case that blanks pad to its column: other tools pad with zeros. */
 static bool is_sure_frame(hl_str text, const hl_perf_frame *frame)
 {
     enum { ADDRESS_COLUMNS = 16, FEWEST_DIGITS = 3 };
@@ -43,8 +43,11 @@ static bool is_sure_frame(hl_str text, const hl_perf_frame *frame)
     size_t end = (size_t)(address.ptr + address.len - text.ptr);
     bool is_named = frame->symbol.ptr == address.ptr + address.len + 1 && frame->symbol.len &&
                     !hl_is_digit(frame->symbol.ptr[0]);
+    for (size_t i = 0; i < address.len; i++)
+        if (address.ptr[i] >= 'A' && address.ptr[i] <= 'F')
+            return false;
     return end > ADDRESS_COLUMNS && address.len >= FEWEST_DIGITS && address.ptr[0] != '0' &&
-           (is_named || frame->symbol.len == 0);
+           (is_named || frame->symbol.len + frame->module.len == 0);
 }
 
 static bool is_complete(const hl_perf_header *header)

@@ -53,10 +53,13 @@ static bool is_address_field(word candidate)
     return candidate.width >= ADDRESS_WIDTH && is_address(candidate.text);
 }
 
+/* It can start with a digit, as "9p:9p_client_req:" does, but it is no number. */
 static bool is_event(hl_str text)
 {
     return text.len > 1 && text.ptr[text.len - 1] == ':' &&
-           (hl_is_alpha(text.ptr[0]) || hl_is_digit(text.ptr[0]) || text.ptr[0] == '_');
+           (hl_is_alpha(text.ptr[0]) || text.ptr[0] == '_' ||
+            (hl_is_digit(text.ptr[0]) &&
+             !is_made_of(hl_str_slice(text, 0, text.len - 1), "0123456789")));
 }
 
 static bool parse_id(hl_str text, int64_t *id)

@@ -53,6 +53,10 @@ static const hl_format *format_named(const char *name)
 
 static bool refuse_unknown(hl_str head, hl_error *err)
 {
+    const char *cure = hl_is_word_list(head)
+                           ? "it is a list of words and numbers, and if those are functions and "
+                             "their weights, add `--from folded` or name the file X.folded"
+                           : "`hotlap --help` lists them, and --from FORMAT forces one";
     hl_str line;
     for (uint64_t number = 1; hl_str_split(&head, '\n', &line); number++) {
         line = hl_str_trim(line);
