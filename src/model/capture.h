@@ -21,6 +21,9 @@ typedef struct {
     /* Those that could, counted in the same way. A reader sets it so that the loader can refuse a
      * file of which much is damaged. */
     uint64_t usable;
+    /* Those of `damaged` that parse, but need records that the recorder lost. They do not count
+     * towards that refusal: a ring buffer can leave any number. */
+    uint64_t stranded;
     size_t files;     /* That went into it. */
     hl_doubts doubts; /* Every warning from recording or reading it. */
 } hl_capture;

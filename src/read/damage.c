@@ -44,6 +44,17 @@ void hl_damage_report(const hl_damage *damage, const char *file, const char *wha
                   damage->in_bytes ? "byte" : "line", damage->first_line, damage->excerpt);
 }
 
+bool hl_damage_check_rest(uint64_t place, uint64_t unread, const char *format,
+                          const hl_read_request *request, hl_error *err)
+{
+    enum { RECORD_BYTES = 1024 }; /* So that a small file's cut-off last record is not much. */
+    return request->format || !hl_damage_is_much(unread / RECORD_BYTES, place / RECORD_BYTES) ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "it is corrupt at byte %" PRIu64 ", and the %.0f%% of it from there on cannot "
+                   "be read; copy or record it again, or read the start with `--from %s`",
+                   place, 100 * (double)unread / (double)(place + unread), format);
+}
+
 bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err)
 {
     if (damage->count == 0)

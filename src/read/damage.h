@@ -2,7 +2,7 @@
 #ifndef HL_DAMAGE_H
 #define HL_DAMAGE_H
 
-#include "model/capture.h"
+#include "read/read.h"
 
 typedef struct {
     uint64_t count;
@@ -26,6 +26,11 @@ static inline bool hl_damage_is_much(uint64_t damaged, uint64_t usable)
 {
     return damaged > 4 + usable / 2;
 }
+
+/* For damage at byte `place` that hides where records start. Refuses the file if the `unread` bytes
+ * from there on are much of it, unless --from was given. */
+bool hl_damage_check_rest(uint64_t place, uint64_t unread, const char *format,
+                          const hl_read_request *request, hl_error *err);
 
 /* The error for a file in which there was nothing but damage. `expected` names a sound record. */
 bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err);

@@ -146,6 +146,7 @@ static bool read_document(hl_json_profile *file, bool (*parse)(hl_json_profile *
     hl_damage_report(&file->damage, file->name,
                      "skipped samples that lack a stack, or a weight of 0 or more", observer);
     out->damaged += file->damage.count;
+    out->usable = file->samples;
     return true;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     hl_profile *profile;
     uint32_t input;   /* `name`, in the profile. */
     hl_damage damage; /* Samples that had to be skipped. */
+    uint64_t samples; /* Those that did not. */
     hl_buf scratch;
 } hl_json_profile;
 

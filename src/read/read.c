@@ -65,9 +65,8 @@ static bool refuse_unknown(hl_str head, hl_error *err)
         hl_damage first = {0};
         hl_damage_add(&first, number, line);
         return hl_fail(err, HL_ERR_INPUT,
-                       "line %llu: \"%s\" starts no format that hotlap knows; `hotlap --help` "
-                       "lists them, and --from FORMAT forces one",
-                       (unsigned long long)number, first.excerpt);
+                       "line %llu: \"%s\" starts no format that hotlap knows; %s",
+                       (unsigned long long)number, first.excerpt, cure);
     }
     return hl_fail(
         err, HL_ERR_INPUT,
@@ -156,8 +155,9 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
 static bool check_damage(const hl_capture *capture, const hl_format *format, identity seen,
                          const hl_read_request *request, hl_error *err)
 {
-    if (!capture->usable || !hl_damage_is_much(capture->damaged, capture->usable) ||
-        (format->tags_records && capture->damaged <= capture->usable))
+    uint64_t unparsed = capture->damaged - capture->stranded;
+    if (!capture->usable || !hl_damage_is_much(unparsed, capture->usable) ||
+        (format->tags_records && unparsed <= capture->usable))
         return true;
     if (seen.other)
         return hl_other_format_refuse(seen.other, err);
@@ -168,8 +168,7 @@ static bool check_damage(const hl_capture *capture, const hl_format *format, ide
            hl_fail(err, HL_ERR_INPUT,
                    "%" PRIu64 " of its %" PRIu64 " lines or records do not parse as %s, so it is "
                    "badly damaged or of another format; `--from %s` reads the rest anyway",
-                   capture->damaged, capture->damaged + capture->usable, format->name,
-                   format->name);
+                   unparsed, unparsed + capture->usable, format->name, format->name);
 }
 
 static bool check_kind(const hl_capture *capture, const hl_read_request *request, hl_error *err)

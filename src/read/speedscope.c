@@ -92,6 +92,7 @@ static bool read_sampled(reader *work, const hl_str *members, hl_row row, hl_err
         }
         row.weight = work->weights.at[count];
         row.samples = 1;
+        file->samples += row.weight >= 0;
         if (row.weight < 0)
             hl_json_profile_skip(file, at.value);
         else if (!hl_profile_add(file->profile, row, err))

@@ -132,6 +132,7 @@ static bool add_sample(reader *work, const thread *one, size_t index, hl_row row
         hl_json_profile_skip(file, one->samples[STACK]);
         return true;
     }
+    file->samples++;
     row.stack = stack == HL_JSON_NO_INTEGER ? HL_ROOT : stacks->at[stack];
     /* One entry stands for all the samples of a sleep. */
     bool counts =

@@ -59,7 +59,9 @@ static void report(const hl_mmtk_log *log, const char *file, hl_capture *out)
                                 : warnings[i],
                          observer);
         out->damaged += log->findings[i].count;
+        out->stranded += i > HL_MMTK_CUT_LINE ? log->findings[i].count : 0;
     }
+    out->usable = log->logged + log->type_lines.len;
     report_choices(log, file);
 }
 
@@ -105,4 +107,4 @@ static bool read_log(hl_source *source, hl_str head, const hl_read_request *requ
     return ok;
 }
 
-const hl_format hl_format_mmtk = {"mmtk", hl_mmtk_detect, read_log};
+const hl_format hl_format_mmtk = {"mmtk", hl_mmtk_detect, read_log, .tags_records = true};

@@ -28,9 +28,10 @@ typedef struct {
 
     record_stream outer, unpacked;
     ZSTD_DCtx *unpacker;
-    uint64_t offset; /* Of the outer record at hand. */
-    bool lost_track; /* No further record can be found. */
-    bool has_counts; /* Of `perf stat record`. */
+    uint64_t offset;         /* Of the outer record at hand. */
+    bool lost_track;         /* No further record can be found. */
+    uint64_t records, bytes; /* That have been read, whether sound or not. */
+    bool has_counts;         /* Of `perf stat record`. */
     hl_damage damage;
 } perf_reader;
 
@@ -75,6 +76,7 @@ static void take_record(perf_reader *reader, hl_str record)
 {
     enum { NEVER_A_TYPE = 256 };
     uint32_t type = hl_perf_header_at(record.ptr).type;
+    reader->records++;
     reader->replay.has_hardware_trace |= type == HL_PERF_AUXTRACE;
     reader->replay.unknown_records += type > HL_PERF_LAST_OF_PERF && type < NEVER_A_TYPE;
     reader->has_counts |= type == HL_PERF_STAT;
@@ -134,9 +136,13 @@ static bool read_more(perf_reader *reader, size_t *got, hl_error *err)
 static bool read_records(perf_reader *reader, hl_error *err)
 {
     record_stream *stream = &reader->outer;
-    for (size_t got = 1; got && !reader->lost_track;) {
+    reader->bytes = reader->offset;
+    for (size_t got = 1; got;) {
         if (!read_more(reader, &got, err))
             return false;
+        reader->bytes += got;
+        if (reader->lost_track)
+            continue;
         stream->bytes.len += got;
         uint64_t start = reader->offset;
         size_t at = 0;
@@ -187,6 +193,7 @@ static void warn(const perf_reader *reader, hl_capture *out)
     const hl_observer *observer = reader->request->observer;
     const char *name = replay->code.origin.name;
     out->damaged = reader->damage.count;
+    out->usable = reader->records - HL_MIN(reader->damage.count, reader->records - 1);
     hl_damage_report(&reader->damage, name, "damaged records", observer);
     hl_report_lost_events(out, HL_MAX(replay->lost_records, replay->lost_samples), name, "perf",
                           HL_PERF_LOSS_CURE, HL_NOTICE_DAMAGE, observer);
@@ -215,6 +222,9 @@ static bool finish(perf_reader *reader, hl_capture *out, hl_error *err)
         return hl_fail(err, HL_ERR_INPUT,
                        "its samples have no times, so --time cannot apply; record with `perf "
                        "record -T`");
+    if (reader->lost_track && !hl_damage_check_rest(reader->offset, reader->bytes - reader->offset,
+                                                    hl_format_perf_data.name, reader->request, err))
+        return false;
     warn(reader, out);
     return hl_perf_replay_finish(replay, err);
 }

@@ -201,6 +201,7 @@ static bool read_packet(pf_reader *reader, hl_str message, packet *one)
 {
     static const packet empty;
     *one = empty;
+    reader->packets++;
     if (!scan_packet(message, one)) {
         note_malformed(reader);
         return false;
@@ -243,6 +244,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
 {
     (void)err;
     pf_reader *reader = context;
+    reader->bytes = block->offset + block->text.len;
     hl_proto proto = hl_proto_over(block->text);
     while (proto.at != proto.end && !reader->broken.count) {
         reader->offset = block->offset + (uint64_t)(proto.at - block->text.ptr);
@@ -367,10 +369,14 @@ static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request 
     if (ok)
         catch_up(&reader);
     ok = ok && (is_usable(&reader) || refuse(&reader, err));
+    uint64_t end = reader.broken.count ? reader.broken.first_line : reader.bytes;
+    ok = ok && hl_damage_check_rest(end, reader.bytes - end, hl_format_perfetto.name, request, err);
     if (ok) {
         pf_finish(&reader);
         report(&reader, file, request->observer);
         out->damaged += reader.broken.count + reader.malformed.count + reader.orphaned.count;
+        out->stranded = reader.orphaned.count;
+        out->usable = reader.packets - HL_MIN(reader.malformed.count, reader.packets - 1);
     }
     ok = ok && read_samples(&reader, file, request, out, err);
     free_reader(&reader);

@@ -121,7 +121,7 @@ typedef struct {
     unsigned needs;
     uint64_t offset; /* Of the packet being read, or of the compressed one that holds it. */
     hl_damage malformed, orphaned;
-    uint64_t events, typed_args;
+    uint64_t bytes, packets, events, typed_args;
     pf_unread unread;
     hl_damage broken; /* Where packets can no longer be told apart. */
     hl_buf unpacked;

@@ -126,7 +126,9 @@ static bool weigh_samples(const committer *work, hl_fixed origin, share *shares,
             continue;
         uint32_t node = hl_map_get(&recording->indexes, (uint64_t)samples[i].node_id, 0);
         share own = {(i + 1 < count ? samples[i + 1].time : end) - samples[i].time, 1};
-        if (node == HL_NONE || recording->nodes.at[node].stack == HL_NONE) {
+        bool has_stack = node != HL_NONE && recording->nodes.at[node].stack != HL_NONE;
+        file->samples += has_stack;
+        if (!has_stack) {
             hl_json_profile_skip(file, recording->samples_text);
         } else if (!samples[i].line) {
             shares[node].time += own.time;
