@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support import CORPUS, fold, needs_corpus, run, run_json, unpacked
+from support import CORPUS, fold, needs_corpus, parse_folded, run, run_json, unpacked
 
 DTRACE = """\
 dtrace: description 'profile-99 ' matched 2 probes
@@ -159,15 +159,31 @@ def test_dtrace_tables_are_no_profile():
 
 
 @pytest.mark.parametrize(
-    ("record", "cure"), [("@[\n    {}+1\n]: {}\n", "clear()"), ("  a`{}\n  {}\n\n", "trunc()")]
+    ("name", "record"), [("bpftrace", "@[\n    {}+1\n]: {}\n"), ("dtrace", "  a`{}\n  {}\n\n")]
 )
-def test_running_totals_that_are_printed_again_are_told_from_intervals(record, cure):
-    def messages(*prints):
+def test_running_totals_that_are_printed_again_are_told_from_intervals(name, record):
+    def read(*prints, flags=(), status=0):
         text = "".join(record.format(*pair) for one in prints for pair in one.items())
-        return run("fold", stdin=text, env={"HOTLAP_BLOCK_SIZE": 30}).stderr
+        env = {"HOTLAP_BLOCK_SIZE": 30}
+        done = run("fold", *flags, stdin=text, env=env, status=status)
+        return sum(parse_folded(done.stdout).values()), done.stderr
 
-    first = {"f": 2, "g": 5, "h": 9}
-    said = messages(first, {"f": 4, "g": 9, "h": 20}, {"f": 4, "g": 9, "h": 20})
-    assert "printed 3 times" in said and cure in said
-    assert messages(first, {"f": 3, "g": 4, "h": 9}) == ""
-    assert messages(first, {"g": 6, "h": 9}) == ""
+    first = {f"f{i}": i for i in range(1, 9)}
+    later = {"new": 1} | {key: 2 * weight for key, weight in first.items()}
+    total, said = read(first, later, later)
+    assert total == 1 + 72 and "printed 3 times" in said and f"`--from {name}`" in said
+    assert read(first, later, later, flags=["--from", name])[0] == 36 + 2 * 73
+    assert read(first, first)[0] == 36
+    # One stack that is lighter, or gone, shows that the map was cleared.
+    assert read(first, later | {"f8": 7}) == (36 + 64, "")
+    assert read(first, dict(list(first.items())[1:])) == (36 + 35, "")
+    for unclear in ([{"f": 2, "g": 5}, {"f": 4, "g": 9}], [first] * 3):
+        assert "may be running totals" in read(*unclear, status=1)[1]
+
+
+def test_running_totals_with_empty_stacks_and_stacks_that_two_processes_share():
+    def printed(n):
+        stacks = "".join(f"@[\n    f{i}+1\n]: {n * i}\n" for i in range(1, 9))
+        return stacks + f"@[\n    f8+1\n]: {n * 9}\n@[]: {n * 20}\n\n"
+
+    assert run_json("top", stdin=printed(1) + printed(3))["total"] == 3 * (36 + 9 + 20)

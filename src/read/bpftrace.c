@@ -284,10 +284,10 @@ static bool read_bpftrace(hl_source *source, hl_str head, const hl_read_request 
                           hl_capture *out, hl_error *err)
 {
     (void)head;
-    static const hl_printed_syntax syntax = {"bpftrace",    "whole entry of a map of stacks",
-                                             "clear()",     cut,
-                                             parse,         frame_of,
-                                             starts_kernel, resume};
+    static const hl_printed_syntax syntax = {
+        "bpftrace", "bpftrace",    "whole entry of a map of stacks",
+        "clear()",  cut,           parse,
+        frame_of,   starts_kernel, resume};
     return hl_printed_read(source, &syntax, request, out, err);
 }
 

@@ -250,8 +250,9 @@ static bool read_dtrace(hl_source *source, hl_str head, const hl_read_request *r
                         hl_capture *out, hl_error *err)
 {
     (void)head;
-    static const hl_printed_syntax syntax = {
-        "DTrace", "stack followed by a count", "trunc()", cut, parse, frame_of, starts_kernel};
+    static const hl_printed_syntax syntax = {"dtrace",  "DTrace",     "stack followed by a count",
+                                             "trunc()", cut,          parse,
+                                             frame_of,  starts_kernel};
     return hl_printed_read(source, &syntax, request, out, err);
 }
 

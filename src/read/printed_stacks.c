@@ -75,8 +75,7 @@ void hl_printed_add_record(hl_printed_worker *worker, hl_str metric, hl_fixed we
         push_frame(worker, worker->keys.at[i], AS_KEY);
     push_runs(worker, false);
     push_runs(worker, true);
-    HL_PUSH(worker->records,
-            (hl_printed_record){hl_digest_of(metric).low, worker->printed, weight});
+    HL_PUSH(worker->records, worker->printed);
     hl_origin_text origin = {
         .pid = HL_NO_ID, .tid = HL_NO_ID, .metric = metric, .unit = HL_S("count")};
     hl_stack_batch *batch = &worker->batch;
@@ -93,9 +92,9 @@ static void parse(void *context, const hl_block *block)
     hl_printed_drop_record(worker);
 }
 
+/* `block` is null for the lines that were put off. */
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
-    (void)block;
     hl_printed_worker *worker = context;
     hl_printed_reader *reader = worker->reader;
     hl_damage_move(&reader->damage, &worker->damage, reader->lines);
@@ -105,12 +104,15 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     reader->used_lines += worker->used_lines;
     reader->table_rows += worker->table_rows;
     worker->table_rows = 0;
-    for (size_t i = 0; i < worker->records.len; i++)
-        hl_reprints_add(&reader->reprints, &worker->records.at[i]);
-    worker->records.len = 0;
     hl_buf_add(&reader->put_off, hl_buf_str(&worker->put_off));
     worker->lost_events = worker->used_lines = worker->unweighed = worker->put_off.len = 0;
-    return hl_stack_batch_commit(&worker->batch, reader->capture->profile, reader->name, err);
+    if (!hl_stack_batch_commit(&worker->batch, reader->capture->profile, reader->name, err))
+        return false;
+    for (size_t i = 0; i < worker->records.len; i++)
+        (block ? hl_reprints_add : hl_reprints_add_stray)(&reader->reprints, worker->records.at[i],
+                                                          hl_stack_batch_row(&worker->batch, i));
+    worker->records.len = 0;
+    return true;
 }
 
 static void *worker_new(void *context)
@@ -141,10 +143,39 @@ static bool resume(hl_printed_reader *reader, hl_error *err)
     hl_str line;
     for (hl_str rest = hl_buf_str(&reader->put_off); hl_str_split(&rest, '\n', &line);)
         reader->syntax->resume(worker, line, reader->capture->profile);
-    worker->records.len = 0; /* They are out of the order of printing. */
     bool ok = commit(worker, NULL, err);
     worker_free(worker);
     return ok;
+}
+
+#define NEVER_FALL "its stacks are printed %u times with weights that never fall"
+
+/* The prints have been added up, which is wrong for running totals. */
+static bool settle_prints(const hl_printed_reader *reader, uint32_t metric, hl_error *err)
+{
+    const hl_printed_map *map = &reader->reprints.maps.at[metric];
+    const hl_printed_syntax *syntax = reader->syntax;
+    hl_prints_meaning meaning = hl_prints_meaning_of(map);
+    unsigned prints = map->print + 1;
+    if (meaning == HL_PRINTS_ADD_UP)
+        return true;
+    if (reader->request->format) {
+        hl_notify(reader->request->observer, HL_NOTICE_DOUBT,
+                  "%s: " NEVER_FALL ", and --from adds them up; if they are running totals, keep "
+                  "only the last print",
+                  reader->name, prints);
+        return true;
+    }
+    if (meaning == HL_PRINTS_UNCLEAR)
+        return hl_fail(err, HL_ERR_INPUT,
+                       NEVER_FALL ", which may be running totals; if so, keep only the last print, "
+                                  "and if the script calls %s after each, `--from %s` adds them up",
+                       prints, syntax->clear, syntax->format);
+    hl_notify(reader->request->observer, HL_NOTICE_DOUBT,
+              "%s: " NEVER_FALL ", so they are running totals, and only the last print counts; if "
+              "the script calls %s after each, `--from %s` adds them up",
+              reader->name, prints, syntax->clear, syntax->format);
+    return hl_reprints_keep_last(&reader->reprints, metric, reader->capture->profile, err);
 }
 
 static bool report(const hl_printed_reader *reader, hl_error *err)
@@ -171,13 +202,6 @@ static bool report(const hl_printed_reader *reader, hl_error *err)
     hl_report_lost_events(reader->capture, reader->lost_events, reader->name, reader->syntax->tool,
                           "record at a lower rate, or with a larger buffer", HL_NOTICE_DOUBT,
                           observer);
-    if (hl_reprints_count(&reader->reprints))
-        hl_notify(
-            observer, HL_NOTICE_DOUBT,
-            "%s: its stacks are printed %u times with weights that never fall, and the prints "
-            "are added up; if they are running totals, keep only the last, or call %s after "
-            "each print",
-            reader->name, hl_reprints_count(&reader->reprints), reader->syntax->clear);
     reader->capture->damaged = reader->damage.count;
     reader->capture->usable = reader->used_lines;
     return true;
@@ -194,6 +218,8 @@ bool hl_printed_read(hl_source *source, const hl_printed_syntax *syntax,
     out->profile = hl_profile_new();
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err) &&
               (!reader.put_off.len || resume(&reader, err)) && report(&reader, err);
+    for (uint32_t metric = 0; ok && metric < reader.reprints.maps.len; metric++)
+        ok = settle_prints(&reader, metric, err);
     hl_buf_free(&reader.put_off);
     hl_reprints_free(&reader.reprints);
     return ok;

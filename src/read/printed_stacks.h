@@ -12,6 +12,7 @@
 typedef struct hl_printed_worker hl_printed_worker;
 
 typedef struct {
+    const char *format; /* As --from spells it. */
     const char *tool;   /* As people spell it. */
     const char *record; /* What one is, for messages. */
     const char *clear;  /* The statement that empties a map or aggregation. */
@@ -39,10 +40,10 @@ struct hl_printed_worker {
     /* Of the block. */
     hl_damage damage;
     uint64_t used_lines, lost_events;
-    uint64_t table_rows; /* Of aggregations that have no stacks. */
-    uint64_t unweighed;  /* Stacks with a histogram or the like in place of a number. */
-    HL_VEC(hl_printed_record) records;
-    hl_buf put_off; /* Whole lines. */
+    uint64_t table_rows;       /* Of aggregations that have no stacks. */
+    uint64_t unweighed;        /* Stacks with a histogram or the like in place of a number. */
+    HL_VEC(hl_digest) records; /* The `printed` of each of the batch's samples. */
+    hl_buf put_off;            /* Whole lines. */
 };
 
 /* The frames so far are one stack, and any more are another. */

@@ -168,7 +168,7 @@ static void commit_paths(hl_stack_batch *batch, hl_profile *profile)
     batch->new_paths.len = 0;
 }
 
-static hl_row row_of(const hl_stack_batch *batch, size_t index)
+hl_row hl_stack_batch_row(const hl_stack_batch *batch, size_t index)
 {
     const hl_batch_sample *sample = &batch->samples.at[index];
     hl_batch_origin origin = batch->origins.at[sample->origin];
@@ -181,12 +181,12 @@ static bool commit_samples(hl_stack_batch *batch, hl_profile *profile, hl_error 
     enum { AHEAD = 12 };
     for (size_t i = 0; i < batch->samples.len + AHEAD; i++) {
         if (i < batch->samples.len) {
-            hl_row coming = row_of(batch, i);
+            hl_row coming = hl_stack_batch_row(batch, i);
             hl_profile_prefetch(profile, &coming);
         }
         if (i < AHEAD)
             continue;
-        hl_row row = row_of(batch, i - AHEAD);
+        hl_row row = hl_stack_batch_row(batch, i - AHEAD);
         int64_t ns = batch->samples.at[i - AHEAD].ns;
         if (!(ns == HL_UNTIMED ? hl_profile_add(profile, row, err)
                                : hl_profile_add_at(profile, row, ns, err)))

@@ -112,4 +112,7 @@ static inline void hl_stack_batch_set_time(hl_stack_batch *batch, int64_t ns)
 bool hl_stack_batch_commit(hl_stack_batch *batch, hl_profile *profile, const char *input,
                            hl_error *err);
 
+/* What the last commit added to the profile for its sample `index`. Ask before adding more. */
+hl_row hl_stack_batch_row(const hl_stack_batch *batch, size_t index);
+
 #endif
