@@ -213,6 +213,31 @@ def test_go_configuration_parts_benchmarks_only_where_it_differs(tmp_path):
     assert scopes(unset) == [(None, 2, 1e-9), ("cache=warm", 1, 1e-9)]
 
 
+def test_go_files_of_two_machines_are_not_repeats(tmp_path):
+    files = Files(tmp_path)
+    paths = [
+        files.text(f"goos: linux\ncpu: {cpu}\nBenchmarkA 9 {ns} ns/op\n")
+        for cpu, ns in (("x", 100), ("y", 900), ("x", 100))
+    ]
+    shown = json.loads(run("show", "--json", *paths).stdout)["benchmarks"]
+    assert [(one["scope"], one["n"]) for one in shown] == [("linux x", 2), ("linux y", 1)]
+
+
+def test_go_names_in_lower_case_need_their_figures():
+    text = "Benchmarking the oven\nBenchmarkoven_text 1 5000 text-bytes\nBenchmarks done\n"
+    [one] = json.loads(run("show", "--json", "--strict", stdin=text).stdout)["benchmarks"]
+    assert (one["name"], one["median"]) == ("Benchmarkoven_text", 5000)
+
+
+@pytest.mark.parametrize(
+    ("declared", "verdict"), [("", "inconclusive"), ("Unit nodes/op assume=exact\n", "slower")]
+)
+def test_one_value_of_an_exact_unit_is_enough(tmp_path, declared, verdict):
+    files = Files(tmp_path)
+    sides = [files.text(f"{declared}BenchmarkA 1 {n} nodes/op\n") for n in (100, 105)]
+    assert diff(*sides)["verdict"] == verdict
+
+
 @pytest.mark.parametrize(
     ("unit", "declared", "verdict"),
     [

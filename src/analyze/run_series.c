@@ -28,11 +28,38 @@ static hl_str name_of(hl_run_table *table, uint32_t benchmark_id, uint32_t varia
     return variant.len ? variant : benchmark;
 }
 
-static hl_run_series new_series(hl_run_table *table, const hl_measurement *first)
+/* `machine` is added to the scope, and can be empty. */
+static hl_run_series new_series(hl_run_table *table, const hl_measurement *first, hl_str machine)
 {
-    return (hl_run_series){
-        hl_runs_text(table->runs, first->benchmark), hl_runs_text(table->runs, first->variant),
-        hl_runs_text(table->runs, first->scope), name_of(table, first->benchmark, first->variant)};
+    hl_str scope = hl_runs_text(table->runs, first->scope);
+    if (machine.len)
+        scope =
+            hl_str_printf(&table->arena, "%s%s%s", scope.ptr, scope.len ? " " : "", machine.ptr);
+    return (hl_run_series){hl_runs_text(table->runs, first->benchmark),
+                           hl_runs_text(table->runs, first->variant), scope,
+                           name_of(table, first->benchmark, first->variant)};
+}
+
+static hl_str machine_of(const hl_runs *runs, const hl_measurement *one)
+{
+    return hl_measurement_label(runs, one, HL_S(HL_MACHINE_LABEL));
+}
+
+/* Whether merged files have one benchmark from two kinds of machine, which are no repeats. */
+static bool mixes_machines(const hl_runs *runs)
+{
+    hl_map firsts = {0};
+    bool mixes = false;
+    for (size_t i = 0; i < runs->measurements.len && !mixes; i++) {
+        const hl_measurement *one = &runs->measurements.at[i];
+        hl_str machine = machine_of(runs, one);
+        if (machine.len == 0)
+            continue;
+        uint32_t first = hl_map_intern(&firsts, one->benchmark, one->scope, i);
+        mixes = !hl_str_eq(machine, machine_of(runs, &runs->measurements.at[first]));
+    }
+    hl_map_free(&firsts);
+    return mixes;
 }
 
 static void count_failures(hl_run_table *table, const hl_view_options *options)
@@ -59,14 +86,18 @@ static uint32_t *assign(hl_run_table *table, uint32_t metric)
     uint32_t *owners = hl_alloc_ids(runs->measurements.len);
     hl_map ids = {0};
     hl_map namesakes = {0};
+    hl_strings machines = {0};
+    bool by_machine = mixes_machines(runs);
     for (size_t i = 0; i < runs->measurements.len; i++) {
         const hl_measurement *one = &runs->measurements.at[i];
         if (!isfinite(hl_measurement_value(runs, one, metric)))
             continue;
         uint64_t name = hl_pair(one->benchmark, one->variant);
-        uint32_t id = owners[i] = hl_map_intern(&ids, name, one->scope, table->all.len);
+        hl_str machine = by_machine ? machine_of(runs, one) : HL_S("");
+        uint64_t place = hl_pair(one->scope, hl_strings_intern(&machines, machine));
+        uint32_t id = owners[i] = hl_map_intern(&ids, name, place, table->all.len);
         if (id >= table->all.len) {
-            HL_PUSH(table->all, new_series(table, one));
+            HL_PUSH(table->all, new_series(table, one, machine));
             uint32_t first = hl_map_intern(&namesakes, name, 0, id);
             table->all.at[first].name_recurs = table->all.at[id].name_recurs = first != id;
         }
@@ -74,6 +105,7 @@ static uint32_t *assign(hl_run_table *table, uint32_t metric)
     }
     hl_map_free(&ids);
     hl_map_free(&namesakes);
+    hl_strings_free(&machines);
     return owners;
 }
 
@@ -109,6 +141,7 @@ bool hl_run_table_build(const hl_runs *runs, const hl_view_options *options, hl_
     out->metric = hl_runs_text(runs, runs->metrics.at[metric].name);
     out->unit = hl_runs_text(runs, runs->metrics.at[metric].unit);
     out->more_is_better = runs->metrics.at[metric].more_is_better;
+    out->is_exact = runs->metrics.at[metric].is_exact;
     uint32_t *owners = assign(out, metric);
     fill(out, metric, owners);
     free(owners);

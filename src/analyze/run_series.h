@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const hl_runs *runs;
     hl_str metric, unit;
-    bool more_is_better;
+    bool more_is_better, is_exact;
     HL_VEC(hl_run_series) all;     /* In order of first appearance. */
     HL_VEC(hl_failed_runs) failed; /* Likewise, and chosen by the same filters. */
     hl_arena arena;

@@ -117,6 +117,7 @@ void hl_runs_merge(hl_runs *into, const hl_runs *from)
         hl_run_metric metric = from->metrics.at[i];
         metrics[i] = hl_runs_metric(into, hl_runs_text(from, metric.name),
                                     hl_runs_text(from, metric.unit), metric.more_is_better);
+        into->metrics.at[metrics[i]].is_exact |= metric.is_exact;
     }
     for (size_t i = 0; i < from->measurements.len; i++) {
         const hl_measurement *one = &from->measurements.at[i];

@@ -27,6 +27,7 @@
 typedef struct {
     uint32_t name, unit;
     bool more_is_better;
+    bool is_exact; /* Its file says that a rerun gives the same value. */
 } hl_run_metric;
 
 /* What else is known of a measurement, such as its commit, host or phase. */

@@ -282,9 +282,12 @@ static void find_coverage(hl_diff *diff, const hl_samples *samples, const hl_out
 static void compare_samples(matcher *match, const hl_samples *samples, size_t count)
 {
     hl_diff *diff = match->diff;
-    diff->is_steady = is_steady(diff);
+    bool is_exact = hl_str_eq(diff->metric, HL_S("allocs/op"));
+    for (size_t i = 0; i < match->comparison->count; i++)
+        is_exact |= match->tables[i].is_exact;
+    diff->is_steady = is_exact || is_steady(diff);
     hl_compare_rules rules = {diff->order, match->comparison->options->noise, diff->more_is_better,
-                              diff->is_steady, hl_str_eq(diff->metric, HL_S("allocs/op"))};
+                              diff->is_steady, is_exact};
     hl_outcome *outcomes = HL_NEW(hl_outcome, count);
     hl_suite_outcome suite = hl_compare(samples, count, &rules, outcomes);
     for (size_t i = 0, next = 0; i < diff->rows.len; i++)

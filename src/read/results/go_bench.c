@@ -10,8 +10,8 @@ typedef struct {
     hl_results *results;
     hl_go_lines lines;
     hl_go_config config;
-    hl_strings units_declared;
-    HL_VEC(bool) higher_is_better; /* By the id in `units_declared`. */
+    HL_VEC(hl_str) unit_lines; /* Less their first word. */
+    hl_arena texts;
     size_t untimed;
 
     /* The line with the name of the benchmark that is running, until its figures come. */
@@ -138,31 +138,28 @@ static bool take_result(go_reader *in, hl_str line)
     return is_named || has_figures;
 }
 
-/* "Unit hits/op better=higher". It holds for the whole file. */
+/* "Unit hits/op better=higher assume=exact". It holds for the whole file. */
 static bool take_unit(go_reader *in, hl_str line)
 {
     if (!hl_str_eq(hl_go_take_word(&line), HL_S("Unit")))
         return false;
-    hl_str unit = hl_go_take_word(&line);
-    for (hl_str word; (word = hl_go_take_word(&line)).len;) {
-        bool higher = hl_str_eq(word, HL_S("better=higher"));
-        if (!higher && !hl_str_eq(word, HL_S("better=lower")))
-            continue;
-        uint32_t id = hl_strings_intern(&in->units_declared, unit);
-        while (in->higher_is_better.len <= id)
-            HL_PUSH(in->higher_is_better, higher);
-    }
+    HL_PUSH(in->unit_lines, hl_str_copy(&in->texts, line));
     return true;
 }
 
-static void apply_units(go_reader *in)
+static void apply_unit(hl_runs *runs, hl_str line)
 {
-    hl_runs *runs = in->results->runs;
-    for (size_t i = 0; i < runs->metrics.len; i++) {
-        hl_run_metric *metric = &runs->metrics.at[i];
-        uint32_t id = hl_strings_intern(&in->units_declared, hl_runs_text(runs, metric->unit));
-        if (id < in->higher_is_better.len)
-            metric->more_is_better = in->higher_is_better.at[id];
+    hl_str unit = hl_go_take_word(&line);
+    for (hl_str word; (word = hl_go_take_word(&line)).len;) {
+        for (size_t i = 0; i < runs->metrics.len; i++) {
+            hl_run_metric *metric = &runs->metrics.at[i];
+            if (!hl_str_eq(hl_runs_text(runs, metric->unit), unit))
+                continue;
+            if (hl_str_starts(word, HL_S("better=")))
+                metric->more_is_better = hl_str_eq(word, HL_S("better=higher"));
+            if (hl_str_starts(word, HL_S("assume=")))
+                metric->is_exact = hl_str_eq(word, HL_S("assume=exact"));
+        }
     }
 }
 
@@ -240,7 +237,9 @@ static void parse(hl_results *results)
         hl_results_skip(results, in.lines.source);
     hl_runs *runs = results->runs;
     hl_go_config_part_scopes(&in.config, runs);
-    apply_units(&in);
+    /* As in benchfmt, a later line cannot overrule an earlier one. */
+    for (size_t i = in.unit_lines.len; i-- > 0;)
+        apply_unit(runs, in.unit_lines.at[i]);
     if (runs->failures.len && runs->measurements.len)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
                   "%s: benchmarks or packages that failed: %zu", results->file, runs->failures.len);
@@ -250,8 +249,8 @@ static void parse(hl_results *results)
                   in.untimed);
     hl_go_lines_free(&in.lines);
     hl_go_config_free(&in.config);
-    hl_strings_free(&in.units_declared);
-    free(in.higher_is_better.at);
+    free(in.unit_lines.at);
+    hl_arena_free(&in.texts);
 }
 
 static bool read_go(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,

@@ -89,11 +89,14 @@ bool hl_go_take_figure(hl_str *rest, double *value, hl_str *unit)
     return unit->len && !(hl_is_digit(unit->ptr[0]) && hl_parse_real(*unit, &number));
 }
 
-/* "Benchmarking" and the like name no benchmark. */
-static bool is_name(hl_str word)
+/* "Benchmarking" and the like name no benchmark. Tools that write this format do make names such as
+ * "Benchmarkuber_zap", so one counts if the `rest` of its line is a count and figures. */
+static bool is_name(hl_str word, hl_str rest)
 {
+    hl_str figures;
     return hl_str_take(&word, HL_S("Benchmark")) &&
-           !(word.len && word.ptr[0] >= 'a' && word.ptr[0] <= 'z');
+           (!(word.len && word.ptr[0] >= 'a' && word.ptr[0] <= 'z') ||
+            hl_go_find_figures(rest, false, &figures));
 }
 
 bool hl_go_take_name(hl_str *line, hl_str *name, bool *is_sure)
@@ -104,7 +107,7 @@ bool hl_go_take_name(hl_str *line, hl_str *name, bool *is_sure)
         hl_str before = hl_str_trim_end(hl_str_slice(*line, 0, tab));
         hl_str word = hl_str_from(before, hl_str_find_last_byte(before, ' ') + 1);
         *name = hl_str_from(word, HL_MIN(hl_str_find(word, HL_S("Benchmark")), word.len));
-        if (is_name(*name)) {
+        if (is_name(*name, hl_str_from(*line, tab))) {
             *line = hl_str_from(*line, tab);
             return *is_sure = true;
         }
@@ -112,9 +115,10 @@ bool hl_go_take_name(hl_str *line, hl_str *name, bool *is_sure)
     hl_str rest = *line;
     *name = hl_go_take_word(&rest);
     *is_sure = false;
-    if (is_name(*name))
-        *line = rest;
-    return is_name(*name);
+    if (!is_name(*name, rest))
+        return false;
+    *line = rest;
+    return true;
 }
 
 static bool are_figures(hl_str text)
