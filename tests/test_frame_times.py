@@ -64,6 +64,21 @@ def test_mangohud_units_and_samples():
     assert "every 10 frames" in run("top", stdin=sampled).stderr
 
 
+def test_mangohuds_polls_are_not_taken_for_every_frame():
+    # Five seconds at 100 fps and five at 25 are 625 frames. One poll catches a slow frame.
+    rates = [100] * 50 + [25] * 50
+    rates[20] = 50
+    log = "fps,frametime,elapsed\n"
+    log += "".join(f"{fps},{1000 / fps},{n + 1}00000000\n" for n, fps in enumerate(rates))
+    result = run_json("frames", stdin=log)
+    assert (result["polled"], result["summary"]["fps"], result["hitches"]) == (True, 62, [])
+    assert result["frames"][-1]["start_us"] == 9_900_000
+    assert [warning["kind"] for warning in result["warnings"]] == ["polled_frames"]
+    for text in (log, run("convert", stdin=log).stdout):
+        report = run("frames", stdin=text).stdout
+        assert "100 polls" in report and "\n62.0 " in report and "Hitches: unknown" in report
+
+
 def test_rows_that_do_not_fit_are_counted():
     text = (
         V1

@@ -144,6 +144,13 @@ def test_a_merged_trace_keeps_its_totals_and_says_so(report):
     assert_ranks_as(report.table("Spans"), run_json("top", stdin=trace))
 
 
+def test_polls_are_not_called_frames(report):
+    log = "fps,frametime,elapsed\n" + "".join(f"100,10,{n}00000000\n" for n in range(1, 50))
+    report.open("report", stdin=log, fragment="view=frames")
+    tiles = report.facts(".tiles")
+    assert (tiles["Polls"], tiles["Hitches"]) == ("49", "unknown")
+
+
 def test_frames_equal_the_command_and_a_hitch_has_its_cause(report):
     log = "".join(
         render(n, 0, f"{4000 + n % 7 * 20}.0", start=50)

@@ -178,6 +178,7 @@ typedef struct {
     int64_t origin;       /* Where --time counts from: `start`, unless the format says. */
     int64_t clock_base;   /* Time 0 in nanoseconds since 1970, or 0 if the file does not say. */
     bool synthetic_clock; /* The file had no common clock, so gaps between frames mean nothing. */
+    bool is_polled; /* Its frames are those that a timer caught, and most others are missing. */
     struct hl_trace_scaffold *scaffold; /* While an input is being read. */
 } hl_trace;
 

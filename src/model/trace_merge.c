@@ -98,6 +98,7 @@ static void share_clock(appender *work, hl_trace *from)
         into->origin = was_timeless ? from->origin : HL_MIN(into->origin, from->origin);
     }
     into->synthetic_clock |= from->synthetic_clock;
+    into->is_polled |= from->is_polled;
 }
 
 static uint32_t copy_args(appender *work, uint32_t id)

@@ -13,6 +13,7 @@ typedef enum { HL_FRAME_FATE_UNKNOWN, HL_FRAME_SHOWN, HL_FRAME_DROPPED } hl_fram
 typedef struct {
     hl_fixed time;                                 /* In the file's unit; 0 if it has none. */
     double cpu_busy_ms, gpu_busy_ms, displayed_ms; /* NaN for one that is absent. */
+    double elapsed_ns;                             /* MangoHud's time of writing the row, or NaN. */
     uint32_t track, type;                          /* The second is one of the trace's strings. */
     hl_frame_fate fate;
     bool is_merged;       /* Another row stands for its present. */

@@ -26,7 +26,6 @@ typedef struct {
     /* MangoHud's. */
     int64_t votes_for_us; /* Less those against. fps times frametime is 1,000, or 1,000,000. */
     size_t votes_for_ms;
-    hl_fixed first_elapsed, last_elapsed;
 } frame_reader;
 
 static hl_str cell_of(const frame_reader *reader, hl_frame_column column)
@@ -62,7 +61,7 @@ static uint32_t track_of(frame_reader *reader)
     return track;
 }
 
-static double milliseconds_of(const frame_reader *reader, hl_frame_column column)
+static double real_of(const frame_reader *reader, hl_frame_column column)
 {
     hl_fixed value;
     return number_of(reader, column, &value) ? hl_fixed_to_double(value) : NAN;
@@ -78,8 +77,8 @@ static hl_frame_fate fate_of(const frame_reader *reader)
         return dropped ? HL_FRAME_DROPPED : HL_FRAME_SHOWN;
     if (at[HL_COLUMN_DROPPED] != HL_NOWHERE || at[HL_COLUMN_DISPLAYED] >= reader->cells.len)
         return HL_FRAME_FATE_UNKNOWN;
-    return milliseconds_of(reader, HL_COLUMN_DISPLAYED) > 0 ||
-                   milliseconds_of(reader, HL_COLUMN_UNTIL_DISPLAYED) > 0
+    return real_of(reader, HL_COLUMN_DISPLAYED) > 0 ||
+                   real_of(reader, HL_COLUMN_UNTIL_DISPLAYED) > 0
                ? HL_FRAME_SHOWN
                : HL_FRAME_DROPPED;
 }
@@ -91,9 +90,10 @@ static void add_row(frame_reader *reader, hl_fixed time)
         .track = track_of(reader),
         .type = hl_trace_string(reader->trace, cell_of(reader, HL_COLUMN_FRAME_TYPE)),
         .fate = fate_of(reader),
-        .cpu_busy_ms = milliseconds_of(reader, HL_COLUMN_CPU_BUSY),
-        .gpu_busy_ms = milliseconds_of(reader, HL_COLUMN_GPU_BUSY),
-        .displayed_ms = milliseconds_of(reader, HL_COLUMN_DISPLAYED),
+        .cpu_busy_ms = real_of(reader, HL_COLUMN_CPU_BUSY),
+        .gpu_busy_ms = real_of(reader, HL_COLUMN_GPU_BUSY),
+        .displayed_ms = real_of(reader, HL_COLUMN_DISPLAYED),
+        .elapsed_ns = real_of(reader, HL_COLUMN_ELAPSED),
     };
     if (row.type && row.cpu_busy_ms == 0) /* A generated frame's work is not measured. */
         row.cpu_busy_ms = row.gpu_busy_ms = NAN;
@@ -165,10 +165,6 @@ static void note_mangohud(frame_reader *reader, hl_fixed time)
         reader->votes_for_us += one_second > 30000 ? 1 : -1;
         reader->votes_for_ms += one_second > 30 && one_second <= 30000;
     }
-    if (number_of(reader, HL_COLUMN_ELAPSED, &value)) {
-        reader->first_elapsed = reader->rows.len ? reader->first_elapsed : value;
-        reader->last_elapsed = value;
-    }
 }
 
 static void read_line(frame_reader *reader, hl_str line, bool is_ended)
@@ -223,10 +219,33 @@ static int64_t unit_in_ns(frame_reader *reader, const char *name)
     return 1000;
 }
 
+/* With a log_interval, MangoHud writes the latest frame's time whenever a timer fires. */
+static bool notice_polls(const frame_reader *reader, int64_t unit_ns, const char *name)
+{
+    const hl_frame_rows *rows = &reader->rows;
+    double frames_ns = 0;
+    for (size_t i = 0; i < rows->len; i++)
+        frames_ns += hl_fixed_to_double(rows->at[i].time) * (double)unit_ns;
+    double frames_per_row = (HL_LAST(*rows).elapsed_ns - rows->at[0].elapsed_ns) / frames_ns;
+    if (!(frames_per_row > 1.5))
+        return false;
+    hl_buf problem = {0};
+    hl_buf_printf(&problem,
+                  "its rows are polls, one for about every %.0f frames, so counts, totals and "
+                  "percentiles are those of the polls, and hitches cannot be found",
+                  frames_per_row);
+    hl_notify_doubt(reader->request->observer, HL_NOTICE_DOUBT,
+                    (hl_doubt){HL_S(HL_POLLED_FRAMES), NAN, hl_buf_str(&problem),
+                               HL_S("record with log_interval=0"), hl_str_of(name)});
+    hl_buf_free(&problem);
+    return true;
+}
+
 static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
 {
     hl_trace *trace = reader->trace;
     int64_t unit_ns = unit_in_ns(reader, name);
+    bool is_polled = notice_polls(reader, unit_ns, name);
     hl_span span = {.name = hl_trace_string(trace, HL_S("Frame"))};
     span.category = hl_trace_string(trace, HL_S("frame"));
     for (size_t i = 0; i < reader->rows.len; i++) {
@@ -236,6 +255,9 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
             continue;
         const hl_track *track = &trace->tracks.at[row->track];
         span.start = track->spans.len ? hl_span_end(&HL_LAST(track->spans)) : 0;
+        double polled_ns = row->elapsed_ns - reader->rows.at[0].elapsed_ns;
+        if (is_polled && polled_ns > (double)span.start)
+            span.start = (int64_t)fmin(polled_ns, 2 * (double)HL_TIME_LIMIT);
         span.duration = (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
         span.args = reader->request->needs ? hl_frame_rows_args(&reader->rows, i, trace) : 0;
         if (span.start > HL_TIME_LIMIT)
@@ -244,12 +266,6 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
         hl_trace_add_span(trace, row->track, span);
     }
     trace->synthetic_clock = true;
-    double elapsed_ns = hl_fixed_to_double(reader->last_elapsed - reader->first_elapsed);
-    if (elapsed_ns > 1.5 * (double)hl_span_end(&span))
-        hl_notify(reader->request->observer, HL_NOTICE_DOUBT,
-                  "%s: its rows are samples, one for about every %.0f frames, so the count is not "
-                  "that of the frames and most hitches are missing; record with log_interval=0",
-                  name, elapsed_ns / (double)hl_span_end(&span));
     return true;
 }
 

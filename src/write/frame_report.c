@@ -46,6 +46,17 @@ static void add_record(hl_document *document, const char *key, const hl_column *
     hl_document_field(document, key, hl_nested(HL_VALUE_RECORD, record));
 }
 
+/* Polls are evenly spread over time and not over frames, so their rates are what averages. */
+static double rate_of(const report *r)
+{
+    if (!r->frames->trace->is_polled)
+        return 1e6 / r->times.mean_us;
+    double sum = 0;
+    for (size_t i = 0; i < r->times.frames; i++)
+        sum += 1e6 / r->times_us[i];
+    return sum / (double)r->times.frames;
+}
+
 static void add_summary_data(const report *r)
 {
     static const hl_column columns[] = {
@@ -64,7 +75,7 @@ static void add_summary_data(const report *r)
         hl_ms_of_us(times->p99_us),
         hl_ms_of_us(times->p999_us),
         hl_ms_of_us(times->max_us),
-        hl_six_places(1e6 / times->mean_us),
+        hl_six_places(rate_of(r)),
         hl_six_places(1e6 / times->slowest_1_us),
         hl_six_places(1e6 / times->slowest_01_us),
         budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL,
@@ -126,6 +137,8 @@ static void report_to_programs(const report *r)
     hl_document *document = r->document;
     hl_document_field(document, "format", hl_text(hl_str_of(r->options->format)));
     hl_document_field(document, "frame_name", hl_text(r->frames->name));
+    if (r->frames->trace->is_polled)
+        hl_document_field(document, "polled", hl_bool(true));
     add_summary_data(r);
     if (r->frames->kind == HL_FRAMES_OF_PRESENTS)
         add_display_data(r);
@@ -153,7 +166,8 @@ static void add_headline(const report *r)
     hl_buf_add_text(&what, number_text(r, times->frames));
     if (times->frames < frames->all.len)
         hl_buf_printf(&what, " of %s", number_text(r, frames->all.len));
-    hl_buf_add_text(&what, frames->all.len == 1 ? " frame" : " frames");
+    hl_buf_printf(&what, " %s%s", frames->trace->is_polled ? "poll" : "frame",
+                  frames->all.len == 1 ? "" : "s");
     if (frames->kind == HL_FRAMES_OF_SPANS)
         hl_buf_printf(&what, " of '%s'", frames->name.ptr);
     else if (frames->kind == HL_FRAMES_OF_PRESENTS && frames->trace->inputs.len == 1)
@@ -179,8 +193,7 @@ static void add_rates(const report *r)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%.1f %s; 1%% low %.1f, 0.1%% low %.1f (1 / the mean time of the slowest "
                         "1%% and 0.1%%).",
-                        1e6 / times->mean_us, unit, 1e6 / times->slowest_1_us,
-                        1e6 / times->slowest_01_us);
+                        rate_of(r), unit, 1e6 / times->slowest_1_us, 1e6 / times->slowest_01_us);
     if (r->options->budget_us > 0)
         hl_document_say(document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
                         hl_ms_text(document, r->options->budget_us),
@@ -254,6 +267,8 @@ static void add_hitches(const report *r)
     const hl_frame_patterns *patterns = &r->patterns;
     size_t count = patterns->hitches.len;
     size_t shown = r->options->live ? LIVE_HITCHES : r->options->all_frames ? count : WORST_HITCHES;
+    if (r->frames->trace->is_polled)
+        hl_document_say(r->document, HL_PART_HEADING, "Hitches: unknown, since polls miss them");
     if (isinf(patterns->time_limit))
         return;
     hl_arena *arena = &r->document->arena;

@@ -103,7 +103,9 @@ static void add_headline(hl_document *document, const hl_subject *subject,
                          int64_t duration, int64_t recorded)
 {
     const hl_capture *capture = subject->capture;
-    const char *remark = capture->trace->synthetic_clock ? " of frames laid end to end" : "";
+    const char *remark = capture->trace->synthetic_clock && !capture->trace->is_polled
+                             ? " of frames laid end to end"
+                             : "";
     bool are_apart = recorded < duration - duration / 100;
     hl_document_field(document, "format", hl_text(hl_str_of(capture->format)));
     hl_document_field(document, "kind", hl_text(HL_S("trace")));

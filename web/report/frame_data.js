@@ -13,6 +13,8 @@ export class Frames {
     this.document = document;
     /** Whether they are pictures, and not steps or requests. @type {boolean} */
     this.rendered = rendered;
+    /** Whether they are a timer's polls, and not every frame. */
+    this.polled = Boolean(field(document, "polled"));
     /** @type {{frame: Float64Array, group: Float64Array, us: Float64Array}} */
     this.breakdown = breakdown;
     /** From each frame's start to its first work, in nanoseconds. @type {Float64Array} */

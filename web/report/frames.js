@@ -25,18 +25,18 @@ const GROUP = {
 };
 
 /** @param {Frames} frames @param {number} budgetUs */
-function figures({ summary, rendered, hitches, us }, budgetUs) {
+function figures({ summary, rendered, polled, hitches, us }, budgetUs) {
   const time = (/** @type {string} */ key) => frameTime(1000 * summary[key]);
   const over = us.filter((each) => isOverBudget(each, budgetUs)).length;
   return tiles([
-    ["Frames", number(summary.frames)],
+    [polled ? "Polls" : "Frames", number(summary.frames)],
     ["Mean", time("mean_ms")],
     ["p50", time("p50_ms")],
     ["p99", time("p99_ms")],
     ["Max", time("max_ms")],
     rendered && summary.fps !== null && ["fps", fixed(summary.fps, 1)],
     rendered && summary.low_1_fps !== null && ["1% low fps", fixed(summary.low_1_fps, 1)],
-    ["Hitches", number(hitches.length)],
+    ["Hitches", polled ? "unknown" : number(hitches.length)],
     budgetUs > 0 && ["Over budget", `${number(over)} (${percent(over / us.length)})`],
   ]);
 }

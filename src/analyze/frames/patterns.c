@@ -121,7 +121,7 @@ static void find_hitches(const hl_frames *frames, const series *time, hl_frame_p
     for (size_t i = 0; i < time->count && frames->kind != HL_FRAMES_OF_PRESENTS; i++)
         sums[i] = frames->all.at[skipped + i].sum_us;
     series work = series_of(sums, time->count, WORK_DEVIATIONS);
-    out->time_limit = time->rule.limit;
+    out->time_limit = frames->trace->is_polled ? INFINITY : time->rule.limit;
     out->work_limit = work.typical[time->count / 2] > 0 ? work.rule.limit : INFINITY;
     inquiry causes = {frames, hl_alloc_ids(hl_strings_count(&frames->groups.names))};
     for (size_t i = 0; i < time->count && isfinite(out->time_limit); i++) {
