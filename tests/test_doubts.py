@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from samples import sample_of
 from sampling import as_ordinary_user, built, need_sampling
 from support import run, run_json
 
@@ -42,6 +43,29 @@ def test_a_readers_warning_is_in_the_summary_the_json_and_the_markdown(text, com
     for command in commands:
         assert words in problems(command, "-q", stdin=text)[kind]
         assert words in run(command, "-q", "--markdown", stdin=text).stdout
+
+
+def test_flame_graphs_carry_the_first_warning(tmp_path):
+    assert "Warning" not in run("flame", stdin=SAMPLE).stdout
+    assert "Warning: perf lost 12 events" in run("flame", stdin=LOSSY).stdout
+    (tmp_path / "a").write_text(SAMPLE * 500)
+    (tmp_path / "b").write_text(LOSSY)
+    run("diff", "a", "b", "-o", "d.svg")
+    assert "Warning: perf lost 12 events" in (tmp_path / "d.svg").read_text()
+
+
+def test_a_board_carries_the_warnings_of_its_files(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/l.jsonl").write_bytes(sample_of("launches") + b'{"err": "secret\n')
+    (tmp_path / "in/notes.txt").write_text("secret\n")
+    warnings = run_json("board", "out", "x=in")["warnings"]
+    assert [(w["kind"], w["file"]) for w in warnings] == [
+        ("damaged_input", "l.jsonl"),
+        ("damaged_input", "notes.txt"),
+    ]
+    markdown = (tmp_path / "out/scoreboard.md").read_text()
+    assert "Before you trust this" in markdown and "was left out" in markdown
+    assert "secret" not in markdown + str(warnings)
 
 
 def test_a_sound_file_adds_nothing_to_a_ranking():

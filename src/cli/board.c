@@ -156,6 +156,11 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
     if (source->gathered && (!ok || (!capture.runs && (capture.profile || capture.trace)))) {
         hl_notify(request.observer, HL_NOTICE_DAMAGE, "left out %s: %s", input->file,
                   ok ? "it holds no benchmark results" : err->message);
+        if (!ok)
+            hl_doubts_add(&self->board.doubts,
+                          (hl_doubt){HL_S(HL_DAMAGED_INPUT), NAN,
+                                     HL_S("it cannot be read, and was left out"), HL_S(""),
+                                     hl_str_of(input->file)});
         hl_capture_free(&capture);
         return true;
     }
@@ -171,6 +176,7 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
           hl_str_eq(before.unit, input->measure.unit)))
         ok = hl_fail(err, HL_ERR_INPUT, "it measures %s, and the file before it %s",
                      input->measure.metric.ptr, before.metric.ptr);
+    hl_doubts_merge(&self->board.doubts, &capture.doubts);
     hl_capture_free(&capture);
     hl_console_settle(job->console);
     return ok || hl_fail_within(err, "%s", input->file);

@@ -44,6 +44,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     if (!hl_job_view(job, &view, err))
         return false;
     hl_arena arena = {0};
+    flame->doubts = &job->capture.doubts;
     flame->width = (unsigned)arguments->width;
     if (!flame->title)
         flame->title = hl_str_printf(&arena, "%s%s", hl_job_title(job, &arena).ptr,

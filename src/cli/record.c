@@ -180,7 +180,8 @@ static bool draw(record_arguments *given, hl_arena *arena, hl_error *err)
     hl_flame_options flame = {
         .title = hl_str_basename(hl_str_of(argv ? argv[0] : given->profile_path)).ptr,
         .subtitle = hl_describe_total(arena, &view).ptr,
-        .width = FLAME_WIDTH};
+        .width = FLAME_WIDTH,
+        .doubts = &job->capture.doubts};
     bool is_empty = view.total == 0;
     if (is_empty)
         hl_notify(&job->console->observer, HL_NOTICE_CHOICE, "there is nothing to draw in %s",

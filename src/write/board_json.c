@@ -157,6 +157,25 @@ static void put_contest(hl_buf *out, const hl_board *board)
     hl_json_put_text(out, "metric", board->metric);
 }
 
+static void put_doubts(hl_buf *out, const hl_doubts *doubts)
+{
+    if (doubts->list.len == 0)
+        return;
+    hl_json_put_key(out, "warnings");
+    hl_buf_add_byte(out, '[');
+    for (size_t i = 0; i < doubts->list.len; i++) {
+        const hl_doubt *doubt = &doubts->list.at[i].doubt;
+        hl_json_put_comma(out);
+        hl_buf_add_byte(out, '{');
+        hl_json_put_text(out, "kind", doubt->kind);
+        hl_json_put_text(out, "file", hl_str_basename(doubt->file));
+        hl_json_put_text(out, "problem", doubt->problem);
+        hl_json_put_text(out, "cure", doubt->cure);
+        hl_buf_add_byte(out, '}');
+    }
+    hl_buf_add_byte(out, ']');
+}
+
 void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
@@ -172,6 +191,7 @@ void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
     put_contest(out, board);
     hl_json_put_text(out, "metric_unit", board->metric_unit);
     hl_json_put_real(out, "margin", board->margin);
+    put_doubts(out, &board->doubts);
     hl_buf_add(out, HL_S(", \"arch\": {"));
     for (size_t i = 0; i < board->arches.len; i++) {
         hl_buf_add_text(out, i ? ",\n " : "\n ");

@@ -245,6 +245,16 @@ static void add_failures(hl_buf *out, const hl_board_arch *arch)
         hl_buf_printf(out, "- and %zu more, which summary.json lists\n", count - FAILURES_SHOWN);
 }
 
+static void add_doubts(hl_buf *out, const hl_doubts *doubts)
+{
+    for (size_t i = 0; i < doubts->list.len; i++) {
+        const hl_doubt *doubt = &doubts->list.at[i].doubt;
+        hl_buf_add_text(out, i ? "" : "\n## Before you trust this\n\n");
+        say(out, doubt->cure.len ? "- $: $; $\n" : "- $: $\n", hl_str_basename(doubt->file),
+            doubt->problem, doubt->cure);
+    }
+}
+
 static void add_method(hl_buf *out, const hl_board *board)
 {
     hl_str subject = board->contest.subject;
@@ -286,5 +296,6 @@ void hl_write_board_markdown(const hl_board *board, hl_buf *out)
         add_noisy(out, arch);
         add_failures(out, arch);
     }
+    add_doubts(out, &board->doubts);
     add_method(out, board);
 }

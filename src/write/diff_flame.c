@@ -74,6 +74,7 @@ void hl_write_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink 
                       diff->titles[HL_BASE].ptr, diff->titles[HL_NEW_SIDE].ptr,
                       diff->frame.len ? ", for one " : "", diff->frame.len ? diff->frame.ptr : "")
             .ptr;
+    options.doubts = &diff->doubts;
     options.tinting = &(hl_flame_tinting){tint, diff, legend};
     hl_write_flame(&diff->tree.view, &options, sink);
     hl_arena_free(&arena);

@@ -264,6 +264,17 @@ static void draw_legend(const painter *paint)
     hl_buf_add(paint->out, HL_S("<tspan class=\"narrow\">■</tspan> too narrow to draw</text>\n"));
 }
 
+static void draw_doubts(hl_buf *out, const hl_doubts *doubts)
+{
+    if (!doubts || doubts->list.len == 0)
+        return;
+    hl_buf_add_text(out, " · Warning");
+    if (doubts->list.len > 1)
+        hl_buf_printf(out, " (1 of %zu)", doubts->list.len);
+    hl_buf_add_text(out, ": ");
+    hl_escape_xml(out, doubts->list.at->doubt.problem);
+}
+
 static void draw_header(const painter *paint)
 {
     hl_buf *out = paint->out;
@@ -274,6 +285,7 @@ static void draw_header(const painter *paint)
     hl_escape_xml(out, hl_str_of(paint->options->title));
     hl_buf_add(out, HL_S("</text>\n<text id=\"details\" x=\"10\" y=\"45\">"));
     hl_escape_xml(out, hl_str_of(paint->options->subtitle));
+    draw_doubts(out, paint->options->doubts);
     hl_buf_add(out, HL_S("</text>\n"));
     draw_legend(paint);
     hl_buf_add(out, HL_S("</g>\n"));

@@ -7,6 +7,7 @@
 
 #include "analyze/view.h"
 #include "io/sink.h"
+#include "model/doubts.h"
 
 /* How much the data holds. Lighter frames are merged into their caller's grey box. */
 #define HL_FLAME_MOST_FRAMES 50000
@@ -32,6 +33,7 @@ typedef struct {
     bool reversed; /* Stacks are merged from their leaves. */
     unsigned width;
     const hl_flame_tinting *tinting; /* May be null. */
+    const hl_doubts *doubts;         /* The first follows the subtitle. May be null. */
 } hl_flame_options;
 
 /* The view's total is above zero. */

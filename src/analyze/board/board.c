@@ -302,6 +302,7 @@ void hl_board_free(hl_board *board)
         hl_arena_free(&board->more_arenas.at[i]);
     free(board->more_arenas.at);
     free(board->arches.at);
+    hl_doubts_free(&board->doubts);
     hl_strings_free(&board->variants);
     hl_arena_free(&board->arena);
 }

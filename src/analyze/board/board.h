@@ -5,6 +5,7 @@
 #define HL_BOARD_H
 
 #include "analyze/view.h"
+#include "model/doubts.h"
 #include "model/history.h"
 #include "model/launches.h"
 #include "stats/estimate.h"
@@ -92,6 +93,7 @@ typedef struct {
     hl_str commit, commercial, settle; /* Of the last architecture. */
     hl_str tree;
     HL_VEC(hl_board_arch) arches;
+    hl_doubts doubts; /* From reading the files. Filled by the caller. */
 
     hl_strings variants; /* All that were seen. */
     hl_arena arena;

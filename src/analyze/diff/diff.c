@@ -116,6 +116,7 @@ static bool compare(hl_comparison *comparison, hl_error *err)
 static void note_doubts(hl_diff *diff, const hl_diff_input *input)
 {
     const hl_doubts *doubts = &input->capture->doubts;
+    hl_doubts_merge(&diff->doubts, doubts);
     for (size_t i = 0; i < doubts->list.len; i++) {
         const hl_doubt *doubt = &doubts->list.at[i].doubt;
         HL_DIFF_NOTE(diff, "No interval covers this fault of %s: %s%s%s.", input->name,
@@ -181,6 +182,7 @@ bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_cou
 
 void hl_diff_free(hl_diff *diff)
 {
+    hl_doubts_free(&diff->doubts);
     free(diff->notes.at);
     free(diff->rows.at);
     free(diff->paths.at);

@@ -112,6 +112,7 @@ typedef struct {
     double drift;         /* The move that most rows share, against which each is judged. */
     bool drifted;         /* It is beyond the noise. */
     HL_VEC(hl_str) notes;
+    hl_doubts doubts; /* Of all captures. The notes have them too. */
 
     hl_diff_rows rows;  /* The largest change first: a difference, or for runs a ratio. */
     size_t all_rows;    /* Before they were cut to `most_rows` or `most_paths`. */
