@@ -26,6 +26,7 @@ SAMPLES = {
     "google-benchmark": DATA / "formats/gbench.json",
     "gpu-log": encoder_logs.log_of_times([900, 910, 905]).encode(),
     "hotlap-bench": DATA / "bench-v1.json.gz",
+    "hotlap-sqlite": DATA / "export-v1-profile.sqlite.gz",
     "hyperfine": DATA / "formats/hyperfine.json",
     "jmh": DATA / "formats/jmh.json",
     "launches": DATA / "launches-v1.jsonl.gz",

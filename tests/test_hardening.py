@@ -54,7 +54,7 @@ SAVINGS = {
 @pytest.mark.xdist_group("samples")
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_every_text_format_reads_the_same_however_it_is_saved(saving):
-    binary = {"pprof", "perfetto", "nsys-sqlite", "perf-data"}
+    binary = {"pprof", "perfetto", "nsys-sqlite", "hotlap-sqlite", "perf-data"}
     texts = {name: sample for name, sample in one_of_each_format().items() if name not in binary}
     for name, (data, wanted, messages) in texts.items():
         assert shown(SAVINGS[saving](data.decode("utf-8-sig"))) == (0, wanted, messages), name

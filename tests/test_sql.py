@@ -376,4 +376,3 @@ def test_the_export_is_whole_or_absent_and_repeatable(tmp_path):
     assert list(tmp_path.iterdir()) == [out] and out.read_bytes() == first
     run("convert", "-", "--to", "sqlite", "-o", tmp_path / "again.gz", "-j", 1, stdin=TRACE)
     assert unpacked(tmp_path / "again.gz") == first
-    assert "sqlite3" in run("sql", out, "SELECT 1", status=1).stderr

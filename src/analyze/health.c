@@ -208,7 +208,7 @@ static void check_counts(checker *check)
 
 hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
 {
-    hl_str format = hl_str_of(capture->format);
+    hl_str format = hl_capture_origin(capture);
     hl_arena arena = {0};
     checker check = {&arena, capture, view, hl_str_starts(format, HL_S("nsys")),
                      hl_str_starts(format, HL_S("perf-"))};

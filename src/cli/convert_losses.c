@@ -65,7 +65,6 @@ void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, bool
         {lost & HL_HOLDS_LINES, "source lines (--srcline adds them)"},
         {lost & HL_HOLDS_SYMBOLS, "the argument types in names (--names full keeps them)"},
         {runs && !hl_capture_is_runs(capture), "the A/B phases"},
-        {runs && runs->failures.len, "the runs that failed"},
         {has_timeline && trace && trace->facts && trace->inputs.len > 1,
          "the metadata of all files but the first"},
     };

@@ -48,7 +48,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     hl_view_options *options = &job->view;
-    hl_str format = hl_str_of(job->capture.format);
+    hl_str format = hl_capture_origin(&job->capture);
     bool is_text = hl_str_eq(format, HL_S("perf-script"));
     if (is_text && job->request.inlining == HL_INLINE_ALWAYS)
         return refuse_addr2line(NULL, NULL, NULL, err);

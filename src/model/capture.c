@@ -3,8 +3,6 @@
 #include "model/trace_build.h"
 #include "model/trace_merge.h"
 
-#define DOUBTS_FACT "hotlapDoubts"
-
 void hl_capture_drop_models(hl_capture *capture)
 {
     hl_profile_free(capture->profile);
@@ -29,6 +27,8 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
         *from = (hl_capture){0};
         return true;
     }
+    if (into->origin != from->origin)
+        into->origin = NULL;
     if (strcmp(into->format, from->format) != 0)
         into->format = "mixed";
     into->lost_events += from->lost_events;
@@ -54,10 +54,10 @@ static void replace_doubts_fact(hl_trace *trace, const hl_doubts *doubts)
     hl_buf saved = {0};
     hl_arg fact;
     for (hl_args facts = hl_trace_args(trace, trace->facts); hl_args_next(&facts, &fact);)
-        if (!hl_str_eq(fact.key, HL_S(DOUBTS_FACT)))
+        if (!hl_str_eq(fact.key, HL_S(HL_DOUBTS_FACT)))
             hl_args_put_copy(&list, &fact);
     if (doubts->list.len) {
-        hl_args_put(&list, HL_ARG_ARRAY, HL_KEY(DOUBTS_FACT));
+        hl_args_put(&list, HL_ARG_ARRAY, HL_KEY(HL_DOUBTS_FACT));
         for (size_t i = 0; i < doubts->list.len; i++) {
             saved.len = 0;
             hl_doubt_save(&saved, &doubts->list.at[i]);
@@ -90,7 +90,7 @@ void hl_capture_restore_trace_doubts(hl_capture *capture, const char *file,
 {
     hl_trace *trace = capture->trace;
     hl_arg list;
-    if (!hl_args_find(hl_trace_args(trace, trace->facts), HL_S(DOUBTS_FACT), &list) ||
+    if (!hl_args_find(hl_trace_args(trace, trace->facts), HL_S(HL_DOUBTS_FACT), &list) ||
         list.kind != HL_ARG_ARRAY)
         return;
     size_t found_again = capture->doubts.list.len;

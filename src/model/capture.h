@@ -24,13 +24,20 @@ typedef struct {
     /* Those of `damaged` that parse, but need records that the recorder lost. They do not count
      * towards that refusal: a ring buffer can leave any number. */
     uint64_t stranded;
-    size_t files;     /* That went into it. */
-    hl_doubts doubts; /* Every warning from recording or reading it. */
+    size_t files;       /* That went into it. */
+    hl_doubts doubts;   /* Every warning from recording or reading it. */
+    const char *origin; /* Of an SQLite export, the format that it was made from; else null. */
 } hl_capture;
 
 static inline bool hl_capture_is_runs(const hl_capture *capture)
 {
     return capture->runs && !capture->profile && !capture->trace;
+}
+
+/* The format whose habits the names and stacks have. */
+static inline hl_str hl_capture_origin(const hl_capture *capture)
+{
+    return hl_str_of(capture->origin ? capture->origin : capture->format);
 }
 
 void hl_capture_free(hl_capture *capture);
@@ -40,6 +47,8 @@ void hl_capture_drop_models(hl_capture *capture);
 /* Moves all of `from` into `into`, leaving `from` empty even on failure. Both must have the same
  * one of a profile and a trace, or neither. */
 bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err);
+
+#define HL_DOUBTS_FACT "hotlapDoubts"
 
 /* A trace's file keeps the doubts among its facts. The first puts them there, just before writing.
  * The second takes them out, and warns of those that reading has not found again by itself. */

@@ -48,6 +48,7 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
 extern const hl_format hl_format_bpftrace;
 extern const hl_format hl_format_cpuprofile;
 extern const hl_format hl_format_dtrace;
+extern const hl_format hl_format_export;
 extern const hl_format hl_format_firefox;
 extern const hl_format hl_format_folded;
 extern const hl_format hl_format_frame_times;

@@ -1,7 +1,13 @@
 sources += files(
   'bpftrace.c',
   'damage.c',
+  'database.c',
   'dtrace.c',
+  'export/export.c',
+  'export/metadata.c',
+  'export/profile.c',
+  'export/runs.c',
+  'export/trace.c',
   'firefox/firefox.c',
   'firefox/libraries.c',
   'firefox/stacks.c',

@@ -13,13 +13,13 @@ enum { EXPORT_LIMIT_MS = 2 * 60 * 60 * 1000 };
 static bool read_model(hl_nsys_db *db, const char *name, const hl_read_request *request,
                        hl_capture *out, hl_error *err)
 {
-    bool has_samples = hl_nsys_has_rows(db, "COMPOSITE_EVENTS");
+    bool has_samples = hl_database_has_rows(&db->file, "COMPOSITE_EVENTS");
     hl_kind wanted = request->kind != HL_KIND_ANY ? request->kind : request->preferred;
     /* Files are merged, so after a trace only a trace will do. */
     if (wanted == HL_KIND_ANY && (out->trace || !has_samples))
         wanted = HL_KIND_TRACE;
     bool has_timeline = (wanted == HL_KIND_TRACE || !has_samples) && hl_nsys_has_timeline(db);
-    if (!hl_nsys_check(db, err))
+    if (!hl_database_check(&db->file, err))
         return false;
     if (wanted == HL_KIND_TRACE && has_timeline && has_samples && request->converts)
         hl_notify(request->observer, HL_NOTICE_CHOICE,
@@ -61,12 +61,7 @@ static bool detect_sqlite(hl_str head, const char *path)
 static bool read_sqlite(hl_source *source, hl_str head, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
-    enum { APPLICATION_ID_AT = 68 };
-    if (head.len > APPLICATION_ID_AT &&
-        hl_str_starts(hl_str_from(head, APPLICATION_ID_AT), HL_S(HL_SQLITE_MARK)))
-        return hl_fail(err, HL_ERR_INPUT,
-                       "hotlap exported this database for other tools; query it with `sqlite3`, or "
-                       "give hotlap the capture that it came from");
+    (void)head;
     const char *path;
     return hl_source_as_file(source, "export.sqlite", &path, err) &&
            read_export(path, hl_source_name(source), request, out, err);

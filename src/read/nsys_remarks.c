@@ -10,11 +10,12 @@ enum { KNOWN_MAJOR_SCHEMA = 3 };
 /* The first row's one column as a number, or 0. */
 static int64_t number_of(hl_nsys_db *db, const char *table, const char *column, const char *clauses)
 {
-    sqlite3_stmt *query = hl_nsys_select(db, table, column, clauses);
+    sqlite3_stmt *query = hl_database_select(&db->file, table, column, clauses);
     int64_t number = 0;
-    if (hl_nsys_next(db, &query))
-        number =
-            hl_str_eq(hl_nsys_text(query, 0), HL_S("true")) ? 1 : sqlite3_column_int64(query, 0);
+    if (hl_database_next(&db->file, &query))
+        number = hl_str_eq(hl_database_text(query, 0), HL_S("true"))
+                     ? 1
+                     : sqlite3_column_int64(query, 0);
     sqlite3_finalize(query);
     return HL_MAX(HL_MIN(number, HL_TIME_LIMIT), -HL_TIME_LIMIT);
 }
@@ -45,10 +46,10 @@ void hl_nsys_report_doubts(hl_nsys_db *db, const char *file, const hl_observer *
                   "what has changed since may be misread",
                   file, major, KNOWN_MAJOR_SCHEMA);
     hl_strings told = {0}; /* Each process repeats them. */
-    sqlite3_stmt *row = hl_nsys_select(db, "DIAGNOSTIC_EVENT", "severity?, text?", "");
-    while (hl_nsys_next(db, &row)) {
+    sqlite3_stmt *row = hl_database_select(&db->file, "DIAGNOSTIC_EVENT", "severity?, text?", "");
+    while (hl_database_next(&db->file, &row)) {
         int severity = sqlite3_column_int(row, 0);
-        hl_str text = hl_nsys_text(row, 1);
+        hl_str text = hl_database_text(row, 1);
         size_t fresh = hl_strings_count(&told);
         if ((severity == WARNING || severity == ERROR) && tells_of_loss(text) &&
             fresh <= MOST_TOLD && hl_strings_intern(&told, text) == fresh)
@@ -79,9 +80,9 @@ static bool adds_nothing(hl_str table)
 
 static bool has_events(hl_nsys_db *db, const char *table)
 {
-    sqlite3_stmt *row = hl_nsys_select(db, table, "start?, timestamp?", "LIMIT 1");
-    bool any = hl_nsys_next(db, &row) && (sqlite3_column_type(row, 0) != SQLITE_NULL ||
-                                          sqlite3_column_type(row, 1) != SQLITE_NULL);
+    sqlite3_stmt *row = hl_database_select(&db->file, table, "start?, timestamp?", "LIMIT 1");
+    bool any = hl_database_next(&db->file, &row) && (sqlite3_column_type(row, 0) != SQLITE_NULL ||
+                                                     sqlite3_column_type(row, 1) != SQLITE_NULL);
     sqlite3_finalize(row);
     return any;
 }
@@ -90,11 +91,11 @@ void hl_nsys_report_unread(hl_nsys_db *db, bool (*is_read)(hl_str table), const 
                            const hl_observer *observer)
 {
     hl_buf list = {0};
-    sqlite3_stmt *tables = hl_nsys_select(
-        db, "sqlite_master", "name",
+    sqlite3_stmt *tables = hl_database_select(
+        &db->file, "sqlite_master", "name",
         "WHERE type = 'table' AND name GLOB '[A-Z]*' AND name NOT GLOB '*[^A-Z0-9_]*' ORDER BY 1");
-    while (hl_nsys_next(db, &tables)) {
-        hl_str name = hl_nsys_text(tables, 0);
+    while (hl_database_next(&db->file, &tables)) {
+        hl_str name = hl_database_text(tables, 0);
         if (!is_read(name) && !adds_nothing(name) && has_events(db, name.ptr))
             hl_buf_printf(&list, "%s%s", list.len ? ", " : "", name.ptr);
     }

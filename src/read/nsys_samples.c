@@ -58,7 +58,7 @@ static void skip_orphans_before(sample_reader *reader, int64_t sample)
             return;
         if (reader->orphans++ == 0)
             reader->first_orphan = owner;
-        hl_nsys_next(reader->db, &reader->frames);
+        hl_database_next(&reader->db->file, &reader->frames);
     }
 }
 
@@ -71,7 +71,7 @@ static uint32_t take_stack(sample_reader *reader, int64_t sample, hl_ids *path)
         uint32_t frame = current_frame(reader);
         if (frame != HL_NONE)
             HL_PUSH(*path, frame);
-        hl_nsys_next(reader->db, &reader->frames);
+        hl_database_next(&reader->db->file, &reader->frames);
     }
     uint32_t stack = HL_ROOT;
     for (size_t i = path->len; i-- > 0;)
@@ -96,8 +96,8 @@ static uint32_t labels_of(sample_reader *reader, sqlite3_stmt *event)
 static uint32_t add_metric(hl_nsys_db *db, hl_profile *profile)
 {
     bool weighted = false;
-    sqlite3_stmt *events = hl_nsys_select(db, "COMPOSITE_EVENTS", "cpuCycles?", "");
-    while (!weighted && hl_nsys_next(db, &events))
+    sqlite3_stmt *events = hl_database_select(&db->file, "COMPOSITE_EVENTS", "cpuCycles?", "");
+    while (!weighted && hl_database_next(&db->file, &events))
         weighted = sqlite3_column_int64(events, 0) > 1;
     sqlite3_finalize(events);
     return weighted ? hl_profile_metric(profile, HL_S("cycles"), HL_S("count"), true)
@@ -108,14 +108,14 @@ static bool read_events(sample_reader *reader, const hl_time_range *time, hl_err
 {
     hl_nsys_db *db = reader->db;
     uint32_t metric = add_metric(db, reader->profile);
-    sqlite3_stmt *events =
-        hl_nsys_select(db, "COMPOSITE_EVENTS", "id, start?, globalTid?, cpuCycles?", "ORDER BY id");
+    sqlite3_stmt *events = hl_database_select(&db->file, "COMPOSITE_EVENTS",
+                                              "id, start?, globalTid?, cpuCycles?", "ORDER BY id");
     hl_ids path = {0};
     uint64_t session_start = (uint64_t)hl_nsys_session_start(db);
     int64_t first_ns = INT64_MAX;
     int64_t last_ns = INT64_MIN;
     bool ok = true;
-    while (ok && hl_nsys_next(db, &events)) {
+    while (ok && hl_database_next(&db->file, &events)) {
         uint32_t stack = take_stack(reader, sqlite3_column_int64(events, EVENT_ID), &path);
         int64_t start_ns =
             (int64_t)((uint64_t)sqlite3_column_int64(events, EVENT_START) - session_start);
@@ -140,18 +140,18 @@ static bool read_events(sample_reader *reader, const hl_time_range *time, hl_err
 bool hl_nsys_read_samples(hl_nsys_db *db, const char *name, const hl_read_request *request,
                           hl_capture *out, hl_error *err)
 {
-    if (!hl_nsys_has_rows(db, "COMPOSITE_EVENTS"))
-        return hl_nsys_check(db, err);
+    if (!hl_database_has_rows(&db->file, "COMPOSITE_EVENTS"))
+        return hl_database_check(&db->file, err);
     sample_reader reader = {db, out->profile = hl_profile_new()};
     reader.input = hl_profile_string(reader.profile, hl_str_of(name));
-    reader.frames =
-        hl_nsys_select(db, "SAMPLING_CALLCHAINS", "id, symbol, module?, kernelMode?, unresolved?",
-                       "ORDER BY id, stackDepth");
-    hl_nsys_next(db, &reader.frames);
+    reader.frames = hl_database_select(&db->file, "SAMPLING_CALLCHAINS",
+                                       "id, symbol, module?, kernelMode?, unresolved?",
+                                       "ORDER BY id, stackDepth");
+    hl_database_next(&db->file, &reader.frames);
     bool ok = read_events(&reader, &request->time, err);
     skip_orphans_before(&reader, INT64_MAX);
     hl_map_free(&reader.frame_ids);
-    if (!ok || !hl_nsys_check(db, err))
+    if (!ok || !hl_database_check(&db->file, err))
         return false;
     out->damaged += reader.orphans;
     if (reader.orphans)

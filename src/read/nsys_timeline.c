@@ -269,7 +269,7 @@ static void put_nvtx_args(timeline_reader *reader)
 
 static uint32_t nvtx_name(timeline_reader *reader)
 {
-    hl_str text = hl_nsys_text(reader->row, NVTX_TEXT);
+    hl_str text = hl_database_text(reader->row, NVTX_TEXT);
     return intern(reader, text.len ? text : hl_nsys_string(reader->db, reader->row, NVTX_TEXT_ID));
 }
 
@@ -352,9 +352,10 @@ static bool is_read(hl_str table)
 
 static void read_table(timeline_reader *reader, const event_table *table)
 {
-    reader->row = hl_nsys_select(reader->db, table->name, table->columns, table->clauses);
+    reader->row =
+        hl_database_select(&reader->db->file, table->name, table->columns, table->clauses);
     uint32_t category = reader->row ? intern(reader, hl_str_of(table->category)) : 0;
-    while (hl_nsys_next(reader->db, &reader->row)) {
+    while (hl_database_next(&reader->db->file, &reader->row)) {
         bool is_open = table->add == add_nvtx && !has(reader, END);
         if (!is_time(reader, START) || (!is_open && !has_end(reader))) {
             if (reader->skipped++ == 0)
@@ -370,10 +371,10 @@ static void read_table(timeline_reader *reader, const event_table *table)
 
 static void load_domains(timeline_reader *reader)
 {
-    reader->row = hl_nsys_select(reader->db, "NVTX_EVENTS",
-                                 "start, end?, globalTid?, eventType, text?, textId?, domainId?",
-                                 "WHERE eventType = 75");
-    while (hl_nsys_next(reader->db, &reader->row))
+    reader->row = hl_database_select(
+        &reader->db->file, "NVTX_EVENTS",
+        "start, end?, globalTid?, eventType, text?, textId?, domainId?", "WHERE eventType = 75");
+    while (hl_database_next(&reader->db->file, &reader->row))
         hl_map_intern(&reader->domains, owning_process(reader),
                       (uint64_t)number(reader, NVTX_DOMAIN), nvtx_name(reader));
 }
@@ -381,9 +382,9 @@ static void load_domains(timeline_reader *reader)
 /* Under CUDA_VISIBLE_DEVICES, several processes can each call a different GPU device 0. */
 static void load_gpus(timeline_reader *reader)
 {
-    reader->row =
-        hl_nsys_select(reader->db, "TARGET_INFO_CUDA_DEVICE", "pid?, cudaId?, gpuId?", "");
-    while (hl_nsys_next(reader->db, &reader->row))
+    reader->row = hl_database_select(&reader->db->file, "TARGET_INFO_CUDA_DEVICE",
+                                     "pid?, cudaId?, gpuId?", "");
+    while (hl_database_next(&reader->db->file, &reader->row))
         if (has(reader, 2) && (uint64_t)number(reader, 2) < HL_NONE)
             hl_map_intern(&reader->gpus, (uint64_t)number(reader, 0), (uint64_t)number(reader, 1),
                           (size_t)number(reader, 2));
@@ -393,8 +394,9 @@ bool hl_nsys_has_timeline(hl_nsys_db *db)
 {
     bool any = false;
     for (size_t i = 0; i < HL_COUNT(tables) && !any; i++) {
-        sqlite3_stmt *query = hl_nsys_select(db, tables[i].name, "start", tables[i].clauses);
-        any = hl_nsys_next(db, &query);
+        sqlite3_stmt *query =
+            hl_database_select(&db->file, tables[i].name, "start", tables[i].clauses);
+        any = hl_database_next(&db->file, &query);
         sqlite3_finalize(query);
     }
     return any;
@@ -416,7 +418,7 @@ bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_reque
                       &reader.domains};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
-    if (!hl_nsys_check(db, err))
+    if (!hl_database_check(&db->file, err))
         return false;
     if (!any)
         return hl_fail(err, HL_ERR_INPUT, "no row of its timeline has a usable start and end");

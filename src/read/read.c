@@ -13,6 +13,7 @@
 static const hl_format *const formats[] = {
     /* Known by their first bytes. */
     &hl_format_perf_data,
+    &hl_format_export,
     &hl_format_nsys_sqlite,
     &hl_format_nsys_report,
     &hl_format_pprof,

@@ -55,6 +55,7 @@ sources += files(
   'speedscope.c',
   'sql_tables.c',
   'sqlite.c',
+  'sqlite_details.c',
   'trace_json.c',
   'trace_summary.c',
   'trend_report.c',

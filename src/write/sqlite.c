@@ -5,6 +5,7 @@
 #include "analyze/sql/schema.h"
 #include "io/source.h"
 #include "io/temp.h"
+#include "write/sqlite_details.h"
 
 /* Rises only when a table or column goes or changes its meaning. */
 enum { FORMAT_VERSION = 1 };
@@ -85,7 +86,7 @@ static bool fill_database(sqlite3 *handle, hl_sql_model *model, const hl_observe
         ok = ok && execute(handle, &text);
     }
     hl_buf_add_text(&text, "COMMIT");
-    ok = ok && execute(handle, &text);
+    ok = ok && hl_sqlite_add_details(handle, model) && execute(handle, &text);
     hl_buf_free(&text);
     return ok;
 }

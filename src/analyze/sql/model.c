@@ -1,6 +1,5 @@
 #include "analyze/sql/model.h"
 
-#include "analyze/run_series.h"
 #include "analyze/select.h"
 #include "analyze/view_frames.h"
 #include "base/sort.h"
@@ -176,6 +175,10 @@ static bool init_runs(hl_sql_model *model, const hl_runs *runs, const hl_view_op
     for (size_t i = 0; i < table.all.len; i++)
         for (size_t k = 0; k < table.all.at[i].count; k++)
             model->wanted_runs[table.all.at[i].measurements[k] - runs->measurements.at] = true;
+    for (size_t i = 0; i < table.failed.len; i++) {
+        HL_PUSH(model->failed, table.failed.at[i]);
+        HL_LAST(model->failed).name = hl_str_copy(&model->arena, table.failed.at[i].name);
+    }
     hl_run_table_free(&table);
     return ok;
 }
@@ -184,8 +187,8 @@ bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_
                        hl_sql_json_writer *write_json, const hl_observer *observer, hl_error *err)
 {
     const hl_view_options *view = options->scope.view;
-    *model = (hl_sql_model){
-        .write_json = write_json, .namer = {view->names, view->demangling}, .metric = HL_NONE};
+    *model = (hl_sql_model){capture, .write_json = write_json,
+                            .namer = {view->names, view->demangling}, .metric = HL_NONE};
     if (!check_options(&options->scope, err))
         return false;
     if (hl_capture_is_runs(capture))
@@ -216,6 +219,7 @@ void hl_sql_model_free(hl_sql_model *model)
     free((void *)model->self_times);
     free(model->order.at);
     free(model->wanted_runs);
+    free(model->failed.at);
     free(model->wanted_stacks);
     free(model->wanted_labels);
     free(model->stack_depths);

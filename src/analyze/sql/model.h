@@ -3,6 +3,7 @@
 #ifndef HL_SQL_MODEL_H
 #define HL_SQL_MODEL_H
 
+#include "analyze/run_series.h"
 #include "analyze/trace_slice.h"
 #include "model/capture.h"
 
@@ -16,6 +17,7 @@ typedef struct {
 } hl_sql_track;
 
 typedef struct {
+    const hl_capture *capture;
     const hl_trace *trace; /* One of these three is set, or before reading none. */
     const hl_profile *profile;
     const hl_runs *runs;
@@ -32,7 +34,8 @@ typedef struct {
     size_t sync_spans, all_spans;
 
     bool *wanted_labels, *wanted_stacks, *wanted_runs;
-    uint32_t metric; /* HL_NONE for all. */
+    HL_VEC(hl_failed_runs) failed; /* Those that the filters keep. */
+    uint32_t metric;               /* HL_NONE for all. */
     uint32_t *stack_depths;
     bool *sampled;                       /* For each stack. */
     bool *stack_is_used, *frame_is_used; /* By a wanted sample, at any depth. */

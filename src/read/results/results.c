@@ -152,11 +152,16 @@ bool hl_results_add(hl_results *results, double seconds)
     return true;
 }
 
+bool hl_results_is_rate(hl_str name, hl_str unit)
+{
+    return hl_str_ends_in(unit, "/s /sec") || hl_str_ends(name, HL_S("_per_second"));
+}
+
 void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value)
 {
     if (!isfinite(value))
         return;
-    bool is_rate = hl_str_ends_in(unit, "/s /sec") || hl_str_ends(name, HL_S("_per_second"));
+    bool is_rate = hl_results_is_rate(name, unit);
     hl_runs_add_value(results->runs, hl_runs_metric(results->runs, name, unit, is_rate), value);
 }
 

@@ -49,6 +49,7 @@ void hl_results_keep_apart(hl_results *results);
 bool hl_results_add(hl_results *results, double seconds);
 /* Starts one that has only other figures. */
 void hl_results_add_untimed(hl_results *results);
+bool hl_results_is_rate(hl_str name, hl_str unit);
 /* Adds a figure to it, unless that is NaN. A new metric is better when higher if it is a rate. */
 void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double value);
 /* Records a run of the current name that its tool reports as failed. `timed` says that it was added
