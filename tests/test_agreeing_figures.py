@@ -78,3 +78,10 @@ def test_a_history_counts_a_jump_in_its_headline_and_its_page(report):
     [jump] = json.loads(run("history", "-", "--json", stdin=values).stdout)["jumps"]
     assert jump["change"] == pytest.approx(jump["after"] / jump["before"] - 1)
     assert "now 150, from 100" in report.open("history", "-", stdin=values).inner_text("main")
+
+
+def test_diff_counts_only_the_measurements_behind_its_mean(tmp_path):
+    for name, benchmarks in (("old", "ABC"), ("new", "ABD")):
+        lines = (f"Benchmark{one} 9 {10 + i} ns/op\n" for one in benchmarks for i in range(5))
+        (tmp_path / name).write_text("".join(lines))
+    assert prose(run("diff", "old", "new", cwd=tmp_path)).count("(10 measurements)") == 2

@@ -156,9 +156,10 @@ def test_perfs_recordings():
     command = [built("work.c"), "split", 40]
     flags = words_of("`perf record (.*?)`", perf_cures([], *command)["no_stacks"])
     found = perf_cures(flags, *command)
-    assert "no_stacks" not in found
-    flags = words_of("`perf record (.*?)`", found["broken_stacks"])
-    assert "broken_stacks" not in perf_cures(flags, *command)
+    # Without frame pointers, -g finds a caller only if a sample happens to fall in the kernel.
+    cure = found.get("broken_stacks") or found["no_stacks"].partition("If you did")[2]
+    flags = words_of("`perf record (.*?)`", cure)
+    assert not {"no_stacks", "broken_stacks"} & perf_cures(flags, *command).keys()
 
     command[1] = "deep"
     flags = words_of("`(--call-graph .*?)`", perf_cures(flags, *command)["truncated_stacks"])

@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 
 import pytest
 from comparing import diff
-from support import run
+from support import DATA, run
 
 GATE = ["--fail-above", 20]
 
@@ -123,3 +124,17 @@ def test_a_board_takes_them_for_a_variant(tmp_path):
     wanted = board(old[0], new[0])
     assert f"{302.5 / 202.5:.3f}" in wanted
     assert {board(*sides) for sides in zip(old, new, strict=True)} == {wanted}
+
+
+def test_pgo_show_takes_folders_and_lists(tmp_path):
+    folder = tmp_path / "profiles"
+    folder.mkdir()
+    files = [folder / "a.proftext", folder / "b.proftext"]
+    for file in files:
+        file.write_bytes((DATA / "pgo/app.proftext").read_bytes())
+    shutil.copy(DATA / "pgo/app.proftext.workloads.json", f"{files[0]}.workloads.json")
+    (tmp_path / "list").write_text("".join(f"{file}\n" for file in files))
+    named = run("pgo", "show", *files, "--json").stdout
+    assert '"overlap": 1' in named
+    for word in (folder, f"@{tmp_path}/list"):
+        assert run("pgo", "show", word, "--json").stdout == named

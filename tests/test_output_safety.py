@@ -167,6 +167,13 @@ def test_a_board_of_another_machine_or_contest_is_kept(words):
         assert after[f"{name}.old.1"] == before[name] != after[name]
 
 
+def test_a_board_with_a_workload_that_the_next_lacks_is_kept():
+    Path("l.jsonl").write_text(as_lines(contest('a"', [2], [1]) + contest("b", [2], [1])))
+    for flags, kept in (([], 0), ([], 0), (["--focus", "b"], 2), ([], 2)):
+        run("board", "out", "x86=l.jsonl", *flags)
+        assert len(list(Path("out").glob("*.old.*"))) == kept
+
+
 def test_a_board_keeps_files_that_are_not_boards():
     os.mkdir("out")
     Path("out/summary.json").write_text('{"mine": 1}')

@@ -323,6 +323,7 @@ def test_sccache_is_kept_from_its_server(place):
         "clang-19 -c app.c -o '{}'",
         "cc -c app.c && ar rc '{}' app.o",
         "cp app.c '{}'",
+        "install -d -m 755 '{}'",
         "LC_ALL=C.UTF-8 mkdir '{}'",
         "bash -c \"echo >'{}'\"",
         "/usr/bin/python3 -c \"open('{}', 'w')\"",

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,32 @@ def test_launches_of_a_changed_program_are_made_again(settings, file, tmp_path):
         assert ("has 2 of the 2" in run_suite(HERE).stderr) == reused
         assert checks() == [word] * 2
     assert [one["check"] for one in launches_in(HERE, "launches.jsonl.old")] == ["old"] * 2
+
+
+def test_a_merge_refuses_a_shard_of_an_earlier_program_but_needs_none():
+    def shard():
+        run_suite(HERE, "--shard=1/1", "--work-dir=../tasks", "-o", "../part")
+
+    def merge(status=0):
+        return run_suite(HERE, "--merge", "--work-dir=../tasks", status=status).stderr
+
+    def build(word):
+        write("program", f"#!/bin/sh\necho hotlap: check {word}\n", 0o755)
+
+    write_suite(HERE, "launches = 1\n[workload w]\ncommand = ./program\n")
+    build("old")
+    shard()
+    time.sleep(0.02)
+    build("new")
+    assert "run that shard again" in merge(status=1)
+    shard()
+    os.remove("program")
+    merge()
+    assert checks() == ["new"]
+    time.sleep(0.02)
+    build("newer")
+    merge(status=1)
+    assert checks() == []
 
 
 def test_all_variants_are_made_again_together():

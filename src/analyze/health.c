@@ -108,7 +108,8 @@ static void check_stacks(checker *check)
         report(check, "no_stacks", 1,
                HL_S("The samples have no call stacks, so totals equal self."),
                check->from_nsys ? "Record with `nsys profile -b dwarf`."
-                                : "Record with `perf record -g`.");
+                                : "Record with `perf record -g`. If you did, the program has no "
+                                  "frame pointers: use `perf record --call-graph dwarf`.");
         return;
     }
     /* The recorder knows the cause, where this can only guess. */

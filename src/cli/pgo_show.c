@@ -22,34 +22,59 @@ static const hl_flag flags[] = {
     {0},
 };
 
-static bool check(arguments *given, const hl_operands *profiles, hl_arena *arena, hl_error *err)
+static bool is_gcc_profile(const char *folder)
 {
-    if (!profiles->len)
+    hl_arena arena = {0};
+    hl_paths files = {0};
+    hl_error reported_later;
+    hl_list_files(folder, ".gcda", &arena, &files, &reported_later);
+    free((void *)files.at);
+    hl_arena_free(&arena);
+    return files.len;
+}
+
+static bool gather(arguments *given, const hl_operands *words, hl_inputs *inputs, hl_paths *out,
+                   hl_error *err)
+{
+    if (!words->len)
         return hl_fail(err, HL_ERR_USAGE, "name a profile, or two to compare");
-    for (size_t i = 0; i < profiles->len; i++)
-        if (hl_path_replaces(given->job.output, profiles->at[i]))
-            return hl_fail(err, HL_ERR_SYSTEM,
-                           "cannot write %s: it is an input; choose another name",
-                           given->job.output);
+    if (!hl_inputs_gather_with(words->at, words->len, given->job.output, is_gcc_profile,
+                               given->view.observer, inputs, err))
+        return false;
+    for (size_t i = 0; i < inputs->files.len; i++) {
+        const hl_input *file = &inputs->files.at[i];
+        /* Training leaves these beside a profile. */
+        if (!file->gathered || !hl_str_ends_in(hl_str_of(file->path), ".workloads.json .sources"))
+            HL_PUSH(*out, file->path);
+    }
+    return out->len || hl_fail(err, HL_ERR_INPUT, "%s has no profile", words->at[0]);
+}
+
+static bool find_tool(arguments *given, hl_arena *arena, hl_error *err)
+{
     const char *tool = given->view.tool;
     given->view.tool = tool ? hl_tool_named(arena, tool) : NULL;
     return !tool || given->view.tool ||
            hl_fail(err, HL_ERR_INPUT, "cannot find the program %s", tool);
 }
 
-static bool run(void *context, const hl_operands *profiles, hl_console *console, hl_error *err)
+static bool run(void *context, const hl_operands *words, hl_console *console, hl_error *err)
 {
     arguments *given = context;
     console->quiet = given->job.quiet;
     given->view.observer = &console->observer;
     given->view.full_names = given->names == FULL_NAMES;
     hl_document document = {0};
-    bool ok = check(given, profiles, &document.arena, err) &&
-              hl_job_open_output(&given->job, err) &&
-              hl_report_profiles(&document, profiles->at, profiles->len, &given->view, err);
+    hl_inputs inputs = {0};
+    hl_paths profiles = {0};
+    bool ok = gather(given, words, &inputs, &profiles, err) &&
+              find_tool(given, &document.arena, err) && hl_job_open_output(&given->job, err) &&
+              hl_report_profiles(&document, profiles.at, profiles.len, &given->view, err);
     if (ok)
         hl_job_write(&given->job, &document, true);
     hl_document_free(&document);
+    free((void *)profiles.at);
+    hl_inputs_free(&inputs);
     return hl_job_end(&given->job, ok, err);
 }
 

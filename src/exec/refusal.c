@@ -143,5 +143,10 @@ hl_refusal hl_refusal_in(const hl_confinement *confinement, const char *folder, 
                 consider(&self, self.folder, path_at_start(rest), &found);
         }
     }
+    /* Where `install -d` cannot make a folder, it complains only of the next step. */
+    size_t at = hl_str_find(text, HL_S("cannot change permissions of "));
+    if (!found.path && at != HL_NOWHERE)
+        consider(&self, folder_after(&self, hl_str_slice(text, 0, at)),
+                 path_at_start(hl_str_from(text, at)), &found);
     return found;
 }

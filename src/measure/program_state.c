@@ -236,6 +236,16 @@ bool hl_program_state_fits(const hl_program_state *state, hl_str line)
     return fits;
 }
 
+bool hl_program_state_outdates(const hl_program_state *state, hl_str line, int64_t saved_ns)
+{
+    size_t count = 0;
+    for (hl_str marks = hl_json_member(line, HL_PROGRAM_KEY), word;
+         hl_str_split(&marks, ' ', &word);)
+        count++;
+    return state->newest_ns > saved_ns && state->marks.len >= count &&
+           !hl_program_state_fits(state, line);
+}
+
 void hl_program_state_free(hl_program_state *state)
 {
     free(state->marks.at);

@@ -45,5 +45,8 @@ void hl_program_state_write(const hl_program_state *before, const hl_program_sta
                             hl_buf *out);
 /* Whether the state has every mark of the launch record `line`. */
 bool hl_program_state_fits(const hl_program_state *state, hl_str line);
+/* For a merge, which may run where the program is not built: whether the launch `line`, saved at
+ * `saved_ns`, surely ran an earlier program. All its files must be here, and one must be newer. */
+bool hl_program_state_outdates(const hl_program_state *state, hl_str line, int64_t saved_ns);
 
 #endif

@@ -41,7 +41,7 @@ static bool has_settings_of(const hl_suite_entrant *entrant, hl_str line, uint64
 }
 
 /* One launch of another program makes the whole workload stale: its variants are compared round by
- * round, and so are measured again together. A merge and the other shards may lack the program. */
+ * round, and so are measured again together. The other shards may lack the program. */
 static void find_changed_programs(sorting *self)
 {
     const hl_launch_review *review = self->review;
@@ -62,6 +62,11 @@ static void find_changed_programs(sorting *self)
             &states[workload * variants + (size_t)(entrant - review->workloads[workload].entrants)];
         if (!state->marks.len)
             *state = hl_program_state_of(review->surveyor, &entrant->settings);
+        if (review->executor->merge) {
+            self->changed[workload] |= member_is(self, line, "host", review->host) &&
+                                       hl_program_state_outdates(state, line, written_ns);
+            continue;
+        }
         /* The records of 0.1.0 have no marks, so dates must do. */
         self->changed[workload] |= hl_json_member(line, HL_PROGRAM_KEY).len
                                        ? !hl_program_state_fits(state, line)
@@ -121,7 +126,7 @@ bool hl_set_aside_stale(const hl_launch_review *review, hl_error *err)
     for (size_t i = 0; i < count; i++)
         hl_strings_intern(&self.names, hl_str_of(review->workloads[i].name));
     bool ok = hl_launch_log_load(review->path, NULL, &self.log, err);
-    if (ok && !review->executor->merge && !review->executor->fresh)
+    if (ok && !review->executor->fresh)
         find_changed_programs(&self);
     const char *which =
         review->executor->fresh ? "of an earlier run" : "of another commit or other settings";

@@ -14,6 +14,7 @@ typedef struct {
     const hl_executor *executor;
     hl_program_surveyor *surveyor;
     const hl_observer *observer;
+    const char *host;
 } hl_launch_review;
 
 /* Before a run: the launches of another commit, of other settings, of what the suite no longer has,

@@ -80,25 +80,34 @@ static bool work(void *context, size_t task, const char *folder, const hl_observ
     return ok;
 }
 
-static bool collect(void *context, size_t task, hl_error *err)
-{
-    suite_run *self = context;
-    return self->appends_at_once ||
-           hl_launch_log_merge(&self->keeper,
-                               hl_path_join(&self->suite->arena, self->tasks[task].result, RESULT),
-                               err);
-}
-
+/* A merge judges only this host's launches, since another may have a build of its own. */
 static bool has_stale_result(void *context, size_t task, const char *result)
 {
     suite_run *self = context;
+    bool merges = self->executor->merge;
+    const char *path = hl_path_join(&self->suite->arena, result, RESULT);
     hl_launch_log log = {0};
     hl_error unreadable;
-    bool is_current = hl_launch_log_load(hl_path_join(&self->suite->arena, result, RESULT), NULL,
-                                         &log, &unreadable) &&
-                      hl_suite_workload_is_current(&self->workloads[task], &log, &self->surveyor);
+    bool is_stale =
+        hl_launch_log_load(path, merges ? self->host : NULL, &log, &unreadable)
+            ? !hl_suite_workload_is_current(&self->workloads[task], &log, &self->surveyor,
+                                            merges ? hl_file_modified_ns(path) : 0)
+            : !merges;
     hl_launch_log_free(&log);
-    return !is_current;
+    return is_stale;
+}
+
+static bool collect(void *context, size_t task, hl_error *err)
+{
+    suite_run *self = context;
+    const char *result = self->tasks[task].result;
+    if (self->executor->merge && has_stale_result(self, task, result))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the program of %s has changed since its shard ran; run that shard again",
+                       self->workloads[task].name);
+    return self->appends_at_once ||
+           hl_launch_log_merge(&self->keeper, hl_path_join(&self->suite->arena, result, RESULT),
+                               err);
 }
 
 static hl_task task_of(hl_suite *suite, const hl_suite_workload *workload)
@@ -182,8 +191,9 @@ static bool run_tasks(suite_run *self, const hl_observer *observer, hl_suite_tal
                          observer, &suite->arena, has_stale_result};
     if (hl_executor_is_worker())
         return hl_tasks_run(&plan, err);
-    hl_launch_review review = {self->keeper.path, self->output, suite,           self->workloads,
-                               self->suite_id,    executor,     &self->surveyor, observer};
+    hl_launch_review review = {self->keeper.path, self->output,   suite,
+                               self->workloads,   self->suite_id, executor,
+                               &self->surveyor,   observer,       self->host};
     return hl_set_aside_stale(&review, err) &&
            hl_launch_keeper_open(&self->keeper, self->keeper.path, err) &&
            run_missing(self, &plan, tally, err) &&

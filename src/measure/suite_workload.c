@@ -69,7 +69,7 @@ hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const 
 }
 
 bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_launch_log *log,
-                                  hl_program_surveyor *surveyor)
+                                  hl_program_surveyor *surveyor, int64_t saved_ns)
 {
     bool is_current = true;
     for (size_t i = 0; is_current && log->lines.len && i < workload->count; i++) {
@@ -77,7 +77,9 @@ bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_la
         hl_program_state state = hl_program_state_of(surveyor, &entrant->settings);
         for (int64_t run = 1; is_current && run <= entrant->settings.launches; run++) {
             hl_str line = hl_launch_log_find(log, hl_launch_recipe(entrant, run));
-            is_current = !hl_launch_line_worked(line) || hl_program_state_fits(&state, line);
+            is_current = !hl_launch_line_worked(line) ||
+                         (saved_ns ? !hl_program_state_outdates(&state, line, saved_ns)
+                                   : hl_program_state_fits(&state, line));
         }
         hl_program_state_free(&state);
     }
@@ -301,7 +303,7 @@ bool hl_suite_workload_run(const hl_suite_workload *workload, const hl_suite_des
     self.marks = HL_ARENA_NEW(&self.arena, hl_str, workload->count);
     hl_interrupts_catch();
     set_up(&self);
-    self.resumes = hl_suite_workload_is_current(workload, to->earlier, to->surveyor);
+    self.resumes = hl_suite_workload_is_current(workload, to->earlier, to->surveyor, 0);
     bool ok = run_rounds(&self, err) &&
               hl_launch_log_append(to->result, hl_buf_str(&self.all_lines), err);
     hl_launcher_close(self.helpers);

@@ -29,9 +29,10 @@ typedef struct {
 
 hl_suite_tally hl_suite_workload_tally(const hl_suite_workload *workload, const hl_launch_log *log);
 
-/* Whether all of its launches in `log` that worked ran the program as it is now. */
+/* Whether all of its launches in `log` that worked ran the program as it is now. A merge gives
+ * the time at which they were saved, for hl_program_state_outdates; otherwise that is 0. */
 bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_launch_log *log,
-                                  hl_program_surveyor *surveyor);
+                                  hl_program_surveyor *surveyor, int64_t saved_ns);
 
 typedef struct {
     const hl_launch_log

@@ -19,6 +19,7 @@ typedef struct {
     hl_inputs *out;
     const hl_observer *observer;
     const char *word, *output;
+    bool (*is_one_input)(const char *folder);
     uint32_t operand;
     struct stat output_file, streams[2]; /* All zero unless it is a plain file. */
     HL_VEC(entry) waiting;               /* The next one last. */
@@ -103,6 +104,8 @@ static bool links_within(gatherer *work, const char *path, const char *folder)
 
 static bool add_folder(gatherer *work, const char *path, const struct stat *top, hl_error *err)
 {
+    if (work->is_one_input && work->is_one_input(path))
+        return add_file(work, path, top, err);
     const char *whole = hl_path_absolute(&work->out->arena, path);
     bool ok = open_folder(work, (entry){path}, top, err);
     while (ok && work->waiting.len) {
@@ -206,8 +209,15 @@ static bool add_word(gatherer *work, hl_error *err)
 bool hl_inputs_gather(const char *const *words, size_t count, const char *output,
                       const hl_observer *observer, hl_inputs *out, hl_error *err)
 {
+    return hl_inputs_gather_with(words, count, output, NULL, observer, out, err);
+}
+
+bool hl_inputs_gather_with(const char *const *words, size_t count, const char *output,
+                           bool (*is_one_input)(const char *folder), const hl_observer *observer,
+                           hl_inputs *out, hl_error *err)
+{
     *out = (hl_inputs){0};
-    gatherer work = {out, observer, .output = output};
+    gatherer work = {out, observer, .output = output, .is_one_input = is_one_input};
     struct stat info;
     if (!hl_path_is_stdout(output) && stat(output, &info) == 0 && S_ISREG(info.st_mode))
         work.output_file = info;

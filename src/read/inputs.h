@@ -32,6 +32,10 @@ bool hl_names_many_files(const char *word);
  * happens. */
 bool hl_inputs_gather(const char *const *words, size_t count, const char *output,
                       const hl_observer *observer, hl_inputs *out, hl_error *err);
+/* The same, except that a named or listed folder for which `is_one_input` holds is not opened. */
+bool hl_inputs_gather_with(const char *const *words, size_t count, const char *output,
+                           bool (*is_one_input)(const char *folder), const hl_observer *observer,
+                           hl_inputs *out, hl_error *err);
 void hl_inputs_free(hl_inputs *inputs);
 
 #endif

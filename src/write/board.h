@@ -11,7 +11,7 @@
 /* Stops early once a write has failed. */
 void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink);
 /* Whether `summary`, an earlier summary.json, is of the board's contest and metric, and has no
- * architecture that the board lacks. */
+ * architecture or workload that the board lacks. */
 bool hl_board_updates(const hl_board *board, hl_str summary);
 void hl_write_board_markdown(const hl_board *board, hl_buf *out);
 

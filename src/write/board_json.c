@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/in_order.h"
+#include "io/json.h"
 #include "write/board.h"
 #include "write/json_out.h"
 
@@ -200,15 +201,49 @@ void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
     hl_buf_add(out, HL_S("\n}}\n"));
 }
 
-static bool has_arch_of_line(const hl_board *board, hl_str line, hl_buf *name)
+/* Interns the first JSON string of `text` after `prefix`, and says whether that was known. */
+static bool is_known(hl_strings *names, hl_buf *prefix, hl_str text)
 {
-    bool found = false;
-    for (size_t i = 0; i < board->arches.len && !found; i++) {
-        name->len = 0;
-        hl_escape_json(name, board->arches.at[i].name);
-        found = hl_str_starts(hl_str_trim_start(line), hl_buf_str(name));
+    hl_json json = hl_json_over(text);
+    hl_json_text name = {0};
+    size_t count = hl_strings_count(names);
+    hl_buf_add(prefix, hl_json_string(&json, &name) ? name.raw : text);
+    hl_buf_add_byte(prefix, '"');
+    return hl_strings_intern(names, hl_buf_str(prefix)) < count;
+}
+
+/* Whether the board has every architecture and workload of these lines of a summary. */
+static bool has_rows_of(const hl_board *board, hl_str lines)
+{
+    hl_strings names = {0};
+    hl_buf key = {0};
+    hl_buf quoted = {0};
+    for (size_t a = 0; a < board->arches.len; a++) {
+        const hl_board_arch *arch = &board->arches.at[a];
+        key.len = quoted.len = 0;
+        hl_escape_json(&quoted, arch->name);
+        is_known(&names, &key, hl_buf_str(&quoted));
+        for (size_t i = 0, arch_len = key.len; i < arch->row_count; i++) {
+            key.len = arch_len;
+            quoted.len = 0;
+            hl_escape_json(&quoted, arch->rows[i]->workload);
+            is_known(&names, &key, hl_buf_str(&quoted));
+        }
     }
-    return found;
+    bool has_all = true;
+    size_t arch_len = 0;
+    for (hl_str line; has_all && hl_str_split(&lines, '\n', &line);) {
+        bool is_arch = hl_str_starts(line, HL_S(" \""));
+        if (!is_arch && !hl_str_take(&line, HL_S("  {\"wl\": ")))
+            continue;
+        key.len = is_arch ? 0 : arch_len;
+        has_all = is_known(&names, &key, hl_str_trim_start(line));
+        arch_len = is_arch ? key.len : arch_len;
+    }
+    hl_strings_free(&names);
+    hl_buf_free(&key);
+    hl_buf_free(&quoted);
+    return has_all;
 }
 
 /* It goes by the lines that hl_write_board_json makes, which spares parsing a large summary. */
@@ -220,8 +255,7 @@ bool hl_board_updates(const hl_board *board, hl_str summary)
     hl_str line;
     bool updates = hl_str_split(&summary, '\n', &line) && hl_str_ends(line, HL_S("\"arch\": {")) &&
                    hl_str_contains(line, hl_str_from(hl_buf_str(&text), 1));
-    while (updates && hl_str_split(&summary, '\n', &line))
-        updates = !hl_str_starts(line, HL_S(" \"")) || has_arch_of_line(board, line, &text);
+    updates = updates && has_rows_of(board, summary);
     hl_buf_free(&text);
     return updates;
 }

@@ -317,7 +317,9 @@ static bool compare_matches(matcher *match, hl_error *err)
         if (!match->all.at[id].sides[HL_BASE].len && !match->all.at[id].sides[HL_NEW_SIDE].len)
             continue;
         HL_PUSH(diff->rows, start_row(match, id, &samples[shared]));
-        shared += HL_LAST(diff->rows).presence == HL_ON_BOTH_SIDES;
+        if (HL_LAST(diff->rows).presence != HL_ON_BOTH_SIDES)
+            continue;
+        shared++;
         for (hl_side side = 0; side < HL_SIDES; side++)
             diff->counts[side] += (uint64_t)HL_LAST(diff->rows).counts[side];
     }
