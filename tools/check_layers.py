@@ -16,6 +16,7 @@ MAY_INCLUDE = {
     "read": {"base", "io", "exec", "symbol", "model"},
     "analyze": {"base", "stats", "symbol", "model"},
     "write": {"base", "io", "model", "analyze"},
+    "present": {"base", "io", "model", "analyze", "write"},
 }
 for upper in ("measure", "pgo", "cli"):
     MAY_INCLUDE[upper] = set(MAY_INCLUDE)

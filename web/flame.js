@@ -1,4 +1,4 @@
-// Zoom, search and tooltips for the flame graphs of src/write/flame.c, which draws the first
+// Zoom, search and tooltips for the flame graphs of src/write/formats/flame.c, which draws the first
 // picture by the same rules.
 "use strict";
 

@@ -4,7 +4,7 @@
 
 #include "base/observer.h"
 #include "base/regex.h"
-#include "model/profile.h"
+#include "model/profile/profile.h"
 
 /* The metric called `wanted`, which may leave out perf's modifiers ("cycles" for "cycles:u").
  * Null takes the default, and tells the observer if there are others. */

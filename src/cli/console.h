@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/observer.h"
-#include "write/document.h"
+#include "write/document/document.h"
 
 typedef struct {
     hl_observer observer; /* Points back here, so a console must not move. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "write/gate_report.h"
+#include "present/gate_report.h"
 #include "write/html/html.h"
 
 const hl_flag hl_gate_flags[] = {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "model/trace_stacks.h"
-#include "write/doubt_list.h"
+#include "model/trace/stacks.h"
+#include "present/doubt_list.h"
 #include "write/html/html.h"
 
 enum { MOST_THREADS = 256 };

@@ -3,7 +3,7 @@
 #ifndef HL_JOB_H
 #define HL_JOB_H
 
-#include "analyze/span_filter.h"
+#include "analyze/trace/span_filter.h"
 #include "cli/command.h"
 #include "cli/output_name.h"
 #include "read/read.h"

@@ -1,7 +1,7 @@
 /* Cuts each of many files down to what the command needs before it is merged, so that memory
  * follows the result and not the number of files. */
 #include "cli/job.h"
-#include "model/trace_stacks.h"
+#include "model/trace/stacks.h"
 
 /* Up to this many files are held whole, which keeps the percentiles of large traces exact. */
 enum { FEW_FILES = 8 };

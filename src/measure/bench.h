@@ -2,8 +2,8 @@
 #ifndef HL_BENCH_H
 #define HL_BENCH_H
 
-#include "analyze/explanation.h"
-#include "analyze/timings.h"
+#include "analyze/runs/explanation.h"
+#include "analyze/runs/timings.h"
 #include "exec/launch.h"
 
 typedef struct {

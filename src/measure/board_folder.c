@@ -5,7 +5,7 @@
 #include "base/threads.h"
 #include "io/files.h"
 #include "measure/history_file.h"
-#include "write/board.h"
+#include "present/runs/board.h"
 
 const char *const hl_board_file_names[] = {"summary.json", "scoreboard.md", "history.jsonl"};
 

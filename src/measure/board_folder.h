@@ -2,7 +2,7 @@
 #ifndef HL_BOARD_FOLDER_H
 #define HL_BOARD_FOLDER_H
 
-#include "analyze/board/board.h"
+#include "analyze/runs/board/board.h"
 
 enum { HL_BOARD_SUMMARY, HL_BOARD_MARKDOWN, HL_BOARD_HISTORY, HL_BOARD_FILES };
 extern const char *const hl_board_file_names[HL_BOARD_FILES];

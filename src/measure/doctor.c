@@ -6,7 +6,7 @@
 #include "exec/machine.h"
 #include "exec/process.h"
 #include "io/small_file.h"
-#include "read/nsys_tool.h"
+#include "read/traces/nsys/tool.h"
 #include "symbol/binary.h"
 
 #define NOT_HERE HL_S("it needs Linux, and a hotlap built for it")

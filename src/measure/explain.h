@@ -2,7 +2,7 @@
 #ifndef HL_EXPLAIN_H
 #define HL_EXPLAIN_H
 
-#include "analyze/explanation.h"
+#include "analyze/runs/explanation.h"
 #include "measure/runner.h"
 
 /* Adds an explanation for each subject that is slower or faster than its base. Call it between the

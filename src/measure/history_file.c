@@ -10,8 +10,8 @@
 #include "io/sink.h"
 #include "io/source.h"
 #include "read/damage.h"
-#include "read/history/entry.h"
-#include "write/history_line.h"
+#include "read/results/history/entry.h"
+#include "write/formats/history_line.h"
 
 /* The latest result of each key. */
 typedef struct {

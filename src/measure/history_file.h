@@ -4,7 +4,7 @@
 #define HL_HISTORY_FILE_H
 
 #include "base/observer.h"
-#include "model/history.h"
+#include "model/runs/history.h"
 
 typedef struct {
     const char *path;

@@ -2,7 +2,7 @@
 #ifndef HL_OBSERVE_H
 #define HL_OBSERVE_H
 
-#include "analyze/life.h"
+#include "analyze/runs/life.h"
 #include "base/regex.h"
 #include "exec/launch.h"
 

@@ -8,7 +8,7 @@
 #include "io/files.h"
 #include "measure/checkout.h"
 #include "measure/stale_launches.h"
-#include "model/launches.h"
+#include "model/runs/launches.h"
 
 #define RESULT "launches.jsonl"
 

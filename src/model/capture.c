@@ -1,7 +1,7 @@
 #include "model/capture.h"
 
-#include "model/trace_build.h"
-#include "model/trace_merge.h"
+#include "model/trace/build.h"
+#include "model/trace/merge.h"
 
 void hl_capture_drop_models(hl_capture *capture)
 {

@@ -3,9 +3,9 @@
 #define HL_CAPTURE_H
 
 #include "model/doubts.h"
-#include "model/profile.h"
-#include "model/runs.h"
-#include "model/trace.h"
+#include "model/profile/profile.h"
+#include "model/runs/runs.h"
+#include "model/trace/trace.h"
 
 /* The application id of a database that hotlap exported, as a number and as the header's bytes. */
 #define HL_SQLITE_APPLICATION_ID 0x686c6170

@@ -4,7 +4,7 @@
 #define HL_ADOPTION_REPORT_H
 
 #include "pgo/adoption.h"
-#include "write/document.h"
+#include "write/document/document.h"
 
 void hl_report_adoption(hl_document *document, const hl_adoption *adoption);
 

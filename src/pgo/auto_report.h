@@ -3,7 +3,7 @@
 #define HL_AUTO_REPORT_H
 
 #include "pgo/auto.h"
-#include "write/document.h"
+#include "write/document/document.h"
 
 void hl_report_auto(hl_document *document, const hl_auto_plan *plan, const hl_auto_result *result);
 

@@ -3,7 +3,7 @@
 #include "exec/process.h"
 #include "measure/record.h"
 #include "read/read.h"
-#include "write/pprof.h"
+#include "write/formats/pprof/pprof.h"
 
 enum { FEW_SAMPLES = 200 };
 

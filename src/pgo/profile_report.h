@@ -3,7 +3,7 @@
 #define HL_PROFILE_REPORT_H
 
 #include "pgo/train.h"
-#include "write/document.h"
+#include "write/document/document.h"
 
 void hl_report_training(hl_document *document, const hl_training_plan *plan,
                         const hl_training_result *result);

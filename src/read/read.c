@@ -7,7 +7,7 @@
 #include "read/format.h"
 #include "read/other_formats.h"
 #include "read/results/results.h"
-#include "read/settle_trace.h"
+#include "read/traces/settle_trace.h"
 
 /* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
 static const hl_format *const formats[] = {

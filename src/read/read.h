@@ -4,8 +4,8 @@
 
 #include "io/blocks.h"
 #include "model/capture.h"
-#include "model/launches.h"
-#include "model/stack_stream.h"
+#include "model/profile/stack_stream.h"
+#include "model/runs/launches.h"
 #include "read/inputs.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "analyze/life.h"
+#include "analyze/runs/life.h"
 #include "cli/command.h"
 #include "exec/family.h"
 #include "exec/machine.h"

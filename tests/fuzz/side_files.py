@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).parent.parent / "support"))
 import perf_files as pf
 
 CODE, KERNEL, STACK = 0x10000, 0xFFFFFFFF81000000, 0x7000

@@ -2,7 +2,7 @@
 
 #include "exec/process.h"
 #include "io/temp.h"
-#include "read/nsys_tool.h"
+#include "read/traces/nsys/tool.h"
 
 static bool run_shell(const char *script, const char *argument, int64_t timeout_ms, hl_error *err)
 {

@@ -8,7 +8,7 @@ import { recall, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
 
 /**
- * As src/write/html/board.c writes them.
+ * As src/present/page/board.c writes them.
  * @typedef {(number | null)[]} Ratio Its value, and the ends of its interval.
  * @typedef {{workload: string, unit: string, ratios: Ratio[], memory: Ratio, subject: number | null, baseline: number | null, status: string, notes: string[], startup: boolean}} Row
  * @typedef {{name: string, host: string, means: Ratio[], rated: number, within: number, rows: Row[]}} Arch

@@ -14,7 +14,7 @@ import { Table } from "./table.js";
 
 /** @typedef {{document: import("./document.js").Part[], normalized: boolean, moreIsBetter: boolean, noun: string}} Diff */
 
-// As in src/write/diff_flame.c: red against blue suits the common kinds of colour blindness.
+// As in src/present/diff_flame.c: red against blue suits the common kinds of colour blindness.
 const NOISE = 0xd0cdc8;
 const GREW = [0xfcd0bd, 0xf0654a];
 const SHRANK = [0xc8e0f7, 0x5b9fe3];

@@ -1,4 +1,4 @@
-// A command's result, as src/write/document.h has it: its figures, and its prose and tables.
+// A command's result, as src/write/document/document.h has it: its figures, and its prose and tables.
 
 import { card, el, meter } from "./dom.js";
 import { styled, typeset } from "./format.js";

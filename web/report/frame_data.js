@@ -1,4 +1,4 @@
-// The figures of `hotlap frames --json`, as src/write/html/frames.c writes them.
+// The figures of `hotlap frames --json`, as src/present/page/frames.c writes them.
 
 import { block, lowerBound } from "./data.js";
 import { columnsOf, field, rowsOf } from "./document.js";

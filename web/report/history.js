@@ -8,7 +8,7 @@ import { recall, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
 
 /**
- * As src/write/html/history.c writes them. A `mark` is an index in the commits and dates, or -1.
+ * As src/present/page/history.c writes them. A `mark` is an index in the commits and dates, or -1.
  * @typedef {{at: number, before: number, after: number, change: number | null, interval: (number | null)[], way: string, jump: boolean}} Step
  * @typedef {{name: string, unit: string, level: number, index: Float64Array, mark: Float64Array, value: Float64Array, steps: Step[]}} Series
  * @typedef {{commits: string[], dates: string[], otherMetrics: string, series: Series[]}} History

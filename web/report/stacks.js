@@ -1,4 +1,4 @@
-// A call tree, and the sums over it that interaction needs. They follow src/analyze/ranking.c.
+// A call tree, and the sums over it that interaction needs. They follow src/analyze/profile/ranking.c.
 
 import { blend, colourOfName, hashOf, NEUTRAL } from "./colours.js";
 import { quantity, withUnit } from "./format.js";
@@ -155,7 +155,7 @@ function functionsOf({ name, module, modules, kind, kinds }, ofSpans) {
   };
 }
 
-/** From a block that src/write/html/tree.c has written. @param {any} members */
+/** From a block that src/present/page/tree.c has written. @param {any} members */
 export function stacksOf({ functions, tree, ranking, unit = "", scale, counted, ofSpans }) {
   const parent = new Int32Array(tree.climb.length);
   for (let node = 1; node < parent.length; node++) {

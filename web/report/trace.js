@@ -1,4 +1,4 @@
-// A trace's spans, as src/write/html/timeline.c writes them, laid out in lanes. Times are
+// A trace's spans, as src/present/page/timeline.c writes them, laid out in lanes. Times are
 // nanoseconds from the trace's start.
 
 import { colourOfName } from "./colours.js";
@@ -204,7 +204,7 @@ export class Trace {
     };
   }
 
-  /** As src/write/html/args.c writes them. @param {number} span @returns {Promise<[string, string][]>} */
+  /** As src/present/page/args.c writes them. @param {number} span @returns {Promise<[string, string][]>} */
   async argumentsOf(span) {
     const name = `args-${Math.floor(span / this.spansAnArgsBlock)}`;
     if (!hasBlock(name)) return [];

@@ -3,7 +3,7 @@
 #ifndef HL_DIFF_PHASES_H
 #define HL_DIFF_PHASES_H
 
-#include "analyze/view.h"
+#include "analyze/profile/view.h"
 
 /* For each function of the view, how well the time of a sample tells whether it is in that
  * function itself: 0 if it ran evenly among the others, and 1 if it always ran alone. Null if the

@@ -5,7 +5,7 @@
 #include "analyze/diff/paths.h"
 #include "analyze/diff/phases.h"
 #include "analyze/diff/rows.h"
-#include "model/trace_stacks.h"
+#include "model/trace/stacks.h"
 #include "model/units.h"
 #include "stats/series.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyze/diff/steps.h"
-#include "analyze/run_series.h"
+#include "analyze/runs/series.h"
 #include "base/number.h"
 #include "model/units.h"
 #include "stats/compare.h"

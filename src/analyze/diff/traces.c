@@ -4,8 +4,8 @@
 #include "analyze/diff/paths.h"
 #include "analyze/diff/rows.h"
 #include "analyze/frames/frames.h"
-#include "analyze/span_ranking.h"
-#include "model/trace_stacks.h"
+#include "analyze/trace/span_ranking.h"
+#include "model/trace/stacks.h"
 
 /* The part of a trace that was compared, and what its weights were divided by. */
 typedef struct {

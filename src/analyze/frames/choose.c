@@ -5,7 +5,7 @@
 #include "analyze/frames/steps.h"
 #include "analyze/frames/streams.h"
 #include "base/sort.h"
-#include "model/numbered_names.h"
+#include "model/trace/numbered_names.h"
 
 /* How surely a name means a frame. */
 typedef enum { NO_CLAIM, COVERS_MOST, ANNOTATED, SOUNDS_RIGHT, WELL_KNOWN, STATED } claim;

@@ -1,6 +1,6 @@
 #include "analyze/frames/encoder_args.h"
 
-#include "model/args_quick.h"
+#include "model/trace/args_quick.h"
 
 static hl_encoder_key key_named(hl_str name)
 {

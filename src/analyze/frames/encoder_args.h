@@ -1,9 +1,9 @@
-/* encoder_args.h: reads the arguments that model/encoders.h describes. */
+/* encoder_args.h: reads the arguments that model/trace/encoders.h describes. */
 #ifndef HL_ENCODER_ARGS_H
 #define HL_ENCODER_ARGS_H
 
 #include "analyze/frames/frames.h"
-#include "model/encoders.h"
+#include "model/trace/encoders.h"
 
 /* Set `trace`, and leave the rest zero. */
 typedef struct {

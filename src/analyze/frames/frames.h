@@ -6,12 +6,12 @@
 #ifndef HL_FRAMES_H
 #define HL_FRAMES_H
 
-#include "analyze/span_filter.h"
+#include "analyze/trace/span_filter.h"
 #include "base/number.h"
 
 typedef enum {
     HL_FRAMES_OF_SPANS,    /* A repeated span, with what runs during it and what that launches. */
-    HL_FRAMES_OF_ENCODERS, /* See model/encoders.h. */
+    HL_FRAMES_OF_ENCODERS, /* See model/trace/encoders.h. */
     HL_FRAMES_OF_PRESENTS, /* A frame-time capture. Its members are the busy times it states. */
 } hl_frames_kind;
 

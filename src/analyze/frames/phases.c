@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "model/encoders.h"
+#include "model/trace/encoders.h"
 #include "stats/series.h"
 
 typedef HL_VEC(hl_ids) phase_lists;

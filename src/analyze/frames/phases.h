@@ -2,7 +2,7 @@
 #ifndef HL_PHASES_H
 #define HL_PHASES_H
 
-#include "model/runs.h"
+#include "model/runs/runs.h"
 #include "stats/change.h"
 
 typedef struct {

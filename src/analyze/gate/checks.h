@@ -4,8 +4,8 @@
 
 #include "analyze/diff/diff.h"
 #include "analyze/gate/gate.h"
-#include "analyze/timings.h"
-#include "analyze/trends.h"
+#include "analyze/runs/timings.h"
+#include "analyze/runs/trends.h"
 
 /* Adds the total, or the geometric mean and each benchmark. With `mean_only` the benchmarks are
  * advisory, except those that the mean cannot include because they rose from 0. */

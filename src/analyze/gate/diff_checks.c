@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/run_series.h"
+#include "analyze/runs/series.h"
 
 static hl_gate_check check_of_benchmark(const hl_diff *diff, const hl_diff_row *row)
 {

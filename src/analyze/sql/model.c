@@ -1,7 +1,7 @@
 #include "analyze/sql/model.h"
 
+#include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
-#include "analyze/view_frames.h"
 #include "base/sort.h"
 
 static bool check_options(const hl_span_scope *scope, hl_error *err)

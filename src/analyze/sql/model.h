@@ -3,8 +3,8 @@
 #ifndef HL_SQL_MODEL_H
 #define HL_SQL_MODEL_H
 
-#include "analyze/run_series.h"
-#include "analyze/trace_slice.h"
+#include "analyze/runs/series.h"
+#include "analyze/trace/slice.h"
 #include "model/capture.h"
 
 /* Appends a value as JSON. The writers own that syntax. */

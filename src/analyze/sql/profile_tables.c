@@ -1,6 +1,6 @@
 /* The tables of a profile. */
 #include "analyze/sql/schema.h"
-#include "model/tags.h"
+#include "model/profile/tags.h"
 
 enum {
     ID,

@@ -9,7 +9,7 @@
 
 #include "base/number.h"
 #include "io/small_file.h"
-#include "read/perf/records.h"
+#include "read/stacks/perf/records.h"
 
 enum {
     USUAL_RATE_HZ = 999, /* Out of step with timers that tick at round rates. */

@@ -9,7 +9,7 @@
 #define HL_RECORD_RELAY_H
 
 #include "measure/record/sampler.h"
-#include "read/perf/replay.h"
+#include "read/stacks/perf/replay.h"
 
 typedef struct hl_relay hl_relay;
 

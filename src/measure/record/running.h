@@ -2,7 +2,7 @@
 #ifndef HL_RECORD_RUNNING_H
 #define HL_RECORD_RUNNING_H
 
-#include "read/perf/replay.h"
+#include "read/stacks/perf/replay.h"
 
 /* The process that a thread belongs to; 0 if there is no such thread. */
 uint32_t hl_process_of_thread(uint32_t tid);

@@ -10,7 +10,7 @@
 
 #include "base/number.h"
 #include "io/small_file.h"
-#include "read/perf/records.h"
+#include "read/stacks/perf/records.h"
 
 enum {
     /* Any user may lock 512 KiB for each processor. */

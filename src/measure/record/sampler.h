@@ -3,7 +3,7 @@
 #define HL_RECORD_SAMPLER_H
 
 #include "measure/record/plan.h"
-#include "read/perf/events.h"
+#include "read/stacks/perf/events.h"
 
 typedef struct hl_sampler hl_sampler;
 

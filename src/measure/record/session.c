@@ -10,7 +10,7 @@
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
-#include "read/perf/warnings.h"
+#include "read/stacks/perf/warnings.h"
 
 /* How soon the end of the command is noticed, if its children go on. */
 enum { ROUND_MS = 20 };

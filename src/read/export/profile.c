@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "io/json_value.h"
-#include "model/tags.h"
+#include "model/profile/tags.h"
 #include "read/export/export.h"
 
 typedef struct {

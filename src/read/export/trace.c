@@ -1,9 +1,9 @@
 /* The tables of a trace. Nesting and self times are worked out again. */
-#include "model/encoders.h"
-#include "model/trace_build.h"
+#include "model/trace/build.h"
+#include "model/trace/encoders.h"
 #include "read/export/export.h"
-#include "read/json_args.h"
-#include "read/span_roles.h"
+#include "read/traces/json_args.h"
+#include "read/traces/span_roles.h"
 
 /* What a flow needs to find a span again. */
 typedef struct {

@@ -4,7 +4,7 @@
 #define HL_GO_CONFIG_H
 
 #include "base/buf.h"
-#include "model/runs.h"
+#include "model/runs/runs.h"
 
 /* All zero is empty. */
 typedef struct {

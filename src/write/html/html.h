@@ -5,12 +5,12 @@
 #ifndef HL_HTML_H
 #define HL_HTML_H
 
-#include "analyze/board/board.h"
 #include "analyze/diff/diff.h"
 #include "analyze/frames/frames.h"
 #include "analyze/gate/gate.h"
-#include "analyze/timings.h"
-#include "analyze/trends.h"
+#include "analyze/runs/board/board.h"
+#include "analyze/runs/timings.h"
+#include "analyze/runs/trends.h"
 #include "write/html/pack.h"
 
 /* The blocks go between these two. `notices` has a line for each that the user was given. */

@@ -6,7 +6,7 @@
 #define HL_PACK_H
 
 #include "base/intern.h"
-#include "write/document.h"
+#include "write/document/document.h"
 
 typedef struct {
     hl_buf json, planes;

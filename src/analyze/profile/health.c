@@ -1,0 +1,225 @@
+#include "analyze/profile/health.h"
+
+#include <math.h>
+
+/* A fault in less of the profile than this changes no conclusion. */
+#define WORTH_SAYING 0.05
+
+enum {
+    /* With fewer, a share of one half is uncertain by more than five points. */
+    ENOUGH_SAMPLES = 385,
+    /* The default of kernel.perf_event_max_stack. */
+    PERF_DEPTH_LIMIT = 127,
+};
+
+typedef struct {
+    hl_arena *arena;
+    const hl_capture *capture;
+    const hl_view *view;
+    bool from_nsys, from_perf;
+    bool from_kernel; /* Linux sampled it, for perf or for `record`. */
+    hl_doubts found;
+} checker;
+
+/* What a stack holds, gathered from its root down. */
+typedef struct {
+    uint32_t depth, user_depth; /* Without inlined frames. */
+    bool marked_broken, has_wild_frame, has_entry;
+} stack_traits;
+
+static void report(checker *check, const char *kind, double share, hl_str problem, const char *cure)
+{
+    hl_doubts_add(&check->found, (hl_doubt){hl_str_of(kind), share, problem, hl_str_of(cure)});
+}
+
+/* Whether threads start at a function of this name, so that a stack that has it is whole. */
+static bool is_entry_point(hl_str name)
+{
+    static const char *const whole[] = {"main",  "_start", "_dl_start",   "start_thread",
+                                        "clone", "clone3", "thread_start"};
+    static const char *const prefixes[] = {
+        "__libc_start",        "__clone",        "__GI___clone",
+        "_dl_start_",          "runtime.goexit", "runtime.mstart",
+        "runtime.systemstack", "runtime.mcall",  "runtime.morestack"};
+    for (size_t i = 0; i < HL_COUNT(whole); i++)
+        if (hl_str_eq(name, hl_str_of(whole[i])))
+            return true;
+    for (size_t i = 0; i < HL_COUNT(prefixes); i++)
+        if (hl_str_starts(name, hl_str_of(prefixes[i])))
+            return true;
+    return false;
+}
+
+static stack_traits *gather_traits(const hl_view *view)
+{
+    bool *is_entry = HL_NEW(bool, view->functions.len);
+    for (uint32_t id = 0; id < view->functions.len; id++)
+        is_entry[id] = is_entry_point(hl_view_name(view, id));
+    stack_traits *traits = HL_NEW(stack_traits, view->tree.nodes.len);
+    for (size_t i = 1; i < view->tree.nodes.len; i++) {
+        const hl_node *node = &view->tree.nodes.at[i];
+        const hl_view_entry *function = &view->functions.at[node->frame];
+        stack_traits *stack = &traits[i];
+        *stack = traits[node->parent];
+        stack->depth += !(function->flags & HL_FRAME_INLINED);
+        stack->user_depth += !(function->flags & (HL_FRAME_KERNEL | HL_FRAME_INLINED));
+        stack->marked_broken |= (function->flags & HL_FRAME_BROKEN) != 0;
+        stack->has_entry |= is_entry[node->frame];
+        /* An address in no module is what following a register that is no frame pointer gives. */
+        stack->has_wild_frame |= hl_str_eq(hl_view_name(view, node->frame), HL_S("[unknown]"));
+    }
+    free(is_entry);
+    return traits;
+}
+
+static const char *cure_for_broken(const checker *check)
+{
+#define OR_FRAME_POINTERS "Build with -fno-omit-frame-pointer, or record with "
+    return check->from_nsys   ? OR_FRAME_POINTERS "`nsys profile -b dwarf`."
+           : check->from_perf ? OR_FRAME_POINTERS "`perf record --call-graph dwarf`."
+                              : OR_FRAME_POINTERS "`hotlap record --unwind auto`.";
+}
+
+static void check_stacks(checker *check)
+{
+    const hl_view *view = check->view;
+    stack_traits *traits = gather_traits(view);
+    hl_fixed marked = 0;
+    hl_fixed short_of_entry = 0;
+    hl_fixed flat = 0;
+    hl_fixed at_limit = 0;
+    for (size_t i = 0; i < view->rows.len; i++) {
+        const stack_traits *stack = &traits[view->rows.at[i].stack];
+        hl_fixed weight = view->rows.at[i].weight;
+        bool stops_early = stack->has_wild_frame || stack->depth == 0 ||
+                           (check->from_kernel && stack->user_depth == 1);
+        if (stack->depth <= 1)
+            flat += weight;
+        if (stack->marked_broken)
+            marked += weight;
+        else if (check->from_perf && stack->depth >= PERF_DEPTH_LIMIT && !stack->has_entry)
+            at_limit += weight;
+        else if (stops_early && !stack->has_entry)
+            short_of_entry += weight;
+    }
+    free(traits);
+
+    if (flat == view->total && (check->from_perf || check->from_nsys)) {
+        report(check, "no_stacks", 1,
+               HL_S("The samples have no call stacks, so totals equal self."),
+               check->from_nsys ? "Record with `nsys profile -b dwarf`."
+                                : "Record with `perf record -g`. If you did, the program has no "
+                                  "frame pointers: use `perf record --call-graph dwarf`.");
+        return;
+    }
+    /* The recorder knows the cause, where this can only guess. */
+    const hl_doubts *known = &check->capture->doubts;
+    bool is_explained =
+        hl_doubts_find(known, HL_BROKEN_STACKS) || hl_doubts_find(known, HL_TRUNCATED_STACKS);
+    double share = hl_fixed_share(marked + short_of_entry, view->total);
+    if (marked || (share >= WORTH_SAYING && !is_explained))
+        report(
+            check, HL_BROKEN_STACKS, share,
+            hl_str_printf(
+                check->arena,
+                "%.1f%% of the profile is in broken stacks%s, so callers' totals may be too low.",
+                100 * share,
+                marked ? " ([Broken backtraces])" : ", which stop short of a thread's start"),
+            cure_for_broken(check));
+    share = hl_fixed_share(at_limit, view->total);
+    if (share >= WORTH_SAYING)
+        report(check, HL_TRUNCATED_STACKS, share,
+               hl_str_printf(check->arena,
+                             "%.1f%% of the profile is in stacks cut off at perf's depth limit.",
+                             100 * share),
+               "Raise it with `sysctl kernel.perf_event_max_stack=1024` and `perf script "
+               "--max-stack 1024`.");
+}
+
+static const char *cure_for_unknown(const checker *check, const hl_function *function)
+{
+    const hl_doubts *known = &check->capture->doubts;
+    hl_str subject =
+        function->flags & HL_FRAME_KERNEL ? HL_S("the kernel") : hl_str_basename(function->module);
+    for (size_t i = 0; subject.len && i < known->list.len; i++) {
+        const hl_doubt *doubt = &known->list.at[i].doubt;
+        if (hl_str_eq(doubt->kind, HL_S(HL_MISSING_SYMBOLS)) &&
+            hl_str_contains(doubt->problem, subject))
+            return doubt->cure.ptr;
+    }
+    if (function->flags & HL_FRAME_KERNEL)
+        return "Record and print as root, or with `sysctl kernel.kptr_restrict=0 "
+               "kernel.perf_event_paranoid=1`.";
+    if ((function->flags & HL_FRAME_JIT) || function->module.len == 0)
+        return "Keep the binaries where they ran; for a JIT, have it write a perf "
+               "map: " HL_JIT_MAP_FLAGS ".";
+    return "Use an unstripped build, or install the module's debug symbols.";
+}
+
+static void check_symbols(checker *check)
+{
+    const hl_view *view = check->view;
+    hl_strings modules = {0};
+    hl_fixed *by_module = HL_NEW(hl_fixed, view->functions.len + 1);
+    hl_fixed unknown = 0;
+    uint32_t worst_module = 0;
+    hl_function worst = {0};
+    for (size_t i = 0; i < view->rows.len; i++) {
+        const hl_view_row *row = &view->rows.at[i];
+        if (row->stack == HL_ROOT)
+            continue;
+        hl_function leaf = hl_view_function(view, view->tree.nodes.at[row->stack].frame);
+        if (!(leaf.flags & HL_FRAME_UNKNOWN))
+            continue;
+        uint32_t module = hl_strings_intern(&modules, hl_str_basename(leaf.module));
+        unknown += row->weight;
+        by_module[module] += row->weight;
+        if (!worst.flags || by_module[module] > by_module[worst_module]) {
+            worst = leaf;
+            worst_module = module;
+        }
+    }
+    double share = hl_fixed_share(unknown, view->total);
+    if (worst.flags && share >= WORTH_SAYING)
+        report(check, "unknown_symbols", share,
+               hl_str_printf(check->arena, "%.1f%% of the profile is in code with no symbol%s%s.",
+                             100 * share, worst_module ? ", most of all in " : "",
+                             hl_strings_get(&modules, worst_module).ptr),
+               cure_for_unknown(check, &worst));
+    hl_strings_free(&modules);
+    free(by_module);
+}
+
+static void check_counts(checker *check)
+{
+    const hl_view *view = check->view;
+    /* Folded weights are usually samples. If they are anything larger, they pass anyway. */
+    double samples = view->counted ? (double)view->samples : hl_fixed_to_double(view->total);
+    /* `record` times every wait, so chance plays no part. */
+    bool is_exact =
+        hl_str_eq(view->metric, HL_S("off-cpu")) || hl_str_eq(view->metric, HL_S("preempted"));
+    if (samples < ENOUGH_SAMPLES && !is_exact && (view->counted || view->total % HL_FIXED_ONE == 0))
+        report(check, "few_samples", NAN,
+               hl_str_printf(check->arena,
+                             "%s %.0f sample%s, a share can be off by %.0f points by chance alone.",
+                             view->counted ? "With only" : "If the weights count just", samples,
+                             samples == 1 ? "" : "s", ceil(100 * 1.96 * 0.5 / sqrt(samples))),
+               "Record for longer, or at a higher rate.");
+}
+
+hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
+{
+    hl_str format = hl_capture_origin(capture);
+    hl_arena arena = {0};
+    checker check = {&arena, capture, view, hl_str_starts(format, HL_S("nsys")),
+                     hl_str_starts(format, HL_S("perf-"))};
+    check.from_kernel = check.from_perf ||
+                        (hl_str_eq(format, HL_S("pprof")) && capture->profile->rooted_at_threads);
+    if (view->total) {
+        check_symbols(&check);
+        check_stacks(&check);
+        check_counts(&check);
+    }
+    hl_arena_free(&arena);
+    return check.found;
+}

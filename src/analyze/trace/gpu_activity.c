@@ -1,0 +1,239 @@
+#include "analyze/trace/gpu_activity.h"
+
+#include <inttypes.h>
+
+#include "base/sort.h"
+
+/* A stretch of a device's work, or with the owner HL_NONE of a thread's waiting. */
+typedef struct {
+    uint32_t owner;
+    int64_t start, end;
+} stretch;
+
+#define HL_SORT_NAME sort_stretches
+#define HL_SORT_TYPE stretch
+#define HL_SORT_BEFORE(a, b) \
+    ((a)->owner != (b)->owner ? (a)->owner < (b)->owner : (a)->start < (b)->start)
+#include "base/sort_template.h"
+
+typedef struct {
+    uint32_t input;
+    int64_t correlation, end;
+} copy_end;
+
+static inline bool is_before(const copy_end *a, const copy_end *b)
+{
+    if (a->input != b->input)
+        return a->input < b->input;
+    return a->correlation != b->correlation ? a->correlation < b->correlation : a->end < b->end;
+}
+
+#define HL_SORT_NAME sort_copy_ends
+#define HL_SORT_TYPE copy_end
+#define HL_SORT_BEFORE(a, b) is_before(a, b)
+#include "base/sort_template.h"
+
+#define HL_SORT_NAME sort_longest_first
+#define HL_SORT_TYPE hl_gpu_sum
+#define HL_SORT_BEFORE(a, b) \
+    ((a)->time != (b)->time ? (a)->time > (b)->time : hl_str_compare((a)->name, (b)->name) < 0)
+#include "base/sort_template.h"
+
+typedef struct {
+    const hl_trace *trace;
+    hl_span_filter filter;
+    hl_gpu_activity result;
+    hl_map rows; /* From a kind of span and a group of names to an index in `by_name`. */
+    HL_VEC(stretch) stretches;
+    HL_VEC(copy_end) copy_ends;
+    hl_gpu_period *periods; /* For each input. */
+} measurer;
+
+static bool find_correlation(const hl_trace *trace, const hl_track *track, const hl_span *span,
+                             copy_end *out)
+{
+    uint64_t correlation;
+    if (!hl_span_correlation(trace, span, &correlation))
+        return false;
+    *out = (copy_end){trace->processes.at[track->process].input, (int64_t)correlation,
+                      hl_span_end(span)};
+    return true;
+}
+
+/* Of all copies, since a call waits whether or not the filters keep its copy. */
+static void collect_copy_ends(measurer *work)
+{
+    const hl_trace *trace = work->trace;
+    for (size_t i = 0; i < trace->tracks.len; i++) {
+        const hl_track *track = &trace->tracks.at[i];
+        for (size_t k = 0; track->kind == HL_TRACK_GPU && k < track->spans.len; k++) {
+            const hl_span *span = &track->spans.at[k];
+            copy_end copy;
+            if ((span->flags & HL_SPAN_COPY) && !(span->flags & HL_SPAN_UNTIMED) &&
+                !hl_str_contains(hl_span_name(trace, span), HL_S("DtoD")) &&
+                find_correlation(trace, track, span, &copy))
+                HL_PUSH(work->copy_ends, copy);
+        }
+    }
+    sort_copy_ends(work->copy_ends.at, work->copy_ends.len);
+}
+
+/* Each process counts its own correlation ids, but the times tell those of several apart. */
+static bool outlasts_its_copy(const measurer *work, const hl_track *track, const hl_span *call)
+{
+    copy_end latest;
+    if (!find_correlation(work->trace, track, call, &latest))
+        return false;
+    copy_end earliest = {latest.input, latest.correlation, call->start};
+    size_t low =
+        HL_COUNT_LEADING(i, work->copy_ends.len, is_before(&work->copy_ends.at[i], &earliest));
+    return low < work->copy_ends.len && !is_before(&latest, &work->copy_ends.at[low]);
+}
+
+static void add_to(hl_gpu_sum *sum, const hl_gpu_sum *more)
+{
+    sum->count += more->count;
+    sum->time += more->time;
+    sum->bytes += more->bytes;
+    sum->sized += more->sized;
+}
+
+static void count(measurer *work, hl_gpu_sums *sums, size_t track, const hl_span *span,
+                  int64_t time)
+{
+    hl_gpu_sum one = {.count = 1, .time = time};
+    hl_arg bytes;
+    if ((span->flags & HL_SPAN_COPY) &&
+        hl_span_find_arg(work->trace, span, HL_S("bytes"), &bytes) && bytes.kind == HL_ARG_INT &&
+        bytes.integer >= 0) {
+        one.bytes = bytes.integer;
+        one.sized = 1;
+    }
+    hl_span_groups *names = &work->filter.names;
+    uint32_t group = hl_span_group(names, track, span);
+    uint32_t row = hl_map_intern(&work->rows, (uintptr_t)sums, group, sums->by_name.len);
+    if (row == sums->by_name.len)
+        HL_PUSH(sums->by_name,
+                (hl_gpu_sum){hl_str_copy(&work->result.arena, hl_span_group_name(names, group))});
+    add_to(&sums->by_name.at[row], &one);
+    add_to(&sums->all, &one);
+}
+
+static hl_gpu_sums *sums_of_work(hl_gpu_activity *result, const hl_span *span)
+{
+    if (span->flags & HL_SPAN_KERNEL)
+        return &result->kernels;
+    return span->flags & HL_SPAN_COPY ? &result->copies : &result->passes;
+}
+
+static void measure_track(measurer *work, size_t index)
+{
+    const hl_track *track = &work->trace->tracks.at[index];
+    const hl_window *window = &work->filter.scope.window;
+    uint8_t *verdicts = hl_span_filter_judge(&work->filter, index);
+    int64_t waited_to = INT64_MIN;
+    for (size_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        if (!(span->flags & (HL_SPAN_GPU_WORK | HL_SPAN_WAIT | HL_SPAN_COPY_CALL)) ||
+            !hl_span_counts(span, window) || (verdicts && verdicts[i]))
+            continue;
+        int64_t end = hl_span_end(span);
+        if (span->flags & HL_SPAN_GPU_WORK) {
+            count(work, sums_of_work(&work->result, span), index, span,
+                  hl_window_overlap(window, span->start, end));
+            HL_PUSH(work->stretches, (stretch){track->process, span->start, end});
+        } else if (end > waited_to &&
+                   ((span->flags & HL_SPAN_WAIT) || outlasts_its_copy(work, track, span))) {
+            count(work, &work->result.waits, index, span,
+                  hl_window_overlap(window, HL_MAX(span->start, waited_to), end));
+            HL_PUSH(work->stretches, (stretch){HL_NONE, span->start, end});
+            waited_to = end;
+        }
+    }
+    free(verdicts);
+}
+
+/* PyTorch gives a device its number as a pid, and the name of the program. */
+static hl_str name_device(measurer *work, uint32_t index)
+{
+    enum { MOST_DEVICES = 256 };
+    const hl_trace *trace = work->trace;
+    const hl_process *process = &trace->processes.at[index];
+    hl_buf name = {0};
+    if (work->result.passes.all.count == 0 && (uint64_t)process->pid.number < MOST_DEVICES)
+        hl_buf_printf(&name, "GPU %" PRId64, process->pid.number);
+    else
+        hl_process_label(trace, process, &name);
+    hl_str file = hl_str_basename(hl_trace_text(trace, trace->inputs.at[process->input]));
+    if (trace->inputs.len > 1)
+        hl_buf_printf(&name, " in %.*s", HL_STR_ARG(file));
+    hl_str copy = hl_str_copy(&work->result.arena, hl_buf_str(&name));
+    hl_buf_free(&name);
+    return copy;
+}
+
+static void unite_stretches(measurer *work)
+{
+    sort_stretches(work->stretches.at, work->stretches.len);
+    for (size_t i = 0; i < work->stretches.len;) {
+        uint32_t owner = work->stretches.at[i].owner;
+        uint32_t input = owner == HL_NONE ? 0 : work->trace->processes.at[owner].input;
+        hl_window period =
+            owner == HL_NONE ? work->filter.scope.window : work->periods[input].window;
+        int64_t covered = 0;
+        for (int64_t covered_to = INT64_MIN;
+             i < work->stretches.len && work->stretches.at[i].owner == owner; i++) {
+            const stretch *next = &work->stretches.at[i];
+            covered += hl_window_overlap(&period, HL_MAX(next->start, covered_to), next->end);
+            covered_to = HL_MAX(covered_to, next->end);
+        }
+        if (owner == HL_NONE)
+            work->result.any_waiting = covered;
+        else
+            HL_PUSH(work->result.devices, (hl_gpu_device){name_device(work, owner), owner,
+                                                          work->periods[input], covered});
+    }
+}
+
+static bool has_gpu_track(const hl_trace *trace)
+{
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        if (trace->tracks.at[i].kind == HL_TRACK_GPU)
+            return true;
+    return false;
+}
+
+hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope)
+{
+    measurer work = {trace};
+    if (!has_gpu_track(trace))
+        return work.result;
+    hl_span_filter_init(&work.filter, trace, scope, NULL);
+    work.periods = hl_gpu_periods(trace, &scope->window);
+    collect_copy_ends(&work);
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        if (hl_span_filter_track(&work.filter, i))
+            measure_track(&work, i);
+    unite_stretches(&work);
+    hl_gpu_sums *all[] = {&work.result.kernels, &work.result.passes, &work.result.copies,
+                          &work.result.waits};
+    for (size_t i = 0; i < HL_COUNT(all); i++)
+        sort_longest_first(all[i]->by_name.at, all[i]->by_name.len);
+    hl_error reported_elsewhere;
+    hl_span_filter_end(&work.filter, &reported_elsewhere);
+    hl_map_free(&work.rows);
+    free(work.stretches.at);
+    free(work.copy_ends.at);
+    free(work.periods);
+    return work.result;
+}
+
+void hl_gpu_activity_free(hl_gpu_activity *activity)
+{
+    free(activity->devices.at);
+    free(activity->kernels.by_name.at);
+    free(activity->passes.by_name.at);
+    free(activity->copies.by_name.at);
+    free(activity->waits.by_name.at);
+    hl_arena_free(&activity->arena);
+}

@@ -1,0 +1,46 @@
+/* gpu_activity.h: what the GPUs of a trace did, and how long the CPU waited for them. */
+#ifndef HL_GPU_ACTIVITY_H
+#define HL_GPU_ACTIVITY_H
+
+#include "analyze/trace/gpu_period.h"
+#include "analyze/trace/span_filter.h"
+#include "base/number.h"
+
+/* Times are nanoseconds inside the scope's window. Sums are wide, so that they cannot overflow. */
+typedef struct {
+    hl_str name;
+    uint64_t count;
+    hl_fixed time;
+    hl_fixed bytes; /* Of the `sized` copies, which state theirs. */
+    uint64_t sized;
+} hl_gpu_sum;
+
+typedef struct {
+    hl_gpu_sum all;
+    HL_VEC(hl_gpu_sum) by_name; /* The longest first. */
+} hl_gpu_sums;
+
+/* A process of the trace that has GPU work. */
+typedef struct {
+    hl_str name;
+    uint32_t process;
+    hl_gpu_period period;
+    int64_t busy; /* The part of the period in which any of its streams has work. */
+} hl_gpu_device;
+
+typedef struct {
+    HL_VEC(hl_gpu_device) devices;
+    hl_gpu_sums kernels, passes, copies;
+    /* Calls that block, on all threads. One inside another is not counted again. A call that
+     * starts a copy is among them if the copy ends before it returns, unless the copy is within
+     * the device: that never blocks, and can only happen to be quick. */
+    hl_gpu_sums waits;
+    int64_t any_waiting; /* The time in which at least one thread waits. */
+    hl_arena arena;
+} hl_gpu_activity;
+
+/* Goes by all of the scope's filters. */
+hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope);
+void hl_gpu_activity_free(hl_gpu_activity *activity);
+
+#endif

@@ -1,0 +1,113 @@
+#include "analyze/trace/gpu_period.h"
+
+#include "analyze/trace/track_activity.h"
+
+typedef struct {
+    hl_window extent;
+    size_t count;
+} steps;
+
+/* Of one input: the steps that the profiler states, and all that are named like steps. */
+typedef struct {
+    steps stated, named;
+} census;
+
+static void add_step(steps *all, const hl_span *span)
+{
+    if (all->count++ == 0)
+        all->extent = (hl_window){span->start, span->start};
+    all->extent.from = HL_MIN(all->extent.from, span->start);
+    all->extent.to = HL_MAX(all->extent.to, hl_span_end(span));
+}
+
+static void narrow_to_steps(const hl_trace *trace, hl_gpu_period *periods)
+{
+    census *found = HL_NEW(census, trace->inputs.len);
+    for (size_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        census *own = &found[hl_track_process(trace, t)->input];
+        for (size_t i = 0; i < track->spans.len; i++) {
+            const hl_span *span = &track->spans.at[i];
+            if ((span->flags & (HL_SPAN_STEP | HL_SPAN_UNCOUNTED)) == HL_SPAN_STEP)
+                add_step(span->flags & HL_SPAN_STATED_STEP ? &own->stated : &own->named, span);
+        }
+    }
+    for (size_t i = 0; i < trace->inputs.len; i++)
+        if (found[i].stated.count || found[i].named.count > 1)
+            periods[i] = (hl_gpu_period){
+                found[i].stated.count ? found[i].stated.extent : found[i].named.extent, true};
+    free(found);
+}
+
+/* The GPU work that outlasts the steps' spans: its last end, by correlation and input. */
+typedef struct {
+    hl_map ids;
+    HL_VEC(int64_t) ends;
+} late_work;
+
+static late_work find_late_work(const hl_trace *trace, const hl_gpu_period *periods)
+{
+    late_work late = {0};
+    for (size_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        uint32_t input = hl_track_process(trace, t)->input;
+        for (size_t i = 0; track->kind == HL_TRACK_GPU && i < track->spans.len; i++) {
+            const hl_span *span = &track->spans.at[i];
+            uint64_t correlation;
+            if (!(span->flags & HL_SPAN_GPU_WORK) ||
+                hl_span_end(span) <= periods[input].window.to ||
+                !hl_span_correlation(trace, span, &correlation))
+                continue;
+            uint32_t id = hl_map_intern(&late.ids, correlation, input, late.ends.len);
+            if (id >= late.ends.len)
+                HL_PUSH(late.ends, INT64_MIN);
+            late.ends.at[id] = HL_MAX(late.ends.at[id], hl_span_end(span));
+        }
+    }
+    return late;
+}
+
+static void extend_over_backlog(const hl_trace *trace, hl_gpu_period *periods)
+{
+    late_work late = find_late_work(trace, periods);
+    int64_t *finishes = HL_NEW(int64_t, trace->inputs.len);
+    for (size_t i = 0; i < trace->inputs.len; i++)
+        finishes[i] = periods[i].window.to;
+    for (size_t t = 0; late.ends.len && t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        uint32_t input = hl_track_process(trace, t)->input;
+        for (size_t i = 0; track->kind == HL_TRACK_THREAD && i < track->spans.len; i++) {
+            const hl_span *call = &track->spans.at[i];
+            uint64_t correlation;
+            if (!(call->flags & (HL_SPAN_LAUNCH | HL_SPAN_COPY_CALL | HL_SPAN_WAIT)) ||
+                !hl_window_meets(&periods[input].window, call->start, call->start) ||
+                !hl_span_correlation(trace, call, &correlation))
+                continue;
+            uint32_t id = hl_map_get(&late.ids, correlation, input);
+            if (id < late.ends.len)
+                finishes[input] = HL_MAX(finishes[input], late.ends.at[id]);
+        }
+    }
+    for (size_t i = 0; i < trace->inputs.len; i++)
+        periods[i].window.to = finishes[i];
+    free(finishes);
+    free(late.ends.at);
+    hl_map_free(&late.ids);
+}
+
+hl_gpu_period *hl_gpu_periods(const hl_trace *trace, const hl_window *chosen)
+{
+    bool is_chosen = chosen->from != INT64_MIN || chosen->to != INT64_MAX;
+    hl_gpu_period *periods = HL_NEW(hl_gpu_period, trace->inputs.len);
+    hl_window *extents = hl_input_extents(trace, !is_chosen);
+    for (size_t i = 0; i < trace->inputs.len; i++) {
+        int64_t from = HL_MAX(extents[i].from, chosen->from);
+        periods[i].window = (hl_window){from, HL_MAX(HL_MIN(extents[i].to, chosen->to), from)};
+    }
+    free(extents);
+    if (!is_chosen) {
+        narrow_to_steps(trace, periods);
+        extend_over_backlog(trace, periods);
+    }
+    return periods;
+}

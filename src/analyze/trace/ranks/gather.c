@@ -1,0 +1,221 @@
+/* Finds each rank's steps, and its parts in collectives. */
+#include "analyze/trace/ranks/steps.h"
+#include "base/hash.h"
+#include "base/sort.h"
+#include "model/trace/collectives.h"
+#include "model/trace/numbered_names.h"
+
+typedef enum { UNKNOWN, OTHER, GLOO, NCCL } name_kind;
+
+typedef struct {
+    hl_ranks *ranks;
+    const hl_trace *trace;
+    uint8_t *kinds; /* By string. */
+    hl_map series_ids;
+    hl_buf text;
+    /* Of the current rank. */
+    hl_map launch_ids; /* By correlation and input. */
+    HL_VEC(int64_t) launch_times;
+} gatherer;
+
+static name_kind kind_of(gatherer *work, const hl_span *span)
+{
+    uint8_t *kind = &work->kinds[span->name];
+    if (*kind == UNKNOWN) {
+        hl_str name = hl_trace_text(work->trace, span->name);
+        *kind = hl_names_gloo_work(name) ? GLOO : hl_names_nccl_kernel(name) ? NCCL : OTHER;
+    }
+    return span->flags & HL_SPAN_UNCOUNTED ? OTHER : *kind;
+}
+
+static int by_rank(const void *context, uint32_t a, uint32_t b)
+{
+    return HL_COMPARE(hl_track_process(context, a)->rank, hl_track_process(context, b)->rank);
+}
+
+static void list_ranks(hl_ranks *ranks)
+{
+    const hl_trace *trace = ranks->trace;
+    uint32_t *order = hl_sorted_ids(trace->tracks.len, by_rank, trace);
+    for (size_t i = 0; i < trace->tracks.len; i++) {
+        const hl_process *process = hl_track_process(trace, order[i]);
+        if (process->rank == HL_NONE || trace->tracks.at[order[i]].spans.len == 0)
+            continue;
+        if (ranks->all.len == 0 || HL_LAST(ranks->all).number != process->rank)
+            HL_PUSH(ranks->all, (hl_rank_figures){process->rank, process->input,
+                                                  .moved = process->moved, .island = HL_NONE});
+        hl_rank_figures *rank = &HL_LAST(ranks->all);
+        HL_PUSH(rank->tracks, order[i]);
+    }
+    free(order);
+    hl_arg job;
+    hl_arg size;
+    if (hl_args_find(hl_trace_args(trace, trace->facts), HL_JOB_FACT, &job) &&
+        job.kind == HL_ARG_OBJECT && hl_args_find(job.inside, HL_S("world_size"), &size) &&
+        size.kind == HL_ARG_INT && size.integer > 0)
+        ranks->world_size = (uint64_t)size.integer;
+}
+
+static void take_steps_and_launches(gatherer *work, hl_rank_figures *rank, uint32_t index)
+{
+    const hl_track *track = &work->trace->tracks.at[index];
+    uint32_t input = hl_track_process(work->trace, index)->input;
+    for (size_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        hl_rank_step step = {0, span->start, hl_span_end(span)};
+        uint64_t id;
+        if ((span->flags & HL_SPAN_STATED_STEP) && !(span->flags & HL_SPAN_UNTIMED) &&
+            hl_name_number(hl_trace_text(work->trace, span->name), &step.number)) {
+            HL_PUSH(rank->steps, step);
+        } else if ((span->flags & HL_SPAN_LAUNCH) && hl_span_correlation(work->trace, span, &id)) {
+            hl_map_intern(&work->launch_ids, id, input, work->launch_times.len);
+            HL_PUSH(work->launch_times, span->start);
+        }
+    }
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return HL_COMPARE(((const hl_rank_step *)a)->start, ((const hl_rank_step *)b)->start);
+}
+
+static void settle_steps(hl_ranks *ranks, hl_rank_figures *rank)
+{
+    if (rank->steps.len)
+        qsort(rank->steps.at, rank->steps.len, sizeof *rank->steps.at, by_start);
+    hl_map seen = {0};
+    for (size_t i = 0; i < rank->steps.len && ranks->repeated_rank == HL_NONE; i++)
+        if (hl_map_intern(&seen, rank->steps.at[i].number, 0, i) != i)
+            ranks->repeated_rank = rank->number;
+    hl_map_free(&seen);
+}
+
+static uint32_t step_at(const hl_rank_figures *rank, int64_t time)
+{
+    size_t low = HL_COUNT_LEADING(i, rank->steps.len, rank->steps.at[i].start <= time);
+    return low && time < rank->steps.at[low - 1].end ? (uint32_t)low - 1 : HL_NONE;
+}
+
+static hl_str text_arg(const hl_trace *trace, const hl_span *span, hl_str key)
+{
+    hl_arg arg;
+    return hl_span_find_arg(trace, span, key, &arg) && arg.kind == HL_ARG_TEXT ? arg.text
+                                                                               : HL_S("");
+}
+
+/* In small letters alone, so that "AllReduce" and "all_reduce" read the same. */
+static hl_str operation_of(gatherer *work, const hl_span *span, hl_str name)
+{
+    hl_str stated = text_arg(work->trace, span, HL_S("Collective name"));
+    hl_str_take(&name, HL_S("gloo:"));
+    name = stated.len ? stated : name;
+    work->text.len = 0;
+    for (size_t i = 0; i < name.len; i++)
+        if (hl_is_alpha(name.ptr[i]))
+            hl_buf_add_byte(&work->text, (char)(name.ptr[i] | 0x20));
+    return hl_buf_str(&work->text);
+}
+
+static bool is_rooted(hl_str operation)
+{
+    if (hl_str_contains(operation, HL_S("allreduce")) ||
+        hl_str_contains(operation, HL_S("allgather")) ||
+        hl_str_contains(operation, HL_S("reducescatter")))
+        return false;
+    return hl_str_contains(operation, HL_S("broadcast")) ||
+           hl_str_contains(operation, HL_S("reduce")) ||
+           hl_str_contains(operation, HL_S("gather")) ||
+           hl_str_contains(operation, HL_S("scatter"));
+}
+
+/* HL_NONE for a message between two ranks, since traces do not say which was sent to whom. */
+static uint32_t series_of(gatherer *work, const hl_span *span)
+{
+    hl_ranks *ranks = work->ranks;
+    hl_str name = hl_trace_text(work->trace, span->name);
+    name.len = HL_MIN(name.len, hl_str_find_byte(name, '('));
+    hl_str operation = operation_of(work, span, name);
+    if (hl_str_eq(operation, HL_S("send")) || hl_str_starts(operation, HL_S("recv")))
+        return HL_NONE;
+    bool rooted = is_rooted(operation);
+    const hl_str traits[] = {name, text_arg(work->trace, span, HL_S("Process Group Name")),
+                             text_arg(work->trace, span, HL_S("Process Group Ranks"))};
+    for (size_t i = 0; i < HL_COUNT(traits); i++) {
+        hl_buf_add_byte(&work->text, '\0');
+        hl_buf_add(&work->text, traits[i]);
+    }
+    hl_digest key = hl_digest_of(hl_buf_str(&work->text));
+    uint32_t id = hl_map_intern(&work->series_ids, key.low, key.high, ranks->series.len);
+    if (id == ranks->series.len)
+        HL_PUSH(ranks->series,
+                (hl_collective_series){
+                    hl_strings_get(&ranks->names, hl_strings_intern(&ranks->names, name)), rooted});
+    return id;
+}
+
+/* The CPU runs ahead of the GPU, so a kernel is in the step that launched it. */
+static bool find_launch(const gatherer *work, uint32_t track, const hl_span *span, int64_t *time)
+{
+    uint64_t id;
+    uint32_t launch =
+        hl_span_correlation(work->trace, span, &id)
+            ? hl_map_get(&work->launch_ids, id, hl_track_process(work->trace, track)->input)
+            : HL_NONE;
+    if (launch >= work->launch_times.len)
+        return false;
+    *time = work->launch_times.at[launch];
+    return true;
+}
+
+static void take_parts(gatherer *work, uint32_t rank_index, uint32_t index)
+{
+    const hl_rank_figures *rank = &work->ranks->all.at[rank_index];
+    const hl_track *track = &work->trace->tracks.at[index];
+    for (size_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        if (kind_of(work, span) != (track->kind == HL_TRACK_GPU ? NCCL : GLOO))
+            continue;
+        hl_rank_part part = {series_of(work, span), rank_index,           HL_NONE,
+                             .issued = span->start, .start = span->start, .end = hl_span_end(span)};
+        if (track->kind != HL_TRACK_GPU || find_launch(work, index, span, &part.issued))
+            part.step = step_at(rank, part.issued);
+        if (part.series != HL_NONE)
+            HL_PUSH(work->ranks->parts, part);
+    }
+}
+
+static void take_rank(gatherer *work, uint32_t index)
+{
+    hl_ranks *ranks = work->ranks;
+    hl_rank_figures *rank = &ranks->all.at[index];
+    for (size_t i = 0; i < rank->tracks.len; i++)
+        if (work->trace->tracks.at[rank->tracks.at[i]].kind == HL_TRACK_THREAD)
+            take_steps_and_launches(work, rank, rank->tracks.at[i]);
+    settle_steps(ranks, rank);
+    size_t first = ranks->parts.len;
+    for (size_t i = 0; i < rank->tracks.len; i++)
+        take_parts(work, index, rank->tracks.at[i]);
+    bool any_in_step = first == ranks->parts.len;
+    for (size_t i = first; i < ranks->parts.len; i++)
+        any_in_step |= ranks->parts.at[i].step != HL_NONE;
+    ranks->by_step &= any_in_step;
+    hl_map_free(&work->launch_ids);
+    work->launch_ids = (hl_map){0};
+    work->launch_times.len = 0;
+}
+
+void hl_ranks_gather(hl_ranks *ranks)
+{
+    list_ranks(ranks);
+    if (ranks->all.len < 2)
+        return;
+    gatherer work = {ranks, ranks->trace,
+                     HL_NEW(uint8_t, hl_strings_count(&ranks->trace->strings))};
+    ranks->by_step = true;
+    for (uint32_t i = 0; i < ranks->all.len; i++)
+        take_rank(&work, i);
+    free(work.kinds);
+    free(work.launch_times.at);
+    hl_map_free(&work.series_ids);
+    hl_buf_free(&work.text);
+}

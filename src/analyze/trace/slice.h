@@ -1,0 +1,24 @@
+/* slice.h: cuts a trace down in place, so that a viewer can open it. */
+#ifndef HL_TRACE_SLICE_H
+#define HL_TRACE_SLICE_H
+
+#include "analyze/trace/span_filter.h"
+
+typedef struct {
+    hl_span_scope scope;
+    hl_regex *name; /* Keep only the spans and marks that match, whatever holds them. */
+    int64_t min_duration_ns;
+    /* Optional: for each track, a value for each span, which moves as its span does. */
+    int64_t *const *companions;
+} hl_slice_options;
+
+bool hl_slice_cuts_anything(const hl_slice_options *options);
+
+/* Spans that meet the window stay whole. --focus keeps what matches, with all that holds it and all
+ * that it holds. A mark goes by its own time, track and name, but an instant also goes with an
+ * ignored span around it. A flow point goes with its span.
+ */
+bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_observer *observer,
+                    hl_error *err);
+
+#endif

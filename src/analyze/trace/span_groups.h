@@ -1,0 +1,65 @@
+/* span_groups.h: sorts a trace's spans into named groups, as --by asks. */
+#ifndef HL_SPAN_GROUPS_H
+#define HL_SPAN_GROUPS_H
+
+#include "analyze/trace/role_names.h"
+
+typedef enum {
+    HL_SPANS_BY_NAME,
+    HL_SPANS_BY_CATEGORY,
+    HL_SPANS_BY_TRACK,
+    HL_SPANS_BY_PROCESS,
+    HL_SPANS_BY_ARG
+} hl_span_key;
+
+typedef struct {
+    hl_span_key key;
+    hl_str arg;              /* Its path. */
+    bool with_pid, with_tid; /* Keep tracks of one name apart, as hl_view_options does. */
+    hl_name_style names;
+    hl_demangling demangling;
+    bool keeps_numbers; /* "step 1" and "step 2" stay apart, for naming single spans. */
+} hl_span_grouping;
+
+/* Reads "name", "category", "track", "process", "arg:PATH", or any other word as a path. */
+void hl_span_grouping_parse(const char *by, hl_span_grouping *grouping);
+
+/* A group is an id in `names`, which grows as spans are asked about. For one thread at a time. */
+typedef struct {
+    const hl_trace *trace;
+    hl_span_grouping grouping;
+    hl_strings names;
+    bool found_arg; /* Whether any span so far had the argument. The others are "(none)". */
+    hl_namer namer;
+    hl_buf label, name;
+    uint32_t *known; /* By hl_span_groups_slot. */
+} hl_span_groups;
+
+void hl_span_groups_init(hl_span_groups *groups, const hl_trace *trace,
+                         const hl_span_grouping *grouping);
+void hl_span_groups_free(hl_span_groups *groups);
+
+/* What decides the group, for all keys but an argument. */
+static inline size_t hl_span_groups_slot(const hl_span_groups *groups, size_t track,
+                                         const hl_span *span)
+{
+    if (groups->grouping.key == HL_SPANS_BY_NAME)
+        return hl_span_name_slot(span);
+    return groups->grouping.key == HL_SPANS_BY_CATEGORY ? span->category : track;
+}
+
+uint32_t hl_span_groups_work_out(hl_span_groups *groups, size_t track, const hl_span *span);
+
+/* The group of a span that lies on the track with index `track`. */
+static inline uint32_t hl_span_group(hl_span_groups *groups, size_t track, const hl_span *span)
+{
+    uint32_t group = groups->known[hl_span_groups_slot(groups, track, span)];
+    return group != HL_NONE ? group : hl_span_groups_work_out(groups, track, span);
+}
+
+static inline hl_str hl_span_group_name(const hl_span_groups *groups, uint32_t group)
+{
+    return hl_strings_get(&groups->names, group);
+}
+
+#endif

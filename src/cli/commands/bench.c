@@ -1,0 +1,245 @@
+#include "cli/commands/bench.h"
+
+#include <math.h>
+#include <signal.h>
+
+#include "analyze/gate/checks.h"
+#include "exec/interrupt.h"
+#include "measure/revisions.h"
+#include "present/gate_report.h"
+#include "present/runs/bench_report.h"
+#include "present/runs/explanation_report.h"
+#include "write/html/html.h"
+
+enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
+
+static hl_texts texts_of(const hl_words *words)
+{
+    return (hl_texts){words->at, words->len};
+}
+
+static bool choose_subjects(const hl_bench_arguments *given, const hl_operands *commands,
+                            hl_arena *arena, hl_subjects *out, hl_error *err)
+{
+    if (commands->len == 0)
+        return hl_fail(err, HL_ERR_USAGE, "name the commands to time, each in quotes");
+    if (given->revisions.len > 2 || (given->build && !given->revisions.len))
+        return hl_fail(err, HL_ERR_USAGE, "give --git once at most, and --build only with it");
+    hl_subject_recipe recipe = {
+        {commands->at, commands->len}, texts_of(&given->names),
+        texts_of(&given->setups),      texts_of(&given->prepares),
+        texts_of(&given->cleanups),    texts_of(&given->lists),
+        texts_of(&given->scan),        given->step,
+    };
+    if (!hl_subjects_expand(&recipe, arena, out, err))
+        return false;
+    bool compares = !isnan(given->plan.question.gate) || given->plan.check_output || given->explain;
+    return !compares || out->len > 1 || given->revisions.len ||
+           hl_fail(err, HL_ERR_USAGE,
+                   "--fail-above, --check-output and --explain need two commands, or --git");
+}
+
+static bool choose_rounds(hl_bench_arguments *given, hl_error *err)
+{
+    hl_bench_plan *plan = &given->plan;
+    if (given->runs && (plan->min_rounds || plan->max_rounds))
+        return hl_fail(err, HL_ERR_USAGE, "give --runs, or --min-runs and --max-runs, not both");
+    if (given->runs)
+        plan->max_rounds = plan->min_rounds = given->runs;
+    if (plan->max_rounds && plan->min_rounds > plan->max_rounds)
+        return hl_fail(err, HL_ERR_USAGE, "--min-runs is above --max-runs");
+    if (!plan->min_rounds && !plan->max_time_ns)
+        plan->min_rounds = USUAL_MIN_ROUNDS;
+    return true;
+}
+
+/* Before the runs, so that a name that cannot be written costs no time. */
+static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sink **exports,
+                         hl_error *err)
+{
+    const char *paths[HL_EXPORTS + 2] = {given->job.output};
+    if (given->plan.output == HL_OUTPUT_FILE)
+        paths[1] = given->plan.output_path;
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        paths[2 + i] = given->exports[i];
+    for (size_t i = 0; i < HL_COUNT(paths); i++)
+        if (given->plan.input && hl_path_replaces(paths[i], given->plan.input))
+            return hl_fail(err, HL_ERR_SYSTEM,
+                           "cannot write %s: it is an input; choose another name", paths[i]);
+    if (!hl_check_outputs_differ(paths, HL_COUNT(paths), err))
+        return false;
+    for (size_t i = 0; i < subjects.len; i++)
+        if (!hl_check_outputs_spare(subjects.at[i].line, paths, HL_COUNT(paths), err))
+            return false;
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        if (given->exports[i] && !hl_sink_open(given->exports[i], &exports[i], err))
+            return false;
+    return hl_job_open_output(&given->job, err);
+}
+
+static void write_page(hl_bench_arguments *given, const hl_timings *timings,
+                       const hl_document *document)
+{
+    hl_job *job = &given->job;
+    hl_buf title = {0};
+    hl_buf_add_text(&title, timings->subjects[0].spec->label);
+    if (timings->count == 2)
+        hl_buf_printf(&title, " and %s", timings->subjects[1].spec->label);
+    else if (timings->count > 2)
+        hl_buf_printf(&title, " and %zu more", timings->count - 1);
+    hl_job_begin_page(job, hl_buf_cstr(&title));
+    hl_buf_free(&title);
+    hl_gate_add_to_page(&given->gate, job);
+    hl_html_add_document(job->sink, "bench", document);
+    hl_html_add_timings(job->sink, timings);
+    /* The terminal gets these only after the page is finished. */
+    hl_console unheard;
+    hl_console_init(&unheard);
+    unheard.quiet = true;
+    unheard.transcript = &job->notices;
+    hl_timings_warn(timings, &unheard.observer);
+}
+
+static hl_document report_of(const hl_bench_arguments *given, const hl_timings *timings,
+                             const char *caveat, hl_bench_detail detail)
+{
+    hl_document document = {0};
+    if (detail != HL_BENCH_TO_PUBLISH) /* A page has it in a block of its own. */
+        hl_report_gate(&document, &given->gate);
+    if (caveat) {
+        hl_document_field(&document, "caveat", hl_text(hl_str_of(caveat)));
+        hl_document_say(&document, HL_PART_PARAGRAPH, "Note: %s", caveat);
+    }
+    hl_report_timings(&document, timings, detail);
+    if (given->explain)
+        hl_report_explanations(&document, timings, given->plan.explanations);
+    return document;
+}
+
+static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, const char *caveat,
+                          hl_sink **exports)
+{
+    bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
+    hl_document document =
+        report_of(given, timings, caveat, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
+    if (is_page)
+        write_page(given, timings, &document);
+    else
+        hl_job_write(&given->job, &document, true);
+    if (exports[HL_SAVE]) {
+        hl_document saved = report_of(given, timings, caveat, HL_BENCH_TO_SAVE);
+        hl_write_json(&saved, exports[HL_SAVE]);
+        hl_document_free(&saved);
+    }
+    if (exports[HL_EXPORT_JSON])
+        hl_write_hyperfine_json(timings, exports[HL_EXPORT_JSON]);
+    if (exports[HL_EXPORT_CSV])
+        hl_write_hyperfine_csv(timings, exports[HL_EXPORT_CSV]);
+    if (exports[HL_EXPORT_MARKDOWN])
+        hl_write_hyperfine_markdown(timings, given->unit, exports[HL_EXPORT_MARKDOWN]);
+    hl_document_free(&document);
+}
+
+/* One output that fails does not cost the others: the runs may have taken hours. */
+static bool close_outputs(hl_bench_arguments *given, hl_sink **exports, bool written, hl_error *err)
+{
+    bool ok = written;
+    for (hl_export i = 0; i < HL_EXPORTS; i++) {
+        if (exports[i] && written)
+            ok &= hl_sink_finish(exports[i], err);
+        else if (exports[i])
+            hl_sink_abandon(exports[i]);
+    }
+    return hl_job_end(&given->job, written, err) && ok;
+}
+
+static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *revisions,
+                    hl_timings *out, hl_error *err)
+{
+    if (revisions->names[0] && !hl_revisions_build(revisions, &subjects, err))
+        return false;
+    plan->subjects = subjects.at;
+    plan->count = subjects.len;
+    if (!plan->max_time_ns)
+        plan->max_time_ns = (int64_t)subjects.len * USUAL_SECONDS_EACH * 1000000000;
+    return hl_bench_run(plan, out, err);
+}
+
+static bool run(void *context, const hl_operands *commands, hl_console *console, hl_error *err)
+{
+    hl_bench_arguments *given = context;
+    hl_bench_plan *plan = &given->plan;
+    console->quiet = given->job.quiet;
+    plan->question.gate = given->gate.options.limit;
+    if (!hl_gate_check_usage(&given->gate.options, err))
+        return false;
+    if (given->suite)
+        return hl_bench_suite(given, commands, console, err);
+    const hl_executor *executor = &given->executor;
+    if (executor->kind || executor->shard.count || executor->merge || executor->fresh ||
+        executor->jobs || executor->folder || executor->time_limit_ns || executor->partition ||
+        executor->constraint || executor->exclusive || executor->sbatch_flags || executor->worker)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--executor, --shard, --jobs and their like need --suite");
+    console->interactive &= plan->output != HL_OUTPUT_INHERIT;
+    plan->observer = &console->observer;
+    hl_revisions revisions = {{given->revisions.at[0], given->revisions.at[1]},
+                              given->build,
+                              plan->shell ? plan->shell : "/bin/sh",
+                              plan->output == HL_OUTPUT_INHERIT,
+                              plan->observer};
+    hl_arena arena = {0};
+    hl_subjects subjects = {0};
+    hl_sink *exports[HL_EXPORTS] = {0};
+    hl_timings timings = {0};
+    hl_explanations explanations = {0};
+    plan->explanations = given->explain ? &explanations : NULL;
+
+    bool ok = choose_subjects(given, commands, &arena, &subjects, err) &&
+              choose_rounds(given, err) && open_outputs(given, subjects, exports, err);
+    hl_interrupts_catch();
+    ok = ok && measure(plan, subjects, &revisions, &timings, err);
+    hl_revisions_remove(&revisions);
+    hl_interrupts_release();
+    hl_console_settle(console);
+    if (ok) {
+        hl_timings_add_checks(&timings, &given->gate);
+        hl_gate_judge(&given->gate);
+        write_outputs(given, &timings, revisions.caveat, exports);
+    }
+    ok = close_outputs(given, exports, ok, err);
+    if (ok)
+        hl_timings_warn(&timings, plan->observer);
+    ok = ok && hl_gate_conclude(&given->gate, console, err);
+
+    hl_gate_free(&given->gate);
+    hl_explanations_free(&explanations);
+    hl_timings_free(&timings);
+    hl_arena_free(&revisions.arena);
+    hl_arena_free(&arena);
+    hl_end_if_interrupted(console, ok, err);
+    return ok;
+}
+
+const hl_command hl_command_bench = {
+    .name = "bench",
+    .usage = "[FLAGS] COMMAND... | --suite FILE",
+    .summary = "Time commands against the first, and say whether they really differ",
+    .description = "Runs the commands in rounds of random order, until each is known to be slower "
+                   "than the first,\n"
+                   "faster or the same, or the time runs out. Every verdict has a 95% interval. "
+                   "hyperfine's flags\n"
+                   "work too. Ctrl-C reports what was measured.",
+    .examples = "  hotlap bench 'sleep 0.01' 'sleep 0.02'\n"
+                "  hotlap bench -N --max-time 1 -L level 1,9 'gzip -{level} -c profile.txt'\n"
+                "  hotlap bench --runs 10 --check-output --save timed.json 'seq 9' 'seq 1 9'\n",
+    .groups = hl_bench_flags,
+    .size = sizeof(hl_bench_arguments),
+    .defaults = &(const hl_bench_arguments){.executor = HL_EXECUTOR_DEFAULTS,
+                                            .gate.options.limit = NAN,
+                                            .plan = {.question = {HL_WALL, 0.01, NAN},
+                                                     .shell = "/bin/sh",
+                                                     .nice_to_have =
+                                                         1U << HL_INSTRUCTIONS | 1U << HL_CYCLES}},
+    .run = run,
+};

@@ -1,0 +1,109 @@
+#include <math.h>
+
+#include "cli/commands/bench.h"
+#include "io/escape.h"
+#include "io/files.h"
+#include "io/output_file.h"
+#include "measure/suite_run.h"
+#include "present/runs/board.h"
+#include "read/format.h"
+
+static bool check_usage(const hl_bench_arguments *given, const hl_operands *commands,
+                        const char *output, hl_error *err)
+{
+    const hl_bench_plan *plan = &given->plan;
+    bool has_others = given->names.len || given->setups.len || given->prepares.len ||
+                      given->cleanups.len || given->lists.len || given->scan.len ||
+                      given->revisions.len || given->build || plan->warmups || plan->min_rounds ||
+                      plan->max_rounds || plan->max_time_ns || plan->input || plan->output ||
+                      plan->check_output || plan->counters || plan->question.metric != HL_WALL ||
+                      !isnan(plan->question.gate) || given->explain;
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        has_others |= given->exports[i] != NULL;
+    if (commands->len || has_others)
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "with --suite, the file says what runs and how; it takes no commands, and of "
+            "their flags only --runs and --timeout");
+    if (hl_path_is_stdout(output) || hl_path_is_stream(output) ||
+        hl_path_unpacked(output).len != strlen(output))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "launches are appended to a plain file, such as launches.jsonl");
+    if (hl_str_ends(hl_str_of(output), HL_S(".html")))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "with --suite, -o names the launches; `hotlap board -o %s` draws them",
+                       output);
+    return !hl_path_replaces(output, given->suite) ||
+           hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is the suite; choose another name",
+                   output);
+}
+
+static void override(const hl_bench_arguments *given, hl_suite *suite)
+{
+    for (size_t i = 0; i < suite->workloads.len; i++) {
+        if (given->runs)
+            suite->workloads.at[i].launches = (int64_t)given->runs;
+        if (given->plan.timeout_ns)
+            suite->workloads.at[i].timeout_ns = given->plan.timeout_ns;
+    }
+}
+
+static bool report(hl_job *job, const char *output, const char *path, hl_suite_tally tally,
+                   hl_error *err)
+{
+    hl_launches launches = {0};
+    hl_capture capture = {0};
+    hl_board board = {0};
+    hl_document document = {0};
+    hl_read_request request = {hl_format_launches.name, .launches = &launches,
+                               .tuning = hl_tuning_default()};
+    hl_board_input input = {"",         output, &launches, {HL_LAUNCH_CPU, HL_S("cpu"), HL_S("ms")},
+                            &job->view, 1};
+    bool ok = hl_read_file(path, &request, &capture, err) && hl_board_add(&board, &input, err) &&
+              hl_sink_open(NULL, &job->sink, err);
+    if (ok) {
+        hl_document_field(&document, "output", hl_text(hl_str_of(output)));
+        hl_document_field(&document, "launches", hl_count(tally.recorded));
+        hl_document_field(&document, "failed", hl_count(tally.recorded - tally.worked));
+        hl_document_say(&document, HL_PART_HEADING, "%s: %zu of %zu launches worked", output,
+                        tally.worked, tally.planned);
+        if (board.arches.len)
+            hl_summarise_board(&board, &document);
+        hl_buf word = {0};
+        hl_escape_shell(&word, hl_str_of(output));
+        hl_document_say(&document, HL_PART_PARAGRAPH, "For the scoreboard and its history:");
+        hl_document_say(&document, HL_PART_COMMAND, "hotlap board results here=%s",
+                        hl_buf_cstr(&word));
+        hl_buf_free(&word);
+        hl_job_write(job, &document, false);
+    }
+    hl_document_free(&document);
+    hl_board_free(&board);
+    hl_launches_free(&launches);
+    return ok;
+}
+
+bool hl_bench_suite(hl_bench_arguments *given, const hl_operands *commands, hl_console *console,
+                    hl_error *err)
+{
+    const char *output = given->job.output ? given->job.output : "launches.jsonl";
+    given->job.output = NULL;
+    hl_suite suite = {0};
+    hl_suite_tally tally = {0};
+    hl_arena arena = {0};
+    const char *path = hl_path_anchored(&arena, output);
+    bool ok = check_usage(given, commands, output, err) &&
+              hl_suite_read(given->suite, &suite, err) &&
+              hl_executor_prepare(&given->executor, output, console, &suite.arena, err);
+    if (ok)
+        override(given, &suite);
+    ok = ok && hl_suite_run(&suite, &given->executor, output, &console->observer, &tally, err);
+    hl_console_settle(console);
+    if (ok && tally.planned && !tally.worked)
+        ok = hl_fail(err, HL_ERR_CHILD, "every launch failed; %s has the reasons", output);
+    ok = hl_job_end(&given->job, ok && report(&given->job, output, path, tally, err), err);
+    hl_suite_free(&suite);
+    hl_arena_free(&arena);
+    hl_end_if_interrupted(console, ok, err);
+    return ok;
+}

@@ -1,0 +1,286 @@
+#include <unistd.h>
+
+#include "analyze/profile/slice.h"
+#include "analyze/trace/ranks/ranks.h"
+#include "analyze/trace/slice.h"
+#include "cli/commands/convert_losses.h"
+#include "cli/job.h"
+#include "io/output_file.h"
+#include "model/trace/stacks.h"
+#include "read/format.h"
+#include "write/formats/args_json.h"
+#include "write/formats/folded.h"
+#include "write/formats/perfetto/perfetto.h"
+#include "write/formats/pprof/pprof.h"
+#include "write/formats/speedscope.h"
+#include "write/formats/sqlite.h"
+#include "write/formats/trace_json.h"
+
+typedef struct output_format output_format;
+
+typedef struct {
+    hl_job job;
+    const output_format *format;
+    const char *name;
+    int64_t min_duration_ns;
+    hl_slice_options slice; /* Its scope is set once the files are read. */
+    bool sliced_each;       /* Traces were sliced one by one, and are now stacks. */
+} convert_arguments;
+
+struct output_format {
+    const char *name;
+    const char *endings; /* With blanks between. */
+    hl_kind kind;        /* The model that it can hold. */
+    unsigned needs, holds;
+    bool (*write)(hl_job *job, hl_error *err);
+};
+
+static bool write_json(hl_job *job, hl_error *err)
+{
+    (void)err;
+    hl_capture_save_doubts_in_trace(&job->capture);
+    hl_write_trace_json(job->capture.trace, &job->console->observer, job->sink);
+    return true;
+}
+
+static bool write_perfetto(hl_job *job, hl_error *err)
+{
+    (void)err;
+    hl_capture_save_doubts_in_trace(&job->capture);
+    hl_write_perfetto(job->capture.trace, &job->console->observer, job->sink);
+    return true;
+}
+
+static bool write_folded(hl_job *job, hl_error *err)
+{
+    job->view.for_folding = true;
+    job->view.thread_roots = hl_job_wants_thread_roots(job);
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    hl_write_folded(&view, (hl_folded_options){.is_recognised = hl_is_plainly_folded}, job->sink);
+    hl_view_free(&view);
+    return true;
+}
+
+/* Leaves in the capture the stacks that the flags ask for, with all that is known of each frame. */
+static bool slice_stacks(hl_job *job, hl_error *err)
+{
+    hl_capture *capture = &job->capture;
+    hl_span_scope scope = hl_job_scope(job);
+    if (!capture->profile)
+        capture->profile = hl_trace_to_profile(capture->trace, &scope.window, scope.with_async);
+    return hl_profile_slice(&capture->profile, &job->view, &job->console->observer, err);
+}
+
+static bool write_pprof(hl_job *job, hl_error *err)
+{
+    return slice_stacks(job, err) &&
+           hl_write_pprof(&job->capture, &job->console->observer, job->sink, err);
+}
+
+static bool write_speedscope(hl_job *job, hl_error *err)
+{
+    job->view.thread_roots = true;
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    hl_write_speedscope(&view, hl_job_title(job, &view.names), &job->capture.doubts, job->sink);
+    hl_view_free(&view);
+    return true;
+}
+
+static bool write_sqlite(hl_job *job, hl_error *err)
+{
+    const hl_observer *observer = &job->console->observer;
+    const hl_slice_options *slice = &((convert_arguments *)job)->slice;
+    hl_sql_model model;
+    bool ok = hl_sql_model_init(&model, &job->capture, slice, hl_arg_write_json, observer, err) &&
+              hl_write_sqlite(&model, observer, job->sink, err);
+    hl_sql_model_free(&model);
+    return ok;
+}
+
+/* The first is the default. */
+static const output_format formats[] = {
+    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES | HL_NEED_UNREAD,
+     HL_HOLDS_TIMELINE, write_json},
+    {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES,
+     HL_HOLDS_TIMELINE, write_perfetto},
+    {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, 0, write_folded},
+    {"pprof", ".pprof .pb .prof .pgo", HL_KIND_ANY, 0, HL_HOLDS_PROFILE, write_pprof},
+    {"speedscope", ".speedscope.json .speedscope", HL_KIND_ANY, 0,
+     HL_HOLDS_THREADS | HL_HOLDS_FILES, write_speedscope},
+    {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL,
+     HL_HOLDS_PROFILE | HL_HOLDS_TIMELINE, write_sqlite},
+};
+
+static bool refuse_format(const char *problem, const char *word, hl_error *err)
+{
+    hl_buf known = {0};
+    for (size_t i = 0; i < HL_COUNT(formats); i++)
+        hl_buf_printf(&known, "%s%s (%s)", i ? ", " : "", formats[i].name, formats[i].endings);
+    hl_error_set(err, HL_ERR_USAGE, "%s '%s'; --to takes %s", problem, word, known.ptr);
+    hl_buf_free(&known);
+    return false;
+}
+
+/* An ending will do for a name, as in --to json. The default is tried last, since other
+ * endings end in its own. */
+static const output_format *find_format(hl_str name, bool whole)
+{
+    for (size_t i = HL_COUNT(formats); i-- > 0;) {
+        hl_str ending;
+        for (hl_str rest = hl_str_of(formats[i].endings); hl_str_split(&rest, ' ', &ending);)
+            if (whole ? hl_str_eq(name, hl_str_from(ending, 1)) ||
+                            hl_str_eq(name, hl_str_of(formats[i].name))
+                      : hl_str_ends(name, ending))
+                return &formats[i];
+    }
+    return NULL;
+}
+
+static bool parse_format(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    const output_format **format = target;
+    *format = find_format(hl_str_of(text), true);
+    return *format || refuse_format("there is no output format", text, err);
+}
+
+#define FIELD(name) offsetof(convert_arguments, name)
+
+static const hl_flag own_flags[] = {
+    {"--to", "FORMAT", parse_format, FIELD(format),
+     "The output's format, if its name does not say."},
+    {0},
+};
+
+static const hl_flag slice_flags[] = {
+    {"--name", "REGEX", hl_flag_text, FIELD(name),
+     "Keep only the spans, instants and counters whose own name matches."},
+    {"--min-duration", "TIME", hl_flag_duration, FIELD(min_duration_ns),
+     "Drop instants, and spans shorter than this, as in 100us."},
+    {0},
+};
+
+/* With no -o, a file's conversion goes beside it, as MMTk's visualize.py has it. */
+static bool choose_output(convert_arguments *arguments, const hl_operands *files, hl_buf *beside,
+                          hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    if (!job->output && !arguments->format && files->len == 1 && strcmp(files->at[0], "-") != 0 &&
+        !hl_names_many_files(files->at[0])) {
+        hl_buf_printf(beside, "%s.json.gz", files->at[0]);
+        job->output = beside->ptr;
+    }
+    if (!job->output && isatty(STDOUT_FILENO))
+        return hl_fail(err, HL_ERR_USAGE, "name the output with -o");
+    if (!arguments->format)
+        arguments->format = find_format(hl_path_unpacked(job->output), false);
+    if (!arguments->format && (hl_path_is_stdout(job->output) || hl_path_is_stream(job->output)))
+        arguments->format = formats;
+    return arguments->format ||
+           refuse_format("the format is not clear from the name", job->output, err);
+}
+
+/* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
+static bool slice_by_name(const convert_arguments *arguments, hl_trace *trace,
+                          const hl_observer *observer, hl_error *err)
+{
+    const hl_view_options *view = &arguments->job.view;
+    hl_view_options names_only = {.names = view->names, .demangling = view->demangling};
+    hl_slice_options options = arguments->slice;
+    options.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
+    return hl_trace_slice(trace, &options, observer, err);
+}
+
+static bool reduce(hl_job *job, hl_capture *one, const char *name, hl_error *err)
+{
+    convert_arguments *arguments = (convert_arguments *)job;
+    arguments->sliced_each = one->trace;
+    if (one->trace && !slice_by_name(arguments, one->trace, NULL, err))
+        return false;
+    return arguments->format->write == write_folded
+               ? hl_reduce_to_stacks(job, one, name, err)
+               : hl_reduce_to_labelled_stacks(job, one, name, err);
+}
+
+static bool holds_stacks_alone(const output_format *format)
+{
+    return format->kind != HL_KIND_TRACE && format->write != write_sqlite;
+}
+
+static bool slice(convert_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_trace *trace = job->capture.trace;
+    const hl_observer *observer = &job->console->observer;
+    if (trace && arguments->format->kind == HL_KIND_TRACE)
+        hl_align_ranks(trace, observer);
+    hl_slice_options *options = &arguments->slice;
+    options->scope = hl_job_scope(job);
+    if (!trace)
+        return arguments->sliced_each || (!options->name && !options->min_duration_ns) ||
+               hl_fail(err, HL_ERR_INPUT,
+                       "--name and --min-duration apply to traces; for a profile use --focus");
+    if (arguments->format->write == write_sqlite)
+        return true; /* It slices for itself, after it has taken the self times. */
+    return holds_stacks_alone(arguments->format) ? slice_by_name(arguments, trace, observer, err)
+                                                 : hl_trace_slice(trace, options, observer, err);
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    convert_arguments *arguments = context;
+    hl_job *job = &arguments->job;
+    hl_buf beside = {0};
+    hl_regex *name = NULL;
+    bool ok = choose_output(arguments, files, &beside, err) &&
+              hl_job_compile("--name", arguments->name, &name, err);
+    if (ok) {
+        job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
+        job->request.takes_runs = arguments->format->write == write_sqlite;
+        job->request.source_lines = arguments->format->write != write_folded;
+        job->request.converts = true;
+        job->writes = HL_WRITES_ANYTHING; /* --to may overrule the name. */
+        job->request.needs = arguments->format->needs;
+        job->reduce = holds_stacks_alone(arguments->format) ? reduce : NULL;
+        arguments->slice =
+            (hl_slice_options){.name = name, .min_duration_ns = arguments->min_duration_ns};
+        ok = hl_job_start(job, files, console, err) && slice(arguments, err) &&
+             arguments->format->write(job, err);
+    }
+    if (ok)
+        hl_tell_losses(&job->capture, &job->view, job->with_async, arguments->format->name,
+                       arguments->format->holds, &console->observer);
+    if (ok && beside.len)
+        hl_sink_keep_earlier(job->sink, &console->observer);
+    ok = hl_job_end(job, ok, err);
+    if (ok && beside.len)
+        hl_notify(&console->observer, HL_NOTICE_CHOICE, "wrote %s", beside.ptr);
+    hl_regex_free(name);
+    hl_buf_free(&beside);
+    return ok;
+}
+
+const hl_command hl_command_convert = {
+    .name = "convert",
+    .usage = "[FLAGS] [FILE...] [-o OUT]",
+    .summary = "Write a capture in another format, or cut a trace down",
+    .description = "Writes the format that the output's name ends in. With no -o, FILE becomes "
+                   "FILE.json.gz, which\n"
+                   "Perfetto opens. The filters cut a trace down; spans that meet the --time range "
+                   "stay whole.",
+    .examples =
+        "  hotlap convert trace.json --time 10ms..30ms --min-duration 50us -o slice.json.gz\n"
+        "  hotlap convert profile.txt -o profile.speedscope.json\n"
+        "  hotlap convert trace.json --thread stream -o gpu.folded\n",
+    .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, own_flags},
+                                      {"Slicing", slice_flags},
+                                      HL_READING_GROUPS,
+                                      {0}},
+    .size = sizeof(convert_arguments),
+    .run = run,
+};

@@ -1,0 +1,221 @@
+#include <inttypes.h>
+
+#include "cli/commands/follow.h"
+#include "present/frames/report.h"
+
+enum { DEFAULT_GROUPS = 25, DEFAULT_LIVE_GROUPS = 6 };
+#define NOT_GIVEN SIZE_MAX
+
+typedef struct {
+    hl_job job;
+    hl_frames_options find;
+    hl_frame_numbers timeline; /* The last counts. */
+    const char *by;
+    size_t groups, ab_skip;
+    double budget_us, margin;
+    bool ab, all_frames, follow;
+} frames_arguments;
+
+#define FIELD(name) offsetof(frames_arguments, name)
+
+static bool parse_frame_number(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    uint64_t number;
+    if (!hl_parse_u64(hl_str_of(text), &number))
+        return hl_fail(err, HL_ERR_USAGE, "'%s' is not a frame's number", text);
+    HL_PUSH(*(hl_frame_numbers *)target, number);
+    return true;
+}
+
+static const hl_flag number_flags[] = {
+    {"--frames", "N...", parse_frame_number, FIELD(find.numbers),
+     "Only the frames with these numbers.", .more_numbers = true},
+    {0},
+};
+
+static const hl_flag report_flags[] = {
+    {"--by", "KEY", hl_flag_text, FIELD(by),
+     "What a group is: shape (the default) or class for an encoder log; name (the default), "
+     "category, track, process or arg:NAME for any trace."},
+    {"-n, --top", "N", hl_flag_count, FIELD(groups),
+     "How many groups to list; 0 for all (default: 25). JSON has them all."},
+    {"--budget", "TIME|RATE", hl_flag_budget, FIELD(budget_us),
+     "Count the frames that take longer, as in 16.7ms or 60fps."},
+    {"--all-frames", NULL, hl_flag_switch, FIELD(all_frames),
+     "List every frame and hitch (default: up to 100 frames, or else the slowest)."},
+    {"--timeline", "FRAME", parse_frame_number, FIELD(timeline), "List one frame's work."},
+    {"--ab", NULL, hl_flag_switch, FIELD(ab),
+     "Compare the configurations of an encoder log's A/B phases with the one called base."},
+    {"--ab-skip", "N", hl_flag_count, FIELD(ab_skip),
+     "Leave out the phases numbered below this, as warm-up (default: 1)."},
+    {"--min-change", "PCT", hl_flag_percent, FIELD(margin),
+     "The least change that --ab calls slower or faster (default: 1)."},
+    {"-f, --follow", NULL, hl_flag_switch, FIELD(follow),
+     "Update as the file grows, until Ctrl-C or the end of a pipe."},
+    {0},
+};
+
+/* An encoder's name is its shape, and its category is its class. */
+static hl_span_grouping grouping_of(const frames_arguments *arguments)
+{
+    const hl_view_options *view = &arguments->job.view;
+    hl_span_grouping grouping = {.with_pid = view->with_pid,
+                                 .with_tid = view->with_tid,
+                                 .names = view->names,
+                                 .demangling = view->demangling};
+    const char *by = arguments->by;
+    if (by && strcmp(by, "shape") == 0)
+        by = "name";
+    else if (by && strcmp(by, "class") == 0)
+        by = "category";
+    hl_span_grouping_parse(by, &grouping);
+    return grouping;
+}
+
+static hl_frame_report_options report_options(const frames_arguments *arguments, hl_arena *arena)
+{
+    const hl_job *job = &arguments->job;
+    hl_syntax syntax = hl_job_syntax(job);
+    size_t groups = arguments->groups ? arguments->groups : SIZE_MAX;
+    if (arguments->groups == NOT_GIVEN)
+        groups = arguments->follow ? DEFAULT_LIVE_GROUPS : DEFAULT_GROUPS;
+    return (hl_frame_report_options){
+        .title = hl_job_title(job, arena),
+        .format = job->capture.format,
+        .by = arguments->by,
+        .for_programs = syntax == HL_SYNTAX_JSON || syntax == HL_SYNTAX_CSV,
+        .flat = syntax == HL_SYNTAX_CSV,
+        .most_groups = groups,
+        .budget_us = arguments->budget_us,
+        .all_frames = arguments->all_frames,
+        .live = arguments->follow,
+        .width = hl_console_page(!hl_path_is_stdout(job->output)).width,
+    };
+}
+
+static bool view_phases(const frames_arguments *arguments, const hl_frame_report_options *options,
+                        hl_document *document, hl_error *err)
+{
+    const hl_job *job = &arguments->job;
+    hl_phase_summary summary;
+    bool ok = hl_phases_summarise(job->capture.runs, arguments->ab_skip, arguments->margin,
+                                  &summary, err);
+    if (ok && !summary.base && options->for_programs)
+        hl_notify(job->request.observer, HL_NOTICE_CHOICE,
+                  "no configuration is called base, so there are no differences or verdicts");
+    if (ok)
+        hl_report_phases(document, &summary, options);
+    hl_phase_summary_free(&summary);
+    return ok;
+}
+
+static bool view_timeline(const hl_job *job, const hl_frames *frames,
+                          const hl_frame_report_options *options, hl_document *document,
+                          hl_error *err)
+{
+    if (frames->kind == HL_FRAMES_OF_PRESENTS)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "a frame-time capture has no timeline within a frame; --frames N shows what "
+                       "it has");
+    if (frames->selected.len > 1)
+        hl_notify(job->request.observer, HL_NOTICE_CHOICE,
+                  "%zu frames have the number %" PRIu64 "; this is the last of them",
+                  frames->selected.len, hl_frames_selected(frames, 0)->number);
+    hl_report_timeline(document, frames, options);
+    return true;
+}
+
+static bool view_frames(const frames_arguments *arguments, const hl_frame_report_options *options,
+                        hl_document *document, hl_error *err)
+{
+    const hl_job *job = &arguments->job;
+    hl_frames_options find = arguments->find;
+    find.scope = hl_job_scope(job);
+    find.grouping = grouping_of(arguments);
+    if (arguments->timeline.len)
+        find.numbers = (hl_frame_numbers){&HL_LAST(arguments->timeline), 1, 1};
+    hl_frames frames;
+    bool ok = hl_frames_find(job->capture.trace, &find, job->request.observer, &frames, err);
+    if (ok && arguments->timeline.len)
+        ok = view_timeline(job, &frames, options, document, err);
+    else if (ok)
+        hl_report_frames(document, &frames, options);
+    hl_frames_free(&frames);
+    return ok;
+}
+
+static bool view(hl_job *job, hl_document *document, hl_error *err)
+{
+    const frames_arguments *arguments = (const frames_arguments *)job;
+    hl_frame_report_options options = report_options(arguments, &document->arena);
+    bool ok = arguments->ab ? view_phases(arguments, &options, document, err)
+                            : view_frames(arguments, &options, document, err);
+    return ok || hl_fail_within(err, "%s", options.title.ptr);
+}
+
+static bool report_once(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    hl_document document = {0};
+    bool ok = hl_job_start(job, files, console, err) && view(job, &document, err) &&
+              hl_job_check_strict(job, err);
+    if (ok)
+        hl_job_write(job, &document, false);
+    hl_document_free(&document);
+    return ok;
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    frames_arguments *arguments = context;
+    hl_job *job = &arguments->job;
+    job->request.kind = HL_KIND_TRACE;
+    job->request.fallback = "gpu-log";
+    if (!arguments->ab)
+        job->request.needs = HL_NEED_FRAMES | HL_NEED_MARKS | HL_NEED_FLOWS;
+    if (!arguments->ab &&
+        (arguments->timeline.len || grouping_of(arguments).key == HL_SPANS_BY_ARG))
+        job->request.needs |= HL_NEED_ARGS;
+    bool ok = arguments->follow ? hl_follow(job, files, console, view, err)
+                                : report_once(job, files, console, err);
+    return hl_job_end(job, ok, err);
+}
+
+static void release(void *context)
+{
+    frames_arguments *arguments = context;
+    free(arguments->find.numbers.at);
+    free(arguments->timeline.at);
+}
+
+const hl_command hl_command_frames = {
+    .name = "frames",
+    .usage = "[FLAGS] [FILE...]",
+    .summary = "Say where each frame's time goes, and why the slow ones were slow",
+    .description =
+        "Reads a GPU encoder log, a PresentMon or MangoHud capture, or any trace with a span that\n"
+        "repeats: a training step, a GC pause, a request. A frame's time is its span, from first\n"
+        "start to last end. Its sum adds up work that can overlap, and idle is when nothing "
+        "runs.\n\n"
+        "The classes of an encoder log go by size alone, and the first rule that fits wins:\n"
+        "  depth only (shadow maps)  no colour attachment, so a depth prepass too\n"
+        "  tiny (<=64x64)            at most 4096 pixels in any shape, so 1024x4 too\n"
+        "  full, half, quarter,      a side of at least 0.7, 0.35, 0.18 or 0.09 (else small) of "
+        "the\n"
+        "  eighth, small             frame's largest colour target, which can be an atlas",
+    .examples = "  hotlap frames examples/game.log.zst --by class --budget 120fps\n"
+                "  hotlap frames examples/game.log.zst --timeline 600\n"
+                "  hotlap frames examples/game.log.zst --ab\n"
+                "  hotlap frames examples/training-steps.json.zst --by category --json\n",
+    .groups = (const hl_flag_group[]){{"Frames", hl_frame_flags, FIELD(find.choice)},
+                                      {NULL, number_flags},
+                                      {"Views", report_flags},
+                                      {"Output", hl_output_flags},
+                                      {NULL, hl_table_flags},
+                                      HL_READING_GROUPS,
+                                      {0}},
+    .size = sizeof(frames_arguments),
+    .defaults = &(const frames_arguments){.groups = NOT_GIVEN, .ab_skip = 1, .margin = 0.01},
+    .run = run,
+    .release = release,
+};

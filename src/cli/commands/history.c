@@ -1,0 +1,315 @@
+#include <math.h>
+
+#include "analyze/gate/checks.h"
+#include "analyze/runs/series.h"
+#include "cli/gate.h"
+#include "io/files.h"
+#include "measure/history_file.h"
+#include "present/gate_report.h"
+#include "present/runs/trend_report.h"
+#include "read/results/history/history.h"
+#include "write/html/html.h"
+
+enum { USUAL_RECENT = 10 };
+
+typedef struct {
+    hl_job job;
+    hl_trend_options trends;
+    hl_words results;
+    const char *commit, *arch;
+    size_t rows;
+    hl_gate gate;
+    hl_history_question question;
+} history_arguments;
+
+#define FIELD(name) offsetof(history_arguments, name)
+
+static const hl_flag adding_flags[] = {
+    {"--add", "RESULTS", hl_flag_words, FIELD(results),
+     "First append the median of each benchmark in this file, folder or @list, from any tool."},
+    {"--commit", "REV", hl_flag_text, FIELD(commit),
+     "What those results are of, and the commit that the gate judges."},
+    {"--arch", "NAME", hl_flag_text, FIELD(arch), "Keeps them apart from other machines' results."},
+    {0},
+};
+
+static const hl_flag step_flags[] = {
+    {"--metric", "NAME", hl_flag_text, FIELD(job.view.metric),
+     "The metric to add and show, or all (default: of a board x_cpu, else each that is there)."},
+    {"--min-change", "PCT", hl_flag_percent, FIELD(trends.min_change),
+     "The least change that counts as a step (default: 1)."},
+    {"--higher-is-better", NULL, hl_flag_switch, FIELD(trends.higher_is_better),
+     "For series that do not say, such as those in CSV."},
+    {"-n, --top", "N", hl_flag_count, FIELD(rows),
+     "How many rows people see; 0 for all (default: 40)."},
+    {0},
+};
+
+static const hl_flag gate_flags[] = {
+    {"--recent", "N", hl_flag_count, FIELD(question.recent),
+     "Trip on regressions that became sure in the last N commits (default: 1 with --commit, else "
+     "10).",
+     1},
+    {"--accept", "REV", hl_flag_text, FIELD(question.accepted),
+     "Take the regressions up to this commit as intended."},
+    {0},
+};
+
+typedef struct {
+    const history_arguments *arguments;
+    const hl_run_table *table;
+    hl_str date;
+    size_t next;
+    hl_arena arena;
+} addition;
+
+static bool has_failed_times(const hl_run_table *table, const hl_run_series *series)
+{
+    for (size_t i = 0; i < table->failed.len; i++)
+        if (table->failed.at[i].timed && hl_str_eq(table->failed.at[i].name, series->name))
+            return true;
+    return false;
+}
+
+static bool next_entry(void *context, hl_history_entry *entry)
+{
+    addition *adding = context;
+    const hl_run_table *table = adding->table;
+    /* The time of a run that stopped early would make the commit that mends it look slow. */
+    while (hl_gate_is_set(&adding->arguments->gate) && adding->next < table->all.len &&
+           has_failed_times(table, &table->all.at[adding->next]))
+        adding->next++;
+    if (adding->next == table->all.len)
+        return false;
+    const hl_run_series *series = &table->all.at[adding->next++];
+    *entry = (hl_history_entry){{
+        [HL_ENTRY_COMMIT] = hl_str_of(adding->arguments->commit),
+        [HL_ENTRY_ARCH] = hl_str_of(adding->arguments->arch),
+        [HL_ENTRY_WORKLOAD] =
+            series->name_recurs ? hl_str_printf(&adding->arena, "%.*s %.*s",
+                                                HL_STR_ARG(series->scope), HL_STR_ARG(series->name))
+                                : series->name,
+        [HL_ENTRY_METRIC] = table->metric,
+        [HL_ENTRY_UNIT] = table->unit,
+        [HL_ENTRY_BETTER] = table->more_is_better ? HL_S("higher") : HL_S("lower"),
+        [HL_ENTRY_DATE] = adding->date,
+    }};
+    for (size_t i = 0; i < HL_ENTRY_FIGURES; i++)
+        entry->figures[i] = i == HL_ENTRY_VALUE ? hl_series_spread_of(series).median : NAN;
+    return true;
+}
+
+static bool add_metric(history_arguments *arguments, const char *metric, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_view_options view = job->view;
+    view.metric = metric;
+    hl_run_table table;
+    addition adding = {arguments, &table};
+    adding.date = hl_history_date_now(&adding.arena);
+    /* Reading the history afterwards warns of its damage. */
+    hl_history_update update = {job->files[0], next_entry, &adding, true};
+    bool ok = hl_run_table_build(job->capture.runs, &view, &table, err) &&
+              hl_history_append(&update, err);
+    hl_run_table_free(&table);
+    hl_arena_free(&adding.arena);
+    return ok;
+}
+
+typedef struct {
+    history_arguments *arguments;
+    hl_inputs inputs;
+    bool *used;
+    size_t next;
+} results_reader;
+
+static bool check_results(void *context, hl_capture *one, const char *name, hl_error *err)
+{
+    results_reader *reader = context;
+    hl_job *job = &reader->arguments->job;
+    while (strcmp(hl_source_name_of(reader->inputs.files.at[reader->next].path), name) != 0)
+        reader->next++;
+    reader->used[reader->next++] = true;
+    hl_view_options view = job->view;
+    view.metric = NULL; /* A run fails as a whole. */
+    hl_capture_add_checks(one, name, &view, &reader->arguments->gate);
+    return hl_job_check_capture(job, one, err);
+}
+
+static bool read_results(history_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    results_reader reader = {arguments};
+    hl_read_request request = job->request;
+    request.takes_runs = job->prefers_runs = true;
+    request.needs = HL_NEED_FRAMES;
+    request.reduce = check_results;
+    request.reducer = &reader;
+    bool ok = hl_inputs_gather(arguments->results.at, arguments->results.len, job->output,
+                               request.observer, &reader.inputs, err);
+    size_t count = 0;
+    for (size_t i = 0; i < reader.inputs.files.len; i++) {
+        hl_input input = reader.inputs.files.at[i];
+        if (!input.gathered || !hl_path_replaces(job->files[0], input.path)) /* Not the history. */
+            reader.inputs.files.at[count++] = input;
+    }
+    reader.inputs.files.len = count;
+    reader.used = HL_NEW(bool, count);
+    ok = ok && hl_read_inputs(reader.inputs.files.at, count, &request, &job->capture, err);
+    hl_console_settle(job->console);
+    hl_gate_add_unread_files(&arguments->gate, &reader.inputs, reader.used);
+    free(reader.used);
+    hl_inputs_free(&reader.inputs);
+    return ok && hl_job_check_strict(job, err);
+}
+
+static bool add_results(history_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    if (!read_results(arguments, err))
+        return false;
+    const hl_runs *runs = job->capture.runs;
+    if (!runs)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s holds no benchmark results; `hotlap bench` makes some",
+                       arguments->results.at[0]);
+    if (!job->view.metric || strcmp(job->view.metric, "all") != 0)
+        return add_metric(arguments, job->view.metric, err);
+    for (size_t i = 0; i < runs->metrics.len; i++)
+        if (!add_metric(arguments, hl_runs_text(runs, runs->metrics.at[i].name).ptr, err))
+            return false;
+    return true;
+}
+
+static bool judge(history_arguments *arguments, const hl_trends *trends, hl_error *err)
+{
+    if (!hl_gate_is_set(&arguments->gate))
+        return true;
+    hl_history_question *question = &arguments->question;
+    const char *commit = arguments->commit;
+    if (arguments->results.len)
+        question->arch = arguments->arch ? arguments->arch : "";
+    else if (commit && hl_history_find_commit(trends->history, commit) == HL_NONE)
+        return hl_fail(err, HL_ERR_INPUT, "--commit: the history has no commit %s", commit);
+    /* Without a commit, nothing says how many of the rows are new since the last look. */
+    if (!question->recent)
+        question->recent = commit ? 1 : USUAL_RECENT;
+    if (trends->history->ends_damaged)
+        hl_gate_add(&arguments->gate,
+                    (hl_gate_check){HL_CHECK_INCOMPLETE, .where = hl_str_of(hl_source_name_of(
+                                                             arguments->job.files[0]))});
+    if (!hl_history_add_checks(trends, question, &arguments->gate, err))
+        return false;
+    hl_gate_judge(&arguments->gate);
+    return true;
+}
+
+static bool show_history(history_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_history history = {0};
+    hl_trends trends = {0};
+    hl_document document = {0};
+    arguments->trends.view = &job->view;
+    arguments->trends.threads = job->request.tuning.threads;
+    arguments->trends.limit = arguments->gate.options.limit;
+    arguments->trends.commit = arguments->commit;
+    hl_doubt_keeper keeper;
+    hl_doubt_keeper_init(&keeper, &job->capture.doubts, hl_source_name_of(job->files[0]),
+                         job->request.observer);
+    bool ok = hl_history_read(job->files[0], &keeper.observer, &history, err) &&
+              hl_job_check_strict(job, err) &&
+              hl_trends_find(&history, &arguments->trends, &trends, err) &&
+              judge(arguments, &trends, err);
+    hl_str title = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
+    if (ok && hl_job_syntax(job) == HL_SYNTAX_HTML) {
+        hl_job_begin_page(job, title.ptr);
+        hl_gate_add_to_page(&arguments->gate, job);
+        hl_html_add_history(job->sink, &trends);
+    } else if (ok) {
+        hl_report_gate(&document, &arguments->gate);
+        hl_report_trends(&trends, title, arguments->rows ? arguments->rows : SIZE_MAX, &document);
+        hl_job_write(job, &document, false);
+    }
+    hl_document_free(&document);
+    hl_trends_free(&trends);
+    hl_history_free(&history);
+    return ok;
+}
+
+static bool find_history(hl_job *job, const hl_operands *files, hl_error *err)
+{
+    if (!hl_inputs_gather(files->at, files->len, job->output, job->request.observer, &job->inputs,
+                          err))
+        return false;
+    if (job->inputs.files.len != 1)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "name one history file; results to add to it go after --add");
+    job->files = &job->inputs.files.at->path;
+    job->file_count = 1;
+    return true;
+}
+
+static bool check_usage(const history_arguments *arguments, hl_error *err)
+{
+    const char *file = arguments->job.files[0];
+    bool adds = arguments->results.len;
+    const char *output = arguments->job.output;
+    if (adds && !(arguments->commit && arguments->commit[0]))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--add needs --commit, as in --commit \"$(git rev-parse HEAD)\"");
+    bool has_gate = hl_gate_is_set(&arguments->gate);
+    if (!adds && (arguments->arch || (arguments->commit && !has_gate)))
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--arch goes with --add, and --commit with --add or --fail-above");
+    if (arguments->question.accepted && !has_gate)
+        return hl_fail(err, HL_ERR_USAGE, "--accept needs --fail-above");
+    if (adds && strcmp(file, "-") == 0)
+        return hl_fail(err, HL_ERR_USAGE, "--add needs a file to add to, not standard input");
+    hl_arena arena = {0};
+    bool replaces = (adds && output &&
+                     strcmp(hl_path_absolute(&arena, output), hl_path_absolute(&arena, file)) == 0);
+    hl_arena_free(&arena);
+    return !replaces || hl_fail(err, HL_ERR_SYSTEM,
+                                "cannot write %s: it is an input; choose another name", output);
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    history_arguments *arguments = context;
+    hl_job *job = &arguments->job;
+    bool ok = hl_gate_check_usage(&arguments->gate.options, err) &&
+              hl_job_set_up(job, console, err) && find_history(job, files, err) &&
+              check_usage(arguments, err) && hl_job_open_output(job, err) &&
+              (!arguments->results.len || add_results(arguments, err)) &&
+              show_history(arguments, err);
+    ok = hl_job_end(job, ok, err) && hl_gate_conclude(&arguments->gate, console, err);
+    hl_gate_free(&arguments->gate);
+    return ok;
+}
+
+const hl_command hl_command_history = {
+    .name = "history",
+    .usage = "[FLAGS] FILE",
+    .summary = "Show trends, and find the commits where they stepped",
+    .description =
+        "Reads the history.jsonl that `hotlap board` and --add keep, or series in CSV or JSON.\n"
+        "Each step comes with its size and a 95% interval.",
+    .examples =
+        "  hotlap history timings.csv\n"
+        "  hotlap history history.jsonl --add launches.jsonl --commit v1.2 --fail-above 5\n",
+    .groups = (const hl_flag_group[]){{"Steps", step_flags},
+                                      {"Gate", hl_gate_flags, FIELD(gate.options)},
+                                      {NULL, gate_flags},
+                                      {"Adding", adding_flags},
+                                      {"Output", hl_output_flags},
+                                      {NULL, hl_table_flags},
+                                      {"Input", hl_series_flags},
+                                      {NULL, hl_work_flags},
+                                      {0}},
+    .size = sizeof(history_arguments),
+    .defaults = &(const history_arguments){.trends = {.min_change = 0.01},
+                                           .rows = 40,
+                                           .gate.options.limit = NAN},
+    .run = run,
+};

@@ -1,0 +1,295 @@
+#include <sys/stat.h>
+
+#include "base/number.h"
+#include "cli/command.h"
+#include "cli/job.h"
+#include "io/escape.h"
+#include "measure/record.h"
+#include "present/profile/summary.h"
+#include "present/profile/tables.h"
+#include "write/formats/flame.h"
+#include "write/formats/pprof/pprof.h"
+
+#define USUAL_OUTPUT "hotlap.pprof"
+
+enum { LARGEST_STACK = 63 * 1024, LARGEST_BUFFER = 1 << 30, FLAME_WIDTH = 1200 };
+
+typedef struct {
+    hl_job job; /* For the summary. */
+    hl_record_request request;
+    hl_ids pids;
+    hl_words events;
+    const char *profile_path, *flame_path;
+    hl_sink *profile, *flame;
+    bool ignored;
+} record_arguments;
+
+static bool parse_pids(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    hl_ids *pids = target;
+    hl_str word;
+    bool ok = text[0];
+    for (hl_str rest = hl_str_of(text); ok && hl_str_split(&rest, ',', &word);) {
+        uint64_t pid;
+        ok = hl_parse_u64(word, &pid) && pid && pid <= INT32_MAX;
+        if (ok)
+            HL_PUSH(*pids, (uint32_t)pid);
+    }
+    return ok ||
+           hl_fail(err, HL_ERR_USAGE, "'%s' is not a process id, or several with commas", text);
+}
+
+static bool parse_duration(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    int64_t *ns = target;
+    hl_fixed seconds;
+    if (hl_parse_fixed(hl_str_of(text), &seconds) && seconds <= INT64_MAX)
+        *ns = (int64_t)seconds;
+    else if (!hl_parse_duration(hl_str_of(text), ns))
+        *ns = 0;
+    return *ns > 0 ||
+           hl_fail(err, HL_ERR_USAGE, "'%s' is not a time above zero, such as 10 or 500ms", text);
+}
+
+/* The flag's `constant` is the most. */
+static bool parse_size(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    hl_str digits = hl_str_of(text);
+    unsigned shift = 0;
+    if (hl_str_take_end(&digits, HL_S("K")) || hl_str_take_end(&digits, HL_S("k")))
+        shift = 10;
+    else if (hl_str_take_end(&digits, HL_S("M")))
+        shift = 20;
+    uint64_t count;
+    if (!hl_parse_u64(digits, &count) || count == 0 || count > (uint64_t)flag->constant >> shift)
+        return hl_fail(err, HL_ERR_USAGE, "'%s' is not a size such as 8192 or 32K, up to %dK", text,
+                       flag->constant >> 10);
+    *(size_t *)target = count << shift;
+    return true;
+}
+
+#define FIELD(name) offsetof(record_arguments, name)
+
+static const hl_flag target_flags[] = {
+    {"-p, --pid", "PID", parse_pids, FIELD(pids),
+     "Sample a running process and its children. Commas part several."},
+    {"-a, --all-cpus", NULL, hl_flag_switch, FIELD(request.whole_machine),
+     "Sample the whole machine."},
+    {"-d, --duration", "SECONDS", parse_duration, FIELD(request.duration_ns),
+     "Stop after this long, and end the command if there is one."},
+    {0},
+};
+
+static const hl_flag sampling_flags[] = {
+    {"-e, --event", "EVENT", hl_flag_words, FIELD(events),
+     "What to sample, as `perf list` names it (default: cycles, or without hardware counters "
+     "cpu-clock). Commas part several."},
+    {"-F, --freq", "HZ", hl_flag_count, FIELD(request.rate_hz),
+     "Samples a second, for each running thread (default: 999).", 1},
+    {"-c, --count", "N", hl_flag_count, FIELD(request.period),
+     "Take a sample for every N events, in place of a rate.", 1},
+    {"--off-cpu", NULL, hl_flag_switch, FIELD(request.off_cpu),
+     "Also time where threads wait, and make that the first metric."},
+    {"--unwind, --call-graph", "auto|fp|dwarf", hl_flag_choice, FIELD(request.unwinding),
+     "How to find callers. The default uses DWARF and frame pointers, as each function allows."},
+    {"--stack-size", "BYTES", parse_size, FIELD(request.stack_bytes),
+     "How much of the stack to copy for DWARF (default: 16K).", LARGEST_STACK},
+    {"--buffer-size", "BYTES", parse_size, FIELD(request.buffer_bytes),
+     "Each processor's buffer (default: 4M, or what may be locked).", LARGEST_BUFFER},
+    {"--addrs", NULL, hl_flag_switch, FIELD(request.addresses),
+     "Tell frames with no symbol apart, by their address."},
+    {"-g", NULL, hl_flag_switch, FIELD(ignored)},
+    {0},
+};
+
+static const hl_flag output_flags[] = {
+    {"-o, --output, --out", "FILE", hl_flag_text, FIELD(profile_path),
+     "Save the profile here (default: " USUAL_OUTPUT "). A name ending in .svg means --flame."},
+    {"--flame", "FILE", hl_flag_text, FIELD(flame_path), "Also draw a flame graph."},
+    {"-q, --quiet", NULL, hl_flag_switch, FIELD(job.quiet),
+     "Print no warnings, and no summary unless its syntax is given."},
+    {0},
+};
+
+static bool check_request(const hl_record_request *request, hl_error *err)
+{
+    if (!request->argv && !request->pid_count && !request->whole_machine)
+        return hl_fail(err, HL_ERR_USAGE, "name a command to run, or give -p PID or -a");
+    if (request->pid_count && request->whole_machine)
+        return hl_fail(err, HL_ERR_USAGE, "give -p or -a, not both");
+    if (request->rate_hz && request->period)
+        return hl_fail(err, HL_ERR_USAGE, "give -F or -c, not both");
+    if (request->stack_bytes && request->unwinding == HL_UNWIND_FRAME_POINTERS)
+        return hl_fail(err, HL_ERR_USAGE, "--unwind fp copies no stack, so drop --stack-size");
+    return true;
+}
+
+static bool check_outputs(const record_arguments *given, hl_error *err)
+{
+    const char *paths[] = {given->profile_path, given->flame_path};
+    if (hl_path_is_stdout(paths[0]) || (paths[1] && hl_path_is_stdout(paths[1])))
+        return hl_fail(err, HL_ERR_USAGE, "standard output is for the summary; name a file");
+    hl_buf line = {0};
+    for (const char *const *word = given->request.argv; word && *word; word++) {
+        hl_escape_shell(&line, hl_str_of(*word));
+        hl_buf_add_byte(&line, ' ');
+    }
+    bool ok = hl_check_output_name(paths[0], HL_WRITES_PPROF, err) &&
+              hl_check_output_name(paths[1], HL_WRITES_SVG, err) &&
+              hl_check_outputs_differ(paths, HL_COUNT(paths), err) &&
+              hl_check_outputs_spare(hl_buf_cstr(&line), paths, HL_COUNT(paths), err);
+    hl_buf_free(&line);
+    return ok;
+}
+
+/* Before the recording, so that a name that cannot be written costs no time. */
+static bool open_outputs(record_arguments *given, hl_error *err)
+{
+    if (!given->flame_path && hl_str_ends(hl_str_of(given->profile_path), HL_S(".svg"))) {
+        given->flame_path = given->profile_path;
+        given->profile_path = NULL;
+    }
+    bool is_named = given->profile_path != NULL;
+    if (!is_named)
+        given->profile_path = USUAL_OUTPUT;
+    if (!check_outputs(given, err) || !hl_sink_open(given->profile_path, &given->profile, err))
+        return false;
+    if (!is_named)
+        hl_sink_keep_earlier(given->profile, given->request.observer);
+    return (!given->flame_path || hl_sink_open(given->flame_path, &given->flame, err)) &&
+           hl_sink_open(NULL, &given->job.sink, err);
+}
+
+static bool finish_sink(hl_sink **sink, hl_error *err)
+{
+    hl_sink *finished = *sink;
+    *sink = NULL;
+    return hl_sink_finish(finished, err);
+}
+
+static bool draw(record_arguments *given, hl_arena *arena, hl_error *err)
+{
+    hl_job *job = &given->job;
+    hl_view_options options = {.thread_roots = true};
+    hl_view view;
+    if (!hl_view_build(job->capture.profile, &options, NULL, &view, err))
+        return false;
+    const char *const *argv = given->request.argv;
+    hl_flame_options flame = {
+        .title = hl_str_basename(hl_str_of(argv ? argv[0] : given->profile_path)).ptr,
+        .subtitle = hl_describe_total(arena, &view).ptr,
+        .width = FLAME_WIDTH,
+        .doubts = &job->capture.doubts};
+    bool is_empty = view.total == 0;
+    if (is_empty)
+        hl_notify(&job->console->observer, HL_NOTICE_CHOICE, "there is nothing to draw in %s",
+                  given->flame_path);
+    else
+        hl_write_flame(&view, &flame, given->flame);
+    hl_view_free(&view);
+    return is_empty || finish_sink(&given->flame, err);
+}
+
+static bool summarise(record_arguments *given, hl_document *document, hl_error *err)
+{
+    hl_job *job = &given->job;
+    hl_buf word = {0};
+    hl_escape_shell(&word, hl_str_of(given->profile_path));
+    hl_subject subject = {&job->capture, hl_str_of(given->profile_path),
+                          hl_str_copy(&document->arena, hl_buf_str(&word)),
+                          &job->console->observer};
+    hl_buf_free(&word);
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    bool ok = hl_summarise_profile(document, &subject, &view, &job->view, err);
+    if (ok)
+        hl_job_write(job, document, true);
+    hl_view_free(&view);
+    return ok;
+}
+
+static bool write_outputs(record_arguments *given, hl_error *err)
+{
+    hl_job *job = &given->job;
+    const hl_observer *observer = &job->console->observer;
+    if (job->capture.profile->metrics.at->samples == 0)
+        hl_notify(observer, HL_NOTICE_CHOICE, "took no samples: %s",
+                  given->request.off_cpu
+                      ? "nothing waited"
+                      : "the program hardly ran; give it more work, raise -F, or for a program "
+                        "that waits add --off-cpu");
+    hl_document document = {0};
+    bool ok = hl_write_pprof(&job->capture, observer, given->profile, err) &&
+              finish_sink(&given->profile, err) &&
+              (!given->flame || draw(given, &document.arena, err)) &&
+              ((job->quiet && !job->syntax) || summarise(given, &document, err));
+    hl_document_free(&document);
+    return ok;
+}
+
+static bool record(record_arguments *given, hl_console *console, hl_error *err)
+{
+    hl_recording recording;
+    if (!hl_record(&given->request, &recording, err))
+        return false;
+    hl_console_settle(console);
+    given->job.capture = recording.capture;
+    console->exit_status = recording.exit_code;
+    return true;
+}
+
+static bool run(void *context, const hl_operands *command, hl_console *console, hl_error *err)
+{
+    record_arguments *given = context;
+    hl_record_request *request = &given->request;
+    const char **argv = HL_NEW(const char *, command->len + 1);
+    for (size_t i = 0; i < command->len; i++)
+        argv[i] = command->at[i];
+    request->argv = command->len ? argv : NULL;
+    request->pids = given->pids.at;
+    request->pid_count = given->pids.len;
+    request->events = given->events.at;
+    request->event_count = given->events.len;
+    request->observer = &console->observer;
+    given->job.console = console;
+    console->quiet = given->job.quiet;
+
+    bool ok = check_request(request, err) && open_outputs(given, err) &&
+              record(given, console, err) && write_outputs(given, err);
+    if (given->profile)
+        hl_sink_abandon(given->profile);
+    if (given->flame)
+        hl_sink_abandon(given->flame);
+    free((void *)argv);
+    return hl_job_end(&given->job, ok, err);
+}
+
+static void release(void *context)
+{
+    free(((record_arguments *)context)->pids.at);
+}
+
+const hl_command hl_command_record = {
+    .name = "record",
+    .usage = "[FLAGS] [--] COMMAND...",
+    .summary = "Sample a program, and say where its time goes",
+    .description =
+        "Samples a command or a running process, with all its threads and children. Saves a pprof\n"
+        "file that needs no binaries, prints its summary, and exits with the command's status. No\n"
+        "frame pointers are needed; build with -g for lines and inlined functions. Linux only.",
+    .examples =
+        "  hotlap record -- gzip -9 -k -f profile.txt\n"
+        "  hotlap record -F 5000 -o sort.pprof --flame sort.svg sort -o sorted profile.txt\n",
+    .groups = (const hl_flag_group[]){{"What", target_flags},
+                                      {"How", sampling_flags},
+                                      {"Output", output_flags},
+                                      {NULL, hl_table_flags},
+                                      {0}},
+    .size = sizeof(record_arguments),
+    .run = run,
+    .release = release,
+    .parse = hl_flags_parse_before_command,
+};

@@ -1,0 +1,197 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/job.h"
+#include "model/trace/stacks.h"
+#include "present/frames/report.h"
+#include "write/html/html.h"
+
+enum { DEFAULT_MOST_SPANS = 2000000, FEWEST_MOST_SPANS = 10, WARM_UP_PHASES = 1 };
+#define PHASE_MARGIN 0.01
+
+typedef struct {
+    hl_job job;
+    const char *title;
+    hl_frame_choice frames;
+    double budget_us;
+    size_t most_spans;
+    bool without_args;
+} report_arguments;
+
+#define FIELD(name) offsetof(report_arguments, name)
+
+static const hl_flag own_flags[] = {
+    {"--title", "TEXT", hl_flag_text, FIELD(title), "Default: the file's name."},
+    {"--budget", "TIME|RATE", hl_flag_budget, FIELD(budget_us),
+     "What a frame may take, as in 16.7ms or 60fps. The page can change it."},
+    {"--max-spans", "N", hl_flag_count, FIELD(most_spans),
+     "Past this many spans, or frames of a call tree, merge the smallest (default: 2000000).",
+     FEWEST_MOST_SPANS},
+    {"--no-args", NULL, hl_flag_switch, FIELD(without_args),
+     "Leave out the spans' arguments, for a smaller page or one that tells less."},
+    {0},
+};
+
+static bool check_output(const char *path, hl_error *err)
+{
+    return path || !isatty(STDOUT_FILENO) ||
+           hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
+}
+
+static bool add_answer(hl_job *job, hl_error *err)
+{
+    hl_document document = {0};
+    bool ok = hl_job_summarise(job, &document, err);
+    if (ok)
+        hl_html_add_document(job->sink, "answer", &document);
+    hl_document_free(&document);
+    return ok;
+}
+
+static void add_phases(const hl_job *job)
+{
+    hl_phase_summary summary;
+    hl_error too_few;
+    if (hl_phases_summarise(job->capture.runs, WARM_UP_PHASES, PHASE_MARGIN, &summary, &too_few)) {
+        hl_document document = {0};
+        hl_report_phases(
+            &document, &summary,
+            &(hl_frame_report_options){hl_job_title(job, &document.arena), job->capture.format});
+        hl_html_add_document(job->sink, "phases", &document);
+        hl_document_free(&document);
+    }
+    hl_phase_summary_free(&summary);
+}
+
+static void add_runs(const hl_job *job)
+{
+    bool alone = hl_capture_is_runs(&job->capture);
+    if (!alone)
+        add_phases(job);
+    hl_html_add_runs(job->sink, &(hl_diff_input){&job->capture}, 1,
+                     alone ? &job->view : &(hl_view_options){0});
+}
+
+/* Frames that were not asked for are no reason to fail. */
+static bool add_frames(const report_arguments *arguments, hl_error *err)
+{
+    const hl_job *job = &arguments->job;
+    bool wanted = hl_frames_are_chosen(&arguments->frames);
+    if (!wanted && !hl_frames_are_obvious(job->capture.trace))
+        return true;
+    hl_frames_options options = {
+        arguments->frames, .scope = hl_job_scope(job),
+        .grouping = {.names = job->view.names, .demangling = job->view.demangling}};
+    hl_frames frames;
+    hl_buf notices = {0}; /* They concern this view alone. */
+    hl_buf *for_all_views = job->console->transcript;
+    job->console->transcript = &notices;
+    bool found = hl_frames_find(job->capture.trace, &options, job->request.observer, &frames, err);
+    job->console->transcript = for_all_views;
+    if (found && !wanted && hl_view_removes_name(&job->view, frames.name))
+        found = hl_fail(err, HL_ERR_INPUT, "the filters leave out the frames' spans");
+    if (found)
+        hl_html_add_frames(job->sink, &frames, job->capture.format, arguments->budget_us,
+                           hl_buf_str(&notices));
+    else if (!wanted)
+        hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the page has no frames view: %s",
+                  err->message);
+    hl_buf_free(&notices);
+    hl_frames_free(&frames);
+    return found || !wanted;
+}
+
+static bool add_timeline(report_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_html_timeline_options options = {hl_job_scope(job), arguments->most_spans,
+                                        arguments->without_args};
+    return add_frames(arguments, err) && hl_html_add_timeline(job->sink, job->capture.trace,
+                                                              &options, job->request.observer, err);
+}
+
+static bool can_be_read_again(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* A read yields one model, and an Nsight report can have a timeline beside its samples. */
+static void read_timeline_too(hl_job *job)
+{
+    bool may_have_one = !job->capture.trace && job->request.kind == HL_KIND_ANY &&
+                        hl_str_starts(hl_str_of(job->capture.format), HL_S("nsys"));
+    for (size_t i = 0; i < job->file_count; i++)
+        may_have_one &= can_be_read_again(job->files[i]);
+    if (!may_have_one)
+        return;
+    hl_capture_free(&job->capture);
+    job->request.kind = HL_KIND_TRACE;
+    hl_error has_none;
+    if (!hl_read_files(job->files, job->file_count, &job->request, &job->capture, &has_none))
+        hl_capture_free(&job->capture);
+}
+
+static bool add_views(report_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_capture *capture = &job->capture;
+    if (!add_answer(job, err))
+        return false;
+    if (capture->runs)
+        add_runs(job);
+    if (capture->trace && !capture->profile) {
+        hl_span_scope scope = hl_job_scope(job);
+        capture->profile = hl_trace_to_profile(capture->trace, &scope.window, scope.with_async);
+    }
+    /* A frame-time capture has one kind of span, which makes no flame graph. */
+    bool has_stacks = capture->profile && (!capture->trace || capture->profile->frames.len > 1);
+    if (has_stacks && !hl_html_add_profile(job->sink, capture->profile, job->view,
+                                           arguments->most_spans, job->request.observer, err))
+        return false;
+    read_timeline_too(job);
+    if (capture->trace)
+        return add_timeline(arguments, err);
+    return !hl_frames_are_chosen(&arguments->frames) ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "only a trace has frames for --frame, --process or --swap-chain to choose");
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    report_arguments *arguments = context;
+    hl_job *job = &arguments->job;
+    job->syntax = HL_SYNTAX_HTML;
+    job->writes = HL_WRITES_PAGE;
+    job->request.takes_runs = true;
+    job->request.needs = HL_NEED_ALL;
+    job->reduce = hl_reduce_profiles_only;
+    bool ok = check_output(job->output, err) && hl_job_start(job, files, console, err);
+    if (ok) {
+        hl_job_begin_page(job, arguments->title);
+        ok = add_views(arguments, err) && hl_job_check_strict(job, err);
+    }
+    return hl_job_end(job, ok, err);
+}
+
+const hl_command hl_command_report = {
+    .name = "report",
+    .usage = "[FLAGS] [FILE...] -o OUT.html",
+    .summary = "Write one web page to explore, or to attach to a bug",
+    .description =
+        "Writes one HTML file that works from disk and offline. It opens on what `show` says, and\n"
+        "has the views that the capture has data for: a flame graph with its table, a timeline,\n"
+        "frame times, and the distributions of runs. Press ? in the page for its keys.\n"
+        "diff, bench, board and history write their own pages, given -o X.html.",
+    .examples = "  hotlap report profile.txt -o report.html\n"
+                "  hotlap report examples/training-steps.json.zst --time ..200ms -o steps.html\n"
+                "  hotlap report examples/game.log.zst --budget 120fps -o game.html\n",
+    .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, own_flags},
+                                      {"Frames", hl_frame_flags, FIELD(frames)},
+                                      HL_READING_GROUPS,
+                                      {0}},
+    .size = sizeof(report_arguments),
+    .defaults = &(const report_arguments){.most_spans = DEFAULT_MOST_SPANS},
+    .run = run,
+};

@@ -1,0 +1,77 @@
+#include "analyze/trace/ranks/ranks.h"
+#include "cli/job.h"
+#include "io/escape.h"
+#include "present/profile/summary.h"
+#include "present/runs/summary.h"
+#include "present/trace/summary.h"
+
+/* The files as words of a command line. */
+static hl_str quote_files(const hl_job *job, hl_arena *arena)
+{
+    enum { MOST_LISTED = 3 };
+    hl_buf words = {0};
+    const hl_operands *typed = &job->operands;
+    for (size_t i = 0; i < typed->len && typed->len <= MOST_LISTED; i++) {
+        hl_buf_add_text(&words, i ? " " : "");
+        hl_escape_shell(&words, hl_str_of(strcmp(typed->at[i], "-") == 0 ? "FILE" : typed->at[i]));
+    }
+    hl_str copy = hl_str_copy(arena, words.len ? hl_buf_str(&words) : HL_S("FILE..."));
+    hl_buf_free(&words);
+    return copy;
+}
+
+bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err)
+{
+    hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
+                          quote_files(job, &document->arena), &job->console->observer};
+    if (hl_capture_is_runs(&job->capture))
+        return hl_summarise_runs(document, &subject, &job->view, err);
+    if (job->capture.trace) {
+        hl_align_ranks(job->capture.trace, subject.observer);
+        hl_span_scope scope = hl_job_scope(job);
+        return hl_summarise_trace(document, &subject, &scope, err);
+    }
+    hl_view view;
+    if (!hl_job_view(job, &view, err))
+        return false;
+    bool ok = hl_summarise_profile(document, &subject, &view, &job->view, err);
+    hl_view_free(&view);
+    return ok;
+}
+
+static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    hl_job *job = context;
+    job->request.takes_runs = true;
+    job->request.needs = HL_NEED_SUMMARY;
+    job->reduce = hl_reduce_profiles_only;
+    hl_document document = {0};
+    bool ok = hl_job_start(job, files, console, err) && hl_job_summarise(job, &document, err);
+    if (ok && job->file_count > 1) {
+        hl_document_field(&document, "files", hl_count(job->capture.files));
+        hl_document_field(&document, "files_left_out",
+                          hl_count(job->file_count - job->capture.files));
+    }
+    if (ok)
+        hl_job_write(job, &document, true);
+    hl_document_free(&document);
+    return hl_job_end(job, ok, err);
+}
+
+const hl_command hl_command_show = {
+    .name = "show",
+    .usage = "[FLAGS] [FILE...]",
+    .summary = "Say on one screen where the time goes, and what looks wrong",
+    .description =
+        "Summarises a capture: its totals, hottest functions or spans, and threads; what makes it\n"
+        "untrustworthy, with the cure; and the commands to try next. Several files are merged;\n"
+        "of the ranks of a training job, it names the straggler.",
+    .examples = "  hotlap profile.txt\n"
+                "  perf script | hotlap show\n"
+                "  hotlap show report.sqlite --time 100ms..500ms --json\n",
+    .groups =
+        (const hl_flag_group[]){
+            {"Output", hl_output_flags}, {NULL, hl_table_flags}, HL_READING_GROUPS, {0}},
+    .size = sizeof(hl_job),
+    .run = run,
+};

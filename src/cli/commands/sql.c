@@ -1,0 +1,116 @@
+#include <unistd.h>
+
+#include "cli/job.h"
+#include "present/sql_tables.h"
+#include "write/formats/args_json.h"
+
+typedef struct {
+    hl_job job;
+    bool tables;
+} sql_arguments;
+
+static const hl_flag own_flags[] = {
+    {"--tables", NULL, hl_flag_switch, offsetof(sql_arguments, tables),
+     "List the tables and their columns: those that the files have, or without files all."},
+    {0},
+};
+
+static void ask_for(hl_read_request *request, hl_sql_reach reach)
+{
+    request->needs = (reach.uses & HL_SQL_USES_ARGS ? HL_NEED_ARGS : 0U) |
+                     (reach.uses & HL_SQL_USES_MARKS ? HL_NEED_MARKS : 0U) |
+                     (reach.uses & HL_SQL_USES_FLOWS ? HL_NEED_FLOWS : 0U);
+    if (reach.kinds == HL_SQL_OF_TRACE)
+        request->preferred = HL_KIND_TRACE;
+}
+
+static bool answer(hl_job *job, const char *text, hl_error *err)
+{
+    const hl_observer *observer = &job->console->observer;
+    hl_slice_options filters = {hl_job_scope(job)};
+    hl_sql_model model;
+    hl_sql_query *query;
+    bool ok =
+        hl_sql_model_init(&model, &job->capture, &filters, hl_arg_write_json, observer, err) &&
+        hl_sql_start(text, &model, observer, &query, err);
+    if (ok) {
+        hl_document document = {0};
+        ok = hl_add_query_result(&document, query, err);
+        hl_sql_end(query);
+        hl_console_settle(job->console);
+        if (ok)
+            hl_job_write(job, &document, false);
+        hl_document_free(&document);
+    }
+    hl_sql_model_free(&model);
+    return ok;
+}
+
+static bool run_query(hl_job *job, const hl_operands *operands, hl_console *console, hl_error *err)
+{
+    if (operands->len == 0 || access(HL_LAST(*operands), F_OK) == 0)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "give a query after the files, as in: hotlap sql FILE \"SELECT * FROM spans "
+                       "LIMIT 5\"; --tables lists the tables");
+    const char *text = HL_LAST(*operands);
+    hl_operands files = *operands;
+    files.len--;
+    hl_sql_reach reach;
+    if (!hl_sql_inspect(text, &reach, err))
+        return false;
+    ask_for(&job->request, reach);
+    return hl_job_start(job, &files, console, err) && answer(job, text, err);
+}
+
+static bool list_tables(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+{
+    if (files->len ? !hl_job_start(job, files, console, err) : !hl_job_open_output(job, err))
+        return false;
+    hl_document document = {0};
+    hl_add_sql_schema(&document, files->len ? hl_sql_kind_of(&job->capture) : ~0U);
+    hl_job_write(job, &document, false);
+    hl_document_free(&document);
+    return true;
+}
+
+static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
+{
+    sql_arguments *arguments = context;
+    arguments->job.request.takes_runs = true;
+    arguments->job.request.source_lines = true;
+    bool ok =
+        (arguments->tables ? list_tables : run_query)(&arguments->job, operands, console, err);
+    return hl_job_end(&arguments->job, ok, err);
+}
+
+static const hl_flag_group groups[] = {
+    {"Tables", own_flags},
+    {"Output", hl_output_flags},
+    {NULL, hl_table_flags},
+    HL_READING_GROUPS,
+    {0},
+};
+
+const hl_command hl_command_sql = {
+    .name = "sql",
+    .usage = "[FLAGS] [FILE...] QUERY",
+    .summary = "Answer an SQL query about any capture",
+    .description =
+        "Runs one SQLite query that only reads. A trace has the tables spans, async_spans, args, "
+        "tracks,\n"
+        "instants, counters, flows, metadata and trace_bounds; times are integer nanoseconds. A "
+        "profile has\n"
+        "samples, stacks, stack_frames and frames. Added functions: percentile(x, 0..100), "
+        "median(x),\n"
+        "arg(span_id, 'a.b[0]'), short_name(text) and REGEXP. The filters choose rows; flags that "
+        "reshape\n"
+        "stacks or names, such as --hide and --tid, are refused.",
+    .examples = "  hotlap sql --tables\n"
+                "  hotlap sql trace.json \"SELECT name, percentile(dur, 99) FROM spans GROUP BY "
+                "name\"\n"
+                "  hotlap sql profile.txt \"SELECT thread, sum(weight) FROM samples GROUP BY 1\" "
+                "--json\n",
+    .groups = groups,
+    .size = sizeof(sql_arguments),
+    .run = run,
+};

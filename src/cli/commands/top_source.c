@@ -1,0 +1,130 @@
+#include "cli/commands/top_source.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "io/files.h"
+#include "present/profile/source_table.h"
+#include "present/profile/tables.h"
+
+typedef struct {
+    hl_job *job;
+    const char *folder;
+    hl_document *document;
+    hl_table *rows;
+    hl_view lines;
+} lister;
+
+typedef struct {
+    const char *path;
+    hl_str bytes;
+    hl_text_lines lines;
+} source_file;
+
+static bool try_path(const char *path, source_file *out)
+{
+    struct stat status;
+    hl_error unreadable;
+    out->path = path;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           hl_map_file(path, &out->bytes, &unreadable);
+}
+
+/* A path from another machine or a trimmed build has a start that means nothing here, so ever
+ * shorter ends of it are tried. */
+static bool try_below(lister *work, const char *folder, hl_str path, source_file *out)
+{
+    for (hl_str rest = path, skipped; rest.len; hl_str_split(&rest, '/', &skipped))
+        if (rest.ptr[0] != '/' &&
+            try_path(hl_path_join(&work->document->arena, folder, rest.ptr), out))
+            return true;
+    return false;
+}
+
+static bool open_source(lister *work, hl_str path, source_file *out)
+{
+    bool found = (work->folder && try_below(work, work->folder, path, out)) ||
+                 try_path(path.ptr, out) || (!work->folder && try_below(work, ".", path, out));
+    hl_str line;
+    for (hl_str rest = out->bytes; found && hl_str_split(&rest, '\n', &line);)
+        HL_PUSH(out->lines, line);
+    return found;
+}
+
+static void check_fit(const lister *work, const hl_source_part *part, const source_file *source)
+{
+    const hl_observer *observer = &work->job->console->observer;
+    const hl_profile *profile = work->job->capture.profile;
+    uint32_t last = hl_view_function(&work->lines, HL_LAST(part->lines).function).source.line;
+    struct stat status;
+    if (last > source->lines.len)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%s ends before line %" PRIu32 ", so it is not the file that was profiled; give "
+                  "the right folder with --source-path",
+                  source->path, last);
+    else if (profile->started_ns && stat(source->path, &status) == 0 &&
+             status.st_mtime > profile->started_ns / 1000000000)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%s is newer than the profile, so its lines may have moved", source->path);
+}
+
+static void add_part(lister *work, const hl_source_part *part, hl_str function)
+{
+    source_file source = {0};
+    bool found = part->file.len && open_source(work, part->file, &source);
+    if (found)
+        check_fit(work, part, &source);
+    else if (part->file.len)
+        hl_notify(&work->job->console->observer, HL_NOTICE_CHOICE,
+                  "cannot find %s, so its lines have no text; give its folder with --source-path",
+                  part->file.ptr);
+    hl_document_say(work->document, HL_PART_HEADING, "%s in %s", function.ptr,
+                    found            ? source.path
+                    : part->file.len ? part->file.ptr
+                                     : "no known file");
+    hl_add_source_part(work->document, work->rows, &work->lines, part, &source.lines);
+    if (found)
+        hl_unmap_file(source.bytes);
+    free(source.lines.at);
+}
+
+static bool list_function(lister *work, hl_str function, hl_error *err)
+{
+    hl_view_options options = work->job->view;
+    options.by = HL_BY_LINE;
+    if (!hl_view_build(work->job->capture.profile, &options, NULL, &work->lines, err))
+        return false;
+    hl_source_parts parts = hl_source_parts_of(&work->lines, function);
+    hl_document *document = work->document;
+    hl_add_totals(document, &work->lines);
+    hl_document_field(document, "function", hl_text(function));
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
+                    hl_describe_total(&document->arena, &work->lines).ptr);
+    work->rows = hl_add_source_rows(document);
+    for (size_t i = 0; i < parts.len; i++)
+        add_part(work, &parts.at[i], function);
+    if (parts.len == 0)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%s has no weight.", function.ptr);
+    hl_source_parts_free(&parts);
+    hl_view_free(&work->lines);
+    return true;
+}
+
+bool hl_top_source(hl_job *job, const char *function, const char *folder, hl_document *document,
+                   hl_error *err)
+{
+    if (folder && !hl_is_folder(folder))
+        return hl_fail(err, HL_ERR_USAGE, "--source-path: %s is no folder", folder);
+    job->view.source_lines = false;
+    hl_view functions;
+    if (!hl_job_view(job, &functions, err))
+        return false;
+    lister work = {job, folder, document};
+    uint32_t id;
+    bool ok =
+        hl_view_check_options(job->capture.profile, &(hl_view_options){.by = HL_BY_LINE}, err) &&
+        hl_view_find(&functions, function, &id, err) &&
+        list_function(&work, hl_view_name(&functions, id), err);
+    hl_view_free(&functions);
+    return ok;
+}

@@ -1,0 +1,142 @@
+#include "model/runs/runs.h"
+
+#include <math.h>
+
+void hl_runs_free(hl_runs *runs)
+{
+    if (!runs)
+        return;
+    hl_strings_free(&runs->strings);
+    free(runs->metrics.at);
+    free(runs->measurements.at);
+    free(runs->labels.at);
+    free(runs->values.at);
+    free(runs->failures.at);
+    free(runs);
+}
+
+uint32_t hl_runs_metric(hl_runs *runs, hl_str name, hl_str unit, bool more_is_better)
+{
+    hl_run_metric metric = {.name = hl_strings_intern(&runs->strings, name)};
+    metric.unit = hl_strings_intern(&runs->strings, unit);
+    metric.more_is_better = more_is_better;
+    for (uint32_t i = 0; i < runs->metrics.len; i++)
+        if (runs->metrics.at[i].name == metric.name && runs->metrics.at[i].unit == metric.unit)
+            return i;
+    HL_PUSH(runs->metrics, metric);
+    return (uint32_t)runs->metrics.len - 1;
+}
+
+uint32_t hl_runs_find_metric(const hl_runs *runs, hl_str name)
+{
+    for (uint32_t i = 0; i < runs->metrics.len; i++)
+        if (hl_str_eq(hl_runs_text(runs, runs->metrics.at[i].name), name))
+            return i;
+    return HL_NONE;
+}
+
+void hl_runs_add(hl_runs *runs, hl_str benchmark, hl_str variant)
+{
+    hl_measurement measurement = {.first_label = (uint32_t)runs->labels.len,
+                                  .first_value = (uint32_t)runs->values.len};
+    measurement.benchmark = hl_strings_intern(&runs->strings, benchmark);
+    measurement.variant = hl_strings_intern(&runs->strings, variant);
+    HL_PUSH(runs->measurements, measurement);
+}
+
+void hl_runs_add_label(hl_runs *runs, hl_str key, hl_str text)
+{
+    hl_run_label label = {.key = hl_strings_intern(&runs->strings, key)};
+    label.text = hl_strings_intern(&runs->strings, text);
+    HL_PUSH(runs->labels, label);
+    HL_LAST(runs->measurements).label_count++;
+}
+
+void hl_runs_add_value(hl_runs *runs, uint32_t metric, double value)
+{
+    HL_PUSH(runs->values, (hl_run_value){metric, value});
+    HL_LAST(runs->measurements).value_count++;
+}
+
+void hl_runs_set_scope(hl_runs *runs, hl_str scope)
+{
+    HL_LAST(runs->measurements).scope = hl_strings_intern(&runs->strings, scope);
+}
+
+void hl_runs_set_summary(hl_runs *runs, double observations, double variation)
+{
+    if (!(observations >= 2))
+        return;
+    HL_LAST(runs->measurements).stands_for = (uint32_t)fmin(observations, UINT32_MAX);
+    HL_LAST(runs->measurements).variation = variation;
+}
+
+void hl_runs_add_failure(hl_runs *runs, hl_str benchmark, hl_str variant, bool timed)
+{
+    hl_run_failure failure = {.benchmark = hl_strings_intern(&runs->strings, benchmark),
+                              .timed = timed};
+    failure.variant = hl_strings_intern(&runs->strings, variant);
+    HL_PUSH(runs->failures, failure);
+}
+
+double hl_seconds_in(hl_str unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},  {"s", 1},
+                 {"min", 60},  {"hr", 3600}, {"day", 86400}};
+    for (size_t i = 0; i < HL_COUNT(units); i++)
+        if (hl_str_eq(unit, hl_str_of(units[i].name)))
+            return units[i].seconds;
+    return NAN;
+}
+
+hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key)
+{
+    for (size_t i = 0; i < measurement->label_count; i++) {
+        hl_run_label label = runs->labels.at[measurement->first_label + i];
+        if (hl_str_eq(hl_runs_text(runs, label.key), key))
+            return hl_runs_text(runs, label.text);
+    }
+    return HL_S("");
+}
+
+double hl_measurement_value(const hl_runs *runs, const hl_measurement *measurement, uint32_t metric)
+{
+    for (size_t i = 0; i < measurement->value_count; i++)
+        if (runs->values.at[measurement->first_value + i].metric == metric)
+            return runs->values.at[measurement->first_value + i].value;
+    return NAN;
+}
+
+void hl_runs_merge(hl_runs *into, const hl_runs *from)
+{
+    uint32_t *metrics = hl_alloc_ids(from->metrics.len);
+    for (size_t i = 0; i < from->metrics.len; i++) {
+        hl_run_metric metric = from->metrics.at[i];
+        metrics[i] = hl_runs_metric(into, hl_runs_text(from, metric.name),
+                                    hl_runs_text(from, metric.unit), metric.more_is_better);
+        into->metrics.at[metrics[i]].is_exact |= metric.is_exact;
+    }
+    for (size_t i = 0; i < from->measurements.len; i++) {
+        const hl_measurement *one = &from->measurements.at[i];
+        hl_runs_add(into, hl_runs_text(from, one->benchmark), hl_runs_text(from, one->variant));
+        hl_runs_set_scope(into, hl_runs_text(from, one->scope));
+        hl_runs_set_summary(into, one->stands_for, one->variation);
+        for (size_t k = 0; k < one->label_count; k++) {
+            hl_run_label label = from->labels.at[one->first_label + k];
+            hl_runs_add_label(into, hl_runs_text(from, label.key), hl_runs_text(from, label.text));
+        }
+        for (size_t k = 0; k < one->value_count; k++) {
+            hl_run_value value = from->values.at[one->first_value + k];
+            hl_runs_add_value(into, metrics[value.metric], value.value);
+        }
+    }
+    for (size_t i = 0; i < from->failures.len; i++) {
+        hl_run_failure one = from->failures.at[i];
+        hl_runs_add_failure(into, hl_runs_text(from, one.benchmark),
+                            hl_runs_text(from, one.variant), one.timed);
+    }
+    free(metrics);
+}

@@ -1,0 +1,265 @@
+/* Turns an input's events into nested spans, by Perfetto's rules. */
+#include <stdatomic.h>
+
+#include "base/threads.h"
+#include "model/trace/build.h"
+
+/* An end looks no further up than this for its begin, which keeps damaged input linear. */
+enum { MOST_PASSED_OVER = 1024, WORTH_THREADS = 100000 };
+
+#define HL_SORT_NAME sort_by_time
+#define HL_SORT_TYPE hl_span
+#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
+#include "base/sort_template.h"
+
+static inline int64_t reach(const hl_span *span)
+{
+    return span->flags & HL_SPAN_UNFINISHED ? INT64_MAX : span->duration;
+}
+
+static inline bool is_outer(const hl_span *a, const hl_span *b)
+{
+    if (a->start != b->start)
+        return a->start < b->start;
+    if (reach(a) != reach(b))
+        return reach(a) > reach(b);
+    return !hl_span_is_leaf(a) && hl_span_is_leaf(b);
+}
+
+#define HL_SORT_NAME sort_outer_first
+#define HL_SORT_TYPE hl_span
+#define HL_SORT_BEFORE(a, b) is_outer(a, b)
+#include "base/sort_template.h"
+
+#define HL_SORT_NAME sort_async_by_time
+#define HL_SORT_TYPE hl_async_event
+#define HL_SORT_BEFORE(a, b) ((a)->span.start < (b)->span.start)
+#include "base/sort_template.h"
+
+static void add_fault(hl_trace_fault *all, hl_trace_fault more)
+{
+    uint64_t count = all->count + more.count;
+    if (more.count && (all->count == 0 || more.first_time < all->first_time))
+        *all = more;
+    all->count = count;
+}
+
+static void note_fault(hl_trace_fault *fault, const hl_span *span)
+{
+    add_fault(fault, (hl_trace_fault){1, span->start, span->name});
+}
+
+static bool closes(const hl_span *end, const hl_span *begin)
+{
+    return (!end->name || end->name == begin->name) &&
+           (!end->category || end->category == begin->category);
+}
+
+static void close_span(hl_span *begin, const hl_span *end)
+{
+    begin->duration = end->start - begin->start;
+    begin->end_args = end->args;
+    begin->flags =
+        (begin->flags & ~(uint32_t)HL_SPAN_UNFINISHED) | (end->flags & HL_SPAN_INCOMPLETE);
+}
+
+/* Open begins form a list from `*innermost` through `parent`. `base` and `stride` say where the
+ * spans lie. Returns false if the end matches none. */
+static inline bool apply_end(char *base, size_t stride, uint32_t *innermost, const hl_span *end)
+{
+    uint32_t *link = innermost;
+    for (int passed = 0; *link != HL_NONE && passed < MOST_PASSED_OVER; passed++) {
+        hl_span *begin = (hl_span *)(base + *link * stride);
+        if (closes(end, begin)) {
+            close_span(begin, end);
+            *link = begin->parent;
+            return true;
+        }
+        link = &begin->parent;
+    }
+    return false;
+}
+
+static void pair_up(hl_track *track, hl_trace_faults *faults)
+{
+    hl_span *spans = track->spans.at;
+    size_t first = 0;
+    while (first < track->spans.len &&
+           !(spans[first].flags & (HL_SPAN_END_EVENT | HL_SPAN_UNFINISHED)))
+        first++;
+    if (first == track->spans.len)
+        return;
+    sort_by_time(spans, track->spans.len);
+    uint32_t innermost = HL_NONE;
+    uint32_t kept = 0;
+    for (size_t i = 0; i < track->spans.len; i++) {
+        if (spans[i].flags & HL_SPAN_END_EVENT) {
+            if (!apply_end((char *)spans, sizeof *spans, &innermost, &spans[i]))
+                note_fault(&faults->unmatched_ends, &spans[i]);
+            continue;
+        }
+        spans[kept] = spans[i];
+        if (spans[kept].flags & HL_SPAN_UNFINISHED) {
+            spans[kept].parent = innermost;
+            innermost = kept;
+        }
+        kept++;
+    }
+    /* The ends took a third of the room, which the analyses can use. */
+    track->spans.len = track->spans.cap = kept;
+    track->spans.at = hl_realloc(spans, kept, sizeof *spans);
+}
+
+typedef struct {
+    int64_t end;
+    uint32_t span;
+} open_span;
+
+/* These two are for a span that ends after the innermost of the `count` open ones. This cuts it
+ * there if that is the end of a section. */
+static void cut_at_section_end(const hl_span *spans, hl_span *span, const open_span *open,
+                               size_t count)
+{
+    int64_t end = open[count - 1].end;
+    for (size_t i = count - 1; i > 0 && open[i].end == end && count - i < MOST_PASSED_OVER; i--)
+        if (spans[open[i].span].flags & HL_SPAN_SECTION)
+            span->duration = end - span->start;
+}
+
+/* This ends the open spans that a section crosses at its start, and returns how many stay open. */
+static size_t cut_at_section_start(hl_span *spans, const hl_span *section, const open_span *open,
+                                   size_t count)
+{
+    for (; count > 1 && hl_span_end(section) > open[count - 1].end; count--) {
+        hl_span *outer = &spans[open[count - 1].span];
+        if (outer->flags & (HL_SPAN_SECTION | HL_SPAN_UNFINISHED))
+            break;
+        outer->duration = section->start - outer->start;
+    }
+    return count;
+}
+
+static void nest(hl_track *track, hl_trace_faults *faults)
+{
+    HL_VEC(open_span) open = {0};
+    HL_PUSH(open, (open_span){INT64_MAX, HL_NONE});
+    uint32_t all_flags = 0;
+    uint64_t overlapping_before = faults->overlapping.count;
+    for (uint32_t i = 0; i < track->spans.len; i++) {
+        hl_span *span = &track->spans.at[i];
+        all_flags |= span->flags;
+        while (HL_LAST(open).end <= span->start)
+            open.len--;
+        if ((all_flags & HL_SPAN_SECTION) && hl_span_end(span) > HL_LAST(open).end) {
+            if (span->flags & HL_SPAN_SECTION)
+                open.len = cut_at_section_start(track->spans.at, span, open.at, open.len);
+            else
+                cut_at_section_end(track->spans.at, span, open.at, open.len);
+        }
+        open_span outer = HL_LAST(open);
+        span->parent = outer.span;
+        if (span->flags & HL_SPAN_UNFINISHED) {
+            note_fault(&faults->unfinished, span);
+            HL_PUSH(open, (open_span){outer.end, i});
+        } else if (hl_span_end(span) > outer.end) {
+            span->parent = HL_NONE;
+            span->flags |= HL_SPAN_OVERLAPPING;
+            note_fault(&faults->overlapping, span);
+        } else if (!hl_span_is_leaf(span)) {
+            HL_PUSH(open, (open_span){hl_span_end(span), i});
+        }
+    }
+    free(open.at);
+    if (all_flags & (HL_SPAN_GPU_WORK | HL_SPAN_ON_GPU)) {
+        track->kind = HL_TRACK_GPU;
+        faults->overlapping.count = overlapping_before; /* There it is no fault. */
+    }
+}
+
+static void close_track(hl_track *track, hl_trace_faults *faults)
+{
+    if (track->kind != HL_TRACK_ASYNC)
+        pair_up(track, faults);
+    sort_outer_first(track->spans.at, track->spans.len);
+    if (track->kind != HL_TRACK_ASYNC)
+        nest(track, faults);
+}
+
+static void pair_async(hl_trace *trace, hl_trace_faults *faults)
+{
+    hl_async_event *events = trace->scaffold->async.at;
+    size_t count = trace->scaffold->async.len;
+    sort_async_by_time(events, count);
+    hl_map lanes = {0};
+    hl_ids innermost = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        hl_span *span = &events[i].span;
+        uint32_t lane = hl_map_intern(&lanes, events[i].lane, 0, innermost.len);
+        if (lane >= innermost.len)
+            HL_PUSH(innermost, HL_NONE);
+        if (span->flags & HL_SPAN_END_EVENT) {
+            faults->unmatched_async +=
+                !apply_end((char *)&events->span, sizeof *events, &innermost.at[lane], span);
+        } else if (span->flags & HL_SPAN_UNFINISHED) {
+            span->parent = innermost.at[lane];
+            innermost.at[lane] = i;
+        }
+    }
+    hl_map_free(&lanes);
+    free(innermost.at);
+
+    for (size_t i = 0; i < count; i++) {
+        hl_span span = events[i].span;
+        if (span.flags & HL_SPAN_END_EVENT)
+            continue;
+        span.parent = HL_NONE;
+        faults->unfinished_async += (span.flags & HL_SPAN_UNFINISHED) != 0;
+        hl_track thread = trace->tracks.at[events[i].thread];
+        uint32_t track = hl_trace_track(trace, thread.process, thread.tid, HL_TRACK_ASYNC);
+        trace->tracks.at[track].name = thread.name;
+        HL_PUSH(trace->tracks.at[track].spans, span);
+    }
+}
+
+typedef struct {
+    hl_track *tracks;
+    hl_trace_faults *faults; /* For each track. */
+    size_t count;
+    atomic_size_t next;
+} closing;
+
+static void close_tracks(void *context)
+{
+    closing *work = context;
+    for (size_t i; (i = work->next++) < work->count;)
+        close_track(&work->tracks[i], &work->faults[i]);
+}
+
+hl_trace_faults hl_trace_close_input(hl_trace *trace, size_t threads)
+{
+    hl_trace_scaffold *scaffold = trace->scaffold;
+    hl_trace_faults faults = {0};
+    pair_async(trace, &faults);
+
+    closing work = {.count = trace->tracks.len - scaffold->first_track};
+    work.tracks = work.count ? trace->tracks.at + scaffold->first_track : NULL;
+    work.faults = HL_NEW(hl_trace_faults, work.count);
+    size_t spans = 0;
+    for (size_t i = 0; i < work.count; i++)
+        spans += work.tracks[i].spans.len;
+    hl_threads_run(spans < WORTH_THREADS ? 1 : HL_MIN(threads, work.count), close_tracks, &work);
+    for (size_t i = 0; i < work.count; i++) {
+        add_fault(&faults.unmatched_ends, work.faults[i].unmatched_ends);
+        add_fault(&faults.unfinished, work.faults[i].unfinished);
+        add_fault(&faults.overlapping, work.faults[i].overlapping);
+    }
+    free(work.faults);
+
+    hl_trace_bind_flows(trace, scaffold->first_flow_point);
+    if (trace->start > trace->end)
+        trace->start = trace->end = 0;
+    if (!scaffold->has_origin)
+        trace->origin = HL_MIN(trace->origin, trace->start);
+    hl_trace_drop_scaffold(trace);
+    return faults;
+}

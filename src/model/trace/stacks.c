@@ -1,0 +1,103 @@
+#include "model/trace/stacks.h"
+
+typedef struct {
+    hl_fixed weight;
+    uint64_t spans;
+} stack_sum;
+
+typedef struct {
+    const hl_trace *trace;
+    const hl_window *window;
+    hl_profile *profile;
+    uint32_t metric;
+    uint32_t *frames;       /* By hl_span_name_slot. */
+    HL_VEC(stack_sum) sums; /* For each stack, on the current track. */
+    hl_ids touched;
+    hl_buf name;
+} converter;
+
+uint32_t hl_span_as_frame(const hl_trace *trace, const hl_span *span, hl_buf *name)
+{
+    hl_buf_add(name, hl_span_name(trace, span));
+    if (span->flags & HL_SPAN_MIRROR)
+        hl_buf_add(name, HL_MIRROR_SUFFIX);
+    return (span->flags & HL_SPAN_KERNEL ? HL_FRAME_SYMBOL : 0U) |
+           (span->flags & HL_SPAN_GPU_WORK ? HL_FRAME_GPU : 0U) |
+           (span->flags & HL_SPAN_NUMBERED ? HL_FRAME_NUMBERED : 0U);
+}
+
+static uint32_t frame_of(converter *convert, const hl_span *span)
+{
+    uint32_t *frame = &convert->frames[hl_span_name_slot(span)];
+    if (*frame == HL_NONE) {
+        convert->name.len = 0;
+        hl_frame named = {.flags = hl_span_as_frame(convert->trace, span, &convert->name)};
+        named.name = hl_profile_string(convert->profile, hl_buf_str(&convert->name));
+        *frame = hl_profile_frame(convert->profile, named);
+    }
+    return *frame;
+}
+
+static uint32_t labels_of(converter *convert, const hl_track *track)
+{
+    const hl_trace *trace = convert->trace;
+    const hl_process *process = &trace->processes.at[track->process];
+    hl_buf name = {0};
+    hl_track_label(trace, track, &name);
+    hl_labels labels = {process->pid.number, track->tid.number};
+    labels.thread = hl_profile_string(convert->profile, hl_buf_str(&name));
+    labels.input =
+        hl_profile_string(convert->profile, hl_trace_text(trace, trace->inputs.at[process->input]));
+    hl_buf_free(&name);
+    return hl_profile_labels(convert->profile, labels);
+}
+
+static void add_track(converter *convert, const hl_track *track)
+{
+    int64_t *self = HL_NEW(int64_t, track->spans.len);
+    uint32_t *stacks = HL_NEW(uint32_t, track->spans.len);
+    hl_track_self_times(track, convert->window, self);
+    for (size_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        uint32_t caller = span->parent == HL_NONE ? HL_ROOT : stacks[span->parent];
+        stacks[i] = hl_tree_child(&convert->profile->tree, caller, frame_of(convert, span));
+        if (!hl_span_counts(span, convert->window))
+            continue;
+        while (convert->sums.len <= stacks[i])
+            HL_PUSH(convert->sums, (stack_sum){0});
+        stack_sum *sum = &convert->sums.at[stacks[i]];
+        if (sum->spans++ == 0)
+            HL_PUSH(convert->touched, stacks[i]);
+        sum->weight += self[i] * (HL_FIXED_ONE / 1000);
+    }
+    uint32_t labels = labels_of(convert, track);
+    for (size_t i = 0; i < convert->touched.len; i++) {
+        stack_sum *sum = &convert->sums.at[convert->touched.at[i]];
+        hl_error cannot_overflow; /* 2^32 spans of 2^61 ns each would still fit. */
+        hl_profile_add(
+            convert->profile,
+            (hl_row){sum->weight, sum->spans, convert->touched.at[i], labels, convert->metric},
+            &cannot_overflow);
+        *sum = (stack_sum){0};
+    }
+    convert->touched.len = 0;
+    free(self);
+    free(stacks);
+}
+
+hl_profile *hl_trace_to_profile(const hl_trace *trace, const hl_window *window, bool with_async)
+{
+    converter convert = {trace, window, hl_profile_new()};
+    convert.profile->counts_spans = true;
+    convert.metric = hl_profile_metric(convert.profile, HL_S("time"), HL_S("us"), true);
+    convert.frames = hl_alloc_ids(HL_NAME_USES * hl_strings_count(&trace->strings));
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        if (trace->tracks.at[i].spans.len &&
+            (with_async || trace->tracks.at[i].kind != HL_TRACK_ASYNC))
+            add_track(&convert, &trace->tracks.at[i]);
+    hl_buf_free(&convert.name);
+    free(convert.frames);
+    free(convert.sums.at);
+    free(convert.touched.at);
+    return convert.profile;
+}

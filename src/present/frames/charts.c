@@ -1,0 +1,80 @@
+#include "present/frames/charts.h"
+
+#include <math.h>
+
+#include "present/frames/tables.h"
+
+void hl_add_sparkline(hl_document *document, const double *times_us, size_t count, size_t width)
+{
+    static const char *const levels[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const size_t top = HL_COUNT(levels) - 1;
+    size_t each = (count + width - 1) / width;
+    width = (count + each - 1) / each;
+    double *slowest = HL_ARENA_NEW(&document->arena, double, width);
+    double low = INFINITY;
+    double high = 0;
+    for (size_t i = 0; i < count; i++) {
+        slowest[i / each] = fmax(slowest[i / each], times_us[i]);
+        low = fmin(low, times_us[i]);
+        high = fmax(high, times_us[i]);
+    }
+    hl_buf line = {0};
+    for (size_t i = 0; i < width; i++) {
+        double height = high > low ? (slowest[i] - low) / (high - low) : 0;
+        hl_buf_add_text(&line, levels[lround(height * (double)top)]);
+    }
+    const char *marks =
+        each > 1 ? hl_str_printf(&document->arena, "the slowest of each %zu; ", each).ptr : "";
+    hl_document_say(document, HL_PART_HEADING, "Frame times in order (%s%s is %s, %s is %s)", marks,
+                    levels[0], hl_ms_text(document, low), levels[top], hl_ms_text(document, high));
+    hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
+    hl_buf_free(&line);
+}
+
+/* In eighths of a character, and never empty for a bin that is not. */
+static void add_bar(hl_buf *out, size_t frames, size_t most)
+{
+    enum { LONGEST = 40 };
+    static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    size_t eighths = (frames * LONGEST * 8 + most - 1) / most;
+    for (; eighths >= 8; eighths -= 8)
+        hl_buf_add_text(out, "█");
+    hl_buf_add_text(out, parts[eighths]);
+}
+
+void hl_add_histogram(hl_document *document, const hl_frame_distribution *times)
+{
+    static const hl_column columns[] = {
+        {"from_ms"},
+        {"to_ms"},
+        {NULL, "From ms", HL_AS_NUMBER},
+        {NULL, "To ms", HL_AS_NUMBER},
+        {"frames", "Frames", HL_AS_NUMBER},
+        {NULL, ""},
+    };
+    size_t most = 1;
+    double width_us = INFINITY;
+    for (size_t i = 0; i < times->bin_count; i++) {
+        most = HL_MAX(most, times->bins[i].frames);
+        if (i || times->bin_count == 1)
+            width_us = fmin(width_us, times->bins[i].to_us - times->bins[i].from_us);
+    }
+    int places = (int)fmin(fmax(ceil(2.999 - log10(width_us)), 1), 6);
+    hl_table *table = hl_document_table(document, "histogram", columns, HL_COUNT(columns));
+    hl_buf bar = {0};
+    for (size_t i = 0; i < times->bin_count; i++) {
+        const hl_frame_bin *bin = &times->bins[i];
+        bar.len = 0;
+        add_bar(&bar, bin->frames, most);
+        const hl_value cells[] = {
+            hl_ms_of_us(bin->from_us),
+            hl_ms_of_us(bin->to_us),
+            hl_places(document, bin->from_us / 1000, places),
+            hl_places(document, bin->to_us / 1000, places),
+            hl_count(bin->frames),
+            hl_text(hl_buf_str(&bar)),
+        };
+        hl_table_add_row(table, cells);
+    }
+    hl_buf_free(&bar);
+}

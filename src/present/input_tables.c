@@ -1,0 +1,215 @@
+#include "present/input_tables.h"
+
+#include "analyze/frames/distribution.h"
+#include "base/sort.h"
+#include "present/frames/tables.h"
+#include "present/profile/tables.h"
+
+typedef struct {
+    hl_str file;
+    hl_fixed value;
+} file_figure;
+
+static int largest_first(const void *context, uint32_t a, uint32_t b)
+{
+    const file_figure *figures = context;
+    return HL_COMPARE(figures[b].value, figures[a].value);
+}
+
+/* `order` has the largest first. */
+static hl_fixed percentile(const file_figure *figures, const uint32_t *order, size_t count,
+                           unsigned per_mille)
+{
+    return figures[order[count - 1 - hl_nearest_rank(count, per_mille)]].value;
+}
+
+static hl_value ratio(hl_fixed value, hl_fixed median)
+{
+    return median ? hl_six_places(hl_fixed_share(value, median)) : HL_NULL;
+}
+
+static hl_value times_text(hl_document *document, hl_fixed value, hl_fixed median)
+{
+    return median ? hl_places(document, hl_fixed_share(value, median), 2) : HL_NULL;
+}
+
+/* Returns the median. */
+static hl_fixed add_spread(hl_document *document, const file_figure *figures, const uint32_t *order,
+                           size_t count, const char *what, hl_style style)
+{
+    static const hl_column columns[] = {{"files"}, {"min"}, {"p50"}, {"mean"}, {"p90"}, {"max"}};
+    hl_fixed sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += figures[i].value;
+    const file_figure *least = &figures[order[count - 1]];
+    const file_figure *most = &figures[order[0]];
+    hl_fixed median = percentile(figures, order, count, 500);
+    hl_table *record = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table_add_row(record, (hl_value[]){hl_count(count), hl_exact(least->value), hl_exact(median),
+                                          hl_exact(sum / count),
+                                          hl_exact(percentile(figures, order, count, 900)),
+                                          hl_exact(most->value)});
+    hl_document_field(document, "spread", hl_nested(HL_VALUE_RECORD, record));
+    if (count > 1)
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "%s of the %s files: least %s (%s), median %s, most %s (%s).", what,
+                        hl_document_figure(document, hl_count(count), HL_AS_NUMBER),
+                        hl_document_figure(document, hl_exact(least->value), style),
+                        least->file.ptr, hl_document_figure(document, hl_exact(median), style),
+                        hl_document_figure(document, hl_exact(most->value), style), most->file.ptr);
+    return median;
+}
+
+static hl_table *start_weight_table(hl_document *document, const hl_view *whole)
+{
+    bool count_differs = whole->counted && !hl_str_eq(whole->unit, HL_S("samples"));
+    const char *count_heading = whole->counts_spans ? "Spans" : "Samples";
+    const hl_column columns[] = {
+        {"name"},
+        {"self"},
+        {"total", "Total", hl_style_of_unit(whole->unit)},
+        {NULL, "%", HL_AS_PERCENT},
+        {whole->counts_spans ? "sum" : NULL},
+        {NULL, "x median", HL_AS_NUMBER},
+        {"count", count_differs ? count_heading : NULL, HL_AS_NUMBER},
+        {"vs_median"},
+        {NULL, "File"},
+        {NULL, "%", HL_AS_PERCENT},
+        {"hottest", "Hottest in it"},
+        {"hottest_self"},
+    };
+    return hl_document_table(document, "rows", columns, HL_COUNT(columns));
+}
+
+void hl_report_input_weights(hl_document *document, const hl_input_weights *weights, size_t most)
+{
+    const hl_view *whole = &weights->whole;
+    size_t count = weights->rows.len;
+    if (count == 0)
+        return;
+    file_figure *figures = HL_NEW(file_figure, count);
+    for (size_t i = 0; i < count; i++)
+        figures[i] = (file_figure){weights->rows.at[i].file, weights->rows.at[i].weight};
+    uint32_t *order = hl_sorted_ids(count, largest_first, figures);
+    hl_add_totals(document, whole);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
+                    hl_describe_total(&document->arena, whole).ptr);
+    hl_fixed median =
+        add_spread(document, figures, order, count, "Totals", hl_style_of_unit(whole->unit));
+    hl_table *table = start_weight_table(document, whole);
+    for (size_t i = 0; i < HL_MIN(count, most); i++) {
+        const hl_input_weight *row = &weights->rows.at[order[i]];
+        const hl_value cells[] = {
+            hl_text(row->file),
+            hl_exact(row->weight),
+            hl_exact(row->weight),
+            hl_real(hl_fixed_share(row->weight, whole->total)),
+            hl_exact(row->sum),
+            times_text(document, row->weight, median),
+            whole->counted ? hl_count(row->count) : HL_NULL,
+            ratio(row->weight, median),
+            hl_text(row->file),
+            row->weight ? hl_real(hl_fixed_share(row->hottest_weight, row->weight)) : HL_NULL,
+            hl_text_or_null(row->hottest),
+            hl_exact(row->hottest_weight),
+        };
+        hl_table_add_row(table, cells);
+    }
+    if (count > most)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
+                        count - most);
+    free(order);
+    free(figures);
+}
+
+typedef struct {
+    HL_VEC(file_figure) means; /* In microseconds. */
+    HL_VEC(hl_frame_distribution) times;
+    size_t frameless; /* Files. */
+} frames_by_input;
+
+static frames_by_input split_frames(const hl_frames *frames)
+{
+    const hl_trace *trace = frames->trace;
+    frames_by_input split = {0};
+    double *times_us = hl_frames_times(frames, true);
+    for (size_t first = 0, end = 0; first < frames->selected.len; first = end) {
+        uint32_t input = hl_frame_input(frames, hl_frames_selected(frames, first));
+        while (end < frames->selected.len &&
+               hl_frame_input(frames, hl_frames_selected(frames, end)) == input)
+            end++;
+        HL_PUSH(split.times, hl_frame_distribution_of(times_us + first, end - first, 0));
+        HL_PUSH(split.means,
+                (file_figure){hl_trace_text(trace, trace->inputs.at[input]),
+                              (hl_fixed)(HL_LAST(split.times).mean_us * 1e6 + 0.5) * 1000});
+    }
+    split.frameless = trace->inputs.len - split.means.len;
+    free(times_us);
+    return split;
+}
+
+static void add_frame_input_data(hl_document *document, const frames_by_input *split,
+                                 hl_fixed median)
+{
+    static const hl_column columns[] = {{"name"},   {"frames"}, {"mean_ms"},  {"p50_ms"},
+                                        {"p99_ms"}, {"max_ms"}, {"vs_median"}};
+    hl_table *table = hl_document_table(document, "inputs", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < split->means.len; i++) {
+        const hl_frame_distribution *times = &split->times.at[i];
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text(split->means.at[i].file), hl_count(times->frames),
+                                      hl_ms_of_us(times->mean_us), hl_ms_of_us(times->p50_us),
+                                      hl_ms_of_us(times->p99_us), hl_ms_of_us(times->max_us),
+                                      ratio(split->means.at[i].value, median)});
+    }
+}
+
+static void add_frame_input_table(hl_document *document, const frames_by_input *split,
+                                  const uint32_t *order, hl_fixed median)
+{
+    enum { MOST_SHOWN = 10 };
+    static const hl_column columns[] = {
+        {NULL, "Frames", HL_AS_NUMBER},
+        {NULL, "Mean", HL_AS_US},
+        {NULL, "x median", HL_AS_NUMBER},
+        {NULL, "p50", HL_AS_US},
+        {NULL, "p99", HL_AS_US},
+        {NULL, "Max", HL_AS_US},
+        {NULL, "File"},
+    };
+    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < HL_MIN(split->means.len, MOST_SHOWN); i++) {
+        const hl_frame_distribution *times = &split->times.at[order[i]];
+        const file_figure *mean = &split->means.at[order[i]];
+        hl_table_add_row(table, (hl_value[]){hl_count(times->frames), hl_real(times->mean_us),
+                                             times_text(document, mean->value, median),
+                                             hl_real(times->p50_us), hl_real(times->p99_us),
+                                             hl_real(times->max_us), hl_text(mean->file)});
+    }
+    if (split->means.len > MOST_SHOWN)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --json lists them all.",
+                        split->means.len - MOST_SHOWN);
+    if (split->frameless)
+        hl_document_say(document, HL_PART_PARAGRAPH, "Files with none of these frames: %zu.",
+                        split->frameless);
+}
+
+void hl_add_frames_by_input(hl_document *document, const hl_frames *frames, bool for_programs)
+{
+    if (frames->trace->inputs.len < 2)
+        return;
+    frames_by_input split = split_frames(frames);
+    if (split.means.len == 0)
+        return;
+    uint32_t *order = hl_sorted_ids(split.means.len, largest_first, split.means.at);
+    hl_document_say(document, HL_PART_HEADING, "By file, the slowest first");
+    hl_fixed median =
+        add_spread(document, split.means.at, order, split.means.len, "Mean frames", HL_AS_US);
+    if (for_programs)
+        add_frame_input_data(document, &split, median);
+    else
+        add_frame_input_table(document, &split, order, median);
+    free(order);
+    free(split.means.at);
+    free(split.times.at);
+}

@@ -1,0 +1,96 @@
+#include "present/page/counters.h"
+
+#include <math.h>
+
+typedef struct {
+    int64_t time;
+    double value;
+} reading;
+
+#define HL_SORT_NAME sort_by_time
+#define HL_SORT_TYPE reading
+#define HL_SORT_BEFORE(a, b) ((a)->time < (b)->time)
+#include "base/sort_template.h"
+
+typedef struct {
+    uint32_t process, name;
+    HL_VEC(reading) readings;
+} counter;
+
+typedef struct {
+    hl_strings names;
+    HL_VEC(counter) all;
+    size_t readings;
+} counters;
+
+static counters gather(const hl_trace *trace)
+{
+    counters found = {0};
+    hl_map ids = {0};
+    hl_buf text = {0};
+    for (size_t i = 0; i < trace->marks.len; i++) {
+        const hl_mark *mark = &trace->marks.at[i];
+        hl_args args = hl_trace_args(trace, mark->phase == 'C' ? mark->args : 0);
+        for (hl_arg arg; hl_args_next(&args, &arg);) {
+            double value;
+            if (!hl_arg_to_real(&arg, &value) || !isfinite(value))
+                continue;
+            text.len = 0;
+            hl_counter_name(trace, mark, arg.key, &text);
+            counter fresh = {trace->tracks.at[mark->track].process,
+                             hl_strings_intern(&found.names, hl_buf_str(&text))};
+            uint32_t id = hl_map_intern(&ids, fresh.process, fresh.name, found.all.len);
+            if (id == found.all.len)
+                HL_PUSH(found.all, fresh);
+            HL_PUSH(found.all.at[id].readings, (reading){mark->time - trace->origin, value});
+            found.readings++;
+        }
+    }
+    hl_map_free(&ids);
+    hl_buf_free(&text);
+    return found;
+}
+
+static void add_readings(hl_pack *pack, const reading *readings, size_t count, size_t run)
+{
+    hl_numbers times = {0};
+    hl_numbers values = {0};
+    for (size_t first = 0; first < count; first += run) {
+        size_t end = HL_MIN(first + run, count);
+        size_t least = first;
+        size_t greatest = first;
+        for (size_t i = first; i < end; i++) {
+            least = readings[i].value < readings[least].value ? i : least;
+            greatest = readings[i].value > readings[greatest].value ? i : greatest;
+        }
+        for (size_t i = first; i < end; i++) {
+            if (i == least || i == greatest) {
+                HL_PUSH(times, (double)readings[i].time);
+                HL_PUSH(values, readings[i].value);
+            }
+        }
+    }
+    hl_pack_rising_column(pack, "time", &times);
+    hl_pack_column(pack, "value", &values);
+}
+
+bool hl_pack_counters(hl_pack *pack, const hl_trace *trace, size_t most_values)
+{
+    counters found = gather(trace);
+    size_t run = found.readings > most_values ? 2 * found.readings / most_values + 1 : 1;
+    hl_pack_open(pack, "counters", '[');
+    for (size_t i = 0; i < found.all.len; i++) {
+        counter *each = &found.all.at[i];
+        sort_by_time(each->readings.at, each->readings.len);
+        hl_pack_open(pack, NULL, '{');
+        hl_pack_value(pack, "process", hl_count(each->process));
+        hl_pack_text(pack, "name", hl_strings_get(&found.names, each->name));
+        add_readings(pack, each->readings.at, each->readings.len, run);
+        hl_pack_close(pack, '}');
+        free(each->readings.at);
+    }
+    hl_pack_close(pack, ']');
+    free(found.all.at);
+    hl_strings_free(&found.names);
+    return run > 1;
+}

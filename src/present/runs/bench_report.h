@@ -1,0 +1,18 @@
+/* bench_report.h: timings for people and programs. The document's JSON holds every run, and is the
+ * format that read/results/hotlap_bench.c reads: a change of meaning needs a new `version`. */
+#ifndef HL_BENCH_REPORT_H
+#define HL_BENCH_REPORT_H
+
+#include "analyze/runs/timings.h"
+#include "write/document/document.h"
+
+/* A name given with -n may stand for a command line that is not for others to see. */
+typedef enum {
+    HL_BENCH_WHOLE,
+    HL_BENCH_TO_SAVE,    /* Without such command lines. */
+    HL_BENCH_TO_PUBLISH, /* Without the values of their parameters either. */
+} hl_bench_detail;
+
+void hl_report_timings(hl_document *document, const hl_timings *timings, hl_bench_detail detail);
+
+#endif

@@ -1,0 +1,53 @@
+#include <math.h>
+
+#include "present/runs/board.h"
+
+static hl_value ratio_text(hl_document *document, const hl_board *board, const hl_board_row *row)
+{
+    hl_ratio ratio = row->ratios[0];
+    const char *baseline = board->contest.baselines[0].ptr;
+    if (isnan(ratio.value))
+        return HL_NULL;
+    return hl_text(isnan(ratio.low)
+                       ? hl_str_printf(&document->arena, "%.2f × %s", ratio.value, baseline)
+                       : hl_str_printf(&document->arena, "%.2f × %s (%.2f to %.2f)", ratio.value,
+                                       baseline, ratio.low, ratio.high));
+}
+
+void hl_summarise_board(const hl_board *board, hl_document *document)
+{
+    static const hl_column columns[] = {
+        {"wl", "workload"},
+        {"variant", "variant"},
+        {"n", "launches", HL_AS_NUMBER},
+        {"cpu_ms"},
+        {NULL, "CPU", HL_AS_SECONDS},
+        {"unit", "for each"},
+        {"first_s", "first", HL_AS_SECONDS},
+        {"rss_mb", "MB", HL_AS_NUMBER},
+        {"ratio"},
+        {NULL, "ratio (95% interval)"},
+    };
+    const hl_board_arch *arch = &board->arches.at[0];
+    hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < arch->row_count; i++) {
+        const hl_board_row *row = arch->rows[i];
+        for (size_t k = 0; k < row->score_count; k++) {
+            const hl_score *score = &row->scores[k];
+            bool rated = score == row->subject;
+            double cost = score->medians[HL_SCORE_COST];
+            hl_table_add_row(table,
+                             (hl_value[]){hl_text(row->workload), hl_text(score->variant),
+                                          hl_count(score->count), hl_real(cost),
+                                          hl_real(cost / 1000), hl_text_or_null(row->unit),
+                                          hl_real(score->medians[HL_SCORE_FIRST]),
+                                          hl_real(hl_round_places(score->medians[HL_SCORE_RSS], 1)),
+                                          rated ? hl_real(row->ratios[0].value) : HL_NULL,
+                                          rated ? ratio_text(document, board, row) : HL_NULL});
+        }
+    }
+    for (size_t i = 0; i < arch->row_count; i++)
+        if (!arch->rows[i]->checks_agree)
+            hl_document_say(document, HL_PART_PARAGRAPH, "The checksums of %s differ.",
+                            arch->rows[i]->workload.ptr);
+}

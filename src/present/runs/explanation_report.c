@@ -1,0 +1,129 @@
+#include "present/runs/explanation_report.h"
+
+#include <math.h>
+
+#include "present/diff_report.h"
+
+enum { MOST_ROWS = 10, ROWS_WITHOUT_FINDING = 3 };
+/* A wait is several frames of the C library below the function that asked for it. */
+enum { PATH_FRAMES = 6 };
+
+static double for_one_run(const hl_explanation *explanation, double weight)
+{
+    return weight / (double)explanation->runs;
+}
+
+static double gap_of(const hl_diff *diff)
+{
+    return diff->totals[HL_NEW_SIDE] - diff->totals[HL_BASE];
+}
+
+static size_t count_findings(const hl_diff *diff)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < diff->rows.len; i++)
+        count += diff->rows.at[i].significant;
+    return count;
+}
+
+static hl_value rows_for_programs(hl_document *document, const hl_explanation *explanation)
+{
+    static const hl_column columns[] = {{"name"}, {"base"}, {"new"}, {"delta"}, {"significant"}};
+    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < explanation->diff.rows.len; i++) {
+        const hl_diff_row *row = &explanation->diff.rows.at[i];
+        if (i >= MOST_ROWS && !row->significant)
+            continue;
+        hl_table_add_row(
+            table, (hl_value[]){hl_text(row->name),
+                                hl_real(for_one_run(explanation, row->sides[HL_BASE].value)),
+                                hl_real(for_one_run(explanation, row->sides[HL_NEW_SIDE].value)),
+                                hl_real(for_one_run(explanation, hl_diff_delta(row))),
+                                hl_bool(row->significant)});
+    }
+    return hl_nested(HL_VALUE_ROWS, table);
+}
+
+static hl_str describe(hl_document *document, const hl_explanation *explanation, double weight,
+                       bool with_sign)
+{
+    return hl_describe_diff_weight(&document->arena, &explanation->diff,
+                                   for_one_run(explanation, weight), with_sign);
+}
+
+/* The significant rows, or failing that the largest. */
+static void add_rows_for_people(hl_document *document, const hl_explanation *explanation)
+{
+    static const hl_column columns[] = {
+        {NULL, "base", HL_AS_NUMBER},
+        {NULL, "new", HL_AS_NUMBER},
+        {NULL, "delta", HL_AS_NUMBER},
+        {NULL, "of the difference", HL_AS_PERCENT},
+        {NULL, "function"},
+    };
+    const hl_diff *diff = &explanation->diff;
+    size_t findings = count_findings(diff);
+    size_t most = findings ? MOST_ROWS : ROWS_WITHOUT_FINDING;
+    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < diff->rows.len && hl_table_rows(table) < most; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
+        if (findings && !row->significant)
+            continue;
+        hl_table_add_row(
+            table,
+            (hl_value[]){
+                hl_text(describe(document, explanation, row->sides[HL_BASE].value, false)),
+                hl_text(describe(document, explanation, row->sides[HL_NEW_SIDE].value, false)),
+                hl_text(describe(document, explanation, hl_diff_delta(row), true)),
+                hl_real(hl_diff_delta(row) / gap_of(diff)), hl_text(row->name)});
+    }
+    if (findings > most)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more changed; --json lists them.",
+                        findings - most);
+}
+
+static void say_explanation(hl_document *document, const hl_timings *timings,
+                            const hl_explanation *explanation)
+{
+    const hl_diff *diff = &explanation->diff;
+    hl_verdict verdict =
+        hl_timings_compare(timings, explanation->subject, timings->question.metric).verdict;
+    hl_document_say(document, HL_PART_HEADING, "Why %s is %s",
+                    timings->subjects[explanation->subject].spec->label, hl_verdict_name(verdict));
+    hl_document_say(
+        document, HL_PART_PARAGRAPH,
+        "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
+        explanation->waiting ? "Computing does not account for it. Time spent waiting"
+                             : hl_str_printf(&document->arena, "Sampled %s", diff->metric.ptr).ptr,
+        describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
+        describe(document, explanation, diff->totals[HL_BASE], false).ptr, diff->captures[HL_BASE],
+        count_findings(diff) ? "These functions changed significantly:"
+                             : "No one function stands out from the noise; these moved most:");
+    add_rows_for_people(document, explanation);
+    if ((gap_of(diff) > 0) != (verdict == HL_SLOWER))
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "These profiles are of further runs, and do not show the difference that was timed.");
+    for (size_t i = 0; i < diff->paths.len; i++)
+        hl_document_say(
+            document, HL_PART_ITEM, "%s in %s",
+            describe(document, explanation, hl_diff_delta(&diff->paths.at[i]), true).ptr,
+            hl_shorten_path(&document->arena, diff->paths.at[i].name, PATH_FRAMES).ptr);
+}
+
+void hl_report_explanations(hl_document *document, const hl_timings *timings,
+                            const hl_explanations *explanations)
+{
+    static const hl_column columns[] = {{"command"}, {"base"}, {"metric"}, {"unit"}, {"rows"}};
+    hl_table *table = hl_document_table(document, "explanations", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < explanations->len; i++) {
+        const hl_explanation *explanation = &explanations->at[i];
+        const hl_subject_spec *spec = timings->subjects[explanation->subject].spec;
+        hl_table_add_row(
+            table, (hl_value[]){hl_text(hl_str_of(spec->label)),
+                                hl_text(hl_str_of(timings->subjects[spec->base].spec->label)),
+                                hl_text(explanation->diff.metric), hl_text(explanation->diff.unit),
+                                rows_for_programs(document, explanation)});
+        say_explanation(document, timings, explanation);
+    }
+}

@@ -1,0 +1,121 @@
+#include "present/runs/summary.h"
+
+#include "analyze/runs/series.h"
+#include "present/doubt_list.h"
+
+/* A benchmark that varies by more than this cannot show the changes that people look for. */
+#define NOISY 0.1
+
+typedef struct {
+    size_t lone, noisy;
+} doubts;
+
+static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
+{
+    hl_style style = hl_style_of_unit(runs->unit);
+    bool in_seconds = style == HL_AS_SECONDS;
+    const hl_column columns[] = {
+        {"name", "benchmark"},
+        {NULL, "in"},
+        {"scope"},
+        {"variant"},
+        {"n", "n", HL_AS_NUMBER},
+        {in_seconds ? "median_s" : "median", "median", style},
+        {in_seconds ? "mean_s" : "mean", NULL, style},
+        {in_seconds ? "min_s" : "min", "min", style},
+        {in_seconds ? "max_s" : "max", "max", style},
+        {"variation", "varies by", HL_AS_PERCENT},
+    };
+    hl_table *table = hl_document_table(document, "benchmarks", columns, HL_COUNT(columns));
+    doubts found = {0};
+    for (size_t i = 0; i < runs->all.len; i++) {
+        const hl_run_series *series = &runs->all.at[i];
+        hl_series_spread spread = hl_series_spread_of(series);
+        hl_table_add_row(table, (hl_value[]){
+                                    hl_text(series->name),
+                                    series->name_recurs ? hl_text(series->scope) : HL_NULL,
+                                    hl_text_or_null(series->scope),
+                                    hl_text_or_null(series->variant),
+                                    hl_count(spread.observations),
+                                    hl_real(spread.median),
+                                    hl_real(spread.mean),
+                                    hl_real(spread.min),
+                                    hl_real(spread.max),
+                                    hl_real(spread.variation),
+                                });
+        found.lone += spread.observations == 1;
+        found.noisy += spread.variation > NOISY;
+    }
+    return found;
+}
+
+static void say_other_metrics(hl_document *document, const hl_run_table *table)
+{
+    hl_buf names = {0};
+    for (size_t i = 0; i < table->runs->metrics.len; i++) {
+        hl_str name = hl_runs_text(table->runs, table->runs->metrics.at[i].name);
+        if (!hl_str_eq(name, table->metric))
+            hl_buf_printf(&names, "%s%s", names.len ? ", " : "", name.ptr);
+    }
+    if (names.len)
+        hl_document_say(document, HL_PART_PARAGRAPH, "--metric also takes: %s.", names.ptr);
+    hl_buf_free(&names);
+}
+
+static void add_failures(hl_document *document, const hl_run_table *runs)
+{
+    static const hl_column columns[] = {{"name"},
+                                        {NULL, "benchmark"},
+                                        {"runs", "failed runs", HL_AS_NUMBER},
+                                        {"timed"},
+                                        {NULL, "their times are"}};
+    if (runs->failed.len)
+        hl_document_say(document, HL_PART_HEADING, "Runs that failed");
+    hl_table *table = hl_document_table(document, "failures", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < runs->failed.len; i++) {
+        hl_failed_runs one = runs->failed.at[i];
+        hl_table_add_row(table, (hl_value[]){hl_text_or_null(one.name),
+                                             hl_text(one.name.len ? one.name : HL_S("(not named)")),
+                                             hl_count(one.count), hl_bool(one.timed),
+                                             hl_text_of(one.timed ? "counted" : "left out")});
+    }
+}
+
+static void summarise(hl_document *document, const hl_subject *subject, const hl_run_table *table)
+{
+    size_t count = table->all.len;
+    hl_document_field(document, "format", hl_text(hl_str_of(subject->capture->format)));
+    hl_document_field(document, "kind", hl_text(HL_S("runs")));
+    hl_document_field(document, "metric", hl_text(table->metric));
+    hl_document_field(document, "unit", hl_text(table->unit));
+    hl_document_say(document, HL_PART_HEADING, "%s: %s results, %s of %zu benchmark%s",
+                    subject->title.ptr, subject->capture->format, table->metric.ptr, count,
+                    count == 1 ? "" : "s");
+    doubts found = add_benchmarks(document, table);
+    say_other_metrics(document, table);
+    add_failures(document, table);
+    if (found.lone || found.noisy)
+        hl_document_say(document, HL_PART_HEADING, "Take care");
+    if (found.lone)
+        hl_document_say(document, HL_PART_ITEM,
+                        "%zu of %zu ran only once, which says nothing of noise. Repeat them.",
+                        found.lone, count);
+    if (found.noisy)
+        hl_document_say(document, HL_PART_ITEM,
+                        "%zu of %zu varied by more than %.0f%%, which hides small changes.",
+                        found.noisy, count, 100 * NOISY);
+    hl_add_doubts(document, subject->capture, NULL);
+    hl_document_say(document, HL_PART_HEADING, "Next");
+    hl_document_say(document, HL_PART_COMMAND, "hotlap diff %s --vs NEW", subject->files.ptr);
+}
+
+bool hl_summarise_runs(hl_document *document, const hl_subject *subject,
+                       const hl_view_options *options, hl_error *err)
+{
+    hl_run_table table;
+    bool ok = hl_run_table_build(subject->capture->runs, options, &table, err);
+    if (ok)
+        summarise(document, subject, &table);
+    hl_run_table_free(&table);
+    return ok;
+}

@@ -1,0 +1,160 @@
+#include "present/trace/gc_summary.h"
+
+#include <inttypes.h>
+
+#include "analyze/trace/gc.h"
+
+enum { PACKETS_SHOWN = 8 };
+
+static hl_value share_or_null(hl_fixed part, hl_fixed whole)
+{
+    return whole ? hl_real(hl_fixed_share(part, whole)) : HL_NULL;
+}
+
+static hl_value us_if(bool known, int64_t ns)
+{
+    return known ? hl_us_of_ns(ns) : HL_NULL;
+}
+
+static const char *duration_text(hl_document *document, hl_fixed ns)
+{
+    return hl_document_figure(document, hl_us_of_ns(ns), HL_AS_US);
+}
+
+static const char *percent_text(hl_document *document, double share)
+{
+    return hl_document_figure(document, hl_real(share), HL_AS_PERCENT);
+}
+
+static void add_figures(hl_document *document, const hl_trace *trace, const hl_gc_report *gc)
+{
+    static const hl_column columns[] = {
+        {"pauses"},    {"pause_us"},      {"pause_share"},      {"p50_us"},
+        {"p99_us"},    {"max_us"},        {"longest_start_us"}, {"sampled_pauses"},
+        {"workers"},   {"busy_share"},    {"least_busy_share"}, {"most_busy_share"},
+        {"packet_us"}, {"concurrent_us"}, {"untimed_pauses"},   {"untimed_packets"},
+    };
+    const hl_spread *pauses = &gc->pauses;
+    const hl_value cells[HL_COUNT(columns)] = {
+        hl_count(pauses->count),
+        hl_us_of_ns(pauses->sum),
+        share_or_null(pauses->sum, gc->run),
+        us_if(pauses->count, pauses->p50),
+        us_if(pauses->count, pauses->p99),
+        us_if(pauses->count, pauses->max),
+        us_if(pauses->count, gc->longest_start - trace->origin),
+        hl_count(gc->sampled_pauses),
+        hl_count(gc->workers),
+        share_or_null(gc->busy, gc->capacity),
+        gc->capacity ? hl_real(gc->least_busy) : HL_NULL,
+        gc->capacity ? hl_real(gc->most_busy) : HL_NULL,
+        hl_us_of_ns(gc->packet_time),
+        hl_us_of_ns(gc->concurrent),
+        hl_count(gc->untimed_pauses),
+        hl_count(gc->untimed_packets),
+    };
+    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table_add_row(table, cells);
+    hl_document_field(document, "gc", hl_nested(HL_VALUE_RECORD, table));
+}
+
+static void add_pause_row(hl_table *table, const char *kind, const hl_spread *pauses, hl_fixed run)
+{
+    if (pauses->count == 0)
+        return;
+    hl_value name = hl_text(hl_str_of(kind));
+    hl_table_add_row(table, (hl_value[]){name, hl_count(pauses->count), hl_us_of_ns(pauses->sum),
+                                         share_or_null(pauses->sum, run), hl_us_of_ns(pauses->p50),
+                                         hl_us_of_ns(pauses->p99), hl_us_of_ns(pauses->max), name});
+}
+
+static void add_pauses(hl_document *document, const hl_trace *trace, const hl_gc_report *gc)
+{
+    static const char *const kinds[HL_PAUSE_KINDS] = {"nursery", "full heap", "initial mark",
+                                                      "final mark", "not stated"};
+    static const hl_column columns[] = {
+        {"kind"},
+        {"count", "Count", HL_AS_NUMBER},
+        {"sum_us", "Total", HL_AS_US},
+        {"share", "% of run", HL_AS_PERCENT},
+        {"p50_us", "p50", HL_AS_US},
+        {"p99_us", "p99", HL_AS_US},
+        {"max_us", "Max", HL_AS_US},
+        {NULL, "Kind"},
+    };
+    if (gc->pauses.count)
+        hl_document_say(document, HL_PART_HEADING, "GC pauses (the longest starts at %s)",
+                        duration_text(document, gc->longest_start - trace->origin));
+    hl_table *table = hl_document_table(document, "gc_pauses", columns, HL_COUNT(columns));
+    add_pause_row(table, "all", &gc->pauses, gc->run);
+    bool any_stated = gc->by_kind[HL_PAUSE_UNSTATED].count < gc->pauses.count;
+    for (size_t i = 0; any_stated && i < HL_PAUSE_KINDS; i++)
+        add_pause_row(table, kinds[i], &gc->by_kind[i], gc->run);
+}
+
+static void add_packets(hl_document *document, const hl_trace *trace, const hl_gc_report *gc)
+{
+    static const hl_column columns[] = {
+        {"name"},
+        {"sum_us", "Total", HL_AS_US},
+        {"share", "%", HL_AS_PERCENT},
+        {"count", "Count", HL_AS_NUMBER},
+        {"max_us", "Max", HL_AS_US},
+        {NULL, "Packet"},
+    };
+    if (gc->packets.len > PACKETS_SHOWN)
+        hl_document_say(document, HL_PART_HEADING, "Work packets (the costliest %d of %zu)",
+                        PACKETS_SHOWN, gc->packets.len);
+    else if (gc->packets.len)
+        hl_document_say(document, HL_PART_HEADING, "Work packets");
+    hl_table *table = hl_document_table(document, "gc_packets", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < HL_MIN(gc->packets.len, PACKETS_SHOWN); i++) {
+        const hl_packet_cost *cost = &gc->packets.at[i];
+        hl_value name = hl_text(hl_trace_text(trace, cost->name));
+        hl_table_add_row(table, (hl_value[]){name, hl_us_of_ns(cost->sum),
+                                             share_or_null(cost->sum, gc->packet_time),
+                                             hl_count(cost->count), hl_us_of_ns(cost->max), name});
+    }
+}
+
+static void add_remarks(hl_document *document, const hl_gc_report *gc)
+{
+    hl_document_say(document, HL_PART_HEADING, "Workers");
+    if (gc->capacity)
+        hl_document_say(document, HL_PART_ITEM,
+                        "%zu worker%s ran packets for %s of the pauses' time (least %s, most %s).",
+                        gc->workers, gc->workers == 1 ? "" : "s",
+                        percent_text(document, hl_fixed_share(gc->busy, gc->capacity)),
+                        percent_text(document, gc->least_busy),
+                        percent_text(document, gc->most_busy));
+    else
+        hl_document_say(document, HL_PART_ITEM, "No packets were recorded in a whole pause.");
+    if (gc->concurrent)
+        hl_document_say(document, HL_PART_ITEM, "%s of the %s in packets fell outside any pause.",
+                        duration_text(document, gc->concurrent),
+                        duration_text(document, gc->packet_time));
+    if (gc->sampled_pauses && gc->sampled_pauses < gc->pauses.count)
+        hl_document_say(document, HL_PART_ITEM,
+                        "Only %" PRIu64 " of the %zu pauses have packets, as with capture.py -e; "
+                        "the workers' and packets' figures cover just those.",
+                        gc->sampled_pauses, gc->pauses.count);
+    if (gc->untimed_pauses || gc->untimed_packets)
+        hl_document_say(document, HL_PART_ITEM,
+                        "Left out for want of a true end: %" PRIu64 " pause%s and %" PRIu64
+                        " packet%s.",
+                        gc->untimed_pauses, gc->untimed_pauses == 1 ? "" : "s", gc->untimed_packets,
+                        gc->untimed_packets == 1 ? "" : "s");
+}
+
+bool hl_add_gc_sections(hl_document *document, const hl_trace *trace, const hl_span_scope *scope)
+{
+    hl_gc_report gc;
+    if (!hl_measure_gc(trace, scope, &gc))
+        return false;
+    add_figures(document, trace, &gc);
+    add_pauses(document, trace, &gc);
+    add_remarks(document, &gc);
+    add_packets(document, trace, &gc);
+    free(gc.packets.at);
+    return gc.packets.len > 0;
+}

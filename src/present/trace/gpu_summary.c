@@ -1,0 +1,142 @@
+#include "present/trace/gpu_summary.h"
+
+#include "analyze/trace/gpu_activity.h"
+#include "analyze/trace/track_activity.h"
+
+/* How many rows people see. Programs get them all. */
+enum { DEVICES_SHOWN = 8, WORK_SHOWN = 5, COPIES_SHOWN = 3 };
+
+static const char *duration_of(hl_document *document, hl_fixed ns)
+{
+    return hl_document_figure(document, hl_us_of_ns(ns), HL_AS_US);
+}
+
+static const char *share_of(hl_document *document, hl_fixed part, hl_fixed whole)
+{
+    return hl_document_figure(document, hl_real(hl_fixed_share(part, whole)), HL_AS_PERCENT);
+}
+
+static hl_value bytes_of(const hl_gpu_sum *sum)
+{
+    return sum->sized ? hl_exact(sum->bytes * HL_FIXED_ONE) : HL_NULL;
+}
+
+static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_t duration)
+{
+    static const hl_column columns[] = {{"kernels"},    {"kernel_us"}, {"passes"},
+                                        {"pass_us"},    {"copies"},    {"copy_us"},
+                                        {"copy_bytes"}, {"wait_us"},   {"wait_share"}};
+    const hl_value cells[] = {
+        hl_count(gpu->kernels.all.count),
+        hl_us_of_ns(gpu->kernels.all.time),
+        hl_count(gpu->passes.all.count),
+        hl_us_of_ns(gpu->passes.all.time),
+        hl_count(gpu->copies.all.count),
+        hl_us_of_ns(gpu->copies.all.time),
+        bytes_of(&gpu->copies.all),
+        hl_us_of_ns(gpu->waits.all.time),
+        hl_real(hl_fixed_share(gpu->any_waiting, duration)),
+    };
+    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table_add_row(table, cells);
+    hl_document_field(document, "gpu", hl_nested(HL_VALUE_RECORD, table));
+}
+
+static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
+{
+    static const hl_column columns[] = {
+        {"name"}, {"busy_us"}, {"busy_share"}, {"idle_us"}, {"idle_share"}};
+    hl_table *table = hl_document_table(document, "gpu_devices", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < gpu->devices.len; i++) {
+        const hl_gpu_device *device = &gpu->devices.at[i];
+        int64_t duration = device->period.window.to - device->period.window.from;
+        int64_t idle = duration - device->busy;
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text(device->name), hl_us_of_ns(device->busy),
+                                      hl_real(hl_fixed_share(device->busy, duration)),
+                                      hl_us_of_ns(idle), hl_real(hl_fixed_share(idle, duration))});
+        if (i < DEVICES_SHOWN)
+            hl_document_say(document, HL_PART_ITEM,
+                            "%s is busy for %s (%s) and idle for %s (%s)%s.", device->name.ptr,
+                            duration_of(document, device->busy),
+                            share_of(document, device->busy, duration), duration_of(document, idle),
+                            share_of(document, idle, duration),
+                            device->period.is_of_steps ? " during the steps" : "");
+    }
+    if (gpu->devices.len > DEVICES_SHOWN)
+        hl_document_say(document, HL_PART_ITEM, "--json lists all %zu devices.", gpu->devices.len);
+}
+
+static void say_waiting(hl_document *document, const hl_gpu_activity *gpu, int64_t duration)
+{
+    if (gpu->waits.by_name.len == 0)
+        return;
+    const hl_gpu_sum *longest = &gpu->waits.by_name.at[0];
+    bool overlap = gpu->waits.all.time > gpu->any_waiting;
+    hl_document_say(document, HL_PART_ITEM,
+                    "The CPU waits for the GPU for %s (%s%s of the trace), %s of it in %s.",
+                    duration_of(document, gpu->waits.all.time),
+                    overlap ? "summed over threads; one or more wait during " : "",
+                    share_of(document, gpu->any_waiting, duration),
+                    duration_of(document, longest->time), longest->name.ptr);
+}
+
+static void list_sums(hl_document *document, const char *key, const hl_gpu_sums *sums,
+                      bool with_bytes)
+{
+    static const hl_column columns[] = {{"name"}, {"count"}, {"time_us"}, {"bytes"}};
+    hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns) - !with_bytes);
+    for (size_t i = 0; i < sums->by_name.len; i++) {
+        const hl_gpu_sum *sum = &sums->by_name.at[i];
+        hl_table_add_row(table, (hl_value[]){hl_text(sum->name), hl_count(sum->count),
+                                             hl_us_of_ns(sum->time), bytes_of(sum)});
+    }
+}
+
+static void show_sums(hl_document *document, const char *title, const hl_gpu_sums *sums,
+                      size_t shown)
+{
+    if (sums->by_name.len == 0)
+        return;
+    const hl_column columns[] = {
+        {NULL, "Time", HL_AS_US},
+        {NULL, "%", HL_AS_PERCENT},
+        {NULL, "Count", HL_AS_NUMBER},
+        {NULL, sums->all.sized ? "Bytes" : NULL, HL_AS_NUMBER},
+        {NULL, "Name"},
+    };
+    hl_document_say(document, HL_PART_HEADING, "%s (%s in all, for %s)", title,
+                    hl_document_figure(document, hl_count(sums->all.count), HL_AS_NUMBER),
+                    duration_of(document, sums->all.time));
+    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < HL_MIN(sums->by_name.len, shown); i++) {
+        const hl_gpu_sum *sum = &sums->by_name.at[i];
+        hl_table_add_row(table,
+                         (hl_value[]){hl_us_of_ns(sum->time),
+                                      hl_real(hl_fixed_share(sum->time, sums->all.time)),
+                                      hl_count(sum->count), bytes_of(sum), hl_text(sum->name)});
+    }
+}
+
+bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_span_scope *scope)
+{
+    hl_gpu_activity gpu = hl_measure_gpu(trace, scope);
+    bool any = gpu.devices.len || gpu.waits.all.count;
+    if (any) {
+        hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
+        hl_document_say(document, HL_PART_HEADING, "GPU");
+        add_totals(document, &gpu, recorded.any);
+        add_devices(document, &gpu);
+        say_waiting(document, &gpu, recorded.any);
+        free(recorded.by_input);
+        list_sums(document, "gpu_kernels", &gpu.kernels, false);
+        list_sums(document, "gpu_passes", &gpu.passes, false);
+        list_sums(document, "gpu_copies", &gpu.copies, true);
+        list_sums(document, "gpu_waits", &gpu.waits, false);
+        show_sums(document, "Top kernels", &gpu.kernels, WORK_SHOWN);
+        show_sums(document, "Top passes", &gpu.passes, WORK_SHOWN);
+        show_sums(document, "Top copies and fills", &gpu.copies, COPIES_SHOWN);
+    }
+    hl_gpu_activity_free(&gpu);
+    return any;
+}

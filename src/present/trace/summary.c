@@ -1,0 +1,196 @@
+#include "present/trace/summary.h"
+
+#include <inttypes.h>
+
+#include "analyze/frames/frames.h"
+#include "analyze/trace/track_activity.h"
+#include "present/doubt_list.h"
+#include "present/trace/gc_summary.h"
+#include "present/trace/gpu_summary.h"
+#include "present/trace/rank_summary.h"
+#include "present/trace/span_tables.h"
+
+/* How many rows people see. A trace with a section of its own field leaves less room. */
+typedef struct {
+    size_t spans, tracks, gaps;
+} row_limits;
+
+static hl_str track_title(hl_arena *arena, const hl_trace *trace, uint32_t index)
+{
+    const hl_track *track = &trace->tracks.at[index];
+    const hl_process *process = &trace->processes.at[track->process];
+    hl_buf title = {0};
+    if (trace->processes.len > 1) {
+        hl_process_label(trace, process, &title);
+        hl_buf_add(&title, HL_S(" / "));
+    }
+    hl_track_label(trace, track, &title);
+    hl_str copy = hl_str_copy(arena, hl_buf_str(&title));
+    hl_buf_free(&title);
+    return copy;
+}
+
+static void add_tracks(hl_document *document, const hl_trace *trace, const hl_activity *activity,
+                       const hl_recorded_time *recorded, size_t shown)
+{
+    static const hl_column columns[] = {
+        {"name"},
+        {"busy_us", "Busy", HL_AS_US},
+        {"busy_share", "%", HL_AS_PERCENT},
+        {"spans", "Spans", HL_AS_NUMBER},
+        {NULL, "Track"},
+    };
+    if (activity->tracks.len > shown)
+        hl_document_say(document, HL_PART_HEADING, "Tracks (the busiest %zu of %zu)", shown,
+                        activity->tracks.len);
+    else if (activity->tracks.len)
+        hl_document_say(document, HL_PART_HEADING, "Tracks");
+    hl_table *table = hl_document_table(document, "busiest_tracks", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < activity->tracks.len && hl_table_rows(table) < shown; i++) {
+        const hl_track_load *load = &activity->tracks.at[i];
+        if (!load->has_calls)
+            continue;
+        hl_value name = hl_text(track_title(&document->arena, trace, load->track));
+        int64_t duration = recorded->by_input[hl_track_process(trace, load->track)->input];
+        hl_table_add_row(table, (hl_value[]){name, hl_us_of_ns(load->busy),
+                                             hl_real(hl_fixed_share(load->busy, duration)),
+                                             hl_count(load->spans), name});
+    }
+}
+
+static hl_value name_of(hl_document *document, hl_span_groups *names, uint32_t track,
+                        const hl_span *span)
+{
+    hl_str name = hl_span_group_name(names, hl_span_group(names, track, span));
+    return hl_text(hl_str_copy(&document->arena, name));
+}
+
+static void add_gaps(hl_document *document, const hl_trace *trace, const hl_activity *activity,
+                     hl_span_grouping grouping, size_t shown)
+{
+    static const hl_column columns[] = {
+        {"duration_us", "Track idle", HL_AS_US},
+        {"start_us", "From", HL_AS_US},
+        {"track", "Track"},
+        {"after", "After"},
+        {"before", "Before"},
+    };
+    if (activity->gap_count)
+        hl_document_say(document, HL_PART_HEADING, "Longest gaps");
+    hl_table *table = hl_document_table(document, "gaps", columns, HL_COUNT(columns));
+    hl_span_groups names;
+    grouping.keeps_numbers = true;
+    hl_span_groups_init(&names, trace, &grouping);
+    for (size_t i = 0; i < HL_MIN(activity->gap_count, shown); i++) {
+        const hl_gap *gap = &activity->gaps[i];
+        const hl_span *spans = trace->tracks.at[gap->track].spans.at;
+        const hl_value cells[] = {
+            hl_us_of_ns(gap->duration),
+            hl_us_of_ns(gap->start - trace->origin),
+            hl_text(track_title(&document->arena, trace, gap->track)),
+            gap->before_is_left_out ? hl_text(HL_LEFT_OUT_NAME)
+                                    : name_of(document, &names, gap->track, &spans[gap->before]),
+            gap->after_is_left_out ? hl_text(HL_LEFT_OUT_NAME)
+                                   : name_of(document, &names, gap->track, &spans[gap->after]),
+        };
+        hl_table_add_row(table, cells);
+    }
+    hl_span_groups_free(&names);
+}
+
+static void add_headline(hl_document *document, const hl_subject *subject,
+                         const hl_span_ranking *ranking, const hl_activity *activity,
+                         int64_t duration, int64_t recorded)
+{
+    const hl_capture *capture = subject->capture;
+    const char *remark = capture->trace->synthetic_clock && !capture->trace->is_polled
+                             ? " of frames laid end to end"
+                             : "";
+    bool are_apart = recorded < duration - duration / 100;
+    hl_document_field(document, "format", hl_text(hl_str_of(capture->format)));
+    hl_document_field(document, "kind", hl_text(HL_S("trace")));
+    hl_add_span_totals(document, ranking);
+    hl_document_field(document, "async_spans", hl_count(activity->async_spans));
+    hl_document_field(document, "tracks", hl_count(activity->tracks.len));
+    hl_document_field(document, "duration_us", hl_us_of_ns(duration));
+    hl_document_field(document, "recorded_us", hl_us_of_ns(recorded));
+    hl_document_field(document, "synthetic_clock", hl_bool(capture->trace->synthetic_clock));
+    hl_document_field(document, "lost_events", hl_count(capture->lost_events));
+    hl_document_field(document, "damaged", hl_count(capture->damaged));
+    hl_document_say(
+        document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
+        subject->title.ptr, capture->format,
+        hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
+        ranking->spans == 1 ? "" : "s", activity->tracks.len, activity->tracks.len == 1 ? "" : "s",
+        hl_document_figure(document, hl_us_of_ns(are_apart ? recorded : duration), HL_AS_US),
+        are_apart ? ", without the time between the files" : remark);
+}
+
+static void add_advice(hl_document *document, const hl_subject *subject,
+                       const hl_activity *activity, const hl_span_scope *scope)
+{
+    const hl_capture *capture = subject->capture;
+    hl_add_doubts(document, capture, NULL);
+    const char *files = subject->files.ptr;
+    hl_document_say(document, HL_PART_HEADING, "Next");
+    if (hl_frames_are_obvious(capture->trace))
+        hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s%s", files,
+                        capture->runs ? "  # --ab compares its phases" : "");
+    else if (capture->runs)
+        hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s --ab", files);
+    hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html", files);
+    hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", files);
+    if (activity->async_spans && !scope->with_async)
+        hl_document_say(document, HL_PART_COMMAND,
+                        "hotlap top %s --async  # with its %" PRIu64 " async spans", files,
+                        activity->async_spans);
+    hl_document_say(document, HL_PART_COMMAND,
+                    "hotlap convert %s --min-duration 100us -o small.json.gz  # for Perfetto",
+                    files);
+}
+
+/* Adds the sections of the trace's own field, if it has one. Says whether it did. */
+static bool add_field_sections(hl_document *document, const hl_subject *subject,
+                               const hl_span_scope *scope)
+{
+    const hl_trace *trace = subject->capture->trace;
+    bool has_ranks = hl_summarise_ranks(document, trace, scope);
+    /* Frames laid end to end have no real gaps, and their passes are the top spans. */
+    return (!trace->synthetic_clock && hl_summarise_gpu(document, trace, scope)) || has_ranks;
+}
+
+bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
+                        const hl_span_scope *scope, hl_error *err)
+{
+    const hl_trace *trace = subject->capture->trace;
+    row_limits limits = {10, 5, 3};
+    hl_span_ranking_options options = {
+        {.names = scope->view->names, .demangling = scope->view->demangling},
+        .most_rows = limits.spans};
+    hl_span_ranking ranking;
+    bool ok = hl_rank_spans(trace, scope, &options, subject->observer, &ranking, err);
+    if (ok) {
+        hl_activity activity = hl_measure_activity(trace, scope);
+        int64_t duration = hl_window_overlap(&scope->window, trace->start, trace->end);
+        hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
+        add_headline(document, subject, &ranking, &activity, duration, recorded.any);
+        if (add_field_sections(document, subject, scope))
+            limits = (row_limits){5, 3, 2};
+        bool ranked_packets = hl_add_gc_sections(document, trace, scope);
+        size_t first_general_part = document->parts.len;
+        ranking.rows.len = HL_MIN(ranking.rows.len, limits.spans);
+        if (ranking.rows.len)
+            hl_document_say(document, HL_PART_HEADING, "Top spans");
+        document->main_table = NULL;
+        hl_add_span_ranking(document, "top_spans", &ranking, true);
+        add_tracks(document, trace, &activity, &recorded, limits.tracks);
+        add_gaps(document, trace, &activity, options.grouping, limits.gaps);
+        if (ranked_packets) /* These tables would only repeat the pauses and packets. */
+            hl_document_keep_from_people(document, first_general_part);
+        add_advice(document, subject, &activity, scope);
+        free(activity.tracks.at);
+        free(recorded.by_input);
+    }
+    hl_span_ranking_free(&ranking);
+    return ok;
+}

@@ -1,0 +1,116 @@
+#include "read/results/history/history.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "io/sink.h"
+#include "io/source.h"
+#include "read/format.h"
+#include "read/other_formats.h"
+#include "read/results/history/builder.h"
+#include "read/results/history/order.h"
+
+static hl_str title_of(const char *file)
+{
+    hl_str name = hl_str_basename(hl_path_unpacked(file));
+    size_t dot = hl_str_find_last_byte(name, '.');
+    return dot == HL_NOWHERE || dot == 0 ? name : hl_str_slice(name, 0, dot);
+}
+
+/* Returns how many values are left. */
+static size_t close_gaps(hl_history_series *series, bool of_table)
+{
+    hl_history_point *points = series->points.at;
+    size_t count = series->points.len;
+    series->ends_unreadable = count && isinf(points[count - 1].value) && !series->commits_since;
+    series->points.len = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (isfinite(points[i].value))
+            points[series->points.len++] = (hl_history_point){points[i].value, i, points[i].mark};
+    if (of_table && series->points.len)
+        series->commits_since += count - 1 - HL_LAST(series->points).index;
+    return series->points.len;
+}
+
+static bool refuse_capture(const hl_format *format, hl_error *err)
+{
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "it is one capture (%s), not a history; `hotlap show` reads it, and `hotlap history "
+        "NEW.jsonl --add FILE --commit REV` starts a history from benchmark results",
+        format->name);
+}
+
+static bool names_a_commit_or_date(const hl_history *history)
+{
+    return history->marks.len && (history->marks.at->commit.len || history->marks.at->date.len);
+}
+
+static bool parse(hl_history_builder *builder, hl_error *err)
+{
+    const char *file = builder->file;
+    const hl_observer *observer = builder->observer;
+    hl_history *history = builder->history;
+    /* A table of numbers can pass for these two. */
+    const hl_format *format = hl_format_of_text(builder->text, file);
+    if (format && format != &hl_format_folded && format != &hl_format_frame_times)
+        return refuse_capture(format, err);
+    hl_str head = hl_str_slice(builder->text, 0, HL_MIN(builder->text.len, 4096));
+    const hl_other_format *other = format ? NULL : hl_other_format_of(head, NULL);
+    if (other && !other->is_read_elsewhere)
+        return hl_other_format_refuse(other, err);
+    hl_str start = hl_str_trim_start(builder->text);
+    if (hl_str_starts(start, HL_S("[")) || hl_str_starts(start, HL_S("{")) ||
+        hl_str_contains(start, HL_S("\n{\""))) {
+        if (!hl_history_read_json(builder, err))
+            return false;
+    } else if (!hl_history_read_csv(builder, err)) {
+        return false;
+    }
+    if (format && !names_a_commit_or_date(history))
+        return refuse_capture(format, err);
+    history->marks_are_commits = builder->mark_ids.len > 0;
+    if (!history->marks_are_commits && !hl_history_order_rows(history, file, observer, err))
+        return false;
+    size_t values = 0;
+    for (size_t i = 0; i < history->series.len; i++)
+        values += close_gaps(&history->series.at[i], !history->marks_are_commits);
+    if (values == 0)
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "it has no series of numbers; hotlap reads a history.jsonl, a CSV table with "
+            "a row for each commit, and JSON arrays");
+    if (hl_damage_is_much(builder->damage.count, values))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "much of it is no table of numbers: %" PRIu64 " rows or cells do not parse, "
+                       "the first at line %" PRIu64
+                       ": \"%s\"; remove what is not part of the table",
+                       builder->damage.count, builder->damage.first_line, builder->damage.excerpt);
+    hl_damage_report(&builder->damage, file, "skipped what is unreadable", observer);
+    return true;
+}
+
+bool hl_history_read(const char *path, const hl_observer *observer, hl_history *out, hl_error *err)
+{
+    const char *file = hl_source_name_of(path);
+    hl_source *source = NULL;
+    hl_history_builder builder = {out, .title = title_of(file), .file = file, .observer = observer};
+    bool ok = hl_source_open(path, &source, err) && hl_source_peek_all(source, &builder.text, err);
+    if (ok && hl_source_cut_short(source)) {
+        size_t end = hl_str_find_last_byte(builder.text, '\n');
+        builder.text.len = end == HL_NOWHERE ? builder.text.len : end;
+    }
+    ok = ok && parse(&builder, err);
+    if (ok && hl_source_damage(source))
+        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before", file,
+                  hl_source_damage(source));
+    hl_source_close(source);
+    hl_map_free(&builder.series_ids);
+    hl_map_free(&builder.mark_ids);
+    hl_map_free(&builder.point_ids);
+    free(builder.lengths.at);
+    free(builder.cells.at);
+    hl_arena_free(&builder.scratch);
+    hl_buf_free(&builder.name);
+    return ok || hl_fail_within(err, "%s", file);
+}

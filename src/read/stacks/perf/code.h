@@ -1,0 +1,127 @@
+/* code.h: the modules of a recording, and the places in them that its stacks pass through.
+ *
+ * A stack is kept as such sites until the end, when naming.h looks up each of them once. */
+#ifndef HL_PERF_CODE_H
+#define HL_PERF_CODE_H
+
+#include "base/intern.h"
+#include "read/read.h"
+#include "read/stacks/perf/processes.h"
+#include "read/stacks/perf/records.h"
+#include "symbol/kernel.h"
+
+typedef struct {
+    const char *name; /* Of the file; null for a recording in progress. */
+    const hl_read_request *request;
+    hl_cpu cpu;
+    int64_t written_s;  /* When the file was last changed, since 1970; 0 if unknown. */
+    uint32_t owner;     /* Of the file; root if unknown. */
+    int64_t started_ns; /* Of a recording in progress, since 1970. */
+} hl_perf_origin;
+
+typedef enum {
+    HL_MODULE_NONE, /* Addresses in no mapping. */
+    HL_MODULE_KERNEL,
+    HL_MODULE_EARLIER_WAIT, /* Stands for the stack of a wait that began before the recording. */
+    HL_MODULE_FILE,
+    HL_MODULE_JIT,
+} hl_module_kind;
+
+/* The process that a JIT's map must be from. */
+typedef struct {
+    const hl_perf_process *process;
+    uint32_t inner_pid; /* That it believes it has, in a container. */
+    uint32_t user;      /* Root if unknown. */
+    int64_t started_ns; /* Since 1970; 0 if unknown. */
+} hl_jit_writer;
+
+typedef struct {
+    hl_module_kind kind; /* The first three have one module each, whose id is the kind. */
+    const char *path;
+
+    hl_file_identity identity;
+    bool was_sought;
+    hl_file_fate fate;
+    hl_binary *binary;
+
+    /* For a JIT. */
+    hl_jit_writer writer;
+    int folder;          /* A container's own /tmp, or -1. */
+    const char *refusal; /* Why its map was not used, or null. */
+} hl_perf_module;
+
+enum { HL_SITE_RETURN = 1, HL_SITE_UNWOUND = 2 };
+
+typedef struct {
+    uint64_t offset; /* In a file; otherwise the address. */
+    const hl_cfi_rule *rule;
+    uint32_t module;
+    uint8_t flags;
+    bool rule_was_sought;
+    uint32_t sites_when_last_seen; /* How many there were, which serves as a clock. */
+} hl_site;
+
+/* A call lies before its return address, which may be in the next line or function. */
+static inline uint64_t hl_site_instruction(const hl_site *site)
+{
+    return site->offset - (site->flags & HL_SITE_RETURN);
+}
+
+typedef struct {
+    uint64_t address;
+    uint64_t version_and_flags; /* Plus one, so that zero is a free slot. */
+    uint32_t site;
+    bool is_jit;
+} hl_site_memo;
+
+typedef struct {
+    hl_perf_origin origin;
+    hl_strings paths;
+    HL_VEC(hl_perf_module) modules;
+    HL_VEC(hl_site) sites;
+    HL_VEC(hl_file_identity) listed; /* By a perf.data file, for each path. */
+    hl_map module_ids, site_ids, listed_ids;
+    hl_site_memo *memos;
+    hl_kernel_identity kernel;
+    hl_symbol_table kernel_code; /* That it made at run time. Ranks are in the order of making. */
+    hl_ids loaded;               /* Modules whose rules are in memory, the latest used last. */
+    uint64_t last_time;          /* Of any record. */
+    bool is_from_elsewhere;      /* The file names another machine. */
+} hl_perf_code;
+
+#define HL_SITE_MEMO_BITS 15
+
+static inline uint64_t hl_site_memo_key(const hl_perf_process *process, unsigned flags)
+{
+    return hl_pair(process ? process->version : HL_NONE, flags + 1);
+}
+
+static inline hl_site_memo *hl_site_memo_for(const hl_perf_code *code, uint64_t address,
+                                             uint64_t key)
+{
+    return &code->memos[(address ^ key) * 0x9e3779b97f4a7c15U >> (64 - HL_SITE_MEMO_BITS)];
+}
+
+void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin);
+void hl_perf_code_free(hl_perf_code *code);
+
+void hl_perf_code_list_build_id(hl_perf_code *code, hl_str path, hl_str build_id);
+void hl_perf_code_map_kernel(hl_perf_code *code, const hl_perf_mmap *mmap);
+void hl_perf_code_add_kernel_symbol(hl_perf_code *code, const hl_perf_mmap *symbol);
+void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_process *process,
+                      const hl_perf_mmap *mmap);
+
+uint32_t hl_perf_site_in(hl_perf_code *code, uint32_t module, uint64_t offset, unsigned flags);
+/* The site of an address in a process, or with none in the kernel. */
+uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uint64_t address,
+                         unsigned flags);
+/* Null if it has none. */
+const hl_cfi_rule *hl_perf_site_rule(hl_perf_code *code, uint32_t site);
+/* Closes the module's binary, after which no rule may be used. If the file has changed since it was
+ * opened, the module's fate says so, and nothing that was read from it can be trusted. */
+void hl_perf_module_close(hl_perf_module *module);
+/* Null if it cannot be had, and then the module's fate says why. Different modules may be opened on
+ * different threads. */
+hl_binary *hl_perf_module_binary(const hl_perf_code *code, hl_perf_module *module);
+
+#endif

@@ -1,0 +1,182 @@
+#include "read/stacks/perf/jit_maps.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/threads.h"
+#include "io/files.h"
+#include "io/small_file.h"
+
+#define NS_PER_S INT64_C(1000000000)
+
+/* Files are stamped by a coarse clock. A file's recording is dated only by its own stamp, or by a
+ * clock that drifts from the system's. */
+#define LIVE_SLACK_NS (NS_PER_S / 20)
+#define FILE_SLACK_NS (2 * NS_PER_S)
+
+static int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static hl_str read_about(uint32_t pid, const char *name, hl_buf *room)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/%s", pid, name);
+    hl_read_small_file(AT_FDCWD, path, room);
+    return hl_buf_str(room);
+}
+
+/* Since 1970; 0 if no such process runs. */
+static int64_t start_of_running(uint32_t pid)
+{
+    int64_t start_ns = 0;
+#if HL_LINUX
+    enum { FIELDS_AFTER_NAME = 20 };
+    hl_buf room = {0};
+    hl_str rest = read_about(pid, "stat", &room);
+    rest = hl_str_trim(hl_str_from(rest, hl_str_find_last_byte(rest, ')') + 1));
+    hl_str field = {0};
+    for (int i = 0; i < FIELDS_AFTER_NAME; i++)
+        hl_str_split(&rest, ' ', &field);
+    uint64_t ticks;
+    if (hl_parse_u64(field, &ticks))
+        start_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
+                   (int64_t)ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    hl_buf_free(&room);
+#else
+    (void)pid;
+#endif
+    return start_ns;
+}
+
+/* Files belong to the last of the four user ids, and a container's process has the last pid. */
+static void read_status(uint32_t pid, hl_jit_writer *writer)
+{
+    hl_buf room = {0};
+    hl_str line;
+    for (hl_str rest = read_about(pid, "status", &room); hl_str_split(&rest, '\n', &line);) {
+        uint64_t last;
+        if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, '\t') + 1), &last))
+            continue;
+        if (hl_str_starts(line, HL_S("NSpid:")))
+            writer->inner_pid = (uint32_t)last;
+        if (hl_str_starts(line, HL_S("Uid:")))
+            writer->user = (uint32_t)last;
+    }
+    hl_buf_free(&room);
+}
+
+void hl_jit_map_meet_process(hl_perf_module *module, uint32_t pid)
+{
+    module->was_sought = true;
+    module->writer.started_ns = start_of_running(pid);
+    read_status(pid, &module->writer);
+    /* The map is read at the end, when only an open folder still leads into a container. */
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/root/tmp", pid);
+    struct stat theirs;
+    struct stat ours;
+    if (stat(path, &theirs) == 0 &&
+        (stat("/tmp", &ours) != 0 || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino))
+        module->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* When a process can have written its map, since 1970. */
+typedef struct {
+    int64_t from_ns, to_ns;
+} lifetime;
+
+static lifetime lifetime_while_recording(const hl_perf_code *code, const hl_jit_writer *writer)
+{
+    const hl_perf_process *process = writer->process;
+    int64_t boot_ns = clock_ns(CLOCK_REALTIME) - hl_clock_ns();
+    int64_t from_ns = writer->started_ns ? writer->started_ns : code->origin.started_ns;
+    if (process->forked)
+        from_ns = boot_ns + (int64_t)process->forked;
+    /* No end: a wrapper may fetch the map, and a pid is not reused so soon. */
+    return (lifetime){from_ns - LIVE_SLACK_NS, INT64_MAX};
+}
+
+/* A file's times count from the boot of its machine. That was no later than the file's own stamp
+ * says, which copying moves on, and perhaps was the boot that is still running. */
+static lifetime lifetime_in_file(const hl_perf_code *code, hl_jit_writer *writer)
+{
+    const hl_perf_process *process = writer->process;
+    int64_t now_ns = clock_ns(CLOCK_REALTIME);
+    int64_t last_ns = (int64_t)HL_MIN(code->last_time, (uint64_t)now_ns);
+    int64_t written_s = HL_MIN(code->origin.written_s, now_ns / NS_PER_S);
+    int64_t latest_boot_ns = (written_s > 0 ? written_s * NS_PER_S : now_ns) - last_ns;
+    int64_t earliest_boot_ns = HL_MIN(latest_boot_ns, now_ns - hl_clock_ns());
+    uint64_t began = process->forked ? process->forked : process->first_exec;
+    lifetime life = {earliest_boot_ns + (int64_t)HL_MIN(began, (uint64_t)last_ns) - FILE_SLACK_NS,
+                     INT64_MAX};
+    if (process->ended)
+        life.to_ns = latest_boot_ns + last_ns + FILE_SLACK_NS;
+
+    /* Whatever has the pid now is the same process, or came after it. */
+    int64_t running_ns = start_of_running(process->pid);
+    if (running_ns > latest_boot_ns + last_ns + FILE_SLACK_NS) {
+        life.to_ns = HL_MIN(life.to_ns, running_ns - LIVE_SLACK_NS);
+    } else if (running_ns && !process->ended) {
+        life.from_ns = HL_MAX(life.from_ns, running_ns - LIVE_SLACK_NS);
+        hl_jit_writer running = *writer;
+        read_status(process->pid, &running);
+        writer->user = running.user;
+    }
+    return life;
+}
+
+static bool is_trusted(const hl_perf_code *code, const hl_jit_writer *writer, uid_t owner)
+{
+    return owner == 0 || owner == geteuid() || owner == writer->user || owner == code->origin.owner;
+}
+
+/* Why the map is not this process's, or null. */
+static const char *judge(const hl_perf_code *code, hl_jit_writer *writer, const struct stat *entry,
+                         const struct stat *file)
+{
+    if (code->is_from_elsewhere)
+        return "is of this machine, and the recording of another";
+    lifetime life =
+        code->origin.name ? lifetime_in_file(code, writer) : lifetime_while_recording(code, writer);
+    if (hl_modified_ns(file) < life.from_ns)
+        return "is older than its process";
+    if (hl_modified_ns(file) > life.to_ns)
+        return "was written after its process had ended";
+    if (!is_trusted(code, writer, entry->st_uid) || !is_trusted(code, writer, file->st_uid))
+        return "belongs to another user than its process";
+    return NULL;
+}
+
+static bool read_if_it_fits(const hl_perf_code *code, hl_perf_module *module, int folder,
+                            const char *path, hl_listing *listing)
+{
+    struct stat entry;
+    struct stat file;
+    if (fstatat(folder, path, &entry, AT_SYMLINK_NOFOLLOW) != 0 ||
+        fstatat(folder, path, &file, 0) != 0)
+        return false;
+    module->refusal = judge(code, &module->writer, &entry, &file);
+    return !module->refusal && hl_listing_read_perf_map(listing, folder, path);
+}
+
+void hl_jit_map_read(const hl_perf_code *code, hl_perf_module *module, hl_listing *listing)
+{
+    const char *symfs = code->origin.request->symfs;
+    hl_buf path = {0};
+    if (module->folder < 0)
+        hl_buf_printf(&path, "%s/tmp/", symfs ? symfs : "");
+    hl_buf_printf(&path, "perf-%" PRIu32 ".map", module->writer.inner_pid);
+    int folder = module->folder < 0 ? AT_FDCWD : module->folder;
+    bool found = symfs ? hl_listing_read_perf_map(listing, folder, path.ptr)
+                       : read_if_it_fits(code, module, folder, path.ptr, listing);
+    if (!found && strcmp(path.ptr, module->path) != 0)
+        read_if_it_fits(code, module, AT_FDCWD, module->path, listing);
+    hl_buf_free(&path);
+}

@@ -1,0 +1,341 @@
+#include "read/stacks/perf/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "read/stacks/perf/deferred.h"
+#include "read/stacks/perf/naming.h"
+
+void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
+{
+    *replay = (hl_perf_replay){.profile = profile, .wait_metric = HL_NONE, .first_ns = INT64_MAX};
+    hl_perf_code_init(&replay->code, origin);
+    hl_tree_init(&replay->stacks.tree);
+}
+
+void hl_perf_replay_free(hl_perf_replay *replay)
+{
+    hl_perf_events_free(&replay->events);
+    hl_perf_processes_free(&replay->processes);
+    hl_perf_code_free(&replay->code);
+    hl_perf_stacks_free(&replay->stacks);
+    hl_perf_queue_free(&replay->queue);
+    hl_perf_rows_free(&replay->rows);
+}
+
+/* An event that was asked for twice samples the same work twice, so the two must not add up. */
+static hl_str metric_name_of(hl_perf_events *events, const hl_perf_event *event)
+{
+    size_t twins = 0;
+    for (const hl_perf_event *other = events->list.at; other < event; other++)
+        twins += other->type == event->type && other->config == event->config &&
+                 hl_str_eq(other->name, event->name);
+    hl_str name = hl_perf_metric_name(&events->names, event->name);
+    return twins ? hl_str_printf(&events->names, "%.*s#%zu", HL_STR_ARG(name), twins + 1) : name;
+}
+
+uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event)
+{
+    if (event->metric == HL_NONE)
+        event->metric = hl_profile_metric(replay->profile, metric_name_of(&replay->events, event),
+                                          hl_perf_event_unit(event), true);
+    if (event->starts_waits)
+        replay->wait_metric = event->metric;
+    return event->metric;
+}
+
+void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name)
+{
+    thread->name = hl_profile_string(replay->profile, name);
+    thread->labels = HL_NONE;
+}
+
+static int64_t label_id(uint32_t id)
+{
+    return id == HL_NONE ? HL_NO_ID : id;
+}
+
+static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
+{
+    if (thread->labels != HL_NONE)
+        return thread->labels;
+    hl_profile *profile = replay->profile;
+    hl_labels labels = {label_id(thread->process->pid), label_id(thread->tid), thread->name,
+                        hl_profile_string(profile, hl_str_of(replay->code.origin.name))};
+    if (!labels.thread) { /* These are perf's names for them. */
+        char name[16];
+        snprintf(name, sizeof name, ":%" PRId32, (int32_t)thread->tid);
+        labels.thread = hl_profile_string(profile, hl_str_of(thread->tid ? name : "swapper"));
+    }
+    return thread->labels = hl_profile_labels(profile, labels);
+}
+
+/* The weight stays unscaled until the end, so that it cannot overflow. */
+static hl_row row_of(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
+                     uint32_t metric, uint64_t weight)
+{
+    return (hl_row){weight, 1, stack, labels_of(replay, thread), metric};
+}
+
+static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_perf_record *record,
+                       hl_row row)
+{
+    if (record->sample.is_deferred)
+        hl_perf_defer(thread, record, row);
+    else
+        hl_perf_rows_add(&replay->rows, row);
+}
+
+void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    uint32_t site = hl_perf_site_in(&replay->code, HL_MODULE_EARLIER_WAIT, 0, 0);
+    thread->wait = (hl_perf_wait){now, hl_tree_child(&replay->stacks.tree, HL_ROOT, site)};
+}
+
+static void set_runnable(hl_perf_replay *replay, hl_perf_thread *thread, bool runnable,
+                         uint64_t now)
+{
+    if (thread->is_runnable == runnable || (runnable && thread->has_ended))
+        return;
+    thread->is_runnable = runnable;
+    if (runnable)
+        replay->runnable++;
+    else if (--replay->runnable == 0)
+        replay->stalled_since = now;
+}
+
+/* A thread that was pushed aside is waiting for a processor, not for anything in its code. */
+static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    hl_perf_wait wait = thread->wait;
+    thread->wait.since = 0;
+    if (wait.since && replay->stalls_only && !wait.is_preempted)
+        wait.since = replay->runnable ? 0 : HL_MAX(wait.since, replay->stalled_since);
+    if (!wait.since || now <= wait.since)
+        return;
+    uint32_t metric = wait.is_preempted
+                          ? hl_profile_metric(replay->profile, HL_S("preempted"), HL_S("ns"), true)
+                          : replay->wait_metric;
+    hl_perf_rows_add(&replay->rows, row_of(replay, thread, wait.stack, metric, now - wait.since));
+}
+
+/* Says whether --time keeps the sample. */
+static bool note_time(hl_perf_replay *replay, uint64_t time)
+{
+    /* perf dates the sums of its own --off-cpu to the end of time. */
+    bool is_real = time <= INT64_MAX;
+    int64_t ns = is_real ? (int64_t)time : replay->last_ns;
+    if (replay->samples++ == 0)
+        replay->start_ns = ns;
+    if (!hl_time_range_holds(&replay->code.origin.request->time, ns - replay->start_ns))
+        return false;
+    replay->first_ns = HL_MIN(replay->first_ns, ns);
+    replay->last_ns = HL_MAX(replay->last_ns, ns);
+    if (replay->code.origin.request->needs & HL_NEED_SAMPLE_TIMES)
+        replay->rows.now_ns = ns;
+    return true;
+}
+
+/* A group's leader samples for all of it: each member weighs what it has counted since. */
+static void add_readings(hl_perf_replay *replay, hl_perf_thread *thread,
+                         const hl_perf_record *record, uint32_t stack)
+{
+    const hl_perf_sample *sample = &record->sample;
+    for (size_t at = 0; at < sample->readings.len; at += sample->reading_size) {
+        const char *reading = sample->readings.ptr + at;
+        hl_perf_counter *counter =
+            hl_perf_events_counter(&replay->events, hl_load_le64(reading + sample->reading_id_at));
+        if (!counter)
+            continue;
+        hl_perf_event *event = &replay->events.list.at[counter->event];
+        uint64_t *last = hl_perf_events_last_count(&replay->events, counter, record->tid);
+        uint64_t count = hl_load_le64(reading);
+        /* A count that fell is that of a new thread with a used id. */
+        uint64_t gain = count >= *last ? count - *last : event->is_inherited ? count : 0;
+        *last = count;
+        if (gain == 0)
+            continue;
+        uint32_t metric = hl_perf_replay_metric(replay, event);
+        if (stack != HL_NONE)
+            add_sample(replay, thread, record, row_of(replay, thread, stack, metric, gain));
+    }
+}
+
+static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
+                         const hl_perf_record *record)
+{
+    uint32_t metric = hl_perf_replay_metric(replay, record->event);
+    uint32_t stack = HL_NONE;
+    if (note_time(replay, record->time))
+        stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
+    replay->guest_samples += (record->header.misc & HL_PERF_MODE_MASK) > HL_PERF_IN_USER;
+    set_runnable(replay, thread, true, record->time);
+    thread->wait.since = 0; /* It runs, so the end of any wait was lost. */
+    if (record->sample.readings.len)
+        add_readings(replay, thread, record, stack);
+    else if (stack != HL_NONE && !record->event->starts_waits)
+        add_sample(replay, thread, record,
+                   row_of(replay, thread, stack, metric, record->sample.period));
+    else if (stack != HL_NONE && !thread->has_ended && thread->tid && thread->tid != HL_NONE)
+        thread->wait = (hl_perf_wait){record->time, stack};
+}
+
+static void apply_mmap(hl_perf_replay *replay, hl_perf_process *process,
+                       const hl_perf_record *record)
+{
+    const hl_perf_mmap *mmap = &record->mmap;
+    unsigned mode = record->header.misc & HL_PERF_MODE_MASK;
+    if (mode == HL_PERF_IN_KERNEL)
+        hl_perf_code_map_kernel(&replay->code, mmap);
+    else if (record->header.misc & HL_PERF_MAPS_DATA)
+        hl_perf_map(&replay->processes, process,
+                    (hl_mapping){mmap->start, mmap->start + mmap->length, 0, HL_NONE});
+    else if (mode == HL_PERF_IN_USER)
+        hl_perf_code_map(&replay->code, &replay->processes, process, mmap);
+}
+
+static void apply(hl_perf_replay *replay, const hl_perf_record *record)
+{
+    hl_perf_processes *all = &replay->processes;
+    hl_perf_thread *thread = hl_perf_thread_of(all, record->pid, record->tid);
+    uint16_t misc = record->header.misc;
+    if (record->time <= INT64_MAX)
+        replay->code.last_time = HL_MAX(replay->code.last_time, record->time);
+    switch (record->header.type) {
+    case HL_PERF_SAMPLE:
+        apply_sample(replay, thread, record);
+        break;
+    case HL_PERF_DEFERRED_CHAIN:
+        hl_perf_settle_deferred(replay, thread, record);
+        break;
+    case HL_PERF_KERNEL_SYMBOL:
+        hl_perf_code_add_kernel_symbol(&replay->code, &record->mmap);
+        break;
+    case HL_PERF_MMAP:
+    case HL_PERF_MMAP2:
+        apply_mmap(replay, thread->process, record);
+        break;
+    case HL_PERF_COMM:
+        /* After an exec the old mappings stay, since its last samples still return into them. */
+        hl_perf_replay_name_thread(replay, thread, record->name);
+        if ((misc & HL_PERF_COMM_OF_EXEC) && !thread->process->first_exec)
+            thread->process->first_exec = record->time;
+        break;
+    case HL_PERF_FORK:
+        if (misc & HL_PERF_FORK_WAS_EARLIER)
+            break;
+        set_runnable(replay, thread, false, record->time); /* The last owner of its id. */
+        hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread,
+                     record->time);
+        set_runnable(replay, thread, true, record->time);
+        break;
+    case HL_PERF_EXIT:
+        set_runnable(replay, thread, false, record->time);
+        thread->has_ended = true;
+        thread->process->ended |= record->pid == record->tid;
+        thread->wait.since = 0;
+        break;
+    case HL_PERF_SWITCH:
+    case HL_PERF_SWITCH_CPU_WIDE:
+        if (misc & HL_PERF_SWITCHES_OUT)
+            thread->wait.is_preempted = misc & HL_PERF_WAS_PREEMPTED;
+        else
+            end_wait(replay, thread, record->time);
+        set_runnable(replay, thread,
+                     !(misc & HL_PERF_SWITCHES_OUT) || (misc & HL_PERF_WAS_PREEMPTED),
+                     record->time);
+        break;
+    case HL_PERF_LOST:
+        replay->lost_records += record->lost;
+        break;
+    case HL_PERF_LOST_SAMPLES:
+        replay->lost_samples += misc & HL_PERF_LOST_TO_FILTER ? 0 : record->lost;
+        break;
+    case HL_PERF_THROTTLE:
+        replay->throttles++;
+        break;
+    default:
+        replay->unknown_records += record->header.type > HL_PERF_LAST_OF_KERNEL;
+        break;
+    }
+}
+
+static void deliver(void *context, hl_str bytes)
+{
+    hl_perf_replay *replay = context;
+    hl_perf_record record;
+    if (hl_perf_decode(&replay->events, bytes, &record))
+        apply(replay, &record);
+}
+
+bool hl_perf_replay_add(hl_perf_replay *replay, hl_str record)
+{
+    bool ends_round = hl_perf_header_at(record.ptr).type == HL_PERF_END_OF_ROUND;
+    if (!ends_round) {
+        hl_perf_record decoded;
+        if (!hl_perf_decode(&replay->events, record, &decoded))
+            return false;
+        if (decoded.time == 0 || decoded.time == UINT64_MAX)
+            apply(replay, &decoded);
+        else
+            ends_round = hl_perf_queue_add(&replay->queue, decoded.time, record);
+    }
+    if (ends_round)
+        hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    return true;
+}
+
+void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
+{
+    hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    for (size_t i = 0; i < replay->processes.threads.len; i++) {
+        hl_perf_thread *thread = replay->processes.threads.at[i];
+        end_wait(replay, thread, replay->stalls_only ? 0 : now);
+        set_runnable(replay, thread, false, now);
+        hl_perf_settle_deferred(replay, thread, NULL);
+    }
+}
+
+/* Every wait ends in the scheduler, so its caller, such as pipe_read, is the telling leaf. */
+static uint32_t without_scheduler(const hl_profile *profile, uint32_t stack)
+{
+    uint32_t kept = stack;
+    for (; stack != HL_ROOT; stack = profile->tree.nodes.at[stack].parent) {
+        const hl_frame *frame = &profile->frames.at[profile->tree.nodes.at[stack].frame];
+        if (!(frame->flags & HL_FRAME_KERNEL))
+            break;
+        hl_str name = hl_profile_text(profile, frame->name);
+        hl_str_take(&name, HL_S("__"));
+        if (hl_str_starts(name, HL_S("schedule")))
+            kept = profile->tree.nodes.at[stack].parent;
+    }
+    return kept;
+}
+
+bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
+{
+    hl_profile *profile = replay->profile;
+    uint32_t *named = hl_perf_name_stacks(&replay->code, &replay->stacks.tree, profile);
+    bool ok = true;
+    hl_perf_rows *rows = &replay->rows;
+    hl_perf_rows_settle(rows);
+    for (size_t i = 0; i < rows->sums.len; i++) {
+        hl_row *row = &rows->sums.at[i];
+        row->stack = named[row->stack];
+        if (row->metric == replay->wait_metric)
+            row->stack = without_scheduler(profile, row->stack);
+        hl_fixed scaled;
+        ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &scaled);
+        row->weight = scaled;
+    }
+    free(named);
+    profile->rooted_at_threads = true;
+    if (replay->last_ns > replay->first_ns)
+        profile->duration_ns = replay->last_ns - replay->first_ns;
+    ok = ok ? hl_profile_add_all(profile, rows->sums.at, rows->sums.len, err)
+            : hl_fail(err, HL_ERR_INPUT, "its weights add up to more than 1e29");
+    if (ok)
+        hl_profile_add_times(profile, rows->sums.at, rows->times.at, rows->times.len);
+    return ok;
+}

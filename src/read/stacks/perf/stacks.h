@@ -1,0 +1,37 @@
+/* stacks.h: a sample's stack, from the kernel's call chain and the copy of the user's stack. */
+#ifndef HL_PERF_STACKS_H
+#define HL_PERF_STACKS_H
+
+#include "model/profile/tree.h"
+#include "read/stacks/perf/code.h"
+
+typedef struct {
+    uint64_t address;
+    uint8_t mode, flags;
+    uint32_t node; /* The stack that ends here, once that is known. */
+} hl_perf_step;
+
+typedef HL_VEC(hl_perf_step) hl_perf_steps;
+
+/* A thread's next stack mostly shares its outer frames with the last, which need no look-up. */
+typedef struct {
+    uint32_t version;    /* Of the process's mappings. */
+    hl_perf_steps steps; /* Outermost first. */
+} hl_perf_last_stack;
+
+typedef struct {
+    hl_tree tree;       /* Of sites. */
+    size_t chain_limit; /* The most addresses that the kernel puts in a chain; 0 if unknown. */
+    /* How many lack their outer callers, by cause. A foreign one is of an unknown processor. */
+    uint64_t beyond_copy, at_chain_limit, dead_ends, foreign;
+    hl_perf_last_stack last[64]; /* By thread id. */
+    hl_perf_steps steps;         /* Innermost first. */
+    hl_calls calls;
+} hl_perf_stacks;
+
+/* The sample's node in the tree. */
+uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
+                          const hl_perf_process *process, const hl_perf_record *record);
+void hl_perf_stacks_free(hl_perf_stacks *stacks);
+
+#endif

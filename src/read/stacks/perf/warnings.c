@@ -1,0 +1,134 @@
+#include "read/stacks/perf/warnings.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A fault in fewer of the stacks than this changes no conclusion. */
+#define WORTH_SAYING 0.02
+
+#define DEEPER_CHAINS "`sudo sysctl kernel.perf_event_max_stack=1024`"
+
+static void doubt(const hl_perf_replay *replay, const char *kind, double share, const char *cure,
+                  const char *format, ...) HL_PRINTF(5);
+static void doubt(const hl_perf_replay *replay, const char *kind, double share, const char *cure,
+                  const char *format, ...)
+{
+    hl_buf problem = {0};
+    va_list args;
+    va_start(args, format);
+    hl_buf_vprintf(&problem, format, args);
+    va_end(args);
+    const hl_perf_origin *origin = &replay->code.origin;
+    hl_notify_doubt(origin->request->observer, HL_NOTICE_DOUBT,
+                    (hl_doubt){hl_str_of(kind), share, hl_buf_str(&problem), hl_str_of(cure),
+                               hl_str_of(origin->name)});
+    hl_buf_free(&problem);
+}
+
+static double share_of_samples(const hl_perf_replay *replay, uint64_t count)
+{
+    return count ? (double)count / (double)HL_MAX(replay->samples, count) : 0;
+}
+
+static void warn_of_lost_callers(const hl_perf_replay *replay)
+{
+    const hl_perf_stacks *stacks = &replay->stacks;
+    uint32_t copied = 0;
+    for (size_t i = 0; i < replay->events.list.len; i++)
+        copied = HL_MAX(copied, replay->events.list.at[i].stack_bytes);
+    double share = share_of_samples(replay, stacks->beyond_copy);
+    const char *cure = "build with -fno-omit-frame-pointer";
+    if (copied < HL_PERF_LARGEST_COPY)
+        cure = replay->code.origin.name
+                   ? "record with `--call-graph dwarf,64512`, or build with "
+                     "-fno-omit-frame-pointer and use -g"
+                   : "record with --stack-size 63K, or build with -fno-omit-frame-pointer";
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_TRUNCATED_STACKS, share, cure,
+              "%.0f%% of the stacks lack their outer callers, which lay beyond the %" PRIu32
+              " bytes that were copied",
+              100 * share, copied);
+    share = share_of_samples(replay, stacks->at_chain_limit);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_TRUNCATED_STACKS, share,
+              copied < HL_PERF_LARGEST_COPY
+                  ? "record with `--unwind auto --stack-size 63K`, or run " DEEPER_CHAINS
+                  : "run " DEEPER_CHAINS,
+              "%.0f%% of the stacks lack their outer callers, since the kernel follows at most %zu "
+              "frame pointers",
+              100 * share, stacks->chain_limit);
+    share = share_of_samples(replay, stacks->dead_ends);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_BROKEN_STACKS, share,
+              "build the program with -fno-omit-frame-pointer; for Java add "
+              "-XX:+PreserveFramePointer, and for Python leave out -X perf or use 3.14",
+              "%.0f%% of the stacks lack their outer callers, because they pass through code that "
+              "has neither unwind tables nor a frame pointer",
+              100 * share);
+    share = share_of_samples(replay, replay->orphaned_rows);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_BROKEN_STACKS, share, "record with `--call-graph fp`, without `defer`",
+              "%.0f%% of the samples lack their user stack, whose deferred record never came",
+              100 * share);
+}
+
+void hl_perf_warn_of_sampling(const hl_perf_replay *replay)
+{
+    if (replay->throttles)
+        doubt(replay, "throttled", NAN, "lower the rate (-F), or raise the period (-c)",
+              "the kernel paused the sampling %" PRIu64 " time%s, so totals are too low",
+              replay->throttles, replay->throttles == 1 ? "" : "s");
+    warn_of_lost_callers(replay);
+}
+
+static void add_item(hl_buf *list, bool present, const char *name)
+{
+    if (present)
+        hl_buf_printf(list, "%s%s", list->len ? ", " : "", name);
+}
+
+void hl_perf_warn_of_unread(const hl_perf_replay *replay)
+{
+    enum { BRANCHES_ARE_CALLS = 1 << 11 };
+    const char *through_perf = "`perf script -i FILE | hotlap show` has them";
+    uint64_t fields = 0;
+    uint64_t read_format = 0;
+    bool has_lbr_stacks = false;
+    for (size_t i = 0; i < replay->events.list.len; i++) {
+        const hl_perf_event *event = &replay->events.list.at[i];
+        if (event->metric == HL_NONE)
+            continue;
+        fields |= event->fields;
+        read_format |= event->fields & HL_SAMPLE_READ ? event->read_format : 0;
+        has_lbr_stacks |= (event->branch_format & BRANCHES_ARE_CALLS) != 0;
+    }
+    if (has_lbr_stacks)
+        doubt(replay, HL_UNREAD_DATA, NAN, through_perf,
+              "left out its LBR call stacks, so samples have no callers in user code");
+    double share = share_of_samples(replay, replay->stacks.foreign);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_UNREAD_DATA, share, through_perf,
+              "left out the DWARF stacks of %.0f%% of the samples, which are not of 64-bit x86 or "
+              "Arm code",
+              100 * share);
+    share = share_of_samples(replay, replay->guest_samples);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_MISSING_SYMBOLS, share, "record inside the guest",
+              "%.0f%% of the samples are in a virtual machine or hypervisor, and have no names",
+              100 * share);
+    if (fields >> HL_SAMPLE_KNOWN_BITS || read_format >> HL_READ_KNOWN_BITS ||
+        replay->unknown_records)
+        doubt(replay, HL_NEWER_FORMAT, NAN, "compare with `perf script -i FILE | hotlap show`",
+              "it has %s newer than those of Linux 7.2, which hotlap passed over",
+              replay->unknown_records ? "records" : "fields");
+
+    hl_buf unread = {0};
+    add_item(&unread, replay->has_hardware_trace || (fields & HL_SAMPLE_AUX), "hardware traces");
+    add_item(&unread, (fields & HL_SAMPLE_BRANCHES) && !has_lbr_stacks, "branch records");
+    add_item(&unread, fields & HL_SAMPLE_WEIGHTS, "latencies (sample weights)");
+    if (unread.len)
+        hl_notify(replay->code.origin.request->observer, HL_NOTICE_CHOICE,
+                  "%s: left out its %s; `perf report` and `perf script` show them",
+                  replay->code.origin.name, unread.ptr);
+    hl_buf_free(&unread);
+}

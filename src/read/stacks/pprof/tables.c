@@ -1,0 +1,237 @@
+/* A pprof file's mappings, functions and locations, resolved into frames. */
+#include <inttypes.h>
+
+#include "read/stacks/modules.h"
+#include "read/stacks/pprof/addresses.h"
+
+/* Mappings and functions are kept as the parts of a frame that they give. */
+typedef struct {
+    hl_pprof_index index;
+    hl_frame *parts;
+} table;
+
+typedef struct {
+    hl_pprof_reader *reader;
+    table mappings, functions;
+    hl_buf name;
+    HL_VEC(hl_frame) frames;    /* Of each location in turn. */
+    hl_pprof_mapping *binaries; /* For each mapping. */
+    hl_places places;
+} resolver;
+
+static hl_pprof_index index_for(size_t count)
+{
+    size_t small_count = 2 * count + 16;
+    return (hl_pprof_index){hl_alloc_ids(small_count), small_count};
+}
+
+/* Reads a table's entry, and files it under its id. */
+static bool read_entry(const hl_pprof_reader *reader, hl_str message, const char *what,
+                       hl_pprof_index *index, uint32_t position, hl_pprof_numbers *numbers,
+                       hl_error *err)
+{
+    if (!hl_pprof_read_numbers(reader, message, what, numbers, err))
+        return false;
+    uint64_t id = HL_PPROF_NUMBER(*numbers, HL_PP_ID);
+    if (id == 0)
+        return hl_pprof_fail(reader, message, err, "a %s has no id", what);
+    if (hl_pprof_find(index, id) != HL_NONE)
+        return hl_pprof_fail(reader, message, err, "two %ss have the id %" PRIu64, what, id);
+    if (id < index->small_count)
+        index->small[id] = position;
+    else
+        hl_map_intern(&index->large, id, 0, position);
+    return true;
+}
+
+static bool intern(hl_pprof_reader *reader, hl_str message, uint64_t index, uint32_t *id,
+                   hl_error *err)
+{
+    hl_str text;
+    if (!hl_pprof_text(reader, message, index, &text, err))
+        return false;
+    if (reader->string_ids[index] == HL_NONE)
+        reader->string_ids[index] = hl_profile_string(reader->profile, text);
+    *id = reader->string_ids[index];
+    return true;
+}
+
+/* Some profilers write -1 for a line that they do not know. */
+static uint32_t line_number(uint64_t value)
+{
+    return value <= INT32_MAX ? (uint32_t)value : 0;
+}
+
+static bool read_mapping(resolver *resolve, uint32_t position, hl_error *err)
+{
+    hl_pprof_reader *reader = resolve->reader;
+    hl_str message = reader->mappings.at[position];
+    hl_frame *part = &resolve->mappings.parts[position];
+    hl_pprof_numbers numbers;
+    if (!read_entry(reader, message, "mapping", &resolve->mappings.index, position, &numbers,
+                    err) ||
+        !intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE), &part->module, err))
+        return false;
+    part->flags = hl_module_flags(hl_profile_text(reader->profile, part->module));
+    if (HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_HAS_FUNCTIONS))
+        return true;
+    hl_pprof_mapping *binary = &resolve->binaries[position];
+    binary->start = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_START);
+    binary->offset = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_OFFSET);
+    return hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE),
+                         &binary->path, err) &&
+           hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_BUILD_ID),
+                         &binary->build_id, err);
+}
+
+static bool read_function(resolver *resolve, uint32_t position, hl_error *err)
+{
+    hl_pprof_reader *reader = resolve->reader;
+    hl_str message = reader->functions.at[position];
+    hl_frame *part = &resolve->functions.parts[position];
+    hl_pprof_numbers numbers;
+    if (!read_entry(reader, message, "function", &resolve->functions.index, position, &numbers,
+                    err))
+        return false;
+    uint64_t name = HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_NAME);
+    uint64_t system_name = HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_SYSTEM_NAME);
+    hl_str symbol;
+    if (!hl_pprof_text(reader, message, system_name, &symbol, err) ||
+        !intern(reader, message, name ? name : system_name, &part->name, err) ||
+        !intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_FILE), &part->file, err))
+        return false;
+    part->start_line = line_number(HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_START_LINE));
+    if (hl_is_native_name(hl_profile_text(reader->profile, part->name)) ||
+        (name != system_name && hl_is_native_name(symbol)))
+        part->flags = HL_FRAME_SYMBOL;
+    return true;
+}
+
+static void push_frame(resolver *resolve, hl_frame frame, uint64_t address)
+{
+    hl_pprof_reader *reader = resolve->reader;
+    if (!frame.name) {
+        resolve->name.len = 0;
+        hl_name_unknown_frame(&resolve->name, hl_profile_text(reader->profile, frame.module),
+                              reader->request->addresses ? &address : NULL);
+        frame.name = hl_profile_string(reader->profile, hl_buf_str(&resolve->name));
+        frame.flags |= HL_FRAME_UNKNOWN;
+    }
+    HL_PUSH(resolve->frames, frame);
+}
+
+/* `frame` has what the location says, and gets what the line says. */
+static bool read_line(const resolver *resolve, hl_str message, hl_frame *frame, hl_error *err)
+{
+    enum { KNOWN_FLAGS = 2 * HL_FRAME_NUMBERED - 1 };
+    uint64_t function = 0;
+    uint32_t own_flags = HL_NONE;
+    hl_proto proto = hl_proto_over(message);
+    for (hl_proto_field field; hl_proto_next(&proto, &field);) {
+        if (field.tag == HL_PP_LINE_FUNCTION)
+            function = field.value;
+        else if (field.tag == HL_PP_LINE_NUMBER)
+            frame->line = line_number(field.value);
+        else if (field.tag == HL_PP_LINE_FLAGS)
+            own_flags = field.value & KNOWN_FLAGS;
+    }
+    if (proto.state != HL_PROTO_SOUND)
+        return hl_pprof_fail(resolve->reader, message, err,
+                             "a line has a field of a wrong length or type");
+    uint32_t position = hl_pprof_find(&resolve->functions.index, function);
+    if (position == HL_NONE)
+        return function == 0 ||
+               hl_pprof_fail(resolve->reader, message, err,
+                             "a line is in function %" PRIu64 ", which does not exist", function);
+    const hl_frame *part = &resolve->functions.parts[position];
+    frame->name = part->name;
+    frame->file = part->file;
+    frame->start_line = part->start_line;
+    frame->flags = own_flags == HL_NONE ? frame->flags | part->flags : own_flags;
+    return true;
+}
+
+/* For a location that has no lines. */
+static void push_frames_at(resolver *resolve, uint32_t mapping, hl_frame frame, uint64_t address)
+{
+    hl_places *places = &resolve->places;
+    places->len = 0;
+    if (mapping != HL_NONE)
+        hl_pprof_describe(resolve->reader, &resolve->binaries[mapping], address, places);
+    if (places->len == 0)
+        push_frame(resolve, frame, address);
+    for (size_t i = places->len; i-- > 0;)
+        HL_PUSH(resolve->frames,
+                hl_frame_at_place(resolve->reader->profile, frame, &places->at[i], i > 0));
+}
+
+static bool read_location(resolver *resolve, uint32_t position, hl_error *err)
+{
+    hl_pprof_reader *reader = resolve->reader;
+    hl_str message = reader->locations.at[position];
+    hl_pprof_numbers numbers;
+    if (!read_entry(reader, message, "location", &reader->location_index, position, &numbers, err))
+        return false;
+    uint64_t address = HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_ADDRESS);
+    /* Like pprof, take a mapping that the file lacks for none. */
+    uint32_t mapping =
+        hl_pprof_find(&resolve->mappings.index, HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_MAPPING));
+    hl_frame place = mapping == HL_NONE ? (hl_frame){0} : resolve->mappings.parts[mapping];
+    hl_proto proto = hl_proto_over(message);
+    hl_proto_field field;
+    bool more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);
+    if (!more)
+        push_frames_at(resolve, mapping, place, address);
+    while (more) {
+        hl_str line = field.bytes;
+        more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);
+        hl_frame frame = place;
+        frame.flags |= more ? HL_FRAME_INLINED : 0U;
+        if (!read_line(resolve, line, &frame, err))
+            return false;
+        push_frame(resolve, frame, address);
+    }
+    HL_PUSH(reader->first_frame, (uint32_t)resolve->frames.len);
+    return true;
+}
+
+static void table_free(table *entries)
+{
+    free(entries->index.small);
+    hl_map_free(&entries->index.large);
+    free(entries->parts);
+}
+
+bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
+{
+    resolver resolve = {
+        reader,
+        {index_for(reader->mappings.len), HL_NEW(hl_frame, reader->mappings.len)},
+        {index_for(reader->functions.len), HL_NEW(hl_frame, reader->functions.len)},
+        .binaries = HL_NEW(hl_pprof_mapping, reader->mappings.len),
+    };
+    reader->string_ids = hl_alloc_ids(reader->strings.len);
+    reader->location_index = index_for(reader->locations.len);
+    hl_strings_reserve(&reader->profile->strings, reader->strings.len);
+    HL_RESERVE(resolve.frames, reader->locations.len);
+    HL_PUSH(reader->first_frame, 0);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < reader->mappings.len; i++)
+        ok = read_mapping(&resolve, i, err);
+    for (uint32_t i = 0; ok && i < reader->functions.len; i++)
+        ok = read_function(&resolve, i, err);
+    for (uint32_t i = 0; ok && i < reader->locations.len; i++)
+        ok = read_location(&resolve, i, err);
+    HL_RESERVE(reader->frames, resolve.frames.len);
+    reader->frames.len = resolve.frames.len;
+    hl_profile_add_frames(reader->profile, resolve.frames.at, resolve.frames.len,
+                          reader->frames.at);
+    hl_pprof_close_mappings(reader, resolve.binaries, reader->mappings.len);
+    free(resolve.binaries);
+    free(resolve.places.at);
+    free(resolve.frames.at);
+    table_free(&resolve.mappings);
+    table_free(&resolve.functions);
+    hl_buf_free(&resolve.name);
+    return ok;
+}

@@ -1,0 +1,149 @@
+/* The one serial pass: follows which GC and packets are open, and mends what lost records broke. */
+#include "read/traces/mmtk/log.h"
+
+#define HL_SORT_NAME sort_by_time
+#define HL_SORT_TYPE hl_mmtk_record
+#define HL_SORT_BEFORE(a, b) ((a)->time < (b)->time)
+#include "base/sort_template.h"
+
+/* `begin` is HL_NONE while nothing is open. */
+typedef struct {
+    uint32_t begin, last;
+} open_span;
+
+typedef struct {
+    hl_mmtk_log *log;
+    hl_ids next;
+    open_span gc;
+    hl_map threads;
+    HL_VEC(open_span) packets; /* For each thread. */
+} linker;
+
+static open_span *packet_of(linker *links, int64_t tid)
+{
+    uint32_t thread = hl_map_intern(&links->threads, (uint64_t)tid, 0, links->packets.len);
+    if (thread >= links->packets.len)
+        HL_PUSH(links->packets, (open_span){HL_NONE});
+    return &links->packets.at[thread];
+}
+
+static void append(linker *links, open_span *open, uint32_t record)
+{
+    links->next.at[open->last] = record;
+    open->last = record;
+}
+
+static void make_up_end(linker *links, open_span *open, uint32_t displacer)
+{
+    hl_mmtk_log *log = links->log;
+    hl_mmtk_record *begin = &log->records.at[open->begin];
+    hl_mmtk_note(log, HL_MMTK_LOST_END, begin);
+    begin->flags |= HL_MMTK_INCOMPLETE;
+    log->records.at[displacer].flags |= HL_MMTK_DISPLACES;
+
+    hl_mmtk_record end = *begin;
+    end.time = log->records.at[displacer].time;
+    end.phase = 'E';
+    end.flags = 0;
+    append(links, open, (uint32_t)log->records.len);
+    HL_PUSH(log->records, end);
+    HL_PUSH(links->next, HL_NONE);
+}
+
+static void take_begin(linker *links, open_span *open, uint32_t index)
+{
+    if (open->begin != HL_NONE)
+        make_up_end(links, open, index);
+    *open = (open_span){index, index};
+}
+
+static void take_end(linker *links, open_span *open, uint32_t index)
+{
+    hl_mmtk_log *log = links->log;
+    hl_mmtk_record *end = &log->records.at[index];
+    if (open->begin == HL_NONE) {
+        hl_mmtk_note(log, HL_MMTK_LOST_BEGIN, end);
+        end->flags |= HL_MMTK_STRAY;
+        return;
+    }
+    hl_mmtk_record *begin = &log->records.at[open->begin];
+    if (hl_mmtk_rule_of(end)->role == HL_MMTK_PACKET && end->value != begin->value) {
+        hl_mmtk_note(log, HL_MMTK_LOST_BOTH, end);
+        begin->flags |= HL_MMTK_INCOMPLETE;
+        end->value = begin->value;
+    }
+    append(links, open, index);
+    open->begin = HL_NONE;
+}
+
+static void offer(linker *links, uint32_t index)
+{
+    hl_mmtk_log *log = links->log;
+    if (!log->request->handler)
+        return;
+    uint32_t packet = packet_of(links, log->records.at[index].tid)->begin;
+    HL_PUSH(log->offers, (hl_mmtk_offer){index, links->gc.begin, packet});
+}
+
+static void take_meta(linker *links, open_span *open, uint32_t index)
+{
+    if (open->begin != HL_NONE) {
+        append(links, open, index);
+        return;
+    }
+    hl_mmtk_note(links->log, HL_MMTK_NO_TARGET, &links->log->records.at[index]);
+    offer(links, index);
+}
+
+static void take_unknown(linker *links, uint32_t index)
+{
+    hl_mmtk_log *log = links->log;
+    const hl_read_request *request = log->request;
+    const hl_mmtk_record *record = &log->records.at[index];
+    bool is_meta = record->phase == HL_MMTK_META;
+    offer(links, index);
+    if (request->keep_fields && is_meta) {
+        open_span *packet = packet_of(links, record->tid);
+        open_span *target = packet->begin != HL_NONE ? packet : &links->gc;
+        if (target->begin != HL_NONE)
+            append(links, target, index);
+        else if (!request->handler)
+            hl_mmtk_note(log, HL_MMTK_NO_TARGET, record);
+    } else if (!request->keep_fields && !request->handler && (request->needs & HL_NEED_ARGS) &&
+               (is_meta || hl_mmtk_fields(log, record).len)) {
+        hl_mmtk_note(log, HL_MMTK_FIELDS_UNUSED, record);
+    }
+}
+
+static void take_record(linker *links, uint32_t index)
+{
+    const hl_mmtk_record *record = &links->log->records.at[index];
+    hl_mmtk_role role = hl_mmtk_rule_of(record)->role;
+    if (role == HL_MMTK_OTHER) {
+        take_unknown(links, index);
+        return;
+    }
+    if (role == HL_MMTK_REQUEST || role == HL_MMTK_STAGE)
+        return;
+    bool of_gc = role == HL_MMTK_GC || role == HL_MMTK_ON_GC;
+    open_span *open = of_gc ? &links->gc : packet_of(links, record->tid);
+    if (record->phase == HL_MMTK_META)
+        take_meta(links, open, index);
+    else if (record->phase == 'B')
+        take_begin(links, open, index);
+    else if (record->phase == 'E')
+        take_end(links, open, index);
+}
+
+void hl_mmtk_link(hl_mmtk_log *log)
+{
+    log->logged = log->records.len;
+    sort_by_time(log->records.at, log->logged);
+    log->origin = log->records.at[0].time;
+    linker links = {log, {hl_alloc_ids(log->logged), log->logged, log->logged}, {HL_NONE}};
+    for (uint32_t i = 0; i < log->logged; i++)
+        take_record(&links, i);
+    log->next = links.next.at;
+    hl_map_free(&links.threads);
+    free(links.packets.at);
+}

@@ -1,0 +1,115 @@
+/* Nsight Systems: an SQLite export, or a report, which is exported into a temporary folder. */
+#include "exec/process.h"
+#include "io/sink.h"
+#include "io/temp.h"
+#include "read/format.h"
+#include "read/traces/nsys/remarks.h"
+#include "read/traces/nsys/samples.h"
+#include "read/traces/nsys/timeline.h"
+#include "read/traces/nsys/tool.h"
+
+enum { EXPORT_LIMIT_MS = 2 * 60 * 60 * 1000 };
+
+static bool read_model(hl_nsys_db *db, const char *name, const hl_read_request *request,
+                       hl_capture *out, hl_error *err)
+{
+    bool has_samples = hl_database_has_rows(&db->file, "COMPOSITE_EVENTS");
+    hl_kind wanted = request->kind != HL_KIND_ANY ? request->kind : request->preferred;
+    /* Files are merged, so after a trace only a trace will do. */
+    if (wanted == HL_KIND_ANY && (out->trace || !has_samples))
+        wanted = HL_KIND_TRACE;
+    bool has_timeline = (wanted == HL_KIND_TRACE || !has_samples) && hl_nsys_has_timeline(db);
+    if (!hl_database_check(&db->file, err))
+        return false;
+    if (wanted == HL_KIND_TRACE && has_timeline && has_samples && request->converts)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: left out its CPU samples; -o X.pprof writes those", name);
+    if (wanted == HL_KIND_TRACE && has_timeline)
+        return hl_nsys_read_timeline(db, name, request, out, err);
+    if (request->kind == HL_KIND_TRACE)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "the report has no timeline; record one with `nsys profile -t "
+                       "cuda,nvtx,osrt`");
+    if (has_samples && wanted == HL_KIND_ANY && hl_nsys_has_timeline(db))
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: showing its CPU samples; --kind trace shows its timeline", name);
+    if (has_samples)
+        return hl_nsys_read_samples(db, name, request, out, err);
+    return hl_fail(
+        err, HL_ERR_INPUT,
+        "the report has no CPU samples%s record them with `nsys profile -s process-tree`",
+        has_timeline ? "; use its timeline with --kind trace, or" : " and no timeline;");
+}
+
+static bool read_export(const char *path, const char *name, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
+{
+    hl_nsys_db db;
+    bool ok = hl_nsys_open(&db, path, err) && read_model(&db, name, request, out, err);
+    if (ok)
+        hl_nsys_report_doubts(&db, name, request->observer);
+    hl_nsys_close(&db);
+    return ok;
+}
+
+static bool detect_sqlite(hl_str head, const char *path)
+{
+    (void)path;
+    return hl_str_starts(head, HL_S("SQLite format 3\0"));
+}
+
+static bool read_sqlite(hl_source *source, hl_str head, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
+{
+    (void)head;
+    const char *path;
+    return hl_source_as_file(source, "export.sqlite", &path, err) &&
+           read_export(path, hl_source_name(source), request, out, err);
+}
+
+/* The format is closed, so its name counts too, in case a later version opens differently. */
+static bool detect_report(hl_str head, const char *path)
+{
+    return hl_str_starts(head, HL_S("NVIDIA Tegra Profiler Report")) ||
+           hl_str_ends(hl_path_unpacked(path), HL_S(".nsys-rep"));
+}
+
+static bool export_report(const char *nsys, const char *report, const char *database,
+                          const hl_observer *observer, hl_error *err)
+{
+    hl_buf operand = {0};
+    hl_buf_printf(&operand, "%s%s", report[0] == '-' ? "./" : "", report);
+    const char *argv[] = {nsys, "export", "--type", "sqlite", "-q",        "true",
+                          "-f", "true",   "-o",     database, operand.ptr, NULL};
+    hl_process_request request = {argv, EXPORT_LIMIT_MS, observer, "nsys export"};
+    bool ok = hl_process_run(&request, err);
+    hl_buf_free(&operand);
+    return ok;
+}
+
+static bool read_report(hl_source *source, hl_str head, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
+{
+    (void)head;
+    hl_buf nsys = {0};
+    hl_buf database = {0};
+    hl_temp *folder = NULL;
+    const char *report;
+    bool ok = hl_nsys_find(request->nsys, &nsys, err) &&
+              hl_source_as_file(source, "report.nsys-rep", &report, err) &&
+              hl_temp_folder(&folder, err);
+    if (ok) {
+        hl_buf_printf(&database, "%s/export.sqlite", hl_temp_path(folder));
+        ok = export_report(nsys.ptr, report, database.ptr, request->observer, err) &&
+             (read_export(database.ptr, hl_source_name(source), request, out, err) ||
+              hl_fail_within(err, "as exported by %s", nsys.ptr));
+    }
+    hl_temp_remove(folder);
+    hl_buf_free(&nsys);
+    hl_buf_free(&database);
+    return ok;
+}
+
+const hl_format hl_format_nsys_sqlite = {"nsys-sqlite", detect_sqlite, read_sqlite};
+const hl_format hl_format_nsys_report = {"nsys-rep", detect_report, read_report,
+                                         .one_at_a_time = true};

@@ -1,0 +1,423 @@
+/* Perfetto's protobuf: a run of TracePackets, of which those with track events are read. */
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "io/unpack.h"
+#include "read/format.h"
+#include "read/stacks/v8/in_trace.h"
+#include "read/traces/perfetto/reader.h"
+
+/* Perfetto itself compresses half a megabyte at a time. */
+#define UNPACKED_LIMIT ((size_t)256 << 20)
+
+/* A message that the packet lacks has a null `ptr`. */
+typedef struct {
+    hl_str event, track, interned, defaults, clocks, remote_clocks, thread, process, packed;
+    hl_proto_field other; /* A message of any other kind. */
+    uint64_t time, flags;
+    uint32_t sequence, clock, machine;
+    bool has_time, follows_loss, is_first, is_zstd;
+} packet;
+
+static inline bool scan_packet(hl_str message, packet *out)
+{
+    hl_proto_field field;
+    hl_proto proto = hl_proto_over(message);
+    while (hl_proto_next(&proto, &field)) {
+        switch (field.tag) {
+        case HL_PF_PACKET_TIME:
+            out->time = field.value;
+            out->has_time = true;
+            break;
+        case HL_PF_PACKET_SEQUENCE:
+            out->sequence = (uint32_t)field.value;
+            break;
+        case HL_PF_PACKET_CLOCK:
+            out->clock = (uint32_t)field.value;
+            break;
+        case HL_PF_PACKET_FLAGS:
+            out->flags |= field.value;
+            break;
+        case HL_PF_PACKET_CLEARED:
+            out->flags |= field.value ? HL_PF_CLEARS_STATE : 0;
+            break;
+        case HL_PF_PACKET_DROPPED:
+            out->follows_loss = field.value;
+            break;
+        case HL_PF_PACKET_FIRST:
+            out->is_first = field.value;
+            break;
+        case HL_PF_PACKET_EVENT:
+            out->event = field.bytes;
+            break;
+        case HL_PF_PACKET_TRACK:
+            out->track = field.bytes;
+            break;
+        case HL_PF_PACKET_INTERNED:
+            out->interned = field.bytes;
+            break;
+        case HL_PF_PACKET_DEFAULTS:
+            out->defaults = field.bytes;
+            break;
+        case HL_PF_PACKET_CLOCKS:
+            out->clocks = field.bytes;
+            break;
+        case HL_PF_PACKET_THREAD:
+            out->thread = field.bytes;
+            break;
+        case HL_PF_PACKET_PROCESS:
+            out->process = field.bytes;
+            break;
+        case HL_PF_PACKET_ZLIB:
+        case HL_PF_PACKET_ZSTD:
+            out->packed = field.bytes;
+            out->is_zstd = field.tag == HL_PF_PACKET_ZSTD;
+            break;
+        case HL_PF_PACKET_REMOTE_CLOCKS:
+            out->remote_clocks = field.bytes;
+            break;
+        case HL_PF_PACKET_MACHINE:
+            out->machine = (uint32_t)field.value;
+            break;
+        default:
+            if ((field.tag & 7) == HL_WIRE_BYTES)
+                out->other = field;
+        }
+    }
+    return proto.state == HL_PROTO_SOUND;
+}
+
+static void note_malformed(pf_reader *reader)
+{
+    hl_damage_add(&reader->malformed, reader->offset, HL_S("a field that cannot be used"));
+}
+
+static pf_sequence *sequence_of(pf_reader *reader, const packet *one)
+{
+    if (reader->sequences.len == 0)
+        reader->home_machine = one->machine;
+    reader->machine = one->machine ^ reader->home_machine;
+    return pf_sequence_of(reader, one->sequence);
+}
+
+static void read_clocks(pf_reader *reader, const pf_sequence *sequence, const packet *one,
+                        bool ahead)
+{
+    if (one->clocks.ptr)
+        pf_read_clocks(&reader->clocks, sequence, one->clocks, ahead);
+    if (one->remote_clocks.ptr)
+        pf_read_remote_clocks(&reader->clocks, sequence, one->remote_clocks);
+}
+
+static void update_sequence(pf_reader *reader, pf_sequence *sequence, const packet *one)
+{
+    /* The first packet of a sequence also says that it follows a loss. */
+    reader->unread.gaps += one->follows_loss && sequence->has_packets && !one->is_first;
+    sequence->has_packets = true;
+    if (one->flags & HL_PF_CLEARS_STATE)
+        pf_clear_state(reader, sequence);
+    else if (one->follows_loss)
+        sequence->has_state = false;
+    if (one->defaults.ptr)
+        pf_read_defaults(sequence, one->defaults);
+    if (one->interned.ptr)
+        pf_read_interned(reader, sequence, one->interned);
+    read_clocks(reader, sequence, one, false);
+    if (one->other.tag)
+        pf_note_other_field(&reader->unread, &one->other);
+}
+
+/* An event without a packet's time may have one of the oldest kind, which is monotonic. */
+static uint32_t clock_of(pf_reader *reader, const pf_sequence *sequence, const packet *one)
+{
+    uint32_t id = one->clock ? one->clock : sequence->clock;
+    return pf_clock_named(&reader->clocks, sequence, one->has_time ? id : PF_MONOTONIC_CLOCK);
+}
+
+static void use_content(pf_reader *reader, pf_sequence *sequence, uint32_t clock, const packet *one)
+{
+    if ((one->flags & HL_PF_NEEDS_STATE) && !sequence->has_state) {
+        if (one->event.ptr || one->track.ptr)
+            pf_orphan(reader, "the start of its sequence");
+        return;
+    }
+    /* Any packet's time moves an incremental clock on, except that of the snapshot that sets it. */
+    pf_event event = {one->event, .sequence = sequence, .clock = clock};
+    event.has_time = one->has_time && (!one->clocks.ptr || one->event.ptr) && clock != HL_NONE &&
+                     pf_read_time(&reader->clocks, clock, one->time, &event.reading);
+    if (one->thread.ptr)
+        pf_read_thread(reader, sequence, one->thread);
+    if (one->process.ptr)
+        pf_read_process(reader, one->process);
+    if ((one->track.ptr && !pf_read_track(reader, sequence, one->track)) ||
+        (one->event.ptr && !pf_read_event(reader, &event)))
+        note_malformed(reader);
+}
+
+static void postpone(pf_reader *reader, hl_str message)
+{
+    const uint64_t header[] = {reader->offset, message.len};
+    hl_buf_add(&reader->postponed, HL_BYTES_OF(header));
+    hl_buf_add(&reader->postponed, message);
+}
+
+/* The first packet has already done its part for its sequence. */
+static void catch_up(pf_reader *reader)
+{
+    hl_str rest = hl_buf_str(&reader->postponed);
+    for (bool first = true; rest.len; first = false) {
+        uint64_t header[2];
+        memcpy(header, rest.ptr, sizeof header);
+        reader->offset = header[0];
+        packet one = {0};
+        scan_packet(hl_str_slice(rest, sizeof header, sizeof header + header[1]), &one);
+        rest = hl_str_from(rest, sizeof header + header[1]);
+        pf_sequence *sequence = sequence_of(reader, &one);
+        if (!first)
+            update_sequence(reader, sequence, &one);
+        use_content(reader, sequence, clock_of(reader, sequence, &one), &one);
+    }
+    hl_buf_free(&reader->postponed);
+}
+
+static void use_packet(pf_reader *reader, hl_str message, const packet *one)
+{
+    pf_sequence *sequence = sequence_of(reader, one);
+    if (reader->postponed.len) {
+        read_clocks(reader, sequence, one, true);
+        postpone(reader, message);
+        return;
+    }
+    update_sequence(reader, sequence, one);
+    uint32_t clock = clock_of(reader, sequence, one);
+    if (one->event.ptr && clock != HL_NONE && reader->clocks.all.at[clock].distance == HL_NONE)
+        postpone(reader, message);
+    else
+        use_content(reader, sequence, clock, one);
+}
+
+/* Returns whether it holds compressed packets, which the caller then reads. */
+static bool read_packet(pf_reader *reader, hl_str message, packet *one)
+{
+    static const packet empty;
+    *one = empty;
+    reader->packets++;
+    if (!scan_packet(message, one)) {
+        note_malformed(reader);
+        return false;
+    }
+    if (!one->packed.ptr)
+        use_packet(reader, message, one);
+    return one->packed.ptr != NULL;
+}
+
+static void read_packed(pf_reader *reader, const packet *outer)
+{
+    hl_buf *bytes = &reader->unpacked;
+    bytes->len = 0;
+    bool sound = outer->is_zstd ? hl_unpack_zstd(outer->packed, UNPACKED_LIMIT, bytes)
+                                : hl_unpack_zlib(outer->packed, UNPACKED_LIMIT, bytes);
+    packet one;
+    hl_proto proto = hl_proto_over(sound ? hl_buf_str(bytes) : HL_S(""));
+    hl_proto_field field;
+    while (hl_proto_find(&proto, HL_PF_TRACE_PACKET, &field))
+        sound &= !read_packet(reader, field.bytes, &one);
+    if (!sound || proto.state != HL_PROTO_SOUND)
+        hl_damage_add(&reader->malformed, reader->offset,
+                      HL_S("compressed packets that are corrupt, nested or over 256 MiB"));
+}
+
+/* After damage that hides where packets start, all the rest goes to `commit`, which reports it. */
+static size_t cut_at_packet(const void *reader, hl_str text)
+{
+    (void)reader;
+    hl_proto proto = hl_proto_over(text);
+    hl_proto_field field;
+    size_t whole = 0;
+    while (hl_proto_next(&proto, &field))
+        whole = (size_t)(proto.at - text.ptr);
+    return proto.state == HL_PROTO_MALFORMED || field.value > HL_RECORD_LIMIT - 16 ? text.len
+                                                                                   : whole;
+}
+
+static bool commit(void *context, const hl_block *block, hl_error *err)
+{
+    (void)err;
+    pf_reader *reader = context;
+    reader->bytes = block->offset + block->text.len;
+    hl_proto proto = hl_proto_over(block->text);
+    while (proto.at != proto.end && !reader->broken.count) {
+        reader->offset = block->offset + (uint64_t)(proto.at - block->text.ptr);
+        hl_proto_field field;
+        if (!hl_proto_next(&proto, &field) || field.tag != HL_PF_TRACE_PACKET) {
+            hl_damage_add(&reader->broken, reader->offset, HL_S(""));
+            break;
+        }
+        packet one;
+        if (read_packet(reader, field.bytes, &one))
+            read_packed(reader, &one);
+    }
+    return true;
+}
+
+static void report(const pf_reader *reader, const char *file, const hl_observer *observer)
+{
+    if (reader->broken.count)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "%s: it is cut off or corrupt at byte %" PRIu64
+                  "; the results cover what came before",
+                  file, reader->broken.first_line);
+    hl_damage_report(&reader->malformed, file, "skipped malformed packets", observer);
+    hl_damage_report(&reader->orphaned, file, "events that need something the file lacks",
+                     observer);
+    if (reader->clocks.are_mixed)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "%s: its events use clocks that no snapshot relates; their times are as written",
+                  file);
+    pf_report_unread(&reader->unread, file, observer);
+    if (reader->typed_args && (reader->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)))
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "%s: left out %" PRIu64
+                  " arguments that are messages of their own; only debug annotations are read",
+                  file, reader->typed_args);
+}
+
+/* A file that only describes tracks is an empty trace, unless there is more to it. */
+static bool is_usable(pf_reader *reader)
+{
+    return reader->events ||
+           (reader->tracks.len && !pf_list_unread(&reader->unread, &reader->text) &&
+            !reader->broken.count && !reader->malformed.count && !reader->orphaned.count);
+}
+
+static bool refuse(pf_reader *reader, hl_error *err)
+{
+    const hl_damage *faults[] = {&reader->orphaned, &reader->malformed, &reader->broken};
+    for (size_t i = 0; i < HL_COUNT(faults); i++)
+        if (faults[i]->count)
+            return hl_fail(err, HL_ERR_INPUT,
+                           "it has no usable track event, and at byte %" PRIu64 " it %s%s; copy or "
+                           "record it again",
+                           faults[i]->first_line,
+                           i == 0   ? "lacks "
+                           : i == 1 ? "has "
+                                    : "is cut off or corrupt",
+                           faults[i]->excerpt);
+    hl_buf *list = &reader->text;
+    list->len = 0;
+    if (pf_list_unread(&reader->unread, list))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it has no track events, and hotlap cannot read what it holds: %s; open it "
+                       "at ui.perfetto.dev, or record with the track_event data source",
+                       hl_buf_cstr(list));
+    return hl_fail(err, HL_ERR_INPUT,
+                   "it has no track events; record with the track_event data source");
+}
+
+static void free_reader(pf_reader *reader)
+{
+    for (size_t i = 0; i < reader->sequences.len; i++)
+        hl_buf_free(&reader->sequences.at[i].defaults);
+    pf_clocks_free(&reader->clocks);
+    for (size_t i = 0; i < reader->tracks.len; i++)
+        free(reader->tracks.at[i].events.at);
+    void *arrays[] = {reader->sequences.at, reader->tracks.at, reader->links.at, reader->async.at,
+                      reader->nesting.at};
+    for (size_t i = 0; i < HL_COUNT(arrays); i++)
+        free(arrays[i]);
+    hl_map *maps[] = {&reader->sequence_ids, &reader->interned, &reader->track_ids,
+                      &reader->process_tracks, &reader->roles};
+    for (size_t i = 0; i < HL_COUNT(maps); i++)
+        hl_map_free(maps[i]);
+    hl_buf *buffers[] = {&reader->unpacked, &reader->args,         &reader->note,
+                         &reader->text,     &reader->counter_args, &reader->postponed,
+                         &reader->v8_events};
+    for (size_t i = 0; i < HL_COUNT(buffers); i++)
+        hl_buf_free(buffers[i]);
+    hl_json_scratch_free(&reader->scratch);
+}
+
+static bool read_samples(pf_reader *reader, const char *file, const hl_read_request *request,
+                         hl_capture *out, hl_error *err)
+{
+    if (reader->v8_event_count)
+        hl_v8_mention_samples(file, request);
+    if (reader->v8_events.len == 0)
+        return true;
+    /* V8's times are monotonic, so the one that --time counts from must be too. */
+    hl_fixed origin =
+        reader->trace->start + pf_monotonic_lead(&reader->clocks, reader->trace->start);
+    if (pf_is_time(origin))
+        hl_trace_set_origin(reader->trace, (int64_t)origin);
+    return hl_v8_read_events(hl_buf_str(&reader->v8_events), file, request, out, err);
+}
+
+static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request *request,
+                          hl_capture *out, hl_error *err)
+{
+    (void)head;
+    static const hl_block_steps steps = {cut_at_packet, .commit = commit};
+    const char *file = hl_source_name(source);
+    pf_reader reader = {hl_trace_open_input(&out->trace, file),
+                        request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs};
+    pf_clocks_init(&reader.clocks);
+    reader.first_mark = reader.trace->marks.len;
+    reader.malformed.in_bytes = reader.orphaned.in_bytes = true;
+    hl_tuning tuning = request->tuning;
+    tuning.threads = HL_MIN(tuning.threads, 2);
+    bool ok = hl_blocks_read(source, &steps, &reader, &tuning, request->observer, err);
+    if (ok)
+        catch_up(&reader);
+    ok = ok && (is_usable(&reader) || refuse(&reader, err));
+    uint64_t end = reader.broken.count ? reader.broken.first_line : reader.bytes;
+    ok = ok && hl_damage_check_rest(end, reader.bytes - end, hl_format_perfetto.name, request, err);
+    if (ok) {
+        pf_finish(&reader);
+        report(&reader, file, request->observer);
+        out->damaged += reader.broken.count + reader.malformed.count + reader.orphaned.count;
+        out->stranded = reader.orphaned.count;
+        out->usable = reader.packets - HL_MIN(reader.malformed.count, reader.packets - 1);
+    }
+    ok = ok && read_samples(&reader, file, request, out, err);
+    free_reader(&reader);
+    return ok;
+}
+
+/* Whether this is a packet, or the start of one, with a field that only Perfetto's would have. */
+static bool looks_like_packet(hl_str message, bool whole, bool *telling)
+{
+    hl_proto proto = hl_proto_over(message);
+    hl_proto_field field;
+    for (bool more = true; more;) {
+        more = hl_proto_next(&proto, &field);
+        *telling |= field.tag == HL_PF_PACKET_SEQUENCE || field.tag == HL_PF_PACKET_EVENT ||
+                    field.tag == HL_PF_PACKET_TRACK || field.tag == HL_PF_PACKET_CLOCKS ||
+                    field.tag == HL_PF_PACKET_ZLIB || field.tag == HL_PF_PACKET_ZSTD;
+    }
+    return proto.state == HL_PROTO_SOUND || (!whole && proto.state == HL_PROTO_CUT_SHORT);
+}
+
+/* A packet's tag is a newline, and text can be a valid message by chance. So there must also be a
+ * byte that text does not have, as in every event's type and every descriptor's tag. */
+static bool detect_perfetto(hl_str head, const char *path)
+{
+    enum { ENOUGH_PACKETS = 32 };
+    (void)path;
+    hl_proto proto = hl_proto_over(head);
+    bool telling = false;
+    bool binary = false;
+    for (int count = 0; count < ENOUGH_PACKETS && proto.at != proto.end; count++) {
+        hl_proto_field field;
+        bool whole = hl_proto_next(&proto, &field);
+        if (field.tag != HL_PF_TRACE_PACKET || !looks_like_packet(field.bytes, whole, &telling))
+            return false;
+        for (size_t i = 0; i < field.bytes.len && !binary; i++)
+            binary = (unsigned char)field.bytes.ptr[i] < '\t';
+        if (telling && binary)
+            return true;
+    }
+    return false;
+}
+
+const hl_format hl_format_perfetto = {"perfetto", detect_perfetto, read_perfetto,
+                                      .ignores_lines = true};

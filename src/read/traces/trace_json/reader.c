@@ -1,0 +1,193 @@
+/* Trace Event JSON. It has no boundaries to find, so blocks are cut where an event likely starts
+ * and parsed on that guess. The commit checks the guess, and parses again if it was wrong. */
+#include <inttypes.h>
+
+#include "model/trace/build.h"
+#include "read/format.h"
+#include "read/stacks/v8/in_trace.h"
+#include "read/traces/trace_json/outline.h"
+#include "read/traces/trace_json/remarks.h"
+
+typedef struct {
+    const hl_read_request *request;
+    hl_trace *trace;
+    hl_outline outline;
+    hl_buf leftover; /* Text that earlier blocks could not finish. */
+    size_t retry_at; /* It is tried again at this length, so that a huge event stays linear. */
+    hl_batch_tally tally;
+    hl_buf v8_events;
+} json_reader;
+
+typedef struct {
+    json_reader *reader;
+    hl_event_batch batch;
+    size_t taken;
+} json_worker;
+
+static size_t cut(const void *reader, hl_str text)
+{
+    (void)reader;
+    enum { REACH = 64 * 1024 };
+    for (size_t at = text.len; at-- > 1 && text.len - at < REACH;)
+        if (text.ptr[at] == '{' && hl_event_likely_starts(text, at))
+            return at;
+    return text.len;
+}
+
+static hl_outline_piece piece_of(json_worker *worker, hl_str text, uint64_t offset, bool last)
+{
+    return (hl_outline_piece){text, offset, last, &worker->batch};
+}
+
+static void parse(void *context, const hl_block *block)
+{
+    json_worker *worker = context;
+    hl_outline_piece piece = piece_of(worker, block->text, block->offset, block->last);
+    worker->taken = block->offset ? hl_outline_take_events(&piece) : 0;
+}
+
+static bool commit(void *context, const hl_block *block, hl_error *err)
+{
+    json_worker *worker = context;
+    json_reader *reader = worker->reader;
+    hl_buf *leftover = &reader->leftover;
+    if (leftover->len || reader->outline.place != HL_IN_EVENTS) {
+        hl_event_batch_reset(&worker->batch);
+        worker->taken = 0;
+    }
+    hl_buf_add(leftover, hl_str_from(block->text, worker->taken));
+    uint64_t end = block->offset + block->text.len;
+    if (leftover->len && (leftover->len >= reader->retry_at || block->last)) {
+        hl_outline_piece piece =
+            piece_of(worker, hl_buf_str(leftover), end - leftover->len, block->last);
+        size_t taken = hl_outline_take(&reader->outline, &piece);
+        leftover->len -= taken;
+        memmove(leftover->ptr, leftover->ptr + taken, leftover->len);
+        reader->retry_at = HL_MIN(2 * leftover->len, HL_RECORD_LIMIT);
+        if (leftover->len > HL_RECORD_LIMIT)
+            return hl_fail(err, HL_ERR_INPUT,
+                           "the event at byte %" PRIu64
+                           " is longer than the limit of %zu MiB, or is never closed",
+                           end - leftover->len, HL_RECORD_LIMIT >> 20);
+    }
+    hl_buf_add(&reader->v8_events, hl_buf_str(&worker->batch.v8_events));
+    hl_event_batch_commit(&worker->batch, reader->trace, &reader->tally);
+    return true;
+}
+
+static void *worker_new(void *context)
+{
+    json_worker *worker = HL_NEW(json_worker, 1);
+    worker->reader = context;
+    const hl_read_request *request = worker->reader->request;
+    worker->batch.needs = request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs;
+    hl_event_batch_reset(&worker->batch);
+    return worker;
+}
+
+static void worker_free(void *context)
+{
+    json_worker *worker = context;
+    hl_event_batch_free(&worker->batch);
+    free(worker);
+}
+
+static bool detect(hl_str head, const char *path)
+{
+    (void)path;
+    hl_json json = hl_json_over(head);
+    bool is_list = hl_json_take(&json, '[');
+    if (!hl_json_take(&json, '{') || (hl_json_peek(&json) != '"' && !hl_json_take(&json, '}')))
+        return false;
+    if (is_list)
+        return hl_str_contains(head, HL_S("\"ph\""));
+    return hl_str_contains(head, HL_S("\"traceEvents\"")) ||
+           hl_str_contains(head, HL_S("\"systemTraceEvents\""));
+}
+
+#define SYSTEM_TRACE "ftrace text in systemTraceEvents (atrace spans, scheduling)"
+
+static void report_unread(const json_reader *reader, const char *name)
+{
+    const struct {
+        bool present;
+        const char *what;
+    } parts[] = {
+        {reader->outline.has_system_trace, "the " SYSTEM_TRACE},
+        {reader->outline.has_samples || reader->tally.other_samples, "the stack samples"},
+        {reader->tally.memory_dumps, "the memory dumps"},
+        {reader->outline.dropped_large && reader->request->converts, "metadata of over 4 MB"},
+    };
+    for (size_t i = 0; i < HL_COUNT(parts); i++)
+        if (parts[i].present)
+            hl_notify(reader->request->observer, HL_NOTICE_CHOICE,
+                      "%s: left out %s, which hotlap does not analyse", name, parts[i].what);
+}
+
+static void report(json_reader *reader, const char *name, hl_capture *out)
+{
+    const hl_observer *observer = reader->request->observer;
+    const hl_batch_tally *tally = &reader->tally;
+    hl_damage_report(&tally->malformed, name, "skipped text that is no whole event", observer);
+    hl_damage_report(&tally->unusable, name, "skipped events that lack a usable ph, ts, dur or id",
+                     observer);
+    hl_damage_report(&tally->bad_args, name, "dropped arguments that are not JSON", observer);
+    out->damaged = tally->malformed.count + tally->unusable.count + tally->bad_args.count;
+    out->usable = tally->events;
+    if (tally->v8_events)
+        hl_v8_mention_samples(name, reader->request);
+    if (tally->overflowed)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "%s: the trace ends early: its buffer filled up; record with a larger buffer",
+                  name);
+    if (!reader->outline.keeps_all)
+        report_unread(reader, name);
+    /* A bare list may be left open, so that a tracer can be killed at any time. */
+    if (reader->outline.has_object && reader->outline.place != HL_OUTSIDE) {
+        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: the JSON is cut off; its whole events were read",
+                  name);
+        out->damaged++;
+    }
+}
+
+static bool read_trace_json(hl_source *source, hl_str head, const hl_read_request *request,
+                            hl_capture *out, hl_error *err)
+{
+    (void)head;
+    static const hl_block_steps steps = {cut,   worker_new, worker_free,
+                                         parse, commit,     .wants_fragment = true};
+    json_reader reader = {
+        request, hl_trace_open_input(&out->trace, hl_source_name(source)), {HL_OUTSIDE}};
+    /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
+    reader.outline.keeps_all = (request->needs & HL_NEED_UNREAD) && request->file_count <= 1;
+    hl_batch_tally *tally = &reader.tally;
+    tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
+    bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
+    if (ok && tally->events == tally->metadata && reader.outline.has_system_trace)
+        ok = hl_fail(err, HL_ERR_INPUT,
+                     "all it holds is " SYSTEM_TRACE
+                     ", which hotlap cannot read; open it at ui.perfetto.dev");
+    if (ok && tally->events == 0)
+        ok = hl_damage_refuse(tally->malformed.count ? &tally->malformed : &tally->unusable,
+                              "trace event", err);
+    if (ok) {
+        report(&reader, hl_source_name(source), out);
+        hl_args_put_end(&reader.outline.facts);
+        reader.trace->facts = hl_trace_add_args(reader.trace, hl_buf_str(&reader.outline.facts));
+        hl_report_trace_facts(hl_trace_args(reader.trace, reader.trace->facts),
+                              hl_source_name(source), request->observer);
+    }
+    if (ok && reader.v8_events.len)
+        ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), hl_source_name(source), request, out,
+                               err);
+    hl_buf_free(&reader.v8_events);
+    hl_buf_free(&reader.leftover);
+    hl_buf_free(&reader.outline.facts);
+    hl_buf_free(&reader.outline.large_key);
+    hl_buf_free(&reader.outline.large_value);
+    hl_json_scratch_free(&reader.outline.scratch);
+    return ok;
+}
+
+const hl_format hl_format_trace_json = {"trace-event", detect, read_trace_json,
+                                        .ignores_lines = true};

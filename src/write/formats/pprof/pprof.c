@@ -1,0 +1,148 @@
+/* The pprof writer: its samples with their labels, and the order of the whole. */
+#include <inttypes.h>
+
+#include "model/profile/tags.h"
+#include "write/formats/pprof/writer.h"
+
+void hl_pprof_write_comment(hl_pprof_writer *writer, const char *format, ...)
+{
+    hl_buf text = {0};
+    hl_buf_add(&text, HL_S(HL_PP_MARK));
+    va_list args;
+    va_start(args, format);
+    hl_buf_vprintf(&text, format, args);
+    va_end(args);
+    hl_pprof_put_string(writer, hl_sink_buf(writer->sink), HL_PP_COMMENT, hl_buf_str(&text));
+    hl_buf_free(&text);
+}
+
+void hl_pprof_write_type(hl_pprof_writer *writer, uint32_t tag, hl_str type, hl_str unit)
+{
+    hl_buf *out = hl_sink_buf(writer->sink);
+    size_t content = hl_proto_open(out, tag);
+    hl_pprof_put_string(writer, out, HL_PP_TYPE_NAME, type);
+    hl_pprof_put_string(writer, out, HL_PP_TYPE_UNIT, unit);
+    hl_proto_close(out, content);
+}
+
+static void put_tag(hl_pprof_writer *writer, hl_buf *out, const hl_tag *tag)
+{
+    size_t content = hl_proto_open(out, HL_PP_SAMPLE_LABEL);
+    hl_pprof_put_string(writer, out, HL_PP_LABEL_KEY, tag->key);
+    hl_pprof_put_string(writer, out, HL_PP_LABEL_TEXT, tag->text);
+    if (tag->number)
+        hl_proto_put_varint(out, HL_PP_LABEL_NUMBER, (uint64_t)tag->number);
+    hl_pprof_put_string(writer, out, HL_PP_LABEL_UNIT, tag->unit);
+    hl_proto_close(out, content);
+}
+
+static void put_labels(hl_pprof_writer *writer, hl_buf *out, const hl_labels *labels)
+{
+    const hl_profile *profile = writer->profile;
+    hl_tag tag;
+    for (hl_str rest = hl_profile_text(profile, labels->tags); hl_tags_take(&rest, &tag);)
+        put_tag(writer, out, &tag);
+    if (labels->thread)
+        put_tag(writer, out, &(hl_tag){HL_S("thread"), hl_profile_text(profile, labels->thread)});
+    if (labels->pid != HL_NO_ID)
+        put_tag(writer, out, &(hl_tag){HL_S("pid"), .number = labels->pid});
+    if (labels->tid != HL_NO_ID)
+        put_tag(writer, out, &(hl_tag){HL_S("tid"), .number = labels->tid});
+}
+
+static void gather_samples(hl_pprof_writer *writer)
+{
+    const hl_profile *profile = writer->profile;
+    uint32_t *encodings = hl_alloc_ids(profile->labels.len);
+    hl_buf fields = {0};
+    hl_map ids = {0};
+    writer->sample_of_row = HL_NEW(uint32_t, profile->rows.len);
+    for (size_t i = 0; i < profile->rows.len; i++) {
+        const hl_row *row = &profile->rows.at[i];
+        if (encodings[row->labels] == HL_NONE) {
+            fields.len = 0;
+            put_labels(writer, &fields, &profile->labels.at[row->labels]);
+            encodings[row->labels] = hl_strings_intern(&writer->labels, hl_buf_str(&fields));
+        }
+        hl_pprof_sample sample = {row->stack, encodings[row->labels]};
+        uint32_t id =
+            hl_map_intern(&ids, hl_pair(sample.stack, sample.labels), 0, writer->samples.len);
+        if (id == writer->samples.len)
+            HL_PUSH(writer->samples, sample);
+        writer->sample_of_row[i] = id;
+    }
+    hl_map_free(&ids);
+    hl_buf_free(&fields);
+    free(encodings);
+}
+
+static void write_samples(hl_pprof_writer *writer)
+{
+    hl_buf *out = hl_sink_buf(writer->sink);
+    for (size_t i = 0; i < writer->samples.len && hl_sink_drain(writer->sink); i++) {
+        size_t sample = hl_proto_open(out, HL_PP_SAMPLE);
+        hl_pprof_put_stack(writer, out, writer->samples.at[i].stack);
+        size_t values = hl_proto_open(out, HL_PACKED_TAG(HL_PP_SAMPLE_VALUE));
+        for (size_t k = 0; k < writer->types.len; k++)
+            hl_proto_add_varint(out, (uint64_t)writer->types.at[k].values[i]);
+        hl_proto_close(out, values);
+        hl_buf_add(out, hl_strings_get(&writer->labels, writer->samples.at[i].labels));
+        hl_proto_close(out, sample);
+    }
+}
+
+static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)
+{
+    const hl_profile *profile = writer->profile;
+    hl_buf *out = hl_sink_buf(writer->sink);
+    hl_pprof_write_comment(writer, "version\t%d", HL_PP_VERSION);
+    hl_buf saved = {0};
+    for (size_t i = 0; i < capture->doubts.list.len; i++) {
+        saved.len = 0;
+        hl_doubt_save(&saved, &capture->doubts.list.at[i]);
+        hl_pprof_write_comment(writer, "doubt\t%s", hl_buf_cstr(&saved));
+    }
+    hl_buf_free(&saved);
+    if (capture->lost_events)
+        hl_pprof_write_comment(writer, "lost\t%" PRIu64, capture->lost_events);
+    if (profile->rooted_at_threads)
+        hl_pprof_write_comment(writer, "threads");
+    if (profile->counts_spans)
+        hl_pprof_write_comment(writer, "spans");
+    if (profile->started_ns)
+        hl_proto_put_varint(out, HL_PP_TIME, (uint64_t)profile->started_ns);
+    if (profile->duration_ns)
+        hl_proto_put_varint(out, HL_PP_DURATION, (uint64_t)profile->duration_ns);
+    /* Written even if empty, since pprof cannot merge files that have none. */
+    hl_pprof_write_type(writer, HL_PP_PERIOD_TYPE, hl_profile_text(profile, profile->period.type),
+                        hl_profile_text(profile, profile->period.unit));
+    if (profile->period.length)
+        hl_proto_put_varint(out, HL_PP_PERIOD, (uint64_t)profile->period.length);
+}
+
+bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_sink *sink,
+                    hl_error *err)
+{
+    hl_pprof_writer writer = {capture->profile, observer, sink};
+    hl_sink_gzip(sink, ".pb");
+    gather_samples(&writer);
+    bool ok = hl_pprof_write_types(&writer, err);
+    if (ok) {
+        write_facts(&writer, capture);
+        hl_pprof_find_chains(&writer);
+        write_samples(&writer);
+        hl_pprof_write_locations(&writer);
+        for (uint32_t i = 0; i < hl_strings_count(&writer.strings) && hl_sink_drain(sink); i++)
+            hl_proto_put_text(hl_sink_buf(sink), HL_PP_STRING, hl_strings_get(&writer.strings, i));
+    }
+    hl_strings_free(&writer.labels);
+    hl_strings_free(&writer.strings);
+    hl_arena_free(&writer.arena);
+    free(writer.samples.at);
+    free(writer.sample_of_row);
+    free(writer.types.at);
+    free(writer.chains.at);
+    free(writer.steps);
+    free(writer.locations.at);
+    return ok;
+}

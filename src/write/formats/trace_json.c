@@ -1,0 +1,288 @@
+#include "write/formats/trace_json.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "io/escape.h"
+#include "write/formats/args_json.h"
+
+/* The end of an event as it was last written. Many events share their arguments. */
+typedef struct {
+    uint32_t args, track; /* `track` is one more than the index, so that zero is a free slot. */
+    uint8_t len;
+    char text[119];
+} ending;
+
+enum { ENDINGS = 512 };
+
+typedef struct {
+    const hl_trace *trace;
+    hl_sink *sink;
+    hl_buf *out;
+    int64_t shift;
+    bool any_event;
+    hl_arena arena;
+    hl_str *quoted; /* For each string, as JSON, once it has been needed. */
+    hl_str *places; /* For each track, its pid and tid members. */
+    ending *endings;
+} json_writer;
+
+typedef struct {
+    char phase;
+    int64_t time;
+    uint32_t track, name, category;
+} event_head;
+
+static hl_str quoted(json_writer *writer, uint32_t string)
+{
+    if (!writer->quoted[string].ptr) {
+        hl_buf text = {0};
+        hl_escape_json(&text, hl_trace_text(writer->trace, string));
+        writer->quoted[string] = hl_str_copy(&writer->arena, hl_buf_str(&text));
+        hl_buf_free(&text);
+    }
+    return writer->quoted[string];
+}
+
+static void add_identity(json_writer *writer, hl_buf *out, const char *key, hl_identity id)
+{
+    if (hl_str_eq(hl_trace_text(writer->trace, id.text), HL_EMPTY_IDENTITY))
+        hl_buf_printf(out, ",\"%s\":\"\"", key);
+    else if (id.text)
+        hl_buf_printf(out, ",\"%s\":%s", key, quoted(writer, id.text).ptr);
+    else if (id.number != HL_NO_ID)
+        hl_buf_printf(out, ",\"%s\":%" PRId64, key, id.number);
+}
+
+static void spell_places(json_writer *writer)
+{
+    const hl_trace *trace = writer->trace;
+    hl_identity *pids = hl_trace_distinct_pids(trace);
+    hl_buf text = {0};
+    for (size_t i = 0; i < trace->tracks.len; i++) {
+        text.len = 0;
+        add_identity(writer, &text, "pid", pids[trace->tracks.at[i].process]);
+        add_identity(writer, &text, "tid", trace->tracks.at[i].tid);
+        writer->places[i] = hl_str_copy(&writer->arena, hl_buf_str(&text));
+    }
+    hl_buf_free(&text);
+    free(pids);
+}
+
+static inline void add_us(hl_buf *out, int64_t ns)
+{
+    hl_format_u64(out, (uint64_t)ns / 1000);
+    unsigned rest = (unsigned)((uint64_t)ns % 1000);
+    char *at = hl_buf_reserve(out, 4);
+    at[0] = '.';
+    at[1] = (char)('0' + rest / 100);
+    at[2] = (char)('0' + rest / 10 % 10);
+    at[3] = (char)('0' + rest % 10);
+    out->len += rest ? 2U + (rest % 100 != 0) + (rest % 10 != 0) : 0;
+}
+
+static void begin_event(json_writer *writer, const event_head *head)
+{
+    hl_buf *out = writer->out;
+    hl_sink_drain(writer->sink);
+    hl_buf_add(out, writer->any_event ? HL_S(",\n{\"name\":") : HL_S("\n{\"name\":"));
+    writer->any_event = true;
+    hl_buf_add(out, quoted(writer, head->name));
+    if (head->category) {
+        hl_buf_add(out, HL_S(",\"cat\":"));
+        hl_buf_add(out, quoted(writer, head->category));
+    }
+    hl_buf_add(out, HL_S(",\"ph\":"));
+    if (hl_is_alpha(head->phase))
+        hl_buf_add(out, (hl_str){(const char[]){'"', head->phase, '"'}, 3});
+    else
+        hl_escape_json(out, (hl_str){&head->phase, 1});
+    hl_buf_add(out, writer->places[head->track]);
+    hl_buf_add(out, HL_S(",\"ts\":"));
+    add_us(out, HL_MAX(head->time + writer->shift, 0));
+}
+
+static void add_fields(json_writer *writer, uint32_t track, uint32_t args)
+{
+    const hl_trace *trace = writer->trace;
+    hl_args_write_fields(writer->out, hl_trace_args(trace, args),
+                         hl_track_process(trace, track)->id_salt);
+}
+
+static void end_event(json_writer *writer, uint32_t args)
+{
+    hl_buf_add(writer->out, HL_S(",\"args\":{"));
+    hl_args_write_members(writer->out, hl_trace_args(writer->trace, args));
+    hl_buf_add(writer->out, HL_S("}}"));
+}
+
+static void write_event(json_writer *writer, const event_head *head, uint32_t args)
+{
+    begin_event(writer, head);
+    hl_buf *out = writer->out;
+    ending *known = &writer->endings[args * 0x9e3779b1U / (UINT32_MAX / ENDINGS + 1)];
+    if (known->args == args && known->track == head->track + 1) {
+        hl_buf_add(out, (hl_str){known->text, known->len});
+        return;
+    }
+    size_t start = out->len;
+    add_fields(writer, head->track, args);
+    end_event(writer, args);
+    if (out->len - start <= sizeof known->text) {
+        *known = (ending){args, head->track + 1, (uint8_t)(out->len - start)};
+        memcpy(known->text, out->ptr + start, known->len);
+    }
+}
+
+static void write_whole(json_writer *writer, uint32_t track, const hl_span *span)
+{
+    hl_buf *out = writer->out;
+    begin_event(writer, &(event_head){'X', span->start, track, span->name, span->category});
+    hl_buf_add(out, HL_S(",\"dur\":"));
+    add_us(out, span->duration);
+    add_fields(writer, track, span->args);
+    hl_buf_add(out, HL_S(",\"args\":{"));
+    hl_arg arg;
+    for (hl_span_args at = hl_span_args_of(writer->trace, span); hl_span_args_next(&at, &arg);)
+        hl_arg_write_member(out, &arg);
+    hl_buf_add(out, HL_S("}}"));
+}
+
+static void write_end(json_writer *writer, uint32_t track, const hl_span *span)
+{
+    write_event(writer, &(event_head){'E', hl_span_end(span), track, span->name, span->category},
+                span->end_args);
+}
+
+static void write_thread(json_writer *writer, uint32_t index)
+{
+    const hl_track *track = &writer->trace->tracks.at[index];
+    const hl_span *spans = track->spans.at;
+    hl_ids open = {0}; /* The spans whose ends are still to write. */
+    for (uint32_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &spans[i];
+        if (i + 4 < track->spans.len) /* Arguments lie in the file's order, not the track's. */
+            hl_prefetch(hl_trace_args(writer->trace, span[4].args).at);
+        while (open.len && hl_span_end(&spans[HL_LAST(open)]) <= span->start)
+            write_end(writer, index, &spans[open.at[--open.len]]);
+        /* Pairs must nest, or a reader could match them up differently. */
+        bool as_pair = (span->flags & HL_SPAN_PAIRED) &&
+                       !(span->flags & (HL_SPAN_OVERLAPPING | HL_SPAN_GPU_WORK));
+        if (as_pair || (span->flags & HL_SPAN_UNFINISHED))
+            write_event(writer, &(event_head){'B', span->start, index, span->name, span->category},
+                        span->args);
+        else
+            write_whole(writer, index, span);
+        if (as_pair && !(span->flags & HL_SPAN_UNFINISHED))
+            HL_PUSH(open, i);
+    }
+    while (open.len)
+        write_end(writer, index, &spans[open.at[--open.len]]);
+    free(open.at);
+}
+
+static bool has_id(const json_writer *writer, uint32_t args)
+{
+    hl_args fields = hl_args_fields(hl_trace_args(writer->trace, args));
+    hl_arg id;
+    return hl_args_find(fields, HL_S("id"), &id) || hl_args_find(fields, HL_S("id2"), &id);
+}
+
+static void write_async(json_writer *writer, uint32_t index)
+{
+    const hl_track *track = &writer->trace->tracks.at[index];
+    for (size_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        for (int is_end = 0; is_end <= !(span->flags & HL_SPAN_UNFINISHED); is_end++) {
+            uint32_t args = is_end ? span->end_args : span->args;
+            begin_event(writer,
+                        &(event_head){"be"[is_end], is_end ? hl_span_end(span) : span->start, index,
+                                      span->name, span->category});
+            if (!has_id(writer, span->args))
+                hl_buf_printf(writer->out, ",\"id\":\"0x%" PRIx64 "\"",
+                              hl_pair(index + 1, (uint32_t)i));
+            add_fields(writer, index,
+                       has_id(writer, span->args) && !has_id(writer, args) ? span->args : args);
+            end_event(writer, args);
+        }
+    }
+}
+
+static void write_flow_point(json_writer *writer, const hl_flow_point *point)
+{
+    begin_event(writer, &(event_head){point->phase, point->time, point->track, point->name,
+                                      point->category});
+    if (has_id(writer, point->args)) {
+        add_fields(writer, point->track, point->args);
+    } else {
+        uint64_t salt = hl_track_process(writer->trace, point->track)->id_salt;
+        hl_buf_printf(writer->out, ",\"id\":\"0x%" PRIx64 "\"%s", point->id ^ salt,
+                      point->phase == 'f' && point->binding != HL_BIND_NEXT ? ",\"bp\":\"e\"" : "");
+    }
+    end_event(writer, point->args);
+}
+
+static void write_name(json_writer *writer, const char *what, uint32_t track, uint32_t name)
+{
+    hl_buf_printf(writer->out, "%s\n{\"name\":\"%s\",\"ph\":\"M\"%s,\"args\":{\"name\":%s}}",
+                  writer->any_event ? "," : "", what, writer->places[track].ptr,
+                  quoted(writer, name).ptr);
+    writer->any_event = true;
+}
+
+static void write_names(json_writer *writer)
+{
+    const hl_trace *trace = writer->trace;
+    bool *named = HL_NEW(bool, trace->processes.len);
+    for (uint32_t i = 0; i < trace->tracks.len && hl_sink_drain(writer->sink); i++) {
+        const hl_track *track = &trace->tracks.at[i];
+        if (trace->processes.at[track->process].name && !named[track->process])
+            write_name(writer, "process_name", i, trace->processes.at[track->process].name);
+        named[track->process] = true;
+        if (track->name && track->kind != HL_TRACK_ASYNC)
+            write_name(writer, "thread_name", i, track->name);
+    }
+    free(named);
+}
+
+void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_sink *sink)
+{
+    json_writer writer = {trace, sink, hl_sink_buf(sink), trace->start < 0 ? -trace->start : 0};
+    if (writer.shift)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "every time is written %" PRId64 " ns later, so that none is negative",
+                  writer.shift);
+    writer.quoted = HL_NEW(hl_str, hl_strings_count(&trace->strings));
+    writer.places = HL_NEW(hl_str, trace->tracks.len);
+    writer.endings = HL_NEW(ending, ENDINGS);
+    spell_places(&writer);
+
+    hl_buf_add_byte(writer.out, '{');
+    hl_args_write_members(writer.out, hl_trace_args(trace, trace->facts));
+    hl_buf_add_text(writer.out, trace->facts ? ",\n\"traceEvents\":[" : "\"traceEvents\":[");
+    write_names(&writer);
+    for (uint32_t i = 0; i < trace->tracks.len; i++) {
+        if (trace->tracks.at[i].kind == HL_TRACK_ASYNC)
+            write_async(&writer, i);
+        else
+            write_thread(&writer, i);
+    }
+    for (size_t i = 0; i < trace->marks.len; i++) {
+        const hl_mark *mark = &trace->marks.at[i];
+        write_event(&writer,
+                    &(event_head){mark->phase, mark->time, mark->track, mark->name, mark->category},
+                    mark->args);
+    }
+    for (size_t i = 0; i < trace->flow_points.len; i++)
+        if (!trace->flow_points.at[i].implied)
+            write_flow_point(&writer, &trace->flow_points.at[i]);
+    if (!writer.any_event) /* An empty list is what a tracer that failed leaves. */
+        hl_buf_add_text(writer.out,
+                        "\n{\"name\":\"no_events\",\"ph\":\"M\",\"pid\":0,\"args\":{}}");
+    hl_buf_add(writer.out, HL_S("\n]}\n"));
+
+    hl_arena_free(&writer.arena);
+    free(writer.quoted);
+    free(writer.places);
+    free(writer.endings);
+}
