@@ -148,9 +148,25 @@ static void stretch_incomplete(builder *self, uint32_t thread, int64_t depth)
         HL_PUSH(self->open, (incomplete){thread, (uint32_t)track->spans.len - 1, depth});
 }
 
+/* The columns of read_spans's query. */
+enum { DUR = 2, ID, SPAN_NAME, SPAN_CATEGORY, KIND, ARGS, DEPTH, OVERLAPPING };
+
+static void add_thread_span(builder *self, sqlite3_stmt *query, uint32_t thread, hl_span span)
+{
+    span.flags |= role_of(hl_trace_text(self->trace, span.category),
+                          hl_trace_text(self->trace, span.name), hl_database_text(query, KIND));
+    /* Only MMTk's logs have no pid, and their pauses are known as begins and ends. */
+    hl_identity pid = hl_track_process(self->trace, thread)->pid;
+    span.flags |= pid.number == HL_NO_ID && !pid.text ? HL_SPAN_PAIRED : 0;
+    hl_trace_add_span(self->trace, thread, span);
+    bool overlaps = sqlite3_column_int(query, OVERLAPPING);
+    self->faults += overlaps || (span.flags & HL_SPAN_UNFINISHED);
+    if (!overlaps)
+        stretch_incomplete(self, thread, sqlite3_column_int64(query, DEPTH));
+}
+
 static void read_spans(builder *self, bool are_async)
 {
-    enum { DUR = 2, ID, NAME, CATEGORY, KIND, ARGS, DEPTH, OVERLAPPING };
     unsigned needs = self->reader->request->needs;
     sqlite3_stmt *query = hl_database_select(
         self->db, are_async ? "async_spans" : "spans",
@@ -165,8 +181,8 @@ static void read_spans(builder *self, bool are_async)
             continue;
         }
         int64_t id = sqlite3_column_int64(query, ID);
-        span.name = string_at(self, query, NAME);
-        span.category = string_at(self, query, CATEGORY);
+        span.name = string_at(self, query, SPAN_NAME);
+        span.category = string_at(self, query, SPAN_CATEGORY);
         if (hl_database_is_null(query, DUR))
             span.flags = hl_str_contains(hl_database_text(query, ARGS), HL_S("\"incomplete\":true"))
                              ? HL_SPAN_PAIRED | HL_SPAN_INCOMPLETE
@@ -181,17 +197,7 @@ static void read_spans(builder *self, bool are_async)
             span.flags |= HL_SPAN_PAIRED;
             hl_trace_add_async(self->trace, thread, (uint64_t)id, span);
         } else {
-            span.flags |=
-                role_of(hl_trace_text(self->trace, span.category),
-                        hl_trace_text(self->trace, span.name), hl_database_text(query, KIND));
-            /* Only MMTk's logs have no pid, and their pauses are known as begins and ends. */
-            hl_identity pid = hl_track_process(self->trace, thread)->pid;
-            span.flags |= pid.number == HL_NO_ID && !pid.text ? HL_SPAN_PAIRED : 0;
-            hl_trace_add_span(self->trace, thread, span);
-            bool overlaps = sqlite3_column_int(query, OVERLAPPING);
-            self->faults += overlaps || (span.flags & HL_SPAN_UNFINISHED);
-            if (!overlaps)
-                stretch_incomplete(self, thread, sqlite3_column_int64(query, DEPTH));
+            add_thread_span(self, query, thread, span);
         }
         if ((needs & HL_NEED_FLOWS) &&
             hl_map_intern(&self->place_ids, (uint64_t)id, 0, self->places.len) == self->places.len)
