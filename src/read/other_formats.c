@@ -1,5 +1,6 @@
 /* The table of other formats. When a format gets a reader, delete its row here and its sample in
- * tests/support/other_formats.py. A cure must work as it is written: the tests follow those that they can.
+ * tests/support/other_formats.py. A cure must work as it is written: the tests follow those that
+ * they can.
  */
 #include "read/other_formats.h"
 
