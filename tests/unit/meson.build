@@ -5,6 +5,7 @@ if cmocka.found()
     'calibration',
     'demangle',
     'exec',
+    'json_writer',
     'number',
     'scan',
     'shorten',
