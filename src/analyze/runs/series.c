@@ -67,10 +67,10 @@ static void count_failures(hl_run_table *table, const hl_view_options *options)
     hl_map ids = {0};
     for (size_t i = 0; i < table->runs->failures.len; i++) {
         hl_run_failure one = table->runs->failures.at[i];
-        hl_str name = name_of(table, one.benchmark, one.variant);
+        hl_str name = name_of(table, one.run.benchmark, one.run.variant);
         if (name.len && !hl_view_keeps_name(options, name))
             continue;
-        uint32_t id = hl_map_intern(&ids, one.benchmark, one.variant, table->failed.len);
+        uint32_t id = hl_map_intern(&ids, one.run.benchmark, one.run.variant, table->failed.len);
         if (id >= table->failed.len)
             HL_PUSH(table->failed, (hl_failed_runs){name});
         table->failed.at[id].count++;

@@ -35,10 +35,10 @@ static hl_sql_cell text_of(const hl_sql_row *row, uint32_t id)
     return hl_sql_text_or_null(hl_runs_text(row->model->runs, id));
 }
 
-static hl_sql_cell cell_of(const hl_sql_row *row, int field, hl_run_value value)
+static hl_sql_cell cell_of(const hl_sql_row *row, int field, uint32_t metric_id, double value)
 {
     const hl_measurement *run = run_of(row);
-    const hl_run_metric *metric = &row->model->runs->metrics.at[value.metric];
+    const hl_run_metric *metric = &row->model->runs->metrics.at[metric_id];
     switch (field) {
     case ID:
         return hl_sql_integer((int64_t)row->item);
@@ -55,21 +55,20 @@ static hl_sql_cell cell_of(const hl_sql_row *row, int field, hl_run_value value)
     case UNIT:
         return text_of(row, metric->unit);
     default:
-        return isnan(value.value) ? HL_SQL_NOTHING : hl_sql_real(value.value);
+        return isnan(value) ? HL_SQL_NOTHING : hl_sql_real(value);
     }
 }
 
 static hl_sql_cell run_cell(hl_sql_row *row, int field)
 {
     uint32_t metric = row->model->metric;
-    return cell_of(
-        row, field,
-        (hl_run_value){metric, hl_measurement_value(row->model->runs, run_of(row), metric)});
+    return cell_of(row, field, metric, hl_measurement_value(row->model->runs, run_of(row), metric));
 }
 
 static hl_sql_cell value_cell(hl_sql_row *row, int field)
 {
-    return cell_of(row, field, row->model->runs->values.at[run_of(row)->first_value + row->part]);
+    hl_run_value value = row->model->runs->values.at[run_of(row)->first_value + row->part];
+    return cell_of(row, field, value.metric, hl_run_value_of(row->model->runs, value));
 }
 
 static hl_sql_cell label_cell(hl_sql_row *row, int field)

@@ -17,7 +17,7 @@ void hl_runs_free(hl_runs *runs)
 
 uint32_t hl_runs_metric(hl_runs *runs, hl_str name, hl_str unit, bool more_is_better)
 {
-    hl_run_metric metric = {.name = hl_strings_intern(&runs->strings, name)};
+    hl_run_metric metric = {.name = hl_strings_intern(&runs->strings, name), .stored_per_unit = 1};
     metric.unit = hl_strings_intern(&runs->strings, unit);
     metric.more_is_better = more_is_better;
     for (uint32_t i = 0; i < runs->metrics.len; i++)
@@ -48,13 +48,18 @@ void hl_runs_add_label(hl_runs *runs, hl_str key, hl_str text)
 {
     hl_run_label label = {.key = hl_strings_intern(&runs->strings, key)};
     label.text = hl_strings_intern(&runs->strings, text);
+    hl_runs_add_label_ids(runs, label);
+}
+
+void hl_runs_add_label_ids(hl_runs *runs, hl_run_label label)
+{
     HL_PUSH(runs->labels, label);
     HL_LAST(runs->measurements).label_count++;
 }
 
-void hl_runs_add_value(hl_runs *runs, uint32_t metric, double value)
+void hl_runs_add_value(hl_runs *runs, uint32_t metric, double stored)
 {
-    HL_PUSH(runs->values, (hl_run_value){metric, value});
+    HL_PUSH(runs->values, (hl_run_value){metric, stored});
     HL_LAST(runs->measurements).value_count++;
 }
 
@@ -73,9 +78,9 @@ void hl_runs_set_summary(hl_runs *runs, double observations, double variation)
 
 void hl_runs_add_failure(hl_runs *runs, hl_str benchmark, hl_str variant, bool timed)
 {
-    hl_run_failure failure = {.benchmark = hl_strings_intern(&runs->strings, benchmark),
-                              .timed = timed};
-    failure.variant = hl_strings_intern(&runs->strings, variant);
+    hl_run_failure failure = {.position = (uint32_t)runs->measurements.len, .timed = timed};
+    failure.run.benchmark = hl_strings_intern(&runs->strings, benchmark);
+    failure.run.variant = hl_strings_intern(&runs->strings, variant);
     HL_PUSH(runs->failures, failure);
 }
 
@@ -106,37 +111,70 @@ double hl_measurement_value(const hl_runs *runs, const hl_measurement *measureme
 {
     for (size_t i = 0; i < measurement->value_count; i++)
         if (runs->values.at[measurement->first_value + i].metric == metric)
-            return runs->values.at[measurement->first_value + i].value;
+            return hl_run_value_of(runs, runs->values.at[measurement->first_value + i]);
     return NAN;
+}
+
+/* How the ids and indexes of one model become those of the model that it is appended to. */
+typedef struct {
+    uint32_t *texts;
+    uint32_t labels_before, values_before;
+} renumbering;
+
+static hl_measurement renumbered(hl_measurement one, const renumbering *ids)
+{
+    one.benchmark = ids->texts[one.benchmark];
+    one.variant = ids->texts[one.variant];
+    one.scope = ids->texts[one.scope];
+    one.first_label += ids->labels_before;
+    one.first_value += ids->values_before;
+    return one;
+}
+
+static void merge_values(hl_runs *into, const hl_runs *from)
+{
+    uint32_t *metrics = hl_alloc_ids(from->metrics.len);
+    double *scales = HL_NEW(double, from->metrics.len);
+    for (size_t i = 0; i < from->metrics.len; i++) {
+        hl_run_metric metric = from->metrics.at[i];
+        size_t known = into->metrics.len;
+        metrics[i] = hl_runs_metric(into, hl_runs_text(from, metric.name),
+                                    hl_runs_text(from, metric.unit), metric.more_is_better);
+        hl_run_metric *merged = &into->metrics.at[metrics[i]];
+        if (metrics[i] == known)
+            merged->stored_per_unit = metric.stored_per_unit;
+        merged->is_exact |= metric.is_exact;
+        merged->states_direction |= metric.states_direction;
+        scales[i] = merged->stored_per_unit / metric.stored_per_unit;
+    }
+    for (size_t i = 0; i < from->values.len; i++) {
+        hl_run_value value = from->values.at[i];
+        HL_PUSH(into->values,
+                (hl_run_value){metrics[value.metric], value.stored * scales[value.metric]});
+    }
+    free(metrics);
+    free(scales);
 }
 
 void hl_runs_merge(hl_runs *into, const hl_runs *from)
 {
-    uint32_t *metrics = hl_alloc_ids(from->metrics.len);
-    for (size_t i = 0; i < from->metrics.len; i++) {
-        hl_run_metric metric = from->metrics.at[i];
-        metrics[i] = hl_runs_metric(into, hl_runs_text(from, metric.name),
-                                    hl_runs_text(from, metric.unit), metric.more_is_better);
-        into->metrics.at[metrics[i]].is_exact |= metric.is_exact;
-    }
-    for (size_t i = 0; i < from->measurements.len; i++) {
-        const hl_measurement *one = &from->measurements.at[i];
-        hl_runs_add(into, hl_runs_text(from, one->benchmark), hl_runs_text(from, one->variant));
-        hl_runs_set_scope(into, hl_runs_text(from, one->scope));
-        hl_runs_set_summary(into, one->stands_for, one->variation);
-        for (size_t k = 0; k < one->label_count; k++) {
-            hl_run_label label = from->labels.at[one->first_label + k];
-            hl_runs_add_label(into, hl_runs_text(from, label.key), hl_runs_text(from, label.text));
-        }
-        for (size_t k = 0; k < one->value_count; k++) {
-            hl_run_value value = from->values.at[one->first_value + k];
-            hl_runs_add_value(into, metrics[value.metric], value.value);
-        }
+    renumbering ids = {HL_NEW(uint32_t, hl_strings_count(&from->strings)),
+                       (uint32_t)into->labels.len, (uint32_t)into->values.len};
+    hl_strings_intern_all(&into->strings, from->strings.texts.at, from->strings.texts.len,
+                          ids.texts + 1);
+    merge_values(into, from);
+    for (size_t i = 0; i < from->labels.len; i++) {
+        hl_run_label label = from->labels.at[i];
+        HL_PUSH(into->labels, (hl_run_label){ids.texts[label.key], ids.texts[label.text]});
     }
     for (size_t i = 0; i < from->failures.len; i++) {
-        hl_run_failure one = from->failures.at[i];
-        hl_runs_add_failure(into, hl_runs_text(from, one.benchmark),
-                            hl_runs_text(from, one.variant), one.timed);
+        hl_run_failure failure = from->failures.at[i];
+        failure.run = renumbered(failure.run, &ids);
+        failure.reason = ids.texts[failure.reason];
+        failure.position += (uint32_t)into->measurements.len;
+        HL_PUSH(into->failures, failure);
     }
-    free(metrics);
+    for (size_t i = 0; i < from->measurements.len; i++)
+        HL_PUSH(into->measurements, renumbered(from->measurements.at[i], &ids));
+    free(ids.texts);
 }

@@ -1,8 +1,9 @@
 /* runs.h: the runs model: measurements of benchmarks, each under one variant.
  *
- * A measurement is one observation, such as one launch or one A/B phase. Those of one benchmark
- * and variant are repeats, and variants are what gets compared. Text fields are ids in `strings`,
- * where 0 means "not stated". */
+ * A measurement is one observation: a launch, a round of `bench`, an A/B phase, or one commit's
+ * value in a history. It has values of named metrics, and free labels for all else that is known of
+ * it. Measurements of one benchmark and variant are repeats, and variants are what gets compared.
+ * Text fields are ids in `strings`, where 0 means "not stated". */
 #ifndef HL_RUNS_H
 #define HL_RUNS_H
 
@@ -19,15 +20,25 @@
 /* If the rounds went on until they showed something, only an interval at this lower error rate is
  * a 95% one. */
 #define HL_ERROR_RATE_LABEL "error_rate"
-/* Those with the same fork come from one process, so they are not independent. */
+/* Measurements with the same fork come from one process, so they are not independent. */
 #define HL_FORK_LABEL "fork"
 /* The kind of machine, where the results say: its system, architecture and processor. */
 #define HL_MACHINE_LABEL "machine"
+/* The name of the machine, the revision that was measured, and when, as the file spells it. */
+#define HL_HOST_LABEL "host"
+#define HL_COMMIT_LABEL "commit"
+#define HL_DATE_LABEL "date"
+/* The state of the program's caches: "cold" or "warm". */
+#define HL_MODE_LABEL "mode"
 
 typedef struct {
     uint32_t name, unit;
     bool more_is_better;
-    bool is_exact; /* Its file says that a rerun gives the same value. */
+    bool states_direction; /* Its file says which way is better, so that is not a guess. */
+    bool is_exact;         /* Its file says that a rerun gives the same value. */
+    /* A stored number divided by this is in `unit`. It is 1 unless a reader keeps numbers as the
+     * file has them, such as 1000 for milliseconds, because x / 1000 * 1000 is not always x. */
+    double stored_per_unit;
 } hl_run_metric;
 
 /* What else is known of a measurement, such as its commit, host or phase. */
@@ -37,13 +48,13 @@ typedef struct {
 
 typedef struct {
     uint32_t metric;
-    double value;
+    double stored; /* hl_run_value_of gives it in the metric's unit. */
 } hl_run_value;
 
 typedef struct {
     uint32_t benchmark, variant;
-    uint32_t first_label, label_count;
-    uint32_t first_value, value_count; /* It need not have a value for every metric. */
+    uint32_t first_label, label_count; /* Measurements may share a range of labels. */
+    uint32_t first_value, value_count; /* It need not have a value for every metric, or any. */
     uint32_t scope; /* Tells benchmarks of one name apart: Go's package, JMH's mode. */
     /* Where a file has only a summary, the value is the middle of this many observations, whose
      * standard deviation is `variation` times their mean. Otherwise both are 0. */
@@ -54,8 +65,11 @@ typedef struct {
 /* One run that its tool reports as failed. It holds none of the run's own output, which may be
  * private. */
 typedef struct {
-    uint32_t benchmark, variant; /* Both 0 if the tool does not say which benchmark it was. */
-    bool timed; /* The tool timed it all the same, so it is among the measurements too. */
+    /* Its benchmark, variant and labels, as far as the tool says. It has no values. */
+    hl_measurement run;
+    uint32_t reason;   /* Such as "exit 1". */
+    uint32_t position; /* How many measurements come before it in the input. */
+    bool timed;        /* The tool timed it all the same, so it is among the measurements too. */
 } hl_run_failure;
 
 /* All zero is empty. */
@@ -65,7 +79,7 @@ typedef struct {
     HL_VEC(hl_measurement) measurements; /* In the order of the input. */
     HL_VEC(hl_run_label) labels;
     HL_VEC(hl_run_value) values;
-    HL_VEC(hl_run_failure) failures;
+    HL_VEC(hl_run_failure) failures; /* In the order of the input. */
 } hl_runs;
 
 /* Releases `runs` itself too. Null passes. */
@@ -81,14 +95,17 @@ uint32_t hl_runs_metric(hl_runs *runs, hl_str name, hl_str unit, bool more_is_be
 /* The first metric of that name, or HL_NONE. */
 uint32_t hl_runs_find_metric(const hl_runs *runs, hl_str name);
 
-/* Starts a measurement, to which the next four then add. */
+/* Starts a measurement, to which the next five functions then add. */
 void hl_runs_add(hl_runs *runs, hl_str benchmark, hl_str variant);
 void hl_runs_add_label(hl_runs *runs, hl_str key, hl_str text);
-void hl_runs_add_value(hl_runs *runs, uint32_t metric, double value);
+/* For a key and text that are in `strings` already. */
+void hl_runs_add_label_ids(hl_runs *runs, hl_run_label label);
+void hl_runs_add_value(hl_runs *runs, uint32_t metric, double stored);
 void hl_runs_set_scope(hl_runs *runs, hl_str scope);
 /* Either may be NaN. Does nothing for fewer than two observations. */
 void hl_runs_set_summary(hl_runs *runs, double observations, double variation);
 
+/* Adds a failure without labels or a reason, after the measurements so far. */
 void hl_runs_add_failure(hl_runs *runs, hl_str benchmark, hl_str variant, bool timed);
 
 /* The seconds in one "ns", "us", "ms", "s", "min", "hr" or "day"; NaN for any other unit. */
@@ -96,7 +113,13 @@ double hl_seconds_in(hl_str unit);
 
 /* Empty if it has none. */
 hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key);
-/* NaN if it has none. */
+
+static inline double hl_run_value_of(const hl_runs *runs, hl_run_value value)
+{
+    return value.stored / runs->metrics.at[value.metric].stored_per_unit;
+}
+
+/* In the metric's unit, or NaN if it has none. The metric may be HL_NONE. */
 double hl_measurement_value(const hl_runs *runs, const hl_measurement *measurement,
                             uint32_t metric);
 

@@ -194,7 +194,7 @@ static bool take_failure(hl_results *results, hl_str line, bool *explained)
         name = hl_go_take_word(&rest);
         /* A parent is reported after its sub-benchmarks, and fails because they did. */
         const hl_runs *runs = results->runs;
-        hl_str last = hl_runs_text(runs, *explained ? HL_LAST(runs->failures).benchmark : 0);
+        hl_str last = hl_runs_text(runs, *explained ? HL_LAST(runs->failures).run.benchmark : 0);
         if (hl_str_take(&last, name) && hl_str_starts(last, HL_S("/")))
             return true;
         *explained = true;
