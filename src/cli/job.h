@@ -59,12 +59,12 @@ struct hl_job {
 extern const hl_flag hl_input_flags[];
 extern const hl_flag hl_filter_flags[];
 extern const hl_flag hl_name_flags[];
-extern const hl_flag hl_series_flags[]; /* --focus and --ignore, for what has no stacks */
-extern const hl_flag hl_frame_flags[];  /* For an hl_frame_choice, at the group's offset. */
-extern const hl_flag hl_work_flags[];   /* --strict, -j, -q */
-extern const hl_flag hl_output_flags[]; /* -o */
-extern const hl_flag hl_table_flags[];  /* --json, --csv, --markdown */
-extern const hl_flag hl_syntax_flags[]; /* The same, for a command whose -o is no report. */
+extern const hl_flag hl_series_flags[];    /* --focus and --ignore, for what has no stacks */
+extern const hl_flag hl_iteration_flags[]; /* For an hl_iteration_choice, at the group's offset. */
+extern const hl_flag hl_work_flags[];      /* --strict, -j, -q */
+extern const hl_flag hl_output_flags[];    /* -o */
+extern const hl_flag hl_table_flags[];     /* --json, --csv, --markdown */
+extern const hl_flag hl_syntax_flags[];    /* The same, for a command whose -o is no report. */
 
 #define HL_READING_GROUPS                                                              \
     {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, {"Input", hl_input_flags}, \

@@ -1,5 +1,5 @@
 /* The flags that mean the same in every command. */
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "cli/job.h"
 #include "io/files.h"
 
@@ -92,12 +92,12 @@ const hl_flag hl_series_flags[] = {
     {0},
 };
 
-const hl_flag hl_frame_flags[] = {
-    {"--frame", "NAME", hl_flag_text, offsetof(hl_frame_choice, name),
+const hl_flag hl_iteration_flags[] = {
+    {"--frame", "NAME", hl_flag_text, offsetof(hl_iteration_choice, name),
      "The span that repeats, less any number at its end (default: the obvious one, if any)."},
-    {"--process", "NAME|PID", hl_flag_text, offsetof(hl_frame_choice, process),
+    {"--process", "NAME|PID", hl_flag_text, offsetof(hl_iteration_choice, process),
      "Take the frames of this process (default for a frame-time capture: the game's)."},
-    {"--swap-chain", "ADDRESS", hl_flag_text, offsetof(hl_frame_choice, swap_chain),
+    {"--swap-chain", "ADDRESS", hl_flag_text, offsetof(hl_iteration_choice, swap_chain),
      "Take the frames of this swap chain."},
     {0},
 };

@@ -20,7 +20,7 @@
 #define HL_TRUNCATED_STACKS "truncated_stacks"
 #define HL_UNREAD_DATA "unread_data"
 #define HL_NEWER_FORMAT "newer_format"
-#define HL_POLLED_FRAMES "polled_frames"
+#define HL_POLLED_TIMES "polled_frames"
 
 /* How to make a JIT write /tmp/perf-PID.map, for the cures that need it. */
 #define HL_JIT_MAP_FLAGS                                                                        \

@@ -69,10 +69,10 @@ void hl_write_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink 
     if (!options.title)
         options.title = hl_describe_verdict(&arena, diff).ptr;
     options.subtitle =
-        hl_str_printf(&arena,
-                      "From %s to %s%s%s. A stack is as wide as the larger of its two weights.",
-                      diff->titles[HL_BASE].ptr, diff->titles[HL_NEW_SIDE].ptr,
-                      diff->frame.len ? ", for one " : "", diff->frame.len ? diff->frame.ptr : "")
+        hl_str_printf(
+            &arena, "From %s to %s%s%s. A stack is as wide as the larger of its two weights.",
+            diff->titles[HL_BASE].ptr, diff->titles[HL_NEW_SIDE].ptr,
+            diff->iteration.len ? ", for one " : "", diff->iteration.len ? diff->iteration.ptr : "")
             .ptr;
     options.doubts = &diff->doubts;
     options.tinting = &(hl_flame_tinting){tint, diff, legend};

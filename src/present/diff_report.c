@@ -258,7 +258,7 @@ static void add_fields(hl_document *document, const hl_diff *diff)
     hl_document_field(document, "kind", hl_text(hl_str_of(kinds[diff->kind])));
     hl_document_field(document, "metric", hl_text(diff->metric));
     hl_document_field(document, "unit", hl_text(diff->unit));
-    hl_document_field(document, "frame", hl_text_or_null(diff->frame));
+    hl_document_field(document, "frame", hl_text_or_null(diff->iteration));
     hl_document_field(document, "base", hl_real(diff->totals[HL_BASE]));
     hl_document_field(document, "new", hl_real(diff->totals[HL_NEW_SIDE]));
     hl_document_field(document, "base_n",
@@ -281,10 +281,10 @@ static void add_fields(hl_document *document, const hl_diff *diff)
 
 static hl_str describe_measure(hl_arena *arena, const hl_diff *diff)
 {
-    if (diff->kind == HL_DIFF_OF_FRAMES)
+    if (diff->kind == HL_DIFF_OF_ITERATIONS)
         return hl_str_printf(arena, "Mean time of %sone '%s'",
                              diff->filtered ? "the work that the filters keep in " : "",
-                             diff->frame.ptr);
+                             diff->iteration.ptr);
     if (diff->kind == HL_DIFF_OF_SPANS)
         return HL_S("Self time of all spans");
     if (diff->kind == HL_DIFF_OF_PROFILES)
@@ -347,7 +347,7 @@ static void say_sums(hl_document *document, const hl_diff *diff)
     if (!differ || diff->normalized || diff->rows.len < diff->all_rows || diff->rows.len == 0)
         return;
     const char *why = "they are plain means of the captures, and the totals are geometric means";
-    if (diff->kind == HL_DIFF_OF_FRAMES)
+    if (diff->kind == HL_DIFF_OF_ITERATIONS)
         why = "they are the time that each thread, GPU or span is busy, which can overlap or leave "
               "gaps";
     hl_document_say(document, HL_PART_PARAGRAPH, "The rows add up to %s and %s: %s.",
@@ -377,7 +377,8 @@ static const char *describe_coverage(const hl_diff *diff)
         [HL_COVERS_NOTHING] = "The data shows nothing of its noise.",
         [HL_COVERS_SAMPLING] = "The data shows only sampling noise, not how runs differ.",
         [HL_COVERS_CALLS] = "The data shows only how a span's calls vary, not how runs differ.",
-        [HL_COVERS_FRAMES] = "The data shows only how blocks of frames vary, not how runs differ.",
+        [HL_COVERS_ITERATIONS] =
+            "The data shows only how blocks of frames vary, not how runs differ.",
         [HL_COVERS_REPEATS] =
             "The data shows only how repeats in a row vary, not how the machine drifts.",
         [HL_COVERS_PAIRS] = "The sides ran in pairs, so the interval covers run-to-run noise.",

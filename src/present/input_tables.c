@@ -124,48 +124,48 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
 
 typedef struct {
     HL_VEC(file_figure) means; /* In microseconds. */
-    HL_VEC(hl_frame_distribution) times;
-    size_t frameless; /* Files. */
-} frames_by_input;
+    HL_VEC(hl_iteration_distribution) times;
+    size_t without; /* Files. */
+} iterations_by_input;
 
-static frames_by_input split_frames(const hl_frames *frames)
+static iterations_by_input split_iterations(const hl_iterations *iterations)
 {
-    const hl_trace *trace = frames->trace;
-    frames_by_input split = {0};
-    double *times_us = hl_frames_times(frames, true);
-    for (size_t first = 0, end = 0; first < frames->selected.len; first = end) {
-        uint32_t input = hl_frame_input(frames, hl_frames_selected(frames, first));
-        while (end < frames->selected.len &&
-               hl_frame_input(frames, hl_frames_selected(frames, end)) == input)
+    const hl_trace *trace = iterations->trace;
+    iterations_by_input split = {0};
+    double *times_us = hl_iterations_times(iterations, true);
+    for (size_t first = 0, end = 0; first < iterations->selected.len; first = end) {
+        uint32_t input = hl_iteration_input(iterations, hl_iterations_selected(iterations, first));
+        while (end < iterations->selected.len &&
+               hl_iteration_input(iterations, hl_iterations_selected(iterations, end)) == input)
             end++;
-        HL_PUSH(split.times, hl_frame_distribution_of(times_us + first, end - first, 0));
+        HL_PUSH(split.times, hl_iteration_distribution_of(times_us + first, end - first, 0));
         HL_PUSH(split.means,
                 (file_figure){hl_trace_text(trace, trace->inputs.at[input]),
                               (hl_fixed)(HL_LAST(split.times).mean_us * 1e6 + 0.5) * 1000});
     }
-    split.frameless = trace->inputs.len - split.means.len;
+    split.without = trace->inputs.len - split.means.len;
     free(times_us);
     return split;
 }
 
-static void add_frame_input_data(hl_document *document, const frames_by_input *split,
-                                 hl_fixed median)
+static void add_iteration_input_data(hl_document *document, const iterations_by_input *split,
+                                     hl_fixed median)
 {
     static const hl_column columns[] = {{"name"},   {"frames"}, {"mean_ms"},  {"p50_ms"},
                                         {"p99_ms"}, {"max_ms"}, {"vs_median"}};
     hl_table *table = hl_document_table(document, "inputs", columns, HL_COUNT(columns));
     for (size_t i = 0; i < split->means.len; i++) {
-        const hl_frame_distribution *times = &split->times.at[i];
+        const hl_iteration_distribution *times = &split->times.at[i];
         hl_table_add_row(table,
-                         (hl_value[]){hl_text(split->means.at[i].file), hl_count(times->frames),
+                         (hl_value[]){hl_text(split->means.at[i].file), hl_count(times->iterations),
                                       hl_ms_of_us(times->mean_us), hl_ms_of_us(times->p50_us),
                                       hl_ms_of_us(times->p99_us), hl_ms_of_us(times->max_us),
                                       ratio(split->means.at[i].value, median)});
     }
 }
 
-static void add_frame_input_table(hl_document *document, const frames_by_input *split,
-                                  const uint32_t *order, hl_fixed median)
+static void add_iteration_input_table(hl_document *document, const iterations_by_input *split,
+                                      const uint32_t *order, hl_fixed median)
 {
     enum { MOST_SHOWN = 10 };
     static const hl_column columns[] = {
@@ -179,9 +179,9 @@ static void add_frame_input_table(hl_document *document, const frames_by_input *
     };
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < HL_MIN(split->means.len, MOST_SHOWN); i++) {
-        const hl_frame_distribution *times = &split->times.at[order[i]];
+        const hl_iteration_distribution *times = &split->times.at[order[i]];
         const file_figure *mean = &split->means.at[order[i]];
-        hl_table_add_row(table, (hl_value[]){hl_count(times->frames), hl_real(times->mean_us),
+        hl_table_add_row(table, (hl_value[]){hl_count(times->iterations), hl_real(times->mean_us),
                                              times_text(document, mean->value, median),
                                              hl_real(times->p50_us), hl_real(times->p99_us),
                                              hl_real(times->max_us), hl_text(mean->file)});
@@ -189,16 +189,17 @@ static void add_frame_input_table(hl_document *document, const frames_by_input *
     if (split->means.len > MOST_SHOWN)
         hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --json lists them all.",
                         split->means.len - MOST_SHOWN);
-    if (split->frameless)
+    if (split->without)
         hl_document_say(document, HL_PART_PARAGRAPH, "Files with none of these frames: %zu.",
-                        split->frameless);
+                        split->without);
 }
 
-void hl_add_frames_by_input(hl_document *document, const hl_frames *frames, bool for_programs)
+void hl_add_iterations_by_input(hl_document *document, const hl_iterations *iterations,
+                                bool for_programs)
 {
-    if (frames->trace->inputs.len < 2)
+    if (iterations->trace->inputs.len < 2)
         return;
-    frames_by_input split = split_frames(frames);
+    iterations_by_input split = split_iterations(iterations);
     if (split.means.len == 0)
         return;
     uint32_t *order = hl_sorted_ids(split.means.len, largest_first, split.means.at);
@@ -206,9 +207,9 @@ void hl_add_frames_by_input(hl_document *document, const hl_frames *frames, bool
     hl_fixed median =
         add_spread(document, split.means.at, order, split.means.len, "Mean frames", HL_AS_US);
     if (for_programs)
-        add_frame_input_data(document, &split, median);
+        add_iteration_input_data(document, &split, median);
     else
-        add_frame_input_table(document, &split, order, median);
+        add_iteration_input_table(document, &split, order, median);
     free(order);
     free(split.means.at);
     free(split.times.at);

@@ -2,7 +2,7 @@
 #ifndef HL_INPUT_TABLES_H
 #define HL_INPUT_TABLES_H
 
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "analyze/profile/input_weights.h"
 #include "write/document/document.h"
 
@@ -11,6 +11,7 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
 
 /* The selected frames of each file, as `inputs` and `spread`. People see the slowest few. Adds
  * nothing for a trace of one file. */
-void hl_add_frames_by_input(hl_document *document, const hl_frames *frames, bool for_programs);
+void hl_add_iterations_by_input(hl_document *document, const hl_iterations *iterations,
+                                bool for_programs);
 
 #endif

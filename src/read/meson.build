@@ -72,7 +72,7 @@ sources += files(
   'traces/frame_times/columns.c',
   'traces/frame_times/frame_times.c',
   'traces/frame_times/rows.c',
-  'traces/gpu_log/frames.c',
+  'traces/gpu_log/builder.c',
   'traces/gpu_log/gpu_log.c',
   'traces/gpu_log/labels.c',
   'traces/gpu_log/line.c',

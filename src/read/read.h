@@ -27,9 +27,10 @@ enum {
     HL_NEED_ARGS = 1 << 0,
     HL_NEED_MARKS = 1 << 1,
     HL_NEED_FLOWS = 1 << 2,
-    HL_NEED_SUMMARY = 1 << 3, /* The few arguments that `show` looks at. */
-    HL_NEED_FRAMES = 1 << 4,  /* What `frames` looks at. */
-    HL_NEED_ALL = HL_NEED_ARGS | HL_NEED_MARKS | HL_NEED_FLOWS | HL_NEED_SUMMARY | HL_NEED_FRAMES,
+    HL_NEED_SUMMARY = 1 << 3,    /* The few arguments that `show` looks at. */
+    HL_NEED_ITERATIONS = 1 << 4, /* What `frames` looks at. */
+    HL_NEED_ALL =
+        HL_NEED_ARGS | HL_NEED_MARKS | HL_NEED_FLOWS | HL_NEED_SUMMARY | HL_NEED_ITERATIONS,
     /* For viewers, which drop what overlaps on one track: where the format has no tracks of its
      * own, spread such work over several. */
     HL_NEED_LANES = 1 << 5,

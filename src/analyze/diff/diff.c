@@ -65,7 +65,7 @@ static const char *describe_kind(const hl_capture *capture)
 static bool compare_traces(hl_comparison *comparison, hl_error *err)
 {
     const hl_diff_options *given = comparison->options;
-    if (given->no_frames || given->frames.process || given->frames.swap_chain)
+    if (given->no_iterations || given->iterations.process || given->iterations.swap_chain)
         return hl_diff_traces(comparison, err);
     hl_diff_options options = *given;
     const hl_trace **traces = HL_NEW(const hl_trace *, comparison->count);
@@ -74,12 +74,13 @@ static bool compare_traces(hl_comparison *comparison, hl_error *err)
         traces[i] = comparison->inputs[i].capture->trace;
         has_others |= traces[i]->processes.len > 1;
     }
-    bool ok = hl_frames_agree_on_program(traces, comparison->count, &options.frames.process, err);
+    bool ok =
+        hl_iterations_agree_on_program(traces, comparison->count, &options.iterations.process, err);
     free((void *)traces);
-    if (options.frames.process && has_others)
+    if (options.iterations.process && has_others)
         HL_DIFF_NOTE(comparison->diff,
                      "The frames are those of %s; --process chooses another program.",
-                     options.frames.process);
+                     options.iterations.process);
     comparison->options = &options;
     ok = ok && hl_diff_traces(comparison, err);
     comparison->options = given;

@@ -3,7 +3,7 @@
 #ifndef HL_DIFF_H
 #define HL_DIFF_H
 
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "model/capture.h"
 #include "stats/estimate.h"
 #include "stats/rerun.h"
@@ -26,8 +26,8 @@ typedef struct {
     double noise; /* What a rerun is assumed to vary by, as a fraction; NaN to go by the data. */
     double min_change; /* A fraction. */
     bool normalize;
-    hl_frame_choice frames; /* With no name, a span is taken that is surely a frame. */
-    bool no_frames;
+    hl_iteration_choice iterations; /* With no name, a span is taken that is surely a frame. */
+    bool no_iterations;
     bool may_share_nothing; /* Results with no benchmark in common are no error: a gate says so. */
     bool by_path;           /* The rows are call paths. */
     bool with_tree;
@@ -39,7 +39,7 @@ typedef struct {
 typedef enum {
     HL_DIFF_OF_PROFILES,
     HL_DIFF_OF_SPANS,
-    HL_DIFF_OF_FRAMES,
+    HL_DIFF_OF_ITERATIONS,
     HL_DIFF_OF_RUNS,
 } hl_diff_kind;
 
@@ -48,7 +48,7 @@ typedef enum {
     HL_COVERS_NOTHING,
     HL_COVERS_SAMPLING,
     HL_COVERS_CALLS,
-    HL_COVERS_FRAMES,
+    HL_COVERS_ITERATIONS,
     HL_COVERS_REPEATS, /* Within a file. */
     HL_COVERS_PAIRS,
     HL_COVERS_RUNS, /* Between files. */
@@ -90,8 +90,8 @@ typedef struct {
 typedef struct {
     hl_diff_kind kind;
     hl_str metric, unit;
-    hl_str frame;  /* What a frame is called. */
-    bool filtered; /* The totals are of the work in a frame that the filters keep. */
+    hl_str iteration; /* What a frame is called. */
+    bool filtered;    /* The totals are of the work in a frame that the filters keep. */
     hl_str titles[HL_SIDES];
     size_t captures[HL_SIDES];
     uint64_t counts[HL_SIDES]; /* Of samples, spans, frames or observations; 0 if unknown. */

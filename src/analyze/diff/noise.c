@@ -201,7 +201,7 @@ static double share_apart(const hl_tally_pair *part)
 static double spread_within(const hl_comparison *comparison, const hl_tally_pair *part)
 {
     hl_coverage coverage = comparison->diff->coverage;
-    if (coverage != HL_COVERS_FRAMES && coverage != HL_COVERS_CALLS)
+    if (coverage != HL_COVERS_ITERATIONS && coverage != HL_COVERS_CALLS)
         return part->spread;
     double squares = 0;
     for (hl_side side = 0; side < HL_SIDES; side++) {
@@ -228,7 +228,7 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
     if (comparison->diff->coverage == HL_COVERS_CALLS)
         spread = fmin(spread, 3 * signs->scatter);
     /* Frames with nothing in them are the repeats of one benchmark. */
-    if (signs->count < 2 && comparison->diff->coverage == HL_COVERS_FRAMES)
+    if (signs->count < 2 && comparison->diff->coverage == HL_COVERS_ITERATIONS)
         return hl_allowance_for_repeats(spread);
     return hypot(hl_allowance_for_total(signs, spread, share_apart(total)), HL_LEAST_ALLOWANCE);
 }

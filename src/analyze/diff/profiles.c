@@ -299,7 +299,7 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
 
 bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
 {
-    if (hl_frames_are_chosen(&comparison->options->frames))
+    if (hl_iterations_are_chosen(&comparison->options->iterations))
         return hl_fail(err, HL_ERR_INPUT,
                        "a profile has no frames for --frame, --process or --swap-chain to choose");
     hl_diff *diff = comparison->diff;

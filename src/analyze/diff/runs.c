@@ -390,7 +390,7 @@ static bool build_tables(matcher *match, hl_error *err)
 bool hl_diff_runs(hl_comparison *comparison, hl_error *err)
 {
     const hl_diff_options *options = comparison->options;
-    if (options->normalize || options->by_path || hl_frames_are_chosen(&options->frames) ||
+    if (options->normalize || options->by_path || hl_iterations_are_chosen(&options->iterations) ||
         (options->with_tree && !options->tree_is_optional))
         return hl_fail(err, HL_ERR_INPUT,
                        "benchmark results have no stacks or timeline, so --normalize, --by path, "

@@ -3,14 +3,14 @@
 
 #include "analyze/diff/paths.h"
 #include "analyze/diff/rows.h"
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "analyze/trace/span_ranking.h"
 #include "model/trace/stacks.h"
 
 /* The part of a trace that was compared, and what its weights were divided by. */
 typedef struct {
     hl_window window;
-    double frames;
+    double iterations;
 } extent;
 
 static hl_span_grouping grouping_of(const hl_comparison *comparison)
@@ -61,30 +61,30 @@ static hl_estimate mean_of_blocks(const block_sums *sums, const block_sums *size
     return (hl_estimate){sum / sizes->calls, blocks > 1 ? mean.variance : 0, mean.freedom};
 }
 
-static void tally_frames(hl_comparison *comparison, size_t index, const hl_frames *frames,
-                         hl_tally *tally)
+static void tally_iterations(hl_comparison *comparison, size_t index,
+                             const hl_iterations *iterations, hl_tally *tally)
 {
-    size_t groups = hl_strings_count(&frames->groups.names);
+    size_t groups = hl_strings_count(&iterations->groups.names);
     uint32_t *names = hl_alloc_ids(groups);
     for (uint32_t i = 0; i < groups; i++)
-        names[i] = hl_diff_name(comparison, hl_span_group_name(&frames->groups, i));
+        names[i] = hl_diff_name(comparison, hl_span_group_name(&iterations->groups, i));
     uint32_t idle = hl_diff_name(comparison, HL_S("[idle]"));
     size_t ids = hl_strings_count(&comparison->diff->names);
     block_sums *sums = HL_NEW(block_sums, ids);
-    size_t count = frames->selected.len;
+    size_t count = iterations->selected.len;
     size_t blocks = hl_block_count(count);
     block_sums sizes = {.calls = (double)count};
     block_sums times = {0};
     bool filtered = comparison->diff->filtered;
     for (size_t i = 0; i < count; i++) {
-        const hl_trace_frame *frame = hl_frames_selected(frames, i);
+        const hl_iteration *iteration = hl_iterations_selected(iterations, i);
         size_t block = i * blocks / count;
         sizes.us[block]++;
-        times.us[block] += filtered ? frame->sum_us : frame->span_us;
-        if (frames->kind != HL_FRAMES_OF_PRESENTS && !filtered)
-            sums[idle].us[block] += frame->idle_us;
-        for (size_t k = 0; k < frame->member_count; k++) {
-            const hl_frame_member *member = &frame->members[k];
+        times.us[block] += filtered ? iteration->sum_us : iteration->span_us;
+        if (iterations->kind != HL_FRAMES_OF_PRESENTS && !filtered)
+            sums[idle].us[block] += iteration->idle_us;
+        for (size_t k = 0; k < iteration->member_count; k++) {
+            const hl_iteration_member *member = &iteration->members[k];
             if (member->group == HL_NONE)
                 continue;
             sums[names[member->group]].us[block] += member->us;
@@ -102,26 +102,28 @@ static void tally_frames(hl_comparison *comparison, size_t index, const hl_frame
     free(names);
 }
 
-static extent extent_of(const hl_frames *frames)
+static extent extent_of(const hl_iterations *iterations)
 {
-    extent all = {{INT64_MAX, INT64_MIN}, (double)frames->selected.len};
-    for (size_t i = 0; i < frames->selected.len; i++) {
-        const hl_trace_frame *frame = hl_frames_selected(frames, i);
-        all.window.from = HL_MIN(all.window.from, frame->start);
-        all.window.to = HL_MAX(all.window.to, frame->start + (int64_t)ceil(frame->span_us * 1e3));
+    extent all = {{INT64_MAX, INT64_MIN}, (double)iterations->selected.len};
+    for (size_t i = 0; i < iterations->selected.len; i++) {
+        const hl_iteration *iteration = hl_iterations_selected(iterations, i);
+        all.window.from = HL_MIN(all.window.from, iteration->start);
+        all.window.to =
+            HL_MAX(all.window.to, iteration->start + (int64_t)ceil(iteration->span_us * 1e3));
     }
     return all;
 }
 
 /* Returns how many inputs, from the first, have frames like the first's. `err` says why the next
  * has none. */
-static size_t find_frames(hl_comparison *comparison, hl_frames *all, hl_error *err)
+static size_t find_iterations(hl_comparison *comparison, hl_iterations *all, hl_error *err)
 {
     for (size_t i = 0; i < comparison->count; i++) {
         const hl_diff_input *input = &comparison->inputs[i];
-        hl_frames_options options = {comparison->options->frames, .scope = input->scope,
-                                     .grouping = grouping_of(comparison), .no_guess = true};
-        if (!hl_frames_find(input->capture->trace, &options, comparison->observer, &all[i], err)) {
+        hl_iterations_options options = {comparison->options->iterations, .scope = input->scope,
+                                         .grouping = grouping_of(comparison), .no_guess = true};
+        if (!hl_iterations_find(input->capture->trace, &options, comparison->observer, &all[i],
+                                err)) {
             hl_error_prefix(err, "%s", input->name);
             return i;
         }
@@ -133,13 +135,13 @@ static size_t find_frames(hl_comparison *comparison, hl_frames *all, hl_error *e
     return comparison->count;
 }
 
-static hl_str program_of(const hl_frames *frames)
+static hl_str program_of(const hl_iterations *iterations)
 {
-    return hl_trace_text(frames->trace,
-                         hl_track_process(frames->trace, frames->all.at->track)->name);
+    return hl_trace_text(iterations->trace,
+                         hl_track_process(iterations->trace, iterations->all.at->track)->name);
 }
 
-static void note_other_programs(hl_comparison *comparison, const hl_frames *all)
+static void note_other_programs(hl_comparison *comparison, const hl_iterations *all)
 {
     for (size_t i = 1; all->kind == HL_FRAMES_OF_PRESENTS && i < comparison->count; i++) {
         if (hl_str_eq(program_of(all), program_of(&all[i])) || !program_of(all).len ||
@@ -153,17 +155,19 @@ static void note_other_programs(hl_comparison *comparison, const hl_frames *all)
 }
 
 /* Sets the result's kind, and if that is frames fills the tally. */
-static bool try_frames(hl_comparison *comparison, hl_tally *tally, extent *extents, hl_error *err)
+static bool try_iterations(hl_comparison *comparison, hl_tally *tally, extent *extents,
+                           hl_error *err)
 {
     hl_diff *diff = comparison->diff;
-    hl_frames *all = HL_NEW(hl_frames, comparison->count);
-    size_t found = find_frames(comparison, all, err);
+    hl_iterations *all = HL_NEW(hl_iterations, comparison->count);
+    size_t found = find_iterations(comparison, all, err);
     /* Flags that do not suit the frames are no reason to compare something else. */
-    bool ok = found == comparison->count ||
-              (!hl_frames_are_chosen(&comparison->options->frames) && err->kind != HL_ERR_USAGE);
+    bool ok =
+        found == comparison->count ||
+        (!hl_iterations_are_chosen(&comparison->options->iterations) && err->kind != HL_ERR_USAGE);
     if (found == comparison->count) {
-        diff->kind = HL_DIFF_OF_FRAMES;
-        diff->frame = hl_str_copy(&diff->arena, all->name);
+        diff->kind = HL_DIFF_OF_ITERATIONS;
+        diff->iteration = hl_str_copy(&diff->arena, all->name);
         const hl_view_options *view = comparison->options->view;
         diff->filtered = view->focus || view->ignore || view->thread;
         note_other_programs(comparison, all);
@@ -175,13 +179,13 @@ static bool try_frames(hl_comparison *comparison, hl_tally *tally, extent *exten
             comparison->inputs->name, HL_STR_ARG(all->name), comparison->inputs[found].name);
     }
     for (size_t i = 0; i < comparison->count; i++) {
-        if (diff->kind == HL_DIFF_OF_FRAMES) {
-            tally_frames(comparison, i, &all[i], tally);
+        if (diff->kind == HL_DIFF_OF_ITERATIONS) {
+            tally_iterations(comparison, i, &all[i], tally);
             extents[i] = extent_of(&all[i]);
             diff->counts[hl_side_of(comparison, i)] += all[i].selected.len;
         }
         if (i <= found)
-            hl_frames_free(&all[i]);
+            hl_iterations_free(&all[i]);
     }
     free(all);
     return ok;
@@ -211,9 +215,9 @@ static bool tally_stacks(hl_comparison *comparison, size_t index, extent part,
             const hl_view_row *row = &view.rows.at[i];
             uint32_t name = row->stack ? names[view.tree.nodes.at[row->stack].frame] : HL_NONE;
             hl_estimate weight = weigh_stack(hl_tally_part_of(by_name, index, name).weight,
-                                             hl_fixed_to_double(row->weight) / part.frames);
+                                             hl_fixed_to_double(row->weight) / part.iterations);
             hl_tally_add(stacks, index, ids[row->stack],
-                         (hl_tally_part){weight, (double)row->samples / part.frames});
+                         (hl_tally_part){weight, (double)row->samples / part.iterations});
         }
         free(names);
         free(ids);
@@ -234,18 +238,18 @@ bool hl_diff_traces(hl_comparison *comparison, hl_error *err)
     hl_tally stacks = hl_tally_new(comparison);
     extent *extents = HL_NEW(extent, comparison->count);
     bool by_stack = options->by_path || options->with_tree;
-    bool ok = options->no_frames || try_frames(comparison, &names, extents, err);
-    bool by_frame = diff->kind == HL_DIFF_OF_FRAMES;
+    bool ok = options->no_iterations || try_iterations(comparison, &names, extents, err);
+    bool by_iteration = diff->kind == HL_DIFF_OF_ITERATIONS;
     for (size_t i = 0; ok && i < comparison->count; i++) {
         const hl_diff_input *input = &comparison->inputs[i];
-        extent part = by_frame ? extents[i] : (extent){input->scope.window, 1};
-        ok = (by_frame || tally_spans(comparison, i, &names, err)) &&
+        extent part = by_iteration ? extents[i] : (extent){input->scope.window, 1};
+        ok = (by_iteration || tally_spans(comparison, i, &names, err)) &&
              (!by_stack || tally_stacks(comparison, i, part, &names, &stacks, err));
     }
-    if (!by_frame)
+    if (!by_iteration)
         hl_tally_add_up(&names);
-    hl_coverage coverage = by_frame ? HL_COVERS_FRAMES : HL_COVERS_CALLS;
-    if (by_frame && (diff->counts[HL_BASE] == 1 || diff->counts[HL_NEW_SIDE] == 1))
+    hl_coverage coverage = by_iteration ? HL_COVERS_ITERATIONS : HL_COVERS_CALLS;
+    if (by_iteration && (diff->counts[HL_BASE] == 1 || diff->counts[HL_NEW_SIDE] == 1))
         coverage = HL_COVERS_NOTHING;
     ok = ok && hl_rows_compare(comparison, &names, coverage, err);
     if (ok && by_stack)

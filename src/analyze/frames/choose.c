@@ -1,4 +1,4 @@
-/* Decides what a trace's frames are. */
+/* Decides what a trace's iterations are. */
 #include <inttypes.h>
 
 #include "analyze/frames/encoder_args.h"
@@ -7,7 +7,7 @@
 #include "base/sort.h"
 #include "model/trace/numbered_names.h"
 
-/* How surely a name means a frame. */
+/* How surely a name means an iteration. */
 typedef enum { NO_CLAIM, COVERS_MOST, ANNOTATED, SOUNDS_RIGHT, WELL_KNOWN, STATED } claim;
 
 /* The spans whose names differ only in a number at the end. */
@@ -37,14 +37,14 @@ static claim claim_of(const hl_trace *trace, const family *named)
     return named->total >= (double)(trace->end - trace->start) / 2 ? COVERS_MOST : NO_CLAIM;
 }
 
-static families take_census(const hl_trace *trace, const hl_frames_options *options)
+static families take_census(const hl_trace *trace, const hl_iterations_options *options)
 {
     families all = {0};
     hl_strings stems = {0};
     uint32_t *family_of = hl_alloc_ids(hl_strings_count(&trace->strings));
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
-        if (track->kind == HL_TRACK_GPU || !hl_frames_track_is_wanted(trace, options, t))
+        if (track->kind == HL_TRACK_GPU || !hl_iterations_track_is_wanted(trace, options, t))
             continue;
         for (size_t i = 0; i < track->spans.len; i++) {
             const hl_span *span = &track->spans.at[i];
@@ -78,7 +78,8 @@ static int by_claim(const void *context, uint32_t a, uint32_t b)
 }
 
 /* The name with the best claim, or an empty one. Describes the likely ones in `advice`. */
-static hl_str find_obvious(const hl_trace *trace, const hl_frames_options *options, hl_buf *advice)
+static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *options,
+                           hl_buf *advice)
 {
     enum { MOST_LISTED = 8, LONGEST_NAME = 100 };
     families all = take_census(trace, options);
@@ -100,21 +101,21 @@ static hl_str find_obvious(const hl_trace *trace, const hl_frames_options *optio
     return best;
 }
 
-bool hl_frames_are_obvious(const hl_trace *trace)
+bool hl_iterations_are_obvious(const hl_trace *trace)
 {
     for (size_t i = 0; i < trace->marks.len; i++)
         if (hl_mark_starts_encoder_frame(trace, &trace->marks.at[i]))
             return true;
     hl_buf advice = {0};
-    bool found = find_obvious(trace, &(hl_frames_options){0}, &advice).len > 0;
+    bool found = find_obvious(trace, &(hl_iterations_options){0}, &advice).len > 0;
     hl_buf_free(&advice);
     return found;
 }
 
-/* On a track that nests, a frame inside a frame is only a member of it. */
-static void add_track_frames(hl_frames *frames, uint32_t index, const bool *matches)
+/* On a track that nests, an iteration inside an iteration is only a member of it. */
+static void add_track_iterations(hl_iterations *iterations, uint32_t index, const bool *matches)
 {
-    const hl_track *track = &frames->trace->tracks.at[index];
+    const hl_track *track = &iterations->trace->tracks.at[index];
     int64_t covered_to = INT64_MIN;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
@@ -123,90 +124,91 @@ static void add_track_frames(hl_frames *frames, uint32_t index, const bool *matc
             (track->kind == HL_TRACK_THREAD && span->start < covered_to && end <= covered_to))
             continue;
         covered_to = end;
-        HL_PUSH(frames->all, (hl_trace_frame){0, span->start, end, .queued_until = INT64_MIN,
-                                              .span = span, .track = index});
+        HL_PUSH(iterations->all, (hl_iteration){0, span->start, end, .queued_until = INT64_MIN,
+                                                .span = span, .track = index});
     }
 }
 
 /* A profiler repeats annotations on the GPU's tracks, so those count only if no other has any. */
-static void add_named_frames(hl_frames *frames, const hl_frames_options *options)
+static void add_named_iterations(hl_iterations *iterations, const hl_iterations_options *options)
 {
-    const hl_trace *trace = frames->trace;
-    hl_str stem = frames->name;
+    const hl_trace *trace = iterations->trace;
+    hl_str stem = iterations->name;
     if (!hl_str_take_end(&stem, HL_S("#N")) && !hl_str_take_end(&stem, HL_S("#*")))
         hl_str_take_end(&stem, HL_S("#"));
     bool *matches = HL_NEW(bool, hl_strings_count(&trace->strings));
     for (uint32_t id = 1; id < hl_strings_count(&trace->strings); id++) {
         hl_str name = hl_trace_text(trace, id);
-        matches[id] = hl_str_eq(name, frames->name) || hl_str_eq(hl_name_stem(name), stem);
+        matches[id] = hl_str_eq(name, iterations->name) || hl_str_eq(hl_name_stem(name), stem);
     }
-    for (int on_gpu = 0; on_gpu < 2 && frames->all.len == 0; on_gpu++)
+    for (int on_gpu = 0; on_gpu < 2 && iterations->all.len == 0; on_gpu++)
         for (uint32_t t = 0; t < trace->tracks.len; t++)
             if ((trace->tracks.at[t].kind == HL_TRACK_GPU) == on_gpu &&
-                hl_frames_track_is_wanted(trace, options, t))
-                add_track_frames(frames, t, matches);
+                hl_iterations_track_is_wanted(trace, options, t))
+                add_track_iterations(iterations, t, matches);
     free(matches);
 }
 
-static void add_encoder_frames(hl_frames *frames, const hl_frames_options *options)
+static void add_encoder_iterations(hl_iterations *iterations, const hl_iterations_options *options)
 {
-    const hl_trace *trace = frames->trace;
+    const hl_trace *trace = iterations->trace;
     hl_encoder_decoder decoder = {trace};
     for (size_t i = 0; i < trace->marks.len; i++) {
         const hl_mark *mark = &trace->marks.at[i];
         if (!hl_mark_starts_encoder_frame(trace, mark) ||
-            !hl_frames_track_is_wanted(trace, options, mark->track))
+            !hl_iterations_track_is_wanted(trace, options, mark->track))
             continue;
         hl_encoder_args args;
         hl_encoder_decode(&decoder, mark->args, HL_ENCODER_KEYS, &args);
-        HL_PUSH(frames->all, (hl_trace_frame){args.numbers[HL_ENCODER_FRAME], mark->time, INT64_MAX,
-                                              .mark = mark, .track = mark->track});
+        HL_PUSH(iterations->all, (hl_iteration){args.numbers[HL_ENCODER_FRAME], mark->time,
+                                                INT64_MAX, .mark = mark, .track = mark->track});
     }
 }
 
 static int by_start(const void *context, uint32_t a, uint32_t b)
 {
-    const hl_frames *frames = context;
-    int order = HL_COMPARE(hl_frame_input(frames, &frames->all.at[a]),
-                           hl_frame_input(frames, &frames->all.at[b]));
-    return order ? order : HL_COMPARE(frames->all.at[a].start, frames->all.at[b].start);
+    const hl_iterations *iterations = context;
+    int order = HL_COMPARE(hl_iteration_input(iterations, &iterations->all.at[a]),
+                           hl_iteration_input(iterations, &iterations->all.at[b]));
+    return order ? order : HL_COMPARE(iterations->all.at[a].start, iterations->all.at[b].start);
 }
 
-static void sort_frames(hl_frames *frames)
+static void sort_iterations(hl_iterations *iterations)
 {
     uint32_t in_order = 1;
-    while (in_order < frames->all.len && by_start(frames, in_order - 1, in_order) <= 0)
+    while (in_order < iterations->all.len && by_start(iterations, in_order - 1, in_order) <= 0)
         in_order++;
-    if (in_order >= frames->all.len)
+    if (in_order >= iterations->all.len)
         return;
-    uint32_t *order = hl_sorted_ids(frames->all.len, by_start, frames);
-    hl_trace_frame *sorted = HL_NEW(hl_trace_frame, frames->all.cap);
-    for (size_t i = 0; i < frames->all.len; i++)
-        sorted[i] = frames->all.at[order[i]];
-    free(frames->all.at);
-    frames->all.at = sorted;
+    uint32_t *order = hl_sorted_ids(iterations->all.len, by_start, iterations);
+    hl_iteration *sorted = HL_NEW(hl_iteration, iterations->all.cap);
+    for (size_t i = 0; i < iterations->all.len; i++)
+        sorted[i] = iterations->all.at[order[i]];
+    free(iterations->all.at);
+    iterations->all.at = sorted;
     free(order);
 }
 
 /* By their names if every one has a number, or else from 1. */
-static void number_frames(hl_frames *frames)
+static void number_iterations(hl_iterations *iterations)
 {
     bool named = true;
-    for (size_t i = 0; named && i < frames->all.len; i++)
-        named = hl_name_number(hl_span_name(frames->trace, frames->all.at[i].span),
-                               &frames->all.at[i].number);
-    for (size_t i = 0; !named && i < frames->all.len; i++)
-        frames->all.at[i].number = i + 1;
+    for (size_t i = 0; named && i < iterations->all.len; i++)
+        named = hl_name_number(hl_span_name(iterations->trace, iterations->all.at[i].span),
+                               &iterations->all.at[i].number);
+    for (size_t i = 0; !named && i < iterations->all.len; i++)
+        iterations->all.at[i].number = i + 1;
 }
 
-static bool refuse(const hl_frames *frames, const hl_frames_options *options, hl_error *err)
+static bool refuse(const hl_iterations *iterations, const hl_iterations_options *options,
+                   hl_error *err)
 {
-    const hl_trace *trace = frames->trace;
+    const hl_trace *trace = iterations->trace;
     size_t spans = 0;
     bool any_wanted = false;
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         spans += trace->tracks.at[t].spans.len;
-        any_wanted |= hl_frames_track_is_wanted(trace, options, t);
+        any_wanted |= hl_iterations_track_is_wanted(trace, options, t);
     }
     if (spans == 0)
         return hl_fail(err, HL_ERR_INPUT, "there are no spans or encoders; " HL_ENCODER_HINT);
@@ -214,7 +216,7 @@ static bool refuse(const hl_frames *frames, const hl_frames_options *options, hl
     if (any_wanted)
         find_obvious(trace, options, &advice);
     else
-        hl_frames_list_streams(trace, HL_NONE, &advice);
+        hl_iterations_list_streams(trace, HL_NONE, &advice);
     if (!any_wanted)
         hl_error_set(err, HL_ERR_INPUT, "nothing matches --process or --swap-chain; there are %s",
                      hl_buf_cstr(&advice));
@@ -227,35 +229,36 @@ static bool refuse(const hl_frames *frames, const hl_frames_options *options, hl
     return false;
 }
 
-bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
-                      const hl_observer *observer, hl_error *err)
+bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options *options,
+                          const hl_observer *observer, hl_error *err)
 {
     if (!options->choice.name || strcmp(options->choice.name, HL_ENCODER_FRAME_NAME) == 0)
-        add_encoder_frames(frames, options);
-    if (frames->all.len) {
-        frames->kind = HL_FRAMES_OF_ENCODERS;
-        frames->name = HL_S(HL_ENCODER_FRAME_NAME);
-        sort_frames(frames);
+        add_encoder_iterations(iterations, options);
+    if (iterations->all.len) {
+        iterations->kind = HL_FRAMES_OF_ENCODERS;
+        iterations->name = HL_S(HL_ENCODER_FRAME_NAME);
+        sort_iterations(iterations);
         return true;
     }
     hl_buf advice = {0};
-    frames->name = hl_str_copy(&frames->arena, options->choice.name
-                                                   ? hl_str_of(options->choice.name)
-                                                   : find_obvious(frames->trace, options, &advice));
+    iterations->name =
+        hl_str_copy(&iterations->arena, options->choice.name
+                                            ? hl_str_of(options->choice.name)
+                                            : find_obvious(iterations->trace, options, &advice));
     hl_buf_free(&advice);
-    if (frames->name.len)
-        add_named_frames(frames, options);
-    if (frames->all.len == 0)
-        return refuse(frames, options, err);
-    if (hl_span_is_present(frames->trace, frames->all.at[0].span)) {
-        frames->kind = HL_FRAMES_OF_PRESENTS;
-        hl_frames_keep_one_stream(frames, observer);
+    if (iterations->name.len)
+        add_named_iterations(iterations, options);
+    if (iterations->all.len == 0)
+        return refuse(iterations, options, err);
+    if (hl_span_is_present(iterations->trace, iterations->all.at[0].span)) {
+        iterations->kind = HL_FRAMES_OF_PRESENTS;
+        hl_iterations_keep_one_stream(iterations, observer);
     } else if (!options->choice.name && !options->no_guess) {
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "taking each '%s' span as a frame; --frame NAME chooses another",
-                  frames->name.ptr);
+                  iterations->name.ptr);
     }
-    sort_frames(frames);
-    number_frames(frames);
+    sort_iterations(iterations);
+    number_iterations(iterations);
     return true;
 }

@@ -15,7 +15,7 @@ static bool is_generated(hl_args showing)
 
 typedef HL_VEC(double) durations;
 
-static void add_showing(hl_frame_display *display, durations *times_us, hl_args showing)
+static void add_showing(hl_iteration_display *display, durations *times_us, hl_args showing)
 {
     hl_arg arg;
     double ms;
@@ -25,14 +25,14 @@ static void add_showing(hl_frame_display *display, durations *times_us, hl_args 
     display->generated += is_generated(showing);
 }
 
-hl_frame_display hl_frame_display_of(const hl_frames *frames)
+hl_iteration_display hl_iteration_display_of(const hl_iterations *iterations)
 {
-    hl_frame_display display = {0};
+    hl_iteration_display display = {0};
     durations times_us = {0};
-    for (size_t i = 0; i < frames->selected.len; i++) {
-        const hl_trace_frame *frame = hl_frames_selected(frames, i);
-        hl_args args = hl_trace_args(frames->trace, frame->span->args);
-        display.dropped += hl_frame_figure(frames, frame, HL_S("dropped")) > 0;
+    for (size_t i = 0; i < iterations->selected.len; i++) {
+        const hl_iteration *iteration = hl_iterations_selected(iterations, i);
+        hl_args args = hl_trace_args(iterations->trace, iteration->span->args);
+        display.dropped += hl_iteration_figure(iterations, iteration, HL_S("dropped")) > 0;
         hl_arg showings;
         if (!hl_args_find(args, HL_S("shown_as"), &showings) || showings.kind != HL_ARG_ARRAY)
             add_showing(&display, &times_us, args);
@@ -41,7 +41,7 @@ hl_frame_display hl_frame_display_of(const hl_frames *frames)
                 add_showing(&display, &times_us, one.inside);
     }
     if (times_us.len)
-        display.shown = hl_frame_distribution_of(times_us.at, times_us.len, 0);
+        display.shown = hl_iteration_distribution_of(times_us.at, times_us.len, 0);
     free(times_us.at);
     return display;
 }

@@ -1,16 +1,17 @@
-/* display.h: what a frame-time capture says of the frames that reached the screen. */
-#ifndef HL_FRAME_DISPLAY_H
-#define HL_FRAME_DISPLAY_H
+/* display.h: what a frame-time capture says of the iterations that reached the screen. */
+#ifndef HL_ITERATION_DISPLAY_H
+#define HL_ITERATION_DISPLAY_H
 
 #include "analyze/frames/distribution.h"
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 
-/* Of the selected frames. With frame generation, one of those can put several on the screen. */
+/* Of the selected iterations. With frame generation, one of those can put several on the screen. */
 typedef struct {
     size_t dropped, generated;
-    hl_frame_distribution shown; /* For how long each was; all zero if the capture does not say. */
-} hl_frame_display;
+    hl_iteration_distribution
+        shown; /* For how long each was; all zero if the capture does not say. */
+} hl_iteration_display;
 
-hl_frame_display hl_frame_display_of(const hl_frames *frames);
+hl_iteration_display hl_iteration_display_of(const hl_iterations *iterations);
 
 #endif

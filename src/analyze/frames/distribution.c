@@ -30,36 +30,36 @@ static double round_width(double width)
     return power * (times <= 1 ? 1 : times <= 2 ? 2 : times <= 5 ? 5 : 10);
 }
 
-static void fill_bins(hl_frame_distribution *out, const double *sorted)
+static void fill_bins(hl_iteration_distribution *out, const double *sorted)
 {
-    /* A few very long or short frames must not squeeze all others into one bin. */
-    double p10 = sorted[hl_nearest_rank(out->frames, 100)];
+    /* A few very long or short iterations must not squeeze all others into one bin. */
+    double p10 = sorted[hl_nearest_rank(out->iterations, 100)];
     double reach = fmax(2 * (out->p90_us - p10), out->p50_us / 50);
     double low = fmax(out->min_us, p10 - reach / 2);
     double high = fmin(out->max_us, out->p90_us + reach);
     double width = round_width(fmax(fmax((high - low) / WANTED_BINS, out->p50_us / 1000), 0.001));
     double step = floor(low / width);
-    for (size_t done = 0; done < out->frames;) {
-        hl_frame_bin bin = {step * width, (step + 1) * width};
+    for (size_t done = 0; done < out->iterations;) {
+        hl_iteration_bin bin = {step * width, (step + 1) * width};
         if (done == 0 && sorted[0] < bin.from_us)
-            bin = (hl_frame_bin){sorted[0], bin.from_us};
+            bin = (hl_iteration_bin){sorted[0], bin.from_us};
         else
             step++;
         bool is_tail = bin.from_us > high || out->bin_count + 1 == HL_MOST_BINS;
         bin.to_us = is_tail ? fmax(bin.to_us, out->max_us) : bin.to_us;
-        for (; done < out->frames && (is_tail || sorted[done] < bin.to_us); done++)
-            bin.frames++;
+        for (; done < out->iterations && (is_tail || sorted[done] < bin.to_us); done++)
+            bin.iterations++;
         out->bins[out->bin_count++] = bin;
     }
 }
 
-hl_frame_distribution hl_frame_distribution_of(const double *times_us, size_t count,
-                                               double budget_us)
+hl_iteration_distribution hl_iteration_distribution_of(const double *times_us, size_t count,
+                                                       double budget_us)
 {
     double *sorted = memcpy(HL_NEW(double, count), times_us, count * sizeof *times_us);
     hl_sort_reals(sorted, count);
-    hl_frame_distribution out = {
-        .frames = count,
+    hl_iteration_distribution out = {
+        .iterations = count,
         .mean_us = mean_of(times_us, count),
         .min_us = sorted[0],
         .p50_us = sorted[hl_nearest_rank(count, 500)],

@@ -99,16 +99,16 @@ static inline bool decode_quickly(const hl_encoder_decoder *decoder, uint32_t li
             hl_args_at_end(args));
 }
 
-void hl_encoders_of(hl_encoder_decoder *decoder, const hl_trace_frame *frame, hl_encoders *out)
+void hl_encoders_of(hl_encoder_decoder *decoder, const hl_iteration *iteration, hl_encoders *out)
 {
     hl_encoder_args args;
-    hl_encoder_decode(decoder, frame->mark->args, HL_ENCODER_KEYS, &args);
+    hl_encoder_decode(decoder, iteration->mark->args, HL_ENCODER_KEYS, &args);
     uint64_t first_start = args.numbers[HL_ENCODER_START_NS];
     out->len = 0;
-    HL_RESERVE(*out, frame->member_count);
-    for (uint32_t i = 0; i < frame->member_count; i++) {
-        const hl_span *span = frame->members[i].span;
-        int64_t start = (int64_t)(first_start + (uint64_t)(span->start - frame->start));
+    HL_RESERVE(*out, iteration->member_count);
+    for (uint32_t i = 0; i < iteration->member_count; i++) {
+        const hl_span *span = iteration->members[i].span;
+        int64_t start = (int64_t)(first_start + (uint64_t)(span->start - iteration->start));
         hl_encoder *encoder = &out->at[out->len++];
         *encoder = (hl_encoder){(double)start / 1000, (double)span->duration / 1000, .member = i};
         if (!decode_quickly(decoder, span->args, encoder))

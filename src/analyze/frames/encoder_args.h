@@ -2,7 +2,7 @@
 #ifndef HL_ENCODER_ARGS_H
 #define HL_ENCODER_ARGS_H
 
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "model/trace/encoders.h"
 
 /* Set `trace`, and leave the rest zero. */
@@ -33,14 +33,14 @@ void hl_encoder_decode(hl_encoder_decoder *decoder, uint32_t list, hl_encoder_ke
 typedef struct {
     double start_us, us;
     uint64_t draws, load_kb, store_kb;
-    uint32_t member; /* Its index in the frame. */
+    uint32_t member; /* Its index in the iteration. */
     uint32_t order;
     bool is_pass;
 } hl_encoder;
 
 typedef HL_VEC(hl_encoder) hl_encoders;
 
-/* Replaces the contents of `out` with the frame's encoders, by start and then by line. */
-void hl_encoders_of(hl_encoder_decoder *decoder, const hl_trace_frame *frame, hl_encoders *out);
+/* Replaces the contents of `out` with the iteration's encoders, by start and then by line. */
+void hl_encoders_of(hl_encoder_decoder *decoder, const hl_iteration *iteration, hl_encoders *out);
 
 #endif

@@ -1,9 +1,9 @@
-/* Works out each frame's figures, and sums the selected frames by group. */
+/* Works out each iteration's figures, and sums the selected iterations by group. */
 #include "analyze/frames/encoder_args.h"
 #include "analyze/frames/steps.h"
 
 typedef struct {
-    hl_frames *frames;
+    hl_iterations *iterations;
     uint32_t *row_of; /* By group. */
     hl_encoder_decoder decoder;
     hl_encoders encoders;
@@ -15,26 +15,26 @@ typedef struct {
 #include "base/sort_template.h"
 
 #define HL_SORT_NAME sort_rows
-#define HL_SORT_TYPE hl_frame_group
+#define HL_SORT_TYPE hl_iteration_group
 #define HL_SORT_BEFORE(a, b) ((a)->us > (b)->us)
 #include "base/sort_template.h"
 
 /* Returns the member's row, or null if it is in none. */
-static inline hl_frame_group *count_member(measurer *work, hl_trace_frame *frame,
-                                           const hl_frame_member *member)
+static inline hl_iteration_group *count_member(measurer *work, hl_iteration *iteration,
+                                               const hl_iteration_member *member)
 {
     if (member->group == HL_NONE)
         return NULL;
-    frame->spans++;
-    frame->sum_us += member->us;
-    if (!frame->selected)
+    iteration->spans++;
+    iteration->sum_us += member->us;
+    if (!iteration->selected)
         return NULL;
-    hl_frames *frames = work->frames;
+    hl_iterations *iterations = work->iterations;
     if (work->row_of[member->group] == HL_NONE) {
-        work->row_of[member->group] = (uint32_t)frames->rows.len;
-        HL_PUSH(frames->rows, (hl_frame_group){member->group});
+        work->row_of[member->group] = (uint32_t)iterations->rows.len;
+        HL_PUSH(iterations->rows, (hl_iteration_group){member->group});
     }
-    hl_frame_group *row = &frames->rows.at[work->row_of[member->group]];
+    hl_iteration_group *row = &iterations->rows.at[work->row_of[member->group]];
     row->count++;
     row->us += member->us;
     return row;
@@ -47,29 +47,29 @@ static void add_totals(hl_pass_totals *totals, const hl_encoder *encoder)
     totals->store_kb += encoder->store_kb;
 }
 
-static void measure_encoders(measurer *work, hl_trace_frame *frame)
+static void measure_encoders(measurer *work, hl_iteration *iteration)
 {
-    hl_encoders_of(&work->decoder, frame, &work->encoders);
+    hl_encoders_of(&work->decoder, iteration, &work->encoders);
     hl_encoder *encoders = work->encoders.at;
     size_t count = work->encoders.len;
     if (count == 0)
         return;
     double end = encoders[0].start_us;
     for (size_t i = 0; i < count; i++) {
-        frame->idle_us += HL_MAX(encoders[i].start_us, end) - end;
+        iteration->idle_us += HL_MAX(encoders[i].start_us, end) - end;
         end = HL_MAX(encoders[i].start_us + encoders[i].us, end);
     }
-    frame->span_us = end - encoders[0].start_us;
+    iteration->span_us = end - encoders[0].start_us;
 
     sort_in_log_order(encoders, count);
     for (size_t i = 0; i < count; i++) {
-        hl_frame_member *member = &frame->members[encoders[i].member];
+        hl_iteration_member *member = &iteration->members[encoders[i].member];
         member->us = encoders[i].us;
         if (member->group == HL_NONE)
             continue;
-        hl_frame_group *row = count_member(work, frame, member);
-        frame->passes += encoders[i].is_pass;
-        add_totals(&frame->totals, &encoders[i]);
+        hl_iteration_group *row = count_member(work, iteration, member);
+        iteration->passes += encoders[i].is_pass;
+        add_totals(&iteration->totals, &encoders[i]);
         if (row)
             add_totals(&row->totals, &encoders[i]);
     }
@@ -86,44 +86,44 @@ static void cover(coverage *covered, int64_t start, int64_t end)
     covered->end = HL_MAX(covered->end, end);
 }
 
-static void measure_spans(measurer *work, hl_trace_frame *frame)
+static void measure_spans(measurer *work, hl_iteration *iteration)
 {
-    coverage busy = {frame->timed_from, 0};
+    coverage busy = {iteration->timed_from, 0};
     coverage gpu = {INT64_MIN, 0};
-    for (size_t i = 0; i < frame->member_count; i++) {
-        const hl_span *span = frame->members[i].span;
-        cover(&busy, span->start, HL_MIN(hl_member_end(frame, span), frame->finish));
+    for (size_t i = 0; i < iteration->member_count; i++) {
+        const hl_span *span = iteration->members[i].span;
+        cover(&busy, span->start, HL_MIN(hl_member_end(iteration, span), iteration->finish));
         if (span->flags & HL_SPAN_GPU_WORK)
             cover(&gpu, span->start, hl_span_end(span));
-        count_member(work, frame, &frame->members[i]);
+        count_member(work, iteration, &iteration->members[i]);
     }
-    int64_t length = HL_MAX(frame->finish - frame->timed_from, 0);
-    frame->span_us = (double)length / 1000;
-    frame->idle_us = (double)HL_MAX(length - busy.length, 0) / 1000;
-    frame->gpu_us = (double)gpu.length / 1000;
+    int64_t length = HL_MAX(iteration->finish - iteration->timed_from, 0);
+    iteration->span_us = (double)length / 1000;
+    iteration->idle_us = (double)HL_MAX(length - busy.length, 0) / 1000;
+    iteration->gpu_us = (double)gpu.length / 1000;
 }
 
-static void measure_present(measurer *work, hl_trace_frame *frame)
+static void measure_present(measurer *work, hl_iteration *iteration)
 {
-    for (size_t i = 0; i < frame->member_count; i++)
-        count_member(work, frame, &frame->members[i]);
-    frame->spans = 1;
-    frame->sum_us = frame->span_us = (double)frame->span->duration / 1000;
+    for (size_t i = 0; i < iteration->member_count; i++)
+        count_member(work, iteration, &iteration->members[i]);
+    iteration->spans = 1;
+    iteration->sum_us = iteration->span_us = (double)iteration->span->duration / 1000;
 }
 
-void hl_frames_measure(hl_frames *frames)
+void hl_iterations_measure(hl_iterations *iterations)
 {
-    measurer work = {frames, hl_alloc_ids(hl_strings_count(&frames->groups.names)),
-                     .decoder = {frames->trace}};
-    for (size_t i = 0; i < frames->all.len; i++) {
-        if (frames->kind == HL_FRAMES_OF_ENCODERS)
-            measure_encoders(&work, &frames->all.at[i]);
-        else if (frames->kind == HL_FRAMES_OF_SPANS)
-            measure_spans(&work, &frames->all.at[i]);
+    measurer work = {iterations, hl_alloc_ids(hl_strings_count(&iterations->groups.names)),
+                     .decoder = {iterations->trace}};
+    for (size_t i = 0; i < iterations->all.len; i++) {
+        if (iterations->kind == HL_FRAMES_OF_ENCODERS)
+            measure_encoders(&work, &iterations->all.at[i]);
+        else if (iterations->kind == HL_FRAMES_OF_SPANS)
+            measure_spans(&work, &iterations->all.at[i]);
         else
-            measure_present(&work, &frames->all.at[i]);
+            measure_present(&work, &iterations->all.at[i]);
     }
-    sort_rows(frames->rows.at, frames->rows.len);
+    sort_rows(iterations->rows.at, iterations->rows.len);
     free(work.row_of);
     free(work.encoders.at);
 }

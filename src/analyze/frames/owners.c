@@ -1,30 +1,30 @@
-/* Decides which frame each span belongs to.
+/* Decides which iteration each span belongs to.
  *
- * A span belongs to the frame that it starts in. If a process's frames follow each other on one
- * track, they own the work of all its threads; otherwise each owns only its thread's. GPU work
- * belongs to the frame that launched it, whenever it runs. */
+ * A span belongs to the iteration that it starts in. If a process's iterations follow each other on
+ * one track, they own the work of all its threads; otherwise each owns only its thread's. GPU work
+ * belongs to the iteration that launched it, whenever it runs. */
 #include "analyze/frames/steps.h"
 
 #define UNDECIDED (HL_NONE - 1)
 
-/* Frames that do not overlap, by start. */
+/* Iterations that do not overlap, by start. */
 typedef struct {
     hl_ids ids;
     size_t last_found;
-} frame_list;
+} iteration_list;
 
 typedef struct {
-    const hl_frames *frames;
+    const hl_iterations *iterations;
     const hl_trace *trace;
-    frame_list *of_track;
-    frame_list **of_process; /* Null unless its frames own all its threads. */
+    iteration_list *of_track;
+    iteration_list **of_process; /* Null unless its iterations own all its threads. */
     uint32_t **owners;
     size_t undecided, launched;
 } ownership;
 
-static uint32_t frame_at(const ownership *work, frame_list *list, int64_t time)
+static uint32_t iteration_at(const ownership *work, iteration_list *list, int64_t time)
 {
-    const hl_trace_frame *all = work->frames->all.at;
+    const hl_iteration *all = work->iterations->all.at;
     const uint32_t *ids = list->ids.at;
     if (list->ids.len == 0 || time < all[ids[0]].start)
         return HL_NONE;
@@ -43,45 +43,46 @@ static uint32_t frame_at(const ownership *work, frame_list *list, int64_t time)
     return time < all[ids[low]].end ? ids[low] : HL_NONE;
 }
 
-static frame_list *list_for(const ownership *work, uint32_t track)
+static iteration_list *list_for(const ownership *work, uint32_t track)
 {
-    frame_list *shared = work->of_process[work->trace->tracks.at[track].process];
+    iteration_list *shared = work->of_process[work->trace->tracks.at[track].process];
     return shared ? shared : &work->of_track[track];
 }
 
-static bool has_overlaps(const hl_frames *frames, const hl_ids *ids)
+static bool has_overlaps(const hl_iterations *iterations, const hl_ids *ids)
 {
     for (size_t i = 1; i < ids->len; i++)
-        if (frames->all.at[ids->at[i]].start < frames->all.at[ids->at[i - 1]].end)
+        if (iterations->all.at[ids->at[i]].start < iterations->all.at[ids->at[i - 1]].end)
             return true;
     return false;
 }
 
-static void list_frames(ownership *work)
+static void list_iterations(ownership *work)
 {
-    const hl_frames *frames = work->frames;
+    const hl_iterations *iterations = work->iterations;
     const hl_trace *trace = work->trace;
-    for (uint32_t i = 0; i < frames->all.len; i++)
-        HL_PUSH(work->of_track[frames->all.at[i].track].ids, i);
-    size_t *tracks_with_frames = HL_NEW(size_t, trace->processes.len);
+    for (uint32_t i = 0; i < iterations->all.len; i++)
+        HL_PUSH(work->of_track[iterations->all.at[i].track].ids, i);
+    size_t *tracks_with_iterations = HL_NEW(size_t, trace->processes.len);
     for (size_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
-        frame_list *list = &work->of_track[t];
+        iteration_list *list = &work->of_track[t];
         if (list->ids.len == 0)
             continue;
-        bool alone = tracks_with_frames[track->process]++ == 0;
-        bool ambiguous = frames->kind == HL_FRAMES_OF_SPANS && has_overlaps(frames, &list->ids);
+        bool alone = tracks_with_iterations[track->process]++ == 0;
+        bool ambiguous =
+            iterations->kind == HL_FRAMES_OF_SPANS && has_overlaps(iterations, &list->ids);
         work->of_process[track->process] = alone && !ambiguous ? list : NULL;
     }
-    free(tracks_with_frames);
+    free(tracks_with_iterations);
 }
 
 static void assign_by_time(ownership *work, uint32_t index)
 {
     const hl_track *track = &work->trace->tracks.at[index];
-    bool of_spans = work->frames->kind == HL_FRAMES_OF_SPANS;
+    bool of_spans = work->iterations->kind == HL_FRAMES_OF_SPANS;
     bool is_launched = of_spans && track->kind == HL_TRACK_GPU && !work->of_track[index].ids.len;
-    frame_list *list = list_for(work, index);
+    iteration_list *list = list_for(work, index);
     uint32_t *owners = work->owners[index] = hl_alloc_ids(track->spans.len);
     for (size_t i = 0; i < track->spans.len && track->kind != HL_TRACK_ASYNC; i++) {
         const hl_span *span = &track->spans.at[i];
@@ -93,17 +94,17 @@ static void assign_by_time(ownership *work, uint32_t index)
             work->undecided++;
             continue;
         }
-        uint32_t owner = frame_at(work, list, span->start);
-        const hl_trace_frame *frame =
-            of_spans && owner != HL_NONE ? &work->frames->all.at[owner] : NULL;
-        bool holds_frame = frame && frame->track == index && span <= frame->span;
-        owners[i] = holds_frame ? HL_NONE : owner;
+        uint32_t owner = iteration_at(work, list, span->start);
+        const hl_iteration *iteration =
+            of_spans && owner != HL_NONE ? &work->iterations->all.at[owner] : NULL;
+        bool holds_iteration = iteration && iteration->track == index && span <= iteration->span;
+        owners[i] = holds_iteration ? HL_NONE : owner;
     }
 }
 
-static void decide(ownership *work, uint32_t *owner, uint32_t frame)
+static void decide(ownership *work, uint32_t *owner, uint32_t iteration)
 {
-    *owner = frame;
+    *owner = iteration;
     work->undecided--;
     work->launched++;
 }
@@ -116,7 +117,7 @@ static void follow_flows(ownership *work)
         const hl_flow_point *to = &trace->flow_points.at[trace->flows.at[i].to];
         uint32_t *owner = &work->owners[to->track][to->span];
         if (*owner == UNDECIDED && trace->tracks.at[from->track].kind != HL_TRACK_GPU)
-            decide(work, owner, frame_at(work, list_for(work, from->track), from->time));
+            decide(work, owner, iteration_at(work, list_for(work, from->track), from->time));
     }
 }
 
@@ -135,7 +136,7 @@ static void correlate_track(ownership *work, uint32_t index, hl_map *launches)
         if ((on_gpu && *owner != UNDECIDED) ||
             !hl_span_correlation(trace, &track->spans.at[i], &id))
             continue;
-        /* The map holds a frame plus one, which makes HL_NONE 0. */
+        /* The map holds an iteration plus one, which makes HL_NONE 0. */
         if (!on_gpu) {
             hl_map_intern(launches, id, process, *owner + 1U);
             hl_map_intern(launches, id, file, *owner + 1U);
@@ -163,19 +164,19 @@ static void follow_correlations(ownership *work)
 static void settle_the_rest(ownership *work, const hl_observer *observer)
 {
     const hl_trace *trace = work->trace;
-    frame_list **of_input = HL_NEW(frame_list *, trace->inputs.len);
+    iteration_list **of_input = HL_NEW(iteration_list *, trace->inputs.len);
     for (size_t p = trace->processes.len; p-- && !work->launched;)
         if (work->of_process[p])
             of_input[trace->processes.at[p].input] = work->of_process[p];
     for (size_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
-        frame_list *list = of_input[trace->processes.at[track->process].input];
+        iteration_list *list = of_input[trace->processes.at[track->process].input];
         if (list && work->of_process[track->process])
             list = work->of_process[track->process];
         for (size_t i = 0; i < track->spans.len; i++)
             if (work->owners[t][i] == UNDECIDED)
                 work->owners[t][i] =
-                    list ? frame_at(work, list, track->spans.at[i].start) : HL_NONE;
+                    list ? iteration_at(work, list, track->spans.at[i].start) : HL_NONE;
     }
     free((void *)of_input);
     hl_notify(observer, HL_NOTICE_CHOICE, "GPU spans whose launch is not in the trace, %s: %zu",
@@ -183,13 +184,13 @@ static void settle_the_rest(ownership *work, const hl_observer *observer)
               work->undecided);
 }
 
-uint32_t **hl_frames_owners(const hl_frames *frames, const hl_observer *observer)
+uint32_t **hl_iterations_owners(const hl_iterations *iterations, const hl_observer *observer)
 {
-    const hl_trace *trace = frames->trace;
-    ownership work = {frames, trace, HL_NEW(frame_list, trace->tracks.len),
-                      HL_NEW(frame_list *, trace->processes.len),
+    const hl_trace *trace = iterations->trace;
+    ownership work = {iterations, trace, HL_NEW(iteration_list, trace->tracks.len),
+                      HL_NEW(iteration_list *, trace->processes.len),
                       HL_NEW(uint32_t *, trace->tracks.len)};
-    list_frames(&work);
+    list_iterations(&work);
     for (uint32_t t = 0; t < trace->tracks.len; t++)
         assign_by_time(&work, t);
     if (work.undecided)

@@ -4,19 +4,19 @@
 
 #include "stats/series.h"
 
-/* Idle gaps give a frame's time a long tail even in a steady run, so its limit lies far out. The
- * sum of its work has no such tail, and gives away the hitches that the gaps would hide. A leap in
- * one group is a surer sign still. */
+/* Idle gaps give an iteration's time a long tail even in a steady run, so its limit lies far out.
+ * The sum of its work has no such tail, and gives away the hitches that the gaps would hide. A leap
+ * in one group is a surer sign still. */
 enum { TIME_DEVIATIONS = 6, WORK_DEVIATIONS = 5, LEAP_DEVIATIONS = 3 };
 
-/* What one group, or idle time, took in each frame of a neighbourhood. */
+/* What one group, or idle time, took in each iteration of a neighbourhood. */
 typedef struct {
     uint32_t group;
     double us[HL_NEIGHBOURHOOD];
 } suspect;
 
 typedef struct {
-    const hl_frames *frames;
+    const hl_iterations *iterations;
     uint32_t *suspect_of; /* By group. */
     HL_VEC(suspect) suspects;
 } inquiry;
@@ -35,12 +35,12 @@ static void add_cause(hl_hitch *hitch, hl_hitch_cause cause)
 }
 
 /* Only a group that the hitch has can be its cause. */
-static void name_suspects(inquiry *work, const hl_trace_frame *frame)
+static void name_suspects(inquiry *work, const hl_iteration *iteration)
 {
     work->suspects.len = 0;
     HL_PUSH(work->suspects, (suspect){HL_NONE});
-    for (size_t i = 0; i < frame->member_count; i++) {
-        uint32_t group = frame->members[i].group;
+    for (size_t i = 0; i < iteration->member_count; i++) {
+        uint32_t group = iteration->members[i].group;
         if (group != HL_NONE && work->suspect_of[group] == HL_NONE) {
             work->suspect_of[group] = (uint32_t)work->suspects.len;
             HL_PUSH(work->suspects, (suspect){group});
@@ -53,20 +53,20 @@ static void name_suspects(inquiry *work, const hl_trace_frame *frame)
 static double find_causes(inquiry *work, size_t first, size_t count, hl_hitch *hitch)
 {
     double leap = 0;
-    const hl_trace_frame *all = work->frames->all.at;
-    name_suspects(work, &all[hitch->frame]);
+    const hl_iteration *all = work->iterations->all.at;
+    name_suspects(work, &all[hitch->iteration]);
     for (size_t k = 0; k < count; k++) {
-        const hl_trace_frame *frame = &all[first + k];
-        work->suspects.at[0].us[k] = frame->idle_us;
-        for (size_t i = 0; i < frame->member_count; i++) {
-            const hl_frame_member *member = &frame->members[i];
+        const hl_iteration *iteration = &all[first + k];
+        work->suspects.at[0].us[k] = iteration->idle_us;
+        for (size_t i = 0; i < iteration->member_count; i++) {
+            const hl_iteration_member *member = &iteration->members[i];
             if (member->group != HL_NONE && work->suspect_of[member->group] != HL_NONE)
                 work->suspects.at[work->suspect_of[member->group]].us[k] += member->us;
         }
     }
     for (size_t i = 0; i < work->suspects.len; i++) {
         suspect *one = &work->suspects.at[i];
-        double own = one->us[hitch->frame - first];
+        double own = one->us[hitch->iteration - first];
         if (one->group != HL_NONE)
             work->suspect_of[one->group] = HL_NONE;
         if (own < hitch->excess_us / 20)
@@ -79,7 +79,7 @@ static double find_causes(inquiry *work, size_t first, size_t count, hl_hitch *h
     return leap;
 }
 
-/* One figure of a run of frames, and what counts as a spike in it. */
+/* One figure of a run of iterations, and what counts as a spike in it. */
 typedef struct {
     const double *values;
     size_t count;
@@ -95,11 +95,11 @@ static series series_of(const double *values, size_t count, double deviations)
     return out;
 }
 
-/* Of a frame that is at least HL_LEAST_SPIKE longer than is typical. */
+/* Of an iteration that is at least HL_LEAST_SPIKE longer than is typical. */
 static bool is_hitch(const series *time, const series *work, size_t at, const hl_hitch *hitch,
                      double leap)
 {
-    /* A stall is one even if it fell in a frame that was otherwise light. */
+    /* A stall is one even if it fell in an iteration that was otherwise light. */
     double stall =
         hitch->cause_count && hitch->causes[0].group == HL_NONE ? hitch->causes[0].excess_us : 0;
     if (HL_MAX(hitch->excess_us, stall) > hitch->typical_us * (time->rule.limit - 1))
@@ -113,19 +113,20 @@ static bool is_hitch(const series *time, const series *work, size_t at, const hl
              sum > hl_higher_side(work->values, work->count, at) * (1 + limit) / 2));
 }
 
-/* `time` is that of the frames after the warm-up. */
-static void find_hitches(const hl_frames *frames, const series *time, hl_frame_patterns *out)
+/* `time` is that of the iterations after the warm-up. */
+static void find_hitches(const hl_iterations *iterations, const series *time,
+                         hl_iteration_patterns *out)
 {
     size_t skipped = out->steady.first;
     double *sums = HL_NEW(double, time->count);
-    for (size_t i = 0; i < time->count && frames->kind != HL_FRAMES_OF_PRESENTS; i++)
-        sums[i] = frames->all.at[skipped + i].sum_us;
+    for (size_t i = 0; i < time->count && iterations->kind != HL_FRAMES_OF_PRESENTS; i++)
+        sums[i] = iterations->all.at[skipped + i].sum_us;
     series work = series_of(sums, time->count, WORK_DEVIATIONS);
-    out->time_limit = frames->trace->is_polled ? INFINITY : time->rule.limit;
+    out->time_limit = iterations->trace->is_polled ? INFINITY : time->rule.limit;
     out->work_limit = work.typical[time->count / 2] > 0 ? work.rule.limit : INFINITY;
-    inquiry causes = {frames, hl_alloc_ids(hl_strings_count(&frames->groups.names))};
+    inquiry causes = {iterations, hl_alloc_ids(hl_strings_count(&iterations->groups.names))};
     for (size_t i = 0; i < time->count && isfinite(out->time_limit); i++) {
-        if (!frames->all.at[skipped + i].selected ||
+        if (!iterations->all.at[skipped + i].selected ||
             !(time->values[i] > time->typical[i] * (1 + HL_LEAST_SPIKE)))
             continue;
         hl_hitch hitch = {(uint32_t)(skipped + i), time->typical[i],
@@ -141,35 +142,35 @@ static void find_hitches(const hl_frames *frames, const series *time, hl_frame_p
     free(sums);
 }
 
-static hl_frame_stretch stretch_of(const double *times, size_t from, size_t to)
+static hl_iteration_stretch stretch_of(const double *times, size_t from, size_t to)
 {
-    hl_frame_stretch stretch = {from};
+    hl_iteration_stretch stretch = {from};
     if (to > from)
-        stretch.times = hl_frame_distribution_of(times + from, to - from, 0);
+        stretch.times = hl_iteration_distribution_of(times + from, to - from, 0);
     return stretch;
 }
 
-hl_frame_patterns hl_frame_patterns_of(const hl_frames *frames)
+hl_iteration_patterns hl_iteration_patterns_of(const hl_iterations *iterations)
 {
-    size_t count = frames->all.len;
-    double *times = hl_frames_times(frames, false);
+    size_t count = iterations->all.len;
+    double *times = hl_iterations_times(iterations, false);
     series time = series_of(times, count, TIME_DEVIATIONS);
-    /* One file's frames do not go on from another's, so a slower file is no drift. */
-    bool is_one_run =
-        hl_frame_input(frames, frames->all.at) == hl_frame_input(frames, &HL_LAST(frames->all));
+    /* One file's iterations do not go on from another's, so a slower file is no drift. */
+    bool is_one_run = hl_iteration_input(iterations, iterations->all.at) ==
+                      hl_iteration_input(iterations, &HL_LAST(iterations->all));
     size_t warm = is_one_run ? hl_warm_up_length(times, count, time.rule) : 0;
     if (warm) {
         free(time.typical);
         time = series_of(times + warm, count - warm, TIME_DEVIATIONS);
     }
     hl_drift drift = is_one_run ? hl_drift_of(time.values, time.count) : (hl_drift){count};
-    hl_frame_patterns out = {
+    hl_iteration_patterns out = {
         .warm_up = stretch_of(times, 0, warm),
         .steady = stretch_of(times, warm, warm + drift.from),
         .drift = stretch_of(times, warm + drift.from, count),
         .drift_change = drift.change,
     };
-    find_hitches(frames, &time, &out);
+    find_hitches(iterations, &time, &out);
     free(time.typical);
     free(times);
     return out;

@@ -1,20 +1,20 @@
-/* patterns.h: the frames that are unlike the rest: a warm-up, a drift, and hitches with their
+/* patterns.h: the iterations that are unlike the rest: a warm-up, a drift, and hitches with their
  * causes. stats/series.h has the rules. */
 #ifndef HL_PATTERNS_H
 #define HL_PATTERNS_H
 
 #include "analyze/frames/distribution.h"
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 
 enum { HL_MOST_CAUSES = 5 };
 
 typedef struct {
     uint32_t group;   /* HL_NONE for idle time. */
-    double excess_us; /* Over its median in the frames around. */
+    double excess_us; /* Over its median in the iterations around. */
 } hl_hitch_cause;
 
 typedef struct {
-    uint32_t frame; /* An index in `all`. */
+    uint32_t iteration; /* An index in `all`. */
     double typical_us, excess_us;
     /* Largest first, each a twentieth of the excess or more. Work overlaps, so they can add up to
      * more than it. */
@@ -25,25 +25,27 @@ typedef struct {
 /* A stretch of `all`. Its distribution is all zero if it is empty. */
 typedef struct {
     size_t first;
-    hl_frame_distribution times;
-} hl_frame_stretch;
+    hl_iteration_distribution times;
+} hl_iteration_stretch;
 
 typedef struct {
-    hl_frame_stretch warm_up, steady, drift; /* Of all frames, selected or not, in this order. */
+    hl_iteration_stretch warm_up, steady,
+        drift; /* Of all iterations, selected or not, in this order. */
     double drift_change;
-    /* A `span_us` or `sum_us` over these multiples of the typical frame's makes a hitch, as a
+    /* A `span_us` or `sum_us` over these multiples of the typical iteration's makes a hitch, as a
      * leap in one group does. They are infinite where there is too little to go by. */
     double time_limit, work_limit;
-    HL_VEC(hl_hitch) hitches; /* The selected frames after the warm-up, in their order. */
-} hl_frame_patterns;
+    HL_VEC(hl_hitch) hitches; /* The selected iterations after the warm-up, in their order. */
+} hl_iteration_patterns;
 
 /* The caller frees `hitches.at`. */
-hl_frame_patterns hl_frame_patterns_of(const hl_frames *frames);
+hl_iteration_patterns hl_iteration_patterns_of(const hl_iterations *iterations);
 
-static inline hl_str hl_hitch_cause_name(const hl_frames *frames, const hl_hitch_cause *cause)
+static inline hl_str hl_hitch_cause_name(const hl_iterations *iterations,
+                                         const hl_hitch_cause *cause)
 {
     return cause->group == HL_NONE ? HL_S("idle")
-                                   : hl_span_group_name(&frames->groups, cause->group);
+                                   : hl_span_group_name(&iterations->groups, cause->group);
 }
 
 #endif

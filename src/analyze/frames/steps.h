@@ -1,25 +1,25 @@
-/* steps.h: the steps of hl_frames_find, in their order. */
-#ifndef HL_FRAMES_STEPS_H
-#define HL_FRAMES_STEPS_H
+/* steps.h: the steps of hl_iterations_find, in their order. */
+#ifndef HL_ITERATIONS_STEPS_H
+#define HL_ITERATIONS_STEPS_H
 
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 
-/* Sets `kind`, `name` and `all`, with each frame's number and place. */
-bool hl_frames_choose(hl_frames *frames, const hl_frames_options *options,
-                      const hl_observer *observer, hl_error *err);
+/* Sets `kind`, `name` and `all`, with each iteration's number and place. */
+bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options *options,
+                          const hl_observer *observer, hl_error *err);
 
-/* For each track, the index of the frame that each of its spans belongs to, or HL_NONE. The caller
- * frees all of that. */
-uint32_t **hl_frames_owners(const hl_frames *frames, const hl_observer *observer);
+/* For each track, the index of the iteration that each of its spans belongs to, or HL_NONE. The
+ * caller frees all of that. */
+uint32_t **hl_iterations_owners(const hl_iterations *iterations, const hl_observer *observer);
 
-/* Gives each frame its members. */
-bool hl_frames_gather(hl_frames *frames, const hl_span_scope *scope, const hl_observer *observer,
-                      hl_error *err);
+/* Gives each iteration its members. */
+bool hl_iterations_gather(hl_iterations *iterations, const hl_span_scope *scope,
+                          const hl_observer *observer, hl_error *err);
 
-/* For frames of spans, sets `finish` and `timed_from`. */
-void hl_frames_pace(hl_frames *frames);
+/* For iterations of spans, sets `finish` and `timed_from`. */
+void hl_iterations_pace(hl_iterations *iterations);
 
-/* Sets each frame's figures, and `rows`. */
-void hl_frames_measure(hl_frames *frames);
+/* Sets each iteration's figures, and `rows`. */
+void hl_iterations_measure(hl_iterations *iterations);
 
 #endif

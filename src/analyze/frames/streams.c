@@ -20,8 +20,8 @@ static bool is_known_as(const hl_trace *trace, uint32_t name, hl_identity id, co
             strcasecmp(bare_address(hl_trace_text(trace, id.text).ptr), bare_address(word)) == 0);
 }
 
-bool hl_frames_track_is_wanted(const hl_trace *trace, const hl_frames_options *options,
-                               uint32_t track)
+bool hl_iterations_track_is_wanted(const hl_trace *trace, const hl_iterations_options *options,
+                                   uint32_t track)
 {
     const hl_track *asked = &trace->tracks.at[track];
     const hl_process *process = &trace->processes.at[asked->process];
@@ -29,7 +29,7 @@ bool hl_frames_track_is_wanted(const hl_trace *trace, const hl_frames_options *o
            is_known_as(trace, asked->name, asked->tid, options->choice.swap_chain);
 }
 
-void hl_frames_describe_stream(const hl_trace *trace, uint32_t track, hl_buf *out)
+void hl_iterations_describe_stream(const hl_trace *trace, uint32_t track, hl_buf *out)
 {
     const hl_track *stream = &trace->tracks.at[track];
     const hl_process *process = &trace->processes.at[stream->process];
@@ -48,7 +48,7 @@ static int by_spans(const void *context, uint32_t a, uint32_t b)
     return HL_COMPARE(tracks[b].spans.len, tracks[a].spans.len);
 }
 
-void hl_frames_list_streams(const hl_trace *trace, uint32_t except, hl_buf *out)
+void hl_iterations_list_streams(const hl_trace *trace, uint32_t except, hl_buf *out)
 {
     enum { MOST_LISTED = 8 };
     uint32_t *order = hl_sorted_ids(trace->tracks.len, by_spans, trace->tracks.at);
@@ -58,7 +58,7 @@ void hl_frames_list_streams(const hl_trace *trace, uint32_t except, hl_buf *out)
         if (order[i] == except || spans == 0 || count++ >= MOST_LISTED)
             continue;
         hl_buf_add_text(out, count > 1 ? ", " : "");
-        hl_frames_describe_stream(trace, order[i], out);
+        hl_iterations_describe_stream(trace, order[i], out);
         hl_buf_printf(out, " with %zu", spans);
     }
     if (count > MOST_LISTED)
@@ -106,8 +106,8 @@ static standing standing_of(hl_str program)
                : CANDIDATE;
 }
 
-/* The stream that is most likely under test, by each track's count of frames. One with hardly any
- * is a window that was repainted once or twice. */
+/* The stream that is most likely under test, by each track's count of iterations. One with hardly
+ * any is a window that was repainted once or twice. */
 static uint32_t likeliest_stream(const hl_trace *trace, const size_t *counts)
 {
     uint32_t best = 0;
@@ -140,8 +140,8 @@ static uint32_t own_stream(const hl_trace *trace)
     return best;
 }
 
-/* The frames in the busiest stream of a program. */
-static size_t frames_of(const hl_trace *trace, hl_str program)
+/* The iterations in the busiest stream of a program. */
+static size_t iterations_of(const hl_trace *trace, hl_str program)
 {
     size_t most = 0;
     for (uint32_t t = 0; t < trace->tracks.len; t++)
@@ -150,8 +150,8 @@ static size_t frames_of(const hl_trace *trace, hl_str program)
     return most;
 }
 
-bool hl_frames_agree_on_program(const hl_trace *const *traces, size_t count, const char **out,
-                                hl_error *err)
+bool hl_iterations_agree_on_program(const hl_trace *const *traces, size_t count, const char **out,
+                                    hl_error *err)
 {
     *out = NULL;
     hl_str *own = HL_NEW(hl_str, count);
@@ -170,9 +170,9 @@ bool hl_frames_agree_on_program(const hl_trace *const *traces, size_t count, con
     for (size_t i = 0; named && i < count; i++) {
         bool is_in_all = standing_of(own[i]) == best;
         for (size_t k = 0; is_in_all && k < count; k++)
-            is_in_all = frames_of(traces[k], own[i]);
-        if (is_in_all && frames_of(traces[i], own[i]) > most) {
-            most = frames_of(traces[i], own[i]);
+            is_in_all = iterations_of(traces[k], own[i]);
+        if (is_in_all && iterations_of(traces[i], own[i]) > most) {
+            most = iterations_of(traces[i], own[i]);
             *out = own[i].ptr;
         }
     }
@@ -188,26 +188,26 @@ bool hl_frames_agree_on_program(const hl_trace *const *traces, size_t count, con
     return ok;
 }
 
-void hl_frames_keep_one_stream(hl_frames *frames, const hl_observer *observer)
+void hl_iterations_keep_one_stream(hl_iterations *iterations, const hl_observer *observer)
 {
-    const hl_trace *trace = frames->trace;
+    const hl_trace *trace = iterations->trace;
     size_t *counts = HL_NEW(size_t, trace->tracks.len);
-    for (size_t i = 0; i < frames->all.len; i++)
-        counts[frames->all.at[i].track]++;
+    for (size_t i = 0; i < iterations->all.len; i++)
+        counts[iterations->all.at[i].track]++;
     uint32_t chosen = likeliest_stream(trace, counts);
     free(counts);
 
     size_t kept = 0;
-    for (size_t i = 0; i < frames->all.len; i++)
-        if (frames->all.at[i].track == chosen)
-            frames->all.at[kept++] = frames->all.at[i];
-    if (kept == frames->all.len)
+    for (size_t i = 0; i < iterations->all.len; i++)
+        if (iterations->all.at[i].track == chosen)
+            iterations->all.at[kept++] = iterations->all.at[i];
+    if (kept == iterations->all.len)
         return;
-    frames->all.len = kept;
+    iterations->all.len = kept;
     hl_buf taken = {0};
     hl_buf others = {0};
-    hl_frames_describe_stream(trace, chosen, &taken);
-    hl_frames_list_streams(trace, chosen, &others);
+    hl_iterations_describe_stream(trace, chosen, &taken);
+    hl_iterations_list_streams(trace, chosen, &others);
     hl_notify(observer, HL_NOTICE_CHOICE,
               "taking the stream %s with %zu frames; --process and --swap-chain choose "
               "another: %s",

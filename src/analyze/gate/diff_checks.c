@@ -71,7 +71,7 @@ void hl_diff_add_checks(const hl_diff *diff, bool mean_only, hl_gate *gate)
         add_benchmarks(diff, mean_only, gate);
         return;
     }
-    bool of_frames = diff->kind == HL_DIFF_OF_FRAMES;
+    bool of_frames = diff->kind == HL_DIFF_OF_ITERATIONS;
     hl_gate_add(gate, (hl_gate_check){
                           HL_CHECK_CHANGE,
                           of_frames ? HL_S("the mean frame") : HL_S("the total"),

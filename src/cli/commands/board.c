@@ -141,7 +141,7 @@ static bool read_source(board_run *self, const board_source *source, hl_board_in
     hl_read_request request = job->request;
     request.takes_runs = true;
     request.fallback = source->gathered ? NULL : hl_format_launches.name;
-    request.needs = HL_NEED_FRAMES;
+    request.needs = HL_NEED_ITERATIONS;
     request.launches = source->variant.len ? NULL : input->launches;
     hl_capture capture = {0};
     hl_board_measure before = input->measure;

@@ -33,7 +33,7 @@ static const hl_flag comparing_flags[] = {
      "Compare shares of the total, for captures of different length."},
     {"--by", "function|path|module|thread", hl_flag_choice, FIELD(by),
      "What a row is. Traces have the first two, with spans for functions."},
-    {"--no-frames", NULL, hl_flag_switch, FIELD(diff.no_frames), "Compare traces as a whole."},
+    {"--no-frames", NULL, hl_flag_switch, FIELD(diff.no_iterations), "Compare traces as a whole."},
     {0},
 };
 
@@ -71,7 +71,7 @@ static bool check_usage(diff_arguments *arguments, const hl_operands *files, hl_
         piped += strcmp(files->at[i], "-") == 0;
     if (piped > 1)
         return hl_fail(err, HL_ERR_USAGE, "only one of the files can be standard input");
-    if (hl_frames_are_chosen(&arguments->diff.frames) && arguments->diff.no_frames)
+    if (hl_iterations_are_chosen(&arguments->diff.iterations) && arguments->diff.no_iterations)
         return hl_fail(err, HL_ERR_USAGE,
                        "--no-frames does not go with --frame, --process or --swap-chain");
     if (arguments->gated && !hl_gate_is_set(&arguments->gate))
@@ -96,8 +96,8 @@ static void choose_options(diff_arguments *arguments)
     hl_job *job = &arguments->job;
     job->request.takes_runs = true;
     job->writes = HL_WRITES_DOCUMENT | HL_WRITES_SVG;
-    if (!arguments->diff.no_frames)
-        job->request.needs = HL_NEED_FRAMES | HL_NEED_MARKS | HL_NEED_FLOWS;
+    if (!arguments->diff.no_iterations)
+        job->request.needs = HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS;
     job->request.needs |= HL_NEED_SAMPLE_TIMES;
     if (arguments->by >= BY_MODULE)
         job->view.by = arguments->by == BY_MODULE ? HL_BY_MODULE : HL_BY_THREAD;
@@ -200,7 +200,7 @@ const hl_command hl_command_diff = {
                 "  hotlap diff old1.txt old2.txt old3.txt --vs new1.txt new2.txt new3.txt\n"
                 "  hotlap diff old1.txt new1.txt --fail-above 5 --markdown\n",
     .groups = (const hl_flag_group[]){{"Comparing", comparing_flags},
-                                      {NULL, hl_frame_flags, FIELD(diff.frames)},
+                                      {NULL, hl_iteration_flags, FIELD(diff.iterations)},
                                       {"Verdict", verdict_flags},
                                       {"Gate", hl_gate_flags, FIELD(gate.options)},
                                       {NULL, gate_flags},

@@ -8,8 +8,8 @@ enum { DEFAULT_GROUPS = 25, DEFAULT_LIVE_GROUPS = 6 };
 
 typedef struct {
     hl_job job;
-    hl_frames_options find;
-    hl_frame_numbers timeline; /* The last counts. */
+    hl_iterations_options find;
+    hl_iteration_numbers timeline; /* The last counts. */
     const char *by;
     size_t groups, ab_skip;
     double budget_us, margin;
@@ -24,7 +24,7 @@ static bool parse_frame_number(const hl_flag *flag, const char *text, void *targ
     uint64_t number;
     if (!hl_parse_u64(hl_str_of(text), &number))
         return hl_fail(err, HL_ERR_USAGE, "'%s' is not a frame's number", text);
-    HL_PUSH(*(hl_frame_numbers *)target, number);
+    HL_PUSH(*(hl_iteration_numbers *)target, number);
     return true;
 }
 
@@ -73,14 +73,15 @@ static hl_span_grouping grouping_of(const frames_arguments *arguments)
     return grouping;
 }
 
-static hl_frame_report_options report_options(const frames_arguments *arguments, hl_arena *arena)
+static hl_iteration_report_options report_options(const frames_arguments *arguments,
+                                                  hl_arena *arena)
 {
     const hl_job *job = &arguments->job;
     hl_syntax syntax = hl_job_syntax(job);
     size_t groups = arguments->groups ? arguments->groups : SIZE_MAX;
     if (arguments->groups == NOT_GIVEN)
         groups = arguments->follow ? DEFAULT_LIVE_GROUPS : DEFAULT_GROUPS;
-    return (hl_frame_report_options){
+    return (hl_iteration_report_options){
         .title = hl_job_title(job, arena),
         .format = job->capture.format,
         .by = arguments->by,
@@ -88,14 +89,15 @@ static hl_frame_report_options report_options(const frames_arguments *arguments,
         .flat = syntax == HL_SYNTAX_CSV,
         .most_groups = groups,
         .budget_us = arguments->budget_us,
-        .all_frames = arguments->all_frames,
+        .all_iterations = arguments->all_frames,
         .live = arguments->follow,
         .width = hl_console_page(!hl_path_is_stdout(job->output)).width,
     };
 }
 
-static bool view_phases(const frames_arguments *arguments, const hl_frame_report_options *options,
-                        hl_document *document, hl_error *err)
+static bool view_phases(const frames_arguments *arguments,
+                        const hl_iteration_report_options *options, hl_document *document,
+                        hl_error *err)
 {
     const hl_job *job = &arguments->job;
     hl_phase_summary summary;
@@ -110,8 +112,8 @@ static bool view_phases(const frames_arguments *arguments, const hl_frame_report
     return ok;
 }
 
-static bool view_timeline(const hl_job *job, const hl_frames *frames,
-                          const hl_frame_report_options *options, hl_document *document,
+static bool view_timeline(const hl_job *job, const hl_iterations *frames,
+                          const hl_iteration_report_options *options, hl_document *document,
                           hl_error *err)
 {
     if (frames->kind == HL_FRAMES_OF_PRESENTS)
@@ -121,34 +123,35 @@ static bool view_timeline(const hl_job *job, const hl_frames *frames,
     if (frames->selected.len > 1)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE,
                   "%zu frames have the number %" PRIu64 "; this is the last of them",
-                  frames->selected.len, hl_frames_selected(frames, 0)->number);
+                  frames->selected.len, hl_iterations_selected(frames, 0)->number);
     hl_report_timeline(document, frames, options);
     return true;
 }
 
-static bool view_frames(const frames_arguments *arguments, const hl_frame_report_options *options,
-                        hl_document *document, hl_error *err)
+static bool view_frames(const frames_arguments *arguments,
+                        const hl_iteration_report_options *options, hl_document *document,
+                        hl_error *err)
 {
     const hl_job *job = &arguments->job;
-    hl_frames_options find = arguments->find;
+    hl_iterations_options find = arguments->find;
     find.scope = hl_job_scope(job);
     find.grouping = grouping_of(arguments);
     if (arguments->timeline.len)
-        find.numbers = (hl_frame_numbers){&HL_LAST(arguments->timeline), 1, 1};
-    hl_frames frames;
-    bool ok = hl_frames_find(job->capture.trace, &find, job->request.observer, &frames, err);
+        find.numbers = (hl_iteration_numbers){&HL_LAST(arguments->timeline), 1, 1};
+    hl_iterations frames;
+    bool ok = hl_iterations_find(job->capture.trace, &find, job->request.observer, &frames, err);
     if (ok && arguments->timeline.len)
         ok = view_timeline(job, &frames, options, document, err);
     else if (ok)
-        hl_report_frames(document, &frames, options);
-    hl_frames_free(&frames);
+        hl_report_iterations(document, &frames, options);
+    hl_iterations_free(&frames);
     return ok;
 }
 
 static bool view(hl_job *job, hl_document *document, hl_error *err)
 {
     const frames_arguments *arguments = (const frames_arguments *)job;
-    hl_frame_report_options options = report_options(arguments, &document->arena);
+    hl_iteration_report_options options = report_options(arguments, &document->arena);
     bool ok = arguments->ab ? view_phases(arguments, &options, document, err)
                             : view_frames(arguments, &options, document, err);
     return ok || hl_fail_within(err, "%s", options.title.ptr);
@@ -172,7 +175,7 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     job->request.kind = HL_KIND_TRACE;
     job->request.fallback = "gpu-log";
     if (!arguments->ab)
-        job->request.needs = HL_NEED_FRAMES | HL_NEED_MARKS | HL_NEED_FLOWS;
+        job->request.needs = HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS;
     if (!arguments->ab &&
         (arguments->timeline.len || grouping_of(arguments).key == HL_SPANS_BY_ARG))
         job->request.needs |= HL_NEED_ARGS;
@@ -207,7 +210,7 @@ const hl_command hl_command_frames = {
                 "  hotlap frames examples/game.log.zst --timeline 600\n"
                 "  hotlap frames examples/game.log.zst --ab\n"
                 "  hotlap frames examples/training-steps.json.zst --by category --json\n",
-    .groups = (const hl_flag_group[]){{"Frames", hl_frame_flags, FIELD(find.choice)},
+    .groups = (const hl_flag_group[]){{"Frames", hl_iteration_flags, FIELD(find.choice)},
                                       {NULL, number_flags},
                                       {"Views", report_flags},
                                       {"Output", hl_output_flags},

@@ -142,7 +142,7 @@ static bool read_results(history_arguments *arguments, hl_error *err)
     results_reader reader = {arguments};
     hl_read_request request = job->request;
     request.takes_runs = job->prefers_runs = true;
-    request.needs = HL_NEED_FRAMES;
+    request.needs = HL_NEED_ITERATIONS;
     request.reduce = check_results;
     request.reducer = &reader;
     bool ok = hl_inputs_gather(arguments->results.at, arguments->results.len, job->output,

@@ -12,7 +12,7 @@ enum { DEFAULT_MOST_SPANS = 2000000, FEWEST_MOST_SPANS = 10, WARM_UP_PHASES = 1 
 typedef struct {
     hl_job job;
     const char *title;
-    hl_frame_choice frames;
+    hl_iteration_choice iterations;
     double budget_us;
     size_t most_spans;
     bool without_args;
@@ -54,9 +54,9 @@ static void add_phases(const hl_job *job)
     hl_error too_few;
     if (hl_phases_summarise(job->capture.runs, WARM_UP_PHASES, PHASE_MARGIN, &summary, &too_few)) {
         hl_document document = {0};
-        hl_report_phases(
-            &document, &summary,
-            &(hl_frame_report_options){hl_job_title(job, &document.arena), job->capture.format});
+        hl_report_phases(&document, &summary,
+                         &(hl_iteration_report_options){hl_job_title(job, &document.arena),
+                                                        job->capture.format});
         hl_html_add_document(job->sink, "phases", &document);
         hl_document_free(&document);
     }
@@ -76,28 +76,29 @@ static void add_runs(const hl_job *job)
 static bool add_frames(const report_arguments *arguments, hl_error *err)
 {
     const hl_job *job = &arguments->job;
-    bool wanted = hl_frames_are_chosen(&arguments->frames);
-    if (!wanted && !hl_frames_are_obvious(job->capture.trace))
+    bool wanted = hl_iterations_are_chosen(&arguments->iterations);
+    if (!wanted && !hl_iterations_are_obvious(job->capture.trace))
         return true;
-    hl_frames_options options = {
-        arguments->frames, .scope = hl_job_scope(job),
+    hl_iterations_options options = {
+        arguments->iterations, .scope = hl_job_scope(job),
         .grouping = {.names = job->view.names, .demangling = job->view.demangling}};
-    hl_frames frames;
+    hl_iterations frames;
     hl_buf notices = {0}; /* They concern this view alone. */
     hl_buf *for_all_views = job->console->transcript;
     job->console->transcript = &notices;
-    bool found = hl_frames_find(job->capture.trace, &options, job->request.observer, &frames, err);
+    bool found =
+        hl_iterations_find(job->capture.trace, &options, job->request.observer, &frames, err);
     job->console->transcript = for_all_views;
     if (found && !wanted && hl_view_removes_name(&job->view, frames.name))
         found = hl_fail(err, HL_ERR_INPUT, "the filters leave out the frames' spans");
     if (found)
-        hl_html_add_frames(job->sink, &frames, job->capture.format, arguments->budget_us,
-                           hl_buf_str(&notices));
+        hl_html_add_iterations(job->sink, &frames, job->capture.format, arguments->budget_us,
+                               hl_buf_str(&notices));
     else if (!wanted)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the page has no frames view: %s",
                   err->message);
     hl_buf_free(&notices);
-    hl_frames_free(&frames);
+    hl_iterations_free(&frames);
     return found || !wanted;
 }
 
@@ -152,7 +153,7 @@ static bool add_views(report_arguments *arguments, hl_error *err)
     read_timeline_too(job);
     if (capture->trace)
         return add_timeline(arguments, err);
-    return !hl_frames_are_chosen(&arguments->frames) ||
+    return !hl_iterations_are_chosen(&arguments->iterations) ||
            hl_fail(err, HL_ERR_INPUT,
                    "only a trace has frames for --frame, --process or --swap-chain to choose");
 }
@@ -188,7 +189,7 @@ const hl_command hl_command_report = {
                 "  hotlap report examples/game.log.zst --budget 120fps -o game.html\n",
     .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
                                       {NULL, own_flags},
-                                      {"Frames", hl_frame_flags, FIELD(frames)},
+                                      {"Frames", hl_iteration_flags, FIELD(iterations)},
                                       HL_READING_GROUPS,
                                       {0}},
     .size = sizeof(report_arguments),

@@ -13,7 +13,7 @@
 
 /* The keys of the arguments. */
 typedef enum {
-    /* With HL_NEED_FRAMES an encoder has these, which come first in its list. */
+    /* With HL_NEED_ITERATIONS an encoder has these, which come first in its list. */
     HL_ENCODER_ORDER, /* Its place among its frame's lines, from 0. */
     HL_ENCODER_DRAWS, /* Every render pass has this, and no other work. */
     HL_ENCODER_LOAD_KB,

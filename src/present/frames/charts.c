@@ -32,17 +32,17 @@ void hl_add_sparkline(hl_document *document, const double *times_us, size_t coun
 }
 
 /* In eighths of a character, and never empty for a bin that is not. */
-static void add_bar(hl_buf *out, size_t frames, size_t most)
+static void add_bar(hl_buf *out, size_t iterations, size_t most)
 {
     enum { LONGEST = 40 };
     static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    size_t eighths = (frames * LONGEST * 8 + most - 1) / most;
+    size_t eighths = (iterations * LONGEST * 8 + most - 1) / most;
     for (; eighths >= 8; eighths -= 8)
         hl_buf_add_text(out, "█");
     hl_buf_add_text(out, parts[eighths]);
 }
 
-void hl_add_histogram(hl_document *document, const hl_frame_distribution *times)
+void hl_add_histogram(hl_document *document, const hl_iteration_distribution *times)
 {
     static const hl_column columns[] = {
         {"from_ms"},
@@ -55,7 +55,7 @@ void hl_add_histogram(hl_document *document, const hl_frame_distribution *times)
     size_t most = 1;
     double width_us = INFINITY;
     for (size_t i = 0; i < times->bin_count; i++) {
-        most = HL_MAX(most, times->bins[i].frames);
+        most = HL_MAX(most, times->bins[i].iterations);
         if (i || times->bin_count == 1)
             width_us = fmin(width_us, times->bins[i].to_us - times->bins[i].from_us);
     }
@@ -63,15 +63,15 @@ void hl_add_histogram(hl_document *document, const hl_frame_distribution *times)
     hl_table *table = hl_document_table(document, "histogram", columns, HL_COUNT(columns));
     hl_buf bar = {0};
     for (size_t i = 0; i < times->bin_count; i++) {
-        const hl_frame_bin *bin = &times->bins[i];
+        const hl_iteration_bin *bin = &times->bins[i];
         bar.len = 0;
-        add_bar(&bar, bin->frames, most);
+        add_bar(&bar, bin->iterations, most);
         const hl_value cells[] = {
             hl_ms_of_us(bin->from_us),
             hl_ms_of_us(bin->to_us),
             hl_places(document, bin->from_us / 1000, places),
             hl_places(document, bin->to_us / 1000, places),
-            hl_count(bin->frames),
+            hl_count(bin->iterations),
             hl_text(hl_buf_str(&bar)),
         };
         hl_table_add_row(table, cells);

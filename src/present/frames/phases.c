@@ -178,7 +178,7 @@ static void add_comparisons(hl_document *document, const hl_phase_summary *summa
 }
 
 void hl_report_phases(hl_document *document, const hl_phase_summary *summary,
-                      const hl_frame_report_options *options)
+                      const hl_iteration_report_options *options)
 {
     if (options->for_programs) {
         hl_document_field(document, "format", hl_text(hl_str_of(options->format)));

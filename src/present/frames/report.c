@@ -11,7 +11,7 @@
 #include "present/input_tables.h"
 
 enum {
-    MOST_FRAMES_LISTED = 100,
+    MOST_ITERATIONS_LISTED = 100,
     SLOWEST_LISTED = 10,
     WORST_HITCHES = 5,
     LIVE_HITCHES = 2,
@@ -21,18 +21,18 @@ enum {
 
 typedef struct {
     hl_document *document;
-    const hl_frames *frames;
-    const hl_frame_report_options *options;
-    double *times_us; /* Of the selected frames. */
-    hl_frame_distribution times;
-    hl_frame_patterns patterns;
-    hl_frame_display display;
+    const hl_iterations *iterations;
+    const hl_iteration_report_options *options;
+    double *times_us; /* Of the selected iterations. */
+    hl_iteration_distribution times;
+    hl_iteration_patterns patterns;
+    hl_iteration_display display;
 } report;
 
 static const char *stream_name(const report *r)
 {
     hl_buf name = {0};
-    hl_frames_describe_stream(r->frames->trace, r->frames->all.at[0].track, &name);
+    hl_iterations_describe_stream(r->iterations->trace, r->iterations->all.at[0].track, &name);
     hl_str copy = hl_str_copy(&r->document->arena, hl_buf_str(&name));
     hl_buf_free(&name);
     return copy.ptr;
@@ -46,15 +46,15 @@ static void add_record(hl_document *document, const char *key, const hl_column *
     hl_document_field(document, key, hl_nested(HL_VALUE_RECORD, record));
 }
 
-/* Polls are evenly spread over time and not over frames, so their rates are what averages. */
+/* Polls are evenly spread over time and not over iterations, so their rates are what averages. */
 static double rate_of(const report *r)
 {
-    if (!r->frames->trace->is_polled)
+    if (!r->iterations->trace->is_polled)
         return 1e6 / r->times.mean_us;
     double sum = 0;
-    for (size_t i = 0; i < r->times.frames; i++)
+    for (size_t i = 0; i < r->times.iterations; i++)
         sum += 1e6 / r->times_us[i];
-    return sum / (double)r->times.frames;
+    return sum / (double)r->times.iterations;
 }
 
 static void add_summary_data(const report *r)
@@ -64,10 +64,10 @@ static void add_summary_data(const report *r)
         {"p99_ms"},     {"p999_ms"},   {"max_ms"},      {"fps"},    {"low_1_fps"},
         {"low_01_fps"}, {"budget_ms"}, {"over_budget"},
     };
-    const hl_frame_distribution *times = &r->times;
+    const hl_iteration_distribution *times = &r->times;
     double budget_us = r->options->budget_us;
     const hl_value cells[] = {
-        hl_count(times->frames),
+        hl_count(times->iterations),
         hl_ms_of_us(times->mean_us),
         hl_ms_of_us(times->min_us),
         hl_ms_of_us(times->p50_us),
@@ -89,23 +89,23 @@ static void add_summary_data(const report *r)
 
 static uint64_t number_at(const report *r, size_t index)
 {
-    return r->frames->all.at[index].number;
+    return r->iterations->all.at[index].number;
 }
 
-static void add_stretch_data(const report *r, const char *key, const hl_frame_stretch *stretch,
+static void add_stretch_data(const report *r, const char *key, const hl_iteration_stretch *stretch,
                              bool with_change)
 {
     static const hl_column columns[] = {{"frames"}, {"first_frame"}, {"last_frame"}, {"mean_ms"},
                                         {"p50_ms"}, {"p99_ms"},      {"max_ms"},     {"change"}};
-    const hl_frame_distribution *times = &stretch->times;
-    if (times->frames == 0) {
+    const hl_iteration_distribution *times = &stretch->times;
+    if (times->iterations == 0) {
         hl_document_field(r->document, key, HL_NULL);
         return;
     }
     const hl_value cells[] = {
-        hl_count(times->frames),
+        hl_count(times->iterations),
         hl_count(number_at(r, stretch->first)),
-        hl_count(number_at(r, stretch->first + times->frames - 1)),
+        hl_count(number_at(r, stretch->first + times->iterations - 1)),
         hl_ms_of_us(times->mean_us),
         hl_ms_of_us(times->p50_us),
         hl_ms_of_us(times->p99_us),
@@ -119,14 +119,14 @@ static void add_display_data(const report *r)
 {
     static const hl_column columns[] = {{"dropped"}, {"generated"}, {"mean_ms"},
                                         {"p50_ms"},  {"p99_ms"},    {"shown"}};
-    const hl_frame_distribution *shown = &r->display.shown;
+    const hl_iteration_distribution *shown = &r->display.shown;
     hl_value cells[HL_COUNT(columns)] = {hl_count(r->display.dropped),
                                          hl_count(r->display.generated)};
-    if (shown->frames) {
+    if (shown->iterations) {
         cells[2] = hl_ms_of_us(shown->mean_us);
         cells[3] = hl_ms_of_us(shown->p50_us);
         cells[4] = hl_ms_of_us(shown->p99_us);
-        cells[5] = hl_count(shown->frames);
+        cells[5] = hl_count(shown->iterations);
     }
     hl_document_field(r->document, "stream", hl_text(hl_str_of(stream_name(r))));
     add_record(r->document, "display", columns, HL_COUNT(columns), cells);
@@ -136,20 +136,20 @@ static void report_to_programs(const report *r)
 {
     hl_document *document = r->document;
     hl_document_field(document, "format", hl_text(hl_str_of(r->options->format)));
-    hl_document_field(document, "frame_name", hl_text(r->frames->name));
-    if (r->frames->trace->is_polled)
+    hl_document_field(document, "frame_name", hl_text(r->iterations->name));
+    if (r->iterations->trace->is_polled)
         hl_document_field(document, "polled", hl_bool(true));
     add_summary_data(r);
-    if (r->frames->kind == HL_FRAMES_OF_PRESENTS)
+    if (r->iterations->kind == HL_FRAMES_OF_PRESENTS)
         add_display_data(r);
     add_stretch_data(r, "warm_up", &r->patterns.warm_up, false);
     add_stretch_data(r, "steady", &r->patterns.steady, false);
     add_stretch_data(r, "drift", &r->patterns.drift, true);
     hl_add_histogram(document, &r->times);
-    hl_add_frames_by_input(document, r->frames, true);
-    hl_add_hitch_data(document, r->frames, &r->patterns);
-    hl_add_frame_group_data(document, r->frames);
-    hl_add_frame_data(document, r->frames);
+    hl_add_iterations_by_input(document, r->iterations, true);
+    hl_add_hitch_data(document, r->iterations, &r->patterns);
+    hl_add_iteration_group_data(document, r->iterations);
+    hl_add_iteration_data(document, r->iterations);
 }
 
 static const char *number_text(const report *r, size_t count)
@@ -160,21 +160,21 @@ static const char *number_text(const report *r, size_t count)
 static void add_headline(const report *r)
 {
     hl_document *document = r->document;
-    const hl_frames *frames = r->frames;
-    const hl_frame_distribution *times = &r->times;
+    const hl_iterations *iterations = r->iterations;
+    const hl_iteration_distribution *times = &r->times;
     hl_buf what = {0};
-    hl_buf_add_text(&what, number_text(r, times->frames));
-    if (times->frames < frames->all.len)
-        hl_buf_printf(&what, " of %s", number_text(r, frames->all.len));
-    hl_buf_printf(&what, " %s%s", frames->trace->is_polled ? "poll" : "frame",
-                  frames->all.len == 1 ? "" : "s");
-    if (frames->kind == HL_FRAMES_OF_SPANS)
-        hl_buf_printf(&what, " of '%s'", frames->name.ptr);
-    else if (frames->kind == HL_FRAMES_OF_PRESENTS && frames->trace->inputs.len == 1)
+    hl_buf_add_text(&what, number_text(r, times->iterations));
+    if (times->iterations < iterations->all.len)
+        hl_buf_printf(&what, " of %s", number_text(r, iterations->all.len));
+    hl_buf_printf(&what, " %s%s", iterations->trace->is_polled ? "poll" : "frame",
+                  iterations->all.len == 1 ? "" : "s");
+    if (iterations->kind == HL_FRAMES_OF_SPANS)
+        hl_buf_printf(&what, " of '%s'", iterations->name.ptr);
+    else if (iterations->kind == HL_FRAMES_OF_PRESENTS && iterations->trace->inputs.len == 1)
         hl_buf_printf(&what, " of %s", stream_name(r));
     hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s%s", r->options->title.ptr,
                     r->options->format, hl_buf_cstr(&what),
-                    frames->kind == HL_FRAMES_OF_ENCODERS
+                    iterations->kind == HL_FRAMES_OF_ENCODERS
                         ? ", each timed from first start to last end on the GPU"
                         : "");
     hl_buf_free(&what);
@@ -187,38 +187,39 @@ static void add_headline(const report *r)
 static void add_rates(const report *r)
 {
     hl_document *document = r->document;
-    const hl_frame_distribution *times = &r->times;
-    const char *unit = r->frames->kind == HL_FRAMES_OF_SPANS ? "a second" : "fps";
-    if (times->frames > 1 && times->mean_us > 0)
+    const hl_iteration_distribution *times = &r->times;
+    const char *unit = r->iterations->kind == HL_FRAMES_OF_SPANS ? "a second" : "fps";
+    if (times->iterations > 1 && times->mean_us > 0)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%.1f %s; 1%% low %.1f, 0.1%% low %.1f (1 / the mean time of the slowest "
                         "1%% and 0.1%%).",
                         rate_of(r), unit, 1e6 / times->slowest_1_us, 1e6 / times->slowest_01_us);
     if (r->options->budget_us > 0)
-        hl_document_say(document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
-                        hl_ms_text(document, r->options->budget_us),
-                        number_text(r, times->over_budget), number_text(r, times->frames),
-                        hl_document_figure(
-                            document, hl_real((double)times->over_budget / (double)times->frames),
-                            HL_AS_PERCENT));
+        hl_document_say(
+            document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
+            hl_ms_text(document, r->options->budget_us), number_text(r, times->over_budget),
+            number_text(r, times->iterations),
+            hl_document_figure(document,
+                               hl_real((double)times->over_budget / (double)times->iterations),
+                               HL_AS_PERCENT));
 }
 
 static void add_display(const report *r)
 {
     hl_document *document = r->document;
-    const hl_frame_display *display = &r->display;
-    for (size_t i = 0; i < r->frames->rows.len; i++) {
-        const hl_frame_group *row = &r->frames->rows.at[i];
+    const hl_iteration_display *display = &r->display;
+    for (size_t i = 0; i < r->iterations->rows.len; i++) {
+        const hl_iteration_group *row = &r->iterations->rows.at[i];
         hl_document_say(document, HL_PART_ITEM, "%s: mean %s.",
-                        hl_span_group_name(&r->frames->groups, row->group).ptr,
+                        hl_span_group_name(&r->iterations->groups, row->group).ptr,
                         hl_ms_text(document, row->us / (double)row->count));
     }
-    if (display->shown.frames)
+    if (display->shown.iterations)
         hl_document_say(
             document, HL_PART_ITEM, "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
             hl_ms_text(document, display->shown.mean_us),
             hl_ms_text(document, display->shown.p50_us),
-            hl_ms_text(document, display->shown.p99_us), number_text(r, display->shown.frames));
+            hl_ms_text(document, display->shown.p99_us), number_text(r, display->shown.iterations));
     if (display->dropped)
         hl_document_say(document, HL_PART_ITEM, "Rendered and never shown, but counted: %s.",
                         number_text(r, display->dropped));
@@ -236,38 +237,41 @@ static void add_stretches(const report *r)
         {NULL, "Mean", HL_AS_US}, {NULL, "p50", HL_AS_US},        {NULL, "p99", HL_AS_US},
     };
     hl_document *document = r->document;
-    const hl_frame_patterns *patterns = &r->patterns;
-    if (patterns->steady.times.frames == r->frames->all.len)
+    const hl_iteration_patterns *patterns = &r->patterns;
+    if (patterns->steady.times.iterations == r->iterations->all.len)
         return;
     hl_document_say(document, HL_PART_HEADING, "Not all frames are steady");
-    if (patterns->drift.times.frames)
+    if (patterns->drift.times.iterations)
         hl_document_say(
             document, HL_PART_PARAGRAPH,
             "Drift: the last frames are %.0f%% %s than the first steady ones%s.",
             fabs(100 * patterns->drift_change), patterns->drift_change > 0 ? "longer" : "shorter",
             patterns->drift_change > 0 ? ", as with thermal throttling or heavier work" : "");
-    const hl_frame_stretch *parts[] = {&patterns->warm_up, &patterns->steady, &patterns->drift};
+    const hl_iteration_stretch *parts[] = {&patterns->warm_up, &patterns->steady, &patterns->drift};
     static const char *const names[] = {"warm-up", "steady", "drift"};
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < HL_COUNT(parts); i++) {
-        const hl_frame_distribution *times = &parts[i]->times;
-        if (times->frames == 0)
+        const hl_iteration_distribution *times = &parts[i]->times;
+        if (times->iterations == 0)
             continue;
         hl_str numbers = hl_str_printf(&document->arena, "%" PRIu64 " to %" PRIu64,
                                        number_at(r, parts[i]->first),
-                                       number_at(r, parts[i]->first + times->frames - 1));
-        hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(names[i])), hl_count(times->frames),
-                                             hl_text(numbers), hl_real(times->mean_us),
-                                             hl_real(times->p50_us), hl_real(times->p99_us)});
+                                       number_at(r, parts[i]->first + times->iterations - 1));
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text(hl_str_of(names[i])), hl_count(times->iterations),
+                                      hl_text(numbers), hl_real(times->mean_us),
+                                      hl_real(times->p50_us), hl_real(times->p99_us)});
     }
 }
 
 static void add_hitches(const report *r)
 {
-    const hl_frame_patterns *patterns = &r->patterns;
+    const hl_iteration_patterns *patterns = &r->patterns;
     size_t count = patterns->hitches.len;
-    size_t shown = r->options->live ? LIVE_HITCHES : r->options->all_frames ? count : WORST_HITCHES;
-    if (r->frames->trace->is_polled)
+    size_t shown = r->options->live             ? LIVE_HITCHES
+                   : r->options->all_iterations ? count
+                                                : WORST_HITCHES;
+    if (r->iterations->trace->is_polled)
         hl_document_say(r->document, HL_PART_HEADING, "Hitches: unknown, since polls miss them");
     if (isinf(patterns->time_limit))
         return;
@@ -282,32 +286,33 @@ static void add_hitches(const report *r)
                                             patterns->work_limit)
                                   .ptr
                             : "");
-    hl_add_hitch_table(r->document, r->frames, patterns, shown);
+    hl_add_hitch_table(r->document, r->iterations, patterns, shown);
 }
 
 static int by_time(const void *context, uint32_t a, uint32_t b)
 {
-    const hl_trace_frame *all = context;
+    const hl_iteration *all = context;
     return HL_COMPARE(all[b].span_us, all[a].span_us);
 }
 
-static void add_frame_list(const report *r)
+static void add_iteration_list(const report *r)
 {
-    const hl_frames *frames = r->frames;
-    if (r->options->all_frames || frames->selected.len <= MOST_FRAMES_LISTED) {
+    const hl_iterations *iterations = r->iterations;
+    if (r->options->all_iterations || iterations->selected.len <= MOST_ITERATIONS_LISTED) {
         hl_document_say(r->document, HL_PART_HEADING, "Frames");
-        hl_add_frame_table(r->document, frames, frames->selected.at, frames->selected.len);
+        hl_add_iteration_table(r->document, iterations, iterations->selected.at,
+                               iterations->selected.len);
         return;
     }
     hl_ids slow = {0};
-    for (size_t i = 0; i < frames->selected.len; i++)
-        if (r->times_us[i] >= (r->times.frames < 1000 ? r->times.p90_us : r->times.p99_us))
-            HL_PUSH(slow, frames->selected.at[i]);
-    hl_sort_ids(slow.at, slow.len, by_time, frames->all.at);
+    for (size_t i = 0; i < iterations->selected.len; i++)
+        if (r->times_us[i] >= (r->times.iterations < 1000 ? r->times.p90_us : r->times.p99_us))
+            HL_PUSH(slow, iterations->selected.at[i]);
+    hl_sort_ids(slow.at, slow.len, by_time, iterations->all.at);
     hl_document_say(r->document, HL_PART_HEADING,
                     "The slowest frames (--all-frames, --csv and --json list all %s)",
-                    number_text(r, frames->selected.len));
-    hl_add_frame_table(r->document, frames, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
+                    number_text(r, iterations->selected.len));
+    hl_add_iteration_table(r->document, iterations, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
     free(slow.at);
 }
 
@@ -315,45 +320,46 @@ static void report_to_people(const report *r)
 {
     enum { MARGIN = 4 };
     hl_document *document = r->document;
-    const hl_frames *frames = r->frames;
-    const hl_frame_report_options *options = r->options;
-    size_t count = frames->selected.len;
+    const hl_iterations *iterations = r->iterations;
+    const hl_iteration_report_options *options = r->options;
+    size_t count = iterations->selected.len;
     size_t width = options->width - MARGIN;
     add_headline(r);
     add_rates(r);
-    if (frames->kind == HL_FRAMES_OF_PRESENTS)
+    if (iterations->kind == HL_FRAMES_OF_PRESENTS)
         add_display(r);
     size_t drawn = options->live ? HL_MIN(count, width) : count;
     if (drawn >= FEWEST_FOR_SPARKLINE)
         hl_add_sparkline(document, r->times_us + count - drawn, drawn, width);
     if (count >= FEWEST_FOR_HISTOGRAM && !options->live)
         hl_add_histogram(document, &r->times);
-    hl_add_frames_by_input(document, frames, false);
-    if (count == frames->all.len)
+    hl_add_iterations_by_input(document, iterations, false);
+    if (count == iterations->all.len)
         add_stretches(r);
     add_hitches(r);
-    if (frames->kind != HL_FRAMES_OF_PRESENTS && frames->rows.len) {
-        const char *usual_key = frames->kind == HL_FRAMES_OF_ENCODERS ? "shape" : "name";
+    if (iterations->kind != HL_FRAMES_OF_PRESENTS && iterations->rows.len) {
+        const char *usual_key = iterations->kind == HL_FRAMES_OF_ENCODERS ? "shape" : "name";
         hl_document_say(document, HL_PART_HEADING, "The mean frame, by %s",
                         options->by ? options->by : usual_key);
-        hl_add_frame_group_table(document, frames, options->most_groups);
+        hl_add_iteration_group_table(document, iterations, options->most_groups);
     }
     if (options->live) {
         hl_document_say(document, HL_PART_HEADING, "The latest frame");
-        hl_add_frame_table(document, frames, &HL_LAST(frames->selected), 1);
+        hl_add_iteration_table(document, iterations, &HL_LAST(iterations->selected), 1);
     } else {
-        add_frame_list(r);
+        add_iteration_list(r);
     }
 }
 
-void hl_report_frames(hl_document *document, const hl_frames *frames,
-                      const hl_frame_report_options *options)
+void hl_report_iterations(hl_document *document, const hl_iterations *iterations,
+                          const hl_iteration_report_options *options)
 {
-    report r = {document, frames, options, hl_frames_times(frames, true)};
-    r.times = hl_frame_distribution_of(r.times_us, frames->selected.len, options->budget_us);
-    r.patterns = hl_frame_patterns_of(frames);
-    if (frames->kind == HL_FRAMES_OF_PRESENTS)
-        r.display = hl_frame_display_of(frames);
+    report r = {document, iterations, options, hl_iterations_times(iterations, true)};
+    r.times =
+        hl_iteration_distribution_of(r.times_us, iterations->selected.len, options->budget_us);
+    r.patterns = hl_iteration_patterns_of(iterations);
+    if (iterations->kind == HL_FRAMES_OF_PRESENTS)
+        r.display = hl_iteration_display_of(iterations);
     if (options->for_programs)
         report_to_programs(&r);
     else

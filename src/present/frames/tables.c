@@ -37,32 +37,33 @@ static hl_value whole(hl_fixed number)
     return hl_exact(number * HL_FIXED_ONE);
 }
 
-/* Frame numbers are typed back in, so they get no separators. */
+/* Iteration numbers are typed back in, so they get no separators. */
 static hl_value plain(hl_document *document, uint64_t number)
 {
     return hl_text(hl_str_printf(&document->arena, "%llu", (unsigned long long)number));
 }
 
-static double host_figure(const hl_frames *frames, const hl_trace_frame *frame, hl_encoder_key key)
+static double host_figure(const hl_iterations *iterations, const hl_iteration *iteration,
+                          hl_encoder_key key)
 {
-    return hl_frame_figure(frames, frame, hl_encoder_key_name(key));
+    return hl_iteration_figure(iterations, iteration, hl_encoder_key_name(key));
 }
 
-/* The columns that all kinds of frame have, then each kind's own. */
-#define FRAME_COLUMNS                                           \
+/* The columns that all kinds of iteration have, then each kind's own. */
+#define ITERATION_COLUMNS                                       \
     {"frame"}, {"spans"}, {"sum_us"}, {"span_us"}, {"idle_us"}, \
     {                                                           \
         "start_us"                                              \
     }
 
-static hl_table *start_frame_data(hl_document *document, hl_frames_kind kind)
+static hl_table *start_iteration_data(hl_document *document, hl_iterations_kind kind)
 {
-    static const hl_column of_spans[] = {FRAME_COLUMNS, {"own_us"}, {"gpu_us"}, {"latency_us"}};
-    static const hl_column of_encoders[] = {FRAME_COLUMNS, {"passes"},   {"draws"},
-                                            {"load_kb"},   {"store_kb"}, {"render_ms"},
+    static const hl_column of_spans[] = {ITERATION_COLUMNS, {"own_us"}, {"gpu_us"}, {"latency_us"}};
+    static const hl_column of_encoders[] = {ITERATION_COLUMNS, {"passes"},   {"draws"},
+                                            {"load_kb"},       {"store_kb"}, {"render_ms"},
                                             {"compute_ms"}};
     static const hl_column of_presents[] = {
-        FRAME_COLUMNS, {"cpu_busy_ms"}, {"gpu_busy_ms"}, {"displayed_ms"}, {"dropped"}};
+        ITERATION_COLUMNS, {"cpu_busy_ms"}, {"gpu_busy_ms"}, {"displayed_ms"}, {"dropped"}};
     if (kind == HL_FRAMES_OF_ENCODERS)
         return hl_document_table(document, "frames", of_encoders, HL_COUNT(of_encoders));
     if (kind == HL_FRAMES_OF_PRESENTS)
@@ -70,36 +71,40 @@ static hl_table *start_frame_data(hl_document *document, hl_frames_kind kind)
     return hl_document_table(document, "frames", of_spans, HL_COUNT(of_spans));
 }
 
-void hl_add_frame_data(hl_document *document, const hl_frames *frames)
+void hl_add_iteration_data(hl_document *document, const hl_iterations *iterations)
 {
     enum { COMMON = 6, MOST = 12 };
-    hl_table *table = start_frame_data(document, frames->kind);
+    hl_table *table = start_iteration_data(document, iterations->kind);
     document->main_table = table;
-    HL_RESERVE(table->cells, frames->selected.len * table->column_count);
-    for (size_t i = 0; i < frames->selected.len; i++) {
-        const hl_trace_frame *frame = hl_frames_selected(frames, i);
+    HL_RESERVE(table->cells, iterations->selected.len * table->column_count);
+    for (size_t i = 0; i < iterations->selected.len; i++) {
+        const hl_iteration *iteration = hl_iterations_selected(iterations, i);
         hl_value cells[MOST] = {
-            hl_count(frame->number),       hl_count(frame->spans),
-            hl_six_places(frame->sum_us),  hl_six_places(frame->span_us),
-            hl_six_places(frame->idle_us), hl_us_of_ns(frame->start - frames->trace->origin),
+            hl_count(iteration->number),
+            hl_count(iteration->spans),
+            hl_six_places(iteration->sum_us),
+            hl_six_places(iteration->span_us),
+            hl_six_places(iteration->idle_us),
+            hl_us_of_ns(iteration->start - iterations->trace->origin),
         };
         hl_value *own = cells + COMMON;
-        if (frames->kind == HL_FRAMES_OF_ENCODERS) {
-            *own++ = hl_count(frame->passes);
-            *own++ = whole(frame->totals.draws);
-            *own++ = whole(frame->totals.load_kb);
-            *own++ = whole(frame->totals.store_kb);
-            *own++ = hl_six_places(host_figure(frames, frame, HL_ENCODER_RENDER_MS));
-            *own = hl_six_places(host_figure(frames, frame, HL_ENCODER_COMPUTE_MS));
-        } else if (frames->kind == HL_FRAMES_OF_PRESENTS) {
-            *own++ = hl_six_places(hl_frame_figure(frames, frame, HL_S("cpu_busy_ms")));
-            *own++ = hl_six_places(hl_frame_figure(frames, frame, HL_S("gpu_busy_ms")));
-            *own++ = hl_six_places(hl_frame_figure(frames, frame, HL_S("displayed_ms")));
-            *own = hl_bool(hl_frame_figure(frames, frame, HL_S("dropped")) > 0);
+        if (iterations->kind == HL_FRAMES_OF_ENCODERS) {
+            *own++ = hl_count(iteration->passes);
+            *own++ = whole(iteration->totals.draws);
+            *own++ = whole(iteration->totals.load_kb);
+            *own++ = whole(iteration->totals.store_kb);
+            *own++ = hl_six_places(host_figure(iterations, iteration, HL_ENCODER_RENDER_MS));
+            *own = hl_six_places(host_figure(iterations, iteration, HL_ENCODER_COMPUTE_MS));
+        } else if (iterations->kind == HL_FRAMES_OF_PRESENTS) {
+            *own++ = hl_six_places(hl_iteration_figure(iterations, iteration, HL_S("cpu_busy_ms")));
+            *own++ = hl_six_places(hl_iteration_figure(iterations, iteration, HL_S("gpu_busy_ms")));
+            *own++ =
+                hl_six_places(hl_iteration_figure(iterations, iteration, HL_S("displayed_ms")));
+            *own = hl_bool(hl_iteration_figure(iterations, iteration, HL_S("dropped")) > 0);
         } else {
-            *own++ = hl_us_of_ns(frame->span->duration);
-            *own++ = hl_six_places(frame->gpu_us);
-            *own = hl_us_of_ns(frame->finish - frame->start);
+            *own++ = hl_us_of_ns(iteration->span->duration);
+            *own++ = hl_six_places(iteration->gpu_us);
+            *own = hl_us_of_ns(iteration->finish - iteration->start);
         }
         hl_table_add_row(table, cells);
     }
@@ -115,64 +120,64 @@ static hl_table *figure_table(hl_document *document, const char *const *headings
     return hl_document_table(document, NULL, columns, count);
 }
 
-static void add_encoder_row(hl_document *document, hl_table *table, const hl_frames *frames,
-                            const hl_trace_frame *frame)
+static void add_encoder_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
+                            const hl_iteration *iteration)
 {
     const hl_value cells[] = {
-        plain(document, frame->number),
-        hl_places(document, frame->span_us / 1000, 2),
-        hl_places(document, frame->sum_us / 1000, 2),
-        hl_places(document, frame->idle_us / 1000, 2),
-        hl_count(frame->spans),
-        hl_count(frame->passes),
-        hl_places(document, (double)frame->totals.draws, 0),
-        hl_places(document, (double)frame->totals.load_kb / 1024, 0),
-        hl_places(document, (double)frame->totals.store_kb / 1024, 0),
-        hl_places(document, host_figure(frames, frame, HL_ENCODER_RENDER_MS), 2),
-        hl_places(document, host_figure(frames, frame, HL_ENCODER_COMPUTE_MS), 2),
+        plain(document, iteration->number),
+        hl_places(document, iteration->span_us / 1000, 2),
+        hl_places(document, iteration->sum_us / 1000, 2),
+        hl_places(document, iteration->idle_us / 1000, 2),
+        hl_count(iteration->spans),
+        hl_count(iteration->passes),
+        hl_places(document, (double)iteration->totals.draws, 0),
+        hl_places(document, (double)iteration->totals.load_kb / 1024, 0),
+        hl_places(document, (double)iteration->totals.store_kb / 1024, 0),
+        hl_places(document, host_figure(iterations, iteration, HL_ENCODER_RENDER_MS), 2),
+        hl_places(document, host_figure(iterations, iteration, HL_ENCODER_COMPUTE_MS), 2),
     };
     hl_table_add_row(table, cells);
 }
 
-static void add_present_row(hl_document *document, hl_table *table, const hl_frames *frames,
-                            const hl_trace_frame *frame)
+static void add_present_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
+                            const hl_iteration *iteration)
 {
     const hl_value cells[] = {
-        plain(document, frame->number),
-        hl_places(document, frame->span_us / 1000, 2),
-        hl_places(document, (double)(frame->start - frames->trace->origin) / 1e9, 3),
-        hl_places(document, hl_frame_figure(frames, frame, HL_S("cpu_busy_ms")), 2),
-        hl_places(document, hl_frame_figure(frames, frame, HL_S("gpu_busy_ms")), 2),
-        hl_places(document, hl_frame_figure(frames, frame, HL_S("displayed_ms")), 2),
+        plain(document, iteration->number),
+        hl_places(document, iteration->span_us / 1000, 2),
+        hl_places(document, (double)(iteration->start - iterations->trace->origin) / 1e9, 3),
+        hl_places(document, hl_iteration_figure(iterations, iteration, HL_S("cpu_busy_ms")), 2),
+        hl_places(document, hl_iteration_figure(iterations, iteration, HL_S("gpu_busy_ms")), 2),
+        hl_places(document, hl_iteration_figure(iterations, iteration, HL_S("displayed_ms")), 2),
     };
     hl_table_add_row(table, cells);
 }
 
-static void add_span_row(hl_document *document, hl_table *table, const hl_frames *frames,
-                         const hl_trace_frame *frame)
+static void add_span_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
+                         const hl_iteration *iteration)
 {
     const hl_value cells[] = {
-        plain(document, frame->number),
-        hl_real(frame->span_us),
-        hl_real(frame->sum_us),
-        hl_real(frame->idle_us),
-        frame->gpu_us > 0 ? hl_real(frame->gpu_us) : HL_NULL,
-        hl_count(frame->spans),
-        hl_us_of_ns(frame->start - frames->trace->origin),
+        plain(document, iteration->number),
+        hl_real(iteration->span_us),
+        hl_real(iteration->sum_us),
+        hl_real(iteration->idle_us),
+        iteration->gpu_us > 0 ? hl_real(iteration->gpu_us) : HL_NULL,
+        hl_count(iteration->spans),
+        hl_us_of_ns(iteration->start - iterations->trace->origin),
     };
     hl_table_add_row(table, cells);
 }
 
-static bool uses_gpu(const hl_frames *frames)
+static bool uses_gpu(const hl_iterations *iterations)
 {
-    for (size_t i = 0; i < frames->all.len; i++)
-        if (frames->all.at[i].gpu_us > 0)
+    for (size_t i = 0; i < iterations->all.len; i++)
+        if (iterations->all.at[i].gpu_us > 0)
             return true;
     return false;
 }
 
-void hl_add_frame_table(hl_document *document, const hl_frames *frames, const uint32_t *indexes,
-                        size_t count)
+void hl_add_iteration_table(hl_document *document, const hl_iterations *iterations,
+                            const uint32_t *indexes, size_t count)
 {
     static const char *const of_encoders[] = {"Frame",    "Span ms",     "Sum ms",   "GPU idle ms",
                                               "Spans",    "Passes",      "Draws",    "Load MB",
@@ -183,17 +188,17 @@ void hl_add_frame_table(hl_document *document, const hl_frames *frames, const ui
         {NULL, "Frame", HL_AS_NUMBER},
         {NULL, "Span", HL_AS_US},
         {NULL, "Sum", HL_AS_US},
-        {NULL, uses_gpu(frames) ? "CPU+GPU idle" : "Threads idle", HL_AS_US},
+        {NULL, uses_gpu(iterations) ? "CPU+GPU idle" : "Threads idle", HL_AS_US},
         {NULL, "GPU busy", HL_AS_US},
         {NULL, "Spans", HL_AS_NUMBER},
         {NULL, "From", HL_AS_US},
     };
     hl_table *table;
-    void (*add_row)(hl_document *, hl_table *, const hl_frames *, const hl_trace_frame *);
-    if (frames->kind == HL_FRAMES_OF_ENCODERS) {
+    void (*add_row)(hl_document *, hl_table *, const hl_iterations *, const hl_iteration *);
+    if (iterations->kind == HL_FRAMES_OF_ENCODERS) {
         table = figure_table(document, of_encoders, HL_COUNT(of_encoders), HL_NOWHERE);
         add_row = add_encoder_row;
-    } else if (frames->kind == HL_FRAMES_OF_PRESENTS) {
+    } else if (iterations->kind == HL_FRAMES_OF_PRESENTS) {
         table = figure_table(document, of_presents, HL_COUNT(of_presents), HL_NOWHERE);
         add_row = add_present_row;
     } else {
@@ -201,22 +206,22 @@ void hl_add_frame_table(hl_document *document, const hl_frames *frames, const ui
         add_row = add_span_row;
     }
     for (size_t i = 0; i < count; i++)
-        add_row(document, table, frames, &frames->all.at[indexes[i]]);
+        add_row(document, table, iterations, &iterations->all.at[indexes[i]]);
 }
 
-void hl_add_frame_group_data(hl_document *document, const hl_frames *frames)
+void hl_add_iteration_group_data(hl_document *document, const hl_iterations *iterations)
 {
     enum { COMMON = 3 };
     static const hl_column columns[] = {{"group"}, {"count"},   {"us"},
                                         {"draws"}, {"load_kb"}, {"store_kb"}};
     hl_table *table =
         hl_document_table(document, "groups", columns,
-                          frames->kind == HL_FRAMES_OF_ENCODERS ? HL_COUNT(columns) : COMMON);
-    double count = (double)frames->selected.len;
-    for (size_t i = 0; i < frames->rows.len; i++) {
-        const hl_frame_group *row = &frames->rows.at[i];
+                          iterations->kind == HL_FRAMES_OF_ENCODERS ? HL_COUNT(columns) : COMMON);
+    double count = (double)iterations->selected.len;
+    for (size_t i = 0; i < iterations->rows.len; i++) {
+        const hl_iteration_group *row = &iterations->rows.at[i];
         const hl_value cells[] = {
-            hl_text(hl_span_group_name(&frames->groups, row->group)),
+            hl_text(hl_span_group_name(&iterations->groups, row->group)),
             hl_six_places((double)row->count / count),
             hl_six_places(row->us / count),
             hl_six_places((double)row->totals.draws / count),
@@ -227,11 +232,11 @@ void hl_add_frame_group_data(hl_document *document, const hl_frames *frames)
     }
 }
 
-static hl_frame_group sum_of_rows(const hl_frames *frames, size_t from)
+static hl_iteration_group sum_of_rows(const hl_iterations *iterations, size_t from)
 {
-    hl_frame_group sum = {0};
-    for (size_t i = from; i < frames->rows.len; i++) {
-        const hl_frame_group *row = &frames->rows.at[i];
+    hl_iteration_group sum = {0};
+    for (size_t i = from; i < iterations->rows.len; i++) {
+        const hl_iteration_group *row = &iterations->rows.at[i];
         sum.count += row->count;
         sum.us += row->us;
         sum.totals.draws += row->totals.draws;
@@ -242,16 +247,17 @@ static hl_frame_group sum_of_rows(const hl_frames *frames, size_t from)
 }
 
 /* Without `all` it is the total row, which has only a count and a time. */
-static void add_group_row(hl_document *document, hl_table *table, const hl_frames *frames,
-                          hl_str label, const hl_frame_group *row, const hl_frame_group *all)
+static void add_group_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
+                          hl_str label, const hl_iteration_group *row,
+                          const hl_iteration_group *all)
 {
-    double count = (double)frames->selected.len;
+    double count = (double)iterations->selected.len;
     double us = row->us / count;
     double share = !all ? NAN : all->us > 0 ? row->us / all->us : 0;
     double each = all ? row->us / (double)row->count : NAN;
-    double per_frame = all ? count : NAN;
+    double per_iteration = all ? count : NAN;
     hl_value times = hl_places(document, (double)row->count / count, 1);
-    if (frames->kind != HL_FRAMES_OF_ENCODERS) {
+    if (iterations->kind != HL_FRAMES_OF_ENCODERS) {
         hl_table_add_row(
             table, (hl_value[]){hl_real(us), hl_real(share), times, hl_real(each), hl_text(label)});
         return;
@@ -262,14 +268,15 @@ static void add_group_row(hl_document *document, hl_table *table, const hl_frame
         hl_places(document, us / 1000, 2),
         hl_places(document, 100 * share, 1),
         hl_places(document, each, 1),
-        hl_places(document, (double)row->totals.draws / per_frame, 0),
-        hl_places(document, (double)row->totals.load_kb / per_frame / 1024, 1),
-        hl_places(document, (double)row->totals.store_kb / per_frame / 1024, 1),
+        hl_places(document, (double)row->totals.draws / per_iteration, 0),
+        hl_places(document, (double)row->totals.load_kb / per_iteration / 1024, 1),
+        hl_places(document, (double)row->totals.store_kb / per_iteration / 1024, 1),
     };
     hl_table_add_row(table, cells);
 }
 
-void hl_add_frame_group_table(hl_document *document, const hl_frames *frames, size_t most_rows)
+void hl_add_iteration_group_table(hl_document *document, const hl_iterations *iterations,
+                                  size_t most_rows)
 {
     static const char *const of_encoders[] = {"Group",   "Count", "ms",      "%",
                                               "us each", "Draws", "Load MB", "Store MB"};
@@ -280,26 +287,26 @@ void hl_add_frame_group_table(hl_document *document, const hl_frames *frames, si
         {NULL, "Each", HL_AS_US},
         {NULL, "Group"},
     };
-    hl_table *table = frames->kind == HL_FRAMES_OF_ENCODERS
+    hl_table *table = iterations->kind == HL_FRAMES_OF_ENCODERS
                           ? figure_table(document, of_encoders, HL_COUNT(of_encoders), 0)
                           : hl_document_table(document, NULL, of_spans, HL_COUNT(of_spans));
-    hl_frame_group all = sum_of_rows(frames, 0);
-    size_t shown = HL_MIN(frames->rows.len, most_rows);
+    hl_iteration_group all = sum_of_rows(iterations, 0);
+    size_t shown = HL_MIN(iterations->rows.len, most_rows);
     for (size_t i = 0; i < shown; i++)
-        add_group_row(document, table, frames,
-                      hl_span_group_name(&frames->groups, frames->rows.at[i].group),
-                      &frames->rows.at[i], &all);
-    if (shown < frames->rows.len) {
-        hl_frame_group others = sum_of_rows(frames, shown);
+        add_group_row(document, table, iterations,
+                      hl_span_group_name(&iterations->groups, iterations->rows.at[i].group),
+                      &iterations->rows.at[i], &all);
+    if (shown < iterations->rows.len) {
+        hl_iteration_group others = sum_of_rows(iterations, shown);
         hl_str label =
-            hl_str_printf(&document->arena, "other (%zu groups)", frames->rows.len - shown);
-        add_group_row(document, table, frames, label, &others, &all);
+            hl_str_printf(&document->arena, "other (%zu groups)", iterations->rows.len - shown);
+        add_group_row(document, table, iterations, label, &others, &all);
     }
-    add_group_row(document, table, frames, HL_S("total"), &all, NULL);
+    add_group_row(document, table, iterations, HL_S("total"), &all, NULL);
 }
 
-void hl_add_hitch_data(hl_document *document, const hl_frames *frames,
-                       const hl_frame_patterns *patterns)
+void hl_add_hitch_data(hl_document *document, const hl_iterations *iterations,
+                       const hl_iteration_patterns *patterns)
 {
     static const hl_column columns[] = {
         {"frame"}, {"span_us"}, {"typical_us"}, {"excess_us"}, {"causes"}};
@@ -307,13 +314,13 @@ void hl_add_hitch_data(hl_document *document, const hl_frames *frames,
     hl_table *table = hl_document_table(document, "hitches", columns, HL_COUNT(columns));
     for (size_t i = 0; i < patterns->hitches.len; i++) {
         const hl_hitch *hitch = &patterns->hitches.at[i];
-        const hl_trace_frame *frame = &frames->all.at[hitch->frame];
+        const hl_iteration *iteration = &iterations->all.at[hitch->iteration];
         hl_table *causes = hl_table_new(document, cause_columns, HL_COUNT(cause_columns));
         for (size_t k = 0; k < hitch->cause_count; k++)
-            hl_table_add_row(causes,
-                             (hl_value[]){hl_text(hl_hitch_cause_name(frames, &hitch->causes[k])),
-                                          hl_six_places(hitch->causes[k].excess_us)});
-        const hl_value cells[] = {hl_count(frame->number), hl_six_places(frame->span_us),
+            hl_table_add_row(
+                causes, (hl_value[]){hl_text(hl_hitch_cause_name(iterations, &hitch->causes[k])),
+                                     hl_six_places(hitch->causes[k].excess_us)});
+        const hl_value cells[] = {hl_count(iteration->number), hl_six_places(iteration->span_us),
                                   hl_six_places(hitch->typical_us), hl_six_places(hitch->excess_us),
                                   hl_nested(HL_VALUE_ROWS, causes)};
         hl_table_add_row(table, cells);
@@ -326,8 +333,8 @@ static int by_excess(const void *context, uint32_t a, uint32_t b)
     return HL_COMPARE(hitches[b].excess_us, hitches[a].excess_us);
 }
 
-void hl_add_hitch_table(hl_document *document, const hl_frames *frames,
-                        const hl_frame_patterns *patterns, size_t most_rows)
+void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
+                        const hl_iteration_patterns *patterns, size_t most_rows)
 {
     enum { MOST_CAUSES_SHOWN = 3 };
     static const hl_column columns[] = {
@@ -338,15 +345,15 @@ void hl_add_hitch_table(hl_document *document, const hl_frames *frames,
     uint32_t *order = hl_sorted_ids(patterns->hitches.len, by_excess, patterns->hitches.at);
     for (size_t i = 0; i < HL_MIN(patterns->hitches.len, most_rows); i++) {
         const hl_hitch *hitch = &patterns->hitches.at[order[i]];
-        const hl_trace_frame *frame = &frames->all.at[hitch->frame];
-        hl_value cells[HL_COUNT(columns)] = {plain(document, frame->number),
-                                             hl_real(frame->span_us), hl_real(hitch->typical_us),
-                                             hl_real(hitch->excess_us)};
+        const hl_iteration *iteration = &iterations->all.at[hitch->iteration];
+        hl_value cells[HL_COUNT(columns)] = {plain(document, iteration->number),
+                                             hl_real(iteration->span_us),
+                                             hl_real(hitch->typical_us), hl_real(hitch->excess_us)};
         if (hitch->cause_count == 0)
             hl_table_add_row(table, cells);
         for (size_t k = 0; k < HL_MIN(hitch->cause_count, MOST_CAUSES_SHOWN); k++) {
             cells[4] = hl_real(hitch->causes[k].excess_us);
-            cells[5] = hl_text(hl_hitch_cause_name(frames, &hitch->causes[k]));
+            cells[5] = hl_text(hl_hitch_cause_name(iterations, &hitch->causes[k]));
             hl_table_add_row(table, cells);
             cells[0] = cells[1] = cells[2] = cells[3] = hl_text(HL_S(""));
         }

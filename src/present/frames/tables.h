@@ -1,7 +1,7 @@
-/* tables.h: the parts of the documents about frames. A log has tens of thousands of frames,
+/* tables.h: the parts of the documents about iterations. A log has tens of thousands of iterations,
  * so each part is made either for people or for programs, never both. */
-#ifndef HL_FRAME_TABLES_H
-#define HL_FRAME_TABLES_H
+#ifndef HL_ITERATION_TABLES_H
+#define HL_ITERATION_TABLES_H
 
 #include "analyze/frames/patterns.h"
 #include "write/document/document.h"
@@ -14,22 +14,23 @@ hl_value hl_ms_of_us(double us);
 hl_value hl_places(hl_document *document, double value, int places);
 const char *hl_ms_text(hl_document *document, double us);
 
-/* The selected frames, as `frames`. */
-void hl_add_frame_data(hl_document *document, const hl_frames *frames);
-/* The frames with these indexes in `all`. */
-void hl_add_frame_table(hl_document *document, const hl_frames *frames, const uint32_t *indexes,
-                        size_t count);
+/* The selected iterations, as `frames`. */
+void hl_add_iteration_data(hl_document *document, const hl_iterations *iterations);
+/* The iterations with these indexes in `all`. */
+void hl_add_iteration_table(hl_document *document, const hl_iterations *iterations,
+                            const uint32_t *indexes, size_t count);
 
-/* The mean frame, as `groups`. */
-void hl_add_frame_group_data(hl_document *document, const hl_frames *frames);
+/* The mean iteration, as `groups`. */
+void hl_add_iteration_group_data(hl_document *document, const hl_iterations *iterations);
 /* Groups past `most_rows` are summed into one. */
-void hl_add_frame_group_table(hl_document *document, const hl_frames *frames, size_t most_rows);
+void hl_add_iteration_group_table(hl_document *document, const hl_iterations *iterations,
+                                  size_t most_rows);
 
 /* As `hitches`. */
-void hl_add_hitch_data(hl_document *document, const hl_frames *frames,
-                       const hl_frame_patterns *patterns);
+void hl_add_hitch_data(hl_document *document, const hl_iterations *iterations,
+                       const hl_iteration_patterns *patterns);
 /* The worst few, by excess. */
-void hl_add_hitch_table(hl_document *document, const hl_frames *frames,
-                        const hl_frame_patterns *patterns, size_t most_rows);
+void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
+                        const hl_iteration_patterns *patterns, size_t most_rows);
 
 #endif

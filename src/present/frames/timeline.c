@@ -41,7 +41,7 @@ static hl_value field_of(const hl_encoder_args *args, hl_encoder_key key)
     return is_text ? hl_text(args->texts[key]) : hl_count(args->numbers[key]);
 }
 
-static hl_table *add_encoders(hl_document *document, const hl_frames *frames,
+static hl_table *add_encoders(hl_document *document, const hl_iterations *iterations,
                               const hl_timeline *timeline)
 {
     static const hl_encoder_key fields[] = {
@@ -65,7 +65,7 @@ static hl_table *add_encoders(hl_document *document, const hl_frames *frames,
     for (size_t k = 0; k < HL_COUNT(fields); k++)
         columns[FIRST_FIELD + k].key = hl_encoder_key_name(fields[k]).ptr;
     hl_table *table = hl_document_table(document, "timeline", columns, COLUMNS);
-    hl_encoder_decoder decoder = {frames->trace};
+    hl_encoder_decoder decoder = {iterations->trace};
     for (size_t i = 0; i < timeline->len; i++) {
         const hl_timeline_entry *entry = &timeline->at[i];
         hl_encoder_args args;
@@ -80,7 +80,7 @@ static hl_table *add_encoders(hl_document *document, const hl_frames *frames,
             hl_six_places(entry->start_us),
             hl_six_places(entry->us),
             hl_six_places(entry->gap_us),
-            hl_text(hl_span_group_name(&frames->groups, entry->member->group)),
+            hl_text(hl_span_group_name(&iterations->groups, entry->member->group)),
         };
         for (size_t k = 0; k < HL_COUNT(fields); k++)
             cells[FIRST_FIELD + k] = field_of(&args, fields[k]);
@@ -89,7 +89,7 @@ static hl_table *add_encoders(hl_document *document, const hl_frames *frames,
     return table;
 }
 
-static hl_table *add_spans(hl_document *document, const hl_frames *frames,
+static hl_table *add_spans(hl_document *document, const hl_iterations *iterations,
                            const hl_timeline *timeline)
 {
     enum { DEEPEST_SHOWN = 20 };
@@ -110,14 +110,14 @@ static hl_table *add_spans(hl_document *document, const hl_frames *frames,
     hl_table *table = hl_document_table(document, "timeline", columns, HL_COUNT(columns));
     hl_span_groups names;
     hl_span_groups tracks;
-    hl_span_grouping grouping = frames->groups.grouping;
+    hl_span_grouping grouping = iterations->groups.grouping;
     grouping.key = HL_SPANS_BY_NAME;
-    hl_span_groups_init(&names, frames->trace, &grouping);
+    hl_span_groups_init(&names, iterations->trace, &grouping);
     grouping.key = HL_SPANS_BY_TRACK;
-    hl_span_groups_init(&tracks, frames->trace, &grouping);
+    hl_span_groups_init(&tracks, iterations->trace, &grouping);
     for (size_t i = 0; i < timeline->len; i++) {
         const hl_timeline_entry *entry = &timeline->at[i];
-        const hl_frame_member *member = entry->member;
+        const hl_iteration_member *member = entry->member;
         hl_str name =
             hl_span_group_name(&names, hl_span_group(&names, member->track, member->span));
         int indent = 2 * (int)HL_MIN(entry->depth, DEEPEST_SHOWN);
@@ -135,7 +135,7 @@ static hl_table *add_spans(hl_document *document, const hl_frames *frames,
                 hl_span_group_name(&tracks, hl_span_group(&tracks, member->track, member->span))),
             hl_text(hl_str_printf(&document->arena, "%*s%s", indent, "", name.ptr)),
             hl_text(name),
-            hl_text(hl_span_group_name(&frames->groups, member->group)),
+            hl_text(hl_span_group_name(&iterations->groups, member->group)),
         };
         hl_table_add_row(table, cells);
     }
@@ -144,35 +144,35 @@ static hl_table *add_spans(hl_document *document, const hl_frames *frames,
     return table;
 }
 
-static void introduce(hl_document *document, const hl_frames *frames,
-                      const hl_frame_report_options *options)
+static void introduce(hl_document *document, const hl_iterations *iterations,
+                      const hl_iteration_report_options *options)
 {
-    const uint32_t *index = &HL_LAST(frames->selected);
+    const uint32_t *index = &HL_LAST(iterations->selected);
     hl_document_say(document, HL_PART_HEADING, "%s: frame %" PRIu64, options->title.ptr,
-                    frames->all.at[*index].number);
-    hl_add_frame_table(document, frames, index, 1);
-    hl_frame_patterns patterns = hl_frame_patterns_of(frames);
-    if (patterns.hitches.len && HL_LAST(patterns.hitches).frame == *index) {
+                    iterations->all.at[*index].number);
+    hl_add_iteration_table(document, iterations, index, 1);
+    hl_iteration_patterns patterns = hl_iteration_patterns_of(iterations);
+    if (patterns.hitches.len && HL_LAST(patterns.hitches).iteration == *index) {
         patterns.hitches.at[0] = HL_LAST(patterns.hitches);
         patterns.hitches.len = 1;
         hl_document_say(document, HL_PART_HEADING, "It is a hitch");
-        hl_add_hitch_table(document, frames, &patterns, 1);
+        hl_add_hitch_table(document, iterations, &patterns, 1);
     }
     free(patterns.hitches.at);
 }
 
-void hl_report_timeline(hl_document *document, const hl_frames *frames,
-                        const hl_frame_report_options *options)
+void hl_report_timeline(hl_document *document, const hl_iterations *iterations,
+                        const hl_iteration_report_options *options)
 {
-    const hl_trace_frame *frame = &frames->all.at[HL_LAST(frames->selected)];
-    hl_document_field(document, "frame", hl_count(frame->number));
+    const hl_iteration *iteration = &iterations->all.at[HL_LAST(iterations->selected)];
+    hl_document_field(document, "frame", hl_count(iteration->number));
     if (options->for_programs)
-        hl_report_frames(document, frames, options);
+        hl_report_iterations(document, iterations, options);
     else
-        introduce(document, frames, options);
-    hl_timeline timeline = hl_frame_timeline(frames, frame);
-    document->main_table = frames->kind == HL_FRAMES_OF_ENCODERS
-                               ? add_encoders(document, frames, &timeline)
-                               : add_spans(document, frames, &timeline);
+        introduce(document, iterations, options);
+    hl_timeline timeline = hl_iteration_timeline(iterations, iteration);
+    document->main_table = iterations->kind == HL_FRAMES_OF_ENCODERS
+                               ? add_encoders(document, iterations, &timeline)
+                               : add_spans(document, iterations, &timeline);
     free(timeline.at);
 }

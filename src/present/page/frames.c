@@ -1,4 +1,5 @@
-/* The block "frames": the figures of `hotlap frames --json`, and where single frames' time went. */
+/* The block "frames": the figures of `hotlap frames --json`, and where single iterations' time
+ * went. */
 #include <math.h>
 
 #include "analyze/frames/patterns.h"
@@ -6,19 +7,20 @@
 #include "present/frames/report.h"
 #include "write/html/html.h"
 
-enum { MOST_FRAMES_EXPLAINED = 20000, MOST_GROUPS_A_FRAME = 8 };
+enum { MOST_ITERATIONS_EXPLAINED = 20000, MOST_GROUPS_A_ITERATION = 8 };
 
 typedef struct {
-    const hl_frames *frames;
+    const hl_iterations *iterations;
     uint32_t *row_of; /* By group. */
-    double *us;       /* By row, in the frame at hand. */
+    double *us;       /* By row, in the iteration at hand. */
     hl_ids rows;      /* That it has. */
-    hl_numbers frame, row, row_us;
+    hl_numbers iteration, row, row_us;
 } breakdown;
 
 static double excess_of(const breakdown *work, uint32_t row)
 {
-    return work->us[row] - work->frames->rows.at[row].us / (double)work->frames->selected.len;
+    return work->us[row] -
+           work->iterations->rows.at[row].us / (double)work->iterations->selected.len;
 }
 
 static int by_excess(const void *context, uint32_t a, uint32_t b)
@@ -26,12 +28,12 @@ static int by_excess(const void *context, uint32_t a, uint32_t b)
     return HL_COMPARE(excess_of(context, b), excess_of(context, a));
 }
 
-/* Lists the groups that exceed their share of the mean frame by most. */
-static void explain_frame(breakdown *work, size_t index)
+/* Lists the groups that exceed their share of the mean iteration by most. */
+static void explain_iteration(breakdown *work, size_t index)
 {
-    const hl_trace_frame *frame = hl_frames_selected(work->frames, index);
-    for (size_t i = 0; i < frame->member_count; i++) {
-        const hl_frame_member *member = &frame->members[i];
+    const hl_iteration *iteration = hl_iterations_selected(work->iterations, index);
+    for (size_t i = 0; i < iteration->member_count; i++) {
+        const hl_iteration_member *member = &iteration->members[i];
         if (member->group == HL_NONE || !(member->us > 0))
             continue;
         uint32_t row = work->row_of[member->group];
@@ -42,8 +44,8 @@ static void explain_frame(breakdown *work, size_t index)
     hl_sort_ids(work->rows.at, work->rows.len, by_excess, work);
     for (size_t i = 0; i < work->rows.len; i++) {
         uint32_t row = work->rows.at[i];
-        if (i < MOST_GROUPS_A_FRAME) {
-            HL_PUSH(work->frame, (double)index);
+        if (i < MOST_GROUPS_A_ITERATION) {
+            HL_PUSH(work->iteration, (double)index);
             HL_PUSH(work->row, row);
             HL_PUSH(work->row_us, round(work->us[row] * 1000) / 1000);
         }
@@ -54,26 +56,26 @@ static void explain_frame(breakdown *work, size_t index)
 
 static int slowest_first(const void *context, uint32_t a, uint32_t b)
 {
-    return HL_COMPARE(hl_frames_selected(context, b)->span_us,
-                      hl_frames_selected(context, a)->span_us);
+    return HL_COMPARE(hl_iterations_selected(context, b)->span_us,
+                      hl_iterations_selected(context, a)->span_us);
 }
 
-static void add_breakdown(hl_pack *pack, const hl_frames *frames)
+static void add_breakdown(hl_pack *pack, const hl_iterations *iterations)
 {
-    size_t count = frames->selected.len;
-    breakdown work = {frames, hl_alloc_ids(hl_strings_count(&frames->groups.names)),
-                      HL_NEW(double, frames->rows.len)};
-    for (uint32_t row = 0; row < frames->rows.len; row++)
-        work.row_of[frames->rows.at[row].group] = row;
-    uint32_t *order = hl_sorted_ids(count, slowest_first, frames);
+    size_t count = iterations->selected.len;
+    breakdown work = {iterations, hl_alloc_ids(hl_strings_count(&iterations->groups.names)),
+                      HL_NEW(double, iterations->rows.len)};
+    for (uint32_t row = 0; row < iterations->rows.len; row++)
+        work.row_of[iterations->rows.at[row].group] = row;
+    uint32_t *order = hl_sorted_ids(count, slowest_first, iterations);
     bool *wanted = HL_NEW(bool, count);
-    for (size_t i = 0; i < HL_MIN(count, MOST_FRAMES_EXPLAINED); i++)
+    for (size_t i = 0; i < HL_MIN(count, MOST_ITERATIONS_EXPLAINED); i++)
         wanted[order[i]] = true;
     for (size_t i = 0; i < count; i++)
         if (wanted[i])
-            explain_frame(&work, i);
+            explain_iteration(&work, i);
     hl_pack_open(pack, "breakdown", '{');
-    hl_pack_rising_column(pack, "frame", &work.frame);
+    hl_pack_rising_column(pack, "frame", &work.iteration);
     hl_pack_column(pack, "group", &work.row);
     hl_pack_column(pack, "us", &work.row_us);
     hl_pack_close(pack, '}');
@@ -84,33 +86,33 @@ static void add_breakdown(hl_pack *pack, const hl_frames *frames)
     free(work.rows.at);
 }
 
-/* How long after its start a frame's time begins: an encoder log's with its first work, and that of
- * a step that overlaps the one before when that is finished. */
-static int64_t lead_of(const hl_frames *frames, const hl_trace_frame *frame)
+/* How long after its start an iteration's time begins: an encoder log's with its first work, and
+ * that of a step that overlaps the one before when that is finished. */
+static int64_t lead_of(const hl_iterations *iterations, const hl_iteration *iteration)
 {
-    if (frames->kind == HL_FRAMES_OF_SPANS)
-        return frame->timed_from - frame->start;
-    bool is_late = frames->kind == HL_FRAMES_OF_ENCODERS && frame->member_count;
-    return is_late ? frame->members[0].span->start - frame->start : 0;
+    if (iterations->kind == HL_FRAMES_OF_SPANS)
+        return iteration->timed_from - iteration->start;
+    bool is_late = iterations->kind == HL_FRAMES_OF_ENCODERS && iteration->member_count;
+    return is_late ? iteration->members[0].span->start - iteration->start : 0;
 }
 
-static void add_leads(hl_pack *pack, const hl_frames *frames)
+static void add_leads(hl_pack *pack, const hl_iterations *iterations)
 {
     hl_numbers leads = {0};
-    for (size_t i = 0; i < frames->selected.len; i++)
-        HL_PUSH(leads, (double)lead_of(frames, hl_frames_selected(frames, i)));
+    for (size_t i = 0; i < iterations->selected.len; i++)
+        HL_PUSH(leads, (double)lead_of(iterations, hl_iterations_selected(iterations, i)));
     hl_pack_column(pack, "lead", &leads);
 }
 
-/* Where each hitch is among the frames, since their numbers recur from input to input. */
-static void add_hitch_places(hl_pack *pack, const hl_frames *frames)
+/* Where each hitch is among the iterations, since their numbers recur from input to input. */
+static void add_hitch_places(hl_pack *pack, const hl_iterations *iterations)
 {
-    hl_frame_patterns patterns = hl_frame_patterns_of(frames);
+    hl_iteration_patterns patterns = hl_iteration_patterns_of(iterations);
     hl_numbers places = {0};
     size_t place = 0;
     for (size_t i = 0; i < patterns.hitches.len; i++) {
-        while (place < frames->selected.len &&
-               frames->selected.at[place] < patterns.hitches.at[i].frame)
+        while (place < iterations->selected.len &&
+               iterations->selected.at[place] < patterns.hitches.at[i].iteration)
             place++;
         HL_PUSH(places, (double)place);
     }
@@ -118,20 +120,20 @@ static void add_hitch_places(hl_pack *pack, const hl_frames *frames)
     hl_pack_rising_column(pack, "hitchAt", &places);
 }
 
-void hl_html_add_frames(hl_sink *sink, const hl_frames *frames, const char *format,
-                        double budget_us, hl_str notices)
+void hl_html_add_iterations(hl_sink *sink, const hl_iterations *iterations, const char *format,
+                            double budget_us, hl_str notices)
 {
     hl_document document = {0};
-    hl_report_frames(
-        &document, frames,
-        &(hl_frame_report_options){.format = format, .for_programs = true, .budget_us = budget_us});
+    hl_report_iterations(&document, iterations,
+                         &(hl_iteration_report_options){
+                             .format = format, .for_programs = true, .budget_us = budget_us});
     hl_pack pack = {0};
     hl_pack_document(&pack, "document", &document);
     hl_document_free(&document);
-    hl_pack_value(&pack, "rendered", hl_bool(frames->kind != HL_FRAMES_OF_SPANS));
+    hl_pack_value(&pack, "rendered", hl_bool(iterations->kind != HL_FRAMES_OF_SPANS));
     hl_pack_text(&pack, "notes", notices);
-    add_breakdown(&pack, frames);
-    add_leads(&pack, frames);
-    add_hitch_places(&pack, frames);
+    add_breakdown(&pack, iterations);
+    add_leads(&pack, iterations);
+    add_hitch_places(&pack, iterations);
     hl_html_add(sink, "frames", &pack);
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "analyze/trace/track_activity.h"
 #include "present/doubt_list.h"
 #include "present/trace/gc_summary.h"
@@ -133,7 +133,7 @@ static void add_advice(hl_document *document, const hl_subject *subject,
     hl_add_doubts(document, capture, NULL);
     const char *files = subject->files.ptr;
     hl_document_say(document, HL_PART_HEADING, "Next");
-    if (hl_frames_are_obvious(capture->trace))
+    if (hl_iterations_are_obvious(capture->trace))
         hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s%s", files,
                         capture->runs ? "  # --ab compares its phases" : "");
     else if (capture->runs)

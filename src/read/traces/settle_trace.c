@@ -36,7 +36,7 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
     report_fault(capture, file, &faults.overlapping,
                  "spans that cross another's end, and count as nobody's child", observer);
     hl_capture_restore_trace_doubts(capture, file, observer);
-    capture->trace->is_polled = hl_doubts_find(&capture->doubts, HL_POLLED_FRAMES) != NULL;
+    capture->trace->is_polled = hl_doubts_find(&capture->doubts, HL_POLLED_TIMES) != NULL;
     if (faults.unfinished_async || faults.unmatched_async)
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "%s: async spans that never end: %" PRIu64

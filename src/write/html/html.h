@@ -6,7 +6,7 @@
 #define HL_HTML_H
 
 #include "analyze/diff/diff.h"
-#include "analyze/frames/frames.h"
+#include "analyze/frames/iterations.h"
 #include "analyze/gate/gate.h"
 #include "analyze/runs/board/board.h"
 #include "analyze/runs/timings.h"
@@ -38,8 +38,8 @@ bool hl_html_add_timeline(hl_sink *sink, hl_trace *trace, const hl_html_timeline
                           const hl_observer *observer, hl_error *err);
 
 /* A budget of 0 is none. `notices` has a line for each that finding the frames gave. */
-void hl_html_add_frames(hl_sink *sink, const hl_frames *frames, const char *format,
-                        double budget_us, hl_str notices);
+void hl_html_add_iterations(hl_sink *sink, const hl_iterations *iterations, const char *format,
+                            double budget_us, hl_str notices);
 
 /* With its flame graph, if it has a tree. */
 void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, const hl_gate *gate, size_t most_rows);

@@ -29,7 +29,7 @@ static size_t find_column(const hl_csv_cells *cells, const char *const *wanted)
     return HL_NOWHERE;
 }
 
-static bool find_columns(const hl_csv_cells *cells, hl_frame_columns *out)
+static bool find_columns(const hl_csv_cells *cells, hl_present_columns *out)
 {
     size_t *at = out->at;
     at[HL_COLUMN_TIME] = find_column(cells, names[HL_COLUMN_TIME]);
@@ -63,7 +63,7 @@ static bool has_number(const hl_csv_cells *cells)
     return false;
 }
 
-bool hl_frame_columns_read(hl_str line, hl_frame_columns *out)
+bool hl_present_columns_read(hl_str line, hl_present_columns *out)
 {
     enum { LONGEST_HEADER = 64 * 1024 };
     if (hl_str_contains(line, HL_S("\":"))) /* A key of JSON reads as a quoted cell. */

@@ -1,7 +1,7 @@
 /* columns.h: the header of a frame-time capture: PresentMon, OCAT, CapFrameX, FrameView or
  * MangoHud. Their columns change with version and options, so they are found by name. */
-#ifndef HL_FRAME_COLUMNS_H
-#define HL_FRAME_COLUMNS_H
+#ifndef HL_PRESENT_COLUMNS_H
+#define HL_PRESENT_COLUMNS_H
 
 #include "io/csv.h"
 
@@ -22,7 +22,7 @@ typedef enum {
     HL_COLUMN_FPS,
     HL_COLUMN_ELAPSED,
     HL_COLUMNS,
-} hl_frame_column;
+} hl_present_column;
 
 typedef struct {
     char delimiter;
@@ -30,9 +30,9 @@ typedef struct {
     size_t count;          /* Of all the header's cells. */
     bool unit_is_sure;     /* The columns are PresentMon's, which are in milliseconds. */
     bool rows_are_frames;  /* Nothing in the header says otherwise. */
-} hl_frame_columns;
+} hl_present_columns;
 
 /* Whether the line is such a header. */
-bool hl_frame_columns_read(hl_str line, hl_frame_columns *out);
+bool hl_present_columns_read(hl_str line, hl_present_columns *out);
 
 #endif

@@ -15,12 +15,12 @@ enum { MOST_LINES_ABOVE_HEADER = 200, NS_PER_MS = 1000000 };
 typedef struct {
     const hl_read_request *request;
     hl_trace *trace;
-    hl_frame_columns columns;
+    hl_present_columns columns;
     bool past_header;
     uint64_t lines, timeless;
     hl_damage damage;
     hl_csv_cells cells;
-    hl_frame_rows rows;
+    hl_present_rows rows;
     uint64_t events_lost;
 
     /* MangoHud's. */
@@ -28,13 +28,13 @@ typedef struct {
     size_t votes_for_ms;
 } frame_reader;
 
-static hl_str cell_of(const frame_reader *reader, hl_frame_column column)
+static hl_str cell_of(const frame_reader *reader, hl_present_column column)
 {
     size_t at = reader->columns.at[column];
     return at < reader->cells.len ? reader->cells.at[at] : HL_S("");
 }
 
-static bool number_of(const frame_reader *reader, hl_frame_column column, hl_fixed *out)
+static bool number_of(const frame_reader *reader, hl_present_column column, hl_fixed *out)
 {
     return hl_csv_number(cell_of(reader, column), out) == HL_CSV_NUMBER;
 }
@@ -61,7 +61,7 @@ static uint32_t track_of(frame_reader *reader)
     return track;
 }
 
-static double real_of(const frame_reader *reader, hl_frame_column column)
+static double real_of(const frame_reader *reader, hl_present_column column)
 {
     hl_fixed value;
     return number_of(reader, column, &value) ? hl_fixed_to_double(value) : NAN;
@@ -69,23 +69,23 @@ static double real_of(const frame_reader *reader, hl_frame_column column)
 
 /* PresentMon 2 has no column for it, and leaves a dropped frame's display times out. The time since
  * the last change of the display is also missing for the first frame, which has the other one. */
-static hl_frame_fate fate_of(const frame_reader *reader)
+static hl_present_fate fate_of(const frame_reader *reader)
 {
     const size_t *at = reader->columns.at;
     hl_fixed dropped;
     if (number_of(reader, HL_COLUMN_DROPPED, &dropped))
-        return dropped ? HL_FRAME_DROPPED : HL_FRAME_SHOWN;
+        return dropped ? HL_PRESENT_DROPPED : HL_PRESENT_SHOWN;
     if (at[HL_COLUMN_DROPPED] != HL_NOWHERE || at[HL_COLUMN_DISPLAYED] >= reader->cells.len)
-        return HL_FRAME_FATE_UNKNOWN;
+        return HL_PRESENT_FATE_UNKNOWN;
     return real_of(reader, HL_COLUMN_DISPLAYED) > 0 ||
                    real_of(reader, HL_COLUMN_UNTIL_DISPLAYED) > 0
-               ? HL_FRAME_SHOWN
-               : HL_FRAME_DROPPED;
+               ? HL_PRESENT_SHOWN
+               : HL_PRESENT_DROPPED;
 }
 
 static void add_row(frame_reader *reader, hl_fixed time)
 {
-    hl_frame_row row = {
+    hl_present_row row = {
         .time = time,
         .track = track_of(reader),
         .type = hl_trace_string(reader->trace, cell_of(reader, HL_COLUMN_FRAME_TYPE)),
@@ -100,7 +100,7 @@ static void add_row(frame_reader *reader, hl_fixed time)
     /* With no stamps, the CPU time alone must tell a present from its further showings. */
     hl_str stamp = cell_of(reader, HL_COLUMN_STAMP);
     bool can_merge = row.type && (stamp.len || cell_of(reader, HL_COLUMN_CPU_BUSY).len);
-    hl_frame_rows_add(&reader->rows, row, can_merge ? hl_digest_of(stamp).low : 0);
+    hl_present_rows_add(&reader->rows, row, can_merge ? hl_digest_of(stamp).low : 0);
     hl_fixed lost; /* A running total. */
     if (number_of(reader, HL_COLUMN_EVENTS_LOST, &lost) && lost > 0)
         reader->events_lost = HL_MAX(reader->events_lost, (uint64_t)(lost / HL_FIXED_ONE));
@@ -118,7 +118,7 @@ static bool is_blank_row(const frame_reader *reader)
 /* A row that stops at its time may have lost digits, unless the header stops there too. */
 static hl_csv_reading time_of(const frame_reader *reader, hl_fixed *time)
 {
-    const hl_frame_columns *columns = &reader->columns;
+    const hl_present_columns *columns = &reader->columns;
     bool in_parts = columns->at[HL_COLUMN_TIME_REST] != HL_NOWHERE;
     size_t last =
         HL_MAX(columns->at[HL_COLUMN_TIME], in_parts ? columns->at[HL_COLUMN_TIME_REST] : 0);
@@ -171,7 +171,7 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
 {
     reader->lines++;
     if (!reader->past_header) {
-        reader->past_header = hl_frame_columns_read(line, &reader->columns);
+        reader->past_header = hl_present_columns_read(line, &reader->columns);
         return;
     }
     size_t cells_before = reader->cells.len;
@@ -184,7 +184,7 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
     hl_csv_reading reading = is_cut || is_overfull(reader) || is_summary_row(reader)
                                  ? HL_CSV_NOT_NUMBER
                                  : time_of(reader, &time);
-    hl_frame_columns again;
+    hl_present_columns again;
     if (reading == HL_CSV_MISSING && cell_of(reader, HL_COLUMN_FRAME_TYPE).len) {
         add_row(reader, 0); /* It may be a generated frame, which has no CPU time of its own. */
     } else if (reading == HL_CSV_MISSING) {
@@ -192,7 +192,7 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
     } else if (reading == HL_CSV_NUMBER) {
         note_mangohud(reader, time);
         add_row(reader, time);
-    } else if (hl_frame_columns_read(line, &again)) {
+    } else if (hl_present_columns_read(line, &again)) {
         reader->columns = again; /* Captures joined end to end. */
     } else {
         hl_damage_add(&reader->damage, reader->lines, line);
@@ -222,7 +222,7 @@ static int64_t unit_in_ns(frame_reader *reader, const char *name)
 /* With a log_interval, MangoHud writes the latest frame's time whenever a timer fires. */
 static bool notice_polls(const frame_reader *reader, int64_t unit_ns, const char *name)
 {
-    const hl_frame_rows *rows = &reader->rows;
+    const hl_present_rows *rows = &reader->rows;
     double frames_ns = 0;
     for (size_t i = 0; i < rows->len; i++)
         frames_ns += hl_fixed_to_double(rows->at[i].time) * (double)unit_ns;
@@ -235,7 +235,7 @@ static bool notice_polls(const frame_reader *reader, int64_t unit_ns, const char
                   "percentiles are those of the polls, and hitches cannot be found",
                   frames_per_row);
     hl_notify_doubt(reader->request->observer, HL_NOTICE_DOUBT,
-                    (hl_doubt){HL_S(HL_POLLED_FRAMES), NAN, hl_buf_str(&problem),
+                    (hl_doubt){HL_S(HL_POLLED_TIMES), NAN, hl_buf_str(&problem),
                                HL_S("record with log_interval=0"), hl_str_of(name)});
     hl_buf_free(&problem);
     return true;
@@ -249,7 +249,7 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
     hl_span span = {.name = hl_trace_string(trace, HL_S("Frame"))};
     span.category = hl_trace_string(trace, HL_S("frame"));
     for (size_t i = 0; i < reader->rows.len; i++) {
-        const hl_frame_row *row = &reader->rows.at[i];
+        const hl_present_row *row = &reader->rows.at[i];
         reader->timeless += row->time == 0 && !row->is_merged;
         if (row->time == 0 || row->is_merged)
             continue;
@@ -259,7 +259,7 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
         if (is_polled && polled_ns > (double)span.start)
             span.start = (int64_t)fmin(polled_ns, 2 * (double)HL_TIME_LIMIT);
         span.duration = (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
-        span.args = reader->request->needs ? hl_frame_rows_args(&reader->rows, i, trace) : 0;
+        span.args = reader->request->needs ? hl_present_rows_args(&reader->rows, i, trace) : 0;
         if (span.start > HL_TIME_LIMIT)
             return hl_fail(err, HL_ERR_INPUT,
                            "its frame times add up to more than 73 years; check their unit");
@@ -270,7 +270,7 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
 }
 
 /* Whether a row of numbers follows soon, or nothing does. Program text can name a column too. */
-static bool has_rows(hl_str rest, const hl_frame_columns *columns)
+static bool has_rows(hl_str rest, const hl_present_columns *columns)
 {
     enum { ROWS_TRIED = 20 };
     frame_reader trial = {.columns = *columns};
@@ -290,7 +290,7 @@ static bool has_rows(hl_str rest, const hl_frame_columns *columns)
 static bool detect(hl_str head, const char *path)
 {
     (void)path;
-    hl_frame_columns columns;
+    hl_present_columns columns;
     hl_str line;
     hl_str rest = head;
     for (int i = 0; i < MOST_LINES_ABOVE_HEADER && hl_str_split(&rest, '\n', &line); i++) {
@@ -298,7 +298,7 @@ static bool detect(hl_str head, const char *path)
         line = hl_str_trim_end(line);
         uint64_t weight;
         if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, ' ') + 1), &weight) &&
-            hl_frame_columns_read(line, &columns))
+            hl_present_columns_read(line, &columns))
             return columns.rows_are_frames && has_rows(rest, &columns) &&
                    !hl_other_format_of(head, &hl_format_frame_times);
     }
@@ -354,7 +354,7 @@ static bool read_frame_times(hl_source *source, hl_str head, const hl_read_reque
         out->usable = reader.rows.len + reader.timeless;
     }
     free(reader.cells.at);
-    hl_frame_rows_free(&reader.rows);
+    hl_present_rows_free(&reader.rows);
     return ok;
 }
 

@@ -4,18 +4,18 @@
 
 #include "model/trace/build.h"
 
-static bool has_work(const hl_frame_row *row)
+static bool has_work(const hl_present_row *row)
 {
     return row->cpu_busy_ms > 0;
 }
 
 /* The stamp alone is not enough, since a spreadsheet rounds it. */
-static bool is_same_present(const hl_frame_row *a, const hl_frame_row *b)
+static bool is_same_present(const hl_present_row *a, const hl_present_row *b)
 {
     return !(has_work(a) && has_work(b)) && (a->time == b->time || !a->time || !b->time);
 }
 
-void hl_frame_rows_add(hl_frame_rows *rows, hl_frame_row row, uint64_t stamp)
+void hl_present_rows_add(hl_present_rows *rows, hl_present_row row, uint64_t stamp)
 {
     while (rows->open.len <= row.track)
         HL_PUSH(rows->open, (hl_open_present){0});
@@ -24,7 +24,7 @@ void hl_frame_rows_add(hl_frame_rows *rows, hl_frame_row row, uint64_t stamp)
     row.next = HL_NONE;
     rows->has_time |= row.time != 0;
     if (stamp && stamp == open->stamp && is_same_present(&rows->at[open->standing], &row)) {
-        hl_frame_row *standing = &rows->at[open->standing];
+        hl_present_row *standing = &rows->at[open->standing];
         row.first = standing->first;
         rows->at[open->last].next = index;
         standing->is_merged = row.time && (has_work(&row) || !standing->time);
@@ -48,18 +48,18 @@ static void put_showing(hl_buf *args, hl_trace *trace, uint32_t type, double dis
         hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("frame_type"), hl_trace_text(trace, type));
 }
 
-uint32_t hl_frame_rows_args(hl_frame_rows *rows, size_t index, hl_trace *trace)
+uint32_t hl_present_rows_args(hl_present_rows *rows, size_t index, hl_trace *trace)
 {
-    const hl_frame_row *row = &rows->at[index];
+    const hl_present_row *row = &rows->at[index];
     double displayed_ms = 0;
     bool was_shown = false;
     for (uint32_t i = row->first; i != HL_NONE; i = rows->at[i].next) {
         displayed_ms += fmax(rows->at[i].displayed_ms, 0);
-        was_shown |= rows->at[i].fate == HL_FRAME_SHOWN;
+        was_shown |= rows->at[i].fate == HL_PRESENT_SHOWN;
     }
     hl_buf *args = &rows->args;
     args->len = 0;
-    if (row->fate != HL_FRAME_FATE_UNKNOWN)
+    if (row->fate != HL_PRESENT_FATE_UNKNOWN)
         hl_args_put_bool(args, HL_KEY("dropped"), !was_shown);
     put_ms(args, trace, "gpu_busy_ms", row->gpu_busy_ms);
     put_ms(args, trace, "cpu_busy_ms", row->cpu_busy_ms);
@@ -77,7 +77,7 @@ uint32_t hl_frame_rows_args(hl_frame_rows *rows, size_t index, hl_trace *trace)
     return hl_trace_add_args(trace, hl_buf_str(args));
 }
 
-void hl_frame_rows_free(hl_frame_rows *rows)
+void hl_present_rows_free(hl_present_rows *rows)
 {
     free(rows->at);
     free(rows->open.at);

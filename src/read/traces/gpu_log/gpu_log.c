@@ -5,7 +5,7 @@
 #include "model/trace/build.h"
 #include "read/damage.h"
 #include "read/format.h"
-#include "read/traces/gpu_log/frames.h"
+#include "read/traces/gpu_log/builder.h"
 
 static const struct {
     const char *name, *unit;
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     const hl_read_request *request;
-    hl_log_frames *frames;
+    hl_log_builder *builder;
     hl_capture *capture;
     tally tally;
     uint64_t last_phase, phase_restarts;
@@ -91,7 +91,7 @@ static void keep_encoder(log_worker *worker, hl_encoder_line *line)
         worker->tally.without_traffic += !line->has_traffic;
         worker->tally.without_formats += !line->has_formats;
     }
-    hl_log_frames_put_args(worker->reader->frames, line, encoder->order, &worker->args);
+    hl_log_builder_put_args(worker->reader->builder, line, encoder->order, &worker->args);
     encoder->args_len = (uint32_t)worker->args.len - encoder->args;
 }
 
@@ -147,10 +147,10 @@ static void parse(void *context, const hl_block *block)
 
 static void commit_frames(log_worker *worker)
 {
-    hl_log_frames *frames = worker->reader->frames;
+    hl_log_builder *builder = worker->reader->builder;
     for (size_t id = worker->shared_shape_ids.len; id <= worker->shapes.len; id++)
         HL_PUSH(worker->shared_shape_ids,
-                id ? hl_log_frames_shape(frames, &worker->shapes.at[id - 1]) : 0);
+                id ? hl_log_builder_shape(builder, &worker->shapes.at[id - 1]) : 0);
     uint32_t args = hl_trace_add_args(worker->reader->capture->trace, hl_buf_str(&worker->args));
     for (size_t i = 0, done = 0; i <= worker->totals.len; i++) {
         bool is_last = i == worker->totals.len;
@@ -159,10 +159,10 @@ static void commit_frames(log_worker *worker)
             hl_log_encoder *encoder = &worker->encoders.at[done];
             encoder->shape = worker->shared_shape_ids.at[encoder->shape];
             encoder->args = hl_args_id_at(args, encoder->args);
-            hl_log_frames_add(frames, encoder);
+            hl_log_builder_add(builder, encoder);
         }
         if (!is_last)
-            hl_log_frames_add_totals(frames, &worker->totals.at[i].line);
+            hl_log_builder_add_totals(builder, &worker->totals.at[i].line);
     }
 }
 
@@ -269,13 +269,13 @@ static bool read_log(hl_source *source, hl_str head, const hl_read_request *requ
     static const hl_block_steps steps = {cut, worker_new, worker_free, parse, commit};
     const char *file = hl_source_name(source);
     hl_trace *trace = hl_trace_open_input(&out->trace, file);
-    log_reader reader = {request, hl_log_frames_new(trace, request, hl_source_size(source)), out};
+    log_reader reader = {request, hl_log_builder_new(trace, request, hl_source_size(source)), out};
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err) &&
               report(&reader, file, err);
     if (request->growing)
-        hl_log_frames_drop_unfinished(reader.frames);
-    ok = ok && hl_log_frames_finish(reader.frames, file, request->observer, err);
-    hl_log_frames_free(reader.frames);
+        hl_log_builder_drop_unfinished(reader.builder);
+    ok = ok && hl_log_builder_finish(reader.builder, file, request->observer, err);
+    hl_log_builder_free(reader.builder);
     hl_buf_free(&reader.scratch);
     return ok;
 }

@@ -275,7 +275,7 @@ static void report(const pf_reader *reader, const char *file, const hl_observer 
                   "%s: its events use clocks that no snapshot relates; their times are as written",
                   file);
     pf_report_unread(&reader->unread, file, observer);
-    if (reader->typed_args && (reader->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)))
+    if (reader->typed_args && (reader->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS)))
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "%s: left out %" PRIu64
                   " arguments that are messages of their own; only debug annotations are read",

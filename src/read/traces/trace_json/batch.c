@@ -316,7 +316,7 @@ static void add_any(hl_event_batch *batch, hl_str text, uint64_t offset)
         batch->needs & HL_NEED_SUMMARY ? batch->labels.at[event.label].summarised : HL_SUMMARY_NONE;
     bool summarised = wanted == HL_SUMMARY_ALL;
     summarised |= could_be_mmtk(head) && note_mmtk_event(batch, &event);
-    if ((batch->needs & (HL_NEED_ARGS | HL_NEED_FRAMES)) || summarised ||
+    if ((batch->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS)) || summarised ||
         event.kind == HL_EVENT_MARK) {
         if (!pack_args(batch, fields))
             hl_damage_add(&tally->bad_args, offset, text);
