@@ -1,8 +1,6 @@
 #include "cli/executor_flags.h"
 
-#include <signal.h>
-
-#include "exec/interrupt.h"
+#include "io/signals.h"
 
 #define FIELD(name) offsetof(hl_executor, name)
 
@@ -83,6 +81,5 @@ void hl_end_if_interrupted(hl_console *console, bool ok, const hl_error *err)
         return;
     if (!ok)
         hl_console_error(console, err->message);
-    signal(hl_interrupted(), SIG_DFL);
-    raise(hl_interrupted());
+    hl_die_of_signal(hl_interrupted());
 }

@@ -1,11 +1,11 @@
 /* Finds the command, runs it, and turns its outcome into an exit status. */
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cli/help.h"
 #include "io/blocks.h"
 #include "io/cleanup.h"
+#include "io/signals.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3, EXIT_UNDECIDED = 4 };
 
@@ -153,7 +153,7 @@ int main(int argc, char **argv)
 {
     hl_mem_tune();
     hl_mem_on_exhaustion(out_of_memory);
-    signal(SIGXFSZ, SIG_IGN); /* Then a limit on file size is an error like a full disk. */
+    hl_signals_init();
     if (argc < 2) {
         hl_buf help = {0};
         hl_describe_program(&help);

@@ -1,9 +1,8 @@
 #include "exec/confine.h"
 
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "exec/child.h"
 #include "exec/confine_methods.h"
 
 const char *hl_confine_method_name(hl_confine_method method)
@@ -20,19 +19,16 @@ static bool works(hl_confine_method method)
     hl_write_rules rules = {0};
     if (!hl_confinement_open(&(hl_confine_plan){method, &rules}, &confinement, &ignored))
         return false;
-    pid_t child = fork();
+    pid_t child = hl_fork(0);
     if (child == 0)
         _exit(!hl_confinement_enter(confinement, "/"));
-    int status = -1;
-    if (child > 0)
-        waitpid(child, &status, 0);
+    bool ok = child > 0 && hl_wait_for(child) == 0;
     hl_confinement_close(confinement);
-    return status == 0;
+    return ok;
 }
 
 hl_confine_method hl_confine_best_method(void)
 {
-    signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status to wait for. */
     if (works(HL_CONFINE_MOUNTS))
         return HL_CONFINE_MOUNTS;
     return works(HL_CONFINE_LANDLOCK) ? HL_CONFINE_LANDLOCK : HL_CONFINE_NONE;
@@ -58,11 +54,10 @@ void hl_confinement_close(hl_confinement *confinement)
 {
     if (!confinement)
         return;
-    const int descriptors[] = {confinement->user_namespace, confinement->mount_namespace,
-                               confinement->root, confinement->ruleset};
-    for (size_t i = 0; i < HL_COUNT(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
+    hl_close(&confinement->user_namespace);
+    hl_close(&confinement->mount_namespace);
+    hl_close(&confinement->root);
+    hl_close(&confinement->ruleset);
     free(confinement);
 }
 

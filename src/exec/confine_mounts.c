@@ -1,17 +1,15 @@
 /* Confinement by a mount namespace, in which all is read-only but what the rules allow. A child
  * builds the namespace and ends; descriptors keep it alive, and each program joins it by setns. */
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "exec/child.h"
 #include "exec/confine_methods.h"
-#include "io/cleanup.h"
 
 #ifndef AT_RECURSIVE
 #define AT_RECURSIVE 0x8000
@@ -143,7 +141,6 @@ static bool build_namespace(const hl_confine_plan *plan, bool *has_user_namespac
 
 _Noreturn static void serve(const hl_confine_plan *plan, int channel)
 {
-    hl_cleanup_forget();
     outcome result = {0};
     result.ok = build_namespace(plan, &result.has_user_namespace, &result.err);
     char end;
@@ -177,10 +174,9 @@ static bool take_namespace(hl_confinement *confinement, pid_t child, int channel
 bool hl_mounts_open(hl_confinement *confinement, hl_error *err)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!hl_open_channel(ends))
         return hl_fail_errno(err, "cannot start a process");
-    hl_cleanup_prepare_fork();
-    pid_t child = fork();
+    pid_t child = hl_fork(0);
     if (child == 0) {
         close(ends[0]);
         serve(&confinement->plan, ends[1]);
@@ -189,8 +185,8 @@ bool hl_mounts_open(hl_confinement *confinement, hl_error *err)
     close(ends[1]);
     ok = ok && take_namespace(confinement, child, ends[0], err);
     close(ends[0]);
-    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    if (child > 0)
+        hl_wait_for(child);
     return ok;
 }
 

@@ -7,8 +7,8 @@
 #include "base/hash.h"
 #include "base/intern.h"
 #include "exec/backend.h"
-#include "exec/interrupt.h"
 #include "io/cleanup.h"
+#include "io/signals.h"
 
 enum { READABLE_KEY = 40, MESSAGE_ROOM = 1700 };
 

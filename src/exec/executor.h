@@ -86,7 +86,7 @@ typedef struct {
 
 /* Succeeds if no task is left open or failed; otherwise the error names those that are, and the
  * states tell the rest. An interrupt stops the tasks, cancels their jobs and fails; see
- * hl_interrupted in interrupt.h. Do not call it between hl_interrupts_catch and its release. */
+ * hl_interrupted in io/signals.h. Do not call it between hl_interrupts_catch and its release. */
 bool hl_tasks_run(const hl_task_plan *plan, hl_error *err);
 
 /* Removes the results, once they have been put to use, and the folder if hotlap made it. A shard

@@ -10,20 +10,13 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#if HL_LINUX
-#include <sys/prctl.h>
-#endif
 
 #include "base/number.h"
+#include "exec/child.h"
 #include "exec/machine.h"
 #include "io/small_file.h"
 
 #if HL_LINUX
-
-static void adopt_orphans(bool on)
-{
-    prctl(PR_SET_CHILD_SUBREAPER, on);
-}
 
 /* Empty if the process has gone. */
 static hl_str read_entry(hl_family *family, int folder, const char *thread, const char *name)
@@ -123,11 +116,6 @@ hl_family_reading hl_family_read(hl_family *family, bool with_threads)
 
 #else
 
-static void adopt_orphans(bool on)
-{
-    (void)on;
-}
-
 static void find_children(hl_family *family)
 {
     family->members.len = 0;
@@ -147,7 +135,7 @@ void hl_family_begin(hl_family *family)
     for (size_t i = 0; i < family->members.len; i++)
         hl_family_leave_out(family, (pid_t)family->members.at[i]);
     family->earlier_s = hl_processor_seconds(RUSAGE_CHILDREN);
-    adopt_orphans(true);
+    hl_adopt_orphans(true);
 }
 
 void hl_family_leave_out(hl_family *family, pid_t child)
@@ -167,7 +155,7 @@ double hl_family_end(hl_family *family)
                 more |= waitpid(pid, NULL, 0) == pid || errno == EINTR;
         }
     }
-    adopt_orphans(false);
+    hl_adopt_orphans(false);
     free(family->strangers.at);
     free(family->members.at);
     free(family->thread_ns.at);

@@ -2,31 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/threads.h"
-#include "exec/interrupt.h"
+#include "exec/child.h"
 #include "io/output_file.h"
+#include "io/signals.h"
 #include "io/temp.h"
-
-#ifndef __linux__
-extern char **environ;
-#endif
-
-enum { KEPT_OUTPUT = 1200, CANNOT_RUN = 127 };
 
 struct hl_launcher {
     pid_t group;  /* Led by a process that does nothing but kill it when `lifeline` closes. */
     int lifeline; /* Like the next two, -1 until it is open. */
     int nothing;
-    int log;    /* A file, since a pipe would need a reader to run beside the program. */
-    int *cause; /* Why a program did not start. Shared, so that a forked child can say. */
-    char printed[KEPT_OUTPUT];
+    int log; /* A file, since a pipe would need a reader to run beside the program. */
+    char printed[HL_KEPT_OUTPUT];
 };
 
 typedef struct {
@@ -34,17 +25,9 @@ typedef struct {
     int drain; /* The reading end of a pipe, or -1. */
 } streams;
 
-static bool open_pipe(int *ends)
-{
-    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
-           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
-}
-
+/* Runs with all signals blocked. */
 _Noreturn static void lead_group(const int *ends)
 {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, NULL);
     close(ends[1]);
     char byte;
     if (setpgid(0, 0) == 0 && read(ends[0], &byte, 1) == 0)
@@ -55,12 +38,14 @@ _Noreturn static void lead_group(const int *ends)
 static bool start_group(hl_launcher *launcher, hl_error *err)
 {
     int ends[2];
-    if (!open_pipe(ends))
+    if (!hl_open_pipe(ends))
         return hl_fail_errno(err, "cannot make a pipe");
     launcher->lifeline = ends[1];
-    launcher->group = fork();
+    sigset_t mask = hl_signals_block();
+    launcher->group = hl_fork(0);
     if (launcher->group == 0)
         lead_group(ends);
+    hl_signals_restore(&mask);
     bool ok = (launcher->group > 0 && setpgid(launcher->group, launcher->group) == 0) ||
               hl_fail_errno(err, "cannot start a process");
     close(ends[0]);
@@ -69,25 +54,18 @@ static bool start_group(hl_launcher *launcher, hl_error *err)
 
 static void end_group(hl_launcher *launcher)
 {
-    if (launcher->lifeline >= 0)
-        close(launcher->lifeline);
+    hl_close(&launcher->lifeline);
     if (launcher->group > 0) {
         kill(-launcher->group, SIGKILL);
-        waitpid(launcher->group, NULL, 0);
+        hl_wait_for(launcher->group);
     }
     launcher->group = 0;
-    launcher->lifeline = -1;
 }
 
 bool hl_launcher_open(hl_launcher **out, hl_error *err)
 {
-    signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status to wait for. */
     hl_launcher *launcher = HL_NEW(hl_launcher, 1);
     launcher->lifeline = launcher->log = -1;
-    launcher->cause =
-        mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (launcher->cause == MAP_FAILED)
-        hl_mem_exhausted();
     launcher->nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     bool ok = (launcher->nothing >= 0 || hl_fail_errno(err, "cannot open /dev/null")) &&
               hl_temp_nameless(&launcher->log, err);
@@ -103,11 +81,8 @@ void hl_launcher_close(hl_launcher *launcher)
     if (!launcher)
         return;
     end_group(launcher);
-    munmap(launcher->cause, sizeof(int));
-    if (launcher->nothing >= 0)
-        close(launcher->nothing);
-    if (launcher->log >= 0)
-        close(launcher->log);
+    hl_close(&launcher->nothing);
+    hl_close(&launcher->log);
     free(launcher);
 }
 
@@ -133,7 +108,7 @@ static bool open_streams(const hl_launcher *launcher, const hl_launch_request *r
             return hl_fail_errno(err, "cannot write %s", request->output_path);
     } else if (request->output == HL_OUTPUT_PIPE) {
         int ends[2];
-        if (!open_pipe(ends))
+        if (!hl_open_pipe(ends))
             return hl_fail_errno(err, "cannot make a pipe");
         io->drain = ends[0];
         io->out = ends[1];
@@ -147,38 +122,6 @@ static void close_stream(const hl_launcher *launcher, int *fd)
     if (*fd > STDERR_FILENO && *fd != launcher->nothing && *fd != launcher->log)
         close(*fd);
     *fd = -1;
-}
-
-/* Runs in hotlap's memory, so it makes system calls and nothing else. */
-_Noreturn static void become(const hl_launch_request *request, const streams *io, pid_t group,
-                             volatile int *cause)
-{
-    signal(SIGXFSZ, SIG_DFL);
-    if (setpgid(0, group) == 0 && hl_confinement_enter(request->confinement, request->folder) &&
-        dup2(io->in, STDIN_FILENO) >= 0 && dup2(io->out, STDOUT_FILENO) >= 0 &&
-        dup2(io->errors, STDERR_FILENO) >= 0)
-        execve(request->argv[0], (char *const *)request->argv,
-               request->environment ? (char *const *)request->environment : environ);
-    *cause = errno;
-    _exit(CANNOT_RUN);
-}
-
-/* posix_spawn would add a new stack and a system call for every signal to each measurement. */
-__attribute__((noinline)) static pid_t spawn(const hl_launch_request *request, const streams *io,
-                                             pid_t group, volatile int *cause)
-{
-    /* NOLINTBEGIN(clang-analyzer-*fork) */
-#if HL_LINUX
-    pid_t pid = vfork();
-#else
-    pid_t pid = fork();
-#endif
-    if (pid == 0)
-        become(request, io, group, cause);
-    /* NOLINTEND(clang-analyzer-*fork) */
-    if (pid < 0)
-        *cause = errno;
-    return pid;
 }
 
 static void drain(int fd)
@@ -215,14 +158,14 @@ static hl_launch_result result_of(int status, const struct rusage *usage, int64_
 #endif
     return (hl_launch_result){(double)wall_ns / 1e9, seconds_of(usage->ru_utime),
                               seconds_of(usage->ru_stime), (double)usage->ru_maxrss * rss_unit,
-                              WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)};
+                              hl_exit_code(status)};
 }
 
 hl_str hl_launcher_printed(hl_launcher *launcher)
 {
     off_t size = lseek(launcher->log, 0, SEEK_END);
     ssize_t count =
-        pread(launcher->log, launcher->printed, KEPT_OUTPUT, HL_MAX(size - KEPT_OUTPUT, 0));
+        pread(launcher->log, launcher->printed, HL_KEPT_OUTPUT, HL_MAX(size - HL_KEPT_OUTPUT, 0));
     return (hl_str){launcher->printed, count > 0 ? (size_t)count : 0};
 }
 
@@ -237,12 +180,7 @@ static bool fail_with_output(hl_launcher *launcher, const hl_launch_request *req
                       strsignal(WTERMSIG(status)));
     else
         hl_buf_printf(&text, "it failed with exit status %d", WEXITSTATUS(status));
-    hl_str printed = hl_str_trim(hl_launcher_printed(launcher));
-    if (printed.len)
-        hl_buf_add_text(&text, "; it printed: ");
-    for (size_t i = 0; i < printed.len; i++)
-        hl_buf_add_byte(
-            &text, (char)(hl_is_blank(printed.ptr[i]) || !printed.ptr[i] ? ' ' : printed.ptr[i]));
+    hl_add_printed(&text, hl_launcher_printed(launcher));
     hl_error_set(err, HL_ERR_CHILD, "%s", hl_buf_cstr(&text));
     hl_buf_free(&text);
     return false;
@@ -251,13 +189,15 @@ static bool fail_with_output(hl_launcher *launcher, const hl_launch_request *req
 static bool run(hl_launcher *launcher, const hl_launch_request *request, streams *io,
                 hl_launch_result *out, hl_error *err)
 {
-    *launcher->cause = 0;
+    hl_child_request how = {request->argv,        request->environment,          request->folder,
+                            request->confinement, {io->in, io->out, io->errors}, launcher->group};
+    hl_child child = {0};
     struct rusage usage = {0};
     bool wants_terminal = false;
 
     hl_watch_begin(launcher->group, request->timeout_ns, request->shielded);
-    int64_t start = hl_clock_ns();
-    pid_t pid = hl_watch_state() ? -1 : spawn(request, io, launcher->group, launcher->cause);
+    int cause = hl_watch_state() || hl_child_start(&how, &child) ? 0 : errno;
+    pid_t pid = child.pid;
     if (hl_watch_state())
         kill(-launcher->group, SIGKILL);
     bool dismissed = false;
@@ -271,8 +211,9 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
     if (dismissed)
         kill(pid, SIGKILL);
     int status = pid > 0 ? wait_for(pid, &usage, &wants_terminal) : 0;
-    int64_t wall_ns = hl_clock_ns() - start;
+    int64_t wall_ns = pid > 0 ? hl_clock_ns() - child.started_ns : 0;
     hl_stop stop = hl_watch_end();
+    cause = cause ? cause : hl_child_close(&child);
 
     *out = result_of(status, &usage, wall_ns);
     if (stop || wants_terminal)
@@ -282,7 +223,6 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
     if (wants_terminal)
         return hl_fail(err, HL_ERR_CHILD,
                        "it wants to use the terminal; if that is for sudo, run `sudo -v` first");
-    int cause = *launcher->cause;
     if (cause && !stop)
         return hl_fail(err, HL_ERR_CHILD, "cannot start %s: %s", request->argv[0], strerror(cause));
     return (!stop && (out->exit_code == 0 || request->may_fail || dismissed)) ||

@@ -8,7 +8,7 @@
 #include "exec/confine.h"
 
 /* A process group. What its programs leave running lives until it is closed or hotlap ends, even
- * by SIGKILL. An interrupt (interrupt.h) or a time limit kills all of it. */
+ * by SIGKILL. An interrupt (io/signals.h) or a time limit kills all of it. */
 typedef struct hl_launcher hl_launcher;
 
 bool hl_launcher_open(hl_launcher **out, hl_error *err);

@@ -1,19 +1,16 @@
 /* The back end that runs each try in a copy of this process. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#if HL_LINUX
-#include <sys/prctl.h>
-#endif
 
 #include "base/threads.h"
 #include "exec/backend.h"
-#include "exec/interrupt.h"
+#include "exec/child.h"
 #include "io/cleanup.h"
+#include "io/signals.h"
 
 enum { WAKE_MS = 250, GRACE_MS = 5000, PROGRESS = 'p' };
 
@@ -67,40 +64,13 @@ _Noreturn static void work(const hl_task_run *run, size_t task, int fd)
     _exit(!ok);
 }
 
-/* The child starts with no handlers and nothing to clean up, and ends when its parent does. */
-static pid_t fork_afresh(void)
-{
-    sigset_t all;
-    sigset_t before;
-    hl_cleanup_prepare_fork();
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    pid_t parent = getpid();
-    pid_t pid = fork();
-    int cause = errno;
-    if (pid == 0) {
-        hl_cleanup_forget();
-        signal(SIGTERM, SIG_DFL);
-#if HL_LINUX
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
-#endif
-        if (getppid() != parent)
-            _exit(1);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = cause;
-    return pid;
-}
-
 static bool start_one(local *self, size_t task, hl_error *err)
 {
     int ends[2];
-    if (pipe(ends) != 0)
+    if (!hl_open_pipe(ends))
         return hl_fail_errno(err, "cannot make a pipe");
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    pid_t pid = fork_afresh();
+    pid_t pid = hl_fork(SIGTERM);
     if (pid == 0) {
         close(ends[0]);
         work(self->run, task, ends[1]);
@@ -137,10 +107,8 @@ static void receive(local *self, child *from)
     while (from->messages >= 0 &&
            (count = read(from->messages, hl_buf_reserve(pending, CHUNK), CHUNK)) > 0)
         pending->len += (size_t)count;
-    if (count == 0) {
-        close(from->messages);
-        from->messages = -1;
-    }
+    if (count == 0)
+        hl_close(&from->messages);
     for (size_t end; (end = hl_str_find_byte(hl_buf_str(pending), 0)) != HL_NOWHERE;) {
         if (pending->ptr[0] == PROGRESS) {
             self->activity.len = 0;
@@ -157,8 +125,7 @@ static void receive(local *self, child *from)
 static void finish(local *self, child *ended, int status)
 {
     receive(self, ended);
-    if (ended->messages >= 0)
-        close(ended->messages);
+    hl_close(&ended->messages);
     hl_buf_free(&ended->pending);
     char how[128];
     if (ended->asked_to_stop)
@@ -217,7 +184,6 @@ static bool await(void *context, hl_error *err)
 static bool open_local(hl_task_run *run, void **out, hl_error *err)
 {
     (void)err;
-    signal(SIGCHLD, SIG_DFL); /* If it is ignored, children leave no status to wait for. */
     local *self = HL_NEW(local, 1);
     self->run = run;
     *out = self;

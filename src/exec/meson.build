@@ -1,8 +1,8 @@
 sources += files(
+  'child.c',
   'confine.c',
   'executor.c',
   'family.c',
-  'interrupt.c',
   'launch.c',
   'local.c',
   'machine.c',

@@ -7,22 +7,20 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#if HL_LINUX
-#include <sys/prctl.h>
-#endif
 
 #include "base/threads.h"
+#include "exec/child.h"
 #include "io/cleanup.h"
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): macOS lacks it. */
 
-enum { KEPT_OUTPUT = 1200, POLL_MS = 20, CANNOT_RUN = 127 };
+enum { POLL_MS = 20 };
 
 typedef struct {
     hl_cleanup cleanup;
     const hl_process_request *request;
-    pid_t pid;    /* Also its process group. */
-    int pipes[2]; /* Of its standard output and error; -1 once closed. */
+    hl_child started; /* Its pid is also its process group. */
+    int pipes[2];     /* Of its standard output and error; -1 once closed. */
     int status;
     bool group_is_gone;
     hl_buf printed; /* The end of both streams. */
@@ -34,10 +32,10 @@ static bool group_lives(child *process)
 {
     int status;
     for (pid_t ended;
-         !process->group_is_gone && (ended = waitpid(-process->pid, &status, WNOHANG)) > 0;)
-        if (ended == process->pid)
+         !process->group_is_gone && (ended = waitpid(-process->started.pid, &status, WNOHANG)) > 0;)
+        if (ended == process->started.pid)
             process->status = status;
-    process->group_is_gone = process->group_is_gone || kill(-process->pid, 0) != 0;
+    process->group_is_gone = process->group_is_gone || kill(-process->started.pid, 0) != 0;
     return !process->group_is_gone;
 }
 
@@ -45,57 +43,31 @@ static void end_group(hl_cleanup *cleanup)
 {
     child *process = (child *)cleanup;
     if (process->request->grace_ms && group_lives(process)) {
-        kill(-process->pid, SIGTERM);
+        kill(-process->started.pid, SIGTERM);
         int64_t deadline = hl_clock_ms() + process->request->grace_ms;
         while (group_lives(process) && hl_clock_ms() < deadline)
             poll(NULL, 0, 1);
     }
     if (process->group_is_gone)
         return;
-    kill(-process->pid, SIGKILL);
-    while (waitpid(process->pid, &process->status, 0) < 0 && errno == EINTR)
-        continue;
+    kill(-process->started.pid, SIGKILL);
+    int status = hl_wait_for(process->started.pid);
+    if (status != -1) /* Otherwise group_lives has it already. */
+        process->status = status;
 }
 
-static bool redirect(const hl_process_request *request, int output, int errors)
+static hl_child_request describe_child(const hl_process_request *request, int nothing, int output,
+                                       int errors)
 {
     bool direct = request->shows_output && !request->alarms;
-    if (!request->inherits_streams || isatty(STDIN_FILENO)) {
-        int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-        if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0)
-            return false;
-    }
-    return request->inherits_streams ||
-           (dup2(direct && !request->output ? STDERR_FILENO : output, STDOUT_FILENO) >= 0 &&
-            dup2(direct && !request->errors ? STDERR_FILENO : errors, STDERR_FILENO) >= 0);
-}
-
-_Noreturn static void become(const hl_process_request *request, int output, int errors)
-{
-    char *const *argv = (char *const *)request->argv;
-    setpgid(0, 0);
-#if HL_LINUX
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
-    signal(SIGXFSZ, SIG_DFL);
-    if (redirect(request, output, errors) &&
-        hl_confinement_enter(request->confinement, request->folder))
-        execve(argv[0], argv, request->environment ? (char *const *)request->environment : environ);
-    const char *cause = strerror(errno);
-    _exit(write(errors, cause, strlen(cause)) < 0 ? CANNOT_RUN - 1 : CANNOT_RUN);
-}
-
-static bool open_pipe(int ends[2])
-{
-    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
-           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
-}
-
-static void close_end(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
+    if (request->inherits_streams || (direct && !request->output))
+        output = request->inherits_streams ? STDOUT_FILENO : STDERR_FILENO;
+    if (request->inherits_streams || (direct && !request->errors))
+        errors = STDERR_FILENO;
+    int input = request->inherits_streams && !isatty(STDIN_FILENO) ? STDIN_FILENO : nothing;
+    return (hl_child_request){request->argv,           request->environment,    request->folder,
+                              request->confinement,    {input, output, errors}, HL_NEW_GROUP,
+                              .dies_with_hotlap = true};
 }
 
 /* The streams share a pipe, which keeps their order, unless they are wanted apart. */
@@ -104,31 +76,29 @@ static bool start(child *process, const hl_process_request *request, hl_error *e
     bool apart = request->output != request->errors;
     int output[2] = {-1, -1};
     int errors[2] = {-1, -1};
-#if HL_LINUX
     /* A container's first process may never reap orphans, which would then seem to run on. */
     if (request->linger_ms || request->grace_ms)
-        prctl(PR_SET_CHILD_SUBREAPER, 1);
-#endif
+        hl_adopt_orphans(true);
     hl_cleanup_lock();
-    process->pid = open_pipe(output) && (!apart || open_pipe(errors)) ? fork() : -1;
-    if (process->pid == 0)
-        become(request, output[1], apart ? errors[1] : output[1]);
-    int cause = errno;
-    if (process->pid > 0) {
-        setpgid(process->pid, process->pid);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    bool ok = nothing >= 0 && hl_open_pipe(output) && (!apart || hl_open_pipe(errors));
+    hl_child_request how =
+        describe_child(request, nothing, output[1], apart ? errors[1] : output[1]);
+    ok = (ok && hl_child_start(&how, &process->started)) ||
+         hl_fail_errno(err, "cannot start %s", request->argv[0]);
+    if (ok)
         hl_cleanup_add(&process->cleanup);
-    }
     hl_cleanup_unlock();
-    close_end(&output[1]);
-    close_end(&errors[1]);
+    hl_close(&nothing);
+    hl_close(&output[1]);
+    hl_close(&errors[1]);
+    if (!ok) {
+        hl_close(&output[0]);
+        hl_close(&errors[0]);
+    }
     process->pipes[0] = output[0];
     process->pipes[1] = errors[0];
-    if (process->pid > 0)
-        return true;
-    close_end(&output[0]);
-    close_end(&errors[0]);
-    errno = cause;
-    return hl_fail_errno(err, "cannot start %s", request->argv[0]);
+    return ok;
 }
 
 static void watch_for_alarms(child *process)
@@ -140,14 +110,9 @@ static void watch_for_alarms(child *process)
         hl_str rest = hl_str_from(text, HL_MIN(at, text.len));
         hl_str line;
         if (hl_str_split(&rest, '\n', &line))
-            hl_buf_add(&process->alarm, hl_str_slice(line, 0, HL_MIN(line.len, KEPT_OUTPUT / 2)));
+            hl_buf_add(&process->alarm,
+                       hl_str_slice(line, 0, HL_MIN(line.len, HL_KEPT_OUTPUT / 2)));
     }
-}
-
-static void pass_on(hl_str text)
-{
-    for (ssize_t count; text.len && (count = write(STDERR_FILENO, text.ptr, text.len)) > 0;)
-        text = hl_str_from(text, (size_t)count);
 }
 
 static void read_pipe(child *process, size_t stream)
@@ -157,20 +122,20 @@ static void read_pipe(child *process, size_t stream)
     char *fresh = hl_buf_reserve(printed, 65536);
     ssize_t count = read(process->pipes[stream], fresh, 65536);
     if (count <= 0) {
-        close_end(&process->pipes[stream]);
+        hl_close(&process->pipes[stream]);
         return;
     }
     hl_buf *kept = stream ? request->errors : request->output;
     if (kept)
         hl_buf_add(kept, (hl_str){fresh, (size_t)count});
     if (kept ? request->echoes : request->shows_output && request->alarms)
-        pass_on((hl_str){fresh, (size_t)count});
+        hl_write_all(STDERR_FILENO, (hl_str){fresh, (size_t)count});
     printed->len += (size_t)count;
     if (request->alarms)
         watch_for_alarms(process);
-    if (printed->len > KEPT_OUTPUT) {
-        memmove(printed->ptr, printed->ptr + printed->len - KEPT_OUTPUT, KEPT_OUTPUT);
-        printed->len = KEPT_OUTPUT;
+    if (printed->len > HL_KEPT_OUTPUT) {
+        memmove(printed->ptr, printed->ptr + printed->len - HL_KEPT_OUTPUT, HL_KEPT_OUTPUT);
+        printed->len = HL_KEPT_OUTPUT;
     }
 }
 
@@ -191,7 +156,7 @@ static bool collect(child *process, int wait_ms)
 static bool has_exited(const child *process)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+    return waitid(P_PID, (id_t)process->started.pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
            info.si_pid != 0;
 }
 
@@ -210,11 +175,7 @@ static void describe_failure(const child *process, const hl_process_request *req
         hl_buf_printf(&text, "was killed by signal %d", WTERMSIG(process->status));
     else
         hl_buf_printf(&text, "failed with exit status %d", WEXITSTATUS(process->status));
-    hl_str printed = hl_str_trim(hl_buf_str(&process->printed));
-    if (printed.len)
-        hl_buf_add_text(&text, "; it printed: ");
-    for (size_t i = 0; i < printed.len; i++)
-        hl_buf_add_byte(&text, (char)(hl_is_blank(printed.ptr[i]) ? ' ' : printed.ptr[i]));
+    hl_add_printed(&text, hl_buf_str(&process->printed));
     hl_error_set(err, HL_ERR_CHILD, "%s %s", name_of(request), hl_buf_cstr(&text));
     hl_buf_free(&text);
 }
@@ -258,8 +219,11 @@ bool hl_process_run(const hl_process_request *request, hl_error *err)
     hl_cleanup_unlock();
     for (int reads = 0; reads < 16 && collect(&process, 0); reads++)
         continue;
-    close_end(&process.pipes[0]);
-    close_end(&process.pipes[1]);
+    hl_close(&process.pipes[0]);
+    hl_close(&process.pipes[1]);
+    int cause = hl_child_close(&process.started);
+    if (cause)
+        hl_buf_add_text(&process.printed, strerror(cause));
 
     if (request->exit_status && WIFEXITED(process.status) && !timed_out)
         *request->exit_status = WEXITSTATUS(process.status);

@@ -9,11 +9,11 @@
 #include "base/intern.h"
 #include "base/threads.h"
 #include "exec/backend.h"
-#include "exec/interrupt.h"
 #include "exec/process.h"
 #include "exec/slurm_commands.h"
 #include "io/escape.h"
 #include "io/files.h"
+#include "io/signals.h"
 
 enum {
     SHORTEST_PAUSE_MS = 100,

@@ -19,11 +19,7 @@ void hl_cleanup_remove(hl_cleanup *cleanup);
 /* Undoes everything, newest first, and keeps the lock: the process must end next. */
 void hl_cleanup_run(void);
 
-/* Call it before a fork with no exec. A thread that is still starting may hold a lock of the
- * allocator, which a sanitizer's would never release in the child. */
-void hl_cleanup_prepare_fork(void);
-
-/* For the child of a fork, with signals blocked: it has nothing to undo, and no handlers. */
+/* For the child of a fork, which has nothing to undo. */
 void hl_cleanup_forget(void);
 
 #endif

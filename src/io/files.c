@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -197,10 +198,8 @@ bool hl_write_file(const char *path, hl_str bytes, hl_error *err)
     hl_temp *temp = hl_temp_beside(path, &fd);
     if (!temp)
         return hl_fail_errno(err, "cannot write %s", path);
-    ssize_t count = 0;
-    while (bytes.len && (count = write(fd, bytes.ptr, bytes.len)) >= 0)
-        bytes = hl_str_from(bytes, (size_t)count);
-    if (close(fd) != 0 || count < 0) {
+    bool written = hl_write_all(fd, bytes);
+    if (close(fd) != 0 || !written) {
         hl_temp_remove(temp);
         return hl_fail_errno(err, "cannot write %s", path);
     }
@@ -227,10 +226,30 @@ bool hl_open_locked(const char *path, int *fd, hl_error *err)
             named.st_dev == locked.st_dev)
             return true;
     }
+    hl_close(fd);
+    return false;
+}
+
+static bool close_on_exec(const int ends[2])
+{
+    return fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 && fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
+}
+
+bool hl_open_pipe(int ends[2])
+{
+    return pipe(ends) == 0 && close_on_exec(ends);
+}
+
+bool hl_open_channel(int ends[2])
+{
+    return socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && close_on_exec(ends);
+}
+
+void hl_close(int *fd)
+{
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
-    return false;
 }
 
 bool hl_write_all(int fd, hl_str bytes)

@@ -56,6 +56,12 @@ int64_t hl_file_modified_ns(const char *path);
  * it so. The holder may replace it by a rename. On failure `fd` is -1. */
 bool hl_open_locked(const char *path, int *fd, hl_error *err);
 
+/* A pipe, or a pair of connected sockets, that programs do not inherit. On failure, sets errno. */
+bool hl_open_pipe(int ends[2]);
+bool hl_open_channel(int ends[2]);
+/* Closes the descriptor unless it is -1, and sets it to -1. */
+void hl_close(int *fd);
+
 /* False, with errno set, unless all of the bytes were written. */
 bool hl_write_all(int fd, hl_str bytes);
 

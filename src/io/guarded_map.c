@@ -1,10 +1,10 @@
 #include "io/guarded_map.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+
+#include "io/signals.h"
 
 /* The signal handler walks these without a lock, so they are reused and never freed. */
 struct hl_guarded_map {
@@ -17,36 +17,24 @@ struct hl_guarded_map {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(hl_guarded_map *) all;
 static hl_guarded_map *unused;
-static struct sigaction earlier_action;
 
-static bool fill_with_zeros(hl_guarded_map *map)
+static bool fill_with_zeros(void *address)
 {
+    hl_guarded_map *map = all;
+    while (map && !(map->start && (uintptr_t)address - (uintptr_t)map->start < map->size))
+        map = map->next;
+    if (!map)
+        return false;
     map->was_cut = true;
     return mmap(map->start, map->size, PROT_READ | PROT_WRITE,
                 MAP_FIXED | MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    int saved_errno = errno;
-    hl_guarded_map *map = all;
-    while (map && !(map->start && (uintptr_t)info->si_addr - (uintptr_t)map->start < map->size))
-        map = map->next;
-    if (!map || !fill_with_zeros(map)) {
-        sigaction(number, &earlier_action, NULL);
-        raise(number);
-    }
-    errno = saved_errno;
-}
-
 static hl_guarded_map *take_entry(void)
 {
     pthread_mutex_lock(&lock);
-    if (!all) {
-        struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
-        sigaction(SIGBUS, &action, &earlier_action);
-    }
+    if (!all)
+        hl_signals_on_bus_error(fill_with_zeros);
     hl_guarded_map *map = unused;
     if (map) {
         unused = map->next_unused;

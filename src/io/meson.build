@@ -10,6 +10,7 @@ sources += files(
   'json_value.c',
   'output_file.c',
   'proto.c',
+  'signals.c',
   'sink.c',
   'small_file.c',
   'source.c',

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/threads.h"
-#include "exec/interrupt.h"
+#include "io/signals.h"
 #include "io/temp.h"
 #include "measure/explain.h"
 #include "measure/runner.h"

@@ -1,9 +1,8 @@
 #include "measure/explain.h"
 
 #include <math.h>
-#include <signal.h>
 
-#include "exec/interrupt.h"
+#include "io/signals.h"
 #include "measure/record.h"
 
 /* Several profiles a side show how runs differ. Long commands get fewer. */
@@ -65,8 +64,6 @@ static bool record_once(inquiry *ask, size_t subject, size_t runs, hl_capture *i
     hl_recording recording;
     if (!hl_runner_prepare(ask->runner, subject, err) || !hl_record(&request, &recording, err))
         return false;
-    if (recording.interrupted)
-        raise(recording.interrupted); /* For the benchmark's own handler. */
     if (!hl_capture_merge(into, &recording.capture, err))
         return false;
     if (recording.timed_out)

@@ -52,13 +52,13 @@ typedef struct {
     /* Always has a profile, with a metric for each event even if it took no samples. Frames have
      * file, line and start line where the program has debug information. */
     hl_capture capture;
-    int exit_code;   /* The command's, or 128 plus the number of a fatal signal. */
-    int interrupted; /* The signal, such as Ctrl-C's, that hotlap got meanwhile; or 0. */
-    bool timed_out;  /* The duration ended it, so `exit_code` is 0. */
+    int exit_code;  /* The command's, or 128 plus the number of a fatal signal. */
+    bool timed_out; /* The duration ended it, so `exit_code` is 0. */
 } hl_recording;
 
-/* A command that fails is no error here: see `exit_code`. On success the caller releases
- * `out->capture`. Where the system refuses or has no sampler, the error says what to change. */
+/* A command that fails is no error here, nor is Ctrl-C: see `exit_code` and hl_interrupted. On
+ * success the caller releases `out->capture`. Where the system refuses or has no sampler, the error
+ * says what to change. */
 bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err);
 
 #endif

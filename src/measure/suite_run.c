@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "exec/interrupt.h"
 #include "io/files.h"
+#include "io/signals.h"
 #include "measure/checkout.h"
 #include "measure/stale_launches.h"
 #include "model/runs/launches.h"

@@ -7,8 +7,8 @@
 
 #include "base/hash.h"
 #include "base/threads.h"
-#include "exec/interrupt.h"
 #include "exec/words.h"
+#include "io/signals.h"
 #include "measure/observe.h"
 #include "write/json_out.h"
 

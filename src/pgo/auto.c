@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "exec/interrupt.h"
+#include "io/signals.h"
 #include "pgo/applied.h"
 #include "pgo/go_profile.h"
 #include "pgo/own_folder.h"

@@ -1,6 +1,7 @@
 #include "pgo/go_profile.h"
 
 #include "exec/process.h"
+#include "io/signals.h"
 #include "measure/record.h"
 #include "read/read.h"
 #include "write/formats/pprof/pprof.h"
@@ -39,7 +40,7 @@ static bool sample(const hl_project *project, const hl_workload *workload, int64
     if (!hl_record(&request, &recording, err))
         return hl_fail_within(
             err, "Go's profile needs `hotlap record`, or one from runtime/pprof as --profile");
-    bool ok = (!recording.interrupted || hl_fail(err, HL_ERR_CHILD, "interrupted")) &&
+    bool ok = (!hl_interrupted() || hl_fail(err, HL_ERR_CHILD, "interrupted")) &&
               (recording.exit_code == 0 ||
                report_failure(workload, timeout_ns, recording.exit_code, err)) &&
               hl_capture_merge(all, &recording.capture, err);

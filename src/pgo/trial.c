@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "exec/interrupt.h"
 #include "exec/process.h"
+#include "io/signals.h"
 #include "measure/bench.h"
 
 enum { USUAL_MIN_ROUNDS = 10, FEWEST_ROUNDS = 3, USUAL_SECONDS_EACH = 5 };

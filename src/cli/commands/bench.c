@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "analyze/gate/checks.h"
-#include "exec/interrupt.h"
+#include "io/signals.h"
 #include "measure/revisions.h"
 #include "present/gate_report.h"
 #include "present/runs/bench_report.h"

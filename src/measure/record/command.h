@@ -1,23 +1,15 @@
-/* command.h: the command of a recording, and the signals that end one.
+/* command.h: the command of a recording.
  *
- * Unlike a timed command it stays in hotlap's process group, so that it can use the terminal. */
+ * Unlike a timed command it stays in hotlap's process group, so that it can use the terminal.
+ * Between hl_interrupts_catch and its release, interrupts are passed on to it. */
 #ifndef HL_RECORD_COMMAND_H
 #define HL_RECORD_COMMAND_H
 
-#include <sys/types.h>
-
+#include "exec/child.h"
 #include "measure/record.h"
 
-/* Between these two, SIGINT, SIGTERM and SIGHUP are passed on to the command and noted, and the end
- * of a command cuts a sleep short. */
-void hl_record_signals_catch(void);
-void hl_record_signals_release(void);
-/* The last that was noted, or 0. */
-int hl_record_signal(void);
-
 typedef struct {
-    pid_t pid; /* 0 when there is none, or no longer. */
-    int channel;
+    hl_child child; /* Its pid is 0 when there is none, or no longer. */
     int exit_code;
 } hl_recorded_command;
 

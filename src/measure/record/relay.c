@@ -3,13 +3,13 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "io/signals.h"
 #include "measure/record/backlog.h"
 
 enum {
@@ -140,12 +140,7 @@ static void *replay_in_turns(void *context)
 
 static void start_team(hl_relay *relay, const hl_sampler *sampler)
 {
-    /* Signals must wake the thread that waits for them. For SIGBUS, see io/guarded_map.h. */
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    sigset_t mask = hl_signals_block(); /* Signals must wake the thread that waits for them. */
     int64_t now_ns = hl_clock_ns();
     for (size_t i = 0; i < HL_COUNT(relay->team); i++) {
         member *next = &relay->team[i];
@@ -154,7 +149,7 @@ static void start_team(hl_relay *relay, const hl_sampler *sampler)
         next->has_started = pthread_create(&next->thread, NULL,
                                            i < TAKERS ? take_in_turns : replay_in_turns, next) == 0;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    hl_signals_restore(&mask);
 }
 
 hl_relay *hl_relay_open(hl_sampler *sampler, hl_perf_replay *replay)

@@ -4,7 +4,10 @@
  * 400 busy threads on two processors one thread gets 0.5% of a processor, while copying and
  * unwinding their samples takes several percent. So a team of threads takes short turns at that
  * work, each well within its own share. Emptying the buffers never waits for the replay, which may
- * be opening a large binary. */
+ * be opening a large binary.
+ *
+ * The whole team starts before the command does, even for a quiet one. Once a crowd of threads is
+ * running, starting the team would take longer than the buffers last. */
 #ifndef HL_RECORD_RELAY_H
 #define HL_RECORD_RELAY_H
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "io/signals.h"
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
@@ -50,7 +51,7 @@ static bool choose_threads(session *run, hl_ids *tids, hl_error *err)
 {
     const hl_record_request *request = run->request;
     if (samples_command(request)) {
-        HL_PUSH(*tids, (uint32_t)run->command.pid);
+        HL_PUSH(*tids, (uint32_t)run->command.child.pid);
         return true;
     }
     if (request->whole_machine) {
@@ -97,7 +98,7 @@ static void sample_until_over(session *run, int64_t start)
         int64_t left = INT64_MAX;
         if (request->duration_ns)
             left = request->duration_ns - run->elapsed_ns - (hl_clock_ns() - start);
-        if (request->argv ? hl_command_has_ended(&run->command) : hl_record_signal() != 0)
+        if (request->argv ? hl_command_has_ended(&run->command) : hl_interrupted() != 0)
             return;
         if (left <= 0) {
             run->result->timed_out = true;
@@ -118,7 +119,7 @@ static bool leaves_children(session *run)
 {
     const hl_record_request *request = run->request;
     bool alive = request->argv && !request->pid_count && !request->whole_machine &&
-                 !run->result->timed_out && !hl_record_signal();
+                 !run->result->timed_out && !hl_interrupted();
     for (int tries = 0; alive && tries < 20; tries++)
         alive = hl_sampler_wait(run->sampler, 1);
     return alive;
@@ -257,15 +258,14 @@ static bool record_runs(session *run, hl_error *err)
 {
     hl_recording *result = run->result;
     getrusage(RUSAGE_CHILDREN, &run->earlier_children);
-    hl_record_signals_catch();
+    hl_interrupts_catch();
     size_t done = 0;
     bool ok;
     do
         ok = record_run(run, err);
     while (ok && ++done < run->request->runs && !result->exit_code && !result->timed_out &&
-           !hl_record_signal());
-    result->interrupted = hl_record_signal();
-    hl_record_signals_release();
+           !hl_interrupted());
+    hl_interrupts_release();
     return ok;
 }
 
