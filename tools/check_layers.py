@@ -21,14 +21,23 @@ MAY_INCLUDE = {
 for upper in ("measure", "pgo", "cli"):
     MAY_INCLUDE[upper] = set(MAY_INCLUDE)
 
+# It only appends to a buffer, so even the layers that touch no file may use it.
+JSON_WRITER = "io/json_writer.h"
+
 INCLUDE = re.compile(r'#\s*include\s+"([^"]+)"')
 TERMINAL = re.compile(r"(?<![\w.>])(?:(?:exit|printf|puts|putchar|perror)\(|std(?:out|err)\b[,)])")
+
+
+def may_include(layer: str, header: str) -> bool:
+    if header == JSON_WRITER and layer in ("model", "analyze"):
+        return True
+    return header.split("/")[0] in MAY_INCLUDE[layer] | {layer}
 
 
 def faults_in(path: Path, layer: str) -> Iterator[str]:
     for number, line in enumerate(path.read_text().splitlines(), 1):
         include = INCLUDE.match(line)
-        if include and include[1].split("/")[0] not in MAY_INCLUDE[layer] | {layer}:
+        if include and not may_include(layer, include[1]):
             yield f"{path}:{number}: {layer}/ may not include {include[1]}"
         if layer != "cli" and TERMINAL.search(line):
             yield f"{path}:{number}: only cli/ may print or exit"

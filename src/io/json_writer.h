@@ -11,6 +11,8 @@
 #ifndef HL_JSON_WRITER_H
 #define HL_JSON_WRITER_H
 
+#include <inttypes.h>
+
 #include "base/number.h"
 #include "io/escape.h"
 
@@ -20,7 +22,7 @@ typedef enum {
     HL_JSON_IN_MARKUP, /* Compact, with <, > and & escaped, to stand inside SVG or HTML. */
 } hl_json_style;
 
-typedef struct {
+typedef struct hl_json_writer {
     hl_buf *out;
     hl_json_style style;
     bool comma_due; /* Start with true to continue an array or object that another writer began. */
@@ -36,6 +38,9 @@ HL_JSON_INLINE hl_buf *hl_json_slot(hl_json_writer *json, const char *key)
     size_t key_len = key ? strlen(key) : 0;
     bool spaced = json->style == HL_JSON_SPACED;
     bool comma = json->comma_due;
+    json->comma_due = true;
+    if (!key && !comma)
+        return out;
     char *start = hl_buf_reserve(out, key_len + 6);
     memcpy(start, (const char[]){',', ' '}, 2);
     char *at = start + (comma ? 1 + spaced : 0);
@@ -46,7 +51,6 @@ HL_JSON_INLINE hl_buf *hl_json_slot(hl_json_writer *json, const char *key)
         at += 2 + spaced;
     }
     out->len += (size_t)(at - start);
-    json->comma_due = true;
     return out;
 }
 
@@ -67,7 +71,9 @@ static inline void hl_json_close(hl_json_writer *json, char bracket)
 /* Puts the next member or item on a new line, after `indent` spaces. One must follow. */
 static inline void hl_json_new_line(hl_json_writer *json, size_t indent)
 {
-    hl_buf_add(json->out, json->comma_due ? HL_S(",\n") : HL_S("\n"));
+    if (json->comma_due)
+        hl_buf_add_byte(json->out, ',');
+    hl_buf_add_byte(json->out, '\n');
     if (indent)
         hl_buf_repeat(json->out, ' ', indent);
     json->comma_due = false;
@@ -143,6 +149,12 @@ static inline void hl_json_put_text_or_null(hl_json_writer *json, const char *ke
         hl_json_put_text(json, key, text);
     else
         hl_json_put_null(json, key);
+}
+
+/* A string such as "0x1f", for an id of 64 bits, which JavaScript's numbers cannot hold. */
+static inline void hl_json_put_hex(hl_json_writer *json, const char *key, uint64_t value)
+{
+    hl_buf_printf(hl_json_slot(json, key), "\"0x%" PRIx64 "\"", value);
 }
 
 /* A key that may need escaping. Its value follows, from a call with a null key. */

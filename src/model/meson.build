@@ -8,6 +8,7 @@ sources += files(
   'runs/launches.c',
   'runs/runs.c',
   'trace/args.c',
+  'trace/args_json.c',
   'trace/build.c',
   'trace/close.c',
   'trace/flows.c',

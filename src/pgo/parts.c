@@ -1,9 +1,9 @@
 #include "pgo/parts.h"
 
 #include "base/hash.h"
-#include "io/escape.h"
 #include "io/files.h"
 #include "io/json_value.h"
+#include "io/json_writer.h"
 #include "pgo/counts_formats.h"
 
 enum { VERSION = 1 };
@@ -86,30 +86,35 @@ const char *hl_parts_path(hl_arena *arena, const char *path)
     return hl_str_printf(arena, "%s.workloads.json", hl_path_absolute(arena, path)).ptr;
 }
 
-static void add_summary(hl_buf *out, const hl_counts_summary *summary)
+static void put_summary(hl_json_writer *json, const hl_counts_summary *summary)
 {
-    hl_buf_printf(out, "\"functions\": %zu, \"reached\": %zu, \"total\": ", summary->functions,
-                  summary->reached);
-    hl_format_fixed(out, summary->total * HL_FIXED_ONE);
+    hl_json_put_count(json, "functions", summary->functions);
+    hl_json_put_count(json, "reached", summary->reached);
+    hl_json_put_fixed(json, "total", summary->total * HL_FIXED_ONE);
 }
 
 bool hl_parts_save(const char *path, const hl_counts_summary *whole, const hl_contributions *parts,
                    hl_error *err)
 {
     hl_buf text = {0};
-    hl_buf_printf(&text, "{\"hotlap_pgo_workloads\": %d, ", VERSION);
-    add_summary(&text, whole);
-    hl_buf_add_text(&text, ", \"workloads\": [");
+    hl_json_writer json = {&text, HL_JSON_SPACED};
+    hl_json_open(&json, NULL, '{');
+    hl_json_put_int(&json, "hotlap_pgo_workloads", VERSION);
+    put_summary(&json, whole);
+    hl_json_open(&json, "workloads", '[');
     for (size_t i = 0; i < parts->len; i++) {
         const hl_contribution *part = &parts->at[i];
-        hl_buf_printf(&text, "%s\n  {\"name\": ", i ? "," : "");
-        hl_escape_json(&text, hl_str_of(part->name));
-        hl_buf_printf(&text, ", \"weight\": %u, ", part->weight);
-        add_summary(&text, &part->summary);
-        hl_buf_printf(&text, ", \"own_functions\": %zu, \"own_counters\": %zu}",
-                      part->own_functions, part->own_counters);
+        hl_json_new_line(&json, 2);
+        hl_json_open(&json, NULL, '{');
+        hl_json_put_text(&json, "name", hl_str_of(part->name));
+        hl_json_put_count(&json, "weight", part->weight);
+        put_summary(&json, &part->summary);
+        hl_json_put_count(&json, "own_functions", part->own_functions);
+        hl_json_put_count(&json, "own_counters", part->own_counters);
+        hl_json_close(&json, '}');
     }
-    hl_buf_add_text(&text, "\n]}\n");
+    hl_json_close_on_new_line(&json, 0, ']');
+    hl_json_end(&json, '}');
     bool ok = hl_write_file(path, hl_buf_str(&text), err);
     hl_buf_free(&text);
     return ok;

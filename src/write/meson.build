@@ -3,7 +3,6 @@ sources += files(
   'document/document.c',
   'document/markdown.c',
   'document/text.c',
-  'formats/args_json.c',
   'formats/flame.c',
   'formats/folded.c',
   'formats/history_line.c',

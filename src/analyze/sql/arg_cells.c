@@ -1,5 +1,7 @@
 #include "analyze/sql/arg_cells.h"
 
+#include "model/trace/args_json.h"
+
 /* An object or array that is open. */
 typedef struct {
     size_t path_len, entries;
@@ -29,23 +31,23 @@ hl_sql_cell hl_sql_arg_value(hl_sql_row *row, const hl_arg *arg)
     if (!hl_arg_nests(arg))
         return HL_SQL_NOTHING;
     row->text.len = 0;
-    row->model->write_json(&row->text, arg);
+    hl_arg_write_json(&(hl_json_writer){&row->text}, arg);
     return hl_sql_text(hl_buf_str(&row->text));
 }
 
 hl_sql_cell hl_sql_args_json(hl_sql_row *row, hl_span_args args)
 {
-    hl_buf *out = &row->text;
-    out->len = 0;
-    for (hl_arg arg; hl_span_args_next(&args, &arg);) {
-        hl_buf_add_byte(out, out->len ? ',' : '{');
-        row->model->write_json(out, &(hl_arg){HL_ARG_TEXT, .text = arg.key});
-        hl_buf_add_byte(out, ':');
-        row->model->write_json(out, &arg);
-    }
-    if (out->len)
-        hl_buf_add_byte(out, '}');
-    return hl_sql_text_or_null(hl_buf_str(out));
+    hl_arg arg;
+    if (!hl_span_args_next(&args, &arg))
+        return HL_SQL_NOTHING;
+    row->text.len = 0;
+    hl_json_writer json = {&row->text};
+    hl_json_open(&json, NULL, '{');
+    do
+        hl_arg_write_member(&json, &arg);
+    while (hl_span_args_next(&args, &arg));
+    hl_json_close(&json, '}');
+    return hl_sql_text(hl_buf_str(&row->text));
 }
 
 static void extend_path(hl_buf *path, level *outer, hl_str key)

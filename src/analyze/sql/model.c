@@ -184,11 +184,10 @@ static bool init_runs(hl_sql_model *model, const hl_runs *runs, const hl_view_op
 }
 
 bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
-                       hl_sql_json_writer *write_json, const hl_observer *observer, hl_error *err)
+                       const hl_observer *observer, hl_error *err)
 {
     const hl_view_options *view = options->scope.view;
-    *model = (hl_sql_model){capture, .write_json = write_json,
-                            .namer = {view->names, view->demangling}, .metric = HL_NONE};
+    *model = (hl_sql_model){capture, .namer = {view->names, view->demangling}, .metric = HL_NONE};
     if (!check_options(&options->scope, err))
         return false;
     if (hl_capture_is_runs(capture))

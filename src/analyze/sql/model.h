@@ -7,9 +7,6 @@
 #include "analyze/trace/slice.h"
 #include "model/capture.h"
 
-/* Appends a value as JSON. The writers own that syntax. */
-typedef void hl_sql_json_writer(hl_buf *out, const hl_arg *arg);
-
 typedef struct {
     uint32_t id;
     size_t first_id; /* Of its spans. */
@@ -21,7 +18,6 @@ typedef struct {
     const hl_trace *trace; /* One of these three is set, or before reading none. */
     const hl_profile *profile;
     const hl_runs *runs;
-    hl_sql_json_writer *write_json;
 
     hl_namer namer;
     hl_arena arena;
@@ -44,7 +40,7 @@ typedef struct {
 /* Borrows the capture, and applies the filters: a trace is sliced in place. Fails for the options
  * that reshape stacks or names. Release `model` even then. */
 bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
-                       hl_sql_json_writer *write_json, const hl_observer *observer, hl_error *err);
+                       const hl_observer *observer, hl_error *err);
 void hl_sql_model_free(hl_sql_model *model);
 
 /* One of the capture's strings, spelt as --names asks. */

@@ -1,5 +1,6 @@
 /* The tables of a profile. */
 #include "analyze/sql/schema.h"
+#include "io/json_writer.h"
 #include "model/profile/tags.h"
 
 enum {
@@ -140,17 +141,20 @@ static hl_sql_cell weight_cell(hl_fixed weight)
 
 static hl_sql_cell labels_cell(hl_sql_row *row, hl_str tags)
 {
-    hl_buf *out = &row->text;
-    out->len = 0;
+    if (tags.len == 0)
+        return HL_SQL_NOTHING;
+    row->text.len = 0;
+    hl_json_writer json = {&row->text};
+    hl_json_open(&json, NULL, '{');
     for (hl_tag tag; hl_tags_take(&tags, &tag);) {
-        hl_buf_add_byte(out, out->len ? ',' : '{');
-        row->model->write_json(out, &(hl_arg){HL_ARG_TEXT, .text = tag.key});
-        hl_buf_add_byte(out, ':');
-        row->model->write_json(out, &(hl_arg){tag.text.len ? HL_ARG_TEXT : HL_ARG_INT,
-                                              .integer = tag.number, .text = tag.text});
+        hl_json_put_key(&json, tag.key);
+        if (tag.text.len)
+            hl_json_put_text(&json, NULL, tag.text);
+        else
+            hl_json_put_int(&json, NULL, tag.number);
     }
-    hl_buf_add_text(out, out->len ? "}" : "");
-    return hl_sql_text_or_null(hl_buf_str(out));
+    hl_json_close(&json, '}');
+    return hl_sql_text(hl_buf_str(&row->text));
 }
 
 static hl_sql_cell sample_cell(hl_sql_row *row, int field)

@@ -8,7 +8,6 @@
 #include "io/output_file.h"
 #include "model/trace/stacks.h"
 #include "read/format.h"
-#include "write/formats/args_json.h"
 #include "write/formats/folded.h"
 #include "write/formats/perfetto/perfetto.h"
 #include "write/formats/pprof/pprof.h"
@@ -95,7 +94,7 @@ static bool write_sqlite(hl_job *job, hl_error *err)
     const hl_observer *observer = &job->console->observer;
     const hl_slice_options *slice = &((convert_arguments *)job)->slice;
     hl_sql_model model;
-    bool ok = hl_sql_model_init(&model, &job->capture, slice, hl_arg_write_json, observer, err) &&
+    bool ok = hl_sql_model_init(&model, &job->capture, slice, observer, err) &&
               hl_write_sqlite(&model, observer, job->sink, err);
     hl_sql_model_free(&model);
     return ok;

@@ -2,7 +2,6 @@
 
 #include "cli/job.h"
 #include "present/sql_tables.h"
-#include "write/formats/args_json.h"
 
 typedef struct {
     hl_job job;
@@ -30,9 +29,8 @@ static bool answer(hl_job *job, const char *text, hl_error *err)
     hl_slice_options filters = {hl_job_scope(job)};
     hl_sql_model model;
     hl_sql_query *query;
-    bool ok =
-        hl_sql_model_init(&model, &job->capture, &filters, hl_arg_write_json, observer, err) &&
-        hl_sql_start(text, &model, observer, &query, err);
+    bool ok = hl_sql_model_init(&model, &job->capture, &filters, observer, err) &&
+              hl_sql_start(text, &model, observer, &query, err);
     if (ok) {
         hl_document document = {0};
         ok = hl_add_query_result(&document, query, err);

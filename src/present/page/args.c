@@ -1,29 +1,34 @@
 #include "present/page/args.h"
 
-#include "io/escape.h"
 #include "write/html/html.h"
 
 /* Objects that lie deeper are shown as text. */
 enum { MOST_DEPTH = 4 };
 #define LARGEST_WHOLE (INT64_C(1) << 51)
 
+/* For a JSON array that is kept without its brackets. */
+static hl_json_writer continuing(hl_buf *items)
+{
+    return (hl_json_writer){items, .comma_due = items->len > 0};
+}
+
 static void add_value(hl_arg_packer *packer, const hl_arg *arg)
 {
     uint32_t key = hl_strings_intern(&packer->keys, hl_buf_str(&packer->path));
-    hl_buf_add_text(&packer->keys_met, packer->keys_met.len ? "," : "");
-    hl_format_u64(&packer->keys_met, key);
+    hl_json_writer json = continuing(&packer->keys_met);
+    hl_json_put_count(&json, NULL, key);
     while (packer->values.len <= key)
         HL_PUSH(packer->values, (hl_arg_values){0});
     hl_arg_values *values = &packer->values.at[key];
-    hl_buf_add_text(&values->json, values->json.len ? "," : "");
+    json = continuing(&values->json);
     if (arg->kind == HL_ARG_INT && arg->integer > -LARGEST_WHOLE && arg->integer < LARGEST_WHOLE) {
-        hl_format_i64(&values->json, arg->integer - values->last);
+        hl_json_put_int(&json, NULL, arg->integer - values->last);
         values->last = arg->integer;
         return;
     }
     packer->text.len = 0;
     hl_arg_describe(arg, &packer->text);
-    hl_escape_json(&values->json, hl_buf_str(&packer->text));
+    hl_json_put_text(&json, NULL, hl_buf_str(&packer->text));
 }
 
 /* An object's members become paths, as in "client.port". */
@@ -53,7 +58,7 @@ static void add_flattened(hl_arg_packer *packer, hl_arg arg)
 static void add_list(hl_pack *pack, hl_str items)
 {
     hl_pack_open(pack, NULL, '[');
-    hl_buf_add(&pack->json, items);
+    hl_buf_add(&pack->text, items);
     hl_pack_close(pack, ']');
 }
 

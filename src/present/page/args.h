@@ -11,7 +11,7 @@
 enum { HL_SPANS_AN_ARGS_BLOCK = 1 << 16 };
 
 typedef struct {
-    hl_buf json;
+    hl_buf json; /* A JSON array without its brackets. */
     int64_t last;
 } hl_arg_values;
 

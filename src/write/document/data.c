@@ -1,106 +1,90 @@
 /* A document for programs: JSON and CSV. */
-#include "io/escape.h"
+#include "io/json_writer.h"
 #include "write/document/document.h"
 
-static void add_number(hl_buf *out, hl_value value)
+/* A nested table is null. */
+static void put_scalar(hl_json_writer *json, const char *key, hl_value value)
 {
-    if (value.kind == HL_VALUE_BOOL)
-        hl_buf_add_text(out, value.truth ? "true" : "false");
+    if (value.kind == HL_VALUE_TEXT)
+        hl_json_put_text(json, key, value.text);
     else if (value.kind == HL_VALUE_EXACT)
-        hl_format_fixed(out, value.exact);
+        hl_json_put_fixed(json, key, value.exact);
+    else if (value.kind == HL_VALUE_REAL)
+        hl_json_put_real(json, key, value.real);
+    else if (value.kind == HL_VALUE_BOOL)
+        hl_json_put_bool(json, key, value.truth);
     else
-        hl_format_real(out, value.real);
+        hl_json_put_null(json, key);
 }
 
-static void add_json_scalar(hl_buf *out, hl_value value)
+static void put_row(hl_json_writer *json, const char *key, const hl_table *table, size_t row,
+                    void (*put_cell)(hl_json_writer *, const char *, hl_value))
 {
-    if (value.kind == HL_VALUE_NULL || value.kind >= HL_VALUE_ROWS)
-        hl_buf_add(out, HL_S("null"));
-    else if (value.kind == HL_VALUE_TEXT)
-        hl_escape_json(out, value.text);
-    else
-        add_number(out, value);
-}
-
-static void add_json_key(hl_buf *out, const char *before, const char *key)
-{
-    hl_buf_add_text(out, before);
-    hl_escape_json(out, hl_str_of(key));
-    hl_buf_add(out, HL_S(": "));
-}
-
-static void add_json_row(hl_buf *out, const hl_table *table, size_t row,
-                         void (*add_value)(hl_buf *, hl_value))
-{
-    const char *before = "";
-    hl_buf_add_byte(out, '{');
+    hl_json_open(json, key, '{');
     for (size_t column = 0; column < table->column_count; column++) {
         if (!table->columns[column].key)
             continue;
-        add_json_key(out, before, table->columns[column].key);
-        add_value(out, hl_table_cell(table, row, column));
-        before = ", ";
+        hl_json_put_key(json, hl_str_of(table->columns[column].key));
+        put_cell(json, NULL, hl_table_cell(table, row, column));
     }
-    hl_buf_add_byte(out, '}');
+    hl_json_close(json, '}');
 }
 
-void hl_format_json(hl_buf *out, hl_value value)
+void hl_json_put_value(hl_json_writer *json, const char *key, hl_value value)
 {
     if (value.kind < HL_VALUE_ROWS) {
-        add_json_scalar(out, value);
-        return;
+        put_scalar(json, key, value);
+    } else if (value.kind == HL_VALUE_RECORD) {
+        put_row(json, key, value.table, 0, put_scalar);
+    } else {
+        hl_json_open(json, key, '[');
+        for (size_t i = 0; value.kind == HL_VALUE_ROWS && i < hl_table_rows(value.table); i++)
+            put_row(json, NULL, value.table, i, put_scalar);
+        for (size_t i = 0; value.kind == HL_VALUE_TUPLE && i < value.table->cells.len; i++)
+            put_scalar(json, NULL, value.table->cells.at[i]);
+        hl_json_close(json, ']');
     }
-    if (value.kind == HL_VALUE_RECORD) {
-        add_json_row(out, value.table, 0, add_json_scalar);
-        return;
-    }
-    bool of_rows = value.kind == HL_VALUE_ROWS;
-    hl_buf_add_byte(out, '[');
-    for (size_t i = 0; i < (of_rows ? hl_table_rows(value.table) : value.table->cells.len); i++) {
-        hl_buf_add_text(out, i ? ", " : "");
-        if (of_rows)
-            add_json_row(out, value.table, i, add_json_scalar);
-        else
-            add_json_scalar(out, value.table->cells.at[i]);
-    }
-    hl_buf_add_byte(out, ']');
 }
 
-static void write_json_table(const hl_table *table, const char *indent, hl_sink *sink)
+/* An array with a line for each row. */
+static void put_table(hl_json_writer *json, const hl_table *table, size_t indent, hl_sink *sink)
 {
-    hl_buf *out = hl_sink_buf(sink);
-    hl_buf_add_byte(out, '[');
-    size_t rows = hl_table_rows(table);
-    for (size_t row = 0; row < rows && hl_sink_drain(sink); row++) {
-        hl_buf_add_text(out, row ? ",\n  " : "\n  ");
-        hl_buf_add_text(out, indent);
-        add_json_row(out, table, row, hl_format_json);
+    hl_json_open(json, NULL, '[');
+    for (size_t row = 0; row < hl_table_rows(table) && hl_sink_drain(sink); row++) {
+        hl_json_new_line(json, indent + 2);
+        put_row(json, NULL, table, row, hl_json_put_value);
     }
-    hl_buf_printf(out, "%s%s]", rows ? "\n" : "", rows ? indent : "");
+    if (hl_table_rows(table))
+        hl_json_close_on_new_line(json, indent, ']');
+    else
+        hl_json_close(json, ']');
 }
 
-void hl_write_json(const hl_document *document, hl_sink *sink)
+static void put_parts(hl_json_writer *json, const hl_document *document, hl_sink *sink)
 {
-    hl_buf *out = hl_sink_buf(sink);
-    if (document->rows_only) {
-        write_json_table(document->main_table, "", sink);
-        hl_buf_add_byte(out, '\n');
-        return;
-    }
-    hl_buf_add_byte(out, '{');
-    const char *before = "\n  ";
+    hl_json_open(json, NULL, '{');
     for (size_t i = 0; i < document->parts.len; i++) {
         const hl_part *part = &document->parts.at[i];
         if (!part->key)
             continue;
-        add_json_key(out, before, part->key);
+        hl_json_new_line(json, 2);
+        hl_json_put_key(json, hl_str_of(part->key));
         if (part->table)
-            write_json_table(part->table, "  ", sink);
+            put_table(json, part->table, 2, sink);
         else
-            hl_format_json(out, part->value);
-        before = ",\n  ";
+            hl_json_put_value(json, NULL, part->value);
     }
-    hl_buf_add(out, HL_S("\n}\n"));
+    hl_json_close_on_new_line(json, 0, '}');
+}
+
+void hl_write_json(const hl_document *document, hl_sink *sink)
+{
+    hl_json_writer json = {hl_sink_buf(sink), HL_JSON_SPACED};
+    if (document->rows_only)
+        put_table(&json, document->main_table, 0, sink);
+    else
+        put_parts(&json, document, sink);
+    hl_buf_add_byte(json.out, '\n');
 }
 
 /* Row 0 is the header. */
@@ -116,7 +100,7 @@ static void add_csv_row(hl_buf *out, const hl_table *table, size_t row)
         if (value.kind == HL_VALUE_TEXT)
             hl_escape_csv(out, value.text);
         else if (value.kind != HL_VALUE_NULL && value.kind < HL_VALUE_ROWS)
-            add_number(out, value);
+            put_scalar(&(hl_json_writer){out}, NULL, value); /* Spelt as in JSON. */
         before = ",";
     }
     hl_buf_add_byte(out, '\n');

@@ -98,7 +98,9 @@ typedef enum {
 
 hl_style hl_style_of_unit(hl_str unit);
 void hl_format_for_people(hl_buf *out, hl_value value, hl_style style);
-void hl_format_json(hl_buf *out, hl_value value);
+
+struct hl_json_writer;
+void hl_json_put_value(struct hl_json_writer *json, const char *key, hl_value value);
 
 typedef struct {
     const char *key;     /* In JSON and CSV; null keeps the column from programs. */

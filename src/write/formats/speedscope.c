@@ -1,14 +1,13 @@
 #include "write/formats/speedscope.h"
 
-#include <inttypes.h>
-
 #include "base/sort.h"
-#include "io/escape.h"
+#include "io/json_writer.h"
 #include "model/units.h"
 
 typedef struct {
     const hl_view *view;
     hl_sink *sink;
+    hl_json_writer json;
     hl_fixed *totals;
     uint32_t *row_of_node;
     uint32_t *frame_of_function; /* HL_NONE until it is used. */
@@ -31,20 +30,18 @@ static hl_str unit_of(const hl_view *view)
 static void write_stack(writer *work, uint32_t root, uint32_t node, hl_ids *path)
 {
     const hl_node *nodes = work->view->tree.nodes.at;
-    hl_buf *out = hl_sink_buf(work->sink);
     for (; node != root; node = nodes[node].parent)
         HL_PUSH(*path, nodes[node].frame);
-    hl_buf_add_byte(out, '[');
+    hl_json_open(&work->json, NULL, '[');
     while (path->len) {
         uint32_t function = path->at[--path->len];
         if (work->frame_of_function[function] == HL_NONE) {
             work->frame_of_function[function] = (uint32_t)work->functions.len;
             HL_PUSH(work->functions, function);
         }
-        hl_format_u64(out, work->frame_of_function[function]);
-        hl_buf_add_text(out, path->len ? "," : "");
+        hl_json_put_count(&work->json, NULL, work->frame_of_function[function]);
     }
-    hl_buf_add_byte(out, ']');
+    hl_json_close(&work->json, ']');
 }
 
 /* Depth first, so that the view called "time order" is a flame graph. */
@@ -64,25 +61,27 @@ static hl_ids rows_below(const writer *work, uint32_t root)
 static void write_profile(writer *work, uint32_t root, const hl_ids *rows, hl_str name)
 {
     const hl_view *view = work->view;
-    hl_buf *out = hl_sink_buf(work->sink);
-    hl_buf_add_text(out, "{\"type\":\"sampled\",\"name\":");
-    hl_escape_json(out, name);
-    hl_buf_printf(out, ",\"unit\":\"%.*s\",\"samples\":[", HL_STR_ARG(unit_of(view)));
+    hl_json_writer *json = &work->json;
+    hl_json_new_line(json, 0);
+    hl_json_open(json, NULL, '{');
+    hl_json_put_text(json, "type", HL_S("sampled"));
+    hl_json_put_text(json, "name", name);
+    hl_json_put_text(json, "unit", unit_of(view));
+    hl_json_open(json, "samples", '[');
     hl_ids path = {0};
-    for (size_t i = 0; i < rows->len && hl_sink_drain(work->sink); i++) {
-        hl_buf_add_text(out, i ? "," : "");
+    for (size_t i = 0; i < rows->len && hl_sink_drain(work->sink); i++)
         write_stack(work, root, view->rows.at[rows->at[i]].stack, &path);
-    }
-    hl_buf_add_text(out, "],\"weights\":[");
+    hl_json_close(json, ']');
+    hl_json_open(json, "weights", '[');
     hl_fixed total = 0;
     for (size_t i = 0; i < rows->len && hl_sink_drain(work->sink); i++) {
-        hl_buf_add_text(out, i ? "," : "");
-        hl_format_fixed(out, view->rows.at[rows->at[i]].weight);
+        hl_json_put_fixed(json, NULL, view->rows.at[rows->at[i]].weight);
         total += view->rows.at[rows->at[i]].weight;
     }
-    hl_buf_add_text(out, "],\"startValue\":0,\"endValue\":");
-    hl_format_fixed(out, total);
-    hl_buf_add_byte(out, '}');
+    hl_json_close(json, ']');
+    hl_json_put_int(json, "startValue", 0);
+    hl_json_put_fixed(json, "endValue", total);
+    hl_json_close(json, '}');
     free(path.at);
 }
 
@@ -108,7 +107,7 @@ static void write_profiles(writer *work, hl_str title)
         uint32_t root = roots.at[i];
         hl_ids rows = rows_below(work, root);
         if (rows.len || (root == HL_ROOT && !written)) {
-            hl_buf_add_text(hl_sink_buf(work->sink), written++ ? ",\n" : "\n");
+            written++;
             write_profile(work, root, &rows,
                           root == HL_ROOT ? title : hl_view_name(work->view, nodes[root].frame));
         }
@@ -117,52 +116,64 @@ static void write_profiles(writer *work, hl_str title)
     free(roots.at);
 }
 
-static void write_frames(const writer *work)
+static void write_frames(writer *work)
 {
-    hl_buf *out = hl_sink_buf(work->sink);
+    hl_json_writer *json = &work->json;
+    hl_json_open(json, "frames", '[');
     for (size_t i = 0; i < work->functions.len && hl_sink_drain(work->sink); i++) {
         hl_function function = hl_view_function(work->view, work->functions.at[i]);
-        hl_buf_add_text(out, i ? ",\n{\"name\":" : "\n{\"name\":");
-        hl_escape_json(out, function.name);
-        if (function.source.file.len) {
-            hl_buf_add_text(out, ",\"file\":");
-            hl_escape_json(out, function.source.file);
-        }
-        hl_buf_add_byte(out, '}');
+        hl_json_new_line(json, 0);
+        hl_json_open(json, NULL, '{');
+        hl_json_put_text(json, "name", function.name);
+        if (function.source.file.len)
+            hl_json_put_text(json, "file", function.source.file);
+        hl_json_close(json, '}');
     }
+    hl_json_close(json, ']');
 }
 
-static void write_doubts(hl_buf *out, const hl_doubts *doubts)
+static void write_doubts(hl_json_writer *json, const hl_doubts *doubts)
 {
     hl_buf saved = {0};
+    hl_json_open(json, "doubts", '[');
     for (size_t i = 0; i < doubts->list.len; i++) {
         saved.len = 0;
         hl_doubt_save(&saved, &doubts->list.at[i]);
-        hl_buf_add_text(out, i ? "," : ",\"doubts\":[");
-        hl_escape_json(out, hl_buf_str(&saved));
+        hl_json_put_text(json, NULL, hl_buf_str(&saved));
     }
-    hl_buf_add_text(out, doubts->list.len ? "]" : "");
+    hl_json_close(json, ']');
     hl_buf_free(&saved);
 }
 
 void hl_write_speedscope(const hl_view *view, hl_str title, const hl_doubts *doubts, hl_sink *sink)
 {
-    writer work = {view, sink, hl_view_totals(view), hl_view_rows_by_node(view),
+    writer work = {view,
+                   sink,
+                   {hl_sink_buf(sink)},
+                   hl_view_totals(view),
+                   hl_view_rows_by_node(view),
                    hl_alloc_ids(view->functions.len)};
-    hl_buf *out = hl_sink_buf(sink);
-    hl_buf_add_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-                         "\"exporter\":\"hotlap\",\"name\":");
-    hl_escape_json(out, title);
-    hl_buf_add_text(out, ",\"hotlap\":{\"version\":1,\"metric\":");
-    hl_escape_json(out, view->metric);
-    hl_buf_add_text(out, ",\"unit\":");
-    hl_escape_json(out, view->unit);
-    write_doubts(out, doubts);
-    hl_buf_add_text(out, "},\"activeProfileIndex\":0,\"profiles\":[");
+    hl_json_writer *json = &work.json;
+    hl_json_open(json, NULL, '{');
+    hl_json_put_text(json, "$schema", HL_S("https://www.speedscope.app/file-format-schema.json"));
+    hl_json_put_text(json, "exporter", HL_S("hotlap"));
+    hl_json_put_text(json, "name", title);
+    hl_json_open(json, "hotlap", '{');
+    hl_json_put_int(json, "version", 1);
+    hl_json_put_text(json, "metric", view->metric);
+    hl_json_put_text(json, "unit", view->unit);
+    if (doubts->list.len)
+        write_doubts(json, doubts);
+    hl_json_close(json, '}');
+    hl_json_put_int(json, "activeProfileIndex", 0);
+    hl_json_open(json, "profiles", '[');
     write_profiles(&work, title);
-    hl_buf_add_text(out, "],\n\"shared\":{\"frames\":[");
+    hl_json_close(json, ']');
+    hl_json_new_line(json, 0);
+    hl_json_open(json, "shared", '{');
     write_frames(&work);
-    hl_buf_add_text(out, "]}}\n");
+    hl_json_close(json, '}');
+    hl_json_end(json, '}');
     free(work.totals);
     free(work.row_of_node);
     free(work.frame_of_function);

@@ -1,10 +1,6 @@
 #include "write/formats/trace_json.h"
 
-#include <inttypes.h>
-
-#include "base/number.h"
-#include "io/escape.h"
-#include "write/formats/args_json.h"
+#include "model/trace/args_json.h"
 
 /* The end of an event as it was last written. Many events share their arguments. */
 typedef struct {
@@ -18,14 +14,13 @@ enum { ENDINGS = 512 };
 typedef struct {
     const hl_trace *trace;
     hl_sink *sink;
-    hl_buf *out;
+    hl_json_writer json;
     int64_t shift;
-    bool any_event;
     hl_arena arena;
     hl_str *quoted; /* For each string, as JSON, once it has been needed. */
-    hl_str *places; /* For each track, its pid and tid members. */
+    hl_str *places; /* For each track, its pid and tid members, each after a comma. */
     ending *endings;
-} json_writer;
+} trace_writer;
 
 typedef struct {
     char phase;
@@ -33,7 +28,7 @@ typedef struct {
     uint32_t track, name, category;
 } event_head;
 
-static hl_str quoted(json_writer *writer, uint32_t string)
+static hl_str quoted(trace_writer *writer, uint32_t string)
 {
     if (!writer->quoted[string].ptr) {
         hl_buf text = {0};
@@ -44,25 +39,26 @@ static hl_str quoted(json_writer *writer, uint32_t string)
     return writer->quoted[string];
 }
 
-static void add_identity(json_writer *writer, hl_buf *out, const char *key, hl_identity id)
+static void put_identity(hl_json_writer *json, const char *key, const hl_trace *trace,
+                         hl_identity id)
 {
-    if (hl_str_eq(hl_trace_text(writer->trace, id.text), HL_EMPTY_IDENTITY))
-        hl_buf_printf(out, ",\"%s\":\"\"", key);
-    else if (id.text)
-        hl_buf_printf(out, ",\"%s\":%s", key, quoted(writer, id.text).ptr);
+    hl_str text = hl_trace_text(trace, id.text);
+    if (id.text)
+        hl_json_put_text(json, key, hl_str_eq(text, HL_EMPTY_IDENTITY) ? HL_S("") : text);
     else if (id.number != HL_NO_ID)
-        hl_buf_printf(out, ",\"%s\":%" PRId64, key, id.number);
+        hl_json_put_int(json, key, id.number);
 }
 
-static void spell_places(json_writer *writer)
+static void spell_places(trace_writer *writer)
 {
     const hl_trace *trace = writer->trace;
     hl_identity *pids = hl_trace_distinct_pids(trace);
     hl_buf text = {0};
     for (size_t i = 0; i < trace->tracks.len; i++) {
         text.len = 0;
-        add_identity(writer, &text, "pid", pids[trace->tracks.at[i].process]);
-        add_identity(writer, &text, "tid", trace->tracks.at[i].tid);
+        hl_json_writer json = {&text, .comma_due = true};
+        put_identity(&json, "pid", trace, pids[trace->tracks.at[i].process]);
+        put_identity(&json, "tid", trace, trace->tracks.at[i].tid);
         writer->places[i] = hl_str_copy(&writer->arena, hl_buf_str(&text));
     }
     hl_buf_free(&text);
@@ -81,45 +77,44 @@ static inline void add_us(hl_buf *out, int64_t ns)
     out->len += rest ? 2U + (rest % 100 != 0) + (rest % 10 != 0) : 0;
 }
 
-static void begin_event(json_writer *writer, const event_head *head)
+static void begin_event(trace_writer *writer, const event_head *head)
 {
-    hl_buf *out = writer->out;
     hl_sink_drain(writer->sink);
-    hl_buf_add(out, writer->any_event ? HL_S(",\n{\"name\":") : HL_S("\n{\"name\":"));
-    writer->any_event = true;
-    hl_buf_add(out, quoted(writer, head->name));
-    if (head->category) {
-        hl_buf_add(out, HL_S(",\"cat\":"));
-        hl_buf_add(out, quoted(writer, head->category));
-    }
-    hl_buf_add(out, HL_S(",\"ph\":"));
+    /* A copy of known style, which the compiler can keep in registers. */
+    hl_json_writer json = {writer->json.out, HL_JSON_COMPACT, writer->json.comma_due};
+    hl_json_new_line(&json, 0);
+    hl_json_open(&json, NULL, '{');
+    hl_json_put_raw(&json, "name", quoted(writer, head->name));
+    if (head->category)
+        hl_json_put_raw(&json, "cat", quoted(writer, head->category));
     if (hl_is_alpha(head->phase))
-        hl_buf_add(out, (hl_str){(const char[]){'"', head->phase, '"'}, 3});
+        hl_json_put_raw(&json, "ph", (hl_str){(const char[]){'"', head->phase, '"'}, 3});
     else
-        hl_escape_json(out, (hl_str){&head->phase, 1});
-    hl_buf_add(out, writer->places[head->track]);
-    hl_buf_add(out, HL_S(",\"ts\":"));
-    add_us(out, HL_MAX(head->time + writer->shift, 0));
+        hl_json_put_text(&json, "ph", (hl_str){&head->phase, 1});
+    hl_buf_add(json.out, writer->places[head->track]);
+    add_us(hl_json_slot(&json, "ts"), HL_MAX(head->time + writer->shift, 0));
+    writer->json = json;
 }
 
-static void add_fields(json_writer *writer, uint32_t track, uint32_t args)
+static void add_fields(trace_writer *writer, uint32_t track, uint32_t args)
 {
     const hl_trace *trace = writer->trace;
-    hl_args_write_fields(writer->out, hl_trace_args(trace, args),
+    hl_args_write_fields(&writer->json, hl_trace_args(trace, args),
                          hl_track_process(trace, track)->id_salt);
 }
 
-static void end_event(json_writer *writer, uint32_t args)
+static void end_event(trace_writer *writer, uint32_t args)
 {
-    hl_buf_add(writer->out, HL_S(",\"args\":{"));
-    hl_args_write_members(writer->out, hl_trace_args(writer->trace, args));
-    hl_buf_add(writer->out, HL_S("}}"));
+    hl_json_open(&writer->json, "args", '{');
+    hl_args_write_members(&writer->json, hl_trace_args(writer->trace, args));
+    hl_json_close(&writer->json, '}');
+    hl_json_close(&writer->json, '}');
 }
 
-static void write_event(json_writer *writer, const event_head *head, uint32_t args)
+static void write_event(trace_writer *writer, const event_head *head, uint32_t args)
 {
     begin_event(writer, head);
-    hl_buf *out = writer->out;
+    hl_buf *out = writer->json.out;
     ending *known = &writer->endings[args * 0x9e3779b1U / (UINT32_MAX / ENDINGS + 1)];
     if (known->args == args && known->track == head->track + 1) {
         hl_buf_add(out, (hl_str){known->text, known->len});
@@ -134,27 +129,27 @@ static void write_event(json_writer *writer, const event_head *head, uint32_t ar
     }
 }
 
-static void write_whole(json_writer *writer, uint32_t track, const hl_span *span)
+static void write_whole(trace_writer *writer, uint32_t track, const hl_span *span)
 {
-    hl_buf *out = writer->out;
+    hl_json_writer *json = &writer->json;
     begin_event(writer, &(event_head){'X', span->start, track, span->name, span->category});
-    hl_buf_add(out, HL_S(",\"dur\":"));
-    add_us(out, span->duration);
+    add_us(hl_json_slot(json, "dur"), span->duration);
     add_fields(writer, track, span->args);
-    hl_buf_add(out, HL_S(",\"args\":{"));
+    hl_json_open(json, "args", '{');
     hl_arg arg;
     for (hl_span_args at = hl_span_args_of(writer->trace, span); hl_span_args_next(&at, &arg);)
-        hl_arg_write_member(out, &arg);
-    hl_buf_add(out, HL_S("}}"));
+        hl_arg_write_member(json, &arg);
+    hl_json_close(json, '}');
+    hl_json_close(json, '}');
 }
 
-static void write_end(json_writer *writer, uint32_t track, const hl_span *span)
+static void write_end(trace_writer *writer, uint32_t track, const hl_span *span)
 {
     write_event(writer, &(event_head){'E', hl_span_end(span), track, span->name, span->category},
                 span->end_args);
 }
 
-static void write_thread(json_writer *writer, uint32_t index)
+static void write_thread(trace_writer *writer, uint32_t index)
 {
     const hl_track *track = &writer->trace->tracks.at[index];
     const hl_span *spans = track->spans.at;
@@ -181,14 +176,14 @@ static void write_thread(json_writer *writer, uint32_t index)
     free(open.at);
 }
 
-static bool has_id(const json_writer *writer, uint32_t args)
+static bool has_id(const trace_writer *writer, uint32_t args)
 {
     hl_args fields = hl_args_fields(hl_trace_args(writer->trace, args));
     hl_arg id;
     return hl_args_find(fields, HL_S("id"), &id) || hl_args_find(fields, HL_S("id2"), &id);
 }
 
-static void write_async(json_writer *writer, uint32_t index)
+static void write_async(trace_writer *writer, uint32_t index)
 {
     const hl_track *track = &writer->trace->tracks.at[index];
     for (size_t i = 0; i < track->spans.len; i++) {
@@ -199,8 +194,7 @@ static void write_async(json_writer *writer, uint32_t index)
                         &(event_head){"be"[is_end], is_end ? hl_span_end(span) : span->start, index,
                                       span->name, span->category});
             if (!has_id(writer, span->args))
-                hl_buf_printf(writer->out, ",\"id\":\"0x%" PRIx64 "\"",
-                              hl_pair(index + 1, (uint32_t)i));
+                hl_json_put_hex(&writer->json, "id", hl_pair(index + 1, (uint32_t)i));
             add_fields(writer, index,
                        has_id(writer, span->args) && !has_id(writer, args) ? span->args : args);
             end_event(writer, args);
@@ -208,7 +202,7 @@ static void write_async(json_writer *writer, uint32_t index)
     }
 }
 
-static void write_flow_point(json_writer *writer, const hl_flow_point *point)
+static void write_flow_point(trace_writer *writer, const hl_flow_point *point)
 {
     begin_event(writer, &(event_head){point->phase, point->time, point->track, point->name,
                                       point->category});
@@ -216,38 +210,48 @@ static void write_flow_point(json_writer *writer, const hl_flow_point *point)
         add_fields(writer, point->track, point->args);
     } else {
         uint64_t salt = hl_track_process(writer->trace, point->track)->id_salt;
-        hl_buf_printf(writer->out, ",\"id\":\"0x%" PRIx64 "\"%s", point->id ^ salt,
-                      point->phase == 'f' && point->binding != HL_BIND_NEXT ? ",\"bp\":\"e\"" : "");
+        hl_json_put_hex(&writer->json, "id", point->id ^ salt);
+        if (point->phase == 'f' && point->binding != HL_BIND_NEXT)
+            hl_json_put_text(&writer->json, "bp", HL_S("e"));
     }
     end_event(writer, point->args);
 }
 
-static void write_name(json_writer *writer, const char *what, uint32_t track, uint32_t name)
+/* `place` is as in the writer's `places`. A `name` of 0 leaves the arguments empty. */
+static void write_metadata(trace_writer *writer, hl_str what, hl_str place, uint32_t name)
 {
-    hl_buf_printf(writer->out, "%s\n{\"name\":\"%s\",\"ph\":\"M\"%s,\"args\":{\"name\":%s}}",
-                  writer->any_event ? "," : "", what, writer->places[track].ptr,
-                  quoted(writer, name).ptr);
-    writer->any_event = true;
+    hl_json_writer *json = &writer->json;
+    hl_json_new_line(json, 0);
+    hl_json_open(json, NULL, '{');
+    hl_json_put_text(json, "name", what);
+    hl_json_put_text(json, "ph", HL_S("M"));
+    hl_buf_add(json->out, place);
+    hl_json_open(json, "args", '{');
+    if (name)
+        hl_json_put_raw(json, "name", quoted(writer, name));
+    hl_json_close(json, '}');
+    hl_json_close(json, '}');
 }
 
-static void write_names(json_writer *writer)
+static void write_names(trace_writer *writer)
 {
     const hl_trace *trace = writer->trace;
     bool *named = HL_NEW(bool, trace->processes.len);
     for (uint32_t i = 0; i < trace->tracks.len && hl_sink_drain(writer->sink); i++) {
         const hl_track *track = &trace->tracks.at[i];
         if (trace->processes.at[track->process].name && !named[track->process])
-            write_name(writer, "process_name", i, trace->processes.at[track->process].name);
+            write_metadata(writer, HL_S("process_name"), writer->places[i],
+                           trace->processes.at[track->process].name);
         named[track->process] = true;
         if (track->name && track->kind != HL_TRACK_ASYNC)
-            write_name(writer, "thread_name", i, track->name);
+            write_metadata(writer, HL_S("thread_name"), writer->places[i], track->name);
     }
     free(named);
 }
 
 void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_sink *sink)
 {
-    json_writer writer = {trace, sink, hl_sink_buf(sink), trace->start < 0 ? -trace->start : 0};
+    trace_writer writer = {trace, sink, {hl_sink_buf(sink)}, trace->start < 0 ? -trace->start : 0};
     if (writer.shift)
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "every time is written %" PRId64 " ns later, so that none is negative",
@@ -257,9 +261,12 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
     writer.endings = HL_NEW(ending, ENDINGS);
     spell_places(&writer);
 
-    hl_buf_add_byte(writer.out, '{');
-    hl_args_write_members(writer.out, hl_trace_args(trace, trace->facts));
-    hl_buf_add_text(writer.out, trace->facts ? ",\n\"traceEvents\":[" : "\"traceEvents\":[");
+    hl_json_writer *json = &writer.json;
+    hl_json_open(json, NULL, '{');
+    hl_args_write_members(json, hl_trace_args(trace, trace->facts));
+    if (trace->facts)
+        hl_json_new_line(json, 0);
+    hl_json_open(json, "traceEvents", '[');
     write_names(&writer);
     for (uint32_t i = 0; i < trace->tracks.len; i++) {
         if (trace->tracks.at[i].kind == HL_TRACK_ASYNC)
@@ -276,10 +283,10 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
     for (size_t i = 0; i < trace->flow_points.len; i++)
         if (!trace->flow_points.at[i].implied)
             write_flow_point(&writer, &trace->flow_points.at[i]);
-    if (!writer.any_event) /* An empty list is what a tracer that failed leaves. */
-        hl_buf_add_text(writer.out,
-                        "\n{\"name\":\"no_events\",\"ph\":\"M\",\"pid\":0,\"args\":{}}");
-    hl_buf_add(writer.out, HL_S("\n]}\n"));
+    if (!json->comma_due) /* An empty list is what a tracer that failed leaves. */
+        write_metadata(&writer, HL_S("no_events"), HL_S(",\"pid\":0"), 0);
+    hl_json_close_on_new_line(json, 0, ']');
+    hl_json_end(json, '}');
 
     hl_arena_free(&writer.arena);
     free(writer.quoted);

@@ -65,7 +65,7 @@ void hl_html_add(hl_sink *sink, const char *name, hl_pack *pack)
     hl_buf packed = {0};
     hl_deflater *deflater = hl_deflater_new();
     deflate_all(deflater, HL_S("{"), &packed);
-    deflate_all(deflater, hl_buf_str(&pack->json), &packed);
+    deflate_all(deflater, hl_buf_str(&pack->text), &packed);
     deflate_all(deflater, HL_S("}\n"), &packed);
     deflate_all(deflater, hl_buf_str(&pack->planes), &packed);
     hl_deflate(deflater, HL_S(""), true, &packed);
@@ -77,7 +77,7 @@ void hl_html_add(hl_sink *sink, const char *name, hl_pack *pack)
     hl_buf_add_text(out, "</script>\n");
     hl_sink_drain(sink);
     hl_buf_free(&packed);
-    hl_buf_free(&pack->json);
+    hl_buf_free(&pack->text);
     hl_buf_free(&pack->planes);
     *pack = (hl_pack){0};
 }

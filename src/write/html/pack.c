@@ -1,40 +1,9 @@
 #include "write/html/pack.h"
 
-#include <inttypes.h>
 #include <math.h>
-
-#include "io/escape.h"
 
 /* Differences of such numbers, doubled to hold a sign, are still exact in JavaScript. */
 #define LARGEST_WHOLE 0x1p51
-
-static void start_item(hl_pack *pack, const char *key)
-{
-    hl_buf *json = &pack->json;
-    if (json->len && json->ptr[json->len - 1] != '{' && json->ptr[json->len - 1] != '[')
-        hl_buf_add_byte(json, ',');
-    if (key) {
-        hl_escape_json(json, hl_str_of(key));
-        hl_buf_add_byte(json, ':');
-    }
-}
-
-void hl_pack_open(hl_pack *pack, const char *key, char bracket)
-{
-    start_item(pack, key);
-    hl_buf_add_byte(&pack->json, bracket);
-}
-
-void hl_pack_close(hl_pack *pack, char bracket)
-{
-    hl_buf_add_byte(&pack->json, bracket);
-}
-
-void hl_pack_value(hl_pack *pack, const char *key, hl_value value)
-{
-    start_item(pack, key);
-    hl_format_json(&pack->json, value);
-}
 
 void hl_pack_strings(hl_pack *pack, const char *key, const hl_strings *strings)
 {
@@ -107,9 +76,14 @@ static void add_column(hl_pack *pack, const char *key, hl_numbers *numbers, bool
             plane[i] = (char)((uint64_t)codes[i] >> 8 * width);
         pack->planes.len += count;
     }
-    start_item(pack, key);
-    hl_buf_printf(&pack->json, "{\"$\":[%zu,%zu,%u,%" PRIu64 ",%.0f,%d,%d]}", offset, count, width,
-                  how.step, how.divisor, how.rising, how.has_signs);
+    const uint64_t fields[] = {offset,     count,        width, how.step, (uint64_t)how.divisor,
+                               how.rising, how.has_signs};
+    hl_pack_open(pack, key, '{');
+    hl_pack_open(pack, "$", '[');
+    for (size_t i = 0; i < HL_COUNT(fields); i++)
+        hl_pack_value(pack, NULL, hl_count(fields[i]));
+    hl_pack_close(pack, ']');
+    hl_pack_close(pack, '}');
     free(codes);
     free(numbers->at);
     *numbers = (hl_numbers){0};

@@ -6,19 +6,37 @@
 #define HL_PACK_H
 
 #include "base/intern.h"
+#include "io/json_writer.h"
 #include "write/document/document.h"
 
 typedef struct {
-    hl_buf json, planes;
+    hl_buf text, planes;
+    hl_json_writer json; /* Of `text`. Use hl_pack_json. */
 } hl_pack;
 
 typedef HL_VEC(double) hl_numbers;
 
-/* `bracket` is '{' or '[', and '}' or ']'. The outermost object needs neither. */
-void hl_pack_open(hl_pack *pack, const char *key, char bracket);
-void hl_pack_close(hl_pack *pack, char bracket);
+static inline hl_json_writer *hl_pack_json(hl_pack *pack)
+{
+    pack->json.out = &pack->text;
+    return &pack->json;
+}
 
-void hl_pack_value(hl_pack *pack, const char *key, hl_value value);
+/* `bracket` is '{' or '[', and '}' or ']'. The outermost object needs neither. */
+static inline void hl_pack_open(hl_pack *pack, const char *key, char bracket)
+{
+    hl_json_open(hl_pack_json(pack), key, bracket);
+}
+
+static inline void hl_pack_close(hl_pack *pack, char bracket)
+{
+    hl_json_close(hl_pack_json(pack), bracket);
+}
+
+static inline void hl_pack_value(hl_pack *pack, const char *key, hl_value value)
+{
+    hl_json_put_value(hl_pack_json(pack), key, value);
+}
 
 static inline void hl_pack_text(hl_pack *pack, const char *key, hl_str text)
 {

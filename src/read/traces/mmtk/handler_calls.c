@@ -1,9 +1,6 @@
 /* Writes what driver.py reads. */
-#include <inttypes.h>
-
-#include "base/number.h"
-#include "io/escape.h"
 #include "io/sink.h"
+#include "model/trace/args_json.h"
 #include "read/traces/mmtk/handler.h"
 
 enum { FACTS, CALLS, NUMBERS, EVENTS, INDEX, FILES };
@@ -13,7 +10,6 @@ typedef struct {
     hl_ids *record_of_event;
     uint32_t *events_before, *calls_before; /* For each record. */
     hl_mmtk_draft draft;
-    hl_buf closers;
     hl_sink *sinks[FILES];
 } call_writer;
 
@@ -38,53 +34,17 @@ static void number_records(call_writer *writer)
     }
 }
 
-static void add_with_comma(hl_buf *out, int64_t value)
-{
-    hl_format_i64(out, value);
-    hl_buf_add_byte(out, ',');
-}
-
-static void add_value(hl_buf *out, const hl_arg *arg)
-{
-    if (arg->kind == HL_ARG_INT)
-        hl_format_i64(out, arg->integer);
-    else if (arg->kind == HL_ARG_TEXT)
-        hl_escape_json(out, arg->text);
-    else if (hl_arg_nests(arg))
-        hl_buf_add_byte(out, arg->kind == HL_ARG_ARRAY ? '[' : '{');
-    else
-        hl_arg_describe(arg, out);
-}
-
 /* Empties the draft into a JSON object. */
-static void add_draft(call_writer *writer, hl_buf *out)
+static void put_draft(call_writer *writer, hl_json_writer *json)
 {
     hl_args args = {hl_draft_finish(&writer->draft).ptr, &writer->log->trace->strings};
-    hl_buf *closers = &writer->closers;
-    hl_buf_add_byte(out, '{');
-    hl_buf_add_byte(closers, '}');
-    hl_arg arg;
-    for (bool first = true; closers->len; first = hl_arg_nests(&arg)) {
-        hl_args_step(&args, &arg);
-        if (arg.kind == HL_ARG_END) {
-            hl_buf_add_byte(out, closers->ptr[--closers->len]);
-            continue;
-        }
-        if (!first)
-            hl_buf_add_byte(out, ',');
-        if (closers->ptr[closers->len - 1] == '}') {
-            hl_escape_json(out, arg.key);
-            hl_buf_add_byte(out, ':');
-        }
-        add_value(out, &arg);
-        if (hl_arg_nests(&arg))
-            hl_buf_add_byte(closers, arg.kind == HL_ARG_ARRAY ? ']' : '}');
-    }
+    hl_arg_write_json(json, &(hl_arg){HL_ARG_OBJECT, .inside = args});
 }
 
-static void add_later_args(call_writer *writer, uint32_t begin, hl_buf *out)
+static void put_later_args(call_writer *writer, uint32_t begin, hl_json_writer *json)
 {
     const hl_mmtk_log *log = writer->log;
+    hl_json_open(json, NULL, '[');
     for (uint32_t at = log->next[begin]; at != HL_NONE; at = log->next[at]) {
         if (log->records.at[at].phase == HL_MMTK_META)
             hl_mmtk_describe(log, &log->records.at[at], &writer->draft);
@@ -92,29 +52,28 @@ static void add_later_args(call_writer *writer, uint32_t begin, hl_buf *out)
             hl_draft_bool(&writer->draft, "incomplete", true);
         else
             break;
-        hl_buf_add_text(out, at == log->next[begin] ? "[" : ",[");
-        add_with_comma(out, writer->calls_before[at]);
-        add_draft(writer, out);
-        hl_buf_add_byte(out, ']');
+        hl_json_open(json, NULL, '[');
+        hl_json_put_int(json, NULL, writer->calls_before[at]);
+        put_draft(writer, json);
+        hl_json_close(json, ']');
     }
+    hl_json_close(json, ']');
 }
 
 static void add_event(call_writer *writer, uint32_t index, hl_buf *out)
 {
     const hl_mmtk_log *log = writer->log;
     const hl_mmtk_record *record = &log->records.at[index];
-    hl_buf_add_byte(out, '[');
-    hl_escape_json(out, hl_mmtk_name(log, record));
-    hl_buf_add_byte(out, ',');
-    hl_escape_json(out, hl_mmtk_phase(record));
-    hl_buf_add_byte(out, ',');
-    add_with_comma(out, hl_mmtk_shown_tid(record));
-    add_with_comma(out, record->time - log->origin);
+    hl_json_writer json = {out};
+    hl_json_open(&json, NULL, '[');
+    hl_json_put_text(&json, NULL, hl_mmtk_name(log, record));
+    hl_json_put_text(&json, NULL, hl_mmtk_phase(record));
+    hl_json_put_int(&json, NULL, hl_mmtk_shown_tid(record));
+    hl_json_put_int(&json, NULL, record->time - log->origin);
     hl_mmtk_describe(log, record, &writer->draft);
-    add_draft(writer, out);
-    hl_buf_add(out, HL_S(",["));
-    add_later_args(writer, index, out);
-    hl_buf_add(out, HL_S("]]"));
+    put_draft(writer, &json);
+    put_later_args(writer, index, &json);
+    hl_json_close(&json, ']');
 }
 
 static int64_t packet_edge(const hl_mmtk_record *record)
@@ -142,8 +101,8 @@ static void write_events(call_writer *writer)
     size_t offset = 0;
     /* No call can reach what comes after the last, but for that call's own event. */
     const hl_mmtk_log *log = writer->log;
-    size_t reach = log->offers.len ? writer->events_before[HL_LAST(log->offers).record] + 1 : 0;
-    for (size_t i = 0; i < HL_MIN(reach, writer->record_of_event->len); i++) {
+    size_t reachable = log->offers.len ? writer->events_before[HL_LAST(log->offers).record] + 1 : 0;
+    for (size_t i = 0; i < HL_MIN(reachable, writer->record_of_event->len); i++) {
         uint32_t index = writer->record_of_event->at[i];
         add_index_entry(writer, offset, packet_edge(&log->records.at[index]));
         size_t before = out->len;
@@ -183,14 +142,20 @@ static void write_calls(call_writer *writer)
 
 static void write_facts(const hl_mmtk_log *log, hl_buf *out)
 {
-    hl_buf_printf(out, "[%" PRId64 ",[", log->origin);
+    hl_json_writer json = {out};
+    hl_json_open(&json, NULL, '[');
+    hl_json_put_int(&json, NULL, log->origin);
+    hl_json_open(&json, NULL, '[');
     for (size_t i = 0; i < log->type_lines.len; i++) {
         hl_mmtk_type_line type = log->type_lines.at[i];
-        hl_buf_printf(out, "%s[%" PRIu64 ",%" PRIu64 ",", i ? "," : "", type.line, type.id);
-        hl_escape_json(out, hl_trace_text(log->trace, type.name));
-        hl_buf_add_byte(out, ']');
+        hl_json_open(&json, NULL, '[');
+        hl_json_put_count(&json, NULL, type.line);
+        hl_json_put_count(&json, NULL, type.id);
+        hl_json_put_text(&json, NULL, hl_trace_text(log->trace, type.name));
+        hl_json_close(&json, ']');
     }
-    hl_buf_add(out, HL_S("]]"));
+    hl_json_close(&json, ']');
+    hl_json_close(&json, ']');
 }
 
 static bool open_files(call_writer *writer, const char *folder, hl_arena *paths, hl_error *err)
@@ -228,6 +193,5 @@ bool hl_mmtk_write_calls(const hl_mmtk_log *log, const char *folder, hl_ids *rec
     free(writer.events_before);
     free(writer.calls_before);
     hl_draft_free(&writer.draft);
-    hl_buf_free(&writer.closers);
     return ok;
 }

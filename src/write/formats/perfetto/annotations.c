@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "write/formats/args_json.h"
+#include "model/trace/args_json.h"
 #include "write/formats/perfetto/writer.h"
 
 /* Protobuf libraries refuse messages that nest much deeper. */
@@ -55,7 +55,7 @@ static void put_whole_value(pw_writer *writer, const hl_arg *arg)
         hl_proto_put_double(out, HL_PF_ANNOTATION_REAL, real);
     } else {
         size_t content = hl_proto_open(out, HL_PF_ANNOTATION_JSON);
-        hl_arg_write_json(out, arg);
+        hl_arg_write_json(&(hl_json_writer){out}, arg);
         hl_proto_close(out, content);
     }
 }

@@ -1,8 +1,6 @@
 /* Each arrow becomes a flow id of its own, from one span to another. Perfetto's flows have no
  * names, times or arguments, so the points themselves go into the spans' notes. */
-#include "base/number.h"
-#include "io/escape.h"
-#include "write/formats/args_json.h"
+#include "model/trace/args_json.h"
 #include "write/formats/perfetto/writer.h"
 
 #define HL_SORT_NAME sort_attachments
@@ -56,25 +54,23 @@ static void note_point(pw_writer *writer, uint32_t index, int64_t event_time)
 {
     const hl_trace *trace = writer->trace;
     const hl_flow_point *point = &trace->flow_points.at[index];
-    hl_buf *note = &writer->note;
-    if (note->ptr[note->len - 1] != '[')
-        hl_buf_add_byte(note, ',');
-    hl_buf_add(note, (hl_str){(const char[]){'[', '"', point->phase, '"', ','}, 5});
+    hl_json_writer *note = pw_note(writer);
+    hl_json_open(note, NULL, '[');
+    hl_json_put_text(note, NULL, (hl_str){&point->phase, 1});
     const int64_t numbers[] = {point->binding, point->implied, index, point->time - event_time,
                                (int64_t)id_of(trace, point)};
-    for (size_t i = 0; i < HL_COUNT(numbers); i++) {
-        hl_format_i64(note, numbers[i]);
-        hl_buf_add_byte(note, ',');
-    }
-    hl_escape_json(note, hl_trace_text(trace, point->name));
-    hl_buf_add_byte(note, ',');
-    hl_escape_json(note, hl_trace_text(trace, point->category));
+    for (size_t i = 0; i < HL_COUNT(numbers); i++)
+        hl_json_put_int(note, NULL, numbers[i]);
+    hl_json_put_text(note, NULL, hl_trace_text(trace, point->name));
+    hl_json_put_text(note, NULL, hl_trace_text(trace, point->category));
     hl_args args = hl_trace_args(trace, point->implied ? 0 : point->args);
-    hl_buf_add(note, HL_S(",{"));
+    hl_json_open(note, NULL, '{');
     hl_args_write_fields(note, args, hl_track_process(trace, point->track)->id_salt);
-    hl_buf_add(note, HL_S("},{"));
+    hl_json_close(note, '}');
+    hl_json_open(note, NULL, '{');
     hl_args_write_members(note, args);
-    hl_buf_add(note, HL_S("}]"));
+    hl_json_close(note, '}');
+    hl_json_close(note, ']');
 }
 
 /* Perfetto joins ids in order of time, so an arrow into a span that began first needs its end. */
@@ -96,7 +92,7 @@ void pw_put_flows(pw_writer *writer, pw_attached attached, bool is_end)
         if (belongs_on_end(trace, one) != is_end)
             continue;
         if (!any)
-            hl_buf_add_byte(pw_note(writer, "flows"), '[');
+            hl_json_open(pw_note(writer), "flows", '[');
         any = true;
         if (one->arrow == HL_NONE)
             note_point(writer, one->point, span_of(trace, one->point)->start);
@@ -107,7 +103,7 @@ void pw_put_flows(pw_writer *writer, pw_attached attached, bool is_end)
                                  (uint64_t)one->arrow + 1);
     }
     if (any)
-        hl_buf_add_byte(&writer->note, ']');
+        hl_json_close(pw_note(writer), ']');
 }
 
 void pw_write_unbound_flows(pw_writer *writer)
@@ -119,9 +115,9 @@ void pw_write_unbound_flows(pw_writer *writer)
             continue;
         pw_open_event(writer, point->time, writer->thread_uuids[point->track], 0);
         pw_put_label(writer, point->name, point->category);
-        hl_buf_add_byte(pw_note(writer, "flows"), '[');
+        hl_json_open(pw_note(writer), "flows", '[');
         note_point(writer, i, point->time);
-        hl_buf_add_byte(&writer->note, ']');
+        hl_json_close(pw_note(writer), ']');
         writer->text.len = 0;
         hl_proto_put_varint(&writer->text, HL_PF_LEGACY_PHASE, (uint64_t)point->phase);
         hl_proto_put_varint(&writer->text, HL_PF_LEGACY_ID, id_of(trace, point));

@@ -39,9 +39,9 @@ static void write_instant(pw_writer *writer, const hl_mark *mark)
     pw_open_event(writer, mark->time, track, HL_PF_INSTANT);
     put_content(writer, mark);
     if (mark->phase != 'i')
-        pw_note_text(writer, "ph", (hl_str){&mark->phase, 1});
+        hl_json_put_text(pw_note(writer), "ph", (hl_str){&mark->phase, 1});
     if (track != thread)
-        pw_note_int(writer, "thread", (int64_t)thread);
+        hl_json_put_int(pw_note(writer), "thread", (int64_t)thread);
     pw_close_event(writer, HL_S(""));
 }
 
@@ -60,8 +60,8 @@ static uint64_t counter_track(pw_writer *writer, const hl_mark *mark, hl_str key
     pw_open_track(writer, process_uuid(writer, mark));
     hl_proto_put_text(writer->out, HL_PF_TRACK_NAME, hl_buf_str(name));
     hl_proto_put_bytes(writer->out, HL_PF_TRACK_COUNTER, HL_S(""));
-    pw_note_text(writer, "name", hl_trace_text(writer->trace, mark->name));
-    pw_note_text(writer, "key", key);
+    hl_json_put_text(pw_note(writer), "name", hl_trace_text(writer->trace, mark->name));
+    hl_json_put_text(pw_note(writer), "key", key);
     pw_close_track(writer);
     return uuid;
 }
@@ -97,9 +97,9 @@ static void write_counter(pw_writer *writer, const hl_mark *mark)
         if (is_plain && first) {
             pw_put_label(writer, 0, mark->category);
             pw_note_fields(writer, mark->track, mark->args);
-            pw_note_int(writer, "thread", (int64_t)writer->thread_uuids[mark->track]);
+            hl_json_put_int(pw_note(writer), "thread", (int64_t)writer->thread_uuids[mark->track]);
         } else {
-            pw_note_int(writer, is_plain ? "more" : "echo", 1);
+            hl_json_put_int(pw_note(writer), is_plain ? "more" : "echo", 1);
         }
         pw_close_event(writer, HL_S(""));
     }

@@ -1,7 +1,5 @@
 /* Packets, with their interned names and their notes. */
-#include "base/number.h"
-#include "io/escape.h"
-#include "write/formats/args_json.h"
+#include "model/trace/args_json.h"
 #include "write/formats/perfetto/writer.h"
 
 static void open_packet(pw_writer *writer, uint64_t flags)
@@ -19,23 +17,14 @@ void pw_start_sequence(pw_writer *writer)
     hl_proto_close(writer->out, writer->packet);
 }
 
-hl_buf *pw_note(pw_writer *writer, const char *key)
+hl_json_writer *pw_note(pw_writer *writer)
 {
-    hl_buf *note = &writer->note;
-    hl_buf_add(note, note->len ? HL_S(",\"") : HL_S(HL_PF_NOTE "{\""));
-    hl_buf_add_text(note, key);
-    hl_buf_add(note, HL_S("\":"));
-    return note;
-}
-
-void pw_note_text(pw_writer *writer, const char *key, hl_str text)
-{
-    hl_escape_json(pw_note(writer, key), text);
-}
-
-void pw_note_int(pw_writer *writer, const char *key, int64_t value)
-{
-    hl_format_i64(pw_note(writer, key), value);
+    if (writer->note.len == 0) {
+        hl_buf_add(&writer->note, HL_S(HL_PF_NOTE));
+        writer->note_json = (hl_json_writer){&writer->note};
+        hl_json_open(&writer->note_json, NULL, '{');
+    }
+    return &writer->note_json;
 }
 
 void pw_note_fields(pw_writer *writer, uint32_t track, uint32_t args)
@@ -43,16 +32,16 @@ void pw_note_fields(pw_writer *writer, uint32_t track, uint32_t args)
     hl_args list = hl_trace_args(writer->trace, args);
     if (!hl_args_fields(list).at)
         return;
-    hl_buf_add_byte(pw_note(writer, "fields"), '{');
-    hl_args_write_fields(&writer->note, list, hl_track_process(writer->trace, track)->id_salt);
-    hl_buf_add_byte(&writer->note, '}');
+    hl_json_open(pw_note(writer), "fields", '{');
+    hl_args_write_fields(pw_note(writer), list, hl_track_process(writer->trace, track)->id_salt);
+    hl_json_close(pw_note(writer), '}');
 }
 
 static void put_note(pw_writer *writer, uint32_t tag)
 {
     if (writer->note.len == 0)
         return;
-    hl_buf_add_byte(&writer->note, '}');
+    hl_json_close(&writer->note_json, '}');
     hl_proto_put_bytes(writer->out, tag, hl_buf_str(&writer->note));
     writer->note.len = 0;
 }

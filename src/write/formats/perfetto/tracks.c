@@ -1,7 +1,7 @@
 /* Processes, threads and their spans. Perfetto sorts packets by time, so tracks go one by one. */
 #include <inttypes.h>
 
-#include "write/formats/args_json.h"
+#include "model/trace/args_json.h"
 #include "write/formats/perfetto/perfetto.h"
 #include "write/formats/perfetto/writer.h"
 
@@ -24,13 +24,13 @@ static void put_name(pw_writer *writer, uint32_t tag, uint32_t name, hl_identity
     if (usable)
         return;
     if (id.text)
-        pw_note_text(writer, "id", hl_trace_text(trace, id.text));
+        hl_json_put_text(pw_note(writer), "id", hl_trace_text(trace, id.text));
     else if (id.number != HL_NO_ID)
-        pw_note_int(writer, "id", id.number);
+        hl_json_put_int(pw_note(writer), "id", id.number);
     else
-        hl_buf_add(pw_note(writer, "id"), HL_S("null"));
+        hl_json_put_null(pw_note(writer), "id");
     if (!name)
-        pw_note_text(writer, "name", HL_S(""));
+        hl_json_put_text(pw_note(writer), "name", HL_S(""));
 }
 
 static uint64_t pid_of(const hl_identity *pids, size_t process)
@@ -76,7 +76,7 @@ static void describe_thread(pw_writer *writer, const hl_identity *pids, size_t i
     put_name(writer, HL_PF_THREAD_NAME, track.name, track.tid, usable);
     hl_proto_close(writer->out, content);
     if (writer->all_paired[index])
-        pw_note_int(writer, "paired", 1);
+        hl_json_put_int(pw_note(writer), "paired", 1);
     pw_close_track(writer);
 }
 
@@ -86,11 +86,11 @@ static void describe_all(pw_writer *writer)
     pw_open_track(writer, 0);
     hl_proto_put_text(writer->out, HL_PF_TRACK_NAME, HL_S("global"));
     if (writer->shift)
-        pw_note_int(writer, "shift", writer->shift);
+        hl_json_put_int(pw_note(writer), "shift", writer->shift);
     if (trace->facts) {
-        hl_buf_add_byte(pw_note(writer, "facts"), '{');
-        hl_args_write_members(&writer->note, hl_trace_args(trace, trace->facts));
-        hl_buf_add_byte(&writer->note, '}');
+        hl_json_open(pw_note(writer), "facts", '{');
+        hl_args_write_members(pw_note(writer), hl_trace_args(trace, trace->facts));
+        hl_json_close(pw_note(writer), '}');
     }
     pw_close_track(writer);
 
@@ -125,7 +125,7 @@ static void write_begin(pw_writer *writer, uint32_t track, uint64_t uuid, placed
     if (writer->all_paired[track] || writer->trace->tracks.at[track].kind == HL_TRACK_ASYNC)
         flags &= ~(uint32_t)HL_SPAN_PAIRED;
     if (flags)
-        pw_note_int(writer, "flags", flags);
+        hl_json_put_int(pw_note(writer), "flags", flags);
     pw_note_fields(writer, track, span->args);
     pw_put_flows(writer, placed.flows, false);
     pw_close_event(writer, HL_S(""));
@@ -163,9 +163,10 @@ static uint64_t describe_lane(pw_writer *writer, uint32_t index)
     writer->text.len = 0;
     hl_track_label(writer->trace, track, &writer->text);
     hl_proto_put_text(writer->out, HL_PF_TRACK_NAME, hl_buf_str(&writer->text));
-    pw_note_text(writer, "lane", track->kind == HL_TRACK_ASYNC ? HL_S("async") : HL_S("overflow"));
+    hl_json_put_text(pw_note(writer), "lane",
+                     track->kind == HL_TRACK_ASYNC ? HL_S("async") : HL_S("overflow"));
     if (writer->all_paired[index])
-        pw_note_int(writer, "paired", 1);
+        hl_json_put_int(pw_note(writer), "paired", 1);
     pw_close_track(writer);
     return uuid;
 }

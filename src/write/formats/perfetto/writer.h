@@ -2,6 +2,7 @@
 #ifndef HL_PERFETTO_WRITER_H
 #define HL_PERFETTO_WRITER_H
 
+#include "io/json_writer.h"
 #include "io/perfetto_tags.h"
 #include "io/sink.h"
 #include "model/trace/trace.h"
@@ -22,7 +23,8 @@ typedef struct {
 
     size_t packet, message; /* The open ones, for hl_proto_close. */
     hl_buf interned;        /* What the open packet defines. */
-    hl_buf note;            /* Its members so far, after a '{'. */
+    hl_buf note;            /* What Perfetto has no field for, as an open JSON object. */
+    hl_json_writer note_json;
     hl_buf text;
     uint32_t *name_ids, *category_ids; /* For each string; 0 until it has been defined. */
     uint32_t names, categories;
@@ -48,10 +50,8 @@ void pw_define(pw_writer *writer, uint32_t table, uint32_t id, hl_str text);
 /* `legacy` holds fields of a LegacyEvent, or is empty. */
 void pw_close_event(pw_writer *writer, hl_str legacy);
 
-/* Starts a member of the open message's note, and returns where to append its JSON. */
-hl_buf *pw_note(pw_writer *writer, const char *key);
-void pw_note_text(pw_writer *writer, const char *key, hl_str text);
-void pw_note_int(pw_writer *writer, const char *key, int64_t value);
+/* The open message's note, which is started if need be, to add members to. */
+hl_json_writer *pw_note(pw_writer *writer);
 /* Notes the FIELDS of the arguments of an event on `track`, if they have any. */
 void pw_note_fields(pw_writer *writer, uint32_t track, uint32_t args);
 
