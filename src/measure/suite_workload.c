@@ -8,9 +8,9 @@
 #include "base/hash.h"
 #include "base/threads.h"
 #include "exec/words.h"
+#include "io/json_writer.h"
 #include "io/signals.h"
 #include "measure/observe.h"
-#include "write/json_out.h"
 
 static const char *or_empty(const char *text)
 {
@@ -194,10 +194,10 @@ static void measure(workload_run *self, size_t place, bool cold, outcome *out)
     hl_program_state_free(&after);
 }
 
-static void put_known(hl_buf *out, const char *key, const char *text)
+static void put_known(hl_json_writer *json, const char *key, const char *text)
 {
     if (text && text[0])
-        hl_json_put_text(out, key, hl_str_of(text));
+        hl_json_put_text(json, key, hl_str_of(text));
 }
 
 /* Six digits are more than any of these measurements has. */
@@ -212,34 +212,36 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
 {
     const hl_suite_entrant *entrant = &self->workload->entrants[place];
     const hl_suite_section *set = &entrant->settings;
-    hl_buf *out = &self->line;
-    hl_buf_add_byte(out, '{');
-    put_known(out, "wl", self->workload->name);
-    hl_json_put_text(out, "label", hl_str_printf(&self->arena, "%s-r%" PRId64, entrant->name, run));
-    put_known(out, "variant", entrant->name);
-    hl_json_put_real(out, "run", (double)run);
-    put_known(out, "mode", run <= set->cold_launches ? "cold" : "warm");
-    put_known(out, "host", self->to->host);
-    put_known(out, "commit", set->commit);
-    put_known(out, "commercial", set->commercial);
-    hl_json_put_real(out, "settle", (double)set->settle_ns / 1e9);
-    hl_json_put_bool(out, "ok", result->ok);
-    hl_json_put_real(out, "exit", result->seen.exit_code);
+    hl_json_writer *json = &(hl_json_writer){&self->line, HL_JSON_SPACED};
+    hl_json_open(json, NULL, '{');
+    put_known(json, "wl", self->workload->name);
+    hl_json_put_text(json, "label",
+                     hl_str_printf(&self->arena, "%s-r%" PRId64, entrant->name, run));
+    put_known(json, "variant", entrant->name);
+    hl_json_put_int(json, "run", run);
+    put_known(json, "mode", run <= set->cold_launches ? "cold" : "warm");
+    put_known(json, "host", self->to->host);
+    put_known(json, "commit", set->commit);
+    put_known(json, "commercial", set->commercial);
+    hl_json_put_real(json, "settle", (double)set->settle_ns / 1e9);
+    hl_json_put_bool(json, "ok", result->ok);
+    hl_json_put_int(json, "exit", result->seen.exit_code);
     if (result->ok) {
-        put_known(out, "unit", set->unit ? set->unit : result->unit);
+        put_known(json, "unit", set->unit ? set->unit : result->unit);
         for (size_t i = 0; i < HL_LAUNCH_FIGURES; i++)
             if (!isnan(result->figures[i]))
-                hl_json_put_real(out, hl_launch_figure_keys[i], to_six_digits(result->figures[i]));
-        put_known(out, "check", hl_buf_cstr(&result->seen.check));
+                hl_json_put_real(json, hl_launch_figure_keys[i], to_six_digits(result->figures[i]));
+        put_known(json, "check", hl_buf_cstr(&result->seen.check));
     } else {
-        put_known(out, "err", result->fault.message);
+        put_known(json, "err", result->fault.message);
     }
-    hl_json_put_real(out, "place", (double)place + 1);
-    put_known(out, "suite", self->to->suite_id);
-    hl_json_put_text(out, HL_PROGRAM_KEY, self->marks[place]);
-    hl_json_put_real(out, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
-    hl_buf_printf(out, ", \"" HL_RECIPE_KEY "\": \"%016" PRIx64 "\"}\n",
-                  hl_launch_recipe(entrant, run));
+    hl_json_put_count(json, "place", place + 1);
+    put_known(json, "suite", self->to->suite_id);
+    hl_json_put_text_or_null(json, HL_PROGRAM_KEY, self->marks[place]);
+    hl_json_put_int(json, HL_LAUNCH_VERSION_KEY, HL_LAUNCH_VERSION);
+    hl_json_put_text(json, HL_RECIPE_KEY,
+                     hl_str_printf(&self->arena, "%016" PRIx64, hl_launch_recipe(entrant, run)));
+    hl_json_end(json, '}');
 }
 
 static bool launch_once(workload_run *self, size_t place, int64_t run, hl_error *err)

@@ -1,7 +1,5 @@
 #include "analyze/profile/call_tree.h"
 
-#include "base/sort.h"
-
 /* A branch stands for a list of the view's nodes. Expanding it moves each one step on, to its
  * children or its parent, and groups them by function. The heaviest branch is expanded next. */
 typedef struct {
@@ -157,12 +155,11 @@ static void plant_root(grower *grow)
     }
 }
 
-/* Backwards, since siblings are taken from a stack. */
-static int last_sibling_first(const void *context, uint32_t a, uint32_t b)
+static int sibling_order(const void *context, uint32_t a, uint32_t b)
 {
     const grower *grow = context;
-    const hl_branch *first = &grow->candidates.at[b].branch;
-    const hl_branch *second = &grow->candidates.at[a].branch;
+    const hl_branch *first = &grow->candidates.at[a].branch;
+    const hl_branch *second = &grow->candidates.at[b].branch;
     if (!grow->options->by_name && first->total != second->total)
         return HL_COMPARE(second->total, first->total);
     return hl_str_compare(hl_view_name(grow->view, first->function),
@@ -172,22 +169,19 @@ static int last_sibling_first(const void *context, uint32_t a, uint32_t b)
 static hl_call_tree harvest(const grower *grow)
 {
     hl_call_tree tree = {0};
-    hl_ids waiting = {0};
-    HL_PUSH(waiting, 0);
-    while (waiting.len) {
-        const candidate *taken = &grow->candidates.at[waiting.at[--waiting.len]];
+    hl_sorted_walk walk = {sibling_order, grow};
+    hl_sorted_walk_add(&walk, 0);
+    for (uint32_t id; hl_sorted_walk_next(&walk, &id);) {
+        const candidate *taken = &grow->candidates.at[id];
         hl_branch branch = taken->branch;
-        size_t first = waiting.len;
         for (uint32_t i = taken->first_child; i < taken->first_child + taken->child_count; i++) {
             if (grow->candidates.at[i].taken)
-                HL_PUSH(waiting, i);
+                hl_sorted_walk_add(&walk, i);
             else
                 branch.omitted += grow->candidates.at[i].branch.total;
         }
-        hl_sort_ids(waiting.at + first, waiting.len - first, last_sibling_first, grow);
         HL_PUSH(tree, branch);
     }
-    free(waiting.at);
     return tree;
 }
 

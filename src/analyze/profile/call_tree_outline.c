@@ -1,7 +1,5 @@
 #include "analyze/profile/call_tree.h"
 
-#include "base/sort.h"
-
 enum { FRACTION_BITS = 6, CLASSES = 128 << FRACTION_BITS };
 
 /* A weight's place on a logarithmic scale: its highest bit, and the few after that. */
@@ -88,12 +86,11 @@ static selection select_branches(const hl_view *view, size_t most_branches, size
     return chosen;
 }
 
-/* Backwards, since siblings are taken from a stack. */
-static int last_name_first(const void *context, uint32_t a, uint32_t b)
+static int by_name(const void *context, uint32_t a, uint32_t b)
 {
     const selection *chosen = context;
-    return hl_str_compare(hl_view_name(chosen->view, chosen->branches.at[b].function),
-                          hl_view_name(chosen->view, chosen->branches.at[a].function));
+    return hl_str_compare(hl_view_name(chosen->view, chosen->branches.at[a].function),
+                          hl_view_name(chosen->view, chosen->branches.at[b].function));
 }
 
 hl_call_tree hl_call_tree_outline(const hl_view *view, size_t most_branches, size_t most_depth)
@@ -101,19 +98,14 @@ hl_call_tree hl_call_tree_outline(const hl_view *view, size_t most_branches, siz
     selection chosen = select_branches(view, most_branches, most_depth);
     hl_call_tree tree = {0};
     HL_RESERVE(tree, chosen.branches.len);
-    hl_ids waiting = {0};
-    HL_PUSH(waiting, 0);
-    while (waiting.len) {
-        uint32_t id = waiting.at[--waiting.len];
-        size_t first = waiting.len;
+    hl_sorted_walk walk = {by_name, &chosen};
+    hl_sorted_walk_add(&walk, 0);
+    for (uint32_t id; hl_sorted_walk_next(&walk, &id);) {
         for (uint32_t child = chosen.first_children.at[id]; child != HL_NONE;
              child = chosen.next_siblings.at[child])
-            HL_PUSH(waiting, child);
-        if (waiting.len - first > 1)
-            hl_sort_ids(waiting.at + first, waiting.len - first, last_name_first, &chosen);
+            hl_sorted_walk_add(&walk, child);
         HL_PUSH(tree, chosen.branches.at[id]);
     }
-    free(waiting.at);
     free(chosen.branches.at);
     free(chosen.first_children.at);
     free(chosen.next_siblings.at);

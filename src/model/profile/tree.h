@@ -3,6 +3,7 @@
 #define HL_TREE_H
 
 #include "base/map.h"
+#include "base/sort.h"
 
 /* The empty stack. It has no frame and no parent. */
 #define HL_ROOT 0U
@@ -91,5 +92,24 @@ static inline void hl_walk_step(const hl_tree *tree, hl_walk *at)
     else
         *at = (hl_walk){at->leaving ? node->parent : at->node, true};
 }
+
+/* A depth-first walk that sorts siblings, over any tree whose nodes have ids. Add the root; then,
+ * after taking each node, add those of its children that the walk should enter.
+ *     while (hl_sorted_walk_next(&walk, &id))
+ * Of siblings that tie, the last added is first. The walk must be run to its end, which frees it.
+ */
+typedef struct {
+    hl_order_fn *order;
+    const void *context;
+    hl_ids waiting; /* A stack. */
+    size_t sorted;  /* How many of those were added before the last node was taken. */
+} hl_sorted_walk;
+
+static inline void hl_sorted_walk_add(hl_sorted_walk *walk, uint32_t id)
+{
+    HL_PUSH(walk->waiting, id);
+}
+
+bool hl_sorted_walk_next(hl_sorted_walk *walk, uint32_t *id);
 
 #endif

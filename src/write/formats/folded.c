@@ -19,8 +19,7 @@ static int byte_of(hl_str name, uint32_t step, size_t at)
     return is_descent(step) ? ';' : -1;
 }
 
-/* Backwards, since steps are taken from a stack. */
-static int last_step_first(const void *context, uint32_t b, uint32_t a)
+static int in_byte_order(const void *context, uint32_t a, uint32_t b)
 {
     const hl_view *view = context;
     hl_str first = hl_view_name(view, view->tree.nodes.at[a / 2].frame);
@@ -37,27 +36,23 @@ static hl_ids rows_in_byte_order(const hl_view *view)
         hl_mem_exhausted();
     uint32_t *row_of_node = hl_view_rows_by_node(view);
     hl_ids rows = {0};
-    hl_ids steps = {0};
     if (row_of_node[HL_ROOT] != HL_NONE)
         HL_PUSH(rows, row_of_node[HL_ROOT]);
-    HL_PUSH(steps, 2 * HL_ROOT + 1);
-    while (steps.len) {
-        uint32_t step = steps.at[--steps.len];
+    hl_sorted_walk walk = {in_byte_order, view};
+    hl_sorted_walk_add(&walk, 2 * HL_ROOT + 1);
+    for (uint32_t step; hl_sorted_walk_next(&walk, &step);) {
         if (!is_descent(step)) {
             HL_PUSH(rows, row_of_node[step / 2]);
             continue;
         }
-        size_t first = steps.len;
         for (uint32_t child = nodes[step / 2].first_child; child != HL_NONE;
              child = nodes[child].next_sibling) {
             if (nodes[child].first_child != HL_NONE)
-                HL_PUSH(steps, 2 * child + 1);
+                hl_sorted_walk_add(&walk, 2 * child + 1);
             if (row_of_node[child] != HL_NONE)
-                HL_PUSH(steps, 2 * child);
+                hl_sorted_walk_add(&walk, 2 * child);
         }
-        hl_sort_ids(steps.at + first, steps.len - first, last_step_first, view);
     }
-    free(steps.at);
     free(row_of_node);
     return rows;
 }
