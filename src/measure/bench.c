@@ -16,11 +16,12 @@ enum { PROGRESS_MS = 100, BAR_WIDTH = 20 };
 
 typedef struct {
     const hl_bench_plan *plan;
-    hl_timings *timings;
+    hl_bench_result *result;
     hl_runner runner;
     hl_temp *outputs; /* Of each subject, for the check. */
     int *exit_codes;
-    uint64_t lot[2]; /* A seed and a count, whose hash is the next random number. */
+    hl_timing *round; /* Of each subject, until the round is complete. */
+    uint64_t lot[2];  /* A seed and a count, whose hash is the next random number. */
     int64_t next_progress_ms;
 } bench;
 
@@ -96,7 +97,7 @@ static bool warm_up(bench *run, const heat *group, hl_error *err)
     if (!hl_runner_count(&run->runner, err))
         return false;
     if (group->first == 0 && plan->shell &&
-        !hl_runner_time_shell(&run->runner, group->budget_ms / 20, &run->timings->shell, err))
+        !hl_runner_time_shell(&run->runner, group->budget_ms / 20, &run->result->shell, err))
         return false;
     for (size_t i = group->first; i < end && plan->check_output; i++)
         if (!check_output(run, i, err))
@@ -115,33 +116,30 @@ static bool warm_up(bench *run, const heat *group, hl_error *err)
 static bool run_round(bench *run, const heat *group, uint32_t *order, hl_error *err)
 {
     shuffle(run, order, group->count);
-    for (size_t i = 0; i < group->count; i++) {
-        hl_timed *timed = &run->timings->subjects[order[i]];
-        HL_RESERVE(timed->runs, 1);
-        if (!hl_runner_time(&run->runner, order[i], NULL, &timed->runs.at[timed->runs.len], err))
-            return false;
-    }
     for (size_t i = 0; i < group->count; i++)
-        run->timings->subjects[order[i]].runs.len++;
+        if (!hl_runner_time(&run->runner, order[i], NULL, &run->round[order[i]], err))
+            return false;
+    for (size_t i = group->first; i < group->first + group->count; i++)
+        hl_bench_add(run->result, i, &run->round[i]);
     return true;
 }
 
 /* Whether to stop after `rounds`, of which the first began at `first_ms`. Sets the ending. */
 static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t rounds, int64_t first_ms)
 {
-    hl_timings *timings = run->timings;
+    hl_bench_result *result = run->result;
     int64_t now = hl_clock_ms();
     int64_t next_round_ends = now + (now - first_ms) / (int64_t)rounds;
-    timings->ending = rounds == run->plan->max_rounds ? HL_END_RUNS : HL_END_TIME;
-    if (timings->ending == HL_END_RUNS)
+    result->ending = rounds == run->plan->max_rounds ? HL_END_RUNS : HL_END_TIME;
+    if (result->ending == HL_END_RUNS)
         return true;
     if (rounds < run->plan->min_rounds)
         return false;
     if (next_round_ends - group->start_ms >= group->budget_ms)
         return true;
-    if (!hl_timings_look(timings, looks, group->first, group->count))
+    if (!hl_bench_look(result, looks, group->first, group->count))
         return false;
-    timings->ending = HL_END_SETTLED;
+    result->ending = HL_END_SETTLED;
     return true;
 }
 
@@ -151,7 +149,7 @@ static bool run_rounds(bench *run, const heat *group, hl_error *err)
     for (size_t i = 0; i < group->count; i++)
         order[i] = (uint32_t)(group->first + i);
     hl_looks looks = {0};
-    run->timings->error_rate = hl_looks_left(&looks);
+    run->result->error_rate = hl_looks_left(&looks);
     int64_t first_ms = hl_clock_ms();
     size_t rounds = 0;
     bool ok;
@@ -196,10 +194,10 @@ static bool run_heat(bench *run, heat group, hl_error *err)
     }
     group.start_ms = hl_clock_ms();
     ok = ok && warm_up(run, &group, err) && run_rounds(run, &group, err);
-    run->timings->elapsed_s += (double)(hl_clock_ms() - group.start_ms) / 1000;
-    run->timings->peak_floor = hl_peak_floor(); /* Before the profiles raise it. */
-    if (ok && plan->explanations && run->timings->paired)
-        hl_explain(&run->runner, run->timings, plan->explanations);
+    run->result->elapsed_s += (double)(hl_clock_ms() - group.start_ms) / 1000;
+    run->result->peak_floor = hl_peak_floor(); /* Before the profiles raise it. */
+    if (ok && plan->explanations && run->result->paired)
+        hl_explain(&run->runner, run->result, plan->explanations);
     for (size_t i = group.first; i < ready; i++) {
         hl_error fault;
         if (repeats_hook(plan, &group, i, false) || hl_runner_cleanup(&run->runner, i, &fault))
@@ -227,7 +225,7 @@ static bool run_heats(bench *run, hl_error *err)
 {
     const hl_bench_plan *plan = run->plan;
     int64_t budget_ms = plan->max_time_ns / 1000000;
-    if (run->timings->paired)
+    if (run->result->paired)
         return run_heat(run, (heat){0, plan->count, 0, budget_ms}, err);
     hl_notify(plan->observer, HL_NOTICE_DAMAGE,
               "the setups differ and may undo each other, so the commands run one after another, "
@@ -240,15 +238,13 @@ static bool run_heats(bench *run, hl_error *err)
     return true;
 }
 
-bool hl_bench_run(const hl_bench_plan *plan, hl_timings *out, hl_error *err)
+bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err)
 {
-    *out = (hl_timings){HL_NEW(hl_timed, plan->count), plan->count, plan->question,
-                        can_interleave(plan), HL_ERROR_RATE};
-    for (size_t i = 0; i < plan->count; i++)
-        out->subjects[i].spec = &plan->subjects[i];
+    *out = hl_bench_result_new(plan->subjects, plan->count, plan->question, can_interleave(plan));
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     bench run = {plan, out, .exit_codes = HL_NEW(int, plan->count),
+                 .round = HL_NEW(hl_timing, plan->count),
                  .lot = {(uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec}};
     hl_load_mark load = hl_load_now();
     bool ok = hl_runner_open(&run.runner, plan, err) &&
@@ -257,10 +253,11 @@ bool hl_bench_run(const hl_bench_plan *plan, hl_timings *out, hl_error *err)
     hl_runner_close(&run.runner);
     hl_temp_remove(run.outputs);
     free(run.exit_codes);
+    free(run.round);
     if (ok || !hl_interrupted())
         return ok;
     out->ending = HL_END_INTERRUPT;
-    while (out->count && out->subjects[out->count - 1].runs.len == 0)
-        free(out->subjects[--out->count].runs.at);
+    while (out->count && out->runs_of[out->count - 1].len == 0)
+        out->count--;
     return out->count || hl_fail(err, HL_ERR_CHILD, "interrupted before a round was complete");
 }

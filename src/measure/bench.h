@@ -2,8 +2,8 @@
 #ifndef HL_BENCH_H
 #define HL_BENCH_H
 
+#include "analyze/runs/bench_result.h"
 #include "analyze/runs/explanation.h"
-#include "analyze/runs/timings.h"
 #include "exec/launch.h"
 
 typedef struct {
@@ -35,6 +35,6 @@ typedef struct {
 
 /* After hl_interrupts_catch, an interrupt ends the run with the rounds that are complete, and is a
  * failure only if there are none. The caller releases `out` whatever happens. */
-bool hl_bench_run(const hl_bench_plan *plan, hl_timings *out, hl_error *err);
+bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err);
 
 #endif

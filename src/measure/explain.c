@@ -26,18 +26,18 @@ typedef struct {
     hl_capture captures[HL_SIDES * PROFILES];
 } inquiry;
 
-static double mean_gap(const hl_timings *timings, const size_t *subjects, hl_gauge gauge)
+static double mean_gap(const hl_bench_result *result, const size_t *subjects, hl_gauge gauge)
 {
-    return hl_timings_summary(timings, subjects[HL_NEW_SIDE], gauge).mean -
-           hl_timings_summary(timings, subjects[HL_BASE], gauge).mean;
+    return hl_bench_spread(result, subjects[HL_NEW_SIDE], gauge).mean -
+           hl_bench_spread(result, subjects[HL_BASE], gauge).mean;
 }
 
-static void size_inquiry(inquiry *ask, const hl_timings *timings)
+static void size_inquiry(inquiry *ask, const hl_bench_result *result)
 {
     static const char *const cpu_clock = CPU_METRIC;
-    hl_gauge metric = timings->question.metric;
-    double wall_s = fmax(hl_timings_summary(timings, ask->subjects[HL_BASE], HL_WALL).median,
-                         hl_timings_summary(timings, ask->subjects[HL_NEW_SIDE], HL_WALL).median);
+    hl_gauge metric = result->question.metric;
+    double wall_s = fmax(hl_bench_spread(result, ask->subjects[HL_BASE], HL_WALL).median,
+                         hl_bench_spread(result, ask->subjects[HL_NEW_SIDE], HL_WALL).median);
     ask->profiles = wall_s > LONG_RUN_S ? FEWEST_PROFILES : PROFILES;
     hl_record_request *request = &ask->request;
     request->runs = (size_t)fmin(ceil(SHORTEST_PROFILE_S / wall_s), MOST_RUNS);
@@ -45,7 +45,7 @@ static void size_inquiry(inquiry *ask, const hl_timings *timings)
     /* The rest of the difference is waiting, or is other programs' turns on the processor. */
     request->off_cpu = request->stalls_only =
         metric == HL_WALL &&
-        mean_gap(timings, ask->subjects, HL_CPU) / mean_gap(timings, ask->subjects, HL_WALL) < 0.5;
+        mean_gap(result, ask->subjects, HL_CPU) / mean_gap(result, ask->subjects, HL_WALL) < 0.5;
     request->events = metric >= HL_FIRST_COUNTER ? &hl_gauges[metric].name : &cpu_clock;
     request->event_count = 1;
     request->output = "/dev/null";
@@ -174,12 +174,12 @@ static bool waiting_explains_more(const inquiry *ask, double wall_gap)
 
 /* Whether CPU time changed in about the proportion of wall time, as it does on a shared processor.
  */
-static bool cpu_kept_pace(const hl_timings *timings, const size_t *subjects)
+static bool cpu_kept_pace(const hl_bench_result *result, const size_t *subjects)
 {
-    double cpu = mean_gap(timings, subjects, HL_CPU) /
-                 hl_timings_summary(timings, subjects[HL_BASE], HL_CPU).mean;
-    double wall = mean_gap(timings, subjects, HL_WALL) /
-                  hl_timings_summary(timings, subjects[HL_BASE], HL_WALL).mean;
+    double cpu = mean_gap(result, subjects, HL_CPU) /
+                 hl_bench_spread(result, subjects[HL_BASE], HL_CPU).mean;
+    double wall = mean_gap(result, subjects, HL_WALL) /
+                  hl_bench_spread(result, subjects[HL_BASE], HL_WALL).mean;
     return cpu / wall >= 0.5;
 }
 
@@ -214,48 +214,48 @@ static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_d
     return true;
 }
 
-static bool explain(hl_runner *runner, const hl_timings *timings, size_t subject,
+static bool explain(hl_runner *runner, const hl_bench_result *result, size_t subject,
                     hl_explanation *out, hl_error *err)
 {
-    inquiry ask = {runner, {timings->subjects[subject].spec->base, subject}};
-    size_inquiry(&ask, timings);
+    inquiry ask = {runner, {result->subjects[subject].base, subject}};
+    size_inquiry(&ask, result);
     *out = (hl_explanation){subject, ask.request.runs};
     bool ok = record_profiles(&ask, err);
     bool was_refused = !ok && err->kind == HL_ERR_SYSTEM && !ask.captures->profile;
-    if (was_refused && ask.request.off_cpu && cpu_kept_pace(timings, ask.subjects)) {
+    if (was_refused && ask.request.off_cpu && cpu_kept_pace(result, ask.subjects)) {
         hl_notify(runner->plan->observer, HL_NOTICE_CHOICE,
                   "explaining only the CPU time, since %s", err->message);
         ask.request.off_cpu = ask.request.stalls_only = false;
         ok = record_profiles(&ask, err);
     }
     out->waiting = ok && ask.request.off_cpu &&
-                   waiting_explains_more(&ask, mean_gap(timings, ask.subjects, HL_WALL));
-    ok = ok && compare_profiles(&ask, out->waiting, timings->question.margin, &out->diff, err);
+                   waiting_explains_more(&ask, mean_gap(result, ask.subjects, HL_WALL));
+    ok = ok && compare_profiles(&ask, out->waiting, result->question.margin, &out->diff, err);
     for (size_t i = 0; i < HL_COUNT(ask.captures); i++)
         hl_capture_free(&ask.captures[i]);
     return ok;
 }
 
-void hl_explain(hl_runner *runner, const hl_timings *timings, hl_explanations *out)
+void hl_explain(hl_runner *runner, const hl_bench_result *result, hl_explanations *out)
 {
     const hl_observer *observer = runner->plan->observer;
     bool differ = false;
-    for (size_t i = 0; i < timings->count && !hl_interrupted(); i++) {
-        if (!hl_timings_has_base(timings, i))
+    for (size_t i = 0; i < result->count && !hl_interrupted(); i++) {
+        if (!hl_bench_has_base(result, i))
             continue;
-        hl_verdict verdict = hl_timings_compare(timings, i, timings->question.metric).verdict;
+        hl_verdict verdict = hl_bench_compare(result, i, result->question.metric, NULL).verdict;
         if (verdict != HL_SLOWER && verdict != HL_FASTER)
             continue;
         differ = true;
         hl_explanation found;
         hl_error err;
-        if (explain(runner, timings, i, &found, &err)) {
+        if (explain(runner, result, i, &found, &err)) {
             HL_PUSH(*out, found);
             continue;
         }
         hl_diff_free(&found.diff);
-        hl_notify(observer, HL_NOTICE_DAMAGE, "cannot explain `%s`: %s",
-                  timings->subjects[i].spec->label, err.message);
+        hl_notify(observer, HL_NOTICE_DAMAGE, "cannot explain `%s`: %s", result->subjects[i].label,
+                  err.message);
     }
     if (!differ)
         hl_notify(observer, HL_NOTICE_CHOICE,

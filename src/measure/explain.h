@@ -7,6 +7,6 @@
 
 /* Adds an explanation for each subject that is slower or faster than its base. Call it between the
  * setups and the clean-ups. What goes wrong is a warning, since the timings still stand. */
-void hl_explain(hl_runner *runner, const hl_timings *timings, hl_explanations *out);
+void hl_explain(hl_runner *runner, const hl_bench_result *result, hl_explanations *out);
 
 #endif

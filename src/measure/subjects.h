@@ -2,7 +2,7 @@
 #ifndef HL_SUBJECTS_H
 #define HL_SUBJECTS_H
 
-#include "analyze/runs/timings.h"
+#include "analyze/runs/bench_result.h"
 
 enum { HL_MOST_SUBJECTS = 10000 };
 

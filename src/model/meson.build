@@ -4,6 +4,7 @@ sources += files(
   'profile/profile.c',
   'profile/tags.c',
   'profile/tree.c',
+  'runs/gauges.c',
   'runs/history.c',
   'runs/launches.c',
   'runs/runs.c',

@@ -1,7 +1,5 @@
 #include "pgo/trial.h"
 
-#include <math.h>
-
 #include "exec/process.h"
 #include "io/signals.h"
 #include "measure/bench.h"
@@ -33,41 +31,21 @@ static hl_subject_spec *subjects_of(const hl_project *project, const hl_build *c
     return subjects;
 }
 
-/* A round's pair is the geometric mean of each side's runs, so no workload outweighs another. */
-static hl_change overall_change(const hl_timings *timings, const bool *with_shell, size_t rounds)
+static void conclude(const hl_bench_result *result, hl_texts commands, hl_arena *arena,
+                     hl_trial *out)
 {
-    double *means = HL_NEW(double, 2 * rounds);
-    hl_gauge gauge = timings->question.metric;
-    for (size_t i = 0; i < timings->count; i++) {
-        for (size_t round = 0; round < rounds; round++) {
-            double value = with_shell[i / 2] ? timings->subjects[i].runs.at[round].of[gauge]
-                                             : hl_timings_value(timings, i, round, gauge);
-            means[i % 2 * rounds + round] += log(value) * 2 / (double)timings->count;
-        }
-    }
-    for (size_t i = 0; i < 2 * rounds; i++)
-        means[i] = exp(means[i]);
-    hl_change change = hl_change_paired(means, means + rounds, rounds, timings->error_rate);
-    free(means);
-    return change;
-}
-
-static void conclude(const hl_timings *timings, hl_texts commands, hl_arena *arena, hl_trial *out)
-{
-    hl_gauge gauge = timings->question.metric;
-    bool *with_shell = HL_ARENA_NEW(arena, bool, commands.len);
+    hl_gauge gauge = result->question.metric;
+    hl_match *matches = HL_ARENA_NEW(arena, hl_match, commands.len);
     *out = (hl_trial){HL_ARENA_NEW(arena, hl_trial_row, commands.len), commands.len,
-                      timings->subjects->runs.len};
+                      result->runs_of->len};
     for (size_t i = 0; i < commands.len; i++) {
-        hl_contrast contrast = hl_timings_compare(timings, 2 * i + 1, gauge);
-        with_shell[i] = contrast.with_shell;
-        out->rows[i] =
-            (hl_trial_row){commands.at[i], hl_timings_summary(timings, 2 * i, gauge).median,
-                           hl_timings_summary(timings, 2 * i + 1, gauge).median, contrast.change,
-                           contrast.verdict};
+        matches[i] = hl_bench_compare(result, 2 * i + 1, gauge, arena);
+        out->rows[i] = (hl_trial_row){commands.at[i], hl_bench_spread(result, 2 * i, gauge).median,
+                                      hl_bench_spread(result, 2 * i + 1, gauge).median,
+                                      matches[i].outcome.change, matches[i].verdict};
     }
-    out->change = overall_change(timings, with_shell, out->rounds);
-    out->verdict = hl_verdict_of(out->change, timings->question.margin, false);
+    out->change = hl_compare_round_means(matches, commands.len, result->error_rate);
+    out->verdict = hl_verdict_of(out->change, result->question.margin, false);
 }
 
 bool hl_trial_run(const hl_project *project, const hl_build *base, const hl_build *new,
@@ -91,19 +69,19 @@ bool hl_trial_run(const hl_project *project, const hl_build *base, const hl_buil
         .observer = project->observer,
         .omits_flags = true,
     };
-    hl_timings timings = {0};
+    hl_bench_result result = {0};
     hl_interrupts_catch();
-    bool ok = hl_bench_run(&plan, &timings, err);
+    bool ok = hl_bench_run(&plan, &result, err);
     hl_interrupts_release();
     if (hl_interrupted())
         ok = hl_fail(err, HL_ERR_CHILD, "interrupted");
     else if (!ok)
         hl_project_explain(project, base, err);
     if (ok)
-        conclude(&timings, commands, project->arena, out);
-    timings.omits_flags = true;
+        conclude(&result, commands, project->arena, out);
+    result.omits_flags = true;
     if (ok && rules->warns)
-        hl_timings_warn(&timings, project->observer);
-    hl_timings_free(&timings);
+        hl_bench_warn(&result, project->observer);
+    hl_bench_result_free(&result);
     return ok;
 }

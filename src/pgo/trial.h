@@ -2,7 +2,7 @@
 #ifndef HL_TRIAL_H
 #define HL_TRIAL_H
 
-#include "analyze/runs/timings.h"
+#include "analyze/runs/bench_result.h"
 #include "pgo/project.h"
 
 typedef struct {

@@ -250,7 +250,7 @@ static void add_fields(hl_document *document, const hl_diff *diff)
 {
     static const char *const kinds[] = {"profile", "trace", "trace", "runs"};
     static const char *const coverages[] = {"nothing", "sampling", "calls", "frames",
-                                            "repeats", "pairs",    "runs"};
+                                            "repeats", "repeats",  "pairs", "runs"};
     hl_document_field(document, "verdict", hl_text(hl_str_of(hl_verdict_name(diff->verdict))));
     hl_document_field(document, "change", hl_real(diff->change.change));
     hl_document_field(document, "interval",
@@ -381,6 +381,9 @@ static const char *describe_coverage(const hl_diff *diff)
             "The data shows only how blocks of frames vary, not how runs differ.",
         [HL_COVERS_REPEATS] =
             "The data shows only how repeats in a row vary, not how the machine drifts.",
+        [HL_COVERS_PHASES] =
+            "The sides took turns in one run, so the interval covers the noise between its phases, "
+            "not that between runs. The warm-up phase is left out.",
         [HL_COVERS_PAIRS] = "The sides ran in pairs, so the interval covers run-to-run noise.",
         [HL_COVERS_RUNS] = "Each file counts as one run, so the interval covers run-to-run noise.",
     };

@@ -9,11 +9,6 @@ typedef struct {
     double change, low, high;
 } hl_change;
 
-/* For unpaired values: the ratio of their geometric means, and Welch's t on their logarithms. A
- * change needs positive values, and an interval two or more on each side. */
-hl_change hl_change_unpaired(const double *base, size_t base_count, const double *new,
-                             size_t new_count);
-
 /* Whether a reader who works out `other` from figures printed beside `change` would find that the
  * two disagree: it has the opposite sign, or lies over a percentage point outside the interval. */
 bool hl_change_is_at_odds(hl_change change, double other);

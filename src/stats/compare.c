@@ -81,7 +81,8 @@ static hl_rerun_signs read_signs(const finding *all, size_t count)
 
 static bool is_modelled(hl_design design, const hl_compare_rules *rules)
 {
-    return isnan(rules->noise) && !rules->is_steady && design != HL_AS_PAIRS;
+    return isnan(rules->noise) && !rules->is_steady && design != HL_AS_PAIRS &&
+           design != HL_AS_PHASES;
 }
 
 /* `spread` is that of the figure itself, or NaN. */

@@ -1,5 +1,6 @@
 /* compare.h: the comparison of two sets of measurements, for one benchmark or for a suite of them.
- * It sees numbers and how they were taken, and nothing of where they came from. */
+ * It sees numbers and how they were taken, and nothing of where they came from:
+ * analyze/runs/compare.h gets those from measurements. */
 #ifndef HL_COMPARE_H
 #define HL_COMPARE_H
 
@@ -18,6 +19,7 @@ typedef struct {
 typedef enum {
     HL_AS_REPEATS, /* A side's values are of one run, or follow each other within one session. */
     HL_AS_RUNS,    /* Each value is of a run of its own. */
+    HL_AS_PHASES,  /* Each is of a stretch of one run, in which the sides took turns. */
     HL_AS_PAIRS,   /* Values with the same index were taken side by side, and are all positive. */
 } hl_design;
 

@@ -42,22 +42,33 @@ static double draw_time(const machine *host, uint64_t *seed, bool *loaded, size_
     return run % 2 ? time * (1 - host->second_gain) : time;
 }
 
+/* All are compared with the first. */
+static const hl_subject_spec subjects[] = {{.label = "a"}, {.label = "b"}, {.label = "c"},
+                                           {.label = "d"}, {.label = "e"}, {.label = "f"}};
+
+static void add_time(hl_bench_result *result, size_t subject, double seconds)
+{
+    hl_timing timing = {{seconds}};
+    for (hl_gauge gauge = HL_WALL + 1; gauge < HL_GAUGES; gauge++)
+        timing.of[gauge] = NAN;
+    hl_bench_add(result, subject, &timing);
+}
+
 /* Every subject but the first takes `change` longer. */
-static void run_trial(const machine *host, double change, size_t most_rounds, hl_timings *timings,
-                      uint64_t *seed)
+static void run_trial(const machine *host, double change, size_t most_rounds,
+                      hl_bench_result *result, uint64_t *seed)
 {
     hl_looks looks = {0};
     bool loaded = false;
-    size_t count = timings->count;
+    size_t count = result->count;
     for (size_t round = 0; round < most_rounds; round++) {
         size_t first = random_below(seed, count);
         for (size_t i = 0; i < count; i++) {
             size_t subject = (first + i) % count;
             double time = draw_time(host, seed, &loaded, round * count + i);
-            HL_PUSH(timings->subjects[subject].runs,
-                    (hl_timing){{subject ? time * (1 + change) : time}});
+            add_time(result, subject, subject ? time * (1 + change) : time);
         }
-        if (round + 1 < most_rounds && hl_timings_look(timings, &looks, 0, count))
+        if (round + 1 < most_rounds && hl_bench_look(result, &looks, 0, count))
             return;
     }
 }
@@ -65,30 +76,28 @@ static void run_trial(const machine *host, double change, size_t most_rounds, hl
 static tally simulate(const machine *host, double change, size_t count, size_t most_rounds,
                       double gate)
 {
-    static const hl_subject_spec spec = {.label = "simulated"};
     tally total = {0};
     uint64_t seed = 1;
     for (int trial = 0; trial < TRIALS; trial++) {
-        hl_timings timings = {
-            HL_NEW(hl_timed, count), count, {HL_WALL, 0.01, gate}, true, HL_ERROR_RATE};
-        for (size_t i = 0; i < count; i++)
-            timings.subjects[i].spec = &spec;
-        run_trial(host, change, most_rounds, &timings, &seed);
+        hl_bench_result result =
+            hl_bench_result_new(subjects, count, (hl_question){HL_WALL, 0.01, gate}, true);
+        run_trial(host, change, most_rounds, &result, &seed);
         bool alarm = false;
         for (size_t i = 1; i < count; i++)
-            alarm |= hl_timings_compare(&timings, i, HL_WALL).verdict >= HL_SLOWER;
-        hl_contrast second = hl_timings_compare(&timings, 1, HL_WALL);
+            alarm |= hl_bench_compare(&result, i, HL_WALL, NULL).verdict >= HL_SLOWER;
+        hl_match second = hl_bench_compare(&result, 1, HL_WALL, NULL);
         hl_gate judged = {{gate}};
-        hl_timings_add_checks(&timings, &judged);
+        hl_bench_add_checks(&result, &judged);
         hl_gate_judge(&judged);
         total.alarms += alarm;
         total.slower += second.verdict == HL_SLOWER;
         total.same += second.verdict == HL_SAME;
-        total.covered += second.change.low <= change && change <= second.change.high;
+        total.covered +=
+            second.outcome.change.low <= change && change <= second.outcome.change.high;
         total.tripped += hl_gate_is_set(&judged) && judged.result == HL_GATE_TRIPPED;
         hl_gate_free(&judged);
-        total.rounds += (double)timings.subjects[0].runs.len / TRIALS;
-        hl_timings_free(&timings);
+        total.rounds += (double)result.runs_of[0].len / TRIALS;
+        hl_bench_result_free(&result);
     }
     return total;
 }
@@ -181,21 +190,18 @@ static void keep_notice(void *context, hl_notice_kind kind, const char *message)
 /* Whether bench warns with `words` of a second command whose times `shape` gives. */
 static bool warns(const char *words, double (*shape)(size_t round), double other_load)
 {
-    static const hl_subject_spec spec = {.label = "simulated"};
-    hl_timings timings = {HL_NEW(hl_timed, 2),     2, {HL_WALL, 0.01, NAN}, true, HL_ERROR_RATE,
-                          .other_load = other_load};
+    hl_bench_result result =
+        hl_bench_result_new(subjects, 2, (hl_question){HL_WALL, 0.01, NAN}, true);
+    result.other_load = other_load;
     uint64_t seed = 1;
-    for (size_t i = 0; i < 2; i++) {
-        timings.subjects[i].spec = &spec;
+    for (size_t i = 0; i < 2; i++)
         for (size_t round = 0; round < 300; round++)
-            HL_PUSH(timings.subjects[i].runs,
-                    (hl_timing){{(i && shape ? shape(round) : 1) * (1 + uniform(&seed) / 100)}});
-    }
+            add_time(&result, i, (i && shape ? shape(round) : 1) * (1 + uniform(&seed) / 100));
     hl_buf said = {0};
-    hl_timings_warn(&timings, &(hl_observer){keep_notice, NULL, &said});
+    hl_bench_warn(&result, &(hl_observer){keep_notice, NULL, &said});
     bool found = strstr(hl_buf_cstr(&said), words) != NULL;
     hl_buf_free(&said);
-    hl_timings_free(&timings);
+    hl_bench_result_free(&result);
     return found;
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "stats/change.h"
+#include "stats/compare.h"
 #include "stats/series.h"
 #include "stats/student.h"
 
@@ -31,11 +31,16 @@ TEST(student_matches_scipy)
 
 TEST(welch_matches_scipy_when_one_side_is_constant)
 {
-    hl_change change = hl_change_unpaired((double[]){5, 5}, 2, (double[]){5.1, 5.3, 4.9}, 3);
+    hl_samples samples = {{(double[]){5, 5}, 2}, {(double[]){5.1, 5.3, 4.9}, 3}, HL_AS_PHASES};
+    hl_outcome outcome;
+    hl_change change =
+        hl_compare(&samples, 1, &(hl_compare_rules){.noise = NAN}, &outcome).mean.change;
     assert_near(change.change, 0.019476855915414096);
     assert_near(change.low, -0.07520555588080137);
     assert_near(change.high, 0.12385305335292027);
-    assert_true(isnan(hl_change_unpaired((double[]){5, 0}, 2, (double[]){5, 6}, 2).change));
+    samples.base.values = (double[]){0, 0};
+    hl_compare(&samples, 1, &(hl_compare_rules){.noise = NAN}, &outcome);
+    assert_true(isinf(outcome.change.change) && isnan(outcome.change.low));
 }
 
 TEST(verdicts_follow_the_interval_and_the_margin)

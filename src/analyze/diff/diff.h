@@ -50,6 +50,7 @@ typedef enum {
     HL_COVERS_CALLS,
     HL_COVERS_ITERATIONS,
     HL_COVERS_REPEATS, /* Within a file. */
+    HL_COVERS_PHASES,
     HL_COVERS_PAIRS,
     HL_COVERS_RUNS, /* Between files. */
 } hl_coverage;

@@ -3,12 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/number.h"
+#include "analyze/runs/compare.h"
 #include "model/trace/encoders.h"
-#include "stats/series.h"
 
 typedef HL_VEC(hl_ids) phase_lists;
-typedef HL_VEC(double) reals;
 
 static void sort_into_configs(hl_phase_summary *summary, uint64_t skip, phase_lists *lists)
 {
@@ -16,11 +14,10 @@ static void sort_into_configs(hl_phase_summary *summary, uint64_t skip, phase_li
     uint32_t *config_of = hl_alloc_ids(hl_strings_count(&runs->strings));
     for (uint32_t i = 0; i < runs->measurements.len; i++) {
         const hl_measurement *phase = &runs->measurements.at[i];
-        uint64_t number;
-        if (!hl_parse_u64(hl_measurement_label(runs, phase, HL_S(HL_PHASE_LABEL)), &number))
+        if (!hl_measurement_label(runs, phase, HL_S(HL_PHASE_LABEL)).len)
             continue;
         summary->phases++;
-        if (number < skip) {
+        if (hl_is_warm_up(runs, phase, skip)) {
             summary->dropped++;
             continue;
         }
@@ -34,44 +31,34 @@ static void sort_into_configs(hl_phase_summary *summary, uint64_t skip, phase_li
     free(config_of);
 }
 
-static void gather(const hl_runs *runs, const hl_ids *phases, uint32_t metric, reals *out)
-{
-    out->len = 0;
-    for (size_t i = 0; i < phases->len; i++) {
-        double value = hl_measurement_value(runs, &runs->measurements.at[phases->at[i]], metric);
-        if (!isnan(value))
-            HL_PUSH(*out, value);
-    }
-}
-
 static void sum_up(hl_phase_summary *summary, const phase_lists *lists)
 {
     const hl_runs *runs = summary->runs;
+    hl_arena *arena = &summary->arena;
     uint32_t judged = hl_runs_find_metric(runs, HL_S("gpu_p50"));
-    reals base = {0};
-    reals values = {0};
+    hl_run_series base = {0};
     for (size_t i = 0; i < lists->len; i++) {
         if (hl_str_eq(summary->configs.at[i].name, HL_S("base"))) {
             summary->base = &summary->configs.at[i];
-            gather(runs, &lists->at[i], judged, &base);
+            base = hl_run_series_of(runs, &lists->at[i], judged, arena);
         }
     }
     for (size_t i = 0; i < lists->len; i++) {
         hl_phase_config *config = &summary->configs.at[i];
         config->phases = lists->at[i].len;
-        config->medians = HL_ARENA_NEW(&summary->arena, double, runs->metrics.len);
+        config->medians = HL_ARENA_NEW(arena, double, runs->metrics.len);
         for (uint32_t metric = 0; metric < runs->metrics.len; metric++) {
-            gather(runs, &lists->at[i], metric, &values);
-            config->medians[metric] = hl_median(values.at, values.len);
+            hl_run_series series = hl_run_series_of(runs, &lists->at[i], metric, arena);
+            config->medians[metric] = hl_series_spread_of(&series).median;
         }
-        gather(runs, &lists->at[i], judged, &values);
-        config->change = config == summary->base
-                             ? (hl_change){NAN, NAN, NAN}
-                             : hl_change_unpaired(base.at, base.len, values.at, values.len);
-        config->verdict = hl_verdict_of(config->change, summary->margin, false);
+        hl_match match =
+            hl_compare_series(base, hl_run_series_of(runs, &lists->at[i], judged, arena),
+                              &(hl_compare_options){summary->margin, NAN}, arena);
+        bool has_ratio =
+            config != summary->base && match.outcome.base.value > 0 && match.outcome.new.value > 0;
+        config->change = has_ratio ? match.outcome.change : (hl_change){NAN, NAN, NAN};
+        config->verdict = has_ratio ? match.verdict : HL_INCONCLUSIVE;
     }
-    free(base.at);
-    free(values.at);
 }
 
 bool hl_phases_summarise(const hl_runs *runs, uint64_t skip, double margin, hl_phase_summary *out,

@@ -4,7 +4,7 @@
 
 #include "analyze/diff/diff.h"
 #include "analyze/gate/gate.h"
-#include "analyze/runs/timings.h"
+#include "analyze/runs/bench_result.h"
 #include "analyze/runs/trends.h"
 
 /* Adds the total, or the geometric mean and each benchmark. With `mean_only` the benchmarks are
@@ -16,7 +16,7 @@ void hl_capture_add_checks(const hl_capture *capture, const char *file, const hl
                            hl_gate *gate);
 
 /* Adds each command's failed runs, and its comparison with its base. */
-void hl_timings_add_checks(const hl_timings *timings, hl_gate *gate);
+void hl_bench_add_checks(const hl_bench_result *result, hl_gate *gate);
 
 typedef struct {
     size_t recent;    /* A regression trips the gate if it became sure in so many last commits. */

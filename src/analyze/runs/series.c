@@ -2,7 +2,33 @@
 
 #include <math.h>
 
+#include "base/number.h"
 #include "stats/series.h"
+
+hl_run_series hl_run_series_of(const hl_runs *runs, const hl_ids *ids, uint32_t metric,
+                               hl_arena *arena)
+{
+    hl_run_series series = {.values = HL_ARENA_NEW(arena, double, ids->len),
+                            HL_ARENA_NEW(arena, const hl_measurement *, ids->len),
+                            runs,
+                            metric};
+    for (size_t i = 0; i < ids->len; i++) {
+        const hl_measurement *one = &runs->measurements.at[ids->at[i]];
+        double value = hl_measurement_value(runs, one, metric);
+        if (!isfinite(value))
+            continue;
+        series.measurements[series.count] = one;
+        series.values[series.count++] = value;
+    }
+    return series;
+}
+
+bool hl_is_warm_up(const hl_runs *runs, const hl_measurement *one, uint64_t warm_up_phases)
+{
+    uint64_t number;
+    return hl_parse_u64(hl_measurement_label(runs, one, HL_S(HL_PHASE_LABEL)), &number) &&
+           number < warm_up_phases;
+}
 
 static bool choose_metric(const hl_runs *runs, const char *wanted, uint32_t *metric, hl_error *err)
 {
@@ -90,7 +116,8 @@ static uint32_t *assign(hl_run_table *table, uint32_t metric)
     bool by_machine = mixes_machines(runs);
     for (size_t i = 0; i < runs->measurements.len; i++) {
         const hl_measurement *one = &runs->measurements.at[i];
-        if (!isfinite(hl_measurement_value(runs, one, metric)))
+        if (!isfinite(hl_measurement_value(runs, one, metric)) ||
+            hl_is_warm_up(runs, one, HL_WARM_UP_PHASES))
             continue;
         uint64_t name = hl_pair(one->benchmark, one->variant);
         hl_str machine = by_machine ? machine_of(runs, one) : HL_S("");
@@ -116,6 +143,8 @@ static void fill(hl_run_table *table, uint32_t metric, const uint32_t *owners)
         series->values = HL_ARENA_NEW(&table->arena, double, series->count);
         series->measurements = HL_ARENA_NEW(&table->arena, const hl_measurement *, series->count);
         series->count = 0;
+        series->runs = table->runs;
+        series->metric = metric;
     }
     for (size_t i = 0; i < table->runs->measurements.len; i++) {
         if (owners[i] >= table->all.len)
@@ -169,6 +198,8 @@ void hl_run_table_free(hl_run_table *table)
 hl_series_spread hl_series_spread_of(const hl_run_series *series)
 {
     size_t count = series->count;
+    if (count == 0)
+        return (hl_series_spread){0, NAN, NAN, NAN, NAN, NAN, NAN};
     double *sorted = memcpy(HL_NEW(double, count), series->values, count * sizeof *sorted);
     hl_series_spread spread = {.median = hl_median(sorted, count)};
     for (size_t i = 0; i < count; i++) {
@@ -180,9 +211,10 @@ hl_series_spread hl_series_spread_of(const hl_run_series *series)
         squares += (sorted[i] - spread.mean) * (sorted[i] - spread.mean);
     spread.min = sorted[0];
     spread.max = sorted[count - 1];
-    spread.variation = count > 1 ? sqrt(squares / (double)(count - 1)) / spread.mean : NAN;
+    spread.deviation = count > 1 ? sqrt(squares / (double)(count - 1)) : NAN;
+    spread.variation = spread.deviation / spread.mean;
     if (spread.observations > count) {
-        spread.min = spread.max = spread.mean = NAN;
+        spread.min = spread.max = spread.mean = spread.deviation = NAN;
         spread.variation = count == 1 ? series->measurements[0]->variation : NAN;
     }
     free(sorted);

@@ -77,30 +77,31 @@ static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sin
     return hl_job_open_output(&given->job, err);
 }
 
-static void write_page(hl_bench_arguments *given, const hl_timings *timings,
+static void write_page(hl_bench_arguments *given, const hl_bench_result *result,
                        const hl_document *document)
 {
     hl_job *job = &given->job;
     hl_buf title = {0};
-    hl_buf_add_text(&title, timings->subjects[0].spec->label);
-    if (timings->count == 2)
-        hl_buf_printf(&title, " and %s", timings->subjects[1].spec->label);
-    else if (timings->count > 2)
-        hl_buf_printf(&title, " and %zu more", timings->count - 1);
+    hl_buf_add_text(&title, result->subjects[0].label);
+    if (result->count == 2)
+        hl_buf_printf(&title, " and %s", result->subjects[1].label);
+    else if (result->count > 2)
+        hl_buf_printf(&title, " and %zu more", result->count - 1);
     hl_job_begin_page(job, hl_buf_cstr(&title));
     hl_buf_free(&title);
     hl_gate_add_to_page(&given->gate, job);
     hl_html_add_document(job->sink, "bench", document);
-    hl_html_add_timings(job->sink, timings);
+    hl_html_add_runs(job->sink, &(hl_diff_input){&(hl_capture){.runs = result->runs}}, 1,
+                     &(hl_view_options){.metric = hl_gauges[result->question.metric].name});
     /* The terminal gets these only after the page is finished. */
     hl_console unheard;
     hl_console_init(&unheard);
     unheard.quiet = true;
     unheard.transcript = &job->notices;
-    hl_timings_warn(timings, &unheard.observer);
+    hl_bench_warn(result, &unheard.observer);
 }
 
-static hl_document report_of(const hl_bench_arguments *given, const hl_timings *timings,
+static hl_document report_of(const hl_bench_arguments *given, const hl_bench_result *result,
                              const char *caveat, hl_bench_detail detail)
 {
     hl_document document = {0};
@@ -110,33 +111,33 @@ static hl_document report_of(const hl_bench_arguments *given, const hl_timings *
         hl_document_field(&document, "caveat", hl_text(hl_str_of(caveat)));
         hl_document_say(&document, HL_PART_PARAGRAPH, "Note: %s", caveat);
     }
-    hl_report_timings(&document, timings, detail);
+    hl_report_bench(&document, result, detail);
     if (given->explain)
-        hl_report_explanations(&document, timings, given->plan.explanations);
+        hl_report_explanations(&document, result, given->plan.explanations);
     return document;
 }
 
-static void write_outputs(hl_bench_arguments *given, const hl_timings *timings, const char *caveat,
-                          hl_sink **exports)
+static void write_outputs(hl_bench_arguments *given, const hl_bench_result *result,
+                          const char *caveat, hl_sink **exports)
 {
     bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
     hl_document document =
-        report_of(given, timings, caveat, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
+        report_of(given, result, caveat, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
     if (is_page)
-        write_page(given, timings, &document);
+        write_page(given, result, &document);
     else
         hl_job_write(&given->job, &document, true);
     if (exports[HL_SAVE]) {
-        hl_document saved = report_of(given, timings, caveat, HL_BENCH_TO_SAVE);
+        hl_document saved = report_of(given, result, caveat, HL_BENCH_TO_SAVE);
         hl_write_json(&saved, exports[HL_SAVE]);
         hl_document_free(&saved);
     }
     if (exports[HL_EXPORT_JSON])
-        hl_write_hyperfine_json(timings, exports[HL_EXPORT_JSON]);
+        hl_write_hyperfine_json(result, exports[HL_EXPORT_JSON]);
     if (exports[HL_EXPORT_CSV])
-        hl_write_hyperfine_csv(timings, exports[HL_EXPORT_CSV]);
+        hl_write_hyperfine_csv(result, exports[HL_EXPORT_CSV]);
     if (exports[HL_EXPORT_MARKDOWN])
-        hl_write_hyperfine_markdown(timings, given->unit, exports[HL_EXPORT_MARKDOWN]);
+        hl_write_hyperfine_markdown(result, given->unit, exports[HL_EXPORT_MARKDOWN]);
     hl_document_free(&document);
 }
 
@@ -154,7 +155,7 @@ static bool close_outputs(hl_bench_arguments *given, hl_sink **exports, bool wri
 }
 
 static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *revisions,
-                    hl_timings *out, hl_error *err)
+                    hl_bench_result *out, hl_error *err)
 {
     if (revisions->names[0] && !hl_revisions_build(revisions, &subjects, err))
         return false;
@@ -191,30 +192,30 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     hl_arena arena = {0};
     hl_subjects subjects = {0};
     hl_sink *exports[HL_EXPORTS] = {0};
-    hl_timings timings = {0};
+    hl_bench_result result = {0};
     hl_explanations explanations = {0};
     plan->explanations = given->explain ? &explanations : NULL;
 
     bool ok = choose_subjects(given, commands, &arena, &subjects, err) &&
               choose_rounds(given, err) && open_outputs(given, subjects, exports, err);
     hl_interrupts_catch();
-    ok = ok && measure(plan, subjects, &revisions, &timings, err);
+    ok = ok && measure(plan, subjects, &revisions, &result, err);
     hl_revisions_remove(&revisions);
     hl_interrupts_release();
     hl_console_settle(console);
     if (ok) {
-        hl_timings_add_checks(&timings, &given->gate);
+        hl_bench_add_checks(&result, &given->gate);
         hl_gate_judge(&given->gate);
-        write_outputs(given, &timings, revisions.caveat, exports);
+        write_outputs(given, &result, revisions.caveat, exports);
     }
     ok = close_outputs(given, exports, ok, err);
     if (ok)
-        hl_timings_warn(&timings, plan->observer);
+        hl_bench_warn(&result, plan->observer);
     ok = ok && hl_gate_conclude(&given->gate, console, err);
 
     hl_gate_free(&given->gate);
     hl_explanations_free(&explanations);
-    hl_timings_free(&timings);
+    hl_bench_result_free(&result);
     hl_arena_free(&revisions.arena);
     hl_arena_free(&arena);
     hl_end_if_interrupted(console, ok, err);

@@ -218,7 +218,8 @@ const hl_command hl_command_frames = {
                                       HL_READING_GROUPS,
                                       {0}},
     .size = sizeof(frames_arguments),
-    .defaults = &(const frames_arguments){.groups = NOT_GIVEN, .ab_skip = 1, .margin = 0.01},
+    .defaults = &(
+        const frames_arguments){.groups = NOT_GIVEN, .ab_skip = HL_WARM_UP_PHASES, .margin = 0.01},
     .run = run,
     .release = release,
 };

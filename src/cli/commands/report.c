@@ -6,7 +6,7 @@
 #include "present/frames/report.h"
 #include "write/html/html.h"
 
-enum { DEFAULT_MOST_SPANS = 2000000, FEWEST_MOST_SPANS = 10, WARM_UP_PHASES = 1 };
+enum { DEFAULT_MOST_SPANS = 2000000, FEWEST_MOST_SPANS = 10 };
 #define PHASE_MARGIN 0.01
 
 typedef struct {
@@ -48,11 +48,14 @@ static bool add_answer(hl_job *job, hl_error *err)
     return ok;
 }
 
-static void add_phases(const hl_job *job)
+/* False if no phase is left after the warm-up. */
+static bool add_phases(const hl_job *job)
 {
     hl_phase_summary summary;
     hl_error too_few;
-    if (hl_phases_summarise(job->capture.runs, WARM_UP_PHASES, PHASE_MARGIN, &summary, &too_few)) {
+    bool found =
+        hl_phases_summarise(job->capture.runs, HL_WARM_UP_PHASES, PHASE_MARGIN, &summary, &too_few);
+    if (found) {
         hl_document document = {0};
         hl_report_phases(&document, &summary,
                          &(hl_iteration_report_options){hl_job_title(job, &document.arena),
@@ -61,13 +64,14 @@ static void add_phases(const hl_job *job)
         hl_document_free(&document);
     }
     hl_phase_summary_free(&summary);
+    return found;
 }
 
 static void add_runs(const hl_job *job)
 {
     bool alone = hl_capture_is_runs(&job->capture);
-    if (!alone)
-        add_phases(job);
+    if (!alone && !add_phases(job))
+        return;
     hl_html_add_runs(job->sink, &(hl_diff_input){&job->capture}, 1,
                      alone ? &job->view : &(hl_view_options){0});
 }

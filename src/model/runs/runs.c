@@ -59,7 +59,7 @@ void hl_runs_add_label_ids(hl_runs *runs, hl_run_label label)
 
 void hl_runs_add_value(hl_runs *runs, uint32_t metric, double stored)
 {
-    HL_PUSH(runs->values, (hl_run_value){metric, stored});
+    HL_PUSH(runs->values, (hl_run_value){metric, .stored = stored});
     HL_LAST(runs->measurements).value_count++;
 }
 
@@ -115,6 +115,15 @@ double hl_measurement_value(const hl_runs *runs, const hl_measurement *measureme
     return NAN;
 }
 
+double hl_measurement_overhead(const hl_runs *runs, const hl_measurement *measurement,
+                               uint32_t metric)
+{
+    for (size_t i = 0; i < measurement->value_count; i++)
+        if (runs->values.at[measurement->first_value + i].metric == metric)
+            return runs->values.at[measurement->first_value + i].overhead;
+    return 0;
+}
+
 /* How the ids and indexes of one model become those of the model that it is appended to. */
 typedef struct {
     uint32_t *texts;
@@ -149,8 +158,8 @@ static void merge_values(hl_runs *into, const hl_runs *from)
     }
     for (size_t i = 0; i < from->values.len; i++) {
         hl_run_value value = from->values.at[i];
-        HL_PUSH(into->values,
-                (hl_run_value){metrics[value.metric], value.stored * scales[value.metric]});
+        HL_PUSH(into->values, (hl_run_value){metrics[value.metric], value.overhead,
+                                             value.stored * scales[value.metric]});
     }
     free(metrics);
     free(scales);

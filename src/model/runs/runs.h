@@ -22,6 +22,10 @@
 #define HL_ERROR_RATE_LABEL "error_rate"
 /* Measurements with the same fork come from one process, so they are not independent. */
 #define HL_FORK_LABEL "fork"
+/* Measurements with a phase number are stretches of one process, in which the variants took turns.
+ * Those numbered below HL_WARM_UP_PHASES are its warm-up. */
+#define HL_PHASE_LABEL "phase"
+enum { HL_WARM_UP_PHASES = 1 };
 /* The kind of machine, where the results say: its system, architecture and processor. */
 #define HL_MACHINE_LABEL "machine"
 /* The name of the machine, the revision that was measured, and when, as the file spells it. */
@@ -48,6 +52,8 @@ typedef struct {
 
 typedef struct {
     uint32_t metric;
+    /* What was subtracted from it as the cost of measuring, such as a shell's start; else 0. */
+    float overhead;
     double stored; /* hl_run_value_of gives it in the metric's unit. */
 } hl_run_value;
 
@@ -122,6 +128,10 @@ static inline double hl_run_value_of(const hl_runs *runs, hl_run_value value)
 /* In the metric's unit, or NaN if it has none. The metric may be HL_NONE. */
 double hl_measurement_value(const hl_runs *runs, const hl_measurement *measurement,
                             uint32_t metric);
+
+/* The `overhead` of that value, or 0 if it has none. */
+double hl_measurement_overhead(const hl_runs *runs, const hl_measurement *measurement,
+                               uint32_t metric);
 
 /* Appends copies of the measurements and failures of `from`. */
 void hl_runs_merge(hl_runs *into, const hl_runs *from);

@@ -63,7 +63,6 @@ static inline bool hl_mark_starts_encoder_frame(const hl_trace *trace, const hl_
 
 /* The log's A/B phases are measurements of this benchmark. The variant is the configuration. */
 #define HL_PHASE_BENCHMARK "frame"
-#define HL_PHASE_LABEL "phase"
 
 /* For a log that lacks them. */
 #define HL_ENCODER_HINT \

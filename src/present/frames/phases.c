@@ -110,8 +110,7 @@ static void add_remedy(hl_document *document, const hl_phase_summary *summary,
     hl_change change = config->change;
     const char *name = config->name.ptr;
     if (isnan(change.change)) {
-        hl_document_say(document, HL_PART_ITEM, "%s: a phase with a GPU p50 of 0 allows no ratio.",
-                        name);
+        hl_document_say(document, HL_PART_ITEM, "%s: a GPU p50 of 0 allows no ratio.", name);
     } else if (isnan(change.low)) {
         hl_document_say(document, HL_PART_ITEM,
                         "%s: an interval needs two phases of it and of base; run for longer.",

@@ -89,26 +89,3 @@ void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "runs", &pack);
 }
-
-void hl_html_add_timings(hl_sink *sink, const hl_timings *timings)
-{
-    hl_pack pack = {0};
-    hl_pack_open(&pack, "metrics", '[');
-    for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++) {
-        const char *unit = gauge < HL_MEMORY ? "s" : gauge == HL_MEMORY ? "bytes" : "";
-        open_metric(&pack, hl_str_of(hl_gauges[gauge].name), hl_str_of(unit),
-                    gauge == timings->question.metric);
-        for (size_t i = 0; i < timings->count; i++) {
-            hl_numbers values = {0};
-            for (size_t run = 0; run < timings->subjects[i].runs.len; run++)
-                if (!isnan(timings->subjects[i].runs.at[run].of[gauge]))
-                    HL_PUSH(values, hl_timings_value(timings, i, run, gauge));
-            if (values.len)
-                add_series(&pack, HL_S(""), hl_str_of(timings->subjects[i].spec->label), values.len,
-                           hl_timings_summary(timings, i, gauge).median, &values);
-        }
-        close_metric(&pack);
-    }
-    hl_pack_close(&pack, ']');
-    hl_html_add(sink, "runs", &pack);
-}

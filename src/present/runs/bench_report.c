@@ -30,24 +30,21 @@ static hl_value text_of(const char *text)
     return hl_text(hl_str_of(text));
 }
 
-static bool was_measured(const hl_timings *timings, hl_gauge gauge)
+static bool was_measured(const hl_bench_result *result, hl_gauge gauge)
 {
-    for (size_t i = 0; i < timings->subjects[0].runs.len; i++)
-        if (!isnan(timings->subjects[0].runs.at[i].of[gauge]))
-            return true;
-    return false;
+    return hl_bench_spread(result, 0, gauge).observations > 0;
 }
 
-static hl_gauge gauge_beside(const hl_timings *timings)
+static hl_gauge gauge_beside(const hl_bench_result *result)
 {
-    return timings->question.metric == HL_WALL ? HL_CPU : HL_WALL;
+    return result->question.metric == HL_WALL ? HL_CPU : HL_WALL;
 }
 
 static const char *spell_change(hl_document *document, hl_change change, double margin)
 {
     hl_arena *arena = &document->arena;
     int places = margin < 0.01 ? 2 : 1;
-    if (isnan(change.change))
+    if (!isfinite(change.change))
         return "unknown";
     if (isnan(change.low))
         return hl_str_printf(arena, "%+.*f%%", places, 100 * change.change).ptr;
@@ -56,16 +53,17 @@ static const char *spell_change(hl_document *document, hl_change change, double 
         .ptr;
 }
 
-static void say_what_would_settle(hl_document *document, const hl_timings *timings, size_t subject)
+static void say_what_would_settle(hl_document *document, const hl_bench_result *result,
+                                  size_t subject)
 {
-    double needed = hl_timings_rounds_needed(timings, subject);
-    double round_s = timings->elapsed_s / (double)timings->subjects[subject].runs.len;
+    double needed = hl_bench_rounds_needed(result, subject);
+    double round_s = result->elapsed_s / (double)result->runs_of[subject].len;
     if (!isnan(needed))
         hl_document_say(
             document, HL_PART_ITEM,
             "About %.0f rounds (--max-time %.0f) may settle it, or a larger --min-change.", needed,
             ceil(needed * round_s));
-    else if (timings->paired)
+    else if (result->paired)
         hl_document_say(document, HL_PART_ITEM,
                         "An interval needs two rounds or more, with figures above 0.");
     else
@@ -74,17 +72,18 @@ static void say_what_would_settle(hl_document *document, const hl_timings *timin
 }
 
 /* The change is the typical ratio of two runs, which the table's figures need not bear out. */
-static void say_how_table_differs(hl_document *document, const hl_timings *timings, size_t subject)
+static void say_how_table_differs(hl_document *document, const hl_bench_result *result,
+                                  size_t subject)
 {
-    hl_contrast contrast = hl_timings_compare(timings, subject, HL_WALL);
-    hl_summary before = hl_timings_summary(timings, timings->subjects[subject].spec->base, HL_WALL);
-    hl_summary after = hl_timings_summary(timings, subject, HL_WALL);
+    hl_match match = hl_bench_compare(result, subject, HL_WALL, NULL);
+    hl_series_spread before = hl_bench_spread(result, result->subjects[subject].base, HL_WALL);
+    hl_series_spread after = hl_bench_spread(result, subject, HL_WALL);
     double medians = after.median / before.median - 1;
     double means = after.mean / before.mean - 1;
-    if (!hl_change_is_at_odds(contrast.change, medians) &&
-        !hl_change_is_at_odds(contrast.change, means))
+    if (!hl_change_is_at_odds(match.outcome.change, medians) &&
+        !hl_change_is_at_odds(match.outcome.change, means))
         return;
-    if (contrast.with_shell)
+    if (match.with_overhead)
         hl_document_say(
             document, HL_PART_ITEM,
             "The changes include the shell's start, and the times in the table do not.");
@@ -93,69 +92,69 @@ static void say_how_table_differs(hl_document *document, const hl_timings *timin
             document, HL_PART_ITEM,
             "The change in wall time is %s. The table's medians differ by %+.1f%% and its "
             "means by %+.1f%%.",
-            timings->paired ? "the typical ratio of two runs in one round"
-                            : "that of the geometric means",
+            match.samples.design == HL_AS_PAIRS ? "the typical ratio of two runs in one round"
+                                                : "that of the geometric means",
             100 * medians, 100 * means);
 }
 
-static void say_failures(hl_document *document, const hl_timings *timings, size_t subject)
+static void say_failures(hl_document *document, const hl_bench_result *result, size_t subject)
 {
-    size_t failed = hl_timings_failures(timings, subject);
+    size_t failed = hl_bench_failures(result, subject);
     if (failed)
         hl_document_say(document, HL_PART_ITEM, "%s failed in %zu of %zu runs, which are counted.",
-                        timings->subjects[subject].spec->label, failed,
-                        timings->subjects[subject].runs.len);
+                        result->subjects[subject].label, failed, result->runs_of[subject].len);
 }
 
-static void say_verdict(hl_document *document, const hl_timings *timings, size_t subject)
+static void say_verdict(hl_document *document, const hl_bench_result *result, size_t subject)
 {
-    const hl_question *question = &timings->question;
-    const hl_subject_spec *spec = timings->subjects[subject].spec;
-    const char *base = timings->subjects[spec->base].spec->label;
-    hl_contrast main = hl_timings_compare(timings, subject, question->metric);
-    hl_gauge other = gauge_beside(timings);
+    const hl_question *question = &result->question;
+    const hl_subject_spec *spec = &result->subjects[subject];
+    const char *base = result->subjects[spec->base].label;
+    hl_match main = hl_bench_compare(result, subject, question->metric, NULL);
+    hl_gauge other = gauge_beside(result);
     hl_document_say(document, HL_PART_HEADING, "%s: %s, against %s", hl_verdict_name(main.verdict),
                     spec->label, base);
-    double ratio = 1 + main.change.change;
+    double ratio = 1 + main.outcome.change.change;
     const char *factor = "";
-    if (ratio >= 1.5 || ratio <= 1 / 1.5)
+    if (isnormal(ratio) && (ratio >= 1.5 || ratio <= 1 / 1.5))
         factor = hl_str_printf(&document->arena, ", or %.2f times %s", fmax(ratio, 1 / ratio),
                                ratio > 1 ? "as much" : "less")
                      .ptr;
     hl_document_say(document, HL_PART_ITEM, "%s %s%s", hl_gauges[question->metric].prose,
-                    spell_change(document, main.change, question->margin), factor);
+                    spell_change(document, main.outcome.change, question->margin), factor);
     hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[other].prose,
-                    spell_change(document, hl_timings_compare(timings, subject, other).change,
+                    spell_change(document,
+                                 hl_bench_compare(result, subject, other, NULL).outcome.change,
                                  question->margin));
-    say_failures(document, timings, spec->base);
-    say_failures(document, timings, subject);
-    say_how_table_differs(document, timings, subject);
+    say_failures(document, result, spec->base);
+    say_failures(document, result, subject);
+    say_how_table_differs(document, result, subject);
     if (main.verdict == HL_INCONCLUSIVE)
-        say_what_would_settle(document, timings, subject);
+        say_what_would_settle(document, result, subject);
 }
 
-static void add_comparisons(hl_document *document, const hl_timings *timings)
+static void add_comparisons(hl_document *document, const hl_bench_result *result)
 {
     static const hl_column columns[] = {
         {"command"},    {"base"},          {"verdict"},       {"change"},          {"interval"},
         {"with_shell"}, {"beside_metric"}, {"beside_change"}, {"beside_interval"},
     };
     hl_table *table = hl_document_table(document, "comparisons", columns, HL_COUNT(columns));
-    hl_gauge other = gauge_beside(timings);
-    for (size_t i = 0; i < timings->count; i++) {
-        if (!hl_timings_has_base(timings, i))
+    hl_gauge other = gauge_beside(result);
+    for (size_t i = 0; i < result->count; i++) {
+        if (!hl_bench_has_base(result, i))
             continue;
-        const hl_subject_spec *spec = timings->subjects[i].spec;
-        hl_contrast main = hl_timings_compare(timings, i, timings->question.metric);
-        hl_change beside = hl_timings_compare(timings, i, other).change;
+        const hl_subject_spec *spec = &result->subjects[i];
+        hl_match main = hl_bench_compare(result, i, result->question.metric, NULL);
+        hl_change beside = hl_bench_compare(result, i, other, NULL).outcome.change;
         hl_table_add_row(
-            table,
-            (hl_value[]){text_of(spec->name), text_of(timings->subjects[spec->base].spec->name),
-                         text_of(hl_verdict_name(main.verdict)), hl_real(main.change.change),
-                         hl_interval(document, main.change.low, main.change.high),
-                         hl_bool(main.with_shell), text_of(hl_gauges[other].name),
-                         hl_real(beside.change), hl_interval(document, beside.low, beside.high)});
-        say_verdict(document, timings, i);
+            table, (hl_value[]){
+                       text_of(spec->name), text_of(result->subjects[spec->base].name),
+                       text_of(hl_verdict_name(main.verdict)), hl_real(main.outcome.change.change),
+                       hl_interval(document, main.outcome.change.low, main.outcome.change.high),
+                       hl_bool(main.with_overhead), text_of(hl_gauges[other].name),
+                       hl_real(beside.change), hl_interval(document, beside.low, beside.high)});
+        say_verdict(document, result, i);
     }
 }
 
@@ -179,19 +178,20 @@ static hl_value parameters_of(hl_document *document, const hl_subject_spec *spec
     return hl_nested(HL_VALUE_RECORD, table);
 }
 
-static void add_commands(hl_document *document, const hl_timings *timings, hl_bench_detail detail)
+static void add_commands(hl_document *document, const hl_bench_result *result,
+                         hl_bench_detail detail)
 {
     hl_table *table = NULL;
-    for (size_t i = 0; i < timings->count; i++) {
-        const hl_timed *timed = &timings->subjects[i];
-        hl_summary wall = hl_timings_summary(timings, i, HL_WALL);
-        double peak = hl_timings_summary(timings, i, HL_MEMORY).max;
+    for (size_t i = 0; i < result->count; i++) {
+        const hl_subject_spec *spec = &result->subjects[i];
+        hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
+        double peak = hl_bench_spread(result, i, HL_MEMORY).max;
         row cells = {0};
-        put(&cells, "command", NULL, HL_AS_TEXT, text_of(timed->spec->name));
-        put(&cells, "label", "command", HL_AS_TEXT, text_of(timed->spec->label));
-        bool shows_line = detail == HL_BENCH_WHOLE || strstr(timed->spec->name, timed->spec->line);
-        put(&cells, "line", NULL, HL_AS_TEXT, shows_line ? text_of(timed->spec->line) : HL_NULL);
-        put(&cells, "n", "runs", HL_AS_NUMBER, hl_count(timed->runs.len));
+        put(&cells, "command", NULL, HL_AS_TEXT, text_of(spec->name));
+        put(&cells, "label", "command", HL_AS_TEXT, text_of(spec->label));
+        bool shows_line = detail == HL_BENCH_WHOLE || strstr(spec->name, spec->line);
+        put(&cells, "line", NULL, HL_AS_TEXT, shows_line ? text_of(spec->line) : HL_NULL);
+        put(&cells, "n", "runs", HL_AS_NUMBER, hl_count(result->runs_of[i].len));
         put(&cells, "median_s", "median", HL_AS_SECONDS, hl_real(wall.median));
         put(&cells, "mean_s", "mean", HL_AS_SECONDS, hl_real(wall.mean));
         put(&cells, "stddev_s", "σ", HL_AS_SECONDS, hl_real(wall.deviation));
@@ -199,32 +199,31 @@ static void add_commands(hl_document *document, const hl_timings *timings, hl_be
         put(&cells, "max_s", NULL, HL_AS_SECONDS, hl_real(wall.max));
         for (hl_gauge gauge = HL_USER; gauge <= HL_SYSTEM; gauge++)
             put(&cells, hl_gauges[gauge].key, hl_gauges[gauge].name, HL_AS_SECONDS,
-                hl_real(hl_timings_summary(timings, i, gauge).mean));
+                hl_real(hl_bench_spread(result, i, gauge).mean));
         put(&cells, hl_gauges[HL_MEMORY].key, NULL, HL_AS_NUMBER, hl_real(peak));
-        put(&cells, NULL, "memory", HL_AS_NUMBER,
-            spell_memory(document, peak, timings->peak_floor));
+        put(&cells, NULL, "memory", HL_AS_NUMBER, spell_memory(document, peak, result->peak_floor));
         for (hl_gauge gauge = HL_FIRST_COUNTER; gauge < HL_GAUGES; gauge++) {
-            double median = hl_timings_summary(timings, i, gauge).median;
-            if (was_measured(timings, gauge))
+            double median = hl_bench_spread(result, i, gauge).median;
+            if (was_measured(result, gauge))
                 put(&cells, hl_gauges[gauge].key, hl_gauges[gauge].name, HL_AS_NUMBER,
                     isnan(median) ? HL_NULL : hl_count((uint64_t)median));
         }
-        if (timed->spec->parameter_count && detail != HL_BENCH_TO_PUBLISH)
-            put(&cells, "parameters", NULL, HL_AS_TEXT, parameters_of(document, timed->spec));
+        if (spec->parameter_count && detail != HL_BENCH_TO_PUBLISH)
+            put(&cells, "parameters", NULL, HL_AS_TEXT, parameters_of(document, spec));
         add_row(document, "commands", &table, &cells);
     }
     document->main_table = table;
 }
 
 /* A histogram of wall times, on a logarithmic axis from `low` to `high`. */
-static hl_value plot(hl_document *document, const hl_timings *timings, size_t subject, double low,
-                     double high)
+static hl_value plot(hl_document *document, const hl_bench_result *result, size_t subject,
+                     double low, double high)
 {
     static const char *const bars[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     size_t counts[PLOT_WIDTH] = {0};
     size_t most = 1;
-    for (size_t i = 0; i < timings->subjects[subject].runs.len; i++) {
-        double value = hl_timings_value(timings, subject, i, HL_WALL);
+    for (size_t i = 0; i < result->runs_of[subject].len; i++) {
+        double value = hl_bench_value(result, subject, i, HL_WALL);
         double place = value > low ? log(value / low) / log(high / low) : 0;
         size_t bin = (size_t)fmin(place * PLOT_WIDTH, PLOT_WIDTH - 1);
         counts[bin]++;
@@ -238,93 +237,104 @@ static hl_value plot(hl_document *document, const hl_timings *timings, size_t su
     return hl_text(copy);
 }
 
-static void add_plots(hl_document *document, const hl_timings *timings)
+static void add_plots(hl_document *document, const hl_bench_result *result)
 {
     double low = INFINITY;
     double high = 0;
-    for (size_t i = 0; i < timings->count; i++) {
-        hl_summary wall = hl_timings_summary(timings, i, HL_WALL);
+    for (size_t i = 0; i < result->count; i++) {
+        hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
         low = fmin(low, wall.min > 0 ? wall.min : wall.max / 100);
         high = fmax(high, wall.max);
     }
-    if (timings->subjects[0].runs.len < 2 || !(low > 0 && high > low))
+    if (result->runs_of[0].len < 2 || !(low > 0 && high > low))
         return;
     const char *axis = hl_str_printf(&document->arena, "%s to %s",
                                      hl_document_figure(document, hl_real(low), HL_AS_SECONDS),
                                      hl_document_figure(document, hl_real(high), HL_AS_SECONDS))
                            .ptr;
     hl_table *table = NULL;
-    for (size_t i = 0; i < timings->count; i++) {
-        hl_summary wall = hl_timings_summary(timings, i, HL_WALL);
+    for (size_t i = 0; i < result->count; i++) {
+        hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
         row cells = {0};
-        put(&cells, NULL, "command", HL_AS_TEXT, text_of(timings->subjects[i].spec->label));
+        put(&cells, NULL, "command", HL_AS_TEXT, text_of(result->subjects[i].label));
         put(&cells, NULL, "min", HL_AS_SECONDS, hl_real(wall.min));
-        put(&cells, NULL, axis, HL_AS_NUMBER, plot(document, timings, i, low, high));
+        put(&cells, NULL, axis, HL_AS_NUMBER, plot(document, result, i, low, high));
         put(&cells, NULL, "max", HL_AS_SECONDS, hl_real(wall.max));
         add_row(document, NULL, &table, &cells);
     }
 }
 
-static void say_method(hl_document *document, const hl_timings *timings)
+static void say_method(hl_document *document, const hl_bench_result *result)
 {
     static const char *const endings[] = {"until it was settled", "until the time ran out",
                                           "as many as were asked for", "until the interrupt"};
-    const char *elapsed = hl_document_figure(document, hl_real(timings->elapsed_s), HL_AS_SECONDS);
-    size_t rounds = timings->subjects[0].runs.len;
-    if (timings->count > 1 && !timings->paired)
+    const char *elapsed = hl_document_figure(document, hl_real(result->elapsed_s), HL_AS_SECONDS);
+    size_t rounds = result->runs_of[0].len;
+    if (result->count > 1 && !result->paired)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "One command after another, in %s. Ranges are 95%% intervals, widened for "
                         "what may have changed on the machine in between.",
                         elapsed);
-    else if (timings->count > 1)
+    else if (result->count > 1)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%zu round%s of random order in %s, %s. Ranges are 95%% intervals; a "
                         "change under %g%% does not count.",
-                        rounds, rounds == 1 ? "" : "s", elapsed, endings[timings->ending],
-                        100 * timings->question.margin);
+                        rounds, rounds == 1 ? "" : "s", elapsed, endings[result->ending],
+                        100 * result->question.margin);
     else
         hl_document_say(document, HL_PART_PARAGRAPH, "%zu run%s in %s, %s.", rounds,
-                        rounds == 1 ? "" : "s", elapsed, endings[timings->ending]);
+                        rounds == 1 ? "" : "s", elapsed, endings[result->ending]);
 }
 
-static void add_runs(hl_document *document, const hl_timings *timings)
+static void add_runs(hl_document *document, const hl_bench_result *result)
 {
     bool measured[HL_GAUGES];
-    for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
-        measured[gauge] = was_measured(timings, gauge);
+    bool with_shell[HL_GAUGES]; /* `diff` needs the shell's part to repeat such a comparison. */
+    for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++) {
+        measured[gauge] = was_measured(result, gauge);
+        with_shell[gauge] = hl_bench_is_mostly_shell(result, gauge);
+    }
     hl_table *table = NULL;
-    for (size_t i = 0; i < timings->count; i++) {
-        for (size_t run = 0; run < timings->subjects[i].runs.len; run++) {
+    for (size_t i = 0; i < result->count; i++) {
+        for (size_t run = 0; run < result->runs_of[i].len; run++) {
             row cells = {0};
             put(&cells, "index", NULL, HL_AS_NUMBER, hl_count(i));
-            put(&cells, "round", NULL, HL_AS_NUMBER, timings->paired ? hl_count(run + 1) : HL_NULL);
+            put(&cells, "round", NULL, HL_AS_NUMBER, result->paired ? hl_count(run + 1) : HL_NULL);
             put(&cells, "exit_code", NULL, HL_AS_NUMBER,
-                hl_count((uint64_t)timings->subjects[i].runs.at[run].exit_code));
+                hl_count((uint64_t)hl_bench_exit_code(result, i, run)));
             for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
                 if (measured[gauge])
                     put(&cells, hl_gauges[gauge].key, NULL, HL_AS_NUMBER,
-                        hl_real(round(hl_timings_value(timings, i, run, gauge) * 1e9) / 1e9));
+                        hl_real(hl_bench_value(result, i, run, gauge)));
+            for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
+                if (with_shell[gauge])
+                    put(&cells, hl_gauges[gauge].shell_key, NULL, HL_AS_NUMBER,
+                        hl_real(round(hl_measurement_overhead(result->runs,
+                                                              hl_bench_measurement(result, i, run),
+                                                              gauge) *
+                                      1e9) /
+                                1e9));
             add_row(document, "runs", &table, &cells);
         }
     }
 }
 
-void hl_report_timings(hl_document *document, const hl_timings *timings, hl_bench_detail detail)
+void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail)
 {
     static const char *const endings[] = {"settled", "time", "runs", "interrupt"};
     hl_document_field(document, "format", text_of("hotlap-bench"));
     hl_document_field(document, "version", hl_count(VERSION));
-    hl_document_field(document, "metric", text_of(hl_gauges[timings->question.metric].name));
-    hl_document_field(document, "min_change", hl_real(timings->question.margin));
-    hl_document_field(document, "error_rate", hl_real(hl_timings_error_rate_each(timings)));
-    hl_document_field(document, "stopped", text_of(endings[timings->ending]));
-    hl_document_field(document, "elapsed_s", hl_real(timings->elapsed_s));
-    hl_document_field(document, "shell_s", hl_real(timings->shell.of[HL_WALL]));
-    hl_document_field(document, "other_load", hl_real(timings->other_load));
-    hl_document_field(document, "peak_floor_bytes", hl_real(timings->peak_floor));
-    add_comparisons(document, timings);
-    add_commands(document, timings, detail);
-    add_plots(document, timings);
-    say_method(document, timings);
-    add_runs(document, timings);
+    hl_document_field(document, "metric", text_of(hl_gauges[result->question.metric].name));
+    hl_document_field(document, "min_change", hl_real(result->question.margin));
+    hl_document_field(document, "error_rate", hl_real(hl_bench_error_rate_each(result)));
+    hl_document_field(document, "stopped", text_of(endings[result->ending]));
+    hl_document_field(document, "elapsed_s", hl_real(result->elapsed_s));
+    hl_document_field(document, "shell_s", hl_real(result->shell.of[HL_WALL]));
+    hl_document_field(document, "other_load", hl_real(result->other_load));
+    hl_document_field(document, "peak_floor_bytes", hl_real(result->peak_floor));
+    add_comparisons(document, result);
+    add_commands(document, result, detail);
+    add_plots(document, result);
+    say_method(document, result);
+    add_runs(document, result);
 }

@@ -3,7 +3,7 @@
 #ifndef HL_BENCH_REPORT_H
 #define HL_BENCH_REPORT_H
 
-#include "analyze/runs/timings.h"
+#include "analyze/runs/bench_result.h"
 #include "write/document/document.h"
 
 /* A name given with -n may stand for a command line that is not for others to see. */
@@ -13,6 +13,6 @@ typedef enum {
     HL_BENCH_TO_PUBLISH, /* Without the values of their parameters either. */
 } hl_bench_detail;
 
-void hl_report_timings(hl_document *document, const hl_timings *timings, hl_bench_detail detail);
+void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail);
 
 #endif

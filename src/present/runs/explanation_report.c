@@ -82,14 +82,14 @@ static void add_rows_for_people(hl_document *document, const hl_explanation *exp
                         findings - most);
 }
 
-static void say_explanation(hl_document *document, const hl_timings *timings,
+static void say_explanation(hl_document *document, const hl_bench_result *result,
                             const hl_explanation *explanation)
 {
     const hl_diff *diff = &explanation->diff;
     hl_verdict verdict =
-        hl_timings_compare(timings, explanation->subject, timings->question.metric).verdict;
+        hl_bench_compare(result, explanation->subject, result->question.metric, NULL).verdict;
     hl_document_say(document, HL_PART_HEADING, "Why %s is %s",
-                    timings->subjects[explanation->subject].spec->label, hl_verdict_name(verdict));
+                    result->subjects[explanation->subject].label, hl_verdict_name(verdict));
     hl_document_say(
         document, HL_PART_PARAGRAPH,
         "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
@@ -111,19 +111,19 @@ static void say_explanation(hl_document *document, const hl_timings *timings,
             hl_shorten_path(&document->arena, diff->paths.at[i].name, PATH_FRAMES).ptr);
 }
 
-void hl_report_explanations(hl_document *document, const hl_timings *timings,
+void hl_report_explanations(hl_document *document, const hl_bench_result *result,
                             const hl_explanations *explanations)
 {
     static const hl_column columns[] = {{"command"}, {"base"}, {"metric"}, {"unit"}, {"rows"}};
     hl_table *table = hl_document_table(document, "explanations", columns, HL_COUNT(columns));
     for (size_t i = 0; i < explanations->len; i++) {
         const hl_explanation *explanation = &explanations->at[i];
-        const hl_subject_spec *spec = timings->subjects[explanation->subject].spec;
-        hl_table_add_row(
-            table, (hl_value[]){hl_text(hl_str_of(spec->label)),
-                                hl_text(hl_str_of(timings->subjects[spec->base].spec->label)),
-                                hl_text(explanation->diff.metric), hl_text(explanation->diff.unit),
-                                rows_for_programs(document, explanation)});
-        say_explanation(document, timings, explanation);
+        const hl_subject_spec *spec = &result->subjects[explanation->subject];
+        hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(spec->label)),
+                                             hl_text(hl_str_of(result->subjects[spec->base].label)),
+                                             hl_text(explanation->diff.metric),
+                                             hl_text(explanation->diff.unit),
+                                             rows_for_programs(document, explanation)});
+        say_explanation(document, result, explanation);
     }
 }

@@ -2,11 +2,11 @@
 #ifndef HL_EXPLANATION_REPORT_H
 #define HL_EXPLANATION_REPORT_H
 
+#include "analyze/runs/bench_result.h"
 #include "analyze/runs/explanation.h"
-#include "analyze/runs/timings.h"
 #include "write/document/document.h"
 
-void hl_report_explanations(hl_document *document, const hl_timings *timings,
+void hl_report_explanations(hl_document *document, const hl_bench_result *result,
                             const hl_explanations *explanations);
 
 #endif

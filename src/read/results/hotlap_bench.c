@@ -1,23 +1,11 @@
 /* The JSON of `hotlap bench`. Each command is a benchmark, and its rounds keep the pairing. */
+#include <float.h>
 #include <math.h>
 
+#include "model/runs/gauges.h"
 #include "read/results/results.h"
 
 enum { NEWEST_VERSION = 1 };
-
-static const struct {
-    const char *key, *metric, *unit;
-} figures[] = {
-    {"cpu_s", "cpu", "s"},
-    {"user_s", "user", "s"},
-    {"system_s", "system", "s"},
-    {"peak_bytes", "memory", "bytes"},
-    {"instructions", "instructions", "count"},
-    {"cycles", "cycles", "count"},
-    {"branch_misses", "branch-misses", "count"},
-    {"cache_misses", "cache-misses", "count"},
-    {"page_faults", "page-faults", "count"},
-};
 
 static bool detect(hl_str head, const char *path)
 {
@@ -33,6 +21,14 @@ typedef struct {
     hl_str error_rate;
 } reader;
 
+/* Gives the value that was just added what the run says was subtracted from it. */
+static void take_overhead(hl_runs *runs, hl_str run, hl_gauge gauge)
+{
+    double overhead = hl_json_as_real(hl_json_member(run, hl_gauges[gauge].shell_key));
+    if (overhead > 0 && overhead < FLT_MAX)
+        HL_LAST(runs->values).overhead = (float)overhead;
+}
+
 static bool take_run(reader *in, hl_str run)
 {
     hl_results *results = in->results;
@@ -41,14 +37,20 @@ static bool take_run(reader *in, hl_str run)
         !hl_results_name(results, in->labels.at[(size_t)index], HL_S("")) ||
         !hl_results_add(results, hl_json_as_real(hl_json_member(run, "wall_s"))))
         return false;
+    take_overhead(results->runs, run, HL_WALL);
     hl_str round = hl_json_member(run, "round");
     if (!isnan(hl_json_as_real(round)))
         hl_runs_add_label(results->runs, HL_S(HL_ROUND_LABEL), round);
     if (!isnan(hl_json_as_real(in->error_rate)))
         hl_runs_add_label(results->runs, HL_S(HL_ERROR_RATE_LABEL), in->error_rate);
-    for (size_t i = 0; i < HL_COUNT(figures); i++)
-        hl_results_add_figure(results, hl_str_of(figures[i].metric), hl_str_of(figures[i].unit),
-                              hl_json_as_real(hl_json_member(run, figures[i].key)));
+    for (hl_gauge gauge = HL_WALL + 1; gauge < HL_GAUGES; gauge++) {
+        const hl_gauge_names *names = &hl_gauges[gauge];
+        double value = hl_json_as_real(hl_json_member(run, names->key));
+        if (!isfinite(value))
+            continue;
+        hl_results_add_figure(results, hl_str_of(names->name), hl_str_of(names->unit), value);
+        take_overhead(results->runs, run, gauge);
+    }
     if (hl_json_as_real(hl_json_member(run, "exit_code")) > 0)
         hl_results_add_failure(results, true);
     return true;

@@ -11,25 +11,24 @@ enum { FIGURES = 7 };
 static const char *const figure_names[FIGURES] = {"mean",   "stddev", "median", "user",
                                                   "system", "min",    "max"};
 
-static void get_figures(const hl_timings *timings, size_t subject, double *out)
+static void get_figures(const hl_bench_result *result, size_t subject, double *out)
 {
-    hl_summary wall = hl_timings_summary(timings, subject, HL_WALL);
+    hl_series_spread wall = hl_bench_spread(result, subject, HL_WALL);
     double figures[FIGURES] = {wall.mean,
                                wall.deviation,
                                wall.median,
-                               hl_timings_summary(timings, subject, HL_USER).mean,
-                               hl_timings_summary(timings, subject, HL_SYSTEM).mean,
+                               hl_bench_spread(result, subject, HL_USER).mean,
+                               hl_bench_spread(result, subject, HL_SYSTEM).mean,
                                wall.min,
                                wall.max};
     memcpy(out, figures, sizeof figures);
 }
 
-static void add_json_result(hl_buf *out, const hl_timings *timings, size_t subject)
+static void add_json_result(hl_buf *out, const hl_bench_result *result, size_t subject)
 {
-    const hl_timed *timed = &timings->subjects[subject];
-    const hl_subject_spec *spec = timed->spec;
+    const hl_subject_spec *spec = &result->subjects[subject];
     double figures[FIGURES];
-    get_figures(timings, subject, figures);
+    get_figures(result, subject, figures);
     hl_buf_add_text(out, "    {\n      \"command\": ");
     hl_escape_json(out, hl_str_of(spec->name));
     for (size_t i = 0; i < FIGURES; i++) {
@@ -38,13 +37,13 @@ static void add_json_result(hl_buf *out, const hl_timings *timings, size_t subje
             hl_format_real(out, figures[i]);
     }
     hl_buf_add_text(out, ",\n      \"times\": [");
-    for (size_t i = 0; i < timed->runs.len; i++) {
+    for (size_t i = 0; i < result->runs_of[subject].len; i++) {
         hl_buf_add_text(out, i ? ", " : "");
-        hl_format_real(out, hl_timings_value(timings, subject, i, HL_WALL));
+        hl_format_real(out, hl_bench_value(result, subject, i, HL_WALL));
     }
     hl_buf_add_text(out, "],\n      \"exit_codes\": [");
-    for (size_t i = 0; i < timed->runs.len; i++)
-        hl_buf_printf(out, "%s%d", i ? ", " : "", timed->runs.at[i].exit_code);
+    for (size_t i = 0; i < result->runs_of[subject].len; i++)
+        hl_buf_printf(out, "%s%d", i ? ", " : "", hl_bench_exit_code(result, subject, i));
     hl_buf_add_byte(out, ']');
     for (size_t i = 0; i < spec->parameter_count; i++) {
         hl_buf_add_text(out, i ? ", " : ",\n      \"parameters\": {");
@@ -55,13 +54,13 @@ static void add_json_result(hl_buf *out, const hl_timings *timings, size_t subje
     hl_buf_add_text(out, spec->parameter_count ? "}\n    }" : "\n    }");
 }
 
-void hl_write_hyperfine_json(const hl_timings *timings, hl_sink *sink)
+void hl_write_hyperfine_json(const hl_bench_result *result, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
     hl_buf_add_text(out, "{\n  \"results\": [");
-    for (size_t i = 0; i < timings->count && hl_sink_drain(sink); i++) {
+    for (size_t i = 0; i < result->count && hl_sink_drain(sink); i++) {
         hl_buf_add_text(out, i ? ",\n" : "\n");
-        add_json_result(out, timings, i);
+        add_json_result(out, result, i);
     }
     hl_buf_add_text(out, "\n  ]\n}\n");
 }
@@ -72,10 +71,10 @@ static int by_name(const void *context, uint32_t a, uint32_t b)
     return strcmp(parameters[a].name, parameters[b].name);
 }
 
-void hl_write_hyperfine_csv(const hl_timings *timings, hl_sink *sink)
+void hl_write_hyperfine_csv(const hl_bench_result *result, hl_sink *sink)
 {
     hl_buf *out = hl_sink_buf(sink);
-    const hl_subject_spec *first = timings->subjects[0].spec;
+    const hl_subject_spec *first = &result->subjects[0];
     uint32_t *order = hl_sorted_ids(first->parameter_count, by_name, first->parameters);
     hl_buf heading = {0};
     hl_buf_add_text(out, "command");
@@ -88,10 +87,10 @@ void hl_write_hyperfine_csv(const hl_timings *timings, hl_sink *sink)
         hl_escape_csv(out, hl_buf_str(&heading));
     }
     hl_buf_add_byte(out, '\n');
-    for (size_t subject = 0; subject < timings->count && hl_sink_drain(sink); subject++) {
-        const hl_subject_spec *spec = timings->subjects[subject].spec;
+    for (size_t subject = 0; subject < result->count && hl_sink_drain(sink); subject++) {
+        const hl_subject_spec *spec = &result->subjects[subject];
         double figures[FIGURES];
-        get_figures(timings, subject, figures);
+        get_figures(result, subject, figures);
         hl_escape_csv(out, hl_str_of(spec->name));
         for (size_t i = 0; i < FIGURES; i++) {
             hl_buf_add_byte(out, ',');
@@ -128,7 +127,7 @@ static void add_code(hl_buf *out, const char *name)
     hl_buf_free(&text);
 }
 
-static void add_relative(hl_buf *out, hl_summary wall, hl_summary best, bool is_best)
+static void add_relative(hl_buf *out, hl_series_spread wall, hl_series_spread best, bool is_best)
 {
     if (!(best.mean > 0)) {
         hl_buf_add_text(out, is_best ? "1.00" : "inf");
@@ -141,19 +140,19 @@ static void add_relative(hl_buf *out, hl_summary wall, hl_summary best, bool is_
         hl_buf_printf(out, " ± %.2f", deviation);
 }
 
-void hl_write_hyperfine_markdown(const hl_timings *timings, hl_time_unit unit, hl_sink *sink)
+void hl_write_hyperfine_markdown(const hl_bench_result *result, hl_time_unit unit, hl_sink *sink)
 {
     static const struct {
         const char *name;
         double per_second;
         int places;
     } units[] = {[HL_UNIT_MICROSECOND] = {"µs", 1e6, 1}, {"ms", 1e3, 1}, {"s", 1, 3}};
-    hl_summary best = hl_timings_summary(timings, 0, HL_WALL);
+    hl_series_spread best = hl_bench_spread(result, 0, HL_WALL);
     if (unit == HL_UNIT_ANY)
         unit = best.mean < 1 ? HL_UNIT_MILLISECOND : HL_UNIT_SECOND;
     size_t fastest = 0;
-    for (size_t i = 1; i < timings->count; i++) {
-        hl_summary wall = hl_timings_summary(timings, i, HL_WALL);
+    for (size_t i = 1; i < result->count; i++) {
+        hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
         if (wall.mean < best.mean) {
             best = wall;
             fastest = i;
@@ -166,10 +165,10 @@ void hl_write_hyperfine_markdown(const hl_timings *timings, hl_time_unit unit, h
     hl_buf_printf(out, "| Command | Mean [%s] | Min [%s] | Max [%s] | Relative |\n", name, name,
                   name);
     hl_buf_add_text(out, "|:---|---:|---:|---:|---:|\n");
-    for (size_t i = 0; i < timings->count && hl_sink_drain(sink); i++) {
-        hl_summary wall = hl_timings_summary(timings, i, HL_WALL);
+    for (size_t i = 0; i < result->count && hl_sink_drain(sink); i++) {
+        hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
         hl_buf_add_text(out, "| ");
-        add_code(out, timings->subjects[i].spec->name);
+        add_code(out, result->subjects[i].name);
         hl_buf_printf(out, " | %.*f", places, wall.mean * scale);
         if (!isnan(wall.deviation))
             hl_buf_printf(out, " ± %.*f", places, wall.deviation * scale);

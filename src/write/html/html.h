@@ -9,7 +9,6 @@
 #include "analyze/frames/iterations.h"
 #include "analyze/gate/gate.h"
 #include "analyze/runs/board/board.h"
-#include "analyze/runs/timings.h"
 #include "analyze/runs/trends.h"
 #include "write/html/pack.h"
 
@@ -47,7 +46,6 @@ void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, const hl_gate *gate, s
 /* Each metric's distributions. Where there are several inputs, their names tell them apart. */
 void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
                       const hl_view_options *options);
-void hl_html_add_timings(hl_sink *sink, const hl_timings *timings);
 
 void hl_html_add_board(hl_sink *sink, const hl_board *board);
 void hl_html_add_history(hl_sink *sink, const hl_trends *trends);
