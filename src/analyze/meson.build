@@ -50,6 +50,8 @@ sources += files(
   'runs/trends.c',
   'select.c',
   'sql/arg_cells.c',
+  'sql/export.c',
+  'sql/export_details.c',
   'sql/functions.c',
   'sql/index.c',
   'sql/model.c',

@@ -18,7 +18,6 @@ sources += files(
   'formats/pprof/stacks.c',
   'formats/speedscope.c',
   'formats/sqlite.c',
-  'formats/sqlite_details.c',
   'formats/trace_json.c',
   'html/html.c',
   'html/pack.c',

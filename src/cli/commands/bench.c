@@ -132,12 +132,13 @@ static void write_outputs(hl_bench_arguments *given, const hl_bench_result *resu
         hl_write_json(&saved, exports[HL_SAVE]);
         hl_document_free(&saved);
     }
+    const hl_command_times *times = hl_times_to_export(&document, result);
     if (exports[HL_EXPORT_JSON])
-        hl_write_hyperfine_json(result, exports[HL_EXPORT_JSON]);
+        hl_write_hyperfine_json(times, result->count, exports[HL_EXPORT_JSON]);
     if (exports[HL_EXPORT_CSV])
-        hl_write_hyperfine_csv(result, exports[HL_EXPORT_CSV]);
+        hl_write_hyperfine_csv(times, result->count, exports[HL_EXPORT_CSV]);
     if (exports[HL_EXPORT_MARKDOWN])
-        hl_write_hyperfine_markdown(result, given->unit, exports[HL_EXPORT_MARKDOWN]);
+        hl_write_hyperfine_markdown(times, result->count, given->unit, exports[HL_EXPORT_MARKDOWN]);
     hl_document_free(&document);
 }
 

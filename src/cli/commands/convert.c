@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "analyze/profile/slice.h"
+#include "analyze/sql/export.h"
 #include "analyze/trace/ranks/ranks.h"
 #include "analyze/trace/slice.h"
 #include "cli/commands/convert_losses.h"
@@ -89,14 +90,25 @@ static bool write_speedscope(hl_job *job, hl_error *err)
     return true;
 }
 
+typedef struct {
+    hl_sql_model model;
+    const hl_observer *observer;
+} table_source;
+
+static bool fill_database(void *context, sqlite3 *handle)
+{
+    table_source *tables = context;
+    return hl_sql_export(handle, &tables->model, tables->observer);
+}
+
 static bool write_sqlite(hl_job *job, hl_error *err)
 {
     const hl_observer *observer = &job->console->observer;
     const hl_slice_options *slice = &((convert_arguments *)job)->slice;
-    hl_sql_model model;
-    bool ok = hl_sql_model_init(&model, &job->capture, slice, observer, err) &&
-              hl_write_sqlite(&model, observer, job->sink, err);
-    hl_sql_model_free(&model);
+    table_source tables = {.observer = observer};
+    bool ok = hl_sql_model_init(&tables.model, &job->capture, slice, observer, err) &&
+              hl_write_sqlite(fill_database, &tables, job->sink, err);
+    hl_sql_model_free(&tables.model);
     return ok;
 }
 

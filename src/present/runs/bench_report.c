@@ -338,3 +338,31 @@ void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_be
     say_method(document, result);
     add_runs(document, result);
 }
+
+const hl_command_times *hl_times_to_export(hl_document *document, const hl_bench_result *result)
+{
+    hl_command_times *all = HL_ARENA_NEW(&document->arena, hl_command_times, result->count);
+    for (size_t i = 0; i < result->count; i++) {
+        size_t runs = result->runs_of[i].len;
+        double *times = HL_ARENA_NEW(&document->arena, double, runs);
+        int *exit_codes = HL_ARENA_NEW(&document->arena, int, runs);
+        for (size_t run = 0; run < runs; run++) {
+            times[run] = hl_bench_value(result, i, run, HL_WALL);
+            exit_codes[run] = hl_bench_exit_code(result, i, run);
+        }
+        hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
+        all[i] = (hl_command_times){hl_str_of(result->subjects[i].name),
+                                    wall.mean,
+                                    wall.deviation,
+                                    wall.median,
+                                    hl_bench_spread(result, i, HL_USER).mean,
+                                    hl_bench_spread(result, i, HL_SYSTEM).mean,
+                                    wall.min,
+                                    wall.max,
+                                    times,
+                                    exit_codes,
+                                    runs,
+                                    parameters_of(document, &result->subjects[i]).table};
+    }
+    return all;
+}

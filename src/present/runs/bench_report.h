@@ -4,7 +4,7 @@
 #define HL_BENCH_REPORT_H
 
 #include "analyze/runs/bench_result.h"
-#include "write/document/document.h"
+#include "write/formats/hyperfine.h"
 
 /* A name given with -n may stand for a command line that is not for others to see. */
 typedef enum {
@@ -14,5 +14,8 @@ typedef enum {
 } hl_bench_detail;
 
 void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail);
+
+/* What the --export flags write, for each subject. It lives as long as the document. */
+const hl_command_times *hl_times_to_export(hl_document *document, const hl_bench_result *result);
 
 #endif

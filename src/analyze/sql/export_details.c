@@ -1,7 +1,6 @@
-#include "write/formats/sqlite_details.h"
-
 #include <math.h>
 
+#include "analyze/sql/export.h"
 #include "model/export_details.h"
 
 typedef struct {
@@ -109,7 +108,7 @@ static void add_runs(writer *self, const hl_sql_model *model)
     }
 }
 
-bool hl_sqlite_add_details(sqlite3 *handle, const hl_sql_model *model)
+bool hl_sql_export_details(sqlite3 *handle, const hl_sql_model *model)
 {
     writer self = {.ok = true};
     if (sqlite3_exec(handle, "CREATE TABLE " HL_DETAILS_TABLE " (key TEXT, number INTEGER, value)",
