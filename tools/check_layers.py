@@ -1,5 +1,6 @@
-"""Check that each folder of src/ includes only the layers below it, and that only cli/ talks to
-the terminal or exits. docs/architecture.md explains the layers."""
+"""Check that each folder of src/ includes only the layers below it, that only cli/ talks to the
+terminal or exits, and that processes, signals, /proc and folders are handled by their owners.
+docs/architecture.md explains the layers."""
 
 import re
 import sys
@@ -27,6 +28,14 @@ JSON_WRITER = "io/json_writer.h"
 INCLUDE = re.compile(r'#\s*include\s+"([^"]+)"')
 TERMINAL = re.compile(r"(?<![\w.>])(?:(?:exit|printf|puts|putchar|perror)\(|std(?:out|err)\b[,)])")
 
+# Each job, the file that does it (a .c and its .h), and what gives the job away elsewhere.
+OWNERS = [
+    ("start a process", "exec/child", r"\b(v?fork|posix_spawnp?|exec[lv]p?e?|popen|system)\("),
+    ("handle signals", "io/signals", r"\b(signal|sigaction|sigprocmask|pthread_sigmask|raise)\("),
+    ("spell out /proc", "io/proc", r'"/proc\b'),
+    ("read a folder", "io/files", r"\b((fd)?opendir|scandir|n?ftw|fts_open)\("),
+]
+
 
 def may_include(layer: str, header: str) -> bool:
     if header == JSON_WRITER and layer in ("model", "analyze"):
@@ -41,6 +50,9 @@ def faults_in(path: Path, layer: str) -> Iterator[str]:
             yield f"{path}:{number}: {layer}/ may not include {include[1]}"
         if layer != "cli" and TERMINAL.search(line):
             yield f"{path}:{number}: only cli/ may print or exit"
+        for job, owner, sign in OWNERS:
+            if re.search(sign, line) and not path.with_suffix("").match(owner):
+                yield f"{path}:{number}: only {owner}.c may {job}"
 
 
 def faults(source: Path) -> Iterator[str]:

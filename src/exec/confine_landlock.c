@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "exec/confine_methods.h"
+#include "io/folder_walk.h"
+#include "io/proc.h"
 
 /* LANDLOCK_ACCESS_FS_REFER and _TRUNCATE, which older headers lack. */
 enum { REFER = 1 << 13, REFER_SINCE_ABI = 2, TRUNCATE = 1 << 14, TRUNCATE_SINCE_ABI = 3 };
@@ -48,18 +50,15 @@ static void add_rule(int ruleset, const char *path, uint64_t rights)
  * one by one. Nothing can then be added to the folder itself. */
 static void allow(const hl_confinement *confinement, const char *path, uint64_t rights)
 {
-    hl_arena arena = {0};
-    hl_paths pending = {0};
+    hl_folder_walk walk = {0};
     hl_error ignored;
-    HL_PUSH(pending, path);
-    for (size_t i = 0; i < pending.len; i++) {
-        if (!hl_rules_protect_within(confinement->plan.rules, pending.at[i]))
-            add_rule(confinement->ruleset, pending.at[i], rights);
-        else if (!is_protected(confinement->plan.rules, pending.at[i]))
-            hl_list_folder(pending.at[i], &arena, &pending, &ignored);
+    for (hl_folder_walk_add(&walk, path); hl_folder_walk_next(&walk);) {
+        if (!hl_rules_protect_within(confinement->plan.rules, walk.path))
+            add_rule(confinement->ruleset, walk.path, rights);
+        else if (!is_protected(confinement->plan.rules, walk.path))
+            hl_folder_walk_enter(&walk, walk.path, &ignored);
     }
-    free((void *)pending.at);
-    hl_arena_free(&arena);
+    hl_folder_walk_free(&walk);
 }
 
 bool hl_landlock_open(hl_confinement *confinement, hl_error *err)
@@ -73,7 +72,7 @@ bool hl_landlock_open(hl_confinement *confinement, hl_error *err)
     if (confinement->ruleset < 0)
         return hl_fail_errno(err, "cannot use Landlock");
     allow(confinement, "/dev", rights & FILE_RIGHTS);
-    allow(confinement, "/proc", rights & FILE_RIGHTS);
+    allow(confinement, HL_PROC, rights & FILE_RIGHTS);
     const hl_write_rules *rules = confinement->plan.rules;
     for (size_t i = 0; i < rules->len; i++)
         allow(confinement, rules->at[i].path, rights);

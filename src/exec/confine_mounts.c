@@ -10,6 +10,7 @@
 
 #include "exec/child.h"
 #include "exec/confine_methods.h"
+#include "io/proc.h"
 
 #ifndef AT_RECURSIVE
 #define AT_RECURSIVE 0x8000
@@ -63,7 +64,7 @@ static bool prepare(bindings *list, const char *source, const char *place, hl_er
 static bool apply_rules(const hl_write_rules *rules, hl_error *err)
 {
     bindings list = {0};
-    bool ok = prepare(&list, "/proc", "/proc", err);
+    bool ok = prepare(&list, HL_PROC, HL_PROC, err);
     for (size_t i = 0; ok && i < rules->len; i++) {
         const hl_write_rule *rule = &rules->at[i];
         ok = prepare(&list, rule->path, rule->path, err) &&
@@ -111,9 +112,9 @@ static bool unshare_with_user_namespace(hl_arena *arena)
     hl_str users = hl_str_printf(arena, "%u %u 1\n", geteuid(), geteuid());
     hl_str groups = hl_str_printf(arena, "%u %u 1\n", getegid(), getegid());
     return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-           write_setting("/proc/self/uid_map", users) &&
-           write_setting("/proc/self/setgroups", HL_S("deny")) &&
-           write_setting("/proc/self/gid_map", groups);
+           write_setting(HL_PROC "/self/uid_map", users) &&
+           write_setting(HL_PROC "/self/setgroups", HL_S("deny")) &&
+           write_setting(HL_PROC "/self/gid_map", groups);
 }
 
 typedef struct {
@@ -152,7 +153,7 @@ _Noreturn static void serve(const hl_confine_plan *plan, int channel)
 static bool take(pid_t child, const char *name, int *fd, hl_error *err)
 {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", child, name);
+    snprintf(path, sizeof path, HL_PROC "/%d/%s", child, name);
     *fd = open(path, O_RDONLY | O_CLOEXEC);
     return *fd >= 0 || hl_fail_errno(err, "cannot open %s", path);
 }

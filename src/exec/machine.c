@@ -1,7 +1,7 @@
 #include "exec/machine.h"
+#include "io/proc.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,9 +9,6 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #endif
-
-#include "base/number.h"
-#include "io/small_file.h"
 
 #if HL_LINUX
 static int open_event(const char *event, bool for_children)
@@ -90,19 +87,11 @@ void hl_counter_close(hl_counter *counter)
     close(counter->anchor);
 }
 
-/* Parses the whole numbers that follow `key` in a file of /proc. Returns how many it found. */
-static size_t read_numbers(const char *path, hl_str key, uint64_t *numbers, size_t most)
+static size_t read_numbers(const char *name, const char *key, uint64_t *numbers, size_t most)
 {
-    hl_buf text = {0};
-    hl_read_small_file(AT_FDCWD, path, &text);
-    hl_str rest = hl_buf_str(&text);
-    size_t at = hl_str_find(rest, key);
-    rest = at == HL_NOWHERE ? HL_S("") : hl_str_trim_start(hl_str_from(rest, at + key.len));
-    size_t count = 0;
-    hl_str word;
-    while (count < most && hl_str_split(&rest, ' ', &word) && hl_parse_u64(word, &numbers[count]))
-        count++;
-    hl_buf_free(&text);
+    hl_buf room = {0};
+    size_t count = hl_proc_numbers(hl_proc_read(&room, "%s", name), key, numbers, most);
+    hl_buf_free(&room);
     return count;
 }
 
@@ -118,7 +107,7 @@ hl_load_mark hl_load_now(void)
 {
     enum { IDLE = 3, WAITING = 4, FIELDS = 8 };
     uint64_t ticks[FIELDS];
-    if (read_numbers("/proc/stat", HL_S("cpu "), ticks, FIELDS) < FIELDS)
+    if (read_numbers("stat", "cpu ", ticks, FIELDS) < FIELDS)
         return (hl_load_mark){NAN, NAN};
     hl_load_mark mark = {0, -hl_processor_seconds(RUSAGE_SELF) -
                                 hl_processor_seconds(RUSAGE_CHILDREN)};
@@ -141,6 +130,6 @@ double hl_load_since(hl_load_mark start)
 double hl_peak_floor(void)
 {
     uint64_t kilobytes = 0;
-    read_numbers("/proc/self/status", HL_S("VmHWM:"), &kilobytes, 1);
+    read_numbers("self/status", "VmHWM:", &kilobytes, 1);
     return (double)kilobytes * 1024;
 }

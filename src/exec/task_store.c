@@ -1,6 +1,5 @@
 #include "exec/task_store.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -41,30 +40,22 @@ const char *hl_store_path(const hl_task_store *store, const char *part, const ch
     return hl_str_printf(store->arena, "%s/%s/%s", store->root, part, name).ptr;
 }
 
-/* What stays behind costs only space. */
-static void remove_tree(const char *path)
-{
-    hl_error ignored;
-    hl_remove_tree(path, &ignored);
-}
-
 /* The mark that another shard is just writing does not count. */
-static bool is_empty(const char *path)
+static bool is_empty(const hl_task_store *store)
 {
-    DIR *folder = opendir(path);
-    bool empty = folder != NULL;
-    for (struct dirent *entry; empty && (entry = readdir(folder));)
-        empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-                hl_str_starts(hl_str_of(entry->d_name), HL_S(".hotlap-"));
-    if (folder)
-        closedir(folder);
+    hl_paths entries = {0};
+    hl_error unreadable;
+    bool empty = hl_list_folder(store->root, store->arena, &entries, &unreadable);
+    for (size_t i = 0; empty && i < entries.len; i++)
+        empty = hl_str_starts(hl_str_basename(hl_str_of(entries.at[i])), HL_S(".hotlap-"));
+    free((void *)entries.at);
     return empty;
 }
 
 static bool claim(const hl_task_store *store, const char *name, bool made, hl_error *err)
 {
     const char *path = joined(store, store->root, MARK);
-    if (is_empty(store->root))
+    if (is_empty(store))
         return hl_write_file(
             path,
             hl_str_printf(store->arena, VERSION_LINE "%d\n%s", VERSION, made ? MADE_LINE : ""),
@@ -131,7 +122,7 @@ void hl_tasks_discard(const hl_executor *executor)
     hl_str mark = hl_store_read(&store, path);
     if (!executor->shard.count && hl_str_starts(mark, HL_S(VERSION_LINE))) {
         for (size_t i = 0; i < HL_COUNT(parts); i++)
-            remove_tree(joined(&store, store.root, parts[i]));
+            hl_discard_tree(joined(&store, store.root, parts[i]));
         unlink(path);
         if (hl_str_contains(mark, HL_S(MADE_LINE)))
             rmdir(store.root);
@@ -149,9 +140,9 @@ void hl_store_forget(const hl_task_store *store, const char *key, bool result)
 {
     if (result) { /* The mark goes first, so that half a result is none. */
         unlink(joined(store, hl_store_path(store, "done", key), MARK));
-        remove_tree(hl_store_path(store, "done", key));
+        hl_discard_tree(hl_store_path(store, "done", key));
     }
-    remove_tree(hl_store_path(store, "open", key));
+    hl_discard_tree(hl_store_path(store, "open", key));
 }
 
 /* A task may have cleaned the folder that holds the store, as `git clean` does. */

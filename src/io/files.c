@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/number.h"
+#include "io/folder_walk.h"
 #include "io/output_file.h"
 #include "io/temp.h"
 
@@ -92,6 +94,11 @@ bool hl_is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+bool hl_is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_mode && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool hl_make_folders(const char *path, hl_error *err)
 {
     hl_buf part = {0};
@@ -122,6 +129,20 @@ bool hl_remove_tree(const char *path, hl_error *err)
            hl_fail_errno(err, "cannot remove %s", path);
 }
 
+static int discard_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    remove_entry(path, info, type, walk);
+    return 0;
+}
+
+/* Not by folder_walk.h: this also runs when memory has run out, where hotlap's allocator would not
+ * return.
+ */
+void hl_discard_tree(const char *path)
+{
+    nftw(path, discard_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
 static int in_byte_order(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -142,22 +163,33 @@ bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error
     return true;
 }
 
+void hl_list_numbered_entries(const char *folder, hl_ids *out)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    uint64_t number;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (hl_parse_u64(hl_str_of(entry->d_name), &number))
+            HL_PUSH(*out, (uint32_t)number);
+    closedir(entries);
+}
+
 bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_paths *out,
                    hl_error *err)
 {
-    hl_paths entries = {0};
-    bool ok = hl_list_folder(folder, arena, &entries, err);
-    for (size_t i = 0; ok && i < entries.len; i++) {
-        const char *path = entries.at[i];
-        struct stat info;
-        if (lstat(path, &info) != 0)
-            ok = hl_fail_errno(err, "cannot read %s", path);
-        else if (S_ISDIR(info.st_mode))
-            ok = hl_list_folder(path, arena, &entries, err);
-        else if (S_ISREG(info.st_mode) && hl_str_ends(hl_str_of(path), hl_str_of(suffix)))
-            HL_PUSH(*out, path);
+    hl_folder_walk walk = {0};
+    bool ok = hl_folder_walk_enter(&walk, folder, err);
+    while (ok && hl_folder_walk_next(&walk)) {
+        hl_str path = hl_str_of(walk.path);
+        if (walk.error)
+            ok = hl_fail_errno(err, "cannot read %s", walk.path);
+        else if (S_ISDIR(walk.info.st_mode))
+            ok = hl_folder_walk_enter(&walk, walk.path, err);
+        else if (S_ISREG(walk.info.st_mode) && hl_str_ends(path, hl_str_of(suffix)))
+            HL_PUSH(*out, hl_str_copy(arena, path).ptr);
     }
-    free((void *)entries.at);
+    hl_folder_walk_free(&walk);
     return ok;
 }
 
@@ -222,8 +254,7 @@ bool hl_open_locked(const char *path, int *fd, hl_error *err)
         /* Some cluster file systems have no locks, and there O_APPEND must do. */
         bool waited = flock(*fd, LOCK_EX) == 0 || errno != EINTR;
         /* A lock that had to be waited for may be on a file that has been replaced. */
-        if (waited && stat(path, &named) == 0 && named.st_ino == locked.st_ino &&
-            named.st_dev == locked.st_dev)
+        if (waited && stat(path, &named) == 0 && hl_is_same_file(&named, &locked))
             return true;
     }
     hl_close(fd);

@@ -23,6 +23,8 @@ const char *hl_path_parent(hl_arena *arena, const char *path);
 bool hl_path_is_within(const char *path, const char *folder);
 
 bool hl_is_folder(const char *path);
+/* Whether both describe one file. An `a` that is all zero describes none. */
+bool hl_is_same_file(const struct stat *a, const struct stat *b);
 
 /* As mkdir -p. */
 bool hl_make_folders(const char *path, hl_error *err);
@@ -30,9 +32,13 @@ bool hl_make_folders(const char *path, hl_error *err);
 /* As rm -rf: links are not followed, and what is absent is no error. The caller must know that
  * hotlap made it. */
 bool hl_remove_tree(const char *path, hl_error *err);
+/* Removes as much of such a tree as it can, for where what stays behind costs only space. */
+void hl_discard_tree(const char *path);
 
-/* Appends the paths of a folder's entries, in byte order. */
+/* Appends the paths of a folder's entries, in byte order. For a whole tree, see folder_walk.h. */
 bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error *err);
+/* Appends the entries' names that are whole numbers; none if the folder cannot be read. */
+void hl_list_numbered_entries(const char *folder, hl_ids *out);
 
 /* Appends the paths of the plain files at any depth whose names end in `suffix`, each folder's in
  * byte order. Links are not followed. */

@@ -5,10 +5,12 @@ sources += files(
   'decompress.c',
   'escape.c',
   'files.c',
+  'folder_walk.c',
   'guarded_map.c',
   'json.c',
   'json_value.c',
   'output_file.c',
+  'proc.c',
   'proto.c',
   'signals.c',
   'sink.c',
@@ -19,7 +21,7 @@ sources += files(
   'transcode.c',
   'unpack.c',
 )
-libraries += dependency('libzstd')
+libraries += [dependency('libzstd'), dependency('iconv')]
 
 isal = dependency('libisal', required: get_option('isal'))
 if isal.found()

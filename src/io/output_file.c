@@ -10,6 +10,7 @@
 
 #include "base/number.h"
 #include "io/files.h"
+#include "io/proc.h"
 #include "io/temp.h"
 
 #define EARLIER ".old."
@@ -42,9 +43,9 @@ static bool names_descriptor(hl_arena *arena, const char *path, int *own_fd)
     if (!hl_parse_u64(hl_str_basename(hl_str_of(path)), &number) || number > INT_MAX)
         return false;
     const char *folder = hl_path_absolute(arena, hl_path_parent(arena, path));
-    const char *self = hl_path_absolute(arena, "/proc/self");
+    const char *self = hl_path_absolute(arena, HL_PROC "/self");
     bool in_proc =
-        hl_path_is_within(folder, "/proc") && hl_str_ends(hl_str_of(folder), HL_S("/fd"));
+        hl_path_is_within(folder, HL_PROC) && hl_str_ends(hl_str_of(folder), HL_S("/fd"));
     if (strcmp(folder, "/dev/fd") == 0 || (in_proc && hl_path_is_within(folder, self)))
         *own_fd = (int)number;
     return in_proc || *own_fd >= 0;

@@ -9,7 +9,7 @@
 #include "io/stream.h"
 #include "io/temp.h"
 
-enum { MOST_PACKINGS = 3, ENCODING_SAMPLE = 64 * 1024 };
+enum { MOST_PACKINGS = 3, LINE_END_SAMPLE = 64 * 1024 };
 
 typedef struct {
     hl_stream stream;
@@ -101,21 +101,10 @@ static bool add_unpacking(hl_source *source, hl_error *err)
                    MOST_PACKINGS);
 }
 
-/* Whether the text opens with ASCII characters that have a zero byte at `zero_at`, 0 or 1. */
-static bool is_unmarked_utf16(hl_str head, size_t zero_at)
-{
-    for (size_t at = 0; at + 2 <= HL_MIN(head.len, 16); at += 2) {
-        char c = head.ptr[at + 1 - zero_at];
-        if (head.ptr[at + zero_at] || !(hl_is_blank(c) || (c >= ' ' && c <= '~')))
-            return false;
-    }
-    return head.len >= 6;
-}
-
 /* Whether this is text in which most lines end in CR alone. A progress bar has a few. */
 static bool has_cr_lines(hl_str head)
 {
-    hl_str sample = hl_str_slice(head, 0, HL_MIN(head.len, ENCODING_SAMPLE));
+    hl_str sample = hl_str_slice(head, 0, HL_MIN(head.len, LINE_END_SAMPLE));
     if (hl_str_find_byte(sample, '\r') == HL_NOWHERE)
         return false;
     size_t lone_crs = 0;
@@ -133,20 +122,28 @@ static bool has_cr_lines(hl_str head)
 static bool add_transcoding(hl_source *source, hl_error *err)
 {
     hl_str head;
-    if (!hl_stream_peek(source->top, 16, &head, err))
+    if (!hl_stream_peek(source->top, 2, &head, err))
         return false;
-    if (hl_str_starts(head, HL_S("\xff\xfe")) || is_unmarked_utf16(head, 1))
-        source->top = hl_stream_from_utf16(source->top, false);
-    else if (hl_str_starts(head, HL_S("\xfe\xff")) || is_unmarked_utf16(head, 0))
-        source->top = hl_stream_from_utf16(source->top, true);
-
-    if (!hl_stream_peek(source->top, ENCODING_SAMPLE, &head, err))
+    const char *encoding = hl_str_starts(head, HL_S("\xff\xfe"))   ? "UTF-16LE"
+                           : hl_str_starts(head, HL_S("\xfe\xff")) ? "UTF-16BE"
+                                                                   : NULL;
+    if (encoding && !hl_stream_add_utf16(&source->top, encoding, err))
+        return false;
+    if (!hl_stream_peek(source->top, LINE_END_SAMPLE, &head, err))
         return false;
     while (hl_str_take(&head, HL_S("\xef\xbb\xbf")))
         hl_stream_skip(source->top, 3);
     if (has_cr_lines(head))
         source->top = hl_stream_cr_to_lf(source->top);
     return true;
+}
+
+bool hl_starts_as_text(hl_str head)
+{
+    hl_str line = {0};
+    head = hl_str_trim_start(head);
+    hl_str_split(&head, '\n', &line);
+    return hl_str_find_byte(line, '\0') == HL_NOWHERE;
 }
 
 bool hl_source_open(const char *path, hl_source **out, hl_error *err)

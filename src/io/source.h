@@ -1,8 +1,8 @@
 /* source.h: the bytes of a file or pipe, with compression and text encodings undone.
  *
- * The content decides, never the name: gzip and zstd are unpacked, UTF-16 becomes UTF-8, a
- * byte-order mark is dropped, and lines that end in a lone CR get LF. Errors do not name the
- * file; the caller adds that. */
+ * The content decides, never the name: gzip and zstd are unpacked, UTF-16 with a byte-order mark
+ * becomes UTF-8, the mark is dropped, and lines that end in a lone CR get LF. Errors do not name
+ * the file; the caller adds that. */
 #ifndef HL_SOURCE_H
 #define HL_SOURCE_H
 
@@ -13,6 +13,13 @@ typedef struct hl_source hl_source;
 /* "-" is standard input. `path` must outlive the source. */
 bool hl_source_open(const char *path, hl_source **out, hl_error *err);
 void hl_source_close(hl_source *source);
+
+/* Whether the first line has no NUL byte. Further on, NUL bytes are a hole, as a crash leaves, and
+ * readers count those lines as damaged. */
+bool hl_starts_as_text(hl_str head);
+#define HL_NOT_TEXT                                                                           \
+    "it has NUL bytes, so it is not UTF-8 text; if it is UTF-16 with no byte-order mark, or " \
+    "UTF-32, convert it first, as with `iconv -f UTF-16LE -t UTF-8`"
 
 /* What to call `path` in a message. */
 const char *hl_source_name_of(const char *path);

@@ -34,7 +34,9 @@ void hl_stream_free(hl_stream *stream);
 /* Each takes over `below`. */
 hl_stream *hl_stream_gunzip(hl_stream *below);
 hl_stream *hl_stream_unzstd(hl_stream *below);
-hl_stream *hl_stream_from_utf16(hl_stream *below, bool big_endian);
 hl_stream *hl_stream_cr_to_lf(hl_stream *below);
+
+/* Puts a stage on `top` that turns "UTF-16LE" or "UTF-16BE" into UTF-8. */
+bool hl_stream_add_utf16(hl_stream **top, const char *encoding, hl_error *err);
 
 #endif

@@ -2,27 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "io/cleanup.h"
+#include "io/files.h"
 
 struct hl_temp {
     hl_cleanup cleanup;
     hl_buf path;
 };
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-    (void)info, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
 static void undo(hl_cleanup *cleanup)
 {
-    nftw(((hl_temp *)cleanup)->path.ptr, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    hl_discard_tree(((hl_temp *)cleanup)->path.ptr);
 }
 
 static hl_temp *new_temp(void)

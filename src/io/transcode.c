@@ -1,46 +1,41 @@
 /* The stages that turn text as other systems save it into UTF-8 with line feeds. */
-#include "base/utf8.h"
+#include <errno.h>
+#include <iconv.h>
+
 #include "io/stream.h"
+
+enum { LONGEST_CHARACTER = 4 };
 
 typedef struct {
     hl_stream stream;
-    bool big_endian;
+    iconv_t converter;
     hl_buf decoded; /* From `sent` on, not yet handed over. */
     size_t sent;
 } utf16_stream;
 
-static uint32_t unit_at(const utf16_stream *utf16, hl_str input, size_t at)
-{
-    uint32_t first = (unsigned char)input.ptr[at];
-    uint32_t second = (unsigned char)input.ptr[at + 1];
-    return utf16->big_endian ? first << 8 | second : second << 8 | first;
-}
-
+/* Decodes nothing only at the end of the text. */
 static bool utf16_decode(utf16_stream *utf16, hl_error *err)
 {
+    hl_stream *stream = &utf16->stream;
     hl_str input;
-    if (!hl_stream_peek(utf16->stream.below, 4, &input, err))
+    if (!hl_stream_peek(stream->below, LONGEST_CHARACTER, &input, err))
         return false;
     utf16->decoded.len = utf16->sent = 0;
-    size_t at = 0;
-    for (; at + 2 <= input.len; at += 2) {
-        uint32_t code = unit_at(utf16, input, at);
-        bool opens_pair = (code & 0xfc00) == 0xd800;
-        if (opens_pair && at + 4 > input.len && at > 0)
-            break;
-        if (opens_pair && at + 4 <= input.len) {
-            uint32_t low = unit_at(utf16, input, at + 2);
-            if ((low & 0xfc00) == 0xdc00) {
-                code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-                at += 2;
-            }
-        }
-        hl_utf8_add(&utf16->decoded, code);
-    }
-    hl_stream_skip(utf16->stream.below, at);
-    if (input.len == 1) {
-        utf16->stream.damage = "the UTF-16 text stops in the middle of a character";
-        utf16->stream.cut_short = true;
+    if (input.len == 0)
+        return true;
+    char *from = (char *)input.ptr;
+    size_t left = input.len;
+    size_t room = 2 * input.len;
+    char *to = hl_buf_reserve(&utf16->decoded, room);
+    if (iconv(utf16->converter, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it starts as UTF-16, but has a surrogate without its pair; "
+                       "convert it with `iconv -c -f UTF-16 -t UTF-8`");
+    utf16->decoded.len = (size_t)(to - utf16->decoded.ptr);
+    hl_stream_skip(stream->below, input.len - left);
+    if (left == input.len) {
+        stream->damage = "the UTF-16 text stops in the middle of a character";
+        stream->cut_short = true;
     }
     return true;
 }
@@ -59,15 +54,20 @@ static bool utf16_fill(hl_stream *stream, char *into, size_t room, size_t *got, 
 
 static void utf16_release(hl_stream *stream)
 {
+    iconv_close(((utf16_stream *)stream)->converter);
     hl_buf_free(&((utf16_stream *)stream)->decoded);
 }
 
-hl_stream *hl_stream_from_utf16(hl_stream *below, bool big_endian)
+bool hl_stream_add_utf16(hl_stream **top, const char *encoding, hl_error *err)
 {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return hl_fail_errno(err, "this system's iconv cannot read %s", encoding);
     utf16_stream *utf16 = HL_NEW(utf16_stream, 1);
-    utf16->stream = (hl_stream){.fill = utf16_fill, .release = utf16_release, .below = below};
-    utf16->big_endian = big_endian;
-    return &utf16->stream;
+    *utf16 =
+        (utf16_stream){{.fill = utf16_fill, .release = utf16_release, .below = *top}, converter};
+    *top = &utf16->stream;
+    return true;
 }
 
 static bool cr_fill(hl_stream *stream, char *into, size_t room, size_t *got, hl_error *err)

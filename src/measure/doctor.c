@@ -5,6 +5,7 @@
 
 #include "exec/machine.h"
 #include "exec/process.h"
+#include "io/proc.h"
 #include "io/small_file.h"
 #include "read/traces/nsys/tool.h"
 #include "symbol/binary.h"
@@ -78,8 +79,8 @@ static hl_str setting(const char *path, hl_arena *arena)
 
 static void examine_kernel(hl_findings *found, hl_arena *arena)
 {
-    hl_str paranoid = setting("/proc/sys/kernel/perf_event_paranoid", arena);
-    hl_str level = hl_str_printf(arena, "kernel.perf_event_paranoid is %s", paranoid.ptr);
+    int64_t paranoid = hl_kernel_setting("perf_event_paranoid", 2);
+    hl_str level = hl_str_printf(arena, "kernel.perf_event_paranoid is %d", (int)paranoid);
     bool sampling = can_count("page-faults");
     HL_PUSH(*found,
             (hl_finding){
@@ -88,8 +89,7 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
                 : HL_LINUX
                     ? HL_S("sysctl kernel.perf_event_paranoid=2; in a container, --cap-add PERFMON")
                     : NOT_HERE});
-    bool kernel =
-        sampling && (geteuid() == 0 || (paranoid.len && strtol(paranoid.ptr, NULL, 10) <= 1));
+    bool kernel = sampling && (geteuid() == 0 || paranoid <= 1);
     HL_PUSH(*found,
             (hl_finding){"kernel stacks", "record's kernel frames", kernel,
                          kernel ? (geteuid() == 0 ? HL_S("you are root") : level)

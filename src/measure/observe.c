@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/threads.h"
-#include "exec/family.h"
 #include "exec/machine.h"
+#include "exec/process_tree.h"
 #include "measure/protocol.h"
 
 #define TICK_S 0.05
@@ -21,7 +21,7 @@ enum { CHUNK = 65536 };
 typedef struct {
     const hl_observation_request *request;
     hl_observation *out;
-    hl_family family;
+    hl_process_tree tree;
     double start_s;
     hl_protocol heard;
 } watcher;
@@ -50,8 +50,9 @@ static void note_report(watcher *self, bool is_last)
     if (!life->reports.len ||
         (is_last ? self->heard.operations != HL_LAST(life->reports).operations
                  : time_s - HL_LAST(life->reports).time_s >= LEAST_REPORT_GAP_S))
-        HL_PUSH(life->reports, (hl_life_report){time_s, hl_family_read(&self->family, false).cpu_s,
-                                                self->heard.operations});
+        HL_PUSH(life->reports,
+                (hl_life_report){time_s, hl_process_tree_read(&self->tree, false).cpu_s,
+                                 self->heard.operations});
 }
 
 static bool has_ended(pid_t program)
@@ -66,7 +67,7 @@ static bool attend(void *context, pid_t program, pid_t group, int output)
 {
     watcher *self = context;
     hl_life *life = &self->out->life;
-    hl_family_leave_out(&self->family, group);
+    hl_process_tree_leave_out(&self->tree, group);
     fcntl(output, F_SETFL, O_NONBLOCK);
     int64_t stop_after_ns = self->request->stop_after_ns;
     double stop_s = stop_after_ns ? (double)stop_after_ns / 1e9 : INFINITY;
@@ -74,7 +75,7 @@ static bool attend(void *context, pid_t program, pid_t group, int output)
     for (double next_tick_s = TICK_S; !has_ended(program);) {
         double time_s = now_s() - self->start_s;
         if (time_s >= next_tick_s || time_s >= stop_s) {
-            hl_family_reading reading = hl_family_read(&self->family, true);
+            hl_tree_usage reading = hl_process_tree_read(&self->tree, true);
             HL_PUSH(life->ticks, (hl_life_tick){time_s, reading.cpu_s, reading.background_s,
                                                 reading.resident_bytes});
             next_tick_s = time_s + TICK_S;
@@ -108,11 +109,11 @@ bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_e
     launch.attend = attend;
     launch.attendant = &self;
     hl_launch_result result;
-    hl_family_begin(&self.family);
+    hl_process_tree_begin(&self.tree);
     hl_load_mark load = hl_load_now();
     self.start_s = now_s();
     bool ok = hl_launch(launcher, &launch, &result, err);
-    out->life.cpu_s = hl_family_end(&self.family);
+    out->life.cpu_s = hl_process_tree_end(&self.tree);
     out->life.other_cores = hl_load_since(load) * (double)sysconf(_SC_NPROCESSORS_ONLN);
     out->life.first_s = self.heard.first_s;
     hl_buf_add(&out->check, hl_buf_str(&self.heard.check));

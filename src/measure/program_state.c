@@ -9,7 +9,9 @@
 #include "base/number.h"
 #include "exec/process.h"
 #include "exec/words.h"
+#include "io/folder_walk.h"
 #include "io/json_value.h"
+#include "io/proc.h"
 
 /* Files past these limits are known by their size and date, or in the folders not at all. */
 enum { MOST_ENTRIES = 20000, MOST_BYTES_READ = 256 << 20 };
@@ -78,8 +80,7 @@ static bool is_code(const char *path, const struct stat *info)
 
 static bool is_of_the_system(const char *path)
 {
-    return hl_path_is_within(path, "/proc") || hl_path_is_within(path, "/sys") ||
-           hl_path_is_within(path, "/dev");
+    return hl_is_kernel_path(path) || hl_path_is_within(path, "/dev");
 }
 
 /* Not /tmp or /usr/bin, which hold everybody's files. */
@@ -159,27 +160,23 @@ static void add_line(survey *self, const char *line)
 static void add_code(survey *self)
 {
     hl_program_mark all = {0};
-    size_t entries = 0;
-    hl_paths paths = {0};
-    for (size_t next = 0; next < self->folders.len && entries < MOST_ENTRIES; next++) {
-        hl_error unreadable;
-        paths.len = 0;
-        hl_list_folder(self->folders.at[next], &self->arena, &paths, &unreadable);
-        for (size_t i = 0; i < paths.len && entries++ < MOST_ENTRIES; i++) {
-            const char *path = paths.at[i];
-            struct stat info;
-            if (hl_str_basename(hl_str_of(path)).ptr[0] == '.' || lstat(path, &info) != 0)
-                continue;
-            if (S_ISDIR(info.st_mode) && is_new(self, path))
-                HL_PUSH(self->folders, path);
-            if (!S_ISREG(info.st_mode) || !is_code(path, &info) || !is_new(self, path))
-                continue;
-            hl_program_mark one = mark_of_file(self, path, &info);
-            all = (hl_program_mark){mix(all.mark, one.mark), mix(all.written, one.written)};
-        }
+    hl_folder_walk walk = {0};
+    hl_error unreadable;
+    for (size_t i = 0; i < self->folders.len && walk.found.len < MOST_ENTRIES; i++)
+        hl_folder_walk_enter(&walk, self->folders.at[i], &unreadable);
+    for (size_t entries = 0; entries < MOST_ENTRIES && hl_folder_walk_next(&walk); entries++) {
+        const char *path = walk.path;
+        if (hl_str_basename(hl_str_of(path)).ptr[0] == '.')
+            continue;
+        if (S_ISDIR(walk.info.st_mode) && is_new(self, path) && walk.found.len < MOST_ENTRIES)
+            hl_folder_walk_enter(&walk, path, &unreadable);
+        if (!S_ISREG(walk.info.st_mode) || !is_code(path, &walk.info) || !is_new(self, path))
+            continue;
+        hl_program_mark one = mark_of_file(self, path, &walk.info);
+        all = (hl_program_mark){mix(all.mark, one.mark), mix(all.written, one.written)};
     }
     HL_PUSH(self->state.marks, all);
-    free((void *)paths.at);
+    hl_folder_walk_free(&walk);
 }
 
 hl_program_state hl_program_state_of(hl_program_surveyor *surveyor,

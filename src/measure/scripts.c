@@ -6,6 +6,7 @@
 
 #include "exec/process.h"
 #include "exec/words.h"
+#include "io/folder_walk.h"
 #include "measure/suite.h"
 
 #define SHELL_ENDINGS ".sh .bash .zsh .mk /Makefile /makefile /GNUmakefile"
@@ -106,25 +107,21 @@ static bool redirect_link(hl_own_paths *paths, size_t side, const char *path, hl
 
 bool hl_scripts_redirect(hl_own_paths *paths, size_t side, hl_error *err)
 {
-    hl_arena arena = {0};
-    hl_paths entries = {0};
-    bool ok = hl_list_folder(paths->roots[side], &arena, &entries, err);
-    for (size_t i = 0; ok && i < entries.len; i++) {
-        const char *path = entries.at[i];
-        struct stat info;
+    hl_folder_walk walk = {0};
+    bool ok = hl_folder_walk_enter(&walk, paths->roots[side], err);
+    while (ok && hl_folder_walk_next(&walk)) {
+        const char *path = walk.path;
+        mode_t mode = walk.info.st_mode;
         hl_str text;
-        if (lstat(path, &info) != 0)
-            continue;
-        if (S_ISDIR(info.st_mode))
-            ok = hl_list_folder(path, &arena, &entries, err);
-        else if (S_ISLNK(info.st_mode))
+        if (S_ISDIR(mode))
+            ok = hl_folder_walk_enter(&walk, path, err);
+        else if (S_ISLNK(mode))
             ok = redirect_link(paths, side, path, err);
-        else if (((info.st_mode & 0100) || hl_str_ends_in(hl_str_of(path), SHELL_ENDINGS)) &&
-                 read_script(path, &arena, &text) == SHELL_SCRIPT)
+        else if (((mode & 0100) || hl_str_ends_in(hl_str_of(path), SHELL_ENDINGS)) &&
+                 read_script(path, &walk.arena, &text) == SHELL_SCRIPT)
             ok = redirect_script(paths, side, path, SHELL_SCRIPT, text, err);
     }
-    free((void *)entries.at);
-    hl_arena_free(&arena);
+    hl_folder_walk_free(&walk);
     return ok;
 }
 

@@ -99,7 +99,7 @@ static bool open_section(parser *p, hl_str heading)
 
 static bool is_command(hl_str line)
 {
-    hl_str key;
+    hl_str key = {0};
     hl_str_split(&line, '=', &key);
     key = hl_str_trim(key);
     return hl_str_eq(key, HL_S("command")) || hl_str_eq(key, HL_S("setup")) ||
@@ -169,7 +169,7 @@ static char *next_line(char *into, int room, void *context)
     if (line.len + 2 > (size_t)room)
         hl_error_set(p->err, HL_ERR_INPUT, "the line is longer than %d bytes", room - 2);
     else if (hl_str_find_byte(line, 0) != HL_NOWHERE)
-        hl_error_set(p->err, HL_ERR_INPUT, "this is not text");
+        hl_error_set(p->err, HL_ERR_INPUT, HL_NOT_TEXT);
     else if (hl_str_starts(line, HL_S("[")))
         open_section(p, line);
     else if (line.len && hl_str_find_byte(line, '=') == HL_NOWHERE)

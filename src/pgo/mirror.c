@@ -4,6 +4,8 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
+#include "io/folder_walk.h"
+#include "io/proc.h"
 #include "pgo/own_folder.h"
 #include "pgo/tree_copy.h"
 #include "pgo/workload.h"
@@ -248,22 +250,17 @@ static bool copy_entry(void *context, hl_copy_entry *entry, hl_error *err)
 /* Whether the folder is cheap to copy, and its copy would be the same in every way. */
 static bool is_small_and_plain(const char *folder)
 {
-    hl_arena arena = {0};
-    hl_paths entries = {0};
+    hl_folder_walk walk = {0};
     hl_error ignored;
-    bool ok = hl_list_folder(folder, &arena, &entries, &ignored);
-    off_t size = 0;
-    for (size_t i = 0; ok && i < entries.len; i++) {
-        struct stat info = {0};
-        lstat(entries.at[i], &info);
-        size += info.st_size;
-        ok = size < SMALL_FOLDER_BYTES && entries.len < SMALL_FOLDER_ENTRIES &&
-             (S_ISDIR(info.st_mode) ? hl_list_folder(entries.at[i], &arena, &entries, &ignored)
-                                    : S_ISLNK(info.st_mode) || (S_ISREG(info.st_mode) &&
-                                                                access(entries.at[i], R_OK) == 0));
+    bool ok = hl_folder_walk_enter(&walk, folder, &ignored);
+    for (off_t size = 0; ok && hl_folder_walk_next(&walk);) {
+        mode_t mode = walk.info.st_mode;
+        size += walk.info.st_size;
+        ok = size < SMALL_FOLDER_BYTES && walk.found.len < SMALL_FOLDER_ENTRIES &&
+             (S_ISDIR(mode) ? hl_folder_walk_enter(&walk, walk.path, &ignored)
+                            : S_ISLNK(mode) || (S_ISREG(mode) && access(walk.path, R_OK) == 0));
     }
-    free((void *)entries.at);
-    hl_arena_free(&arena);
+    hl_folder_walk_free(&walk);
     return ok;
 }
 
@@ -274,8 +271,7 @@ static bool is_worth_copying(const copier *self, const branch *folder)
     if (hl_path_is_within(self->request->binary, path))
         return true;
     if (is_linked(self, path) || is_python_environment(self, path) ||
-        hl_path_is_within(self->request->work, path) || hl_path_is_within(path, "/proc") ||
-        hl_path_is_within(path, "/sys"))
+        hl_path_is_within(self->request->work, path) || hl_is_kernel_path(path))
         return false;
     return access(path, W_OK) == 0 &&
            (folder->is_git || is_rebuilt(self, path) || is_small_and_plain(path));

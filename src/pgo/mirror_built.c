@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "io/folder_walk.h"
 #include "pgo/tree_copy.h"
 
 static bool settle_link(const hl_mirror_request *request, const hl_mirror *contents,
@@ -24,22 +25,18 @@ static bool settle_link(const hl_mirror_request *request, const hl_mirror *conte
 bool hl_mirror_settle_links(const hl_mirror_request *request, const hl_mirror *contents,
                             hl_error *err)
 {
-    hl_arena arena = {0};
-    hl_paths pending = {0};
+    hl_folder_walk walk = {0};
     for (size_t i = 0; i < contents->copied.len; i++)
-        HL_PUSH(pending,
-                hl_str_printf(&arena, "%s%s", request->mirror, contents->copied.at[i]).ptr);
+        hl_folder_walk_add(
+            &walk, hl_str_printf(&walk.arena, "%s%s", request->mirror, contents->copied.at[i]).ptr);
     bool ok = true;
-    for (size_t i = 0; ok && i < pending.len; i++) {
-        struct stat info = {0};
-        lstat(pending.at[i], &info);
-        if (S_ISDIR(info.st_mode))
-            ok = hl_list_folder(pending.at[i], &arena, &pending, err);
-        else if (S_ISLNK(info.st_mode))
-            ok = settle_link(request, contents, pending.at[i], &arena, err);
+    while (ok && hl_folder_walk_next(&walk)) {
+        if (S_ISDIR(walk.info.st_mode))
+            ok = hl_folder_walk_enter(&walk, walk.path, err);
+        else if (S_ISLNK(walk.info.st_mode))
+            ok = settle_link(request, contents, walk.path, &walk.arena, err);
     }
-    free((void *)pending.at);
-    hl_arena_free(&arena);
+    hl_folder_walk_free(&walk);
     return ok;
 }
 

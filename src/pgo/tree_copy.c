@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "io/folder_walk.h"
+
 bool hl_copy_write(const hl_copy_entry *entry, hl_str bytes, struct timespec time, hl_error *err)
 {
     int fd = open(entry->to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry->info.st_mode & 0777);
@@ -46,34 +48,32 @@ static bool copy_file(const hl_copy_entry *entry, hl_error *err)
     return ok;
 }
 
-static bool copy_entry(const hl_copy_entry *entry, hl_arena *arena, hl_paths *pending,
-                       hl_error *err)
+static bool copy_entry(const hl_copy_entry *entry, hl_folder_walk *walk, hl_error *err)
 {
     if (S_ISLNK(entry->info.st_mode))
-        return hl_make_link(hl_link_text(arena, entry->from), entry->to, err);
+        return hl_make_link(hl_link_text(&walk->arena, entry->from), entry->to, err);
     if (S_ISDIR(entry->info.st_mode))
-        return hl_make_folders(entry->to, err) && hl_list_folder(entry->from, arena, pending, err);
+        return hl_make_folders(entry->to, err) && hl_folder_walk_enter(walk, entry->from, err);
     return !S_ISREG(entry->info.st_mode) || copy_file(entry, err);
 }
 
 bool hl_copy_tree(const char *from, const char *to, hl_copy_hook *hook, void *context,
                   hl_error *err)
 {
-    hl_arena arena = {0};
-    hl_paths pending = {0};
-    HL_PUSH(pending, from);
+    hl_folder_walk walk = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < pending.len; i++) {
-        hl_copy_entry entry = {pending.at[i],
-                               hl_str_printf(&arena, "%s%s", to, pending.at[i] + strlen(from)).ptr};
-        if (lstat(entry.from, &entry.info) != 0)
-            ok = errno == ENOENT || hl_fail_errno(err, "cannot read %s", entry.from);
-        else
-            ok = (!hook || hook(context, &entry, err)) &&
-                 (entry.is_done || copy_entry(&entry, &arena, &pending, err));
+    for (hl_folder_walk_add(&walk, from); ok && hl_folder_walk_next(&walk);) {
+        if (walk.error) {
+            ok = walk.error == ENOENT || hl_fail_errno(err, "cannot read %s", walk.path);
+            continue;
+        }
+        hl_copy_entry entry = {walk.path,
+                               hl_str_printf(&walk.arena, "%s%s", to, walk.path + strlen(from)).ptr,
+                               walk.info};
+        ok = (!hook || hook(context, &entry, err)) &&
+             (entry.is_done || copy_entry(&entry, &walk, err));
     }
-    free((void *)pending.at);
-    hl_arena_free(&arena);
+    hl_folder_walk_free(&walk);
     return ok;
 }
 

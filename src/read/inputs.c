@@ -1,19 +1,13 @@
 #include "read/inputs.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/files.h"
+#include "io/folder_walk.h"
 #include "io/output_file.h"
 #include "io/sink.h"
 #include "read/format.h"
-
-/* An entry of a folder that is still to be looked at. */
-typedef struct {
-    const char *path;
-    size_t depth;
-} entry;
 
 typedef struct {
     hl_inputs *out;
@@ -22,14 +16,7 @@ typedef struct {
     bool (*is_one_input)(const char *folder);
     uint32_t operand;
     struct stat output_file, streams[2]; /* All zero unless it is a plain file. */
-    HL_VEC(entry) waiting;               /* The next one last. */
-    HL_VEC(struct stat) open_folders;    /* From the outermost in. */
 } gatherer;
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_mode && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 static uint64_t size_of(const struct stat *info)
 {
@@ -56,40 +43,15 @@ bool hl_names_many_files(const char *word)
 /* Nothing tells an earlier result from a recording, so neither is replaced. */
 static bool add_file(gatherer *work, const char *path, const struct stat *info, hl_error *err)
 {
-    if (is_same_file(&work->output_file, info))
+    if (hl_is_same_file(&work->output_file, info))
         return !hl_format_of(path, &(hl_read_request){0}) ||
                hl_fail(err, HL_ERR_SYSTEM,
                        "cannot write %s: it is one of the captures in %s; write elsewhere, or if "
                        "it is an earlier result, remove it first",
                        work->output, work->word);
-    if (!is_same_file(&work->streams[0], info) && !is_same_file(&work->streams[1], info))
+    if (!hl_is_same_file(&work->streams[0], info) && !hl_is_same_file(&work->streams[1], info))
         HL_PUSH(work->out->files, (hl_input){path, size_of(info), work->operand, true});
     return true;
-}
-
-static int last_name_first(const void *a, const void *b)
-{
-    return hl_str_compare_naturally(hl_str_of(((const entry *)b)->path),
-                                    hl_str_of(((const entry *)a)->path));
-}
-
-static bool open_folder(gatherer *work, entry folder, const struct stat *info, hl_error *err)
-{
-    work->open_folders.len = folder.depth;
-    for (size_t i = 0; i < work->open_folders.len; i++)
-        if (is_same_file(&work->open_folders.at[i], info))
-            return true; /* A link back up, to files that are being read already. */
-    HL_PUSH(work->open_folders, *info);
-    hl_paths paths = {0};
-    bool ok = hl_list_folder(folder.path, &work->out->arena, &paths, err);
-    size_t first = work->waiting.len;
-    for (size_t i = 0; i < paths.len; i++)
-        if (hl_str_basename(hl_str_of(paths.at[i])).ptr[0] != '.')
-            HL_PUSH(work->waiting, (entry){paths.at[i], folder.depth + 1});
-    if (work->waiting.at)
-        qsort(work->waiting.at + first, work->waiting.len - first, sizeof(entry), last_name_first);
-    free((void *)paths.at);
-    return ok;
 }
 
 /* Whether it is a link to something that the folder holds anyway, as "latest" often is. */
@@ -107,28 +69,28 @@ static bool add_folder(gatherer *work, const char *path, const struct stat *top,
     if (work->is_one_input && work->is_one_input(path))
         return add_file(work, path, top, err);
     const char *whole = hl_path_absolute(&work->out->arena, path);
-    bool ok = open_folder(work, (entry){path}, top, err);
-    while (ok && work->waiting.len) {
-        entry next = work->waiting.at[--work->waiting.len];
-        struct stat info;
+    hl_folder_walk walk = {.as_browsed = true};
+    bool ok = hl_folder_walk_enter(&walk, path, err);
+    while (ok && hl_folder_walk_next(&walk)) {
+        const char *next = hl_str_copy(&work->out->arena, hl_str_of(walk.path)).ptr;
         hl_error closed;
-        if (stat(next.path, &info) != 0)
-            hl_notify(work->observer, HL_NOTICE_DAMAGE, "left out %s: cannot open it: %s",
-                      next.path, strerror(errno));
-        else if (links_within(work, next.path, whole))
+        if (walk.error)
+            hl_notify(work->observer, HL_NOTICE_DAMAGE, "left out %s: cannot open it: %s", next,
+                      strerror(walk.error));
+        else if (links_within(work, next, whole))
             hl_notify(work->observer, HL_NOTICE_CHOICE,
-                      "left out %s: it links to another part of the folder", next.path);
-        else if (hl_path_is_earlier_result(next.path))
+                      "left out %s: it links to another part of the folder", next);
+        else if (hl_path_is_earlier_result(next))
             hl_notify(work->observer, HL_NOTICE_CHOICE,
-                      "left out %s: it is an earlier result that hotlap set aside", next.path);
-        else if (S_ISREG(info.st_mode))
-            ok = add_file(work, next.path, &info, err);
-        else if (!S_ISDIR(info.st_mode))
-            hl_notify(work->observer, HL_NOTICE_CHOICE, "left out %s: it is no plain file",
-                      next.path);
-        else if (!open_folder(work, next, &info, &closed))
+                      "left out %s: it is an earlier result that hotlap set aside", next);
+        else if (S_ISREG(walk.info.st_mode))
+            ok = add_file(work, next, &walk.info, err);
+        else if (!S_ISDIR(walk.info.st_mode))
+            hl_notify(work->observer, HL_NOTICE_CHOICE, "left out %s: it is no plain file", next);
+        else if (!hl_folder_walk_enter(&walk, next, &closed))
             hl_notify(work->observer, HL_NOTICE_DAMAGE, "left out a folder: %s", closed.message);
     }
+    hl_folder_walk_free(&walk);
     return ok;
 }
 
@@ -229,8 +191,6 @@ bool hl_inputs_gather_with(const char *const *words, size_t count, const char *o
         work.word = words[work.operand];
         ok = add_word(&work, err);
     }
-    free(work.waiting.at);
-    free(work.open_folders.at);
     return ok;
 }
 

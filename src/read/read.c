@@ -86,10 +86,11 @@ static hl_str whole_lines_of(hl_str head, bool is_whole_file)
                                             : hl_str_slice(head, 0, hl_cut_at_line(NULL, head));
 }
 
-/* What the content of a file says that it is. At most one of the two is set. */
+/* What the content of a file says that it is. At most one of the three is set. */
 typedef struct {
     const hl_format *format;
     const hl_other_format *other;
+    bool is_not_text;
 } identity;
 
 static const hl_format *known_format_of(hl_str head, bool is_whole_file, const char *path)
@@ -106,7 +107,8 @@ static const hl_format *known_format_of(hl_str head, bool is_whole_file, const c
 static identity identify(hl_str head, bool is_whole_file, const char *path)
 {
     const hl_format *format = known_format_of(head, is_whole_file, path);
-    return (identity){format, format ? NULL : hl_other_format_of(head, NULL)};
+    const hl_other_format *other = format ? NULL : hl_other_format_of(head, NULL);
+    return (identity){format, other, !format && !other && !hl_starts_as_text(head)};
 }
 
 /* A log can start with what looks like folded stacks, so they are sure only with a ';' in a file
@@ -229,11 +231,14 @@ static bool read_source(hl_source *source, const char *path, const hl_read_reque
     if (request->growing)
         hl_source_expect_more(source);
     const hl_format *format = NULL;
-    identity seen;
+    identity seen = {0};
     hl_str head;
     bool ok = detect(source, path, request, &format, &seen, &head, err) &&
               run_reader(format, source, head, request, out, err) &&
               check_damage(out, format, seen, request, err) && check_kind(out, request, err);
+    if (!ok && seen.is_not_text && err->kind == HL_ERR_INPUT && !out->usable &&
+        !(format && format->ignores_lines))
+        hl_error_set(err, HL_ERR_INPUT, "it is in no format that hotlap knows: " HL_NOT_TEXT);
     if (ok && seen.other)
         hl_notify(request->observer, HL_NOTICE_DOUBT,
                   "%s: it was read as %s because of --from, but it seems to be %s",

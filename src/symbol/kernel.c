@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include "io/proc.h"
 #include "io/small_file.h"
 
 static size_t padded(size_t size)
@@ -71,7 +72,7 @@ hl_file_fate hl_kernel_symbols_read(const hl_kernel_identity *kernel, const char
     bool same = is_running(kernel, symfs);
     bool found =
         (symfs && strcmp(symfs, "/") != 0 && read_listing(kernel, path.ptr, out)) ||
-        (same && read_listing(kernel, "/proc/kallsyms", out)) ||
+        (same && read_listing(kernel, HL_PROC "/kallsyms", out)) ||
         (build_id.len &&
          read_listing(kernel, hl_perf_cache_path(symfs, build_id, "kallsyms", &path), out));
     hl_buf_free(&path);

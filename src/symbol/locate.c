@@ -1,4 +1,5 @@
 #include "symbol/locate.h"
+#include "io/proc.h"
 
 #include <inttypes.h>
 #include <sys/types.h>
@@ -96,13 +97,13 @@ static hl_binary *seek_through_processes(search *state)
     const hl_binary_query *query = state->query;
     for (size_t i = 0; i < query->pid_count; i++) {
         uint32_t pid = query->pids[i];
-        hl_buf_printf(&state->root, "/proc/%" PRIu32 "/root", pid);
+        hl_buf_printf(&state->root, HL_PROC "/%" PRIu32 "/root", pid);
         hl_binary *binary = try_path(state, "%s%s", hl_buf_cstr(&state->root), query->path);
         if (!binary && i == 0) { /* These two reach a file that has been deleted. */
             hl_file_fate so_far = state->fate;
-            binary = try_path(state, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid,
+            binary = try_path(state, HL_PROC "/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid,
                               query->start, query->end);
-            binary = binary ? binary : try_path(state, "/proc/%" PRIu32 "/exe", pid);
+            binary = binary ? binary : try_path(state, HL_PROC "/%" PRIu32 "/exe", pid);
             state->fate = binary ? state->fate : so_far;
         }
         if (binary)

@@ -152,6 +152,25 @@ def test_the_layer_check_notices_faults(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("owner", "line"),
+    [
+        ("exec/child.c", "pid_t pid = vfork();"),
+        ("exec/child.c", "posix_spawn(&pid, path, NULL, NULL, argv, environ);"),
+        ("io/signals.c", "sigaction(SIGINT, &action, NULL);"),
+        ("io/proc.c", 'open("/proc/stat", O_RDONLY);'),
+        ("io/files.c", "DIR *folder = opendir(path);"),
+    ],
+)
+def test_the_layer_check_keeps_each_job_with_its_owner(owner, line, tmp_path):
+    for name in (owner, "pgo/a.c"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(line)
+    check = [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path]
+    (fault,) = subprocess.run(check, capture_output=True, text=True).stderr.splitlines()
+    assert f"pgo/a.c:1: only {owner}" in fault
+
+
+@pytest.mark.parametrize(
     ("start", "advice"),
     [
         (b'{"hotlap_history": 1, "commit": "a", "wl": "w", "value": 1}\n', "hotlap history"),

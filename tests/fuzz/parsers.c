@@ -4,11 +4,12 @@
 
 #include "analyze/runs/life.h"
 #include "cli/command.h"
-#include "exec/family.h"
 #include "exec/machine.h"
+#include "exec/process_tree.h"
 #include "exec/task_store.h"
 #include "exec/words.h"
 #include "harness.h"
+#include "io/proc.h"
 #include "measure/launch_log.h"
 #include "measure/protocol.h"
 #include "measure/record/running.h"
@@ -124,18 +125,18 @@ static void proc_maps(trial *self)
     hl_perf_replay_init(&replay, &(hl_perf_origin){.request = &request}, profile);
     stand_in_for(SMALL_FILES, self->input);
     hl_introduce_process(&replay, (uint32_t)getpid(), 0);
-    hl_process_of_thread(1);
+    hl_proc_status_id(1, "Tgid:");
     hl_perf_replay_free(&replay);
     hl_profile_free(profile);
 }
 
-/* The family is never ended, which would kill the processes that the input names. */
+/* The tree is never ended, which would kill the processes that the input names. */
 static void proc_stat(trial *self)
 {
-    static hl_family family;
+    static hl_process_tree tree;
     stand_in_for(SMALL_FILES, self->input);
     hl_load_since(hl_load_now());
-    hl_family_read(&family, true);
+    hl_process_tree_read(&tree, true);
 }
 
 static void stored_tasks(trial *self)

@@ -1,6 +1,7 @@
 """Files as people really save them, and files that cannot be used."""
 
 import gzip
+import re
 import subprocess
 
 import perf_text
@@ -24,7 +25,6 @@ SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-le"),
     "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
-    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "blank lines": lambda text: f"\n \n{text}\n\n".encode(),
     "trailing blanks": lambda text: text.replace("\n", " \t\n").encode(),
@@ -50,6 +50,34 @@ def test_the_saving_does_not_matter(kind, saving, tmp_path):
     assert (
         fold("-", "--strict", stdin=path.read_bytes(), env={"HOTLAP_BLOCK_SIZE": 5001}) == expected
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+@pytest.mark.parametrize(
+    "command", ["fold", "fold --from folded", "frames", "history", "bench -o out --suite"]
+)
+def test_other_text_with_nul_bytes_is_refused_with_that_cause(command, encoding, tmp_path):
+    (tmp_path / "wide").write_bytes("\r\nmain;work 3\r\n".encode(encoding))
+    assert "NUL bytes" in run(*command.split(), "wide", status=1, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a;é 3\n".encode("utf-16-le"), {"a;é": 3}),
+        ("a;\ud800b 3\n".encode("utf-16", "surrogatepass"), {"a;b": 3}),
+    ],
+)
+def test_the_cure_for_a_refused_encoding_works(content, expected):
+    cure = re.search("`(iconv .*)`", run("fold", stdin=content, status=1).stderr)[1]
+    converted = subprocess.run(cure.split(), input=content, capture_output=True).stdout
+    assert fold(stdin=converted) == expected
+
+
+@pytest.mark.parametrize("missing", [1, 2, 3])
+def test_utf16_that_is_cut_inside_a_character_gives_its_whole_lines(missing):
+    done = run("fold", stdin="a;b 3\na;😀".encode("utf-16")[:-missing])
+    assert done.stdout == "a;b 3\n" and "middle of a character" in done.stderr
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstd])

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "io/proc.h"
 #include "io/signals.h"
-#include "measure/record/running.h"
 
 enum { GRACE_MS = 2000, POLL_MS = 10 };
 
@@ -65,8 +65,8 @@ bool hl_command_has_ended(hl_recorded_command *command)
 static void signal_tree(pid_t pid, int number)
 {
     hl_ids tree = {0};
-    hl_add_process(&tree, (uint32_t)pid);
-    hl_add_descendants(&tree);
+    hl_proc_add_process(&tree, (uint32_t)pid);
+    hl_proc_add_descendants(&tree);
     for (size_t i = 0; i < tree.len; i++)
         kill((pid_t)tree.at[i], number);
     free(tree.at);

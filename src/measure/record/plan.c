@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "io/proc.h"
 #include "io/small_file.h"
 #include "read/stacks/perf/records.h"
 
@@ -22,24 +23,18 @@ int hl_open_event(const struct perf_event_attr *attributes, int tid, int cpu)
     return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool read_number(const char *path, int64_t *out)
+static bool read_number(const char *path, uint64_t *out)
 {
     hl_buf text = {0};
     hl_read_small_file(AT_FDCWD, path, &text);
-    hl_str digits = hl_str_trim(hl_buf_str(&text));
-    bool is_negative = hl_str_take(&digits, HL_S("-"));
-    uint64_t size;
-    bool ok = hl_parse_u64(digits, &size);
-    if (ok)
-        *out = is_negative ? -(int64_t)size : (int64_t)size;
+    bool ok = hl_parse_u64(hl_str_trim(hl_buf_str(&text)), out);
     hl_buf_free(&text);
     return ok;
 }
 
 static bool fail_for_permission(const hl_planned_event *event, int tid, hl_error *err)
 {
-    int64_t level = 2;
-    read_number("/proc/sys/kernel/perf_event_paranoid", &level);
+    int64_t level = hl_kernel_setting("perf_event_paranoid", 2);
     int needed = tid < 0 ? 0 : event->attributes.exclude_kernel ? 2 : 1;
     if (level > needed && geteuid() != 0)
         return hl_fail(err, HL_ERR_SYSTEM,
@@ -110,9 +105,9 @@ static bool find_tracepoint(hl_arena *arena, hl_str name, uint64_t *config, hl_e
     for (size_t i = 0; i < HL_COUNT(roots); i++) {
         hl_str path = hl_str_printf(arena, "%s/events/%.*s/%.*s/id", roots[i], HL_STR_ARG(group),
                                     HL_STR_ARG(rest));
-        int64_t id;
+        uint64_t id;
         if (read_number(path.ptr, &id)) {
-            *config = (uint64_t)id;
+            *config = id;
             return true;
         }
     }
@@ -152,8 +147,7 @@ static void set_pace(const hl_record_request *request, struct perf_event_attr *a
         attributes->sample_period = HL_MAX(request->period, 1);
         return;
     }
-    int64_t most = INT64_MAX;
-    read_number("/proc/sys/kernel/perf_event_max_sample_rate", &most);
+    int64_t most = hl_kernel_setting("perf_event_max_sample_rate", INT64_MAX);
     attributes->freq = 1;
     attributes->sample_type |= HL_SAMPLE_PERIOD;
     attributes->sample_freq =
@@ -259,8 +253,7 @@ static void tell_of_limits(const hl_record_request *request, const hl_planned_ev
 
 bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err)
 {
-    int64_t chain_limit = 0;
-    read_number("/proc/sys/kernel/perf_event_max_stack", &chain_limit);
+    int64_t chain_limit = hl_kernel_setting("perf_event_max_stack", 0);
     *out = (hl_record_plan){.chain_limit = (size_t)chain_limit};
     if (request->off_cpu && !add_waits(request, out, err))
         return false;

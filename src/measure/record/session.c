@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "io/proc.h"
 #include "io/signals.h"
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
@@ -55,18 +56,18 @@ static bool choose_threads(session *run, hl_ids *tids, hl_error *err)
         return true;
     }
     if (request->whole_machine) {
-        hl_add_all_processes(&run->pids);
+        hl_proc_add_processes(&run->pids);
         return true;
     }
     for (size_t i = 0; i < request->pid_count; i++) {
-        uint32_t pid = hl_process_of_thread(request->pids[i]);
+        uint32_t pid = hl_proc_status_id(request->pids[i], "Tgid:");
         if (!pid)
             return hl_fail(err, HL_ERR_SYSTEM, "there is no process %" PRIu32, request->pids[i]);
-        hl_add_process(&run->pids, pid);
+        hl_proc_add_process(&run->pids, pid);
     }
-    hl_add_descendants(&run->pids);
+    hl_proc_add_descendants(&run->pids);
     for (size_t i = 0; i < run->pids.len; i++)
-        hl_add_threads_of(run->pids.at[i], tids);
+        hl_proc_add_threads(run->pids.at[i], tids);
     return tids->len || hl_fail(err, HL_ERR_SYSTEM, "the process has no threads to sample");
 }
 

@@ -59,6 +59,8 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     const hl_other_format *other = format ? NULL : hl_other_format_of(head, NULL);
     if (other && !other->is_read_elsewhere)
         return hl_other_format_refuse(other, err);
+    if (!hl_starts_as_text(head))
+        return hl_fail(err, HL_ERR_INPUT, HL_NOT_TEXT);
     hl_str start = hl_str_trim_start(builder->text);
     if (hl_str_starts(start, HL_S("[")) || hl_str_starts(start, HL_S("{")) ||
         hl_str_contains(start, HL_S("\n{\""))) {

@@ -214,7 +214,7 @@ hl_str hl_perf_metric_name(hl_arena *arena, hl_str event)
         return event;
     hl_str_take(&rest, HL_S(":"));
     /* As perf spells it where all cores are alike: "cycles:P", or "mem-loads/ldlat=30/P". */
-    hl_str name;
+    hl_str name = {0};
     hl_str_split(&terms, ',', &name);
     if (terms.len)
         return hl_str_printf(arena, "%.*s/%.*s/%.*s", HL_STR_ARG(name), HL_STR_ARG(terms),

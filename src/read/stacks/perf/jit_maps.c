@@ -8,6 +8,7 @@
 
 #include "base/threads.h"
 #include "io/files.h"
+#include "io/proc.h"
 #include "io/small_file.h"
 
 #define NS_PER_S INT64_C(1000000000)
@@ -24,30 +25,15 @@ static int64_t clock_ns(clockid_t clock)
     return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-static hl_str read_about(uint32_t pid, const char *name, hl_buf *room)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRIu32 "/%s", pid, name);
-    hl_read_small_file(AT_FDCWD, path, room);
-    return hl_buf_str(room);
-}
-
 /* Since 1970; 0 if no such process runs. */
 static int64_t start_of_running(uint32_t pid)
 {
     int64_t start_ns = 0;
 #if HL_LINUX
-    enum { FIELDS_AFTER_NAME = 20 };
     hl_buf room = {0};
-    hl_str rest = read_about(pid, "stat", &room);
-    rest = hl_str_trim(hl_str_from(rest, hl_str_find_last_byte(rest, ')') + 1));
-    hl_str field = {0};
-    for (int i = 0; i < FIELDS_AFTER_NAME; i++)
-        hl_str_split(&rest, ' ', &field);
-    uint64_t ticks;
-    if (hl_parse_u64(field, &ticks))
-        start_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-                   (int64_t)ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    hl_proc_stat stat;
+    if (hl_proc_read_stat(pid, &room, &stat))
+        start_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + stat.started_ns;
     hl_buf_free(&room);
 #else
     (void)pid;
@@ -55,31 +41,18 @@ static int64_t start_of_running(uint32_t pid)
     return start_ns;
 }
 
-/* Files belong to the last of the four user ids, and a container's process has the last pid. */
-static void read_status(uint32_t pid, hl_jit_writer *writer)
-{
-    hl_buf room = {0};
-    hl_str line;
-    for (hl_str rest = read_about(pid, "status", &room); hl_str_split(&rest, '\n', &line);) {
-        uint64_t last;
-        if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, '\t') + 1), &last))
-            continue;
-        if (hl_str_starts(line, HL_S("NSpid:")))
-            writer->inner_pid = (uint32_t)last;
-        if (hl_str_starts(line, HL_S("Uid:")))
-            writer->user = (uint32_t)last;
-    }
-    hl_buf_free(&room);
-}
-
 void hl_jit_map_meet_process(hl_perf_module *module, uint32_t pid)
 {
     module->was_sought = true;
     module->writer.started_ns = start_of_running(pid);
-    read_status(pid, &module->writer);
+    /* A container's process has the last pid, and files belong to the last of the four user ids. */
+    uint32_t inner_pid = hl_proc_status_id(pid, "NSpid:");
+    if (inner_pid)
+        module->writer.inner_pid = inner_pid;
+    module->writer.user = hl_proc_status_id(pid, "Uid:");
     /* The map is read at the end, when only an open folder still leads into a container. */
     char path[64];
-    snprintf(path, sizeof path, "/proc/%" PRIu32 "/root/tmp", pid);
+    snprintf(path, sizeof path, HL_PROC "/%" PRIu32 "/root/tmp", pid);
     struct stat theirs;
     struct stat ours;
     if (stat(path, &theirs) == 0 &&
@@ -125,9 +98,7 @@ static lifetime lifetime_in_file(const hl_perf_code *code, hl_jit_writer *writer
         life.to_ns = HL_MIN(life.to_ns, running_ns - LIVE_SLACK_NS);
     } else if (running_ns && !process->ended) {
         life.from_ns = HL_MAX(life.from_ns, running_ns - LIVE_SLACK_NS);
-        hl_jit_writer running = *writer;
-        read_status(process->pid, &running);
-        writer->user = running.user;
+        writer->user = hl_proc_status_id(process->pid, "Uid:");
     }
     return life;
 }

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "exec/process.h"
+#include "io/proc.h"
 
 static bool exists(const char *pattern)
 {
@@ -21,7 +22,7 @@ static const char *target_ending(const char *machine)
         return "x64";
     if (strcmp(machine, "aarch64") != 0 && strcmp(machine, "arm64") != 0)
         return machine;
-    if (exists("/proc/device-tree/tegra*"))
+    if (exists(HL_PROC "/device-tree/tegra*"))
         return "tegra-armv8";
     return exists("/sys/module/nvidia") ? "sbsa-armv8" : "armv8";
 }
