@@ -81,7 +81,7 @@ static void tally_iterations(hl_comparison *comparison, size_t index,
         size_t block = i * blocks / count;
         sizes.us[block]++;
         times.us[block] += filtered ? iteration->sum_us : iteration->span_us;
-        if (iterations->kind != HL_FRAMES_OF_PRESENTS && !filtered)
+        if (!filtered)
             sums[idle].us[block] += iteration->idle_us;
         for (size_t k = 0; k < iteration->member_count; k++) {
             const hl_iteration_member *member = &iteration->members[k];
@@ -143,7 +143,7 @@ static hl_str program_of(const hl_iterations *iterations)
 
 static void note_other_programs(hl_comparison *comparison, const hl_iterations *all)
 {
-    for (size_t i = 1; all->kind == HL_FRAMES_OF_PRESENTS && i < comparison->count; i++) {
+    for (size_t i = 1; all->kind->screen && i < comparison->count; i++) {
         if (hl_str_eq(program_of(all), program_of(&all[i])) || !program_of(all).len ||
             !program_of(&all[i]).len)
             continue;
@@ -171,7 +171,7 @@ static bool try_iterations(hl_comparison *comparison, hl_tally *tally, extent *e
         const hl_view_options *view = comparison->options->view;
         diff->filtered = view->focus || view->ignore || view->thread;
         note_other_programs(comparison, all);
-    } else if (ok && found && all->kind != HL_FRAMES_OF_SPANS) {
+    } else if (ok && found && all->kind->is_rendered) {
         ok = hl_fail_within(err, "cannot compare the frames of %s", comparison->inputs->name);
     } else if (found) {
         HL_DIFF_NOTE(

@@ -1,7 +1,6 @@
 /* Decides what a trace's iterations are. */
 #include <inttypes.h>
 
-#include "analyze/frames/encoder_args.h"
 #include "analyze/frames/steps.h"
 #include "analyze/frames/streams.h"
 #include "base/sort.h"
@@ -16,15 +15,15 @@ typedef struct {
     uint64_t count;
     double total;
     uint32_t roles;
-    bool presented;
+
     claim claim;
-} family;
+} name_stem;
 
-typedef HL_VEC(family) families;
+typedef HL_VEC(name_stem) name_stems;
 
-static claim claim_of(const hl_trace *trace, const family *named)
+static claim claim_of(const hl_trace *trace, const name_stem *named)
 {
-    if (named->presented)
+    if (named->roles & HL_SPAN_ITERATION)
         return STATED;
     if ((named->roles & HL_SPAN_STATED_STEP) || hl_str_eq(named->stem, HL_S("GC")))
         return WELL_KNOWN;
@@ -37,11 +36,11 @@ static claim claim_of(const hl_trace *trace, const family *named)
     return named->total >= (double)(trace->end - trace->start) / 2 ? COVERS_MOST : NO_CLAIM;
 }
 
-static families take_census(const hl_trace *trace, const hl_iterations_options *options)
+static name_stems count_stems(const hl_trace *trace, const hl_iterations_options *options)
 {
-    families all = {0};
+    name_stems all = {0};
     hl_strings stems = {0};
-    uint32_t *family_of = hl_alloc_ids(hl_strings_count(&trace->strings));
+    uint32_t *stem_of = hl_alloc_ids(hl_strings_count(&trace->strings));
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         if (track->kind == HL_TRACK_GPU || !hl_iterations_track_is_wanted(trace, options, t))
@@ -50,29 +49,27 @@ static families take_census(const hl_trace *trace, const hl_iterations_options *
             const hl_span *span = &track->spans.at[i];
             if (!span->name || (span->flags & HL_SPAN_UNCOUNTED))
                 continue;
-            if (family_of[span->name] >= all.len) {
+            if (stem_of[span->name] >= all.len) {
                 hl_str stem = hl_name_stem(hl_trace_text(trace, span->name));
-                family_of[span->name] = hl_strings_intern(&stems, stem) - 1;
-                if (family_of[span->name] >= all.len)
-                    HL_PUSH(all, (family){stem});
-                family *named = &all.at[family_of[span->name]];
-                named->presented |= hl_span_is_present(trace, span);
-                named->roles |= span->flags;
+                stem_of[span->name] = hl_strings_intern(&stems, stem) - 1;
+                if (stem_of[span->name] >= all.len)
+                    HL_PUSH(all, (name_stem){stem});
+                all.at[stem_of[span->name]].roles |= span->flags;
             }
-            all.at[family_of[span->name]].count++;
-            all.at[family_of[span->name]].total += (double)span->duration;
+            all.at[stem_of[span->name]].count++;
+            all.at[stem_of[span->name]].total += (double)span->duration;
         }
     }
     for (size_t i = 0; i < all.len; i++)
         all.at[i].claim = claim_of(trace, &all.at[i]);
-    free(family_of);
+    free(stem_of);
     hl_strings_free(&stems);
     return all;
 }
 
 static int by_claim(const void *context, uint32_t a, uint32_t b)
 {
-    const family *all = context;
+    const name_stem *all = context;
     return all[a].claim != all[b].claim ? HL_COMPARE(all[b].claim, all[a].claim)
                                         : HL_COMPARE(all[b].total, all[a].total);
 }
@@ -82,10 +79,10 @@ static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *o
                            hl_buf *advice)
 {
     enum { MOST_LISTED = 8, LONGEST_NAME = 100 };
-    families all = take_census(trace, options);
+    name_stems all = count_stems(trace, options);
     uint32_t *order = hl_sorted_ids(all.len, by_claim, all.at);
     for (size_t i = 0, listed = 0; i < all.len && listed < MOST_LISTED; i++) {
-        const family *named = &all.at[order[i]];
+        const name_stem *named = &all.at[order[i]];
         if (named->count > 1 || named->claim)
             hl_buf_printf(advice, "%s'%.*s' (%" PRIu64 ")",
                           listed++ ? ", " : "--frame NAME takes a span that repeats, such as ",
@@ -104,7 +101,7 @@ static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *o
 bool hl_iterations_are_obvious(const hl_trace *trace)
 {
     for (size_t i = 0; i < trace->marks.len; i++)
-        if (hl_mark_starts_encoder_frame(trace, &trace->marks.at[i]))
+        if (trace->marks.at[i].starts_iteration)
             return true;
     hl_buf advice = {0};
     bool found = find_obvious(trace, &(hl_iterations_options){0}, &advice).len > 0;
@@ -149,19 +146,23 @@ static void add_named_iterations(hl_iterations *iterations, const hl_iterations_
     free(matches);
 }
 
-static void add_encoder_iterations(hl_iterations *iterations, const hl_iterations_options *options)
+/* Takes those of one kind: the first that the options allow. */
+static void add_marked_iterations(hl_iterations *iterations, const hl_iterations_options *options)
 {
     const hl_trace *trace = iterations->trace;
-    hl_encoder_decoder decoder = {trace};
     for (size_t i = 0; i < trace->marks.len; i++) {
         const hl_mark *mark = &trace->marks.at[i];
-        if (!hl_mark_starts_encoder_frame(trace, mark) ||
+        const hl_iteration_kind *kind = trace->tracks.at[mark->track].iterations;
+        hl_str name = hl_trace_text(trace, mark->name);
+        if (!mark->starts_iteration || (iterations->all.len && kind != iterations->kind) ||
+            (options->choice.name && !hl_str_eq(name, hl_str_of(options->choice.name))) ||
             !hl_iterations_track_is_wanted(trace, options, mark->track))
             continue;
-        hl_encoder_args args;
-        hl_encoder_decode(&decoder, mark->args, HL_ENCODER_KEYS, &args);
-        HL_PUSH(iterations->all, (hl_iteration){args.numbers[HL_ENCODER_FRAME], mark->time,
-                                                INT64_MAX, .mark = mark, .track = mark->track});
+        iterations->kind = kind;
+        iterations->name = name;
+        uint64_t number = hl_args_count(hl_trace_args(trace, mark->args), kind->marked->number);
+        HL_PUSH(iterations->all,
+                (hl_iteration){number, mark->time, INT64_MAX, .mark = mark, .track = mark->track});
     }
 }
 
@@ -205,13 +206,16 @@ static bool refuse(const hl_iterations *iterations, const hl_iterations_options 
 {
     const hl_trace *trace = iterations->trace;
     size_t spans = 0;
+    const char *when_missing = "there are no spans";
     bool any_wanted = false;
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
+        const hl_iteration_kind *kind = trace->tracks.at[t].iterations;
+        when_missing = kind && kind->when_missing ? kind->when_missing : when_missing;
         spans += trace->tracks.at[t].spans.len;
         any_wanted |= hl_iterations_track_is_wanted(trace, options, t);
     }
     if (spans == 0)
-        return hl_fail(err, HL_ERR_INPUT, "there are no spans or encoders; " HL_ENCODER_HINT);
+        return hl_fail(err, HL_ERR_INPUT, "%s", when_missing);
     hl_buf advice = {0};
     if (any_wanted)
         find_obvious(trace, options, &advice);
@@ -232,11 +236,9 @@ static bool refuse(const hl_iterations *iterations, const hl_iterations_options 
 bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options *options,
                           const hl_observer *observer, hl_error *err)
 {
-    if (!options->choice.name || strcmp(options->choice.name, HL_ENCODER_FRAME_NAME) == 0)
-        add_encoder_iterations(iterations, options);
+    static const hl_iteration_kind plain_span = {0};
+    add_marked_iterations(iterations, options);
     if (iterations->all.len) {
-        iterations->kind = HL_FRAMES_OF_ENCODERS;
-        iterations->name = HL_S(HL_ENCODER_FRAME_NAME);
         sort_iterations(iterations);
         return true;
     }
@@ -250,8 +252,11 @@ bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options
         add_named_iterations(iterations, options);
     if (iterations->all.len == 0)
         return refuse(iterations, options, err);
-    if (hl_span_is_present(iterations->trace, iterations->all.at[0].span)) {
-        iterations->kind = HL_FRAMES_OF_PRESENTS;
+    const hl_iteration *first = iterations->all.at;
+    iterations->kind = first->span->flags & HL_SPAN_ITERATION
+                           ? iterations->trace->tracks.at[first->track].iterations
+                           : &plain_span;
+    if (iterations->kind->screen) {
         hl_iterations_keep_one_stream(iterations, observer);
     } else if (!options->choice.name && !options->no_guess) {
         hl_notify(observer, HL_NOTICE_CHOICE,

@@ -8,27 +8,26 @@
 #define HL_SORT_BEFORE(a, b) ((a)->span->start < (b)->span->start)
 #include "base/sort_template.h"
 
-static void gather_busy_times(hl_iterations *iterations)
+static void gather_stated_parts(hl_iterations *iterations)
 {
-    static const struct {
-        const char *key, *group;
-    } parts[] = {{"cpu_busy_ms", "CPU busy"}, {"gpu_busy_ms", "GPU busy"}};
-    uint32_t groups[HL_COUNT(parts)];
-    for (size_t k = 0; k < HL_COUNT(parts); k++)
-        groups[k] = hl_strings_intern(&iterations->groups.names, hl_str_of(parts[k].group));
+    const hl_stated_part *parts = iterations->kind->parts;
+    hl_ids groups = {0};
+    for (const hl_stated_part *part = parts; part->key; part++)
+        HL_PUSH(groups, hl_strings_intern(&iterations->groups.names, hl_str_of(part->name)));
     hl_iteration_member *next = iterations->members =
-        HL_NEW(hl_iteration_member, iterations->all.len * HL_COUNT(parts));
+        HL_NEW(hl_iteration_member, iterations->all.len * groups.len);
     for (size_t i = 0; i < iterations->all.len; i++) {
         hl_iteration *iteration = &iterations->all.at[i];
         iteration->members = next;
-        for (size_t k = 0; k < HL_COUNT(parts); k++) {
+        for (size_t k = 0; k < groups.len; k++) {
             double ms = hl_iteration_figure(iterations, iteration, hl_str_of(parts[k].key));
             if (ms >= 0 && ms < (double)HL_TIME_LIMIT / 1e6)
-                *next++ =
-                    (hl_iteration_member){iteration->span, ms * 1000, iteration->track, groups[k]};
+                *next++ = (hl_iteration_member){iteration->span, ms * 1000, iteration->track,
+                                                groups.at[k]};
         }
         iteration->member_count = (size_t)(next - iteration->members);
     }
+    free(groups.at);
 }
 
 static void make_room(hl_iterations *iterations, uint32_t *const *owners)
@@ -92,8 +91,8 @@ static void gather_track(hl_iterations *iterations, uint32_t index, uint32_t *ow
 bool hl_iterations_gather(hl_iterations *iterations, const hl_span_scope *scope,
                           const hl_observer *observer, hl_error *err)
 {
-    if (iterations->kind == HL_FRAMES_OF_PRESENTS) {
-        gather_busy_times(iterations);
+    if (iterations->kind->parts) {
+        gather_stated_parts(iterations);
         const hl_view_options *view = scope->view;
         return !(view->thread || view->focus || view->ignore || view->hide) ||
                hl_fail(err, HL_ERR_USAGE,

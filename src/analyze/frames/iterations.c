@@ -18,8 +18,7 @@ static const char *list_numbers(hl_iterations *iterations)
     return copy.ptr;
 }
 
-/* Deselects the iterations with other numbers, and lists in `missing` those that no iteration has.
- */
+/* Deselects the iterations with other numbers. Lists in `missing` the numbers that none has. */
 static bool keep_numbers(hl_iterations *iterations, const hl_iteration_numbers *numbers,
                          hl_buf *missing)
 {
@@ -96,10 +95,11 @@ bool hl_iterations_find(const hl_trace *trace, const hl_iterations_options *opti
                        "--by: no span in a frame has an argument '%.*s'; there are also shape and "
                        "class for an encoder log, and name, category, track and process",
                        HL_STR_ARG(options->grouping.arg));
-    if (out->kind == HL_FRAMES_OF_SPANS)
+    bool is_paced = !out->kind->marked && !out->kind->parts;
+    if (is_paced)
         hl_iterations_pace(out);
     hl_iterations_measure(out);
-    if (out->kind == HL_FRAMES_OF_SPANS)
+    if (is_paced)
         note_overlaps(out, observer);
     return true;
 }

@@ -2,20 +2,16 @@
  *
  * An iteration is anything that repeats: a rendered frame, a training step, a GC pause, a request.
  * Users know it as a frame, from `hotlap frames`; in C names that word is kept for a stack's
- * frames. Figures are doubles, added up in the order in which gpuprof.py added them, so that its
- * ties and roundings come out the same. */
+ * frames.
+ *
+ * Figures are doubles, added up in the order of the capture. The scripts that users compare them
+ * with do the same, so ties and roundings come out alike. */
 #ifndef HL_ITERATIONS_H
 #define HL_ITERATIONS_H
 
 #include "analyze/trace/span_filter.h"
 #include "base/number.h"
-
-typedef enum {
-    HL_FRAMES_OF_SPANS,    /* A repeated span, with what runs during it and what that launches. */
-    HL_FRAMES_OF_ENCODERS, /* See model/trace/encoders.h. */
-    HL_FRAMES_OF_PRESENTS, /* A frame-time capture. Its members are the busy times it states.
-                            */
-} hl_iterations_kind;
+#include "model/trace/iteration_kind.h"
 
 typedef HL_VEC(uint64_t) hl_iteration_numbers;
 
@@ -48,17 +44,12 @@ typedef struct {
     uint32_t group; /* HL_NONE if the filters leave it out. */
 } hl_iteration_member;
 
-/* Sums that only an encoder log has. They are whole numbers, not scaled. */
-typedef struct {
-    hl_fixed draws, load_kb, store_kb;
-} hl_pass_totals;
-
 typedef struct {
     uint64_t number;
     int64_t start, end; /* When work can start in it. */
-    /* These three are for iterations of spans; see pace.c. */
+    /* pace.c explains these three. */
     int64_t finish;       /* When its span and its GPU work have ended. */
-    int64_t timed_from;   /* `start`, or later if the iteration before was not finished by then. */
+    int64_t timed_from;   /* When its time begins: `start`, or later. */
     int64_t queued_until; /* When the GPU has done the work of no iteration that was ahead of it. */
     const hl_span *span;  /* One of these two is set. */
     const hl_mark *mark;
@@ -67,13 +58,13 @@ typedef struct {
     hl_iteration_member *members; /* By start. */
     size_t member_count;
 
-    size_t spans, passes;
-    double sum_us; /* Of the members' `us`. */
-    double
-        span_us; /* The iteration's time. For iterations of spans, from `timed_from` to `finish`. */
-    double idle_us; /* The part of that in which no member runs. */
-    double gpu_us;  /* For iterations of spans, when some GPU work runs. */
-    hl_pass_totals totals;
+    size_t spans;
+    size_t holders;                  /* See HL_SHOWS_HOLDERS. */
+    double sum_us;                   /* Of the members' `us`. */
+    double span_us;                  /* The iteration's time, from `timed_from` on. */
+    double idle_us;                  /* The part of that in which no member runs. */
+    double gpu_us;                   /* When some GPU work that it launched runs. */
+    hl_fixed totals[HL_MOST_TOTALS]; /* Of the summed arguments: whole numbers, not scaled. */
 } hl_iteration;
 
 /* Summed over the selected iterations. */
@@ -81,12 +72,12 @@ typedef struct {
     uint32_t group;
     uint64_t count;
     double us;
-    hl_pass_totals totals;
+    hl_fixed totals[HL_MOST_TOTALS];
 } hl_iteration_group;
 
 typedef struct {
     const hl_trace *trace;
-    hl_iterations_kind kind;
+    const hl_iteration_kind *kind;
     hl_str name;                     /* What an iteration is called in the trace. */
     HL_VEC(hl_iteration) all;        /* By input, then by start. There is at least one. */
     hl_ids selected;                 /* The same holds. */

@@ -1,16 +1,15 @@
 /* Works out each iteration's figures, and sums the selected iterations by group. */
-#include "analyze/frames/encoder_args.h"
+#include "analyze/frames/marked_work.h"
 #include "analyze/frames/steps.h"
 
 typedef struct {
     hl_iterations *iterations;
     uint32_t *row_of; /* By group. */
-    hl_encoder_decoder decoder;
-    hl_encoders encoders;
+    hl_work_list items;
 } measurer;
 
-#define HL_SORT_NAME sort_in_log_order
-#define HL_SORT_TYPE hl_encoder
+#define HL_SORT_NAME sort_in_capture_order
+#define HL_SORT_TYPE hl_work_item
 #define HL_SORT_BEFORE(a, b) ((a)->order < (b)->order)
 #include "base/sort_template.h"
 
@@ -40,38 +39,38 @@ static inline hl_iteration_group *count_member(measurer *work, hl_iteration *ite
     return row;
 }
 
-static void add_totals(hl_pass_totals *totals, const hl_encoder *encoder)
+static void add_totals(hl_fixed *totals, const hl_work_item *item)
 {
-    totals->draws += encoder->draws;
-    totals->load_kb += encoder->load_kb;
-    totals->store_kb += encoder->store_kb;
+    for (size_t k = 0; k < HL_MOST_TOTALS; k++)
+        totals[k] += item->summed[k];
 }
 
-static void measure_encoders(measurer *work, hl_iteration *iteration)
+static void measure_marked(measurer *work, hl_iteration *iteration)
 {
-    hl_encoders_of(&work->decoder, iteration, &work->encoders);
-    hl_encoder *encoders = work->encoders.at;
-    size_t count = work->encoders.len;
+    hl_list_marked_work(work->iterations, iteration, &work->items);
+    hl_work_item *items = work->items.at;
+    size_t count = work->items.len;
+    iteration->timed_from = count ? iteration->members[0].span->start : iteration->start;
     if (count == 0)
         return;
-    double end = encoders[0].start_us;
+    double end = items[0].start_us;
     for (size_t i = 0; i < count; i++) {
-        iteration->idle_us += HL_MAX(encoders[i].start_us, end) - end;
-        end = HL_MAX(encoders[i].start_us + encoders[i].us, end);
+        iteration->idle_us += HL_MAX(items[i].start_us, end) - end;
+        end = HL_MAX(items[i].start_us + items[i].us, end);
     }
-    iteration->span_us = end - encoders[0].start_us;
+    iteration->span_us = end - items[0].start_us;
 
-    sort_in_log_order(encoders, count);
+    sort_in_capture_order(items, count);
     for (size_t i = 0; i < count; i++) {
-        hl_iteration_member *member = &iteration->members[encoders[i].member];
-        member->us = encoders[i].us;
+        hl_iteration_member *member = &iteration->members[items[i].member];
+        member->us = items[i].us;
         if (member->group == HL_NONE)
             continue;
         hl_iteration_group *row = count_member(work, iteration, member);
-        iteration->passes += encoders[i].is_pass;
-        add_totals(&iteration->totals, &encoders[i]);
+        iteration->holders += items[i].is_holder;
+        add_totals(iteration->totals, &items[i]);
         if (row)
-            add_totals(&row->totals, &encoders[i]);
+            add_totals(row->totals, &items[i]);
     }
 }
 
@@ -103,27 +102,28 @@ static void measure_spans(measurer *work, hl_iteration *iteration)
     iteration->gpu_us = (double)gpu.length / 1000;
 }
 
-static void measure_present(measurer *work, hl_iteration *iteration)
+static void measure_stated(measurer *work, hl_iteration *iteration)
 {
     for (size_t i = 0; i < iteration->member_count; i++)
         count_member(work, iteration, &iteration->members[i]);
     iteration->spans = 1;
+    iteration->timed_from = iteration->start;
+    iteration->finish = iteration->end;
     iteration->sum_us = iteration->span_us = (double)iteration->span->duration / 1000;
 }
 
 void hl_iterations_measure(hl_iterations *iterations)
 {
-    measurer work = {iterations, hl_alloc_ids(hl_strings_count(&iterations->groups.names)),
-                     .decoder = {iterations->trace}};
+    measurer work = {iterations, hl_alloc_ids(hl_strings_count(&iterations->groups.names))};
     for (size_t i = 0; i < iterations->all.len; i++) {
-        if (iterations->kind == HL_FRAMES_OF_ENCODERS)
-            measure_encoders(&work, &iterations->all.at[i]);
-        else if (iterations->kind == HL_FRAMES_OF_SPANS)
-            measure_spans(&work, &iterations->all.at[i]);
+        if (iterations->kind->marked)
+            measure_marked(&work, &iterations->all.at[i]);
+        else if (iterations->kind->parts)
+            measure_stated(&work, &iterations->all.at[i]);
         else
-            measure_present(&work, &iterations->all.at[i]);
+            measure_spans(&work, &iterations->all.at[i]);
     }
     sort_rows(iterations->rows.at, iterations->rows.len);
     free(work.row_of);
-    free(work.encoders.at);
+    hl_work_list_free(&work.items);
 }

@@ -70,8 +70,7 @@ static void list_iterations(ownership *work)
         if (list->ids.len == 0)
             continue;
         bool alone = tracks_with_iterations[track->process]++ == 0;
-        bool ambiguous =
-            iterations->kind == HL_FRAMES_OF_SPANS && has_overlaps(iterations, &list->ids);
+        bool ambiguous = !iterations->kind->marked && has_overlaps(iterations, &list->ids);
         work->of_process[track->process] = alone && !ambiguous ? list : NULL;
     }
     free(tracks_with_iterations);
@@ -80,7 +79,7 @@ static void list_iterations(ownership *work)
 static void assign_by_time(ownership *work, uint32_t index)
 {
     const hl_track *track = &work->trace->tracks.at[index];
-    bool of_spans = work->iterations->kind == HL_FRAMES_OF_SPANS;
+    bool of_spans = !work->iterations->kind->marked;
     bool is_launched = of_spans && track->kind == HL_TRACK_GPU && !work->of_track[index].ids.len;
     iteration_list *list = list_for(work, index);
     uint32_t *owners = work->owners[index] = hl_alloc_ids(track->spans.len);

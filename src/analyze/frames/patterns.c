@@ -119,7 +119,7 @@ static void find_hitches(const hl_iterations *iterations, const series *time,
 {
     size_t skipped = out->steady.first;
     double *sums = HL_NEW(double, time->count);
-    for (size_t i = 0; i < time->count && iterations->kind != HL_FRAMES_OF_PRESENTS; i++)
+    for (size_t i = 0; i < time->count && !iterations->kind->parts; i++)
         sums[i] = iterations->all.at[skipped + i].sum_us;
     series work = series_of(sums, time->count, WORK_DEVIATIONS);
     out->time_limit = iterations->trace->is_polled ? INFINITY : time->rule.limit;

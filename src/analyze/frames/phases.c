@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "analyze/runs/compare.h"
-#include "model/trace/encoders.h"
 
 typedef HL_VEC(hl_ids) phase_lists;
 
@@ -74,7 +73,9 @@ bool hl_phases_summarise(const hl_runs *runs, uint64_t skip, double margin, hl_p
         free(lists.at[i].at);
     free(lists.at);
     if (out->phases == 0)
-        return hl_fail(err, HL_ERR_INPUT, "there is no A/B phase; the host writes " HL_PHASE_HINT);
+        return hl_fail(err, HL_ERR_INPUT,
+                       "there is no A/B phase; the host writes "
+                       "[ab] lines when started with DM_AB set to the frames per phase");
     if (out->phases == out->dropped)
         return hl_fail(err, HL_ERR_INPUT,
                        "every phase (%zu read) is numbered below %" PRIu64

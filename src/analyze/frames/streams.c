@@ -66,10 +66,11 @@ void hl_iterations_list_streams(const hl_trace *trace, uint32_t except, hl_buf *
     free(order);
 }
 
-bool hl_span_is_present(const hl_trace *trace, const hl_span *span)
+/* Null unless the track's spans are presents. */
+static const hl_screen *screen_of(const hl_track *track)
 {
-    return hl_str_eq(hl_trace_text(trace, span->category), HL_S("frame")) &&
-           hl_str_eq(hl_trace_text(trace, span->name), HL_S("Frame"));
+    bool is_stated = track->spans.len && (track->spans.at->flags & HL_SPAN_ITERATION);
+    return is_stated ? track->iterations->screen : NULL;
 }
 
 static hl_str program_of(const hl_trace *trace, uint32_t track)
@@ -89,21 +90,14 @@ static bool is_among(hl_str program, const char *names)
     return false;
 }
 
-/* A capture of the whole desktop has what composes it, and what presents beside a game: the shell,
- * launchers, overlays, recorders, browsers and players. */
-static standing standing_of(hl_str program)
+static standing standing_of(const hl_trace *trace, uint32_t track)
 {
-    if (is_among(program, "dwm,gamescope,kwin_wayland,kwin_x11,gnome-shell,Xorg,Xwayland,"
-                          "surfaceflinger,WindowServer,vrcompositor"))
+    const hl_iteration_kind *kind = trace->tracks.at[track].iterations;
+    if (!kind || !kind->screen)
+        return CANDIDATE;
+    if (is_among(program_of(trace, track), kind->screen->compositors))
         return COMPOSITOR;
-    return is_among(program,
-                    "<error>,<unknown>,explorer,ShellExperienceHost,StartMenuExperienceHost,"
-                    "SearchHost,TextInputHost,ApplicationFrameHost,Taskmgr,WindowsTerminal,devenv,"
-                    "Code,steam,steamwebhelper,EpicGamesLauncher,Battle.net,GameBar,NVIDIA Overlay,"
-                    "NVIDIA Share,RadeonSoftware,RTSS,MSIAfterburner,CapFrameX,PresentMon,obs64,"
-                    "Discord,Spotify,vlc,chrome,msedge,msedgewebview2,firefox")
-               ? BYSTANDER
-               : CANDIDATE;
+    return is_among(program_of(trace, track), kind->screen->bystanders) ? BYSTANDER : CANDIDATE;
 }
 
 /* The stream that is most likely under test, by each track's count of iterations. One with hardly
@@ -117,8 +111,8 @@ static uint32_t likeliest_stream(const hl_trace *trace, const size_t *counts)
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         if (counts[t] < fewest)
             continue;
-        standing own = standing_of(program_of(trace, t));
-        standing rival = standing_of(program_of(trace, best));
+        standing own = standing_of(trace, t);
+        standing rival = standing_of(trace, best);
         if (own > rival || (own == rival && counts[t] > counts[best]))
             best = t;
     }
@@ -131,7 +125,7 @@ static uint32_t own_stream(const hl_trace *trace)
     size_t *counts = HL_NEW(size_t, trace->tracks.len + 1);
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
-        if (track->spans.len && hl_span_is_present(trace, track->spans.at))
+        if (screen_of(track))
             counts[t] = track->spans.len;
     }
     uint32_t best = likeliest_stream(trace, counts);
@@ -155,6 +149,7 @@ bool hl_iterations_agree_on_program(const hl_trace *const *traces, size_t count,
 {
     *out = NULL;
     hl_str *own = HL_NEW(hl_str, count);
+    standing *standings = HL_NEW(standing, count);
     size_t highest = 0;
     size_t lowest = 0;
     bool named = true;
@@ -162,13 +157,14 @@ bool hl_iterations_agree_on_program(const hl_trace *const *traces, size_t count,
         uint32_t stream = own_stream(traces[i]);
         own[i] = stream == HL_NONE ? HL_S("") : program_of(traces[i], stream);
         named = own[i].len;
-        highest = standing_of(own[i]) > standing_of(own[highest]) ? i : highest;
-        lowest = standing_of(own[i]) < standing_of(own[lowest]) ? i : lowest;
+        standings[i] = named ? standing_of(traces[i], stream) : CANDIDATE;
+        highest = standings[i] > standings[highest] ? i : highest;
+        lowest = standings[i] < standings[lowest] ? i : lowest;
     }
-    standing best = standing_of(own[highest]);
+    standing best = standings[highest];
     size_t most = 0;
     for (size_t i = 0; named && i < count; i++) {
-        bool is_in_all = standing_of(own[i]) == best;
+        bool is_in_all = standings[i] == best;
         for (size_t k = 0; is_in_all && k < count; k++)
             is_in_all = iterations_of(traces[k], own[i]);
         if (is_in_all && iterations_of(traces[i], own[i]) > most) {
@@ -178,13 +174,14 @@ bool hl_iterations_agree_on_program(const hl_trace *const *traces, size_t count,
     }
     /* Builds of one game can differ in name, but the desktop is no stand-in for a game that is
      * gone. */
-    bool ok = !named || *out || standing_of(own[lowest]) == best ||
-              (standing_of(own[lowest]) == BYSTANDER && traces[lowest]->processes.len == 1) ||
+    bool ok = !named || *out || standings[lowest] == best ||
+              (standings[lowest] == BYSTANDER && traces[lowest]->processes.len == 1) ||
               hl_fail(err, HL_ERR_INPUT,
                       "one capture has frames of %s and another has none, only those of %s and the "
                       "like; --process chooses a program that both have",
                       own[highest].ptr, own[lowest].ptr);
     free(own);
+    free(standings);
     return ok;
 }
 

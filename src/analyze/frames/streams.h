@@ -8,9 +8,6 @@
 bool hl_iterations_track_is_wanted(const hl_trace *trace, const hl_iterations_options *options,
                                    uint32_t track);
 
-/* Whether the span is a row of a frame-time capture. */
-bool hl_span_is_present(const hl_trace *trace, const hl_span *span);
-
 /* Keeps the iterations of the busiest stream that is not the compositor's or another known
  * bystander's, if there is one, and says what else there is. */
 void hl_iterations_keep_one_stream(hl_iterations *iterations, const hl_observer *observer);

@@ -1,23 +1,22 @@
 #include "analyze/frames/timeline.h"
 
-#include "analyze/frames/encoder_args.h"
+#include "analyze/frames/marked_work.h"
 
-static void list_encoders(const hl_iterations *iterations, const hl_iteration *iteration,
-                          hl_timeline *out)
+static void list_marked(const hl_iterations *iterations, const hl_iteration *iteration,
+                        hl_timeline *out)
 {
-    hl_encoder_decoder decoder = {iterations->trace};
-    hl_encoders encoders = {0};
-    hl_encoders_of(&decoder, iteration, &encoders);
-    double end = encoders.len ? encoders.at[0].start_us : 0;
-    for (size_t i = 0; i < encoders.len; i++) {
-        const hl_encoder *encoder = &encoders.at[i];
-        const hl_iteration_member *member = &iteration->members[encoder->member];
+    hl_work_list items = {0};
+    hl_list_marked_work(iterations, iteration, &items);
+    double end = items.len ? items.at[0].start_us : 0;
+    for (size_t i = 0; i < items.len; i++) {
+        const hl_work_item *item = &items.at[i];
+        const hl_iteration_member *member = &iteration->members[item->member];
         if (member->group != HL_NONE)
-            HL_PUSH(*out, (hl_timeline_entry){member, encoder->start_us, encoder->us,
-                                              HL_MAX(encoder->start_us, end) - end});
-        end = HL_MAX(encoder->start_us + encoder->us, end);
+            HL_PUSH(*out, (hl_timeline_entry){member, item->start_us, item->us,
+                                              HL_MAX(item->start_us, end) - end});
+        end = HL_MAX(item->start_us + item->us, end);
     }
-    free(encoders.at);
+    hl_work_list_free(&items);
 }
 
 typedef struct {
@@ -56,9 +55,9 @@ static void list_spans(const hl_iterations *iterations, const hl_iteration *iter
 hl_timeline hl_iteration_timeline(const hl_iterations *iterations, const hl_iteration *iteration)
 {
     hl_timeline timeline = {0};
-    if (iterations->kind == HL_FRAMES_OF_ENCODERS)
-        list_encoders(iterations, iteration, &timeline);
-    else if (iterations->kind == HL_FRAMES_OF_SPANS)
+    if (iterations->kind->marked)
+        list_marked(iterations, iteration, &timeline);
+    else if (!iterations->kind->parts)
         list_spans(iterations, iteration, &timeline);
     return timeline;
 }

@@ -6,9 +6,10 @@
 
 typedef struct {
     const hl_iteration_member *member;
-    double start_us; /* As an encoder log has it, or else from the iteration's start. */
-    double us;
-    double gap_us; /* For how long before it nothing ran: in an encoder log, or on its track. */
+    /* For marked work, `start_us` is on the capture's clock and a gap is when nothing at all runs.
+     * Otherwise it is from the iteration's start, and a gap is on the member's own track. */
+    double start_us, us;
+    double gap_us; /* Before it. */
     size_t depth;  /* How many of the iteration's members hold it. */
 } hl_timeline_entry;
 

@@ -116,7 +116,7 @@ static bool view_timeline(const hl_job *job, const hl_iterations *frames,
                           const hl_iteration_report_options *options, hl_document *document,
                           hl_error *err)
 {
-    if (frames->kind == HL_FRAMES_OF_PRESENTS)
+    if (frames->kind->parts)
         return hl_fail(err, HL_ERR_INPUT,
                        "a frame-time capture has no timeline within a frame; --frames N shows what "
                        "it has");

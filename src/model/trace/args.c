@@ -3,9 +3,15 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/word.h"
 
-/* An entry is its kind in a byte, its key, and its value. A key is a varint: twice the length of
- * the text that follows, or twice an id plus one. Integers are zigzag varints. */
+/* An entry is a tag byte, its key, its word, and any text.
+ *
+ * - The tag has the kind in its low four bits, and in the others the word's size, of 1 to 8 bytes.
+ * - The key is a varint: twice the length of the text that follows, or twice an id plus one.
+ * - The word is an integer in zigzag form, or the length of the text. It is stored and loaded as
+ *   eight bytes whatever its size, since no processor can predict a branch on a value. */
+enum { SIZE_SHIFT = 4, KIND_BITS = 15, MOST_BYTES_BESIDE_KEY = 1 + 10 + 8 };
 
 static inline char *put_varint(char *at, uint64_t value)
 {
@@ -26,43 +32,38 @@ static inline uint64_t take_varint(const char **at)
     }
 }
 
-/* Leaves room for a varint, and returns where it goes. */
-static inline char *put_head(hl_buf *out, hl_arg_kind kind, hl_key key)
+static inline void put_entry(hl_buf *out, hl_arg_kind kind, hl_key key, uint64_t word)
 {
-    char *at = hl_buf_reserve(out, key.text.len + 21);
-    *at++ = (char)kind;
+    unsigned size = 8 - (unsigned)__builtin_clzll(word | 1) / 8;
+    char *at = hl_buf_reserve(out, key.text.len + MOST_BYTES_BESIDE_KEY);
+    *at++ = (char)(kind | size << SIZE_SHIFT);
     at = put_varint(at, key.id ? 2 * (uint64_t)key.id + 1 : 2 * (uint64_t)key.text.len);
-    if (key.id || key.text.len == 0)
-        return at;
-    memcpy(at, key.text.ptr, key.text.len);
-    return at + key.text.len;
-}
-
-static inline void put_counted(hl_buf *out, hl_arg_kind kind, hl_key key, uint64_t count)
-{
-    char *end = put_varint(put_head(out, kind, key), count);
-    out->len = (size_t)(end - out->ptr);
+    if (!key.id && key.text.len) {
+        memcpy(at, key.text.ptr, key.text.len);
+        at += key.text.len;
+    }
+    hl_store_le64(at, word);
+    out->len = (size_t)(at + size - out->ptr);
 }
 
 void hl_args_put(hl_buf *out, hl_arg_kind kind, hl_key key)
 {
-    char *end = put_head(out, kind, key);
-    out->len = (size_t)(end - out->ptr);
+    put_entry(out, kind, key, 0);
 }
 
 void hl_args_put_bool(hl_buf *out, hl_key key, bool value)
 {
-    put_counted(out, HL_ARG_BOOL, key, value ? 2 : 0);
+    put_entry(out, HL_ARG_BOOL, key, value ? 2 : 0);
 }
 
 void hl_args_put_int(hl_buf *out, hl_key key, int64_t value)
 {
-    put_counted(out, HL_ARG_INT, key, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+    put_entry(out, HL_ARG_INT, key, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
 }
 
 void hl_args_put_text(hl_buf *out, hl_arg_kind kind, hl_key key, hl_str text)
 {
-    put_counted(out, kind, key, text.len);
+    put_entry(out, kind, key, text.len);
     hl_buf_add(out, text);
 }
 
@@ -94,7 +95,8 @@ void hl_args_put_real(hl_buf *out, hl_key key, double value)
 void hl_args_step(hl_args *args, hl_arg *out)
 {
     const char *at = args->at;
-    out->kind = at ? (hl_arg_kind)*at++ : HL_ARG_END;
+    unsigned tag = at ? (unsigned char)*at++ : HL_ARG_END;
+    out->kind = tag & KIND_BITS;
     if (out->kind == HL_ARG_END) {
         args->at = at;
         return;
@@ -103,13 +105,14 @@ void hl_args_step(hl_args *args, hl_arg *out)
     out->key_id = key & 1 ? (uint32_t)(key / 2) : 0;
     out->key = key & 1 ? hl_strings_get(args->strings, out->key_id) : (hl_str){at, key / 2};
     at += key & 1 ? 0 : key / 2;
+    unsigned size = tag >> SIZE_SHIFT;
+    uint64_t word = hl_load_le64(at) & UINT64_MAX >> (64 - 8 * size);
+    at += size;
     if (out->kind == HL_ARG_INT || out->kind == HL_ARG_BOOL) {
-        uint64_t zigzag = take_varint(&at);
-        out->integer = (int64_t)(zigzag >> 1 ^ (zigzag & 1 ? UINT64_MAX : 0));
+        out->integer = (int64_t)(word >> 1 ^ (0 - (word & 1)));
     } else if (out->kind == HL_ARG_TEXT || out->kind == HL_ARG_NUMBER) {
-        out->text.len = take_varint(&at);
-        out->text.ptr = at;
-        at += out->text.len;
+        out->text = (hl_str){at, word};
+        at += word;
     }
     args->at = at;
     out->inside = *args;
@@ -232,6 +235,12 @@ bool hl_arg_to_real(const hl_arg *arg, double *out)
     }
     return (arg->kind == HL_ARG_NUMBER || arg->kind == HL_ARG_TEXT) &&
            hl_parse_real(arg->text, out);
+}
+
+uint64_t hl_args_count(hl_args args, const char *key)
+{
+    hl_arg arg;
+    return key && hl_args_find(args, hl_str_of(key), &arg) ? hl_arg_to_count(&arg) : 0;
 }
 
 static void describe_scalar(const hl_arg *arg, hl_buf *out)

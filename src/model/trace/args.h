@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "base/intern.h"
+#include "base/number.h"
 
 typedef enum {
     HL_ARG_END,
@@ -41,10 +42,14 @@ void hl_args_put_real(hl_buf *out, hl_key key, double value);
 /* `kind` is TEXT or NUMBER. */
 void hl_args_put_text(hl_buf *out, hl_arg_kind kind, hl_key key, hl_str text);
 
+/* Reading a list loads up to this many bytes past its end, so whatever holds it has that room. */
+enum { HL_ARGS_PADDING = 8 };
+
 /* Closes an object, an array or the list. */
 static inline void hl_args_put_end(hl_buf *out)
 {
-    hl_buf_add_byte(out, HL_ARG_END);
+    *hl_buf_reserve(out, 1 + HL_ARGS_PADDING) = HL_ARG_END;
+    out->len++;
 }
 
 /* A place in a list. A null `at` is an empty list. */
@@ -91,6 +96,19 @@ bool hl_args_find(hl_args args, hl_str path, hl_arg *out);
 
 /* The value of an INT, NUMBER, or TEXT that spells a number. */
 bool hl_arg_to_real(const hl_arg *arg, double *out);
+
+/* The value of an INT, or of a NUMBER or TEXT that spells a whole number; otherwise 0. */
+static inline uint64_t hl_arg_to_count(const hl_arg *arg)
+{
+    if (arg->kind == HL_ARG_INT)
+        return (uint64_t)arg->integer;
+    uint64_t count;
+    bool has_text = arg->kind == HL_ARG_NUMBER || arg->kind == HL_ARG_TEXT;
+    return has_text && hl_parse_u64(arg->text, &count) ? count : 0;
+}
+
+/* The whole number under `key`, or 0 if there is none or `key` is null. */
+uint64_t hl_args_count(hl_args args, const char *key);
 
 /* Appends a value as a label: text as it is, and what nests as in [1, {a: 2}]. */
 void hl_arg_describe(const hl_arg *arg, hl_buf *out);

@@ -35,7 +35,7 @@ uint32_t hl_trace_add_args(hl_trace *trace, hl_str list)
     size_t id = bytes->len / 4 + 1;
     if (id + list.len / 4 >= HL_NONE)
         hl_mem_exhausted();
-    memcpy(hl_buf_reserve(bytes, list.len + 8), list.ptr, list.len); /* See args_quick.h. */
+    memcpy(hl_buf_reserve(bytes, list.len + HL_ARGS_PADDING), list.ptr, list.len);
     bytes->len += (list.len + 3) & ~(size_t)3;
     return (uint32_t)id;
 }

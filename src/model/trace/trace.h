@@ -1,7 +1,7 @@
 /* trace.h: the trace model: tracks of spans, with marks, flows and arguments.
  *
  * Times are nanoseconds on the capture's own clock, within HL_TIME_LIMIT of 0. Text fields are ids
- * in `strings`, where 0 means "not stated". trace_build.h is how readers fill a trace. */
+ * in `strings`, where 0 means "not stated". build.h is how readers fill a trace. */
 #ifndef HL_TRACE_H
 #define HL_TRACE_H
 
@@ -38,6 +38,7 @@ enum {
     /* A part of the input being worked on, such as an included file. A span that crosses its start
      * or end, because a parser looked ahead, is cut there. */
     HL_SPAN_SECTION = 1 << 20,
+    HL_SPAN_ITERATION = 1 << 21, /* An iteration of its track's `iterations` kind. */
 
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
     /* These are no call of the program's. */
@@ -113,6 +114,7 @@ typedef struct {
     uint32_t name;
     /* In a finished trace, by start, and each parent before its children. */
     HL_VEC(hl_span) spans;
+    const struct hl_iteration_kind *iterations; /* That the capture states on it, or null. */
 } hl_track;
 
 /* An event with no length. `phase` is its Trace Event letter: 'i', 'I', 'R' and 'n' are instants,
@@ -121,6 +123,7 @@ typedef struct {
     int64_t time;
     uint32_t track, name, category, args;
     char phase;
+    bool starts_iteration; /* Of its track's `iterations` kind. */
 } hl_mark;
 
 static inline bool hl_mark_is_instant(const hl_mark *mark)

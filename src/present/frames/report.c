@@ -140,7 +140,7 @@ static void report_to_programs(const report *r)
     if (r->iterations->trace->is_polled)
         hl_document_field(document, "polled", hl_bool(true));
     add_summary_data(r);
-    if (r->iterations->kind == HL_FRAMES_OF_PRESENTS)
+    if (r->iterations->kind->screen)
         add_display_data(r);
     add_stretch_data(r, "warm_up", &r->patterns.warm_up, false);
     add_stretch_data(r, "steady", &r->patterns.steady, false);
@@ -168,15 +168,14 @@ static void add_headline(const report *r)
         hl_buf_printf(&what, " of %s", number_text(r, iterations->all.len));
     hl_buf_printf(&what, " %s%s", iterations->trace->is_polled ? "poll" : "frame",
                   iterations->all.len == 1 ? "" : "s");
-    if (iterations->kind == HL_FRAMES_OF_SPANS)
+    if (!iterations->kind->is_rendered)
         hl_buf_printf(&what, " of '%s'", iterations->name.ptr);
-    else if (iterations->kind == HL_FRAMES_OF_PRESENTS && iterations->trace->inputs.len == 1)
+    else if (iterations->kind->screen && iterations->trace->inputs.len == 1)
         hl_buf_printf(&what, " of %s", stream_name(r));
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s%s", r->options->title.ptr,
-                    r->options->format, hl_buf_cstr(&what),
-                    iterations->kind == HL_FRAMES_OF_ENCODERS
-                        ? ", each timed from first start to last end on the GPU"
-                        : "");
+    if (iterations->kind->how_timed)
+        hl_buf_printf(&what, ", each timed %s", iterations->kind->how_timed);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s", r->options->title.ptr,
+                    r->options->format, hl_buf_cstr(&what));
     hl_buf_free(&what);
     hl_document_say(document, HL_PART_PARAGRAPH, "Mean %s, p50 %s, p90 %s, p99 %s, max %s.",
                     hl_ms_text(document, times->mean_us), hl_ms_text(document, times->p50_us),
@@ -188,7 +187,7 @@ static void add_rates(const report *r)
 {
     hl_document *document = r->document;
     const hl_iteration_distribution *times = &r->times;
-    const char *unit = r->iterations->kind == HL_FRAMES_OF_SPANS ? "a second" : "fps";
+    const char *unit = r->iterations->kind->is_rendered ? "fps" : "a second";
     if (times->iterations > 1 && times->mean_us > 0)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%.1f %s; 1%% low %.1f, 0.1%% low %.1f (1 / the mean time of the slowest "
@@ -204,16 +203,21 @@ static void add_rates(const report *r)
                                HL_AS_PERCENT));
 }
 
-static void add_display(const report *r)
+static void add_stated_parts(const report *r)
 {
     hl_document *document = r->document;
-    const hl_iteration_display *display = &r->display;
     for (size_t i = 0; i < r->iterations->rows.len; i++) {
         const hl_iteration_group *row = &r->iterations->rows.at[i];
         hl_document_say(document, HL_PART_ITEM, "%s: mean %s.",
                         hl_span_group_name(&r->iterations->groups, row->group).ptr,
                         hl_ms_text(document, row->us / (double)row->count));
     }
+}
+
+static void add_display(const report *r)
+{
+    hl_document *document = r->document;
+    const hl_iteration_display *display = &r->display;
     if (display->shown.iterations)
         hl_document_say(
             document, HL_PART_ITEM, "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
@@ -326,7 +330,9 @@ static void report_to_people(const report *r)
     size_t width = options->width - MARGIN;
     add_headline(r);
     add_rates(r);
-    if (iterations->kind == HL_FRAMES_OF_PRESENTS)
+    if (iterations->kind->parts)
+        add_stated_parts(r);
+    if (iterations->kind->screen)
         add_display(r);
     size_t drawn = options->live ? HL_MIN(count, width) : count;
     if (drawn >= FEWEST_FOR_SPARKLINE)
@@ -337,8 +343,8 @@ static void report_to_people(const report *r)
     if (count == iterations->all.len)
         add_stretches(r);
     add_hitches(r);
-    if (iterations->kind != HL_FRAMES_OF_PRESENTS && iterations->rows.len) {
-        const char *usual_key = iterations->kind == HL_FRAMES_OF_ENCODERS ? "shape" : "name";
+    if (!iterations->kind->parts && iterations->rows.len) {
+        const char *usual_key = iterations->kind->span_name ? iterations->kind->span_name : "name";
         hl_document_say(document, HL_PART_HEADING, "The mean frame, by %s",
                         options->by ? options->by : usual_key);
         hl_add_iteration_group_table(document, iterations, options->most_groups);
@@ -358,7 +364,7 @@ void hl_report_iterations(hl_document *document, const hl_iterations *iterations
     r.times =
         hl_iteration_distribution_of(r.times_us, iterations->selected.len, options->budget_us);
     r.patterns = hl_iteration_patterns_of(iterations);
-    if (iterations->kind == HL_FRAMES_OF_PRESENTS)
+    if (iterations->kind->screen)
         r.display = hl_iteration_display_of(iterations);
     if (options->for_programs)
         report_to_programs(&r);

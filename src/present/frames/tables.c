@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "model/trace/encoders.h"
 
 static hl_fixed millionths(double value)
 {
@@ -32,140 +31,127 @@ const char *hl_ms_text(hl_document *document, double us)
                               : hl_str_printf(&document->arena, "%.2f ms", us / 1000).ptr;
 }
 
-static hl_value whole(hl_fixed number)
-{
-    return hl_exact(number * HL_FIXED_ONE);
-}
-
 /* Iteration numbers are typed back in, so they get no separators. */
 static hl_value plain(hl_document *document, uint64_t number)
 {
     return hl_text(hl_str_printf(&document->arena, "%llu", (unsigned long long)number));
 }
 
-static double host_figure(const hl_iterations *iterations, const hl_iteration *iteration,
-                          hl_encoder_key key)
-{
-    return hl_iteration_figure(iterations, iteration, hl_encoder_key_name(key));
-}
+/* What programs get of every kind of iteration, after its number. */
+static const hl_iteration_column common_columns[] = {
+    {HL_SHOWS_SPANS, "spans"},  {HL_SHOWS_SUM, "sum_us"},     {HL_SHOWS_TIME, "span_us"},
+    {HL_SHOWS_IDLE, "idle_us"}, {HL_SHOWS_START, "start_us"}, {0},
+};
 
-/* The columns that all kinds of iteration have, then each kind's own. */
-#define ITERATION_COLUMNS                                       \
-    {"frame"}, {"spans"}, {"sum_us"}, {"span_us"}, {"idle_us"}, \
-    {                                                           \
-        "start_us"                                              \
-    }
+static const hl_iteration_column span_columns[] = {
+    {HL_SHOWS_TIME, NULL, "Span"},
+    {HL_SHOWS_SUM, NULL, "Sum"},
+    {HL_SHOWS_IDLE, NULL, "Threads idle"},
+    {HL_SHOWS_OWN_TIME, "own_us"},
+    {HL_SHOWS_GPU_BUSY, "gpu_us", "GPU busy"},
+    {HL_SHOWS_LATENCY, "latency_us"},
+    {HL_SHOWS_SPANS, NULL, "Spans"},
+    {HL_SHOWS_START, NULL, "From"},
+    {0},
+};
 
-static hl_table *start_iteration_data(hl_document *document, hl_iterations_kind kind)
-{
-    static const hl_column of_spans[] = {ITERATION_COLUMNS, {"own_us"}, {"gpu_us"}, {"latency_us"}};
-    static const hl_column of_encoders[] = {ITERATION_COLUMNS, {"passes"},   {"draws"},
-                                            {"load_kb"},       {"store_kb"}, {"render_ms"},
-                                            {"compute_ms"}};
-    static const hl_column of_presents[] = {
-        ITERATION_COLUMNS, {"cpu_busy_ms"}, {"gpu_busy_ms"}, {"displayed_ms"}, {"dropped"}};
-    if (kind == HL_FRAMES_OF_ENCODERS)
-        return hl_document_table(document, "frames", of_encoders, HL_COUNT(of_encoders));
-    if (kind == HL_FRAMES_OF_PRESENTS)
-        return hl_document_table(document, "frames", of_presents, HL_COUNT(of_presents));
-    return hl_document_table(document, "frames", of_spans, HL_COUNT(of_spans));
-}
+static const hl_iteration_column common_group_columns[] = {
+    {HL_SHOWS_NAME, "group"}, {HL_SHOWS_SPANS, "count"}, {HL_SHOWS_SUM, "us"}, {0}};
 
-void hl_add_iteration_data(hl_document *document, const hl_iterations *iterations)
+static const hl_iteration_column span_group_columns[] = {
+    {HL_SHOWS_SUM, NULL, "Self"},          {HL_SHOWS_SHARE, NULL, "%"},
+    {HL_SHOWS_SPANS, NULL, "Count", 1, 1}, {HL_SHOWS_EACH, NULL, "Each"},
+    {HL_SHOWS_NAME, NULL, "Group"},        {0},
+};
+
+enum { MOST_COLUMNS = 32 };
+
+/* The columns of one table, which is either for people or for programs. */
+typedef struct {
+    hl_document *document;
+    bool for_people;
+    size_t count;
+    hl_column columns[MOST_COLUMNS];
+    const hl_iteration_column *sources[MOST_COLUMNS];
+} layout;
+
+static hl_style style_of(const hl_iteration_column *source)
 {
-    enum { COMMON = 6, MOST = 12 };
-    hl_table *table = start_iteration_data(document, iterations->kind);
-    document->main_table = table;
-    HL_RESERVE(table->cells, iterations->selected.len * table->column_count);
-    for (size_t i = 0; i < iterations->selected.len; i++) {
-        const hl_iteration *iteration = hl_iterations_selected(iterations, i);
-        hl_value cells[MOST] = {
-            hl_count(iteration->number),
-            hl_count(iteration->spans),
-            hl_six_places(iteration->sum_us),
-            hl_six_places(iteration->span_us),
-            hl_six_places(iteration->idle_us),
-            hl_us_of_ns(iteration->start - iterations->trace->origin),
-        };
-        hl_value *own = cells + COMMON;
-        if (iterations->kind == HL_FRAMES_OF_ENCODERS) {
-            *own++ = hl_count(iteration->passes);
-            *own++ = whole(iteration->totals.draws);
-            *own++ = whole(iteration->totals.load_kb);
-            *own++ = whole(iteration->totals.store_kb);
-            *own++ = hl_six_places(host_figure(iterations, iteration, HL_ENCODER_RENDER_MS));
-            *own = hl_six_places(host_figure(iterations, iteration, HL_ENCODER_COMPUTE_MS));
-        } else if (iterations->kind == HL_FRAMES_OF_PRESENTS) {
-            *own++ = hl_six_places(hl_iteration_figure(iterations, iteration, HL_S("cpu_busy_ms")));
-            *own++ = hl_six_places(hl_iteration_figure(iterations, iteration, HL_S("gpu_busy_ms")));
-            *own++ =
-                hl_six_places(hl_iteration_figure(iterations, iteration, HL_S("displayed_ms")));
-            *own = hl_bool(hl_iteration_figure(iterations, iteration, HL_S("dropped")) > 0);
-        } else {
-            *own++ = hl_us_of_ns(iteration->span->duration);
-            *own++ = hl_six_places(iteration->gpu_us);
-            *own = hl_us_of_ns(iteration->finish - iteration->start);
-        }
-        hl_table_add_row(table, cells);
+    if (source->shows == HL_SHOWS_NAME)
+        return HL_AS_TEXT;
+    if (source->unit > 0)
+        return HL_AS_NUMBER;
+    switch (source->shows) {
+    case HL_SHOWS_SHARE:
+        return HL_AS_PERCENT;
+    case HL_SHOWS_SPANS:
+    case HL_SHOWS_TOTAL:
+    case HL_SHOWS_HOLDERS:
+    case HL_SHOWS_NUMBER:
+    case HL_SHOWS_FLAG:
+        return HL_AS_NUMBER;
+    default:
+        return HL_AS_US;
     }
 }
 
-/* A table of figures for people, with text in the column `text_at`, if any. */
-static hl_table *figure_table(hl_document *document, const char *const *headings, size_t count,
-                              size_t text_at)
+static void add_columns(layout *table, const hl_iteration_column *source)
 {
-    hl_column *columns = HL_ARENA_NEW(&document->arena, hl_column, count);
-    for (size_t i = 0; i < count; i++)
-        columns[i] = (hl_column){NULL, headings[i], i == text_at ? HL_AS_TEXT : HL_AS_NUMBER};
-    return hl_document_table(document, NULL, columns, count);
+    for (; source->shows && table->count < MOST_COLUMNS; source++) {
+        if (!(table->for_people ? source->heading : source->key))
+            continue;
+        table->columns[table->count] = table->for_people
+                                           ? (hl_column){NULL, source->heading, style_of(source)}
+                                           : (hl_column){source->key};
+        table->sources[table->count++] = source;
+    }
 }
 
-static void add_encoder_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
-                            const hl_iteration *iteration)
+static hl_value cell_of(const layout *table, const hl_iteration_column *source, hl_value value)
 {
-    const hl_value cells[] = {
-        plain(document, iteration->number),
-        hl_places(document, iteration->span_us / 1000, 2),
-        hl_places(document, iteration->sum_us / 1000, 2),
-        hl_places(document, iteration->idle_us / 1000, 2),
-        hl_count(iteration->spans),
-        hl_count(iteration->passes),
-        hl_places(document, (double)iteration->totals.draws, 0),
-        hl_places(document, (double)iteration->totals.load_kb / 1024, 0),
-        hl_places(document, (double)iteration->totals.store_kb / 1024, 0),
-        hl_places(document, host_figure(iterations, iteration, HL_ENCODER_RENDER_MS), 2),
-        hl_places(document, host_figure(iterations, iteration, HL_ENCODER_COMPUTE_MS), 2),
-    };
-    hl_table_add_row(table, cells);
+    bool is_real = value.kind == HL_VALUE_REAL;
+    if (!table->for_people)
+        return is_real ? hl_six_places(value.real) : value;
+    if (source->shows == HL_SHOWS_GPU_BUSY && is_real && value.real == 0)
+        return HL_NULL;
+    if (source->unit == 0 || !(is_real || value.kind == HL_VALUE_EXACT))
+        return value;
+    double number = is_real ? value.real : hl_fixed_to_double(value.exact);
+    number *= source->shows == HL_SHOWS_SHARE ? 100 : 1;
+    return hl_places(table->document, number / source->unit, source->places);
 }
 
-static void add_present_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
-                            const hl_iteration *iteration)
+static hl_value iteration_value(const hl_iterations *iterations, const hl_iteration *iteration,
+                                const hl_iteration_column *source)
 {
-    const hl_value cells[] = {
-        plain(document, iteration->number),
-        hl_places(document, iteration->span_us / 1000, 2),
-        hl_places(document, (double)(iteration->start - iterations->trace->origin) / 1e9, 3),
-        hl_places(document, hl_iteration_figure(iterations, iteration, HL_S("cpu_busy_ms")), 2),
-        hl_places(document, hl_iteration_figure(iterations, iteration, HL_S("gpu_busy_ms")), 2),
-        hl_places(document, hl_iteration_figure(iterations, iteration, HL_S("displayed_ms")), 2),
-    };
-    hl_table_add_row(table, cells);
-}
-
-static void add_span_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
-                         const hl_iteration *iteration)
-{
-    const hl_value cells[] = {
-        plain(document, iteration->number),
-        hl_real(iteration->span_us),
-        hl_real(iteration->sum_us),
-        hl_real(iteration->idle_us),
-        iteration->gpu_us > 0 ? hl_real(iteration->gpu_us) : HL_NULL,
-        hl_count(iteration->spans),
-        hl_us_of_ns(iteration->start - iterations->trace->origin),
-    };
-    hl_table_add_row(table, cells);
+    switch (source->shows) {
+    case HL_SHOWS_SPANS:
+        return hl_count(iteration->spans);
+    case HL_SHOWS_SUM:
+        return hl_real(iteration->sum_us);
+    case HL_SHOWS_TOTAL:
+        return hl_exact(iteration->totals[source->total] * HL_FIXED_ONE);
+    case HL_SHOWS_HOLDERS:
+        return hl_count(iteration->holders);
+    case HL_SHOWS_TIME:
+        return hl_real(iteration->span_us);
+    case HL_SHOWS_IDLE:
+        return hl_real(iteration->idle_us);
+    case HL_SHOWS_GPU_BUSY:
+        return hl_real(iteration->gpu_us);
+    case HL_SHOWS_START:
+        return hl_us_of_ns(iteration->start - iterations->trace->origin);
+    case HL_SHOWS_OWN_TIME:
+        return iteration->span ? hl_us_of_ns(iteration->span->duration) : HL_NULL;
+    case HL_SHOWS_LATENCY:
+        return iteration->span ? hl_us_of_ns(iteration->finish - iteration->start) : HL_NULL;
+    case HL_SHOWS_NUMBER:
+        return hl_real(hl_iteration_figure(iterations, iteration, hl_str_of(source->key)));
+    case HL_SHOWS_FLAG:
+        return hl_bool(hl_iteration_figure(iterations, iteration, hl_str_of(source->key)) > 0);
+    default:
+        return HL_NULL;
+    }
 }
 
 static bool uses_gpu(const hl_iterations *iterations)
@@ -176,60 +162,42 @@ static bool uses_gpu(const hl_iterations *iterations)
     return false;
 }
 
+static hl_table *add_iterations(hl_document *document, const hl_iterations *iterations,
+                                bool for_people, const uint32_t *indexes, size_t count)
+{
+    layout columns = {document, for_people, 1};
+    columns.columns[0] =
+        for_people ? (hl_column){NULL, "Frame", HL_AS_NUMBER} : (hl_column){"frame"};
+    add_columns(&columns, common_columns);
+    add_columns(&columns, iterations->kind->columns ? iterations->kind->columns : span_columns);
+    for (size_t k = 1; k < columns.count && for_people; k++)
+        if (columns.sources[k]->shows == HL_SHOWS_IDLE && uses_gpu(iterations))
+            columns.columns[k].heading = "CPU+GPU idle";
+    hl_table *table =
+        hl_document_table(document, for_people ? NULL : "frames", columns.columns, columns.count);
+    HL_RESERVE(table->cells, count * columns.count);
+    hl_value cells[MOST_COLUMNS];
+    for (size_t i = 0; i < count; i++) {
+        const hl_iteration *iteration = &iterations->all.at[indexes[i]];
+        cells[0] = for_people ? plain(document, iteration->number) : hl_count(iteration->number);
+        for (size_t k = 1; k < columns.count; k++)
+            cells[k] = cell_of(&columns, columns.sources[k],
+                               iteration_value(iterations, iteration, columns.sources[k]));
+        hl_table_add_row(table, cells);
+    }
+    return table;
+}
+
+void hl_add_iteration_data(hl_document *document, const hl_iterations *iterations)
+{
+    document->main_table = add_iterations(document, iterations, false, iterations->selected.at,
+                                          iterations->selected.len);
+}
+
 void hl_add_iteration_table(hl_document *document, const hl_iterations *iterations,
                             const uint32_t *indexes, size_t count)
 {
-    static const char *const of_encoders[] = {"Frame",    "Span ms",     "Sum ms",   "GPU idle ms",
-                                              "Spans",    "Passes",      "Draws",    "Load MB",
-                                              "Store MB", "Host render", "Host copy"};
-    static const char *const of_presents[] = {"Frame",       "ms",          "From s",
-                                              "CPU busy ms", "GPU busy ms", "Shown ms"};
-    const hl_column of_spans[] = {
-        {NULL, "Frame", HL_AS_NUMBER},
-        {NULL, "Span", HL_AS_US},
-        {NULL, "Sum", HL_AS_US},
-        {NULL, uses_gpu(iterations) ? "CPU+GPU idle" : "Threads idle", HL_AS_US},
-        {NULL, "GPU busy", HL_AS_US},
-        {NULL, "Spans", HL_AS_NUMBER},
-        {NULL, "From", HL_AS_US},
-    };
-    hl_table *table;
-    void (*add_row)(hl_document *, hl_table *, const hl_iterations *, const hl_iteration *);
-    if (iterations->kind == HL_FRAMES_OF_ENCODERS) {
-        table = figure_table(document, of_encoders, HL_COUNT(of_encoders), HL_NOWHERE);
-        add_row = add_encoder_row;
-    } else if (iterations->kind == HL_FRAMES_OF_PRESENTS) {
-        table = figure_table(document, of_presents, HL_COUNT(of_presents), HL_NOWHERE);
-        add_row = add_present_row;
-    } else {
-        table = hl_document_table(document, NULL, of_spans, HL_COUNT(of_spans));
-        add_row = add_span_row;
-    }
-    for (size_t i = 0; i < count; i++)
-        add_row(document, table, iterations, &iterations->all.at[indexes[i]]);
-}
-
-void hl_add_iteration_group_data(hl_document *document, const hl_iterations *iterations)
-{
-    enum { COMMON = 3 };
-    static const hl_column columns[] = {{"group"}, {"count"},   {"us"},
-                                        {"draws"}, {"load_kb"}, {"store_kb"}};
-    hl_table *table =
-        hl_document_table(document, "groups", columns,
-                          iterations->kind == HL_FRAMES_OF_ENCODERS ? HL_COUNT(columns) : COMMON);
-    double count = (double)iterations->selected.len;
-    for (size_t i = 0; i < iterations->rows.len; i++) {
-        const hl_iteration_group *row = &iterations->rows.at[i];
-        const hl_value cells[] = {
-            hl_text(hl_span_group_name(&iterations->groups, row->group)),
-            hl_six_places((double)row->count / count),
-            hl_six_places(row->us / count),
-            hl_six_places((double)row->totals.draws / count),
-            hl_six_places((double)row->totals.load_kb / count),
-            hl_six_places((double)row->totals.store_kb / count),
-        };
-        hl_table_add_row(table, cells);
-    }
+    add_iterations(document, iterations, true, indexes, count);
 }
 
 static hl_iteration_group sum_of_rows(const hl_iterations *iterations, size_t from)
@@ -239,70 +207,72 @@ static hl_iteration_group sum_of_rows(const hl_iterations *iterations, size_t fr
         const hl_iteration_group *row = &iterations->rows.at[i];
         sum.count += row->count;
         sum.us += row->us;
-        sum.totals.draws += row->totals.draws;
-        sum.totals.load_kb += row->totals.load_kb;
-        sum.totals.store_kb += row->totals.store_kb;
+        for (size_t k = 0; k < HL_MOST_TOTALS; k++)
+            sum.totals[k] += row->totals[k];
     }
     return sum;
 }
 
 /* Without `all` it is the total row, which has only a count and a time. */
-static void add_group_row(hl_document *document, hl_table *table, const hl_iterations *iterations,
+static void add_group_row(const layout *columns, hl_table *table, const hl_iterations *iterations,
                           hl_str label, const hl_iteration_group *row,
                           const hl_iteration_group *all)
 {
     double count = (double)iterations->selected.len;
-    double us = row->us / count;
-    double share = !all ? NAN : all->us > 0 ? row->us / all->us : 0;
-    double each = all ? row->us / (double)row->count : NAN;
-    double per_iteration = all ? count : NAN;
-    hl_value times = hl_places(document, (double)row->count / count, 1);
-    if (iterations->kind != HL_FRAMES_OF_ENCODERS) {
-        hl_table_add_row(
-            table, (hl_value[]){hl_real(us), hl_real(share), times, hl_real(each), hl_text(label)});
-        return;
+    hl_value cells[MOST_COLUMNS];
+    for (size_t k = 0; k < columns->count; k++) {
+        const hl_iteration_column *source = columns->sources[k];
+        double value = NAN;
+        if (source->shows == HL_SHOWS_SPANS)
+            value = (double)row->count / count;
+        else if (source->shows == HL_SHOWS_SUM)
+            value = row->us / count;
+        else if (source->shows == HL_SHOWS_TOTAL && all)
+            value = (double)row->totals[source->total] / count;
+        else if (source->shows == HL_SHOWS_SHARE && all)
+            value = all->us > 0 ? row->us / all->us : 0;
+        else if (source->shows == HL_SHOWS_EACH && all)
+            value = row->us / (double)row->count;
+        cells[k] = source->shows == HL_SHOWS_NAME ? hl_text(label)
+                                                  : cell_of(columns, source, hl_real(value));
     }
-    const hl_value cells[] = {
-        hl_text(label),
-        times,
-        hl_places(document, us / 1000, 2),
-        hl_places(document, 100 * share, 1),
-        hl_places(document, each, 1),
-        hl_places(document, (double)row->totals.draws / per_iteration, 0),
-        hl_places(document, (double)row->totals.load_kb / per_iteration / 1024, 1),
-        hl_places(document, (double)row->totals.store_kb / per_iteration / 1024, 1),
-    };
     hl_table_add_row(table, cells);
 }
 
-void hl_add_iteration_group_table(hl_document *document, const hl_iterations *iterations,
-                                  size_t most_rows)
+static void add_groups(hl_document *document, const hl_iterations *iterations, bool for_people,
+                       size_t most_rows)
 {
-    static const char *const of_encoders[] = {"Group",   "Count", "ms",      "%",
-                                              "us each", "Draws", "Load MB", "Store MB"};
-    static const hl_column of_spans[] = {
-        {NULL, "Self", HL_AS_US},
-        {NULL, "%", HL_AS_PERCENT},
-        {NULL, "Count", HL_AS_NUMBER},
-        {NULL, "Each", HL_AS_US},
-        {NULL, "Group"},
-    };
-    hl_table *table = iterations->kind == HL_FRAMES_OF_ENCODERS
-                          ? figure_table(document, of_encoders, HL_COUNT(of_encoders), 0)
-                          : hl_document_table(document, NULL, of_spans, HL_COUNT(of_spans));
+    const hl_iteration_column *own = iterations->kind->group_columns;
+    layout columns = {document, for_people};
+    add_columns(&columns, common_group_columns);
+    add_columns(&columns, own ? own : span_group_columns);
+    hl_table *table =
+        hl_document_table(document, for_people ? NULL : "groups", columns.columns, columns.count);
     hl_iteration_group all = sum_of_rows(iterations, 0);
     size_t shown = HL_MIN(iterations->rows.len, most_rows);
     for (size_t i = 0; i < shown; i++)
-        add_group_row(document, table, iterations,
+        add_group_row(&columns, table, iterations,
                       hl_span_group_name(&iterations->groups, iterations->rows.at[i].group),
                       &iterations->rows.at[i], &all);
     if (shown < iterations->rows.len) {
         hl_iteration_group others = sum_of_rows(iterations, shown);
         hl_str label =
             hl_str_printf(&document->arena, "other (%zu groups)", iterations->rows.len - shown);
-        add_group_row(document, table, iterations, label, &others, &all);
+        add_group_row(&columns, table, iterations, label, &others, &all);
     }
-    add_group_row(document, table, iterations, HL_S("total"), &all, NULL);
+    if (for_people)
+        add_group_row(&columns, table, iterations, HL_S("total"), &all, NULL);
+}
+
+void hl_add_iteration_group_data(hl_document *document, const hl_iterations *iterations)
+{
+    add_groups(document, iterations, false, SIZE_MAX);
+}
+
+void hl_add_iteration_group_table(hl_document *document, const hl_iterations *iterations,
+                                  size_t most_rows)
+{
+    add_groups(document, iterations, true, most_rows);
 }
 
 void hl_add_hitch_data(hl_document *document, const hl_iterations *iterations,

@@ -1,57 +1,24 @@
 /* The document of `hotlap frames --timeline`. */
 #include <inttypes.h>
 
-#include "analyze/frames/encoder_args.h"
 #include "analyze/frames/timeline.h"
 #include "present/frames/report.h"
 #include "present/frames/tables.h"
 
 #define LEAST_GAP_US 1
 
-static hl_str format_of(const hl_encoder_args *args, hl_encoder_key key)
+static hl_value value_of(hl_args args, const char *key)
 {
-    return hl_encoder_has(args, key) ? args->texts[key] : HL_S("-");
-}
-
-static hl_str describe_encoder(hl_arena *arena, const hl_encoder_args *args)
-{
-    const uint64_t *n = args->numbers;
-    if (!hl_encoder_has(args, HL_ENCODER_DRAWS))
-        return hl_str_printf(arena,
-                             "compute / copy after pass %" PRIu64 ": copies %" PRIu64
-                             " (uniform updates %" PRIu64 ") dispatches %" PRIu64,
-                             n[HL_ENCODER_PASS], n[HL_ENCODER_COPIES], n[HL_ENCODER_UPDATES],
-                             n[HL_ENCODER_DISPATCHES]);
-    hl_str color = format_of(args, HL_ENCODER_COLOR_FORMAT);
-    hl_str depth = format_of(args, HL_ENCODER_DEPTH_FORMAT);
-    return hl_str_printf(arena,
-                         "pass %" PRIu64 " %" PRIu64 "x%" PRIu64 " %" PRIu64 "c%s draws %" PRIu64
-                         " loads %" PRIu64 " load %" PRIu64 " KB store %" PRIu64 " KB %.*s/%.*s",
-                         n[HL_ENCODER_PASS], n[HL_ENCODER_WIDTH], n[HL_ENCODER_HEIGHT],
-                         n[HL_ENCODER_COLORS], n[HL_ENCODER_DEPTH] ? "+d" : "", n[HL_ENCODER_DRAWS],
-                         n[HL_ENCODER_LOADS], n[HL_ENCODER_LOAD_KB], n[HL_ENCODER_STORE_KB],
-                         HL_STR_ARG(color), HL_STR_ARG(depth));
-}
-
-static hl_value field_of(const hl_encoder_args *args, hl_encoder_key key)
-{
-    if (!hl_encoder_has(args, key))
+    hl_arg arg;
+    if (!key || !hl_args_find(args, hl_str_of(key), &arg))
         return HL_NULL;
-    bool is_text = key == HL_ENCODER_COLOR_FORMAT || key == HL_ENCODER_DEPTH_FORMAT;
-    return is_text ? hl_text(args->texts[key]) : hl_count(args->numbers[key]);
+    return arg.kind == HL_ARG_TEXT ? hl_text(arg.text) : hl_count(hl_arg_to_count(&arg));
 }
 
-static hl_table *add_encoders(hl_document *document, const hl_iterations *iterations,
-                              const hl_timeline *timeline)
+static hl_table *add_marked_work(hl_document *document, const hl_iterations *iterations,
+                                 const hl_timeline *timeline)
 {
-    static const hl_encoder_key fields[] = {
-        HL_ENCODER_SEGMENT, HL_ENCODER_PASS,     HL_ENCODER_WIDTH,        HL_ENCODER_HEIGHT,
-        HL_ENCODER_COLORS,  HL_ENCODER_DEPTH,    HL_ENCODER_DRAWS,        HL_ENCODER_LOADS,
-        HL_ENCODER_LOAD_KB, HL_ENCODER_STORE_KB, HL_ENCODER_COLOR_FORMAT, HL_ENCODER_DEPTH_FORMAT,
-        HL_ENCODER_COPIES,  HL_ENCODER_UPDATES,  HL_ENCODER_DISPATCHES,
-    };
-    enum { FIRST_FIELD = 9, COLUMNS = FIRST_FIELD + HL_COUNT(fields) };
-    hl_column columns[COLUMNS] = {
+    static const hl_column common[] = {
         {"index", "Index", HL_AS_NUMBER},
         {NULL, "Start us", HL_AS_NUMBER},
         {NULL, "us", HL_AS_NUMBER},
@@ -62,28 +29,33 @@ static hl_table *add_encoders(hl_document *document, const hl_iterations *iterat
         {"gap_us"},
         {"group"},
     };
-    for (size_t k = 0; k < HL_COUNT(fields); k++)
-        columns[FIRST_FIELD + k].key = hl_encoder_key_name(fields[k]).ptr;
-    hl_table *table = hl_document_table(document, "timeline", columns, COLUMNS);
-    hl_encoder_decoder decoder = {iterations->trace};
+    const hl_marked_work *work = iterations->kind->marked;
+    size_t count = HL_COUNT(common);
+    while (work->listed[count - HL_COUNT(common)])
+        count++;
+    hl_column *columns = HL_ARENA_NEW(&document->arena, hl_column, count);
+    hl_value *cells = HL_ARENA_NEW(&document->arena, hl_value, count);
+    for (size_t k = 0; k < count; k++)
+        columns[k] =
+            k < HL_COUNT(common) ? common[k] : (hl_column){work->listed[k - HL_COUNT(common)]};
+    hl_table *table = hl_document_table(document, "timeline", columns, count);
     for (size_t i = 0; i < timeline->len; i++) {
         const hl_timeline_entry *entry = &timeline->at[i];
-        hl_encoder_args args;
-        hl_encoder_decode(&decoder, entry->member->span->args, HL_ENCODER_KEYS, &args);
-        hl_value cells[COLUMNS] = {
-            field_of(&args, HL_ENCODER_INDEX),
+        hl_args args = hl_trace_args(iterations->trace, entry->member->span->args);
+        const hl_value first[HL_COUNT(common)] = {
+            value_of(args, work->index),
             hl_text(hl_str_printf(&document->arena, "%+.1f", entry->start_us)),
             hl_places(document, entry->us, 1),
             entry->gap_us >= LEAST_GAP_US ? hl_places(document, entry->gap_us, 1)
                                           : hl_text(HL_S("")),
-            hl_text(describe_encoder(&document->arena, &args)),
+            hl_text(work->describe(args, &document->arena)),
             hl_six_places(entry->start_us),
             hl_six_places(entry->us),
             hl_six_places(entry->gap_us),
             hl_text(hl_span_group_name(&iterations->groups, entry->member->group)),
         };
-        for (size_t k = 0; k < HL_COUNT(fields); k++)
-            cells[FIRST_FIELD + k] = field_of(&args, fields[k]);
+        for (size_t k = 0; k < count; k++)
+            cells[k] = k < HL_COUNT(first) ? first[k] : value_of(args, columns[k].key);
         hl_table_add_row(table, cells);
     }
     return table;
@@ -171,8 +143,8 @@ void hl_report_timeline(hl_document *document, const hl_iterations *iterations,
     else
         introduce(document, iterations, options);
     hl_timeline timeline = hl_iteration_timeline(iterations, iteration);
-    document->main_table = iterations->kind == HL_FRAMES_OF_ENCODERS
-                               ? add_encoders(document, iterations, &timeline)
+    document->main_table = iterations->kind->marked
+                               ? add_marked_work(document, iterations, &timeline)
                                : add_spans(document, iterations, &timeline);
     free(timeline.at);
 }

@@ -86,21 +86,14 @@ static void add_breakdown(hl_pack *pack, const hl_iterations *iterations)
     free(work.rows.at);
 }
 
-/* How long after its start an iteration's time begins: an encoder log's with its first work, and
- * that of a step that overlaps the one before when that is finished. */
-static int64_t lead_of(const hl_iterations *iterations, const hl_iteration *iteration)
-{
-    if (iterations->kind == HL_FRAMES_OF_SPANS)
-        return iteration->timed_from - iteration->start;
-    bool is_late = iterations->kind == HL_FRAMES_OF_ENCODERS && iteration->member_count;
-    return is_late ? iteration->members[0].span->start - iteration->start : 0;
-}
-
+/* How long after its start each iteration's time begins. */
 static void add_leads(hl_pack *pack, const hl_iterations *iterations)
 {
     hl_numbers leads = {0};
-    for (size_t i = 0; i < iterations->selected.len; i++)
-        HL_PUSH(leads, (double)lead_of(iterations, hl_iterations_selected(iterations, i)));
+    for (size_t i = 0; i < iterations->selected.len; i++) {
+        const hl_iteration *iteration = hl_iterations_selected(iterations, i);
+        HL_PUSH(leads, (double)(iteration->timed_from - iteration->start));
+    }
     hl_pack_column(pack, "lead", &leads);
 }
 
@@ -130,7 +123,7 @@ void hl_html_add_iterations(hl_sink *sink, const hl_iterations *iterations, cons
     hl_pack pack = {0};
     hl_pack_document(&pack, "document", &document);
     hl_document_free(&document);
-    hl_pack_value(&pack, "rendered", hl_bool(iterations->kind != HL_FRAMES_OF_SPANS));
+    hl_pack_value(&pack, "rendered", hl_bool(iterations->kind->is_rendered));
     hl_pack_text(&pack, "notes", notices);
     add_breakdown(&pack, iterations);
     add_leads(&pack, iterations);

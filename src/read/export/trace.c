@@ -1,7 +1,7 @@
 /* The tables of a trace. Nesting and self times are worked out again. */
 #include "model/trace/build.h"
-#include "model/trace/encoders.h"
 #include "read/export/export.h"
+#include "read/traces/iteration_kinds.h"
 #include "read/traces/json_args.h"
 #include "read/traces/span_roles.h"
 
@@ -222,7 +222,8 @@ static void read_marks(builder *self, bool are_counters)
             hl_export_put_cell(&self->args, HL_NO_KEY, query, CONTENT);
         mark.args = store_args(self, are_counters ? HL_S("") : hl_database_text(query, CONTENT));
         /* An encoder log has no clock, which an export without details does not say. */
-        self->trace->synthetic_clock |= hl_mark_starts_encoder_frame(self->trace, &mark);
+        self->trace->synthetic_clock |=
+            hl_iteration_kind_at(self->trace, &mark) == &hl_encoded_iterations;
         hl_trace_add_mark(self->trace, mark);
     }
 }

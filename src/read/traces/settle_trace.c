@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/trace/build.h"
+#include "read/traces/iteration_kinds.h"
 #include "read/traces/settle_rank.h"
 #include "read/traces/trace_json/clang.h"
 
@@ -28,6 +29,7 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
     hl_clang_adopt_includes(capture->trace, request->needs & HL_NEED_LANES);
     hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
     hl_clang_mark_tallies(capture->trace, first_track, file, observer);
+    hl_state_iterations(capture->trace);
     hl_settle_rank(capture->trace, file, request->file_count > 1);
     report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
                  observer);

@@ -9,6 +9,7 @@
 #include "read/other_formats.h"
 #include "read/traces/frame_times/columns.h"
 #include "read/traces/frame_times/rows.h"
+#include "read/traces/iteration_kinds.h"
 
 enum { MOST_LINES_ABOVE_HEADER = 200, NS_PER_MS = 1000000 };
 
@@ -246,8 +247,8 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
     hl_trace *trace = reader->trace;
     int64_t unit_ns = unit_in_ns(reader, name);
     bool is_polled = notice_polls(reader, unit_ns, name);
-    hl_span span = {.name = hl_trace_string(trace, HL_S("Frame"))};
-    span.category = hl_trace_string(trace, HL_S("frame"));
+    hl_span span = {.name = hl_trace_string(trace, hl_str_of(hl_presented_iterations.name))};
+    span.category = hl_trace_string(trace, hl_str_of(hl_presented_iterations.category));
     for (size_t i = 0; i < reader->rows.len; i++) {
         const hl_present_row *row = &reader->rows.at[i];
         reader->timeless += row->time == 0 && !row->is_merged;

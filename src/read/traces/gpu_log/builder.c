@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "model/trace/args_quick.h"
 #include "model/trace/build.h"
 #include "read/read.h"
 #include "read/traces/gpu_log/labels.h"
@@ -70,11 +69,12 @@ hl_log_builder *hl_log_builder_new(hl_trace *trace, const hl_read_request *reque
     hl_log_builder *builder = HL_NEW(hl_log_builder, 1);
     *builder = (hl_log_builder){trace, .needs = request->needs, .current = HL_NONE};
     for (hl_encoder_key key = 0; key < HL_ENCODER_KEYS; key++)
-        builder->keys[key] = hl_trace_string(trace, hl_encoder_key_name(key));
+        builder->keys[key] = hl_trace_string(trace, hl_str_of(hl_encoder_keys[key]));
     uint32_t process = hl_trace_process(trace, hl_numbered((int64_t)request->file_index + 1));
     builder->track = hl_trace_thread(trace, process, hl_numbered(1));
     trace->processes.at[process].name = hl_trace_string(trace, HL_S("GPU"));
     trace->tracks.at[builder->track].name = hl_trace_string(trace, HL_S("Encoders"));
+    trace->tracks.at[builder->track].iterations = &hl_encoded_iterations;
     trace->synthetic_clock = true;
     reserve_for(builder, file_size);
 
@@ -100,10 +100,10 @@ void hl_log_builder_free(hl_log_builder *builder)
     free(builder);
 }
 
-static inline __attribute__((always_inline)) void
-put(const hl_log_builder *builder, hl_encoder_key key, uint64_t value, hl_buf *out)
+static inline void put(const hl_log_builder *builder, hl_encoder_key key, uint64_t value,
+                       hl_buf *out)
 {
-    hl_args_put_count(out, builder->keys[key], value);
+    hl_args_put_uint(out, HL_KEY_ID(builder->keys[key]), value);
 }
 
 static void put_real(const hl_log_builder *builder, hl_encoder_key key, hl_log_real value,
@@ -126,7 +126,7 @@ static void put_format(const hl_log_builder *builder, hl_encoder_key key, uint64
 
 static void put_details(const hl_log_builder *builder, const hl_encoder_line *line, hl_buf *out)
 {
-    put(builder, HL_ENCODER_FRAME, line->frame, out);
+    put(builder, HL_ENCODER_ITERATION, line->frame, out);
     put(builder, HL_ENCODER_INDEX, line->index, out);
     put(builder, HL_ENCODER_SEGMENT, line->segment, out);
     put(builder, HL_ENCODER_PASS, line->pass, out);
@@ -301,7 +301,7 @@ static uint32_t frame_args(hl_log_builder *builder, const log_frame *frame)
 {
     hl_buf *list = &builder->scratch;
     list->len = 0;
-    put(builder, HL_ENCODER_FRAME, frame->number, list);
+    put(builder, HL_ENCODER_ITERATION, frame->number, list);
     hl_args_put_int(list, HL_KEY_ID(builder->keys[HL_ENCODER_START_NS]), frame->first_start);
     if (frame->totals != HL_NONE) {
         put_real(builder, HL_ENCODER_RENDER_MS, builder->totals.at[frame->totals].render_ms, list);
@@ -316,8 +316,8 @@ static bool place_frames(hl_log_builder *builder, hl_error *err)
 {
     hl_trace *trace = builder->trace;
     hl_mark mark = {.track = builder->track, .phase = 'i'};
-    mark.name = hl_trace_string(trace, HL_S(HL_ENCODER_FRAME_NAME));
-    mark.category = hl_trace_string(trace, HL_S(HL_ENCODER_FRAME_CATEGORY));
+    mark.name = hl_trace_string(trace, hl_str_of(hl_encoded_iterations.name));
+    mark.category = hl_trace_string(trace, hl_str_of(hl_encoded_iterations.category));
     for (size_t i = 0; i < builder->order.len; i++) {
         log_frame *frame = &builder->all.at[builder->order.at[i]];
         frame->shift = mark.time - frame->first_start;

@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "base/observer.h"
-#include "model/trace/encoders.h"
 #include "read/read.h"
+#include "read/traces/gpu_log/encoders.h"
 #include "read/traces/gpu_log/line.h"
 
 typedef struct hl_log_builder hl_log_builder;

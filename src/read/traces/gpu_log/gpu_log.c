@@ -180,7 +180,7 @@ static void commit_phase(log_reader *reader, const hl_phase_line *line)
     reader->last_phase = line->phase;
     reader->scratch.len = 0;
     hl_format_u64(&reader->scratch, line->phase);
-    hl_runs_add(runs, HL_S(HL_PHASE_BENCHMARK), line->config);
+    hl_runs_add(runs, HL_S("frame"), line->config);
     hl_runs_add_label(runs, HL_S(HL_PHASE_LABEL), hl_buf_str(&reader->scratch));
     for (uint32_t i = 0; i < line->value_count; i++) {
         hl_log_real value = line->values[i];
@@ -239,7 +239,8 @@ static bool report(const log_reader *reader, const char *file, hl_error *err)
             return hl_damage_refuse(&all->damage, "whole [gpuprof] or [ab] record", err);
         return hl_fail(err, HL_ERR_INPUT,
                        "it is no trace that hotlap knows (for a profile, use `hotlap top`), and "
-                       "has no encoder or phase lines; " HL_ENCODER_HINT ", and " HL_PHASE_HINT);
+                       "has no encoder or phase lines; " HL_ENCODER_HINT ", and "
+                       "[ab] lines when started with DM_AB set to the frames per phase");
     }
     hl_damage_report(&all->damage, file, "lines with a damaged record, which was skipped",
                      observer);
