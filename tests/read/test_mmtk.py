@@ -285,6 +285,26 @@ def test_show_follows_the_filters_and_keeps_inputs_apart(tmp_path):
     assert (both["pauses"], both["pause_share"], both["busy_share"]) == (6, 0.5, 0.5)
 
 
+@pytest.mark.parametrize("ending", ["json", "pftrace", "sqlite"])
+def test_every_log_of_a_merged_file_keeps_its_pauses(tmp_path, ending):
+    log, merged = tmp_path / "run.log", tmp_path / f"both.{ending}"
+    log.write_text(COLLECTIONS)
+    other = tmp_path / "other.log"
+    other.write_text(COLLECTIONS.replace(",120000", ",240000"))
+    run("convert", log, other, "-o", merged)
+    summary = run_json("show", merged)
+    gc = summary["gc"]
+    assert (gc["pauses"], gc["pause_us"], gc["workers"], gc["packet_us"]) == (6, 240, 4, 90)
+    assert float(gc["pause_share"]) == pytest.approx(240 / (120 + 240))
+    kinds = [(row["kind"], row["count"]) for row in summary["gc_pauses"]]
+    assert kinds == [("all", 6), ("nursery", 4), ("full heap", 2)]
+
+
+def test_another_runtimes_span_called_gc_is_no_pause():
+    events = [{"name": "GC", "ph": ph, "pid": 7, "tid": 0, "ts": ts} for ph, ts in ("B1", "E8")]
+    assert "gc" not in run_json("show", stdin=json.dumps(events))
+
+
 def test_show_fits_a_screen_with_its_caveats():
     text = run("show", stdin="Lost 4 events\nLost 5 events\n" + COLLECTIONS).stdout
     assert "lost 9 events" in text and "Only 2 of the 3 pauses" in text

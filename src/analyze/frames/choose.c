@@ -25,7 +25,7 @@ static claim claim_of(const hl_trace *trace, const name_stem *named)
 {
     if (named->roles & HL_SPAN_ITERATION)
         return STATED;
-    if ((named->roles & HL_SPAN_STATED_STEP) || hl_str_eq(named->stem, HL_S("GC")))
+    if (named->roles & (HL_SPAN_STATED_STEP | HL_SPAN_GC | HL_SPAN_PAUSE))
         return WELL_KNOWN;
     if (named->count < 2)
         return NO_CLAIM;

@@ -25,55 +25,12 @@ typedef struct {
     HL_VEC(pause) pauses; /* Of the input in hand, by start. */
 } gc_meter;
 
-static bool has_no_id(const hl_process *process)
-{
-    return process->pid.number == HL_NO_ID && !process->pid.text;
-}
-
-static bool is_pause(const hl_trace *trace, const hl_span *span)
-{
-    return (span->flags & HL_SPAN_PAIRED) && hl_str_eq(hl_span_name(trace, span), HL_S("GC"));
-}
-
-static bool is_packet(const hl_trace *trace, const hl_span *span)
-{
-    hl_arg id;
-    return hl_span_find_arg(trace, span, HL_S("type_id"), &id);
-}
-
-static bool holds_pauses(const hl_trace *trace, const hl_track *track)
-{
-    if (track->kind != HL_TRACK_THREAD || track->tid.number != 0 ||
-        !has_no_id(&trace->processes.at[track->process]))
-        return false;
-    for (size_t i = 0; i < track->spans.len; i++)
-        if (is_pause(trace, &track->spans.at[i]))
-            return true;
-    return false;
-}
-
-static hl_pause_kind kind_of(const hl_trace *trace, const hl_span *span)
-{
-    hl_arg arg;
-    if (hl_span_find_arg(trace, span, HL_S("pause"), &arg) && arg.kind == HL_ARG_TEXT) {
-        if (hl_str_eq(arg.text, HL_S("INITIAL_MARK")))
-            return HL_PAUSE_INITIAL_MARK;
-        if (hl_str_eq(arg.text, HL_S("FINAL_MARK")))
-            return HL_PAUSE_FINAL_MARK;
-        if (hl_str_eq(arg.text, HL_S("FULL")))
-            return HL_PAUSE_FULL_HEAP;
-    }
-    if (hl_span_find_arg(trace, span, HL_S("full_heap"), &arg) && arg.kind == HL_ARG_BOOL)
-        return arg.integer ? HL_PAUSE_FULL_HEAP : HL_PAUSE_NURSERY;
-    return HL_PAUSE_UNSTATED;
-}
-
 static void take_pauses(gc_meter *meter, const hl_track *track)
 {
     meter->pauses.len = 0;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        if (!is_pause(meter->trace, span))
+        if (!(span->flags & HL_SPAN_PAUSE))
             continue;
         int64_t end = span->flags & HL_SPAN_UNFINISHED ? INT64_MAX : hl_span_end(span);
         bool timed = hl_span_counts(span, meter->window);
@@ -88,14 +45,14 @@ static void take_pauses(gc_meter *meter, const hl_track *track)
             meter->longest = duration;
             meter->out->longest_start = span->start;
         }
-        durations *of_kind = &meter->by_kind[kind_of(meter->trace, span)];
+        durations *of_kind = &meter->by_kind[hl_pause_kind_of(span)];
         HL_PUSH(*of_kind, duration);
         HL_PUSH(meter->all, duration);
     }
 }
 
 /* The first pause that does not end before `time`. */
-static size_t pause_reaching(const gc_meter *meter, int64_t time)
+static size_t first_pause_after(const gc_meter *meter, int64_t time)
 {
     return HL_COUNT_LEADING(i, meter->pauses.len, meter->pauses.at[i].end <= time);
 }
@@ -106,10 +63,10 @@ static bool mark_sampled(gc_meter *meter, const hl_track *track)
     bool works = false;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        if (!is_packet(meter->trace, span))
+        if (!(span->flags & HL_SPAN_PACKET))
             continue;
         works = true;
-        size_t at = pause_reaching(meter, span->start);
+        size_t at = first_pause_after(meter, span->start);
         if (at < meter->pauses.len && meter->pauses.at[at].start <= span->start)
             meter->pauses.at[at].sampled = true;
     }
@@ -138,7 +95,7 @@ static int64_t take_packet(gc_meter *meter, const hl_span *span)
     int64_t outside = part.to - part.from;
     add_cost(meter, span->name, outside);
     int64_t busy = 0;
-    for (size_t i = pause_reaching(meter, part.from);
+    for (size_t i = first_pause_after(meter, part.from);
          i < meter->pauses.len && meter->pauses.at[i].start < part.to; i++) {
         const pause *during = &meter->pauses.at[i];
         int64_t shared = hl_window_overlap(&part, during->start, during->end);
@@ -157,7 +114,7 @@ static void take_worker(gc_meter *meter, size_t index, hl_fixed sampled_time)
     hl_fixed busy = 0;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        if ((verdicts && verdicts[i]) || !is_packet(meter->trace, span))
+        if ((verdicts && verdicts[i]) || !(span->flags & HL_SPAN_PACKET))
             continue;
         if (hl_span_counts(span, meter->window))
             busy += take_packet(meter, span);
@@ -175,10 +132,14 @@ static void take_worker(gc_meter *meter, size_t index, hl_fixed sampled_time)
     out->capacity += sampled_time;
 }
 
-/* Several inputs share one clock, so each one's extent is taken from its spans. */
+/* Several runs share one clock, in separate inputs or in a file that was merged from them, so each
+ * one's extent is then taken from its spans. */
 static hl_window extent_of(const hl_trace *trace, uint32_t process)
 {
-    if (trace->inputs.len == 1)
+    size_t runs = 0;
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        runs += trace->tracks.at[i].has_pauses;
+    if (trace->inputs.len == 1 && runs == 1)
         return (hl_window){trace->start, trace->end};
     hl_window extent = {INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < trace->tracks.len; i++) {
@@ -227,7 +188,7 @@ bool hl_measure_gc(const hl_trace *trace, const hl_span_scope *scope, hl_gc_repo
 {
     *out = (hl_gc_report){0};
     size_t first = 0;
-    while (first < trace->tracks.len && !holds_pauses(trace, &trace->tracks.at[first]))
+    while (first < trace->tracks.len && !trace->tracks.at[first].has_pauses)
         first++;
     if (first == trace->tracks.len)
         return false;
@@ -235,7 +196,7 @@ bool hl_measure_gc(const hl_trace *trace, const hl_span_scope *scope, hl_gc_repo
     meter.cost_of_name = hl_alloc_ids(hl_strings_count(&trace->strings));
     hl_span_filter_init(&meter.filter, trace, scope, NULL);
     for (size_t i = first; i < trace->tracks.len; i++)
-        if (holds_pauses(trace, &trace->tracks.at[i]))
+        if (trace->tracks.at[i].has_pauses)
             take_input(&meter, &trace->tracks.at[i]);
     hl_error reported_elsewhere;
     hl_span_filter_end(&meter.filter, &reported_elsewhere);

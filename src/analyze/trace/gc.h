@@ -1,23 +1,12 @@
 /* gc.h: the pauses and work packets of a garbage collector's trace.
  *
- * Such a trace has MMTk's shape: in a process with no id, pauses are the spans called "GC" on
- * thread 0, and packets are the spans with an argument `type_id`. Times are nanoseconds, of the
- * part of each span inside the scope's window. The scope's other filters choose among workers and
- * packets, and leave the pauses alone. */
+ * Times are nanoseconds, of the part of each span inside the scope's window. The scope's other
+ * filters choose among workers and packets, and leave the pauses alone. */
 #ifndef HL_GC_H
 #define HL_GC_H
 
 #include "analyze/trace/span_filter.h"
 #include "stats/quantile.h"
-
-typedef enum {
-    HL_PAUSE_NURSERY,
-    HL_PAUSE_FULL_HEAP,
-    HL_PAUSE_INITIAL_MARK,
-    HL_PAUSE_FINAL_MARK,
-    HL_PAUSE_UNSTATED,
-    HL_PAUSE_KINDS,
-} hl_pause_kind;
 
 typedef struct {
     uint32_t name; /* In the trace's strings. */
@@ -43,7 +32,7 @@ typedef struct {
     hl_fixed packet_time;
 } hl_gc_report;
 
-/* False, with nothing to free, if the trace has no pauses in that shape. */
+/* False, with nothing to free, if the trace has no pauses. */
 bool hl_measure_gc(const hl_trace *trace, const hl_span_scope *scope, hl_gc_report *out);
 
 #endif

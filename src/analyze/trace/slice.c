@@ -183,7 +183,7 @@ static void drop_carried_events(hl_trace *trace, const hl_observer *observer)
     bool dropped = false;
     hl_arg fact;
     for (hl_args facts = hl_trace_args(trace, trace->facts); hl_args_next(&facts, &fact);) {
-        if (!hl_fact_holds_events(fact.key)) {
+        if (trace->dialect->role_of_fact(fact.key) != HL_FACT_RECORDING) {
             hl_args_put_copy(&kept, &fact);
         } else if (fact.kind == HL_ARG_TEXT ? fact.text.len > 0 : hl_arg_has_entries(&fact)) {
             dropped = true;

@@ -3,7 +3,7 @@
 
 #include "base/sort.h"
 
-/* At one time a start comes before a finish, whatever the file's order: PyTorch writes them so. */
+/* At one time a start comes before a finish, whatever the file's order, as profilers intend. */
 static inline bool is_earlier(const hl_flow_point *a, const hl_flow_point *b)
 {
     if (a->time != b->time)

@@ -64,9 +64,10 @@ static void generalise_facts(hl_trace *trace, hl_buf *list)
     list->len = 0;
     hl_arg fact;
     for (hl_args facts = hl_trace_args(trace, trace->facts); hl_args_next(&facts, &fact);) {
-        if (hl_str_eq(fact.key, HL_CLOCK_BASE_FACT) && trace->clock_base) {
+        hl_fact_role role = trace->dialect->role_of_fact(fact.key);
+        if (role == HL_FACT_CLOCK_BASE && trace->clock_base) {
             hl_args_put_int(list, (hl_key){fact.key}, trace->clock_base);
-        } else if (hl_str_eq(fact.key, HL_JOB_FACT) && fact.kind == HL_ARG_OBJECT) {
+        } else if (role == HL_FACT_JOB && fact.kind == HL_ARG_OBJECT) {
             hl_args_put(list, HL_ARG_OBJECT, (hl_key){fact.key});
             for (hl_arg member; hl_args_next(&fact.inside, &member);)
                 if (!hl_str_eq(member.key, HL_S("rank")))

@@ -95,7 +95,7 @@ hl_identity *hl_trace_distinct_pids(const hl_trace *trace)
 {
     hl_identity *pids = HL_NEW(hl_identity, trace->processes.len);
     hl_map taken = {0};
-    uint64_t fresh = 1000000000; /* Above any real pid, and within 32 bits. */
+    uint64_t fresh = HL_MADE_UP_PIDS;
     for (size_t i = 0; i < trace->processes.len; i++) {
         pids[i] = trace->processes.at[i].pid;
         uint64_t number = pids[i].number == HL_NO_ID ? 0 : (uint64_t)pids[i].number;

@@ -38,7 +38,11 @@ enum {
     /* A part of the input being worked on, such as an included file. A span that crosses its start
      * or end, because a parser looked ahead, is cut there. */
     HL_SPAN_SECTION = 1 << 20,
-    HL_SPAN_ITERATION = 1 << 21, /* An iteration of its track's `iterations` kind. */
+    HL_SPAN_ITERATION = 1 << 21,  /* An iteration of its track's `iterations` kind. */
+    HL_SPAN_COLLECTIVE = 1 << 22, /* A rank's part in an exchange between the ranks of a job. */
+    HL_SPAN_GC = 1 << 23,         /* A garbage collection, going by its name. */
+    HL_SPAN_PAUSE = 1 << 24,      /* A collector's pause. The next three bits are its kind. */
+    HL_SPAN_PACKET = 1 << 28,     /* A piece of a collector's work. */
 
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
     /* These are no call of the program's. */
@@ -61,6 +65,25 @@ static inline int64_t hl_span_end(const hl_span *span)
     return span->start + span->duration;
 }
 
+typedef enum {
+    HL_PAUSE_NURSERY,
+    HL_PAUSE_FULL_HEAP,
+    HL_PAUSE_INITIAL_MARK,
+    HL_PAUSE_FINAL_MARK,
+    HL_PAUSE_UNSTATED,
+    HL_PAUSE_KINDS,
+} hl_pause_kind;
+
+static inline uint32_t hl_pause_flags(hl_pause_kind kind)
+{
+    return HL_SPAN_PAUSE * (1 + 2 * (uint32_t)kind);
+}
+
+static inline hl_pause_kind hl_pause_kind_of(const hl_span *pause)
+{
+    return pause->flags / (2 * HL_SPAN_PAUSE) % 8;
+}
+
 /* Whether it is of a kind that overlaps its like freely, and never holds other spans. */
 static inline bool hl_span_is_leaf(const hl_span *span)
 {
@@ -81,9 +104,12 @@ static inline bool hl_span_counts(const hl_span *span, const hl_window *window)
     return !(span->flags & HL_SPAN_NO_CALL) && hl_span_is_in(span, window);
 }
 
-/* A process or thread is known by a number or, in some JSON, by a text. PyTorch writes empty ones,
- * which are not the same as none, so they are kept as this. */
+/* A process or thread is known by a number or, in some JSON, by a text. An empty text is not the
+ * same as none, so it is kept as this. */
 #define HL_EMPTY_IDENTITY HL_S(" ")
+
+/* Pids that hotlap makes up start above this: beyond any real pid, and within 32 bits. */
+#define HL_MADE_UP_PIDS 1000000000
 
 typedef struct {
     int64_t number; /* HL_NO_ID if it is a text, or not stated. */
@@ -115,6 +141,7 @@ typedef struct {
     /* In a finished trace, by start, and each parent before its children. */
     HL_VEC(hl_span) spans;
     const struct hl_iteration_kind *iterations; /* That the capture states on it, or null. */
+    bool has_pauses; /* Of a collector, whose workers are the other tracks of its process. */
 } hl_track;
 
 /* An event with no length. `phase` is its Trace Event letter: 'i', 'I', 'R' and 'n' are instants,
@@ -154,18 +181,32 @@ typedef struct {
     uint32_t from, to;
 } hl_flow;
 
-/* The facts in which PyTorch says when its times count from, and which rank it is of how many. */
-#define HL_CLOCK_BASE_FACT HL_S("baseTimeNanoseconds")
-#define HL_JOB_FACT HL_S("distributedInfo")
+typedef enum {
+    HL_FACT_PLAIN,
+    HL_FACT_CLOCK_BASE, /* It repeats the trace's `clock_base`. */
+    HL_FACT_JOB,        /* An object that describes a job. Its `rank` is true of one file alone. */
+    HL_FACT_RECORDING,  /* It holds events of its own, which hotlap only carries along. */
+} hl_fact_role;
 
-/* Whether the fact of this name is a recording of its own, which hotlap only carries along. */
-static inline bool hl_fact_holds_events(hl_str key)
-{
-    return hl_str_eq(key, HL_S("systemTraceEvents")) || hl_str_eq(key, HL_S("samples")) ||
-           hl_str_eq(key, HL_S("stackFrames"));
-}
-
+/* What tells one series of collectives from another. The last two may be empty. */
 typedef struct {
+    hl_str operation; /* As in "all_reduce" or "AllReduce". */
+    hl_str group, members;
+} hl_collective_identity;
+
+typedef struct hl_trace hl_trace;
+
+/* What only a reader can tell from the names in a trace. */
+typedef struct {
+    hl_fact_role (*role_of_fact)(hl_str key);
+    /* `name` is that of the HL_SPAN_COLLECTIVE span, without any parameters. */
+    hl_collective_identity (*identify_collective)(const hl_trace *trace, const hl_span *span,
+                                                  hl_str name);
+    const char *step_name;      /* Of HL_SPAN_STATED_STEP spans. */
+    const char *no_collectives; /* Why a job's traces may have none, and the cure. */
+} hl_dialect;
+
+struct hl_trace {
     hl_strings strings;
     hl_buf arg_bytes;
     hl_ids inputs; /* The files' names. */
@@ -176,6 +217,8 @@ typedef struct {
     HL_VEC(hl_flow_point) flow_points;
     HL_VEC(hl_flow) flows;
     uint32_t facts; /* Arguments that describe the first file as a whole. */
+    const hl_dialect *dialect;
+    uint64_t world_size; /* The ranks in the first file's job, or 0 if it does not say. */
 
     int64_t start, end;   /* Of all events. */
     int64_t origin;       /* Where --time counts from: `start`, unless the format says. */
@@ -183,7 +226,7 @@ typedef struct {
     bool synthetic_clock; /* The file had no common clock, so gaps between frames mean nothing. */
     bool is_polled; /* Its frames are those that a timer caught, and most others are missing. */
     struct hl_trace_scaffold *scaffold; /* While an input is being read. */
-} hl_trace;
+};
 
 void hl_trace_free(hl_trace *trace);
 

@@ -84,9 +84,7 @@ static void add_overview(const section *s)
 static void explain_no_figures(const section *s)
 {
     const hl_ranks *ranks = s->ranks;
-    const char *cause =
-        "the traces hold no NCCL kernel or gloo collective here. For NCCL, record the GPU's "
-        "activity too";
+    const char *cause = ranks->trace->dialect->no_collectives;
     if (ranks->repeated_rank != HL_NONE)
         cause = hl_str_printf(&s->document->arena,
                               "rank %" PRIu32 " has the same steps twice. Give one run's traces",
@@ -287,10 +285,11 @@ static void add_excess(const section *s)
     hl_table *all =
         hl_document_table(document, "straggler_spans", all_columns, HL_COUNT(all_columns));
     hl_table *table = hl_document_table(document, NULL, shown_columns, HL_COUNT(shown_columns));
+    hl_str in_step =
+        hl_str_printf(&document->arena, "%s (in no other span)", ranks->trace->dialect->step_name);
     for (size_t i = 0; i < ranks->excess.len; i++) {
         const hl_rank_excess *row = &ranks->excess.at[i];
-        hl_value name = hl_text(
-            name_to_show(s, row->name.len ? row->name : HL_S("ProfilerStep (in no other span)")));
+        hl_value name = hl_text(name_to_show(s, row->name.len ? row->name : in_step));
         hl_value within = hl_text_or_null(name_to_show(s, row->within));
         hl_table_add_row(all, (hl_value[]){name, within, us_of(row->own - row->typical),
                                            us_of(row->own), us_of(row->typical)});

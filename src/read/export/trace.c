@@ -155,9 +155,6 @@ static void add_thread_span(builder *self, sqlite3_stmt *query, uint32_t thread,
 {
     span.flags |= role_of(hl_trace_text(self->trace, span.category),
                           hl_trace_text(self->trace, span.name), hl_database_text(query, KIND));
-    /* Only MMTk's logs have no pid, and their pauses are known as begins and ends. */
-    hl_identity pid = hl_track_process(self->trace, thread)->pid;
-    span.flags |= pid.number == HL_NO_ID && !pid.text ? HL_SPAN_PAIRED : 0;
     hl_trace_add_span(self->trace, thread, span);
     bool overlaps = sqlite3_column_int(query, OVERLAPPING);
     self->faults += overlaps || (span.flags & HL_SPAN_UNFINISHED);

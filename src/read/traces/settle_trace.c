@@ -4,8 +4,9 @@
 
 #include "model/trace/build.h"
 #include "read/traces/iteration_kinds.h"
-#include "read/traces/settle_rank.h"
+#include "read/traces/mmtk/roles.h"
 #include "read/traces/trace_json/clang.h"
+#include "read/traces/trace_json/pytorch.h"
 
 static void report_fault(hl_capture *capture, const char *file, const hl_trace_fault *fault,
                          const char *what, const hl_observer *observer)
@@ -30,7 +31,8 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
     hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
     hl_clang_mark_tallies(capture->trace, first_track, file, observer);
     hl_state_iterations(capture->trace);
-    hl_settle_rank(capture->trace, file, request->file_count > 1);
+    hl_mmtk_state_roles(capture->trace);
+    hl_pytorch_state_job(capture->trace, file, request->file_count > 1);
     report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
                  observer);
     report_fault(capture, file, &faults.unfinished, "spans that never end, and are in no total",

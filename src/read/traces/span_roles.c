@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "model/trace/collectives.h"
 #include "model/trace/numbered_names.h"
+#include "read/traces/trace_json/pytorch.h"
 
 /* In the table below: the name says what kind of call it is. */
 enum { GPU_CALL = HL_SPAN_WAIT, GPU_MIRROR = HL_SPAN_MIRROR | HL_SPAN_ON_GPU };
@@ -83,6 +83,8 @@ static uint32_t role_of_name(hl_str name)
     if (hl_str_starts(name, HL_S("PyTorch Profiler (")))
         return HL_SPAN_WRAPPER;
     hl_str stem = hl_name_stem(name);
+    if (hl_str_eq(stem, HL_S("GC")))
+        return HL_SPAN_GC;
     uint32_t numbered = stem.len < name.len ? HL_SPAN_NUMBERED : 0;
     bool has_hash = hl_str_contains(hl_str_from(name, stem.len), HL_S("#"));
     uint32_t role = 0;

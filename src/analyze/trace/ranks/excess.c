@@ -1,7 +1,6 @@
 /* Compares the straggler's self time in each span with that of the other ranks. */
 #include "analyze/trace/ranks/steps.h"
 #include "base/sort.h"
-#include "model/trace/collectives.h"
 #include "stats/series.h"
 
 #define LEFT_OUT (HL_NONE - 1)
@@ -14,7 +13,7 @@ typedef struct {
 typedef struct {
     hl_ranks *ranks;
     hl_span_groups spellings;
-    hl_ids names; /* For each of those groups, its id in the ranks' `names`, or LEFT_OUT. */
+    hl_ids names; /* For each of those groups, its id in the ranks' `names`. */
     hl_map place_ids;
     HL_VEC(place) places; /* Those that the straggler has. */
     bool adds_places;
@@ -27,13 +26,13 @@ static uint32_t name_of(comparer *work, uint32_t track, const hl_span *span)
 {
     if (span->flags & HL_SPAN_STATED_STEP)
         return 0;
+    if (span->flags & HL_SPAN_COLLECTIVE)
+        return LEFT_OUT;
     uint32_t group = hl_span_group(&work->spellings, track, span);
     while (work->names.len <= group) {
         hl_str name = hl_span_group_name(&work->spellings, (uint32_t)work->names.len);
         name.len = HL_MIN(name.len, hl_str_find(name, HL_S(" at 0x")));
-        bool is_collective = hl_names_gloo_work(name) || hl_names_nccl_kernel(name);
-        HL_PUSH(work->names,
-                is_collective ? LEFT_OUT : hl_strings_intern(&work->ranks->names, name));
+        HL_PUSH(work->names, hl_strings_intern(&work->ranks->names, name));
     }
     return work->names.at[group];
 }

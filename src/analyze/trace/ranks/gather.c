@@ -2,31 +2,17 @@
 #include "analyze/trace/ranks/steps.h"
 #include "base/hash.h"
 #include "base/sort.h"
-#include "model/trace/collectives.h"
 #include "model/trace/numbered_names.h"
-
-typedef enum { UNKNOWN, OTHER, GLOO, NCCL } name_kind;
 
 typedef struct {
     hl_ranks *ranks;
     const hl_trace *trace;
-    uint8_t *kinds; /* By string. */
     hl_map series_ids;
     hl_buf text;
     /* Of the current rank. */
     hl_map launch_ids; /* By correlation and input. */
     HL_VEC(int64_t) launch_times;
 } gatherer;
-
-static name_kind kind_of(gatherer *work, const hl_span *span)
-{
-    uint8_t *kind = &work->kinds[span->name];
-    if (*kind == UNKNOWN) {
-        hl_str name = hl_trace_text(work->trace, span->name);
-        *kind = hl_names_gloo_work(name) ? GLOO : hl_names_nccl_kernel(name) ? NCCL : OTHER;
-    }
-    return span->flags & HL_SPAN_UNCOUNTED ? OTHER : *kind;
-}
 
 static int by_rank(const void *context, uint32_t a, uint32_t b)
 {
@@ -48,12 +34,7 @@ static void list_ranks(hl_ranks *ranks)
         HL_PUSH(rank->tracks, order[i]);
     }
     free(order);
-    hl_arg job;
-    hl_arg size;
-    if (hl_args_find(hl_trace_args(trace, trace->facts), HL_JOB_FACT, &job) &&
-        job.kind == HL_ARG_OBJECT && hl_args_find(job.inside, HL_S("world_size"), &size) &&
-        size.kind == HL_ARG_INT && size.integer > 0)
-        ranks->world_size = (uint64_t)size.integer;
+    ranks->world_size = trace->world_size;
 }
 
 static void take_steps_and_launches(gatherer *work, hl_rank_figures *rank, uint32_t index)
@@ -96,19 +77,9 @@ static uint32_t step_at(const hl_rank_figures *rank, int64_t time)
     return low && time < rank->steps.at[low - 1].end ? (uint32_t)low - 1 : HL_NONE;
 }
 
-static hl_str text_arg(const hl_trace *trace, const hl_span *span, hl_str key)
-{
-    hl_arg arg;
-    return hl_span_find_arg(trace, span, key, &arg) && arg.kind == HL_ARG_TEXT ? arg.text
-                                                                               : HL_S("");
-}
-
 /* In small letters alone, so that "AllReduce" and "all_reduce" read the same. */
-static hl_str operation_of(gatherer *work, const hl_span *span, hl_str name)
+static hl_str plain_spelling(gatherer *work, hl_str name)
 {
-    hl_str stated = text_arg(work->trace, span, HL_S("Collective name"));
-    hl_str_take(&name, HL_S("gloo:"));
-    name = stated.len ? stated : name;
     work->text.len = 0;
     for (size_t i = 0; i < name.len; i++)
         if (hl_is_alpha(name.ptr[i]))
@@ -134,12 +105,13 @@ static uint32_t series_of(gatherer *work, const hl_span *span)
     hl_ranks *ranks = work->ranks;
     hl_str name = hl_trace_text(work->trace, span->name);
     name.len = HL_MIN(name.len, hl_str_find_byte(name, '('));
-    hl_str operation = operation_of(work, span, name);
+    hl_collective_identity identity =
+        work->trace->dialect->identify_collective(work->trace, span, name);
+    hl_str operation = plain_spelling(work, identity.operation);
     if (hl_str_eq(operation, HL_S("send")) || hl_str_starts(operation, HL_S("recv")))
         return HL_NONE;
     bool rooted = is_rooted(operation);
-    const hl_str traits[] = {name, text_arg(work->trace, span, HL_S("Process Group Name")),
-                             text_arg(work->trace, span, HL_S("Process Group Ranks"))};
+    const hl_str traits[] = {name, identity.group, identity.members};
     for (size_t i = 0; i < HL_COUNT(traits); i++) {
         hl_buf_add_byte(&work->text, '\0');
         hl_buf_add(&work->text, traits[i]);
@@ -173,7 +145,7 @@ static void take_parts(gatherer *work, uint32_t rank_index, uint32_t index)
     const hl_track *track = &work->trace->tracks.at[index];
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        if (kind_of(work, span) != (track->kind == HL_TRACK_GPU ? NCCL : GLOO))
+        if (!(span->flags & HL_SPAN_COLLECTIVE) || (span->flags & HL_SPAN_UNCOUNTED))
             continue;
         hl_rank_part part = {series_of(work, span), rank_index,           HL_NONE,
                              .issued = span->start, .start = span->start, .end = hl_span_end(span)};
@@ -209,12 +181,10 @@ void hl_ranks_gather(hl_ranks *ranks)
     list_ranks(ranks);
     if (ranks->all.len < 2)
         return;
-    gatherer work = {ranks, ranks->trace,
-                     HL_NEW(uint8_t, hl_strings_count(&ranks->trace->strings))};
+    gatherer work = {ranks, ranks->trace};
     ranks->by_step = true;
     for (uint32_t i = 0; i < ranks->all.len; i++)
         take_rank(&work, i);
-    free(work.kinds);
     free(work.launch_times.at);
     hl_map_free(&work.series_ids);
     hl_buf_free(&work.text);

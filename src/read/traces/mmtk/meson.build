@@ -7,6 +7,7 @@ sources += files(
   'link.c',
   'log.c',
   'mmtk.c',
+  'roles.c',
   'rules.c',
   'tokenize.c',
 )

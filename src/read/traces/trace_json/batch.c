@@ -246,10 +246,12 @@ static inline bool classify(const hl_event_fields *fields, hl_batch_event *event
     return phase > ' ' && phase <= '~';
 }
 
-/* A converted MMTk log is made of begins and ends that state no process. */
+/* A converted MMTk log is made of begins and ends that state no process, or after a merge
+ * one that hotlap made up. */
 static inline bool could_be_mmtk(const hl_event_head *head)
 {
-    return head->pid.number == HL_NO_ID && (head->phase == 'B' || head->phase == 'E');
+    return (head->pid.number == HL_NO_ID || head->pid.number > HL_MADE_UP_PIDS) &&
+           (head->phase == 'B' || head->phase == 'E');
 }
 
 /* Flags a span whose end was lost, and says whether `show` wants the event's arguments: a packet's

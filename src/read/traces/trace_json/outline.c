@@ -1,5 +1,7 @@
 #include "read/traces/trace_json/outline.h"
 
+#include "read/traces/trace_json/pytorch.h"
+
 /* Members beside the events that are larger than this are passed over in pieces. */
 enum { LARGEST_FACT = 4 << 20 };
 
@@ -116,7 +118,7 @@ static bool take_fact(hl_outline *outline, hl_json_text key, hl_json *json)
                (first == '"' || first == '[' || first == '{')) {
         outline->place = HL_IN_LARGE_VALUE;
         outline->skipper = (hl_json_skipper){0};
-        outline->dropped_large |= !hl_fact_holds_events(key.raw);
+        outline->dropped_large |= hl_role_of_fact(key.raw) != HL_FACT_RECORDING;
         outline->large_key.len = outline->large_value.len = 0;
         hl_buf_add(&outline->large_key, hl_json_decode(key, &outline->scratch.key));
         return true;

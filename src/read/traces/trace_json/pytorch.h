@@ -1,0 +1,21 @@
+/* pytorch.h: the dialect of PyTorch's profiler: the ranks of a distributed job, and the names of
+ * NCCL's and gloo's collectives. It is recognised in the model, so that a file keeps its meaning in
+ * whatever format it was converted to, and so that Nsight's traces of a job have it too. */
+#ifndef HL_TRACE_JSON_PYTORCH_H
+#define HL_TRACE_JSON_PYTORCH_H
+
+#include "model/trace/trace.h"
+
+/* Of a member beside `traceEvents`. */
+hl_fact_role hl_role_of_fact(hl_str key);
+
+/* Such as ncclKernel_AllReduce_RING_LL_Sum_float, and in later versions
+ * ncclDevKernel_AllReduce_Sum_f32. */
+bool hl_names_nccl_kernel(hl_str name);
+
+/* For a closed trace of one file. Sets its `dialect`, `clock_base` and `world_size`, the `rank` of
+ * its processes, and the role of its collectives. With `among_others`, the rank also goes in front
+ * of the processes' names, which is how a merged file keeps it. */
+void hl_pytorch_state_job(hl_trace *trace, const char *file, bool among_others);
+
+#endif
