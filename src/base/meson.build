@@ -9,7 +9,6 @@ sources += files(
   'mem.c',
   'number.c',
   'observer.c',
-  'packed_reals.c',
   'real.c',
   'regex.c',
   'scan.c',

@@ -11,9 +11,8 @@ const char *const hl_board_file_names[] = {"summary.json", "scoreboard.md", "his
 
 typedef struct {
     const hl_board *board;
-    size_t threads;
     hl_sink *summary, *page;
-    hl_buf *markdown;
+    hl_document *document;
     hl_history_update update;
     size_t arch, row; /* The next for the history. */
     bool history_ok;
@@ -27,7 +26,7 @@ static bool next_entry(void *context, hl_history_entry *entry)
     for (; work->arch < work->board->arches.len; work->arch++, work->row = 0) {
         const hl_board_arch *arch = &work->board->arches.at[work->arch];
         while (work->row < arch->row_count) {
-            const hl_board_row *row = hl_board_row_at(arch, work->row++);
+            const hl_board_row *row = &arch->rows[work->row++];
             if (!row->mixes_trees) {
                 *entry = hl_board_entry(work->board, arch, row);
                 return true;
@@ -44,10 +43,10 @@ static void write_files(void *context)
         if (turn == 0) {
             work->history_ok = hl_history_append(&work->update, &work->history_error);
         } else if (turn == 1) {
-            hl_write_board_markdown(work->board, work->markdown);
-            hl_sink_write(work->page, hl_buf_str(work->markdown));
+            hl_describe_board(work->board, work->document);
+            hl_write_markdown(work->document, work->page);
         } else {
-            hl_write_board_json(work->board, work->threads, work->summary);
+            hl_write_board_json(work->board, work->summary);
         }
     }
 }
@@ -72,13 +71,13 @@ static void keep_what_is_not_updated(const saving *work, const char *const *path
 }
 
 bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
-                   const hl_observer *observer, hl_buf *markdown, hl_error *err)
+                   const hl_observer *observer, hl_document *document, hl_error *err)
 {
     hl_arena arena = {0};
     const char *paths[HL_BOARD_FILES];
     for (size_t i = 0; i < HL_BOARD_FILES; i++)
         paths[i] = hl_path_join(&arena, folder, hl_board_file_names[i]);
-    saving work = {board, threads, .markdown = markdown};
+    saving work = {board, .document = document};
     work.update = (hl_history_update){paths[HL_BOARD_HISTORY], next_entry, &work, false, observer};
     bool ok = hl_make_folders(folder, err) &&
               hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err) &&

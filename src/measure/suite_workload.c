@@ -230,7 +230,7 @@ static void write_record(workload_run *self, size_t place, int64_t run, outcome 
         put_known(json, "unit", set->unit ? set->unit : result->unit);
         for (size_t i = 0; i < HL_LAUNCH_FIGURES; i++)
             if (!isnan(result->figures[i]))
-                hl_json_put_real(json, hl_launch_figure_keys[i], to_six_digits(result->figures[i]));
+                hl_json_put_real(json, hl_figures[i].key, to_six_digits(result->figures[i]));
         put_known(json, "check", hl_buf_cstr(&result->seen.check));
     } else {
         put_known(json, "err", result->fault.message);

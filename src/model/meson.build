@@ -8,6 +8,7 @@ sources += files(
   'runs/history.c',
   'runs/launches.c',
   'runs/runs.c',
+  'runs/scoreboard.c',
   'trace/args.c',
   'trace/args_json.c',
   'trace/build.c',

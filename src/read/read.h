@@ -5,7 +5,6 @@
 #include "io/blocks.h"
 #include "model/capture.h"
 #include "model/profile/stack_stream.h"
-#include "model/runs/launches.h"
 #include "read/inputs.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */
@@ -38,6 +37,9 @@ enum {
     /* What hotlap does not analyse, but a file of the same format can carry along. */
     HL_NEED_UNREAD = 1 << 7,
     HL_NEED_SAMPLE_TIMES = 1 << 8, /* Of a profile. */
+    /* The command lists failed launches itself, so a file with no other, or none at all, is no
+       error. */
+    HL_NEED_FAILED_RUNS = 1 << 9,
 };
 
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */
@@ -51,11 +53,10 @@ typedef struct {
     const char *fallback;
     bool growing; /* The file is still being written, so its last record may be a fragment. */
     hl_kind kind;
-    hl_kind preferred;     /* With HL_KIND_ANY, what the command would rather have; by default the
-                              profile. */
-    bool takes_runs;       /* Otherwise a file of benchmark results is refused. */
-    hl_launches *launches; /* If set, launch records are appended here, and not made into runs. */
-    bool converts;         /* The result stands in for the file, so say what else the file holds. */
+    hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
+                          profile. */
+    bool takes_runs;   /* Otherwise a file of benchmark results is refused. */
+    bool converts;     /* The result stands in for the file, so say what else the file holds. */
     unsigned needs;
     hl_time_range
         time;       /* Applied to profiles. A trace is read whole, since its start is not known. */

@@ -118,14 +118,14 @@ static hl_estimate with_known_variance(hl_estimate mean)
 
 /* A disturbance only ever slows a benchmark down, so a real change shows in the best repeats as it
  * does in the means. The interval is therefore stretched to hold that around either. */
-static void span_both_shifts(finding found, hl_outcome *out)
+static void span_both_shifts(finding found, bool with_p, hl_outcome *out)
 {
     double reach = hl_reach_of(found.shift, out->allowance);
     double low = fmin(found.shift.value, found.best_shift);
     double high = fmax(found.shift.value, found.best_shift);
     out->change = (hl_change){expm1(found.shift.value), expm1(low - reach), expm1(high + reach)};
     found.shift.value = fmax(low, fmin(high, 0));
-    out->p = hl_p_value(found.shift, out->allowance);
+    out->p = with_p ? hl_p_value(found.shift, out->allowance) : NAN;
 }
 
 static void judge(hl_design design, finding *found, const hl_rerun_signs *signs,
@@ -141,13 +141,13 @@ static void judge(hl_design design, finding *found, const hl_rerun_signs *signs,
         double given = isnan(rules->noise) ? 0 : rules->noise * fabs(difference.value);
         out->change =
             (hl_change){difference.value == 0 ? 0 : difference.value / base.value, NAN, NAN};
-        out->p = isnan(difference.variance) ? NAN : hl_p_value(difference, given);
+        out->p = isnan(difference.variance) || rules->skips_p ? NAN : hl_p_value(difference, given);
         return;
     }
     out->allowance = allowance_for(design, found->spread, signs, rules);
     if (design != HL_AS_REPEATS || !is_modelled(design, rules))
         found->best_shift = found->shift.value;
-    span_both_shifts(*found, out);
+    span_both_shifts(*found, !rules->skips_p, out);
     if (design == HL_AS_PAIRS && out->allowance == 0)
         out->change = found->ranked;
     if (isnan(found->shift.variance))
@@ -194,9 +194,8 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         mean.shift.variance = 0;
         out.allowance = hypot(allowance, reach);
     }
-    span_both_shifts(mean, &out);
+    span_both_shifts(mean, false, &out);
     out.allowance = allowance;
-    out.p = NAN;
     return (hl_suite_outcome){out, signs->count};
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     bool more_is_better;
     bool is_steady; /* The machine's speed has no bearing on it, as on bytes allocated. */
     bool is_exact;  /* One measurement is all there is to know. */
+    bool skips_p;   /* Every p is NaN, which saves most of the time. */
 } hl_compare_rules;
 
 typedef struct {

@@ -1,7 +1,9 @@
 """`hotlap board`: sbsum.py's figures, none of its defects, and other contests."""
 
+import csv
 import json
 import math
+import random
 import resource
 import statistics
 import subprocess
@@ -79,7 +81,7 @@ def test_the_corpus(board, case):
 
 @pytest.mark.threaded
 def test_random_launches_give_pythons_figures_however_they_are_read(board):
-    launches = random_launches(1, 2100)  # More names than a thread keeps.
+    launches = random_launches(1, 2100)
     wanted = ratios(launches, "ncpu")
     seen = []
     for flags, block in (("-j1", ""), ("-j4", 3000)):
@@ -95,18 +97,69 @@ def test_random_launches_give_pythons_figures_however_they_are_read(board):
         assert row["jit"]["rss"] == statistics.median(one["rss"] for one in own)
 
 
-def test_intervals_are_welchs_on_logarithms_and_paired_for_a_suite(board):
+def test_intervals_are_paired_for_a_suite_and_otherwise_allow_for_a_rerun(board):
     jit, ncpu = [12.0, 13.1, 12.4, 14.0], [10.0, 10.9, 10.2, 11.8]
     logs = [[math.log(value) for value in side] for side in (jit, ncpu)]
-    for more, test in (
-        ({}, stats.ttest_ind(*logs, equal_var=False)),
-        ({"hotlap_launch": 1}, stats.ttest_rel(*logs)),
-    ):
-        wanted = [round(math.exp(end), 3) for end in test.confidence_interval()]
-        assert board.run(contest("a", jit, ncpu, **more)).row["x_cpu_interval"] == wanted
-        assert board.arch["geo_cpu_interval"] == wanted
+    wanted = [round(math.exp(end), 3) for end in stats.ttest_rel(*logs).confidence_interval()]
+    assert board.run(contest("a", jit, ncpu, hotlap_launch=1)).row["x_cpu_interval"] == wanted
+    assert board.arch["geo_cpu_interval"] == wanted
+    welch = stats.ttest_ind(*logs, equal_var=False).confidence_interval()
+    low, high = board.run(contest("a", jit, ncpu)).row["x_cpu_interval"]
+    assert low < math.exp(welch.low) and math.exp(welch.high) < high
     assert "x_cpu_interval" not in board.run(contest("a", [2], [1])).row
     assert "geo_cpu_interval" not in board.arch
+
+
+def two_variants(rounds, **more):
+    """Twelve workloads, on which `new` costs up to a third more. Each round is in random order."""
+    rng = random.Random(rounds)
+    launches = []
+    for number in range(12):
+        for turn in range(1, rounds + 1):
+            level = rng.uniform(9, 10)
+            sides = [("old", 1, 1), ("new", 2, 1 + max(0, number - 4) ** 2 / 150)]
+            if "hotlap_launch" in more:
+                sides = sides[::-1] if turn == 1 else rng.sample(sides, 2)
+            for variant, place, factor in sides:
+                cpu, rss = (level * factor * rng.gauss(1, 0.002) for _ in range(2))
+                one = launch(f"w{number}", variant, turn, cpu, rss=rss, place=place, **more)
+                launches.append(one | {"ok": (number, turn, variant) != (3, 2, "new")})
+    return launches
+
+
+def as_ratios(interval, places=3):
+    return pytest.approx([1 + float(end) for end in interval], abs=0.51 / 10**places)
+
+
+@pytest.mark.parametrize("rounds", [1, 3, 12])
+@pytest.mark.parametrize("more", [{}, {"hotlap_launch": 1}], ids=["runner", "suite"])
+def test_diff_and_board_give_the_same_answer_for_one_file(board, rounds, more):
+    table = board.run(two_variants(rounds, **more), "--csv").done.stdout.splitlines()
+    verdicts = {row["wl"]: row["verdict"] for row in csv.DictReader(table)}
+    rows = {row["wl"]: row for row in board.arch["rows"]}
+    path = board.folder / "in.jsonl"
+    costs, memory = (run_json("diff", path, "--metric", name) for name in ("cpu", "rss"))
+    assert board.arch["geo_cpu_interval"] == as_ratios(costs["interval"])
+    assert len(costs["rows"]) == len(memory["rows"]) == len(rows)
+    for row in costs["rows"]:
+        assert rows[row["name"]]["x_cpu_interval"] == as_ratios(row["interval"])
+        assert (verdicts[row["name"]] == "slower") == row["significant"]
+    for row in memory["rows"]:
+        assert rows[row["name"]]["x_rss_interval"] == as_ratios(row["interval"], 2)
+    assert verdicts["w0"] != "slower"
+    if more and rounds > 1:
+        assert verdicts["w11"] == "slower"
+
+
+def test_diff_and_board_agree_where_more_is_better(board, tmp_path):
+    for name, rates in (("old", (50, 51, 52)), ("new", (20, 21, 21))):
+        (tmp_path / name).write_text("".join(f"BenchmarkA 9 1 ns/op {r} MB/s\n" for r in rates))
+    flags = ["--subject=new", "--baseline=old", "--metric=MB/s", "--csv"]
+    table = run("board", board.out, "x/old=old", "x/new=new", *flags, cwd=tmp_path).stdout
+    found = run_json("diff", "old", "new", "--metric=MB/s", cwd=tmp_path)
+    low, high = (1 / (1 + float(end)) for end in reversed(found["interval"]))
+    assert board.row["x_cpu_interval"] == [round(low, 3), round(high, 3)]
+    assert table.split(",")[-1].strip() == found["verdict"] == "slower"
 
 
 def test_the_table(board):
@@ -289,6 +342,32 @@ def test_other_tools_results(board, tmp_path):
     run("board", board.out, "x/old=old", "x/new=new", *flags, cwd=tmp_path)
     assert [row["x_cpu"] for row in board.arch["rows"]] == [2.25, 1.5]
     assert board.history[-1]["commit"] == "v2"
+
+
+def test_a_board_of_other_results_has_no_empty_column(board):
+    text = board.run(b"BenchmarkA 9 400 ns/op\nBenchmarkB 9 100 ns/op\n").done.stdout
+    header, _, row = (line.split(" | ") for line in text.splitlines() if line.startswith("|"))
+    assert len(header) == len(row) == 6 and "-" not in row
+    assert not any(word in text for word in ("first frame", "Settle", "memory"))
+    launches = [launch("a", name, 1, 2, rss=7) for name in ("gcc", "clang")]
+    assert "| gcc ms | memory MB | ok |" in board.run(launches).done.stdout
+
+
+def test_a_later_file_of_a_folder_replaces_a_launch_or_a_failure(board, tmp_path):
+    (tmp_path / "in").mkdir()
+    first = [*contest("a", [9], [1]), launch("a", "jit", 2, 1, ok=False)]
+    (tmp_path / "in/1.jsonl").write_text(as_lines(first))
+    (tmp_path / "in/2.jsonl").write_text(as_lines(contest("a", [2, 4], [], settle=5)))
+    run("board", board.out, f"x={tmp_path}/in")
+    assert (board.row["x_cpu"], board.row["fail"], board.summary["settle"]) == (3, [], 5)
+
+
+def test_costs_keep_every_digit(board):
+    rng = random.Random(4)
+    costs = {f"w{n}": rng.uniform(1.96, 2) for n in range(200)}
+    assert any(cost / 1000 * 1000 != cost for cost in costs.values())
+    rows = board.run([launch(wl, "jit", 1, cost) for wl, cost in costs.items()]).arch["rows"]
+    assert {row["wl"]: row["jit"]["cpu"] for row in rows} == costs
 
 
 def test_launches_are_runs_for_the_other_commands():

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "base/packed_reals.h"
 
 TEST(integers_stop_at_64_bits)
 {
@@ -171,11 +170,6 @@ TEST(decimals_of_any_shape_agree_with_the_c_library)
         double parsed;
         assert_true(hl_parse_real(hl_str_of(text), &parsed));
         assert_true(parsed == strtod(text, NULL));
-
-        uint32_t code;
-        const char *end = hl_take_real_code(text, &code);
-        assert_true(!end || (end == text + len && hl_decode_real(NULL, code) == parsed));
-        assert_int_equal(end != NULL, len <= 8 && point > 0 && point + 1 < len);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "analyze/diff/steps.h"
 #include "analyze/runs/compare.h"
+#include "model/runs/launches.h"
 
 /* A benchmark's series, from each file of a side that has it. */
 typedef HL_VEC(hl_run_series) sources;
@@ -36,6 +37,20 @@ static void add_lone_pair(matcher *match, const hl_run_series *base, const hl_ru
     add_source(match, name, HL_NEW_SIDE, new);
 }
 
+/* Whether the variant that comes second in a file is the base all the same. A suite shuffles its
+ * launches, so there the order of the suite's file counts, as it does on a board. */
+static bool is_base(const hl_run_table *table, hl_str second)
+{
+    const hl_run_series *first = table->all.at;
+    const hl_run_series *other = first;
+    while (!hl_str_eq(other->variant, second))
+        other++;
+    return hl_str_eq(second, HL_S("base")) ||
+           (!hl_str_eq(first->variant, HL_S("base")) &&
+            hl_variant_place(table->runs, other->measurements[0]) <
+                hl_variant_place(table->runs, first->measurements[0]));
+}
+
 /* One file holds both sides if it has two series, or two variants. */
 static bool match_within(matcher *match, hl_error *err)
 {
@@ -56,7 +71,7 @@ static bool match_within(matcher *match, hl_error *err)
                        match->comparison->inputs->name, table->all.len,
                        table->all.len == 1 ? "" : "s",
                        table->all.len == 1 ? "" : ", or choose two with --focus or --ignore");
-    size_t base = two_variants && hl_str_eq(variants[HL_NEW_SIDE], HL_S("base"));
+    size_t base = two_variants && is_base(table, variants[HL_NEW_SIDE]);
     for (size_t side = 0; side < HL_SIDES; side++)
         match->diff->titles[side] =
             hl_str_printf(&match->diff->arena, "'%s'",

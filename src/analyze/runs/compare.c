@@ -177,7 +177,8 @@ static bool is_steady(const comparer *work, const hl_match *matches, size_t coun
 hl_runs_comparison hl_compare_runs(hl_match *matches, size_t count,
                                    const hl_compare_options *options, hl_arena *arena)
 {
-    comparer work = {options, .rules = {options->order, options->noise}, arena};
+    comparer work = {options,
+                     .rules = {options->order, options->noise, .skips_p = options->skips_p}, arena};
     for (size_t i = 0; i < count; i++) {
         learn_metric(&work, matches[i].base);
         learn_metric(&work, matches[i].new);

@@ -1,11 +1,15 @@
-/* compare.h: the one comparison of two sets of measurements. `diff`, `bench`, A/B phases and `pgo`
- * all call it, so the same data gets the same answer. It reads from the labels how the measurements
- * were taken, and stats/compare.h does the arithmetic. docs/statistics.md has the rules. */
+/* compare.h: the one comparison of two sets of measurements. `diff`, `bench`, `board`, A/B phases
+ * and `pgo` all call it, so the same data gets the same answer. It reads from the labels how the
+ * measurements were taken, and stats/compare.h does the arithmetic. docs/statistics.md has the
+ * rules. */
 #ifndef HL_RUNS_COMPARE_H
 #define HL_RUNS_COMPARE_H
 
 #include "analyze/runs/series.h"
 #include "stats/compare.h"
+
+/* The least change that counts, unless the user gives another. */
+#define HL_DEFAULT_MARGIN 0.01
 
 /* One side of a benchmark: its series from each file that has it. */
 typedef struct {
@@ -32,6 +36,7 @@ typedef struct {
     double noise;       /* A fraction that replaces the allowance for reruns; NaN for none. */
     hl_run_order order; /* Of the files, where both sides have several. */
     double error_rate;  /* Of an interval over rounds; 0 for the measurements' own, or else 5%. */
+    bool skips_p;       /* For a caller that needs only intervals, and many of them. */
 } hl_compare_options;
 
 typedef struct {

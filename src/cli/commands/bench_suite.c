@@ -51,16 +51,14 @@ static void override(const hl_bench_arguments *given, hl_suite *suite)
 static bool report(hl_job *job, const char *output, const char *path, hl_suite_tally tally,
                    hl_error *err)
 {
-    hl_launches launches = {0};
     hl_capture capture = {0};
     hl_board board = {0};
     hl_document document = {0};
-    hl_read_request request = {hl_format_launches.name, .launches = &launches,
-                               .tuning = hl_tuning_default()};
-    hl_board_input input = {"",         output, &launches, {HL_LAUNCH_CPU, HL_S("cpu"), HL_S("ms")},
-                            &job->view, 1};
-    bool ok = hl_read_file(path, &request, &capture, err) && hl_board_add(&board, &input, err) &&
-              hl_sink_open(NULL, &job->sink, err);
+    hl_read_request request = {hl_format_launches.name, .takes_runs = true,
+                               .needs = HL_NEED_FAILED_RUNS, .tuning = hl_tuning_default()};
+    bool ok = hl_read_file(path, &request, &capture, err);
+    hl_board_input input = {"", &(hl_board_source){capture.runs, output}, 1, &job->view};
+    ok = ok && hl_board_add(&board, &input, err) && hl_sink_open(NULL, &job->sink, err);
     if (ok) {
         hl_document_field(&document, "output", hl_text(hl_str_of(output)));
         hl_document_field(&document, "launches", hl_count(tally.recorded));
@@ -79,7 +77,7 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
     }
     hl_document_free(&document);
     hl_board_free(&board);
-    hl_launches_free(&launches);
+    hl_capture_free(&capture);
     return ok;
 }
 

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "analyze/runs/board/from_runs.h"
 #include "cli/command.h"
 #include "cli/job.h"
 #include "io/files.h"
@@ -27,14 +26,14 @@ typedef struct {
 
 typedef struct {
     board_arguments *arguments;
-    hl_contest named;
     HL_VEC(board_source) sources;
+    HL_VEC(hl_board_source) results; /* They own the runs, which the board borrows. */
     hl_board board;
 } board_run;
 
 #define FIELD(name) offsetof(board_arguments, name)
 
-static const hl_flag contest_flags[] = {
+static const hl_flag variant_flags[] = {
     {"--subject", "VARIANT", hl_flag_text, FIELD(subject),
      "The variant to rate (default: jit beside ncpu or nship, else the last one)."},
     {"--baseline", "VARIANT", hl_flag_words, FIELD(baselines),
@@ -48,26 +47,18 @@ static const hl_flag contest_flags[] = {
     {0},
 };
 
-static hl_str role_called(const hl_contest *contest, hl_str name)
-{
-    return hl_str_eq(name, contest->subject) || hl_str_eq(name, contest->baselines[0]) ||
-                   hl_str_eq(name, contest->baselines[1])
-               ? name
-               : (hl_str){0};
-}
-
-static bool name_contest(board_run *self, hl_error *err)
+static bool name_sides(board_run *self, hl_error *err)
 {
     const hl_words *baselines = &self->arguments->baselines;
     if (baselines->len > HL_MOST_BASELINES)
         return hl_fail(err, HL_ERR_USAGE, "a board has room for two baselines");
-    self->named.subject = hl_str_of(self->arguments->subject);
+    hl_board_sides *named = &self->board.named;
+    named->subject = hl_str_of(self->arguments->subject);
     for (size_t i = 0; i < baselines->len; i++) {
-        if (role_called(&self->named, hl_str_of(baselines->at[i])).len)
+        if (baselines->at[i][0] && hl_board_compares(named, hl_str_of(baselines->at[i])))
             return hl_fail(err, HL_ERR_USAGE, "the variant '%s' is named twice", baselines->at[i]);
-        self->named.baselines[i] = hl_str_of(baselines->at[i]);
+        named->baselines[i] = hl_str_of(baselines->at[i]);
     }
-    self->board.contest = self->named;
     self->board.margin = self->arguments->margin;
     return true;
 }
@@ -80,8 +71,9 @@ static bool add_source(board_run *self, const char *word, hl_error *err)
                        word);
     board_source source = {{word, (size_t)(equals - word)}, .file = equals + 1};
     size_t slash = hl_str_find_byte(source.arch, '/');
-    if (slash != HL_NOWHERE)
-        source.variant = role_called(&self->named, hl_str_from(source.arch, slash + 1));
+    if (slash != HL_NOWHERE &&
+        hl_board_compares(&self->board.named, hl_str_from(source.arch, slash + 1)))
+        source.variant = hl_str_copy(&self->board.arena, hl_str_from(source.arch, slash + 1));
     source.arch = hl_str_copy(
         &self->board.arena, source.variant.len ? hl_str_slice(source.arch, 0, slash) : source.arch);
     for (size_t i = 0; i < self->sources.len; i++)
@@ -118,102 +110,75 @@ static bool check_outputs(board_run *self, const char *folder, hl_error *err)
     return true;
 }
 
-static bool choose_figure(const char *metric, hl_board_measure *measure, hl_error *err)
-{
-    hl_buf known = {0};
-    bool found = false;
-    for (size_t i = 0; i < HL_LAUNCH_FIGURES && !found; i++) {
-        found = !metric || strcmp(metric, hl_launch_figure_keys[i]) == 0;
-        *measure = (hl_board_measure){(hl_launch_figure)i, hl_str_of(hl_launch_figure_keys[i]),
-                                      hl_str_of(hl_launch_figure_units[i])};
-        hl_buf_printf(&known, "%s%s", i ? ", " : "", hl_launch_figure_keys[i]);
-    }
-    if (!found)
-        hl_error_set(err, HL_ERR_INPUT, "launches have no metric '%s', only %s", metric, known.ptr);
-    hl_buf_free(&known);
-    return found;
-}
-
-static bool read_source(board_run *self, const board_source *source, hl_board_input *input,
-                        hl_error *err)
+/* Sets `runs` to null for a file of a folder or list that cannot be used. */
+static bool read_source(board_run *self, const board_source *source, hl_runs **runs, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
     hl_read_request request = job->request;
     request.takes_runs = true;
     request.fallback = source->gathered ? NULL : hl_format_launches.name;
-    request.needs = HL_NEED_ITERATIONS;
-    request.launches = source->variant.len ? NULL : input->launches;
+    request.needs = HL_NEED_ITERATIONS | (source->variant.len ? 0 : HL_NEED_FAILED_RUNS);
     hl_capture capture = {0};
-    hl_board_measure before = input->measure;
-    input->file = hl_source_name_of(source->file);
-    hl_run_adoption how = {source->variant,
-                           &self->named,
-                           hl_str_basename(hl_str_of(input->file)),
-                           hl_str_of(self->arguments->commit),
-                           job->view.metric,
-                           request.observer};
+    const char *file = hl_source_name_of(source->file);
     bool ok = hl_read_file(source->file, &request, &capture, err);
-    if (source->gathered && (!ok || (!capture.runs && (capture.profile || capture.trace)))) {
-        hl_notify(request.observer, HL_NOTICE_DAMAGE, "left out %s: %s", input->file,
+    *runs = ok ? capture.runs : NULL;
+    if (*runs) {
+        capture.runs = NULL;
+        hl_doubts_merge(&self->board.doubts, &capture.doubts);
+    } else if (source->gathered) {
+        hl_notify(request.observer, HL_NOTICE_DAMAGE, "left out %s: %s", file,
                   ok ? "it holds no benchmark results" : err->message);
         if (!ok)
             hl_doubts_add(&self->board.doubts,
                           (hl_doubt){HL_S(HL_DAMAGED_INPUT), NAN,
                                      HL_S("it cannot be read, and was left out"), HL_S(""),
-                                     hl_str_of(input->file)});
-        hl_capture_free(&capture);
-        return true;
-    }
-    if (ok && capture.runs)
-        ok = hl_launches_adopt(input->launches, capture.runs, &how, &input->measure, err);
-    else if (ok && (capture.profile || capture.trace))
-        ok = hl_fail(err, HL_ERR_INPUT, "it holds no benchmark results; `hotlap diff` compares %s",
+                                     hl_str_of(file)});
+    } else if (ok) {
+        hl_error_set(err, HL_ERR_INPUT, "it holds no benchmark results; `hotlap diff` compares %s",
                      capture.profile ? "profiles" : "traces");
-    else if (ok)
-        ok = choose_figure(job->view.metric, &input->measure, err);
-    if (ok && before.metric.len &&
-        !(hl_str_eq(before.metric, input->measure.metric) &&
-          hl_str_eq(before.unit, input->measure.unit)))
-        ok = hl_fail(err, HL_ERR_INPUT, "it measures %s, and the file before it %s",
-                     input->measure.metric.ptr, before.metric.ptr);
-    hl_doubts_merge(&self->board.doubts, &capture.doubts);
+    }
     hl_capture_free(&capture);
     hl_console_settle(job->console);
-    return ok || hl_fail_within(err, "%s", input->file);
+    return *runs || source->gathered || hl_fail_within(err, "%s", file);
 }
 
 /* Reads all the sources of the architecture that source `first` is the first of. */
 static bool add_arch(board_run *self, size_t first, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
-    hl_launches launches = {0};
     hl_str arch = self->sources.at[first].arch;
-    hl_board_input input = {arch.ptr, .launches = &launches, .view = &job->view,
-                            .threads = job->request.tuning.threads,
-                            .observer = job->request.observer};
-    bool ok = true;
-    for (size_t i = 0; ok && i < self->sources.len; i++) {
-        if (!hl_str_eq(self->sources.at[i].arch, arch))
+    size_t earlier = self->results.len;
+    for (size_t i = 0; i < self->sources.len; i++) {
+        const board_source *source = &self->sources.at[i];
+        if (!hl_str_eq(source->arch, arch))
             continue;
         if (i < first)
             return true;
-        ok = read_source(self, &self->sources.at[i], &input, err);
+        hl_board_source result = {NULL, hl_source_name_of(source->file), source->variant};
+        if (!read_source(self, source, &result.runs, err))
+            return false;
+        if (result.runs)
+            HL_PUSH(self->results, result);
     }
-    ok = ok && hl_board_add(&self->board, &input, err);
-    hl_launches_free(&launches);
-    return ok;
+    HL_RESERVE(self->results, 1);
+    hl_board_input input = {
+        arch.ptr,   self->results.at + earlier,         self->results.len - earlier,
+        &job->view, hl_str_of(self->arguments->commit), job->request.observer};
+    input.source_count = hl_board_join_launches(self->results.at + earlier, input.source_count);
+    self->results.len = earlier + input.source_count;
+    return hl_board_add(&self->board, &input, err);
 }
 
 static bool write_board(board_run *self, const char *folder, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
-    hl_buf markdown = {0};
+    hl_document scoreboard = {0};
     self->board.date = hl_history_date_now(&self->board.arena);
     bool ok = hl_board_save(&self->board, folder, job->request.tuning.threads,
-                            job->request.observer, &markdown, err);
+                            job->request.observer, &scoreboard, err);
     hl_syntax syntax = hl_job_syntax(job);
     if (ok && syntax == HL_SYNTAX_JSON) {
-        hl_write_board_json(&self->board, job->request.tuning.threads, job->sink);
+        hl_write_board_json(&self->board, job->sink);
     } else if (ok && syntax == HL_SYNTAX_CSV) {
         hl_document document = {0};
         hl_tabulate_board(&self->board, &document);
@@ -223,9 +188,9 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
         hl_job_begin_page(job, hl_str_basename(hl_str_of(folder)).ptr);
         hl_html_add_board(job->sink, &self->board);
     } else if (ok) {
-        hl_sink_write(job->sink, hl_buf_str(&markdown));
+        hl_write_markdown(&scoreboard, job->sink);
     }
-    hl_buf_free(&markdown);
+    hl_document_free(&scoreboard);
     return ok;
 }
 
@@ -235,16 +200,21 @@ static bool run(void *context, const hl_operands *words, hl_console *console, hl
     hl_job *job = &self.arguments->job;
     bool ok = (words->len >= 2 ||
                hl_fail(err, HL_ERR_USAGE, "give a folder and at least one ARCH=FILE")) &&
-              name_contest(&self, err) && hl_job_set_up(job, console, err);
+              name_sides(&self, err) && hl_job_set_up(job, console, err);
     for (size_t i = 1; ok && i < words->len; i++)
         ok = add_source(&self, words->at[i], err);
     ok = ok && check_outputs(&self, words->at[0], err) && hl_job_open_output(job, err);
+    self.board.with_verdicts =
+        ok && (hl_job_syntax(job) == HL_SYNTAX_CSV || hl_job_syntax(job) == HL_SYNTAX_HTML);
     for (size_t i = 0; ok && i < self.sources.len; i++)
         ok = add_arch(&self, i, err);
-    ok = ok && hl_board_check(&self.board, &self.named, err) && hl_job_check_strict(job, err);
+    ok = ok && hl_board_check(&self.board, err) && hl_job_check_strict(job, err);
     console->strict = false; /* The history's own damage is kept, and so only warned of. */
     ok = ok && write_board(&self, words->at[0], err);
     hl_board_free(&self.board);
+    for (size_t i = 0; i < self.results.len; i++)
+        hl_runs_free(self.results.at[i].runs);
+    free(self.results.at);
     free(self.sources.at);
     return hl_job_end(job, ok, err);
 }
@@ -259,7 +229,7 @@ const hl_command hl_command_board = {
         "variant has a file of its own, name the variants and give ARCH/VARIANT=FILE.",
     .examples = "  hotlap board results x86_64=launches.jsonl\n"
                 "  hotlap board results x86_64=launches.jsonl --subject nship --baseline ncpu\n",
-    .groups = (const hl_flag_group[]){{"Contest", contest_flags},
+    .groups = (const hl_flag_group[]){{"Comparison", variant_flags},
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},
                                       {"Input", hl_series_flags},

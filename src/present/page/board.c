@@ -30,8 +30,9 @@ static void add_notes(hl_pack *pack, const hl_board *board, const hl_board_row *
         hl_pack_text(pack, NULL,
                      hl_str_printf(&arena, "the other load on the machine ranged over %g cores",
                                    row->other_range));
-    if (!hl_str_eq(row->tree, board->tree))
-        hl_pack_text(pack, NULL, hl_str_printf(&arena, "measured at %.*s", HL_STR_ARG(row->tree)));
+    if (!hl_str_eq(row->tree.name, board->tree.name))
+        hl_pack_text(pack, NULL,
+                     hl_str_printf(&arena, "measured at %.*s", HL_STR_ARG(row->tree.name)));
     hl_pack_close(pack, ']');
     hl_arena_free(&arena);
 }
@@ -45,9 +46,10 @@ static void add_row(hl_pack *pack, const hl_board *board, const hl_board_row *ro
     hl_pack_text(pack, "unit", row->unit);
     add_ratios(pack, "ratios", row->ratios);
     add_ratio(pack, "memory", row->memory);
-    hl_pack_value(pack, "subject", hl_real(hl_score_median_of(row->subject, HL_SCORE_COST)));
-    hl_pack_value(pack, "baseline", hl_real(hl_score_median_of(row->baselines[0], HL_SCORE_COST)));
+    hl_pack_value(pack, "subject", hl_real(hl_score_cost(row->subject)));
+    hl_pack_value(pack, "baseline", hl_real(hl_score_cost(row->baselines[0])));
     hl_pack_text(pack, "status", hl_buf_str(&status));
+    hl_pack_text(pack, "verdict", hl_str_of(hl_verdict_name(row->verdict)));
     hl_pack_value(pack, "startup", hl_bool(row->is_startup));
     add_notes(pack, board, row);
     hl_pack_close(pack, '}');
@@ -64,7 +66,7 @@ static void add_arch(hl_pack *pack, const hl_board *board, const hl_board_arch *
     hl_pack_value(pack, "within", hl_count(arch->within));
     hl_pack_open(pack, "rows", '[');
     for (size_t i = 0; i < arch->row_count; i++)
-        add_row(pack, board, arch->rows[i]);
+        add_row(pack, board, &arch->rows[i]);
     hl_pack_close(pack, ']');
     hl_pack_close(pack, '}');
 }
@@ -72,15 +74,15 @@ static void add_arch(hl_pack *pack, const hl_board *board, const hl_board_arch *
 void hl_html_add_board(hl_sink *sink, const hl_board *board)
 {
     hl_pack pack = {0};
-    hl_pack_text(&pack, "subject", board->contest.subject);
+    hl_pack_text(&pack, "subject", board->sides.subject);
     hl_pack_open(&pack, "baselines", '[');
-    for (size_t i = 0; i < HL_MOST_BASELINES && board->contest.baselines[i].len; i++)
-        hl_pack_text(&pack, NULL, board->contest.baselines[i]);
+    for (size_t i = 0; i < HL_MOST_BASELINES && board->sides.baselines[i].len; i++)
+        hl_pack_text(&pack, NULL, board->sides.baselines[i]);
     hl_pack_close(&pack, ']');
     hl_pack_text(&pack, "metric", board->metric);
     hl_pack_text(&pack, "unit", board->metric_unit);
     hl_pack_value(&pack, "margin", hl_real(board->margin));
-    hl_pack_text(&pack, "tree", board->commercial.len ? board->tree : board->commit);
+    hl_pack_text(&pack, "tree", board->tree.commercial.len ? board->tree.name : board->tree.commit);
     hl_pack_text(&pack, "date", board->date);
     hl_pack_open(&pack, "arches", '[');
     for (size_t i = 0; i < board->arches.len; i++)

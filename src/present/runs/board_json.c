@@ -1,24 +1,9 @@
+/* summary.json, which has the keys of sbsum.py's. */
 #include <math.h>
 
-#include "base/in_order.h"
-#include "io/json.h"
+#include "io/json_value.h"
+#include "io/json_writer.h"
 #include "present/runs/board.h"
-#include "write/json_out.h"
-
-#define KEY(name)                            \
-    {                                        \
-        ", \"" name "\": ", sizeof(name) + 5 \
-    }
-
-/* Of one size, so that copying one takes no call. */
-static const struct {
-    char text[16];
-    size_t len;
-} median_keys[HL_SCORE_MEDIANS] = {
-    KEY("cpu"),        KEY("first"),     KEY("rss"),       KEY("rss_peak"), KEY("cold_first"),
-    KEY("warm_first"), KEY("ttfp_cold"), KEY("ttfp_warm"), KEY("tti_cold"), KEY("tti_warm"),
-    KEY("cti_cold"),   KEY("cti_warm"),  KEY("tick_ins"),  KEY("draw_ins"),
-};
 
 static const struct {
     const char *ratio, *spread, *interval, *mean, *mean_interval;
@@ -28,261 +13,177 @@ static const struct {
 };
 
 /* Left out if it is unknown. */
-static inline __attribute__((always_inline)) void put_range(hl_buf *out, const char *key,
-                                                            double low, double high)
+static void put_range(hl_json_writer *json, const char *key, double low, double high)
 {
     if (isnan(low))
         return;
-    hl_json_put_key(out, key);
-    hl_buf_add_byte(out, '[');
-    hl_json_add_real(out, low);
-    hl_buf_add(out, HL_S(", "));
-    hl_json_add_real(out, high);
-    hl_buf_add_byte(out, ']');
+    hl_json_open(json, key, '[');
+    hl_json_put_real(json, NULL, low);
+    hl_json_put_real(json, NULL, high);
+    hl_json_close(json, ']');
 }
 
-static inline __attribute__((always_inline)) void put_texts(hl_buf *out, const char *key,
-                                                            const hl_str *texts, size_t count)
+static void put_texts(hl_json_writer *json, const char *key, const hl_str *texts, size_t count)
 {
-    hl_json_put_key(out, key);
-    hl_buf_add_byte(out, '[');
-    for (size_t i = 0; i < count; i++) {
-        hl_json_put_comma(out);
-        hl_escape_json(out, texts[i]);
+    hl_json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        hl_json_put_text(json, NULL, texts[i]);
+    hl_json_close(json, ']');
+}
+
+static void put_figure(hl_json_writer *json, const hl_score *score, size_t index, bool is_subject)
+{
+    const hl_figure *figure = &hl_figures[index];
+    if (figure->only_with &&
+        isnan(score->medians[hl_figure_called(hl_str_of(figure->only_with))][HL_ANY_MODE]))
+        return;
+    if (figure->has_median)
+        hl_json_put_real(json, figure->key, score->medians[index][HL_ANY_MODE]);
+    if (is_subject && figure->cold_key) {
+        hl_json_put_real(json, figure->cold_key, score->medians[index][HL_COLD_MODE]);
+        hl_json_put_real(json, figure->warm_key, score->medians[index][HL_WARM_MODE]);
     }
-    hl_buf_add_byte(out, ']');
 }
 
-static void put_median(hl_buf *out, size_t index, double value)
+static void put_score(hl_json_writer *json, const hl_score *score, bool is_subject)
 {
-    memcpy(hl_buf_reserve(out, sizeof median_keys->text), median_keys[index].text,
-           sizeof median_keys->text);
-    out->len += median_keys[index].len;
-    hl_json_add_real(out, value);
+    hl_json_put_key(json, score->variant);
+    hl_json_open(json, NULL, '{');
+    hl_json_put_count(json, "n", score->count);
+    hl_json_put_real(json, "cpu", score->cost);
+    for (size_t i = 0; i < hl_figure_count; i++)
+        put_figure(json, score, i, is_subject);
+    put_range(json, "cpu_spread", score->least, score->most);
+    hl_json_put_real(json, "other_cores", score->other_cores);
+    put_texts(json, "checks", score->checks, score->check_count);
+    hl_json_close(json, '}');
 }
 
-static void put_score(hl_buf *out, const hl_score *score, bool is_subject)
+static void put_row(hl_json_writer *json, const hl_board_row *row)
 {
-    hl_json_put_comma(out);
-    hl_escape_json(out, score->variant);
-    hl_buf_add(out, HL_S(": {\"n\": "));
-    hl_format_u64(out, score->count);
-    for (size_t i = 0; i < HL_SCORE_MEDIANS; i++)
-        if (i >= HL_SCORE_TICK_INS ? !isnan(score->medians[HL_SCORE_TICK_INS])
-                                   : is_subject || i < HL_SCORE_COLD_FIRST)
-            put_median(out, i, score->medians[i]);
-    put_range(out, "cpu_spread", score->least, score->most);
-    hl_json_put_real(out, "other_cores", score->other_cores);
-    put_texts(out, "checks", score->checks, score->check_count);
-    hl_buf_add_byte(out, '}');
-}
-
-static void put_row(hl_buf *out, const hl_board_row *row)
-{
-    hl_buf_add_byte(out, '{');
-    hl_json_put_text(out, "wl", row->workload);
-    hl_json_put_text(out, "unit", row->unit);
-#pragma GCC unroll 2
+    hl_json_open(json, NULL, '{');
+    hl_json_put_text_or_null(json, "wl", row->workload);
+    hl_json_put_text_or_null(json, "unit", row->unit);
     for (size_t i = 0; i < HL_MOST_BASELINES; i++) {
         if (isnan(row->ratios[i].value))
             continue;
-        hl_json_put_real(out, ratio_keys[i].ratio, row->ratios[i].value);
-        put_range(out, ratio_keys[i].interval, row->ratios[i].low, row->ratios[i].high);
-        put_range(out, ratio_keys[i].spread, row->spreads[i][0], row->spreads[i][1]);
+        hl_json_put_real(json, ratio_keys[i].ratio, row->ratios[i].value);
+        put_range(json, ratio_keys[i].interval, row->ratios[i].low, row->ratios[i].high);
+        put_range(json, ratio_keys[i].spread, row->spreads[i][0], row->spreads[i][1]);
     }
-    double divisor = row->baselines[0] ? row->baselines[0]->medians[HL_SCORE_RSS] : NAN;
+    double divisor = hl_score_median(row->baselines[0], HL_LAUNCH_RSS, HL_ANY_MODE);
     if (row->subject && !isnan(divisor) && divisor != 0) {
-        hl_json_put_real(out, "x_rss", row->memory.value);
-        put_range(out, "x_rss_interval", row->memory.low, row->memory.high);
+        hl_json_put_real(json, "x_rss", row->memory.value);
+        put_range(json, "x_rss_interval", row->memory.low, row->memory.high);
     }
-    hl_json_put_real(out, "other_range", row->other_range);
-    hl_json_put_bool(out, "checks_agree", row->checks_agree);
-    put_texts(out, "fail", row->failures, row->failure_count);
-    hl_json_put_text(out, "tree", row->tree);
+    hl_json_put_real(json, "other_range", row->other_range);
+    hl_json_put_bool(json, "checks_agree", row->checks_agree);
+    put_texts(json, "fail", row->failures, row->failure_count);
+    hl_json_put_text_or_null(json, "tree", row->tree.name);
     for (size_t i = 0; i < row->score_count; i++)
-        put_score(out, &row->scores[i], &row->scores[i] == row->subject);
-    hl_buf_add_byte(out, '}');
+        put_score(json, &row->scores[i], &row->scores[i] == row->subject);
+    hl_json_close(json, '}');
 }
 
-enum { ROWS_IN_PIECE = 256 };
-
-typedef struct {
-    const hl_board_arch *arch;
-    hl_sink *sink;
-} row_writer;
-
-static void make_piece(void *context, size_t index, void *item)
+static void put_arch(hl_json_writer *json, const hl_board_arch *arch, hl_sink *sink)
 {
-    const hl_board_arch *arch = ((row_writer *)context)->arch;
-    size_t end = HL_MIN((index + 1) * ROWS_IN_PIECE, arch->row_count);
-    hl_buf_reserve(item, (end - index * ROWS_IN_PIECE) * 1024);
-    for (size_t i = index * ROWS_IN_PIECE; i < end; i++) {
-        hl_buf_add(item, i ? HL_S(",\n  ") : HL_S("\n  "));
-        put_row(item, hl_board_row_at(arch, i));
-    }
-}
-
-static bool use_piece(void *context, size_t index, void *item)
-{
-    (void)index;
-    return hl_sink_write(((row_writer *)context)->sink, hl_buf_str(item));
-}
-
-static void release_piece(void *item)
-{
-    hl_buf_free(item);
-}
-
-static void put_arch(const hl_board_arch *arch, size_t threads, hl_sink *sink)
-{
-    hl_buf *out = hl_sink_buf(sink);
-    hl_escape_json(out, arch->name);
-    hl_buf_add(out, HL_S(": {"));
-    hl_json_put_text(out, "host", arch->host);
+    hl_json_put_key(json, arch->name);
+    hl_json_open(json, NULL, '{');
+    hl_json_put_text_or_null(json, "host", arch->host);
     for (size_t i = 0; i < HL_MOST_BASELINES; i++) {
-        hl_json_put_real(out, ratio_keys[i].mean, arch->means[i].value);
-        put_range(out, ratio_keys[i].mean_interval, arch->means[i].low, arch->means[i].high);
+        hl_json_put_real(json, ratio_keys[i].mean, arch->means[i].value);
+        put_range(json, ratio_keys[i].mean_interval, arch->means[i].low, arch->means[i].high);
     }
-    hl_buf_printf(out, ", \"within\": %zu, \"rows\": [", arch->within);
-    static const hl_item_steps steps = {sizeof(hl_buf), make_piece, use_piece, release_piece};
-    size_t pieces = (arch->row_count + ROWS_IN_PIECE - 1) / ROWS_IN_PIECE;
-    hl_run_in_order(&steps, &(row_writer){arch, sink}, 0, pieces, HL_MIN(threads, pieces));
-    hl_buf_add(out, HL_S("\n ]}"));
+    hl_json_put_count(json, "within", arch->within);
+    hl_json_open(json, "rows", '[');
+    for (size_t i = 0; i < arch->row_count && hl_sink_drain(sink); i++) {
+        hl_json_new_line(json, 2);
+        put_row(json, &arch->rows[i]);
+    }
+    hl_json_close_on_new_line(json, 1, ']');
+    hl_json_close(json, '}');
 }
 
-static void put_contest(hl_buf *out, const hl_board *board)
+/* The members that say what is compared. */
+static void put_question(hl_json_writer *json, const hl_board *board)
 {
-    hl_json_put_text(out, "subject", board->contest.subject);
-    const hl_str *baselines = board->contest.baselines;
-    put_texts(out, "baselines", baselines, baselines[1].len ? 2 : baselines[0].len > 0);
-    hl_json_put_text(out, "metric", board->metric);
+    const hl_str *baselines = board->sides.baselines;
+    hl_json_put_text_or_null(json, "subject", board->sides.subject);
+    put_texts(json, "baselines", baselines, baselines[1].len ? 2 : baselines[0].len > 0);
+    hl_json_put_text_or_null(json, "metric", board->metric);
 }
 
-static void put_doubts(hl_buf *out, const hl_doubts *doubts)
+static void put_doubts(hl_json_writer *json, const hl_doubts *doubts)
 {
     if (doubts->list.len == 0)
         return;
-    hl_json_put_key(out, "warnings");
-    hl_buf_add_byte(out, '[');
+    hl_json_open(json, "warnings", '[');
     for (size_t i = 0; i < doubts->list.len; i++) {
         const hl_doubt *doubt = &doubts->list.at[i].doubt;
-        hl_json_put_comma(out);
-        hl_buf_add_byte(out, '{');
-        hl_json_put_text(out, "kind", doubt->kind);
-        hl_json_put_text(out, "file", hl_str_basename(doubt->file));
-        hl_json_put_text(out, "problem", doubt->problem);
-        hl_json_put_text(out, "cure", doubt->cure);
-        hl_buf_add_byte(out, '}');
+        hl_json_open(json, NULL, '{');
+        hl_json_put_text_or_null(json, "kind", doubt->kind);
+        hl_json_put_text_or_null(json, "file", hl_str_basename(doubt->file));
+        hl_json_put_text_or_null(json, "problem", doubt->problem);
+        hl_json_put_text_or_null(json, "cure", doubt->cure);
+        hl_json_close(json, '}');
     }
-    hl_buf_add_byte(out, ']');
+    hl_json_close(json, ']');
 }
 
-void hl_write_board_json(const hl_board *board, size_t threads, hl_sink *sink)
+void hl_write_board_json(const hl_board *board, hl_sink *sink)
 {
-    hl_buf *out = hl_sink_buf(sink);
-    hl_buf_printf(out, "{\"version\": %d", HL_BOARD_VERSION);
-    hl_json_put_text(out, "date", board->date);
-    hl_json_put_text(out, "commit", board->commit);
-    hl_json_put_text(out, "commercial", board->commercial);
+    hl_json_writer json = {hl_sink_buf(sink), HL_JSON_SPACED};
+    hl_json_open(&json, NULL, '{');
+    hl_json_put_count(&json, "version", HL_BOARD_VERSION);
+    hl_json_put_text_or_null(&json, "date", board->date);
+    hl_json_put_text_or_null(&json, "commit", board->tree.commit);
+    hl_json_put_text_or_null(&json, "commercial", board->tree.commercial);
     double settle;
     if (hl_parse_real(board->settle, &settle))
-        hl_json_put_real(out, "settle", settle);
+        hl_json_put_real(&json, "settle", settle);
     else
-        hl_json_put_text(out, "settle", board->settle);
-    put_contest(out, board);
-    hl_json_put_text(out, "metric_unit", board->metric_unit);
-    hl_json_put_real(out, "margin", board->margin);
-    put_doubts(out, &board->doubts);
-    hl_buf_add(out, HL_S(", \"arch\": {"));
+        hl_json_put_text_or_null(&json, "settle", board->settle);
+    put_question(&json, board);
+    hl_json_put_text_or_null(&json, "metric_unit", board->metric_unit);
+    hl_json_put_real(&json, "margin", board->margin);
+    put_doubts(&json, &board->doubts);
+    hl_json_open(&json, "arch", '{');
     for (size_t i = 0; i < board->arches.len; i++) {
-        hl_buf_add_text(out, i ? ",\n " : "\n ");
-        put_arch(&board->arches.at[i], threads, sink);
+        hl_json_new_line(&json, 1);
+        put_arch(&json, &board->arches.at[i], sink);
     }
-    hl_buf_add(out, HL_S("\n}}\n"));
+    hl_json_close_on_new_line(&json, 0, '}');
+    hl_json_end(&json, '}');
 }
 
-/* Interns the first JSON string of `text` after `prefix`, and says whether that was known. */
-static bool is_known(hl_strings *names, hl_buf *prefix, hl_str text)
-{
-    hl_json json = hl_json_over(text);
-    hl_json_text name = {0};
-    size_t count = hl_strings_count(names);
-    hl_buf_add(prefix, hl_json_string(&json, &name) ? name.raw : text);
-    hl_buf_add_byte(prefix, '"');
-    return hl_strings_intern(names, hl_buf_str(prefix)) < count;
-}
-
-/* Whether the board has every architecture and workload of these lines of a summary. */
-static bool has_rows_of(const hl_board *board, hl_str lines)
+/* Whether the architecture has the workload of each of these rows of an earlier summary. */
+static bool has_workloads(const hl_board_arch *arch, hl_str rows, hl_buf *scratch)
 {
     hl_strings names = {0};
-    hl_buf key = {0};
-    hl_buf quoted = {0};
-    for (size_t a = 0; a < board->arches.len; a++) {
-        const hl_board_arch *arch = &board->arches.at[a];
-        key.len = quoted.len = 0;
-        hl_escape_json(&quoted, arch->name);
-        is_known(&names, &key, hl_buf_str(&quoted));
-        for (size_t i = 0, arch_len = key.len; i < arch->row_count; i++) {
-            key.len = arch_len;
-            quoted.len = 0;
-            hl_escape_json(&quoted, arch->rows[i]->workload);
-            is_known(&names, &key, hl_buf_str(&quoted));
-        }
-    }
-    bool has_all = true;
-    size_t arch_len = 0;
-    for (hl_str line; has_all && hl_str_split(&lines, '\n', &line);) {
-        bool is_arch = hl_str_starts(line, HL_S(" \""));
-        if (!is_arch && !hl_str_take(&line, HL_S("  {\"wl\": ")))
-            continue;
-        key.len = is_arch ? 0 : arch_len;
-        has_all = is_known(&names, &key, hl_str_trim_start(line));
-        arch_len = is_arch ? key.len : arch_len;
-    }
+    for (size_t i = 0; i < arch->row_count; i++)
+        hl_strings_intern(&names, arch->rows[i].workload);
+    size_t count = hl_strings_count(&names);
+    for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at);)
+        hl_strings_intern(&names, hl_json_as_text(hl_json_member(at.value, "wl"), scratch));
+    bool has_all = hl_strings_count(&names) == count;
     hl_strings_free(&names);
-    hl_buf_free(&key);
-    hl_buf_free(&quoted);
     return has_all;
 }
 
-/* It goes by the lines that hl_write_board_json makes, which spares parsing a large summary. */
 bool hl_board_updates(const hl_board *board, hl_str summary)
 {
     hl_buf text = {0};
-    hl_buf_add_byte(&text, '{');
-    put_contest(&text, board);
-    hl_str line;
-    bool updates = hl_str_split(&summary, '\n', &line) && hl_str_ends(line, HL_S("\"arch\": {")) &&
-                   hl_str_contains(line, hl_str_from(hl_buf_str(&text), 1));
-    updates = updates && has_rows_of(board, summary);
-    hl_buf_free(&text);
-    return updates;
-}
-
-void hl_tabulate_board(const hl_board *board, hl_document *document)
-{
-    static const hl_column columns[] = {
-        {"arch"},   {"wl"},          {"unit"},         {"x_cpu"}, {"x_cpu_low"}, {"x_cpu_high"},
-        {"x_ship"}, {"subject_cpu"}, {"baseline_cpu"}, {"x_rss"}, {"status"},
-    };
-    hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
-    hl_buf status = {0};
-    for (size_t a = 0; a < board->arches.len; a++) {
-        const hl_board_arch *arch = &board->arches.at[a];
-        for (size_t i = 0; i < arch->row_count; i++) {
-            const hl_board_row *row = arch->rows[i];
-            status.len = 0;
-            hl_format_board_status(&status, row);
-            hl_table_add_row(
-                table, (hl_value[]){hl_text(arch->name), hl_text(row->workload),
-                                    hl_text_or_null(row->unit), hl_real(row->ratios[0].value),
-                                    hl_real(row->ratios[0].low), hl_real(row->ratios[0].high),
-                                    hl_real(row->ratios[1].value),
-                                    hl_real(hl_score_median_of(row->subject, HL_SCORE_COST)),
-                                    hl_real(hl_score_median_of(row->baselines[0], HL_SCORE_COST)),
-                                    hl_real(row->memory.value), hl_text(hl_buf_str(&status))});
-        }
+    put_question(&(hl_json_writer){&text, HL_JSON_SPACED}, board);
+    bool updates = hl_str_contains(summary, hl_buf_str(&text));
+    hl_json_walk at = hl_json_walk_of(hl_json_member(summary, "arch"));
+    while (updates && hl_json_walk_next(&at)) {
+        hl_str name = hl_json_decode(at.key, &text);
+        size_t i = 0;
+        while (i < board->arches.len && !hl_str_eq(board->arches.at[i].name, name))
+            i++;
+        updates = i < board->arches.len &&
+                  has_workloads(&board->arches.at[i], hl_json_member(at.value, "rows"), &text);
     }
-    hl_buf_free(&status);
+    hl_buf_free(&text);
+    return updates && at.closed;
 }

@@ -1,301 +1,390 @@
+/* The document behind scoreboard.md. */
 #include <math.h>
-#include <stdarg.h>
 
-#include "base/number.h"
 #include "base/sort.h"
-#include "io/escape.h"
 #include "present/runs/board.h"
 
-enum { WORST_SHOWN = 5, FAILURES_SHOWN = 12, LONGEST_RUN = 16 };
+enum { WORST_SHOWN = 5, FAILURES_SHOWN = 12 };
 
-/* False for all that hl_escape_markdown may change, which includes "GH-1" and "/pull/1". */
-static inline bool is_simple_at(hl_str text, size_t at)
+/* A table has these columns, then one for each of hl_figures, and then the status. */
+enum { WORKLOAD, UNIT, RATIO, SPREAD, SECOND_RATIO, SUBJECT_COST, BASELINE_COST, FIRST_FIGURE };
+enum { MOST_COLUMNS = FIRST_FIGURE + HL_MOST_FIGURES + 1 };
+
+typedef struct {
+    const hl_board *board;
+    hl_document *document;
+    hl_buf text;                 /* The paragraph or cell at hand. */
+    bool is_shown[MOST_COLUMNS]; /* In some table. */
+} report;
+
+/* A name as it stands in a line: a dash if it is empty, and with spaces for line breaks. */
+static const char *name_of(report *self, hl_str name)
 {
-    char c = text.ptr[at];
-    return hl_is_alpha(c) || (c >= '-' && c <= ':' && c != '/' &&
-                              !(c == '-' && at && (text.ptr[at - 1] | 0x20) == 'h'));
+    if (name.len == 0)
+        return "-";
+    if (!strpbrk(name.ptr, "\r\n"))
+        return name.ptr;
+    char *copy = HL_ARENA_NEW(&self->document->arena, char, name.len + 1);
+    for (size_t i = 0; i < name.len; i++)
+        copy[i] = (char)(name.ptr[i] == '\r' || name.ptr[i] == '\n' ? ' ' : name.ptr[i]);
+    return copy;
 }
 
-static void add_name(hl_buf *out, hl_str text)
+static void add_number(hl_buf *out, double value, unsigned places)
 {
-    if (!text.len)
+    if (isfinite(value))
+        hl_format_places(out, value, places);
+    else
         hl_buf_add_byte(out, '-');
-    size_t simple = 0;
-    while (simple < text.len && is_simple_at(text, simple))
-        simple++;
-    if (simple == text.len) {
-        hl_buf_add(out, text);
-        return;
-    }
-    /* A line break would end the row or item. */
-    for (size_t start = 0, at = 0; start < text.len; at++) {
-        if (at < text.len && text.ptr[at] != '\n' && text.ptr[at] != '\r')
-            continue;
-        hl_escape_markdown(out, hl_str_slice(text, start, at));
-        if (at < text.len)
-            hl_buf_add_byte(out, ' ');
-        start = at + 1;
-    }
 }
 
-/* In `format`, $ takes an hl_str, and # and a digit take a double with so many places. */
-static void say(hl_buf *out, const char *format, ...)
+static void add_range(hl_buf *out, double low, double high, unsigned places)
 {
-    va_list args;
-    va_start(args, format);
-    for (const char *at = format; *at; at++) {
-        char *to = hl_buf_reserve(out, LONGEST_RUN);
-        size_t plain = 0;
-        for (; plain < LONGEST_RUN && at[1] && *at != '$' && *at != '#'; plain++)
-            to[plain] = *at++;
-        out->len += plain;
-        if (*at == '$') {
-            add_name(out, va_arg(args, hl_str));
-        } else if (*at == '#' && hl_is_digit(at[1])) {
-            double value = va_arg(args, double);
-            unsigned places = (unsigned)(*++at - '0');
-            if (isfinite(value))
-                hl_format_places(out, value, places);
-            else
-                hl_buf_add_byte(out, '-');
-        } else {
-            hl_buf_add_byte(out, *at);
+    add_number(out, low, places);
+    hl_buf_add(out, HL_S(".."));
+    add_number(out, high, places);
+}
+
+/* Makes a part of the text at hand, if there is any. */
+static void end_part(report *self, hl_part_kind kind)
+{
+    if (self->text.len)
+        hl_document_say(self->document, kind, "%.*s", HL_STR_ARG(hl_buf_str(&self->text)));
+    self->text.len = 0;
+}
+
+static void end_heading(report *self, unsigned level)
+{
+    end_part(self, HL_PART_HEADING);
+    HL_LAST(self->document->parts).level = level;
+}
+
+/* Appends a figure's medians as "1.2 / 0.8 / -". False if none is known. */
+static bool add_figure(hl_buf *out, const hl_board_row *row, size_t figure)
+{
+    const double medians[] = {hl_score_median(row->subject, figure, HL_COLD_MODE),
+                              hl_score_median(row->subject, figure, HL_WARM_MODE),
+                              hl_score_median(row->subject, figure, HL_ANY_MODE),
+                              hl_score_median(row->baselines[0], figure, HL_ANY_MODE)};
+    bool is_known = false;
+    for (size_t i = 0; i < HL_COUNT(medians); i++) {
+        if (!(hl_figures[figure].column.shows >> i & 1))
+            continue;
+        hl_buf_add_text(out, out->len ? " / " : "");
+        add_number(out, medians[i], hl_figures[figure].column.places);
+        is_known |= isfinite(medians[i]);
+    }
+    return is_known;
+}
+
+/* Puts a cell in the empty text at hand. False if it has only dashes. */
+static bool write_cell(report *self, const hl_board_row *row, size_t column)
+{
+    hl_buf *out = &self->text;
+    if (column == FIRST_FIGURE + hl_figure_count)
+        hl_format_board_status(out, row);
+    else if (column >= FIRST_FIGURE)
+        return add_figure(out, row, column - FIRST_FIGURE);
+    else if (column == WORKLOAD || column == UNIT)
+        hl_buf_add_text(out, name_of(self, column == UNIT ? row->unit : row->workload));
+    else if (column == RATIO || column == SECOND_RATIO)
+        add_number(out, row->ratios[column == SECOND_RATIO].value, 2);
+    else if (column != SPREAD)
+        add_number(out, hl_score_cost(column == SUBJECT_COST ? row->subject : row->baselines[0]),
+                   3);
+    else if (isnan(row->spreads[0][0]))
+        hl_buf_add_byte(out, '-');
+    else
+        add_range(out, row->spreads[0][0], row->spreads[0][1], 2);
+    return !hl_str_eq(hl_buf_str(out), HL_S("-"));
+}
+
+static hl_table *start_table(report *self)
+{
+    hl_arena *arena = &self->document->arena;
+    const hl_board_sides *sides = &self->board->sides;
+    const char *baseline = name_of(self, sides->baselines[0]);
+    const char *second = sides->baselines[1].len ? name_of(self, sides->baselines[1]) : "second";
+    const char *unit = name_of(self, self->board->metric_unit);
+    hl_column columns[MOST_COLUMNS] = {
+        [WORKLOAD] = {NULL, "workload"},
+        [UNIT] = {NULL, "unit"},
+        [RATIO] = {NULL, hl_str_printf(arena, "× %s", baseline).ptr, .is_bold = true},
+        [SPREAD] = {NULL, "spread"},
+        [SECOND_RATIO] = {NULL, hl_str_printf(arena, "× %s", second).ptr},
+        [SUBJECT_COST] = {NULL,
+                          hl_str_printf(arena, "%s %s", name_of(self, sides->subject), unit).ptr},
+        [BASELINE_COST] = {NULL, hl_str_printf(arena, "%s %s", baseline, unit).ptr},
+    };
+    size_t status = FIRST_FIGURE + hl_figure_count;
+    for (size_t i = 0; i < hl_figure_count; i++)
+        columns[FIRST_FIGURE + i].heading = hl_figures[i].column.heading;
+    for (size_t i = RATIO; i < status; i++)
+        columns[i].style = HL_AS_NUMBER;
+    columns[status].heading = "ok";
+    return hl_document_table(self->document, NULL, columns, status + 1);
+}
+
+/* A column without any value is left out, except that sbsum.py's board keeps the script's columns.
+ */
+static void add_table(report *self, const hl_board_arch *arch, bool startup)
+{
+    hl_table *table = start_table(self);
+    bool has_value[MOST_COLUMNS] = {0};
+    for (const hl_board_row *row = arch->rows; row < arch->rows + arch->row_count; row++) {
+        for (size_t i = 0; row->is_startup == startup && i < table->column_count; i++) {
+            has_value[i] |= write_cell(self, row, i);
+            HL_PUSH(table->cells, hl_text(hl_str_copy(table->arena, hl_buf_str(&self->text))));
+            self->text.len = 0;
         }
     }
-    va_end(args);
+    for (size_t i = 0; i < table->column_count; i++) {
+        bool is_optional =
+            !hl_board_is_classic(self->board) ||
+            (i - FIRST_FIGURE < hl_figure_count && hl_figures[i - FIRST_FIGURE].only_with);
+        if (is_optional && !has_value[i] && i != WORKLOAD)
+            table->columns[i].heading = NULL;
+        self->is_shown[i] |= table->columns[i].heading != NULL;
+    }
 }
 
-void hl_format_board_status(hl_buf *out, const hl_board_row *row)
+/* Sets `bold` to where the mean starts and ends in the text at hand. */
+static void add_mean(report *self, hl_ratio mean, hl_str baseline, size_t *bold)
 {
-    if (!row->checks_agree)
-        hl_buf_add_text(out, row->failure_count ? "CHECKSUM, " : "CHECKSUM");
-    if (row->failure_count)
-        hl_buf_printf(out, "FAIL %u", row->failure_count);
-    else if (row->checks_agree)
-        hl_buf_add(out, HL_S("yes"));
-}
-
-static void add_range(hl_buf *out, double low, double high)
-{
-    say(out, isnan(low) ? "-" : "#2..#2", low, high);
-}
-
-static void add_row(hl_buf *out, const hl_board_row *row)
-{
-    const hl_score *subject = row->subject;
-    const hl_score *baseline = row->baselines[0];
-    say(out, "| $ | $ | **#2** | ", row->workload, row->unit, row->ratios[0].value);
-    add_range(out, row->spreads[0][0], row->spreads[0][1]);
-    say(out, " | #2 | #3 | #3 | #2 / #2 / #2 | #0 / #0 | #0 / #0 | #1 | #0 / #0 | ",
-        row->ratios[1].value, hl_score_median_of(subject, HL_SCORE_COST),
-        hl_score_median_of(baseline, HL_SCORE_COST),
-        hl_score_median_of(subject, HL_SCORE_COLD_FIRST),
-        hl_score_median_of(subject, HL_SCORE_WARM_FIRST),
-        hl_score_median_of(baseline, HL_SCORE_FIRST),
-        hl_score_median_of(subject, HL_SCORE_TTFP_COLD),
-        hl_score_median_of(subject, HL_SCORE_TTFP_WARM),
-        hl_score_median_of(subject, HL_SCORE_TTI_COLD),
-        hl_score_median_of(subject, HL_SCORE_TTI_WARM),
-        hl_score_median_of(subject, HL_SCORE_CTI_COLD), hl_score_median_of(subject, HL_SCORE_RSS),
-        hl_score_median_of(baseline, HL_SCORE_RSS));
-    hl_format_board_status(out, row);
-    hl_buf_add(out, HL_S(" |\n"));
-}
-
-static size_t count_rows(const hl_board_arch *arch, bool startup)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < arch->row_count; i++)
-        count += arch->rows[i]->is_startup == startup;
-    return count;
-}
-
-static void add_table(hl_buf *out, const hl_board *board, const hl_board_arch *arch, bool startup)
-{
-    const hl_contest *contest = &board->contest;
-    say(out,
-        "\n| workload | unit | × $ | spread | × $ | $ $ | $ $ | first s | to peak s | to idle s | "
-        "CPU to idle s | memory MB | ok |\n|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|\n",
-        contest->baselines[0], contest->baselines[1].len ? contest->baselines[1] : HL_S("second"),
-        contest->subject, board->metric_unit, contest->baselines[0], board->metric_unit);
-    for (size_t i = 0; i < arch->row_count; i++)
-        if (hl_board_row_at(arch, i)->is_startup == startup)
-            add_row(out, arch->rows[i]);
-}
-
-static void add_mean(hl_buf *out, hl_ratio mean, hl_str baseline)
-{
-    say(out, "**#3** × $", mean.value, baseline);
-    if (!isnan(mean.low))
-        say(out, " (95% interval #3..#3)", mean.low, mean.high);
+    bold[0] = self->text.len;
+    add_number(&self->text, mean.value, 3);
+    bold[1] = self->text.len;
+    hl_buf_printf(&self->text, " × %s", name_of(self, baseline));
+    if (isnan(mean.low))
+        return;
+    hl_buf_add_text(&self->text, " (95% interval ");
+    add_range(&self->text, mean.low, mean.high, 3);
+    hl_buf_add_byte(&self->text, ')');
 }
 
 /* Names the workloads of the table that a mean is not of. */
-static void add_unrated(hl_buf *out, const hl_board *board, const hl_board_arch *arch,
-                        size_t baseline)
+static void add_unrated(report *self, const hl_board_arch *arch, size_t baseline)
 {
     size_t count = 0;
     for (size_t i = 0; i < arch->row_count && !isnan(arch->means[baseline].value); i++) {
-        const hl_board_row *row = arch->rows[i];
+        const hl_board_row *row = &arch->rows[i];
         if (row->is_startup || hl_board_row_is_rated(row, baseline) || count++ >= WORST_SHOWN)
             continue;
         if (count == 1)
-            say(out, " The mean against $ leaves out what has no ratio above 0:",
-                board->contest.baselines[baseline]);
-        say(out, count > 1 ? ", $" : " $", row->workload);
+            hl_buf_printf(&self->text, " The mean against %s leaves out what has no ratio above 0:",
+                          name_of(self, self->board->sides.baselines[baseline]));
+        hl_buf_printf(&self->text, "%s %s", count > 1 ? "," : "", name_of(self, row->workload));
     }
     if (count > WORST_SHOWN)
-        hl_buf_printf(out, " and %zu more", count - WORST_SHOWN);
-    if (count)
-        hl_buf_add_byte(out, '.');
+        hl_buf_printf(&self->text, " and %zu more", count - WORST_SHOWN);
+    hl_buf_add_text(&self->text, count ? "." : "");
 }
 
-static void add_heading(hl_buf *out, const hl_board *board, const hl_board_arch *arch)
+static void add_headline(report *self, const hl_board_arch *arch)
 {
-    say(out, arch->host.len ? "\n## $, on $" : "\n## $", arch->name, arch->host);
-    say(out, "\n\nIn the geometric mean, $ costs ", board->contest.subject);
-    add_mean(out, arch->means[0], board->contest.baselines[0]);
-    if (board->contest.baselines[1].len) {
+    const hl_board_sides *sides = &self->board->sides;
+    hl_buf *out = &self->text;
+    size_t *bold = HL_ARENA_NEW(&self->document->arena, size_t, 2 * HL_MOST_BASELINES + 1);
+    hl_buf_printf(out, "In the geometric mean, %s costs ", name_of(self, sides->subject));
+    add_mean(self, arch->means[0], sides->baselines[0], bold);
+    if (sides->baselines[1].len) {
         hl_buf_add_text(out, " and ");
-        add_mean(out, arch->means[1], board->contest.baselines[1]);
+        add_mean(self, arch->means[1], sides->baselines[1], bold + 2);
     }
-    hl_buf_printf(out, ". Within %g%%: %zu of %zu.", 100 * board->margin, arch->within,
+    hl_buf_printf(out, ". Within %g%%: %zu of %zu.", 100 * self->board->margin, arch->within,
                   arch->rated);
     size_t shown = 0;
     for (size_t i = 0; i < arch->row_count && shown < WORST_SHOWN; i++)
-        if (hl_board_row_is_rated(arch->rows[i], 0))
-            say(out, shown++ ? ", $ #2" : " Worst: $ #2", arch->rows[i]->workload,
-                arch->rows[i]->ratios[0].value);
+        if (hl_board_row_is_rated(&arch->rows[i], 0))
+            hl_buf_printf(out, "%s %s %.2f",
+                          shown++ ? "," : " Worst:", name_of(self, arch->rows[i].workload),
+                          arch->rows[i].ratios[0].value);
     hl_buf_add_text(out, shown ? "." : "");
     for (size_t i = 0; i < HL_MOST_BASELINES; i++)
-        add_unrated(out, board, arch, i);
-    hl_buf_add_byte(out, '\n');
+        add_unrated(self, arch, i);
+    end_part(self, HL_PART_PARAGRAPH);
+    HL_LAST(self->document->parts).bold = bold;
 }
 
-static void add_intervals(hl_buf *out, const hl_board *board, const hl_board_arch *arch)
+static void end_sentence(report *self)
 {
-    size_t shown = 0;
+    hl_buf_add_text(&self->text, self->text.len ? "." : "");
+    end_part(self, HL_PART_PARAGRAPH);
+}
+
+static void add_intervals(report *self, const hl_board_arch *arch)
+{
+    hl_buf *out = &self->text;
     for (size_t i = 0; i < arch->row_count; i++) {
-        hl_ratio ratio = hl_board_row_at(arch, i)->ratios[0];
+        hl_ratio ratio = arch->rows[i].ratios[0];
         if (isnan(ratio.low))
             continue;
-        if (shown++ == 0)
-            say(out, "\n95% intervals of × $: ", board->contest.baselines[0]);
-        say(out, shown > 1 ? ", $ #2..#2" : "$ #2..#2", arch->rows[i]->workload, ratio.low,
-            ratio.high);
+        if (out->len == 0)
+            hl_buf_printf(
+                out, "95%% intervals of × %s:", name_of(self, self->board->sides.baselines[0]));
+        else
+            hl_buf_add_byte(out, ',');
+        hl_buf_printf(out, " %s ", name_of(self, arch->rows[i].workload));
+        add_range(out, ratio.low, ratio.high, 2);
     }
-    if (shown)
-        hl_buf_add_text(out, ".\n");
+    end_sentence(self);
 }
 
 static int by_tree(const void *context, uint32_t a, uint32_t b)
 {
     const hl_board_arch *arch = context;
-    return hl_str_compare(arch->rows[a]->tree, arch->rows[b]->tree);
+    return hl_str_compare(arch->rows[a].tree.name, arch->rows[b].tree.name);
 }
 
-static void add_other_trees(hl_buf *out, const hl_board *board, const hl_board_arch *arch)
+static void add_other_trees(report *self, const hl_board_arch *arch)
 {
     hl_ids others = {0};
     for (uint32_t i = 0; i < arch->row_count; i++)
-        if (!hl_str_eq(arch->rows[i]->tree, board->tree))
+        if (!hl_str_eq(arch->rows[i].tree.name, self->board->tree.name))
             HL_PUSH(others, i);
     if (others.len == 0)
         return;
     hl_sort_ids(others.at, others.len, by_tree, arch);
-    hl_buf_add_text(out, "\nMeasured on other trees:\n");
+    hl_document_say(self->document, HL_PART_PARAGRAPH, "Measured on other trees:");
     for (size_t i = 0; i < others.len; i++) {
-        const hl_board_row *row = arch->rows[others.at[i]];
-        if (i == 0 || by_tree(arch, others.at[i - 1], others.at[i]))
-            say(out, "\n- $: $", row->tree, row->workload);
+        const hl_board_row *row = &arch->rows[others.at[i]];
+        if (self->text.len == 0)
+            hl_buf_printf(&self->text, "%s: ", name_of(self, row->tree.name));
+        hl_buf_add_text(&self->text, name_of(self, row->workload));
+        if (i + 1 < others.len && by_tree(arch, others.at[i], others.at[i + 1]) == 0)
+            hl_buf_add_text(&self->text, ", ");
         else
-            say(out, ", $", row->workload);
+            end_part(self, HL_PART_ITEM);
     }
-    hl_buf_add_byte(out, '\n');
     free(others.at);
 }
 
-static void add_noisy(hl_buf *out, const hl_board_arch *arch)
+static void add_noisy(report *self, const hl_board_arch *arch)
 {
-    size_t shown = 0;
+    hl_buf *out = &self->text;
     for (size_t i = 0; i < arch->row_count; i++) {
-        if (!(arch->rows[i]->other_range > HL_NOISY_CORES))
+        if (!(arch->rows[i].other_range > HL_NOISY_CORES))
             continue;
-        if (shown++ == 0)
-            say(out,
-                "\nNoisy, since the other load on the machine ranged over more than #1 cores: ",
+        if (out->len == 0)
+            hl_buf_printf(
+                out, "Noisy, since the other load on the machine ranged over more than %g cores: ",
                 HL_NOISY_CORES);
-        say(out, shown > 1 ? ", $" : "$", arch->rows[i]->workload);
+        else
+            hl_buf_add_text(out, ", ");
+        hl_buf_add_text(out, name_of(self, arch->rows[i].workload));
     }
-    if (shown)
-        hl_buf_add_text(out, ".\n");
+    end_sentence(self);
 }
 
-static void add_failures(hl_buf *out, const hl_board_arch *arch)
+static void add_failures(report *self, const hl_board_arch *arch)
 {
     size_t count = 0;
-    for (size_t i = 0; i < arch->row_count; i++) {
-        const hl_board_row *row = arch->rows[i];
-        for (size_t k = 0; k < row->failure_count; k++, count++)
+    for (const hl_board_row *row = arch->rows; row < arch->rows + arch->row_count; row++) {
+        for (size_t k = 0; k < row->failure_count; k++, count++) {
+            if (count == 0)
+                hl_document_say(self->document, HL_PART_PARAGRAPH, "Failures:");
             if (count < FAILURES_SHOWN)
-                say(out, count ? "- $: $\n" : "\nFailures:\n\n- $: $\n", row->workload,
-                    row->failures[k]);
+                hl_document_say(self->document, HL_PART_ITEM, "%s: %s",
+                                name_of(self, row->workload), name_of(self, row->failures[k]));
+        }
     }
     if (count > FAILURES_SHOWN)
-        hl_buf_printf(out, "- and %zu more, which summary.json lists\n", count - FAILURES_SHOWN);
+        hl_document_say(self->document, HL_PART_ITEM, "and %zu more, which summary.json lists",
+                        count - FAILURES_SHOWN);
 }
 
-static void add_doubts(hl_buf *out, const hl_doubts *doubts)
+static void add_arch(report *self, const hl_board_arch *arch)
 {
+    hl_buf_add_text(&self->text, name_of(self, arch->name));
+    if (arch->host.len)
+        hl_buf_printf(&self->text, ", on %s", name_of(self, arch->host));
+    end_heading(self, 2);
+    add_headline(self, arch);
+    add_table(self, arch, false);
+    bool has_startup = false;
+    for (size_t i = 0; i < arch->row_count; i++)
+        has_startup |= arch->rows[i].is_startup;
+    if (has_startup) {
+        hl_document_say(self->document, HL_PART_PARAGRAPH,
+                        "Idling after start-up, in CPU ms for each second. These are outside the "
+                        "geometric means.");
+        add_table(self, arch, true);
+    }
+    add_intervals(self, arch);
+    add_other_trees(self, arch);
+    add_noisy(self, arch);
+    add_failures(self, arch);
+}
+
+static void add_doubts(report *self, const hl_doubts *doubts)
+{
+    if (doubts->list.len == 0)
+        return;
+    hl_buf_add_text(&self->text, "Before you trust this");
+    end_heading(self, 2);
     for (size_t i = 0; i < doubts->list.len; i++) {
         const hl_doubt *doubt = &doubts->list.at[i].doubt;
-        hl_buf_add_text(out, i ? "" : "\n## Before you trust this\n\n");
-        say(out, doubt->cure.len ? "- $: $; $\n" : "- $: $\n", hl_str_basename(doubt->file),
-            doubt->problem, doubt->cure);
+        hl_document_say(self->document, HL_PART_ITEM, "%s: %s%s%s",
+                        name_of(self, hl_str_basename(doubt->file)), name_of(self, doubt->problem),
+                        doubt->cure.len ? "; " : "",
+                        doubt->cure.len ? name_of(self, doubt->cure) : "");
     }
 }
 
-static void add_method(hl_buf *out, const hl_board *board)
+static void explain_figure(report *self, const hl_figure *figure)
 {
-    hl_str subject = board->contest.subject;
-    hl_str baseline = board->contest.baselines[0];
-    say(out,
-        "\n## Method\n\nFigures are medians of the launches that worked. Settle time: $ s. The "
-        "cost "
-        "is $ in $ for one `unit`. Above 1, a ratio means that $ is worse.\n\n",
-        board->settle, board->metric, board->metric_unit, subject);
-    say(out,
-        "- spread: the lowest and highest ratio of any two launches. The intervals come from "
-        "Student's t on the launches' logarithms.\n"
-        "- first: time to the first frame, for $ cold / $ warm / $.\n"
-        "- to peak: time until the cost is within 5% of its settled level, cold / warm.\n"
-        "- to idle: time until the background threads go quiet, cold / warm. CPU to idle: what a "
-        "cold launch has used by then.\n"
-        "- memory: resident, for $ / $.\n"
-        "- ok: CHECKSUM if the variants' outputs differ, and FAIL with the count of failed "
-        "launches.\n",
-        subject, subject, baseline, subject, baseline);
+    static const char *const modes[] = {" cold", " warm", "", ""};
+    const hl_board_sides *sides = &self->board->sides;
+    hl_buf_printf(&self->text, "%s: %s, for", figure->column.heading, figure->column.meaning);
+    for (size_t i = 0, shown = 0; i < HL_COUNT(modes); i++)
+        if (figure->column.shows >> i & 1)
+            hl_buf_printf(
+                &self->text, "%s %s%s", shown++ ? " /" : "",
+                name_of(self, 1U << i == HL_SHOWS_BASELINE ? sides->baselines[0] : sides->subject),
+                modes[i]);
+    hl_buf_add_byte(&self->text, '.');
+    end_part(self, HL_PART_ITEM);
 }
 
-void hl_write_board_markdown(const hl_board *board, hl_buf *out)
+static void add_method(report *self)
 {
-    say(out, board->commit.len || board->commercial.len ? "# Scoreboard of $" : "# Scoreboard",
-        board->tree);
-    say(out, ", $\n", board->date);
-    for (size_t i = 0; i < board->arches.len; i++) {
-        const hl_board_arch *arch = &board->arches.at[i];
-        add_heading(out, board, arch);
-        add_table(out, board, arch, false);
-        if (count_rows(arch, true)) {
-            hl_buf_add_text(out, "\nIdling after start-up, in CPU ms for each second. These are "
-                                 "outside the geometric means.\n");
-            add_table(out, board, arch, true);
-        }
-        add_intervals(out, board, arch);
-        add_other_trees(out, board, arch);
-        add_noisy(out, arch);
-        add_failures(out, arch);
-    }
-    add_doubts(out, &board->doubts);
-    add_method(out, board);
+    const hl_board *board = self->board;
+    hl_buf *out = &self->text;
+    hl_buf_add_text(out, "Method");
+    end_heading(self, 2);
+    hl_buf_add_text(out, "Figures are medians of the launches that worked. ");
+    if (board->settle.len)
+        hl_buf_printf(out, "Settle time: %s s. ", name_of(self, board->settle));
+    hl_buf_printf(out,
+                  "The cost is %s in %s%s. Above 1, a ratio means that %s is worse. The "
+                  "intervals are those of hotlap diff: over pairs where the variants ran in "
+                  "rounds, and otherwise with an allowance for how far a rerun might move.",
+                  name_of(self, board->metric), name_of(self, board->metric_unit),
+                  self->is_shown[UNIT] ? " for one unit" : "", name_of(self, board->sides.subject));
+    end_part(self, HL_PART_PARAGRAPH);
+    if (self->is_shown[SPREAD])
+        hl_document_say(self->document, HL_PART_ITEM,
+                        "spread: the lowest and highest ratio of any two launches.");
+    for (size_t i = 0; i < hl_figure_count; i++)
+        if (self->is_shown[FIRST_FIGURE + i])
+            explain_figure(self, &hl_figures[i]);
+    hl_document_say(
+        self->document, HL_PART_ITEM,
+        "ok: CHECKSUM if the variants' outputs differ, and FAIL with the count of failed "
+        "launches.");
+}
+
+void hl_describe_board(const hl_board *board, hl_document *document)
+{
+    report self = {board, document};
+    hl_buf_add_text(&self.text, "Scoreboard");
+    if (board->tree.commit.len || board->tree.commercial.len)
+        hl_buf_printf(&self.text, " of %s", name_of(&self, board->tree.name));
+    hl_buf_printf(&self.text, ", %s", name_of(&self, board->date));
+    end_heading(&self, 1);
+    for (size_t i = 0; i < board->arches.len; i++)
+        add_arch(&self, &board->arches.at[i]);
+    add_doubts(&self, &board->doubts);
+    add_method(&self);
+    hl_buf_free(&self.text);
 }

@@ -1,3 +1,4 @@
+/* A board as single tables: the one that ends `bench --suite`, and that of `board --csv`. */
 #include <math.h>
 
 #include "present/runs/board.h"
@@ -5,7 +6,7 @@
 static hl_value ratio_text(hl_document *document, const hl_board *board, const hl_board_row *row)
 {
     hl_ratio ratio = row->ratios[0];
-    const char *baseline = board->contest.baselines[0].ptr;
+    const char *baseline = board->sides.baselines[0].ptr;
     if (isnan(ratio.value))
         return HL_NULL;
     return hl_text(isnan(ratio.low)
@@ -31,23 +32,61 @@ void hl_summarise_board(const hl_board *board, hl_document *document)
     const hl_board_arch *arch = &board->arches.at[0];
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
     for (size_t i = 0; i < arch->row_count; i++) {
-        const hl_board_row *row = arch->rows[i];
+        const hl_board_row *row = &arch->rows[i];
         for (size_t k = 0; k < row->score_count; k++) {
             const hl_score *score = &row->scores[k];
             bool rated = score == row->subject;
-            double cost = score->medians[HL_SCORE_COST];
-            hl_table_add_row(table,
-                             (hl_value[]){hl_text(row->workload), hl_text(score->variant),
-                                          hl_count(score->count), hl_real(cost),
-                                          hl_real(cost / 1000), hl_text_or_null(row->unit),
-                                          hl_real(score->medians[HL_SCORE_FIRST]),
-                                          hl_real(hl_round_places(score->medians[HL_SCORE_RSS], 1)),
-                                          rated ? hl_real(row->ratios[0].value) : HL_NULL,
-                                          rated ? ratio_text(document, board, row) : HL_NULL});
+            double cost = score->cost;
+            hl_table_add_row(
+                table, (hl_value[]){
+                           hl_text(row->workload), hl_text(score->variant), hl_count(score->count),
+                           hl_real(cost), hl_real(cost / 1000), hl_text_or_null(row->unit),
+                           hl_real(score->medians[HL_LAUNCH_FIRST][HL_ANY_MODE]),
+                           hl_real(hl_round_places(score->medians[HL_LAUNCH_RSS][HL_ANY_MODE], 1)),
+                           rated ? hl_real(row->ratios[0].value) : HL_NULL,
+                           rated ? ratio_text(document, board, row) : HL_NULL});
         }
     }
     for (size_t i = 0; i < arch->row_count; i++)
-        if (!arch->rows[i]->checks_agree)
+        if (!arch->rows[i].checks_agree)
             hl_document_say(document, HL_PART_PARAGRAPH, "The checksums of %s differ.",
-                            arch->rows[i]->workload.ptr);
+                            arch->rows[i].workload.ptr);
+}
+
+void hl_format_board_status(hl_buf *out, const hl_board_row *row)
+{
+    if (!row->checks_agree)
+        hl_buf_add_text(out, row->failure_count ? "CHECKSUM, " : "CHECKSUM");
+    if (row->failure_count)
+        hl_buf_printf(out, "FAIL %u", row->failure_count);
+    else if (row->checks_agree)
+        hl_buf_add(out, HL_S("yes"));
+}
+
+void hl_tabulate_board(const hl_board *board, hl_document *document)
+{
+    static const hl_column columns[] = {
+        {"arch"},   {"wl"},          {"unit"},         {"x_cpu"}, {"x_cpu_low"}, {"x_cpu_high"},
+        {"x_ship"}, {"subject_cpu"}, {"baseline_cpu"}, {"x_rss"}, {"status"},    {"verdict"},
+    };
+    hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
+    hl_buf status = {0};
+    for (size_t a = 0; a < board->arches.len; a++) {
+        const hl_board_arch *arch = &board->arches.at[a];
+        for (size_t i = 0; i < arch->row_count; i++) {
+            const hl_board_row *row = &arch->rows[i];
+            status.len = 0;
+            hl_format_board_status(&status, row);
+            hl_table_add_row(table,
+                             (hl_value[]){hl_text(arch->name), hl_text(row->workload),
+                                          hl_text_or_null(row->unit), hl_real(row->ratios[0].value),
+                                          hl_real(row->ratios[0].low), hl_real(row->ratios[0].high),
+                                          hl_real(row->ratios[1].value),
+                                          hl_real(hl_score_cost(row->subject)),
+                                          hl_real(hl_score_cost(row->baselines[0])),
+                                          hl_real(row->memory.value), hl_text(hl_buf_str(&status)),
+                                          hl_text_of(hl_verdict_name(row->verdict))});
+        }
+    }
+    hl_buf_free(&status);
 }

@@ -106,6 +106,7 @@ typedef struct {
     const char *key;     /* In JSON and CSV; null keeps the column from programs. */
     const char *heading; /* In text and Markdown; null keeps it from people. */
     hl_style style;
+    bool is_bold; /* Its cells, in Markdown. */
 } hl_column;
 
 typedef struct hl_table {
@@ -130,6 +131,9 @@ typedef struct {
     const char *key; /* Of a field, or of a table that programs see. */
     hl_value value;  /* A field's value, or the prose. */
     hl_table *table;
+    /* Only Markdown shows these two. */
+    unsigned level; /* Of a heading: 1 for a page's title. 0 stands for 3, which suits a comment. */
+    const size_t *bold; /* Offsets in the prose where bold type starts and ends by turns, then 0. */
 } hl_part;
 
 /* All zero is empty. */

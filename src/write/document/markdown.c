@@ -25,8 +25,11 @@ static void add_row(hl_buf *out, const hl_table *table, size_t row, hl_buf *cell
             hl_buf_add_text(cell, column->style == HL_AS_TEXT ? "---" : "--:");
         else
             hl_format_for_people(cell, hl_table_cell(table, row - 2, i), column->style);
+        hl_str stars = column->is_bold && row > 1 && cell->len ? HL_S("**") : HL_S("");
         hl_buf_add(out, HL_S("| "));
+        hl_buf_add(out, stars);
         add_cell(out, hl_buf_str(cell));
+        hl_buf_add(out, stars);
         hl_buf_add_byte(out, ' ');
     }
     hl_buf_add(out, HL_S("|\n"));
@@ -48,9 +51,15 @@ static void add_prose(hl_buf *out, const hl_part *part, bool after_list)
         hl_buf_repeat(out, ' ', after_list ? 6 : 4);
         hl_utf8_add_printable(out, part->value.text);
     } else {
-        hl_buf_add_text(out, part->kind == HL_PART_HEADING ? "### " : "");
+        if (part->kind == HL_PART_HEADING)
+            hl_buf_printf(out, "%.*s ", part->level ? (int)part->level : 3, "######");
         hl_buf_add_text(out, part->kind == HL_PART_ITEM ? "- " : "");
-        hl_escape_markdown(out, part->value.text);
+        size_t from = 0;
+        for (const size_t *to = part->bold; to && *to; from = *to++) {
+            hl_escape_markdown(out, hl_str_slice(part->value.text, from, *to));
+            hl_buf_add(out, HL_S("**"));
+        }
+        hl_escape_markdown(out, hl_str_from(part->value.text, from));
     }
     hl_buf_add_byte(out, '\n');
 }

@@ -4,71 +4,60 @@
 #ifndef HL_BOARD_H
 #define HL_BOARD_H
 
-#include "analyze/profile/view.h"
+#include "analyze/runs/compare.h"
 #include "model/doubts.h"
 #include "model/runs/history.h"
 #include "model/runs/launches.h"
-#include "stats/estimate.h"
 
 enum { HL_MOST_BASELINES = 2 };
 
 /* Workloads whose `other_range` is above this many cores are called noisy. */
 #define HL_NOISY_CORES 0.5
 
+/* The variants that a board compares. */
 typedef struct {
     hl_str subject;
     hl_str baselines[HL_MOST_BASELINES]; /* The second may be empty. Rows go by the first. */
-} hl_contest;
+} hl_board_sides;
 
-typedef enum {
-    HL_SCORE_COST, /* The headline measure: `cpu` in summary.json. */
-    HL_SCORE_FIRST,
-    HL_SCORE_RSS,
-    HL_SCORE_RSS_PEAK,
-    HL_SCORE_COLD_FIRST,
-    HL_SCORE_WARM_FIRST,
-    HL_SCORE_TTFP_COLD,
-    HL_SCORE_TTFP_WARM,
-    HL_SCORE_TTI_COLD,
-    HL_SCORE_TTI_WARM,
-    HL_SCORE_CTI_COLD,
-    HL_SCORE_CTI_WARM,
-    HL_SCORE_TICK_INS,
-    HL_SCORE_DRAW_INS,
-    HL_SCORE_MEDIANS
-} hl_score_median;
+bool hl_board_compares(const hl_board_sides *sides, hl_str variant);
 
-/* The good launches of one variant on one workload. */
+/* The good launches of one variant on one workload: those that worked, and have the cost. */
 typedef struct {
     hl_str variant;
     uint32_t count; /* At least 1. */
     uint32_t check_count;
-    uint32_t first_launch; /* Of its group, while the row is made. */
     hl_str *checks;
-    double medians[HL_SCORE_MEDIANS];
-    double least, most; /* Of the cost. */
+    double cost, least, most;    /* The median and the extremes. */
+    double (*medians)[HL_MODES]; /* For each of hl_figures. */
     double other_cores;
+    hl_series_list costs; /* Valid only while its architecture is being added. */
 } hl_score;
 
 /* Subject / baseline, or the inverse where more is better: above 1 the subject is worse. */
 typedef struct {
-    double value;
-    double low, high; /* The 95% interval. */
+    double value;     /* Of medians. */
+    double low, high; /* The 95% interval, as `diff` gives it. */
 } hl_ratio;
+
+/* The revisions that a launch was built from. */
+typedef struct {
+    hl_str commit, commercial;
+    hl_str name; /* "commit+commercial", with a dash for what is unknown. */
+} hl_source_tree;
 
 typedef struct {
     hl_str workload, unit;
-    hl_str tree;               /* Each "commit+commercial" of its launches. */
-    hl_str commit, commercial; /* Unless it mixes trees. */
+    hl_source_tree tree; /* If it mixes trees, there is only a name, which lists them. */
     hl_score *scores;
     hl_str *failures;
     uint32_t score_count, failure_count;
     const hl_score *subject, *baselines[HL_MOST_BASELINES]; /* Null with no good launch. */
 
     hl_ratio ratios[HL_MOST_BASELINES];
-    double spreads[HL_MOST_BASELINES][2];  /* The lowest and highest ratio of two launches. */
-    hl_estimate shifts[HL_MOST_BASELINES]; /* Behind the intervals. */
-    hl_ratio memory;                       /* Against the first baseline. */
+    double spreads[HL_MOST_BASELINES][2]; /* The lowest and highest ratio of two launches. */
+    hl_ratio memory;                      /* Against the first baseline. */
+    hl_verdict verdict;                   /* Likewise, if the board is `with_verdicts`. */
     double other_range;
     bool is_startup; /* A "start:" workload, which the means and counts leave out. */
     bool checks_agree, mixes_trees, mixes_units;
@@ -76,80 +65,76 @@ typedef struct {
 
 typedef struct {
     hl_str name, host;
-    const hl_board_row **rows; /* Worst first. */
+    hl_board_row *rows; /* Worst first. */
     size_t row_count;
     hl_ratio means[HL_MOST_BASELINES]; /* Geometric. */
     size_t rated, within;              /* Rows with a ratio, and those inside the margin. */
 } hl_board_arch;
 
-/* Set the first two, zero the rest, and add the architectures. */
+/* Set the first three, zero the rest, and add the architectures. */
 typedef struct {
-    hl_contest contest; /* Names that are left empty are chosen from the first architecture. */
-    double margin;      /* A fraction. */
+    hl_board_sides named; /* By the user, who may leave any name empty. */
+    double margin;        /* A fraction. */
+    bool with_verdicts;   /* Their p-values take about as long as all the rest. */
 
+    hl_board_sides sides;       /* With the empty names chosen from the first architecture. */
     hl_str metric, metric_unit; /* Of the cost: "cpu" and "ms", unless another was asked for. */
     bool more_is_better;
-    hl_str date;                       /* Set by the caller. */
-    hl_str commit, commercial, settle; /* Of the last architecture. */
-    hl_str tree;
+    hl_str date;         /* Set by the caller. */
+    hl_source_tree tree; /* The commonest of the last architecture. */
+    hl_str settle;       /* Of the last architecture. */
     HL_VEC(hl_board_arch) arches;
     hl_doubts doubts; /* From reading the files. Filled by the caller. */
 
     hl_strings variants; /* All that were seen. */
     hl_arena arena;
-    HL_VEC(hl_arena) more_arenas;
 } hl_board;
 
-/* What a file's cost is. */
 typedef struct {
-    hl_launch_figure figure;
-    hl_str metric, unit;
-    bool more_is_better;
-} hl_board_measure;
+    hl_runs *runs; /* The board borrows their texts for as long as it lives. */
+    const char *file;
+    hl_str variant; /* Of all these runs. If it is empty, they state theirs, or their names do. */
+} hl_board_source;
+
+/* Moves the launches of all sources into the first that has any, so that a launch in one file
+ * replaces its namesake in an earlier one. Frees the emptied sources, and returns how many are
+ * left. */
+size_t hl_board_join_launches(hl_board_source *sources, size_t count);
 
 typedef struct {
-    const char *name, *file; /* The architecture, and where its launches are from. */
-    hl_launches *launches;
-    hl_board_measure measure;
-    const hl_view_options *view; /* Its `focus` and `ignore` choose workloads. */
-    size_t threads;
+    const char *name; /* Of the architecture. */
+    const hl_board_source *sources;
+    size_t source_count;
+    const hl_view_options
+        *view;     /* Its `metric` is the cost; `focus` and `ignore` choose workloads. */
+    hl_str commit; /* Of results that are no launches. */
     const hl_observer *observer;
 } hl_board_input;
 
-/* Takes over the texts of the launches, which can then only be freed. An input without launches
- * adds nothing but a warning. */
+/* An input without launches adds nothing but a warning. */
 bool hl_board_add(hl_board *board, const hl_board_input *input, hl_error *err);
 
-/* Fails if there is no architecture, or if a variant in `named` was never seen. */
-bool hl_board_check(hl_board *board, const hl_contest *named, hl_error *err);
+/* Fails if there is no architecture, or if a variant that the user named was never seen. */
+bool hl_board_check(hl_board *board, hl_error *err);
 
 void hl_board_free(hl_board *board);
 
-/* Whether it is sbsum.py's contest: the CPU of jit against that of ncpu. */
+/* Whether it is sbsum.py's board: the CPU of jit against that of ncpu. */
 bool hl_board_is_classic(const hl_board *board);
 
 /* The row's line in a history. */
 hl_history_entry hl_board_entry(const hl_board *board, const hl_board_arch *arch,
                                 const hl_board_row *row);
 
-/* Row `index`, for a walk in order. Ranked rows lie all over memory, so it fetches ahead. */
-static inline const hl_board_row *hl_board_row_at(const hl_board_arch *arch, size_t index)
+/* For these two the score may be null. */
+static inline double hl_score_cost(const hl_score *score)
 {
-    if (index + 8 < arch->row_count) {
-        const hl_board_row *soon = arch->rows[index + 4];
-        for (size_t at = 0; at < sizeof *soon + 64; at += 64)
-            hl_prefetch((const char *)arch->rows[index + 8] + HL_MIN(at, sizeof *soon - 1));
-        for (size_t at = 0; at < soon->score_count * sizeof(hl_score); at += 64)
-            hl_prefetch((const char *)soon->scores + at);
-        hl_prefetch(soon->workload.ptr);
-    }
-    return arch->rows[index];
+    return score ? score->cost : __builtin_nan("");
 }
 
-/* The score may be null. */
-static inline double hl_score_median_of(const hl_score *score, hl_score_median median)
+static inline double hl_score_median(const hl_score *score, size_t figure, hl_launch_mode mode)
 {
-    return score ? score->medians[median] : __builtin_nan("");
+    return score ? score->medians[figure][mode] : __builtin_nan("");
 }
 
 /* Whether the row enters the mean against that baseline. */

@@ -1,10 +1,44 @@
-#include "analyze/runs/board/from_runs.h"
-
+/* Finds the workload and variant of each series in an architecture's files. */
 #include <math.h>
 
-#include "analyze/runs/series.h"
-#include "base/number.h"
-#include "stats/estimate.h"
+#include "analyze/runs/board/steps.h"
+
+typedef struct {
+    hl_arch_maker *maker;
+    hl_map groups;
+    hl_strings variants; /* The maker's variant N has the id N + 1. */
+    hl_buf workload;
+} gatherer;
+
+uint32_t hl_memory_metric(const hl_runs *runs)
+{
+    return hl_runs_find_metric(runs, hl_runs_are_launches(runs)
+                                         ? hl_str_of(hl_figures[HL_LAUNCH_RSS].key)
+                                         : HL_S("memory"));
+}
+
+static bool has_launches(const hl_board_source *source)
+{
+    return !source->variant.len && hl_runs_are_launches(source->runs);
+}
+
+size_t hl_board_join_launches(hl_board_source *sources, size_t count)
+{
+    hl_runs *launches = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (launches && has_launches(&sources[i])) {
+            hl_runs_merge(launches, sources[i].runs);
+            hl_runs_free(sources[i].runs);
+            continue;
+        }
+        launches = has_launches(&sources[i]) ? sources[i].runs : launches;
+        sources[kept++] = sources[i];
+    }
+    if (kept < count)
+        hl_launches_drop_repeats(launches);
+    return kept;
+}
 
 static bool is_word_byte(hl_str text, size_t at)
 {
@@ -21,127 +55,165 @@ static size_t find_word(hl_str text, hl_str word)
     return HL_NOWHERE;
 }
 
-/* False for a series that is of none of the contest's variants. */
-static bool split_name(const hl_run_series *series, const hl_run_adoption *how, hl_buf *workload,
-                       hl_str *variant)
+/* Puts the series' workload in the gatherer's buffer, and returns its variant. That is empty if the
+ * user named the variants, and the series is of none of them. */
+static hl_str split_name(gatherer *self, const hl_board_source *source, const hl_run_series *series)
 {
-    hl_str name = how->variant.len ? series->name : series->benchmark;
-    *variant = how->variant.len ? how->variant : series->variant;
+    hl_buf *workload = &self->workload;
+    hl_str title = hl_str_basename(hl_str_of(source->file));
+    hl_str name = source->variant.len ? series->name : series->benchmark;
+    hl_str variant = source->variant.len ? source->variant : series->variant;
     workload->len = 0;
     if (series->name_recurs)
         hl_buf_printf(workload, "%.*s ", HL_STR_ARG(series->scope));
-    if (variant->len) {
-        hl_buf_add(workload, name.len ? name : how->title);
-        return true;
+    if (variant.len) {
+        hl_buf_add(workload, name.len ? name : title);
+        return variant;
     }
-    const hl_str words[] = {how->contest->subject, how->contest->baselines[0],
-                            how->contest->baselines[1]};
+    const hl_board_sides *named = &self->maker->board->named;
+    const hl_str words[] = {named->subject, named->baselines[0], named->baselines[1]};
     size_t at = 0;
     for (size_t i = 0; i < HL_COUNT(words); i++) {
         size_t found = find_word(name, words[i]);
-        if (found != HL_NOWHERE && words[i].len > variant->len) {
-            *variant = words[i];
+        if (found != HL_NOWHERE && words[i].len > variant.len) {
+            variant = words[i];
             at = found;
         }
     }
-    if (!variant->len && words[0].len && words[1].len)
-        return false;
-    if (!variant->len || variant->len == name.len) {
-        *variant = name;
-        hl_buf_add(workload, how->title);
-    } else {
-        hl_buf_printf(workload, "%.*s*%.*s", (int)at, name.ptr,
-                      HL_STR_ARG(hl_str_from(name, at + variant->len)));
+    if (!variant.len && words[0].len && words[1].len)
+        return variant;
+    if (!variant.len || variant.len == name.len) {
+        hl_buf_add(workload, title);
+        return name;
     }
+    hl_buf_printf(workload, "%.*s*%.*s", (int)at, name.ptr,
+                  HL_STR_ARG(hl_str_from(name, at + variant.len)));
+    return variant;
+}
+
+/* `run` is the part's first. */
+static void add_part(gatherer *self, hl_str workload, const hl_measurement *run, hl_board_part part)
+{
+    hl_arch_maker *maker = self->maker;
+    const hl_board_file *file = part.file;
+    uint32_t variant = hl_strings_intern(&self->variants, part.variant);
+    if (variant > maker->variants.len)
+        HL_PUSH(maker->variants,
+                (hl_board_variant){part.variant,
+                                   file->has_launches ? hl_variant_place(file->runs, run) : 0});
+    maker->has_runs = true;
+    maker->is_from_script &=
+        file->has_launches && !hl_measurement_label(file->runs, run, HL_S(HL_ROUND_LABEL)).len;
+    if (!hl_view_keeps_name(maker->input->view, workload))
+        return;
+    part.workload = hl_strings_intern(&maker->workloads, workload);
+    part.group = hl_map_intern(&self->groups, part.workload, variant, self->groups.len);
+    HL_PUSH(maker->parts, part);
+}
+
+static void add_parts(gatherer *self, const hl_board_source *source, const hl_board_file *file,
+                      uint32_t cost)
+{
+    const hl_runs *runs = file->runs;
+    size_t next_series = 0;
+    size_t strangers = 0;
+    for (hl_run_walk at = {runs}; hl_run_walk_next(&at);) {
+        if (next_series < file->table.all.len &&
+            file->table.all.at[next_series].measurements[0] == at.run) {
+            const hl_run_series *series = &file->table.all.at[next_series++];
+            hl_str variant = split_name(self, source, series);
+            if (variant.len && !hl_is_board_row_key(variant))
+                add_part(self, hl_buf_str(&self->workload), at.run,
+                         (hl_board_part){.variant = variant, file, series});
+            else
+                strangers++;
+        } else if (file->has_launches && isnan(hl_measurement_value(runs, at.run, cost))) {
+            hl_board_part part = {
+                .variant = hl_runs_text(runs, at.run->variant), file, .failed = at.run};
+            part.reason = hl_runs_text(runs, at.failure ? at.failure->reason : 0);
+            add_part(self, hl_runs_text(runs, at.run->benchmark), at.run, part);
+        }
+    }
+    if (strangers)
+        hl_notify(self->maker->input->observer, HL_NOTICE_CHOICE,
+                  "%s: benchmarks whose name holds none of the variants are left out: %zu",
+                  hl_str_basename(hl_str_of(source->file)).ptr, strangers);
+}
+
+static void find_figures(hl_arch_maker *maker, hl_board_file *file)
+{
+    const hl_runs *runs = file->runs;
+    uint32_t memory = hl_memory_metric(runs);
+    file->figures = HL_ARENA_NEW(&maker->arena, uint32_t, runs->metrics.len);
+    for (size_t i = 0; i < runs->metrics.len; i++)
+        file->figures[i] = hl_runs_are_launches(runs)
+                               ? hl_figure_called(hl_runs_text(runs, runs->metrics.at[i].name))
+                               : HL_NONE;
+    if (memory != HL_NONE)
+        file->figures[memory] = HL_LAUNCH_RSS;
+}
+
+/* The cost of launches is in the unit of their records, and any other time is in milliseconds. */
+static bool adopt_metric(hl_board *board, const char *name, hl_board_file *file, uint32_t cost,
+                         hl_error *err)
+{
+    const hl_run_table *table = &file->table;
+    hl_str unit = hl_str_eq(table->unit, HL_S("s")) ? HL_S("ms") : table->unit;
+    if (file->has_launches && file->figures[cost] != HL_NONE)
+        unit = hl_str_of(hl_figures[file->figures[cost]].unit);
+    file->cost_scale =
+        (hl_str_eq(unit, table->unit) ? 1 : 1000) / file->runs->metrics.at[cost].stored_per_unit;
+    if (!board->metric.len) {
+        board->metric = table->metric;
+        board->metric_unit = unit;
+        board->more_is_better = table->more_is_better;
+    }
+    return (hl_str_eq(board->metric, table->metric) && hl_str_eq(board->metric_unit, unit)) ||
+           hl_fail(
+               err, HL_ERR_INPUT,
+               "%s measures %s in %s, and the files before it %s in %s; choose one with --metric",
+               name, table->metric.ptr, unit.ptr, board->metric.ptr, board->metric_unit.ptr);
+}
+
+static bool add_file(gatherer *self, const hl_board_source *source, hl_board_file *file,
+                     hl_error *err)
+{
+    const hl_runs *runs = source->runs;
+    if (runs->measurements.len + runs->failures.len == 0)
+        return true;
+    *file = (hl_board_file){runs, has_launches(source)};
+    hl_view_options view = {.metric = self->maker->input->view->metric};
+    /* Launches make a board even if none of them has the cost: it lists their failures. */
+    if (!hl_run_table_build(runs, &view, &file->table, err) &&
+        !(file->has_launches && file->table.metric.len))
+        return hl_fail_within(err, "%s", source->file);
+    uint32_t cost = hl_runs_find_metric(runs, file->table.metric);
+    find_figures(self->maker, file);
+    if (!adopt_metric(self->maker->board, source->file, file, cost, err))
+        return false;
+    add_parts(self, source, file, cost);
     return true;
 }
 
-/* How many measurements from `first` on make one launch: those of one fork, if there are several.
- */
-static size_t launch_length(const hl_runs *runs, const hl_run_series *series, size_t first)
-{
-    hl_str fork = hl_measurement_label(runs, series->measurements[first], HL_S(HL_FORK_LABEL));
-    size_t end = first + 1;
-    while (
-        fork.len && end < series->count &&
-        hl_str_eq(fork, hl_measurement_label(runs, series->measurements[end], HL_S(HL_FORK_LABEL))))
-        end++;
-    return end - first == series->count ? 1 : end - first;
-}
+#define HL_SORT_NAME sort_parts
+#define HL_SORT_TYPE hl_board_part
+#define HL_SORT_BEFORE(a, b) \
+    (hl_pair((a)->workload, (a)->group) < hl_pair((b)->workload, (b)->group))
+#include "base/sort_template.h"
 
-static void add_series(hl_launches *launches, const hl_run_table *table,
-                       const hl_run_series *series, uint32_t group, const hl_run_adoption *how)
+bool hl_arch_gather(hl_arch_maker *maker, hl_error *err)
 {
-    const hl_runs *runs = table->runs;
-    uint32_t memory = hl_runs_find_metric(runs, HL_S("memory"));
-    double scale = hl_str_eq(table->unit, HL_S("s")) ? 1000 : 1;
-    hl_buf label = {0};
-    for (size_t i = 0, length; i < series->count; i += length) {
-        length = launch_length(runs, series, i);
-        const hl_measurement *first = series->measurements[i];
-        hl_str round = hl_measurement_label(runs, first, HL_S(HL_ROUND_LABEL));
-        hl_str commit = hl_measurement_label(runs, first, HL_S("commit"));
-        hl_launch_record launch = {.group = group,
-                                   .first_value = (uint32_t)launches->values.codes.len,
-                                   .figures = 1 << HL_LAUNCH_CPU,
-                                   .in_round = round.len && !how->variant.len};
-        label.len = 0;
-        hl_format_u64(&label, launches->all.len);
-        const hl_str texts[HL_LAUNCH_TEXTS] = {
-            [HL_LAUNCH_LABEL] = hl_buf_str(&label),
-            [HL_LAUNCH_RUN] = round,
-            [HL_LAUNCH_COMMIT] = how->commit.len ? how->commit : commit,
-            [HL_LAUNCH_HOST] = hl_measurement_label(runs, first, HL_S("host")),
-        };
-        for (size_t k = 0; k < HL_LAUNCH_TEXTS; k++)
-            launch.texts[k] = hl_strings_intern(&launches->strings, texts[k]);
-        hl_packed_reals_add(&launches->values,
-                            scale * hl_mean_of(series->values + i, length).value);
-        double bytes = memory == HL_NONE ? NAN : hl_measurement_value(runs, first, memory);
-        if (!isnan(bytes)) {
-            launch.figures |= 1 << HL_LAUNCH_RSS;
-            hl_packed_reals_add(&launches->values, bytes / 1e6);
-        }
-        hl_launches_add(launches, &launch);
-    }
-    hl_buf_free(&label);
-}
-
-static hl_str keep_text(hl_launches *launches, hl_str text)
-{
-    return hl_launches_text(launches, hl_strings_intern(&launches->strings, text));
-}
-
-bool hl_launches_adopt(hl_launches *launches, const hl_runs *runs, const hl_run_adoption *how,
-                       hl_board_measure *measure, hl_error *err)
-{
-    hl_run_table table;
-    hl_buf workload = {0};
-    size_t strangers = 0;
-    bool ok = hl_run_table_build(runs, &(hl_view_options){.metric = how->metric}, &table, err);
-    for (size_t i = 0; ok && i < table.all.len; i++) {
-        hl_str variant;
-        if (!split_name(&table.all.at[i], how, &workload, &variant) ||
-            hl_is_board_row_key(variant)) {
-            strangers++;
-            continue;
-        }
-        uint32_t name = hl_strings_intern(&launches->strings, hl_buf_str(&workload));
-        hl_launch_variant side = {hl_strings_intern(&launches->strings, variant)};
-        add_series(launches, &table, &table.all.at[i], hl_launches_group(launches, name, side),
-                   how);
-    }
-    if (strangers)
-        hl_notify(how->observer, HL_NOTICE_CHOICE,
-                  "%s: benchmarks whose name holds none of the variants are left out: %zu",
-                  how->title.ptr, strangers);
-    if (ok)
-        *measure = (hl_board_measure){
-            HL_LAUNCH_CPU, keep_text(launches, table.metric),
-            hl_str_eq(table.unit, HL_S("s")) ? HL_S("ms") : keep_text(launches, table.unit),
-            table.more_is_better};
-    launches->from_suite = true;
-    hl_buf_free(&workload);
-    hl_run_table_free(&table);
-    return ok;
+    const hl_board_input *input = maker->input;
+    gatherer self = {maker};
+    maker->files = HL_ARENA_NEW(&maker->arena, hl_board_file, input->source_count);
+    maker->is_from_script = true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < input->source_count; i++)
+        ok = add_file(&self, &input->sources[i], &maker->files[i], err);
+    sort_parts(maker->parts.at, maker->parts.len);
+    hl_map_free(&self.groups);
+    hl_strings_free(&self.variants);
+    hl_buf_free(&self.workload);
+    return ok && hl_regex_check(input->view->focus, err) &&
+           hl_regex_check(input->view->ignore, err);
 }

@@ -1,143 +1,165 @@
-#include "analyze/runs/board/ratios.h"
-#include "base/number.h"
-#include "stats/student.h"
-
+/* A board's ratios are of medians. Their intervals and verdicts are those of `diff` with its
+ * default flags, for the same two variants. */
 #include <math.h>
 
+#include "analyze/diff/diff.h"
+#include "analyze/runs/board/steps.h"
+#include "base/real.h"
+
 static const hl_ratio no_ratio = {NAN, NAN, NAN};
-static const hl_estimate no_shift = {NAN, NAN, 0};
 
-static const hl_launch_record *next_good(const hl_board_input *input, uint32_t *at)
+/* The comparison of the subject with one baseline, with a match for each row. */
+typedef struct {
+    hl_match *matches;
+    hl_runs_comparison found;
+    hl_arena arena;
+} comparison;
+
+static comparison new_comparison(const hl_board_arch *arch)
 {
-    while (*at != HL_NONE) {
-        const hl_launch_record *launch = &input->launches->all.at[*at];
-        *at = launch->next;
-        if (hl_launch_is_good(launch, input->measure.figure))
-            return launch;
-    }
-    return NULL;
+    comparison out = {0};
+    out.matches = HL_ARENA_NEW(&out.arena, hl_match, arch->row_count);
+    return out;
 }
 
-static bool ran_in_pairs(const hl_board_input *input, const hl_score *a, const hl_score *b)
+static void compare(comparison *self, const hl_board_arch *arch, bool with_p)
 {
-    uint32_t at[] = {a->first_launch, b->first_launch};
-    for (size_t i = 0; i < a->count; i++) {
-        const hl_launch_record *one = next_good(input, &at[0]);
-        const hl_launch_record *other = next_good(input, &at[1]);
-        if (!one || !other || !one->in_round || !other->in_round ||
-            one->texts[HL_LAUNCH_RUN] != other->texts[HL_LAUNCH_RUN] ||
-            one->texts[HL_LAUNCH_HOST] != other->texts[HL_LAUNCH_HOST])
-            return false;
-    }
-    return a->count == b->count;
+    hl_compare_options options = {HL_DEFAULT_MARGIN, NAN, .skips_p = !with_p};
+    self->found = hl_compare_runs(self->matches, arch->row_count, &options, &self->arena);
 }
 
-/* Puts the logarithms of a figure in one of the maker's sides. False unless all are positive. */
-static bool take_logs(hl_row_maker *maker, size_t side, const hl_score *score,
-                      hl_launch_figure figure)
+static hl_ratio ratio_of(double value, hl_change change, bool inverse, unsigned places)
 {
-    maker->sides[side].len = 0;
-    uint32_t at = score->first_launch;
-    for (const hl_launch_record *launch; (launch = next_good(maker->input, &at));) {
-        double value = hl_launch_value(maker->input->launches, launch, figure);
-        if (value <= 0)
-            return false;
-        if (!isnan(value))
-            HL_PUSH(maker->sides[side], log(value));
-    }
-    return maker->sides[side].len > 0;
-}
-
-/* log(top / bottom), from the launches. */
-static hl_estimate shift_of(hl_row_maker *maker, const hl_score *top, const hl_score *bottom,
-                            hl_launch_figure figure)
-{
-    if (!take_logs(maker, 0, top, figure) || !take_logs(maker, 1, bottom, figure))
-        return no_shift;
-    double *logs = maker->sides[0].at;
-    size_t count = maker->sides[0].len;
-    if (count == top->count && count == maker->sides[1].len &&
-        ran_in_pairs(maker->input, top, bottom)) {
-        for (size_t i = 0; i < count; i++)
-            logs[i] -= maker->sides[1].at[i];
-        return hl_mean_of(logs, count);
-    }
-    return hl_estimate_add(hl_mean_of(logs, count),
-                           hl_mean_of(maker->sides[1].at, maker->sides[1].len), -1);
-}
-
-/* The ratio is of medians and the interval of means, so the one is widened to hold the other. */
-static hl_ratio with_interval(double ratio, hl_estimate shift, unsigned places)
-{
-    /* A board has tens of thousands of these, and keeps three places of each. */
-    double reach = hl_student_critical_roughly(shift.freedom) * sqrt(shift.variance);
-    if (!isfinite(ratio))
+    if (!isfinite(value))
         return no_ratio;
-    ratio = hl_round_places(ratio, places);
-    if (!isfinite(exp(shift.value + reach)))
-        return (hl_ratio){ratio, NAN, NAN};
-    return (hl_ratio){ratio, fmin(ratio, hl_round_places(exp(shift.value - reach), places)),
-                      fmax(ratio, hl_round_places(exp(shift.value + reach), places))};
+    double low = inverse ? 1 / (1 + change.high) : 1 + change.low;
+    double high = inverse ? 1 / (1 + change.low) : 1 + change.high;
+    bool has_interval = isfinite(low) && isfinite(high);
+    return (hl_ratio){hl_round_places(value, places),
+                      has_interval ? hl_round_places(low, places) : NAN,
+                      has_interval ? hl_round_places(high, places) : NAN};
 }
 
-static void rate_cost(hl_row_maker *maker, hl_board_row *row, size_t baseline)
+static void rate_row(hl_board_row *row, size_t baseline, hl_change change, bool inverse)
 {
-    bool inverse = maker->input->measure.more_is_better;
     const hl_score *top = inverse ? row->baselines[baseline] : row->subject;
     const hl_score *bottom = inverse ? row->subject : row->baselines[baseline];
-    row->ratios[baseline] = no_ratio;
-    row->shifts[baseline] = no_shift;
+    row->ratios[baseline] =
+        ratio_of(hl_score_cost(top) / hl_score_cost(bottom), change, inverse, 3);
     row->spreads[baseline][0] = row->spreads[baseline][1] = NAN;
-    if (!top || !bottom || bottom->medians[HL_SCORE_COST] == 0)
-        return;
-    row->shifts[baseline] = shift_of(maker, top, bottom, maker->input->measure.figure);
-    row->ratios[baseline] = with_interval(
-        top->medians[HL_SCORE_COST] / bottom->medians[HL_SCORE_COST], row->shifts[baseline], 3);
-    if (bottom->least > 0) {
+    if (top && bottom && bottom->least > 0) {
         row->spreads[baseline][0] = hl_round_places(top->least / bottom->most, 3);
         row->spreads[baseline][1] = hl_round_places(top->most / bottom->least, 3);
     }
 }
 
-void hl_row_rate(hl_row_maker *maker, hl_board_row *row)
+static comparison compare_costs(const hl_board_arch *arch, size_t baseline, bool only_rated,
+                                bool with_p)
 {
-    for (size_t i = 0; i < HL_MOST_BASELINES; i++)
-        rate_cost(maker, row, i);
-    const hl_score *baseline = row->baselines[0];
-    row->memory = no_ratio;
-    if (row->subject && baseline && row->subject->medians[HL_SCORE_RSS] != 0)
-        row->memory =
-            with_interval(row->subject->medians[HL_SCORE_RSS] / baseline->medians[HL_SCORE_RSS],
-                          shift_of(maker, row->subject, baseline, HL_LAUNCH_RSS), 2);
-}
-
-static hl_ratio geometric_mean(const hl_board_row *rows, size_t row_count, size_t baseline)
-{
-    double logs = 0;
-    double count = 0;
-    hl_estimate sum = {0, 0, INFINITY};
-    for (size_t i = 0; i < row_count; i++) {
-        const hl_board_row *row = &rows[i];
-        if (!hl_board_row_is_rated(row, baseline))
-            continue;
-        logs += log(row->ratios[baseline].value);
-        sum = hl_estimate_add(sum, row->shifts[baseline], 1);
-        count++;
-    }
-    if (count == 0)
-        return no_ratio;
-    hl_estimate mean = {sum.value / count, sum.variance / count / count, sum.freedom};
-    return with_interval(exp(logs / count), mean, 3);
-}
-
-void hl_arch_rate(hl_board_arch *arch, const hl_board_row *rows, double margin)
-{
-    for (size_t i = 0; i < HL_MOST_BASELINES; i++)
-        arch->means[i] = geometric_mean(rows, arch->row_count, i);
-    double limit = hl_round_places(1 + margin, 6);
+    comparison costs = new_comparison(arch);
     for (size_t i = 0; i < arch->row_count; i++) {
-        bool rated = hl_board_row_is_rated(&rows[i], 0);
+        const hl_board_row *row = &arch->rows[i];
+        if (row->subject && row->baselines[baseline] &&
+            (!only_rated || hl_board_row_is_rated(row, baseline)))
+            costs.matches[i] = (hl_match){row->baselines[baseline]->costs, row->subject->costs};
+    }
+    compare(&costs, arch, with_p);
+    return costs;
+}
+
+/* With many rows some intervals miss 1 by chance, so a row is slower or faster only if its p-value
+ * is still small after the adjustment for their number. */
+static void judge_rows(hl_board_arch *arch, const hl_match *matches)
+{
+    double *p = HL_NEW(double, arch->row_count);
+    size_t tested = 0;
+    for (size_t i = 0; i < arch->row_count; i++)
+        if (!isnan(matches[i].outcome.p))
+            p[tested++] = matches[i].outcome.p;
+    hl_adjust_p_values(p, tested);
+    for (size_t i = 0, next = 0; i < arch->row_count; i++) {
+        bool is_significant = !isnan(matches[i].outcome.p) && p[next++] <= HL_DIFF_DISCOVERY_RATE;
+        if (is_significant || matches[i].verdict == HL_SAME)
+            arch->rows[i].verdict = matches[i].verdict;
+    }
+    free(p);
+}
+
+static void rate_costs(const hl_board *board, hl_board_arch *arch, size_t baseline)
+{
+    bool with_verdicts = board->with_verdicts && baseline == 0;
+    comparison costs = compare_costs(arch, baseline, false, with_verdicts);
+    if (with_verdicts)
+        judge_rows(arch, costs.matches);
+    double logs = 0;
+    size_t rated = 0;
+    bool mean_is_of_fewer = false;
+    for (size_t i = 0; i < arch->row_count; i++) {
+        hl_board_row *row = &arch->rows[i];
+        rate_row(row, baseline, costs.matches[i].outcome.change, board->more_is_better);
+        if (hl_board_row_is_rated(row, baseline)) {
+            logs += log(row->ratios[baseline].value);
+            rated++;
+        } else {
+            mean_is_of_fewer |= hl_match_has_both_sides(&costs.matches[i]);
+        }
+    }
+    if (mean_is_of_fewer) {
+        hl_arena_free(&costs.arena);
+        costs = compare_costs(arch, baseline, true, false);
+    }
+    arch->means[baseline] = ratio_of(exp(logs / (double)rated), costs.found.suite.mean.change,
+                                     board->more_is_better, 3);
+    hl_arena_free(&costs.arena);
+}
+
+/* The memory of the same runs as a score's costs. */
+static hl_series_list memory_of(const hl_score *score, hl_ids *ids, hl_arena *arena)
+{
+    hl_run_series *all = HL_ARENA_NEW(arena, hl_run_series, score->costs.len);
+    size_t count = 0;
+    for (size_t i = 0; i < score->costs.len; i++) {
+        const hl_run_series *costs = &score->costs.at[i];
+        ids->len = 0;
+        for (size_t k = 0; k < costs->count; k++)
+            HL_PUSH(*ids, (uint32_t)(costs->measurements[k] - costs->runs->measurements.at));
+        all[count] = hl_run_series_of(costs->runs, ids, hl_memory_metric(costs->runs), arena);
+        count += all[count].count > 0;
+    }
+    return (hl_series_list){all, count};
+}
+
+static void rate_memory(hl_board_arch *arch)
+{
+    comparison memory = new_comparison(arch);
+    hl_ids ids = {0};
+    for (size_t i = 0; i < arch->row_count; i++) {
+        const hl_board_row *row = &arch->rows[i];
+        if (row->subject && row->baselines[0])
+            memory.matches[i] = (hl_match){memory_of(row->baselines[0], &ids, &memory.arena),
+                                           memory_of(row->subject, &ids, &memory.arena)};
+    }
+    compare(&memory, arch, false);
+    for (size_t i = 0; i < arch->row_count; i++) {
+        hl_board_row *row = &arch->rows[i];
+        double subject = hl_score_median(row->subject, HL_LAUNCH_RSS, HL_ANY_MODE);
+        double baseline = hl_score_median(row->baselines[0], HL_LAUNCH_RSS, HL_ANY_MODE);
+        row->memory = ratio_of(subject != 0 ? subject / baseline : NAN,
+                               memory.matches[i].outcome.change, false, 2);
+    }
+    free(ids.at);
+    hl_arena_free(&memory.arena);
+}
+
+void hl_arch_rate(const hl_board *board, hl_board_arch *arch)
+{
+    for (size_t i = 0; i < HL_MOST_BASELINES; i++)
+        rate_costs(board, arch, i);
+    rate_memory(arch);
+    double limit = hl_round_places(1 + board->margin, 6);
+    for (size_t i = 0; i < arch->row_count; i++) {
+        bool rated = hl_board_row_is_rated(&arch->rows[i], 0);
         arch->rated += rated;
-        arch->within += rated && rows[i].ratios[0].value <= limit;
+        arch->within += rated && arch->rows[i].ratios[0].value <= limit;
     }
 }

@@ -1,56 +1,56 @@
-#include "analyze/runs/board/rows.h"
-
+/* Makes a row of each workload: the medians of its variants, its failures and its trees. */
 #include <math.h>
 
-#include "analyze/runs/board/ratios.h"
-#include "base/number.h"
-#include "base/sort.h"
+#include "analyze/runs/board/steps.h"
+#include "base/real.h"
 #include "stats/series.h"
 
-/* What each median is of. The cost's figure is the input's. */
-static const struct {
-    hl_launch_figure figure;
-    hl_launch_mode mode;
-} sources[HL_SCORE_MEDIANS] = {
-    [HL_SCORE_FIRST] = {HL_LAUNCH_FIRST},
-    [HL_SCORE_RSS] = {HL_LAUNCH_RSS},
-    [HL_SCORE_RSS_PEAK] = {HL_LAUNCH_RSS_PEAK},
-    [HL_SCORE_COLD_FIRST] = {HL_LAUNCH_FIRST, HL_MODE_COLD},
-    [HL_SCORE_WARM_FIRST] = {HL_LAUNCH_FIRST, HL_MODE_WARM},
-    [HL_SCORE_TTFP_COLD] = {HL_LAUNCH_TTFP, HL_MODE_COLD},
-    [HL_SCORE_TTFP_WARM] = {HL_LAUNCH_TTFP, HL_MODE_WARM},
-    [HL_SCORE_TTI_COLD] = {HL_LAUNCH_TTI, HL_MODE_COLD},
-    [HL_SCORE_TTI_WARM] = {HL_LAUNCH_TTI, HL_MODE_WARM},
-    [HL_SCORE_CTI_COLD] = {HL_LAUNCH_CPU_TO_IDLE, HL_MODE_COLD},
-    [HL_SCORE_CTI_WARM] = {HL_LAUNCH_CPU_TO_IDLE, HL_MODE_WARM},
-    [HL_SCORE_TICK_INS] = {HL_LAUNCH_TICK_INS},
-    [HL_SCORE_DRAW_INS] = {HL_LAUNCH_DRAW_INS},
-};
+typedef HL_VEC(double) reals;
+typedef HL_VEC(hl_str) texts;
 
-/* What is gathered over a row's variants. */
 typedef struct {
-    double least_other, most_other;
-    uint32_t unit;
-    hl_str check;
-} row_notes;
+    hl_arch_maker *arch;
+    hl_arena *kept; /* The board's. */
 
-static hl_str text_of(const hl_row_maker *maker, uint32_t id)
-{
-    return hl_launches_text(maker->input->launches, id);
-}
+    /* Of the row at hand. */
+    hl_board_row *row;
+    texts trees, failures;
+    hl_str unit, check; /* The last that were stated. */
+    double least_other, most_other;
+
+    /* Of the variant at hand. */
+    reals costs, samples[HL_MOST_FIGURES][HL_MODES];
+    texts checks;
+} row_maker;
 
 static const char *or_dash(hl_str text)
 {
     return text.len ? text.ptr : "-";
 }
 
-hl_str hl_tree_name(const hl_launches *launches, uint64_t tree, hl_arena *arena)
+hl_source_tree hl_tree_of(hl_arch_maker *maker, const hl_board_file *file,
+                          const hl_measurement *run)
 {
-    const char *commit = or_dash(hl_launches_text(launches, (uint32_t)(tree >> 32)));
-    hl_str commercial = hl_launches_text(launches, (uint32_t)tree);
-    return launches->from_suite && !commercial.len
-               ? hl_str_printf(arena, "%s", commit)
-               : hl_str_printf(arena, "%s+%s", commit, or_dash(commercial));
+    hl_source_tree tree = {hl_measurement_label(file->runs, run, HL_S(HL_COMMIT_LABEL)), HL_S("")};
+    if (file->has_launches)
+        tree.commercial = hl_measurement_label(file->runs, run, HL_S(HL_COMMERCIAL_LABEL));
+    else if (maker->input->commit.len)
+        tree.commit = maker->input->commit;
+    hl_source_tree *last = &maker->last_tree;
+    if (last->name.len && hl_str_eq(tree.commit, last->commit) &&
+        hl_str_eq(tree.commercial, last->commercial))
+        return *last;
+    hl_arena *arena = &maker->board->arena;
+    tree.name = maker->is_from_script || tree.commercial.len
+                    ? hl_str_printf(arena, "%s+%s", or_dash(tree.commit), or_dash(tree.commercial))
+                    : hl_str_of(or_dash(tree.commit));
+    return *last = tree;
+}
+
+static void add_unless_last(texts *list, hl_str text)
+{
+    if (text.len && !(list->len && hl_str_eq(HL_LAST(*list), text)))
+        HL_PUSH(*list, text);
 }
 
 static int in_byte_order(const void *a, const void *b)
@@ -58,171 +58,230 @@ static int in_byte_order(const void *a, const void *b)
     return hl_str_compare(*(const hl_str *)a, *(const hl_str *)b);
 }
 
-/* Sorts the maker's texts and drops those that repeat. */
-static void keep_distinct_texts(hl_row_maker *maker)
+static void sort_distinct(texts *list)
 {
-    if (maker->texts.len < 2)
+    if (list->len < 2)
         return;
-    qsort(maker->texts.at, maker->texts.len, sizeof(hl_str), in_byte_order);
-    size_t kept = 1;
-    for (size_t i = 1; i < maker->texts.len; i++)
-        if (!hl_str_eq(maker->texts.at[i], maker->texts.at[kept - 1]))
-            maker->texts.at[kept++] = maker->texts.at[i];
-    maker->texts.len = kept;
+    qsort(list->at, list->len, sizeof(hl_str), in_byte_order);
+    size_t count = list->len;
+    list->len = 1;
+    for (size_t i = 1; i < count; i++)
+        add_unless_last(list, list->at[i]);
 }
 
-static hl_str *copy_texts(hl_row_maker *maker, const hl_str *texts, size_t count)
+static hl_str *copy_texts(row_maker *maker, texts list)
 {
-    return count ? memcpy(HL_ARENA_NEW(&maker->arena, hl_str, count), texts, count * sizeof *texts)
-                 : NULL;
+    return list.len ? memcpy(HL_ARENA_NEW(maker->kept, hl_str, list.len), list.at,
+                             list.len * sizeof(hl_str))
+                    : NULL;
 }
 
-static void note_failure(hl_row_maker *maker, hl_str variant, const hl_launch_record *launch)
+/* What every run gives its row, whether or not it has the cost. Fills `figures`, and returns the
+ * run's mode. */
+static hl_launch_mode take_run(row_maker *maker, const hl_board_file *file,
+                               const hl_measurement *run, double *figures)
 {
-    uint32_t why = launch->texts[HL_LAUNCH_FAILURE];
+    const hl_runs *runs = file->runs;
+    maker->row->tree = hl_tree_of(maker->arch, file, run);
+    add_unless_last(&maker->trees, maker->row->tree.name);
+    for (size_t i = 0; i < hl_figure_count; i++)
+        figures[i] = NAN;
+    for (size_t i = 0; i < run->value_count; i++) {
+        hl_run_value value = runs->values.at[run->first_value + i];
+        bool in_bytes =
+            hl_str_eq(hl_runs_text(runs, runs->metrics.at[value.metric].unit), HL_S("bytes"));
+        uint32_t figure = file->figures[value.metric];
+        if (figure != HL_NONE)
+            figures[figure] =
+                figure == HL_LAUNCH_RSS && in_bytes ? value.stored / 1e6 : value.stored;
+    }
+    hl_str mode = hl_measurement_label(runs, run, HL_S(HL_MODE_LABEL));
+    if (hl_str_eq(mode, HL_S("cold")))
+        return HL_COLD_MODE;
+    maker->least_other = fmin(maker->least_other, figures[HL_LAUNCH_OTHER_CORES]);
+    maker->most_other = fmax(maker->most_other, figures[HL_LAUNCH_OTHER_CORES]);
+    return hl_str_eq(mode, HL_S("warm")) ? HL_WARM_MODE : HL_ANY_MODE;
+}
+
+static void take_failure(row_maker *maker, const hl_board_part *part)
+{
+    double figures[HL_MOST_FIGURES];
+    take_run(maker, part->file, part->failed, figures);
+    hl_str number = hl_measurement_label(part->file->runs, part->failed, HL_S(HL_RUN_LABEL));
     HL_PUSH(maker->failures,
-            hl_str_printf(&maker->arena, "%s r%s: %s%s", variant.ptr,
-                          or_dash(text_of(maker, launch->texts[HL_LAUNCH_RUN])), why ? "" : "no ",
-                          why ? text_of(maker, why).ptr : maker->input->measure.metric.ptr));
+            hl_str_printf(maker->kept, "%s r%s: %s%s", part->variant.ptr, or_dash(number),
+                          part->reason.len ? "" : "no ",
+                          part->reason.len ? part->reason.ptr : maker->arch->board->metric.ptr));
 }
 
-static void take_good(hl_row_maker *maker, const hl_launch_record *launch, hl_score *score)
+static void take_good(row_maker *maker, const hl_board_file *file, const hl_measurement *run)
 {
-    const hl_launches *launches = maker->input->launches;
-    double figures[HL_LAUNCH_FIGURES];
-    hl_launch_figures(launches, launch, figures);
-    HL_PUSH(maker->samples[HL_SCORE_COST], figures[maker->input->measure.figure]);
-#pragma GCC unroll 16
-    for (size_t i = HL_SCORE_COST + 1; i < HL_SCORE_MEDIANS; i++)
-        if ((!sources[i].mode || sources[i].mode == launch->mode) &&
-            (launch->figures >> sources[i].figure & 1))
-            HL_PUSH(maker->samples[i], figures[sources[i].figure]);
-    if (figures[HL_LAUNCH_OTHER_CORES] > score->other_cores)
-        score->other_cores = figures[HL_LAUNCH_OTHER_CORES];
-    hl_str check = text_of(maker, launch->texts[HL_LAUNCH_CHECK]);
-    if (check.len && !(maker->texts.len && HL_LAST(maker->texts).ptr == check.ptr))
-        HL_PUSH(maker->texts, check);
-    score->count++;
-}
-
-/* False if the group has no good launch. */
-static bool score_group(hl_row_maker *maker, const hl_launch_group *group, hl_board_row *row,
-                        row_notes *notes, hl_score *score)
-{
-    const hl_launches *launches = maker->input->launches;
-    *score = (hl_score){text_of(maker, group->variant), .first_launch = group->first};
-    for (size_t i = 0; i < HL_SCORE_MEDIANS; i++)
-        maker->samples[i].len = 0;
-    maker->texts.len = 0;
-    for (uint32_t at = group->first; at != HL_NONE; at = launches->all.at[at].next) {
-        const hl_launch_record *launch = &launches->all.at[at];
-        if (!maker->trees.len || HL_LAST(maker->trees) != hl_tree_of(launch))
-            HL_PUSH(maker->trees, hl_tree_of(launch));
-        if (!launch->texts[HL_LAUNCH_FAILURE] && launch->mode != HL_MODE_COLD) {
-            double other = hl_launch_value(launches, launch, HL_LAUNCH_OTHER_CORES);
-            notes->least_other = other < notes->least_other ? other : notes->least_other;
-            notes->most_other = other > notes->most_other ? other : notes->most_other;
-        }
-        if (!hl_launch_is_good(launch, maker->input->measure.figure)) {
-            note_failure(maker, score->variant, launch);
+    double figures[HL_MOST_FIGURES];
+    hl_launch_mode mode = take_run(maker, file, run, figures);
+    for (size_t i = 0; i < hl_figure_count; i++) {
+        if (isnan(figures[i]))
             continue;
-        }
-        uint32_t unit = launch->texts[HL_LAUNCH_UNIT];
-        if (score->count == 0)
-            row->unit = text_of(maker, unit);
-        row->mixes_units |= unit && notes->unit && unit != notes->unit;
-        notes->unit = unit ? unit : notes->unit;
-        take_good(maker, launch, score);
+        HL_PUSH(maker->samples[i][HL_ANY_MODE], figures[i]);
+        if (mode != HL_ANY_MODE && hl_figures[i].cold_key)
+            HL_PUSH(maker->samples[i][mode], figures[i]);
     }
-    if (score->count == 0)
-        return false;
-    for (size_t i = 0; i < HL_SCORE_MEDIANS; i++)
-        score->medians[i] =
-            maker->samples[i].len ? hl_median(maker->samples[i].at, maker->samples[i].len) : NAN;
-    score->least = maker->samples[HL_SCORE_COST].at[0];
-    score->most = HL_LAST(maker->samples[HL_SCORE_COST]);
-    keep_distinct_texts(maker);
-    score->checks = copy_texts(maker, maker->texts.at, maker->texts.len);
-    score->check_count = (uint32_t)maker->texts.len;
-    return true;
-}
-
-static void enter_contest(const hl_contest *contest, const hl_score *score, hl_board_row *row,
-                          row_notes *notes)
-{
-    bool takes_part = hl_str_eq(score->variant, contest->subject);
-    if (takes_part)
-        row->subject = score;
-    for (size_t i = 0; i < HL_MOST_BASELINES; i++) {
-        if (hl_str_eq(score->variant, contest->baselines[i])) {
-            row->baselines[i] = score;
-            takes_part = true;
-        }
-    }
-    for (size_t i = 0; takes_part && i < score->check_count; i++) {
-        row->checks_agree &= !notes->check.len || hl_str_eq(notes->check, score->checks[i]);
-        notes->check = score->checks[i];
-    }
-}
-
-static void name_trees(hl_row_maker *maker, hl_board_row *row)
-{
-    maker->texts.len = 0;
-    for (size_t i = 0; i < maker->trees.len; i++) {
-        if (!maker->last_tree_name.len || maker->last_tree != maker->trees.at[i]) {
-            maker->last_tree = maker->trees.at[i];
-            maker->last_tree_name =
-                hl_tree_name(maker->input->launches, maker->last_tree, &maker->arena);
-        }
-        HL_PUSH(maker->texts, maker->last_tree_name);
-    }
-    keep_distinct_texts(maker);
-    row->mixes_trees = maker->trees.len > 1;
-    if (!row->mixes_trees) {
-        row->tree = maker->last_tree_name;
-        row->commit = text_of(maker, (uint32_t)(maker->last_tree >> 32));
-        row->commercial = text_of(maker, (uint32_t)maker->last_tree);
+    if (!file->has_launches)
         return;
-    }
-    maker->text.len = 0;
-    for (size_t i = 0; i < maker->texts.len; i++)
-        hl_buf_printf(&maker->text, "%s%s", i ? "," : "", maker->texts.at[i].ptr);
-    row->tree = hl_str_copy(&maker->arena, hl_buf_str(&maker->text));
-    row->commit = row->commercial = HL_S("");
+    hl_str unit = hl_measurement_label(file->runs, run, HL_S(HL_UNIT_LABEL));
+    if (maker->costs.len == 0)
+        maker->row->unit = unit;
+    maker->row->mixes_units |= unit.len && maker->unit.len && !hl_str_eq(unit, maker->unit);
+    maker->unit = unit.len ? unit : maker->unit;
+    add_unless_last(&maker->checks, hl_measurement_label(file->runs, run, HL_S(HL_CHECK_LABEL)));
 }
 
-void hl_row_make(hl_row_maker *maker, const hl_launch_workload *workload, hl_board_row *row)
+static double stored_value(const hl_run_series *series, size_t index)
 {
-    const hl_launches *launches = maker->input->launches;
-    *row = (hl_board_row){text_of(maker, workload->name), HL_S(""), .checks_agree = true};
-    row->is_startup = hl_str_starts(row->workload, HL_S("start:"));
-    row->scores = maker->next_score;
-    maker->next_score += workload->count;
-    row_notes notes = {INFINITY, -INFINITY};
-    maker->trees.len = maker->failures.len = 0;
-    for (uint32_t at = workload->first; at != HL_NONE; at = launches->groups.at[at].next) {
-        hl_score *score = &row->scores[row->score_count];
-        if (score_group(maker, &launches->groups.at[at], row, &notes, score)) {
-            row->score_count++;
-            enter_contest(&maker->board->contest, score, row, &notes);
+    const hl_run_value *value = &series->runs->values.at[series->measurements[index]->first_value];
+    while (value->metric != series->metric)
+        value++;
+    return value->stored;
+}
+
+/* How many measurements from `first` on make one launch: those of one fork, if there are several.
+ */
+static size_t launch_length(const hl_run_series *series, size_t first)
+{
+    const hl_str key = HL_S(HL_FORK_LABEL);
+    hl_str fork = hl_measurement_label(series->runs, series->measurements[first], key);
+    size_t end = first + 1;
+    while (fork.len && end < series->count &&
+           hl_str_eq(fork, hl_measurement_label(series->runs, series->measurements[end], key)))
+        end++;
+    return end - first == series->count ? 1 : end - first;
+}
+
+static void take_series(row_maker *maker, const hl_board_part *part)
+{
+    const hl_run_series *series = part->series;
+    for (size_t i = 0, length; i < series->count; i += length) {
+        length = launch_length(series, i);
+        take_good(maker, part->file, series->measurements[i]);
+        double cost =
+            length > 1 ? hl_mean_of(series->values + i, length).value : stored_value(series, i);
+        HL_PUSH(maker->costs, cost * part->file->cost_scale);
+    }
+}
+
+/* Takes the maker's samples, and leaves them empty. */
+static void take_medians(row_maker *maker, hl_score *score)
+{
+    score->count = (uint32_t)maker->costs.len;
+    score->cost = hl_median(maker->costs.at, maker->costs.len);
+    score->least = maker->costs.at[0];
+    score->most = HL_LAST(maker->costs);
+    const reals *others = &maker->samples[HL_LAUNCH_OTHER_CORES][HL_ANY_MODE];
+    for (size_t i = 0; i < others->len; i++)
+        score->other_cores = fmax(score->other_cores, others->at[i]);
+    score->medians = hl_arena_alloc(maker->kept, hl_figure_count, sizeof *score->medians);
+    for (size_t i = 0; i < hl_figure_count; i++) {
+        for (hl_launch_mode mode = 0; mode < HL_MODES; mode++) {
+            reals *sample = &maker->samples[i][mode];
+            score->medians[i][mode] = sample->len ? hl_median(sample->at, sample->len) : NAN;
+            sample->len = 0;
         }
     }
-    row->failures = copy_texts(maker, maker->failures.at, maker->failures.len);
-    row->failure_count = (uint32_t)maker->failures.len;
-    if (notes.most_other > notes.least_other)
-        row->other_range = hl_round_places(notes.most_other - notes.least_other, 3);
-    name_trees(maker, row);
-    hl_row_rate(maker, row);
+    sort_distinct(&maker->checks);
+    score->checks = copy_texts(maker, maker->checks);
+    score->check_count = (uint32_t)maker->checks.len;
+    maker->costs.len = maker->checks.len = 0;
 }
 
-void hl_row_maker_free(hl_row_maker *maker)
+static void take_side(row_maker *maker, const hl_score *score)
 {
-    for (size_t i = 0; i < HL_SCORE_MEDIANS; i++)
-        free(maker->samples[i].at);
-    free(maker->texts.at);
-    free(maker->failures.at);
-    free(maker->trees.at);
-    free(maker->sides[0].at);
-    free(maker->sides[1].at);
-    hl_buf_free(&maker->text);
+    const hl_board_sides *sides = &maker->arch->board->sides;
+    hl_board_row *row = maker->row;
+    if (!hl_board_compares(sides, score->variant))
+        return;
+    if (hl_str_eq(score->variant, sides->subject))
+        row->subject = score;
+    for (size_t i = 0; i < HL_MOST_BASELINES; i++)
+        if (hl_str_eq(score->variant, sides->baselines[i]))
+            row->baselines[i] = score;
+    for (size_t i = 0; i < score->check_count; i++) {
+        row->checks_agree &= !maker->check.len || hl_str_eq(maker->check, score->checks[i]);
+        maker->check = score->checks[i];
+    }
+}
+
+/* Adds a score for the parts of one variant, unless all of them failed. */
+static void add_score(row_maker *maker, const hl_board_part *parts, size_t count)
+{
+    hl_run_series *costs = HL_ARENA_NEW(&maker->arch->arena, hl_run_series, count);
+    size_t series_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i].series) {
+            take_series(maker, &parts[i]);
+            costs[series_count++] = *parts[i].series;
+        } else {
+            take_failure(maker, &parts[i]);
+        }
+    }
+    if (series_count == 0)
+        return;
+    hl_score *score = &maker->row->scores[maker->row->score_count++];
+    *score = (hl_score){parts->variant, .costs = {costs, series_count}};
+    take_medians(maker, score);
+    take_side(maker, score);
+}
+
+static hl_str list_trees(row_maker *maker)
+{
+    hl_buf list = {0};
+    for (size_t i = 0; i < maker->trees.len; i++)
+        hl_buf_printf(&list, "%s%s", i ? "," : "", maker->trees.at[i].ptr);
+    hl_str copy = hl_str_copy(maker->kept, hl_buf_str(&list));
+    hl_buf_free(&list);
+    return copy;
+}
+
+static void make_row(row_maker *maker, const hl_board_part *parts, size_t count, hl_board_row *row)
+{
+    hl_str workload = hl_strings_get(&maker->arch->workloads, parts->workload);
+    *row =
+        (hl_board_row){hl_str_copy(maker->kept, workload), HL_S(""),
+                       .scores = HL_ARENA_NEW(maker->kept, hl_score, count),
+                       .is_startup = hl_str_starts(workload, HL_S("start:")), .checks_agree = true};
+    maker->row = row;
+    maker->trees.len = maker->failures.len = maker->unit.len = maker->check.len = 0;
+    maker->least_other = maker->most_other = NAN;
+    for (size_t first = 0, end = 1; end <= count; end++) {
+        if (end < count && parts[end].group == parts[first].group)
+            continue;
+        add_score(maker, parts + first, end - first);
+        first = end;
+    }
+    row->failures = copy_texts(maker, maker->failures);
+    row->failure_count = (uint32_t)maker->failures.len;
+    if (maker->most_other > maker->least_other)
+        row->other_range = hl_round_places(maker->most_other - maker->least_other, 3);
+    sort_distinct(&maker->trees);
+    row->mixes_trees = maker->trees.len > 1;
+    if (row->mixes_trees)
+        row->tree = (hl_source_tree){HL_S(""), HL_S(""), list_trees(maker)};
+}
+
+void hl_arch_make_rows(hl_arch_maker *maker, hl_board_arch *arch)
+{
+    row_maker rows = {maker, &maker->board->arena};
+    const hl_board_part *parts = maker->parts.at;
+    arch->rows = HL_ARENA_NEW(rows.kept, hl_board_row, maker->workloads.texts.len + 1);
+    for (size_t first = 0, end = 1; end <= maker->parts.len; end++) {
+        if (end < maker->parts.len && parts[end].workload == parts[first].workload)
+            continue;
+        make_row(&rows, parts + first, end - first, &arch->rows[arch->row_count++]);
+        first = end;
+    }
+    for (size_t i = 0; i < hl_figure_count; i++)
+        for (hl_launch_mode mode = 0; mode < HL_MODES; mode++)
+            free(rows.samples[i][mode].at);
+    free(rows.costs.at);
+    free(rows.trees.at);
+    free(rows.failures.at);
+    free(rows.checks.at);
 }

@@ -1,25 +1,21 @@
-/* Launch records: one JSON object on each line, as `hotlap bench --suite` writes them. */
+/* Launch records: one JSON object on each line, as `hotlap bench --suite` writes them. Each thread
+ * makes runs of its block, which are then appended to those of the file. */
 #include "io/json_value.h"
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/results/launches/line.h"
 
-enum { MOST_OWN_STRINGS = 2000 };
-
 typedef struct {
-    hl_launches *launches;
+    hl_runs *runs;
     const hl_scanner *scanner;
     hl_damage damage;
     uint64_t lines;
-    uint64_t size; /* Of the file, or 0. */
 } reader;
 
 typedef struct {
     reader *owner;
     hl_launch_parser parser;
-    hl_ids shared_ids; /* By the id of one of the parser's strings. */
     hl_lines lines;
-    HL_VEC(hl_launch_line) parsed;
     hl_damage damage;
 } worker;
 
@@ -45,92 +41,75 @@ static void *worker_new(void *owner)
 static void worker_free(void *context)
 {
     worker *self = context;
-    hl_launch_parser_free(&self->parser);
+    hl_runs_free(self->parser.runs);
     hl_lines_free(&self->lines);
-    free(self->shared_ids.at);
-    free(self->parsed.at);
+    hl_buf_free(&self->parser.scratch);
+    hl_buf_free(&self->parser.reason);
     free(self);
 }
 
 static void parse(void *context, const hl_block *block)
 {
     worker *self = context;
-    /* Names come and go, and a small table stays in the cache. */
-    if (hl_strings_count(&self->parser.strings) > MOST_OWN_STRINGS) {
-        hl_launch_parser_free(&self->parser);
-        self->shared_ids.len = 0;
-    }
-    self->parsed.len = 0;
+    hl_runs_free(self->parser.runs);
+    self->parser.runs = hl_launch_runs_new();
     hl_lines_split(&self->lines, block->text, self->owner->scanner);
     for (size_t i = 0; i < self->lines.ends.len; i++) {
-        hl_str line = hl_without_bom(hl_lines_get(&self->lines, i));
-        HL_RESERVE(self->parsed, 1);
-        if (hl_launch_parse(&self->parser, line, block->text.ptr + block->text.len,
-                            &self->parsed.at[self->parsed.len]))
-            self->parsed.len++;
-        else if (hl_str_trim(line).len)
-            hl_damage_add(&self->damage, i + 1, hl_str_trim(line));
+        hl_str line = hl_str_trim(hl_without_bom(hl_lines_get(&self->lines, i)));
+        if (line.len && !hl_launch_parse(&self->parser, line))
+            hl_damage_add(&self->damage, i + 1, line);
     }
-}
-
-/* Takes the first block as typical, since the other threads would wait while a table moves. */
-static void make_room(const worker *self, const hl_block *first)
-{
-    enum { MOST_BLOCKS = 1000 };
-    hl_launches *launches = self->owner->launches;
-    size_t blocks = HL_MIN(self->owner->size / (first->text.len + 1), (uint64_t)MOST_BLOCKS);
-    blocks += blocks / 8;
-    HL_RESERVE(launches->all, blocks * self->parsed.len);
-    HL_RESERVE(launches->values.codes, blocks * self->parser.values.codes.len);
 }
 
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
+    (void)block;
     worker *self = context;
-    hl_launches *launches = self->owner->launches;
-    if (block->offset == 0)
-        make_room(self, block);
-    const hl_strings *own = &self->parser.strings;
-    for (uint32_t id = (uint32_t)self->shared_ids.len; id < hl_strings_count(own); id++)
-        HL_PUSH(self->shared_ids, hl_strings_intern(&launches->strings, hl_strings_get(own, id)));
-    const uint32_t *shared = self->shared_ids.at;
-    for (size_t i = 0; i < self->parsed.len; i++) {
-        hl_launch_line *line = &self->parsed.at[i];
-        if (line->version > HL_LAUNCH_VERSION)
-            return hl_fail(
-                err, HL_ERR_INPUT,
-                "it has launches of version %u, and this hotlap reads up to %d; update it",
-                line->version, HL_LAUNCH_VERSION);
-        for (size_t k = 0; k < HL_LAUNCH_TEXTS; k++)
-            line->launch.texts[k] = shared[line->launch.texts[k]];
-        line->launch.first_value += (uint32_t)launches->values.codes.len;
-        line->launch.group =
-            hl_launches_group(launches, shared[line->workload],
-                              (hl_launch_variant){shared[line->variant], line->place});
-        hl_launches_add(launches, &line->launch);
-        launches->settle = shared[line->settle];
-        launches->from_suite |= line->version != 0;
-    }
-    hl_packed_reals_move(&launches->values, &self->parser.values);
+    if (self->parser.version > HL_LAUNCH_VERSION)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it has launches of version %g, and this hotlap reads up to %d; update it",
+                       self->parser.version, HL_LAUNCH_VERSION);
+    hl_runs_merge(self->owner->runs, self->parser.runs);
     hl_damage_move(&self->owner->damage, &self->damage, self->owner->lines);
     self->owner->lines += self->lines.ends.len;
     return true;
 }
 
-static bool make_runs(reader *in, const char *file, const hl_read_request *request, hl_capture *out,
-                      hl_error *err)
+/* The first metric is the default, so it must be one that some launch has. */
+static void drop_unused_metrics(hl_runs *runs)
 {
-    if (in->launches->all.len == 0)
+    bool is_used[HL_MOST_FIGURES] = {0};
+    for (size_t i = 0; i < runs->measurements.len; i++) {
+        const hl_measurement *one = &runs->measurements.at[i];
+        for (size_t k = 0; k < one->value_count; k++)
+            is_used[runs->values.at[one->first_value + k].metric] = true;
+    }
+    uint32_t new_index[HL_MOST_FIGURES] = {0};
+    runs->metrics.len = 0;
+    for (size_t i = 0; i < hl_figure_count; i++) {
+        if (!is_used[i])
+            continue;
+        new_index[i] = (uint32_t)runs->metrics.len;
+        runs->metrics.at[runs->metrics.len++] = runs->metrics.at[i];
+    }
+    for (size_t i = 0; i < runs->values.len; i++)
+        runs->values.at[i].metric = new_index[runs->values.at[i].metric];
+}
+
+/* For a command that has no use for failed launches. */
+static bool require_measurements(reader *in, const char *file, const hl_observer *observer,
+                                 hl_error *err)
+{
+    size_t failed = in->runs->failures.len;
+    if (in->runs->measurements.len == 0 && failed == 0)
         return hl_damage_refuse(&in->damage, "a launch", err);
-    hl_launches_drop_repeats(in->launches);
-    out->runs = hl_launches_to_runs(in->launches);
-    size_t failed = out->runs->failures.len;
-    if (out->runs->measurements.len == 0)
+    if (in->runs->measurements.len == 0)
         return hl_fail(err, HL_ERR_INPUT, "all of its %zu launches failed; `hotlap board` says why",
                        failed);
     if (failed)
-        hl_notify(request->observer, HL_NOTICE_CHOICE, "%s: launches that failed are left out: %zu",
-                  file, failed);
+        hl_notify(observer, HL_NOTICE_CHOICE, "%s: launches that failed are left out: %zu", file,
+                  failed);
+    drop_unused_metrics(in->runs);
     return true;
 }
 
@@ -139,21 +118,21 @@ static bool read_launches(hl_source *source, hl_str head, const hl_read_request 
 {
     (void)head;
     static const hl_block_steps steps = {hl_cut_at_line, worker_new, worker_free, parse, commit};
-    hl_launches own = {0};
-    reader in = {request->launches ? request->launches : &own, request->tuning.scanner,
-                 .size = hl_source_size(source)};
+    reader in = {out->runs = hl_launch_runs_new(), request->tuning.scanner};
     const char *file = hl_source_name(source);
-    bool ok = hl_blocks_read(source, &steps, &in, &request->tuning, request->observer, err) &&
-              (request->launches || make_runs(&in, file, request, out, err));
-    if (ok)
-        hl_damage_report(&in.damage, file,
-                         "skipped lines that are no launch (one needs wl, label, a variant, and "
-                         "numbers for its figures)",
-                         request->observer);
+    if (!hl_blocks_read(source, &steps, &in, &request->tuning, request->observer, err))
+        return false;
+    hl_launches_drop_repeats(in.runs);
+    if (!(request->needs & HL_NEED_FAILED_RUNS) &&
+        !require_measurements(&in, file, request->observer, err))
+        return false;
+    hl_damage_report(&in.damage, file,
+                     "skipped lines that are no launch (one needs wl, label, a variant, and "
+                     "numbers for its figures)",
+                     request->observer);
     out->damaged = in.damage.count;
     out->usable = in.lines - in.damage.count;
-    hl_launches_free(&own);
-    return ok;
+    return true;
 }
 
 const hl_format hl_format_launches = {"launches", detect, read_launches};
