@@ -107,6 +107,15 @@ bool hl_parse_fixed(hl_str text, hl_fixed *out)
     return value < FIXED_LIMIT;
 }
 
+bool hl_parse_signed_fixed(hl_str text, hl_fixed *out)
+{
+    bool negative = hl_str_take(&text, HL_S("-"));
+    if (!hl_parse_fixed(text, out))
+        return false;
+    *out = negative ? -*out : *out;
+    return true;
+}
+
 bool hl_parse_duration(hl_str text, int64_t *out_ns)
 {
     /* A unit stands before any other that ends it. */

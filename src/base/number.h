@@ -32,11 +32,13 @@ static inline hl_fixed hl_common_divisor(hl_fixed a, hl_fixed b)
     return a;
 }
 
-/* Each parser takes all of `text` or fails, and fails on overflow. None accepts a sign. */
+/* Each parser takes all of `text` or fails, and fails on overflow. Only one accepts a sign. */
 bool hl_parse_u64(hl_str text, uint64_t *out);
 bool hl_parse_hex(hl_str text, uint64_t *out);
 /* "12", "12.", ".5", "1.25e-3": below 2^64, rounded to nine places. */
 bool hl_parse_fixed(hl_str text, hl_fixed *out);
+/* As hl_parse_fixed, after an optional minus sign. */
+bool hl_parse_signed_fixed(hl_str text, hl_fixed *out);
 /* A number and a unit (ns, us, ms, s, min, h), such as "1.5s". "0" needs no unit. */
 bool hl_parse_duration(hl_str text, int64_t *out_ns);
 

@@ -134,7 +134,7 @@ static inline void hl_json_put_real(hl_json_writer *json, const char *key, doubl
         hl_json_put_null(json, key);
 }
 
-static inline void hl_json_put_text(hl_json_writer *json, const char *key, hl_str text)
+HL_JSON_INLINE void hl_json_put_text(hl_json_writer *json, const char *key, hl_str text)
 {
     if (json->style == HL_JSON_IN_MARKUP)
         hl_escape_json_in_markup(hl_json_slot(json, key), text);
@@ -158,7 +158,7 @@ static inline void hl_json_put_hex(hl_json_writer *json, const char *key, uint64
 }
 
 /* A key that may need escaping. Its value follows, from a call with a null key. */
-static inline void hl_json_put_key(hl_json_writer *json, hl_str key)
+HL_JSON_INLINE void hl_json_put_key(hl_json_writer *json, hl_str key)
 {
     hl_json_put_text(json, NULL, key);
     hl_buf_add_byte(json->out, ':');

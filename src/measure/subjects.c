@@ -31,12 +31,8 @@ static axis axis_of_list(const char *name, const char *list, hl_arena *arena)
 
 static bool parse_signed(const char *text, hl_fixed *out, hl_error *err)
 {
-    hl_str digits = hl_str_of(text);
-    bool negative = hl_str_take(&digits, HL_S("-"));
-    if (!hl_parse_fixed(digits, out))
-        return hl_fail(err, HL_ERR_USAGE, "--parameter-scan: '%s' is not a number", text);
-    *out = negative ? -*out : *out;
-    return true;
+    return hl_parse_signed_fixed(hl_str_of(text), out) ||
+           hl_fail(err, HL_ERR_USAGE, "--parameter-scan: '%s' is not a number", text);
 }
 
 static size_t decimals_of(const char *number)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "exec/process.h"
+#include "pgo/mirror.h"
 #include "pgo/profdata.h"
 #include "pgo/tools.h"
 
@@ -43,14 +44,9 @@ static const struct {
     {"webview-instrumentation", "org.chromium.android_webview.shell"},
 };
 
-static bool exists(hl_arena *arena, const char *folder, const char *name)
-{
-    return access(hl_path_join(arena, folder, name), F_OK) == 0;
-}
-
 static const char *root_above(hl_arena *arena, const char *folder)
 {
-    for (; !exists(arena, folder, RUNNER); folder = hl_path_parent(arena, folder))
+    for (; !hl_folder_has(arena, folder, RUNNER); folder = hl_path_parent(arena, folder))
         if (strcmp(folder, "/") == 0)
             return NULL;
     return folder;
@@ -60,7 +56,7 @@ static bool find_root(const char *named, hl_arena *arena, hl_checkout *out, hl_e
 {
     if (named) {
         out->root = hl_path_absolute(arena, named);
-        return exists(arena, out->root, RUNNER) ||
+        return hl_folder_has(arena, out->root, RUNNER) ||
                hl_fail(err, HL_ERR_INPUT, "%s has no " RUNNER "; name a checkout's src folder",
                        named);
     }
@@ -81,8 +77,9 @@ static const char *ask_for_package(const hl_checkout *checkout, const char *type
         "sys.path.insert(0, sys.argv[1])\n"
         "from telemetry.internal.backends import android_browser_backend_settings as known\n"
         "print({s.browser_type: s.package for s in known.ANDROID_BACKEND_SETTINGS}[sys.argv[2]])\n";
-    if (!exists(arena, checkout->root,
-                TELEMETRY "/telemetry/internal/backends/android_browser_backend_settings.py"))
+    if (!hl_folder_has(arena, checkout->root,
+                       TELEMETRY
+                       "/telemetry/internal/backends/android_browser_backend_settings.py"))
         return NULL;
     hl_buf output = {0};
     hl_error ignored;

@@ -26,4 +26,10 @@ typedef struct {
 /* Reorders `values`. With none, all is 0. */
 hl_spread hl_spread_of(int64_t *values, size_t count);
 
+/* Turns a double's bits into an integer that sorts as the double does, and back. */
+static inline int64_t hl_orderable_bits(int64_t bits)
+{
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
 #endif

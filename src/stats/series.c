@@ -11,18 +11,12 @@
 
 enum { FEWEST_FOR_SPIKES = 5, DRIFT_PARTS = 12, FEWEST_IN_PART = 3 };
 
-/* Turns a double's bits into an integer of the same order, and back. */
-static int64_t flip(int64_t bits)
-{
-    return bits < 0 ? bits ^ INT64_MAX : bits;
-}
-
 double hl_percentile_of_reals(const double *values, size_t count, unsigned per_mille)
 {
     int64_t *keys = memcpy(HL_NEW(int64_t, count), values, count * sizeof *values);
     for (size_t i = 0; i < count; i++)
-        keys[i] = flip(keys[i]);
-    int64_t bits = flip(hl_percentile(keys, count, per_mille));
+        keys[i] = hl_orderable_bits(keys[i]);
+    int64_t bits = hl_orderable_bits(hl_percentile(keys, count, per_mille));
     free(keys);
     double value;
     memcpy(&value, &bits, sizeof value);

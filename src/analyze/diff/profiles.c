@@ -30,14 +30,6 @@ static bool is_bare(const hl_profile *profile)
            hl_str_starts(name, HL_S("@"));
 }
 
-static bool has_metric(const hl_profile *profile, hl_str name)
-{
-    for (size_t i = 0; i < profile->metrics.len; i++)
-        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), name))
-            return true;
-    return false;
-}
-
 static bool build_view(hl_comparison *comparison, size_t index, stacks *all, hl_error *err)
 {
     const hl_diff_input *input = &comparison->inputs[index];
@@ -47,7 +39,7 @@ static bool build_view(hl_comparison *comparison, size_t index, stacks *all, hl_
         profile = own->converted = hl_trace_to_profile(input->capture->trace, &input->scope.window,
                                                        input->scope.with_async);
     hl_view_options options = *comparison->options->view;
-    if (comparison->alone && !(own->is_bare && has_metric(profile, HL_S("before"))))
+    if (comparison->alone && !(own->is_bare && hl_profile_has_metric(profile, HL_S("before"))))
         return hl_fail(err, HL_ERR_USAGE,
                        "%s holds only one side; name a second file, as in `hotlap diff BASE NEW`",
                        input->name);
@@ -55,7 +47,7 @@ static bool build_view(hl_comparison *comparison, size_t index, stacks *all, hl_
         options.metric = index ? "after" : "before";
     else if (comparison->drops_marks && own->is_bare)
         options.metric = NULL;
-    else if (index && !options.metric && has_metric(profile, all->view.metric))
+    else if (index && !options.metric && hl_profile_has_metric(profile, all->view.metric))
         options.metric = all->view.metric.ptr;
     /* Beside folded stacks, spell perf's as they would be folded. */
     if (comparison->drops_marks && profile->rooted_at_threads) {

@@ -5,7 +5,7 @@
 #include "analyze/sql/database.h"
 #include "stats/quantile.h"
 
-/* The values of a group or window. Once one is a real, all are kept as `orderable` gives them. */
+/* The values of a group or window. Once one is a real, all are kept as from_real gives them. */
 typedef struct {
     HL_VEC(int64_t) values;
     size_t dropped; /* From the front, as a window moves on. */
@@ -13,23 +13,17 @@ typedef struct {
     int64_t percent; /* Times HL_FIXED_ONE. */
 } distribution;
 
-/* Turns the bits of a real into an integer that sorts as it does, and back. */
-static int64_t orderable(int64_t bits)
-{
-    return bits < 0 ? bits ^ INT64_MAX : bits;
-}
-
 static int64_t from_real(double real)
 {
     int64_t bits;
     memcpy(&bits, &real, sizeof bits);
-    return orderable(bits);
+    return hl_orderable_bits(bits);
 }
 
 static double to_real(int64_t value)
 {
     double real;
-    value = orderable(value);
+    value = hl_orderable_bits(value);
     memcpy(&real, &value, sizeof real);
     return real;
 }

@@ -125,6 +125,14 @@ uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels)
     return id;
 }
 
+bool hl_profile_has_metric(const hl_profile *profile, hl_str name)
+{
+    for (size_t i = 0; i < profile->metrics.len; i++)
+        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), name))
+            return true;
+    return false;
+}
+
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted)
 {
     hl_metric metric = {.counted = counted};

@@ -110,6 +110,7 @@ uint32_t hl_profile_string(hl_profile *profile, hl_str text);
 uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame);
 uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels);
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted);
+bool hl_profile_has_metric(const hl_profile *profile, hl_str name);
 
 /* hl_tree_add_paths, and faster where most of the stacks have come this way before. */
 void hl_profile_add_paths(hl_profile *profile, hl_path *paths, size_t count);

@@ -221,14 +221,6 @@ static void parse(hl_printed_worker *worker, const hl_block *block)
     abandon(worker, &open);
 }
 
-static bool has_metric(const hl_profile *profile, hl_str name)
-{
-    for (size_t i = 0; i < profile->metrics.len; i++)
-        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), name))
-            return true;
-    return false;
-}
-
 /* An entry on one line has empty stacks, or is in a map that has none. */
 static void resume(hl_printed_worker *worker, hl_str line, const hl_profile *profile)
 {
@@ -236,7 +228,8 @@ static void resume(hl_printed_worker *worker, hl_str line, const hl_profile *pro
     hl_str value;
     hl_fixed weight;
     if (take_opening(&line, &map) && take_value(&line, &value) && hl_parse_fixed(value, &weight) &&
-        push_keys(worker, line) && (profile->metrics.len == 0 || has_metric(profile, map)))
+        push_keys(worker, line) &&
+        (profile->metrics.len == 0 || hl_profile_has_metric(profile, map)))
         hl_printed_add_record(worker, map, weight);
     hl_printed_drop_record(worker);
 }

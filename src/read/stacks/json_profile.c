@@ -56,15 +56,6 @@ uint32_t hl_json_line_number(int64_t number)
     return number > 0 && number <= INT32_MAX ? (uint32_t)number : 0;
 }
 
-bool hl_json_decimal(hl_str value, hl_fixed *out)
-{
-    bool negative = hl_str_take(&value, HL_S("-"));
-    if (!hl_parse_fixed(value, out))
-        return false;
-    *out = negative ? -*out : *out;
-    return true;
-}
-
 typedef bool push_fn(hl_str number, void *out);
 
 static inline bool read_numbers(const hl_json_profile *file, hl_str list, const char *what,
@@ -99,7 +90,7 @@ static bool push_decimal(hl_str number, void *out)
 {
     hl_decimals *list = out;
     HL_PUSH(*list, 0);
-    return hl_json_decimal(number, &HL_LAST(*list)) || hl_str_eq(number, HL_S("null"));
+    return hl_parse_signed_fixed(number, &HL_LAST(*list)) || hl_str_eq(number, HL_S("null"));
 }
 
 bool hl_json_profile_integers(const hl_json_profile *file, hl_str list, const char *what,

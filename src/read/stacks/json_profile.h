@@ -45,8 +45,6 @@ typedef HL_VEC(hl_fixed) hl_decimals;
 int64_t hl_json_integer(hl_str value);
 /* 0 unless it is a number that a line can have. */
 uint32_t hl_json_line_number(int64_t number);
-/* Takes a sign. False unless it is a number below 2^64. */
-bool hl_json_decimal(hl_str value, hl_fixed *out);
 
 /* Each replaces `out` with a list's entries: none if it is absent or null, and the whole ones if it
  * is cut off. `what` names the list in an error. A decimal that is null becomes 0. */

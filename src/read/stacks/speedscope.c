@@ -170,7 +170,7 @@ static bool settle(reader *work, hl_str event, hl_error *err)
 /* speedscope also takes a number in quotes. */
 static bool read_time(hl_json_profile *file, hl_str value, hl_fixed *out)
 {
-    return hl_json_decimal(hl_json_as_text(value, &file->scratch), out);
+    return hl_parse_signed_fixed(hl_json_as_text(value, &file->scratch), out);
 }
 
 static bool read_evented(reader *work, const hl_str *members, hl_row row, hl_error *err)

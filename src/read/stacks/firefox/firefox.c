@@ -263,7 +263,7 @@ static void read_meta(reader *work, hl_str meta)
         hl_json_is(hl_json_member(hl_json_member(meta, "sampleUnits"), "time"), "bytes");
     check_version(file, hl_json_integer(hl_json_member(meta, "preprocessedProfileVersion")));
     hl_fixed started_ms;
-    if (hl_json_decimal(hl_json_member(meta, "startTime"), &started_ms) && started_ms > 0)
+    if (hl_parse_signed_fixed(hl_json_member(meta, "startTime"), &started_ms) && started_ms > 0)
         file->profile->started_ns = ns_of(started_ms);
 }
 

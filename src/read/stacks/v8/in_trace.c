@@ -41,7 +41,7 @@ static void list_events(reader *work, hl_str text)
                      values[NAME],
                      values[ID],
                      hl_json_member(values[ARGS], "data")};
-        if (hl_json_decimal(values[TIME], &one.time))
+        if (hl_parse_signed_fixed(values[TIME], &one.time))
             HL_PUSH(work->events, one);
     }
 }
@@ -82,7 +82,7 @@ static bool add_event(reader *work, const event *one, hl_error *err)
     const hl_str *timing = hl_json_is(one->name, "CpuProfile") ? inner : outer;
     hl_v8_recording *recording = recording_of(work, one);
     hl_fixed start;
-    if (!hl_json_is(one->name, "ProfileChunk") && hl_json_decimal(timing[START], &start))
+    if (!hl_json_is(one->name, "ProfileChunk") && hl_parse_signed_fixed(timing[START], &start))
         recording->clock = start;
     hl_v8_columns columns = {inner[SAMPLES], timing[DELTAS], .lines = timing[LINES]};
     return hl_v8_add_nodes(recording, inner[NODES], err) &&

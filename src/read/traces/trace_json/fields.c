@@ -111,15 +111,6 @@ static inline bool take_plain_number(hl_json *json, int64_t *thousandths)
     return true;
 }
 
-static bool parse_signed(hl_str text, hl_fixed *value)
-{
-    bool negative = hl_str_take(&text, HL_S("-"));
-    if (!hl_parse_fixed(text, value))
-        return false;
-    *value = negative ? -*value : *value;
-    return true;
-}
-
 /* Matching brackets is enough for a short value. A long one is checked, since it may be one that
  * lost its end and has swallowed the events after it. */
 static bool take_value(hl_json *json, hl_str *text)
@@ -148,7 +139,7 @@ static bool take_any_time(hl_json *json, int64_t *ns)
     const hl_fixed one_ns = HL_FIXED_ONE / 1000;
     hl_fixed us;
     *ns = HL_NO_TIME;
-    if (parse_signed(text, &us) && (us < 0 ? -us : us) / one_ns < HL_TIME_LIMIT)
+    if (hl_parse_signed_fixed(text, &us) && (us < 0 ? -us : us) / one_ns < HL_TIME_LIMIT)
         *ns = (int64_t)((us + (us < 0 ? -one_ns : one_ns) / 2) / one_ns);
     return true;
 }
@@ -170,7 +161,7 @@ static bool take_any_id(hl_json *json, hl_event_id *id)
     if (!take_value(json, &text))
         return false;
     /* Some tracers write a pthread_t, which can pass 2^63. */
-    if (parse_signed(text, &number))
+    if (hl_parse_signed_fixed(text, &number))
         id->number = (int64_t)(uint64_t)(number / HL_FIXED_ONE);
     return true;
 }
