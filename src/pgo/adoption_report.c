@@ -18,9 +18,8 @@ static void set(variables *all, const char *name, const char *value)
 
 static void add_field(hl_document *document, const char *key, const variables *all)
 {
-    hl_table *table = hl_table_new(document, all->columns, all->count);
-    hl_table_add_row(table, all->values);
-    hl_document_field(document, key, hl_nested(HL_VALUE_RECORD, table));
+    hl_document_field(document, key,
+                      hl_nested_record(document, all->columns, all->count, all->values));
 }
 
 static void say_variable(hl_document *document, const char *name, const char *value)

@@ -17,11 +17,6 @@ static const char *figure(hl_document *document, hl_fixed number)
     return hl_document_figure(document, whole(number), HL_AS_NUMBER);
 }
 
-static const char *percent(hl_document *document, double share)
-{
-    return hl_document_figure(document, hl_real(share), HL_AS_PERCENT);
-}
-
 static void add_summary(hl_document *document, const char *subject,
                         const hl_counts_summary *summary)
 {
@@ -37,8 +32,8 @@ static void add_summary(hl_document *document, const char *subject,
         document, HL_PART_PARAGRAPH,
         "%s: %s of %s functions reached (%s), and %s of their counters. The counts add up to %s.",
         subject, figure(document, summary->reached), figure(document, summary->functions),
-        percent(document, reached),
-        percent(document, hl_fixed_share(summary->counters_reached, summary->counters)),
+        hl_document_percent(document, reached),
+        hl_document_percent(document, hl_fixed_share(summary->counters_reached, summary->counters)),
         figure(document, summary->total));
 }
 
@@ -185,7 +180,8 @@ static void add_overlap(hl_document *document, const char *const *paths, const h
     hl_document_say(document, HL_PART_PARAGRAPH,
                     "The profiles overlap by %s. Functions reached: %s in both, %s only in %s, and "
                     "%s only in %s.",
-                    percent(document, result.overlap), figure(document, result.reached_in_both),
+                    hl_document_percent(document, result.overlap),
+                    figure(document, result.reached_in_both),
                     figure(document, result.reached_only[0]), paths[0],
                     figure(document, result.reached_only[1]), paths[1]);
     hl_document_say(document, HL_PART_HEADING, "Where they differ most");

@@ -38,14 +38,6 @@ static const char *stream_name(const report *r)
     return copy.ptr;
 }
 
-static void add_record(hl_document *document, const char *key, const hl_column *columns,
-                       size_t count, const hl_value *cells)
-{
-    hl_table *record = hl_table_new(document, columns, count);
-    hl_table_add_row(record, cells);
-    hl_document_field(document, key, hl_nested(HL_VALUE_RECORD, record));
-}
-
 /* Polls are evenly spread over time and not over iterations, so their rates are what averages. */
 static double rate_of(const report *r)
 {
@@ -81,7 +73,8 @@ static void add_summary_data(const report *r)
         budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL,
         budget_us > 0 ? hl_count(times->over_budget) : HL_NULL,
     };
-    add_record(r->document, "summary", columns, HL_COUNT(columns), cells);
+    hl_document_field(r->document, "summary",
+                      hl_nested_record(r->document, columns, HL_COUNT(columns), cells));
     hl_document_field(
         r->document, "lows",
         hl_text(HL_S("1000 / the mean time in ms of the slowest 1% or 0.1% of frames")));
@@ -112,7 +105,9 @@ static void add_stretch_data(const report *r, const char *key, const hl_iteratio
         hl_ms_of_us(times->max_us),
         hl_six_places(r->patterns.drift_change),
     };
-    add_record(r->document, key, columns, HL_COUNT(columns) - !with_change, cells);
+    hl_document_field(
+        r->document, key,
+        hl_nested_record(r->document, columns, HL_COUNT(columns) - !with_change, cells));
 }
 
 static void add_display_data(const report *r)
@@ -129,7 +124,8 @@ static void add_display_data(const report *r)
         cells[5] = hl_count(shown->iterations);
     }
     hl_document_field(r->document, "stream", hl_text(hl_str_of(stream_name(r))));
-    add_record(r->document, "display", columns, HL_COUNT(columns), cells);
+    hl_document_field(r->document, "display",
+                      hl_nested_record(r->document, columns, HL_COUNT(columns), cells));
 }
 
 static void report_to_programs(const report *r)

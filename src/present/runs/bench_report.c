@@ -173,9 +173,7 @@ static hl_value parameters_of(hl_document *document, const hl_subject_spec *spec
         columns[i].key = hl_str_copy(&document->arena, hl_str_of(spec->parameters[i].name)).ptr;
         values[i] = text_of(spec->parameters[i].value);
     }
-    hl_table *table = hl_table_new(document, columns, count);
-    hl_table_add_row(table, values);
-    return hl_nested(HL_VALUE_RECORD, table);
+    return hl_nested_record(document, columns, count, values);
 }
 
 static void add_commands(hl_document *document, const hl_bench_result *result,

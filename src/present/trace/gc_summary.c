@@ -16,16 +16,6 @@ static hl_value us_if(bool known, int64_t ns)
     return known ? hl_us_of_ns(ns) : HL_NULL;
 }
 
-static const char *duration_text(hl_document *document, hl_fixed ns)
-{
-    return hl_document_figure(document, hl_us_of_ns(ns), HL_AS_US);
-}
-
-static const char *percent_text(hl_document *document, double share)
-{
-    return hl_document_figure(document, hl_real(share), HL_AS_PERCENT);
-}
-
 static void add_figures(hl_document *document, const hl_trace *trace, const hl_gc_report *gc)
 {
     static const hl_column columns[] = {
@@ -53,9 +43,8 @@ static void add_figures(hl_document *document, const hl_trace *trace, const hl_g
         hl_count(gc->untimed_pauses),
         hl_count(gc->untimed_packets),
     };
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
-    hl_table_add_row(table, cells);
-    hl_document_field(document, "gc", hl_nested(HL_VALUE_RECORD, table));
+    hl_document_field(document, "gc",
+                      hl_nested_record(document, columns, HL_COUNT(columns), cells));
 }
 
 static void add_pause_row(hl_table *table, const char *kind, const hl_spread *pauses, hl_fixed run)
@@ -84,7 +73,7 @@ static void add_pauses(hl_document *document, const hl_trace *trace, const hl_gc
     };
     if (gc->pauses.count)
         hl_document_say(document, HL_PART_HEADING, "GC pauses (the longest starts at %s)",
-                        duration_text(document, gc->longest_start - trace->origin));
+                        hl_document_duration(document, gc->longest_start - trace->origin));
     hl_table *table = hl_document_table(document, "gc_pauses", columns, HL_COUNT(columns));
     add_pause_row(table, "all", &gc->pauses, gc->run);
     bool any_stated = gc->by_kind[HL_PAUSE_UNSTATED].count < gc->pauses.count;
@@ -124,15 +113,15 @@ static void add_remarks(hl_document *document, const hl_gc_report *gc)
         hl_document_say(document, HL_PART_ITEM,
                         "%zu worker%s ran packets for %s of the pauses' time (least %s, most %s).",
                         gc->workers, gc->workers == 1 ? "" : "s",
-                        percent_text(document, hl_fixed_share(gc->busy, gc->capacity)),
-                        percent_text(document, gc->least_busy),
-                        percent_text(document, gc->most_busy));
+                        hl_document_percent(document, hl_fixed_share(gc->busy, gc->capacity)),
+                        hl_document_percent(document, gc->least_busy),
+                        hl_document_percent(document, gc->most_busy));
     else
         hl_document_say(document, HL_PART_ITEM, "No packets were recorded in a whole pause.");
     if (gc->concurrent)
         hl_document_say(document, HL_PART_ITEM, "%s of the %s in packets fell outside any pause.",
-                        duration_text(document, gc->concurrent),
-                        duration_text(document, gc->packet_time));
+                        hl_document_duration(document, gc->concurrent),
+                        hl_document_duration(document, gc->packet_time));
     if (gc->sampled_pauses && gc->sampled_pauses < gc->pauses.count)
         hl_document_say(document, HL_PART_ITEM,
                         "Only %" PRIu64 " of the %zu pauses have packets, as with capture.py -e; "

@@ -6,11 +6,6 @@
 /* How many rows people see. Programs get them all. */
 enum { DEVICES_SHOWN = 8, WORK_SHOWN = 5, COPIES_SHOWN = 3 };
 
-static const char *duration_of(hl_document *document, hl_fixed ns)
-{
-    return hl_document_figure(document, hl_us_of_ns(ns), HL_AS_US);
-}
-
 static const char *share_of(hl_document *document, hl_fixed part, hl_fixed whole)
 {
     return hl_document_figure(document, hl_real(hl_fixed_share(part, whole)), HL_AS_PERCENT);
@@ -37,9 +32,8 @@ static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_
         hl_us_of_ns(gpu->waits.all.time),
         hl_real(hl_fixed_share(gpu->any_waiting, duration)),
     };
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
-    hl_table_add_row(table, cells);
-    hl_document_field(document, "gpu", hl_nested(HL_VALUE_RECORD, table));
+    hl_document_field(document, "gpu",
+                      hl_nested_record(document, columns, HL_COUNT(columns), cells));
 }
 
 static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
@@ -56,12 +50,12 @@ static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
                                       hl_real(hl_fixed_share(device->busy, duration)),
                                       hl_us_of_ns(idle), hl_real(hl_fixed_share(idle, duration))});
         if (i < DEVICES_SHOWN)
-            hl_document_say(document, HL_PART_ITEM,
-                            "%s is busy for %s (%s) and idle for %s (%s)%s.", device->name.ptr,
-                            duration_of(document, device->busy),
-                            share_of(document, device->busy, duration), duration_of(document, idle),
-                            share_of(document, idle, duration),
-                            device->period.is_of_steps ? " during the steps" : "");
+            hl_document_say(
+                document, HL_PART_ITEM, "%s is busy for %s (%s) and idle for %s (%s)%s.",
+                device->name.ptr, hl_document_duration(document, device->busy),
+                share_of(document, device->busy, duration), hl_document_duration(document, idle),
+                share_of(document, idle, duration),
+                device->period.is_of_steps ? " during the steps" : "");
     }
     if (gpu->devices.len > DEVICES_SHOWN)
         hl_document_say(document, HL_PART_ITEM, "--json lists all %zu devices.", gpu->devices.len);
@@ -75,10 +69,10 @@ static void say_waiting(hl_document *document, const hl_gpu_activity *gpu, int64
     bool overlap = gpu->waits.all.time > gpu->any_waiting;
     hl_document_say(document, HL_PART_ITEM,
                     "The CPU waits for the GPU for %s (%s%s of the trace), %s of it in %s.",
-                    duration_of(document, gpu->waits.all.time),
+                    hl_document_duration(document, gpu->waits.all.time),
                     overlap ? "summed over threads; one or more wait during " : "",
                     share_of(document, gpu->any_waiting, duration),
-                    duration_of(document, longest->time), longest->name.ptr);
+                    hl_document_duration(document, longest->time), longest->name.ptr);
 }
 
 static void list_sums(hl_document *document, const char *key, const hl_gpu_sums *sums,
@@ -107,7 +101,7 @@ static void show_sums(hl_document *document, const char *title, const hl_gpu_sum
     };
     hl_document_say(document, HL_PART_HEADING, "%s (%s in all, for %s)", title,
                     hl_document_figure(document, hl_count(sums->all.count), HL_AS_NUMBER),
-                    duration_of(document, sums->all.time));
+                    hl_document_duration(document, sums->all.time));
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < HL_MIN(sums->by_name.len, shown); i++) {
         const hl_gpu_sum *sum = &sums->by_name.at[i];

@@ -42,14 +42,6 @@ static const char *share_text(const section *s, double ns)
                               HL_AS_PERCENT);
 }
 
-static void add_record(hl_document *document, const char *key, const hl_column *columns,
-                       size_t count, const hl_value *cells)
-{
-    hl_table *record = hl_table_new(document, columns, count);
-    hl_table_add_row(record, cells);
-    hl_document_field(document, key, hl_nested(HL_VALUE_RECORD, record));
-}
-
 static void add_overview(const section *s)
 {
     static const hl_column columns[] = {{"ranks"},           {"world_size"}, {"matched"},
@@ -65,7 +57,8 @@ static void add_overview(const section *s)
         us_of(ranks->duration),
         ranks->matched.len ? us_of(ranks->others_wait) : HL_NULL,
     };
-    add_record(s->document, "collectives", columns, HL_COUNT(columns), cells);
+    hl_document_field(s->document, "collectives",
+                      hl_nested_record(s->document, columns, HL_COUNT(columns), cells));
     hl_buf text = {0};
     hl_buf_printf(&text, "Ranks: %zu", ranks->all.len);
     if (ranks->world_size > ranks->all.len)
@@ -111,7 +104,8 @@ static void add_longest_wait(const section *s)
                               hl_us_of_ns(wait->from - ranks->trace->origin),
                               ranks->by_step ? hl_count(part->step_number) : HL_NULL,
                               hl_text(name)};
-    add_record(s->document, "longest_wait", columns, HL_COUNT(columns), cells);
+    hl_document_field(s->document, "longest_wait",
+                      hl_nested_record(s->document, columns, HL_COUNT(columns), cells));
     if (ranks->straggler == HL_NONE)
         hl_document_say(s->document, HL_PART_PARAGRAPH,
                         "The longest single wait is %s, for rank %" PRIu32 " in %s, from %s on.",
@@ -165,9 +159,12 @@ static void add_straggler(const section *s)
     const hl_ranks *ranks = s->ranks;
     const hl_rank_figures *rank = &ranks->all.at[ranks->straggler];
     bool confirmed = ranks->steps >= HL_FEWEST_STEPS_TO_CONFIRM;
-    add_record(s->document, "straggler", columns, HL_COUNT(columns),
-               (hl_value[]){hl_count(rank->number), us_of(rank->lead), us_of(ranks->others_wait),
-                            hl_real(ranks->others_wait / ranks->duration), hl_bool(confirmed)});
+    hl_document_field(s->document, "straggler",
+                      hl_nested_record(s->document, columns, HL_COUNT(columns),
+                                       (hl_value[]){hl_count(rank->number), us_of(rank->lead),
+                                                    us_of(ranks->others_wait),
+                                                    hl_real(ranks->others_wait / ranks->duration),
+                                                    hl_bool(confirmed)}));
     hl_str how_often = ranks->by_step
                            ? hl_str_printf(&s->document->arena, ", and late in %zu of %zu",
                                            rank->late_steps, ranks->steps)

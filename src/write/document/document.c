@@ -139,10 +139,18 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
         format_number(out, value, style);
 }
 
+hl_value hl_nested_record(hl_document *document, const hl_column *columns, size_t count,
+                          const hl_value *values)
+{
+    hl_table *table = hl_table_new(document, columns, count);
+    hl_table_add_row(table, values);
+    return hl_nested(HL_VALUE_RECORD, table);
+}
+
 hl_value hl_interval(hl_document *document, double low, double high)
 {
     static const hl_column ends[] = {{"low"}, {"high"}};
-    hl_table *table = hl_table_new(document, ends, HL_COUNT(ends));
-    hl_table_add_row(table, (hl_value[]){hl_real(low), hl_real(high)});
-    return hl_nested(HL_VALUE_TUPLE, table);
+    const hl_value values[] = {hl_real(low), hl_real(high)};
+    return hl_nested(HL_VALUE_TUPLE,
+                     hl_nested_record(document, ends, HL_COUNT(ends), values).table);
 }

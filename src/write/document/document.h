@@ -153,10 +153,23 @@ void hl_document_say(hl_document *document, hl_part_kind kind, const char *forma
 /* A value as people see it, for use in prose. It lives as long as the document. */
 const char *hl_document_figure(hl_document *document, hl_value value, hl_style style);
 
+static inline const char *hl_document_percent(hl_document *document, double fraction)
+{
+    return hl_document_figure(document, hl_real(fraction), HL_AS_PERCENT);
+}
+
+static inline const char *hl_document_duration(hl_document *document, hl_fixed ns)
+{
+    return hl_document_figure(document, hl_us_of_ns(ns), HL_AS_US);
+}
+
 hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
                             size_t count);
 /* A table that is no part, for nesting in a field or a cell. */
 hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count);
+/* A table of one row, as an object for programs. */
+hl_value hl_nested_record(hl_document *document, const hl_column *columns, size_t count,
+                          const hl_value *values);
 /* [low, high], for programs. */
 hl_value hl_interval(hl_document *document, double low, double high);
 /* One value for each column. */
