@@ -1,4 +1,4 @@
-// Zoom, search and tooltips for the flame graphs of src/write/formats/flame.c, which draws the first
+// Zoom, search, keys and tooltips for the flame graphs of src/write/formats/flame.c, which draws the first
 // picture by the same rules.
 "use strict";
 
@@ -81,24 +81,51 @@ const tree = readFrames(data.frames);
 const root = tree[0];
 const svg = document.documentElement;
 const layer = byId("frames");
-const details = byId("details");
-const subtitle = details.textContent;
+const header = byId("header");
+const subtitle = byId("details").textContent;
 
-const panel = append(byId("header"), "foreignObject", { y: 6, height: 32, width: "100%" });
-const controls = append(panel, "div", { id: "controls", style: "padding-right: 10px" }, HTML);
-const matchedShare = append(controls, "span", { id: "matched" }, HTML);
-const reset = append(controls, "button", { id: "reset" }, HTML);
+/** @param {Element} parent @param {string} tag @param {Record<string, string | number>} attributes */
+function appendHtml(parent, tag, attributes = {}) {
+  return append(parent, tag, attributes, HTML);
+}
+
+// Without this a phone lays the picture out 980 pixels wide, and shrinks it.
+appendHtml(svg, "meta", { name: "viewport", content: "width=device-width, initial-scale=1" });
+
+// The header is made again in HTML, which wraps to the width.
+const [drawnTitle, drawnLegend] = [byId("title"), byId("legend")];
+header.replaceChildren();
+const panel = append(header, "foreignObject", { width: "100%", height: data.header });
+const sheet = appendHtml(panel, "div", { id: "sheet" });
+appendHtml(sheet, "div", { id: "title" }).textContent = drawnTitle.textContent;
+const controls = appendHtml(sheet, "div", { id: "controls" });
+const matchedShare = appendHtml(controls, "span", { id: "matched" });
+const reset = appendHtml(controls, "button", { id: "reset" });
 const search = /** @type {HTMLInputElement} */ (
-  append(controls, "input", { id: "search", type: "search", placeholder: "Search (regex)", "aria-label": "Search" }, HTML)
+  appendHtml(controls, "input", { id: "search", type: "search", placeholder: "Search  /", "aria-label": "Search" })
 );
+const details = appendHtml(sheet, "div", { id: "details", role: "status" });
+const legend = appendHtml(sheet, "div", { id: "legend" });
+for (const key of drawnLegend.querySelectorAll("tspan")) {
+  const entry = appendHtml(legend, "span");
+  appendHtml(entry, "i", { class: key.classList.value, style: `background: ${key.getAttribute("fill") ?? ""}` });
+  entry.append(key.nextSibling?.textContent?.trim() ?? "");
+}
+appendHtml(legend, "span", { id: "keys" }).textContent = "Arrows move · Enter zooms · Esc zooms out";
 reset.textContent = "Reset zoom";
+details.textContent = subtitle;
 
 let zoomed = root;
+/** @type {Frame | undefined} Where the arrow keys are. */
+let cursor;
 let rowCount = 0;
+let headerHeight = data.header;
 /** @type {boolean[]} For each function, whether the search matches it. */
 let matches = [];
 /** @type {WeakMap<Element, Box>} */
 const boxOf = new WeakMap();
+/** @type {Map<Frame, Element>} Those that are drawn. */
+const groupOf = new Map();
 
 /** @param {number} weight */
 function formatWeight(weight) {
@@ -123,8 +150,13 @@ function percent(weight, whole = root.total) {
 }
 
 /** @param {Box} box */
+function nameOf(box) {
+  return box.narrow ? "narrow frames" : data.functions[box.frame.fn][0];
+}
+
+/** @param {Box} box */
 function tooltip(box) {
-  const name = box.narrow ? "narrow frames" : data.functions[box.frame.fn][0];
+  const name = nameOf(box);
   if (data.tints) return `${name} (${box.narrow ? "zoom in to compare them" : data.tints[box.frame.id][1]})`;
   return `${name} (${formatWeight(box.weight)}, ${percent(box.weight)})`;
 }
@@ -139,17 +171,31 @@ function describe(box) {
 }
 
 /**
- * The function's own part of "a::b::f" or "dir/pkg.f"; all of any other name.
+ * The name gives way to the figures where room is short.
+ * @param {Box | undefined} box
+ */
+function showDetails(box) {
+  details.textContent = box ? "" : subtitle;
+  if (!box) return;
+  appendHtml(appendHtml(details, "b"), "bdi").textContent = nameOf(box);
+  appendHtml(details, "span").textContent = describe(box).slice(nameOf(box).length);
+}
+
+/**
+ * The function's own part of "a::b::f", "dir/pkg.f" or "dir/a.py(12): f"; all of any other name.
  * @param {string} name
  */
 function lastComponent(name) {
+  const afterPlace = /\): ([^ ]+)$/.exec(name);
+  if (afterPlace) return afterPlace[1];
   const scoped = name.includes("::");
   if (!scoped && (name.includes(" ") || name.startsWith("["))) return name;
   return name.slice(name.lastIndexOf(scoped ? ":" : ".") + 1) || name;
 }
 
 /**
- * A qualified name keeps its end, which is the part that differs.
+ * A qualified name keeps its end, which is the part that differs. If even its own part is too long,
+ * that loses its middle.
  * @param {string} name
  * @param {number} room
  */
@@ -157,7 +203,8 @@ function label(name, room) {
   const whole = [...name];
   if (whole.length <= room) return name;
   const own = [...lastComponent(name)];
-  if (own.length > room) return `${own.slice(0, room - 1).join("")}…`;
+  const tail = room < 12 ? 0 : Math.floor(room / 2) - 1;
+  if (own.length > room) return [...own.slice(0, room - 1 - tail), "…", ...own.slice(own.length - tail)].join("");
   return own.length + 3 < room ? `…${whole.slice(1 - room).join("")}` : own.join("");
 }
 
@@ -210,11 +257,16 @@ function depthOf(box) {
   return box.frame.depth + (box.narrow ? 1 : 0);
 }
 
+/** @param {number} depth */
+function topOf(depth) {
+  return headerHeight + data.row * (data.icicle ? depth : rowCount - 1 - depth);
+}
+
 /** @param {Box} box */
 function drawBox(box) {
   const [name, , colour] = data.functions[box.frame.fn];
   const fill = data.tints?.[box.frame.id][0] ?? colour;
-  const y = data.header + data.row * (data.icicle ? depthOf(box) : rowCount - 1 - depthOf(box));
+  const y = topOf(depthOf(box));
   const group = append(layer, "g");
   if (box.narrow) group.classList.add("narrow");
   if (box.frame.depth < zoomed.depth) group.classList.add("caller");
@@ -226,19 +278,45 @@ function drawBox(box) {
     append(group, "text", { x: box.x + 3, y: y + data.row - 5 }).textContent = label(name, room);
   }
   boxOf.set(group, box);
+  if (!box.narrow) groupOf.set(box.frame, group);
+}
+
+/** The line of details keeps the height of the subtitle, so that the picture stays put. */
+function fitHeader() {
+  const shown = [...details.childNodes];
+  details.removeAttribute("style");
+  details.textContent = subtitle;
+  details.setAttribute("style", `height: ${details.clientHeight}px`);
+  details.replaceChildren(...shown);
+  headerHeight = sheet.clientHeight + 4;
+  panel.setAttribute("height", `${sheet.clientHeight}`);
 }
 
 function draw() {
   const boxes = layOut(Math.max(svg.clientWidth - 2 * data.margin, 100));
   const before = rowCount;
-  rowCount = boxes.reduce((rows, box) => Math.max(rows, depthOf(box) + 1), rowCount);
-  svg.setAttribute("height", `${data.header + data.row * rowCount + data.margin}`);
-  layer.replaceChildren();
-  boxes.forEach(drawBox);
-  // The picture grows upwards, so this keeps the root where it was.
-  if (!data.icicle) window.scrollBy(0, data.row * (rowCount - before));
   reset.setAttribute("style", zoomed === root ? "display: none" : "");
   showMatchedShare();
+  fitHeader();
+  rowCount = boxes.reduce((rows, box) => Math.max(rows, depthOf(box) + 1), rowCount);
+  svg.setAttribute("height", `${headerHeight + data.row * rowCount + data.margin}`);
+  layer.replaceChildren();
+  groupOf.clear();
+  boxes.forEach(drawBox);
+  if (cursor) groupOf.get(cursor)?.classList.add("cursor");
+  // The picture grows upwards, so this keeps the root where it was.
+  if (!data.icicle) window.scrollBy(0, data.row * (rowCount - before));
+}
+
+/**
+ * Scrolls to a frame that is out of sight, leaving the most room on the side of its callees.
+ * @param {Frame} frame
+ */
+function reveal(frame) {
+  const top = topOf(frame.depth);
+  const [least, most] = [top + data.row - window.innerHeight, top - headerHeight];
+  if (window.scrollY >= least && window.scrollY <= most) return;
+  window.scrollTo(0, data.icicle ? most - 2 * data.row : least + 2 * data.row);
 }
 
 function showMatchedShare() {
@@ -251,21 +329,27 @@ function showMatchedShare() {
   matchedShare.textContent = `Matched ${unsearched ? "at least " : ""}${percent(root.matched)}${inZoom}`;
 }
 
-/** Text that is no regular expression, such as "operator(", is looked for as it stands. */
-function searchTest() {
-  const text = search.value;
+/**
+ * The search is text if some name contains it, so that a pasted "fib (job.py:2)" finds itself, and
+ * otherwise a regular expression. web/report/names.js does the same.
+ * @param {string} query
+ */
+function searchPattern(query) {
+  const flags = /[A-Z]/.test(query) ? "" : "i";
+  const literals = [query, query.trim()].map((text) => new RegExp(text.replace(/[^\w\s]/g, "\\$&"), flags));
+  const found = literals.find((literal) => data.functions.some(([name], id) => id > 0 && literal.test(name)));
   try {
-    const pattern = new RegExp(text, text === text.toLowerCase() ? "i" : "");
-    return (/** @type {string} */ name) => pattern.test(name);
+    // As a pattern, a name such as "[unknown]" would match nearly everything.
+    return found ?? (/^\s*\[[^\]]*\]\s*$/.test(query) ? literals[0] : new RegExp(query, flags));
   } catch {
-    return (/** @type {string} */ name) => name.includes(text);
+    return literals[0];
   }
 }
 
 /** A stack counts once, however many of its frames match. */
 function runSearch() {
-  const test = searchTest();
-  matches = data.functions.map(([name], id) => id > 0 && search.value !== "" && test(name));
+  const pattern = searchPattern(search.value);
+  matches = data.functions.map(([name], id) => id > 0 && search.value !== "" && pattern.test(name));
   for (const frame of [...tree].reverse()) {
     frame.matched = matches[frame.fn] ? frame.total : frame.children.reduce((sum, child) => sum + child.matched, 0);
   }
@@ -280,26 +364,62 @@ function fragment() {
   return `#${state}`;
 }
 
+/** Whether the newest step of the history is the search that is being typed. */
+let isTyping = false;
+
 function followFragment() {
   const state = new URLSearchParams(location.hash.slice(1));
   zoomed = tree[Number(state.get("zoom"))] ?? root;
   search.value = state.get("search") ?? "";
+  cursor = undefined;
+  isTyping = false;
   runSearch();
   draw();
+  reveal(zoomed);
 }
 
 /** @param {Frame} frame */
 function zoomTo(frame) {
   if (frame === zoomed) return;
   zoomed = frame;
+  cursor &&= frame;
+  isTyping = false;
   draw();
+  reveal(zoomed);
   history.pushState(null, "", fragment());
 }
 
-function searchChanged() {
+/** @param {boolean} isTyped */
+function searchChanged(isTyped) {
   runSearch();
   draw();
-  history.replaceState(null, "", fragment());
+  history[isTyping && isTyped ? "replaceState" : "pushState"](null, "", fragment());
+  isTyping = isTyped;
+}
+
+/**
+ * The frame that an arrow key leads to. Up is up on the screen.
+ * @param {Frame} frame
+ * @param {string} key
+ */
+function neighbour(frame, key) {
+  if (key === (data.icicle ? "ArrowUp" : "ArrowDown")) return frame.parent;
+  if (key === "ArrowUp" || key === "ArrowDown") {
+    return frame.children.filter((child) => groupOf.has(child)).sort((a, b) => b.total - a.total)[0];
+  }
+  const row = frame.parent?.children.filter((it) => it.depth <= zoomed.depth || groupOf.has(it)) ?? [];
+  return row[row.indexOf(frame) + (key === "ArrowLeft" ? -1 : 1)];
+}
+
+/** @param {Frame} frame */
+function moveCursor(frame) {
+  if (cursor) groupOf.get(cursor)?.classList.remove("cursor");
+  cursor = frame;
+  if (!groupOf.has(frame)) zoomTo(frame);
+  const group = groupOf.get(frame);
+  group?.classList.add("cursor");
+  showDetails(group && boxOf.get(group));
+  reveal(frame);
 }
 
 /** @param {Event} event */
@@ -308,32 +428,44 @@ function boxAt({ target }) {
   return group ? boxOf.get(group) : undefined;
 }
 
-layer.addEventListener("click", (event) => zoomTo(boxAt(event)?.frame ?? zoomed));
-svg.addEventListener("mouseover", (event) => {
+layer.addEventListener("click", (event) => {
   const box = boxAt(event);
-  details.textContent = box ? describe(box) : subtitle;
+  zoomTo(box?.frame ?? zoomed);
+  showDetails(box);
 });
+svg.addEventListener("mousemove", (event) => showDetails(boxAt(event)));
 reset.addEventListener("click", () => zoomTo(root));
-search.addEventListener("input", searchChanged);
+search.addEventListener("input", () => searchChanged(true));
 window.addEventListener("keydown", (event) => {
   const typing = event.target === search;
+  const modified = event.ctrlKey || event.metaKey || event.altKey;
   if ((event.key === "f" && (event.ctrlKey || event.metaKey)) || (event.key === "/" && !typing)) {
-    event.preventDefault();
     search.select();
     search.focus();
   } else if (event.key === "Escape" && search.value) {
     search.value = "";
-    searchChanged();
+    searchChanged(false);
   } else if (event.key === "Escape") {
+    search.blur();
     zoomTo(root);
+  } else if (event.key === "Enter" && typing) {
+    search.blur();
+  } else if (event.key === "Enter" && cursor && event.target !== reset) {
+    zoomTo(cursor);
+  } else if (event.key.startsWith("Arrow") && !typing && !modified) {
+    moveCursor(neighbour(cursor ?? zoomed, event.key) ?? cursor ?? zoomed);
+  } else {
+    return;
   }
+  event.preventDefault();
 });
 window.addEventListener("popstate", followFragment);
 window.addEventListener("resize", draw);
 window.addEventListener("scroll", () => {
-  byId("header").setAttribute("transform", `translate(0 ${window.scrollY})`);
+  header.setAttribute("transform", `translate(0 ${window.scrollY})`);
 });
 
+history.scrollRestoration = "manual";
 svg.removeAttribute("viewBox");
 svg.setAttribute("width", "100%");
 followFragment();

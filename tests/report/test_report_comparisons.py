@@ -1,6 +1,8 @@
 """The pages of diff, bench, board and history."""
 
 import json
+import re
+from itertools import pairwise
 
 import pytest
 from pages import shows
@@ -47,6 +49,15 @@ def test_a_diff_equals_its_json_and_draws_its_intervals(report):
     grew, shrank, noise = (report.colour("Flame graph", n) for n in ("grows", "shrinks", "steady"))
     assert grew[0] > grew[2] + 99 and shrank[2] > shrank[0] + 99 and max(noise) - min(noise) < 12
     report.click("Flame graph", "grows")
+    expect(page.locator(".crumbs output")).to_have_text("2,000 → 4,000, +100.0%")
+
+
+def test_changed_paths_come_first_and_lead_to_the_graph(report):
+    page = report.open("diff", "-", stdin=TWO_COLUMNS + "other;grows 500 500\n")
+    paths, functions = (page.get_by_role("table", name=it) for it in ("Call paths", "Functions"))
+    assert paths.bounding_box()["y"] < functions.bounding_box()["y"]
+    paths.get_by_text("main;grows").click()
+    expect(page.locator(".crumbs button")).to_have_text(["all", "main", "grows"])
     expect(page.locator(".crumbs output")).to_have_text("2,000 → 4,000, +100.0%")
 
 
@@ -98,6 +109,31 @@ def test_the_scoreboard_equals_its_summary(report, tmp_path):
     assert shows_interval(rows[0][3], arch["rows"][0]["x_cpu_interval"])
     assert list(report.facts(".tiles").values())[0] == f"{(1.5 * 0.8) ** 0.5:.3f}×"
     expect(page.locator("main details")).to_contain_text("fft: jit r9: crashed")
+
+
+@pytest.mark.parametrize("width", [360, 1000])
+@pytest.mark.parametrize(
+    ("spelling", "last"),
+    [
+        ("202403151222{:02}", "20240315122219"),
+        ("nightly-build-of-the-release-branch-{}", "nightly-build-of-the-release-branch-19"),
+        ("{:02}" + "ab" * 19, "19abababab"),
+    ],
+)
+def test_history_leads_with_a_jump_and_keeps_labels_apart(report, spelling, last, width):
+    commits = [spelling.format(n) for n in range(20)]
+    history = json.dumps({"commits": commits, "time": [100 + n % 3 for n in range(19)] + [150]})
+    assert len(run_json("history", "-", stdin=history)["jumps"]) == 1
+    report.page.set_viewport_size({"width": width, "height": 700})
+    page = report.open("history", "-", stdin=history)
+    expect(page.locator(".lead p")).to_have_text(
+        re.compile(r"^1 jump \(\w+ \w+\) at the last value")
+    )
+    assert report.table("Steps of time")[0][0] == last
+    labels = page.locator(".from-left span")
+    boxes = labels.evaluate_all("all => all.map((it) => it.getBoundingClientRect())")
+    assert boxes and boxes[0]["left"] >= 0 and boxes[-1]["right"] <= width
+    assert all(a["right"] < b["left"] for a, b in pairwise(boxes))
 
 
 def test_history_marks_the_commit_of_a_step(report):

@@ -63,9 +63,8 @@ def test_a_click_shows_arguments_and_flows(report):
 
 def test_keys_the_minimap_and_the_link_move_the_view(report):
     def press(key):
-        before = page.url
         page.keyboard.press(key)
-        page.wait_for_url(lambda url: url != before)
+        report.settled_state()
         return window(report)
 
     page = report.open("report", stdin=TRACE, fragment="view=timeline&time=400000_600000")
@@ -137,11 +136,74 @@ def test_a_merged_trace_keeps_its_totals_and_says_so(report):
     page.get_by_text("Sum up the view").click()
     rows = report.table("Spans")
     assert "[merged]" in [row[5] for row in rows]
-    assert sum(int(row[4].replace(",", "")) for row in rows) == len(spans)
+    assert sum(int(row[4].lstrip("≥").replace(",", "")) for row in rows) == len(spans)
+    assert all(row[0].startswith("≥") == (row[5] != "[merged]") for row in rows)
     total = sum(span.self_time for span in spans)
     assert shows(page.locator(".crumbs output").inner_text(), total, "ns")
     report.go("Profile")
     assert_ranks_as(report.table("Spans"), run_json("top", stdin=trace))
+
+
+def test_a_kernel_has_its_launch_its_full_name_and_its_gpu(report):
+    full = "void ops::scale_kernel<float, 4>(float*, int)"
+    on_gpu = {"cat": "kernel", "pid": 0, "dur": 300}
+    trace = [
+        {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": "python3"}}
+        for pid in (0, 1)
+    ]
+    for n in (1, 2):
+        args = {"correlation": n}
+        call = event("X", "cudaLaunchKernel", 1, 100 * n, dur=50, args=args)
+        trace += [{**call, "cat": "cuda_runtime"}, {**event("X", full, 7, 400 * n), **on_gpu}]
+        trace[-1]["args"] = args
+    page = report.open("report", stdin=json.dumps(trace), fragment="view=timeline")
+    assert {"GPU 0", "python3 (pid 1)"} <= set(report.texts(TIMELINE))
+    page.get_by_label("Find spans").fill(full)
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator(".matched")).to_have_text("2 of 2")
+    expect(page.locator(".span-details")).to_contain_text("700.000 µs")
+    assert report.facts(".span-details")["Full name"] == full
+    page.get_by_role("button", name="cudaLaunchKernel on").click()
+    expect(page.locator(".panel h3")).to_have_text("cudaLaunchKernel")
+    assert report.facts(".span-details")["correlation"] == "2"
+
+
+def test_a_match_shows_among_many_spans_to_a_pixel(report):
+    trace = [event("X", "rare" if n == 7503 else "usual", 1, n, dur=1) for n in range(10000)]
+    report.open("report", stdin=json.dumps(trace), fragment="view=timeline&find=rare")
+    columns = """(canvas) => {
+      const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, 40);
+      const pixels = [...new Uint32Array(data.buffer)];
+      return [...new Set(pixels.flatMap((it, i) => (it === 0xffe866e0 ? [i % width] : [])))];
+    }"""
+    for name, least in [(TIMELINE, 3), ("Minimap", 1)]:
+        found = report.canvas(name).evaluate(columns)
+        assert len(found) >= least and all(abs(x - (140 + 0.75 * 860)) < 5 for x in found)
+
+
+def test_a_span_that_never_ends_reaches_the_end(report):
+    trace = json.dumps([event("B", "serve", 1, 0), event("X", "reply", 1, 100, dur=900)])
+    page = report.open("report", stdin=trace, fragment="view=timeline")
+    at = report.point(TIMELINE, "serve (never ended)")
+    report.canvas(TIMELINE).click(position={**at, "x": 980})
+    expect(page.locator(".panel h3")).to_have_text("serve")
+    assert report.facts(".span-details")["Duration"] == "unknown (it never ended)"
+
+
+@pytest.mark.parametrize(("busy_ms", "cause"), [(5, "unknown"), (9, "mostly unknown")])
+def test_a_hitch_of_unknown_cause_says_so(report, busy_ms, cause):
+    log = "Application,ProcessID,SwapChainAddress,TimeInSeconds,MsBetweenPresents,MsGPUBusy\n"
+    now = 0
+    for n in range(100):
+        ms, busy = (60, busy_ms) if n == 50 else (10 + n % 3 / 10, 4.9)
+        now += ms / 1000
+        log += f"game.exe,1,0x1,{now:.6f},{ms},{busy}\n"
+    page = report.open("report", stdin=log, fragment="view=frames")
+    assert [row[3] for row in report.table("Hitches")] == [cause]
+    chosen = page.get_by_label("Chosen frame")
+    expect(chosen).to_contain_text("unknown" if cause == "unknown" else "no known cause")
+    assert chosen.get_by_text("GPU busy").count() == (cause != "unknown")
 
 
 def test_polls_are_not_called_frames(report):

@@ -21,14 +21,18 @@ CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
 };
 """
 DRAWN = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+READ_TABLE = """(table) => {
+  for (const more = table.nextSibling; !more.hidden; ) more.click();
+  return [...table.tBodies[0].rows].map((tr) => [...tr.cells].map((it) => it.textContent));
+}"""
 UNITS = {"ns": 1, "µs": 10**3, "ms": 10**6, "s": 10**9}
 
 
 class Report:
     """A tab that notes every error, dialog and request as a fault."""
 
-    def __init__(self, browser, folder):
-        self.page = page = browser.new_page(reduced_motion="reduce")
+    def __init__(self, browser, folder, **device):
+        self.page = page = browser.new_page(reduced_motion="reduce", **device)
         self.folder = folder
         self.written = 0
         self.faults = faults = []
@@ -45,10 +49,32 @@ class Report:
         self.page.goto(f"{self.path.as_uri()}#{fragment}")
         return self.settle()
 
+    def open_picture(self, *words, **options):
+        self.written += 1
+        self.path = self.folder / f"{self.written}.svg"
+        run(*words, "-o", self.path, **options)
+        self.page.goto(self.path.as_uri())
+        return self.page
+
+    def wait_for_paint(self):
+        self.page.evaluate(DRAWN)
+
     def settle(self):
         self.page.wait_for_selector("main[aria-busy=false]")
-        self.page.evaluate(DRAWN)
+        self.wait_for_paint()
         return self.page
+
+    def navigate(self, statement):
+        """Runs what changes the fragment, and waits for the view that it leads to."""
+        listen = "addEventListener('hashchange', () => done(), { once: true })"
+        self.page.evaluate(f"new Promise((done) => {{ {listen}; {statement} }})")
+        self.settle()
+
+    def follow(self, fragment):
+        self.navigate(f"location.hash = '{fragment}'")
+
+    def back(self):
+        self.navigate("history.back()")
 
     def reload(self):
         self.page.reload()
@@ -68,6 +94,11 @@ class Report:
         if holding:
             self.page.wait_for_function(f"() => /[#&]{holding}=/.test(location.hash)")
         return dict(parse_qsl(urlsplit(self.page.evaluate("location.href")).fragment))
+
+    def settled_state(self):
+        """The same, after the delay with which the page writes what changes often."""
+        self.page.evaluate("new Promise((done) => setTimeout(done, 200))")
+        return self.state()
 
     def canvas(self, name):
         return self.page.locator(f"canvas[aria-label='{name}']")
@@ -95,11 +126,7 @@ class Report:
 
     def table(self, label):
         """Every row's cells, after asking for all the rows."""
-        read = """table => {
-          for (const more = table.nextSibling; !more.hidden; ) more.click();
-          return [...table.tBodies[0].rows].map((tr) => [...tr.cells].map((it) => it.textContent));
-        }"""
-        return self.page.get_by_role("table", name=label, exact=True).evaluate(read)
+        return self.page.get_by_role("table", name=label, exact=True).evaluate(READ_TABLE)
 
     def facts(self, selector):
         read = "all => all.map((term) => [term.textContent, term.nextSibling.textContent])"

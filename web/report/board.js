@@ -1,9 +1,10 @@
 // The scoreboard: how one variant fares against its baselines, worst workload first.
 
 import { block } from "./data.js";
-import { el, matcher, searchBox, tiles } from "./dom.js";
+import { el, searchBox, tiles } from "./dom.js";
 import { fixed, number } from "./format.js";
 import { IntervalAxis } from "./intervals.js";
+import { matcher } from "./names.js";
 import { recall, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
 
@@ -157,9 +158,10 @@ export async function showBoard(root) {
   const axis = new IntervalAxis(changes, board.margin);
   const cards = board.arches.map((arch) => archCard(board, arch, axis));
   const filter = () => {
-    const test = matcher(recall("search"));
-    for (const { rows, table } of cards.flatMap((it) => it.parts))
-      table.show(rows.filter((row) => test(row.workload)));
+    const parts = cards.flatMap((it) => it.parts);
+    const names = parts.flatMap(({ rows }) => rows.map((row) => row.workload));
+    const test = matcher(recall("search"), names);
+    for (const { rows, table } of parts) table.show(rows.filter((row) => test(row.workload)));
   };
   const search = searchBox("Search", recall("search"), (query) => {
     rememberSoon({ search: query });

@@ -107,4 +107,31 @@ export class Boxes {
     }
     return box;
   }
+
+  /** The same for a path as in folded stacks, whose names may hold ";" too. @param {string} path */
+  followNames(path) {
+    let deepest = this.root;
+    /** @type {[Box, string][]} */
+    const pending = [[this.root, `${path};`]];
+    for (const [box, rest] of pending) {
+      if (!rest) return box;
+      deepest = box;
+      for (const child of this.childrenOf(box)) {
+        const step = `${this.nameOf(child)};`;
+        if (rest.startsWith(step)) pending.push([child, rest.slice(step.length)]);
+      }
+    }
+    return deepest;
+  }
+
+  /** Whether some of what it stands for may be lost in merged boxes. @param {Box} box */
+  isLowerBound(box) {
+    if (!box.parent) return false;
+    const { functions, threads } = this.stacks;
+    if (this.bottomUp) return functions.partlyMerged.has(box.path()[1].fn);
+    // A node has its exact total, but one of several that are laid over each other may be missing.
+    const overlays =
+      this.stacks.hasPartialNodes || (threads.length > 1 && this.root.nodes.length > 1);
+    return overlays && functions.partlyMerged.has(box.fn);
+  }
 }

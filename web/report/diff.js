@@ -4,10 +4,11 @@ import { Boxes } from "./boxes.js";
 import { blend, css, MATCH } from "./colours.js";
 import { block, hasBlock } from "./data.js";
 import { cardsOf, field, rowsOf, sectionsOf } from "./document.js";
-import { el, legend, matcher, searchBox, segments } from "./dom.js";
+import { el, legend, searchBox, segments } from "./dom.js";
 import { Flame } from "./flame.js";
 import { changeText, counted, intervalText, percent, quantity } from "./format.js";
 import { IntervalAxis, roundChange, verdictCard } from "./intervals.js";
+import { matcher } from "./names.js";
 import { stacksOf } from "./stacks.js";
 import { linkTo, recall, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
@@ -51,8 +52,9 @@ function rowTable(diff, rows, noun, sortKey) {
   };
   /** @param {any} row */
   const name = (row) => {
-    if (!hasBlock("diff-tree") || row.name.includes(";")) return row.name;
-    return el("a", { href: linkTo({ view: "diff-flame", fn: row.name }) }, row.name);
+    if (!hasBlock("diff-tree")) return row.name;
+    const key = noun === "Call path" ? "path" : "fn";
+    return el("a", { href: linkTo({ view: "diff-flame", [key]: row.name }) }, row.name);
   };
   const sign = (/** @type {number} */ delta) => (delta > 0 ? "+" : delta < 0 ? "-" : "");
   return new Table(
@@ -93,7 +95,7 @@ function rowTable(diff, rows, noun, sortKey) {
     rows,
     {
       label: `${noun}s`,
-      page: 20,
+      page: sortKey ? 20 : 5,
       sort: sortKey && recall(sortKey),
       sorted: (sort) => sortKey && remember({ [sortKey]: sort }),
       rowClass: (row) => (row.significant ? "" : "muted"),
@@ -109,7 +111,10 @@ export async function showDiff(root) {
   const [rows, paths] = [rowsOf(diff.document, "rows"), rowsOf(diff.document, "paths")];
   const table = rowTable(diff, rows, diff.noun[0].toUpperCase() + diff.noun.slice(1), "sort");
   const filter = () => {
-    const test = matcher(recall("search"));
+    const test = matcher(
+      recall("search"),
+      rows.map((row) => row.name),
+    );
     table.show(rows.filter((row) => test(row.name) && (row.significant || !recall("rows"))));
   };
   const significant = rows.filter((row) => row.significant).length;
@@ -142,7 +147,7 @@ export async function showDiff(root) {
   const top = diff.normalized
     ? verdictCard(verdict, "same", null)
     : verdictCard(verdict, field(diff.document, "verdict"), axis.gauge(whole));
-  root.append(top, el("section", "card", toolbar, table.root));
+  root.append(top);
   if (paths.length)
     root.append(
       el(
@@ -152,6 +157,7 @@ export async function showDiff(root) {
         rowTable(diff, paths, "Call path").root,
       ),
     );
+  root.append(el("section", "card", toolbar, table.root));
   root.append(cardsOf(others.filter((section) => section.parts.length)));
 }
 
@@ -174,10 +180,12 @@ export async function showDiffFlame(root) {
   /** @type {boolean[]} */
   let matches = [];
   const marked = recall("fn");
-  const flame = new Flame(new Boxes(stacks, { byThread: true }), {
+  const boxes = new Boxes(stacks, { byThread: true });
+  const linked = recall("path") && boxes.followNames(recall("path"));
+  const flame = new Flame(boxes, {
     colour: ({ fn, nodes: [node] }) =>
       matches[fn] ? MATCH : colourOf(tree.base[node], tree.new[node], tree.significant[node]),
-    isMarked: (box) => marked !== "" && names[box.fn] === marked,
+    isMarked: (box) => box === linked || (marked !== "" && names[box.fn] === marked),
     describe({ nodes: [node] }) {
       const [base, now] = [tree.base[node], tree.new[node]];
       const change = base && now ? changeText(now / base - 1) : base ? "vanished" : "new";
@@ -190,7 +198,7 @@ export async function showDiffFlame(root) {
   });
   /** @param {string} query */
   const search = (query) => {
-    matches = query ? names.map(matcher(query)) : [];
+    matches = query ? names.map(matcher(query, names)) : [];
     const share = stacks.weightHolding(0, matches) / stacks.total[0];
     matched.textContent = query && `Matched ${percent(share)} of the width`;
     flame.surface.redraw();

@@ -64,7 +64,9 @@ function tableOf(all, label, linker) {
       return style === "percent" ? meter(text, cells[row]) : text;
     },
   }));
-  return new Table(columns, [...(shown[0]?.cells.keys() ?? [])], { label, page: 30 }).root;
+  const { root } = new Table(columns, [...(shown[0]?.cells.keys() ?? [])], { label, page: 30 });
+  root.classList.toggle("stacks-up", nameColumn >= 0 && shown.length > 2);
+  return root;
 }
 
 /** @param {Section} section @param {Linker} [linker] */

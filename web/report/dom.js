@@ -80,21 +80,6 @@ export function searchBox(label, value, change) {
   return input;
 }
 
-/**
- * Matches what holds `query`, or what it matches as a regular expression. Capitals make case count.
- * @param {string} query @returns {(name: string) => boolean}
- */
-export function matcher(query) {
-  const flags = /[A-Z]/.test(query) ? "" : "i";
-  const literal = new RegExp(query.replace(/[^\w\s]/g, "\\$&"), flags);
-  try {
-    const pattern = new RegExp(query, flags);
-    return (name) => pattern.test(name) || literal.test(name);
-  } catch {
-    return (name) => literal.test(name);
-  }
-}
-
 /** @param {string} title @param {Child[]} children */
 export function card(title, ...children) {
   return el("section", "card", title && el("h2", "", title), ...children);

@@ -6,7 +6,6 @@ import {
   button,
   el,
   legend,
-  matcher,
   menu,
   meter,
   replace,
@@ -17,7 +16,9 @@ import {
 } from "./dom.js";
 import { Flame } from "./flame.js";
 import { counted, number, percent } from "./format.js";
-import { recall, remember, rememberSoon, rememberStep } from "./state.js";
+import { matcher } from "./names.js";
+import { reshaped, reshapedNames, RESHAPINGS, toggleReshaping } from "./reshape.js";
+import { recall, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
 
 /**
@@ -38,11 +39,19 @@ export const EXPLORER_KEYS = {
 };
 const BY_THREAD = "*";
 
+/** @param {string} figure @param {boolean | undefined} atLeast */
+function bounded(figure, atLeast) {
+  return atLeast ? `≥ ${figure}` : figure;
+}
+
 /** @param {Boxes} boxes @param {Box} box */
 export function describeBox(boxes, box) {
   const { stacks, root, bottomUp } = boxes;
   const share = (/** @type {number} */ weight) =>
-    `${stacks.figureWithUnit(weight)} (${percent(weight / root.total)})`;
+    bounded(
+      `${stacks.figureWithUnit(weight)} (${percent(weight / root.total)})`,
+      boxes.isLowerBound(box),
+    );
   if (!box.parent) return [stacks.figureWithUnit(box.total)];
   const self = bottomUp ? 0 : box.nodes.reduce((sum, node) => sum + stacks.self[node], 0);
   return [share(box.total), self ? `Self ${share(self)}` : "", stacks.functions.module(box.fn)];
@@ -54,13 +63,13 @@ export class Explorer {
    * @param {boolean} sideBySide For a low, wide panel.
    */
   constructor(stacks, controls, sideBySide = false) {
-    this.stacks = stacks;
+    this.whole = stacks;
+    /** With the functions that the URL names focused, hidden or collapsed. */
+    this.stacks = reshaped(stacks);
     this.noun = stacks.measure.ofSpans ? "Span" : "Function";
     /** The node of the chosen thread, or 0 for all. */
     this.thread = 0;
-    this.chosen = stacks.functions.name.findIndex(
-      (name, id) => name !== "" && name === recall("fn") && !stacks.functions.isThread(id),
-    );
+    this.chosen = stacks.find(recall("fn"));
     /** By function. @type {boolean[] | null} */
     this.matches = null;
     /** @type {Ranked[]} */
@@ -68,34 +77,32 @@ export class Explorer {
     /** @type {Flame | null} */
     this.flame = null;
     this.matched = el("output", "matched");
+    this.threadChoice = el("span", "contents");
+    this.chips = el("div", "toolbar chips");
     this.picture = el("div", "picture");
-    this.relatives = el("aside", "relatives");
+    this.relatives = el("aside", { class: "relatives", tabindex: -1 });
     this.table = this.makeTable();
     const lower = el("div", "lower", this.table.root, this.relatives);
     this.root = el(
       "div",
       sideBySide ? "explorer side-by-side" : "explorer",
       this.makeToolbar(controls),
+      this.chips,
       el("div", "panes", this.picture, !sideBySide && splitter(lower), lower),
     );
+    this.showReshaping();
+    this.rebuild();
+  }
+
+  /** @param {string} key @param {string} value */
+  rearrange(key, value) {
+    remember({ [key]: value, zoom: null, x: null });
     this.rebuild();
   }
 
   /** @param {import("./dom.js").Child[]} controls */
   makeToolbar(controls) {
-    const { stacks } = this;
-    const { name, legend: keys } = stacks.functions;
-    const reshape = (/** @type {string} */ key) => (/** @type {string} */ value) => {
-      rememberStep({ [key]: value, zoom: null, x: null });
-      this.rebuild();
-    };
-    const noun = stacks.measure.ofSpans ? "track" : "thread";
-    /** @type {[string, string][]} */
-    const threads = stacks.threads.map((node) => [
-      name[stacks.fn[node]],
-      `${name[stacks.fn[node]]} (${percent(stacks.total[node] / stacks.total[0])})`,
-    ]);
-    threads.unshift(["", `All ${noun}s`], [BY_THREAD, `All, split by ${noun}`]);
+    const keys = this.stacks.functions.legend;
     return el(
       "div",
       "toolbar",
@@ -107,9 +114,9 @@ export class Explorer {
           ["up", "Bottom-up"],
         ],
         recall("stacks"),
-        reshape("stacks"),
+        (value) => this.rearrange("stacks", value),
       ),
-      stacks.threads.length > 1 && menu("Thread", threads, recall("thread"), reshape("thread")),
+      this.threadChoice,
       searchBox("Search", recall("search"), (search) => {
         rememberSoon({ search });
         this.search();
@@ -119,12 +126,67 @@ export class Explorer {
     );
   }
 
+  /** The choice of thread, whose shares follow the reshaping, and a chip to undo each part of that. */
+  showReshaping() {
+    const { stacks, whole } = this;
+    const { name } = stacks.functions;
+    const noun = stacks.measure.ofSpans ? "track" : "thread";
+    /** @type {[string, string][]} */
+    const threads = stacks.threads.map((node) => [
+      name[stacks.fn[node]],
+      `${name[stacks.fn[node]]} (${percent(stacks.total[node] / stacks.total[0])})`,
+    ]);
+    threads.unshift(["", `All ${noun}s`], [BY_THREAD, `All, split by ${noun}`]);
+    const choose = (/** @type {string} */ value) => this.rearrange("thread", value);
+    replace(
+      this.threadChoice,
+      stacks.threads.length > 1 && menu("Thread", threads, recall("thread"), choose),
+    );
+    const chips = RESHAPINGS.flatMap(({ way, label }) =>
+      reshapedNames(way).map((fn) =>
+        button(`${label}: ${fn}`, () => this.reshape(way, fn), { title: `Undo for ${fn}` }),
+      ),
+    );
+    const isUnsure = reshapedNames("focus").some((fn) =>
+      whole.functions.partlyMerged.has(whole.find(fn)),
+    );
+    const share = bounded(percent(stacks.total[0] / whole.total[0]), isUnsure);
+    const left = recall("focus") && el("output", "muted", `${share} of the whole is left`);
+    replace(this.chips, ...chips, left);
+    this.chips.hidden = !chips.length;
+  }
+
+  /** Does it to the function, or undoes it. @param {import("./reshape.js").Way} way @param {string} name */
+  reshape(way, name) {
+    toggleReshaping(way, name);
+    this.stacks = reshaped(this.whole);
+    this.showReshaping();
+    this.rebuild();
+    this.choose(this.rows.some((row) => row.fn === this.chosen) ? this.chosen : -1);
+    this.flame?.surface.root.focus({ preventScroll: true });
+  }
+
+  /** @param {string} key */
+  press(key) {
+    const way = RESHAPINGS.find((it) => it.key === key)?.way;
+    if (way && this.chosen >= 0) this.reshape(way, this.stacks.functions.name[this.chosen]);
+    return Boolean(way);
+  }
+
   /** @param {"self" | "total"} key @param {string} heading @returns {import("./table.js").Column<Ranked>[]} */
   weightColumns(key, heading) {
     const share = (/** @type {Ranked} */ row) => row[key] / this.stacks.total[this.thread];
     return [
-      { heading, key: (row) => row[key], cell: (row) => this.stacks.figure(row[key]) },
-      { heading: "%", kind: "minor", cell: (row) => meter(percent(share(row)), share(row)) },
+      {
+        heading,
+        key: (row) => row[key],
+        cell: (row) => bounded(this.stacks.figure(row[key]), row.atLeast),
+      },
+      {
+        heading: "%",
+        kind: "minor",
+        cell: (row) => meter(bounded(percent(share(row)), row.atLeast), share(row)),
+      },
     ];
   }
 
@@ -135,7 +197,7 @@ export class Explorer {
   }
 
   makeTable() {
-    const { functions, measure, self, samples } = this.stacks;
+    const { functions, measure, self, samples } = this.whole;
     const countsItself = self.every((weight, node) => weight === samples[node]);
     /** @type {(import("./table.js").Column<Ranked> | false)[]} */
     const columns = [
@@ -145,7 +207,7 @@ export class Explorer {
         heading: measure.ofSpans ? "Count" : "Samples",
         kind: "minor",
         key: (row) => row.count,
-        cell: (row) => number(row.count),
+        cell: (row) => bounded(number(row.count), row.atLeast),
       },
       {
         heading: this.noun,
@@ -185,6 +247,7 @@ export class Explorer {
       describe: (box) => describeBox(boxes, box),
       isMarked: (box) => box.fn === this.chosen && box.fn >= 0,
       chosen: (box) => this.choose(box.parent && !functions.isThread(box.fn) ? box.fn : -1),
+      key: (key) => this.press(key),
     });
     replace(this.picture, this.flame.root);
     // As in `top`, the copy of a span on a GPU's track only groups the work under it.
@@ -198,16 +261,21 @@ export class Explorer {
   search() {
     const { stacks, thread } = this;
     const query = recall("search");
-    const test = matcher(query);
-    const { name, isThread } = stacks.functions;
+    const { name, isThread, partlyMerged } = stacks.functions;
+    const test = matcher(
+      query,
+      name.filter((_, id) => !isThread(id)),
+    );
     const matches = (this.matches = query ? name.map((it, id) => test(it) && !isThread(id)) : null);
     const rows = matches ? this.rows.filter((row) => matches[row.fn]) : this.rows;
     replace(this.matched);
     if (matches) {
       // The tree lacks what was merged, and the table's rows may not.
       const own = rows.reduce((sum, row) => sum + row.self, 0);
-      const weight = Math.max(own, stacks.weightHolding(thread, matches));
-      const share = `${stacks.isMerged ? "at least " : ""}${percent(weight / stacks.total[thread])}`;
+      const only = rows.length === 1 && !rows[0].atLeast ? rows[0] : null;
+      const weight = Math.max(own, only?.total ?? 0, stacks.weightHolding(thread, matches));
+      const atLeast = [...partlyMerged].some((id) => matches[id] && id !== only?.fn);
+      const share = `${atLeast ? "at least " : ""}${percent(weight / stacks.total[thread])}`;
       const where = counted(rows.length, stacks.measure.ofSpans ? "name" : "function");
       replace(this.matched, swatch(css(MATCH)), `Matched ${share}, in ${where}`);
     }
@@ -231,11 +299,17 @@ export class Explorer {
     /** @param {"callers" | "callees"} relation @param {string} heading */
     const list = (relation, heading) => {
       const rows = stacks.relatives(thread, chosen, relation);
-      if (!rows.length) return el("p", "muted", `No ${relation}.`);
+      const mayLack = stacks.functions.partlyMerged.has(chosen);
+      if (!rows.length) return el("p", "muted", `No ${relation}${mayLack ? " are known" : ""}.`);
       const [weight, share] = this.weightColumns("total", "Total");
       /** @type {import("./table.js").Column<Ranked>} */
       const name = { heading, kind: "name", cell: (row) => this.nameCell(row.fn) };
-      const choose = (/** @type {Ranked} */ row) => this.choose(row.fn);
+      const choose = (/** @type {Ranked} */ row) => {
+        this.choose(row.fn);
+        // The row that had the keyboard is gone.
+        const next = this.relatives.querySelector(`[aria-label=${heading}] tbody tr`);
+        (next instanceof HTMLElement ? next : this.relatives).focus({ preventScroll: true });
+      };
       return new Table([{ ...weight, key: undefined }, share, name], rows, {
         label: heading,
         page: 8,
@@ -243,9 +317,20 @@ export class Explorer {
       }).root;
     };
     const close = button("×", () => this.choose(-1), { class: "quiet", "aria-label": "Close" });
+    const name = stacks.functions.name[chosen];
+    const actions = RESHAPINGS.map(({ way, key, label, title }) =>
+      button(label, () => this.reshape(way, name), {
+        title: `${title} (${key.toUpperCase()})`,
+        "aria-pressed": reshapedNames(way).includes(name),
+      }),
+    );
+    const caveat =
+      "Some of its stacks were merged (--max-spans), so these lists may lack rows, and ≥ marks a lower bound.";
     replace(
       this.relatives,
-      el("h3", "", el("span", "", stacks.functions.name[chosen]), close),
+      el("h3", "", el("span", "", name), close),
+      el("div", "actions", ...actions),
+      stacks.functions.partlyMerged.has(chosen) && el("p", "muted", caveat),
       list("callers", "Callers"),
       list("callees", "Callees"),
     );

@@ -2,7 +2,8 @@
 
 import { faded, NEUTRAL, theme } from "./colours.js";
 import { button, el, hideTooltip, replace, showTooltip } from "./dom.js";
-import { recall, recallRange, rememberSoon, rememberStep } from "./state.js";
+import { withoutScopes } from "./names.js";
+import { recall, recallRange, remember, rememberSoon } from "./state.js";
 import { INK, Strips, Surface } from "./surface.js";
 import { navigate, Viewport } from "./viewport.js";
 
@@ -13,6 +14,7 @@ import { navigate, Viewport } from "./viewport.js";
  * @property {(box: Box) => string[]} describe
  * @property {(box: Box) => boolean} [isMarked]
  * @property {(box: Box) => void} [chosen]
+ * @property {(key: string) => boolean} [key] For those that the graph has no use for.
  * @property {(box: Box) => string} [link] Where a click leads, in place of zooming.
  */
 
@@ -20,6 +22,7 @@ const ROW = 19;
 const NARROWEST_BOX = 1;
 const NARROWEST_LABEL = 28;
 const MOST_CRUMBS = 7;
+const LONGEST_CRUMB = 32;
 
 export class Flame {
   /** @param {import("./boxes.js").Boxes} boxes @param {Look} look */
@@ -45,9 +48,13 @@ export class Flame {
     });
     if (look.link) this.surface.root.tabIndex = -1;
     else this.surface.onKey = (key) => this.press(key);
-    const focus = boxes.follow(recall("zoom").split(".").filter(Boolean).map(Number));
+    const focus = recall("path")
+      ? boxes.followNames(recall("path"))
+      : boxes.follow(recall("zoom").split(".").filter(Boolean).map(Number));
     this.viewport.show(...(recallRange("x") ?? [focus.start, focus.start + focus.total]));
     this.setFocus(focus);
+    /** Only a drawn graph is tall enough to scroll to it. */
+    this.awaitsReveal = !look.link;
   }
 
   /** @param {Box} box */
@@ -60,9 +67,16 @@ export class Flame {
     const crumbs = shown.map((step) => {
       if (!step) return el("span", "", "…");
       const name = this.boxes.nameOf(step);
-      return button(name, () => this.zoomTo(step), { title: name });
+      const short = withoutScopes(name, (it) => it.length <= LONGEST_CRUMB);
+      return button(short, () => this.zoomTo(step), { title: name });
     });
-    replace(this.crumbs, ...crumbs, el("output", "", this.look.describe(box)[0]));
+    const [figures, ...more] = this.look.describe(box);
+    replace(
+      this.crumbs,
+      el("div", "trail", ...crumbs),
+      el("output", "", figures),
+      el("span", "without-hover", more.filter(Boolean).join(" · ")),
+    );
   }
 
   describeFocus() {
@@ -82,13 +96,13 @@ export class Flame {
     this.focus = focus;
     clearTimeout(this.crumbTimer);
     this.crumbTimer = setTimeout(() => this.setFocus(focus), 80);
-    rememberSoon({ zoom: this.describeFocus(), x: this.viewport.describe() });
+    rememberSoon({ zoom: this.describeFocus(), path: null, x: this.viewport.describe() });
   }
 
   /** @param {Box} box */
   zoomTo(box) {
     this.setFocus(box);
-    rememberStep({ zoom: this.describeFocus(), x: null });
+    remember({ zoom: this.describeFocus(), path: null, x: null });
     this.viewport.glideTo(box.start, box.start + box.total);
     this.surface.reveal(box.depth * ROW, (box.depth + 1) * ROW);
   }
@@ -134,7 +148,7 @@ export class Flame {
     if (key === "Enter") this.choose(box);
     else if (key === "Escape") this.choose(this.boxes.root);
     else if (key in moves) this.moveCursor(moves[key] ?? box);
-    else return false;
+    else return this.look.key?.(key) ?? false;
     return true;
   }
 
@@ -232,5 +246,10 @@ export class Flame {
     context.fillStyle = theme.muted;
     if (!rows) context.fillText("Nothing here has any weight.", 12, 20);
     if (!this.look.link) surface.setContentHeight((rows + 1) * ROW);
+    if (this.awaitsReveal) {
+      // With two of its callers, and as many of its callees as there is room for.
+      surface.reveal((this.focus.depth - 2) * ROW, rows * ROW);
+      this.awaitsReveal = false;
+    }
   }
 }

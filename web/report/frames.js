@@ -113,16 +113,39 @@ function stretches({ document, us }) {
   return rows.length > 0 && card("Not all frames are steady", table.root);
 }
 
+/** @param {import("./frame_data.js").Hitch} hitch */
+function isMostlyUnexplained({ causes, excess_us }) {
+  return !causes.length || causes.reduce((sum, it) => sum + it.excess_us, 0) < excess_us / 2;
+}
+
+/** @param {import("./frame_data.js").Hitch} hitch */
+function mainCause(hitch) {
+  if (!isMostlyUnexplained(hitch)) return hitch.causes[0].group;
+  return el("span", "muted", hitch.causes.length ? "mostly unknown" : "unknown");
+}
+
 /** @param {Frames} frames @param {number} index */
 function causes(frames, index) {
   const hitch = frames.hitchAt.get(index);
-  if (hitch?.causes.length) {
+  if (hitch && !hitch.causes.length)
+    return el(
+      "p",
+      "muted",
+      "Its cause is unknown: nothing in the capture took much longer than usual.",
+    );
+  if (hitch) {
     /** @type {import("./table.js").Column<{excess_us: number}>} */
     const excess = {
       heading: "Over a typical frame",
       cell: (row) => meter(signed(row.excess_us), row.excess_us / hitch.excess_us),
     };
-    return new Table([excess, GROUP], hitch.causes, { label: "Causes" }).root;
+    const doubt = `Most of its ${fromUs(hitch.excess_us)} over a typical frame has no known cause.`;
+    return el(
+      "div",
+      "",
+      isMostlyUnexplained(hitch) && el("p", "muted", doubt),
+      new Table([excess, GROUP], hitch.causes, { label: "Causes" }).root,
+    );
   }
   const rows = frames.groupsOf(index);
   const table = new Table(
@@ -135,7 +158,7 @@ function causes(frames, index) {
       GROUP,
     ],
     rows,
-    { label: "Causes" },
+    { label: "Groups against the mean frame" },
   );
   return rows.length > 0 && table.root;
 }
@@ -153,11 +176,12 @@ function describeFrame(frames, trace, index) {
       replace(details, tracks.span >= 0 && (await describeSelectedSpan(tracks, []))),
   });
   tracks.surface.root.style.height = `${Math.min(tracks.rows.height, MOST_HEIGHT)}px`;
-  requestAnimationFrame(() => tracks.revealStart(from));
+  requestAnimationFrame(() => tracks.revealRange([from, to]));
   const href = linkTo({
     view: "timeline",
     time: `${from - margin}_${to + margin}`,
     range: `${from}_${to}`,
+    top: "range",
   });
   const usual = hitch
     ? `a typical one takes ${frameTime(hitch.typical_us)}`
@@ -197,7 +221,7 @@ export async function showFrames(root) {
       { heading: "Frame", key: (row) => -row.index, cell: (row) => String(row.frame) },
       { heading: "Time", key: (row) => row.span_us, cell: (row) => frameTime(row.span_us) },
       { heading: "Excess", key: (row) => row.excess_us, cell: (row) => signed(row.excess_us) },
-      { heading: "Main cause", kind: "name", cell: (row) => row.causes[0]?.group },
+      { heading: "Main cause", kind: "name", cell: mainCause },
     ],
     frames.hitches,
     {

@@ -8,7 +8,7 @@ const KEYS = [
     "Everywhere",
     [
       ["1 2 3", "Go to a view"],
-      ["/", "Search, by text or regular expression"],
+      ["/", "Search by text or, if no name contains that, by regular expression"],
       ["W S", "Zoom in and out; so do Ctrl+wheel and a pinch"],
       ["A D", "Move left and right; so does Shift+drag"],
       ["T", "Light or dark"],
@@ -20,6 +20,7 @@ const KEYS = [
       ["← ↑ ↓ →", "Go from box to box"],
       ["Enter", "Zoom to the box, as a click does"],
       ["Esc", "Zoom out"],
+      ["F H R", "Focus on the chosen function, hide it, or collapse its recursion"],
     ],
   ],
   [

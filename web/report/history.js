@@ -1,8 +1,9 @@
 // The history view: each series over its commits, with the levels between its steps.
 
 import { block, clamp, extent, lowerBound } from "./data.js";
-import { el, hideTooltip, matcher, replace, searchBox, segments, showTooltip } from "./dom.js";
+import { el, hideTooltip, replace, searchBox, segments, showTooltip } from "./dom.js";
 import { changeText, counted, intervalText, ticks, tickText, withUnit } from "./format.js";
+import { matcher, textWidth } from "./names.js";
 import { axis, dots, lines, paged, plot, scaleOf } from "./plot.js";
 import { recall, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
@@ -21,8 +22,46 @@ function toneOf({ way }) {
 
 /** @param {History} history @param {Series} series @param {number} at */
 function nameOf({ commits, dates }, { mark, index }, at) {
-  const commit = (commits[mark[at]] ?? "").replace(/^([0-9a-f]{10})[0-9a-f]+$/, "$1");
+  // Only a whole SHA-1 or SHA-256 is cut. Shorter runs of digits may be times or build numbers.
+  const commit = (commits[mark[at]] ?? "").replace(
+    /^([0-9a-f]{10})[0-9a-f]{30}([0-9a-f]{24})?$/,
+    "$1",
+  );
   return commit || dates[mark[at]] || `#${index[at]}`;
+}
+
+/**
+ * Labels for as many of the values as have room, laid out again whenever the width changes.
+ * @param {number} count @param {(at: number) => number} xOf In percent. @param {(at: number) => string} labelOf
+ */
+function commitAxis(count, xOf, labelOf) {
+  const [LONGEST, GAP, FONT_SIZE] = [28, 14, 11];
+  const root = el("div", "axis from-left");
+  new ResizeObserver(() => {
+    const width = root.clientWidth;
+    let taken = -Infinity;
+    replace(root);
+    for (const at of ticks(0, count - 1, width / 60, 1).values) {
+      const letters = [...labelOf(at)];
+      if (letters.length > LONGEST) letters.splice(10, letters.length - LONGEST + 1, "…");
+      const half = textWidth(letters.join(""), FONT_SIZE) / 2;
+      const middle = (xOf(at) * width) / 100;
+      // The first may reach into the margin of the other axis.
+      const left = Math.max(middle, half - 70);
+      if (left - half < taken + GAP || left + half > width + 8) continue;
+      taken = left + half;
+      root.append(el("span", { style: `left:${left}px`, title: labelOf(at) }, letters.join("")));
+    }
+  }).observe(root);
+  return root;
+}
+
+/** As in "2 steps (1 worse, 1 better)". @param {Step[]} steps @param {string} noun */
+function tally(steps, noun) {
+  const ways = ["worse", "better", "up", "down"]
+    .map((way) => `${steps.filter((step) => step.way === way).length} ${way}`)
+    .filter((text) => !text.startsWith("0"));
+  return steps.length > 0 && `${counted(steps.length, noun)} (${ways.join(", ")})`;
 }
 
 /** @param {History} history @param {Series} series */
@@ -73,7 +112,6 @@ function chart(history, series) {
       history.dates[series.mark[at]],
     ]);
   });
-  const places = ticks(0, last, innerWidth < 700 ? 2 : 7, 1).values.filter((at) => xOf(at) < 96);
   return el(
     "div",
     "trend",
@@ -82,10 +120,7 @@ function chart(history, series) {
       grid.map((level) => [yOf(level), tickText(level, gridStep, unit)]),
     ),
     picture,
-    axis(
-      "left",
-      places.map((at) => [xOf(at), nameOf(history, series, at)]),
-    ),
+    commitAxis(index.length, xOf, (at) => nameOf(history, series, at)),
   );
 }
 
@@ -125,22 +160,26 @@ export async function showHistory(root) {
   const steps = all.flatMap((series) => series.steps);
   const list = el("div", "trends");
   const show = () => {
-    const test = matcher(recall("search"));
+    const test = matcher(
+      recall("search"),
+      all.map((series) => series.name),
+    );
     const shown = (recall("series") ? stepped : all).filter((series) => test(series.name));
     replace(
       list,
       paged(shown, (series) => seriesCard(history, series)),
     );
   };
-  const firm = steps.filter((step) => !step.jump);
-  const ways = ["worse", "better", "up", "down"]
-    .map((way) => `${firm.filter((step) => step.way === way).length} ${way}`)
-    .filter((text) => !text.startsWith("0"));
-  const headline = firm.length
-    ? `${counted(firm.length, "step")} in ${all.length} series: ${ways.join(", ")}`
-    : `No step in ${all.length} series`;
-  const jumps = steps.length - firm.length;
-  const lead = jumps ? `${headline}; ${counted(jumps, "jump")} at the last value` : headline;
+  const firm = tally(
+    steps.filter((step) => !step.jump),
+    "step",
+  );
+  const jumps = tally(
+    steps.filter((step) => step.jump),
+    "jump",
+  );
+  const findings = [firm, jumps && `${jumps} at the last value`].filter(Boolean);
+  const lead = `${findings.join(" and ") || "No step"} in ${all.length} series`;
   const others =
     history.otherMetrics && el("p", "", `--metric also offers ${history.otherMetrics}.`);
   const toolbar = el(

@@ -47,6 +47,7 @@ function steer(event, target) {
     if (viewport && !held.has(event.code)) hold(event.code, viewport);
     return Boolean(viewport);
   }
+  if (event.key.startsWith("Arrow") && target.closest(".table, .relatives")) return false;
   const isForControls = event.key === "Enter" && target !== document.body;
   const surface = focused ?? (isForControls ? null : (pointed ?? all[0]));
   return surface?.onKey?.(event.key) ?? false;

@@ -14,7 +14,7 @@ import { showHistory } from "./history.js";
 import { listenToKeys } from "./keyboard.js";
 import { showProfile } from "./profile.js";
 import { showRuns } from "./runs.js";
-import { everything, linkTo, recall, reread } from "./state.js";
+import { everything, followGestures, linkTo, recall, reread } from "./state.js";
 import { showSummary } from "./summary.js";
 import { liveSurfaces } from "./surface.js";
 import { showTimeline } from "./timeline.js";
@@ -127,6 +127,7 @@ function start() {
   for (const view of views)
     view.tab.addEventListener("click", (event) => view === current && event.preventDefault());
   document.getElementById("waiting")?.replaceWith(header, main);
+  followGestures();
   listenToKeys(pressKey);
   addEventListener("hashchange", showView);
   showNotices(header);

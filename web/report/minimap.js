@@ -1,12 +1,12 @@
 // The whole trace in a strip: how many tracks are busy, and the part that is in view.
 
-import { theme } from "./colours.js";
+import { css, MATCH, theme } from "./colours.js";
 import { clamp } from "./data.js";
 import { el } from "./dom.js";
 import { duration } from "./format.js";
 import { namesWidth } from "./rows.js";
 import { Surface } from "./surface.js";
-import { WEIGHTLESS } from "./trace.js";
+import { CONTEXT, WEIGHTLESS } from "./trace.js";
 
 const BINS = 1024;
 
@@ -17,7 +17,12 @@ function activityOf(trace) {
   for (const { first, instants } of trace.tracks) {
     let covered = 0;
     for (let span = first; span < instants; span++) {
-      if (trace.parent[span] >= 0 || trace.flagsOf(span) & WEIGHTLESS) continue;
+      const holder = trace.parent[span];
+      if (
+        (holder >= 0 && !(trace.flagsOf(holder) & WEIGHTLESS)) ||
+        (trace.flagsOf(span) & (WEIGHTLESS | CONTEXT)) === WEIGHTLESS
+      )
+        continue;
       const from = Math.max(covered, (trace.start[span] - trace.from) * scale);
       const to = Math.min(BINS, (trace.endOf(span) - trace.from) * scale);
       for (let bin = Math.floor(from); bin < to && from < to; bin++)
@@ -33,6 +38,8 @@ export function makeMinimap({ trace, viewport }) {
   const busy = activityOf(trace);
   const most = Math.max(...busy) || 1;
   const whole = viewport.max - viewport.min;
+  /** The bins in which a span starts that the search matches. */
+  const matched = new Uint8Array(BINS);
   /** @type {Surface} */
   const surface = new Surface("Minimap", (context) => {
     const { height } = surface;
@@ -52,6 +59,8 @@ export function makeMinimap({ trace, viewport }) {
     context.globalAlpha = 0.45;
     context.fill();
     context.globalAlpha = 1;
+    context.fillStyle = css(MATCH);
+    matched.forEach((is, bin) => is && context.fillRect((bin / BINS) * (width - 2), 0, 2, 9));
     frame.style.left = `${margin}px`;
   });
   const pane = el("i");
@@ -86,5 +95,13 @@ export function makeMinimap({ trace, viewport }) {
   root.classList.add("minimap");
   root.tabIndex = -1;
   root.append(frame);
-  return { root, follow };
+  /** @param {number[]} spans */
+  const mark = (spans) => {
+    matched.fill(0);
+    for (const span of spans)
+      matched[clamp(Math.floor((BINS * (trace.start[span] - trace.from)) / whole), 0, BINS - 1)] =
+        1;
+    surface.redraw();
+  };
+  return { root, follow, mark };
 }

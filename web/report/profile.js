@@ -4,7 +4,7 @@ import { block } from "./data.js";
 import { menu, replace } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { stacksOf } from "./stacks.js";
-import { recallIndex, rememberStep } from "./state.js";
+import { recallIndex, remember } from "./state.js";
 
 /** Of the metric that the URL names, or else of the command line's. @returns {Promise<{stacks: import("./stacks.js").Stacks, metrics: string[], index: number}>} */
 export async function loadProfile() {
@@ -19,7 +19,7 @@ export async function showProfile(root) {
   const { stacks, metrics, index } = await loadProfile();
   /** @param {string} metric */
   const choose = async (metric) => {
-    rememberStep({ metric, zoom: null, x: null });
+    remember({ metric, zoom: null, x: null });
     await showProfile(root);
     root.querySelector("select")?.focus();
   };

@@ -3,7 +3,7 @@
 import { colourOfName, NEUTRAL } from "./colours.js";
 import { lowerBound } from "./data.js";
 import { Stacks } from "./stacks.js";
-import { MERGED, NO_CALL, UNTIMED, WEIGHTLESS } from "./trace.js";
+import { CONTEXT, MERGED, NO_CALL, UNTIMED, WEIGHTLESS } from "./trace.js";
 
 /** @typedef {import("./trace.js").Trace} Trace */
 
@@ -21,6 +21,7 @@ function functionsOf(trace) {
     colour: (id) => (colours[id] ||= colourOfName(name[id])),
     module: () => "",
     isThread: (id) => id > merged,
+    partlyMerged: new Set(trace.kinds.row.filter((_, kind) => trace.kinds.merged[kind])),
     legend: [],
   };
   return functions;
@@ -49,6 +50,8 @@ export function sumRange(trace, from, to) {
     return node;
   };
   const nodes = new Int32Array(trace.kind.length);
+  const rootOf = (/** @type {import("./trace.js").Track | undefined} */ track) =>
+    track ? childOf(0, functions.name.indexOf(track.name, merged + 1)) : 0;
   let estimated = false;
   for (const track of trace.tracks.filter((it) => it.counted)) {
     let root = 0;
@@ -58,23 +61,34 @@ export function sumRange(trace, from, to) {
       const flags = trace.flagsOf(span);
       if (flags & NO_CALL && trace.parent[span + 1] !== span) continue;
       const holder = trace.parent[span];
-      root ||= childOf(0, functions.name.indexOf(track.name, merged + 1));
+      root ||= rootOf(track);
       const id = flags & MERGED ? merged : trace.kinds.row[trace.kind[span]];
       const node = (nodes[span] = childOf((holder >= 0 && nodes[holder]) || root, id));
       const weight = trace.weightOf(span, from, to);
-      const whole = trace.weightOf(span);
-      const share = weight < whole ? weight / whole : 1;
-      estimated ||= share < 1 && (trace.trim[span] !== 0 || (flags & MERGED) !== 0);
-      self[node] += weight - Math.round(trace.trim[span] * share);
-      samples[node] += flags & (UNTIMED | NO_CALL) ? 0 : 1 + trace.others[span];
+      self[node] += weight;
+      if (trace.trim[span] || flags & MERGED) {
+        const [part, whole] = [trace.overlapOf(span, from, to), trace.overlapOf(span)];
+        estimated ||= part < whole;
+        self[node] -= Math.round(trace.trim[span] * (part < whole ? part / whole : 1));
+      }
+      samples[node] += flags & (UNTIMED | NO_CALL | CONTEXT) ? 0 : 1 + trace.others[span];
       if (holder >= 0 && nodes[holder] && !(trace.flagsOf(holder) & WEIGHTLESS))
         self[nodes[holder]] -= weight;
     }
   }
+  /** By track, plus 1. @type {number[]} */
+  const roots = [];
+  trace.corrections.span.forEach((span, i) => {
+    const [time, track] = [trace.correctionOf(i, from, to), trace.corrections.track[i]];
+    if (!time) return;
+    const node = nodes[span] || (roots[track + 1] ??= rootOf(trace.tracks[track]));
+    self[node] += time;
+  });
   const weights = Float64Array.from(self, (weight) => Math.max(weight, 0));
   const tree = { parent: Int32Array.from(parent), fn, self: weights, samples };
   const measure = { unit: "ns", scale: 1, counted: true, ofSpans: true };
+  if (!fn.includes(merged)) functions.partlyMerged.clear();
   const stacks = new Stacks(tree, functions, measure);
-  stacks.isMerged = fn.includes(merged);
+  stacks.hasPartialNodes = true;
   return { stacks, estimated };
 }

@@ -2,8 +2,9 @@
 
 import { block, extent, hasBlock } from "./data.js";
 import { cardsOf, sectionsOf } from "./document.js";
-import { card, el, matcher, menu, replace, searchBox } from "./dom.js";
+import { card, el, menu, replace, searchBox } from "./dom.js";
 import { number, ticks, tickText, withUnit } from "./format.js";
+import { matcher } from "./names.js";
 import { axis, dots, lines, paged, plot, scaleOf } from "./plot.js";
 import { recall, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
@@ -94,7 +95,10 @@ export async function showRuns(root) {
   const list = el("div");
   const show = () => {
     const { series, unit } = chosen();
-    const test = matcher(recall("search"));
+    const test = matcher(
+      recall("search"),
+      series.flatMap((it) => [it.group, it.name]),
+    );
     /** @type {Map<string, Series[]>} */
     const groups = new Map();
     for (const each of series.filter((it) => test(it.group) || test(it.name))) {

@@ -5,7 +5,7 @@ import { hasBlock } from "./data.js";
 import { button, el, facts, swatch } from "./dom.js";
 import { duration, moment, number } from "./format.js";
 import { linkTo } from "./state.js";
-import { INSTANT, MERGED, UNTIMED, WEIGHTLESS } from "./trace.js";
+import { CONTEXT, INSTANT, MERGED, UNFINISHED, UNTIMED, WEIGHTLESS } from "./trace.js";
 
 const MOST_FLOWS_LISTED = 20;
 
@@ -15,15 +15,16 @@ function figuresOf(trace, span) {
   const track = trace.trackOf(span);
   const exactly = (/** @type {number} */ ns) => (ns ? moment(ns, 1) : "0");
   const isCut = trace.weightOf(span) < trace.duration[span];
+  const full = trace.names[trace.kinds.full[trace.kind[span]]];
+  const length =
+    flags & UNFINISHED
+      ? "unknown (it never ended)"
+      : exactly(trace.duration[span]) + (flags & UNTIMED ? " (its end was not recorded)" : "");
   /** @type {[string, string | false][]} */
   const figures = [
     ["Category", trace.categories[trace.kinds.category[trace.kind[span]]]],
     ["Start", exactly(trace.start[span])],
-    [
-      "Duration",
-      !(flags & INSTANT) &&
-        exactly(trace.duration[span]) + (flags & UNTIMED ? " (its end was not recorded)" : ""),
-    ],
+    ["Duration", !(flags & INSTANT) && length],
     [isCut ? "Self, within --time" : "Self", !(flags & WEIGHTLESS) && exactly(trace.selfOf(span))],
     [
       "Merged",
@@ -32,6 +33,7 @@ function figuresOf(trace, span) {
     ],
     ["Track", track.name],
     ["Process", trace.processes[track.process]],
+    ["Full name", full !== trace.nameOf(span) && full],
   ];
   return facts(figures.filter(([, value]) => value));
 }
@@ -53,7 +55,9 @@ export async function describeSelectedSpan(tracks, actions) {
   };
   const ends = [...links("From", flows.into), ...links("To", flows.out)];
   const values = await trace.argumentsOf(span);
-  const inProfile = hasBlock("profile") && !(trace.flagsOf(span) & (MERGED | WEIGHTLESS));
+  const flags = trace.flagsOf(span);
+  const inProfile = hasBlock("profile") && (flags & CONTEXT || !(flags & (MERGED | WEIGHTLESS)));
+  const fn = trace.names[trace.kinds.row[trace.kind[span]]];
   return el(
     "div",
     "span-details",
@@ -62,7 +66,7 @@ export async function describeSelectedSpan(tracks, actions) {
       "toolbar",
       el("h3", "", swatch(css(trace.kinds.colour[trace.kind[span]])), name),
       ...actions,
-      inProfile && el("a", { href: linkTo({ view: "profile", fn: name }) }, "In the profile →"),
+      Boolean(inProfile) && el("a", { href: linkTo({ view: "profile", fn }) }, "In the profile →"),
     ),
     el(
       "div",

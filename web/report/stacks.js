@@ -9,9 +9,11 @@ import { quantity, withUnit } from "./format.js";
  * @property {(id: number) => number} colour
  * @property {(id: number) => string} module
  * @property {(id: number) => boolean} isThread
+ * @property {Set<number>} partlyMerged Those of which the tree lacks some nodes, so that its sums
+ *   for them are lower bounds.
  * @property {[number, string][]} legend
  *
- * @typedef {{fn: number, self: number, total: number, count: number}} Ranked
+ * @typedef {{fn: number, self: number, total: number, count: number, atLeast?: boolean}} Ranked
  * @typedef {{parent: Int32Array, fn: ArrayLike<number>, self: Float64Array, samples: ArrayLike<number>}} Nodes
  */
 
@@ -45,8 +47,14 @@ export class Stacks {
     this.threads.sort((a, b) => total[b] - total[a]);
     /** Of all threads, if the command line has worked it out. @type {Ranked[] | null} */
     this.ranking = null;
-    /** Whether some light nodes are lost in others that stand for them. */
-    this.isMerged = false;
+    /** Whether a node can lack what was merged, and is not just there or gone. */
+    this.hasPartialNodes = false;
+  }
+
+  /** The function of this name, or -1. @param {string} name */
+  find(name) {
+    const { functions } = this;
+    return name ? functions.name.findIndex((it, id) => it === name && !functions.isThread(id)) : -1;
   }
 
   /** @param {number} weight */
@@ -86,12 +94,14 @@ export class Stacks {
   tally(root, rowOf) {
     /** @type {Map<number, Ranked>} */
     const rows = new Map();
+    const { partlyMerged } = this.functions;
     const open = new Int32Array(this.functions.name.length);
     const enter = (/** @type {number} */ node) => {
       const fn = this.isCall(node) ? rowOf(node) : -1;
       if (fn < 0) return true;
       let row = rows.get(fn);
-      if (!row) rows.set(fn, (row = { fn, self: 0, total: 0, count: 0 }));
+      if (!row)
+        rows.set(fn, (row = { fn, self: 0, total: 0, count: 0, atLeast: partlyMerged.has(fn) }));
       if (open[fn]++ === 0) row.total += this.total[node];
       row.self += this.self[node];
       row.count += this.samples[node];
@@ -114,10 +124,13 @@ export class Stacks {
   /** @param {number} root @param {number} id @param {"callers" | "callees"} relation */
   relatives(root, id, relation) {
     const { fn, parent } = this;
+    const { partlyMerged } = this.functions;
     const rows =
       relation === "callers"
         ? this.tally(root, (at) => (fn[at] === id && this.isCall(parent[at]) ? fn[parent[at]] : -1))
         : this.tally(root, (at) => (fn[parent[at]] === id ? fn[at] : -1));
+    // A caller's row sums the nodes of the function that it calls, and not its own.
+    if (relation === "callers") for (const row of rows) row.atLeast = partlyMerged.has(id);
     return rows.sort((a, b) => b.total - a.total);
   }
 
@@ -134,7 +147,7 @@ export class Stacks {
 }
 
 /** @param {any} packed @param {boolean} ofSpans @returns {Functions} */
-function functionsOf({ name, module, modules, kind, kinds }, ofSpans) {
+function functionsOf({ name, module, modules, kind, kinds, partlyMerged }, ofSpans) {
   const colours = new Int32Array(name.length);
   const isThread = (/** @type {number} */ id) => kinds[kind[id]].label === "thread";
   /** @param {number} id */
@@ -149,6 +162,7 @@ function functionsOf({ name, module, modules, kind, kinds }, ofSpans) {
     colour: (id) => (colours[id] ||= colourOf(id)),
     module: (id) => (ofSpans || id === name.length - 1 ? "" : modules[module[id]]),
     isThread,
+    partlyMerged: new Set(partlyMerged),
     legend: used
       .filter((it) => it.label !== "thread")
       .map((it) => [blend(it.from, it.to, 0.5), it.label]),
@@ -170,7 +184,6 @@ export function stacksOf({ functions, tree, ranking, unit = "", scale, counted, 
     counted,
     ofSpans,
   });
-  stacks.isMerged = stacks.fn.includes(functions.name.length - 1);
   if (ranking)
     stacks.ranking = Array.from(ranking.function, (fn, i) => ({
       fn,

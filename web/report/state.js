@@ -1,7 +1,10 @@
-// What is on show, kept in the URL's fragment so that a link shows the same.
+// What is on show, kept in the URL's fragment so that a link shows the same. Each gesture that
+// changes it is one step for Back: a click, a drag, a search, or a run of like keys or wheel turns.
 
 let state = new URLSearchParams(location.hash.slice(1));
 let timer = 0;
+/** Whether a gesture has begun that has no step in the history yet. */
+let needsStep = false;
 
 /** @param {string} key */
 export function recall(key) {
@@ -35,13 +38,25 @@ function apply(changes) {
   }
 }
 
-/** @param {boolean} isStep */
-function write(isStep) {
+/** Scrolling alone, which sets `top`, is no step. */
+function isStep() {
+  const [now, before] = [fragment(), location.hash].map((text) => {
+    const keys = new URLSearchParams(text.slice(1));
+    keys.delete("top");
+    keys.sort();
+    return String(keys);
+  });
+  return needsStep && now !== before;
+}
+
+function write() {
   clearTimeout(timer);
   timer = 0;
   if (fragment() === (location.hash || "#")) return;
+  const pushes = isStep();
+  needsStep &&= !pushes;
   try {
-    history[isStep ? "pushState" : "replaceState"](null, "", fragment());
+    history[pushes ? "pushState" : "replaceState"](null, "", fragment());
   } catch {
     // A sandboxed preview has no history, and the page works without.
   }
@@ -50,14 +65,7 @@ function write(isStep) {
 /** @param {Record<string, string | number | null>} changes */
 export function remember(changes) {
   apply(changes);
-  write(false);
-}
-
-/** The same, as a step that Back undoes. @param {Record<string, string | number | null>} changes */
-export function rememberStep(changes) {
-  if (timer) write(false);
-  apply(changes);
-  write(true);
+  write();
 }
 
 /**
@@ -66,14 +74,45 @@ export function rememberStep(changes) {
  */
 export function rememberSoon(changes) {
   apply(changes);
+  if (needsStep && isStep()) return write();
   clearTimeout(timer);
-  timer = setTimeout(() => write(false), 150);
+  timer = setTimeout(write, 150);
+}
+
+/** Events of one kind continue a gesture. Null always begins one. @param {Event} event */
+function kindOf(event) {
+  const { target, type } = event;
+  const key = event instanceof KeyboardEvent ? event.code : "";
+  if (type === "pointerdown") return null;
+  if (target instanceof HTMLInputElement && type !== "wheel") return key === "Enter" ? key : target;
+  if (type === "wheel" || /^Key[WASD]$/.test(key)) return "moving";
+  return key.startsWith("Arrow") ? "walking" : null;
+}
+
+export function followGestures() {
+  const PAUSE_MS = 1500;
+  /** @type {{kind: unknown, time: number}} */
+  let last = { kind: null, time: 0 };
+  /** @param {Event} event */
+  const note = (event) => {
+    const kind = kindOf(event);
+    const hasPaused = typeof kind === "string" && event.timeStamp - last.time > PAUSE_MS;
+    if (kind === null || kind !== last.kind || hasPaused) {
+      if (timer) write();
+      needsStep = true;
+    }
+    last = { kind, time: event.timeStamp };
+  };
+  for (const type of ["pointerdown", "keydown", "wheel", "input"])
+    addEventListener(type, note, { capture: true, passive: true });
+  addEventListener("hashchange", () => (last.kind = null));
 }
 
 /** Takes the state from the URL again. */
 export function reread() {
   clearTimeout(timer);
   timer = 0;
+  needsStep = false;
   state = new URLSearchParams(location.hash.slice(1));
 }
 

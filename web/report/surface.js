@@ -2,12 +2,10 @@
 
 import { fromCss, theme } from "./colours.js";
 import { el, hideTooltip } from "./dom.js";
+import { withoutScopes } from "./names.js";
 
 export const FONT = '12px system-ui, "Segoe UI", sans-serif';
 export const INK = "#16181d";
-
-/** A package's path, a namespace, or a package; but not what comes before ".func1" or ".cpp". */
-const SCOPE = /^(?:[\w./@-]+\/(?=\w+\.)|\w+::|[a-z]\w*\.(?![a-z]+\.?\d|cold)(?=[\w(*]{4}))/;
 
 /** @type {Set<Surface>} */
 const surfaces = new Set();
@@ -84,25 +82,35 @@ export class Surface {
     return { x: clientX - box.left, y: clientY - box.top };
   }
 
-  /** @param {string} text @param {number} room @returns {number} How many characters fit. */
-  fit(text, room) {
+  /**
+   * How many characters fit, from the text's start or from its end.
+   * @param {string} text @param {number} room
+   */
+  fit(text, room, fromEnd = false) {
     for (let i = 0, used = 0; i < text.length; i++) {
-      const code = text.charCodeAt(i);
+      const at = fromEnd ? text.length - 1 - i : i;
+      const code = text.charCodeAt(at);
       let width = widths.get(code);
-      if (width === undefined) widths.set(code, (width = this.context.measureText(text[i]).width));
+      if (width === undefined) widths.set(code, (width = this.context.measureText(text[at]).width));
       used += width;
-      if (used > room) return (code & 0xfc00) === 0xdc00 ? i - 1 : i;
+      const splitsPair = (code & 0xfc00) === (fromEnd ? 0xd800 : 0xdc00);
+      if (used > room) return splitsPair ? i - 1 : i;
     }
     return text.length;
   }
 
-  /** As much of `text` as fits. @param {string} text @param {number} x @param {number} y @param {number} room */
-  label(text, x, y, room) {
-    const ELLIPSIS = 11;
+  /**
+   * As much of `text` as fits. With room enough it keeps both ends, since names often differ last.
+   * @param {string} text @param {number} x @param {number} y @param {number} room
+   */
+  label(text, x, y, room, keepsEnd = true) {
+    const [ELLIPSIS, NARROWEST_SPLIT] = [11, 70];
     x = Math.round(x); // So that each letter is rendered once, and not for each fraction.
     if (this.fit(text, room) === text.length) return this.context.fillText(text, x, y);
-    const count = this.fit(text, room - ELLIPSIS);
-    if (count > 1) this.context.fillText(`${text.slice(0, count)}…`, x, y);
+    const tailRoom = room < NARROWEST_SPLIT || !keepsEnd ? 0 : (room - ELLIPSIS) / 2;
+    const count = this.fit(text, room - ELLIPSIS - tailRoom);
+    const tail = text.slice(text.length - this.fit(text, tailRoom, true));
+    if (count > 1) this.context.fillText(`${text.slice(0, count)}…${tail}`, x, y);
   }
 
   /**
@@ -110,9 +118,12 @@ export class Surface {
    * @param {string} name @param {number} x @param {number} y @param {number} room
    */
   nameLabel(name, x, y, room) {
-    for (let scope; this.fit(name, room) < name.length && (scope = SCOPE.exec(name));)
-      name = name.slice(scope[0].length);
-    this.label(name, x, y, room);
+    this.label(
+      withoutScopes(name, (it) => this.fit(it, room) === it.length),
+      x,
+      y,
+      room,
+    );
   }
 }
 

@@ -1,7 +1,9 @@
 // A table that sorts by any column, and adds rows only as they are wanted.
 
+import { clamp } from "./data.js";
 import { button, el, replace } from "./dom.js";
 import { number } from "./format.js";
+import { keepEnd } from "./names.js";
 
 /**
  * @template R
@@ -89,6 +91,7 @@ export class Table {
     const cells = this.columns.map(({ kind, cell }) => {
       const made = el("td", kind ?? "", cell(row));
       if (kind?.startsWith("name")) made.title = made.textContent;
+      if (kind === "name") keepEnd(made);
       return made;
     });
     const line = el("tr", this.options.rowClass?.(row) ?? "", ...cells);
@@ -96,15 +99,37 @@ export class Table {
     if (!choose) return line;
     line.tabIndex = this.body.rows.length ? -1 : 0;
     line.onclick = () => choose(row);
-    line.onkeydown = (event) => {
-      if (event.key === "ArrowDown" && !line.nextSibling) this.extend();
-      const next = { ArrowDown: line.nextSibling, ArrowUp: line.previousSibling }[event.key];
-      if (next instanceof HTMLElement) next.focus();
-      else if (event.key === "Enter" || event.key === " ") choose(row);
-      else return;
-      event.preventDefault();
-    };
+    line.onkeydown = (event) => this.press(event, line, row);
     return line;
+  }
+
+  /**
+   * Keys that move stay in the table, and take the selection along.
+   * @param {KeyboardEvent} event @param {HTMLTableRowElement} line @param {R} row
+   */
+  press(event, line, row) {
+    const { choose, isChosen } = this.options;
+    const at = line.sectionRowIndex;
+    /** @type {Record<string, number>} */
+    const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Home: -at };
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === "Enter" || event.key === " ") {
+      choose?.(row);
+    } else if (event.key in moves) {
+      const next = clamp(at + moves[event.key], 0, this.rows.length - 1);
+      while (next >= this.body.rows.length) this.extend();
+      if (next !== at && isChosen?.(row)) choose?.(this.rows[next]);
+      this.focusRow(next);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  /** Tab, too, then comes back to this row. @param {number} index */
+  focusRow(index) {
+    for (const line of this.body.rows) line.tabIndex = line.sectionRowIndex === index ? 0 : -1;
+    this.body.rows[index]?.focus();
   }
 
   markChosen() {

@@ -1,18 +1,19 @@
 // The timeline view: the tracks under their minimap, and a panel for what is selected.
 
 import { clamp } from "./data.js";
-import { button, el, matcher, replace, searchBox, splitter } from "./dom.js";
+import { button, el, replace, searchBox, splitter } from "./dom.js";
 import { Explorer, EXPLORER_KEYS } from "./explorer.js";
 import { duration, moment, number } from "./format.js";
 import { makeMinimap } from "./minimap.js";
+import { matcher } from "./names.js";
 import { sumRange } from "./range.js";
 import { describeSelectedSpan } from "./span_details.js";
 import { recall, recallIndex, recallRange, remember, rememberSoon } from "./state.js";
-import { loadTrace } from "./trace.js";
+import { loadTrace, MERGED } from "./trace.js";
 import { Tracks } from "./tracks.js";
 
-/** The search box, and how many spans it finds. Enter goes to the next in time. @param {Tracks} tracks */
-function makeSearch(tracks) {
+/** The search box, and how many spans it finds. Enter goes to the next in time. @param {Tracks} tracks @param {(spans: number[]) => void} mark */
+function makeSearch(tracks, mark) {
   const { trace } = tracks;
   const count = el("output", "matched");
   /** @type {number[]} */
@@ -20,11 +21,17 @@ function makeSearch(tracks) {
   let inOrder = false;
   /** @param {string} find */
   const search = (find) => {
-    const named = find ? trace.names.map(matcher(find)) : null;
-    const matches = (tracks.matches = named && Array.from(trace.kinds.name, (name) => named[name]));
+    const { name, full, merged, flags } = trace.kinds;
+    const named = find ? trace.names.map(matcher(find, trace.names)) : null;
+    const matches = named && Array.from(name, (id, kind) => named[id] || named[full[kind]]);
+    tracks.matches = matches;
     [found, inOrder] = [[], false];
     if (matches) trace.kind.forEach((kind, span) => matches[kind] && found.push(span));
-    count.textContent = matches ? `${number(found.length)} found` : "";
+    const alone = found.reduce((sum, span) => sum + (flags[trace.kind[span]] & MERGED ? 0 : 1), 0);
+    const inside = merged.reduce((sum, spans, kind) => sum + (matches?.[kind] ? spans : 0), 0);
+    const caveat = inside ? `, ${number(inside)} of them inside merged spans` : "";
+    count.textContent = matches ? `${number(alone + inside)} found${caveat}` : "";
+    mark(found);
     tracks.surface.redraw();
   };
   const box = searchBox("Find spans", recall("find"), (find) => {
@@ -61,7 +68,7 @@ function describeRange(tracks, [from, to], close) {
     {
       class: "badge inconclusive",
       title:
-        "The range cuts through spans that are merged, filtered or overlapping, whose self time is shared out evenly. `hotlap top --time` is exact.",
+        "The range cuts through merged spans, or a span that holds some, whose self time is shared out evenly. `hotlap top --time` is exact.",
     },
     "estimated at the ends",
   );
@@ -114,7 +121,7 @@ export async function showTimeline(root) {
   const toolbar = el(
     "div",
     "toolbar",
-    ...makeSearch(tracks),
+    ...makeSearch(tracks, minimap.mark),
     button("−", () => viewport.zoom(1 / 2), { "aria-label": "Zoom out" }),
     button("+", () => viewport.zoom(2), { "aria-label": "Zoom in" }),
     button("Show all", () => viewport.glideTo(viewport.min, viewport.max)),
@@ -136,6 +143,7 @@ export async function showTimeline(root) {
   await fillPanel(panel, tracks);
   const top = recallIndex("top", Infinity);
   if (top > 0) surface.root.scrollTop = top;
+  if (recall("top") === "range" && tracks.range) tracks.revealRange(tracks.range);
   surface.root.addEventListener("scroll", () => {
     rememberSoon({ top: Math.round(surface.root.scrollTop) || null });
   });

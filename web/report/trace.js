@@ -11,6 +11,9 @@ export const UNTIMED = 4;
 export const INSTANT = 8;
 export const MERGED = 16;
 export const NO_CALL = 32;
+export const UNFINISHED = 64;
+/** --focus drops it, but keeps a span that it holds. */
+export const CONTEXT = 128;
 
 /** More spans than this at once are drawn over each other. */
 const MOST_OVERLAPPING = 48;
@@ -47,6 +50,12 @@ export class Trace {
     /** @type {number} */ this.mergedUnder = rest.mergedUnder;
     /** @type {number} */ this.spansAnArgsBlock = rest.spansAnArgsBlock;
     /** @type {{from: Float64Array, to: Float64Array}} */ this.flows = rest.flows;
+    /**
+     * Stretches to add to the self time of a span, or with a negative duration to take from it, as
+     * src/present/page/self_times.h explains. A span or a track of -1 is none that is shown.
+     * @type {Record<"start" | "duration" | "span" | "track", Float64Array>}
+     */
+    this.corrections = rest.corrections;
     /** @type {Counter[]} */
     this.counters = counters.map((/** @type {Counter} */ it) => ({
       ...it,
@@ -56,13 +65,17 @@ export class Trace {
       name: Int32Array.from(kinds.name),
       /** The name that sums go by: "step N" for "step 12". */
       row: Int32Array.from(kinds.row),
+      /** A kernel's whole signature. For other spans it is the name. */
+      full: Int32Array.from(kinds.full),
+      /** How many are inside merged spans. */
+      merged: Int32Array.from(kinds.merged),
       category: Int32Array.from(kinds.category),
       flags: Uint8Array.from(kinds.flags),
       colour: Int32Array.from(kinds.row, (name) => colourOfName(this.names[name])),
     };
     this.kind = new Int32Array(spans.kind);
     /** @type {Float64Array} */ this.duration = spans.duration;
-    /** What self time is less than the duration less the children's. @type {Float64Array} */
+    /** The self time that `selfOf` would work out, less the true one. 0 unless spans merge. @type {Float64Array} */
     this.trim = spans.trim;
     /** How many more a merged span stands for. @type {Float64Array} */
     this.others = spans.others;
@@ -182,17 +195,30 @@ export class Trace {
     return children;
   }
 
-  /** How much of the span's time between two moments counts. @param {number} span */
-  weightOf(span, from = this.from, to = this.to) {
-    if (this.flagsOf(span) & WEIGHTLESS) return 0;
+  /** How much of the span lies between two moments. @param {number} span */
+  overlapOf(span, from = this.from, to = this.to) {
     return Math.max(0, Math.min(this.endOf(span), to) - Math.max(this.start[span], from));
+  }
+
+  /** The same, or 0 if its time does not count. @param {number} span */
+  weightOf(span, from = this.from, to = this.to) {
+    return this.flagsOf(span) & WEIGHTLESS ? 0 : this.overlapOf(span, from, to);
+  }
+
+  /** What a correction adds between two moments. @param {number} index */
+  correctionOf(index, from = this.from, to = this.to) {
+    const [start, duration] = [this.corrections.start[index], this.corrections.duration[index]];
+    const overlap = Math.min(start + Math.abs(duration), to) - Math.max(start, from);
+    return Math.sign(duration) * Math.max(0, overlap);
   }
 
   /** @param {number} span */
   selfOf(span) {
-    if (this.flagsOf(span) & WEIGHTLESS) return 0;
-    const inside = this.childrenOf(span).reduce((sum, child) => sum + this.weightOf(child), 0);
-    return this.weightOf(span) - inside - this.trim[span];
+    let self = this.weightOf(span) - this.trim[span];
+    if (!(this.flagsOf(span) & WEIGHTLESS))
+      for (const child of this.childrenOf(span)) self -= this.weightOf(child);
+    this.corrections.span.forEach((of, i) => of === span && (self += this.correctionOf(i)));
+    return self;
   }
 
   /** The spans at the other ends of its flows. @param {number} span */

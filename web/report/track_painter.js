@@ -1,12 +1,12 @@
 // Draws a timeline. The work follows the pixels and not the spans: where many share a pixel, one
 // is drawn and a search skips the rest.
 
-import { css, faded, fromCss, theme } from "./colours.js";
+import { blend, css, faded, fromCss, MATCH, NEUTRAL, theme } from "./colours.js";
 import { lowerBound } from "./data.js";
 import { duration, moment, number, ticks } from "./format.js";
 import { LANE, PADDING, RULER } from "./rows.js";
 import { FONT, INK, Strips } from "./surface.js";
-import { MERGED } from "./trace.js";
+import { MERGED, UNFINISHED } from "./trace.js";
 
 /**
  * @typedef {import("./rows.js").Row} Row
@@ -14,6 +14,8 @@ import { MERGED } from "./trace.js";
  */
 
 const NARROWEST_LABEL = 28;
+/** In pixels, so that a match shows however far out the view is. */
+const NARROWEST_MATCH = 3;
 const MOST_FLOWS = 200;
 
 /** As lowerBound, and quick where the answer is near `low`. @param {Float64Array} rising @param {number} value @param {number} low */
@@ -35,17 +37,35 @@ export class TrackPainter {
     this.strips = new Strips();
     /** By kind of span, as the search leaves them, and the background that they were made for. */
     this.tints = { colours: tracks.trace.kinds.colour, matches: tracks.matches, panel: "" };
+    /** Each lane without what the search does not match. @type {Map<Lane, Lane>} */
+    this.matchedLanes = new Map();
   }
 
   colours() {
     const { trace, matches } = this.tracks;
     if (this.tints.matches !== matches || this.tints.panel !== theme.panel) {
-      const colours = trace.kinds.colour.map((it, kind) =>
-        !matches || matches[kind] ? it : faded(it),
-      );
+      const colours = trace.kinds.colour.map((it, kind) => {
+        if (matches) return matches[kind] ? MATCH : faded(it);
+        return trace.kinds.flags[kind] & UNFINISHED ? blend(it, NEUTRAL, 0.6) : it;
+      });
+      this.matchedLanes.clear();
       this.tints = { colours, matches, panel: theme.panel };
     }
     return this.tints.colours;
+  }
+
+  /** The lane's matches, which are drawn last since others share their pixels. @param {Lane} lane */
+  matchesIn(lane) {
+    const { trace, matches } = this.tracks;
+    let matched = this.matchedLanes.get(lane);
+    if (!matched) {
+      const spans = lane.spans.filter((_, i) => matches?.[lane.kinds[i]]);
+      const starts = new Float64Array(spans).map((span) => trace.start[span]);
+      const ends = new Float64Array(spans).map((span) => trace.endOf(span));
+      matched = { ...lane, spans, starts, ends, kinds: spans.map((span) => trace.kind[span]) };
+      this.matchedLanes.set(lane, matched);
+    }
+    return matched;
   }
 
   draw() {
@@ -82,14 +102,20 @@ export class TrackPainter {
       for (let i = first; track && i < count; i++) {
         const top = rowTop + PADDING + i * LANE;
         if (top > surface.top + surface.height) break;
-        if (track.lanes[i].ofInstants) this.drawInstants(track.lanes[i], top);
-        else lanes.push({ lane: track.lanes[i], top });
+        const lane = track.lanes[i];
+        if (lane.ofInstants) this.drawInstants(lane, top);
+        else lanes.push({ lane, top });
+        if (lane.ofInstants && matches) this.drawInstants(this.matchesIn(lane), top);
       }
     }
     strips.begin(viewport.pixels, Math.ceil(surface.height / LANE) + 3, surface.scale);
     for (const x of grid.map((time) => Math.round(viewport.xOf(time)) - viewport.left))
       lanes.forEach((_, strip) => strips.fill(strip, x, x + 1, fromCss(theme.shade)));
     const wide = lanes.map(({ lane }, strip) => this.fillLane(lane, strip));
+    if (matches)
+      lanes.forEach(({ lane }, strip) =>
+        this.fillLane(this.matchesIn(lane), strip, NARROWEST_MATCH),
+      );
     strips.paint(
       context,
       viewport.left,
@@ -100,8 +126,11 @@ export class TrackPainter {
       for (const span of wide[strip]) {
         const left = Math.max(viewport.left, viewport.xOf(trace.start[span]));
         const right = Math.min(surface.width, viewport.xOf(trace.endOf(span)));
-        const isMerged = trace.flagsOf(span) & MERGED;
-        const name = isMerged ? `${number(trace.others[span] + 1)} merged` : trace.nameOf(span);
+        const flags = trace.flagsOf(span);
+        const name =
+          flags & MERGED
+            ? `${number(trace.others[span] + 1)} merged`
+            : trace.nameOf(span) + (flags & UNFINISHED ? " (never ended)" : "");
         context.fillStyle = !matches || matches[trace.kind[span]] ? INK : theme.muted;
         surface.nameLabel(name, left + 4, top + LANE / 2, right - left - 7);
       }
@@ -109,7 +138,7 @@ export class TrackPainter {
   }
 
   /** @param {Lane} lane @param {number} strip @returns {number[]} The spans with room for a name. */
-  fillLane({ spans, starts, ends, kinds }, strip) {
+  fillLane({ spans, starts, ends, kinds }, strip, leastWidth = 1) {
     const { strips } = this;
     const { from, to, pixels } = this.tracks.viewport;
     const colours = this.colours();
@@ -120,7 +149,8 @@ export class TrackPainter {
       const right = (ends[i] - from) * scale;
       const pixelEnd = Math.floor(left) + 1;
       if (right - left >= NARROWEST_LABEL && right > 0) wide.push(spans[i]);
-      if (right >= 0) strips.fill(strip, left, Math.max(right, pixelEnd), colours[kinds[i]]);
+      if (right >= 0)
+        strips.fill(strip, left, Math.max(right, pixelEnd + leastWidth - 1), colours[kinds[i]]);
       if (right >= pixelEnd || left < 0) {
         i++;
         continue;
@@ -181,6 +211,8 @@ export class TrackPainter {
     const isHeading = !track && !counter;
     const y = Math.min(Math.max(top, surface.top + RULER), top + height - 24) + 12;
     const room = (isHeading ? surface.width : viewport.left) - 26;
+    // Of "thread 4037 (python3)", the number is what tells it from the others.
+    const short = surface.fit(name, room) < name.length ? name.replace(/^thread (?=\d)/, "") : name;
     context.fillStyle = theme.shade;
     if (isHeading) context.fillRect(0, top, surface.width, height);
     context.fillStyle = theme.line;
@@ -191,7 +223,7 @@ export class TrackPainter {
     context.fillStyle = theme.text;
     if (isHeading) context.font = `600 ${FONT}`;
     if (isHeading) context.fillText(name, 20, top + height / 2);
-    else surface.label(name, 20, counter ? top + 13 : y, room);
+    else surface.label(short, 20, counter ? top + 13 : y, room, !short.endsWith(")"));
     if (isHeading) context.font = FONT;
   }
 

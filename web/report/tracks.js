@@ -5,7 +5,7 @@ import { hideTooltip, showTooltip } from "./dom.js";
 import { duration, moment, number } from "./format.js";
 import { LANE, namesWidth, PADDING, Rows, RULER } from "./rows.js";
 import { Surface } from "./surface.js";
-import { INSTANT, MERGED } from "./trace.js";
+import { INSTANT, MERGED, UNFINISHED } from "./trace.js";
 import { TrackPainter } from "./track_painter.js";
 import { navigate, Viewport } from "./viewport.js";
 
@@ -105,8 +105,9 @@ export class Tracks {
       span >= 0 || (onName && row.folded !== null) ? "pointer" : "";
     if (span >= 0) {
       const flags = trace.flagsOf(span);
+      const length = flags & UNFINISHED ? "It never ended" : duration(trace.duration[span]);
       showTooltip(event, trace.nameOf(span), [
-        flags & INSTANT ? `at ${moment(trace.start[span], 1)}` : duration(trace.duration[span]),
+        flags & INSTANT ? `at ${moment(trace.start[span], 1)}` : length,
         flags & MERGED ? `with ${number(trace.others[span])} more, merged` : "",
       ]);
     } else if (onName) {
@@ -173,14 +174,20 @@ export class Tracks {
     this.revealSpan();
   }
 
-  /** Scrolls to the first track on which a span starts at this moment. @param {number} time */
-  revealStart(time) {
-    const { start } = this.trace;
-    const row = this.rows.all.find(({ track }) => {
-      const span = track && lowerBound(start, time, track.first, track.instants);
-      return span !== undefined && span !== track?.instants && start[span] === time;
-    });
-    if (row) this.surface.reveal(row.top - RULER, row.top + row.height);
+  /** Scrolls to the span that is most like a range, such as a frame's own. @param {[number, number]} range */
+  revealRange([from, to]) {
+    let best = { likeness: 0, top: 0, bottom: 0 };
+    for (const { track, top, height, lanes } of this.rows.all) {
+      track?.lanes.slice(0, lanes).forEach(({ starts, ends }, lane) => {
+        for (let i = Math.max(0, lowerBound(starts, from) - 1); starts[i] < to; i++) {
+          const shared = Math.min(ends[i], to) - Math.max(starts[i], from);
+          const likeness = shared / (Math.max(ends[i], to) - Math.min(starts[i], from));
+          if (likeness > best.likeness)
+            best = { likeness, top: top + Math.max(0, lane - 2) * LANE, bottom: top + height };
+        }
+      });
+    }
+    this.surface.reveal(best.top - RULER, best.bottom);
   }
 
   revealSpan() {

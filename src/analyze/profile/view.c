@@ -188,6 +188,13 @@ static uint32_t map_stack(builder *build, uint32_t stack, const thread_context *
     return node;
 }
 
+static bool is_hidden_span(const builder *build, const hl_row *row)
+{
+    return build->options->counts_shown_spans && build->profile->counts_spans &&
+           row->stack != HL_ROOT &&
+           (build->frames.verdicts[build->profile->tree.nodes.at[row->stack].frame] & HL_HIDDEN);
+}
+
 static void add_row(builder *build, const hl_row *row)
 {
     hl_view *view = build->view;
@@ -199,11 +206,12 @@ static void add_row(builder *build, const hl_row *row)
     }
     if (view->rows_by_source)
         view->rows_by_source[row - build->profile->rows.at] = build->row_of_node.at[node];
+    uint64_t samples = is_hidden_span(build, row) ? 0 : row->samples;
     hl_view_row *merged = &view->rows.at[build->row_of_node.at[node]];
     merged->weight += row->weight;
-    merged->samples += row->samples;
+    merged->samples += samples;
     view->total += row->weight;
-    view->samples += row->samples;
+    view->samples += samples;
 }
 
 /* Folded stacks are usually shown just as they were read, and then their tree needs no copy. */

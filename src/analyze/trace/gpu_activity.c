@@ -154,16 +154,21 @@ static void measure_track(measurer *work, size_t index)
 }
 
 /* PyTorch gives a device its number as a pid, and the name of the program. */
-static hl_str name_device(measurer *work, uint32_t index)
+void hl_device_label(const hl_trace *trace, const hl_process *process, bool has_passes, hl_buf *out)
 {
     enum { MOST_DEVICES = 256 };
+    if (!has_passes && (uint64_t)process->pid.number < MOST_DEVICES)
+        hl_buf_printf(out, "GPU %" PRId64, process->pid.number);
+    else
+        hl_process_label(trace, process, out);
+}
+
+static hl_str name_device(measurer *work, uint32_t index)
+{
     const hl_trace *trace = work->trace;
     const hl_process *process = &trace->processes.at[index];
     hl_buf name = {0};
-    if (work->result.passes.all.count == 0 && (uint64_t)process->pid.number < MOST_DEVICES)
-        hl_buf_printf(&name, "GPU %" PRId64, process->pid.number);
-    else
-        hl_process_label(trace, process, &name);
+    hl_device_label(trace, process, work->result.passes.all.count > 0, &name);
     hl_str file = hl_str_basename(hl_trace_text(trace, trace->inputs.at[process->input]));
     if (trace->inputs.len > 1)
         hl_buf_printf(&name, " in %.*s", HL_STR_ARG(file));

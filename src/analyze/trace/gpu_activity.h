@@ -43,4 +43,9 @@ typedef struct {
 hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope);
 void hl_gpu_activity_free(hl_gpu_activity *activity);
 
+/* Appends the name of the GPU that the process stands for, such as "GPU 0". `has_passes` says that
+ * its work is rendering, and not kernels. */
+void hl_device_label(const hl_trace *trace, const hl_process *process, bool has_passes,
+                     hl_buf *out);
+
 #endif

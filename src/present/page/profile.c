@@ -69,7 +69,7 @@ bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_optio
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "profile", &pack);
 
-    options.thread_roots = options.threads_apart = true;
+    options.thread_roots = options.threads_apart = options.counts_shown_spans = true;
     bool ok = true;
     for (size_t i = 0; ok && i < profile->metrics.len; i++) {
         options.metric = full_name(&arena, profile, i).ptr;
@@ -78,7 +78,7 @@ bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_optio
         if (ok && add_view(sink, i, &view, most_frames) && i == chosen)
             hl_notify(observer, HL_NOTICE_CHOICE,
                       "the call tree has over %zu frames (--max-spans), so the flame graph merges "
-                      "the lightest; totals stay exact",
+                      "the lightest; the table's totals stay exact, and lower bounds are marked",
                       most_frames);
         hl_view_free(&view);
     }

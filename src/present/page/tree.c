@@ -21,7 +21,7 @@ static bool *find_used_functions(const hl_view *view)
     return used;
 }
 
-static void add_functions(hl_pack *pack, const hl_view *view)
+static void add_functions(hl_pack *pack, const hl_view *view, hl_numbers *partly_merged)
 {
     hl_strings modules = {0};
     hl_numbers module = {0};
@@ -42,6 +42,7 @@ static void add_functions(hl_pack *pack, const hl_view *view)
     hl_pack_close(pack, ']');
     hl_pack_column(pack, "module", &module);
     hl_pack_column(pack, "kind", &kind);
+    hl_pack_column(pack, "partlyMerged", partly_merged);
     hl_pack_strings(pack, "modules", &modules);
     hl_pack_open(pack, "kinds", '[');
     for (hl_code_kind i = 0; i < HL_CODE_KINDS; i++) {
@@ -158,8 +159,19 @@ hl_packed_tree hl_pack_tree(hl_pack *pack, const hl_view *view, size_t most_fram
         else
             merged |= enter(&columns, view, sums, at.node, limit);
     }
+    hl_numbers partly_merged = {0}; /* The function of each node that was lost, once each. */
+    bool *is_listed = HL_NEW(bool, view->functions.len);
+    for (uint32_t node = 1; merged && node < view->tree.nodes.len; node++) {
+        uint32_t function = view->tree.nodes.at[node].frame;
+        if ((sums[node].weight || sums[node].samples) && is_merged(view, sums, node, limit) &&
+            !is_listed[function]) {
+            is_listed[function] = true;
+            HL_PUSH(partly_merged, function);
+        }
+    }
+    free(is_listed);
     free(sums);
-    add_functions(pack, view);
+    add_functions(pack, view, &partly_merged);
     hl_pack_value(pack, "scale", hl_count((uint64_t)columns.scale));
     hl_pack_open(pack, "tree", '{');
     hl_pack_column(pack, "climb", &columns.climb);

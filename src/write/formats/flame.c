@@ -12,6 +12,7 @@ extern const hl_str hl_asset_flame_css, hl_asset_flame_js;
 
 /* In pixels. The script gets the same figures with its data. */
 enum { MARGIN = 10, HEADER = 78, ROW = 17, LABEL_INSET = 3, SHORTEST_LABEL = 3 };
+enum { SHORTEST_SPLIT_LABEL = 12 }; /* In characters. */
 #define CHARACTER_WIDTH 6.65
 #define NARROWEST 0.4
 
@@ -164,9 +165,12 @@ static void add_weight(const painter *paint, hl_fixed weight)
     }
 }
 
-/* The function's own part of "a::b::f" or "dir/pkg.f"; all of any other name. */
+/* The function's own part of "a::b::f", "dir/pkg.f" or "dir/a.py(12): f"; all of any other name. */
 static hl_str last_component(hl_str name)
 {
+    hl_str last_word = hl_str_from(name, hl_str_find_last_byte(name, ' ') + 1);
+    if (last_word.len && hl_str_ends(hl_str_slice(name, 0, name.len - last_word.len), HL_S("): ")))
+        return last_word;
     bool scoped = hl_str_contains(name, HL_S("::"));
     if (!scoped && (!hl_str_contains(name, HL_S(".")) || hl_str_contains(name, HL_S(" ")) ||
                     name.ptr[0] == '['))
@@ -175,7 +179,8 @@ static hl_str last_component(hl_str name)
     return start < name.len ? hl_str_from(name, start) : name;
 }
 
-/* A qualified name keeps its end, which is the part that differs. */
+/* A qualified name keeps its end, which is the part that differs. If even its own part is too
+ * long, that loses its middle. */
 static void add_label(painter *paint, hl_str name, size_t room)
 {
     paint->label.len = 0;
@@ -184,8 +189,10 @@ static void add_label(painter *paint, hl_str name, size_t room)
     hl_str own = hl_utf8_width(name) <= room ? name : last_component(name);
     size_t width = hl_utf8_width(own);
     if (width > room) {
-        hl_escape_xml(paint->out, hl_utf8_head(own, room - 1));
+        size_t tail = room < SHORTEST_SPLIT_LABEL ? 0 : room / 2 - 1;
+        hl_escape_xml(paint->out, hl_utf8_head(own, room - 1 - tail));
         hl_buf_add(paint->out, HL_S("…"));
+        hl_escape_xml(paint->out, hl_utf8_tail(own, tail));
     } else if (own.len < name.len && width + 3 < room) {
         hl_buf_add(paint->out, HL_S("…"));
         hl_escape_xml(paint->out, hl_utf8_tail(name, room - 1));
