@@ -27,7 +27,13 @@ static void refine(double *rounded_us, const hl_arg *exact)
 static void take_args(const hl_marked_work *work, uint8_t *meanings, hl_args args,
                       hl_work_item *item)
 {
-    for (hl_arg arg; hl_args_next(&args, &arg);) {
+    for (size_t depth = 1; depth;) {
+        hl_arg arg = {0};
+        hl_args_step(&args, &arg);
+        if (arg.kind != HL_ARG_INT)
+            depth = depth + hl_arg_nests(&arg) - (arg.kind == HL_ARG_END);
+        if (depth != 1 || arg.kind == HL_ARG_END)
+            continue;
         if (!arg.key_id || meanings[arg.key_id] == NOT_LOOKED_UP)
             meanings[arg.key_id] = meaning_of(work, arg.key);
         unsigned meaning = meanings[arg.key_id];
@@ -37,7 +43,8 @@ static void take_args(const hl_marked_work *work, uint8_t *meanings, hl_args arg
         else if (meaning == ORDER)
             item->order = (uint32_t)hl_arg_to_count(&arg);
         else if (meaning != OTHER)
-            refine(meaning == EXACT_US ? &item->us : &item->start_us, &arg);
+            refine(meaning == EXACT_US ? &item->us : &item->start_us,
+                   &(hl_arg){arg.kind, .integer = arg.integer, .text = arg.text});
     }
 }
 

@@ -23,6 +23,8 @@ hl_sql_cell hl_sql_arg_value(hl_sql_row *row, const hl_arg *arg)
     double real;
     if (arg->kind == HL_ARG_INT || arg->kind == HL_ARG_BOOL)
         return hl_sql_integer(arg->integer);
+    if (arg->kind == HL_ARG_REAL)
+        return hl_sql_real(arg->real);
     if (arg->kind == HL_ARG_NUMBER && hl_arg_to_real(arg, &real) && !__builtin_isnan(real) &&
         (__builtin_fabs(real) < 0x1p53 || !spells_integer(arg->text)))
         return hl_sql_real(real);

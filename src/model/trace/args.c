@@ -3,76 +3,25 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "base/word.h"
-
-/* An entry is a tag byte, its key, its word, and any text.
- *
- * - The tag has the kind in its low four bits, and in the others the word's size, of 1 to 8 bytes.
- * - The key is a varint: twice the length of the text that follows, or twice an id plus one.
- * - The word is an integer in zigzag form, or the length of the text. It is stored and loaded as
- *   eight bytes whatever its size, since no processor can predict a branch on a value. */
-enum { SIZE_SHIFT = 4, KIND_BITS = 15, MOST_BYTES_BESIDE_KEY = 1 + 10 + 8 };
-
-static inline char *put_varint(char *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (char)(value | 0x80);
-    *at++ = (char)value;
-    return at;
-}
-
-static inline uint64_t take_varint(const char **at)
-{
-    uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
-        unsigned char byte = (unsigned char)*(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-}
-
-static inline void put_entry(hl_buf *out, hl_arg_kind kind, hl_key key, uint64_t word)
-{
-    unsigned size = 8 - (unsigned)__builtin_clzll(word | 1) / 8;
-    char *at = hl_buf_reserve(out, key.text.len + MOST_BYTES_BESIDE_KEY);
-    *at++ = (char)(kind | size << SIZE_SHIFT);
-    at = put_varint(at, key.id ? 2 * (uint64_t)key.id + 1 : 2 * (uint64_t)key.text.len);
-    if (!key.id && key.text.len) {
-        memcpy(at, key.text.ptr, key.text.len);
-        at += key.text.len;
-    }
-    hl_store_le64(at, word);
-    out->len = (size_t)(at + size - out->ptr);
-}
 
 void hl_args_put(hl_buf *out, hl_arg_kind kind, hl_key key)
 {
-    put_entry(out, kind, key, 0);
+    hl_args_put_entry(out, kind, key, 0);
 }
 
 void hl_args_put_bool(hl_buf *out, hl_key key, bool value)
 {
-    put_entry(out, HL_ARG_BOOL, key, value ? 2 : 0);
-}
-
-void hl_args_put_int(hl_buf *out, hl_key key, int64_t value)
-{
-    put_entry(out, HL_ARG_INT, key, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+    hl_args_put_entry(out, HL_ARG_BOOL, key, value ? 2 : 0);
 }
 
 void hl_args_put_text(hl_buf *out, hl_arg_kind kind, hl_key key, hl_str text)
 {
-    put_entry(out, kind, key, text.len);
+    hl_args_put_entry(out, kind, key, text.len);
     hl_buf_add(out, text);
 }
 
-void hl_args_put_uint(hl_buf *out, hl_key key, uint64_t value)
+void hl_args_put_large(hl_buf *out, hl_key key, uint64_t value)
 {
-    if (value <= INT64_MAX) {
-        hl_args_put_int(out, key, (int64_t)value);
-        return;
-    }
     hl_buf digits = {0};
     hl_format_u64(&digits, value);
     hl_args_put_text(out, HL_ARG_NUMBER, key, hl_buf_str(&digits));
@@ -81,41 +30,13 @@ void hl_args_put_uint(hl_buf *out, hl_key key, uint64_t value)
 
 void hl_args_put_real(hl_buf *out, hl_key key, double value)
 {
-    hl_buf digits = {0};
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
     if (isfinite(value))
-        hl_format_real(&digits, value);
+        hl_args_put_entry(out, HL_ARG_REAL, key, bits);
     else
-        hl_buf_add_text(&digits, isnan(value) ? "NaN" : &"-Infinity"[value > 0]);
-    if (!strpbrk(hl_buf_cstr(&digits), ".eNI"))
-        hl_buf_add(&digits, HL_S(".0")); /* So that it is not read back as an integer. */
-    hl_args_put_text(out, HL_ARG_NUMBER, key, hl_buf_str(&digits));
-    hl_buf_free(&digits);
-}
-
-void hl_args_step(hl_args *args, hl_arg *out)
-{
-    const char *at = args->at;
-    unsigned tag = at ? (unsigned char)*at++ : HL_ARG_END;
-    out->kind = tag & KIND_BITS;
-    if (out->kind == HL_ARG_END) {
-        args->at = at;
-        return;
-    }
-    uint64_t key = take_varint(&at);
-    out->key_id = key & 1 ? (uint32_t)(key / 2) : 0;
-    out->key = key & 1 ? hl_strings_get(args->strings, out->key_id) : (hl_str){at, key / 2};
-    at += key & 1 ? 0 : key / 2;
-    unsigned size = tag >> SIZE_SHIFT;
-    uint64_t word = hl_load_le64(at) & UINT64_MAX >> (64 - 8 * size);
-    at += size;
-    if (out->kind == HL_ARG_INT || out->kind == HL_ARG_BOOL) {
-        out->integer = (int64_t)(word >> 1 ^ (0 - (word & 1)));
-    } else if (out->kind == HL_ARG_TEXT || out->kind == HL_ARG_NUMBER) {
-        out->text = (hl_str){at, word};
-        at += word;
-    }
-    args->at = at;
-    out->inside = *args;
+        hl_args_put_text(out, HL_ARG_NUMBER, key,
+                         hl_str_of(isnan(value) ? "NaN" : &"-Infinity"[value > 0]));
 }
 
 bool hl_args_next(hl_args *args, hl_arg *out)
@@ -137,6 +58,8 @@ static void put_alone(hl_buf *out, const hl_arg *arg, hl_key key)
 {
     if (arg->kind == HL_ARG_INT)
         hl_args_put_int(out, key, arg->integer);
+    else if (arg->kind == HL_ARG_REAL)
+        hl_args_put_real(out, key, arg->real);
     else if (arg->kind == HL_ARG_BOOL)
         hl_args_put_bool(out, key, arg->integer);
     else if (arg->kind == HL_ARG_TEXT || arg->kind == HL_ARG_NUMBER)
@@ -229,8 +152,8 @@ bool hl_args_find(hl_args args, hl_str path, hl_arg *out)
 
 bool hl_arg_to_real(const hl_arg *arg, double *out)
 {
-    if (arg->kind == HL_ARG_INT) {
-        *out = (double)arg->integer;
+    if (arg->kind == HL_ARG_INT || arg->kind == HL_ARG_REAL) {
+        *out = arg->kind == HL_ARG_INT ? (double)arg->integer : arg->real;
         return true;
     }
     return (arg->kind == HL_ARG_NUMBER || arg->kind == HL_ARG_TEXT) &&
@@ -243,10 +166,20 @@ uint64_t hl_args_count(hl_args args, const char *key)
     return key && hl_args_find(args, hl_str_of(key), &arg) ? hl_arg_to_count(&arg) : 0;
 }
 
+void hl_arg_format_real(const hl_arg *arg, hl_buf *out)
+{
+    size_t start = out->len;
+    hl_format_real(out, arg->real);
+    if (!strpbrk(hl_buf_cstr(out) + start, ".e"))
+        hl_buf_add(out, HL_S(".0"));
+}
+
 static void describe_scalar(const hl_arg *arg, hl_buf *out)
 {
     if (arg->kind == HL_ARG_INT)
         hl_format_fixed(out, arg->integer * HL_FIXED_ONE);
+    else if (arg->kind == HL_ARG_REAL)
+        hl_arg_format_real(arg, out);
     else if (arg->kind == HL_ARG_BOOL)
         hl_buf_add_text(out, arg->integer ? "true" : "false");
     else

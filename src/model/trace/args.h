@@ -1,20 +1,30 @@
 /* args.h: the typed arguments of an event, packed into bytes.
  *
  * A list of arguments is a run of entries closed by an end mark; objects and arrays nest the same
- * way. Writing needs only a buffer, so any thread can do it. */
+ * way. Writing needs only a buffer, so any thread can do it.
+ *
+ * An entry is a tag byte, its key, its word, and any text:
+ * - The tag has the kind in its low four bits, and above them the word's size, of 1 to 8 bytes.
+ * - The key is a varint: twice the length of the text that follows, or twice an id plus one.
+ * - The word is an integer in zigzag form, a double's bits, or the text's length. It is stored and
+ *   loaded as eight bytes whatever its size, since no processor can predict a branch on a value. */
 #ifndef HL_ARGS_H
 #define HL_ARGS_H
 
 #include "base/buf.h"
 #include "base/intern.h"
 #include "base/number.h"
+#include "base/word.h"
 
 typedef enum {
     HL_ARG_END,
     HL_ARG_NULL,
     HL_ARG_BOOL,
     HL_ARG_INT,
-    HL_ARG_NUMBER, /* Any other number, as JSON spells it, or NaN, Infinity or -Infinity. */
+    HL_ARG_REAL, /* A finite double. */
+    /* Any other number, as the capture spells it, so that no digit is lost; or NaN, Infinity or
+     * -Infinity. */
+    HL_ARG_NUMBER,
     HL_ARG_TEXT,
     HL_ARG_OBJECT,
     HL_ARG_ARRAY, /* Its entries have empty keys. */
@@ -33,11 +43,44 @@ typedef struct {
 #define HL_KEY_ID(string_id) ((hl_key){.id = (string_id)})
 #define HL_NO_KEY ((hl_key){.id = 0})
 
+/* For the functions below. */
+static inline void hl_args_put_entry(hl_buf *out, hl_arg_kind kind, hl_key key, uint64_t word)
+{
+    enum { MOST_BYTES_BESIDE_TEXT = 1 + 10 + 8 };
+    unsigned size = 8 - (unsigned)__builtin_clzll(word | 1) / 8;
+    char *at = hl_buf_reserve(out, key.text.len + MOST_BYTES_BESIDE_TEXT);
+    *at++ = (char)(kind | size << 4);
+    uint64_t varint = key.id ? 2 * (uint64_t)key.id + 1 : 2 * (uint64_t)key.text.len;
+    for (; varint >= 0x80; varint >>= 7)
+        *at++ = (char)(varint | 0x80);
+    *at++ = (char)varint;
+    if (!key.id && key.text.len) {
+        memcpy(at, key.text.ptr, key.text.len);
+        at += key.text.len;
+    }
+    hl_store_le64(at, word);
+    out->len = (size_t)(at + size - out->ptr);
+}
+
+/* For a value above INT64_MAX, which becomes a NUMBER. */
+void hl_args_put_large(hl_buf *out, hl_key key, uint64_t value);
+
+static inline void hl_args_put_int(hl_buf *out, hl_key key, int64_t value)
+{
+    hl_args_put_entry(out, HL_ARG_INT, key, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+static inline void hl_args_put_uint(hl_buf *out, hl_key key, uint64_t value)
+{
+    if (value <= INT64_MAX)
+        hl_args_put_int(out, key, (int64_t)value);
+    else
+        hl_args_put_large(out, key, value);
+}
+
 /* NULL, or the start of an OBJECT, ARRAY or FIELDS. */
 void hl_args_put(hl_buf *out, hl_arg_kind kind, hl_key key);
 void hl_args_put_bool(hl_buf *out, hl_key key, bool value);
-void hl_args_put_int(hl_buf *out, hl_key key, int64_t value);
-void hl_args_put_uint(hl_buf *out, hl_key key, uint64_t value);
 void hl_args_put_real(hl_buf *out, hl_key key, double value);
 /* `kind` is TEXT or NUMBER. */
 void hl_args_put_text(hl_buf *out, hl_arg_kind kind, hl_key key, hl_str text);
@@ -62,9 +105,12 @@ typedef struct {
     hl_arg_kind kind;
     hl_str key;
     uint32_t key_id; /* 0 unless the key was written as an id. */
-    int64_t integer; /* INT and BOOL. */
-    hl_str text;     /* NUMBER and TEXT. */
-    hl_args inside;  /* OBJECT, ARRAY and FIELDS. */
+    union {
+        int64_t integer; /* INT and BOOL. */
+        double real;
+    };
+    hl_str text;    /* NUMBER and TEXT. */
+    hl_args inside; /* OBJECT, ARRAY and FIELDS. */
 } hl_arg;
 
 static inline bool hl_arg_nests(const hl_arg *arg)
@@ -80,7 +126,35 @@ void hl_args_copy_list(hl_buf *out, hl_args list, const uint32_t *new_ids);
 
 /* The next entry in writing order: it enters what nests, and gives each END. The caller counts
  * the depth, and stops at the END that closes the list. */
-void hl_args_step(hl_args *args, hl_arg *out);
+static inline void hl_args_step(hl_args *args, hl_arg *out)
+{
+    const char *at = args->at;
+    unsigned tag = at ? (unsigned char)*at++ : HL_ARG_END;
+    out->kind = tag & 15;
+    if (out->kind == HL_ARG_END) {
+        args->at = at;
+        return;
+    }
+    uint64_t key = *at & 0x7f;
+    for (int shift = 7; *at++ & 0x80; shift += 7)
+        key |= (uint64_t)(*at & 0x7f) << shift;
+    out->key_id = key & 1 ? (uint32_t)(key / 2) : 0;
+    out->key = key & 1 ? hl_strings_get(args->strings, out->key_id) : (hl_str){at, key / 2};
+    at += key & 1 ? 0 : key / 2;
+    unsigned size = tag >> 4;
+    uint64_t word = hl_load_le64(at) & UINT64_MAX >> (64 - 8 * size);
+    at += size;
+    if (out->kind == HL_ARG_INT || out->kind == HL_ARG_BOOL) {
+        out->integer = (int64_t)(word >> 1 ^ (0 - (word & 1)));
+    } else if (out->kind == HL_ARG_REAL) {
+        memcpy(&out->real, &word, sizeof word);
+    } else if (out->kind == HL_ARG_TEXT || out->kind == HL_ARG_NUMBER) {
+        out->text = (hl_str){at, word};
+        at += word;
+    }
+    args->at = at;
+    out->inside = *args;
+}
 
 /* The next entry at this depth, passing over FIELDS. False at the end. */
 bool hl_args_next(hl_args *args, hl_arg *out);
@@ -94,7 +168,7 @@ hl_args hl_args_fields(hl_args args);
 /* Looks up a key, or a path such as "client.port" or "params[0]". */
 bool hl_args_find(hl_args args, hl_str path, hl_arg *out);
 
-/* The value of an INT, NUMBER, or TEXT that spells a number. */
+/* The value of an INT, REAL, NUMBER, or TEXT that spells a number. */
 bool hl_arg_to_real(const hl_arg *arg, double *out);
 
 /* The value of an INT, or of a NUMBER or TEXT that spells a whole number; otherwise 0. */
@@ -109,6 +183,9 @@ static inline uint64_t hl_arg_to_count(const hl_arg *arg)
 
 /* The whole number under `key`, or 0 if there is none or `key` is null. */
 uint64_t hl_args_count(hl_args args, const char *key);
+
+/* Appends a REAL with a point or an exponent, so that it is not read back as an integer. */
+void hl_arg_format_real(const hl_arg *arg, hl_buf *out);
 
 /* Appends a value as a label: text as it is, and what nests as in [1, {a: 2}]. */
 void hl_arg_describe(const hl_arg *arg, hl_buf *out);

@@ -4,6 +4,8 @@ static inline void put_scalar(hl_json_writer *json, const hl_arg *arg)
 {
     if (arg->kind == HL_ARG_INT)
         hl_json_put_int(json, NULL, arg->integer);
+    else if (arg->kind == HL_ARG_REAL)
+        hl_arg_format_real(arg, hl_json_slot(json, NULL));
     else if (arg->kind == HL_ARG_BOOL)
         hl_json_put_bool(json, NULL, arg->integer);
     else if (arg->kind == HL_ARG_NULL)

@@ -10,9 +10,9 @@ enum { MOST_DEPTH = 32 };
 
 bool pw_fits_double(pw_writer *writer, const hl_arg *arg, double *out)
 {
-    if (!hl_arg_to_real(arg, out))
+    if ((arg->kind != HL_ARG_REAL && arg->kind != HL_ARG_NUMBER) || !hl_arg_to_real(arg, out))
         return false;
-    if (!hl_is_digit(arg->text.ptr[arg->text.len - 1]))
+    if (arg->kind == HL_ARG_REAL || !hl_is_digit(arg->text.ptr[arg->text.len - 1]))
         return true;
     size_t digits = 0;
     for (size_t i = 0; i < arg->text.len && (arg->text.ptr[i] | 0x20) != 'e'; i++)
@@ -51,7 +51,7 @@ static void put_whole_value(pw_writer *writer, const hl_arg *arg)
         hl_proto_put_text(out, HL_PF_ANNOTATION_TEXT, arg->text);
     } else if (arg->kind == HL_ARG_NUMBER && hl_parse_u64(arg->text, &large)) {
         hl_proto_put_varint(out, HL_PF_ANNOTATION_UINT, large);
-    } else if (arg->kind == HL_ARG_NUMBER && pw_fits_double(writer, arg, &real)) {
+    } else if (pw_fits_double(writer, arg, &real)) {
         hl_proto_put_double(out, HL_PF_ANNOTATION_REAL, real);
     } else {
         size_t content = hl_proto_open(out, HL_PF_ANNOTATION_JSON);

@@ -72,8 +72,7 @@ static bool is_plain_counter(pw_writer *writer, hl_args series)
     bool any = false;
     hl_arg arg;
     for (double real; hl_args_next(&series, &arg); any = true)
-        if (arg.kind != HL_ARG_INT &&
-            (arg.kind != HL_ARG_NUMBER || !pw_fits_double(writer, &arg, &real)))
+        if (arg.kind != HL_ARG_INT && !pw_fits_double(writer, &arg, &real))
             return false;
     return any;
 }
