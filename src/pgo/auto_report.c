@@ -3,17 +3,7 @@
 #include <math.h>
 
 #include "pgo/adoption_report.h"
-
-static const char *spelt(hl_document *document, hl_change change)
-{
-    if (isnan(change.change))
-        return "unknown";
-    if (isnan(change.low))
-        return hl_str_printf(&document->arena, "%+.1f%%", 100 * change.change).ptr;
-    return hl_str_printf(&document->arena, "%+.1f%% (%+.1f%% to %+.1f%%)", 100 * change.change,
-                         100 * change.low, 100 * change.high)
-        .ptr;
-}
+#include "present/runs/bench_report.h"
 
 static void add_verdict(hl_document *document, const hl_auto_plan *plan,
                         const hl_auto_result *result)
@@ -37,8 +27,8 @@ static void add_verdict(hl_document *document, const hl_auto_plan *plan,
     hl_document_say(
         document, HL_PART_PARAGRAPH,
         "The change in %s is %s, with a 95%% interval from %zu rounds%s. The outputs %s.%s",
-        hl_gauges[plan->rules.question.metric].prose, spelt(document, proof->change), proof->rounds,
-        proof->count > 1 ? ", as the geometric mean of the workloads" : "",
+        hl_gauges[plan->rules.question.metric].prose, hl_spell_change(document, proof->change, 1),
+        proof->rounds, proof->count > 1 ? ", as the geometric mean of the workloads" : "",
         !plan->rules.checks_output ? "were not compared"
         : result->has_output       ? "are equal"
                                    : "are empty, so nothing was compared",
@@ -63,7 +53,7 @@ static void add_workloads(hl_document *document, const hl_trial *proof)
         hl_table_add_row(
             table, (hl_value[]){hl_real(row->base), hl_real(row->new), hl_real(row->change.change),
                                 hl_interval(document, row->change.low, row->change.high),
-                                hl_text_of(spelt(document, row->change)),
+                                hl_text_of(hl_spell_change(document, row->change, 1)),
                                 hl_text_of(hl_verdict_name(row->verdict)), hl_text_of(row->name)});
 }
 
@@ -89,7 +79,7 @@ static void add_stages(hl_document *document, const hl_auto_plan *plan,
                            hl_text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict)),
                            hl_real(change.change), hl_interval(document, change.low, change.high),
                            hl_text_of(stage->fault), hl_text_of(hl_stages[i].prose),
-                           hl_text_of(spelt(document, change)),
+                           hl_text_of(hl_spell_change(document, change, 1)),
                            hl_text_of(stage->is_kept ? "kept"
                                       : stage->fault ? "failed"
                                                      : "dropped")});

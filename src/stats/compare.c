@@ -44,9 +44,9 @@ static double best_of(hl_sample sample, bool more_is_better)
 static hl_estimate shift_like(hl_change change)
 {
     double value = log1p(change.change);
-    double reach = log1p(value > 0 ? change.low : change.high) - value;
-    double unit_reach = hl_reach_of((hl_estimate){0, 1, INFINITY}, 0);
-    return (hl_estimate){value, pow(reach / unit_reach, 2), INFINITY};
+    double half_width = log1p(value > 0 ? change.low : change.high) - value;
+    double unit_half_width = hl_half_width((hl_estimate){0, 1, INFINITY}, 0);
+    return (hl_estimate){value, pow(half_width / unit_half_width, 2), INFINITY};
 }
 
 static finding examine(const hl_samples *one, const hl_compare_rules *rules, hl_outcome *out)
@@ -120,10 +120,11 @@ static hl_estimate with_known_variance(hl_estimate mean)
  * does in the means. The interval is therefore stretched to hold that around either. */
 static void span_both_shifts(finding found, bool with_p, hl_outcome *out)
 {
-    double reach = hl_reach_of(found.shift, out->allowance);
+    double half_width = hl_half_width(found.shift, out->allowance);
     double low = fmin(found.shift.value, found.best_shift);
     double high = fmax(found.shift.value, found.best_shift);
-    out->change = (hl_change){expm1(found.shift.value), expm1(low - reach), expm1(high + reach)};
+    out->change =
+        (hl_change){expm1(found.shift.value), expm1(low - half_width), expm1(high + half_width)};
     found.shift.value = fmax(low, fmin(high, 0));
     out->p = with_p ? hl_p_value(found.shift, out->allowance) : NAN;
 }
@@ -167,7 +168,7 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
             noisiest = all[i].shift;
     double weight = 1 / (double)signs->count;
     finding mean = {0};
-    double reach = 0;
+    double half_width = 0;
     double base_log = 0;
     double new_log = 0;
     hl_design design = HL_AS_PAIRS;
@@ -178,10 +179,10 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         if (signs->count == 1)
             return (hl_suite_outcome){each[i], 1};
         if (isnan(shift.variance))
-            shift = (hl_estimate){shift.value, noisiest.variance, noisiest.freedom};
+            shift = (hl_estimate){shift.value, noisiest.variance, noisiest.dof};
         mean.shift = hl_estimate_add(mean.shift, shift, weight);
         mean.best_shift += weight * all[i].best_shift;
-        reach += weight * hl_reach_of(shift, 0);
+        half_width += weight * hl_half_width(shift, 0);
         base_log += weight * log(each[i].base.value);
         new_log += weight * log(each[i].new.value);
         design = HL_MIN(design, benchmarks[i].design);
@@ -192,7 +193,7 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
     hl_outcome out = {{exp(base_log), NAN}, {exp(new_log), NAN}, .allowance = allowance};
     if (design != HL_AS_REPEATS) {
         mean.shift.variance = 0;
-        out.allowance = hypot(allowance, reach);
+        out.allowance = hypot(allowance, half_width);
     }
     span_both_shifts(mean, false, &out);
     out.allowance = allowance;

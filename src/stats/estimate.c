@@ -7,7 +7,7 @@
 
 #define NORMAL_95 1.959963984540054
 /* Beyond this Student's t is the normal distribution to six digits. */
-#define MOST_FREEDOM 1e7
+#define MOST_DOF 1e7
 
 hl_estimate hl_mean_of(const double *values, size_t count)
 {
@@ -18,8 +18,8 @@ hl_estimate hl_mean_of(const double *values, size_t count)
         mean += step / (double)(i + 1);
         squares += step * (values[i] - mean);
     }
-    double freedom = (double)count - 1;
-    return (hl_estimate){mean, count > 1 ? squares / freedom / (double)count : NAN, freedom};
+    double dof = (double)count - 1;
+    return (hl_estimate){mean, count > 1 ? squares / dof / (double)count : NAN, dof};
 }
 
 hl_estimate hl_geometric_mean_of(const double *values, size_t count)
@@ -34,7 +34,7 @@ hl_estimate hl_geometric_mean_of(const double *values, size_t count)
     hl_estimate mean = hl_mean_of(logs, count);
     free(logs);
     double value = values[0] * exp(mean.value);
-    return (hl_estimate){value, mean.variance * value * value, mean.freedom};
+    return (hl_estimate){value, mean.variance * value * value, mean.dof};
 }
 
 size_t hl_block_count(size_t count)
@@ -51,9 +51,9 @@ hl_estimate hl_estimate_add(hl_estimate a, hl_estimate b, double weight)
     double variance = a.variance + b.variance;
     double doubt = 0;
     if (a.variance > 0)
-        doubt += pow(a.variance / variance, 2) / a.freedom;
+        doubt += pow(a.variance / variance, 2) / a.dof;
     if (b.variance > 0)
-        doubt += pow(b.variance / variance, 2) / b.freedom;
+        doubt += pow(b.variance / variance, 2) / b.dof;
     return (hl_estimate){a.value + weight * b.value, variance, doubt > 0 ? 1 / doubt : INFINITY};
 }
 
@@ -61,20 +61,9 @@ hl_estimate hl_shift_between(hl_estimate base, hl_estimate new)
 {
     if (!(base.value > 0 && new.value > 0))
         return (hl_estimate){NAN, NAN, 0};
-    return hl_estimate_add((hl_estimate){log(new.value / base.value),
-                                         new.variance / new.value / new.value, new.freedom},
-                           (hl_estimate){0, base.variance / base.value / base.value, base.freedom},
-                           -1);
-}
-
-hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t count)
-{
-    double *shifts = HL_NEW(double, count);
-    for (size_t i = 0; i < count; i++)
-        shifts[i] = base[i] > 0 && new[i] > 0 ? log(new[i] / base[i]) : NAN;
-    hl_estimate mean = hl_mean_of(shifts, count);
-    free(shifts);
-    return mean;
+    return hl_estimate_add(
+        (hl_estimate){log(new.value / base.value), new.variance / new.value / new.value, new.dof},
+        (hl_estimate){0, base.variance / base.value / base.value, base.dof}, -1);
 }
 
 hl_estimate hl_adjusted_difference(const double *values, const double *covariate, size_t base_count,
@@ -95,35 +84,35 @@ hl_estimate hl_adjusted_difference(const double *values, const double *covariate
         xy += dx * dy;
         yy += dy * dy;
     }
-    double freedom = (double)count - 3;
-    double variance = fmax((yy - xy * xy / xx) / freedom, least_variance);
+    double dof = (double)count - 3;
+    double variance = fmax((yy - xy * xy / xx) / dof, least_variance);
     double gap = x[1] - x[0];
     return (hl_estimate){
         y[1] - y[0] - xy / xx * gap,
-        variance * (1 / (double)base_count + 1 / (double)new_count + gap * gap / xx), freedom};
+        variance * (1 / (double)base_count + 1 / (double)new_count + gap * gap / xx), dof};
 }
 
-double hl_reach_of(hl_estimate estimate, double assumed)
+double hl_half_width(hl_estimate estimate, double assumed)
 {
     if (!(estimate.variance > 0))
         return estimate.variance + assumed; /* Right for 0 and NaN. */
-    double critical =
-        estimate.freedom > MOST_FREEDOM ? NORMAL_95 : hl_student_critical(0.05, estimate.freedom);
+    double critical = estimate.dof > MOST_DOF ? NORMAL_95 : hl_student_critical(0.05, estimate.dof);
     return hypot(critical * sqrt(estimate.variance), assumed);
 }
 
 hl_change hl_change_of_shift(hl_estimate shift, double assumed)
 {
-    double reach = hl_reach_of(shift, assumed);
-    return (hl_change){expm1(shift.value), expm1(shift.value - reach), expm1(shift.value + reach)};
+    double half_width = hl_half_width(shift, assumed);
+    return (hl_change){expm1(shift.value), expm1(shift.value - half_width),
+                       expm1(shift.value + half_width)};
 }
 
-static double two_tails(double size, double deviation, double freedom)
+static double two_tails(double size, double deviation, double dof)
 {
     if (deviation == 0)
         return size == 0;
-    return freedom > MOST_FREEDOM ? erfc(size / deviation / M_SQRT2)
-                                  : hl_student_two_tails(size / deviation, freedom);
+    return dof > MOST_DOF ? erfc(size / deviation / M_SQRT2)
+                          : hl_student_two_tails(size / deviation, dof);
 }
 
 double hl_p_value(hl_estimate difference, double assumed)
@@ -133,22 +122,22 @@ double hl_p_value(hl_estimate difference, double assumed)
     double further = assumed / NORMAL_95;
     if (isnan(size) || isnan(measured))
         return 1;
-    if (measured == 0 || difference.freedom > MOST_FREEDOM)
+    if (measured == 0 || difference.dof > MOST_DOF)
         return two_tails(size, hypot(measured, further), INFINITY);
     if (further == 0)
-        return two_tails(size, measured, difference.freedom);
+        return two_tails(size, measured, difference.dof);
     /* Splits the size between the two errors so that both parts are as unlikely. */
     double low = 0;
     double high = M_PI_2;
     for (int step = 0; step < 48; step++) {
         double angle = (low + high) / 2;
-        if (two_tails(size * cos(angle), measured, difference.freedom) <
+        if (two_tails(size * cos(angle), measured, difference.dof) <
             two_tails(size * sin(angle), further, INFINITY))
             low = angle;
         else
             high = angle;
     }
-    return two_tails(size * cos(high), measured, difference.freedom);
+    return two_tails(size * cos(high), measured, difference.dof);
 }
 
 static int smallest_first(const void *context, uint32_t a, uint32_t b)

@@ -7,7 +7,7 @@
 typedef struct {
     double value;
     double variance; /* Of `value` itself, not of one observation. NaN if it is unknown. */
-    double freedom;  /* Behind `variance`; infinite if that comes from theory. */
+    double dof;      /* The degrees of freedom of `variance`; infinite if that comes from theory. */
 } hl_estimate;
 
 /* Of independent values, of which there is at least one. */
@@ -21,12 +21,11 @@ hl_estimate hl_geometric_mean_of(const double *values, size_t count);
 size_t hl_block_count(size_t count);
 enum { HL_MOST_BLOCKS = 10 };
 
-/* a + weight * b, for independent estimates, with Welch and Satterthwaite's freedom. */
+/* a + weight * b, for independent estimates, with Welch-Satterthwaite degrees of freedom. */
 hl_estimate hl_estimate_add(hl_estimate a, hl_estimate b, double weight);
 
 /* A shift is log(new / base). Its value is NaN unless both are positive. */
 hl_estimate hl_shift_between(hl_estimate base, hl_estimate new);
-hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t count);
 
 /* The mean of the values from `base_count` on, less that of those before, at equal `covariate`: an
  * analysis of covariance, for four values or more. One value's variance is taken as at least
@@ -34,9 +33,9 @@ hl_estimate hl_shift_of_pairs(const double *base, const double *new, size_t coun
 hl_estimate hl_adjusted_difference(const double *values, const double *covariate, size_t base_count,
                                    size_t count, double least_variance);
 
-/* `assumed` is the reach of a further error that the data cannot show, which is taken as normal. A
- * reach is half the width of a 95% interval, and the two add as the sides of a right angle. */
-double hl_reach_of(hl_estimate estimate, double assumed);
+/* Half the width of the 95% interval. `assumed` is the half width of a further, normal error that
+ * the data cannot show, and the two combine as √(a² + b²). */
+double hl_half_width(hl_estimate estimate, double assumed);
 hl_change hl_change_of_shift(hl_estimate shift, double assumed);
 /* The level at which such an interval just holds 0. It is 1 if the variance is unknown. */
 double hl_p_value(hl_estimate difference, double assumed);

@@ -25,12 +25,15 @@ static double *log_ratios(const double *base, const double *new, size_t count)
 hl_change hl_change_paired_mean(const double *base, const double *new, size_t count,
                                 double error_rate)
 {
-    if (count == 0)
+    double *ratios = count ? log_ratios(base, new, count) : NULL;
+    if (!ratios)
         return (hl_change){NAN, NAN, NAN};
-    hl_estimate shift = hl_shift_of_pairs(base, new, count);
-    double reach =
-        count > 1 ? hl_student_critical(error_rate, shift.freedom) * sqrt(shift.variance) : NAN;
-    return (hl_change){expm1(shift.value), expm1(shift.value - reach), expm1(shift.value + reach)};
+    hl_estimate shift = hl_mean_of(ratios, count);
+    free(ratios);
+    double half_width =
+        count > 1 ? hl_student_critical(error_rate, shift.dof) * sqrt(shift.variance) : NAN;
+    return (hl_change){expm1(shift.value), expm1(shift.value - half_width),
+                       expm1(shift.value + half_width)};
 }
 
 /* How many of the smallest values of the signed-rank statistic have a chance of at most `tail`. */
@@ -134,6 +137,6 @@ double hl_looks_take(hl_looks *looks, size_t count)
 
 bool hl_change_is_sharp(hl_change change, double margin)
 {
-    double reach = (log1p(change.high) - log1p(change.low)) / 2;
-    return reach <= fmax(margin, fabs(log1p(change.change)) / 5);
+    double half_width = (log1p(change.high) - log1p(change.low)) / 2;
+    return half_width <= fmax(margin, fabs(log1p(change.change)) / 5);
 }

@@ -42,14 +42,14 @@ static double scatter_of(const hl_control *controls, size_t count)
         sum += controls[i].weight * controls[i].shift;
     }
     double squares = 0;
-    double freedom = 0;
+    double dof = 0;
     for (size_t i = 0; i < count; i++) {
         double share = controls[i].weight / all;
         squares +=
             share * (pow(controls[i].shift - sum / all, 2) - (1 - share) * controls[i].variance);
-        freedom += share * (1 - share);
+        dof += share * (1 - share);
     }
-    return squares > 0 && freedom > 0 ? sqrt(squares / freedom) : 0;
+    return squares > 0 && dof > 0 ? sqrt(squares / dof) : 0;
 }
 
 hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)

@@ -215,10 +215,10 @@ hl_step hl_step_of(const hl_scale *scale, size_t at, double before, hl_estimate 
     hl_step step = {at, hl_scale_value(scale, before), hl_scale_value(scale, before + rise.value),
                     hl_change_of_shift(rise, 0), p};
     if (!scale->logs) {
-        double reach = hl_reach_of(rise, 0);
+        double half_width = hl_half_width(rise, 0);
         double base = fabs(before + scale->origin);
-        step.change = (hl_change){rise.value / base, (rise.value - reach) / base,
-                                  (rise.value + reach) / base};
+        step.change = (hl_change){rise.value / base, (rise.value - half_width) / base,
+                                  (rise.value + half_width) / base};
     }
     return step;
 }

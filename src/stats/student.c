@@ -34,22 +34,23 @@ static double log_gamma(double x)
     return lgamma_r(x, &sign);
 }
 
-double hl_student_two_tails(double t, double freedom)
+double hl_student_two_tails(double t, double dof)
 {
     if (isinf(t * t))
         return 0;
-    double a = freedom / 2;
+    double a = dof / 2;
     double b = 0.5;
-    double x = freedom / (freedom + t * t);
-    double rest = t * t / (freedom + t * t); /* 1 - x, without the cancellation. */
+    double x = dof / (dof + t * t);
+    double rest = t * t / (dof + t * t); /* 1 - x, without the cancellation. */
     double front = exp(log_gamma(a + b) - log_gamma(a) - log_gamma(b) + a * log(x) + b * log(rest));
     if (x < (a + 1) / (a + b + 2))
         return front * beta_fraction(x, a, b) / a;
     return 1 - front * beta_fraction(rest, b, a) / b;
 }
 
-/* A Chebyshev series in 2 / freedom - 1, fitted to the logarithm of SciPy's values. */
-double hl_student_critical_roughly(double freedom)
+/* The critical value for 0.05, to ten digits: a Chebyshev series in 2 / dof - 1, fitted to the
+ * logarithm of SciPy's values. */
+static double rough_critical(double dof)
 {
     static const double terms[] = {
         1.5338741831656e+00,  9.4010800948223e-01,  7.4148752032482e-02,  -5.7194750814183e-03,
@@ -58,7 +59,7 @@ double hl_student_critical_roughly(double freedom)
         5.1592268213659e-09,  -1.4414299244406e-09, 1.5383700925909e-10,  4.3599841234033e-11,
         -3.4736068417362e-11,
     };
-    double x = 2 / freedom - 1;
+    double x = 2 / dof - 1;
     double near = 0;
     double far = 0;
     for (size_t i = sizeof terms / sizeof *terms - 1; i > 0; i--) {
@@ -70,25 +71,25 @@ double hl_student_critical_roughly(double freedom)
 }
 
 /* One step of Newton's method, which doubles the digits that are right. */
-static double refined(double t, double two_tails, double freedom)
+static double refined(double t, double two_tails, double dof)
 {
-    double half = (freedom + 1) / 2;
-    double density = exp(log_gamma(half) - log_gamma(freedom / 2) - half * log1p(t * t / freedom)) /
-                     sqrt(freedom * M_PI);
-    return t + (hl_student_two_tails(t, freedom) - two_tails) / (2 * density);
+    double half = (dof + 1) / 2;
+    double density =
+        exp(log_gamma(half) - log_gamma(dof / 2) - half * log1p(t * t / dof)) / sqrt(dof * M_PI);
+    return t + (hl_student_two_tails(t, dof) - two_tails) / (2 * density);
 }
 
-double hl_student_critical(double two_tails, double freedom)
+double hl_student_critical(double two_tails, double dof)
 {
-    if (two_tails == 0.05 && freedom >= 1)
-        return refined(hl_student_critical_roughly(freedom), two_tails, freedom);
+    if (two_tails == 0.05 && dof >= 1)
+        return refined(rough_critical(dof), two_tails, dof);
     double low = 0;
     double high = 1;
-    while (hl_student_two_tails(high, freedom) > two_tails)
+    while (hl_student_two_tails(high, dof) > two_tails)
         high *= 2;
     for (int i = 0; i < HALVINGS; i++) {
         double middle = (low + high) / 2;
-        if (hl_student_two_tails(middle, freedom) > two_tails)
+        if (hl_student_two_tails(middle, dof) > two_tails)
             low = middle;
         else
             high = middle;

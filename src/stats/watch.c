@@ -11,17 +11,17 @@
 #define PLACES_TRIED 5
 /* Two levels are one again once they differ by fewer standard errors than this. */
 #define MERGE_ERRORS 2
-/* A short past is filled up to FEWEST_FREEDOM degrees of freedom with this relative deviation. */
+/* A short past is filled up to FEWEST_DOF degrees of freedom with this relative deviation. */
 #define USUAL_NOISE 0.05
 /* Differences beyond this many deviations are steps or spikes, and not noise. */
-#define NOISE_REACH 4
+#define NOISE_DEVIATIONS 4
 /* Neighbours share the machine's mood, so a mean of n counts as one of n / (1 + 0.1 (n - 1)). */
 #define LIKENESS 0.1
 
-enum { FEWEST_FREEDOM = 5, NOISE_WINDOW = 40, LONGEST_LAG = 3, LEVEL_WINDOW = 30, NOISE_LIFE = 8 };
+enum { FEWEST_DOF = 5, NOISE_WINDOW = 40, LONGEST_LAG = 3, LEVEL_WINDOW = 30, NOISE_LIFE = 8 };
 
 typedef struct {
-    double variance, freedom; /* Of one value. */
+    double variance, dof; /* Of one value. */
 } noise;
 
 /* A value that belongs to a level, unlike those of a tall spike. */
@@ -75,23 +75,23 @@ static noise noise_of(const watcher *watch, size_t end)
     /* A third of a normal variable's sizes are under 0.4307 deviations. */
     double deviation = gap_count ? hl_percentile_of_reals(gaps, gap_count, 333) / 0.4307 : 0;
     deviation = fmax(deviation, rounding_of(y, count, unit) / 2);
-    if (count <= FEWEST_FREEDOM)
+    if (count <= FEWEST_DOF)
         deviation = fmin(fmax(deviation, USUAL_NOISE * unit), 2 * USUAL_NOISE * unit);
     size_t kept = 0;
     for (int pass = 0; pass < 2; pass++) {
         double squares = 0;
         kept = 0;
         for (size_t i = 0; i < gap_count; i++) {
-            kept += gaps[i] <= NOISE_REACH * deviation;
-            squares += gaps[i] <= NOISE_REACH * deviation ? gaps[i] * gaps[i] : 0;
+            kept += gaps[i] <= NOISE_DEVIATIONS * deviation;
+            squares += gaps[i] <= NOISE_DEVIATIONS * deviation ? gaps[i] * gaps[i] : 0;
         }
         double measured = kept ? sqrt(squares / (double)kept) : 0;
         deviation = pass ? measured : fmax(deviation, measured);
     }
-    double freedom = kept ? (double)((count - 1) * kept) / (double)gap_count : 0;
-    double lacking = fmax(FEWEST_FREEDOM - freedom, 0);
-    double squares = freedom * deviation * deviation + lacking * pow(USUAL_NOISE * unit, 2);
-    return (noise){fmax(squares / (freedom + lacking), 1e-24), freedom + lacking};
+    double dof = kept ? (double)((count - 1) * kept) / (double)gap_count : 0;
+    double lacking = fmax(FEWEST_DOF - dof, 0);
+    double squares = dof * deviation * deviation + lacking * pow(USUAL_NOISE * unit, 2);
+    return (noise){fmax(squares / (dof + lacking), 1e-24), dof + lacking};
 }
 
 static void measure_noise(watcher *watch, size_t end)
@@ -121,7 +121,7 @@ static hl_sighting compare(const watcher *watch, size_t from, size_t at, size_t 
         watch->noise.variance * (share_of_variance(at - from) + share_of_variance(to - at));
     return (hl_sighting){
         watch->members[at].index, watch->members[to - 1].index, before,
-        (hl_estimate){mean_of(watch, at, to) - before, variance, watch->noise.freedom}};
+        (hl_estimate){mean_of(watch, at, to) - before, variance, watch->noise.dof}};
 }
 
 static hl_sighting step_into(const watcher *watch, size_t level)
@@ -138,7 +138,7 @@ static double errors_in(hl_estimate rise)
 
 static double p_of(const hl_sighting *step)
 {
-    double p = hl_student_two_tails(errors_in(step->rise), step->rise.freedom);
+    double p = hl_student_two_tails(errors_in(step->rise), step->rise.dof);
     return fmin(step->seen == step->at ? p : p * PLACES_TRIED, 1);
 }
 
@@ -170,7 +170,7 @@ static bool end_spike(watcher *watch, double y)
     double away = fabs(y - spike.before);
     if (away >= fabs(y - spike.before - spike.rise.value) || (length > 1 && away > 3 * deviation))
         return false;
-    bool is_tall = fabs(spike.rise.value) > (NOISE_REACH + 1) * deviation;
+    bool is_tall = fabs(spike.rise.value) > (NOISE_DEVIATIONS + 1) * deviation;
     if (!is_tall && copysign(1, spike.rise.value) * (y - spike.before) > deviation)
         return false;
     add_spike(watch, &spike);

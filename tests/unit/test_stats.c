@@ -12,7 +12,7 @@
 TEST(student_matches_scipy)
 {
     static const struct {
-        double freedom, critical, tails_at_03, tails_at_6;
+        double dof, critical, tails_at_03, tails_at_6;
     } cases[] = {
         {1, 12.706204736174694, 0.8144528418445154, 0.10513691342250688},
         {2, 4.302652729749462, 0.7924856608401776, 0.02667147321542477},
@@ -22,10 +22,10 @@ TEST(student_matches_scipy)
         {1e5, 1.9599877075346095, 0.7641777791903376, 1.9799294556017718e-09},
     };
     for (size_t i = 0; i < HL_COUNT(cases); i++) {
-        assert_near(hl_student_critical(0.05, cases[i].freedom), cases[i].critical);
-        assert_near(hl_student_two_tails(-0.3, cases[i].freedom), cases[i].tails_at_03);
-        assert_near(hl_student_two_tails(6, cases[i].freedom), cases[i].tails_at_6);
-        assert_near(hl_student_two_tails(0, cases[i].freedom), 1);
+        assert_near(hl_student_critical(0.05, cases[i].dof), cases[i].critical);
+        assert_near(hl_student_two_tails(-0.3, cases[i].dof), cases[i].tails_at_03);
+        assert_near(hl_student_two_tails(6, cases[i].dof), cases[i].tails_at_6);
+        assert_near(hl_student_two_tails(0, cases[i].dof), 1);
     }
 }
 

@@ -138,7 +138,7 @@ static hl_verdict verdict_on_shares(const hl_diff *diff)
     for (size_t i = 0; i < diff->rows.len; i++) {
         const hl_diff_row *row = &diff->rows.at[i];
         hl_estimate moved = hl_estimate_add(row->sides[HL_NEW_SIDE], row->sides[HL_BASE], -1);
-        if (row->significant || fabs(moved.value) + hl_reach_of(moved, 0) > diff->min_change)
+        if (row->significant || fabs(moved.value) + hl_half_width(moved, 0) > diff->min_change)
             return HL_INCONCLUSIVE;
     }
     return HL_SAME;

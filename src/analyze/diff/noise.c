@@ -17,7 +17,8 @@
 #define MOST_DRIFT 8
 /* The pace goes by the rows that have this share. */
 #define PACE_ROW_SHARE 0.01
-/* Fewer rows show no common move, and fewer captures leave too little freedom to fit the pace. */
+/* Fewer rows show no common move, and fewer captures leave too few degrees of freedom to fit the
+ * pace. */
 enum { FEWEST_IN_DRIFT = 3, FEWEST_FOR_PACE = 6 };
 
 static bool is_repeated(const hl_comparison *comparison)
@@ -207,8 +208,7 @@ static double spread_within(const hl_comparison *comparison, const hl_tally_pair
     for (hl_side side = 0; side < HL_SIDES; side++) {
         hl_estimate mean = part->sides[side].weight;
         if (mean.variance > 0)
-            squares +=
-                mean.variance * fmin(mean.freedom + 1, HL_MOST_BLOCKS) / mean.value / mean.value;
+            squares += mean.variance * fmin(mean.dof + 1, HL_MOST_BLOCKS) / mean.value / mean.value;
     }
     return sqrt(squares / 2);
 }

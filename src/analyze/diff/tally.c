@@ -27,7 +27,7 @@ static hl_tally_part part_in(const hl_tally *tally, uint32_t index)
 {
     const hl_tally_cell *cell = &tally->cells.at[index];
     hl_tally_detail detail = index < tally->details.len ? tally->details.at[index] : no_detail;
-    return (hl_tally_part){{cell->weight, cell->variance, detail.freedom},
+    return (hl_tally_part){{cell->weight, cell->variance, detail.dof},
                            detail.calls,
                            cell->weight * detail.share_apart};
 }
@@ -36,22 +36,22 @@ static void set_cell(hl_tally *tally, uint32_t index, hl_tally_part part)
 {
     tally->cells.at[index].weight = part.weight.value;
     tally->cells.at[index].variance = part.weight.variance;
-    bool is_plain = part.calls == 0 && part.apart == 0 && isinf(part.weight.freedom);
+    bool is_plain = part.calls == 0 && part.apart == 0 && isinf(part.weight.dof);
     if (is_plain && index >= tally->details.len)
         return;
     while (tally->details.len <= index)
         HL_PUSH(tally->details, no_detail);
     tally->details.at[index] =
-        (hl_tally_detail){part.calls, (float)part.weight.freedom,
+        (hl_tally_detail){part.calls, (float)part.weight.dof,
                           part.apart > 0 ? (float)(part.apart / part.weight.value) : 0};
 }
 
-/* The parts of one capture draw on the same observations, so their freedom does not add up. */
+/* The parts of one capture draw on the same observations, so their degrees of freedom do not add
+ * up. */
 static hl_tally_part add_within_capture(hl_tally_part a, hl_tally_part b)
 {
     hl_estimate weight = {a.weight.value + b.weight.value, a.weight.variance + b.weight.variance,
-                          a.weight.variance > b.weight.variance ? a.weight.freedom
-                                                                : b.weight.freedom};
+                          a.weight.variance > b.weight.variance ? a.weight.dof : b.weight.dof};
     return (hl_tally_part){weight, a.calls + b.calls, a.apart + b.apart};
 }
 
@@ -100,7 +100,7 @@ void hl_tally_normalise(hl_tally *tally)
         weight->value = share;
         weight->variance =
             (pow(1 - share, 2) * weight->variance + share * share * rest) * scale * scale;
-        weight->freedom = weight->freedom > 0 ? weight->freedom : whole.freedom;
+        weight->dof = weight->dof > 0 ? weight->dof : whole.dof;
         part.apart *= scale;
         set_cell(tally, i, part);
     }

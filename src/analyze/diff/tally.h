@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     double calls;
-    float freedom, share_apart;
+    float dof, share_apart;
 } hl_tally_detail;
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     hl_tally_whole *wholes; /* For each capture. */
     hl_ids last_cells;      /* By id. */
     HL_VEC(hl_tally_cell) cells;
-    /* By cell. Those past the end have no calls, infinite freedom and nothing apart. */
+    /* By cell. Those past the end have no calls, infinite degrees of freedom and nothing apart. */
     HL_VEC(hl_tally_detail) details;
 } hl_tally;
 

@@ -58,7 +58,7 @@ static hl_estimate mean_of_blocks(const block_sums *sums, const block_sums *size
         sum += sums->us[i];
     }
     hl_estimate mean = hl_mean_of(means, blocks);
-    return (hl_estimate){sum / sizes->calls, blocks > 1 ? mean.variance : 0, mean.freedom};
+    return (hl_estimate){sum / sizes->calls, blocks > 1 ? mean.variance : 0, mean.dof};
 }
 
 static void tally_iterations(hl_comparison *comparison, size_t index,
@@ -196,7 +196,7 @@ static bool try_iterations(hl_comparison *comparison, hl_tally *tally, extent *e
 static hl_estimate weigh_stack(hl_estimate all, double us)
 {
     if (all.value > 0)
-        return (hl_estimate){us, all.variance * us / all.value, all.freedom};
+        return (hl_estimate){us, all.variance * us / all.value, all.dof};
     return (hl_estimate){0};
 }
 

@@ -7,7 +7,7 @@
 
 #define FALSE_ALARM_RATE 0.05
 /* Student's t with this many degrees of freedom is the normal distribution. */
-#define NORMAL_FREEDOM 1e6
+#define NORMAL_DOF 1e6
 
 void hl_gate_add(hl_gate *gate, hl_gate_check check)
 {
@@ -28,8 +28,8 @@ static double worsening(double change, bool more_is_better)
 static double widening_for(size_t tests)
 {
     return tests <= 2 ? 1
-                      : hl_student_critical(2 * FALSE_ALARM_RATE / (double)tests, NORMAL_FREEDOM) /
-                            hl_student_critical(0.05, NORMAL_FREEDOM);
+                      : hl_student_critical(2 * FALSE_ALARM_RATE / (double)tests, NORMAL_DOF) /
+                            hl_student_critical(0.05, NORMAL_DOF);
 }
 
 /* Whether a change that its interval does not settle is too large to be noise. The factors come

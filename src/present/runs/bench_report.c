@@ -40,10 +40,9 @@ static hl_gauge gauge_beside(const hl_bench_result *result)
     return result->question.metric == HL_WALL ? HL_CPU : HL_WALL;
 }
 
-static const char *spell_change(hl_document *document, hl_change change, double margin)
+const char *hl_spell_change(hl_document *document, hl_change change, int places)
 {
     hl_arena *arena = &document->arena;
-    int places = margin < 0.01 ? 2 : 1;
     if (!isfinite(change.change))
         return "unknown";
     if (isnan(change.low))
@@ -114,6 +113,7 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
     hl_gauge other = gauge_beside(result);
     hl_document_say(document, HL_PART_HEADING, "%s: %s, against %s", hl_verdict_name(main.verdict),
                     spec->label, base);
+    int places = question->margin < 0.01 ? 2 : 1;
     double ratio = 1 + main.outcome.change.change;
     const char *factor = "";
     if (isnormal(ratio) && (ratio >= 1.5 || ratio <= 1 / 1.5))
@@ -121,11 +121,11 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
                                ratio > 1 ? "as much" : "less")
                      .ptr;
     hl_document_say(document, HL_PART_ITEM, "%s %s%s", hl_gauges[question->metric].prose,
-                    spell_change(document, main.outcome.change, question->margin), factor);
+                    hl_spell_change(document, main.outcome.change, places), factor);
     hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[other].prose,
-                    spell_change(document,
-                                 hl_bench_compare(result, subject, other, NULL).outcome.change,
-                                 question->margin));
+                    hl_spell_change(document,
+                                    hl_bench_compare(result, subject, other, NULL).outcome.change,
+                                    places));
     say_failures(document, result, spec->base);
     say_failures(document, result, subject);
     say_how_table_differs(document, result, subject);

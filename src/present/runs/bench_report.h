@@ -18,4 +18,7 @@ void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_be
 /* What the --export flags write, for each subject. It lives as long as the document. */
 const hl_command_times *hl_times_to_export(hl_document *document, const hl_bench_result *result);
 
+/* "+3.1% (+2.0% to +4.2%)", with that many decimal places. It lives in the document. */
+const char *hl_spell_change(hl_document *document, hl_change change, int places);
+
 #endif

@@ -76,9 +76,9 @@ static double lead_by_chance(const island *group)
             squares += rest * rest;
         }
     }
-    double freedom = (count - 1) * (double)(steps - 1);
-    double error = sqrt(squares / freedom * (double)steps * count / (count - 1));
-    return error * hl_student_critical(2 * 0.05 / count, freedom);
+    double dof = (count - 1) * (double)(steps - 1);
+    double error = sqrt(squares / dof * (double)steps * count / (count - 1));
+    return error * hl_student_critical(2 * 0.05 / count, dof);
 }
 
 static void name_stragglers(island *group)
