@@ -61,6 +61,7 @@ sources += files(
   'sql/schema.c',
   'sql/trace_tables.c',
   'sql/virtual_table.c',
+  'trace/duration_bins.c',
   'trace/gc.c',
   'trace/gpu_activity.c',
   'trace/gpu_period.c',
@@ -77,6 +78,5 @@ sources += files(
   'trace/span_groups.c',
   'trace/span_outline.c',
   'trace/span_ranking.c',
-  'trace/span_totals.c',
   'trace/track_activity.c',
 )

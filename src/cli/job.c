@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "model/trace/stacks.h"
+#include "analyze/trace/ranks/ranks.h"
 #include "present/doubt_list.h"
 #include "write/html/html.h"
 
@@ -64,6 +64,7 @@ bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err)
     job->console = console;
     job->request.observer = &console->observer;
     job->request.source_lines |= job->view.source_lines;
+    job->request.metric = job->view.metric;
     job->request.mangled = job->view.demangling == HL_DEMANGLE_NONE;
     console->strict = job->strict;
     console->quiet = job->quiet;
@@ -95,47 +96,31 @@ bool hl_job_check_strict(const hl_job *job, hl_error *err)
     return false;
 }
 
-bool hl_job_check_capture(const hl_job *job, const hl_capture *capture, hl_error *err)
+bool hl_job_load(hl_job *job, const hl_needs *needs, const hl_consumer *consumer, hl_error *err)
 {
-    if (hl_capture_is_runs(capture) && job->request.time.given)
-        return hl_fail(err, HL_ERR_INPUT, "benchmark results have no timeline for --time to cut");
-    const char *metric = job->view.metric;
-    if (capture->trace && metric && strcmp(metric, "time") != 0 &&
-        !(capture->runs && job->prefers_runs))
-        return hl_fail(err, HL_ERR_INPUT, "a trace has no metric '%s', only time", metric);
+    hl_needs with_flags = *needs;
+    if (job->view.thread || job->view.with_pid || job->view.with_tid)
+        with_flags.forgets &= ~(unsigned)(HL_FORGET_THREAD_IDS | HL_FORGET_THREADS);
+    bool ok = hl_load(&job->inputs, &with_flags, &job->request, consumer, &job->capture, err);
+    hl_console_settle(job->console);
+    if (!ok || !hl_job_check_strict(job, err))
+        return false;
+    if (needs->aligns_ranks && job->capture.trace)
+        hl_align_ranks(job->capture.trace, job->request.observer);
     return true;
 }
 
-static bool after_reading(hl_job *job, bool ok, hl_error *err)
+bool hl_job_start(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
+                  hl_error *err)
 {
-    hl_console_settle(job->console);
-    return ok && hl_job_check_strict(job, err) && hl_job_check_capture(job, &job->capture, err);
-}
-
-bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err)
-{
-    return after_reading(job, hl_read_files(files, count, &job->request, &job->capture, err), err);
-}
-
-bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
-{
-    return hl_job_prepare(job, files, console, err) &&
-           after_reading(job, hl_job_merge_files(job, err), err);
-}
-
-/* Moves a bound of --time onto the trace's clock, unless it is open or beyond any trace. */
-static int64_t on_clock(const hl_trace *trace, int64_t bound)
-{
-    return bound == INT64_MIN || bound > 2 * HL_TIME_LIMIT ? bound : trace->origin + bound;
+    return hl_job_prepare(job, files, console, err) && hl_job_load(job, needs, NULL, err);
 }
 
 hl_span_scope hl_job_scope_of(const hl_job *job, const hl_trace *trace)
 {
-    const hl_time_range *range = &job->request.time;
-    hl_span_scope scope = {&job->view, HL_ALL_TIME, job->with_async, job->request.tuning.threads};
-    if (range->given && trace)
-        scope.window = (hl_window){on_clock(trace, range->from_ns), on_clock(trace, range->to_ns)};
-    return scope;
+    const hl_read_request *flags = &job->request;
+    return (hl_span_scope){&job->view, hl_time_range_window(&flags->time, trace), flags->with_async,
+                           flags->tuning.threads};
 }
 
 hl_span_scope hl_job_scope(const hl_job *job)
@@ -149,13 +134,8 @@ bool hl_job_wants_thread_roots(const hl_job *job)
            (job->capture.profile && job->capture.profile->rooted_at_threads);
 }
 
-bool hl_job_view(hl_job *job, hl_view *out, hl_error *err)
+bool hl_job_view(const hl_job *job, hl_view *out, hl_error *err)
 {
-    if (!job->capture.profile) {
-        hl_span_scope scope = hl_job_scope(job);
-        job->capture.profile =
-            hl_trace_to_profile(job->capture.trace, &scope.window, scope.with_async);
-    }
     const hl_observer *observer = &job->console->observer;
     if (!hl_view_build(job->capture.profile, &job->view, observer, out, err))
         return false;

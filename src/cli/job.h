@@ -6,7 +6,7 @@
 #include "analyze/trace/span_filter.h"
 #include "cli/command.h"
 #include "cli/output_name.h"
-#include "read/read.h"
+#include "read/load.h"
 
 typedef enum {
     HL_SYNTAX_BY_NAME,
@@ -16,33 +16,15 @@ typedef enum {
     HL_SYNTAX_HTML
 } hl_syntax;
 
-typedef struct hl_job hl_job;
-
-/* Cuts one file's capture down to what the command needs, before it is merged with the others. */
-typedef bool hl_job_reducer(hl_job *job, hl_capture *one, const char *name, hl_error *err);
-
-/* These three turn traces into profiles, and forget which file a sample is from. The first keeps
- * only what stacks that the flags ask for need, the second the threads' names too, and the third
- * all other labels. */
-hl_job_reducer hl_reduce_to_stacks, hl_reduce_to_thread_stacks, hl_reduce_to_labelled_stacks;
-/* As the second, but it leaves traces whole. */
-hl_job_reducer hl_reduce_profiles_only;
-
-struct hl_job {
+typedef struct {
     /* From the flags. */
     hl_read_request request;
     hl_view_options view;
     const char *focus, *ignore, *hide, *thread;
     const char *output;
     hl_syntax syntax;
-    bool strict, quiet, with_async;
-    unsigned writes;   /* Set by the command, unless it is HL_WRITES_DOCUMENT. */
-    bool prefers_runs; /* To the trace that they come with. Set by the command. */
-    /* Set by the command, and used when there are more than a few files, unless `always_reduces`.
-     * Only then is it sure to see each file alone. `reducer` is for its state. */
-    hl_job_reducer *reduce;
-    void *reducer;
-    bool always_reduces;
+    bool strict, quiet;
+    unsigned writes; /* Set by the command, unless it is HL_WRITES_DOCUMENT. */
 
     /* From hl_job_start. */
     hl_console *console;
@@ -54,7 +36,7 @@ struct hl_job {
     hl_sink *sink;
     hl_buf notices; /* For a page, whose readers do not see the terminal. */
     bool page_begun;
-};
+} hl_job;
 
 extern const hl_flag hl_input_flags[];
 extern const hl_flag hl_filter_flags[];
@@ -72,22 +54,20 @@ extern const hl_flag hl_syntax_flags[];    /* The same, for a command whose -o i
         NULL, hl_work_flags                                                            \
     }
 
-/* Checks the flags, opens the output and reads the files, or with none standard input. */
-bool hl_job_start(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
+/* hl_job_prepare, and then hl_job_load with no consumer. */
+bool hl_job_start(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
+                  hl_error *err);
 
-/* The same without the reading. */
+/* Checks the flags, finds the files (with none, standard input) and opens the output. */
 bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
-/* The same without the files and the output. */
+/* Checks the flags and connects the console: the first step of hl_job_prepare. */
 bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err);
-/* The output alone, if its name suits what the command writes. */
+/* Opens the output, if its name suits what the command writes: the last step of hl_job_prepare. */
 bool hl_job_open_output(hl_job *job, hl_error *err);
-/* After that, reads these files into the job's capture, which is empty. */
-bool hl_job_read(hl_job *job, const char *const *files, size_t count, hl_error *err);
-/* The same for all its files, through its reducer. It checks nothing afterwards. */
-bool hl_job_merge_files(hl_job *job, hl_error *err);
 
-/* Fails if the flags ask for what this capture cannot have. */
-bool hl_job_check_capture(const hl_job *job, const hl_capture *capture, hl_error *err);
+/* Loads the files of a prepared job into its capture. What the flags filter or name by is not
+ * forgotten, whatever `needs` allows. `consumer` may be null. */
+bool hl_job_load(hl_job *job, const hl_needs *needs, const hl_consumer *consumer, hl_error *err);
 
 /* Fails if --strict has turned a warning into an error. */
 bool hl_job_check_strict(const hl_job *job, hl_error *err);
@@ -102,8 +82,8 @@ hl_span_scope hl_job_scope_of(const hl_job *job, const hl_trace *trace);
 /* Whether stacks start with their thread, by their format's custom or because of --pid or --tid. */
 bool hl_job_wants_thread_roots(const hl_job *job);
 
-/* The capture's stacks as the flags ask for them. A trace is turned into a profile first. */
-bool hl_job_view(hl_job *job, hl_view *out, hl_error *err);
+/* The stacks of the capture's profile, as the flags ask for them. */
+bool hl_job_view(const hl_job *job, hl_view *out, hl_error *err);
 
 /* What the flags or the output's name ask for. HL_SYNTAX_BY_NAME is then text. */
 hl_syntax hl_job_syntax(const hl_job *job);
@@ -118,7 +98,7 @@ void hl_job_write(hl_job *job, hl_document *document, bool always_fit);
 void hl_job_begin_page(hl_job *job, const char *title);
 
 /* What `show` says of the capture. */
-bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err);
+bool hl_job_summarise(const hl_job *job, hl_document *document, hl_error *err);
 
 /* Completes the output if `ok`, and abandons it if not. Releases the job, started or not. */
 bool hl_job_end(hl_job *job, bool ok, hl_error *err);

@@ -79,7 +79,7 @@ const hl_flag hl_filter_flags[] = {
      "Keep this part of the capture, as in 1.5s..2s or ..200ms."},
     {"--metric", "NAME", hl_flag_text, FIELD(view.metric),
      "The event or column to use (default: the first)."},
-    {"--async", NULL, hl_flag_switch, FIELD(with_async),
+    {"--async", NULL, hl_flag_switch, FIELD(request.with_async),
      "Count a trace's async spans too. They overlap its threads' own time."},
     {"--collapse-recursion", NULL, hl_flag_switch, FIELD(view.collapse_recursion),
      "Turn a function that calls itself into one frame."},

@@ -35,8 +35,12 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
     into->damaged += from->damaged;
     hl_doubts_merge(&into->doubts, &from->doubts);
     into->files += from->files;
-    if (from->trace)
+    into->forgotten |= from->forgotten;
+    into->lacks_async_spans |= from->lacks_async_spans;
+    if (from->trace && into->trace)
         hl_trace_append(into->trace, from->trace);
+    else if (from->trace)
+        into->trace = from->trace;
     from->trace = NULL;
     if (from->runs && !into->runs)
         into->runs = HL_NEW(hl_runs, 1);

@@ -3,7 +3,7 @@
 #include "exec/process.h"
 #include "io/signals.h"
 #include "measure/record.h"
-#include "read/read.h"
+#include "read/load.h"
 #include "write/formats/pprof/pprof.h"
 
 enum { FEW_SAMPLES = 200 };
@@ -90,8 +90,8 @@ bool hl_go_check_profile(const char *path, const hl_observer *observer, hl_error
 {
     hl_capture capture = {0};
     uint64_t samples = 0;
-    bool ok =
-        hl_read_files(&path, 1, &(hl_read_request){"pprof", .observer = observer}, &capture, err);
+    bool ok = hl_load_file(path, &(hl_needs){0}, &(hl_read_request){"pprof", .observer = observer},
+                           &capture, err);
     ok = ok && ((capture.profile && usable_share(capture.profile, &samples)) ||
                 hl_fail(err, HL_ERR_INPUT,
                         "the profile has no samples in Go functions with their lines; train on "

@@ -12,9 +12,10 @@ typedef struct {
      * other text does not happen to have. */
     bool (*detect)(hl_str head, const char *path);
 
-    /* Fills one model of `out`: a new profile, or `out->trace` through hl_trace_open_input, which
-     * the caller then closes. The caller releases `out` whatever happens, and puts the file's name
-     * in front of an error. `head` is valid until the source is next used. */
+    /* Fills the models of `out` that the file has: a new profile, new runs, or `out->trace` through
+     * hl_trace_open_input, which the caller then closes. The caller releases `out` whatever
+     * happens, and puts the file's name in front of an error. `head` is valid until the source is
+     * next used. */
     bool (*read)(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,
                  hl_error *err);
 
@@ -24,12 +25,21 @@ typedef struct {
     /* Each record has a tag, so damage casts no doubt on the format, and the file is refused only
      * if most of it is damaged. */
     bool tags_records;
+
+    /* A format whose capture is a folder has these two in place of `detect` and `read`. Such a
+     * folder is one input, and its files are not read by themselves. */
+    bool (*detect_folder)(const char *path);
+    bool (*read_folder)(const char *path, const hl_read_request *request, hl_capture *out,
+                        hl_error *err);
 } hl_format;
+
+/* Null unless the path is a folder that is one capture. */
+const hl_format *hl_format_of_folder(const char *path);
 
 /* Null if the file is of none, or cannot be opened. */
 const hl_format *hl_format_of(const char *path, const hl_read_request *request);
 
-/* The same for a file that is in memory. */
+/* The format of a file that is in memory, or null. */
 const hl_format *hl_format_of_text(hl_str text, const char *path);
 
 /* Whether a file that starts with `text` starts with HL_FOLDED_MARK. */

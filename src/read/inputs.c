@@ -18,16 +18,26 @@ typedef struct {
     struct stat output_file, streams[2]; /* All zero unless it is a plain file. */
 } gatherer;
 
-static uint64_t size_of(const struct stat *info)
+static hl_input describe(const char *path, const struct stat *info)
 {
-    return S_ISREG(info->st_mode) ? (uint64_t)info->st_size : UINT64_MAX;
+    if (!S_ISREG(info->st_mode))
+        return (hl_input){path, S_ISDIR(info->st_mode) ? 0 : UINT64_MAX};
+#ifdef __APPLE__
+    struct timespec written = info->st_mtimespec;
+#else
+    struct timespec written = info->st_mtim;
+#endif
+    const int64_t second = 1000000000;
+    bool fits = written.tv_sec > 0 && written.tv_sec < INT64_MAX / second;
+    return (hl_input){path, (uint64_t)info->st_size,
+                      .written_ns = fits ? written.tv_sec * second + written.tv_nsec : 0};
 }
 
 hl_input hl_input_named(const char *path)
 {
     struct stat info;
     bool known = strcmp(path, "-") != 0 && stat(path, &info) == 0;
-    return (hl_input){path, known ? size_of(&info) : UINT64_MAX};
+    return known ? describe(path, &info) : (hl_input){path, UINT64_MAX};
 }
 
 static bool is_list(const char *word)
@@ -37,7 +47,8 @@ static bool is_list(const char *word)
 
 bool hl_names_many_files(const char *word)
 {
-    return is_list(word) || (strcmp(word, "-") != 0 && hl_is_folder(word));
+    return is_list(word) ||
+           (strcmp(word, "-") != 0 && hl_is_folder(word) && !hl_format_of_folder(word));
 }
 
 /* Nothing tells an earlier result from a recording, so neither is replaced. */
@@ -49,8 +60,11 @@ static bool add_file(gatherer *work, const char *path, const struct stat *info, 
                        "cannot write %s: it is one of the captures in %s; write elsewhere, or if "
                        "it is an earlier result, remove it first",
                        work->output, work->word);
+    hl_input file = describe(path, info);
+    file.operand = work->operand;
+    file.gathered = true;
     if (!hl_is_same_file(&work->streams[0], info) && !hl_is_same_file(&work->streams[1], info))
-        HL_PUSH(work->out->files, (hl_input){path, size_of(info), work->operand, true});
+        HL_PUSH(work->out->files, file);
     return true;
 }
 
@@ -66,7 +80,7 @@ static bool links_within(gatherer *work, const char *path, const char *folder)
 
 static bool add_folder(gatherer *work, const char *path, const struct stat *top, hl_error *err)
 {
-    if (work->is_one_input && work->is_one_input(path))
+    if (hl_format_of_folder(path) || (work->is_one_input && work->is_one_input(path)))
         return add_file(work, path, top, err);
     const char *whole = hl_path_absolute(&work->out->arena, path);
     hl_folder_walk walk = {.as_browsed = true};
@@ -83,7 +97,7 @@ static bool add_folder(gatherer *work, const char *path, const struct stat *top,
         else if (hl_path_is_earlier_result(next))
             hl_notify(work->observer, HL_NOTICE_CHOICE,
                       "left out %s: it is an earlier result that hotlap set aside", next);
-        else if (S_ISREG(walk.info.st_mode))
+        else if (S_ISREG(walk.info.st_mode) || hl_format_of_folder(next))
             ok = add_file(work, next, &walk.info, err);
         else if (!S_ISDIR(walk.info.st_mode))
             hl_notify(work->observer, HL_NOTICE_CHOICE, "left out %s: it is no plain file", next);

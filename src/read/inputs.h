@@ -7,9 +7,10 @@
 
 typedef struct {
     const char *path;
-    uint64_t size;    /* UINT64_MAX if it is no plain file, and so can be read only once. */
-    uint32_t operand; /* The word that it came from. */
-    bool gathered;    /* From a folder or list, so that it is left out if it cannot be used. */
+    uint64_t size;      /* UINT64_MAX if it is no plain file, and so can be read only once. */
+    uint32_t operand;   /* The word that it came from. */
+    bool gathered;      /* From a folder or list, so that it is left out if it cannot be used. */
+    int64_t written_ns; /* Since 1970; 0 if unknown. */
 } hl_input;
 
 /* All zero is empty. */
@@ -25,7 +26,8 @@ hl_input hl_input_named(const char *path);
 bool hl_names_many_files(const char *word);
 
 /* A folder gives the files at any depth that are not hidden, by name, with numbers in names in
- * order of size. A list gives its lines in their order. Each word must give at least one file.
+ * order of size. A folder that is itself a capture counts as a file. A list gives its lines in
+ * their order. Each word must give at least one file.
  *
  * Neither gives the file `output`, nor those that standard output and error go to. It fails if
  * writing `output` would replace a capture that would have been read. Release `out` whatever

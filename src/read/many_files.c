@@ -1,5 +1,7 @@
-/* Reads each file into a capture of its own, small ones side by side, and merges them in their
- * order. Warnings wait for their file's turn, so nothing depends on the number of threads. */
+/* Each file is read into a capture of its own, and small ones side by side. Warnings wait for their
+ * file's turn, so nothing depends on the number of threads. */
+#include "read/many_files.h"
+
 #include "base/in_order.h"
 #include "read/format.h"
 
@@ -30,11 +32,11 @@ typedef struct {
     const hl_format *usual_format;
     const hl_input *usual_input;
     model model;
-    size_t noted_files;
+    size_t noted_files, taken_files;
     uint64_t bytes_done, bytes;
-    hl_capture *out;
+    const hl_capture_taker *taker;
     hl_error *err;
-} merger;
+} file_set;
 
 typedef struct {
     const hl_observer *outer;
@@ -66,19 +68,16 @@ static void pass_progress(void *context, const char *activity, uint64_t done, ui
     hl_progress(((reading *)context)->outer, activity, done, total);
 }
 
-static void read_one(const merger *merge, size_t index, reading *file)
+static void read_one(const file_set *set, size_t index, reading *file)
 {
-    file->outer = merge->side_by_side ? NULL : merge->request->observer;
+    file->outer = set->side_by_side ? NULL : set->request->observer;
     hl_observer observer = {keep_notice, pass_progress, file};
-    hl_read_request request = *merge->request;
-    request.tuning.threads = merge->threads_each;
-    request.file_index = request.keeps_files_apart ? 0 : index;
-    request.file_count = request.keeps_files_apart ? 1 : merge->count;
-    if (merge->count > 1) {
+    hl_read_request request = *set->request;
+    request.tuning.threads = set->threads_each;
+    request.file_index = request.file_count > 1 ? index : 0;
+    if (set->count > 1)
         request.observer = &observer;
-        request.stream = NULL;
-    }
-    file->ok = hl_read_file(merge->inputs[index].path, &request, &file->capture, &file->err);
+    file->ok = hl_read_file(set->inputs[index].path, &request, &file->capture, &file->err);
 }
 
 static void release(void *item)
@@ -92,68 +91,68 @@ static void release(void *item)
     *files = (group){0};
 }
 
-static size_t group_start(const merger *merge, size_t number)
+static size_t group_start(const file_set *set, size_t number)
 {
-    return HL_MIN(merge->first + number * merge->group_size, merge->end);
+    return HL_MIN(set->first + number * set->group_size, set->end);
 }
 
 /* If there is anything to say about one of the files, they are read again one by one. */
 static void read_group(void *context, size_t number, void *item)
 {
-    const merger *merge = context;
+    const file_set *set = context;
     group *files = item;
-    size_t first = group_start(merge, number);
-    size_t end = group_start(merge, number + 1);
+    size_t first = group_start(set, number);
+    size_t end = group_start(set, number + 1);
     if (end - first > 1) {
         HL_PUSH(files->readings, (reading){.ok = true});
         reading *all = files->readings.at;
         for (size_t i = first; i < end && all->ok && !all->notices.len; i++)
-            read_one(merge, i, all);
+            read_one(set, i, all);
         if (all->ok && !all->notices.len)
             return;
         release(files);
     }
     for (size_t i = first; i < end; i++) {
         HL_PUSH(files->readings, (reading){0});
-        read_one(merge, i, &HL_LAST(files->readings));
+        read_one(set, i, &HL_LAST(files->readings));
     }
 }
 
-static void probe(merger *merge)
+static void probe(file_set *set)
 {
     const hl_format *found[FILES_PROBED] = {0};
-    size_t probes = HL_MIN(merge->count, FILES_PROBED);
+    size_t probes = HL_MIN(set->count, FILES_PROBED);
     size_t best_score = 0;
     for (size_t i = 0; i < probes && probes > 1; i++) {
-        const hl_input *input = &merge->inputs[i * (merge->count - 1) / (probes - 1)];
+        const hl_input *input = &set->inputs[i * (set->count - 1) / (probes - 1)];
         if (input->gathered && input->size != UINT64_MAX)
-            found[i] = hl_format_of(input->path, merge->request);
+            found[i] = hl_format_of(input->path, set->request);
         /* Much text passes for folded stacks, so they lose a tie. */
         size_t score = found[i] != &hl_format_folded;
         for (size_t k = 0; k <= i; k++)
             score += found[k] == found[i] ? 2 : 0;
         if (found[i] && score > best_score) {
             best_score = score;
-            merge->usual_format = found[i];
-            merge->usual_input = input;
+            set->usual_format = found[i];
+            set->usual_input = input;
         }
     }
 }
 
-static bool is_unusual(const merger *merge, const hl_input *input, const hl_capture *capture)
+static bool is_unusual(const file_set *set, const hl_input *input, const hl_capture *capture)
 {
-    return input->gathered && merge->usual_format &&
-           strcmp(capture->format, merge->usual_format->name) != 0;
+    return input->gathered && set->usual_format &&
+           strcmp(capture->format, set->usual_format->name) != 0;
 }
 
-static model usual_model(const merger *merge, model otherwise)
+static model usual_model(const file_set *set, model otherwise)
 {
-    hl_read_request request = *merge->request;
+    hl_read_request request = *set->request;
     request.observer = NULL;
     request.handler = NULL;
     hl_capture sample = {0};
     hl_error reported_in_its_turn;
-    bool ok = hl_read_file(merge->usual_input->path, &request, &sample, &reported_in_its_turn);
+    bool ok = hl_read_file(set->usual_input->path, &request, &sample, &reported_in_its_turn);
     model found = ok ? model_of(&sample) : otherwise;
     hl_capture_free(&sample);
     return found;
@@ -171,37 +170,37 @@ static bool has_no_calls(const hl_capture *capture)
     return true;
 }
 
-static bool check_fit(merger *merge, const hl_input *input, const hl_capture *capture,
+static bool check_fit(file_set *set, const hl_input *input, const hl_capture *capture,
                       hl_error *err)
 {
     model own = model_of(capture);
-    bool unusual = is_unusual(merge, input, capture);
+    bool unusual = is_unusual(set, input, capture);
     if (unusual && has_no_calls(capture))
         return hl_fail(err, HL_ERR_INPUT, "it is text with no stacks, among %s files",
-                       merge->usual_format->name);
-    if (merge->model == NO_MODEL)
-        merge->model = unusual ? usual_model(merge, own) : own;
-    if (own == merge->model)
+                       set->usual_format->name);
+    if (set->model == NO_MODEL)
+        set->model = unusual ? usual_model(set, own) : own;
+    if (own == set->model)
         return true;
-    bool of_results = own == RESULTS || merge->model == RESULTS;
+    bool of_results = own == RESULTS || set->model == RESULTS;
     if (input->gathered)
         return hl_fail(err, HL_ERR_INPUT, "it holds %s, and the others %s%s", model_names[own],
-                       model_names[merge->model], of_results ? "" : "; --kind chooses");
+                       model_names[set->model], of_results ? "" : "; --kind chooses");
     return hl_fail(err, HL_ERR_INPUT, "%s; give them to separate commands",
                    of_results ? "benchmark results cannot be merged with a profile or a trace"
                               : "a profile and a trace cannot be merged");
 }
 
-static void pass_notices(merger *merge, const reading *file)
+static void pass_notices(file_set *set, const reading *file)
 {
     bool noted = false;
     for (size_t at = 0; at < file->notices.len; at += 2 + strlen(file->notices.ptr + at + 1)) {
         hl_notice_kind kind = (hl_notice_kind)file->notices.ptr[at];
         noted |= kind != HL_NOTICE_DAMAGE;
-        if (kind == HL_NOTICE_DAMAGE || merge->noted_files < FILES_WITH_NOTES)
-            hl_notify(merge->request->observer, kind, "%s", file->notices.ptr + at + 1);
+        if (kind == HL_NOTICE_DAMAGE || set->noted_files < FILES_WITH_NOTES)
+            hl_notify(set->request->observer, kind, "%s", file->notices.ptr + at + 1);
     }
-    merge->noted_files += noted;
+    set->noted_files += noted;
 }
 
 static void count_files(hl_capture *capture)
@@ -212,115 +211,99 @@ static void count_files(hl_capture *capture)
         profile->metrics.at[i].files = capture->files;
 }
 
-static bool merge_one(merger *merge, size_t index, reading *file)
+static bool hand_over(file_set *set, size_t index, reading *file)
 {
-    const hl_input *input = &merge->inputs[index];
-    const hl_read_request *request = merge->request;
+    const hl_input *input = &set->inputs[index];
+    const hl_read_request *request = set->request;
     const char *name = hl_source_name_of(input->path);
-    bool usable = file->ok && check_fit(merge, input, &file->capture, &file->err);
-    if (!usable && input->gathered && merge->count > 1 && file->err.kind != HL_ERR_USAGE) {
+    bool usable = file->ok && check_fit(set, input, &file->capture, &file->err);
+    if (!usable && input->gathered && set->count > 1 && file->err.kind != HL_ERR_USAGE) {
         hl_notify(request->observer, HL_NOTICE_DAMAGE, "left out %s: %s", name, file->err.message);
         return true;
     }
-    pass_notices(merge, file);
-    if (usable && file->capture.profile && merge->count > 1)
+    pass_notices(set, file);
+    if (usable && file->capture.profile && set->count > 1)
         count_files(&file->capture);
-    if (usable &&
-        (!request->reduce || request->reduce(request->reducer, &file->capture, name, &file->err)) &&
-        hl_capture_merge(merge->out, &file->capture, &file->err))
+    set->taken_files += file->capture.files;
+    if (usable && set->taker->take(set->taker->context, input, &file->capture, &file->err))
         return true;
-    *merge->err = file->err;
-    return hl_fail_within(merge->err, "%s", name);
+    *set->err = file->err;
+    return hl_fail_within(set->err, "%s", name);
 }
 
-static bool merge_group(void *context, size_t number, void *item)
+static bool hand_over_group(void *context, size_t number, void *item)
 {
-    merger *merge = context;
+    file_set *set = context;
     group *files = item;
-    size_t first = group_start(merge, number);
+    size_t first = group_start(set, number);
     for (size_t i = 0; i < files->readings.len; i++)
-        if (!merge_one(merge, first + i, &files->readings.at[i]))
+        if (!hand_over(set, first + i, &files->readings.at[i]))
             return false;
-    for (size_t i = first; i < group_start(merge, number + 1); i++)
-        merge->bytes_done += merge->inputs[i].size;
-    if (merge->side_by_side)
-        hl_progress(merge->request->observer, hl_source_name_of(merge->inputs[first].path),
-                    merge->bytes_done, merge->bytes);
+    for (size_t i = first; i < group_start(set, number + 1); i++)
+        set->bytes_done += set->inputs[i].size;
+    if (set->side_by_side)
+        hl_progress(set->request->observer, hl_source_name_of(set->inputs[first].path),
+                    set->bytes_done, set->bytes);
     return true;
 }
 
-static size_t choose_group_size(const merger *merge)
+static size_t choose_group_size(const file_set *set)
 {
-    size_t size = HL_MIN((merge->end - merge->first) / FEWEST_GROUPS, MOST_JOINED);
-    if (size < 2 || !merge->request->forgets_files)
+    size_t size = HL_MIN((set->end - set->first) / FEWEST_GROUPS, MOST_JOINED);
+    if (size < 2 || !(set->request->command.forgets & HL_FORGET_FILES))
         return 1;
-    const hl_format *format = merge->usual_format;
+    const hl_format *format = set->usual_format;
     if (!format)
-        format = hl_format_of(merge->inputs[merge->first].path, merge->request);
+        format = hl_format_of(set->inputs[set->first].path, set->request);
     return format && format->joins ? size : 1;
 }
 
 /* Takes the small files from `first` on, or else that one alone. */
-static bool merge_stretch(merger *merge, size_t *first)
+static bool read_stretch(file_set *set, size_t *first)
 {
-    static const hl_item_steps steps = {sizeof(group), read_group, merge_group, release};
+    static const hl_item_steps steps = {sizeof(group), read_group, hand_over_group, release};
     size_t end = *first;
-    merge->bytes = merge->bytes_done = 0;
-    while (end < merge->count && merge->inputs[end].size <= SMALL_FILE)
-        merge->bytes += merge->inputs[end++].size;
+    set->bytes = set->bytes_done = 0;
+    while (end < set->count && set->inputs[end].size <= SMALL_FILE)
+        set->bytes += set->inputs[end++].size;
     end = HL_MAX(end, *first + 1);
-    size_t threads = HL_MAX(merge->request->tuning.threads, 1);
-    size_t at_once = merge->request->handler ? 1 : HL_MIN(threads, end - *first);
-    merge->threads_each = threads / at_once;
-    merge->side_by_side = end - *first > 1;
-    merge->first = *first;
-    merge->end = *first = end;
-    merge->group_size = choose_group_size(merge);
-    size_t groups = (end - merge->first + merge->group_size - 1) / merge->group_size;
-    return hl_run_in_order(&steps, merge, 0, groups, at_once);
+    size_t threads = HL_MAX(set->request->tuning.threads, 1);
+    size_t at_once = set->request->handler ? 1 : HL_MIN(threads, end - *first);
+    set->threads_each = threads / at_once;
+    set->side_by_side = end - *first > 1;
+    set->first = *first;
+    set->end = *first = end;
+    set->group_size = choose_group_size(set);
+    size_t groups = (end - set->first + set->group_size - 1) / set->group_size;
+    return hl_run_in_order(&steps, set, 0, groups, at_once);
 }
 
-static bool sum_up(const merger *merge)
+static bool sum_up(const file_set *set)
 {
-    const hl_observer *observer = merge->request->observer;
-    size_t left_out = merge->count - merge->out->files;
-    if (merge->noted_files > FILES_WITH_NOTES)
+    const hl_observer *observer = set->request->observer;
+    size_t left_out = set->count - set->taken_files;
+    if (set->noted_files > FILES_WITH_NOTES)
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "files with further notes, which reading one alone shows: %zu",
-                  merge->noted_files - FILES_WITH_NOTES);
-    if (left_out == merge->count)
-        return hl_fail(merge->err, HL_ERR_INPUT,
-                       "none of the %zu files can be used; the warnings say why", merge->count);
+                  set->noted_files - FILES_WITH_NOTES);
+    if (left_out == set->count)
+        return hl_fail(set->err, HL_ERR_INPUT,
+                       "none of the %zu files can be used; the warnings say why", set->count);
     hl_doubt_keeper keeper;
-    hl_doubt_keeper_init(&keeper, &merge->out->doubts, NULL, observer);
+    hl_doubt_keeper_init(&keeper, set->taker->doubts, NULL, observer);
     if (left_out)
         hl_notify(&keeper.observer, HL_NOTICE_DAMAGE, "the results cover %zu of the %zu files",
-                  merge->out->files, merge->count);
+                  set->taken_files, set->count);
     return true;
 }
 
-bool hl_read_inputs(const hl_input *inputs, size_t count, const hl_read_request *request,
-                    hl_capture *out, hl_error *err)
+bool hl_read_many_files(const hl_input *inputs, size_t count, const hl_read_request *request,
+                        const hl_capture_taker *taker, hl_error *err)
 {
-    *out = (hl_capture){0};
-    merger merge = {inputs, count, request, .out = out, .err = err};
-    probe(&merge);
-    bool ok = true;
-    for (size_t next = 0; ok && next < count;)
-        ok = merge_stretch(&merge, &next);
-    ok = ok && sum_up(&merge);
-    if (!ok)
-        hl_capture_free(out);
-    return ok;
-}
-
-bool hl_read_files(const char *const *paths, size_t count, const hl_read_request *request,
-                   hl_capture *out, hl_error *err)
-{
-    hl_input *inputs = HL_NEW(hl_input, count);
-    for (size_t i = 0; i < count; i++)
-        inputs[i] = hl_input_named(paths[i]);
-    bool ok = hl_read_inputs(inputs, count, request, out, err);
-    free(inputs);
-    return ok;
+    file_set set = {inputs, count, request, .taker = taker, .err = err};
+    probe(&set);
+    for (size_t next = 0; next < count;)
+        if (!read_stretch(&set, &next))
+            return false;
+    return sum_up(&set);
 }

@@ -7,6 +7,7 @@ sources += files(
   'export/runs.c',
   'export/trace.c',
   'inputs.c',
+  'load.c',
   'many_files.c',
   'other_formats.c',
   'read.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#include "io/files.h"
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/other_formats.h"
@@ -52,6 +53,23 @@ static const hl_format *format_named(const char *name)
     return NULL;
 }
 
+const hl_format *hl_format_of_folder(const char *path)
+{
+    for (size_t i = 0; i < HL_COUNT(formats); i++)
+        if (formats[i]->detect_folder && hl_is_folder(path) && formats[i]->detect_folder(path))
+            return formats[i];
+    return NULL;
+}
+
+/* The format that text of no other format is searched for, or null. The records of these two lie
+ * among a program's other output, so the head of a file need not show any. */
+static const hl_format *logged_format(const hl_needs *needs)
+{
+    if (!needs->searches_logs)
+        return NULL;
+    return needs->models & HL_KIND_RUNS ? &hl_format_launches : &hl_format_gpu_log;
+}
+
 static bool refuse_unknown(hl_str head, hl_error *err)
 {
     const char *cure = hl_is_word_list(head)
@@ -99,7 +117,8 @@ static const hl_format *known_format_of(hl_str head, bool is_whole_file, const c
         return &hl_format_folded;
     hl_str whole_lines = whole_lines_of(head, is_whole_file);
     for (size_t i = 0; i < HL_COUNT(formats); i++)
-        if (formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
+        if (formats[i]->detect &&
+            formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
             return formats[i];
     return NULL;
 }
@@ -113,8 +132,7 @@ static identity identify(hl_str head, bool is_whole_file, const char *path)
 
 /* A log can start with what looks like folded stacks, so they are sure only with a ';' in a file
  * that has been seen whole. */
-static bool may_fall_back(const hl_format *found, hl_str head, bool is_whole_file,
-                          bool is_last_look)
+static bool may_be_log(const hl_format *found, hl_str head, bool is_whole_file, bool is_last_look)
 {
     if (found)
         return found == &hl_format_folded && !(is_whole_file && hl_str_contains(head, HL_S(";")));
@@ -126,6 +144,7 @@ static bool may_fall_back(const hl_format *found, hl_str head, bool is_whole_fil
 static bool detect(hl_source *source, const char *path, const hl_read_request *request,
                    const hl_format **format, identity *seen, hl_str *head, hl_error *err)
 {
+    const hl_format *logged = logged_format(&request->command);
     for (size_t want = HL_HEAD_SIZE;; want *= 8) {
         if (!hl_source_peek(source, want, head, err))
             return false;
@@ -134,15 +153,15 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
         if (request->format) {
             *format = format_named(request->format);
             seen->other = seen->other && (all || !seen->other->may_go_on) ? seen->other : NULL;
-            return *format ||
-                   hl_fail(err, HL_ERR_USAGE, "there is no format called '%s'", request->format);
+            return (*format && (*format)->read) ||
+                   hl_fail(err, HL_ERR_USAGE, "there is no format of files called '%s'",
+                           request->format);
         }
         bool is_last_look = all || is_binary(*head) || want >= HL_RECORD_LIMIT;
         if (seen->other && (is_last_look || !seen->other->may_go_on))
             return hl_other_format_refuse(seen->other, err);
-        bool falls_back =
-            request->fallback && may_fall_back(seen->format, *head, all, is_last_look);
-        *format = falls_back ? format_named(request->fallback) : seen->format;
+        *format =
+            logged && may_be_log(seen->format, *head, all, is_last_look) ? logged : seen->format;
         if (*format)
             return true;
         if (want >= HL_RECORD_LIMIT && !all && !hl_cut_at_line(NULL, *head))
@@ -174,15 +193,41 @@ static bool check_damage(const hl_capture *capture, const hl_format *format, ide
                    unparsed, unparsed + capture->usable, format->name, format->name);
 }
 
+unsigned hl_models_to_read(const hl_read_request *request, unsigned has)
+{
+    if (request->kind != HL_KIND_ANY)
+        return has & request->kind;
+    if (has & request->command.preferred & HL_KIND_STACKS)
+        return has & request->command.preferred;
+    return has & HL_KIND_PROFILE ? HL_KIND_PROFILE : has;
+}
+
+/* Of a profile and a trace, keeps what the command gets. */
+static void choose_models(hl_capture *capture, const hl_read_request *request)
+{
+    if (!capture->profile || !capture->trace)
+        return;
+    unsigned chosen = hl_models_to_read(request, HL_KIND_STACKS);
+    if (!(chosen & HL_KIND_PROFILE)) {
+        hl_profile_free(capture->profile);
+        capture->profile = NULL;
+    }
+    if (!(chosen & HL_KIND_TRACE)) {
+        hl_trace_free(capture->trace);
+        capture->trace = NULL;
+    }
+}
+
 static bool check_kind(const hl_capture *capture, const hl_read_request *request, hl_error *err)
 {
     hl_kind wanted = request->kind;
-    if (hl_capture_is_runs(capture) && (wanted != HL_KIND_ANY || !request->takes_runs))
+    unsigned usable = wanted != HL_KIND_ANY ? wanted : request->command.models;
+    if (hl_capture_is_runs(capture) && usable != HL_KIND_ANY && !(usable & HL_KIND_RUNS))
         return hl_fail(err, HL_ERR_INPUT,
                        "it holds benchmark results, which have no stacks or timeline; `hotlap "
                        "show`, `hotlap diff` and `hotlap sql` read them, and `hotlap convert` "
                        "writes them as SQLite");
-    if (wanted == HL_KIND_TRACE && capture->profile)
+    if (wanted == HL_KIND_TRACE && !capture->trace)
         return hl_fail(err, HL_ERR_INPUT,
                        "it is a profile, with no timeline; `hotlap top` and `hotlap flame` read "
                        "it, and `hotlap convert` writes it as pprof, speedscope or folded");
@@ -194,8 +239,10 @@ static bool check_kind(const hl_capture *capture, const hl_read_request *request
 
 const hl_format *hl_format_of(const char *path, const hl_read_request *request)
 {
+    const hl_format *format = hl_format_of_folder(path);
+    if (format)
+        return format;
     hl_source *source = NULL;
-    const hl_format *format = NULL;
     identity seen;
     hl_str head;
     hl_error unknown;
@@ -211,12 +258,18 @@ const hl_format *hl_format_of_text(hl_str text, const char *path)
     return known_format_of(head, head.len == text.len, path);
 }
 
+static bool can_join(const hl_capture *capture, const hl_format *format, hl_error *err)
+{
+    return !capture->format || (format->joins && capture->format == format->name) ||
+           hl_fail(err, HL_ERR_INPUT, "it cannot join files of the format %s", capture->format);
+}
+
 static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
                        const hl_read_request *request, hl_capture *out, hl_error *err)
 {
     static pthread_mutex_t alone = PTHREAD_MUTEX_INITIALIZER;
-    if (out->format && (!format->joins || out->format != format->name))
-        return hl_fail(err, HL_ERR_INPUT, "it cannot join files of the format %s", out->format);
+    if (!can_join(out, format, err))
+        return false;
     if (!format->one_at_a_time)
         return format->read(source, head, request, out, err);
     pthread_mutex_lock(&alone);
@@ -225,38 +278,48 @@ static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
     return ok;
 }
 
+/* What follows every reader. */
+static bool settle(hl_capture *capture, const hl_format *format, const char *name,
+                   const hl_read_request *request, hl_error *err)
+{
+    choose_models(capture, request);
+    if (!check_kind(capture, request, err))
+        return false;
+    if (capture->trace)
+        hl_settle_trace(capture, name, request);
+    capture->format = format->name;
+    capture->files++;
+    if (request->handler && format != &hl_format_mmtk)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: it is no MMTk log, so the handler was not run", name);
+    return true;
+}
+
 static bool read_source(hl_source *source, const char *path, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
     if (request->growing)
         hl_source_expect_more(source);
+    const char *name = hl_source_name(source);
     const hl_format *format = NULL;
     identity seen = {0};
     hl_str head;
     bool ok = detect(source, path, request, &format, &seen, &head, err) &&
               run_reader(format, source, head, request, out, err) &&
-              check_damage(out, format, seen, request, err) && check_kind(out, request, err);
+              check_damage(out, format, seen, request, err) &&
+              settle(out, format, name, request, err);
     if (!ok && seen.is_not_text && err->kind == HL_ERR_INPUT && !out->usable &&
         !(format && format->ignores_lines))
         hl_error_set(err, HL_ERR_INPUT, "it is in no format that hotlap knows: " HL_NOT_TEXT);
     if (ok && seen.other)
         hl_notify(request->observer, HL_NOTICE_DOUBT,
-                  "%s: it was read as %s because of --from, but it seems to be %s",
-                  hl_source_name(source), format->name, seen.other->what);
-    if (ok && out->trace)
-        hl_settle_trace(out, hl_source_name(source), request);
+                  "%s: it was read as %s because of --from, but it seems to be %s", name,
+                  format->name, seen.other->what);
     const char *damage = hl_source_damage(source);
-    if (ok) {
-        out->format = format->name;
-        out->files++;
-        out->damaged += damage != NULL;
-    }
-    if (ok && request->handler && format != &hl_format_mmtk)
-        hl_notify(request->observer, HL_NOTICE_CHOICE,
-                  "%s: it is no MMTk log, so the handler was not run", hl_source_name(source));
+    out->damaged += damage != NULL;
     if (damage && ok)
         hl_notify(request->observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before",
-                  hl_source_name(source), damage);
+                  name, damage);
     else if (damage)
         hl_error_prefix(err, "%s", damage);
     return ok;
@@ -264,14 +327,32 @@ static bool read_source(hl_source *source, const char *path, const hl_read_reque
 
 bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *out, hl_error *err)
 {
+    hl_doubt_keeper keeper;
+    hl_doubt_keeper_init(&keeper, &out->doubts, hl_source_name_of(path), request->observer);
+    hl_read_request keeping = *request;
+    keeping.observer = &keeper.observer;
+    const hl_format *format = hl_format_of_folder(path);
+    if (format)
+        return can_join(out, format, err) && format->read_folder(path, &keeping, out, err) &&
+               check_damage(out, format, (identity){format}, &keeping, err) &&
+               settle(out, format, path, &keeping, err);
     hl_source *source;
     if (!hl_source_open(path, &source, err))
         return false;
-    hl_doubt_keeper keeper;
-    hl_doubt_keeper_init(&keeper, &out->doubts, hl_source_name(source), request->observer);
-    hl_read_request keeping = *request;
-    keeping.observer = &keeper.observer;
     bool ok = read_source(source, path, &keeping, out, err);
     hl_source_close(source);
     return ok;
+}
+
+/* Moves a bound of the range onto the trace's clock, unless it is open or beyond any trace. */
+static int64_t on_clock(const hl_trace *trace, int64_t bound)
+{
+    return bound == INT64_MIN || bound > 2 * HL_TIME_LIMIT ? bound : trace->origin + bound;
+}
+
+hl_window hl_time_range_window(const hl_time_range *range, const hl_trace *trace)
+{
+    if (!range->given || !trace)
+        return HL_ALL_TIME;
+    return (hl_window){on_clock(trace, range->from_ns), on_clock(trace, range->to_ns)};
 }

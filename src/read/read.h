@@ -1,11 +1,10 @@
-/* read.h: from files of any known format to one capture. */
+/* read.h: what a reader is asked for: the command's needs, and the user's flags. */
 #ifndef HL_READ_H
 #define HL_READ_H
 
 #include "io/blocks.h"
 #include "model/capture.h"
 #include "model/profile/stack_stream.h"
-#include "read/inputs.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */
 typedef struct {
@@ -18,8 +17,17 @@ static inline bool hl_time_range_holds(const hl_time_range *range, int64_t ns)
     return !range->given || (ns >= range->from_ns && ns < range->to_ns);
 }
 
-/* Which model to take from a file that has several. */
-typedef enum { HL_KIND_ANY, HL_KIND_PROFILE, HL_KIND_TRACE } hl_kind;
+/* The part of a trace's own clock that the range stands for. */
+hl_window hl_time_range_window(const hl_time_range *range, const hl_trace *trace);
+
+/* The models. They are bits, so that they can form a set. */
+typedef enum {
+    HL_KIND_ANY = 0,
+    HL_KIND_PROFILE = 1 << 0,
+    HL_KIND_TRACE = 1 << 1,
+    HL_KIND_RUNS = 1 << 2,
+    HL_KIND_STACKS = HL_KIND_PROFILE | HL_KIND_TRACE, /* Those that have call stacks. */
+} hl_kind;
 
 /* The parts of a trace besides its spans. A reader may keep more than it is asked for. */
 enum {
@@ -45,19 +53,31 @@ enum {
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */
 typedef enum { HL_INLINE_AS_PERF, HL_INLINE_ALWAYS, HL_INLINE_NEVER } hl_inlining;
 
-/* What the command needs, so that readers can skip the rest. */
+/* What a command needs of its files. All zero takes any model, with no optional part, and forgets
+ * nothing. */
 typedef struct {
-    const char *format; /* Null to detect it. */
-    /* For a file that is of no format, or only looks like folded stacks: a format whose first
-     * record can lie anywhere, or null. */
-    const char *fallback;
-    bool growing; /* The file is still being written, so its last record may be a fragment. */
-    hl_kind kind;
-    hl_kind preferred; /* With HL_KIND_ANY, what the command would rather have; by default the
-                          profile. */
-    bool takes_runs;   /* Otherwise a file of benchmark results is refused. */
+    unsigned models; /* The HL_KIND_ bits that it can use. */
+    /* Which of those it takes from a file that has several, unless the user has chosen. By default
+     * that is the profile. With HL_KIND_RUNS, --metric is about the runs that come with a trace. */
+    unsigned preferred;
+    unsigned parts;    /* HL_NEED_ bits. */
+    unsigned forgets;  /* HL_FORGET_ bits. */
+    bool source_lines; /* Look them up, where a format holds addresses. */
+    bool inlined;      /* Give inlined functions their own frames, unless the user has chosen. */
     bool converts;     /* The result stands in for the file, so say what else the file holds. */
-    unsigned needs;
+    /* Text of no known format is a program's log, whose first record can lie anywhere. Search it
+     * for records that give one of `models`. */
+    bool searches_logs;
+    bool aligns_ranks; /* Put the ranks of a distributed job on one clock. */
+} hl_needs;
+
+typedef struct {
+    /* What the user chose. */
+    const char *format; /* Null to detect it. */
+    hl_kind kind;       /* The model to take from a file that has several. */
+    const char *metric; /* Only checked against the model. */
+    bool with_async;    /* Count async spans, when a trace is turned into stacks. */
+    bool growing;       /* The file is still being written, so its last record may be a fragment. */
     hl_time_range
         time;       /* Applied to profiles. A trace is read whole, since its start is not known. */
     bool addresses; /* Keep frames without a symbol apart, by putting the address in the name. */
@@ -73,27 +93,16 @@ typedef struct {
     hl_tuning tuning;
     const hl_observer *observer;
 
-    /* If set, it is shown each file's capture before that is merged, one at a time and in order,
-     * and may change or drop the models. It must treat all files alike. */
-    bool (*reduce)(void *reducer, hl_capture *one, const char *name, hl_error *err);
-    void *reducer;
-    /* Nothing needs to know which file a sample is from, so `reduce` may be shown several at once.
-     */
-    bool forgets_files;
-    bool keeps_files_apart;  /* `reduce` takes each capture, so read each as if it were alone. */
-    hl_stack_stream *stream; /* Or null. It is offered the samples only of a single file. */
-
-    size_t file_index, file_count; /* For readers; the functions below set them. */
+    /* The loader sets the rest. */
+    hl_needs command;
+    unsigned needs;                /* The HL_NEED_ bits of the parts to keep. */
+    hl_stack_stream *stacks;       /* Null, or what a reader may hand its samples to. */
+    size_t file_index, file_count; /* Among the files that will be merged. */
 } hl_read_request;
 
-/* Reads and merges the files. Damage that leaves something usable is told to the observer. */
-bool hl_read_files(const char *const *paths, size_t count, const hl_read_request *request,
-                   hl_capture *out, hl_error *err);
-
-/* The same, except that gathered files which cannot be used, or hold another model than most, are
- * named to the observer and left out. */
-bool hl_read_inputs(const hl_input *inputs, size_t count, const hl_read_request *request,
-                    hl_capture *out, hl_error *err);
+/* Which of the models that a file `has`, as HL_KIND_ bits, the command gets. A reader may fill them
+ * all, or ask this to save itself the work. 0 means that the user chose one that the file lacks. */
+unsigned hl_models_to_read(const hl_read_request *request, unsigned has);
 
 /* The name of format `index`, or null past the last. */
 const char *hl_format_name(size_t index);

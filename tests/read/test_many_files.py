@@ -165,3 +165,55 @@ def test_memory_does_not_follow_the_number_of_files(fleet, tmp_path):
         return int(done.stderr.split()[-1])
 
     assert peak_kb(100) < peak_kb(10) + 4096
+
+
+def write_steps(path, durations, first_us=0):
+    """A trace of one thread, whose spans are each called "step" and hold one called "load"."""
+    spans, now = [], first_us
+    for length in durations:
+        spans += [
+            {"name": name, "ph": "X", "pid": 1, "tid": 1, "ts": now, "dur": dur}
+            for name, dur in (("step", length), ("load", 1))
+        ]
+        now += length + 1
+    path.write_text(json.dumps(spans))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("files", "each", "error"), [(9, 3000, 0), (3, 25000, 0), (25, 3000, 0.002)]
+)
+def test_percentiles_of_many_traces(tmp_path, files, each, error):
+    """They are rounded only when both the spans and their different durations are very many."""
+    durations = random.Random(1).sample(range(1000, 10**6), files * each)
+    for number in range(files):
+        write_steps(tmp_path / f"{number}.json", durations[number::files])
+    done = run("top", tmp_path, "--json")
+    row = json.loads(done.stdout)["rows"][0]
+    ordered = sorted(durations)
+    assert (row["name"], row["total"], row["max"]) == ("step", sum(durations), ordered[-1])
+    assert row["p50"] == pytest.approx(ordered[len(ordered) // 2 - 1], rel=error, abs=0)
+    assert row["p99"] == pytest.approx(ordered[len(ordered) * 99 // 100 - 1], rel=error, abs=0)
+    assert ("within 0.2%" in done.stderr) == bool(error)
+
+
+@pytest.mark.parametrize("files", [2, 12])
+@pytest.mark.parametrize("piped", [False, True])
+def test_time_counts_from_the_earliest_trace(tmp_path, files, piped):
+    """That one comes last, and may be a pipe, which can be read only once."""
+    paths = [write_steps(tmp_path / f"{n}.json", [50 + n], 100 * n) for n in reversed(range(files))]
+    words = [*paths[:-1], "-" if piped else paths[-1], "--time", "100us..200us"]
+    stdin = paths[-1].read_text()
+    assert run("fold", *words, stdin=stdin).stdout == "step 50\nstep;load 1\n"
+    assert run_json("top", *words, stdin=stdin)["total"] == 51
+    heaviest = run_json("top", *words, "--by", "input", stdin=stdin)["rows"][0]
+    assert (heaviest["name"], heaviest["total"]) == (str(tmp_path / "1.json"), 51)
+
+
+@pytest.mark.parametrize("files", [1, 12])
+def test_spans_are_picked_from_each_trace(tmp_path, files):
+    for number in range(files):
+        write_steps(tmp_path / f"{number}.json", [10, 30])
+    done = run("convert", tmp_path, "--to", "folded", "--min-duration", "20us")
+    assert done.stdout == f"step {30 * files}\n"
+    assert "thread ids" in done.stderr

@@ -132,6 +132,18 @@ def test_a_report_with_both(tmp_path, flags, kind):
     assert run_json("show", path, *flags)["kind"] == kind
 
 
+def test_the_page_has_both_from_one_reading(tmp_path):
+    """A pipe can be read only once."""
+    script = (
+        "DROP TABLE IF EXISTS OSRT_API; CREATE TABLE OSRT_API (start, end);"
+        "INSERT INTO OSRT_API VALUES (1, 2)"
+    )
+    path = edited(tmp_path, script, EXAMPLES / "nsight-samples.sqlite")
+    run("report", "-", "-o", tmp_path / "both.html", stdin=path.read_bytes())
+    page = (tmp_path / "both.html").read_text()
+    assert all(f'id="block-{block}"' in page for block in ("profile", "timeline"))
+
+
 def test_a_report_with_no_timeline(tmp_path):
     path = edited(tmp_path, "DROP TABLE IF EXISTS OSRT_API", EXAMPLES / "nsight-samples.sqlite")
     assert "no timeline" in run("top", path, "--kind", "trace", status=1).stderr

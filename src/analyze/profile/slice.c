@@ -107,18 +107,19 @@ static bool copy_rows(const slicer *slice, hl_error *err)
     return true;
 }
 
-bool hl_profile_slice(hl_profile **profile, const hl_view_options *options,
-                      const hl_observer *observer, hl_error *err)
+bool hl_profile_slice(const hl_profile *profile, const hl_view_options *options,
+                      const hl_observer *observer, hl_profile **out, hl_error *err)
 {
+    *out = NULL;
     if (!options->metric && !options->focus && !options->ignore && !options->hide &&
         !options->thread && !options->collapse_recursion && !respells(options))
         return true;
-    slicer slice = {*profile, hl_profile_new(), options};
+    slicer slice = {profile, hl_profile_new(), options};
     uint32_t metric = HL_NONE;
     bool ok =
-        hl_view_check_options(*profile, options, err) &&
-        (!options->metric || hl_select_metric(*profile, options->metric, observer, &metric, err)) &&
-        hl_view_frames_init(&slice.frames, *profile, options, NULL, observer, err);
+        hl_view_check_options(profile, options, err) &&
+        (!options->metric || hl_select_metric(profile, options->metric, observer, &metric, err)) &&
+        hl_view_frames_init(&slice.frames, profile, options, NULL, observer, err);
     if (ok) {
         copy_stacks(&slice);
         copy_labels(&slice);
@@ -132,7 +133,6 @@ bool hl_profile_slice(hl_profile **profile, const hl_view_options *options,
     free(slice.stacks);
     free(slice.labels);
     free(slice.metrics);
-    hl_profile_free(*profile);
-    *profile = slice.into;
+    *out = slice.into;
     return ok;
 }

@@ -5,9 +5,10 @@
 
 #include "analyze/profile/view.h"
 
-/* Replaces the profile with the part that the filters keep: every metric unless one is named, and
- * the names as they were read unless a style is given. With no such option it is left alone. */
-bool hl_profile_slice(hl_profile **profile, const hl_view_options *options,
-                      const hl_observer *observer, hl_error *err);
+/* Makes a profile of the part that the filters keep: every metric unless one is named, and the
+ * names as they were read unless a style is given. With no such option `out` is null, since that
+ * part is the whole. Release `out` whatever happens. */
+bool hl_profile_slice(const hl_profile *profile, const hl_view_options *options,
+                      const hl_observer *observer, hl_profile **out, hl_error *err);
 
 #endif

@@ -92,7 +92,7 @@ static const int64_t *self_times_of(hl_sql_model *model, size_t index)
     return model->self_times[index];
 }
 
-static bool init_trace(hl_sql_model *model, hl_trace *trace, hl_slice_options options,
+static bool init_trace(hl_sql_model *model, const hl_trace *trace, hl_slice_options options,
                        const hl_observer *observer, hl_error *err)
 {
     model->tracks = HL_NEW(hl_sql_track, trace->tracks.len);
@@ -102,9 +102,10 @@ static bool init_trace(hl_sql_model *model, hl_trace *trace, hl_slice_options op
         for (size_t i = 0; i < trace->tracks.len; i++)
             self_times_of(model, i);
         options.companions = model->self_times;
+        model->trace = model->slice = hl_trace_copy(trace);
+        if (!hl_trace_slice(model->slice, &options, observer, err))
+            return false;
     }
-    if (!hl_trace_slice(trace, &options, observer, err))
-        return false;
     number_tracks(model);
     return true;
 }
@@ -183,8 +184,8 @@ static bool init_runs(hl_sql_model *model, const hl_runs *runs, const hl_view_op
     return ok;
 }
 
-bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
-                       const hl_observer *observer, hl_error *err)
+bool hl_sql_model_init(hl_sql_model *model, const hl_capture *capture,
+                       const hl_slice_options *options, const hl_observer *observer, hl_error *err)
 {
     const hl_view_options *view = options->scope.view;
     *model = (hl_sql_model){capture, .namer = {view->names, view->demangling}, .metric = HL_NONE};
@@ -216,6 +217,7 @@ void hl_sql_model_free(hl_sql_model *model)
     free(model->names);
     free(model->tracks);
     free((void *)model->self_times);
+    hl_trace_free(model->slice);
     free(model->order.at);
     free(model->wanted_runs);
     free(model->failed.at);

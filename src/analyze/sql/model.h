@@ -18,6 +18,7 @@ typedef struct {
     const hl_trace *trace; /* One of these three is set, or before reading none. */
     const hl_profile *profile;
     const hl_runs *runs;
+    hl_trace *slice; /* Owns `trace`, if the filters cut it down. */
 
     hl_namer namer;
     hl_arena arena;
@@ -37,10 +38,10 @@ typedef struct {
     bool *stack_is_used, *frame_is_used; /* By a wanted sample, at any depth. */
 } hl_sql_model;
 
-/* Borrows the capture, and applies the filters: a trace is sliced in place. Fails for the options
+/* Borrows the capture, and applies the filters. Fails for the options
  * that reshape stacks or names. Release `model` even then. */
-bool hl_sql_model_init(hl_sql_model *model, hl_capture *capture, const hl_slice_options *options,
-                       const hl_observer *observer, hl_error *err);
+bool hl_sql_model_init(hl_sql_model *model, const hl_capture *capture,
+                       const hl_slice_options *options, const hl_observer *observer, hl_error *err);
 void hl_sql_model_free(hl_sql_model *model);
 
 /* One of the capture's strings, spelt as --names asks. */

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "model/trace/build.h"
+#include "model/trace/stacks.h"
 
 typedef HL_VEC(hl_window) windows; /* In order, and apart. */
 
@@ -239,4 +240,23 @@ bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_o
     if (left == 0)
         hl_notify(observer, HL_NOTICE_CHOICE, "the filters leave no span");
     return hl_span_filter_end(&slice.filter, err) && hl_regex_check(options->name, err);
+}
+
+bool hl_add_stacks_of_slice(hl_profile *stacks, const hl_trace *trace,
+                            const hl_slice_options *options, hl_error *err)
+{
+    const hl_span_scope *scope = &options->scope;
+    hl_view_options names_only = {.names = scope->view->names,
+                                  .demangling = scope->view->demangling};
+    hl_slice_options by_name = *options;
+    by_name.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
+    hl_trace *slice = hl_trace_copy(trace);
+    bool ok = hl_trace_slice(slice, &by_name, NULL, err);
+    hl_profile *more = hl_trace_to_profile(slice, &scope->window, scope->with_async);
+    for (size_t i = 0; i < more->labels.len; i++)
+        more->labels.at[i].input = 0; /* So that memory does not follow the number of files. */
+    ok = ok && hl_profile_merge(stacks, more, 0, more->metrics.len, err);
+    hl_profile_free(more);
+    hl_trace_free(slice);
+    return ok;
 }

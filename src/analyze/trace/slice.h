@@ -1,4 +1,4 @@
-/* slice.h: cuts a trace down in place, so that a viewer can open it. */
+/* slice.h: cuts a trace down in place. An analysis does so to an hl_trace_copy. */
 #ifndef HL_TRACE_SLICE_H
 #define HL_TRACE_SLICE_H
 
@@ -20,5 +20,10 @@ bool hl_slice_cuts_anything(const hl_slice_options *options);
  */
 bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_observer *observer,
                     hl_error *err);
+
+/* Adds to `stacks` those of the spans that `name` and `min_duration_ns` keep. The scope's patterns
+ * are left for a view to apply, and its window cuts spans at its edges. */
+bool hl_add_stacks_of_slice(hl_profile *stacks, const hl_trace *trace,
+                            const hl_slice_options *options, hl_error *err);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "analyze/trace/duration_bins.h"
 #include "base/sort.h"
 #include "base/threads.h"
-#include "stats/quantile.h"
 
 typedef struct {
     hl_span_row row;
@@ -20,6 +20,7 @@ typedef struct {
     bool hidden;
 } open_span;
 
+/* One thread's walk over tracks, and what it has added up. */
 typedef struct {
     const hl_span_ranking_options *options;
     hl_span_filter filter;
@@ -29,16 +30,26 @@ typedef struct {
     HL_VEC(group_sums) sums;
     HL_VEC(open_span) open;
     HL_VEC(int64_t) self;
-} ranker;
+} walker;
 
-static inline group_sums *sums_of(ranker *rank, uint32_t group)
+struct hl_span_ranker {
+    hl_span_ranking_options options;
+    const hl_view_options *view; /* Null until a trace has been added. */
+    walker all;                  /* The walks so far, merged. */
+    unsigned matched;            /* As in hl_span_filter. */
+    hl_error failure;            /* Of a pattern, if its kind is set. */
+    uint64_t most_spans;         /* In any one trace. */
+    hl_duration_bins bins;       /* The durations that `all` no longer lists. */
+};
+
+static inline group_sums *sums_of(walker *rank, uint32_t group)
 {
     while (rank->sums.len <= group)
         HL_PUSH(rank->sums, (group_sums){.row.group = (uint32_t)rank->sums.len});
     return &rank->sums.at[group];
 }
 
-static inline void close_span(ranker *rank)
+static inline void close_span(walker *rank)
 {
     open_span closed = rank->open.at[--rank->open.len];
     if (rank->open.len)
@@ -47,7 +58,7 @@ static inline void close_span(ranker *rank)
         rank->sums.at[closed.group].row.total += closed.kept;
 }
 
-static inline void count_span(ranker *rank, group_sums *sums, const hl_span *span)
+static inline void count_span(walker *rank, group_sums *sums, const hl_span *span)
 {
     int64_t duration =
         hl_window_overlap(&rank->filter.scope.window, span->start, hl_span_end(span));
@@ -57,7 +68,7 @@ static inline void count_span(ranker *rank, group_sums *sums, const hl_span *spa
     HL_PUSH(sums->durations, duration);
 }
 
-static inline void open_next(ranker *rank, size_t track, uint32_t index, const hl_span *span,
+static inline void open_next(walker *rank, size_t track, uint32_t index, const hl_span *span,
                              uint8_t verdict)
 {
     while (rank->open.len && HL_LAST(rank->open).span != span->parent)
@@ -82,7 +93,7 @@ static inline void open_next(ranker *rank, size_t track, uint32_t index, const h
     HL_PUSH(rank->open, opened);
 }
 
-static void add_track(ranker *rank, size_t index)
+static void add_track(walker *rank, size_t index)
 {
     const hl_track *track = &rank->filter.trace->tracks.at[index];
     HL_RESERVE(rank->self, track->spans.len);
@@ -110,55 +121,51 @@ static hl_fixed weight_of(const hl_span_row *row, hl_span_order order)
     return weights[order];
 }
 
-int hl_span_rows_compare(const hl_span_groups *groups, hl_span_order order, const hl_span_row *a,
-                         const hl_span_row *b)
-{
-    hl_fixed first = weight_of(a, order);
-    hl_fixed second = weight_of(b, order);
-    if (first != second)
-        return HL_COMPARE(second, first);
-    return hl_str_compare(hl_span_group_name(groups, a->group),
-                          hl_span_group_name(groups, b->group));
-}
-
 static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 {
-    const ranker *rank = context;
-    return hl_span_rows_compare(&rank->groups, rank->options->order, &rank->sums.at[a].row,
-                                &rank->sums.at[b].row);
+    const walker *all = context;
+    hl_fixed first = weight_of(&all->sums.at[a].row, all->options->order);
+    hl_fixed second = weight_of(&all->sums.at[b].row, all->options->order);
+    if (first != second)
+        return HL_COMPARE(second, first);
+    return hl_str_compare(hl_span_group_name(&all->groups, a), hl_span_group_name(&all->groups, b));
 }
 
-static void choose_rows(ranker *rank, bool as_part, hl_span_ranking *out)
+static void choose_rows(hl_span_ranker *ranker, hl_span_ranking *out)
 {
+    walker *all = &ranker->all;
+    hl_spread *binned =
+        ranker->bins.all.len ? hl_duration_bins_finish(&ranker->bins, all->sums.len) : NULL;
     hl_ids order = {0};
-    for (uint32_t i = 0; i < rank->sums.len; i++)
-        if (rank->sums.at[i].row.count || rank->sums.at[i].row.total)
+    for (uint32_t i = 0; i < all->sums.len; i++)
+        if (all->sums.at[i].row.count || all->sums.at[i].row.total)
             HL_PUSH(order, i);
-    hl_sort_ids(order.at, order.len, heaviest_first, rank);
+    hl_sort_ids(order.at, order.len, heaviest_first, all);
     out->all_rows = order.len;
-    for (size_t i = 0; i < HL_MIN(order.len, rank->options->most_rows); i++) {
-        group_sums *sums = &rank->sums.at[order.at[i]];
-        for (size_t k = 0; as_part && k < sums->durations.len; k++)
-            HL_PUSH(out->durations, sums->durations.at[k]);
-        hl_spread spread = hl_spread_of(sums->durations.at, as_part ? 0 : sums->durations.len);
-        sums->row.p50 = spread.p50;
-        sums->row.p99 = spread.p99;
+    for (size_t i = 0; i < HL_MIN(order.len, ranker->options.most_rows); i++) {
+        group_sums *sums = &all->sums.at[order.at[i]];
+        hl_spread spread =
+            binned ? binned[order.at[i]] : hl_spread_of(sums->durations.at, sums->durations.len);
+        /* Rounding can lift a percentile above the longest span. */
+        sums->row.p50 = HL_MIN(spread.p50, sums->row.max);
+        sums->row.p99 = HL_MIN(spread.p99, sums->row.max);
         HL_PUSH(out->rows, sums->row);
     }
     free(order.at);
+    free(binned);
 }
 
-/* Each thread has a ranker of its own, and takes the next track when it is free. */
+/* Each thread has a walker of its own, and takes the next track when it is free. */
 typedef struct {
-    ranker *rankers;
-    atomic_size_t next_ranker, next_track;
+    walker *walkers;
+    atomic_size_t next_walker, next_track;
 } shared_work;
 
 static void rank_tracks(void *context)
 {
     shared_work *work = context;
-    ranker *slot = &work->rankers[work->next_ranker++];
-    ranker rank = *slot; /* Away from the cache lines of the others. */
+    walker *slot = &work->walkers[work->next_walker++];
+    walker rank = *slot; /* Away from the cache lines of the others. */
     for (size_t i; (i = work->next_track++) < rank.filter.trace->tracks.len;)
         if (hl_span_filter_track(&rank.filter, i))
             add_track(&rank, i);
@@ -167,7 +174,7 @@ static void rank_tracks(void *context)
     *slot = rank;
 }
 
-void hl_span_row_add(hl_span_row *into, const hl_span_row *more)
+static void add_row(hl_span_row *into, const hl_span_row *more)
 {
     into->self += more->self;
     into->self_squares += more->self_squares;
@@ -177,7 +184,8 @@ void hl_span_row_add(hl_span_row *into, const hl_span_row *more)
     into->max = HL_MAX(into->max, more->max);
 }
 
-static void merge(ranker *into, const ranker *from)
+/* Releases `from`. */
+static void merge(walker *into, walker *from)
 {
     into->total += from->total;
     into->spans += from->spans;
@@ -186,14 +194,17 @@ static void merge(ranker *into, const ranker *from)
         const group_sums *more = &from->sums.at[i];
         group_sums *sums = sums_of(
             into, hl_strings_intern(&into->groups.names, hl_span_group_name(&from->groups, i)));
-        hl_span_row_add(&sums->row, &more->row);
-        if (more->durations.len == 0)
-            continue;
-        HL_RESERVE(sums->durations, more->durations.len);
-        memcpy(sums->durations.at + sums->durations.len, more->durations.at,
-               more->durations.len * sizeof(int64_t));
-        sums->durations.len += more->durations.len;
+        add_row(&sums->row, &more->row);
+        if (more->durations.len) {
+            HL_RESERVE(sums->durations, more->durations.len);
+            memcpy(sums->durations.at + sums->durations.len, more->durations.at,
+                   more->durations.len * sizeof(int64_t));
+            sums->durations.len += more->durations.len;
+        }
+        free(more->durations.at);
     }
+    free(from->sums.at);
+    hl_span_groups_free(&from->groups);
 }
 
 /* Patterns serve one thread at a time. */
@@ -209,65 +220,96 @@ static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
     return HL_MAX(HL_MIN(scope->threads, useful), 1);
 }
 
-static bool rank_spans(const hl_trace *trace, const hl_span_scope *scope,
-                       const hl_span_ranking_options *options, bool as_part,
-                       const hl_observer *observer, hl_span_ranking *out, hl_error *err)
+/* Exact percentiles need every duration. The lists are kept while they take about as much memory as
+ * the largest trace did, and are then moved into bins, so that memory does not follow the number of
+ * traces. */
+static void bound_durations(hl_span_ranker *ranker)
 {
-    size_t threads = threads_for(trace, scope);
-    ranker *rankers = HL_NEW(ranker, threads);
-    for (size_t i = 0; i < threads; i++) {
-        rankers[i].options = options;
-        hl_span_groups_init(&rankers[i].groups, trace, &options->grouping);
-        hl_span_filter_init(&rankers[i].filter, trace, scope, observer);
+    enum { LISTED_PER_SPAN = 8, ALWAYS_LISTED = 1 << 16 };
+    if (!ranker->bins.all.len &&
+        ranker->all.spans <= HL_MAX(LISTED_PER_SPAN * ranker->most_spans, ALWAYS_LISTED))
+        return;
+    for (uint32_t i = 0; i < ranker->all.sums.len; i++) {
+        group_sums *sums = &ranker->all.sums.at[i];
+        hl_duration_bins_add(&ranker->bins, i, sums->durations.at, sums->durations.len);
+        free(sums->durations.at);
+        *sums = (group_sums){sums->row};
     }
-    hl_threads_run(threads, rank_tracks, &(shared_work){rankers});
-    for (size_t i = 1; i < threads; i++) {
-        merge(rankers, &rankers[i]);
-        hl_span_groups_free(&rankers[i].groups);
-    }
-    *out = (hl_span_ranking){rankers->groups, .total = rankers->total, .spans = rankers->spans,
-                             .matched = rankers->filter.matched};
-    choose_rows(rankers, as_part, out);
-    bool ok = true;
-    for (ranker *rank = rankers; rank < rankers + threads; rank++) {
-        for (size_t i = 0; i < rank->sums.len; i++)
-            free(rank->sums.at[i].durations.at);
-        free(rank->sums.at);
-        ok &= hl_span_filter_end(&rank->filter, err);
-    }
-    free(rankers);
-    return ok;
 }
 
-bool hl_span_ranking_check(const hl_span_ranking *ranking, hl_error *err)
+hl_span_ranker *hl_span_ranker_new(const hl_span_ranking_options *options)
 {
-    const hl_span_grouping *grouping = &ranking->groups.grouping;
-    if (grouping->key == HL_SPANS_BY_ARG && !ranking->groups.found_arg && ranking->spans)
+    hl_span_ranker *ranker = HL_NEW(hl_span_ranker, 1);
+    ranker->options = *options;
+    return ranker;
+}
+
+void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_span_scope *scope)
+{
+    size_t threads = threads_for(trace, scope);
+    walker *walkers = HL_NEW(walker, threads);
+    for (size_t i = 0; i < threads; i++) {
+        walkers[i].options = &ranker->options;
+        hl_span_groups_init(&walkers[i].groups, trace, &ranker->options.grouping);
+        hl_span_filter_init(&walkers[i].filter, trace, scope, NULL);
+    }
+    hl_threads_run(threads, rank_tracks, &(shared_work){walkers});
+    uint64_t spans_before = ranker->all.spans;
+    for (size_t i = 0; i < threads; i++) {
+        ranker->matched |= walkers[i].filter.matched;
+        hl_span_filter_end(&walkers[i].filter, &ranker->failure);
+        if (ranker->view)
+            merge(&ranker->all, &walkers[i]);
+        else
+            ranker->all = walkers[i];
+        ranker->view = scope->view;
+    }
+    free(walkers);
+    ranker->most_spans = HL_MAX(ranker->most_spans, ranker->all.spans - spans_before);
+    bound_durations(ranker);
+}
+
+bool hl_span_ranker_finish(hl_span_ranker *ranker, const hl_observer *observer,
+                           hl_span_ranking *out, hl_error *err)
+{
+    const walker *all = &ranker->all;
+    *out = (hl_span_ranking){all->groups, .total = all->total, .spans = all->spans,
+                             .rounded = ranker->bins.rounded};
+    choose_rows(ranker, out);
+    bool ok = ranker->failure.kind == HL_ERR_NONE;
+    if (!ok)
+        *err = ranker->failure;
+    else if (ranker->view)
+        hl_span_filter_report(ranker->view, ranker->matched, observer);
+    for (size_t i = 0; i < all->sums.len; i++)
+        free(all->sums.at[i].durations.at);
+    free(all->sums.at);
+    free(ranker);
+    if (out->rounded)
+        hl_notify(
+            observer, HL_NOTICE_CHOICE,
+            "with this many files and spans, p50 and p99 are right to within 0.2%%; the other "
+            "figures are exact");
+    const hl_span_grouping *grouping = &out->groups.grouping;
+    if (ok && grouping->key == HL_SPANS_BY_ARG && !out->groups.found_arg && out->spans)
         return hl_fail(err, HL_ERR_INPUT,
                        "no span has an argument '%.*s'; --by takes name, category, track, process, "
                        "or an argument's path such as client.port",
                        HL_STR_ARG(grouping->arg));
-    return true;
+    return ok;
 }
 
 bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
                    const hl_span_ranking_options *options, const hl_observer *observer,
                    hl_span_ranking *out, hl_error *err)
 {
-    return rank_spans(trace, scope, options, false, observer, out, err) &&
-           hl_span_ranking_check(out, err);
-}
-
-bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,
-                           const hl_span_grouping *grouping, hl_span_ranking *out, hl_error *err)
-{
-    hl_span_ranking_options options = {*grouping, HL_ORDER_SELF, SIZE_MAX};
-    return rank_spans(trace, scope, &options, true, NULL, out, err);
+    hl_span_ranker *ranker = hl_span_ranker_new(options);
+    hl_span_ranker_add(ranker, trace, scope);
+    return hl_span_ranker_finish(ranker, observer, out, err);
 }
 
 void hl_span_ranking_free(hl_span_ranking *ranking)
 {
     hl_span_groups_free(&ranking->groups);
     free(ranking->rows.at);
-    free(ranking->durations.at);
 }

@@ -30,10 +30,8 @@ typedef struct {
     HL_VEC(hl_span_row) rows; /* Heaviest first, ties by name. */
     size_t all_rows;          /* Before they were cut to `most_rows`. */
     hl_fixed total;           /* Of self time. */
-    uint64_t spans;   /* All finished ones, also the mirrors and wrappers that no row counts. */
-    bool rounded;     /* The percentiles are; see span_totals.h. */
-    unsigned matched; /* As in hl_span_filter. */
-    HL_VEC(int64_t) durations; /* Of a part alone: those of each row's spans, row after row. */
+    uint64_t spans; /* All finished ones, also the mirrors and wrappers that no row counts. */
+    bool rounded;   /* Whether p50 and p99 are only right to within 0.2%. */
 } hl_span_ranking;
 
 typedef struct {
@@ -43,22 +41,22 @@ typedef struct {
     bool with_scatter; /* Also add up the square of each span's self time. */
 } hl_span_ranking_options;
 
-/* Release `out` even if this fails. */
+/* Adds up traces one at a time, so that none has to be kept. The result equals that of the traces
+ * merged. */
+typedef struct hl_span_ranker hl_span_ranker;
+
+hl_span_ranker *hl_span_ranker_new(const hl_span_ranking_options *options);
+/* Every scope must have the same `view`, which must outlive the ranker. */
+void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_span_scope *scope);
+/* Frees the ranker, and tells the observer of filters that matched nothing. Fails if no span has
+ * the argument to group by. Release `out` even then. */
+bool hl_span_ranker_finish(hl_span_ranker *ranker, const hl_observer *observer,
+                           hl_span_ranking *out, hl_error *err);
+
+/* Ranks one trace. Release `out` even if this fails. */
 bool hl_rank_spans(const hl_trace *trace, const hl_span_scope *scope,
                    const hl_span_ranking_options *options, const hl_observer *observer,
                    hl_span_ranking *out, hl_error *err);
 void hl_span_ranking_free(hl_span_ranking *ranking);
-
-/* For joining the rankings of several traces. A part has all its rows, by self time, with their
- * durations and no percentiles. It is no fault if it lacks what the flags name. */
-bool hl_rank_spans_as_part(const hl_trace *trace, const hl_span_scope *scope,
-                           const hl_span_grouping *grouping, hl_span_ranking *out, hl_error *err);
-/* Fails if no span had the argument that they were grouped by. */
-bool hl_span_ranking_check(const hl_span_ranking *ranking, hl_error *err);
-/* All but the percentiles. */
-void hl_span_row_add(hl_span_row *into, const hl_span_row *more);
-/* Negative if `a` goes first. */
-int hl_span_rows_compare(const hl_span_groups *groups, hl_span_order order, const hl_span_row *a,
-                         const hl_span_row *b);
 
 #endif

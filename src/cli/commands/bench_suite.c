@@ -54,9 +54,9 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
     hl_capture capture = {0};
     hl_board board = {0};
     hl_document document = {0};
-    hl_read_request request = {hl_format_launches.name, .takes_runs = true,
-                               .needs = HL_NEED_FAILED_RUNS, .tuning = hl_tuning_default()};
-    bool ok = hl_read_file(path, &request, &capture, err);
+    static const hl_needs needs = {HL_KIND_RUNS, .parts = HL_NEED_FAILED_RUNS};
+    hl_read_request flags = {hl_format_launches.name, .tuning = hl_tuning_default()};
+    bool ok = hl_load_file(path, &needs, &flags, &capture, err);
     hl_board_input input = {"", &(hl_board_source){capture.runs, output}, 1, &job->view};
     ok = ok && hl_board_add(&board, &input, err) && hl_sink_open(NULL, &job->sink, err);
     if (ok) {

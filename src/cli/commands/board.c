@@ -7,7 +7,6 @@
 #include "measure/board_folder.h"
 #include "measure/history_file.h"
 #include "present/runs/board.h"
-#include "read/format.h"
 #include "write/html/html.h"
 
 typedef struct {
@@ -114,32 +113,33 @@ static bool check_outputs(board_run *self, const char *folder, hl_error *err)
 static bool read_source(board_run *self, const board_source *source, hl_runs **runs, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
-    hl_read_request request = job->request;
-    request.takes_runs = true;
-    request.fallback = source->gathered ? NULL : hl_format_launches.name;
-    request.needs = HL_NEED_ITERATIONS | (source->variant.len ? 0 : HL_NEED_FAILED_RUNS);
+    const hl_needs needs = {HL_KIND_RUNS, .preferred = HL_KIND_RUNS,
+                            .parts = HL_NEED_ITERATIONS |
+                                     (source->variant.len ? 0U : HL_NEED_FAILED_RUNS),
+                            .searches_logs = !source->gathered};
     hl_capture capture = {0};
     const char *file = hl_source_name_of(source->file);
-    bool ok = hl_read_file(source->file, &request, &capture, err);
-    *runs = ok ? capture.runs : NULL;
+    bool ok = hl_load_file(source->file, &needs, &job->request, &capture, err);
+    if (ok && !capture.runs)
+        hl_error_set(err, HL_ERR_INPUT, "%s: it holds no benchmark results%s", file,
+                     source->gathered  ? ""
+                     : capture.profile ? "; `hotlap diff` compares profiles"
+                                       : "; `hotlap diff` compares traces");
+    *runs = capture.runs;
     if (*runs) {
         capture.runs = NULL;
         hl_doubts_merge(&self->board.doubts, &capture.doubts);
     } else if (source->gathered) {
-        hl_notify(request.observer, HL_NOTICE_DAMAGE, "left out %s: %s", file,
-                  ok ? "it holds no benchmark results" : err->message);
+        hl_notify(job->request.observer, HL_NOTICE_DAMAGE, "left out %s", err->message);
         if (!ok)
             hl_doubts_add(&self->board.doubts,
                           (hl_doubt){HL_S(HL_DAMAGED_INPUT), NAN,
                                      HL_S("it cannot be read, and was left out"), HL_S(""),
                                      hl_str_of(file)});
-    } else if (ok) {
-        hl_error_set(err, HL_ERR_INPUT, "it holds no benchmark results; `hotlap diff` compares %s",
-                     capture.profile ? "profiles" : "traces");
     }
     hl_capture_free(&capture);
     hl_console_settle(job->console);
-    return *runs || source->gathered || hl_fail_within(err, "%s", file);
+    return *runs || source->gathered;
 }
 
 /* Reads all the sources of the architecture that source `first` is the first of. */

@@ -2,12 +2,10 @@
 
 #include "analyze/profile/slice.h"
 #include "analyze/sql/export.h"
-#include "analyze/trace/ranks/ranks.h"
 #include "analyze/trace/slice.h"
-#include "cli/commands/convert_losses.h"
+#include "cli/commands/losses.h"
 #include "cli/job.h"
 #include "io/output_file.h"
-#include "model/trace/stacks.h"
 #include "read/format.h"
 #include "write/formats/folded.h"
 #include "write/formats/perfetto/perfetto.h"
@@ -24,14 +22,13 @@ typedef struct {
     const char *name;
     int64_t min_duration_ns;
     hl_slice_options slice; /* Its scope is set once the files are read. */
-    bool sliced_each;       /* Traces were sliced one by one, and are now stacks. */
 } convert_arguments;
 
 struct output_format {
     const char *name;
     const char *endings; /* With blanks between. */
-    hl_kind kind;        /* The model that it can hold. */
-    unsigned needs, holds;
+    const hl_needs *needs;
+    unsigned holds;
     bool (*write)(hl_job *job, hl_error *err);
 };
 
@@ -63,20 +60,16 @@ static bool write_folded(hl_job *job, hl_error *err)
     return true;
 }
 
-/* Leaves in the capture the stacks that the flags ask for, with all that is known of each frame. */
-static bool slice_stacks(hl_job *job, hl_error *err)
-{
-    hl_capture *capture = &job->capture;
-    hl_span_scope scope = hl_job_scope(job);
-    if (!capture->profile)
-        capture->profile = hl_trace_to_profile(capture->trace, &scope.window, scope.with_async);
-    return hl_profile_slice(&capture->profile, &job->view, &job->console->observer, err);
-}
-
 static bool write_pprof(hl_job *job, hl_error *err)
 {
-    return slice_stacks(job, err) &&
-           hl_write_pprof(&job->capture, &job->console->observer, job->sink, err);
+    const hl_observer *observer = &job->console->observer;
+    hl_capture written = job->capture;
+    hl_profile *slice;
+    bool ok = hl_profile_slice(written.profile, &job->view, observer, &slice, err);
+    written.profile = slice ? slice : written.profile;
+    ok = ok && hl_write_pprof(&written, observer, job->sink, err);
+    hl_profile_free(slice);
+    return ok;
 }
 
 static bool write_speedscope(hl_job *job, hl_error *err)
@@ -112,18 +105,29 @@ static bool write_sqlite(hl_job *job, hl_error *err)
     return ok;
 }
 
+static const hl_needs for_trace_json = {
+    HL_KIND_TRACE, .parts = HL_NEED_ALL | HL_NEED_LANES | HL_NEED_UNREAD, .source_lines = true,
+    .converts = true, .aligns_ranks = true};
+static const hl_needs for_viewers = {HL_KIND_TRACE, .parts = HL_NEED_ALL | HL_NEED_LANES,
+                                     .source_lines = true, .converts = true, .aligns_ranks = true};
+static const hl_needs bare_stacks = {
+    HL_KIND_STACKS, .forgets = HL_FORGET_LABELS | HL_FORGET_TIMELINE, .converts = true};
+static const hl_needs labelled_stacks = {HL_KIND_STACKS,
+                                         .forgets = HL_FORGET_FILES | HL_FORGET_TIMELINE,
+                                         .source_lines = true, .converts = true};
+static const hl_needs everything = {.parts = HL_NEED_ALL, .source_lines = true, .converts = true};
+
 /* The first is the default. */
 static const output_format formats[] = {
-    {"trace-event", ".json", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES | HL_NEED_UNREAD,
-     HL_HOLDS_TIMELINE, write_json},
-    {"perfetto", ".pftrace .perfetto-trace .perfetto", HL_KIND_TRACE, HL_NEED_ALL | HL_NEED_LANES,
-     HL_HOLDS_TIMELINE, write_perfetto},
-    {"folded", ".folded .collapsed .txt", HL_KIND_ANY, 0, 0, write_folded},
-    {"pprof", ".pprof .pb .prof .pgo", HL_KIND_ANY, 0, HL_HOLDS_PROFILE, write_pprof},
-    {"speedscope", ".speedscope.json .speedscope", HL_KIND_ANY, 0,
+    {"trace-event", ".json", &for_trace_json, HL_HOLDS_TIMELINE, write_json},
+    {"perfetto", ".pftrace .perfetto-trace .perfetto", &for_viewers, HL_HOLDS_TIMELINE,
+     write_perfetto},
+    {"folded", ".folded .collapsed .txt", &bare_stacks, 0, write_folded},
+    {"pprof", ".pprof .pb .prof .pgo", &labelled_stacks, HL_HOLDS_PROFILE, write_pprof},
+    {"speedscope", ".speedscope.json .speedscope", &labelled_stacks,
      HL_HOLDS_THREADS | HL_HOLDS_FILES, write_speedscope},
-    {"sqlite", ".sqlite .sqlite3 .db", HL_KIND_ANY, HL_NEED_ALL,
-     HL_HOLDS_PROFILE | HL_HOLDS_TIMELINE, write_sqlite},
+    {"sqlite", ".sqlite .sqlite3 .db", &everything, HL_HOLDS_PROFILE | HL_HOLDS_TIMELINE,
+     write_sqlite},
 };
 
 static bool refuse_format(const char *problem, const char *word, hl_error *err)
@@ -195,50 +199,56 @@ static bool choose_output(convert_arguments *arguments, const hl_operands *files
            refuse_format("the format is not clear from the name", job->output, err);
 }
 
-/* Stacks are filtered as they are made, which also cuts spans at the window's edges. */
-static bool slice_by_name(const convert_arguments *arguments, hl_trace *trace,
-                          const hl_observer *observer, hl_error *err)
+static bool refuse_to_pick_spans(hl_error *err)
 {
-    const hl_view_options *view = &arguments->job.view;
-    hl_view_options names_only = {.names = view->names, .demangling = view->demangling};
-    hl_slice_options options = arguments->slice;
-    options.scope = (hl_span_scope){&names_only, HL_ALL_TIME};
-    return hl_trace_slice(trace, &options, observer, err);
+    return hl_fail(err, HL_ERR_INPUT,
+                   "--name and --min-duration apply to traces; for a profile use --focus");
 }
 
-static bool reduce(hl_job *job, hl_capture *one, const char *name, hl_error *err)
+typedef struct {
+    const convert_arguments *arguments;
+    hl_profile *stacks;
+} span_picker;
+
+static bool pick_spans(void *context, const hl_input *file, const hl_capture *one, hl_error *err)
 {
-    convert_arguments *arguments = (convert_arguments *)job;
-    arguments->sliced_each = one->trace;
-    if (one->trace && !slice_by_name(arguments, one->trace, NULL, err))
-        return false;
-    return arguments->format->write == write_folded
-               ? hl_reduce_to_stacks(job, one, name, err)
-               : hl_reduce_to_labelled_stacks(job, one, name, err);
+    (void)file;
+    const span_picker *picker = context;
+    hl_slice_options options = picker->arguments->slice;
+    options.scope = hl_job_scope_of(&picker->arguments->job, one->trace);
+    return one->trace ? hl_add_stacks_of_slice(picker->stacks, one->trace, &options, err)
+                      : refuse_to_pick_spans(err);
 }
 
-static bool holds_stacks_alone(const output_format *format)
+/* Gives the job the stacks of the spans that --name and --min-duration keep. */
+static bool load_picked_stacks(convert_arguments *arguments, hl_error *err)
 {
-    return format->kind != HL_KIND_TRACE && format->write != write_sqlite;
+    static const hl_needs needs = {HL_KIND_STACKS, .forgets = HL_FORGET_TRACES, .converts = true};
+    hl_job *job = &arguments->job;
+    span_picker picker = {arguments, hl_profile_new()};
+    bool ok = hl_job_load(job, &needs, &(hl_consumer){pick_spans, &picker}, err);
+    job->capture.profile = picker.stacks;
+    if (ok && picker.stacks->frames.len == 0)
+        hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the filters leave no span");
+    return ok;
 }
 
-static bool slice(convert_arguments *arguments, hl_error *err)
+static bool load(convert_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    hl_trace *trace = job->capture.trace;
-    const hl_observer *observer = &job->console->observer;
-    if (trace && arguments->format->kind == HL_KIND_TRACE)
-        hl_align_ranks(trace, observer);
+    const hl_needs *needs = arguments->format->needs;
     hl_slice_options *options = &arguments->slice;
+    bool picks_spans = options->name || options->min_duration_ns;
+    if (picks_spans && needs->models == HL_KIND_STACKS)
+        return load_picked_stacks(arguments, err);
+    if (!hl_job_load(job, needs, NULL, err))
+        return false;
     options->scope = hl_job_scope(job);
-    if (!trace)
-        return arguments->sliced_each || (!options->name && !options->min_duration_ns) ||
-               hl_fail(err, HL_ERR_INPUT,
-                       "--name and --min-duration apply to traces; for a profile use --focus");
-    if (arguments->format->write == write_sqlite)
-        return true; /* It slices for itself, after it has taken the self times. */
-    return holds_stacks_alone(arguments->format) ? slice_by_name(arguments, trace, observer, err)
-                                                 : hl_trace_slice(trace, options, observer, err);
+    if (picks_spans && !job->capture.trace)
+        return refuse_to_pick_spans(err);
+    /* SQL tables are sliced as they are made, since they need the self times from before. */
+    return needs->models != HL_KIND_TRACE ||
+           hl_trace_slice(job->capture.trace, options, job->request.observer, err);
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
@@ -250,21 +260,15 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     bool ok = choose_output(arguments, files, &beside, err) &&
               hl_job_compile("--name", arguments->name, &name, err);
     if (ok) {
-        job->request.kind = arguments->format->kind ? arguments->format->kind : job->request.kind;
-        job->request.takes_runs = arguments->format->write == write_sqlite;
-        job->request.source_lines = arguments->format->write != write_folded;
-        job->request.converts = true;
         job->writes = HL_WRITES_ANYTHING; /* --to may overrule the name. */
-        job->request.needs = arguments->format->needs;
-        job->reduce = holds_stacks_alone(arguments->format) ? reduce : NULL;
         arguments->slice =
             (hl_slice_options){.name = name, .min_duration_ns = arguments->min_duration_ns};
-        ok = hl_job_start(job, files, console, err) && slice(arguments, err) &&
+        ok = hl_job_prepare(job, files, console, err) && load(arguments, err) &&
              arguments->format->write(job, err);
     }
     if (ok)
-        hl_tell_losses(&job->capture, &job->view, job->with_async, arguments->format->name,
-                       arguments->format->holds, &console->observer);
+        hl_tell_losses(&job->capture, &job->view, arguments->format->name, arguments->format->holds,
+                       &console->observer);
     if (ok && beside.len)
         hl_sink_keep_earlier(job->sink, &console->observer);
     ok = hl_job_end(job, ok, err);

@@ -94,11 +94,7 @@ static size_t row_limit(const diff_arguments *arguments, size_t for_people, size
 static void choose_options(diff_arguments *arguments)
 {
     hl_job *job = &arguments->job;
-    job->request.takes_runs = true;
     job->writes = HL_WRITES_DOCUMENT | HL_WRITES_SVG;
-    if (!arguments->diff.no_iterations)
-        job->request.needs = HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS;
-    job->request.needs |= HL_NEED_SAMPLE_TIMES;
     if (arguments->by >= BY_MODULE)
         job->view.by = arguments->by == BY_MODULE ? HL_BY_MODULE : HL_BY_THREAD;
     hl_diff_options *diff = &arguments->diff;
@@ -157,9 +153,14 @@ static bool write_result(diff_arguments *arguments, const hl_diff *diff, const h
 static bool compare(diff_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
+    const unsigned for_frames = HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS;
+    const hl_needs needs = {
+        /* The two sides of a lone trace are its A/B phases. */
+        .preferred = job->file_count == 1 ? HL_KIND_RUNS : HL_KIND_ANY,
+        .parts = HL_NEED_SAMPLE_TIMES | (arguments->diff.no_iterations ? 0U : for_frames)};
     hl_diff_sides sides;
     hl_diff diff = {0};
-    bool ok = hl_diff_sides_read(job, arguments->base_count, &sides, err) &&
+    bool ok = hl_diff_sides_read(job, &needs, arguments->base_count, &sides, err) &&
               hl_diff_captures(sides.inputs, sides.count, sides.base_count, &arguments->diff,
                                &job->console->observer, &diff, err) &&
               hl_job_check_strict(job, err);

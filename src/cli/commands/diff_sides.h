@@ -16,7 +16,8 @@ typedef struct {
 /* Reads the files of a prepared job, whose first `base_operands` operands are the base. With
  * SIZE_MAX the user has not said: two operands are then a side each, and so are the two files of
  * a lone folder or list. Release `out` whatever happens. */
-bool hl_diff_sides_read(hl_job *job, size_t base_operands, hl_diff_sides *out, hl_error *err);
+bool hl_diff_sides_read(const hl_job *job, const hl_needs *needs, size_t base_operands,
+                        hl_diff_sides *out, hl_error *err);
 
 /* Adds each capture's failed runs and damage, and the results that were left out as unreadable. */
 void hl_diff_sides_add_checks(const hl_diff_sides *sides, const hl_job *job, hl_gate *gate);

@@ -37,7 +37,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     hl_flame_options *flame = &arguments->flame;
-    bool of_spans = job->capture.trace || job->capture.profile->counts_spans;
+    bool of_spans = job->capture.profile->counts_spans;
     job->view.thread_roots =
         !arguments->merge_threads && (of_spans || hl_job_wants_thread_roots(job));
     hl_view view;
@@ -65,10 +65,11 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
 {
     flame_arguments *arguments = context;
     arguments->job.writes = HL_WRITES_SVG;
-    arguments->job.reduce =
-        arguments->merge_threads ? hl_reduce_to_stacks : hl_reduce_to_thread_stacks;
+    const hl_needs needs = {HL_KIND_STACKS,
+                            .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS | HL_FORGET_TIMELINE |
+                                       (arguments->merge_threads ? HL_FORGET_THREADS : 0U)};
     bool ok = check_output(arguments->job.output, err) &&
-              hl_job_start(&arguments->job, files, console, err) && draw(arguments, err);
+              hl_job_start(&arguments->job, &needs, files, console, err) && draw(arguments, err);
     return hl_job_end(&arguments->job, ok, err);
 }
 

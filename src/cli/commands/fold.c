@@ -72,11 +72,11 @@ static bool fold(fold_arguments *arguments, hl_error *err)
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
+    static const hl_needs needs = {HL_KIND_STACKS, .preferred = HL_KIND_PROFILE,
+                                   .forgets = HL_FORGET_LABELS | HL_FORGET_TIMELINE};
     fold_arguments *arguments = context;
     arguments->job.writes = HL_WRITES_FOLDED;
-    arguments->job.reduce = hl_reduce_to_stacks;
-    arguments->job.request.preferred = HL_KIND_PROFILE;
-    bool ok = hl_job_start(&arguments->job, files, console, err) && fold(arguments, err);
+    bool ok = hl_job_start(&arguments->job, &needs, files, console, err) && fold(arguments, err);
     return hl_job_end(&arguments->job, ok, err);
 }
 

@@ -16,6 +16,7 @@ enum { SHORTEST_PAUSE_MS = 250, PAUSE_PER_WORK = 10 };
 
 typedef struct {
     hl_job *job;
+    const hl_needs *needs;
     hl_follow_view *view;
     const char *path; /* The file, or the copy of what the pipe has given. */
     int pipe, copy;   /* -1 for a file. */
@@ -107,10 +108,11 @@ static bool show(follower *f, hl_document *document, hl_error *err)
 static bool update(follower *f, hl_error *err)
 {
     hl_job *job = f->job;
-    job->request.growing = !f->ended;
+    hl_read_request flags = job->request;
+    flags.growing = !f->ended;
     hl_document document = {0};
-    bool ok = hl_read_files(&f->path, 1, &job->request, &job->capture, err) &&
-              f->view(job, &document, err);
+    bool ok =
+        hl_load_file(f->path, f->needs, &flags, &job->capture, err) && f->view(job, &document, err);
     if (ok) {
         ok = hl_job_check_strict(job, err) && show(f, &document, err);
     } else if (err->kind == HL_ERR_INPUT && !f->ended) {
@@ -144,15 +146,15 @@ static bool keep_up(follower *f, hl_error *err)
     return true;
 }
 
-bool hl_follow(hl_job *job, const hl_operands *files, hl_console *console, hl_follow_view *view,
-               hl_error *err)
+bool hl_follow(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
+               hl_follow_view *view, hl_error *err)
 {
     if (files->len > 1 || (files->len && hl_names_many_files(files->at[0])) ||
         !hl_path_is_stdout(job->output))
         return hl_fail(err, HL_ERR_USAGE, "--follow takes one file, and writes to standard output");
     if (!hl_job_prepare(job, files, console, err))
         return false;
-    follower f = {job, view, job->files[0], .pipe = -1, .copy = -1};
+    follower f = {job, needs, view, job->files[0], .pipe = -1, .copy = -1};
     f.redraws = hl_console_can_redraw() && hl_job_syntax(job) == HL_SYNTAX_BY_NAME;
     hl_observer observer = {keep_notice, NULL, &f};
     job->request.observer = &observer;

@@ -157,10 +157,11 @@ static bool view(hl_job *job, hl_document *document, hl_error *err)
     return ok || hl_fail_within(err, "%s", options.title.ptr);
 }
 
-static bool report_once(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+static bool report_once(hl_job *job, const hl_needs *needs, const hl_operands *files,
+                        hl_console *console, hl_error *err)
 {
     hl_document document = {0};
-    bool ok = hl_job_start(job, files, console, err) && view(job, &document, err) &&
+    bool ok = hl_job_start(job, needs, files, console, err) && view(job, &document, err) &&
               hl_job_check_strict(job, err);
     if (ok)
         hl_job_write(job, &document, false);
@@ -172,15 +173,13 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
 {
     frames_arguments *arguments = context;
     hl_job *job = &arguments->job;
-    job->request.kind = HL_KIND_TRACE;
-    job->request.fallback = "gpu-log";
-    if (!arguments->ab)
-        job->request.needs = HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS;
-    if (!arguments->ab &&
-        (arguments->timeline.len || grouping_of(arguments).key == HL_SPANS_BY_ARG))
-        job->request.needs |= HL_NEED_ARGS;
-    bool ok = arguments->follow ? hl_follow(job, files, console, view, err)
-                                : report_once(job, files, console, err);
+    bool shows_args = arguments->timeline.len || grouping_of(arguments).key == HL_SPANS_BY_ARG;
+    unsigned parts =
+        HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS | (shows_args ? HL_NEED_ARGS : 0U);
+    const hl_needs needs = {HL_KIND_TRACE, .parts = arguments->ab ? 0 : parts,
+                            .searches_logs = true};
+    bool ok = arguments->follow ? hl_follow(job, &needs, files, console, view, err)
+                                : report_once(job, &needs, files, console, err);
     return hl_job_end(job, ok, err);
 }
 

@@ -120,33 +120,26 @@ typedef struct {
     history_arguments *arguments;
     hl_inputs inputs;
     bool *used;
-    size_t next;
 } results_reader;
 
-static bool check_results(void *context, hl_capture *one, const char *name, hl_error *err)
+static bool check_results(void *context, const hl_input *file, const hl_capture *one, hl_error *err)
 {
+    (void)err;
     results_reader *reader = context;
-    hl_job *job = &reader->arguments->job;
-    while (strcmp(hl_source_name_of(reader->inputs.files.at[reader->next].path), name) != 0)
-        reader->next++;
-    reader->used[reader->next++] = true;
-    hl_view_options view = job->view;
+    reader->used[file - reader->inputs.files.at] = true;
+    hl_view_options view = reader->arguments->job.view;
     view.metric = NULL; /* A run fails as a whole. */
-    hl_capture_add_checks(one, name, &view, &reader->arguments->gate);
-    return hl_job_check_capture(job, one, err);
+    hl_capture_add_checks(one, hl_source_name_of(file->path), &view, &reader->arguments->gate);
+    return true;
 }
 
 static bool read_results(history_arguments *arguments, hl_error *err)
 {
+    static const hl_needs needs = {.preferred = HL_KIND_RUNS, .parts = HL_NEED_ITERATIONS};
     hl_job *job = &arguments->job;
     results_reader reader = {arguments};
-    hl_read_request request = job->request;
-    request.takes_runs = job->prefers_runs = true;
-    request.needs = HL_NEED_ITERATIONS;
-    request.reduce = check_results;
-    request.reducer = &reader;
     bool ok = hl_inputs_gather(arguments->results.at, arguments->results.len, job->output,
-                               request.observer, &reader.inputs, err);
+                               job->request.observer, &reader.inputs, err);
     size_t count = 0;
     for (size_t i = 0; i < reader.inputs.files.len; i++) {
         hl_input input = reader.inputs.files.at[i];
@@ -155,7 +148,8 @@ static bool read_results(history_arguments *arguments, hl_error *err)
     }
     reader.inputs.files.len = count;
     reader.used = HL_NEW(bool, count);
-    ok = ok && hl_read_inputs(reader.inputs.files.at, count, &request, &job->capture, err);
+    ok = ok && hl_load(&reader.inputs, &needs, &job->request,
+                       &(hl_consumer){check_results, &reader}, &job->capture, err);
     hl_console_settle(job->console);
     hl_gate_add_unread_files(&arguments->gate, &reader.inputs, reader.used);
     free(reader.used);

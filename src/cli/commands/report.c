@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/job.h"
@@ -38,7 +37,7 @@ static bool check_output(const char *path, hl_error *err)
            hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
 }
 
-static bool add_answer(hl_job *job, hl_error *err)
+static bool add_answer(const hl_job *job, hl_error *err)
 {
     hl_document document = {0};
     bool ok = hl_job_summarise(job, &document, err);
@@ -106,55 +105,42 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     return found || !wanted;
 }
 
-static bool add_timeline(report_arguments *arguments, hl_error *err)
+static bool add_timeline(const report_arguments *arguments, hl_error *err)
 {
-    hl_job *job = &arguments->job;
+    const hl_job *job = &arguments->job;
     hl_html_timeline_options options = {hl_job_scope(job), arguments->most_spans,
                                         arguments->without_args};
     return add_frames(arguments, err) && hl_html_add_timeline(job->sink, job->capture.trace,
                                                               &options, job->request.observer, err);
 }
 
-static bool can_be_read_again(const char *path)
+static bool add_flame_graph(const report_arguments *arguments, hl_error *err)
 {
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const hl_job *job = &arguments->job;
+    const hl_capture *capture = &job->capture;
+    hl_span_scope scope = hl_job_scope(job);
+    hl_profile *of_spans =
+        capture->trace && !capture->profile
+            ? hl_trace_to_profile(capture->trace, &scope.window, scope.with_async)
+            : NULL;
+    /* A frame-time capture has one kind of span, which makes no flame graph. */
+    const hl_profile *stacks = of_spans && of_spans->frames.len > 1 ? of_spans : capture->profile;
+    bool ok = !stacks || hl_html_add_profile(job->sink, stacks, job->view, arguments->most_spans,
+                                             job->request.observer, err);
+    hl_profile_free(of_spans);
+    return ok;
 }
 
-/* A read yields one model, and an Nsight report can have a timeline beside its samples. */
-static void read_timeline_too(hl_job *job)
+static bool add_views(const report_arguments *arguments, hl_error *err)
 {
-    bool may_have_one = !job->capture.trace && job->request.kind == HL_KIND_ANY &&
-                        hl_str_starts(hl_str_of(job->capture.format), HL_S("nsys"));
-    for (size_t i = 0; i < job->file_count; i++)
-        may_have_one &= can_be_read_again(job->files[i]);
-    if (!may_have_one)
-        return;
-    hl_capture_free(&job->capture);
-    job->request.kind = HL_KIND_TRACE;
-    hl_error has_none;
-    if (!hl_read_files(job->files, job->file_count, &job->request, &job->capture, &has_none))
-        hl_capture_free(&job->capture);
-}
-
-static bool add_views(report_arguments *arguments, hl_error *err)
-{
-    hl_job *job = &arguments->job;
-    hl_capture *capture = &job->capture;
+    const hl_job *job = &arguments->job;
+    const hl_capture *capture = &job->capture;
     if (!add_answer(job, err))
         return false;
     if (capture->runs)
         add_runs(job);
-    if (capture->trace && !capture->profile) {
-        hl_span_scope scope = hl_job_scope(job);
-        capture->profile = hl_trace_to_profile(capture->trace, &scope.window, scope.with_async);
-    }
-    /* A frame-time capture has one kind of span, which makes no flame graph. */
-    bool has_stacks = capture->profile && (!capture->trace || capture->profile->frames.len > 1);
-    if (has_stacks && !hl_html_add_profile(job->sink, capture->profile, job->view,
-                                           arguments->most_spans, job->request.observer, err))
+    if (!add_flame_graph(arguments, err))
         return false;
-    read_timeline_too(job);
     if (capture->trace)
         return add_timeline(arguments, err);
     return !hl_iterations_are_chosen(&arguments->iterations) ||
@@ -164,14 +150,15 @@ static bool add_views(report_arguments *arguments, hl_error *err)
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
+    static const hl_needs needs = {.preferred = HL_KIND_STACKS,
+                                   .parts = HL_NEED_ALL,
+                                   .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
+                                   .aligns_ranks = true};
     report_arguments *arguments = context;
     hl_job *job = &arguments->job;
     job->syntax = HL_SYNTAX_HTML;
     job->writes = HL_WRITES_PAGE;
-    job->request.takes_runs = true;
-    job->request.needs = HL_NEED_ALL;
-    job->reduce = hl_reduce_profiles_only;
-    bool ok = check_output(job->output, err) && hl_job_start(job, files, console, err);
+    bool ok = check_output(job->output, err) && hl_job_start(job, &needs, files, console, err);
     if (ok) {
         hl_job_begin_page(job, arguments->title);
         ok = add_views(arguments, err) && hl_job_check_strict(job, err);

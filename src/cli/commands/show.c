@@ -1,4 +1,3 @@
-#include "analyze/trace/ranks/ranks.h"
 #include "cli/job.h"
 #include "io/escape.h"
 #include "present/profile/summary.h"
@@ -20,14 +19,13 @@ static hl_str quote_files(const hl_job *job, hl_arena *arena)
     return copy;
 }
 
-bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err)
+bool hl_job_summarise(const hl_job *job, hl_document *document, hl_error *err)
 {
     hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
                           quote_files(job, &document->arena), &job->console->observer};
     if (hl_capture_is_runs(&job->capture))
         return hl_summarise_runs(document, &subject, &job->view, err);
-    if (job->capture.trace) {
-        hl_align_ranks(job->capture.trace, subject.observer);
+    if (!job->capture.profile) {
         hl_span_scope scope = hl_job_scope(job);
         return hl_summarise_trace(document, &subject, &scope, err);
     }
@@ -41,12 +39,13 @@ bool hl_job_summarise(hl_job *job, hl_document *document, hl_error *err)
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
 {
+    static const hl_needs needs = {.parts = HL_NEED_SUMMARY,
+                                   .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
+                                   .aligns_ranks = true};
     hl_job *job = context;
-    job->request.takes_runs = true;
-    job->request.needs = HL_NEED_SUMMARY;
-    job->reduce = hl_reduce_profiles_only;
     hl_document document = {0};
-    bool ok = hl_job_start(job, files, console, err) && hl_job_summarise(job, &document, err);
+    bool ok =
+        hl_job_start(job, &needs, files, console, err) && hl_job_summarise(job, &document, err);
     if (ok && job->file_count > 1) {
         hl_document_field(&document, "files", hl_count(job->capture.files));
         hl_document_field(&document, "files_left_out",

@@ -14,13 +14,13 @@ static const hl_flag own_flags[] = {
     {0},
 };
 
-static void ask_for(hl_read_request *request, hl_sql_reach reach)
+static hl_needs needs_of(hl_sql_reach query)
 {
-    request->needs = (reach.uses & HL_SQL_USES_ARGS ? HL_NEED_ARGS : 0U) |
-                     (reach.uses & HL_SQL_USES_MARKS ? HL_NEED_MARKS : 0U) |
-                     (reach.uses & HL_SQL_USES_FLOWS ? HL_NEED_FLOWS : 0U);
-    if (reach.kinds == HL_SQL_OF_TRACE)
-        request->preferred = HL_KIND_TRACE;
+    return (hl_needs){.preferred = query.kinds == HL_SQL_OF_TRACE ? HL_KIND_TRACE : HL_KIND_ANY,
+                      .parts = (query.uses & HL_SQL_USES_ARGS ? HL_NEED_ARGS : 0U) |
+                               (query.uses & HL_SQL_USES_MARKS ? HL_NEED_MARKS : 0U) |
+                               (query.uses & HL_SQL_USES_FLOWS ? HL_NEED_FLOWS : 0U),
+                      .source_lines = true};
 }
 
 static bool answer(hl_job *job, const char *text, hl_error *err)
@@ -56,13 +56,14 @@ static bool run_query(hl_job *job, const hl_operands *operands, hl_console *cons
     hl_sql_reach reach;
     if (!hl_sql_inspect(text, &reach, err))
         return false;
-    ask_for(&job->request, reach);
-    return hl_job_start(job, &files, console, err) && answer(job, text, err);
+    const hl_needs needs = needs_of(reach);
+    return hl_job_start(job, &needs, &files, console, err) && answer(job, text, err);
 }
 
 static bool list_tables(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
 {
-    if (files->len ? !hl_job_start(job, files, console, err) : !hl_job_open_output(job, err))
+    if (files->len ? !hl_job_start(job, &(hl_needs){0}, files, console, err)
+                   : !hl_job_open_output(job, err))
         return false;
     hl_document document = {0};
     hl_add_sql_schema(&document, files->len ? hl_sql_kind_of(&job->capture) : ~0U);
@@ -74,8 +75,6 @@ static bool list_tables(hl_job *job, const hl_operands *files, hl_console *conso
 static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
 {
     sql_arguments *arguments = context;
-    arguments->job.request.takes_runs = true;
-    arguments->job.request.source_lines = true;
     bool ok =
         (arguments->tables ? list_tables : run_query)(&arguments->job, operands, console, err);
     return hl_job_end(&arguments->job, ok, err);

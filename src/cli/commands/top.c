@@ -1,6 +1,9 @@
 #include "analyze/profile/flat_ranking.h"
-#include "cli/commands/top_inputs.h"
-#include "cli/commands/top_source.h"
+#include "analyze/trace/span_ranking.h"
+#include "cli/commands/source_listing.h"
+#include "cli/job.h"
+#include "io/files.h"
+#include "present/input_tables.h"
 #include "present/profile/tables.h"
 #include "present/trace/span_tables.h"
 
@@ -114,7 +117,7 @@ static bool choose_grouping(top_arguments *arguments, hl_error *err)
     } else if (asked.key == HL_SPANS_BY_TRACK) {
         *by = HL_BY_THREAD;
     } else if (hl_str_eq(hl_str_of(arguments->by), HL_S("module")) &&
-               !arguments->job.capture.trace) {
+               !(arguments->job.capture.forgotten & HL_FORGET_TIMELINE)) {
         *by = HL_BY_MODULE;
     } else if (is_by_line(arguments)) {
         *by = HL_BY_LINE;
@@ -131,8 +134,6 @@ static bool choose_grouping(top_arguments *arguments, hl_error *err)
 static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_error *err)
 {
     hl_view view;
-    if (arguments->job.capture.profile)
-        hl_profile_drop_indexes(arguments->job.capture.profile);
     if (!choose_grouping(arguments, err) || !hl_job_view(&arguments->job, &view, err))
         return false;
     const char *subject = arguments->callers ? arguments->callers : arguments->callees;
@@ -152,6 +153,21 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
     return ok;
 }
 
+static bool list_source(top_arguments *arguments, hl_document *document, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    hl_source_listing_options options = {&job->view, arguments->source, arguments->source_path};
+    if (options.folder && !hl_is_folder(options.folder))
+        return hl_fail(err, HL_ERR_USAGE, "--source-path: %s is no folder", options.folder);
+    job->view.source_lines = false;
+    hl_view functions;
+    if (!hl_job_view(job, &functions, err))
+        return false;
+    bool ok = hl_report_source(document, &functions, &options, job->request.observer, err);
+    hl_view_free(&functions);
+    return ok;
+}
+
 static void add_spans(hl_document *document, const hl_span_ranking *ranking)
 {
     hl_add_span_totals(document, ranking);
@@ -163,66 +179,119 @@ static void add_spans(hl_document *document, const hl_span_ranking *ranking)
     say_more(document, ranking->all_rows, ranking->rows.len);
 }
 
+static hl_span_grouping grouping_of(const top_arguments *arguments)
+{
+    const hl_view_options *view = &arguments->job.view;
+    hl_span_grouping grouping = {.with_pid = view->with_pid,
+                                 .with_tid = view->with_tid,
+                                 .names = view->names,
+                                 .demangling = view->demangling};
+    hl_span_grouping_parse(arguments->by, &grouping);
+    return grouping;
+}
+
+static hl_needs needs_of(const top_arguments *arguments)
+{
+    hl_span_key key = grouping_of(arguments).key;
+    bool of_lines = arguments->source || is_by_line(arguments);
+    bool of_stacks = arguments->source || follows_calls(arguments);
+    return (hl_needs){
+        HL_KIND_STACKS,
+        .parts = key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0,
+        .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS |
+                   (key == HL_SPANS_BY_TRACK ? 0U : HL_FORGET_THREADS) |
+                   (of_stacks ? HL_FORGET_TIMELINE : HL_FORGET_TRACES),
+        .source_lines = of_lines,
+        /* Without inlined frames, a function would be given the lines of all that it took in. */
+        .inlined = of_lines,
+    };
+}
+
+/* The context of a consumer that adds each file to `sums`. */
+typedef struct {
+    const hl_job *job;
+    void *sums;
+} tally;
+
+static bool add_trace(void *context, const hl_input *file, const hl_capture *one, hl_error *err)
+{
+    (void)file, (void)err;
+    const tally *spans = context;
+    hl_span_scope scope = hl_job_scope_of(spans->job, one->trace);
+    if (one->trace)
+        hl_span_ranker_add(spans->sums, one->trace, &scope);
+    return true;
+}
+
 /* A trace's spans, or a profile's stacks, with no regard to who calls whom. */
-static bool rank_flat(top_arguments *arguments, const hl_operands *files,
-                      const hl_span_ranking_options *options, hl_console *console,
-                      hl_document *document, hl_error *err)
+static bool rank_flat(top_arguments *arguments, hl_document *document, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    bool by_function = options->grouping.key == HL_SPANS_BY_NAME;
+    const hl_observer *observer = job->request.observer;
+    const hl_needs needs = needs_of(arguments);
+    hl_span_ranking_options options = {grouping_of(arguments), arguments->sort,
+                                       row_limit(arguments)};
     if (is_by_line(arguments))
         job->view.by = HL_BY_LINE;
+    bool can_stream = (options.grouping.key == HL_SPANS_BY_NAME || is_by_line(arguments)) &&
+                      arguments->sort <= HL_ORDER_TOTAL;
     hl_flat_ranking flat = hl_flat_ranking_new(&job->view);
-    if ((by_function || is_by_line(arguments)) && arguments->sort <= HL_ORDER_TOTAL)
-        job->request.stream = &flat.stream;
-    bool of_spans;
+    hl_span_ranker *ranker = hl_span_ranker_new(&options);
+    hl_consumer consumer = {add_trace, &(tally){job, ranker}, can_stream ? &flat.stream : NULL};
+    bool ok = hl_job_load(job, &needs, &consumer, err);
     hl_span_ranking spans;
-    bool ok = hl_top_spans(job, files, console, options, &of_spans, &spans, err);
-    if (ok && of_spans) {
+    hl_error unreported;
+    ok = hl_span_ranker_finish(ranker, ok ? observer : NULL, &spans, ok ? err : &unreported) && ok;
+    if (ok && !job->capture.profile) {
         add_spans(document, &spans);
     } else if (ok && flat.started) {
         hl_ranking_options order = {.by_total = arguments->sort == HL_ORDER_TOTAL,
                                     .most = row_limit(arguments)};
-        hl_ranking ranking =
-            hl_flat_ranking_finish(&flat, job->capture.profile, &order, &console->observer);
+        hl_ranking ranking = hl_flat_ranking_finish(&flat, job->capture.profile, &order, observer);
         add_totals(document, &flat.view);
         add_ranking(arguments, &flat.view, ranking, document);
     } else if (ok) {
         ok = rank_stacks(arguments, document, err);
     }
-    job->request.stream = NULL;
     hl_flat_ranking_free(&flat);
     hl_span_ranking_free(&spans);
     return ok;
 }
 
-static bool rank(top_arguments *arguments, const hl_operands *files, hl_console *console,
-                 hl_document *document, hl_error *err)
+static bool weigh_file(void *context, const hl_input *file, const hl_capture *one, hl_error *err)
+{
+    const tally *weights = context;
+    hl_span_scope scope = hl_job_scope_of(weights->job, one->trace);
+    return hl_input_weights_add(weights->sums, one, hl_source_name_of(file->path), &scope,
+                                weights->job->request.observer, err);
+}
+
+static bool rank_files(top_arguments *arguments, hl_document *document, hl_error *err)
+{
+    static const hl_needs needs = {HL_KIND_STACKS,
+                                   .forgets = HL_FORGET_PROFILES | HL_FORGET_TRACES};
+    hl_job *job = &arguments->job;
+    hl_input_weights weights = {0};
+    bool ok = hl_job_load(job, &needs, &(hl_consumer){weigh_file, &(tally){job, &weights}}, err) &&
+              (weights.rows.len ||
+               hl_fail(err, HL_ERR_INPUT, "no file has the metric '%s'", job->view.metric));
+    if (ok && weights.whole.total == 0)
+        hl_notify(job->request.observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
+    if (ok)
+        hl_report_input_weights(document, &weights, row_limit(arguments));
+    hl_input_weights_free(&weights);
+    return ok;
+}
+
+static bool rank(top_arguments *arguments, hl_document *document, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    const hl_view_options *view = &job->view;
-    hl_span_ranking_options options = {{.with_pid = view->with_pid,
-                                        .with_tid = view->with_tid,
-                                        .names = view->names,
-                                        .demangling = view->demangling},
-                                       arguments->sort,
-                                       row_limit(arguments)};
-    hl_span_grouping_parse(arguments->by, &options.grouping);
-    job->request.needs = options.grouping.key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0;
-    job->reduce = options.grouping.key == HL_SPANS_BY_TRACK ? hl_reduce_to_thread_stacks
-                                                            : hl_reduce_to_stacks;
-    if (arguments->source || is_by_line(arguments)) {
-        /* Without inlined frames, a function would be given the lines of all that it took in. */
-        job->request.source_lines = true;
-        if (job->request.inlining == HL_INLINE_AS_PERF)
-            job->request.inlining = HL_INLINE_ALWAYS;
-    }
-    if (arguments->source)
-        return hl_job_start(job, files, console, err) &&
-               hl_top_source(job, arguments->source, arguments->source_path, document, err);
-    if (follows_calls(arguments))
-        return hl_job_start(job, files, console, err) && rank_stacks(arguments, document, err);
-    return rank_flat(arguments, files, &options, console, document, err);
+    if (!arguments->source && !follows_calls(arguments))
+        return rank_flat(arguments, document, err);
+    const hl_needs needs = needs_of(arguments);
+    if (!hl_job_load(job, &needs, NULL, err))
+        return false;
+    return (arguments->source ? list_source : rank_stacks)(arguments, document, err);
 }
 
 static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
@@ -242,8 +311,8 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
                        "--by input ranks whole files by their total; to weigh one function in "
                        "each, use --focus NAME");
     hl_document document = {0};
-    bool ok = by_input ? hl_top_by_input(job, files, console, row_limit(arguments), &document, err)
-                       : rank(arguments, files, console, &document, err);
+    bool ok = hl_job_prepare(job, files, console, err) &&
+              (by_input ? rank_files : rank)(arguments, &document, err);
     if (ok)
         hl_job_write(job, &document, false);
     hl_document_free(&document);

@@ -32,6 +32,12 @@ uint32_t hl_trace_add_args(hl_trace *trace, hl_str list)
         return 0;
     /* Lists start at multiples of four, so that an id reaches 16 GiB. */
     hl_buf *bytes = &trace->arg_bytes;
+    if (trace->borrows_args) {
+        hl_str borrowed = hl_buf_str(bytes);
+        *bytes = (hl_buf){0};
+        hl_buf_add(bytes, borrowed);
+        trace->borrows_args = false;
+    }
     size_t id = bytes->len / 4 + 1;
     if (id + list.len / 4 >= HL_NONE)
         hl_mem_exhausted();

@@ -10,8 +10,10 @@ void hl_trace_free(hl_trace *trace)
     hl_trace_drop_scaffold(trace);
     for (size_t i = 0; i < trace->tracks.len; i++)
         free(trace->tracks.at[i].spans.at);
-    hl_strings_free(&trace->strings);
-    hl_buf_free(&trace->arg_bytes);
+    if (!trace->borrows_strings)
+        hl_strings_free(&trace->strings);
+    if (!trace->borrows_args)
+        hl_buf_free(&trace->arg_bytes);
     free(trace->inputs.at);
     free(trace->processes.at);
     free(trace->tracks.at);
@@ -19,6 +21,30 @@ void hl_trace_free(hl_trace *trace)
     free(trace->flow_points.at);
     free(trace->flows.at);
     free(trace);
+}
+
+static void *copy_of(const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(hl_realloc(NULL, count, size), items, count * size) : NULL;
+}
+
+/* Gives a vector, which was copied by assignment, items of its own. */
+#define UNSHARE(vec) \
+    ((vec).at = copy_of((vec).at, (vec).len, sizeof *(vec).at), (vec).cap = (vec).len)
+
+hl_trace *hl_trace_copy(const hl_trace *trace)
+{
+    hl_trace *copy = copy_of(trace, 1, sizeof *trace);
+    copy->borrows_strings = copy->borrows_args = true;
+    UNSHARE(copy->inputs);
+    UNSHARE(copy->processes);
+    UNSHARE(copy->tracks);
+    UNSHARE(copy->marks);
+    UNSHARE(copy->flow_points);
+    UNSHARE(copy->flows);
+    for (size_t i = 0; i < copy->tracks.len; i++)
+        UNSHARE(copy->tracks.at[i].spans);
+    return copy;
 }
 
 bool hl_span_find_arg(const hl_trace *trace, const hl_span *span, hl_str path, hl_arg *out)

@@ -225,10 +225,15 @@ struct hl_trace {
     int64_t clock_base;   /* Time 0 in nanoseconds since 1970, or 0 if the file does not say. */
     bool synthetic_clock; /* The file had no common clock, so gaps between frames mean nothing. */
     bool is_polled; /* Its frames are those that a timer caught, and most others are missing. */
+    bool borrows_strings, borrows_args; /* From the trace that it is a copy of. */
     struct hl_trace_scaffold *scaffold; /* While an input is being read. */
 };
 
 void hl_trace_free(hl_trace *trace);
+
+/* A copy of a finished trace whose events may be changed. It borrows the strings and arguments, so
+ * the original must outlive it, and no string may be added. */
+hl_trace *hl_trace_copy(const hl_trace *trace);
 
 static inline hl_str hl_trace_text(const hl_trace *trace, uint32_t id)
 {

@@ -273,7 +273,7 @@ static void prepare(sampler *batch)
             batch->sole_frames[id] = reader->frames.at[bounds[0]];
     }
     hl_profile *profile = reader->profile;
-    hl_stack_stream *stream = reader->request->stream;
+    hl_stack_stream *stream = reader->request->stacks;
     batch->stream = stream && stream->start(stream, profile) ? stream : NULL;
     /* Most files are small, and growing their tables by steps would take a tenth of the time. */
     size_t samples = HL_MIN(reader->sample_count, MOST_SAMPLES_GUESSED);
@@ -287,7 +287,8 @@ static void prepare(sampler *batch)
 
 bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
 {
-    hl_str input = reader->request->forgets_files ? HL_S("") : hl_str_of(reader->name);
+    hl_str input =
+        reader->request->command.forgets & HL_FORGET_FILES ? HL_S("") : hl_str_of(reader->name);
     sampler batch = {reader, hl_profile_string(reader->profile, input)};
     prepare(&batch);
     hl_proto proto = hl_proto_over(reader->samples);

@@ -10,42 +10,66 @@
 
 enum { EXPORT_LIMIT_MS = 2 * 60 * 60 * 1000 };
 
-static bool read_model(hl_nsys_db *db, const char *name, const hl_read_request *request,
-                       hl_capture *out, hl_error *err)
+static bool refuse(bool has_timeline, const hl_read_request *request, hl_error *err)
 {
-    bool has_samples = hl_database_has_rows(&db->file, "COMPOSITE_EVENTS");
-    hl_kind wanted = request->kind != HL_KIND_ANY ? request->kind : request->preferred;
-    /* Files are merged, so after a trace only a trace will do. */
-    if (wanted == HL_KIND_ANY && (out->trace || !has_samples))
-        wanted = HL_KIND_TRACE;
-    bool has_timeline = (wanted == HL_KIND_TRACE || !has_samples) && hl_nsys_has_timeline(db);
-    if (!hl_database_check(&db->file, err))
-        return false;
-    if (wanted == HL_KIND_TRACE && has_timeline && has_samples && request->converts)
-        hl_notify(request->observer, HL_NOTICE_CHOICE,
-                  "%s: left out its CPU samples; -o X.pprof writes those", name);
-    if (wanted == HL_KIND_TRACE && has_timeline)
-        return hl_nsys_read_timeline(db, name, request, out, err);
     if (request->kind == HL_KIND_TRACE)
         return hl_fail(err, HL_ERR_INPUT,
                        "the report has no timeline; record one with `nsys profile -t "
                        "cuda,nvtx,osrt`");
-    if (has_samples && wanted == HL_KIND_ANY && hl_nsys_has_timeline(db))
-        hl_notify(request->observer, HL_NOTICE_CHOICE,
-                  "%s: showing its CPU samples; --kind trace shows its timeline", name);
-    if (has_samples)
-        return hl_nsys_read_samples(db, name, request, out, err);
     return hl_fail(
         err, HL_ERR_INPUT,
         "the report has no CPU samples%s record them with `nsys profile -s process-tree`",
         has_timeline ? "; use its timeline with --kind trace, or" : " and no timeline;");
 }
 
+/* The samples are of use without the timeline. */
+static bool read_both(hl_nsys_db *db, const char *name, const hl_read_request *request,
+                      hl_capture *out, hl_error *err)
+{
+    if (!hl_nsys_read_samples(db, name, request, out, err))
+        return false;
+    if (!hl_nsys_read_timeline(db, name, request, out, err)) {
+        hl_notify(request->observer, HL_NOTICE_CHOICE, "%s: left out its timeline: %s", name,
+                  err->message);
+        hl_trace_free(out->trace);
+        out->trace = NULL;
+    }
+    return true;
+}
+
+static bool read_models(hl_nsys_db *db, const char *name, const hl_read_request *request,
+                        hl_capture *out, hl_error *err)
+{
+    unsigned has = (hl_database_has_rows(&db->file, "COMPOSITE_EVENTS") ? HL_KIND_PROFILE : 0U) |
+                   (hl_nsys_has_timeline(db) ? HL_KIND_TRACE : 0U);
+    if (!hl_database_check(&db->file, err))
+        return false;
+    unsigned chosen = hl_models_to_read(request, has);
+    bool is_unstated = request->kind == HL_KIND_ANY;
+    /* The script that `fold` replaces reads samples, so spans must not stand in for them unasked.
+     */
+    bool wants_samples = is_unstated && request->command.preferred == HL_KIND_PROFILE;
+    if (!chosen || (wants_samples && chosen == HL_KIND_TRACE))
+        return refuse(has & HL_KIND_TRACE, request, err);
+    if (chosen == HL_KIND_STACKS)
+        return read_both(db, name, request, out, err);
+    if (chosen == HL_KIND_TRACE) {
+        if (has != chosen && request->command.converts)
+            hl_notify(request->observer, HL_NOTICE_CHOICE,
+                      "%s: left out its CPU samples; -o X.pprof writes those", name);
+        return hl_nsys_read_timeline(db, name, request, out, err);
+    }
+    if (has != chosen && is_unstated && !wants_samples)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: showing its CPU samples; --kind trace shows its timeline", name);
+    return hl_nsys_read_samples(db, name, request, out, err);
+}
+
 static bool read_export(const char *path, const char *name, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
     hl_nsys_db db;
-    bool ok = hl_nsys_open(&db, path, err) && read_model(&db, name, request, out, err);
+    bool ok = hl_nsys_open(&db, path, err) && read_models(&db, name, request, out, err);
     if (ok)
         hl_nsys_report_doubts(&db, name, request->observer);
     hl_nsys_close(&db);

@@ -116,7 +116,8 @@ static void report_unread(const json_reader *reader, const char *name)
         {reader->outline.has_system_trace, "the " SYSTEM_TRACE},
         {reader->outline.has_samples || reader->tally.other_samples, "the stack samples"},
         {reader->tally.memory_dumps, "the memory dumps"},
-        {reader->outline.dropped_large && reader->request->converts, "metadata of over 4 MB"},
+        {reader->outline.dropped_large && reader->request->command.converts,
+         "metadata of over 4 MB"},
     };
     for (size_t i = 0; i < HL_COUNT(parts); i++)
         if (parts[i].present)

@@ -1,6 +1,6 @@
-/* convert_losses.h: tells the user what an output format has no place for. */
-#ifndef HL_CONVERT_LOSSES_H
-#define HL_CONVERT_LOSSES_H
+/* losses.h: tells the user what an output format has no place for. */
+#ifndef HL_LOSSES_H
+#define HL_LOSSES_H
 
 #include "analyze/profile/view.h"
 #include "model/capture.h"
@@ -22,7 +22,7 @@ enum {
 
 /* One notice that lists what the capture has and the format does not hold. Metrics are not among
  * them: choosing one tells of the others. */
-void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, bool with_async,
-                    const char *format, unsigned holds, const hl_observer *observer);
+void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, const char *format,
+                    unsigned holds, const hl_observer *observer);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/commands/top_source.h"
+#include "cli/commands/source_listing.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -8,7 +8,8 @@
 #include "present/profile/tables.h"
 
 typedef struct {
-    hl_job *job;
+    const hl_profile *profile;
+    const hl_observer *observer;
     const char *folder;
     hl_document *document;
     hl_table *rows;
@@ -53,8 +54,8 @@ static bool open_source(lister *work, hl_str path, source_file *out)
 
 static void check_fit(const lister *work, const hl_source_part *part, const source_file *source)
 {
-    const hl_observer *observer = &work->job->console->observer;
-    const hl_profile *profile = work->job->capture.profile;
+    const hl_observer *observer = work->observer;
+    const hl_profile *profile = work->profile;
     uint32_t last = hl_view_function(&work->lines, HL_LAST(part->lines).function).source.line;
     struct stat status;
     if (last > source->lines.len)
@@ -75,7 +76,7 @@ static void add_part(lister *work, const hl_source_part *part, hl_str function)
     if (found)
         check_fit(work, part, &source);
     else if (part->file.len)
-        hl_notify(&work->job->console->observer, HL_NOTICE_CHOICE,
+        hl_notify(work->observer, HL_NOTICE_CHOICE,
                   "cannot find %s, so its lines have no text; give its folder with --source-path",
                   part->file.ptr);
     hl_document_say(work->document, HL_PART_HEADING, "%s in %s", function.ptr,
@@ -88,11 +89,10 @@ static void add_part(lister *work, const hl_source_part *part, hl_str function)
     free(source.lines.at);
 }
 
-static bool list_function(lister *work, hl_str function, hl_error *err)
+static bool list_function(lister *work, hl_view_options options, hl_str function, hl_error *err)
 {
-    hl_view_options options = work->job->view;
     options.by = HL_BY_LINE;
-    if (!hl_view_build(work->job->capture.profile, &options, NULL, &work->lines, err))
+    if (!hl_view_build(work->profile, &options, NULL, &work->lines, err))
         return false;
     hl_source_parts parts = hl_source_parts_of(&work->lines, function);
     hl_document *document = work->document;
@@ -110,21 +110,13 @@ static bool list_function(lister *work, hl_str function, hl_error *err)
     return true;
 }
 
-bool hl_top_source(hl_job *job, const char *function, const char *folder, hl_document *document,
-                   hl_error *err)
+bool hl_report_source(hl_document *document, const hl_view *functions,
+                      const hl_source_listing_options *options, const hl_observer *observer,
+                      hl_error *err)
 {
-    if (folder && !hl_is_folder(folder))
-        return hl_fail(err, HL_ERR_USAGE, "--source-path: %s is no folder", folder);
-    job->view.source_lines = false;
-    hl_view functions;
-    if (!hl_job_view(job, &functions, err))
-        return false;
-    lister work = {job, folder, document};
+    lister work = {functions->profile, observer, options->folder, document};
     uint32_t id;
-    bool ok =
-        hl_view_check_options(job->capture.profile, &(hl_view_options){.by = HL_BY_LINE}, err) &&
-        hl_view_find(&functions, function, &id, err) &&
-        list_function(&work, hl_view_name(&functions, id), err);
-    hl_view_free(&functions);
-    return ok;
+    return hl_view_check_options(work.profile, &(hl_view_options){.by = HL_BY_LINE}, err) &&
+           hl_view_find(functions, options->function, &id, err) &&
+           list_function(&work, *options->view, hl_view_name(functions, id), err);
 }

@@ -1,4 +1,4 @@
-#include "cli/commands/convert_losses.h"
+#include "cli/commands/losses.h"
 
 static unsigned parts_of_labels(const hl_labels *labels, const hl_view_options *view)
 {
@@ -32,20 +32,14 @@ static unsigned parts_of(const hl_profile *profile, const hl_view_options *view)
     return parts;
 }
 
-static bool has_async_spans(const hl_trace *trace)
-{
-    for (size_t i = 0; trace && i < trace->tracks.len; i++)
-        if (trace->tracks.at[i].kind == HL_TRACK_ASYNC && trace->tracks.at[i].spans.len)
-            return true;
-    return false;
-}
-
-void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, bool with_async,
-                    const char *format, unsigned holds, const hl_observer *observer)
+void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, const char *format,
+                    unsigned holds, const hl_observer *observer)
 {
     const hl_trace *trace = capture->trace;
     const hl_runs *runs = capture->runs;
     unsigned parts = capture->profile ? parts_of(capture->profile, view) : 0;
+    parts |= (capture->forgotten & HL_FORGET_THREADS ? HL_HOLDS_THREADS : 0U) |
+             (capture->forgotten & HL_FORGET_THREAD_IDS ? HL_HOLDS_THREAD_IDS : 0U);
     unsigned lost = parts & ~holds;
     bool has_timeline = holds & HL_HOLDS_TIMELINE;
     const struct {
@@ -54,7 +48,7 @@ void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, bool
     } losses[] = {
         {lost & HL_HOLDS_TIMELINE,
          "the timeline, with any arguments, instants, counters and flows"},
-        {!has_timeline && !with_async && has_async_spans(trace), "async spans (--async adds them)"},
+        {capture->lacks_async_spans, "async spans (--async adds them)"},
         {lost & HL_HOLDS_COUNTS,
          parts & HL_HOLDS_TIMELINE ? "the numbers of calls" : "sample counts"},
         {lost & HL_HOLDS_THREADS, "thread names"},

@@ -1,0 +1,20 @@
+/* source_listing.h: one function's source text, with the weight of each line. */
+#ifndef HL_SOURCE_LISTING_H
+#define HL_SOURCE_LISTING_H
+
+#include "analyze/profile/view.h"
+#include "write/document/document.h"
+
+typedef struct {
+    const hl_view_options *view; /* Those that the view of functions was built with. */
+    const char *function;        /* Its name, or a part that no other name has. */
+    const char *folder; /* Searched for source files before the paths that the profile names. */
+} hl_source_listing_options;
+
+/* The document of `top --source`. The observer is told of source files that are missing or stale.
+ */
+bool hl_report_source(hl_document *document, const hl_view *functions,
+                      const hl_source_listing_options *options, const hl_observer *observer,
+                      hl_error *err);
+
+#endif
