@@ -10,6 +10,9 @@ from playwright.sync_api import sync_playwright
 # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# hotlap aborts if a reader makes a model that breaks its own rules.
+os.environ.setdefault("HOTLAP_VALIDATE", "1")
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("linux") and sys.platform != "linux":

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.skipif(
 def measure(*words):
     """The JSON that the command prints, and its peak memory in MB."""
     command = ["/usr/bin/time", "-f", "%M", HOTLAP, *words, "-j", "2", "--json", "--top", "3"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment())
+    as_released = environment({"HOTLAP_VALIDATE": 0})  # The validators have tables of their own.
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=as_released)
     return json.loads(done.stdout), int(done.stderr.split()[-1]) / 1000
 
 

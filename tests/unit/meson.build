@@ -10,6 +10,7 @@ if cmocka.found()
     'scan',
     'shorten',
     'stats',
+    'validate',
   ]
     test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka]))
   endforeach

@@ -12,6 +12,7 @@
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
+#include "model/validate.h"
 #include "read/stacks/perf/warnings.h"
 
 /* How soon the end of the command is noticed, if its children go on. */
@@ -252,6 +253,7 @@ static bool finish(session *run, hl_error *err)
         warn_of_loss(run, capture->lost_events);
     warn_of_kernel_time(run);
     hl_perf_warn_of_sampling(&run->replay);
+    hl_assert_valid(capture, "the recording");
     return true;
 }
 
