@@ -136,6 +136,12 @@ def test_history_leads_with_a_jump_and_keeps_labels_apart(report, spelling, last
     assert all(a["right"] < b["left"] for a, b in pairwise(boxes))
 
 
+def test_history_does_not_say_no_step_under_a_tripped_gate(report):
+    history = json.dumps({"time": [98.8, 99.2, 99.6, 97.7, 100.4, 100.2, 102.5, 102, 109.7, 108.8]})
+    page = report.open("history", "-", "--fail-above", 2, stdin=history, status=3)
+    expect(page.locator(".lead p")).to_contain_text("The gate tripped")
+
+
 def test_history_marks_the_commit_of_a_step(report):
     noise = [0, 0.75, -0.5, 0.25, -0.75, 0.5, -0.25, 0]
     history = json.dumps(

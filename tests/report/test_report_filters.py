@@ -175,6 +175,14 @@ def test_recursion_collapses_for_one_function(report):
     assert report.table("Callees") == [["70", "70.0%", "add"]]
 
 
+def test_a_ranges_graph_follows_the_flag_that_collapses_recursion(report):
+    trace = json.dumps([{"ph": "X", "name": "fib", "ts": n, "dur": 99 - 2 * n} for n in range(3)])
+    report.open(
+        "report", "--collapse-recursion", stdin=trace, fragment="view=timeline&range=0_9000"
+    )
+    assert report.texts("Flame graph") == ["all", "fib"]
+
+
 def test_a_range_can_be_reshaped_too(report):
     trace = awkward_trace()
     report.open(

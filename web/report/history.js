@@ -3,6 +3,7 @@
 import { block, clamp, extent, lowerBound } from "./data.js";
 import { el, hideTooltip, replace, searchBox, segments, showTooltip } from "./dom.js";
 import { changeText, counted, intervalText, ticks, tickText, withUnit } from "./format.js";
+import { hasGateTripped } from "./gate.js";
 import { matcher, textWidth } from "./names.js";
 import { axis, dots, lines, paged, plot, scaleOf } from "./plot.js";
 import { recall, remember, rememberSoon } from "./state.js";
@@ -179,7 +180,11 @@ export async function showHistory(root) {
     "jump",
   );
   const findings = [firm, jumps && `${jumps} at the last value`].filter(Boolean);
-  const lead = `${findings.join(" and ") || "No step"} in ${all.length} series`;
+  // The gate watches the newest values, and can be sure of a change before a step can be placed.
+  const nothing = (await hasGateTripped())
+    ? "The gate tripped, but no step is placed yet"
+    : "No step";
+  const lead = `${findings.join(" and ") || nothing} in ${all.length} series`;
   const others =
     history.otherMetrics && el("p", "", `--metric also offers ${history.otherMetrics}.`);
   const toolbar = el(

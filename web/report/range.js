@@ -39,6 +39,7 @@ export function sumRange(trace, from, to) {
   const children = new Map();
   /** @param {number} above @param {number} id */
   const childOf = (above, id) => {
+    if (trace.collapsesRecursion && fn[above] === id) return above;
     const key = above * functions.name.length + id;
     let node = children.get(key);
     if (node === undefined) {

@@ -47,6 +47,7 @@ export class Trace {
     /** @type {string[]} */ this.categories = rest.categories;
     /** @type {string[]} */ this.processes = rest.processes;
     /** @type {string} */ this.mergedName = rest.mergedName;
+    /** @type {boolean} */ this.collapsesRecursion = rest.collapsesRecursion;
     /** @type {number} */ this.mergedUnder = rest.mergedUnder;
     /** @type {number} */ this.spansAnArgsBlock = rest.spansAnArgsBlock;
     /** @type {{from: Float64Array, to: Float64Array}} */ this.flows = rest.flows;

@@ -353,6 +353,7 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_pack_value(&pack, "end", hl_exact((to - trace->origin) * HL_FIXED_ONE));
     hl_pack_value(&pack, "spansAnArgsBlock", hl_count(HL_SPANS_AN_ARGS_BLOCK));
     hl_pack_text(&pack, "mergedName", HL_S(HL_MERGED_NAME));
+    hl_pack_value(&pack, "collapsesRecursion", hl_bool(scope->view->collapse_recursion));
     add_processes(&pack, trace);
     int64_t shortest = add_tracks(&pack, &columns);
     hl_pack_value(&pack, "mergedUnder", hl_count((uint64_t)shortest));
