@@ -110,6 +110,14 @@ bool hl_job_load(hl_job *job, const hl_needs *needs, const hl_consumer *consumer
     return true;
 }
 
+bool hl_job_load_apart(hl_job *job, const hl_needs *needs, hl_error *err)
+{
+    job->captures = HL_NEW(hl_capture, job->file_count);
+    bool ok = hl_load_apart(&job->inputs, needs, &job->request, job->captures, err);
+    hl_console_settle(job->console);
+    return ok && hl_job_check_strict(job, err);
+}
+
 bool hl_job_start(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
                   hl_error *err)
 {
@@ -209,6 +217,9 @@ bool hl_job_end(hl_job *job, bool ok, hl_error *err)
     else if (job->sink)
         hl_sink_abandon(job->sink);
     hl_capture_free(&job->capture);
+    for (size_t i = 0; job->captures && i < job->file_count; i++)
+        hl_capture_free(&job->captures[i]);
+    free(job->captures);
     hl_inputs_free(&job->inputs);
     hl_regex_free(job->view.focus);
     hl_regex_free(job->view.ignore);

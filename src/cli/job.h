@@ -32,7 +32,8 @@ typedef struct {
     hl_inputs inputs;         /* With folders and lists opened up. */
     const char *const *files; /* Their paths. */
     size_t file_count;
-    hl_capture capture;
+    hl_capture capture;   /* Of all the files, merged. */
+    hl_capture *captures; /* Or one for each file, which is empty if that was left out. */
     hl_sink *sink;
     hl_buf notices; /* For a page, whose readers do not see the terminal. */
     bool page_begun;
@@ -68,6 +69,8 @@ bool hl_job_open_output(hl_job *job, hl_error *err);
 /* Loads the files of a prepared job into its capture. What the flags filter or name by is not
  * forgotten, whatever `needs` allows. `consumer` may be null. */
 bool hl_job_load(hl_job *job, const hl_needs *needs, const hl_consumer *consumer, hl_error *err);
+/* Loads each file of a prepared job into one of its `captures`. */
+bool hl_job_load_apart(hl_job *job, const hl_needs *needs, hl_error *err);
 
 /* Fails if --strict has turned a warning into an error. */
 bool hl_job_check_strict(const hl_job *job, hl_error *err);

@@ -22,10 +22,8 @@ static bool add_trace(hl_input_weights *weights, const hl_trace *trace, const ch
                       const hl_span_scope *scope, hl_error *err)
 {
     const hl_fixed ns = HL_FIXED_ONE / 1000;
-    hl_span_ranking_options by_name = {
-        {.names = scope->view->names, .demangling = scope->view->demangling},
-        HL_ORDER_SELF,
-        SIZE_MAX};
+    hl_span_ranking_options by_name = {hl_span_grouping_of(scope->view, NULL),
+                                       .most_rows = SIZE_MAX};
     hl_span_ranking ranking;
     bool ok = hl_rank_spans(trace, scope, &by_name, NULL, &ranking, err);
     hl_input_weight row = {.weight = ranking.total * ns, .count = ranking.spans};

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-void hl_span_grouping_parse(const char *by, hl_span_grouping *grouping)
+hl_span_grouping hl_span_grouping_of(const hl_view_options *view, const char *by)
 {
     static const struct {
         const char *word;
@@ -13,13 +13,18 @@ void hl_span_grouping_parse(const char *by, hl_span_grouping *grouping)
         {"track", HL_SPANS_BY_TRACK},       {"thread", HL_SPANS_BY_TRACK},
         {"process", HL_SPANS_BY_PROCESS},
     };
-    grouping->key = by ? HL_SPANS_BY_ARG : HL_SPANS_BY_NAME;
+    hl_span_grouping grouping = {by ? HL_SPANS_BY_ARG : HL_SPANS_BY_NAME,
+                                 hl_str_of(by),
+                                 view->with_pid,
+                                 view->with_tid,
+                                 view->names,
+                                 view->demangling};
     for (size_t i = 0; by && i < HL_COUNT(words); i++)
         if (strcmp(by, words[i].word) == 0)
-            grouping->key = words[i].key;
-    grouping->arg = hl_str_of(by);
-    if (!hl_str_take(&grouping->arg, HL_S("arg:")))
-        hl_str_take(&grouping->arg, HL_S("args."));
+            grouping.key = words[i].key;
+    if (!hl_str_take(&grouping.arg, HL_S("arg:")))
+        hl_str_take(&grouping.arg, HL_S("args."));
+    return grouping;
 }
 
 void hl_span_groups_init(hl_span_groups *groups, const hl_trace *trace,

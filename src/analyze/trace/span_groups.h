@@ -2,6 +2,7 @@
 #ifndef HL_SPAN_GROUPS_H
 #define HL_SPAN_GROUPS_H
 
+#include "analyze/profile/view.h"
 #include "analyze/trace/role_names.h"
 
 typedef enum {
@@ -21,8 +22,9 @@ typedef struct {
     bool keeps_numbers; /* "step 1" and "step 2" stay apart, for naming single spans. */
 } hl_span_grouping;
 
-/* Reads "name", "category", "track", "process", "arg:PATH", or any other word as a path. */
-void hl_span_grouping_parse(const char *by, hl_span_grouping *grouping);
+/* Spells names as the view does. `by` is "name" (also if null), "category", "track", "process",
+ * "arg:PATH", or any other word as a path. */
+hl_span_grouping hl_span_grouping_of(const hl_view_options *view, const char *by);
 
 /* A group is an id in `names`, which grows as spans are asked about. For one thread at a time. */
 typedef struct {

@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "analyze/gate/checks.h"
-#include "cli/commands/diff_sides.h"
 #include "cli/gate.h"
 #include "present/diff_flame.h"
 #include "present/diff_report.h"
@@ -23,6 +22,12 @@ typedef struct {
     hl_gate gate;
     gate_scope gated;
 } diff_arguments;
+
+/* A capture for each file, since how the files of a side differ is the noise. */
+typedef struct {
+    hl_diff_input *inputs; /* The base's, then the new side's. */
+    size_t count, base_count;
+} diff_sides;
 
 #define FIELD(name) offsetof(diff_arguments, name)
 
@@ -109,7 +114,7 @@ static void choose_options(diff_arguments *arguments)
                                  PATHS_FOR_PROGRAMS);
 }
 
-static void write_page(diff_arguments *arguments, const hl_diff *diff, const hl_diff_sides *sides)
+static void write_page(diff_arguments *arguments, const hl_diff *diff, const diff_sides *sides)
 {
     hl_job *job = &arguments->job;
     hl_arena arena = {0};
@@ -125,7 +130,7 @@ static void write_page(diff_arguments *arguments, const hl_diff *diff, const hl_
         hl_html_add_runs(job->sink, sides->inputs, sides->count, &job->view);
 }
 
-static bool write_result(diff_arguments *arguments, const hl_diff *diff, const hl_diff_sides *sides,
+static bool write_result(diff_arguments *arguments, const hl_diff *diff, const diff_sides *sides,
                          hl_error *err)
 {
     hl_job *job = &arguments->job;
@@ -150,6 +155,46 @@ static bool write_result(diff_arguments *arguments, const hl_diff *diff, const h
     return true;
 }
 
+/* The first `base_operands` are the base. If the user has not said, two operands are a side each,
+ * and so are the two files of a lone folder or list. */
+static bool load_sides(hl_job *job, const hl_needs *needs, size_t base_operands, diff_sides *out,
+                       hl_error *err)
+{
+    bool is_clear = base_operands != NOT_GIVEN || job->operands.len <= 2;
+    if (is_clear && !hl_job_load_apart(job, needs, err))
+        return false;
+    for (size_t i = 0; is_clear && i < job->file_count; i++) {
+        const hl_input *file = &job->inputs.files.at[i];
+        const hl_capture *capture = &job->captures[i];
+        if (!capture->format)
+            continue;
+        out->inputs[out->count++] = (hl_diff_input){capture, hl_source_name_of(file->path),
+                                                    .scope = hl_job_scope_of(job, capture->trace),
+                                                    .written_ns = file->written_ns};
+        out->base_count += file->operand < (base_operands == NOT_GIVEN ? 1 : base_operands);
+    }
+    if (job->operands.len == 1) {
+        out->base_count = 1;
+        is_clear = out->count <= 2;
+    }
+    return is_clear ||
+           hl_fail(err, HL_ERR_USAGE,
+                   "with more than two files, put --vs between the base's and the new ones");
+}
+
+/* Adds each capture's failed runs and damage, and the results that were left out as unreadable. */
+static void add_file_checks(const hl_job *job, hl_gate *gate)
+{
+    bool *used = HL_NEW(bool, job->file_count);
+    for (size_t i = 0; i < job->file_count; i++) {
+        used[i] = job->captures[i].format;
+        hl_capture_add_checks(&job->captures[i], hl_source_name_of(job->files[i]), &job->view,
+                              gate);
+    }
+    hl_gate_add_unread_files(gate, &job->inputs, used);
+    free(used);
+}
+
 static bool compare(diff_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
@@ -158,20 +203,20 @@ static bool compare(diff_arguments *arguments, hl_error *err)
         /* The two sides of a lone trace are its A/B phases. */
         .preferred = job->file_count == 1 ? HL_KIND_RUNS : HL_KIND_ANY,
         .parts = HL_NEED_SAMPLE_TIMES | (arguments->diff.no_iterations ? 0U : for_frames)};
-    hl_diff_sides sides;
+    diff_sides sides = {HL_NEW(hl_diff_input, job->file_count)};
     hl_diff diff = {0};
-    bool ok = hl_diff_sides_read(job, &needs, arguments->base_count, &sides, err) &&
+    bool ok = load_sides(job, &needs, arguments->base_count, &sides, err) &&
               hl_diff_captures(sides.inputs, sides.count, sides.base_count, &arguments->diff,
                                &job->console->observer, &diff, err) &&
               hl_job_check_strict(job, err);
     if (ok) {
-        hl_diff_sides_add_checks(&sides, job, &arguments->gate);
+        add_file_checks(job, &arguments->gate);
         hl_diff_add_checks(&diff, arguments->gated == GATE_MEAN, &arguments->gate);
         hl_gate_judge(&arguments->gate);
     }
     ok = ok && write_result(arguments, &diff, &sides, err);
     hl_diff_free(&diff);
-    hl_diff_sides_free(&sides, job);
+    free(sides.inputs);
     return ok;
 }
 

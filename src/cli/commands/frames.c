@@ -59,18 +59,12 @@ static const hl_flag report_flags[] = {
 /* An encoder's name is its shape, and its category is its class. */
 static hl_span_grouping grouping_of(const frames_arguments *arguments)
 {
-    const hl_view_options *view = &arguments->job.view;
-    hl_span_grouping grouping = {.with_pid = view->with_pid,
-                                 .with_tid = view->with_tid,
-                                 .names = view->names,
-                                 .demangling = view->demangling};
     const char *by = arguments->by;
     if (by && strcmp(by, "shape") == 0)
         by = "name";
     else if (by && strcmp(by, "class") == 0)
         by = "category";
-    hl_span_grouping_parse(by, &grouping);
-    return grouping;
+    return hl_span_grouping_of(&arguments->job.view, by);
 }
 
 static hl_iteration_report_options report_options(const frames_arguments *arguments,

@@ -1,9 +1,9 @@
 #include "analyze/profile/flat_ranking.h"
 #include "analyze/trace/span_ranking.h"
-#include "cli/commands/source_listing.h"
 #include "cli/job.h"
 #include "io/files.h"
 #include "present/input_tables.h"
+#include "present/profile/source_listing.h"
 #include "present/profile/tables.h"
 #include "present/trace/span_tables.h"
 
@@ -107,8 +107,7 @@ static void add_rows(const top_arguments *arguments, const hl_view *view, uint32
 
 static bool choose_grouping(top_arguments *arguments, hl_error *err)
 {
-    hl_span_grouping asked;
-    hl_span_grouping_parse(arguments->by, &asked);
+    hl_span_grouping asked = hl_span_grouping_of(&arguments->job.view, arguments->by);
     hl_grouping *by = &arguments->job.view.by;
     hl_str label = hl_str_of(arguments->by);
     if (hl_str_take(&label, HL_S("label:"))) {
@@ -179,20 +178,9 @@ static void add_spans(hl_document *document, const hl_span_ranking *ranking)
     say_more(document, ranking->all_rows, ranking->rows.len);
 }
 
-static hl_span_grouping grouping_of(const top_arguments *arguments)
-{
-    const hl_view_options *view = &arguments->job.view;
-    hl_span_grouping grouping = {.with_pid = view->with_pid,
-                                 .with_tid = view->with_tid,
-                                 .names = view->names,
-                                 .demangling = view->demangling};
-    hl_span_grouping_parse(arguments->by, &grouping);
-    return grouping;
-}
-
 static hl_needs needs_of(const top_arguments *arguments)
 {
-    hl_span_key key = grouping_of(arguments).key;
+    hl_span_key key = hl_span_grouping_of(&arguments->job.view, arguments->by).key;
     bool of_lines = arguments->source || is_by_line(arguments);
     bool of_stacks = arguments->source || follows_calls(arguments);
     return (hl_needs){
@@ -229,8 +217,8 @@ static bool rank_flat(top_arguments *arguments, hl_document *document, hl_error 
     hl_job *job = &arguments->job;
     const hl_observer *observer = job->request.observer;
     const hl_needs needs = needs_of(arguments);
-    hl_span_ranking_options options = {grouping_of(arguments), arguments->sort,
-                                       row_limit(arguments)};
+    hl_span_ranking_options options = {hl_span_grouping_of(&arguments->job.view, arguments->by),
+                                       arguments->sort, row_limit(arguments)};
     if (is_by_line(arguments))
         job->view.by = HL_BY_LINE;
     bool can_stream = (options.grouping.key == HL_SPANS_BY_NAME || is_by_line(arguments)) &&

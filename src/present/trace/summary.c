@@ -164,9 +164,8 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
 {
     const hl_trace *trace = subject->capture->trace;
     row_limits limits = {10, 5, 3};
-    hl_span_ranking_options options = {
-        {.names = scope->view->names, .demangling = scope->view->demangling},
-        .most_rows = limits.spans};
+    hl_span_ranking_options options = {hl_span_grouping_of(scope->view, NULL),
+                                       .most_rows = limits.spans};
     hl_span_ranking ranking;
     bool ok = hl_rank_spans(trace, scope, &options, subject->observer, &ranking, err);
     if (ok) {

@@ -1,4 +1,4 @@
-#include "cli/commands/losses.h"
+#include "present/losses.h"
 
 static unsigned parts_of_labels(const hl_labels *labels, const hl_view_options *view)
 {
