@@ -376,9 +376,11 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_buf_free(&duration);
 }
 
-bool hl_html_add_timeline(hl_sink *sink, hl_trace *trace, const hl_html_timeline_options *options,
-                          const hl_observer *observer, hl_error *err)
+bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
+                          const hl_html_timeline_options *options, const hl_observer *observer,
+                          hl_error *err)
 {
+    hl_trace *trace = hl_trace_copy(whole);
     /* Self times are taken before the cut, while every span still has all its children. */
     size_t count = trace->tracks.len;
     hl_filtered_self_times *times = HL_NEW(hl_filtered_self_times, count);
@@ -405,5 +407,6 @@ bool hl_html_add_timeline(hl_sink *sink, hl_trace *trace, const hl_html_timeline
     }
     free(times);
     free((void *)origins);
+    hl_trace_free(trace);
     return ok;
 }

@@ -32,9 +32,9 @@ typedef struct {
     bool without_args;
 } hl_html_timeline_options;
 
-/* Cuts the trace down to the scope, so it comes after all else that looks at the trace. */
-bool hl_html_add_timeline(hl_sink *sink, hl_trace *trace, const hl_html_timeline_options *options,
-                          const hl_observer *observer, hl_error *err);
+bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
+                          const hl_html_timeline_options *options, const hl_observer *observer,
+                          hl_error *err);
 
 /* A budget of 0 is none. `notices` has a line for each that finding the frames gave. */
 void hl_html_add_iterations(hl_sink *sink, const hl_iterations *iterations, const char *format,
