@@ -29,6 +29,8 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
     }
     if (into->origin != from->origin)
         into->origin = NULL;
+    if (into->traits != from->traits)
+        into->traits = NULL;
     if (strcmp(into->format, from->format) != 0)
         into->format = "mixed";
     into->lost_events += from->lost_events;

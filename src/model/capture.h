@@ -6,6 +6,7 @@
 #include "model/profile/profile.h"
 #include "model/runs/runs.h"
 #include "model/trace/trace.h"
+#include "model/traits.h"
 
 /* The application id of a database that hotlap exported, as a number and as the header's bytes. */
 #define HL_SQLITE_APPLICATION_ID 0x686c6170
@@ -38,11 +39,12 @@ typedef struct {
     /* Those of `damaged` that parse, but need records that the recorder lost. They do not count
      * towards that refusal: a ring buffer can leave any number. */
     uint64_t stranded;
-    size_t files;           /* That went into it. */
-    unsigned forgotten;     /* The HL_FORGET_ bits of what the files had, and this does not. */
-    bool lacks_async_spans; /* A forgotten timeline had some, which no stack counts. */
-    hl_doubts doubts;       /* Every warning from recording or reading it. */
-    const char *origin;     /* Of an SQLite export, the format that it was made from; else null. */
+    size_t files;            /* That went into it. */
+    unsigned forgotten;      /* The HL_FORGET_ bits of what the files had, and this does not. */
+    bool lacks_async_spans;  /* A forgotten timeline had some, which no stack counts. */
+    hl_doubts doubts;        /* Every warning from recording or reading it. */
+    const char *origin;      /* Of an SQLite export, the format that it was made from; else null. */
+    const hl_traits *traits; /* Or null. */
 } hl_capture;
 
 static inline bool hl_capture_is_runs(const hl_capture *capture)
@@ -50,10 +52,9 @@ static inline bool hl_capture_is_runs(const hl_capture *capture)
     return capture->runs && !capture->profile && !capture->trace;
 }
 
-/* The format whose habits the names and stacks have. */
-static inline hl_str hl_capture_origin(const hl_capture *capture)
+static inline hl_traits hl_capture_traits(const hl_capture *capture)
 {
-    return hl_str_of(capture->origin ? capture->origin : capture->format);
+    return capture->traits ? *capture->traits : (hl_traits){0};
 }
 
 void hl_capture_free(hl_capture *capture);

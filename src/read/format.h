@@ -25,6 +25,7 @@ typedef struct {
     /* Each record has a tag, so damage casts no doubt on the format, and the file is refused only
      * if most of it is damaged. */
     bool tags_records;
+    const hl_traits *traits; /* Of its captures, or null. */
 
     /* A format whose capture is a folder has these two in place of `detect` and `read`. Such a
      * folder is one input, and its files are not read by themselves. */
@@ -32,6 +33,9 @@ typedef struct {
     bool (*read_folder)(const char *path, const hl_read_request *request, hl_capture *out,
                         hl_error *err);
 } hl_format;
+
+/* The format that --from calls this, or null. */
+const hl_format *hl_format_named(const char *name);
 
 /* Null unless the path is a folder that is one capture. */
 const hl_format *hl_format_of_folder(const char *path);

@@ -45,7 +45,7 @@ const char *hl_format_name(size_t index)
     return index < HL_COUNT(formats) ? formats[index]->name : NULL;
 }
 
-static const hl_format *format_named(const char *name)
+const hl_format *hl_format_named(const char *name)
 {
     for (size_t i = 0; i < HL_COUNT(formats); i++)
         if (strcmp(name, formats[i]->name) == 0)
@@ -151,7 +151,7 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
         bool all = head->len < want;
         *seen = identify(*head, all, path);
         if (request->format) {
-            *format = format_named(request->format);
+            *format = hl_format_named(request->format);
             seen->other = seen->other && (all || !seen->other->may_go_on) ? seen->other : NULL;
             return (*format && (*format)->read) ||
                    hl_fail(err, HL_ERR_USAGE, "there is no format of files called '%s'",
@@ -288,6 +288,7 @@ static bool settle(hl_capture *capture, const hl_format *format, const char *nam
     if (capture->trace)
         hl_settle_trace(capture, name, request);
     capture->format = format->name;
+    capture->traits = format->traits ? format->traits : capture->traits;
     capture->files++;
     if (request->handler && format != &hl_format_mmtk)
         hl_notify(request->observer, HL_NOTICE_CHOICE,

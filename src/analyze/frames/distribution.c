@@ -34,9 +34,9 @@ static void fill_bins(hl_iteration_distribution *out, const double *sorted)
 {
     /* A few very long or short iterations must not squeeze all others into one bin. */
     double p10 = sorted[hl_nearest_rank(out->iterations, 100)];
-    double reach = fmax(2 * (out->p90_us - p10), out->p50_us / 50);
-    double low = fmax(out->min_us, p10 - reach / 2);
-    double high = fmin(out->max_us, out->p90_us + reach);
+    double margin = fmax(2 * (out->p90_us - p10), out->p50_us / 50);
+    double low = fmax(out->min_us, p10 - margin / 2);
+    double high = fmin(out->max_us, out->p90_us + margin);
     double width = round_width(fmax(fmax((high - low) / WANTED_BINS, out->p50_us / 1000), 0.001));
     double step = floor(low / width);
     for (size_t done = 0; done < out->iterations;) {

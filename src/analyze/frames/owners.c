@@ -121,8 +121,7 @@ static void follow_flows(ownership *work)
 }
 
 /* Enters a thread's launches, or looks up a GPU's work. Ids are a process's own, but a profiler may
- * put the GPU's tracks in another process, so each is known within its process and within its file.
- */
+ * put the GPU's tracks in another process, so each id is entered for its process and its file. */
 static void correlate_track(ownership *work, uint32_t index, hl_map *launches)
 {
     const hl_trace *trace = work->trace;

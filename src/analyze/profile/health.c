@@ -5,19 +5,14 @@
 /* A fault in less of the profile than this changes no conclusion. */
 #define WORTH_SAYING 0.05
 
-enum {
-    /* With fewer, a share of one half is uncertain by more than five points. */
-    ENOUGH_SAMPLES = 385,
-    /* The default of kernel.perf_event_max_stack. */
-    PERF_DEPTH_LIMIT = 127,
-};
+/* With fewer, a share of one half is uncertain by more than five points. */
+enum { ENOUGH_SAMPLES = 385 };
 
 typedef struct {
     hl_arena *arena;
     const hl_capture *capture;
     const hl_view *view;
-    bool from_nsys, from_perf;
-    bool from_kernel; /* Linux sampled it, for perf or for `record`. */
+    hl_traits traits;
     hl_doubts found;
 } checker;
 
@@ -25,7 +20,7 @@ typedef struct {
 typedef struct {
     uint32_t depth, user_depth; /* Without inlined frames. */
     bool marked_broken, has_wild_frame, has_entry;
-} stack_traits;
+} stack_facts;
 
 static void report(checker *check, const char *kind, double share, hl_str problem, const char *cure)
 {
@@ -50,17 +45,17 @@ static bool is_entry_point(hl_str name)
     return false;
 }
 
-static stack_traits *gather_traits(const hl_view *view)
+static stack_facts *gather_facts(const hl_view *view)
 {
     bool *is_entry = HL_NEW(bool, view->functions.len);
     for (uint32_t id = 0; id < view->functions.len; id++)
         is_entry[id] = is_entry_point(hl_view_name(view, id));
-    stack_traits *traits = HL_NEW(stack_traits, view->tree.nodes.len);
+    stack_facts *facts = HL_NEW(stack_facts, view->tree.nodes.len);
     for (size_t i = 1; i < view->tree.nodes.len; i++) {
         const hl_node *node = &view->tree.nodes.at[i];
         const hl_view_entry *function = &view->functions.at[node->frame];
-        stack_traits *stack = &traits[i];
-        *stack = traits[node->parent];
+        stack_facts *stack = &facts[i];
+        *stack = facts[node->parent];
         stack->depth += !(function->flags & HL_FRAME_INLINED);
         stack->user_depth += !(function->flags & (HL_FRAME_KERNEL | HL_FRAME_INLINED));
         stack->marked_broken |= (function->flags & HL_FRAME_BROKEN) != 0;
@@ -69,47 +64,40 @@ static stack_traits *gather_traits(const hl_view *view)
         stack->has_wild_frame |= hl_str_eq(hl_view_name(view, node->frame), HL_S("[unknown]"));
     }
     free(is_entry);
-    return traits;
-}
-
-static const char *cure_for_broken(const checker *check)
-{
-#define OR_FRAME_POINTERS "Build with -fno-omit-frame-pointer, or record with "
-    return check->from_nsys   ? OR_FRAME_POINTERS "`nsys profile -b dwarf`."
-           : check->from_perf ? OR_FRAME_POINTERS "`perf record --call-graph dwarf`."
-                              : OR_FRAME_POINTERS "`hotlap record --unwind auto`.";
+    return facts;
 }
 
 static void check_stacks(checker *check)
 {
     const hl_view *view = check->view;
-    stack_traits *traits = gather_traits(view);
+    const hl_traits *traits = &check->traits;
+    bool from_kernel = traits->kernel_walks_stacks && check->capture->profile->rooted_at_threads;
+    uint32_t limit = traits->depth_limit.depth;
+    stack_facts *facts = gather_facts(view);
     hl_fixed marked = 0;
     hl_fixed short_of_entry = 0;
     hl_fixed flat = 0;
     hl_fixed at_limit = 0;
     for (size_t i = 0; i < view->rows.len; i++) {
-        const stack_traits *stack = &traits[view->rows.at[i].stack];
+        const stack_facts *stack = &facts[view->rows.at[i].stack];
         hl_fixed weight = view->rows.at[i].weight;
-        bool stops_early = stack->has_wild_frame || stack->depth == 0 ||
-                           (check->from_kernel && stack->user_depth == 1);
+        bool stops_early =
+            stack->has_wild_frame || stack->depth == 0 || (from_kernel && stack->user_depth == 1);
         if (stack->depth <= 1)
             flat += weight;
         if (stack->marked_broken)
             marked += weight;
-        else if (check->from_perf && stack->depth >= PERF_DEPTH_LIMIT && !stack->has_entry)
+        else if (limit && stack->depth >= limit && !stack->has_entry)
             at_limit += weight;
         else if (stops_early && !stack->has_entry)
             short_of_entry += weight;
     }
-    free(traits);
+    free(facts);
 
-    if (flat == view->total && (check->from_perf || check->from_nsys)) {
+    if (flat == view->total && traits->no_stacks_cure) {
         report(check, "no_stacks", 1,
                HL_S("The samples have no call stacks, so totals equal self."),
-               check->from_nsys ? "Record with `nsys profile -b dwarf`."
-                                : "Record with `perf record -g`. If you did, the program has no "
-                                  "frame pointers: use `perf record --call-graph dwarf`.");
+               traits->no_stacks_cure);
         return;
     }
     /* The recorder knows the cause, where this can only guess. */
@@ -125,15 +113,14 @@ static void check_stacks(checker *check)
                 "%.1f%% of the profile is in broken stacks%s, so callers' totals may be too low.",
                 100 * share,
                 marked ? " ([Broken backtraces])" : ", which stop short of a thread's start"),
-            cure_for_broken(check));
+            traits->broken_stacks_cure ? traits->broken_stacks_cure
+                                       : HL_BROKEN_STACKS_CURE "`hotlap record --unwind auto`.");
     share = hl_fixed_share(at_limit, view->total);
     if (share >= WORTH_SAYING)
         report(check, HL_TRUNCATED_STACKS, share,
-               hl_str_printf(check->arena,
-                             "%.1f%% of the profile is in stacks cut off at perf's depth limit.",
-                             100 * share),
-               "Raise it with `sysctl kernel.perf_event_max_stack=1024` and `perf script "
-               "--max-stack 1024`.");
+               hl_str_printf(check->arena, "%.1f%% of the profile is in stacks cut off at %s.",
+                             100 * share, traits->depth_limit.name),
+               traits->depth_limit.cure);
 }
 
 static const char *cure_for_unknown(const checker *check, const hl_function *function)
@@ -209,12 +196,8 @@ static void check_counts(checker *check)
 
 hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
 {
-    hl_str format = hl_capture_origin(capture);
     hl_arena arena = {0};
-    checker check = {&arena, capture, view, hl_str_starts(format, HL_S("nsys")),
-                     hl_str_starts(format, HL_S("perf-"))};
-    check.from_kernel = check.from_perf ||
-                        (hl_str_eq(format, HL_S("pprof")) && capture->profile->rooted_at_threads);
+    checker check = {&arena, capture, view, hl_capture_traits(capture)};
     if (view->total) {
         check_symbols(&check);
         check_stacks(&check);

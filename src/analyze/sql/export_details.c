@@ -128,7 +128,7 @@ bool hl_sql_export_details(sqlite3 *handle, const hl_sql_model *model)
         hl_doubt_save(&self.text, &capture->doubts.list.at[i]);
         add_text(&self, HL_DETAIL_DOUBT, 0);
     }
-    hl_buf_add(&self.text, hl_capture_origin(capture));
+    hl_buf_add_text(&self.text, capture->origin ? capture->origin : capture->format);
     add_text(&self, HL_DETAIL_ORIGIN, 0);
     add_unless_zero(&self, HL_DETAIL_DAMAGED, (int64_t)capture->damaged);
     add_unless_zero(&self, HL_DETAIL_LOST, (int64_t)capture->lost_events);

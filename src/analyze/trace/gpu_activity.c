@@ -153,7 +153,8 @@ static void measure_track(measurer *work, size_t index)
     free(verdicts);
 }
 
-/* PyTorch gives a device its number as a pid, and the name of the program. */
+/* Where a profiler makes a device a process, its pid is the device's number, and its name is the
+ * program's. */
 void hl_device_label(const hl_trace *trace, const hl_process *process, bool has_passes, hl_buf *out)
 {
     enum { MOST_DEVICES = 256 };

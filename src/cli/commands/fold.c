@@ -48,11 +48,10 @@ static bool fold(fold_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     hl_view_options *options = &job->view;
-    hl_str format = hl_capture_origin(&job->capture);
-    bool is_text = hl_str_eq(format, HL_S("perf-script"));
-    if (is_text && job->request.inlining == HL_INLINE_ALWAYS)
+    hl_traits traits = hl_capture_traits(&job->capture);
+    if (traits.cannot_inline && job->request.inlining == HL_INLINE_ALWAYS)
         return refuse_addr2line(NULL, NULL, NULL, err);
-    if (options->names == HL_NAMES_DEFAULT && (is_text || hl_str_eq(format, HL_S("perf-data"))))
+    if (options->names == HL_NAMES_DEFAULT && traits.folds_tidy_names)
         options->names = HL_NAMES_PERF;
     options->for_folding = true;
     options->thread_roots = hl_job_wants_thread_roots(job);
@@ -63,7 +62,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
-    bool heaviest_first = arguments->order == ORDER_BY_FORMAT ? hl_str_starts(format, HL_S("nsys"))
+    bool heaviest_first = arguments->order == ORDER_BY_FORMAT ? traits.folds_heaviest_first
                                                               : arguments->order == ORDER_BY_WEIGHT;
     hl_write_folded(&view, (hl_folded_options){heaviest_first}, job->sink);
     hl_view_free(&view);

@@ -13,6 +13,7 @@
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
 #include "model/validate.h"
+#include "read/format.h"
 #include "read/stacks/perf/warnings.h"
 
 /* How soon the end of the command is noticed, if its children go on. */
@@ -274,7 +275,8 @@ static bool record_runs(session *run, hl_error *err)
 
 bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
 {
-    *out = (hl_recording){{"pprof", hl_profile_new(), .files = 1}};
+    *out = (hl_recording){
+        {hl_format_pprof.name, hl_profile_new(), .files = 1, .traits = hl_format_pprof.traits}};
     out->capture.profile->started_ns = date_ns();
     hl_doubt_keeper keeper;
     hl_doubt_keeper_init(&keeper, &out->capture.doubts, NULL, given->observer);

@@ -31,10 +31,12 @@ static void restore_doubts(hl_export_reader *reader)
 static void find_origin(hl_export_reader *reader)
 {
     sqlite3_stmt *query = hl_export_details(reader, HL_DETAIL_ORIGIN);
-    while (hl_database_next(&reader->db, &query))
-        for (size_t i = 0; hl_format_name(i); i++)
-            if (hl_str_eq(hl_database_text(query, 1), hl_str_of(hl_format_name(i))))
-                reader->out->origin = hl_format_name(i);
+    while (hl_database_next(&reader->db, &query)) {
+        const char *name = hl_database_text(query, 1).ptr;
+        const hl_format *origin = name ? hl_format_named(name) : NULL;
+        reader->out->origin = origin ? origin->name : NULL;
+        reader->out->traits = origin ? origin->traits : NULL;
+    }
 }
 
 static bool read_model(hl_export_reader *reader, hl_error *err)

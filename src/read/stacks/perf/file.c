@@ -9,6 +9,7 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/stacks/perf/header.h"
+#include "read/stacks/perf/traits.h"
 #include "read/stacks/perf/warnings.h"
 
 enum { PIPE_HEADER_SIZE = 16, UNPACKED_STEP = 256 * 1024 };
@@ -261,4 +262,7 @@ static bool read_perf_data(hl_source *source, hl_str head, const hl_read_request
     return ok;
 }
 
-const hl_format hl_format_perf_data = {"perf-data", detect, read_perf_data, .ignores_lines = true};
+static const hl_traits traits = {HL_PERF_TRAITS};
+
+const hl_format hl_format_perf_data = {"perf-data", detect, read_perf_data, .ignores_lines = true,
+                                       .traits = &traits};

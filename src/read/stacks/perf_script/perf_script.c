@@ -6,6 +6,7 @@
 #include "read/format.h"
 #include "read/stacks/modules.h"
 #include "read/stacks/perf/events.h"
+#include "read/stacks/perf/traits.h"
 #include "read/stacks/perf_script/layout.h"
 #include "read/stacks/stack_batch.h"
 
@@ -443,4 +444,7 @@ static bool read_perf_script(hl_source *source, hl_str head, const hl_read_reque
     return true;
 }
 
-const hl_format hl_format_perf_script = {"perf-script", detect, read_perf_script};
+static const hl_traits traits = {HL_PERF_TRAITS, .cannot_inline = true};
+
+const hl_format hl_format_perf_script = {"perf-script", detect, read_perf_script,
+                                         .traits = &traits};

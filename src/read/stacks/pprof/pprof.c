@@ -223,5 +223,8 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
     return ok;
 }
 
-const hl_format hl_format_pprof = {"pprof", detect, read_pprof, .ignores_lines = true,
-                                   .joins = true};
+/* Only the profiles that hotlap made of Linux's samples are rooted at threads. */
+static const hl_traits traits = {.kernel_walks_stacks = true};
+
+const hl_format hl_format_pprof = {
+    "pprof", detect, read_pprof, .ignores_lines = true, .joins = true, .traits = &traits};

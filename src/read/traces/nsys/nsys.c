@@ -134,6 +134,13 @@ static bool read_report(hl_source *source, hl_str head, const hl_read_request *r
     return ok;
 }
 
-const hl_format hl_format_nsys_sqlite = {"nsys-sqlite", detect_sqlite, read_sqlite};
+static const hl_traits traits = {
+    .folds_heaviest_first = true,
+    .broken_stacks_cure = HL_BROKEN_STACKS_CURE "`nsys profile -b dwarf`.",
+    .no_stacks_cure = "Record with `nsys profile -b dwarf`.",
+};
+
+const hl_format hl_format_nsys_sqlite = {"nsys-sqlite", detect_sqlite, read_sqlite,
+                                         .traits = &traits};
 const hl_format hl_format_nsys_report = {"nsys-rep", detect_report, read_report,
-                                         .one_at_a_time = true};
+                                         .one_at_a_time = true, .traits = &traits};
