@@ -1,11 +1,13 @@
 """Check that each folder of src/ includes only the layers below it, that only cli/ talks to the
-terminal or exits, and that processes, signals, /proc and folders are handled by their owners.
-docs/architecture.md explains the layers."""
+terminal or exits, that processes, signals, /proc and folders are handled by their owners, and that
+only readers and the writers of formats name a format. docs/architecture.md explains the layers."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+import format_names
 
 MAY_INCLUDE = {
     "base": set(),
@@ -62,6 +64,7 @@ def faults(source: Path) -> Iterator[str]:
             yield from faults_in(path, layer)
         else:
             yield f"{path}: not in a known layer"
+    yield from format_names.faults(source)
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ static size_t unwind(hl_sql_row *row, uint32_t stack)
     return row->parts.len = count;
 }
 
-static hl_sql_cell folded_stack(hl_sql_row *row, uint32_t stack)
+static hl_sql_cell joined_stack(hl_sql_row *row, uint32_t stack)
 {
     const hl_profile *profile = row->model->profile;
     row->text.len = 0;
@@ -105,7 +105,7 @@ static hl_sql_cell folded_stack(hl_sql_row *row, uint32_t stack)
 static hl_sql_cell cell_of_stack(hl_sql_row *row, uint32_t stack, int field)
 {
     if (field == STACK)
-        return folded_stack(row, stack);
+        return joined_stack(row, stack);
     if (stack == HL_ROOT)
         return HL_SQL_NOTHING;
     const hl_node *node = &row->model->profile->tree.nodes.at[stack];
