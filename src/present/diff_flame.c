@@ -63,7 +63,7 @@ static uint32_t tint(const void *context, uint32_t stack, hl_buf *note)
     return colour_of(node);
 }
 
-void hl_write_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink *sink)
+void hl_draw_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink *sink)
 {
     hl_arena arena = {0};
     if (!options.title)
@@ -76,6 +76,6 @@ void hl_write_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink 
             .ptr;
     options.doubts = &diff->doubts;
     options.tinting = &(hl_flame_tinting){tint, diff, legend};
-    hl_write_flame(&diff->tree.view, &options, sink);
+    hl_draw_flame(&diff->tree.view, &options, sink);
     hl_arena_free(&arena);
 }

@@ -3,9 +3,9 @@
 #define HL_DIFF_FLAME_H
 
 #include "analyze/diff/diff.h"
-#include "write/formats/flame.h"
+#include "present/profile/flame_graph.h"
 
 /* The comparison was made `with_tree`, and that tree's total is above zero. */
-void hl_write_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink *sink);
+void hl_draw_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink *sink);
 
 #endif

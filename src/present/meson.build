@@ -22,6 +22,8 @@ sources += files(
   'page/self_times.c',
   'page/timeline.c',
   'page/tree.c',
+  'profile/flame_graph.c',
+  'profile/palette.c',
   'profile/source_listing.c',
   'profile/summary.c',
   'profile/tables.c',

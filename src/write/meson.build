@@ -7,7 +7,6 @@ sources += files(
   'formats/folded.c',
   'formats/history_line.c',
   'formats/hyperfine.c',
-  'formats/palette.c',
   'formats/perfetto/annotations.c',
   'formats/perfetto/flows.c',
   'formats/perfetto/marks.c',

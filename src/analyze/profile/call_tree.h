@@ -3,6 +3,7 @@
 #ifndef HL_CALL_TREE_H
 #define HL_CALL_TREE_H
 
+#include "analyze/profile/branches.h"
 #include "analyze/profile/view.h"
 
 typedef struct {
@@ -12,19 +13,7 @@ typedef struct {
     bool by_name; /* The order of siblings; otherwise the heaviest is first. */
 } hl_call_tree_options;
 
-/* `total` is `self`, plus `omitted`, plus the children's totals. */
-typedef struct {
-    hl_fixed total;
-    hl_fixed self;    /* Of the stacks that go no further. */
-    hl_fixed omitted; /* Of the children that did not fit. */
-    uint64_t samples; /* Behind `self`. */
-    uint32_t function;
-    uint32_t depth;
-} hl_branch;
-
-/* Depth first. The first is the root, at depth 0, whose function is that of the options. */
-typedef HL_VEC(hl_branch) hl_call_tree;
-
+/* The root's function is that of the options. */
 hl_call_tree hl_call_tree_build(const hl_view *view, const hl_call_tree_options *options);
 
 /* The same for whole stacks, from the roots down, with siblings by name. It is several times as

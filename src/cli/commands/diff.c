@@ -143,7 +143,7 @@ static bool write_result(diff_arguments *arguments, const hl_diff *diff, const d
             return hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: no stack has a weight");
         for (size_t i = 0; i < diff->notes.len; i++)
             hl_notify(&job->console->observer, HL_NOTICE_CHOICE, "%s", diff->notes.at[i].ptr);
-        hl_write_diff_flame(diff, arguments->flame, job->sink);
+        hl_draw_diff_flame(diff, arguments->flame, job->sink);
         return true;
     }
     hl_document document = {0};

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "cli/job.h"
+#include "present/profile/flame_graph.h"
 #include "present/profile/tables.h"
-#include "write/formats/flame.h"
 
 typedef struct {
     hl_job job;
@@ -55,7 +55,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     bool ok = view.total ||
               hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: the weights add up to 0");
     if (ok)
-        hl_write_flame(&view, flame, job->sink);
+        hl_draw_flame(&view, flame, job->sink);
     hl_arena_free(&arena);
     hl_view_free(&view);
     return ok;

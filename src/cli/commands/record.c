@@ -5,9 +5,9 @@
 #include "cli/job.h"
 #include "io/escape.h"
 #include "measure/record.h"
+#include "present/profile/flame_graph.h"
 #include "present/profile/summary.h"
 #include "present/profile/tables.h"
-#include "write/formats/flame.h"
 #include "write/formats/pprof/pprof.h"
 
 #define USUAL_OUTPUT "hotlap.pprof"
@@ -187,7 +187,7 @@ static bool draw(record_arguments *given, hl_arena *arena, hl_error *err)
         hl_notify(&job->console->observer, HL_NOTICE_CHOICE, "there is nothing to draw in %s",
                   given->flame_path);
     else
-        hl_write_flame(&view, &flame, given->flame);
+        hl_draw_flame(&view, &flame, given->flame);
     hl_view_free(&view);
     return is_empty || finish_sink(&given->flame, err);
 }

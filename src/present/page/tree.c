@@ -1,6 +1,6 @@
 #include "present/page/tree.h"
 
-#include "write/formats/palette.h"
+#include "present/profile/palette.h"
 
 #define HL_SORT_NAME sort_heaviest_first
 #define HL_SORT_TYPE hl_fixed

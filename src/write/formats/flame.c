@@ -2,11 +2,8 @@
 
 #include <math.h>
 
-#include "analyze/profile/call_tree.h"
 #include "base/utf8.h"
-#include "io/escape.h"
-#include "write/document/document.h"
-#include "write/formats/palette.h"
+#include "io/json_writer.h"
 
 extern const hl_str hl_asset_flame_css, hl_asset_flame_js;
 
@@ -30,17 +27,14 @@ typedef struct {
 } open_frame;
 
 typedef struct {
-    const hl_view *view;
-    const hl_flame_options *options;
+    const hl_flame *flame;
     hl_sink *sink;
     hl_buf *out;
-    hl_call_tree tree;
     double scale; /* Pixels for each unit of hl_fixed. */
     HL_VEC(box) boxes;
     HL_VEC(open_frame) open;
     uint32_t deepest;
     hl_buf label;
-    uint32_t *stacks; /* With tinting, each branch's node in the view's tree. */
 } painter;
 
 static bool is_visible(const painter *paint, hl_fixed weight)
@@ -75,8 +69,8 @@ static void close_frames(painter *paint, size_t depth)
 
 static void lay_out(painter *paint)
 {
-    for (uint32_t id = 0; id < paint->tree.len; id++) {
-        const hl_branch *branch = &paint->tree.at[id];
+    for (uint32_t id = 0; id < paint->flame->tree.len; id++) {
+        const hl_branch *branch = &paint->flame->tree.at[id];
         if (branch->depth > paint->open.len)
             continue; /* Inside a narrow frame. */
         close_frames(paint, branch->depth);
@@ -114,54 +108,12 @@ static void add_colour(hl_buf *out, uint32_t colour)
         hl_buf_add_byte(out, "0123456789abcdef"[colour >> shift & 15]);
 }
 
-static hl_str name_of(const painter *paint, uint32_t function)
-{
-    return function == HL_NONE ? HL_S("all") : hl_view_name(paint->view, function);
-}
-
-static uint32_t colour_of(const painter *paint, uint32_t function)
-{
-    if (function == HL_NONE)
-        return hl_code_colour(HL_CODE_THREAD, HL_S(""));
-    return hl_code_colour(hl_code_kind_of(paint->view, function), name_of(paint, function));
-}
-
-static uint32_t *find_stacks(const painter *paint)
-{
-    uint32_t *stacks = HL_NEW(uint32_t, paint->tree.len);
-    uint32_t *path = HL_NEW(uint32_t, HL_FLAME_MOST_DEPTH + 1);
-    for (size_t i = 1; i < paint->tree.len; i++) {
-        const hl_branch *branch = &paint->tree.at[i];
-        stacks[i] = path[branch->depth] =
-            hl_tree_find_child(&paint->view->tree, path[branch->depth - 1], branch->function);
-    }
-    free(path);
-    return stacks;
-}
-
-/* Leaves the branch's note in `label`. */
-static uint32_t tint_of(painter *paint, size_t branch)
-{
-    const hl_flame_tinting *tinting = paint->options->tinting;
-    paint->label.len = 0;
-    return tinting->tint(tinting->context, paint->stacks[branch], &paint->label);
-}
-
-/* What follows a weight that is no duration, as in "12 samples" or "3,400 cycles". */
-static hl_str counted_noun(const hl_view *view)
-{
-    if (!hl_str_eq(view->unit, HL_S("count")))
-        return view->unit;
-    return view->counted ? view->metric : HL_S("samples");
-}
-
 static void add_weight(const painter *paint, hl_fixed weight)
 {
-    hl_style style = hl_style_of_unit(paint->view->unit);
-    hl_format_for_people(paint->out, hl_exact(weight), style);
-    if (style == HL_AS_NUMBER) {
+    hl_format_for_people(paint->out, hl_exact(weight), paint->flame->style);
+    if (paint->flame->style == HL_AS_NUMBER) {
         hl_buf_add_byte(paint->out, ' ');
-        hl_escape_xml(paint->out, counted_noun(paint->view));
+        hl_escape_xml(paint->out, paint->flame->noun);
     }
 }
 
@@ -205,25 +157,26 @@ static void draw_box(painter *paint, const box *drawn)
 {
     hl_buf *out = paint->out;
     bool is_run = drawn->branch == HL_NONE;
-    uint32_t function = is_run ? HL_NONE : paint->tree.at[drawn->branch].function;
+    const hl_flame *flame = paint->flame;
+    hl_flame_function function = is_run
+                                     ? (hl_flame_function){hl_str_of(flame->narrow_name)}
+                                     : flame->functions.at[flame->tree.at[drawn->branch].function];
     double x = MARGIN + (double)drawn->start * paint->scale;
     double width = (double)drawn->weight * paint->scale;
-    uint64_t y =
-        HEADER + ROW * (paint->options->icicle ? drawn->depth : paint->deepest - drawn->depth);
+    uint64_t y = HEADER + ROW * (flame->icicle ? drawn->depth : paint->deepest - drawn->depth);
 
     hl_buf_add_text(out, is_run ? "<g class=\"narrow\"><title>" : "<g><title>");
-    hl_escape_xml(out, is_run ? HL_S("narrow frames") : name_of(paint, function));
+    hl_escape_xml(out, function.name);
     hl_buf_add(out, HL_S(" ("));
-    uint32_t colour = colour_of(paint, function);
-    if (paint->stacks && is_run) {
-        hl_buf_add(out, HL_S("zoom in to compare them"));
-    } else if (paint->stacks) {
-        colour = tint_of(paint, drawn->branch);
-        hl_escape_xml(out, hl_buf_str(&paint->label));
+    if (flame->tints && is_run) {
+        hl_escape_xml(out, hl_str_of(flame->narrow_note));
+    } else if (flame->tints) {
+        function.colour = flame->tints[drawn->branch].colour;
+        hl_escape_xml(out, hl_str_of(flame->tints[drawn->branch].label));
     } else {
         add_weight(paint, drawn->weight);
         hl_buf_add(out, HL_S(", "));
-        add_hundredths(out, 100 * hl_fixed_share(drawn->weight, paint->view->total));
+        add_hundredths(out, 100 * hl_fixed_share(drawn->weight, flame->total));
         hl_buf_add_byte(out, '%');
     }
     hl_buf_add(out, HL_S(")</title><rect x=\""));
@@ -236,50 +189,27 @@ static void draw_box(painter *paint, const box *drawn)
     hl_format_u64(out, ROW - 1);
     if (!is_run) {
         hl_buf_add(out, HL_S("\" fill=\""));
-        add_colour(out, colour);
+        add_colour(out, function.colour);
     }
     hl_buf_add(out, HL_S("\"/>"));
     double room = floor((width - 2 * LABEL_INSET) / CHARACTER_WIDTH);
     if (!is_run && room >= SHORTEST_LABEL) {
         hl_buf_printf(out, "<text x=\"%.2f\" y=\"%u\">", x + LABEL_INSET, (unsigned)y + ROW - 5);
-        add_label(paint, name_of(paint, function), (size_t)room);
+        add_label(paint, function.name, (size_t)room);
         hl_buf_add(out, HL_S("</text>"));
     }
     hl_buf_add(out, HL_S("</g>\n"));
 }
 
-static void draw_key(hl_buf *out, hl_flame_key key)
+static void draw_legend(hl_buf *out, const hl_flame *flame)
 {
-    hl_buf_add(out, HL_S("<tspan fill=\""));
-    add_colour(out, key.colour);
-    hl_buf_printf(out, "\">■</tspan> %s\u2003", key.label);
-}
-
-static void draw_legend(const painter *paint)
-{
-    bool present[HL_CODE_KINDS] = {0};
-    for (size_t i = 1; i < paint->tree.len; i++)
-        present[hl_code_kind_of(paint->view, paint->tree.at[i].function)] = true;
-    hl_buf_add(paint->out, HL_S("<text id=\"legend\" x=\"10\" y=\"64\">"));
-    const hl_flame_tinting *tinting = paint->options->tinting;
-    for (hl_code_kind kind = 0; !tinting && kind < HL_CODE_KINDS; kind++)
-        if (present[kind])
-            draw_key(paint->out,
-                     (hl_flame_key){hl_code_colour(kind, HL_S("")), hl_code_kind_label(kind)});
-    for (size_t i = 0; tinting && tinting->legend[i].label; i++)
-        draw_key(paint->out, tinting->legend[i]);
-    hl_buf_add(paint->out, HL_S("<tspan class=\"narrow\">■</tspan> too narrow to draw</text>\n"));
-}
-
-static void draw_doubts(hl_buf *out, const hl_doubts *doubts)
-{
-    if (!doubts || doubts->list.len == 0)
-        return;
-    hl_buf_add_text(out, " · Warning");
-    if (doubts->list.len > 1)
-        hl_buf_printf(out, " (1 of %zu)", doubts->list.len);
-    hl_buf_add_text(out, ": ");
-    hl_escape_xml(out, doubts->list.at->doubt.problem);
+    hl_buf_add(out, HL_S("<text id=\"legend\" x=\"10\" y=\"64\">"));
+    for (const hl_flame_key *key = flame->legend; key->label; key++) {
+        hl_buf_add(out, HL_S("<tspan fill=\""));
+        add_colour(out, key->colour);
+        hl_buf_printf(out, "\">■</tspan> %s\u2003", key->label);
+    }
+    hl_buf_printf(out, "<tspan class=\"narrow\">■</tspan> %s</text>\n", flame->narrow_key);
 }
 
 static void draw_header(const painter *paint)
@@ -289,120 +219,107 @@ static void draw_header(const painter *paint)
                   "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
                   "<text id=\"title\" x=\"10\" y=\"24\">",
                   HEADER - 4);
-    hl_escape_xml(out, hl_str_of(paint->options->title));
+    hl_escape_xml(out, paint->flame->title);
     hl_buf_add(out, HL_S("</text>\n<text id=\"details\" x=\"10\" y=\"45\">"));
-    hl_escape_xml(out, hl_str_of(paint->options->subtitle));
-    draw_doubts(out, paint->options->doubts);
+    hl_escape_xml(out, paint->flame->subtitle);
     hl_buf_add(out, HL_S("</text>\n"));
-    draw_legend(paint);
+    draw_legend(out, paint->flame);
     hl_buf_add(out, HL_S("</g>\n"));
 }
 
-/* Numbers each function as it is first met, and writes its name, module and colour. */
-static uint32_t *write_functions(const painter *paint)
+static void put_colour(hl_json_writer *json, uint32_t colour)
 {
-    hl_buf *out = paint->out;
-    uint32_t *numbers = HL_NEW(uint32_t, paint->view->functions.len);
-    uint32_t count = 0;
-    hl_buf_add(out, HL_S("\"functions\":["));
-    for (size_t i = 0; i < paint->tree.len && hl_sink_drain(paint->sink); i++) {
-        uint32_t function = paint->tree.at[i].function;
-        if (i && numbers[function])
-            continue;
-        if (i)
-            numbers[function] = ++count;
-        hl_buf_add_text(out, i ? ",\n[" : "[");
-        hl_escape_json_in_markup(out, name_of(paint, function));
-        hl_buf_add_byte(out, ',');
-        hl_escape_json_in_markup(
-            out, i ? hl_function_module_label(hl_view_function(paint->view, function)) : HL_S(""));
-        hl_buf_add(out, HL_S(",\""));
-        add_colour(out, colour_of(paint, function));
-        hl_buf_add(out, HL_S("\"]"));
-    }
-    hl_buf_add(out, HL_S("],\n"));
-    return numbers;
+    hl_buf *out = hl_json_slot(json, NULL);
+    hl_buf_add_byte(out, '"');
+    add_colour(out, colour);
+    hl_buf_add_byte(out, '"');
 }
 
-static void write_tints(painter *paint)
+static void put_functions(hl_json_writer *json, const hl_flame *flame, hl_sink *sink)
 {
-    hl_buf *out = paint->out;
-    hl_buf_add(out, HL_S("\"tints\":["));
-    for (size_t i = 0; i < paint->tree.len && hl_sink_drain(paint->sink); i++) {
-        hl_buf_add_text(out, i ? ",\n[\"" : "[\"");
-        add_colour(out, tint_of(paint, i));
-        hl_buf_add(out, HL_S("\","));
-        hl_escape_json_in_markup(out, hl_buf_str(&paint->label));
-        hl_buf_add_byte(out, ']');
+    hl_json_new_line(json, 0);
+    hl_json_open(json, "functions", '[');
+    for (size_t i = 0; i < flame->functions.len && hl_sink_drain(sink); i++) {
+        if (i)
+            hl_json_new_line(json, 0);
+        hl_json_open(json, NULL, '[');
+        hl_json_put_text(json, NULL, flame->functions.at[i].name);
+        hl_json_put_text(json, NULL, flame->functions.at[i].module);
+        put_colour(json, flame->functions.at[i].colour);
+        hl_json_close(json, ']');
     }
-    hl_buf_add(out, HL_S("],\n"));
+    hl_json_close(json, ']');
+}
+
+static void put_tints(hl_json_writer *json, const hl_flame *flame, hl_sink *sink)
+{
+    hl_json_new_line(json, 0);
+    hl_json_open(json, "tints", '[');
+    for (size_t i = 0; i < flame->tree.len && hl_sink_drain(sink); i++) {
+        if (i)
+            hl_json_new_line(json, 0);
+        hl_json_open(json, NULL, '[');
+        put_colour(json, flame->tints[i].colour);
+        hl_json_put_text(json, NULL, hl_str_of(flame->tints[i].label));
+        hl_json_close(json, ']');
+    }
+    hl_json_close(json, ']');
 }
 
 /* The FlameData of web/flame.js. */
-static void write_data(painter *paint)
+static void write_data(const hl_flame *flame, hl_sink *sink)
 {
-    hl_buf *out = paint->out;
-    hl_buf_printf(
-        out,
-        "<script id=\"data\" type=\"application/json\">{\"margin\":%d,\"header\":%d,\"row\":%d,"
-        "\"characterWidth\":%g,\"narrowest\":%g,\"icicle\":%s,\"reversed\":%s,\"unit\":",
-        MARGIN, HEADER, ROW, CHARACTER_WIDTH, NARROWEST, paint->options->icicle ? "true" : "false",
-        paint->options->reversed ? "true" : "false");
-    hl_escape_json_in_markup(out, counted_noun(paint->view));
-    hl_buf_add(out, HL_S(",\n"));
-    uint32_t *numbers = write_functions(paint);
-    if (paint->stacks)
-        write_tints(paint);
-    hl_buf_add(out, HL_S("\"frames\":["));
-    for (size_t i = 0; i < paint->tree.len && hl_sink_drain(paint->sink); i++) {
-        const hl_branch *branch = &paint->tree.at[i];
-        if (i)
-            hl_buf_add_text(out, i % 16 ? "," : ",\n");
-        hl_format_u64(out, branch->depth);
-        hl_buf_add_byte(out, ',');
-        hl_format_u64(out, i ? numbers[branch->function] : 0);
-        hl_buf_add_byte(out, ',');
-        hl_format_fixed(out, branch->self);
-        hl_buf_add_byte(out, ',');
-        hl_format_fixed(out, branch->omitted);
+    enum { FRAMES_IN_LINE = 16 };
+    hl_json_writer json = {hl_sink_buf(sink), HL_JSON_IN_MARKUP};
+    hl_buf_add_text(json.out, "<script id=\"data\" type=\"application/json\">");
+    hl_json_open(&json, NULL, '{');
+    hl_json_put_int(&json, "margin", MARGIN);
+    hl_json_put_int(&json, "header", HEADER);
+    hl_json_put_int(&json, "row", ROW);
+    hl_json_put_real(&json, "characterWidth", CHARACTER_WIDTH);
+    hl_json_put_real(&json, "narrowest", NARROWEST);
+    hl_json_put_bool(&json, "icicle", flame->icicle);
+    hl_json_put_bool(&json, "reversed", flame->reversed);
+    hl_json_put_text(&json, "unit", flame->noun);
+    put_functions(&json, flame, sink);
+    if (flame->tints)
+        put_tints(&json, flame, sink);
+    hl_json_new_line(&json, 0);
+    hl_json_open(&json, "frames", '[');
+    for (size_t i = 0; i < flame->tree.len && hl_sink_drain(sink); i++) {
+        const hl_branch *branch = &flame->tree.at[i];
+        if (i && i % FRAMES_IN_LINE == 0)
+            hl_json_new_line(&json, 0);
+        hl_json_put_count(&json, NULL, branch->depth);
+        hl_json_put_count(&json, NULL, branch->function);
+        hl_json_put_fixed(&json, NULL, branch->self);
+        hl_json_put_fixed(&json, NULL, branch->omitted);
     }
-    hl_buf_add(out, HL_S("]}</script>\n"));
-    free(numbers);
+    hl_json_close(&json, ']');
+    hl_json_close(&json, '}');
+    hl_buf_add_text(json.out, "</script>\n");
 }
 
-void hl_write_flame(const hl_view *view, const hl_flame_options *options, hl_sink *sink)
+void hl_write_flame(const hl_flame *flame, hl_sink *sink)
 {
-    hl_call_tree_options shape = {options->reversed, HL_NONE, HL_FLAME_MOST_FRAMES,
-                                  HL_FLAME_MOST_DEPTH, .by_name = true};
-    painter paint = {view,
-                     options,
-                     sink,
-                     hl_sink_buf(sink),
-                     options->reversed
-                         ? hl_call_tree_build(view, &shape)
-                         : hl_call_tree_outline(view, shape.most_branches, shape.most_depth),
-                     (options->width - 2 * MARGIN) / (double)view->total};
+    painter paint = {flame, sink, hl_sink_buf(sink),
+                     (flame->width - 2 * MARGIN) / (double)flame->total};
     lay_out(&paint);
-    if (options->tinting)
-        paint.stacks = find_stacks(&paint);
-
     unsigned height = HEADER + ROW * (paint.deepest + 1) + MARGIN;
     hl_buf_printf(
         paint.out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" "
         "width=\"%u\" height=\"%u\" viewBox=\"0 0 %u %u\">\n<style>\n%.*s</style>\n"
         "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n<g id=\"frames\">\n",
-        options->width, height, options->width, height, HL_STR_ARG(hl_asset_flame_css));
+        flame->width, height, flame->width, height, HL_STR_ARG(hl_asset_flame_css));
     for (size_t i = 0; i < paint.boxes.len && hl_sink_drain(sink); i++)
         draw_box(&paint, &paint.boxes.at[i]);
     hl_buf_add(paint.out, HL_S("</g>\n"));
     draw_header(&paint);
-    write_data(&paint);
+    write_data(flame, sink);
     hl_buf_printf(paint.out, "<script><![CDATA[\n%.*s]]></script>\n</svg>\n",
                   HL_STR_ARG(hl_asset_flame_js));
 
-    free(paint.stacks);
-    free(paint.tree.at);
     free(paint.boxes.at);
     free(paint.open.at);
     hl_buf_free(&paint.label);

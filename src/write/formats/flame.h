@@ -1,42 +1,43 @@
-/* flame.h: a view as a flame graph in one SVG file.
+/* flame.h: a call tree as a flame graph in one SVG file.
  *
  * The file holds the picture twice: drawn, for viewers that run no script, and as data in more
  * detail, from which web/flame.js redraws on zoom and search. */
 #ifndef HL_FLAME_H
 #define HL_FLAME_H
 
-#include "analyze/profile/view.h"
-#include "io/sink.h"
-#include "model/doubts.h"
+#include "analyze/profile/branches.h"
+#include "write/document/document.h"
 
-/* How much the data holds. Lighter frames are merged into their caller's grey box. */
-#define HL_FLAME_MOST_FRAMES 50000
-#define HL_FLAME_MOST_DEPTH 4096
-
+/* Colours are 0xRRGGBB. */
 typedef struct {
-    uint32_t colour; /* As 0xRRGGBB. */
+    uint32_t colour;
     const char *label;
 } hl_flame_key;
 
-/* Colours each frame by its stack, not by its function. Not for reversed graphs. */
 typedef struct {
-    /* Returns the colour of a node of the view's tree, and appends what its tooltip says in place
-     * of the weight. */
-    uint32_t (*tint)(const void *context, uint32_t stack, hl_buf *note);
-    const void *context;
-    const hl_flame_key *legend; /* Ends with a null label. */
-} hl_flame_tinting;
+    hl_str name, module;
+    uint32_t colour;
+} hl_flame_function;
 
 typedef struct {
-    const char *title, *subtitle;
-    bool icicle;   /* The root is at the top. */
-    bool reversed; /* Stacks are merged from their leaves. */
+    hl_call_tree tree; /* Each branch's function, even the root's, is an index of `functions`. */
+    HL_VEC(hl_flame_function) functions;
+    hl_fixed total; /* The weight of the full width; above zero. */
+    hl_style style; /* Of weights. */
+    hl_str noun;    /* What follows a weight that is no duration, as in "12 samples". */
+    /* Null, or for each branch a colour in place of its function's, and what its tooltip says in
+     * place of the weight. */
+    hl_flame_key *tints;
+
+    hl_str title, subtitle;
+    const hl_flame_key *legend; /* Ends with a null label. Its labels are markup. */
+    /* For a run of frames that are too narrow to see: its name, what its tooltip says with `tints`,
+     * and its label in the legend. */
+    const char *narrow_name, *narrow_note, *narrow_key;
+    bool icicle, reversed;
     unsigned width;
-    const hl_flame_tinting *tinting; /* May be null. */
-    const hl_doubts *doubts;         /* The first follows the subtitle. May be null. */
-} hl_flame_options;
+} hl_flame;
 
-/* The view's total is above zero. */
-void hl_write_flame(const hl_view *view, const hl_flame_options *options, hl_sink *sink);
+void hl_write_flame(const hl_flame *flame, hl_sink *sink);
 
 #endif

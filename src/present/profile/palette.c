@@ -1,4 +1,4 @@
-#include "write/formats/palette.h"
+#include "present/profile/palette.h"
 
 #include "base/hash.h"
 
