@@ -14,6 +14,7 @@
 #include "io/escape.h"
 #include "io/files.h"
 #include "io/signals.h"
+#include "io/small_file.h"
 
 enum {
     SHORTEST_PAUSE_MS = 100,
@@ -132,7 +133,7 @@ static void describe_end(const slurm *self, placement at, const hl_slurm_job *jo
     const char *path = hl_str_printf(self->run->plan->arena, "%s/%" PRIu64 "_%" PRIu64 ".log",
                                      self->folder, at.array, at.index)
                            .ptr;
-    hl_str log = hl_str_trim(hl_store_read(&self->run->store, path));
+    hl_str log = hl_str_trim(hl_small_file_text(self->run->store.arena, path));
     if (log.len)
         hl_buf_add_text(out, "; it printed: ");
     else if (has_status && access(path, F_OK) != 0)
@@ -233,7 +234,7 @@ static void adopt(slurm *self)
         if (job->ended)
             continue;
         if (job->array != array)
-            list = hl_store_read(&run->store, keys_path(self, array = job->array));
+            list = hl_small_file_text(run->store.arena, keys_path(self, array = job->array));
         hl_str rest = list;
         hl_str key = {0};
         for (uint64_t line = 0; line <= job->index && (!line || key.len); line++)

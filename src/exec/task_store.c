@@ -21,15 +21,6 @@ enum { VERSION = 1, LOCK_TRIES = 100, LOCK_PAUSE_MS = 20 };
 
 static const char *const parts[] = {"done", "open", "slurm", "locks"};
 
-hl_str hl_store_read(const hl_task_store *store, const char *path)
-{
-    hl_buf text = {0};
-    hl_read_small_file(AT_FDCWD, path, &text);
-    hl_str copy = hl_str_copy(store->arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
-}
-
 static const char *joined(const hl_task_store *store, const char *folder, const char *name)
 {
     return hl_path_join(store->arena, folder, name);
@@ -60,7 +51,7 @@ static bool claim(const hl_task_store *store, const char *name, bool made, hl_er
             path,
             hl_str_printf(store->arena, VERSION_LINE "%d\n%s", VERSION, made ? MADE_LINE : ""),
             err);
-    hl_str mark = hl_store_read(store, path);
+    hl_str mark = hl_small_file_text(store->arena, path);
     hl_str number;
     uint64_t version;
     if (!hl_str_take(&mark, HL_S(VERSION_LINE)) || !hl_str_split(&mark, '\n', &number) ||
@@ -119,7 +110,7 @@ void hl_tasks_discard(const hl_executor *executor)
     hl_arena arena = {0};
     hl_task_store store = {&arena, executor->folder, -1};
     const char *path = joined(&store, store.root, MARK);
-    hl_str mark = hl_store_read(&store, path);
+    hl_str mark = hl_small_file_text(store.arena, path);
     if (!executor->shard.count && hl_str_starts(mark, HL_S(VERSION_LINE))) {
         for (size_t i = 0; i < HL_COUNT(parts); i++)
             hl_discard_tree(joined(&store, store.root, parts[i]));
@@ -196,7 +187,8 @@ void hl_store_put_failure(const hl_task_store *store, const char *key, const hl_
 
 bool hl_store_get_failure(const hl_task_store *store, const char *key, hl_error *failure)
 {
-    hl_str text = hl_store_read(store, joined(store, hl_store_path(store, "open", key), "failure"));
+    hl_str text = hl_small_file_text(store->arena,
+                                     joined(store, hl_store_path(store, "open", key), "failure"));
     if (text.len < 2 || !hl_is_digit(text.ptr[0]))
         return false;
     hl_error_set(failure, (hl_error_kind)(text.ptr[0] - '0'), "%s", text.ptr + 2);
@@ -219,7 +211,7 @@ void hl_store_tell_notices(const hl_task_store *store, const char *result,
                            const hl_observer *observer)
 {
     hl_str notice;
-    for (hl_str rest = hl_store_read(store, joined(store, result, NOTICES));
+    for (hl_str rest = hl_small_file_text(store->arena, joined(store, result, NOTICES));
          hl_str_split(&rest, 0, &notice);)
         if (notice.len)
             hl_notify(observer, (hl_notice_kind)(notice.ptr[0] - '0'), "%s", notice.ptr + 1);

@@ -45,7 +45,4 @@ void hl_store_put_notice(const char *folder, hl_notice_kind kind, const char *me
 void hl_store_tell_notices(const hl_task_store *store, const char *result,
                            const hl_observer *observer);
 
-/* A small file's text, which is empty if there is no such file. */
-hl_str hl_store_read(const hl_task_store *store, const char *path);
-
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -86,6 +87,13 @@ bool hl_path_is_within(const char *path, const char *folder)
     hl_str rest = hl_str_of(path);
     return strcmp(folder, "/") == 0 ||
            (hl_str_take(&rest, hl_str_of(folder)) && (rest.len == 0 || rest.ptr[0] == '/'));
+}
+
+const char *hl_link_text(hl_arena *arena, const char *path)
+{
+    char text[PATH_MAX];
+    ssize_t length = readlink(path, text, sizeof text);
+    return hl_str_copy(arena, (hl_str){text, length > 0 ? (size_t)length : 0}).ptr;
 }
 
 bool hl_is_folder(const char *path)

@@ -22,6 +22,9 @@ const char *hl_path_parent(hl_arena *arena, const char *path);
 /* Whether `path` is `folder` or lies below it. Both come from hl_path_absolute. */
 bool hl_path_is_within(const char *path, const char *folder);
 
+/* The text of the link at `path`; empty if there is none. */
+const char *hl_link_text(hl_arena *arena, const char *path);
+
 bool hl_is_folder(const char *path);
 /* Whether both describe one file. An `a` that is all zero describes none. */
 bool hl_is_same_file(const struct stat *a, const struct stat *b);

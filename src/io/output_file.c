@@ -56,12 +56,12 @@ static destination follow_links(hl_arena *arena, const char *path)
 {
     destination end = {path, .own_fd = -1};
     for (int links = 0; links < MOST_LINKS; links++) {
-        char next[PATH_MAX] = "";
+        const char *next = hl_link_text(arena, end.path);
         end.is_descriptor = names_descriptor(arena, end.path, &end.own_fd);
-        if (end.is_descriptor || readlink(end.path, next, sizeof next - 1) <= 0)
+        if (end.is_descriptor || !next[0])
             break;
-        end.path = next[0] == '/' ? hl_str_copy(arena, hl_str_of(next)).ptr
-                                  : hl_path_join(arena, hl_path_parent(arena, end.path), next);
+        end.path =
+            next[0] == '/' ? next : hl_path_join(arena, hl_path_parent(arena, end.path), next);
     }
     return end;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "io/files.h"
 #include "io/gzip.h"
 #include "io/output_file.h"
 
@@ -46,7 +47,7 @@ bool hl_path_replaces(const char *output, const char *input)
     if (hl_path_is_stdout(output) || stat(output, &out) != 0 || !S_ISREG(out.st_mode))
         return false;
     int status = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in);
-    return status == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+    return status == 0 && hl_is_same_file(&in, &out);
 }
 
 bool hl_sink_open(const char *path, hl_sink **out, hl_error *err)

@@ -30,3 +30,12 @@ bool hl_read_small_file(int folder, const char *path, hl_buf *out)
         out->len = 0;
     return count == 0;
 }
+
+hl_str hl_small_file_text(hl_arena *arena, const char *path)
+{
+    hl_buf text = {0};
+    hl_read_small_file(AT_FDCWD, path, &text);
+    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
+    hl_buf_free(&text);
+    return copy;
+}

@@ -1,6 +1,5 @@
 #include "measure/doctor.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "exec/machine.h"
@@ -67,16 +66,6 @@ static bool can_count(const char *event)
     return opened;
 }
 
-/* Its first line; empty if it cannot be read. */
-static hl_str setting(const char *path, hl_arena *arena)
-{
-    hl_buf text = {0};
-    hl_read_small_file(AT_FDCWD, path, &text);
-    hl_str value = hl_str_copy(arena, hl_str_trim(hl_buf_str(&text)));
-    hl_buf_free(&text);
-    return value;
-}
-
 static void examine_kernel(hl_findings *found, hl_arena *arena)
 {
     int64_t paranoid = hl_kernel_setting("perf_event_paranoid", 2);
@@ -102,7 +91,8 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
                          counters
                              ? HL_S("cycles can be counted")
                              : HL_S("most virtual machines have none; the CPU clock stands in")});
-    hl_str governor = setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", arena);
+    hl_str governor = hl_str_trim(
+        hl_small_file_text(arena, "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"));
     bool steady = hl_str_eq(governor, HL_S("performance"));
     if (governor.len)
         HL_PUSH(*found,

@@ -1,7 +1,6 @@
 #include "measure/scripts.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "exec/process.h"
@@ -97,8 +96,8 @@ static bool redirect_script(hl_own_paths *paths, size_t side, const char *path, 
 
 static bool redirect_link(hl_own_paths *paths, size_t side, const char *path, hl_error *err)
 {
-    char target[PATH_MAX] = {0};
-    if (readlink(path, target, sizeof target - 1) < 0 || target[0] != '/')
+    const char *target = hl_link_text(paths->arena, path);
+    if (target[0] != '/')
         return true;
     const char *own = hl_own_text(paths, target, side);
     return strcmp(own, target) == 0 || (unlink(path) == 0 && symlink(own, path) == 0) ||

@@ -1,7 +1,5 @@
 #include "pgo/reconfigure.h"
 
-#include <fcntl.h>
-
 #include "io/json_value.h"
 #include "io/small_file.h"
 #include "pgo/tools.h"
@@ -9,11 +7,7 @@
 
 static hl_str text_of(hl_arena *arena, const char *folder, const char *name)
 {
-    hl_buf text = {0};
-    hl_read_small_file(AT_FDCWD, hl_path_join(arena, folder, name), &text);
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
+    return hl_small_file_text(arena, hl_path_join(arena, folder, name));
 }
 
 static bool is_tool_entry(hl_str key)

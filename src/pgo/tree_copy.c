@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "io/folder_walk.h"
@@ -14,13 +13,6 @@ bool hl_copy_write(const hl_copy_entry *entry, hl_str bytes, struct timespec tim
         return hl_fail_errno(err, "cannot write %s", entry->to);
     bool ok = hl_write_all(fd, bytes) && futimens(fd, (struct timespec[]){time, time}) == 0;
     return (close(fd) == 0 && ok) || hl_fail_errno(err, "cannot write %s", entry->to);
-}
-
-const char *hl_link_text(hl_arena *arena, const char *path)
-{
-    char text[PATH_MAX];
-    ssize_t length = readlink(path, text, sizeof text);
-    return hl_str_copy(arena, (hl_str){text, length > 0 ? (size_t)length : 0}).ptr;
 }
 
 bool hl_make_link(const char *text, const char *path, hl_error *err)

@@ -27,8 +27,6 @@ bool hl_copy(const char *from, const char *to, hl_error *err);
 /* Makes the entry's new file with `bytes` in it, and `time` as that of its last change. */
 bool hl_copy_write(const hl_copy_entry *entry, hl_str bytes, struct timespec time, hl_error *err);
 
-/* The text of the link at `path`; empty if there is none. */
-const char *hl_link_text(hl_arena *arena, const char *path);
 bool hl_make_link(const char *text, const char *path, hl_error *err);
 
 /* The text that a link at `from` needs to lead to `target`. Both are absolute. */

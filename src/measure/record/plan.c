@@ -1,7 +1,6 @@
 #include "measure/record/plan.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -21,15 +20,6 @@ enum {
 int hl_open_event(const struct perf_event_attr *attributes, int tid, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static bool read_number(const char *path, uint64_t *out)
-{
-    hl_buf text = {0};
-    hl_read_small_file(AT_FDCWD, path, &text);
-    bool ok = hl_parse_u64(hl_str_trim(hl_buf_str(&text)), out);
-    hl_buf_free(&text);
-    return ok;
 }
 
 static bool fail_for_permission(const hl_planned_event *event, int tid, hl_error *err)
@@ -105,11 +95,8 @@ static bool find_tracepoint(hl_arena *arena, hl_str name, uint64_t *config, hl_e
     for (size_t i = 0; i < HL_COUNT(roots); i++) {
         hl_str path = hl_str_printf(arena, "%s/events/%.*s/%.*s/id", roots[i], HL_STR_ARG(group),
                                     HL_STR_ARG(rest));
-        uint64_t id;
-        if (read_number(path.ptr, &id)) {
-            *config = id;
+        if (hl_parse_u64(hl_str_trim(hl_small_file_text(arena, path.ptr)), config))
             return true;
-        }
     }
     return hl_fail(err, HL_ERR_SYSTEM,
                    "there is no tracepoint %.*s under %s/events, or that is not mounted or not "
