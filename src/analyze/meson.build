@@ -45,6 +45,8 @@ sources += files(
   'runs/board/ratios.c',
   'runs/board/rows.c',
   'runs/compare.c',
+  'runs/history_order.c',
+  'runs/history_table.c',
   'runs/life.c',
   'runs/series.c',
   'runs/trends.c',

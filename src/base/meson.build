@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'buf.c',
+  'dates.c',
   'error.c',
   'in_order.c',
   'index.c',

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/gate/checks.h"
 #include "present/gate_report.h"
 #include "write/html/html.h"
 
@@ -20,26 +21,15 @@ bool hl_gate_check_usage(const hl_gate_options *options, hl_error *err)
            hl_fail(err, HL_ERR_USAGE, "--fail-undecided needs --fail-above");
 }
 
-static hl_str extension_of(const char *path)
-{
-    hl_str name = hl_str_basename(hl_path_unpacked(path));
-    size_t dot = hl_str_find_last_byte(name, '.');
-    return dot == HL_NOWHERE ? HL_S("") : hl_str_from(name, dot);
-}
-
-/* An unreadable 3.json beside 1.json and 2.json is a lost result, and a README.md is not. */
 void hl_gate_add_unread_files(hl_gate *gate, const hl_inputs *inputs, const bool *used)
 {
-    const hl_input *files = inputs->files.at;
+    hl_gate_file *files = HL_NEW(hl_gate_file, inputs->files.len);
     for (size_t i = 0; i < inputs->files.len; i++) {
-        bool is_result = false;
-        for (size_t k = 0; !used[i] && !is_result && k < inputs->files.len; k++)
-            is_result =
-                used[k] && hl_str_eq(extension_of(files[i].path), extension_of(files[k].path));
-        if (is_result)
-            hl_gate_add(gate,
-                        (hl_gate_check){HL_CHECK_UNUSABLE, .where = hl_str_of(files[i].path)});
+        const char *path = inputs->files.at[i].path;
+        files[i] = (hl_gate_file){hl_str_of(path), hl_path_unpacked(path), used[i]};
     }
+    hl_unread_files_add_checks(files, inputs->files.len, gate);
+    free(files);
 }
 
 void hl_gate_add_to_page(const hl_gate *gate, hl_job *job)

@@ -100,3 +100,23 @@ void hl_capture_add_checks(const hl_capture *capture, const char *file, const hl
                                           table.failed.at[i].count});
     hl_run_table_free(&table);
 }
+
+static hl_str extension_of(const hl_gate_file *file)
+{
+    hl_str name = hl_str_basename(file->unpacked);
+    size_t dot = hl_str_find_last_byte(name, '.');
+    return dot == HL_NOWHERE ? HL_S("") : hl_str_from(name, dot);
+}
+
+/* An unreadable 3.json beside 1.json and 2.json is a lost result, and a README.md is not. */
+void hl_unread_files_add_checks(const hl_gate_file *files, size_t count, hl_gate *gate)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool is_result = false;
+        for (size_t k = 0; !files[i].was_read && !is_result && k < count; k++)
+            is_result =
+                files[k].was_read && hl_str_eq(extension_of(&files[i]), extension_of(&files[k]));
+        if (is_result)
+            hl_gate_add(gate, (hl_gate_check){HL_CHECK_UNUSABLE, .where = files[i].path});
+    }
+}

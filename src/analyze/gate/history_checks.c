@@ -5,11 +5,15 @@
 #include "analyze/gate/checks.h"
 #include "base/intern.h"
 
+/* Without a commit, nothing says how many of the rows are new since the last look. */
+enum { RECENT_WITHOUT_COMMIT = 10 };
+
 typedef struct {
     const hl_trends *trends;
     const hl_history_question *question;
     hl_gate *gate;
     uint32_t accepted_mark;
+    size_t recent;
     size_t tests; /* The series that the judged commit has, and that have a past. */
 } judge;
 
@@ -25,7 +29,7 @@ static size_t age_of(const hl_trend *trend, size_t at)
 
 static bool is_accepted(const judge *work, const hl_trend *trend, size_t at)
 {
-    const hl_history *history = work->trends->history;
+    const hl_history_table *history = &work->trends->history;
     const char *accepted = work->question->accepted;
     if (accepted && history->marks_are_commits)
         return point_of(trend, at)->mark <= work->accepted_mark;
@@ -116,7 +120,7 @@ static bool judge_step(const judge *work, const hl_trend *trend, size_t index, h
         return false;
     if (trip || !is_young)
         now.change = change_in_table(trend, &step);
-    if (trip && age_of(trend, trip->seen) < work->question->recent) {
+    if (trip && age_of(trend, trip->seen) < work->recent) {
         *out = trips(work, &now) ? now : *out;
         out->signal =
             out->signal ? HL_SIGNAL_TOGETHER : HL_SIGNAL_NONE; /* It is widened already. */
@@ -125,7 +129,7 @@ static bool judge_step(const judge *work, const hl_trend *trend, size_t index, h
         out->kind = trip || !is_young ? HL_CHECK_INHERITED : HL_CHECK_CHANGE;
     }
     out->where =
-        hl_history_place(work->trends->history, *point_of(trend, step.at), &work->gate->arena);
+        hl_history_place(&work->trends->history, *point_of(trend, step.at), &work->gate->arena);
     out->count = age_of(trend, step.at);
     return true;
 }
@@ -167,7 +171,7 @@ static size_t distance_to_past(const judge *work, const hl_trend *trend)
         return SIZE_MAX;
     uint32_t now = point_of(trend, trend->watched - 1)->mark;
     uint32_t before = point_of(trend, trend->watched - 2)->mark;
-    return work->trends->history->marks_are_commits && now > before ? now - before : 1;
+    return work->trends->history.marks_are_commits && now > before ? now - before : 1;
 }
 
 /* Each machine adds its own results, and need not measure every commit. */
@@ -187,15 +191,42 @@ static void add_presence(const hl_trend *trend, machine own, hl_gate *gate)
         hl_gate_add(gate, (hl_gate_check){HL_CHECK_APPEARED, trend->series->name});
 }
 
+bool hl_gate_admits(const hl_run_table *table, const hl_run_series *series)
+{
+    for (size_t i = 0; i < table->failed.len; i++)
+        if (table->failed.at[i].timed && hl_str_eq(table->failed.at[i].name, series->name))
+            return false;
+    return true;
+}
+
+/* Checks the commits that the question names, and fills in the defaults. */
+static bool take_question(judge *work, hl_error *err)
+{
+    const hl_history_table *history = &work->trends->history;
+    const hl_history_question *question = work->question;
+    /* A commit whose results were just added is missing if all its runs failed. */
+    if (question->commit && !question->arch &&
+        hl_history_find_commit(history, question->commit) == HL_NONE)
+        return hl_fail(err, HL_ERR_INPUT, "--commit: the history has no commit %s",
+                       question->commit);
+    work->recent = question->recent;
+    if (!work->recent)
+        work->recent = question->commit ? 1 : RECENT_WITHOUT_COMMIT;
+    work->accepted_mark =
+        question->accepted ? hl_history_find_commit(history, question->accepted) : 0;
+    return work->accepted_mark != HL_NONE ||
+           hl_fail(err, HL_ERR_INPUT, "--accept: the history has no commit %s", question->accepted);
+}
+
 bool hl_history_add_checks(const hl_trends *trends, const hl_history_question *question,
                            hl_gate *gate, hl_error *err)
 {
-    const hl_history *history = trends->history;
-    judge work = {trends, question, gate,
-                  question->accepted ? hl_history_find_commit(history, question->accepted) : 0};
-    if (work.accepted_mark == HL_NONE)
-        return hl_fail(err, HL_ERR_INPUT, "--accept: the history has no commit %s",
-                       question->accepted);
+    judge work = {trends, question, gate};
+    if (!take_question(&work, err))
+        return false;
+    if (question->cut_file)
+        hl_gate_add(gate,
+                    (hl_gate_check){HL_CHECK_INCOMPLETE, .where = hl_str_of(question->cut_file)});
     hl_strings arches = {0};
     HL_VEC(machine) machines = {0};
     for (size_t i = 0; i < trends->all.len; i++) {
@@ -205,7 +236,7 @@ bool hl_history_add_checks(const hl_trends *trends, const hl_history_question *q
             HL_PUSH(machines, (machine){false, SIZE_MAX});
         machine *own = &machines.at[id];
         own->is_judged |= question->arch ? hl_str_eq(trend->series->arch, hl_str_of(question->arch))
-                                         : is_current(trend) || !history->marks_are_commits;
+                                         : is_current(trend) || !trends->history.marks_are_commits;
         own->distance = HL_MIN(own->distance, distance_to_past(&work, trend));
         work.tests += is_current(trend) && trend->watched > 1 && own->is_judged;
     }

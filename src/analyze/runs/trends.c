@@ -34,7 +34,7 @@ static double drift_of(double *values, size_t count)
 
 static void find_judged_point(const search *work, hl_trend *trend)
 {
-    const hl_history *history = work->trends->history;
+    const hl_history_table *history = &work->trends->history;
     const hl_history_series *series = trend->series;
     const char *commit = work->options->commit;
     size_t end = series->points.len;
@@ -151,10 +151,13 @@ static bool has_metric(const hl_history_series *series, const char *metric)
     return strcmp(metric, "all") == 0 || hl_str_eq(series->metric, hl_str_of(metric));
 }
 
-bool hl_trends_find(const hl_history *history, const hl_trend_options *options, hl_trends *out,
+bool hl_trends_find(const hl_runs *runs, const hl_trend_options *options, hl_trends *out,
                     hl_error *err)
 {
-    *out = (hl_trends){history};
+    *out = (hl_trends){0};
+    const hl_history_table *history = &out->history;
+    if (!hl_history_table_build(runs, options->file, options->observer, &out->history, err))
+        return false;
     const hl_view_options *view = options->view;
     hl_strings others = {0};
     size_t of_metric = 0;
@@ -168,7 +171,8 @@ bool hl_trends_find(const hl_history *history, const hl_trend_options *options, 
         }
         of_metric++;
         if (hl_view_keeps_name(view, series->name))
-            HL_PUSH(out->all, (hl_trend){series, series->better ? series->better == HL_BETTER_HIGHER
+            HL_PUSH(out->all,
+                    (hl_trend){series, series->states_direction ? series->more_is_better
                                                                 : options->higher_is_better});
     }
     out->other_metrics = hl_strings_list(&others, hl_strings_count(&others), &out->arena);
@@ -199,6 +203,7 @@ void hl_trends_free(hl_trends *trends)
         hl_watch_free(&trends->all.at[i].watch);
     }
     free(trends->all.at);
+    hl_history_table_free(&trends->history);
     hl_arena_free(&trends->arena);
 }
 

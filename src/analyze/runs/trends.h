@@ -1,9 +1,9 @@
-/* trends.h: a history's series with their steps. */
+/* trends.h: runs over a series of commits, with their steps. */
 #ifndef HL_TRENDS_H
 #define HL_TRENDS_H
 
 #include "analyze/profile/view.h"
-#include "model/runs/history.h"
+#include "analyze/runs/history_table.h"
 #include "stats/watch.h"
 
 /* The chance that noise in any of the series makes one commit stand out, for better or worse. */
@@ -12,6 +12,8 @@
 typedef struct {
     /* Its `metric` may be "all"; `focus` and `ignore` choose series by name. */
     const hl_view_options *view;
+    const char *file; /* For notices about the order of its rows. */
+    const hl_observer *observer;
     double min_change;
     bool higher_is_better; /* For series that do not say. */
     size_t threads;
@@ -35,16 +37,16 @@ typedef struct {
     size_t commits_since; /* From the last of those to the judged commit. */
 } hl_trend;
 
-/* It borrows from its history. */
+/* It borrows from its runs. */
 typedef struct {
-    const hl_history *history;
+    hl_history_table history;
     HL_VEC(hl_trend) all; /* In the order of the history. */
     hl_str other_metrics; /* Those that were not chosen, with commas between. */
     hl_arena arena;
 } hl_trends;
 
 /* Release `out` whatever happens. */
-bool hl_trends_find(const hl_history *history, const hl_trend_options *options, hl_trends *out,
+bool hl_trends_find(const hl_runs *runs, const hl_trend_options *options, hl_trends *out,
                     hl_error *err);
 void hl_trends_free(hl_trends *trends);
 

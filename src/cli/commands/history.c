@@ -10,13 +10,11 @@
 #include "read/results/history/history.h"
 #include "write/html/html.h"
 
-enum { USUAL_RECENT = 10 };
-
 typedef struct {
     hl_job job;
     hl_trend_options trends;
     hl_words results;
-    const char *commit, *arch;
+    const char *arch;
     size_t rows;
     hl_gate gate;
     hl_history_question question;
@@ -27,7 +25,7 @@ typedef struct {
 static const hl_flag adding_flags[] = {
     {"--add", "RESULTS", hl_flag_words, FIELD(results),
      "First append the median of each benchmark in this file, folder or @list, from any tool."},
-    {"--commit", "REV", hl_flag_text, FIELD(commit),
+    {"--commit", "REV", hl_flag_text, FIELD(question.commit),
      "What those results are of, and the commit that the gate judges."},
     {"--arch", "NAME", hl_flag_text, FIELD(arch), "Keeps them apart from other machines' results."},
     {0},
@@ -63,27 +61,18 @@ typedef struct {
     hl_arena arena;
 } addition;
 
-static bool has_failed_times(const hl_run_table *table, const hl_run_series *series)
-{
-    for (size_t i = 0; i < table->failed.len; i++)
-        if (table->failed.at[i].timed && hl_str_eq(table->failed.at[i].name, series->name))
-            return true;
-    return false;
-}
-
 static bool next_entry(void *context, hl_history_entry *entry)
 {
     addition *adding = context;
     const hl_run_table *table = adding->table;
-    /* The time of a run that stopped early would make the commit that mends it look slow. */
     while (hl_gate_is_set(&adding->arguments->gate) && adding->next < table->all.len &&
-           has_failed_times(table, &table->all.at[adding->next]))
+           !hl_gate_admits(table, &table->all.at[adding->next]))
         adding->next++;
     if (adding->next == table->all.len)
         return false;
     const hl_run_series *series = &table->all.at[adding->next++];
     *entry = (hl_history_entry){{
-        [HL_ENTRY_COMMIT] = hl_str_of(adding->arguments->commit),
+        [HL_ENTRY_COMMIT] = hl_str_of(adding->arguments->question.commit),
         [HL_ENTRY_ARCH] = hl_str_of(adding->arguments->arch),
         [HL_ENTRY_WORKLOAD] =
             series->name_recurs ? hl_str_printf(&adding->arena, "%.*s %.*s",
@@ -179,20 +168,9 @@ static bool judge(history_arguments *arguments, const hl_trends *trends, hl_erro
 {
     if (!hl_gate_is_set(&arguments->gate))
         return true;
-    hl_history_question *question = &arguments->question;
-    const char *commit = arguments->commit;
     if (arguments->results.len)
-        question->arch = arguments->arch ? arguments->arch : "";
-    else if (commit && hl_history_find_commit(trends->history, commit) == HL_NONE)
-        return hl_fail(err, HL_ERR_INPUT, "--commit: the history has no commit %s", commit);
-    /* Without a commit, nothing says how many of the rows are new since the last look. */
-    if (!question->recent)
-        question->recent = commit ? 1 : USUAL_RECENT;
-    if (trends->history->ends_damaged)
-        hl_gate_add(&arguments->gate,
-                    (hl_gate_check){HL_CHECK_INCOMPLETE, .where = hl_str_of(hl_source_name_of(
-                                                             arguments->job.files[0]))});
-    if (!hl_history_add_checks(trends, question, &arguments->gate, err))
+        arguments->question.arch = arguments->arch ? arguments->arch : "";
+    if (!hl_history_add_checks(trends, &arguments->question, &arguments->gate, err))
         return false;
     hl_gate_judge(&arguments->gate);
     return true;
@@ -201,21 +179,24 @@ static bool judge(history_arguments *arguments, const hl_trends *trends, hl_erro
 static bool show_history(history_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    hl_history history = {0};
+    const char *file = hl_source_name_of(job->files[0]);
+    hl_runs *runs = HL_NEW(hl_runs, 1);
     hl_trends trends = {0};
     hl_document document = {0};
     arguments->trends.view = &job->view;
     arguments->trends.threads = job->request.tuning.threads;
     arguments->trends.limit = arguments->gate.options.limit;
-    arguments->trends.commit = arguments->commit;
+    arguments->trends.commit = arguments->question.commit;
     hl_doubt_keeper keeper;
-    hl_doubt_keeper_init(&keeper, &job->capture.doubts, hl_source_name_of(job->files[0]),
-                         job->request.observer);
-    bool ok = hl_history_read(job->files[0], &keeper.observer, &history, err) &&
-              hl_job_check_strict(job, err) &&
-              hl_trends_find(&history, &arguments->trends, &trends, err) &&
-              judge(arguments, &trends, err);
-    hl_str title = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
+    hl_doubt_keeper_init(&keeper, &job->capture.doubts, file, job->request.observer);
+    arguments->trends.file = file;
+    arguments->trends.observer = &keeper.observer;
+    bool ends_damaged = false;
+    bool ok = hl_history_read(job->files[0], &keeper.observer, runs, &ends_damaged, err);
+    arguments->question.cut_file = ends_damaged ? file : NULL;
+    ok = ok && hl_trends_find(runs, &arguments->trends, &trends, err) &&
+         hl_job_check_strict(job, err) && judge(arguments, &trends, err);
+    hl_str title = hl_str_basename(hl_str_of(file));
     if (ok && hl_job_syntax(job) == HL_SYNTAX_HTML) {
         hl_job_begin_page(job, title.ptr);
         hl_gate_add_to_page(&arguments->gate, job);
@@ -227,7 +208,7 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     }
     hl_document_free(&document);
     hl_trends_free(&trends);
-    hl_history_free(&history);
+    hl_runs_free(runs);
     return ok;
 }
 
@@ -249,11 +230,11 @@ static bool check_usage(const history_arguments *arguments, hl_error *err)
     const char *file = arguments->job.files[0];
     bool adds = arguments->results.len;
     const char *output = arguments->job.output;
-    if (adds && !(arguments->commit && arguments->commit[0]))
+    if (adds && !(arguments->question.commit && arguments->question.commit[0]))
         return hl_fail(err, HL_ERR_USAGE,
                        "--add needs --commit, as in --commit \"$(git rev-parse HEAD)\"");
     bool has_gate = hl_gate_is_set(&arguments->gate);
-    if (!adds && (arguments->arch || (arguments->commit && !has_gate)))
+    if (!adds && (arguments->arch || (arguments->question.commit && !has_gate)))
         return hl_fail(err, HL_ERR_USAGE,
                        "--arch goes with --add, and --commit with --add or --fail-above");
     if (arguments->question.accepted && !has_gate)

@@ -1,61 +1,8 @@
-/* history.h: series of one value for each commit, oldest first. An unknown text is empty, and
- * every text is followed by a NUL. */
+/* history.h: one line of a history file: a row of a board, or one metric of a benchmark. */
 #ifndef HL_HISTORY_H
 #define HL_HISTORY_H
 
 #include "base/base.h"
-
-/* What the series of one file can share: a row of a table, or a commit. */
-typedef struct {
-    hl_str commit, date;
-} hl_history_mark;
-
-typedef struct {
-    double value;   /* Finite. */
-    uint32_t index; /* Its place in the series from 0, which counts the gaps too. */
-    uint32_t mark;  /* In the history's `marks`, or HL_NONE. */
-} hl_history_point;
-
-typedef enum { HL_BETTER_UNSTATED, HL_BETTER_LOWER, HL_BETTER_HIGHER } hl_better;
-
-typedef struct {
-    hl_str name; /* Unique in its history. */
-    hl_str metric, unit, arch;
-    hl_better better;
-    bool secondary; /* Another metric of the same benchmark is shown by default. */
-    HL_VEC(hl_history_point) points;
-    /* Of a table: how many commits follow its last value, and whether its last cell held something
-     * that is no number. */
-    size_t commits_since;
-    bool ends_unreadable;
-} hl_history_series;
-
-/* All zero is empty. */
-typedef struct {
-    HL_VEC(hl_history_series) series;
-    HL_VEC(hl_history_mark) marks;
-    bool marks_are_commits; /* One for each, in order. */
-    bool ends_damaged;      /* Its last line is unreadable, as that of a file that was cut off. */
-    hl_arena arena;
-} hl_history;
-
-void hl_history_free(hl_history *history);
-
-static inline hl_history_mark hl_history_mark_of(const hl_history *history, hl_history_point point)
-{
-    return point.mark == HL_NONE ? (hl_history_mark){HL_S(""), HL_S("")}
-                                 : history->marks.at[point.mark];
-}
-
-/* Whether `word` is the commit, or at least its first seven characters if it is a hash. */
-bool hl_commit_is_called(hl_str commit, const char *word);
-/* The last mark whose commit is called so, or HL_NONE. */
-uint32_t hl_history_find_commit(const hl_history *history, const char *word);
-
-/* "commit abc123", or else "index 12" with any date. It lives in `arena`. */
-hl_str hl_history_place(const hl_history *history, hl_history_point point, hl_arena *arena);
-
-/* One line of a history file: a row of a board, or one metric of a benchmark. */
 
 #define HL_HISTORY_VERSION 1
 #define HL_HISTORY_VERSION_KEY "hotlap_history"

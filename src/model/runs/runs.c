@@ -97,14 +97,14 @@ double hl_seconds_in(hl_str unit)
     return NAN;
 }
 
-hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key)
+uint32_t hl_measurement_label_id(const hl_runs *runs, const hl_measurement *measurement, hl_str key)
 {
     for (size_t i = 0; i < measurement->label_count; i++) {
         hl_run_label label = runs->labels.at[measurement->first_label + i];
         if (hl_str_eq(hl_runs_text(runs, label.key), key))
-            return hl_runs_text(runs, label.text);
+            return label.text;
     }
-    return HL_S("");
+    return 0;
 }
 
 double hl_measurement_value(const hl_runs *runs, const hl_measurement *measurement, uint32_t metric)

@@ -32,11 +32,24 @@ enum { HL_WARM_UP_PHASES = 1 };
 #define HL_HOST_LABEL "host"
 #define HL_COMMIT_LABEL "commit"
 #define HL_DATE_LABEL "date"
+/* All that was measured, which can be more than the commit. In a history whose measurements have
+ * one, the revisions are in the order of their first mention, and a later measurement of a
+ * benchmark and revision replaces the earlier. */
+#define HL_REVISION_LABEL "revision"
+/* What keeps a history's results apart from those of other machines. */
+#define HL_ARCH_LABEL "arch"
 /* The state of the program's caches: "cold" or "warm". */
 #define HL_MODE_LABEL "mode"
 
+typedef enum {
+    HL_METRIC_ORDINARY,
+    HL_METRIC_MAIN,      /* The benchmark's name is enough to call it by. */
+    HL_METRIC_SECONDARY, /* A history shows it only on request. */
+} hl_metric_rank;
+
 typedef struct {
     uint32_t name, unit;
+    hl_metric_rank rank;
     bool more_is_better;
     bool states_direction; /* Its file says which way is better, so that is not a guess. */
     bool is_exact;         /* Its file says that a rerun gives the same value. */
@@ -54,7 +67,9 @@ typedef struct {
     uint32_t metric;
     /* What was subtracted from it as the cost of measuring, such as a shell's start; else 0. */
     float overhead;
-    double stored; /* hl_run_value_of gives it in the metric's unit. */
+    /* hl_run_value_of gives it in the metric's unit. In a history, NaN stands for an empty cell and
+     * infinity for an unreadable one. */
+    double stored;
 } hl_run_value;
 
 typedef struct {
@@ -117,8 +132,15 @@ void hl_runs_add_failure(hl_runs *runs, hl_str benchmark, hl_str variant, bool t
 /* The seconds in one "ns", "us", "ms", "s", "min", "hr" or "day"; NaN for any other unit. */
 double hl_seconds_in(hl_str unit);
 
-/* Empty if it has none. */
-hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement, hl_str key);
+/* The id of the label's text, or 0 if it has none. */
+uint32_t hl_measurement_label_id(const hl_runs *runs, const hl_measurement *measurement,
+                                 hl_str key);
+
+static inline hl_str hl_measurement_label(const hl_runs *runs, const hl_measurement *measurement,
+                                          hl_str key)
+{
+    return hl_runs_text(runs, hl_measurement_label_id(runs, measurement, key));
+}
 
 static inline double hl_run_value_of(const hl_runs *runs, hl_run_value value)
 {

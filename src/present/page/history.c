@@ -49,7 +49,7 @@ static void add_trend(hl_pack *pack, const hl_trend *trend)
 
 void hl_html_add_history(hl_sink *sink, const hl_trends *trends)
 {
-    const hl_history *history = trends->history;
+    const hl_history_table *history = &trends->history;
     hl_pack pack = {0};
     hl_pack_open(&pack, "commits", '[');
     for (size_t i = 0; i < history->marks.len; i++)

@@ -37,7 +37,7 @@ static hl_value level_text(hl_document *document, const hl_history_series *serie
 
 const char *hl_step_direction(const hl_trend *trend, const hl_step *step)
 {
-    if (!trend->series->better && !trend->more_is_better)
+    if (!trend->series->states_direction && !trend->more_is_better)
         return step->after > step->before ? "up" : "down";
     return hl_step_is_worse(trend, step) ? "worse" : "better";
 }
@@ -53,7 +53,7 @@ static void add_data(hl_document *document, const char *key, const hl_trends *tr
         const hl_history_series *series = found->at[i].trend->series;
         const hl_step *step = found->at[i].step;
         hl_history_point point = series->points.at[step->at];
-        hl_history_mark mark = hl_history_mark_of(trends->history, point);
+        hl_history_mark mark = hl_history_mark_of(&trends->history, point);
         hl_table_add_row(table,
                          (hl_value[]){hl_text(series->name), hl_count(point.index),
                                       hl_text_or_null(mark.commit), hl_real(step->change.change),
@@ -97,7 +97,7 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
             table,
             (hl_value[]){hl_text(one.trend->series->name),
                          hl_text(hl_history_place(
-                             trends->history, one.trend->series->points.at[one.step->at], arena)),
+                             &trends->history, one.trend->series->points.at[one.step->at], arena)),
                          hl_text(relative ? hl_str_printf(arena, "%+.1f%%", 100 * change.change)
                                           : hl_str_printf(arena, "%+.4g",
                                                           one.step->after - one.step->before)),

@@ -2,27 +2,34 @@
 
 #include <math.h>
 
-#include "base/hash.h"
 #include "io/csv.h"
 
-uint32_t hl_history_series_called(hl_history_builder *builder, hl_str name, hl_str metric)
+/* Unlike hl_runs_metric it hashes, since a table can have 100,000 columns. It also keeps metrics
+ * apart that differ only in direction or rank, as the lines of two tools may. */
+static uint32_t metric_like(hl_history_builder *builder, hl_str name, hl_str unit,
+                            hl_run_metric metric)
 {
-    hl_history *history = builder->history;
-    hl_digest key = hl_digest_of(name);
-    uint32_t id = hl_map_intern(&builder->series_ids, key.low, key.high, history->series.len);
-    if (id == history->series.len) {
-        HL_PUSH(history->series,
-                (hl_history_series){hl_str_copy(&history->arena, name),
-                                    hl_str_copy(&history->arena, metric), HL_S(""), HL_S("")});
-        HL_PUSH(builder->lengths, 0);
-    }
+    hl_runs *runs = builder->runs;
+    metric.name = hl_strings_intern(&runs->strings, name);
+    metric.unit = hl_strings_intern(&runs->strings, unit);
+    metric.stored_per_unit = 1;
+    uint32_t id = hl_map_intern(&builder->metric_ids, hl_pair(metric.name, metric.unit),
+                                hl_pair(metric.rank, metric.more_is_better), runs->metrics.len);
+    if (id == runs->metrics.len)
+        HL_PUSH(runs->metrics, metric);
     return id;
 }
 
-void hl_history_add_value(hl_history_builder *builder, uint32_t series, double value, uint32_t mark)
+uint32_t hl_history_column_metric(hl_history_builder *builder, hl_str name, hl_str unit)
 {
-    uint32_t index = builder->lengths.at[series]++;
-    HL_PUSH(builder->history->series.at[series].points, (hl_history_point){value, index, mark});
+    hl_metric_rank rank = hl_csv_is_named(name, "value") ? HL_METRIC_MAIN : HL_METRIC_ORDINARY;
+    return metric_like(builder, name, unit, (hl_run_metric){.rank = rank});
+}
+
+static void add_label(hl_runs *runs, hl_str key, hl_str text)
+{
+    if (text.len)
+        hl_runs_add_label(runs, key, text);
 }
 
 hl_column_role hl_role_of_column(hl_str name)
@@ -54,7 +61,7 @@ static void settle_time_column(hl_history_builder *builder)
         if (hl_csv_is_named(cell->name, "time"))
             time = cell;
         else
-            has_others |= !isnan(cell->number) && hl_role_of_column(cell->name) == HL_COLUMN_VALUE;
+            has_others |= !isnan(cell->number) && cell->role == HL_COLUMN_VALUE;
     }
     builder->knows_time = time && time->text.len;
     builder->time_is_date =
@@ -64,21 +71,13 @@ static void settle_time_column(hl_history_builder *builder)
 
 static hl_column_role role_of(const hl_history_builder *builder, const hl_history_cell *cell)
 {
-    return builder->time_is_date && hl_csv_is_named(cell->name, "time")
-               ? HL_COLUMN_DATE
-               : hl_role_of_column(cell->name);
-}
-
-static uint32_t add_mark(hl_history *history, hl_str commit, hl_str date)
-{
-    HL_PUSH(history->marks, (hl_history_mark){hl_str_copy(&history->arena, commit),
-                                              hl_str_copy(&history->arena, date)});
-    return (uint32_t)history->marks.len - 1;
+    return builder->time_is_date && hl_csv_is_named(cell->name, "time") ? HL_COLUMN_DATE
+                                                                        : cell->role;
 }
 
 bool hl_history_add_row(hl_history_builder *builder)
 {
-    hl_history *history = builder->history;
+    hl_runs *runs = builder->runs;
     hl_str facts[HL_COLUMN_INDEX + 1] = {0};
     if (!builder->knows_time)
         settle_time_column(builder);
@@ -101,108 +100,111 @@ bool hl_history_add_row(hl_history_builder *builder)
     builder->cells.len = 0;
     if (values == 0 || (has_words && !has_numbers))
         return false;
-    uint32_t mark = add_mark(history, facts[HL_COLUMN_COMMIT], facts[HL_COLUMN_DATE]);
-    hl_str owner = facts[HL_COLUMN_NAME];
+    hl_runs_add(runs, facts[HL_COLUMN_NAME], HL_S(""));
+    add_label(runs, HL_S(HL_COMMIT_LABEL), facts[HL_COLUMN_COMMIT]);
+    add_label(runs, HL_S(HL_DATE_LABEL), facts[HL_COLUMN_DATE]);
     for (size_t i = 0; i < values; i++) {
         const hl_history_cell *cell = &builder->cells.at[i];
-        builder->name.len = 0;
-        hl_buf_add(&builder->name, owner);
-        if (!(owner.len && hl_csv_is_named(cell->name, "value"))) {
-            hl_buf_add_text(&builder->name, owner.len ? " " : "");
-            hl_buf_add(&builder->name, cell->name);
-        }
-        uint32_t id = hl_history_series_called(builder, hl_buf_str(&builder->name), cell->name);
         hl_str unit = cell->unit.len ? cell->unit : facts[HL_COLUMN_UNIT];
-        if (unit.len && !history->series.at[id].unit.len)
-            history->series.at[id].unit = hl_str_copy(&history->arena, unit);
-        hl_history_add_value(builder, id, cell->number, mark);
+        hl_runs_add_value(runs, hl_history_column_metric(builder, cell->name, unit), cell->number);
     }
     return true;
 }
 
-static void name_entry(hl_buf *name, const hl_history_entry *entry)
+/* Appends `text` behind the separator, unless it is empty. */
+static void add_part(hl_buf *name, const char *separator, hl_str text)
 {
-    const hl_str *texts = entry->texts;
+    hl_buf_add_text(name, text.len && name->len ? separator : "");
+    hl_buf_add(name, text);
+}
+
+static hl_str name_of_entry(hl_buf *name, const hl_str *texts)
+{
     name->len = 0;
-    if (texts[HL_ENTRY_ARCH].len)
-        hl_buf_printf(name, "%.*s ", HL_STR_ARG(texts[HL_ENTRY_ARCH]));
-    hl_buf_add(name, texts[HL_ENTRY_WORKLOAD]);
-    if (texts[HL_ENTRY_SUBJECT].len)
-        hl_buf_printf(name, " %.*s/%.*s", HL_STR_ARG(texts[HL_ENTRY_SUBJECT]),
-                      HL_STR_ARG(texts[HL_ENTRY_BASELINE]));
+    add_part(name, "", texts[HL_ENTRY_ARCH]);
+    add_part(name, " ", texts[HL_ENTRY_WORKLOAD]);
+    add_part(name, " ", texts[HL_ENTRY_SUBJECT]);
+    if (texts[HL_ENTRY_SUBJECT].len) {
+        hl_buf_add_byte(name, '/');
+        hl_buf_add(name, texts[HL_ENTRY_BASELINE]);
+    }
     hl_str metric = texts[HL_ENTRY_METRIC];
-    if (metric.len && !hl_str_eq(metric, HL_S("cpu")) && !hl_str_eq(metric, HL_S("time")))
-        hl_buf_printf(name, " %.*s", HL_STR_ARG(metric));
+    if (!hl_str_eq(metric, HL_S("cpu")) && !hl_str_eq(metric, HL_S("time")))
+        add_part(name, " ", metric);
+    return hl_buf_str(name);
 }
 
-static uint32_t series_of_entry(hl_history_builder *builder, const hl_history_entry *entry,
-                                hl_digest identity, hl_entry_figure figure)
-{
-    static const char *const units[HL_ENTRY_FIGURES] = {"",  "",  "ms", "ms", "s",
-                                                        "s", "s", "s",  "MB", ""};
-    hl_history *history = builder->history;
-    uint32_t id = hl_map_intern(&builder->series_ids, identity.low + figure, identity.high,
-                                history->series.len);
-    if (id < history->series.len)
-        return id;
-    const hl_str *texts = entry->texts;
-    bool secondary = figure != HL_ENTRY_X_CPU && figure != HL_ENTRY_VALUE;
-    bool is_cost = figure == HL_ENTRY_SUBJECT_COST || figure == HL_ENTRY_BASELINE_COST ||
-                   figure == HL_ENTRY_VALUE;
-    name_entry(&builder->name, entry);
-    if (secondary)
-        hl_buf_printf(&builder->name, " %s", hl_entry_figure_keys[figure]);
-    hl_str metric =
-        figure == HL_ENTRY_VALUE ? texts[HL_ENTRY_METRIC] : hl_str_of(hl_entry_figure_keys[figure]);
-    HL_PUSH(history->series,
-            (hl_history_series){hl_str_copy(&history->arena, hl_buf_str(&builder->name)),
-                                hl_str_copy(&history->arena, metric),
-                                is_cost && texts[HL_ENTRY_UNIT].len
-                                    ? hl_str_copy(&history->arena, texts[HL_ENTRY_UNIT])
-                                    : hl_str_of(units[figure]),
-                                hl_str_copy(&history->arena, texts[HL_ENTRY_ARCH]),
-                                is_cost && hl_str_eq(texts[HL_ENTRY_BETTER], HL_S("higher"))
-                                    ? HL_BETTER_HIGHER
-                                    : HL_BETTER_LOWER,
-                                secondary});
-    HL_PUSH(builder->lengths, 0);
-    return id;
-}
-
-static hl_digest digest_of_texts(hl_buf *scratch, const hl_str *texts, size_t from, size_t to)
+/* The texts from `from` up to `to`, each with a line feed behind it. */
+static hl_str joined(hl_buf *scratch, const hl_str *texts, size_t from, size_t to)
 {
     scratch->len = 0;
     for (size_t i = from; i < to; i++) {
         hl_buf_add(scratch, texts[i]);
-        hl_buf_add_byte(scratch, '\xff');
+        hl_buf_add_byte(scratch, '\n');
     }
-    return hl_digest_of(hl_buf_str(scratch));
+    return hl_buf_str(scratch);
 }
 
-/* A later line of one series and tree takes the place of the earlier. */
+static uint32_t metric_of_figure(hl_history_builder *builder, const hl_str *texts,
+                                 hl_entry_figure figure)
+{
+    static const char *const units[HL_ENTRY_FIGURES] = {"",  "",  "ms", "ms", "s",
+                                                        "s", "s", "s",  "MB", ""};
+    bool is_main = figure == HL_ENTRY_X_CPU || figure == HL_ENTRY_VALUE;
+    bool is_cost = figure == HL_ENTRY_SUBJECT_COST || figure == HL_ENTRY_BASELINE_COST ||
+                   figure == HL_ENTRY_VALUE;
+    return metric_like(
+        builder,
+        figure == HL_ENTRY_VALUE ? texts[HL_ENTRY_METRIC] : hl_str_of(hl_entry_figure_keys[figure]),
+        is_cost && texts[HL_ENTRY_UNIT].len ? texts[HL_ENTRY_UNIT] : hl_str_of(units[figure]),
+        (hl_run_metric){.rank = is_main ? HL_METRIC_MAIN : HL_METRIC_SECONDARY,
+                        .more_is_better =
+                            is_cost && hl_str_eq(texts[HL_ENTRY_BETTER], HL_S("higher")),
+                        .states_direction = true});
+}
+
+/* Lines of one commit follow each other, and then share their labels. */
+static void label_entry(hl_history_builder *builder, const hl_str *texts)
+{
+    static const hl_entry_text labelled[] = {HL_ENTRY_COMMIT, HL_ENTRY_COMMERCIAL, HL_ENTRY_ARCH,
+                                             HL_ENTRY_DATE};
+    hl_runs *runs = builder->runs;
+    bool repeats = runs->measurements.len > 1;
+    for (size_t i = 0; i < HL_COUNT(labelled); i++)
+        repeats &= hl_str_eq(texts[labelled[i]], builder->last_entry.texts[labelled[i]]);
+    if (repeats) {
+        hl_measurement *one = &HL_LAST(runs->measurements);
+        one->first_label = one[-1].first_label;
+        one->label_count = one[-1].label_count;
+        return;
+    }
+    add_label(runs, HL_S(HL_REVISION_LABEL), joined(&builder->name, texts, 0, HL_ENTRY_ARCH));
+    add_label(runs, HL_S(HL_COMMIT_LABEL), texts[HL_ENTRY_COMMIT]);
+    add_label(runs, HL_S(HL_DATE_LABEL), texts[HL_ENTRY_DATE]);
+    add_label(runs, HL_S(HL_ARCH_LABEL), texts[HL_ENTRY_ARCH]);
+}
+
 void hl_history_add_entry(hl_history_builder *builder, const hl_history_entry *entry)
 {
-    hl_history *history = builder->history;
+    hl_runs *runs = builder->runs;
     const hl_str *texts = entry->texts;
-    hl_digest tree = digest_of_texts(&builder->name, texts, 0, HL_ENTRY_ARCH);
-    hl_digest identity = digest_of_texts(&builder->name, texts, HL_ENTRY_ARCH, HL_ENTRY_KEY_TEXTS);
-    uint32_t mark = hl_map_intern(&builder->mark_ids, tree.low, tree.high, history->marks.len);
-    if (mark == history->marks.len)
-        add_mark(history, texts[HL_ENTRY_COMMIT], texts[HL_ENTRY_DATE]);
+    hl_ids *ids = &builder->line_ids;
     bool is_benchmark = !isnan(entry->figures[HL_ENTRY_VALUE]);
-    uint32_t index = HL_NONE;
+    uint32_t scope = hl_strings_intern(
+        &runs->strings, joined(&builder->name, texts, HL_ENTRY_ARCH, HL_ENTRY_KEY_TEXTS));
+    size_t next = hl_map_intern(&builder->line_scopes, scope, is_benchmark, ids->len);
+    if (next == ids->len)
+        HL_PUSH(*ids, hl_strings_intern(&runs->strings, name_of_entry(&builder->name, texts)));
+    HL_PUSH(runs->measurements,
+            (hl_measurement){ids->at[next++], .first_label = (uint32_t)runs->labels.len,
+                             .first_value = (uint32_t)runs->values.len, .scope = scope});
+    label_entry(builder, texts);
+    builder->last_entry = *entry;
     for (hl_entry_figure figure = 0; figure < HL_ENTRY_FIGURES; figure++) {
         if ((figure == HL_ENTRY_VALUE) != is_benchmark)
             continue;
-        uint32_t id = series_of_entry(builder, entry, identity, figure);
-        /* With no commit, nothing says that two lines are of the same thing. */
-        if (index == HL_NONE)
-            index = texts[HL_ENTRY_COMMIT].len
-                        ? hl_map_intern(&builder->point_ids, id, mark, builder->lengths.at[id])
-                        : builder->lengths.at[id];
-        if (index < builder->lengths.at[id])
-            history->series.at[id].points.at[index].value = entry->figures[figure];
-        else
-            hl_history_add_value(builder, id, entry->figures[figure], mark);
+        if (next == ids->len)
+            HL_PUSH(*ids, metric_of_figure(builder, texts, figure));
+        hl_runs_add_value(runs, ids->at[next++], entry->figures[figure]);
     }
 }

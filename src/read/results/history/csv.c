@@ -1,10 +1,10 @@
 /* A table with a column for each series, or with the series' name in a column. */
 #include <math.h>
 
+#include "base/dates.h"
 #include "io/csv.h"
 #include "read/format.h"
 #include "read/results/history/builder.h"
-#include "read/results/history/dates.h"
 #include "read/results/history/figures.h"
 
 enum { MOST_COLUMNS = 100000, MOST_TITLE_LINES = 10 };
@@ -112,6 +112,7 @@ static layout choose_layout(hl_str text, hl_csv_cells *cells, hl_buf *scratch)
 
 typedef struct {
     hl_str name;
+    hl_column_role role;
     size_t numbers, words, dates; /* Of its cells. The dates are among the words. */
     hl_figure_habits habits;
     bool groups; /* Its 1.303 or 1,303 is 1303. */
@@ -130,7 +131,7 @@ static bool split_row(table *in, hl_str line)
 {
     hl_csv_split(line, in->layout.delimiter, MOST_COLUMNS, &in->cells);
     return in->cells.len == in->layout.columns && !hl_str_eq(line, in->layout.header) &&
-           (!is_summary(&in->cells) || hl_role_of_column(in->columns->name) == HL_COLUMN_NAME);
+           (!is_summary(&in->cells) || in->columns->role == HL_COLUMN_NAME);
 }
 
 static bool looks_like_date(hl_str cell)
@@ -164,7 +165,7 @@ static hl_figure_habits survey_columns(table *in)
         }
     }
     for (size_t i = 0; i < at.columns; i++) {
-        bool has_values = hl_role_of_column(in->columns[i].name) == HL_COLUMN_VALUE;
+        bool has_values = in->columns[i].role == HL_COLUMN_VALUE;
         all.decimal_point |= has_values && in->columns[i].habits.decimal_point;
         all.decimal_comma |= has_values && in->columns[i].habits.decimal_comma;
     }
@@ -177,14 +178,13 @@ static void find_date_column(table *in)
     column *found = NULL;
     for (size_t i = in->layout.columns; i > 0; i--) {
         column *own = &in->columns[i - 1];
-        hl_column_role role = hl_role_of_column(own->name);
-        if (role == HL_COLUMN_DATE)
+        if (own->role == HL_COLUMN_DATE)
             return;
-        if (role == HL_COLUMN_VALUE && own->dates && own->dates == own->words && !own->numbers)
+        if (own->role == HL_COLUMN_VALUE && own->dates && own->dates == own->words && !own->numbers)
             found = own;
     }
     if (found)
-        found->name = HL_S("date");
+        found->role = HL_COLUMN_DATE;
 }
 
 static bool settle_marks(table *in, const hl_figure_habits *all, hl_error *err)
@@ -193,7 +193,7 @@ static bool settle_marks(table *in, const hl_figure_habits *all, hl_error *err)
     bool noted = false;
     for (size_t i = 0; i < in->layout.columns; i++) {
         column *own = &in->columns[i];
-        if (hl_role_of_column(own->name) != HL_COLUMN_VALUE)
+        if (own->role != HL_COLUMN_VALUE)
             continue;
         hl_marks_certainty certainty =
             hl_figure_habits_settle(&own->habits, all, delimiter, &own->groups);
@@ -219,13 +219,13 @@ static bool settle_marks(table *in, const hl_figure_habits *all, hl_error *err)
 static hl_history_cell cell_of(table *in, const column *own, hl_str text, bool *is_damaged)
 {
     hl_figure figure = hl_figure_of(text, &in->scratch);
-    hl_history_cell cell = {own->name, text, hl_figure_value(&figure, &own->habits, own->groups),
-                            own->habits.unit};
+    hl_history_cell cell = {own->name, text, own->role,
+                            hl_figure_value(&figure, &own->habits, own->groups), own->habits.unit};
     if (isfinite(cell.number))
         return cell;
     if (is_blank(text))
-        return (hl_history_cell){own->name, {0}, NAN};
-    if (own->numbers && hl_role_of_column(own->name) == HL_COLUMN_VALUE) {
+        return (hl_history_cell){own->name, {0}, own->role, NAN};
+    if (own->numbers && own->role == HL_COLUMN_VALUE) {
         *is_damaged = true;
         cell.number = own->numbers >= own->words ? INFINITY : NAN;
     }
@@ -246,10 +246,9 @@ static void add_rows(table *in)
         if (hl_str_eq(line, at.header) || (filled == 0 && at.columns > 1))
             continue;
         for (size_t i = 0; fits && i < in->cells.len; i++)
-            if (in->columns[i]
-                    .name.len) /* A column with no name is the index that pandas writes. */
+            if (in->columns[i].name.len) /* One with no name is the index that pandas writes. */
                 HL_PUSH(builder->cells, cell_of(in, &in->columns[i], in->cells.at[i], &is_damaged));
-        builder->history->ends_damaged = in->cells.len != at.columns;
+        builder->ends_damaged = in->cells.len != at.columns;
         if (!hl_history_add_row(builder) || is_damaged)
             hl_damage_add(&builder->damage, at.line, hl_str_trim(line));
     }
@@ -269,6 +268,7 @@ static bool read_table(hl_history_builder *builder, hl_error *err)
         else
             in.columns[i].name =
                 count == 1 ? builder->title : hl_str_printf(&builder->scratch, "column %zu", i + 1);
+        in.columns[i].role = hl_role_of_column(in.columns[i].name);
     }
     hl_figure_habits all = survey_columns(&in);
     find_date_column(&in);

@@ -25,7 +25,9 @@ hl_entry_state hl_history_parse_entry(hl_str line, hl_arena *arena, hl_history_e
     hl_json_walk at = hl_json_walk_of(line);
     while (at.closer == '}' && hl_json_walk_next(&at)) {
         size_t text = index_in(hl_entry_text_keys, HL_ENTRY_TEXTS, at.key.raw);
-        size_t figure = index_in(hl_entry_figure_keys, HL_ENTRY_FIGURES, at.key.raw);
+        size_t figure = text < HL_ENTRY_TEXTS
+                            ? HL_ENTRY_FIGURES
+                            : index_in(hl_entry_figure_keys, HL_ENTRY_FIGURES, at.key.raw);
         if (text < HL_ENTRY_TEXTS) {
             hl_str value = hl_json_as_text(at.value, &scratch);
             out->texts[text] = value.ptr == scratch.ptr ? hl_str_copy(arena, value) : value;

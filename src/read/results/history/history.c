@@ -8,28 +8,12 @@
 #include "read/format.h"
 #include "read/other_formats.h"
 #include "read/results/history/builder.h"
-#include "read/results/history/order.h"
 
 static hl_str title_of(const char *file)
 {
     hl_str name = hl_str_basename(hl_path_unpacked(file));
     size_t dot = hl_str_find_last_byte(name, '.');
     return dot == HL_NOWHERE || dot == 0 ? name : hl_str_slice(name, 0, dot);
-}
-
-/* Returns how many values are left. */
-static size_t close_gaps(hl_history_series *series, bool of_table)
-{
-    hl_history_point *points = series->points.at;
-    size_t count = series->points.len;
-    series->ends_unreadable = count && isinf(points[count - 1].value) && !series->commits_since;
-    series->points.len = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (isfinite(points[i].value))
-            points[series->points.len++] = (hl_history_point){points[i].value, i, points[i].mark};
-    if (of_table && series->points.len)
-        series->commits_since += count - 1 - HL_LAST(series->points).index;
-    return series->points.len;
 }
 
 static bool refuse_capture(const hl_format *format, hl_error *err)
@@ -41,16 +25,11 @@ static bool refuse_capture(const hl_format *format, hl_error *err)
         format->name);
 }
 
-static bool names_a_commit_or_date(const hl_history *history)
-{
-    return history->marks.len && (history->marks.at->commit.len || history->marks.at->date.len);
-}
-
 static bool parse(hl_history_builder *builder, hl_error *err)
 {
     const char *file = builder->file;
     const hl_observer *observer = builder->observer;
-    hl_history *history = builder->history;
+    const hl_runs *runs = builder->runs;
     /* A table of numbers can pass for these two. */
     const hl_format *format = hl_format_of_text(builder->text, file);
     if (format && format != &hl_format_folded && format != &hl_format_frame_times)
@@ -69,14 +48,12 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     } else if (!hl_history_read_csv(builder, err)) {
         return false;
     }
-    if (format && !names_a_commit_or_date(history))
+    bool names_commit_or_date = runs->measurements.len && runs->measurements.at->label_count;
+    if (format && !names_commit_or_date)
         return refuse_capture(format, err);
-    history->marks_are_commits = builder->mark_ids.len > 0;
-    if (!history->marks_are_commits && !hl_history_order_rows(history, file, observer, err))
-        return false;
     size_t values = 0;
-    for (size_t i = 0; i < history->series.len; i++)
-        values += close_gaps(&history->series.at[i], !history->marks_are_commits);
+    for (size_t i = 0; i < runs->values.len; i++)
+        values += isfinite(runs->values.at[i].stored) ? 1 : 0;
     if (values == 0)
         return hl_fail(
             err, HL_ERR_INPUT,
@@ -92,7 +69,8 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     return true;
 }
 
-bool hl_history_read(const char *path, const hl_observer *observer, hl_history *out, hl_error *err)
+bool hl_history_read(const char *path, const hl_observer *observer, hl_runs *out,
+                     bool *ends_damaged, hl_error *err)
 {
     const char *file = hl_source_name_of(path);
     hl_source *source = NULL;
@@ -107,10 +85,10 @@ bool hl_history_read(const char *path, const hl_observer *observer, hl_history *
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before", file,
                   hl_source_damage(source));
     hl_source_close(source);
-    hl_map_free(&builder.series_ids);
-    hl_map_free(&builder.mark_ids);
-    hl_map_free(&builder.point_ids);
-    free(builder.lengths.at);
+    *ends_damaged = builder.ends_damaged;
+    hl_map_free(&builder.metric_ids);
+    hl_map_free(&builder.line_scopes);
+    free(builder.line_ids.at);
     free(builder.cells.at);
     hl_arena_free(&builder.scratch);
     hl_buf_free(&builder.name);

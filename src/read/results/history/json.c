@@ -38,13 +38,15 @@ static hl_str keep_key(hl_history_builder *builder, hl_json_text key)
 static bool add_row(hl_history_builder *builder, hl_str object)
 {
     hl_json_walk at = hl_json_walk_of(object);
-    while (at.closer == '}' && hl_json_walk_next(&at))
-        if (at.value.ptr[0] != '[' && at.value.ptr[0] != '{')
-            HL_PUSH(builder->cells, (hl_history_cell){keep_key(builder, at.key),
-                                                      hl_str_eq(at.value, HL_S("null"))
-                                                          ? (hl_str){0}
-                                                          : keep_text(builder, at.value),
-                                                      hl_json_as_real(at.value)});
+    while (at.closer == '}' && hl_json_walk_next(&at)) {
+        if (at.value.ptr[0] == '[' || at.value.ptr[0] == '{')
+            continue;
+        hl_str name = keep_key(builder, at.key);
+        hl_str text =
+            hl_str_eq(at.value, HL_S("null")) ? (hl_str){0} : keep_text(builder, at.value);
+        HL_PUSH(builder->cells,
+                (hl_history_cell){name, text, hl_role_of_column(name), hl_json_as_real(at.value)});
+    }
     if (!at.closed)
         builder->cells.len = 0;
     return hl_history_add_row(builder);
@@ -55,52 +57,60 @@ static bool starts_with(hl_str value, char first)
     return value.len && value.ptr[0] == first;
 }
 
-/* The marks that an object's "commits" give to its arrays of numbers. */
+/* The labels, one for each position, that an object's "commits" give to its arrays of numbers. */
 typedef struct {
     uint32_t first, count;
-} mark_run;
+} label_range;
 
-static mark_run add_marks(hl_history_builder *builder, hl_str object, mark_run inherited)
+static label_range add_commits(hl_history_builder *builder, hl_str list, label_range inherited)
 {
-    hl_history *history = builder->history;
-    hl_str commits = hl_json_member(object, "commits");
-    mark_run marks = {(uint32_t)history->marks.len};
-    hl_json_walk at = hl_json_walk_of(commits.len ? commits : hl_json_member(object, "commit"));
-    for (; hl_json_walk_next(&at); marks.count++)
-        HL_PUSH(history->marks,
-                (hl_history_mark){hl_str_copy(&history->arena, keep_text(builder, at.value)),
-                                  HL_S("")});
-    return marks.count ? marks : inherited;
+    hl_runs *runs = builder->runs;
+    label_range commits = {(uint32_t)runs->labels.len};
+    hl_json_walk at = hl_json_walk_of(list);
+    uint32_t key = hl_strings_intern(&runs->strings, HL_S(HL_COMMIT_LABEL));
+    for (; hl_json_walk_next(&at); commits.count++)
+        HL_PUSH(runs->labels,
+                (hl_run_label){key, hl_strings_intern(&runs->strings,
+                                                      hl_json_as_text(at.value, &builder->name))});
+    return commits.count ? commits : inherited;
 }
 
-static void add_numbers(hl_history_builder *builder, hl_str name, hl_str array, mark_run marks)
+static void add_numbers(hl_history_builder *builder, hl_str name, hl_str array, label_range commits)
 {
-    uint32_t series = hl_history_series_called(builder, name, name);
+    hl_runs *runs = builder->runs;
+    uint32_t metric = hl_history_column_metric(builder, name, HL_S(""));
     hl_json_walk at = hl_json_walk_of(array);
     for (uint32_t i = 0; hl_json_walk_next(&at); i++) {
         double value = at.cut ? NAN : hl_json_as_real(at.value);
         if (isnan(value) && !hl_str_eq(at.value, HL_S("null")))
             skip(builder, at.value);
-        hl_history_add_value(builder, series, value, i < marks.count ? marks.first + i : HL_NONE);
+        HL_PUSH(runs->measurements,
+                (hl_measurement){.first_label = commits.first + HL_MIN(i, commits.count),
+                                 .label_count = i < commits.count,
+                                 .first_value = (uint32_t)runs->values.len});
+        hl_runs_add_value(runs, metric, value);
     }
     check_closed(builder, &at);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it stops at DEEPEST. */
-static void add_value(hl_history_builder *builder, hl_str name, hl_str value, mark_run marks,
+static void add_value(hl_history_builder *builder, hl_str name, hl_str value, label_range commits,
                       int depth)
 {
-    hl_str first = hl_json_first(value);
-    hl_str values = starts_with(value, '{') ? hl_json_member(value, "values") : (hl_str){0};
+    enum { VALUES, NAME, COMMITS, COMMIT, KEYS };
+    static const char *const keys[KEYS] = {"values", "name", "commits", "commit"};
+    hl_str members[KEYS] = {0};
+    hl_str first = starts_with(value, '[') ? hl_json_first(value) : (hl_str){0};
     if (starts_with(value, '[') && !starts_with(first, '{')) {
         if (!starts_with(first, '"') && !starts_with(first, '['))
-            add_numbers(builder, name, value, marks);
+            add_numbers(builder, name, value, commits);
         return;
     }
     if (starts_with(value, '{'))
-        marks = add_marks(builder, value, marks);
-    if (starts_with(values, '[') && hl_json_member(value, "name").len) {
-        add_numbers(builder, keep_text(builder, hl_json_member(value, "name")), values, marks);
+        hl_json_pick(value, keys, KEYS, members);
+    commits = add_commits(builder, members[members[COMMITS].len ? COMMITS : COMMIT], commits);
+    if (starts_with(members[VALUES], '[') && members[NAME].len) {
+        add_numbers(builder, keep_text(builder, members[NAME]), members[VALUES], commits);
         return;
     }
     hl_json_walk at = hl_json_walk_of(value);
@@ -112,7 +122,7 @@ static void add_value(hl_history_builder *builder, hl_str name, hl_str value, ma
         } else if (at.closer == ']' || hl_str_eq(key, HL_S("series")) ||
                    (hl_role_of_column(key) == HL_COLUMN_VALUE && !hl_str_eq(key, HL_S("commits")) &&
                     !hl_str_eq(key, HL_S("expected")))) {
-            add_value(builder, key, at.value, marks, depth + 1);
+            add_value(builder, key, at.value, commits, depth + 1);
         }
     }
     if (depth < DEEPEST)
@@ -136,7 +146,7 @@ static bool read_lines(hl_history_builder *builder, bool own, hl_error *err)
         else if (line.len && (own || !add_row(builder, line)))
             hl_damage_add(&builder->damage, number, line);
         if (line.len)
-            builder->history->ends_damaged = builder->damage.count > damaged;
+            builder->ends_damaged = builder->damage.count > damaged;
     }
     return true;
 }
@@ -164,7 +174,7 @@ bool hl_history_read_json(hl_history_builder *builder, hl_error *err)
         return hl_fail(err, HL_ERR_INPUT,
                        "it starts with a bracket, but most of it is no JSON; hotlap reads one JSON "
                        "value, or an object on each line");
-    add_value(builder, builder->title, text, (mark_run){0}, 0);
+    add_value(builder, builder->title, text, (label_range){0}, 0);
     if (after.len && !builder->damage.count)
         skip(builder, hl_str_trim(after));
     return true;

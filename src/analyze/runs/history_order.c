@@ -1,10 +1,10 @@
-#include "read/results/history/order.h"
+#include "analyze/runs/history_order.h"
 
 #include <math.h>
 
+#include "base/dates.h"
 #include "base/intern.h"
 #include "base/sort.h"
-#include "read/results/history/dates.h"
 
 typedef enum { KEEP, REVERSE, SORT } action;
 
@@ -48,7 +48,7 @@ static size_t longest_in_order(const hl_history_series *series, const reading *d
 
 /* A few dates out of place are those of commits that were rebased, and the rows know better. Many
  * mean that the table was sorted by something else. */
-static reading read_dates(const hl_history *history, hl_date_style style)
+static reading read_dates(const hl_history_table *history, hl_date_style style)
 {
     reading dates = {HL_NEW(double, history->marks.len + 1)};
     for (size_t i = 0; i < history->marks.len; i++) {
@@ -80,8 +80,8 @@ static int compare_readings(const reading *a, const reading *b)
 }
 
 /* Sets `best`. Fails if another style is as likely and gives another order. */
-static bool choose_reading(const hl_history *history, const reading *all, const reading **best,
-                           hl_error *err)
+static bool choose_reading(const hl_history_table *history, const reading *all,
+                           const reading **best, hl_error *err)
 {
     *best = all;
     for (size_t i = 1; i < HL_DATE_STYLES; i++)
@@ -129,7 +129,7 @@ static void reorder(hl_history_series *series, const reading *dates)
     free(order);
 }
 
-static void note_disorder(const hl_history *history, const reading *dates, const char *file,
+static void note_disorder(const hl_history_table *history, const reading *dates, const char *file,
                           const hl_observer *observer)
 {
     for (size_t i = 0; i < history->series.len; i++) {
@@ -147,7 +147,7 @@ static void note_disorder(const hl_history *history, const reading *dates, const
     }
 }
 
-static void tell_order(const hl_history *history, const reading *dates, const char *file,
+static void tell_order(const hl_history_table *history, const reading *dates, const char *file,
                        const hl_observer *observer)
 {
     if (dates->action != KEEP)
@@ -167,7 +167,7 @@ static void tell_order(const hl_history *history, const reading *dates, const ch
 }
 
 /* With a row for each series and commit, a series that was dropped simply has no more rows. */
-static void count_commits_since(hl_history *history, bool reversed)
+static void count_commits_since(hl_history_table *history, bool reversed)
 {
     hl_strings commits = {0}; /* Their ids rise with time. */
     for (size_t i = 0; i < history->marks.len; i++)
@@ -188,7 +188,7 @@ static void count_commits_since(hl_history *history, bool reversed)
     hl_strings_free(&commits);
 }
 
-bool hl_history_order_rows(hl_history *history, const char *file, const hl_observer *observer,
+bool hl_history_order_rows(hl_history_table *history, const char *file, const hl_observer *observer,
                            hl_error *err)
 {
     if (history->marks.len == 0)

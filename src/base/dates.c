@@ -1,4 +1,4 @@
-#include "read/results/history/dates.h"
+#include "base/dates.h"
 
 #include <math.h>
 #include <strings.h>

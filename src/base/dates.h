@@ -1,6 +1,6 @@
 /* dates.h: dates as people and spreadsheets write them. */
-#ifndef HL_HISTORY_DATES_H
-#define HL_HISTORY_DATES_H
+#ifndef HL_DATES_H
+#define HL_DATES_H
 
 #include "base/base.h"
 
