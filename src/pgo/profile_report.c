@@ -70,6 +70,15 @@ static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
 void hl_report_training(hl_document *document, const hl_training_plan *plan,
                         const hl_training_result *result)
 {
+    if (result->parts.len == 0) {
+        hl_document_field(document, "work_dir", hl_text(hl_str_of(plan->executor.folder)));
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Shard %zu of %zu is done. Gather every shard's %s in one place, and run "
+                        "the same command with --merge in place of --shard.",
+                        plan->executor.shard.number, plan->executor.shard.count,
+                        plan->executor.folder);
+        return;
+    }
     hl_document_field(document, "profile", hl_text_of(plan->output));
     hl_document_field(document, "tool", hl_text_of(result->tool));
     hl_document_field(document, "order_file", hl_text_of(plan->order_file));

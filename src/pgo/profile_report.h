@@ -5,6 +5,7 @@
 #include "pgo/train.h"
 #include "write/document/document.h"
 
+/* A result without parts is one shard's, and gets the advice on how to merge. */
 void hl_report_training(hl_document *document, const hl_training_plan *plan,
                         const hl_training_result *result);
 

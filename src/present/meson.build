@@ -35,6 +35,7 @@ sources += files(
   'runs/summary.c',
   'runs/trend_report.c',
   'sql_tables.c',
+  'top_report.c',
   'trace/gc_summary.c',
   'trace/gpu_summary.c',
   'trace/rank_summary.c',

@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "cli/commands/bench.h"
-#include "io/escape.h"
 #include "io/files.h"
 #include "io/output_file.h"
 #include "measure/suite_run.h"
@@ -60,19 +59,7 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
     hl_board_input input = {"", &(hl_board_source){capture.runs, output}, 1, &job->view};
     ok = ok && hl_board_add(&board, &input, err) && hl_sink_open(NULL, &job->sink, err);
     if (ok) {
-        hl_document_field(&document, "output", hl_text(hl_str_of(output)));
-        hl_document_field(&document, "launches", hl_count(tally.recorded));
-        hl_document_field(&document, "failed", hl_count(tally.recorded - tally.worked));
-        hl_document_say(&document, HL_PART_HEADING, "%s: %zu of %zu launches worked", output,
-                        tally.worked, tally.planned);
-        if (board.arches.len)
-            hl_summarise_board(&board, &document);
-        hl_buf word = {0};
-        hl_escape_shell(&word, hl_str_of(output));
-        hl_document_say(&document, HL_PART_PARAGRAPH, "For the scoreboard and its history:");
-        hl_document_say(&document, HL_PART_COMMAND, "hotlap board results here=%s",
-                        hl_buf_cstr(&word));
-        hl_buf_free(&word);
+        hl_report_suite(&document, &board, output, tally.planned, tally.recorded, tally.worked);
         hl_job_write(job, &document, false);
     }
     hl_document_free(&document);

@@ -145,18 +145,8 @@ static bool complete(arguments *given, hl_arena *arena, hl_workloads *workloads,
 
 static void report(arguments *given, const hl_training_result *result)
 {
-    const hl_training_plan *plan = &given->plan;
     hl_document document = {0};
-    if (result->parts.len) {
-        hl_report_training(&document, plan, result);
-    } else {
-        hl_document_field(&document, "work_dir", hl_text(hl_str_of(plan->executor.folder)));
-        hl_document_say(&document, HL_PART_PARAGRAPH,
-                        "Shard %zu of %zu is done. Gather every shard's %s in one place, and run "
-                        "the same command with --merge in place of --shard.",
-                        plan->executor.shard.number, plan->executor.shard.count,
-                        plan->executor.folder);
-    }
+    hl_report_training(&document, &given->plan, result);
     hl_job_write(&given->job, &document, true);
     hl_document_free(&document);
 }

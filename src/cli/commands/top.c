@@ -4,8 +4,7 @@
 #include "io/files.h"
 #include "present/input_tables.h"
 #include "present/profile/source_listing.h"
-#include "present/profile/tables.h"
-#include "present/trace/span_tables.h"
+#include "present/top_report.h"
 
 enum { DEFAULT_ROWS = 25, DEFAULT_TREE_ROWS = 40 };
 #define NOT_GIVEN SIZE_MAX
@@ -62,49 +61,6 @@ static size_t row_limit(const top_arguments *arguments)
     return arguments->rows ? arguments->rows : SIZE_MAX;
 }
 
-static void say_more(hl_document *document, size_t all, size_t shown)
-{
-    if (all > shown)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
-                        all - shown);
-}
-
-static void add_ranking(const top_arguments *arguments, const hl_view *view, hl_ranking ranking,
-                        hl_document *document)
-{
-    size_t rows = row_limit(arguments);
-    hl_add_ranking(document, "rows", view, arguments->job.view.by, &ranking, rows);
-    say_more(document, ranking.all, rows);
-    free(ranking.at);
-}
-
-static void add_totals(hl_document *document, const hl_view *view)
-{
-    hl_add_totals(document, view);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
-                    hl_describe_total(&document->arena, view).ptr);
-}
-
-static void add_rows(const top_arguments *arguments, const hl_view *view, uint32_t function,
-                     hl_document *document)
-{
-    size_t rows = row_limit(arguments);
-    if (arguments->tree) {
-        hl_call_tree_options options = {arguments->callers != NULL, function, rows, SIZE_MAX};
-        hl_add_call_tree(document, view, &options);
-        return;
-    }
-    hl_ranking_options options = {HL_ALL_FUNCTIONS, function, arguments->sort == HL_ORDER_TOTAL};
-    if (function != HL_NONE)
-        options =
-            (hl_ranking_options){arguments->callers ? HL_CALLERS : HL_CALLEES, function, true};
-    options.most = rows;
-    hl_ranking ranking = hl_rank(view, &options);
-    add_ranking(arguments, view, ranking, document);
-    if (ranking.len == 0 && function != HL_NONE)
-        hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
-}
-
 static bool choose_grouping(top_arguments *arguments, hl_error *err)
 {
     hl_span_grouping asked = hl_span_grouping_of(&arguments->job.view, arguments->by);
@@ -138,16 +94,14 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
     const char *subject = arguments->callers ? arguments->callers : arguments->callees;
     uint32_t function = HL_NONE;
     bool ok = !subject || hl_view_find(&view, subject, &function, err);
-    if (ok) {
-        add_totals(document, &view);
-        if (subject) {
-            hl_document_field(document, "function", hl_text(hl_view_name(&view, function)));
-            hl_document_say(document, HL_PART_HEADING, "%s of %s",
-                            arguments->callers ? "Callers" : "Callees",
-                            hl_view_name(&view, function).ptr);
-        }
-        add_rows(arguments, &view, function, document);
-    }
+    hl_top_options options = {arguments->job.view.by,
+                              function,
+                              arguments->callers != NULL,
+                              arguments->tree,
+                              arguments->sort == HL_ORDER_TOTAL,
+                              row_limit(arguments)};
+    if (ok)
+        hl_report_top(document, &view, &options);
     hl_view_free(&view);
     return ok;
 }
@@ -165,17 +119,6 @@ static bool list_source(top_arguments *arguments, hl_document *document, hl_erro
     bool ok = hl_report_source(document, &functions, &options, job->request.observer, err);
     hl_view_free(&functions);
     return ok;
-}
-
-static void add_spans(hl_document *document, const hl_span_ranking *ranking)
-{
-    hl_add_span_totals(document, ranking);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
-                    hl_document_figure(document, hl_us_of_ns(ranking->total), HL_AS_US),
-                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
-                    ranking->spans == 1 ? "" : "s");
-    hl_add_span_ranking(document, "rows", ranking, false);
-    say_more(document, ranking->all_rows, ranking->rows.len);
 }
 
 static hl_needs needs_of(const top_arguments *arguments)
@@ -231,13 +174,13 @@ static bool rank_flat(top_arguments *arguments, hl_document *document, hl_error 
     hl_error unreported;
     ok = hl_span_ranker_finish(ranker, ok ? observer : NULL, &spans, ok ? err : &unreported) && ok;
     if (ok && !job->capture.profile) {
-        add_spans(document, &spans);
+        hl_report_top_spans(document, &spans);
     } else if (ok && flat.started) {
         hl_ranking_options order = {.by_total = arguments->sort == HL_ORDER_TOTAL,
                                     .most = row_limit(arguments)};
         hl_ranking ranking = hl_flat_ranking_finish(&flat, job->capture.profile, &order, observer);
-        add_totals(document, &flat.view);
-        add_ranking(arguments, &flat.view, ranking, document);
+        hl_report_top_ranking(document, &flat.view, job->view.by, &ranking, order.most);
+        free(ranking.at);
     } else if (ok) {
         ok = rank_stacks(arguments, document, err);
     }

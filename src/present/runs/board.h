@@ -20,8 +20,10 @@ void hl_describe_board(const hl_board *board, hl_document *document);
 /* "yes", "CHECKSUM", "FAIL 2" or "CHECKSUM, FAIL 2". */
 void hl_format_board_status(hl_buf *out, const hl_board_row *row);
 
-/* A row for each workload and variant of the first architecture. */
-void hl_summarise_board(const hl_board *board, hl_document *document);
+/* What `bench --suite` ends with: how many launches went into `output`, and a row for each workload
+ * and variant. */
+void hl_report_suite(hl_document *document, const hl_board *board, const char *output,
+                     size_t planned, size_t recorded, size_t worked);
 /* A row for each workload, for programs. */
 void hl_tabulate_board(const hl_board *board, hl_document *document);
 

@@ -1,6 +1,7 @@
 /* A board as single tables: the one that ends `bench --suite`, and that of `board --csv`. */
 #include <math.h>
 
+#include "io/escape.h"
 #include "present/runs/board.h"
 
 static hl_value ratio_text(hl_document *document, const hl_board *board, const hl_board_row *row)
@@ -15,7 +16,7 @@ static hl_value ratio_text(hl_document *document, const hl_board *board, const h
                                        baseline, ratio.low, ratio.high));
 }
 
-void hl_summarise_board(const hl_board *board, hl_document *document)
+static void summarise_board(const hl_board *board, hl_document *document)
 {
     static const hl_column columns[] = {
         {"wl", "workload"},
@@ -89,4 +90,21 @@ void hl_tabulate_board(const hl_board *board, hl_document *document)
         }
     }
     hl_buf_free(&status);
+}
+
+void hl_report_suite(hl_document *document, const hl_board *board, const char *output,
+                     size_t planned, size_t recorded, size_t worked)
+{
+    hl_document_field(document, "output", hl_text(hl_str_of(output)));
+    hl_document_field(document, "launches", hl_count(recorded));
+    hl_document_field(document, "failed", hl_count(recorded - worked));
+    hl_document_say(document, HL_PART_HEADING, "%s: %zu of %zu launches worked", output, worked,
+                    planned);
+    if (board->arches.len)
+        summarise_board(board, document);
+    hl_buf word = {0};
+    hl_escape_shell(&word, hl_str_of(output));
+    hl_document_say(document, HL_PART_PARAGRAPH, "For the scoreboard and its history:");
+    hl_document_say(document, HL_PART_COMMAND, "hotlap board results here=%s", hl_buf_cstr(&word));
+    hl_buf_free(&word);
 }

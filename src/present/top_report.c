@@ -1,0 +1,63 @@
+#include "present/top_report.h"
+
+#include "present/profile/tables.h"
+#include "present/trace/span_tables.h"
+
+static void say_more(hl_document *document, size_t all, size_t shown)
+{
+    if (all > shown)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
+                        all - shown);
+}
+
+static void add_totals(hl_document *document, const hl_view *view)
+{
+    hl_add_totals(document, view);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
+                    hl_describe_total(&document->arena, view).ptr);
+}
+
+void hl_report_top(hl_document *document, const hl_view *view, const hl_top_options *options)
+{
+    uint32_t function = options->function;
+    hl_ranking_options order = {HL_ALL_FUNCTIONS, function, options->by_total};
+    add_totals(document, view);
+    if (function != HL_NONE) {
+        hl_str name = hl_view_name(view, function);
+        hl_document_field(document, "function", hl_text(name));
+        hl_document_say(document, HL_PART_HEADING, "%s of %s",
+                        options->of_callers ? "Callers" : "Callees", name.ptr);
+        order = (hl_ranking_options){options->of_callers ? HL_CALLERS : HL_CALLEES, function, true};
+    }
+    if (options->as_tree) {
+        hl_call_tree_options shape = {options->of_callers, function, options->most, SIZE_MAX};
+        hl_add_call_tree(document, view, &shape);
+        return;
+    }
+    order.most = options->most;
+    hl_ranking ranking = hl_rank(view, &order);
+    hl_add_ranking(document, "rows", view, options->by, &ranking, options->most);
+    say_more(document, ranking.all, options->most);
+    if (ranking.len == 0 && function != HL_NONE)
+        hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
+    free(ranking.at);
+}
+
+void hl_report_top_ranking(hl_document *document, const hl_view *view, hl_grouping by,
+                           const hl_ranking *ranking, size_t most)
+{
+    add_totals(document, view);
+    hl_add_ranking(document, "rows", view, by, ranking, most);
+    say_more(document, ranking->all, most);
+}
+
+void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
+{
+    hl_add_span_totals(document, ranking);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
+                    hl_document_duration(document, ranking->total),
+                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
+                    ranking->spans == 1 ? "" : "s");
+    hl_add_span_ranking(document, "rows", ranking, false);
+    say_more(document, ranking->all_rows, ranking->rows.len);
+}
