@@ -12,6 +12,10 @@
 #define LEAST_IN_PHASES 0.5
 #define UNEVEN_IN_PHASES 5
 #define MOST_IN_PHASES 1.0
+/* So few controls say little of how far one more row can move. */
+#define FEW_CONTROLS 4
+/* As a fraction of a part's mean weight: a factor of 2.4, which leaves a tripling sure. */
+#define MOST_THRESHOLD 0.83
 
 /* The upper quartile, which a few rows that really changed do not reach, but at most five times
  * the median, which two of four do not reach either. Sorts `sizes`. */
@@ -64,6 +68,10 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
     signs.common = fmax(scratch[(count - 1) / 2], fmin(scratch[count / 2], 0));
     signs.moved = fmax(distance_from(0, controls, count, scratch), fabs(signs.common));
     signs.uneven = distance_from(signs.common, controls, count, scratch);
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = fabs(controls[i].shift - signs.common);
+    hl_sort_reals(scratch, count);
+    signs.unrest = typical_size(scratch, count - 1) * pow(fmin(FEW_CONTROLS / (double)count, 1), 2);
     signs.scatter = scatter_of(controls, count);
     size_t repeated = 0;
     for (size_t i = 0; i < count; i++)
@@ -89,6 +97,16 @@ double hl_allowance_for_part(const hl_rerun_signs *signs, double apart)
     double if_all_moved = hypot(signs->common / 2, 2.5 * signs->uneven);
     double in_phases = apart * (LEAST_IN_PHASES + UNEVEN_IN_PHASES * signs->uneven);
     return fmin(hypot(fmin(2 * signs->moved, if_all_moved), in_phases), MOST_FOR_PART);
+}
+
+double hl_threshold_for_part(const hl_rerun_signs *signs, double apart)
+{
+    return apart * fmin(25 * signs->unrest, MOST_THRESHOLD);
+}
+
+double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart)
+{
+    return apart * fmin(8 * signs->unrest, MOST_FOR_TOTAL);
 }
 
 double hl_allowance_for_benchmark(const hl_rerun_signs *signs)

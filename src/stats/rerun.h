@@ -36,6 +36,7 @@ typedef struct {
     double common;  /* The median shift; of two, that nearer to 0. */
     double moved;   /* How far they are from 0, beyond chance. */
     double uneven;  /* How far they are from `common`, beyond chance. */
+    double unrest;  /* `uneven` with chance left in, times (4 / count)² if there are over four. */
     double scatter; /* The weighted standard deviation of all shifts, beyond chance. */
     double spread;  /* Of those that have one; otherwise NaN. */
 } hl_rerun_signs;
@@ -47,6 +48,12 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count);
 double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double apart);
 /* For one of its parts, beside the common move. */
 double hl_allowance_for_part(const hl_rerun_signs *signs, double apart);
+/* Code that is bound by the cache can take twice as long in one phase while the others hardly move.
+ * So a few controls speak for a steady machine only if they stood quite still. These give the least
+ * significant move of a part, as a fraction of its mean weight, and the least allowance for a
+ * total. `apart` is the share that may have run in phases. */
+double hl_threshold_for_part(const hl_rerun_signs *signs, double apart);
+double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart);
 /* For a benchmark of a suite, or for their mean. */
 double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
 

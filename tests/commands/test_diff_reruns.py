@@ -106,6 +106,17 @@ def test_a_fifth_made_three_times_slower_is_found_on_a_shared_machine(files, rng
     assert sum("f0" in flagged(diff(*pair)) for pair in pairs) >= 0.9 * TRIALS
 
 
+def test_reruns_of_a_program_with_two_phases_bound_by_the_cache_seldom_differ(files, rng):
+    def rerun():
+        # Like bench/workloads/tables.c, whose four phases vary by about this much.
+        rates = [1500, 2300, 2000, 1700] * rng.lognormal(0, [0.02, 0.06, 0.25, 0.25])
+        return profile(files, rates)
+
+    answers = [diff(rerun(), rerun()) for _ in range(TRIALS)]
+    assert sum(map(has_verdict, answers)) <= MOST_FALSE_ALARMS
+    assert sum(bool(flagged(answer)) for answer in answers) <= MOST_FALSE_ALARMS
+
+
 def test_one_benchmark_made_15_percent_slower_is_found_on_a_quiet_machine(files, rng):
     pairs = ([simulated_suite(files, rng, 0, k) for k in (1, 1.15)] for _ in range(TRIALS))
     assert sum(flagged(diff(*pair)) == ["BenchmarkB0"] for pair in pairs) >= 0.8 * TRIALS

@@ -197,6 +197,12 @@ static double share_apart(const hl_tally_pair *part)
            (sides[HL_BASE].weight.value + sides[HL_NEW_SIDE].weight.value);
 }
 
+/* A profile without sample times does not show what ran together, so all of it may be apart. */
+static double most_apart(const hl_comparison *comparison, const hl_tally_pair *part)
+{
+    return comparison->lacks_sample_times ? 1 : share_apart(part);
+}
+
 /* The relative standard deviation between blocks of frames or of calls, or else between the
  * captures of the one side that has several. */
 static double spread_within(const hl_comparison *comparison, const hl_tally_pair *part)
@@ -230,7 +236,9 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
     /* Frames with nothing in them are the repeats of one benchmark. */
     if (signs->count < 2 && comparison->diff->coverage == HL_COVERS_ITERATIONS)
         return hl_allowance_for_repeats(spread);
-    return hypot(hl_allowance_for_total(signs, spread, share_apart(total)), HL_LEAST_ALLOWANCE);
+    double allowance = fmax(hl_allowance_for_total(signs, spread, share_apart(total)),
+                            hl_least_allowance_for_total(signs, most_apart(comparison, total)));
+    return hypot(allowance, HL_LEAST_ALLOWANCE);
 }
 
 double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *part)
@@ -253,6 +261,14 @@ double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *pa
     double level = (part->sides[HL_BASE].weight.value + part->sides[HL_NEW_SIDE].weight.value) / 2;
     double least = hypot(PART_ALLOWANCE, TOTAL_SHARE_ALLOWANCE * diff->totals[HL_BASE] / level);
     return hypot(least, from_controls);
+}
+
+double hl_noise_threshold(const hl_comparison *comparison, const hl_tally_pair *part)
+{
+    if (!isnan(comparison->options->noise) || comparison->diff->is_steady ||
+        is_repeated(comparison))
+        return 0;
+    return hl_threshold_for_part(&comparison->signs, most_apart(comparison, part));
 }
 
 double hl_noise_at_equal_pace(const hl_comparison *comparison)

@@ -206,6 +206,7 @@ static hl_tally tally_functions(hl_comparison *comparison, stacks *all)
         tally.wholes[i].grain = own->grain;
         own->names = hl_diff_function_names(comparison, view);
         own->shares_apart = hl_diff_shares_apart(view);
+        comparison->lacks_sample_times |= !own->shares_apart;
         for (size_t k = 0; k < view->rows.len; k++) {
             uint32_t stack = view->rows.at[k].stack;
             uint32_t name = stack == HL_ROOT ? hl_diff_name(comparison, HL_S("[no stack]"))

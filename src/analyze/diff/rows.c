@@ -44,17 +44,19 @@ static double floor_of(const hl_diff *diff)
 }
 
 static void test_row(const hl_comparison *comparison, double grain, double allowance,
-                     hl_diff_row *row)
+                     double threshold, hl_diff_row *row)
 {
     const hl_diff *diff = comparison->diff;
     hl_estimate expected =
         hl_estimate_add((hl_estimate){0}, row->sides[HL_BASE], exp(comparison->drift));
     hl_estimate excess = hl_estimate_add(row->sides[HL_NEW_SIDE], expected, -1);
     double delta = hl_diff_delta(row);
-    row->significant = fabs(delta) >= floor_of(diff) && (excess.value > 0) == (delta > 0) &&
+    double level = (expected.value + row->sides[HL_NEW_SIDE].value) / 2;
+    row->significant = fabs(delta) >= floor_of(diff) && fabs(excess.value) >= threshold * level &&
+                       (excess.value > 0) == (delta > 0) &&
                        !(fabs(row->change.change) < diff->min_change);
     excess.value = fmax(fabs(excess.value) - grain, 0); /* Samples come whole. */
-    row->p = hl_p_value(excess, allowance * (expected.value + row->sides[HL_NEW_SIDE].value) / 2);
+    row->p = hl_p_value(excess, allowance * level);
 }
 
 /* Much of a row's noise between runs is the machine's pace, which the other rows show. A second
@@ -96,7 +98,7 @@ static hl_diff_row compare_part(const hl_tally *tally, uint32_t id, double grain
         id, &part, isnan(comparison->options->noise) ? fmax(log1p(allowance), whole) : whole);
     if (fmax(row.sides[HL_BASE].value, row.sides[HL_NEW_SIDE].value) < floor_of(comparison->diff))
         return row;
-    test_row(comparison, grain, allowance, &row);
+    test_row(comparison, grain, allowance, hl_noise_threshold(comparison, &part), &row);
     if (comparison->paces)
         test_at_equal_pace(tally, &row);
     return row;

@@ -14,6 +14,7 @@ typedef struct {
     hl_buf scratch;
     bool drops_marks; /* Names lose "_[k]" and the like, which only some formats have. */
     bool has_go;
+    bool lacks_sample_times; /* It compares profiles, and some have none. */
     hl_rerun_signs signs;
     double drift;  /* A logarithm. */
     double *paces; /* For each capture, how its median row compares with its mean; or null. */

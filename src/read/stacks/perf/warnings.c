@@ -42,7 +42,8 @@ static void warn_of_lost_callers(const hl_perf_replay *replay)
         cure = replay->code.origin.name
                    ? "record with `--call-graph dwarf,64512`, or build with "
                      "-fno-omit-frame-pointer and use -g"
-                   : "record with --stack-size 63K, or build with -fno-omit-frame-pointer";
+                   : "record with --stack-size 63K, the most that the kernel copies; stacks deeper "
+                     "than that need a build with -fno-omit-frame-pointer";
     if (share > WORTH_SAYING)
         doubt(replay, HL_TRUNCATED_STACKS, share, cure,
               "%.0f%% of the stacks lack their outer callers, which lay beyond the %" PRIu32
