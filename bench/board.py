@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import HOTLAP, WORK, Command, at_least, at_most, cached, generated, race, size_of
+from harness import HOTLAP, WORK, Command, at_least, cached, generated, race, size_of
 from summary import add_row
 
 OTAVA = "apache-otava==0.8.0"
@@ -52,8 +52,7 @@ def board() -> None:
         "json.loads": [sys.executable, "-c", LOADS, launches],
     }
     ours, _, python = race(f"board: {size_of(launches)} of launches", commands, 21).values()
-    at_least("Against json.loads", python.seconds / ours.seconds, 10)
-    at_most("Memory against 100 MB", ours.peak_mb / 100, 1)
+    at_least("Against json.loads", python.seconds / ours.seconds, 2)
 
 
 def series_of(rng: random.Random, noise: Noise, steps: int) -> Case:

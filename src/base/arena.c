@@ -26,17 +26,12 @@ static char *take(hl_arena *arena, size_t bytes, size_t alignment)
     return arena->chunk->bytes + at;
 }
 
-void *hl_arena_alloc_unset(hl_arena *arena, size_t count, size_t size)
+void *hl_arena_alloc(hl_arena *arena, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         hl_mem_exhausted();
-    return take(arena, bytes, alignof(max_align_t));
-}
-
-void *hl_arena_alloc(hl_arena *arena, size_t count, size_t size)
-{
-    return memset(hl_arena_alloc_unset(arena, count, size), 0, count * size);
+    return memset(take(arena, bytes, alignof(max_align_t)), 0, bytes);
 }
 
 void hl_arena_free(hl_arena *arena)

@@ -14,12 +14,6 @@ typedef struct {
 void *hl_arena_alloc(hl_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 #define HL_ARENA_NEW(arena, type, count) ((type *)hl_arena_alloc(arena, count, sizeof(type)))
 
-/* Not zeroed, which leaves its pages to the threads that fill them. */
-void *hl_arena_alloc_unset(hl_arena *arena, size_t count, size_t size)
-    __attribute__((returns_nonnull));
-#define HL_ARENA_UNSET(arena, type, count) \
-    ((type *)hl_arena_alloc_unset(arena, count, sizeof(type)))
-
 void hl_arena_free(hl_arena *arena);
 
 /* Both results are followed by a NUL, so `ptr` serves as a C string. */

@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include "base/word.h"
+
 static bool is_surrogate(uint32_t code)
 {
     return code >= 0xd800 && code <= 0xdfff;
@@ -34,7 +36,10 @@ bool hl_utf8_is_valid(hl_str text)
 {
     for (size_t at = 0, len; at < text.len; at += len) {
         uint32_t code = (unsigned char)text.ptr[at];
-        len = code < 0x80 ? 1 : decode(hl_str_from(text, at), &code);
+        if (!(hl_load_padded(text, at) & 0x8080808080808080U))
+            len = 8; /* All are ASCII. */
+        else
+            len = code < 0x80 ? 1 : decode(hl_str_from(text, at), &code);
         if (len == 0)
             return false;
     }

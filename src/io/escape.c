@@ -133,6 +133,8 @@ static const char *markdown_escape(hl_str text, size_t at)
     static const char *const escapes[] = {"\\\\", "\\`", "\\*", "\\_", "\\[",
                                           "\\]",  "\\|", "\\~", "\\$", "\\#"};
     char c = text.ptr[at];
+    if (c == ' ' || c == '.' || is_alphanumeric_at(text, at))
+        return NULL;
     /* Inside a word an underscore is never emphasis, and most names hold one. */
     if (c == '_' && is_alphanumeric_at(text, at - 1) && is_alphanumeric_at(text, at + 1))
         return NULL;

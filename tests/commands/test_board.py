@@ -151,6 +151,12 @@ def test_diff_and_board_give_the_same_answer_for_one_file(board, rounds, more):
         assert verdicts["w11"] == "slower"
 
 
+def test_a_variant_called_base_is_the_baseline_wherever_it_comes(board):
+    board.run([launch("a", "new", 1, 3), launch("a", "base", 1, 2)])
+    assert (board.summary["baselines"], board.row["x_cpu"]) == (["base"], 1.5)
+    assert float(run_json("diff", board.folder / "in.jsonl")["change"]) == pytest.approx(0.5)
+
+
 def test_diff_and_board_agree_where_more_is_better(board, tmp_path):
     for name, rates in (("old", (50, 51, 52)), ("new", (20, 21, 21))):
         (tmp_path / name).write_text("".join(f"BenchmarkA 9 1 ns/op {r} MB/s\n" for r in rates))

@@ -11,7 +11,7 @@ import { Table } from "./table.js";
 /**
  * As src/present/page/board.c writes them.
  * @typedef {(number | null)[]} Ratio Its value, and the ends of its interval.
- * @typedef {{workload: string, unit: string, ratios: Ratio[], memory: Ratio, subject: number | null, baseline: number | null, status: string, notes: string[], startup: boolean}} Row
+ * @typedef {{workload: string, unit: string, ratios: Ratio[], memory: Ratio, subject: number | null, baseline: number | null, status: string, verdict: string, notes: string[], startup: boolean}} Row
  * @typedef {{name: string, host: string, means: Ratio[], rated: number, within: number, rows: Row[]}} Arch
  * @typedef {{subject: string, baselines: string[], metric: string, unit: string, margin: number, tree: string, date: string, arches: Arch[]}} Board
  */
@@ -33,12 +33,11 @@ function rangeText([, low, high], places = 2) {
 
 /** @param {Board} board @param {Row[]} rows @param {IntervalAxis} axis @param {string} label */
 function rowTable({ subject, baselines, unit, margin }, rows, axis, label) {
-  /** @param {Ratio} ratio */
-  const toneOf = ([value, low, high]) => {
-    if (value === null || Math.abs(value - 1) <= margin) return "noise";
-    if (low !== null && high !== null && low <= 1 && high >= 1) return "noise";
-    return value > 1 ? "slower" : "faster";
-  };
+  /** @param {Row} row */
+  const toneOf = ({ ratios, verdict }) =>
+    Math.abs((ratios[0][0] ?? 1) - 1) > margin && (verdict === "slower" || verdict === "faster")
+      ? verdict
+      : "noise";
   /** @param {Row} row */
   const status = ({ status: text, notes }) =>
     (text !== "yes" || notes.length > 0) &&
@@ -65,7 +64,7 @@ function rowTable({ subject, baselines, unit, margin }, rows, axis, label) {
         heading: "",
         kind: "plot",
         head,
-        cell: (row) => axis.plot(asChange(row.ratios[0]), toneOf(row.ratios[0])),
+        cell: (row) => axis.plot(asChange(row.ratios[0]), toneOf(row)),
       },
       { heading: "95% interval", kind: "minor", cell: (row) => rangeText(row.ratios[0]) },
       baselines.length > 1 && {

@@ -45,10 +45,8 @@ static bool is_base(const hl_run_table *table, hl_str second)
     const hl_run_series *other = first;
     while (!hl_str_eq(other->variant, second))
         other++;
-    return hl_str_eq(second, HL_S("base")) ||
-           (!hl_str_eq(first->variant, HL_S("base")) &&
-            hl_variant_place(table->runs, other->measurements[0]) <
-                hl_variant_place(table->runs, first->measurements[0]));
+    return hl_variant_place(table->runs, other->measurements[0]) <
+           hl_variant_place(table->runs, first->measurements[0]);
 }
 
 /* One file holds both sides if it has two series, or two variants. */

@@ -125,7 +125,7 @@ static bool read_source(board_run *self, const board_source *source, hl_runs **r
                      source->gathered  ? ""
                      : capture.profile ? "; `hotlap diff` compares profiles"
                                        : "; `hotlap diff` compares traces");
-    *runs = capture.runs;
+    *runs = ok ? capture.runs : NULL;
     if (*runs) {
         capture.runs = NULL;
         hl_doubts_merge(&self->board.doubts, &capture.doubts);
@@ -161,11 +161,16 @@ static bool add_arch(board_run *self, size_t first, hl_error *err)
             HL_PUSH(self->results, result);
     }
     HL_RESERVE(self->results, 1);
-    hl_board_input input = {
-        arch.ptr,   self->results.at + earlier,         self->results.len - earlier,
-        &job->view, hl_str_of(self->arguments->commit), job->request.observer};
-    input.source_count = hl_board_join_launches(self->results.at + earlier, input.source_count);
-    self->results.len = earlier + input.source_count;
+    hl_board_source *results = self->results.at + earlier;
+    size_t count = hl_board_join_launches(results, self->results.len - earlier);
+    self->results.len = earlier + count;
+    hl_board_input input = {arch.ptr,
+                            results,
+                            count,
+                            &job->view,
+                            .commit = hl_str_of(self->arguments->commit),
+                            .observer = job->request.observer,
+                            .threads = job->request.tuning.threads};
     return hl_board_add(&self->board, &input, err);
 }
 

@@ -27,6 +27,8 @@ bool hl_runs_are_launches(const hl_runs *runs)
 
 double hl_variant_place(const hl_runs *runs, const hl_measurement *run)
 {
+    if (hl_str_eq(hl_runs_text(runs, run->variant), HL_S("base")))
+        return -1;
     hl_str text = hl_measurement_label(runs, run, HL_S(HL_PLACE_LABEL));
     double place;
     return hl_parse_real(text, &place) && place > 0 ? place : 0;

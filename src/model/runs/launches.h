@@ -34,7 +34,8 @@ bool hl_run_walk_next(hl_run_walk *walk);
 /* True for runs that are empty, too. */
 bool hl_runs_are_launches(const hl_runs *runs);
 
-/* The position of a run's variant in the suite that made it, from 1; 0 if it is not stated. */
+/* Orders variants so that baselines come first. It is -1 for one that is called "base", the
+ * position from 1 of one that a suite made, and otherwise 0. */
 double hl_variant_place(const hl_runs *runs, const hl_measurement *run);
 
 /* Of the launches that share a workload, variant, name and host, keeps the last, in the place of

@@ -100,7 +100,9 @@ static void add_part(gatherer *self, hl_str workload, const hl_measurement *run,
     if (variant > maker->variants.len)
         HL_PUSH(maker->variants,
                 (hl_board_variant){part.variant,
-                                   file->has_launches ? hl_variant_place(file->runs, run) : 0});
+                                   hl_str_eq(part.variant, hl_runs_text(file->runs, run->variant))
+                                       ? hl_variant_place(file->runs, run)
+                                       : 0});
     maker->has_runs = true;
     maker->is_from_script &=
         file->has_launches && !hl_measurement_label(file->runs, run, HL_S(HL_ROUND_LABEL)).len;

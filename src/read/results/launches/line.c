@@ -55,9 +55,9 @@ static const char *const keys[KEY_FIRST_FIGURE] = {
 
 /* One line. An absent or null member is empty, or NaN. */
 typedef struct {
-    hl_str members[KEY_FIRST_FIGURE]; /* As JSON. */
+    hl_json_text members[KEY_FIRST_FIGURE]; /* A value that is no string is as it was written. */
     double figures[HL_MOST_FIGURES];
-    bool has_figure;
+    bool worked, has_figure;
 } record;
 
 /* The model has times in seconds. */
@@ -77,12 +77,32 @@ hl_runs *hl_launch_runs_new(void)
     return runs;
 }
 
+/* As Python judges a JSON value: false, 0, "", [] and {} are false. */
+static bool is_true(hl_str value)
+{
+    double number;
+    if (hl_is_alpha(value.ptr[0]))
+        return value.ptr[0] == 't';
+    return hl_parse_real(value, &number) ? number != 0 : value.len > 2;
+}
+
+/* It lasts until the next call. */
+static hl_str text_of(hl_launch_parser *self, hl_json_text value)
+{
+    return value.escaped ? hl_json_decode(value, &self->scratch) : value.raw;
+}
+
+static uint32_t id_of(hl_launch_parser *self, hl_json_text value)
+{
+    return hl_strings_intern(&self->runs->strings, text_of(self, value));
+}
+
 static bool take_member(hl_launch_parser *self, hl_json *json, record *out)
 {
     hl_json_text text;
     if (!hl_json_key(json, &text))
         return false;
-    uint32_t key = hl_strings_intern(&self->runs->strings, hl_json_decode(text, &self->scratch));
+    uint32_t key = id_of(self, text);
     bool is_string = hl_json_peek(json) == '"';
     hl_str value = {json->at};
     if (!(is_string ? hl_json_string(json, &text) : hl_json_check(json)))
@@ -91,7 +111,8 @@ static bool take_member(hl_launch_parser *self, hl_json *json, record *out)
     if (hl_str_eq(value, HL_S("null")) || key >= KEY_FIRST_FIGURE + hl_figure_count)
         return true;
     if (key < KEY_FIRST_FIGURE) {
-        out->members[key] = value;
+        out->members[key] = is_string ? text : (hl_json_text){value};
+        out->worked = key == KEY_OK ? is_true(value) : out->worked;
         return true;
     }
     double *figure = &out->figures[key - KEY_FIRST_FIGURE];
@@ -111,26 +132,6 @@ static bool take_record(hl_launch_parser *self, hl_str line, record *out)
     while (step == HL_JSON_MORE && take_member(self, &json, out))
         step = hl_json_next(&json, '}', false);
     return step == HL_JSON_CLOSED && hl_json_peek(&json) < 0;
-}
-
-/* A string's text, which lasts until the next call, or any other value as it is written. */
-static hl_str text_of(hl_launch_parser *self, hl_str value)
-{
-    return hl_str_starts(value, HL_S("\"")) ? hl_json_as_text(value, &self->scratch) : value;
-}
-
-static uint32_t id_of(hl_launch_parser *self, hl_str value)
-{
-    return hl_strings_intern(&self->runs->strings, text_of(self, value));
-}
-
-/* As Python judges it: false, 0, "", [] and {} are false. */
-static bool is_true(hl_str value)
-{
-    double number;
-    if (value.len == 0 || hl_is_alpha(value.ptr[0]))
-        return value.len && value.ptr[0] != 'f';
-    return hl_parse_real(value, &number) ? number != 0 : value.len > 2;
 }
 
 static uint32_t reason_of(hl_launch_parser *self, const record *launch)
@@ -155,13 +156,13 @@ static void add_labels(hl_launch_parser *self, record *launch)
 {
     hl_str mode = text_of(self, launch->members[KEY_MODE]);
     if (!hl_str_eq(mode, HL_S("cold")) && !hl_str_eq(mode, HL_S("warm")))
-        launch->members[KEY_MODE].len = 0;
+        launch->members[KEY_MODE] = (hl_json_text){0};
     /* A suite runs its variants side by side, and other runners may not. */
-    launch->members[KEY_ROUND] =
-        launch->members[KEY_VERSION].len ? launch->members[KEY_RUN] : HL_S("");
+    bool is_from_suite = launch->members[KEY_VERSION].raw.len;
+    launch->members[KEY_ROUND] = is_from_suite ? launch->members[KEY_RUN] : (hl_json_text){0};
     for (uint32_t key = KEY_NAME; key <= KEY_PLACE; key++) {
         uint32_t text = id_of(self, launch->members[key]);
-        if (text || (key == KEY_ROUND && launch->members[KEY_VERSION].len))
+        if (text)
             hl_runs_add_label_ids(self->runs, (hl_run_label){key, text});
     }
 }
@@ -184,10 +185,9 @@ bool hl_launch_parse(hl_launch_parser *self, hl_str line)
         self->version = fmax(self->version, floor(version));
     HL_PUSH(runs->measurements, run);
     add_labels(self, &launch);
-    bool worked = is_true(launch.members[KEY_OK]);
-    if (!worked || !launch.has_figure) {
+    if (!launch.worked || !launch.has_figure) {
         run = runs->measurements.at[--runs->measurements.len];
-        HL_PUSH(runs->failures, (hl_run_failure){run, worked ? 0 : reason_of(self, &launch),
+        HL_PUSH(runs->failures, (hl_run_failure){run, launch.worked ? 0 : reason_of(self, &launch),
                                                  (uint32_t)runs->measurements.len});
         return true;
     }
