@@ -104,9 +104,10 @@ static void start_handling(void)
 {
     pthread_t cleaner;
     cleaner_is_starting = true;
-    has_cleaner =
+    bool started =
         hl_open_pipe(cleaner_pipe) && pthread_create(&cleaner, NULL, clean_up_on_signal, NULL) == 0;
-    if (has_cleaner)
+    has_cleaner = started;
+    if (started)
         pthread_detach(cleaner);
     else
         cleaner_is_starting = false;

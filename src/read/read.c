@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "io/files.h"
+#include "model/validate.h"
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/other_formats.h"
@@ -293,6 +294,7 @@ static bool settle(hl_capture *capture, const hl_format *format, const char *nam
     if (request->handler && format != &hl_format_mmtk)
         hl_notify(request->observer, HL_NOTICE_CHOICE,
                   "%s: it is no MMTk log, so the handler was not run", name);
+    hl_assert_valid(capture, name);
     return true;
 }
 
