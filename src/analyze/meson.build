@@ -47,7 +47,7 @@ sources += files(
   'runs/compare.c',
   'runs/history_order.c',
   'runs/history_table.c',
-  'runs/life.c',
+  'runs/launch_samples.c',
   'runs/series.c',
   'runs/trends.c',
   'select.c',

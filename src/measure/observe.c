@@ -44,15 +44,15 @@ static ssize_t listen_to(watcher *self, int output)
 /* A count is paired with the CPU time of the moment when it came, or not used at all. */
 static void note_report(watcher *self, bool is_last)
 {
-    hl_life *life = &self->out->life;
+    hl_launch_samples *samples = &self->out->samples;
     double time_s = now_s() - self->start_s;
     self->heard.is_news = false;
-    if (!life->reports.len ||
-        (is_last ? self->heard.operations != HL_LAST(life->reports).operations
-                 : time_s - HL_LAST(life->reports).time_s >= LEAST_REPORT_GAP_S))
-        HL_PUSH(life->reports,
-                (hl_life_report){time_s, hl_process_tree_read(&self->tree, false).cpu_s,
-                                 self->heard.operations});
+    if (!samples->reports.len ||
+        (is_last ? self->heard.operations != HL_LAST(samples->reports).operations
+                 : time_s - HL_LAST(samples->reports).time_s >= LEAST_REPORT_GAP_S))
+        HL_PUSH(samples->reports,
+                (hl_progress_sample){time_s, hl_process_tree_read(&self->tree, false).cpu_s,
+                                     self->heard.operations});
 }
 
 static bool has_ended(pid_t program)
@@ -66,7 +66,7 @@ static bool has_ended(pid_t program)
 static bool attend(void *context, pid_t program, pid_t group, int output)
 {
     watcher *self = context;
-    hl_life *life = &self->out->life;
+    hl_launch_samples *samples = &self->out->samples;
     hl_process_tree_leave_out(&self->tree, group);
     fcntl(output, F_SETFL, O_NONBLOCK);
     int64_t stop_after_ns = self->request->stop_after_ns;
@@ -76,12 +76,12 @@ static bool attend(void *context, pid_t program, pid_t group, int output)
         double time_s = now_s() - self->start_s;
         if (time_s >= next_tick_s || time_s >= stop_s) {
             hl_tree_usage reading = hl_process_tree_read(&self->tree, true);
-            HL_PUSH(life->ticks, (hl_life_tick){time_s, reading.cpu_s, reading.background_s,
-                                                reading.resident_bytes});
+            HL_PUSH(samples->ticks, (hl_usage_sample){time_s, reading.cpu_s, reading.background_s,
+                                                      reading.resident_bytes});
             next_tick_s = time_s + TICK_S;
         }
-        life->dismissed = time_s >= stop_s;
-        if (life->dismissed)
+        samples->dismissed = time_s >= stop_s;
+        if (samples->dismissed)
             return true;
         /* The pipe closes a moment before the program can be waited for. */
         int wait_ms = watched.fd < 0 ? 1 : (int)ceil(1000 * (fmin(next_tick_s, stop_s) - time_s));
@@ -113,13 +113,13 @@ bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_e
     hl_load_mark load = hl_load_now();
     self.start_s = now_s();
     bool ok = hl_launch(launcher, &launch, &result, err);
-    out->life.cpu_s = hl_process_tree_end(&self.tree);
-    out->life.other_cores = hl_load_since(load) * (double)sysconf(_SC_NPROCESSORS_ONLN);
-    out->life.first_s = self.heard.first_s;
+    out->samples.cpu_s = hl_process_tree_end(&self.tree);
+    out->samples.other_cores = hl_load_since(load) * (double)sysconf(_SC_NPROCESSORS_ONLN);
+    out->samples.first_s = self.heard.first_s;
     hl_buf_add(&out->check, hl_buf_str(&self.heard.check));
-    out->life.wall_s = result.wall_s;
-    out->life.peak_bytes = result.peak_bytes;
-    out->exit_code = out->life.dismissed ? 0 : result.exit_code;
+    out->samples.wall_s = result.wall_s;
+    out->samples.peak_bytes = result.peak_bytes;
+    out->exit_code = out->samples.dismissed ? 0 : result.exit_code;
     hl_launcher_close(launcher);
     if (ok && self.heard.fault.kind) {
         *err = self.heard.fault;
@@ -131,7 +131,7 @@ bool hl_observe(const hl_observation_request *request, hl_observation *out, hl_e
 
 void hl_observation_free(hl_observation *observation)
 {
-    free(observation->life.reports.at);
-    free(observation->life.ticks.at);
+    free(observation->samples.reports.at);
+    free(observation->samples.ticks.at);
     hl_buf_free(&observation->check);
 }

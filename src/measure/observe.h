@@ -2,7 +2,7 @@
 #ifndef HL_OBSERVE_H
 #define HL_OBSERVE_H
 
-#include "analyze/runs/life.h"
+#include "analyze/runs/launch_samples.h"
 #include "base/regex.h"
 #include "exec/launch.h"
 
@@ -13,7 +13,7 @@ typedef struct {
 } hl_observation_request;
 
 typedef struct {
-    hl_life life;
+    hl_launch_samples samples;
     hl_buf check;
     int exit_code;
 } hl_observation;

@@ -160,11 +160,11 @@ static bool observe(workload_run *self, const hl_suite_section *set, bool cold, 
               request_for(self, set, set->command, &request.launch, err) &&
               (!set->background || hl_regex_compile(set->background, &request.background, err));
     ok = ok && hl_observe(&request, &out->seen, err) &&
-         hl_life_figures(&out->seen.life, (double)set->settle_ns / 1e9, out->figures, &out->unit,
-                         err);
-    const hl_life *life = &out->seen.life;
-    if (ok && set->background && life->ticks.len && isnan(HL_LAST(life->ticks).background_s) &&
-        !self->warned_of_threads) {
+         hl_launch_figures_of(&out->seen.samples, (double)set->settle_ns / 1e9, out->figures,
+                              &out->unit, err);
+    const hl_launch_samples *samples = &out->seen.samples;
+    if (ok && set->background && samples->ticks.len &&
+        isnan(HL_LAST(samples->ticks).background_s) && !self->warned_of_threads) {
         hl_notify(self->to->observer, HL_NOTICE_CHOICE, "%s: no thread's name matched '%s'",
                   set->name, set->background);
         self->warned_of_threads = true;

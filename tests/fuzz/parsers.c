@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "analyze/runs/life.h"
+#include "analyze/runs/launch_samples.h"
 #include "cli/command.h"
 #include "exec/machine.h"
 #include "exec/process_tree.h"
@@ -58,14 +58,15 @@ static void protocol(trial *self)
     hl_protocol_hear(&whole, self->input, 0);
     hl_protocol_hear(&whole, HL_S(""), 0);
     hl_protocol heard = hl_protocol_begin();
-    hl_life life = {.wall_s = 1, .cpu_s = 1, .dismissed = self->input.len % 2};
+    hl_launch_samples samples = {.wall_s = 1, .cpu_s = 1, .dismissed = self->input.len % 2};
     hl_str rest = self->input;
     for (size_t size = 1; size; rest = hl_str_from(rest, size)) {
         size = rest.len ? HL_MIN(rest.len, 1 + (size_t)(uint8_t)rest.ptr[0] % 32) : 0;
-        life.wall_s += 0.03;
-        hl_protocol_hear(&heard, hl_str_slice(rest, 0, size), life.wall_s);
+        samples.wall_s += 0.03;
+        hl_protocol_hear(&heard, hl_str_slice(rest, 0, size), samples.wall_s);
         if (heard.is_news)
-            HL_PUSH(life.reports, (hl_life_report){life.wall_s, life.wall_s, heard.operations});
+            HL_PUSH(samples.reports,
+                    (hl_progress_sample){samples.wall_s, samples.wall_s, heard.operations});
         heard.is_news = false;
     }
     if (fmax(whole.operations, -1) != fmax(heard.operations, -1) ||
@@ -75,8 +76,8 @@ static void protocol(trial *self)
         abort();
     double figures[HL_LAUNCH_FIGURES];
     const char *unit;
-    hl_life_figures(&life, (double)(self->input.len % 3), figures, &unit, &self->err);
-    free(life.reports.at);
+    hl_launch_figures_of(&samples, (double)(self->input.len % 3), figures, &unit, &self->err);
+    free(samples.reports.at);
     hl_protocol_free(&whole);
     hl_protocol_free(&heard);
 }
