@@ -104,12 +104,11 @@ static void tally_iterations(hl_comparison *comparison, size_t index,
 
 static extent extent_of(const hl_iterations *iterations)
 {
-    extent all = {{INT64_MAX, INT64_MIN}, (double)iterations->selected.len};
+    extent all = {HL_EMPTY_WINDOW, (double)iterations->selected.len};
     for (size_t i = 0; i < iterations->selected.len; i++) {
         const hl_iteration *iteration = hl_iterations_selected(iterations, i);
-        all.window.from = HL_MIN(all.window.from, iteration->start);
-        all.window.to =
-            HL_MAX(all.window.to, iteration->start + (int64_t)ceil(iteration->span_us * 1e3));
+        hl_window_widen(&all.window, iteration->start,
+                        iteration->start + (int64_t)ceil(iteration->span_us * 1e3));
     }
     return all;
 }

@@ -74,32 +74,23 @@ static void measure_marked(measurer *work, hl_iteration *iteration)
     }
 }
 
-/* The union of stretches of time that come in order of their starts. */
-typedef struct {
-    int64_t end, length;
-} coverage;
-
-static void cover(coverage *covered, int64_t start, int64_t end)
-{
-    covered->length += HL_MAX(end - HL_MAX(start, covered->end), 0);
-    covered->end = HL_MAX(covered->end, end);
-}
-
 static void measure_spans(measurer *work, hl_iteration *iteration)
 {
-    coverage busy = {iteration->timed_from, 0};
-    coverage gpu = {INT64_MIN, 0};
+    hl_window no_work = {iteration->timed_from, iteration->finish};
+    hl_window no_gpu_work = HL_ALL_TIME;
+    int64_t busy = 0;
+    int64_t gpu = 0;
     for (size_t i = 0; i < iteration->member_count; i++) {
         const hl_span *span = iteration->members[i].span;
-        cover(&busy, span->start, HL_MIN(hl_member_end(iteration, span), iteration->finish));
+        busy += hl_window_cover(&no_work, span->start, hl_member_end(iteration, span));
         if (span->flags & HL_SPAN_GPU_WORK)
-            cover(&gpu, span->start, hl_span_end(span));
+            gpu += hl_window_cover(&no_gpu_work, span->start, hl_span_end(span));
         count_member(work, iteration, &iteration->members[i]);
     }
     int64_t length = HL_MAX(iteration->finish - iteration->timed_from, 0);
     iteration->span_us = (double)length / 1000;
-    iteration->idle_us = (double)HL_MAX(length - busy.length, 0) / 1000;
-    iteration->gpu_us = (double)gpu.length / 1000;
+    iteration->idle_us = (double)HL_MAX(length - busy, 0) / 1000;
+    iteration->gpu_us = (double)gpu / 1000;
 }
 
 static void measure_stated(measurer *work, hl_iteration *iteration)

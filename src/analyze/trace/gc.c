@@ -141,13 +141,11 @@ static hl_window extent_of(const hl_trace *trace, uint32_t process)
         runs += trace->tracks.at[i].has_pauses;
     if (trace->inputs.len == 1 && runs == 1)
         return (hl_window){trace->start, trace->end};
-    hl_window extent = {INT64_MAX, INT64_MIN};
+    hl_window extent = HL_EMPTY_WINDOW;
     for (size_t i = 0; i < trace->tracks.len; i++) {
         const hl_track *track = &trace->tracks.at[i];
-        for (size_t k = 0; track->process == process && k < track->spans.len; k++) {
-            extent.from = HL_MIN(extent.from, track->spans.at[k].start);
-            extent.to = HL_MAX(extent.to, hl_span_end(&track->spans.at[k]));
-        }
+        for (size_t k = 0; track->process == process && k < track->spans.len; k++)
+            hl_window_widen(&extent, track->spans.at[k].start, hl_span_end(&track->spans.at[k]));
     }
     return extent;
 }

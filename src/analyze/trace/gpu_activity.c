@@ -70,7 +70,7 @@ static void collect_copy_ends(measurer *work)
             const hl_span *span = &track->spans.at[k];
             copy_end copy;
             if ((span->flags & HL_SPAN_COPY) && !(span->flags & HL_SPAN_UNTIMED) &&
-                !hl_str_contains(hl_span_name(trace, span), HL_S("DtoD")) &&
+                !hl_str_contains(hl_span_name(trace, span), hl_str_of(trace->dialect->on_device)) &&
                 find_correlation(trace, track, span, &copy))
                 HL_PUSH(work->copy_ends, copy);
         }
@@ -187,12 +187,9 @@ static void unite_stretches(measurer *work)
         hl_window period =
             owner == HL_NONE ? work->filter.scope.window : work->periods[input].window;
         int64_t covered = 0;
-        for (int64_t covered_to = INT64_MIN;
-             i < work->stretches.len && work->stretches.at[i].owner == owner; i++) {
-            const stretch *next = &work->stretches.at[i];
-            covered += hl_window_overlap(&period, HL_MAX(next->start, covered_to), next->end);
-            covered_to = HL_MAX(covered_to, next->end);
-        }
+        for (; i < work->stretches.len && work->stretches.at[i].owner == owner; i++)
+            covered +=
+                hl_window_cover(&period, work->stretches.at[i].start, work->stretches.at[i].end);
         if (owner == HL_NONE)
             work->result.any_waiting = covered;
         else

@@ -16,8 +16,7 @@ static void add_step(steps *all, const hl_span *span)
 {
     if (all->count++ == 0)
         all->extent = (hl_window){span->start, span->start};
-    all->extent.from = HL_MIN(all->extent.from, span->start);
-    all->extent.to = HL_MAX(all->extent.to, hl_span_end(span));
+    hl_window_widen(&all->extent, span->start, hl_span_end(span));
 }
 
 static void narrow_to_steps(const hl_trace *trace, hl_gpu_period *periods)

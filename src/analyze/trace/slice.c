@@ -1,6 +1,7 @@
 #include "analyze/trace/slice.h"
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "model/trace/build.h"
 #include "model/trace/stacks.h"
 
@@ -44,14 +45,7 @@ static void note_ignored(windows *ignored, const hl_track *track, const uint8_t 
 
 static bool is_within(const windows *all, int64_t time)
 {
-    size_t after = 0; /* Becomes the first that starts later. */
-    for (size_t end = all->len; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (all->at[middle].from <= time)
-            after = middle + 1;
-        else
-            end = middle;
-    }
+    size_t after = HL_COUNT_LEADING(i, all->len, all->at[i].from <= time);
     return after && time < all->at[after - 1].to;
 }
 

@@ -10,6 +10,15 @@
 #define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
 #include "base/sort_template.h"
 
+int64_t hl_union_length(hl_window *stretches, size_t count, hl_window window)
+{
+    sort_earliest_first(stretches, count);
+    int64_t length = 0;
+    for (size_t i = 0; i < count; i++)
+        length += hl_window_cover(&window, stretches[i].from, stretches[i].to);
+    return length;
+}
+
 hl_window *hl_input_extents(const hl_trace *trace, bool only_calls)
 {
     hl_window *extents = HL_NEW(hl_window, trace->inputs.len);
@@ -20,12 +29,9 @@ hl_window *hl_input_extents(const hl_trace *trace, bool only_calls)
     for (uint32_t t = 0; !is_whole && t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         hl_window *extent = &extents[hl_track_process(trace, t)->input];
-        for (size_t i = 0; i < track->spans.len; i++) {
-            if (only_calls && (track->spans.at[i].flags & HL_SPAN_NO_CALL))
-                continue;
-            extent->from = HL_MIN(extent->from, track->spans.at[i].start);
-            extent->to = HL_MAX(extent->to, hl_span_end(&track->spans.at[i]));
-        }
+        for (size_t i = 0; i < track->spans.len; i++)
+            if (!only_calls || !(track->spans.at[i].flags & HL_SPAN_NO_CALL))
+                hl_window_widen(extent, track->spans.at[i].start, hl_span_end(&track->spans.at[i]));
     }
     return extents;
 }
@@ -37,12 +43,7 @@ hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *wi
     hl_recorded_time time = {0, HL_NEW(int64_t, count)};
     for (size_t i = 0; i < count; i++)
         time.by_input[i] = hl_window_overlap(window, extents[i].from, extents[i].to);
-    sort_earliest_first(extents, count);
-    int64_t covered_to = INT64_MIN;
-    for (size_t i = 0; i < count; i++) {
-        time.any += hl_window_overlap(window, HL_MAX(extents[i].from, covered_to), extents[i].to);
-        covered_to = HL_MAX(covered_to, extents[i].to);
-    }
+    time.any = hl_union_length(extents, count, *window);
     free(extents);
     return time;
 }

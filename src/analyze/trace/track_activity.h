@@ -43,4 +43,7 @@ hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *wi
  * they leave no span is passed over. The caller frees `tracks.at`. */
 hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scope);
 
+/* The length of the union of some stretches, inside the window. Sorts them. */
+int64_t hl_union_length(hl_window *stretches, size_t count, hl_window window);
+
 #endif

@@ -204,6 +204,7 @@ typedef struct {
                                                   hl_str name);
     const char *step_name;      /* Of HL_SPAN_STATED_STEP spans. */
     const char *no_collectives; /* Why a job's traces may have none, and the cure. */
+    const char *on_device;      /* In the name of a copy that stays on its GPU. */
 } hl_dialect;
 
 struct hl_trace {

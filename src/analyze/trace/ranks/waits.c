@@ -10,14 +10,10 @@ enum { MOST_STRETCHES = 8 };
 #define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
 #include "base/sort_template.h"
 
-#define HL_SORT_NAME sort_windows
-#define HL_SORT_TYPE hl_window
-#define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
-#include "base/sort_template.h"
-
 #define HL_SORT_NAME sort_by_arrival
 #define HL_SORT_TYPE hl_rank_part
 #define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
+#include "analyze/trace/track_activity.h"
 #include "base/sort_template.h"
 
 typedef HL_VEC(hl_window) stretches;
@@ -25,20 +21,6 @@ typedef HL_VEC(hl_window) stretches;
 typedef struct {
     stretches collectives, active;
 } coverage;
-
-/* The length of their union inside the window. Frees them. */
-static int64_t unite(stretches *all, const hl_window *window)
-{
-    sort_windows(all->at, all->len);
-    int64_t length = 0;
-    int64_t covered_to = INT64_MIN;
-    for (size_t i = 0; i < all->len; i++) {
-        length += hl_window_overlap(window, HL_MAX(all->at[i].from, covered_to), all->at[i].to);
-        covered_to = HL_MAX(covered_to, all->at[i].to);
-    }
-    free(all->at);
-    return length;
-}
 
 static const hl_rank_part *last_to_come(const hl_ranks *ranks, const hl_collective *collective)
 {
@@ -150,9 +132,9 @@ static void settle_waits(hl_ranks *ranks, hl_rank_figures *rank)
 
 static hl_window hull_within(const stretches *all, const hl_window *window)
 {
-    hl_window hull = {INT64_MAX, INT64_MIN};
+    hl_window hull = HL_EMPTY_WINDOW;
     for (size_t i = 0; i < all->len; i++)
-        hull = (hl_window){HL_MIN(hull.from, all->at[i].from), HL_MAX(hull.to, all->at[i].to)};
+        hl_window_widen(&hull, all->at[i].from, all->at[i].to);
     return (hl_window){HL_MAX(hull.from, window->from), HL_MIN(hull.to, window->to)};
 }
 
@@ -167,17 +149,21 @@ void hl_ranks_measure_waits(hl_ranks *ranks, const hl_window *window)
     size_t measured = 0;
     for (size_t i = 0; i < ranks->all.len; i++) {
         hl_rank_figures *rank = &ranks->all.at[i];
-        if (covered[i].collectives.len == 0) {
+        coverage *own = &covered[i];
+        if (own->collectives.len == 0) {
             rank->island = HL_NONE;
             continue;
         }
         if (!ranks->by_step) {
-            covered[i].active.len = 0;
-            HL_PUSH(covered[i].active, common);
+            own->active.len = 0;
+            HL_PUSH(own->active, common);
         }
-        rank->window = hull_within(&covered[i].active, window);
-        rank->active = unite(&covered[i].active, &rank->window);
-        rank->in_collectives = unite(&covered[i].collectives, &rank->window);
+        rank->window = hull_within(&own->active, window);
+        rank->active = hl_union_length(own->active.at, own->active.len, rank->window);
+        rank->in_collectives =
+            hl_union_length(own->collectives.at, own->collectives.len, rank->window);
+        free(own->active.at);
+        free(own->collectives.at);
         settle_waits(ranks, rank);
         ranks->duration += (double)rank->active;
         measured++;

@@ -81,6 +81,7 @@ static const hl_dialect dialect = {
     .role_of_fact = hl_role_of_fact,
     .identify_collective = identify_collective,
     .step_name = "ProfilerStep",
+    .on_device = "DtoD",
     .no_collectives = "the traces hold no NCCL kernel or gloo collective here. For NCCL, record "
                       "the GPU's activity too",
 };
