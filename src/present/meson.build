@@ -29,7 +29,7 @@ sources += files(
   'profile/tables.c',
   'runs/bench_report.c',
   'runs/board_json.c',
-  'runs/board_markdown.c',
+  'runs/board_report.c',
   'runs/board_text.c',
   'runs/explanation_report.c',
   'runs/summary.c',

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analyze/gate/checks.h"
+#include "analyze/runs/compare.h"
 #include "cli/gate.h"
 #include "present/diff_flame.h"
 #include "present/diff_report.h"
@@ -256,7 +257,7 @@ const hl_command hl_command_diff = {
                                       HL_READING_GROUPS,
                                       {0}},
     .size = sizeof(diff_arguments),
-    .defaults = &(const diff_arguments){.diff = {.noise = NAN, .min_change = 0.01},
+    .defaults = &(const diff_arguments){.diff = {.noise = NAN, .min_change = HL_DEFAULT_MARGIN},
                                         .flame = {.width = 1200},
                                         .base_count = NOT_GIVEN,
                                         .rows = NOT_GIVEN,
