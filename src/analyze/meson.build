@@ -41,7 +41,7 @@ sources += files(
   'profile/view_frames.c',
   'runs/bench_result.c',
   'runs/board/board.c',
-  'runs/board/from_runs.c',
+  'runs/board/gather.c',
   'runs/board/ratios.c',
   'runs/board/rows.c',
   'runs/compare.c',

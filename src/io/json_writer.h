@@ -46,6 +46,7 @@ HL_JSON_INLINE hl_buf *hl_json_slot(hl_json_writer *json, const char *key)
     char *at = start + (comma ? 1 + spaced : 0);
     if (key) {
         *at++ = '"';
+        /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): a buffer holds no C string. */
         at = (char *)memcpy(at, key, key_len) + key_len;
         memcpy(at, (const char[]){'"', ':', ' '}, 3);
         at += 2 + spaced;

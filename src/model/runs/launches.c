@@ -34,21 +34,6 @@ double hl_variant_place(const hl_runs *runs, const hl_measurement *run)
     return hl_parse_real(text, &place) && place > 0 ? place : 0;
 }
 
-/* Null if the run has none. */
-static hl_run_label *find_label(const hl_runs *runs, const hl_measurement *run, hl_str key)
-{
-    for (size_t i = run->first_label; i < run->first_label + run->label_count; i++)
-        if (hl_str_eq(hl_runs_text(runs, runs->labels.at[i].key), key))
-            return &runs->labels.at[i];
-    return NULL;
-}
-
-static uint32_t label_id(const hl_runs *runs, const hl_measurement *run, hl_str key)
-{
-    const hl_run_label *label = find_label(runs, run, key);
-    return label ? label->text : 0;
-}
-
 typedef struct {
     const hl_measurement *run;
     const hl_run_failure *failure;
@@ -66,8 +51,9 @@ static bool list_latest(const hl_runs *runs, launch_list *kept)
     hl_map_reserve(&on_first_host, runs->measurements.len + runs->failures.len);
     for (hl_run_walk at = {runs}; hl_run_walk_next(&at);) {
         uint64_t series = hl_pair(at.run->benchmark, at.run->variant);
-        uint32_t name = label_id(runs, at.run, HL_S(HL_NAME_LABEL));
-        launch one = {at.run, at.failure, label_id(runs, at.run, HL_S(HL_HOST_LABEL))};
+        uint32_t name = hl_measurement_label_id(runs, at.run, HL_S(HL_NAME_LABEL));
+        launch one = {at.run, at.failure,
+                      hl_measurement_label_id(runs, at.run, HL_S(HL_HOST_LABEL))};
         uint32_t index = hl_map_intern(&on_first_host, series, name, kept->len);
         uint32_t earlier_host = index < kept->len ? kept->at[index].host : 0;
         if (one.host && earlier_host && one.host != earlier_host)
@@ -85,13 +71,13 @@ static bool list_latest(const hl_runs *runs, launch_list *kept)
 
 static void add_host_to_round(hl_runs *runs, launch one, hl_buf *text)
 {
-    hl_run_label *round = find_label(runs, one.run, HL_S(HL_ROUND_LABEL));
-    if (!round)
-        return;
     text->len = 0;
     hl_buf_printf(text, "%s on %s", hl_measurement_label(runs, one.run, HL_S(HL_RUN_LABEL)).ptr,
                   hl_runs_text(runs, one.host).ptr);
-    round->text = hl_strings_intern(&runs->strings, hl_buf_str(text));
+    hl_run_label *labels = &runs->labels.at[one.run->first_label];
+    for (size_t i = 0; i < one.run->label_count; i++)
+        if (hl_str_eq(hl_runs_text(runs, labels[i].key), HL_S(HL_ROUND_LABEL)))
+            labels[i].text = hl_strings_intern(&runs->strings, hl_buf_str(text));
 }
 
 void hl_launches_drop_repeats(hl_runs *runs)

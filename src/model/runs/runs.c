@@ -101,7 +101,9 @@ uint32_t hl_measurement_label_id(const hl_runs *runs, const hl_measurement *meas
 {
     for (size_t i = 0; i < measurement->label_count; i++) {
         hl_run_label label = runs->labels.at[measurement->first_label + i];
-        if (hl_str_eq(hl_runs_text(runs, label.key), key))
+        hl_str name = hl_runs_text(runs, label.key);
+        /* Many keys have the same length, and the first byte spares most calls of memcmp. */
+        if (key.len && name.ptr[0] == key.ptr[0] && hl_str_eq(name, key))
             return label.text;
     }
     return 0;

@@ -84,7 +84,7 @@ static hl_launch_mode take_run(row_maker *maker, const hl_board_file *file,
     const hl_runs *runs = file->runs;
     maker->row->tree = hl_tree_of(maker->arch, file, run);
     add_unless_last(&maker->trees, maker->row->tree.name);
-    for (size_t i = 0; i < hl_figure_count; i++)
+    for (size_t i = 0; i < HL_MOST_FIGURES; i++)
         figures[i] = NAN;
     for (size_t i = 0; i < run->value_count; i++) {
         hl_run_value value = runs->values.at[run->first_value + i];
