@@ -1,7 +1,9 @@
-/* format.h: what a reader supplies. To add a format, define one of these and list it in read.c. */
+/* format.h: what a reader supplies. To add a format, define one of these, and give it a row in the
+ * table of read/meson.build. */
 #ifndef HL_FORMAT_H
 #define HL_FORMAT_H
 
+#include "read/format_table.h"
 #include "read/read.h"
 
 typedef struct {
@@ -59,24 +61,8 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
 
 #define HL_HEAD_SIZE ((size_t)128 * 1024)
 
-extern const hl_format hl_format_bpftrace;
-extern const hl_format hl_format_cpuprofile;
-extern const hl_format hl_format_dtrace;
-extern const hl_format hl_format_export;
-extern const hl_format hl_format_firefox;
-extern const hl_format hl_format_folded;
-extern const hl_format hl_format_frame_times;
-extern const hl_format hl_format_gpu_log;
-extern const hl_format hl_format_launches;
-extern const hl_format hl_format_mmtk;
-extern const hl_format hl_format_nsys_report;
-extern const hl_format hl_format_nsys_sqlite;
-extern const hl_format hl_format_perf_data;
-extern const hl_format hl_format_perf_script;
-extern const hl_format hl_format_perfetto;
-extern const hl_format hl_format_pprof;
-extern const hl_format hl_format_speedscope;
-extern const hl_format hl_format_trace_json;
+#define HL_DECLARE_FORMAT(name) extern const hl_format hl_format_##name;
+HL_EACH_FORMAT(HL_DECLARE_FORMAT)
 
 /* A file that was joined from several has a byte-order mark where each part begins. */
 static inline hl_str hl_without_bom(hl_str line)

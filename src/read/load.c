@@ -27,8 +27,7 @@ static hl_read_request request_for(const hl_needs *needs, const hl_read_request 
                                    size_t merged_files)
 {
     hl_read_request request = *flags;
-    request.command = *needs;
-    request.needs = needs->parts;
+    request.needs = *needs;
     request.file_count = merged_files;
     request.source_lines |= needs->source_lines;
     if (needs->inlined && request.inlining == HL_INLINE_AS_PERF)
@@ -36,7 +35,7 @@ static hl_read_request request_for(const hl_needs *needs, const hl_read_request 
     if (needs->models == HL_KIND_TRACE)
         request.kind = HL_KIND_TRACE;
     if (merged_files == 1) /* Forgetting labels would take time, and save no memory. */
-        request.command.forgets &= ~(unsigned)HL_FORGET_LABELS;
+        request.needs.forgets &= ~(unsigned)HL_FORGET_LABELS;
     return request;
 }
 
@@ -45,7 +44,7 @@ static bool check_flags(const hl_read_request *request, const hl_capture *one, h
     if (hl_capture_is_runs(one) && request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "benchmark results have no timeline for --time to cut");
     const char *metric = request->metric;
-    bool has_metrics = one->profile || (one->runs && (request->command.preferred & HL_KIND_RUNS));
+    bool has_metrics = one->profile || (one->runs && (request->needs.preferred & HL_KIND_RUNS));
     if (one->trace && !has_metrics && metric && strcmp(metric, "time") != 0)
         return hl_fail(err, HL_ERR_INPUT, "a trace has no metric '%s', only time", metric);
     return true;
@@ -129,7 +128,7 @@ static bool has_async_spans(const hl_trace *trace)
 
 static bool cut_down(const loader *load, hl_capture *one, hl_error *err)
 {
-    unsigned forgets = load->request.command.forgets;
+    unsigned forgets = load->request.needs.forgets;
     if (one->trace && (forgets & (HL_FORGET_TIMELINE | HL_FORGET_TRACES)))
         one->lacks_async_spans = !load->request.with_async && has_async_spans(one->trace);
     unsigned dropped = forgets & (one->profile ? HL_FORGET_PROFILES : HL_FORGET_TRACES);

@@ -250,7 +250,7 @@ static bool hand_over_group(void *context, size_t number, void *item)
 static size_t choose_group_size(const file_set *set)
 {
     size_t size = HL_MIN((set->end - set->first) / FEWEST_GROUPS, MOST_JOINED);
-    if (size < 2 || !(set->request->command.forgets & HL_FORGET_FILES))
+    if (size < 2 || !(set->request->needs.forgets & HL_FORGET_FILES))
         return 1;
     const hl_format *format = set->usual_format;
     if (!format)

@@ -8,38 +8,10 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/other_formats.h"
-#include "read/results/results.h"
 #include "read/traces/settle_trace.h"
 
-/* In the order of detection. Folded stacks come last: much else has lines that end in a number. */
-static const hl_format *const formats[] = {
-    /* Known by their first bytes. */
-    &hl_format_perf_data,
-    &hl_format_export,
-    &hl_format_nsys_sqlite,
-    &hl_format_nsys_report,
-    &hl_format_pprof,
-    &hl_format_perfetto,
-    &hl_format_launches,
-    &hl_format_hotlap_bench,
-    &hl_format_hyperfine,
-    &hl_format_pytest_benchmark,
-    &hl_format_google_benchmark,
-    &hl_format_jmh,
-    &hl_format_speedscope,
-    &hl_format_cpuprofile,
-    &hl_format_firefox,
-    &hl_format_trace_json,
-    /* Known by their lines. */
-    &hl_format_gpu_log,
-    &hl_format_perf_script,
-    &hl_format_mmtk,
-    &hl_format_bpftrace,
-    &hl_format_dtrace,
-    &hl_format_go_bench,
-    &hl_format_frame_times,
-    &hl_format_folded,
-};
+#define ADDRESS_OF(name) &hl_format_##name,
+static const hl_format *const formats[] = {HL_EACH_FORMAT(ADDRESS_OF)};
 
 const char *hl_format_name(size_t index)
 {
@@ -145,7 +117,7 @@ static bool may_be_log(const hl_format *found, hl_str head, bool is_whole_file, 
 static bool detect(hl_source *source, const char *path, const hl_read_request *request,
                    const hl_format **format, identity *seen, hl_str *head, hl_error *err)
 {
-    const hl_format *logged = logged_format(&request->command);
+    const hl_format *logged = logged_format(&request->needs);
     for (size_t want = HL_HEAD_SIZE;; want *= 8) {
         if (!hl_source_peek(source, want, head, err))
             return false;
@@ -198,8 +170,8 @@ unsigned hl_models_to_read(const hl_read_request *request, unsigned has)
 {
     if (request->kind != HL_KIND_ANY)
         return has & request->kind;
-    if (has & request->command.preferred & HL_KIND_STACKS)
-        return has & request->command.preferred;
+    if (has & request->needs.preferred & HL_KIND_STACKS)
+        return has & request->needs.preferred;
     return has & HL_KIND_PROFILE ? HL_KIND_PROFILE : has;
 }
 
@@ -222,7 +194,7 @@ static void choose_models(hl_capture *capture, const hl_read_request *request)
 static bool check_kind(const hl_capture *capture, const hl_read_request *request, hl_error *err)
 {
     hl_kind wanted = request->kind;
-    unsigned usable = wanted != HL_KIND_ANY ? wanted : request->command.models;
+    unsigned usable = wanted != HL_KIND_ANY ? wanted : request->needs.models;
     if (hl_capture_is_runs(capture) && usable != HL_KIND_ANY && !(usable & HL_KIND_RUNS))
         return hl_fail(err, HL_ERR_INPUT,
                        "it holds benchmark results, which have no stacks or timeline; `hotlap "

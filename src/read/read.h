@@ -94,8 +94,7 @@ typedef struct {
     const hl_observer *observer;
 
     /* The loader sets the rest. */
-    hl_needs command;
-    unsigned needs;                /* The HL_NEED_ bits of the parts to keep. */
+    hl_needs needs;
     hl_stack_stream *stacks;       /* Null, or what a reader may hand its samples to. */
     size_t file_index, file_count; /* Among the files that will be merged. */
 } hl_read_request;

@@ -164,7 +164,7 @@ static void add_thread_span(builder *self, sqlite3_stmt *query, uint32_t thread,
 
 static void read_spans(builder *self, bool are_async)
 {
-    unsigned needs = self->reader->request->needs;
+    unsigned needs = self->reader->request->needs.parts;
     sqlite3_stmt *query = hl_database_select(
         self->db, are_async ? "async_spans" : "spans",
         "track_id, ts, dur, id, full_name, category, kind?, args, depth?, overlapping?", "");
@@ -273,9 +273,9 @@ void hl_export_read_trace(hl_export_reader *reader)
     read_spans(&self, false);
     read_spans(&self, true);
     read_marks(&self, false);
-    if (reader->request->needs & HL_NEED_MARKS)
+    if (reader->request->needs.parts & HL_NEED_MARKS)
         read_marks(&self, true);
-    if (reader->request->needs & HL_NEED_FLOWS)
+    if (reader->request->needs.parts & HL_NEED_FLOWS)
         read_flows(&self);
     read_bounds(&self);
     hl_export_read_metadata(reader, &self.args);

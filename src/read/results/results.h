@@ -56,11 +56,4 @@ void hl_results_add_figure(hl_results *results, hl_str name, hl_str unit, double
  * as a measurement too. */
 void hl_results_add_failure(hl_results *results, bool timed);
 
-extern const hl_format hl_format_go_bench;
-extern const hl_format hl_format_google_benchmark;
-extern const hl_format hl_format_hotlap_bench;
-extern const hl_format hl_format_hyperfine;
-extern const hl_format hl_format_jmh;
-extern const hl_format hl_format_pytest_benchmark;
-
 #endif

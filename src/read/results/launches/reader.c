@@ -123,7 +123,7 @@ static bool read_launches(hl_source *source, hl_str head, const hl_read_request 
     if (!hl_blocks_read(source, &steps, &in, &request->tuning, request->observer, err))
         return false;
     hl_launches_drop_repeats(in.runs);
-    if (!(request->needs & HL_NEED_FAILED_RUNS) &&
+    if (!(request->needs.parts & HL_NEED_FAILED_RUNS) &&
         !require_measurements(&in, file, request->observer, err))
         return false;
     hl_damage_report(&in.damage, file,

@@ -131,7 +131,7 @@ static bool note_time(hl_perf_replay *replay, uint64_t time)
         return false;
     replay->first_ns = HL_MIN(replay->first_ns, ns);
     replay->last_ns = HL_MAX(replay->last_ns, ns);
-    if (replay->code.origin.request->needs & HL_NEED_SAMPLE_TIMES)
+    if (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES)
         replay->rows.now_ns = ns;
     return true;
 }

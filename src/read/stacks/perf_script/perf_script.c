@@ -168,7 +168,7 @@ static void add_sample(perf_worker *worker)
     hl_reverse_ids(frames, depth);
     hl_stack_batch_add(&worker->batch, hl_stack_batch_stack(&worker->batch, frames, depth), origin,
                        (header->has_period ? header->period : 1) * HL_FIXED_ONE);
-    if ((header->fields & HL_PERF_TIME) && (reader->request->needs & HL_NEED_SAMPLE_TIMES))
+    if ((header->fields & HL_PERF_TIME) && (reader->request->needs.parts & HL_NEED_SAMPLE_TIMES))
         hl_stack_batch_set_time(&worker->batch, header->time_ns);
 }
 

@@ -288,7 +288,7 @@ static void prepare(sampler *batch)
 bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
 {
     hl_str input =
-        reader->request->command.forgets & HL_FORGET_FILES ? HL_S("") : hl_str_of(reader->name);
+        reader->request->needs.forgets & HL_FORGET_FILES ? HL_S("") : hl_str_of(reader->name);
     sampler batch = {reader, hl_profile_string(reader->profile, input)};
     prepare(&batch);
     hl_proto proto = hl_proto_over(reader->samples);

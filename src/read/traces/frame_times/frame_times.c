@@ -260,7 +260,8 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
         if (is_polled && polled_ns > (double)span.start)
             span.start = (int64_t)fmin(polled_ns, 2 * (double)HL_TIME_LIMIT);
         span.duration = (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
-        span.args = reader->request->needs ? hl_present_rows_args(&reader->rows, i, trace) : 0;
+        span.args =
+            reader->request->needs.parts ? hl_present_rows_args(&reader->rows, i, trace) : 0;
         if (span.start > HL_TIME_LIMIT)
             return hl_fail(err, HL_ERR_INPUT,
                            "its frame times add up to more than 73 years; check their unit");

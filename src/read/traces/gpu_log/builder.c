@@ -67,7 +67,7 @@ hl_log_builder *hl_log_builder_new(hl_trace *trace, const hl_read_request *reque
                                    uint64_t file_size)
 {
     hl_log_builder *builder = HL_NEW(hl_log_builder, 1);
-    *builder = (hl_log_builder){trace, .needs = request->needs, .current = HL_NONE};
+    *builder = (hl_log_builder){trace, .needs = request->needs.parts, .current = HL_NONE};
     for (hl_encoder_key key = 0; key < HL_ENCODER_KEYS; key++)
         builder->keys[key] = hl_trace_string(trace, hl_str_of(hl_encoder_keys[key]));
     uint32_t process = hl_trace_process(trace, hl_numbered((int64_t)request->file_index + 1));

@@ -120,7 +120,7 @@ static hl_mmtk_event event_of(builder *build, uint32_t index)
     if (replacement && replacement[index] != HL_NONE)
         return changed_event(build, replacement[index]);
     unsigned wanted_by = role == HL_MMTK_GC ? HL_NEED_ARGS | HL_NEED_SUMMARY : HL_NEED_ARGS;
-    if (has_more && (log->request->needs & wanted_by))
+    if (has_more && (log->request->needs.parts & wanted_by))
         event.args = full_args(build, index);
     return event;
 }
@@ -153,7 +153,7 @@ static void add_event(builder *build, const hl_mmtk_event *event)
         hl_trace_add_span(trace, track, span_of(event, 0, HL_SPAN_END_EVENT));
     else if (event->duration >= 0)
         hl_trace_add_span(trace, track, span_of(event, event->duration, 0));
-    else if (build->log->request->needs & HL_NEED_MARKS)
+    else if (build->log->request->needs.parts & HL_NEED_MARKS)
         hl_trace_add_mark(trace, (hl_mark){event->time, track, event->name, event->category,
                                            event->args, event->phase});
     else if (event->phase != 'M')

@@ -109,7 +109,8 @@ static void take_unknown(linker *links, uint32_t index)
             append(links, target, index);
         else if (!request->handler)
             hl_mmtk_note(log, HL_MMTK_NO_TARGET, record);
-    } else if (!request->keep_fields && !request->handler && (request->needs & HL_NEED_ARGS) &&
+    } else if (!request->keep_fields && !request->handler &&
+               (request->needs.parts & HL_NEED_ARGS) &&
                (is_meta || hl_mmtk_fields(log, record).len)) {
         hl_mmtk_note(log, HL_MMTK_FIELDS_UNUSED, record);
     }

@@ -6,7 +6,6 @@ sources += files(
   'handler_changes.c',
   'link.c',
   'log.c',
-  'mmtk.c',
   'roles.c',
   'rules.c',
   'tokenize.c',

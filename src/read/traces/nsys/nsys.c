@@ -48,13 +48,13 @@ static bool read_models(hl_nsys_db *db, const char *name, const hl_read_request 
     bool is_unstated = request->kind == HL_KIND_ANY;
     /* The script that `fold` replaces reads samples, so spans must not stand in for them unasked.
      */
-    bool wants_samples = is_unstated && request->command.preferred == HL_KIND_PROFILE;
+    bool wants_samples = is_unstated && request->needs.preferred == HL_KIND_PROFILE;
     if (!chosen || (wants_samples && chosen == HL_KIND_TRACE))
         return refuse(has & HL_KIND_TRACE, request, err);
     if (chosen == HL_KIND_STACKS)
         return read_both(db, name, request, out, err);
     if (chosen == HL_KIND_TRACE) {
-        if (has != chosen && request->command.converts)
+        if (has != chosen && request->needs.converts)
             hl_notify(request->observer, HL_NOTICE_CHOICE,
                       "%s: left out its CPU samples; -o X.pprof writes those", name);
         return hl_nsys_read_timeline(db, name, request, out, err);

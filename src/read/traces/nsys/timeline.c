@@ -405,7 +405,7 @@ bool hl_nsys_has_timeline(hl_nsys_db *db)
 bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_request *request,
                            hl_capture *out, hl_error *err)
 {
-    timeline_reader reader = {db, hl_trace_open_input(&out->trace, name), request->needs};
+    timeline_reader reader = {db, hl_trace_open_input(&out->trace, name), request->needs.parts};
     hl_trace_set_origin(reader.trace, hl_nsys_session_start(db));
     load_domains(&reader);
     load_gpus(&reader);

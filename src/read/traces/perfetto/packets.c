@@ -358,8 +358,9 @@ static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request 
     (void)head;
     static const hl_block_steps steps = {cut_at_packet, .commit = commit};
     const char *file = hl_source_name(source);
-    pf_reader reader = {hl_trace_open_input(&out->trace, file),
-                        request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs};
+    pf_reader reader = {hl_trace_open_input(&out->trace, file), request->kind == HL_KIND_PROFILE
+                                                                    ? HL_NEED_V8_EVENTS
+                                                                    : request->needs.parts};
     pf_clocks_init(&reader.clocks);
     reader.first_mark = reader.trace->marks.len;
     reader.malformed.in_bytes = reader.orphaned.in_bytes = true;

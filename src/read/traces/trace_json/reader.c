@@ -80,7 +80,8 @@ static void *worker_new(void *context)
     json_worker *worker = HL_NEW(json_worker, 1);
     worker->reader = context;
     const hl_read_request *request = worker->reader->request;
-    worker->batch.needs = request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs;
+    worker->batch.needs =
+        request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs.parts;
     hl_event_batch_reset(&worker->batch);
     return worker;
 }
@@ -116,8 +117,7 @@ static void report_unread(const json_reader *reader, const char *name)
         {reader->outline.has_system_trace, "the " SYSTEM_TRACE},
         {reader->outline.has_samples || reader->tally.other_samples, "the stack samples"},
         {reader->tally.memory_dumps, "the memory dumps"},
-        {reader->outline.dropped_large && reader->request->command.converts,
-         "metadata of over 4 MB"},
+        {reader->outline.dropped_large && reader->request->needs.converts, "metadata of over 4 MB"},
     };
     for (size_t i = 0; i < HL_COUNT(parts); i++)
         if (parts[i].present)
@@ -160,7 +160,7 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
     json_reader reader = {
         request, hl_trace_open_input(&out->trace, hl_source_name(source)), {HL_OUTSIDE}};
     /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
-    reader.outline.keeps_all = (request->needs & HL_NEED_UNREAD) && request->file_count <= 1;
+    reader.outline.keeps_all = (request->needs.parts & HL_NEED_UNREAD) && request->file_count <= 1;
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
