@@ -51,6 +51,19 @@ uint32_t *hl_sorted_ids(size_t count, hl_order_fn *order, const void *context)
     return ids;
 }
 
+void hl_sort_items(void *items, size_t count, size_t size, hl_order_fn *order, const void *context)
+{
+    if (count < 2)
+        return;
+    uint32_t *ids = hl_sorted_ids(count, order, context);
+    char *sorted = HL_NEW(char, count *size);
+    for (size_t i = 0; i < count; i++)
+        memcpy(sorted + i * size, (char *)items + ids[i] * size, size);
+    memcpy(items, sorted, count * size);
+    free(sorted);
+    free(ids);
+}
+
 void hl_leaders_settle(hl_leaders *leaders)
 {
     hl_sort_ids(leaders->ids.at, leaders->ids.len, leaders->order, leaders->context);

@@ -13,6 +13,11 @@ void hl_sort_ids(uint32_t *ids, size_t count, hl_order_fn *order, const void *co
 /* The ids 0 to count - 1, sorted. The caller frees them. */
 uint32_t *hl_sorted_ids(size_t count, hl_order_fn *order, const void *context);
 
+/* Sorts an array of items of `size` bytes. `order` gets the indexes that they have at the start. */
+void hl_sort_items(void *items, size_t count, size_t size, hl_order_fn *order, const void *context);
+#define HL_SORT(vector, order, context) \
+    hl_sort_items((vector).at, (vector).len, sizeof *(vector).at, order, context)
+
 /* The first `most` of many ids, found without holding or sorting them all. */
 typedef struct {
     hl_order_fn *order;

@@ -19,8 +19,7 @@ typedef struct {
     hl_bench_result *result;
     hl_runner runner;
     hl_temp *outputs; /* Of each subject, for the check. */
-    int *exit_codes;
-    hl_timing *round; /* Of each subject, until the round is complete. */
+    hl_timing *round; /* The latest run of each subject. */
     uint64_t lot[2];  /* A seed and a count, whose hash is the next random number. */
     int64_t next_progress_ms;
 } bench;
@@ -75,16 +74,14 @@ static bool check_output(bench *run, size_t subject, hl_error *err)
     const hl_subject_spec *specs = run->plan->subjects;
     size_t base = specs[subject].base;
     const char *path = output_path(run, subject);
-    hl_timing timing;
-    if (!hl_runner_time(&run->runner, subject, path, &timing, err))
+    if (!hl_runner_time(&run->runner, subject, path, &run->round[subject], err))
         return false;
-    run->exit_codes[subject] = timing.exit_code;
     if (base == subject)
         return true;
     bool ok = hl_same_output(output_path(run, base), path, err) &&
-              (run->exit_codes[base] == timing.exit_code ||
-               hl_fail(err, HL_ERR_CHILD, "they exit with %d and %d", run->exit_codes[base],
-                       timing.exit_code));
+              (run->round[base].exit_code == run->round[subject].exit_code ||
+               hl_fail(err, HL_ERR_CHILD, "they exit with %d and %d", run->round[base].exit_code,
+                       run->round[subject].exit_code));
     unlink(path);
     return ok || hl_fail_within(err, "cannot compare `%s` and `%s`", specs[base].label,
                                 specs[subject].label);
@@ -243,8 +240,7 @@ bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err
     *out = hl_bench_result_new(plan->subjects, plan->count, plan->question, can_interleave(plan));
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    bench run = {plan, out, .exit_codes = HL_NEW(int, plan->count),
-                 .round = HL_NEW(hl_timing, plan->count),
+    bench run = {plan, out, .round = HL_NEW(hl_timing, plan->count),
                  .lot = {(uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec}};
     hl_load_mark load = hl_load_now();
     bool ok = hl_runner_open(&run.runner, plan, err) &&
@@ -252,7 +248,6 @@ bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err
     out->other_load = hl_load_since(load);
     hl_runner_close(&run.runner);
     hl_temp_remove(run.outputs);
-    free(run.exit_codes);
     free(run.round);
     if (ok || !hl_interrupted())
         return ok;

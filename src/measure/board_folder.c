@@ -14,26 +14,19 @@ typedef struct {
     hl_sink *summary, *page;
     hl_document *document;
     hl_history_update update;
-    size_t arch, row; /* The next for the history. */
     bool history_ok;
     hl_error history_error;
     atomic_int next_file;
 } saving;
 
-static bool next_entry(void *context, hl_history_entry *entry)
+static void list_entries(const hl_board *board, hl_history_update *update)
 {
-    saving *work = context;
-    for (; work->arch < work->board->arches.len; work->arch++, work->row = 0) {
-        const hl_board_arch *arch = &work->board->arches.at[work->arch];
-        while (work->row < arch->row_count) {
-            const hl_board_row *row = &arch->rows[work->row++];
-            if (!row->mixes_trees) {
-                *entry = hl_board_entry(work->board, arch, row);
-                return true;
-            }
-        }
+    for (size_t i = 0; i < board->arches.len; i++) {
+        const hl_board_arch *arch = &board->arches.at[i];
+        for (size_t k = 0; k < arch->row_count; k++)
+            if (!arch->rows[k].mixes_trees)
+                HL_PUSH(update->entries, hl_board_entry(board, arch, &arch->rows[k]));
     }
-    return false;
 }
 
 static void write_files(void *context)
@@ -41,6 +34,7 @@ static void write_files(void *context)
     saving *work = context;
     for (int turn; (turn = atomic_fetch_add(&work->next_file, 1)) < HL_BOARD_FILES;) {
         if (turn == 0) {
+            list_entries(work->board, &work->update);
             work->history_ok = hl_history_append(&work->update, &work->history_error);
         } else if (turn == 1) {
             hl_describe_board(work->board, work->document);
@@ -78,7 +72,7 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
     for (size_t i = 0; i < HL_BOARD_FILES; i++)
         paths[i] = hl_path_join(&arena, folder, hl_board_file_names[i]);
     saving work = {board, .document = document};
-    work.update = (hl_history_update){paths[HL_BOARD_HISTORY], next_entry, &work, false, observer};
+    work.update = (hl_history_update){paths[HL_BOARD_HISTORY], .observer = observer};
     bool ok = hl_make_folders(folder, err) &&
               hl_sink_open(paths[HL_BOARD_SUMMARY], &work.summary, err) &&
               hl_sink_open(paths[HL_BOARD_MARKDOWN], &work.page, err);
@@ -97,6 +91,7 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
         else if (sinks[i])
             hl_sink_abandon(sinks[i]);
     }
+    free(work.update.entries.at);
     hl_arena_free(&arena);
     return ok;
 }

@@ -74,9 +74,9 @@ static bool enter_lines(ledger *book, hl_str text, const hl_history_update *upda
 static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, hl_error *err)
 {
     hl_sink *sink = NULL;
-    hl_history_entry entry;
-    while (update->next(update->context, &entry)) {
-        if (!enter(book, &entry))
+    for (size_t i = 0; i < update->entries.len; i++) {
+        const hl_history_entry *entry = &update->entries.at[i];
+        if (!enter(book, entry))
             continue;
         if (!sink) {
             if (!hl_sink_open(update->path, &sink, err))
@@ -86,7 +86,7 @@ static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, h
             if (old.len && old.ptr[old.len - 1] != '\n')
                 hl_buf_add_byte(hl_sink_buf(sink), '\n');
         }
-        hl_write_history_line(hl_sink_buf(sink), &entry);
+        hl_write_history_line(hl_sink_buf(sink), entry);
         hl_sink_drain(sink);
     }
     return !sink || hl_sink_finish(sink, err);

@@ -8,10 +8,8 @@
 
 typedef struct {
     const char *path;
-    /* Sets `entry` to each candidate in turn. False once there are no more. */
-    bool (*next)(void *context, hl_history_entry *entry);
-    void *context;
-    bool refuses_strangers; /* Fail if the file has lines, and none is a history's. */
+    HL_VEC(hl_history_entry) entries; /* The caller frees them. */
+    bool refuses_strangers;           /* Fail if the file has lines, and none is a history's. */
     const hl_observer *observer;
 } hl_history_update;
 

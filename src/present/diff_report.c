@@ -24,6 +24,15 @@ static bool has_interval(hl_change change)
     return isfinite(change.low) && isfinite(change.high);
 }
 
+const char *hl_describe_change_and_interval(hl_arena *arena, hl_change change)
+{
+    const char *size = hl_describe_change(arena, change.change).ptr;
+    if (!has_interval(change))
+        return hl_str_printf(arena, "%s (no interval)", size).ptr;
+    return hl_str_printf(arena, "%s (95%% interval %s)", size, describe_interval(arena, change).ptr)
+        .ptr;
+}
+
 static size_t count_significant(const hl_diff_rows *rows, size_t from)
 {
     size_t count = 0;
@@ -41,11 +50,8 @@ hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff)
                              moved == 1 ? "" : "s");
     if (diff->normalized)
         return hl_str_printf(arena, "%s: no share moved significantly", verdict);
-    const char *change = hl_describe_change(arena, diff->change.change).ptr;
-    if (!has_interval(diff->change))
-        return hl_str_printf(arena, "%s: %s (no interval)", verdict, change);
-    return hl_str_printf(arena, "%s: %s (95%% interval %s)", verdict, change,
-                         describe_interval(arena, diff->change).ptr);
+    return hl_str_printf(arena, "%s: %s", verdict,
+                         hl_describe_change_and_interval(arena, diff->change));
 }
 
 /* Means have fractions that people need only in small numbers. */

@@ -18,6 +18,8 @@ hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff);
 const char *hl_diff_row_noun(const hl_diff *diff);
 /* As in "+12.5%". */
 hl_str hl_describe_change(hl_arena *arena, double change);
+/* As in "+12.5% (95% interval +9.1% to +16.0%)". */
+const char *hl_describe_change_and_interval(hl_arena *arena, hl_change change);
 /* A row's or a side's weight, as people see it. */
 void hl_format_diff_weight(hl_buf *out, const hl_diff *diff, double weight);
 hl_str hl_describe_diff_weight(hl_arena *arena, const hl_diff *diff, double weight, bool with_sign);

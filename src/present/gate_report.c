@@ -122,15 +122,8 @@ static void add_data(hl_document *document, const hl_gate *gate)
 
 static const char *describe_figures(hl_arena *arena, hl_change change)
 {
-    const char *size = hl_describe_change(arena, change.change).ptr;
-    if (isinf(change.change))
-        return size;
-    if (!isfinite(change.low) || !isfinite(change.high))
-        return hl_str_printf(arena, "%s (no interval)", size).ptr;
-    return hl_str_printf(arena, "%s (95%% interval %s to %s)", size,
-                         hl_describe_change(arena, change.low).ptr,
-                         hl_describe_change(arena, change.high).ptr)
-        .ptr;
+    return isinf(change.change) ? hl_describe_change(arena, change.change).ptr
+                                : hl_describe_change_and_interval(arena, change);
 }
 
 static const char *describe_meaning(const hl_gate_check *check)

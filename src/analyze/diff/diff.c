@@ -44,13 +44,7 @@ void hl_diff_sort(hl_diff_rows *rows, double (*size)(const hl_diff_row *row))
     row_order by = {rows->at, HL_NEW(double, rows->len)};
     for (size_t i = 0; i < rows->len; i++)
         by.sizes[i] = size(&rows->at[i]);
-    uint32_t *order = hl_sorted_ids(rows->len, largest_first, &by);
-    hl_diff_row *sorted = HL_NEW(hl_diff_row, rows->len);
-    for (size_t i = 0; i < rows->len; i++)
-        sorted[i] = rows->at[order[i]];
-    free(rows->at);
-    *rows = (hl_diff_rows){sorted, rows->len, rows->len};
-    free(order);
+    HL_SORT(*rows, largest_first, &by);
     free(by.sizes);
 }
 

@@ -179,15 +179,8 @@ static void sort_iterations(hl_iterations *iterations)
     uint32_t in_order = 1;
     while (in_order < iterations->all.len && by_start(iterations, in_order - 1, in_order) <= 0)
         in_order++;
-    if (in_order >= iterations->all.len)
-        return;
-    uint32_t *order = hl_sorted_ids(iterations->all.len, by_start, iterations);
-    hl_iteration *sorted = HL_NEW(hl_iteration, iterations->all.cap);
-    for (size_t i = 0; i < iterations->all.len; i++)
-        sorted[i] = iterations->all.at[order[i]];
-    free(iterations->all.at);
-    iterations->all.at = sorted;
-    free(order);
+    if (in_order < iterations->all.len)
+        HL_SORT(iterations->all, by_start, iterations);
 }
 
 /* By their names if every one has a number, or else from 1. */

@@ -102,20 +102,7 @@ static int gravest_first(const void *context, uint32_t a, uint32_t b)
     order = order ? order : HL_COMPARE(checks[a].kind, checks[b].kind);
     if (!order && checks[a].kind == HL_CHECK_INHERITED)
         order = HL_COMPARE(checks[a].count, checks[b].count);
-    order = order ? order : HL_COMPARE(size_of(&checks[b]), size_of(&checks[a]));
-    return order ? order : HL_COMPARE(a, b);
-}
-
-static void sort_checks(hl_gate *gate)
-{
-    size_t count = gate->checks.len;
-    uint32_t *order = hl_sorted_ids(count, gravest_first, gate->checks.at);
-    hl_gate_check *unsorted = HL_NEW(hl_gate_check, count);
-    memcpy(unsorted, gate->checks.at, count * sizeof *unsorted);
-    for (size_t i = 0; i < count; i++)
-        gate->checks.at[i] = unsorted[order[i]];
-    free(unsorted);
-    free(order);
+    return order ? order : HL_COMPARE(size_of(&checks[b]), size_of(&checks[a]));
 }
 
 void hl_gate_judge(hl_gate *gate)
@@ -134,7 +121,7 @@ void hl_gate_judge(hl_gate *gate)
         if (!check->advisory)
             gate->result = HL_MAX(gate->result, check->result);
     }
-    sort_checks(gate);
+    HL_SORT(gate->checks, gravest_first, gate->checks.at);
 }
 
 const char *hl_gate_result_name(hl_gate_result result)

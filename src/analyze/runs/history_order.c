@@ -31,14 +31,7 @@ static size_t longest_in_order(const hl_history_series *series, const reading *d
         double rank = sign * rank_of(dates, series->points.at[i]);
         if (isnan(rank))
             continue;
-        size_t low = 0;
-        for (size_t high = longest; low < high;) {
-            size_t middle = (low + high) / 2;
-            if (ends[middle] <= rank)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        size_t low = HL_COUNT_LEADING(k, longest, ends[k] <= rank);
         ends[low] = rank;
         longest = HL_MAX(longest, low + 1);
     }
@@ -112,21 +105,7 @@ static int oldest_first(const void *context, uint32_t a, uint32_t b)
     const date_order *by = context;
     if (by->dates->action == REVERSE)
         return HL_COMPARE(b, a);
-    int order = HL_COMPARE(rank_of(by->dates, by->points[a]), rank_of(by->dates, by->points[b]));
-    return order ? order : HL_COMPARE(a, b);
-}
-
-static void reorder(hl_history_series *series, const reading *dates)
-{
-    size_t count = series->points.len;
-    uint32_t *order = hl_sorted_ids(count, oldest_first, &(date_order){dates, series->points.at});
-    hl_history_point *sorted = HL_NEW(hl_history_point, count);
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = series->points.at[order[i]];
-    for (size_t i = 0; i < count; i++)
-        series->points.at[i] = sorted[i];
-    free(sorted);
-    free(order);
+    return HL_COMPARE(rank_of(by->dates, by->points[a]), rank_of(by->dates, by->points[b]));
 }
 
 static void note_disorder(const hl_history_table *history, const reading *dates, const char *file,
@@ -199,7 +178,8 @@ bool hl_history_order_rows(hl_history_table *history, const char *file, const hl
     const reading *dates;
     bool ok = choose_reading(history, all, &dates, err);
     for (size_t i = 0; ok && dates->action != KEEP && i < history->series.len; i++)
-        reorder(&history->series.at[i], dates);
+        HL_SORT(history->series.at[i].points, oldest_first,
+                (&(date_order){dates, history->series.at[i].points.at}));
     if (ok)
         tell_order(history, dates, file, observer);
     if (dates->action != SORT)

@@ -170,7 +170,6 @@ bool hl_run_table_build(const hl_runs *runs, const hl_view_options *options, hl_
     out->metric = hl_runs_text(runs, runs->metrics.at[metric].name);
     out->unit = hl_runs_text(runs, runs->metrics.at[metric].unit);
     out->more_is_better = runs->metrics.at[metric].more_is_better;
-    out->is_exact = runs->metrics.at[metric].is_exact;
     uint32_t *owners = assign(out, metric);
     fill(out, metric, owners);
     free(owners);

@@ -51,7 +51,7 @@ typedef struct {
 typedef struct {
     const hl_runs *runs;
     hl_str metric, unit;
-    bool more_is_better, is_exact;
+    bool more_is_better;
     HL_VEC(hl_run_series) all;     /* In order of first appearance. */
     HL_VEC(hl_failed_runs) failed; /* Likewise, and chosen by the same filters. */
     hl_arena arena;

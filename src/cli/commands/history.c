@@ -53,55 +53,29 @@ static const hl_flag gate_flags[] = {
     {0},
 };
 
-typedef struct {
-    const history_arguments *arguments;
-    const hl_run_table *table;
-    hl_str date;
-    size_t next;
-    hl_arena arena;
-} addition;
-
-static bool next_entry(void *context, hl_history_entry *entry)
+/* Adds a line with the median of each benchmark. `common` has what all lines share. */
+static bool list_medians(const history_arguments *arguments, const char *metric,
+                         hl_history_entry common, hl_arena *arena, hl_history_update *update,
+                         hl_error *err)
 {
-    addition *adding = context;
-    const hl_run_table *table = adding->table;
-    while (hl_gate_is_set(&adding->arguments->gate) && adding->next < table->all.len &&
-           !hl_gate_admits(table, &table->all.at[adding->next]))
-        adding->next++;
-    if (adding->next == table->all.len)
-        return false;
-    const hl_run_series *series = &table->all.at[adding->next++];
-    *entry = (hl_history_entry){{
-        [HL_ENTRY_COMMIT] = hl_str_of(adding->arguments->question.commit),
-        [HL_ENTRY_ARCH] = hl_str_of(adding->arguments->arch),
-        [HL_ENTRY_WORKLOAD] =
-            series->name_recurs ? hl_str_printf(&adding->arena, "%.*s %.*s",
-                                                HL_STR_ARG(series->scope), HL_STR_ARG(series->name))
-                                : series->name,
-        [HL_ENTRY_METRIC] = table->metric,
-        [HL_ENTRY_UNIT] = table->unit,
-        [HL_ENTRY_BETTER] = table->more_is_better ? HL_S("higher") : HL_S("lower"),
-        [HL_ENTRY_DATE] = adding->date,
-    }};
-    for (size_t i = 0; i < HL_ENTRY_FIGURES; i++)
-        entry->figures[i] = i == HL_ENTRY_VALUE ? hl_series_spread_of(series).median : NAN;
-    return true;
-}
-
-static bool add_metric(history_arguments *arguments, const char *metric, hl_error *err)
-{
-    hl_job *job = &arguments->job;
-    hl_view_options view = job->view;
+    hl_view_options view = arguments->job.view;
     view.metric = metric;
     hl_run_table table;
-    addition adding = {arguments, &table};
-    adding.date = hl_history_date_now(&adding.arena);
-    /* Reading the history afterwards warns of its damage. */
-    hl_history_update update = {job->files[0], next_entry, &adding, true};
-    bool ok = hl_run_table_build(job->capture.runs, &view, &table, err) &&
-              hl_history_append(&update, err);
+    bool ok = hl_run_table_build(arguments->job.capture.runs, &view, &table, err);
+    common.texts[HL_ENTRY_METRIC] = table.metric;
+    common.texts[HL_ENTRY_UNIT] = table.unit;
+    common.texts[HL_ENTRY_BETTER] = table.more_is_better ? HL_S("higher") : HL_S("lower");
+    for (size_t i = 0; ok && i < table.all.len; i++) {
+        const hl_run_series *series = &table.all.at[i];
+        if (hl_gate_is_set(&arguments->gate) && !hl_gate_admits(&table, series))
+            continue;
+        common.texts[HL_ENTRY_WORKLOAD] =
+            series->name_recurs ? hl_str_printf(arena, "%s %s", series->scope.ptr, series->name.ptr)
+                                : hl_str_copy(arena, series->name);
+        common.figures[HL_ENTRY_VALUE] = hl_series_spread_of(series).median;
+        HL_PUSH(update->entries, common);
+    }
     hl_run_table_free(&table);
-    hl_arena_free(&adding.arena);
     return ok;
 }
 
@@ -156,12 +130,23 @@ static bool add_results(history_arguments *arguments, hl_error *err)
         return hl_fail(err, HL_ERR_INPUT,
                        "%s holds no benchmark results; `hotlap bench` makes some",
                        arguments->results.at[0]);
-    if (!job->view.metric || strcmp(job->view.metric, "all") != 0)
-        return add_metric(arguments, job->view.metric, err);
-    for (size_t i = 0; i < runs->metrics.len; i++)
-        if (!add_metric(arguments, hl_runs_text(runs, runs->metrics.at[i].name).ptr, err))
-            return false;
-    return true;
+    hl_arena arena = {0};
+    hl_history_entry common = {{[HL_ENTRY_COMMIT] = hl_str_of(arguments->question.commit),
+                                [HL_ENTRY_ARCH] = hl_str_of(arguments->arch),
+                                [HL_ENTRY_DATE] = hl_history_date_now(&arena)}};
+    for (size_t i = 0; i < HL_ENTRY_FIGURES; i++)
+        common.figures[i] = NAN;
+    /* It has no observer, since reading the history afterwards warns of its damage. */
+    hl_history_update update = {job->files[0], .refuses_strangers = true};
+    bool adds_all = hl_str_eq(hl_str_of(job->view.metric), HL_S("all"));
+    bool ok = adds_all || list_medians(arguments, job->view.metric, common, &arena, &update, err);
+    for (size_t i = 0; ok && adds_all && i < runs->metrics.len; i++)
+        ok = list_medians(arguments, hl_runs_text(runs, runs->metrics.at[i].name).ptr, common,
+                          &arena, &update, err);
+    ok = ok && hl_history_append(&update, err);
+    free(update.entries.at);
+    hl_arena_free(&arena);
+    return ok;
 }
 
 static bool judge(history_arguments *arguments, const hl_trends *trends, hl_error *err)

@@ -104,32 +104,29 @@ static void say_failures(hl_document *document, const hl_bench_result *result, s
                         result->subjects[subject].label, failed, result->runs_of[subject].len);
 }
 
-static void say_verdict(hl_document *document, const hl_bench_result *result, size_t subject)
+static void say_verdict(hl_document *document, const hl_bench_result *result, size_t subject,
+                        const hl_match *main, hl_change beside)
 {
     const hl_question *question = &result->question;
     const hl_subject_spec *spec = &result->subjects[subject];
     const char *base = result->subjects[spec->base].label;
-    hl_match main = hl_bench_compare(result, subject, question->metric, NULL);
-    hl_gauge other = gauge_beside(result);
-    hl_document_say(document, HL_PART_HEADING, "%s: %s, against %s", hl_verdict_name(main.verdict),
+    hl_document_say(document, HL_PART_HEADING, "%s: %s, against %s", hl_verdict_name(main->verdict),
                     spec->label, base);
     int places = question->margin < 0.01 ? 2 : 1;
-    double ratio = 1 + main.outcome.change.change;
+    double ratio = 1 + main->outcome.change.change;
     const char *factor = "";
     if (isnormal(ratio) && (ratio >= 1.5 || ratio <= 1 / 1.5))
         factor = hl_str_printf(&document->arena, ", or %.2f times %s", fmax(ratio, 1 / ratio),
                                ratio > 1 ? "as much" : "less")
                      .ptr;
     hl_document_say(document, HL_PART_ITEM, "%s %s%s", hl_gauges[question->metric].prose,
-                    hl_spell_change(document, main.outcome.change, places), factor);
-    hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[other].prose,
-                    hl_spell_change(document,
-                                    hl_bench_compare(result, subject, other, NULL).outcome.change,
-                                    places));
+                    hl_spell_change(document, main->outcome.change, places), factor);
+    hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[gauge_beside(result)].prose,
+                    hl_spell_change(document, beside, places));
     say_failures(document, result, spec->base);
     say_failures(document, result, subject);
     say_how_table_differs(document, result, subject);
-    if (main.verdict == HL_INCONCLUSIVE)
+    if (main->verdict == HL_INCONCLUSIVE)
         say_what_would_settle(document, result, subject);
 }
 
@@ -154,7 +151,7 @@ static void add_comparisons(hl_document *document, const hl_bench_result *result
                        hl_interval(document, main.outcome.change.low, main.outcome.change.high),
                        hl_bool(main.with_overhead), text_of(hl_gauges[other].name),
                        hl_real(beside.change), hl_interval(document, beside.low, beside.high)});
-        say_verdict(document, result, i);
+        say_verdict(document, result, i, &main, beside);
     }
 }
 
@@ -300,18 +297,16 @@ static void add_runs(hl_document *document, const hl_bench_result *result)
             put(&cells, "round", NULL, HL_AS_NUMBER, result->paired ? hl_count(run + 1) : HL_NULL);
             put(&cells, "exit_code", NULL, HL_AS_NUMBER,
                 hl_count((uint64_t)hl_bench_exit_code(result, i, run)));
-            for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
+            const hl_measurement *one = hl_bench_measurement(result, i, run);
+            for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++) {
+                double shell = hl_measurement_overhead(result->runs, one, gauge);
                 if (measured[gauge])
                     put(&cells, hl_gauges[gauge].key, NULL, HL_AS_NUMBER,
-                        hl_real(hl_bench_value(result, i, run, gauge)));
-            for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
+                        hl_real(hl_measurement_value(result->runs, one, gauge)));
                 if (with_shell[gauge])
                     put(&cells, hl_gauges[gauge].shell_key, NULL, HL_AS_NUMBER,
-                        hl_real(round(hl_measurement_overhead(result->runs,
-                                                              hl_bench_measurement(result, i, run),
-                                                              gauge) *
-                                      1e9) /
-                                1e9));
+                        hl_real(round(shell * 1e9) / 1e9));
+            }
             add_row(document, "runs", &table, &cells);
         }
     }
