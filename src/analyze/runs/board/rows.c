@@ -222,7 +222,7 @@ static void add_score(row_maker *maker, const hl_board_part *parts, size_t count
             take_failure(maker, &parts[i]);
         }
     }
-    if (series_count == 0)
+    if (maker->costs.len == 0)
         return;
     hl_score *score = &maker->row->scores[maker->row->score_count++];
     *score = (hl_score){parts->variant, .costs = {costs, series_count}};
