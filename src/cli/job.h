@@ -96,8 +96,8 @@ hl_syntax hl_job_syntax(const hl_job *job);
  * the doubts of the job's capture, since their readers do not see the terminal. */
 void hl_job_write(hl_job *job, hl_document *document, bool always_fit);
 
-/* With HL_SYNTAX_HTML: starts the page, unless that is done, so that write/html/html.h can add its
- * views. A null title is the files' names. hl_job_end ends it. */
+/* With HL_SYNTAX_HTML: starts the page, unless that is done, so that present/page/page.h can add
+ * its views. A null title is the files' names. hl_job_end ends it. */
 void hl_job_begin_page(hl_job *job, const char *title);
 
 /* What `show` says of the capture. */

@@ -6,8 +6,8 @@
 #include "io/output_file.h"
 #include "measure/board_folder.h"
 #include "measure/history_file.h"
+#include "present/page/page.h"
 #include "present/runs/board.h"
-#include "write/html/html.h"
 
 typedef struct {
     hl_job job;

@@ -6,7 +6,7 @@
 #include "present/diff_flame.h"
 #include "present/diff_report.h"
 #include "present/gate_report.h"
-#include "write/html/html.h"
+#include "present/page/page.h"
 
 enum { ROWS_FOR_PEOPLE = 20, PATHS_FOR_PEOPLE = 5, PATHS_FOR_PROGRAMS = 200 };
 #define NOT_GIVEN SIZE_MAX

@@ -6,9 +6,9 @@
 #include "io/files.h"
 #include "measure/history_file.h"
 #include "present/gate_report.h"
+#include "present/page/page.h"
 #include "present/runs/trend_report.h"
 #include "read/results/history/history.h"
-#include "write/html/html.h"
 
 typedef struct {
     hl_job job;

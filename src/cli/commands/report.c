@@ -3,7 +3,7 @@
 #include "cli/job.h"
 #include "model/trace/stacks.h"
 #include "present/frames/report.h"
-#include "write/html/html.h"
+#include "present/page/page.h"
 
 enum { DEFAULT_MOST_SPANS = 2000000, FEWEST_MOST_SPANS = 10 };
 #define PHASE_MARGIN 0.01

@@ -1,7 +1,7 @@
 /* The block "board", as web/report/board.js reads it. */
 #include "present/runs/board.h"
 
-#include "write/html/html.h"
+#include "present/page/page.h"
 
 static void add_ratio(hl_pack *pack, const char *key, hl_ratio ratio)
 {

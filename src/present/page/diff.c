@@ -1,7 +1,7 @@
 /* The blocks of the diff view: "diff" has the document, and "diff-tree" the flame graph. */
 #include "present/diff_report.h"
+#include "present/page/page.h"
 #include "present/page/tree.h"
-#include "write/html/html.h"
 
 enum { MOST_FRAMES = 1000000 };
 

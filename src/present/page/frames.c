@@ -5,7 +5,7 @@
 #include "analyze/frames/patterns.h"
 #include "base/sort.h"
 #include "present/frames/report.h"
-#include "write/html/html.h"
+#include "present/page/page.h"
 
 enum { MOST_ITERATIONS_EXPLAINED = 20000, MOST_GROUPS_A_ITERATION = 8 };
 

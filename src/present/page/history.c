@@ -1,6 +1,6 @@
 /* The block "history", as web/report/history.js reads it. */
+#include "present/page/page.h"
 #include "present/runs/trend_report.h"
-#include "write/html/html.h"
 
 static void add_step(hl_pack *pack, const hl_trend *trend, const hl_step *step)
 {

@@ -1,8 +1,8 @@
 /* The blocks of the profile view: "profile" lists the metrics, and "profile-N" has each. */
 #include "analyze/profile/ranking.h"
 #include "analyze/select.h"
+#include "present/page/page.h"
 #include "present/page/tree.h"
-#include "write/html/html.h"
 
 static void add_ranking(hl_pack *pack, const hl_view *view, hl_fixed scale)
 {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyze/runs/series.h"
-#include "write/html/html.h"
+#include "present/page/page.h"
 
 static void open_metric(hl_pack *pack, hl_str name, hl_str unit, bool is_chosen)
 {

@@ -6,9 +6,9 @@
 #include "present/page/args.h"
 #include "present/page/completion.h"
 #include "present/page/counters.h"
+#include "present/page/page.h"
 #include "present/page/self_times.h"
 #include "present/page/tree.h"
-#include "write/html/html.h"
 
 /* The flags of a kind of span. web/report/trace.js has the same. */
 enum {

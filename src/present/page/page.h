@@ -1,0 +1,40 @@
+/* page.h: results as blocks of the report's page, between hl_html_begin and hl_html_end. */
+#ifndef HL_PAGE_H
+#define HL_PAGE_H
+
+#include "analyze/diff/diff.h"
+#include "analyze/frames/iterations.h"
+#include "analyze/gate/gate.h"
+#include "analyze/runs/board/board.h"
+#include "analyze/runs/trends.h"
+#include "write/html/html.h"
+
+/* A view for each metric. Past `most_frames` the lightest of a tree are merged. */
+bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_options options,
+                         size_t most_frames, const hl_observer *observer, hl_error *err);
+
+typedef struct {
+    hl_span_scope scope;
+    size_t most_spans; /* Past this, the shortest are merged. */
+    bool without_args;
+} hl_html_timeline_options;
+
+bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
+                          const hl_html_timeline_options *options, const hl_observer *observer,
+                          hl_error *err);
+
+/* A budget of 0 is none. `notices` has a line for each that finding the frames gave. */
+void hl_html_add_iterations(hl_sink *sink, const hl_iterations *iterations, const char *format,
+                            double budget_us, hl_str notices);
+
+/* With its flame graph, if it has a tree. */
+void hl_html_add_diff(hl_sink *sink, const hl_diff *diff, const hl_gate *gate, size_t most_rows);
+
+/* Each metric's distributions. Where there are several inputs, their names tell them apart. */
+void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
+                      const hl_view_options *options);
+
+void hl_html_add_board(hl_sink *sink, const hl_board *board);
+void hl_html_add_history(hl_sink *sink, const hl_trends *trends);
+
+#endif
