@@ -22,6 +22,19 @@ def places(found):
     return [change["index"] for change in found["changes"]]
 
 
+def test_benchmarks_with_one_metric_keep_their_own_directions():
+    lines = [
+        {"commit": f"c{i}", "wl": better, "metric": "score", "better": better, "value": value}
+        for i, value in enumerate(STEPPED)
+        for better in ("lower", "higher")
+    ]
+    changes = history(as_lines(lines))["changes"]
+    assert {one["series"]: one["worse"] for one in changes} == {
+        "lower score": True,
+        "higher score": False,
+    }
+
+
 @needs_corpus
 @pytest.mark.parametrize(
     ("name", "clear", "most"),

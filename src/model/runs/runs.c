@@ -174,6 +174,7 @@ void hl_runs_merge(hl_runs *into, const hl_runs *from)
     hl_strings_intern_all(&into->strings, from->strings.texts.at, from->strings.texts.len,
                           ids.texts + 1);
     merge_values(into, from);
+    into->has_gaps |= from->has_gaps;
     for (size_t i = 0; i < from->labels.len; i++) {
         hl_run_label label = from->labels.at[i];
         HL_PUSH(into->labels, (hl_run_label){ids.texts[label.key], ids.texts[label.text]});

@@ -67,9 +67,7 @@ typedef struct {
     uint32_t metric;
     /* What was subtracted from it as the cost of measuring, such as a shell's start; else 0. */
     float overhead;
-    /* hl_run_value_of gives it in the metric's unit. In a history, NaN stands for an empty cell and
-     * infinity for an unreadable one. */
-    double stored;
+    double stored; /* hl_run_value_of gives it in the metric's unit. */
 } hl_run_value;
 
 typedef struct {
@@ -101,6 +99,9 @@ typedef struct {
     HL_VEC(hl_run_label) labels;
     HL_VEC(hl_run_value) values;
     HL_VEC(hl_run_failure) failures; /* In the order of the input. */
+    /* Values are finite unless this is set, as in a history. NaN then stands for an empty cell, and
+     * infinity for an unreadable one. */
+    bool has_gaps;
 } hl_runs;
 
 /* Releases `runs` itself too. Null passes. */

@@ -18,7 +18,7 @@ static const char *value_fault(const hl_runs *runs, hl_run_value value)
 {
     if (value.metric >= runs->metrics.len)
         return "its metric does not exist";
-    return isfinite(value.stored) ? NULL : "it is not finite";
+    return isfinite(value.stored) || runs->has_gaps ? NULL : "it is not finite";
 }
 
 static const char *measurement_fault(const hl_runs *runs, const hl_measurement *run)

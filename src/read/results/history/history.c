@@ -5,6 +5,7 @@
 
 #include "io/sink.h"
 #include "io/source.h"
+#include "model/validate.h"
 #include "read/format.h"
 #include "read/other_formats.h"
 #include "read/results/history/builder.h"
@@ -80,7 +81,9 @@ bool hl_history_read(const char *path, const hl_observer *observer, hl_runs *out
         size_t end = hl_str_find_last_byte(builder.text, '\n');
         builder.text.len = end == HL_NOWHERE ? builder.text.len : end;
     }
+    out->has_gaps = true;
     ok = ok && parse(&builder, err);
+    hl_assert_valid(&(hl_capture){.runs = out}, file);
     if (ok && hl_source_damage(source))
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before", file,
                   hl_source_damage(source));
