@@ -60,7 +60,12 @@ hl_str hl_str_printf(hl_arena *arena, const char *format, ...)
     va_start(args, format);
     hl_buf_vprintf(&text, format, args);
     va_end(args);
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
+    return hl_str_from_buf(arena, &text);
+}
+
+hl_str hl_str_from_buf(hl_arena *arena, hl_buf *text)
+{
+    hl_str copy = hl_str_copy(arena, hl_buf_str(text));
+    hl_buf_free(text);
     return copy;
 }

@@ -2,8 +2,7 @@
 #ifndef HL_ARENA_H
 #define HL_ARENA_H
 
-#include "base/mem.h"
-#include "base/str.h"
+#include "base/buf.h"
 
 typedef struct {
     struct hl_arena_chunk *chunk;
@@ -16,8 +15,10 @@ void *hl_arena_alloc(hl_arena *arena, size_t count, size_t size) __attribute__((
 
 void hl_arena_free(hl_arena *arena);
 
-/* Both results are followed by a NUL, so `ptr` serves as a C string. */
+/* These results are followed by a NUL, so `ptr` serves as a C string. */
 hl_str hl_str_copy(hl_arena *arena, hl_str text);
 hl_str hl_str_printf(hl_arena *arena, const char *format, ...) HL_PRINTF(2);
+/* Moves the text into the arena, and releases `text`. */
+hl_str hl_str_from_buf(hl_arena *arena, hl_buf *text);
 
 #endif

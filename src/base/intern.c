@@ -84,7 +84,5 @@ hl_str hl_strings_list(const hl_strings *strings, size_t end, hl_arena *arena)
     hl_buf list = {0};
     for (uint32_t id = 1; id < end; id++)
         hl_buf_printf(&list, "%s%s", id > 1 ? ", " : "", hl_strings_get(strings, id).ptr);
-    hl_str text = hl_str_copy(arena, hl_buf_str(&list));
-    hl_buf_free(&list);
-    return text;
+    return hl_str_from_buf(arena, &list);
 }

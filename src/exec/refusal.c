@@ -33,9 +33,7 @@ static hl_str plain_text(hl_str output, hl_arena *arena)
             hl_buf_add_byte(&text, ' ');
         output = hl_str_from(output, length);
     }
-    hl_str result = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return result;
+    return hl_str_from_buf(arena, &text);
 }
 
 /* The path that ends a message, as in "cannot remove 'a b'", "cannot create /a b/c", "mkdir(/a)"

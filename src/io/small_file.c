@@ -35,7 +35,5 @@ hl_str hl_small_file_text(hl_arena *arena, const char *path)
 {
     hl_buf text = {0};
     hl_read_small_file(AT_FDCWD, path, &text);
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_from_buf(arena, &text);
 }

@@ -312,9 +312,7 @@ static const char *redirect(hl_own_paths *self, const char *text, size_t side, b
     if (!copied)
         return text;
     hl_buf_add_text(&out, text + copied);
-    const char *result = hl_str_copy(self->arena, hl_buf_str(&out)).ptr;
-    hl_buf_free(&out);
-    return result;
+    return hl_str_from_buf(self->arena, &out).ptr;
 }
 
 const char *hl_own_line(hl_own_paths *self, const char *line, size_t side)

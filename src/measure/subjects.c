@@ -51,9 +51,7 @@ static const char *spell(hl_fixed value, size_t decimals, hl_arena *arena)
         hl_buf_add_text(&text, present ? "" : ".");
         hl_buf_repeat(&text, '0', decimals - present);
     }
-    const char *copy = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 static bool axis_of_scan(const hl_subject_recipe *recipe, hl_arena *arena, axis *out, hl_error *err)
@@ -101,9 +99,7 @@ static const char *fill(const char *pattern, const hl_subject_spec *spec, uint64
         rest = hl_str_from(rest, found ? strlen(spec->parameters[i].name) + 2 : 1);
         *used |= (uint64_t)found << i % 64;
     }
-    const char *copy = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 static const char *fill_hook(hl_texts hooks, size_t subject, const hl_subject_spec *spec,

@@ -37,9 +37,7 @@ static const char *combined(const char *workload, const char *variant, hl_arena 
     for (const char *hole; (hole = strstr(workload, "{}")); workload = hole + 2)
         hl_buf_printf(&text, "%.*s%s", (int)(hole - workload), workload, variant);
     hl_buf_add_text(&text, workload);
-    const char *command = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return command;
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 hl_suite_section hl_suite_settings(hl_suite *suite, const hl_suite_section *workload,

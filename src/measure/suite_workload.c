@@ -29,9 +29,7 @@ static const char *recipe_of(hl_suite *suite, const char *variant, const hl_suit
         or_empty(set->commercial), set->cold_launches, set->settle_ns, set->duration_ns);
     for (size_t i = 0; i < set->env_count; i++)
         hl_buf_printf(&text, "\n%s", set->env[i]);
-    const char *recipe = hl_str_copy(&suite->arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return recipe;
+    return hl_str_from_buf(&suite->arena, &text).ptr;
 }
 
 hl_suite_workload hl_suite_workload_at(hl_suite *suite, size_t index)

@@ -13,9 +13,7 @@ static hl_str printable_copy(hl_arena *arena, hl_str text)
 {
     hl_buf printable = {0};
     hl_utf8_add_printable(&printable, text);
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&printable));
-    hl_buf_free(&printable);
-    return copy;
+    return hl_str_from_buf(arena, &printable);
 }
 
 static void keep(hl_doubts *doubts, hl_doubt doubt, size_t omitted)

@@ -50,9 +50,7 @@ static const char *excused_warnings(const hl_adoption_request *request)
                              hl_str_printf(arena, "[%.*s", HL_STR_ARG(flag))))
             excuse(&flags, hl_str_from(flag, 2), arena);
     }
-    const char *text = hl_str_copy(arena, hl_buf_str(&flags)).ptr;
-    hl_buf_free(&flags);
-    return text;
+    return hl_str_from_buf(arena, &flags).ptr;
 }
 
 static hl_c_flags c_flags_of(const hl_adoption_request *request, hl_recipe recipe, const char *root)

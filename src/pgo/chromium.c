@@ -56,9 +56,7 @@ static const char *file_name_of(const char *name, hl_arena *arena)
         text.len = LONGEST_NAME;
         hl_buf_printf(&text, "~~%016" PRIx64, hl_digest_of(hl_str_of(name)).low);
     }
-    const char *file = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-    hl_buf_free(&text);
-    return file;
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 static hl_paths start_command(const session *self, const unit *work)

@@ -37,9 +37,7 @@ static const char *cmake_options(hl_str cache, hl_arena *arena, const char **com
               hl_str_ends(key, HL_S(":STATIC"))))
             hl_buf_printf(&kept, "%.*s\n", HL_STR_ARG(line));
     }
-    const char *options = hl_str_copy(arena, hl_buf_str(&kept)).ptr;
-    hl_buf_free(&kept);
-    return options;
+    return hl_str_from_buf(arena, &kept).ptr;
 }
 
 static const char *meson_compiler(hl_str commands, hl_arena *arena)

@@ -7,20 +7,13 @@
 
 enum { LINGER_MS = 10000, GRACE_MS = 2000 };
 
-static const char *kept(hl_arena *arena, hl_buf *text)
-{
-    const char *copy = hl_str_copy(arena, hl_buf_str(text)).ptr;
-    hl_buf_free(text);
-    return copy;
-}
-
 const char *hl_replaced(hl_arena *arena, const char *text, const char *old, const char *new)
 {
     hl_buf result = {0};
     for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
         hl_buf_printf(&result, "%.*s%s", (int)(at - text), text, new);
     hl_buf_add_text(&result, text);
-    return kept(arena, &result);
+    return hl_str_from_buf(arena, &result).ptr;
 }
 
 const char *hl_with_path(hl_arena *arena, const char *line, const char *path, const char *new)
@@ -34,14 +27,14 @@ const char *hl_with_path(hl_arena *arena, const char *line, const char *path, co
         hl_buf_add(&text, is_whole ? hl_str_of(new) : (hl_str){at, 1});
         at += is_whole ? length : 1;
     }
-    return kept(arena, &text);
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 const char *hl_quoted(hl_arena *arena, const char *word)
 {
     hl_buf result = {0};
     hl_escape_shell(&result, hl_str_of(word));
-    return kept(arena, &result);
+    return hl_str_from_buf(arena, &result).ptr;
 }
 
 /* {} stands for a whole word, so quotes around it are the user's way to allow for spaces. */
@@ -95,7 +88,7 @@ static const char *recipe_of(const hl_suite_section *settings, hl_arena *arena)
     hl_buf_printf(&text, "%s\n%s", settings->command, settings->setup ? settings->setup : "");
     for (size_t i = 0; i < settings->env_count; i++)
         hl_buf_printf(&text, "\n%s", settings->env[i]);
-    return kept(arena, &text);
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 bool hl_workloads_of_suite(hl_suite *suite, const char *variant, bool has_binary,
@@ -134,7 +127,7 @@ static const char *take_word(const char **line, hl_arena *arena)
             hl_buf_add_byte(&word, *at);
     }
     *line = at;
-    return kept(arena, &word);
+    return hl_str_from_buf(arena, &word).ptr;
 }
 
 void hl_workload_programs(const hl_workload *workload, hl_arena *arena, hl_paths *out)

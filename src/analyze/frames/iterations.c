@@ -13,9 +13,7 @@ static const char *list_numbers(hl_iterations *iterations)
         hl_buf_printf(&list, "%s%" PRIu64, i ? ", " : "", iterations->all.at[i].number);
     if (iterations->all.len > MOST_LISTED)
         hl_buf_printf(&list, " and %zu more", iterations->all.len - MOST_LISTED);
-    hl_str copy = hl_str_copy(&iterations->arena, hl_buf_str(&list));
-    hl_buf_free(&list);
-    return copy.ptr;
+    return hl_str_from_buf(&iterations->arena, &list).ptr;
 }
 
 /* Deselects the iterations with other numbers. Lists in `missing` the numbers that none has. */

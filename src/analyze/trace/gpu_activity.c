@@ -173,9 +173,7 @@ static hl_str name_device(measurer *work, uint32_t index)
     hl_str file = hl_str_basename(hl_trace_text(trace, trace->inputs.at[process->input]));
     if (trace->inputs.len > 1)
         hl_buf_printf(&name, " in %.*s", HL_STR_ARG(file));
-    hl_str copy = hl_str_copy(&work->result.arena, hl_buf_str(&name));
-    hl_buf_free(&name);
-    return copy;
+    return hl_str_from_buf(&work->result.arena, &name);
 }
 
 static void unite_stretches(measurer *work)

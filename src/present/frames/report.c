@@ -33,9 +33,7 @@ static const char *stream_name(const report *r)
 {
     hl_buf name = {0};
     hl_iterations_describe_stream(r->iterations->trace, r->iterations->all.at[0].track, &name);
-    hl_str copy = hl_str_copy(&r->document->arena, hl_buf_str(&name));
-    hl_buf_free(&name);
-    return copy.ptr;
+    return hl_str_from_buf(&r->document->arena, &name).ptr;
 }
 
 /* Polls are evenly spread over time and not over iterations, so their rates are what averages. */

@@ -33,9 +33,7 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
         hl_buf_add_text(&text, " of ");
         hl_format_for_people(&text, hl_exact(view->unfiltered_total), style);
     }
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_from_buf(arena, &text);
 }
 
 static hl_value samples_or_null(const hl_view *view, uint64_t samples)

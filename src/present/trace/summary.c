@@ -25,9 +25,7 @@ static hl_str track_title(hl_arena *arena, const hl_trace *trace, uint32_t index
         hl_buf_add(&title, HL_S(" / "));
     }
     hl_track_label(trace, track, &title);
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&title));
-    hl_buf_free(&title);
-    return copy;
+    return hl_str_from_buf(arena, &title);
 }
 
 static void add_tracks(hl_document *document, const hl_trace *trace, const hl_activity *activity,

@@ -37,9 +37,7 @@ const char *hl_document_figure(hl_document *document, hl_value value, hl_style s
 {
     hl_buf text = {0};
     hl_format_for_people(&text, value, style);
-    hl_str copy = hl_str_copy(&document->arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy.ptr;
+    return hl_str_from_buf(&document->arena, &text).ptr;
 }
 
 hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count)
