@@ -112,6 +112,17 @@ static bool may_be_log(const hl_format *found, hl_str head, bool is_whole_file, 
     return is_last_look;
 }
 
+/* For --from. What may only be the start of a file is no evidence against that format. */
+static bool force_format(const char *name, bool is_whole_file, const hl_format **format,
+                         identity *seen, hl_error *err)
+{
+    *format = hl_format_named(name);
+    if (seen->other && seen->other->may_go_on && !is_whole_file)
+        seen->other = NULL;
+    return (*format && (*format)->read) ||
+           hl_fail(err, HL_ERR_USAGE, "there is no format of files called '%s'", name);
+}
+
 /* Chooses the reader, and says what the file is `seen` to be, which --from can overrule. Looks
  * further while nothing is recognised: comments or one long line can fill the head. */
 static bool detect(hl_source *source, const char *path, const hl_read_request *request,
@@ -123,13 +134,8 @@ static bool detect(hl_source *source, const char *path, const hl_read_request *r
             return false;
         bool all = head->len < want;
         *seen = identify(*head, all, path);
-        if (request->format) {
-            *format = hl_format_named(request->format);
-            seen->other = seen->other && (all || !seen->other->may_go_on) ? seen->other : NULL;
-            return (*format && (*format)->read) ||
-                   hl_fail(err, HL_ERR_USAGE, "there is no format of files called '%s'",
-                           request->format);
-        }
+        if (request->format)
+            return force_format(request->format, all, format, seen, err);
         bool is_last_look = all || is_binary(*head) || want >= HL_RECORD_LIMIT;
         if (seen->other && (is_last_look || !seen->other->may_go_on))
             return hl_other_format_refuse(seen->other, err);
