@@ -18,14 +18,19 @@ MAY_INCLUDE = {
     "model": {"base"},
     "read": {"base", "io", "exec", "symbol", "model"},
     "analyze": {"base", "stats", "symbol", "model"},
-    "write": {"base", "io", "model", "analyze"},
+    "write": {"base", "io", "model"},
     "present": {"base", "io", "model", "analyze", "write"},
 }
 for upper in ("measure", "pgo", "cli"):
     MAY_INCLUDE[upper] = set(MAY_INCLUDE)
 
-# It only appends to a buffer, so even the layers that touch no file may use it.
-JSON_WRITER = "io/json_writer.h"
+# Single headers besides. The JSON writer only appends to a buffer, so layers that touch no file
+# may use it. A writer may take these results of analyses as data, but runs no analysis.
+MAY_ALSO_INCLUDE = {
+    "model": {"io/json_writer.h"},
+    "analyze": {"io/json_writer.h"},
+    "write": {"analyze/profile/branches.h", "analyze/profile/view.h"},
+}
 
 INCLUDE = re.compile(r'#\s*include\s+"([^"]+)"')
 TERMINAL = re.compile(r"(?<![\w.>])(?:(?:exit|printf|puts|putchar|perror)\(|std(?:out|err)\b[,)])")
@@ -36,11 +41,12 @@ OWNERS = [
     ("handle signals", "io/signals", r"\b(signal|sigaction|sigprocmask|pthread_sigmask|raise)\("),
     ("spell out /proc", "io/proc", r'"/proc\b'),
     ("read a folder", "io/files", r"\b((fd)?opendir|scandir|n?ftw|fts_open)\("),
+    ("write JSON by hand", "io/*", r"\bhl_escape_json"),
 ]
 
 
 def may_include(layer: str, header: str) -> bool:
-    if header == JSON_WRITER and layer in ("model", "analyze"):
+    if header in MAY_ALSO_INCLUDE.get(layer, ()):
         return True
     return header.split("/")[0] in MAY_INCLUDE[layer] | {layer}
 

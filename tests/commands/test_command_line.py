@@ -151,6 +151,20 @@ def test_the_layer_check_notices_faults(tmp_path):
     assert [line.split(":")[1] for line in done.stderr.splitlines()] == ["1", "3"]
 
 
+def test_the_layer_check_keeps_analyses_and_handwritten_json_out_of_writers(tmp_path):
+    (tmp_path / "write").mkdir()
+    (tmp_path / "write" / "a.c").write_text(
+        '#include "analyze/profile/view.h"\n#include "analyze/profile/call_tree.h"\n'
+        "hl_escape_json(out, name);\n"
+    )
+    done = subprocess.run(
+        [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path],
+        capture_output=True,
+        text=True,
+    )
+    assert [line.split(":")[1] for line in done.stderr.splitlines()] == ["2", "3"]
+
+
 @pytest.mark.parametrize(
     ("owner", "line"),
     [

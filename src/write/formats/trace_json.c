@@ -32,7 +32,7 @@ static hl_str quoted(trace_writer *writer, uint32_t string)
 {
     if (!writer->quoted[string].ptr) {
         hl_buf text = {0};
-        hl_escape_json(&text, hl_trace_text(writer->trace, string));
+        hl_json_put_text(&(hl_json_writer){&text}, NULL, hl_trace_text(writer->trace, string));
         writer->quoted[string] = hl_str_from_buf(&writer->arena, &text);
     }
     return writer->quoted[string];
