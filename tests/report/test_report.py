@@ -156,3 +156,14 @@ def test_a_mangled_link_still_shows_the_view(report):
         )
         report.page.wait_for_selector(f".{view}-view")
         assert report.settle().evaluate("document.querySelector('canvas').labels.length")
+
+
+def test_a_table_of_milliseconds_shows_durations(report):
+    profile = {"type": "sampled", "unit": "milliseconds", "samples": [[0]], "weights": [1500]}
+    capture = {
+        "$schema": "https://www.speedscope.app/file-format-schema.json",
+        "shared": {"frames": [{"name": "work"}]},
+        "profiles": [profile],
+    }
+    page = report.open("top", stdin=json.dumps(capture))
+    expect(page.get_by_role("row").filter(has_text="work")).to_contain_text("1.50 s")

@@ -160,15 +160,6 @@ uint32_t *hl_tree_merge(hl_tree *into, const hl_tree *from, const uint32_t *fram
     return ids;
 }
 
-static void reverse(uint32_t *ids, size_t count)
-{
-    for (size_t i = 0; i < count / 2; i++) {
-        uint32_t early = ids[i];
-        ids[i] = ids[count - 1 - i];
-        ids[count - 1 - i] = early;
-    }
-}
-
 bool hl_sorted_walk_next(hl_sorted_walk *walk, uint32_t *id)
 {
     if (walk->waiting.len == 0) {
@@ -178,9 +169,9 @@ bool hl_sorted_walk_next(hl_sorted_walk *walk, uint32_t *id)
     size_t added = walk->waiting.len - walk->sorted;
     if (added > 1) {
         uint32_t *siblings = walk->waiting.at + walk->sorted;
-        reverse(siblings, added);
+        hl_reverse_ids(siblings, added);
         hl_sort_ids(siblings, added, walk->order, walk->context);
-        reverse(siblings, added); /* The top of the stack is taken first. */
+        hl_reverse_ids(siblings, added); /* The top of the stack is taken first. */
     }
     walk->sorted = --walk->waiting.len;
     *id = walk->waiting.at[walk->sorted];
