@@ -10,15 +10,15 @@ static int64_t rounded(int64_t duration)
     return dropped <= 0 ? duration : (duration >> dropped << dropped) | (int64_t)1 << (dropped - 1);
 }
 
-static void add_to_bin(hl_duration_bins *bins, hl_duration_bin more)
+static inline void add_to_bin(hl_duration_bins *bins, uint32_t group, int64_t duration,
+                              uint64_t count)
 {
-    if (bins->rounded)
-        more.duration = rounded(more.duration);
-    uint32_t id = hl_map_intern(&bins->ids, (uint64_t)more.duration, more.group, bins->all.len);
+    duration = bins->rounded ? rounded(duration) : duration;
+    uint32_t id = hl_map_intern(&bins->ids, (uint64_t)duration, group, bins->all.len);
     if (id == bins->all.len)
-        HL_PUSH(bins->all, more);
+        HL_PUSH(bins->all, (hl_duration_bin){duration, count, group});
     else
-        bins->all.at[id].count += more.count;
+        bins->all.at[id].count += count;
 }
 
 static void start_rounding(hl_duration_bins *bins)
@@ -29,14 +29,14 @@ static void start_rounding(hl_duration_bins *bins)
     hl_map_free(&bins->ids);
     bins->ids = (hl_map){0};
     for (size_t i = 0; i < exact; i++) /* In place, since no bin moves up. */
-        add_to_bin(bins, bins->all.at[i]);
+        add_to_bin(bins, bins->all.at[i].group, bins->all.at[i].duration, bins->all.at[i].count);
 }
 
 void hl_duration_bins_add(hl_duration_bins *bins, uint32_t group, const int64_t *durations,
                           size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        add_to_bin(bins, (hl_duration_bin){durations[i], 1, group});
+        add_to_bin(bins, group, durations[i], 1);
         if (bins->all.len > MOST_EXACT_BINS && !bins->rounded)
             start_rounding(bins);
     }

@@ -185,8 +185,9 @@ static void add_row(hl_span_row *into, const hl_span_row *more)
 }
 
 /* Releases `from`. */
-static void merge(walker *into, walker *from)
+static void merge(hl_span_ranker *ranker, walker *from)
 {
+    walker *into = &ranker->all;
     into->total += from->total;
     into->spans += from->spans;
     into->groups.found_arg |= from->groups.found_arg;
@@ -195,7 +196,10 @@ static void merge(walker *into, walker *from)
         group_sums *sums = sums_of(
             into, hl_strings_intern(&into->groups.names, hl_span_group_name(&from->groups, i)));
         add_row(&sums->row, &more->row);
-        if (more->durations.len) {
+        if (ranker->bins.all.len) {
+            hl_duration_bins_add(&ranker->bins, sums->row.group, more->durations.at,
+                                 more->durations.len);
+        } else if (more->durations.len) {
             HL_RESERVE(sums->durations, more->durations.len);
             memcpy(sums->durations.at + sums->durations.len, more->durations.at,
                    more->durations.len * sizeof(int64_t));
@@ -226,7 +230,7 @@ static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
 static void bound_durations(hl_span_ranker *ranker)
 {
     enum { LISTED_PER_SPAN = 8, ALWAYS_LISTED = 1 << 16 };
-    if (!ranker->bins.all.len &&
+    if (ranker->bins.all.len ||
         ranker->all.spans <= HL_MAX(LISTED_PER_SPAN * ranker->most_spans, ALWAYS_LISTED))
         return;
     for (uint32_t i = 0; i < ranker->all.sums.len; i++) {
@@ -259,7 +263,7 @@ void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_
         ranker->matched |= walkers[i].filter.matched;
         hl_span_filter_end(&walkers[i].filter, &ranker->failure);
         if (ranker->view)
-            merge(&ranker->all, &walkers[i]);
+            merge(ranker, &walkers[i]);
         else
             ranker->all = walkers[i];
         ranker->view = scope->view;
