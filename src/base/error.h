@@ -19,11 +19,15 @@ typedef struct {
     char message[2048]; /* The thing, the fault and, if known, the cure. No final full stop. */
 } hl_error;
 
+/* The values may include the earlier `err->message`. */
 void hl_error_set(hl_error *err, hl_error_kind kind, const char *format, ...) HL_PRINTF(3);
 /* An HL_ERR_SYSTEM: the message, a colon, and what errno says. */
 void hl_error_set_errno(hl_error *err, const char *format, ...) HL_PRINTF(2);
 /* Puts context and a colon in front of the message. */
 void hl_error_prefix(hl_error *err, const char *format, ...) HL_PRINTF(2);
+
+/* The `err` of a call whose failure needs no report. */
+#define HL_UNREPORTED (&(hl_error){0})
 
 static inline bool hl_failure(void)
 {

@@ -15,11 +15,8 @@ static hl_str take_number(hl_str *s)
 {
     while (hl_str_take(s, HL_S("0")))
         continue;
-    size_t digits = 0;
-    while (digits < s->len && hl_is_digit(s->ptr[digits]))
-        digits++;
-    hl_str number = hl_str_slice(*s, 0, digits);
-    *s = hl_str_from(*s, digits);
+    hl_str number = hl_str_leading_digits(*s);
+    *s = hl_str_from(*s, number.len);
     return number;
 }
 
@@ -71,6 +68,20 @@ size_t hl_str_find(hl_str s, hl_str needle)
 bool hl_str_contains(hl_str s, hl_str needle)
 {
     return hl_str_find(s, needle) != HL_NOWHERE;
+}
+
+hl_str hl_str_after(hl_str s, hl_str needle)
+{
+    size_t at = hl_str_find(s, needle);
+    return hl_str_from(s, at == HL_NOWHERE ? s.len : at + needle.len);
+}
+
+hl_str hl_str_leading_digits(hl_str s)
+{
+    size_t count = 0;
+    while (count < s.len && hl_is_digit(s.ptr[count]))
+        count++;
+    return hl_str_slice(s, 0, count);
 }
 
 bool hl_str_split(hl_str *rest, char separator, hl_str *piece)

@@ -126,6 +126,10 @@ size_t hl_str_find_byte(hl_str s, char byte);
 size_t hl_str_find_last_byte(hl_str s, char byte);
 size_t hl_str_find(hl_str s, hl_str needle);
 bool hl_str_contains(hl_str s, hl_str needle);
+/* What follows the first `needle`; empty if there is none. */
+hl_str hl_str_after(hl_str s, hl_str needle);
+/* The digits that `s` starts with. */
+hl_str hl_str_leading_digits(hl_str s);
 
 /* Takes from `rest` the text up to the next `separator`, or all of it. False once it is empty. */
 bool hl_str_split(hl_str *rest, char separator, hl_str *piece);

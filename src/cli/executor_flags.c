@@ -70,7 +70,7 @@ bool hl_executor_prepare(hl_executor *executor, const char *output, const hl_con
     if (executor->merge && (executor->shard.count || executor->fresh))
         return hl_fail(err, HL_ERR_USAGE, "--merge goes with neither --shard nor --fresh");
     if (!executor->folder)
-        executor->folder = hl_str_printf(arena, "%s.tasks", output).ptr;
+        executor->folder = hl_cstr_printf(arena, "%s.tasks", output);
     executor->argv = console->argv;
     return true;
 }

@@ -87,7 +87,7 @@ static bool check_order(const hl_command *command, const hl_operands *operands, 
 {
     const char *first = operands->len ? operands->at[0] : "";
     if (command != &hl_command_show || access(first, F_OK) == 0 ||
-        !find_command(first, &(hl_error){0}))
+        !find_command(first, HL_UNREPORTED))
         return true;
     return hl_fail(err, HL_ERR_USAGE, "the command comes first, as in `hotlap %s FLAGS FILE`",
                    first);

@@ -109,7 +109,7 @@ static void add_program(hl_buf *out, hl_arena *arena)
 static void add_command(hl_buf *out, hl_arena *arena, const hl_command *command)
 {
     add_head(out, page_of(arena, command), command->summary,
-             hl_str_printf(arena, "%s %s", command->name, command->usage).ptr);
+             hl_cstr_printf(arena, "%s %s", command->name, command->usage));
     add_line(out, ".SH DESCRIPTION\n", command->description);
     if (command->subcommands)
         add_commands(out, arena, command->subcommands);
@@ -128,7 +128,7 @@ static bool write_page(const hl_command *command, const char *folder, hl_error *
         add_command(&page, &arena, command);
     else
         add_program(&page, &arena);
-    const char *path = hl_str_printf(&arena, "%s/%s.1", folder, page_of(&arena, command)).ptr;
+    const char *path = hl_cstr_printf(&arena, "%s/%s.1", folder, page_of(&arena, command));
     bool ok = hl_write_file(path, hl_buf_str(&page), err);
     hl_buf_free(&page);
     hl_arena_free(&arena);

@@ -57,10 +57,10 @@ bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t c
     hl_arena arena = {0};
     hl_paths named = {0};
     hl_add_possible_paths(line, &arena, &named);
-    hl_buf program = {0};
-    if (named.len && hl_find_program(named.at[0], &program))
-        HL_PUSH(named, hl_buf_cstr(&program));
-    HL_PUSH(named, "-"); /* Standard input. */
+    const char *program = named.len ? hl_find_program(&arena, NULL, named.at[0]) : NULL;
+    if (program)
+        hl_paths_add(&arena, &named, program);
+    hl_paths_add(&arena, &named, "-"); /* Standard input. */
     bool ok = true;
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; ok && k < named.len; k++)
@@ -68,8 +68,6 @@ bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t c
                 ok = hl_fail(err, HL_ERR_SYSTEM,
                              "cannot write %s: the command names it too; choose another name",
                              paths[i]);
-    free((void *)named.at);
-    hl_buf_free(&program);
     hl_arena_free(&arena);
     return ok;
 }

@@ -15,9 +15,8 @@ const char *hl_confine_method_name(hl_confine_method method)
 static bool works(hl_confine_method method)
 {
     hl_confinement *confinement;
-    hl_error ignored;
     hl_write_rules rules = {0};
-    if (!hl_confinement_open(&(hl_confine_plan){method, &rules}, &confinement, &ignored))
+    if (!hl_confinement_open(&(hl_confine_plan){method, &rules}, &confinement, HL_UNREPORTED))
         return false;
     pid_t child = hl_fork(0);
     if (child == 0)
@@ -92,5 +91,5 @@ const char *hl_confinement_outer_path(const hl_confinement *confinement, hl_aren
 {
     if (!confinement || !is_replaced(confinement, path))
         return path;
-    return hl_str_printf(arena, "%s%s", confinement->plan.mirror, path).ptr;
+    return hl_cstr_printf(arena, "%s%s", confinement->plan.mirror, path);
 }

@@ -51,12 +51,11 @@ static void add_rule(int ruleset, const char *path, uint64_t rights)
 static void allow(const hl_confinement *confinement, const char *path, uint64_t rights)
 {
     hl_folder_walk walk = {0};
-    hl_error ignored;
     for (hl_folder_walk_add(&walk, path); hl_folder_walk_next(&walk);) {
         if (!hl_rules_protect_within(confinement->plan.rules, walk.path))
             add_rule(confinement->ruleset, walk.path, rights);
         else if (!is_protected(confinement->plan.rules, walk.path))
-            hl_folder_walk_enter(&walk, walk.path, &ignored);
+            hl_folder_walk_enter(&walk, walk.path, HL_UNREPORTED);
     }
     hl_folder_walk_free(&walk);
 }

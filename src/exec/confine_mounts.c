@@ -82,8 +82,7 @@ static bool replace(const hl_confine_plan *plan, const char *original, hl_arena 
                     hl_error *err)
 {
     bindings list = {0};
-    bool ok =
-        prepare(&list, hl_str_printf(arena, "%s%s", plan->mirror, original).ptr, original, err);
+    bool ok = prepare(&list, hl_cstr_printf(arena, "%s%s", plan->mirror, original), original, err);
     for (size_t i = 0; ok && i < plan->rules->len; i++) {
         const hl_write_rule *rule = &plan->rules->at[i];
         if (rule->kind != HL_WRITE_PROTECTED && hl_path_is_within(rule->path, original) &&
@@ -101,8 +100,7 @@ static bool write_setting(const char *path, hl_str text)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     bool ok = fd >= 0 && hl_write_all(fd, text);
-    if (fd >= 0)
-        close(fd);
+    hl_close(&fd);
     return ok;
 }
 

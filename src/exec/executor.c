@@ -8,6 +8,7 @@
 #include "base/intern.h"
 #include "exec/backend.h"
 #include "io/cleanup.h"
+#include "io/files.h"
 #include "io/signals.h"
 
 enum { READABLE_KEY = 40, MESSAGE_ROOM = 1700 };
@@ -32,9 +33,8 @@ static const char *key_of(const hl_task *task, hl_arena *arena)
     text.len = 0;
     for (const char *c = task->name; *c && text.len < READABLE_KEY; c++)
         hl_buf_add_byte(&text, (char)(hl_is_alpha(*c) || hl_is_digit(*c) ? *c : '_'));
-    hl_str key = hl_str_printf(arena, "%s-%016" PRIx64, hl_buf_cstr(&text), digest.low);
-    hl_buf_free(&text);
-    return key.ptr;
+    hl_buf_printf(&text, "-%016" PRIx64, digest.low);
+    return hl_str_from_buf(arena, &text).ptr;
 }
 
 static bool name_tasks(const hl_task_plan *plan, hl_error *err)
@@ -249,7 +249,7 @@ static bool run_plan(const hl_task_plan *plan, hl_error *err)
         ok = drive(&run, err);
     if (run.broken)
         *err = run.fault;
-    hl_store_close(&run.store);
+    hl_close(&run.store.lock);
     free(run.ready.at);
     return ok && !run.broken && check_complete(plan, err);
 }

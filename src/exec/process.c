@@ -250,20 +250,15 @@ static bool is_changed(const char *variable, const char *const *changes)
 
 const char *const *hl_environment_with(hl_arena *arena, const char *const *changes)
 {
-    size_t most = 1;
-    for (char **variable = environ; *variable; variable++)
-        most++;
-    for (const char *const *change = changes; *change; change++)
-        most++;
-    const char **variables = HL_ARENA_NEW(arena, const char *, most);
-    size_t count = 0;
+    hl_paths variables = {0};
+    hl_paths_add_all(arena, &variables, NULL); /* Even an empty environment has its null. */
     for (char **variable = environ; *variable; variable++)
         if (!is_changed(*variable, changes))
-            variables[count++] = *variable;
+            hl_paths_add(arena, &variables, *variable);
     for (; *changes; changes++)
         if (strchr(*changes, '=') && !is_changed(*changes, changes + 1))
-            variables[count++] = *changes;
-    return variables;
+            hl_paths_add(arena, &variables, *changes);
+    return variables.at;
 }
 
 /* From `git rev-parse --local-env-vars`, less those that carry the settings of `git -c`. */
@@ -300,20 +295,15 @@ const char *hl_environment_value(const char *const *environment, hl_str name)
     return NULL;
 }
 
-bool hl_find_program(const char *name, hl_buf *path)
-{
-    return hl_find_program_in(NULL, name, path);
-}
-
-bool hl_find_program_in(const char *const *environment, const char *name, hl_buf *path)
+const char *hl_find_program(hl_arena *arena, const char *const *environment, const char *name)
 {
     hl_str folders = hl_str_of(hl_environment_value(environment, HL_S("PATH")));
-    hl_str folder;
-    while (hl_str_split(&folders, ':', &folder)) {
-        path->len = 0;
-        hl_buf_printf(path, "%.*s/%s", HL_STR_ARG(folder), name);
-        if (folder.len && hl_is_program(hl_buf_cstr(path)))
-            return true;
+    hl_buf path = {0};
+    for (hl_str folder; hl_str_split(&folders, ':', &folder); path.len = 0) {
+        hl_buf_printf(&path, "%.*s/%s", HL_STR_ARG(folder), name);
+        if (folder.len && hl_is_program(hl_buf_cstr(&path)))
+            return hl_str_from_buf(arena, &path).ptr;
     }
-    return false;
+    hl_buf_free(&path);
+    return NULL;
 }

@@ -50,10 +50,9 @@ extern const char *const hl_git_variables[];
 
 bool hl_is_program(const char *path);
 
-/* Looks for `name` on PATH, and on success replaces the contents of `path`. */
-bool hl_find_program(const char *name, hl_buf *path);
-/* The same with the PATH of `environment`, which may be null for hotlap's own. */
-bool hl_find_program_in(const char *const *environment, const char *name, hl_buf *path);
+/* Looks for `name` on the PATH of `environment`, which may be null for hotlap's own. Null if it is
+ * not there. */
+const char *hl_find_program(hl_arena *arena, const char *const *environment, const char *name);
 
 /* The variable's value in `environment`, or with null in hotlap's own. Null if it is not set. */
 const char *hl_environment_value(const char *const *environment, hl_str name);

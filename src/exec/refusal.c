@@ -75,8 +75,7 @@ static const char *folder_after(const reader *self, hl_str before)
         hl_str rest = hl_str_from(before, HL_MIN(before.len, 1));
         hl_str_split(&rest, '\'', &name);
     }
-    const char *folder = hl_str_copy(self->arena, name).ptr;
-    return folder[0] == '/' ? folder : hl_path_join(self->arena, self->folder, folder);
+    return hl_path_from(self->arena, self->folder, hl_str_copy(self->arena, name).ptr);
 }
 
 /* The file that the program reached by `name`, through any links. */
@@ -84,9 +83,7 @@ static const char *resolve(const reader *self, const char *folder, hl_str name)
 {
     hl_arena *arena = self->arena;
     const hl_confine_plan *plan = &self->confinement->plan;
-    const char *path = hl_str_copy(arena, name).ptr;
-    if (path[0] != '/')
-        path = hl_path_join(arena, folder, path);
+    const char *path = hl_path_from(arena, folder, hl_str_copy(arena, name).ptr);
     path = hl_path_absolute(arena, hl_confinement_outer_path(self->confinement, arena, path));
     /* ".." led out of a replaced folder, which for the program is the real one above it. */
     if (plan->replaced_count && hl_path_is_within(path, plan->mirror) &&

@@ -11,7 +11,7 @@
 #include "exec/backend.h"
 #include "exec/process.h"
 #include "exec/slurm_commands.h"
-#include "io/escape.h"
+#include "exec/words.h"
 #include "io/files.h"
 #include "io/signals.h"
 #include "io/small_file.h"
@@ -44,20 +44,16 @@ typedef struct {
 /* The file that lists the keys of an array's tasks, for a run that takes the array over. */
 static const char *keys_path(const slurm *self, uint64_t array)
 {
-    return hl_str_printf(self->run->plan->arena, "%s/%" PRIu64 ".keys", self->folder, array).ptr;
+    return hl_cstr_printf(self->run->plan->arena, "%s/%" PRIu64 ".keys", self->folder, array);
 }
 
 static const char *worker_of(const hl_executor *executor, hl_arena *arena)
 {
     if (executor->worker)
         return executor->worker;
-    hl_buf found = {0};
-    const char *path = executor->argv[0];
-    if (!strchr(path, '/') && hl_find_program(path, &found))
-        path = hl_buf_cstr(&found);
-    path = hl_path_absolute(arena, path);
-    hl_buf_free(&found);
-    return path;
+    const char *name = executor->argv[0];
+    const char *found = strchr(name, '/') ? NULL : hl_find_program(arena, NULL, name);
+    return hl_path_absolute(arena, found ? found : name);
 }
 
 static void write_script(const slurm *self, const uint32_t *tasks, size_t count, hl_buf *out)
@@ -66,15 +62,11 @@ static void write_script(const slurm *self, const uint32_t *tasks, size_t count,
     hl_buf_add_text(out, "#!/bin/sh\ncase $SLURM_ARRAY_TASK_ID in\n");
     for (size_t i = 0; i < count; i++)
         hl_buf_printf(out, "%zu) key=%s ;;\n", i, plan->tasks[tasks[i]].key);
-    hl_buf_add_text(out, "esac\nexport " HL_TASK_VARIABLE "=\"$key\"\ncd ");
-    hl_escape_shell(out, hl_str_of(hl_path_absolute(plan->arena, ".")));
-    hl_buf_add_text(out, " && exec ");
-    hl_escape_shell(out, hl_str_of(worker_of(plan->executor, plan->arena)));
-    for (char *const *word = plan->executor->argv + 1; *word; word++) {
-        hl_buf_add_byte(out, ' ');
-        hl_escape_shell(out, hl_str_of(*word));
-    }
-    hl_buf_add_byte(out, '\n');
+    hl_arena *arena = plan->arena;
+    hl_buf_printf(out, "esac\nexport " HL_TASK_VARIABLE "=\"$key\"\ncd %s && exec %s %s\n",
+                  hl_quoted(arena, hl_path_absolute(arena, ".")),
+                  hl_quoted(arena, worker_of(plan->executor, arena)),
+                  hl_shell_line(arena, (const char *const *)plan->executor->argv + 1));
 }
 
 static void place(slurm *self, size_t task, uint64_t array, uint64_t index)
@@ -86,7 +78,7 @@ static void place(slurm *self, size_t task, uint64_t array, uint64_t index)
 static bool submit(slurm *self, const uint32_t *tasks, size_t count, hl_error *err)
 {
     const hl_task_plan *plan = self->run->plan;
-    const char *script = hl_str_printf(plan->arena, "%s/%s.sh", self->folder, self->name).ptr;
+    const char *script = hl_cstr_printf(plan->arena, "%s/%s.sh", self->folder, self->name);
     hl_buf text = {0};
     write_script(self, tasks, count, &text);
     uint64_t array;
@@ -130,9 +122,8 @@ static void describe_end(const slurm *self, placement at, const hl_slurm_job *jo
     else if (has_status)
         hl_buf_printf(out, " with exit status %d", job->exit_status);
 
-    const char *path = hl_str_printf(self->run->plan->arena, "%s/%" PRIu64 "_%" PRIu64 ".log",
-                                     self->folder, at.array, at.index)
-                           .ptr;
+    const char *path = hl_cstr_printf(self->run->plan->arena, "%s/%" PRIu64 "_%" PRIu64 ".log",
+                                      self->folder, at.array, at.index);
     hl_str log = hl_str_trim(hl_small_file_text(self->run->store.arena, path));
     if (log.len)
         hl_buf_add_text(out, "; it printed: ");
@@ -260,7 +251,7 @@ static bool open_slurm(hl_task_run *run, void **out, hl_error *err)
         hl_str_printf(plan->arena, "%zu/%zu %s", shard.number, shard.count, run->store.root));
     slurm *self = *out = HL_ARENA_NEW(plan->arena, slurm, 1);
     self->run = run;
-    self->name = hl_str_printf(plan->arena, "hotlap-%012" PRIx64, digest.low >> 16).ptr;
+    self->name = hl_cstr_printf(plan->arena, "hotlap-%012" PRIx64, digest.low >> 16);
     self->folder = hl_path_join(plan->arena, run->store.root, "slurm");
     self->placements = HL_ARENA_NEW(plan->arena, placement, plan->count);
     self->began_ms = self->answered_ms = self->moved_ms = hl_clock_ms();

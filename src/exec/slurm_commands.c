@@ -18,15 +18,12 @@ enum { ANSWER_MS = 300000 }; /* sbatch itself tries for two minutes when the que
 /* SQUEUE_PARTITION and its like would hide jobs, which would then count as lost. */
 static const char *const *without_filters(hl_arena *arena)
 {
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    const char **kept = HL_ARENA_NEW(arena, const char *, count + 1);
-    for (size_t i = 0, at = 0; i < count; i++)
-        if (!hl_str_starts(hl_str_of(environ[i]), HL_S("SQUEUE_")) &&
-            !hl_str_starts(hl_str_of(environ[i]), HL_S("SCANCEL_")))
-            kept[at++] = environ[i];
-    return kept;
+    hl_paths kept = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (!hl_str_starts(hl_str_of(*variable), HL_S("SQUEUE_")) &&
+            !hl_str_starts(hl_str_of(*variable), HL_S("SCANCEL_")))
+            hl_paths_add(arena, &kept, *variable);
+    return kept.at;
 }
 
 /* Splits `line` into words, runs it and frees it. */
@@ -46,16 +43,11 @@ static bool ask(hl_buf *line, hl_buf *answer, hl_error *err)
 /* The number after `key` and any blanks and equals sign. */
 static bool number_after(hl_str text, hl_str key, uint64_t *out)
 {
-    size_t at = hl_str_find(text, key);
-    if (at == HL_NOWHERE)
+    if (!hl_str_contains(text, key))
         return false;
-    text = hl_str_trim_start(hl_str_from(text, at + key.len));
+    text = hl_str_trim_start(hl_str_after(text, key));
     hl_str_take(&text, HL_S("="));
-    text = hl_str_trim_start(text);
-    size_t digits = 0;
-    while (digits < text.len && hl_is_digit(text.ptr[digits]))
-        digits++;
-    return hl_parse_u64(hl_str_slice(text, 0, digits), out);
+    return hl_parse_u64(hl_str_leading_digits(hl_str_trim_start(text)), out);
 }
 
 bool hl_slurm_array_limit(size_t *limit, hl_error *err)

@@ -26,20 +26,18 @@ static const char *joined(const hl_task_store *store, const char *folder, const 
     return hl_path_join(store->arena, folder, name);
 }
 
-const char *hl_store_path(const hl_task_store *store, const char *part, const char *name)
+static const char *path_in(const hl_task_store *store, const char *part, const char *name)
 {
-    return hl_str_printf(store->arena, "%s/%s/%s", store->root, part, name).ptr;
+    return hl_cstr_printf(store->arena, "%s/%s/%s", store->root, part, name);
 }
 
 /* The mark that another shard is just writing does not count. */
 static bool is_empty(const hl_task_store *store)
 {
     hl_paths entries = {0};
-    hl_error unreadable;
-    bool empty = hl_list_folder(store->root, store->arena, &entries, &unreadable);
+    bool empty = hl_list_folder(store->root, store->arena, &entries, HL_UNREPORTED);
     for (size_t i = 0; empty && i < entries.len; i++)
         empty = hl_str_starts(hl_str_basename(hl_str_of(entries.at[i])), HL_S(".hotlap-"));
-    free((void *)entries.at);
     return empty;
 }
 
@@ -69,9 +67,8 @@ static bool claim(const hl_task_store *store, const char *name, bool made, hl_er
  * locks, two runs only do work twice. */
 static bool lock(hl_task_store *store, const hl_executor *executor, hl_error *err)
 {
-    const char *path = hl_str_printf(store->arena, "%s/locks/%zu-of-%zu", store->root,
-                                     executor->shard.number, executor->shard.count)
-                           .ptr;
+    const char *path = hl_cstr_printf(store->arena, "%s/locks/%zu-of-%zu", store->root,
+                                      executor->shard.number, executor->shard.count);
     store->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (store->lock < 0)
         return hl_fail_errno(err, "cannot write %s", path);
@@ -98,13 +95,6 @@ bool hl_store_open(hl_task_store *store, const hl_executor *executor, bool locke
     return ok && (!locked || lock(store, executor, err));
 }
 
-void hl_store_close(hl_task_store *store)
-{
-    if (store->lock >= 0)
-        close(store->lock);
-    store->lock = -1;
-}
-
 void hl_tasks_discard(const hl_executor *executor)
 {
     hl_arena arena = {0};
@@ -123,17 +113,17 @@ void hl_tasks_discard(const hl_executor *executor)
 
 const char *hl_store_result(const hl_task_store *store, const char *key)
 {
-    const char *path = hl_store_path(store, "done", key);
+    const char *path = path_in(store, "done", key);
     return access(joined(store, path, MARK), F_OK) == 0 ? path : NULL;
 }
 
 void hl_store_forget(const hl_task_store *store, const char *key, bool result)
 {
     if (result) { /* The mark goes first, so that half a result is none. */
-        unlink(joined(store, hl_store_path(store, "done", key), MARK));
-        hl_discard_tree(hl_store_path(store, "done", key));
+        unlink(joined(store, path_in(store, "done", key), MARK));
+        hl_discard_tree(path_in(store, "done", key));
     }
-    hl_discard_tree(hl_store_path(store, "open", key));
+    hl_discard_tree(path_in(store, "open", key));
 }
 
 /* A task may have cleaned the folder that holds the store, as `git clean` does. */
@@ -147,7 +137,7 @@ static bool restore(const hl_task_store *store, hl_error *err)
 
 bool hl_store_begin(const hl_task_store *store, const char *key, const char **folder, hl_error *err)
 {
-    const char *tries = hl_store_path(store, "open", key);
+    const char *tries = path_in(store, "open", key);
     if (!restore(store, err) || !hl_make_folders(tries, err))
         return false;
     /* Not mkdtemp, whose folders ignore the umask. The host and process keep a try that has
@@ -155,7 +145,7 @@ bool hl_store_begin(const hl_task_store *store, const char *key, const char **fo
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     for (unsigned i = 0;; i++) {
-        *folder = hl_str_printf(store->arena, "%s/%s-%ld-%u", tries, host, (long)getpid(), i).ptr;
+        *folder = hl_cstr_printf(store->arena, "%s/%s-%ld-%u", tries, host, (long)getpid(), i);
         if (mkdir(*folder, 0777) == 0)
             return true;
         if (errno != EEXIST)
@@ -166,7 +156,7 @@ bool hl_store_begin(const hl_task_store *store, const char *key, const char **fo
 /* The mark keeps the result from being empty, and rename replaces no folder but an empty one. */
 bool hl_store_commit(const hl_task_store *store, const char *key, const char *folder, hl_error *err)
 {
-    const char *path = hl_store_path(store, "done", key);
+    const char *path = path_in(store, "done", key);
     hl_str mark = hl_str_printf(store->arena, VERSION_LINE "%d\n", VERSION);
     if (!restore(store, err) || !hl_write_file(joined(store, folder, MARK), mark, err))
         return false;
@@ -178,17 +168,17 @@ bool hl_store_commit(const hl_task_store *store, const char *key, const char *fo
 
 void hl_store_put_failure(const hl_task_store *store, const char *key, const hl_error *failure)
 {
-    const char *tries = hl_store_path(store, "open", key);
+    const char *tries = path_in(store, "open", key);
     hl_str text = hl_str_printf(store->arena, "%d %s", (int)failure->kind, failure->message);
-    hl_error ignored; /* The try still counts as failed, for its lack of a result. */
-    if (restore(store, &ignored) && hl_make_folders(tries, &ignored))
-        hl_write_file(joined(store, tries, "failure"), text, &ignored);
+    /* The try still counts as failed, for its lack of a result. */
+    if (restore(store, HL_UNREPORTED) && hl_make_folders(tries, HL_UNREPORTED))
+        hl_write_file(joined(store, tries, "failure"), text, HL_UNREPORTED);
 }
 
 bool hl_store_get_failure(const hl_task_store *store, const char *key, hl_error *failure)
 {
-    hl_str text = hl_small_file_text(store->arena,
-                                     joined(store, hl_store_path(store, "open", key), "failure"));
+    hl_str text =
+        hl_small_file_text(store->arena, joined(store, path_in(store, "open", key), "failure"));
     if (text.len < 2 || !hl_is_digit(text.ptr[0]))
         return false;
     hl_error_set(failure, (hl_error_kind)(text.ptr[0] - '0'), "%s", text.ptr + 2);

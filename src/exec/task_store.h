@@ -18,12 +18,9 @@ typedef struct {
     int lock;
 } hl_task_store;
 
-/* With `locked`, keeps others from the executor's shard until the store is closed. */
+/* With `locked`, keeps others from the executor's shard until `lock` is closed. */
 bool hl_store_open(hl_task_store *store, const hl_executor *executor, bool locked, hl_arena *arena,
                    hl_error *err);
-void hl_store_close(hl_task_store *store);
-
-const char *hl_store_path(const hl_task_store *store, const char *part, const char *name);
 
 /* The task's result, or null. */
 const char *hl_store_result(const hl_task_store *store, const char *key);

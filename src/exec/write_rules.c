@@ -79,13 +79,12 @@ void hl_rules_protect(hl_write_rules *rules, hl_arena *arena, const char *path)
     for (size_t i = 0; i < rules->len && !is_granted(rules, path); i++) {
         const hl_write_rule *rule = &rules->at[i];
         if (rule->kind == HL_WRITE_TEMP && hl_path_is_within(rule->path, path))
-            HL_PUSH(wanted, rule->path);
+            hl_paths_add(arena, &wanted, rule->path);
         else if (rule->kind == HL_WRITE_TEMP && hl_path_is_within(path, rule->path))
-            HL_PUSH(wanted, entry_holding(arena, rule->path, path));
+            hl_paths_add(arena, &wanted, entry_holding(arena, rule->path, path));
     }
     for (size_t i = 0; i < wanted.len; i++)
         add(rules, arena, wanted.at[i], HL_WRITE_PROTECTED);
     if (hl_rules_allow(rules, path))
         add(rules, arena, path, HL_WRITE_PROTECTED);
-    free((void *)wanted.at);
 }

@@ -18,6 +18,32 @@
 #include "io/output_file.h"
 #include "io/temp.h"
 
+/* Makes room for one more text and the null after it. */
+static void grow(hl_arena *arena, hl_paths *list)
+{
+    if (list->len + 2 <= list->room)
+        return;
+    list->room = HL_MAX(2 * list->room, 8);
+    const char **at = HL_ARENA_NEW(arena, const char *, list->room);
+    for (size_t i = 0; i < list->len; i++)
+        at[i] = list->at[i];
+    list->at = at;
+}
+
+void hl_paths_add(hl_arena *arena, hl_paths *list, const char *text)
+{
+    grow(arena, list);
+    list->at[list->len++] = text;
+    list->at[list->len] = NULL;
+}
+
+void hl_paths_add_all(hl_arena *arena, hl_paths *list, const char *const *texts)
+{
+    grow(arena, list);
+    for (; texts && *texts; texts++)
+        hl_paths_add(arena, list, *texts);
+}
+
 static void resolve_links(hl_buf *path)
 {
     char *real = realpath(hl_buf_cstr(path), NULL);
@@ -45,9 +71,9 @@ const char *hl_path_absolute(hl_arena *arena, const char *path)
             resolve_links(&whole);
         }
     }
-    const char *result = hl_str_copy(arena, whole.len ? hl_buf_str(&whole) : HL_S("/")).ptr;
-    hl_buf_free(&whole);
-    return result;
+    if (!whole.len)
+        hl_buf_add_byte(&whole, '/');
+    return hl_str_from_buf(arena, &whole).ptr;
 }
 
 const char *hl_path_as_named(hl_arena *arena, const char *path)
@@ -67,13 +93,18 @@ const char *hl_path_anchored(hl_arena *arena, const char *path)
     const char *here = hl_path_absolute(arena, ".");
     /* A user may be unable to reach the current folder from the root, as after `sudo -u`. */
     bool is_reachable = here[0] == '/' && hl_is_folder(here);
-    return path[0] != '/' && is_reachable ? hl_path_join(arena, here, path) : path;
+    return is_reachable ? hl_path_from(arena, here, path) : path;
 }
 
 const char *hl_path_join(hl_arena *arena, const char *folder, const char *name)
 {
     bool has_slash = hl_str_ends(hl_str_of(folder), HL_S("/"));
-    return hl_str_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name).ptr;
+    return hl_cstr_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+}
+
+const char *hl_path_from(hl_arena *arena, const char *folder, const char *path)
+{
+    return path[0] == '/' ? path : hl_path_join(arena, folder, path);
 }
 
 const char *hl_path_parent(hl_arena *arena, const char *path)
@@ -87,6 +118,14 @@ bool hl_path_is_within(const char *path, const char *folder)
     hl_str rest = hl_str_of(path);
     return strcmp(folder, "/") == 0 ||
            (hl_str_take(&rest, hl_str_of(folder)) && (rest.len == 0 || rest.ptr[0] == '/'));
+}
+
+bool hl_path_is_within_any(const char *path, const hl_paths *folders)
+{
+    for (size_t i = 0; i < folders->len; i++)
+        if (hl_path_is_within(path, folders->at[i]))
+            return true;
+    return false;
 }
 
 const char *hl_link_text(hl_arena *arena, const char *path)
@@ -164,7 +203,7 @@ bool hl_list_folder(const char *folder, hl_arena *arena, hl_paths *out, hl_error
     size_t first = out->len;
     for (const struct dirent *entry; (entry = readdir(entries));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            HL_PUSH(*out, hl_path_join(arena, folder, entry->d_name));
+            hl_paths_add(arena, out, hl_path_join(arena, folder, entry->d_name));
     closedir(entries);
     if (out->len > first)
         qsort((void *)(out->at + first), out->len - first, sizeof *out->at, in_byte_order);
@@ -195,7 +234,7 @@ bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_p
         else if (S_ISDIR(walk.info.st_mode))
             ok = hl_folder_walk_enter(&walk, walk.path, err);
         else if (S_ISREG(walk.info.st_mode) && hl_str_ends(path, hl_str_of(suffix)))
-            HL_PUSH(*out, hl_str_copy(arena, path).ptr);
+            hl_paths_add(arena, out, hl_str_copy(arena, path).ptr);
     }
     hl_folder_walk_free(&walk);
     return ok;
@@ -302,17 +341,16 @@ bool hl_write_all(int fd, hl_str bytes)
     return true;
 }
 
-static hl_str bytes_of(const char *path)
+hl_str hl_map_or_empty(const char *path)
 {
     hl_str bytes = {0};
-    hl_error ignored;
-    hl_map_file(path, &bytes, &ignored);
+    hl_map_file(path, &bytes, HL_UNREPORTED);
     return bytes;
 }
 
 bool hl_file_contains(const char *path, const char *text)
 {
-    hl_str bytes = bytes_of(path);
+    hl_str bytes = hl_map_or_empty(path);
     bool found = hl_str_contains(bytes, hl_str_of(text));
     hl_unmap_file(bytes);
     return found;
@@ -320,7 +358,7 @@ bool hl_file_contains(const char *path, const char *text)
 
 uint64_t hl_file_digest(const char *path)
 {
-    hl_str bytes = bytes_of(path);
+    hl_str bytes = hl_map_or_empty(path);
     uint64_t digest = hl_digest_of(bytes).low;
     hl_unmap_file(bytes);
     return digest;

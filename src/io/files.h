@@ -6,7 +6,16 @@
 
 #include "base/base.h"
 
-typedef HL_VEC(const char *) hl_paths;
+/* Paths or words, in a list that lives in an arena. All zero is empty. Once it has been added to,
+ * `at` ends with null, as argument vectors and environments do. */
+typedef struct {
+    const char **at;
+    size_t len, room;
+} hl_paths;
+
+/* Neither copies the texts. `texts` ends with null, or is null. */
+void hl_paths_add(hl_arena *arena, hl_paths *list, const char *text);
+void hl_paths_add_all(hl_arena *arena, hl_paths *list, const char *const *texts);
 
 /* The absolute form of `path`, with links resolved as far as it exists, and no "." or "..". */
 const char *hl_path_absolute(hl_arena *arena, const char *path);
@@ -17,10 +26,13 @@ const char *hl_path_as_named(hl_arena *arena, const char *path);
 const char *hl_path_anchored(hl_arena *arena, const char *path);
 
 const char *hl_path_join(hl_arena *arena, const char *folder, const char *name);
+/* `path` if it is absolute, and otherwise joined to `folder`. */
+const char *hl_path_from(hl_arena *arena, const char *folder, const char *path);
 /* The folder that holds `path`: "." for a bare name. */
 const char *hl_path_parent(hl_arena *arena, const char *path);
 /* Whether `path` is `folder` or lies below it. Both come from hl_path_absolute. */
 bool hl_path_is_within(const char *path, const char *folder);
+bool hl_path_is_within_any(const char *path, const hl_paths *folders);
 
 /* The text of the link at `path`; empty if there is none. */
 const char *hl_link_text(hl_arena *arena, const char *path);
@@ -52,7 +64,8 @@ bool hl_list_files(const char *folder, const char *suffix, hl_arena *arena, hl_p
 bool hl_map_file(const char *path, hl_str *out, hl_error *err);
 void hl_unmap_file(hl_str bytes);
 
-/* These two take a file that is unreadable for an empty one. */
+/* These three take a file that is unreadable for an empty one. The first is hl_map_file. */
+hl_str hl_map_or_empty(const char *path);
 bool hl_file_contains(const char *path, const char *text);
 uint64_t hl_file_digest(const char *path);
 

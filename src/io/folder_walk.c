@@ -39,7 +39,6 @@ bool hl_folder_walk_enter(hl_folder_walk *walk, const char *folder, hl_error *er
     if (walk->as_browsed && walk->found.len > first)
         qsort(walk->found.at + first, walk->found.len - first, sizeof(hl_folder_walk_entry),
               last_name_first);
-    free((void *)paths.at);
     return ok;
 }
 

@@ -60,8 +60,7 @@ static destination follow_links(hl_arena *arena, const char *path)
         end.is_descriptor = names_descriptor(arena, end.path, &end.own_fd);
         if (end.is_descriptor || !next[0])
             break;
-        end.path =
-            next[0] == '/' ? next : hl_path_join(arena, hl_path_parent(arena, end.path), next);
+        end.path = hl_path_from(arena, hl_path_parent(arena, end.path), next);
     }
     return end;
 }
@@ -120,10 +119,8 @@ static bool create_temp(hl_output_file *file)
 
 static void discard_temp(hl_output_file *file)
 {
-    if (file->fd >= 0)
-        close(file->fd);
+    hl_close(&file->fd);
     hl_temp_remove(file->temp);
-    file->fd = -1;
     file->temp = NULL;
 }
 
@@ -163,9 +160,9 @@ static bool start_writing(hl_output_file *file)
     if (file->fd >= 0 || create_temp(file))
         return true;
     /* The cleaning may have taken the folder that a link leads to, or the link. */
-    hl_error ignored;
-    return errno == ENOENT && hl_make_folders(file->folder, &ignored) &&
-           hl_make_folders(hl_path_parent(&file->arena, file->path), &ignored) && create_temp(file);
+    return errno == ENOENT && hl_make_folders(file->folder, HL_UNREPORTED) &&
+           hl_make_folders(hl_path_parent(&file->arena, file->path), HL_UNREPORTED) &&
+           create_temp(file);
 }
 
 bool hl_output_file_write(hl_output_file *file, hl_str bytes)
@@ -196,8 +193,7 @@ bool hl_path_is_earlier_result(const char *path)
 static uint64_t highest_earlier_number(hl_arena *arena, const char *path)
 {
     hl_paths entries = {0};
-    hl_error ignored;
-    hl_list_folder(hl_path_parent(arena, path), arena, &entries, &ignored);
+    hl_list_folder(hl_path_parent(arena, path), arena, &entries, HL_UNREPORTED);
     uint64_t highest = 0;
     for (size_t i = 0; i < entries.len; i++) {
         hl_str name = hl_str_basename(hl_str_of(entries.at[i]));
@@ -205,7 +201,6 @@ static uint64_t highest_earlier_number(hl_arena *arena, const char *path)
         if (hl_str_eq(name, hl_str_basename(hl_str_of(path))))
             highest = HL_MAX(highest, number);
     }
-    free((void *)entries.at);
     return highest;
 }
 
@@ -229,7 +224,7 @@ static bool move_aside(hl_arena *arena, const char *path, const char *name,
     uint64_t number = highest_earlier_number(arena, path);
     bool is_reserved;
     do {
-        aside = hl_str_printf(arena, "%s" EARLIER "%" PRIu64, path, ++number).ptr;
+        aside = hl_cstr_printf(arena, "%s" EARLIER "%" PRIu64, path, ++number);
         is_reserved = reserve(aside, S_ISDIR(info.st_mode));
     } while (!is_reserved && errno == EEXIST);
     if (!is_reserved)
@@ -248,9 +243,8 @@ static bool move_aside(hl_arena *arena, const char *path, const char *name,
 static bool have_same_bytes(const char *a, const char *b)
 {
     hl_str bytes[2] = {0};
-    hl_error ignored;
-    bool same = hl_map_file(a, &bytes[0], &ignored) && hl_map_file(b, &bytes[1], &ignored) &&
-                hl_str_eq(bytes[0], bytes[1]);
+    bool same = hl_map_file(a, &bytes[0], HL_UNREPORTED) &&
+                hl_map_file(b, &bytes[1], HL_UNREPORTED) && hl_str_eq(bytes[0], bytes[1]);
     hl_unmap_file(bytes[0]);
     hl_unmap_file(bytes[1]);
     return same;

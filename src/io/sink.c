@@ -50,6 +50,13 @@ bool hl_path_replaces(const char *output, const char *input)
     return status == 0 && hl_is_same_file(&in, &out);
 }
 
+bool hl_check_spares_input(const char *output, const char *input, hl_error *err)
+{
+    return !hl_path_replaces(output, input) ||
+           hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input; choose another name",
+                   output);
+}
+
 bool hl_sink_open(const char *path, hl_sink **out, hl_error *err)
 {
     hl_sink *sink = HL_NEW(hl_sink, 1);
@@ -189,6 +196,16 @@ bool hl_sink_finish(hl_sink *sink, hl_error *err)
     errno = sink->failure;
     bool ok = !sink->failure || hl_fail_errno(err, "cannot write %s", sink->name);
     hl_sink_abandon(sink);
+    return ok;
+}
+
+bool hl_sink_end(hl_sink **sink, bool ok, hl_error *err)
+{
+    if (*sink && ok)
+        ok = hl_sink_finish(*sink, err);
+    else if (*sink)
+        hl_sink_abandon(*sink);
+    *sink = NULL;
     return ok;
 }
 

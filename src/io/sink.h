@@ -34,11 +34,16 @@ bool hl_sink_write(hl_sink *sink, hl_str bytes);
 /* Both release the sink. Abandoning leaves any earlier file untouched. */
 bool hl_sink_finish(hl_sink *sink, hl_error *err);
 void hl_sink_abandon(hl_sink *sink);
+/* Finishes `*sink` if `ok`, or else abandons it, and sets it to null. Null passes. Says whether
+ * all is still well. */
+bool hl_sink_end(hl_sink **sink, bool ok, hl_error *err);
 
 bool hl_path_is_stdout(const char *path);
 /* `path` less a final .gz or .zst. */
 hl_str hl_path_unpacked(const char *path);
 /* Whether writing to `output` would replace the file `input`, under any of its names. */
 bool hl_path_replaces(const char *output, const char *input);
+/* Fails if it would. */
+bool hl_check_spares_input(const char *output, const char *input, hl_error *err);
 
 #endif

@@ -65,7 +65,7 @@ static void show_progress(bench *run, const heat *group, size_t rounds)
 
 static const char *output_path(bench *run, size_t subject)
 {
-    return hl_str_printf(&run->runner.arena, "%s/%zu", hl_temp_path(run->outputs), subject).ptr;
+    return hl_cstr_printf(&run->runner.arena, "%s/%zu", hl_temp_path(run->outputs), subject);
 }
 
 /* A base comes before the subjects that are compared with it. */

@@ -50,11 +50,8 @@ static void write_files(void *context)
 static void keep_what_is_not_updated(const saving *work, const char *const *paths,
                                      const hl_observer *observer)
 {
-    hl_str summary = {0};
-    hl_str page = {0};
-    hl_error absent;
-    hl_map_file(paths[HL_BOARD_SUMMARY], &summary, &absent);
-    hl_map_file(paths[HL_BOARD_MARKDOWN], &page, &absent);
+    hl_str summary = hl_map_or_empty(paths[HL_BOARD_SUMMARY]);
+    hl_str page = hl_map_or_empty(paths[HL_BOARD_MARKDOWN]);
     bool updates = hl_board_updates(work->board, summary);
     if (!updates)
         hl_sink_keep_earlier(work->summary, observer);
@@ -84,13 +81,8 @@ bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
         *err = work.history_error;
         ok = false;
     }
-    hl_sink *sinks[] = {work.summary, work.page};
-    for (size_t i = 0; i < HL_COUNT(sinks); i++) {
-        if (ok)
-            ok = hl_sink_finish(sinks[i], err);
-        else if (sinks[i])
-            hl_sink_abandon(sinks[i]);
-    }
+    ok = hl_sink_end(&work.summary, ok, err);
+    ok = hl_sink_end(&work.page, ok, err);
     free(work.update.entries.at);
     hl_arena_free(&arena);
     return ok;

@@ -13,15 +13,10 @@ static bool git_argv(const char *const *first, const char *const *words, hl_aren
     if (!hl_argv_of(NULL, "git", arena, &program, err))
         return false;
     hl_paths argv = {0};
-    const char *const *parts[] = {program, first, words};
-    for (size_t i = 0; i < HL_COUNT(parts); i++)
-        for (const char *const *word = parts[i]; word && *word; word++)
-            HL_PUSH(argv, *word);
-    const char **copy = HL_ARENA_NEW(arena, const char *, argv.len + 1);
-    for (size_t i = 0; i < argv.len; i++)
-        copy[i] = argv.at[i];
-    free((void *)argv.at);
-    *out = copy;
+    hl_paths_add_all(arena, &argv, program);
+    hl_paths_add_all(arena, &argv, first);
+    hl_paths_add_all(arena, &argv, words);
+    *out = argv.at;
     return true;
 }
 
@@ -33,11 +28,10 @@ static bool ask(hl_process_request request, hl_arena *arena, const char **answer
     request.timeout_ms = GIT_LIMIT_MS;
     request.output = &printed;
     bool ok = hl_process_run(&request, err);
-    hl_str line = hl_buf_str(&printed);
-    hl_str_take_end(&line, HL_S("\n"));
+    printed.len -= hl_str_ends(hl_buf_str(&printed), HL_S("\n"));
+    const char *line = hl_str_from_buf(arena, &printed).ptr;
     if (ok)
-        *answer = hl_str_copy(arena, line).ptr;
-    hl_buf_free(&printed);
+        *answer = line;
     return ok;
 }
 
@@ -60,8 +54,7 @@ static bool find_with(const char *folder, const char *const *environment, hl_che
     /* git names it from the top of the tree, and it may be that of another repository. */
     const char *index = getenv("GIT_INDEX_FILE");
     if (index && out->top) {
-        index = hl_path_absolute(
-            out->arena, index[0] == '/' ? index : hl_path_join(out->arena, out->top, index));
+        index = hl_path_absolute(out->arena, hl_path_from(out->arena, out->top, index));
         bool is_ours = strcmp(hl_path_parent(out->arena, index), out->git_dir) == 0;
         out->next_commit = is_ours && hl_file_state(index) ? index : NULL;
     }
@@ -97,7 +90,7 @@ bool hl_checkout_command(const hl_checkout *checkout, const char *const *words,
 bool hl_checkout_commit(const hl_checkout *checkout, const char *name, const char **out,
                         hl_error *err)
 {
-    const char *wanted = hl_str_printf(checkout->arena, "%s^{commit}", name).ptr;
+    const char *wanted = hl_cstr_printf(checkout->arena, "%s^{commit}", name);
     const char *words[] = {"rev-parse", "--verify", "--end-of-options", wanted, NULL};
     hl_process_request request = {0};
     return (hl_checkout_command(checkout, words, &request.argv, &request.environment, err) &&
@@ -105,43 +98,42 @@ bool hl_checkout_commit(const hl_checkout *checkout, const char *name, const cha
            hl_fail(err, HL_ERR_INPUT, "'%s' is no commit of this repository", name);
 }
 
-/* Unlike `git diff`, diff-index does not refresh the index, nor follow the user's diff settings. */
-bool hl_checkout_changes(const hl_checkout *checkout, const char *const *left_out, hl_buf *patch,
-                         hl_error *err)
+/* Unlike `git diff`, diff-index does not refresh the index, nor follow the user's diff settings.
+ * `index` is null to compare the working tree with HEAD. */
+static bool diff_index(const hl_checkout *checkout, const char *index, const char *const *words,
+                       hl_buf *patch, hl_error *err)
 {
-    static const char *const usual[] = {"diff-index", "--binary", "--ignore-submodules", "HEAD",
-                                        "--"};
-    if (!checkout->top)
-        return true;
-    hl_paths words = {0};
-    for (size_t i = 0; i < HL_COUNT(usual); i++)
-        HL_PUSH(words, usual[i]);
-    for (; left_out && *left_out; left_out++)
-        if (hl_path_is_within(*left_out, checkout->top))
-            HL_PUSH(words, hl_str_printf(checkout->arena, ":(exclude,literal)%s", *left_out).ptr);
-    HL_PUSH(words, NULL);
-    hl_process_request request = {.name = "git diff-index",
-                                  .timeout_ms = GIT_LIMIT_MS,
-                                  .folder = checkout->top,
-                                  .output = patch};
-    bool ok = hl_checkout_command(checkout, words.at, &request.argv, &request.environment, err) &&
-              hl_process_run(&request, err);
-    free((void *)words.at);
-    return ok;
-}
-
-bool hl_checkout_staged(const hl_checkout *checkout, hl_buf *patch, hl_error *err)
-{
-    const char *words[] = {"diff-index", "--cached", "--binary", "--ignore-submodules",
-                           "HEAD",       "--",       NULL};
+    hl_arena *arena = checkout->arena;
     hl_process_request request = {.name = "git diff-index",
                                   .timeout_ms = GIT_LIMIT_MS,
                                   .folder = checkout->top,
                                   .output = patch};
     if (!hl_checkout_command(checkout, words, &request.argv, &request.environment, err))
         return false;
-    const char *index =
-        hl_str_printf(checkout->arena, "GIT_INDEX_FILE=%s", checkout->next_commit).ptr;
-    request.environment = hl_environment_with(checkout->arena, (const char *[]){index, NULL});
+    if (index)
+        request.environment = hl_environment_with(
+            arena, (const char *[]){hl_cstr_printf(arena, "GIT_INDEX_FILE=%s", index), NULL});
     return hl_process_run(&request, err);
+}
+
+bool hl_checkout_changes(const hl_checkout *checkout, const char *const *left_out, hl_buf *patch,
+                         hl_error *err)
+{
+    if (!checkout->top)
+        return true;
+    hl_arena *arena = checkout->arena;
+    hl_paths words = {0};
+    hl_paths_add_all(arena, &words,
+                     hl_words_of(arena, "diff-index --binary --ignore-submodules HEAD --"));
+    for (; left_out && *left_out; left_out++)
+        if (hl_path_is_within(*left_out, checkout->top))
+            hl_paths_add(arena, &words, hl_cstr_printf(arena, ":(exclude,literal)%s", *left_out));
+    return diff_index(checkout, NULL, words.at, patch, err);
+}
+
+bool hl_checkout_staged(const hl_checkout *checkout, hl_buf *patch, hl_error *err)
+{
+    const char *line = "diff-index --cached --binary --ignore-submodules HEAD --";
+    return diff_index(checkout, checkout->next_commit, hl_words_of(checkout->arena, line), patch,
+                      err);
 }

@@ -31,17 +31,13 @@ static const struct {
 
 static hl_finding find_tool(size_t index, hl_arena *arena)
 {
-    hl_buf path = {0};
     const char *name = tools[index].name;
-    bool found = hl_find_program(name, &path);
-    for (int release = NEWEST_RELEASE; !found && tools[index].numbered && release >= OLDEST_RELEASE;
+    const char *path = hl_find_program(arena, NULL, name);
+    for (int release = NEWEST_RELEASE; !path && tools[index].numbered && release >= OLDEST_RELEASE;
          release--)
-        found = hl_find_program(hl_str_printf(arena, "%s-%d", name, release).ptr, &path);
-    hl_finding finding = {name, tools[index].purpose, found,
-                          found ? hl_str_copy(arena, hl_buf_str(&path))
-                                : hl_str_of(tools[index].cure)};
-    hl_buf_free(&path);
-    return finding;
+        path = hl_find_program(arena, NULL, hl_cstr_printf(arena, "%s-%d", name, release));
+    return (hl_finding){name, tools[index].purpose, path,
+                        hl_str_of(path ? path : tools[index].cure)};
 }
 
 static hl_finding find_nsys(hl_arena *arena)

@@ -114,8 +114,7 @@ bool hl_history_append(const hl_history_update *update, hl_error *err)
         (read_old(update, &source, &old, &book, err) || hl_fail_within(err, "%s", update->path)) &&
         rewrite(&book, old, update, err);
     hl_source_close(source);
-    if (fd >= 0)
-        close(fd);
+    hl_close(&fd);
     hl_map_free(&book.indexes);
     free(book.results.at);
     hl_buf_free(&book.key);

@@ -13,12 +13,9 @@
 
 bool hl_launch_line_recipe(hl_str line, uint64_t *recipe)
 {
-    const hl_str mark = HL_S("\"" HL_RECIPE_KEY "\": \"");
-    size_t at = hl_str_find(line, mark);
+    line = hl_str_after(line, HL_S("\"" HL_RECIPE_KEY "\": \""));
     /* It is the last member, so a line that was cut off has none. */
-    return at != HL_NOWHERE &&
-           (line = hl_str_from(line, at + mark.len), hl_str_take_end(&line, HL_S("\"}"))) &&
-           hl_parse_hex(line, recipe);
+    return hl_str_take_end(&line, HL_S("\"}")) && hl_parse_hex(line, recipe);
 }
 
 bool hl_launch_log_load(const char *path, const char *host, hl_launch_log *log, hl_error *err)
@@ -105,13 +102,6 @@ bool hl_launch_keeper_open(hl_launch_keeper *keeper, const char *path, hl_error 
     return ok;
 }
 
-void hl_launch_keeper_close(hl_launch_keeper *keeper)
-{
-    if (keeper->copy >= 0)
-        close(keeper->copy);
-    keeper->copy = -1;
-}
-
 /* The file's lock also keeps the tasks' lines apart in the copy. */
 bool hl_launch_keeper_append(const hl_launch_keeper *keeper, hl_str lines, hl_error *err)
 {
@@ -181,8 +171,7 @@ bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *
     }
     ok = ok && (!*moved || (hl_launch_log_append(aside, hl_buf_str(&parts[1]), err) &&
                             replace(path, hl_buf_str(&parts[0]), err)));
-    if (fd >= 0)
-        close(fd);
+    hl_close(&fd);
     hl_launch_log_free(&log);
     hl_buf_free(&parts[0]);
     hl_buf_free(&parts[1]);

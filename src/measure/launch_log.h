@@ -37,9 +37,8 @@ typedef struct {
     int copy;
 } hl_launch_keeper;
 
-/* Close it even after a failure. */
+/* Close `copy` even after a failure. */
 bool hl_launch_keeper_open(hl_launch_keeper *keeper, const char *path, hl_error *err);
-void hl_launch_keeper_close(hl_launch_keeper *keeper);
 /* As hl_launch_log_append. If the file has gone, it first gets all of its lines back. */
 bool hl_launch_keeper_append(const hl_launch_keeper *keeper, hl_str lines, hl_error *err);
 

@@ -25,7 +25,7 @@ static bool is_one_of(char c, const char *set)
 
 static const char *below(const hl_own_paths *self, const char *root, const char *path)
 {
-    return hl_str_printf(self->arena, "%s%s", root, path).ptr;
+    return hl_cstr_printf(self->arena, "%s%s", root, path);
 }
 
 /* `path` may hold wildcards. */
@@ -45,10 +45,10 @@ static void add_spelling(hl_own_paths *self, const char *top)
 {
     static const char *const homes[] = {"~", "$HOME", "${HOME}"};
     const char *home = getenv("HOME");
-    HL_PUSH(self->spellings, top);
+    hl_paths_add(self->arena, &self->spellings, top);
     for (size_t i = 0; home && strlen(home) > 1 && i < HL_COUNT(homes); i++)
         if (hl_path_is_within(top, home))
-            HL_PUSH(self->spellings, below(self, homes[i], top + strlen(home)));
+            hl_paths_add(self->arena, &self->spellings, below(self, homes[i], top + strlen(home)));
 }
 
 /* The shell's PWD, and so the paths made from it, may lead to the checkout through a link. */
@@ -150,12 +150,10 @@ bool hl_own_paths_is_tool(const hl_own_paths *self, const char *path)
 static bool is_compiled_program(const hl_own_paths *self, const char *path)
 {
     const char *whole = below(self, self->top, path);
-    hl_str bytes = {0};
-    hl_error ignored;
     if (!hl_is_program(whole) || hl_own_paths_is_tool(self, path) ||
-        !hl_path_is_within(hl_path_absolute(self->arena, whole), self->top) ||
-        !hl_map_file(whole, &bytes, &ignored))
+        !hl_path_is_within(hl_path_absolute(self->arena, whole), self->top))
         return false;
+    hl_str bytes = hl_map_or_empty(whole);
     bool is_compiled = hl_str_starts(bytes, HL_S("\177ELF")) ||
                        hl_str_starts(bytes, HL_S("\xcf\xfa\xed\xfe")); /* Mach-O. */
     hl_unmap_file(bytes);
@@ -192,11 +190,11 @@ bool hl_own_paths_may_differ(const hl_own_paths *self, const char *path)
 void hl_own_paths_in(hl_own_paths *self, const char *line, hl_paths *out)
 {
     for (mention at = {0}; next_mention(self, line, &at);)
-        HL_PUSH(*out, at.path);
+        hl_paths_add(self->arena, out, at.path);
     for (hl_str name; hl_next_variable(&line, &name);) {
         const char *value = hl_environment_value(NULL, name);
         for (mention at = {0}; value && next_mention(self, value, &at);)
-            HL_PUSH(*out, at.path);
+            hl_paths_add(self->arena, out, at.path);
     }
 }
 
@@ -208,12 +206,12 @@ static uint64_t state_of(const hl_own_paths *self, const char *path)
 /* The maker may take it for granted that the product's folder is there, as in the checkout. */
 static void add_product(hl_own_paths *self, const char *path)
 {
-    HL_PUSH(self->products, path);
+    hl_paths_add(self->arena, &self->products, path);
     const char *folder = hl_path_parent(self->arena, path);
-    hl_error ignored; /* The maker then fails, and says why. */
+    /* The maker then fails, and says why. */
     for (size_t side = 0; side < 2 && !worktrees_have(self, folder); side++)
         if (exists(self, self->top, folder) && !is_own(self, folder))
-            hl_make_folders(below(self, self->roots[side], folder), &ignored);
+            hl_make_folders(below(self, self->roots[side], folder), HL_UNREPORTED);
 }
 
 void hl_own_paths_expect(hl_own_paths *self, const char *command, const char *maker)
@@ -225,7 +223,7 @@ void hl_own_paths_expect(hl_own_paths *self, const char *command, const char *ma
     mention program = {0};
     if (maker && next_mention(self, command, &program) && program.from <= 1 &&
         !exists(self, self->top, program.path))
-        HL_PUSH(self->products, program.path);
+        hl_paths_add(self->arena, &self->products, program.path);
     for (size_t i = 0; i < used.len; i++) {
         const char *path = used.at[i];
         if (worktrees_have(self, path))
@@ -238,11 +236,9 @@ void hl_own_paths_expect(hl_own_paths *self, const char *command, const char *ma
                 !(hl_path_is_within(path, made.at[k]) || hl_path_is_within(made.at[k], path)))
                 continue;
             add_product(self, made.at[k]);
-            HL_PUSH(self->products, path);
+            hl_paths_add(self->arena, &self->products, path);
         }
     }
-    free((void *)used.at);
-    free((void *)made.at);
 }
 
 bool hl_own_paths_check_builds(const hl_own_paths *self, hl_error *err)
@@ -328,30 +324,22 @@ const char *hl_own_text(hl_own_paths *self, const char *text, size_t side)
 const char *const *hl_own_environment(hl_own_paths *self, size_t side, const char *folder,
                                       const char *setting)
 {
-    const char *const *variables = hl_environment_with(self->arena, hl_git_variables);
     hl_str replaced = setting ? (hl_str){setting, strcspn(setting, "=") + 1} : HL_S("PWD=");
-    size_t count = 0;
-    while (variables[count])
-        count++;
-    const char **own = HL_ARENA_NEW(self->arena, const char *, count + 3);
-    size_t kept = 0;
-    own[kept++] = below(self, "PWD=", folder);
-    if (setting)
-        own[kept++] = setting;
-    for (size_t i = 0; i < count; i++) {
-        hl_str variable = hl_str_of(variables[i]);
+    hl_paths own = {0};
+    hl_paths_add_all(self->arena, &own,
+                     (const char *[]){below(self, "PWD=", folder), setting, NULL});
+    for (const char *const *at = hl_environment_with(self->arena, hl_git_variables); *at; at++) {
+        hl_str variable = hl_str_of(*at);
         if (hl_str_starts(variable, HL_S("HOME=")) || hl_str_starts(variable, HL_S("TMPDIR=")))
-            own[kept++] = variables[i];
+            hl_paths_add(self->arena, &own, *at);
         else if (!hl_str_starts(variable, HL_S("PWD=")) && !hl_str_starts(variable, replaced))
-            own[kept++] = redirect(self, variables[i], side, false);
+            hl_paths_add(self->arena, &own, redirect(self, *at, side, false));
     }
-    return own;
+    return own.at;
 }
 
 void hl_own_paths_free(hl_own_paths *self)
 {
-    free((void *)self->spellings.at);
-    free((void *)self->products.at);
     free(self->watched.at);
     hl_strings_free(&self->told);
 }

@@ -87,7 +87,7 @@ static bool is_of_the_system(const char *path)
 static void add_folder(survey *self, const char *path)
 {
     if (strchr(path + 1, '/') && !hl_path_is_within(path, "/usr") && is_new(self, path))
-        HL_PUSH(self->folders, path);
+        hl_paths_add(&self->arena, &self->folders, path);
 }
 
 static void add_path(survey *self, const char *name, bool with_neighbours)
@@ -110,11 +110,8 @@ static void add_path(survey *self, const char *name, bool with_neighbours)
 
 static void add_word(survey *self, const char *word)
 {
-    const char *home = hl_environment_value(self->environment, HL_S("HOME"));
-    const char *path = word[0] == '/' ? word
-                       : home && hl_str_starts(hl_str_of(word), HL_S("~/"))
-                           ? hl_path_join(&self->arena, home, word + 2)
-                           : hl_path_join(&self->arena, self->settings->folder, word);
+    const char *path =
+        hl_path_of_word(&self->arena, self->environment, self->settings->folder, word);
     add_path(self, path, true);
     glob_t found;
     if (strpbrk(word, "*?") && glob(path, 0, NULL, &found) == 0) {
@@ -129,11 +126,11 @@ static void add_word(survey *self, const char *word)
         HL_PUSH(self->state.marks, all);
         globfree(&found);
     }
-    hl_buf program = {0};
-    if (!self->surveyor->shared_files_only && !strchr(word, '/') &&
-        hl_find_program_in(self->environment, word, &program))
-        add_path(self, hl_buf_cstr(&program), false);
-    hl_buf_free(&program);
+    if (self->surveyor->shared_files_only || strchr(word, '/'))
+        return;
+    const char *program = hl_find_program(&self->arena, self->environment, word);
+    if (program)
+        add_path(self, program, false);
 }
 
 static void add_line(survey *self, const char *line)
@@ -152,7 +149,6 @@ static void add_line(survey *self, const char *line)
             HL_PUSH(self->state.marks,
                     (hl_program_mark){mix(hl_digest_of(name).low, digest_of(hl_environment_value(
                                                                       self->environment, name)))});
-    free((void *)words.at);
     hl_buf_free(&expanded);
 }
 
@@ -161,15 +157,14 @@ static void add_code(survey *self)
 {
     hl_program_mark all = {0};
     hl_folder_walk walk = {0};
-    hl_error unreadable;
     for (size_t i = 0; i < self->folders.len && walk.found.len < MOST_ENTRIES; i++)
-        hl_folder_walk_enter(&walk, self->folders.at[i], &unreadable);
+        hl_folder_walk_enter(&walk, self->folders.at[i], HL_UNREPORTED);
     for (size_t entries = 0; entries < MOST_ENTRIES && hl_folder_walk_next(&walk); entries++) {
         const char *path = walk.path;
         if (hl_str_basename(hl_str_of(path)).ptr[0] == '.')
             continue;
         if (S_ISDIR(walk.info.st_mode) && is_new(self, path) && walk.found.len < MOST_ENTRIES)
-            hl_folder_walk_enter(&walk, path, &unreadable);
+            hl_folder_walk_enter(&walk, path, HL_UNREPORTED);
         if (!S_ISREG(walk.info.st_mode) || !is_code(path, &walk.info) || !is_new(self, path))
             continue;
         hl_program_mark one = mark_of_file(self, path, &walk.info);
@@ -188,14 +183,13 @@ hl_program_state hl_program_state_of(hl_program_surveyor *surveyor,
         HL_PUSH(self.state.marks, (hl_program_mark){surveyor->uncommitted});
     const char *folder = hl_path_absolute(&self.arena, settings->folder);
     if (is_new(&self, folder))
-        HL_PUSH(self.folders, folder);
+        hl_paths_add(&self.arena, &self.folders, folder);
     add_line(&self, settings->command);
     if (settings->setup)
         add_line(&self, settings->setup);
     for (size_t i = 0; i < settings->env_count; i++)
         add_line(&self, settings->env[i]);
     add_code(&self);
-    free((void *)self.folders.at);
     hl_strings_free(&self.seen);
     hl_arena_free(&self.arena);
     return self.state;

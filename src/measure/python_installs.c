@@ -51,9 +51,8 @@ static bool take_path(const finder *self, hl_str file, hl_str line, const char *
 {
     hl_arena *arena = self->paths->arena;
     if (hl_str_ends(file, HL_S(".json"))) { /* PEP 610: the folder that was installed. */
-        const char *sources = hl_str_printf(arena, "%s/src", path).ptr;
-        bool has_sources =
-            hl_is_folder(hl_str_printf(arena, "%s%s", self->paths->top, sources).ptr);
+        const char *sources = hl_cstr_printf(arena, "%s/src", path);
+        bool has_sources = hl_is_folder(hl_cstr_printf(arena, "%s%s", self->paths->top, sources));
         if (!hl_str_contains(line, HL_S("\"editable\"")))
             add_folder(self, has_sources ? sources : path);
         return true;
@@ -80,17 +79,14 @@ static bool read_record(const finder *self, const char *file, hl_error *err)
                        "--build installed both revisions in one Python environment, as %s shows; "
                        "install your checkout there again, and " OWN_ENVIRONMENT,
                        file);
-    hl_str bytes;
-    hl_error unreadable;
-    if (!hl_map_file(file, &bytes, &unreadable))
-        return true;
+    hl_str bytes = hl_map_or_empty(file);
     hl_paths named = {0};
     bool ok = true;
     for (hl_str rest = bytes, line; ok && hl_str_split(&rest, '\n', &line); named.len = 0) {
         hl_own_paths_in(paths, hl_str_copy(paths->arena, line).ptr, &named);
         for (size_t i = 0; ok && i < named.len; i++) {
             /* A module that is one file is recorded without its ending. */
-            const char *module = hl_str_printf(paths->arena, "%s.py", named.at[i]).ptr;
+            const char *module = hl_cstr_printf(paths->arena, "%s.py", named.at[i]);
             ok = !(hl_own_paths_may_differ(paths, named.at[i]) ||
                    hl_own_paths_may_differ(paths, module)) ||
                  take_path(self, hl_str_of(file), line, named.at[i]) ||
@@ -99,7 +95,6 @@ static bool read_record(const finder *self, const char *file, hl_error *err)
                          file, paths->top, named.at[i]);
         }
     }
-    free((void *)named.at);
     hl_unmap_file(bytes);
     return ok;
 }

@@ -61,13 +61,11 @@ static bool resolve(hl_revisions *revisions, const char **commits, hl_buf *patch
         names[current] = WORKING_TREE;
     } else {
         current = is_head[1];
-        revisions->caveat =
-            hl_str_printf(&revisions->arena,
-                          "%s is measured without your uncommitted changes; to measure them, give "
-                          "--git %s %s",
-                          names[current], current ? names[0] : WORKING_TREE,
-                          current ? WORKING_TREE : names[1])
-                .ptr;
+        revisions->caveat = hl_cstr_printf(
+            &revisions->arena,
+            "%s is measured without your uncommitted changes; to measure them, give "
+            "--git %s %s",
+            names[current], current ? names[0] : WORKING_TREE, current ? WORKING_TREE : names[1]);
         hl_notify(revisions->observer, HL_NOTICE_DOUBT, "%s", revisions->caveat);
     }
     return true;
@@ -95,7 +93,7 @@ static bool check_out(hl_revisions *revisions, size_t side, const char *commit, 
     hl_arena *arena = &revisions->arena;
     /* The paths are of one length, since even that can move a program's data. */
     const char *temp = hl_path_absolute(arena, hl_temp_path(revisions->temp));
-    const char *root = hl_str_printf(arena, "%s/%zu", temp, side + 1).ptr;
+    const char *root = hl_cstr_printf(arena, "%s/%zu", temp, side + 1);
     bool ok =
         git(revisions, (const char *[]){"worktree", "add", "--detach", root, commit, NULL}, err);
     if (access(root, F_OK) == 0)
@@ -129,7 +127,7 @@ static bool build(hl_revisions *revisions, size_t side, hl_error *err)
     const char *name = name_of(revisions, side);
     hl_script_walk walk = {&revisions->paths, side, revisions->folders[side]};
     bool is_sound = hl_scripts_follow(&walk, revisions->build, err);
-    hl_script_walk_free(&walk);
+    hl_strings_free(&walk.seen);
     if (!is_sound)
         return false;
     hl_notify(revisions->observer, HL_NOTICE_CHOICE, "building %s", name);
@@ -177,7 +175,7 @@ static bool build_both(hl_revisions *revisions, hl_subjects subjects, hl_error *
                      "both builds wrote to %s, so both revisions would use the second's; build or "
                      "install it below the current folder, and run it by that relative path",
                      code.at[i]);
-    hl_script_walk_free(&walk);
+    hl_strings_free(&walk.seen);
     return ok;
 }
 
@@ -192,9 +190,8 @@ static bool find_environment(hl_revisions *revisions, hl_subjects subjects, size
     const char *setting = NULL;
     if (ok && folders.len) {
         const char *given = hl_environment_value(walk.environment, HL_S("PYTHONPATH"));
-        setting = hl_str_printf(paths->arena, "PYTHONPATH=%s%s", given ? given : "",
-                                hl_buf_cstr(&folders) + (!given || !given[0]))
-                      .ptr;
+        setting = hl_cstr_printf(paths->arena, "PYTHONPATH=%s%s", given ? given : "",
+                                 hl_buf_cstr(&folders) + (!given || !given[0]));
         if (side == 1)
             hl_notify(
                 revisions->observer, HL_NOTICE_CHOICE,
@@ -202,7 +199,7 @@ static bool find_environment(hl_revisions *revisions, hl_subjects subjects, size
     }
     revisions->environments[side] = hl_own_environment(paths, side, walk.folder, setting);
     hl_buf_free(&folders);
-    hl_script_walk_free(&walk);
+    hl_strings_free(&walk.seen);
     return ok;
 }
 
@@ -216,9 +213,9 @@ static hl_subjects pair(hl_revisions *revisions, hl_subjects subjects)
         size_t side = i % 2;
         const char *name = name_of(revisions, side);
         hl_subject_spec spec = subjects.at[i / 2];
-        spec.name = hl_str_printf(arena, "%s: %s", name, spec.name).ptr;
+        spec.name = hl_cstr_printf(arena, "%s: %s", name, spec.name);
         spec.label =
-            hl_str_printf(arena, "%s%s: %s", name, twins && side ? " #2" : "", spec.label).ptr;
+            hl_cstr_printf(arena, "%s%s: %s", name, twins && side ? " #2" : "", spec.label);
         spec.line = hl_own_line(paths, spec.line, side);
         spec.setup = hl_own_line(paths, spec.setup, side);
         spec.prepare = hl_own_line(paths, spec.prepare, side);

@@ -69,11 +69,10 @@ bool hl_runner_count(hl_runner *runner, hl_error *err)
     unsigned needed = runner->plan->counters | 1U << runner->plan->question.metric;
     for (hl_gauge gauge = HL_FIRST_COUNTER; gauge < HL_GAUGES; gauge++) {
         unsigned bit = 1U << gauge;
-        hl_error ignored;
         if (!((needed | runner->plan->nice_to_have) & bit))
             continue;
         if (hl_counter_open(hl_gauges[gauge].name, &runner->counters[gauge],
-                            needed & bit ? err : &ignored))
+                            needed & bit ? err : HL_UNREPORTED))
             runner->counting |= bit;
         else if (needed & bit)
             return false;
@@ -157,8 +156,7 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
     bool is_mute = !runner->plan->omits_flags && out->exit_code > 0 &&
                    out->exit_code < FIRST_SPECIAL_STATUS && request.output != HL_OUTPUT_INHERIT &&
                    !hl_launcher_printed(runner->timed).len;
-    hl_error cause = *err;
-    return hl_fail(err, cause.kind, "`%s`: %s%s", spec->label, cause.message,
+    return hl_fail(err, err->kind, "`%s`: %s%s", spec->label, err->message,
                    is_mute ? "; --show-output shows its output, and -i counts such runs" : "");
 }
 

@@ -34,10 +34,9 @@ static script_kind kind_of(hl_str path, hl_str text)
 static script_kind read_script(const char *path, hl_arena *arena, hl_str *text)
 {
     hl_str bytes;
-    hl_error unreadable;
     struct stat info;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size > LARGEST_SCRIPT ||
-        !hl_map_file(path, &bytes, &unreadable))
+        !hl_map_file(path, &bytes, HL_UNREPORTED))
         return NO_SCRIPT;
     script_kind kind = kind_of(hl_str_of(path), bytes);
     if (kind)
@@ -131,7 +130,7 @@ bool hl_scripts_adopt(hl_own_paths *paths, const char *line, hl_error *err)
     hl_own_paths_in(paths, line ? line : "", &named);
     bool ok = true;
     for (size_t i = 0; ok && i < named.len; i++) {
-        const char *source = hl_str_printf(arena, "%s%s", paths->top, named.at[i]).ptr;
+        const char *source = hl_cstr_printf(arena, "%s%s", paths->top, named.at[i]);
         hl_str text;
         struct stat info;
         if (hl_own_paths_is_tool(paths, named.at[i]) || !read_script(source, arena, &text) ||
@@ -139,7 +138,7 @@ bool hl_scripts_adopt(hl_own_paths *paths, const char *line, hl_error *err)
             continue;
         info.st_mtime = 1; /* If a build makes it, it must not pass for up to date. */
         for (size_t side = 0; ok && side < 2; side++) {
-            const char *copy = hl_str_printf(arena, "%s%s", paths->roots[side], named.at[i]).ptr;
+            const char *copy = hl_cstr_printf(arena, "%s%s", paths->roots[side], named.at[i]);
             /* A committed link may lead out of the worktree. */
             if (access(copy, F_OK) != 0 &&
                 hl_path_is_within(hl_path_absolute(arena, copy), paths->roots[side]))
@@ -147,7 +146,6 @@ bool hl_scripts_adopt(hl_own_paths *paths, const char *line, hl_error *err)
                      write_like(copy, text, &info, err);
         }
     }
-    free((void *)named.at);
     return ok;
 }
 
@@ -172,7 +170,6 @@ static bool refuse_paths_in(const hl_script_walk *walk, const char *script, cons
                      "%s names %s%s, so both revisions would use the checkout's files; make that "
                      "path relative there: commands start in each revision's own folder",
                      script, paths->top, named.at[i]);
-    free((void *)named.at);
     return ok;
 }
 
@@ -194,7 +191,7 @@ static bool follow_file(hl_script_walk *walk, const char *name, unsigned depth,
     script_kind kind = read_script(path, paths->arena, &text);
     if (!is_own &&
         (kind || hl_is_program(path) || hl_str_ends_in(hl_str_of(path), LIBRARY_ENDINGS)))
-        HL_PUSH(walk->shared_code, name);
+        hl_paths_add(paths->arena, &walk->shared_code, name);
     if (is_own && !redirect_script(paths, walk->side, path, kind, text, err))
         return false;
     bool is_suspect = !is_own && may_name_checkout(paths, kind) && !hl_path_is_within(path, "/usr");
@@ -218,18 +215,11 @@ static bool follow_word(hl_script_walk *walk, const char *word, unsigned depth,
     size_t known = hl_strings_count(&walk->seen);
     if (hl_strings_intern(&walk->seen, hl_str_of(word)) < known)
         return true;
-    const char *home = hl_environment_value(walk->environment, HL_S("HOME"));
-    const char *name = word[0] == '/' ? word
-                       : home && hl_str_starts(hl_str_of(word), HL_S("~/"))
-                           ? hl_path_join(arena, home, word + 2)
-                           : hl_path_join(arena, walk->folder, word);
-    hl_buf program = {0};
-    bool ok =
-        follow_file(walk, name, depth, pending, err) &&
-        (strchr(word, '/') || !hl_find_program_in(walk->environment, word, &program) ||
-         follow_file(walk, hl_str_copy(arena, hl_buf_str(&program)).ptr, depth, pending, err));
-    hl_buf_free(&program);
-    return ok;
+    const char *name = hl_path_of_word(arena, walk->environment, walk->folder, word);
+    const char *program =
+        strchr(word, '/') ? NULL : hl_find_program(arena, walk->environment, word);
+    return follow_file(walk, name, depth, pending, err) &&
+           (!program || follow_file(walk, program, depth, pending, err));
 }
 
 bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
@@ -251,14 +241,7 @@ bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
         for (size_t k = 0; ok && k < words.len; k++)
             ok = follow_word(walk, words.at[k], pending.at[i].depth, &pending, err);
     }
-    free((void *)words.at);
     hl_buf_free(&expanded);
     free(pending.at);
     return ok;
-}
-
-void hl_script_walk_free(hl_script_walk *walk)
-{
-    hl_strings_free(&walk->seen);
-    free((void *)walk->shared_code.at);
 }

@@ -20,13 +20,12 @@ typedef struct {
     const char *folder; /* Where the lines run. */
 
     const char *const *environment;
-    hl_strings seen;
+    hl_strings seen;      /* The caller frees it. */
     hl_paths shared_code; /* The programs, scripts and libraries outside the worktree, as named. */
 } hl_script_walk;
 
 /* Follows one line, as the user gave it, or null. Fails if both revisions would reach a file of the
  * checkout in which they differ. */
 bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err);
-void hl_script_walk_free(hl_script_walk *walk);
 
 #endif

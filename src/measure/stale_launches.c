@@ -102,7 +102,7 @@ static bool is_repeated(void *context, hl_str line, uint64_t recipe)
 static bool move(sorting *self, hl_staleness *is_moved, const char *which, hl_error *err)
 {
     const hl_launch_review *review = self->review;
-    const char *aside = hl_str_printf(&review->suite->arena, "%s.old", review->path).ptr;
+    const char *aside = hl_cstr_printf(&review->suite->arena, "%s.old", review->path);
     size_t moved = 0;
     bool ok = hl_launch_log_set_aside(review->path, aside, is_moved, self, &moved, err);
     if (ok && moved)

@@ -127,9 +127,8 @@ static hl_subject_spec describe(const hl_subject_recipe *recipe, const axis *axe
     spec.label = spec.name;
     for (size_t i = 0; i < axis_count && recipe->names.len < 2; i++)
         if (!(used >> i % 64 & 1))
-            spec.label = hl_str_printf(arena, "%s (%s = %s)", spec.label, parameters[i].name,
-                                       parameters[i].value)
-                             .ptr;
+            spec.label = hl_cstr_printf(arena, "%s (%s = %s)", spec.label, parameters[i].name,
+                                        parameters[i].value);
     spec.setup = fill_hook(recipe->setups, index, &spec, arena);
     spec.prepare = fill_hook(recipe->prepares, index, &spec, arena);
     spec.cleanup = fill_hook(recipe->cleanups, index, &spec, arena);
@@ -144,7 +143,7 @@ static void number_twins(hl_subjects *subjects, hl_arena *arena)
             twins += strcmp(subjects->at[k].label, subjects->at[i].label) == 0;
         if (twins)
             subjects->at[i].label =
-                hl_str_printf(arena, "%s #%zu", subjects->at[i].label, twins + 1).ptr;
+                hl_cstr_printf(arena, "%s #%zu", subjects->at[i].label, twins + 1);
     }
 }
 

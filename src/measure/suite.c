@@ -1,6 +1,7 @@
 #include "measure/suite.h"
 
 #include "exec/process.h"
+#include "exec/words.h"
 #include "io/files.h"
 
 enum { USUAL_LAUNCHES = 5 };
@@ -29,17 +30,6 @@ static void overlay(hl_suite_section *base, const hl_suite_section *over, hl_are
     base->env_count += over->env_count;
 }
 
-static const char *combined(const char *workload, const char *variant, hl_arena *arena)
-{
-    if (!strstr(workload, "{}"))
-        return hl_str_printf(arena, "%s %s", variant, workload).ptr;
-    hl_buf text = {0};
-    for (const char *hole; (hole = strstr(workload, "{}")); workload = hole + 2)
-        hl_buf_printf(&text, "%.*s%s", (int)(hole - workload), workload, variant);
-    hl_buf_add_text(&text, workload);
-    return hl_str_from_buf(arena, &text).ptr;
-}
-
 hl_suite_section hl_suite_settings(hl_suite *suite, const hl_suite_section *workload,
                                    const hl_suite_section *variant)
 {
@@ -50,11 +40,10 @@ hl_suite_section hl_suite_settings(hl_suite *suite, const hl_suite_section *work
         overlay(&all, variant, arena);
     overlay(&all, workload, arena);
     if (variant && variant->command)
-        all.command = combined(workload->command, variant->command, arena);
-    if (!all.folder)
-        all.folder = suite->home;
-    else if (all.folder[0] != '/')
-        all.folder = hl_path_join(arena, suite->home, all.folder);
+        all.command = strstr(workload->command, "{}")
+                          ? hl_replaced(arena, workload->command, "{}", variant->command)
+                          : hl_cstr_printf(arena, "%s %s", variant->command, workload->command);
+    all.folder = all.folder ? hl_path_from(arena, suite->home, all.folder) : suite->home;
     if (!all.cold)
         all.cold_launches = 0;
     return all;
@@ -80,19 +69,12 @@ void hl_suite_expand(const char *text, const char *const *environment, hl_buf *o
 
 const char *const *hl_suite_environment(const char *const *changes, size_t count, hl_arena *arena)
 {
-    size_t first = 0;
-    while (hl_git_variables[first])
-        first++;
-    const char **expanded = HL_ARENA_NEW(arena, const char *, first + count + 1);
-    memcpy((void *)expanded, (const void *)hl_git_variables, first * sizeof *expanded);
-    const char *const *environment = hl_environment_with(arena, expanded);
-    hl_buf text = {0};
+    hl_paths expanded = {0};
+    hl_paths_add_all(arena, &expanded, hl_git_variables);
     for (size_t i = 0; i < count; i++) {
-        text.len = 0;
-        hl_suite_expand(changes[i], environment, &text);
-        expanded[first + i] = hl_str_copy(arena, hl_buf_str(&text)).ptr;
-        environment = hl_environment_with(arena, expanded);
+        hl_buf text = {0};
+        hl_suite_expand(changes[i], hl_environment_with(arena, expanded.at), &text);
+        hl_paths_add(arena, &expanded, hl_str_from_buf(arena, &text).ptr);
     }
-    hl_buf_free(&text);
-    return environment;
+    return hl_environment_with(arena, expanded.at);
 }

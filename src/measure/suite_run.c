@@ -36,10 +36,10 @@ static void ask_git(suite_run *self)
         return;
     /* git's own short form grows with the clone, and so differs between machines. */
     if (!suite->common.commit)
-        suite->common.commit = hl_str_printf(&suite->arena, "%.12s", commit).ptr;
+        suite->common.commit = hl_cstr_printf(&suite->arena, "%.12s", commit);
     const char *output = self->surveyor.output;
     const char *left_out[] = {self->surveyor.suite_file, output,
-                              hl_str_printf(&suite->arena, "%s.old", output).ptr, NULL};
+                              hl_cstr_printf(&suite->arena, "%s.old", output), NULL};
     hl_buf patch = {0};
     if (hl_checkout_changes(&checkout, left_out, &patch, &no_repository))
         self->surveyor.uncommitted = hl_digest_of(hl_buf_str(&patch)).low;
@@ -51,7 +51,7 @@ static const char *id_of_suite(const hl_program_surveyor *paths, hl_arena *arena
 {
     hl_str file = {paths->suite_file, strlen(paths->suite_file)};
     hl_str shared = hl_str_shared_folder(file, hl_str_of(paths->output));
-    return hl_str_printf(arena, "%016" PRIx64, hl_digest_of(hl_str_from(file, shared.len)).low).ptr;
+    return hl_cstr_printf(arena, "%016" PRIx64, hl_digest_of(hl_str_from(file, shared.len)).low);
 }
 
 /* Another machine's launches are no substitute for this one's, but a cluster's nodes are equals. */
@@ -115,9 +115,8 @@ static hl_task task_of(hl_suite *suite, const hl_suite_workload *workload)
     hl_task task = {workload->name, ""};
     for (size_t i = 0; i < workload->count; i++)
         task.recipe =
-            hl_str_printf(&suite->arena, "%s%s\n%lld\n", task.recipe, workload->entrants[i].recipe,
-                          (long long)workload->entrants[i].settings.launches)
-                .ptr;
+            hl_cstr_printf(&suite->arena, "%s%s\n%lld\n", task.recipe, workload->entrants[i].recipe,
+                           (long long)workload->entrants[i].settings.launches);
     return task;
 }
 
@@ -222,7 +221,7 @@ bool hl_suite_run(hl_suite *suite, const hl_executor *executor, const char *outp
     bool ok = make_tasks(&self, err) && run_tasks(&self, observer, tally, err);
     if (ok)
         hl_tasks_discard(executor);
-    hl_launch_keeper_close(&self.keeper);
+    hl_close(&self.keeper.copy);
     hl_program_surveyor_free(&self.surveyor);
     return ok;
 }

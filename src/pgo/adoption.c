@@ -57,10 +57,9 @@ static hl_c_flags c_flags_of(const hl_adoption_request *request, hl_recipe recip
 {
     hl_arena *arena = request->project->arena;
     hl_build_flags flags = hl_toolchain_flags(request->toolchain, &recipe, root, arena);
-    const char *compile =
-        hl_str_printf(arena, "%s%s", flags.compile, excused_warnings(request)).ptr;
-    return (hl_c_flags){compile, flags.link ? hl_str_printf(arena, "%s %s", compile, flags.link).ptr
-                                            : compile};
+    const char *compile = hl_cstr_printf(arena, "%s%s", flags.compile, excused_warnings(request));
+    return (hl_c_flags){compile,
+                        flags.link ? hl_cstr_printf(arena, "%s %s", compile, flags.link) : compile};
 }
 
 /* The profile goes beside the results, whose folder the next run replaces. */
@@ -69,16 +68,14 @@ static void plan_training(const hl_adoption_request *request, hl_adoption *out)
     const hl_project *project = request->project;
     hl_arena *arena = project->arena;
     hl_recipe recipe = request->recipe;
-    recipe.profile = hl_str_printf(arena, "%s.profile", request->results).ptr;
+    recipe.profile = hl_cstr_printf(arena, "%s.profile", request->results);
     out->flags = c_flags_of(request, recipe, NULL);
     out->training_command =
-        hl_str_printf(arena, "hotlap pgo train -o %s --binary %s", hl_quoted(arena, recipe.profile),
-                      hl_quoted(arena, project->binary))
-            .ptr;
+        hl_cstr_printf(arena, "hotlap pgo train -o %s --binary %s",
+                       hl_quoted(arena, recipe.profile), hl_quoted(arena, project->binary));
     for (size_t i = 0; i < request->training.len; i++)
-        out->training_command = hl_str_printf(arena, "%s %s", out->training_command,
-                                              hl_quoted(arena, request->training.at[i]))
-                                    .ptr;
+        out->training_command = hl_cstr_printf(arena, "%s %s", out->training_command,
+                                               hl_quoted(arena, request->training.at[i]));
     recipe.counts = "";
     out->training_flags = c_flags_of(request, recipe, NULL);
 }

@@ -53,7 +53,7 @@ static const char *for_meson(hl_arena *arena, const char *flags)
     const char *list = NULL;
     for (const char *const *word = hl_words_of(arena, flags); *word; word++) {
         const char *text = hl_replaced(arena, hl_replaced(arena, *word, "\\", "\\\\"), "'", "\\'");
-        list = hl_str_printf(arena, "%s%s'%s'", list ? list : "", list ? ", " : "", text).ptr;
+        list = hl_cstr_printf(arena, "%s%s'%s'", list ? list : "", list ? ", " : "", text);
     }
     return list;
 }

@@ -28,11 +28,8 @@ bool hl_check_profile_kind(const hl_toolchain *toolchain, const char *path, hl_e
                        "%s is not a profile of %s, which builds this project; train again, or "
                        "choose with --cc",
                        path, compiler);
-    hl_counts counts = {0};
-    bool ok = hl_counts_read(path, NULL, &counts, err);
-    hl_counts_summary summary = hl_counts_summarise(&counts);
-    hl_counts_free(&counts);
-    return ok && hl_counts_require_use(&summary, path, err);
+    hl_counts_summary summary;
+    return hl_counts_check(path, NULL, path, &summary, err);
 }
 
 typedef struct {
@@ -41,23 +38,17 @@ typedef struct {
     hl_counted_function hottest; /* Of those. */
 } loss;
 
-static hl_digest shape_of(const hl_counted_function *function)
-{
-    hl_digest name = hl_digest_of(function->name);
-    return (hl_digest){name.low + function->count, name.high ^ function->hash};
-}
-
 static loss loss_of(const hl_counts *old, const hl_counts *fresh)
 {
     hl_map shapes = {0};
     for (size_t i = 0; i < fresh->functions.len; i++) {
-        hl_digest shape = shape_of(&fresh->functions.at[i]);
+        hl_digest shape = hl_counted_function_shape(&fresh->functions.at[i]);
         hl_map_intern(&shapes, shape.low, shape.high, i);
     }
     loss result = {0};
     for (size_t i = 0; i < old->functions.len; i++) {
         const hl_counted_function *function = &old->functions.at[i];
-        hl_digest shape = shape_of(function);
+        hl_digest shape = hl_counted_function_shape(function);
         if (function->is_context_sensitive || !function->total)
             continue;
         result.total += function->total;
@@ -123,17 +114,6 @@ static complaints complaints_in(const hl_build *build)
     return found;
 }
 
-static size_t count_gcda_files(const char *folder)
-{
-    hl_arena arena = {0};
-    hl_paths files = {0};
-    hl_error ignored;
-    hl_list_files(folder, ".gcda", &arena, &files, &ignored);
-    free((void *)files.at);
-    hl_arena_free(&arena);
-    return files.len;
-}
-
 bool hl_check_profile_applied(const hl_project *project, const hl_toolchain *toolchain,
                               const char *profile, const hl_build *baseline,
                               const hl_build *optimised, hl_error *err)
@@ -145,16 +125,16 @@ bool hl_check_profile_applied(const hl_project *project, const hl_toolchain *too
                        "(%.*s); merge it with the compiler's own llvm-profdata",
                        HL_STR_ARG(found.refusal));
     if (toolchain->kind == HL_GO &&
-        !hl_file_contains(optimised->binary, hl_str_printf(project->arena, "-pgo=%s",
-                                                           hl_str_basename(hl_str_of(profile)).ptr)
-                                                 .ptr) &&
+        !hl_file_contains(
+            optimised->binary,
+            hl_cstr_printf(project->arena, "-pgo=%s", hl_str_basename(hl_str_of(profile)).ptr)) &&
         !hl_file_contains(optimised->binary, profile))
         return hl_fail(err, HL_ERR_INPUT,
                        "the profile was never applied: the build sets -pgo or GOFLAGS itself; take "
                        "that out of it");
     /* Each object that is linked into the trained program has a file, so some must be found. */
     size_t objects =
-        optimised->calls.compiles ? optimised->calls.compiles : count_gcda_files(profile);
+        optimised->calls.compiles ? optimised->calls.compiles : hl_count_gcda_files(profile);
     if (toolchain->kind == HL_GCC &&
         found.missing_files >=
             objects + (optimised->calls.compiles ? 0 : optimised->calls.links - 1))

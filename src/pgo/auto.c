@@ -78,9 +78,8 @@ static bool train(pipeline *self, hl_recipe recipe, hl_texts commands, const cha
 {
     const hl_auto_plan *plan = self->plan;
     const hl_toolchain *toolchain = &self->result->toolchain;
-    *out = hl_str_printf(self->arena, "%s/%zu-%s", self->project.work, self->project.builds,
-                         profile_name(self))
-               .ptr;
+    *out = hl_cstr_printf(self->arena, "%s/%zu-%s", self->project.work, self->project.builds,
+                          profile_name(self));
     if (toolchain->kind == HL_GO)
         return hl_go_train(&self->project, &self->baseline, commands, plan->rules.timeout_ns, *out,
                            err);
@@ -125,9 +124,8 @@ static bool optimise(pipeline *self, candidate *next, hl_error *err)
 
 static const char *sources_record(const pipeline *self)
 {
-    return hl_str_printf(self->arena, "hotlap sources 1\n%016" PRIx64 "\n",
-                         self->project.copied.sources)
-        .ptr;
+    return hl_cstr_printf(self->arena, "hotlap sources 1\n%016" PRIx64 "\n",
+                          self->project.copied.sources);
 }
 
 /* One run of an instrumented build lists the functions as they are today. */
@@ -135,7 +133,7 @@ static bool take_profile(pipeline *self, const char **out, hl_error *err)
 {
     const hl_auto_plan *plan = self->plan;
     const char *record =
-        hl_str_printf(self->arena, "%s" SOURCES, hl_path_absolute(self->arena, plan->profile)).ptr;
+        hl_cstr_printf(self->arena, "%s" SOURCES, hl_path_absolute(self->arena, plan->profile));
     *out = hl_path_join(self->arena, self->project.work, profile_name(self));
     if (!hl_check_profile_kind(&self->result->toolchain, plan->profile, err) ||
         !hl_copy(plan->profile, *out, err))
@@ -216,8 +214,7 @@ static bool check_uses_build(const pipeline *self, const hl_workload *workload, 
     if (strstr(workload->name, "{}") || self->baseline.has_libraries || rename(binary, aside) != 0)
         return true;
     hl_buf output = {0};
-    hl_error ignored;
-    bool is_unmoved = hl_workload_run(workload, NULL, false, &output, NULL, &ignored) &&
+    bool is_unmoved = hl_workload_run(workload, NULL, false, &output, NULL, HL_UNREPORTED) &&
                       (!self->plan->rules.checks_output || hl_str_eq(usual, hl_buf_str(&output)));
     hl_buf_free(&output);
     return (rename(aside, binary) == 0 || hl_fail_errno(err, "cannot move %s", aside)) &&
@@ -302,7 +299,7 @@ static bool open_project(pipeline *self, hl_error *err)
     self->result->confinement = project->enclosure.method;
     self->bolt_profile = hl_path_join(arena, project->work, "bolt.fdata");
     self->output = hl_path_as_named(
-        arena, plan->output ? plan->output : hl_str_printf(arena, "%s.pgo", project->root).ptr);
+        arena, plan->output ? plan->output : hl_cstr_printf(arena, "%s.pgo", project->root));
     if (hl_path_is_within(project->root, self->output))
         return hl_fail(err, HL_ERR_USAGE, "-o is replaced, so it must not hold the project");
     const char *trial;
@@ -322,7 +319,7 @@ static bool keep_program(const pipeline *self, const hl_build *made, const char 
     const char *below =
         made->has_libraries ? self->project.binary : hl_str_basename(hl_str_of(made->binary)).ptr;
     const char *place = hl_path_join(arena, folder, name);
-    *out = hl_str_printf(arena, "%s/%s/%s", self->output, name, below).ptr;
+    *out = hl_cstr_printf(arena, "%s/%s/%s", self->output, name, below);
     if (made->has_libraries)
         return hl_project_extract(&self->project, made, place, err);
     return hl_make_folders(place, err) &&
@@ -338,7 +335,7 @@ static bool keep_profile(const pipeline *self, const char *folder, hl_error *err
            (access(parts, F_OK) != 0 || hl_copy(parts, hl_parts_path(arena, place), err)) &&
            (!self->result->bolt ||
             hl_copy(self->bolt_profile, hl_path_join(arena, folder, "bolt.fdata"), err)) &&
-           (!self->sources || hl_write_file(hl_str_printf(arena, "%s" SOURCES, place).ptr,
+           (!self->sources || hl_write_file(hl_cstr_printf(arena, "%s" SOURCES, place),
                                             hl_str_of(self->sources), err));
 }
 

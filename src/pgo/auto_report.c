@@ -112,10 +112,9 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
     hl_report_adoption(document, &result->adoption);
     const char *binary = hl_quoted(arena, plan->binary);
     const char *bolt = result->bolt
-                           ? hl_str_printf(arena, "%s %s -o %s.bolt -data=%s " HL_BOLT_FLAGS,
-                                           hl_quoted(arena, result->bolt), binary, binary,
-                                           hl_quoted(arena, result->bolt_profile))
-                                 .ptr
+                           ? hl_cstr_printf(arena, "%s %s -o %s.bolt -data=%s " HL_BOLT_FLAGS,
+                                            hl_quoted(arena, result->bolt), binary, binary,
+                                            hl_quoted(arena, result->bolt_profile))
                            : NULL;
     hl_document_field(document, "bolt", hl_text_of(bolt));
     if (bolt) {

@@ -10,7 +10,7 @@ bool hl_bolt_find(hl_arena *arena, hl_bolt_tools *out, hl_error *err)
 {
     const char *found = NULL;
     for (unsigned major = NEWEST_BOLT; !found && major >= OLDEST_BOLT; major--)
-        found = hl_tool_named(arena, hl_str_printf(arena, "llvm-bolt-%u", major).ptr);
+        found = hl_tool_named(arena, hl_cstr_printf(arena, "llvm-bolt-%u", major));
     found = found ? found : hl_tool_named(arena, "llvm-bolt");
     /* Started through a link, it does not find its runtime library. */
     out->bolt = found ? hl_path_absolute(arena, found) : NULL;
@@ -27,7 +27,7 @@ bool hl_bolt_find(hl_arena *arena, hl_bolt_tools *out, hl_error *err)
 static bool run_bolt(const hl_project *project, const hl_bolt_tools *tools, const hl_build *from,
                      const hl_build *to, const char *flags, hl_error *err)
 {
-    const char *line = hl_str_printf(project->arena, "exec \"$0\" \"$1\" -o \"$2\" %s", flags).ptr;
+    const char *line = hl_cstr_printf(project->arena, "exec \"$0\" \"$1\" -o \"$2\" %s", flags);
     hl_process_request request = {
         (const char *[]){"/bin/sh", "-c", line, tools->bolt, from->binary, to->binary, NULL},
         .observer = project->observer,
@@ -75,27 +75,22 @@ bool hl_bolt_optimise(hl_project *project, const hl_bolt_tools *tools, const hl_
             "%s lacks the symbols and relocations that BOLT needs; do not strip it in the build",
             project->binary);
     const char *folder = hl_path_join(arena, project->work, "bolt");
-    const char *instrument =
-        hl_str_printf(arena,
-                      "-instrument --instrumentation-file-append-pid --instrumentation-file=%s/run",
-                      hl_quoted(arena, folder))
-            .ptr;
+    const char *instrument = hl_cstr_printf(
+        arena, "-instrument --instrumentation-file-append-pid --instrumentation-file=%s/run",
+        hl_quoted(arena, folder));
     hl_paths merge = {0};
-    HL_PUSH(merge, tools->merge);
+    hl_paths_add(arena, &merge, tools->merge);
     hl_build instrumented = {0};
     bool ok = hl_make_folders(folder, err) && hl_project_twin(project, build, &instrumented, err) &&
               run_bolt(project, tools, build, &instrumented, instrument, err) &&
               train(project, &instrumented, training, timeout_ms, folder, &merge, err);
     hl_build_discard(&instrumented);
-    HL_PUSH(merge, NULL);
     hl_buf merged = {0};
     ok = ok && hl_process_run(&(hl_process_request){merge.at, .output = &merged}, err) &&
          hl_write_file(profile, hl_buf_str(&merged), err) &&
          hl_project_twin(project, build, out, err) &&
          run_bolt(project, tools, build, out,
-                  hl_str_printf(arena, "-data=%s " HL_BOLT_FLAGS, hl_quoted(arena, profile)).ptr,
-                  err);
+                  hl_cstr_printf(arena, "-data=%s " HL_BOLT_FLAGS, hl_quoted(arena, profile)), err);
     hl_buf_free(&merged);
-    free((void *)merge.at);
     return ok;
 }

@@ -40,7 +40,7 @@ typedef struct {
     HL_VEC(unit) done;
 } session;
 
-#define ADD(argv, ...) HL_PUSH(argv, hl_str_printf(self->arena, __VA_ARGS__).ptr)
+#define ADD(argv, ...) hl_paths_add(self->arena, &(argv), hl_cstr_printf(self->arena, __VA_ARGS__))
 
 /* No two names give the same file, nor one the NAME.profdata of another. */
 static const char *file_name_of(const char *name, hl_arena *arena)
@@ -62,30 +62,26 @@ static const char *file_name_of(const char *name, hl_arena *arena)
 static hl_paths start_command(const session *self, const unit *work)
 {
     hl_paths argv = {0};
-    HL_PUSH(argv, self->checkout.python);
-    HL_PUSH(argv, "tools/perf/run_benchmark");
-    for (const char *const *word = work->words; *word; word++)
-        HL_PUSH(argv, *word);
+    hl_paths_add_all(self->arena, &argv,
+                     (const char *[]){self->checkout.python, "tools/perf/run_benchmark", NULL});
+    hl_paths_add_all(self->arena, &argv, work->words);
     return argv;
 }
 
-/* Ends the command line, runs it in the checkout and frees it. */
+/* Ends the command line, and runs it in the checkout. */
 static bool finish_command(const session *self, hl_paths *argv, hl_process_request *request,
                            hl_error *err)
 {
     const hl_chromium_options *options = self->options;
     if (options->android_browser && options->android_hostname)
         ADD(*argv, "--android=%s", options->android_hostname);
-    HL_PUSH(*argv, NULL);
     request->argv = argv->at;
     request->name = "run_benchmark";
     request->folder = self->checkout.root;
     request->timeout_ms = hl_limit_ms(options->timeout_ns);
     request->grace_ms = GRACE_MS;
     hl_announce_command(options->commands, argv->at);
-    bool ok = hl_process_run(request, err);
-    free((void *)argv->at);
-    return ok;
+    return hl_process_run(request, err);
 }
 
 static hl_paths benchmark_command(const session *self, const unit *work)
@@ -93,25 +89,25 @@ static hl_paths benchmark_command(const session *self, const unit *work)
     const hl_chromium_options *options = self->options;
     hl_paths argv = start_command(self, work);
     ADD(argv, "--chromium-output-directory=%s", self->checkout.build);
-    HL_PUSH(argv, "--assert-gpu-compositing");
-    HL_PUSH(argv, "--max-failures=0");
+    ADD(argv, "--assert-gpu-compositing");
+    ADD(argv, "--max-failures=0");
     /* Spare renderers dump early, and leave partial profiles. The script passes the quotes too. */
-    HL_PUSH(argv, "--extra-browser-args=\"--disable-features=SpareRendererForSitePerProcess,"
-                  "AndroidWarmUpSpareRendererWithTimeout\"");
+    ADD(argv, "--extra-browser-args=\"--disable-features=SpareRendererForSitePerProcess,"
+              "AndroidWarmUpSpareRendererWithTimeout\"");
     for (size_t i = 0; i < options->verbose + options->quiet; i++)
-        HL_PUSH(argv, i < options->verbose ? "-v" : "-q");
+        ADD(argv, "-%c", i < options->verbose ? 'v' : 'q');
     if (self->checkout.browser) {
-        HL_PUSH(argv, "--browser=exact");
+        ADD(argv, "--browser=exact");
         ADD(argv, "--browser-executable=%s", self->checkout.browser);
         return argv;
     }
     ADD(argv, "--browser=%s", options->android_browser);
-    HL_PUSH(argv, "--fetch-device-data");
-    HL_PUSH(argv, "--fetch-device-data-platform=android");
+    ADD(argv, "--fetch-device-data");
+    ADD(argv, "--fetch-device-data-platform=android");
     ADD(argv, "--fetch-data-path-device=%s", self->checkout.device_path);
     ADD(argv, "--fetch-data-path-local=%s", work->raw);
     if (self->is_installed)
-        HL_PUSH(argv, "--assume-browser-already-installed");
+        ADD(argv, "--assume-browser-already-installed");
     return argv;
 }
 
@@ -122,7 +118,7 @@ static bool run_benchmark(session *self, const unit *work, hl_error *err)
         self->options->trace_length ? "default-%p.profraw" : "default-%2m.profraw";
     const char *change =
         self->checkout.browser
-            ? hl_str_printf(self->arena, "LLVM_PROFILE_FILE=%s/%s", work->raw, pattern).ptr
+            ? hl_cstr_printf(self->arena, "LLVM_PROFILE_FILE=%s/%s", work->raw, pattern)
             : "CHROME_PGO_PROFILING=1";
     bool had_leftovers = false;
     hl_process_request request = {
@@ -152,8 +148,8 @@ static bool try_unit(session *self, const unit *work, hl_error *err)
 static bool try_listing(session *self, const unit *benchmark, hl_error *err)
 {
     hl_paths argv = start_command(self, benchmark);
-    HL_PUSH(argv, "--print-only=stories");
-    HL_PUSH(argv, "--print-only-runnable");
+    ADD(argv, "--print-only=stories");
+    ADD(argv, "--print-only-runnable");
     ADD(argv, "--browser=%s", self->options->android_browser);
     hl_buf output = {0};
     hl_buf errors = {0};
@@ -167,7 +163,7 @@ static bool try_listing(session *self, const unit *benchmark, hl_error *err)
     for (hl_str rest = hl_buf_str(&output), line; hl_str_split(&rest, '\n', &line);) {
         hl_str_take_end(&line, HL_S("\r"));
         if (line.len && line.ptr[0] != '[' && !hl_str_starts(line, HL_S("View results at")))
-            HL_PUSH(self->stories, hl_str_copy(self->arena, line).ptr);
+            hl_paths_add(self->arena, &self->stories, hl_str_copy(self->arena, line).ptr);
     }
     ok =
         ok && (self->stories.len ||
@@ -198,11 +194,11 @@ static bool persist(session *self, bool (*attempt)(session *, const unit *, hl_e
 static bool run_unit(session *self, unit work, hl_error *err)
 {
     hl_arena *arena = self->arena;
-    work.name = work.words[1] ? hl_str_printf(arena, "%s_%s", work.words[0], work.words[1]).ptr
+    work.name = work.words[1] ? hl_cstr_printf(arena, "%s_%s", work.words[0], work.words[1])
                               : work.words[0];
     const char *place = hl_path_join(arena, self->profiles, file_name_of(work.name, arena));
     work.raw = hl_path_join(arena, place, "raw");
-    work.profile = hl_str_printf(arena, "%s.profdata", place).ptr;
+    work.profile = hl_cstr_printf(arena, "%s.profdata", place);
     if (!persist(self, try_unit, &work, err))
         return false;
     for (size_t i = 0; i < self->done.len; i++)
@@ -215,12 +211,12 @@ static bool run_unit(session *self, unit work, hl_error *err)
 /* Telemetry clears the app's data between stories, and the profiles with it. */
 static bool run_stories(session *self, unit benchmark, hl_error *err)
 {
-    benchmark.name = hl_str_printf(self->arena, "the listing of %s", benchmark.words[0]).ptr;
+    benchmark.name = hl_cstr_printf(self->arena, "the listing of %s", benchmark.words[0]);
     bool ok = persist(self, try_listing, &benchmark, err);
     for (size_t i = 0; ok && i < self->stories.len; i++)
         ok = run_unit(self,
                       (unit){{benchmark.words[0],
-                              hl_str_printf(self->arena, "--story=%s", self->stories.at[i]).ptr}},
+                              hl_cstr_printf(self->arena, "--story=%s", self->stories.at[i])}},
                       err);
     return ok;
 }
@@ -254,16 +250,15 @@ static int by_profile(const void *context, uint32_t a, uint32_t b)
     return strcmp(units[a].profile, units[b].profile);
 }
 
-static bool merge_units(const session *self, hl_training_result *out, hl_error *err)
+static bool merge_units(session *self, hl_training_result *out, hl_error *err)
 {
-    uint32_t *order = hl_sorted_ids(self->done.len, by_profile, self->done.at);
+    HL_SORT(self->done, by_profile, self->done.at);
     const char **paths = HL_ARENA_NEW(self->arena, const char *, self->done.len);
     for (size_t i = 0; i < self->done.len; i++) {
-        const unit *work = &self->done.at[order[i]];
+        const unit *work = &self->done.at[i];
         paths[i] = work->profile;
         HL_PUSH(out->parts, (hl_contribution){work->name, 1, work->attempts});
     }
-    free(order);
     return hl_merge_parts(self->plan, paths, out, err);
 }
 
@@ -344,14 +339,11 @@ bool hl_train_chromium(const hl_chromium_options *options, hl_training_plan *pla
     int lock = -1;
     bool ok = prepare(&self, &lock, err) && run_benchmarks(&self, err) &&
               (options->skips_profdata || merge_units(&self, out, err));
-    hl_error ignored;
     if (!ok && !options->skips_profdata)
         hl_mention_older_profile(plan->output, err);
     if (ok && !options->keeps_temps)
-        hl_remove_tree(self.profiles, &ignored);
-    if (lock >= 0)
-        close(lock);
-    free((void *)self.stories.at);
+        hl_remove_tree(self.profiles, HL_UNREPORTED);
+    hl_close(&lock);
     free(self.done.at);
     return ok;
 }

@@ -82,13 +82,12 @@ static const char *ask_for_package(const hl_checkout *checkout, const char *type
                        "/telemetry/internal/backends/android_browser_backend_settings.py"))
         return NULL;
     hl_buf output = {0};
-    hl_error ignored;
     hl_process_request request = {(const char *[]){checkout->python, "-c", script,
                                                    hl_path_join(arena, checkout->root, TELEMETRY),
                                                    type, NULL},
                                   ASK_MS, .folder = checkout->root, .output = &output};
     hl_str answer =
-        hl_process_run(&request, &ignored) ? hl_str_trim(hl_buf_str(&output)) : (hl_str){0};
+        hl_process_run(&request, HL_UNREPORTED) ? hl_str_trim(hl_buf_str(&output)) : (hl_str){0};
     const char *package = answer.len && hl_str_find_byte(answer, '\n') == HL_NOWHERE
                               ? hl_str_copy(arena, answer).ptr
                               : NULL;
@@ -122,7 +121,7 @@ static bool find_device_path(const hl_chromium_options *options, hl_arena *arena
                        "with --android-device-path",
                        options->android_browser);
     out->device_path =
-        hl_str_printf(arena, "/data_mirror/data_ce/null/0/%s/cache/pgo_profiles", package).ptr;
+        hl_cstr_printf(arena, "/data_mirror/data_ce/null/0/%s/cache/pgo_profiles", package);
     return true;
 }
 
@@ -130,11 +129,9 @@ static void list_toolchain(const hl_checkout *checkout, hl_arena *arena,
                            const hl_observer *observer)
 {
     hl_paths files = {0};
-    hl_error ignored;
-    hl_list_files(hl_path_join(arena, checkout->root, TOOLCHAIN), "", arena, &files, &ignored);
+    hl_list_files(hl_path_join(arena, checkout->root, TOOLCHAIN), "", arena, &files, HL_UNREPORTED);
     for (size_t i = 0; i < files.len; i++)
         hl_notify(observer, HL_NOTICE_DAMAGE, "the toolchain has %s", files.at[i]);
-    free((void *)files.at);
 }
 
 static bool find_profdata(const hl_chromium_options *options, hl_arena *arena, hl_checkout *out,

@@ -87,6 +87,15 @@ static bool list_gcda(const char *folder, hl_arena *arena, hl_paths *files, hl_e
             hl_fail(err, HL_ERR_INPUT, "the folder %s has no .gcda files; name a profile", folder));
 }
 
+size_t hl_count_gcda_files(const char *folder)
+{
+    hl_arena arena = {0};
+    hl_paths files = {0};
+    list_gcda(folder, &arena, &files, HL_UNREPORTED);
+    hl_arena_free(&arena);
+    return files.len;
+}
+
 bool hl_counts_identify(const char *path, hl_counts_header *out, hl_error *err)
 {
     if (!hl_is_folder(path))
@@ -94,7 +103,6 @@ bool hl_counts_identify(const char *path, hl_counts_header *out, hl_error *err)
     hl_arena arena = {0};
     hl_paths files = {0};
     bool ok = list_gcda(path, &arena, &files, err) && identify_file(files.at[0], out, err);
-    free((void *)files.at);
     hl_arena_free(&arena);
     return ok;
 }
@@ -130,7 +138,6 @@ static bool read_folder(const char *folder, hl_counts *out, hl_error *err)
     for (size_t i = 0; ok && i < files.len; i++)
         ok = read_gcda(files.at[i], object_of(&out->arena, hl_str_of(files.at[i] + strlen(folder))),
                        out, err);
-    free((void *)files.at);
     return ok;
 }
 
@@ -236,6 +243,22 @@ hl_counts_summary hl_counts_summarise(const hl_counts *counts)
             summary.counters_reached += counts->counters.at[function->first + k] > 0;
     }
     return summary;
+}
+
+hl_digest hl_counted_function_shape(const hl_counted_function *function)
+{
+    hl_digest name = hl_digest_of(function->name);
+    return (hl_digest){name.low + function->count, name.high ^ function->hash};
+}
+
+bool hl_counts_check(const char *path, const char *profdata, const char *subject,
+                     hl_counts_summary *out, hl_error *err)
+{
+    hl_counts counts = {0};
+    bool ok = hl_counts_read(path, profdata, &counts, err);
+    *out = hl_counts_summarise(&counts);
+    hl_counts_free(&counts);
+    return ok && hl_counts_require_use(out, subject, err);
 }
 
 bool hl_counts_require_use(const hl_counts_summary *summary, const char *subject, hl_error *err)

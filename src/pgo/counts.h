@@ -3,6 +3,7 @@
 #define HL_PGO_COUNTS_H
 
 #include "base/base.h"
+#include "base/hash.h"
 #include "base/number.h"
 
 typedef enum {
@@ -58,8 +59,17 @@ bool hl_counts_are_all_in_context(const hl_counts *counts);
 
 hl_counts_summary hl_counts_summarise(const hl_counts *counts);
 
+/* Equal for functions whose counters can be added: of one name, control flow and size. */
+hl_digest hl_counted_function_shape(const hl_counted_function *function);
+
 /* Fails, with the cure, if there are no functions or every count is zero. `subject` is what the
  * message calls the profile. */
 bool hl_counts_require_use(const hl_counts_summary *summary, const char *subject, hl_error *err);
+/* Reads the profile at `path` only to summarise it, and to require that. */
+bool hl_counts_check(const char *path, const char *profdata, const char *subject,
+                     hl_counts_summary *out, hl_error *err);
+
+/* How many .gcda files a folder holds, at any depth. */
+size_t hl_count_gcda_files(const char *folder);
 
 #endif

@@ -54,9 +54,8 @@ static const char *place_of(const cache *entry, hl_arena *arena)
 /* A tool cannot make its cache in a read-only folder, so one that the project needs is made. */
 static void add_cache(hl_enclosure *self, const char *path, bool is_needed)
 {
-    hl_error ignored;
     if (path && is_needed)
-        hl_make_folders(path, &ignored);
+        hl_make_folders(path, HL_UNREPORTED);
     hl_rules_add_cache(&self->rules, self->arena, path);
 }
 
@@ -69,8 +68,7 @@ static void add_go_caches(hl_enclosure *self)
         hl_str list = hl_go_setting(self->arena, places[i][0]);
         hl_str first;
         if (hl_str_split(&list, ':', &first) && hl_str_starts(first, HL_S("/")))
-            add_cache(self,
-                      hl_str_printf(self->arena, "%.*s%s", HL_STR_ARG(first), places[i][1]).ptr,
+            add_cache(self, hl_cstr_printf(self->arena, "%.*s%s", HL_STR_ARG(first), places[i][1]),
                       true);
     }
 }
@@ -116,7 +114,6 @@ static bool make_originals(const hl_enclosure *self, hl_error *err)
     for (size_t i = 0; ok && i < entries.len; i++)
         ok = hl_make_link(entries.at[i],
                           hl_path_join(self->arena, self->originals, entries.at[i] + 1), err);
-    free((void *)entries.at);
     return ok;
 }
 
@@ -159,11 +156,8 @@ bool hl_enclosure_confine(hl_enclosure *self, const hl_mirror *contents, const c
         make_rules(self, contents);
     hl_confine_plan plan = {self->method, &self->rules, .originals = self->originals};
     if (self->method == HL_CONFINE_MOUNTS && mirror) {
-        const char **replaced = HL_ARENA_NEW(self->arena, const char *, contents->copied.len);
-        memcpy((void *)replaced, (const void *)contents->copied.at,
-               contents->copied.len * sizeof *replaced);
         plan.mirror = mirror;
-        plan.replaced = replaced;
+        plan.replaced = contents->copied.at;
         plan.replaced_count = contents->copied.len;
     }
     hl_confinement *confinement;
@@ -181,18 +175,17 @@ const char *hl_enclosure_refusal(const hl_enclosure *self, const hl_confinement 
     hl_refusal refusal = hl_refusal_in(confinement, folder, output, arena);
     if (refusal.path && self->method != HL_CONFINE_MOUNTS &&
         hl_path_is_within(refusal.path, self->root))
-        return hl_str_printf(arena,
-                             "it was kept from writing to %s, in your own project and not in its "
-                             "copy: use a relative path there, or to let it change your files, add "
-                             "--writable %s",
-                             refusal.path, hl_quoted(arena, refusal.folder))
-            .ptr;
+        return hl_cstr_printf(
+            arena,
+            "it was kept from writing to %s, in your own project and not in its "
+            "copy: use a relative path there, or to let it change your files, add "
+            "--writable %s",
+            refusal.path, hl_quoted(arena, refusal.folder));
     if (refusal.path)
-        return hl_str_printf(arena,
-                             "it was kept from writing to %s, which is outside its copy of the "
-                             "project: to allow that, add --writable %s",
-                             refusal.path, hl_quoted(arena, refusal.folder))
-            .ptr;
+        return hl_cstr_printf(arena,
+                              "it was kept from writing to %s, which is outside its copy of the "
+                              "project: to allow that, add --writable %s",
+                              refusal.path, hl_quoted(arena, refusal.folder));
     if (!confinement || !has_failed)
         return NULL;
     if (hl_str_contains(output, HL_S("sudo: ")))

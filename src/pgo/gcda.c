@@ -44,7 +44,7 @@ bool hl_gcda_gather(const hl_paths *files, const char *prefix, const char *root,
  * for the spelling with #, unless the object was named by its absolute path. A link serves both. */
 static void add_other_spelling(hl_arena *arena, const char *folder, const char *place)
 {
-    char *link = (char *)hl_str_printf(arena, "%s/#%s", folder, place).ptr;
+    char *link = (char *)hl_cstr_printf(arena, "%s/#%s", folder, place);
     for (char *at = link + strlen(folder) + 1; *at; at++)
         if (*at == '/')
             *at = '#';
@@ -64,15 +64,14 @@ static bool copy_folder(hl_arena *arena, const char *from, const char *to, bool 
         if (ok && with_links && strchr(place, '/'))
             add_other_spelling(arena, to, place);
     }
-    free((void *)files.at);
     return ok;
 }
 
 static bool add_to_sum(hl_arena *arena, const char *tool, hl_weighted_profile *sum,
                        hl_weighted_profile next, hl_error *err)
 {
-    const char *output = hl_str_printf(arena, "%s.sum", next.path).ptr;
-    const char *weights = hl_str_printf(arena, "%u,%u", sum->weight, next.weight).ptr;
+    const char *output = hl_cstr_printf(arena, "%s.sum", next.path);
+    const char *weights = hl_cstr_printf(arena, "%u,%u", sum->weight, next.weight);
     hl_process_request request = {
         (const char *[]){tool, "merge", "-w", weights, "-o", output, sum->path, next.path, NULL},
         .environment =
@@ -96,7 +95,7 @@ bool hl_gcda_merge(const char *tool, const hl_weighted_profile *inputs, size_t c
     hl_weighted_profile sum = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        hl_weighted_profile next = {hl_str_printf(&arena, "%s/%zu", home, i).ptr, inputs[i].weight};
+        hl_weighted_profile next = {hl_cstr_printf(&arena, "%s/%zu", home, i), inputs[i].weight};
         ok = copy_folder(&arena, inputs[i].path, next.path, false, err);
         if (i == 0)
             sum = next;

@@ -63,10 +63,8 @@ bool hl_go_train(hl_project *project, const hl_build *build, hl_texts commands, 
         ok = sample(project, &workloads[i], timeout_ns, &all, err) ||
              hl_project_explain(project, &moved, err);
     ok = ok && hl_sink_open(path, &sink, err) && hl_write_pprof(&all, project->observer, sink, err);
-    if (sink && !ok)
-        hl_sink_abandon(sink);
     hl_capture_free(&all);
-    return ok && hl_sink_finish(sink, err) && hl_go_check_profile(path, project->observer, err);
+    return hl_sink_end(&sink, ok, err) && hl_go_check_profile(path, project->observer, err);
 }
 
 /* go matches a call by its line, counted from the start of the function. */

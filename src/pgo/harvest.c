@@ -46,7 +46,6 @@ static bool find_raw_files(harvest *self, hl_error *err)
             HL_PUSH(self->raw, (hl_weighted_profile){files.at[i], 1});
     }
     hl_map_free(&seen);
-    free((void *)files.at);
     return ok;
 }
 
@@ -75,19 +74,16 @@ static bool inspect_programs(harvest *self, hl_error *err)
 static const char *find_stray(harvest *self)
 {
     hl_paths entries = {0};
-    hl_error ignored;
-    const char *stray = NULL;
     if (self->request->folder)
-        hl_list_folder(self->request->folder, &self->arena, &entries, &ignored);
-    for (size_t i = 0; i < entries.len && !stray; i++) {
+        hl_list_folder(self->request->folder, &self->arena, &entries, HL_UNREPORTED);
+    for (size_t i = 0; i < entries.len; i++) {
         hl_str name = hl_str_basename(hl_str_of(entries.at[i]));
         struct stat info;
         if (hl_str_starts(name, HL_S("default")) && hl_str_ends(name, HL_S(".profraw")) &&
             stat(entries.at[i], &info) == 0 && info.st_mtime + 1 >= self->request->started)
-            stray = entries.at[i];
+            return entries.at[i];
     }
-    free((void *)entries.at);
-    return stray;
+    return NULL;
 }
 
 /* The system's own programs are the wrappers, such as sh, env and make. */
@@ -146,11 +142,8 @@ static bool check_raw_files(const harvest *self, hl_error *err)
 
 static bool check_counts(const harvest *self, const char *tool, hl_error *err)
 {
-    hl_counts counts = {0};
-    bool ok = hl_counts_read(self->request->profile, tool, &counts, err);
-    hl_counts_summary summary = hl_counts_summarise(&counts);
-    hl_counts_free(&counts);
-    ok = ok && hl_counts_require_use(&summary, "its profile", err);
+    hl_counts_summary summary;
+    bool ok = hl_counts_check(self->request->profile, tool, "its profile", &summary, err);
     if (!ok && err->kind == HL_ERR_INPUT)
         err->kind = HL_ERR_CHILD;
     return ok;
@@ -215,7 +208,6 @@ bool hl_harvest(const hl_training_plan *plan, const hl_harvest_request *request,
     if (!ok && !is_sound)
         *err = half_done;
     free(self.raw.at);
-    free((void *)self.gcda.at);
     hl_arena_free(&self.arena);
     return ok;
 }

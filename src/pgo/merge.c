@@ -37,10 +37,9 @@ bool hl_merge_check_outputs(const hl_training_plan *plan, hl_error *err)
 
 void hl_mention_older_profile(const char *output, hl_error *err)
 {
-    hl_error cause = *err;
-    if (cause.kind != HL_ERR_USAGE && access(output, F_OK) == 0)
-        hl_error_set(err, cause.kind, "%s (%s is from an earlier run, and is unchanged)",
-                     cause.message, output);
+    if (err->kind != HL_ERR_USAGE && access(output, F_OK) == 0)
+        hl_error_set(err, err->kind, "%s (%s is from an earlier run, and is unchanged)",
+                     err->message, output);
 }
 
 static bool read_parts(const hl_training_plan *plan, const char *const *paths,
@@ -75,11 +74,7 @@ static bool read_parts(const hl_training_plan *plan, const char *const *paths,
 
 static bool validate(const char *path, hl_training_result *out, hl_error *err)
 {
-    hl_counts counts = {0};
-    bool ok = hl_counts_read(path, out->tool, &counts, err);
-    out->summary = hl_counts_summarise(&counts);
-    hl_counts_free(&counts);
-    return ok && hl_counts_require_use(&out->summary, "the merged profile", err);
+    return hl_counts_check(path, out->tool, "the merged profile", &out->summary, err);
 }
 
 /* Takes `*temp` whatever happens. */
@@ -142,9 +137,8 @@ static bool find_tool(const hl_training_plan *plan, const char *sample, hl_train
     if (out->is_gcc)
         return hl_find_gcov_tool(&out->arena, plan->compiler, header.version, &out->tool, err);
     hl_program binary = {0};
-    hl_error ignored;
     if (plan->binary)
-        hl_program_inspect(plan->binary, &binary, &ignored);
+        hl_program_inspect(plan->binary, &binary, HL_UNREPORTED);
     return hl_find_profdata(&out->arena,
                             &(hl_tool_hints){plan->compiler, binary.clang_major, binary.is_rust},
                             sample, &out->tool, err);

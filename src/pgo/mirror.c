@@ -40,7 +40,7 @@ bool hl_is_build_folder(hl_arena *arena, const char *folder)
 
 static const char *prefixed(hl_arena *arena, const char *prefix, const char *path)
 {
-    return hl_str_printf(arena, "%s%s", prefix, path).ptr;
+    return hl_cstr_printf(arena, "%s%s", prefix, path);
 }
 
 static bool is_in_project(const copier *self)
@@ -55,10 +55,7 @@ static const char *name_of(const copier *self, const char *path)
 
 static bool is_linked(const copier *self, const char *path)
 {
-    for (const char *const *linked = self->request->linked; *linked; linked++)
-        if (hl_path_is_within(path, *linked))
-            return true;
-    return false;
+    return hl_path_is_within_any(path, &self->request->linked);
 }
 
 static bool is_configured(const copier *self, const char *folder)
@@ -108,7 +105,7 @@ static void note_target(copier *self, const char *target, const char *name, bool
 {
     if (hl_path_is_within(target, self->current.path))
         return;
-    HL_PUSH(self->result->reached, target);
+    hl_paths_add(self->arena, &self->result->reached, target);
     if (is_in_project(self) && hl_is_folder(target) &&
         !hl_path_is_within(self->request->root, target))
         HL_PUSH(self->outside, (branch){target, name, is_git});
@@ -117,15 +114,13 @@ static void note_target(copier *self, const char *target, const char *name, bool
 /* The first line of a file that holds a path after `lead`, such as a worktree's .git; or null. */
 static const char *path_in_file(const copier *self, const char *file, hl_str lead)
 {
-    hl_str bytes = {0};
-    hl_error ignored;
-    hl_map_file(file, &bytes, &ignored);
+    hl_str bytes = hl_map_or_empty(file);
     hl_str text = hl_str_trim(bytes);
     const char *path =
         hl_str_take(&text, lead) && text.len ? hl_str_copy(self->arena, text).ptr : NULL;
     hl_unmap_file(bytes);
-    if (path && path[0] != '/')
-        path = hl_path_join(self->arena, hl_path_parent(self->arena, file), path);
+    if (path)
+        path = hl_path_from(self->arena, hl_path_parent(self->arena, file), path);
     return path ? hl_path_absolute(self->arena, path) : NULL;
 }
 
@@ -186,9 +181,8 @@ static bool copy_link(copier *self, const hl_copy_entry *entry, hl_error *err)
 {
     hl_arena *arena = self->arena;
     const char *text = hl_link_text(arena, entry->from);
-    const char *target = hl_path_as_named(
-        arena,
-        text[0] == '/' ? text : hl_path_join(arena, hl_path_parent(arena, entry->from), text));
+    const char *target =
+        hl_path_as_named(arena, hl_path_from(arena, hl_path_parent(arena, entry->from), text));
     const char *end = hl_path_absolute(arena, target);
     bool stays_inside = hl_path_is_within(target, self->current.path);
     if (!stays_inside) {
@@ -232,7 +226,7 @@ static bool copy_entry(void *context, hl_copy_entry *entry, hl_error *err)
     entry->is_done = true;
     if (is_linked(self, path) || (S_ISDIR(mode) && (is_python_environment(self, path) ||
                                                     is_git_part(self, path, "/lfs/objects")))) {
-        HL_PUSH(self->result->reached, hl_path_absolute(self->arena, path));
+        hl_paths_add(self->arena, &self->result->reached, hl_path_absolute(self->arena, path));
         return hl_make_link(
             prefixed(self->arena, self->request->originals, hl_path_absolute(self->arena, path)),
             entry->to, err);
@@ -251,13 +245,12 @@ static bool copy_entry(void *context, hl_copy_entry *entry, hl_error *err)
 static bool is_small_and_plain(const char *folder)
 {
     hl_folder_walk walk = {0};
-    hl_error ignored;
-    bool ok = hl_folder_walk_enter(&walk, folder, &ignored);
+    bool ok = hl_folder_walk_enter(&walk, folder, HL_UNREPORTED);
     for (off_t size = 0; ok && hl_folder_walk_next(&walk);) {
         mode_t mode = walk.info.st_mode;
         size += walk.info.st_size;
         ok = size < SMALL_FOLDER_BYTES && walk.found.len < SMALL_FOLDER_ENTRIES &&
-             (S_ISDIR(mode) ? hl_folder_walk_enter(&walk, walk.path, &ignored)
+             (S_ISDIR(mode) ? hl_folder_walk_enter(&walk, walk.path, HL_UNREPORTED)
                             : S_ISLNK(mode) || (S_ISREG(mode) && access(walk.path, R_OK) == 0));
     }
     hl_folder_walk_free(&walk);
@@ -277,19 +270,11 @@ static bool is_worth_copying(const copier *self, const branch *folder)
            (folder->is_git || is_rebuilt(self, path) || is_small_and_plain(path));
 }
 
-static bool is_copied(const copier *self, const char *path)
-{
-    for (size_t i = 0; i < self->result->copied.len; i++)
-        if (hl_path_is_within(path, self->result->copied.at[i]))
-            return true;
-    return false;
-}
-
 static bool copy_branch(copier *self, branch folder, hl_error *err)
 {
     const char *place = prefixed(self->arena, self->request->mirror, folder.path);
     self->current = folder;
-    HL_PUSH(self->result->copied, folder.path);
+    hl_paths_add(self->arena, &self->result->copied, folder.path);
     return hl_copy_tree(folder.path, place, copy_entry, self, err) && hl_make_folders(place, err);
 }
 
@@ -302,17 +287,16 @@ static int by_path(const void *context, uint32_t a, uint32_t b)
 /* In order, so that a folder is copied before those in it. Of those, the left-out ones are made. */
 static bool copy_outside(copier *self, hl_error *err)
 {
-    uint32_t *order = hl_sorted_ids(self->outside.len, by_path, self->outside.at);
+    HL_SORT(self->outside, by_path, self->outside.at);
     bool ok = true;
     for (size_t i = 0; ok && i < self->outside.len; i++) {
-        branch folder = self->outside.at[order[i]];
-        if (is_copied(self, folder.path))
+        branch folder = self->outside.at[i];
+        if (hl_path_is_within_any(folder.path, &self->result->copied))
             ok = is_linked(self, folder.path) ||
                  hl_make_folders(prefixed(self->arena, self->request->mirror, folder.path), err);
         else if (is_worth_copying(self, &folder))
             ok = copy_branch(self, folder, err);
     }
-    free(order);
     return ok;
 }
 
@@ -332,7 +316,6 @@ static void link_surroundings(const copier *self, size_t index)
     const hl_paths *copied = &self->result->copied;
     hl_arena arena = {0};
     hl_paths entries = {0};
-    hl_error ignored;
     for (const char *folder = copied->at[index]; strcmp(folder, "/") != 0;) {
         folder = hl_path_parent(&arena, folder);
         size_t earlier = 0;
@@ -340,19 +323,18 @@ static void link_surroundings(const copier *self, size_t index)
             earlier++;
         if (earlier < index)
             break;
-        hl_list_folder(folder, &arena, &entries, &ignored);
+        hl_list_folder(folder, &arena, &entries, HL_UNREPORTED);
     }
     for (size_t i = 0; i < entries.len; i++) /* It fails for the folders that lead to copies. */
         hl_make_link(entries.at[i], prefixed(&arena, self->request->mirror, entries.at[i]),
-                     &ignored);
-    free((void *)entries.at);
+                     HL_UNREPORTED);
     hl_arena_free(&arena);
 }
 
 bool hl_mirror_make(const hl_mirror_request *request, hl_arena *arena, hl_mirror *out,
                     hl_error *err)
 {
-    hl_mirror_free(out);
+    *out = (hl_mirror){0};
     copier self = {request, arena, out};
     bool ok = copy_branch(&self, (branch){request->root, ""}, err);
     note_enclosing_repository(&self);
@@ -361,11 +343,4 @@ bool hl_mirror_make(const hl_mirror_request *request, hl_arena *arena, hl_mirror
         link_surroundings(&self, i);
     free(self.outside.at);
     return ok;
-}
-
-void hl_mirror_free(hl_mirror *mirror)
-{
-    free((void *)mirror->copied.at);
-    free((void *)mirror->reached.at);
-    *mirror = (hl_mirror){0};
 }

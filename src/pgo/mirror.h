@@ -17,9 +17,8 @@ typedef struct {
     const char *root, *binary; /* The project, and the program that is to be built there. */
     const char *mirror;        /* It must not exist. */
     const char *work;          /* Holds it, and is never copied. */
-    const char *const
-        *linked;           /* These are not copied, and lead to the real ones. Ends with null. */
-    const char *originals; /* Leads to the real "/", for the build as for hotlap. */
+    hl_paths linked;           /* These are not copied, and lead to the real ones. */
+    const char *originals;     /* Leads to the real "/", for the build as for hotlap. */
     /* The build sees the copy at the project's own path. If not, that path becomes the copy's in
      * Makefiles. */
     bool is_in_place;
@@ -38,7 +37,6 @@ typedef struct {
  * older than any source. Replaces the contents of `out`. */
 bool hl_mirror_make(const hl_mirror_request *request, hl_arena *arena, hl_mirror *out,
                     hl_error *err);
-void hl_mirror_free(hl_mirror *mirror);
 
 bool hl_folder_has(hl_arena *arena, const char *folder, const char *name);
 

@@ -15,11 +15,9 @@ static bool settle_link(const hl_mirror_request *request, const hl_mirror *conte
     const char *target = hl_path_as_named(arena, text);
     if (hl_path_is_within(target, mirror))
         target += strlen(mirror);
-    for (size_t i = 0; i < contents->copied.len; i++)
-        if (hl_path_is_within(target, contents->copied.at[i]))
-            return hl_remove_tree(link, err) &&
-                   hl_make_link(hl_relative_path(arena, link + strlen(mirror), target), link, err);
-    return true;
+    return !hl_path_is_within_any(target, &contents->copied) ||
+           (hl_remove_tree(link, err) &&
+            hl_make_link(hl_relative_path(arena, link + strlen(mirror), target), link, err));
 }
 
 bool hl_mirror_settle_links(const hl_mirror_request *request, const hl_mirror *contents,
@@ -28,7 +26,7 @@ bool hl_mirror_settle_links(const hl_mirror_request *request, const hl_mirror *c
     hl_folder_walk walk = {0};
     for (size_t i = 0; i < contents->copied.len; i++)
         hl_folder_walk_add(
-            &walk, hl_str_printf(&walk.arena, "%s%s", request->mirror, contents->copied.at[i]).ptr);
+            &walk, hl_cstr_printf(&walk.arena, "%s%s", request->mirror, contents->copied.at[i]));
     bool ok = true;
     while (ok && hl_folder_walk_next(&walk)) {
         if (S_ISDIR(walk.info.st_mode))
@@ -68,7 +66,7 @@ static bool extract_entry(void *context, hl_copy_entry *entry, hl_error *err)
 bool hl_mirror_extract(const hl_mirror_request *request, const char *place, hl_error *err)
 {
     extractor self = {request};
-    self.tree = hl_str_printf(&self.arena, "%s%s", request->mirror, request->root).ptr;
+    self.tree = hl_cstr_printf(&self.arena, "%s%s", request->mirror, request->root);
     bool ok = hl_copy_tree(self.tree, place, extract_entry, &self, err);
     hl_arena_free(&self.arena);
     return ok;
@@ -87,8 +85,7 @@ bool hl_list_built_libraries(const char *folder, hl_arena *arena, hl_paths *out,
              (version && !version[4 + strspn(version + 4, "0123456789.")])) &&
             !strstr(files.at[i], "/deps/lib") && stat(files.at[i], &info) == 0 &&
             info.st_mtime != HL_LONG_AGO)
-            HL_PUSH(*out, files.at[i]);
+            hl_paths_add(arena, out, files.at[i]);
     }
-    free((void *)files.at);
     return ok;
 }

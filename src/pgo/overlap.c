@@ -51,7 +51,7 @@ hl_overlap hl_overlap_of(const hl_counts *first, const hl_counts *second)
                 HL_PUSH(result.rows, (hl_overlap_row){function->name});
             result.rows.at[row].shares[side] += hl_fixed_share(function->total, totals[side]);
 
-            hl_digest shape = {name.low + function->count, name.high ^ function->hash};
+            hl_digest shape = hl_counted_function_shape(function);
             uint32_t twin = side ? hl_map_get(&shapes, shape.low, shape.high)
                                  : hl_map_intern(&shapes, shape.low, shape.high, i);
             if (side && twin != HL_NONE)

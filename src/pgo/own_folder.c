@@ -18,9 +18,7 @@ static bool is_mark(const char *path)
 /* The mark of a finished folder lists its files, each followed by a NUL. */
 static bool check_files(const char *path, hl_arena *arena, hl_error *err)
 {
-    hl_str listed = {0};
-    hl_error ignored;
-    hl_map_file(hl_path_join(arena, path, HL_OWN_FOLDER_MARK), &listed, &ignored);
+    hl_str listed = hl_map_or_empty(hl_path_join(arena, path, HL_OWN_FOLDER_MARK));
     hl_strings names = {0};
     uint32_t last = 0;
     for (hl_str rest = listed, name; hl_str_split(&rest, 0, &name);)
@@ -34,7 +32,6 @@ static bool check_files(const char *path, hl_arena *arena, hl_error *err)
                  err, HL_ERR_SYSTEM,
                  "hotlap did not make %s, and will not delete it; move it, or name another place",
                  files.at[i]);
-    free((void *)files.at);
     hl_strings_free(&names);
     hl_unmap_file(listed);
     return ok;
@@ -51,7 +48,6 @@ static bool list_in_mark(const char *path, hl_error *err)
     ok =
         ok && hl_write_file(hl_path_join(&arena, path, HL_OWN_FOLDER_MARK), hl_buf_str(&list), err);
     hl_buf_free(&list);
-    free((void *)files.at);
     hl_arena_free(&arena);
     return ok;
 }
@@ -72,7 +68,6 @@ bool hl_own_folder_check(const char *path, hl_error *err)
     for (size_t i = 0; i < entries.len; i++)
         is_ours |= is_mark(entries.at[i]);
     ok = ok && check_files(path, &arena, err);
-    free((void *)entries.at);
     hl_arena_free(&arena);
     return ok &&
            (is_ours || hl_fail(err, HL_ERR_SYSTEM,
@@ -95,12 +90,6 @@ static int open_mark(const char *path, hl_error *err)
     return fd;
 }
 
-bool hl_own_folder_mark(const char *path, hl_error *err)
-{
-    int fd = open_mark(path, err);
-    return fd >= 0 && close(fd) == 0;
-}
-
 bool hl_own_folder_claim(const char *path, int *lock, bool *had_files, hl_error *err)
 {
     if (!hl_own_folder_check(path, err))
@@ -117,17 +106,16 @@ bool hl_own_folder_claim(const char *path, int *lock, bool *had_files, hl_error 
     *had_files = entries.len > 1;
     for (size_t i = 0; ok && i < entries.len; i++)
         ok = is_mark(entries.at[i]) || hl_remove_tree(entries.at[i], err);
-    free((void *)entries.at);
     hl_arena_free(&arena);
     return ok;
 }
 
 bool hl_own_folder_beside(hl_arena *arena, const char *path, const char **out, hl_error *err)
 {
-    *out =
-        hl_str_printf(arena, "%s/.hotlap-pgo-%ld", hl_path_parent(arena, path), (long)getpid()).ptr;
-    return hl_own_folder_check(*out, err) && hl_remove_tree(*out, err) &&
-           hl_own_folder_mark(*out, err);
+    *out = hl_cstr_printf(arena, "%s/.hotlap-pgo-%ld", hl_path_parent(arena, path), (long)getpid());
+    int mark =
+        hl_own_folder_check(*out, err) && hl_remove_tree(*out, err) ? open_mark(*out, err) : -1;
+    return mark >= 0 && close(mark) == 0;
 }
 
 bool hl_own_folder_finish(const char *fresh, const char *path, bool ok, hl_error *err)
@@ -137,11 +125,10 @@ bool hl_own_folder_finish(const char *fresh, const char *path, bool ok, hl_error
     ok = ok && list_in_mark(fresh, err) && (!hl_is_folder(path) || hl_own_folder_check(path, err));
     bool moved = ok && rename(path, hl_buf_cstr(&aside)) == 0;
     ok = ok && (rename(fresh, path) == 0 || hl_fail_errno(err, "cannot write %s", path));
-    hl_error ignored;
     if (!ok)
-        hl_remove_tree(fresh, &ignored);
+        hl_remove_tree(fresh, HL_UNREPORTED);
     if (moved && ok)
-        hl_remove_tree(aside.ptr, &ignored);
+        hl_remove_tree(aside.ptr, HL_UNREPORTED);
     else if (moved)
         rename(aside.ptr, path);
     hl_buf_free(&aside);

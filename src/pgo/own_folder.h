@@ -10,9 +10,6 @@
  * finished folder that has gained files. */
 bool hl_own_folder_check(const char *path, hl_error *err);
 
-/* Makes the folder if need be, and marks it. */
-bool hl_own_folder_mark(const char *path, hl_error *err);
-
 /* Checks, marks and empties the folder, and keeps other runs out until `lock` is closed. Sets
  * `had_files` if there was something to remove. */
 bool hl_own_folder_claim(const char *path, int *lock, bool *had_files, hl_error *err);

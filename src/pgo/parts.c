@@ -20,8 +20,8 @@ static uint32_t place_in_sum(hl_counts_sum *sum, const hl_counted_function *func
 {
     hl_counts *counts = &sum->counts;
     hl_digest name = hl_digest_of(function->name);
-    uint32_t id = hl_map_intern(&sum->functions, name.low + function->count,
-                                name.high ^ function->hash, counts->functions.len);
+    hl_digest shape = hl_counted_function_shape(function);
+    uint32_t id = hl_map_intern(&sum->functions, shape.low, shape.high, counts->functions.len);
     if (id < counts->functions.len)
         return id;
     hl_counts_begin_function(counts, hl_str_copy(&counts->arena, function->name), function->hash);
@@ -83,7 +83,7 @@ void hl_counts_sum_free(hl_counts_sum *sum)
 
 const char *hl_parts_path(hl_arena *arena, const char *path)
 {
-    return hl_str_printf(arena, "%s.workloads.json", hl_path_absolute(arena, path)).ptr;
+    return hl_cstr_printf(arena, "%s.workloads.json", hl_path_absolute(arena, path));
 }
 
 static void put_summary(hl_json_writer *json, const hl_counts_summary *summary)

@@ -1,7 +1,7 @@
 #include "pgo/profdata.h"
 
 #include "exec/process.h"
-#include "io/escape.h"
+#include "exec/words.h"
 #include "io/files.h"
 #include "io/temp.h"
 #include "pgo/counts.h"
@@ -10,15 +10,9 @@ enum { LONGEST_COMMAND = 30000, LONGEST_QUOTE = 600 };
 
 void hl_announce_command(const hl_observer *observer, const char *const *argv)
 {
-    if (!observer)
-        return;
-    hl_buf line = {0};
-    for (; *argv; argv++) {
-        hl_buf_add_byte(&line, ' ');
-        hl_escape_shell(&line, hl_str_of(*argv));
-    }
-    hl_notify(observer, HL_NOTICE_CHOICE, "running%s", hl_buf_cstr(&line));
-    hl_buf_free(&line);
+    hl_arena arena = {0};
+    hl_notify(observer, HL_NOTICE_CHOICE, "running %s", hl_shell_line(&arena, argv));
+    hl_arena_free(&arena);
 }
 
 /* Puts the tool's complaint, if it is a known one, in terms of the cause. False if it is. */
@@ -90,13 +84,13 @@ static bool add_inputs(hl_arena *arena, const hl_weighted_profile *inputs, size_
     bool ok = true;
     if (list.len <= LONGEST_COMMAND) {
         for (size_t i = 0; i < count; i++)
-            HL_PUSH(*argv, inputs[i].weight == 1 ? inputs[i].path
-                                                 : hl_str_printf(arena, "--weighted-input=%u,%s",
-                                                                 inputs[i].weight, inputs[i].path)
-                                                       .ptr);
+            hl_paths_add(arena, argv,
+                         inputs[i].weight == 1 ? inputs[i].path
+                                               : hl_cstr_printf(arena, "--weighted-input=%u,%s",
+                                                                inputs[i].weight, inputs[i].path));
     } else if (hl_temp_folder(folder, err)) {
         const char *path = hl_path_join(arena, hl_temp_path(*folder), "inputs");
-        HL_PUSH(*argv, hl_str_printf(arena, "--input-files=%s", path).ptr);
+        hl_paths_add(arena, argv, hl_cstr_printf(arena, "--input-files=%s", path));
         ok = hl_write_file(path, hl_buf_str(&list), err);
     } else {
         ok = false;
@@ -111,19 +105,13 @@ bool hl_profdata_merge(const hl_profdata *profdata, const hl_weighted_profile *i
     hl_arena arena = {0};
     hl_temp *folder = NULL;
     hl_paths argv = {0};
-    HL_PUSH(argv, profdata->tool);
-    HL_PUSH(argv, "merge");
-    HL_PUSH(argv, "-o");
-    HL_PUSH(argv, output);
+    hl_paths_add_all(&arena, &argv, (const char *[]){profdata->tool, "merge", "-o", output, NULL});
     if (profdata->trace_length) {
-        HL_PUSH(argv, "--temporal-profile-max-trace-length");
-        HL_PUSH(argv, hl_str_printf(&arena, "%zu", profdata->trace_length).ptr);
+        hl_paths_add(&arena, &argv, "--temporal-profile-max-trace-length");
+        hl_paths_add(&arena, &argv, hl_cstr_printf(&arena, "%zu", profdata->trace_length));
     }
     bool ok = check_one_kind(inputs, count, err) &&
-              add_inputs(&arena, inputs, count, &argv, &folder, err);
-    HL_PUSH(argv, NULL);
-    ok = ok && run(profdata, argv.at, err);
-    free((void *)argv.at);
+              add_inputs(&arena, inputs, count, &argv, &folder, err) && run(profdata, argv.at, err);
     hl_temp_remove(folder);
     hl_arena_free(&arena);
     return ok;

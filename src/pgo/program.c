@@ -1,5 +1,6 @@
 #include "pgo/program.h"
 
+#include "base/number.h"
 #include "io/files.h"
 
 typedef struct {
@@ -103,14 +104,9 @@ static hl_instrumentation instrumentation_of(hl_str bytes)
 
 static unsigned clang_major_in(hl_str comments)
 {
-    const hl_str lead = HL_S("clang version ");
-    size_t at = hl_str_find(comments, lead);
-    if (at == HL_NOWHERE)
-        return 0;
-    unsigned major = 0;
-    for (at += lead.len; at < comments.len && hl_is_digit(comments.ptr[at]) && major < 1000; at++)
-        major = major * 10 + (unsigned)(comments.ptr[at] - '0');
-    return major;
+    uint64_t major = 0;
+    hl_parse_u64(hl_str_leading_digits(hl_str_after(comments, HL_S("clang version "))), &major);
+    return (unsigned)major;
 }
 
 static bool has_relative_gcda(hl_str bytes)
@@ -161,8 +157,8 @@ bool hl_program_require_instrumented(const char *path, hl_program *out, hl_error
 
 bool hl_program_has_section(const char *path, const char *name)
 {
-    hl_str bytes = {0};
-    bool found = hl_map_file(path, &bytes, &(hl_error){0}) && has_section(bytes, name);
+    hl_str bytes = hl_map_or_empty(path);
+    bool found = has_section(bytes, name);
     hl_unmap_file(bytes);
     return found;
 }

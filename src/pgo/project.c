@@ -43,12 +43,11 @@ static bool choose_links(hl_project *project, hl_error *err)
 {
     hl_arena *arena = project->arena;
     hl_texts writable = project->enclosure.writable;
-    const char **linked = HL_ARENA_NEW(arena, const char *, project->linked.len + writable.len + 1);
-    project->site.linked = linked;
-    for (size_t i = 0; i < project->linked.len; i++, linked++) {
-        *linked = hl_path_as_named(arena, project->linked.at[i]);
-        if (access(*linked, F_OK) != 0 || !hl_path_is_within(*linked, project->root) ||
-            hl_path_is_within(hl_path_join(arena, project->root, project->binary), *linked))
+    for (size_t i = 0; i < project->linked.len; i++) {
+        const char *path = hl_path_as_named(arena, project->linked.at[i]);
+        hl_paths_add(arena, &project->site.linked, path);
+        if (access(path, F_OK) != 0 || !hl_path_is_within(path, project->root) ||
+            hl_path_is_within(hl_path_join(arena, project->root, project->binary), path))
             return hl_fail(err, HL_ERR_USAGE,
                            "--link: %s must be in the project, and must not hold --binary",
                            project->linked.at[i]);
@@ -57,7 +56,7 @@ static bool choose_links(hl_project *project, hl_error *err)
         const char *path = hl_path_absolute(arena, writable.at[i]);
         if (!hl_path_is_within(project->root, path) &&
             !hl_path_is_within(project->site.binary, path))
-            *linked++ = path;
+            hl_paths_add(arena, &project->site.linked, path);
     }
     return true;
 }
@@ -84,14 +83,13 @@ bool hl_project_open(hl_project *project, const char *binary, hl_error *err)
 void hl_project_close(hl_project *project)
 {
     hl_enclosure_close(&project->enclosure);
-    hl_mirror_free(&project->copied);
     hl_temp_remove(project->temp);
     project->temp = NULL;
 }
 
 static const char *tree_in(const hl_project *project, const char *mirror)
 {
-    return hl_str_printf(project->arena, "%s%s", mirror, project->root).ptr;
+    return hl_cstr_printf(project->arena, "%s%s", mirror, project->root);
 }
 
 const char *hl_project_top(const hl_project *project)
@@ -113,7 +111,7 @@ static const char *command_at_site(const hl_project *project)
                            ? project->command
                            : moved_to(project, project->command, hl_project_top(project));
     return project->configure
-               ? hl_str_printf(project->arena, "%s || exit\n%s", project->configure, line).ptr
+               ? hl_cstr_printf(project->arena, "%s || exit\n%s", project->configure, line)
                : line;
 }
 
@@ -132,9 +130,8 @@ static const char *cure_for(const hl_project *project, hl_str log)
 /* The cure is kept whole, at the cost of the end of a long message. */
 static bool fail_with_cure(const char *cure, hl_error *err)
 {
-    hl_error cause = *err;
-    size_t room = sizeof cause.message - HL_MIN(sizeof cause.message, hl_str_of(cure).len + 3);
-    return cure && hl_fail(err, cause.kind, "%.*s; %s", (int)room, cause.message, cure);
+    size_t room = sizeof err->message - HL_MIN(sizeof err->message, hl_str_of(cure).len + 3);
+    return cure && hl_fail(err, err->kind, "%.*s; %s", (int)room, err->message, cure);
 }
 
 bool hl_project_explain(const hl_project *project, const hl_build *build, hl_error *err)
@@ -149,25 +146,22 @@ static bool prepare_environment(hl_project *project, const hl_build_flags *flags
 {
     hl_arena *arena = project->arena;
     hl_paths changes = {0};
-    for (const char *const *name = hl_git_variables; *name; name++)
-        HL_PUSH(changes, *name);
+    hl_paths_add_all(arena, &changes, hl_git_variables);
     /* Programs that the build itself runs must not train. */
-    HL_PUSH(changes,
-            hl_str_printf(arena, "LLVM_PROFILE_FILE=%s/unused/%%m.profraw", project->work).ptr);
-    HL_PUSH(changes, hl_str_printf(arena, "GCOV_PREFIX=%s/unused", project->work).ptr);
-    HL_PUSH(changes, "LANGUAGE=en"); /* Its warnings and errors are read. */
-    HL_PUSH(changes, "CARGO_TARGET_DIR");
+    hl_paths_add(arena, &changes,
+                 hl_cstr_printf(arena, "LLVM_PROFILE_FILE=%s/unused/%%m.profraw", project->work));
+    hl_paths_add(arena, &changes, hl_cstr_printf(arena, "GCOV_PREFIX=%s/unused", project->work));
+    hl_paths_add(arena, &changes, "LANGUAGE=en"); /* Its warnings and errors are read. */
+    hl_paths_add(arena, &changes, "CARGO_TARGET_DIR");
     if (project->copied.has_go && !project->go_flags)
         project->go_flags = hl_go_setting(arena, "GOFLAGS").ptr;
     if (flags->go_profile)
-        HL_PUSH(changes, hl_str_printf(arena, "GOFLAGS=%s",
-                                       hl_go_flags(arena, project->go_flags, flags->go_profile))
-                             .ptr);
+        hl_paths_add(arena, &changes,
+                     hl_cstr_printf(arena, "GOFLAGS=%s",
+                                    hl_go_flags(arena, project->go_flags, flags->go_profile)));
     hl_shim_request request = {shims, project->compiler, hl_project_top(project), flags};
     bool ok = hl_shims_write(&request, arena, &changes, err);
-    HL_PUSH(changes, NULL);
     *out = hl_environment_with(arena, changes.at);
-    free((void *)changes.at);
     return ok;
 }
 
@@ -207,7 +201,7 @@ static bool run_command(hl_project *project, const char *title, const hl_build_f
 static void choose_place(hl_project *project, hl_build *out)
 {
     out->mirror =
-        hl_str_printf(project->arena, "%s/%c", project->work, (char)('a' + project->builds++)).ptr;
+        hl_cstr_printf(project->arena, "%s/%c", project->work, (char)('a' + project->builds++));
     out->tree = tree_in(project, out->mirror);
     out->binary = hl_path_join(project->arena, out->tree, project->binary);
 }
@@ -220,7 +214,6 @@ static bool take_stock(hl_project *project, hl_build *build, hl_error *err)
     build->digest = hl_file_digest(build->binary);
     for (size_t i = 0; i < libraries.len; i++)
         build->digest += hl_file_digest(libraries.at[i]);
-    free((void *)libraries.at);
     return ok && hl_enclosure_confine(&project->enclosure, &project->copied, build->mirror,
                                       &build->confinement, err);
 }
@@ -229,8 +222,7 @@ const char *hl_library_path(hl_arena *arena, const char *folder, const char *see
 {
     hl_paths libraries = {0};
     hl_buf list = {0};
-    hl_error ignored;
-    hl_list_built_libraries(folder, arena, &libraries, &ignored);
+    hl_list_built_libraries(folder, arena, &libraries, HL_UNREPORTED);
     for (size_t i = 0; i < libraries.len; i++) {
         hl_str entry = hl_str_printf(arena, "%s%s:", seen_as,
                                      hl_path_parent(arena, libraries.at[i]) + strlen(folder));
@@ -238,14 +230,11 @@ const char *hl_library_path(hl_arena *arena, const char *folder, const char *see
             hl_buf_add(&list, entry);
     }
     hl_str others = hl_str_of(getenv(LIBRARY_PATH));
-    const char *variable =
-        list.len ? hl_str_printf(arena, LIBRARY_PATH "=%.*s%.*s", (int)list.len - !others.len,
-                                 list.ptr, HL_STR_ARG(others))
-                       .ptr
-                 : NULL;
-    hl_buf_free(&list);
-    free((void *)libraries.at);
-    return variable;
+    if (!list.len)
+        return NULL;
+    hl_buf_add(&list, others);
+    list.len -= !others.len; /* The last colon. */
+    return hl_cstr_printf(arena, LIBRARY_PATH "=%s", hl_str_from_buf(arena, &list).ptr);
 }
 
 static bool copy_and_build(hl_project *project, const char *title, const hl_build_flags *flags,
@@ -273,11 +262,10 @@ static bool add_configure_step(hl_project *project)
 {
     const char *folder = project->builds ? NULL : configured_folder(project);
     hl_reconfiguration step;
-    hl_error ignored;
     if (!folder ||
         !hl_reconfiguration_of(project->root, folder, hl_project_top(project),
                                hl_path_join(project->arena, project->work, "options"),
-                               project->arena, &step, &ignored) ||
+                               project->arena, &step, HL_UNREPORTED) ||
         !step.command)
         return false;
     project->configure = step.command;
@@ -336,9 +324,8 @@ bool hl_project_extract(const hl_project *project, const hl_build *build, const 
 
 void hl_build_discard(const hl_build *build)
 {
-    hl_error ignored;
     if (build->mirror)
-        hl_remove_tree(build->mirror, &ignored);
+        hl_remove_tree(build->mirror, HL_UNREPORTED);
 }
 
 static bool changes_folder(const char *line)
@@ -351,36 +338,27 @@ static bool changes_folder(const char *line)
     return false;
 }
 
-static const char *const *workload_environment(hl_arena *arena, const hl_build *build,
-                                               bool is_in_place)
-{
-    size_t count = 0;
-    while (hl_git_variables[count])
-        count++;
-    const char **changes = HL_ARENA_NEW(arena, const char *, count + 2);
-    memcpy((void *)changes, (const void *)hl_git_variables, count * sizeof *changes);
-    if (build->has_libraries)
-        changes[count] = hl_library_path(arena, build->mirror, is_in_place ? "" : build->mirror);
-    return changes;
-}
-
 hl_workload *hl_project_workloads(const hl_project *project, const hl_build *build,
                                   hl_texts commands)
 {
     hl_arena *arena = project->arena;
     const char *tree = hl_confinement_inner_path(build->confinement, build->tree);
     bool is_in_place = tree != build->tree;
-    const char *const *environment = workload_environment(arena, build, is_in_place);
+    hl_paths changes = {0};
+    hl_paths_add_all(arena, &changes, hl_git_variables);
+    if (build->has_libraries)
+        hl_paths_add(arena, &changes,
+                     hl_library_path(arena, build->mirror, is_in_place ? "" : build->mirror));
     hl_workload *workloads = HL_ARENA_NEW(arena, hl_workload, commands.len);
     for (size_t i = 0; i < commands.len; i++) {
         const char *line = commands.at[i];
         /* Where they can be, paths are the same for every build: programs print them. */
         const char *top = changes_folder(line) ? tree : ".";
         workloads[i] = (hl_workload){line, is_in_place ? line : moved_to(project, line, top),
-                                     .folder = build->tree, .environment = environment,
+                                     .folder = build->tree, .environment = changes.at,
                                      .confinement = build->confinement};
-        hl_error unused;
-        hl_workload_bind(&workloads[i], hl_path_join(arena, top, project->binary), arena, &unused);
+        hl_workload_bind(&workloads[i], hl_path_join(arena, top, project->binary), arena,
+                         HL_UNREPORTED);
     }
     return workloads;
 }

@@ -66,18 +66,16 @@ bool hl_reconfiguration_of(const char *root, const char *folder, const char *sit
     if (cache.len) {
         options = cmake_options(cache, arena, &compiler);
         /* Sources from elsewhere would not be the copy's. */
-        if (strstr(options, hl_str_printf(arena, "CMAKE_HOME_DIRECTORY:INTERNAL=%s", root).ptr))
+        if (strstr(options, hl_cstr_printf(arena, "CMAKE_HOME_DIRECTORY:INTERNAL=%s", root)))
             out->command =
-                hl_str_printf(arena, "mkdir -p %s && cp %s %s/CMakeCache.txt && cmake %s", place,
-                              file, place, place)
-                    .ptr;
+                hl_cstr_printf(arena, "mkdir -p %s && cp %s %s/CMakeCache.txt && cmake %s", place,
+                               file, place, place);
     } else if (options[0]) {
         compiler = meson_compiler(text_of(arena, original, "compile_commands.json"), arena);
-        out->command = hl_str_printf(arena,
-                                     "mkdir -p %s/meson-private && cp %s "
-                                     "%s/meson-private/cmd_line.txt && meson setup --wipe %s",
-                                     place, file, place, place)
-                           .ptr;
+        out->command = hl_cstr_printf(arena,
+                                      "mkdir -p %s/meson-private && cp %s "
+                                      "%s/meson-private/cmd_line.txt && meson setup --wipe %s",
+                                      place, file, place, place);
     }
     out->compiler = hl_tool_named(arena, compiler);
     return hl_write_file(scratch, hl_str_of(hl_replaced(arena, options, root, site)), err);

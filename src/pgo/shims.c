@@ -130,15 +130,13 @@ static hl_paths names_on_path(hl_arena *arena)
 {
     hl_paths entries = {0};
     hl_paths names = {0};
-    hl_error ignored;
     for (hl_str rest = hl_str_of(getenv("PATH")), folder; hl_str_split(&rest, ':', &folder);)
-        hl_list_folder(hl_str_copy(arena, folder).ptr, arena, &entries, &ignored);
+        hl_list_folder(hl_str_copy(arena, folder).ptr, arena, &entries, HL_UNREPORTED);
     for (size_t i = 0; i < entries.len; i++) {
         hl_str name = hl_str_basename(hl_str_of(entries.at[i]));
         if (parse_name(name).is_compiler)
-            HL_PUSH(names, name.ptr);
+            hl_paths_add(arena, &names, name.ptr);
     }
-    free((void *)entries.at);
     return names;
 }
 
@@ -146,10 +144,9 @@ static bool write_compilers(const writer *self, const char *compiler, hl_paths *
                             hl_error *err)
 {
     hl_paths names = names_on_path(self->arena);
-    for (const char *const *usual =
-             (const char *[]){"cc", "c++", "gcc", "g++", "clang", "clang++", NULL};
-         compiler && *usual; usual++)
-        HL_PUSH(names, *usual);
+    if (compiler)
+        hl_paths_add_all(self->arena, &names,
+                         (const char *[]){"cc", "c++", "gcc", "g++", "clang", "clang++", NULL});
     bool ok = true;
     for (size_t i = 0; ok && i < names.len; i++) {
         compiler_name kind = parse_name(hl_str_of(names.at[i]));
@@ -159,11 +156,8 @@ static bool write_compilers(const writer *self, const char *compiler, hl_paths *
         ok = write_compiler(self, names.at[i],
                             real ? real : hl_tool_named(self->arena, names.at[i]), err);
     }
-    free((void *)names.at);
-    if (compiler) {
-        HL_PUSH(*changes, "CC=cc");
-        HL_PUSH(*changes, "CXX=c++");
-    }
+    if (compiler)
+        hl_paths_add_all(self->arena, changes, (const char *[]){"CC=cc", "CXX=c++", NULL});
     return ok;
 }
 
@@ -180,12 +174,11 @@ static bool write_archivers(const writer *self, hl_error *err)
 /* Unlike RUSTFLAGS, a wrapper adds to the project's own flags. */
 static bool write_rustc(const writer *self, hl_paths *changes, hl_error *err)
 {
-    const char *body = hl_str_printf(self->arena, "%sexec \"$real\" \"$@\" %s\n", rust_script,
-                                     or_nothing(self->flags->rust))
-                           .ptr;
+    const char *body = hl_cstr_printf(self->arena, "%sexec \"$real\" \"$@\" %s\n", rust_script,
+                                      or_nothing(self->flags->rust));
     const char *rustc = hl_tool_named(self->arena, "rustc");
-    HL_PUSH(*changes,
-            hl_str_printf(self->arena, "RUSTC_WRAPPER=%s/" RUSTC_WRAPPER, self->folder).ptr);
+    hl_paths_add(self->arena, changes,
+                 hl_cstr_printf(self->arena, "RUSTC_WRAPPER=%s/" RUSTC_WRAPPER, self->folder));
     return write_script(self, RUSTC_WRAPPER, NULL, body, err) &&
            (!rustc || write_script(self, "rustc", rustc, body, err));
 }
@@ -196,12 +189,13 @@ bool hl_shims_write(const hl_shim_request *request, hl_arena *arena, hl_paths *c
     const char *folder = request->folder;
     const hl_build_flags *flags = request->flags;
     writer self = {folder, request->top, flags, arena};
-    HL_PUSH(*changes, hl_str_printf(arena, "PATH=%s:%s", folder, or_nothing(getenv("PATH"))).ptr);
+    hl_paths_add(arena, changes,
+                 hl_cstr_printf(arena, "PATH=%s:%s", folder, or_nothing(getenv("PATH"))));
     /* A cache would not see the added flags, and would answer with another build's objects. */
-    HL_PUSH(*changes, "CCACHE_DISABLE=1");
-    HL_PUSH(*changes, "SCCACHE_RECACHE=1");
+    hl_paths_add(arena, changes, "CCACHE_DISABLE=1");
+    hl_paths_add(arena, changes, "SCCACHE_RECACHE=1");
     if (flags->variable)
-        HL_PUSH(*changes, flags->variable);
+        hl_paths_add(arena, changes, flags->variable);
     if (!hl_remove_tree(folder, err) || !hl_make_folders(folder, err) ||
         !write_compilers(&self, request->compiler, changes, err) || !write_archivers(&self, err) ||
         !write_rustc(&self, changes, err) ||
@@ -225,19 +219,14 @@ static void note_compiler(hl_compiler_calls *calls, hl_str path, hl_arena *arena
 /* The words of Cargo's question, a line each, between its own first ones and its last. */
 static hl_str read_rustflags(const char *folder, hl_arena *arena)
 {
-    const hl_str start = HL_S("--print=file-names\n");
     hl_buf question = {0};
     if (!hl_read_small_file(AT_FDCWD, hl_path_join(arena, folder, RUSTFLAGS_LOG "-target"),
                             &question))
         hl_read_small_file(AT_FDCWD, hl_path_join(arena, folder, RUSTFLAGS_LOG "-host"), &question);
-    hl_str words = hl_buf_str(&question);
-    size_t first = hl_str_find(words, start);
-    words = hl_str_from(words, first == HL_NOWHERE ? words.len : first + start.len);
+    hl_str words = hl_str_after(hl_str_from_buf(arena, &question), HL_S("--print=file-names\n"));
     size_t end =
         HL_MIN(hl_str_find(words, HL_S("--target\n")), hl_str_find(words, HL_S("--crate-type\n")));
-    words = hl_str_copy(arena, hl_str_slice(words, 0, HL_MIN(end, words.len)));
-    hl_buf_free(&question);
-    return words;
+    return hl_str_slice(words, 0, HL_MIN(end, words.len));
 }
 
 /* A line is the step's letter; 1 if it optimises; r for relative paths, a for absolute ones or o if
@@ -245,9 +234,7 @@ static hl_str read_rustflags(const char *folder, hl_arena *arena)
 hl_compiler_calls hl_shims_read(const char *folder, hl_arena *arena)
 {
     hl_compiler_calls calls = {.rustflags = read_rustflags(folder, arena)};
-    hl_str log = {0};
-    hl_error ignored;
-    hl_map_file(hl_path_join(arena, folder, LOG), &log, &ignored);
+    hl_str log = hl_small_file_text(arena, hl_path_join(arena, folder, LOG));
     for (hl_str rest = log, line; hl_str_split(&rest, '\n', &line) && line.len > 3;) {
         calls.compiles += line.ptr[0] == 'c';
         calls.links += line.ptr[0] == 'l';
@@ -259,6 +246,5 @@ hl_compiler_calls hl_shims_read(const char *folder, hl_arena *arena)
         else if (!calls.rustc)
             calls.rustc = hl_str_copy(arena, hl_str_from(line, 3)).ptr;
     }
-    hl_unmap_file(log);
     return calls;
 }

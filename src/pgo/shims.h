@@ -9,8 +9,7 @@
 typedef struct {
     const char *compile; /* For every call of a C or C++ compiler. */
     const char *link;    /* More, for those that link. */
-    const char
-        *lenient; /* More that are no part of the recipe: they keep warnings on, and harmless. */
+    const char *lenient; /* No part of the recipe: they keep warnings on, and harmless. */
     const char *ar, *ranlib;
     const char *rust;
     const char *go_profile; /* For go's -pgo. */

@@ -83,8 +83,7 @@ bool hl_toolchain_of(const hl_project *project, const hl_build *baseline, hl_too
 
 static const char *gcc_tool(const hl_toolchain *toolchain, const char *name, hl_arena *arena)
 {
-    const char *path =
-        hl_tool_named(arena, hl_str_printf(arena, "%s-%u", name, toolchain->major).ptr);
+    const char *path = hl_tool_named(arena, hl_cstr_printf(arena, "%s-%u", name, toolchain->major));
     return path ? path : hl_tool_named(arena, name);
 }
 
@@ -115,9 +114,8 @@ static HL_PRINTF(3) void add(hl_arena *arena, const char **words, const char *fo
     va_start(values, format);
     hl_buf_vprintf(&word, format, values);
     va_end(values);
-    *words = hl_str_printf(arena, "%s%s%s", *words ? *words : "", *words ? " " : "",
-                           hl_quoted(arena, hl_buf_cstr(&word)))
-                 .ptr;
+    *words = hl_cstr_printf(arena, "%s%s%s", *words ? *words : "", *words ? " " : "",
+                            hl_quoted(arena, hl_buf_cstr(&word)));
     hl_buf_free(&word);
 }
 

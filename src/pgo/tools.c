@@ -11,20 +11,16 @@ enum { ASK_MS = 60000, OLDEST_LLVM = 7, NEWEST_LLVM = 60 };
 
 const char *hl_tool_named(hl_arena *arena, const char *name)
 {
-    hl_buf found = {0};
-    const char *path = strchr(name, '/') ? name : hl_find_program(name, &found) ? found.ptr : NULL;
-    path = path && hl_is_program(path) ? hl_path_as_named(arena, path) : NULL;
-    hl_buf_free(&found);
-    return path;
+    const char *path = strchr(name, '/') ? name : hl_find_program(arena, NULL, name);
+    return path && hl_is_program(path) ? hl_path_as_named(arena, path) : NULL;
 }
 
 hl_str hl_tool_ask(hl_arena *arena, const char *program, const char *question, const char *more)
 {
     hl_buf output = {0};
-    hl_error ignored;
     hl_process_request request = {(const char *[]){program, question, more, NULL}, ASK_MS,
                                   .output = &output};
-    if (!hl_process_run(&request, &ignored))
+    if (!hl_process_run(&request, HL_UNREPORTED))
         output.len = 0;
     hl_str answer = hl_str_copy(arena, hl_str_trim(hl_buf_str(&output)));
     hl_buf_free(&output);
@@ -41,16 +37,14 @@ const char *hl_go_flags(hl_arena *arena, const char *own, const char *profile)
 {
     const char *quote = strchr(profile, ' ') ? "\"" : "";
     own = own ? own : getenv("GOFLAGS");
-    return hl_str_printf(arena, "%s%s%s-pgo=%s%s", own ? own : "", own && own[0] ? " " : "", quote,
-                         profile, quote)
-        .ptr;
+    return hl_cstr_printf(arena, "%s%s%s-pgo=%s%s", own ? own : "", own && own[0] ? " " : "", quote,
+                          profile, quote);
 }
 
 /* The rest of the line after `label`. */
 static hl_str after(hl_str text, const char *label)
 {
-    size_t at = hl_str_find(text, hl_str_of(label));
-    hl_str rest = hl_str_from(text, at == HL_NOWHERE ? text.len : at + strlen(label));
+    hl_str rest = hl_str_after(text, hl_str_of(label));
     hl_str line = {0};
     hl_str_split(&rest, '\n', &line);
     return line;
@@ -75,10 +69,9 @@ static belongings ask_compiler(hl_arena *arena, const char *compiler, const char
     hl_str version = hl_tool_ask(arena, compiler, "--version", NULL);
     if (hl_str_starts(version, HL_S("rustc"))) {
         version = hl_tool_ask(arena, compiler, "-vV", NULL);
-        const char *path = hl_str_printf(arena, "%s/lib/rustlib/%.*s/bin/%s",
-                                         hl_tool_ask(arena, compiler, "--print", "sysroot").ptr,
-                                         HL_STR_ARG(after(version, "host: ")), tool)
-                               .ptr;
+        const char *path = hl_cstr_printf(arena, "%s/lib/rustlib/%.*s/bin/%s",
+                                          hl_tool_ask(arena, compiler, "--print", "sysroot").ptr,
+                                          HL_STR_ARG(after(version, "host: ")), tool);
         return (belongings){hl_tool_named(arena, path),
                             leading_number(after(version, "LLVM version: ")), true};
     }
@@ -90,27 +83,27 @@ static belongings ask_compiler(hl_arena *arena, const char *compiler, const char
         return (belongings){0};
     /* Where it has no such tool, clang answers with the bare name, or with the one on PATH. */
     const char *answer =
-        hl_tool_ask(arena, compiler, hl_str_printf(arena, "-print-prog-name=%s", tool).ptr, NULL)
-            .ptr;
+        hl_tool_ask(arena, compiler, hl_cstr_printf(arena, "-print-prog-name=%s", tool), NULL).ptr;
     const char *path = strchr(answer, '/') ? hl_tool_named(arena, answer) : NULL;
     unsigned its_major =
         path ? leading_number(after(hl_str_of(hl_path_absolute(arena, path)), "/llvm-")) : 0;
     if (major && (!path || (its_major && its_major != major)))
-        path = hl_tool_named(arena, hl_str_printf(arena, "%s-%u", tool, major).ptr);
+        path = hl_tool_named(arena, hl_cstr_printf(arena, "%s-%u", tool, major));
     return (belongings){path, major};
 }
 
-static bool find_compiler(hl_arena *arena, const char *name, const char **out, hl_error *err)
+bool hl_tool_require(hl_arena *arena, const char *noun, const char *name, const char **out,
+                     hl_error *err)
 {
-    *out = hl_tool_named(arena, name);
-    return *out || hl_fail(err, HL_ERR_INPUT, "cannot find the compiler %s", name);
+    *out = name ? hl_tool_named(arena, name) : NULL;
+    return !name || *out || hl_fail(err, HL_ERR_INPUT, "cannot find the %s %s", noun, name);
 }
 
 bool hl_tool_of_compiler(hl_arena *arena, const char *compiler, const char *tool, const char **out,
                          hl_error *err)
 {
     const char *path;
-    if (!find_compiler(arena, compiler, &path, err))
+    if (!hl_tool_require(arena, "compiler", compiler, &path, err))
         return false;
     belongings own = ask_compiler(arena, path, tool);
     *out = own.tool;
@@ -156,9 +149,8 @@ static void gather_candidates(search *found)
 {
     hl_arena *arena = found->arena;
     for (unsigned major = OLDEST_LLVM; major <= NEWEST_LLVM; major++) {
-        consider(found, hl_str_printf(arena, "llvm-profdata-%u", major).ptr, major);
-        consider(found, hl_str_printf(arena, "/usr/lib/llvm-%u/bin/llvm-profdata", major).ptr,
-                 major);
+        consider(found, hl_cstr_printf(arena, "llvm-profdata-%u", major), major);
+        consider(found, hl_cstr_printf(arena, "/usr/lib/llvm-%u/bin/llvm-profdata", major), major);
     }
     consider(found, "llvm-profdata", 0);
     const char *xcrun = hl_tool_named(arena, "xcrun");
@@ -179,11 +171,10 @@ static int best_first(const void *context, uint32_t a, uint32_t b)
 static bool knows_format(const char *tool, const char *sample)
 {
     hl_buf output = {0};
-    hl_error ignored;
     hl_process_request request = {(const char *[]){tool, "show", sample, NULL}, .output = &output,
                                   .errors = &output};
-    bool knows =
-        hl_process_run(&request, &ignored) || hl_str_contains(hl_buf_str(&output), HL_S("error: "));
+    bool knows = hl_process_run(&request, HL_UNREPORTED) ||
+                 hl_str_contains(hl_buf_str(&output), HL_S("error: "));
     knows = knows && !hl_str_contains(hl_buf_str(&output), HL_S("format version"));
     hl_buf_free(&output);
     return knows;
@@ -242,7 +233,7 @@ bool hl_find_profdata(hl_arena *arena, const hl_tool_hints *hints, const char *s
                hl_fail(err, HL_ERR_INPUT, "LLVM_PROFDATA is %s, which is no program", named);
     }
     const char *compiler = hints->is_rust ? hl_tool_named(arena, "rustc") : NULL;
-    if (hints->compiler && !find_compiler(arena, hints->compiler, &compiler, err))
+    if (hints->compiler && !hl_tool_require(arena, "compiler", hints->compiler, &compiler, err))
         return false;
     belongings own = compiler ? ask_compiler(arena, compiler, "llvm-profdata") : (belongings){0};
     *out = own.tool;
@@ -265,9 +256,9 @@ static const char *beside_gcc(hl_arena *arena, const char *compiler)
     size_t at = HL_MIN(hl_str_find(name, HL_S("gcc")), hl_str_find(name, HL_S("g++")));
     if (at == HL_NOWHERE)
         return NULL;
-    return hl_tool_named(arena, hl_str_printf(arena, "%.*sgcov-tool%s", (int)(name.ptr + at - path),
-                                              path, name.ptr + at + 3)
-                                    .ptr);
+    return hl_tool_named(arena,
+                         hl_cstr_printf(arena, "%.*sgcov-tool%s", (int)(name.ptr + at - path), path,
+                                        name.ptr + at + 3));
 }
 
 /* Its first line ends with the release, as in "gcov-tool (Debian 12.2.0-14) 12.2.0". */
@@ -282,7 +273,7 @@ bool hl_find_gcov_tool(hl_arena *arena, const char *compiler, unsigned gcc_major
 {
     const char *candidates[] = {
         beside_gcc(arena, compiler),
-        hl_tool_named(arena, hl_str_printf(arena, "gcov-tool-%u", gcc_major).ptr),
+        hl_tool_named(arena, hl_cstr_printf(arena, "gcov-tool-%u", gcc_major)),
         hl_tool_named(arena, "gcov-tool"),
     };
     for (size_t i = 0; i < HL_COUNT(candidates); i++) {

@@ -9,6 +9,10 @@
  * compiler goes by the name that it is called. Null if there is none. */
 const char *hl_tool_named(hl_arena *arena, const char *name);
 
+/* The same, but absence is an error, which calls it a `noun`. A null name gives null. */
+bool hl_tool_require(hl_arena *arena, const char *noun, const char *name, const char **out,
+                     hl_error *err);
+
 /* What the program prints, trimmed, or nothing if it fails. `more` may be null. */
 hl_str hl_tool_ask(hl_arena *arena, const char *program, const char *question, const char *more);
 

@@ -26,7 +26,7 @@ static hl_paths programs_of(const training *self, size_t index)
 {
     hl_paths programs = {0};
     if (self->plan->binary)
-        HL_PUSH(programs, hl_path_absolute(self->arena, self->plan->binary));
+        hl_paths_add(self->arena, &programs, hl_path_absolute(self->arena, self->plan->binary));
     hl_workload_programs(&self->workloads[index], self->arena, &programs);
     return programs;
 }
@@ -38,12 +38,10 @@ static hl_str stamp_of(const training *self, size_t index)
     uint64_t digest = 0;
     for (size_t i = 0; i < programs.len; i++) {
         hl_program binary;
-        hl_error ignored;
-        if (hl_program_inspect(programs.at[i], &binary, &ignored) &&
+        if (hl_program_inspect(programs.at[i], &binary, HL_UNREPORTED) &&
             hl_program_is_instrumented(&binary))
             digest += hl_file_digest(programs.at[i]);
     }
-    free((void *)programs.at);
     return hl_str_printf(self->arena, "%016" PRIx64 "\n", digest);
 }
 
@@ -63,8 +61,7 @@ static const char *strip_for(const hl_paths *programs)
 {
     for (size_t i = 0; i < programs->len; i++) {
         hl_program binary;
-        hl_error ignored;
-        if (hl_program_inspect(programs->at[i], &binary, &ignored) && binary.has_relative_gcda)
+        if (hl_program_inspect(programs->at[i], &binary, HL_UNREPORTED) && binary.has_relative_gcda)
             return "GCOV_PREFIX_STRIP=1";
     }
     return "GCOV_PREFIX_STRIP";
@@ -81,10 +78,9 @@ static bool attempt(void *context, size_t index, const char *folder, const hl_ob
     hl_paths programs = programs_of(self, index);
     /* Unlike %m alone, %p shows a process that wrote nothing, and suits temporal builds. */
     const char *changes[] = {
-        hl_str_printf(arena, "LLVM_PROFILE_FILE=%s/%s", raw,
-                      plan->pattern ? plan->pattern : "%p.profraw")
-            .ptr,
-        hl_str_printf(arena, "GCOV_PREFIX=%s", raw).ptr,
+        hl_cstr_printf(arena, "LLVM_PROFILE_FILE=%s/%s", raw,
+                       plan->pattern ? plan->pattern : "%p.profraw"),
+        hl_cstr_printf(arena, "GCOV_PREFIX=%s", raw),
         strip_for(&programs),
         "GCOV_ERROR_FILE",
         NULL,
@@ -96,12 +92,10 @@ static bool attempt(void *context, size_t index, const char *folder, const hl_ob
                                   workload->folder ? workload->folder : ".",
                                   time(NULL),
                                   observer};
-    bool ok = hl_make_folders(raw, err) &&
-              hl_write_file(hl_path_join(arena, folder, BUILD_STAMP), stamp_of(self, index), err) &&
-              hl_workload_run(workload, changes, plan->shows_output, NULL, observer, err) &&
-              hl_harvest(plan, &request, err) && (plan->keeps_work || hl_remove_tree(raw, err));
-    free((void *)programs.at);
-    return ok;
+    return hl_make_folders(raw, err) &&
+           hl_write_file(hl_path_join(arena, folder, BUILD_STAMP), stamp_of(self, index), err) &&
+           hl_workload_run(workload, changes, plan->shows_output, NULL, observer, err) &&
+           hl_harvest(plan, &request, err) && (plan->keeps_work || hl_remove_tree(raw, err));
 }
 
 static bool check_pattern(const char *pattern, hl_error *err)
@@ -121,12 +115,8 @@ static bool check_pattern(const char *pattern, hl_error *err)
 
 static bool check_not_input(const hl_training_plan *plan, const char *input, hl_error *err)
 {
-    const char *outputs[] = {plan->output, plan->order_file};
-    for (size_t i = 0; i < HL_COUNT(outputs); i++)
-        if (outputs[i] && hl_path_replaces(outputs[i], input))
-            return hl_fail(err, HL_ERR_SYSTEM,
-                           "cannot write %s: it is an input; choose another name", outputs[i]);
-    return true;
+    return hl_check_spares_input(plan->output, input, err) &&
+           hl_check_spares_input(plan->order_file, input, err);
 }
 
 static bool check_additions(const hl_training_plan *plan, hl_error *err)
@@ -167,7 +157,6 @@ static bool check_places(const training *self, const char *work, size_t count, h
         hl_paths programs = programs_of(self, i);
         for (size_t k = 0; ok && k < programs.len; k++)
             ok = check_not_input(plan, programs.at[k], err);
-        free((void *)programs.at);
         if (ok && hl_workload_names(workload, plan->output, self->arena))
             ok = check_not_input(plan, plan->output, err);
         if (ok && plan->order_file && hl_workload_names(workload, plan->order_file, self->arena))
@@ -245,7 +234,7 @@ bool hl_train(const hl_training_plan *plan, const hl_workload *workloads, size_t
     training self = {plan, workloads, &out->arena};
     hl_executor executor = plan->executor;
     if (!executor.folder)
-        executor.folder = hl_str_printf(self.arena, "%s.tasks", plan->output).ptr;
+        executor.folder = hl_cstr_printf(self.arena, "%s.tasks", plan->output);
     uint32_t scale;
     if (!find_scale(workloads, count, &scale, err) ||
         !check_plan(&self, executor.folder, count, err))
@@ -254,9 +243,8 @@ bool hl_train(const hl_training_plan *plan, const hl_workload *workloads, size_t
     for (size_t i = 0; i < count; i++)
         tasks[i] = (hl_task){
             workloads[i].name,
-            hl_str_printf(self.arena, "train %zu %s", plan->trace_length,
-                          workloads[i].recipe ? workloads[i].recipe : workloads[i].command)
-                .ptr};
+            hl_cstr_printf(self.arena, "train %zu %s", plan->trace_length,
+                           workloads[i].recipe ? workloads[i].recipe : workloads[i].command)};
     hl_task_plan work = {&executor,
                          tasks,
                          count,

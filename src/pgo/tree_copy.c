@@ -60,7 +60,7 @@ bool hl_copy_tree(const char *from, const char *to, hl_copy_hook *hook, void *co
             continue;
         }
         hl_copy_entry entry = {walk.path,
-                               hl_str_printf(&walk.arena, "%s%s", to, walk.path + strlen(from)).ptr,
+                               hl_cstr_printf(&walk.arena, "%s%s", to, walk.path + strlen(from)),
                                walk.info};
         ok = (!hook || hook(context, &entry, err)) &&
              (entry.is_done || copy_entry(&entry, &walk, err));

@@ -16,9 +16,8 @@ static hl_subject_spec *subjects_of(const hl_project *project, const hl_build *c
         const char *const *environment =
             hl_environment_with(project->arena, workloads->environment);
         for (size_t i = 0; i < commands.len; i++) {
-            const char *label = hl_str_printf(project->arena, "%s (%s)", workloads[i].name,
-                                              side ? "after" : "before")
-                                    .ptr;
+            const char *label = hl_cstr_printf(project->arena, "%s (%s)", workloads[i].name,
+                                               side ? "after" : "before");
             subjects[2 * i + side] = (hl_subject_spec){workloads[i].command,
                                                        label,
                                                        label,

@@ -1,20 +1,10 @@
 #include "pgo/workload.h"
 
 #include "exec/process.h"
-#include "io/escape.h"
 #include "io/sink.h"
 #include "pgo/tools.h"
 
 enum { LINGER_MS = 10000, GRACE_MS = 2000 };
-
-const char *hl_replaced(hl_arena *arena, const char *text, const char *old, const char *new)
-{
-    hl_buf result = {0};
-    for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
-        hl_buf_printf(&result, "%.*s%s", (int)(at - text), text, new);
-    hl_buf_add_text(&result, text);
-    return hl_str_from_buf(arena, &result).ptr;
-}
 
 const char *hl_with_path(hl_arena *arena, const char *line, const char *path, const char *new)
 {
@@ -28,13 +18,6 @@ const char *hl_with_path(hl_arena *arena, const char *line, const char *path, co
         at += is_whole ? length : 1;
     }
     return hl_str_from_buf(arena, &text).ptr;
-}
-
-const char *hl_quoted(hl_arena *arena, const char *word)
-{
-    hl_buf result = {0};
-    hl_escape_shell(&result, hl_str_of(word));
-    return hl_str_from_buf(arena, &result).ptr;
 }
 
 /* {} stands for a whole word, so quotes around it are the user's way to allow for spaces. */
@@ -134,12 +117,12 @@ void hl_workload_programs(const hl_workload *workload, hl_arena *arena, hl_paths
 {
     for (const char *rest = workload->command; *rest;) {
         const char *word = take_word(&rest, arena);
-        if (workload->folder && word[0] != '/' && strchr(word, '/'))
-            word = hl_path_join(arena, workload->folder, word);
+        if (workload->folder && strchr(word, '/'))
+            word = hl_path_from(arena, workload->folder, word);
         const char *program =
             hl_tool_named(arena, hl_confinement_outer_path(workload->confinement, arena, word));
         if (program)
-            HL_PUSH(*out, program);
+            hl_paths_add(arena, out, program);
     }
 }
 
@@ -148,9 +131,8 @@ bool hl_workload_names(const hl_workload *workload, const char *path, hl_arena *
     for (const char *rest = workload->command; *rest;) {
         const char *word = take_word(&rest, arena);
         word = strchr(word, '=') ? strchr(word, '=') + 1 : word;
-        if (hl_path_replaces(path, workload->folder && word[0] != '/'
-                                       ? hl_path_join(arena, workload->folder, word)
-                                       : word))
+        if (hl_path_replaces(path,
+                             workload->folder ? hl_path_from(arena, workload->folder, word) : word))
             return true;
     }
     return false;
@@ -160,14 +142,9 @@ static const char *const *environment_of(const hl_workload *workload, const char
                                          hl_arena *arena)
 {
     hl_paths all = {0};
-    for (const char *const *own = workload->environment; own && *own; own++)
-        HL_PUSH(all, *own);
-    for (; changes && *changes; changes++)
-        HL_PUSH(all, *changes);
-    HL_PUSH(all, NULL);
-    const char *const *environment = hl_environment_with(arena, all.at);
-    free((void *)all.at);
-    return environment;
+    hl_paths_add_all(arena, &all, workload->environment);
+    hl_paths_add_all(arena, &all, changes);
+    return hl_environment_with(arena, all.at);
 }
 
 static bool run_setup(const hl_workload *workload, bool shows_output, hl_arena *arena,
@@ -200,9 +177,8 @@ static void add_cure(hl_error *err)
     else if (strstr(err->message, "free(): invalid pointer"))
         cure =
             "gcc's runtime does that if -fprofile-generate names a relative folder: give --binary";
-    hl_error cause = *err;
     if (cure)
-        hl_error_set(err, cause.kind, "%s; %s", cause.message, cure);
+        hl_error_set(err, err->kind, "%s; %s", err->message, cure);
 }
 
 bool hl_workload_run(const hl_workload *workload, const char *const *changes, bool shows_output,

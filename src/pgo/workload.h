@@ -4,6 +4,7 @@
 
 #include "base/observer.h"
 #include "exec/confine.h"
+#include "exec/words.h"
 #include "measure/suite.h"
 
 typedef struct {
@@ -20,16 +21,10 @@ typedef struct {
 
 typedef HL_VEC(hl_workload) hl_workloads;
 
-/* `text` with `new` for each `old`. */
-const char *hl_replaced(hl_arena *arena, const char *text, const char *old, const char *new);
-
 #define HL_BETWEEN_WORDS " \t\n;&|()<>=\"'"
 
 /* `line` with `new` for each `path` that is whole: a word, or the folder of one. */
 const char *hl_with_path(hl_arena *arena, const char *line, const char *path, const char *new);
-
-/* `word`, quoted if a shell needs that. */
-const char *hl_quoted(hl_arena *arena, const char *word);
 
 /* Puts `binary`, which may be null, for each {} in the workload's commands. */
 bool hl_workload_bind(hl_workload *workload, const char *binary, hl_arena *arena, hl_error *err);

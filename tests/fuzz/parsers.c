@@ -88,7 +88,6 @@ static void shell_words(trial *self, const char *line)
     hl_paths programs = {0};
     hl_argv_of(NULL, line, &self->arena, &argv, &self->err);
     hl_workload_programs(&(hl_workload){.command = line}, &self->arena, &programs);
-    free((void *)programs.at);
 }
 
 /* A command's name and its words, a line for each. Nothing is run. */

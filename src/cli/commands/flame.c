@@ -47,9 +47,8 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     flame->doubts = &job->capture.doubts;
     flame->width = (unsigned)arguments->width;
     if (!flame->title)
-        flame->title = hl_str_printf(&arena, "%s%s", hl_job_title(job, &arena).ptr,
-                                     flame->reversed ? ", from the leaves" : "")
-                           .ptr;
+        flame->title = hl_cstr_printf(&arena, "%s%s", hl_job_title(job, &arena).ptr,
+                                      flame->reversed ? ", from the leaves" : "");
     if (!flame->subtitle)
         flame->subtitle = hl_describe_total(&arena, &view).ptr;
     bool ok = view.total ||

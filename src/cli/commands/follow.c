@@ -56,7 +56,7 @@ static bool open_pipe(follower *f, hl_error *err)
         return hl_fail_errno(err, "%s: cannot open it", hl_source_name_of(f->path));
     if (!hl_temp_folder(&f->folder, err))
         return false;
-    f->path = hl_str_printf(&f->arena, "%s/input", hl_temp_path(f->folder)).ptr;
+    f->path = hl_cstr_printf(&f->arena, "%s/input", hl_temp_path(f->folder));
     f->copy = open(f->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     return f->copy >= 0 || hl_fail_errno(err, "cannot write %s", f->path);
 }

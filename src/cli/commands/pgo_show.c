@@ -24,13 +24,7 @@ static const hl_flag flags[] = {
 
 static bool is_gcc_profile(const char *folder)
 {
-    hl_arena arena = {0};
-    hl_paths files = {0};
-    hl_error reported_later;
-    hl_list_files(folder, ".gcda", &arena, &files, &reported_later);
-    free((void *)files.at);
-    hl_arena_free(&arena);
-    return files.len;
+    return hl_count_gcda_files(folder) > 0;
 }
 
 static bool gather(arguments *given, const hl_operands *words, hl_inputs *inputs, hl_paths *out,
@@ -45,17 +39,9 @@ static bool gather(arguments *given, const hl_operands *words, hl_inputs *inputs
         const hl_input *file = &inputs->files.at[i];
         /* Training leaves these beside a profile. */
         if (!file->gathered || !hl_str_ends_in(hl_str_of(file->path), ".workloads.json .sources"))
-            HL_PUSH(*out, file->path);
+            hl_paths_add(&inputs->arena, out, file->path);
     }
     return out->len || hl_fail(err, HL_ERR_INPUT, "%s has no profile", words->at[0]);
-}
-
-static bool find_tool(arguments *given, hl_arena *arena, hl_error *err)
-{
-    const char *tool = given->view.tool;
-    given->view.tool = tool ? hl_tool_named(arena, tool) : NULL;
-    return !tool || given->view.tool ||
-           hl_fail(err, HL_ERR_INPUT, "cannot find the program %s", tool);
 }
 
 static bool run(void *context, const hl_operands *words, hl_console *console, hl_error *err)
@@ -67,13 +53,14 @@ static bool run(void *context, const hl_operands *words, hl_console *console, hl
     hl_document document = {0};
     hl_inputs inputs = {0};
     hl_paths profiles = {0};
-    bool ok = gather(given, words, &inputs, &profiles, err) &&
-              find_tool(given, &document.arena, err) && hl_job_open_output(&given->job, err) &&
-              hl_report_profiles(&document, profiles.at, profiles.len, &given->view, err);
+    bool ok =
+        gather(given, words, &inputs, &profiles, err) &&
+        hl_tool_require(&document.arena, "program", given->view.tool, &given->view.tool, err) &&
+        hl_job_open_output(&given->job, err) &&
+        hl_report_profiles(&document, profiles.at, profiles.len, &given->view, err);
     if (ok)
         hl_job_write(&given->job, &document, true);
     hl_document_free(&document);
-    free((void *)profiles.at);
     hl_inputs_free(&inputs);
     return hl_job_end(&given->job, ok, err);
 }

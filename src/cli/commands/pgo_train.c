@@ -77,9 +77,8 @@ static void add_commands(const arguments *given, const hl_operands *operands, si
         if (loose < 2 || i + loose < operands->len)
             HL_PUSH(*out, (hl_workload){word, word});
         else
-            line = hl_str_printf(arena, "%s%s%s", line ? line : "", line ? " " : "",
-                                 hl_quoted(arena, word))
-                       .ptr;
+            line = hl_cstr_printf(arena, "%s%s%s", line ? line : "", line ? " " : "",
+                                  hl_quoted(arena, word));
     }
     if (line)
         HL_PUSH(*out, (hl_workload){line, line});
@@ -126,11 +125,10 @@ static bool complete(arguments *given, hl_arena *arena, hl_workloads *workloads,
             "name the commands to train on, each in quotes, or a suite file with --suite");
     if (!plan->output[0] || hl_path_is_stdout(plan->output))
         return hl_fail(err, HL_ERR_USAGE, "-o needs the name of a file");
-    const char *tool = plan->tool;
-    if (tool && !(plan->tool = hl_tool_named(arena, tool)))
-        return hl_fail(err, HL_ERR_INPUT, "cannot find the program %s", tool);
-    if (plan->compiler && !hl_tool_named(arena, plan->compiler))
-        return hl_fail(err, HL_ERR_INPUT, "cannot find the compiler %s", plan->compiler);
+    const char *compiler;
+    if (!hl_tool_require(arena, "program", plan->tool, &plan->tool, err) ||
+        !hl_tool_require(arena, "compiler", plan->compiler, &compiler, err))
+        return false;
     plan->additions = given->additions.at;
     plan->addition_count = given->additions.len;
     const char *binary = plan->binary ? hl_path_as_named(arena, plan->binary) : NULL;

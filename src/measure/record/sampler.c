@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "io/files.h"
 #include "io/small_file.h"
 #include "read/stacks/perf/records.h"
 
@@ -189,8 +190,7 @@ void hl_sampler_close(hl_sampler *sampler)
     unmap_rings(sampler);
     for (size_t i = 0; i < sampler->events.len; i++)
         close(sampler->events.at[i].fd);
-    if (sampler->poller >= 0)
-        close(sampler->poller);
+    hl_close(&sampler->poller);
     setrlimit(RLIMIT_NOFILE, &sampler->descriptors);
     setrlimit(RLIMIT_MEMLOCK, &sampler->locked_memory);
     free(sampler->rings.at);

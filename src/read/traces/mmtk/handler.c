@@ -67,14 +67,14 @@ bool hl_mmtk_run_handler(hl_mmtk_log *log, hl_mmtk_changes *out, hl_error *err)
     const char *handler = log->request->handler;
     if (access(handler, R_OK) != 0)
         return hl_fail_errno(err, "cannot read the handler %s", handler);
-    hl_buf python = {0};
+    hl_arena arena = {0};
+    const char *python = hl_find_program(&arena, NULL, "python3");
     hl_temp *folder = NULL;
-    bool ok = (hl_find_program("python3", &python) ||
-               hl_fail(err, HL_ERR_CHILD,
-                       "there is no python3 on PATH; install it, or use --keep-fields")) &&
-              hl_temp_folder(&folder, err) &&
-              run_in(hl_temp_path(folder), hl_buf_cstr(&python), log, out, err);
+    bool ok =
+        (python || hl_fail(err, HL_ERR_CHILD,
+                           "there is no python3 on PATH; install it, or use --keep-fields")) &&
+        hl_temp_folder(&folder, err) && run_in(hl_temp_path(folder), python, log, out, err);
     hl_temp_remove(folder);
-    hl_buf_free(&python);
+    hl_arena_free(&arena);
     return ok || hl_fail_within(err, "the handler %s failed", handler);
 }

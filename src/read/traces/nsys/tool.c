@@ -92,7 +92,11 @@ bool hl_nsys_find(const char *given, hl_buf *path, hl_error *err)
     }
     static const char *const roots[] = {"/opt/nvidia", "/usr/local/cuda"};
     struct utsname system;
-    if (hl_find_program("nsys", path) ||
+    hl_arena arena = {0};
+    path->len = 0;
+    hl_buf_add_text(path, hl_find_program(&arena, NULL, "nsys"));
+    hl_arena_free(&arena);
+    if (hl_buf_cstr(path)[0] ||
         (uname(&system) == 0 &&
          hl_nsys_find_installed(roots, HL_COUNT(roots), system.machine, path)))
         return true;
