@@ -108,10 +108,25 @@ hl_str hl_str_shared_folder(hl_str a, hl_str b)
     return (hl_str){a.ptr, length};
 }
 
-bool hl_str_ends_in(hl_str s, const char *endings)
+static inline bool matches_any(hl_str s, const char *words, bool (*matches)(hl_str s, hl_str word))
 {
-    for (hl_str rest = hl_str_of(endings), ending; hl_str_split(&rest, ' ', &ending);)
-        if (hl_str_ends(s, ending))
+    for (hl_str rest = hl_str_of(words), word; hl_str_split(&rest, ' ', &word);)
+        if (matches(s, word))
             return true;
     return false;
+}
+
+bool hl_str_is_in(hl_str s, const char *words)
+{
+    return matches_any(s, words, hl_str_eq);
+}
+
+bool hl_str_starts_in(hl_str s, const char *words)
+{
+    return matches_any(s, words, hl_str_starts);
+}
+
+bool hl_str_ends_in(hl_str s, const char *words)
+{
+    return matches_any(s, words, hl_str_ends);
 }

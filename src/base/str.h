@@ -72,8 +72,10 @@ static inline bool hl_str_ends(hl_str s, hl_str suffix)
     return s.len >= suffix.len && hl_str_eq(hl_str_from(s, s.len - suffix.len), suffix);
 }
 
-/* Whether it ends in one of `endings`, which have blanks between them. */
-bool hl_str_ends_in(hl_str s, const char *endings);
+/* Whether `s` is, starts with or ends in one of `words`, which have blanks between them. */
+bool hl_str_is_in(hl_str s, const char *words);
+bool hl_str_starts_in(hl_str s, const char *words);
+bool hl_str_ends_in(hl_str s, const char *words);
 
 /* Removes `prefix` from `s` if it is there, and says whether it was. */
 static inline bool hl_str_take(hl_str *s, hl_str prefix)
@@ -110,6 +112,17 @@ static inline hl_str hl_str_trim_end(hl_str s)
 static inline hl_str hl_str_trim(hl_str s)
 {
     return hl_str_trim_start(hl_str_trim_end(s));
+}
+
+/* Removes the next run of bytes that are not blanks, with the blanks before it, and returns it. */
+static inline hl_str hl_str_take_word(hl_str *rest)
+{
+    hl_str text = hl_str_trim_start(*rest);
+    size_t end = 0;
+    while (end < text.len && !hl_is_blank(text.ptr[end]))
+        end++;
+    *rest = hl_str_from(text, end);
+    return hl_str_slice(text, 0, end);
 }
 
 static inline size_t hl_str_indent(hl_str line)

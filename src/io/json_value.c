@@ -63,6 +63,17 @@ hl_str hl_json_first(hl_str array)
     return at.closer == ']' && hl_json_walk_next(&at) ? at.value : HL_S("");
 }
 
+size_t hl_json_items(hl_str array, size_t count, hl_str *values)
+{
+    hl_json_walk at = hl_json_walk_of(array);
+    size_t found = 0;
+    while (found < count && hl_json_walk_next(&at))
+        values[found++] = at.value;
+    for (size_t i = found; i < count; i++)
+        values[i] = HL_S("");
+    return found;
+}
+
 bool hl_json_is(hl_str value, const char *text)
 {
     return hl_str_take(&value, HL_S("\"")) && hl_str_take_end(&value, HL_S("\"")) &&
@@ -82,4 +93,9 @@ double hl_json_as_real(hl_str value)
 {
     double number;
     return hl_parse_real(value, &number) && isfinite(number) ? number : NAN;
+}
+
+double hl_json_real_member(hl_str object, const char *key)
+{
+    return hl_json_as_real(hl_json_member(object, key));
 }

@@ -26,6 +26,9 @@ bool hl_json_walk_is_sound(const hl_json_walk *walk);
 bool hl_json_pick(hl_str object, const char *const *keys, size_t count, hl_str *values);
 hl_str hl_json_member(hl_str object, const char *key);
 hl_str hl_json_first(hl_str array);
+/* Finds an array's first `count` items, and returns how many it has of those. The rest are empty.
+ */
+size_t hl_json_items(hl_str array, size_t count, hl_str *values);
 
 /* Whether the value is the string `text`, which has nothing that needs escaping. */
 bool hl_json_is(hl_str value, const char *text);
@@ -33,5 +36,6 @@ bool hl_json_is(hl_str value, const char *text);
 hl_str hl_json_as_text(hl_str value, hl_buf *scratch);
 /* NaN unless it is a finite number. */
 double hl_json_as_real(hl_str value);
+double hl_json_real_member(hl_str object, const char *key);
 
 #endif

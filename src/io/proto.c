@@ -87,6 +87,15 @@ bool hl_proto_find(hl_proto *proto, uint32_t tag, hl_proto_field *out)
     return false;
 }
 
+hl_proto_field hl_proto_last(hl_str message, uint32_t tag)
+{
+    hl_proto_field found = {0};
+    hl_proto_field field;
+    for (hl_proto proto = hl_proto_over(message); hl_proto_find(&proto, tag, &field);)
+        found = field;
+    return found;
+}
+
 void hl_proto_put_fixed64(hl_buf *out, uint32_t tag, uint64_t value)
 {
     hl_proto_add_varint(out, tag);

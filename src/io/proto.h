@@ -86,6 +86,8 @@ static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
 
 /* Takes fields up to and including the next with this tag. */
 bool hl_proto_find(hl_proto *proto, uint32_t tag, hl_proto_field *out);
+/* The message's last field with this tag, which is the one that counts; all zero if it has none. */
+hl_proto_field hl_proto_last(hl_str message, uint32_t tag);
 
 static inline double hl_proto_double(uint64_t bits)
 {

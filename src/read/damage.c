@@ -22,6 +22,14 @@ void hl_damage_add(hl_damage *damage, uint64_t line, hl_str text)
     hl_buf_free(&printable);
 }
 
+void hl_damage_add_piece(hl_damage *damage, hl_str text, hl_str piece)
+{
+    uint64_t line = 1;
+    for (const char *at = text.ptr; !damage->count && at < piece.ptr; at++)
+        line += *at == '\n';
+    hl_damage_add(damage, line, piece);
+}
+
 void hl_damage_move(hl_damage *into, hl_damage *block, uint64_t lines_before)
 {
     if (into->count == 0) {
@@ -66,6 +74,20 @@ bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *e
         damage->in_bytes ? "byte" : "line", damage->first_line, damage->excerpt, expected);
 }
 
+void hl_report_doubt(const hl_observer *observer, hl_notice_kind kind, const char *topic,
+                     const char *file, const char *cure, const char *format, ...)
+{
+    hl_buf problem = {0};
+    va_list args;
+    va_start(args, format);
+    hl_buf_vprintf(&problem, format, args);
+    va_end(args);
+    hl_doubt doubt = {hl_str_of(topic), NAN, hl_buf_str(&problem), hl_str_of(cure),
+                      hl_str_of(file)};
+    hl_notify_doubt(observer, kind, doubt);
+    hl_buf_free(&problem);
+}
+
 void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file,
                            const char *recorder, const char *cure, hl_notice_kind kind,
                            const hl_observer *observer)
@@ -73,10 +95,7 @@ void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file
     if (count == 0)
         return;
     capture->lost_events += count;
-    char problem[128];
-    snprintf(problem, sizeof problem,
-             "%s lost %" PRIu64 " events while recording, so totals are too low", recorder, count);
-    hl_notify_doubt(observer, kind,
-                    (hl_doubt){HL_S(HL_LOST_EVENTS), NAN, hl_str_of(problem), hl_str_of(cure),
-                               hl_str_of(file)});
+    hl_report_doubt(observer, kind, HL_LOST_EVENTS, file, cure,
+                    "%s lost %" PRIu64 " events while recording, so totals are too low", recorder,
+                    count);
 }

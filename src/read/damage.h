@@ -13,6 +13,9 @@ typedef struct {
 
 void hl_damage_add(hl_damage *damage, uint64_t line, hl_str text);
 
+/* Counts a `piece` of a file whose whole `text` is in memory, and works out its line. */
+void hl_damage_add_piece(hl_damage *damage, hl_str text, hl_str piece);
+
 /* Adds a block's count, whose line numbers start after `lines_before`, and resets it. */
 void hl_damage_move(hl_damage *into, hl_damage *block, uint64_t lines_before);
 
@@ -34,6 +37,11 @@ bool hl_damage_check_rest(uint64_t place, uint64_t unread, const char *format,
 
 /* The error for a file in which there was nothing but damage. `expected` names a sound record. */
 bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *err);
+
+/* Warns of an hl_doubt of the kind `topic`, whose share is not known. `format` gives the problem.
+ */
+void hl_report_doubt(const hl_observer *observer, hl_notice_kind kind, const char *topic,
+                     const char *file, const char *cure, const char *format, ...) HL_PRINTF(6);
 
 /* Counts the events that a `recorder`, such as "perf", says it lost, and warns if there are any. */
 void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file,

@@ -65,9 +65,10 @@ bool hl_database_check(const hl_database *db, hl_error *err)
     return !db->failed;
 }
 
-bool hl_database_has_rows(hl_database *db, const char *table)
+bool hl_database_has_rows(hl_database *db, const char *table, const char *columns,
+                          const char *clauses)
 {
-    sqlite3_stmt *query = hl_database_select(db, table, "id?", "LIMIT 1");
+    sqlite3_stmt *query = hl_database_select(db, table, columns, clauses);
     bool any = hl_database_next(db, &query);
     sqlite3_finalize(query);
     return any;

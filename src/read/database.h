@@ -18,7 +18,9 @@ void hl_database_open(hl_database *db, const char *path, const char *cure);
 void hl_database_close(hl_database *db);
 
 bool hl_database_has_table(hl_database *db, const char *table);
-bool hl_database_has_rows(hl_database *db, const char *table);
+/* Whether hl_database_select gives any row. */
+bool hl_database_has_rows(hl_database *db, const char *table, const char *columns,
+                          const char *clauses);
 
 /* Selects `columns` (names with commas between) and appends `clauses`. A name that ends in '?' is
  * optional and reads as NULL when missing. Gives null, which has no rows, for a missing table. */

@@ -29,11 +29,10 @@ typedef struct {
 
 struct hl_binary {
     image file, debug_file;
-    struct stat status;
+    hl_binary_facts about;
     HL_VEC(segment) segments;
     hl_cpu cpu;
-    bool is_go, has_debug_info;
-    const char *debug_link;
+    bool is_go;
     uint32_t debug_checksum;
     hl_arena arena;
 
@@ -43,7 +42,6 @@ struct hl_binary {
     Dwarf *dwarf;
     hl_debug_info *debug_info;
     Dwarf_CFI *eh_frame;
-    size_t loaded_bytes;
 };
 
 /* Null for an image that is absent. */
@@ -140,22 +138,24 @@ static void survey(hl_binary *binary)
             binary->cpu = HL_CPU_ARM64;
     }
     binary->is_go = has_section(elf, ".go.buildinfo");
-    binary->has_debug_info = has_dwarf(elf);
+    binary->about.has_debug_info = has_dwarf(elf);
     const char *link = hl_dw.dwelf_elf_gnu_debuglink(elf, &binary->debug_checksum);
-    binary->debug_link = link ? hl_str_copy(&binary->arena, hl_str_of(link)).ptr : NULL;
+    binary->about.debug_link = link ? hl_str_copy(&binary->arena, hl_str_of(link)).ptr : NULL;
     size_t count = 0;
     hl_dw.elf_getphdrnum(elf, &count);
     GElf_Phdr part;
     for (size_t i = 0; i < count && hl_dw.gelf_getphdr(elf, (int)i, &part); i++)
         if (part.p_type == PT_LOAD)
             HL_PUSH(binary->segments, (segment){part.p_offset, part.p_filesz, part.p_vaddr});
+    binary->about.base = binary->segments.len ? binary->segments.at->address : 0;
+    binary->about.build_id = binary->file.build_id;
     unload_image(&binary->file);
 }
 
 hl_binary *hl_binary_open(const char *path)
 {
     hl_binary *binary = HL_NEW(hl_binary, 1);
-    if (!open_image(path, &binary->arena, &binary->file, &binary->status)) {
+    if (!open_image(path, &binary->arena, &binary->file, &binary->about.status)) {
         hl_arena_free(&binary->arena);
         free(binary);
         return NULL;
@@ -183,9 +183,9 @@ hl_binary *hl_binary_open_vdso(void)
 #endif
 }
 
-size_t hl_binary_loaded_bytes(const hl_binary *binary)
+const hl_binary_facts *hl_binary_about(const hl_binary *binary)
 {
-    return binary->loaded_bytes;
+    return &binary->about;
 }
 
 void hl_binary_unload(hl_binary *binary)
@@ -201,7 +201,7 @@ void hl_binary_unload(hl_binary *binary)
     binary->dwarf = NULL;
     binary->symbols = (hl_symbol_table){0};
     binary->sought_symbols = binary->sought_dwarf = binary->sought_eh_frame = false;
-    binary->loaded_bytes = 0;
+    binary->about.loaded_bytes = 0;
 }
 
 void hl_binary_close(hl_binary *binary)
@@ -214,26 +214,6 @@ void hl_binary_close(hl_binary *binary)
     hl_arena_free(&binary->arena);
     free(binary->segments.at);
     free(binary);
-}
-
-hl_str hl_binary_build_id(const hl_binary *binary)
-{
-    return binary->file.build_id;
-}
-
-const struct stat *hl_binary_status(const hl_binary *binary)
-{
-    return &binary->status;
-}
-
-bool hl_binary_has_debug_info(const hl_binary *binary)
-{
-    return binary->debug_file.bytes || binary->has_debug_info;
-}
-
-const char *hl_binary_debug_link(const hl_binary *binary)
-{
-    return binary->debug_link;
 }
 
 static uint32_t crc32_of(const image *file)
@@ -254,7 +234,7 @@ static bool belong_together(const hl_binary *binary, const image *debug_file)
 {
     if (binary->file.build_id.len)
         return hl_str_eq(binary->file.build_id, debug_file->build_id);
-    return binary->debug_link && binary->debug_checksum == crc32_of(debug_file);
+    return binary->about.debug_link && binary->debug_checksum == crc32_of(debug_file);
 }
 
 bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
@@ -263,7 +243,7 @@ bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
     image file;
     if (!open_image(path, &binary->arena, &file, &status))
         return false;
-    if (status.st_ino == binary->status.st_ino ||
+    if (status.st_ino == binary->about.status.st_ino ||
         !(has_dwarf(file.elf) || has_section(file.elf, ".symtab")) ||
         !belong_together(binary, &file)) {
         close_image(&file);
@@ -271,6 +251,7 @@ bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
     }
     unload_image(&file);
     binary->debug_file = file;
+    binary->about.has_debug_info = true;
     return true;
 }
 
@@ -299,19 +280,13 @@ bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *of
     return false;
 }
 
-bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset)
-{
-    return binary->segments.len &&
-           hl_binary_offset_of(binary, binary->segments.at->address + distance, offset);
-}
-
 /* Opening DWARF unpacks all of its compressed sections, so it waits until something needs it. */
 static Dwarf *dwarf_of(hl_binary *binary)
 {
     if (!binary->sought_dwarf) {
         image *file = has_dwarf(elf_of(&binary->debug_file)) ? &binary->debug_file : &binary->file;
         binary->dwarf = hl_dw.dwarf_begin_elf(elf_of(file), DWARF_C_READ, NULL);
-        binary->loaded_bytes += 2 * file->size;
+        binary->about.loaded_bytes += 2 * file->size;
         binary->sought_dwarf = true;
     }
     return binary->dwarf;
@@ -370,9 +345,9 @@ const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset)
         const size_t neighbours = 2 << 20;
         GElf_Shdr section;
         binary->eh_frame = hl_dw.dwarf_getcfi_elf(elf_of(&binary->file));
-        binary->loaded_bytes += HL_MIN(binary->file.size, neighbours);
+        binary->about.loaded_bytes += HL_MIN(binary->file.size, neighbours);
         if (hl_elf_section(binary->file.elf, ".eh_frame", &section))
-            binary->loaded_bytes += HL_MIN(binary->file.size, section.sh_size);
+            binary->about.loaded_bytes += HL_MIN(binary->file.size, section.sh_size);
         binary->sought_eh_frame = true;
     }
     const hl_cfi_rule *rule = hl_cfi_read(binary->eh_frame, binary->cpu, address, &binary->arena);

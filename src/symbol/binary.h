@@ -22,30 +22,30 @@ hl_binary *hl_binary_open_vdso(void);
 /* Null passes. */
 void hl_binary_close(hl_binary *binary);
 
-/* Roughly how much memory its unwinding rules take so far, and giving that back. Rules that were
- * returned stay valid, but the texts of places do not. */
-size_t hl_binary_loaded_bytes(const hl_binary *binary);
+typedef struct {
+    struct stat status;     /* Of the file when it was opened. */
+    hl_str build_id;        /* Raw bytes; empty if it has none. */
+    uint64_t base;          /* The address that its first segment is linked for. */
+    bool has_debug_info;    /* In itself, or in a debug file that it uses. */
+    const char *debug_link; /* The name that it gives for its separate debug file, or null. */
+    size_t loaded_bytes;    /* Roughly how much memory its unwinding rules take so far. */
+} hl_binary_facts;
+
+const hl_binary_facts *hl_binary_about(const hl_binary *binary);
+
+/* Gives back the `loaded_bytes`. Rules that were returned stay valid, but the texts of places do
+ * not. */
 void hl_binary_unload(hl_binary *binary);
 
 /* Whether its file, or its debug file, was cut short or has other headers than when it was opened.
  */
 bool hl_binary_has_changed(const hl_binary *binary);
 
-/* Raw bytes; empty if it has none. */
-hl_str hl_binary_build_id(const hl_binary *binary);
-/* Of the file when it was opened. */
-const struct stat *hl_binary_status(const hl_binary *binary);
-
-bool hl_binary_has_debug_info(const hl_binary *binary);
-/* The name that the binary gives for its separate debug file, or null. */
-const char *hl_binary_debug_link(const hl_binary *binary);
 /* Takes symbols and DWARF from the file at `path`, if its build id or checksum fits. */
 bool hl_binary_use_debug_file(hl_binary *binary, const char *path);
 
 /* The offset of what is linked for `address`, if the file holds that. */
 bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset);
-/* The offset of what is loaded `distance` bytes after the first segment, if the file holds that. */
-bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset);
 
 /* A function that is active at an address. The texts last as long as the binary. */
 typedef struct {

@@ -24,7 +24,7 @@ void hl_binary_close(hl_binary *binary)
 {
 }
 
-size_t hl_binary_loaded_bytes(const hl_binary *binary)
+const hl_binary_facts *hl_binary_about(const hl_binary *binary)
 {
     abort();
 }
@@ -39,37 +39,12 @@ bool hl_binary_has_changed(const hl_binary *binary)
     abort();
 }
 
-hl_str hl_binary_build_id(const hl_binary *binary)
-{
-    abort();
-}
-
-const struct stat *hl_binary_status(const hl_binary *binary)
-{
-    abort();
-}
-
-bool hl_binary_has_debug_info(const hl_binary *binary)
-{
-    abort();
-}
-
-const char *hl_binary_debug_link(const hl_binary *binary)
-{
-    abort();
-}
-
 bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
 {
     abort();
 }
 
 bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset)
-{
-    abort();
-}
-
-bool hl_binary_offset_from_base(const hl_binary *binary, uint64_t distance, uint64_t *offset)
 {
     abort();
 }

@@ -11,6 +11,14 @@ static inline bool hl_is_identifier_byte(char c)
     return hl_is_alpha(c) || hl_is_digit(c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
 }
 
+static inline size_t hl_identifier_len(hl_str text)
+{
+    size_t len = 0;
+    while (len < text.len && hl_is_identifier_byte(text.ptr[len]))
+        len++;
+    return len;
+}
+
 /* The length, with its brackets, of the group that the '(', '[', '{' or '<' at the start of `text`
  * opens. A group that is cut off runs to the end of the text. */
 size_t hl_bracket_group_len(hl_str text);

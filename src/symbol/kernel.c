@@ -83,7 +83,9 @@ hl_file_fate hl_kernel_symbols_read(const hl_kernel_identity *kernel, const char
 
 const char *hl_kernel_name(const hl_kernel_symbols *symbols, uint64_t address)
 {
-    const char *name = hl_listing_name(&symbols->listing, address + symbols->shift);
+    const hl_symbol *symbol =
+        hl_symbol_table_find(&symbols->listing.table, address + symbols->shift, hl_symbol_outranks);
+    const char *name = symbol ? symbol->name : NULL;
     /* Modules do not move with the kernel, so those of another boot say nothing. */
     return name && symbols->shift && hl_listing_module_of(name)[0] ? NULL : name;
 }

@@ -6,102 +6,34 @@
 /* Deeply nested templates, such as CUTLASS's, name dozens of parts. The outermost say enough. */
 enum { MOST_OPERATIONS = 3 };
 
-static bool is_among(hl_str word, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (hl_str_eq(word, hl_str_of(words[i])))
-            return true;
-    return false;
-}
-
-static hl_str without_last_digits(hl_str word)
-{
-    while (word.len && hl_is_digit(word.ptr[word.len - 1]))
-        word.len--;
-    return word;
-}
-
 /* Whether it names an element type, a container or a tuning parameter. */
 static bool describes_data(hl_str word)
 {
-    static const char *const types[] = {
-        "bool",
-        "char",
-        "uchar",
-        "short",
-        "ushort",
-        "int",
-        "uint",
-        "long",
-        "ulong",
-        "float",
-        "double",
-        "half",
-        "Half",
-        "BFloat",
-        "bf",
-        "fp",
-        "complex",
-        "array",
-        "tuple",
-        "pair",
-        "vector",
-        "type",
-        "C",
-        "dim",
-        "longlong",
-        "f",
-        "Tensor",
-        "Swizzle",
-        "integral_constant",
-        "Sm",
-    };
-    static const char *const endings[] = {
-        "_t",       "Type",     "Array",      "Metadata",   "Params", "Policy",
-        "Traits",   "traits",   "Config",     "Shape",      "Layout", "Major",
-        "Iterator", "iterator", "Calculator", "Accessor",   "Info",   "Cast",
-        "Batched",  "_ptr",     "State",      "policy_hub", "policy",
-    };
-    word = without_last_digits(word);
-    for (size_t i = 0; i < HL_COUNT(endings); i++)
-        if (hl_str_ends(word, hl_str_of(endings[i])))
-            return true;
-    return is_among(word, types, HL_COUNT(types)) || hl_str_starts(word, HL_S("Float")) ||
-           hl_str_starts(word, HL_S("__nv_fp")) || hl_str_ends(word, HL_S("bfloat")) ||
-           hl_str_ends(word, HL_S("_half")) || hl_str_eq(word, HL_S("_Float"));
+    const char *elements = "bool char uchar short ushort int uint long ulong longlong float double "
+                           "half Half BFloat _Float bf fp f complex";
+    const char *others = "array tuple pair vector type C dim Tensor Swizzle integral_constant Sm";
+    const char *endings =
+        "_t Type Array Metadata Params Policy Traits traits Config Shape Layout Major Iterator "
+        "iterator Calculator Accessor Info Cast Batched _ptr State policy_hub policy bfloat _half";
+    while (word.len && hl_is_digit(word.ptr[word.len - 1]))
+        word.len--;
+    return hl_str_is_in(word, elements) || hl_str_is_in(word, others) ||
+           hl_str_ends_in(word, endings) || hl_str_starts_in(word, "Float __nv_fp");
 }
 
 /* Whether it is a keyword, or an adapter whose own template arguments name the operation. */
 static bool says_nothing(hl_str word)
 {
-    static const char *const words[] = {
-        "void",
-        "const",
-        "signed",
-        "unsigned",
-        "true",
-        "false",
-        "operator",
-        "decltype",
-        "unnamed",
-        "gpu_kernel_impl",
-        "gpu_kernel_impl_nocast",
-        "AUnaryFunctor",
-        "BUnaryFunctor",
-        "BinaryFunctor",
-        "ReduceOp",
-        "func_wrapper_t",
-    };
-    return hl_is_digit(word.ptr[0]) || is_among(word, words, HL_COUNT(words));
+    const char *keywords = "void const signed unsigned true false operator decltype unnamed";
+    const char *adapters = "gpu_kernel_impl gpu_kernel_impl_nocast AUnaryFunctor BUnaryFunctor "
+                           "BinaryFunctor ReduceOp func_wrapper_t";
+    return hl_is_digit(word.ptr[0]) || hl_str_is_in(word, keywords) || hl_str_is_in(word, adapters);
 }
 
 static hl_str take_word(hl_str *text)
 {
-    size_t len = 0;
-    while (len < text->len && hl_is_identifier_byte(text->ptr[len]))
-        len++;
-    hl_str word = hl_str_slice(*text, 0, len);
-    *text = hl_str_from(*text, len);
+    hl_str word = hl_str_slice(*text, 0, hl_identifier_len(*text));
+    *text = hl_str_from(*text, word.len);
     return word;
 }
 

@@ -80,12 +80,6 @@ void hl_listing_free(hl_listing *listing)
     *listing = (hl_listing){0};
 }
 
-const char *hl_listing_name(const hl_listing *listing, uint64_t address)
-{
-    const hl_symbol *symbol = hl_symbol_table_find(&listing->table, address, hl_symbol_outranks);
-    return symbol ? symbol->name : NULL;
-}
-
 const char *hl_listing_module_of(const char *name)
 {
     return name + strlen(name) + 1;

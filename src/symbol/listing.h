@@ -16,9 +16,6 @@ bool hl_listing_read_kallsyms(hl_listing *listing, int folder, const char *path)
 bool hl_listing_read_perf_map(hl_listing *listing, int folder, const char *path);
 void hl_listing_free(hl_listing *listing);
 
-/* The name of an address, or null. Where lines overlap the last wins. */
-const char *hl_listing_name(const hl_listing *listing, uint64_t address);
-
 /* The "[module]" of a name that came from kallsyms; empty for the kernel's own. */
 const char *hl_listing_module_of(const char *name);
 

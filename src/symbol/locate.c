@@ -56,9 +56,10 @@ static hl_file_fate judge(const hl_binary_query *query, const hl_binary *binary)
 {
     const hl_file_identity *identity = &query->identity;
     if (identity->build_id_size)
-        return hl_identity_has_build_id(identity, hl_binary_build_id(binary)) ? HL_FILE_FOUND
-                                                                              : HL_FILE_CHANGED;
-    const struct stat *status = hl_binary_status(binary);
+        return hl_identity_has_build_id(identity, hl_binary_about(binary)->build_id)
+                   ? HL_FILE_FOUND
+                   : HL_FILE_CHANGED;
+    const struct stat *status = &hl_binary_about(binary)->status;
     bool moved = identity->inode && identity->inode != status->st_ino;
     if (query->pid_count)
         return moved ? HL_FILE_CHANGED : HL_FILE_FOUND;
@@ -152,11 +153,11 @@ static bool seek_debug_file(search *state, hl_binary *binary, const char *root)
     hl_buf *path = &state->path;
     path->len = 0;
     hl_buf_printf(path, "%s/usr/lib/debug", root);
-    add_build_id_path(path, hl_binary_build_id(binary));
+    add_build_id_path(path, hl_binary_about(binary)->build_id);
     hl_buf_add_text(path, ".debug");
     if (hl_binary_use_debug_file(binary, hl_buf_cstr(path)))
         return true;
-    const char *link = hl_binary_debug_link(binary);
+    const char *link = hl_binary_about(binary)->debug_link;
     hl_str folder = hl_str_of(state->query->path);
     folder.len -= hl_str_basename(folder).len;
     for (size_t i = 0; link && i < HL_COUNT(around_folder); i++) {
@@ -171,11 +172,12 @@ static bool seek_debug_file(search *state, hl_binary *binary, const char *root)
 
 static void add_debug_file(search *state, hl_binary *binary)
 {
-    if (hl_binary_has_debug_info(binary) ||
+    if (hl_binary_about(binary)->has_debug_info ||
         (state->root.len && seek_debug_file(state, binary, hl_buf_cstr(&state->root))) ||
         seek_debug_file(state, binary, ""))
         return;
-    hl_perf_cache_path(state->query->symfs, hl_binary_build_id(binary), "debug", &state->path);
+    hl_perf_cache_path(state->query->symfs, hl_binary_about(binary)->build_id, "debug",
+                       &state->path);
     hl_binary_use_debug_file(binary, state->path.ptr);
 }
 

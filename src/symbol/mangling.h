@@ -14,6 +14,8 @@ enum {
     /* For one symbol; sound ones take microseconds. */
     HL_ITANIUM_MAX_CPU_MS = 20,
     HL_RUST_MAX_DEPTH = 500,
+    /* Decoding takes quadratic time. */
+    HL_PUNYCODE_MAX_CHARACTERS = 256,
     /* An 'h' and 16 hexadecimal digits. */
     HL_RUST_HASH_BYTES = 17,
 };
@@ -30,6 +32,10 @@ bool hl_rust_v0_decode(hl_str *rest, hl_buf *out);
 bool hl_rust_escaped_decode(hl_str name, hl_buf *out);
 
 bool hl_rust_ends_in_hash(hl_str text);
+
+/* Appends as UTF-8 the text made by applying `insertions`, in lower case, to `ascii`: the parts
+ * after and before the delimiter. Appends nothing if that is malformed or too long. */
+bool hl_punycode_decode(hl_str ascii, hl_str insertions, hl_buf *out);
 
 /* Whether UTF-8 can encode `code`. */
 static inline bool hl_is_unicode_scalar(uint64_t code)

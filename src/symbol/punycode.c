@@ -1,5 +1,4 @@
-#include "symbol/punycode.h"
-
+/* RFC 3492, in which Rust symbols hold identifiers that are not ASCII. */
 #include "base/utf8.h"
 #include "symbol/mangling.h"
 

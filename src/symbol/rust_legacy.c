@@ -83,14 +83,12 @@ bool hl_rust_ends_in_hash(hl_str text)
 /* A decimal length, then that many bytes. */
 static bool take_segment(hl_str *rest, hl_str *segment)
 {
-    size_t digits = 0;
-    while (digits < rest->len && hl_is_digit(rest->ptr[digits]))
-        digits++;
+    hl_str digits = hl_str_leading_digits(*rest);
     uint64_t len;
-    if (!hl_parse_u64(hl_str_slice(*rest, 0, digits), &len) || len > rest->len - digits)
+    if (!hl_parse_u64(digits, &len) || len > rest->len - digits.len)
         return false;
-    *segment = hl_str_slice(*rest, digits, digits + len);
-    *rest = hl_str_from(*rest, digits + len);
+    *segment = hl_str_slice(*rest, digits.len, digits.len + len);
+    *rest = hl_str_from(*rest, digits.len + len);
     return true;
 }
 

@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "symbol/mangling.h"
-#include "symbol/punycode.h"
 
 static hl_str take_bytes(hl_v0 *v0, uint64_t count)
 {

@@ -64,14 +64,6 @@ static bool at_segment_start(const scanner *scan)
     return word.len == 0 || hl_str_ends(word, HL_S("::"));
 }
 
-static size_t identifier_len(hl_str text)
-{
-    size_t len = 0;
-    while (len < text.len && hl_is_identifier_byte(text.ptr[len]))
-        len++;
-    return len;
-}
-
 /* Whether `text` is made of identifiers, dots and at signs, as in ".cold.1" or "@@GLIBC_2.34". */
 static bool is_symbol_suffix(hl_str text)
 {
@@ -83,12 +75,7 @@ static bool is_symbol_suffix(hl_str text)
 
 static bool is_built_in_type(hl_str word)
 {
-    static const char *const types[] = {"void",  "bool",   "char", "short",    "int",   "long",
-                                        "float", "double", "auto", "unsigned", "size_t"};
-    for (size_t i = 0; i < HL_COUNT(types); i++)
-        if (hl_str_eq(word, hl_str_of(types[i])))
-            return true;
-    return false;
+    return hl_str_is_in(word, "void bool char short int long float double auto unsigned size_t");
 }
 
 static void start_next_word(scanner *scan)
@@ -122,7 +109,7 @@ static void keep_lambda(scanner *scan)
 static bool at_lambda(const scanner *scan)
 {
     hl_str rest = hl_str_from(scan->rest, 1);
-    return hl_str_take(&rest, HL_S("lambda")) && identifier_len(rest) == 0;
+    return hl_str_take(&rest, HL_S("lambda")) && hl_identifier_len(rest) == 0;
 }
 
 /* After the word "operator". Rust may have a module of that name, which none of this matches. */
@@ -148,7 +135,7 @@ static void scan_operator(scanner *scan)
 
 static bool scan_identifier(scanner *scan)
 {
-    hl_str word = hl_str_slice(scan->rest, 0, identifier_len(scan->rest));
+    hl_str word = hl_str_slice(scan->rest, 0, hl_identifier_len(scan->rest));
     keep(scan, word.len);
     if (hl_str_eq(word, HL_S("operator"))) {
         scan_operator(scan);

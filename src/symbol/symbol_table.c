@@ -10,15 +10,15 @@
 void hl_symbol_table_sort(hl_symbol_table *table)
 {
     sort_symbols(table->at, table->len);
-    uint64_t reach = 0;
+    uint64_t max_end = 0;
     for (size_t i = 0, next = 0; i < table->len; i++) {
         hl_symbol *symbol = &table->at[i];
         while (next < table->len && table->at[next].start <= symbol->start)
             next++;
         if (symbol->open_ended && next < table->len)
             symbol->end = HL_MIN(symbol->end, table->at[next].start);
-        reach = HL_MAX(reach, symbol->end);
-        symbol->reach = reach;
+        max_end = HL_MAX(max_end, symbol->end);
+        symbol->max_end = max_end;
     }
 }
 
@@ -27,7 +27,7 @@ const hl_symbol *hl_symbol_table_next(const hl_symbol_table *table, uint64_t add
 {
     size_t after = previous ? (size_t)(previous - table->at)
                             : HL_COUNT_LEADING(i, table->len, table->at[i].start <= address);
-    for (; after && table->at[after - 1].reach > address; after--)
+    for (; after && table->at[after - 1].max_end > address; after--)
         if (table->at[after - 1].end > address)
             return &table->at[after - 1];
     return NULL;

@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t start, end;
-    uint64_t reach;   /* The furthest end up to here, set by hl_symbol_table_sort. */
+    uint64_t max_end; /* The furthest end up to here, set by hl_symbol_table_sort. */
     const char *name; /* Not owned. */
     uint32_t rank;    /* For the table's owner to choose by. */
     bool open_ended;  /* It has no size, so it ends where the next starts, or at `end`. */

@@ -20,10 +20,10 @@ void hl_args_put_text(hl_buf *out, hl_arg_kind kind, hl_key key, hl_str text)
     hl_buf_add(out, text);
 }
 
-void hl_args_put_large(hl_buf *out, hl_key key, uint64_t value)
+void hl_args_put_exact(hl_buf *out, hl_key key, hl_fixed value)
 {
     hl_buf digits = {0};
-    hl_format_u64(&digits, value);
+    hl_format_fixed(&digits, value);
     hl_args_put_text(out, HL_ARG_NUMBER, key, hl_buf_str(&digits));
     hl_buf_free(&digits);
 }

@@ -62,8 +62,8 @@ static inline void hl_args_put_entry(hl_buf *out, hl_arg_kind kind, hl_key key, 
     out->len = (size_t)(at + size - out->ptr);
 }
 
-/* For a value above INT64_MAX, which becomes a NUMBER. */
-void hl_args_put_large(hl_buf *out, hl_key key, uint64_t value);
+/* Writes a NUMBER, which keeps every digit. */
+void hl_args_put_exact(hl_buf *out, hl_key key, hl_fixed value);
 
 static inline void hl_args_put_int(hl_buf *out, hl_key key, int64_t value)
 {
@@ -75,7 +75,7 @@ static inline void hl_args_put_uint(hl_buf *out, hl_key key, uint64_t value)
     if (value <= INT64_MAX)
         hl_args_put_int(out, key, (int64_t)value);
     else
-        hl_args_put_large(out, key, value);
+        hl_args_put_exact(out, key, value * HL_FIXED_ONE);
 }
 
 /* NULL, or the start of an OBJECT, ARRAY or FIELDS. */

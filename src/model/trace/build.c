@@ -22,8 +22,20 @@ void hl_trace_drop_scaffold(hl_trace *trace)
     hl_map_free(&trace->scaffold->process_ids);
     hl_map_free(&trace->scaffold->track_ids);
     free(trace->scaffold->async.at);
+    hl_buf_free(&trace->scaffold->text);
     free(trace->scaffold);
     trace->scaffold = NULL;
+}
+
+uint32_t hl_trace_printf(hl_trace *trace, const char *format, ...)
+{
+    hl_buf *text = &trace->scaffold->text;
+    text->len = 0;
+    va_list args;
+    va_start(args, format);
+    hl_buf_vprintf(text, format, args);
+    va_end(args);
+    return hl_trace_string(trace, hl_buf_str(text));
 }
 
 uint32_t hl_trace_add_args(hl_trace *trace, hl_str list)
@@ -44,6 +56,14 @@ uint32_t hl_trace_add_args(hl_trace *trace, hl_str list)
     memcpy(hl_buf_reserve(bytes, list.len + HL_ARGS_PADDING), list.ptr, list.len);
     bytes->len += (list.len + 3) & ~(size_t)3;
     return (uint32_t)id;
+}
+
+uint32_t hl_trace_take_args(hl_trace *trace, hl_buf *list)
+{
+    hl_args_put_end(list);
+    uint32_t id = hl_trace_add_args(trace, hl_buf_str(list));
+    list->len = 0;
+    return id;
 }
 
 static uint64_t number_of(hl_identity id)

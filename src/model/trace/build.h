@@ -15,8 +15,13 @@ static inline uint32_t hl_trace_string(hl_trace *trace, hl_str text)
     return hl_strings_intern(&trace->strings, text);
 }
 
+/* Interns a formatted text, while an input is open. */
+uint32_t hl_trace_printf(hl_trace *trace, const char *format, ...) HL_PRINTF(2);
+
 /* Stores a list of arguments, which ends with its end mark. An empty text or list gives 0. */
 uint32_t hl_trace_add_args(hl_trace *trace, hl_str list);
+/* Gives the list its end mark, stores it, and empties the buffer for the next. */
+uint32_t hl_trace_take_args(hl_trace *trace, hl_buf *list);
 
 /* Many lists can be stored in one call, if each is padded with this. The id of one that starts
  * `offset` bytes in then follows from the id of the first. */
@@ -109,6 +114,7 @@ typedef struct hl_trace_scaffold {
     HL_VEC(hl_async_event) async;
     size_t first_track, first_flow_point;
     bool has_origin;
+    hl_buf text;
 } hl_trace_scaffold;
 
 uint32_t hl_trace_track(hl_trace *trace, uint32_t process, hl_identity tid, hl_track_kind kind);

@@ -17,11 +17,9 @@ void hl_export_put_cell(hl_buf *out, hl_key key, sqlite3_stmt *query, int column
 
 static bool is_index(hl_str text)
 {
-    size_t end = 1;
-    while (end < text.len && hl_is_digit(text.ptr[end]))
-        end++;
-    return end > 1 && end < text.len && text.ptr[0] == '[' && text.ptr[end] == ']' &&
-           (end + 1 == text.len || text.ptr[end + 1] == '.' || text.ptr[end + 1] == '[');
+    hl_str digits = hl_str_take(&text, HL_S("[")) ? hl_str_leading_digits(text) : HL_S("");
+    text = hl_str_from(text, digits.len);
+    return digits.len && (hl_str_eq(text, HL_S("]")) || hl_str_starts_in(text, "]. ]["));
 }
 
 /* Where the step that starts at `from` ends. The steps of a.b[0] are "a", ".b" and "[0]". */

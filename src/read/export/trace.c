@@ -110,10 +110,7 @@ static uint32_t store_args(builder *self, hl_str object)
     hl_json json = hl_json_over(object);
     if (object.len && !hl_args_put_json_members(&self->args, &json, &self->scratch))
         self->reader->skipped++;
-    hl_args_put_end(&self->args);
-    uint32_t id = hl_trace_add_args(self->trace, hl_buf_str(&self->args));
-    self->args.len = 0;
-    return id;
+    return hl_trace_take_args(self->trace, &self->args);
 }
 
 /* The category says most; `kind` has the rest for formats whose reader knew more. */

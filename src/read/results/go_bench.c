@@ -141,7 +141,7 @@ static bool take_result(go_reader *in, hl_str line)
 /* "Unit hits/op better=higher assume=exact". It holds for the whole file. */
 static bool take_unit(go_reader *in, hl_str line)
 {
-    if (!hl_str_eq(hl_go_take_word(&line), HL_S("Unit")))
+    if (!hl_str_eq(hl_str_take_word(&line), HL_S("Unit")))
         return false;
     HL_PUSH(in->unit_lines, hl_str_copy(&in->texts, line));
     return true;
@@ -149,8 +149,8 @@ static bool take_unit(go_reader *in, hl_str line)
 
 static void apply_unit(hl_runs *runs, hl_str line)
 {
-    hl_str unit = hl_go_take_word(&line);
-    for (hl_str word; (word = hl_go_take_word(&line)).len;) {
+    hl_str unit = hl_str_take_word(&line);
+    for (hl_str word; (word = hl_str_take_word(&line)).len;) {
         for (size_t i = 0; i < runs->metrics.len; i++) {
             hl_run_metric *metric = &runs->metrics.at[i];
             if (!hl_str_eq(hl_runs_text(runs, metric->unit), unit))
@@ -186,12 +186,12 @@ static void take_config(go_reader *in, hl_str line)
 static bool take_failure(hl_results *results, hl_str line, bool *explained)
 {
     hl_str rest = line;
-    hl_str first = hl_go_take_word(&rest);
+    hl_str first = hl_str_take_word(&rest);
     hl_str name = HL_S("");
     size_t mark = hl_str_find(line, HL_S("--- FAIL: Benchmark"));
     if (mark != HL_NOWHERE) {
         rest = hl_str_from(line, mark + strlen("--- FAIL: "));
-        name = hl_go_take_word(&rest);
+        name = hl_str_take_word(&rest);
         /* A parent is reported after its sub-benchmarks, and fails because they did. */
         const hl_runs *runs = results->runs;
         hl_str last = hl_runs_text(runs, *explained ? HL_LAST(runs->failures).run.benchmark : 0);
@@ -215,7 +215,7 @@ static bool take_failure(hl_results *results, hl_str line, bool *explained)
 static void take_line(go_reader *in, hl_str line)
 {
     hl_str rest = line;
-    hl_str first = hl_go_take_word(&rest);
+    hl_str first = hl_str_take_word(&rest);
     bool ends_package = hl_str_eq(first, HL_S("PASS")) || hl_str_eq(first, HL_S("FAIL"));
     in->is_verbose &= !ends_package;
     if (take_failure(in->results, line, &in->failure_is_explained) ||

@@ -18,8 +18,7 @@ bool hl_go_config_split(hl_str line, hl_str *key, hl_str *value)
 
 bool hl_go_config_is_of_machine(hl_str key)
 {
-    return hl_str_eq(key, HL_S("goos")) || hl_str_eq(key, HL_S("goarch")) ||
-           hl_str_eq(key, HL_S("cpu"));
+    return hl_str_is_in(key, "goos goarch cpu");
 }
 
 bool hl_go_config_set(hl_go_config *config, hl_str key, hl_str value)

@@ -69,22 +69,11 @@ void hl_go_lines_free(hl_go_lines *lines)
     hl_buf_free(&lines->scratch);
 }
 
-hl_str hl_go_take_word(hl_str *rest)
-{
-    *rest = hl_str_trim_start(*rest);
-    size_t end = 0;
-    while (end < rest->len && !hl_is_blank(rest->ptr[end]))
-        end++;
-    hl_str word = hl_str_slice(*rest, 0, end);
-    *rest = hl_str_from(*rest, end);
-    return word;
-}
-
 bool hl_go_take_figure(hl_str *rest, double *value, hl_str *unit)
 {
-    if (!hl_parse_real(hl_go_take_word(rest), value))
+    if (!hl_parse_real(hl_str_take_word(rest), value))
         return false;
-    *unit = hl_go_take_word(rest);
+    *unit = hl_str_take_word(rest);
     double number;
     return unit->len && !(hl_is_digit(unit->ptr[0]) && hl_parse_real(*unit, &number));
 }
@@ -113,7 +102,7 @@ bool hl_go_take_name(hl_str *line, hl_str *name, bool *is_sure)
         }
     }
     hl_str rest = *line;
-    *name = hl_go_take_word(&rest);
+    *name = hl_str_take_word(&rest);
     *is_sure = false;
     if (!is_name(*name, rest))
         return false;
@@ -135,7 +124,7 @@ bool hl_go_find_figures(hl_str text, bool after_prints, hl_str *figures)
 {
     uint64_t iterations;
     *figures = text;
-    if (hl_parse_u64(hl_go_take_word(figures), &iterations) && are_figures(*figures) &&
+    if (hl_parse_u64(hl_str_take_word(figures), &iterations) && are_figures(*figures) &&
         (!after_prints || hl_str_starts(*figures, HL_S("\t")) ||
          hl_str_contains(*figures, HL_S(" ns/op"))))
         return true;

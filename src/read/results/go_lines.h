@@ -30,7 +30,6 @@ bool hl_go_lines_next(hl_go_lines *lines);
 bool hl_go_lines_stop_in_event(const hl_go_lines *lines);
 void hl_go_lines_free(hl_go_lines *lines);
 
-hl_str hl_go_take_word(hl_str *rest);
 /* Takes a value and its unit. */
 bool hl_go_take_figure(hl_str *rest, double *value, hl_str *unit);
 

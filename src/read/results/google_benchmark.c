@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/sort.h"
 #include "read/results/results.h"
 
 enum { NEWEST_SCHEMA = 1 };
@@ -39,7 +40,7 @@ static row_kind identify(hl_results *results, hl_str row)
 {
     hl_str type = hl_json_member(row, "run_type");
     hl_str run_name = hl_json_member(row, "run_name");
-    hl_results_name(results, hl_json_member(row, "name"), HL_S(""));
+    hl_results_name(results, hl_json_member(row, "name"));
     row_kind kind = hl_json_is(type, "iteration") ? SAMPLE : take_suffix(&results->name);
     if (kind == OTHER && !hl_json_is(type, "aggregate"))
         kind = SAMPLE;
@@ -47,7 +48,7 @@ static row_kind identify(hl_results *results, hl_str row)
         if (hl_json_is(hl_json_member(row, "aggregate_name"), aggregate_names[named]))
             kind = named;
     if (run_name.len)
-        hl_results_name(results, run_name, HL_S(""));
+        hl_results_name(results, run_name);
     bool is_complexity = hl_json_member(row, "big_o").len || hl_json_member(row, "rms").len;
     return is_complexity || hl_json_is(hl_json_member(row, "aggregate_unit"), "percentage") ? OTHER
                                                                                             : kind;
@@ -56,7 +57,7 @@ static row_kind identify(hl_results *results, hl_str row)
 static double seconds_of(hl_results *results, hl_str row, const char *key)
 {
     hl_str unit = hl_json_as_text(hl_json_member(row, "time_unit"), &results->scratch);
-    return hl_json_as_real(hl_json_member(row, key)) * hl_seconds_in(unit.len ? unit : HL_S("ns"));
+    return hl_json_real_member(row, key) * hl_seconds_in(unit.len ? unit : HL_S("ns"));
 }
 
 static bool is_set(hl_str row, const char *key)
@@ -72,16 +73,9 @@ static bool has_no_result(hl_str row)
 /* Every other number in a row is a counter: the user's, a hardware one or the memory manager's. */
 static bool is_counter(hl_json_text key, hl_str value)
 {
-    static const char *const others[] = {
-        "family_index", "per_family_instance_index",
-        "repetitions",  "repetition_index",
-        "threads",      "iterations",
-        "real_time",    "cpu_time",
-    };
-    for (size_t i = 0; i < HL_COUNT(others); i++)
-        if (hl_str_eq(key.raw, hl_str_of(others[i])))
-            return false;
-    return !isnan(hl_json_as_real(value));
+    const char *others = "family_index per_family_instance_index repetitions repetition_index "
+                         "threads iterations real_time cpu_time";
+    return !isnan(hl_json_as_real(value)) && !hl_str_is_in(key.raw, others);
 }
 
 static void add_counter(hl_results *results, hl_json_text key, hl_str value)
@@ -110,7 +104,7 @@ static bool add_row(hl_results *results, hl_str row)
 
 typedef struct {
     hl_str rows[ROW_KINDS]; /* The last of each kind. */
-    uint32_t id, name, earlier_namesakes;
+    uint32_t name, earlier_namesakes;
     uint64_t place; /* In the order of registration. */
 } benchmark_rows;
 
@@ -121,7 +115,7 @@ static void add_summary(hl_results *results, const benchmark_rows *known, hl_str
         hl_results_skip(results, row);
         return;
     }
-    double repetitions = hl_json_as_real(hl_json_member(row, "repetitions"));
+    double repetitions = hl_json_real_member(row, "repetitions");
     hl_runs_set_summary(results->runs, repetitions,
                         seconds_of(results, known->rows[STDDEV], "real_time") /
                             seconds_of(results, row, "real_time"));
@@ -146,7 +140,7 @@ typedef struct {
 
 static uint32_t index_of(hl_str row, const char *key)
 {
-    double index = hl_json_as_real(hl_json_member(row, key));
+    double index = hl_json_real_member(row, key);
     return index >= 0 && index <= UINT32_MAX ? (uint32_t)index : 0;
 }
 
@@ -158,34 +152,27 @@ static benchmark_rows *find_benchmark(benchmark_list *list, hl_results *results,
         hl_pair(index_of(row, "family_index"), index_of(row, "per_family_instance_index"));
     uint32_t id = hl_map_intern(&list->ids, name, place, list->all.len);
     if (id == list->all.len)
-        HL_PUSH(list->all, (benchmark_rows){.name = name, .place = place, .id = id});
+        HL_PUSH(list->all, (benchmark_rows){.name = name, .place = place});
     return &list->all.at[id];
 }
 
-static int by_name_and_place(const void *a, const void *b)
+static int by_name_and_place(const void *context, uint32_t a, uint32_t b)
 {
-    const benchmark_rows *x = a;
-    const benchmark_rows *y = b;
-    if (x->name != y->name)
-        return x->name < y->name ? -1 : 1;
-    return (x->place > y->place) - (x->place < y->place);
+    const benchmark_rows *all = context;
+    int order = HL_COMPARE(all[a].name, all[b].name);
+    return order ? order : HL_COMPARE(all[a].place, all[b].place);
 }
 
 /* In the order of registration, since random interleaving changes that of the rows from run to
  * run. */
 static void number_namesakes(benchmark_list *list)
 {
-    size_t count = list->all.len;
-    if (count == 0)
-        return;
-    benchmark_rows *sorted = HL_NEW(benchmark_rows, count);
-    qsort(memcpy(sorted, list->all.at, count * sizeof *sorted), count, sizeof *sorted,
-          by_name_and_place);
-    for (size_t i = 1; i < count; i++)
-        if (sorted[i].name == sorted[i - 1].name)
-            list->all.at[sorted[i].id].earlier_namesakes =
-                list->all.at[sorted[i - 1].id].earlier_namesakes + 1;
-    free(sorted);
+    benchmark_rows *all = list->all.at;
+    uint32_t *order = hl_sorted_ids(list->all.len, by_name_and_place, all);
+    for (size_t i = 1; i < list->all.len; i++)
+        if (all[order[i]].name == all[order[i - 1]].name)
+            all[order[i]].earlier_namesakes = all[order[i - 1]].earlier_namesakes + 1;
+    free(order);
 }
 
 static bool is_row(hl_results *results, hl_str row)

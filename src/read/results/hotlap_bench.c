@@ -16,7 +16,6 @@ static bool detect(hl_str head, const char *path)
 }
 
 typedef struct {
-    hl_results *results;
     HL_VEC(hl_str) labels; /* As JSON. */
     hl_str error_rate;
 } reader;
@@ -24,18 +23,18 @@ typedef struct {
 /* Gives the value that was just added what the run says was subtracted from it. */
 static void take_overhead(hl_runs *runs, hl_str run, hl_gauge gauge)
 {
-    double overhead = hl_json_as_real(hl_json_member(run, hl_gauges[gauge].shell_key));
+    double overhead = hl_json_real_member(run, hl_gauges[gauge].shell_key);
     if (overhead > 0 && overhead < FLT_MAX)
         HL_LAST(runs->values).overhead = (float)overhead;
 }
 
-static bool take_run(reader *in, hl_str run)
+static bool take_run(hl_results *results, hl_str run)
 {
-    hl_results *results = in->results;
-    double index = hl_json_as_real(hl_json_member(run, "index"));
+    const reader *in = results->own;
+    double index = hl_json_real_member(run, "index");
     if (!(index >= 0 && index < (double)in->labels.len) || index != floor(index) ||
-        !hl_results_name(results, in->labels.at[(size_t)index], HL_S("")) ||
-        !hl_results_add(results, hl_json_as_real(hl_json_member(run, "wall_s"))))
+        !hl_results_name(results, in->labels.at[(size_t)index]) ||
+        !hl_results_add(results, hl_json_real_member(run, "wall_s")))
         return false;
     take_overhead(results->runs, run, HL_WALL);
     hl_str round = hl_json_member(run, "round");
@@ -45,27 +44,25 @@ static bool take_run(reader *in, hl_str run)
         hl_runs_add_label(results->runs, HL_S(HL_ERROR_RATE_LABEL), in->error_rate);
     for (hl_gauge gauge = HL_WALL + 1; gauge < HL_GAUGES; gauge++) {
         const hl_gauge_names *names = &hl_gauges[gauge];
-        double value = hl_json_as_real(hl_json_member(run, names->key));
+        double value = hl_json_real_member(run, names->key);
         if (!isfinite(value))
             continue;
         hl_results_add_figure(results, hl_str_of(names->name), hl_str_of(names->unit), value);
         take_overhead(results->runs, run, gauge);
     }
-    if (hl_json_as_real(hl_json_member(run, "exit_code")) > 0)
+    if (hl_json_real_member(run, "exit_code") > 0)
         hl_results_add_failure(results, true);
     return true;
 }
 
 static void parse(hl_results *results)
 {
-    reader in = {results, .error_rate = hl_json_member(results->text, "error_rate")};
+    reader in = {.error_rate = hl_json_member(results->text, "error_rate")};
     hl_json_walk at = hl_json_walk_of(hl_json_member(results->text, "commands"));
     while (hl_json_walk_next(&at))
         HL_PUSH(in.labels, hl_json_member(at.value, "label"));
-    for (at = hl_json_walk_of(hl_json_member(results->text, "runs")); hl_json_walk_next(&at);)
-        if (at.cut || !take_run(&in, at.value))
-            hl_results_skip(results, at.value);
-    hl_results_end(results, &at);
+    results->own = &in;
+    hl_results_each(results, hl_json_member(results->text, "runs"), take_run);
     if (results->runs->failures.len)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
                   "%s: %zu of its runs failed, and their times are counted", results->file,
@@ -76,7 +73,7 @@ static void parse(hl_results *results)
 static bool read_bench(hl_source *source, hl_str head, const hl_read_request *request,
                        hl_capture *out, hl_error *err)
 {
-    double version = hl_json_as_real(hl_json_member(head, "version"));
+    double version = hl_json_real_member(head, "version");
     if (version > NEWEST_VERSION)
         return hl_fail(err, HL_ERR_INPUT,
                        "these results are of version %g, and this hotlap reads up to %d; update it",

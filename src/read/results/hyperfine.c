@@ -19,7 +19,7 @@ static bool add_measurement(hl_results *results, hl_str measurement)
 {
     hl_str wall = hl_json_member(measurement, "time_wall_clock");
     if (!hl_json_is(hl_json_member(wall, "unit"), "second") ||
-        !hl_results_add(results, hl_json_as_real(hl_json_member(wall, "value"))))
+        !hl_results_add(results, hl_json_real_member(wall, "value")))
         return false;
     for (hl_json_walk at = hl_json_walk_of(measurement); hl_json_walk_next(&at);) {
         hl_str name = at.key.raw;
@@ -27,7 +27,7 @@ static bool add_measurement(hl_results *results, hl_str measurement)
         hl_str_take(&name, HL_S("time_"));
         if (at.value.ptr != wall.ptr)
             hl_results_add_figure(results, name, hl_str_eq(unit, HL_S("second")) ? HL_S("s") : unit,
-                                  hl_json_as_real(hl_json_member(at.value, "value")));
+                                  hl_json_real_member(at.value, "value"));
     }
     return true;
 }
@@ -41,8 +41,8 @@ static bool is_failure(hl_str exit_code)
  * variable that neither shows still makes another benchmark. */
 static bool take_name(hl_results *results, hl_str entry)
 {
-    if (!hl_results_name(results, hl_json_member(entry, "name"), HL_S("")) &&
-        !hl_results_name(results, hl_json_member(entry, "command"), HL_S("")))
+    if (!hl_results_name(results, hl_json_member(entry, "name")) &&
+        !hl_results_name(results, hl_json_member(entry, "command")))
         return false;
     static const char *const settings[] = {"parameters", "environment"};
     for (size_t i = 0; i < HL_COUNT(settings); i++) {
@@ -86,20 +86,20 @@ static bool add_summary(hl_results *results, hl_str entry)
 {
     hl_str summary = hl_json_member(hl_json_member(entry, "summary"), "time_wall_clock");
     summary = summary.len ? summary : entry;
-    double mean = hl_json_as_real(hl_json_member(summary, "mean"));
-    if (!hl_results_add(results, hl_json_as_real(hl_json_member(summary, "median"))) &&
+    double mean = hl_json_real_member(summary, "mean");
+    if (!hl_results_add(results, hl_json_real_member(summary, "median")) &&
         !hl_results_add(results, mean))
         return false;
-    hl_runs_set_summary(results->runs, hl_json_as_real(hl_json_member(summary, "count")),
-                        hl_json_as_real(hl_json_member(summary, "stddev")) / mean);
+    hl_runs_set_summary(results->runs, hl_json_real_member(summary, "count"),
+                        hl_json_real_member(summary, "stddev") / mean);
     return true;
 }
 
-static bool take_entry(hl_results *results, hl_str entry, memory_so_far *memory)
+static bool take_entry(hl_results *results, hl_str entry)
 {
     if (!take_name(results, entry))
         return false;
-    size_t runs = add_times(results, entry, memory);
+    size_t runs = add_times(results, entry, results->own);
     size_t failed = 0;
     hl_json_walk at;
     for (at = hl_json_walk_of(hl_json_member(entry, "exit_codes")); hl_json_walk_next(&at);)
@@ -124,11 +124,8 @@ static void parse(hl_results *results)
     hl_results_check_version(results, hl_json_member(results->text, "schema_version"),
                              NEWEST_SCHEMA);
     memory_so_far memory = {0};
-    hl_json_walk at = hl_json_walk_of(hl_json_member(results->text, "results"));
-    while (hl_json_walk_next(&at))
-        if (at.cut || !take_entry(results, at.value, &memory))
-            hl_results_skip(results, at.value);
-    hl_results_end(results, &at);
+    results->own = &memory;
+    hl_results_each(results, hl_json_member(results->text, "results"), take_entry);
     if (memory.inherited)
         hl_notify(results->observer, HL_NOTICE_CHOICE,
                   "%s: left out the memory of %zu runs, for which hyperfine 1 gives the peak of an "

@@ -37,13 +37,12 @@ static hl_str histogram_median(hl_str histogram)
     double below = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (hl_json_walk bin = hl_json_walk_of(histogram); hl_json_walk_next(&bin);) {
-            hl_json_walk pair = hl_json_walk_of(bin.value);
-            bool whole = hl_json_walk_next(&pair);
-            if (!whole || !hl_json_walk_next(&pair))
+            hl_str pair[2];
+            if (hl_json_items(bin.value, 2, pair) < 2)
                 return HL_S("");
-            *(pass ? &below : &all) += hl_json_as_real(pair.value);
+            *(pass ? &below : &all) += hl_json_as_real(pair[1]);
             if (pass && 2 * below >= all)
-                return hl_json_first(bin.value);
+                return pair[0];
         }
     }
     return HL_S("");
@@ -169,9 +168,9 @@ static bool add_forks(hl_results *results, hl_str forks, bool of_histograms, sco
 
 static bool take_entry(hl_results *results, hl_str entry)
 {
-    if (!hl_results_name(results, hl_json_member(entry, "benchmark"),
-                         hl_json_member(entry, "mode")))
+    if (!hl_results_name(results, hl_json_member(entry, "benchmark")))
         return false;
+    hl_buf_add(&results->scope, hl_json_as_text(hl_json_member(entry, "mode"), &results->scratch));
     for (hl_json_walk at = hl_json_walk_of(hl_json_member(entry, "params"));
          hl_json_walk_next(&at);) {
         hl_buf_add_byte(&results->name, '/');
@@ -179,7 +178,7 @@ static bool take_entry(hl_results *results, hl_str entry)
         hl_buf_add_byte(&results->name, '=');
         hl_buf_add(&results->name, hl_json_as_text(at.value, &results->scratch));
     }
-    if (hl_json_as_real(hl_json_member(entry, "threads")) > 1)
+    if (hl_json_real_member(entry, "threads") > 1)
         hl_results_add_scope(results, HL_S("threads"), hl_json_member(entry, "threads"));
     hl_results_keep_apart(results);
     hl_str metric = hl_json_member(entry, "primaryMetric");

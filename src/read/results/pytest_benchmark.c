@@ -16,13 +16,13 @@ static bool has_every_sample(hl_str stats, hl_str data)
     for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at); count++)
         if (!(hl_json_as_real(at.value) >= 0))
             return false;
-    return count > 0 && !((double)count < hl_json_as_real(hl_json_member(stats, "rounds")));
+    return count > 0 && !((double)count < hl_json_real_member(stats, "rounds"));
 }
 
 static bool take_entry(hl_results *results, hl_str entry)
 {
-    if (!hl_results_name(results, hl_json_member(entry, "fullname"), HL_S("")) &&
-        !hl_results_name(results, hl_json_member(entry, "name"), HL_S("")))
+    if (!hl_results_name(results, hl_json_member(entry, "fullname")) &&
+        !hl_results_name(results, hl_json_member(entry, "name")))
         return false;
     hl_results_keep_apart(results);
     hl_str stats = hl_json_member(entry, "stats");
@@ -32,11 +32,10 @@ static bool take_entry(hl_results *results, hl_str entry)
             hl_results_add(results, hl_json_as_real(at.value));
         return true;
     }
-    if (!hl_results_add(results, hl_json_as_real(hl_json_member(stats, "median"))))
+    if (!hl_results_add(results, hl_json_real_member(stats, "median")))
         return false;
-    hl_runs_set_summary(results->runs, hl_json_as_real(hl_json_member(stats, "rounds")),
-                        hl_json_as_real(hl_json_member(stats, "stddev")) /
-                            hl_json_as_real(hl_json_member(stats, "mean")));
+    hl_runs_set_summary(results->runs, hl_json_real_member(stats, "rounds"),
+                        hl_json_real_member(stats, "stddev") / hl_json_real_member(stats, "mean"));
     return true;
 }
 

@@ -80,10 +80,7 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
 
 void hl_results_skip(hl_results *results, hl_str piece)
 {
-    uint64_t line = 1;
-    for (const char *at = results->text.ptr; !results->damage.count && at < piece.ptr; at++)
-        line += *at == '\n';
-    hl_damage_add(&results->damage, line, piece);
+    hl_damage_add_piece(&results->damage, results->text, piece);
 }
 
 void hl_results_each(hl_results *results, hl_str array,
@@ -93,21 +90,15 @@ void hl_results_each(hl_results *results, hl_str array,
     while (hl_json_walk_next(&at))
         if (at.cut || !take(results, at.value))
             hl_results_skip(results, at.value);
-    hl_results_end(results, &at);
-}
-
-void hl_results_end(hl_results *results, const hl_json_walk *at)
-{
-    if (at->closer && !at->closed && at->json.at < at->json.end)
-        hl_results_skip(results, (hl_str){at->json.at, (size_t)(at->json.end - at->json.at)});
+    if (at.closer && !at.closed && at.json.at < at.json.end)
+        hl_results_skip(results, (hl_str){at.json.at, (size_t)(at.json.end - at.json.at)});
     check_json_end(results);
 }
 
-bool hl_results_name(hl_results *results, hl_str name, hl_str scope)
+bool hl_results_name(hl_results *results, hl_str name)
 {
     results->name.len = results->scope.len = 0;
     hl_buf_add(&results->name, hl_json_as_text(name, &results->scratch));
-    hl_buf_add(&results->scope, hl_json_as_text(scope, &results->scratch));
     return hl_str_starts(name, HL_S("\""));
 }
 

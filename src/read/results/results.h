@@ -18,6 +18,7 @@ typedef struct {
     hl_map repeats;
     hl_ids repeat_counts;
     hl_buf name, scope, scratch;
+    void *own; /* For the reader's own state, which hl_results_each has no parameter for. */
 } hl_results;
 
 /* Reads the source, has `parse` fill the runs, and reports what was unusable. */
@@ -28,18 +29,15 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
 void hl_results_each(hl_results *results, hl_str array,
                      bool (*take)(hl_results *results, hl_str entry));
 
-/* For a reader that walks that array itself: checks how the walk and the file end. */
-void hl_results_end(hl_results *results, const hl_json_walk *at);
-
 /* Counts as damage a piece of the results' `text`. */
 void hl_results_skip(hl_results *results, hl_str piece);
 
 /* Warns if the JSON number `version` is of a newer schema. */
 void hl_results_check_version(hl_results *results, hl_str version, int newest_known);
 
-/* Set the name and scope of the measurements that follow, from JSON values. False if there is no
- * name. */
-bool hl_results_name(hl_results *results, hl_str name, hl_str scope);
+/* Names the measurements that follow after a JSON string, and empties their scope. False if the
+ * value is no string. */
+bool hl_results_name(hl_results *results, hl_str name);
 /* Adds "key=value" to the scope, from a JSON value. */
 void hl_results_add_scope(hl_results *results, hl_str key, hl_str value);
 /* For formats with one entry for each benchmark: numbers the scope if both were met before. */

@@ -57,7 +57,8 @@ typedef struct {
     /* Stacks of one frame, named as only code is or with a single word. */
     size_t of_code, of_words, of_prose_words;
     bool has_main;
-    hl_map words;
+    hl_map words; /* Only while the census is taken. */
+    size_t distinct_words;
     size_t rows, cells; /* While all stacks could be rows of a table with this many cells. */
 } census;
 
@@ -147,7 +148,6 @@ static void count_line(census *seen, hl_str line)
         count_lone_frame(seen, hl_str_trim_start(stack));
 }
 
-/* The caller frees `words`. */
 static census take_census(hl_str head)
 {
     census seen = {0};
@@ -158,6 +158,8 @@ static census take_census(hl_str head)
         else if (line.len)
             count_line(&seen, line);
     }
+    seen.distinct_words = seen.words.len;
+    hl_map_free(&seen.words);
     return seen;
 }
 
@@ -169,12 +171,12 @@ static bool is_called_folded(const char *path)
 
 /* Whether lines that are each one word and a weight are functions. Their words must not repeat as a
  * log's do, nor be a list of plain words, nor start a table with several columns. */
-static bool are_functions(const census *seen, size_t distinct_words)
+static bool are_functions(const census *seen)
 {
     enum { SHORT_LIST = 2 };
     return seen->with_two_columns < seen->stacks &&
            (seen->stacks <= SHORT_LIST ||
-            (distinct_words * 2 > seen->stacks &&
+            (seen->distinct_words * 2 > seen->stacks &&
              (seen->has_main || seen->of_prose_words * 10 < seen->stacks * 8)));
 }
 
@@ -184,8 +186,6 @@ static bool detect(hl_str head, const char *path)
 {
     enum { FEWEST_ROWS = 3 };
     census seen = take_census(head);
-    size_t distinct_words = seen.words.len;
-    hl_map_free(&seen.words);
     if (seen.rows == seen.stacks && seen.rows >= FEWEST_ROWS)
         return false;
     size_t sure = seen.nested + seen.of_code;
@@ -193,8 +193,8 @@ static bool detect(hl_str head, const char *path)
     if (sure && ((sure + seen.of_words) * 2 >= seen.stacks + seen.strays ||
                  (!seen.strays && seen.nested * 10 >= seen.stacks)))
         return true;
-    return distinct_words && !seen.strays && seen.of_words == seen.stacks &&
-           (is_called_folded(path) || are_functions(&seen, distinct_words)) &&
+    return seen.distinct_words && !seen.strays && seen.of_words == seen.stacks &&
+           (is_called_folded(path) || are_functions(&seen)) &&
            !hl_other_format_of(head, &hl_format_folded);
 }
 
@@ -208,14 +208,12 @@ bool hl_is_marked_folded(hl_str text)
 bool hl_is_word_list(hl_str text)
 {
     census seen = take_census(text);
-    hl_map_free(&seen.words);
     return seen.stacks && !seen.strays && seen.of_words == seen.stacks;
 }
 
 bool hl_is_plainly_folded(hl_str text)
 {
     census seen = take_census(text);
-    hl_map_free(&seen.words);
     return seen.with_two_columns < seen.stacks && !seen.comments &&
            hl_format_of_text(text, "") == &hl_format_folded;
 }
@@ -243,9 +241,9 @@ static bool is_inside_array_type(hl_str stack, size_t frame_start, size_t semico
 {
     if (semicolon + 1 == stack.len || stack.ptr[semicolon + 1] != ' ')
         return false;
-    enum { REACH = 4096 };
+    enum { LONGEST_TYPE = 4096 };
     int closed = 0;
-    for (size_t i = semicolon; i > frame_start && semicolon - i < REACH; i--) {
+    for (size_t i = semicolon; i > frame_start && semicolon - i < LONGEST_TYPE; i--) {
         closed += (stack.ptr[i - 1] == ']') - (stack.ptr[i - 1] == '[');
         if (closed < 0)
             return true;
@@ -418,7 +416,6 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "folded stacks have no times, so --time cannot apply");
     census seen = take_census(hl_str_slice(head, 0, hl_cut_at_line(NULL, head)));
-    hl_map_free(&seen.words);
     folded_reader reader = {
         .request = request,
         .name = hl_source_name(source),

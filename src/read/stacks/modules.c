@@ -4,17 +4,12 @@
 
 static bool is_kernel(hl_str module)
 {
-    static const char *const user_regions[] = {"[unknown]", "[vdso", "[vsyscall]", "[heap]",
-                                               "[stack",    "[anon", "[uprobes]",  "[JIT]"};
-    if (!hl_str_starts(module, HL_S("["))) {
-        hl_str file = hl_str_basename(module);
-        return hl_str_starts(file, HL_S("vmlinux")) || hl_str_ends(file, HL_S(".ko")) ||
-               hl_str_contains(file, HL_S(".ko."));
-    }
-    for (size_t i = 0; i < HL_COUNT(user_regions); i++)
-        if (hl_str_starts(module, hl_str_of(user_regions[i])))
-            return false;
-    return true;
+    if (hl_str_starts(module, HL_S("[")))
+        return !hl_str_starts_in(module,
+                                 "[unknown] [vdso [vsyscall] [heap] [stack [anon [uprobes] [JIT]");
+    hl_str file = hl_str_basename(module);
+    return hl_str_starts(file, HL_S("vmlinux")) || hl_str_ends(file, HL_S(".ko")) ||
+           hl_str_contains(file, HL_S(".ko."));
 }
 
 static bool is_jit(hl_str module)

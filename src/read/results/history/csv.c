@@ -254,8 +254,15 @@ static void add_rows(table *in)
     }
 }
 
-static bool read_table(hl_history_builder *builder, hl_error *err)
+bool hl_history_read_csv(hl_history_builder *builder, hl_error *err)
 {
+    hl_str line;
+    hl_str rest = builder->text;
+    for (uint64_t number = 1; rest.len > HL_RECORD_LIMIT && hl_str_split(&rest, '\n', &line);
+         number++)
+        if (line.len > HL_RECORD_LIMIT)
+            return hl_fail(err, HL_ERR_INPUT, "line %llu is longer than the limit of %zu MiB",
+                           (unsigned long long)number, HL_RECORD_LIMIT >> 20);
     table in = {builder};
     in.layout = choose_layout(builder->text, &in.cells, &in.scratch);
     size_t count = in.layout.columns;
@@ -279,16 +286,4 @@ static bool read_table(hl_history_builder *builder, hl_error *err)
     free(in.cells.at);
     hl_buf_free(&in.scratch);
     return ok;
-}
-
-bool hl_history_read_csv(hl_history_builder *builder, hl_error *err)
-{
-    hl_str line;
-    hl_str rest = builder->text;
-    for (uint64_t number = 1; rest.len > HL_RECORD_LIMIT && hl_str_split(&rest, '\n', &line);
-         number++)
-        if (line.len > HL_RECORD_LIMIT)
-            return hl_fail(err, HL_ERR_INPUT, "line %llu is longer than the limit of %zu MiB",
-                           (unsigned long long)number, HL_RECORD_LIMIT >> 20);
-    return read_table(builder, err);
 }

@@ -6,14 +6,6 @@
 #include "base/utf8.h"
 #include "model/runs/runs.h"
 
-static size_t count_digits(hl_str text)
-{
-    size_t digits = 0;
-    while (digits < text.len && hl_is_digit(text.ptr[digits]))
-        digits++;
-    return digits;
-}
-
 static hl_str take_unit(hl_str *cell)
 {
     static const char *const units[] = {"ops/s", "MB/s", "fps", "min", "ns", "us", "µs", "μs", "ms",
@@ -40,8 +32,9 @@ static void find_marks(hl_str text, hl_figure *out)
         return;
     size_t last = point == HL_NOWHERE || (comma != HL_NOWHERE && comma > point) ? comma : point;
     char mark = text.ptr[last];
-    size_t lead = count_digits(text);
-    bool ends_in_group = text.len - last == 4 && count_digits(hl_str_from(text, last + 1)) == 3;
+    size_t lead = hl_str_leading_digits(text).len;
+    bool ends_in_group =
+        text.len - last == 4 && hl_str_leading_digits(hl_str_from(text, last + 1)).len == 3;
     if (ends_in_group && hl_str_find_byte(text, mark) != last)
         out->decimal = mark == '.' ? ',' : '.';
     else if (ends_in_group && lead == last && lead >= 1 && lead <= 3 && text.ptr[0] != '0')
@@ -62,7 +55,7 @@ hl_figure hl_figure_of(hl_str cell, hl_buf *scratch)
         bool is_blank =
             code == ' ' || code == '\'' || code == 0xa0 || code == 0x202f || code == 0x2019;
         bool groups = (is_blank || ((code == '.' || code == ',') && code != decimal)) &&
-                      count_digits(rest) >= (is_blank ? 3U : 2U);
+                      hl_str_leading_digits(rest).len >= (is_blank ? 3U : 2U);
         if (!groups)
             hl_utf8_add(scratch, code == decimal ? '.' : code);
     }

@@ -8,19 +8,12 @@
 
 enum { DEEPEST = 3 };
 
-static void skip(hl_history_builder *builder, hl_str piece)
-{
-    uint64_t line = 1;
-    for (const char *at = builder->text.ptr; !builder->damage.count && at < piece.ptr; at++)
-        line += *at == '\n';
-    hl_damage_add(&builder->damage, line, piece);
-}
-
 /* A cut is met at every depth, and counted once. */
 static void check_closed(hl_history_builder *builder, const hl_json_walk *at)
 {
     if (at->closer && !at->closed && (at->json.at < at->json.end || !builder->damage.count))
-        skip(builder, (hl_str){at->json.at, (size_t)(at->json.end - at->json.at)});
+        hl_damage_add_piece(&builder->damage, builder->text,
+                            (hl_str){at->json.at, (size_t)(at->json.end - at->json.at)});
 }
 
 static hl_str keep_text(hl_history_builder *builder, hl_str value)
@@ -83,7 +76,7 @@ static void add_numbers(hl_history_builder *builder, hl_str name, hl_str array, 
     for (uint32_t i = 0; hl_json_walk_next(&at); i++) {
         double value = at.cut ? NAN : hl_json_as_real(at.value);
         if (isnan(value) && !hl_str_eq(at.value, HL_S("null")))
-            skip(builder, at.value);
+            hl_damage_add_piece(&builder->damage, builder->text, at.value);
         HL_PUSH(runs->measurements,
                 (hl_measurement){.first_label = commits.first + HL_MIN(i, commits.count),
                                  .label_count = i < commits.count,
@@ -118,7 +111,7 @@ static void add_value(hl_history_builder *builder, hl_str name, hl_str value, la
         hl_str key = at.closer == '}' ? keep_key(builder, at.key) : name;
         if (at.closer == ']' && !starts_with(hl_json_member(at.value, "values"), '[')) {
             if (!add_row(builder, at.value))
-                skip(builder, at.value);
+                hl_damage_add_piece(&builder->damage, builder->text, at.value);
         } else if (at.closer == ']' || hl_str_eq(key, HL_S("series")) ||
                    (hl_role_of_column(key) == HL_COLUMN_VALUE && !hl_str_eq(key, HL_S("commits")) &&
                     !hl_str_eq(key, HL_S("expected")))) {
@@ -176,6 +169,6 @@ bool hl_history_read_json(hl_history_builder *builder, hl_error *err)
                        "value, or an object on each line");
     add_value(builder, builder->title, text, (label_range){0}, 0);
     if (after.len && !builder->damage.count)
-        skip(builder, hl_str_trim(after));
+        hl_damage_add_piece(&builder->damage, builder->text, hl_str_trim(after));
     return true;
 }

@@ -1,7 +1,5 @@
 /* The Firefox Profiler's processed format, which samply writes: its threads and their samples. */
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 
 #include "read/stacks/firefox/reader.h"
 
@@ -221,21 +219,6 @@ static void tell_of_unread(const reader *work, hl_str counters)
     hl_buf_free(&list);
 }
 
-static void check_version(const hl_json_profile *file, int64_t version)
-{
-    if (version <= NEWEST_VERSION)
-        return;
-    char problem[128];
-    snprintf(problem, sizeof problem,
-             "its format is version %" PRId64
-             ", and hotlap knows those up to %d, so it may be misread",
-             version, NEWEST_VERSION);
-    hl_notify_doubt(file->request->observer, HL_NOTICE_DOUBT,
-                    (hl_doubt){HL_S(HL_NEWER_FORMAT), NAN, hl_str_of(problem),
-                               HL_S("compare with profiler.firefox.com, or update hotlap"),
-                               hl_str_of(file->name)});
-}
-
 static bool list_threads(reader *work, hl_str list, hl_error *err)
 {
     hl_json_walk at = hl_json_walk_of(list);
@@ -261,7 +244,13 @@ static void read_meta(reader *work, hl_str meta)
     work->counts_cycles = hl_str_eq(unit, HL_S("variable CPU cycles"));
     work->times_are_offsets =
         hl_json_is(hl_json_member(hl_json_member(meta, "sampleUnits"), "time"), "bytes");
-    check_version(file, hl_json_integer(hl_json_member(meta, "preprocessedProfileVersion")));
+    int64_t version = hl_json_integer(hl_json_member(meta, "preprocessedProfileVersion"));
+    if (version > NEWEST_VERSION)
+        hl_report_doubt(file->request->observer, HL_NOTICE_DOUBT, HL_NEWER_FORMAT, file->name,
+                        "compare with profiler.firefox.com, or update hotlap",
+                        "its format is version %" PRId64
+                        ", and hotlap knows those up to %d, so it may be misread",
+                        version, NEWEST_VERSION);
     hl_fixed started_ms;
     if (hl_parse_signed_fixed(hl_json_member(meta, "startTime"), &started_ms) && started_ms > 0)
         file->profile->started_ns = ns_of(started_ms);

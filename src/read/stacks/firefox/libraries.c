@@ -1,7 +1,5 @@
 #include "read/stacks/firefox/libraries.h"
 
-#include <math.h>
-
 #include "io/files.h"
 #include "read/stacks/modules.h"
 #include "symbol/locate.h"
@@ -68,12 +66,12 @@ static void read_saved_library(hl_fx_library *library, hl_str object, const hl_i
     }
     for (hl_json_walk at = hl_json_walk_of(hl_json_member(object, "known_addresses"));
          hl_json_walk_next(&at);) {
-        uint64_t pair[2] = {0, UINT64_MAX};
-        hl_json_walk part = hl_json_walk_of(at.value);
-        for (size_t i = 0; i < 2 && hl_json_walk_next(&part); i++)
-            pair[i] = (uint64_t)hl_json_integer(part.value);
-        if (pair[1] < names.len && names.at[pair[1]])
-            hl_map_intern(&library->saved_names, pair[0], 0, names.at[pair[1]]);
+        hl_str pair[2];
+        hl_json_items(at.value, 2, pair);
+        uint64_t index = (uint64_t)hl_json_integer(pair[1]);
+        if (index < names.len && names.at[index])
+            hl_map_intern(&library->saved_names, (uint64_t)hl_json_integer(pair[0]), 0,
+                          names.at[index]);
     }
     free(names.at);
 }
@@ -118,14 +116,13 @@ static void seek_binary(const hl_json_profile *file, hl_fx_library *library)
                              .symfs = file->request->symfs};
     hl_buf id = {0};
     add_id_bytes(library->code_id, &id);
-    query.identity.build_id_size = (uint32_t)HL_MIN(id.len, sizeof query.identity.build_id);
-    if (id.len)
-        memcpy(query.identity.build_id, id.ptr, query.identity.build_id_size);
+    hl_identity_set_build_id(&query.identity, hl_buf_str(&id));
     hl_file_fate fate;
     library->binary = hl_locate_binary(&query, &fate);
     library->rebuilt = fate == HL_FILE_CHANGED;
     if (library->binary && !id.len && !query.symfs &&
-        hl_binary_status(library->binary)->st_mtime > file->profile->started_ns / 1000000000) {
+        hl_binary_about(library->binary)->status.st_mtime >
+            file->profile->started_ns / 1000000000) {
         hl_binary_close(library->binary);
         library->binary = NULL;
         library->rebuilt = true;
@@ -144,7 +141,9 @@ static bool name_from_binary(hl_fx_libraries *libraries, hl_fx_library *library,
     hl_detail detail = {request->source_lines, request->inlining != HL_INLINE_NEVER};
     uint64_t offset;
     libraries->places.len = 0;
-    if (!library->binary || !hl_binary_offset_from_base(library->binary, address, &offset) ||
+    if (!library->binary ||
+        !hl_binary_offset_of(library->binary, hl_binary_about(library->binary)->base + address,
+                             &offset) ||
         !hl_binary_describe(library->binary, offset, detail, &libraries->places))
         return false;
     for (size_t i = 0; i < libraries->places.len; i++)
@@ -205,16 +204,11 @@ void hl_fx_libraries_report(const hl_fx_libraries *libraries)
             worst = !worst || library->unnamed > worst->unnamed ? library : worst;
         }
     }
-    if (!worst)
-        return;
-    hl_buf problem = {0};
-    hl_buf_printf(&problem, "it has only addresses for %s%s",
-                  hl_profile_text(file->profile, worst->name).ptr,
-                  missing > 1 ? " and other libraries" : "");
     const char *cure =
         "give a folder of ELF files with --symfs, or use `samply record --unstable-presymbolicate`";
-    hl_notify_doubt(observer, HL_NOTICE_CHOICE,
-                    (hl_doubt){HL_S(HL_MISSING_SYMBOLS), NAN, hl_buf_str(&problem), hl_str_of(cure),
-                               hl_str_of(file->name)});
-    hl_buf_free(&problem);
+    if (worst)
+        hl_report_doubt(observer, HL_NOTICE_CHOICE, HL_MISSING_SYMBOLS, file->name, cure,
+                        "it has only addresses for %s%s",
+                        hl_profile_text(file->profile, worst->name).ptr,
+                        missing > 1 ? " and other libraries" : "");
 }

@@ -95,10 +95,10 @@ static bool has_changed(const hl_perf_module *module)
     if (hl_binary_has_changed(module->binary))
         return true;
     struct stat now;
-    const struct stat *then = hl_binary_status(module->binary);
+    const struct stat *then = &hl_binary_about(module->binary)->status;
     if (stat(module->path, &now) != 0 || now.st_dev != then->st_dev || now.st_ino != then->st_ino)
         return false;
-    return now.st_size != then->st_size || (!hl_binary_build_id(module->binary).len &&
+    return now.st_size != then->st_size || (!hl_binary_about(module->binary)->build_id.len &&
                                             hl_modified_ns(&now) != hl_modified_ns(then));
 }
 
@@ -132,12 +132,9 @@ static void open_while_running(hl_perf_code *code, hl_perf_module *module, hl_pe
 
 static bool is_anonymous(hl_str path)
 {
-    static const char *const starts[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
-                                         "/memfd:", "[anon",     "[stack",         "[heap]"};
-    for (size_t i = 0; i < HL_COUNT(starts); i++)
-        if (hl_str_starts(path, hl_str_of(starts[i])))
-            return true;
-    return path.len == 0;
+    return path.len == 0 ||
+           hl_str_starts_in(path,
+                            "//anon /dev/zero /anon_hugepage /SYSV /memfd: [anon [stack [heap]");
 }
 
 static uint32_t module_of(hl_perf_code *code, hl_perf_module module, hl_str path)
@@ -224,13 +221,13 @@ static void note_use(hl_perf_code *code, uint32_t module)
     for (size_t i = 0; i < loaded->len; i++) {
         if (loaded->at[i] == module)
             continue;
-        bytes += hl_binary_loaded_bytes(code->modules.at[loaded->at[i]].binary);
+        bytes += hl_binary_about(code->modules.at[loaded->at[i]].binary)->loaded_bytes;
         loaded->at[kept++] = loaded->at[i];
     }
     size_t dropped = 0;
     for (; bytes > MOST_BYTES && kept - dropped > ALWAYS_KEPT; dropped++) {
         hl_binary *oldest = code->modules.at[loaded->at[dropped]].binary;
-        bytes -= hl_binary_loaded_bytes(oldest);
+        bytes -= hl_binary_about(oldest)->loaded_bytes;
         hl_binary_unload(oldest);
     }
     loaded->len = kept - dropped;

@@ -185,12 +185,7 @@ hl_str hl_perf_event_unit(const hl_perf_event *event)
 
 static bool is_kind_of_core(hl_str unit)
 {
-    static const char *const starts[] = {"cpu_core", "cpu_atom", "cpu_lowpower", "armv7_",
-                                         "armv8_",   "armv9_",   "apple_"};
-    for (size_t i = 0; i < HL_COUNT(starts); i++)
-        if (hl_str_starts(unit, hl_str_of(starts[i])))
-            return true;
-    return false;
+    return hl_str_starts_in(unit, "cpu_core cpu_atom cpu_lowpower armv7_ armv8_ armv9_ apple_");
 }
 
 /* A raw code, as in "r01c2" or "event=0xc2,umask=1", means something else on each kind of core. */

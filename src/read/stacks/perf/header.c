@@ -72,8 +72,7 @@ static hl_cpu cpu_named(hl_str name)
 {
     if (hl_str_eq(name, HL_S("x86_64")))
         return HL_CPU_X86_64;
-    return hl_str_eq(name, HL_S("aarch64")) || hl_str_eq(name, HL_S("arm64")) ? HL_CPU_ARM64
-                                                                              : HL_CPU_OTHER;
+    return hl_str_is_in(name, "aarch64 arm64") ? HL_CPU_ARM64 : HL_CPU_OTHER;
 }
 
 static void read_feature(hl_perf_replay *replay, uint64_t feature, hl_cursor *in)

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/sort.h"
 #include "base/threads.h"
 #include "io/files.h"
 #include "io/proc.h"
@@ -87,20 +88,20 @@ static lifetime lifetime_in_file(const hl_perf_code *code, hl_jit_writer *writer
     int64_t latest_boot_ns = (written_s > 0 ? written_s * NS_PER_S : now_ns) - last_ns;
     int64_t earliest_boot_ns = HL_MIN(latest_boot_ns, now_ns - hl_clock_ns());
     uint64_t began = process->forked ? process->forked : process->first_exec;
-    lifetime life = {earliest_boot_ns + (int64_t)HL_MIN(began, (uint64_t)last_ns) - FILE_SLACK_NS,
-                     INT64_MAX};
+    lifetime written = {
+        earliest_boot_ns + (int64_t)HL_MIN(began, (uint64_t)last_ns) - FILE_SLACK_NS, INT64_MAX};
     if (process->ended)
-        life.to_ns = latest_boot_ns + last_ns + FILE_SLACK_NS;
+        written.to_ns = latest_boot_ns + last_ns + FILE_SLACK_NS;
 
     /* Whatever has the pid now is the same process, or came after it. */
     int64_t running_ns = start_of_running(process->pid);
     if (running_ns > latest_boot_ns + last_ns + FILE_SLACK_NS) {
-        life.to_ns = HL_MIN(life.to_ns, running_ns - LIVE_SLACK_NS);
+        written.to_ns = HL_MIN(written.to_ns, running_ns - LIVE_SLACK_NS);
     } else if (running_ns && !process->ended) {
-        life.from_ns = HL_MAX(life.from_ns, running_ns - LIVE_SLACK_NS);
+        written.from_ns = HL_MAX(written.from_ns, running_ns - LIVE_SLACK_NS);
         writer->user = hl_proc_status_id(process->pid, "Uid:");
     }
-    return life;
+    return written;
 }
 
 static bool is_trusted(const hl_perf_code *code, const hl_jit_writer *writer, uid_t owner)
@@ -114,11 +115,11 @@ static const char *judge(const hl_perf_code *code, hl_jit_writer *writer, const 
 {
     if (code->is_from_elsewhere)
         return "is of this machine, and the recording of another";
-    lifetime life =
+    lifetime written =
         code->origin.name ? lifetime_in_file(code, writer) : lifetime_while_recording(code, writer);
-    if (hl_modified_ns(file) < life.from_ns)
+    if (hl_modified_ns(file) < written.from_ns)
         return "is older than its process";
-    if (hl_modified_ns(file) > life.to_ns)
+    if (hl_modified_ns(file) > written.to_ns)
         return "was written after its process had ended";
     if (!is_trusted(code, writer, entry->st_uid) || !is_trusted(code, writer, file->st_uid))
         return "belongs to another user than its process";
@@ -150,4 +151,48 @@ void hl_jit_map_read(const hl_perf_code *code, hl_perf_module *module, hl_listin
     if (!found && strcmp(path.ptr, module->path) != 0)
         read_if_it_fits(code, module, AT_FDCWD, module->path, listing);
     hl_buf_free(&path);
+}
+
+/* The lowest and the highest rank below `limit` of the lines that cover the site. */
+typedef struct {
+    const hl_symbol *first, *last;
+} lines;
+
+static lines lines_of(const hl_listing *map, const hl_site *site, uint32_t limit)
+{
+    lines found = {0};
+    uint64_t address = hl_site_instruction(site);
+    for (const hl_symbol *line = NULL; (line = hl_symbol_table_next(&map->table, address, line));) {
+        if (line->rank >= limit)
+            continue;
+        if (!found.first || line->rank < found.first->rank)
+            found.first = line;
+        if (!found.last || line->rank > found.last->rank)
+            found.last = line;
+    }
+    return found;
+}
+
+/* A map has no times, but its lines are in the order of compiling, and sites are numbered in the
+ * order of sampling. A site proves that the first line which covers it had been written. So the
+ * sites tell roughly how far the map had grown at any moment, and a site takes the last of its
+ * lines that can have been there when it was last entered. */
+const char **hl_name_jit_sites(const hl_perf_code *code, const hl_ids *sites, const hl_listing *map)
+{
+    size_t count = sites->len;
+    uint32_t *proved = HL_NEW(uint32_t, count); /* The highest rank, by the time of each site. */
+    for (size_t i = 0; i < count; i++) {
+        const hl_symbol *first = lines_of(map, &code->sites.at[sites->at[i]], HL_NONE).first;
+        proved[i] = HL_MAX(i ? proved[i - 1] : 0, first ? first->rank : 0);
+    }
+    const char **names = HL_NEW(const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        const hl_site *site = &code->sites.at[sites->at[i]];
+        size_t then = HL_COUNT_LEADING(k, count, sites->at[k] < site->sites_when_last_seen);
+        size_t later = HL_COUNT_LEADING(k, count, proved[k] <= proved[then - 1]);
+        const hl_symbol *line = lines_of(map, site, later < count ? proved[later] : HL_NONE).last;
+        names[i] = line ? line->name : NULL;
+    }
+    free(proved);
+    return names;
 }

@@ -15,4 +15,8 @@ void hl_jit_map_meet_process(hl_perf_module *module, uint32_t pid);
  * A map under --symfs is taken as it is. */
 void hl_jit_map_read(const hl_perf_code *code, hl_perf_module *module, hl_listing *listing);
 
+/* A name or null for each of a module's sites, whose ids must rise. The caller frees the array. */
+const char **hl_name_jit_sites(const hl_perf_code *code, const hl_ids *sites,
+                               const hl_listing *map);
+
 #endif

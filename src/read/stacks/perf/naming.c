@@ -1,12 +1,11 @@
 #include "read/stacks/perf/naming.h"
 
-#include <math.h>
 #include <stdatomic.h>
 
 #include "base/threads.h"
+#include "read/damage.h"
 #include "read/stacks/modules.h"
 #include "read/stacks/perf/jit_maps.h"
-#include "read/stacks/perf/jit_names.h"
 #include "symbol/demangle.h"
 
 typedef struct {
@@ -200,18 +199,11 @@ static void add_frames(namer *names, uint32_t id)
     }
 }
 
-static void warn(const namer *names, hl_notice_kind kind, const char *subject, size_t others,
-                 const char *problem, const char *cure)
+static void warn(const namer *names, hl_notice_kind kind, const char *subject, const char *problem,
+                 const char *cure)
 {
-    hl_buf text = {0};
-    hl_buf_add_text(&text, subject);
-    if (others)
-        hl_buf_printf(&text, " (and %zu more)", others);
-    hl_buf_printf(&text, " %s", problem);
-    hl_doubt doubt = {HL_S(HL_MISSING_SYMBOLS), NAN, hl_buf_str(&text), hl_str_of(cure),
-                      hl_str_of(names->code->origin.name)};
-    hl_notify_doubt(names->request->observer, kind, doubt);
-    hl_buf_free(&text);
+    hl_report_doubt(names->request->observer, kind, HL_MISSING_SYMBOLS, names->code->origin.name,
+                    cure, "%s %s", subject, problem);
 }
 
 /* Counts the sampled files that met this fate. `most` is the one with the most sites. */
@@ -239,8 +231,12 @@ static void warn_of_files(const namer *names, hl_file_fate fate, hl_notice_kind 
 {
     const char *path = NULL;
     size_t count = count_files(names, fate, &path);
-    if (count)
-        warn(names, kind, path, count - 1, problem, cure);
+    if (count == 1)
+        warn(names, kind, path, problem, cure);
+    else if (count)
+        hl_report_doubt(names->request->observer, kind, HL_MISSING_SYMBOLS,
+                        names->code->origin.name, cure, "%s (and %zu more) %s", path, count - 1,
+                        problem);
 }
 
 #define UNNAMED ", so its functions have no names"
@@ -252,12 +248,11 @@ static void warn_of_jit_maps(const namer *names)
                            : "remove it, and have the JIT write its own: " HL_JIT_MAP_FLAGS;
     for (size_t i = 0; i < names->code->modules.len; i++) {
         const hl_perf_module *module = &names->code->modules.at[i];
-        if (!module->refusal)
-            continue;
-        hl_buf problem = {0};
-        hl_buf_printf(&problem, "%s, so the code that it lists has no names", module->refusal);
-        warn(names, HL_NOTICE_DOUBT, module->path, 0, problem.ptr, cure);
-        hl_buf_free(&problem);
+        if (module->refusal)
+            hl_report_doubt(names->request->observer, HL_NOTICE_DOUBT, HL_MISSING_SYMBOLS,
+                            names->code->origin.name, cure,
+                            "%s %s, so the code that it lists has no names", module->path,
+                            module->refusal);
     }
 }
 
@@ -266,13 +261,13 @@ static void warn_of_modules(const namer *names)
     warn_of_jit_maps(names);
     hl_file_fate kernel = names->code->modules.at[HL_MODULE_KERNEL].fate;
     if (kernel == HL_FILE_MISSING)
-        warn(names, HL_NOTICE_CHOICE, "the kernel", 0, "hides its addresses" UNNAMED,
+        warn(names, HL_NOTICE_CHOICE, "the kernel", "hides its addresses" UNNAMED,
              "work as root, or set `sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`");
     if (kernel == HL_FILE_CHANGED)
-        warn(names, HL_NOTICE_CHOICE, "the kernel", 0, "is not the one that was recorded" UNNAMED,
+        warn(names, HL_NOTICE_CHOICE, "the kernel", "is not the one that was recorded" UNNAMED,
              "copy that one's /proc/kallsyms to DIR/proc/kallsyms, and give --symfs DIR");
     if (hl_binaries_unreadable()) {
-        warn(names, HL_NOTICE_DOUBT, "programs' functions have no names, because", 0,
+        warn(names, HL_NOTICE_DOUBT, "programs' functions have no names, because",
              hl_binaries_unreadable(), NULL);
         return;
     }

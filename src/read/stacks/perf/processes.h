@@ -26,7 +26,9 @@ typedef struct {
     bool is_preempted;
 } hl_perf_wait;
 
-/* A sample that waits for its user stack; see deferred.h. */
+/* A sample that waits for its user stack. With `perf record --call-graph fp,defer` the kernel ends
+ * a call chain with a cookie, and walks the user's stack only when the thread is about to return to
+ * it. One such stack serves all the samples that have its cookie. */
 typedef struct {
     hl_row row;
     uint64_t cookie;

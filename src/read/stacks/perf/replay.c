@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "read/stacks/perf/deferred.h"
 #include "read/stacks/perf/naming.h"
 
 void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
@@ -80,10 +79,45 @@ static hl_row row_of(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t st
 static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_perf_record *record,
                        hl_row row)
 {
+    bool in_user = (record->header.misc & HL_PERF_MODE_MASK) == HL_PERF_IN_USER;
     if (record->sample.is_deferred)
-        hl_perf_defer(thread, record, row);
+        HL_PUSH(thread->deferred, (hl_perf_deferred_row){row, record->sample.cookie, in_user});
     else
         hl_perf_rows_add(&replay->rows, row);
+}
+
+/* The stack that has the frames of `inner` on top of those of `outer`. */
+static uint32_t joined(hl_tree *tree, uint32_t outer, uint32_t inner, hl_ids *sites)
+{
+    for (sites->len = 0; inner != HL_ROOT; inner = tree->nodes.at[inner].parent)
+        HL_PUSH(*sites, tree->nodes.at[inner].frame);
+    while (sites->len)
+        outer = hl_tree_child(tree, outer, sites->at[--sites->len]);
+    return outer;
+}
+
+/* Adds the rows that a thread holds back. Those with the cookie of `stack`, a record of the type
+ * HL_PERF_DEFERRED_CHAIN, get its frames as their callers. With null, none does. */
+static void settle_deferred(hl_perf_replay *replay, hl_perf_thread *thread,
+                            const hl_perf_record *stack)
+{
+    if (thread->deferred.len == 0)
+        return;
+    hl_perf_stacks *stacks = &replay->stacks;
+    uint32_t user =
+        stack ? hl_perf_stack_of(stacks, &replay->code, thread->process, stack) : HL_ROOT;
+    hl_ids sites = {0};
+    for (size_t i = 0; i < thread->deferred.len; i++) {
+        hl_perf_deferred_row held = thread->deferred.at[i];
+        if (!stack || held.cookie != stack->sample.cookie)
+            replay->orphaned_rows++;
+        else if (user != HL_ROOT)
+            held.row.stack =
+                held.in_user ? user : joined(&stacks->tree, user, held.row.stack, &sites);
+        hl_perf_rows_add(&replay->rows, held.row);
+    }
+    thread->deferred.len = 0;
+    free(sites.at);
 }
 
 void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
@@ -206,7 +240,7 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
         apply_sample(replay, thread, record);
         break;
     case HL_PERF_DEFERRED_CHAIN:
-        hl_perf_settle_deferred(replay, thread, record);
+        settle_deferred(replay, thread, record);
         break;
     case HL_PERF_KERNEL_SYMBOL:
         hl_perf_code_add_kernel_symbol(&replay->code, &record->mmap);
@@ -293,7 +327,7 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
         hl_perf_thread *thread = replay->processes.threads.at[i];
         end_wait(replay, thread, replay->stalls_only ? 0 : now);
         set_runnable(replay, thread, false, now);
-        hl_perf_settle_deferred(replay, thread, NULL);
+        settle_deferred(replay, thread, NULL);
     }
 }
 

@@ -38,9 +38,7 @@ void hl_perf_rows_settle(hl_perf_rows *rows)
 
 void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample)
 {
-    while (rows->first_sums.len <= sample.stack)
-        HL_PUSH(rows->first_sums, HL_NONE);
-    hl_prefetch(&rows->first_sums.at[sample.stack]);
+    hl_prefetch(hl_id_at(&rows->first_sums, sample.stack));
     rows->waiting_ns[rows->waiting_count] = rows->now_ns;
     rows->waiting[rows->waiting_count++] = sample;
     if (rows->waiting_count == HL_COUNT(rows->waiting))

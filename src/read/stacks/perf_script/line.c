@@ -10,15 +10,9 @@ typedef struct {
 
 static inline word take_first_word(hl_str *rest)
 {
-    size_t start = 0;
-    while (start < rest->len && hl_is_blank(rest->ptr[start]))
-        start++;
-    size_t end = start;
-    while (end < rest->len && !hl_is_blank(rest->ptr[end]))
-        end++;
-    word taken = {hl_str_slice(*rest, start, end), end};
-    *rest = hl_str_from(*rest, end);
-    return taken;
+    size_t before = rest->len;
+    hl_str text = hl_str_take_word(rest);
+    return (word){text, before - rest->len};
 }
 
 /* `rest` has no blanks at its end, before or after. */

@@ -1,4 +1,4 @@
-/* `perf script` text: puts lines together into samples. The lines' grammar is in perf_line.h. */
+/* `perf script` text: puts lines together into samples. The lines' grammar is in line.h. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -63,14 +63,12 @@ static hl_frame_text describe_frame(perf_worker *worker, const hl_perf_frame *pa
         return frame;
     }
     frame.flags |= HL_FRAME_UNKNOWN | (frame.name.len ? 0U : HL_FRAME_BLANK);
-    hl_buf name = {0};
-    hl_buf_add_byte(&name, '[');
-    hl_buf_add(&name, frame.module.len ? hl_str_basename(frame.module) : HL_S("unknown"));
-    if (worker->reader->request->addresses)
-        hl_buf_printf(&name, " <%.*s>", HL_STR_ARG(parsed->address));
-    hl_buf_add_byte(&name, ']');
-    frame.name = hl_str_copy(&worker->batch.scratch, hl_buf_str(&name));
-    hl_buf_free(&name);
+    hl_str module = frame.module.len ? hl_str_basename(frame.module) : HL_S("unknown");
+    hl_arena *texts = &worker->batch.scratch;
+    frame.name =
+        worker->reader->request->addresses
+            ? hl_str_printf(texts, "[%.*s <%.*s>]", HL_STR_ARG(module), HL_STR_ARG(parsed->address))
+            : hl_str_printf(texts, "[%.*s]", HL_STR_ARG(module));
     return frame;
 }
 

@@ -1,6 +1,6 @@
 #include "read/stacks/pprof/addresses.h"
 
-#include <math.h>
+#include <stdio.h>
 
 /* Go's own kind of build id is not hexadecimal, and says nothing that an ELF note could confirm. */
 static void set_build_id(hl_file_identity *identity, hl_str text)
@@ -32,7 +32,7 @@ static void seek_binary(const hl_pprof_reader *reader, hl_pprof_mapping *mapping
     }
     int64_t written_s = hl_source_written_s(reader->source);
     if (mapping->binary && !query.identity.build_id_size && !query.symfs && written_s &&
-        hl_binary_status(mapping->binary)->st_mtime > written_s) {
+        hl_binary_about(mapping->binary)->status.st_mtime > written_s) {
         hl_binary_close(mapping->binary);
         mapping->binary = NULL;
         mapping->fate = HL_FILE_DOUBTFUL;
@@ -45,7 +45,6 @@ void hl_pprof_describe(const hl_pprof_reader *reader, hl_pprof_mapping *mapping,
                        hl_places *out)
 {
     const hl_read_request *request = reader->request;
-    out->len = 0;
     if (!mapping->path.len || mapping->path.ptr[0] == '[' ||
         hl_str_starts(mapping->path, HL_S("//")))
         return;
@@ -75,15 +74,12 @@ static void warn(const hl_pprof_reader *reader, const hl_pprof_mapping *mapping,
         trouble = "is newer than the profile, which has no build id for it";
         cure = "if it is the same build, add --symfs /";
     }
-    hl_buf problem = {0};
-    hl_buf_printf(&problem, "%.*s %s, so its addresses have no names", HL_STR_ARG(mapping->path),
-                  trouble);
+    char more[64] = "";
     if (others)
-        hl_buf_printf(&problem, ", nor have those of %zu more", others);
-    hl_notify_doubt(reader->request->observer, HL_NOTICE_CHOICE,
-                    (hl_doubt){HL_S(HL_MISSING_SYMBOLS), NAN, hl_buf_str(&problem), hl_str_of(cure),
-                               hl_str_of(reader->name)});
-    hl_buf_free(&problem);
+        snprintf(more, sizeof more, ", nor have those of %zu more", others);
+    hl_report_doubt(reader->request->observer, HL_NOTICE_CHOICE, HL_MISSING_SYMBOLS, reader->name,
+                    cure, "%.*s %s, so its addresses have no names%s", HL_STR_ARG(mapping->path),
+                    trouble, more);
 }
 
 void hl_pprof_close_mappings(const hl_pprof_reader *reader, hl_pprof_mapping *mappings,

@@ -16,7 +16,7 @@ typedef struct {
     hl_binary *binary;
 } hl_pprof_mapping;
 
-/* Replaces `out` with the functions at the address, outermost first; there may be none. */
+/* Appends the functions at the address, outermost first; there may be none. */
 void hl_pprof_describe(const hl_pprof_reader *reader, hl_pprof_mapping *mapping, uint64_t address,
                        hl_places *out);
 

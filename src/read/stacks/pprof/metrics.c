@@ -1,6 +1,5 @@
 /* A pprof file's sample types as metrics, and the comments that hotlap leaves in its own files. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "model/units.h"
 #include "read/stacks/pprof/reader.h"
@@ -8,13 +7,16 @@
 /* Each sample has a value of every type, and types are looked up by scanning. */
 enum { MOST_TYPES = 1024 };
 
-static bool read_type(const hl_pprof_reader *reader, hl_str message, hl_str *type, hl_str *unit,
-                      hl_error *err)
+typedef struct {
+    hl_str name, unit;
+} value_type;
+
+static value_type read_type(hl_pprof_reader *reader, hl_str message)
 {
-    hl_pprof_numbers numbers;
-    return hl_pprof_read_numbers(reader, message, "sample type", &numbers, err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_TYPE_NAME), type, err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_TYPE_UNIT), unit, err);
+    hl_pprof_numbers numbers = hl_pprof_read_numbers(reader, message, "sample type");
+    hl_str name = hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_TYPE_NAME));
+    return (value_type){name,
+                        hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_TYPE_UNIT))};
 }
 
 static uint32_t find_column(const hl_pprof_reader *reader, hl_str type)
@@ -25,24 +27,23 @@ static uint32_t find_column(const hl_pprof_reader *reader, hl_str type)
     return HL_NONE;
 }
 
-static bool read_columns(hl_pprof_reader *reader, hl_error *err)
+static bool read_columns(hl_pprof_reader *reader)
 {
     if (reader->types.len == 0 || reader->types.len > MOST_TYPES)
-        return hl_pprof_fail(reader, reader->file, err, "there are %zu sample types, not 1 to %d",
+        return hl_pprof_fail(reader, reader->file, "there are %zu sample types, not 1 to %d",
                              reader->types.len, MOST_TYPES);
     uint32_t counts = HL_NONE;
     for (uint32_t i = 0; i < reader->types.len; i++) {
-        hl_pprof_column column = {
-            .step = HL_FIXED_ONE, .metric = HL_NONE, .negative_metric = HL_NONE};
-        if (!read_type(reader, reader->types.at[i], &column.type, &column.type_unit, err))
-            return false;
+        value_type type = read_type(reader, reader->types.at[i]);
+        hl_pprof_column column = {type.name, .step = HL_FIXED_ONE, .metric = HL_NONE,
+                                  .negative_metric = HL_NONE};
         /* Two types of one name must not be added together. */
         if (find_column(reader, column.type) != HL_NONE || column.type.len == 0)
             column.type =
                 hl_str_printf(&reader->arena, "%.*s#%" PRIu32, HL_STR_ARG(column.type), i + 1);
         column.name = hl_str_printf(&reader->arena, "%.*s/%.*s", HL_STR_ARG(column.type),
-                                    HL_STR_ARG(column.type_unit));
-        column.unit = hl_unit_shortened(column.type_unit);
+                                    HL_STR_ARG(type.unit));
+        column.unit = hl_unit_shortened(type.unit);
         if (hl_str_eq(column.name, HL_S("samples/count"))) {
             column.unit = HL_S("samples");
             counts = i;
@@ -51,7 +52,7 @@ static bool read_columns(hl_pprof_reader *reader, hl_error *err)
     }
     for (size_t i = 0; i < reader->columns.len; i++)
         reader->columns.at[i].counts = counts;
-    return true;
+    return !reader->failed;
 }
 
 /* A comment that does not fit the file, as after another tool has rewritten it, is passed over. */
@@ -75,14 +76,14 @@ static void describe_column(hl_pprof_reader *reader, hl_str words)
         column->step /= 10;
 }
 
-static bool read_comment(hl_pprof_reader *reader, hl_str comment, hl_error *err)
+static bool read_comment(hl_pprof_reader *reader, hl_str comment)
 {
     uint64_t number;
     if (!hl_str_take(&comment, HL_S(HL_PP_MARK)))
         return true;
     if (hl_str_take(&comment, HL_S("version\t"))) {
         if (hl_parse_u64(comment, &number) && number > HL_PP_VERSION)
-            return hl_fail(err, HL_ERR_INPUT,
+            return hl_fail(reader->err, HL_ERR_INPUT,
                            "a newer hotlap wrote it (version %" PRIu64
                            ", and this one reads up to %d); update hotlap",
                            number, HL_PP_VERSION);
@@ -105,13 +106,10 @@ static void explain_lost_events(hl_pprof_reader *reader)
     const hl_capture *capture = reader->capture;
     if (!capture->lost_events || hl_doubts_find(&capture->doubts, HL_LOST_EVENTS))
         return;
-    hl_str problem =
-        hl_str_printf(&reader->arena, "the recorder lost %" PRIu64 " events, so totals are too low",
-                      capture->lost_events);
-    hl_notify_doubt(reader->request->observer, HL_NOTICE_DOUBT,
-                    (hl_doubt){HL_S(HL_LOST_EVENTS), NAN, problem,
-                               HL_S("record at a lower rate, or with a larger buffer"),
-                               hl_str_of(reader->name)});
+    hl_report_doubt(reader->request->observer, HL_NOTICE_DOUBT, HL_LOST_EVENTS, reader->name,
+                    "record at a lower rate, or with a larger buffer",
+                    "the recorder lost %" PRIu64 " events, so totals are too low",
+                    capture->lost_events);
 }
 
 static uint32_t add_metric(hl_pprof_reader *reader, const hl_pprof_column *column, hl_str name)
@@ -150,30 +148,26 @@ uint32_t hl_pprof_negative_metric(hl_pprof_reader *reader, hl_pprof_column *colu
     return column->negative_metric = add_metric(reader, column, name);
 }
 
-bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err)
+bool hl_pprof_read_metrics(hl_pprof_reader *reader)
 {
-    hl_str text;
-    if (!read_columns(reader, err))
+    if (!read_columns(reader))
         return false;
     for (size_t i = 0; i < reader->comments.len; i++)
-        if (!hl_pprof_text(reader, reader->file, reader->comments.at[i], &text, err) ||
-            !read_comment(reader, text, err))
+        if (!read_comment(reader, hl_pprof_text(reader, reader->file, reader->comments.at[i])) ||
+            reader->failed)
             return false;
     explain_lost_events(reader);
-    if (!hl_pprof_text(reader, reader->file, reader->default_type, &text, err))
-        return false;
     size_t earlier = reader->profile->metrics.len;
-    add_metrics(reader, text);
+    add_metrics(reader, hl_pprof_text(reader, reader->file, reader->default_type));
     size_t own = 0;
     for (size_t i = 0; i < reader->columns.len; i++)
         own += !reader->columns.at[i].only_counts;
-    if (earlier && (own != earlier || reader->profile->metrics.len != earlier))
-        return hl_fail(err, HL_ERR_INPUT, "it cannot join files with other sample types");
-    hl_str unit;
-    if (!read_type(reader, reader->period_type, &text, &unit, err))
-        return false;
-    hl_period period = {.type = hl_profile_string(reader->profile, text), .length = reader->period};
-    period.unit = hl_profile_string(reader->profile, unit);
+    if (!reader->failed && earlier && (own != earlier || reader->profile->metrics.len != earlier))
+        return hl_fail(reader->err, HL_ERR_INPUT, "it cannot join files with other sample types");
+    value_type type = read_type(reader, reader->period_type);
+    hl_period period = {.type = hl_profile_string(reader->profile, type.name),
+                        .length = reader->period};
+    period.unit = hl_profile_string(reader->profile, type.unit);
     hl_profile_add_recording(reader->profile, reader->started_ns, reader->duration_ns, period);
-    return true;
+    return !reader->failed;
 }

@@ -4,40 +4,40 @@
 #include "read/format.h"
 #include "read/stacks/pprof/reader.h"
 
-void hl_pprof_set_error(const hl_pprof_reader *reader, hl_str part, hl_error *err,
-                        const char *format, ...)
+void hl_pprof_set_error(hl_pprof_reader *reader, hl_str part, const char *format, ...)
 {
+    if (reader->failed)
+        return;
+    reader->failed = true;
     hl_buf fault = {0};
     va_list args;
     va_start(args, format);
     hl_buf_vprintf(&fault, format, args);
     va_end(args);
-    hl_error_set(err, HL_ERR_INPUT,
+    hl_error_set(reader->err, HL_ERR_INPUT,
                  "byte %zu: %s; this pprof file is damaged, so copy or record it again",
                  part.ptr ? (size_t)(part.ptr - reader->file.ptr) : 0, hl_buf_cstr(&fault));
     hl_buf_free(&fault);
 }
 
-bool hl_pprof_read_numbers(const hl_pprof_reader *reader, hl_str message, const char *what,
-                           hl_pprof_numbers *out, hl_error *err)
+hl_pprof_numbers hl_pprof_read_numbers(hl_pprof_reader *reader, hl_str message, const char *what)
 {
-    *out = (hl_pprof_numbers){0};
+    hl_pprof_numbers numbers = {0};
     hl_proto proto = hl_proto_over(message);
     for (hl_proto_field field; hl_proto_next(&proto, &field);)
-        if ((field.tag & 7) == HL_WIRE_VARINT && field.tag >> 3 < HL_COUNT(out->at))
-            out->at[field.tag >> 3] = field.value;
-    return proto.state == HL_PROTO_SOUND ||
-           hl_pprof_fail(reader, message, err, "a %s has a field of a wrong length or type", what);
+        if ((field.tag & 7) == HL_WIRE_VARINT && field.tag >> 3 < HL_COUNT(numbers.at))
+            numbers.at[field.tag >> 3] = field.value;
+    if (proto.state != HL_PROTO_SOUND)
+        hl_pprof_set_error(reader, message, "a %s has a field of a wrong length or type", what);
+    return numbers;
 }
 
-bool hl_pprof_text(const hl_pprof_reader *reader, hl_str message, uint64_t index, hl_str *out,
-                   hl_error *err)
+hl_str hl_pprof_text(hl_pprof_reader *reader, hl_str message, uint64_t index)
 {
     if (index >= reader->strings.len)
-        return hl_pprof_fail(reader, message, err, "string %" PRIu64 " is used, but there are %zu",
-                             index, reader->strings.len);
-    *out = reader->strings.at[index];
-    return true;
+        hl_pprof_set_error(reader, message, "string %" PRIu64 " is used, but there are %zu", index,
+                           reader->strings.len);
+    return reader->failed ? HL_S("") : reader->strings.at[index];
 }
 
 /* The formats that pprof had before protobuf: gperftools' machine words, and Go's debug=1 text. */
@@ -150,7 +150,7 @@ static void note_field(hl_pprof_reader *reader, const hl_proto_field *field)
     }
 }
 
-static bool outline(hl_pprof_reader *reader, hl_error *err)
+static bool outline(hl_pprof_reader *reader)
 {
     hl_proto proto = hl_proto_over(reader->file);
     hl_str place = reader->file;
@@ -160,21 +160,21 @@ static bool outline(hl_pprof_reader *reader, hl_error *err)
                 reader->samples.ptr = place.ptr;
             reader->samples.len = (size_t)(proto.at - reader->samples.ptr);
         } else if (field.tag >> 3 <= HL_PP_STRING >> 3 && (field.tag & 7) != HL_WIRE_BYTES) {
-            return hl_pprof_fail(reader, place, err, "field %" PRIu32 " has the wrong type",
+            return hl_pprof_fail(reader, place, "field %" PRIu32 " has the wrong type",
                                  field.tag >> 3);
         } else {
             note_field(reader, &field);
         }
     }
     if (proto.state != HL_PROTO_SOUND)
-        return hl_pprof_fail(reader, place, err, "%s",
+        return hl_pprof_fail(reader, place, "%s",
                              proto.state == HL_PROTO_CUT_SHORT
                                  ? "a field is longer than the rest of the file"
                                  : "this is no protobuf field");
     if (reader->strings.len == 0)
-        return hl_pprof_fail(reader, place, err, "the file ends before its table of strings");
+        return hl_pprof_fail(reader, place, "the file ends before its table of strings");
     return reader->strings.at[0].len == 0 ||
-           hl_pprof_fail(reader, reader->strings.at[0], err, "the first string is not empty");
+           hl_pprof_fail(reader, reader->strings.at[0], "the first string is not empty");
 }
 
 static void release(hl_pprof_reader *reader)
@@ -204,13 +204,16 @@ static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *re
                        "convert it with `go tool pprof -proto PROGRAM FILE > profile.pb.gz`");
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "pprof's samples have no times, so --time cannot apply");
-    hl_pprof_reader reader = {.name = hl_source_name(source), .request = request, .capture = out};
-    reader.source = source;
+    hl_pprof_reader reader = {.name = hl_source_name(source),
+                              .request = request,
+                              .source = source,
+                              .capture = out,
+                              .err = err};
     reader.joins_others = out->profile;
     reader.profile = out->profile = out->profile ? out->profile : hl_profile_new();
-    bool ok = hl_source_peek_all(source, &reader.file, err) && outline(&reader, err) &&
-              hl_pprof_read_metrics(&reader, err) && hl_pprof_read_tables(&reader, err) &&
-              hl_pprof_find_dropped(&reader, err) && hl_pprof_read_samples(&reader, err);
+    bool ok = hl_source_peek_all(source, &reader.file, err) && outline(&reader) &&
+              hl_pprof_read_metrics(&reader) && hl_pprof_read_tables(&reader) &&
+              hl_pprof_find_dropped(&reader) && hl_pprof_read_samples(&reader);
     if (ok && reader.unknown_field)
         hl_notify(request->observer, HL_NOTICE_CHOICE,
                   "%s: left out its field %" PRIu32

@@ -42,19 +42,17 @@ static void mark_frames(hl_pprof_reader *reader, hl_regex *drop, hl_regex *keep)
     hl_buf_free(&room);
 }
 
-bool hl_pprof_find_dropped(hl_pprof_reader *reader, hl_error *err)
+bool hl_pprof_find_dropped(hl_pprof_reader *reader)
 {
-    hl_str patterns[2];
-    if (!hl_pprof_text(reader, reader->file, reader->drop_frames, &patterns[0], err) ||
-        !hl_pprof_text(reader, reader->file, reader->keep_frames, &patterns[1], err))
-        return false;
-    if (!patterns[0].len)
-        return true;
+    hl_str to_drop = hl_pprof_text(reader, reader->file, reader->drop_frames);
+    hl_str to_keep = hl_pprof_text(reader, reader->file, reader->keep_frames);
+    if (reader->failed || !to_drop.len)
+        return !reader->failed;
     hl_regex *drop = NULL;
     hl_regex *keep = NULL;
     hl_error unusable;
-    bool ok = compile_whole(reader, patterns[0], &drop, &unusable) &&
-              compile_whole(reader, patterns[1], &keep, &unusable);
+    bool ok = compile_whole(reader, to_drop, &drop, &unusable) &&
+              compile_whole(reader, to_keep, &keep, &unusable);
     if (ok)
         mark_frames(reader, drop, keep);
     if (!ok || !hl_regex_check(drop, &unusable) || !hl_regex_check(keep, &unusable))

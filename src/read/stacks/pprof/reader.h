@@ -1,11 +1,14 @@
 /* reader.h: what the parts of the pprof reader share. Any table may come after the samples that
  * use it, so the whole message is in memory: it is outlined, its tables are resolved into frames,
- * and then its samples are added. */
+ * and then its samples are added.
+ *
+ * Only the first fault is reported. After one, look-ups give empty results, so a caller checks
+ * `failed` only before it acts on them. */
 #ifndef HL_PPROF_READER_H
 #define HL_PPROF_READER_H
 
 #include "io/pprof_tags.h"
-#include "read/read.h"
+#include "read/damage.h"
 
 typedef HL_VEC(hl_str) hl_pprof_messages;
 
@@ -23,7 +26,7 @@ static inline uint32_t hl_pprof_find(const hl_pprof_index *index, uint64_t id)
 
 /* A sample type. */
 typedef struct {
-    hl_str type, type_unit;           /* As the file has them. */
+    hl_str type;                      /* As the file has it. */
     hl_str name, unit;                /* Of its metric. */
     bool described;                   /* By one of hotlap's comments. */
     bool only_counts;                 /* It holds another type's sample counts, and is no metric. */
@@ -41,6 +44,8 @@ typedef struct {
     hl_profile *profile;
     bool joins_others; /* It holds other files, whose stacks this one will repeat. */
     hl_arena arena;
+    hl_error *err;
+    bool failed;
 
     /* The outline. */
     hl_pprof_messages types, mappings, locations, functions, strings;
@@ -61,8 +66,7 @@ typedef struct {
 } hl_pprof_reader;
 
 /* Fails with the place of `part`, which lies in the file, and the fault. */
-void hl_pprof_set_error(const hl_pprof_reader *reader, hl_str part, hl_error *err,
-                        const char *format, ...) HL_PRINTF(4);
+void hl_pprof_set_error(hl_pprof_reader *reader, hl_str part, const char *format, ...) HL_PRINTF(3);
 #define hl_pprof_fail(...) (hl_pprof_set_error(__VA_ARGS__), hl_failure())
 
 /* The numbers of a message's fields, by field number. Absent ones are 0. */
@@ -72,18 +76,16 @@ typedef struct {
 
 #define HL_PPROF_NUMBER(numbers, tag) ((numbers).at[(tag) >> 3])
 
-bool hl_pprof_read_numbers(const hl_pprof_reader *reader, hl_str message, const char *what,
-                           hl_pprof_numbers *out, hl_error *err);
+hl_pprof_numbers hl_pprof_read_numbers(hl_pprof_reader *reader, hl_str message, const char *what);
 
 /* String `index`, which `message` refers to. */
-bool hl_pprof_text(const hl_pprof_reader *reader, hl_str message, uint64_t index, hl_str *out,
-                   hl_error *err);
+hl_str hl_pprof_text(hl_pprof_reader *reader, hl_str message, uint64_t index);
 
 /* The steps, in order. */
-bool hl_pprof_read_metrics(hl_pprof_reader *reader, hl_error *err);
-bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err);
-bool hl_pprof_find_dropped(hl_pprof_reader *reader, hl_error *err);
-bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err);
+bool hl_pprof_read_metrics(hl_pprof_reader *reader);
+bool hl_pprof_read_tables(hl_pprof_reader *reader);
+bool hl_pprof_find_dropped(hl_pprof_reader *reader);
+bool hl_pprof_read_samples(hl_pprof_reader *reader);
 
 /* With `is_dropped`: how many frames of a stack stay, counted from its root. As in pprof, those
  * that come before the first frame that is not dropped stay too, so that no stack becomes empty. */

@@ -54,22 +54,18 @@ static bool names_thread(hl_profile *profile, const hl_tag *tag, hl_labels *labe
     return !tag->text.len && is_any_of(tag->key, "pid,tid");
 }
 
-static bool read_tag(const hl_pprof_reader *reader, hl_str message, hl_tag *tag, hl_error *err)
+static hl_tag read_tag(hl_pprof_reader *reader, hl_str message)
 {
-    hl_pprof_numbers label;
-    if (!hl_pprof_read_numbers(reader, message, "label", &label, err))
-        return false;
-    tag->number = (int64_t)HL_PPROF_NUMBER(label, HL_PP_LABEL_NUMBER);
-    return hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_KEY), &tag->key,
-                         err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_TEXT), &tag->text,
-                         err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_UNIT), &tag->unit,
-                         err);
+    hl_pprof_numbers label = hl_pprof_read_numbers(reader, message, "label");
+    hl_tag tag = {.number = (int64_t)HL_PPROF_NUMBER(label, HL_PP_LABEL_NUMBER)};
+    tag.key = hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_KEY));
+    tag.text = hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_TEXT));
+    tag.unit = hl_pprof_text(reader, message, HL_PPROF_NUMBER(label, HL_PP_LABEL_UNIT));
+    return tag;
 }
 
 /* `fields` is the part of a sample that has its labels. */
-static bool push_labels(sampler *batch, hl_str fields, hl_error *err)
+static bool push_labels(sampler *batch, hl_str fields)
 {
     hl_digest key = fields.len ? hl_digest_of(fields) : (hl_digest){0};
     uint32_t id = hl_map_get(&batch->label_ids, key.low, key.high);
@@ -82,9 +78,7 @@ static bool push_labels(sampler *batch, hl_str fields, hl_error *err)
     batch->tags.len = batch->packed.len = 0;
     hl_proto proto = hl_proto_over(fields);
     for (hl_proto_field field; hl_proto_find(&proto, HL_PP_SAMPLE_LABEL, &field);) {
-        hl_tag tag;
-        if (!read_tag(batch->reader, field.bytes, &tag, err))
-            return false;
+        hl_tag tag = read_tag(batch->reader, field.bytes);
         if (!names_thread(profile, &tag, &labels))
             HL_PUSH(batch->tags, tag);
     }
@@ -92,7 +86,7 @@ static bool push_labels(sampler *batch, hl_str fields, hl_error *err)
     labels.tags = hl_profile_string(profile, hl_buf_str(&batch->packed));
     id = hl_profile_labels(profile, labels);
     HL_PUSH(batch->labels, hl_map_intern(&batch->label_ids, key.low, key.high, id));
-    return true;
+    return !batch->reader->failed;
 }
 
 /* A bit for each of up to 64 bytes that ends a varint. It reads whole words. */
@@ -133,9 +127,9 @@ static void push_plain_frames(sampler *batch, hl_proto *ids)
     batch->frames.len = (size_t)(out - batch->frames.at);
 }
 
-static bool push_frames(sampler *batch, hl_str ids, hl_error *err)
+static bool push_frames(sampler *batch, hl_str ids)
 {
-    const hl_pprof_reader *reader = batch->reader;
+    hl_pprof_reader *reader = batch->reader;
     hl_proto proto = hl_proto_over(ids);
     while (proto.at != proto.end) {
         push_plain_frames(batch, &proto);
@@ -143,14 +137,14 @@ static bool push_frames(sampler *batch, hl_str ids, hl_error *err)
             break;
         uint64_t id;
         if (!hl_proto_varint(&proto, &id))
-            return hl_pprof_fail(reader, ids, err, "a sample's list of locations is cut short");
+            return hl_pprof_fail(reader, ids, "a sample's list of locations is cut short");
         uint32_t location = hl_pprof_find(&reader->location_index, id);
         if (location == HL_NONE)
-            return hl_pprof_fail(reader, ids, err,
+            return hl_pprof_fail(reader, ids,
                                  "a sample is at location %" PRIu64 ", which does not exist", id);
         const uint32_t *bounds = &reader->first_frame.at[location];
         if (batch->frames.len > DEEPEST_STACK + BATCH_FRAMES)
-            return hl_pprof_fail(reader, ids, err, "a stack is deeper than the limit of %d frames",
+            return hl_pprof_fail(reader, ids, "a stack is deeper than the limit of %d frames",
                                  DEEPEST_STACK);
         HL_RESERVE(batch->frames, bounds[1] - bounds[0]);
         for (uint32_t i = bounds[0]; i < bounds[1]; i++)
@@ -159,22 +153,21 @@ static bool push_frames(sampler *batch, hl_str ids, hl_error *err)
     return true;
 }
 
-static bool push_values(sampler *batch, hl_str values, hl_error *err)
+static bool push_values(sampler *batch, hl_str values)
 {
     hl_proto proto = hl_proto_over(values);
     while (proto.at != proto.end) {
         uint64_t value;
         if (!hl_proto_varint(&proto, &value))
-            return hl_pprof_fail(batch->reader, values, err,
-                                 "a sample's list of values is cut short");
+            return hl_pprof_fail(batch->reader, values, "a sample's list of values is cut short");
         HL_PUSH(batch->values, (int64_t)value);
     }
     return true;
 }
 
-static bool push_sample(sampler *batch, hl_str message, hl_error *err)
+static bool push_sample(sampler *batch, hl_str message)
 {
-    const hl_pprof_reader *reader = batch->reader;
+    hl_pprof_reader *reader = batch->reader;
     size_t frames_before = batch->frames.len;
     size_t values_before = batch->values.len;
     hl_str labels = {0};
@@ -182,9 +175,8 @@ static bool push_sample(sampler *batch, hl_str message, hl_error *err)
     const char *start = proto.at;
     for (hl_proto_field field; hl_proto_next(&proto, &field); start = proto.at) {
         uint32_t packed = (field.tag & 7) == HL_WIRE_VARINT ? HL_PACKED_TAG(field.tag) : field.tag;
-        if ((packed == HL_PACKED_TAG(HL_PP_SAMPLE_LOCATION) &&
-             !push_frames(batch, field.bytes, err)) ||
-            (packed == HL_PACKED_TAG(HL_PP_SAMPLE_VALUE) && !push_values(batch, field.bytes, err)))
+        if ((packed == HL_PACKED_TAG(HL_PP_SAMPLE_LOCATION) && !push_frames(batch, field.bytes)) ||
+            (packed == HL_PACKED_TAG(HL_PP_SAMPLE_VALUE) && !push_values(batch, field.bytes)))
             return false;
         if (field.tag == HL_PP_SAMPLE_LABEL) {
             labels.ptr = labels.ptr ? labels.ptr : start;
@@ -192,13 +184,12 @@ static bool push_sample(sampler *batch, hl_str message, hl_error *err)
         }
     }
     if (proto.state != HL_PROTO_SOUND)
-        return hl_pprof_fail(reader, message, err,
-                             "a sample has a field of a wrong length or type");
+        return hl_pprof_fail(reader, message, "a sample has a field of a wrong length or type");
     if (batch->values.len - values_before != reader->columns.len)
-        return hl_pprof_fail(reader, message, err, "a sample has %zu values for %zu sample types",
+        return hl_pprof_fail(reader, message, "a sample has %zu values for %zu sample types",
                              batch->values.len - values_before, reader->columns.len);
     HL_PUSH(batch->paths, (hl_path){.depth = (uint32_t)(batch->frames.len - frames_before)});
-    return push_labels(batch, labels, err);
+    return push_labels(batch, labels);
 }
 
 static uint64_t magnitude(int64_t value)
@@ -224,16 +215,16 @@ static void push_rows(sampler *batch, size_t sample)
     }
 }
 
-static bool stream_rows(sampler *batch, hl_error *err)
+static bool stream_rows(sampler *batch)
 {
     for (size_t i = 0; i < batch->rows.len; i++)
-        if (!hl_profile_count(batch->reader->profile, &batch->rows.at[i], err))
+        if (!hl_profile_count(batch->reader->profile, &batch->rows.at[i], batch->reader->err))
             return false;
     batch->stream->take(batch->stream, batch->paths.at, batch->rows.at, batch->rows.len);
     return true;
 }
 
-static bool commit(sampler *batch, hl_error *err)
+static bool commit(sampler *batch)
 {
     hl_profile *profile = batch->reader->profile;
     HL_RESERVE(batch->frames, 1);
@@ -253,8 +244,9 @@ static bool commit(sampler *batch, hl_error *err)
         hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
     for (size_t i = 0; i < batch->paths.len; i++)
         push_rows(batch, i);
-    bool ok = batch->stream ? stream_rows(batch, err)
-                            : hl_profile_add_all(profile, batch->rows.at, batch->rows.len, err);
+    bool ok = batch->stream ? stream_rows(batch)
+                            : hl_profile_add_all(profile, batch->rows.at, batch->rows.len,
+                                                 batch->reader->err);
     batch->frames.len = batch->labels.len = batch->paths.len = 0;
     batch->values.len = batch->rows.len = 0;
     return ok;
@@ -285,7 +277,7 @@ static void prepare(sampler *batch)
     HL_RESERVE(batch->frames, 2 * BATCH_FRAMES);
 }
 
-bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
+bool hl_pprof_read_samples(hl_pprof_reader *reader)
 {
     hl_str input =
         reader->request->needs.forgets & HL_FORGET_FILES ? HL_S("") : hl_str_of(reader->name);
@@ -294,10 +286,10 @@ bool hl_pprof_read_samples(hl_pprof_reader *reader, hl_error *err)
     hl_proto proto = hl_proto_over(reader->samples);
     bool ok = true;
     for (hl_proto_field field; ok && hl_proto_find(&proto, HL_PP_SAMPLE, &field);) {
-        ok = push_sample(&batch, field.bytes, err);
+        ok = push_sample(&batch, field.bytes);
         if (ok && (batch.frames.len >= BATCH_FRAMES || batch.paths.len >= BATCH_SAMPLES ||
                    proto.at == proto.end)) {
-            ok = commit(&batch, err);
+            ok = commit(&batch);
             hl_progress(reader->request->observer, reader->name,
                         (uint64_t)(proto.at - reader->file.ptr), reader->file.len);
         }

@@ -26,34 +26,30 @@ static hl_pprof_index index_for(size_t count)
 }
 
 /* Reads a table's entry, and files it under its id. */
-static bool read_entry(const hl_pprof_reader *reader, hl_str message, const char *what,
-                       hl_pprof_index *index, uint32_t position, hl_pprof_numbers *numbers,
-                       hl_error *err)
+static hl_pprof_numbers read_entry(hl_pprof_reader *reader, hl_str message, const char *what,
+                                   hl_pprof_index *index, uint32_t position)
 {
-    if (!hl_pprof_read_numbers(reader, message, what, numbers, err))
-        return false;
-    uint64_t id = HL_PPROF_NUMBER(*numbers, HL_PP_ID);
+    hl_pprof_numbers numbers = hl_pprof_read_numbers(reader, message, what);
+    uint64_t id = HL_PPROF_NUMBER(numbers, HL_PP_ID);
     if (id == 0)
-        return hl_pprof_fail(reader, message, err, "a %s has no id", what);
-    if (hl_pprof_find(index, id) != HL_NONE)
-        return hl_pprof_fail(reader, message, err, "two %ss have the id %" PRIu64, what, id);
-    if (id < index->small_count)
+        hl_pprof_set_error(reader, message, "a %s has no id", what);
+    else if (hl_pprof_find(index, id) != HL_NONE)
+        hl_pprof_set_error(reader, message, "two %ss have the id %" PRIu64, what, id);
+    else if (id < index->small_count)
         index->small[id] = position;
     else
         hl_map_intern(&index->large, id, 0, position);
-    return true;
+    return numbers;
 }
 
-static bool intern(hl_pprof_reader *reader, hl_str message, uint64_t index, uint32_t *id,
-                   hl_error *err)
+static uint32_t intern(hl_pprof_reader *reader, hl_str message, uint64_t index)
 {
-    hl_str text;
-    if (!hl_pprof_text(reader, message, index, &text, err))
-        return false;
+    hl_str text = hl_pprof_text(reader, message, index);
+    if (reader->failed)
+        return 0;
     if (reader->string_ids[index] == HL_NONE)
         reader->string_ids[index] = hl_profile_string(reader->profile, text);
-    *id = reader->string_ids[index];
-    return true;
+    return reader->string_ids[index];
 }
 
 /* Some profilers write -1 for a line that they do not know. */
@@ -62,49 +58,41 @@ static uint32_t line_number(uint64_t value)
     return value <= INT32_MAX ? (uint32_t)value : 0;
 }
 
-static bool read_mapping(resolver *resolve, uint32_t position, hl_error *err)
+static void read_mapping(resolver *resolve, uint32_t position)
 {
     hl_pprof_reader *reader = resolve->reader;
     hl_str message = reader->mappings.at[position];
     hl_frame *part = &resolve->mappings.parts[position];
-    hl_pprof_numbers numbers;
-    if (!read_entry(reader, message, "mapping", &resolve->mappings.index, position, &numbers,
-                    err) ||
-        !intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE), &part->module, err))
-        return false;
+    hl_pprof_numbers numbers =
+        read_entry(reader, message, "mapping", &resolve->mappings.index, position);
+    part->module = intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE));
     part->flags = hl_module_flags(hl_profile_text(reader->profile, part->module));
     if (HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_HAS_FUNCTIONS))
-        return true;
+        return;
     hl_pprof_mapping *binary = &resolve->binaries[position];
     binary->start = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_START);
     binary->offset = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_OFFSET);
-    return hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE),
-                         &binary->path, err) &&
-           hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_BUILD_ID),
-                         &binary->build_id, err);
+    binary->path = hl_profile_text(reader->profile, part->module);
+    binary->build_id =
+        hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_BUILD_ID));
 }
 
-static bool read_function(resolver *resolve, uint32_t position, hl_error *err)
+static void read_function(resolver *resolve, uint32_t position)
 {
     hl_pprof_reader *reader = resolve->reader;
     hl_str message = reader->functions.at[position];
     hl_frame *part = &resolve->functions.parts[position];
-    hl_pprof_numbers numbers;
-    if (!read_entry(reader, message, "function", &resolve->functions.index, position, &numbers,
-                    err))
-        return false;
+    hl_pprof_numbers numbers =
+        read_entry(reader, message, "function", &resolve->functions.index, position);
     uint64_t name = HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_NAME);
     uint64_t system_name = HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_SYSTEM_NAME);
-    hl_str symbol;
-    if (!hl_pprof_text(reader, message, system_name, &symbol, err) ||
-        !intern(reader, message, name ? name : system_name, &part->name, err) ||
-        !intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_FILE), &part->file, err))
-        return false;
+    hl_str symbol = hl_pprof_text(reader, message, system_name);
+    part->name = intern(reader, message, name ? name : system_name);
+    part->file = intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_FILE));
     part->start_line = line_number(HL_PPROF_NUMBER(numbers, HL_PP_FUNCTION_START_LINE));
     if (hl_is_native_name(hl_profile_text(reader->profile, part->name)) ||
         (name != system_name && hl_is_native_name(symbol)))
         part->flags = HL_FRAME_SYMBOL;
-    return true;
 }
 
 static void push_frame(resolver *resolve, hl_frame frame, uint64_t address)
@@ -121,7 +109,7 @@ static void push_frame(resolver *resolve, hl_frame frame, uint64_t address)
 }
 
 /* `frame` has what the location says, and gets what the line says. */
-static bool read_line(const resolver *resolve, hl_str message, hl_frame *frame, hl_error *err)
+static void read_line(const resolver *resolve, hl_str message, hl_frame *frame)
 {
     enum { KNOWN_FLAGS = 2 * HL_FRAME_NUMBERED - 1 };
     uint64_t function = 0;
@@ -136,19 +124,19 @@ static bool read_line(const resolver *resolve, hl_str message, hl_frame *frame, 
             own_flags = field.value & KNOWN_FLAGS;
     }
     if (proto.state != HL_PROTO_SOUND)
-        return hl_pprof_fail(resolve->reader, message, err,
-                             "a line has a field of a wrong length or type");
+        hl_pprof_set_error(resolve->reader, message,
+                           "a line has a field of a wrong length or type");
     uint32_t position = hl_pprof_find(&resolve->functions.index, function);
+    if (position == HL_NONE && function)
+        hl_pprof_set_error(resolve->reader, message,
+                           "a line is in function %" PRIu64 ", which does not exist", function);
     if (position == HL_NONE)
-        return function == 0 ||
-               hl_pprof_fail(resolve->reader, message, err,
-                             "a line is in function %" PRIu64 ", which does not exist", function);
+        return;
     const hl_frame *part = &resolve->functions.parts[position];
     frame->name = part->name;
     frame->file = part->file;
     frame->start_line = part->start_line;
     frame->flags = own_flags == HL_NONE ? frame->flags | part->flags : own_flags;
-    return true;
 }
 
 /* For a location that has no lines. */
@@ -165,13 +153,12 @@ static void push_frames_at(resolver *resolve, uint32_t mapping, hl_frame frame, 
                 hl_frame_at_place(resolve->reader->profile, frame, &places->at[i], i > 0));
 }
 
-static bool read_location(resolver *resolve, uint32_t position, hl_error *err)
+static void read_location(resolver *resolve, uint32_t position)
 {
     hl_pprof_reader *reader = resolve->reader;
     hl_str message = reader->locations.at[position];
-    hl_pprof_numbers numbers;
-    if (!read_entry(reader, message, "location", &reader->location_index, position, &numbers, err))
-        return false;
+    hl_pprof_numbers numbers =
+        read_entry(reader, message, "location", &reader->location_index, position);
     uint64_t address = HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_ADDRESS);
     /* Like pprof, take a mapping that the file lacks for none. */
     uint32_t mapping =
@@ -180,19 +167,17 @@ static bool read_location(resolver *resolve, uint32_t position, hl_error *err)
     hl_proto proto = hl_proto_over(message);
     hl_proto_field field;
     bool more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);
-    if (!more)
+    if (!more && !reader->failed)
         push_frames_at(resolve, mapping, place, address);
     while (more) {
         hl_str line = field.bytes;
         more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);
         hl_frame frame = place;
         frame.flags |= more ? HL_FRAME_INLINED : 0U;
-        if (!read_line(resolve, line, &frame, err))
-            return false;
+        read_line(resolve, line, &frame);
         push_frame(resolve, frame, address);
     }
     HL_PUSH(reader->first_frame, (uint32_t)resolve->frames.len);
-    return true;
 }
 
 static void table_free(table *entries)
@@ -202,7 +187,7 @@ static void table_free(table *entries)
     free(entries->parts);
 }
 
-bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
+bool hl_pprof_read_tables(hl_pprof_reader *reader)
 {
     resolver resolve = {
         reader,
@@ -215,13 +200,12 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
     hl_strings_reserve(&reader->profile->strings, reader->strings.len);
     HL_RESERVE(resolve.frames, reader->locations.len);
     HL_PUSH(reader->first_frame, 0);
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < reader->mappings.len; i++)
-        ok = read_mapping(&resolve, i, err);
-    for (uint32_t i = 0; ok && i < reader->functions.len; i++)
-        ok = read_function(&resolve, i, err);
-    for (uint32_t i = 0; ok && i < reader->locations.len; i++)
-        ok = read_location(&resolve, i, err);
+    for (uint32_t i = 0; !reader->failed && i < reader->mappings.len; i++)
+        read_mapping(&resolve, i);
+    for (uint32_t i = 0; !reader->failed && i < reader->functions.len; i++)
+        read_function(&resolve, i);
+    for (uint32_t i = 0; !reader->failed && i < reader->locations.len; i++)
+        read_location(&resolve, i);
     HL_RESERVE(reader->frames, resolve.frames.len);
     reader->frames.len = resolve.frames.len;
     hl_profile_add_frames(reader->profile, resolve.frames.at, resolve.frames.len,
@@ -233,5 +217,5 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader, hl_error *err)
     table_free(&resolve.mappings);
     table_free(&resolve.functions);
     hl_buf_free(&resolve.name);
-    return ok;
+    return !reader->failed;
 }

@@ -230,15 +230,11 @@ static bool notice_polls(const frame_reader *reader, int64_t unit_ns, const char
     double frames_per_row = (HL_LAST(*rows).elapsed_ns - rows->at[0].elapsed_ns) / frames_ns;
     if (!(frames_per_row > 1.5))
         return false;
-    hl_buf problem = {0};
-    hl_buf_printf(&problem,
-                  "its rows are polls, one for about every %.0f frames, so counts, totals and "
-                  "percentiles are those of the polls, and hitches cannot be found",
-                  frames_per_row);
-    hl_notify_doubt(reader->request->observer, HL_NOTICE_DOUBT,
-                    (hl_doubt){HL_S(HL_POLLED_TIMES), NAN, hl_buf_str(&problem),
-                               HL_S("record with log_interval=0"), hl_str_of(name)});
-    hl_buf_free(&problem);
+    hl_report_doubt(reader->request->observer, HL_NOTICE_DOUBT, HL_POLLED_TIMES, name,
+                    "record with log_interval=0",
+                    "its rows are polls, one for about every %.0f frames, so counts, totals and "
+                    "percentiles are those of the polls, and hitches cannot be found",
+                    frames_per_row);
     return true;
 }
 

@@ -58,7 +58,6 @@ uint32_t hl_present_rows_args(hl_present_rows *rows, size_t index, hl_trace *tra
         was_shown |= rows->at[i].fate == HL_PRESENT_SHOWN;
     }
     hl_buf *args = &rows->args;
-    args->len = 0;
     if (row->fate != HL_PRESENT_FATE_UNKNOWN)
         hl_args_put_bool(args, HL_KEY("dropped"), !was_shown);
     put_ms(args, trace, "gpu_busy_ms", row->gpu_busy_ms);
@@ -73,8 +72,7 @@ uint32_t hl_present_rows_args(hl_present_rows *rows, size_t index, hl_trace *tra
         }
         hl_args_put_end(args);
     }
-    hl_args_put_end(args);
-    return hl_trace_add_args(trace, hl_buf_str(args));
+    return hl_trace_take_args(trace, args);
 }
 
 void hl_present_rows_free(hl_present_rows *rows)

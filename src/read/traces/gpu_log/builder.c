@@ -109,10 +109,8 @@ static inline void put(const hl_log_builder *builder, hl_encoder_key key, uint64
 static void put_real(const hl_log_builder *builder, hl_encoder_key key, hl_log_real value,
                      hl_buf *out)
 {
-    hl_buf digits = {0};
-    hl_format_fixed(&digits, value.thousandths * (HL_FIXED_ONE / 1000) + value.billionths);
-    hl_args_put_text(out, HL_ARG_NUMBER, HL_KEY_ID(builder->keys[key]), hl_buf_str(&digits));
-    hl_buf_free(&digits);
+    hl_args_put_exact(out, HL_KEY_ID(builder->keys[key]),
+                      value.thousandths * (HL_FIXED_ONE / 1000) + value.billionths);
 }
 
 static void put_format(const hl_log_builder *builder, hl_encoder_key key, uint64_t format,
@@ -308,8 +306,7 @@ static uint32_t frame_args(hl_log_builder *builder, const log_frame *frame)
         put_real(builder, HL_ENCODER_COMPUTE_MS, builder->totals.at[frame->totals].compute_ms,
                  list);
     }
-    hl_args_put_end(list);
-    return hl_trace_add_args(builder->trace, hl_buf_str(list));
+    return hl_trace_take_args(builder->trace, list);
 }
 
 static bool place_frames(hl_log_builder *builder, hl_error *err)

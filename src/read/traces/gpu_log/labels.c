@@ -1,5 +1,6 @@
 #include "read/traces/gpu_log/labels.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/number.h"
@@ -75,12 +76,8 @@ void hl_pixel_format_name(uint64_t format, hl_buf *out)
 
 void hl_shape_label(const hl_pass_shape *shape, hl_buf *out)
 {
-    hl_format_u64(out, shape->width);
-    hl_buf_add_byte(out, 'x');
-    hl_format_u64(out, shape->height);
-    hl_buf_add_byte(out, ' ');
-    hl_format_u64(out, shape->colors);
-    hl_buf_add_text(out, shape->depth ? "c+d" : "c");
+    hl_buf_printf(out, "%" PRIu64 "x%" PRIu64 " %" PRIu64 "c%s", shape->width, shape->height,
+                  shape->colors, shape->depth ? "+d" : "");
     if (shape->colors) {
         hl_buf_add_byte(out, ' ');
         hl_pixel_format_name(shape->color_format, out);
@@ -107,20 +104,13 @@ hl_pass_size hl_size_of_pass(const hl_pass_shape *shape, uint64_t largest_area)
 void hl_class_label(const hl_pass_shape *shape, hl_pass_size size, bool many_draws, hl_buf *out)
 {
     static const char *const sizes[] = {"full, ", "half, ", "quarter, ", "eighth, ", "small, "};
-    if (shape->colors == 0) {
+    const char *depth = shape->depth ? " + depth" : "";
+    if (shape->colors == 0)
         hl_buf_add_text(out, shape->depth ? "depth only (shadow maps)" : "no attachments");
-        return;
-    }
-    if (size == HL_SIZE_TINY) {
+    else if (size == HL_SIZE_TINY)
         hl_buf_add_text(out, "tiny (<=64x64)");
-        return;
-    }
-    hl_buf_add_text(out, sizes[size]);
-    if (shape->colors >= 4) {
-        hl_format_u64(out, shape->colors);
-        hl_buf_add_text(out, " colours");
-    } else {
-        hl_buf_add_text(out, many_draws ? ">2 draws" : "<=2 draws");
-    }
-    hl_buf_add_text(out, shape->depth ? " + depth" : "");
+    else if (shape->colors >= 4)
+        hl_buf_printf(out, "%s%" PRIu64 " colours%s", sizes[size], shape->colors, depth);
+    else
+        hl_buf_printf(out, "%s%s draws%s", sizes[size], many_draws ? ">2" : "<=2", depth);
 }

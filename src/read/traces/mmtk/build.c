@@ -41,12 +41,8 @@ static void list_types(builder *build)
 static uint32_t name_of_type(builder *build, uint64_t id)
 {
     packet_type *type = find_type(build, id);
-    if (!type->name) {
-        hl_buf name = {0};
-        hl_buf_printf(&name, "(unknown:%" PRIu64 ")", id);
-        type->name = hl_trace_string(build->log->trace, hl_buf_str(&name));
-        hl_buf_free(&name);
-    }
+    if (!type->name)
+        type->name = hl_trace_printf(build->log->trace, "(unknown:%" PRIu64 ")", id);
     return type->name;
 }
 

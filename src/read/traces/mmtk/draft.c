@@ -20,14 +20,10 @@ static hl_key start_value(hl_mmtk_draft *draft, uint32_t key)
 
 static void put_number(hl_mmtk_draft *draft, hl_key key, hl_mmtk_number value)
 {
-    if (value >= INT64_MIN && value <= INT64_MAX) {
+    if (value >= INT64_MIN && value <= INT64_MAX)
         hl_args_put_int(&draft->bytes, key, (int64_t)value);
-        return;
-    }
-    hl_buf digits = {0};
-    hl_format_fixed(&digits, value * HL_FIXED_ONE);
-    hl_args_put_text(&draft->bytes, HL_ARG_NUMBER, key, hl_buf_str(&digits));
-    hl_buf_free(&digits);
+    else
+        hl_args_put_exact(&draft->bytes, key, value * HL_FIXED_ONE);
 }
 
 void hl_draft_number(hl_mmtk_draft *draft, const char *key, hl_mmtk_number value)
@@ -92,14 +88,12 @@ void hl_draft_close_item(hl_mmtk_draft *draft)
 /* Hands each repeated key's value to its first entry. Says whether there was any. */
 static bool join_repeats(hl_mmtk_draft *draft)
 {
-    while (draft->entry_of_key.len < hl_strings_count(&draft->trace->strings))
-        HL_PUSH(draft->entry_of_key, HL_NONE);
     hl_mmtk_entry *entries = draft->entries.at;
     bool any = false;
     for (uint32_t i = 0; i < draft->entries.len; i++) {
         hl_mmtk_entry *entry = &entries[i];
         entry->end = i + 1 < draft->entries.len ? entry[1].start : draft->bytes.len;
-        uint32_t *first = &draft->entry_of_key.at[entry->key];
+        uint32_t *first = hl_id_at(&draft->entry_of_key, entry->key);
         if (*first == HL_NONE) {
             *first = entry->last = i;
             continue;

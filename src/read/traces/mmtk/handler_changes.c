@@ -1,5 +1,6 @@
 /* Reads what driver.py wrote. */
 #include "base/number.h"
+#include "io/json_value.h"
 #include "read/traces/json_args.h"
 #include "read/traces/mmtk/handler.h"
 
@@ -8,133 +9,99 @@ typedef struct {
     const hl_ids *record_of_event;
     hl_mmtk_changes *out;
     bool has_type_names;
-    hl_json json;
+    bool failed; /* Some value was out of range, or of the wrong type. */
     hl_json_scratch scratch;
-    hl_buf args, list;
+    hl_buf args;
 } change_reader;
 
-static bool take_comma(change_reader *reader)
+static bool is_null(hl_str value)
 {
-    return hl_json_take(&reader->json, ',');
+    return value.len == 0 || value.ptr[0] == 'n';
 }
 
-/* Null leaves `out` as it is, here and for texts. */
-static bool take_integer(change_reader *reader, int64_t *out)
+static int64_t integer_of(change_reader *reader, hl_str value, int64_t if_null)
 {
-    hl_str word;
-    if (!hl_json_scalar(&reader->json, &word))
-        return false;
-    if (word.ptr[0] == 'n')
-        return true;
-    bool negative = hl_str_take(&word, HL_S("-"));
+    if (is_null(value))
+        return if_null;
+    bool negative = hl_str_take(&value, HL_S("-"));
     uint64_t size;
-    if (!hl_parse_u64(word, &size) || size > HL_TIME_LIMIT)
-        return false;
-    *out = negative ? -(int64_t)size : (int64_t)size;
-    return true;
+    if (hl_parse_u64(value, &size) && size <= HL_TIME_LIMIT)
+        return negative ? -(int64_t)size : (int64_t)size;
+    reader->failed = true;
+    return if_null;
 }
 
-static bool take_text(change_reader *reader, uint32_t *out)
+static uint32_t text_of(change_reader *reader, hl_str value)
 {
-    if (hl_json_peek(&reader->json) == 'n')
-        return hl_json_scalar(&reader->json, &(hl_str){0});
-    hl_json_text text;
-    if (!hl_json_string(&reader->json, &text))
-        return false;
-    *out = hl_trace_string(reader->log->trace, hl_json_decode(text, &reader->scratch.text));
-    return true;
+    reader->failed |= !is_null(value) && value.ptr[0] != '"';
+    return hl_trace_string(reader->log->trace, hl_json_as_text(value, &reader->scratch.text));
 }
 
-static bool take_identity(change_reader *reader, hl_identity *out)
+static hl_identity identity_of(change_reader *reader, hl_str value)
 {
-    *out = hl_numbered(HL_NO_ID);
-    return hl_json_peek(&reader->json) == '"' ? take_text(reader, &out->text)
-                                              : take_integer(reader, &out->number);
+    return hl_str_starts(value, HL_S("\"")) ? (hl_identity){HL_NO_ID, text_of(reader, value)}
+                                            : hl_numbered(integer_of(reader, value, HL_NO_ID));
 }
 
-static bool take_object(change_reader *reader, hl_buf *out)
+static void put_members(change_reader *reader, hl_str object)
 {
-    bool ok = hl_args_put_json_members(out, &reader->json, &reader->scratch);
-    hl_args_put_end(out);
-    return ok;
+    hl_json json = hl_json_over(object);
+    reader->failed |=
+        object.len && !hl_args_put_json_members(&reader->args, &json, &reader->scratch);
 }
 
-/* The part of a row that most lack. Its other keys go in front of the arguments. */
-static bool take_rarities(change_reader *reader, hl_mmtk_event *event, hl_buf *list)
+static void take_change(change_reader *reader, hl_str row)
 {
-    hl_args_put(list, HL_ARG_FIELDS, HL_NO_KEY);
-    return take_text(reader, &event->category) && take_comma(reader) &&
-           take_identity(reader, &event->pid) && take_comma(reader) &&
-           take_integer(reader, &event->duration) && take_comma(reader) &&
-           take_object(reader, list);
-}
-
-static bool take_event(change_reader *reader, hl_mmtk_event *event)
-{
-    uint32_t phase = 0;
-    reader->args.len = reader->list.len = 0;
-    if (!take_text(reader, &phase) || !take_comma(reader) || !take_text(reader, &event->name) ||
-        !take_comma(reader) || !take_identity(reader, &event->tid) || !take_comma(reader) ||
-        !take_integer(reader, &event->time) || !take_comma(reader) ||
-        !take_object(reader, &reader->args) ||
-        (take_comma(reader) && !take_rarities(reader, event, &reader->list)))
-        return false;
+    enum { EVENT, PHASE, NAME, TID, TIME, ARGS, CATEGORY, PID, DURATION, OTHER_KEYS, COLUMNS };
+    hl_str cells[COLUMNS];
+    hl_json_items(row, COLUMNS, cells);
     hl_trace *trace = reader->log->trace;
-    event->phase = hl_trace_text(trace, phase).ptr[0];
-    hl_buf_add(&reader->list, hl_buf_str(&reader->args));
-    event->args = hl_trace_add_args(trace, hl_buf_str(&reader->list));
-    return true;
-}
+    hl_mmtk_event event = {integer_of(reader, cells[TIME], 0),
+                           integer_of(reader, cells[DURATION], -1)};
+    event.phase = hl_trace_text(trace, text_of(reader, cells[PHASE])).ptr[0];
+    event.name = text_of(reader, cells[NAME]);
+    event.tid = identity_of(reader, cells[TID]);
+    event.category = text_of(reader, cells[CATEGORY]);
+    event.pid = identity_of(reader, cells[PID]);
+    if (cells[OTHER_KEYS].len) {
+        hl_args_put(&reader->args, HL_ARG_FIELDS, HL_NO_KEY);
+        put_members(reader, cells[OTHER_KEYS]);
+        hl_args_put_end(&reader->args);
+    }
+    put_members(reader, cells[ARGS]);
+    event.args = hl_trace_take_args(trace, &reader->args);
 
-static bool take_change(change_reader *reader)
-{
-    int64_t number = -1;
-    hl_mmtk_event event = {.duration = -1, .pid = hl_numbered(HL_NO_ID)};
-    if (!take_integer(reader, &number) || number >= (int64_t)reader->record_of_event->len ||
-        (take_comma(reader) && !take_event(reader, &event)))
-        return false;
     hl_mmtk_changes *out = reader->out;
-    if (number < 0)
+    int64_t number = integer_of(reader, cells[EVENT], -1);
+    if (number >= (int64_t)reader->record_of_event->len)
+        reader->failed = true;
+    else if (number < 0)
         HL_PUSH(out->added, (uint32_t)out->events.len);
     else
         out->replacement[reader->record_of_event->at[number]] = (uint32_t)out->events.len;
     HL_PUSH(out->events, event);
-    return true;
 }
 
-static bool take_type_name(change_reader *reader)
+static void take_type_name(change_reader *reader, hl_str row)
 {
-    hl_mmtk_type_line type = {0};
-    hl_str id;
-    if (!hl_json_scalar(&reader->json, &id) || !hl_parse_u64(id, &type.id) || !take_comma(reader) ||
-        !take_text(reader, &type.name))
-        return false;
+    hl_str cells[2];
+    hl_json_items(row, HL_COUNT(cells), cells);
+    hl_mmtk_type_line type = {.name = text_of(reader, cells[1])};
+    reader->failed |= !hl_parse_u64(cells[0], &type.id);
     HL_PUSH(reader->log->type_lines, type);
-    return true;
-}
-
-static bool take_line(change_reader *reader)
-{
-    bool (*take_row)(change_reader *) = reader->has_type_names ? take_change : take_type_name;
-    reader->has_type_names = true;
-    hl_json *json = &reader->json;
-    if (!hl_json_take(json, '['))
-        return false;
-    hl_json_step step;
-    for (bool first = true; (step = hl_json_next(json, ']', first)) == HL_JSON_MORE; first = false)
-        if (!hl_json_take(json, '[') || !take_row(reader) || !hl_json_take(json, ']'))
-            return false;
-    return step == HL_JSON_CLOSED;
 }
 
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
     change_reader *reader = context;
-    reader->json = hl_json_over(block->text);
-    while (hl_json_peek(&reader->json) >= 0)
-        if (!take_line(reader))
-            return hl_fail(err, HL_ERR_CHILD, "it left a number that is out of range");
-    return true;
+    for (hl_str rest = block->text, line; hl_str_split(&rest, '\n', &line);) {
+        hl_json_walk rows = hl_json_walk_of(line);
+        while (hl_json_walk_next(&rows))
+            (reader->has_type_names ? take_change : take_type_name)(reader, rows.value);
+        reader->failed |= !rows.closed;
+        reader->has_type_names = true;
+    }
+    return !reader->failed || hl_fail(err, HL_ERR_CHILD, "it left a number that is out of range");
 }
 
 bool hl_mmtk_read_changes(hl_mmtk_log *log, const char *path, const hl_ids *record_of_event,
@@ -152,6 +119,5 @@ bool hl_mmtk_read_changes(hl_mmtk_log *log, const char *path, const hl_ids *reco
     hl_source_close(source);
     hl_json_scratch_free(&reader.scratch);
     hl_buf_free(&reader.args);
-    hl_buf_free(&reader.list);
     return ok;
 }

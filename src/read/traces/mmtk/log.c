@@ -7,10 +7,7 @@
 
 uint32_t hl_mmtk_string(const hl_mmtk_log *log, hl_str text)
 {
-    size_t ascii = 0;
-    while (ascii < text.len && (unsigned char)text.ptr[ascii] < 0x80)
-        ascii++;
-    if (ascii == text.len)
+    if (hl_utf8_is_valid(text))
         return hl_trace_string(log->trace, text);
     hl_buf valid = {0};
     while (text.len)
@@ -87,14 +84,14 @@ void hl_mmtk_describe(const hl_mmtk_log *log, const hl_mmtk_record *record, hl_m
 {
     const hl_mmtk_rule *rule = hl_mmtk_rule_of(record);
     if (rule->role == HL_MMTK_PACKET) {
-        rule->describe(draft, &record->value);
-    } else if (rule->describe) {
+        hl_mmtk_apply_rule(rule, &record->value, draft);
+    } else if (rule->fields) {
         uint64_t numbers[HL_MMTK_MOST_FIELDS] = {0};
         hl_str fields = hl_mmtk_fields(log, record);
         hl_str field;
         for (size_t i = 0; i < rule->fields && hl_mmtk_take_field(&fields, &field); i++)
             hl_parse_u64(field, &numbers[i]); /* The tokenizer has checked it. */
-        rule->describe(draft, numbers);
+        hl_mmtk_apply_rule(rule, numbers, draft);
     } else if (rule->role == HL_MMTK_OTHER && log->request->keep_fields) {
         keep_fields(log, record, draft);
     }

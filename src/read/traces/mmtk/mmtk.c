@@ -1,7 +1,5 @@
 /* The timeline log that MMTk's capture.py records with bpftrace. log.h describes the steps. */
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 
 #include "read/format.h"
 #include "read/traces/mmtk/log.h"
@@ -40,15 +38,11 @@ static void report(const hl_mmtk_log *log, const char *file, hl_capture *out)
 {
     const hl_observer *observer = log->request->observer;
     out->lost_events = log->lost_events;
-    char problem[96];
-    snprintf(problem, sizeof problem,
-             "bpftrace lost %" PRIu64 " events, the first at line %" PRIu64, log->lost_events,
-             log->findings[HL_MMTK_LOSS_REPORT].first_line);
     if (log->lost_events)
-        hl_notify_doubt(observer, HL_NOTICE_DAMAGE,
-                        (hl_doubt){HL_S(HL_LOST_EVENTS), NAN, hl_str_of(problem),
-                                   HL_S("record again with a larger BPFTRACE_PERF_RB_PAGES"),
-                                   hl_str_of(file)});
+        hl_report_doubt(observer, HL_NOTICE_DAMAGE, HL_LOST_EVENTS, file,
+                        "record again with a larger BPFTRACE_PERF_RB_PAGES",
+                        "bpftrace lost %" PRIu64 " events, the first at line %" PRIu64,
+                        log->lost_events, log->findings[HL_MMTK_LOSS_REPORT].first_line);
     for (size_t i = 0; i < HL_MMTK_FINDINGS; i++) {
         if (!warnings[i])
             continue;

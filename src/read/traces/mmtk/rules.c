@@ -4,16 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void work(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_number(draft, "type_id", a[0]);
-}
-
-static void bucket_open(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_number(draft, "stage", a[0]);
-}
-
 static void gen_full_heap(hl_mmtk_draft *draft, const uint64_t *a)
 {
     hl_draft_bool(draft, "full_heap", a[0]);
@@ -56,21 +46,6 @@ static void roots(hl_mmtk_draft *draft, const uint64_t *a)
     hl_draft_close_item(draft);
 }
 
-static void process_slots(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_open_object(draft, "process_slots");
-    hl_draft_number(draft, "num_slots", a[0]);
-    hl_draft_close_object(draft);
-}
-
-static void process_slots_or_roots(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_open_object(draft, "process_slots");
-    hl_draft_number(draft, "num_slots", a[0]);
-    hl_draft_number(draft, "is_roots", a[1]);
-    hl_draft_close_object(draft);
-}
-
 static void put_scan(hl_mmtk_draft *draft, const char *key, const uint64_t *a)
 {
     hl_draft_open_object(draft, key);
@@ -88,32 +63,6 @@ static void scan_objects(hl_mmtk_draft *draft, const uint64_t *a)
 static void process_nodes(hl_mmtk_draft *draft, const uint64_t *a)
 {
     put_scan(draft, "process_nodes", a);
-}
-
-static void sweep_chunk(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_number(draft, "allocated_blocks", a[0]);
-}
-
-static void sweep_chunk_immix(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_number(draft, "swept_blocks", a[0]);
-    hl_draft_number(draft, "reused_blocks", a[1]);
-    hl_draft_number(draft, "unreused_blocks", a[2]);
-}
-
-static void process_root_nodes(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_number(draft, "num_roots", a[0]);
-    hl_draft_number(draft, "num_enqueued_nodes", a[1]);
-}
-
-static void concurrent_trace(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_open_object(draft, "concurrent_trace_objects");
-    hl_draft_number(draft, "initial", a[0]);
-    hl_draft_number(draft, "queued", a[1]);
-    hl_draft_close_object(draft);
 }
 
 static void concurrent_trace_iterations(hl_mmtk_draft *draft, const uint64_t *a)
@@ -152,13 +101,6 @@ static void reference_scanned(hl_mmtk_draft *draft, const uint64_t *a)
     hl_draft_close_item(draft);
 }
 
-static void reference_retained(hl_mmtk_draft *draft, const uint64_t *a)
-{
-    hl_draft_number(draft, "num_refs", a[0]);
-    hl_draft_number(draft, "num_live", a[1]);
-    hl_draft_number(draft, "num_retained", a[2]);
-}
-
 #define NAME(literal)                \
     {                                \
         literal, sizeof(literal) - 1 \
@@ -167,24 +109,28 @@ static void reference_retained(hl_mmtk_draft *draft, const uint64_t *a)
 /* The commonest first, and a name's longer form before its shorter. */
 const hl_mmtk_rule hl_mmtk_rules[] = {
     [HL_MMTK_UNKNOWN_RULE] = {NAME(""), HL_MMTK_OTHER},
-    {NAME("WORK"), HL_MMTK_PACKET, 1, work},
-    {NAME("process_slots"), HL_MMTK_ON_PACKET, 2, process_slots_or_roots, .unmarked_only = true},
-    {NAME("process_slots"), HL_MMTK_ON_PACKET, 1, process_slots},
+    {NAME("WORK"), HL_MMTK_PACKET, 1, .keys = {"type_id"}},
+    {NAME("process_slots"), HL_MMTK_ON_PACKET, 2, .object = "process_slots",
+     .keys = {"num_slots", "is_roots"}, .unmarked_only = true},
+    {NAME("process_slots"), HL_MMTK_ON_PACKET, 1, .object = "process_slots", .keys = {"num_slots"}},
     {NAME("scan_objects"), HL_MMTK_ON_PACKET, 2, scan_objects},
     {NAME("process_nodes"), HL_MMTK_ON_PACKET, 2, process_nodes},
     {NAME("roots"), HL_MMTK_ON_PACKET, 2, roots, .kind_field = HL_MMTK_ROOT_KIND},
-    {NAME("sweep_chunk"), HL_MMTK_ON_PACKET, 1, sweep_chunk},
-    {NAME("sweep_chunk_ms"), HL_MMTK_ON_PACKET, 1, sweep_chunk},
-    {NAME("sweep_chunk_immix"), HL_MMTK_ON_PACKET, 3, sweep_chunk_immix},
-    {NAME("process_root_nodes"), HL_MMTK_ON_PACKET, 2, process_root_nodes},
+    {NAME("sweep_chunk"), HL_MMTK_ON_PACKET, 1, .keys = {"allocated_blocks"}},
+    {NAME("sweep_chunk_ms"), HL_MMTK_ON_PACKET, 1, .keys = {"allocated_blocks"}},
+    {NAME("sweep_chunk_immix"), HL_MMTK_ON_PACKET, 3,
+     .keys = {"swept_blocks", "reused_blocks", "unreused_blocks"}},
+    {NAME("process_root_nodes"), HL_MMTK_ON_PACKET, 2, .keys = {"num_roots", "num_enqueued_nodes"}},
     {NAME("concurrent_trace_objects"), HL_MMTK_ON_PACKET, 3, concurrent_trace_iterations,
      .unmarked_only = true},
-    {NAME("concurrent_trace_objects"), HL_MMTK_ON_PACKET, 2, concurrent_trace},
+    {NAME("concurrent_trace_objects"), HL_MMTK_ON_PACKET, 2, .object = "concurrent_trace_objects",
+     .keys = {"initial", "queued"}},
     {NAME("finalization"), HL_MMTK_ON_PACKET, 4, finalization},
     {NAME("reference_scanned"), HL_MMTK_ON_PACKET, 4, reference_scanned,
      .kind_field = HL_MMTK_SEMANTICS_KIND},
-    {NAME("reference_retained"), HL_MMTK_ON_PACKET, 3, reference_retained},
-    {NAME("BUCKET_OPEN"), HL_MMTK_STAGE, 1, bucket_open},
+    {NAME("reference_retained"), HL_MMTK_ON_PACKET, 3,
+     .keys = {"num_refs", "num_live", "num_retained"}},
+    {NAME("BUCKET_OPEN"), HL_MMTK_STAGE, 1, .keys = {"stage"}},
     {NAME("GC"), HL_MMTK_GC},
     {NAME("gc_requested"), HL_MMTK_REQUEST},
     {NAME("gcrequester_request"), HL_MMTK_REQUEST},
@@ -193,6 +139,18 @@ const hl_mmtk_rule hl_mmtk_rules[] = {
     {NAME("immix_defrag"), HL_MMTK_ON_GC, 1, immix_defrag, .unmarked_only = true},
     {NAME("concurrent_pause_determined"), HL_MMTK_ON_GC, 1, concurrent_pause},
 };
+
+void hl_mmtk_apply_rule(const hl_mmtk_rule *rule, const uint64_t *fields, hl_mmtk_draft *draft)
+{
+    if (rule->describe)
+        rule->describe(draft, fields);
+    if (rule->object)
+        hl_draft_open_object(draft, rule->object);
+    for (size_t i = 0; i < rule->fields && rule->keys[i]; i++)
+        hl_draft_number(draft, rule->keys[i], fields[i]);
+    if (rule->object)
+        hl_draft_close_object(draft);
+}
 
 uint8_t hl_mmtk_find_rule(hl_str name, bool is_meta, size_t field_count, bool marked)
 {

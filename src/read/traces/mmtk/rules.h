@@ -24,12 +24,17 @@ typedef struct {
     hl_str name;
     hl_mmtk_role role;
     size_t fields; /* It needs this many numbers, and ignores the rest. */
+    /* The arguments are what `describe` makes of those, or else the numbers themselves: under
+     * `keys`, inside the `object` if it is not null. */
     void (*describe)(hl_mmtk_draft *draft, const uint64_t *fields);
+    const char *object, *keys[HL_MMTK_MOST_FIELDS];
     bool unmarked_only; /* A form that gave way to another before logs got their marker line. */
     hl_mmtk_kind_field kind_field;
 } hl_mmtk_rule;
 
 extern const hl_mmtk_rule hl_mmtk_rules[];
+
+void hl_mmtk_apply_rule(const hl_mmtk_rule *rule, const uint64_t *fields, hl_mmtk_draft *draft);
 
 /* The index of the longest form that the fields suffice for, else of the shortest. */
 uint8_t hl_mmtk_find_rule(hl_str name, bool is_meta, size_t field_count, bool marked);

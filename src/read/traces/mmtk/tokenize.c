@@ -137,10 +137,7 @@ static hl_str first_digits(hl_str text)
 {
     while (text.len && !hl_is_digit(text.ptr[0]))
         text = hl_str_from(text, 1);
-    size_t len = 0;
-    while (len < text.len && hl_is_digit(text.ptr[len]))
-        len++;
-    return hl_str_slice(text, 0, len);
+    return hl_str_leading_digits(text);
 }
 
 static hl_mmtk_finding take_type_line(log_worker *worker, hl_str line, size_t number)

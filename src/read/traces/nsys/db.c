@@ -8,7 +8,7 @@ static hl_str look_up(const hl_nsys_db *db, const hl_map *ids, int64_t key)
 
 hl_str hl_nsys_string(const hl_nsys_db *db, sqlite3_stmt *query, int column)
 {
-    if (sqlite3_column_type(query, column) == SQLITE_NULL)
+    if (hl_database_is_null(query, column))
         return HL_S("");
     return look_up(db, &db->text_ids, sqlite3_column_int64(query, column));
 }

@@ -3,9 +3,7 @@
 #include "io/sink.h"
 #include "io/temp.h"
 #include "read/format.h"
-#include "read/traces/nsys/remarks.h"
-#include "read/traces/nsys/samples.h"
-#include "read/traces/nsys/timeline.h"
+#include "read/traces/nsys/db.h"
 #include "read/traces/nsys/tool.h"
 
 enum { EXPORT_LIMIT_MS = 2 * 60 * 60 * 1000 };
@@ -40,8 +38,9 @@ static bool read_both(hl_nsys_db *db, const char *name, const hl_read_request *r
 static bool read_models(hl_nsys_db *db, const char *name, const hl_read_request *request,
                         hl_capture *out, hl_error *err)
 {
-    unsigned has = (hl_database_has_rows(&db->file, "COMPOSITE_EVENTS") ? HL_KIND_PROFILE : 0U) |
-                   (hl_nsys_has_timeline(db) ? HL_KIND_TRACE : 0U);
+    bool has_samples = hl_database_has_rows(&db->file, "COMPOSITE_EVENTS", "id?", "");
+    unsigned has =
+        (has_samples ? HL_KIND_PROFILE : 0U) | (hl_nsys_has_timeline(db) ? HL_KIND_TRACE : 0U);
     if (!hl_database_check(&db->file, err))
         return false;
     unsigned chosen = hl_models_to_read(request, has);

@@ -1,8 +1,8 @@
-#include "read/traces/nsys/remarks.h"
-
+/* What an Nsight Systems export says about itself. */
 #include <inttypes.h>
 
 #include "model/trace/trace.h"
+#include "read/traces/nsys/db.h"
 
 /* Lesser numbers mark additions, and changes to tables that few use. */
 enum { KNOWN_MAJOR_SCHEMA = 3 };
@@ -62,27 +62,16 @@ void hl_nsys_report_doubts(hl_nsys_db *db, const char *file, const hl_observer *
 /* These repeat the CUDA calls, or describe the recording. The samples are the other model. */
 static bool adds_nothing(hl_str table)
 {
-    static const char *const tables[] = {
-        "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
-        "CUPTI_ACTIVITY_KIND_CUDA_EVENT",
-        "CUDA_GRAPH_EVENTS",
-        "CUDA_GRAPH_NODE_EVENTS",
-        "DIAGNOSTIC_EVENT",
-        "PROFILER_OVERHEAD",
-        "MPI_COMMUNICATORS",
-        "COMPOSITE_EVENTS",
-    };
-    for (size_t i = 0; i < HL_COUNT(tables); i++)
-        if (hl_str_eq(table, hl_str_of(tables[i])))
-            return true;
-    return false;
+    return hl_str_is_in(table, "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION CUPTI_ACTIVITY_KIND_CUDA_EVENT "
+                               "CUDA_GRAPH_EVENTS CUDA_GRAPH_NODE_EVENTS DIAGNOSTIC_EVENT "
+                               "PROFILER_OVERHEAD MPI_COMMUNICATORS COMPOSITE_EVENTS");
 }
 
 static bool has_events(hl_nsys_db *db, const char *table)
 {
     sqlite3_stmt *row = hl_database_select(&db->file, table, "start?, timestamp?", "LIMIT 1");
-    bool any = hl_database_next(&db->file, &row) && (sqlite3_column_type(row, 0) != SQLITE_NULL ||
-                                                     sqlite3_column_type(row, 1) != SQLITE_NULL);
+    bool any = hl_database_next(&db->file, &row) &&
+               (!hl_database_is_null(row, 0) || !hl_database_is_null(row, 1));
     sqlite3_finalize(row);
     return any;
 }

@@ -1,8 +1,7 @@
-#include "read/traces/nsys/samples.h"
-
+/* The CPU samples of an Nsight Systems export. */
 #include <inttypes.h>
 
-#include "read/traces/nsys/remarks.h"
+#include "read/traces/nsys/db.h"
 
 enum { EVENT_ID, EVENT_START, EVENT_THREAD, EVENT_CYCLES };
 enum { FRAME_SAMPLE, FRAME_SYMBOL, FRAME_MODULE, FRAME_KERNEL, FRAME_UNRESOLVED };
@@ -82,7 +81,7 @@ static uint32_t take_stack(sample_reader *reader, int64_t sample, hl_ids *path)
 static uint32_t labels_of(sample_reader *reader, sqlite3_stmt *event)
 {
     hl_labels labels = {HL_NO_ID, HL_NO_ID, .input = reader->input};
-    if (sqlite3_column_type(event, EVENT_THREAD) != SQLITE_NULL) {
+    if (!hl_database_is_null(event, EVENT_THREAD)) {
         int64_t global = sqlite3_column_int64(event, EVENT_THREAD);
         hl_str name = hl_nsys_thread_name(reader->db, global);
         labels.pid = hl_nsys_pid(global);
@@ -119,7 +118,7 @@ static bool read_events(sample_reader *reader, const hl_time_range *time, hl_err
         uint32_t stack = take_stack(reader, sqlite3_column_int64(events, EVENT_ID), &path);
         int64_t start_ns =
             (int64_t)((uint64_t)sqlite3_column_int64(events, EVENT_START) - session_start);
-        bool unweighted = sqlite3_column_type(events, EVENT_CYCLES) == SQLITE_NULL;
+        bool unweighted = hl_database_is_null(events, EVENT_CYCLES);
         int64_t cycles = unweighted ? 1 : sqlite3_column_int64(events, EVENT_CYCLES);
         reader->weightless += cycles <= 0;
         if (cycles <= 0 || !hl_time_range_holds(time, start_ns))
@@ -140,8 +139,6 @@ static bool read_events(sample_reader *reader, const hl_time_range *time, hl_err
 bool hl_nsys_read_samples(hl_nsys_db *db, const char *name, const hl_read_request *request,
                           hl_capture *out, hl_error *err)
 {
-    if (!hl_database_has_rows(&db->file, "COMPOSITE_EVENTS"))
-        return hl_database_check(&db->file, err);
     sample_reader reader = {db, out->profile = hl_profile_new()};
     reader.input = hl_profile_string(reader.profile, hl_str_of(name));
     reader.frames = hl_database_select(&db->file, "SAMPLING_CALLCHAINS",

@@ -1,11 +1,10 @@
-/* Categories, and the names of copies and arguments, are those of PyTorch's profiler, so that the
- * two kinds of trace compare, and a converted file reads back the same. */
-#include "read/traces/nsys/timeline.h"
-
+/* The GPU work, calls and NVTX ranges of an Nsight Systems export. Categories, and the names of
+ * copies and arguments, are those of PyTorch's profiler, so that the two kinds of trace compare,
+ * and a converted file reads back the same. */
 #include <inttypes.h>
 
 #include "model/trace/build.h"
-#include "read/traces/nsys/remarks.h"
+#include "read/traces/nsys/db.h"
 #include "read/traces/span_roles.h"
 
 /* Every query starts with the first three. OWNER is a globalTid, or for GPU work a globalPid. */
@@ -23,7 +22,7 @@ typedef struct {
     hl_trace *trace;
     unsigned needs;
     sqlite3_stmt *row;
-    hl_buf args, text;
+    hl_buf args;
     hl_map threads, streams; /* To tracks. */
     hl_map gpus;             /* From a process's own number for a device to the machine's. */
     hl_map launches;         /* From a process and a correlation id to a flow. */
@@ -52,22 +51,6 @@ static uint32_t intern(timeline_reader *reader, hl_str text)
     return hl_trace_string(reader->trace, text);
 }
 
-/* Interns what has been put into `reader->text`, and empties that. */
-static uint32_t take_text(timeline_reader *reader)
-{
-    uint32_t id = intern(reader, hl_buf_str(&reader->text));
-    reader->text.len = 0;
-    return id;
-}
-
-static uint32_t take_args(timeline_reader *reader)
-{
-    hl_args_put_end(&reader->args);
-    uint32_t id = hl_trace_add_args(reader->trace, hl_buf_str(&reader->args));
-    reader->args.len = 0;
-    return id;
-}
-
 static void put_column(timeline_reader *reader, hl_key key, int column)
 {
     if (has(reader, column))
@@ -82,9 +65,9 @@ static hl_identity pid_of(timeline_reader *reader, int64_t global)
         reader->first_machine = machine;
     if (machine == reader->first_machine || machine == 0)
         return hl_numbered(hl_nsys_pid(global));
-    hl_buf_printf(&reader->text, "process %" PRId64 " on machine %" PRIu64, hl_nsys_pid(global),
-                  machine);
-    return (hl_identity){HL_NO_ID, take_text(reader)};
+    return (hl_identity){HL_NO_ID,
+                         hl_trace_printf(reader->trace, "process %" PRId64 " on machine %" PRIu64,
+                                         hl_nsys_pid(global), machine)};
 }
 
 static uint32_t thread_track(timeline_reader *reader)
@@ -112,13 +95,13 @@ static uint32_t stream_track(timeline_reader *reader)
     hl_trace *trace = reader->trace;
     int64_t pid = hl_nsys_pid(number(reader, OWNER));
     uint32_t gpu = hl_map_get(&reader->gpus, (uint64_t)pid, device);
-    hl_buf_printf(&reader->text, "GPU %" PRIu32, gpu == HL_NONE ? device : gpu);
-    uint32_t process = hl_trace_process(trace, (hl_identity){HL_NO_ID, take_text(reader)});
+    uint32_t name = hl_trace_printf(trace, "GPU %" PRIu32, gpu == HL_NONE ? device : gpu);
+    uint32_t process = hl_trace_process(trace, (hl_identity){HL_NO_ID, name});
     hl_identity tid = hl_numbered(stream);
-    if (hl_trace_find_track(trace, process, tid, HL_TRACK_THREAD) != HL_NONE) {
-        hl_buf_printf(&reader->text, "stream %" PRIu32 " of process %" PRId64, stream, pid);
-        tid = (hl_identity){HL_NO_ID, take_text(reader)};
-    }
+    if (hl_trace_find_track(trace, process, tid, HL_TRACK_THREAD) != HL_NONE)
+        tid =
+            (hl_identity){HL_NO_ID, hl_trace_printf(trace, "stream %" PRIu32 " of process %" PRId64,
+                                                    stream, pid)};
     track = hl_trace_thread(trace, process, tid);
     return hl_map_intern(&reader->streams, owning_process(reader), hl_pair(device, stream), track);
 }
@@ -142,7 +125,7 @@ static void add_gpu_work(timeline_reader *reader, hl_span span)
     }
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_SUMMARY))
         put_column(reader, HL_KEY("correlation"), CORRELATION);
-    span.args = take_args(reader);
+    span.args = hl_trace_take_args(reader->trace, &reader->args);
     uint32_t track = stream_track(reader);
     hl_trace_add_span(reader->trace, track, span);
     uint64_t correlation = (uint64_t)number(reader, CORRELATION);
@@ -198,7 +181,6 @@ static const char *memory_of(const timeline_reader *reader, int column)
 
 static void add_transfer(timeline_reader *reader, hl_span span)
 {
-    span.name = take_text(reader);
     span.flags = HL_SPAN_COPY;
     put_column(reader, HL_KEY("bytes"), BYTES);
     add_gpu_work(reader, span);
@@ -206,27 +188,26 @@ static void add_transfer(timeline_reader *reader, hl_span span)
 
 static void add_copy(timeline_reader *reader, hl_span span)
 {
-    hl_buf_printf(&reader->text, "Memcpy %s",
-                  word_for(reader, DIRECTION, directions, HL_COUNT(directions)));
-    if (has(reader, FROM_MEMORY) || has(reader, TO_MEMORY))
-        hl_buf_printf(&reader->text, " (%s -> %s)", memory_of(reader, FROM_MEMORY),
-                      memory_of(reader, TO_MEMORY));
+    const char *direction = word_for(reader, DIRECTION, directions, HL_COUNT(directions));
+    span.name = has(reader, FROM_MEMORY) || has(reader, TO_MEMORY)
+                    ? hl_trace_printf(reader->trace, "Memcpy %s (%s -> %s)", direction,
+                                      memory_of(reader, FROM_MEMORY), memory_of(reader, TO_MEMORY))
+                    : hl_trace_printf(reader->trace, "Memcpy %s", direction);
     add_transfer(reader, span);
 }
 
 static void add_fill(timeline_reader *reader, hl_span span)
 {
-    hl_buf_add(&reader->text, HL_S("Memset"));
-    if (has(reader, FROM_MEMORY))
-        hl_buf_printf(&reader->text, " (%s)", memory_of(reader, FROM_MEMORY));
+    span.name = has(reader, FROM_MEMORY)
+                    ? hl_trace_printf(reader->trace, "Memset (%s)", memory_of(reader, FROM_MEMORY))
+                    : intern(reader, HL_S("Memset"));
     add_transfer(reader, span);
 }
 
 /* Unless told `--cuda-graph-trace=node`, nsys records a graph as one piece, without its kernels. */
 static void add_graph(timeline_reader *reader, hl_span span)
 {
-    hl_buf_printf(&reader->text, "CUDA graph %" PRId64, number(reader, DETAILS));
-    span.name = take_text(reader);
+    span.name = hl_trace_printf(reader->trace, "CUDA graph %" PRId64, number(reader, DETAILS));
     span.flags = HL_SPAN_PASS;
     add_gpu_work(reader, span);
 }
@@ -238,7 +219,7 @@ static void add_call(timeline_reader *reader, hl_span span)
     span.flags = hl_span_role(hl_trace_text(reader->trace, span.category), name);
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_SUMMARY))
         put_column(reader, HL_KEY("correlation"), CORRELATION);
-    span.args = take_args(reader);
+    span.args = hl_trace_take_args(reader->trace, &reader->args);
     uint32_t track = thread_track(reader);
     hl_trace_add_span(reader->trace, track, span);
     uint32_t flow = hl_map_get(&reader->launches, owning_process(reader),
@@ -288,7 +269,7 @@ static void add_nvtx(timeline_reader *reader, hl_span span)
         hl_args_put_end(&reader->args);
     }
     put_nvtx_args(reader);
-    span.args = take_args(reader);
+    span.args = hl_trace_take_args(reader->trace, &reader->args);
     span.name = nvtx_name(reader);
     span.flags |= hl_span_role(hl_trace_text(reader->trace, span.category),
                                hl_trace_text(reader->trace, span.name));
@@ -392,14 +373,10 @@ static void load_gpus(timeline_reader *reader)
 
 bool hl_nsys_has_timeline(hl_nsys_db *db)
 {
-    bool any = false;
-    for (size_t i = 0; i < HL_COUNT(tables) && !any; i++) {
-        sqlite3_stmt *query =
-            hl_database_select(&db->file, tables[i].name, "start", tables[i].clauses);
-        any = hl_database_next(&db->file, &query);
-        sqlite3_finalize(query);
-    }
-    return any;
+    for (size_t i = 0; i < HL_COUNT(tables); i++)
+        if (hl_database_has_rows(&db->file, tables[i].name, "start", tables[i].clauses))
+            return true;
+    return false;
 }
 
 bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_request *request,
@@ -413,7 +390,6 @@ bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_reque
         read_table(&reader, &tables[i]);
     bool any = reader.threads.len || reader.streams.len;
     hl_buf_free(&reader.args);
-    hl_buf_free(&reader.text);
     hl_map *maps[] = {&reader.threads, &reader.streams, &reader.gpus, &reader.launches,
                       &reader.domains};
     for (size_t i = 0; i < HL_COUNT(maps); i++)

@@ -57,10 +57,10 @@ static void put_json(pf_reader *reader, hl_key key, hl_str text)
     hl_args_put_text(&reader->args, HL_ARG_TEXT, key, text);
 }
 
-static void put_pointer(pf_reader *reader, hl_key key, uint64_t address)
+void pf_put_hex(pf_reader *reader, hl_key key, uint64_t value)
 {
     reader->text.len = 0;
-    hl_buf_printf(&reader->text, "0x%" PRIx64, address);
+    hl_buf_printf(&reader->text, "0x%" PRIx64, value);
     hl_args_put_text(&reader->args, HL_ARG_TEXT, key, hl_buf_str(&reader->text));
 }
 
@@ -85,7 +85,7 @@ static bool put_value(pf_reader *reader, const pf_sequence *sequence, hl_key key
         hl_args_put_text(out, HL_ARG_TEXT, key, value->bytes);
         break;
     case HL_PF_ANNOTATION_POINTER:
-        put_pointer(reader, key, value->value);
+        pf_put_hex(reader, key, value->value);
         break;
     case HL_PF_ANNOTATION_JSON:
         put_json(reader, key, value->bytes);
@@ -178,12 +178,9 @@ void pf_copy_args(hl_buf *out, hl_args args)
         hl_buf_add(out, (hl_str){start, (size_t)(end - start)});
 }
 
-uint32_t pf_store_args(pf_reader *reader, hl_buf *list)
+void pf_put_fields(hl_buf *out, hl_args fields)
 {
-    if (list->len == 0)
-        return 0;
-    hl_args_put_end(list);
-    uint32_t id = hl_trace_add_args(reader->trace, hl_buf_str(list));
-    list->len = 0;
-    return id;
+    hl_args_put(out, HL_ARG_FIELDS, HL_NO_KEY);
+    pf_copy_args(out, fields);
+    hl_args_put_end(out);
 }

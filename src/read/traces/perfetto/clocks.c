@@ -131,28 +131,12 @@ static void relate(pf_clocks *clocks, const reading *near, const reading *far)
 
 static reading parse_reading(hl_str message)
 {
-    reading result = {.unit = 1};
-    hl_proto_field field;
-    for (hl_proto proto = hl_proto_over(message); hl_proto_next(&proto, &field);) {
-        switch (field.tag) {
-        case HL_PF_CLOCK_ID:
-            result.id = (uint32_t)field.value;
-            break;
-        case HL_PF_CLOCK_TIME:
-            result.ns = field.value;
-            break;
-        case HL_PF_CLOCK_INCREMENTAL:
-            result.incremental = field.value;
-            break;
-        case HL_PF_CLOCK_UNIT:
-            result.unit = (uint32_t)HL_MIN(HL_MAX(field.value, 1), UINT32_MAX);
-            break;
-        default:
-            break;
-        }
-    }
-    result.ns *= result.unit;
-    return result;
+    uint64_t unit = hl_proto_last(message, HL_PF_CLOCK_UNIT).value;
+    unit = HL_MIN(HL_MAX(unit, 1), UINT32_MAX);
+    return (reading){.ns = (hl_fixed)hl_proto_last(message, HL_PF_CLOCK_TIME).value * unit,
+                     .id = (uint32_t)hl_proto_last(message, HL_PF_CLOCK_ID).value,
+                     .unit = (uint32_t)unit,
+                     .incremental = hl_proto_last(message, HL_PF_CLOCK_INCREMENTAL).value};
 }
 
 /* Finds the reading's clock. A sequence may start its own anew, and that is then another clock. */

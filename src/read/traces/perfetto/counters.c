@@ -5,7 +5,7 @@ void pf_flush_counter(pf_reader *reader)
 {
     if (!reader->counter.phase)
         return;
-    reader->counter.args = pf_store_args(reader, &reader->counter_args);
+    reader->counter.args = hl_trace_take_args(reader->trace, &reader->counter_args);
     hl_trace_add_mark(reader->trace, reader->counter);
     reader->counter.phase = 0;
 }
@@ -43,9 +43,7 @@ static void start_mark(pf_reader *reader, const pf_event *event, uint32_t index,
     reader->counter = (hl_mark){event->time, index, track->name, .phase = 'C'};
     hl_arg arg;
     if (hl_args_find(note, HL_S("fields"), &arg) && arg.kind == HL_ARG_OBJECT) {
-        hl_args_put(args, HL_ARG_FIELDS, HL_NO_KEY);
-        pf_copy_args(args, arg.inside);
-        hl_args_put_end(args);
+        pf_put_fields(args, arg.inside);
     } else if (track->per_thread && track->parent != HL_NONE) {
         /* The model's counters belong to processes, so each thread's needs an id. */
         reader->text.len = 0;

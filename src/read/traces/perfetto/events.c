@@ -1,6 +1,5 @@
 /* A TrackEvent: a span's begin or end, an instant, a counter's value, or a legacy event, which is
  * a Trace Event with its phase letter. */
-#include <inttypes.h>
 
 #include "base/hash.h"
 #include "read/stacks/v8/in_trace.h"
@@ -218,17 +217,14 @@ static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy
 
 static void put_id(pf_reader *reader, const hl_proto_field *id)
 {
-    hl_buf *out = &reader->args;
-    reader->text.len = 0;
-    hl_buf_printf(&reader->text, "0x%" PRIx64, id->value);
-    hl_key key = HL_KEY("id");
-    if (id->tag != HL_PF_LEGACY_ID) {
-        hl_args_put(out, HL_ARG_OBJECT, HL_KEY("id2"));
-        key = id->tag == HL_PF_LEGACY_LOCAL_ID ? HL_KEY("local") : HL_KEY("global");
+    if (id->tag == HL_PF_LEGACY_ID) {
+        pf_put_hex(reader, HL_KEY("id"), id->value);
+        return;
     }
-    hl_args_put_text(out, HL_ARG_TEXT, key, hl_buf_str(&reader->text));
-    if (id->tag != HL_PF_LEGACY_ID)
-        hl_args_put_end(out);
+    hl_args_put(&reader->args, HL_ARG_OBJECT, HL_KEY("id2"));
+    pf_put_hex(reader, id->tag == HL_PF_LEGACY_LOCAL_ID ? HL_KEY("local") : HL_KEY("global"),
+               id->value);
+    hl_args_put_end(&reader->args);
 }
 
 /* JSON's `s` for an instant that is not a thread's. */
@@ -248,19 +244,19 @@ static void put_fields(pf_reader *reader, const pf_event *event, const legacy_ev
 {
     hl_buf *out = &reader->args;
     hl_arg noted;
-    bool has_noted =
-        hl_args_find(event->note, HL_S("fields"), &noted) && noted.kind == HL_ARG_OBJECT;
+    if (hl_args_find(event->note, HL_S("fields"), &noted) && noted.kind == HL_ARG_OBJECT) {
+        pf_put_fields(out, noted.inside);
+        return;
+    }
     hl_str scope = scope_of(reader, event, legacy);
-    if (!has_noted && !legacy->id.tag && scope.len == 0)
+    if (!legacy->id.tag && scope.len == 0)
         return;
     hl_args_put(out, HL_ARG_FIELDS, HL_NO_KEY);
-    if (has_noted)
-        pf_copy_args(out, noted.inside);
-    if (!has_noted && legacy->id.tag)
+    if (legacy->id.tag)
         put_id(reader, &legacy->id);
-    if (!has_noted && legacy->scope.len)
+    if (legacy->scope.len)
         hl_args_put_text(out, HL_ARG_TEXT, HL_KEY("scope"), legacy->scope);
-    if (!has_noted && scope.len)
+    if (scope.len)
         hl_args_put_text(out, HL_ARG_TEXT, HL_KEY("s"), scope);
     hl_args_put_end(out);
 }
@@ -275,7 +271,7 @@ static uint32_t store_args(pf_reader *reader, const pf_event *event, const legac
     while (event->has_annotations && hl_proto_find(&proto, HL_PF_EVENT_ANNOTATION, &field))
         if (!pf_put_annotation(reader, event->sequence, field.bytes))
             pf_orphan(reader, "an argument's key or value");
-    return pf_store_args(reader, &reader->args);
+    return hl_trace_take_args(reader->trace, &reader->args);
 }
 
 static uint32_t flags_of(pf_reader *reader, const pf_event *event)

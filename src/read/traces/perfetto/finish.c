@@ -46,20 +46,16 @@ static uint32_t process_of(pf_reader *reader, const pf_track *track)
 static uint32_t make_own_track(pf_reader *reader, const pf_track *track, uint32_t process)
 {
     hl_trace *trace = reader->trace;
-    hl_buf *text = &reader->text;
-    text->len = 0;
-    if (track->kind == PF_PROCESS || (!track->name && !track->uuid))
-        hl_buf_add_text(text, track->kind == PF_PROCESS ? "process" : "global");
-    else if (track->name)
-        hl_buf_add(text, hl_trace_text(trace, track->name));
-    else
-        hl_buf_printf(text, "track %" PRIu64, track->uuid);
-    uint32_t name = hl_trace_string(trace, hl_buf_str(text));
+    uint32_t name = track->name;
+    if (track->kind == PF_PROCESS)
+        name = hl_trace_string(trace, HL_S("process"));
+    else if (!name)
+        name = track->uuid ? hl_trace_printf(trace, "track %" PRIu64, track->uuid)
+                           : hl_trace_string(trace, HL_S("global"));
     hl_identity tid = {HL_NO_ID, name};
-    while (hl_trace_find_track(trace, process, tid, HL_TRACK_THREAD) != HL_NONE) {
-        hl_buf_printf(text, " #%zu", (size_t)(track - reader->tracks.at));
-        tid.text = hl_trace_string(trace, hl_buf_str(text));
-    }
+    while (hl_trace_find_track(trace, process, tid, HL_TRACK_THREAD) != HL_NONE)
+        tid.text = hl_trace_printf(trace, "%s #%zu", hl_trace_text(trace, tid.text).ptr,
+                                   (size_t)(track - reader->tracks.at));
     uint32_t made = hl_trace_thread(trace, process, tid);
     trace->tracks.at[made].name = name;
     return made;

@@ -43,19 +43,14 @@ static void add_noted(pf_reader *reader, const pf_event *event, hl_args list)
         hl_damage_add(&reader->malformed, reader->offset, HL_S("a note of a flow"));
         return;
     }
-    hl_args fields = parts[FIELDS].inside;
-    hl_arg first;
-    if (hl_args_next(&fields, &first)) {
-        hl_args_put(&reader->args, HL_ARG_FIELDS, HL_NO_KEY);
-        pf_copy_args(&reader->args, parts[FIELDS].inside);
-        hl_args_put_end(&reader->args);
-    }
+    if (hl_arg_has_entries(&parts[FIELDS]))
+        pf_put_fields(&reader->args, parts[FIELDS].inside);
     pf_copy_args(&reader->args, parts[ARGS].inside);
     hl_flow_point point = {
         .time = event->time + parts[OFFSET].integer,
         .id = (uint64_t)parts[ID].integer,
         .track = event->track,
-        .args = pf_store_args(reader, &reader->args),
+        .args = hl_trace_take_args(reader->trace, &reader->args),
         .span_name = event->name,
         .binding = (hl_binding)parts[BINDING].integer,
         .phase = parts[PHASE].text.ptr[0],

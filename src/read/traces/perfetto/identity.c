@@ -3,30 +3,20 @@
 
 #include "read/traces/perfetto/reader.h"
 
-/* Interns what has been put into `reader->text`, and empties that. */
-static uint32_t take_text(pf_reader *reader)
-{
-    uint32_t id = hl_trace_string(reader->trace, hl_buf_str(&reader->text));
-    reader->text.len = 0;
-    return id;
-}
-
 hl_identity pf_remote_process(pf_reader *reader, const pf_track *track)
 {
-    reader->text.len = 0;
-    hl_buf_printf(&reader->text, "process %" PRId64 " on machine %" PRIu32, track->pid,
-                  track->machine ^ reader->home_machine);
-    return (hl_identity){HL_NO_ID, take_text(reader)};
+    return (hl_identity){HL_NO_ID,
+                         hl_trace_printf(reader->trace, "process %" PRId64 " on machine %" PRIu32,
+                                         track->pid, track->machine ^ reader->home_machine)};
 }
 
 static void add_machine(pf_reader *reader, pf_track *process)
 {
     process->id = pf_remote_process(reader, process);
-    if (!process->name)
-        return;
-    hl_buf_add(&reader->text, hl_trace_text(reader->trace, process->name));
-    hl_buf_printf(&reader->text, " on machine %" PRIu32, process->machine ^ reader->home_machine);
-    process->name = take_text(reader);
+    if (process->name)
+        process->name = hl_trace_printf(reader->trace, "%s on machine %" PRIu32,
+                                        hl_trace_text(reader->trace, process->name).ptr,
+                                        process->machine ^ reader->home_machine);
 }
 
 /* A second descriptor of one pid or tid is another process or thread: the number was used again,
@@ -34,7 +24,6 @@ static void add_machine(pf_reader *reader, pf_track *process)
 void pf_separate_owners(pf_reader *reader)
 {
     hl_map taken = {0};
-    reader->text.len = 0;
     for (uint32_t i = 0; i < reader->tracks.len; i++) {
         pf_track *track = &reader->tracks.at[i];
         bool is_process = track->kind == PF_PROCESS;
@@ -49,9 +38,9 @@ void pf_separate_owners(pf_reader *reader)
                                               (uint32_t)track->pid ^ track->machine);
         if (hl_map_intern(&taken, (uint64_t)number, scope, i) == i)
             continue;
-        hl_buf_printf(&reader->text, "%s %" PRId64 " #%" PRIu32, is_process ? "process" : "thread",
-                      number, i);
-        track->id = (hl_identity){HL_NO_ID, take_text(reader)};
+        const char *what = is_process ? "process" : "thread";
+        track->id = (hl_identity){
+            HL_NO_ID, hl_trace_printf(reader->trace, "%s %" PRId64 " #%" PRIu32, what, number, i)};
     }
     hl_map_free(&taken);
 }
@@ -63,20 +52,18 @@ static void add_parent_name(pf_reader *reader, pf_track *counter, size_t place)
         counter->parent == HL_NONE ? NULL : &reader->tracks.at[counter->parent];
     if (!parent || parent->kind == PF_PROCESS || (!parent->name && parent->kind != PF_THREAD))
         return;
-    hl_buf_printf(&reader->text, "%s (", hl_trace_text(reader->trace, counter->name).ptr);
-    if (parent->name)
-        hl_buf_add(&reader->text, hl_trace_text(reader->trace, parent->name));
-    else
-        hl_buf_printf(&reader->text, "thread %" PRId64, parent->tid);
-    hl_buf_add_byte(&reader->text, ')');
-    counter->name = take_text(reader);
+    hl_trace *trace = reader->trace;
+    const char *name = hl_trace_text(trace, counter->name).ptr;
+    counter->name =
+        parent->name
+            ? hl_trace_printf(trace, "%s (%s)", name, hl_trace_text(trace, parent->name).ptr)
+            : hl_trace_printf(trace, "%s (thread %" PRId64 ")", name, parent->tid);
 }
 
 static void add_place(pf_reader *reader, pf_track *counter, size_t place)
 {
-    hl_buf_add(&reader->text, hl_trace_text(reader->trace, counter->name));
-    hl_buf_printf(&reader->text, " #%zu", place);
-    counter->name = take_text(reader);
+    const char *name = hl_trace_text(reader->trace, counter->name).ptr;
+    counter->name = hl_trace_printf(reader->trace, "%s #%zu", name, place);
 }
 
 /* Calls `rename` for each counter that shares its name within its process, counting them from 1. */
@@ -93,7 +80,6 @@ static void rename_namesakes(pf_reader *reader, const hl_ids *counters,
                                     reader->trace->tracks.at[track].process, i);
         sizes[group_of[i]]++;
     }
-    reader->text.len = 0;
     for (size_t i = 0; i < counters->len; i++)
         if (sizes[group_of[i]] > 1)
             rename(reader, &reader->tracks.at[counters->at[i]], ++renamed[group_of[i]]);

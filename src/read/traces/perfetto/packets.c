@@ -364,9 +364,7 @@ static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request 
     pf_clocks_init(&reader.clocks);
     reader.first_mark = reader.trace->marks.len;
     reader.malformed.in_bytes = reader.orphaned.in_bytes = true;
-    hl_tuning tuning = request->tuning;
-    tuning.threads = HL_MIN(tuning.threads, 2);
-    bool ok = hl_blocks_read(source, &steps, &reader, &tuning, request->observer, err);
+    bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
     if (ok)
         catch_up(&reader);
     ok = ok && (is_usable(&reader) || refuse(&reader, err));

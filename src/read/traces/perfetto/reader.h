@@ -200,8 +200,10 @@ bool pf_put_annotation(pf_reader *reader, const pf_sequence *sequence, hl_str me
 hl_args pf_read_note(pf_reader *reader, hl_str text);
 /* Appends the entries of a list, without its end mark. */
 void pf_copy_args(hl_buf *out, hl_args args);
-/* Closes and stores the list in `list`, and empties that. */
-uint32_t pf_store_args(pf_reader *reader, hl_buf *list);
+/* The same, as the entry HL_ARG_FIELDS. */
+void pf_put_fields(hl_buf *out, hl_args fields);
+/* Appends a text such as "0x1f" to `reader->args`. */
+void pf_put_hex(pf_reader *reader, hl_key key, uint64_t value);
 
 /* tracks.c. These three find or make a track. */
 uint32_t pf_track_of(pf_reader *reader, uint64_t uuid);

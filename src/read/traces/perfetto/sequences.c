@@ -27,7 +27,6 @@ void pf_clear_state(pf_reader *reader, pf_sequence *sequence)
 void pf_read_defaults(pf_sequence *sequence, hl_str message)
 {
     sequence->clock = 0;
-    sequence->track = 0;
     sequence->defaults.len = 0;
     hl_proto_field field;
     for (hl_proto proto = hl_proto_over(message); hl_proto_next(&proto, &field);) {
@@ -36,9 +35,7 @@ void pf_read_defaults(pf_sequence *sequence, hl_str message)
         else if (field.tag == HL_PF_DEFAULTS_EVENT)
             hl_buf_add(&sequence->defaults, field.bytes);
     }
-    hl_proto defaults = hl_proto_over(hl_buf_str(&sequence->defaults));
-    while (hl_proto_find(&defaults, HL_PF_EVENT_TRACK, &field))
-        sequence->track = field.value;
+    sequence->track = hl_proto_last(hl_buf_str(&sequence->defaults), HL_PF_EVENT_TRACK).value;
 }
 
 void pf_read_interned(pf_reader *reader, const pf_sequence *sequence, hl_str message)

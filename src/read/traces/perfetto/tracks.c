@@ -42,16 +42,6 @@ static void set_name(pf_reader *reader, pf_track *track, hl_str name)
         track->name = hl_trace_string(reader->trace, name);
 }
 
-/* The last field with this tag, or all zero. */
-static hl_proto_field last(hl_str message, uint32_t tag)
-{
-    hl_proto_field found = {0};
-    hl_proto_field field;
-    for (hl_proto proto = hl_proto_over(message); hl_proto_find(&proto, tag, &field);)
-        found = field;
-    return found;
-}
-
 static void make_process(pf_reader *reader, uint32_t index, int64_t pid)
 {
     pf_track *track = &reader->tracks.at[index];
@@ -78,40 +68,40 @@ uint32_t pf_process_track_of(const pf_reader *reader, const pf_track *thread)
 
 static void describe_process(pf_reader *reader, uint32_t index, hl_str message)
 {
-    make_process(reader, index, (int32_t)last(message, HL_PF_PROCESS_PID).value);
+    make_process(reader, index, (int32_t)hl_proto_last(message, HL_PF_PROCESS_PID).value);
     pf_track *track = &reader->tracks.at[index];
     hl_proto proto = hl_proto_over(message);
     hl_proto_field program;
     if (!track->name && hl_proto_find(&proto, HL_PF_PROCESS_COMMAND, &program))
         set_name(reader, track, program.bytes);
-    set_name(reader, track, last(message, HL_PF_PROCESS_NAME).bytes);
+    set_name(reader, track, hl_proto_last(message, HL_PF_PROCESS_NAME).bytes);
 }
 
 void pf_read_process(pf_reader *reader, hl_str message)
 {
-    int32_t pid = (int32_t)last(message, HL_PF_PROCESS_PID).value;
+    int32_t pid = (int32_t)hl_proto_last(message, HL_PF_PROCESS_PID).value;
     describe_process(reader, pf_process_of(reader, pid), message);
 }
 
 static void describe_thread(pf_reader *reader, uint32_t index, hl_str message)
 {
     pf_track *track = &reader->tracks.at[index];
-    make_thread(track, (int32_t)last(message, HL_PF_THREAD_PID).value,
-                (int64_t)last(message, HL_PF_THREAD_TID).value);
-    set_name(reader, track, last(message, HL_PF_THREAD_NAME).bytes);
+    make_thread(track, (int32_t)hl_proto_last(message, HL_PF_THREAD_PID).value,
+                (int64_t)hl_proto_last(message, HL_PF_THREAD_TID).value);
+    set_name(reader, track, hl_proto_last(message, HL_PF_THREAD_NAME).bytes);
 }
 
 static void adopt_thread(pf_sequence *sequence, uint32_t index, hl_str message)
 {
     sequence->thread = index;
     sequence->thread_time =
-        (hl_fixed)(int64_t)last(message, HL_PF_THREAD_REFERENCE_US).value * 1000;
+        (hl_fixed)(int64_t)hl_proto_last(message, HL_PF_THREAD_REFERENCE_US).value * 1000;
 }
 
 void pf_read_thread(pf_reader *reader, pf_sequence *sequence, hl_str message)
 {
-    uint32_t index = pf_thread_of(reader, (int32_t)last(message, HL_PF_THREAD_PID).value,
-                                  (int64_t)last(message, HL_PF_THREAD_TID).value);
+    uint32_t index = pf_thread_of(reader, (int32_t)hl_proto_last(message, HL_PF_THREAD_PID).value,
+                                  (int64_t)hl_proto_last(message, HL_PF_THREAD_TID).value);
     describe_thread(reader, index, message);
     adopt_thread(sequence, index, message);
 }
@@ -119,11 +109,11 @@ void pf_read_thread(pf_reader *reader, pf_sequence *sequence, hl_str message)
 static void describe_counter(pf_reader *reader, pf_track *track, hl_str message)
 {
     static const char *const builtin[] = {"", "thread_time", "thread_instruction_count"};
-    uint64_t type = last(message, HL_PF_COUNTER_TYPE).value;
-    int64_t unit = (int64_t)last(message, HL_PF_COUNTER_UNIT).value;
+    uint64_t type = hl_proto_last(message, HL_PF_COUNTER_TYPE).value;
+    int64_t unit = (int64_t)hl_proto_last(message, HL_PF_COUNTER_UNIT).value;
     track->kind = PF_COUNTER;
     track->unit = unit > 0 ? unit : 1;
-    track->incremental = last(message, HL_PF_COUNTER_INCREMENTAL).value;
+    track->incremental = hl_proto_last(message, HL_PF_COUNTER_INCREMENTAL).value;
     track->per_thread = type > 0 && type < HL_COUNT(builtin);
     if (track->per_thread && !track->name)
         set_name(reader, track, hl_str_of(builtin[type]));
@@ -149,7 +139,7 @@ static void apply_note(pf_reader *reader, pf_sequence *sequence, pf_track *track
         } else if (hl_str_eq(arg.key, HL_S("facts")) && arg.kind == HL_ARG_OBJECT &&
                    !reader->trace->facts) {
             pf_copy_args(&reader->args, arg.inside);
-            reader->trace->facts = pf_store_args(reader, &reader->args);
+            reader->trace->facts = hl_trace_take_args(reader->trace, &reader->args);
         }
     }
 }
@@ -173,9 +163,9 @@ bool pf_read_track(pf_reader *reader, pf_sequence *sequence, hl_str message)
     }
     if (proto.state != HL_PROTO_SOUND)
         return false;
-    uint64_t parent_uuid = last(message, HL_PF_TRACK_PARENT).value;
+    uint64_t parent_uuid = hl_proto_last(message, HL_PF_TRACK_PARENT).value;
     uint32_t parent = parent_uuid ? pf_track_of(reader, parent_uuid) : HL_NONE;
-    uint32_t index = pf_track_of(reader, last(message, HL_PF_TRACK_UUID).value);
+    uint32_t index = pf_track_of(reader, hl_proto_last(message, HL_PF_TRACK_UUID).value);
     pf_track *track = &reader->tracks.at[index];
     track->parent = parent_uuid ? parent : track->parent;
     track->is_described = true;
@@ -184,12 +174,12 @@ bool pf_read_track(pf_reader *reader, pf_sequence *sequence, hl_str message)
         describe_process(reader, index, detail.bytes);
     } else if (detail.tag == HL_PF_TRACK_THREAD) {
         describe_thread(reader, index, detail.bytes);
-        if (sequence->has_state || last(detail.bytes, HL_PF_THREAD_REFERENCE_US).tag)
+        if (sequence->has_state || hl_proto_last(detail.bytes, HL_PF_THREAD_REFERENCE_US).tag)
             adopt_thread(sequence, index, detail.bytes);
     } else if (detail.tag == HL_PF_TRACK_COUNTER) {
         describe_counter(reader, track, detail.bytes);
     }
     apply_note(reader, sequence, track,
-               pf_read_note(reader, last(message, HL_PF_TRACK_DESCRIPTION).bytes));
+               pf_read_note(reader, hl_proto_last(message, HL_PF_TRACK_DESCRIPTION).bytes));
     return true;
 }

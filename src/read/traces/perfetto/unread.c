@@ -47,25 +47,18 @@ static bool bundles_events(hl_str bundle)
     return false;
 }
 
-static uint64_t number_in(hl_str message, uint32_t tag)
-{
-    hl_proto_field field;
-    hl_proto proto = hl_proto_over(message);
-    return hl_proto_find(&proto, tag, &field) ? field.value : 0;
-}
-
 /* The service's counts run from the start of the recording, so the last ones hold all. */
 static void read_statistics(pf_unread *unread, hl_str message)
 {
     enum { FLUSH_FAILED = 2 };
     unread->stated = (hl_buffer_losses){0};
-    unread->flush_failed = number_in(message, HL_PF_STATS_FINAL_FLUSH) == FLUSH_FAILED;
+    unread->flush_failed = hl_proto_last(message, HL_PF_STATS_FINAL_FLUSH).value == FLUSH_FAILED;
     hl_proto_field buffer;
     for (hl_proto proto = hl_proto_over(message);
          hl_proto_find(&proto, HL_PF_STATS_BUFFER, &buffer);) {
-        unread->stated.discarded += number_in(buffer.bytes, HL_PF_BUFFER_DISCARDED);
-        unread->stated.overwritten += number_in(buffer.bytes, HL_PF_BUFFER_OVERWRITTEN);
-        unread->stated.gaps += number_in(buffer.bytes, HL_PF_BUFFER_WRITER_LOSS);
+        unread->stated.discarded += hl_proto_last(buffer.bytes, HL_PF_BUFFER_DISCARDED).value;
+        unread->stated.overwritten += hl_proto_last(buffer.bytes, HL_PF_BUFFER_OVERWRITTEN).value;
+        unread->stated.gaps += hl_proto_last(buffer.bytes, HL_PF_BUFFER_WRITER_LOSS).value;
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "io/json_value.h"
 #include "model/trace/build.h"
 #include "read/read.h"
 #include "read/stacks/v8/in_trace.h"
@@ -82,25 +83,6 @@ static inline uint32_t thread_of(hl_event_batch *batch, const hl_event_id *pid,
     return id;
 }
 
-/* Finds a member of an object's JSON text. */
-static hl_str member_of(hl_str object, hl_str wanted)
-{
-    hl_json json = hl_json_over(object);
-    hl_json_text key;
-    bool first = true;
-    for (hl_json_take(&json, '{');
-         hl_json_next(&json, '}', first) == HL_JSON_MORE && hl_json_key(&json, &key);
-         first = false) {
-        hl_json_peek(&json);
-        const char *start = json.at;
-        if (!hl_json_skip(&json))
-            break;
-        if (hl_str_eq(key.raw, wanted))
-            return (hl_str){start, (size_t)(json.at - start)};
-    }
-    return HL_S("");
-}
-
 static hl_json_text string_in(hl_str value)
 {
     hl_json json = hl_json_over(value);
@@ -125,10 +107,10 @@ static bool key_of(const hl_event_fields *fields, bool with_name, int64_t *key)
     hl_str id = hl_event_extra_value(fields, HL_S("id"));
     hl_str id2 = hl_event_extra_value(fields, HL_S("id2"));
     if (id.len == 0)
-        id = member_of(id2, HL_S("global"));
+        id = hl_json_member(id2, "global");
     bool local = id.len == 0;
     if (local)
-        id = member_of(id2, HL_S("local"));
+        id = hl_json_member(id2, "local");
     hl_digest label =
         digest_both(fields->head->category.raw, with_name ? fields->head->name.raw : HL_S(""));
     hl_digest scope = digest_both(hl_event_extra_value(fields, HL_S("scope")),
@@ -204,7 +186,7 @@ static bool add_name(hl_event_batch *batch, const hl_event_fields *fields)
     hl_batch_event event = {.kind = of_process ? HL_EVENT_PROCESS_NAME : HL_EVENT_THREAD_NAME};
     event.thread = thread_of(batch, &fields->head->pid, &fields->head->tid);
     event.label =
-        label_of(batch, string_in(member_of(fields->args, HL_S("name"))), (hl_json_text){0});
+        label_of(batch, string_in(hl_json_member(fields->args, "name")), (hl_json_text){0});
     push(batch, event);
     return true;
 }
@@ -261,7 +243,7 @@ static bool note_mmtk_event(const hl_event_batch *batch, hl_batch_event *event)
     const hl_event_fields *fields = &batch->fields;
     if (fields->args.len == 0)
         return false;
-    if (event->phase == 'B' && hl_str_eq(member_of(fields->args, HL_S("incomplete")), HL_S("true")))
+    if (event->phase == 'B' && hl_str_eq(hl_json_member(fields->args, "incomplete"), HL_S("true")))
         event->flags |= HL_SPAN_INCOMPLETE;
     return (batch->needs & HL_NEED_SUMMARY) &&
            (event->phase == 'E' || fields->head->tid.number == 0);

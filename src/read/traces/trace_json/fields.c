@@ -280,12 +280,12 @@ static hl_json_step take_members(hl_json *whole, bool first, const char *stop, h
     return step;
 }
 
-enum { MEMO_REACH = 1024, MOST_MEMOS = 1 << 15, MOST_PATIENCE = 4096, RETRY_EVERY = 64 };
+enum { LONGEST_HEAD = 1024, MOST_MEMOS = 1 << 15, MOST_PATIENCE = 4096, RETRY_EVERY = 64 };
 
 /* The first "ts": near the start of the text, or null. It may belong to anything. */
 static inline const char *find_time_key(const hl_json *json)
 {
-    const char *end = json->at + HL_MIN(json->end - json->at, MEMO_REACH);
+    const char *end = json->at + HL_MIN(json->end - json->at, LONGEST_HEAD);
 #ifdef __SSE2__
     for (const char *at = json->at; end - at >= 24; at += 16) {
         __m128i t = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(at + 1)), _mm_set1_epi8('t'));
@@ -397,10 +397,10 @@ bool hl_event_parse(hl_json *json, hl_event_fields *out)
 
 bool hl_event_parse_unescaped(hl_json *json, hl_event_fields *out)
 {
-    enum { REACH = 256 };
+    enum { FURTHEST_NAME = 256 };
     if (!open_event(json, out))
         return false;
-    hl_str start = {json->at, (size_t)HL_MIN(json->end - json->at, REACH)};
+    hl_str start = {json->at, (size_t)HL_MIN(json->end - json->at, FURTHEST_NAME)};
     size_t key = hl_str_find(start, HL_S("\"name\":"));
     if (key == HL_NOWHERE)
         return false;

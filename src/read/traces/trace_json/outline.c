@@ -110,8 +110,7 @@ static bool take_fact(hl_outline *outline, hl_json_text key, hl_json *json)
     hl_json value = near;
     if (hl_json_skip(&near)) {
         /* Hermes and V8 put a profile in these two, whose ids no other file could resolve. */
-        if (outline->keeps_all ||
-            (!hl_str_eq(key.raw, HL_S("samples")) && !hl_str_eq(key.raw, HL_S("stackFrames"))))
+        if (outline->keeps_all || !hl_str_is_in(key.raw, "samples stackFrames"))
             hl_args_put_json(&outline->facts, (hl_key){hl_json_decode(key, &outline->scratch.key)},
                              &value, &outline->scratch);
     } else if (near.at - value.at == LARGEST_FACT &&

@@ -14,9 +14,8 @@ hl_fact_role hl_role_of_fact(hl_str key)
         return HL_FACT_CLOCK_BASE;
     if (hl_str_eq(key, HL_S(JOB_FACT)))
         return HL_FACT_JOB;
-    bool holds_events = hl_str_eq(key, HL_S("systemTraceEvents")) ||
-                        hl_str_eq(key, HL_S("samples")) || hl_str_eq(key, HL_S("stackFrames"));
-    return holds_events ? HL_FACT_RECORDING : HL_FACT_PLAIN;
+    return hl_str_is_in(key, "systemTraceEvents samples stackFrames") ? HL_FACT_RECORDING
+                                                                      : HL_FACT_PLAIN;
 }
 
 /* The integer at this path among the facts, or -1. */
@@ -88,14 +87,10 @@ static const hl_dialect dialect = {
 
 static uint32_t take_rank(hl_str *text)
 {
-    size_t digits = 0;
-    while (digits < text->len && hl_is_digit(text->ptr[digits]))
-        digits++;
+    hl_str digits = hl_str_leading_digits(*text);
+    *text = hl_str_from(*text, digits.len);
     uint64_t rank;
-    if (!hl_parse_u64(hl_str_slice(*text, 0, digits), &rank) || rank >= HL_NONE)
-        return HL_NONE;
-    *text = hl_str_from(*text, digits);
-    return (uint32_t)rank;
+    return hl_parse_u64(digits, &rank) && rank < HL_NONE ? (uint32_t)rank : HL_NONE;
 }
 
 static uint32_t rank_in_process_name(hl_str name)

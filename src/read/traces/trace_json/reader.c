@@ -5,8 +5,8 @@
 #include "model/trace/build.h"
 #include "read/format.h"
 #include "read/stacks/v8/in_trace.h"
+#include "read/traces/trace_buffers.h"
 #include "read/traces/trace_json/outline.h"
-#include "read/traces/trace_json/remarks.h"
 
 typedef struct {
     const hl_read_request *request;
@@ -27,22 +27,17 @@ typedef struct {
 static size_t cut(const void *reader, hl_str text)
 {
     (void)reader;
-    enum { REACH = 64 * 1024 };
-    for (size_t at = text.len; at-- > 1 && text.len - at < REACH;)
+    enum { LOOK_BACK = 64 * 1024 };
+    for (size_t at = text.len; at-- > 1 && text.len - at < LOOK_BACK;)
         if (text.ptr[at] == '{' && hl_event_likely_starts(text, at))
             return at;
     return text.len;
 }
 
-static hl_outline_piece piece_of(json_worker *worker, hl_str text, uint64_t offset, bool last)
-{
-    return (hl_outline_piece){text, offset, last, &worker->batch};
-}
-
 static void parse(void *context, const hl_block *block)
 {
     json_worker *worker = context;
-    hl_outline_piece piece = piece_of(worker, block->text, block->offset, block->last);
+    hl_outline_piece piece = {block->text, block->offset, block->last, &worker->batch};
     worker->taken = block->offset ? hl_outline_take_events(&piece) : 0;
 }
 
@@ -58,8 +53,8 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     hl_buf_add(leftover, hl_str_from(block->text, worker->taken));
     uint64_t end = block->offset + block->text.len;
     if (leftover->len && (leftover->len >= reader->retry_at || block->last)) {
-        hl_outline_piece piece =
-            piece_of(worker, hl_buf_str(leftover), end - leftover->len, block->last);
+        hl_outline_piece piece = {hl_buf_str(leftover), end - leftover->len, block->last,
+                                  &worker->batch};
         size_t taken = hl_outline_take(&reader->outline, &piece);
         leftover->len -= taken;
         memmove(leftover->ptr, leftover->ptr + taken, leftover->len);
@@ -125,6 +120,74 @@ static void report_unread(const json_reader *reader, const char *name)
                       "%s: left out %s, which hotlap does not analyse", name, parts[i].what);
 }
 
+enum { KINETO_SCHEMA = 1 };
+
+static int64_t integer_at(hl_args args, const char *path)
+{
+    hl_arg arg;
+    bool found = hl_args_find(args, hl_str_of(path), &arg);
+    return found && (arg.kind == HL_ARG_INT || arg.kind == HL_ARG_BOOL) ? HL_MAX(arg.integer, 0)
+                                                                        : 0;
+}
+
+static hl_args list_at(hl_args args, const char *path)
+{
+    hl_arg arg;
+    bool found = hl_args_find(args, hl_str_of(path), &arg) && arg.kind == HL_ARG_ARRAY;
+    return found ? arg.inside : (hl_args){0};
+}
+
+/* Chrome's JSON is exported from a Perfetto recording, and keeps that one's statistics. */
+static void report_chrome(hl_args facts, const char *file, const hl_observer *observer)
+{
+    hl_buffer_losses losses = {0};
+    hl_args buffers = list_at(facts, "metadata.trace_processor_stats.traced_buf");
+    for (hl_arg buffer; hl_args_next(&buffers, &buffer);) {
+        if (buffer.kind != HL_ARG_OBJECT)
+            continue;
+        losses.discarded += (uint64_t)integer_at(buffer.inside, "chunks_discarded");
+        losses.overwritten += (uint64_t)integer_at(buffer.inside, "chunks_overwritten");
+        losses.gaps += (uint64_t)integer_at(buffer.inside, "trace_writer_packet_loss");
+    }
+    hl_report_buffer_losses(&losses, file, observer);
+}
+
+/* Where PyTorch's profiler keeps its log in the file, that has a list for each severity. */
+static void report_kineto(hl_args facts, const char *file, const hl_observer *observer)
+{
+    int64_t version = integer_at(facts, "schemaVersion");
+    if (version > KINETO_SCHEMA)
+        hl_notify(observer, HL_NOTICE_DOUBT,
+                  "%s: its schemaVersion is %" PRId64 ", and hotlap knows PyTorch's traces up to "
+                  "%d; what has changed since may be misread",
+                  file, version, KINETO_SCHEMA);
+    hl_args warnings = list_at(facts, "WARNING");
+    for (hl_arg line; hl_args_next(&warnings, &line);) {
+        if (line.kind == HL_ARG_TEXT &&
+            hl_str_contains(line.text, HL_S("Exceeded max GPU buffer"))) {
+            hl_notify(observer, HL_NOTICE_DAMAGE,
+                      "%s: the GPU's part of the trace ends early, since the profiler's buffers "
+                      "filled up; profile fewer steps",
+                      file);
+            return;
+        }
+    }
+}
+
+/* Tells what the members beside the events say about them: that the recorder lost some, or that
+ * the format is newer than this reader. */
+static void report_facts(hl_args facts, const char *file, const hl_observer *observer)
+{
+    report_chrome(facts, file, observer);
+    report_kineto(facts, file, observer);
+    if (integer_at(facts, "viztracer_metadata.overflow"))
+        hl_notify(observer, HL_NOTICE_DOUBT,
+                  "%s: the start of the trace is missing: viztracer's buffer wrapped around, so "
+                  "the earliest calls count as their callers' self time; raise its "
+                  "--tracer_entries",
+                  file);
+}
+
 static void report(json_reader *reader, const char *name, hl_capture *out)
 {
     const hl_observer *observer = reader->request->observer;
@@ -157,8 +220,8 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
     (void)head;
     static const hl_block_steps steps = {cut,   worker_new, worker_free,
                                          parse, commit,     .wants_fragment = true};
-    json_reader reader = {
-        request, hl_trace_open_input(&out->trace, hl_source_name(source)), {HL_OUTSIDE}};
+    const char *name = hl_source_name(source);
+    json_reader reader = {request, hl_trace_open_input(&out->trace, name), {HL_OUTSIDE}};
     /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
     reader.outline.keeps_all = (request->needs.parts & HL_NEED_UNREAD) && request->file_count <= 1;
     hl_batch_tally *tally = &reader.tally;
@@ -172,15 +235,12 @@ static bool read_trace_json(hl_source *source, hl_str head, const hl_read_reques
         ok = hl_damage_refuse(tally->malformed.count ? &tally->malformed : &tally->unusable,
                               "trace event", err);
     if (ok) {
-        report(&reader, hl_source_name(source), out);
-        hl_args_put_end(&reader.outline.facts);
-        reader.trace->facts = hl_trace_add_args(reader.trace, hl_buf_str(&reader.outline.facts));
-        hl_report_trace_facts(hl_trace_args(reader.trace, reader.trace->facts),
-                              hl_source_name(source), request->observer);
+        report(&reader, name, out);
+        reader.trace->facts = hl_trace_take_args(reader.trace, &reader.outline.facts);
+        report_facts(hl_trace_args(reader.trace, reader.trace->facts), name, request->observer);
     }
     if (ok && reader.v8_events.len)
-        ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), hl_source_name(source), request, out,
-                               err);
+        ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), name, request, out, err);
     hl_buf_free(&reader.v8_events);
     hl_buf_free(&reader.leftover);
     hl_buf_free(&reader.outline.facts);
