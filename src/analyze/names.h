@@ -2,7 +2,7 @@
 #ifndef HL_NAMES_H
 #define HL_NAMES_H
 
-#include "base/base.h"
+#include "model/trace/stacks.h"
 
 typedef enum {
     HL_NAMES_DEFAULT, /* Symbols are short; other names stay as written. */
@@ -37,5 +37,13 @@ static inline bool hl_namer_mimics_peer(const hl_namer *namer)
  * outermost first, with a newline between; no name holds one in those styles. `in_java` says that
  * the thread's name starts with "java", which is when the peers drop a class's leading L. */
 void hl_namer_spell(hl_namer *namer, hl_str name, bool is_symbol, bool in_java, hl_buf *out);
+
+/* As hl_namer_spell, for a name with these HL_FRAME_ flags: a GPU kernel keeps its operation, and a
+ * numbered step loses its number. */
+void hl_spell_by_role(hl_namer *namer, hl_str name, uint32_t flags, bool in_java, hl_buf *out);
+
+/* Appends a span's name as results have it. `scratch` is overwritten. */
+void hl_spell_span(hl_namer *namer, const hl_trace *trace, const hl_span *span, bool keeps_number,
+                   hl_buf *scratch, hl_buf *out);
 
 #endif

@@ -1,4 +1,4 @@
-#include "present/diff_flame.h"
+/* A comparison as a flame graph. Only significant changes have a colour. */
 
 #include <math.h>
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "present/gate_report.h"
+#include "present/profile/tables.h"
 
 hl_str hl_describe_change(hl_arena *arena, double change)
 {
@@ -33,17 +34,9 @@ const char *hl_describe_change_and_interval(hl_arena *arena, hl_change change)
         .ptr;
 }
 
-static size_t count_significant(const hl_diff_rows *rows, size_t from)
-{
-    size_t count = 0;
-    for (size_t i = from; i < rows->len; i++)
-        count += rows->at[i].significant;
-    return count;
-}
-
 hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff)
 {
-    size_t moved = count_significant(&diff->rows, 0);
+    size_t moved = hl_count_significant(&diff->rows, 0);
     const char *verdict = hl_verdict_name(diff->verdict);
     if (diff->normalized && moved)
         return hl_str_printf(arena, "%zu share%s moved significantly", moved,
@@ -81,9 +74,7 @@ hl_str hl_describe_diff_weight(hl_arena *arena, const hl_diff *diff, double weig
     if (with_sign && fabs(weight) > 0)
         hl_buf_add_byte(&text, weight > 0 ? '+' : '-');
     hl_format_diff_weight(&text, diff, with_sign ? fabs(weight) : weight);
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_from_buf(arena, &text);
 }
 
 static hl_str describe_counts(hl_arena *arena, const hl_diff *diff, const hl_diff_row *row)
@@ -94,9 +85,7 @@ static hl_str describe_counts(hl_arena *arena, const hl_diff *diff, const hl_dif
         hl_buf_add_text(&text, diff->kind == HL_DIFF_OF_RUNS ? ", " : " → ");
         format_count(&text, row->counts[HL_NEW_SIDE]);
     }
-    hl_str copy = hl_str_copy(arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_from_buf(arena, &text);
 }
 
 static hl_str cause_of(const hl_diff_row *row)
@@ -456,13 +445,12 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *g
         hl_report_missing_results(document, gate);
     add_table(document, diff, &diff->rows, most_rows);
     size_t shown = HL_MIN(diff->rows.len, most_rows);
-    if (diff->all_rows > shown && diff->by_path)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
-                        diff->all_rows - shown);
+    if (diff->by_path)
+        hl_say_more(document, diff->all_rows, shown);
     else if (diff->all_rows > shown)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%zu more, %zu of them significant; --top 0 lists them all.",
-                        diff->all_rows - shown, count_significant(&diff->rows, shown));
+                        diff->all_rows - shown, hl_count_significant(&diff->rows, shown));
     if (diff->paths.len) {
         hl_document_say(document, HL_PART_HEADING, "Call paths that changed most");
         add_table(document, diff, &diff->paths, SIZE_MAX);

@@ -5,6 +5,7 @@
 
 #include "analyze/diff/diff.h"
 #include "analyze/gate/gate.h"
+#include "present/profile/flame_graph.h"
 #include "write/document/document.h"
 
 /* `gate` is judged. The caller reports one that is set; of any other, this names what is missing.
@@ -25,5 +26,8 @@ void hl_format_diff_weight(hl_buf *out, const hl_diff *diff, double weight);
 hl_str hl_describe_diff_weight(hl_arena *arena, const hl_diff *diff, double weight, bool with_sign);
 /* The end of a call path, which is what tells it from others. */
 hl_str hl_shorten_path(hl_arena *arena, hl_str path, int most_frames);
+
+/* Draws a flame graph. The comparison was made `with_tree`, and that tree's total is above zero. */
+void hl_draw_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink *sink);
 
 #endif

@@ -150,38 +150,33 @@ static void say_check(hl_document *document, const hl_gate *gate, const hl_gate_
         hl_document_say(document, HL_PART_ITEM, "%s.", describe_check(arena, check, NAN).ptr);
 }
 
-/* Says the first `most` of the checks that `is_wanted`, and counts the others. */
-static void say_checks(hl_document *document, const hl_gate *gate,
-                       bool (*is_wanted)(const hl_gate_check *check), size_t most)
+/* The lists that checks are reported in. */
+typedef enum { UNLISTED, FAILED, TRIPPED, INHERITED, UNDECIDED } check_list;
+
+static check_list list_of(const hl_gate_check *check)
 {
+    if (check->kind == HL_CHECK_FAILED)
+        return FAILED;
+    if (check->kind == HL_CHECK_INHERITED)
+        return INHERITED;
+    if (check->result == HL_GATE_TRIPPED)
+        return TRIPPED;
+    bool is_open = check->result == HL_GATE_UNDECIDED && !check->advisory;
+    return is_open && check->kind != HL_CHECK_VANISHED ? UNDECIDED : UNLISTED;
+}
+
+/* Says the first few checks of a list, counts the others, and returns whether it has any. */
+static bool say_checks(hl_document *document, const hl_gate *gate, check_list list)
+{
+    size_t most = list == UNDECIDED ? MOST_UNDECIDED : MOST_ITEMS;
     size_t count = 0;
     for (size_t i = 0; i < gate->checks.len; i++)
-        if (is_wanted(&gate->checks.at[i]) && count++ < most)
+        if (list_of(&gate->checks.at[i]) == list && count++ < most)
             say_check(document, gate, &gate->checks.at[i]);
     if (count > most)
         hl_document_say(document, HL_PART_ITEM, "%zu more of that kind; --json lists them all.",
                         count - most);
-}
-
-static bool is_failure(const hl_gate_check *check)
-{
-    return check->kind == HL_CHECK_FAILED;
-}
-
-static bool is_tripped(const hl_gate_check *check)
-{
-    return check->result == HL_GATE_TRIPPED && !is_failure(check);
-}
-
-static bool is_inherited(const hl_gate_check *check)
-{
-    return check->kind == HL_CHECK_INHERITED;
-}
-
-static bool is_open(const hl_gate_check *check)
-{
-    return check->result == HL_GATE_UNDECIDED && !check->advisory && !is_inherited(check) &&
-           check->kind != HL_CHECK_VANISHED;
+    return count;
 }
 
 static bool say_names(hl_document *document, const hl_gate *gate, hl_check_kind kind,
@@ -210,7 +205,7 @@ static void say_unmatched(hl_document *document, const hl_gate *gate)
 
 void hl_report_missing_results(hl_document *document, const hl_gate *gate)
 {
-    say_checks(document, gate, is_failure, MOST_ITEMS);
+    say_checks(document, gate, FAILED);
     say_unmatched(document, gate);
 }
 
@@ -221,16 +216,11 @@ void hl_report_gate(hl_document *document, const hl_gate *gate)
     add_data(document, gate);
     hl_document_say(document, HL_PART_HEADING, "Gate %s: %s", hl_gate_result_name(gate->result),
                     hl_describe_gate(&document->arena, gate).ptr);
-    say_checks(document, gate, is_failure, MOST_ITEMS);
-    say_checks(document, gate, is_tripped, MOST_ITEMS);
-    say_checks(document, gate, is_inherited, MOST_ITEMS);
-    for (size_t i = 0; i < gate->checks.len; i++) {
-        if (is_inherited(&gate->checks.at[i])) {
-            hl_document_say(document, HL_PART_ITEM,
-                            "If a loss is intended, --accept with its commit settles it.");
-            break;
-        }
-    }
-    say_checks(document, gate, is_open, MOST_UNDECIDED);
+    say_checks(document, gate, FAILED);
+    say_checks(document, gate, TRIPPED);
+    if (say_checks(document, gate, INHERITED))
+        hl_document_say(document, HL_PART_ITEM,
+                        "If a loss is intended, --accept with its commit settles it.");
+    say_checks(document, gate, UNDECIDED);
     say_unmatched(document, gate);
 }

@@ -37,19 +37,21 @@ static hl_value times_text(hl_document *document, hl_fixed value, hl_fixed media
 static hl_fixed add_spread(hl_document *document, const file_figure *figures, const uint32_t *order,
                            size_t count, const char *what, hl_style style)
 {
-    static const hl_column columns[] = {{"files"}, {"min"}, {"p50"}, {"mean"}, {"p90"}, {"max"}};
     hl_fixed sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += figures[i].value;
     const file_figure *least = &figures[order[count - 1]];
     const file_figure *most = &figures[order[0]];
     hl_fixed median = percentile(figures, order, count, 500);
-    hl_table *record = hl_table_new(document, columns, HL_COUNT(columns));
-    hl_table_add_row(record, (hl_value[]){hl_count(count), hl_exact(least->value), hl_exact(median),
-                                          hl_exact(sum / count),
-                                          hl_exact(percentile(figures, order, count, 900)),
-                                          hl_exact(most->value)});
-    hl_document_field(document, "spread", hl_nested(HL_VALUE_RECORD, record));
+    const hl_field fields[] = {
+        {"files", hl_count(count)},
+        {"min", hl_exact(least->value)},
+        {"p50", hl_exact(median)},
+        {"mean", hl_exact(sum / count)},
+        {"p90", hl_exact(percentile(figures, order, count, 900))},
+        {"max", hl_exact(most->value)},
+    };
+    hl_document_field(document, "spread", hl_object(document, fields, HL_COUNT(fields)));
     if (count > 1)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%s of the %s files: least %s (%s), median %s, most %s (%s).", what,
@@ -91,9 +93,7 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
     for (size_t i = 0; i < count; i++)
         figures[i] = (file_figure){weights->rows.at[i].file, weights->rows.at[i].weight};
     uint32_t *order = hl_sorted_ids(count, largest_first, figures);
-    hl_add_totals(document, whole);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
-                    hl_describe_total(&document->arena, whole).ptr);
+    hl_state_totals(document, whole);
     hl_fixed median =
         add_spread(document, figures, order, count, "Totals", hl_style_of_unit(whole->unit));
     hl_table *table = start_weight_table(document, whole);
@@ -115,9 +115,7 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
         };
         hl_table_add_row(table, cells);
     }
-    if (count > most)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
-                        count - most);
+    hl_say_more(document, count, most);
     free(order);
     free(figures);
 }

@@ -8,19 +8,17 @@ static hl_table *add_table(hl_document *document, const hl_sql_query *query)
     size_t count = hl_sql_column_count(query);
     hl_column *columns = HL_NEW(hl_column, count);
     hl_strings taken = {0};
-    hl_buf heading = {0};
     for (size_t i = 0; i < count; i++) {
         const char *name = hl_sql_column_name(query, i);
         hl_str key = hl_str_printf(&document->arena, "%s", name);
         for (size_t n = 1; hl_strings_intern(&taken, key) <= i; n++)
             key = hl_str_printf(&document->arena, "%s:%zu", name, n);
-        heading.len = 0;
+        hl_buf heading = {0};
         hl_utf8_add_printable(&heading, key);
-        columns[i] = (hl_column){key.ptr, hl_str_copy(&document->arena, hl_buf_str(&heading)).ptr,
-                                 HL_AS_DIGITS};
+        columns[i] =
+            (hl_column){key.ptr, hl_str_from_buf(&document->arena, &heading).ptr, HL_AS_DIGITS};
     }
     hl_table *table = hl_document_table(document, "rows", columns, count);
-    hl_buf_free(&heading);
     hl_strings_free(&taken);
     free(columns);
     return table;

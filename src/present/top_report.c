@@ -3,25 +3,11 @@
 #include "present/profile/tables.h"
 #include "present/trace/span_tables.h"
 
-static void say_more(hl_document *document, size_t all, size_t shown)
-{
-    if (all > shown)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
-                        all - shown);
-}
-
-static void add_totals(hl_document *document, const hl_view *view)
-{
-    hl_add_totals(document, view);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
-                    hl_describe_total(&document->arena, view).ptr);
-}
-
 void hl_report_top(hl_document *document, const hl_view *view, const hl_top_options *options)
 {
     uint32_t function = options->function;
     hl_ranking_options order = {HL_ALL_FUNCTIONS, function, options->by_total};
-    add_totals(document, view);
+    hl_state_totals(document, view);
     if (function != HL_NONE) {
         hl_str name = hl_view_name(view, function);
         hl_document_field(document, "function", hl_text(name));
@@ -37,7 +23,7 @@ void hl_report_top(hl_document *document, const hl_view *view, const hl_top_opti
     order.most = options->most;
     hl_ranking ranking = hl_rank(view, &order);
     hl_add_ranking(document, "rows", view, options->by, &ranking, options->most);
-    say_more(document, ranking.all, options->most);
+    hl_say_more(document, ranking.all, options->most);
     if (ranking.len == 0 && function != HL_NONE)
         hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
     free(ranking.at);
@@ -46,9 +32,9 @@ void hl_report_top(hl_document *document, const hl_view *view, const hl_top_opti
 void hl_report_top_ranking(hl_document *document, const hl_view *view, hl_grouping by,
                            const hl_ranking *ranking, size_t most)
 {
-    add_totals(document, view);
+    hl_state_totals(document, view);
     hl_add_ranking(document, "rows", view, by, ranking, most);
-    say_more(document, ranking->all, most);
+    hl_say_more(document, ranking->all, most);
 }
 
 void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
@@ -59,5 +45,5 @@ void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
                     hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
                     ranking->spans == 1 ? "" : "s");
     hl_add_span_ranking(document, "rows", ranking, false);
-    say_more(document, ranking->all_rows, ranking->rows.len);
+    hl_say_more(document, ranking->all_rows, ranking->rows.len);
 }

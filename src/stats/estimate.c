@@ -148,11 +148,15 @@ static int smallest_first(const void *context, uint32_t a, uint32_t b)
 
 void hl_adjust_p_values(double *p, size_t count)
 {
-    uint32_t *order = hl_sorted_ids(count, smallest_first, p);
+    hl_ids tested = {0};
+    for (uint32_t i = 0; i < count; i++)
+        if (!isnan(p[i]))
+            HL_PUSH(tested, i);
+    hl_sort_ids(tested.at, tested.len, smallest_first, p);
     double least = 1;
-    for (size_t rank = count; rank > 0; rank--) {
-        least = fmin(least, p[order[rank - 1]] * (double)count / (double)rank);
-        p[order[rank - 1]] = least;
+    for (size_t rank = tested.len; rank > 0; rank--) {
+        least = fmin(least, p[tested.at[rank - 1]] * (double)tested.len / (double)rank);
+        p[tested.at[rank - 1]] = least;
     }
-    free(order);
+    free(tested.at);
 }

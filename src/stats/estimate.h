@@ -41,7 +41,7 @@ hl_change hl_change_of_shift(hl_estimate shift, double assumed);
 double hl_p_value(hl_estimate difference, double assumed);
 
 /* Replaces p-values with Benjamini and Hochberg's: of those at or under a level, that share is
- * expected to be false at most. */
+ * expected to be false at most. A NaN stands for no test, and stays. */
 void hl_adjust_p_values(double *p, size_t count);
 
 #endif

@@ -14,14 +14,11 @@ void hl_diff_set_allowance(hl_comparison *comparison, double allowance)
 void hl_diff_control_discoveries(hl_diff_rows *rows)
 {
     double *p = HL_NEW(double, rows->len);
-    size_t tested = 0;
     for (size_t i = 0; i < rows->len; i++)
-        if (!isnan(rows->at[i].p))
-            p[tested++] = rows->at[i].p;
-    hl_adjust_p_values(p, tested);
-    for (size_t i = 0, next = 0; i < rows->len; i++) {
-        if (!isnan(rows->at[i].p))
-            rows->at[i].p = p[next++];
+        p[i] = rows->at[i].p;
+    hl_adjust_p_values(p, rows->len);
+    for (size_t i = 0; i < rows->len; i++) {
+        rows->at[i].p = p[i];
         rows->at[i].significant &= rows->at[i].p <= HL_DIFF_DISCOVERY_RATE;
     }
     free(p);

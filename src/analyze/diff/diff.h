@@ -77,6 +77,15 @@ static inline double hl_diff_delta(const hl_diff_row *row)
 
 typedef HL_VEC(hl_diff_row) hl_diff_rows;
 
+/* Among the rows from index `from` on. */
+static inline size_t hl_count_significant(const hl_diff_rows *rows, size_t from)
+{
+    size_t count = 0;
+    for (size_t i = from; i < rows->len; i++)
+        count += rows->at[i].significant;
+    return count;
+}
+
 typedef struct {
     double totals[HL_SIDES]; /* With all that it calls. */
     bool significant;

@@ -51,7 +51,7 @@ static void add_rows(hl_comparison *comparison, const hl_tally *stacks)
     hl_diff *diff = comparison->diff;
     size_t all;
     hl_diff_rows rows =
-        hl_rows_test(stacks, diff->by_path ? comparison->options->most_paths : 0, &all);
+        hl_rows_test(stacks, NULL, diff->by_path ? comparison->options->most_paths : 0, &all);
     size_t found = rows.len;
     rows.len = 0;
     for (size_t i = 0; i < found && rows.len < comparison->options->most_paths; i++) {
@@ -93,7 +93,7 @@ static void fill_nodes(hl_comparison *comparison, const hl_tally *totals)
     for (uint32_t id = 0; id < tree->view.tree.nodes.len; id++)
         hl_tally_means(totals, id, tree->nodes[id].totals);
     size_t all;
-    hl_diff_rows rows = hl_rows_test(totals, 0, &all);
+    hl_diff_rows rows = hl_rows_test(totals, NULL, 0, &all);
     for (size_t i = 0; i < rows.len; i++)
         tree->nodes[rows.at[i].id].significant = rows.at[i].significant;
     free(rows.at);

@@ -1,4 +1,6 @@
-#include "analyze/diff/phases.h"
+/* Finds which functions of a profile ran in phases of their own. While one did, the machine may
+ * have been in a state that no other function shows. */
+#include "analyze/diff/steps.h"
 
 #include <math.h>
 

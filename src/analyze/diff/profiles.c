@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "analyze/diff/paths.h"
-#include "analyze/diff/phases.h"
 #include "analyze/diff/rows.h"
+#include "analyze/diff/steps.h"
 #include "model/trace/stacks.h"
 #include "model/units.h"
 #include "stats/series.h"

@@ -163,8 +163,7 @@ static hl_ids choose_parts(const hl_tally *tally, const hl_strings *names, size_
     return chosen;
 }
 
-static hl_diff_rows test_parts(const hl_tally *tally, const hl_strings *names, size_t most,
-                               size_t *all)
+hl_diff_rows hl_rows_test(const hl_tally *tally, const hl_strings *names, size_t most, size_t *all)
 {
     hl_ids ids = choose_parts(tally, names, most, all);
     hl_diff_rows rows = {HL_NEW(hl_diff_row, ids.len), ids.len, ids.len};
@@ -180,11 +179,6 @@ static hl_diff_rows test_parts(const hl_tally *tally, const hl_strings *names, s
     if (tally->comparison->diff->drifted && rows.len && !rows.at->significant)
         put_significant_first(&rows);
     return rows;
-}
-
-hl_diff_rows hl_rows_test(const hl_tally *tally, size_t most, size_t *all)
-{
-    return test_parts(tally, NULL, most, all);
 }
 
 bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage within, hl_error *err)
@@ -217,6 +211,6 @@ bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage wit
     diff->drifted = comparison->drift != 0 && fabs(comparison->signs.common) > HL_LEAST_ALLOWANCE &&
                     comparison->signs.moved > HL_LEAST_ALLOWANCE;
     size_t most = comparison->options->most_rows;
-    diff->rows = test_parts(names, &diff->names, most ? most : SIZE_MAX, &diff->all_rows);
+    diff->rows = hl_rows_test(names, &diff->names, most ? most : SIZE_MAX, &diff->all_rows);
     return true;
 }

@@ -8,9 +8,9 @@
  * noise that one capture shows. With --normalize it changes the tally. */
 bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage within, hl_error *err);
 
-/* After that, tests the parts of another tally of the same captures. It returns rows, without
- * names, for those that are heavy enough to be significant and for the `most` that changed most.
- * `all` is set to how many parts have a weight. */
-hl_diff_rows hl_rows_test(const hl_tally *tally, size_t most, size_t *all);
+/* After that, tests the parts of another tally of the same captures. It returns rows for those that
+ * are heavy enough to be significant, and for the `most` that changed most. `names` is null if the
+ * parts are stacks. `all` is set to how many parts have a weight. */
+hl_diff_rows hl_rows_test(const hl_tally *tally, const hl_strings *names, size_t most, size_t *all);
 
 #endif

@@ -3,6 +3,7 @@
 #define HL_DIFF_STEPS_H
 
 #include "analyze/diff/diff.h"
+#include "analyze/profile/view.h"
 
 typedef struct {
     const hl_diff_input *inputs;
@@ -44,5 +45,10 @@ bool hl_diff_runs(hl_comparison *comparison, hl_error *err);
 void hl_diff_control_discoveries(hl_diff_rows *rows);
 /* By `size`, largest first, then by name and id. */
 void hl_diff_sort(hl_diff_rows *rows, double (*size)(const hl_diff_row *row));
+
+/* For each function of the view, how well the time of a sample tells whether it is in that
+ * function itself: 0 if it ran evenly among the others, and 1 if it always ran alone. Null if the
+ * profile has no sample times. The caller frees it. */
+float *hl_diff_shares_apart(const hl_view *view);
 
 #endif

@@ -13,18 +13,12 @@ typedef struct {
     double iterations;
 } extent;
 
-static hl_span_grouping grouping_of(const hl_comparison *comparison)
-{
-    const hl_view_options *view = comparison->options->view;
-    return (hl_span_grouping){.names = view->names, .demangling = view->demangling};
-}
-
 /* Calls are taken as independent, and their number as given. */
 static bool tally_spans(hl_comparison *comparison, size_t index, hl_tally *tally, hl_error *err)
 {
     const hl_diff_input *input = &comparison->inputs[index];
-    hl_span_ranking_options options = {grouping_of(comparison), .most_rows = SIZE_MAX,
-                                       .with_scatter = true};
+    hl_span_ranking_options options = {hl_span_grouping_of(comparison->options->view, NULL),
+                                       .most_rows = SIZE_MAX, .with_scatter = true};
     hl_span_ranking ranking;
     bool ok = hl_rank_spans(input->capture->trace, &input->scope, &options, comparison->observer,
                             &ranking, err);
@@ -119,8 +113,9 @@ static size_t find_iterations(hl_comparison *comparison, hl_iterations *all, hl_
 {
     for (size_t i = 0; i < comparison->count; i++) {
         const hl_diff_input *input = &comparison->inputs[i];
-        hl_iterations_options options = {comparison->options->iterations, .scope = input->scope,
-                                         .grouping = grouping_of(comparison), .no_guess = true};
+        hl_iterations_options options = {
+            comparison->options->iterations, .scope = input->scope,
+            .grouping = hl_span_grouping_of(comparison->options->view, NULL), .no_guess = true};
         if (!hl_iterations_find(input->capture->trace, &options, comparison->observer, &all[i],
                                 err)) {
             hl_error_prefix(err, "%s", input->name);

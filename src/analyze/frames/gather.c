@@ -101,8 +101,7 @@ bool hl_iterations_gather(hl_iterations *iterations, const hl_span_scope *scope,
     }
     uint32_t **owners = hl_iterations_owners(iterations, observer);
     make_room(iterations, owners);
-    hl_span_filter filter;
-    hl_span_filter_init(&filter, iterations->trace, scope, observer);
+    hl_span_filter filter = hl_span_filter_new(iterations->trace, scope, observer);
     for (uint32_t t = 0; t < iterations->trace->tracks.len; t++) {
         gather_track(iterations, t, owners[t], &filter);
         free(owners[t]);

@@ -82,8 +82,7 @@ static void note_overlaps(const hl_iterations *iterations, const hl_observer *ob
 bool hl_iterations_find(const hl_trace *trace, const hl_iterations_options *options,
                         const hl_observer *observer, hl_iterations *out, hl_error *err)
 {
-    *out = (hl_iterations){trace};
-    hl_span_groups_init(&out->groups, trace, &options->grouping);
+    *out = (hl_iterations){trace, .groups = hl_span_groups_new(trace, options->grouping)};
     if (!hl_iterations_choose(out, options, observer, err) ||
         !select_iterations(out, options, observer, err) ||
         !hl_iterations_gather(out, &options->scope, observer, err))

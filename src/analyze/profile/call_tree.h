@@ -21,4 +21,9 @@ hl_call_tree hl_call_tree_build(const hl_view *view, const hl_call_tree_options 
  * `samples` at 0. */
 hl_call_tree hl_call_tree_outline(const hl_view *view, size_t most_branches, size_t most_depth);
 
+/* The chain of calls down which most of the weight flows. From the heaviest outermost frame, it
+ * follows the heaviest callee, and stops where a function's own weight is greater than that
+ * callee's, or the callee has under a fiftieth of the whole. */
+hl_call_tree hl_hot_path(const hl_view *view);
+
 #endif

@@ -35,18 +35,11 @@ static bool knows_threads(const hl_profile *profile)
     return false;
 }
 
-static bool knows_modules(const hl_profile *profile)
+/* Whether some frame states its module or, by line, its file. */
+static bool knows_places(const hl_profile *profile, hl_grouping by)
 {
     for (size_t i = 0; i < profile->frames.len; i++)
-        if (profile->frames.at[i].module)
-            return true;
-    return false;
-}
-
-static bool knows_lines(const hl_profile *profile)
-{
-    for (size_t i = 0; i < profile->frames.len; i++)
-        if (profile->frames.at[i].file)
+        if (by == HL_BY_LINE ? profile->frames.at[i].file : profile->frames.at[i].module)
             return true;
     return false;
 }
@@ -81,11 +74,11 @@ bool hl_view_check_options(const hl_profile *profile, const hl_view_options *opt
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture does not say which thread a sample is from; if its stacks "
                        "start with the thread's name, use --focus, or `top --tree`");
-    if (options->by == HL_BY_MODULE && !knows_modules(profile))
+    if (options->by == HL_BY_MODULE && !knows_places(profile, HL_BY_MODULE))
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture does not say which module a function is in; use the "
                        "profiler's own output, not folded stacks");
-    if (options->by == HL_BY_LINE && !knows_lines(profile))
+    if (options->by == HL_BY_LINE && !knows_places(profile, HL_BY_LINE))
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture has no source lines; build with -g and use `hotlap record`, "
                        "or give perf script `-F +srcline`");

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analyze/trace/role_names.h"
+#include "analyze/names.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "model/profile/tags.h"

@@ -1,4 +1,5 @@
-#include "analyze/runs/history_order.h"
+/* Puts the rows of a table in order of time, by their dates. */
+#include "analyze/runs/history_table.h"
 
 #include <math.h>
 

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analyze/runs/history_order.h"
-
 typedef struct {
     const hl_runs *runs;
     hl_history_table *history;

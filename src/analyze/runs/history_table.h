@@ -58,4 +58,10 @@ uint32_t hl_history_find_commit(const hl_history_table *history, const char *wor
 /* "commit abc123", or else "index 12" with any date. It lives in `arena`. */
 hl_str hl_history_place(const hl_history_table *history, hl_history_point point, hl_arena *arena);
 
+/* A step of hl_history_table_build. It leaves each series' points oldest first, with their gaps,
+ * and sets its `commits_since` to the commits that have no row for it. Fails if the order depends
+ * on whether 01/02 is in January. */
+bool hl_history_order_rows(hl_history_table *history, const char *file, const hl_observer *observer,
+                           hl_error *err);
+
 #endif

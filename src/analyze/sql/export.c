@@ -72,7 +72,7 @@ bool hl_sql_export(sqlite3 *handle, hl_sql_model *model, const hl_observer *obse
                   "PRAGMA application_id = %d; PRAGMA user_version = %d;",
                   HL_SQLITE_APPLICATION_ID, FORMAT_VERSION);
     bool ok = execute(handle, &text);
-    unsigned kind = hl_sql_model_kind(model);
+    unsigned kind = hl_sql_kind_of(model->capture);
     const hl_sql_table *table;
     for (size_t i = 0; ok && (table = hl_sql_table_at(kind, i)); i++) {
         hl_sql_declare(table, true, &text);

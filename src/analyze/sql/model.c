@@ -274,18 +274,12 @@ hl_str hl_sql_span_name(hl_sql_model *model, const hl_span *span)
     return *name;
 }
 
-static uint32_t track_of(const hl_sql_model *model, size_t id)
-{
-    size_t low = HL_COUNT_LEADING(i, model->order.len - 1,
-                                  model->tracks[model->order.at[i + 1]].first_id <= id);
-    return model->order.at[low];
-}
-
 void hl_sql_find_span(const hl_sql_model *model, size_t id, hl_sql_span *span)
 {
     const hl_track *tracks = model->trace->tracks.at;
     if (!span->at || id - model->tracks[span->track].first_id >= tracks[span->track].spans.len)
-        span->track = track_of(model, id);
+        span->track = model->order.at[HL_COUNT_LEADING(
+            i, model->order.len - 1, model->tracks[model->order.at[i + 1]].first_id <= id)];
     span->index = (uint32_t)(id - model->tracks[span->track].first_id);
     span->at = &tracks[span->track].spans.at[span->index];
 }

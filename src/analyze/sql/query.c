@@ -148,7 +148,7 @@ bool hl_sql_start(const char *text, hl_sql_model *model, const hl_observer *obse
     hl_sql_query *query = HL_NEW(hl_sql_query, 1);
     query->database.model = model;
     query->observer = observer;
-    bool ok = prepare(query, text, hl_sql_model_kind(model), err);
+    bool ok = prepare(query, text, hl_sql_kind_of(model->capture), err);
     if (ok && !model->trace && (query->database.kinds & HL_SQL_OF_TRACE))
         ok = hl_fail(err, HL_ERR_USAGE, "arg() is for the spans of a trace, and this is %s",
                      model->runs ? "a file of benchmark results" : "a profile");

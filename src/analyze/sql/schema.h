@@ -86,13 +86,6 @@ static inline const char *hl_sql_kind_name(hl_sql_kind kind)
     return kind == HL_SQL_OF_TRACE ? "trace" : "profile";
 }
 
-static inline hl_sql_kind hl_sql_model_kind(const hl_sql_model *model)
-{
-    if (model->runs)
-        return HL_SQL_OF_RUNS;
-    return model->trace ? HL_SQL_OF_TRACE : HL_SQL_OF_PROFILE;
-}
-
 /* The parts of a trace that a reader keeps only when asked. */
 enum { HL_SQL_USES_ARGS = 1 << 0, HL_SQL_USES_MARKS = 1 << 1, HL_SQL_USES_FLOWS = 1 << 2 };
 

@@ -27,7 +27,6 @@ static void start_rounding(hl_duration_bins *bins)
     bins->rounded = true;
     bins->all.len = 0;
     hl_map_free(&bins->ids);
-    bins->ids = (hl_map){0};
     for (size_t i = 0; i < exact; i++) /* In place, since no bin moves up. */
         add_to_bin(bins, bins->all.at[i].group, bins->all.at[i].duration, bins->all.at[i].count);
 }

@@ -192,7 +192,7 @@ bool hl_measure_gc(const hl_trace *trace, const hl_span_scope *scope, hl_gc_repo
         return false;
     gc_meter meter = {trace, &scope->window, .out = out};
     meter.cost_of_name = hl_alloc_ids(hl_strings_count(&trace->strings));
-    hl_span_filter_init(&meter.filter, trace, scope, NULL);
+    meter.filter = hl_span_filter_new(trace, scope, NULL);
     for (size_t i = first; i < trace->tracks.len; i++)
         if (trace->tracks.at[i].has_pauses)
             take_input(&meter, &trace->tracks.at[i]);

@@ -209,7 +209,7 @@ hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope
     measurer work = {trace};
     if (!has_gpu_track(trace))
         return work.result;
-    hl_span_filter_init(&work.filter, trace, scope, NULL);
+    work.filter = hl_span_filter_new(trace, scope, NULL);
     work.periods = hl_gpu_periods(trace, &scope->window);
     collect_copy_ends(&work);
     for (size_t i = 0; i < trace->tracks.len; i++)

@@ -2,7 +2,6 @@
 #ifndef HL_GPU_ACTIVITY_H
 #define HL_GPU_ACTIVITY_H
 
-#include "analyze/trace/gpu_period.h"
 #include "analyze/trace/span_filter.h"
 #include "base/number.h"
 
@@ -19,6 +18,18 @@ typedef struct {
     hl_gpu_sum all;
     HL_VEC(hl_gpu_sum) by_name; /* The longest first. */
 } hl_gpu_sums;
+
+/* The stretch of time over which a GPU is judged busy or idle. The whole trace will not do, since a
+ * profiler's own start and end can take seconds. */
+typedef struct {
+    hl_window window;
+    bool is_of_steps;
+} hl_gpu_period;
+
+/* For each input: from the start of its first step to the end of the GPU work that its steps
+ * launched, or without steps from its first span to its last. A `chosen` window that is bounded
+ * replaces that. The caller frees them. */
+hl_gpu_period *hl_gpu_periods(const hl_trace *trace, const hl_window *chosen);
 
 /* A process of the trace that has GPU work. */
 typedef struct {

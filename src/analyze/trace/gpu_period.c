@@ -1,5 +1,5 @@
-#include "analyze/trace/gpu_period.h"
-
+/* Finds the period over which each GPU is judged busy or idle. */
+#include "analyze/trace/gpu_activity.h"
 #include "analyze/trace/track_activity.h"
 
 typedef struct {

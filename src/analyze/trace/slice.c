@@ -210,7 +210,7 @@ bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_o
                     .new_index = HL_NEW(uint32_t *, trace->tracks.len)};
     hl_span_scope scope = options->scope;
     scope.with_async = true;
-    hl_span_filter_init(&slice.filter, trace, &scope, observer);
+    slice.filter = hl_span_filter_new(trace, &scope, observer);
     size_t left = 0;
     for (size_t i = 0; i < trace->tracks.len; i++) {
         slice_track(&slice, i);

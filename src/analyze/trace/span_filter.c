@@ -4,13 +4,11 @@
 
 enum { FOCUS = 1, HIDE = HL_SPAN_HIDDEN, IGNORE = HL_SPAN_IGNORED, THREAD = 8 };
 
-void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl_span_scope *scope,
-                         const hl_observer *observer)
+hl_span_filter hl_span_filter_new(const hl_trace *trace, const hl_span_scope *scope,
+                                  const hl_observer *observer)
 {
-    *filter = (hl_span_filter){trace, *scope, observer};
-    hl_span_grouping by_name = {
-        .names = scope->view->names, .demangling = scope->view->demangling, .keeps_numbers = true};
-    hl_span_groups_init(&filter->names, trace, &by_name);
+    return (hl_span_filter){trace, *scope, observer,
+                            hl_span_groups_by_name(trace, scope->view, true)};
 }
 
 bool hl_span_filter_track(hl_span_filter *filter, size_t track)

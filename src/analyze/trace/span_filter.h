@@ -24,8 +24,8 @@ typedef struct {
     unsigned matched;
 } hl_span_filter;
 
-void hl_span_filter_init(hl_span_filter *filter, const hl_trace *trace, const hl_span_scope *scope,
-                         const hl_observer *observer);
+hl_span_filter hl_span_filter_new(const hl_trace *trace, const hl_span_scope *scope,
+                                  const hl_observer *observer);
 
 /* Whether the track is one to look at. */
 bool hl_span_filter_track(hl_span_filter *filter, size_t track);

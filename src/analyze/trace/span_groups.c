@@ -27,12 +27,19 @@ hl_span_grouping hl_span_grouping_of(const hl_view_options *view, const char *by
     return grouping;
 }
 
-void hl_span_groups_init(hl_span_groups *groups, const hl_trace *trace,
-                         const hl_span_grouping *grouping)
+hl_span_groups hl_span_groups_new(const hl_trace *trace, hl_span_grouping grouping)
 {
-    *groups = (hl_span_groups){trace, *grouping, .namer = {grouping->names, grouping->demangling}};
-    groups->known =
-        hl_alloc_ids(HL_MAX(HL_NAME_USES * hl_strings_count(&trace->strings), trace->tracks.len));
+    size_t slots = HL_MAX(HL_NAME_USES * hl_strings_count(&trace->strings), trace->tracks.len);
+    return (hl_span_groups){trace, grouping, .namer = {grouping.names, grouping.demangling},
+                            .known = hl_alloc_ids(slots)};
+}
+
+hl_span_groups hl_span_groups_by_name(const hl_trace *trace, const hl_view_options *view,
+                                      bool keeps_numbers)
+{
+    hl_span_grouping grouping = hl_span_grouping_of(view, NULL);
+    grouping.keeps_numbers = keeps_numbers;
+    return hl_span_groups_new(trace, grouping);
 }
 
 void hl_span_groups_free(hl_span_groups *groups)

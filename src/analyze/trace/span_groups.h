@@ -2,8 +2,8 @@
 #ifndef HL_SPAN_GROUPS_H
 #define HL_SPAN_GROUPS_H
 
+#include "analyze/names.h"
 #include "analyze/profile/view.h"
-#include "analyze/trace/role_names.h"
 
 typedef enum {
     HL_SPANS_BY_NAME,
@@ -37,8 +37,10 @@ typedef struct {
     uint32_t *known; /* By hl_span_groups_slot. */
 } hl_span_groups;
 
-void hl_span_groups_init(hl_span_groups *groups, const hl_trace *trace,
-                         const hl_span_grouping *grouping);
+hl_span_groups hl_span_groups_new(const hl_trace *trace, hl_span_grouping grouping);
+/* By name, as the view spells it. */
+hl_span_groups hl_span_groups_by_name(const hl_trace *trace, const hl_view_options *view,
+                                      bool keeps_numbers);
 void hl_span_groups_free(hl_span_groups *groups);
 
 /* What decides the group, for all keys but an argument. */

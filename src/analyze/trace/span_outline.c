@@ -1,5 +1,7 @@
 #include "analyze/trace/span_outline.h"
 
+#include "base/sort.h"
+
 static void absorb(hl_outline_span *run, const hl_span *span, int64_t self)
 {
     run->duration = HL_MAX(run->duration, hl_span_end(span) - run->start);
@@ -53,7 +55,7 @@ static size_t count_outlined(const hl_track *tracks, size_t count, int64_t thres
 }
 
 /* 1, 2, 5, 10, 20 and so on. */
-static int64_t round_duration(int index)
+static int64_t round_duration(size_t index)
 {
     int64_t duration = (int64_t[]){1, 2, 5}[index % 3];
     for (; index >= 3; index -= 3)
@@ -69,14 +71,6 @@ int64_t hl_outline_threshold(const hl_track *tracks, size_t count, size_t most)
         spans += tracks[i].spans.len;
     if (spans <= most)
         return 0;
-    int low = 0;
-    int high = LONGEST;
-    while (low < high) {
-        int middle = (low + high) / 2;
-        if (count_outlined(tracks, count, round_duration(middle)) <= most)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return round_duration(low);
+    return round_duration(
+        HL_COUNT_LEADING(i, LONGEST, count_outlined(tracks, count, round_duration(i)) > most));
 }

@@ -254,8 +254,8 @@ void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_
     walker *walkers = HL_NEW(walker, threads);
     for (size_t i = 0; i < threads; i++) {
         walkers[i].options = &ranker->options;
-        hl_span_groups_init(&walkers[i].groups, trace, &ranker->options.grouping);
-        hl_span_filter_init(&walkers[i].filter, trace, scope, NULL);
+        walkers[i].groups = hl_span_groups_new(trace, ranker->options.grouping);
+        walkers[i].filter = hl_span_filter_new(trace, scope, NULL);
     }
     hl_threads_run(threads, rank_tracks, &(shared_work){walkers});
     uint64_t spans_before = ranker->all.spans;

@@ -91,8 +91,7 @@ hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scop
     hl_activity activity = {0};
     hl_span_scope every_kind = *scope;
     every_kind.with_async = true;
-    hl_span_filter filter;
-    hl_span_filter_init(&filter, trace, &every_kind, NULL);
+    hl_span_filter filter = hl_span_filter_new(trace, &every_kind, NULL);
     for (uint32_t i = 0; i < trace->tracks.len; i++) {
         const hl_track *track = &trace->tracks.at[i];
         if (!hl_span_filter_track(&filter, i))

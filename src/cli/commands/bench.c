@@ -9,7 +9,6 @@
 #include "present/gate_report.h"
 #include "present/page/page.h"
 #include "present/runs/bench_report.h"
-#include "present/runs/explanation_report.h"
 
 enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
 

@@ -3,7 +3,6 @@
 #include "analyze/gate/checks.h"
 #include "analyze/runs/compare.h"
 #include "cli/gate.h"
-#include "present/diff_flame.h"
 #include "present/diff_report.h"
 #include "present/gate_report.h"
 #include "present/page/page.h"

@@ -6,8 +6,8 @@
 #include "io/escape.h"
 #include "measure/record.h"
 #include "present/profile/flame_graph.h"
-#include "present/profile/summary.h"
 #include "present/profile/tables.h"
+#include "present/summary.h"
 #include "write/formats/pprof/pprof.h"
 
 #define USUAL_OUTPUT "hotlap.pprof"

@@ -1,8 +1,6 @@
 #include "cli/job.h"
 #include "io/escape.h"
-#include "present/profile/summary.h"
-#include "present/runs/summary.h"
-#include "present/trace/summary.h"
+#include "present/summary.h"
 
 /* The files as words of a command line. */
 static hl_str quote_files(const hl_job *job, hl_arena *arena)

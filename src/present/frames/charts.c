@@ -1,4 +1,4 @@
-#include "present/frames/charts.h"
+/* Iteration times drawn with block characters. */
 
 #include <math.h>
 

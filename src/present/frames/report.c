@@ -6,7 +6,6 @@
 #include "analyze/frames/display.h"
 #include "analyze/frames/streams.h"
 #include "base/sort.h"
-#include "present/frames/charts.h"
 #include "present/frames/tables.h"
 #include "present/input_tables.h"
 
@@ -49,30 +48,24 @@ static double rate_of(const report *r)
 
 static void add_summary_data(const report *r)
 {
-    static const hl_column columns[] = {
-        {"frames"},     {"mean_ms"},   {"min_ms"},      {"p50_ms"}, {"p90_ms"},
-        {"p99_ms"},     {"p999_ms"},   {"max_ms"},      {"fps"},    {"low_1_fps"},
-        {"low_01_fps"}, {"budget_ms"}, {"over_budget"},
-    };
     const hl_iteration_distribution *times = &r->times;
     double budget_us = r->options->budget_us;
-    const hl_value cells[] = {
-        hl_count(times->iterations),
-        hl_ms_of_us(times->mean_us),
-        hl_ms_of_us(times->min_us),
-        hl_ms_of_us(times->p50_us),
-        hl_ms_of_us(times->p90_us),
-        hl_ms_of_us(times->p99_us),
-        hl_ms_of_us(times->p999_us),
-        hl_ms_of_us(times->max_us),
-        hl_six_places(rate_of(r)),
-        hl_six_places(1e6 / times->slowest_1_us),
-        hl_six_places(1e6 / times->slowest_01_us),
-        budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL,
-        budget_us > 0 ? hl_count(times->over_budget) : HL_NULL,
+    const hl_field fields[] = {
+        {"frames", hl_count(times->iterations)},
+        {"mean_ms", hl_ms_of_us(times->mean_us)},
+        {"min_ms", hl_ms_of_us(times->min_us)},
+        {"p50_ms", hl_ms_of_us(times->p50_us)},
+        {"p90_ms", hl_ms_of_us(times->p90_us)},
+        {"p99_ms", hl_ms_of_us(times->p99_us)},
+        {"p999_ms", hl_ms_of_us(times->p999_us)},
+        {"max_ms", hl_ms_of_us(times->max_us)},
+        {"fps", hl_six_places(rate_of(r))},
+        {"low_1_fps", hl_six_places(1e6 / times->slowest_1_us)},
+        {"low_01_fps", hl_six_places(1e6 / times->slowest_01_us)},
+        {"budget_ms", budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL},
+        {"over_budget", budget_us > 0 ? hl_count(times->over_budget) : HL_NULL},
     };
-    hl_document_field(r->document, "summary",
-                      hl_nested_record(r->document, columns, HL_COUNT(columns), cells));
+    hl_document_field(r->document, "summary", hl_object(r->document, fields, HL_COUNT(fields)));
     hl_document_field(
         r->document, "lows",
         hl_text(HL_S("1000 / the mean time in ms of the slowest 1% or 0.1% of frames")));
@@ -86,44 +79,38 @@ static uint64_t number_at(const report *r, size_t index)
 static void add_stretch_data(const report *r, const char *key, const hl_iteration_stretch *stretch,
                              bool with_change)
 {
-    static const hl_column columns[] = {{"frames"}, {"first_frame"}, {"last_frame"}, {"mean_ms"},
-                                        {"p50_ms"}, {"p99_ms"},      {"max_ms"},     {"change"}};
     const hl_iteration_distribution *times = &stretch->times;
     if (times->iterations == 0) {
         hl_document_field(r->document, key, HL_NULL);
         return;
     }
-    const hl_value cells[] = {
-        hl_count(times->iterations),
-        hl_count(number_at(r, stretch->first)),
-        hl_count(number_at(r, stretch->first + times->iterations - 1)),
-        hl_ms_of_us(times->mean_us),
-        hl_ms_of_us(times->p50_us),
-        hl_ms_of_us(times->p99_us),
-        hl_ms_of_us(times->max_us),
-        hl_six_places(r->patterns.drift_change),
+    const hl_field fields[] = {
+        {"frames", hl_count(times->iterations)},
+        {"first_frame", hl_count(number_at(r, stretch->first))},
+        {"last_frame", hl_count(number_at(r, stretch->first + times->iterations - 1))},
+        {"mean_ms", hl_ms_of_us(times->mean_us)},
+        {"p50_ms", hl_ms_of_us(times->p50_us)},
+        {"p99_ms", hl_ms_of_us(times->p99_us)},
+        {"max_ms", hl_ms_of_us(times->max_us)},
+        {"change", hl_six_places(r->patterns.drift_change)},
     };
-    hl_document_field(
-        r->document, key,
-        hl_nested_record(r->document, columns, HL_COUNT(columns) - !with_change, cells));
+    hl_document_field(r->document, key,
+                      hl_object(r->document, fields, HL_COUNT(fields) - !with_change));
 }
 
 static void add_display_data(const report *r)
 {
-    static const hl_column columns[] = {{"dropped"}, {"generated"}, {"mean_ms"},
-                                        {"p50_ms"},  {"p99_ms"},    {"shown"}};
     const hl_iteration_distribution *shown = &r->display.shown;
-    hl_value cells[HL_COUNT(columns)] = {hl_count(r->display.dropped),
-                                         hl_count(r->display.generated)};
-    if (shown->iterations) {
-        cells[2] = hl_ms_of_us(shown->mean_us);
-        cells[3] = hl_ms_of_us(shown->p50_us);
-        cells[4] = hl_ms_of_us(shown->p99_us);
-        cells[5] = hl_count(shown->iterations);
-    }
+    const hl_field fields[] = {
+        {"dropped", hl_count(r->display.dropped)},
+        {"generated", hl_count(r->display.generated)},
+        {"mean_ms", shown->iterations ? hl_ms_of_us(shown->mean_us) : HL_NULL},
+        {"p50_ms", shown->iterations ? hl_ms_of_us(shown->p50_us) : HL_NULL},
+        {"p99_ms", shown->iterations ? hl_ms_of_us(shown->p99_us) : HL_NULL},
+        {"shown", shown->iterations ? hl_count(shown->iterations) : HL_NULL},
+    };
     hl_document_field(r->document, "stream", hl_text(hl_str_of(stream_name(r))));
-    hl_document_field(r->document, "display",
-                      hl_nested_record(r->document, columns, HL_COUNT(columns), cells));
+    hl_document_field(r->document, "display", hl_object(r->document, fields, HL_COUNT(fields)));
 }
 
 static void report_to_programs(const report *r)
@@ -142,8 +129,10 @@ static void report_to_programs(const report *r)
     hl_add_histogram(document, &r->times);
     hl_add_iterations_by_input(document, r->iterations, true);
     hl_add_hitch_data(document, r->iterations, &r->patterns);
-    hl_add_iteration_group_data(document, r->iterations);
-    hl_add_iteration_data(document, r->iterations);
+    hl_add_iteration_groups(document, r->iterations, false, SIZE_MAX);
+    const hl_ids *selected = &r->iterations->selected;
+    document->main_table =
+        hl_add_iterations(document, r->iterations, false, selected->at, selected->len);
 }
 
 static const char *number_text(const report *r, size_t count)
@@ -192,9 +181,7 @@ static void add_rates(const report *r)
             document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
             hl_ms_text(document, r->options->budget_us), number_text(r, times->over_budget),
             number_text(r, times->iterations),
-            hl_document_figure(document,
-                               hl_real((double)times->over_budget / (double)times->iterations),
-                               HL_AS_PERCENT));
+            hl_document_percent(document, (double)times->over_budget / (double)times->iterations));
 }
 
 static void add_stated_parts(const report *r)
@@ -298,8 +285,8 @@ static void add_iteration_list(const report *r)
     const hl_iterations *iterations = r->iterations;
     if (r->options->all_iterations || iterations->selected.len <= MOST_ITERATIONS_LISTED) {
         hl_document_say(r->document, HL_PART_HEADING, "Frames");
-        hl_add_iteration_table(r->document, iterations, iterations->selected.at,
-                               iterations->selected.len);
+        hl_add_iterations(r->document, iterations, true, iterations->selected.at,
+                          iterations->selected.len);
         return;
     }
     hl_ids slow = {0};
@@ -310,7 +297,7 @@ static void add_iteration_list(const report *r)
     hl_document_say(r->document, HL_PART_HEADING,
                     "The slowest frames (--all-frames, --csv and --json list all %s)",
                     number_text(r, iterations->selected.len));
-    hl_add_iteration_table(r->document, iterations, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
+    hl_add_iterations(r->document, iterations, true, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
     free(slow.at);
 }
 
@@ -341,11 +328,11 @@ static void report_to_people(const report *r)
         const char *usual_key = iterations->kind->span_name ? iterations->kind->span_name : "name";
         hl_document_say(document, HL_PART_HEADING, "The mean frame, by %s",
                         options->by ? options->by : usual_key);
-        hl_add_iteration_group_table(document, iterations, options->most_groups);
+        hl_add_iteration_groups(document, iterations, true, options->most_groups);
     }
     if (options->live) {
         hl_document_say(document, HL_PART_HEADING, "The latest frame");
-        hl_add_iteration_table(document, iterations, &HL_LAST(iterations->selected), 1);
+        hl_add_iterations(document, iterations, true, &HL_LAST(iterations->selected), 1);
     } else {
         add_iteration_list(r);
     }

@@ -162,8 +162,8 @@ static bool uses_gpu(const hl_iterations *iterations)
     return false;
 }
 
-static hl_table *add_iterations(hl_document *document, const hl_iterations *iterations,
-                                bool for_people, const uint32_t *indexes, size_t count)
+hl_table *hl_add_iterations(hl_document *document, const hl_iterations *iterations, bool for_people,
+                            const uint32_t *indexes, size_t count)
 {
     layout columns = {document, for_people, 1};
     columns.columns[0] =
@@ -186,18 +186,6 @@ static hl_table *add_iterations(hl_document *document, const hl_iterations *iter
         hl_table_add_row(table, cells);
     }
     return table;
-}
-
-void hl_add_iteration_data(hl_document *document, const hl_iterations *iterations)
-{
-    document->main_table = add_iterations(document, iterations, false, iterations->selected.at,
-                                          iterations->selected.len);
-}
-
-void hl_add_iteration_table(hl_document *document, const hl_iterations *iterations,
-                            const uint32_t *indexes, size_t count)
-{
-    add_iterations(document, iterations, true, indexes, count);
 }
 
 static hl_iteration_group sum_of_rows(const hl_iterations *iterations, size_t from)
@@ -239,8 +227,8 @@ static void add_group_row(const layout *columns, hl_table *table, const hl_itera
     hl_table_add_row(table, cells);
 }
 
-static void add_groups(hl_document *document, const hl_iterations *iterations, bool for_people,
-                       size_t most_rows)
+void hl_add_iteration_groups(hl_document *document, const hl_iterations *iterations,
+                             bool for_people, size_t most_rows)
 {
     const hl_iteration_column *own = iterations->kind->group_columns;
     layout columns = {document, for_people};
@@ -262,17 +250,6 @@ static void add_groups(hl_document *document, const hl_iterations *iterations, b
     }
     if (for_people)
         add_group_row(&columns, table, iterations, HL_S("total"), &all, NULL);
-}
-
-void hl_add_iteration_group_data(hl_document *document, const hl_iterations *iterations)
-{
-    add_groups(document, iterations, false, SIZE_MAX);
-}
-
-void hl_add_iteration_group_table(hl_document *document, const hl_iterations *iterations,
-                                  size_t most_rows)
-{
-    add_groups(document, iterations, true, most_rows);
 }
 
 void hl_add_hitch_data(hl_document *document, const hl_iterations *iterations,

@@ -80,13 +80,11 @@ static hl_table *add_spans(hl_document *document, const hl_iterations *iteration
         {"group"},
     };
     hl_table *table = hl_document_table(document, "timeline", columns, HL_COUNT(columns));
-    hl_span_groups names;
-    hl_span_groups tracks;
     hl_span_grouping grouping = iterations->groups.grouping;
     grouping.key = HL_SPANS_BY_NAME;
-    hl_span_groups_init(&names, iterations->trace, &grouping);
+    hl_span_groups names = hl_span_groups_new(iterations->trace, grouping);
     grouping.key = HL_SPANS_BY_TRACK;
-    hl_span_groups_init(&tracks, iterations->trace, &grouping);
+    hl_span_groups tracks = hl_span_groups_new(iterations->trace, grouping);
     for (size_t i = 0; i < timeline->len; i++) {
         const hl_timeline_entry *entry = &timeline->at[i];
         const hl_iteration_member *member = entry->member;
@@ -122,7 +120,7 @@ static void introduce(hl_document *document, const hl_iterations *iterations,
     const uint32_t *index = &HL_LAST(iterations->selected);
     hl_document_say(document, HL_PART_HEADING, "%s: frame %" PRIu64, options->title.ptr,
                     iterations->all.at[*index].number);
-    hl_add_iteration_table(document, iterations, index, 1);
+    hl_add_iterations(document, iterations, true, index, 1);
     hl_iteration_patterns patterns = hl_iteration_patterns_of(iterations);
     if (patterns.hitches.len && HL_LAST(patterns.hitches).iteration == *index) {
         patterns.hitches.at[0] = HL_LAST(patterns.hitches);

@@ -85,7 +85,6 @@ static void write_block(hl_arg_packer *packer)
     }
     hl_strings_free(&packer->keys);
     hl_strings_free(&packer->shapes);
-    packer->keys = packer->shapes = (hl_strings){0};
     packer->values.len = packer->shape.len = 0;
     packer->blocks++;
 }

@@ -4,34 +4,6 @@
 #include "analyze/runs/series.h"
 #include "present/page/page.h"
 
-static void open_metric(hl_pack *pack, hl_str name, hl_str unit, bool is_chosen)
-{
-    hl_pack_open(pack, NULL, '{');
-    hl_pack_text(pack, "name", name);
-    hl_pack_text(pack, "unit", unit);
-    hl_pack_value(pack, "chosen", hl_bool(is_chosen));
-    hl_pack_open(pack, "series", '[');
-}
-
-static void close_metric(hl_pack *pack)
-{
-    hl_pack_close(pack, ']');
-    hl_pack_close(pack, '}');
-}
-
-/* The series of one group are drawn together, on one axis. */
-static void add_series(hl_pack *pack, hl_str group, hl_str name, uint64_t count, double median,
-                       hl_numbers *values)
-{
-    hl_pack_open(pack, NULL, '{');
-    hl_pack_text(pack, "group", group);
-    hl_pack_text(pack, "name", name);
-    hl_pack_value(pack, "n", hl_count(count));
-    hl_pack_value(pack, "median", hl_real(median));
-    hl_pack_column(pack, "values", values);
-    hl_pack_close(pack, '}');
-}
-
 /* `input` is empty where there is only one. */
 static void add_table(hl_pack *pack, const hl_run_table *table, hl_str input)
 {
@@ -46,8 +18,13 @@ static void add_table(hl_pack *pack, const hl_run_table *table, hl_str input)
             group =
                 hl_str_printf(&arena, "%.*s in %.*s", HL_STR_ARG(group), HL_STR_ARG(series->scope));
         hl_series_spread spread = hl_series_spread_of(series);
-        add_series(pack, group, input.len ? input : series->variant, spread.observations,
-                   spread.median, &values);
+        hl_pack_open(pack, NULL, '{');
+        hl_pack_text(pack, "group", group); /* The series of one group are drawn on one axis. */
+        hl_pack_text(pack, "name", input.len ? input : series->variant);
+        hl_pack_value(pack, "n", hl_count(spread.observations));
+        hl_pack_value(pack, "median", hl_real(spread.median));
+        hl_pack_column(pack, "values", &values);
+        hl_pack_close(pack, '}');
     }
     hl_arena_free(&arena);
 }
@@ -75,7 +52,11 @@ void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
         if (hl_runs_find_metric(first, name) != id)
             continue;
         each.metric = name.ptr;
-        open_metric(&pack, name, unit, hl_str_eq(name, hl_str_of(options->metric)));
+        hl_pack_open(&pack, NULL, '{');
+        hl_pack_text(&pack, "name", name);
+        hl_pack_text(&pack, "unit", unit);
+        hl_pack_value(&pack, "chosen", hl_bool(hl_str_eq(name, hl_str_of(options->metric))));
+        hl_pack_open(&pack, "series", '[');
         for (size_t i = 0; i < count; i++) {
             hl_run_table table;
             hl_error lacks_it;
@@ -84,7 +65,8 @@ void hl_html_add_runs(hl_sink *sink, const hl_diff_input *inputs, size_t count,
                 add_table(&pack, &table, hl_str_of(count > 1 ? inputs[i].name + folder : NULL));
             hl_run_table_free(&table);
         }
-        close_metric(&pack);
+        hl_pack_close(&pack, ']');
+        hl_pack_close(&pack, '}');
     }
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "runs", &pack);

@@ -342,10 +342,7 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_arg_packer args = {sink, trace};
     columns.args = options->without_args ? NULL : &args;
     columns.in_full = (hl_namer){HL_NAMES_FULL, scope->view->demangling};
-    hl_span_groups_init(&columns.names, trace,
-                        &(hl_span_grouping){.names = scope->view->names,
-                                            .demangling = scope->view->demangling,
-                                            .keeps_numbers = true});
+    columns.names = hl_span_groups_by_name(trace, scope->view, true);
     hl_pack pack = {0};
     int64_t from = HL_MIN(HL_MAX(trace->start, scope->window.from), trace->end);
     int64_t to = HL_MAX(HL_MIN(trace->end, scope->window.to), from);
@@ -385,8 +382,7 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
     size_t count = trace->tracks.len;
     hl_filtered_self_times *times = HL_NEW(hl_filtered_self_times, count);
     int64_t **origins = HL_NEW(int64_t *, count);
-    hl_span_filter filter;
-    hl_span_filter_init(&filter, trace, &options->scope, NULL);
+    hl_span_filter filter = hl_span_filter_new(trace, &options->scope, NULL);
     for (size_t i = 0; i < count; i++) {
         times[i] = hl_filtered_self_times_of(&filter, i);
         if (!hl_span_filter_track(&filter, i))

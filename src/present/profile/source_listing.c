@@ -24,14 +24,6 @@ typedef struct {
 
 enum { TAB_WIDTH = 4, LONGEST_LINE = 400 };
 
-/* The table `rows`, which programs see and all files share. */
-static hl_table *add_source_rows(hl_document *document)
-{
-    static const hl_column columns[] = {{"name"}, {"self"}, {"total"}, {"count"},
-                                        {"file"}, {"line"}, {"source"}};
-    return hl_document_table(document, "rows", columns, HL_COUNT(columns));
-}
-
 static hl_str expand_tabs(hl_str line, hl_buf *out)
 {
     out->len = 0;
@@ -183,11 +175,12 @@ static bool list_function(lister *work, hl_view_options options, hl_str function
         return false;
     hl_source_parts parts = hl_source_parts_of(&work->lines, function);
     hl_document *document = work->document;
-    hl_add_totals(document, &work->lines);
+    hl_state_totals(document, &work->lines);
     hl_document_field(document, "function", hl_text(function));
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
-                    hl_describe_total(&document->arena, &work->lines).ptr);
-    work->rows = add_source_rows(document);
+    /* The table that programs see, and that all files share. */
+    static const hl_column columns[] = {{"name"}, {"self"}, {"total"}, {"count"},
+                                        {"file"}, {"line"}, {"source"}};
+    work->rows = hl_document_table(document, "rows", columns, HL_COUNT(columns));
     for (size_t i = 0; i < parts.len; i++)
         add_part(work, &parts.at[i], function);
     if (parts.len == 0)

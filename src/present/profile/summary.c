@@ -1,7 +1,8 @@
-#include "present/profile/summary.h"
+/* What `show` says of a profile. */
+#include "present/summary.h"
 
+#include "analyze/profile/call_tree.h"
 #include "analyze/profile/health.h"
-#include "analyze/profile/hot_path.h"
 #include "io/escape.h"
 #include "present/doubt_list.h"
 #include "present/profile/tables.h"

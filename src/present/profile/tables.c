@@ -54,6 +54,20 @@ void hl_add_totals(hl_document *document, const hl_view *view)
     hl_document_field(document, "samples", samples_or_null(view, view->samples));
 }
 
+void hl_state_totals(hl_document *document, const hl_view *view)
+{
+    hl_add_totals(document, view);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s",
+                    hl_describe_total(&document->arena, view).ptr);
+}
+
+void hl_say_more(hl_document *document, size_t all, size_t shown)
+{
+    if (all > shown)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more; --top 0 lists them all.",
+                        all - shown);
+}
+
 hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *view,
                          hl_grouping by, const hl_ranking *ranking, size_t most)
 {

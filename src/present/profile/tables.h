@@ -11,6 +11,10 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view);
 
 /* The fields `metric`, `unit`, `total` and `samples`. */
 void hl_add_totals(hl_document *document, const hl_view *view);
+/* Those fields for programs, and hl_describe_total as a paragraph for people. */
+void hl_state_totals(hl_document *document, const hl_view *view);
+/* If --top has cut a table short, says by how many rows. */
+void hl_say_more(hl_document *document, size_t all, size_t shown);
 
 /* The first `most` rows. `by` is how the view was grouped. */
 hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *view,

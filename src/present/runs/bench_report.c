@@ -163,14 +163,12 @@ static hl_value spell_memory(hl_document *document, double bytes, double floor)
 
 static hl_value parameters_of(hl_document *document, const hl_subject_spec *spec)
 {
-    size_t count = spec->parameter_count;
-    hl_column *columns = HL_ARENA_NEW(&document->arena, hl_column, count);
-    hl_value *values = HL_ARENA_NEW(&document->arena, hl_value, count);
-    for (size_t i = 0; i < count; i++) {
-        columns[i].key = hl_str_copy(&document->arena, hl_str_of(spec->parameters[i].name)).ptr;
-        values[i] = text_of(spec->parameters[i].value);
-    }
-    return hl_nested_record(document, columns, count, values);
+    hl_field *fields = HL_ARENA_NEW(&document->arena, hl_field, spec->parameter_count);
+    for (size_t i = 0; i < spec->parameter_count; i++)
+        fields[i] =
+            (hl_field){hl_str_copy(&document->arena, hl_str_of(spec->parameters[i].name)).ptr,
+                       text_of(spec->parameters[i].value)};
+    return hl_object(document, fields, spec->parameter_count);
 }
 
 static void add_commands(hl_document *document, const hl_bench_result *result,
@@ -227,9 +225,7 @@ static hl_value plot(hl_document *document, const hl_bench_result *result, size_
     hl_buf text = {0};
     for (size_t bin = 0; bin < PLOT_WIDTH; bin++)
         hl_buf_add_text(&text, bars[(counts[bin] * 8 + most - 1) / most]);
-    hl_str copy = hl_str_copy(&document->arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return hl_text(copy);
+    return hl_text(hl_str_from_buf(&document->arena, &text));
 }
 
 static void add_plots(hl_document *document, const hl_bench_result *result)

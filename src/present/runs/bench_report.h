@@ -4,6 +4,8 @@
 #define HL_BENCH_REPORT_H
 
 #include "analyze/runs/bench_result.h"
+#include "analyze/runs/explanation.h"
+#include "write/document/document.h"
 #include "write/formats/hyperfine.h"
 
 /* A name given with -n may stand for a command line that is not for others to see. */
@@ -20,5 +22,9 @@ const hl_command_times *hl_times_to_export(hl_document *document, const hl_bench
 
 /* "+3.1% (+2.0% to +4.2%)", with that many decimal places. It lives in the document. */
 const char *hl_spell_change(hl_document *document, hl_change change, int places);
+
+/* What --explain adds to the report. Weights are for one run. */
+void hl_report_explanations(hl_document *document, const hl_bench_result *result,
+                            const hl_explanations *explanations);
 
 #endif

@@ -1,4 +1,4 @@
-#include "present/runs/explanation_report.h"
+#include "present/runs/bench_report.h"
 
 #include <math.h>
 
@@ -16,14 +16,6 @@ static double for_one_run(const hl_explanation *explanation, double weight)
 static double gap_of(const hl_diff *diff)
 {
     return diff->totals[HL_NEW_SIDE] - diff->totals[HL_BASE];
-}
-
-static size_t count_findings(const hl_diff *diff)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < diff->rows.len; i++)
-        count += diff->rows.at[i].significant;
-    return count;
 }
 
 static hl_value rows_for_programs(hl_document *document, const hl_explanation *explanation)
@@ -62,7 +54,7 @@ static void add_rows_for_people(hl_document *document, const hl_explanation *exp
         {NULL, "function"},
     };
     const hl_diff *diff = &explanation->diff;
-    size_t findings = count_findings(diff);
+    size_t findings = hl_count_significant(&diff->rows, 0);
     size_t most = findings ? MOST_ROWS : ROWS_WITHOUT_FINDING;
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < diff->rows.len && hl_table_rows(table) < most; i++) {
@@ -97,8 +89,9 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
                              : hl_str_printf(&document->arena, "Sampled %s", diff->metric.ptr).ptr,
         describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
         describe(document, explanation, diff->totals[HL_BASE], false).ptr, diff->captures[HL_BASE],
-        count_findings(diff) ? "These functions changed significantly:"
-                             : "No one function stands out from the noise; these moved most:");
+        hl_count_significant(&diff->rows, 0)
+            ? "These functions changed significantly:"
+            : "No one function stands out from the noise; these moved most:");
     add_rows_for_people(document, explanation);
     if ((gap_of(diff) > 0) != (verdict == HL_SLOWER))
         hl_document_say(

@@ -1,4 +1,5 @@
-#include "present/runs/summary.h"
+/* What `show` says of benchmark results. */
+#include "present/summary.h"
 
 #include "analyze/runs/series.h"
 #include "present/doubt_list.h"

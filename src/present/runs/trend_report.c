@@ -21,9 +21,7 @@ static hl_value sparkline(const hl_history_series *series, hl_arena *arena)
     hl_buf line = {0};
     for (size_t i = 0; i < width; i++)
         hl_utf8_add(&line, 0x2581 + (uint32_t)lround(heights[i] * (SPARK_HEIGHTS - 1)));
-    hl_value text = hl_text(hl_str_copy(arena, hl_buf_str(&line)));
-    hl_buf_free(&line);
-    return text;
+    return hl_text(hl_str_from_buf(arena, &line));
 }
 
 static hl_value level_text(hl_document *document, const hl_history_series *series, double level)

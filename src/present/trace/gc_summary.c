@@ -1,4 +1,5 @@
-#include "present/trace/gc_summary.h"
+/* What `show` says of a garbage collector's trace. */
+#include "present/trace/sections.h"
 
 #include <inttypes.h>
 
@@ -18,33 +19,26 @@ static hl_value us_if(bool known, int64_t ns)
 
 static void add_figures(hl_document *document, const hl_trace *trace, const hl_gc_report *gc)
 {
-    static const hl_column columns[] = {
-        {"pauses"},    {"pause_us"},      {"pause_share"},      {"p50_us"},
-        {"p99_us"},    {"max_us"},        {"longest_start_us"}, {"sampled_pauses"},
-        {"workers"},   {"busy_share"},    {"least_busy_share"}, {"most_busy_share"},
-        {"packet_us"}, {"concurrent_us"}, {"untimed_pauses"},   {"untimed_packets"},
-    };
     const hl_spread *pauses = &gc->pauses;
-    const hl_value cells[HL_COUNT(columns)] = {
-        hl_count(pauses->count),
-        hl_us_of_ns(pauses->sum),
-        share_or_null(pauses->sum, gc->run),
-        us_if(pauses->count, pauses->p50),
-        us_if(pauses->count, pauses->p99),
-        us_if(pauses->count, pauses->max),
-        us_if(pauses->count, gc->longest_start - trace->origin),
-        hl_count(gc->sampled_pauses),
-        hl_count(gc->workers),
-        share_or_null(gc->busy, gc->capacity),
-        gc->capacity ? hl_real(gc->least_busy) : HL_NULL,
-        gc->capacity ? hl_real(gc->most_busy) : HL_NULL,
-        hl_us_of_ns(gc->packet_time),
-        hl_us_of_ns(gc->concurrent),
-        hl_count(gc->untimed_pauses),
-        hl_count(gc->untimed_packets),
+    const hl_field fields[] = {
+        {"pauses", hl_count(pauses->count)},
+        {"pause_us", hl_us_of_ns(pauses->sum)},
+        {"pause_share", share_or_null(pauses->sum, gc->run)},
+        {"p50_us", us_if(pauses->count, pauses->p50)},
+        {"p99_us", us_if(pauses->count, pauses->p99)},
+        {"max_us", us_if(pauses->count, pauses->max)},
+        {"longest_start_us", us_if(pauses->count, gc->longest_start - trace->origin)},
+        {"sampled_pauses", hl_count(gc->sampled_pauses)},
+        {"workers", hl_count(gc->workers)},
+        {"busy_share", share_or_null(gc->busy, gc->capacity)},
+        {"least_busy_share", gc->capacity ? hl_real(gc->least_busy) : HL_NULL},
+        {"most_busy_share", gc->capacity ? hl_real(gc->most_busy) : HL_NULL},
+        {"packet_us", hl_us_of_ns(gc->packet_time)},
+        {"concurrent_us", hl_us_of_ns(gc->concurrent)},
+        {"untimed_pauses", hl_count(gc->untimed_pauses)},
+        {"untimed_packets", hl_count(gc->untimed_packets)},
     };
-    hl_document_field(document, "gc",
-                      hl_nested_record(document, columns, HL_COUNT(columns), cells));
+    hl_document_field(document, "gc", hl_object(document, fields, HL_COUNT(fields)));
 }
 
 static void add_pause_row(hl_table *table, const char *kind, const hl_spread *pauses, hl_fixed run)

@@ -1,4 +1,5 @@
-#include "present/trace/gpu_summary.h"
+/* What `show` says of a trace's GPU work. */
+#include "present/trace/sections.h"
 
 #include "analyze/trace/gpu_activity.h"
 #include "analyze/trace/track_activity.h"
@@ -8,7 +9,7 @@ enum { DEVICES_SHOWN = 8, WORK_SHOWN = 5, COPIES_SHOWN = 3 };
 
 static const char *share_of(hl_document *document, hl_fixed part, hl_fixed whole)
 {
-    return hl_document_figure(document, hl_real(hl_fixed_share(part, whole)), HL_AS_PERCENT);
+    return hl_document_percent(document, hl_fixed_share(part, whole));
 }
 
 static hl_value bytes_of(const hl_gpu_sum *sum)
@@ -18,22 +19,18 @@ static hl_value bytes_of(const hl_gpu_sum *sum)
 
 static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_t duration)
 {
-    static const hl_column columns[] = {{"kernels"},    {"kernel_us"}, {"passes"},
-                                        {"pass_us"},    {"copies"},    {"copy_us"},
-                                        {"copy_bytes"}, {"wait_us"},   {"wait_share"}};
-    const hl_value cells[] = {
-        hl_count(gpu->kernels.all.count),
-        hl_us_of_ns(gpu->kernels.all.time),
-        hl_count(gpu->passes.all.count),
-        hl_us_of_ns(gpu->passes.all.time),
-        hl_count(gpu->copies.all.count),
-        hl_us_of_ns(gpu->copies.all.time),
-        bytes_of(&gpu->copies.all),
-        hl_us_of_ns(gpu->waits.all.time),
-        hl_real(hl_fixed_share(gpu->any_waiting, duration)),
+    const hl_field fields[] = {
+        {"kernels", hl_count(gpu->kernels.all.count)},
+        {"kernel_us", hl_us_of_ns(gpu->kernels.all.time)},
+        {"passes", hl_count(gpu->passes.all.count)},
+        {"pass_us", hl_us_of_ns(gpu->passes.all.time)},
+        {"copies", hl_count(gpu->copies.all.count)},
+        {"copy_us", hl_us_of_ns(gpu->copies.all.time)},
+        {"copy_bytes", bytes_of(&gpu->copies.all)},
+        {"wait_us", hl_us_of_ns(gpu->waits.all.time)},
+        {"wait_share", hl_real(hl_fixed_share(gpu->any_waiting, duration))},
     };
-    hl_document_field(document, "gpu",
-                      hl_nested_record(document, columns, HL_COUNT(columns), cells));
+    hl_document_field(document, "gpu", hl_object(document, fields, HL_COUNT(fields)));
 }
 
 static void add_devices(hl_document *document, const hl_gpu_activity *gpu)

@@ -1,4 +1,5 @@
-#include "present/trace/rank_summary.h"
+/* What `show` says of the ranks of a distributed job. */
+#include "present/trace/sections.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -38,27 +39,22 @@ static const char *time_text(const section *s, double ns)
 
 static const char *share_text(const section *s, double ns)
 {
-    return hl_document_figure(s->document, hl_real(ns / HL_MAX(s->ranks->duration, 1)),
-                              HL_AS_PERCENT);
+    return hl_document_percent(s->document, ns / HL_MAX(s->ranks->duration, 1));
 }
 
 static void add_overview(const section *s)
 {
-    static const hl_column columns[] = {{"ranks"},           {"world_size"}, {"matched"},
-                                        {"unmatched_spans"}, {"steps"},      {"duration_us"},
-                                        {"wait_us"}};
     const hl_ranks *ranks = s->ranks;
-    const hl_value cells[] = {
-        hl_count(ranks->all.len),
-        ranks->world_size ? hl_count(ranks->world_size) : HL_NULL,
-        hl_count(ranks->matched.len),
-        hl_count(ranks->unmatched_parts),
-        ranks->by_step ? hl_count(ranks->steps) : HL_NULL,
-        us_of(ranks->duration),
-        ranks->matched.len ? us_of(ranks->others_wait) : HL_NULL,
+    const hl_field fields[] = {
+        {"ranks", hl_count(ranks->all.len)},
+        {"world_size", ranks->world_size ? hl_count(ranks->world_size) : HL_NULL},
+        {"matched", hl_count(ranks->matched.len)},
+        {"unmatched_spans", hl_count(ranks->unmatched_parts)},
+        {"steps", ranks->by_step ? hl_count(ranks->steps) : HL_NULL},
+        {"duration_us", us_of(ranks->duration)},
+        {"wait_us", ranks->matched.len ? us_of(ranks->others_wait) : HL_NULL},
     };
-    hl_document_field(s->document, "collectives",
-                      hl_nested_record(s->document, columns, HL_COUNT(columns), cells));
+    hl_document_field(s->document, "collectives", hl_object(s->document, fields, HL_COUNT(fields)));
     hl_buf text = {0};
     hl_buf_printf(&text, "Ranks: %zu", ranks->all.len);
     if (ranks->world_size > ranks->all.len)
@@ -92,7 +88,6 @@ static void explain_no_figures(const section *s)
 
 static void add_longest_wait(const section *s)
 {
-    static const hl_column columns[] = {{"rank"}, {"wait_us"}, {"start_us"}, {"step"}, {"name"}};
     const hl_ranks *ranks = s->ranks;
     const hl_wait *wait = &ranks->longest_wait;
     if (wait->to == wait->from)
@@ -100,17 +95,20 @@ static void add_longest_wait(const section *s)
     const hl_rank_part *part = &ranks->parts.at[ranks->matched.at[wait->collective].first];
     uint32_t culprit = ranks->all.at[wait->culprit].number;
     hl_str name = name_to_show(s, ranks->series.at[part->series].name);
-    const hl_value cells[] = {hl_count(culprit), hl_us_of_ns(wait->to - wait->from),
-                              hl_us_of_ns(wait->from - ranks->trace->origin),
-                              ranks->by_step ? hl_count(part->step_number) : HL_NULL,
-                              hl_text(name)};
+    const hl_field fields[] = {
+        {"rank", hl_count(culprit)},
+        {"wait_us", hl_us_of_ns(wait->to - wait->from)},
+        {"start_us", hl_us_of_ns(wait->from - ranks->trace->origin)},
+        {"step", ranks->by_step ? hl_count(part->step_number) : HL_NULL},
+        {"name", hl_text(name)},
+    };
     hl_document_field(s->document, "longest_wait",
-                      hl_nested_record(s->document, columns, HL_COUNT(columns), cells));
+                      hl_object(s->document, fields, HL_COUNT(fields)));
     if (ranks->straggler == HL_NONE)
         hl_document_say(s->document, HL_PART_PARAGRAPH,
                         "The longest single wait is %s, for rank %" PRIu32 " in %s, from %s on.",
-                        hl_document_figure(s->document, cells[1], HL_AS_US), culprit, name.ptr,
-                        hl_document_figure(s->document, cells[2], HL_AS_US));
+                        hl_document_duration(s->document, wait->to - wait->from), culprit, name.ptr,
+                        hl_document_duration(s->document, wait->from - ranks->trace->origin));
 }
 
 static void say_none_straggles(const section *s)
@@ -154,17 +152,17 @@ static void list_ranks(const section *s, const char *lead, bool (*wanted)(const 
 
 static void add_straggler(const section *s)
 {
-    static const hl_column columns[] = {
-        {"rank"}, {"behind_us"}, {"others_wait_us"}, {"others_wait_share"}, {"confirmed"}};
     const hl_ranks *ranks = s->ranks;
     const hl_rank_figures *rank = &ranks->all.at[ranks->straggler];
     bool confirmed = ranks->steps >= HL_FEWEST_STEPS_TO_CONFIRM;
-    hl_document_field(s->document, "straggler",
-                      hl_nested_record(s->document, columns, HL_COUNT(columns),
-                                       (hl_value[]){hl_count(rank->number), us_of(rank->lead),
-                                                    us_of(ranks->others_wait),
-                                                    hl_real(ranks->others_wait / ranks->duration),
-                                                    hl_bool(confirmed)}));
+    const hl_field fields[] = {
+        {"rank", hl_count(rank->number)},
+        {"behind_us", us_of(rank->lead)},
+        {"others_wait_us", us_of(ranks->others_wait)},
+        {"others_wait_share", hl_real(ranks->others_wait / ranks->duration)},
+        {"confirmed", hl_bool(confirmed)},
+    };
+    hl_document_field(s->document, "straggler", hl_object(s->document, fields, HL_COUNT(fields)));
     hl_str how_often = ranks->by_step
                            ? hl_str_printf(&s->document->arena, ", and late in %zu of %zu",
                                            rank->late_steps, ranks->steps)

@@ -1,13 +1,12 @@
-#include "present/trace/summary.h"
+/* What `show` says of a trace. */
+#include "present/summary.h"
 
 #include <inttypes.h>
 
 #include "analyze/frames/iterations.h"
 #include "analyze/trace/track_activity.h"
 #include "present/doubt_list.h"
-#include "present/trace/gc_summary.h"
-#include "present/trace/gpu_summary.h"
-#include "present/trace/rank_summary.h"
+#include "present/trace/sections.h"
 #include "present/trace/span_tables.h"
 
 /* How many rows people see. A trace with a section of its own field leaves less room. */
@@ -56,15 +55,15 @@ static void add_tracks(hl_document *document, const hl_trace *trace, const hl_ac
     }
 }
 
-static hl_value name_of(hl_document *document, hl_span_groups *names, uint32_t track,
-                        const hl_span *span)
+static hl_value name_of(hl_span_groups *names, uint32_t track, uint32_t index, bool is_left_out)
 {
-    hl_str name = hl_span_group_name(names, hl_span_group(names, track, span));
-    return hl_text(hl_str_copy(&document->arena, name));
+    const hl_span *span = &names->trace->tracks.at[track].spans.at[index];
+    return hl_text(is_left_out ? HL_LEFT_OUT_NAME
+                               : hl_span_group_name(names, hl_span_group(names, track, span)));
 }
 
 static void add_gaps(hl_document *document, const hl_trace *trace, const hl_activity *activity,
-                     hl_span_grouping grouping, size_t shown)
+                     const hl_view_options *view, size_t shown)
 {
     static const hl_column columns[] = {
         {"duration_us", "Track idle", HL_AS_US},
@@ -76,20 +75,15 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
     if (activity->gap_count)
         hl_document_say(document, HL_PART_HEADING, "Longest gaps");
     hl_table *table = hl_document_table(document, "gaps", columns, HL_COUNT(columns));
-    hl_span_groups names;
-    grouping.keeps_numbers = true;
-    hl_span_groups_init(&names, trace, &grouping);
+    hl_span_groups names = hl_span_groups_by_name(trace, view, true);
     for (size_t i = 0; i < HL_MIN(activity->gap_count, shown); i++) {
         const hl_gap *gap = &activity->gaps[i];
-        const hl_span *spans = trace->tracks.at[gap->track].spans.at;
         const hl_value cells[] = {
             hl_us_of_ns(gap->duration),
             hl_us_of_ns(gap->start - trace->origin),
             hl_text(track_title(&document->arena, trace, gap->track)),
-            gap->before_is_left_out ? hl_text(HL_LEFT_OUT_NAME)
-                                    : name_of(document, &names, gap->track, &spans[gap->before]),
-            gap->after_is_left_out ? hl_text(HL_LEFT_OUT_NAME)
-                                   : name_of(document, &names, gap->track, &spans[gap->after]),
+            name_of(&names, gap->track, gap->before, gap->before_is_left_out),
+            name_of(&names, gap->track, gap->after, gap->after_is_left_out),
         };
         hl_table_add_row(table, cells);
     }
@@ -115,13 +109,13 @@ static void add_headline(hl_document *document, const hl_subject *subject,
     hl_document_field(document, "synthetic_clock", hl_bool(capture->trace->synthetic_clock));
     hl_document_field(document, "lost_events", hl_count(capture->lost_events));
     hl_document_field(document, "damaged", hl_count(capture->damaged));
-    hl_document_say(
-        document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
-        subject->title.ptr, capture->format,
-        hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
-        ranking->spans == 1 ? "" : "s", activity->tracks.len, activity->tracks.len == 1 ? "" : "s",
-        hl_document_figure(document, hl_us_of_ns(are_apart ? recorded : duration), HL_AS_US),
-        are_apart ? ", without the time between the files" : remark);
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
+                    subject->title.ptr, capture->format,
+                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
+                    ranking->spans == 1 ? "" : "s", activity->tracks.len,
+                    activity->tracks.len == 1 ? "" : "s",
+                    hl_document_duration(document, are_apart ? recorded : duration),
+                    are_apart ? ", without the time between the files" : remark);
 }
 
 static void add_advice(hl_document *document, const hl_subject *subject,
@@ -181,7 +175,7 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         document->main_table = NULL;
         hl_add_span_ranking(document, "top_spans", &ranking, true);
         add_tracks(document, trace, &activity, &recorded, limits.tracks);
-        add_gaps(document, trace, &activity, options.grouping, limits.gaps);
+        add_gaps(document, trace, &activity, scope->view, limits.gaps);
         if (ranked_packets) /* These tables would only repeat the pauses and packets. */
             hl_document_keep_from_people(document, first_general_part);
         add_advice(document, subject, &activity, scope);

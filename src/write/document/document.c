@@ -45,7 +45,8 @@ hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t c
     hl_table *table = HL_ARENA_NEW(&document->arena, hl_table, 1);
     *table = (hl_table){&document->arena, document->newest_table,
                         HL_ARENA_NEW(&document->arena, hl_column, count), count};
-    memcpy(table->columns, columns, count * sizeof *columns);
+    if (columns)
+        memcpy(table->columns, columns, count * sizeof *columns);
     return document->newest_table = table;
 }
 
@@ -137,18 +138,26 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
         format_number(out, value, style);
 }
 
+hl_value hl_object(hl_document *document, const hl_field *fields, size_t count)
+{
+    hl_table *table = hl_table_new(document, NULL, count);
+    for (size_t i = 0; i < count; i++) {
+        table->columns[i].key = fields[i].key;
+        HL_PUSH(table->cells, own(table->arena, fields[i].value));
+    }
+    return hl_nested(HL_VALUE_RECORD, table);
+}
+
+hl_value hl_interval(hl_document *document, double low, double high)
+{
+    const hl_field ends[] = {{"low", hl_real(low)}, {"high", hl_real(high)}};
+    return hl_nested(HL_VALUE_TUPLE, hl_object(document, ends, HL_COUNT(ends)).table);
+}
+
 hl_value hl_nested_record(hl_document *document, const hl_column *columns, size_t count,
                           const hl_value *values)
 {
     hl_table *table = hl_table_new(document, columns, count);
     hl_table_add_row(table, values);
     return hl_nested(HL_VALUE_RECORD, table);
-}
-
-hl_value hl_interval(hl_document *document, double low, double high)
-{
-    static const hl_column ends[] = {{"low"}, {"high"}};
-    const hl_value values[] = {hl_real(low), hl_real(high)};
-    return hl_nested(HL_VALUE_TUPLE,
-                     hl_nested_record(document, ends, HL_COUNT(ends), values).table);
 }

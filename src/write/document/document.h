@@ -165,8 +165,17 @@ static inline const char *hl_document_duration(hl_document *document, hl_fixed n
 
 hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
                             size_t count);
-/* A table that is no part, for nesting in a field or a cell. */
+/* A table that is no part, for nesting in a field or a cell. Null `columns` are all zero. */
 hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count);
+
+typedef struct {
+    const char *key;
+    hl_value value;
+} hl_field;
+
+/* An object for programs, to nest in a field or a cell. */
+hl_value hl_object(hl_document *document, const hl_field *fields, size_t count);
+
 /* A table of one row, as an object for programs. */
 hl_value hl_nested_record(hl_document *document, const hl_column *columns, size_t count,
                           const hl_value *values);

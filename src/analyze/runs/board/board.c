@@ -60,41 +60,27 @@ static hl_board_sides choose_sides(const hl_arch_maker *maker)
 #define HL_SORT_BEFORE(a, b) (fmax((a)->ratios[0].value, 0) > fmax((b)->ratios[0].value, 0))
 #include "base/sort_template.h"
 
-static bool mixes_trees(const hl_board_row *row)
-{
-    return row->mixes_trees;
-}
-
-static bool mixes_units(const hl_board_row *row)
-{
-    return row->mixes_units;
-}
-
-static bool rounds_to_zero(const hl_board_row *row)
-{
-    return !row->is_startup && (row->ratios[0].value == 0 || row->ratios[1].value == 0);
-}
-
 static void warn_of_rows(const hl_board_arch *arch, const char *file, const hl_observer *observer)
 {
-    static const struct {
-        bool (*holds)(const hl_board_row *row);
-        const char *what;
-    } faults[] = {
-        {mixes_trees, "whose launches are from several trees, and so get no line in the history"},
-        {mixes_units, "whose launches count in different units"},
-        {rounds_to_zero, "with a ratio that rounds to 0, which the means and counts leave out"},
+    static const char *const faults[] = {
+        "whose launches are from several trees, and so get no line in the history",
+        "whose launches count in different units",
+        "with a ratio that rounds to 0, which the means and counts leave out",
     };
     size_t counts[HL_COUNT(faults)] = {0};
     const char *firsts[HL_COUNT(faults)] = {0};
-    for (size_t i = 0; i < arch->row_count; i++)
+    for (const hl_board_row *row = arch->rows; row < arch->rows + arch->row_count; row++) {
+        bool has_zero_ratio =
+            !row->is_startup && (row->ratios[0].value == 0 || row->ratios[1].value == 0);
+        const bool has_fault[] = {row->mixes_trees, row->mixes_units, has_zero_ratio};
         for (size_t k = 0; k < HL_COUNT(faults); k++)
-            if (faults[k].holds(&arch->rows[i]) && counts[k]++ == 0)
-                firsts[k] = arch->rows[i].workload.ptr;
+            if (has_fault[k] && counts[k]++ == 0)
+                firsts[k] = row->workload.ptr;
+    }
     for (size_t k = 0; k < HL_COUNT(faults); k++)
         if (counts[k])
             hl_notify(observer, HL_NOTICE_CHOICE, "%s: workloads %s: %zu, the first %s", file,
-                      faults[k].what, counts[k], firsts[k]);
+                      faults[k], counts[k], firsts[k]);
 }
 
 /* Of trees with as many launches, the one seen first. */

@@ -74,16 +74,12 @@ static comparison compare_costs(const hl_board_arch *arch, size_t baseline, bool
 static void judge_rows(hl_board_arch *arch, const hl_match *matches)
 {
     double *p = HL_NEW(double, arch->row_count);
-    size_t tested = 0;
     for (size_t i = 0; i < arch->row_count; i++)
-        if (!isnan(matches[i].outcome.p))
-            p[tested++] = matches[i].outcome.p;
-    hl_adjust_p_values(p, tested);
-    for (size_t i = 0, next = 0; i < arch->row_count; i++) {
-        bool is_significant = !isnan(matches[i].outcome.p) && p[next++] <= HL_DIFF_DISCOVERY_RATE;
-        if (is_significant || matches[i].verdict == HL_SAME)
+        p[i] = matches[i].outcome.p;
+    hl_adjust_p_values(p, arch->row_count);
+    for (size_t i = 0; i < arch->row_count; i++)
+        if (p[i] <= HL_DIFF_DISCOVERY_RATE || matches[i].verdict == HL_SAME)
             arch->rows[i].verdict = matches[i].verdict;
-    }
     free(p);
 }
 

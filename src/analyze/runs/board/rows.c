@@ -235,9 +235,7 @@ static hl_str list_trees(row_maker *maker)
     hl_buf list = {0};
     for (size_t i = 0; i < maker->trees.len; i++)
         hl_buf_printf(&list, "%s%s", i ? "," : "", maker->trees.at[i].ptr);
-    hl_str copy = hl_str_copy(maker->kept, hl_buf_str(&list));
-    hl_buf_free(&list);
-    return copy;
+    return hl_str_from_buf(maker->kept, &list);
 }
 
 static void make_row(row_maker *maker, const hl_board_part *parts, size_t count, hl_board_row *row)

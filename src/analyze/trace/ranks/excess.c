@@ -156,9 +156,7 @@ void hl_ranks_find_excess(hl_ranks *ranks, const hl_view_options *view)
 {
     const hl_rank_figures *straggler = &ranks->all.at[ranks->straggler];
     double least = straggler->lead / 50;
-    comparer work = {ranks, .adds_places = true};
-    hl_span_groups_init(&work.spellings, ranks->trace,
-                        &(hl_span_grouping){.names = view->names, .demangling = view->demangling});
+    comparer work = {ranks, hl_span_groups_by_name(ranks->trace, view, false), .adds_places = true};
     time_rank(&work, straggler);
     work.adds_places = false;
     suspects all = {0};

@@ -172,7 +172,6 @@ static void take_rank(gatherer *work, uint32_t index)
         any_in_step |= ranks->parts.at[i].step != HL_NONE;
     ranks->by_step &= any_in_step;
     hl_map_free(&work->launch_ids);
-    work->launch_ids = (hl_map){0};
     work->launch_times.len = 0;
 }
 

@@ -66,8 +66,7 @@ static void number_steps(hl_ranks *ranks)
 /* The last of the parts, which are by arrival, that starts by `time`. The first does. */
 static const hl_rank_part *last_by(const hl_rank_part *parts, size_t count, int64_t time)
 {
-    size_t low = HL_COUNT_LEADING(i, count - 1, parts[i + 1].start <= time);
-    return &parts[low];
+    return &parts[HL_COUNT_LEADING(i, count - 1, parts[i + 1].start <= time)];
 }
 
 static void add_collective(hl_ranks *ranks, uint32_t index, coverage *covered)
