@@ -3,23 +3,19 @@
 #include "exec/words.h"
 
 typedef struct {
-    hl_column columns[8];
-    hl_value values[8];
+    hl_field fields[8];
     size_t count;
 } variables;
 
 static void set(variables *all, const char *name, const char *value)
 {
-    if (!value)
-        return;
-    all->columns[all->count] = (hl_column){name};
-    all->values[all->count++] = hl_text_of(value);
+    if (value)
+        all->fields[all->count++] = (hl_field){name, hl_text_of(value)};
 }
 
 static void add_field(hl_document *document, const char *key, const variables *all)
 {
-    hl_document_field(document, key,
-                      hl_nested_record(document, all->columns, all->count, all->values));
+    hl_document_field(document, key, hl_object(document, all->fields, all->count));
 }
 
 static void say_variable(hl_document *document, const char *name, const char *value)

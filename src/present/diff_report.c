@@ -298,8 +298,8 @@ static hl_str describe_side(hl_document *document, const hl_diff *diff, hl_side 
     if (count == 0)
         return diff->titles[side];
     return hl_str_printf(arena, "%s (%s %s%s)", diff->titles[side].ptr,
-                         hl_document_figure(document, hl_count(count), HL_AS_NUMBER),
-                         nouns[diff->kind], count == 1 ? "" : "s");
+                         hl_document_count(document, count), nouns[diff->kind],
+                         count == 1 ? "" : "s");
 }
 
 static void say_totals(hl_document *document, const hl_diff *diff)

@@ -55,7 +55,7 @@ static hl_fixed add_spread(hl_document *document, const file_figure *figures, co
     if (count > 1)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%s of the %s files: least %s (%s), median %s, most %s (%s).", what,
-                        hl_document_figure(document, hl_count(count), HL_AS_NUMBER),
+                        hl_document_count(document, count),
                         hl_document_figure(document, hl_exact(least->value), style),
                         least->file.ptr, hl_document_figure(document, hl_exact(median), style),
                         hl_document_figure(document, hl_exact(most->value), style), most->file.ptr);

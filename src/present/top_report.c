@@ -42,8 +42,7 @@ void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
     hl_add_span_totals(document, ranking);
     hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
                     hl_document_duration(document, ranking->total),
-                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
-                    ranking->spans == 1 ? "" : "s");
+                    hl_document_count(document, ranking->spans), ranking->spans == 1 ? "" : "s");
     hl_add_span_ranking(document, "rows", ranking, false);
     hl_say_more(document, ranking->all_rows, ranking->rows.len);
 }

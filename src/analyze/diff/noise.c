@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/sort.h"
 #include "stats/series.h"
 
 /* Lighter rows are pooled until they make a control of this share, and of this relative error. */

@@ -250,10 +250,12 @@ static hl_str keep_name(hl_sql_model *model, hl_str written, hl_buf *spelt)
 
 hl_str hl_sql_frame_name(hl_sql_model *model, const hl_frame *frame)
 {
+    hl_str written = hl_profile_text(model->profile, frame->name);
+    if (frame->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
+        return written;
     bool is_symbol = frame->flags & HL_FRAME_SYMBOL;
     hl_str *name = name_at(model, 2 * (size_t)frame->name + is_symbol);
     if (!name->ptr) {
-        hl_str written = hl_profile_text(model->profile, frame->name);
         hl_buf spelt = {0};
         hl_spell_by_role(&model->namer, written, frame->flags, false, &spelt);
         *name = keep_name(model, written, &spelt);

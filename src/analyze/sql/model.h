@@ -44,9 +44,9 @@ bool hl_sql_model_init(hl_sql_model *model, const hl_capture *capture,
                        const hl_slice_options *options, const hl_observer *observer, hl_error *err);
 void hl_sql_model_free(hl_sql_model *model);
 
-/* One of the capture's strings, spelt as --names asks. */
+/* A frame's name, spelt as --names asks. */
 hl_str hl_sql_frame_name(hl_sql_model *model, const hl_frame *frame);
-/* The same, except that a step keeps its number. */
+/* A span's name, spelt as --names asks, except that a step keeps its number. */
 hl_str hl_sql_span_name(hl_sql_model *model, const hl_span *span);
 
 /* All zero is no span yet. */

@@ -40,19 +40,12 @@ static hl_sql_cell id_cell(int64_t id, int64_t absent)
     return id == absent ? HL_SQL_NOTHING : hl_sql_integer(id);
 }
 
-static hl_str function_of(hl_sql_model *model, const hl_frame *frame)
-{
-    if (frame->flags & (HL_FRAME_UNKNOWN | HL_FRAME_BROKEN))
-        return hl_profile_text(model->profile, frame->name);
-    return hl_sql_frame_name(model, frame);
-}
-
 static hl_sql_cell cell_of_frame(hl_sql_row *row, uint32_t id, int field)
 {
     const hl_frame *frame = &row->model->profile->frames.at[id];
     switch (field) {
     case FUNCTION:
-        return hl_sql_text(function_of(row->model, frame));
+        return hl_sql_text(hl_sql_frame_name(row->model, frame));
     case FULL_NAME:
         return string_cell(row, frame->name);
     case MODULE:
@@ -94,7 +87,7 @@ static hl_sql_cell joined_stack(hl_sql_row *row, uint32_t stack)
         if (i)
             hl_buf_add_byte(&row->text, ';');
         size_t at = row->text.len;
-        hl_buf_add(&row->text, function_of(row->model, &profile->frames.at[frame]));
+        hl_buf_add(&row->text, hl_sql_frame_name(row->model, &profile->frames.at[frame]));
         for (; at < row->text.len; at++)
             if (row->text.ptr[at] == ';')
                 row->text.ptr[at] = ':';

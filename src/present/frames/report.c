@@ -135,20 +135,15 @@ static void report_to_programs(const report *r)
         hl_add_iterations(document, r->iterations, false, selected->at, selected->len);
 }
 
-static const char *number_text(const report *r, size_t count)
-{
-    return hl_document_figure(r->document, hl_count(count), HL_AS_NUMBER);
-}
-
 static void add_headline(const report *r)
 {
     hl_document *document = r->document;
     const hl_iterations *iterations = r->iterations;
     const hl_iteration_distribution *times = &r->times;
     hl_buf what = {0};
-    hl_buf_add_text(&what, number_text(r, times->iterations));
+    hl_buf_add_text(&what, hl_document_count(document, times->iterations));
     if (times->iterations < iterations->all.len)
-        hl_buf_printf(&what, " of %s", number_text(r, iterations->all.len));
+        hl_buf_printf(&what, " of %s", hl_document_count(document, iterations->all.len));
     hl_buf_printf(&what, " %s%s", iterations->trace->is_polled ? "poll" : "frame",
                   iterations->all.len == 1 ? "" : "s");
     if (!iterations->kind->is_rendered)
@@ -179,8 +174,9 @@ static void add_rates(const report *r)
     if (r->options->budget_us > 0)
         hl_document_say(
             document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
-            hl_ms_text(document, r->options->budget_us), number_text(r, times->over_budget),
-            number_text(r, times->iterations),
+            hl_ms_text(document, r->options->budget_us),
+            hl_document_count(document, times->over_budget),
+            hl_document_count(document, times->iterations),
             hl_document_percent(document, (double)times->over_budget / (double)times->iterations));
 }
 
@@ -200,19 +196,20 @@ static void add_display(const report *r)
     hl_document *document = r->document;
     const hl_iteration_display *display = &r->display;
     if (display->shown.iterations)
-        hl_document_say(
-            document, HL_PART_ITEM, "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
-            hl_ms_text(document, display->shown.mean_us),
-            hl_ms_text(document, display->shown.p50_us),
-            hl_ms_text(document, display->shown.p99_us), number_text(r, display->shown.iterations));
+        hl_document_say(document, HL_PART_ITEM,
+                        "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
+                        hl_ms_text(document, display->shown.mean_us),
+                        hl_ms_text(document, display->shown.p50_us),
+                        hl_ms_text(document, display->shown.p99_us),
+                        hl_document_count(document, display->shown.iterations));
     if (display->dropped)
         hl_document_say(document, HL_PART_ITEM, "Rendered and never shown, but counted: %s.",
-                        number_text(r, display->dropped));
+                        hl_document_count(document, display->dropped));
     if (display->generated)
         hl_document_say(document, HL_PART_ITEM,
                         "Generated frames: %s. Go by the time on screen, since they come in bursts "
                         "or share a present.",
-                        number_text(r, display->generated));
+                        hl_document_count(document, display->generated));
 }
 
 static void add_stretches(const report *r)
@@ -264,7 +261,7 @@ static void add_hitches(const report *r)
     bool by_work = patterns->work_limit < patterns->time_limit;
     hl_document_say(r->document, HL_PART_HEADING,
                     "Hitches: %s%s (over %.2f times the usual time%s)",
-                    count ? number_text(r, count) : "none",
+                    count ? hl_document_count(r->document, count) : "none",
                     count > shown ? hl_str_printf(arena, ", the worst %zu", shown).ptr : "",
                     patterns->time_limit,
                     by_work ? hl_str_printf(arena, " or %.2f times the work, or one group's leap",
@@ -296,7 +293,7 @@ static void add_iteration_list(const report *r)
     hl_sort_ids(slow.at, slow.len, by_time, iterations->all.at);
     hl_document_say(r->document, HL_PART_HEADING,
                     "The slowest frames (--all-frames, --csv and --json list all %s)",
-                    number_text(r, iterations->selected.len));
+                    hl_document_count(r->document, iterations->selected.len));
     hl_add_iterations(r->document, iterations, true, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
     free(slow.at);
 }

@@ -1,4 +1,5 @@
-#include "present/page/completion.h"
+/* Adds to a trace what its timeline should show, and the file only implies. */
+#include "present/page/timeline.h"
 
 #include "base/map.h"
 

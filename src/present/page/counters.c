@@ -1,4 +1,5 @@
-#include "present/page/counters.h"
+/* A trace's counters in a block, as web/report/trace.js reads them. */
+#include "present/page/timeline.h"
 
 #include <math.h>
 

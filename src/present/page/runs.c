@@ -1,5 +1,4 @@
 /* The block "runs": for each metric, every series with its median and its values. */
-#include <math.h>
 
 #include "analyze/runs/series.h"
 #include "present/page/page.h"

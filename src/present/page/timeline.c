@@ -1,11 +1,10 @@
 /* The block "timeline": tracks, spans, flows and counters, as web/report/trace.js reads them. */
+#include "present/page/timeline.h"
 #include "analyze/trace/gpu_activity.h"
 #include "analyze/trace/slice.h"
 #include "analyze/trace/span_outline.h"
 #include "base/sort.h"
 #include "present/page/args.h"
-#include "present/page/completion.h"
-#include "present/page/counters.h"
 #include "present/page/page.h"
 #include "present/page/self_times.h"
 #include "present/page/tree.h"

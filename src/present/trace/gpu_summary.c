@@ -97,7 +97,7 @@ static void show_sums(hl_document *document, const char *title, const hl_gpu_sum
         {NULL, "Name"},
     };
     hl_document_say(document, HL_PART_HEADING, "%s (%s in all, for %s)", title,
-                    hl_document_figure(document, hl_count(sums->all.count), HL_AS_NUMBER),
+                    hl_document_count(document, sums->all.count),
                     hl_document_duration(document, sums->all.time));
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < HL_MIN(sums->by_name.len, shown); i++) {

@@ -111,9 +111,8 @@ static void add_headline(hl_document *document, const hl_subject *subject,
     hl_document_field(document, "damaged", hl_count(capture->damaged));
     hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
                     subject->title.ptr, capture->format,
-                    hl_document_figure(document, hl_count(ranking->spans), HL_AS_NUMBER),
-                    ranking->spans == 1 ? "" : "s", activity->tracks.len,
-                    activity->tracks.len == 1 ? "" : "s",
+                    hl_document_count(document, ranking->spans), ranking->spans == 1 ? "" : "s",
+                    activity->tracks.len, activity->tracks.len == 1 ? "" : "s",
                     hl_document_duration(document, are_apart ? recorded : duration),
                     are_apart ? ", without the time between the files" : remark);
 }

@@ -29,8 +29,7 @@ void hl_document_say(hl_document *document, hl_part_kind kind, const char *forma
     hl_buf_vprintf(&text, format, args);
     va_end(args);
     HL_PUSH(document->parts,
-            (hl_part){kind, NULL, own(&document->arena, hl_text(hl_buf_str(&text)))});
-    hl_buf_free(&text);
+            (hl_part){kind, NULL, hl_text(hl_str_from_buf(&document->arena, &text))});
 }
 
 const char *hl_document_figure(hl_document *document, hl_value value, hl_style style)
@@ -152,12 +151,4 @@ hl_value hl_interval(hl_document *document, double low, double high)
 {
     const hl_field ends[] = {{"low", hl_real(low)}, {"high", hl_real(high)}};
     return hl_nested(HL_VALUE_TUPLE, hl_object(document, ends, HL_COUNT(ends)).table);
-}
-
-hl_value hl_nested_record(hl_document *document, const hl_column *columns, size_t count,
-                          const hl_value *values)
-{
-    hl_table *table = hl_table_new(document, columns, count);
-    hl_table_add_row(table, values);
-    return hl_nested(HL_VALUE_RECORD, table);
 }

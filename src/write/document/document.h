@@ -153,6 +153,11 @@ void hl_document_say(hl_document *document, hl_part_kind kind, const char *forma
 /* A value as people see it, for use in prose. It lives as long as the document. */
 const char *hl_document_figure(hl_document *document, hl_value value, hl_style style);
 
+static inline const char *hl_document_count(hl_document *document, uint64_t count)
+{
+    return hl_document_figure(document, hl_count(count), HL_AS_NUMBER);
+}
+
 static inline const char *hl_document_percent(hl_document *document, double fraction)
 {
     return hl_document_figure(document, hl_real(fraction), HL_AS_PERCENT);
@@ -176,9 +181,6 @@ typedef struct {
 /* An object for programs, to nest in a field or a cell. */
 hl_value hl_object(hl_document *document, const hl_field *fields, size_t count);
 
-/* A table of one row, as an object for programs. */
-hl_value hl_nested_record(hl_document *document, const hl_column *columns, size_t count,
-                          const hl_value *values);
 /* [low, high], for programs. */
 hl_value hl_interval(hl_document *document, double low, double high);
 /* One value for each column. */
