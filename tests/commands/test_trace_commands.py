@@ -199,3 +199,11 @@ def test_merged_files_keep_their_processes_apart(tmp_path):
     merged = run("convert", source, source, "-o", "-").stdout
     assert fold("--strict", stdin=merged) == fold(source, source) == folded(SPANS * 2)
     assert "cannot be merged" in run("top", source, DATA / "tracepoint.txt.gz", status=1).stderr
+
+
+def test_a_hidden_span_adds_to_its_parents_time_but_not_to_its_count():
+    spans = [("outer", 0, 100), ("parent", 10, 50), ("hidden", 11, 5), ("hidden", 21, 5)]
+    events = [{"ph": "X", "name": n, "ts": ts, "dur": d, "pid": 1, "tid": 1} for n, ts, d in spans]
+    text = run("top", "-", "--callees", "outer", "--hide", "hidden", stdin=dumps(events)).stdout
+    assert "in 2 spans" in text
+    assert text.split()[-6:] == ["50.0%", "50.0", "us", "50.0%", "1", "parent"]

@@ -181,10 +181,10 @@ static uint32_t map_stack(builder *build, uint32_t stack, const thread_context *
     return node;
 }
 
+/* A hidden span adds to its parent's time, but not to its count. */
 static bool is_hidden_span(const builder *build, const hl_row *row)
 {
-    return build->options->counts_shown_spans && build->profile->counts_spans &&
-           row->stack != HL_ROOT &&
+    return build->profile->counts_spans && row->stack != HL_ROOT &&
            (build->frames.verdicts[build->profile->tree.nodes.at[row->stack].frame] & HL_HIDDEN);
 }
 

@@ -24,7 +24,6 @@ typedef struct {
     hl_regex *focus, *ignore; /* Keep, or drop, the stacks that have a matching frame. */
     hl_regex *hide;           /* Drop the frames that match. */
     bool without_kernel;      /* Drop the kernel's too. */
-    bool counts_shown_spans;  /* A hidden span adds to its parent's time, but not to its count. */
     hl_regex *thread;
     const char *const *skip_after; /* Drop the callers of functions with these names. */
     size_t skip_after_count;

@@ -69,7 +69,7 @@ bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_optio
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "profile", &pack);
 
-    options.thread_roots = options.threads_apart = options.counts_shown_spans = true;
+    options.thread_roots = options.threads_apart = true;
     bool ok = true;
     for (size_t i = 0; ok && i < profile->metrics.len; i++) {
         options.metric = full_name(&arena, profile, i).ptr;
