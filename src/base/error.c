@@ -35,6 +35,15 @@ void hl_error_set_errno(hl_error *err, const char *format, ...)
     err->kind = HL_ERR_SYSTEM;
 }
 
+void hl_error_append(hl_error *err, const char *format, ...)
+{
+    size_t length = strlen(err->message);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->message + length, sizeof err->message - length, format, args);
+    va_end(args);
+}
+
 void hl_error_prefix(hl_error *err, const char *format, ...)
 {
     va_list args;

@@ -26,6 +26,9 @@ void hl_error_set_errno(hl_error *err, const char *format, ...) HL_PRINTF(2);
 /* Puts context and a colon in front of the message. */
 void hl_error_prefix(hl_error *err, const char *format, ...) HL_PRINTF(2);
 
+/* Adds to the end of the message. */
+void hl_error_append(hl_error *err, const char *format, ...) HL_PRINTF(2);
+
 /* The `err` of a call whose failure needs no report. */
 #define HL_UNREPORTED (&(hl_error){0})
 

@@ -2,17 +2,19 @@
 #ifndef HL_COMMAND_H
 #define HL_COMMAND_H
 
-#include "cli/console.h"
-#include "cli/flags.h"
+#include "cli/job.h"
 
 typedef struct hl_command {
     const char *name;  /* A subcommand's is whole, as in "pgo show". */
     const char *usage; /* What follows the name. */
     const char *summary, *description, *examples;
     const hl_flag_group *groups;
-    size_t size;          /* Of the struct that the flags fill. */
+    size_t size;          /* Of the struct that the flags fill, whose first member is an hl_job. */
     const void *defaults; /* For that struct; null for all zero. */
-    bool (*run)(void *arguments, const hl_operands *operands, hl_console *console, hl_error *err);
+    /* The job has its console and operands. Afterwards its output is finished, and it is freed. */
+    bool (*run)(void *arguments, hl_error *err);
+    /* After an interrupt that a command caught, hotlap otherwise ends by that signal. */
+    bool outlives_interrupt;
     void (*release)(void *arguments); /* Optional: frees what flags allocated, run or not. */
     /* Optional: stands in for hl_flags_parse, for a command with another program's syntax. */
     bool (*parse)(const hl_flag_group *groups, char **words, void *arguments, hl_operands *operands,

@@ -200,17 +200,16 @@ static void add_script(hl_buf *out, const shell *dialect)
     hl_buf_add_text(out, dialect->end);
 }
 
-static bool run(void *arguments, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
-    (void)arguments, (void)console;
-    for (size_t i = 0; operands->len == 1 && i < HL_COUNT(shells); i++) {
-        hl_sink *sink;
-        if (strcmp(operands->at[0], shells[i].name) != 0)
+    hl_job *job = context;
+    for (size_t i = 0; job->operands.len == 1 && i < HL_COUNT(shells); i++) {
+        if (strcmp(job->operands.at[0], shells[i].name) != 0)
             continue;
-        if (!hl_sink_open(NULL, &sink, err))
+        if (!hl_job_open_output(job, err))
             return false;
-        add_script(hl_sink_buf(sink), &shells[i]);
-        return hl_sink_finish(sink, err);
+        add_script(hl_sink_buf(job->sink), &shells[i]);
+        return true;
     }
     return hl_fail(err, HL_ERR_USAGE, "name one shell: bash, zsh or fish");
 }
@@ -224,6 +223,6 @@ const hl_command hl_command_completions = {
     .examples = "  hotlap completions bash > hotlap.bash\n"
                 "  hotlap completions fish > hotlap.fish\n",
     .groups = (const hl_flag_group[]){{0}},
-    .size = 1,
+    .size = sizeof(hl_job),
     .run = run,
 };

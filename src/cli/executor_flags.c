@@ -1,7 +1,5 @@
 #include "cli/executor_flags.h"
 
-#include "io/signals.h"
-
 #define FIELD(name) offsetof(hl_executor, name)
 
 static bool parse_shard(const hl_flag *flag, const char *text, void *target, hl_error *err)
@@ -58,8 +56,7 @@ const hl_flag hl_slurm_flags[] = {
     {0},
 };
 
-bool hl_executor_prepare(hl_executor *executor, const char *output, const hl_console *console,
-                         hl_arena *arena, hl_error *err)
+bool hl_executor_prepare(hl_executor *executor, const char *output, hl_job *job, hl_error *err)
 {
     if (executor->kind != HL_EXECUTOR_SLURM &&
         (executor->partition || executor->constraint || executor->exclusive ||
@@ -70,16 +67,7 @@ bool hl_executor_prepare(hl_executor *executor, const char *output, const hl_con
     if (executor->merge && (executor->shard.count || executor->fresh))
         return hl_fail(err, HL_ERR_USAGE, "--merge goes with neither --shard nor --fresh");
     if (!executor->folder)
-        executor->folder = hl_cstr_printf(arena, "%s.tasks", output);
-    executor->argv = console->argv;
+        executor->folder = hl_cstr_printf(&job->arena, "%s.tasks", output);
+    executor->argv = job->console->argv;
     return true;
-}
-
-void hl_end_if_interrupted(hl_console *console, bool ok, const hl_error *err)
-{
-    if (!hl_interrupted())
-        return;
-    if (!ok)
-        hl_console_error(console, err->message);
-    hl_die_of_signal(hl_interrupted());
 }

@@ -15,12 +15,7 @@ extern const hl_flag hl_slurm_flags[];
     }
 
 /* Refuses flags that do not go together, and completes the executor. Without --work-dir, its
- * folder is `output` with ".tasks" added, and lives in `arena`. */
-bool hl_executor_prepare(hl_executor *executor, const char *output, const hl_console *console,
-                         hl_arena *arena, hl_error *err);
-
-/* Call it last. After an interrupt, it prints the error unless `ok`, and ends hotlap by that
- * signal, which stops a calling script too. */
-void hl_end_if_interrupted(hl_console *console, bool ok, const hl_error *err);
+ * folder is `output` with ".tasks" added. */
+bool hl_executor_prepare(hl_executor *executor, const char *output, hl_job *job, hl_error *err);
 
 #endif

@@ -3,7 +3,7 @@
 #define HL_CLI_GATE_H
 
 #include "analyze/gate/gate.h"
-#include "cli/job.h"
+#include "cli/command.h"
 
 /* For an hl_gate_options at the group's offset, whose limit is NaN by default. */
 extern const hl_flag hl_gate_flags[];

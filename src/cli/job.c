@@ -39,35 +39,29 @@ static bool choose_tuning(hl_tuning *tuning, hl_error *err)
     return true;
 }
 
-static bool choose_files(hl_job *job, const hl_operands *files, hl_error *err)
+static bool choose_files(hl_job *job, hl_error *err)
 {
-    static const char *standard_input[] = {"-"};
-    if (files->len == 0 && isatty(STDIN_FILENO))
+    if (job->operands.len == 0 && isatty(STDIN_FILENO))
         return hl_fail(err, HL_ERR_USAGE, "name a file to read, or pipe one in");
-    job->operands = files->len ? *files : (hl_operands){standard_input, 1};
+    if (job->operands.len == 0)
+        HL_PUSH(job->operands, "-");
     if (!hl_inputs_gather(job->operands.at, job->operands.len, job->output, job->request.observer,
                           &job->inputs, err))
         return false;
     job->file_count = job->inputs.files.len;
-    const char **paths = HL_ARENA_NEW(&job->inputs.arena, const char *, job->file_count);
-    for (size_t i = 0; i < job->file_count; i++)
-        paths[i] = job->inputs.files.at[i].path;
-    job->files = paths;
     if (job->request.handler && hl_path_replaces(job->output, job->request.handler))
         return hl_fail(err, HL_ERR_SYSTEM,
                        "cannot write %s: it is the handler; choose another name", job->output);
     return true;
 }
 
-bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err)
+bool hl_job_set_up(hl_job *job, hl_error *err)
 {
-    job->console = console;
-    job->request.observer = &console->observer;
+    hl_console *console = job->console;
     job->request.source_lines |= job->view.source_lines;
     job->request.metric = job->view.metric;
     job->request.mangled = job->view.demangling == HL_DEMANGLE_NONE;
     console->strict = job->strict;
-    console->quiet = job->quiet;
     console->transcript = hl_job_syntax(job) == HL_SYNTAX_HTML ? &job->notices : NULL;
     return hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
            hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
@@ -82,10 +76,9 @@ bool hl_job_open_output(hl_job *job, hl_error *err)
            hl_sink_open(job->output, &job->sink, err);
 }
 
-bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+bool hl_job_prepare(hl_job *job, hl_error *err)
 {
-    return hl_job_set_up(job, console, err) && choose_files(job, files, err) &&
-           hl_job_open_output(job, err);
+    return hl_job_set_up(job, err) && choose_files(job, err) && hl_job_open_output(job, err);
 }
 
 bool hl_job_check_strict(const hl_job *job, hl_error *err)
@@ -118,10 +111,9 @@ bool hl_job_load_apart(hl_job *job, const hl_needs *needs, hl_error *err)
     return ok && hl_job_check_strict(job, err);
 }
 
-bool hl_job_start(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
-                  hl_error *err)
+bool hl_job_start(hl_job *job, const hl_needs *needs, hl_error *err)
 {
-    return hl_job_prepare(job, files, console, err) && hl_job_load(job, needs, NULL, err);
+    return hl_job_prepare(job, err) && hl_job_load(job, needs, NULL, err);
 }
 
 hl_span_scope hl_job_scope_of(const hl_job *job, const hl_trace *trace)
@@ -175,17 +167,18 @@ hl_syntax hl_job_syntax(const hl_job *job)
 
 void hl_job_begin_page(hl_job *job, const char *title)
 {
-    hl_arena arena = {0};
     if (!title)
-        title = job->file_count ? hl_job_title(job, &arena).ptr : "hotlap";
+        title = job->file_count ? hl_job_title(job, &job->arena).ptr : "hotlap";
     if (!job->page_begun)
         hl_html_begin(job->sink, hl_str_of(title));
     job->page_begun = true;
-    hl_arena_free(&arena);
 }
 
-void hl_job_write(hl_job *job, hl_document *document, bool always_fit)
+bool hl_job_write(hl_job *job, bool always_fit, hl_error *err)
 {
+    if (!job->sink && !hl_sink_open(NULL, &job->sink, err))
+        return false;
+    hl_document *document = &job->answer;
     hl_syntax syntax = hl_job_syntax(job);
     hl_page page = hl_console_page(!hl_path_is_stdout(job->output));
     page.cut_names |= always_fit;
@@ -203,19 +196,24 @@ void hl_job_write(hl_job *job, hl_document *document, bool always_fit)
         hl_write_markdown(document, job->sink);
     else
         hl_write_text(document, &page, job->sink);
+    return true;
 }
 
-bool hl_job_end(hl_job *job, bool ok, hl_error *err)
+bool hl_job_finish(hl_job *job, bool ok, hl_error *err)
 {
     if (job->page_begun && ok)
         hl_html_end(job->sink, hl_buf_str(&job->notices));
-    if (job->console)
-        job->console->transcript = NULL;
+    job->page_begun = false;
+    job->console->transcript = NULL;
+    return hl_sink_end(&job->sink, ok, err);
+}
+
+void hl_job_free(hl_job *job)
+{
+    free((void *)job->operands.at);
+    hl_arena_free(&job->arena);
+    hl_document_free(&job->answer);
     hl_buf_free(&job->notices);
-    if (job->sink && ok)
-        ok = hl_sink_finish(job->sink, err);
-    else if (job->sink)
-        hl_sink_abandon(job->sink);
     hl_capture_free(&job->capture);
     for (size_t i = 0; job->captures && i < job->file_count; i++)
         hl_capture_free(&job->captures[i]);
@@ -225,7 +223,6 @@ bool hl_job_end(hl_job *job, bool ok, hl_error *err)
     hl_regex_free(job->view.ignore);
     hl_regex_free(job->view.hide);
     hl_regex_free(job->view.thread);
-    return ok;
 }
 
 hl_str hl_job_title(const hl_job *job, hl_arena *arena)
@@ -238,7 +235,7 @@ hl_str hl_job_title(const hl_job *job, hl_arena *arena)
         return hl_str_printf(arena, "%zu file%s in %.*s%s", count, count == 1 ? "" : "s",
                              HL_STR_ARG(word), job->operands.len > 1 ? " and more" : "");
     }
-    hl_str first = hl_str_basename(hl_str_of(hl_source_name_of(job->files[0])));
+    hl_str first = hl_str_basename(hl_str_of(hl_source_name_of(job->inputs.files.at->path)));
     if (count == 1)
         return hl_str_copy(arena, first);
     return hl_str_printf(arena, "%.*s and %zu more", HL_STR_ARG(first), count - 1);

@@ -1,10 +1,11 @@
-/* job.h: what the commands that read captures share: their flags, and the steps around their own
- * work. A job is such a command's first member, so that these flag tables need no offset. */
+/* job.h: what the commands share: their flags, and the steps around their own work. A job is the
+ * first member of a command's arguments, so that these flag tables need no offset. */
 #ifndef HL_JOB_H
 #define HL_JOB_H
 
 #include "analyze/trace/span_filter.h"
-#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/flags.h"
 #include "cli/output_name.h"
 #include "read/load.h"
 
@@ -26,11 +27,14 @@ typedef struct {
     bool strict, quiet;
     unsigned writes; /* Set by the command, unless it is HL_WRITES_DOCUMENT. */
 
-    /* From hl_job_start. */
+    /* There when the command starts. */
     hl_console *console;
-    hl_operands operands;     /* As they were typed. */
-    hl_inputs inputs;         /* With folders and lists opened up. */
-    const char *const *files; /* Their paths. */
+    hl_operands operands; /* As they were typed. */
+    hl_arena arena;
+    hl_document answer; /* Empty, for the command to fill. */
+
+    /* From hl_job_start. */
+    hl_inputs inputs; /* With folders and lists opened up. */
     size_t file_count;
     hl_capture capture;   /* Of all the files, merged. */
     hl_capture *captures; /* Or one for each file, which is empty if that was left out. */
@@ -56,13 +60,12 @@ extern const hl_flag hl_syntax_flags[];    /* The same, for a command whose -o i
     }
 
 /* hl_job_prepare, and then hl_job_load with no consumer. */
-bool hl_job_start(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
-                  hl_error *err);
+bool hl_job_start(hl_job *job, const hl_needs *needs, hl_error *err);
 
 /* Checks the flags, finds the files (with none, standard input) and opens the output. */
-bool hl_job_prepare(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err);
+bool hl_job_prepare(hl_job *job, hl_error *err);
 /* Checks the flags and connects the console: the first step of hl_job_prepare. */
-bool hl_job_set_up(hl_job *job, hl_console *console, hl_error *err);
+bool hl_job_set_up(hl_job *job, hl_error *err);
 /* Opens the output, if its name suits what the command writes: the last step of hl_job_prepare. */
 bool hl_job_open_output(hl_job *job, hl_error *err);
 
@@ -91,20 +94,23 @@ bool hl_job_view(const hl_job *job, hl_view *out, hl_error *err);
 /* What the flags or the output's name ask for. HL_SYNTAX_BY_NAME is then text. */
 hl_syntax hl_job_syntax(const hl_job *job);
 
-/* Writes a document to the sink, in the syntax that the flags or the output's name ask for. Text
- * is fitted to the page on a terminal, and with `always_fit` elsewhere too. JSON and Markdown get
- * the doubts of the job's capture, since their readers do not see the terminal. */
-void hl_job_write(hl_job *job, hl_document *document, bool always_fit);
+/* Writes the answer, in the syntax that the flags or the output's name ask for; to standard output
+ * if no output is open. Text is fitted to the page on a terminal, and with `always_fit` elsewhere
+ * too. JSON and Markdown get the doubts of the job's capture, since their readers do not see the
+ * terminal. */
+bool hl_job_write(hl_job *job, bool always_fit, hl_error *err);
 
 /* With HL_SYNTAX_HTML: starts the page, unless that is done, so that present/page/page.h can add
- * its views. A null title is the files' names. hl_job_end ends it. */
+ * its views. A null title is the files' names. hl_job_finish ends it. */
 void hl_job_begin_page(hl_job *job, const char *title);
 
-/* What `show` says of the capture. */
-bool hl_job_summarise(const hl_job *job, hl_document *document, hl_error *err);
+/* Makes the answer what `show` says of the capture. */
+bool hl_job_summarise(hl_job *job, hl_error *err);
 
-/* Completes the output if `ok`, and abandons it if not. Releases the job, started or not. */
-bool hl_job_end(hl_job *job, bool ok, hl_error *err);
+/* Completes the output if `ok`, and abandons it if not. A command calls it only if it has more to
+ * do afterwards. */
+bool hl_job_finish(hl_job *job, bool ok, hl_error *err);
+void hl_job_free(hl_job *job);
 
 /* The files' names for a title, as in "a.txt and 2 more" or "12 files in runs". */
 hl_str hl_job_title(const hl_job *job, hl_arena *arena);

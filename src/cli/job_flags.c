@@ -7,16 +7,13 @@
 
 static bool parse_format(const hl_flag *flag, const char *text, void *target, hl_error *err)
 {
-    hl_buf known = {0};
-    bool found = false;
+    hl_error_set(err, HL_ERR_USAGE, "'%s' is not one of", text);
     for (size_t i = 0; hl_format_name(i); i++) {
-        found |= strcmp(text, hl_format_name(i)) == 0;
-        hl_buf_printf(&known, "%s%s", i ? ", " : "", hl_format_name(i));
+        if (strcmp(text, hl_format_name(i)) == 0)
+            return hl_flag_text(flag, text, target, err);
+        hl_error_append(err, "%s %s", i ? "," : "", hl_format_name(i));
     }
-    bool ok = found ? hl_flag_text(flag, text, target, err)
-                    : hl_fail(err, HL_ERR_USAGE, "'%s' is not one of %s", text, known.ptr);
-    hl_buf_free(&known);
-    return ok;
+    return false;
 }
 
 static bool parse_time_range(const hl_flag *flag, const char *text, void *target, hl_error *err)

@@ -49,29 +49,22 @@ static bool asks_for_help(const char *word)
 /* Replaces `command` with the subcommand that `word`, which may be null, names. */
 static bool find_subcommand(const hl_command **command, const char *word, hl_error *err)
 {
-    hl_buf known = {0};
     hl_suggestion suggestion = {0};
-    for (const hl_command *const *each = (*command)->subcommands; *each; each++) {
-        if (word && strcmp(word, hl_command_word(*each)) == 0) {
-            hl_buf_free(&known);
+    const hl_command *const *first = (*command)->subcommands;
+    hl_error_set(err, HL_ERR_USAGE, "%s must be followed by", (*command)->name);
+    for (const hl_command *const *each = first; *each; each++) {
+        const char *known = hl_command_word(*each);
+        if (word && strcmp(word, known) == 0) {
             *command = *each;
             return true;
         }
-        if (word)
-            hl_suggest(&suggestion, hl_str_of(word), hl_str_of(hl_command_word(*each)));
-        hl_buf_printf(&known, "%s%s",
-                      !known.len ? ""
-                      : each[1]  ? ", "
-                                 : " or ",
-                      hl_command_word(*each));
+        hl_suggest(&suggestion, hl_str_of(word), hl_str_of(known));
+        hl_error_append(err, "%s %s", each == first ? "" : each[1] ? "," : " or", known);
     }
     if (word)
-        hl_buf_printf(&known, ", not %s", word);
+        hl_error_append(err, ", not %s", word);
     if (suggestion.best.len)
-        hl_buf_printf(&known, "; did you mean '%.*s'?", HL_STR_ARG(suggestion.best));
-    hl_error_set(err, HL_ERR_USAGE, "%s must be followed by %s", (*command)->name,
-                 hl_buf_cstr(&known));
-    hl_buf_free(&known);
+        hl_error_append(err, "; did you mean '%.*s'?", HL_STR_ARG(suggestion.best));
     return false;
 }
 
@@ -95,20 +88,24 @@ static bool check_order(const hl_command *command, const hl_operands *operands, 
 
 static bool run_command(const hl_command *command, char **words, hl_console *console, hl_error *err)
 {
-    void *arguments = hl_alloc(1, command->size);
+    hl_job *job = hl_alloc(1, command->size);
     if (command->defaults)
-        memcpy(arguments, command->defaults, command->size);
-    hl_operands operands = {0};
+        memcpy(job, command->defaults, command->size);
+    job->console = console;
+    job->request.observer = &console->observer;
     bool help = false;
-    bool ok =
-        (command->parse ? command->parse : hl_flags_parse)(command->groups, words, arguments,
-                                                           &operands, &help, err) &&
-        (help || check_order(command, &operands, err)) &&
-        (help ? print_help(command, false, err) : command->run(arguments, &operands, console, err));
-    free((void *)operands.at);
+    bool ok = (command->parse ? command->parse : hl_flags_parse)(command->groups, words, job,
+                                                                 &job->operands, &help, err);
+    console->quiet = job->quiet;
+    if (ok && help)
+        ok = print_help(command, false, err);
+    else if (ok)
+        ok = check_order(command, &job->operands, err) && command->run(job, err);
+    ok = hl_job_finish(job, ok, err);
     if (command->release)
-        command->release(arguments);
-    free(arguments);
+        command->release(job);
+    hl_job_free(job);
+    free(job);
     return ok;
 }
 
@@ -166,9 +163,13 @@ int main(int argc, char **argv)
     console.argv = argv;
     const hl_command *command = NULL;
     hl_error err = {0};
-    if (dispatch(argv + 1, &command, &console, &err))
+    bool ok = dispatch(argv + 1, &command, &console, &err);
+    if (!ok)
+        hl_console_error(&console, err.message);
+    if (hl_interrupted() && command && !command->outlives_interrupt)
+        hl_die_of_signal(hl_interrupted()); /* That stops a calling script too. */
+    if (ok)
         return console.exit_status;
-    hl_console_error(&console, err.message);
     if (err.kind == HL_ERR_GATE)
         return EXIT_GATE;
     if (err.kind == HL_ERR_UNDECIDED)

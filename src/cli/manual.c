@@ -120,30 +120,27 @@ static void add_command(hl_buf *out, hl_arena *arena, const hl_command *command)
 }
 
 /* Null is the program. */
-static bool write_page(const hl_command *command, const char *folder, hl_error *err)
+static bool write_page(const hl_command *command, const char *folder, hl_arena *arena,
+                       hl_error *err)
 {
-    hl_arena arena = {0};
     hl_buf page = {0};
     if (command)
-        add_command(&page, &arena, command);
+        add_command(&page, arena, command);
     else
-        add_program(&page, &arena);
-    const char *path = hl_cstr_printf(&arena, "%s/%s.1", folder, page_of(&arena, command));
-    bool ok = hl_write_file(path, hl_buf_str(&page), err);
-    hl_buf_free(&page);
-    hl_arena_free(&arena);
-    return ok;
+        add_program(&page, arena);
+    const char *path = hl_cstr_printf(arena, "%s/%s.1", folder, page_of(arena, command));
+    return hl_write_file(path, hl_str_from_buf(arena, &page), err);
 }
 
-static bool run(void *arguments, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *arguments, hl_error *err)
 {
-    (void)arguments, (void)console;
-    if (operands->len != 1)
+    hl_job *job = arguments;
+    if (job->operands.len != 1)
         return hl_fail(err, HL_ERR_USAGE, "name one folder for the pages");
-    const char *folder = operands->at[0];
-    bool ok = hl_make_folders(folder, err) && write_page(NULL, folder, err);
+    const char *folder = job->operands.at[0];
+    bool ok = hl_make_folders(folder, err) && write_page(NULL, folder, &job->arena, err);
     for (size_t i = 0; ok && hl_command_at(i); i++)
-        ok = write_page(hl_command_at(i), folder, err);
+        ok = write_page(hl_command_at(i), folder, &job->arena, err);
     return ok;
 }
 
@@ -155,6 +152,6 @@ const hl_command hl_command_manual = {
     .examples = "  hotlap manual man1\n"
                 "  hotlap manual share/man/man1\n",
     .groups = (const hl_flag_group[]){{0}},
-    .size = 1,
+    .size = sizeof(hl_job),
     .run = run,
 };

@@ -25,13 +25,11 @@ static const struct {
 
 static bool refuse(const char *path, unsigned writes, const char *maker, hl_error *err)
 {
-    hl_buf nouns = {0};
-    for (size_t i = 0; i < HL_COUNT(kinds); i++)
+    hl_error_set(err, HL_ERR_USAGE, "%s is the wrong name for", path);
+    for (size_t i = 0, listed = 0; i < HL_COUNT(kinds); i++)
         if (writes & kinds[i].kind)
-            hl_buf_printf(&nouns, "%s%s", nouns.len ? " or " : "", kinds[i].noun);
-    hl_error_set(err, HL_ERR_USAGE, "%s is the wrong name for %s; %s", path, hl_buf_cstr(&nouns),
-                 maker);
-    hl_buf_free(&nouns);
+            hl_error_append(err, "%s %s", listed++ ? " or" : "", kinds[i].noun);
+    hl_error_append(err, "; %s", maker);
     return false;
 }
 

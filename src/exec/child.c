@@ -171,13 +171,11 @@ int hl_exit_code(int status)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-void hl_add_printed(hl_buf *message, hl_str printed)
+void hl_add_printed(hl_error *err, hl_str printed)
 {
     printed = hl_str_trim(printed);
     if (printed.len)
-        hl_buf_add_text(message, "; it printed: ");
-    for (size_t i = 0; i < printed.len; i++) {
-        char c = printed.ptr[i];
-        hl_buf_add_byte(message, (char)(hl_is_blank(c) || !c ? ' ' : c));
-    }
+        hl_error_append(err, "; it printed: ");
+    for (const char *c = printed.ptr; printed.len--; c++)
+        hl_error_append(err, "%c", hl_is_blank(*c) || !*c ? ' ' : *c);
 }

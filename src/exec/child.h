@@ -56,7 +56,7 @@ int hl_wait_for(pid_t pid);
 /* A status from waitpid as a shell gives it: the exit status, or 128 plus the fatal signal. */
 int hl_exit_code(int status);
 
-/* Appends "; it printed: " and `printed` on one line, unless that is blank. */
-void hl_add_printed(hl_buf *message, hl_str printed);
+/* Adds to the message "; it printed: " and `printed` on one line, unless that is blank. */
+void hl_add_printed(hl_error *err, hl_str printed);
 
 #endif

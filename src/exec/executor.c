@@ -164,18 +164,18 @@ static bool drive(hl_task_run *run, hl_error *err)
                    "interrupted; the same command goes on from here, without any --fresh");
 }
 
-static void list_tasks(const hl_task_plan *plan, hl_task_state state, hl_buf *text)
+static void list_tasks(const hl_task_plan *plan, hl_task_state state, hl_error *err)
 {
     size_t count = count_in(plan, state);
     for (size_t i = 0, listed = 0; i < plan->count; i++) {
         const hl_task *task = &plan->tasks[i];
         if (task->state != state)
             continue;
-        if (text->len > MESSAGE_ROOM) {
-            hl_buf_printf(text, " and %zu more", count - listed);
+        if (strlen(err->message) > MESSAGE_ROOM) {
+            hl_error_append(err, " and %zu more", count - listed);
             break;
         }
-        hl_buf_printf(text, "%s%s", listed++ ? ", " : "", task->name);
+        hl_error_append(err, "%s%s", listed++ ? ", " : "", task->name);
     }
 }
 
@@ -186,31 +186,28 @@ static bool check_complete(const hl_task_plan *plan, hl_error *err)
     size_t open = count_in(plan, HL_TASK_OPEN);
     if (!failed && !open)
         return true;
-    hl_buf text = {0};
+    hl_error_set(err, HL_ERR_CHILD, "%s", "");
     for (size_t i = 0; i < plan->count; i++) {
         const hl_task *task = &plan->tasks[i];
         if (task->state != HL_TASK_FAILED)
             continue;
-        hl_buf_printf(&text, "%s failed", task->name);
-        if (task->tries > 1)
-            hl_buf_printf(&text, " %zu times", task->tries);
-        hl_buf_printf(&text, ": %s", task->failure);
-        if (failed > 1) {
-            hl_notify(plan->observer, HL_NOTICE_DAMAGE, "%s", hl_buf_cstr(&text));
-            text.len = 0;
-        }
+        const char *times =
+            task->tries > 1 ? hl_cstr_printf(plan->arena, " %zu times", task->tries) : "";
+        if (failed > 1)
+            hl_notify(plan->observer, HL_NOTICE_DAMAGE, "%s failed%s: %s", task->name, times,
+                      task->failure);
+        else
+            hl_error_append(err, "%s failed%s: %s", task->name, times, task->failure);
     }
     if (failed > 1) {
-        hl_buf_printf(&text, "%zu failed: ", failed);
-        list_tasks(plan, HL_TASK_FAILED, &text);
+        hl_error_append(err, "%zu failed: ", failed);
+        list_tasks(plan, HL_TASK_FAILED, err);
     }
     if (open) {
-        hl_buf_printf(&text, "%s%s: ", failed ? "; " : "",
-                      plan->executor->merge ? "no shard's result is here for" : "not run");
-        list_tasks(plan, HL_TASK_OPEN, &text);
+        hl_error_append(err, "%s%s: ", failed ? "; " : "",
+                        plan->executor->merge ? "no shard's result is here for" : "not run");
+        list_tasks(plan, HL_TASK_OPEN, err);
     }
-    hl_error_set(err, HL_ERR_CHILD, "%s", hl_buf_cstr(&text));
-    hl_buf_free(&text);
     return false;
 }
 

@@ -172,17 +172,15 @@ hl_str hl_launcher_printed(hl_launcher *launcher)
 static bool fail_with_output(hl_launcher *launcher, const hl_launch_request *request, hl_stop stop,
                              int status, hl_error *err)
 {
-    hl_buf text = {0};
     if (stop == HL_STOP_TIMEOUT)
-        hl_buf_printf(&text, "it timed out after %g s", (double)request->timeout_ns / 1e9);
+        hl_error_set(err, HL_ERR_CHILD, "it timed out after %g s",
+                     (double)request->timeout_ns / 1e9);
     else if (WIFSIGNALED(status))
-        hl_buf_printf(&text, "it was killed by signal %d (%s)", WTERMSIG(status),
-                      strsignal(WTERMSIG(status)));
+        hl_error_set(err, HL_ERR_CHILD, "it was killed by signal %d (%s)", WTERMSIG(status),
+                     strsignal(WTERMSIG(status)));
     else
-        hl_buf_printf(&text, "it failed with exit status %d", WEXITSTATUS(status));
-    hl_add_printed(&text, hl_launcher_printed(launcher));
-    hl_error_set(err, HL_ERR_CHILD, "%s", hl_buf_cstr(&text));
-    hl_buf_free(&text);
+        hl_error_set(err, HL_ERR_CHILD, "it failed with exit status %d", WEXITSTATUS(status));
+    hl_add_printed(err, hl_launcher_printed(launcher));
     return false;
 }
 

@@ -168,16 +168,14 @@ static const char *name_of(const hl_process_request *request)
 static void describe_failure(const child *process, const hl_process_request *request,
                              bool timed_out, hl_error *err)
 {
-    hl_buf text = {0};
+    hl_error_set(err, HL_ERR_CHILD, "%s ", name_of(request));
     if (timed_out)
-        hl_buf_printf(&text, "was stopped after %g s", (double)request->timeout_ms / 1000);
+        hl_error_append(err, "was stopped after %g s", (double)request->timeout_ms / 1000);
     else if (WIFSIGNALED(process->status))
-        hl_buf_printf(&text, "was killed by signal %d", WTERMSIG(process->status));
+        hl_error_append(err, "was killed by signal %d", WTERMSIG(process->status));
     else
-        hl_buf_printf(&text, "failed with exit status %d", WEXITSTATUS(process->status));
-    hl_add_printed(&text, hl_buf_str(&process->printed));
-    hl_error_set(err, HL_ERR_CHILD, "%s %s", name_of(request), hl_buf_cstr(&text));
-    hl_buf_free(&text);
+        hl_error_append(err, "failed with exit status %d", WEXITSTATUS(process->status));
+    hl_add_printed(err, hl_buf_str(&process->printed));
 }
 
 static void linger(child *process)

@@ -9,6 +9,7 @@
 #include "base/intern.h"
 #include "base/threads.h"
 #include "exec/backend.h"
+#include "exec/child.h"
 #include "exec/process.h"
 #include "exec/slurm_commands.h"
 #include "exec/words.h"
@@ -106,38 +107,36 @@ static bool start(void *context, const uint32_t *tasks, size_t count, hl_error *
 }
 
 /* `job` is null if Slurm no longer lists it. */
-static void describe_end(const slurm *self, placement at, const hl_slurm_job *job, hl_buf *out)
+static void describe_end(const slurm *self, placement at, const hl_slurm_job *job, hl_error *out)
 {
-    hl_buf_printf(out, "job %" PRIu64 "_%" PRIu64, at.array, at.index);
+    hl_error_set(out, HL_ERR_CHILD, "job %" PRIu64 "_%" PRIu64, at.array, at.index);
     if (job && job->node.len)
-        hl_buf_printf(out, " on %.*s", HL_STR_ARG(job->node));
+        hl_error_append(out, " on %.*s", HL_STR_ARG(job->node));
     if (job)
-        hl_buf_printf(out, " ended as %.*s", HL_STR_ARG(job->state));
+        hl_error_append(out, " ended as %.*s", HL_STR_ARG(job->state));
     else
-        hl_buf_add_text(out, " has left the queue");
+        hl_error_append(out, " has left the queue");
     bool has_status =
         job && hl_str_eq(job->state, HL_S("FAILED")) && (job->signal || job->exit_status);
     if (has_status && job->signal)
-        hl_buf_printf(out, " by signal %d", job->signal);
+        hl_error_append(out, " by signal %d", job->signal);
     else if (has_status)
-        hl_buf_printf(out, " with exit status %d", job->exit_status);
+        hl_error_append(out, " with exit status %d", job->exit_status);
 
-    const char *path = hl_cstr_printf(self->run->plan->arena, "%s/%" PRIu64 "_%" PRIu64 ".log",
-                                      self->folder, at.array, at.index);
-    hl_str log = hl_str_trim(hl_small_file_text(self->run->store.arena, path));
-    if (log.len)
-        hl_buf_add_text(out, "; it printed: ");
-    else if (has_status && access(path, F_OK) != 0)
-        hl_buf_printf(out, "; do the nodes share %s?", self->run->store.root);
-    for (size_t i = log.len - HL_MIN(log.len, LOG_TAIL); i < log.len; i++)
-        hl_buf_add_byte(out, (char)(hl_is_blank(log.ptr[i]) ? ' ' : log.ptr[i]));
+    hl_arena *arena = self->run->plan->arena;
+    const char *path =
+        hl_cstr_printf(arena, "%s/%" PRIu64 "_%" PRIu64 ".log", self->folder, at.array, at.index);
+    hl_str log = hl_str_trim(hl_small_file_text(arena, path));
+    hl_add_printed(out, hl_str_from(log, log.len - HL_MIN(log.len, LOG_TAIL)));
+    if (has_status && access(path, F_OK) != 0)
+        hl_error_append(out, "; do the nodes share %s?", self->run->store.root);
 }
 
 static void end_try(slurm *self, size_t task, const hl_slurm_job *job)
 {
     hl_task_run *run = self->run;
     placement *at = &self->placements[task];
-    hl_buf how = {0};
+    hl_error how = {0};
     if (!hl_store_result(&run->store, run->plan->tasks[task].key)) {
         if (job && hl_str_eq(job->state, HL_S("COMPLETED"))) {
             at->completed_ms = at->completed_ms ? at->completed_ms : hl_clock_ms();
@@ -146,8 +145,7 @@ static void end_try(slurm *self, size_t task, const hl_slurm_job *job)
         }
         describe_end(self, *at, job, &how);
     }
-    hl_task_ended(run, task, hl_buf_cstr(&how));
-    hl_buf_free(&how);
+    hl_task_ended(run, task, how.message);
 }
 
 /* Says why nothing runs, once for each reason: Slurm lets a job wait for ever. */

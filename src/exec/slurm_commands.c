@@ -26,17 +26,21 @@ static const char *const *without_filters(hl_arena *arena)
     return kept.at;
 }
 
-/* Splits `line` into words, runs it and frees it. */
-static bool ask(hl_buf *line, hl_buf *answer, hl_error *err)
+/* Formats a command line, splits it into words and runs it. */
+static HL_PRINTF(3) bool ask(hl_buf *answer, hl_error *err, const char *format, ...)
 {
+    hl_buf line = {0};
+    va_list values;
+    va_start(values, format);
+    hl_buf_vprintf(&line, format, values);
+    va_end(values);
     hl_arena arena = {0};
     hl_process_request request = {
         .timeout_ms = ANSWER_MS, .environment = without_filters(&arena), .output = answer};
-    bool ok = (hl_argv_of(NULL, hl_buf_cstr(line), &arena, &request.argv, err) ||
+    bool ok = (hl_argv_of(NULL, hl_str_from_buf(&arena, &line).ptr, &arena, &request.argv, err) ||
                hl_fail_within(err, "--executor slurm")) &&
               hl_process_run(&request, err);
     hl_arena_free(&arena);
-    hl_buf_free(line);
     return ok;
 }
 
@@ -52,12 +56,10 @@ static bool number_after(hl_str text, hl_str key, uint64_t *out)
 
 bool hl_slurm_array_limit(size_t *limit, hl_error *err)
 {
-    hl_buf line = {0};
     hl_buf config = {0};
-    hl_buf_add_text(&line, "scontrol show config");
     uint64_t size = 1001; /* Slurm's default. */
     uint64_t tasks = UINT64_MAX;
-    bool ok = ask(&line, &config, err);
+    bool ok = ask(&config, err, "scontrol show config");
     number_after(hl_buf_str(&config), HL_S("\nMaxArraySize"), &size);
     number_after(hl_buf_str(&config), HL_S("max_array_tasks"), &tasks);
     hl_buf_free(&config);
@@ -97,7 +99,8 @@ bool hl_slurm_submit(const hl_executor *executor, const char *name, const char *
     hl_buf_add_byte(&line, ' ');
     hl_escape_shell(&line, hl_str_of(script));
     hl_buf answer = {0};
-    bool ok = ask(&line, &answer, err);
+    bool ok = ask(&answer, err, "%s", hl_buf_cstr(&line));
+    hl_buf_free(&line);
     hl_str last = hl_str_trim(hl_buf_str(&answer)); /* A site's wrapper may print more. */
     last = hl_str_from(last, hl_str_find_last_byte(last, '\n') + 1);
     ok = ok && (number_after(last, HL_S(""), array) ||
@@ -152,13 +155,11 @@ static bool parse_job(hl_str line, hl_slurm_job *job)
 
 bool hl_slurm_list(const char *name, hl_slurm_queue *queue, hl_error *err)
 {
-    hl_buf line = {0};
-    hl_buf_printf(&line,
-                  "squeue --noheader --all --array --states=all --user=%ju --name=%s --Format="
-                  "ArrayJobID:|,ArrayTaskID:|,State:|,exit_code:|,NodeList:|,Reason:|",
-                  (uintmax_t)getuid(), name);
     queue->listing.len = queue->jobs.len = 0;
-    if (!ask(&line, &queue->listing, err))
+    if (!ask(&queue->listing, err,
+             "squeue --noheader --all --array --states=all --user=%ju --name=%s --Format="
+             "ArrayJobID:|,ArrayTaskID:|,State:|,exit_code:|,NodeList:|,Reason:|",
+             (uintmax_t)getuid(), name))
         return false;
     hl_str row;
     hl_slurm_job job;
@@ -176,7 +177,5 @@ void hl_slurm_queue_free(hl_slurm_queue *queue)
 
 bool hl_slurm_cancel(const char *name, hl_error *err)
 {
-    hl_buf line = {0};
-    hl_buf_printf(&line, "scancel --user=%ju --name=%s", (uintmax_t)getuid(), name);
-    return ask(&line, NULL, err);
+    return ask(NULL, err, "scancel --user=%ju --name=%s", (uintmax_t)getuid(), name);
 }

@@ -6,13 +6,13 @@
 
 #include "base/hash.h"
 #include "base/threads.h"
+#include "io/files.h"
 #include "io/signals.h"
 #include "io/temp.h"
 #include "measure/explain.h"
 #include "measure/runner.h"
-#include "measure/same_output.h"
 
-enum { PROGRESS_MS = 100, BAR_WIDTH = 20 };
+enum { PROGRESS_MS = 100, BAR_WIDTH = 20, CONTEXT = 30 };
 
 typedef struct {
     const hl_bench_plan *plan;
@@ -68,6 +68,38 @@ static const char *output_path(bench *run, size_t subject)
     return hl_cstr_printf(&run->runner.arena, "%s/%zu", hl_temp_path(run->outputs), subject);
 }
 
+/* Quotes the line of `output` around `at`: one to two CONTEXTs before it, and one after. */
+static void add_excerpt(hl_error *err, hl_str output, size_t at)
+{
+    size_t from = hl_str_find_last_byte(hl_str_slice(output, 0, at), '\n') + 1;
+    if (from == output.len) {
+        hl_error_append(err, "nothing");
+        return;
+    }
+    while (at - from > (size_t)2 * CONTEXT)
+        from += CONTEXT;
+    hl_error_append(err, "\"");
+    for (; from < HL_MIN(output.len, at + CONTEXT) && output.ptr[from] != '\n'; from++)
+        hl_error_append(err, "%c", output.ptr[from] ? output.ptr[from] : '?');
+    hl_error_append(err, from == output.len ? "\" with no newline" : "\"");
+}
+
+/* If the outputs differ, the error gives the first line that does, in both. */
+static bool compare_outputs(hl_str base, hl_str new, hl_error *err)
+{
+    if (hl_str_eq(base, new))
+        return true;
+    size_t line = 1;
+    size_t at = 0;
+    for (; at < HL_MIN(base.len, new.len) && base.ptr[at] == new.ptr[at]; at++)
+        line += base.ptr[at] == '\n';
+    hl_error_set(err, HL_ERR_CHILD, "their output differs at line %zu: ", line);
+    add_excerpt(err, base, at);
+    hl_error_append(err, " against ");
+    add_excerpt(err, new, at);
+    return false;
+}
+
 /* A base comes before the subjects that are compared with it. */
 static bool check_output(bench *run, size_t subject, hl_error *err)
 {
@@ -78,10 +110,14 @@ static bool check_output(bench *run, size_t subject, hl_error *err)
         return false;
     if (base == subject)
         return true;
-    bool ok = hl_same_output(output_path(run, base), path, err) &&
+    hl_str outputs[2] = {0};
+    bool ok = hl_map_file(output_path(run, base), &outputs[0], err) &&
+              hl_map_file(path, &outputs[1], err) && compare_outputs(outputs[0], outputs[1], err) &&
               (run->round[base].exit_code == run->round[subject].exit_code ||
                hl_fail(err, HL_ERR_CHILD, "they exit with %d and %d", run->round[base].exit_code,
                        run->round[subject].exit_code));
+    hl_unmap_file(outputs[0]);
+    hl_unmap_file(outputs[1]);
     unlink(path);
     return ok || hl_fail_within(err, "cannot compare `%s` and `%s`", specs[base].label,
                                 specs[subject].label);

@@ -43,20 +43,17 @@ static hl_finding find_tool(size_t index, hl_arena *arena)
 static hl_finding find_nsys(hl_arena *arena)
 {
     hl_buf path = {0};
-    hl_error absent;
-    bool found = hl_nsys_find(NULL, &path, &absent);
-    hl_finding finding = {"nsys", ".nsys-rep files", found,
-                          found ? hl_str_copy(arena, hl_buf_str(&path))
-                                : HL_S("install Nsight Systems, or export to SQLite elsewhere")};
-    hl_buf_free(&path);
-    return finding;
+    bool found = hl_nsys_find(NULL, &path, HL_UNREPORTED);
+    hl_str place = hl_str_from_buf(arena, &path);
+    return (hl_finding){"nsys", ".nsys-rep files", found,
+                        found ? place
+                              : HL_S("install Nsight Systems, or export to SQLite elsewhere")};
 }
 
 static bool can_count(const char *event)
 {
     hl_counter counter;
-    hl_error refusal;
-    bool opened = hl_counter_open(event, &counter, &refusal);
+    bool opened = hl_counter_open(event, &counter, HL_UNREPORTED);
     if (opened)
         hl_counter_close(&counter);
     return opened;

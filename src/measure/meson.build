@@ -13,7 +13,6 @@ sources += files(
   'python_installs.c',
   'revisions.c',
   'runner.c',
-  'same_output.c',
   'scripts.c',
   'stale_launches.c',
   'subjects.c',

@@ -251,13 +251,10 @@ static bool check_version(parser *p, const char *value)
 
 static bool refuse_key(const parser *p, const char *name)
 {
-    hl_buf known = {0};
-    for (size_t i = 0; i < HL_COUNT(settings); i++)
+    hl_error_set(p->err, HL_ERR_INPUT, "this section has no key '%s'; it has", name);
+    for (size_t i = 0, listed = 0; i < HL_COUNT(settings); i++)
         if (settings[i].places & p->place)
-            hl_buf_printf(&known, "%s%s", known.len ? ", " : "", settings[i].name);
-    hl_error_set(p->err, HL_ERR_INPUT, "this section has no key '%s'; it has %s", name,
-                 hl_buf_cstr(&known));
-    hl_buf_free(&known);
+            hl_error_append(p->err, "%s %s", listed++ ? "," : "", settings[i].name);
     return false;
 }
 

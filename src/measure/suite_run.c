@@ -120,12 +120,6 @@ static hl_task task_of(hl_suite *suite, const hl_suite_workload *workload)
     return task;
 }
 
-static void add_tally(hl_suite_tally *sum, hl_suite_tally more)
-{
-    *sum = (hl_suite_tally){sum->planned + more.planned, sum->recorded + more.recorded,
-                            sum->worked + more.worked};
-}
-
 static bool make_tasks(suite_run *self, hl_error *err)
 {
     hl_suite *suite = self->suite;
@@ -153,7 +147,8 @@ static bool take_stock(suite_run *self, bool failures_count, hl_suite_tally *sum
         bool whole = (failures_count ? tally.recorded : tally.worked) == tally.planned;
         self->tasks[i].state = whole ? HL_TASK_SPARED : HL_TASK_OPEN;
         if (hl_shard_has(shard, i))
-            add_tally(sum, tally);
+            *sum = (hl_suite_tally){sum->planned + tally.planned, sum->recorded + tally.recorded,
+                                    sum->worked + tally.worked};
     }
     hl_launch_log_free(&log);
     return ok;

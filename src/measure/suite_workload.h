@@ -35,9 +35,8 @@ bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_la
                                   hl_program_surveyor *surveyor, int64_t saved_ns);
 
 typedef struct {
-    const hl_launch_log
-        *earlier;       /* Its launches that worked, and of this program, are not made again. */
-    const char *result; /* Gets all of the workload's launches. */
+    const hl_launch_log *earlier;   /* Those of this program that worked are not made again. */
+    const char *result;             /* Gets all of the workload's launches. */
     const hl_launch_keeper *output; /* Gets each new one as it ends; may be null. */
     const char *host, *suite_id;    /* For the records. */
     hl_program_surveyor *surveyor;

@@ -306,7 +306,7 @@ static bool open_project(pipeline *self, hl_error *err)
     hl_counts_header header;
     if (plan->profile && !hl_counts_identify(plan->profile, &header, err))
         return false;
-    return (hl_own_folder_check(self->output, err) &&
+    return (hl_own_folder_check(arena, self->output, err) &&
             hl_own_folder_beside(arena, self->output, &trial, err) && hl_remove_tree(trial, err)) ||
            hl_fail_within(err, "the folder for the results (-o)");
 }
@@ -366,7 +366,7 @@ static bool deliver(pipeline *self, hl_error *err)
     result->library_path =
         hl_library_path(self->arena, hl_path_join(self->arena, fresh, "optimised"),
                         hl_path_join(self->arena, self->output, "optimised"));
-    return hl_own_folder_finish(fresh, self->output, ok, err);
+    return hl_own_folder_finish(self->arena, fresh, self->output, ok, err);
 }
 
 static bool run_steps(pipeline *self, hl_error *err)

@@ -293,7 +293,7 @@ static bool choose_places(session *self, hl_error *err)
         .observer = options->observer,
         .commands = options->commands,
     };
-    return hl_own_folder_check(self->profiles, err);
+    return hl_own_folder_check(arena, self->profiles, err);
 }
 
 static bool check_browser(const session *self, hl_error *err)
@@ -322,8 +322,8 @@ static bool prepare(session *self, int *lock, hl_error *err)
     self->plan->tool = self->checkout.profdata;
     bool ok = (options->skips_profdata ||
                (hl_make_folders(hl_path_parent(self->arena, self->plan->output), err) &&
-                hl_merge_check_outputs(self->plan, err))) &&
-              hl_own_folder_claim(self->profiles, lock, &had_files, err);
+                hl_merge_check_outputs(self->plan, self->arena, err))) &&
+              hl_own_folder_claim(self->arena, self->profiles, lock, &had_files, err);
     if (ok && had_files)
         hl_notify(options->observer, HL_NOTICE_DAMAGE, "deleted what an earlier run left in %s",
                   self->profiles);

@@ -86,13 +86,10 @@ static const char *ask_for_package(const hl_checkout *checkout, const char *type
                                                    hl_path_join(arena, checkout->root, TELEMETRY),
                                                    type, NULL},
                                   ASK_MS, .folder = checkout->root, .output = &output};
-    hl_str answer =
-        hl_process_run(&request, HL_UNREPORTED) ? hl_str_trim(hl_buf_str(&output)) : (hl_str){0};
-    const char *package = answer.len && hl_str_find_byte(answer, '\n') == HL_NOWHERE
-                              ? hl_str_copy(arena, answer).ptr
-                              : NULL;
-    hl_buf_free(&output);
-    return package;
+    bool ok = hl_process_run(&request, HL_UNREPORTED);
+    hl_str answer = hl_str_trim(hl_str_from_buf(arena, &output));
+    return ok && answer.len && !hl_str_contains(answer, HL_S("\n")) ? hl_str_copy(arena, answer).ptr
+                                                                    : NULL;
 }
 
 static const char *known_package(hl_str type)

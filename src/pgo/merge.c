@@ -28,9 +28,9 @@ static bool check_writable(const char *path, hl_error *err)
     return ok;
 }
 
-bool hl_merge_check_outputs(const hl_training_plan *plan, hl_error *err)
+bool hl_merge_check_outputs(const hl_training_plan *plan, hl_arena *arena, hl_error *err)
 {
-    return (!hl_is_folder(plan->output) || hl_own_folder_check(plan->output, err)) &&
+    return (!hl_is_folder(plan->output) || hl_own_folder_check(arena, plan->output, err)) &&
            check_writable(plan->output, err) &&
            (!plan->order_file || check_writable(plan->order_file, err));
 }
@@ -38,8 +38,7 @@ bool hl_merge_check_outputs(const hl_training_plan *plan, hl_error *err)
 void hl_mention_older_profile(const char *output, hl_error *err)
 {
     if (err->kind != HL_ERR_USAGE && access(output, F_OK) == 0)
-        hl_error_set(err, err->kind, "%s (%s is from an earlier run, and is unchanged)",
-                     err->message, output);
+        hl_error_append(err, " (%s is from an earlier run, and is unchanged)", output);
 }
 
 static bool read_parts(const hl_training_plan *plan, const char *const *paths,
@@ -106,7 +105,8 @@ static bool merge_llvm(const hl_training_plan *plan, const hl_weighted_profile *
              put_in_place(&order, plan->order_file, err);
     ok = ok && keep_earlier(plan, hl_temp_path(profile), err);
     if (ok && hl_is_folder(plan->output))
-        ok = hl_own_folder_check(plan->output, err) && hl_remove_tree(plan->output, err);
+        ok = hl_own_folder_check(&out->arena, plan->output, err) &&
+             hl_remove_tree(plan->output, err);
     ok = ok && put_in_place(&profile, plan->output, err);
     hl_temp_remove(profile);
     hl_temp_remove(order);
@@ -121,7 +121,7 @@ static bool merge_gcc(const hl_training_plan *plan, const hl_weighted_profile *i
         return false;
     bool ok = hl_gcda_merge(out->tool, inputs, out->parts.len, fresh, err) &&
               validate(fresh, out, err) && keep_earlier(plan, fresh, err);
-    return hl_own_folder_finish(fresh, plan->output, ok, err);
+    return hl_own_folder_finish(&out->arena, fresh, plan->output, ok, err);
 }
 
 static bool find_tool(const hl_training_plan *plan, const char *sample, hl_training_result *out,

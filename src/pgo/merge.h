@@ -5,7 +5,7 @@
 #include "pgo/train.h"
 
 /* Fails if the plan's outputs could not be written, or would replace what hotlap did not make. */
-bool hl_merge_check_outputs(const hl_training_plan *plan, hl_error *err);
+bool hl_merge_check_outputs(const hl_training_plan *plan, hl_arena *arena, hl_error *err);
 
 /* `paths` are absolute, one for each of `out->parts`, which have their names and weights. Fills in
  * the rest of `out`. The outputs are replaced only when all is known to be valid. */

@@ -37,22 +37,18 @@ static bool check_files(const char *path, hl_arena *arena, hl_error *err)
     return ok;
 }
 
-static bool list_in_mark(const char *path, hl_error *err)
+static bool list_in_mark(hl_arena *arena, const char *path, hl_error *err)
 {
-    hl_arena arena = {0};
     hl_paths files = {0};
     hl_buf list = {0};
-    bool ok = hl_list_files(path, "", &arena, &files, err);
+    bool ok = hl_list_files(path, "", arena, &files, err);
     for (size_t i = 0; i < files.len; i++)
         hl_buf_printf(&list, "%s%c", files.at[i] + strlen(path) + 1, 0);
-    ok =
-        ok && hl_write_file(hl_path_join(&arena, path, HL_OWN_FOLDER_MARK), hl_buf_str(&list), err);
-    hl_buf_free(&list);
-    hl_arena_free(&arena);
-    return ok;
+    hl_str text = hl_str_from_buf(arena, &list);
+    return ok && hl_write_file(hl_path_join(arena, path, HL_OWN_FOLDER_MARK), text, err);
 }
 
-bool hl_own_folder_check(const char *path, hl_error *err)
+bool hl_own_folder_check(hl_arena *arena, const char *path, hl_error *err)
 {
     struct stat info;
     if (lstat(path, &info) != 0)
@@ -61,14 +57,12 @@ bool hl_own_folder_check(const char *path, hl_error *err)
         return hl_fail(err, HL_ERR_SYSTEM,
                        "%s is a %s, not a folder; remove it, or name another place", path,
                        S_ISLNK(info.st_mode) ? "link" : "file");
-    hl_arena arena = {0};
     hl_paths entries = {0};
-    bool ok = hl_list_folder(path, &arena, &entries, err);
+    bool ok = hl_list_folder(path, arena, &entries, err);
     bool is_ours = entries.len == 0;
     for (size_t i = 0; i < entries.len; i++)
         is_ours |= is_mark(entries.at[i]);
-    ok = ok && check_files(path, &arena, err);
-    hl_arena_free(&arena);
+    ok = ok && check_files(path, arena, err);
     return ok &&
            (is_ours || hl_fail(err, HL_ERR_SYSTEM,
                                "hotlap did not make the folder %s, and will not delete what it "
@@ -77,60 +71,58 @@ bool hl_own_folder_check(const char *path, hl_error *err)
 }
 
 /* -1 on failure. The mark is never replaced, since a lock is held on it. */
-static int open_mark(const char *path, hl_error *err)
+static int open_mark(hl_arena *arena, const char *path, hl_error *err)
 {
     if (!hl_make_folders(path, err))
         return -1;
-    hl_buf mark = {0};
-    hl_buf_printf(&mark, "%s/" HL_OWN_FOLDER_MARK, path);
-    int fd = open(hl_buf_cstr(&mark), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    int fd = open(hl_path_join(arena, path, HL_OWN_FOLDER_MARK),
+                  O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (fd < 0)
         hl_error_set_errno(err, "cannot write in %s", path);
-    hl_buf_free(&mark);
     return fd;
 }
 
-bool hl_own_folder_claim(const char *path, int *lock, bool *had_files, hl_error *err)
+bool hl_own_folder_claim(hl_arena *arena, const char *path, int *lock, bool *had_files,
+                         hl_error *err)
 {
-    if (!hl_own_folder_check(path, err))
+    if (!hl_own_folder_check(arena, path, err))
         return false;
-    *lock = open_mark(path, err);
+    *lock = open_mark(arena, path, err);
     if (*lock < 0)
         return false;
     if (flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return hl_fail(err, HL_ERR_SYSTEM,
                        "another hotlap is using %s; wait for it, or name another place", path);
-    hl_arena arena = {0};
     hl_paths entries = {0};
-    bool ok = hl_list_folder(path, &arena, &entries, err);
+    bool ok = hl_list_folder(path, arena, &entries, err);
     *had_files = entries.len > 1;
     for (size_t i = 0; ok && i < entries.len; i++)
         ok = is_mark(entries.at[i]) || hl_remove_tree(entries.at[i], err);
-    hl_arena_free(&arena);
     return ok;
 }
 
 bool hl_own_folder_beside(hl_arena *arena, const char *path, const char **out, hl_error *err)
 {
     *out = hl_cstr_printf(arena, "%s/.hotlap-pgo-%ld", hl_path_parent(arena, path), (long)getpid());
-    int mark =
-        hl_own_folder_check(*out, err) && hl_remove_tree(*out, err) ? open_mark(*out, err) : -1;
+    int mark = hl_own_folder_check(arena, *out, err) && hl_remove_tree(*out, err)
+                   ? open_mark(arena, *out, err)
+                   : -1;
     return mark >= 0 && close(mark) == 0;
 }
 
-bool hl_own_folder_finish(const char *fresh, const char *path, bool ok, hl_error *err)
+bool hl_own_folder_finish(hl_arena *arena, const char *fresh, const char *path, bool ok,
+                          hl_error *err)
 {
-    hl_buf aside = {0};
-    hl_buf_printf(&aside, "%s-old", fresh);
-    ok = ok && list_in_mark(fresh, err) && (!hl_is_folder(path) || hl_own_folder_check(path, err));
-    bool moved = ok && rename(path, hl_buf_cstr(&aside)) == 0;
+    const char *aside = hl_cstr_printf(arena, "%s-old", fresh);
+    ok = ok && list_in_mark(arena, fresh, err) &&
+         (!hl_is_folder(path) || hl_own_folder_check(arena, path, err));
+    bool moved = ok && rename(path, aside) == 0;
     ok = ok && (rename(fresh, path) == 0 || hl_fail_errno(err, "cannot write %s", path));
     if (!ok)
         hl_remove_tree(fresh, HL_UNREPORTED);
     if (moved && ok)
-        hl_remove_tree(aside.ptr, HL_UNREPORTED);
+        hl_remove_tree(aside, HL_UNREPORTED);
     else if (moved)
-        rename(aside.ptr, path);
-    hl_buf_free(&aside);
+        rename(aside, path);
     return ok;
 }

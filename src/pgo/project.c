@@ -261,12 +261,12 @@ static const char *configured_folder(const hl_project *project)
 static bool add_configure_step(hl_project *project)
 {
     const char *folder = project->builds ? NULL : configured_folder(project);
-    hl_reconfiguration step;
-    if (!folder ||
-        !hl_reconfiguration_of(project->root, folder, hl_project_top(project),
-                               hl_path_join(project->arena, project->work, "options"),
-                               project->arena, &step, HL_UNREPORTED) ||
-        !step.command)
+    if (!folder)
+        return false;
+    hl_reconfiguration step = hl_reconfiguration_of(
+        project->root, folder, hl_project_top(project),
+        hl_path_join(project->arena, project->work, "options"), project->arena);
+    if (!step.command)
         return false;
     project->configure = step.command;
     project->compiler = project->compiler ? project->compiler : step.compiler;

@@ -52,9 +52,8 @@ static const char *meson_compiler(hl_str commands, hl_arena *arena)
     return compiler;
 }
 
-bool hl_reconfiguration_of(const char *root, const char *folder, const char *site,
-                           const char *scratch, hl_arena *arena, hl_reconfiguration *out,
-                           hl_error *err)
+hl_reconfiguration hl_reconfiguration_of(const char *root, const char *folder, const char *site,
+                                         const char *scratch, hl_arena *arena)
 {
     const char *original = hl_path_join(arena, root, folder);
     const char *place = hl_quoted(arena, hl_path_join(arena, ".", folder));
@@ -62,21 +61,21 @@ bool hl_reconfiguration_of(const char *root, const char *folder, const char *sit
     hl_str cache = text_of(arena, original, "CMakeCache.txt");
     const char *options = text_of(arena, original, "meson-private/cmd_line.txt").ptr;
     const char *file = hl_quoted(arena, scratch);
-    *out = (hl_reconfiguration){0};
+    const char *command = NULL;
     if (cache.len) {
         options = cmake_options(cache, arena, &compiler);
         /* Sources from elsewhere would not be the copy's. */
         if (strstr(options, hl_cstr_printf(arena, "CMAKE_HOME_DIRECTORY:INTERNAL=%s", root)))
-            out->command =
-                hl_cstr_printf(arena, "mkdir -p %s && cp %s %s/CMakeCache.txt && cmake %s", place,
-                               file, place, place);
+            command = hl_cstr_printf(arena, "mkdir -p %s && cp %s %s/CMakeCache.txt && cmake %s",
+                                     place, file, place, place);
     } else if (options[0]) {
         compiler = meson_compiler(text_of(arena, original, "compile_commands.json"), arena);
-        out->command = hl_cstr_printf(arena,
-                                      "mkdir -p %s/meson-private && cp %s "
-                                      "%s/meson-private/cmd_line.txt && meson setup --wipe %s",
-                                      place, file, place, place);
+        command = hl_cstr_printf(arena,
+                                 "mkdir -p %s/meson-private && cp %s "
+                                 "%s/meson-private/cmd_line.txt && meson setup --wipe %s",
+                                 place, file, place, place);
     }
-    out->compiler = hl_tool_named(arena, compiler);
-    return hl_write_file(scratch, hl_str_of(hl_replaced(arena, options, root, site)), err);
+    bool ok =
+        hl_write_file(scratch, hl_str_of(hl_replaced(arena, options, root, site)), HL_UNREPORTED);
+    return (hl_reconfiguration){ok ? command : NULL, hl_tool_named(arena, compiler)};
 }

@@ -6,14 +6,13 @@
 #include "base/base.h"
 
 typedef struct {
-    const char *command;  /* For sh, at the top of the copy. Null if there is nothing to set up. */
+    const char *command;  /* For sh, at the top of the copy. Null if it cannot be set up. */
     const char *compiler; /* The one that the folder uses, or null. */
 } hl_reconfiguration;
 
 /* `folder` is below `root`, the project, whose copy is seen at `site`. `scratch` is a file to use.
  */
-bool hl_reconfiguration_of(const char *root, const char *folder, const char *site,
-                           const char *scratch, hl_arena *arena, hl_reconfiguration *out,
-                           hl_error *err);
+hl_reconfiguration hl_reconfiguration_of(const char *root, const char *folder, const char *site,
+                                         const char *scratch, hl_arena *arena);
 
 #endif

@@ -22,9 +22,7 @@ hl_str hl_tool_ask(hl_arena *arena, const char *program, const char *question, c
                                   .output = &output};
     if (!hl_process_run(&request, HL_UNREPORTED))
         output.len = 0;
-    hl_str answer = hl_str_copy(arena, hl_str_trim(hl_buf_str(&output)));
-    hl_buf_free(&output);
-    return answer;
+    return hl_str_copy(arena, hl_str_trim(hl_str_from_buf(arena, &output)));
 }
 
 hl_str hl_go_setting(hl_arena *arena, const char *name)
@@ -185,26 +183,22 @@ static bool explain_absence(const search *found, const char *sample, hl_error *e
     hl_counts_header header;
     if (!hl_counts_identify(sample, &header, err))
         return false;
-    hl_buf text = {0};
     if (found->candidates.len)
-        hl_buf_printf(&text,
-                      "version mismatch: no llvm-profdata here suits this %s profile, of format "
-                      "version %u (found",
-                      header.format == HL_COUNTS_RAW ? "raw" : "indexed", header.version);
+        hl_error_set(err, HL_ERR_INPUT,
+                     "version mismatch: no llvm-profdata here suits this %s profile, of format "
+                     "version %u (found",
+                     header.format == HL_COUNTS_RAW ? "raw" : "indexed", header.version);
     else
-        hl_buf_add_text(&text, "cannot find llvm-profdata");
+        hl_error_set(err, HL_ERR_INPUT, "cannot find llvm-profdata");
     for (size_t i = 0; i < found->candidates.len; i++)
-        hl_buf_printf(&text, " %s%c", found->candidates.at[i].path,
-                      i + 1 < found->candidates.len ? ',' : ')');
+        hl_error_append(err, " %s%c", found->candidates.at[i].path,
+                        i + 1 < found->candidates.len ? ',' : ')');
     if (found->wanted_major)
-        hl_buf_printf(&text, "; install LLVM %u's (Debian: llvm-%u", found->wanted_major,
-                      found->wanted_major);
+        hl_error_append(err, "; install LLVM %u's (Debian: llvm-%u", found->wanted_major,
+                        found->wanted_major);
     else
-        hl_buf_add_text(&text, "; install the compiler's own (Debian: llvm-N for clang-N");
-    hl_error_set(err, HL_ERR_INPUT,
-                 "%s; Rust: `rustup component add llvm-tools`), or name it in LLVM_PROFDATA",
-                 hl_buf_cstr(&text));
-    hl_buf_free(&text);
+        hl_error_append(err, "; install the compiler's own (Debian: llvm-N for clang-N");
+    hl_error_append(err, "; Rust: `rustup component add llvm-tools`), or name it in LLVM_PROFDATA");
     return false;
 }
 

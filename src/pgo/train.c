@@ -177,7 +177,7 @@ static bool check_plan(const training *self, const char *work, size_t count, hl_
             hl_program_require_instrumented(plan->binary, &binary, err)) &&
            (hl_executor_is_worker() ||
             (check_places(self, work, count, err) && check_additions(plan, err) &&
-             hl_merge_check_outputs(plan, err)));
+             hl_merge_check_outputs(plan, self->arena, err)));
 }
 
 static double weight_of(const hl_workload *workload)

@@ -165,20 +165,20 @@ static bool run_setup(const hl_workload *workload, bool shows_output, hl_arena *
 
 static void add_cure(hl_error *err)
 {
-    const char *cure = NULL;
     if (strstr(err->message, "__llvm_profile_counter_bias"))
-        cure = "%c in --pattern needs a build with -mllvm -runtime-counter-relocation";
+        hl_error_append(err,
+                        "; %%c in --pattern needs a build with -mllvm -runtime-counter-relocation");
     else if (strstr(err->message, "Temporal profiles do not support"))
-        cure = "a temporal build needs %p in --pattern, not %m";
+        hl_error_append(err, "; a temporal build needs %%p in --pattern, not %%m");
     else if (strstr(err->message, "Failed to write file") || strstr(err->message, ":Cannot "))
-        cure = "check that the program may write there, and that the disk has room";
+        hl_error_append(err,
+                        "; check that the program may write there, and that the disk has room");
     else if (strstr(err->message, "different checksum"))
-        cure = "two builds write to the same files, so rebuild all of it from clean";
+        hl_error_append(err,
+                        "; two builds write to the same files, so rebuild all of it from clean");
     else if (strstr(err->message, "free(): invalid pointer"))
-        cure =
-            "gcc's runtime does that if -fprofile-generate names a relative folder: give --binary";
-    if (cure)
-        hl_error_set(err, err->kind, "%s; %s", err->message, cure);
+        hl_error_append(err, "; gcc's runtime does that if -fprofile-generate names a relative "
+                             "folder: give --binary");
 }
 
 bool hl_workload_run(const hl_workload *workload, const char *const *changes, bool shows_output,

@@ -17,9 +17,9 @@ static hl_texts texts_of(const hl_words *words)
     return (hl_texts){words->at, words->len};
 }
 
-static bool choose_subjects(const hl_bench_arguments *given, const hl_operands *commands,
-                            hl_arena *arena, hl_subjects *out, hl_error *err)
+static bool choose_subjects(hl_bench_arguments *given, hl_subjects *out, hl_error *err)
 {
+    const hl_operands *commands = &given->job.operands;
     if (commands->len == 0)
         return hl_fail(err, HL_ERR_USAGE, "name the commands to time, each in quotes");
     if (given->revisions.len > 2 || (given->build && !given->revisions.len))
@@ -30,7 +30,7 @@ static bool choose_subjects(const hl_bench_arguments *given, const hl_operands *
         texts_of(&given->cleanups),    texts_of(&given->lists),
         texts_of(&given->scan),        given->step,
     };
-    if (!hl_subjects_expand(&recipe, arena, out, err))
+    if (!hl_subjects_expand(&recipe, &given->job.arena, out, err))
         return false;
     bool compares = !isnan(given->plan.question.gate) || given->plan.check_output || given->explain;
     return !compares || out->len > 1 || given->revisions.len ||
@@ -62,9 +62,8 @@ static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sin
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         paths[2 + i] = given->exports[i];
     for (size_t i = 0; i < HL_COUNT(paths); i++)
-        if (given->plan.input && hl_path_replaces(paths[i], given->plan.input))
-            return hl_fail(err, HL_ERR_SYSTEM,
-                           "cannot write %s: it is an input; choose another name", paths[i]);
+        if (given->plan.input && !hl_check_spares_input(paths[i], given->plan.input, err))
+            return false;
     if (!hl_check_outputs_differ(paths, HL_COUNT(paths), err))
         return false;
     for (size_t i = 0; i < subjects.len; i++)
@@ -76,20 +75,17 @@ static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sin
     return hl_job_open_output(&given->job, err);
 }
 
-static void write_page(hl_bench_arguments *given, const hl_bench_result *result,
-                       const hl_document *document)
+static void write_page(hl_bench_arguments *given, const hl_bench_result *result)
 {
     hl_job *job = &given->job;
-    hl_buf title = {0};
-    hl_buf_add_text(&title, result->subjects[0].label);
+    const char *title = result->subjects[0].label;
     if (result->count == 2)
-        hl_buf_printf(&title, " and %s", result->subjects[1].label);
+        title = hl_cstr_printf(&job->arena, "%s and %s", title, result->subjects[1].label);
     else if (result->count > 2)
-        hl_buf_printf(&title, " and %zu more", result->count - 1);
-    hl_job_begin_page(job, hl_buf_cstr(&title));
-    hl_buf_free(&title);
+        title = hl_cstr_printf(&job->arena, "%s and %zu more", title, result->count - 1);
+    hl_job_begin_page(job, title);
     hl_gate_add_to_page(&given->gate, job);
-    hl_html_add_document(job->sink, "bench", document);
+    hl_html_add_document(job->sink, "bench", &job->answer);
     hl_html_add_runs(job->sink, &(hl_diff_input){&(hl_capture){.runs = result->runs}}, 1,
                      &(hl_view_options){.metric = hl_gauges[result->question.metric].name});
     /* The terminal gets these only after the page is finished. */
@@ -120,38 +116,33 @@ static void write_outputs(hl_bench_arguments *given, const hl_bench_result *resu
                           const char *caveat, hl_sink **exports)
 {
     bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
-    hl_document document =
+    given->job.answer =
         report_of(given, result, caveat, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
     if (is_page)
-        write_page(given, result, &document);
+        write_page(given, result);
     else
-        hl_job_write(&given->job, &document, true);
+        hl_job_write(&given->job, true, HL_UNREPORTED); /* Its sink is open. */
     if (exports[HL_SAVE]) {
         hl_document saved = report_of(given, result, caveat, HL_BENCH_TO_SAVE);
         hl_write_json(&saved, exports[HL_SAVE]);
         hl_document_free(&saved);
     }
-    const hl_command_times *times = hl_times_to_export(&document, result);
+    const hl_command_times *times = hl_times_to_export(&given->job.answer, result);
     if (exports[HL_EXPORT_JSON])
         hl_write_hyperfine_json(times, result->count, exports[HL_EXPORT_JSON]);
     if (exports[HL_EXPORT_CSV])
         hl_write_hyperfine_csv(times, result->count, exports[HL_EXPORT_CSV]);
     if (exports[HL_EXPORT_MARKDOWN])
         hl_write_hyperfine_markdown(times, result->count, given->unit, exports[HL_EXPORT_MARKDOWN]);
-    hl_document_free(&document);
 }
 
 /* One output that fails does not cost the others: the runs may have taken hours. */
 static bool close_outputs(hl_bench_arguments *given, hl_sink **exports, bool written, hl_error *err)
 {
     bool ok = written;
-    for (hl_export i = 0; i < HL_EXPORTS; i++) {
-        if (exports[i] && written)
-            ok &= hl_sink_finish(exports[i], err);
-        else if (exports[i])
-            hl_sink_abandon(exports[i]);
-    }
-    return hl_job_end(&given->job, written, err) && ok;
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        ok &= hl_sink_end(&exports[i], written, err);
+    return hl_job_finish(&given->job, written, err) && ok;
 }
 
 static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *revisions,
@@ -166,16 +157,16 @@ static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *rev
     return hl_bench_run(plan, out, err);
 }
 
-static bool run(void *context, const hl_operands *commands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     hl_bench_arguments *given = context;
     hl_bench_plan *plan = &given->plan;
-    console->quiet = given->job.quiet;
+    hl_console *console = given->job.console;
     plan->question.gate = given->gate.options.limit;
     if (!hl_gate_check_usage(&given->gate.options, err))
         return false;
     if (given->suite)
-        return hl_bench_suite(given, commands, console, err);
+        return hl_bench_suite(given, err);
     const hl_executor *executor = &given->executor;
     if (executor->kind || executor->shard.count || executor->merge || executor->fresh ||
         executor->jobs || executor->folder || executor->time_limit_ns || executor->partition ||
@@ -189,15 +180,14 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
                               plan->shell ? plan->shell : "/bin/sh",
                               plan->output == HL_OUTPUT_INHERIT,
                               plan->observer};
-    hl_arena arena = {0};
     hl_subjects subjects = {0};
     hl_sink *exports[HL_EXPORTS] = {0};
     hl_bench_result result = {0};
     hl_explanations explanations = {0};
     plan->explanations = given->explain ? &explanations : NULL;
 
-    bool ok = choose_subjects(given, commands, &arena, &subjects, err) &&
-              choose_rounds(given, err) && open_outputs(given, subjects, exports, err);
+    bool ok = choose_subjects(given, &subjects, err) && choose_rounds(given, err) &&
+              open_outputs(given, subjects, exports, err);
     hl_interrupts_catch();
     ok = ok && measure(plan, subjects, &revisions, &result, err);
     hl_revisions_remove(&revisions);
@@ -217,8 +207,6 @@ static bool run(void *context, const hl_operands *commands, hl_console *console,
     hl_explanations_free(&explanations);
     hl_bench_result_free(&result);
     hl_arena_free(&revisions.arena);
-    hl_arena_free(&arena);
-    hl_end_if_interrupted(console, ok, err);
     return ok;
 }
 

@@ -26,7 +26,6 @@ typedef struct {
 
 extern const hl_flag_group hl_bench_flags[];
 
-bool hl_bench_suite(hl_bench_arguments *given, const hl_operands *commands, hl_console *console,
-                    hl_error *err);
+bool hl_bench_suite(hl_bench_arguments *given, hl_error *err);
 
 #endif

@@ -7,8 +7,7 @@
 #include "present/runs/board.h"
 #include "read/format.h"
 
-static bool check_usage(const hl_bench_arguments *given, const hl_operands *commands,
-                        const char *output, hl_error *err)
+static bool check_usage(const hl_bench_arguments *given, const char *output, hl_error *err)
 {
     const hl_bench_plan *plan = &given->plan;
     bool has_others = given->names.len || given->setups.len || given->prepares.len ||
@@ -19,7 +18,7 @@ static bool check_usage(const hl_bench_arguments *given, const hl_operands *comm
                       !isnan(plan->question.gate) || given->explain;
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         has_others |= given->exports[i] != NULL;
-    if (commands->len || has_others)
+    if (given->job.operands.len || has_others)
         return hl_fail(
             err, HL_ERR_USAGE,
             "with --suite, the file says what runs and how; it takes no commands, and of "
@@ -52,43 +51,36 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
 {
     hl_capture capture = {0};
     hl_board board = {0};
-    hl_document document = {0};
     static const hl_needs needs = {HL_KIND_RUNS, .parts = HL_NEED_FAILED_RUNS};
     hl_read_request flags = {hl_format_launches.name, .tuning = hl_tuning_default()};
     bool ok = hl_load_file(path, &needs, &flags, &capture, err);
     hl_board_input input = {"", &(hl_board_source){capture.runs, output}, 1, &job->view};
-    ok = ok && hl_board_add(&board, &input, err) && hl_sink_open(NULL, &job->sink, err);
-    if (ok) {
-        hl_report_suite(&document, &board, output, tally.planned, tally.recorded, tally.worked);
-        hl_job_write(job, &document, false);
-    }
-    hl_document_free(&document);
+    ok = ok && hl_board_add(&board, &input, err);
+    if (ok)
+        hl_report_suite(&job->answer, &board, output, tally.planned, tally.recorded, tally.worked);
+    ok = ok && hl_job_write(job, false, err);
     hl_board_free(&board);
     hl_capture_free(&capture);
     return ok;
 }
 
-bool hl_bench_suite(hl_bench_arguments *given, const hl_operands *commands, hl_console *console,
-                    hl_error *err)
+bool hl_bench_suite(hl_bench_arguments *given, hl_error *err)
 {
-    const char *output = given->job.output ? given->job.output : "launches.jsonl";
-    given->job.output = NULL;
+    hl_job *job = &given->job;
+    const char *output = job->output ? job->output : "launches.jsonl";
+    job->output = NULL;
     hl_suite suite = {0};
     hl_suite_tally tally = {0};
-    hl_arena arena = {0};
-    const char *path = hl_path_anchored(&arena, output);
-    bool ok = check_usage(given, commands, output, err) &&
-              hl_suite_read(given->suite, &suite, err) &&
-              hl_executor_prepare(&given->executor, output, console, &suite.arena, err);
+    const char *path = hl_path_anchored(&job->arena, output);
+    bool ok = check_usage(given, output, err) && hl_suite_read(given->suite, &suite, err) &&
+              hl_executor_prepare(&given->executor, output, job, err);
     if (ok)
         override(given, &suite);
-    ok = ok && hl_suite_run(&suite, &given->executor, output, &console->observer, &tally, err);
-    hl_console_settle(console);
+    ok = ok && hl_suite_run(&suite, &given->executor, output, job->request.observer, &tally, err);
+    hl_console_settle(job->console);
     if (ok && tally.planned && !tally.worked)
         ok = hl_fail(err, HL_ERR_CHILD, "every launch failed; %s has the reasons", output);
-    ok = hl_job_end(&given->job, ok && report(&given->job, output, path, tally, err), err);
+    ok = ok && report(job, output, path, tally, err);
     hl_suite_free(&suite);
-    hl_arena_free(&arena);
-    hl_end_if_interrupted(console, ok, err);
     return ok;
 }

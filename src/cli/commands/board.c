@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "cli/job.h"
 #include "io/files.h"
 #include "io/output_file.h"
 #include "measure/board_folder.h"
@@ -177,10 +176,9 @@ static bool add_arch(board_run *self, size_t first, hl_error *err)
 static bool write_board(board_run *self, const char *folder, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
-    hl_document scoreboard = {0};
     self->board.date = hl_history_date_now(&self->board.arena);
     bool ok = hl_board_save(&self->board, folder, job->request.tuning.threads,
-                            job->request.observer, &scoreboard, err);
+                            job->request.observer, &job->answer, err);
     hl_syntax syntax = hl_job_syntax(job);
     if (ok && syntax == HL_SYNTAX_JSON) {
         hl_write_board_json(&self->board, job->sink);
@@ -193,19 +191,19 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
         hl_job_begin_page(job, hl_str_basename(hl_str_of(folder)).ptr);
         hl_html_add_board(job->sink, &self->board);
     } else if (ok) {
-        hl_write_markdown(&scoreboard, job->sink);
+        hl_write_markdown(&job->answer, job->sink);
     }
-    hl_document_free(&scoreboard);
     return ok;
 }
 
-static bool run(void *context, const hl_operands *words, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     board_run self = {context};
-    hl_job *job = &self.arguments->job;
+    hl_job *job = context;
+    const hl_operands *words = &job->operands;
     bool ok = (words->len >= 2 ||
                hl_fail(err, HL_ERR_USAGE, "give a folder and at least one ARCH=FILE")) &&
-              name_sides(&self, err) && hl_job_set_up(job, console, err);
+              name_sides(&self, err) && hl_job_set_up(job, err);
     for (size_t i = 1; ok && i < words->len; i++)
         ok = add_source(&self, words->at[i], err);
     ok = ok && check_outputs(&self, words->at[0], err) && hl_job_open_output(job, err);
@@ -214,14 +212,14 @@ static bool run(void *context, const hl_operands *words, hl_console *console, hl
     for (size_t i = 0; ok && i < self.sources.len; i++)
         ok = add_arch(&self, i, err);
     ok = ok && hl_board_check(&self.board, err) && hl_job_check_strict(job, err);
-    console->strict = false; /* The history's own damage is kept, and so only warned of. */
+    job->console->strict = false; /* The history's own damage is kept, and so only warned of. */
     ok = ok && write_board(&self, words->at[0], err);
     hl_board_free(&self.board);
     for (size_t i = 0; i < self.results.len; i++)
         hl_runs_free(self.results.at[i].runs);
     free(self.results.at);
     free(self.sources.at);
-    return hl_job_end(job, ok, err);
+    return ok;
 }
 
 const hl_command hl_command_board = {

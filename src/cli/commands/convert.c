@@ -3,7 +3,7 @@
 #include "analyze/profile/slice.h"
 #include "analyze/sql/export.h"
 #include "analyze/trace/slice.h"
-#include "cli/job.h"
+#include "cli/command.h"
 #include "io/output_file.h"
 #include "present/losses.h"
 #include "read/format.h"
@@ -20,7 +20,6 @@ typedef struct {
     hl_job job;
     const output_format *format;
     const char *name;
-    int64_t min_duration_ns;
     hl_slice_options slice; /* Its scope is set once the files are read. */
 } convert_arguments;
 
@@ -132,11 +131,9 @@ static const output_format formats[] = {
 
 static bool refuse_format(const char *problem, const char *word, hl_error *err)
 {
-    hl_buf known = {0};
+    hl_error_set(err, HL_ERR_USAGE, "%s '%s'; --to takes", problem, word);
     for (size_t i = 0; i < HL_COUNT(formats); i++)
-        hl_buf_printf(&known, "%s%s (%s)", i ? ", " : "", formats[i].name, formats[i].endings);
-    hl_error_set(err, HL_ERR_USAGE, "%s '%s'; --to takes %s", problem, word, known.ptr);
-    hl_buf_free(&known);
+        hl_error_append(err, "%s %s (%s)", i ? "," : "", formats[i].name, formats[i].endings);
     return false;
 }
 
@@ -174,21 +171,19 @@ static const hl_flag own_flags[] = {
 static const hl_flag slice_flags[] = {
     {"--name", "REGEX", hl_flag_text, FIELD(name),
      "Keep only the spans, instants and counters whose own name matches."},
-    {"--min-duration", "TIME", hl_flag_duration, FIELD(min_duration_ns),
+    {"--min-duration", "TIME", hl_flag_duration, FIELD(slice.min_duration_ns),
      "Drop instants, and spans shorter than this, as in 100us."},
     {0},
 };
 
 /* With no -o, a file's conversion goes beside it, as MMTk's visualize.py has it. */
-static bool choose_output(convert_arguments *arguments, const hl_operands *files, hl_buf *beside,
-                          hl_error *err)
+static bool choose_output(convert_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
+    const hl_operands *files = &job->operands;
     if (!job->output && !arguments->format && files->len == 1 && strcmp(files->at[0], "-") != 0 &&
-        !hl_names_many_files(files->at[0])) {
-        hl_buf_printf(beside, "%s.json.gz", files->at[0]);
-        job->output = beside->ptr;
-    }
+        !hl_names_many_files(files->at[0]))
+        job->output = hl_cstr_printf(&job->arena, "%s.json.gz", files->at[0]);
     if (!job->output && isatty(STDOUT_FILENO))
         return hl_fail(err, HL_ERR_USAGE, "name the output with -o");
     if (!arguments->format)
@@ -251,31 +246,27 @@ static bool load(convert_arguments *arguments, hl_error *err)
            hl_trace_slice(job->capture.trace, options, job->request.observer, err);
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     convert_arguments *arguments = context;
     hl_job *job = &arguments->job;
-    hl_buf beside = {0};
-    hl_regex *name = NULL;
-    bool ok = choose_output(arguments, files, &beside, err) &&
-              hl_job_compile("--name", arguments->name, &name, err);
-    if (ok) {
-        job->writes = HL_WRITES_ANYTHING; /* --to may overrule the name. */
-        arguments->slice =
-            (hl_slice_options){.name = name, .min_duration_ns = arguments->min_duration_ns};
-        ok = hl_job_prepare(job, files, console, err) && load(arguments, err) &&
-             arguments->format->write(job, err);
-    }
+    const hl_observer *observer = job->request.observer;
+    const char *named = job->output;
+    job->writes = HL_WRITES_ANYTHING; /* --to may overrule the name. */
+    if (!choose_output(arguments, err) ||
+        !hl_job_compile("--name", arguments->name, &arguments->slice.name, err))
+        return false;
+    bool ok =
+        hl_job_prepare(job, err) && load(arguments, err) && arguments->format->write(job, err);
     if (ok)
         hl_tell_losses(&job->capture, &job->view, arguments->format->name, arguments->format->holds,
-                       &console->observer);
-    if (ok && beside.len)
-        hl_sink_keep_earlier(job->sink, &console->observer);
-    ok = hl_job_end(job, ok, err);
-    if (ok && beside.len)
-        hl_notify(&console->observer, HL_NOTICE_CHOICE, "wrote %s", beside.ptr);
-    hl_regex_free(name);
-    hl_buf_free(&beside);
+                       observer);
+    if (ok && job->output != named)
+        hl_sink_keep_earlier(job->sink, observer);
+    ok = hl_job_finish(job, ok, err);
+    if (ok && job->output != named)
+        hl_notify(observer, HL_NOTICE_CHOICE, "wrote %s", job->output);
+    hl_regex_free(arguments->slice.name);
     return ok;
 }
 

@@ -67,8 +67,9 @@ static const hl_flag output_flags[] = {
     {0},
 };
 
-static bool check_usage(diff_arguments *arguments, const hl_operands *files, hl_error *err)
+static bool check_usage(diff_arguments *arguments, hl_error *err)
 {
+    const hl_operands *files = &arguments->job.operands;
     if (arguments->base_count == 0 || arguments->base_count == files->len)
         return hl_fail(err, HL_ERR_USAGE, "--vs needs a file on each side");
     size_t piped = 0;
@@ -117,13 +118,11 @@ static void choose_options(diff_arguments *arguments)
 static void write_page(diff_arguments *arguments, const hl_diff *diff, const diff_sides *sides)
 {
     hl_job *job = &arguments->job;
-    hl_arena arena = {0};
     hl_str base = diff->titles[HL_BASE];
     hl_str new = diff->titles[HL_NEW_SIDE];
     size_t shared = hl_str_shared_folder(base, new).len;
-    hl_str title = hl_str_printf(&arena, "%s → %s", base.ptr + shared, new.ptr + shared);
+    hl_str title = hl_str_printf(&job->arena, "%s → %s", base.ptr + shared, new.ptr + shared);
     hl_job_begin_page(job, arguments->flame.title ? arguments->flame.title : title.ptr);
-    hl_arena_free(&arena);
     hl_gate_add_to_page(&arguments->gate, job);
     hl_html_add_diff(job->sink, diff, &arguments->gate, row_limit(arguments, SIZE_MAX, SIZE_MAX));
     if (diff->kind == HL_DIFF_OF_RUNS)
@@ -146,13 +145,10 @@ static bool write_result(diff_arguments *arguments, const hl_diff *diff, const d
         hl_draw_diff_flame(diff, arguments->flame, job->sink);
         return true;
     }
-    hl_document document = {0};
-    hl_report_gate(&document, &arguments->gate);
-    hl_report_diff(&document, diff, &arguments->gate,
+    hl_report_gate(&job->answer, &arguments->gate);
+    hl_report_diff(&job->answer, diff, &arguments->gate,
                    row_limit(arguments, ROWS_FOR_PEOPLE, SIZE_MAX));
-    hl_job_write(job, &document, false);
-    hl_document_free(&document);
-    return true;
+    return hl_job_write(job, false, err);
 }
 
 /* The first `base_operands` are the base. If the user has not said, two operands are a side each,
@@ -188,8 +184,8 @@ static void add_file_checks(const hl_job *job, hl_gate *gate)
     bool *used = HL_NEW(bool, job->file_count);
     for (size_t i = 0; i < job->file_count; i++) {
         used[i] = job->captures[i].format;
-        hl_capture_add_checks(&job->captures[i], hl_source_name_of(job->files[i]), &job->view,
-                              gate);
+        hl_capture_add_checks(&job->captures[i], hl_source_name_of(job->inputs.files.at[i].path),
+                              &job->view, gate);
     }
     hl_gate_add_unread_files(gate, &job->inputs, used);
     free(used);
@@ -220,13 +216,13 @@ static bool compare(diff_arguments *arguments, hl_error *err)
     return ok;
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     diff_arguments *arguments = context;
+    hl_job *job = &arguments->job;
     choose_options(arguments);
-    bool ok = check_usage(arguments, files, err) &&
-              hl_job_prepare(&arguments->job, files, console, err) && compare(arguments, err);
-    ok = hl_job_end(&arguments->job, ok, err) && hl_gate_conclude(&arguments->gate, console, err);
+    bool ok = check_usage(arguments, err) && hl_job_prepare(job, err) && compare(arguments, err);
+    ok = hl_job_finish(job, ok, err) && hl_gate_conclude(&arguments->gate, job->console, err);
     hl_gate_free(&arguments->gate);
     return ok;
 }

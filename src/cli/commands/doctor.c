@@ -1,7 +1,6 @@
 #include "measure/doctor.h"
 
 #include "cli/command.h"
-#include "cli/job.h"
 
 static void report(const hl_findings *found, hl_document *document)
 {
@@ -30,20 +29,17 @@ static void report(const hl_findings *found, hl_document *document)
     }
 }
 
-static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     hl_job *job = context;
-    bool ok = (!operands->len || hl_fail(err, HL_ERR_USAGE, "doctor takes no files")) &&
-              hl_job_set_up(job, console, err) && hl_job_open_output(job, err);
-    if (ok) {
-        hl_document document = {0};
-        hl_findings found = hl_examine_machine(&document.arena);
-        report(&found, &document);
-        hl_job_write(job, &document, false);
-        free(found.at);
-        hl_document_free(&document);
-    }
-    return hl_job_end(job, ok, err);
+    if (job->operands.len)
+        return hl_fail(err, HL_ERR_USAGE, "doctor takes no files");
+    if (!hl_job_set_up(job, err) || !hl_job_open_output(job, err))
+        return false;
+    hl_findings found = hl_examine_machine(&job->arena);
+    report(&found, &job->answer);
+    free(found.at);
+    return hl_job_write(job, false, err);
 }
 
 const hl_command hl_command_doctor = {

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/job.h"
+#include "cli/command.h"
 #include "present/profile/flame_graph.h"
 #include "present/profile/tables.h"
 
@@ -27,12 +27,6 @@ static const hl_flag own_flags[] = {
     {0},
 };
 
-static bool check_output(const char *path, hl_error *err)
-{
-    return path || !isatty(STDOUT_FILENO) ||
-           hl_fail(err, HL_ERR_USAGE, "name the picture with -o, as in -o flame.svg");
-}
-
 static bool draw(flame_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
@@ -43,33 +37,31 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
-    hl_arena arena = {0};
     flame->doubts = &job->capture.doubts;
     flame->width = (unsigned)arguments->width;
     if (!flame->title)
-        flame->title = hl_cstr_printf(&arena, "%s%s", hl_job_title(job, &arena).ptr,
+        flame->title = hl_cstr_printf(&job->arena, "%s%s", hl_job_title(job, &job->arena).ptr,
                                       flame->reversed ? ", from the leaves" : "");
     if (!flame->subtitle)
-        flame->subtitle = hl_describe_total(&arena, &view).ptr;
+        flame->subtitle = hl_describe_total(&job->arena, &view).ptr;
     bool ok = view.total ||
               hl_fail(err, HL_ERR_INPUT, "there is nothing to draw: the weights add up to 0");
     if (ok)
         hl_draw_flame(&view, flame, job->sink);
-    hl_arena_free(&arena);
     hl_view_free(&view);
     return ok;
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     flame_arguments *arguments = context;
     arguments->job.writes = HL_WRITES_SVG;
     const hl_needs needs = {HL_KIND_STACKS,
                             .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS | HL_FORGET_TIMELINE |
                                        (arguments->merge_threads ? HL_FORGET_THREADS : 0U)};
-    bool ok = check_output(arguments->job.output, err) &&
-              hl_job_start(&arguments->job, &needs, files, console, err) && draw(arguments, err);
-    return hl_job_end(&arguments->job, ok, err);
+    if (!arguments->job.output && isatty(STDOUT_FILENO))
+        return hl_fail(err, HL_ERR_USAGE, "name the picture with -o, as in -o flame.svg");
+    return hl_job_start(&arguments->job, &needs, err) && draw(arguments, err);
 }
 
 const hl_command hl_command_flame = {

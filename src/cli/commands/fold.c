@@ -1,4 +1,4 @@
-#include "cli/job.h"
+#include "cli/command.h"
 #include "write/formats/folded.h"
 
 typedef enum { ORDER_BY_FORMAT, ORDER_BY_STACK, ORDER_BY_WEIGHT } line_order;
@@ -69,14 +69,13 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     return true;
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     static const hl_needs needs = {HL_KIND_STACKS, .preferred = HL_KIND_PROFILE,
                                    .forgets = HL_FORGET_LABELS | HL_FORGET_TIMELINE};
     fold_arguments *arguments = context;
     arguments->job.writes = HL_WRITES_FOLDED;
-    bool ok = hl_job_start(&arguments->job, &needs, files, console, err) && fold(arguments, err);
-    return hl_job_end(&arguments->job, ok, err);
+    return hl_job_start(&arguments->job, &needs, err) && fold(arguments, err);
 }
 
 const hl_command hl_command_fold = {

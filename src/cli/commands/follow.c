@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "io/files.h"
 #include "io/temp.h"
 
 enum { SHORTEST_PAUSE_MS = 250, PAUSE_PER_WORK = 10 };
@@ -22,7 +23,6 @@ typedef struct {
     int pipe, copy;   /* -1 for a file. */
     hl_temp *folder;
     bool ended, redraws;
-    hl_arena arena;
     hl_strings notices;   /* Of this update. */
     hl_strings announced; /* On standard error, each only once. */
 } follower;
@@ -56,7 +56,7 @@ static bool open_pipe(follower *f, hl_error *err)
         return hl_fail_errno(err, "%s: cannot open it", hl_source_name_of(f->path));
     if (!hl_temp_folder(&f->folder, err))
         return false;
-    f->path = hl_cstr_printf(&f->arena, "%s/input", hl_temp_path(f->folder));
+    f->path = hl_cstr_printf(&f->job->arena, "%s/input", hl_temp_path(f->folder));
     f->copy = open(f->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     return f->copy >= 0 || hl_fail_errno(err, "cannot write %s", f->path);
 }
@@ -66,14 +66,11 @@ static bool copy_from_pipe(follower *f, hl_error *err)
     char bytes[64 * 1024];
     ssize_t got = read(f->pipe, bytes, sizeof bytes);
     if (got < 0)
-        return errno == EINTR || hl_fail_errno(err, "%s: cannot read it", f->job->files[0]);
+        return errno == EINTR ||
+               hl_fail_errno(err, "%s: cannot read it", f->job->inputs.files.at->path);
     f->ended = got == 0;
-    for (ssize_t done = 0, put; done < got; done += put) {
-        put = write(f->copy, bytes + done, (size_t)(got - done));
-        if (put < 0)
-            return hl_fail_errno(err, "cannot write %s", f->path);
-    }
-    return true;
+    return hl_write_all(f->copy, (hl_str){bytes, (size_t)got}) ||
+           hl_fail_errno(err, "cannot write %s", f->path);
 }
 
 /* Keeps a pipe drained meanwhile, so that its writer is not held up. */
@@ -88,21 +85,19 @@ static bool pause_for(follower *f, int64_t pause_ms, hl_error *err)
     return true;
 }
 
-static bool show(follower *f, hl_document *document, hl_error *err)
+static bool show(follower *f, hl_error *err)
 {
     hl_job *job = f->job;
     for (uint32_t id = 1; f->redraws && !job->quiet && id < hl_strings_count(&f->notices); id++)
-        hl_document_say(document, HL_PART_ITEM, "%s", hl_strings_get(&f->notices, id).ptr);
+        hl_document_say(&job->answer, HL_PART_ITEM, "%s", hl_strings_get(&f->notices, id).ptr);
     if (!job->sink && !hl_sink_open(NULL, &job->sink, err))
         return false;
     if (f->redraws)
         hl_buf_add_text(hl_sink_buf(job->sink), "\x1b[H\x1b[J");
-    hl_job_write(job, document, false);
+    bool ok = hl_job_write(job, false, err);
     if (!f->redraws && hl_job_syntax(job) != HL_SYNTAX_JSON)
         hl_buf_add_byte(hl_sink_buf(job->sink), '\n');
-    hl_sink *sink = job->sink;
-    job->sink = NULL;
-    return hl_sink_finish(sink, err);
+    return hl_sink_end(&job->sink, ok, err);
 }
 
 static bool update(follower *f, hl_error *err)
@@ -110,16 +105,14 @@ static bool update(follower *f, hl_error *err)
     hl_job *job = f->job;
     hl_read_request flags = job->request;
     flags.growing = !f->ended;
-    hl_document document = {0};
-    bool ok =
-        hl_load_file(f->path, f->needs, &flags, &job->capture, err) && f->view(job, &document, err);
+    bool ok = hl_load_file(f->path, f->needs, &flags, &job->capture, err) && f->view(job, err);
     if (ok) {
-        ok = hl_job_check_strict(job, err) && show(f, &document, err);
+        ok = hl_job_check_strict(job, err) && show(f, err);
     } else if (err->kind == HL_ERR_INPUT && !f->ended) {
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, "waiting: %s", err->message);
-        ok = !f->redraws || show(f, &document, err);
+        ok = !f->redraws || show(f, err);
     }
-    hl_document_free(&document);
+    hl_document_free(&job->answer);
     hl_capture_free(&job->capture);
     hl_strings_free(&f->notices);
     f->notices = (hl_strings){0};
@@ -146,26 +139,23 @@ static bool keep_up(follower *f, hl_error *err)
     return true;
 }
 
-bool hl_follow(hl_job *job, const hl_needs *needs, const hl_operands *files, hl_console *console,
-               hl_follow_view *view, hl_error *err)
+bool hl_follow(hl_job *job, const hl_needs *needs, hl_follow_view *view, hl_error *err)
 {
+    const hl_operands *files = &job->operands;
     if (files->len > 1 || (files->len && hl_names_many_files(files->at[0])) ||
         !hl_path_is_stdout(job->output))
         return hl_fail(err, HL_ERR_USAGE, "--follow takes one file, and writes to standard output");
-    if (!hl_job_prepare(job, files, console, err))
+    if (!hl_job_prepare(job, err))
         return false;
-    follower f = {job, needs, view, job->files[0], .pipe = -1, .copy = -1};
+    follower f = {job, needs, view, job->inputs.files.at->path, .pipe = -1, .copy = -1};
     f.redraws = hl_console_can_redraw() && hl_job_syntax(job) == HL_SYNTAX_BY_NAME;
     hl_observer observer = {keep_notice, NULL, &f};
     job->request.observer = &observer;
     bool ok = open_pipe(&f, err) && keep_up(&f, err);
-    job->request.observer = &console->observer;
-    if (f.pipe >= 0)
-        close(f.pipe);
-    if (f.copy >= 0)
-        close(f.copy);
+    job->request.observer = &job->console->observer;
+    hl_close(&f.pipe);
+    hl_close(&f.copy);
     hl_temp_remove(f.folder);
     hl_strings_free(&f.announced);
-    hl_arena_free(&f.arena);
     return ok;
 }

@@ -142,8 +142,9 @@ static bool view_frames(const frames_arguments *arguments,
     return ok;
 }
 
-static bool view(hl_job *job, hl_document *document, hl_error *err)
+static bool view(hl_job *job, hl_error *err)
 {
+    hl_document *document = &job->answer;
     const frames_arguments *arguments = (const frames_arguments *)job;
     hl_iteration_report_options options = report_options(arguments, &document->arena);
     bool ok = arguments->ab ? view_phases(arguments, &options, document, err)
@@ -151,19 +152,7 @@ static bool view(hl_job *job, hl_document *document, hl_error *err)
     return ok || hl_fail_within(err, "%s", options.title.ptr);
 }
 
-static bool report_once(hl_job *job, const hl_needs *needs, const hl_operands *files,
-                        hl_console *console, hl_error *err)
-{
-    hl_document document = {0};
-    bool ok = hl_job_start(job, needs, files, console, err) && view(job, &document, err) &&
-              hl_job_check_strict(job, err);
-    if (ok)
-        hl_job_write(job, &document, false);
-    hl_document_free(&document);
-    return ok;
-}
-
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     frames_arguments *arguments = context;
     hl_job *job = &arguments->job;
@@ -172,9 +161,10 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         HL_NEED_ITERATIONS | HL_NEED_MARKS | HL_NEED_FLOWS | (shows_args ? HL_NEED_ARGS : 0U);
     const hl_needs needs = {HL_KIND_TRACE, .parts = arguments->ab ? 0 : parts,
                             .searches_logs = true};
-    bool ok = arguments->follow ? hl_follow(job, &needs, files, console, view, err)
-                                : report_once(job, &needs, files, console, err);
-    return hl_job_end(job, ok, err);
+    if (arguments->follow)
+        return hl_follow(job, &needs, view, err);
+    return hl_job_start(job, &needs, err) && view(job, err) && hl_job_check_strict(job, err) &&
+           hl_job_write(job, false, err);
 }
 
 static void release(void *context)

@@ -14,7 +14,7 @@ typedef struct {
     hl_job job;
     hl_trend_options trends;
     hl_words results;
-    const char *arch;
+    const char *file, *arch;
     size_t rows;
     hl_gate gate;
     hl_history_question question;
@@ -54,10 +54,10 @@ static const hl_flag gate_flags[] = {
 };
 
 /* Adds a line with the median of each benchmark. `common` has what all lines share. */
-static bool list_medians(const history_arguments *arguments, const char *metric,
-                         hl_history_entry common, hl_arena *arena, hl_history_update *update,
-                         hl_error *err)
+static bool list_medians(history_arguments *arguments, const char *metric, hl_history_entry common,
+                         hl_history_update *update, hl_error *err)
 {
+    hl_arena *arena = &arguments->job.arena;
     hl_view_options view = arguments->job.view;
     view.metric = metric;
     hl_run_table table;
@@ -106,7 +106,8 @@ static bool read_results(history_arguments *arguments, hl_error *err)
     size_t count = 0;
     for (size_t i = 0; i < reader.inputs.files.len; i++) {
         hl_input input = reader.inputs.files.at[i];
-        if (!input.gathered || !hl_path_replaces(job->files[0], input.path)) /* Not the history. */
+        if (!input.gathered ||
+            !hl_path_replaces(arguments->file, input.path)) /* Not the history. */
             reader.inputs.files.at[count++] = input;
     }
     reader.inputs.files.len = count;
@@ -130,22 +131,20 @@ static bool add_results(history_arguments *arguments, hl_error *err)
         return hl_fail(err, HL_ERR_INPUT,
                        "%s holds no benchmark results; `hotlap bench` makes some",
                        arguments->results.at[0]);
-    hl_arena arena = {0};
     hl_history_entry common = {{[HL_ENTRY_COMMIT] = hl_str_of(arguments->question.commit),
                                 [HL_ENTRY_ARCH] = hl_str_of(arguments->arch),
-                                [HL_ENTRY_DATE] = hl_history_date_now(&arena)}};
+                                [HL_ENTRY_DATE] = hl_history_date_now(&job->arena)}};
     for (size_t i = 0; i < HL_ENTRY_FIGURES; i++)
         common.figures[i] = NAN;
     /* It has no observer, since reading the history afterwards warns of its damage. */
-    hl_history_update update = {job->files[0], .refuses_strangers = true};
+    hl_history_update update = {arguments->file, .refuses_strangers = true};
     bool adds_all = hl_str_eq(hl_str_of(job->view.metric), HL_S("all"));
-    bool ok = adds_all || list_medians(arguments, job->view.metric, common, &arena, &update, err);
+    bool ok = adds_all || list_medians(arguments, job->view.metric, common, &update, err);
     for (size_t i = 0; ok && adds_all && i < runs->metrics.len; i++)
         ok = list_medians(arguments, hl_runs_text(runs, runs->metrics.at[i].name).ptr, common,
-                          &arena, &update, err);
+                          &update, err);
     ok = ok && hl_history_append(&update, err);
     free(update.entries.at);
-    hl_arena_free(&arena);
     return ok;
 }
 
@@ -164,10 +163,9 @@ static bool judge(history_arguments *arguments, const hl_trends *trends, hl_erro
 static bool show_history(history_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    const char *file = hl_source_name_of(job->files[0]);
+    const char *file = hl_source_name_of(arguments->file);
     hl_runs *runs = HL_NEW(hl_runs, 1);
     hl_trends trends = {0};
-    hl_document document = {0};
     arguments->trends.view = &job->view;
     arguments->trends.threads = job->request.tuning.threads;
     arguments->trends.limit = arguments->gate.options.limit;
@@ -177,7 +175,7 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     arguments->trends.file = file;
     arguments->trends.observer = &keeper.observer;
     bool ends_damaged = false;
-    bool ok = hl_history_read(job->files[0], &keeper.observer, runs, &ends_damaged, err);
+    bool ok = hl_history_read(arguments->file, &keeper.observer, runs, &ends_damaged, err);
     arguments->question.cut_file = ends_damaged ? file : NULL;
     ok = ok && hl_trends_find(runs, &arguments->trends, &trends, err) &&
          hl_job_check_strict(job, err) && judge(arguments, &trends, err);
@@ -187,32 +185,33 @@ static bool show_history(history_arguments *arguments, hl_error *err)
         hl_gate_add_to_page(&arguments->gate, job);
         hl_html_add_history(job->sink, &trends);
     } else if (ok) {
-        hl_report_gate(&document, &arguments->gate);
-        hl_report_trends(&trends, title, arguments->rows ? arguments->rows : SIZE_MAX, &document);
-        hl_job_write(job, &document, false);
+        hl_report_gate(&job->answer, &arguments->gate);
+        hl_report_trends(&trends, title, arguments->rows ? arguments->rows : SIZE_MAX,
+                         &job->answer);
+        ok = hl_job_write(job, false, err);
     }
-    hl_document_free(&document);
     hl_trends_free(&trends);
     hl_runs_free(runs);
     return ok;
 }
 
-static bool find_history(hl_job *job, const hl_operands *files, hl_error *err)
+static bool find_history(history_arguments *arguments, hl_error *err)
 {
-    if (!hl_inputs_gather(files->at, files->len, job->output, job->request.observer, &job->inputs,
-                          err))
+    hl_job *job = &arguments->job;
+    if (!hl_inputs_gather(job->operands.at, job->operands.len, job->output, job->request.observer,
+                          &job->inputs, err))
         return false;
     if (job->inputs.files.len != 1)
         return hl_fail(err, HL_ERR_USAGE,
                        "name one history file; results to add to it go after --add");
-    job->files = &job->inputs.files.at->path;
+    arguments->file = job->inputs.files.at->path;
     job->file_count = 1;
     return true;
 }
 
-static bool check_usage(const history_arguments *arguments, hl_error *err)
+static bool check_usage(history_arguments *arguments, hl_error *err)
 {
-    const char *file = arguments->job.files[0];
+    const char *file = arguments->file;
     bool adds = arguments->results.len;
     const char *output = arguments->job.output;
     if (adds && !(arguments->question.commit && arguments->question.commit[0]))
@@ -226,24 +225,23 @@ static bool check_usage(const history_arguments *arguments, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE, "--accept needs --fail-above");
     if (adds && strcmp(file, "-") == 0)
         return hl_fail(err, HL_ERR_USAGE, "--add needs a file to add to, not standard input");
-    hl_arena arena = {0};
-    bool replaces = (adds && output &&
-                     strcmp(hl_path_absolute(&arena, output), hl_path_absolute(&arena, file)) == 0);
-    hl_arena_free(&arena);
+    hl_arena *arena = &arguments->job.arena;
+    bool replaces = adds && output &&
+                    strcmp(hl_path_absolute(arena, output), hl_path_absolute(arena, file)) == 0;
     return !replaces || hl_fail(err, HL_ERR_SYSTEM,
                                 "cannot write %s: it is an input; choose another name", output);
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     history_arguments *arguments = context;
     hl_job *job = &arguments->job;
-    bool ok = hl_gate_check_usage(&arguments->gate.options, err) &&
-              hl_job_set_up(job, console, err) && find_history(job, files, err) &&
-              check_usage(arguments, err) && hl_job_open_output(job, err) &&
+    bool ok = hl_gate_check_usage(&arguments->gate.options, err) && hl_job_set_up(job, err) &&
+              find_history(arguments, err) && check_usage(arguments, err) &&
+              hl_job_open_output(job, err) &&
               (!arguments->results.len || add_results(arguments, err)) &&
               show_history(arguments, err);
-    ok = hl_job_end(job, ok, err) && hl_gate_conclude(&arguments->gate, console, err);
+    ok = hl_job_finish(job, ok, err) && hl_gate_conclude(&arguments->gate, job->console, err);
     hl_gate_free(&arguments->gate);
     return ok;
 }

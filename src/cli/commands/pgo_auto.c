@@ -1,8 +1,6 @@
 #include <math.h>
 
 #include "cli/command.h"
-#include "cli/executor_flags.h"
-#include "cli/job.h"
 #include "pgo/auto_report.h"
 
 typedef struct {
@@ -93,11 +91,11 @@ static bool check(const hl_auto_plan *plan, const hl_operands *operands, hl_erro
                "name other workloads than the training ones with --prove, to measure the gain on");
 }
 
-static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     arguments *given = context;
     hl_auto_plan *plan = &given->plan;
-    console->quiet = given->job.quiet;
+    hl_console *console = given->job.console;
     console->interactive &= !plan->shows_output;
     plan->observer = &console->observer;
     plan->training = (hl_texts){given->training.at, given->training.len};
@@ -106,18 +104,12 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
     plan->writable = (hl_texts){given->writable.at, given->writable.len};
     plan->rules.checks_output = !given->ignores_output;
     hl_auto_result result = {0};
-    bool ok = check(plan, operands, err) && hl_auto_run(plan, &result, err) &&
-              hl_sink_open(NULL, &given->job.sink, err);
+    bool ok = check(plan, &given->job.operands, err) && hl_auto_run(plan, &result, err);
     hl_console_settle(console);
-    if (ok) {
-        hl_document document = {0};
-        hl_report_auto(&document, plan, &result);
-        hl_job_write(&given->job, &document, true);
-        hl_document_free(&document);
-    }
-    ok = hl_job_end(&given->job, ok, err);
+    if (ok)
+        hl_report_auto(&given->job.answer, plan, &result);
+    ok = ok && hl_job_write(&given->job, true, err);
     hl_arena_free(&result.arena);
-    hl_end_if_interrupted(console, ok, err);
     return ok;
 }
 

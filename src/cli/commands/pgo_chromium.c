@@ -4,7 +4,6 @@
 #include "base/utf8.h"
 #include "cli/argparse.h"
 #include "cli/command.h"
-#include "cli/job.h"
 #include "pgo/chromium.h"
 #include "pgo/profile_report.h"
 
@@ -92,9 +91,8 @@ static void log_command(void *context, hl_notice_kind kind, const char *message)
     log_line(context, 'D', message);
 }
 
-static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
-    (void)operands, (void)console;
     arguments *given = context;
     if (!given->options.build)
         return hl_fail(err, HL_ERR_USAGE, "name the build folder with -C");
@@ -106,16 +104,13 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
     options.commands = options.verbose > 1 ? &commands : NULL;
     hl_training_plan plan;
     hl_training_result result = {0};
-    bool ok = hl_train_chromium(&options, &plan, &result, err) &&
-              hl_sink_open(NULL, &given->job.sink, err);
+    bool ok = hl_train_chromium(&options, &plan, &result, err);
     if (ok && result.parts.len) {
-        hl_document document = {0};
-        hl_report_training(&document, &plan, &result);
-        hl_job_write(&given->job, &document, false);
-        hl_document_free(&document);
+        hl_report_training(&given->job.answer, &plan, &result);
+        ok = hl_job_write(&given->job, false, err);
     }
     hl_training_result_free(&result);
-    return hl_job_end(&given->job, ok, err);
+    return ok;
 }
 
 const hl_command hl_command_pgo_chromium = {

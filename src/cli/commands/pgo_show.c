@@ -1,5 +1,4 @@
 #include "cli/command.h"
-#include "cli/job.h"
 #include "pgo/profile_report.h"
 #include "pgo/tools.h"
 
@@ -27,13 +26,14 @@ static bool is_gcc_profile(const char *folder)
     return hl_count_gcda_files(folder) > 0;
 }
 
-static bool gather(arguments *given, const hl_operands *words, hl_inputs *inputs, hl_paths *out,
-                   hl_error *err)
+static bool gather(hl_job *job, hl_paths *out, hl_error *err)
 {
+    const hl_operands *words = &job->operands;
+    hl_inputs *inputs = &job->inputs;
     if (!words->len)
         return hl_fail(err, HL_ERR_USAGE, "name a profile, or two to compare");
-    if (!hl_inputs_gather_with(words->at, words->len, given->job.output, is_gcc_profile,
-                               given->view.observer, inputs, err))
+    if (!hl_inputs_gather_with(words->at, words->len, job->output, is_gcc_profile,
+                               job->request.observer, inputs, err))
         return false;
     for (size_t i = 0; i < inputs->files.len; i++) {
         const hl_input *file = &inputs->files.at[i];
@@ -44,25 +44,19 @@ static bool gather(arguments *given, const hl_operands *words, hl_inputs *inputs
     return out->len || hl_fail(err, HL_ERR_INPUT, "%s has no profile", words->at[0]);
 }
 
-static bool run(void *context, const hl_operands *words, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     arguments *given = context;
-    console->quiet = given->job.quiet;
-    given->view.observer = &console->observer;
-    given->view.full_names = given->names == FULL_NAMES;
-    hl_document document = {0};
-    hl_inputs inputs = {0};
+    hl_job *job = &given->job;
+    hl_profile_view *view = &given->view;
+    view->observer = job->request.observer;
+    view->full_names = given->names == FULL_NAMES;
     hl_paths profiles = {0};
-    bool ok =
-        gather(given, words, &inputs, &profiles, err) &&
-        hl_tool_require(&document.arena, "program", given->view.tool, &given->view.tool, err) &&
-        hl_job_open_output(&given->job, err) &&
-        hl_report_profiles(&document, profiles.at, profiles.len, &given->view, err);
-    if (ok)
-        hl_job_write(&given->job, &document, true);
-    hl_document_free(&document);
-    hl_inputs_free(&inputs);
-    return hl_job_end(&given->job, ok, err);
+    return gather(job, &profiles, err) &&
+           hl_tool_require(&job->arena, "program", view->tool, &view->tool, err) &&
+           hl_job_open_output(job, err) &&
+           hl_report_profiles(&job->answer, profiles.at, profiles.len, view, err) &&
+           hl_job_write(job, true, err);
 }
 
 const hl_command hl_command_pgo_show = {

@@ -1,7 +1,6 @@
 #include "base/number.h"
 #include "cli/command.h"
 #include "cli/executor_flags.h"
-#include "cli/job.h"
 #include "exec/process.h"
 #include "pgo/profile_report.h"
 #include "pgo/tools.h"
@@ -66,20 +65,21 @@ static size_t words_after_dashes(char *const *argv)
     return count;
 }
 
-static void add_commands(const arguments *given, const hl_operands *operands, size_t loose,
-                         hl_arena *arena, hl_workloads *out)
+static void add_commands(const arguments *given, hl_arena *arena, hl_workloads *out)
 {
+    const hl_operands *operands = &given->job.operands;
+    size_t loose = words_after_dashes(given->job.console->argv);
     for (size_t i = 0; i < given->commands.len; i++)
         HL_PUSH(*out, (hl_workload){given->commands.at[i], given->commands.at[i]});
-    const char *line = NULL;
+    hl_paths words = {0};
     for (size_t i = 0; i < operands->len; i++) {
         const char *word = operands->at[i];
         if (loose < 2 || i + loose < operands->len)
             HL_PUSH(*out, (hl_workload){word, word});
         else
-            line = hl_cstr_printf(arena, "%s%s%s", line ? line : "", line ? " " : "",
-                                  hl_quoted(arena, word));
+            hl_paths_add(arena, &words, word);
     }
+    const char *line = words.len ? hl_shell_line(arena, words.at) : NULL;
     if (line)
         HL_PUSH(*out, (hl_workload){line, line});
 }
@@ -141,22 +141,14 @@ static bool complete(arguments *given, hl_arena *arena, hl_workloads *workloads,
     return true;
 }
 
-static void report(arguments *given, const hl_training_result *result)
-{
-    hl_document document = {0};
-    hl_report_training(&document, &given->plan, result);
-    hl_job_write(&given->job, &document, true);
-    hl_document_free(&document);
-}
-
-static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     arguments *given = context;
     hl_training_plan *plan = &given->plan;
-    console->quiet = given->job.quiet;
+    hl_job *job = &given->job;
+    hl_console *console = job->console;
     console->interactive &= !plan->shows_output;
     plan->observer = &console->observer;
-    hl_arena arena = {0};
     hl_suite suite = {0};
     hl_workloads workloads = {0};
     hl_training_result result = {0};
@@ -164,22 +156,19 @@ static bool run(void *context, const hl_operands *operands, hl_console *console,
     hl_str output = hl_str_of(plan->output ? plan->output : "default.profdata");
     while (output.len > 1 && hl_str_take_end(&output, HL_S("/")))
         continue;
-    plan->output = hl_str_copy(&arena, output).ptr;
-    add_commands(given, operands, words_after_dashes(console->argv), &arena, &workloads);
+    plan->output = hl_str_copy(&job->arena, output).ptr;
+    add_commands(given, &job->arena, &workloads);
     bool ok = name_and_weigh(given, &workloads, err) && add_suite(given, &suite, &workloads, err) &&
-              complete(given, &arena, &workloads, err) &&
-              hl_executor_prepare(&plan->executor, plan->output, console, &arena, err) &&
-              hl_train(plan, workloads.at, workloads.len, &result, err) &&
-              hl_sink_open(NULL, &given->job.sink, err);
+              complete(given, &job->arena, &workloads, err) &&
+              hl_executor_prepare(&plan->executor, plan->output, job, err) &&
+              hl_train(plan, workloads.at, workloads.len, &result, err);
     hl_console_settle(console);
     if (ok)
-        report(given, &result);
-    ok = hl_job_end(&given->job, ok, err);
+        hl_report_training(&job->answer, plan, &result);
+    ok = ok && hl_job_write(job, true, err);
     hl_training_result_free(&result);
     free(workloads.at);
     hl_suite_free(&suite);
-    hl_arena_free(&arena);
-    hl_end_if_interrupted(console, ok, err);
     return ok;
 }
 

@@ -2,8 +2,7 @@
 
 #include "base/number.h"
 #include "cli/command.h"
-#include "cli/job.h"
-#include "io/escape.h"
+#include "exec/words.h"
 #include "measure/record.h"
 #include "present/profile/flame_graph.h"
 #include "present/profile/tables.h"
@@ -126,22 +125,17 @@ static bool check_request(const hl_record_request *request, hl_error *err)
     return true;
 }
 
-static bool check_outputs(const record_arguments *given, hl_error *err)
+static bool check_outputs(record_arguments *given, hl_error *err)
 {
     const char *paths[] = {given->profile_path, given->flame_path};
     if (hl_path_is_stdout(paths[0]) || (paths[1] && hl_path_is_stdout(paths[1])))
         return hl_fail(err, HL_ERR_USAGE, "standard output is for the summary; name a file");
-    hl_buf line = {0};
-    for (const char *const *word = given->request.argv; word && *word; word++) {
-        hl_escape_shell(&line, hl_str_of(*word));
-        hl_buf_add_byte(&line, ' ');
-    }
-    bool ok = hl_check_output_name(paths[0], HL_WRITES_PPROF, err) &&
-              hl_check_output_name(paths[1], HL_WRITES_SVG, err) &&
-              hl_check_outputs_differ(paths, HL_COUNT(paths), err) &&
-              hl_check_outputs_spare(hl_buf_cstr(&line), paths, HL_COUNT(paths), err);
-    hl_buf_free(&line);
-    return ok;
+    const char *const *argv = given->request.argv;
+    const char *line = argv ? hl_shell_line(&given->job.arena, argv) : "";
+    return hl_check_output_name(paths[0], HL_WRITES_PPROF, err) &&
+           hl_check_output_name(paths[1], HL_WRITES_SVG, err) &&
+           hl_check_outputs_differ(paths, HL_COUNT(paths), err) &&
+           hl_check_outputs_spare(line, paths, HL_COUNT(paths), err);
 }
 
 /* Before the recording, so that a name that cannot be written costs no time. */
@@ -162,14 +156,7 @@ static bool open_outputs(record_arguments *given, hl_error *err)
            hl_sink_open(NULL, &given->job.sink, err);
 }
 
-static bool finish_sink(hl_sink **sink, hl_error *err)
-{
-    hl_sink *finished = *sink;
-    *sink = NULL;
-    return hl_sink_finish(finished, err);
-}
-
-static bool draw(record_arguments *given, hl_arena *arena, hl_error *err)
+static bool draw(record_arguments *given, hl_error *err)
 {
     hl_job *job = &given->job;
     hl_view_options options = {.thread_roots = true};
@@ -179,7 +166,7 @@ static bool draw(record_arguments *given, hl_arena *arena, hl_error *err)
     const char *const *argv = given->request.argv;
     hl_flame_options flame = {
         .title = hl_str_basename(hl_str_of(argv ? argv[0] : given->profile_path)).ptr,
-        .subtitle = hl_describe_total(arena, &view).ptr,
+        .subtitle = hl_describe_total(&job->arena, &view).ptr,
         .width = FLAME_WIDTH,
         .doubts = &job->capture.doubts};
     bool is_empty = view.total == 0;
@@ -189,24 +176,20 @@ static bool draw(record_arguments *given, hl_arena *arena, hl_error *err)
     else
         hl_draw_flame(&view, &flame, given->flame);
     hl_view_free(&view);
-    return is_empty || finish_sink(&given->flame, err);
+    return is_empty || hl_sink_end(&given->flame, true, err);
 }
 
-static bool summarise(record_arguments *given, hl_document *document, hl_error *err)
+static bool summarise(record_arguments *given, hl_error *err)
 {
     hl_job *job = &given->job;
-    hl_buf word = {0};
-    hl_escape_shell(&word, hl_str_of(given->profile_path));
     hl_subject subject = {&job->capture, hl_str_of(given->profile_path),
-                          hl_str_copy(&document->arena, hl_buf_str(&word)),
-                          &job->console->observer};
-    hl_buf_free(&word);
+                          hl_str_of(hl_quoted(&job->arena, given->profile_path)),
+                          job->request.observer};
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
-    bool ok = hl_summarise_profile(document, &subject, &view, &job->view, err);
-    if (ok)
-        hl_job_write(job, document, true);
+    bool ok = hl_summarise_profile(&job->answer, &subject, &view, &job->view, err) &&
+              hl_job_write(job, true, err);
     hl_view_free(&view);
     return ok;
 }
@@ -221,17 +204,14 @@ static bool write_outputs(record_arguments *given, hl_error *err)
                       ? "nothing waited"
                       : "the program hardly ran; give it more work, raise -F, or for a program "
                         "that waits add --off-cpu");
-    hl_document document = {0};
-    bool ok = hl_write_pprof(&job->capture, observer, given->profile, err) &&
-              finish_sink(&given->profile, err) &&
-              (!given->flame || draw(given, &document.arena, err)) &&
-              ((job->quiet && !job->syntax) || summarise(given, &document, err));
-    hl_document_free(&document);
-    return ok;
+    return hl_write_pprof(&job->capture, observer, given->profile, err) &&
+           hl_sink_end(&given->profile, true, err) && (!given->flame || draw(given, err)) &&
+           ((job->quiet && !job->syntax) || summarise(given, err));
 }
 
-static bool record(record_arguments *given, hl_console *console, hl_error *err)
+static bool record(record_arguments *given, hl_error *err)
 {
+    hl_console *console = given->job.console;
     hl_recording recording;
     if (!hl_record(&given->request, &recording, err))
         return false;
@@ -241,30 +221,26 @@ static bool record(record_arguments *given, hl_console *console, hl_error *err)
     return true;
 }
 
-static bool run(void *context, const hl_operands *command, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     record_arguments *given = context;
     hl_record_request *request = &given->request;
-    const char **argv = HL_NEW(const char *, command->len + 1);
-    for (size_t i = 0; i < command->len; i++)
-        argv[i] = command->at[i];
-    request->argv = command->len ? argv : NULL;
+    hl_paths argv = {0};
+    for (size_t i = 0; i < given->job.operands.len; i++)
+        hl_paths_add(&given->job.arena, &argv, given->job.operands.at[i]);
+    request->argv = argv.at;
     request->pids = given->pids.at;
     request->pid_count = given->pids.len;
     request->events = given->events.at;
     request->event_count = given->events.len;
-    request->observer = &console->observer;
-    given->job.console = console;
-    console->quiet = given->job.quiet;
+    request->observer = given->job.request.observer;
 
-    bool ok = check_request(request, err) && open_outputs(given, err) &&
-              record(given, console, err) && write_outputs(given, err);
-    if (given->profile)
-        hl_sink_abandon(given->profile);
-    if (given->flame)
-        hl_sink_abandon(given->flame);
-    free((void *)argv);
-    return hl_job_end(&given->job, ok, err);
+    bool ok = check_request(request, err) && open_outputs(given, err) && record(given, err) &&
+              write_outputs(given, err);
+    /* Those that were written are closed already. */
+    hl_sink_end(&given->profile, false, err);
+    hl_sink_end(&given->flame, false, err);
+    return ok;
 }
 
 static void release(void *context)
@@ -290,6 +266,7 @@ const hl_command hl_command_record = {
                                       {0}},
     .size = sizeof(record_arguments),
     .run = run,
+    .outlives_interrupt = true,
     .release = release,
     .parse = hl_flags_parse_before_command,
 };

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/job.h"
+#include "cli/command.h"
 #include "model/trace/stacks.h"
 #include "present/frames/report.h"
 #include "present/page/page.h"
@@ -30,22 +30,6 @@ static const hl_flag own_flags[] = {
      "Leave out the spans' arguments, for a smaller page or one that tells less."},
     {0},
 };
-
-static bool check_output(const char *path, hl_error *err)
-{
-    return path || !isatty(STDOUT_FILENO) ||
-           hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
-}
-
-static bool add_answer(const hl_job *job, hl_error *err)
-{
-    hl_document document = {0};
-    bool ok = hl_job_summarise(job, &document, err);
-    if (ok)
-        hl_html_add_document(job->sink, "answer", &document);
-    hl_document_free(&document);
-    return ok;
-}
 
 /* False if no phase is left after the warm-up. */
 static bool add_phases(const hl_job *job)
@@ -131,12 +115,13 @@ static bool add_flame_graph(const report_arguments *arguments, hl_error *err)
     return ok;
 }
 
-static bool add_views(const report_arguments *arguments, hl_error *err)
+static bool add_views(report_arguments *arguments, hl_error *err)
 {
-    const hl_job *job = &arguments->job;
+    hl_job *job = &arguments->job;
     const hl_capture *capture = &job->capture;
-    if (!add_answer(job, err))
+    if (!hl_job_summarise(job, err))
         return false;
+    hl_html_add_document(job->sink, "answer", &job->answer);
     if (capture->runs)
         add_runs(job);
     if (!add_flame_graph(arguments, err))
@@ -148,7 +133,7 @@ static bool add_views(const report_arguments *arguments, hl_error *err)
                    "only a trace has frames for --frame, --process or --swap-chain to choose");
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     static const hl_needs needs = {.preferred = HL_KIND_STACKS,
                                    .parts = HL_NEED_ALL,
@@ -158,12 +143,12 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
     hl_job *job = &arguments->job;
     job->syntax = HL_SYNTAX_HTML;
     job->writes = HL_WRITES_PAGE;
-    bool ok = check_output(job->output, err) && hl_job_start(job, &needs, files, console, err);
-    if (ok) {
-        hl_job_begin_page(job, arguments->title);
-        ok = add_views(arguments, err) && hl_job_check_strict(job, err);
-    }
-    return hl_job_end(job, ok, err);
+    if (!job->output && isatty(STDOUT_FILENO))
+        return hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
+    if (!hl_job_start(job, &needs, err))
+        return false;
+    hl_job_begin_page(job, arguments->title);
+    return add_views(arguments, err) && hl_job_check_strict(job, err);
 }
 
 const hl_command hl_command_report = {

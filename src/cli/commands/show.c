@@ -1,4 +1,4 @@
-#include "cli/job.h"
+#include "cli/command.h"
 #include "io/escape.h"
 #include "present/summary.h"
 
@@ -12,13 +12,12 @@ static hl_str quote_files(const hl_job *job, hl_arena *arena)
         hl_buf_add_text(&words, i ? " " : "");
         hl_escape_shell(&words, hl_str_of(strcmp(typed->at[i], "-") == 0 ? "FILE" : typed->at[i]));
     }
-    hl_str copy = hl_str_copy(arena, words.len ? hl_buf_str(&words) : HL_S("FILE..."));
-    hl_buf_free(&words);
-    return copy;
+    return words.len ? hl_str_from_buf(arena, &words) : HL_S("FILE...");
 }
 
-bool hl_job_summarise(const hl_job *job, hl_document *document, hl_error *err)
+bool hl_job_summarise(hl_job *job, hl_error *err)
 {
+    hl_document *document = &job->answer;
     hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
                           quote_files(job, &document->arena), &job->console->observer};
     if (hl_capture_is_runs(&job->capture))
@@ -35,24 +34,20 @@ bool hl_job_summarise(const hl_job *job, hl_document *document, hl_error *err)
     return ok;
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     static const hl_needs needs = {.parts = HL_NEED_SUMMARY,
                                    .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
                                    .aligns_ranks = true};
     hl_job *job = context;
-    hl_document document = {0};
-    bool ok =
-        hl_job_start(job, &needs, files, console, err) && hl_job_summarise(job, &document, err);
-    if (ok && job->file_count > 1) {
-        hl_document_field(&document, "files", hl_count(job->capture.files));
-        hl_document_field(&document, "files_left_out",
+    if (!hl_job_start(job, &needs, err) || !hl_job_summarise(job, err))
+        return false;
+    if (job->file_count > 1) {
+        hl_document_field(&job->answer, "files", hl_count(job->capture.files));
+        hl_document_field(&job->answer, "files_left_out",
                           hl_count(job->file_count - job->capture.files));
     }
-    if (ok)
-        hl_job_write(job, &document, true);
-    hl_document_free(&document);
-    return hl_job_end(job, ok, err);
+    return hl_job_write(job, true, err);
 }
 
 const hl_command hl_command_show = {

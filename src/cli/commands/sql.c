@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/job.h"
+#include "cli/command.h"
 #include "present/sql_tables.h"
 
 typedef struct {
@@ -32,52 +32,43 @@ static bool answer(hl_job *job, const char *text, hl_error *err)
     bool ok = hl_sql_model_init(&model, &job->capture, &filters, observer, err) &&
               hl_sql_start(text, &model, observer, &query, err);
     if (ok) {
-        hl_document document = {0};
-        ok = hl_add_query_result(&document, query, err);
+        ok = hl_add_query_result(&job->answer, query, err);
         hl_sql_end(query);
         hl_console_settle(job->console);
-        if (ok)
-            hl_job_write(job, &document, false);
-        hl_document_free(&document);
+        ok = ok && hl_job_write(job, false, err);
     }
     hl_sql_model_free(&model);
     return ok;
 }
 
-static bool run_query(hl_job *job, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run_query(hl_job *job, hl_error *err)
 {
+    hl_operands *operands = &job->operands;
     if (operands->len == 0 || access(HL_LAST(*operands), F_OK) == 0)
         return hl_fail(err, HL_ERR_USAGE,
                        "give a query after the files, as in: hotlap sql FILE \"SELECT * FROM spans "
                        "LIMIT 5\"; --tables lists the tables");
-    const char *text = HL_LAST(*operands);
-    hl_operands files = *operands;
-    files.len--;
+    const char *text = operands->at[--operands->len];
     hl_sql_reach reach;
     if (!hl_sql_inspect(text, &reach, err))
         return false;
     const hl_needs needs = needs_of(reach);
-    return hl_job_start(job, &needs, &files, console, err) && answer(job, text, err);
+    return hl_job_start(job, &needs, err) && answer(job, text, err);
 }
 
-static bool list_tables(hl_job *job, const hl_operands *files, hl_console *console, hl_error *err)
+static bool list_tables(hl_job *job, hl_error *err)
 {
-    if (files->len ? !hl_job_start(job, &(hl_needs){0}, files, console, err)
-                   : !hl_job_open_output(job, err))
+    bool has_files = job->operands.len > 0;
+    if (has_files ? !hl_job_start(job, &(hl_needs){0}, err) : !hl_job_open_output(job, err))
         return false;
-    hl_document document = {0};
-    hl_add_sql_schema(&document, files->len ? hl_sql_kind_of(&job->capture) : ~0U);
-    hl_job_write(job, &document, false);
-    hl_document_free(&document);
-    return true;
+    hl_add_sql_schema(&job->answer, has_files ? hl_sql_kind_of(&job->capture) : ~0U);
+    return hl_job_write(job, false, err);
 }
 
-static bool run(void *context, const hl_operands *operands, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     sql_arguments *arguments = context;
-    bool ok =
-        (arguments->tables ? list_tables : run_query)(&arguments->job, operands, console, err);
-    return hl_job_end(&arguments->job, ok, err);
+    return (arguments->tables ? list_tables : run_query)(&arguments->job, err);
 }
 
 static const hl_flag_group groups[] = {

@@ -1,6 +1,6 @@
 #include "analyze/profile/flat_ranking.h"
 #include "analyze/trace/span_ranking.h"
-#include "cli/job.h"
+#include "cli/command.h"
 #include "io/files.h"
 #include "present/input_tables.h"
 #include "present/profile/source_listing.h"
@@ -225,7 +225,7 @@ static bool rank(top_arguments *arguments, hl_document *document, hl_error *err)
     return (arguments->source ? list_source : rank_stacks)(arguments, document, err);
 }
 
-static bool run(void *context, const hl_operands *files, hl_console *console, hl_error *err)
+static bool run(void *context, hl_error *err)
 {
     top_arguments *arguments = context;
     hl_job *job = &arguments->job;
@@ -241,13 +241,9 @@ static bool run(void *context, const hl_operands *files, hl_console *console, hl
         return hl_fail(err, HL_ERR_USAGE,
                        "--by input ranks whole files by their total; to weigh one function in "
                        "each, use --focus NAME");
-    hl_document document = {0};
-    bool ok = hl_job_prepare(job, files, console, err) &&
-              (by_input ? rank_files : rank)(arguments, &document, err);
-    if (ok)
-        hl_job_write(job, &document, false);
-    hl_document_free(&document);
-    return hl_job_end(job, ok, err);
+    return hl_job_prepare(job, err) &&
+           (by_input ? rank_files : rank)(arguments, &job->answer, err) &&
+           hl_job_write(job, false, err);
 }
 
 const hl_command hl_command_top = {

@@ -121,8 +121,8 @@ static void sample_until_over(session *run, int64_t start)
 static bool leaves_children(session *run)
 {
     const hl_record_request *request = run->request;
-    bool alive = request->argv && !request->pid_count && !request->whole_machine &&
-                 !run->result->timed_out && !hl_interrupted();
+    bool alive =
+        request->argv && samples_command(request) && !run->result->timed_out && !hl_interrupted();
     for (int tries = 0; alive && tries < 20; tries++)
         alive = hl_sampler_wait(run->sampler, 1);
     return alive;
