@@ -18,6 +18,7 @@ typedef struct {
 } file_stream;
 
 struct hl_source {
+    hl_str peeked;
     const char *path;
     file_stream *file;
     hl_stream *top;
@@ -183,7 +184,13 @@ bool hl_source_peek(hl_source *source, size_t want, hl_str *out, hl_error *err)
     if (!hl_stream_peek(source->top, want, out, err))
         return false;
     out->len = HL_MIN(out->len, want);
+    source->peeked = *out;
     return true;
+}
+
+hl_str hl_source_peeked(const hl_source *source)
+{
+    return source->peeked;
 }
 
 bool hl_source_peek_all(hl_source *source, hl_str *out, hl_error *err)

@@ -28,6 +28,8 @@ const char *hl_source_name(const hl_source *source);
 /* Shows the next `want` bytes, or fewer at the end, without consuming them. Valid until the next
  * peek or read. */
 bool hl_source_peek(hl_source *source, size_t want, hl_str *out, hl_error *err);
+/* What hl_source_peek last showed, while that is valid. */
+hl_str hl_source_peeked(const hl_source *source);
 /* Shows all that is left, for a format that cannot be read in pieces. Fails if that is more than
  * half of the machine's memory. */
 bool hl_source_peek_all(hl_source *source, hl_str *out, hl_error *err);

@@ -6,20 +6,28 @@
 #include "read/format_table.h"
 #include "read/read.h"
 
+struct hl_json_profile;
+struct hl_results;
+
 typedef struct {
     const char *name; /* As --from and the JSON key `format` spell it. */
 
     /* `head` is the start of the file: HL_HEAD_SIZE bytes or all of it, and more if no format
      * knew that much. It must find positive evidence: something that this format has, and that
      * other text does not happen to have. */
-    bool (*detect)(hl_str head, const char *path);
+    bool (*detect)(hl_str head);
 
     /* Fills the models of `out` that the file has: a new profile, new runs, or `out->trace` through
      * hl_trace_open_input, which the caller then closes. The caller releases `out` whatever
-     * happens, and puts the file's name in front of an error. `head` is valid until the source is
-     * next used. */
-    bool (*read)(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,
-                 hl_error *err);
+     * happens, and puts the file's name in front of an error. At the start, hl_source_peeked gives
+     * the head. */
+    bool (*read)(hl_source *source, const hl_read_request *request, hl_capture *out, hl_error *err);
+
+    /* In place of `detect`, where the file's name is evidence too. */
+    bool (*detect_with_name)(hl_str head, const char *path);
+    /* In place of `read`: what hl_results_read or hl_json_profile_read is to call. */
+    void (*parse_results)(struct hl_results *results);
+    bool (*parse_json_profile)(struct hl_json_profile *file, hl_error *err);
 
     bool ignores_lines; /* Otherwise `detect` is not shown a last line that the head cuts. */
     bool one_at_a_time; /* Otherwise `read` may run on several threads, for a file on each. */

@@ -8,6 +8,8 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/other_formats.h"
+#include "read/results/results.h"
+#include "read/stacks/json_profile.h"
 #include "read/traces/settle_trace.h"
 
 #define ADDRESS_OF(name) &hl_format_##name,
@@ -89,10 +91,13 @@ static const hl_format *known_format_of(hl_str head, bool is_whole_file, const c
     if (hl_is_marked_folded(head))
         return &hl_format_folded;
     hl_str whole_lines = whole_lines_of(head, is_whole_file);
-    for (size_t i = 0; i < HL_COUNT(formats); i++)
-        if (formats[i]->detect &&
-            formats[i]->detect(formats[i]->ignores_lines ? head : whole_lines, path))
-            return formats[i];
+    for (size_t i = 0; i < HL_COUNT(formats); i++) {
+        const hl_format *format = formats[i];
+        hl_str shown = format->ignores_lines ? head : whole_lines;
+        if ((format->detect && format->detect(shown)) ||
+            (format->detect_with_name && format->detect_with_name(shown, path)))
+            return format;
+    }
     return NULL;
 }
 
@@ -119,35 +124,36 @@ static bool force_format(const char *name, bool is_whole_file, const hl_format *
     *format = hl_format_named(name);
     if (seen->other && seen->other->may_go_on && !is_whole_file)
         seen->other = NULL;
-    return (*format && (*format)->read) ||
+    return (*format && !(*format)->read_folder) ||
            hl_fail(err, HL_ERR_USAGE, "there is no format of files called '%s'", name);
 }
 
 /* Chooses the reader, and says what the file is `seen` to be, which --from can overrule. Looks
  * further while nothing is recognised: comments or one long line can fill the head. */
 static bool detect(hl_source *source, const char *path, const hl_read_request *request,
-                   const hl_format **format, identity *seen, hl_str *head, hl_error *err)
+                   const hl_format **format, identity *seen, hl_error *err)
 {
     const hl_format *logged = logged_format(&request->needs);
     for (size_t want = HL_HEAD_SIZE;; want *= 8) {
-        if (!hl_source_peek(source, want, head, err))
+        hl_str head;
+        if (!hl_source_peek(source, want, &head, err))
             return false;
-        bool all = head->len < want;
-        *seen = identify(*head, all, path);
+        bool all = head.len < want;
+        *seen = identify(head, all, path);
         if (request->format)
             return force_format(request->format, all, format, seen, err);
-        bool is_last_look = all || is_binary(*head) || want >= HL_RECORD_LIMIT;
+        bool is_last_look = all || is_binary(head) || want >= HL_RECORD_LIMIT;
         if (seen->other && (is_last_look || !seen->other->may_go_on))
             return hl_other_format_refuse(seen->other, err);
         *format =
-            logged && may_be_log(seen->format, *head, all, is_last_look) ? logged : seen->format;
+            logged && may_be_log(seen->format, head, all, is_last_look) ? logged : seen->format;
         if (*format)
             return true;
-        if (want >= HL_RECORD_LIMIT && !all && !hl_cut_at_line(NULL, *head))
+        if (want >= HL_RECORD_LIMIT && !all && !hl_cut_at_line(NULL, head))
             return hl_fail(err, HL_ERR_INPUT, "line 1 is longer than the limit of %zu MiB",
                            HL_RECORD_LIMIT >> 20);
         if (is_last_look)
-            return refuse_unknown(*head, err);
+            return refuse_unknown(head, err);
     }
 }
 
@@ -223,10 +229,9 @@ const hl_format *hl_format_of(const char *path, const hl_read_request *request)
         return format;
     hl_source *source = NULL;
     identity seen;
-    hl_str head;
     hl_error unknown;
     bool ok = hl_source_open(path, &source, &unknown) &&
-              detect(source, path, request, &format, &seen, &head, &unknown);
+              detect(source, path, request, &format, &seen, &unknown);
     hl_source_close(source);
     return ok ? format : NULL;
 }
@@ -243,16 +248,18 @@ static bool can_join(const hl_capture *capture, const hl_format *format, hl_erro
            hl_fail(err, HL_ERR_INPUT, "it cannot join files of the format %s", capture->format);
 }
 
-static bool run_reader(const hl_format *format, hl_source *source, hl_str head,
-                       const hl_read_request *request, hl_capture *out, hl_error *err)
+static bool run_reader(const hl_format *format, hl_source *source, const hl_read_request *request,
+                       hl_capture *out, hl_error *err)
 {
     static pthread_mutex_t alone = PTHREAD_MUTEX_INITIALIZER;
-    if (!can_join(out, format, err))
-        return false;
+    if (format->parse_results)
+        return hl_results_read(source, request, format->parse_results, out, err);
+    if (format->parse_json_profile)
+        return hl_json_profile_read(source, request, format->parse_json_profile, out, err);
     if (!format->one_at_a_time)
-        return format->read(source, head, request, out, err);
+        return format->read(source, request, out, err);
     pthread_mutex_lock(&alone);
-    bool ok = format->read(source, head, request, out, err);
+    bool ok = format->read(source, request, out, err);
     pthread_mutex_unlock(&alone);
     return ok;
 }
@@ -284,9 +291,8 @@ static bool read_source(hl_source *source, const char *path, const hl_read_reque
     const char *name = hl_source_name(source);
     const hl_format *format = NULL;
     identity seen = {0};
-    hl_str head;
-    bool ok = detect(source, path, request, &format, &seen, &head, err) &&
-              run_reader(format, source, head, request, out, err) &&
+    bool ok = detect(source, path, request, &format, &seen, err) && can_join(out, format, err) &&
+              run_reader(format, source, request, out, err) &&
               check_damage(out, format, seen, request, err) &&
               settle(out, format, name, request, err);
     if (!ok && seen.is_not_text && err->kind == HL_ERR_INPUT && !out->usable &&

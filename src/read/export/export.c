@@ -52,17 +52,17 @@ static bool read_model(hl_export_reader *reader, hl_error *err)
     return hl_fail(err, HL_ERR_INPUT, "this export has no table spans, samples or runs");
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     return hl_str_starts(head, HL_S("SQLite format 3\0")) && head.len > APPLICATION_ID_AT &&
            hl_str_starts(hl_str_from(head, APPLICATION_ID_AT), HL_S(HL_SQLITE_MARK));
 }
 
-static bool read_export(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
+static bool read_export(hl_source *source, const hl_read_request *request, hl_capture *out,
+                        hl_error *err)
 {
-    if (!detect(head, NULL))
+    hl_str head = hl_source_peeked(source);
+    if (!detect(head))
         return hl_fail(err, HL_ERR_INPUT, "it is no SQLite database that hotlap exported");
     if (memcmp(head.ptr + VERSION_AT, (char[]){0, 0, 0, NEWEST_VERSION}, 4) > 0)
         return hl_fail(err, HL_ERR_INPUT, "a newer hotlap exported it; read it with that one");

@@ -23,9 +23,8 @@ typedef struct {
 
 /* A result is evidence under Go's own header, or else with a name that starts its line and a unit
  * such as "ns/op" or "text-bytes": "Benchmark 2 10 runs" is prose. */
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_go_lines lines = {head};
     bool has_header = false;
     bool has_name = false; /* At the start of a line, or anywhere under the header. */
@@ -253,11 +252,4 @@ static void parse(hl_results *results)
     hl_arena_free(&in.texts);
 }
 
-static bool read_go(hl_source *source, hl_str head, const hl_read_request *request, hl_capture *out,
-                    hl_error *err)
-{
-    (void)head;
-    return hl_results_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_go_bench = {"go-bench", detect, read_go};
+const hl_format hl_format_go_bench = {"go-bench", detect, .parse_results = parse};

@@ -12,9 +12,8 @@ typedef enum { SAMPLE, MEDIAN, MEAN, STDDEV, CV, OTHER, ROW_KINDS } row_kind;
 static const char *const aggregate_names[] = {
     [MEDIAN] = "median", [MEAN] = "mean", [STDDEV] = "stddev", [CV] = "cv"};
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_str benchmarks = hl_json_member(head, "benchmarks");
     hl_str first = hl_json_first(benchmarks);
     return hl_json_member(first, "real_time").len || hl_json_member(first, "run_type").len ||
@@ -235,11 +234,5 @@ static void parse(hl_results *results)
     free(list.all.at);
 }
 
-static bool read_google(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_results_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_google_benchmark = {"google-benchmark", detect, read_google, true};
+const hl_format hl_format_google_benchmark = {"google-benchmark", detect, .parse_results = parse,
+                                              .ignores_lines = true};

@@ -7,9 +7,8 @@
 
 enum { NEWEST_VERSION = 1 };
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     /* `hotlap show --json` of such a file has the same `format`, and no `version`. */
     return hl_json_is(hl_json_member(head, "format"), "hotlap-bench") &&
            !hl_json_member(head, "kind").len;
@@ -70,9 +69,10 @@ static void parse(hl_results *results)
     free(in.labels.at);
 }
 
-static bool read_bench(hl_source *source, hl_str head, const hl_read_request *request,
-                       hl_capture *out, hl_error *err)
+static bool read_bench(hl_source *source, const hl_read_request *request, hl_capture *out,
+                       hl_error *err)
 {
+    hl_str head = hl_source_peeked(source);
     double version = hl_json_real_member(head, "version");
     if (version > NEWEST_VERSION)
         return hl_fail(err, HL_ERR_INPUT,
@@ -81,4 +81,5 @@ static bool read_bench(hl_source *source, hl_str head, const hl_read_request *re
     return hl_results_read(source, request, parse, out, err);
 }
 
-const hl_format hl_format_hotlap_bench = {"hotlap-bench", detect, read_bench, true};
+const hl_format hl_format_hotlap_bench = {"hotlap-bench", detect, read_bench,
+                                          .ignores_lines = true};

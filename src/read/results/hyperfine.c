@@ -5,9 +5,8 @@
 
 enum { NEWEST_SCHEMA = 2 };
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     static const char *const keys[] = {"command", "times", "measurements", "mean"};
     hl_str values[HL_COUNT(keys)];
     hl_json_pick(hl_json_first(hl_json_member(head, "results")), keys, HL_COUNT(keys), values);
@@ -140,11 +139,5 @@ static void parse(hl_results *results)
                   results->file, HL_STR_ARG(primary), HL_STR_ARG(primary));
 }
 
-static bool read_hyperfine(hl_source *source, hl_str head, const hl_read_request *request,
-                           hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_results_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_hyperfine = {"hyperfine", detect, read_hyperfine, true};
+const hl_format hl_format_hyperfine = {"hyperfine", detect, .parse_results = parse,
+                                       .ignores_lines = true};

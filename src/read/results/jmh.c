@@ -4,9 +4,8 @@
 #include "base/number.h"
 #include "read/results/results.h"
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     return hl_json_member(hl_json_first(head), "primaryMetric").len;
 }
 
@@ -202,11 +201,4 @@ static void parse(hl_results *results)
     hl_results_each(results, results->text, take_entry);
 }
 
-static bool read_jmh(hl_source *source, hl_str head, const hl_read_request *request,
-                     hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_results_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_jmh = {"jmh", detect, read_jmh, true};
+const hl_format hl_format_jmh = {"jmh", detect, .parse_results = parse, .ignores_lines = true};

@@ -219,9 +219,8 @@ static bool take_launch(worker *self, hl_str line)
     return true;
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_str line;
     for (int tried = 0; tried < 20 && hl_str_split(&head, '\n', &line); tried++) {
         line = hl_str_trim(line);
@@ -313,10 +312,9 @@ static bool require_measurements(reader *in, const char *file, const hl_observer
     return true;
 }
 
-static bool read_launches(hl_source *source, hl_str head, const hl_read_request *request,
-                          hl_capture *out, hl_error *err)
+static bool read_launches(hl_source *source, const hl_read_request *request, hl_capture *out,
+                          hl_error *err)
 {
-    (void)head;
     static const hl_block_steps steps = {hl_cut_at_line, worker_new, worker_free, parse, commit};
     reader in = {out->runs = new_runs(), request->tuning.scanner};
     const char *file = hl_source_name(source);

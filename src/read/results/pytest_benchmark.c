@@ -1,9 +1,8 @@
 /* pytest-benchmark's --benchmark-json and --benchmark-save. */
 #include "read/results/results.h"
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_str benchmarks = hl_json_member(head, "benchmarks");
     return hl_json_member(hl_json_first(benchmarks), "stats").len ||
            (benchmarks.len && hl_json_member(head, "machine_info").len);
@@ -47,11 +46,5 @@ static void parse(hl_results *results)
                   "%s: the functions that --benchmark-cprofile listed are left out", results->file);
 }
 
-static bool read_pytest(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_results_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_pytest_benchmark = {"pytest-benchmark", detect, read_pytest, true};
+const hl_format hl_format_pytest_benchmark = {"pytest-benchmark", detect, .parse_results = parse,
+                                              .ignores_lines = true};

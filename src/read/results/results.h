@@ -7,7 +7,7 @@
 #include "read/damage.h"
 #include "read/format.h"
 
-typedef struct {
+typedef struct hl_results {
     hl_str text;
     const char *file;
     const hl_observer *observer;

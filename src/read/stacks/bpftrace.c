@@ -252,9 +252,8 @@ static size_t cut(const void *reader, hl_str text)
 
 /* A script can print what it likes, so a map of stacks is evidence only under bpftrace's own first
  * line, or where maps are most of the text. */
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_str start = hl_str_trim_start(head);
     bool has_banner =
         hl_str_starts(start, HL_S("Attaching ")) || hl_str_starts(start, HL_S("Attached "));
@@ -273,10 +272,9 @@ static bool detect(hl_str head, const char *path)
     return has_stacks && (has_banner || in_maps * 2 >= lines);
 }
 
-static bool read_bpftrace(hl_source *source, hl_str head, const hl_read_request *request,
-                          hl_capture *out, hl_error *err)
+static bool read_bpftrace(hl_source *source, const hl_read_request *request, hl_capture *out,
+                          hl_error *err)
 {
-    (void)head;
     static const hl_printed_syntax syntax = {
         "bpftrace", "bpftrace",    "whole entry of a map of stacks",
         "clear()",  cut,           parse,

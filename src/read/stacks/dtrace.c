@@ -212,10 +212,9 @@ static bool is_plain_name(hl_str text)
 
 /* The evidence is dtrace's heading at the top, or that most lines are in records: indented frames
  * and then a count. If no frame names its module, nearly all lines must be. */
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
     enum { LINES_ABOVE_HEADING = 10 };
-    (void)path;
     size_t lines = 0;
     size_t in_sure_records = 0;
     size_t in_plain_records = 0;
@@ -246,10 +245,9 @@ static bool detect(hl_str head, const char *path)
            !hl_other_format_of(head, &hl_format_dtrace);
 }
 
-static bool read_dtrace(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
+static bool read_dtrace(hl_source *source, const hl_read_request *request, hl_capture *out,
+                        hl_error *err)
 {
-    (void)head;
     static const hl_printed_syntax syntax = {"dtrace",  "DTrace",     "stack followed by a count",
                                              "trunc()", cut,          parse,
                                              frame_of,  starts_kernel};

@@ -409,9 +409,10 @@ static void expect_size(hl_profile *profile, uint64_t bytes)
     hl_map_reserve(&profile->tree.later_children, guess / PER_KEY);
 }
 
-static bool read_folded(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
+static bool read_folded(hl_source *source, const hl_read_request *request, hl_capture *out,
+                        hl_error *err)
 {
+    hl_str head = hl_source_peeked(source);
     static const hl_block_steps steps = {hl_cut_at_line, worker_new, worker_free, parse, commit};
     if (request->time.given)
         return hl_fail(err, HL_ERR_INPUT, "folded stacks have no times, so --time cannot apply");
@@ -439,4 +440,4 @@ static bool read_folded(hl_source *source, hl_str head, const hl_read_request *r
     return !reader.both_ways || keep_right_reading(&reader, out, err);
 }
 
-const hl_format hl_format_folded = {"folded", detect, read_folded};
+const hl_format hl_format_folded = {"folded", .detect_with_name = detect, .read = read_folded};

@@ -7,7 +7,7 @@
 #include "read/damage.h"
 #include "read/format.h"
 
-typedef struct {
+typedef struct hl_json_profile {
     hl_str text;
     const char *name;
     const hl_read_request *request;

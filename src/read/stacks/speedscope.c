@@ -289,9 +289,8 @@ static bool parse(hl_json_profile *file, hl_error *err)
     return ok;
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     static const char *const keys[] = {"$schema", "shared", "profiles"};
     hl_str values[HL_COUNT(keys)];
     hl_json_pick(head, keys, HL_COUNT(keys), values);
@@ -301,12 +300,5 @@ static bool detect(hl_str head, const char *path)
            hl_json_is(type, "evented");
 }
 
-static bool read_speedscope(hl_source *source, hl_str head, const hl_read_request *request,
-                            hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_json_profile_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_speedscope = {"speedscope", detect, read_speedscope,
+const hl_format hl_format_speedscope = {"speedscope", detect, .parse_json_profile = parse,
                                         .ignores_lines = true};

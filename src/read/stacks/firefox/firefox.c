@@ -300,19 +300,12 @@ static bool parse(hl_json_profile *file, hl_error *err)
 }
 
 /* Gecko's raw format is recognised too, for the sake of a useful refusal. */
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_str meta = hl_json_member(head, "meta");
     return hl_json_member(meta, "preprocessedProfileVersion").len ||
            (hl_json_member(meta, "stackwalk").len && hl_json_member(meta, "interval").len);
 }
 
-static bool read_firefox(hl_source *source, hl_str head, const hl_read_request *request,
-                         hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_json_profile_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_firefox = {"firefox", detect, read_firefox, .ignores_lines = true};
+const hl_format hl_format_firefox = {"firefox", detect, .parse_json_profile = parse,
+                                     .ignores_lines = true};

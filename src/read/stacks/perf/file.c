@@ -230,19 +230,19 @@ static bool finish(perf_reader *reader, hl_capture *out, hl_error *err)
     return hl_perf_replay_finish(replay, err);
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     return hl_str_starts(head, HL_S("PERFILE2")) || hl_str_starts(head, HL_S("2ELIFREP"));
 }
 
-static bool read_perf_data(hl_source *source, hl_str head, const hl_read_request *request,
-                           hl_capture *out, hl_error *err)
+static bool read_perf_data(hl_source *source, const hl_read_request *request, hl_capture *out,
+                           hl_error *err)
 {
+    hl_str head = hl_source_peeked(source);
     if (hl_str_starts(head, HL_S("2ELIFREP")))
         return hl_fail(err, HL_ERR_INPUT,
                        "it is from a big-endian machine; use `perf script -i FILE | hotlap show`");
-    if (!detect(head, NULL))
+    if (!detect(head))
         return hl_fail(err, HL_ERR_INPUT, "it does not start as perf.data does; check --from");
     bool is_pipe = head.len >= PIPE_HEADER_SIZE && hl_load_le64(head.ptr + 8) == PIPE_HEADER_SIZE;
     perf_reader reader = {.request = request, source, -1, .damage.in_bytes = true};

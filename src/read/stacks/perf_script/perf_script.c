@@ -396,18 +396,18 @@ static void worker_free(void *context)
     free(worker);
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_perf_layout layout;
     /* bpftrace's ustack(perf) prints the same frames, inside a map's brackets. */
     return !hl_str_starts(head, HL_S("@")) && !hl_str_contains(head, HL_S("\n]: ")) &&
            hl_perf_find_layout(head, &layout);
 }
 
-static bool read_perf_script(hl_source *source, hl_str head, const hl_read_request *request,
-                             hl_capture *out, hl_error *err)
+static bool read_perf_script(hl_source *source, const hl_read_request *request, hl_capture *out,
+                             hl_error *err)
 {
+    hl_str head = hl_source_peeked(source);
     static const hl_block_steps steps = {cut, worker_new, worker_free, parse, commit};
     perf_reader reader = {request, hl_source_name(source), .counts = no_counts};
     hl_perf_find_layout(head, &reader.layout);

@@ -75,10 +75,9 @@ static bool is_telling(const hl_proto_field *outer)
 
 /* There is no magic number. A sound start is enough, so that damage further on gets its own error.
  */
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
     enum { ENOUGH = 2 };
-    (void)path;
     hl_proto proto = hl_proto_over(head);
     int signs = 0;
     bool has_strings = false;
@@ -195,9 +194,10 @@ static void release(hl_pprof_reader *reader)
     free(reader->columns.at);
 }
 
-static bool read_pprof(hl_source *source, hl_str head, const hl_read_request *request,
-                       hl_capture *out, hl_error *err)
+static bool read_pprof(hl_source *source, const hl_read_request *request, hl_capture *out,
+                       hl_error *err)
 {
+    hl_str head = hl_source_peeked(source);
     if (is_legacy(head))
         return hl_fail(err, HL_ERR_INPUT,
                        "this is pprof's legacy format, which needs the program for its names; "

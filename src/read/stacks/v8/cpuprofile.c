@@ -29,21 +29,13 @@ static bool parse(hl_json_profile *file, hl_error *err)
 }
 
 /* A heap profile has a "head" too, whose names are in a "callFrame". */
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_str values[KEYS];
     hl_json_pick(head, keys, KEYS, values);
     return hl_json_member(hl_json_first(values[NODES]), "callFrame").len ||
            hl_json_member(values[HEAD], "functionName").len;
 }
 
-static bool read_cpuprofile(hl_source *source, hl_str head, const hl_read_request *request,
-                            hl_capture *out, hl_error *err)
-{
-    (void)head;
-    return hl_json_profile_read(source, request, parse, out, err);
-}
-
-const hl_format hl_format_cpuprofile = {"cpuprofile", detect, read_cpuprofile,
+const hl_format hl_format_cpuprofile = {"cpuprofile", detect, .parse_json_profile = parse,
                                         .ignores_lines = true};

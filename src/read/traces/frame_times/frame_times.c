@@ -285,9 +285,8 @@ static bool has_rows(hl_str rest, const hl_present_columns *columns)
     return found || tried == 0;
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_present_columns columns;
     hl_str line;
     hl_str rest = head;
@@ -323,10 +322,9 @@ static bool check_unit(const frame_reader *reader, hl_error *err)
         too_short > too_long ? "small" : "large");
 }
 
-static bool read_frame_times(hl_source *source, hl_str head, const hl_read_request *request,
-                             hl_capture *out, hl_error *err)
+static bool read_frame_times(hl_source *source, const hl_read_request *request, hl_capture *out,
+                             hl_error *err)
 {
-    (void)head;
     static const hl_block_steps steps = {.cut = hl_cut_at_line, .commit = commit};
     const char *name = hl_source_name(source);
     frame_reader reader = {request, hl_trace_open_input(&out->trace, name)};

@@ -49,9 +49,8 @@ typedef struct {
     hl_ids shared_shape_ids;
 } log_worker;
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     return hl_log_has_record(head);
 }
 
@@ -263,10 +262,9 @@ static bool report(const log_reader *reader, const char *file, hl_error *err)
     return true;
 }
 
-static bool read_log(hl_source *source, hl_str head, const hl_read_request *request,
-                     hl_capture *out, hl_error *err)
+static bool read_log(hl_source *source, const hl_read_request *request, hl_capture *out,
+                     hl_error *err)
 {
-    (void)head;
     static const hl_block_steps steps = {cut, worker_new, worker_free, parse, commit};
     const char *file = hl_source_name(source);
     hl_trace *trace = hl_trace_open_input(&out->trace, file);

@@ -93,7 +93,7 @@ typedef struct {
 } hl_mmtk_changes;
 
 /* The steps, in order. */
-bool hl_mmtk_detect(hl_str head, const char *path);
+bool hl_mmtk_detect(hl_str head);
 bool hl_mmtk_tokenize(hl_mmtk_log *log, hl_source *source, hl_str head, hl_error *err);
 void hl_mmtk_link(hl_mmtk_log *log);
 bool hl_mmtk_run_handler(hl_mmtk_log *log, hl_mmtk_changes *out, hl_error *err);

@@ -75,9 +75,10 @@ static bool refuse(const hl_mmtk_log *log, hl_error *err)
                    "was attached to its library");
 }
 
-static bool read_log(hl_source *source, hl_str head, const hl_read_request *request,
-                     hl_capture *out, hl_error *err)
+static bool read_log(hl_source *source, const hl_read_request *request, hl_capture *out,
+                     hl_error *err)
 {
+    hl_str head = hl_source_peeked(source);
     const char *file = hl_source_name(source);
     hl_mmtk_log log = {request, hl_trace_open_input(&out->trace, file)};
     hl_mmtk_changes changes = {0};

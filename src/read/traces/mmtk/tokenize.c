@@ -76,9 +76,8 @@ static hl_mmtk_finding parse_record(const hl_str *columns, size_t count, bool ma
                                                                                 : finding;
 }
 
-bool hl_mmtk_detect(hl_str head, const char *path)
+bool hl_mmtk_detect(hl_str head)
 {
-    (void)path;
     size_t lines = 0;
     size_t records = 0;
     bool attached = false;

@@ -75,16 +75,14 @@ static bool read_export(const char *path, const char *name, const hl_read_reques
     return ok;
 }
 
-static bool detect_sqlite(hl_str head, const char *path)
+static bool detect_sqlite(hl_str head)
 {
-    (void)path;
     return hl_str_starts(head, HL_S("SQLite format 3\0"));
 }
 
-static bool read_sqlite(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
+static bool read_sqlite(hl_source *source, const hl_read_request *request, hl_capture *out,
+                        hl_error *err)
 {
-    (void)head;
     const char *path;
     return hl_source_as_file(source, "export.sqlite", &path, err) &&
            read_export(path, hl_source_name(source), request, out, err);
@@ -110,10 +108,9 @@ static bool export_report(const char *nsys, const char *report, const char *data
     return ok;
 }
 
-static bool read_report(hl_source *source, hl_str head, const hl_read_request *request,
-                        hl_capture *out, hl_error *err)
+static bool read_report(hl_source *source, const hl_read_request *request, hl_capture *out,
+                        hl_error *err)
 {
-    (void)head;
     hl_buf nsys = {0};
     hl_buf database = {0};
     hl_temp *folder = NULL;
@@ -141,5 +138,6 @@ static const hl_traits traits = {
 
 const hl_format hl_format_nsys_sqlite = {"nsys-sqlite", detect_sqlite, read_sqlite,
                                          .traits = &traits};
-const hl_format hl_format_nsys_report = {"nsys-rep", detect_report, read_report,
-                                         .one_at_a_time = true, .traits = &traits};
+const hl_format hl_format_nsys_report = {"nsys-rep", .detect_with_name = detect_report,
+                                         .read = read_report, .one_at_a_time = true,
+                                         .traits = &traits};

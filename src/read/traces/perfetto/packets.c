@@ -352,10 +352,9 @@ static bool read_samples(pf_reader *reader, const char *file, const hl_read_requ
     return hl_v8_read_events(hl_buf_str(&reader->v8_events), file, request, out, err);
 }
 
-static bool read_perfetto(hl_source *source, hl_str head, const hl_read_request *request,
-                          hl_capture *out, hl_error *err)
+static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_capture *out,
+                          hl_error *err)
 {
-    (void)head;
     static const hl_block_steps steps = {cut_at_packet, .commit = commit};
     const char *file = hl_source_name(source);
     pf_reader reader = {hl_trace_open_input(&out->trace, file), request->kind == HL_KIND_PROFILE
@@ -398,10 +397,9 @@ static bool looks_like_packet(hl_str message, bool whole, bool *telling)
 
 /* A packet's tag is a newline, and text can be a valid message by chance. So there must also be a
  * byte that text does not have, as in every event's type and every descriptor's tag. */
-static bool detect_perfetto(hl_str head, const char *path)
+static bool detect_perfetto(hl_str head)
 {
     enum { ENOUGH_PACKETS = 32 };
-    (void)path;
     hl_proto proto = hl_proto_over(head);
     bool telling = false;
     bool binary = false;

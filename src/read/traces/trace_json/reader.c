@@ -88,9 +88,8 @@ static void worker_free(void *context)
     free(worker);
 }
 
-static bool detect(hl_str head, const char *path)
+static bool detect(hl_str head)
 {
-    (void)path;
     hl_json json = hl_json_over(head);
     bool is_list = hl_json_take(&json, '[');
     if (!hl_json_take(&json, '{') || (hl_json_peek(&json) != '"' && !hl_json_take(&json, '}')))
@@ -214,10 +213,9 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
     }
 }
 
-static bool read_trace_json(hl_source *source, hl_str head, const hl_read_request *request,
-                            hl_capture *out, hl_error *err)
+static bool read_trace_json(hl_source *source, const hl_read_request *request, hl_capture *out,
+                            hl_error *err)
 {
-    (void)head;
     static const hl_block_steps steps = {cut,   worker_new, worker_free,
                                          parse, commit,     .wants_fragment = true};
     const char *name = hl_source_name(source);
