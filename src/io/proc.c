@@ -21,22 +21,12 @@ hl_str hl_proc_read(hl_buf *room, const char *format, ...)
     return hl_buf_str(room);
 }
 
-static hl_str take_word(hl_str *rest)
-{
-    hl_str text = hl_str_trim_start(*rest);
-    size_t end = 0;
-    while (end < text.len && !hl_is_blank(text.ptr[end]))
-        end++;
-    *rest = hl_str_from(text, end);
-    return hl_str_slice(text, 0, end);
-}
-
 size_t hl_proc_numbers(hl_str text, const char *key, uint64_t *numbers, size_t most)
 {
     size_t count = 0;
     for (hl_str line; !count && hl_str_split(&text, '\n', &line);)
         if (hl_str_take(&line, hl_str_of(key)))
-            while (count < most && hl_parse_u64(take_word(&line), &numbers[count]))
+            while (count < most && hl_parse_u64(hl_str_take_word(&line), &numbers[count]))
                 count++;
     return count;
 }
@@ -56,10 +46,10 @@ bool hl_proc_read_stat(uint32_t pid, hl_buf *room, hl_proc_stat *out)
     enum { STATE = 3, CHILD_USER = 16, CHILD_SYSTEM = 17, START = 22, RESIDENT = 24 };
     hl_str rest = hl_proc_read(room, "%u/stat", pid);
     rest = hl_str_from(rest, hl_str_find_last_byte(rest, ')') + 1);
-    hl_str state = take_word(&rest);
+    hl_str state = hl_str_take_word(&rest);
     uint64_t fields[RESIDENT + 1] = {0};
     for (size_t i = STATE + 1; i <= RESIDENT; i++)
-        if (!hl_parse_u64(take_word(&rest), &fields[i]))
+        if (!hl_parse_u64(hl_str_take_word(&rest), &fields[i]))
             fields[i] = 0; /* Some of those that are not used here are negative. */
     uint64_t ticks_per_s = (uint64_t)sysconf(_SC_CLK_TCK);
     *out = (hl_proc_stat){

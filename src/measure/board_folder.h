@@ -10,7 +10,7 @@ extern const char *const hl_board_file_names[HL_BOARD_FILES];
 
 /* Replaces the first two, keeping any that is not an earlier state of this board, and adds to the
  * third. `document` gets the content of the second. */
-bool hl_board_save(const hl_board *board, const char *folder, size_t threads,
-                   const hl_observer *observer, hl_document *document, hl_error *err);
+bool hl_board_save(const hl_board *board, const char *folder, const hl_observer *observer,
+                   hl_document *document, hl_error *err);
 
 #endif

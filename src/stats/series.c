@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sort.h"
 #include "stats/quantile.h"
 
 #define LEAST_WARM_UP 0.03
@@ -23,10 +24,7 @@ double hl_percentile_of_reals(const double *values, size_t count, unsigned per_m
     return value;
 }
 
-#define HL_SORT_NAME sort_reals
-#define HL_SORT_TYPE double
-#define HL_SORT_BEFORE(a, b) (*(a) < *(b))
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_reals, double, *a < *b)
 
 void hl_sort_reals(double *values, size_t count)
 {

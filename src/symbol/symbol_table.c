@@ -2,10 +2,7 @@
 
 #include "base/sort.h"
 
-#define HL_SORT_NAME sort_symbols
-#define HL_SORT_TYPE hl_symbol
-#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_symbols, hl_symbol, a->start < b->start)
 
 void hl_symbol_table_sort(hl_symbol_table *table)
 {

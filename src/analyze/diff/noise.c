@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "stats/series.h"
 
 /* Lighter rows are pooled until they make a control of this share, and of this relative error. */
@@ -77,10 +78,7 @@ typedef struct {
 
 typedef HL_VEC(heavy_row) heavy_rows;
 
-#define HL_SORT_NAME sort_heavy_rows
-#define HL_SORT_TYPE heavy_row
-#define HL_SORT_BEFORE(a, b) ((a)->share > (b)->share)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_heavy_rows, heavy_row, a->share > b->share)
 
 /* Those that both sides have, heaviest first. Adds the rows that are too light to test to `rest`.
  */

@@ -2,11 +2,9 @@
 #include <math.h>
 
 #include "analyze/frames/steps.h"
+#include "base/sort.h"
 
-#define HL_SORT_NAME sort_members
-#define HL_SORT_TYPE hl_iteration_member
-#define HL_SORT_BEFORE(a, b) ((a)->span->start < (b)->span->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_members, hl_iteration_member, a->span->start < b->span->start)
 
 static void gather_stated_parts(hl_iterations *iterations)
 {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 /* What an argument means. Those from SUMMED on are the summed ones, in their order. */
 enum { NOT_LOOKED_UP, OTHER, ORDER, EXACT_US, EXACT_START_US, SUMMED };
 
@@ -48,11 +50,8 @@ static void take_args(const hl_marked_work *work, uint8_t *meanings, hl_args arg
     }
 }
 
-#define HL_SORT_NAME sort_by_start
-#define HL_SORT_TYPE hl_work_item
-#define HL_SORT_BEFORE(a, b) \
-    ((a)->start_us != (b)->start_us ? (a)->start_us < (b)->start_us : (a)->order < (b)->order)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_start, hl_work_item,
+               a->start_us != b->start_us ? a->start_us < b->start_us : a->order < b->order)
 
 void hl_list_marked_work(const hl_iterations *iterations, const hl_iteration *iteration,
                          hl_work_list *out)

@@ -1,6 +1,7 @@
 /* Works out each iteration's figures, and sums the selected iterations by group. */
 #include "analyze/frames/marked_work.h"
 #include "analyze/frames/steps.h"
+#include "base/sort.h"
 
 typedef struct {
     hl_iterations *iterations;
@@ -8,15 +9,9 @@ typedef struct {
     hl_work_list items;
 } measurer;
 
-#define HL_SORT_NAME sort_in_capture_order
-#define HL_SORT_TYPE hl_work_item
-#define HL_SORT_BEFORE(a, b) ((a)->order < (b)->order)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_in_capture_order, hl_work_item, a->order < b->order)
 
-#define HL_SORT_NAME sort_rows
-#define HL_SORT_TYPE hl_iteration_group
-#define HL_SORT_BEFORE(a, b) ((a)->us > (b)->us)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_rows, hl_iteration_group, a->us > b->us)
 
 /* Returns the member's row, or null if it is in none. */
 static inline hl_iteration_group *count_member(measurer *work, hl_iteration *iteration,

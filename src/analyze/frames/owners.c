@@ -4,6 +4,7 @@
  * one track, they own the work of all its threads; otherwise each owns only its thread's. GPU work
  * belongs to the iteration that launched it, whenever it runs. */
 #include "analyze/frames/steps.h"
+#include "base/sort.h"
 
 #define UNDECIDED (HL_NONE - 1)
 
@@ -35,10 +36,7 @@ static uint32_t iteration_at(const ownership *work, iteration_list *list, int64_
         low = high;
         high = HL_MIN(high + step, list->ids.len);
     }
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(all[ids[middle]].start <= time ? &low : &high) = middle;
-    }
+    low += HL_COUNT_LEADING(i, high - low - 1, all[ids[low + 1 + i]].start <= time);
     list->last_found = low;
     return time < all[ids[low]].end ? ids[low] : HL_NONE;
 }

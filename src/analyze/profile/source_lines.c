@@ -5,10 +5,7 @@
 /* A gap longer than LONGEST_GAP is likely other functions, whose code was inlined unannounced. */
 enum { CONTEXT = 3, LONGEST_GAP = 60 };
 
-#define HL_SORT_NAME sort_parts
-#define HL_SORT_TYPE hl_source_part
-#define HL_SORT_BEFORE(a, b) ((a)->total > (b)->total)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_parts, hl_source_part, a->total > b->total)
 
 static hl_source_place place_of(const hl_view *view, const hl_ranked *row)
 {

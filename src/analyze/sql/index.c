@@ -5,10 +5,7 @@
 #include "base/hash.h"
 #include "base/sort.h"
 
-#define HL_SORT_NAME sort_entries
-#define HL_SORT_TYPE hl_sql_entry
-#define HL_SORT_BEFORE(a, b) ((a)->key < (b)->key)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_entries, hl_sql_entry, a->key < b->key)
 
 static int64_t key_of_real(double real)
 {

@@ -2,10 +2,7 @@
 
 #include "base/sort.h"
 
-#define HL_SORT_NAME sort_costliest_first
-#define HL_SORT_TYPE hl_packet_cost
-#define HL_SORT_BEFORE(a, b) ((a)->sum > (b)->sum)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_costliest_first, hl_packet_cost, a->sum > b->sum)
 
 typedef struct {
     int64_t start, end;

@@ -10,11 +10,8 @@ typedef struct {
     int64_t start, end;
 } stretch;
 
-#define HL_SORT_NAME sort_stretches
-#define HL_SORT_TYPE stretch
-#define HL_SORT_BEFORE(a, b) \
-    ((a)->owner != (b)->owner ? (a)->owner < (b)->owner : (a)->start < (b)->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_stretches, stretch,
+               a->owner != b->owner ? a->owner < b->owner : a->start < b->start)
 
 typedef struct {
     uint32_t input;
@@ -28,16 +25,10 @@ static inline bool is_before(const copy_end *a, const copy_end *b)
     return a->correlation != b->correlation ? a->correlation < b->correlation : a->end < b->end;
 }
 
-#define HL_SORT_NAME sort_copy_ends
-#define HL_SORT_TYPE copy_end
-#define HL_SORT_BEFORE(a, b) is_before(a, b)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_copy_ends, copy_end, is_before(a, b))
 
-#define HL_SORT_NAME sort_longest_first
-#define HL_SORT_TYPE hl_gpu_sum
-#define HL_SORT_BEFORE(a, b) \
-    ((a)->time != (b)->time ? (a)->time > (b)->time : hl_str_compare((a)->name, (b)->name) < 0)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_longest_first, hl_gpu_sum,
+               a->time != b->time ? a->time > b->time : hl_str_compare(a->name, b->name) < 0)
 
 typedef struct {
     const hl_trace *trace;

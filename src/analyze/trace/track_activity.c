@@ -1,14 +1,10 @@
 #include "analyze/trace/track_activity.h"
 
-#define HL_SORT_NAME sort_busiest_first
-#define HL_SORT_TYPE hl_track_load
-#define HL_SORT_BEFORE(a, b) ((a)->busy > (b)->busy)
-#include "base/sort_template.h"
+#include "base/sort.h"
 
-#define HL_SORT_NAME sort_earliest_first
-#define HL_SORT_TYPE hl_window
-#define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_busiest_first, hl_track_load, a->busy > b->busy)
+
+HL_DEFINE_SORT(sort_earliest_first, hl_window, a->from < b->from)
 
 int64_t hl_union_length(hl_window *stretches, size_t count, hl_window window)
 {

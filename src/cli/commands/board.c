@@ -168,8 +168,7 @@ static bool add_arch(board_run *self, size_t first, hl_error *err)
                             count,
                             &job->view,
                             .commit = hl_str_of(self->arguments->commit),
-                            .observer = job->request.observer,
-                            .threads = job->request.tuning.threads};
+                            .observer = job->request.observer};
     return hl_board_add(&self->board, &input, err);
 }
 
@@ -177,8 +176,7 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
     self->board.date = hl_history_date_now(&self->board.arena);
-    bool ok = hl_board_save(&self->board, folder, job->request.tuning.threads,
-                            job->request.observer, &job->answer, err);
+    bool ok = hl_board_save(&self->board, folder, job->request.observer, &job->answer, err);
     hl_syntax syntax = hl_job_syntax(job);
     if (ok && syntax == HL_SYNTAX_JSON) {
         hl_write_board_json(&self->board, job->sink);

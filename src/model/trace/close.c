@@ -1,16 +1,14 @@
 /* Turns an input's events into nested spans, by Perfetto's rules. */
 #include <stdatomic.h>
 
+#include "base/sort.h"
 #include "base/threads.h"
 #include "model/trace/build.h"
 
 /* An end looks no further up than this for its begin, which keeps damaged input linear. */
 enum { MOST_PASSED_OVER = 1024, WORTH_THREADS = 100000 };
 
-#define HL_SORT_NAME sort_by_time
-#define HL_SORT_TYPE hl_span
-#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_time, hl_span, a->start < b->start)
 
 static inline int64_t reach(const hl_span *span)
 {
@@ -26,15 +24,9 @@ static inline bool is_outer(const hl_span *a, const hl_span *b)
     return !hl_span_is_leaf(a) && hl_span_is_leaf(b);
 }
 
-#define HL_SORT_NAME sort_outer_first
-#define HL_SORT_TYPE hl_span
-#define HL_SORT_BEFORE(a, b) is_outer(a, b)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_outer_first, hl_span, is_outer(a, b))
 
-#define HL_SORT_NAME sort_async_by_time
-#define HL_SORT_TYPE hl_async_event
-#define HL_SORT_BEFORE(a, b) ((a)->span.start < (b)->span.start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_async_by_time, hl_async_event, a->span.start < b->span.start)
 
 static void add_fault(hl_trace_fault *all, hl_trace_fault more)
 {

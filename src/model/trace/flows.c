@@ -11,10 +11,7 @@ static inline bool is_earlier(const hl_flow_point *a, const hl_flow_point *b)
     return a->phase == 's' && b->phase != 's' && !a->implied && !b->implied;
 }
 
-#define HL_SORT_NAME sort_points
-#define HL_SORT_TYPE hl_flow_point
-#define HL_SORT_BEFORE(a, b) is_earlier(a, b)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_points, hl_flow_point, is_earlier(a, b))
 
 /* The first span that starts at or after `time`. */
 static uint32_t first_from(const hl_track *track, int64_t time)

@@ -1,4 +1,5 @@
 /* A trace's counters in a block, as web/report/trace.js reads them. */
+#include "base/sort.h"
 #include "present/page/timeline.h"
 
 #include <math.h>
@@ -8,10 +9,7 @@ typedef struct {
     double value;
 } reading;
 
-#define HL_SORT_NAME sort_by_time
-#define HL_SORT_TYPE reading
-#define HL_SORT_BEFORE(a, b) ((a)->time < (b)->time)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_time, reading, a->time < b->time)
 
 typedef struct {
     uint32_t process, name;

@@ -21,10 +21,7 @@ enum {
     CONTEXT = 128, /* --focus drops it, but keeps a span that it holds. */
 };
 
-#define HL_SORT_NAME sort_by_start
-#define HL_SORT_TYPE hl_span
-#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_start, hl_span, a->start < b->start)
 
 typedef struct {
     const hl_trace *trace;

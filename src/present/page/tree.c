@@ -1,11 +1,9 @@
 #include "present/page/tree.h"
 
+#include "base/sort.h"
 #include "present/profile/palette.h"
 
-#define HL_SORT_NAME sort_heaviest_first
-#define HL_SORT_TYPE hl_fixed
-#define HL_SORT_BEFORE(a, b) (*(a) > *(b))
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_heaviest_first, hl_fixed, *a > *b)
 
 /* A view also knows the functions and threads that its filters left out. The caller frees it. */
 static bool *find_used_functions(const hl_view *view)

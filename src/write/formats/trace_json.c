@@ -2,15 +2,6 @@
 
 #include "model/trace/args_json.h"
 
-/* The end of an event as it was last written. Many events share their arguments. */
-typedef struct {
-    uint32_t args, track; /* `track` is one more than the index, so that zero is a free slot. */
-    uint8_t len;
-    char text[119];
-} ending;
-
-enum { ENDINGS = 512 };
-
 typedef struct {
     const hl_trace *trace;
     hl_sink *sink;
@@ -19,7 +10,6 @@ typedef struct {
     hl_arena arena;
     hl_str *quoted; /* For each string, as JSON, once it has been needed. */
     hl_str *places; /* For each track, its pid and tid members, each after a comma. */
-    ending *endings;
 } trace_writer;
 
 typedef struct {
@@ -113,19 +103,8 @@ static void end_event(trace_writer *writer, uint32_t args)
 static void write_event(trace_writer *writer, const event_head *head, uint32_t args)
 {
     begin_event(writer, head);
-    hl_buf *out = writer->json.out;
-    ending *known = &writer->endings[args * 0x9e3779b1U / (UINT32_MAX / ENDINGS + 1)];
-    if (known->args == args && known->track == head->track + 1) {
-        hl_buf_add(out, (hl_str){known->text, known->len});
-        return;
-    }
-    size_t start = out->len;
     add_fields(writer, head->track, args);
     end_event(writer, args);
-    if (out->len - start <= sizeof known->text) {
-        *known = (ending){args, head->track + 1, (uint8_t)(out->len - start)};
-        memcpy(known->text, out->ptr + start, known->len);
-    }
 }
 
 static void write_whole(trace_writer *writer, uint32_t track, const hl_span *span)
@@ -257,7 +236,6 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
                   writer.shift);
     writer.quoted = HL_NEW(hl_str, hl_strings_count(&trace->strings));
     writer.places = HL_NEW(hl_str, trace->tracks.len);
-    writer.endings = HL_NEW(ending, ENDINGS);
     spell_places(&writer);
 
     hl_json_writer *json = &writer.json;
@@ -290,5 +268,4 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
     hl_arena_free(&writer.arena);
     free(writer.quoted);
     free(writer.places);
-    free(writer.endings);
 }

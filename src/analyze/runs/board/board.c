@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analyze/runs/board/steps.h"
+#include "base/sort.h"
 
 bool hl_board_compares(const hl_board_sides *sides, hl_str variant)
 {
@@ -55,10 +56,8 @@ static hl_board_sides choose_sides(const hl_arch_maker *maker)
 }
 
 /* A row without a ratio ranks as 0. */
-#define HL_SORT_NAME sort_worst_first
-#define HL_SORT_TYPE hl_board_row
-#define HL_SORT_BEFORE(a, b) (fmax((a)->ratios[0].value, 0) > fmax((b)->ratios[0].value, 0))
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_worst_first, hl_board_row,
+               fmax(a->ratios[0].value, 0) > fmax(b->ratios[0].value, 0))
 
 static void warn_of_rows(const hl_board_arch *arch, const char *file, const hl_observer *observer)
 {
@@ -119,7 +118,7 @@ static void add_arch(hl_arch_maker *maker, const hl_board_source *last)
     hl_board_arch arch = {hl_str_copy(&board->arena, hl_str_of(maker->input->name)),
                           hl_launches_host(last->runs, &board->arena)};
     hl_arch_make_rows(maker, &arch);
-    hl_arch_rate(board, &arch, maker->input->threads);
+    hl_arch_rate(board, &arch);
     warn_of_rows(&arch, last->file, maker->input->observer);
     sort_worst_first(arch.rows, arch.row_count);
     HL_PUSH(board->arches, arch);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/runs/board/steps.h"
+#include "base/sort.h"
 
 typedef struct {
     hl_arch_maker *maker;
@@ -197,11 +198,8 @@ static bool add_file(gatherer *self, const hl_board_source *source, hl_board_fil
     return true;
 }
 
-#define HL_SORT_NAME sort_parts
-#define HL_SORT_TYPE hl_board_part
-#define HL_SORT_BEFORE(a, b) \
-    (hl_pair((a)->workload, (a)->group) < hl_pair((b)->workload, (b)->group))
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_parts, hl_board_part,
+               hl_pair(a->workload, a->group) < hl_pair(b->workload, b->group))
 
 bool hl_arch_gather(hl_arch_maker *maker, hl_error *err)
 {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/trace/ranks/steps.h"
+#include "base/sort.h"
 #include "stats/series.h"
 
 enum { LONGEST_LAG = 64, FEWEST_PAIRS = 6, MOST_PAIRS = 128 };
@@ -16,10 +17,7 @@ static inline bool was_issued_before(const hl_rank_part *a, const hl_rank_part *
     return a->issued != b->issued ? a->issued < b->issued : a->start < b->start;
 }
 
-#define HL_SORT_NAME sort_as_issued
-#define HL_SORT_TYPE hl_rank_part
-#define HL_SORT_BEFORE(a, b) was_issued_before(a, b)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_as_issued, hl_rank_part, was_issued_before(a, b))
 
 static inline bool is_in_earlier_collective(const hl_rank_part *a, const hl_rank_part *b)
 {
@@ -29,10 +27,7 @@ static inline bool is_in_earlier_collective(const hl_rank_part *a, const hl_rank
                                             : a->ordinal < b->ordinal;
 }
 
-#define HL_SORT_NAME sort_by_collective
-#define HL_SORT_TYPE hl_rank_part
-#define HL_SORT_BEFORE(a, b) is_in_earlier_collective(a, b)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_collective, hl_rank_part, is_in_earlier_collective(a, b))
 
 typedef struct {
     hl_rank_part *at;

@@ -1,20 +1,14 @@
 /* A rank can be in several collectives at once, so its waiting is a union of stretches. */
 #include "analyze/trace/ranks/steps.h"
+#include "analyze/trace/track_activity.h"
 #include "base/sort.h"
 
 /* That stand in for steps, where the job marks none. */
 enum { MOST_STRETCHES = 8 };
 
-#define HL_SORT_NAME sort_waits
-#define HL_SORT_TYPE hl_wait
-#define HL_SORT_BEFORE(a, b) ((a)->from < (b)->from)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_waits, hl_wait, a->from < b->from)
 
-#define HL_SORT_NAME sort_by_arrival
-#define HL_SORT_TYPE hl_rank_part
-#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
-#include "analyze/trace/track_activity.h"
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_arrival, hl_rank_part, a->start < b->start)
 
 typedef HL_VEC(hl_window) stretches;
 

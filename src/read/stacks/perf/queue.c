@@ -1,9 +1,8 @@
 #include "read/stacks/perf/queue.h"
 
-#define HL_SORT_NAME sort_by_time
-#define HL_SORT_TYPE hl_perf_queued
-#define HL_SORT_BEFORE(a, b) ((a)->time < (b)->time)
-#include "base/sort_template.h"
+#include "base/sort.h"
+
+HL_DEFINE_SORT(sort_by_time, hl_perf_queued, a->time < b->time)
 
 enum { LARGEST_ROUND = 1 << 30, AHEAD = 2 };
 

@@ -1,10 +1,8 @@
 /* The samples of a V8 profile. Each weighs the time until the next. */
+#include "base/sort.h"
 #include "read/stacks/v8/recording.h"
 
-#define HL_SORT_NAME sort_by_time
-#define HL_SORT_TYPE hl_v8_sample
-#define HL_SORT_BEFORE(a, b) ((a)->time < (b)->time)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_time, hl_v8_sample, a->time < b->time)
 
 /* Beyond any clock, and such that the nanoseconds between two times fit 64 bits. */
 #define LATEST_TIME (INT64_MAX / 2000 * HL_FIXED_ONE)

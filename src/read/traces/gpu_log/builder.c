@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/sort.h"
 #include "model/trace/build.h"
 #include "read/read.h"
 #include "read/traces/gpu_log/labels.h"
@@ -347,10 +348,7 @@ static uint32_t class_of(hl_log_builder *builder, known_shape *known, uint64_t l
     return *label;
 }
 
-#define HL_SORT_NAME sort_by_start
-#define HL_SORT_TYPE hl_span
-#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_start, hl_span, a->start < b->start)
 
 /* Puts each encoder on the first track that is free when it starts. */
 static void spread_over_lanes(const hl_log_builder *builder)

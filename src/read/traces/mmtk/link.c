@@ -1,10 +1,8 @@
 /* The one serial pass: follows which GC and packets are open, and mends what lost records broke. */
+#include "base/sort.h"
 #include "read/traces/mmtk/log.h"
 
-#define HL_SORT_NAME sort_by_time
-#define HL_SORT_TYPE hl_mmtk_record
-#define HL_SORT_BEFORE(a, b) ((a)->time < (b)->time)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_time, hl_mmtk_record, a->time < b->time)
 
 /* `begin` is HL_NONE while nothing is open. */
 typedef struct {

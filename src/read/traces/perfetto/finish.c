@@ -5,15 +5,13 @@
  * of these in Chrome's files, as they do in its JSON. */
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "read/traces/perfetto/reader.h"
 
 /* Also what ends a cycle of parents. */
 enum { MOST_ANCESTORS = 64 };
 
-#define HL_SORT_NAME sort_by_time
-#define HL_SORT_TYPE hl_span
-#define HL_SORT_BEFORE(a, b) ((a)->start < (b)->start)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_by_time, hl_span, a->start < b->start)
 
 /* The nearest thread or process from `track` upwards, or else the topmost track. */
 static const pf_track *owner_of(const pf_reader *reader, const pf_track *track)

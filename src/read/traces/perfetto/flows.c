@@ -1,4 +1,5 @@
 /* Flows. In Perfetto, the events that share an id are joined in order of time. */
+#include "base/sort.h"
 #include "read/traces/perfetto/reader.h"
 
 void pf_add_flow_ids(pf_reader *reader, hl_str event, pf_link link)
@@ -72,10 +73,7 @@ bool pf_add_noted_flows(pf_reader *reader, const pf_event *event)
     return true;
 }
 
-#define HL_SORT_NAME sort_links
-#define HL_SORT_TYPE pf_link
-#define HL_SORT_BEFORE(a, b) ((a)->event_time < (b)->event_time)
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_links, pf_link, a->event_time < b->event_time)
 
 typedef struct {
     int64_t time; /* Of its last point. */

@@ -1,12 +1,11 @@
 /* Each arrow becomes a flow id of its own, from one span to another. Perfetto's flows have no
  * names, times or arguments, so the points themselves go into the spans' notes. */
+#include "base/sort.h"
 #include "model/trace/args_json.h"
 #include "write/formats/perfetto/writer.h"
 
-#define HL_SORT_NAME sort_attachments
-#define HL_SORT_TYPE pw_attachment
-#define HL_SORT_BEFORE(a, b) (hl_pair((a)->track, (a)->span) < hl_pair((b)->track, (b)->span))
-#include "base/sort_template.h"
+HL_DEFINE_SORT(sort_attachments, pw_attachment,
+               hl_pair(a->track, a->span) < hl_pair(b->track, b->span))
 
 static void attach(pw_writer *writer, uint32_t index, uint32_t arrow)
 {
