@@ -168,7 +168,8 @@ static bool add_arch(board_run *self, size_t first, hl_error *err)
                             count,
                             &job->view,
                             .commit = hl_str_of(self->arguments->commit),
-                            .observer = job->request.observer};
+                            .observer = job->request.observer,
+                            .threads = job->request.tuning.threads};
     return hl_board_add(&self->board, &input, err);
 }
 

@@ -109,6 +109,7 @@ typedef struct {
         *view;     /* Its `metric` is the cost; `focus` and `ignore` choose workloads. */
     hl_str commit; /* Of results that are no launches. */
     const hl_observer *observer;
+    size_t threads;
 } hl_board_input;
 
 /* An input without launches adds nothing but a warning. */

@@ -1,10 +1,12 @@
 /* A board's ratios are of medians. Their intervals and verdicts are those of `diff` with its
  * default flags, for the same two variants. */
 #include <math.h>
+#include <stdatomic.h>
 
 #include "analyze/diff/diff.h"
 #include "analyze/runs/board/steps.h"
 #include "base/real.h"
+#include "base/threads.h"
 
 static const hl_ratio no_ratio = {NAN, NAN, NAN};
 
@@ -147,11 +149,29 @@ static void rate_memory(hl_board_arch *arch)
     hl_arena_free(&memory.arena);
 }
 
-void hl_arch_rate(const hl_board *board, hl_board_arch *arch)
+/* A task for the cost against each baseline, and one for memory. Each sets only its own fields. */
+enum { TASKS = HL_MOST_BASELINES + 1 };
+
+typedef struct {
+    const hl_board *board;
+    hl_board_arch *arch;
+    atomic_size_t next_task;
+} rating;
+
+static void do_tasks(void *context)
 {
-    for (size_t baseline = 0; baseline < HL_MOST_BASELINES; baseline++)
-        rate_costs(board, arch, baseline);
-    rate_memory(arch);
+    rating *work = context;
+    for (size_t task; (task = atomic_fetch_add(&work->next_task, 1)) < TASKS;) {
+        if (task < HL_MOST_BASELINES)
+            rate_costs(work->board, work->arch, task);
+        else
+            rate_memory(work->arch);
+    }
+}
+
+void hl_arch_rate(const hl_board *board, hl_board_arch *arch, size_t threads)
+{
+    hl_threads_run(threads > 1 ? TASKS : 1, do_tasks, &(rating){board, arch});
     double limit = hl_round_places(1 + board->margin, 6);
     for (size_t i = 0; i < arch->row_count; i++) {
         bool rated = hl_board_row_is_rated(&arch->rows[i], 0);
