@@ -28,11 +28,13 @@ EXEMPT = {
     "present/runs/bench_report.c": "hotlap-bench",
     # What a format's reader and its writer share.
     "io/folded_mark.h": "folded",
-    "io/perfetto_tags.h": "perfetto",
+    "io/perfetto_tags.h": "perfetto ftrace",
     "io/pprof_tags.h": "pprof",
     # A file whose format is given: the suite's own log, and the profile that Go's compiler takes.
     "cli/commands/bench_suite.c": "hl_format_launches",
     "pgo/go_profile.c": "pprof",
+    # A file that marks a build folder.
+    "pgo/mirror.c": "ninja-log",
     # Finding the program nsys, in order to run it.
     "cli/job_flags.c": "nsys",
     "measure/doctor.c": "nsys",

@@ -15,6 +15,7 @@ sources += files(
   'frames/distribution.c',
   'frames/gather.c',
   'frames/iterations.c',
+  'frames/jank.c',
   'frames/marked_work.c',
   'frames/measure.c',
   'frames/owners.c',

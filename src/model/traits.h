@@ -11,6 +11,8 @@ typedef struct {
     bool folds_heaviest_first;
     bool cannot_inline; /* Its inlined frames were settled when it was printed. */
 
+    bool tracks_are_job_slots; /* A trace has as many as there were jobs at once. */
+
     /* Linux's kernel walked the stacks, if the profile is `rooted_at_threads`. A stack of one user
      * frame is then a broken one. */
     bool kernel_walks_stacks;

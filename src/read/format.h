@@ -35,6 +35,8 @@ typedef struct {
     /* Each record has a tag, so damage casts no doubt on the format, and the file is refused only
      * if most of it is damaged. */
     bool tags_records;
+    /* Another reader can make some sense of its lines, so forcing that one gives a warning. */
+    bool passes_for_another;
     const hl_traits *traits; /* Of its captures, or null. */
 
     /* A format whose capture is a folder has these two in place of `detect` and `read`. Such a

@@ -97,21 +97,13 @@ static const hl_other_format others[] = {
     {"a heap profile by DHAT", "\\A\\{\\s*\"dhatFileVersion\"",
      "dh_view.html shows it; " HEAPTRACK},
 
-    /* Kernel traces, and builds. */
-    {"the text of ftrace, atrace or trace-cmd",
-     "# tracer: \\w| *+[^*/\\s].{0,30}-\\d++ +(\\([ \\d-]+\\) )?\\[\\d{3}\\] +(\\S{4,5} "
-     "+)?\\d+\\.\\d{6,9}: |<title>Android System Trace<",
-     "ui.perfetto.dev shows it; for a trace that hotlap reads, record Perfetto's track events"},
+    /* Kernel traces, and Android. */
     {"trace-cmd's data", "\\A\\x17\\x08\\x44tracing",
-     "KernelShark shows it; hotlap reads the tracepoints of `perf record -e`"},
-    {"a Perfetto trace of ftrace's events",
-     "\\A(\\n[\\x80-\\xff]*[\\0-\\x7f]){2}\\x08[\\0-\\x7f]\\x12",
-     "ui.perfetto.dev shows it; for a trace that hotlap reads, record Perfetto's track events"},
+     "give hotlap the text of `trace-cmd report -t FILE`"},
     {"a report by Android's simpleperf", "\\ASIMPLEPERF\\x01",
      "convert the recording with simpleperf's `pprof_proto_generator.py`"},
     {"a method trace of Android's runtime", "\\A(\\*version\\r?\\n\\d|SLOW[\\1-\\5\\xf1-\\xf5]\\0)",
      "open it at profiler.firefox.com, and download it from there"},
-    {"a .ninja_log", "\\A# ninja log v\\d", "convert it with `ninjatracing FILE > out.json`"},
 
     /* Windows and Apple. */
     {"a table from Windows Performance Analyzer", "\\A.*\\bWeight \\(in view\\)",
@@ -186,16 +178,12 @@ static const hl_other_format others[] = {
     {"GHC's JSON profile", "\\A\\{\\s*\"program\":(?s:.*?)\"cost_centres\"", SPEEDSCOPE},
     {"a profile by Ruby's stackprof",
      "\\A\\{\\s*\"version\": ?[\\d.]+,\\s*\"mode\": ?\"\\w+\",\\s*\"interval\"", SPEEDSCOPE},
-    {"a trace of OpenTelemetry or Jaeger",
-     "\\A\\{\\s*\"(resourceSpans\"|data\":\\s*\\[\\s*\\{\\s*\"traceID\")",
-     "Jaeger shows it; hotlap reads traces as Trace Event JSON or Perfetto's protobuf"},
+    {"a trace in Jaeger's own JSON", "\\A\\{\\s*\"data\":\\s*\\[\\s*\\{\\s*\"traceID\"",
+     "fetch it as OTLP from Jaeger's /api/v3/traces/ID"},
 
     /* Games. */
     {"MSI Afterburner's monitoring log, whose rows are polls and not frames",
      "\\A.{0,40}Hardware monitoring log v\\d", PRESENTMON},
-    {"the CSV of Unreal's profiler", "\\A\"?EVENTS\"?[,;\\t]|\"?\\[HasHeaderRowAtEnd\\]",
-     PRESENTMON, &hl_format_frame_times},
-    {"CapFrameX's JSON", "\\A\\{\\s*\"Hash\":.*\\s*\"Info\":", PRESENTMON},
     {"the CSV of FRAPS", "\\AFrame, Time \\(ms\\)", PRESENTMON},
     {"a summary by MangoHud or FrameView, with no frames",
      "\\A(0\\.1% Min FPS,|TimeStamp,Application,Log Name,)", "give hotlap the log beside it"},

@@ -298,10 +298,11 @@ static bool read_source(hl_source *source, const char *path, const hl_read_reque
     if (!ok && seen.is_not_text && err->kind == HL_ERR_INPUT && !out->usable &&
         !(format && format->ignores_lines))
         hl_error_set(err, HL_ERR_INPUT, "it is in no format that hotlap knows: " HL_NOT_TEXT);
-    if (ok && seen.other)
+    bool is_forced = seen.format && seen.format != format && seen.format->passes_for_another;
+    if (ok && (seen.other || is_forced))
         hl_notify(request->observer, HL_NOTICE_DOUBT,
                   "%s: it was read as %s because of --from, but it seems to be %s", name,
-                  format->name, seen.other->what);
+                  format->name, seen.other ? seen.other->what : seen.format->name);
     const char *damage = hl_source_damage(source);
     out->damaged += damage != NULL;
     if (damage && ok)

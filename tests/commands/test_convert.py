@@ -106,8 +106,7 @@ def test_an_output_with_nothing_in_it_is_read(ending):
 @pytest.mark.parametrize("repeats", [1, 400_000])
 def test_json_carries_the_members_that_hotlap_does_not_read(repeats):
     members = {
-        "systemTraceEvents": '# tracer: nop\n app-1 [0] 1.0: tracing_mark_write: B|1|"é"\n'
-        * repeats,
+        "systemTraceEvents": {"name": "ETW", "content": ["é"]},
         "displayTimeUnit": "ns",
         "stackFrames": {"1": {"name": "main"}},
         "samples": [{"sf": 1, "ts": 1}] * repeats,
@@ -118,7 +117,7 @@ def test_json_carries_the_members_that_hotlap_does_not_read(repeats):
     written = json.loads(Path("out.json").read_text())
     assert written.pop("traceEvents")[0]["sf"] == 1 and written == members
     said = notes("in.json", "pftrace")
-    assert "systemTraceEvents" in said and "stack samples" in said
+    assert "stack samples" in said
     assert ("metadata of over 4 MB" in said) == (repeats > 1)
     said = run("convert", "in.json", "in.json", "-o", "both.json").stderr
     assert "stack samples" in said and "all files but the first" in said

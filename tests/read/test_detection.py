@@ -39,13 +39,11 @@ def test_another_format_is_refused_by_name(words, data):
     corpus_cases(
         [
             ("async-profiler.jfr.gz", "Flight Recorder"),
-            ("atrace.txt.gz", "atrace"),
             ("benchmarkdotnet.json", "BenchmarkDotNet"),
             ("callgrind.txt", "callgrind"),
             ("chrome.heapprofile.gz", "heap profile"),
             ("gecko.json.gz", "raw profile"),
             ("macos-sample.txt", "`sample`"),
-            ("otlp.json", "OpenTelemetry"),
             ("xctrace.xml.gz", "xctrace"),
         ]
     ),

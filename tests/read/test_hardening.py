@@ -19,6 +19,7 @@ CUTS = int(os.environ.get("HOTLAP_CUTS", "4"))
 OPEN_ENDED = {
     *("folded", "perf-script", "gpu-log", "mmtk", "frame-times", "go-bench", "launches"),
     *("dtrace", "bpftrace", "perfetto", "trace-event"),
+    *("ftrace", "ninja-log", "otlp"),
 }
 
 

@@ -206,9 +206,9 @@ def raw_packet(field):
     ("field", "said"),
     [
         (52, "GPU counters"),
-        (76, "Android's frame timeline"),
+        (57, "Android's graphics buffer events"),
         (117, "scheduling"),
-        (135, "stack samples"),
+        (37, "heap profiles"),
         (1500, "data of a kind that this version of hotlap does not know"),
     ],
 )

@@ -273,9 +273,9 @@ def test_unmatched_and_unfinished_spans_are_counted():
 
 
 def test_other_data_is_named():
-    ftrace = "ftrace_events { cpu: 1 }"
+    ftrace = "ftrace_events { cpu: 1 event { timestamp: 1 ipi_entry {} } }"
     assert "no track events" in run("top", stdin=build(ftrace), status=1).stderr
-    assert "left out 1 packet of ftrace events" in run("top", stdin=build(ftrace, *NESTED)).stderr
+    assert "left out ftrace events" in run("top", stdin=build(ftrace, *NESTED)).stderr
 
 
 def test_text_that_is_a_valid_packet_stays_text():

@@ -92,10 +92,6 @@ def test_counters_with_different_ids_are_different():
     assert [row["name"] for row in rows] == [f"heap id: {one} used" for one in (1, 2, "0x3")]
 
 
-ATRACE = "# tracer: nop\n  main-5 [000] .... 0.001000: tracing_mark_write: B|5|inflate\n"
-NAME = dict(ph="M", name="thread_name", pid=1, tid=1, args={"name": "main"})
-
-
 def buffers(**counts):
     return {"metadata": {"trace_processor_stats": {"traced_buf": [{}, counts]}}}
 
@@ -103,8 +99,7 @@ def buffers(**counts):
 @pytest.mark.parametrize(
     ("members", "events", "said"),
     [
-        ({"systemTraceEvents": ATRACE}, [], "left out the ftrace text in systemTraceEvents"),
-        ({"systemTraceEvents": ATRACE * 80_000}, [], "left out the ftrace text"),
+        ({"systemTraceEvents": "ETW\n"}, [], "left out systemTraceEvents"),
         ({"samples": [{"ts": 1, "sf": 1}]}, [], "left out the stack samples"),
         ({}, [dict(ph="P", name="sample", ts=1, sf=1)], "left out the stack samples"),
         ({}, [dict(ph="v", name="periodic_interval", ts=1)], "left out the memory dumps"),
@@ -126,8 +121,3 @@ def test_members_that_tell_of_nothing_are_passed_over():
     members = {"systemTraceEvents": "", "samples": [], "schemaVersion": 1}
     members |= buffers(chunks_discarded=0) | {"viztracer_metadata": {"overflow": False}}
     assert run("top", stdin=json.dumps({"traceEvents": [x("a", 0, 5)], **members})).stderr == ""
-
-
-def test_a_file_of_atrace_alone_is_refused_by_name():
-    text = json.dumps({"traceEvents": [NAME], "systemTraceEvents": ATRACE})
-    assert "atrace" in run("top", stdin=text, status=1).stderr

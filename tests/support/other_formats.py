@@ -1,7 +1,5 @@
 """Files that hotlap must refuse: other tools' formats, and ordinary text."""
 
-import json
-
 from support import DATA, ROOT
 
 # The starts of real files in data/other, by the words that their refusal must have.
@@ -23,7 +21,6 @@ RECORDED = {
     "report by heaptrack_print": "heaptrack-print.txt",
     "massif": "massif.out ms_print.txt",
     "DHAT": "dhat.out",
-    ".ninja_log": "ninja_log",
     "Go's execution trace": "go.trace",
     "Go profile as text": "go-threadcreate.txt",
     "report by pprof": "pprof-top.txt",
@@ -50,15 +47,8 @@ RECORDED = {
     "list of counters": "vmstat.txt",
 }
 
-ATRACE = "".join(
-    f"            oven-300   (  300) [001] ...1   50.00{i}000: tracing_mark_write: {text}\n"
-    for i, text in enumerate(["B|300|frame", "B|300|layout", "E|300", "E|300"])
-)
 POLLS = "80, 01-02-2025 10:00:01, 120.000             ,12.000              \n" * 30
 AFTERBURNER = "02, 01-02-2025 10:00:00, Framerate           ,Frametime           \n" + POLLS
-CAPTURE = {"TimeInSeconds": [0, 0.01, 0.02], "MsBetweenPresents": [10, 10, 30]}
-CAPFRAMEX = {"Hash": "0", "Info": {"GameName": "kart"}, "Runs": [{"CaptureData": CAPTURE}]}
-UNREAL = "EVENTS,FrameTime,GameThreadTime\n"
 
 # Written after each format's source or public samples, for tools that do not run here.
 IMITATED = {
@@ -77,14 +67,7 @@ IMITATED = {
     "SystemTap": [" 0xffffffff8103ce3b : vfs_read+0xb/0x10 [kernel]\n\t2404\n"],
     "pmcstat": ["@ cycles [90 samples]\n\n90.00%  [81]     knead @ /bin/oven\n"],
     "VTune": ["Function Stack,CPU Time:Self,Module\nTotal,0.0,[Unknown]\n main,1.5,oven\n"],
-    "ftrace, atrace": [
-        "# tracer: nop\n#\n" + ATRACE,
-        ATRACE,
-        "<!DOCTYPE html>\n<html>\n<title>Android System Trace</title>\n",
-        "cpus=2\n" + "    oven-300   [001]    50.000000: sched_waking: comm=sh pid=12\n" * 4,
-    ],
     "trace-cmd's data": [b"\x17\x08\x44tracing6\0"],
-    "Perfetto trace of ftrace": [b"\n\x08\n\x06\x08\0\x12\x02\x08\x09"],
     "simpleperf": [b"SIMPLEPERF\1\0X\0\0\0"],
     "method trace": ["*version\n3\nclock=dual\n", b"SLOW\xf3\0 \0"],
     "execution trace, which has no times": ['{\n "schema": "1.0.1", "pid": 9,\n "nodes": []}'],
@@ -106,10 +89,8 @@ IMITATED = {
     ],
     "GHC's JSON": ['{\n"program": "oven",\n"total_ticks": 798,\n"cost_centres": []}'],
     "stackprof": ['{"version":1.2,"mode":"wall","interval":1000,"samples":9}'],
-    "OpenTelemetry": ['{"resourceSpans": []}', '{"data": [{"traceID": "1f"}]}'],
+    "Jaeger's own JSON": ['{"data": [{"traceID": "1f"}]}'],
     "Afterburner": ["00, 01-02-2025 10:00:00, Hardware monitoring log v1.6\n" + AFTERBURNER],
-    "Unreal": [UNREAL + ",10,6\n" * 10 + UNREAL + "[HasHeaderRowAtEnd],1,[platform],Windows\n"],
-    "CapFrameX's JSON": [json.dumps(CAPFRAMEX), json.dumps(CAPFRAMEX, indent=2)],
     "FRAPS": ["Frame, Time (ms)\n    1,     0.000\n    2,    16.667\n"],
     "summary by MangoHud": ["0.1% Min FPS,1% Min FPS,Average FPS\n40,50,60\n"],
     "`cargo bench`": [

@@ -17,11 +17,13 @@ PACKETS = [one for i in range(9) for one in perfetto_traces.span(1, "bake", 9 * 
 # Every format but nsys-rep, which only `nsys` can open. A test holds this to hotlap's own list.
 SAMPLES = {
     "bpftrace": DATA / "formats/bpftrace.txt",
+    "capframex": DATA / "formats/capframex.json",
     "cpuprofile": DATA / "formats/node.cpuprofile",
     "dtrace": DATA / "formats/dtrace.txt",
     "firefox": DATA / "samply.json.gz",
     "folded": DATA / "formats/folded.txt",
     "frame-times": DATA / "formats/presentmon.csv",
+    "ftrace": DATA / "formats/atrace.txt",
     "go-bench": DATA / "formats/go.txt",
     "google-benchmark": DATA / "formats/gbench.json",
     "gpu-log": encoder_logs.log_of_times([900, 910, 905]).encode(),
@@ -31,7 +33,9 @@ SAMPLES = {
     "jmh": DATA / "formats/jmh.json",
     "launches": DATA / "launches-v1.jsonl.gz",
     "mmtk": DATA / "mmtk-concurrent.log.gz",
+    "ninja-log": DATA / "formats/ninja_log",
     "nsys-sqlite": EXAMPLES / "nsight-samples.sqlite",
+    "otlp": DATA / "formats/otlp.jsonl",
     "perf-data": DATA / "handmade.perf.data",
     "perf-script": DATA / "fields-all-header.txt.gz",
     "perfetto": perfetto_traces.build(TRACK, *PACKETS),

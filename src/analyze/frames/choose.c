@@ -109,6 +109,13 @@ bool hl_iterations_are_obvious(const hl_trace *trace)
     return found;
 }
 
+static void add_iteration(hl_iterations *iterations, uint32_t track, const hl_span *span)
+{
+    HL_PUSH(iterations->all,
+            (hl_iteration){0, span->start, hl_span_end(span), .queued_until = INT64_MIN,
+                           .span = span, .track = track});
+}
+
 /* On a track that nests, an iteration inside an iteration is only a member of it. */
 static void add_track_iterations(hl_iterations *iterations, uint32_t index, const bool *matches)
 {
@@ -121,8 +128,7 @@ static void add_track_iterations(hl_iterations *iterations, uint32_t index, cons
             (track->kind == HL_TRACK_THREAD && span->start < covered_to && end <= covered_to))
             continue;
         covered_to = end;
-        HL_PUSH(iterations->all, (hl_iteration){0, span->start, end, .queued_until = INT64_MIN,
-                                                .span = span, .track = index});
+        add_iteration(iterations, index, span);
     }
 }
 
@@ -144,6 +150,31 @@ static void add_named_iterations(hl_iterations *iterations, const hl_iterations_
                 hl_iterations_track_is_wanted(trace, options, t))
                 add_track_iterations(iterations, t, matches);
     free(matches);
+}
+
+/* Takes those of a kind that has no one name, such as requests. Returns what they are called. */
+static hl_str add_iterations_of_any_name(hl_iterations *iterations,
+                                         const hl_iterations_options *options)
+{
+    const hl_trace *trace = iterations->trace;
+    const char *chosen = options->choice.name;
+    hl_str noun = HL_S("");
+    for (uint32_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        const char *own = track->iterations ? track->iterations->noun : NULL;
+        if (!own || !hl_iterations_track_is_wanted(trace, options, t))
+            continue;
+        bool takes_all = !chosen || strcmp(chosen, own) == 0;
+        for (size_t i = 0; i < track->spans.len; i++) {
+            const hl_span *span = &track->spans.at[i];
+            if (!(span->flags & HL_SPAN_ITERATION) || (span->flags & HL_SPAN_UNTIMED) ||
+                !(takes_all || hl_str_eq(hl_span_name(trace, span), hl_str_of(chosen))))
+                continue;
+            noun = hl_str_of(takes_all ? own : chosen);
+            add_iteration(iterations, t, span);
+        }
+    }
+    return noun;
 }
 
 /* Takes those of one kind: the first that the options allow. */
@@ -186,7 +217,7 @@ static void sort_iterations(hl_iterations *iterations)
 /* By their names if every one has a number, or else from 1. */
 static void number_iterations(hl_iterations *iterations)
 {
-    bool named = true;
+    bool named = !iterations->kind->noun;
     for (size_t i = 0; named && i < iterations->all.len; i++)
         named = hl_name_number(hl_span_name(iterations->trace, iterations->all.at[i].span),
                                &iterations->all.at[i].number);
@@ -236,12 +267,13 @@ bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options
         return true;
     }
     hl_buf advice = {0};
-    iterations->name =
-        hl_str_copy(&iterations->arena, options->choice.name
-                                            ? hl_str_of(options->choice.name)
-                                            : find_obvious(iterations->trace, options, &advice));
+    hl_str name = add_iterations_of_any_name(iterations, options);
+    if (!name.len)
+        name = options->choice.name ? hl_str_of(options->choice.name)
+                                    : find_obvious(iterations->trace, options, &advice);
+    iterations->name = hl_str_copy(&iterations->arena, name);
     hl_buf_free(&advice);
-    if (iterations->name.len)
+    if (name.len)
         add_named_iterations(iterations, options);
     if (iterations->all.len == 0)
         return refuse(iterations, options, err);
@@ -251,7 +283,7 @@ bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options
                            : &plain_span;
     if (iterations->kind->screen) {
         hl_iterations_keep_one_stream(iterations, observer);
-    } else if (!options->choice.name && !options->no_guess) {
+    } else if (iterations->kind == &plain_span && !options->choice.name && !options->no_guess) {
         hl_notify(observer, HL_NOTICE_CHOICE,
                   "taking each '%s' span as a frame; --frame NAME chooses another",
                   iterations->name.ptr);

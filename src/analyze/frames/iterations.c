@@ -133,3 +133,10 @@ double hl_iteration_figure(const hl_iterations *iterations, const hl_iteration *
         return (double)arg.integer;
     return found && hl_arg_to_real(&arg, &value) ? value : NAN;
 }
+
+hl_str hl_iteration_text(const hl_iterations *iterations, const hl_iteration *iteration, hl_str key)
+{
+    hl_arg arg;
+    bool found = iteration->span && hl_span_find_arg(iterations->trace, iteration->span, key, &arg);
+    return found && arg.kind == HL_ARG_TEXT ? arg.text : HL_S("");
+}

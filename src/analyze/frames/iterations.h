@@ -121,5 +121,8 @@ double *hl_iterations_times(const hl_iterations *iterations, bool only_selected)
 /* A number among the arguments of the iteration's span or mark, or NaN. */
 double hl_iteration_figure(const hl_iterations *iterations, const hl_iteration *iteration,
                            hl_str key);
+/* A text among the arguments of its span. It is empty if there is none. */
+hl_str hl_iteration_text(const hl_iterations *iterations, const hl_iteration *iteration,
+                         hl_str key);
 
 #endif

@@ -2,7 +2,8 @@
  *
  * A span belongs to the iteration that it starts in. If a process's iterations follow each other on
  * one track, they own the work of all its threads; otherwise each owns only its thread's. GPU work
- * belongs to the iteration that launched it, whenever it runs. */
+ * belongs to the iteration that launched it, whenever it runs. A kind with a `link` says for itself
+ * which spans are whose. */
 #include "analyze/frames/steps.h"
 #include "base/sort.h"
 
@@ -181,8 +182,80 @@ static void settle_the_rest(ownership *work, const hl_observer *observer)
               work->undecided);
 }
 
+static bool find_link(const hl_iterations *iterations, const hl_span *span, uint64_t *out)
+{
+    hl_arg arg;
+    if (!span->args ||
+        !hl_span_find_arg(iterations->trace, span, hl_str_of(iterations->kind->link), &arg))
+        return false;
+    *out = hl_arg_to_count(&arg);
+    return true;
+}
+
+/* An app may be recorded without the spans that link its frames. Its main thread's work then goes
+ * by time, to the frame that began last. */
+static bool goes_by_time(const hl_iterations *iterations, const hl_track *track)
+{
+    uint64_t link;
+    if (track->tid.number != iterations->trace->processes.at[track->process].pid.number)
+        return false;
+    for (size_t i = 0; i < track->spans.len; i++)
+        if (find_link(iterations, &track->spans.at[i], &link))
+            return false;
+    return true;
+}
+
+/* Work that starts after its iteration has ended is in none. */
+static uint32_t *assign_by_link(const ownership *work, const hl_map *links, const hl_track *track,
+                                iteration_list *unlinked)
+{
+    const hl_iterations *iterations = work->iterations;
+    bool by_time = goes_by_time(iterations, track);
+    uint32_t *owners = hl_alloc_ids(track->spans.len);
+    for (size_t i = 0; i < track->spans.len && track->kind != HL_TRACK_ASYNC; i++) {
+        const hl_span *span = &track->spans.at[i];
+        uint64_t link;
+        uint32_t owner = span->parent == HL_NONE ? HL_NONE : owners[span->parent];
+        if (find_link(iterations, span, &link))
+            owner = hl_map_get(links, link, track->process);
+        else if (by_time && owner == HL_NONE)
+            owner = iteration_at(work, unlinked, span->start);
+        if (owner != HL_NONE && !(span->flags & (HL_SPAN_UNCOUNTED | HL_SPAN_ITERATION)) &&
+            span->start < iterations->all.at[owner].end)
+            owners[i] = owner;
+    }
+    return owners;
+}
+
+static uint32_t **linked_owners(const hl_iterations *iterations)
+{
+    const hl_trace *trace = iterations->trace;
+    const ownership work = {iterations, trace};
+    iteration_list *by_process = HL_NEW(iteration_list, trace->processes.len);
+    hl_map links = {0};
+    for (uint32_t i = 0; i < iterations->all.len; i++) {
+        uint32_t process = trace->tracks.at[iterations->all.at[i].track].process;
+        uint64_t link;
+        HL_PUSH(by_process[process].ids, i);
+        if (find_link(iterations, iterations->all.at[i].span, &link))
+            hl_map_intern(&links, link, process, i);
+    }
+    uint32_t **owners = HL_NEW(uint32_t *, trace->tracks.len);
+    for (size_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        owners[t] = assign_by_link(&work, &links, track, &by_process[track->process]);
+    }
+    for (size_t p = 0; p < trace->processes.len; p++)
+        free(by_process[p].ids.at);
+    free(by_process);
+    hl_map_free(&links);
+    return owners;
+}
+
 uint32_t **hl_iterations_owners(const hl_iterations *iterations, const hl_observer *observer)
 {
+    if (iterations->kind->link)
+        return linked_owners(iterations);
     const hl_trace *trace = iterations->trace;
     ownership work = {iterations, trace, HL_NEW(iteration_list, trace->tracks.len),
                       HL_NEW(iteration_list *, trace->processes.len),

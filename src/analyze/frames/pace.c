@@ -57,7 +57,7 @@ void hl_iterations_pace(hl_iterations *iterations)
         hl_iteration *iteration = &iterations->all.at[i];
         const hl_iteration *before = latest[iteration->track];
         iteration->timed_from = iteration->start;
-        if (before && follows(iteration, before))
+        if (before && !iterations->kind->link && follows(iteration, before))
             iteration->timed_from =
                 HL_MAX(iteration->start, HL_MAX(before->finish, before->timed_from));
         else if (!before && iteration->finish > iteration->end &&

@@ -55,7 +55,9 @@ void hl_iterations_list_streams(const hl_trace *trace, uint32_t except, hl_buf *
     size_t count = 0;
     for (size_t i = 0; i < trace->tracks.len; i++) {
         size_t spans = trace->tracks.at[order[i]].spans.len;
-        if (order[i] == except || spans == 0 || count++ >= MOST_LISTED)
+        bool is_alike = except == HL_NONE || trace->tracks.at[order[i]].iterations ==
+                                                 trace->tracks.at[except].iterations;
+        if (order[i] == except || !is_alike || spans == 0 || count++ >= MOST_LISTED)
             continue;
         hl_buf_add_text(out, count > 1 ? ", " : "");
         hl_iterations_describe_stream(trace, order[i], out);

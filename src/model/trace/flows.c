@@ -3,6 +3,8 @@
 
 #include "base/sort.h"
 
+enum { MOST_STEPS = 4096 };
+
 /* At one time a start comes before a finish, whatever the file's order, as profilers intend. */
 static inline bool is_earlier(const hl_flow_point *a, const hl_flow_point *b)
 {
@@ -21,7 +23,6 @@ static uint32_t first_from(const hl_track *track, int64_t time)
 
 static uint32_t find_enclosing(const hl_track *track, int64_t time)
 {
-    enum { MOST_STEPS = 4096 };
     const hl_span *spans = track->spans.at;
     uint32_t at = first_from(track, time + 1) - 1;
     uint32_t ending_now = HL_NONE;
@@ -34,6 +35,20 @@ static uint32_t find_enclosing(const hl_track *track, int64_t time)
         at = span->flags & HL_SPAN_OVERLAPPING ? at - 1 : span->parent;
     }
     return ending_now;
+}
+
+/* It may end at `time`, and another start then. */
+static uint32_t find_by_args(const hl_track *track, int64_t time, uint32_t args)
+{
+    for (int64_t from = time + 1; from >= time; from--) {
+        uint32_t at = first_from(track, from) - 1;
+        for (int steps = 0; at != HL_NONE && steps < MOST_STEPS; steps++) {
+            if (track->spans.at[at].args == args)
+                return at;
+            at = track->spans.at[at].parent;
+        }
+    }
+    return HL_NONE;
 }
 
 static uint32_t find_span(const hl_track *track, const hl_flow_point *point)
@@ -53,6 +68,11 @@ static uint32_t find_span(const hl_track *track, const hl_flow_point *point)
 static void bind(hl_trace *trace, hl_flow_point *point)
 {
     const hl_track *track = &trace->tracks.at[point->track];
+    if (point->binding == HL_BIND_BY_ARGS) {
+        point->span = find_by_args(track, point->time, point->span);
+        point->binding = HL_BIND_ENCLOSING;
+        return;
+    }
     point->span = find_span(track, point);
     if (point->span != HL_NONE || point->binding != HL_BIND_EXACT)
         return;

@@ -26,6 +26,7 @@ typedef enum {
     HL_SHOWS_LATENCY,  /* From its start to the end of its GPU work. */
     HL_SHOWS_NUMBER,   /* Its argument `key`. */
     HL_SHOWS_FLAG,     /* Whether its argument `key` is true. */
+    HL_SHOWS_TEXT,     /* Its argument `key`, which is a text. */
     /* Of a group. */
     HL_SHOWS_NAME,
     HL_SHOWS_SHARE,
@@ -77,6 +78,11 @@ typedef struct {
 typedef struct hl_iteration_kind {
     /* Of its spans or marks, in any format that the trace was converted to. A null name is any. */
     const char *category, *name;
+    const char *noun; /* What one is called, if `name` is null. */
+    /* For iterations that overlap freely, the key of a whole number among their arguments. One owns
+     * the spans of its process that have the same number, and those inside them. */
+    const char *link;
+    const char *jank; /* The key of an argument that lists, with commas, why one was janky. */
     const hl_marked_work *marked;
     const hl_stated_part *parts; /* If set, they stand in for all work. A null key ends them. */
     const hl_screen *screen;

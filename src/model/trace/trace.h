@@ -162,6 +162,9 @@ typedef enum {
     HL_BIND_ENCLOSING, /* The innermost span that is open at `time`. */
     HL_BIND_NEXT,      /* The next span to start. */
     HL_BIND_EXACT,     /* The span that starts at `time` and is called `span_name`. */
+    /* Only until the input is closed, which makes it HL_BIND_ENCLOSING: the span around `time`
+     * whose `args` are the point's `span`, even if it has a child there. */
+    HL_BIND_BY_ARGS,
 } hl_binding;
 
 /* A start ('s'), step ('t') or finish ('f') of the flow `id`, as it was read. */

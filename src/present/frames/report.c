@@ -35,6 +35,12 @@ static const char *stream_name(const report *r)
     return hl_str_from_buf(&r->document->arena, &name).ptr;
 }
 
+/* Iterations that overlap or leave gaps do not come at 1 / their mean time. */
+static bool has_rate(const report *r)
+{
+    return !r->iterations->kind->link;
+}
+
 /* Polls are evenly spread over time and not over iterations, so their rates are what averages. */
 static double rate_of(const report *r)
 {
@@ -59,9 +65,9 @@ static void add_summary_data(const report *r)
         {"p99_ms", hl_ms_of_us(times->p99_us)},
         {"p999_ms", hl_ms_of_us(times->p999_us)},
         {"max_ms", hl_ms_of_us(times->max_us)},
-        {"fps", hl_six_places(rate_of(r))},
-        {"low_1_fps", hl_six_places(1e6 / times->slowest_1_us)},
-        {"low_01_fps", hl_six_places(1e6 / times->slowest_01_us)},
+        {"fps", has_rate(r) ? hl_six_places(rate_of(r)) : HL_NULL},
+        {"low_1_fps", has_rate(r) ? hl_six_places(1e6 / times->slowest_1_us) : HL_NULL},
+        {"low_01_fps", has_rate(r) ? hl_six_places(1e6 / times->slowest_01_us) : HL_NULL},
         {"budget_ms", budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL},
         {"over_budget", budget_us > 0 ? hl_count(times->over_budget) : HL_NULL},
     };
@@ -128,6 +134,8 @@ static void report_to_programs(const report *r)
     add_stretch_data(r, "drift", &r->patterns.drift, true);
     hl_add_histogram(document, &r->times);
     hl_add_iterations_by_input(document, r->iterations, true);
+    if (r->iterations->kind->jank)
+        hl_add_jank(document, r->iterations);
     hl_add_hitch_data(document, r->iterations, &r->patterns);
     hl_add_iteration_groups(document, r->iterations, false, SIZE_MAX);
     const hl_ids *selected = &r->iterations->selected;
@@ -166,7 +174,7 @@ static void add_rates(const report *r)
     hl_document *document = r->document;
     const hl_iteration_distribution *times = &r->times;
     const char *unit = r->iterations->kind->is_rendered ? "fps" : "a second";
-    if (times->iterations > 1 && times->mean_us > 0)
+    if (has_rate(r) && times->iterations > 1 && times->mean_us > 0)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%.1f %s; 1%% low %.1f, 0.1%% low %.1f (1 / the mean time of the slowest "
                         "1%% and 0.1%%).",
@@ -320,6 +328,8 @@ static void report_to_people(const report *r)
     hl_add_iterations_by_input(document, iterations, false);
     if (count == iterations->all.len)
         add_stretches(r);
+    if (iterations->kind->jank)
+        hl_add_jank(document, iterations);
     add_hitches(r);
     if (!iterations->kind->parts && iterations->rows.len) {
         const char *usual_key = iterations->kind->span_name ? iterations->kind->span_name : "name";

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/frames/jank.h"
 #include "base/sort.h"
 
 static hl_fixed millionths(double value)
@@ -77,7 +78,7 @@ typedef struct {
 
 static hl_style style_of(const hl_iteration_column *source)
 {
-    if (source->shows == HL_SHOWS_NAME)
+    if (source->shows == HL_SHOWS_NAME || source->shows == HL_SHOWS_TEXT)
         return HL_AS_TEXT;
     if (source->unit > 0)
         return HL_AS_NUMBER;
@@ -149,6 +150,10 @@ static hl_value iteration_value(const hl_iterations *iterations, const hl_iterat
         return hl_real(hl_iteration_figure(iterations, iteration, hl_str_of(source->key)));
     case HL_SHOWS_FLAG:
         return hl_bool(hl_iteration_figure(iterations, iteration, hl_str_of(source->key)) > 0);
+    case HL_SHOWS_TEXT: {
+        hl_str text = hl_iteration_text(iterations, iteration, hl_str_of(source->key));
+        return text.len ? hl_text(text) : HL_NULL;
+    }
     default:
         return HL_NULL;
     }
@@ -306,4 +311,37 @@ void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
         }
     }
     free(order);
+}
+
+void hl_add_jank(hl_document *document, const hl_iterations *iterations)
+{
+    static const hl_column columns[] = {
+        {"cause", "Cause"},
+        {"frames", "Frames", HL_AS_NUMBER},
+        {"longest_frame"},
+        {NULL, "Longest", HL_AS_NUMBER},
+        {"span_us", "Its time", HL_AS_US},
+        {"group_us", "Of that", HL_AS_US},
+        {"group", "Its largest work"},
+    };
+    hl_jank jank = hl_jank_of(iterations);
+    hl_document_field(document, "janky_frames", hl_count(jank.count));
+    hl_document_say(document, HL_PART_HEADING, "Jank, as the system judged it: %zu of %zu frames",
+                    jank.count, iterations->selected.len);
+    hl_table *table = hl_document_table(document, "jank", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < jank.causes.len; i++) {
+        const hl_jank_cause *cause = &jank.causes.at[i];
+        bool has_work = cause->group != HL_NONE;
+        const hl_value cells[] = {
+            hl_text(cause->name),
+            hl_count(cause->count),
+            hl_count(cause->longest->number),
+            plain(document, cause->longest->number),
+            hl_six_places(cause->longest->span_us),
+            has_work ? hl_six_places(cause->group_us) : HL_NULL,
+            has_work ? hl_text(hl_span_group_name(&iterations->groups, cause->group)) : HL_NULL,
+        };
+        hl_table_add_row(table, cells);
+    }
+    free(jank.causes.at);
 }

@@ -38,4 +38,7 @@ void hl_add_sparkline(hl_document *document, const double *times_us, size_t coun
 /* As `histogram` for programs, and as bars for people. */
 void hl_add_histogram(hl_document *document, const hl_iteration_distribution *times);
 
+/* As `janky_frames` and `jank`, and for people too. The kind must have `jank`. */
+void hl_add_jank(hl_document *document, const hl_iterations *iterations);
+
 #endif

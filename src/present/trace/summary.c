@@ -117,6 +117,19 @@ static void add_headline(hl_document *document, const hl_subject *subject,
                     are_apart ? ", without the time between the files" : remark);
 }
 
+/* Each track of such a trace runs one job at a time, and is only there if all others were busy. */
+static void add_parallelism(hl_document *document, const hl_activity *activity, int64_t duration)
+{
+    hl_fixed busy = 0;
+    for (size_t i = 0; i < activity->tracks.len; i++)
+        busy += activity->tracks.at[i].busy;
+    double mean = hl_fixed_share(busy, duration);
+    hl_document_field(document, "parallelism", hl_real(mean));
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "Parallelism: on average %.2f jobs ran at once, in %zu slot%s.", mean,
+                    activity->tracks.len, activity->tracks.len == 1 ? "" : "s");
+}
+
 static void add_advice(hl_document *document, const hl_subject *subject,
                        const hl_activity *activity, const hl_span_scope *scope)
 {
@@ -164,6 +177,8 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         int64_t duration = hl_window_overlap(&scope->window, trace->start, trace->end);
         hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
         add_headline(document, subject, &ranking, &activity, duration, recorded.any);
+        if (hl_capture_traits(subject->capture).tracks_are_job_slots)
+            add_parallelism(document, &activity, recorded.any);
         if (add_field_sections(document, subject, scope))
             limits = (row_limits){5, 3, 2};
         bool ranked_packets = hl_add_gc_sections(document, trace, scope);

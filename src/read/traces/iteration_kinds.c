@@ -2,8 +2,8 @@
 
 /* A track has the first kind that is found on it. */
 static const hl_iteration_kind *const kinds[] = {
-    &hl_encoded_iterations,
-    &hl_presented_iterations,
+    &hl_encoded_iterations,  &hl_presented_iterations, &hl_engine_iterations,
+    &hl_timeline_iterations, &hl_request_iterations,
 };
 
 static bool spells(const hl_trace *trace, uint32_t id, const char *text)

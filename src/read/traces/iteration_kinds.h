@@ -6,7 +6,8 @@
 #include "model/trace/iteration_kind.h"
 #include "model/trace/trace.h"
 
-extern const hl_iteration_kind hl_encoded_iterations, hl_presented_iterations;
+extern const hl_iteration_kind hl_encoded_iterations, hl_presented_iterations, hl_engine_iterations,
+    hl_timeline_iterations, hl_request_iterations;
 
 /* The kind of iteration that starts at this mark, or null. */
 const hl_iteration_kind *hl_iteration_kind_at(const hl_trace *trace, const hl_mark *mark);

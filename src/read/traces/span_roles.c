@@ -76,6 +76,8 @@ static uint32_t role_of_name(hl_str name)
         {"iter", HL_SPAN_STEP},
         {"frame", HL_SPAN_STEP},
         {"tick", HL_SPAN_STEP},
+        {"Choreographer#doFrame", HL_SPAN_STEP},
+        {"DrawFrames", 0},
         {"request", HL_SPAN_REQUEST},
         {"batch", 0},
         {"epoch", 0},

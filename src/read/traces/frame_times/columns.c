@@ -8,7 +8,7 @@ static const char *const names[HL_COLUMNS][9] = {
     [HL_COLUMN_PROCESS] = {"ProcessID"},
     [HL_COLUMN_SWAP_CHAIN] = {"SwapChainAddress"},
     [HL_COLUMN_DROPPED] = {"Dropped"},
-    [HL_COLUMN_GPU_BUSY] = {"MsGPUBusy", "GPUBusy", "msGPUActive"},
+    [HL_COLUMN_GPU_BUSY] = {"MsGPUBusy", "GPUBusy", "msGPUActive", "GPUTime", "GPU/Total"},
     [HL_COLUMN_CPU_BUSY] = {"CPUBusy", "MsCPUBusy"},
     [HL_COLUMN_DISPLAYED] = {"MsBetweenDisplayChange", "DisplayedTime"},
     [HL_COLUMN_FRAME_TYPE] = {"FrameType"},
@@ -18,6 +18,10 @@ static const char *const names[HL_COLUMNS][9] = {
     [HL_COLUMN_EVENTS_LOST] = {"EtwEventsLost"},
     [HL_COLUMN_FPS] = {"fps"},
     [HL_COLUMN_ELAPSED] = {"elapsed"},
+    [HL_COLUMN_GAME_THREAD] = {"GameThreadTime"},
+    [HL_COLUMN_RENDER_THREAD] = {"RenderThreadTime"},
+    [HL_COLUMN_RHI_THREAD] = {"RHIThreadTime"},
+    [HL_COLUMN_EVENTS] = {"EVENTS"},
 };
 
 static size_t find_column(const hl_csv_cells *cells, const char *const *wanted)
@@ -65,7 +69,7 @@ static bool has_number(const hl_csv_cells *cells)
 
 bool hl_present_columns_read(hl_str line, hl_present_columns *out)
 {
-    enum { LONGEST_HEADER = 64 * 1024 };
+    enum { LONGEST_HEADER = 1024 * 1024 };
     if (hl_str_contains(line, HL_S("\":"))) /* A key of JSON reads as a quoted cell. */
         return false;
     hl_csv_cells cells = {0};
@@ -80,9 +84,10 @@ bool hl_present_columns_read(hl_str line, hl_present_columns *out)
     }
     if (found) {
         const size_t *at = out->at;
-        out->unit_is_sure = !hl_csv_is_named(cells.at[at[HL_COLUMN_TIME]], "FrameTime") ||
-                            at[HL_COLUMN_PROCESS] != HL_NOWHERE ||
-                            at[HL_COLUMN_CPU_BUSY] != HL_NOWHERE;
+        out->is_unreal = hl_is_unreal_header(line) || at[HL_COLUMN_GAME_THREAD] != HL_NOWHERE;
+        out->unit_is_sure =
+            out->is_unreal || !hl_csv_is_named(cells.at[at[HL_COLUMN_TIME]], "FrameTime") ||
+            at[HL_COLUMN_PROCESS] != HL_NOWHERE || at[HL_COLUMN_CPU_BUSY] != HL_NOWHERE;
         out->rows_are_frames = out->unit_is_sure || !(has_other_rows(&cells) || has_number(&cells));
     }
     free(cells.at);

@@ -6,7 +6,6 @@
 #include "model/trace/build.h"
 #include "read/damage.h"
 #include "read/format.h"
-#include "read/other_formats.h"
 #include "read/traces/frame_times/columns.h"
 #include "read/traces/frame_times/rows.h"
 #include "read/traces/iteration_kinds.h"
@@ -18,6 +17,7 @@ typedef struct {
     hl_trace *trace;
     hl_present_columns columns;
     bool past_header;
+    bool has_whole_header; /* From the end of Unreal's file. */
     uint64_t lines, timeless;
     hl_damage damage;
     hl_csv_cells cells;
@@ -95,6 +95,10 @@ static void add_row(frame_reader *reader, hl_fixed time)
         .gpu_busy_ms = real_of(reader, HL_COLUMN_GPU_BUSY),
         .displayed_ms = real_of(reader, HL_COLUMN_DISPLAYED),
         .elapsed_ns = real_of(reader, HL_COLUMN_ELAPSED),
+        .game_ms = real_of(reader, HL_COLUMN_GAME_THREAD),
+        .render_ms = real_of(reader, HL_COLUMN_RENDER_THREAD),
+        .rhi_ms = real_of(reader, HL_COLUMN_RHI_THREAD),
+        .events = hl_trace_string(reader->trace, cell_of(reader, HL_COLUMN_EVENTS)),
     };
     if (row.type && row.cpu_busy_ms == 0) /* A generated frame's work is not measured. */
         row.cpu_busy_ms = row.gpu_busy_ms = NAN;
@@ -123,7 +127,7 @@ static hl_csv_reading time_of(const frame_reader *reader, hl_fixed *time)
     bool in_parts = columns->at[HL_COLUMN_TIME_REST] != HL_NOWHERE;
     size_t last =
         HL_MAX(columns->at[HL_COLUMN_TIME], in_parts ? columns->at[HL_COLUMN_TIME_REST] : 0);
-    if (reader->cells.len < HL_MIN(last + 2, columns->count))
+    if (!columns->is_unreal && reader->cells.len < HL_MIN(last + 2, columns->count))
         return HL_CSV_NOT_NUMBER;
     hl_fixed rest = 0;
     hl_csv_reading reading = hl_csv_number(cell_of(reader, HL_COLUMN_TIME), time);
@@ -140,6 +144,8 @@ static hl_csv_reading time_of(const frame_reader *reader, hl_fixed *time)
 /* More cells than the header has means that they are not under their names. */
 static bool is_overfull(const frame_reader *reader)
 {
+    if (reader->columns.is_unreal)
+        return false;
     bool has_free_text =
         reader->columns.at[HL_COLUMN_APPLICATION] != HL_NOWHERE && reader->rows.len == 0;
     for (size_t i = reader->columns.count; i < reader->cells.len && !has_free_text; i++)
@@ -168,6 +174,19 @@ static void note_mangohud(frame_reader *reader, hl_fixed time)
     }
 }
 
+/* Its metadata is "[key],value,...". */
+static bool is_unreal_remark(const frame_reader *reader, hl_str line)
+{
+    hl_str first = reader->cells.at[0];
+    hl_fixed number;
+    if (!reader->columns.is_unreal)
+        return false;
+    return (reader->has_whole_header && hl_is_unreal_header(line)) ||
+           hl_str_eq(first, HL_S("[HasHeaderRowAtEnd]")) ||
+           (hl_str_starts(first, HL_S("[")) && hl_str_ends(first, HL_S("]")) &&
+            !number_of(reader, HL_COLUMN_TIME, &number));
+}
+
 static void read_line(frame_reader *reader, hl_str line, bool is_ended)
 {
     reader->lines++;
@@ -178,7 +197,7 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
     size_t cells_before = reader->cells.len;
     hl_csv_split(hl_str_trim_end(line).len ? line : HL_S(""), reader->columns.delimiter, SIZE_MAX,
                  &reader->cells);
-    if (is_blank_row(reader))
+    if (is_blank_row(reader) || is_unreal_remark(reader, line))
         return;
     bool is_cut = !is_ended && reader->rows.len && reader->cells.len < cells_before;
     hl_fixed time = 0;
@@ -243,8 +262,10 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
     hl_trace *trace = reader->trace;
     int64_t unit_ns = unit_in_ns(reader, name);
     bool is_polled = notice_polls(reader, unit_ns, name);
-    hl_span span = {.name = hl_trace_string(trace, hl_str_of(hl_presented_iterations.name))};
-    span.category = hl_trace_string(trace, hl_str_of(hl_presented_iterations.category));
+    const hl_iteration_kind *kind =
+        reader->columns.is_unreal ? &hl_engine_iterations : &hl_presented_iterations;
+    hl_span span = {.name = hl_trace_string(trace, hl_str_of(kind->name))};
+    span.category = hl_trace_string(trace, hl_str_of(kind->category));
     for (size_t i = 0; i < reader->rows.len; i++) {
         const hl_present_row *row = &reader->rows.at[i];
         reader->timeless += row->time == 0 && !row->is_merged;
@@ -255,7 +276,7 @@ static bool lay_out(frame_reader *reader, const char *name, hl_error *err)
         double polled_ns = row->elapsed_ns - reader->rows.at[0].elapsed_ns;
         if (is_polled && polled_ns > (double)span.start)
             span.start = (int64_t)fmin(polled_ns, 2 * (double)HL_TIME_LIMIT);
-        span.duration = (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
+        span.duration = hl_present_ns(row, unit_ns);
         span.args =
             reader->request->needs.parts ? hl_present_rows_args(&reader->rows, i, trace) : 0;
         if (span.start > HL_TIME_LIMIT)
@@ -290,14 +311,15 @@ static bool detect(hl_str head)
     hl_present_columns columns;
     hl_str line;
     hl_str rest = head;
+    if (hl_is_unreal_header(head))
+        return true;
     for (int i = 0; i < MOST_LINES_ABOVE_HEADER && hl_str_split(&rest, '\n', &line); i++) {
         /* "main;FrameTime;f 12" is a folded stack. */
         line = hl_str_trim_end(line);
         uint64_t weight;
         if (!hl_parse_u64(hl_str_from(line, hl_str_find_last_byte(line, ' ') + 1), &weight) &&
             hl_present_columns_read(line, &columns))
-            return columns.rows_are_frames && has_rows(rest, &columns) &&
-                   !hl_other_format_of(head, &hl_format_frame_times);
+            return columns.rows_are_frames && has_rows(rest, &columns);
     }
     return false;
 }
@@ -328,7 +350,9 @@ static bool read_frame_times(hl_source *source, const hl_read_request *request, 
     static const hl_block_steps steps = {.cut = hl_cut_at_line, .commit = commit};
     const char *name = hl_source_name(source);
     frame_reader reader = {request, hl_trace_open_input(&out->trace, name)};
-    bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
+    bool ok = hl_read_unreal_header(source, &reader.columns, &reader.has_whole_header, err);
+    reader.past_header = reader.has_whole_header;
+    ok = ok && hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
     if (ok && !reader.past_header)
         ok = hl_fail(err, HL_ERR_INPUT,
                      "no row names a column MsBetweenPresents, FrameTime or CPUBusy; a summary "

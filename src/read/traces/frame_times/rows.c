@@ -62,6 +62,11 @@ uint32_t hl_present_rows_args(hl_present_rows *rows, size_t index, hl_trace *tra
         hl_args_put_bool(args, HL_KEY("dropped"), !was_shown);
     put_ms(args, trace, "gpu_busy_ms", row->gpu_busy_ms);
     put_ms(args, trace, "cpu_busy_ms", row->cpu_busy_ms);
+    put_ms(args, trace, "game_thread_ms", row->game_ms > 0 ? row->game_ms : NAN);
+    put_ms(args, trace, "render_thread_ms", row->render_ms > 0 ? row->render_ms : NAN);
+    put_ms(args, trace, "rhi_thread_ms", row->rhi_ms > 0 ? row->rhi_ms : NAN);
+    if (row->events)
+        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("events"), hl_trace_text(trace, row->events));
     put_showing(args, trace, row->type, displayed_ms);
     if (rows->at[row->first].next != HL_NONE) {
         hl_args_put(args, HL_ARG_ARRAY, HL_KEY("shown_as"));

@@ -15,10 +15,17 @@ typedef struct {
     double cpu_busy_ms, gpu_busy_ms, displayed_ms; /* NaN for one that is absent. */
     double elapsed_ns;                             /* MangoHud's time of writing the row, or NaN. */
     uint32_t track, type;                          /* The second is one of the trace's strings. */
+    double game_ms, render_ms, rhi_ms;             /* Of an engine's threads; 0 or NaN if absent. */
+    uint32_t events; /* A string: what the engine noted in this frame. */
     hl_present_fate fate;
     bool is_merged;       /* Another row stands for its present. */
     uint32_t first, next; /* The rows of its present, as a list that ends in HL_NONE. */
 } hl_present_row;
+
+static inline int64_t hl_present_ns(const hl_present_row *row, int64_t unit_ns)
+{
+    return (int64_t)HL_MAX((row->time * unit_ns + HL_FIXED_ONE / 2) / HL_FIXED_ONE, 1);
+}
 
 /* A track's latest present. */
 typedef struct {

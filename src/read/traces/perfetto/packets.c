@@ -1,4 +1,5 @@
-/* Perfetto's protobuf: a run of TracePackets, of which those with track events are read. */
+/* Perfetto's protobuf: a run of TracePackets, each of which goes to the part that reads its kind.
+ */
 #include <inttypes.h>
 
 #include "base/hash.h"
@@ -13,7 +14,8 @@
 /* A message that the packet lacks has a null `ptr`. */
 typedef struct {
     hl_str event, track, interned, defaults, clocks, remote_clocks, thread, process, packed;
-    hl_proto_field other; /* A message of any other kind. */
+    hl_proto_field system; /* See system.h. */
+    hl_proto_field other;  /* A message of any other kind. */
     uint64_t time, flags;
     uint32_t sequence, clock, machine;
     bool has_time, follows_loss, is_first, is_zstd;
@@ -79,6 +81,15 @@ static inline bool scan_packet(hl_str message, packet *out)
         case HL_PF_PACKET_MACHINE:
             out->machine = (uint32_t)field.value;
             break;
+        case HL_PF_PACKET_FTRACE:
+        case HL_PF_PACKET_PROCESS_TREE:
+        case HL_PF_PACKET_FRAME_TIMELINE:
+        case HL_PF_PACKET_CHROME_SAMPLES:
+        case HL_PF_PACKET_PERF_SAMPLE:
+        case HL_PF_PACKET_STACK_SAMPLE:
+        case HL_PF_PACKET_SYMBOLS:
+            out->system = field;
+            break;
         default:
             if ((field.tag & 7) == HL_WIRE_BYTES)
                 out->other = field;
@@ -118,8 +129,10 @@ static void update_sequence(pf_reader *reader, pf_sequence *sequence, const pack
         pf_clear_state(reader, sequence);
     else if (one->follows_loss)
         sequence->has_state = false;
-    if (one->defaults.ptr)
+    if (one->defaults.ptr) {
         pf_read_defaults(sequence, one->defaults);
+        pf_read_sample_defaults(reader, sequence, one->defaults);
+    }
     if (one->interned.ptr)
         pf_read_interned(reader, sequence, one->interned);
     read_clocks(reader, sequence, one, false);
@@ -134,10 +147,30 @@ static uint32_t clock_of(pf_reader *reader, const pf_sequence *sequence, const p
     return pf_clock_named(&reader->clocks, sequence, one->has_time ? id : PF_MONOTONIC_CLOCK);
 }
 
+/* The ids of another machine's threads and CPUs would be taken for those of the first. */
+static void use_system_data(pf_reader *reader, pf_sequence *sequence, pf_stamp time,
+                            const hl_proto_field *field)
+{
+    bool is_sound = true;
+    if (field->tag != HL_PF_PACKET_FTRACE && field->tag != HL_PF_PACKET_PROCESS_TREE &&
+        field->tag != HL_PF_PACKET_FRAME_TIMELINE)
+        pf_read_samples(reader, sequence, time, field);
+    else if (reader->machine)
+        pf_note_other_field(&reader->unread, field);
+    else if (field->tag == HL_PF_PACKET_FTRACE)
+        is_sound = pf_read_ftrace(&reader->system, field->bytes);
+    else if (field->tag == HL_PF_PACKET_FRAME_TIMELINE)
+        is_sound = pf_read_timeline(&reader->system, time, field->bytes);
+    else
+        pf_read_process_tree(&reader->system.ftrace, field->bytes);
+    if (!is_sound)
+        note_malformed(reader);
+}
+
 static void use_content(pf_reader *reader, pf_sequence *sequence, uint32_t clock, const packet *one)
 {
     if ((one->flags & HL_PF_NEEDS_STATE) && !sequence->has_state) {
-        if (one->event.ptr || one->track.ptr)
+        if (one->event.ptr || one->track.ptr || one->system.tag)
             pf_orphan(reader, "the start of its sequence");
         return;
     }
@@ -149,6 +182,10 @@ static void use_content(pf_reader *reader, pf_sequence *sequence, uint32_t clock
         pf_read_thread(reader, sequence, one->thread);
     if (one->process.ptr)
         pf_read_process(reader, one->process);
+    if (one->system.tag)
+        use_system_data(reader, sequence,
+                        (pf_stamp){(uint64_t)event.reading, event.has_time ? clock : HL_NONE},
+                        &one->system);
     if ((one->track.ptr && !pf_read_track(reader, sequence, one->track)) ||
         (one->event.ptr && !pf_read_event(reader, &event)))
         note_malformed(reader);
@@ -282,10 +319,15 @@ static void report(const pf_reader *reader, const char *file, const hl_observer 
                   file, reader->typed_args);
 }
 
+static bool has_spans(const pf_reader *reader)
+{
+    return reader->events || reader->system.ftrace.spans || reader->system.timeline.len;
+}
+
 /* A file that only describes tracks is an empty trace, unless there is more to it. */
 static bool is_usable(pf_reader *reader)
 {
-    return reader->events ||
+    return has_spans(reader) || reader->system.ftrace.events.len || reader->system.samples.len ||
            (reader->tracks.len && !pf_list_unread(&reader->unread, &reader->text) &&
             !reader->broken.count && !reader->malformed.count && !reader->orphaned.count);
 }
@@ -305,7 +347,9 @@ static bool refuse(pf_reader *reader, hl_error *err)
                            faults[i]->excerpt);
     hl_buf *list = &reader->text;
     list->len = 0;
-    if (pf_list_unread(&reader->unread, list))
+    if (!pf_list_unread(&reader->unread, list) && reader->system.ftrace.unread)
+        hl_buf_add_text(list, "ftrace events that are neither atrace's nor scheduling");
+    if (list->len)
         return hl_fail(err, HL_ERR_INPUT,
                        "it has no track events, and hotlap cannot read what it holds: %s; open it "
                        "at ui.perfetto.dev, or record with the track_event data source",
@@ -321,12 +365,14 @@ static void free_reader(pf_reader *reader)
     pf_clocks_free(&reader->clocks);
     for (size_t i = 0; i < reader->tracks.len; i++)
         free(reader->tracks.at[i].events.at);
-    void *arrays[] = {reader->sequences.at, reader->tracks.at, reader->links.at, reader->async.at,
-                      reader->nesting.at};
+    void *arrays[] = {reader->sequences.at,      reader->tracks.at,
+                      reader->links.at,          reader->async.at,
+                      reader->nesting.at,        reader->system.timeline.at,
+                      reader->system.samples.at, reader->system.symbols.at};
     for (size_t i = 0; i < HL_COUNT(arrays); i++)
         free(arrays[i]);
-    hl_map *maps[] = {&reader->sequence_ids, &reader->interned, &reader->track_ids,
-                      &reader->process_tracks, &reader->roles};
+    hl_map *maps[] = {&reader->sequence_ids,   &reader->interned, &reader->track_ids,
+                      &reader->process_tracks, &reader->roles,    &reader->system.open_entries};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
     hl_buf *buffers[] = {&reader->unpacked, &reader->args,         &reader->note,
@@ -335,6 +381,30 @@ static void free_reader(pf_reader *reader)
     for (size_t i = 0; i < HL_COUNT(buffers); i++)
         hl_buf_free(buffers[i]);
     hl_json_scratch_free(&reader->scratch);
+    hl_ftrace_free(&reader->system.ftrace);
+    hl_strings_free(&reader->system.kept);
+}
+
+/* A file with spans is mainly a trace, and one with only scheduling beside its samples a profile.
+ */
+static bool read_stack_samples(pf_reader *reader, const char *file, const hl_read_request *request,
+                               hl_capture *out, hl_error *err)
+{
+    bool takes_both = request->needs.preferred == HL_KIND_STACKS;
+    if (!reader->system.samples.len || request->kind == HL_KIND_TRACE ||
+        (request->needs.models == HL_KIND_TRACE && reader->system.ftrace.events.len))
+        return true;
+    if (request->kind == HL_KIND_ANY && has_spans(reader) && !takes_both) {
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: showing its spans; --kind profile shows its stack samples", file);
+        return true;
+    }
+    bool ok = pf_make_profile(reader, file, request, out, err);
+    if (!has_spans(reader) && !reader->system.ftrace.events.len) {
+        hl_trace_free(out->trace);
+        out->trace = NULL;
+    }
+    return ok;
 }
 
 static bool read_samples(pf_reader *reader, const char *file, const hl_read_request *request,
@@ -343,7 +413,7 @@ static bool read_samples(pf_reader *reader, const char *file, const hl_read_requ
     if (reader->v8_event_count)
         hl_v8_mention_samples(file, request);
     if (reader->v8_events.len == 0)
-        return true;
+        return read_stack_samples(reader, file, request, out, err);
     /* V8's times are monotonic, so the one that --time counts from must be too. */
     hl_fixed origin =
         reader->trace->start + pf_monotonic_lead(&reader->clocks, reader->trace->start);
@@ -360,6 +430,7 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
     pf_reader reader = {hl_trace_open_input(&out->trace, file), request->kind == HL_KIND_PROFILE
                                                                     ? HL_NEED_V8_EVENTS
                                                                     : request->needs.parts};
+    reader.system.ftrace = (hl_ftrace){reader.trace, reader.needs};
     pf_clocks_init(&reader.clocks);
     reader.first_mark = reader.trace->marks.len;
     reader.malformed.in_bytes = reader.orphaned.in_bytes = true;
@@ -371,6 +442,8 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
     ok = ok && hl_damage_check_rest(end, reader.bytes - end, hl_format_perfetto.name, request, err);
     if (ok) {
         pf_finish(&reader);
+        pf_finish_ftrace(&reader, out, file, request->observer);
+        pf_finish_timeline(&reader);
         report(&reader, file, request->observer);
         out->damaged += reader.broken.count + reader.malformed.count + reader.orphaned.count;
         out->stranded = reader.orphaned.count;
@@ -379,6 +452,14 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
     ok = ok && read_samples(&reader, file, request, out, err);
     free_reader(&reader);
     return ok;
+}
+
+/* It starts with a CPU's number, and then has an event or compact scheduling. */
+static bool is_ftrace_bundle(const hl_proto_field *field)
+{
+    hl_str bytes = field->bytes;
+    return field->tag == HL_PF_PACKET_FTRACE && bytes.len > 2 && bytes.ptr[0] == HL_VARINT_TAG(1) &&
+           (bytes.ptr[2] == HL_BYTES_TAG(2) || bytes.ptr[2] == HL_BYTES_TAG(4));
 }
 
 /* Whether this is a packet, or the start of one, with a field that only Perfetto's would have. */
@@ -390,7 +471,8 @@ static bool looks_like_packet(hl_str message, bool whole, bool *telling)
         more = hl_proto_next(&proto, &field);
         *telling |= field.tag == HL_PF_PACKET_SEQUENCE || field.tag == HL_PF_PACKET_EVENT ||
                     field.tag == HL_PF_PACKET_TRACK || field.tag == HL_PF_PACKET_CLOCKS ||
-                    field.tag == HL_PF_PACKET_ZLIB || field.tag == HL_PF_PACKET_ZSTD;
+                    field.tag == HL_PF_PACKET_ZLIB || field.tag == HL_PF_PACKET_ZSTD ||
+                    is_ftrace_bundle(&field);
     }
     return proto.state == HL_PROTO_SOUND || (!whole && proto.state == HL_PROTO_CUT_SHORT);
 }

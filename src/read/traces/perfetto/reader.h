@@ -12,6 +12,7 @@
 #include "read/damage.h"
 #include "read/read.h"
 #include "read/traces/json_args.h"
+#include "read/traces/perfetto/system.h"
 #include "read/traces/trace_buffers.h"
 
 /* One writer's run of packets, with what it has defined. */
@@ -31,6 +32,8 @@ typedef struct {
     hl_fixed thread_time;
     uint64_t last_uuid; /* Of its last event's track, if not 0. */
     uint32_t last_track;
+    /* In `kept`: what its PerfSamples count, and its StackSampleDefaults. */
+    uint32_t perf_counter, sample_defaults;
 } pf_sequence;
 
 /* What two clocks read at one time, in nanoseconds. */
@@ -70,6 +73,7 @@ enum {
     PF_UNREAD_STATES,
     PF_UNREAD_EVENT_STACKS,
     PF_UNREAD_V8,
+    PF_UNREAD_OPEN_FRAMES,
     PF_UNREAD_KINDS = 15
 };
 
@@ -143,6 +147,7 @@ typedef struct {
     HL_VEC(hl_async_event) async;
     size_t first_mark;
     bool from_chrome;
+    pf_system system;
 
     hl_buf args, note, text;
     hl_json_scratch scratch;
@@ -252,6 +257,29 @@ void pf_finish_flows(pf_reader *reader);
 hl_identity pf_remote_process(pf_reader *reader, const pf_track *track);
 void pf_separate_owners(pf_reader *reader);
 void pf_separate_counters(pf_reader *reader);
+
+/* kernel.c. The first is false if the bundle is not all sound. */
+bool pf_read_ftrace(pf_system *system, hl_str bundle);
+void pf_read_process_tree(hl_ftrace *ftrace, hl_str tree);
+/* On the trace's clock. False if it has no time, or one out of range. */
+bool pf_stamp_time(pf_reader *reader, pf_stamp stamp, int64_t *out);
+/* It comes after pf_finish, as pf_finish_timeline does. */
+void pf_finish_ftrace(pf_reader *reader, hl_capture *capture, const char *file,
+                      const hl_observer *observer);
+
+/* frame_timeline.c. The first takes a FrameTimelineEvent, and is false if that is malformed. */
+bool pf_read_timeline(pf_system *system, pf_stamp time, hl_str message);
+void pf_finish_timeline(pf_reader *reader);
+
+/* samples.c. These take an entry of InternedData, a TracePacketDefaults, and a packet's field of
+ * samples or symbols. */
+void pf_keep_for_samples(pf_reader *reader, const pf_sequence *sequence,
+                         const hl_proto_field *entry);
+void pf_read_sample_defaults(pf_reader *reader, pf_sequence *sequence, hl_str message);
+void pf_read_samples(pf_reader *reader, pf_sequence *sequence, pf_stamp time,
+                     const hl_proto_field *field);
+bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request *request,
+                     hl_capture *out, hl_error *err);
 
 /* finish.c. Moves all that is waiting into the trace. */
 void pf_finish(pf_reader *reader);

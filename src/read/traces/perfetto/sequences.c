@@ -43,8 +43,10 @@ void pf_read_interned(pf_reader *reader, const pf_sequence *sequence, hl_str mes
     hl_proto_field entry;
     for (hl_proto proto = hl_proto_over(message); hl_proto_next(&proto, &entry);) {
         if (entry.tag != HL_PF_INTERNED_CATEGORY && entry.tag != HL_PF_INTERNED_NAME &&
-            entry.tag != HL_PF_INTERNED_KEY && entry.tag != HL_PF_INTERNED_TEXT)
+            entry.tag != HL_PF_INTERNED_KEY && entry.tag != HL_PF_INTERNED_TEXT) {
+            pf_keep_for_samples(reader, sequence, &entry);
             continue;
+        }
         uint64_t id = 0;
         hl_str text = {0};
         hl_proto_field field;

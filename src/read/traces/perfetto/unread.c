@@ -12,14 +12,14 @@ static const struct {
     [PF_UNREAD_STATES] = {"state changes"},
     [PF_UNREAD_EVENT_STACKS] = {"call stacks of events"},
     [PF_UNREAD_V8] = {"JavaScript samples that are not stored as JSON"},
-    {"ftrace events (atrace spans, scheduling)", {1}},
+    [PF_UNREAD_OPEN_FRAMES] = {"frames that do not end within the recording"},
+    {"ftrace events and frames of other machines", {1, 76}},
     {"scheduling and frequency events", {95, 117, 118, 120, 129}},
     {"Chrome's events in an older form", {5}},
-    {"stack samples", {54, 66, 135}},
     {"heap profiles", {37, 56, 68, 73, 74, 75}},
     {"GPU render stages", {53, 62, 63, 65}},
     {"GPU counters", {52, 71}},
-    {"Android's frame timeline", {57, 76}},
+    {"Android's graphics buffer events", {57}},
     {"system counters", {7, 9, 38, 40, 77, 91, 115, 116, 119}},
     {"log messages", {39, 104, 132}},
     {"other system data", {49, 84, 88, 92, 93, 94, 96, 110, 112, 114, 121}},
@@ -99,7 +99,6 @@ void pf_report_unread(const pf_unread *unread, const char *file, const hl_observ
                   file);
     hl_buf list = {0};
     if (pf_list_unread(unread, &list))
-        hl_notify(observer, HL_NOTICE_CHOICE, "%s: left out %s; only track events are read", file,
-                  hl_buf_cstr(&list));
+        hl_notify(observer, HL_NOTICE_CHOICE, "%s: left out %s", file, hl_buf_cstr(&list));
     hl_buf_free(&list);
 }

@@ -257,7 +257,6 @@ static void count_mark(hl_event_batch *batch, hl_str text)
         tally->v8_events++;
         hl_buf_add(&batch->v8_events, batch->needs & HL_NEED_V8_EVENTS ? text : HL_S(""));
     } else if (head->phase == 'M') {
-        tally->metadata++;
         tally->overflowed |= hl_str_eq(head->name.raw, HL_S("trace_buffer_overflowed"));
     } else {
         tally->other_samples += head->phase == 'P';
@@ -414,7 +413,6 @@ void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tall
     }
     hl_trace_cover(trace, batch->tally.start, batch->tally.end);
     all->events += batch->tally.events;
-    all->metadata += batch->tally.metadata;
     all->other_samples += batch->tally.other_samples;
     all->memory_dumps += batch->tally.memory_dumps;
     all->overflowed |= batch->tally.overflowed;

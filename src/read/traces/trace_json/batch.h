@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct {
     uint64_t events; /* That made sense, kept or not. */
-    uint64_t metadata, v8_events;
+    uint64_t v8_events;
     uint64_t other_samples, memory_dumps; /* Which only `convert` uses. */
     bool overflowed;                      /* By the word of an older Chrome. */
     int64_t start, end;

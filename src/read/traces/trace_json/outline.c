@@ -94,18 +94,18 @@ static bool step_outside(hl_outline *outline, const hl_outline_piece *piece, hl_
     return true;
 }
 
-static void note_data(hl_outline *outline, hl_str key, hl_json value)
-{
-    if (hl_str_eq(key, HL_S("systemTraceEvents")) && hl_json_take(&value, '"'))
-        outline->has_system_trace |= value.at < value.end && *value.at != '"';
-    else if (hl_str_eq(key, HL_S("samples")) && hl_json_take(&value, '['))
-        outline->has_samples |= hl_json_peek(&value) == '{';
-}
-
 static bool take_fact(hl_outline *outline, hl_json_text key, hl_json *json)
 {
     int first = hl_json_peek(json);
-    note_data(outline, key.raw, *json);
+    outline->in_system_trace = first == '"' && hl_str_eq(key.raw, HL_S("systemTraceEvents"));
+    if (outline->in_system_trace) {
+        outline->place = HL_IN_LARGE_VALUE;
+        outline->skipper = (hl_json_skipper){0};
+        return true;
+    }
+    hl_json list = *json;
+    if (hl_str_eq(key.raw, HL_S("samples")) && hl_json_take(&list, '['))
+        outline->has_samples |= hl_json_peek(&list) == '{';
     hl_json near = {json->at, json->at + HL_MIN(json->end - json->at, LARGEST_FACT)};
     hl_json value = near;
     if (hl_json_skip(&near)) {
@@ -155,9 +155,12 @@ static void step_in_large_value(hl_outline *outline, hl_json *json)
     bool has_ended = hl_json_skip_piece(&outline->skipper, json);
     if (has_ended)
         outline->place = HL_IN_OBJECT;
-    if (!outline->keeps_all)
+    hl_str piece = {start, (size_t)(json->at - start)};
+    if (outline->in_system_trace)
+        hl_buf_add(&outline->system_trace, piece);
+    if (!outline->keeps_all || outline->in_system_trace)
         return;
-    hl_buf_add(&outline->large_value, (hl_str){start, (size_t)(json->at - start)});
+    hl_buf_add(&outline->large_value, piece);
     hl_json value = hl_json_over(hl_buf_str(&outline->large_value));
     if (has_ended)
         hl_args_put_json(&outline->facts, (hl_key){hl_buf_str(&outline->large_key)}, &value,

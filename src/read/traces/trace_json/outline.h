@@ -14,11 +14,13 @@ typedef enum {
 typedef struct {
     hl_outline_place place;
     bool started;
-    bool has_object; /* The events are the member "traceEvents", not the whole file. */
-    bool has_system_trace, has_samples; /* Members that hold data, and are not read. */
-    bool keeps_all;                     /* Set by the caller: keep those too, however large. */
-    bool dropped_large;                 /* Some other member was too large to keep. */
+    bool has_object;    /* The events are the member "traceEvents", not the whole file. */
+    bool has_samples;   /* A member that holds data, and is not read. */
+    bool keeps_all;     /* Set by the caller: keep that too, however large. */
+    bool dropped_large; /* Some other member was too large to keep. */
     hl_buf large_key, large_value; /* With `keeps_all`, the member that is being passed over. */
+    bool in_system_trace;
+    hl_buf system_trace; /* The strings of ftrace's text, as they are written. */
     hl_json_skipper skipper;
     hl_buf facts; /* The object's other members, as arguments, with no end mark. */
     hl_json_scratch scratch;

@@ -5,6 +5,7 @@
 #include "model/trace/build.h"
 #include "read/format.h"
 #include "read/stacks/v8/in_trace.h"
+#include "read/traces/ftrace/text.h"
 #include "read/traces/trace_buffers.h"
 #include "read/traces/trace_json/outline.h"
 
@@ -100,7 +101,27 @@ static bool detect(hl_str head)
            hl_str_contains(head, HL_S("\"systemTraceEvents\""));
 }
 
-#define SYSTEM_TRACE "ftrace text in systemTraceEvents (atrace spans, scheduling)"
+/* Returns whether it had events. A string that is cut off gives its whole lines. */
+static bool read_system_trace(json_reader *reader, const char *name, hl_capture *out)
+{
+    const hl_read_request *request = reader->request;
+    hl_ftrace_text text = {{reader->trace, request->needs.parts}};
+    hl_json json = hl_json_over(hl_buf_str(&reader->outline.system_trace));
+    while (hl_json_peek(&json) == '"') {
+        hl_json_text string;
+        bool is_whole = hl_json_string(&json, &string);
+        hl_str lines = hl_json_decode(string, &reader->outline.scratch.text);
+        lines.len = is_whole ? lines.len : hl_cut_at_line(NULL, lines);
+        hl_ftrace_text_add(&text, lines);
+    }
+    if (text.lines && !text.event_lines)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s: left out systemTraceEvents, which holds no ftrace events", name);
+    hl_ftrace_text_finish(&text, out, name, request->observer);
+    bool has_events = text.ftrace.events.len;
+    hl_ftrace_free(&text.ftrace);
+    return has_events;
+}
 
 static void report_unread(const json_reader *reader, const char *name)
 {
@@ -108,7 +129,6 @@ static void report_unread(const json_reader *reader, const char *name)
         bool present;
         const char *what;
     } parts[] = {
-        {reader->outline.has_system_trace, "the " SYSTEM_TRACE},
         {reader->outline.has_samples || reader->tally.other_samples, "the stack samples"},
         {reader->tally.memory_dumps, "the memory dumps"},
         {reader->outline.dropped_large && reader->request->needs.converts, "metadata of over 4 MB"},
@@ -195,8 +215,8 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
     hl_damage_report(&tally->unusable, name, "skipped events that lack a usable ph, ts, dur or id",
                      observer);
     hl_damage_report(&tally->bad_args, name, "dropped arguments that are not JSON", observer);
-    out->damaged = tally->malformed.count + tally->unusable.count + tally->bad_args.count;
-    out->usable = tally->events;
+    out->damaged += tally->malformed.count + tally->unusable.count + tally->bad_args.count;
+    out->usable += tally->events;
     if (tally->v8_events)
         hl_v8_mention_samples(name, reader->request);
     if (tally->overflowed)
@@ -225,11 +245,7 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
-    if (ok && tally->events == tally->metadata && reader.outline.has_system_trace)
-        ok = hl_fail(err, HL_ERR_INPUT,
-                     "all it holds is " SYSTEM_TRACE
-                     ", which hotlap cannot read; open it at ui.perfetto.dev");
-    if (ok && tally->events == 0)
+    if (ok && !read_system_trace(&reader, name, out) && tally->events == 0)
         ok = hl_damage_refuse(tally->malformed.count ? &tally->malformed : &tally->unusable,
                               "trace event", err);
     if (ok) {
@@ -242,6 +258,7 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     hl_buf_free(&reader.v8_events);
     hl_buf_free(&reader.leftover);
     hl_buf_free(&reader.outline.facts);
+    hl_buf_free(&reader.outline.system_trace);
     hl_buf_free(&reader.outline.large_key);
     hl_buf_free(&reader.outline.large_value);
     hl_json_scratch_free(&reader.outline.scratch);

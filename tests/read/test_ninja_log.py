@@ -1,0 +1,52 @@
+"""Ninja's log of builds."""
+
+from decimal import Decimal
+
+from support import run, run_json
+
+
+def log(*builds):
+    """A build is when it began, in seconds, and its entries."""
+    return "# ninja log v5\n" + "".join(
+        f"{start}\t{end}\t{(1_700_000_000 + began) * 10**9 + end * 10**6}\t{name}\t{name[0]}\n"
+        for began, entries in builds
+        for start, end, name in entries
+    )
+
+
+FIRST = 0, [(0, 400, "a.o"), (0, 400, "a.d"), (1, 900, "b.o"), (900, 1000, "oven")]
+SECOND = 60, [(0, 300, "b.o"), (300, 350, "oven")]
+
+
+def top(text):
+    return {row["name"]: row["self"] / 1000 for row in run_json("top", stdin=text)["rows"]}
+
+
+def shown(text):
+    result = run_json("show", stdin=text)
+    return result["spans"], result["tracks"], result["duration_us"] / 1000, result["parallelism"]
+
+
+def test_an_edge_counts_once_however_many_outputs_it_has():
+    assert top(log(FIRST)) == {"a.o": 400, "b.o": 899, "oven": 100}
+    assert shown(log(FIRST)) == (3, 2, 1000, Decimal("1.399"))
+
+
+def test_the_timeline_is_the_last_build_and_top_has_every_edge():
+    assert top(log(FIRST, SECOND)) == {"a.o": 400, "b.o": 300, "oven": 50}
+    assert shown(log(FIRST, SECOND)) == (2, 1, 350, 1)
+
+
+def test_a_longer_build_after_a_short_one_is_told_apart():
+    assert shown(log(FIRST, (60, [(0, 2000, "c.o")]))) == (1, 1, 2000, 1)
+    assert shown("# ninja log v5\n0\t5\t0\ta\t1\n0\t9\t0\ta\t1\n") == (1, 1, 9, 1)
+
+
+def test_a_compacted_log_is_in_no_order():
+    text = log((60, SECOND[1][1:]), (60, SECOND[1][:1]), (0, FIRST[1][:2]))
+    assert shown(text) == (2, 1, 350, 1)
+
+
+def test_damage_and_an_empty_log():
+    assert "no entry: 1, at line 6" in run("top", stdin=log(FIRST) + "5\t9\t1").stderr
+    assert "no entries" in run("top", stdin=log(), status=1).stderr
