@@ -9,6 +9,7 @@ import board
 import calibration
 import diff_calibration
 import frames
+import jfr
 import mmtk
 import perf_data
 import pgo_gains
@@ -25,6 +26,7 @@ SUITES = {
     "stacks": stacks.main,
     "pprof": pprof.main,
     "perf-data": perf_data.main,
+    "jfr": jfr.main,
     "traces": traces.main,
     "mmtk": mmtk.main,
     "frames": frames.main,

@@ -43,7 +43,7 @@ COMMANDS = {
     "runs": ["show", "diff {}", "diff", "report -o -"],
 }
 # Cut short, these hold nothing to read.
-READ_WHOLE = {"hotlap-sqlite", "nsys-sqlite", "perf-data"}
+READ_WHOLE = {"hotlap-sqlite", "jfr", "nsys-sqlite", "perf-data"}
 
 
 @dataclass

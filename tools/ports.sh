@@ -40,7 +40,7 @@ fetch_sysroot() (
         -o Dir::State::Lists=$1/lists -o Dir::State::Status=/dev/null -o Dir::Cache=$1"
     $apt update
     $apt download libsqlite3-dev libsqlite3-0 zlib1g-dev zlib1g libzstd-dev libzstd1 libxxhash-dev \
-        libxxhash0 libpcre2-dev libpcre2-8-0 libinih-dev libinih1 libcmocka-dev libcmocka0
+        libxxhash0 libpcre2-dev libpcre2-8-0 libinih-dev libinih1 libexpat1-dev libexpat1 libcmocka-dev libcmocka0
     for package in *.deb; do dpkg -x "$package" "$1"; done
     ln -sf "$1"/lib/aarch64-linux-gnu/* "$1/usr/lib/aarch64-linux-gnu"
     ln -sf libz.so.1 "$1/usr/lib/aarch64-linux-gnu/libz.so"
@@ -93,7 +93,7 @@ port_macos() {
     [ -f "$work/portable/build.ninja" ] ||
         meson setup "$work/portable" -Dlinux=disabled -Dlibdw=disabled -Disal=disabled >/dev/null
     mkdir -p "$work/headers"
-    for header in ini pcre2 sqlite3 xxhash zconf zlib zstd zstd_errors; do
+    for header in expat expat_external ini pcre2 sqlite3 xxhash zconf zlib zstd zstd_errors; do
         cp "/usr/include/$header.h" "$work/headers"
     done
     sed -n 's|^ *"file": ".*/\(src/.*\.c\)",\{0,1\}$|\1|p' "$work/portable/compile_commands.json" |

@@ -216,6 +216,18 @@ bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_
     return hl_stream_read(source->top, into, want, got, err);
 }
 
+bool hl_source_skip_rest(hl_source *source, uint64_t *count, hl_error *err)
+{
+    hl_str piece;
+    for (*count = 0; hl_stream_peek(source->top, HL_STREAM_CHUNK, &piece, err);
+         *count += piece.len) {
+        if (piece.len == 0)
+            return true;
+        hl_stream_skip(source->top, piece.len);
+    }
+    return false;
+}
+
 uint64_t hl_source_position(const hl_source *source)
 {
     return source->file->position;

@@ -35,6 +35,8 @@ hl_str hl_source_peeked(const hl_source *source);
 bool hl_source_peek_all(hl_source *source, hl_str *out, hl_error *err);
 /* Consumes `want` bytes, or fewer at the end. */
 bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_error *err);
+/* Consumes all that is left, and counts its bytes. */
+bool hl_source_skip_rest(hl_source *source, uint64_t *count, hl_error *err);
 
 /* Bytes taken from the file so far, and its size (0 for a pipe), both before unpacking. */
 uint64_t hl_source_position(const hl_source *source);

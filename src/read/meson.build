@@ -19,8 +19,16 @@ sources += files(
   'results/history/history.c',
   'results/history/json.c',
   'results/results.c',
+  'stacks/firefox/gecko_stacks.c',
   'stacks/firefox/libraries.c',
+  'stacks/firefox/samples.c',
   'stacks/firefox/stacks.c',
+  'stacks/held_rows.c',
+  'stacks/jfr/chunk.c',
+  'stacks/jfr/constants.c',
+  'stacks/jfr/events.c',
+  'stacks/jfr/metadata.c',
+  'stacks/jfr/pauses.c',
   'stacks/json_profile.c',
   'stacks/modules.c',
   'stacks/perf/code.c',
@@ -90,15 +98,20 @@ sources += files(
   'traces/trace_json/outline.c',
   'traces/trace_json/pytorch.c',
   'traces/trace_json/unescaped.c',
+  'xml.c',
 )
 subdir('traces/mmtk')
 libraries += dependency('sqlite3')
+# Each shared library slows every start, so Expat comes from its archive where there is one.
+expat = cc.find_library('expat', static: true, required: false)
+libraries += expat.found() ? expat : dependency('expat')
 
 # The table of formats: NAME, and the file that defines hl_format_NAME. They are tried in this order.
 # Folded stacks come last, since much else has lines that end in a number.
 formats = {
   # Known by their first bytes.
   'perf_data': 'stacks/perf/file.c',
+  'jfr': 'stacks/jfr/jfr.c',
   'export': 'export/export.c',
   'nsys_sqlite': 'traces/nsys/nsys.c',
   'nsys_report': 'traces/nsys/nsys.c',
@@ -112,11 +125,16 @@ formats = {
   'jmh': 'results/jmh.c',
   'speedscope': 'stacks/speedscope.c',
   'cpuprofile': 'stacks/v8/cpuprofile.c',
+  'heapprofile': 'stacks/v8/heapprofile.c',
   'firefox': 'stacks/firefox/firefox.c',
+  'gecko': 'stacks/firefox/gecko.c',
   'otlp': 'traces/otlp/otlp.c',
   'capframex': 'traces/frame_times/capframex.c',
   'trace_json': 'traces/trace_json/reader.c',
   # Known by their lines.
+  'xctrace': 'stacks/xctrace.c',
+  'catch2': 'results/catch2.c',
+  'macos_sample': 'stacks/macos_sample.c',
   'gpu_log': 'traces/gpu_log/gpu_log.c',
   'perf_script': 'stacks/perf_script/perf_script.c',
   'ftrace': 'traces/ftrace/text.c',

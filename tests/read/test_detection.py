@@ -38,13 +38,8 @@ def test_another_format_is_refused_by_name(words, data):
     "row",
     corpus_cases(
         [
-            ("async-profiler.jfr.gz", "Flight Recorder"),
             ("benchmarkdotnet.json", "BenchmarkDotNet"),
             ("callgrind.txt", "callgrind"),
-            ("chrome.heapprofile.gz", "heap profile"),
-            ("gecko.json.gz", "raw profile"),
-            ("macos-sample.txt", "`sample`"),
-            ("xctrace.xml.gz", "xctrace"),
         ]
     ),
 )

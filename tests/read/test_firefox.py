@@ -138,11 +138,6 @@ def test_faults_are_named(table, column, values, fault):
     assert fault in run("top", stdin=json.dumps(damaged), status=1).stderr
 
 
-def test_geckos_raw_format_gets_its_cure():
-    text = json.dumps({"meta": {"version": 30, "interval": 1, "stackwalk": 1}, "threads": []})
-    assert "profiler.firefox.com" in run("top", stdin=text, status=1).stderr
-
-
 def test_a_file_from_samply():
     """perf counted 87 samples in the recording that samply imported."""
     shown = run_json("show", DATA / "samply.json.gz")

@@ -34,7 +34,8 @@ def test_a_cut_file_gives_a_part_or_an_error(path):
         status, result, messages = shown(data[:offset])
         if status:
             assert "error: standard input: " in messages, offset
-        elif result["format"] == "pprof" and not messages:  # Only fields that it can spare are cut.
+        elif result["format"] in ("pprof", "macos-sample") and not messages:
+            # Only what follows the samples is cut.
             assert result["total"] == shown(unpacked(path))[1]["total"], offset
         else:
             assert "warning" in messages or result["format"] in OPEN_ENDED, offset
@@ -55,7 +56,7 @@ SAVINGS = {
 @pytest.mark.xdist_group("samples")
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_every_text_format_reads_the_same_however_it_is_saved(saving):
-    binary = {"pprof", "perfetto", "nsys-sqlite", "hotlap-sqlite", "perf-data"}
+    binary = {"pprof", "perfetto", "nsys-sqlite", "hotlap-sqlite", "perf-data", "jfr"}
     texts = {name: sample for name, sample in one_of_each_format().items() if name not in binary}
     for name, (data, wanted, messages) in texts.items():
         assert shown(SAVINGS[saving](data.decode("utf-8-sig"))) == (0, wanted, messages), name

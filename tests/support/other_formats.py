@@ -31,12 +31,10 @@ RECORDED = {
     "line_profiler": "line_profiler.txt",
     "Scalene": "scalene.json",
     "importtime": "importtime.txt",
-    "Flight Recorder": "oven.jfr",
     "`jfr print`": "jfr-print.txt",
     "thread dump": "jstack.txt",
     "Java heap dump or histogram": "jmap-histo.txt",
     "V8's log": "v8.log",
-    "V8's heap profile": "v8.heapprofile",
     "V8's heap snapshot": "v8.heapsnapshot",
     "pyperf": "pyperf.json",
     "hyperfine's text": "hyperfine.txt hyperfine.csv",
@@ -75,12 +73,9 @@ IMITATED = {
         "Process,Stack,Weight (in view) (ms),Count\noven.exe (9),[Root]/oven.exe!main,2.5,2\n"
     ],
     "Visual Studio": ['Level,Function Name,Number of Calls,\n0,"oven.exe",0,\n1,"main",4,\n'],
-    "`sample`": ["Analysis of sampling oven (pid 12) every 1 millisecond\nProcess: oven [12]\n"],
-    "xctrace export": ['<?xml version="1.0"?>\n<trace-query-result>\n'],
     "from Instruments": ["Weight\tSelf Weight\tSymbol Names\n4.93 s  100.0%\t0 s\t   start\n"],
     "is Memray's data": [b"memray\0\r\0\0\0"],
     ".NET trace": [b"Nettrace\x14\0\0\0!FastSerialization.1"],
-    "Firefox's raw profile": ['{"label":"","duration":49.4,"markers":[],"frames":[]}'],
     "samply": [b"\xdc\xdfJSLB\1\0\1\0\0\0"],
     "Safari": ['{"version":1,"recording":{"displayName":"Timeline 1"}}'],
     "profile by GHC": [
@@ -112,7 +107,7 @@ IMITATED = {
         "       user     system      total        real\nknead  1.0 0.0 1.0 (1.0)\n"
     ],
     "asv": ["· Running 2 total benchmarks (1 commits * 1 environments * 2 benchmarks)\n"],
-    "Catch2": ['<?xml version="1.0"?>\n<Catch2TestRun name="oven">\n'],
+    "Catch2": ["benchmark name                       samples       iterations    estimated\n"],
     "BenchmarkDotNet": ['{"Title": "Oven", "HostEnvironmentInfo": {}, "Benchmarks": []}'],
     "benchstat": ["        │   old.txt   │\n        │   sec/op    │\nKnead-8   1.718µ ± 1%\n"],
 }

@@ -18,20 +18,25 @@ PACKETS = [one for i in range(9) for one in perfetto_traces.span(1, "bake", 9 * 
 SAMPLES = {
     "bpftrace": DATA / "formats/bpftrace.txt",
     "capframex": DATA / "formats/capframex.json",
+    "catch2": DATA / "formats/catch2.xml",
     "cpuprofile": DATA / "formats/node.cpuprofile",
     "dtrace": DATA / "formats/dtrace.txt",
     "firefox": DATA / "samply.json.gz",
     "folded": DATA / "formats/folded.txt",
     "frame-times": DATA / "formats/presentmon.csv",
     "ftrace": DATA / "formats/atrace.txt",
+    "gecko": DATA / "formats/gecko.json.gz",
     "go-bench": DATA / "formats/go.txt",
     "google-benchmark": DATA / "formats/gbench.json",
     "gpu-log": encoder_logs.log_of_times([900, 910, 905]).encode(),
+    "heapprofile": DATA / "formats/node.heapprofile",
     "hotlap-bench": DATA / "bench-v1.json.gz",
     "hotlap-sqlite": DATA / "export-v1-profile.sqlite.gz",
     "hyperfine": DATA / "formats/hyperfine.json",
+    "jfr": DATA / "formats/async-profiler.jfr.gz",
     "jmh": DATA / "formats/jmh.json",
     "launches": DATA / "launches-v1.jsonl.gz",
+    "macos-sample": DATA / "formats/macos-sample.txt",
     "mmtk": DATA / "mmtk-concurrent.log.gz",
     "ninja-log": DATA / "formats/ninja_log",
     "nsys-sqlite": EXAMPLES / "nsight-samples.sqlite",
@@ -43,6 +48,7 @@ SAMPLES = {
     "pytest-benchmark": DATA / "formats/pytest.json",
     "speedscope": DATA / "formats/speedscope.json",
     "trace-event": json.dumps({"traceEvents": EVENTS}, indent=1).encode(),
+    "xctrace": DATA / "formats/xctrace.xml",
 }
 
 

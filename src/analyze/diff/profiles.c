@@ -113,6 +113,16 @@ static bool refuse(const hl_comparison *comparison, const stacks *all, size_t a,
                    HL_STR_ARG(all[b].view.metric), HL_STR_ARG(all[b].view.unit));
 }
 
+/* The nanoseconds that one unit of the metric stands for, if it counts samples; else 0. */
+static double interval_of(const hl_view *view)
+{
+    const hl_period *period = &view->profile->period;
+    bool applies = hl_str_eq(view->unit, HL_S("samples")) &&
+                   hl_str_eq(view->metric, hl_profile_text(view->profile, period->type));
+    int64_t unit_ns = hl_unit_nanoseconds(hl_profile_text(view->profile, period->unit));
+    return applies ? (double)period->length * (double)unit_ns : 0;
+}
+
 /* Sets the scale that turns the weights of `own` into the unit of `model`, if there is one. */
 static bool convert(hl_diff *diff, const stacks *model, stacks *own)
 {
@@ -125,6 +135,12 @@ static bool convert(hl_diff *diff, const stacks *model, stacks *own)
     if (!same_metric)
         HL_DIFF_NOTE(diff, "%s and %s are taken as the same CPU time.", model->view.metric.ptr,
                      own->view.metric.ptr);
+    double intervals[] = {interval_of(&model->view), interval_of(&own->view)};
+    if (intervals[0] > 0 && intervals[1] > 0 && intervals[0] != intervals[1]) {
+        own->scale = intervals[1] / intervals[0];
+        HL_DIFF_NOTE(diff, "Samples taken every %g ms are scaled to the base's interval of %g ms.",
+                     intervals[1] / 1e6, intervals[0] / 1e6);
+    }
     if (hl_str_eq(own->view.unit, model->view.unit))
         return true;
     double scale = hl_seconds_in(own->view.unit) / hl_seconds_in(model->view.unit);

@@ -136,7 +136,8 @@ bool hl_add_gc_sections(hl_document *document, const hl_trace *trace, const hl_s
         return false;
     add_figures(document, trace, &gc);
     add_pauses(document, trace, &gc);
-    add_remarks(document, &gc);
+    if (gc.workers || gc.untimed_pauses)
+        add_remarks(document, &gc);
     add_packets(document, trace, &gc);
     free(gc.packets.at);
     return gc.packets.len > 0;

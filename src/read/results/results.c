@@ -43,38 +43,52 @@ static void drop_time_if_unused(hl_runs *runs)
                 --runs->metrics.len * sizeof(hl_run_metric));
 }
 
+hl_results hl_results_start(const hl_source *source, const hl_read_request *request,
+                            hl_capture *out)
+{
+    out->runs = HL_NEW(hl_runs, 1);
+    return (hl_results){.file = hl_source_name(source),
+                        request->observer,
+                        out->runs,
+                        hl_runs_metric(out->runs, HL_S(HL_TIME_METRIC), HL_S("s"), false)};
+}
+
 bool hl_results_read(hl_source *source, const hl_read_request *request,
                      void (*parse)(hl_results *results), hl_capture *out, hl_error *err)
 {
     hl_buf text = {0};
     bool ok = read_whole(source, &text, err);
-    hl_results results = {hl_buf_str(&text), hl_source_name(source), request->observer,
-                          out->runs = HL_NEW(hl_runs, 1)};
-    results.time = hl_runs_metric(results.runs, HL_S(HL_TIME_METRIC), HL_S("s"), false);
+    hl_results results = hl_results_start(source, request, out);
+    results.text = hl_buf_str(&text);
     if (ok)
         parse(&results);
-    drop_time_if_unused(results.runs);
-    if (ok && results.runs->measurements.len == 0 && results.runs->failures.len)
+    hl_buf_free(&text);
+    return hl_results_finish(&results, ok, out, err);
+}
+
+bool hl_results_finish(hl_results *results, bool ok, hl_capture *out, hl_error *err)
+{
+    drop_time_if_unused(results->runs);
+    if (ok && results->runs->measurements.len == 0 && results->runs->failures.len)
         ok = hl_fail(err, HL_ERR_INPUT, "its benchmarks failed, so it holds no time");
-    if (ok && results.runs->measurements.len == 0)
-        ok = results.damage.count
-                 ? hl_damage_refuse(&results.damage, "whole benchmark result", err)
+    if (ok && results->runs->measurements.len == 0)
+        ok = results->damage.count
+                 ? hl_damage_refuse(&results->damage, "whole benchmark result", err)
                  : hl_fail(err, HL_ERR_INPUT,
                            "it holds no benchmark with a time; check that the benchmarks ran");
     if (ok)
-        hl_damage_report(&results.damage, results.file, "skipped results that are not usable",
-                         request->observer);
-    if (ok && results.cut_off)
-        hl_notify(request->observer, HL_NOTICE_DAMAGE,
-                  "%s: the JSON is cut off; its whole entries were read", results.file);
-    out->damaged = results.damage.count + results.cut_off;
-    out->usable = results.runs->measurements.len;
-    hl_buf_free(&text);
-    hl_map_free(&results.repeats);
-    free(results.repeat_counts.at);
-    hl_buf_free(&results.name);
-    hl_buf_free(&results.scope);
-    hl_buf_free(&results.scratch);
+        hl_damage_report(&results->damage, results->file, "skipped results that are not usable",
+                         results->observer);
+    if (ok && results->cut_off)
+        hl_notify(results->observer, HL_NOTICE_DAMAGE,
+                  "%s: the JSON is cut off; its whole entries were read", results->file);
+    out->damaged += results->damage.count + results->cut_off;
+    out->usable = results->runs->measurements.len;
+    hl_map_free(&results->repeats);
+    free(results->repeat_counts.at);
+    hl_buf_free(&results->name);
+    hl_buf_free(&results->scope);
+    hl_buf_free(&results->scratch);
     return ok;
 }
 

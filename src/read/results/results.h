@@ -24,6 +24,10 @@ typedef struct hl_results {
 /* Reads the source, has `parse` fill the runs, and reports what was unusable. */
 bool hl_results_read(hl_source *source, const hl_read_request *request,
                      void (*parse)(hl_results *results), hl_capture *out, hl_error *err);
+/* The same in two steps, for a reader that streams and so has no `text`. */
+hl_results hl_results_start(const hl_source *source, const hl_read_request *request,
+                            hl_capture *out);
+bool hl_results_finish(hl_results *results, bool ok, hl_capture *out, hl_error *err);
 
 /* Calls `take` on each whole entry of a JSON array. One that it refuses counts as damage. */
 void hl_results_each(hl_results *results, hl_str array,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/trace/build.h"
+#include "read/stacks/jfr/pauses.h"
 #include "read/traces/iteration_kinds.h"
 #include "read/traces/mmtk/roles.h"
 #include "read/traces/trace_json/clang.h"
@@ -32,6 +33,7 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
     hl_clang_mark_tallies(capture->trace, first_track, file, observer);
     hl_state_iterations(capture->trace);
     hl_mmtk_state_roles(capture->trace);
+    hl_jfr_state_roles(capture->trace);
     hl_pytorch_state_job(capture->trace, file, request->file_count > 1);
     report_fault(capture, file, &faults.unmatched_ends, "skipped ends that match no open span",
                  observer);

@@ -3,14 +3,7 @@
 
 #include "read/stacks/firefox/reader.h"
 
-#define NS_PER_MS 1000000
-
 enum { NEWEST_VERSION = 75 };
-
-static const char *const member_keys[HL_FX_MEMBERS] = {
-    "stringArray", "stackTable", "frameTable",    "funcTable",        "resourceTable",
-    "sources",     "samples",    "name",          "processName",      "pid",
-    "tid",         "markers",    "jsAllocations", "nativeAllocations"};
 
 enum { STACK, TIME, TIME_DELTAS, WEIGHT, WEIGHT_TYPE, CPU, SAMPLE_KEYS };
 static const char *const sample_keys[] = {"stack",  "time",       "timeDeltas",
@@ -24,10 +17,9 @@ typedef struct {
 typedef struct {
     hl_fx_reader tables;
     HL_VEC(thread) threads;
-    hl_fixed ns_per_cpu_unit; /* 0 if CPU use is not a time. */
-    bool counts_cycles;       /* In place of that time, as Firefox does on Windows. */
-    bool times_are_offsets;   /* It is of a file's size, and a sample's time is a place in it. */
-    size_t cpu_tracks;        /* That were left out. */
+    hl_fx_cpu_unit cpu_unit;
+    bool times_are_offsets; /* It is of a file's size, and a sample's time is a place in it. */
+    size_t cpu_tracks;      /* That were left out. */
     bool has_times;
     hl_fixed first_ms, last_ms;
 
@@ -48,11 +40,6 @@ static bool read_times(reader *work, const thread *one, hl_error *err)
     return true;
 }
 
-static int64_t ns_of(hl_fixed ms)
-{
-    return (int64_t)HL_MIN(ms / (HL_FIXED_ONE / NS_PER_MS), INT64_MAX);
-}
-
 static bool find_extent(reader *work, hl_error *err)
 {
     if (work->times_are_offsets && work->tables.file->request->time.given)
@@ -69,29 +56,8 @@ static bool find_extent(reader *work, hl_error *err)
         }
     }
     if (!work->times_are_offsets)
-        work->tables.file->profile->duration_ns = ns_of(work->last_ms - work->first_ms);
+        work->tables.file->profile->duration_ns = hl_fx_ns_of(work->last_ms - work->first_ms);
     return true;
-}
-
-/* An id is a number, or a string such as "1234.1" once the system has used it again. */
-static int64_t id_of(hl_json_profile *file, hl_str value)
-{
-    hl_str text = hl_json_as_text(value, &file->scratch);
-    text.len = HL_MIN(text.len, hl_str_find_byte(text, '.'));
-    int64_t id = hl_json_integer(text);
-    return id == HL_JSON_NO_INTEGER ? HL_NO_ID : id;
-}
-
-static uint32_t labels_of(hl_json_profile *file, const hl_str *members)
-{
-    /* Older versions of the format know a main thread only by this name. */
-    bool is_main = hl_json_is(members[HL_FX_NAME], "GeckoMain") && members[HL_FX_PROCESS_NAME].len;
-    hl_labels labels = {.input = file->input};
-    labels.pid = id_of(file, members[HL_FX_PID]);
-    labels.tid = id_of(file, members[HL_FX_TID]);
-    labels.thread =
-        hl_json_profile_string(file, members[is_main ? HL_FX_PROCESS_NAME : HL_FX_NAME]);
-    return hl_profile_labels(file->profile, labels);
 }
 
 static uint32_t metric_of(hl_profile *profile, hl_str type)
@@ -136,16 +102,9 @@ static bool add_sample(reader *work, const thread *one, size_t index, hl_row row
     bool counts =
         hl_str_eq(hl_profile_text(profile, profile->metrics.at[row.metric].unit), HL_S("samples"));
     row.samples = counts ? (uint64_t)(row.weight / HL_FIXED_ONE) : 1;
-    if (!hl_profile_add(profile, row, err))
-        return false;
-    row.weight =
-        work->cpu.len ? work->cpu.at[index] * (work->counts_cycles ? 1 : work->ns_per_cpu_unit) : 0;
-    if (row.weight <= 0)
-        return true;
-    row.metric = work->counts_cycles
-                     ? hl_profile_metric(profile, HL_S("cycles"), HL_S("count"), true)
-                     : hl_profile_metric(profile, HL_S("cpu"), HL_S("ns"), true);
-    return hl_profile_add(profile, row, err);
+    return hl_profile_add(profile, row, err) &&
+           (!work->cpu.len ||
+            hl_fx_add_cpu(profile, row, work->cpu.at[index], work->cpu_unit, err));
 }
 
 static bool read_thread(reader *work, const thread *one, hl_error *err)
@@ -158,12 +117,12 @@ static bool read_thread(reader *work, const thread *one, hl_error *err)
     if (!work->tables.shared.at[HL_FX_STACKS].len &&
         !hl_fx_read_stacks(&work->tables, &one->members, err))
         return false;
-    hl_row row = {.labels = labels_of(file, one->members.at)};
+    hl_row row = {.labels = hl_fx_labels_of(file, &one->members)};
     row.metric = metric_of(file->profile, one->samples[WEIGHT_TYPE]);
     const hl_time_range *range = &file->request->time;
     for (size_t i = 0; i < work->stacks.len; i++)
         if ((!range->given ||
-             hl_time_range_holds(range, ns_of(work->times.at[i] - work->first_ms))) &&
+             hl_time_range_holds(range, hl_fx_ns_of(work->times.at[i] - work->first_ms))) &&
             !add_sample(work, one, i, row, err))
             return false;
     return true;
@@ -174,7 +133,7 @@ static bool read_thread(reader *work, const thread *one, hl_error *err)
 static bool is_cpu_track(reader *work, const thread *one)
 {
     return hl_json_is(one->members.at[HL_FX_PROCESS_NAME], "CPU") &&
-           id_of(work->tables.file, one->members.at[HL_FX_PID]) == 0;
+           hl_fx_id_of(work->tables.file, one->members.at[HL_FX_PID]) == 0;
 }
 
 static void drop_cpu_tracks(reader *work)
@@ -224,7 +183,7 @@ static bool list_threads(reader *work, hl_str list, hl_error *err)
     hl_json_walk at = hl_json_walk_of(list);
     while (hl_json_walk_next(&at) && !at.cut) {
         thread one;
-        if (!hl_json_pick(at.value, member_keys, HL_FX_MEMBERS, one.members.at) ||
+        if (!hl_fx_pick_members(at.value, &one.members) ||
             !hl_json_pick(one.members.at[HL_FX_SAMPLES], sample_keys, SAMPLE_KEYS, one.samples))
             return hl_json_profile_fail(work->tables.file, at.value, err,
                                         "a thread is no JSON object with \"samples\"");
@@ -238,10 +197,7 @@ static bool list_threads(reader *work, hl_str list, hl_error *err)
 static void read_meta(reader *work, hl_str meta)
 {
     hl_json_profile *file = work->tables.file;
-    hl_str unit = hl_json_as_text(
-        hl_json_member(hl_json_member(meta, "sampleUnits"), "threadCPUDelta"), &file->scratch);
-    work->ns_per_cpu_unit = hl_str_eq(unit, HL_S("µs")) ? 1000 : hl_str_eq(unit, HL_S("ns"));
-    work->counts_cycles = hl_str_eq(unit, HL_S("variable CPU cycles"));
+    work->cpu_unit = hl_fx_read_meta(file, meta);
     work->times_are_offsets =
         hl_json_is(hl_json_member(hl_json_member(meta, "sampleUnits"), "time"), "bytes");
     int64_t version = hl_json_integer(hl_json_member(meta, "preprocessedProfileVersion"));
@@ -251,14 +207,11 @@ static void read_meta(reader *work, hl_str meta)
                         "its format is version %" PRId64
                         ", and hotlap knows those up to %d, so it may be misread",
                         version, NEWEST_VERSION);
-    hl_fixed started_ms;
-    if (hl_parse_signed_fixed(hl_json_member(meta, "startTime"), &started_ms) && started_ms > 0)
-        file->profile->started_ns = ns_of(started_ms);
 }
 
 static bool read_shared(hl_fx_reader *tables, hl_str object, hl_error *err)
 {
-    hl_json_pick(object, member_keys, HL_FX_MEMBERS, tables->shared.at);
+    hl_fx_pick_members(object, &tables->shared);
     hl_json_profile_strings(tables->file, tables->shared.at[HL_FX_STRINGS],
                             &tables->shared_strings);
     tables->shared.at[HL_FX_STRINGS].len = 0;
@@ -272,9 +225,9 @@ static bool parse(hl_json_profile *file, hl_error *err)
     hl_str values[KEYS];
     hl_json_pick(file->text, keys, KEYS, values);
     if (!hl_json_member(values[META], "preprocessedProfileVersion").len)
-        return hl_fail(err, HL_ERR_INPUT,
-                       "it is not in the Firefox Profiler's processed format; open it at "
-                       "profiler.firefox.com, and download it from there");
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "it is not in the Firefox Profiler's processed format; check the file and --from");
     reader work = {{file}};
     read_meta(&work, values[META]);
     hl_fx_libraries_init(&work.tables.libraries, file, values[LIBRARIES]);
@@ -285,7 +238,9 @@ static bool parse(hl_json_profile *file, hl_error *err)
     if (ok && file->profile->metrics.len == 0)
         metric_of(file->profile, HL_S(""));
     if (ok) {
-        hl_fx_libraries_report(&work.tables.libraries);
+        hl_fx_libraries_report(&work.tables.libraries,
+                               "give a folder of ELF files with --symfs, or use `samply record "
+                               "--unstable-presymbolicate`");
         tell_of_unread(&work, values[COUNTERS]);
     }
     hl_fx_libraries_free(&work.tables.libraries);
@@ -299,12 +254,9 @@ static bool parse(hl_json_profile *file, hl_error *err)
     return ok;
 }
 
-/* Gecko's raw format is recognised too, for the sake of a useful refusal. */
 static bool detect(hl_str head)
 {
-    hl_str meta = hl_json_member(head, "meta");
-    return hl_json_member(meta, "preprocessedProfileVersion").len ||
-           (hl_json_member(meta, "stackwalk").len && hl_json_member(meta, "interval").len);
+    return hl_json_member(hl_json_member(head, "meta"), "preprocessedProfileVersion").len;
 }
 
 const hl_format hl_format_firefox = {"firefox", detect, .parse_json_profile = parse,

@@ -4,18 +4,22 @@
 #include "read/stacks/modules.h"
 #include "symbol/locate.h"
 
-void hl_fx_libraries_init(hl_fx_libraries *libraries, hl_json_profile *file, hl_str list)
+hl_fx_library hl_fx_library_of(hl_json_profile *file, hl_str object)
 {
     static const char *const keys[] = {"path", "name", "codeId", "breakpadId"};
+    hl_str values[HL_COUNT(keys)];
+    hl_json_pick(object, keys, HL_COUNT(keys), values);
+    hl_fx_library library = {.code_id = values[2], .breakpad_id = values[3]};
+    library.path = hl_json_profile_string(file, values[0]);
+    library.name = hl_json_profile_string(file, values[1]);
+    return library;
+}
+
+void hl_fx_libraries_init(hl_fx_libraries *libraries, hl_json_profile *file, hl_str list)
+{
     *libraries = (hl_fx_libraries){file};
-    for (hl_json_walk at = hl_json_walk_of(list); hl_json_walk_next(&at) && !at.cut;) {
-        hl_str values[HL_COUNT(keys)];
-        hl_json_pick(at.value, keys, HL_COUNT(keys), values);
-        hl_fx_library library = {.code_id = values[2], .breakpad_id = values[3]};
-        library.path = hl_json_profile_string(file, values[0]);
-        library.name = hl_json_profile_string(file, values[1]);
-        HL_PUSH(libraries->all, library);
-    }
+    for (hl_json_walk at = hl_json_walk_of(list); hl_json_walk_next(&at) && !at.cut;)
+        HL_PUSH(libraries->all, hl_fx_library_of(file, at.value));
 }
 
 void hl_fx_libraries_free(hl_fx_libraries *libraries)
@@ -186,7 +190,7 @@ void hl_fx_name_frame(hl_fx_libraries *libraries, int64_t library, int64_t addre
     HL_PUSH(*out, hl_profile_frame(profile, frame));
 }
 
-void hl_fx_libraries_report(const hl_fx_libraries *libraries)
+void hl_fx_libraries_report(const hl_fx_libraries *libraries, const char *cure)
 {
     const hl_json_profile *file = libraries->file;
     const hl_observer *observer = file->request->observer;
@@ -204,8 +208,6 @@ void hl_fx_libraries_report(const hl_fx_libraries *libraries)
             worst = !worst || library->unnamed > worst->unnamed ? library : worst;
         }
     }
-    const char *cure =
-        "give a folder of ELF files with --symfs, or use `samply record --unstable-presymbolicate`";
     if (worst)
         hl_report_doubt(observer, HL_NOTICE_CHOICE, HL_MISSING_SYMBOLS, file->name, cure,
                         "it has only addresses for %s%s",

@@ -23,6 +23,9 @@ typedef struct {
     hl_places places;
 } hl_fx_libraries;
 
+/* From an entry of "libs". */
+hl_fx_library hl_fx_library_of(hl_json_profile *file, hl_str object);
+
 /* `list` is the profile's "libs". */
 void hl_fx_libraries_init(hl_fx_libraries *libraries, hl_json_profile *file, hl_str list);
 void hl_fx_libraries_free(hl_fx_libraries *libraries);
@@ -33,6 +36,6 @@ void hl_fx_name_frame(hl_fx_libraries *libraries, int64_t library, int64_t addre
                       hl_ids *out);
 
 /* Tells of the libraries whose addresses got no names. */
-void hl_fx_libraries_report(const hl_fx_libraries *libraries);
+void hl_fx_libraries_report(const hl_fx_libraries *libraries, const char *cure);
 
 #endif

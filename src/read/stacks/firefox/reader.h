@@ -31,6 +31,23 @@ typedef struct {
     hl_str at[HL_FX_MEMBERS];
 } hl_fx_members;
 
+/* Gecko's raw format has these too, from here to hl_fx_add_cpu. */
+bool hl_fx_pick_members(hl_str object, hl_fx_members *out);
+int64_t hl_fx_id_of(hl_json_profile *file, hl_str value);
+uint32_t hl_fx_labels_of(hl_json_profile *file, const hl_fx_members *thread);
+int64_t hl_fx_ns_of(hl_fixed ms);
+
+typedef struct {
+    int ns;         /* In one unit of "threadCPUDelta"; 0 if that is not a time. */
+    bool is_cycles; /* As Firefox counts on Windows. */
+} hl_fx_cpu_unit;
+
+/* Also notes when the recording started. */
+hl_fx_cpu_unit hl_fx_read_meta(hl_json_profile *file, hl_str meta);
+/* Adds the CPU that a sample's thread has `used` since its previous sample, if any. */
+bool hl_fx_add_cpu(hl_profile *profile, hl_row row, hl_fixed used, hl_fx_cpu_unit unit,
+                   hl_error *err);
+
 typedef struct {
     hl_json_profile *file;
     hl_fx_libraries libraries;

@@ -14,6 +14,8 @@ static void set_member(hl_v8_node *node, hl_str key, hl_str value)
         node->hits = hl_json_integer(value);
     else if (hl_str_eq(key, HL_S("positionTicks")))
         node->ticks = value;
+    else if (hl_str_eq(key, HL_S("selfSize")))
+        node->self_size = value;
     else if (hl_str_eq(key, HL_S("functionName")))
         node->name = value;
     else if (hl_str_eq(key, HL_S("url")))

@@ -7,7 +7,7 @@
 
 typedef struct {
     hl_str place; /* Where it starts in the text. */
-    hl_str name, url, line, ticks;
+    hl_str name, url, line, ticks, self_size;
     int64_t id, parent_id, hits;
     uint32_t parent;     /* Index, or HL_NONE. */
     uint32_t stack;      /* In the profile; HL_NONE until it is resolved, or if it cannot be. */

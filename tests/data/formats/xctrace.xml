@@ -1,0 +1,9 @@
+<?xml version="1.0"?>
+<trace-query-result>
+<node xpath='//trace-toc[1]/run[1]/data[1]/table[11]'><schema name="time-profile"><col><mnemonic>time</mnemonic><name>Sample Time</name><engineering-type>sample-time</engineering-type></col></schema>
+<row><sample-time id="1" fmt="00:00.010.000">10000000</sample-time><thread id="2" fmt="Main Thread  0x1b59 (oven, pid: 812)"><tid id="3" fmt="0x1b59">7001</tid><process id="4" fmt="oven (812)"><pid id="5" fmt="812">812</pid></process></thread><process ref="4"/><weight id="6" fmt="1.00 ms">1000000</weight><backtrace id="7"><frame id="8" name="knead&lt;int&gt;(Dough&amp;)" addr="0x1038451d6"><binary id="9" name="oven" path="/srv/oven"/><source line="4"><path id="10">/srv/oven.cc</path></source></frame><frame id="11" name="main" addr="0x10384b549"><binary ref="9"/><source line="12"><path ref="10"/></source></frame></backtrace></row>
+<row><sample-time id="12" fmt="00:00.011.000">11000000</sample-time><thread ref="2"/><process ref="4"/><weight ref="6"/><backtrace ref="7"/></row>
+<row><sample-time ref="12"/><thread id="13" fmt="night shift (0x1b5a) (oven, pid: 812)"><tid id="14" fmt="0x1b5a">7002</tid><process ref="4"/></thread><process ref="4"/><weight ref="6"/><tagged-backtrace id="15" fmt="0x104000549 ← (1 other frames)"><backtrace id="16"><frame id="17" name="0x104000549" addr="0x104000549"><binary id="18" name="libheat.dylib" path="/srv/libheat.dylib"/></frame><frame ref="11"/></backtrace><uint64 id="19">0</uint64></tagged-backtrace></row>
+<row><sample-time id="20" fmt="00:00.012.000">12000000</sample-time><thread ref="13"/><process ref="4"/><weight ref="6"/><tagged-backtrace ref="15"/></row>
+<row><sample-time id="21" fmt="00:00.013.000">13000000</sample-time><thread ref="2"/><process ref="4"/><weight ref="6"/><backtrace id="22"><frame ref="8"/><frame ref="8"/><frame ref="11"/></backtrace></row>
+</node></trace-query-result>
