@@ -1,5 +1,7 @@
 """Unreal's CSV and CapFrameX's JSON."""
 
+import re
+
 import pytest
 from support import DATA, run, run_json
 
@@ -14,6 +16,7 @@ METADATA = "[HasHeaderRowAtEnd],1,[platform],Windows\n"
         HEADER + ROWS + HEADER + METADATA,
         HEADER + ROWS + "[platform],Windows\n",
         (HEADER + ROWS + HEADER + METADATA).replace(",", ";").replace("\n", "\r\n"),
+        re.sub(r"(?m)^(.*?),(.*)$", r"\2,\1", HEADER + ROWS + HEADER + METADATA),
         # Columns that appear after the first frame are only in the last header.
         "EVENTS,FrameTime\n" + ROWS + HEADER + METADATA,
     ],

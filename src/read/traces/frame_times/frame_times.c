@@ -177,14 +177,9 @@ static void note_mangohud(frame_reader *reader, hl_fixed time)
 /* Its metadata is "[key],value,...". */
 static bool is_unreal_remark(const frame_reader *reader, hl_str line)
 {
-    hl_str first = reader->cells.at[0];
-    hl_fixed number;
-    if (!reader->columns.is_unreal)
-        return false;
-    return (reader->has_whole_header && hl_is_unreal_header(line)) ||
-           hl_str_eq(first, HL_S("[HasHeaderRowAtEnd]")) ||
-           (hl_str_starts(first, HL_S("[")) && hl_str_ends(first, HL_S("]")) &&
-            !number_of(reader, HL_COLUMN_TIME, &number));
+    return reader->columns.is_unreal && ((reader->has_whole_header && hl_is_unreal_header(line)) ||
+                                         hl_str_contains(line, HL_S("[HasHeaderRowAtEnd]")) ||
+                                         hl_str_contains(line, HL_S("[platform]")));
 }
 
 static void read_line(frame_reader *reader, hl_str line, bool is_ended)
