@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 
 import board
 import calibration
+import callgrind
 import diff_calibration
 import frames
 import jfr
@@ -25,6 +26,7 @@ from harness import MissingInput
 SUITES = {
     "stacks": stacks.main,
     "pprof": pprof.main,
+    "callgrind": callgrind.main,
     "perf-data": perf_data.main,
     "jfr": jfr.main,
     "traces": traces.main,

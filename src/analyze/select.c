@@ -38,13 +38,16 @@ static size_t count_named(const hl_profile *profile, hl_str wanted, bool with_mo
     return matches;
 }
 
-/* Whether the only other metric is the number of samples, which results show anyway. */
+/* Whether the only other metric is the number of samples or calls, which results show anyway. */
 static bool leaves_only_counts(const hl_profile *profile, uint32_t chosen)
 {
-    if (profile->metrics.len != 2 || !profile->metrics.at[chosen].counted)
+    if (profile->metrics.len != 2)
         return false;
     hl_str other = hl_profile_text(profile, profile->metrics.at[!chosen].name);
-    return profile->metrics.at[0].samples == profile->metrics.at[1].samples &&
+    if (profile->calls.len)
+        return hl_str_eq(other, HL_S(HL_CALLS_METRIC));
+    return profile->metrics.at[chosen].counted &&
+           profile->metrics.at[0].samples == profile->metrics.at[1].samples &&
            (hl_str_eq(other, HL_S("samples")) || hl_str_eq(other, HL_S("samples/count")));
 }
 

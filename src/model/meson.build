@@ -1,6 +1,7 @@
 sources += files(
   'capture.c',
   'doubts.c',
+  'profile/arcs.c',
   'profile/profile.c',
   'profile/tags.c',
   'profile/tree.c',

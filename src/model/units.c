@@ -60,6 +60,9 @@ bool hl_metric_is_steady(hl_str name, hl_str unit)
 {
     /* JMH has "gc.alloc.rate" in MB/sec beside "gc.alloc.rate.norm" in B/op. */
     bool involves_time = hl_unit_nanoseconds(unit) || hl_str_contains(unit, HL_S("/s"));
+    /* Valgrind's simulated instructions, accesses, cache misses and branches. */
+    bool is_simulated = hl_str_is_in(name, "Instructions Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw "
+                                           "I2mr D2mr D2mw Bc Bcm Bi Bim Ge sysCount");
     return !involves_time && (hl_str_contains(name, HL_S("alloc")) ||
-                              hl_str_eq(name, HL_S("B/op")) || hl_str_eq(name, HL_S("calls")));
+                              hl_str_is_in(name, "B/op calls") || is_simulated);
 }

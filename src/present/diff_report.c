@@ -100,12 +100,19 @@ static hl_str cause_of(const hl_diff_row *row)
 
 static const char *const presences[] = {"both", "new", "vanished"};
 
+static bool knows_calls(const hl_diff *diff)
+{
+    if (diff->kind == HL_DIFF_OF_PROFILES)
+        return diff->counts_calls && !diff->by_path;
+    return diff->kind != HL_DIFF_OF_RUNS;
+}
+
 /* For programs, with every figure unrounded. */
 static void add_data(hl_document *document, const hl_diff *diff, const char *key,
                      const hl_diff_rows *rows, size_t most)
 {
     bool of_runs = diff->kind == HL_DIFF_OF_RUNS;
-    bool of_traces = !of_runs && diff->kind != HL_DIFF_OF_PROFILES;
+    bool with_calls = knows_calls(diff);
     const hl_column columns[] = {
         {"name"},
         {"base"},
@@ -118,9 +125,9 @@ static void add_data(hl_document *document, const hl_diff *diff, const char *key
         {"presence"},
         {of_runs ? "base_n" : NULL},
         {of_runs ? "new_n" : NULL},
-        {of_traces ? "base_calls" : NULL},
-        {of_traces ? "new_calls" : NULL},
-        {of_traces ? "cause" : NULL},
+        {with_calls ? "base_calls" : NULL},
+        {with_calls ? "new_calls" : NULL},
+        {with_calls ? "cause" : NULL},
     };
     hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns));
     for (size_t i = 0; i < HL_MIN(rows->len, most); i++) {
@@ -178,7 +185,7 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
 {
     hl_arena *arena = &document->arena;
     bool of_runs = diff->kind == HL_DIFF_OF_RUNS;
-    bool of_traces = !of_runs && diff->kind != HL_DIFF_OF_PROFILES;
+    bool with_calls = knows_calls(diff);
     const hl_column columns[] = {
         {NULL, "base", HL_AS_NUMBER},
         {NULL, "new", HL_AS_NUMBER},
@@ -186,7 +193,7 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
         {NULL, "change", HL_AS_NUMBER},
         {NULL, of_runs ? "95% interval" : NULL, HL_AS_NUMBER},
         {NULL, of_runs ? "n" : NULL, HL_AS_NUMBER},
-        {NULL, of_traces ? "calls" : NULL, HL_AS_NUMBER},
+        {NULL, with_calls ? "calls" : NULL, HL_AS_NUMBER},
         {NULL, "significant"},
         {NULL, rows == &diff->paths ? "call path" : hl_diff_row_noun(diff)},
     };

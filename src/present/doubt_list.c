@@ -68,3 +68,16 @@ void hl_add_missing_doubts(hl_document *document, const hl_capture *capture)
     if (capture->doubts.list.len)
         hl_add_doubts(document, capture, NULL);
 }
+
+void hl_warn_of_estimated_stacks(hl_capture *capture, const hl_observer *observer)
+{
+    hl_doubt doubt = {HL_S("estimated_stacks"), NAN,
+                      HL_S("the stacks are an estimate, since the profiler recorded only callers "
+                           "and callees"),
+                      HL_S("`hotlap top` of its file, without filters, has the exact figures")};
+    if (!capture->profile || !capture->profile->calls.len ||
+        hl_doubts_find(&capture->doubts, doubt.kind.ptr))
+        return;
+    hl_notify_doubt(observer, HL_NOTICE_DOUBT, doubt);
+    hl_doubts_add(&capture->doubts, doubt);
+}

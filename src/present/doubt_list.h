@@ -11,4 +11,8 @@ void hl_add_doubts(hl_document *document, const hl_capture *capture, const hl_do
 /* Lists the capture's doubts at the end, if it has any and the document has no such section. */
 void hl_add_missing_doubts(hl_document *document, const hl_capture *capture);
 
+/* For results that depend on stacks: warns, and adds to the capture's doubts, if those were
+ * estimated from calls. */
+void hl_warn_of_estimated_stacks(hl_capture *capture, const hl_observer *observer);
+
 #endif

@@ -31,11 +31,9 @@ static const hl_other_format others[] = {
      "unpack it with `lz4 -d FILE`"},
 
     /* Native profilers. */
-    {"a profile by callgrind or cachegrind",
-     "\\A# callgrind format|events: .*\\n(.*\\n){0,20}?(ob|fl|fn)=",
-     "`callgrind_annotate FILE` shows it, and " RECORD},
     {"a report by callgrind_annotate or cg_annotate",
-     "\\A-{80}\\s+(Profile data file '|I1 cache: |-- Metadata)", RECORD},
+     "\\A-{80}\\s+(Profile data file '|I1 cache: |-- Metadata)",
+     "hotlap reads the file that it was made from"},
     {"gprof's gmon.out", "\\Agmon\\x01\\0\\0\\0", "`gprof PROGRAM FILE` shows it, and " RECORD},
     {"a report by gprof",
      "Each sample counts as [\\d.]+ seconds|granularity: each sample hit covers", RECORD},
@@ -128,9 +126,8 @@ static const hl_other_format others[] = {
      "run `go test -bench .`, and check that the benchmarks pass", .may_go_on = true},
 
     /* Python. */
-    {"cProfile's pstats", "\\A[{\\xfb]([)\\xa9]\\x03|[(\\xa8]\\x03\\0\\0\\0)",
-     "`python -m pstats FILE` shows it; for whole stacks, " PY_SPY},
-    {"the text of cProfile", " +\\d+ function calls .*in [\\d.]+ seconds", PY_SPY},
+    {"the text of cProfile", " +\\d+ function calls .*in [\\d.]+ seconds",
+     "hotlap reads the file that `python -m cProfile -o FILE` writes"},
     {"pyinstrument's text, JSON or session",
      "  _     \\._   __/__ |\\A\\{\"start_time\": [\\d.]+,.{0,200}\"sample_count\"",
      "record with `pyinstrument -r speedscope -o out.json SCRIPT`"},

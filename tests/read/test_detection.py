@@ -7,7 +7,7 @@ import sys
 import pytest
 from other_formats import IMITATED, ORDINARY_TEXT, OTHER_FORMATS, RECORDED
 from samples import SAMPLES, sample_of
-from support import CORPUS, DATA, HOTLAP, ROOT, corpus_cases, fold, run, run_json
+from support import DATA, HOTLAP, ROOT, fold, run, run_json
 
 
 def refusal(command, data, *flags):
@@ -32,19 +32,6 @@ def test_another_format_is_refused_by_name(words, data):
     assert "it is " in said and words in said.split("; ")[0]
     assert refusal("frames", data) == said
     assert refusal("history", data) == said or "does not read" not in said
-
-
-@pytest.mark.parametrize(
-    "row",
-    corpus_cases(
-        [
-            ("benchmarkdotnet.json", "BenchmarkDotNet"),
-            ("callgrind.txt", "callgrind"),
-        ]
-    ),
-)
-def test_public_files_of_other_formats(row):
-    assert row[1] in refusal("show", (CORPUS / "more" / row[0]).read_bytes())
 
 
 @pytest.mark.parametrize("name", ORDINARY_TEXT)

@@ -19,7 +19,7 @@ CUTS = int(os.environ.get("HOTLAP_CUTS", "4"))
 OPEN_ENDED = {
     *("folded", "perf-script", "gpu-log", "mmtk", "frame-times", "go-bench", "launches"),
     *("dtrace", "bpftrace", "perfetto", "trace-event"),
-    *("ftrace", "ninja-log", "otlp"),
+    *("ftrace", "ninja-log", "otlp", "callgrind"),
 }
 
 
@@ -56,7 +56,7 @@ SAVINGS = {
 @pytest.mark.xdist_group("samples")
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_every_text_format_reads_the_same_however_it_is_saved(saving):
-    binary = {"pprof", "perfetto", "nsys-sqlite", "hotlap-sqlite", "perf-data", "jfr"}
+    binary = {"pprof", "pstats", "perfetto", "nsys-sqlite", "hotlap-sqlite", "perf-data", "jfr"}
     texts = {name: sample for name, sample in one_of_each_format().items() if name not in binary}
     for name, (data, wanted, messages) in texts.items():
         assert shown(SAVINGS[saving](data.decode("utf-8-sig"))) == (0, wanted, messages), name

@@ -4,7 +4,6 @@ from support import DATA, ROOT
 
 # The starts of real files in data/other, by the words that their refusal must have.
 RECORDED = {
-    "callgrind or cachegrind": "callgrind.out cachegrind.out",
     "report by callgrind_annotate": "callgrind_annotate.txt",
     "gmon.out": "gmon.out",
     "report by gprof": "gprof.txt",
@@ -25,7 +24,6 @@ RECORDED = {
     "Go profile as text": "go-threadcreate.txt",
     "report by pprof": "pprof-top.txt",
     "`go test` with no benchmark": "go-test.json",
-    "pstats": "cprofile.pstats",
     "text of cProfile": "cprofile.txt",
     "pyinstrument's": "pyinstrument.json pyinstrument.txt",
     "line_profiler": "line_profiler.txt",

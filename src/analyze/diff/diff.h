@@ -111,6 +111,7 @@ typedef struct {
     hl_change change;
     hl_verdict verdict;
     bool more_is_better, normalized, by_path;
+    bool counts_calls; /* Of profiles: their files say how often each function was called. */
     hl_grouping by;
     double min_change;
 

@@ -170,10 +170,11 @@ static bool interpret_bare(hl_comparison *comparison, stacks *all, const stacks 
     return fmin(from_weight, from_samples) <= 1;
 }
 
-/* Such as a heap profile that took every allocation. */
+/* Such as a heap profile that took every allocation, or one that timed every call. */
 static bool is_exact(const hl_view *view)
 {
-    return hl_metric_is_steady(view->metric, view->unit) && view->profile->period.length == 1;
+    return (hl_metric_is_steady(view->metric, view->unit) || view->profile->calls.len) &&
+           view->profile->period.length == 1;
 }
 
 static void find_grain(hl_comparison *comparison, size_t index, stacks *own)
@@ -212,8 +213,17 @@ static hl_tally_part weigh(const stacks *own, const hl_view_row *row)
     return part;
 }
 
+static void add_calls(hl_tally *tally, size_t capture, const stacks *own)
+{
+    for (size_t i = 0; hl_view_states_calls(&own->view) && i < own->view.functions.len; i++)
+        if (own->view.stated[i].calls)
+            hl_tally_add(tally, capture, own->names[i],
+                         (hl_tally_part){{0, 0, INFINITY}, (double)own->view.stated[i].calls});
+}
+
 static hl_tally tally_functions(hl_comparison *comparison, stacks *all)
 {
+    comparison->diff->counts_calls = true;
     hl_tally tally = hl_tally_new(comparison);
     for (size_t i = 0; i < comparison->count; i++) {
         stacks *own = &all[i];
@@ -229,6 +239,8 @@ static hl_tally tally_functions(hl_comparison *comparison, stacks *all)
                                              : own->names[view->tree.nodes.at[stack].frame];
             hl_tally_add(&tally, i, name, weigh(own, &view->rows.at[k]));
         }
+        add_calls(&tally, i, own);
+        comparison->diff->counts_calls &= hl_view_states_calls(view);
     }
     hl_tally_add_up(&tally);
     return tally;
@@ -260,6 +272,22 @@ static double overlap_of(const hl_diff *diff, const hl_tally *functions)
                        means[HL_NEW_SIDE] / diff->totals[HL_NEW_SIDE]);
     }
     return common;
+}
+
+/* Stacks that are only estimated are compared on request, and the result says so. */
+static bool wants_paths(hl_comparison *comparison, const stacks *all)
+{
+    const hl_diff_options *options = comparison->options;
+    bool are_estimated = false;
+    for (size_t i = 0; i < comparison->count; i++)
+        are_estimated |= all[i].view.profile->calls.len > 0;
+    if (are_estimated && (options->with_tree || options->by_path || options->view->focus ||
+                          options->view->ignore || options->view->hide))
+        HL_DIFF_NOTE(comparison->diff,
+                     "The files have callers and callees, not stacks, so call paths, and what a "
+                     "filter keeps, are estimated.");
+    return options->with_tree ||
+           (comparison->diff->by == HL_BY_FUNCTION && (options->by_path || !are_estimated));
 }
 
 static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
@@ -301,7 +329,7 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
     if (ok && overlap < 0.1)
         HL_DIFF_NOTE(diff, "The two sides have almost no function in common. Are they of the same "
                            "program, and do both have symbols?");
-    if (ok && (diff->by == HL_BY_FUNCTION || comparison->options->with_tree))
+    if (ok && wants_paths(comparison, all))
         compare_stacks(comparison, all);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "analyze/profile/ranking.h"
 
 #include "base/sort.h"
+#include "model/profile/arcs.h"
 
 typedef struct {
     const hl_view *view;
@@ -26,6 +27,7 @@ void hl_function_figures_free(hl_function_figures *figures)
     free(figures->self);
     free(figures->total);
     free(figures->samples);
+    free(figures->calls);
 }
 
 /* A function's total is the weight that the walk passes while inside its outermost calls. */
@@ -63,10 +65,52 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
     return hl_str_compare(hl_view_name(rank->view, a), hl_view_name(rank->view, b));
 }
 
+/* The callers or callees that the file states. */
+static hl_ranking rank_stated_calls(const hl_view *view, const hl_ranking_options *options)
+{
+    size_t count = view->functions.len;
+    hl_function_figures figures = {HL_NEW(hl_fixed, count), HL_NEW(hl_fixed, count),
+                                   .calls = HL_NEW(uint64_t, count)};
+    bool of_callers = options->relation == HL_CALLERS;
+    uint32_t unstated = 0;
+    for (size_t i = 0; i < view->calls.len; i++) {
+        const hl_stated_call *call = &view->calls.at[i];
+        if ((of_callers ? call->callee : call->caller) != options->function)
+            continue;
+        uint32_t row = of_callers ? call->caller : call->callee;
+        hl_fixed most = HL_MIN(view->stated[call->callee].total, view->total);
+        figures.self[row] = hl_saturating_add(figures.self[row], call->self);
+        figures.total[row] =
+            HL_MIN(hl_saturating_add(figures.total[row], call->total), HL_MAX(most, call->total));
+        figures.calls[row] += call->count;
+        unstated |= call->unstated;
+    }
+    hl_ranking ranking = hl_ranking_of(view, &figures, options);
+    ranking.unstated = unstated;
+    hl_function_figures_free(&figures);
+    return ranking;
+}
+
+static void take_stated_totals(ranker *rank)
+{
+    const hl_view *view = rank->view;
+    rank->figures.calls = HL_NEW(uint64_t, view->functions.len);
+    for (size_t i = 0; i < view->functions.len; i++) {
+        if (view->functions.at[i].flags & HL_FRAME_THREAD)
+            continue;
+        rank->figures.total[i] = view->stated[i].total;
+        rank->figures.calls[i] = view->stated[i].calls;
+    }
+}
+
 hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options)
 {
+    if (hl_view_states_calls(view) && options->relation != HL_ALL_FUNCTIONS)
+        return rank_stated_calls(view, options);
     ranker rank = {view, options, {.total = HL_NEW(hl_fixed, view->functions.len)}};
     add_totals(&rank);
+    if (view->stated && options->relation == HL_ALL_FUNCTIONS)
+        take_stated_totals(&rank);
     /* Only now, so that these take the place of that walk's tables. */
     rank.figures.self = HL_NEW(hl_fixed, view->functions.len);
     rank.figures.samples = view->counted ? HL_NEW(uint64_t, view->functions.len) : NULL;
@@ -89,14 +133,16 @@ hl_ranking hl_ranking_of(const hl_view *view, const hl_function_figures *figures
     const uint64_t *samples = view->counted ? figures->samples : NULL;
     hl_leaders leaders = {heaviest_first, &rank, options->most ? options->most : SIZE_MAX};
     for (uint32_t id = 0; id < view->functions.len; id++)
-        if (figures->total[id] || (samples && samples[id]))
+        if (figures->total[id] || (samples && samples[id]) ||
+            (figures->calls && figures->calls[id]))
             hl_leaders_offer(&leaders, id);
     hl_leaders_settle(&leaders);
     hl_ranking ranking = {HL_NEW(hl_ranked, leaders.ids.len), leaders.ids.len, leaders.offered};
     for (size_t i = 0; i < ranking.len; i++) {
         uint32_t id = leaders.ids.at[i];
         ranking.at[i] =
-            (hl_ranked){figures->self[id], figures->total[id], samples ? samples[id] : 0, id};
+            (hl_ranked){figures->self[id], figures->total[id], samples ? samples[id] : 0, id,
+                        figures->calls ? figures->calls[id] : 0};
     }
     free(leaders.ids.at);
     return ranking;

@@ -20,18 +20,22 @@ typedef struct {
     hl_fixed total;   /* Counts a stack once, however often the function recurs in it. */
     uint64_t samples; /* Behind `self`. */
     uint32_t function;
+    uint64_t calls; /* If hl_view_states_calls. */
 } hl_ranked;
 
 typedef struct {
     hl_ranked *at; /* The caller frees it. */
     size_t len;
     size_t all; /* Before the rows were cut to `most`. */
+    uint32_t
+        unstated; /* As in hl_stated_call: the figures that the file lacks, which are 0 here. */
 } hl_ranking;
 
 /* Each has an item for every function of a view. */
 typedef struct {
     hl_fixed *self, *total;
     uint64_t *samples; /* Null unless they are counted. */
+    uint64_t *calls;   /* Null unless they are stated. */
 } hl_function_figures;
 
 void hl_function_figures_free(hl_function_figures *figures);

@@ -1,5 +1,6 @@
 #include "analyze/profile/view.h"
 
+#include "analyze/profile/stated_calls.h"
 #include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
 #include "base/sort.h"
@@ -281,6 +282,15 @@ static void fill_view(builder *build, uint32_t metric_id)
     free(rows.at);
 }
 
+static void take_calls(builder *build, uint32_t metric)
+{
+    bool *wanted = HL_NEW(bool, build->profile->labels.len);
+    for (size_t i = 0; i < build->profile->labels.len; i++)
+        wanted[i] = build->threads[i].wanted;
+    hl_view_take_calls(&build->frames, metric, wanted);
+    free(wanted);
+}
+
 bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
                    const hl_observer *observer, hl_view *out, hl_error *err)
 {
@@ -295,6 +305,8 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
         fill_view(&build, metric);
     else
         hl_view_free(out);
+    if (ok && profile->calls.len)
+        take_calls(&build, metric);
     hl_view_frames_free(&build.frames);
     free(build.threads);
     free(build.mapped);
@@ -311,6 +323,8 @@ void hl_view_free(hl_view *view)
     if (!view->borrows_rows)
         free(view->rows.at);
     free(view->rows_by_source);
+    free(view->stated);
+    free(view->calls.at);
     free(view->functions.at);
     free(view->own_names.at);
     free(view->function_lengths.at);

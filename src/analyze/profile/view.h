@@ -85,6 +85,12 @@ typedef struct {
 /* Its labels and metric mean nothing. */
 typedef hl_row hl_view_row;
 
+/* What a profile of callers and callees says of a function. */
+typedef struct {
+    hl_fixed total;
+    uint64_t calls;
+} hl_stated_figures;
+
 /* The view borrows from its profile. */
 typedef struct {
     const hl_profile *profile; /* Null if no function refers to one. */
@@ -99,6 +105,11 @@ typedef struct {
      * the rows are not borrowed. */
     uint32_t *rows_by_source;
 
+    /* For each function, if the profile has `calls` and those can answer for the options. A view by
+     * line has no numbers of calls. */
+    hl_stated_figures *stated;
+    HL_VEC(hl_stated_call) calls; /* Those with a caller. That and the callee are functions here. */
+
     hl_str metric, unit;
     bool counts_spans;
     bool has_go;  /* The profile is of a Go program. */
@@ -106,6 +117,12 @@ typedef struct {
     hl_fixed total, unfiltered_total;
     uint64_t samples;
 } hl_view;
+
+/* Whether the file's own figures answer for totals, callers, callees and numbers of calls. */
+static inline bool hl_view_states_calls(const hl_view *view)
+{
+    return view->stated && !view->function_lengths.len;
+}
 
 /* Fails if the options ask for what the profile does not say. Building a view checks this. */
 bool hl_view_check_options(const hl_profile *profile, const hl_view_options *options,

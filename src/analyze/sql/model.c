@@ -163,6 +163,11 @@ static void describe_stacks(hl_sql_model *model)
             model->stack_is_used[i] = model->stack_is_used[node->parent] =
                 model->frame_is_used[node->frame] = true;
     }
+    for (size_t i = 0; i < profile->calls.len; i++) {
+        const hl_stated_call *call = &profile->calls.at[i];
+        if (hl_sql_wants_call(model, call))
+            model->frame_is_used[call->site == HL_NONE ? call->callee : call->site] = true;
+    }
 }
 
 static bool init_runs(hl_sql_model *model, const hl_runs *runs, const hl_view_options *view,
@@ -197,6 +202,7 @@ bool hl_sql_model_init(hl_sql_model *model, const hl_capture *capture,
     if (model->trace)
         return init_trace(model, capture->trace, *options, observer, err);
     model->profile = capture->profile;
+    model->has_calls = !view->focus && !view->ignore;
     if (!choose_threads(model, view->thread, observer, err) ||
         !choose_stacks(model, view, observer, err) ||
         (view->metric &&

@@ -34,7 +34,8 @@ typedef struct {
     HL_VEC(hl_failed_runs) failed; /* Those that the filters keep. */
     uint32_t metric;               /* HL_NONE for all. */
     uint32_t *stack_depths;
-    bool *sampled;                       /* For each stack. */
+    bool has_calls; /* Not if --focus or --ignore is given, since those select stacks. */
+    bool *sampled;  /* For each stack. */
     bool *stack_is_used, *frame_is_used; /* By a wanted sample, at any depth. */
 } hl_sql_model;
 
@@ -59,6 +60,12 @@ typedef struct {
 void hl_sql_find_span(const hl_sql_model *model, size_t id, hl_sql_span *span);
 uint32_t hl_sql_span_depth(hl_sql_model *model, const hl_sql_span *span);
 int64_t hl_sql_span_self_time(hl_sql_model *model, const hl_sql_span *span);
+
+static inline bool hl_sql_wants_call(const hl_sql_model *model, const hl_stated_call *call)
+{
+    return model->has_calls && model->wanted_labels[call->labels] &&
+           (model->metric == HL_NONE || model->metric == call->metric);
+}
 
 static inline bool hl_sql_wants_row(const hl_sql_model *model, const hl_row *row)
 {

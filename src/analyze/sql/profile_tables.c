@@ -35,11 +35,6 @@ static hl_sql_cell string_cell(const hl_sql_row *row, uint32_t id)
     return hl_sql_text_or_null(hl_profile_text(row->model->profile, id));
 }
 
-static hl_sql_cell id_cell(int64_t id, int64_t absent)
-{
-    return id == absent ? HL_SQL_NOTHING : hl_sql_integer(id);
-}
-
 static hl_sql_cell cell_of_frame(hl_sql_row *row, uint32_t id, int field)
 {
     const hl_frame *frame = &row->model->profile->frames.at[id];
@@ -53,7 +48,7 @@ static hl_sql_cell cell_of_frame(hl_sql_row *row, uint32_t id, int field)
     case SOURCE_FILE:
         return string_cell(row, frame->file);
     case LINE:
-        return id_cell(frame->line, 0);
+        return hl_sql_id(frame->line, 0);
     case KERNEL:
         return hl_sql_integer((frame->flags & HL_FRAME_KERNEL) != 0);
     case JIT:
@@ -106,7 +101,7 @@ static hl_sql_cell cell_of_stack(hl_sql_row *row, uint32_t stack, int field)
     case STACK_ID:
         return hl_sql_integer(stack);
     case PARENT_ID:
-        return id_cell(node->parent, HL_ROOT);
+        return hl_sql_id(node->parent, HL_ROOT);
     case DEPTH:
         return hl_sql_integer(row->model->stack_depths[stack]);
     default:
@@ -122,14 +117,6 @@ static size_t count_samples(const hl_sql_model *model)
 static size_t load_sample(hl_sql_row *row)
 {
     return hl_sql_wants_row(row->model, &row->model->profile->rows.at[row->item]);
-}
-
-static hl_sql_cell weight_cell(hl_fixed weight)
-{
-    hl_fixed whole = weight / HL_FIXED_ONE;
-    return whole * HL_FIXED_ONE == weight && whole <= INT64_MAX
-               ? hl_sql_integer((int64_t)whole)
-               : hl_sql_real(hl_fixed_to_double(weight));
 }
 
 static hl_sql_cell labels_cell(hl_sql_row *row, hl_str tags)
@@ -162,15 +149,15 @@ static hl_sql_cell sample_cell(hl_sql_row *row, int field)
     case UNIT:
         return string_cell(row, metric->unit);
     case WEIGHT:
-        return weight_cell(sample->weight);
+        return hl_sql_weight(sample->weight);
     case COUNT:
-        return metric->counted ? weight_cell(sample->samples * HL_FIXED_ONE) : HL_SQL_NOTHING;
+        return metric->counted ? hl_sql_weight(sample->samples * HL_FIXED_ONE) : HL_SQL_NOTHING;
     case THREAD:
         return string_cell(row, labels->thread);
     case TID:
-        return id_cell(labels->tid, HL_NO_ID);
+        return hl_sql_id(labels->tid, HL_NO_ID);
     case PID:
-        return id_cell(labels->pid, HL_NO_ID);
+        return hl_sql_id(labels->pid, HL_NO_ID);
     case INPUT:
         return string_cell(row, labels->input);
     case LABELS:

@@ -10,7 +10,7 @@ void hl_sql_row_free(hl_sql_row *row)
 const hl_sql_table *hl_sql_table_at(unsigned kinds, size_t index)
 {
     static const hl_sql_table *const lists[] = {hl_sql_trace_tables, hl_sql_profile_tables,
-                                                hl_sql_run_tables};
+                                                hl_sql_call_tables, hl_sql_run_tables};
     for (size_t i = 0; i < HL_COUNT(lists); i++)
         for (const hl_sql_table *table = lists[i]; table->name; table++)
             if ((table->kind & kinds) && index-- == 0)

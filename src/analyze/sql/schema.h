@@ -39,6 +39,19 @@ static inline hl_sql_cell hl_sql_text_or_null(hl_str text)
     return text.len ? hl_sql_text(text) : HL_SQL_NOTHING;
 }
 
+static inline hl_sql_cell hl_sql_id(int64_t id, int64_t absent)
+{
+    return id == absent ? HL_SQL_NOTHING : hl_sql_integer(id);
+}
+
+static inline hl_sql_cell hl_sql_weight(hl_fixed weight)
+{
+    hl_fixed whole = weight / HL_FIXED_ONE;
+    return whole * HL_FIXED_ONE == weight && whole <= INT64_MAX
+               ? hl_sql_integer((int64_t)whole)
+               : hl_sql_real(hl_fixed_to_double(weight));
+}
+
 /* How many rows share a value, which guides the order of joins and the export's indexes. */
 typedef enum {
     HL_SQL_MANY,
@@ -108,6 +121,7 @@ typedef struct {
 
 extern const hl_sql_table hl_sql_trace_tables[];
 extern const hl_sql_table hl_sql_profile_tables[];
+extern const hl_sql_table hl_sql_call_tables[];
 extern const hl_sql_table hl_sql_run_tables[];
 
 /* Table `index` of all those of the `kinds`, or null past the last. */

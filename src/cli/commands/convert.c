@@ -5,6 +5,7 @@
 #include "analyze/trace/slice.h"
 #include "cli/command.h"
 #include "io/output_file.h"
+#include "present/doubt_list.h"
 #include "present/losses.h"
 #include "read/format.h"
 #include "write/formats/folded.h"
@@ -256,8 +257,11 @@ static bool run(void *context, hl_error *err)
     if (!choose_output(arguments, err) ||
         !hl_job_compile("--name", arguments->name, &arguments->slice.name, err))
         return false;
-    bool ok =
-        hl_job_prepare(job, err) && load(arguments, err) && arguments->format->write(job, err);
+    bool ok = hl_job_prepare(job, err) && load(arguments, err);
+    /* An export has the calls too, unless a filter rules that out. */
+    if (ok && (arguments->format->write != write_sqlite || job->view.focus || job->view.ignore))
+        hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
+    ok = ok && arguments->format->write(job, err);
     if (ok)
         hl_tell_losses(&job->capture, &job->view, arguments->format->name, arguments->format->holds,
                        observer);

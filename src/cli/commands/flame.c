@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "present/doubt_list.h"
 #include "present/profile/flame_graph.h"
 #include "present/profile/tables.h"
 
@@ -34,6 +35,7 @@ static bool draw(flame_arguments *arguments, hl_error *err)
     bool of_spans = job->capture.profile->counts_spans;
     job->view.thread_roots =
         !arguments->merge_threads && (of_spans || hl_job_wants_thread_roots(job));
+    hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "present/doubt_list.h"
 #include "write/formats/folded.h"
 
 typedef enum { ORDER_BY_FORMAT, ORDER_BY_STACK, ORDER_BY_WEIGHT } line_order;
@@ -59,6 +60,7 @@ static bool fold(fold_arguments *arguments, hl_error *err)
     options->mark_jit |= arguments->mark_all;
     options->skip_after = arguments->skip_after.at;
     options->skip_after_count = arguments->skip_after.len;
+    hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;

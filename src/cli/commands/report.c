@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "model/trace/stacks.h"
+#include "present/doubt_list.h"
 #include "present/frames/report.h"
 #include "present/page/page.h"
 
@@ -147,6 +148,7 @@ static bool run(void *context, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
     if (!hl_job_start(job, &needs, err))
         return false;
+    hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     hl_job_begin_page(job, arguments->title);
     return add_views(arguments, err) && hl_job_check_strict(job, err);
 }

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "io/escape.h"
+#include "present/doubt_list.h"
 #include "present/summary.h"
 
 /* The files as words of a command line. */
@@ -29,6 +30,8 @@ bool hl_job_summarise(hl_job *job, hl_error *err)
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
+    if (!view.stated)
+        hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     bool ok = hl_summarise_profile(document, &subject, &view, &job->view, err);
     hl_view_free(&view);
     return ok;

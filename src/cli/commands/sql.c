@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "present/doubt_list.h"
 #include "present/sql_tables.h"
 
 typedef struct {
@@ -29,6 +30,8 @@ static bool answer(hl_job *job, const char *text, hl_error *err)
     hl_slice_options filters = {hl_job_scope(job)};
     hl_sql_model model;
     hl_sql_query *query;
+    if (strstr(text, "stack") || strstr(text, "STACK") || job->view.focus || job->view.ignore)
+        hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     bool ok = hl_sql_model_init(&model, &job->capture, &filters, observer, err) &&
               hl_sql_start(text, &model, observer, &query, err);
     if (ok) {

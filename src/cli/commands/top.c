@@ -2,6 +2,7 @@
 #include "analyze/trace/span_ranking.h"
 #include "cli/command.h"
 #include "io/files.h"
+#include "present/doubt_list.h"
 #include "present/input_tables.h"
 #include "present/profile/source_listing.h"
 #include "present/top_report.h"
@@ -100,6 +101,9 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
                               arguments->tree,
                               arguments->sort == HL_ORDER_TOTAL,
                               row_limit(arguments)};
+    bool is_stated = subject ? hl_view_states_calls(&view) : view.stated != NULL;
+    if (ok && (arguments->tree || !is_stated) && !hl_groups_origins(options.by))
+        hl_warn_of_estimated_stacks(&arguments->job.capture, arguments->job.request.observer);
     if (ok)
         hl_report_top(document, &view, &options);
     hl_view_free(&view);
@@ -116,6 +120,8 @@ static bool list_source(top_arguments *arguments, hl_document *document, hl_erro
     hl_view functions;
     if (!hl_job_view(job, &functions, err))
         return false;
+    if (!functions.stated)
+        hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     bool ok = hl_report_source(document, &functions, &options, job->request.observer, err);
     hl_view_free(&functions);
     return ok;

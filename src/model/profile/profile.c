@@ -1,6 +1,7 @@
 #include "model/profile/profile.h"
 
 #include "base/hash.h"
+#include "model/profile/arcs.h"
 
 hl_profile *hl_profile_new(void)
 {
@@ -32,6 +33,8 @@ void hl_profile_free(hl_profile *profile)
     free(profile->metrics.at);
     free(profile->rows.at);
     free(profile->times.at);
+    free(profile->calls.at);
+    hl_map_free(&profile->call_ids);
     hl_map_free(&profile->label_ids);
     hl_map_free(&profile->metric_ids);
     free(profile);
@@ -192,6 +195,20 @@ bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
     return add_to(profile, place_row(profile, &row), &row, err);
 }
 
+void hl_profile_add_call(hl_profile *profile, hl_stated_call call)
+{
+    hl_digest key = hl_digest_of((hl_str){(const char *)&call, offsetof(hl_stated_call, count)});
+    uint32_t id = hl_map_intern(&profile->call_ids, key.low, key.high, profile->calls.len);
+    if (id == profile->calls.len) {
+        HL_PUSH(profile->calls, call);
+        return;
+    }
+    hl_stated_call *known = &profile->calls.at[id];
+    known->count += call.count;
+    known->self = hl_saturating_add(known->self, call.self);
+    known->total = hl_saturating_add(known->total, call.total);
+}
+
 bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err)
 {
     uint32_t id = place_row(profile, &row);
@@ -294,13 +311,30 @@ void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
     hl_profile_add_recording(into, from->started_ns, from->duration_ns, period);
 }
 
+/* The last three give the ids in `into`. */
+static void merge_calls(hl_profile *into, const hl_profile *from, const uint32_t *frames,
+                        const uint32_t *labels, const uint32_t *metrics)
+{
+    for (size_t i = 0; i < from->calls.len; i++) {
+        hl_stated_call call = from->calls.at[i];
+        call.callee = frames[call.callee];
+        call.labels = labels[call.labels];
+        call.metric = metrics[call.metric];
+        if (call.caller != HL_NONE) {
+            call.caller = frames[call.caller];
+            call.site = frames[call.site];
+        }
+        if (call.metric != HL_NONE)
+            hl_profile_add_call(into, call);
+    }
+}
+
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
                       hl_error *err)
 {
     into->times.len = 0;
     uint32_t *frames = copy_frames(into, from);
     uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);
-    free(frames);
     uint32_t *labels = HL_NEW(uint32_t, from->labels.len);
     for (size_t i = 0; i < from->labels.len; i++) {
         hl_labels copy = from->labels.at[i];
@@ -333,7 +367,9 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
             waiting = 0;
         }
     }
+    merge_calls(into, from, frames, labels, metrics);
     hl_profile_merge_facts(into, from);
+    free(frames);
     free(stacks);
     free(labels);
     free(metrics);

@@ -72,6 +72,23 @@ typedef struct {
     uint32_t row, samples;
 } hl_sample_time;
 
+/* What a file does not say of a call. */
+enum { HL_NO_SELF = 1 << 0, HL_NO_TOTAL = 1 << 1 };
+
+/* The figures of a format that has callers and callees, and no stacks: those of the calls from one
+ * line to one function or, with a `caller` and `site` of HL_NONE, those of a function as a whole.
+ */
+typedef struct {
+    uint32_t caller, site, callee; /* Frames. The site is the caller at the line of the call. */
+    uint32_t labels, metric;
+    uint32_t unstated;
+    uint64_t count;
+    hl_fixed self, total; /* Of the callee. The total counts recursion once. */
+} hl_stated_call;
+
+/* The metric whose weights are numbers of calls. */
+#define HL_CALLS_METRIC "calls"
+
 typedef struct {
     hl_strings strings;
     HL_VEC(hl_frame) frames;
@@ -82,7 +99,9 @@ typedef struct {
     /* Roughly in order. Empty unless the capture has them and the reader was asked for them.
      * Merging drops them, since separate recordings share no clock. */
     HL_VEC(hl_sample_time) times;
-    hl_map frame_ids, label_ids, metric_ids, row_ids;
+    /* If there are any, the stacks were estimated from these. A row's innermost frame is exact. */
+    HL_VEC(hl_stated_call) calls;
+    hl_map frame_ids, label_ids, metric_ids, row_ids, call_ids;
     /* These spare the maps most entries: by name, the first frame that has it; and by stack, the
      * row of the first labels and metric. */
     hl_ids first_frames, first_rows;
@@ -121,6 +140,9 @@ void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t c
 
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
+
+/* Adds to the call with the same frames, labels and metric. */
+void hl_profile_add_call(hl_profile *profile, hl_stated_call call);
 
 /* hl_profile_add for samples that were taken at `ns`, or in the interval that starts then. */
 bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err);

@@ -72,6 +72,16 @@ static const char *metric_fault(const hl_profile *profile, const hl_metric *metr
     return NULL;
 }
 
+static const char *call_fault(const hl_profile *profile, const hl_stated_call *call)
+{
+    bool has_caller = call->caller != HL_NONE || call->site != HL_NONE;
+    if (call->callee >= profile->frames.len || call->labels >= profile->labels.len ||
+        call->metric >= profile->metrics.len ||
+        (has_caller && HL_MAX(call->caller, call->site) >= profile->frames.len))
+        return "its frames, labels or metric do not exist";
+    return call->self < 0 || call->total < 0 ? "its weight is negative" : NULL;
+}
+
 static bool validate_weights(const hl_profile *profile, hl_error *err)
 {
     hl_map keys = {0};
@@ -99,5 +109,7 @@ bool hl_profile_validate(const hl_profile *profile, hl_error *err)
     for (size_t i = 0; ok && i < profile->times.len; i++)
         ok = profile->times.at[i].row < profile->rows.len ||
              hl_no_fault("its row does not exist", "sample time", i, err);
+    for (size_t i = 0; ok && i < profile->calls.len; i++)
+        ok = hl_no_fault(call_fault(profile, &profile->calls.at[i]), "call", i, err);
     return ok && validate_tree(profile, err) && validate_weights(profile, err);
 }

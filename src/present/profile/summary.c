@@ -18,11 +18,12 @@ static void add_hot_path(hl_document *document, const hl_view *view)
     hl_call_tree path = hl_hot_path(view);
     hl_table *all = hl_document_table(document, "hottest_path", all_columns, HL_COUNT(all_columns));
     size_t first_shown = path.len - HL_MIN(path.len, PATH_SHOWN);
+    const char *title = view->profile->calls.len ? "Estimated hottest path" : "Hottest path";
     if (first_shown)
-        hl_document_say(document, HL_PART_HEADING, "Hottest path (the last %d of %zu frames)",
+        hl_document_say(document, HL_PART_HEADING, "%s (the last %d of %zu frames)", title,
                         PATH_SHOWN, path.len);
     else if (path.len > 1)
-        hl_document_say(document, HL_PART_HEADING, "Hottest path");
+        hl_document_say(document, HL_PART_HEADING, "%s", title);
     hl_table *shown = hl_document_table(document, NULL, shown_columns, HL_COUNT(shown_columns));
     for (size_t i = 0; i < path.len; i++) {
         const hl_branch *step = &path.at[i];

@@ -41,6 +41,11 @@ static hl_value samples_or_null(const hl_view *view, uint64_t samples)
     return view->counted ? hl_count(samples) : HL_NULL;
 }
 
+static hl_value if_stated(bool is_stated, hl_value value)
+{
+    return is_stated ? value : HL_NULL;
+}
+
 static hl_value share_of(const hl_view *view, hl_fixed weight)
 {
     return hl_real(hl_fixed_share(weight, view->total));
@@ -75,6 +80,9 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
     hl_style weight = hl_style_of_unit(view->unit);
     bool nests = !hl_groups_origins(by);
     bool count_differs = view->counted && !hl_str_eq(view->unit, HL_S("samples"));
+    bool has_calls = hl_view_states_calls(view);
+    bool has_self = !(ranking->unstated & HL_NO_SELF);
+    bool has_total = !(ranking->unstated & HL_NO_TOTAL);
     const char *count_heading = view->counts_spans ? "Spans" : "Samples";
     const hl_column columns[] = {
         {"name"},
@@ -83,6 +91,7 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
         {"total", nests ? "Total" : NULL, weight},
         {NULL, nests ? "%" : NULL, HL_AS_PERCENT},
         {"count", count_differs ? count_heading : NULL, HL_AS_NUMBER},
+        {has_calls ? "calls" : NULL, has_calls ? "Calls" : NULL, HL_AS_NUMBER},
         {NULL, by == HL_BY_LINE ? "Line" : NULL},
         {NULL, headings[by]},
         {"module"},
@@ -105,11 +114,12 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
             hl_name_source_line(&line, HL_S(""), hl_str_basename(place->file), place->line);
         const hl_value cells[] = {
             name,
-            hl_exact(row->self),
-            share_of(view, row->self),
-            hl_exact(row->total),
-            share_of(view, row->total),
+            if_stated(has_self, hl_exact(row->self)),
+            if_stated(has_self, share_of(view, row->self)),
+            if_stated(has_total, hl_exact(row->total)),
+            if_stated(has_total, share_of(view, row->total)),
             samples_or_null(view, row->samples),
+            hl_count(row->calls),
             hl_text_or_null(hl_str_trim_start(hl_buf_str(&line))),
             by == HL_BY_LINE ? hl_text(place->function) : name,
             function.in_several_modules ? HL_NULL : hl_text_or_null(function.module),

@@ -150,6 +150,39 @@ static bool read_samples(builder *self, hl_error *err)
     return ok;
 }
 
+#define CALL_COLUMNS "calls, self, total, metric, unit, pid, tid, input, "
+
+static void read_calls(builder *self, const char *table, const char *columns)
+{
+    enum { COUNT, SELF, TOTAL, METRIC, UNIT, PID, TID, INPUT, CALLEE, CALLER, SITE };
+    if (!hl_database_has_table(self->db, table))
+        return;
+    hl_profile *profile = self->profile;
+    sqlite3_stmt *query = hl_database_select(self->db, table, columns, "");
+    while (hl_database_next(self->db, &query)) {
+        hl_labels labels = {id_at(query, PID), id_at(query, TID),
+                            .input = string_at(self, query, INPUT)};
+        hl_stated_call call = {
+            hl_export_id(&self->frames, query, CALLER),
+            hl_export_id(&self->frames, query, SITE),
+            hl_export_id(&self->frames, query, CALLEE),
+            hl_profile_labels(profile, labels),
+            hl_profile_metric(profile, hl_database_text(query, METRIC),
+                              hl_database_text(query, UNIT), false),
+            (hl_database_is_null(query, SELF) ? HL_NO_SELF : 0U) |
+                (hl_database_is_null(query, TOTAL) ? HL_NO_TOTAL : 0U),
+            (uint64_t)sqlite3_column_int64(query, COUNT),
+            weight_at(query, SELF),
+            weight_at(query, TOTAL),
+        };
+        if (call.callee == HL_NONE || (call.caller == HL_NONE) != (call.site == HL_NONE) ||
+            call.self < 0 || call.total < 0)
+            self->reader->skipped++;
+        else
+            hl_profile_add_call(profile, call);
+    }
+}
+
 static void read_details(builder *self)
 {
     hl_export_reader *reader = self->reader;
@@ -194,6 +227,8 @@ bool hl_export_read_profile(hl_export_reader *reader, hl_error *err)
     read_frames(&self);
     read_stacks(&self);
     bool ok = read_samples(&self, err);
+    read_calls(&self, "functions", CALL_COLUMNS "frame_id, caller_id?, site_id?");
+    read_calls(&self, "calls", CALL_COLUMNS "callee_id, caller_id, site_id");
     if (self.profile->metrics.len == 0)
         hl_profile_metric(self.profile, HL_S("samples"), HL_S("samples"), true);
     hl_map_free(&self.frames);
