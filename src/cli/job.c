@@ -106,7 +106,8 @@ bool hl_job_load(hl_job *job, const hl_needs *needs, const hl_consumer *consumer
 bool hl_job_load_apart(hl_job *job, const hl_needs *needs, hl_error *err)
 {
     job->captures = HL_NEW(hl_capture, job->file_count);
-    bool ok = hl_load_apart(&job->inputs, needs, &job->request, job->captures, err);
+    bool ok =
+        hl_load_apart(&job->inputs, needs, &job->request, job->captures, &job->capture.doubts, err);
     hl_console_settle(job->console);
     return ok && hl_job_check_strict(job, err);
 }

@@ -262,18 +262,16 @@ static bool collect(void *context, const hl_input *file, hl_capture *one, hl_err
 }
 
 bool hl_load_apart(const hl_inputs *inputs, const hl_needs *needs, const hl_read_request *flags,
-                   hl_capture *out, hl_error *err)
+                   hl_capture *out, hl_doubts *left_out, hl_error *err)
 {
     const hl_input *files = inputs->files.at;
     collector all = {request_for(needs, flags, 1), files, out};
-    hl_doubts left_out = {0};
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < inputs->files.len; first = end) {
         while (end < inputs->files.len && files[end].operand == files[first].operand)
             end++;
         ok = hl_read_many_files(files + first, end - first, &all.request,
-                                &(hl_capture_taker){collect, &all, &left_out}, err);
+                                &(hl_capture_taker){collect, &all, left_out}, err);
     }
-    hl_doubts_free(&left_out);
     return ok;
 }

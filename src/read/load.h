@@ -30,8 +30,8 @@ bool hl_load_file(const char *path, const hl_needs *needs, const hl_read_request
 
 /* Loads each file as if it were alone, and forgets nothing. Only the files of one operand must hold
  * the same model. `out` has an empty capture for each file, which stays so if the file is left out.
- * The caller releases them whatever happens. */
+ * The caller releases them whatever happens. `left_out` gets a warning that counts such files. */
 bool hl_load_apart(const hl_inputs *inputs, const hl_needs *needs, const hl_read_request *flags,
-                   hl_capture *out, hl_error *err);
+                   hl_capture *out, hl_doubts *left_out, hl_error *err);
 
 #endif

@@ -212,6 +212,10 @@ static bool check_kind(const hl_capture *capture, const hl_read_request *request
                        "it holds benchmark results, which have no stacks or timeline; `hotlap "
                        "show`, `hotlap diff` and `hotlap sql` read them, and `hotlap convert` "
                        "writes them as SQLite");
+    if (usable == HL_KIND_RUNS && !capture->runs)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it holds no benchmark results; `hotlap diff` compares %s",
+                       capture->profile ? "profiles" : "traces");
     if (wanted == HL_KIND_TRACE && !capture->trace)
         return hl_fail(err, HL_ERR_INPUT,
                        "it is a profile, with no timeline; `hotlap top` and `hotlap flame` read "

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "stats/series.h"
 
 /* Uneven moves can be the code's doing too, so they explain only so much. For a total it is 65%,
@@ -140,4 +141,30 @@ double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_contro
     if (order == HL_ORDER_UNKNOWN)
         from_controls = fmin(from_controls, 4 * spread);
     return hypot(from_controls, spread);
+}
+
+hl_run_time hl_run_time_of_file(int64_t written_ns, bool is_base)
+{
+    /* Files that were written in quicker succession were copied or converted, not measured. */
+    enum { LEAST_GAP_NS = 100000000 };
+    return (hl_run_time){written_ns - (written_ns > 0 ? LEAST_GAP_NS : 0), written_ns, is_base};
+}
+
+HL_DEFINE_SORT(sort_earliest_first, hl_run_time, a->from < b->from)
+
+hl_run_order hl_order_of_runs(hl_run_time *runs, size_t count)
+{
+    sort_earliest_first(runs, count);
+    size_t of_base = 0;
+    size_t switches = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* Runs that overlap are on different clocks, as when each counts from its own start. */
+        if (runs[i].to <= runs[i].from || (i && runs[i].from < runs[i - 1].to))
+            return HL_ORDER_UNKNOWN;
+        of_base += runs[i].is_base;
+        switches += i && runs[i].is_base != runs[i - 1].is_base;
+    }
+    /* With n runs a side, ABAB changes sides 2n - 1 times, ABBA n times, and AABB once. */
+    size_t n = HL_MIN(of_base, count - of_base);
+    return n < 2 ? HL_ORDER_UNKNOWN : switches >= n ? HL_IN_TURNS : HL_IN_BLOCKS;
 }

@@ -16,6 +16,18 @@ typedef enum {
     HL_IN_TURNS,
 } hl_run_order;
 
+/* When a run was taken, in nanoseconds. If that is unknown, `to` is not after `from`. */
+typedef struct {
+    int64_t from, to;
+    bool is_base;
+} hl_run_time;
+
+/* Going by the date of the run's file, which is 0 if unknown. */
+hl_run_time hl_run_time_of_file(int64_t written_ns, bool is_base);
+
+/* Sorts the runs. The order is unknown unless each side has two or more, and none overlap. */
+hl_run_order hl_order_of_runs(hl_run_time *runs, size_t count);
+
 /* The allowance for a move of all rows alike, which no control can tell from a change of all the
  * code. It is 21%, so that a rise of 50% is surely one of more than 20%. */
 #define HL_COMMON_ALLOWANCE 0.19

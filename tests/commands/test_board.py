@@ -359,6 +359,11 @@ def test_a_board_of_other_results_has_no_empty_column(board):
     assert "| gcc ms | memory MB | ok |" in board.run(launches).done.stdout
 
 
+def test_the_costs_of_microbenchmarks_have_three_digits(board):
+    text = board.run(b"BenchmarkA 9 412 ns/op\nBenchmarkB 9 1.5 ns/op\n").done.stdout
+    assert "| 0.00000150 | 0.000412 |" in text
+
+
 def test_a_later_file_of_a_folder_replaces_a_launch_or_a_failure(board, tmp_path):
     (tmp_path / "in").mkdir()
     first = [*contest("a", [9], [1]), launch("a", "jit", 2, 1, ok=False)]

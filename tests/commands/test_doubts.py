@@ -59,13 +59,26 @@ def test_a_board_carries_the_warnings_of_its_files(tmp_path):
     (tmp_path / "in/l.jsonl").write_bytes(sample_of("launches") + b'{"err": "secret\n')
     (tmp_path / "in/notes.txt").write_text("secret\n")
     warnings = run_json("board", "out", "x=in")["warnings"]
-    assert [(w["kind"], w["file"]) for w in warnings] == [
+    assert {(w["kind"], w["file"]) for w in warnings} == {
         ("damaged_input", "l.jsonl"),
-        ("damaged_input", "notes.txt"),
-    ]
+        ("damaged_input", None),
+    }
     markdown = (tmp_path / "out/scoreboard.md").read_text()
-    assert "Before you trust this" in markdown and "was left out" in markdown
+    assert (
+        "Before you trust this" in markdown and "- the results cover 1 of the 2 files" in markdown
+    )
     assert "secret" not in markdown + str(warnings)
+
+
+def test_a_diff_says_that_files_were_left_out(tmp_path):
+    for side in ("old", "new"):
+        (tmp_path / side).mkdir()
+        for n in "12":
+            (tmp_path / side / n).write_text(SAMPLE * 500)
+    (tmp_path / "new/3").write_text("Killed\n")
+    [warning] = run_json("diff", "old", "new")["warnings"]
+    assert "2 of the 3 files" in warning["problem"]
+    assert "2 of the 3 files" in run("diff", "old", "new", "--markdown").stdout
 
 
 def test_a_sound_file_adds_nothing_to_a_ranking():

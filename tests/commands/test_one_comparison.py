@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import math
+import os
 import re
 import statistics
 
@@ -113,3 +114,22 @@ def test_a_page_or_board_of_named_commands_lacks_their_lines(tmp_path):
     run("board", "board", "x=whole.json", "-o", "board.html")
     for path in [*tmp_path.glob("*.html"), *tmp_path.glob("board/*")]:
         assert b"secret" not in all_bytes(path)
+
+
+@pytest.mark.parametrize(
+    ("order", "flags", "is_plain"),
+    [("onononon", [], True), ("oooonnnn", [], False), ("oooonnnn", ["--noise", 0], True)],
+)
+def test_a_board_of_several_files_a_side_has_the_interval_of_diff(tmp_path, order, flags, is_plain):
+    times = {"o": [100, 101, 99, 102], "n": [106, 108, 105, 107]}
+    for minute, side in enumerate(order, 1):
+        path = tmp_path / side / str(minute)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"BenchmarkA 9 {times[side][order[: minute - 1].count(side)]} ns/op\n")
+        os.utime(path, (60 * minute, 60 * minute))
+    words = ["out", "x/o=o", "x/n=n", "--subject=n", "--baseline=o", "--json", *flags]
+    [row] = json.loads(run("board", *words).stdout)["arch"]["x"]["rows"]
+    interval = pytest.approx([end - 1 for end in row["x_cpu_interval"]], abs=6e-4)
+    assert diff("o", "n", *flags)["interval"] == interval
+    welch = stats.ttest_ind(*([math.log(t) for t in times[side]] for side in "no"), equal_var=False)
+    assert ([math.expm1(end) for end in welch.confidence_interval()] == interval) == is_plain

@@ -95,7 +95,8 @@ def test_a_stray_file_is_left_out_but_an_unreadable_result_trips_the_gate(tmp_pa
     spellings("old", results, 1), spellings("new", results, 1)
     wanted = diff("old", "new", *GATE)
     (tmp_path / "old" / "0-README.md").write_text("How to run these.\n")
-    assert diff("old", "new", *GATE) == wanted
+    found = diff("old", "new", *GATE)
+    assert "5 of the 6 files" in found.pop("warnings")[0]["problem"] and found == wanted
     assert "left out old/0-README.md" in run("diff", "old", "new").stderr
     (tmp_path / "new" / "9.txt").write_text("")
     said = run("diff", "old", "new", *GATE, status=3).stdout

@@ -50,7 +50,7 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
                    hl_error *err)
 {
     hl_capture capture = {0};
-    hl_board board = {0};
+    hl_board board = {.noise = NAN};
     static const hl_needs needs = {HL_KIND_RUNS, .parts = HL_NEED_FAILED_RUNS};
     hl_read_request flags = {hl_format_launches.name, .tuning = hl_tuning_default()};
     bool ok = hl_load_file(path, &needs, &flags, &capture, err);

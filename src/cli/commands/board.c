@@ -12,14 +12,13 @@ typedef struct {
     hl_job job;
     const char *subject, *commit;
     hl_words baselines;
-    double margin;
+    double margin, noise;
 } board_arguments;
 
-/* One file of an ARCH=FILE or ARCH/VARIANT=FILE, where FILE may be a folder or list. */
+/* An ARCH=FILE or ARCH/VARIANT=FILE, where FILE may be a folder or list. */
 typedef struct {
     hl_str arch, variant;
-    const char *file;
-    bool gathered; /* From a folder or list, so that it is left out if it cannot be used. */
+    hl_inputs inputs;
 } board_source;
 
 typedef struct {
@@ -38,6 +37,9 @@ static const hl_flag variant_flags[] = {
      "What to rate it against, once or twice (default: ncpu and nship, else the first ones)."},
     {"--within", "PCT", hl_flag_percent, FIELD(margin),
      "Count the workloads on which it costs at most this much more (default: 5)."},
+    {"--noise", "PCT", hl_flag_percent, FIELD(noise),
+     "By how much a rerun is assumed to vary, in place of what the data shows. Give 0 for a quiet "
+     "machine, or for variants that took turns."},
     {"--metric", "NAME", hl_flag_text, FIELD(job.view.metric),
      "The cost (default: cpu, and in other tools' results their first metric)."},
     {"--commit", "REV", hl_flag_text, FIELD(commit),
@@ -58,6 +60,7 @@ static bool name_sides(board_run *self, hl_error *err)
         named->baselines[i] = hl_str_of(baselines->at[i]);
     }
     self->board.margin = self->arguments->margin;
+    self->board.noise = self->arguments->noise;
     return true;
 }
 
@@ -67,7 +70,7 @@ static bool add_source(board_run *self, const char *word, hl_error *err)
     if (!equals || equals == word || !equals[1])
         return hl_fail(err, HL_ERR_USAGE, "'%s' is not ARCH=FILE, as in x86_64=launches.jsonl",
                        word);
-    board_source source = {{word, (size_t)(equals - word)}, .file = equals + 1};
+    board_source source = {{word, (size_t)(equals - word)}};
     size_t slash = hl_str_find_byte(source.arch, '/');
     if (slash != HL_NOWHERE &&
         hl_board_compares(&self->board.named, hl_str_from(source.arch, slash + 1)))
@@ -80,65 +83,58 @@ static bool add_source(board_run *self, const char *word, hl_error *err)
             return hl_fail(err, HL_ERR_USAGE, "the architecture '%s' is given twice",
                            source.arch.ptr);
     hl_job *job = &self->arguments->job;
-    hl_inputs inputs;
-    const char *named = source.file;
-    bool ok = hl_inputs_gather(&named, 1, job->output, job->request.observer, &inputs, err);
-    for (size_t i = 0; ok && i < inputs.files.len; i++) {
-        source.file = hl_str_copy(&self->board.arena, hl_str_of(inputs.files.at[i].path)).ptr;
-        source.gathered = inputs.files.len > 1;
-        HL_PUSH(self->sources, source);
-    }
-    hl_inputs_free(&inputs);
-    return ok;
+    const char *file = equals + 1;
+    HL_PUSH(self->sources, source);
+    return hl_inputs_gather(&file, 1, job->output, job->request.observer,
+                            &HL_LAST(self->sources).inputs, err);
+}
+
+static bool replaces_input(const board_run *self, const char *path)
+{
+    for (size_t i = 0; i < self->sources.len; i++)
+        for (size_t k = 0; k < self->sources.at[i].inputs.files.len; k++)
+            if (hl_path_replaces(path, self->sources.at[i].inputs.files.at[k].path))
+                return true;
+    return false;
 }
 
 static bool check_outputs(board_run *self, const char *folder, hl_error *err)
 {
     const char *output = self->arguments->job.output;
-    for (size_t k = 0; k <= HL_BOARD_FILES; k++) {
-        const char *path = k < HL_BOARD_FILES
-                               ? hl_path_join(&self->board.arena, folder, hl_board_file_names[k])
-                               : output;
-        for (size_t i = 0; path && i < self->sources.len; i++)
-            if (hl_path_replaces(path, self->sources.at[i].file))
-                return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input", path);
+    for (size_t k = 0; k < HL_BOARD_FILES; k++) {
+        const char *path = hl_path_join(&self->board.arena, folder, hl_board_file_names[k]);
+        if (replaces_input(self, path))
+            return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input", path);
         if (k == HL_BOARD_HISTORY && !hl_path_is_stdout(output) && hl_outputs_collide(output, path))
             return hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is the history", output);
     }
     return true;
 }
 
-/* Sets `runs` to null for a file of a folder or list that cannot be used. */
-static bool read_source(board_run *self, const board_source *source, hl_runs **runs, hl_error *err)
+static bool read_source(board_run *self, const board_source *source, hl_error *err)
 {
     hl_job *job = &self->arguments->job;
+    const hl_input *files = source->inputs.files.at;
+    size_t count = source->inputs.files.len;
     const hl_needs needs = {HL_KIND_RUNS, .preferred = HL_KIND_RUNS,
                             .parts = HL_NEED_ITERATIONS |
                                      (source->variant.len ? 0U : HL_NEED_FAILED_RUNS),
-                            .searches_logs = !source->gathered};
-    hl_capture capture = {0};
-    const char *file = hl_source_name_of(source->file);
-    bool ok = hl_load_file(source->file, &needs, &job->request, &capture, err);
-    if (ok && !capture.runs)
-        hl_error_set(err, HL_ERR_INPUT, "%s: it holds no benchmark results%s", file,
-                     source->gathered  ? ""
-                     : capture.profile ? "; `hotlap diff` compares profiles"
-                                       : "; `hotlap diff` compares traces");
-    *runs = ok ? capture.runs : NULL;
-    if (*runs) {
-        capture.runs = NULL;
-        hl_doubts_merge(&self->board.doubts, &capture.doubts);
-    } else if (source->gathered) {
-        hl_notify(job->request.observer, HL_NOTICE_DAMAGE, "left out %s", err->message);
-        if (!ok)
-            hl_doubts_add(&self->board.doubts,
-                          (hl_doubt){HL_S(HL_DAMAGED_INPUT), NAN,
-                                     HL_S("it cannot be read, and was left out"), HL_S(""),
-                                     hl_str_of(file)});
+                            .searches_logs = count == 1};
+    hl_capture *captures = HL_NEW(hl_capture, count);
+    bool ok =
+        hl_load_apart(&source->inputs, &needs, &job->request, captures, &self->board.doubts, err);
+    for (size_t i = 0; i < count; i++) {
+        if (captures[i].runs)
+            HL_PUSH(self->results,
+                    (hl_board_source){captures[i].runs, hl_source_name_of(files[i].path),
+                                      source->variant, files[i].written_ns});
+        captures[i].runs = NULL;
+        hl_doubts_merge(&self->board.doubts, &captures[i].doubts);
+        hl_capture_free(&captures[i]);
     }
-    hl_capture_free(&capture);
+    free(captures);
     hl_console_settle(job->console);
-    return *runs || source->gathered;
+    return ok;
 }
 
 /* Reads all the sources of the architecture that source `first` is the first of. */
@@ -153,11 +149,8 @@ static bool add_arch(board_run *self, size_t first, hl_error *err)
             continue;
         if (i < first)
             return true;
-        hl_board_source result = {NULL, hl_source_name_of(source->file), source->variant};
-        if (!read_source(self, source, &result.runs, err))
+        if (!read_source(self, source, err))
             return false;
-        if (result.runs)
-            HL_PUSH(self->results, result);
     }
     HL_RESERVE(self->results, 1);
     hl_board_source *results = self->results.at + earlier;
@@ -216,6 +209,8 @@ static bool run(void *context, hl_error *err)
     hl_board_free(&self.board);
     for (size_t i = 0; i < self.results.len; i++)
         hl_runs_free(self.results.at[i].runs);
+    for (size_t i = 0; i < self.sources.len; i++)
+        hl_inputs_free(&self.sources.at[i].inputs);
     free(self.results.at);
     free(self.sources.at);
     return ok;
@@ -238,6 +233,6 @@ const hl_command hl_command_board = {
                                       {NULL, hl_work_flags},
                                       {0}},
     .size = sizeof(board_arguments),
-    .defaults = &(const board_arguments){.margin = 0.05},
+    .defaults = &(const board_arguments){.margin = 0.05, .noise = NAN},
     .run = run,
 };

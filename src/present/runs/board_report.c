@@ -77,6 +77,16 @@ static bool add_figure(hl_buf *out, const hl_board_row *row, size_t figure)
     return is_known;
 }
 
+/* With three decimals, as sbsum.py has it. Other boards show at least three significant digits,
+ * since a microbenchmark takes a tiny part of a millisecond. */
+static void add_cost(report *self, double cost)
+{
+    if (!hl_board_is_classic(self->board) && cost > 0 && cost < 0.1)
+        hl_buf_printf(&self->text, "%.*f", 2 - (int)floor(log10(cost)), cost);
+    else
+        add_number(&self->text, cost, 3);
+}
+
 /* Puts a cell in the empty text at hand. False if it has only dashes. */
 static bool write_cell(report *self, const hl_board_row *row, size_t column)
 {
@@ -90,8 +100,7 @@ static bool write_cell(report *self, const hl_board_row *row, size_t column)
     else if (column == RATIO || column == SECOND_RATIO)
         add_number(out, row->ratios[column == SECOND_RATIO].value, 2);
     else if (column != SPREAD)
-        add_number(out, hl_score_cost(column == SUBJECT_COST ? row->subject : row->baselines[0]),
-                   3);
+        add_cost(self, hl_score_cost(column == SUBJECT_COST ? row->subject : row->baselines[0]));
     else if (isnan(row->spreads[0][0]))
         hl_buf_add_byte(out, '-');
     else
@@ -324,8 +333,9 @@ static void add_doubts(report *self, const hl_doubts *doubts)
     end_heading(self, 2);
     for (size_t i = 0; i < doubts->list.len; i++) {
         const hl_doubt *doubt = &doubts->list.at[i].doubt;
-        hl_document_say(self->document, HL_PART_ITEM, "%s: %s%s%s",
-                        name_of(self, hl_str_basename(doubt->file)), name_of(self, doubt->problem),
+        hl_document_say(self->document, HL_PART_ITEM, "%s%s%s%s%s",
+                        doubt->file.len ? name_of(self, hl_str_basename(doubt->file)) : "",
+                        doubt->file.len ? ": " : "", name_of(self, doubt->problem),
                         doubt->cure.len ? "; " : "",
                         doubt->cure.len ? name_of(self, doubt->cure) : "");
     }
@@ -357,10 +367,12 @@ static void add_method(report *self)
         hl_buf_printf(out, "Settle time: %s s. ", name_of(self, board->settle));
     hl_buf_printf(out,
                   "The cost is %s in %s%s. Above 1, a ratio means that %s is worse. The "
-                  "intervals are those of hotlap diff: over pairs where the variants ran in "
-                  "rounds, and otherwise with an allowance for how far a rerun might move.",
+                  "intervals are those of hotlap diff: unless the variants ran in rounds or "
+                  "turns, they include an allowance for how far a rerun might move.",
                   name_of(self, board->metric), name_of(self, board->metric_unit),
                   self->is_shown[UNIT] ? " for one unit" : "", name_of(self, board->sides.subject));
+    if (!isnan(board->noise))
+        hl_buf_printf(out, " That allowance was given as %g%%.", 100 * board->noise);
     end_part(self, HL_PART_PARAGRAPH);
     if (self->is_shown[SPREAD])
         hl_document_say(self->document, HL_PART_ITEM,

@@ -118,7 +118,7 @@ static void add_arch(hl_arch_maker *maker, const hl_board_source *last)
     hl_board_arch arch = {hl_str_copy(&board->arena, hl_str_of(maker->input->name)),
                           hl_launches_host(last->runs, &board->arena)};
     hl_arch_make_rows(maker, &arch);
-    hl_arch_rate(board, &arch, maker->input->threads);
+    hl_arch_rate(maker, &arch);
     warn_of_rows(&arch, last->file, maker->input->observer);
     sort_worst_first(arch.rows, arch.row_count);
     HL_PUSH(board->arches, arch);

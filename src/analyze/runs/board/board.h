@@ -71,10 +71,11 @@ typedef struct {
     size_t rated, within;              /* Rows with a ratio, and those inside the margin. */
 } hl_board_arch;
 
-/* Set the first three, zero the rest, and add the architectures. */
+/* Set the first four, zero the rest, and add the architectures. */
 typedef struct {
     hl_board_sides named; /* By the user, who may leave any name empty. */
     double margin;        /* A fraction. */
+    double noise;         /* As in hl_compare_options. */
     bool with_verdicts;   /* Their p-values take about as long as all the rest. */
 
     hl_board_sides sides;       /* With the empty names chosen from the first architecture. */
@@ -94,6 +95,7 @@ typedef struct {
     hl_runs *runs; /* The board borrows their texts for as long as it lives. */
     const char *file;
     hl_str variant; /* Of all these runs. If it is empty, they state theirs, or their names do. */
+    int64_t written_ns; /* When the file was last changed, since 1970; 0 if unknown. */
 } hl_board_source;
 
 /* Moves the launches of all sources into the first that has any, so that a launch in one file

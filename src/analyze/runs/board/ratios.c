@@ -1,5 +1,5 @@
-/* A board's ratios are of medians. Their intervals and verdicts are those of `diff` with its
- * default flags, for the same two variants. */
+/* A board's ratios are of medians. Their intervals and verdicts are those of `diff` for the
+ * same two variants. */
 #include <math.h>
 #include <stdatomic.h>
 
@@ -13,21 +13,38 @@ static const hl_ratio no_ratio = {NAN, NAN, NAN};
 /* The comparison of the subject with one baseline, with a match for each row. */
 typedef struct {
     hl_match *matches;
+    hl_compare_options options;
     hl_runs_comparison found;
     hl_arena arena;
 } comparison;
 
-static comparison new_comparison(const hl_board_arch *arch)
+/* Of the files that hold only the subject or only that baseline. */
+static hl_run_order order_of_files(const hl_arch_maker *maker, size_t baseline, hl_arena *arena)
 {
-    comparison out = {0};
+    const hl_board_sides *sides = &maker->board->sides;
+    hl_run_time *dates = HL_ARENA_NEW(arena, hl_run_time, maker->input->source_count);
+    size_t count = 0;
+    for (size_t i = 0; i < maker->input->source_count; i++) {
+        const hl_board_source *source = &maker->input->sources[i];
+        bool is_base = hl_str_eq(source->variant, sides->baselines[baseline]);
+        if (source->variant.len && (is_base || hl_str_eq(source->variant, sides->subject)))
+            dates[count++] = hl_run_time_of_file(source->written_ns, is_base);
+    }
+    return hl_order_of_runs(dates, count);
+}
+
+static comparison new_comparison(const hl_arch_maker *maker, const hl_board_arch *arch,
+                                 size_t baseline, bool with_p)
+{
+    comparison out = {.options = {HL_DEFAULT_MARGIN, maker->board->noise, .skips_p = !with_p}};
+    out.options.order = order_of_files(maker, baseline, &out.arena);
     out.matches = HL_ARENA_NEW(&out.arena, hl_match, arch->row_count);
     return out;
 }
 
-static void compare(comparison *self, const hl_board_arch *arch, bool with_p)
+static void compare(comparison *self, const hl_board_arch *arch)
 {
-    hl_compare_options options = {HL_DEFAULT_MARGIN, NAN, .skips_p = !with_p};
-    self->found = hl_compare_runs(self->matches, arch->row_count, &options, &self->arena);
+    self->found = hl_compare_runs(self->matches, arch->row_count, &self->options, &self->arena);
 }
 
 static hl_ratio ratio_of(double value, hl_change change, bool inverse, unsigned places)
@@ -55,17 +72,17 @@ static void rate_row(hl_board_row *row, size_t baseline, hl_change change, bool 
     }
 }
 
-static comparison compare_costs(const hl_board_arch *arch, size_t baseline, bool only_rated,
-                                bool with_p)
+static comparison compare_costs(const hl_arch_maker *maker, const hl_board_arch *arch,
+                                size_t baseline, bool only_rated, bool with_p)
 {
-    comparison costs = new_comparison(arch);
+    comparison costs = new_comparison(maker, arch, baseline, with_p);
     for (size_t i = 0; i < arch->row_count; i++) {
         const hl_board_row *row = &arch->rows[i];
         if (row->subject && row->baselines[baseline] &&
             (!only_rated || hl_board_row_is_rated(row, baseline)))
             costs.matches[i] = (hl_match){row->baselines[baseline]->costs, row->subject->costs};
     }
-    compare(&costs, arch, with_p);
+    compare(&costs, arch);
     return costs;
 }
 
@@ -83,10 +100,11 @@ static void judge_rows(hl_board_arch *arch, const hl_match *matches)
     free(p);
 }
 
-static void rate_costs(const hl_board *board, hl_board_arch *arch, size_t baseline)
+static void rate_costs(const hl_arch_maker *maker, hl_board_arch *arch, size_t baseline)
 {
+    const hl_board *board = maker->board;
     bool with_verdicts = board->with_verdicts && baseline == 0;
-    comparison costs = compare_costs(arch, baseline, false, with_verdicts);
+    comparison costs = compare_costs(maker, arch, baseline, false, with_verdicts);
     if (with_verdicts)
         judge_rows(arch, costs.matches);
     double logs = 0;
@@ -104,7 +122,7 @@ static void rate_costs(const hl_board *board, hl_board_arch *arch, size_t baseli
     }
     if (mean_is_of_fewer) {
         hl_arena_free(&costs.arena);
-        costs = compare_costs(arch, baseline, true, false);
+        costs = compare_costs(maker, arch, baseline, true, false);
     }
     arch->means[baseline] = ratio_of(exp(logs / (double)rated), costs.found.suite.mean.change,
                                      board->more_is_better, 3);
@@ -127,9 +145,9 @@ static hl_series_list memory_of(const hl_score *score, hl_ids *ids, hl_arena *ar
     return (hl_series_list){all, count};
 }
 
-static void rate_memory(hl_board_arch *arch)
+static void rate_memory(const hl_arch_maker *maker, hl_board_arch *arch)
 {
-    comparison memory = new_comparison(arch);
+    comparison memory = new_comparison(maker, arch, 0, false);
     hl_ids ids = {0};
     for (size_t i = 0; i < arch->row_count; i++) {
         const hl_board_row *row = &arch->rows[i];
@@ -137,7 +155,7 @@ static void rate_memory(hl_board_arch *arch)
             memory.matches[i] = (hl_match){memory_of(row->baselines[0], &ids, &memory.arena),
                                            memory_of(row->subject, &ids, &memory.arena)};
     }
-    compare(&memory, arch, false);
+    compare(&memory, arch);
     for (size_t i = 0; i < arch->row_count; i++) {
         hl_board_row *row = &arch->rows[i];
         double subject = hl_score_median(row->subject, HL_LAUNCH_RSS, HL_ANY_MODE);
@@ -153,7 +171,7 @@ static void rate_memory(hl_board_arch *arch)
 enum { TASKS = HL_MOST_BASELINES + 1 };
 
 typedef struct {
-    const hl_board *board;
+    const hl_arch_maker *maker;
     hl_board_arch *arch;
     atomic_size_t next_task;
 } rating;
@@ -163,16 +181,16 @@ static void do_tasks(void *context)
     rating *work = context;
     for (size_t task; (task = atomic_fetch_add(&work->next_task, 1)) < TASKS;) {
         if (task < HL_MOST_BASELINES)
-            rate_costs(work->board, work->arch, task);
+            rate_costs(work->maker, work->arch, task);
         else
-            rate_memory(work->arch);
+            rate_memory(work->maker, work->arch);
     }
 }
 
-void hl_arch_rate(const hl_board *board, hl_board_arch *arch, size_t threads)
+void hl_arch_rate(const hl_arch_maker *maker, hl_board_arch *arch)
 {
-    hl_threads_run(threads > 1 ? TASKS : 1, do_tasks, &(rating){board, arch});
-    double limit = hl_round_places(1 + board->margin, 6);
+    hl_threads_run(maker->input->threads > 1 ? TASKS : 1, do_tasks, &(rating){maker, arch});
+    double limit = hl_round_places(1 + maker->board->margin, 6);
     for (size_t i = 0; i < arch->row_count; i++) {
         bool rated = hl_board_row_is_rated(&arch->rows[i], 0);
         arch->rated += rated;

@@ -54,7 +54,7 @@ hl_source_tree hl_tree_of(hl_arch_maker *maker, const hl_board_file *file,
 void hl_arch_make_rows(hl_arch_maker *maker, hl_board_arch *arch);
 
 /* Sets the ratios of the rows, and the means and counts. */
-void hl_arch_rate(const hl_board *board, hl_board_arch *arch, size_t threads);
+void hl_arch_rate(const hl_arch_maker *maker, hl_board_arch *arch);
 
 /* The metric of resident memory: a launch's, in MB, or else other tools', in bytes. Or HL_NONE. */
 uint32_t hl_memory_metric(const hl_runs *runs);
