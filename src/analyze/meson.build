@@ -46,6 +46,7 @@ sources += files(
   'runs/board/ratios.c',
   'runs/board/rows.c',
   'runs/compare.c',
+  'runs/harness_rounds.c',
   'runs/history_order.c',
   'runs/history_table.c',
   'runs/launch_samples.c',

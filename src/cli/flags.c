@@ -205,7 +205,7 @@ static bool apply_flag(const hl_flag_group *groups, char ***words, void *argumen
     const hl_flag *flag = split_word(groups, &name, &text, &offset, err);
     if (!flag)
         return false;
-    if (text && !flag->value)
+    if (text && !flag->value && !flag->may_have_value)
         return hl_fail(err, HL_ERR_USAGE, "%.*s takes no value", HL_STR_ARG(name));
     if (!text && flag->value) {
         text = (*words)[1];

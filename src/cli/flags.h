@@ -16,9 +16,10 @@ struct hl_flag {
     size_t offset;    /* Of the field, in the group's struct. */
     const char *help; /* Null hides the flag. */
     int constant;
-    bool more_numbers; /* Each whole number after the value is parsed as another. */
-    int more_values;   /* So are this many words, which must be there. */
-    bool more_words;   /* So is each word up to the next flag. */
+    bool more_numbers;   /* Each whole number after the value is parsed as another. */
+    int more_values;     /* So are this many words, which must be there. */
+    bool more_words;     /* So is each word up to the next flag. */
+    bool may_have_value; /* It has no `value`, but takes one after "=". */
 };
 
 /* A table whose struct lies at `offset` in a command's arguments. Null `flags` end a list. */

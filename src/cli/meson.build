@@ -3,6 +3,7 @@ cli_sources = files(
   'command.c',
   'commands/bench.c',
   'commands/bench_flags.c',
+  'commands/bench_harness.c',
   'commands/bench_suite.c',
   'commands/board.c',
   'commands/convert.c',

@@ -184,6 +184,12 @@ static bool fail_with_output(hl_launcher *launcher, const hl_launch_request *req
     return false;
 }
 
+static bool is_accepted(const hl_launch_request *request, int exit_code)
+{
+    return exit_code == 0 ||
+           (request->may_fail && (!request->tolerated || request->tolerated[exit_code]));
+}
+
 static bool run(hl_launcher *launcher, const hl_launch_request *request, streams *io,
                 hl_launch_result *out, hl_error *err)
 {
@@ -214,6 +220,7 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
     cause = cause ? cause : hl_child_close(&child);
 
     *out = result_of(status, &usage, wall_ns);
+    out->timed_out = stop == HL_STOP_TIMEOUT;
     if (stop || wants_terminal)
         end_group(launcher);
     if (stop == HL_STOP_INTERRUPT)
@@ -223,7 +230,7 @@ static bool run(hl_launcher *launcher, const hl_launch_request *request, streams
                        "it wants to use the terminal; if that is for sudo, run `sudo -v` first");
     if (cause && !stop)
         return hl_fail(err, HL_ERR_CHILD, "cannot start %s: %s", request->argv[0], strerror(cause));
-    return (!stop && (out->exit_code == 0 || request->may_fail || dismissed)) ||
+    return (!stop && (is_accepted(request, out->exit_code) || dismissed)) ||
            fail_with_output(launcher, request, stop, status, err);
 }
 

@@ -15,6 +15,8 @@ bool hl_launcher_open(hl_launcher **out, hl_error *err);
 /* Null passes. */
 void hl_launcher_close(hl_launcher *launcher);
 
+enum { HL_EXIT_CODES = 256 };
+
 typedef enum {
     HL_OUTPUT_NULL,    /* Standard error is kept for the message, here and unless shown. */
     HL_OUTPUT_PIPE,    /* Read and dropped: some programs do less work for /dev/null. */
@@ -30,9 +32,10 @@ typedef struct {
     const char *input;              /* A file, or null for none. */
     hl_output output;
     const char *output_path;
-    int64_t timeout_ns; /* 0 for no limit. */
-    bool shielded;      /* From the first interrupt: for what must not be left half done. */
-    bool may_fail;      /* Any exit status will do. */
+    int64_t timeout_ns;    /* 0 for no limit. */
+    bool shielded;         /* From the first interrupt: for what must not be left half done. */
+    bool may_fail;         /* Any exit status will do, or with `tolerated` those that it marks. */
+    const bool *tolerated; /* Null, or HL_EXIT_CODES flags. */
     /* Optional, with HL_OUTPUT_PIPE: reads `output` while the program runs. It returns false once
      * the program has ended, and true to have it stopped, which is then no failure. */
     bool (*attend)(void *attendant, pid_t program, pid_t group, int output);
@@ -45,6 +48,7 @@ typedef struct {
     double wall_s, user_s, system_s;
     double peak_bytes; /* Of the largest process; see hl_peak_floor in machine.h. */
     int exit_code;     /* 128 plus the number of a fatal signal. */
+    bool timed_out;
 } hl_launch_result;
 
 /* The error says how the program ended and what it last printed, and does not name it. */

@@ -246,11 +246,13 @@ static bool is_changed(const char *variable, const char *const *changes)
     return false;
 }
 
-const char *const *hl_environment_with(hl_arena *arena, const char *const *changes)
+const char *const *hl_environment_from(hl_arena *arena, const char *const *base,
+                                       const char *const *changes)
 {
     hl_paths variables = {0};
     hl_paths_add_all(arena, &variables, NULL); /* Even an empty environment has its null. */
-    for (char **variable = environ; *variable; variable++)
+    base = base ? base : (const char *const *)environ;
+    for (const char *const *variable = base; *variable; variable++)
         if (!is_changed(*variable, changes))
             hl_paths_add(arena, &variables, *variable);
     for (; *changes; changes++)

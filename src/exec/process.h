@@ -40,9 +40,16 @@ typedef struct {
  */
 bool hl_process_run(const hl_process_request *request, hl_error *err);
 
-/* hotlap's environment with `changes`, which end with null: NAME=VALUE sets a variable, and NAME
- * removes it. The last change to a name wins. */
-const char *const *hl_environment_with(hl_arena *arena, const char *const *changes);
+/* The environment `base`, or with null hotlap's own, after `changes`, which end with null:
+ * NAME=VALUE sets a variable, and NAME removes it. The last change to a name wins. The texts are
+ * not copied. */
+const char *const *hl_environment_from(hl_arena *arena, const char *const *base,
+                                       const char *const *changes);
+
+static inline const char *const *hl_environment_with(hl_arena *arena, const char *const *changes)
+{
+    return hl_environment_from(arena, NULL, changes);
+}
 
 /* The variables by which git tells a hook of its repository and index. Remove them for a program
  * that runs in another tree, or its git would work on the user's. The list ends with null. */

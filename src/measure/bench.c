@@ -10,18 +10,21 @@
 #include "io/signals.h"
 #include "io/temp.h"
 #include "measure/explain.h"
+#include "measure/harness_hint.h"
 #include "measure/runner.h"
 
-enum { PROGRESS_MS = 100, BAR_WIDTH = 20, CONTEXT = 30 };
+enum { PROGRESS_MS = 100, BAR_WIDTH = 20, CONTEXT = 30, LARGEST_HARMLESS_OUTPUT = 256 << 10 };
 
 typedef struct {
-    const hl_bench_plan *plan;
+    const hl_bench_plan *given;
+    hl_bench_plan *plan; /* Like the result, it lacks the subjects that were dropped. */
     hl_bench_result *result;
     hl_runner runner;
-    hl_temp *outputs; /* Of each subject, for the check. */
+    hl_temp *outputs; /* Of each subject, for the check and the hint. */
     hl_timing *round; /* The latest run of each subject. */
     uint64_t lot[2];  /* A seed and a count, whose hash is the next random number. */
     int64_t next_progress_ms;
+    hl_error timeout; /* The latest. */
 } bench;
 
 /* Subjects that take turns, and the time that they have. */
@@ -30,11 +33,16 @@ typedef struct {
     int64_t start_ms, budget_ms;
 } heat;
 
+static uint64_t draw(bench *run)
+{
+    run->lot[1]++;
+    return hl_digest_of(HL_BYTES_OF(run->lot)).low;
+}
+
 static void shuffle(bench *run, uint32_t *order, size_t count)
 {
     for (size_t left = count; left > 1; left--) {
-        run->lot[1]++;
-        size_t pick = hl_digest_of(HL_BYTES_OF(run->lot)).low % left;
+        size_t pick = draw(run) % left;
         uint32_t last = order[left - 1];
         order[left - 1] = order[pick];
         order[pick] = last;
@@ -58,7 +66,7 @@ static void show_progress(bench *run, const heat *group, size_t rounds)
         hl_buf_add_text(&line, i + 0.5 < done * BAR_WIDTH ? "█" : "░");
     hl_buf_printf(&line, " round %zu", rounds + 1);
     if (group->count < plan->count)
-        hl_buf_printf(&line, " of command %zu", group->first + 1);
+        hl_buf_printf(&line, " of command %zu", group->first + run->result->timed_out.len + 1);
     hl_progress(plan->observer, hl_buf_cstr(&line), 0, 0);
     hl_buf_free(&line);
 }
@@ -66,6 +74,55 @@ static void show_progress(bench *run, const heat *group, size_t rounds)
 static const char *output_path(bench *run, size_t subject)
 {
     return hl_cstr_printf(&run->runner.arena, "%s/%zu", hl_temp_path(run->outputs), subject);
+}
+
+/* Runs a subject, unless it has timed out and is about to be dropped. */
+static bool time_subject(bench *run, size_t subject, const char *capture, hl_error *err)
+{
+    hl_timing *timing = &run->round[subject];
+    if (timing->timed_out || hl_runner_time(&run->runner, subject, capture, timing, err))
+        return true;
+    run->timeout = *err;
+    return timing->timed_out;
+}
+
+/* A subject's first run, in which its output is looked at if it may be a harness. Where writing
+ * that to a file may have cost time, the run is repeated. */
+static bool time_first(bench *run, size_t subject, hl_error *err)
+{
+    const hl_bench_plan *plan = run->plan;
+    const hl_subject_spec *spec = &plan->subjects[subject];
+    if (plan->harness || plan->omits_flags || plan->output != HL_OUTPUT_NULL ||
+        subject >= HL_SIDES || !hl_may_be_harness(spec))
+        return time_subject(run, subject, NULL, err);
+    if (!run->outputs && !hl_temp_folder(&run->outputs, err))
+        return false;
+    const char *path = output_path(run, subject);
+    bool ok = time_subject(run, subject, path, err);
+    struct stat info;
+    bool is_large = stat(path, &info) == 0 && info.st_size > LARGEST_HARMLESS_OUTPUT;
+    if (ok && !is_large && !run->result->hint)
+        run->result->hint = hl_harness_hint(spec, path);
+    unlink(path);
+    return is_large ? time_subject(run, subject, NULL, err) : ok;
+}
+
+static void drop_timed_out(bench *run, heat *group)
+{
+    for (size_t i = group->first; i < group->first + group->count;) {
+        if (!run->round[i].timed_out) {
+            i++;
+            continue;
+        }
+        hl_notify(run->plan->observer, HL_NOTICE_CHOICE, "`%s` timed out, and is run no more",
+                  run->plan->subjects[i].label);
+        hl_bench_drop(run->result, i);
+        run->plan->count--;
+        group->count--;
+        hl_runner_drop(&run->runner, i);
+        memmove(&run->round[i], &run->round[i + 1], (run->plan->count - i) * sizeof *run->round);
+        run->round[run->plan->count].timed_out = false;
+    }
 }
 
 /* Quotes the line of `output` around `at`: one to two CONTEXTs before it, and one after. */
@@ -106,9 +163,9 @@ static bool check_output(bench *run, size_t subject, hl_error *err)
     const hl_subject_spec *specs = run->plan->subjects;
     size_t base = specs[subject].base;
     const char *path = output_path(run, subject);
-    if (!hl_runner_time(&run->runner, subject, path, &run->round[subject], err))
+    if (!time_subject(run, subject, path, err))
         return false;
-    if (base == subject)
+    if (base == subject || run->round[base].timed_out || run->round[subject].timed_out)
         return true;
     hl_str outputs[2] = {0};
     bool ok = hl_map_file(output_path(run, base), &outputs[0], err) &&
@@ -123,38 +180,58 @@ static bool check_output(bench *run, size_t subject, hl_error *err)
                                 specs[subject].label);
 }
 
-static bool warm_up(bench *run, const heat *group, hl_error *err)
+static bool warm_up(bench *run, heat *group, hl_error *err)
 {
     const hl_bench_plan *plan = run->plan;
     size_t end = group->first + group->count;
     if (!hl_runner_count(&run->runner, err))
         return false;
-    if (group->first == 0 && plan->shell &&
+    if (group->first == 0 && plan->shell && !plan->harness &&
         !hl_runner_time_shell(&run->runner, group->budget_ms / 20, &run->result->shell, err))
         return false;
     for (size_t i = group->first; i < end && plan->check_output; i++)
         if (!check_output(run, i, err))
             return false;
-    hl_timing unused;
     for (size_t round = 0; round < plan->warmups; round++) {
         hl_progress(plan->observer, "warming up", 0, 0);
         for (size_t i = group->first; i < end; i++)
-            if (!hl_runner_time(&run->runner, i, NULL, &unused, err))
+            if (!(round ? time_subject(run, i, NULL, err) : time_first(run, i, err)))
                 return false;
     }
+    drop_timed_out(run, group);
     return true;
 }
 
-/* Keeps the round only if it is complete. */
-static bool run_round(bench *run, const heat *group, uint32_t *order, hl_error *err)
+/* Fails after the first round, and not the last, if the figures cannot be compared at all. */
+static bool keep_figures(bench *run, hl_error *err)
 {
-    shuffle(run, order, group->count);
+    hl_harness_rounds *harness = run->plan->harness;
+    for (size_t i = 0; i < run->plan->count; i++)
+        hl_harness_rounds_add(harness, i, run->runner.figures[i]);
+    if (run->runner.round > 1 || run->plan->count == 1)
+        return true;
+    hl_gate gate = {{run->plan->question.gate}};
+    hl_diff diff;
+    bool ok = hl_harness_compare(harness, run->result, &gate, &diff, err);
+    hl_diff_free(&diff);
+    hl_gate_free(&gate);
+    return ok;
+}
+
+/* Keeps the round only if it is complete. */
+static bool run_round(bench *run, heat *group, uint32_t *order, bool is_first, hl_error *err)
+{
     for (size_t i = 0; i < group->count; i++)
-        if (!hl_runner_time(&run->runner, order[i], NULL, &run->round[order[i]], err))
+        order[i] = (uint32_t)(group->first + i);
+    shuffle(run, order, group->count);
+    hl_runner_next_round(&run->runner, draw(run));
+    for (size_t i = 0; i < group->count; i++)
+        if (!(is_first ? time_first(run, order[i], err) : time_subject(run, order[i], NULL, err)))
             return false;
+    drop_timed_out(run, group);
     for (size_t i = group->first; i < group->first + group->count; i++)
         hl_bench_add(run->result, i, &run->round[i]);
-    return true;
+    return !run->plan->harness || keep_figures(run, err);
 }
 
 /* Whether to stop after `rounds`, of which the first began at `first_ms`. Sets the ending. */
@@ -170,17 +247,17 @@ static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t round
         return false;
     if (next_round_ends - group->start_ms >= group->budget_ms)
         return true;
-    if (!hl_bench_look(result, looks, group->first, group->count))
+    const hl_harness_rounds *harness = run->plan->harness;
+    if (harness ? group->count == 1 || !hl_harness_look(harness, result, looks)
+                : !hl_bench_look(result, looks, group->first, group->count))
         return false;
     result->ending = HL_END_SETTLED;
     return true;
 }
 
-static bool run_rounds(bench *run, const heat *group, hl_error *err)
+static bool run_rounds(bench *run, heat *group, hl_error *err)
 {
     uint32_t *order = hl_alloc_ids(group->count);
-    for (size_t i = 0; i < group->count; i++)
-        order[i] = (uint32_t)(group->first + i);
     hl_looks looks = {0};
     run->result->error_rate = hl_looks_left(&looks);
     int64_t first_ms = hl_clock_ms();
@@ -188,8 +265,8 @@ static bool run_rounds(bench *run, const heat *group, hl_error *err)
     bool ok;
     do {
         show_progress(run, group, rounds);
-        ok = run_round(run, group, order, err);
-    } while (ok && !is_over(run, group, &looks, ++rounds, first_ms));
+        ok = run_round(run, group, order, rounds == 0 && !run->plan->warmups, err);
+    } while (ok && group->count && !is_over(run, group, &looks, ++rounds, first_ms));
     free(order);
     return ok;
 }
@@ -217,23 +294,27 @@ static bool repeats_hook(const hl_bench_plan *plan, const heat *group, size_t su
 
 static bool run_heat(bench *run, heat group, hl_error *err)
 {
-    const hl_bench_plan *plan = run->plan;
+    const hl_bench_plan *plan = run->given;
     size_t ready = group.first;
     bool ok = true;
     while (ok && ready < group.first + group.count) {
         hl_progress(plan->observer, "setting up", 0, 0);
-        ok = repeats_hook(plan, &group, ready, true) || hl_runner_setup(&run->runner, ready, err);
+        ok = repeats_hook(plan, &group, ready, true) ||
+             hl_runner_setup(&run->runner, &plan->subjects[ready], err);
         ready += ok;
     }
     group.start_ms = hl_clock_ms();
-    ok = ok && warm_up(run, &group, err) && run_rounds(run, &group, err);
+    heat left = group;
+    left.first -= run->result->timed_out.len;
+    ok = ok && warm_up(run, &left, err) && (!left.count || run_rounds(run, &left, err));
     run->result->elapsed_s += (double)(hl_clock_ms() - group.start_ms) / 1000;
     run->result->peak_floor = hl_peak_floor(); /* Before the profiles raise it. */
     if (ok && plan->explanations && run->result->paired)
         hl_explain(&run->runner, run->result, plan->explanations);
     for (size_t i = group.first; i < ready; i++) {
         hl_error fault;
-        if (repeats_hook(plan, &group, i, false) || hl_runner_cleanup(&run->runner, i, &fault))
+        if (repeats_hook(plan, &group, i, false) ||
+            hl_runner_cleanup(&run->runner, &plan->subjects[i], &fault))
             continue;
         if (ok)
             *err = fault;
@@ -256,10 +337,15 @@ static bool can_interleave(const hl_bench_plan *plan)
 
 static bool run_heats(bench *run, hl_error *err)
 {
-    const hl_bench_plan *plan = run->plan;
+    const hl_bench_plan *plan = run->given;
     int64_t budget_ms = plan->max_time_ns / 1000000;
     if (run->result->paired)
         return run_heat(run, (heat){0, plan->count, 0, budget_ms}, err);
+    if (plan->harness)
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "the setups differ and may undo each other, but --harness needs the sides to "
+            "take turns; if they can stand side by side, add --interleave");
     hl_notify(plan->observer, HL_NOTICE_DAMAGE,
               "the setups differ and may undo each other, so the commands run one after another, "
               "where a change of load can pass for a difference; if they can stand side by side, "
@@ -276,15 +362,21 @@ bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err
     *out = hl_bench_result_new(plan->subjects, plan->count, plan->question, can_interleave(plan));
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    bench run = {plan, out, .round = HL_NEW(hl_timing, plan->count),
+    hl_bench_plan left = *plan;
+    left.subjects = out->subjects;
+    bench run = {plan, &left, out, .round = HL_NEW(hl_timing, plan->count),
                  .lot = {(uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec}};
     hl_load_mark load = hl_load_now();
-    bool ok = hl_runner_open(&run.runner, plan, err) &&
+    bool ok = hl_runner_open(&run.runner, &left, err) &&
               (!plan->check_output || hl_temp_folder(&run.outputs, err)) && run_heats(&run, err);
     out->other_load = hl_load_since(load);
     hl_runner_close(&run.runner);
     hl_temp_remove(run.outputs);
     free(run.round);
+    if (ok && out->count == 0) {
+        *err = run.timeout;
+        return false;
+    }
     if (ok || !hl_interrupted())
         return ok;
     out->ending = HL_END_INTERRUPT;

@@ -4,6 +4,7 @@
 
 #include "analyze/runs/bench_result.h"
 #include "analyze/runs/explanation.h"
+#include "analyze/runs/harness_rounds.h"
 #include "exec/launch.h"
 
 typedef struct {
@@ -17,11 +18,17 @@ typedef struct {
     int64_t max_time_ns; /* For all but the setups and clean-ups. */
 
     const char *shell; /* Null to run the commands without one; their hooks then get sh. */
-    const char *input; /* These five are as in hl_launch_request, for the timed commands. */
+    const char *input; /* These six are as in hl_launch_request, for the timed commands. */
     hl_output output;
     const char *output_path;
     int64_t timeout_ns;
     bool may_fail;
+    const bool *tolerated;
+
+    /* If given, the subjects are one or two benchmark harnesses, whose figures go there. The result
+     * then counts the rounds, and has no values. */
+    hl_harness_rounds *harness;
+    const char *results; /* As in hl_harness_request. */
 
     bool check_output; /* Refuse a subject that prints or exits otherwise than its base. */
     /* Setups that differ may undo each other, so without this their subjects run one by one. */
@@ -34,7 +41,8 @@ typedef struct {
 } hl_bench_plan;
 
 /* After hl_interrupts_catch, an interrupt ends the run with the rounds that are complete, and is a
- * failure only if there are none. The caller releases `out` whatever happens. */
+ * failure only if there are none. A subject that times out is dropped, which is a failure only if
+ * it is the last, or a harness. The caller releases `out` whatever happens. */
 bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err);
 
 #endif

@@ -62,9 +62,12 @@ static bool record_once(inquiry *ask, size_t subject, size_t runs, hl_capture *i
     request.duration_ns = command->timeout_ns * (int64_t)runs;
     request.runs = runs;
     hl_recording recording;
-    if (!hl_runner_prepare(ask->runner, subject, err) || !hl_record(&request, &recording, err))
+    if (!hl_runner_prepare(ask->runner, subject, err))
         return false;
-    if (!hl_capture_merge(into, &recording.capture, err))
+    bool ok =
+        hl_record(&request, &recording, err) && hl_capture_merge(into, &recording.capture, err);
+    hl_error later;
+    if (!hl_runner_conclude(ask->runner, subject, ok ? err : &later) || !ok)
         return false;
     if (recording.timed_out)
         return hl_fail(err, HL_ERR_CHILD, "under the sampler it times out");
@@ -129,7 +132,8 @@ static bool record_profile(inquiry *ask, hl_side side, size_t round, hl_error *e
     size_t subject = ask->subjects[side];
     /* The sampler repeats a command by itself, but with nothing between runs and only while they
      * succeed. */
-    size_t at_once = plan->subjects[subject].prepare || plan->may_fail ? 1 : ask->request.runs;
+    const hl_subject_spec *spec = &plan->subjects[subject];
+    size_t at_once = spec->prepare || spec->conclude || plan->may_fail ? 1 : ask->request.runs;
     hl_capture *capture = &ask->captures[side * ask->profiles + round];
     hl_progress(plan->observer, "profiling", round, ask->profiles);
     for (size_t done = 0; done < ask->request.runs; done += at_once)

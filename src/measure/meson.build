@@ -4,6 +4,8 @@ sources += files(
   'checkout.c',
   'doctor.c',
   'explain.c',
+  'harness.c',
+  'harness_hint.c',
   'history_file.c',
   'launch_log.c',
   'observe.c',

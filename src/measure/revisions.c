@@ -109,15 +109,18 @@ static bool check_out(hl_revisions *revisions, size_t side, const char *commit, 
 
 static bool check_out_both(hl_revisions *revisions, hl_error *err)
 {
-    const char *commits[2];
+    const char *commits[2] = {0};
     hl_buf patch = {0};
     bool ok = hl_checkout_find(NULL, &revisions->arena, &revisions->checkout, err) &&
               resolve(revisions, commits, &patch, err) &&
               hl_launcher_open(&revisions->launcher, err) && hl_temp_folder(&revisions->temp, err);
     revisions->paths =
         (hl_own_paths){&revisions->arena, revisions->checkout.top, .observer = revisions->observer};
-    for (size_t side = 0; ok && side < 2; side++)
+    for (size_t side = 0; ok && side < 2; side++) {
+        revisions->trees[side] = (hl_timed_tree){name_of(revisions, side), commits[side],
+                                                 patch.len && is_working_tree(revisions, side)};
         ok = check_out(revisions, side, commits[side], hl_buf_str(&patch), err);
+    }
     hl_buf_free(&patch);
     return ok;
 }
@@ -148,7 +151,8 @@ static bool follow(hl_script_walk *walk, hl_subjects subjects, hl_error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < subjects.len; i++) {
         const hl_subject_spec *spec = &subjects.at[i];
-        const char *lines[] = {spec->line, spec->setup, spec->prepare, spec->cleanup};
+        const char *lines[] = {spec->line, spec->setup, spec->prepare, spec->conclude,
+                               spec->cleanup};
         for (size_t k = 0; ok && k < HL_COUNT(lines); k++)
             ok = hl_scripts_follow(walk, lines[k], err);
     }
@@ -219,6 +223,7 @@ static hl_subjects pair(hl_revisions *revisions, hl_subjects subjects)
         spec.line = hl_own_line(paths, spec.line, side);
         spec.setup = hl_own_line(paths, spec.setup, side);
         spec.prepare = hl_own_line(paths, spec.prepare, side);
+        spec.conclude = hl_own_line(paths, spec.conclude, side);
         spec.cleanup = hl_own_line(paths, spec.cleanup, side);
         spec.folder = revisions->folders[side];
         spec.environment = revisions->environments[side];

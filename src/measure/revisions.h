@@ -8,6 +8,12 @@
 #include "measure/own_paths.h"
 #include "measure/subjects.h"
 
+/* What was checked out. */
+typedef struct {
+    const char *name, *commit;
+    bool has_changes; /* The uncommitted ones, on top of the commit. */
+} hl_timed_tree;
+
 /* Set the first five, and leave the rest zero. */
 typedef struct {
     const char *names[2]; /* "." is the working tree: HEAD with the uncommitted changes. */
@@ -24,6 +30,7 @@ typedef struct {
     const char *roots[2];   /* Of the worktrees that exist. */
     const char *folders[2]; /* In each, the counterpart of the current folder. */
     const char *const *environments[2];
+    hl_timed_tree trees[2];
     const char *caveat; /* What the report must say of what was measured, or null. */
 } hl_revisions;
 

@@ -3,34 +3,27 @@
 #include <math.h>
 
 #include "base/threads.h"
+#include "exec/process.h"
 #include "exec/words.h"
+#include "measure/harness.h"
 #include "stats/series.h"
 
 enum { FIRST_SPECIAL_STATUS = 126 }; /* From here on: it could not start, or was killed. */
 
-static bool describe_hook(hl_runner *runner, size_t subject, const char *line,
-                          hl_launch_request *out, hl_error *err)
-{
-    const hl_bench_plan *plan = runner->plan;
-    *out = (hl_launch_request){
-        .environment = plan->subjects[subject].environment,
-        .folder = plan->subjects[subject].folder,
-        .confinement = plan->subjects[subject].confinement,
-        .output = plan->output == HL_OUTPUT_INHERIT ? HL_OUTPUT_INHERIT : HL_OUTPUT_KEPT,
-    };
-    return !line ||
-           hl_argv_of(plan->shell ? plan->shell : "/bin/sh", line, &runner->arena, &out->argv, err);
-}
+#define PADDING_VARIABLE "HOTLAP_PADDING="
+enum { PADDING_LIMIT = 4096 };
 
 bool hl_runner_open(hl_runner *runner, const hl_bench_plan *plan, hl_error *err)
 {
     *runner = (hl_runner){.plan = plan};
     runner->commands = HL_ARENA_NEW(&runner->arena, hl_launch_request, plan->count);
-    runner->prepares = HL_ARENA_NEW(&runner->arena, hl_launch_request, plan->count);
+    char *variable = HL_ARENA_NEW(&runner->arena, char, sizeof PADDING_VARIABLE + PADDING_LIMIT);
+    runner->padding = stpcpy(variable, PADDING_VARIABLE);
     for (size_t i = 0; i < plan->count; i++) {
         const hl_subject_spec *spec = &plan->subjects[i];
         runner->commands[i] = (hl_launch_request){
-            .environment = spec->environment,
+            .environment = hl_environment_from(&runner->arena, spec->environment,
+                                               (const char *[]){variable, NULL}),
             .folder = spec->folder,
             .confinement = spec->confinement,
             .input = plan->input,
@@ -38,9 +31,8 @@ bool hl_runner_open(hl_runner *runner, const hl_bench_plan *plan, hl_error *err)
             .output_path = plan->output_path,
             .timeout_ns = plan->timeout_ns,
             .may_fail = plan->may_fail,
+            .tolerated = plan->tolerated,
         };
-        if (!describe_hook(runner, i, spec->prepare, &runner->prepares[i], err))
-            return false;
     }
     /* A counter that is missing should be told of before a long setup. */
     return hl_launcher_open(&runner->timed, err) && hl_launcher_open(&runner->hooks, err) &&
@@ -60,6 +52,9 @@ void hl_runner_close(hl_runner *runner)
     close_counters(runner);
     hl_launcher_close(runner->timed);
     hl_launcher_close(runner->hooks);
+    for (hl_side side = 0; side < HL_SIDES; side++)
+        hl_runs_free(runner->figures[side]);
+    hl_strings_free(&runner->warnings);
     hl_arena_free(&runner->arena);
 }
 
@@ -80,36 +75,62 @@ bool hl_runner_count(hl_runner *runner, hl_error *err)
     return true;
 }
 
-static bool run_hook(hl_runner *runner, const hl_launch_request *request, const char *role,
-                     const char *line, hl_error *err)
+void hl_runner_drop(hl_runner *runner, size_t subject)
 {
+    memmove(&runner->commands[subject], &runner->commands[subject + 1],
+            (runner->plan->count - subject) * sizeof *runner->commands);
+}
+
+void hl_runner_next_round(hl_runner *runner, uint64_t lot)
+{
+    size_t length = lot % PADDING_LIMIT;
+    memset(runner->padding, 'X', length);
+    runner->padding[length] = '\0';
+    runner->round++;
+}
+
+static bool run_hook(hl_runner *runner, const hl_subject_spec *spec, const char *role,
+                     const char *line, bool shielded, hl_error *err)
+{
+    if (!line)
+        return true;
+    const hl_bench_plan *plan = runner->plan;
+    hl_launch_request request = {
+        .environment = spec->environment,
+        .folder = spec->folder,
+        .confinement = spec->confinement,
+        .output = plan->output == HL_OUTPUT_INHERIT ? HL_OUTPUT_INHERIT : HL_OUTPUT_KEPT,
+        .shielded = shielded,
+    };
+    hl_arena arena = {0};
     hl_launch_result result;
-    return !line || hl_launch(runner->hooks, request, &result, err) ||
-           hl_fail_within(err, "the %s command `%s`", role, line);
+    bool ok = hl_argv_of(plan->shell ? plan->shell : "/bin/sh", line, &arena, &request.argv, err) &&
+              (hl_launch(runner->hooks, &request, &result, err) ||
+               hl_fail_within(err, "the %s command `%s`", role, line));
+    hl_arena_free(&arena);
+    return ok;
 }
 
-bool hl_runner_setup(hl_runner *runner, size_t subject, hl_error *err)
+bool hl_runner_setup(hl_runner *runner, const hl_subject_spec *spec, hl_error *err)
 {
-    const char *line = runner->plan->subjects[subject].setup;
-    hl_launch_request request;
-    return describe_hook(runner, subject, line, &request, err) &&
-           run_hook(runner, &request, "setup", line, err);
+    return run_hook(runner, spec, "setup", spec->setup, false, err);
 }
 
-bool hl_runner_cleanup(hl_runner *runner, size_t subject, hl_error *err)
+bool hl_runner_cleanup(hl_runner *runner, const hl_subject_spec *spec, hl_error *err)
 {
-    const char *line = runner->plan->subjects[subject].cleanup;
-    hl_launch_request request;
-    if (!describe_hook(runner, subject, line, &request, err))
-        return false;
-    request.shielded = true;
-    return run_hook(runner, &request, "cleanup", line, err);
+    return run_hook(runner, spec, "cleanup", spec->cleanup, true, err);
 }
 
 bool hl_runner_prepare(hl_runner *runner, size_t subject, hl_error *err)
 {
-    return run_hook(runner, &runner->prepares[subject], "prepare",
-                    runner->plan->subjects[subject].prepare, err);
+    const hl_subject_spec *spec = &runner->plan->subjects[subject];
+    return run_hook(runner, spec, "prepare", spec->prepare, false, err);
+}
+
+bool hl_runner_conclude(hl_runner *runner, size_t subject, hl_error *err)
+{
+    const hl_subject_spec *spec = &runner->plan->subjects[subject];
+    return run_hook(runner, spec, "conclude", spec->conclude, true, err);
 }
 
 static void take_counts(hl_runner *runner, hl_timing *out)
@@ -132,13 +153,35 @@ static bool measure(hl_runner *runner, const hl_launch_request *request, hl_timi
     out->of[HL_SYSTEM] = result.system_s;
     out->of[HL_MEMORY] = result.peak_bytes;
     out->exit_code = result.exit_code;
+    out->timed_out = result.timed_out;
     return ok;
+}
+
+static void warn_once(void *context, hl_notice_kind kind, const char *message)
+{
+    hl_runner *runner = context;
+    size_t known = hl_strings_count(&runner->warnings);
+    if (hl_strings_intern(&runner->warnings, hl_str_of(message)) == known)
+        hl_notify(runner->plan->observer, kind, "%s", message);
+}
+
+static bool take_figures(hl_runner *runner, size_t subject, hl_timing *out, hl_error *err)
+{
+    for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
+        out->of[gauge] = NAN;
+    hl_runs_free(runner->figures[subject]);
+    runner->figures[subject] = HL_NEW(hl_runs, 1);
+    hl_harness_request request = {runner->commands[subject], runner->plan->subjects[subject].line,
+                                  runner->plan->results, .round = runner->round,
+                                  .observer = &(hl_observer){warn_once, .context = runner}};
+    return hl_harness_run(runner->timed, &request, runner->figures[subject], err);
 }
 
 bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
                     hl_error *err)
 {
     const hl_subject_spec *spec = &runner->plan->subjects[subject];
+    *out = (hl_timing){0};
     if (!hl_runner_prepare(runner, subject, err))
         return false;
     /* Looked up this late because a hook may be what installs the program. */
@@ -151,8 +194,12 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
         request.output = HL_OUTPUT_FILE;
         request.output_path = capture;
     }
-    if (measure(runner, &request, out, err))
-        return true;
+    if (runner->plan->harness ? take_figures(runner, subject, out, err)
+                              : measure(runner, &request, out, err))
+        return hl_runner_conclude(runner, subject, err);
+    hl_error fault;
+    if (!hl_runner_conclude(runner, subject, &fault))
+        hl_notify(runner->plan->observer, HL_NOTICE_DAMAGE, "%s", fault.message);
     bool is_mute = !runner->plan->omits_flags && out->exit_code > 0 &&
                    out->exit_code < FIRST_SPECIAL_STATUS && request.output != HL_OUTPUT_INHERIT &&
                    !hl_launcher_printed(runner->timed).len;

@@ -11,7 +11,11 @@ typedef struct {
     hl_arena arena;
     /* Apart, so that a server from a setup is still there for the clean-up after a time limit. */
     hl_launcher *timed, *hooks;
-    hl_launch_request *commands, *prepares; /* For each subject. */
+    hl_launch_request *commands; /* For each subject. */
+    char *padding;               /* The value of a variable in their environments. */
+    size_t round;                /* From 1; 0 until the first. */
+    hl_runs *figures[HL_SIDES];  /* Of each subject's latest run, if they are harnesses. */
+    hl_strings warnings;         /* About those figures, which are given only once. */
     hl_counter counters[HL_GAUGES];
     unsigned counting; /* A bit for each that is open. */
 } hl_runner;
@@ -20,15 +24,24 @@ typedef struct {
 bool hl_runner_open(hl_runner *runner, const hl_bench_plan *plan, hl_error *err);
 void hl_runner_close(hl_runner *runner);
 
-bool hl_runner_setup(hl_runner *runner, size_t subject, hl_error *err);
-bool hl_runner_cleanup(hl_runner *runner, size_t subject, hl_error *err);
+/* Call it when the plan has lost a subject, and later ones have moved down. */
+void hl_runner_drop(hl_runner *runner, size_t subject);
+
+/* The environment's size moves the stack, whose alignment can change a program's speed. So each
+ * round gets another size, drawn from `lot`, and no command keeps a lucky one. */
+void hl_runner_next_round(hl_runner *runner, uint64_t lot);
+
+bool hl_runner_setup(hl_runner *runner, const hl_subject_spec *spec, hl_error *err);
+bool hl_runner_cleanup(hl_runner *runner, const hl_subject_spec *spec, hl_error *err);
 
 /* Starts the counters afresh, so that they leave out what a setup left running. */
 bool hl_runner_count(hl_runner *runner, hl_error *err);
 
 bool hl_runner_prepare(hl_runner *runner, size_t subject, hl_error *err);
+bool hl_runner_conclude(hl_runner *runner, size_t subject, hl_error *err);
 
-/* Prepares and times a subject. With a `capture` path, its standard output goes there. */
+/* Prepares, times and concludes a subject. With a `capture` path, its standard output goes there.
+ */
 bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
                     hl_error *err);
 

@@ -129,10 +129,16 @@ static hl_subject_spec describe(const hl_subject_recipe *recipe, const axis *axe
         if (!(used >> i % 64 & 1))
             spec.label = hl_cstr_printf(arena, "%s (%s = %s)", spec.label, parameters[i].name,
                                         parameters[i].value);
-    spec.setup = fill_hook(recipe->setups, index, &spec, arena);
-    spec.prepare = fill_hook(recipe->prepares, index, &spec, arena);
-    spec.cleanup = fill_hook(recipe->cleanups, index, &spec, arena);
     return spec;
+}
+
+static void add_hooks(const hl_subject_recipe *recipe, size_t index, hl_subject_spec *spec,
+                      hl_arena *arena)
+{
+    spec->setup = fill_hook(recipe->setups, index, spec, arena);
+    spec->prepare = fill_hook(recipe->prepares, index, spec, arena);
+    spec->conclude = fill_hook(recipe->concludes, index, spec, arena);
+    spec->cleanup = fill_hook(recipe->cleanups, index, spec, arena);
 }
 
 static void number_twins(hl_subjects *subjects, hl_arena *arena)
@@ -176,13 +182,20 @@ bool hl_subjects_expand(const hl_subject_recipe *recipe, hl_arena *arena, hl_sub
     }
     if (recipe->names.len > count)
         return hl_fail(err, HL_ERR_USAGE, "there are more names than commands");
+    size_t first = recipe->reference != NULL;
+    count += first;
     if (!check_hooks("--setup", recipe->setups, count, err) ||
         !check_hooks("--prepare", recipe->prepares, count, err) ||
+        !check_hooks("--conclude", recipe->concludes, count, err) ||
         !check_hooks("--cleanup", recipe->cleanups, count, err))
         return false;
     *out = (hl_subjects){HL_ARENA_NEW(arena, hl_subject_spec, count), count};
-    for (size_t i = 0; i < count; i++)
-        out->at[i] = describe(recipe, axes, axis_count, i, arena);
+    const char *name = recipe->reference_name ? recipe->reference_name : recipe->reference;
+    for (size_t i = 0; i < count; i++) {
+        out->at[i] = i < first ? (hl_subject_spec){recipe->reference, name, name}
+                               : describe(recipe, axes, axis_count, i - first, arena);
+        add_hooks(recipe, i, &out->at[i], arena);
+    }
     number_twins(out, arena);
     return true;
 }

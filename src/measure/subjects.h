@@ -13,10 +13,12 @@ typedef struct {
 
 typedef struct {
     hl_texts commands, names;
-    hl_texts setups, prepares, cleanups; /* None, one for all, or one for each subject. */
-    hl_texts lists;                      /* In pairs: a name, and values between commas. */
-    hl_texts scan;                       /* None, or a name, the first value and the last. */
-    const char *step;                    /* Null for 1. */
+    hl_texts setups, prepares, concludes,
+        cleanups;                           /* None, one for all, or one for each subject. */
+    hl_texts lists;                         /* In pairs: a name, and values between commas. */
+    hl_texts scan;                          /* None, or a name, the first value and the last. */
+    const char *step;                       /* Null for 1. */
+    const char *reference, *reference_name; /* Null, or a first subject that has no parameters. */
 } hl_subject_recipe;
 
 typedef struct {

@@ -228,7 +228,7 @@ typedef struct {
 static cure cure_for(hl_arena *arena, const hl_diff *diff)
 {
     enum { FEWEST_ROUNDS = 10 };
-    if (diff->verdict != HL_INCONCLUSIVE || diff->normalized)
+    if (diff->verdict != HL_INCONCLUSIVE || diff->normalized || diff->is_of_rounds)
         return (cure){0};
     if (diff->coverage == HL_COVERS_PAIRS)
         return (cure){"run more rounds; four times as many halve the interval",

@@ -39,8 +39,8 @@ typedef struct {
     bool passes_for_another;
     const hl_traits *traits; /* Of its captures, or null. */
 
-    /* A format whose capture is a folder has these two in place of `detect` and `read`. Such a
-     * folder is one input, and its files are not read by themselves. */
+    /* A format whose capture is a folder has these two, beside or in place of `detect` and `read`.
+     * Such a folder is one input, and its files are not read by themselves. */
     bool (*detect_folder)(const char *path);
     bool (*read_folder)(const char *path, const hl_read_request *request, hl_capture *out,
                         hl_error *err);

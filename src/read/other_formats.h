@@ -13,6 +13,7 @@ typedef struct {
     const hl_format *passes_for;
     bool
         may_go_on; /* What hotlap reads can come later in such a file, so look through all of it. */
+    bool is_of_harness;     /* A harness that prints this gives readable results after `cure`. */
     bool is_read_elsewhere; /* By the command of hotlap's that `cure` names. */
 } hl_other_format;
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support import HOTLAP, environment, on_terminal, run
+from support import HOTLAP, environment, on_terminal, run, run_json
 
 QUICK, SLOW = "sleep 0.001", "sleep 0.2"
 
@@ -368,3 +368,65 @@ def test_an_interrupted_build_leaves_no_worktree(repository):
 )
 def test_wrong_usage(words, message):
     assert message in run("bench", *words, status=2).stderr
+
+
+def test_the_environments_size_varies_between_rounds_and_not_within():
+    bench("-r", 8, "env | wc -c >> a", "env | wc -c >> b")
+    sizes = Path("a").read_text().split()
+    assert sizes == Path("b").read_text().split() and len(set(sizes)) > 4
+
+
+@pytest.mark.parametrize("flags", [[], ["-w", 1], ["--check-output"], ["-s", ":", "-s", ":;:"] * 2])
+def test_a_timeout_keeps_the_other_results(flags):
+    commands = ["sleep 60", "sleep 0.001", "sleep 60 #2", "sleep 0.002"]
+    words = ["-r", 3, "--timeout", 1, "-c", "echo cleaned >> log", "--save", "saved.json"]
+    if flags:
+        commands[2] = "sleep 0.003"
+    result = bench(*words, *flags, *commands, status=1)
+    left = [command for command in commands if "60" not in command]
+    assert [(row["command"], row["n"]) for row in result["commands"]] == [(c, 3) for c in left]
+    assert [(row["base"], row["command"]) for row in result["comparisons"]] == [
+        (left[0], command) for command in left[1:]
+    ]
+    lost = [command for command in commands if "60" in command]
+    assert [row["label"] for row in result["timed_out"]] == lost and "cleaned" in log()
+    assert [row["name"] for row in run_json("show", "saved.json")["failures"]] == lost
+
+
+def test_a_late_timeout_trips_the_gate():
+    late = "echo x >> log; [ $(wc -l < log) -lt 3 ] || sleep 60"
+    result = bench("-r", 4, "--timeout", 1, "--fail-above", 1e6, "true", late, ":", status=3)
+    assert [row["n"] for row in result["commands"]] == [4, 4] and len(log()) == 3
+    assert (result["gate_checks"][0]["kind"], result["gate_checks"][0]["name"]) == ("failed", late)
+
+
+def test_a_reference_comes_first_and_has_no_parameters():
+    words = ["-r", 1, "--reference", "true {n}", "--reference-name", "old", "-L", "n", "1,2"]
+    result = bench(*words, "-n", "new {n}", ": {n}", "--export-csv", "out.csv")
+    assert [(row["base"], row["command"]) for row in result["comparisons"]] == [
+        ("old", "new 1"),
+        ("old", "new 2"),
+    ]
+    assert [row["parameters"] for row in result["commands"]] == [{}, {"n": "1"}, {"n": "2"}]
+    last_cells = [line.split(",")[-1] for line in Path("out.csv").read_text().splitlines()]
+    assert last_cells == ["parameter_n", "", "1", "2"]
+
+
+def test_conclude_follows_every_run_even_one_that_fails():
+    hooks = ["-p", "echo p >> log", "--conclude", "echo c >> log"]
+    bench("-w", 1, "-r", 2, *hooks, "echo run >> log")
+    run("bench", *hooks, "echo run >> log; false", status=1)
+    assert log() == ["p", "run", "c"] * 4
+
+
+def test_only_the_listed_exit_statuses_are_ignored():
+    assert bench("-r", 1, "--ignore-failure=1,3", "exit 3")["runs"][0]["exit_code"] == 3
+    assert "status 2" in run("bench", "--ignore-failure=1,3", "exit 2", status=1).stderr
+    bench("-r", 1, "--ignore-failure=all-non-zero", "exit 2")
+    assert "0 to 255" in run("bench", "--ignore-failure=256", "true", status=2).stderr
+
+
+def test_no_run_of_hours_is_proposed():
+    uneven = "echo x >> log; sleep 0.$(( $(wc -l < log) % 2 ))"
+    text = run("bench", "-r", 2, "--min-change", 0.001, "sleep 0.03", uneven).stdout
+    assert "is ruled out" in " ".join(text.split()) and "--max-time" not in text

@@ -17,7 +17,17 @@ from support import CORPUS, DATA, EXAMPLES, HOTLAP, environment, run, unpacked
 CUTS = int(os.environ.get("HOTLAP_CUTS", "4"))
 # A cut between two of their records leaves a whole file.
 OPEN_ENDED = {
-    *("folded", "perf-script", "gpu-log", "mmtk", "frame-times", "go-bench", "launches"),
+    *(
+        "folded",
+        "perf-script",
+        "gpu-log",
+        "mmtk",
+        "frame-times",
+        "go-bench",
+        "criterion",
+        "libtest",
+        "launches",
+    ),
     *("dtrace", "bpftrace", "perfetto", "trace-event"),
     *("ftrace", "ninja-log", "otlp", "callgrind"),
 }

@@ -34,7 +34,6 @@ RECORDED = {
     "Java heap dump or histogram": "jmap-histo.txt",
     "V8's log": "v8.log",
     "V8's heap snapshot": "v8.heapsnapshot",
-    "pyperf": "pyperf.json",
     "hyperfine's text": "hyperfine.txt hyperfine.csv",
     "Google Benchmark's text": "gbench.txt",
     "JMH's text": "jmh.txt",
@@ -86,11 +85,8 @@ IMITATED = {
     "Afterburner": ["00, 01-02-2025 10:00:00, Hardware monitoring log v1.6\n" + AFTERBURNER],
     "FRAPS": ["Frame, Time (ms)\n    1,     0.000\n    2,    16.667\n"],
     "summary by MangoHud": ["0.1% Min FPS,1% Min FPS,Average FPS\n40,50,60\n"],
-    "`cargo bench`": [
-        "test oven::knead ... bench:         420 ns/iter (+/- 12)\n"
-        "test oven::rest  ... bench:       9,100 ns/iter (+/- 300)\n"
-    ],
-    "Criterion": ["knead                   time:   [26.0 us 26.2 us 26.5 us]\n"],
+    "cargo-criterion": ['{"reason":"benchmark-complete","id":"knead"}\n'],
+    "Criterion's folder": ['{"sampling_mode":"Flat","iters":[69.0],"times":[3373615.0]}'],
     "Iai or Gungraun": [
         "test result: ok. 0 passed\n\nknead\n"
         "  Instructions:                1700 (No change)\n"
@@ -106,7 +102,8 @@ IMITATED = {
     ],
     "asv": ["· Running 2 total benchmarks (1 commits * 1 environments * 2 benchmarks)\n"],
     "Catch2": ["benchmark name                       samples       iterations    estimated\n"],
-    "BenchmarkDotNet": ['{"Title": "Oven", "HostEnvironmentInfo": {}, "Benchmarks": []}'],
+    "pyperf's text": ["knead: Mean +- std dev: 835 ns +- 45 ns\n"],
+    "BenchmarkDotNet's text": ["BenchmarkDotNet v0.15.8, Linux\n"],
     "benchstat": ["        │   old.txt   │\n        │   sec/op    │\nKnead-8   1.718µ ± 1%\n"],
 }
 

@@ -16,11 +16,13 @@ PACKETS = [one for i in range(9) for one in perfetto_traces.span(1, "bake", 9 * 
 
 # Every format but nsys-rep, which only `nsys` can open. A test holds this to hotlap's own list.
 SAMPLES = {
+    "benchmarkdotnet": DATA / "formats/benchmarkdotnet.json",
     "bpftrace": DATA / "formats/bpftrace.txt",
     "capframex": DATA / "formats/capframex.json",
     "catch2": DATA / "formats/catch2.xml",
     "callgrind": DATA / "formats/callgrind.out",
     "cpuprofile": DATA / "formats/node.cpuprofile",
+    "criterion": DATA / "formats/criterion.txt",
     "dtrace": DATA / "formats/dtrace.txt",
     "firefox": DATA / "samply.json.gz",
     "folded": DATA / "formats/folded.txt",
@@ -37,6 +39,7 @@ SAMPLES = {
     "jfr": DATA / "formats/async-profiler.jfr.gz",
     "jmh": DATA / "formats/jmh.json",
     "launches": DATA / "launches-v1.jsonl.gz",
+    "libtest": DATA / "formats/libtest.txt",
     "macos-sample": DATA / "formats/macos-sample.txt",
     "mmtk": DATA / "mmtk-concurrent.log.gz",
     "ninja-log": DATA / "formats/ninja_log",
@@ -47,6 +50,7 @@ SAMPLES = {
     "perfetto": perfetto_traces.build(TRACK, *PACKETS),
     "pprof": DATA / "profile-v1.pb.gz",
     "pstats": DATA / "formats/cprofile.pstats",
+    "pyperf": DATA / "formats/pyperf.json",
     "pytest-benchmark": DATA / "formats/pytest.json",
     "speedscope": DATA / "formats/speedscope.json",
     "trace-event": json.dumps({"traceEvents": EVENTS}, indent=1).encode(),

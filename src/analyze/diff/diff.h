@@ -34,6 +34,9 @@ typedef struct {
     bool tree_is_optional; /* So that benchmark results, which have none, are no error. */
     size_t most_rows;  /* Of those too light to be significant; 0 for all. Not for benchmarks. */
     size_t most_paths; /* Their names are long, so only so many are kept. */
+    /* Above 0 if the caller itself ran two inputs of benchmark results in turns. Their rounds then
+     * form pairs, and this is the error rate of its look at them. */
+    double rounds_error_rate;
 } hl_diff_options;
 
 typedef enum {
@@ -117,6 +120,7 @@ typedef struct {
 
     hl_coverage coverage;
     hl_run_order order;   /* With HL_COVERS_RUNS. */
+    bool is_of_rounds;    /* The caller ran them, and so knows what more of them would cost. */
     double assumed_noise; /* The allowance for reruns in `change`, as a fraction. */
     bool noise_is_given;  /* By the options, and not judged from the data. */
     bool is_steady;       /* The machine's speed has no bearing on the metric. */

@@ -224,10 +224,13 @@ static bool compare_matches(matcher *match, hl_error *err)
         ids[count] = id;
         matches[count++] = (hl_match){{base.at, base.len}, {new.at, new.len}};
     }
-    hl_compare_options options = {diff->min_change, match->comparison->options->noise, diff->order};
+    const hl_diff_options *given = match->comparison->options;
+    diff->is_of_rounds = given->rounds_error_rate > 0;
+    hl_compare_options options = {diff->min_change, given->noise, diff->order,
+                                  given->rounds_error_rate, .shares_rounds = diff->is_of_rounds};
     hl_runs_comparison found = hl_compare_runs(matches, count, &options, &match->values);
     size_t shared = add_rows(diff, ids, matches, count);
-    if (shared == 0 && !match->comparison->options->may_share_nothing)
+    if (shared == 0 && !given->may_share_nothing)
         return hl_fail(err, HL_ERR_INPUT,
                        "%s and %s have no benchmark in common; `hotlap show` lists their names, "
                        "and --focus can choose one of each",

@@ -18,6 +18,9 @@ static hl_gate_check check_of_comparison(const hl_bench_result *result, size_t s
 
 void hl_bench_add_checks(const hl_bench_result *result, hl_gate *gate)
 {
+    for (size_t i = 0; i < result->timed_out.len; i++)
+        hl_gate_add(
+            gate, (hl_gate_check){HL_CHECK_FAILED, hl_str_of(result->timed_out.at[i]), .count = 1});
     for (size_t i = 0; i < result->count; i++) {
         size_t failed = hl_bench_failures(result, i);
         if (failed)

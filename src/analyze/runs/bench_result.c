@@ -14,8 +14,9 @@ hl_bench_result hl_bench_result_new(const hl_subject_spec *subjects, size_t coun
     for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
         hl_runs_metric(runs, hl_str_of(hl_gauges[gauge].name), hl_str_of(hl_gauges[gauge].unit),
                        false);
-    return (hl_bench_result){runs,     subjects, HL_NEW(hl_ids, count), count,
-                             question, paired,   HL_ERROR_RATE};
+    hl_subject_spec *own = memcpy(HL_NEW(hl_subject_spec, count), subjects, count * sizeof *own);
+    return (hl_bench_result){runs,     own,    HL_NEW(hl_ids, count), count,
+                             question, paired, HL_ERROR_RATE};
 }
 
 void hl_bench_result_free(hl_bench_result *result)
@@ -23,6 +24,9 @@ void hl_bench_result_free(hl_bench_result *result)
     for (size_t i = 0; i < result->count; i++)
         free(result->runs_of[i].at);
     free(result->runs_of);
+    free(result->subjects);
+    free((void *)result->timed_out.at);
+    free(result->hint);
     hl_runs_free(result->runs);
     *result = (hl_bench_result){0};
 }
@@ -55,6 +59,23 @@ void hl_bench_add(hl_bench_result *result, size_t subject, const hl_timing *timi
         return;
     add_number_label(runs, HL_S(EXIT_CODE_LABEL), (uint64_t)timing->exit_code);
     hl_runs_add_failure(runs, HL_S(""), label, true);
+}
+
+void hl_bench_drop(hl_bench_result *result, size_t subject)
+{
+    HL_PUSH(result->timed_out, result->subjects[subject].label);
+    free(result->runs_of[subject].at);
+    size_t heir = SIZE_MAX;
+    result->count--;
+    for (size_t i = subject; i < result->count; i++) {
+        result->runs_of[i] = result->runs_of[i + 1];
+        hl_subject_spec *spec = &result->subjects[i];
+        *spec = spec[1];
+        if (spec->base == subject)
+            spec->base = heir = HL_MIN(heir, i);
+        else
+            spec->base -= spec->base > subject;
+    }
 }
 
 int hl_bench_exit_code(const hl_bench_result *result, size_t subject, size_t run)
@@ -173,20 +194,16 @@ bool hl_bench_look(hl_bench_result *result, hl_looks *looks, size_t first, size_
     return false;
 }
 
-double hl_bench_rounds_needed(const hl_bench_result *result, size_t subject)
+double hl_bench_rounds_needed(const hl_bench_result *result, hl_change change)
 {
-    hl_match match = hl_bench_compare(result, subject, result->question.metric, NULL);
-    hl_change change = match.outcome.change;
     double margin = result->question.margin;
     double size = fabs(change.change);
     /* The interval narrows with the root of the rounds. An estimate this loose may well move, so
      * it is not taken to be nearer than half the margin to where a verdict begins. */
     double half_width_needed = size >= margin ? size : fmax(margin - size, margin / 2);
     double narrowing = (change.high - change.low) / 2 / half_width_needed;
-    double rounds = (double)result->runs_of[subject].len;
-    return match.samples.design == HL_AS_PAIRS && isfinite(narrowing)
-               ? rounds * fmax(2, 2 * narrowing * narrowing)
-               : NAN;
+    double rounds = (double)result->runs_of[0].len;
+    return isfinite(narrowing) ? rounds * fmax(2, 2 * narrowing * narrowing) : NAN;
 }
 
 static void warn_of_subject(const hl_bench_result *result, size_t subject,
@@ -252,6 +269,8 @@ void hl_bench_warn(const hl_bench_result *result, const hl_observer *observer)
                   "other work took %.0f%% of the processors, so times may be too long%s",
                   100 * result->other_load,
                   result->paired && result->count > 1 ? "; the intervals allow for it" : "");
+    if (result->hint)
+        hl_notify(observer, HL_NOTICE_DOUBT, "%s", result->hint);
     for (size_t i = 0; i < result->count; i++) {
         warn_of_subject(result, i, observer);
         if (hl_bench_has_base(result, i))

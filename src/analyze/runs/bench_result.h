@@ -11,6 +11,7 @@
 typedef struct {
     double of[HL_GAUGES]; /* NaN where there is no counter. */
     int exit_code;
+    bool timed_out;
 } hl_timing;
 
 typedef struct {
@@ -20,9 +21,9 @@ typedef struct {
 /* One thing to time. The texts belong to whoever describes it. */
 typedef struct {
     const char *line;
-    const char *name;                      /* The user's name for it, else `line`. */
-    const char *label;                     /* `name`, with what tells it from all the others. */
-    const char *setup, *prepare, *cleanup; /* Each may be null, as may the next two. */
+    const char *name;  /* The user's name for it, else `line`. */
+    const char *label; /* `name`, with what tells it from all the others. */
+    const char *setup, *prepare, *conclude, *cleanup; /* Each may be null, as may the next two. */
     const char *folder;
     const char *const *environment;
     const hl_parameter *parameters;
@@ -43,7 +44,7 @@ typedef struct {
     /* A subject is a variant, and a metric's id is its hl_gauge. The shell's start is each value's
      * overhead. */
     hl_runs *runs;
-    const hl_subject_spec *subjects;
+    hl_subject_spec *subjects;
     hl_ids *runs_of; /* For each subject, its measurements in order. */
     size_t count;
     hl_question question;
@@ -53,9 +54,11 @@ typedef struct {
     hl_timing shell; /* What starting it costs; all zero without one. */
     double elapsed_s, other_load, peak_floor;
     bool omits_flags; /* Warnings name no flag of `bench`, since another command prints them. */
+    HL_VEC(const char *) timed_out; /* The labels of subjects that were dropped for it. */
+    char *hint;                     /* What the report must say of a subject's output, or null. */
 } hl_bench_result;
 
-/* A result without runs yet. The subjects must outlive it. */
+/* A result without runs yet. It copies the subjects, whose texts must outlive it. */
 hl_bench_result hl_bench_result_new(const hl_subject_spec *subjects, size_t count,
                                     hl_question question, bool paired);
 /* All zero passes. */
@@ -63,6 +66,10 @@ void hl_bench_result_free(hl_bench_result *result);
 
 /* Adds a subject's next run, and subtracts `shell` from it, down to 0 at most. */
 void hl_bench_add(hl_bench_result *result, size_t subject, const hl_timing *timing);
+
+/* Removes a subject that timed out, so that later ones move down. Those that were compared with it
+ * are compared with the first of them. */
+void hl_bench_drop(hl_bench_result *result, size_t subject);
 
 static inline const hl_measurement *hl_bench_measurement(const hl_bench_result *result,
                                                          size_t subject, size_t run)
@@ -102,8 +109,8 @@ hl_match hl_bench_compare(const hl_bench_result *result, size_t subject, hl_gaug
  * own interval is sharp. Sets `error_rate` to that of this look if so, else to that of the last. */
 bool hl_bench_look(hl_bench_result *result, hl_looks *looks, size_t first, size_t count);
 
-/* About how many rounds would give an inconclusive comparison its verdict; NaN if none can tell. */
-double hl_bench_rounds_needed(const hl_bench_result *result, size_t subject);
+/* About how many rounds would give an inconclusive change its verdict; NaN if none can tell. */
+double hl_bench_rounds_needed(const hl_bench_result *result, hl_change change);
 
 /* Warns of what makes the figures less trustworthy. */
 void hl_bench_warn(const hl_bench_result *result, const hl_observer *observer);

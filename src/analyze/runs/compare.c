@@ -140,7 +140,8 @@ static void take_samples(const comparer *work, hl_match *match)
                                   {NAN, NAN, NAN},
                                   NAN};
     /* Rounds and phases tie measurements together only within one file. */
-    if (base.len != 1 || new.len != 1 || base.at->runs != new.at->runs)
+    if (base.len != 1 || new.len != 1 ||
+        (base.at->runs != new.at->runs && !work->options->shares_rounds))
         return;
     if (label_of(base.at, 0, HL_S(HL_PHASE_LABEL)).len)
         match->samples.design = HL_AS_PHASES;

@@ -37,6 +37,7 @@ typedef struct {
     hl_run_order order; /* Of the files, where both sides have several. */
     double error_rate;  /* Of an interval over rounds; 0 for the measurements' own, or else 5%. */
     bool skips_p;       /* For a caller that needs only intervals, and many of them. */
+    bool shares_rounds; /* The sides' files number the same rounds. */
 } hl_compare_options;
 
 typedef struct {

@@ -5,12 +5,11 @@
 
 #include "analyze/gate/checks.h"
 #include "io/signals.h"
-#include "measure/revisions.h"
 #include "present/gate_report.h"
 #include "present/page/page.h"
 #include "present/runs/bench_report.h"
 
-enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3 };
+enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3, USUAL_SECONDS_EACH_HARNESS = 30 };
 
 static hl_texts texts_of(const hl_words *words)
 {
@@ -24,13 +23,23 @@ static bool choose_subjects(hl_bench_arguments *given, hl_subjects *out, hl_erro
         return hl_fail(err, HL_ERR_USAGE, "name the commands to time, each in quotes");
     if (given->revisions.len > 2 || (given->build && !given->revisions.len))
         return hl_fail(err, HL_ERR_USAGE, "give --git once at most, and --build only with it");
+    if (given->reference_name && !given->reference)
+        return hl_fail(err, HL_ERR_USAGE, "--reference-name needs --reference");
     hl_subject_recipe recipe = {
-        {commands->at, commands->len}, texts_of(&given->names),
-        texts_of(&given->setups),      texts_of(&given->prepares),
-        texts_of(&given->cleanups),    texts_of(&given->lists),
-        texts_of(&given->scan),        given->step,
+        {commands->at, commands->len},
+        texts_of(&given->names),
+        texts_of(&given->setups),
+        texts_of(&given->prepares),
+        texts_of(&given->concludes),
+        texts_of(&given->cleanups),
+        texts_of(&given->lists),
+        texts_of(&given->scan),
+        given->step,
+        given->reference,
+        given->reference_name,
     };
-    if (!hl_subjects_expand(&recipe, &given->job.arena, out, err))
+    if (!hl_subjects_expand(&recipe, &given->job.arena, out, err) ||
+        (given->plan.harness && !hl_bench_harness_check_usage(given, out->len, err)))
         return false;
     bool compares = !isnan(given->plan.question.gate) || given->plan.check_output || given->explain;
     return !compares || out->len > 1 || given->revisions.len ||
@@ -75,7 +84,7 @@ static bool open_outputs(hl_bench_arguments *given, hl_subjects subjects, hl_sin
     return hl_job_open_output(&given->job, err);
 }
 
-static void write_page(hl_bench_arguments *given, const hl_bench_result *result)
+void hl_bench_begin_page(hl_bench_arguments *given, const hl_bench_result *result)
 {
     hl_job *job = &given->job;
     const char *title = result->subjects[0].label;
@@ -85,6 +94,12 @@ static void write_page(hl_bench_arguments *given, const hl_bench_result *result)
         title = hl_cstr_printf(&job->arena, "%s and %zu more", title, result->count - 1);
     hl_job_begin_page(job, title);
     hl_gate_add_to_page(&given->gate, job);
+}
+
+static void write_page(hl_bench_arguments *given, const hl_bench_result *result)
+{
+    hl_job *job = &given->job;
+    hl_bench_begin_page(given, result);
     hl_html_add_document(job->sink, "bench", &job->answer);
     hl_html_add_runs(job->sink, &(hl_diff_input){&(hl_capture){.runs = result->runs}}, 1,
                      &(hl_view_options){.metric = hl_gauges[result->question.metric].name});
@@ -96,16 +111,37 @@ static void write_page(hl_bench_arguments *given, const hl_bench_result *result)
     hl_bench_warn(result, &unheard.observer);
 }
 
+void hl_bench_report_trees(hl_document *document, const hl_revisions *revisions)
+{
+    if (!revisions->names[0])
+        return;
+    if (revisions->caveat) {
+        hl_document_field(document, "caveat", hl_text(hl_str_of(revisions->caveat)));
+        hl_document_say(document, HL_PART_PARAGRAPH, "Note: %s", revisions->caveat);
+    }
+    static const hl_column columns[] = {{"name"}, {"commit"}, {"uncommitted"}};
+    hl_table *table = hl_document_table(document, "trees", columns, HL_COUNT(columns));
+    const char *said[2];
+    for (size_t side = 0; side < 2; side++) {
+        hl_timed_tree tree = revisions->trees[side];
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text(hl_str_of(tree.name)),
+                                      hl_text(hl_str_of(tree.commit)), hl_bool(tree.has_changes)});
+        said[side] =
+            hl_str_printf(&document->arena, "%s (commit %.10s%s)", tree.name, tree.commit,
+                          tree.has_changes ? " with the uncommitted changes to tracked files" : "")
+                .ptr;
+    }
+    hl_document_say(document, HL_PART_PARAGRAPH, "Timed %s and %s.", said[0], said[1]);
+}
+
 static hl_document report_of(const hl_bench_arguments *given, const hl_bench_result *result,
-                             const char *caveat, hl_bench_detail detail)
+                             const hl_revisions *revisions, hl_bench_detail detail)
 {
     hl_document document = {0};
     if (detail != HL_BENCH_TO_PUBLISH) /* A page has it in a block of its own. */
         hl_report_gate(&document, &given->gate);
-    if (caveat) {
-        hl_document_field(&document, "caveat", hl_text(hl_str_of(caveat)));
-        hl_document_say(&document, HL_PART_PARAGRAPH, "Note: %s", caveat);
-    }
+    hl_bench_report_trees(&document, revisions);
     hl_report_bench(&document, result, detail);
     if (given->explain)
         hl_report_explanations(&document, result, given->plan.explanations);
@@ -113,17 +149,19 @@ static hl_document report_of(const hl_bench_arguments *given, const hl_bench_res
 }
 
 static void write_outputs(hl_bench_arguments *given, const hl_bench_result *result,
-                          const char *caveat, hl_sink **exports)
+                          const hl_revisions *revisions, hl_sink **exports)
 {
+    hl_bench_add_checks(result, &given->gate);
+    hl_gate_judge(&given->gate);
     bool is_page = hl_job_syntax(&given->job) == HL_SYNTAX_HTML;
     given->job.answer =
-        report_of(given, result, caveat, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
+        report_of(given, result, revisions, is_page ? HL_BENCH_TO_PUBLISH : HL_BENCH_WHOLE);
     if (is_page)
         write_page(given, result);
     else
         hl_job_write(&given->job, true, HL_UNREPORTED); /* Its sink is open. */
     if (exports[HL_SAVE]) {
-        hl_document saved = report_of(given, result, caveat, HL_BENCH_TO_SAVE);
+        hl_document saved = report_of(given, result, revisions, HL_BENCH_TO_SAVE);
         hl_write_json(&saved, exports[HL_SAVE]);
         hl_document_free(&saved);
     }
@@ -152,9 +190,19 @@ static bool measure(hl_bench_plan *plan, hl_subjects subjects, hl_revisions *rev
         return false;
     plan->subjects = subjects.at;
     plan->count = subjects.len;
+    if (plan->harness && plan->count == 1 && !plan->max_rounds && !plan->max_time_ns)
+        plan->max_rounds = plan->min_rounds; /* There is nothing to settle. */
+    int64_t seconds_each = plan->harness ? USUAL_SECONDS_EACH_HARNESS : USUAL_SECONDS_EACH;
     if (!plan->max_time_ns)
-        plan->max_time_ns = (int64_t)subjects.len * USUAL_SECONDS_EACH * 1000000000;
+        plan->max_time_ns = (int64_t)subjects.len * seconds_each * 1000000000;
     return hl_bench_run(plan, out, err);
+}
+
+static bool check_timeouts(const hl_bench_plan *plan, const hl_bench_result *result, hl_error *err)
+{
+    return !result->timed_out.len ||
+           hl_fail(err, HL_ERR_CHILD, "`%s`: it timed out after %g s", result->timed_out.at[0],
+                   (double)plan->timeout_ns / 1e9);
 }
 
 static bool run(void *context, hl_error *err)
@@ -163,7 +211,9 @@ static bool run(void *context, hl_error *err)
     hl_bench_plan *plan = &given->plan;
     hl_console *console = given->job.console;
     plan->question.gate = given->gate.options.limit;
-    if (!hl_gate_check_usage(&given->gate.options, err))
+    hl_harness_rounds figures = {0};
+    plan->harness = given->harness || plan->results ? &figures : NULL;
+    if (!hl_gate_check_usage(&given->gate.options, err) || !hl_bench_choose_metric(given, err))
         return false;
     if (given->suite)
         return hl_bench_suite(given, err);
@@ -193,16 +243,16 @@ static bool run(void *context, hl_error *err)
     hl_revisions_remove(&revisions);
     hl_interrupts_release();
     hl_console_settle(console);
-    if (ok) {
-        hl_bench_add_checks(&result, &given->gate);
-        hl_gate_judge(&given->gate);
-        write_outputs(given, &result, revisions.caveat, exports);
-    }
+    if (ok && plan->harness)
+        ok = hl_bench_harness_write(given, &result, &revisions, err);
+    else if (ok)
+        write_outputs(given, &result, &revisions, exports);
     ok = close_outputs(given, exports, ok, err);
-    if (ok)
+    if (ok && !plan->harness)
         hl_bench_warn(&result, plan->observer);
-    ok = ok && hl_gate_conclude(&given->gate, console, err);
+    ok = ok && hl_gate_conclude(&given->gate, console, err) && check_timeouts(plan, &result, err);
 
+    hl_harness_rounds_free(&figures);
     hl_gate_free(&given->gate);
     hl_explanations_free(&explanations);
     hl_bench_result_free(&result);

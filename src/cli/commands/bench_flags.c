@@ -1,4 +1,5 @@
 /* The flags of `hotlap bench`. Those that hyperfine has keep its names and meanings. */
+#include "base/number.h"
 #include "cli/commands/bench.h"
 
 #define FIELD(name) offsetof(hl_bench_arguments, name)
@@ -13,14 +14,17 @@ static hl_gauge gauge_named(hl_str name)
 
 #define COUNTERS "instructions, cycles, branch-misses, cache-misses, page-faults"
 
-static bool parse_metric(const hl_flag *flag, const char *text, void *target, hl_error *err)
+bool hl_bench_choose_metric(hl_bench_arguments *given, hl_error *err)
 {
-    (void)flag;
-    hl_gauge gauge = gauge_named(hl_str_of(text));
-    *(hl_gauge *)target = gauge;
+    if (given->plan.harness)
+        given->plan.harness->view.metric = given->metric;
+    if (given->plan.harness || !given->metric)
+        return true;
+    hl_gauge gauge = given->plan.question.metric = gauge_named(hl_str_of(given->metric));
     /* The kernel splits CPU time between these two by sampling, and often gives one of them 0. */
     return (gauge != HL_GAUGES && gauge != HL_USER && gauge != HL_SYSTEM) ||
-           hl_fail(err, HL_ERR_USAGE, "'%s' is not one of wall, cpu, memory, " COUNTERS, text);
+           hl_fail(err, HL_ERR_USAGE, "--metric: '%s' is not one of wall, cpu, memory, " COUNTERS,
+                   given->metric);
 }
 
 static bool parse_counters(const hl_flag *flag, const char *text, void *target, hl_error *err)
@@ -70,9 +74,34 @@ static bool parse_input(const hl_flag *flag, const char *text, void *target, hl_
     return hl_flag_text(flag, strcmp(text, "null") == 0 ? NULL : text, target, err);
 }
 
+static bool parse_failures(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    (void)flag;
+    hl_bench_arguments *given = target;
+    given->plan.may_fail = true;
+    if (!text || !text[0] || strcmp(text, "all-non-zero") == 0)
+        return true;
+    given->plan.tolerated = given->tolerated;
+    hl_str word;
+    for (hl_str rest = hl_str_of(text); hl_str_split(&rest, ',', &word);) {
+        uint64_t code;
+        if (!hl_parse_u64(hl_str_trim(word), &code) || code >= HL_EXIT_CODES)
+            return hl_fail(err, HL_ERR_USAGE, "'%.*s' is no exit status from 0 to 255",
+                           HL_STR_ARG(word));
+        given->tolerated[code] = true;
+    }
+    return true;
+}
+
 static const hl_flag verdict_flags[] = {
-    {"--metric", "NAME", parse_metric, FIELD(plan.question.metric),
-     "What the verdict is on: wall (the default), cpu, memory, or a counter."},
+    {"--metric", "NAME", hl_flag_text, FIELD(metric),
+     "What the verdict is on: wall (the default), cpu, memory, or a counter; with --harness, one "
+     "of its figures."},
+    {"--harness", NULL, hl_flag_switch, FIELD(harness),
+     "Compare the benchmark results that the commands print, or write to a file that they name, "
+     "and not their own times."},
+    {"--results", "PATH", hl_flag_text, FIELD(plan.results),
+     "Like --harness, with the results that each run writes to this file or folder."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(plan.question.margin),
      "The least change that counts (default: 1)."},
     {"--explain", NULL, hl_flag_switch, FIELD(explain),
@@ -87,19 +116,23 @@ static const hl_flag verdict_flags[] = {
 
 static const hl_flag length_flags[] = {
     {"--max-time", "SECONDS", hl_flag_seconds, FIELD(plan.max_time_ns),
-     "Stop by then, settled or not (default: 3 for each command, and at least 10 rounds)."},
+     "Stop by then, settled or not (default: 3 for each command or 30 for each harness, and at "
+     "least 10 rounds)."},
     {"-r, --runs", "N", hl_flag_count, FIELD(runs), "Run each command exactly this often.", 1},
     {"-m, --min-runs", "N", hl_flag_count, FIELD(plan.min_rounds), "At least this often.", 1},
     {"-M, --max-runs", "N", hl_flag_count, FIELD(plan.max_rounds), "At most this often.", 1},
     {"-w, --warmup", "N", hl_flag_count, FIELD(plan.warmups),
      "First run each this often, untimed."},
     {"--timeout", "SECONDS", hl_flag_seconds, FIELD(plan.timeout_ns),
-     "Fail if one run takes longer."},
+     "Drop a command if one run takes longer, report the others, and then fail."},
     {0},
 };
 
 static const hl_flag command_flags[] = {
     {"-n, --command-name", "NAME", hl_flag_words, FIELD(names), "Name the commands, in order."},
+    {"--reference", "CMD", hl_flag_text, FIELD(reference),
+     "Compare the commands with this one, which takes no parameters."},
+    {"--reference-name", "NAME", hl_flag_text, FIELD(reference_name), "Name that command."},
     {"-L, --parameter-list", "VAR VALUES", hl_flag_words, FIELD(lists),
      "Replace {VAR} with each of the values, which commas part. Several lists give every "
      "combination.",
@@ -116,6 +149,8 @@ static const hl_flag command_flags[] = {
     {"-s, --setup", "CMD", hl_flag_words, FIELD(setups), "Run this once, before a command's runs."},
     {"-p, --prepare", "CMD", hl_flag_words, FIELD(prepares),
      "Run this before every run. Give it once, or once for each command."},
+    {"-C, --conclude", "CMD", hl_flag_words, FIELD(concludes),
+     "Run this after every run. Give it once, or once for each command."},
     {"-c, --cleanup", "CMD", hl_flag_words, FIELD(cleanups),
      "Run this once, after a command's runs, even after a failure."},
     {"--interleave", NULL, hl_flag_switch, FIELD(plan.always_interleave),
@@ -123,8 +158,9 @@ static const hl_flag command_flags[] = {
     {"-S, --shell", "SHELL", parse_shell, FIELD(plan.shell),
      "The shell, whose start-up is subtracted (default: /bin/sh), or none."},
     {"-N", NULL, parse_shell, FIELD(plan.shell), "The same as --shell none."},
-    {"-i, --ignore-failure", NULL, hl_flag_switch, FIELD(plan.may_fail),
-     "Count runs that fail too."},
+    {"-i, --ignore-failure", NULL, parse_failures, 0,
+     "Count runs that fail too; with --ignore-failure=1,2 only those with these exit statuses.",
+     .may_have_value = true},
     {"--input", "FILE", parse_input, FIELD(plan.input), "The standard input of every run."},
     {"--output", "WHERE", parse_output, FIELD(plan),
      "Where its standard output goes: null (the default), pipe, inherit or ./FILE."},

@@ -15,7 +15,8 @@ static bool check_usage(const hl_bench_arguments *given, const char *output, hl_
                       given->revisions.len || given->build || plan->warmups || plan->min_rounds ||
                       plan->max_rounds || plan->max_time_ns || plan->input || plan->output ||
                       plan->check_output || plan->counters || plan->question.metric != HL_WALL ||
-                      !isnan(plan->question.gate) || given->explain;
+                      !isnan(plan->question.gate) || given->explain || plan->harness ||
+                      given->concludes.len || given->reference;
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         has_others |= given->exports[i] != NULL;
     if (given->job.operands.len || has_others)

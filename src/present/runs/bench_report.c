@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { VERSION = 1, PLOT_WIDTH = 24, MOST_COLUMNS = 32 };
+enum { VERSION = 1, PLOT_WIDTH = 24, MOST_COLUMNS = 32, LONGEST_ADVICE_S = 1800 };
+
+static const char *const stop_names[] = {"settled", "time", "runs", "interrupt"};
 
 /* A row that is put together with its columns, which depend on what was measured. */
 typedef struct {
@@ -52,16 +54,32 @@ const char *hl_spell_change(hl_document *document, hl_change change, int places)
         .ptr;
 }
 
-static void say_what_would_settle(hl_document *document, const hl_bench_result *result,
-                                  size_t subject)
+/* `change` is inconclusive, and has an interval from paired rounds. */
+static void say_what_is_open(hl_document *document, const hl_bench_result *result, hl_change change,
+                             hl_str name)
 {
-    double needed = hl_bench_rounds_needed(result, subject);
-    double round_s = result->elapsed_s / (double)result->runs_of[subject].len;
-    if (!isnan(needed))
-        hl_document_say(
-            document, HL_PART_ITEM,
-            "About %.0f rounds (--max-time %.0f) may settle it, or a larger --min-change.", needed,
-            ceil(needed * round_s));
+    double needed = hl_bench_rounds_needed(result, change);
+    double seconds = ceil(needed * result->elapsed_s / (double)result->runs_of[0].len);
+    const char *advice = "Settling it would take over half an hour, or a larger --min-change.";
+    if (seconds <= LONGEST_ADVICE_S)
+        advice = hl_str_printf(&document->arena,
+                               "About %.0f rounds (--max-time %.0f) may settle it, or a larger "
+                               "--min-change.",
+                               needed, seconds)
+                     .ptr;
+    /* Rounded outwards, so as to claim no more than the interval does. */
+    hl_document_say(document, HL_PART_ITEM,
+                    "%.*s%s change below %+.1f%% or above %+.1f%% is ruled out. %s",
+                    HL_STR_ARG(name), name.len ? ": a" : "A", floor(1000 * change.low) / 10,
+                    ceil(1000 * change.high) / 10, advice);
+}
+
+static void say_what_would_settle(hl_document *document, const hl_bench_result *result,
+                                  const hl_match *match)
+{
+    hl_change change = match->outcome.change;
+    if (match->samples.design == HL_AS_PAIRS && isfinite(change.high - change.low))
+        say_what_is_open(document, result, change, HL_S(""));
     else if (result->paired)
         hl_document_say(document, HL_PART_ITEM,
                         "An interval needs two rounds or more, with figures above 0.");
@@ -127,7 +145,7 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
     say_failures(document, result, subject);
     say_how_table_differs(document, result, subject);
     if (main->verdict == HL_INCONCLUSIVE)
-        say_what_would_settle(document, result, subject);
+        say_what_would_settle(document, result, main);
 }
 
 static void add_comparisons(hl_document *document, const hl_bench_result *result)
@@ -201,7 +219,7 @@ static void add_commands(hl_document *document, const hl_bench_result *result,
                 put(&cells, hl_gauges[gauge].key, hl_gauges[gauge].name, HL_AS_NUMBER,
                     isnan(median) ? HL_NULL : hl_count((uint64_t)median));
         }
-        if (spec->parameter_count && detail != HL_BENCH_TO_PUBLISH)
+        if (result->subjects[result->count - 1].parameter_count && detail != HL_BENCH_TO_PUBLISH)
             put(&cells, "parameters", NULL, HL_AS_TEXT, parameters_of(document, spec));
         add_row(document, "commands", &table, &cells);
     }
@@ -308,19 +326,55 @@ static void add_runs(hl_document *document, const hl_bench_result *result)
     }
 }
 
+static void add_warnings(hl_document *document, const hl_bench_result *result)
+{
+    if (result->hint) {
+        hl_document_field(document, "hint", text_of(result->hint));
+        hl_document_say(document, HL_PART_PARAGRAPH, "Note: %s.", result->hint);
+    }
+    hl_table *table = NULL;
+    for (size_t i = 0; i < result->timed_out.len; i++) {
+        row cells = {0};
+        put(&cells, "label", NULL, HL_AS_TEXT, text_of(result->timed_out.at[i]));
+        add_row(document, "timed_out", &table, &cells);
+        hl_document_say(document, HL_PART_HEADING, "timed out: %s, which is left out",
+                        result->timed_out.at[i]);
+    }
+}
+
+void hl_report_harness_rounds(hl_document *document, const hl_bench_result *result,
+                              const hl_diff *diff)
+{
+    enum { MOST_NAMED = 5 };
+    hl_document_field(document, "rounds", hl_count(result->runs_of[0].len));
+    hl_document_field(document, "stopped", text_of(stop_names[result->ending]));
+    hl_document_field(document, "elapsed_s", hl_real(result->elapsed_s));
+    size_t open = 0;
+    for (size_t i = 0; diff && i < diff->rows.len; i++) {
+        const hl_diff_row *one = &diff->rows.at[i];
+        if (isfinite(one->change.high - one->change.low) &&
+            hl_verdict_of(one->change, diff->min_change, diff->more_is_better) == HL_INCONCLUSIVE &&
+            ++open <= MOST_NAMED)
+            say_what_is_open(document, result, one->change, one->name);
+    }
+    if (open > MOST_NAMED)
+        hl_document_say(document, HL_PART_ITEM, "%zu more are inconclusive.", open - MOST_NAMED);
+    say_method(document, result);
+}
+
 void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail)
 {
-    static const char *const endings[] = {"settled", "time", "runs", "interrupt"};
     hl_document_field(document, "format", text_of("hotlap-bench"));
     hl_document_field(document, "version", hl_count(VERSION));
     hl_document_field(document, "metric", text_of(hl_gauges[result->question.metric].name));
     hl_document_field(document, "min_change", hl_real(result->question.margin));
     hl_document_field(document, "error_rate", hl_real(hl_bench_error_rate_each(result)));
-    hl_document_field(document, "stopped", text_of(endings[result->ending]));
+    hl_document_field(document, "stopped", text_of(stop_names[result->ending]));
     hl_document_field(document, "elapsed_s", hl_real(result->elapsed_s));
     hl_document_field(document, "shell_s", hl_real(result->shell.of[HL_WALL]));
     hl_document_field(document, "other_load", hl_real(result->other_load));
     hl_document_field(document, "peak_floor_bytes", hl_real(result->peak_floor));
+    add_warnings(document, result);
     add_comparisons(document, result);
     add_commands(document, result, detail);
     add_plots(document, result);

@@ -3,6 +3,7 @@
 #ifndef HL_BENCH_REPORT_H
 #define HL_BENCH_REPORT_H
 
+#include "analyze/diff/diff.h"
 #include "analyze/runs/bench_result.h"
 #include "analyze/runs/explanation.h"
 #include "write/document/document.h"
@@ -16,6 +17,11 @@ typedef enum {
 } hl_bench_detail;
 
 void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail);
+
+/* How the rounds of a harness went, and what is known of the benchmarks that `diff` leaves open.
+ * That is null for one side alone. */
+void hl_report_harness_rounds(hl_document *document, const hl_bench_result *result,
+                              const hl_diff *diff);
 
 /* What the --export flags write, for each subject. It lives as long as the document. */
 const hl_command_times *hl_times_to_export(hl_document *document, const hl_bench_result *result);

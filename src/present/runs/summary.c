@@ -106,6 +106,8 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
                         "%zu of %zu varied by more than %.0f%%, which hides small changes.",
                         found.noisy, count, 100 * NOISY);
     hl_add_doubts(document, subject->capture, NULL);
+    if (!subject->files.len)
+        return;
     hl_document_say(document, HL_PART_HEADING, "Next");
     hl_document_say(document, HL_PART_COMMAND, "hotlap diff %s --vs NEW", subject->files.ptr);
 }

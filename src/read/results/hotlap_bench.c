@@ -66,6 +66,10 @@ static void parse(hl_results *results)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
                   "%s: %zu of its runs failed, and their times are counted", results->file,
                   results->runs->failures.len);
+    at = hl_json_walk_of(hl_json_member(results->text, "timed_out"));
+    while (hl_json_walk_next(&at))
+        if (hl_results_name(results, hl_json_member(at.value, "label")))
+            hl_results_add_failure(results, false);
     free(in.labels.at);
 }
 

@@ -1,7 +1,6 @@
 /* JMH's -rf json. */
 #include <math.h>
 
-#include "base/number.h"
 #include "read/results/results.h"
 
 static bool detect(hl_str head)
@@ -111,13 +110,6 @@ static void add_secondary(hl_results *results, const secondary *one, hl_str scor
         hl_runs_add_value(results->runs, one->metric, value);
 }
 
-static void label_fork(hl_results *results, uint64_t number)
-{
-    results->scratch.len = 0;
-    hl_format_u64(&results->scratch, number);
-    hl_runs_add_label(results->runs, HL_S(HL_FORK_LABEL), hl_buf_str(&results->scratch));
-}
-
 /* One that only some iterations have, or only the whole run, makes measurements of its own. */
 static void add_apart(hl_results *results, secondary *one)
 {
@@ -125,7 +117,7 @@ static void add_apart(hl_results *results, secondary *one)
     for (uint64_t number = 1; hl_json_walk_next(&one->fork); number++) {
         for (hl_json_walk at = hl_json_walk_of(one->fork.value); hl_json_walk_next(&at);) {
             hl_results_add_untimed(results);
-            label_fork(results, number);
+            hl_results_set_fork(results, number);
             add_secondary(results, one, at.value);
         }
     }
@@ -140,7 +132,7 @@ static void add_iteration(hl_results *results, uint64_t fork, hl_str raw, double
 {
     bool added = hl_results_add(results, seconds);
     if (added)
-        label_fork(results, fork);
+        hl_results_set_fork(results, fork);
     else
         hl_results_skip(results, raw);
     for (size_t i = 0; i < others.len; i++)

@@ -8,16 +8,6 @@ static bool detect(hl_str head)
            (benchmarks.len && hl_json_member(head, "machine_info").len);
 }
 
-/* People cut the samples short to keep a file small, and then only the summary is right. */
-static bool has_every_sample(hl_str stats, hl_str data)
-{
-    size_t count = 0;
-    for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at); count++)
-        if (!(hl_json_as_real(at.value) >= 0))
-            return false;
-    return count > 0 && !((double)count < hl_json_real_member(stats, "rounds"));
-}
-
 static bool take_entry(hl_results *results, hl_str entry)
 {
     if (!hl_results_name(results, hl_json_member(entry, "fullname")) &&
@@ -26,7 +16,7 @@ static bool take_entry(hl_results *results, hl_str entry)
     hl_results_keep_apart(results);
     hl_str stats = hl_json_member(entry, "stats");
     hl_str data = hl_json_member(stats, "data");
-    if (has_every_sample(stats, data)) {
+    if (hl_results_are_all_samples(data, hl_json_real_member(stats, "rounds"))) {
         for (hl_json_walk at = hl_json_walk_of(data); hl_json_walk_next(&at);)
             hl_results_add(results, hl_json_as_real(at.value));
         return true;

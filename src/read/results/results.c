@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/number.h"
 
 #define SIZE_LIMIT ((size_t)1 << 30)
 
@@ -155,6 +156,22 @@ bool hl_results_add(hl_results *results, double seconds)
     hl_results_add_untimed(results);
     hl_runs_add_value(results->runs, results->time, seconds);
     return true;
+}
+
+void hl_results_set_fork(hl_results *results, uint64_t number)
+{
+    results->scratch.len = 0;
+    hl_format_u64(&results->scratch, number);
+    hl_runs_add_label(results->runs, HL_S(HL_FORK_LABEL), hl_buf_str(&results->scratch));
+}
+
+bool hl_results_are_all_samples(hl_str array, double stated)
+{
+    size_t count = 0;
+    for (hl_json_walk at = hl_json_walk_of(array); hl_json_walk_next(&at); count++)
+        if (!(hl_json_as_real(at.value) >= 0))
+            return false;
+    return count > 0 && !((double)count < stated);
 }
 
 bool hl_results_is_rate(hl_str name, hl_str unit)

@@ -49,7 +49,12 @@ void hl_results_keep_apart(hl_results *results);
 
 /* Starts a measurement. False, with nothing added, unless `seconds` can be a duration. */
 bool hl_results_add(hl_results *results, double seconds);
-/* Starts one that has only other figures. */
+/* Says which process the last measurement came from, counted from 1. */
+void hl_results_set_fork(hl_results *results, uint64_t number);
+/* Whether a JSON array holds durations, and no fewer than the `stated` number, which may be NaN.
+ * People cut the samples short to keep a file small, and then only the summary is right. */
+bool hl_results_are_all_samples(hl_str array, double stated);
+/* Starts a measurement that has only other figures. */
 void hl_results_add_untimed(hl_results *results);
 bool hl_results_is_rate(hl_str name, hl_str unit);
 /* Adds a figure to it, unless that is NaN. A new metric is better when higher if it is a rate. */

@@ -65,7 +65,7 @@ static int by_key(const void *context, uint32_t a, uint32_t b)
 
 void hl_write_hyperfine_csv(const hl_command_times *commands, size_t count, hl_sink *sink)
 {
-    const hl_table *names = commands[0].parameters;
+    const hl_table *names = commands[count - 1].parameters; /* A reference has none. */
     uint32_t *order = hl_sorted_ids(names->column_count, by_key, names->columns);
     hl_document document = {0};
     size_t width = 1 + FIGURES + names->column_count;
@@ -83,7 +83,9 @@ void hl_write_hyperfine_csv(const hl_command_times *commands, size_t count, hl_s
         for (size_t i = 0; i < FIGURES; i++)
             cells[1 + i] = hl_real(isnan(figure_of(one, i)) ? 0 : figure_of(one, i));
         for (size_t i = 0; i < names->column_count; i++)
-            cells[1 + FIGURES + i] = hl_table_cell(one->parameters, 0, order[i]);
+            cells[1 + FIGURES + i] = one->parameters->column_count
+                                         ? hl_table_cell(one->parameters, 0, order[i])
+                                         : HL_NULL;
         hl_table_add_row(table, cells);
     }
     hl_write_csv(&document, sink);

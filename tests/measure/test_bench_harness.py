@@ -1,0 +1,196 @@
+"""`bench --harness`. Scripts print figures that the tests chose, so no time must be steady."""
+
+import json
+import os
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from support import DATA, environment, rows_by_name, run
+
+# `harness NAME NS...`: Knead takes the next of those times in each run, and Rest is always 900 ns.
+HARNESS = """#!/bin/sh
+echo x >> $1.count; shift $(( ($(wc -l < $1.count) - 1) % ($# - 1) + 1 ))
+printf 'pkg: a\\nBenchmarkKnead 9 %s ns/op 8 B/op\\nBenchmarkRest 9 900 ns/op 8 B/op\\n' $1
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    Path("harness").write_text(HARNESS)
+    Path("harness").chmod(0o755)
+
+
+def git(*words):
+    command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *words]
+    return subprocess.check_output(command, env=environment(), text=True).strip()
+
+
+def commit_all():
+    git("init", "-q", "-b", "main")
+    git("add", ".")
+    git("commit", "-qm", "first")
+    return git("rev-parse", "HEAD")
+
+
+def report(*words, **options):
+    return json.loads(run(*words, "--json", **options).stdout)
+
+
+def harness(*words, **options):
+    return report("bench", "--harness", *words, **options)
+
+
+def test_each_benchmark_is_gated_and_the_run_stops_when_settled():
+    result = harness("./harness a 100", "./harness b 200", "--fail-above", 50, status=3)
+    rows = rows_by_name(result)
+    assert (rows["BenchmarkKnead"]["change"], rows["BenchmarkRest"]["change"]) == pytest.approx(
+        (1, 0)
+    )
+    assert result["change"] == pytest.approx(2**0.5 - 1)
+    assert (result["gate"], result["gate_checks"][0]["name"]) == ("tripped", "BenchmarkKnead")
+    assert (result["stopped"], result["rounds"], result["noise_covers"]) == ("settled", 10, "pairs")
+
+
+def test_rounds_are_pairs():
+    """The machine's speed varies ninefold, and the new side is 10% slower in each round."""
+    rows = rows_by_name(harness("./harness a 100 900 300", "./harness b 110 990 330"))
+    assert rows["BenchmarkKnead"]["interval"] == pytest.approx([0.1, 0.1])
+    assert rows["BenchmarkKnead"]["significant"]
+
+
+def test_one_open_benchmark_keeps_it_running():
+    words = ["bench", "--harness", "-M", 16, "./harness a 100", "./harness b 80 125"]
+    text = run(*words).stdout
+    assert "16 rounds" in text and "BenchmarkKnead: a change below -20." in text
+    assert "BenchmarkRest: a change" not in text and "'OLD'" not in text
+
+
+def test_repeats_in_one_run_count_once_and_packages_stay_apart():
+    for name, times in {"a": (10, 20, 90, 500), "b": (40, 30, 990, 500)}.items():
+        line = "BenchmarkX 9 {} ns/op\n"
+        Path(name).write_text(f"pkg: p\n{line * 3}pkg: q\n{line}".format(*times))
+    rows = harness("-r", 3, "cat a", "cat b")["rows"]
+    assert [(row["name"], row["base_n"], round(row["change"], 6)) for row in rows] == [
+        ("BenchmarkX (p)", 3, 1),
+        ("BenchmarkX (q)", 3, 0),
+    ]
+
+
+def test_the_metric_is_one_of_the_harness():
+    assert harness("-r", 2, "--metric", "B/op", "./harness a 1", "./harness b 2")["change"] == 0
+    done = run("bench", "--harness", "--metric", "x", "./harness c 1", "./harness d 2", status=1)
+    assert "they have: time, B/op" in done.stderr and Path("c.count").read_text() == "x\n"
+
+
+def test_one_side_alone_is_summarised():
+    rows = harness("./harness a 100 300")["benchmarks"]
+    assert (rows[0]["n"], rows[0]["median_s"]) == (10, pytest.approx(200e-9))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["pytest.json", "gbench.json", "jmh.json", "pyperf.json", "criterion.txt", "libtest.txt"],
+)
+def test_a_file_that_the_command_names(name):
+    command = f"echo working; cp {DATA / 'formats' / name} out"
+    shown = report("show", DATA / "formats" / name)["benchmarks"]
+    rows = harness("-r", 2, command, command)["rows"]
+    assert sorted(row["new"] for row in rows) == pytest.approx(sorted(b["median_s"] for b in shown))
+
+
+def test_what_earlier_runs_left_is_not_taken():
+    with tarfile.open(DATA / "criterion.tar.gz") as archive:
+        archive.extractall(filter="data")
+    touch = "touch criterion/knead/*/*.json"
+    result = report("bench", "-r", 2, "--results", "criterion", touch, touch)
+    assert list(rows_by_name(result)) == ["knead"]
+    done = run("bench", "--results", "criterion", touch, "true", status=1)
+    assert "`true`" in done.stderr and "wrote nothing to criterion" in done.stderr
+    appending = ["bench", "--harness", "-r", 2, "./harness a 1 >> out", "./harness b 2 >> out"]
+    assert "appends to out" in run(*appending, status=1).stderr
+    run(*appending, "--prepare", "rm -f out")
+
+
+def test_failures():
+    failing = "./harness b 100; echo '--- FAIL: BenchmarkBake'; exit 1"
+    words = ["bench", "--harness", "-r", 2, "./harness a 100"]
+    assert "FAIL: BenchmarkBake" in run(*words, failing, status=1).stderr
+    done = run(*words, failing, "-i", "--fail-above", 5, status=3)
+    assert "BenchmarkBake" in done.stdout and done.stderr.count("packages that failed") == 1
+    assert "no benchmark results" in run(*words, "echo hello", status=1).stderr
+    assert "two sides" in run(*words, "b", "c", status=2).stderr
+    assert "--save" in run(*words, "b", "--save", "x.json", status=2).stderr
+
+
+def test_a_page():
+    run("bench", "--harness", "-r", 2, "./harness a 1", "./harness b 2", "-o", "page.html")
+    assert "./harness a 1 and ./harness b 2" in Path("page.html").read_text()
+
+
+def test_the_hint():
+    done = run("bench", "--json", "-r", 2, "./harness a 100", "./harness b 200")
+    assert "add --harness" in done.stderr and "add --harness" in json.loads(done.stdout)["hint"]
+    assert Path("a.count").read_text() == "x\n" * 2
+    text = run("bench", "-r", 1, f"cat {DATA / 'other/gbench.txt'}").stdout
+    assert "--benchmark_out=out.json`, and add --harness" in " ".join(text.split())
+    assert "hint" not in report("bench", "-r", 1, "echo bench")
+
+
+def test_trees_do_not_share_cargos_target_folder(tmp_path):
+    Path("ns").write_text("100")
+    commit_all()
+    Path("ns").write_text("200")
+    Path("cargo").write_text(
+        "d=${CARGO_TARGET_DIR:-target}; mkdir -p $d; cp -n ns $d; ./harness a $(cat $d/ns)"
+    )
+    git("add", "cargo")
+    git("commit", "-qm", "second")
+    shared = {"CARGO_TARGET_DIR": str(tmp_path.parent / f"{tmp_path.name}-target")}
+    result = harness("-r", 2, "--git", "HEAD", ".", "sh cargo", env=shared)
+    assert rows_by_name(result)["BenchmarkKnead"]["change"] == pytest.approx(1)
+
+
+@pytest.mark.native
+def test_go_with_uncommitted_work():
+    """Go holds the length of its process constant, whatever the benchmark costs."""
+    source = """package oven
+import ("testing"; "time")
+func BenchmarkRest(b *testing.B) { for i := 0; i < b.N; i++ { time.Sleep(%d * time.Millisecond) } }
+"""
+    Path("go.mod").write_text("module oven\ngo 1.19\n")
+    Path("oven_test.go").write_text(source % 1)
+    head = commit_all()
+    Path("oven_test.go").write_text(source % 100)
+    build = "go test -vet=off -c -o oven.test"
+    result = harness(
+        *("-r", 2, "--git", "HEAD", ".", "--build", build),
+        "./oven.test -test.bench . -test.benchtime 1x",
+    )
+    [row] = result["rows"]
+    assert row["name"].startswith("BenchmarkRest") and 1e-3 <= row["base"] < 0.1 <= row["new"]
+    assert result["trees"] == [
+        {"name": "HEAD", "commit": head, "uncommitted": False},
+        {"name": "working tree", "commit": head, "uncommitted": True},
+    ]
+
+
+@pytest.mark.native
+def test_google_benchmark():
+    Path("oven.cc").write_text("""#include <benchmark/benchmark.h>
+#include <cstdlib>
+static void Rest(benchmark::State& state) {
+  for (auto _ : state) state.SetIterationTime(atof(getenv("SECONDS_EACH")));
+}
+BENCHMARK(Rest)->UseManualTime()->Iterations(3);
+BENCHMARK_MAIN();
+""")
+    subprocess.run(["c++", "oven.cc", "-lbenchmark", "-o", "oven"], check=True)
+    sides = [f"SECONDS_EACH={seconds} ./oven" for seconds in (2, 3)]
+    assert "--benchmark_out=out.json" in report("bench", "-r", 1, *sides)["hint"]
+    for flag in ("--benchmark_out=out.json", "--benchmark_format=json"):
+        [row] = harness("-r", 2, *(f"{side} {flag}" for side in sides))["rows"]
+        assert (row["base"], row["new"]) == pytest.approx((2, 3))
