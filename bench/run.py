@@ -5,6 +5,7 @@ import sys
 import traceback
 from contextlib import redirect_stdout
 
+import bisection
 import board
 import calibration
 import callgrind
@@ -39,6 +40,7 @@ SUITES = {
     "release": pgo_gains.release,
     "report": report.main,
     "calibration": calibration.main,
+    "bisect": bisection.main,
     "diff-calibration": diff_calibration.main,
 }
 

@@ -1,4 +1,7 @@
 sources += files(
+  'bisect/search.c',
+  'bisect/touched.c',
+  'bisect/trial.c',
   'diff/diff.c',
   'diff/names.c',
   'diff/noise.c',

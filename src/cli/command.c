@@ -9,6 +9,7 @@ const hl_command *const hl_commands[] = {
     &hl_command_report,
     &hl_command_diff,
     &hl_command_bench,
+    &hl_command_bisect,
     &hl_command_board,
     &hl_command_history,
     &hl_command_fold,

@@ -31,6 +31,7 @@ const hl_command *hl_command_at(size_t index);
 const char *hl_command_word(const hl_command *command);
 
 extern const hl_command hl_command_bench;
+extern const hl_command hl_command_bisect;
 extern const hl_command hl_command_board;
 extern const hl_command hl_command_completions;
 extern const hl_command hl_command_convert;

@@ -5,6 +5,7 @@ cli_sources = files(
   'commands/bench_flags.c',
   'commands/bench_harness.c',
   'commands/bench_suite.c',
+  'commands/bisect.c',
   'commands/board.c',
   'commands/convert.c',
   'commands/diff.c',

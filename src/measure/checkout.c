@@ -87,14 +87,41 @@ bool hl_checkout_command(const hl_checkout *checkout, const char *const *words,
     return git_argv(first, words, checkout->arena, argv, err);
 }
 
+bool hl_checkout_ask(const hl_checkout *checkout, const char *const *words, const char **answer,
+                     hl_error *err)
+{
+    hl_process_request request = {0};
+    return hl_checkout_command(checkout, words, &request.argv, &request.environment, err) &&
+           ask(request, checkout->arena, answer, err);
+}
+
+/* gitrepository-layout(5): a Git folder with a `commondir` has only its own HEAD and index. */
+bool hl_checkout_add_unlisted(const hl_checkout *checkout, const char *root, const char *commit,
+                              hl_error *err)
+{
+    hl_arena *arena = checkout->arena;
+    hl_checkout tree = {hl_path_join(arena, root, ".git"), root, .arena = arena};
+    const char *common;
+    const char *printed;
+    return hl_checkout_ask(checkout, hl_words_of(arena, "rev-parse --git-common-dir"), &common,
+                           err) &&
+           hl_make_folders(hl_path_join(arena, tree.git_dir, "reftable"), err) &&
+           hl_write_file(hl_path_join(arena, tree.git_dir, "commondir"),
+                         hl_str_printf(arena, "%s\n", hl_path_absolute(arena, common)), err) &&
+           hl_write_file(hl_path_join(arena, tree.git_dir, "HEAD"),
+                         hl_str_printf(arena, "%s\n", commit), err) &&
+           hl_checkout_ask(&tree,
+                           (const char *[]){"checkout", "--quiet", "--force", "--detach",
+                                            "--no-recurse-submodules", commit, "--", NULL},
+                           &printed, err);
+}
+
 bool hl_checkout_commit(const hl_checkout *checkout, const char *name, const char **out,
                         hl_error *err)
 {
     const char *wanted = hl_cstr_printf(checkout->arena, "%s^{commit}", name);
     const char *words[] = {"rev-parse", "--verify", "--end-of-options", wanted, NULL};
-    hl_process_request request = {0};
-    return (hl_checkout_command(checkout, words, &request.argv, &request.environment, err) &&
-            ask(request, checkout->arena, out, err)) ||
+    return hl_checkout_ask(checkout, words, out, err) ||
            hl_fail(err, HL_ERR_INPUT, "'%s' is no commit of this repository", name);
 }
 

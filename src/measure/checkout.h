@@ -20,6 +20,16 @@ bool hl_checkout_find(const char *folder, hl_arena *arena, hl_checkout *out, hl_
 bool hl_checkout_command(const hl_checkout *checkout, const char *const *words,
                          const char *const **argv, const char *const **environment, hl_error *err);
 
+/* Runs that command, and gives what it prints, less the last newline. */
+bool hl_checkout_ask(const hl_checkout *checkout, const char *const *words, const char **answer,
+                     hl_error *err);
+
+/* Checks `commit` out in the new folder `root`, as a worktree that the repository has no record of.
+ * So it can outlast hotlap without showing in `git worktree list`, and be deleted like any folder.
+ */
+bool hl_checkout_add_unlisted(const hl_checkout *checkout, const char *root, const char *commit,
+                              hl_error *err);
+
 /* The full id of the commit called `name`. */
 bool hl_checkout_commit(const hl_checkout *checkout, const char *name, const char **out,
                         hl_error *err);

@@ -1,5 +1,9 @@
 sources += files(
   'bench.c',
+  'bisect/commits.c',
+  'bisect/lab.c',
+  'bisect/rounds.c',
+  'bisect/store.c',
   'board_folder.c',
   'checkout.c',
   'doctor.c',

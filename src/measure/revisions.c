@@ -41,6 +41,8 @@ static bool resolve(hl_revisions *revisions, const char **commits, hl_buf *patch
         if (!hl_checkout_commit(checkout, is_working_tree(revisions, side) ? "HEAD" : names[side],
                                 &commits[side], err))
             return false;
+    if (revisions->keep_in)
+        return true;
     const char *head = "";
     hl_error is_unborn;
     hl_checkout_commit(checkout, "HEAD", &head, &is_unborn);
@@ -87,22 +89,46 @@ static bool apply(hl_revisions *revisions, size_t side, hl_str patch, hl_error *
            hl_fail_within(err, "copying the uncommitted changes");
 }
 
-static bool check_out(hl_revisions *revisions, size_t side, const char *commit, hl_str patch,
-                      hl_error *err)
+/* It exists once a kept worktree has been built, and has passed every check. */
+static const char *mark_of(hl_revisions *revisions, size_t side)
+{
+    return hl_cstr_printf(&revisions->arena, "%s/.git/hotlap-built", revisions->roots[side]);
+}
+
+static bool add_kept(hl_revisions *revisions, size_t side, const char *commit, hl_error *err)
+{
+    const char *root = hl_cstr_printf(&revisions->arena, "%s/%.12s", revisions->keep_in, commit);
+    revisions->roots[side] = revisions->paths.roots[side] = root;
+    revisions->was_built[side] = access(mark_of(revisions, side), F_OK) == 0;
+    revisions->builds += !revisions->was_built[side];
+    return revisions->was_built[side] ||
+           (hl_remove_tree(root, err) &&
+            hl_checkout_add_unlisted(&revisions->checkout, root, commit, err));
+}
+
+static bool add_temporary(hl_revisions *revisions, size_t side, const char *commit, hl_error *err)
 {
     hl_arena *arena = &revisions->arena;
-    /* The paths are of one length, since even that can move a program's data. */
     const char *temp = hl_path_absolute(arena, hl_temp_path(revisions->temp));
     const char *root = hl_cstr_printf(arena, "%s/%zu", temp, side + 1);
     bool ok =
         git(revisions, (const char *[]){"worktree", "add", "--detach", root, commit, NULL}, err);
     if (access(root, F_OK) == 0)
         revisions->roots[side] = revisions->paths.roots[side] = root;
-    if (!ok ||
+    return ok;
+}
+
+/* The worktrees' paths are of one length, since even that can move a program's data. */
+static bool check_out(hl_revisions *revisions, size_t side, const char *commit, hl_str patch,
+                      hl_error *err)
+{
+    hl_arena *arena = &revisions->arena;
+    if (!(revisions->keep_in ? add_kept : add_temporary)(revisions, side, commit, err) ||
         (patch.len && is_working_tree(revisions, side) && !apply(revisions, side, patch, err)))
         return false;
     const char *prefix = revisions->checkout.prefix;
-    revisions->folders[side] = hl_path_as_named(arena, hl_path_join(arena, root, prefix));
+    revisions->folders[side] =
+        hl_path_as_named(arena, hl_path_join(arena, revisions->roots[side], prefix));
     return hl_is_folder(revisions->folders[side]) ||
            hl_fail(err, HL_ERR_INPUT, "%s has no folder %s", name_of(revisions, side), prefix);
 }
@@ -127,6 +153,8 @@ static bool check_out_both(hl_revisions *revisions, hl_error *err)
 
 static bool build(hl_revisions *revisions, size_t side, hl_error *err)
 {
+    if (revisions->was_built[side])
+        return true;
     const char *name = name_of(revisions, side);
     hl_script_walk walk = {&revisions->paths, side, revisions->folders[side]};
     bool is_sound = hl_scripts_follow(&walk, revisions->build, err);
@@ -245,7 +273,8 @@ bool hl_revisions_build(hl_revisions *revisions, hl_subjects *subjects, hl_error
             hl_own_paths_expect(paths, spec->line, makers[k]);
     }
     ok = ok && hl_scripts_adopt(paths, revisions->build, err) &&
-         hl_scripts_redirect(paths, 0, err) && hl_scripts_redirect(paths, 1, err) &&
+         (revisions->was_built[0] || hl_scripts_redirect(paths, 0, err)) &&
+         (revisions->was_built[1] || hl_scripts_redirect(paths, 1, err)) &&
          (!revisions->build || build_both(revisions, *subjects, err));
     for (size_t i = 0; ok && i < subjects->len; i++) {
         const hl_subject_spec *spec = &subjects->at[i];
@@ -256,6 +285,8 @@ bool hl_revisions_build(hl_revisions *revisions, hl_subjects *subjects, hl_error
     }
     for (size_t side = 0; ok && side < 2; side++)
         ok = find_environment(revisions, *subjects, side, err);
+    for (size_t side = 0; ok && side < 2 && revisions->keep_in; side++)
+        ok = hl_write_file(mark_of(revisions, side), HL_S(""), err);
     if (ok)
         *subjects = pair(revisions, *subjects);
     return ok;
@@ -263,7 +294,7 @@ bool hl_revisions_build(hl_revisions *revisions, hl_subjects *subjects, hl_error
 
 void hl_revisions_remove(hl_revisions *revisions)
 {
-    for (size_t side = 0; side < 2; side++) {
+    for (size_t side = 0; side < 2 && !revisions->keep_in; side++) {
         const char *root = revisions->roots[side];
         hl_error fault;
         if (root &&

@@ -14,13 +14,16 @@ typedef struct {
     bool has_changes; /* The uncommitted ones, on top of the commit. */
 } hl_timed_tree;
 
-/* Set the first five, and leave the rest zero. */
+/* Set the first six, and leave the rest zero. */
 typedef struct {
     const char *names[2]; /* "." is the working tree: HEAD with the uncommitted changes. */
     const char *build;    /* Null if there is nothing to build. */
     const char *shell;
     bool shows_output;
     const hl_observer *observer;
+    /* Null for temporary worktrees. Otherwise they are made in this folder and stay there, and one
+     * that was built before is used as it is. The names must then be commits. */
+    const char *keep_in;
 
     hl_arena arena; /* The caller frees it, when done with the subjects. */
     hl_checkout checkout;
@@ -31,6 +34,8 @@ typedef struct {
     const char *folders[2]; /* In each, the counterpart of the current folder. */
     const char *const *environments[2];
     hl_timed_tree trees[2];
+    bool was_built[2];  /* By an earlier call. */
+    size_t builds;      /* How many worktrees this call made. */
     const char *caveat; /* What the report must say of what was measured, or null. */
 } hl_revisions;
 

@@ -28,6 +28,7 @@ sources += files(
   'profile/summary.c',
   'profile/tables.c',
   'runs/bench_report.c',
+  'runs/bisect_report.c',
   'runs/board_json.c',
   'runs/board_report.c',
   'runs/board_text.c',

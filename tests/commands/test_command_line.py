@@ -19,6 +19,12 @@ def commands():
     return [line.split()[0] for line in listing.splitlines()]
 
 
+REPOSITORY = """git init -q -b main && echo : > work.sh && git add work.sh
+for tag in v1.0 v1.1 v1.2; do
+    git -c user.name=t -c user.email=t@example.org commit -q --allow-empty -m $tag && git tag $tag
+done"""
+
+
 @pytest.fixture
 def workspace(tmp_path):
     """A folder with the files that examples name."""
@@ -37,12 +43,14 @@ def workspace(tmp_path):
     (tmp_path / "timings.csv").write_text("commit,ms\na1,10\nb2,11\n")
     write_suite(tmp_path, matrix(2))
     (tmp_path / "examples").symlink_to(EXAMPLES)
+    subprocess.run(["sh", "-ec", REPOSITORY], cwd=tmp_path, env=environment(), check=True)
     return tmp_path
 
 
 def run_example(line, folder):
     line = line.replace("perf script |", "cat profile.txt |")
     env = environment({"PATH": f"{HOTLAP.parent}:{os.environ['PATH']}"})
+    env["XDG_CACHE_HOME"] = f"{folder}-cache"
     done = subprocess.run(["sh", "-c", line], cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode and line.startswith("hotlap record") and system_refuses(done.stderr):
         return

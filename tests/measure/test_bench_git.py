@@ -8,36 +8,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import HOTLAP, environment, run, run_json
+from repositories import enter_new_repository, git, write
+from support import HOTLAP, run, run_json
 
 BOTH = {"old": 2, "new": 2}
-
-
-def git(*words, cwd="."):
-    done = subprocess.run(["git", *words], cwd=cwd, env=environment(), capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode()
-
-
-def write(name, text, mode=0o644):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text)
-    Path(name).chmod(mode)
 
 
 @pytest.fixture(autouse=True)
 def top(tmp_path, monkeypatch):
     """Two commits. In each, bin/say logs which it is, and src/word holds that word."""
-    path = tmp_path.resolve() / "repo"
-    path.mkdir()
-    monkeypatch.chdir(path)
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "t")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "t@example.org")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("PWD", str(path))
-    monkeypatch.setenv("LOG", str(tmp_path / "log"))
-    git("init", "-b", "main")
+    path = enter_new_repository(tmp_path, monkeypatch)
     for word in ("old", "new"):
         write("bin/say", f'#!/bin/sh\necho {word} >> "$LOG"\n', 0o755)
         write("src/word", word + "\n")

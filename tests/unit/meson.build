@@ -2,6 +2,7 @@ cmocka = dependency('cmocka', required: get_option('unit_tests'))
 
 if cmocka.found()
   foreach name : [
+    'bisect',
     'calibration',
     'demangle',
     'exec',

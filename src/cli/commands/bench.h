@@ -27,6 +27,8 @@ typedef struct {
 } hl_bench_arguments;
 
 extern const hl_flag_group hl_bench_flags[];
+/* Those that `bisect` has too: what is measured, and how a command is started. */
+extern const hl_flag hl_metric_flags[], hl_launch_flags[];
 
 /* Sets the plan's metric, or with --harness that of its figures. */
 bool hl_bench_choose_metric(hl_bench_arguments *given, hl_error *err);

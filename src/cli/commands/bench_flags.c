@@ -93,7 +93,7 @@ static bool parse_failures(const hl_flag *flag, const char *text, void *target, 
     return true;
 }
 
-static const hl_flag verdict_flags[] = {
+const hl_flag hl_metric_flags[] = {
     {"--metric", "NAME", hl_flag_text, FIELD(metric),
      "What the verdict is on: wall (the default), cpu, memory, or a counter; with --harness, one "
      "of its figures."},
@@ -104,6 +104,10 @@ static const hl_flag verdict_flags[] = {
      "Like --harness, with the results that each run writes to this file or folder."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(plan.question.margin),
      "The least change that counts (default: 1)."},
+    {0},
+};
+
+static const hl_flag verdict_flags[] = {
     {"--explain", NULL, hl_flag_switch, FIELD(explain),
      "Then profile the commands that differ, and name the functions behind the difference."},
     {"--check-output", NULL, hl_flag_switch, FIELD(plan.check_output),
@@ -155,16 +159,20 @@ static const hl_flag command_flags[] = {
      "Run this once, after a command's runs, even after a failure."},
     {"--interleave", NULL, hl_flag_switch, FIELD(plan.always_interleave),
      "Let commands take turns although their setups differ."},
-    {"-S, --shell", "SHELL", parse_shell, FIELD(plan.shell),
-     "The shell, whose start-up is subtracted (default: /bin/sh), or none."},
-    {"-N", NULL, parse_shell, FIELD(plan.shell), "The same as --shell none."},
     {"-i, --ignore-failure", NULL, parse_failures, 0,
      "Count runs that fail too; with --ignore-failure=1,2 only those with these exit statuses.",
      .may_have_value = true},
-    {"--input", "FILE", parse_input, FIELD(plan.input), "The standard input of every run."},
     {"--output", "WHERE", parse_output, FIELD(plan),
      "Where its standard output goes: null (the default), pipe, inherit or ./FILE."},
-    {"--show-output", NULL, parse_output, FIELD(plan), "The same as --output inherit."},
+    {0},
+};
+
+const hl_flag hl_launch_flags[] = {
+    {"-S, --shell", "SHELL", parse_shell, FIELD(plan.shell),
+     "The shell, whose start-up is subtracted (default: /bin/sh), or none."},
+    {"-N", NULL, parse_shell, FIELD(plan.shell), "The same as --shell none."},
+    {"--input", "FILE", parse_input, FIELD(plan.input), "The standard input of every run."},
+    {"--show-output", NULL, parse_output, FIELD(plan), "Let the commands print to the terminal."},
     {0},
 };
 
@@ -195,10 +203,12 @@ static const hl_flag suite_flags[] = {
 };
 
 const hl_flag_group hl_bench_flags[] = {
-    {"Verdict", verdict_flags},
+    {"Verdict", hl_metric_flags},
+    {NULL, verdict_flags},
     {"Gate", hl_gate_flags, FIELD(gate.options)},
     {"How long", length_flags},
     {"Commands", command_flags},
+    {NULL, hl_launch_flags},
     {"Output", report_flags},
     {NULL, hl_table_flags},
     {"Suites", suite_flags},

@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "base/utf8.h"
+#include "io/escape.h"
 
 enum { SPARK_WIDTH = 32, SPARK_HEIGHTS = 8 };
 
@@ -40,27 +41,45 @@ const char *hl_step_direction(const hl_trend *trend, const hl_step *step)
     return hl_step_is_worse(trend, step) ? "worse" : "better";
 }
 
+/* The command that searches the commits between a step's two values; empty if they have none. */
+static hl_str bisect_command(hl_arena *arena, const hl_trends *trends, finding found)
+{
+    const hl_history_point *after = &found.trend->series->points.at[found.step->at];
+    hl_str good = hl_history_mark_of(&trends->history, after[-1]).commit;
+    hl_str bad = hl_history_mark_of(&trends->history, *after).commit;
+    if (!good.len || !bad.len || hl_str_eq(good, bad))
+        return HL_S("");
+    hl_buf line = {0};
+    hl_buf_add_text(&line, "hotlap bisect ");
+    hl_escape_shell(&line, good);
+    hl_buf_add_byte(&line, ' ');
+    hl_escape_shell(&line, bad);
+    hl_buf_add_text(&line, " --build BUILD COMMAND");
+    return hl_str_from_buf(arena, &line);
+}
+
 static void add_data(hl_document *document, const char *key, const hl_trends *trends,
                      const findings *found)
 {
     static const hl_column columns[] = {{"series"}, {"index"}, {"commit"}, {"change"}, {"interval"},
                                         {"low"},    {"high"},  {"before"}, {"after"},  {"unit"},
-                                        {"p"},      {"worse"}, {"date"}};
+                                        {"p"},      {"worse"}, {"date"},   {"bisect"}};
     hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns));
     for (size_t i = 0; i < found->len; i++) {
         const hl_history_series *series = found->at[i].trend->series;
         const hl_step *step = found->at[i].step;
         hl_history_point point = series->points.at[step->at];
         hl_history_mark mark = hl_history_mark_of(&trends->history, point);
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(series->name), hl_count(point.index),
-                                      hl_text_or_null(mark.commit), hl_real(step->change.change),
-                                      hl_interval(document, step->change.low, step->change.high),
-                                      hl_real(step->change.low), hl_real(step->change.high),
-                                      hl_real(step->before), hl_real(step->after),
-                                      hl_text_or_null(series->unit), hl_real(step->p),
-                                      hl_bool(hl_step_is_worse(found->at[i].trend, step)),
-                                      hl_text_or_null(mark.date)});
+        hl_table_add_row(
+            table,
+            (hl_value[]){hl_text(series->name), hl_count(point.index), hl_text_or_null(mark.commit),
+                         hl_real(step->change.change),
+                         hl_interval(document, step->change.low, step->change.high),
+                         hl_real(step->change.low), hl_real(step->change.high),
+                         hl_real(step->before), hl_real(step->after), hl_text_or_null(series->unit),
+                         hl_real(step->p), hl_bool(hl_step_is_worse(found->at[i].trend, step)),
+                         hl_text_or_null(mark.date),
+                         hl_text_or_null(bisect_command(&document->arena, trends, found->at[i]))});
     }
 }
 
@@ -75,6 +94,22 @@ static int newest_first(const void *context, uint32_t a, uint32_t b)
     int order = HL_COMPARE(age_of(all[a]), age_of(all[b]));
     return order ? order
                  : HL_COMPARE(fabs(all[b].step->change.change), fabs(all[a].step->change.change));
+}
+
+/* Series that stepped together share a command. */
+static void say_how_to_bisect(hl_document *document, const hl_trends *trends, const findings *found,
+                              const uint32_t *order, size_t count)
+{
+    hl_strings commands = {0};
+    for (size_t i = 0; i < count; i++)
+        hl_strings_intern(&commands, bisect_command(&document->arena, trends, found->at[order[i]]));
+    if (hl_strings_count(&commands) > 1)
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "To find the commit and its functions, fill in how to build and what to time:");
+    for (uint32_t id = 1; id < hl_strings_count(&commands); id++)
+        hl_document_say(document, HL_PART_COMMAND, "%s", hl_strings_get(&commands, id).ptr);
+    hl_strings_free(&commands);
 }
 
 static void show_steps(hl_document *document, const hl_trends *trends, const findings *found,
@@ -109,6 +144,7 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
     if (found->len > rows)
         hl_document_say(document, HL_PART_PARAGRAPH, "There are %zu older ones; --top 0 shows all.",
                         found->len - rows);
+    say_how_to_bisect(document, trends, found, order, HL_MIN(found->len, rows));
     free(order);
 }
 
