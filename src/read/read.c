@@ -124,7 +124,7 @@ static bool force_format(const char *name, bool is_whole_file, const hl_format *
     *format = hl_format_named(name);
     if (seen->other && seen->other->may_go_on && !is_whole_file)
         seen->other = NULL;
-    return (*format && !(*format)->read_folder) ||
+    return (*format && ((*format)->detect || !(*format)->read_folder)) ||
            hl_fail(err, HL_ERR_USAGE, "there is no format of files called '%s'", name);
 }
 
