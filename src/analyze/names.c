@@ -17,7 +17,7 @@ static size_t operator_length(hl_str name, size_t at)
     if (name.ptr[at] != 'o' || !hl_str_take(&rest, HL_S("operator")))
         return 0;
     size_t signs = 0;
-    while (signs < rest.len && signs < 3 && rest.ptr[signs] && strchr("<>=-", rest.ptr[signs]))
+    while (signs < rest.len && signs < 3 && hl_is_one_of(rest.ptr[signs], "<>=-"))
         signs++;
     return name.len - at - rest.len + signs;
 }

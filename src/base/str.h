@@ -30,6 +30,11 @@ static inline bool hl_is_alpha(char c)
     return (unsigned char)((c | 0x20) - 'a') < 26;
 }
 
+static inline bool hl_is_alnum(char c)
+{
+    return hl_is_alpha(c) || hl_is_digit(c);
+}
+
 static inline bool hl_is_hex(char c)
 {
     return hl_is_digit(c) || (unsigned char)((c | 0x20) - 'a') < 6;
@@ -38,6 +43,23 @@ static inline bool hl_is_hex(char c)
 static inline bool hl_is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+/* Unlike strchr, this never finds a NUL. */
+static inline bool hl_is_one_of(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+/* False if `at` is outside the text, as 0 - 1 is. */
+static inline bool hl_is_alnum_at(hl_str text, size_t at)
+{
+    return at < text.len && hl_is_alnum(text.ptr[at]);
+}
+
+static inline const char *hl_or_empty(const char *text)
+{
+    return text ? text : "";
 }
 
 /* A view of a C string; null gives the empty view. */

@@ -32,7 +32,7 @@ static const char *key_of(const hl_task *task, hl_arena *arena)
     hl_digest digest = hl_digest_of(hl_buf_str(&text));
     text.len = 0;
     for (const char *c = task->name; *c && text.len < READABLE_KEY; c++)
-        hl_buf_add_byte(&text, (char)(hl_is_alpha(*c) || hl_is_digit(*c) ? *c : '_'));
+        hl_buf_add_byte(&text, (char)(hl_is_alnum(*c) ? *c : '_'));
     hl_buf_printf(&text, "-%016" PRIx64, digest.low);
     return hl_str_from_buf(arena, &text).ptr;
 }

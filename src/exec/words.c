@@ -124,7 +124,7 @@ bool hl_next_variable(const char **text, hl_str *name)
 {
     for (const char *at; (at = strchr(*text, '$'));) {
         *name = (hl_str){at += 1 + (at[1] == '{'), 0};
-        while (hl_is_alpha(at[name->len]) || hl_is_digit(at[name->len]) || at[name->len] == '_')
+        while (hl_is_alnum(at[name->len]) || at[name->len] == '_')
             name->len++;
         *text = at + name->len;
         if (name->len)

@@ -2,11 +2,6 @@
 
 #include "base/utf8.h"
 
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 static bool is_markup(char c)
 {
     return c == '<' || c == '>' || c == '&';
@@ -112,20 +107,15 @@ void hl_escape_csv(hl_buf *out, hl_str text)
 {
     bool quoted = false;
     for (size_t i = 0; i < text.len; i++)
-        quoted |= is_one_of(text.ptr[i], ",\";");
+        quoted |= hl_is_one_of(text.ptr[i], ",\";");
     if (quoted)
         hl_buf_add_byte(out, '"');
     hl_str start = hl_str_trim_start(text);
-    if (start.len && is_one_of(start.ptr[0], "=+-@"))
+    if (start.len && hl_is_one_of(start.ptr[0], "=+-@"))
         hl_buf_add_byte(out, '\'');
     add_replacing(out, text, doubled_quote);
     if (quoted)
         hl_buf_add_byte(out, '"');
-}
-
-static bool is_alphanumeric_at(hl_str text, size_t at)
-{
-    return at < text.len && (hl_is_alpha(text.ptr[at]) || hl_is_digit(text.ptr[at]));
 }
 
 static const char *markdown_escape(hl_str text, size_t at)
@@ -133,10 +123,10 @@ static const char *markdown_escape(hl_str text, size_t at)
     static const char *const escapes[] = {"\\\\", "\\`", "\\*", "\\_", "\\[",
                                           "\\]",  "\\|", "\\~", "\\$", "\\#"};
     char c = text.ptr[at];
-    if (c == ' ' || c == '.' || is_alphanumeric_at(text, at))
+    if (c == ' ' || c == '.' || hl_is_alnum_at(text, at))
         return NULL;
     /* Inside a word an underscore is never emphasis, and most names hold one. */
-    if (c == '_' && is_alphanumeric_at(text, at - 1) && is_alphanumeric_at(text, at + 1))
+    if (c == '_' && hl_is_alnum_at(text, at - 1) && hl_is_alnum_at(text, at + 1))
         return NULL;
     for (size_t i = 0; i < HL_COUNT(escapes); i++)
         if (escapes[i][1] == c)
@@ -157,13 +147,13 @@ static bool starts_mention(hl_str text, size_t at)
     hl_str rest = hl_str_from(text, at);
     char c = rest.ptr[0];
     if (c == '@') /* Not memcpy@plt. */
-        return !is_alphanumeric_at(text, at - 1) &&
-               (is_alphanumeric_at(rest, 1) || hl_str_starts(rest, HL_S("@_")));
+        return !hl_is_alnum_at(text, at - 1) &&
+               (hl_is_alnum_at(rest, 1) || hl_str_starts(rest, HL_S("@_")));
     if (c == '#' || c == '!' || c == '&')
         return has_digit_at(rest, 1);
     if ((c | 0x20) == 'g')
         return has_digit_at(rest, 3) && (rest.ptr[1] | 0x20) == 'h' && rest.ptr[2] == '-' &&
-               !is_alphanumeric_at(text, at - 1);
+               !hl_is_alnum_at(text, at - 1);
     for (size_t i = 0; c == '/' && i < HL_COUNT(pages); i++)
         if (hl_str_take(&rest, hl_str_of(pages[i])))
             return has_digit_at(rest, 0);
@@ -179,8 +169,7 @@ void hl_escape_markdown(hl_buf *out, hl_str text)
             continue;
         add_replacing(out, hl_str_slice(text, from, at), markdown_escape);
         size_t start = at;
-        while (is_alphanumeric_at(text, at) ||
-               (at < text.len && is_one_of(text.ptr[at], "@#!&/-_")))
+        while (hl_is_alnum_at(text, at) || (at < text.len && hl_is_one_of(text.ptr[at], "@#!&/-_")))
             at++;
         hl_buf_printf(out, "`%.*s`", (int)(at - start), text.ptr + start);
         from = at;
@@ -197,7 +186,7 @@ void hl_escape_shell(hl_buf *out, hl_str text)
 {
     bool quoted = text.len == 0;
     for (size_t i = 0; i < text.len; i++)
-        quoted |= !is_alphanumeric_at(text, i) && !is_one_of(text.ptr[i], "_-+=./:,@%");
+        quoted |= !hl_is_alnum_at(text, i) && !hl_is_one_of(text.ptr[i], "_-+=./:,@%");
     if (quoted)
         hl_buf_add_byte(out, '\'');
     add_replacing(out, text, shell_quote);

@@ -18,11 +18,6 @@ typedef struct {
     const char *path; /* What follows them, without its quoting. */
 } mention;
 
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 static const char *below(const hl_own_paths *self, const char *root, const char *path)
 {
     return hl_cstr_printf(self->arena, "%s%s", root, path);
@@ -68,12 +63,12 @@ static size_t length_of_spelling(const char *text, const char *spelling)
 {
     size_t at = 0;
     for (const char *wanted = spelling; *wanted; wanted++, at++) {
-        while (at && text[at] != *wanted && is_one_of(text[at], QUOTING))
+        while (at && text[at] != *wanted && hl_is_one_of(text[at], QUOTING))
             at++;
         if (text[at] != *wanted)
             return 0;
     }
-    return !text[at] || is_one_of(text[at], "/" QUOTING PATH_ENDS BRACKET_ENDS) ? at : 0;
+    return !text[at] || hl_is_one_of(text[at], "/" QUOTING PATH_ENDS BRACKET_ENDS) ? at : 0;
 }
 
 /* A blank or a colon may end the path or be part of it, so the longest that exists is taken. */
@@ -82,14 +77,14 @@ static const char *path_at(const hl_own_paths *self, const char *text)
     hl_buf path = {0};
     const char *found = NULL;
     for (const char *at = text; path.len < LONGEST_PATH; at++) {
-        if (!*at || is_one_of(*at, PATH_ENDS BRACKET_ENDS)) {
+        if (!*at || hl_is_one_of(*at, PATH_ENDS BRACKET_ENDS)) {
             const char *part = hl_str_copy(self->arena, hl_buf_str(&path)).ptr;
             if (!found || exists(self, self->top, part) || exists(self, self->roots[0], part))
                 found = part;
         }
-        if (!*at || (!path.len && !is_one_of(*at, "/" QUOTING)))
+        if (!*at || (!path.len && !hl_is_one_of(*at, "/" QUOTING)))
             break;
-        if (!is_one_of(*at, QUOTING))
+        if (!hl_is_one_of(*at, QUOTING))
             hl_buf_add_byte(&path, *at);
     }
     hl_buf_free(&path);
@@ -104,7 +99,7 @@ static bool can_start_path(const char *text, size_t at)
         word--;
     if (word && word < at && text[word - 1] == '-')
         at = word - 1;
-    return !at || is_one_of(text[at - 1], "@{" QUOTING PATH_ENDS) ||
+    return !at || hl_is_one_of(text[at - 1], "@{" QUOTING PATH_ENDS) ||
            hl_str_ends((hl_str){text, at}, HL_S("file://"));
 }
 
@@ -280,7 +275,7 @@ static void add_for_shell(hl_buf *out, const char *root)
 {
     bool is_bare = !hl_open_quote(hl_buf_str(out));
     for (; *root; root++) {
-        if (is_bare && is_one_of(*root, PATH_ENDS QUOTING "*?[#"))
+        if (is_bare && hl_is_one_of(*root, PATH_ENDS QUOTING "*?[#"))
             hl_buf_add_byte(out, '\\');
         hl_buf_add_byte(out, *root);
     }

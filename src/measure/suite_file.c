@@ -181,7 +181,7 @@ static char *next_line(char *into, int room, void *context)
 static bool add_variable(parser *p, const char *value)
 {
     size_t length = 0;
-    while (hl_is_alpha(value[length]) || value[length] == '_' || hl_is_digit(value[length]))
+    while (hl_is_alnum(value[length]) || value[length] == '_')
         length++;
     if (!length || value[length] != '=')
         return hl_fail(p->err, HL_ERR_INPUT, "'%s' is not NAME=VALUE", value);

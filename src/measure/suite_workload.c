@@ -12,21 +12,17 @@
 #include "io/signals.h"
 #include "measure/observe.h"
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static const char *recipe_of(hl_suite *suite, const char *variant, const hl_suite_section *set)
 {
     hl_str folder = hl_str_of(set->folder);
     hl_str_take(&folder, hl_str_of(suite->home));
     hl_buf text = {0};
-    hl_buf_printf(
-        &text, "%s\n%s\n%s\n%.*s\n%s\n%s\n%s\n%s\n%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64,
-        set->name, variant, set->command, HL_STR_ARG(folder), or_empty(set->setup),
-        or_empty(set->cold), or_empty(set->background), or_empty(set->unit), or_empty(set->commit),
-        or_empty(set->commercial), set->cold_launches, set->settle_ns, set->duration_ns);
+    hl_buf_printf(&text,
+                  "%s\n%s\n%s\n%.*s\n%s\n%s\n%s\n%s\n%s\n%s\n%" PRId64 " %" PRId64 " %" PRId64,
+                  set->name, variant, set->command, HL_STR_ARG(folder), hl_or_empty(set->setup),
+                  hl_or_empty(set->cold), hl_or_empty(set->background), hl_or_empty(set->unit),
+                  hl_or_empty(set->commit), hl_or_empty(set->commercial), set->cold_launches,
+                  set->settle_ns, set->duration_ns);
     for (size_t i = 0; i < set->env_count; i++)
         hl_buf_printf(&text, "\n%s", set->env[i]);
     return hl_str_from_buf(&suite->arena, &text).ptr;

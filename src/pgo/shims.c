@@ -62,11 +62,6 @@ typedef struct {
     hl_arena *arena;
 } writer;
 
-static const char *or_nothing(const char *text)
-{
-    return text ? text : "";
-}
-
 /* The script first leaves PATH, so that a real compiler that is itself a wrapper cannot find it.
  * With no `real`, the first argument names that. */
 static bool write_script(const writer *self, const char *name, const char *real, const char *body,
@@ -88,7 +83,7 @@ static bool write_compiler(const writer *self, const char *name, const char *rea
     const hl_build_flags *flags = self->flags;
     hl_str body = hl_str_printf(
         self->arena, "%s[ $step = c ] || set -- \"$@\" %s\nexec \"$real\" \"$@\" %s %s\n", c_script,
-        or_nothing(flags->link), or_nothing(flags->compile), or_nothing(flags->lenient));
+        hl_or_empty(flags->link), hl_or_empty(flags->compile), hl_or_empty(flags->lenient));
     return !real || write_script(self, name, real, body.ptr, err);
 }
 
@@ -175,7 +170,7 @@ static bool write_archivers(const writer *self, hl_error *err)
 static bool write_rustc(const writer *self, hl_paths *changes, hl_error *err)
 {
     const char *body = hl_cstr_printf(self->arena, "%sexec \"$real\" \"$@\" %s\n", rust_script,
-                                      or_nothing(self->flags->rust));
+                                      hl_or_empty(self->flags->rust));
     const char *rustc = hl_tool_named(self->arena, "rustc");
     hl_paths_add(self->arena, changes,
                  hl_cstr_printf(self->arena, "RUSTC_WRAPPER=%s/" RUSTC_WRAPPER, self->folder));
@@ -190,7 +185,7 @@ bool hl_shims_write(const hl_shim_request *request, hl_arena *arena, hl_paths *c
     const hl_build_flags *flags = request->flags;
     writer self = {folder, request->top, flags, arena};
     hl_paths_add(arena, changes,
-                 hl_cstr_printf(arena, "PATH=%s:%s", folder, or_nothing(getenv("PATH"))));
+                 hl_cstr_printf(arena, "PATH=%s:%s", folder, hl_or_empty(getenv("PATH"))));
     /* A cache would not see the added flags, and would answer with another build's objects. */
     hl_paths_add(arena, changes, "CCACHE_DISABLE=1");
     hl_paths_add(arena, changes, "SCCACHE_RECACHE=1");

@@ -8,7 +8,7 @@
 /* Bytes above ASCII count, since both languages allow Unicode identifiers. */
 static inline bool hl_is_identifier_byte(char c)
 {
-    return hl_is_alpha(c) || hl_is_digit(c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+    return hl_is_alnum(c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
 }
 
 static inline size_t hl_identifier_len(hl_str text)

@@ -445,7 +445,7 @@ static bool literal(hl_v0 *v0, char tag)
         hl_v0_character(v0);
     } else if (tag == 'R' && hl_v0_take(v0, 'e')) {
         hl_v0_string(v0);
-    } else if (tag && strchr("aslxnihtmyoj", tag)) {
+    } else if (hl_is_one_of(tag, "aslxnihtmyoj")) {
         if (strchr("aslxni", tag) && hl_v0_take(v0, 'n'))
             hl_v0_print(v0, "-");
         hl_v0_integer(v0);

@@ -36,8 +36,7 @@ static bool take_crate_hash(hl_str *rest)
 /* Takes one varying part from the start of `rest`, and appends what stands for it. */
 static bool take_varying(hl_str *rest, hl_buf *out)
 {
-    bool in_word =
-        out->len && (hl_is_alpha(out->ptr[out->len - 1]) || hl_is_digit(out->ptr[out->len - 1]));
+    bool in_word = hl_is_alnum_at(hl_buf_str(out), out->len - 1);
     switch (rest->ptr[0]) {
     case '1': /* The hash of a Rust name that is still mangled. */
         return hl_str_starts(hl_buf_str(out), HL_S("_ZN")) &&

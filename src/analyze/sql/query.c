@@ -54,7 +54,7 @@ static bool open_database(hl_sql_query *query, unsigned kinds, hl_error *err)
 
 static bool is_in_name(char c)
 {
-    return hl_is_alpha(c) || hl_is_digit(c) || c == '_';
+    return hl_is_alnum(c) || c == '_';
 }
 
 static bool mentions(const char *text, const char *name)

@@ -13,12 +13,13 @@ typedef struct {
     const char *by;
     size_t groups, ab_skip;
     double budget_us, margin;
-    bool ab, all_frames, follow;
+    bool ab, all_iterations, follow;
 } frames_arguments;
 
 #define FIELD(name) offsetof(frames_arguments, name)
 
-static bool parse_frame_number(const hl_flag *flag, const char *text, void *target, hl_error *err)
+static bool parse_iteration_number(const hl_flag *flag, const char *text, void *target,
+                                   hl_error *err)
 {
     (void)flag;
     uint64_t number;
@@ -29,7 +30,7 @@ static bool parse_frame_number(const hl_flag *flag, const char *text, void *targ
 }
 
 static const hl_flag number_flags[] = {
-    {"--frames", "N...", parse_frame_number, FIELD(find.numbers),
+    {"--frames", "N...", parse_iteration_number, FIELD(find.numbers),
      "Only the frames with these numbers.", .more_numbers = true},
     {0},
 };
@@ -42,9 +43,9 @@ static const hl_flag report_flags[] = {
      "How many groups to list; 0 for all (default: 25). JSON has them all."},
     {"--budget", "TIME|RATE", hl_flag_budget, FIELD(budget_us),
      "Count the frames that take longer, as in 16.7ms or 60fps."},
-    {"--all-frames", NULL, hl_flag_switch, FIELD(all_frames),
+    {"--all-frames", NULL, hl_flag_switch, FIELD(all_iterations),
      "List every frame and hitch (default: up to 100 frames, or else the slowest)."},
-    {"--timeline", "FRAME", parse_frame_number, FIELD(timeline), "List one frame's work."},
+    {"--timeline", "FRAME", parse_iteration_number, FIELD(timeline), "List one frame's work."},
     {"--ab", NULL, hl_flag_switch, FIELD(ab),
      "Compare the configurations of an encoder log's A/B phases with the one called base."},
     {"--ab-skip", "N", hl_flag_count, FIELD(ab_skip),
@@ -83,7 +84,7 @@ static hl_iteration_report_options report_options(const frames_arguments *argume
         .flat = syntax == HL_SYNTAX_CSV,
         .most_groups = groups,
         .budget_us = arguments->budget_us,
-        .all_iterations = arguments->all_frames,
+        .all_iterations = arguments->all_iterations,
         .live = arguments->follow,
         .width = hl_console_page(!hl_path_is_stdout(job->output)).width,
     };
@@ -106,25 +107,25 @@ static bool view_phases(const frames_arguments *arguments,
     return ok;
 }
 
-static bool view_timeline(const hl_job *job, const hl_iterations *frames,
+static bool view_timeline(const hl_job *job, const hl_iterations *iterations,
                           const hl_iteration_report_options *options, hl_document *document,
                           hl_error *err)
 {
-    if (frames->kind->parts)
+    if (iterations->kind->parts)
         return hl_fail(err, HL_ERR_INPUT,
                        "a frame-time capture has no timeline within a frame; --frames N shows what "
                        "it has");
-    if (frames->selected.len > 1)
+    if (iterations->selected.len > 1)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE,
                   "%zu frames have the number %" PRIu64 "; this is the last of them",
-                  frames->selected.len, hl_iterations_selected(frames, 0)->number);
-    hl_report_timeline(document, frames, options);
+                  iterations->selected.len, hl_iterations_selected(iterations, 0)->number);
+    hl_report_timeline(document, iterations, options);
     return true;
 }
 
-static bool view_frames(const frames_arguments *arguments,
-                        const hl_iteration_report_options *options, hl_document *document,
-                        hl_error *err)
+static bool view_iterations(const frames_arguments *arguments,
+                            const hl_iteration_report_options *options, hl_document *document,
+                            hl_error *err)
 {
     const hl_job *job = &arguments->job;
     hl_iterations_options find = arguments->find;
@@ -132,13 +133,14 @@ static bool view_frames(const frames_arguments *arguments,
     find.grouping = grouping_of(arguments);
     if (arguments->timeline.len)
         find.numbers = (hl_iteration_numbers){&HL_LAST(arguments->timeline), 1, 1};
-    hl_iterations frames;
-    bool ok = hl_iterations_find(job->capture.trace, &find, job->request.observer, &frames, err);
+    hl_iterations iterations;
+    bool ok =
+        hl_iterations_find(job->capture.trace, &find, job->request.observer, &iterations, err);
     if (ok && arguments->timeline.len)
-        ok = view_timeline(job, &frames, options, document, err);
+        ok = view_timeline(job, &iterations, options, document, err);
     else if (ok)
-        hl_report_iterations(document, &frames, options);
-    hl_iterations_free(&frames);
+        hl_report_iterations(document, &iterations, options);
+    hl_iterations_free(&iterations);
     return ok;
 }
 
@@ -148,7 +150,7 @@ static bool view(hl_job *job, hl_error *err)
     const frames_arguments *arguments = (const frames_arguments *)job;
     hl_iteration_report_options options = report_options(arguments, &document->arena);
     bool ok = arguments->ab ? view_phases(arguments, &options, document, err)
-                            : view_frames(arguments, &options, document, err);
+                            : view_iterations(arguments, &options, document, err);
     return ok || hl_fail_within(err, "%s", options.title.ptr);
 }
 

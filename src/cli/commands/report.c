@@ -70,23 +70,23 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     hl_iterations_options options = {
         arguments->iterations, .scope = hl_job_scope(job),
         .grouping = {.names = job->view.names, .demangling = job->view.demangling}};
-    hl_iterations frames;
+    hl_iterations iterations;
     hl_buf notices = {0}; /* They concern this view alone. */
     hl_buf *for_all_views = job->console->transcript;
     job->console->transcript = &notices;
     bool found =
-        hl_iterations_find(job->capture.trace, &options, job->request.observer, &frames, err);
+        hl_iterations_find(job->capture.trace, &options, job->request.observer, &iterations, err);
     job->console->transcript = for_all_views;
-    if (found && !wanted && hl_view_removes_name(&job->view, frames.name))
+    if (found && !wanted && hl_view_removes_name(&job->view, iterations.name))
         found = hl_fail(err, HL_ERR_INPUT, "the filters leave out the frames' spans");
     if (found)
-        hl_html_add_iterations(job->sink, &frames, job->capture.format, arguments->budget_us,
+        hl_html_add_iterations(job->sink, &iterations, job->capture.format, arguments->budget_us,
                                hl_buf_str(&notices));
     else if (!wanted)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the page has no frames view: %s",
                   err->message);
     hl_buf_free(&notices);
-    hl_iterations_free(&frames);
+    hl_iterations_free(&iterations);
     return found || !wanted;
 }
 

@@ -2,7 +2,7 @@
  * frame-time capture: how they lie in a trace, and which figures they have.
  *
  * All zero describes a plain span that repeats. It owns the work that starts during it and the GPU
- * work that it launches. read/traces/iteration_kinds.c lists the other kinds. */
+ * work that it launches. read/traces/iteration_kinds.h lists the other kinds. */
 #ifndef HL_ITERATION_KIND_H
 #define HL_ITERATION_KIND_H
 

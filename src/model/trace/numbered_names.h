@@ -11,7 +11,7 @@ static inline hl_str hl_name_stem(hl_str name)
     while (end && hl_is_digit(name.ptr[end - 1]))
         end--;
     size_t digits = end;
-    while (end && name.ptr[end - 1] && strchr("# _-:=", name.ptr[end - 1]))
+    while (end && hl_is_one_of(name.ptr[end - 1], "# _-:="))
         end--;
     return end && end < digits && digits < name.len ? hl_str_slice(name, 0, end) : name;
 }

@@ -11,8 +11,7 @@ static bool take_opening(hl_str *line, hl_str *map)
     if (!hl_str_starts(text, HL_S("@")))
         return false;
     size_t end = 1;
-    while (end < text.len &&
-           (hl_is_alpha(text.ptr[end]) || hl_is_digit(text.ptr[end]) || text.ptr[end] == '_'))
+    while (end < text.len && (hl_is_alnum(text.ptr[end]) || text.ptr[end] == '_'))
         end++;
     if (end == text.len || text.ptr[end] != '[')
         return false;

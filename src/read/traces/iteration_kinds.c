@@ -1,10 +1,7 @@
 #include "read/traces/iteration_kinds.h"
 
-/* A track has the first kind that is found on it. */
-static const hl_iteration_kind *const kinds[] = {
-    &hl_encoded_iterations,  &hl_presented_iterations, &hl_engine_iterations,
-    &hl_timeline_iterations, &hl_request_iterations,
-};
+#define ADDRESS_OF(name) &hl_##name##_iterations,
+static const hl_iteration_kind *const kinds[] = {HL_EACH_ITERATION_KIND(ADDRESS_OF)};
 
 static bool spells(const hl_trace *trace, uint32_t id, const char *text)
 {

@@ -6,8 +6,12 @@
 #include "model/trace/iteration_kind.h"
 #include "model/trace/trace.h"
 
-extern const hl_iteration_kind hl_encoded_iterations, hl_presented_iterations, hl_engine_iterations,
-    hl_timeline_iterations, hl_request_iterations;
+/* The table of kinds: X(NAME) for each hl_NAME_iterations that a reader defines. A track has the
+ * first kind that is found on it. */
+#define HL_EACH_ITERATION_KIND(X) X(encoded) X(presented) X(engine) X(timeline) X(request)
+
+#define HL_DECLARE_ITERATION_KIND(name) extern const hl_iteration_kind hl_##name##_iterations;
+HL_EACH_ITERATION_KIND(HL_DECLARE_ITERATION_KIND)
 
 /* The kind of iteration that starts at this mark, or null. */
 const hl_iteration_kind *hl_iteration_kind_at(const hl_trace *trace, const hl_mark *mark);

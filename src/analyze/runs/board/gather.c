@@ -41,17 +41,12 @@ size_t hl_board_join_launches(hl_board_source *sources, size_t count)
     return kept;
 }
 
-static bool is_word_byte(hl_str text, size_t at)
-{
-    return at < text.len && (hl_is_alpha(text.ptr[at]) || hl_is_digit(text.ptr[at]));
-}
-
 /* Where `word` stands in `text` with no letter or digit against it. */
 static size_t find_word(hl_str text, hl_str word)
 {
     for (size_t at = 0; word.len && at + word.len <= text.len; at++)
-        if (hl_str_starts(hl_str_from(text, at), word) && !is_word_byte(text, at - 1) &&
-            !is_word_byte(text, at + word.len))
+        if (hl_str_starts(hl_str_from(text, at), word) && !hl_is_alnum_at(text, at - 1) &&
+            !hl_is_alnum_at(text, at + word.len))
             return at;
     return HL_NOWHERE;
 }

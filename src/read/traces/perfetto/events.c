@@ -323,7 +323,7 @@ static void add_span(pf_reader *reader, const pf_event *event, const legacy_even
     size_t first_link = reader->links.len;
     add_flows(reader, event, legacy,
               flags == HL_SPAN_END_EVENT ? HL_BIND_ENCLOSING : HL_BIND_EXACT);
-    if (legacy->phase && strchr("beSF", legacy->phase)) {
+    if (hl_is_one_of(legacy->phase, "beSF")) {
         uint64_t lane = key_of(reader, event, legacy, legacy->phase < 'a');
         HL_PUSH(reader->async, (hl_async_event){span, lane, event->track});
         return;
