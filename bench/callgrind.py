@@ -10,11 +10,11 @@ from pathlib import Path
 from harness import HOTLAP, MB, MissingInput, ask, at_least, cached, race, size_of
 
 WORKLOAD = """
-import ast, json, re, sys, typing, zlib
-text = open(typing.__file__).read()[:20000].rpartition("\\ndef ")[0]
+import ast, json, re, shlex, sys, zlib
+text = open(shlex.__file__).read()
 for _ in range(int(sys.argv[1])):
     tree = ast.dump(ast.parse(text))
-    compile(text, "typing", "exec")
+    compile(text, "shlex", "exec")
     zlib.compress(json.dumps(sorted(re.findall(r"\\w+", tree))).encode())
 """
 

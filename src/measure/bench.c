@@ -243,6 +243,10 @@ static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t round
     result->ending = rounds == run->plan->max_rounds ? HL_END_RUNS : HL_END_TIME;
     if (result->ending == HL_END_RUNS)
         return true;
+    if (hl_bench_is_exact(result) && rounds >= run->plan->min_exact_rounds) {
+        result->ending = HL_END_SETTLED;
+        return true;
+    }
     if (rounds < run->plan->min_rounds)
         return false;
     if (next_round_ends - group->start_ms >= group->budget_ms)
@@ -360,6 +364,7 @@ static bool run_heats(bench *run, hl_error *err)
 bool hl_bench_run(const hl_bench_plan *plan, hl_bench_result *out, hl_error *err)
 {
     *out = hl_bench_result_new(plan->subjects, plan->count, plan->question, can_interleave(plan));
+    out->simulated = hl_plan_simulates(plan);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     hl_bench_plan left = *plan;

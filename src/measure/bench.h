@@ -13,9 +13,10 @@ typedef struct {
     hl_question question;
 
     size_t warmups;
-    size_t min_rounds;   /* These are run whatever the time. */
-    size_t max_rounds;   /* 0 for no limit. */
-    int64_t max_time_ns; /* For all but the setups and clean-ups. */
+    size_t min_rounds;       /* These are run whatever the time. */
+    size_t max_rounds;       /* 0 for no limit. */
+    size_t min_exact_rounds; /* In place of `min_rounds`, if a rerun would give the same count. */
+    int64_t max_time_ns;     /* For all but the setups and clean-ups. */
 
     const char *shell; /* Null to run the commands without one; their hooks then get sh. */
     const char *input; /* These six are as in hl_launch_request, for the timed commands. */
@@ -33,8 +34,9 @@ typedef struct {
     bool check_output; /* Refuse a subject that prints or exits otherwise than its base. */
     /* Setups that differ may undo each other, so without this their subjects run one by one. */
     bool always_interleave;
-    unsigned counters;             /* A bit for each hl_gauge that must be counted. */
-    unsigned nice_to_have;         /* And for each to count if the machine can. */
+    unsigned counters;     /* A bit for each hl_gauge that must be counted. */
+    unsigned nice_to_have; /* And for each to count if the machine can. */
+    bool simulate;         /* Count instructions as simulator.h does, even if the machine could. */
     hl_explanations *explanations; /* If given, subjects that differ are profiled into it. */
     const hl_observer *observer;
     bool omits_flags; /* Errors name no flag of `bench`, since another command prints them. */

@@ -240,6 +240,67 @@ static bool explain(hl_runner *runner, const hl_bench_result *result, size_t sub
     return ok;
 }
 
+static bool compare_counts(const hl_diff_input *inputs, hl_grouping by, bool is_exact, hl_diff *out,
+                           hl_error *err)
+{
+    hl_diff_options options = {&(hl_view_options){.by = by}};
+    if (!hl_diff_captures(inputs, HL_SIDES, 1, &options, NULL, out, err))
+        return false;
+    for (size_t i = 0; i < out->rows.len; i++)
+        out->rows.at[i].significant = is_exact && hl_diff_delta(&out->rows.at[i]) != 0;
+    return true;
+}
+
+/* Two revisions are built in different folders, so a line goes by its file's base name. */
+static void forget_folders(hl_profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.len; i++)
+        profile->frames.at[i].file = hl_profile_string(
+            profile, hl_str_basename(hl_profile_text(profile, profile->frames.at[i].file)));
+}
+
+/* An edit moves the lines below it, and so those of functions that did not change. */
+static void keep_lines_of_changed_functions(hl_explanation *explanation)
+{
+    hl_strings changed = {0};
+    for (size_t i = 0; i < explanation->diff.rows.len; i++)
+        if (hl_diff_delta(&explanation->diff.rows.at[i]) != 0)
+            hl_strings_intern(&changed, explanation->diff.rows.at[i].name);
+    size_t known = hl_strings_count(&changed);
+    hl_diff_rows *lines = &explanation->lines.rows;
+    size_t kept = 0;
+    for (size_t i = 0; i < lines->len; i++) {
+        hl_str name = lines->at[i].name; /* "FUNCTION FILE:LINE", or without debug data neither. */
+        size_t blank = hl_str_find_last_byte(name, ' ');
+        if (blank != HL_NOWHERE && hl_diff_delta(&lines->at[i]) != 0 &&
+            hl_strings_intern(&changed, hl_str_slice(name, 0, blank)) < known)
+            lines->at[kept++] = lines->at[i];
+    }
+    lines->len = kept;
+    hl_strings_free(&changed);
+}
+
+/* The simulation has counted every function and line already. */
+static bool explain_counts(hl_runner *runner, const hl_bench_result *result, size_t subject,
+                           hl_explanation *out, hl_error *err)
+{
+    *out = (hl_explanation){subject, 1, .is_counted = true};
+    const size_t subjects[] = {result->subjects[subject].base, subject};
+    hl_diff_input inputs[HL_SIDES];
+    for (hl_side side = 0; side < HL_SIDES; side++) {
+        hl_capture *capture = &runner->profiles[subjects[side]];
+        forget_folders(capture->profile);
+        inputs[side] = (hl_diff_input){capture, result->subjects[subjects[side]].label};
+    }
+    bool is_exact = hl_bench_is_exact(result);
+    if (!compare_counts(inputs, HL_BY_FUNCTION, is_exact, &out->diff, err))
+        return false;
+    /* That fails only if no function has lines. */
+    if (compare_counts(inputs, HL_BY_LINE, is_exact, &out->lines, HL_UNREPORTED))
+        keep_lines_of_changed_functions(out);
+    return true;
+}
+
 void hl_explain(hl_runner *runner, const hl_bench_result *result, hl_explanations *out)
 {
     const hl_observer *observer = runner->plan->observer;
@@ -253,7 +314,7 @@ void hl_explain(hl_runner *runner, const hl_bench_result *result, hl_explanation
         differ = true;
         hl_explanation found;
         hl_error err;
-        if (explain(runner, result, i, &found, &err)) {
+        if ((result->simulated ? explain_counts : explain)(runner, result, i, &found, &err)) {
             HL_PUSH(*out, found);
             continue;
         }

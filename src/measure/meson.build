@@ -20,6 +20,7 @@ sources += files(
   'revisions.c',
   'runner.c',
   'scripts.c',
+  'simulator.c',
   'stale_launches.c',
   'subjects.c',
   'suite.c',

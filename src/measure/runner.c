@@ -34,9 +34,13 @@ bool hl_runner_open(hl_runner *runner, const hl_bench_plan *plan, hl_error *err)
             .tolerated = plan->tolerated,
         };
     }
+    runner->simulates = hl_plan_simulates(plan);
+    if (runner->simulates && plan->explanations)
+        runner->profiles = HL_ARENA_NEW(&runner->arena, hl_capture, plan->count);
     /* A counter that is missing should be told of before a long setup. */
     return hl_launcher_open(&runner->timed, err) && hl_launcher_open(&runner->hooks, err) &&
-           hl_runner_count(runner, err);
+           (runner->simulates ? hl_simulator_open(&runner->simulator, err)
+                              : hl_runner_count(runner, err));
 }
 
 static void close_counters(hl_runner *runner)
@@ -55,11 +59,16 @@ void hl_runner_close(hl_runner *runner)
     for (hl_side side = 0; side < HL_SIDES; side++)
         hl_runs_free(runner->figures[side]);
     hl_strings_free(&runner->warnings);
+    for (size_t i = 0; runner->profiles && i < runner->plan->count; i++)
+        hl_capture_free(&runner->profiles[i]);
+    hl_simulator_close(&runner->simulator);
     hl_arena_free(&runner->arena);
 }
 
 bool hl_runner_count(hl_runner *runner, hl_error *err)
 {
+    if (runner->simulates)
+        return true;
     close_counters(runner);
     unsigned needed = runner->plan->counters | 1U << runner->plan->question.metric;
     for (hl_gauge gauge = HL_FIRST_COUNTER; gauge < HL_GAUGES; gauge++) {
@@ -79,11 +88,16 @@ void hl_runner_drop(hl_runner *runner, size_t subject)
 {
     memmove(&runner->commands[subject], &runner->commands[subject + 1],
             (runner->plan->count - subject) * sizeof *runner->commands);
+    if (!runner->profiles)
+        return;
+    hl_capture_free(&runner->profiles[subject]);
+    memmove(&runner->profiles[subject], &runner->profiles[subject + 1],
+            (runner->plan->count - subject) * sizeof *runner->profiles);
 }
 
 void hl_runner_next_round(hl_runner *runner, uint64_t lot)
 {
-    size_t length = lot % PADDING_LIMIT;
+    size_t length = runner->simulates ? 0 : lot % PADDING_LIMIT;
     memset(runner->padding, 'X', length);
     runner->padding[length] = '\0';
     runner->round++;
@@ -141,8 +155,10 @@ static void take_counts(hl_runner *runner, hl_timing *out)
 }
 
 static bool measure(hl_runner *runner, const hl_launch_request *request, hl_timing *out,
-                    hl_error *err)
+                    hl_capture *profile, hl_error *err)
 {
+    if (runner->simulates)
+        return hl_simulate(&runner->simulator, runner->timed, *request, out, profile, err);
     hl_launch_result result;
     take_counts(runner, out);
     bool ok = hl_launch(runner->timed, request, &result, err);
@@ -190,12 +206,13 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
                                       &runner->arena, &command->argv, err))
         return false;
     hl_launch_request request = *command;
+    hl_capture *profile = runner->profiles ? &runner->profiles[subject] : NULL;
     if (capture) {
         request.output = HL_OUTPUT_FILE;
         request.output_path = capture;
     }
     if (runner->plan->harness ? take_figures(runner, subject, out, err)
-                              : measure(runner, &request, out, err))
+                              : measure(runner, &request, out, profile, err))
         return hl_runner_conclude(runner, subject, err);
     hl_error fault;
     if (!hl_runner_conclude(runner, subject, &fault))
@@ -219,9 +236,10 @@ bool hl_runner_time_shell(hl_runner *runner, int64_t budget_ms, hl_timing *out, 
     double values[HL_GAUGES][MOST];
     size_t count = 0;
     for (int64_t end = hl_clock_ms() + budget_ms;
-         count < FEWEST || (count < MOST && hl_clock_ms() < end); count++) {
+         runner->simulates ? count == 0 : count < FEWEST || (count < MOST && hl_clock_ms() < end);
+         count++) {
         hl_timing one;
-        if (!measure(runner, &request, &one, err))
+        if (!measure(runner, &request, &one, NULL, err))
             return hl_fail_within(err, "the shell `%s`", runner->plan->shell);
         for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
             values[gauge][count] = isnan(one.of[gauge]) ? 0 : one.of[gauge];

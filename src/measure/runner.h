@@ -3,7 +3,7 @@
 #define HL_RUNNER_H
 
 #include "exec/machine.h"
-#include "measure/bench.h"
+#include "measure/simulator.h"
 
 /* All zero is closed. */
 typedef struct {
@@ -18,6 +18,9 @@ typedef struct {
     hl_strings warnings;         /* About those figures, which are given only once. */
     hl_counter counters[HL_GAUGES];
     unsigned counting; /* A bit for each that is open. */
+    bool simulates;
+    hl_simulator simulator;
+    hl_capture *profiles; /* Of each subject's latest simulated run, if the plan explains. */
 } hl_runner;
 
 /* The caller closes it whatever happens. */

@@ -30,7 +30,7 @@ typedef struct {
 static inline void hl_bisect_findings_free(hl_bisect_findings *findings)
 {
     for (size_t i = 0; findings->details && i < findings->search.ranges.len; i++) {
-        hl_diff_free(&findings->details[i].explanation.diff);
+        hl_explanation_free(&findings->details[i].explanation);
         hl_strings_free(&findings->details[i].touched);
     }
     free(findings->search.ranges.at);

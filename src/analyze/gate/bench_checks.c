@@ -12,7 +12,7 @@ static hl_gate_check check_of_comparison(const hl_bench_result *result, size_t s
         .change = are_zero ? (hl_change){0, 0, 0} : match.outcome.change,
         /* Rounds share the error rate among their comparisons already. */
         .signal = match.samples.design == HL_AS_PAIRS ? HL_SIGNAL_TOGETHER : HL_SIGNAL_ALONE,
-        .few_runs = runs < HL_GATE_ENOUGH_RUNS,
+        .few_runs = runs < HL_GATE_ENOUGH_RUNS && !hl_bench_is_exact(result),
     };
 }
 

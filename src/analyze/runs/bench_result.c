@@ -39,6 +39,18 @@ static void add_number_label(hl_runs *runs, hl_str key, uint64_t number)
     hl_buf_free(&text);
 }
 
+/* For the subject's latest run. */
+static void judge_count(hl_bench_result *result, size_t subject, const hl_timing *timing)
+{
+    double first = hl_bench_value(result, subject, 0, HL_INSTRUCTIONS);
+    double last =
+        hl_bench_value(result, subject, result->runs_of[subject].len - 1, HL_INSTRUCTIONS);
+    result->count_doubts |= timing->count_doubts;
+    if (fabs(last - first) > HL_COUNT_TOLERANCE * timing->of[HL_INSTRUCTIONS])
+        result->count_doubts |= HL_COUNT_VARIED;
+    result->runs->metrics.at[HL_INSTRUCTIONS].is_exact = hl_bench_is_exact(result);
+}
+
 void hl_bench_add(hl_bench_result *result, size_t subject, const hl_timing *timing)
 {
     hl_runs *runs = result->runs;
@@ -55,6 +67,8 @@ void hl_bench_add(hl_bench_result *result, size_t subject, const hl_timing *timi
         hl_runs_add_value(runs, gauge, fmax(round((timing->of[gauge] - overhead) * 1e9), 0) / 1e9);
         HL_LAST(runs->values).overhead = (float)overhead;
     }
+    if (result->simulated)
+        judge_count(result, subject, timing);
     if (timing->exit_code == 0)
         return;
     add_number_label(runs, HL_S(EXIT_CODE_LABEL), (uint64_t)timing->exit_code);
@@ -220,7 +234,7 @@ static void warn_of_subject(const hl_bench_result *result, size_t subject,
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "`%s` needs less memory than the %.1f MB that can be measured", label,
                   result->peak_floor / 1e6);
-    if (count < 5)
+    if (count < 5 || result->simulated)
         return;
     hl_arena arena = {0};
     const double *wall = values_with_shell(result, subject, HL_WALL, &arena).values;
@@ -264,7 +278,11 @@ static void warn_of_tail(const hl_bench_result *result, size_t subject, const hl
 
 void hl_bench_warn(const hl_bench_result *result, const hl_observer *observer)
 {
-    if (result->other_load >= 0.25)
+    if (result->count_doubts & HL_COUNT_MISSES_PROCESS)
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "a process was killed or outlived its command, so the count lacks its "
+                  "instructions; have the command wait for all that it starts");
+    if (result->other_load >= 0.25 && !result->simulated)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "other work took %.0f%% of the processors, so times may be too long%s",
                   100 * result->other_load,

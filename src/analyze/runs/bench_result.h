@@ -7,11 +7,22 @@
 #include "model/runs/gauges.h"
 #include "stats/paired.h"
 
+/* Simulated counts of one command agree within this fraction, unless one of the below applies. */
+#define HL_COUNT_TOLERANCE 0.001
+enum {
+    HL_COUNT_HAS_THREADS = 1 << 0,
+    HL_COUNT_HAS_JIT = 1 << 1,
+    HL_COUNT_HAS_SEED = 1 << 2, /* It asks the system for random numbers. */
+    HL_COUNT_MISSES_PROCESS = 1 << 3,
+    HL_COUNT_VARIED = 1 << 4, /* Its runs did not agree. */
+};
+
 /* One run, as measured: the shell is included. */
 typedef struct {
     double of[HL_GAUGES]; /* NaN where there is no counter. */
     int exit_code;
     bool timed_out;
+    unsigned count_doubts; /* HL_COUNT_ bits. */
 } hl_timing;
 
 typedef struct {
@@ -56,6 +67,8 @@ typedef struct {
     bool omits_flags; /* Warnings name no flag of `bench`, since another command prints them. */
     HL_VEC(const char *) timed_out; /* The labels of subjects that were dropped for it. */
     char *hint;                     /* What the report must say of a subject's output, or null. */
+    bool simulated; /* Instructions were counted by simulation, and nothing else was measured. */
+    unsigned count_doubts; /* Those of all runs. */
 } hl_bench_result;
 
 /* A result without runs yet. It copies the subjects, whose texts must outlive it. */
@@ -81,6 +94,12 @@ static inline double hl_bench_value(const hl_bench_result *result, size_t subjec
                                     hl_gauge gauge)
 {
     return hl_measurement_value(result->runs, hl_bench_measurement(result, subject, run), gauge);
+}
+
+/* Whether one run of each subject is all there is to know. */
+static inline bool hl_bench_is_exact(const hl_bench_result *result)
+{
+    return result->simulated && !result->count_doubts;
 }
 
 int hl_bench_exit_code(const hl_bench_result *result, size_t subject, size_t run);

@@ -56,6 +56,7 @@ static bool choose_rounds(hl_bench_arguments *given, hl_error *err)
         plan->max_rounds = plan->min_rounds = given->runs;
     if (plan->max_rounds && plan->min_rounds > plan->max_rounds)
         return hl_fail(err, HL_ERR_USAGE, "--min-runs is above --max-runs");
+    plan->min_exact_rounds = plan->min_rounds;
     if (!plan->min_rounds && !plan->max_time_ns)
         plan->min_rounds = USUAL_MIN_ROUNDS;
     return true;
@@ -276,7 +277,7 @@ const hl_command hl_command_bench = {
     .size = sizeof(hl_bench_arguments),
     .defaults = &(const hl_bench_arguments){.executor = HL_EXECUTOR_DEFAULTS,
                                             .gate.options.limit = NAN,
-                                            .plan = {.question = {HL_WALL, 0.01, NAN},
+                                            .plan = {.question = {HL_WALL, NAN, NAN},
                                                      .shell = "/bin/sh",
                                                      .nice_to_have =
                                                          1U << HL_INSTRUCTIONS | 1U << HL_CYCLES}},

@@ -1,6 +1,9 @@
 /* The flags of `hotlap bench`. Those that hyperfine has keep its names and meanings. */
+#include <math.h>
+
 #include "base/number.h"
 #include "cli/commands/bench.h"
+#include "measure/simulator.h"
 
 #define FIELD(name) offsetof(hl_bench_arguments, name)
 
@@ -14,7 +17,7 @@ static hl_gauge gauge_named(hl_str name)
 
 #define COUNTERS "instructions, cycles, branch-misses, cache-misses, page-faults"
 
-bool hl_bench_choose_metric(hl_bench_arguments *given, hl_error *err)
+static bool name_metric(hl_bench_arguments *given, hl_error *err)
 {
     if (given->plan.harness)
         given->plan.harness->view.metric = given->metric;
@@ -25,6 +28,27 @@ bool hl_bench_choose_metric(hl_bench_arguments *given, hl_error *err)
     return (gauge != HL_GAUGES && gauge != HL_USER && gauge != HL_SYSTEM) ||
            hl_fail(err, HL_ERR_USAGE, "--metric: '%s' is not one of wall, cpu, memory, " COUNTERS,
                    given->metric);
+}
+
+bool hl_bench_choose_metric(hl_bench_arguments *given, hl_error *err)
+{
+    hl_bench_plan *plan = &given->plan;
+    if (!name_metric(given, err))
+        return false;
+    bool simulates = hl_plan_simulates(plan);
+    if (isnan(plan->question.margin))
+        plan->question.margin = simulates ? HL_COUNT_TOLERANCE : HL_DEFAULT_MARGIN;
+    if (!simulates)
+        return !plan->simulate ||
+               hl_fail(err, HL_ERR_USAGE,
+                       "--simulate needs --metric instructions, and no --harness");
+    bool wants_more = plan->counters & ~(1U << HL_INSTRUCTIONS);
+    for (hl_export i = 0; i < HL_EXPORTS; i++)
+        wants_more |= i != HL_SAVE && given->exports[i];
+    return !wants_more ||
+           hl_fail(err, HL_ERR_USAGE,
+                   "instructions are counted under Valgrind here, which gives no times or other "
+                   "counters; leave out --counters, and use --save or -o in place of --export-*");
 }
 
 static bool parse_counters(const hl_flag *flag, const char *text, void *target, hl_error *err)
@@ -103,7 +127,9 @@ const hl_flag hl_metric_flags[] = {
     {"--results", "PATH", hl_flag_text, FIELD(plan.results),
      "Like --harness, with the results that each run writes to this file or folder."},
     {"--min-change", "PCT", hl_flag_percent, FIELD(plan.question.margin),
-     "The least change that counts (default: 1)."},
+     "The least change that counts (default: 1, or 0.1 for simulated instructions)."},
+    {"--simulate", NULL, hl_flag_switch, FIELD(plan.simulate),
+     "With --metric instructions, count under Valgrind even if the machine has a counter."},
     {0},
 };
 

@@ -128,7 +128,7 @@ const hl_command hl_command_bisect = {
                                       {NULL, quiet_flags},
                                       {0}},
     .size = sizeof(arguments),
-    .defaults = &(const arguments){.bench.plan = {.question = {HL_WALL, HL_DEFAULT_MARGIN, NAN},
+    .defaults = &(const arguments){.bench.plan = {.question = {HL_WALL, NAN, NAN},
                                                   .warmups = SIZE_MAX,
                                                   .shell = "/bin/sh",
                                                   .omits_flags = true}},

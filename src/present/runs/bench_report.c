@@ -47,7 +47,7 @@ const char *hl_spell_change(hl_document *document, hl_change change, int places)
     hl_arena *arena = &document->arena;
     if (!isfinite(change.change))
         return "unknown";
-    if (isnan(change.low))
+    if (isnan(change.low) || change.low == change.high)
         return hl_str_printf(arena, "%+.*f%%", places, 100 * change.change).ptr;
     return hl_str_printf(arena, "%+.*f%% (%+.*f%% to %+.*f%%)", places, 100 * change.change, places,
                          100 * change.low, places, 100 * change.high)
@@ -139,8 +139,9 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
                      .ptr;
     hl_document_say(document, HL_PART_ITEM, "%s %s%s", hl_gauges[question->metric].prose,
                     hl_spell_change(document, main->outcome.change, places), factor);
-    hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[gauge_beside(result)].prose,
-                    hl_spell_change(document, beside, places));
+    if (!result->simulated)
+        hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[gauge_beside(result)].prose,
+                        hl_spell_change(document, beside, places));
     say_failures(document, result, spec->base);
     say_failures(document, result, subject);
     say_how_table_differs(document, result, subject);
@@ -175,6 +176,8 @@ static void add_comparisons(hl_document *document, const hl_bench_result *result
 
 static hl_value spell_memory(hl_document *document, double bytes, double floor)
 {
+    if (isnan(bytes))
+        return HL_NULL;
     return hl_text(hl_str_printf(&document->arena, "%s%.1f MB", bytes <= floor ? "≤ " : "",
                                  fmax(bytes, floor) / 1e6));
 }
@@ -279,7 +282,11 @@ static void say_method(hl_document *document, const hl_bench_result *result)
                                           "as many as were asked for", "until the interrupt"};
     const char *elapsed = hl_document_figure(document, hl_real(result->elapsed_s), HL_AS_SECONDS);
     size_t rounds = result->runs_of[0].len;
-    if (result->count > 1 && !result->paired)
+    if (hl_bench_is_exact(result))
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "%zu run%s of each command, in %s. A change under %g%% does not count.",
+                        rounds, rounds == 1 ? "" : "s", elapsed, 100 * result->question.margin);
+    else if (result->count > 1 && !result->paired)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "One command after another, in %s. Ranges are 95%% intervals, widened for "
                         "what may have changed on the machine in between.",
@@ -293,6 +300,32 @@ static void say_method(hl_document *document, const hl_bench_result *result)
     else
         hl_document_say(document, HL_PART_PARAGRAPH, "%zu run%s in %s, %s.", rounds,
                         rounds == 1 ? "" : "s", elapsed, endings[result->ending]);
+}
+
+static void add_simulation(hl_document *document, const hl_bench_result *result)
+{
+    /* In the order of the HL_COUNT_ bits. */
+    static const char *const causes[] = {
+        "a command has several threads", "a command compiles code as it runs (a JIT)",
+        "a command draws a random seed, as for a hash table",
+        "a process was killed or outlived its command, and is not counted",
+        "the runs of a command differed by more than 0.1%"};
+    hl_document_field(document, "simulated", hl_bool(result->simulated));
+    if (!result->simulated)
+        return;
+    hl_buf why = {0};
+    for (size_t i = 0; i < HL_COUNT(causes); i++)
+        if (result->count_doubts & 1U << i)
+            hl_buf_printf(&why, "%s%s", why.len ? "; " : "", causes[i]);
+    hl_str cause = hl_str_from_buf(&document->arena, &why);
+    hl_document_field(document, "repeatable", hl_bool(hl_bench_is_exact(result)));
+    hl_document_field(document, "not_repeatable_because", hl_text_or_null(cause));
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "The instructions are simulated, by Valgrind. The count is blind to waits, to "
+                    "the kernel's work and to cache misses.");
+    if (cause.len)
+        hl_document_say(document, HL_PART_PARAGRAPH, "The count may not be repeatable: %s.",
+                        cause.ptr);
 }
 
 static void add_runs(hl_document *document, const hl_bench_result *result)
@@ -379,6 +412,7 @@ void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_be
     add_commands(document, result, detail);
     add_plots(document, result);
     say_method(document, result);
+    add_simulation(document, result);
     add_runs(document, result);
 }
 

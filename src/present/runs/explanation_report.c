@@ -18,12 +18,13 @@ static double gap_of(const hl_diff *diff)
     return diff->totals[HL_NEW_SIDE] - diff->totals[HL_BASE];
 }
 
-static hl_value rows_for_programs(hl_document *document, const hl_explanation *explanation)
+static hl_value rows_for_programs(hl_document *document, const hl_explanation *explanation,
+                                  const hl_diff *diff)
 {
     static const hl_column columns[] = {{"name"}, {"base"}, {"new"}, {"delta"}, {"significant"}};
     hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
-    for (size_t i = 0; i < explanation->diff.rows.len; i++) {
-        const hl_diff_row *row = &explanation->diff.rows.at[i];
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
         if (i >= MOST_ROWS && !row->significant)
             continue;
         hl_table_add_row(
@@ -44,16 +45,16 @@ static hl_str describe(hl_document *document, const hl_explanation *explanation,
 }
 
 /* The significant rows, or failing that the largest. */
-static void add_rows_for_people(hl_document *document, const hl_explanation *explanation)
+static void add_rows_for_people(hl_document *document, const hl_explanation *explanation,
+                                const hl_diff *diff)
 {
-    static const hl_column columns[] = {
+    const hl_column columns[] = {
         {NULL, "base", HL_AS_NUMBER},
         {NULL, "new", HL_AS_NUMBER},
         {NULL, "delta", HL_AS_NUMBER},
         {NULL, "of the difference", HL_AS_PERCENT},
-        {NULL, "function"},
+        {NULL, diff == &explanation->lines ? "line" : "function"},
     };
-    const hl_diff *diff = &explanation->diff;
     size_t findings = hl_count_significant(&diff->rows, 0);
     size_t most = findings ? MOST_ROWS : ROWS_WITHOUT_FINDING;
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
@@ -74,6 +75,22 @@ static void add_rows_for_people(hl_document *document, const hl_explanation *exp
                         findings - most);
 }
 
+static void say_counts(hl_document *document, const hl_bench_result *result,
+                       const hl_explanation *explanation)
+{
+    const hl_diff *totals = &explanation->diff;
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s instructions, against %s in the base%s. %s",
+                    describe(document, explanation, totals->totals[HL_NEW_SIDE], false).ptr,
+                    describe(document, explanation, totals->totals[HL_BASE], false).ptr,
+                    result->shell.of[HL_INSTRUCTIONS] > 0 ? ", each with its shell" : "",
+                    hl_bench_is_exact(result)
+                        ? "The differences are exact:"
+                        : "That is the last run of each, and others may differ:");
+    add_rows_for_people(document, explanation, totals);
+    if (explanation->lines.rows.len)
+        add_rows_for_people(document, explanation, &explanation->lines);
+}
+
 static void say_explanation(hl_document *document, const hl_bench_result *result,
                             const hl_explanation *explanation)
 {
@@ -82,6 +99,10 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
         hl_bench_compare(result, explanation->subject, result->question.metric, NULL).verdict;
     hl_document_say(document, HL_PART_HEADING, "Why %s is %s",
                     result->subjects[explanation->subject].label, hl_verdict_name(verdict));
+    if (explanation->is_counted) {
+        say_counts(document, result, explanation);
+        return;
+    }
     hl_document_say(
         document, HL_PART_PARAGRAPH,
         "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
@@ -92,7 +113,7 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
         hl_count_significant(&diff->rows, 0)
             ? "These functions changed significantly:"
             : "No one function stands out from the noise; these moved most:");
-    add_rows_for_people(document, explanation);
+    add_rows_for_people(document, explanation, diff);
     if ((gap_of(diff) > 0) != (verdict == HL_SLOWER))
         hl_document_say(
             document, HL_PART_PARAGRAPH,
@@ -107,16 +128,18 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
 void hl_report_explanations(hl_document *document, const hl_bench_result *result,
                             const hl_explanations *explanations)
 {
-    static const hl_column columns[] = {{"command"}, {"base"}, {"metric"}, {"unit"}, {"rows"}};
+    static const hl_column columns[] = {{"command"}, {"base"}, {"metric"},
+                                        {"unit"},    {"rows"}, {"lines"}};
     hl_table *table = hl_document_table(document, "explanations", columns, HL_COUNT(columns));
     for (size_t i = 0; i < explanations->len; i++) {
         const hl_explanation *explanation = &explanations->at[i];
         const hl_subject_spec *spec = &result->subjects[explanation->subject];
-        hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(spec->label)),
-                                             hl_text(hl_str_of(result->subjects[spec->base].label)),
-                                             hl_text(explanation->diff.metric),
-                                             hl_text(explanation->diff.unit),
-                                             rows_for_programs(document, explanation)});
+        hl_table_add_row(
+            table, (hl_value[]){hl_text(hl_str_of(spec->label)),
+                                hl_text(hl_str_of(result->subjects[spec->base].label)),
+                                hl_text(explanation->diff.metric), hl_text(explanation->diff.unit),
+                                rows_for_programs(document, explanation, &explanation->diff),
+                                rows_for_programs(document, explanation, &explanation->lines)});
         say_explanation(document, result, explanation);
     }
 }

@@ -44,7 +44,7 @@ static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
                                     hl_real(spread.max),
                                     hl_real(spread.variation),
                                 });
-        found.lone += spread.observations == 1;
+        found.lone += spread.observations == 1 && !hl_series_metric(series)->is_exact;
         found.noisy += spread.variation > NOISY;
     }
     return found;

@@ -17,6 +17,7 @@ static bool detect(hl_str head)
 typedef struct {
     HL_VEC(hl_str) labels; /* As JSON. */
     hl_str error_rate;
+    bool is_simulated;
 } reader;
 
 /* Gives the value that was just added what the run says was subtracted from it. */
@@ -32,10 +33,14 @@ static bool take_run(hl_results *results, hl_str run)
     const reader *in = results->own;
     double index = hl_json_real_member(run, "index");
     if (!(index >= 0 && index < (double)in->labels.len) || index != floor(index) ||
-        !hl_results_name(results, in->labels.at[(size_t)index]) ||
-        !hl_results_add(results, hl_json_real_member(run, "wall_s")))
+        !hl_results_name(results, in->labels.at[(size_t)index]))
         return false;
-    take_overhead(results->runs, run, HL_WALL);
+    if (in->is_simulated) /* It has no times. */
+        hl_results_add_untimed(results);
+    else if (hl_results_add(results, hl_json_real_member(run, "wall_s")))
+        take_overhead(results->runs, run, HL_WALL);
+    else
+        return false;
     hl_str round = hl_json_member(run, "round");
     if (!isnan(hl_json_as_real(round)))
         hl_runs_add_label(results->runs, HL_S(HL_ROUND_LABEL), round);
@@ -57,6 +62,13 @@ static bool take_run(hl_results *results, hl_str run)
 static void parse(hl_results *results)
 {
     reader in = {.error_rate = hl_json_member(results->text, "error_rate")};
+    in.is_simulated = hl_str_eq(hl_json_member(results->text, "simulated"), HL_S("true"));
+    if (hl_str_eq(hl_json_member(results->text, "repeatable"), HL_S("true"))) {
+        const hl_gauge_names *names = &hl_gauges[HL_INSTRUCTIONS];
+        uint32_t id =
+            hl_runs_metric(results->runs, hl_str_of(names->name), hl_str_of(names->unit), false);
+        results->runs->metrics.at[id].is_exact = true;
+    }
     hl_json_walk at = hl_json_walk_of(hl_json_member(results->text, "commands"));
     while (hl_json_walk_next(&at))
         HL_PUSH(in.labels, hl_json_member(at.value, "label"));

@@ -112,6 +112,7 @@ static bool estimate_stacks(const hl_call_graph *graph, hl_profile *profile, uin
     size_t count = graph->functions.len;
     estimator self = {graph, profile, hl_arc_graph_of(count, graph->arcs.at, graph->arcs.len),
                       .paths_of = HL_NEW(path_range, count)};
+    self.paths.at = hl_vec_grow(NULL, &self.paths.cap, count + 1, sizeof(path));
     for (size_t i = 0; i < graph->costs.len; i++)
         self.whole += (double)graph->costs.at[i].weight;
     for (size_t i = 0; i < count; i++)
