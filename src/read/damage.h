@@ -50,4 +50,11 @@ void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file
 
 #define HL_PERF_LOSS_CURE "lower its rate (-F) or enlarge its buffer (-m)"
 
+/* A crash can leave NUL bytes in place of part of a file. They join the start of one line to the
+ * end of a later one, which may well parse. */
+static inline bool hl_has_hole(hl_str text)
+{
+    return hl_str_find_byte(text, '\0') != HL_NOWHERE;
+}
+
 #endif

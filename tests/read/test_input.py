@@ -62,6 +62,24 @@ def test_other_text_with_nul_bytes_is_refused_with_that_cause(command, encoding,
 
 
 @pytest.mark.parametrize(
+    ("head", "record", "word"),
+    [
+        ("", "main;work N\n", "work"),
+        ("", "app 7 N.000000: 9 cycles:\n\t1 work (/app)\n\t2 main (/app)\n\n", "work"),
+        ("", "BenchmarkWork 9 N ns/op\n", "Work"),
+        ("", '{"wl": "work", "variant": "a", "label": "N", "ok": true, "cpu": 1}\n', "work"),
+        ("Application,ProcessID,MsBetweenPresents\n", "work.exe,7,N\n", "work"),
+    ],
+)
+def test_a_hole_that_joins_two_records_is_damage(head, record, word):
+    text = head + "".join(record.replace("N", str(n)) for n in range(1, 40))
+    start = text.index(word, len(text) // 2) + 2
+    end = text.index(word, start + 3 * len(record)) + 2
+    said = run("show", "-", stdin=text[:start] + "\0" * (end - start) + text[end:]).stderr
+    assert "warning" in said and "\\x00" in said
+
+
+@pytest.mark.parametrize(
     ("content", "expected"),
     [
         ("a;é 3\n".encode("utf-16-le"), {"a;é": 3}),

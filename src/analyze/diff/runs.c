@@ -68,7 +68,9 @@ static bool match_within(matcher *match, hl_error *err)
                        "%s holds %zu benchmark%s, so it is not two sides; name a second file%s",
                        match->comparison->inputs->name, table->all.len,
                        table->all.len == 1 ? "" : "s",
-                       table->all.len == 1 ? "" : ", or choose two with --focus or --ignore");
+                       table->all.len == 1 ? ""
+                       : all->variant.len  ? ", or choose two variants with --focus or --ignore"
+                                           : ", or choose two with --focus or --ignore");
     size_t base = two_variants && is_base(table, variants[HL_NEW_SIDE]);
     for (size_t side = 0; side < HL_SIDES; side++)
         match->diff->titles[side] =

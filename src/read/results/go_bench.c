@@ -229,8 +229,12 @@ static void take_line(go_reader *in, hl_str line)
 static void parse(hl_results *results)
 {
     go_reader in = {results, {results->text}};
-    while (hl_go_lines_next(&in.lines))
-        take_line(&in, in.lines.line);
+    while (hl_go_lines_next(&in.lines)) {
+        if (hl_has_hole(in.lines.source))
+            hl_results_skip(results, in.lines.source);
+        else
+            take_line(&in, in.lines.line);
+    }
     give_up_running(&in);
     if (hl_go_lines_stop_in_event(&in.lines))
         hl_results_skip(results, in.lines.source);

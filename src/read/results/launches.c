@@ -255,7 +255,7 @@ static void parse(void *context, const hl_block *block)
     hl_lines_split(&self->lines, block->text, self->owner->scanner);
     for (size_t i = 0; i < self->lines.ends.len; i++) {
         hl_str line = hl_str_trim(hl_without_bom(hl_lines_get(&self->lines, i)));
-        if (line.len && !take_launch(self, line))
+        if (line.len && (hl_has_hole(line) || !take_launch(self, line)))
             hl_damage_add(&self->damage, i + 1, line);
     }
 }

@@ -127,7 +127,7 @@ static void count_line(census *seen, hl_str line)
 {
     hl_str stack = line;
     hl_fixed weight;
-    bool has_weight = take_weight(&stack, &weight) && hl_str_find_byte(line, '\0') == HL_NOWHERE;
+    bool has_weight = take_weight(&stack, &weight) && !hl_has_hole(line);
     bool nested = has_calls(stack);
     /* "Total: 55" is a label and its value, but an Objective-C method can end in a colon. */
     if (!has_weight || (!nested && hl_str_ends(stack, HL_S(":")))) {
@@ -310,9 +310,7 @@ static void parse_line(folded_worker *worker, hl_str whole, size_t shared)
         return;
     hl_str stack = line;
     hl_fixed weight;
-    /* A crash can leave zeros in place of a file's blocks, joining the halves of two lines. */
-    bool has_hole = hl_str_find_byte(hl_str_from(whole, shared), '\0') != HL_NOWHERE;
-    if (has_hole || !take_weight(&stack, &weight)) {
+    if (hl_has_hole(hl_str_from(whole, shared)) || !take_weight(&stack, &weight)) {
         hl_damage_add(&worker->damage, worker->lines, line);
         return;
     }

@@ -1,5 +1,7 @@
 #include "read/stacks/perf_script/line.h"
 
+#include "read/damage.h"
+
 /* The least room that perf gives each field, counting the blank before it. */
 enum { ID_WIDTH = 6, PERIOD_WIDTH = 11, ADDRESS_WIDTH = 17, LONGEST_COMM = 15 };
 
@@ -347,7 +349,7 @@ bool hl_perf_parse_frame(hl_str text, bool with_modules, hl_perf_frame *out)
 {
     *out = (hl_perf_frame){0};
     hl_str rest;
-    if (!hl_str_split(&text, '\n', &rest))
+    if (hl_has_hole(text) || !hl_str_split(&text, '\n', &rest))
         return false;
     rest = hl_str_trim_end(rest);
     out->address = take_first_word(&rest).text;

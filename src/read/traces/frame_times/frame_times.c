@@ -196,9 +196,10 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
         return;
     bool is_cut = !is_ended && reader->rows.len && reader->cells.len < cells_before;
     hl_fixed time = 0;
-    hl_csv_reading reading = is_cut || is_overfull(reader) || is_summary_row(reader)
-                                 ? HL_CSV_NOT_NUMBER
-                                 : time_of(reader, &time);
+    hl_csv_reading reading =
+        is_cut || hl_has_hole(line) || is_overfull(reader) || is_summary_row(reader)
+            ? HL_CSV_NOT_NUMBER
+            : time_of(reader, &time);
     hl_present_columns again;
     if (reading == HL_CSV_MISSING && cell_of(reader, HL_COLUMN_FRAME_TYPE).len) {
         add_row(reader, 0); /* It may be a generated frame, which has no CPU time of its own. */
