@@ -217,6 +217,19 @@ def test_it_times_a_program_and_names_the_function(top):
     assert (function["name"], function["touched"]) == ("parse", True) and function["delta"] > 0
 
 
+@pytest.mark.linux
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="it needs Valgrind")
+def test_simulated_instructions_find_one_percent_with_one_run_in_the_middle():
+    source = PROGRAM.replace("1000000", "10000")
+    ids = [commit("next", {"main.c": source % factor}) for factor in (100, 100, 101)]
+    flags = ["--build", "cc main.c -o program", "--metric", "instructions", "--simulate", "-N"]
+    result = run_json("bisect", ids[0], ids[2], *flags, "./program")
+    [culprit] = result["culprits"]
+    assert result["simulated"] and culprit["commit"] == ids[2] and 0.009 < culprit["change"] < 0.01
+    assert [(one["name"], one["touched"]) for one in culprit["functions"]] == [("parse", True)]
+    assert result["runs"] == 2 * 2 + 1 + 2 * 2  # The ends, the middle, and the confirmation.
+
+
 def test_it_names_the_functions_that_a_commit_touched():
     sources = {
         "a.c": "int\nc_one(int a,\n  int b)\n{\nagain:\n    if (call(a)) {\n        N;\n    }\n}\n"

@@ -195,7 +195,8 @@ static bool halves_are_settled(const search *self, const effect *halves)
 {
     effect greater = halves[halves[1].size > halves[0].size];
     effect lesser = halves[halves[1].size <= halves[0].size];
-    return halves_are_small(self, halves) ||
+    bool are_exact = greater.low == greater.high && lesser.low == lesser.high;
+    return are_exact || halves_are_small(self, halves) ||
            (is_sure(self, greater) && (is_sure(self, lesser) || lesser.high < greater.size / 2));
 }
 

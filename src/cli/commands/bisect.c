@@ -3,6 +3,7 @@
 #include "cli/commands/bench.h"
 #include "exec/words.h"
 #include "measure/bisect/lab.h"
+#include "measure/simulator.h"
 #include "present/runs/bisect_report.h"
 
 enum { USUAL_SECONDS = 30, USUAL_ROUNDS = 30, FEWEST_ROUNDS = 2 };
@@ -30,7 +31,8 @@ static const hl_flag search_flags[] = {
 static const hl_flag command_flags[] = {
     {"-p, --prepare", "CMD", hl_flag_text, FIELD(prepare), "Run this before every run."},
     {"-w, --warmup", "N", hl_flag_count, FIELD(bench.plan.warmups),
-     "Run a commit this often, untimed, before comparing it (default: 1, or 0 for a harness)."},
+     "Run a commit this often, untimed, before comparing it (default: 1, or 0 for a harness or "
+     "under Valgrind)."},
     {"--timeout", "SECONDS", hl_flag_seconds, FIELD(bench.plan.timeout_ns),
      "Skip a commit if one run takes longer."},
     {0},
@@ -59,10 +61,11 @@ static bool prepare(arguments *given, hl_error *err)
     plan->min_rounds = plan->max_time_ns ? FEWEST_ROUNDS : USUAL_ROUNDS;
     if (!plan->max_time_ns)
         plan->max_time_ns = USUAL_SECONDS * INT64_C(1000000000);
+    if (!hl_bench_choose_metric(&given->bench, err))
+        return false;
     if (plan->warmups == SIZE_MAX)
-        plan->warmups = !plan->harness;
-    return hl_bench_choose_metric(&given->bench, err) &&
-           (!plan->input || hl_check_spares_input(job->output, plan->input, err)) &&
+        plan->warmups = !plan->harness && !hl_plan_simulates(plan);
+    return (!plan->input || hl_check_spares_input(job->output, plan->input, err)) &&
            hl_check_outputs_spare(job->operands.at[2], &job->output, 1, err) &&
            hl_job_open_output(job, err);
 }

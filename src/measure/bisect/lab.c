@@ -106,7 +106,7 @@ static bool measure(lab *self, const hl_trial *trial, hl_trial_round *out, size_
     hl_buf_printf(&activity, "round %zu", trial->rounds + 1);
     hl_progress(self->observer, hl_buf_cstr(&activity), 0, 0);
     hl_buf_free(&activity);
-    return hl_rounds_run(&self->rounds, subjects, trial->count, out, failed, err);
+    return hl_rounds_run(&self->rounds, subjects, trial, out, failed, err);
 }
 
 /* A commit that fails is passed over if the trial can spare it, and otherwise ends the search. */
@@ -187,6 +187,7 @@ static void describe(lab *self)
     out->good = hl_cstr_printf(arena, "%s", hl_commit_id(commits, self->line.at[0]));
     out->bad = hl_cstr_printf(arena, "%s", hl_commit_id(commits, HL_LAST(self->line)));
     out->commits = self->line.len - 1;
+    out->is_simulated = hl_plan_simulates(plan);
     out->runs = self->rounds.runs;
     out->kept_in = self->store.temp ? NULL : self->store.folder;
     out->metric = plan->harness ? NULL : hl_gauges[plan->question.metric].name;
@@ -217,10 +218,11 @@ static bool open_store(lab *self, hl_error *err)
     const hl_bench_plan *plan = &request->plan;
     hl_bisect_store_request wanted = {
         {request->build, request->subject.line, request->subject.prepare, plan->shell},
-        hl_cstr_printf(&self->out->arena, "%s %s %d %s %s %llx %s",
+        hl_cstr_printf(&self->out->arena, "%s %s %d %d %s %s %llx %s",
                        hl_commit_id(&self->commits, self->line.at[0]),
                        hl_commit_id(&self->commits, HL_LAST(self->line)), plan->harness != NULL,
-                       plan->results ? plan->results : "", plan->input ? plan->input : "",
+                       hl_plan_simulates(plan), plan->results ? plan->results : "",
+                       plan->input ? plan->input : "",
                        plan->input ? (unsigned long long)hl_file_state(plan->input) : 0,
                        request->figures),
         request->is_fresh,

@@ -23,6 +23,7 @@ void hl_rounds_free(hl_bisect_rounds *rounds)
     hl_strings_free(&rounds->metric);
     hl_strings_free(&rounds->figures);
     free(rounds->values.at);
+    free(rounds->counts.at);
 }
 
 static size_t figure_count(const hl_bisect_rounds *rounds)
@@ -136,6 +137,46 @@ static bool learn_shell(hl_bisect_rounds *rounds, hl_runner *runner, double firs
     return true;
 }
 
+/* NaN if the lane's subject has not been counted. */
+static double known_count(const hl_bisect_rounds *rounds, size_t lane)
+{
+    for (size_t i = 0; i < rounds->counts.len; i++)
+        if (rounds->counts.at[i].subject == rounds->lanes[lane].plan.subjects)
+            return rounds->counts.at[i].value;
+    return NAN;
+}
+
+static void note_count(hl_bisect_rounds *rounds, size_t lane, const hl_timing *timing)
+{
+    double value = *values_of_lane(rounds, lane);
+    double first = known_count(rounds, lane);
+    unsigned doubts = timing->count_doubts;
+    if (isnan(first))
+        HL_PUSH(rounds->counts, (hl_known_count){rounds->lanes[lane].plan.subjects, value});
+    else if (fabs(value - first) > HL_COUNT_TOLERANCE * timing->of[HL_INSTRUCTIONS])
+        doubts |= HL_COUNT_VARIED;
+    rounds->count_repeated |= !isnan(first);
+    if (doubts && !rounds->count_doubts)
+        hl_notify(rounds->plan->observer, HL_NOTICE_DOUBT, "%s",
+                  doubts & HL_COUNT_MISSES_PROCESS
+                      ? "a process was killed or outlived its command, so the count lacks its "
+                        "instructions; have the command wait for all that it starts"
+                      : "the count may not repeat, as with threads, a JIT or a random seed, so "
+                        "every comparison measures its spread");
+    rounds->count_doubts |= doubts;
+}
+
+/* A count that repeats need not be simulated again to split a range. */
+static bool reuse_count(hl_bisect_rounds *rounds, const hl_trial *trial, size_t lane)
+{
+    double value = known_count(rounds, lane);
+    if (trial->purpose != HL_TRIAL_SPLIT || !rounds->count_repeated || rounds->count_doubts ||
+        isnan(value))
+        return false;
+    *values_of_lane(rounds, lane) = value;
+    return true;
+}
+
 static bool run_lane(hl_bisect_rounds *rounds, size_t lane, hl_error *err)
 {
     hl_runner *runner = &rounds->lanes[lane].runner;
@@ -149,6 +190,8 @@ static bool run_lane(hl_bisect_rounds *rounds, size_t lane, hl_error *err)
     if (!rounds->knows_shell && !learn_shell(rounds, runner, value, err))
         return false;
     *values_of_lane(rounds, lane) = fmax(value - rounds->shell, value / 4);
+    if (runner->simulates)
+        note_count(rounds, lane, &timing);
     return true;
 }
 
@@ -168,9 +211,10 @@ static bool open_lane(hl_bisect_rounds *rounds, size_t index, const hl_subject_s
     return ok;
 }
 
-bool hl_rounds_run(hl_bisect_rounds *rounds, const hl_subject_spec *const *subjects, size_t count,
-                   hl_trial_round *out, size_t *failed, hl_error *err)
+bool hl_rounds_run(hl_bisect_rounds *rounds, const hl_subject_spec *const *subjects,
+                   const hl_trial *trial, hl_trial_round *out, size_t *failed, hl_error *err)
 {
+    size_t count = trial->count;
     rounds->values.len = 0;
     for (*failed = 0; *failed < count; ++*failed)
         if (!open_lane(rounds, *failed, subjects[*failed], err))
@@ -182,7 +226,7 @@ bool hl_rounds_run(hl_bisect_rounds *rounds, const hl_subject_spec *const *subje
         *failed = waiting[lot.low % left];
         waiting[lot.low % left] = waiting[left - 1];
         hl_runner_next_round(&rounds->lanes[*failed].runner, lot.high);
-        if (!run_lane(rounds, *failed, err))
+        if (!reuse_count(rounds, trial, *failed) && !run_lane(rounds, *failed, err))
             return false;
     }
     *out = (hl_trial_round){rounds->values.at, figure_count(rounds), rounds->more_is_better,

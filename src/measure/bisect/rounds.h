@@ -12,6 +12,11 @@ typedef struct {
     hl_runner runner;
 } hl_lane;
 
+typedef struct {
+    const hl_subject_spec *subject;
+    double value;
+} hl_known_count;
+
 /* Set the first two, and leave the rest zero. */
 typedef struct {
     const hl_bench_plan *plan;
@@ -25,6 +30,9 @@ typedef struct {
     double shell; /* What its start adds to the metric. */
     HL_VEC(double) values;
     size_t runs;
+    HL_VEC(hl_known_count) counts; /* Of simulated instructions, from each subject's first run. */
+    unsigned count_doubts;         /* HL_COUNT_ bits, of all runs. */
+    bool count_repeated;           /* Some subject has been counted twice. */
 } hl_bisect_rounds;
 
 void hl_rounds_free(hl_bisect_rounds *rounds);
@@ -32,10 +40,10 @@ void hl_rounds_free(hl_bisect_rounds *rounds);
 /* `key` names the trial's commits. False if the journal's next round is not of those. */
 bool hl_rounds_replay(hl_bisect_rounds *rounds, const char *key, size_t count, hl_trial_round *out);
 
-/* Runs each subject once, in an order drawn by lot. On failure `failed` is the one at fault. The
- * subjects must last as long as `rounds`. */
-bool hl_rounds_run(hl_bisect_rounds *rounds, const hl_subject_spec *const *subjects, size_t count,
-                   hl_trial_round *out, size_t *failed, hl_error *err);
+/* Runs each subject of a trial once, in an order drawn by lot. On failure `failed` is the one at
+ * fault. The subjects must last as long as `rounds`. */
+bool hl_rounds_run(hl_bisect_rounds *rounds, const hl_subject_spec *const *subjects,
+                   const hl_trial *trial, hl_trial_round *out, size_t *failed, hl_error *err);
 
 /* Adds a round that was run, or is void, to the journal. */
 void hl_rounds_note(hl_bisect_rounds *rounds, const char *key, size_t count,

@@ -10,20 +10,27 @@ enum { MOST_FUNCTIONS = 10, FUNCTIONS_WITHOUT_FINDING = 3 };
 
 static const char *const verdicts[] = {"inconclusive", "same", "found"};
 
+static int places_for(hl_change change)
+{
+    return fabs(change.change) < 0.01 ? 2 : 1;
+}
+
 static const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";
 }
 
-/* The rows that moved the culprit's way, largest first: the significant ones, or failing that a
- * few. Returns how many. */
+/* The rows that moved the culprit's way by 1% of its difference, largest first: the significant
+ * ones, or failing that a few. Returns how many. */
 static size_t choose_functions(const hl_diff *diff, double change, const hl_diff_row **out)
 {
+    double least = fabs(diff->totals[HL_NEW_SIDE] - diff->totals[HL_BASE]) / 100;
     size_t count = 0;
     for (int pass = 0; pass < 2 && !count; pass++) {
         size_t most = pass ? FUNCTIONS_WITHOUT_FINDING : MOST_FUNCTIONS;
         for (const hl_diff_row *row = diff->rows.at; row < diff->rows.at + diff->rows.len; row++)
-            if (count < most && hl_diff_delta(row) * change > 0 && (pass || row->significant))
+            if (count < most && hl_diff_delta(row) * copysign(1, change) > least &&
+                (pass || row->significant))
                 out[count++] = row;
     }
     return count;
@@ -93,7 +100,8 @@ static void say_culprit(hl_document *document, const hl_bisect_range *range,
 {
     hl_document_say(document, HL_PART_HEADING, "%.12s %s", details->to, details->subject);
     hl_document_say(document, HL_PART_ITEM, "%s against its parent %.12s, in fresh runs",
-                    hl_spell_change(document, range->change, 1), details->from);
+                    hl_spell_change(document, range->change, places_for(range->change)),
+                    details->from);
     hl_document_say(document, HL_PART_ITEM, "%s of the whole change",
                     spell_share(document, range->share));
     if (details->is_merge)
@@ -128,7 +136,7 @@ static void say_range(hl_document *document, const hl_bisect_findings *findings,
                     details->from, details->to, range->commits, plural(range->commits));
     if (range->commits < findings->commits)
         hl_document_say(document, HL_PART_ITEM, "%s, or %s of the whole change",
-                        hl_spell_change(document, range->change, 1),
+                        hl_spell_change(document, range->change, places_for(range->change)),
                         spell_share(document, range->share));
     hl_document_say(document, HL_PART_ITEM, "%s",
                     describe_reason(document, findings, range, trial_seconds));
@@ -204,12 +212,12 @@ static void say_verdict(hl_document *document, const hl_bisect_findings *finding
         hl_document_say(document, HL_PART_HEADING,
                         "inconclusive: %s got %s, but no commit is confirmed", subject, way);
     if (!isnan(search->whole.change))
-        hl_document_say(document, HL_PART_ITEM,
-                        "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s", findings->metric,
-                        findings->is_simulated ? " (simulated)" : "",
-                        findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
-                        hl_spell_change(document, search->whole, 1), findings->commits,
-                        plural(findings->commits), findings->good, findings->bad);
+        hl_document_say(
+            document, HL_PART_ITEM, "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s",
+            findings->metric, findings->is_simulated ? " (simulated)" : "",
+            findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
+            hl_spell_change(document, search->whole, places_for(search->whole)), findings->commits,
+            plural(findings->commits), findings->good, findings->bad);
 }
 
 void hl_report_bisection(hl_document *document, const hl_bisect_findings *findings,
@@ -217,6 +225,9 @@ void hl_report_bisection(hl_document *document, const hl_bisect_findings *findin
 {
     add_data(document, findings);
     say_verdict(document, findings);
+    if (findings->is_simulated)
+        hl_document_say(document, HL_PART_ITEM,
+                        "The count is blind to waits, to the kernel's work and to cache misses.");
     for (size_t i = 0; i < findings->search.ranges.len; i++) {
         if (findings->search.ranges.at[i].kind == HL_RANGE_CULPRIT)
             say_culprit(document, &findings->search.ranges.at[i], &findings->details[i]);
