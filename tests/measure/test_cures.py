@@ -73,7 +73,8 @@ def test_frame_pointers_that_the_program_does_not_keep():
     flags = words_of(r"`hotlap record (.*?)`", cure)
     assert "broken_stacks" not in cures(*flags, built("work.c"), "split", 40)
     rebuilt = built("work.c", *compiler_flags(cure))
-    assert "broken_stacks" not in cures("--unwind", "fp", rebuilt, "split", 40)
+    # Long enough to outweigh the start, in the loader and the C library, which keep none.
+    assert "broken_stacks" not in cures("--unwind", "fp", rebuilt, "split", 300)
 
 
 def remove_map():
