@@ -39,6 +39,22 @@ static bool parse_folder(const hl_flag *flag, const char *text, void *target, hl
                               : hl_fail(err, HL_ERR_USAGE, "'%s' is not a folder", text);
 }
 
+static bool parse_pattern(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    hl_regex *regex;
+    if (!hl_regex_compile(text, &regex, err))
+        return false;
+    hl_regex_free(regex);
+    return hl_flag_text(flag, text, target, err);
+}
+
+const hl_flag hl_own_code_flags[] = {
+    {"--own-code", "REGEX", parse_pattern, FIELD(view.own_pattern),
+     "Your own code is that whose function, module or source file matches (default: all but the "
+     "kernel, runtimes and installed libraries)."},
+    {0},
+};
+
 const hl_flag hl_input_flags[] = {
     {"--from", "FORMAT", parse_format, FIELD(request.format),
      "Read the files as this format, whatever they look like."},

@@ -27,6 +27,10 @@ enum {
     HL_PP_SAMPLE_LOCATION = HL_VARINT_TAG(1),
     HL_PP_SAMPLE_VALUE = HL_VARINT_TAG(2),
     HL_PP_SAMPLE_LABEL = HL_BYTES_TAG(3),
+    /* hotlap's own, once for each metric of a sample. It holds varints: the index of the sample
+     * type; 1 for waits, else 0; then for each entry the ticks since the previous one (modulo
+     * 2^64, the first from the start), its samples and its part of the value. */
+    HL_PP_SAMPLE_TIMES = HL_BYTES_TAG(100),
 
     HL_PP_LABEL_KEY = HL_VARINT_TAG(1),
     HL_PP_LABEL_TEXT = HL_VARINT_TAG(2),
@@ -64,10 +68,13 @@ enum {
  *     version N
  *     metric TYPE NAME UNIT COUNTS PLACES   Sample type TYPE is the metric NAME, times 10^PLACES.
  *                                           Type COUNTS, if not empty, has its sample counts.
- *     doubt KIND SHARE PROBLEM CURE         A warning from recording or reading; see
- * model/doubts.h. lost N                                The recorder lost so many events. threads
- * Folded stacks begin with the thread. spans                                 The counts are of a
- * trace's spans. */
+ *     doubt KIND SHARE PROBLEM CURE         A warning, as in model/doubts.h.
+ *     lost N                                The recorder lost so many events.
+ *     threads                               Folded stacks begin with the thread.
+ *     spans                                 The counts are of a trace's spans.
+ *     tick NS                               Samples have times, in ticks of this length.
+ *     run N STARTED_NS DURATION_NS          Run N of a repeated command finished.
+ */
 #define HL_PP_MARK "#hotlap\t"
 #define HL_PP_VERSION 1
 

@@ -4,6 +4,7 @@ sources += files(
   'profile/arcs.c',
   'profile/profile.c',
   'profile/tags.c',
+  'profile/times.c',
   'profile/tree.c',
   'profile/validate.c',
   'runs/gauges.c',

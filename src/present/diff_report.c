@@ -387,19 +387,21 @@ static const char *describe_coverage(const hl_diff *diff)
             "The sides took turns in one run, so the interval covers the noise between its phases, "
             "not that between runs. The warm-up phase is left out.",
         [HL_COVERS_PAIRS] = "The sides ran in pairs, so the interval covers run-to-run noise.",
-        [HL_COVERS_RUNS] = "Each file counts as one run, so the interval covers run-to-run noise.",
+        [HL_COVERS_RUNS] =
+            "Each capture counts as one run, so the interval covers run-to-run noise.",
     };
     if (diff->is_steady && !diff->noise_is_given && has_interval(diff->change))
         return "The speed of the machine has no bearing on this metric.";
     if (diff->coverage != HL_COVERS_RUNS || diff->noise_is_given)
         return covered[diff->coverage];
     if (diff->order == HL_IN_TURNS)
-        return "Each file counts as one run, and the sides were taken in turns, so the interval "
+        return "Each capture counts as one run, and the sides were taken in turns, so the interval "
                "covers run-to-run noise.";
     if (diff->order == HL_IN_BLOCKS)
-        return "Each file counts as one run, but one side was taken after the other, and the "
+        return "Each capture counts as one run, but one side was taken after the other, and the "
                "machine may have changed in between.";
-    return "Each file counts as one run, but nothing shows that the sides were taken in turns. If "
+    return "Each capture counts as one run, but nothing shows that the sides were taken in turns. "
+           "If "
            "they were, give --noise 0.";
 }
 

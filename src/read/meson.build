@@ -53,6 +53,7 @@ sources += files(
   'stacks/pprof/pruning.c',
   'stacks/pprof/samples.c',
   'stacks/pprof/tables.c',
+  'stacks/pprof/times.c',
   'stacks/printed_stacks.c',
   'stacks/reprints.c',
   'stacks/stack_batch.c',

@@ -7,7 +7,7 @@ from support import DATA, EXAMPLES, run, run_json
 def test_the_answer_fits_one_screen():
     lines = run(DATA / "threads-with-spaces.txt.gz").stdout.splitlines()
     assert "1.05 s of cpu-clock in 526 samples" in lines[0]
-    assert lines[4].split()[:3] == ["669.3", "ms", "63.5%"]
+    assert lines[lines.index("Hottest functions") + 2].split()[:3] == ["669.3", "ms", "63.5%"]
     assert any(line.endswith("io 2 [rd]: a/b") for line in lines)
     assert len(lines) <= 40
     assert all(len(line) <= 100 for line in lines if not line.startswith("  hotlap"))

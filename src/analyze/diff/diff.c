@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analyze/diff/repeats.h"
 #include "analyze/diff/steps.h"
 #include "analyze/frames/streams.h"
 #include "base/sort.h"
@@ -135,6 +136,21 @@ static hl_verdict verdict_on_shares(const hl_diff *diff)
     return HL_SAME;
 }
 
+/* Makes each run of a repeated command an input of the comparison. */
+static void part_runs(hl_comparison *comparison, hl_repeats *repeats)
+{
+    size_t base_count = 0;
+    for (size_t i = 0; i < comparison->count; i++) {
+        hl_repeats_add(repeats, &comparison->inputs[i]);
+        if (i < comparison->base_count)
+            base_count = repeats->inputs.len;
+    }
+    comparison->inputs = repeats->inputs.at;
+    comparison->count = repeats->inputs.len;
+    comparison->diff->captures[HL_BASE] = comparison->base_count = base_count;
+    comparison->diff->captures[HL_NEW_SIDE] = comparison->count - base_count;
+}
+
 bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_count,
                       const hl_diff_options *options, const hl_observer *observer, hl_diff *out,
                       hl_error *err)
@@ -156,10 +172,14 @@ bool hl_diff_captures(const hl_diff_input *inputs, size_t count, size_t base_cou
         title_of(out, comparison.inputs + base_count, out->captures[HL_NEW_SIDE]);
     for (size_t i = 0; i < count; i++)
         note_doubts(out, &inputs[i]);
+    hl_repeats repeats = {0};
+    if (!comparison.alone)
+        part_runs(&comparison, &repeats);
     out->order = hl_diff_find_order(&comparison);
     bool ok = compare(&comparison, err);
     hl_buf_free(&comparison.scratch);
     free(comparison.paces);
+    hl_repeats_free(&repeats);
     if (!ok)
         return false;
     if (options->normalize) {

@@ -10,7 +10,7 @@ enum { MOST_SLICES = 32, FEWEST_IN_SLICE = 20 };
 /* The function that the sample was in, or HL_NONE if it was in none or the view leaves it out. */
 static uint32_t function_of(const hl_view *view, const hl_sample_time *time)
 {
-    uint32_t row = view->borrows_rows ? time->row : view->rows_by_source[time->row];
+    uint32_t row = hl_view_row_of(view, time->row);
     return row == HL_NONE ? HL_NONE : view->tree.nodes.at[view->rows.at[row].stack].frame;
 }
 

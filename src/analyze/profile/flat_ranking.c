@@ -6,7 +6,8 @@
 static bool goes_by_frames(const hl_view_options *options)
 {
     return !options->thread && !options->skip_after_count && !options->thread_roots &&
-           options->names != HL_NAMES_PERF && options->names != HL_NAMES_INFERNO;
+           !options->own_only && options->names != HL_NAMES_PERF &&
+           options->names != HL_NAMES_INFERNO;
 }
 
 static bool has_filters(const hl_view_options *options)

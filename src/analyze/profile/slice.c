@@ -125,6 +125,8 @@ bool hl_profile_slice(const hl_profile *profile, const hl_view_options *options,
         copy_labels(&slice);
         copy_metrics(&slice, metric);
         hl_profile_merge_facts(slice.into, slice.from);
+        for (size_t i = 0; i < profile->runs.len; i++)
+            HL_PUSH(slice.into->runs, profile->runs.at[i]);
         ok = hl_regex_check(options->thread, err) && copy_rows(&slice, err);
     }
     if (ok && slice.from->rows.len && slice.into->rows.len == 0)

@@ -9,7 +9,8 @@ static uint32_t function_of(hl_view_frames *frames, uint32_t frame)
 
 static bool needs_stacks(const hl_view_options *options)
 {
-    return options->focus || options->ignore || options->hide || options->skip_after_count ||
+    return options->focus || options->ignore || options->hide || options->own_only ||
+           options->skip_after_count ||
            (options->by != HL_BY_LINE && (options->by != HL_BY_FUNCTION || options->source_lines));
 }
 

@@ -213,7 +213,7 @@ static bool keeps_tree(builder *build)
 {
     const hl_view_options *options = build->options;
     return options->by == HL_BY_FUNCTION && !options->hide && !options->without_kernel &&
-           !options->skip_after_count && !options->collapse_recursion &&
+           !options->own_only && !options->skip_after_count && !options->collapse_recursion &&
            !knows_threads(build->profile) && hl_view_frames_are_functions(&build->frames);
 }
 

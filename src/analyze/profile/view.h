@@ -24,6 +24,8 @@ typedef struct {
     hl_regex *focus, *ignore; /* Keep, or drop, the stacks that have a matching frame. */
     hl_regex *hide;           /* Drop the frames that match. */
     bool without_kernel;      /* Drop the kernel's too. */
+    bool own_only;            /* Drop those that are not the user's own code. */
+    const char *own_pattern;  /* Says which code that is; null to go by own_code.h's rules. */
     hl_regex *thread;
     const char *const *skip_after; /* Drop the callers of functions with these names. */
     size_t skip_after_count;
@@ -141,6 +143,12 @@ static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
     const hl_view_entry *entry = &view->functions.at[function];
     return entry->has_own_name ? view->own_names.at[entry->name]
                                : hl_profile_text(view->profile, entry->name);
+}
+
+/* If the profile has sample times: the row that one of its rows went into, or HL_NONE. */
+static inline uint32_t hl_view_row_of(const hl_view *view, uint32_t source_row)
+{
+    return view->borrows_rows ? source_row : view->rows_by_source[source_row];
 }
 
 hl_function hl_view_function(const hl_view *view, uint32_t function);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyze/names.h"
+#include "analyze/profile/own_code.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "model/profile/tags.h"
@@ -294,6 +295,18 @@ static bool has_go(const hl_profile *profile)
     return false;
 }
 
+static bool hide_others_code(hl_view_frames *frames, hl_error *err)
+{
+    const hl_profile *profile = frames->profile;
+    bool *is_own = HL_NEW(bool, profile->frames.len);
+    bool ok =
+        hl_find_own_code(profile, frames->options->own_pattern, frames->namer.in_go, is_own, err);
+    for (size_t i = 0; i < profile->frames.len; i++)
+        frames->verdicts[i] |= is_own[i] ? 0 : HL_HIDDEN;
+    free(is_own);
+    return ok;
+}
+
 bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
                          const hl_view_options *options, hl_view *view, const hl_observer *observer,
                          hl_error *err)
@@ -312,6 +325,8 @@ bool hl_view_frames_init(hl_view_frames *frames, const hl_profile *profile,
     for (size_t i = 0; options->without_kernel && i < profile->frames.len; i++)
         if (profile->frames.at[i].flags & HL_FRAME_KERNEL)
             frames->verdicts[i] = HL_HIDDEN;
+    if (options->own_only && !hide_others_code(frames, err))
+        return false;
     if (!options->focus && !options->ignore && !options->hide && !options->skip_after_count)
         return true;
 

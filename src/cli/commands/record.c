@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "cli/command.h"
@@ -78,6 +79,9 @@ static const hl_flag target_flags[] = {
      "Sample the whole machine."},
     {"-d, --duration", "SECONDS", parse_duration, FIELD(request.duration_ns),
      "Stop after this long, and end the command if there is one."},
+    {"--runs", "N", hl_flag_count, FIELD(request.runs),
+     "Run the command N times into one file, from which `diff` measures the noise between runs.",
+     1},
     {0},
 };
 
@@ -118,6 +122,10 @@ static bool check_request(const hl_record_request *request, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE, "name a command to run, or give -p PID or -a");
     if (request->pid_count && request->whole_machine)
         return hl_fail(err, HL_ERR_USAGE, "give -p or -a, not both");
+    if (request->runs > 1 && (request->pid_count || request->whole_machine || request->duration_ns))
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "--runs repeats a command that ends by itself, so drop -p, -a and --duration");
     if (request->rate_hz && request->period)
         return hl_fail(err, HL_ERR_USAGE, "give -F or -c, not both");
     if (request->stack_bytes && request->unwinding == HL_UNWIND_FRAME_POINTERS)
@@ -209,8 +217,22 @@ static bool write_outputs(record_arguments *given, hl_error *err)
            ((job->quiet && !job->syntax) || summarise(given, err));
 }
 
+/* A file is rewound for each run, but only the first could read a pipe. */
+static void choose_input(hl_record_request *request)
+{
+    struct stat input;
+    if (request->runs < 2 || fstat(STDIN_FILENO, &input) != 0 ||
+        !(S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode)))
+        return;
+    request->input = "/dev/null";
+    hl_notify(request->observer, HL_NOTICE_CHOICE,
+              "a pipe cannot be read again for each run, so the command gets no input; to give it "
+              "some, use `< FILE`");
+}
+
 static bool record(record_arguments *given, hl_error *err)
 {
+    choose_input(&given->request);
     hl_console *console = given->job.console;
     hl_recording recording;
     if (!hl_record(&given->request, &recording, err))
@@ -229,6 +251,7 @@ static bool run(void *context, hl_error *err)
     for (size_t i = 0; i < given->job.operands.len; i++)
         hl_paths_add(&given->job.arena, &argv, given->job.operands.at[i]);
     request->argv = argv.at;
+    request->keeps_times = true;
     request->pids = given->pids.at;
     request->pid_count = given->pids.len;
     request->events = given->events.at;
@@ -263,6 +286,7 @@ const hl_command hl_command_record = {
                                       {"How", sampling_flags},
                                       {"Output", output_flags},
                                       {NULL, hl_table_flags},
+                                      {NULL, hl_own_code_flags},
                                       {0}},
     .size = sizeof(record_arguments),
     .run = run,

@@ -167,6 +167,7 @@ const hl_command hl_command_report = {
                 "  hotlap report examples/game.log.zst --budget 120fps -o game.html\n",
     .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
                                       {NULL, own_flags},
+                                      {NULL, hl_own_code_flags},
                                       {"Frames", hl_iteration_flags, FIELD(iterations)},
                                       HL_READING_GROUPS,
                                       {0}},

@@ -39,11 +39,15 @@ bool hl_job_summarise(hl_job *job, hl_error *err)
 
 static bool run(void *context, hl_error *err)
 {
-    static const hl_needs needs = {.parts = HL_NEED_SUMMARY,
-                                   .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
-                                   .aligns_ranks = true};
     hl_job *job = context;
-    if (!hl_job_start(job, &needs, err) || !hl_job_summarise(job, err))
+    if (!hl_job_prepare(job, err))
+        return false;
+    /* Several files share no clock, and so have no phases. */
+    const hl_needs needs = {.parts = HL_NEED_SUMMARY |
+                                     (job->file_count == 1 ? HL_NEED_SAMPLE_TIMES : 0U),
+                            .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
+                            .aligns_ranks = true};
+    if (!hl_job_load(job, &needs, NULL, err) || !hl_job_summarise(job, err))
         return false;
     if (job->file_count > 1) {
         hl_document_field(&job->answer, "files", hl_count(job->capture.files));
@@ -64,9 +68,11 @@ const hl_command hl_command_show = {
     .examples = "  hotlap profile.txt\n"
                 "  perf script | hotlap show\n"
                 "  hotlap show report.sqlite --time 100ms..500ms --json\n",
-    .groups =
-        (const hl_flag_group[]){
-            {"Output", hl_output_flags}, {NULL, hl_table_flags}, HL_READING_GROUPS, {0}},
+    .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, hl_table_flags},
+                                      {NULL, hl_own_code_flags},
+                                      HL_READING_GROUPS,
+                                      {0}},
     .size = sizeof(hl_job),
     .run = run,
 };

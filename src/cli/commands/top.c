@@ -4,6 +4,7 @@
 #include "io/files.h"
 #include "present/doubt_list.h"
 #include "present/input_tables.h"
+#include "present/profile/own_tables.h"
 #include "present/profile/source_listing.h"
 #include "present/top_report.h"
 
@@ -33,6 +34,9 @@ static const hl_flag own_flags[] = {
      "label:endpoint. In a trace: name, category, track, process, or an argument, as in "
      "arg:client.port. In either: input, for the spread across files. Threads of one name share a "
      "row, unless --pid or --tid is given."},
+    {"--own", NULL, hl_flag_switch, FIELD(job.view.own_only),
+     "Rank only your own functions, each with the time of the library, runtime and kernel code "
+     "that it calls. --own-code implies it."},
     {"--tree", NULL, hl_flag_switch, FIELD(tree), "Show the heaviest branches of the call tree."},
     {"--callers", "NAME", hl_flag_text, FIELD(callers),
      "Rank who calls this function; with --tree, all the way up. Part of a name will do."},
@@ -106,6 +110,8 @@ static bool rank_stacks(top_arguments *arguments, hl_document *document, hl_erro
         hl_warn_of_estimated_stacks(&arguments->job.capture, arguments->job.request.observer);
     if (ok)
         hl_report_top(document, &view, &options);
+    if (ok && arguments->job.view.own_only && !hl_groups_origins(options.by))
+        hl_say_what_is_own(document, &view, arguments->job.view.own_pattern);
     hl_view_free(&view);
     return ok;
 }
@@ -231,6 +237,15 @@ static bool rank(top_arguments *arguments, hl_document *document, hl_error *err)
     return (arguments->source ? list_source : rank_stacks)(arguments, document, err);
 }
 
+static bool check_own(const hl_job *job, hl_error *err)
+{
+    return !job->view.own_only ||
+           !(job->capture.forgotten & (HL_FORGET_TIMELINE | HL_FORGET_TRACES)) ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "--own needs a profile, since a trace's spans do not say whose code they are; "
+                   "drop spans with --hide, or if the file has samples too, add --kind profile");
+}
+
 static bool run(void *context, hl_error *err)
 {
     top_arguments *arguments = context;
@@ -247,8 +262,9 @@ static bool run(void *context, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE,
                        "--by input ranks whole files by their total; to weigh one function in "
                        "each, use --focus NAME");
+    job->view.own_only |= job->view.own_pattern != NULL;
     return hl_job_prepare(job, err) &&
-           (by_input ? rank_files : rank)(arguments, &job->answer, err) &&
+           (by_input ? rank_files : rank)(arguments, &job->answer, err) && check_own(job, err) &&
            hl_job_write(job, false, err);
 }
 
@@ -263,11 +279,13 @@ const hl_command hl_command_top = {
         "spans\n"
         "are ranked in the same way, with their count and the spread of their durations.",
     .examples = "  hotlap top profile.txt --sort total --top 10\n"
+                "  hotlap top profile.txt --own\n"
                 "  hotlap top profile.txt --by module\n"
                 "  hotlap top profile.txt --tree --thread Worker\n"
                 "  hotlap top profile.txt --callers hash_block --json\n"
                 "  hotlap top trace.json --by category\n",
     .groups = (const hl_flag_group[]){{"Rows", own_flags},
+                                      {NULL, hl_own_code_flags},
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},
                                       HL_READING_GROUPS,

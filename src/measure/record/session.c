@@ -12,6 +12,7 @@
 #include "measure/record/command.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
+#include "model/profile/tags.h"
 #include "model/validate.h"
 #include "read/format.h"
 #include "read/stacks/perf/warnings.h"
@@ -153,8 +154,8 @@ static bool record_run(session *run, hl_error *err)
     const hl_record_request *request = run->request;
     bool ok =
         (!request->argv || hl_command_prepare(request, &run->command, err)) && attach(run, err);
+    int64_t start = run->replay.zero_ns = hl_clock_ns();
     run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
-    int64_t start = hl_clock_ns();
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
         sample(run, start);
@@ -258,6 +259,32 @@ static bool finish(session *run, hl_error *err)
     return true;
 }
 
+/* Records the run of this number, from 1, so that it can be told from the others. */
+static bool record_tagged_run(session *run, size_t number, hl_error *err)
+{
+    hl_profile *profile = run->replay.profile;
+    hl_buf tags = {0};
+    hl_tags_pack(&(hl_tag){HL_S(HL_RUN_TAG), .number = (int64_t)number}, 1, &tags);
+    run->replay.tags = hl_profile_string(profile, hl_buf_str(&tags));
+    hl_buf_free(&tags);
+
+    off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    int64_t started_ns = date_ns();
+    int64_t earlier_ns = run->elapsed_ns;
+    if (!record_run(run, err))
+        return false;
+    if (input_at >= 0) /* Each run reads the same input. */
+        lseek(STDIN_FILENO, input_at, SEEK_SET);
+    if (!run->result->exit_code && !hl_interrupted())
+        HL_PUSH(profile->runs, (hl_recorded_run){started_ns, run->elapsed_ns - earlier_ns});
+    else
+        hl_notify(run->request->observer, HL_NOTICE_DOUBT,
+                  "run %zu of %zu %s, so the recording ends there%s", number, run->request->runs,
+                  hl_interrupted() ? "was interrupted" : "failed",
+                  number > 1 ? ", and `diff` leaves that run out" : "");
+    return true;
+}
+
 static bool record_runs(session *run, hl_error *err)
 {
     hl_recording *result = run->result;
@@ -265,8 +292,9 @@ static bool record_runs(session *run, hl_error *err)
     hl_interrupts_catch();
     size_t done = 0;
     bool ok;
+    bool tags_runs = run->request->keeps_times && run->request->runs > 1;
     do
-        ok = record_run(run, err);
+        ok = tags_runs ? record_tagged_run(run, done + 1, err) : record_run(run, err);
     while (ok && ++done < run->request->runs && !result->exit_code && !result->timed_out &&
            !hl_interrupted());
     hl_interrupts_release();
@@ -291,6 +319,8 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
                         &(hl_perf_origin){NULL, &reading, HL_THIS_CPU,
                                           .started_ns = out->capture.profile->started_ns},
                         out->capture.profile);
+    run.replay.rows.keeps_times = request->keeps_times;
+    run.replay.rows.times = (hl_sample_times){.tick_ns = NS_PER_MS, .are_weighed = true};
     bool ok = hl_record_plan_make(request, &run.plan, err);
     if (ok)
         declare_events(&run);

@@ -32,7 +32,8 @@ void hl_profile_free(hl_profile *profile)
     free(profile->labels.at);
     free(profile->metrics.at);
     free(profile->rows.at);
-    free(profile->times.at);
+    hl_sample_times_free(&profile->times);
+    free(profile->runs.at);
     free(profile->calls.at);
     hl_map_free(&profile->call_ids);
     hl_map_free(&profile->label_ids);
@@ -212,16 +213,20 @@ void hl_profile_add_call(hl_profile *profile, hl_stated_call call)
 bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err)
 {
     uint32_t id = place_row(profile, &row);
-    HL_PUSH(profile->times, (hl_sample_time){ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX)});
+    hl_sample_times_add(&profile->times,
+                        (hl_sample_time){ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX)});
     return add_to(profile, id, &row, err);
 }
 
-void hl_profile_add_times(hl_profile *profile, const hl_row *rows, const hl_sample_time *times,
-                          size_t count)
+void hl_profile_add_times(hl_profile *profile, const hl_row *rows, const hl_sample_times *times)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = place_row(profile, &rows[times[i].row]);
-        HL_PUSH(profile->times, (hl_sample_time){times[i].ns, row, times[i].samples});
+    profile->times.tick_ns = times->tick_ns;
+    profile->times.origin_ns = times->origin_ns;
+    profile->times.are_weighed = times->are_weighed;
+    for (size_t i = 0; i < times->len; i++) {
+        hl_sample_time time = times->at[i];
+        time.row = place_row(profile, &rows[time.row]);
+        hl_sample_times_add(&profile->times, time);
     }
 }
 
@@ -332,7 +337,8 @@ static void merge_calls(hl_profile *into, const hl_profile *from, const uint32_t
 bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, size_t count,
                       hl_error *err)
 {
-    into->times.len = 0;
+    hl_sample_times_free(&into->times);
+    into->runs.len = 0;
     uint32_t *frames = copy_frames(into, from);
     uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);
     uint32_t *labels = HL_NEW(uint32_t, from->labels.len);

@@ -9,6 +9,7 @@
 #include "base/intern.h"
 #include "base/number.h"
 #include "model/ids.h"
+#include "model/profile/times.h"
 #include "model/profile/tree.h"
 
 /* pprof files that hotlap wrote hold these values, so they must not change. */
@@ -43,6 +44,7 @@ typedef struct {
 typedef struct {
     uint32_t name, unit;
     bool counted; /* Whether the format says how many samples lie behind a weight. */
+    bool is_wait; /* A sample lasts from its time for as many nanoseconds as it weighs. */
     hl_fixed total;
     uint64_t samples;
     uint32_t place; /* Among a pprof file's sample types, from 1; 0 if it came from none. */
@@ -65,12 +67,13 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t stack, labels, metric;
 } hl_row;
 
-/* When some of a row's samples were taken. A capture with exact times has one of these for each
- * sample. One with coarse times has one for each row and interval, at that interval's start. */
+/* One run of a command that was recorded several times. The samples of run N, counted from 1, have
+ * the tag HL_RUN_TAG with that number, and their times count from that run's start. */
 typedef struct {
-    int64_t ns; /* On any clock, but on the same throughout a recording. */
-    uint32_t row, samples;
-} hl_sample_time;
+    int64_t started_ns, duration_ns;
+} hl_recorded_run;
+
+#define HL_RUN_TAG "run"
 
 /* What a file does not say of a call. */
 enum { HL_NO_SELF = 1 << 0, HL_NO_TOTAL = 1 << 1 };
@@ -96,9 +99,10 @@ typedef struct {
     HL_VEC(hl_labels) labels;
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
-    /* Roughly in order. Empty unless the capture has them and the reader was asked for them.
-     * Merging drops them, since separate recordings share no clock. */
-    HL_VEC(hl_sample_time) times;
+    /* Empty unless the capture has them and the reader was asked for them. Merging drops them and
+     * the runs, since separate recordings share no clock. */
+    hl_sample_times times;
+    HL_VEC(hl_recorded_run) runs; /* Those that finished; none unless a command was repeated. */
     /* If there are any, the stacks were estimated from these. A row's innermost frame is exact. */
     HL_VEC(hl_stated_call) calls;
     hl_map frame_ids, label_ids, metric_ids, row_ids, call_ids;
@@ -148,8 +152,7 @@ void hl_profile_add_call(hl_profile *profile, hl_stated_call call);
 bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err);
 
 /* Adds the times of samples that the profile already has. Each `row` is an index of `rows`. */
-void hl_profile_add_times(hl_profile *profile, const hl_row *rows, const hl_sample_time *times,
-                          size_t count);
+void hl_profile_add_times(hl_profile *profile, const hl_row *rows, const hl_sample_times *times);
 
 /* Adds the row to its metric's totals alone, and fails in the same way. */
 bool hl_profile_count(hl_profile *profile, const hl_row *row, hl_error *err);

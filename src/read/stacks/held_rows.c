@@ -14,8 +14,9 @@ void hl_hold_row(hl_held_rows *held, hl_row row, int64_t since_start_ns)
         held->rows.at[id].samples += row.samples;
     }
     if (held->request->needs.parts & HL_NEED_SAMPLE_TIMES)
-        HL_PUSH(held->times,
-                (hl_sample_time){since_start_ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX)});
+        hl_sample_times_add(
+            &held->times,
+            (hl_sample_time){since_start_ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX)});
 }
 
 bool hl_release_rows(hl_held_rows *held, const uint32_t *metrics, hl_profile *profile,
@@ -25,13 +26,13 @@ bool hl_release_rows(hl_held_rows *held, const uint32_t *metrics, hl_profile *pr
         held->rows.at[i].metric = metrics[held->rows.at[i].metric];
     if (!hl_profile_add_all(profile, held->rows.at, held->rows.len, err))
         return false;
-    hl_profile_add_times(profile, held->rows.at, held->times.at, held->times.len);
+    hl_profile_add_times(profile, held->rows.at, &held->times);
     return true;
 }
 
 void hl_held_rows_free(hl_held_rows *held)
 {
     free(held->rows.at);
-    free(held->times.at);
+    hl_sample_times_free(&held->times);
     hl_map_free(&held->ids);
 }

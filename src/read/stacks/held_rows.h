@@ -9,7 +9,7 @@
 typedef struct {
     const hl_read_request *request;
     HL_VEC(hl_row) rows;
-    HL_VEC(hl_sample_time) times;
+    hl_sample_times times;
     hl_map ids;
     uint32_t kinds; /* A bit for each kind that was met, inside --time or not. */
 } hl_held_rows;

@@ -72,15 +72,68 @@ static size_t *measure(typesetter *set, const hl_table *table)
     return widths;
 }
 
-/* Keeps more of the end, where a qualified name differs, and all of a tree's indentation. */
+static bool is_in_word(char c)
+{
+    return hl_is_alpha(c) || hl_is_digit(c) || c == '_' || c == '$' || (c & 0x80);
+}
+
+/* Whether a word names no function by itself: a qualifier, or what a compiler calls a closure. */
+static bool is_filler(hl_str word)
+{
+    while (word.len && hl_is_digit(word.ptr[word.len - 1]))
+        word.len--;
+    return !word.len || hl_str_is_in(word, "const volatile noexcept operator func");
+}
+
+/* The last word outside brackets and before any place, as "fill" is in "ns::Grid<int>::fill(int)"
+ * and in "fill /src/grid.js:12". Empty, at the end of the text, if there is none. */
+static hl_str function_in(hl_str text)
+{
+    hl_str found = hl_str_from(text, text.len);
+    size_t depth = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        size_t start = i;
+        while (i < text.len && is_in_word(text.ptr[i]))
+            i++;
+        if (depth == 0 && !is_filler(hl_str_slice(text, start, i)))
+            found = hl_str_slice(text, start, i);
+        hl_str rest = hl_str_from(text, i);
+        if (!rest.len ||
+            (found.len && (hl_str_starts(rest, HL_S(" /")) || hl_str_starts(rest, HL_S(" - ")))))
+            break;
+        depth += hl_str_starts_in(rest, "( < [ {");
+        depth -= depth && hl_str_starts_in(rest, ") > ] }");
+    }
+    return found;
+}
+
+/* Keeps the function's own name, and all of a tree's indentation. Otherwise it keeps more of the
+ * end, where a qualified name differs. */
 static void add_cut(hl_buf *out, hl_str text, size_t width)
 {
-    size_t indent = HL_MIN(text.len - hl_str_trim_start(text).len, width / 2);
-    size_t head = indent + (width - indent) / 3;
     size_t start = out->len;
-    hl_buf_add(out, hl_utf8_head(text, head));
-    hl_buf_add(out, HL_S("…"));
-    hl_buf_add(out, hl_utf8_tail(text, width - head - 1));
+    size_t indent = HL_MIN(hl_str_indent(text), width / 2);
+    size_t room = width - indent;
+    hl_buf_repeat(out, ' ', indent);
+    text = hl_str_trim_start(text);
+    hl_str function = function_in(text);
+    size_t function_at = (size_t)(function.ptr - text.ptr);
+    size_t tail = hl_utf8_width(hl_str_from(text, function_at));
+    bool cuts_end = tail >= room && tail > hl_utf8_width(function);
+    if (cuts_end) {
+        room--;
+        text.len = function_at + function.len;
+        tail = hl_utf8_width(function);
+    }
+    if (hl_utf8_width(text) <= room) {
+        hl_buf_add(out, text);
+    } else {
+        size_t head = tail < room ? HL_MIN(room / 3, room - 1 - tail) : room / 3;
+        hl_buf_add(out, hl_utf8_head(text, head));
+        hl_buf_add(out, HL_S("…"));
+        hl_buf_add(out, hl_utf8_tail(text, room - head - 1));
+    }
+    hl_buf_add_text(out, cuts_end ? "…" : "");
     hl_buf_repeat(out, ' ', width - hl_utf8_width(hl_str_from(hl_buf_str(out), start)));
 }
 

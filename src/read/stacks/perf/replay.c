@@ -60,7 +60,8 @@ static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
         return thread->labels;
     hl_profile *profile = replay->profile;
     hl_labels labels = {label_id(thread->process->pid), label_id(thread->tid), thread->name,
-                        hl_profile_string(profile, hl_str_of(replay->code.origin.name))};
+                        hl_profile_string(profile, hl_str_of(replay->code.origin.name)),
+                        replay->tags};
     if (!labels.thread) { /* These are perf's names for them. */
         char name[16];
         snprintf(name, sizeof name, ":%" PRId32, (int32_t)thread->tid);
@@ -76,6 +77,11 @@ static hl_row row_of(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t st
     return (hl_row){weight, 1, stack, labels_of(replay, thread), metric};
 }
 
+static void add_row(hl_perf_replay *replay, hl_row row, int64_t ns)
+{
+    hl_perf_rows_add(&replay->rows, row, HL_MAX(ns, replay->zero_ns) - replay->zero_ns);
+}
+
 static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_perf_record *record,
                        hl_row row)
 {
@@ -83,7 +89,7 @@ static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_
     if (record->sample.is_deferred)
         HL_PUSH(thread->deferred, (hl_perf_deferred_row){row, record->sample.cookie, in_user});
     else
-        hl_perf_rows_add(&replay->rows, row);
+        add_row(replay, row, replay->now_ns);
 }
 
 /* The stack that has the frames of `inner` on top of those of `outer`. */
@@ -114,7 +120,7 @@ static void settle_deferred(hl_perf_replay *replay, hl_perf_thread *thread,
         else if (user != HL_ROOT)
             held.row.stack =
                 held.in_user ? user : joined(&stacks->tree, user, held.row.stack, &sites);
-        hl_perf_rows_add(&replay->rows, held.row);
+        add_row(replay, held.row, replay->now_ns);
     }
     thread->deferred.len = 0;
     free(sites.at);
@@ -150,7 +156,9 @@ static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t no
     uint32_t metric = wait.is_preempted
                           ? hl_profile_metric(replay->profile, HL_S("preempted"), HL_S("ns"), true)
                           : replay->wait_metric;
-    hl_perf_rows_add(&replay->rows, row_of(replay, thread, wait.stack, metric, now - wait.since));
+    replay->profile->metrics.at[metric].is_wait = true;
+    add_row(replay, row_of(replay, thread, wait.stack, metric, now - wait.since),
+            (int64_t)wait.since);
 }
 
 /* Says whether --time keeps the sample. */
@@ -165,8 +173,9 @@ static bool note_time(hl_perf_replay *replay, uint64_t time)
         return false;
     replay->first_ns = HL_MIN(replay->first_ns, ns);
     replay->last_ns = HL_MAX(replay->last_ns, ns);
-    if (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES)
-        replay->rows.now_ns = ns;
+    replay->now_ns = ns;
+    replay->rows.keeps_times |=
+        ns && (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES);
     return true;
 }
 
@@ -369,7 +378,8 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
         profile->duration_ns = replay->last_ns - replay->first_ns;
     ok = ok ? hl_profile_add_all(profile, rows->sums.at, rows->sums.len, err)
             : hl_fail(err, HL_ERR_INPUT, "its weights add up to more than 1e29");
+    rows->times.origin_ns = replay->zero_ns ? 0 : replay->start_ns;
     if (ok)
-        hl_profile_add_times(profile, rows->sums.at, rows->times.at, rows->times.len);
+        hl_profile_add_times(profile, rows->sums.at, &rows->times);
     return ok;
 }

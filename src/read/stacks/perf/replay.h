@@ -17,7 +17,12 @@ typedef struct {
 
     hl_profile *profile;
     hl_perf_rows rows;
+    int64_t now_ns; /* Of the latest sample. */
     uint32_t wait_metric;
+
+    /* The owner may set these before each run of a command. */
+    int64_t zero_ns; /* What sample times count from. */
+    uint32_t tags;   /* Of its samples, as in hl_labels. */
 
     bool stalls_only;       /* As in hl_record_request. The owner sets it. */
     size_t runnable;        /* Threads. */

@@ -30,16 +30,17 @@ void hl_perf_rows_settle(hl_perf_rows *rows)
         sum->weight += sample->weight;
         sum->samples += sample->samples;
         int64_t ns = rows->waiting_ns[sample - rows->waiting];
-        if (ns)
-            HL_PUSH(rows->times, (hl_sample_time){ns, (uint32_t)(sum - rows->sums.at), 1});
+        if (rows->keeps_times)
+            hl_sample_times_add(&rows->times, (hl_sample_time){ns, (uint32_t)(sum - rows->sums.at),
+                                                               1, (uint64_t)sample->weight});
     }
     rows->waiting_count = 0;
 }
 
-void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample)
+void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample, int64_t ns)
 {
     hl_prefetch(hl_id_at(&rows->first_sums, sample.stack));
-    rows->waiting_ns[rows->waiting_count] = rows->now_ns;
+    rows->waiting_ns[rows->waiting_count] = ns;
     rows->waiting[rows->waiting_count++] = sample;
     if (rows->waiting_count == HL_COUNT(rows->waiting))
         hl_perf_rows_settle(rows);
@@ -48,7 +49,7 @@ void hl_perf_rows_add(hl_perf_rows *rows, hl_row sample)
 void hl_perf_rows_free(hl_perf_rows *rows)
 {
     free(rows->sums.at);
-    free(rows->times.at);
+    hl_sample_times_free(&rows->times);
     free(rows->first_sums.at);
     hl_map_free(&rows->later_sums);
 }

@@ -437,6 +437,7 @@ static bool read_perf_script(hl_source *source, const hl_read_request *request, 
     out->damaged = counts->damage.count;
     out->usable = counts->lines - counts->blank_lines - counts->damage.count;
     out->profile->rooted_at_threads = true;
+    out->profile->times.origin_ns = reader.layout.start_ns;
     if (counts->last_ns > counts->first_ns)
         out->profile->duration_ns = counts->last_ns - counts->first_ns;
     return true;

@@ -91,6 +91,11 @@ static bool read_comment(hl_pprof_reader *reader, hl_str comment)
         describe_column(reader, comment);
     } else if (hl_str_take(&comment, HL_S("doubt\t"))) {
         hl_doubt_restore(reader->request->observer, reader->name, comment);
+    } else if (hl_str_take(&comment, HL_S("tick\t"))) {
+        reader->tick_ns =
+            hl_parse_u64(comment, &number) && number <= INT64_MAX ? (int64_t)number : 0;
+    } else if (hl_str_take(&comment, HL_S("run\t"))) {
+        hl_pprof_read_run(reader, comment);
     } else if (hl_str_take(&comment, HL_S("lost\t"))) {
         reader->capture->lost_events += hl_parse_u64(comment, &number) ? number : 0;
     } else {
@@ -156,6 +161,8 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader)
         if (!read_comment(reader, hl_pprof_text(reader, reader->file, reader->comments.at[i])) ||
             reader->failed)
             return false;
+    if (!hl_pprof_settle_times(reader))
+        return false;
     explain_lost_events(reader);
     size_t earlier = reader->profile->metrics.len;
     add_metrics(reader, hl_pprof_text(reader, reader->file, reader->default_type));

@@ -202,8 +202,6 @@ static bool read_pprof(hl_source *source, const hl_read_request *request, hl_cap
         return hl_fail(err, HL_ERR_INPUT,
                        "this is pprof's legacy format, which needs the program for its names; "
                        "convert it with `go tool pprof -proto PROGRAM FILE > profile.pb.gz`");
-    if (request->time.given)
-        return hl_fail(err, HL_ERR_INPUT, "pprof's samples have no times, so --time cannot apply");
     hl_pprof_reader reader = {.name = hl_source_name(source),
                               .request = request,
                               .source = source,

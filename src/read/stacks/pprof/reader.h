@@ -57,12 +57,17 @@ typedef struct {
     hl_str samples;         /* From the first to the last, with whatever lies between. */
     size_t sample_count;
 
+    /* From hotlap's comments. */
+    int64_t tick_ns; /* 0 if the samples have no times. */
+    bool mixes_runs; /* Another tool has merged recordings, so their runs' numbers clash. */
+
     uint32_t *string_ids; /* In the profile; HL_NONE until used. */
     hl_pprof_index location_index;
     hl_ids frames;      /* Of each location in turn, innermost first. */
     hl_ids first_frame; /* Of each location, and one more for the end. */
     bool *is_dropped;   /* By the profile's frame; null if the file asks to drop none. */
     HL_VEC(hl_pprof_column) columns;
+    hl_fixed *unexplained; /* For each column, what a sample's times have yet to account for. */
 } hl_pprof_reader;
 
 /* Fails with the place of `part`, which lies in the file, and the fault. */
@@ -86,6 +91,16 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader);
 bool hl_pprof_read_tables(hl_pprof_reader *reader);
 bool hl_pprof_find_dropped(hl_pprof_reader *reader);
 bool hl_pprof_read_samples(hl_pprof_reader *reader);
+
+/* Takes the words of a comment that describes a run. */
+void hl_pprof_read_run(hl_pprof_reader *reader, hl_str words);
+/* Once the comments are read: checks that --time can apply, and cuts the durations to it. */
+bool hl_pprof_settle_times(hl_pprof_reader *reader);
+/* Whether rows are to be added from the samples' times, and not from their values. */
+bool hl_pprof_wants_times(const hl_pprof_reader *reader);
+/* Adds a sample from its times. `row` has its stack and labels, and `values` one for each column.
+ */
+bool hl_pprof_add_timed(hl_pprof_reader *reader, hl_str sample, hl_row row, const int64_t *values);
 
 /* With `is_dropped`: how many frames of a stack stay, counted from its root. As in pprof, those
  * that come before the first frame that is not dropped stay too, so that no stack becomes empty. */

@@ -20,6 +20,7 @@ typedef struct {
     HL_VEC(hl_path) paths;
     HL_VEC(int64_t) values;
     HL_VEC(hl_row) rows;
+    hl_pprof_messages timed; /* Its samples, if their times are wanted. */
 
     hl_map label_ids; /* By the digest of a sample's labels as they are encoded. */
     HL_VEC(hl_tag) tags;
@@ -189,6 +190,8 @@ static bool push_sample(sampler *batch, hl_str message)
         return hl_pprof_fail(reader, message, "a sample has %zu values for %zu sample types",
                              batch->values.len - values_before, reader->columns.len);
     HL_PUSH(batch->paths, (hl_path){.depth = (uint32_t)(batch->frames.len - frames_before)});
+    if (hl_pprof_wants_times(reader))
+        HL_PUSH(batch->timed, message);
     return push_labels(batch, labels);
 }
 
@@ -224,6 +227,22 @@ static bool stream_rows(sampler *batch)
     return true;
 }
 
+static bool add_rows(sampler *batch)
+{
+    hl_pprof_reader *reader = batch->reader;
+    for (size_t i = 0; i < batch->timed.len; i++) {
+        hl_row row = {.stack = batch->paths.at[i].node, .labels = batch->labels.at[i]};
+        if (!hl_pprof_add_timed(reader, batch->timed.at[i], row,
+                                &batch->values.at[i * reader->columns.len]))
+            return false;
+    }
+    for (size_t i = batch->timed.len; i < batch->paths.len; i++)
+        push_rows(batch, i);
+    return batch->stream
+               ? stream_rows(batch)
+               : hl_profile_add_all(reader->profile, batch->rows.at, batch->rows.len, reader->err);
+}
+
 static bool commit(sampler *batch)
 {
     hl_profile *profile = batch->reader->profile;
@@ -242,13 +261,9 @@ static bool commit(sampler *batch)
         hl_profile_add_paths(profile, batch->paths.at, batch->paths.len);
     else if (!batch->stream)
         hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
-    for (size_t i = 0; i < batch->paths.len; i++)
-        push_rows(batch, i);
-    bool ok = batch->stream ? stream_rows(batch)
-                            : hl_profile_add_all(profile, batch->rows.at, batch->rows.len,
-                                                 batch->reader->err);
+    bool ok = add_rows(batch);
     batch->frames.len = batch->labels.len = batch->paths.len = 0;
-    batch->values.len = batch->rows.len = 0;
+    batch->values.len = batch->rows.len = batch->timed.len = 0;
     return ok;
 }
 
@@ -265,7 +280,7 @@ static void prepare(sampler *batch)
             batch->sole_frames[id] = reader->frames.at[bounds[0]];
     }
     hl_profile *profile = reader->profile;
-    hl_stack_stream *stream = reader->request->stacks;
+    hl_stack_stream *stream = hl_pprof_wants_times(reader) ? NULL : reader->request->stacks;
     batch->stream = stream && stream->start(stream, profile) ? stream : NULL;
     /* Most files are small, and growing their tables by steps would take a tenth of the time. */
     size_t samples = HL_MIN(reader->sample_count, MOST_SAMPLES_GUESSED);
@@ -300,6 +315,7 @@ bool hl_pprof_read_samples(hl_pprof_reader *reader)
     free(batch.paths.at);
     free(batch.values.at);
     free(batch.rows.at);
+    free(batch.timed.at);
     free(batch.tags.at);
     hl_map_free(&batch.label_ids);
     hl_buf_free(&batch.packed);

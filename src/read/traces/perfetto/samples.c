@@ -336,6 +336,7 @@ bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request 
         hl_window_widen(&all, times[i], times[i]);
     }
     int64_t origin = HL_MIN(all.from, reader->trace->start);
+    work.profile->times.origin_ns = origin;
     uint32_t input = hl_profile_string(work.profile, hl_str_of(file));
     bool ok = true;
     for (size_t i = 0; ok && i < system->samples.len; i++) {

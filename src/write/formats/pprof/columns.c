@@ -151,9 +151,12 @@ static void write_columns(hl_pprof_writer *writer, column *columns)
         if (columns[i].counts)
             name_counts(writer, &used, columns, &columns[i]);
     uint32_t *order = hl_sorted_ids(count, by_place, profile->metrics.at);
-    for (size_t i = 0; i < count; i++)
+    writer->type_of_metric = HL_ARENA_NEW(&writer->arena, uint32_t, count);
+    for (size_t i = 0; i < count; i++) {
+        writer->type_of_metric[order[i]] = (uint32_t)writer->types.len;
         if (columns[order[i]].base == order[i])
             HL_PUSH(writer->types, columns[order[i]].weights);
+    }
     for (size_t i = 0; i < writer->types.len; i++)
         hl_pprof_write_type(writer, HL_PP_SAMPLE_TYPE, writer->types.at[i].type,
                             writer->types.at[i].unit);

@@ -76,6 +76,46 @@ static void gather_samples(hl_pprof_writer *writer)
     free(encodings);
 }
 
+static int by_sample_and_row(const void *context, uint32_t a, uint32_t b)
+{
+    const hl_pprof_writer *writer = context;
+    uint32_t one = writer->profile->times.at[a].row;
+    uint32_t other = writer->profile->times.at[b].row;
+    return HL_COMPARE(hl_pair(writer->sample_of_row[one], one),
+                      hl_pair(writer->sample_of_row[other], other));
+}
+
+/* Null after the last. */
+static const hl_sample_time *next_time(const hl_pprof_writer *writer)
+{
+    const hl_sample_times *times = &writer->profile->times;
+    return writer->time_order && writer->times_written < times->len
+               ? &times->at[writer->time_order[writer->times_written]]
+               : NULL;
+}
+
+static void put_times(hl_pprof_writer *writer, hl_buf *out, size_t sample)
+{
+    const hl_profile *profile = writer->profile;
+    const hl_sample_time *time = next_time(writer);
+    while (time && writer->sample_of_row[time->row] == sample) {
+        uint32_t row = time->row;
+        uint32_t metric = profile->rows.at[row].metric;
+        size_t content = hl_proto_open(out, HL_PP_SAMPLE_TIMES);
+        hl_proto_add_varint(out, writer->type_of_metric[metric]);
+        hl_proto_add_varint(out, profile->metrics.at[metric].is_wait);
+        for (int64_t previous = 0; time && time->row == row; time = next_time(writer)) {
+            int64_t tick = time->ns / profile->times.tick_ns;
+            hl_proto_add_varint(out, (uint64_t)(tick - previous));
+            hl_proto_add_varint(out, time->samples);
+            hl_proto_add_varint(out, time->weight);
+            previous = tick;
+            writer->times_written++;
+        }
+        hl_proto_close(out, content);
+    }
+}
+
 static void write_samples(hl_pprof_writer *writer)
 {
     hl_buf *out = hl_sink_buf(writer->sink);
@@ -87,6 +127,7 @@ static void write_samples(hl_pprof_writer *writer)
             hl_proto_add_varint(out, (uint64_t)writer->types.at[k].values[i]);
         hl_proto_close(out, values);
         hl_buf_add(out, hl_strings_get(&writer->labels, writer->samples.at[i].labels));
+        put_times(writer, out, i);
         hl_proto_close(out, sample);
     }
 }
@@ -109,6 +150,11 @@ static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)
         hl_pprof_write_comment(writer, "threads");
     if (profile->counts_spans)
         hl_pprof_write_comment(writer, "spans");
+    if (profile->times.are_weighed)
+        hl_pprof_write_comment(writer, "tick\t%" PRId64, profile->times.tick_ns);
+    for (size_t i = 0; i < profile->runs.len; i++)
+        hl_pprof_write_comment(writer, "run\t%zu\t%" PRId64 "\t%" PRId64, i + 1,
+                               profile->runs.at[i].started_ns, profile->runs.at[i].duration_ns);
     if (profile->started_ns)
         hl_proto_put_varint(out, HL_PP_TIME, (uint64_t)profile->started_ns);
     if (profile->duration_ns)
@@ -126,6 +172,8 @@ bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_s
     hl_pprof_writer writer = {capture->profile, observer, sink};
     hl_sink_gzip(sink, ".pb");
     gather_samples(&writer);
+    if (capture->profile->times.are_weighed)
+        writer.time_order = hl_sorted_ids(capture->profile->times.len, by_sample_and_row, &writer);
     bool ok = hl_pprof_write_types(&writer, err);
     if (ok) {
         write_facts(&writer, capture);
@@ -140,6 +188,7 @@ bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_s
     hl_arena_free(&writer.arena);
     free(writer.samples.at);
     free(writer.sample_of_row);
+    free(writer.time_order);
     free(writer.types.at);
     free(writer.chains.at);
     free(writer.steps);

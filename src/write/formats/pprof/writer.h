@@ -39,6 +39,9 @@ typedef struct {
     HL_VEC(hl_pprof_sample) samples;
     uint32_t *sample_of_row;
     HL_VEC(hl_pprof_type) types;
+    uint32_t *type_of_metric;
+    uint32_t *time_order; /* The profile's times by sample and row; null if none are written. */
+    size_t times_written;
 
     HL_VEC(hl_pprof_chain) chains;
     hl_pprof_step *steps; /* For each node of the tree. */
