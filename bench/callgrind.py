@@ -27,7 +27,7 @@ def record(path: Path, megabytes: int) -> None:
     while not path.exists() or path.stat().st_size < megabytes * MB:
         workload = [sys.executable, "-S", "-c", WORKLOAD, str(rounds)]
         subprocess.run([*valgrind, f"--callgrind-out-file={path}", *workload], check=True)
-        rounds = rounds * megabytes * MB // path.stat().st_size + 1
+        rounds = 2 * rounds * megabytes * MB // path.stat().st_size  # The start is a fixed part.
 
 
 def main() -> None:

@@ -23,6 +23,7 @@ sources += files(
   'stacks/firefox/gecko_stacks.c',
   'stacks/calls/callgrind_costs.c',
   'stacks/calls/graph.c',
+  'stacks/calls/invocations.c',
   'stacks/firefox/libraries.c',
   'stacks/firefox/samples.c',
   'stacks/firefox/stacks.c',

@@ -195,9 +195,23 @@ def test_xdebug_counts_recursion_once():
     assert run_json("top", "--metric", "negative Memory", stdin=text)["total"] == 40
 
 
+def test_xdebug_counts_mutual_recursion_once():
+    lot, totals = random.Random(2), Counter()
+
+    def grow(stack):
+        own = lot.randrange(1, 99)
+        totals.update(dict.fromkeys(stack, 10 * own))
+        count = lot.randrange(1, 4) if len(stack) < 7 else 0
+        return stack[-1], own, [grow([*stack, lot.choice("abcde")]) for _ in range(count)]
+
+    text = XDEBUG + xdebug(grow(["{main}"]))[0]
+    assert {name: row["total"] for name, row in top(stdin=text).items()} == totals
+    assert "upper bounds" not in run("top", stdin=text).stderr
+
+
 def test_a_cycle_without_levels_is_bounded_and_says_so():
     cycle = ("a", 1, [("b", 2, [("a", 4, [("b", 8, [])])])])
-    text = XDEBUG + xdebug(("{main}", 16, [cycle]))[0]
+    text = XDEBUG.replace("xdebug", "other") + xdebug(("{main}", 16, [cycle]))[0]
     assert top(stdin=text)["a"]["total"] == 150
     assert "upper bounds" in run("top", stdin=text).stderr
 

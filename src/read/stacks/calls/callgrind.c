@@ -164,6 +164,9 @@ static bool take_cost_line(reader *in, hl_str rest)
         sums[i] = hl_saturating_add(sums[i], values[i]);
     if (count && !is_call)
         in->unchecked = hl_saturating_add(in->unchecked, values[0]);
+    if (in->by_xdebug)
+        hl_invocations_add(&in->costs.invocations, in->function, in->caller.name,
+                           is_call ? in->callee.name : HL_NONE, values, count);
     in->in_body = true;
     in->is_closed = false;
     in->usable++;
@@ -196,6 +199,7 @@ static uint32_t name_of(reader *in, name_space space, hl_str text)
 
 static bool enter_function(reader *in, hl_str text)
 {
+    hl_invocations_end_record(&in->costs.invocations);
     in->caller = (hl_callgrind_function){in->object, in->file, name_of(in, FUNCTIONS, text), true};
     in->callee = NO_FUNCTION;
     in->function = in->site = HL_NONE;

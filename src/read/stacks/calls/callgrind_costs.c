@@ -140,7 +140,11 @@ static void weigh_graph(hl_callgrind_costs *costs, hl_call_graph *graph, size_t 
         if (!costs->functions.at[arc->to].is_defined)
             functions[arc->to].total = hl_saturating_add(functions[arc->to].total, weight);
     }
-    if (!costs->separates_recursion)
+    const hl_invocations *each = &costs->invocations;
+    if (each->records && !each->is_unusable && event < HL_INVOCATION_EVENTS)
+        for (size_t i = 0; i < each->totals.len; i++)
+            functions[i].total = HL_MAX(each->totals.at[i].of[event], 0);
+    else if (!costs->separates_recursion)
         bound_totals(costs, graph, self);
     free(self);
 }
@@ -178,10 +182,12 @@ static void clear(hl_callgrind_costs *costs)
     hl_map_free(&costs->function_ids);
     hl_map_free(&costs->site_ids);
     hl_map_free(&costs->call_ids);
+    hl_invocations_free(&costs->invocations);
 }
 
 bool hl_callgrind_flush(hl_callgrind_costs *costs, hl_error *err)
 {
+    hl_invocations_end_record(&costs->invocations);
     if (costs->sites.len == 0) {
         clear(costs);
         return true;

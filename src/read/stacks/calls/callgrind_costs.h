@@ -4,6 +4,7 @@
 #define HL_CALLGRIND_COSTS_H
 
 #include "read/stacks/calls/graph.h"
+#include "read/stacks/calls/invocations.h"
 
 enum { HL_MOST_EVENTS = 64 };
 
@@ -49,6 +50,7 @@ typedef struct {
     HL_VEC(hl_callgrind_call) calls;
     hl_event_sums site_sums, call_sums;
     hl_map function_ids, site_ids, call_ids;
+    hl_invocations invocations; /* Only from a producer that has a record for each. */
 } hl_callgrind_costs;
 
 /* Each returns the id of an equal entry, adding one if there is none. */
