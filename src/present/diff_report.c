@@ -383,9 +383,9 @@ static const char *describe_coverage(const hl_diff *diff)
             "The data shows only how blocks of frames vary, not how runs differ.",
         [HL_COVERS_REPEATS] =
             "The data shows only how repeats in a row vary, not how the machine drifts.",
-        [HL_COVERS_PHASES] =
-            "The sides took turns in one run, so the interval covers the noise between its phases, "
-            "not that between runs. The warm-up phase is left out.",
+        [HL_COVERS_PHASES] = ("The sides took turns in one run, so the interval covers the noise "
+                              "between its phases, "
+                              "not that between runs. The warm-up phase is left out."),
         [HL_COVERS_PAIRS] = "The sides ran in pairs, so the interval covers run-to-run noise.",
         [HL_COVERS_RUNS] =
             "Each capture counts as one run, so the interval covers run-to-run noise.",

@@ -145,6 +145,8 @@ static void part_runs(hl_comparison *comparison, hl_repeats *repeats)
         if (i < comparison->base_count)
             base_count = repeats->inputs.len;
     }
+    if (!repeats->runs.len)
+        return;
     comparison->inputs = repeats->inputs.at;
     comparison->count = repeats->inputs.len;
     comparison->diff->captures[HL_BASE] = comparison->base_count = base_count;

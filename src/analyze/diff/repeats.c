@@ -33,7 +33,7 @@ static hl_profile *start_run(hl_arena *arena, const hl_profile *whole, hl_record
     return one;
 }
 
-static void deal_samples(const hl_profile *whole, hl_profile **runs)
+static void deal_samples(const hl_profile *whole, const hl_repeat *runs)
 {
     uint32_t *run_of_row = HL_NEW(uint32_t, whole->rows.len);
     uint32_t *place_of_row = HL_NEW(uint32_t, whole->rows.len);
@@ -42,7 +42,7 @@ static void deal_samples(const hl_profile *whole, hl_profile **runs)
         run_of_row[i] = run_of(whole, row);
         if (run_of_row[i] == HL_NONE)
             continue;
-        hl_profile *one = runs[run_of_row[i]];
+        hl_profile *one = runs[run_of_row[i]].profile;
         place_of_row[i] = (uint32_t)one->rows.len;
         HL_PUSH(one->rows, *row);
         one->metrics.at[row->metric].total += row->weight;
@@ -53,7 +53,7 @@ static void deal_samples(const hl_profile *whole, hl_profile **runs)
         uint32_t run = run_of_row[time.row];
         time.row = place_of_row[time.row];
         if (run != HL_NONE)
-            hl_sample_times_add(&runs[run]->times, time);
+            hl_sample_times_add(&runs[run].profile->times, time);
     }
     free(run_of_row);
     free(place_of_row);
@@ -66,27 +66,27 @@ void hl_repeats_add(hl_repeats *repeats, const hl_diff_input *input)
         HL_PUSH(repeats->inputs, *input);
         return;
     }
-    size_t first = repeats->profiles.len;
+    size_t first = repeats->runs.len;
     for (size_t i = 0; i < whole->runs.len; i++) {
         hl_capture *capture = HL_ARENA_NEW(&repeats->arena, hl_capture, 1);
         *capture = *input->capture;
         capture->profile = start_run(&repeats->arena, whole, whole->runs.at[i]);
-        HL_PUSH(repeats->profiles, capture->profile);
+        HL_PUSH(repeats->runs, (hl_repeat){capture->profile});
         HL_PUSH(repeats->inputs, *input);
         HL_LAST(repeats->inputs).capture = capture;
     }
-    deal_samples(whole, repeats->profiles.at + first);
+    deal_samples(whole, repeats->runs.at + first);
 }
 
 void hl_repeats_free(hl_repeats *repeats)
 {
-    for (size_t i = 0; i < repeats->profiles.len; i++) {
-        hl_profile *one = repeats->profiles.at[i];
+    for (size_t i = 0; i < repeats->runs.len; i++) {
+        hl_profile *one = repeats->runs.at[i].profile;
         free(one->rows.at);
         free(one->metrics.at);
         hl_sample_times_free(&one->times);
     }
-    free((void *)repeats->profiles.at);
+    free(repeats->runs.at);
     free(repeats->inputs.at);
     hl_arena_free(&repeats->arena);
 }

@@ -4,10 +4,14 @@
 
 #include "analyze/diff/diff.h"
 
+typedef struct {
+    hl_profile *profile; /* It owns only its rows, metrics and times. */
+} hl_repeat;
+
 /* All zero is empty. It borrows from the inputs that were added. */
 typedef struct {
     HL_VEC(hl_diff_input) inputs;
-    HL_VEC(hl_profile *) profiles; /* Each owns only its rows, metrics and times. */
+    HL_VEC(hl_repeat) runs;
     hl_arena arena;
 } hl_repeats;
 
