@@ -70,6 +70,8 @@ def test_a_recording_by_the_jdk_agrees_with_jfr_print(recording):
 
     allocations = java_stacks(events["ObjectAllocationSample"], lambda event: event["weight"])
     assert own(fold(path, "--metric", "alloc")) == own(allocations) != {}
+    allocated = sum(event["weight"] for event in events["ObjectAllocationSample"])
+    assert run_json("top", path, "--metric", "alloc")["total"] == allocated
     waits = events["JavaMonitorEnter"] + events["ThreadPark"]
     expected = java_stacks(waits, nanoseconds)
     assert own(fold(path, "--metric", "lock")) == pytest.approx(own(expected), abs=len(waits))
@@ -220,15 +222,25 @@ def test_what_makes_a_recording_doubtful():
     chunk.cpu(1, chunk.stack("Oven.knead", truncated=True))
     chunk.cpu(2, "Oven.bake")
     chunk.event("jdk.DataLoss", 3, 4096)
-    for ms, size in [(0, 900), (990, 100)]:
-        chunk.sample("jdk.ObjectAllocationSample", ms, "Oven.shape", 0, size)
     data = chunk.bytes()
     said = run("top", stdin=data).stderr
     assert "50.0% of the metric cpu is in stacks that the JVM cut off" in said
     assert "lost 4096 bytes" in said
-    alloc = ("top", "--metric", "alloc")
-    assert "90% of the allocation is one thread's first" in run(*alloc, stdin=data).stderr
-    assert "first sample" not in run(*alloc, "--time", "0.5s..", stdin=data).stderr
+
+
+def test_what_a_thread_allocated_before_the_recording_is_no_methods():
+    chunk = Chunk()
+    for ms, size, thread in [(0, 900, "main"), (5, 30, "idle"), (9, 500, "new"), (990, 70, "main")]:
+        chunk.sample("jdk.ObjectAllocationSample", ms, f"Oven.{thread}", 0, size, thread=thread)
+    # The JVM reports its main thread's start after the recording's.
+    for thread in ("main", "new"):
+        chunk.sample("jdk.ThreadStart", 7, 0, thread=thread)
+    data = chunk.bytes()
+    recorded = {"Oven.main": 70, "Oven.idle": 30, "Oven.new": 500}
+    assert fold(stdin=data) == recorded | {"[before the recording]": 900}
+    assert "60% of the allocation is [before the recording]" in run("top", stdin=data).stderr
+    assert fold("--ignore", "before the recording", stdin=data) == recorded
+    assert "before" not in run("top", "--time", "0.5s..", stdin=data).stderr
 
 
 def test_recordings_at_different_rates_compare_as_time(tmp_path):
@@ -259,3 +271,35 @@ def test_gc_pauses_keep_their_kinds_and_share_when_converted(tmp_path, output):
     sums = {row["kind"]: row["sum_us"] for row in shown["gc_pauses"]}
     assert sums == {"all": 100_000, "nursery": 10_000, "final mark": 30_000, "full heap": 60_000}
     assert "packets" not in run("show", path, "--kind", "trace").stdout
+
+
+def with_pauses(*pauses, second=0):
+    chunk = Chunk(second)
+    for gc_id, (ms, length, collector) in enumerate(pauses):
+        chunk.event("jdk.GCPhasePause", ms, length * TICKS_PER_MS, gc_id, "GC Pause")
+        chunk.event("jdk.GarbageCollection", ms, gc_id, collector, "Allocation Failure")
+    return chunk.bytes()
+
+
+@pytest.mark.parametrize("second", [60, 0, -60])
+def test_joined_runs_keep_their_own_time_and_collections(tmp_path, second):
+    path = tmp_path / "a.jfr"
+    path.write_bytes(
+        with_pauses((5, 100, "G1New")) + with_pauses((9, 300, "G1Full"), second=second)
+    )
+    run("convert", path, "-o", tmp_path / "a.json")
+    for file in (path, tmp_path / "a.json"):
+        shown = run_json("show", "--strict", file)
+        assert shown["gc"]["pause_share"] == Decimal("0.2")
+        sums = {row["kind"]: row["sum_us"] for row in shown["gc_pauses"]}
+        assert sums == {"all": 400_000, "nursery": 100_000, "full heap": 300_000}
+
+
+def test_a_gate_on_gc_sees_more_pauses_and_other_kinds(tmp_path):
+    young = [(ms, 4, "G1New") for ms in range(0, 500, 10)]
+    more = [(ms, 4, "G1New") for ms in range(500, 900, 10)]
+    (tmp_path / "a.jfr").write_bytes(with_pauses(*young))
+    (tmp_path / "b.jfr").write_bytes(with_pauses(*young, *more, (900, 40, "G1Full")))
+    files = (tmp_path / "a.jfr", tmp_path / "b.jfr")
+    assert run_json("diff", *files)["change"] == 1
+    run("diff", *files, "--fail-above", 10, status=3)

@@ -21,6 +21,7 @@ TYPES = {
     "profiler.WallClockSample": f"{EVENT},samples int,timeSpan long",
     "jdk.ObjectAllocationSample": f"{EVENT},objectClass *Class,weight long",
     "jdk.ObjectAllocationInNewTLAB": f"{EVENT},objectClass *Class,tlabSize long",
+    "jdk.ThreadStart": EVENT,
     "jdk.ThreadPark": f"{EVENT},duration long,parkedClass *Class",
     "jdk.GCPhasePause": f"startTime long,duration long,gcId int,name {STRING}",
     "jdk.GarbageCollection": f"startTime long,gcId int,name {STRING},cause {STRING}",

@@ -25,8 +25,11 @@ static claim claim_of(const hl_trace *trace, const name_stem *named)
 {
     if (named->roles & HL_SPAN_ITERATION)
         return STATED;
-    if (named->roles & (HL_SPAN_STATED_STEP | HL_SPAN_GC | HL_SPAN_PAUSE))
+    if (named->roles & (HL_SPAN_STATED_STEP | HL_SPAN_GC))
         return WELL_KNOWN;
+    /* A JVM names its pauses by kind, so a comparison of one name would miss all the others. */
+    if (named->roles & HL_SPAN_PAUSE)
+        return ANNOTATED;
     if (named->count < 2)
         return NO_CLAIM;
     if (named->roles & (HL_SPAN_STEP | HL_SPAN_REQUEST))

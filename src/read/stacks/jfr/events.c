@@ -28,17 +28,32 @@ static uint64_t duration_ns(const reader *work)
     return (uint64_t)HL_MAX(ns, 0);
 }
 
+/* Says whether it is within --time. */
+static bool hold(hl_jfr_events *events, hl_row row, int64_t time_ns, bool is_truncated)
+{
+    hl_hold_row(&events->held, row, time_ns);
+    if (!hl_time_range_holds(&events->held.request->time, time_ns))
+        return false;
+    events->totals[row.metric] += row.weight;
+    events->truncated[row.metric] += is_truncated ? row.weight : 0;
+    return true;
+}
+
+static hl_row row_of(reader *work, hl_jfr_metric metric, uint64_t weight, bool *is_truncated)
+{
+    hl_jfr_constants *constants = &work->events->constants;
+    hl_jfr_stack stack = hl_jfr_stack_of(constants, work->fields.at[HL_JFR_STACK]);
+    *is_truncated = stack.is_truncated;
+    return (hl_row){weight * HL_FIXED_ONE, 1, stack.node,
+                    hl_jfr_labels_of(constants, &work->fields), metric};
+}
+
 static void add(reader *work, hl_jfr_metric metric, uint64_t weight, uint64_t samples)
 {
-    hl_jfr_events *events = work->events;
-    hl_jfr_stack stack = hl_jfr_stack_of(&events->constants, work->fields.at[HL_JFR_STACK]);
-    hl_row row = {weight * HL_FIXED_ONE, samples, stack.node,
-                  hl_jfr_labels_of(&events->constants, &work->fields), metric};
-    hl_hold_row(&events->held, row, work->start_ns);
-    if (!hl_time_range_holds(&events->held.request->time, work->start_ns))
-        return;
-    events->totals[metric] += weight;
-    events->truncated[metric] += stack.is_truncated ? weight : 0;
+    bool is_truncated;
+    hl_row row = row_of(work, metric, weight, &is_truncated);
+    row.samples = samples;
+    hold(work->events, row, work->start_ns, is_truncated);
 }
 
 static bool samples_wall_clock(const hl_jfr_events *events)
@@ -79,23 +94,69 @@ static void take_sample(reader *work, hl_jfr_metric metric)
 }
 
 /* An allocation that needed a new buffer (TLAB) stands for all that the buffer will hold. */
-static void take_bytes(reader *work, hl_jfr_metric metric)
+static uint64_t bytes_of(const reader *work)
 {
     uint64_t buffer = number(work, HL_JFR_TLAB_SIZE);
     int64_t bytes = (int64_t)(buffer ? buffer : number(work, HL_JFR_AMOUNT));
-    add(work, metric, (uint64_t)HL_MAX(bytes, 0), 1);
+    return (uint64_t)HL_MAX(bytes, 0);
+}
+
+static void take_bytes(reader *work, hl_jfr_metric metric)
+{
+    add(work, metric, bytes_of(work), 1);
+}
+
+static hl_jfr_thread *thread_of(reader *work)
+{
+    hl_jfr_events *events = work->events;
+    uint32_t index = hl_map_intern(&events->thread_indexes, number(work, HL_JFR_THREAD),
+                                   events->pauses.recordings.len, events->threads.len);
+    if (index == events->threads.len)
+        HL_PUSH(events->threads, (hl_jfr_thread){INT64_MAX});
+    return &events->threads.at[index];
+}
+
+static void take_thread_start(reader *work, hl_jfr_metric unused)
+{
+    (void)unused;
+    thread_of(work)->started_ns = work->start_ns;
 }
 
 /* Its weight is all that its thread has allocated since its last sample, or since it started. */
 static void take_allocation_sample(reader *work, hl_jfr_metric metric)
 {
     hl_jfr_events *events = work->events;
-    size_t known = events->allocating_threads.len;
-    hl_fixed before = events->totals[metric];
-    take_bytes(work, metric);
-    if (hl_map_intern(&events->allocating_threads, number(work, HL_JFR_THREAD), 0, known) == known)
-        events->heaviest_first_sample =
-            HL_MAX(events->heaviest_first_sample, (uint64_t)(events->totals[metric] - before));
+    hl_jfr_thread *thread = thread_of(work);
+    if (thread->first.samples) {
+        events->heaviest_later_sample =
+            HL_MAX(events->heaviest_later_sample, bytes_of(work) * HL_FIXED_ONE);
+        take_bytes(work, metric);
+        return;
+    }
+    thread->first = row_of(work, metric, bytes_of(work), &thread->is_first_truncated);
+    thread->first_ns = work->start_ns;
+    work->fields.at[HL_JFR_CLASS] = (hl_jfr_value){0};
+    thread->own_labels = hl_jfr_labels_of(&events->constants, &work->fields);
+}
+
+/* Newer JDKs count from the recording's start, and an older one's thread may have allocated little
+ * by then. So a first sample loses its stack only if it outweighs every ordinary sample. */
+void hl_jfr_add_first_samples(hl_jfr_events *events)
+{
+    hl_profile *profile = events->constants.profile;
+    hl_fixed usual = events->heaviest_later_sample;
+    for (size_t i = 0; i < events->threads.len; i++) {
+        const hl_jfr_thread *thread = &events->threads.at[i];
+        hl_row row = thread->first;
+        if (thread->started_ns > thread->first_ns && usual && row.weight > usual) {
+            hl_frame frame = {hl_profile_string(profile, HL_S(HL_JFR_BACKLOG))};
+            row.stack = hl_tree_child(&profile->tree, HL_ROOT, hl_profile_frame(profile, frame));
+            row.labels = thread->own_labels;
+            events->backlog += hold(events, row, thread->first_ns, false) ? row.weight : 0;
+        } else if (row.samples) {
+            hold(events, row, thread->first_ns, thread->is_first_truncated);
+        }
+    }
 }
 
 static void take_duration(reader *work, hl_jfr_metric metric)
@@ -170,7 +231,7 @@ static void take_collection(reader *work, hl_jfr_metric unused)
 static void take_pid(reader *work, hl_jfr_metric unused)
 {
     (void)unused;
-    work->events->pid = (uint32_t)number(work, HL_JFR_ID);
+    HL_LAST(work->events->pauses.recordings).pid = (uint32_t)number(work, HL_JFR_ID);
 }
 
 static void take_lost_samples(reader *work, hl_jfr_metric unused)
@@ -199,6 +260,7 @@ static const struct {
     {"jdk.ObjectAllocationInNewTLAB", take_bytes, HL_JFR_ALLOC},
     {"jdk.ObjectAllocationOutsideTLAB", take_bytes, HL_JFR_ALLOC},
     {"jdk.ObjectAllocationSample", take_allocation_sample, HL_JFR_ALLOC_SAMPLED},
+    {"jdk.ThreadStart", take_thread_start, HL_JFR_ALLOC_SAMPLED},
     {"profiler.LiveObject", take_bytes, HL_JFR_LIVE},
     {"profiler.Malloc", take_bytes, HL_JFR_MALLOC},
     {"jdk.JavaMonitorEnter", take_duration, HL_JFR_LOCK},
@@ -255,4 +317,12 @@ void hl_jfr_read_events(hl_jfr_events *events, int64_t start_ns, uint64_t offset
     }
     free(rows);
     hl_jfr_constants_forget(&events->constants);
+}
+
+void hl_jfr_events_free(hl_jfr_events *events)
+{
+    hl_held_rows_free(&events->held);
+    hl_jfr_pauses_free(&events->pauses);
+    free(events->threads.at);
+    hl_map_free(&events->thread_indexes);
 }

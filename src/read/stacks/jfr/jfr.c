@@ -21,7 +21,7 @@ typedef struct {
     uint64_t offset; /* Of the next chunk. */
     size_t chunks;   /* That were read. */
     int64_t started_ns, duration_ns;
-    hl_window extent, uncovered;
+    hl_window uncovered;
     /* Where reading stopped before the end, if it did. */
     enum { WHOLE, CUT_OFF, CORRUPT } ending;
     uint64_t stop;
@@ -62,7 +62,7 @@ static void take_chunk(reader *work)
     if (work->chunks++ == 0)
         work->started_ns = chunk->start_ns;
     int64_t start = HL_MAX(HL_MIN(chunk->start_ns - work->started_ns, FARTHEST_NS), -FARTHEST_NS);
-    hl_window_widen(&work->extent, start, start + chunk->duration_ns);
+    hl_jfr_pauses_start_chunk(&work->events.pauses, (hl_window){start, start + chunk->duration_ns});
     work->duration_ns += hl_window_cover(&work->uncovered, start, start + chunk->duration_ns);
     hl_jfr_read_events(&work->events, start, work->offset);
 }
@@ -164,15 +164,12 @@ static void report_truncation(const reader *work, hl_jfr_metric metric, hl_str n
 static void report_backlog(const reader *work)
 {
     const hl_jfr_events *events = &work->events;
-    double share =
-        hl_fixed_share(events->heaviest_first_sample, events->totals[HL_JFR_ALLOC_SAMPLED]);
-    if (share >= 0.1)
-        hl_notify(
-            work->request->observer, HL_NOTICE_DOUBT,
-            "%s: %.0f%% of the allocation is one thread's first sample, to which the JVM adds "
-            "all that the thread allocated before the recording; leave out the start, as with "
-            "`--time 1s..`",
-            work->name, 100 * share);
+    double share = hl_fixed_share(events->backlog, events->totals[HL_JFR_ALLOC_SAMPLED]);
+    if (share >= 0.01)
+        hl_notify(work->request->observer, HL_NOTICE_CHOICE,
+                  "%s: %.0f%% of the allocation is " HL_JFR_BACKLOG ", which the JVM adds to a "
+                  "thread's first sample; `--ignore 'before the recording'` leaves it out",
+                  work->name, 100 * share);
 }
 
 static const struct {
@@ -240,6 +237,7 @@ static bool fill_profile(reader *work, hl_profile *profile, hl_error *err)
 static bool fill_models(reader *work, hl_capture *out, hl_error *err)
 {
     const hl_read_request *request = work->request;
+    hl_jfr_add_first_samples(&work->events);
     size_t pauses = work->events.pauses.pauses.len;
     unsigned has = (work->events.held.kinds ? HL_KIND_PROFILE : 0U) | (pauses ? HL_KIND_TRACE : 0U);
     unsigned wanted = hl_models_to_read(request, has);
@@ -251,7 +249,7 @@ static bool fill_models(reader *work, hl_capture *out, hl_error *err)
     if (wanted & HL_KIND_TRACE) {
         hl_trace *trace = hl_trace_open_input(&out->trace, work->name);
         trace->clock_base = work->started_ns < HL_TIME_LIMIT ? work->started_ns : 0;
-        hl_jfr_pauses_to_trace(&work->events.pauses, work->extent, work->events.pid, trace);
+        hl_jfr_pauses_to_trace(&work->events.pauses, trace);
     } else if (pauses && request->kind == HL_KIND_ANY && request->file_count <= 1) {
         hl_notify(request->observer, HL_NOTICE_CHOICE,
                   "%s: it also holds %zu GC pause%s, which `hotlap show --kind trace` sums up",
@@ -275,8 +273,7 @@ static bool read_jfr(hl_source *source, const hl_read_request *request, hl_captu
     if (!detect(hl_source_peeked(source)))
         return hl_fail(err, HL_ERR_INPUT,
                        "it is no Java Flight Recorder file; check the file and --from");
-    reader work = {source, hl_source_name(source), request, .extent = HL_EMPTY_WINDOW,
-                   .uncovered = HL_ALL_TIME};
+    reader work = {source, hl_source_name(source), request, .uncovered = HL_ALL_TIME};
     out->profile = hl_profile_new();
     work.events = (hl_jfr_events){
         .constants = {&work.chunk, out->profile,
@@ -289,9 +286,7 @@ static bool read_jfr(hl_source *source, const hl_read_request *request, hl_captu
     if (ok)
         report_losses(&work, out);
     hl_jfr_chunk_free(&work.chunk);
-    hl_held_rows_free(&work.events.held);
-    hl_jfr_pauses_free(&work.events.pauses);
-    hl_map_free(&work.events.allocating_threads);
+    hl_jfr_events_free(&work.events);
     return ok;
 }
 

@@ -36,18 +36,28 @@ static hl_pause_kind kind_of(hl_str name)
     return HL_PAUSE_UNSTATED;
 }
 
+void hl_jfr_pauses_start_chunk(hl_jfr_pauses *all, hl_window time)
+{
+    enum { ROUNDING_NS = 10000000 };
+    if (all->recordings.len && llabs(time.from - HL_LAST(all->recordings).time.to) < ROUNDING_NS)
+        hl_window_widen(&HL_LAST(all->recordings).time, time.from, time.to);
+    else
+        HL_PUSH(all->recordings, (hl_jfr_recording){time});
+}
+
 void hl_jfr_pauses_add(hl_jfr_pauses *all, hl_jfr_chunk *chunk, const hl_jfr_record *event,
                        int64_t start, bool is_pause)
 {
     int64_t duration = hl_jfr_ticks_to_ns(chunk, event->at[HL_JFR_DURATION].number);
     hl_jfr_gc_event one = {start, HL_MAX(duration, 0), event->at[HL_JFR_ID].number};
+    one.recording = (uint32_t)all->recordings.len - 1;
     one.name = hl_strings_intern(&all->strings, hl_jfr_text(chunk, event->at[HL_JFR_NAME]));
     one.cause = hl_strings_intern(&all->strings, hl_jfr_text(chunk, event->at[HL_JFR_VALUE]));
     if (is_pause) {
         HL_PUSH(all->pauses, one);
         return;
     }
-    hl_map_intern(&all->collections_by_id, one.gc_id, 0, all->collections.len);
+    hl_map_intern(&all->collections_by_id, one.gc_id, one.recording, all->collections.len);
     HL_PUSH(all->collections, one);
 }
 
@@ -55,6 +65,7 @@ void hl_jfr_pauses_free(hl_jfr_pauses *all)
 {
     hl_strings_free(&all->strings);
     free(all->pauses.at);
+    free(all->recordings.at);
     free(all->collections.at);
     hl_map_free(&all->collections_by_id);
 }
@@ -72,7 +83,7 @@ static hl_span span_of(const hl_jfr_pauses *all, const hl_jfr_gc_event *pause, h
     hl_buf args = {0};
     hl_buf_add(&name, hl_strings_get(&all->strings, pause->name));
     hl_args_put_uint(&args, HL_KEY("gc_id"), pause->gc_id);
-    uint32_t index = hl_map_get(&all->collections_by_id, pause->gc_id, 0);
+    uint32_t index = hl_map_get(&all->collections_by_id, pause->gc_id, pause->recording);
     if (index != HL_NONE) {
         const hl_jfr_gc_event *collection = &all->collections.at[index];
         hl_buf_printf(&name, " (%s)", hl_strings_get(&all->strings, collection->name).ptr);
@@ -87,19 +98,32 @@ static hl_span span_of(const hl_jfr_pauses *all, const hl_jfr_gc_event *pause, h
     return span;
 }
 
-void hl_jfr_pauses_to_trace(const hl_jfr_pauses *all, hl_window recording, int64_t pid,
-                            hl_trace *trace)
+/* Returns the track for its pauses. */
+static uint32_t add_recording(hl_trace *trace, hl_jfr_recording recording, size_t index)
 {
-    uint32_t process = hl_trace_process(trace, hl_numbered(pid));
+    size_t known = trace->processes.len;
+    uint32_t process = hl_trace_process(trace, hl_numbered(recording.pid));
+    /* In containers every run has the same pid. No real one has more than 32 bits. */
+    if (process < known)
+        process = hl_trace_process(trace, hl_numbered((int64_t)index << 32 | recording.pid));
     trace->processes.at[process].name = hl_trace_string(trace, HL_S("java"));
     uint32_t track = add_track(trace, process, 1, PAUSE_TRACK);
-    for (size_t i = 0; i < all->pauses.len; i++)
-        hl_trace_add_span(trace, track, span_of(all, &all->pauses.at[i], trace));
     /* The pauses' share of the run is a share of this span. */
-    hl_span whole = {recording.from, recording.to - recording.from};
+    hl_span whole = {recording.time.from, recording.time.to - recording.time.from};
     whole.name = hl_trace_string(trace, HL_S("Recording"));
     whole.category = hl_trace_string(trace, RECORDING_CATEGORY);
     hl_trace_add_span(trace, add_track(trace, process, 2, RECORDING_TRACK), whole);
+    return track;
+}
+
+void hl_jfr_pauses_to_trace(const hl_jfr_pauses *all, hl_trace *trace)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < all->recordings.len; i++) {
+        uint32_t track = add_recording(trace, all->recordings.at[i], i);
+        for (; next < all->pauses.len && all->pauses.at[next].recording == i; next++)
+            hl_trace_add_span(trace, track, span_of(all, &all->pauses.at[next], trace));
+    }
     hl_trace_set_origin(trace, 0);
 }
 
