@@ -84,3 +84,11 @@ def test_damage():
     assert "skipped samples" in run("top", stdin=json.dumps(profile)).stderr
     thread["stackTable"]["data"][0][0] = 1
     assert "does not precede it" in run("top", stdin=json.dumps(profile), status=1).stderr
+
+
+def test_early_layouts_are_refused_and_not_read_as_empty():
+    columns, listed = process(["main"]), process(["main"])
+    columns["threads"][0]["samples"] = {"stack": [0], "time": [1], "length": 1}
+    listed["profileJSON"] = listed.pop("threads")
+    for early in (columns, listed):
+        assert "early layout" in run("show", stdin=json.dumps(early), status=1).stderr

@@ -4,6 +4,10 @@
 #include "read/stacks/firefox/gecko_stacks.h"
 #include "read/stacks/firefox/reader.h"
 
+#define OTHER_LAYOUT                                                            \
+    "its samples are in an early layout that hotlap does not read; open it at " \
+    "profiler.firefox.com and download it from there"
+
 typedef struct {
     hl_fixed ms, cpu;
     uint32_t stack, labels;
@@ -56,6 +60,8 @@ static bool read_thread(reader *work, hl_str thread, hl_fixed start_ms, hl_error
     if (!at[HL_FX_SAMPLES].len)
         return hl_json_profile_fail(work->file, thread, err,
                                     "a thread is no JSON object with \"samples\"");
+    if (!hl_json_member(at[HL_FX_SAMPLES], "schema").len)
+        return hl_fail(err, HL_ERR_INPUT, OTHER_LAYOUT);
     if (!hl_gecko_read_stacks(&work->tables, hl_json_member(thread, "stringTable"),
                               at[HL_FX_FRAMES], at[HL_FX_STACKS], err))
         return false;
@@ -128,6 +134,8 @@ static bool parse(hl_json_profile *file, hl_error *err)
     hl_str meta = hl_json_member(process, "meta");
     if (!is_raw(meta))
         return hl_fail(err, HL_ERR_INPUT, "it is no raw Gecko profile; check the file and --from");
+    if (hl_json_member(process, "profileJSON").len)
+        return hl_fail(err, HL_ERR_INPUT, OTHER_LAYOUT);
     hl_fx_cpu_unit cpu_unit = hl_fx_read_meta(file, meta);
     HL_PUSH(work.processes, process);
     bool ok = true;
