@@ -63,6 +63,7 @@ def side_targets(folder: Path) -> dict[str, Target]:
     subprocess.run([sys.executable, ROOT / "tests/fuzz/side_files.py", folder], check=True)
     fold = f"fold -j 1 --symfs {folder} {folder}"
     texts = [f"{fold}/jit.data", f"{fold}/p.json", f"pgo show {folder}/app.profdata"]
+    texts += [f"show -j 1 {folder}/criterion{below}" for below in ("", "/a/new")]
     targets = {
         "side-files": Target(texts, longest=1_000),
         "elf": Target([f"{fold}/app.data", f"{fold}/app.data --no-inline", "program"], [], 16_000),

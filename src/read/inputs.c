@@ -51,6 +51,19 @@ bool hl_names_many_files(const char *word)
            (strcmp(word, "-") != 0 && hl_is_folder(word) && !hl_format_of_folder(word));
 }
 
+/* A folder that is one input, as Criterion's is, has its files read without being listed. */
+static bool spares_folder(gatherer *work, const char *path, hl_error *err)
+{
+    hl_arena *arena = &work->out->arena;
+    return !S_ISREG(work->output_file.st_mode) || !hl_format_of_folder(path) ||
+           !hl_path_is_within(hl_path_absolute(arena, work->output),
+                              hl_path_absolute(arena, path)) ||
+           hl_fail(err, HL_ERR_SYSTEM,
+                   "cannot write %s: it is part of the input %s; write elsewhere, or if it is an "
+                   "earlier result, remove it first",
+                   work->output, path);
+}
+
 /* Nothing tells an earlier result from a recording, so neither is replaced. */
 static bool add_file(gatherer *work, const char *path, const struct stat *info, hl_error *err)
 {
@@ -60,6 +73,8 @@ static bool add_file(gatherer *work, const char *path, const struct stat *info, 
                        "cannot write %s: it is one of the captures in %s; write elsewhere, or if "
                        "it is an earlier result, remove it first",
                        work->output, work->word);
+    if (S_ISDIR(info->st_mode) && !spares_folder(work, path, err))
+        return false;
     hl_input file = describe(path, info);
     file.operand = work->operand;
     file.gathered = true;
@@ -169,9 +184,8 @@ static bool add_word(gatherer *work, hl_error *err)
     if (!hl_names_many_files(word)) {
         HL_PUSH(work->out->files, hl_input_named(word));
         HL_LAST(work->out->files).operand = work->operand;
-        return !hl_path_replaces(work->output, word) ||
-               hl_fail(err, HL_ERR_SYSTEM, "cannot write %s: it is an input; choose another name",
-                       work->output);
+        return hl_is_folder(word) ? spares_folder(work, word, err)
+                                  : hl_check_spares_input(work->output, word, err);
     }
     size_t before = work->out->files.len;
     struct stat info;

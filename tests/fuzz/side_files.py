@@ -15,6 +15,7 @@ CODE, KERNEL, STACK = 0x10000, 0xFFFFFFFF81000000, 0x7000
 PGO = Path(__file__).parent.parent / "data" / "pgo"
 LINKS = ["tmp/perf-7.map", "proc/kallsyms", "app", "p.syms.json", "app.profdata.workloads.json"]
 LINKS += ["build/.calls", "build/.hotlap-pgo"]
+LINKS += ["criterion/a/new/benchmark.json", "criterion/a/new/sample.json"]
 
 
 def recording(path):
@@ -50,6 +51,8 @@ def write_text_seeds(folder):
     (folder / "symbols").write_text(json.dumps({"string_table": ["spin"], "data": [saved]}))
     (folder / "map").write_text("10000 400 old\n0x10400 400 JS:*f a.js:1\n10000 200 new\n")
     (folder / "kallsyms").write_text("ffffffff90000000 T _text\nffffffff90000400 t put\t[ext4]\n")
+    names = {"full_id": "a", "directory_name": "a"}
+    (folder / "criterion").write_text(json.dumps(names | {"iters": [1, 2], "times": [9, 17.5]}))
     shutil.copy(PGO / "app.proftext.workloads.json", folder)
 
 
@@ -66,7 +69,7 @@ def write_programs(folder):
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    for name in ("tmp", "proc", "build", "side-files", "elf"):
+    for name in ("tmp", "proc", "build", "criterion/a/new", "side-files", "elf"):
         (folder / name).mkdir(parents=True)
     for name in LINKS:
         (folder / name).symlink_to("/proc/self/fd/99")

@@ -94,9 +94,16 @@ def test_libtest_tells_targets_from_repeats():
     text = (target(a=1, new=10) + target(b=2, new=900)) * 2 + "test c ... FAILED\n"
     shown = report("show", stdin=text)
     assert [(row["name"], row["n"]) for row in shown["benchmarks"]] == [
-        (name, 2) for name in ("a", "new", "b", "new")
+        (name, 2 * 50) for name in ("a", "new", "b", "new")
     ]
     assert [row["name"] for row in shown["failures"]] == ["c"]
+
+
+@pytest.mark.parametrize(("new", "spread", "status"), [(840, 12, 3), (840, 9000, 0), (421, 0, 0)])
+def test_libtests_spread_decides_a_gate(tmp_path, new, spread, status):
+    for name, ns in [("a", 420), ("b", new)]:
+        (tmp_path / name).write_text(f"test knead ... bench: {ns} ns/iter (+/- {spread:,})\n")
+    run("diff", tmp_path / "a", tmp_path / "b", "--fail-above", 5, status=status)
 
 
 def test_criterions_text():
@@ -107,6 +114,7 @@ def test_criterions_text():
     for data in (text, coloured, text.replace("µ", "u"), text.replace("µ", "┬╡").encode("utf-16")):
         expected = {"knead": 1.5502e-6, LONG: 213.24e-9, "bake/rye/4096": 70.474e-6}
         assert medians("--strict", stdin=data) == expected
+    assert "median" not in run("show", stdin=text).stdout
     assert medians(stdin="x time:   [990.00 ps 999.00 ps 1.0100 ns]\n") == {"x": 999e-12}
 
 
@@ -126,6 +134,14 @@ def test_criterions_folder_agrees_with_its_own_estimates(criterion):
     assert list(medians(criterion / "bake", "--strict")) == ["bake/rye/4096"]
     assert list(medians(criterion / "knead/base", "--strict")) == ["knead"]
     assert "name the folder" in run("show", criterion / "knead/new/sample.json", status=1).stderr
+
+
+def test_no_output_replaces_a_file_in_criterions_folder(criterion):
+    path = criterion / "knead/new/sample.json"
+    before = path.read_bytes()
+    for given in (criterion, criterion.parent):
+        assert "part of the input" in run("report", given, "-o", path, status=1).stderr
+    assert path.read_bytes() == before
 
 
 def test_criterions_folders_compare_and_damage_is_counted(criterion):

@@ -38,6 +38,8 @@ enum { HL_WARM_UP_PHASES = 1 };
 #define HL_REVISION_LABEL "revision"
 /* What keeps a history's results apart from those of other machines. */
 #define HL_ARCH_LABEL "arch"
+/* What a summary's value is, if not a median: "mean", or a harness's own "estimate". */
+#define HL_STATISTIC_LABEL "statistic"
 /* The state of the program's caches: "cold" or "warm". */
 #define HL_MODE_LABEL "mode"
 

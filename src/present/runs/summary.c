@@ -11,6 +11,20 @@ typedef struct {
     size_t lone, noisy;
 } doubts;
 
+/* The heading for the medians, which some harnesses do not save. */
+static const char *statistic_of(const hl_run_table *table)
+{
+    hl_str shared = HL_S("");
+    for (size_t i = 0; i < table->all.len; i++) {
+        const hl_run_series *series = &table->all.at[i];
+        hl_str own =
+            hl_measurement_label(table->runs, series->measurements[0], HL_S(HL_STATISTIC_LABEL));
+        own = own.len && series->count == 1 ? own : HL_S("median");
+        shared = i == 0 || hl_str_eq(shared, own) ? own : HL_S("estimate");
+    }
+    return shared.len ? shared.ptr : "median";
+}
+
 static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
 {
     hl_style style = hl_style_of_unit(runs->unit);
@@ -21,7 +35,7 @@ static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
         {"scope"},
         {"variant"},
         {"n", "n", HL_AS_NUMBER},
-        {in_seconds ? "median_s" : "median", "median", style},
+        {in_seconds ? "median_s" : "median", statistic_of(runs), style},
         {in_seconds ? "mean_s" : "mean", NULL, style},
         {in_seconds ? "min_s" : "min", "min", style},
         {in_seconds ? "max_s" : "max", "max", style},

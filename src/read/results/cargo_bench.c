@@ -15,6 +15,7 @@
 #define TIME_MARK "time:   ["
 /* Student's t is near this for Criterion's 10 to 100 samples. */
 #define STANDARD_ERRORS_IN_INTERVAL 4
+#define LIBTEST_SAMPLES 50
 
 typedef struct {
     hl_results *results;
@@ -126,15 +127,23 @@ static bool add(reader *in, double value, hl_str unit)
     return true;
 }
 
-/* The figure after "+/-" is a range of samples that were trimmed, and gives no variance. */
+/* After "+/-", libtest prints the range from the 5th to the 95th percentile, and Criterion the
+ * standard deviation. Their lines look the same, so it is taken for the latter, the more noise. */
 static bool take_libtest_figures(reader *in, hl_str figures)
 {
     double value = take_number(in, &figures);
     hl_str unit = take_word(&figures);
     if (!hl_str_eq(take_word(&figures), HL_S("(+/-")) || !add(in, value, unit))
         return false;
-    hl_str range;
-    if (cut_at(&figures, " = ", &range) && hl_str_ends(figures, HL_S(" MB/s")))
+    hl_str spread = HL_S("");
+    cut_at(&figures, ")", &spread);
+    /* A spread of 0 was rounded down from less than its last digit. */
+    double last_digit = hl_str_contains(spread, HL_S(".")) ? 0.01 : 1;
+    double deviation = take_number(in, &spread);
+    if (!isnan(deviation) && value > 0)
+        hl_runs_set_summary(in->results->runs, LIBTEST_SAMPLES,
+                            fmax(deviation, last_digit) / value);
+    if (cut_at(&figures, " = ", &spread) && hl_str_ends(figures, HL_S(" MB/s")))
         hl_results_add_figure(in->results, HL_S("MB/s"), HL_S("MB/s"), take_number(in, &figures));
     return true;
 }
@@ -182,6 +191,7 @@ static bool take_interval(reader *in, hl_str interval)
     }
     if (isnan(values[0] + values[2]) || !add(in, values[1], units[1]))
         return false;
+    hl_runs_add_label(in->results->runs, HL_S(HL_STATISTIC_LABEL), HL_S("estimate"));
     double width = values[2] * seconds_in(units[2]) - values[0] * seconds_in(units[0]);
     in->last_error = fabs(width) / STANDARD_ERRORS_IN_INTERVAL / (values[1] * seconds_in(units[1]));
     set_samples(in, in->samples);

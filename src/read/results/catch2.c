@@ -55,12 +55,14 @@ static void end_benchmark(reader *work, uint64_t line)
     hl_results_keep_apart(results);
     /* With --benchmark-no-analysis the deviation is 0, which stands for unknown. */
     double variation = work->deviation_ns > 0 ? work->deviation_ns / work->mean_ns : NAN;
-    if (work->failed)
+    if (work->failed) {
         hl_results_add_failure(results, false);
-    else if (hl_results_add(results, work->mean_ns / 1e9))
+    } else if (hl_results_add(results, work->mean_ns / 1e9)) {
         hl_runs_set_summary(results->runs, work->samples, variation);
-    else
+        hl_runs_add_label(results->runs, HL_S(HL_STATISTIC_LABEL), HL_S("mean"));
+    } else {
         hl_damage_add(&results->damage, line, hl_buf_str(&results->name));
+    }
 }
 
 static void end(void *context, const hl_xml_element *element)
