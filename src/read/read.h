@@ -68,6 +68,7 @@ typedef struct {
     /* Text of no known format is a program's log, whose first record can lie anywhere. Search it
      * for records that give one of `models`. */
     bool searches_logs;
+    bool compares;     /* Its totals are set against another file's. */
     bool aligns_ranks; /* Put the ranks of a distributed job on one clock. */
 } hl_needs;
 

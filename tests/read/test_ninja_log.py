@@ -37,6 +37,12 @@ def test_the_timeline_is_the_last_build_and_top_has_every_edge():
     assert shown(log(FIRST, SECOND)) == (2, 1, 350, 1)
 
 
+def test_diff_compares_every_edge_whichever_were_rebuilt_last(tmp_path):
+    (tmp_path / "old").write_text(log(FIRST))
+    (tmp_path / "new").write_text(log(FIRST, (60, [(0, 899, "b.o"), (899, 999, "oven")])))
+    assert run_json("diff", tmp_path / "old", tmp_path / "new")["change"] == 0
+
+
 def test_a_longer_build_after_a_short_one_is_told_apart():
     assert shown(log(FIRST, (60, [(0, 2000, "c.o")]))) == (1, 1, 2000, 1)
     assert shown("# ninja log v5\n0\t5\t0\ta\t1\n0\t9\t0\ta\t1\n") == (1, 1, 9, 1)

@@ -198,7 +198,8 @@ static bool compare(diff_arguments *arguments, hl_error *err)
     const hl_needs needs = {
         /* The two sides of a lone trace are its A/B phases. */
         .preferred = job->file_count == 1 ? HL_KIND_RUNS : HL_KIND_ANY,
-        .parts = HL_NEED_SAMPLE_TIMES | (arguments->diff.no_iterations ? 0U : for_frames)};
+        .parts = HL_NEED_SAMPLE_TIMES | (arguments->diff.no_iterations ? 0U : for_frames),
+        .compares = true};
     diff_sides sides = {HL_NEW(hl_diff_input, job->file_count)};
     hl_diff diff = {0};
     bool ok = load_sides(job, &needs, arguments->base_count, &sides, err) &&

@@ -169,11 +169,24 @@ static void add_headline(const report *r)
                     hl_ms_text(document, times->max_us));
 }
 
+/* Spans such as Android's doFrame or a GC cover only a part of the time from one to the next. */
+static bool leave_gaps(const hl_iterations *iterations)
+{
+    size_t apart = 0;
+    for (size_t i = 1; i < iterations->all.len; i++) {
+        const hl_iteration *before = &iterations->all.at[i - 1];
+        apart += iterations->all.at[i].start - before->end > (before->end - before->start) / 4;
+    }
+    return 2 * apart >= iterations->all.len;
+}
+
 static void add_rates(const report *r)
 {
     hl_document *document = r->document;
     const hl_iteration_distribution *times = &r->times;
-    const char *unit = r->iterations->kind->is_rendered ? "fps" : "a second";
+    const char *unit = r->iterations->kind->is_rendered ? "fps"
+                       : leave_gaps(r->iterations)      ? "a second if they ran back to back"
+                                                        : "a second";
     if (has_rate(r) && times->iterations > 1 && times->mean_us > 0)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%.1f %s; 1%% low %.1f, 0.1%% low %.1f (1 / the mean time of the slowest "

@@ -156,8 +156,11 @@ static size_t add_edges(log_reader *reader, bool with_earlier)
 
 static void finish(log_reader *reader, const char *name, const hl_read_request *request)
 {
+    /* Two incremental builds would differ by which files were touched. */
+    const hl_needs *needs = &request->needs;
     bool only_adds_up =
-        (request->needs.forgets & (HL_FORGET_TIMELINE | HL_FORGET_TRACES)) && !request->time.given;
+        (needs->compares || (needs->forgets & (HL_FORGET_TIMELINE | HL_FORGET_TRACES))) &&
+        !request->time.given;
     find_last_build(reader);
     size_t earlier = add_edges(reader, only_adds_up);
     if (earlier)
