@@ -6,7 +6,6 @@
 #include "analyze/runs/series.h"
 #include "base/hash.h"
 #include "exec/child.h"
-#include "exec/process.h"
 #include "exec/words.h"
 #include "io/signals.h"
 #include "io/small_file.h"
@@ -222,28 +221,12 @@ static void add_round(harness *run, int exit_code, hl_runs *into)
     hl_map_free(&ids);
 }
 
-/* With one target folder for two trees, Cargo takes the first tree's build for the second's too. */
-static const char *const *own_environment(harness *run)
-{
-    const hl_launch_request *launch = &run->request->launch;
-    const char *shared[] = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"};
-    const char *removed[HL_COUNT(shared) + 1] = {0};
-    for (size_t i = 0, count = 0; launch->folder && i < HL_COUNT(shared); i++) {
-        const char *value = hl_environment_value(launch->environment, hl_str_of(shared[i]));
-        if (value && value[0] == '/' && !hl_path_is_within(value, launch->folder) &&
-            !strstr(run->request->line, shared[i]))
-            removed[count++] = shared[i];
-    }
-    return hl_environment_from(&run->arena, launch->environment, removed);
-}
-
 static bool start(harness *run, hl_launcher *launcher, hl_launch_result *result, hl_error *err)
 {
     hl_launch_request launch = run->request->launch;
     bool echoes = launch.output == HL_OUTPUT_INHERIT;
     launch.output = HL_OUTPUT_FILE;
     launch.output_path = run->printed;
-    launch.environment = own_environment(run);
     bool ok = hl_launch(launcher, &launch, result, err);
     if (ok && !echoes)
         return true;

@@ -7,6 +7,10 @@
 
 enum { LARGEST_SCRIPT = 64 << 10 };
 
+/* What these run is written elsewhere, under any name, as in `make perf`. */
+#define TASK_RUNNER \
+    "(^|[ /])(g?make|just|task|npm|pnpm|yarn|tox|nox|hatch|rake|gradlew?|mvnw?|bazel) "
+
 static bool speaks_of_benchmarks(const char *path, hl_arena *arena)
 {
     /* From the flags and reports of the harnesses for C++, Go and Rust. */
@@ -24,9 +28,9 @@ static bool speaks_of_benchmarks(const char *path, hl_arena *arena)
 
 bool hl_may_be_harness(const hl_subject_spec *spec)
 {
-    bool found = hl_regex_finds(
-        "(^| )(-[\\w.-]*bench|bench( |$))|[ '\"]Benchmark|pytest( |$)|benchmarks\\.jar",
-        hl_str_of(spec->line));
+    bool found = hl_regex_finds("(^| )(-[\\w.-]*bench|bench( |$))|[ '\"]Benchmark|pytest( "
+                                "|$)|benchmarks\\.jar|" TASK_RUNNER,
+                                hl_str_of(spec->line));
     hl_arena arena = {0};
     hl_paths paths = {0};
     hl_add_possible_paths(spec->line, &arena, &paths);

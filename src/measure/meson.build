@@ -5,6 +5,7 @@ sources += files(
   'bisect/rounds.c',
   'bisect/store.c',
   'board_folder.c',
+  'cargo_target.c',
   'checkout.c',
   'doctor.c',
   'explain.c',

@@ -188,7 +188,7 @@ static bool follow(hl_script_walk *walk, hl_subjects subjects, hl_error *err)
 }
 
 /* The second build must not replace what the first installed for the commands outside its worktree,
- * as `make install` does, or Cargo with one target folder for all. */
+ * as `make install` does. */
 static bool build_both(hl_revisions *revisions, hl_subjects subjects, hl_error *err)
 {
     if (!build(revisions, 0, err))
@@ -229,7 +229,7 @@ static bool find_environment(hl_revisions *revisions, hl_subjects subjects, size
                 revisions->observer, HL_NOTICE_CHOICE,
                 "Python has the checkout installed; each revision gets its own copy on PYTHONPATH");
     }
-    revisions->environments[side] = hl_own_environment(paths, side, walk.folder, setting);
+    revisions->environments[side] = hl_scripts_environment(&walk, setting);
     hl_buf_free(&folders);
     hl_strings_free(&walk.seen);
     return ok;

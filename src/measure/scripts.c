@@ -6,6 +6,7 @@
 #include "exec/process.h"
 #include "exec/words.h"
 #include "io/folder_walk.h"
+#include "measure/cargo_target.h"
 #include "measure/suite.h"
 
 #define SHELL_ENDINGS ".sh .bash .zsh .mk /Makefile /makefile /GNUmakefile"
@@ -187,6 +188,12 @@ static bool follow_file(hl_script_walk *walk, const char *name, unsigned depth,
                        "%s leads to %s, so both revisions would use the checkout's; name it by its "
                        "path in the repository",
                        name, path);
+    if (!is_own && walk->cargo_target && hl_path_is_within(path, walk->cargo_target) &&
+        hl_is_program(path))
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s is in a target folder of Cargo's that both revisions would share; run "
+                       "it with `cargo run`, or from \"$CARGO_TARGET_DIR\" within single quotes",
+                       name);
     hl_str text = {0};
     script_kind kind = read_script(path, paths->arena, &text);
     if (!is_own &&
@@ -222,12 +229,24 @@ static bool follow_word(hl_script_walk *walk, const char *word, unsigned depth,
            (!program || follow_file(walk, program, depth, pending, err));
 }
 
+static hl_cargo_tree cargo_tree_of(const hl_script_walk *walk)
+{
+    const hl_own_paths *paths = walk->paths;
+    return (hl_cargo_tree){paths->arena, paths->top, paths->roots[walk->side], walk->folder};
+}
+
+const char *const *hl_scripts_environment(hl_script_walk *walk, const char *setting)
+{
+    const char *const *own = hl_own_environment(walk->paths, walk->side, walk->folder, setting);
+    return walk->paths->top ? hl_cargo_confine(cargo_tree_of(walk), own, &walk->cargo_target) : own;
+}
+
 bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
 {
     if (!line)
         return true;
     if (!walk->environment)
-        walk->environment = hl_own_environment(walk->paths, walk->side, walk->folder, NULL);
+        walk->environment = hl_scripts_environment(walk, NULL);
     pending_lines pending = {0};
     HL_PUSH(pending, (pending_line){line, 0});
     hl_buf expanded = {0};
@@ -235,8 +254,9 @@ bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < pending.len; i++) {
         expanded.len = words.len = 0;
-        hl_suite_expand(hl_own_line(walk->paths, pending.at[i].line, walk->side), walk->environment,
-                        &expanded);
+        const char *own = hl_own_line(walk->paths, pending.at[i].line, walk->side);
+        ok = !walk->paths->top || hl_cargo_check_line(cargo_tree_of(walk), own, err);
+        hl_suite_expand(own, walk->environment, &expanded);
         hl_add_possible_paths(hl_buf_cstr(&expanded), walk->paths->arena, &words);
         for (size_t k = 0; ok && k < words.len; k++)
             ok = follow_word(walk, words.at[k], pending.at[i].depth, &pending, err);

@@ -22,7 +22,12 @@ typedef struct {
     const char *const *environment;
     hl_strings seen;      /* The caller frees it. */
     hl_paths shared_code; /* The programs, scripts and libraries outside the worktree, as named. */
+    const char
+        *cargo_target; /* A folder outside the worktree, in which Cargo now builds nothing. */
 } hl_script_walk;
+
+/* That in which the side's lines run. `setting` is a further NAME=VALUE, or null. */
+const char *const *hl_scripts_environment(hl_script_walk *walk, const char *setting);
 
 /* Follows one line, as the user gave it, or null. Fails if both revisions would reach a file of the
  * checkout in which they differ. */

@@ -138,20 +138,8 @@ def test_the_hint():
     text = run("bench", "-r", 1, f"cat {DATA / 'other/gbench.txt'}").stdout
     assert "--benchmark_out=out.json`, and add --harness" in " ".join(text.split())
     assert "hint" not in report("bench", "-r", 1, "echo bench")
-
-
-def test_trees_do_not_share_cargos_target_folder(tmp_path):
-    Path("ns").write_text("100")
-    commit_all()
-    Path("ns").write_text("200")
-    Path("cargo").write_text(
-        "d=${CARGO_TARGET_DIR:-target}; mkdir -p $d; cp -n ns $d; ./harness a $(cat $d/ns)"
-    )
-    git("add", "cargo")
-    git("commit", "-qm", "second")
-    shared = {"CARGO_TARGET_DIR": str(tmp_path.parent / f"{tmp_path.name}-target")}
-    result = harness("-r", 2, "--git", "HEAD", ".", "sh cargo", env=shared)
-    assert rows_by_name(result)["BenchmarkKnead"]["change"] == pytest.approx(1)
+    Path("Makefile").write_text("perf:\n\t@./harness c 100\n")
+    assert "add --harness" in report("bench", "-r", 1, "make perf")["hint"]
 
 
 @pytest.mark.native
