@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "io/signals.h"
+#include "measure/moved_lines.h"
 #include "measure/record.h"
 
 /* Several profiles a side show how runs differ. Long commands get fewer. */
@@ -259,7 +260,7 @@ static void forget_folders(hl_profile *profile)
             profile, hl_str_basename(hl_profile_text(profile, profile->frames.at[i].file)));
 }
 
-/* An edit moves the lines below it, and so those of functions that did not change. */
+/* Where the sources are gone, an edit still moves the lines of functions that did not change. */
 static void keep_lines_of_changed_functions(hl_explanation *explanation)
 {
     hl_strings changed = {0};
@@ -280,6 +281,30 @@ static void keep_lines_of_changed_functions(hl_explanation *explanation)
     hl_strings_free(&changed);
 }
 
+/* The profiles' frames are put back afterwards, since a base may serve several commands. */
+static void explain_lines(const hl_diff_input *inputs, bool is_exact, hl_explanation *out)
+{
+    hl_profile *profiles[] = {inputs[HL_BASE].capture->profile,
+                              inputs[HL_NEW_SIDE].capture->profile};
+    hl_frame *frames[HL_SIDES];
+    for (hl_side side = 0; side < HL_SIDES; side++) {
+        frames[side] = HL_NEW(hl_frame, profiles[side]->frames.len);
+        memcpy(frames[side], profiles[side]->frames.at,
+               profiles[side]->frames.len * sizeof(hl_frame));
+    }
+    hl_follow_moved_lines(profiles[HL_BASE], profiles[HL_NEW_SIDE]);
+    for (hl_side side = 0; side < HL_SIDES; side++)
+        forget_folders(profiles[side]);
+    /* That fails only if no function has lines. */
+    if (compare_counts(inputs, HL_BY_LINE, is_exact, &out->lines, HL_UNREPORTED))
+        keep_lines_of_changed_functions(out);
+    for (hl_side side = 0; side < HL_SIDES; side++) {
+        memcpy(profiles[side]->frames.at, frames[side],
+               profiles[side]->frames.len * sizeof(hl_frame));
+        free(frames[side]);
+    }
+}
+
 /* The simulation has counted every function and line already. */
 static bool explain_counts(hl_runner *runner, const hl_bench_result *result, size_t subject,
                            hl_explanation *out, hl_error *err)
@@ -287,17 +312,13 @@ static bool explain_counts(hl_runner *runner, const hl_bench_result *result, siz
     *out = (hl_explanation){subject, 1, .is_counted = true};
     const size_t subjects[] = {result->subjects[subject].base, subject};
     hl_diff_input inputs[HL_SIDES];
-    for (hl_side side = 0; side < HL_SIDES; side++) {
-        hl_capture *capture = &runner->profiles[subjects[side]];
-        forget_folders(capture->profile);
-        inputs[side] = (hl_diff_input){capture, result->subjects[subjects[side]].label};
-    }
+    for (hl_side side = 0; side < HL_SIDES; side++)
+        inputs[side] = (hl_diff_input){&runner->profiles[subjects[side]],
+                                       result->subjects[subjects[side]].label};
     bool is_exact = hl_bench_is_exact(result);
     if (!compare_counts(inputs, HL_BY_FUNCTION, is_exact, &out->diff, err))
         return false;
-    /* That fails only if no function has lines. */
-    if (compare_counts(inputs, HL_BY_LINE, is_exact, &out->lines, HL_UNREPORTED))
-        keep_lines_of_changed_functions(out);
+    explain_lines(inputs, is_exact, out);
     return true;
 }
 

@@ -13,6 +13,7 @@ sources += files(
   'harness_hint.c',
   'history_file.c',
   'launch_log.c',
+  'moved_lines.c',
   'observe.c',
   'own_paths.c',
   'program_state.c',

@@ -110,3 +110,22 @@ def test_refusals(folder):
     assert "--save" in run(*SIMULATE, "--export-csv", folder / "x", ":", status=2).stderr
     assert "--metric instructions" in run("bench", "--simulate", ":", status=2).stderr
     assert run_json("bench", "-N", "-r", 1, "true")["simulated"] is False
+
+
+def test_lines_that_an_edit_moved_are_not_blamed(tmp_path):
+    def loop(name, turns):
+        return f"    for (volatile int {name} = 0; {name} < {turns}; {name}++) {{}}\n"
+
+    knead, rest, bake, cool = loop("k", 90000), loop("r", 5000), loop("b", 70000), loop("c", 1000)
+    # Line 3 of the base is deleted, and line 6 of the new file is added.
+    sources = {"a": knead + rest + bake, "b": "\n\n" + knead + bake + cool}
+    for side, body in sources.items():
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "oven.c").write_text(f"int main(void) {{\n{body}}}\n")
+        subprocess.run(["cc", "-g", "oven.c", "-o", "oven"], check=True, cwd=tmp_path / side)
+    result = run_json(*SIMULATE, "-N", "--explain", "a/oven", "b/oven", cwd=tmp_path)
+    lines = result["explanations"][0]["lines"]
+    gone, added = [line for line in lines if abs(line["delta"]) > 500]
+    assert (gone["name"], gone["new"]) == ("main base:oven.c:3", 0)
+    assert (added["name"], added["base"]) == ("main oven.c:6", 0)
+    assert gone["base"] == pytest.approx(5 * added["new"], rel=0.01)
