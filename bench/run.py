@@ -22,6 +22,8 @@ import start
 import summary
 import tasks
 import traces
+import why
+import why_reruns
 from harness import MissingInput
 
 SUITES = {
@@ -31,6 +33,8 @@ SUITES = {
     "perf-data": perf_data.main,
     "jfr": jfr.main,
     "traces": traces.main,
+    "why": why.main,
+    "why-reruns": why_reruns.main,
     "mmtk": mmtk.main,
     "frames": frames.main,
     "board": board.main,

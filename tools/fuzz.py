@@ -35,6 +35,7 @@ COMMANDS = {
         "show",
         "top",
         "frames",
+        "why",
         "convert --to perfetto",
         "convert --to trace-event",
         "report -o -",

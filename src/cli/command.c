@@ -5,6 +5,7 @@ const hl_command *const hl_commands[] = {
     &hl_command_show,
     &hl_command_record,
     &hl_command_top,
+    &hl_command_why,
     &hl_command_flame,
     &hl_command_report,
     &hl_command_diff,

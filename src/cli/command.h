@@ -52,5 +52,6 @@ extern const hl_command hl_command_report;
 extern const hl_command hl_command_show;
 extern const hl_command hl_command_sql;
 extern const hl_command hl_command_top;
+extern const hl_command hl_command_why;
 
 #endif

@@ -47,6 +47,7 @@ extern const hl_flag hl_input_flags[];
 extern const hl_flag hl_filter_flags[];
 extern const hl_flag hl_name_flags[];
 extern const hl_flag hl_own_code_flags[];
+extern const hl_flag hl_step_time_flags[]; /* --time, for what takes no other filter */
 extern const hl_flag hl_series_flags[];    /* --focus and --ignore, for what has no stacks */
 extern const hl_flag hl_iteration_flags[]; /* For an hl_iteration_choice, at the group's offset. */
 extern const hl_flag hl_work_flags[];      /* --strict, -j, -q */

@@ -99,6 +99,12 @@ const hl_flag hl_filter_flags[] = {
     {0},
 };
 
+const hl_flag hl_step_time_flags[] = {
+    {"--time", "FROM..TO", parse_time_range, FIELD(request.time),
+     "Take the steps that start in this part of the capture, as in 1.5s..2s or ..200ms."},
+    {0},
+};
+
 const hl_flag hl_series_flags[] = {
     {"--focus", "REGEX", hl_flag_text, FIELD(focus), "Keep the benchmarks whose name matches."},
     {"--ignore", "REGEX", hl_flag_text, FIELD(ignore), "Drop the benchmarks whose name matches."},

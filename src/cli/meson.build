@@ -25,6 +25,7 @@ cli_sources = files(
   'commands/show.c',
   'commands/sql.c',
   'commands/top.c',
+  'commands/why.c',
   'completions.c',
   'console.c',
   'executor_flags.c',

@@ -14,6 +14,7 @@ sources += files(
   'page/board.c',
   'page/completion.c',
   'page/counters.c',
+  'page/critical_path.c',
   'page/diff.c',
   'page/frames.c',
   'page/history.c',
@@ -43,4 +44,5 @@ sources += files(
   'trace/rank_summary.c',
   'trace/span_tables.c',
   'trace/summary.c',
+  'trace/why_report.c',
 )

@@ -74,7 +74,9 @@ static void turn_into_stacks(hl_capture *one, const hl_read_request *request)
 {
     hl_trace *trace = one->trace;
     hl_window window = hl_time_range_window(&request->time, trace);
-    one->profile = hl_trace_to_profile(trace, &window, request->with_async);
+    one->profile =
+        (request->needs.under_launches ? hl_trace_to_launch_profile
+                                       : hl_trace_to_profile)(trace, &window, request->with_async);
     one->forgotten |= HL_FORGET_TIMELINE;
     hl_trace_free(trace);
     one->trace = NULL;

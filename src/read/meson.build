@@ -95,6 +95,7 @@ sources += files(
   'traces/perfetto/tracks.c',
   'traces/perfetto/unread.c',
   'traces/settle_trace.c',
+  'traces/span_meanings.c',
   'traces/span_roles.c',
   'traces/trace_buffers.c',
   'traces/trace_json/batch.c',

@@ -68,8 +68,9 @@ typedef struct {
     /* Text of no known format is a program's log, whose first record can lie anywhere. Search it
      * for records that give one of `models`. */
     bool searches_logs;
-    bool compares;     /* Its totals are set against another file's. */
-    bool aligns_ranks; /* Put the ranks of a distributed job on one clock. */
+    bool compares;       /* Its totals are set against another file's. */
+    bool under_launches; /* In a trace's stacks, put GPU work under the call that launched it. */
+    bool aligns_ranks;   /* Put the ranks of a distributed job on one clock. */
 } hl_needs;
 
 typedef struct {

@@ -37,11 +37,16 @@ def table(rows):
     return [tuple(row.values()) for row in rows]
 
 
+def busy_and_idle(shown):
+    keys = ("name", "busy_us", "busy_share", "idle_us", "idle_share")
+    return [tuple(device[key] for key in keys) for device in shown["gpu_devices"]]
+
+
 @pytest.mark.parametrize("ending", ["json", "pftrace"])
 def test_figures(tmp_path, ending):
     run("convert", "-o", tmp_path / f"t.{ending}", stdin=TRACE)
     shown = run_json("show", tmp_path / f"t.{ending}")
-    assert table(shown["gpu_devices"]) == [
+    assert busy_and_idle(shown) == [
         ("GPU 0", 405, Decimal("0.405"), 595, Decimal("0.595")),
         ("GPU 1", 50, Decimal("0.05"), 950, Decimal("0.95")),
     ]
@@ -57,7 +62,7 @@ def test_figures(tmp_path, ending):
 
 def test_filters():
     shown = run_json("show", "--time", "275us..475us", stdin=TRACE)
-    assert table(shown["gpu_devices"]) == [("GPU 0", 150, Decimal("0.75"), 50, Decimal("0.25"))]
+    assert busy_and_idle(shown) == [("GPU 0", 150, Decimal("0.75"), 50, Decimal("0.25"))]
     assert (shown["gpu"]["kernel_us"], shown["gpu"]["wait_us"]) == (100, 85 + 95 + 70)
     assert run_json("show", "--ignore", "gemm", stdin=TRACE)["gpu"]["kernels"] == 1
     assert run_json("show", "--thread", "900", stdin=TRACE)["gpu"]["kernels"] == 0

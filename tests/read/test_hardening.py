@@ -78,6 +78,7 @@ COMMANDS = [
     "fold",
     "flame",
     "frames",
+    "why",
     "report -o out.html",
     "diff in",
     *(f"convert -o out.{end}" for end in ("json", "pftrace", "pb.gz", "speedscope.json", "sqlite")),

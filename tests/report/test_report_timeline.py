@@ -243,3 +243,28 @@ def test_frames_equal_the_command_and_a_hitch_has_its_cause(report):
     assert report.facts(".tiles")["Over budget"] == "100 (100.0%)"
     page.get_by_text("In the timeline").click()
     assert [row[2] for row in report.table("Spans")] == ["30.0 ms", "4.08 ms"]
+
+
+def test_the_critical_path_is_drawn(report):
+    """It runs through `plan`, `long` and `merge`, and `short` is beside it."""
+    spans = [("plan", 1, 0, 200), ("long", 2, 200, 600), ("short", 3, 200, 300)]
+    events = [event("X", *span[:3], dur=span[3]) for span in [*spans, ("merge", 1, 800, 200)]]
+    hand_overs = [(1, 0, 2, 200), (1, 0, 3, 200), (2, 200, 1, 800), (3, 200, 1, 800)]
+    for flow, (source, sent, target, received) in enumerate(hand_overs):
+        events.append(event("s", "hand-over", source, sent, id=flow))
+        events.append(event("f", "hand-over", target, received, id=flow, bp="e"))
+    page = report.open("report", stdin=json.dumps(events), fragment="view=timeline")
+    labels = {text: (x, y) for text, x, y in report.labels(TIMELINE)}
+
+    def above_each():
+        read = """(canvas, [x, y]) => [...canvas.getContext("2d").getImageData(
+            x * devicePixelRatio, y * devicePixelRatio, 1, 1).data]"""
+        points = {name: labels[name] for name in ("plan", "long", "short", "merge")}
+        canvas = report.canvas(TIMELINE)
+        return {name: canvas.evaluate(read, [x + 9, y - 11]) for name, (x, y) in points.items()}
+
+    marked = above_each()
+    page.get_by_role("button", name="Critical path").click()
+    report.wait_for_paint()
+    changed = {name for name, colour in above_each().items() if colour != marked[name]}
+    assert changed == {"plan", "long", "merge"}

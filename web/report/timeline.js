@@ -53,6 +53,26 @@ function makeSearch(tracks, mark) {
   return [box, count];
 }
 
+/** Turns the critical path on and off, and is its legend. @param {Tracks} tracks */
+function makePathSwitch(tracks) {
+  if (!tracks.trace.tracks.some((track) => track.path)) return [];
+  const toggle = button(
+    "Critical path",
+    () => {
+      tracks.showsPath = !tracks.showsPath;
+      toggle.setAttribute("aria-pressed", String(tracks.showsPath));
+      tracks.surface.redraw();
+    },
+    {
+      class: "path",
+      "aria-pressed": "true",
+      title:
+        "Red bars mark the chain of work that decides how long a step takes: see `hotlap why`.",
+    },
+  );
+  return [toggle];
+}
+
 /** @param {Tracks} tracks @param {[number, number]} range @param {HTMLElement} close */
 function describeRange(tracks, [from, to], close) {
   const { stacks, estimated } = sumRange(tracks.trace, from, to);
@@ -130,6 +150,7 @@ export async function showTimeline(root) {
       tracks.range = null;
       tracks.mark();
     }),
+    ...makePathSwitch(tracks),
     el("span", "hint", "W A S D move · click a span · drag to sum up a range"),
   );
   root.append(toolbar, minimap.root, surface.root, splitter(panel), panel);

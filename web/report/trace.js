@@ -34,6 +34,7 @@ const MOST_OVERLAPPING = 48;
  * @property {number} instants
  * @property {number} end
  * @property {Lane[]} lanes
+ * @property {Float64Array} [path] Where the critical path enters and leaves it, by turns.
  *
  * @typedef {{name: string, process: number, time: Float64Array, value: Float64Array, range: number[]}} Counter
  */

@@ -80,6 +80,7 @@ export class TrackPainter {
       context.fillRect(Math.round(viewport.xOf(time)), surface.top, 1, surface.height);
     this.drawSpans(shown, grid.values);
     for (const row of shown) this.drawCounter(row);
+    for (const row of shown) this.drawPath(row);
     this.drawSelection();
     context.fillStyle = theme.panel;
     context.fillRect(0, surface.top, viewport.left, surface.height);
@@ -177,6 +178,21 @@ export class TrackPainter {
       context.fillRect(x - 2, top + 5, 5, 5);
       context.fillRect(x, top + 10, 1, LANE - 11);
       i = gallop(starts, viewport.valueAt(x + APART), i + 1);
+    }
+  }
+
+  /** A bar along the top of the track, wherever the critical path runs on it. @param {Row} row */
+  drawPath({ track, top }) {
+    const path = track?.path;
+    if (!path || !this.tracks.showsPath) return;
+    const { context } = this;
+    const { viewport, surface } = this.tracks;
+    context.fillStyle = theme.worse;
+    for (let i = lowerBound(path, viewport.from) & ~1; path[i] <= viewport.to;) {
+      const left = Math.max(viewport.left, Math.floor(viewport.xOf(path[i])));
+      const right = Math.max(left + 1, Math.min(surface.width, viewport.xOf(path[i + 1])));
+      context.fillRect(left, top, right - left, PADDING);
+      i = gallop(path, viewport.valueAt(right), i + 2) & ~1;
     }
   }
 

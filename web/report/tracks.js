@@ -36,6 +36,7 @@ export class Tracks {
     this.flows = { into: [], out: [] };
     /** By kind of span, while there is a search. @type {boolean[] | null} */
     this.matches = null;
+    this.showsPath = true;
     /** @type {Surface} */
     this.surface = new Surface("Timeline", () => this.draw());
     const [from, to] = options.window ?? [trace.from, trace.to];

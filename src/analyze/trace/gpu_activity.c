@@ -8,6 +8,7 @@
 typedef struct {
     uint32_t owner;
     int64_t start, end;
+    hl_span_ref work;
 } stretch;
 
 HL_DEFINE_SORT(sort_stretches, stretch,
@@ -132,7 +133,8 @@ static void measure_track(measurer *work, size_t index)
         if (span->flags & HL_SPAN_GPU_WORK) {
             count(work, sums_of_work(&work->result, span), index, span,
                   hl_window_overlap(window, span->start, end));
-            HL_PUSH(work->stretches, (stretch){track->process, span->start, end});
+            HL_PUSH(work->stretches,
+                    (stretch){track->process, span->start, end, {(uint32_t)index, (uint32_t)i}});
         } else if (end > waited_to &&
                    ((span->flags & HL_SPAN_WAIT) || outlasts_its_copy(work, track, span))) {
             count(work, &work->result.waits, index, span,
@@ -170,21 +172,30 @@ static hl_str name_device(measurer *work, uint32_t index)
 static void unite_stretches(measurer *work)
 {
     sort_stretches(work->stretches.at, work->stretches.len);
+    hl_launch_table launches = hl_find_launches(work->trace);
+    hl_idleness_context context = {&work->filter, &launches, &work->result.arena};
+    hl_span_ref *spans = HL_NEW(hl_span_ref, work->stretches.len);
     for (size_t i = 0; i < work->stretches.len;) {
         uint32_t owner = work->stretches.at[i].owner;
         uint32_t input = owner == HL_NONE ? 0 : work->trace->processes.at[owner].input;
-        hl_window period =
-            owner == HL_NONE ? work->filter.scope.window : work->periods[input].window;
+        hl_gpu_period period = work->periods[input];
+        hl_window rest = owner == HL_NONE ? work->filter.scope.window : period.window;
         int64_t covered = 0;
-        for (; i < work->stretches.len && work->stretches.at[i].owner == owner; i++)
+        size_t count = 0;
+        for (; i < work->stretches.len && work->stretches.at[i].owner == owner; i++) {
             covered +=
-                hl_window_cover(&period, work->stretches.at[i].start, work->stretches.at[i].end);
+                hl_window_cover(&rest, work->stretches.at[i].start, work->stretches.at[i].end);
+            spans[count++] = work->stretches.at[i].work;
+        }
         if (owner == HL_NONE)
             work->result.any_waiting = covered;
         else
-            HL_PUSH(work->result.devices, (hl_gpu_device){name_device(work, owner), owner,
-                                                          work->periods[input], covered});
+            HL_PUSH(work->result.devices,
+                    (hl_gpu_device){name_device(work, owner), owner, period, covered,
+                                    hl_explain_idleness(&context, spans, count, period.window)});
     }
+    free(spans);
+    hl_launch_table_free(&launches);
 }
 
 static bool has_gpu_track(const hl_trace *trace)
@@ -222,6 +233,8 @@ hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope
 
 void hl_gpu_activity_free(hl_gpu_activity *activity)
 {
+    for (size_t i = 0; i < activity->devices.len; i++)
+        free(activity->devices.at[i].idleness.host_spans.at);
     free(activity->devices.at);
     free(activity->kernels.by_name.at);
     free(activity->passes.by_name.at);

@@ -2,7 +2,7 @@
 #ifndef HL_GPU_ACTIVITY_H
 #define HL_GPU_ACTIVITY_H
 
-#include "analyze/trace/span_filter.h"
+#include "analyze/trace/gpu_idle.h"
 #include "base/number.h"
 
 /* Times are nanoseconds inside the scope's window. Sums are wide, so that they cannot overflow. */
@@ -37,6 +37,7 @@ typedef struct {
     uint32_t process;
     hl_gpu_period period;
     int64_t busy; /* The part of the period in which any of its streams has work. */
+    hl_gpu_idleness idleness;
 } hl_gpu_device;
 
 typedef struct {

@@ -11,7 +11,7 @@ hl_span_grouping hl_span_grouping_of(const hl_view_options *view, const char *by
         {"name", HL_SPANS_BY_NAME},         {"function", HL_SPANS_BY_NAME},
         {"category", HL_SPANS_BY_CATEGORY}, {"cat", HL_SPANS_BY_CATEGORY},
         {"track", HL_SPANS_BY_TRACK},       {"thread", HL_SPANS_BY_TRACK},
-        {"process", HL_SPANS_BY_PROCESS},
+        {"process", HL_SPANS_BY_PROCESS},   {"operator", HL_SPANS_BY_OPERATOR},
     };
     hl_span_grouping grouping = {by ? HL_SPANS_BY_ARG : HL_SPANS_BY_NAME,
                                  hl_str_of(by),
@@ -30,8 +30,11 @@ hl_span_grouping hl_span_grouping_of(const hl_view_options *view, const char *by
 hl_span_groups hl_span_groups_new(const hl_trace *trace, hl_span_grouping grouping)
 {
     size_t slots = HL_MAX(HL_NAME_USES * hl_strings_count(&trace->strings), trace->tracks.len);
-    return (hl_span_groups){trace, grouping, .namer = {grouping.names, grouping.demangling},
-                            .known = hl_alloc_ids(slots)};
+    hl_span_groups groups = {trace, grouping, .namer = {grouping.names, grouping.demangling},
+                             .known = hl_alloc_ids(slots)};
+    if (grouping.key == HL_SPANS_BY_OPERATOR)
+        groups.launches = hl_find_launches(trace);
+    return groups;
 }
 
 hl_span_groups hl_span_groups_by_name(const hl_trace *trace, const hl_view_options *view,
@@ -48,6 +51,7 @@ void hl_span_groups_free(hl_span_groups *groups)
     hl_namer_free(&groups->namer);
     hl_buf_free(&groups->label);
     hl_buf_free(&groups->name);
+    hl_launch_table_free(&groups->launches);
     free(groups->known);
 }
 
@@ -75,6 +79,18 @@ static void label_track(hl_span_groups *groups, const hl_track *track)
         add_identity(trace, '/', track->tid, &groups->label);
 }
 
+static void label_operator(hl_span_groups *groups, size_t track, const hl_span *work)
+{
+    const hl_trace *trace = groups->trace;
+    size_t index = (size_t)(work - trace->tracks.at[track].spans.at);
+    const hl_span *owner = hl_operator_of(trace, hl_launch_of(&groups->launches, track, index));
+    if (owner)
+        hl_spell_span(&groups->namer, trace, owner, groups->grouping.keeps_numbers, &groups->name,
+                      &groups->label);
+    else
+        hl_buf_add(&groups->label, HL_S("[no operator]"));
+}
+
 uint32_t hl_span_groups_work_out(hl_span_groups *groups, size_t track, const hl_span *span)
 {
     const hl_trace *trace = groups->trace;
@@ -82,7 +98,9 @@ uint32_t hl_span_groups_work_out(hl_span_groups *groups, size_t track, const hl_
     hl_buf *label = &groups->label;
     hl_arg arg;
     label->len = 0;
-    if (key == HL_SPANS_BY_NAME) {
+    if (key == HL_SPANS_BY_OPERATOR && (span->flags & HL_SPAN_GPU_WORK)) {
+        label_operator(groups, track, span);
+    } else if (key == HL_SPANS_BY_NAME || key == HL_SPANS_BY_OPERATOR) {
         hl_spell_span(&groups->namer, trace, span, groups->grouping.keeps_numbers, &groups->name,
                       label);
     } else if (key == HL_SPANS_BY_TRACK || key == HL_SPANS_BY_PROCESS) {
@@ -97,7 +115,7 @@ uint32_t hl_span_groups_work_out(hl_span_groups *groups, size_t track, const hl_
         hl_buf_add(label, HL_S("(none)"));
     }
     uint32_t group = hl_strings_intern(&groups->names, hl_buf_str(label));
-    if (key != HL_SPANS_BY_ARG)
+    if (key != HL_SPANS_BY_ARG && key != HL_SPANS_BY_OPERATOR)
         groups->known[hl_span_groups_slot(groups, track, span)] = group;
     return group;
 }

@@ -4,12 +4,14 @@
 
 #include "analyze/names.h"
 #include "analyze/profile/view.h"
+#include "model/trace/launches.h"
 
 typedef enum {
     HL_SPANS_BY_NAME,
     HL_SPANS_BY_CATEGORY,
     HL_SPANS_BY_TRACK,
     HL_SPANS_BY_PROCESS,
+    HL_SPANS_BY_OPERATOR, /* GPU work by what launched it, and other spans by name. */
     HL_SPANS_BY_ARG
 } hl_span_key;
 
@@ -23,7 +25,7 @@ typedef struct {
 } hl_span_grouping;
 
 /* Spells names as the view does. `by` is "name" (also if null), "category", "track", "process",
- * "arg:PATH", or any other word as a path. */
+ * "operator", "arg:PATH", or any other word as a path. */
 hl_span_grouping hl_span_grouping_of(const hl_view_options *view, const char *by);
 
 /* A group is an id in `names`, which grows as spans are asked about. For one thread at a time. */
@@ -34,7 +36,8 @@ typedef struct {
     bool found_arg; /* Whether any span so far had the argument. The others are "(none)". */
     hl_namer namer;
     hl_buf label, name;
-    uint32_t *known; /* By hl_span_groups_slot. */
+    hl_launch_table launches; /* Only for HL_SPANS_BY_OPERATOR. */
+    uint32_t *known;          /* By hl_span_groups_slot. */
 } hl_span_groups;
 
 hl_span_groups hl_span_groups_new(const hl_trace *trace, hl_span_grouping grouping);
@@ -43,7 +46,7 @@ hl_span_groups hl_span_groups_by_name(const hl_trace *trace, const hl_view_optio
                                       bool keeps_numbers);
 void hl_span_groups_free(hl_span_groups *groups);
 
-/* What decides the group, for all keys but an argument. */
+/* What decides the group, for all keys but an argument and an operator. */
 static inline size_t hl_span_groups_slot(const hl_span_groups *groups, size_t track,
                                          const hl_span *span)
 {

@@ -73,6 +73,8 @@ static inline void open_next(walker *rank, size_t track, uint32_t index, const h
 {
     while (rank->open.len && HL_LAST(rank->open).span != span->parent)
         close_span(rank);
+    if (rank->options->grouping.key == HL_SPANS_BY_OPERATOR && !(span->flags & HL_SPAN_GPU_WORK))
+        verdict = HL_SPAN_DROPPED | HL_SPAN_HIDDEN;
     open_span opened = {verdict & HL_SPAN_DROPPED ? 0 : rank->self.at[index], index, HL_NONE,
                         (verdict & HL_SPAN_HIDDEN) || (span->flags & HL_SPAN_NO_CALL)};
     bool is_in = !verdict && hl_span_is_in(span, &rank->filter.scope.window);
@@ -250,7 +252,8 @@ hl_span_ranker *hl_span_ranker_new(const hl_span_ranking_options *options)
 
 void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_span_scope *scope)
 {
-    size_t threads = threads_for(trace, scope);
+    size_t threads =
+        ranker->options.grouping.key == HL_SPANS_BY_OPERATOR ? 1 : threads_for(trace, scope);
     walker *walkers = HL_NEW(walker, threads);
     for (size_t i = 0; i < threads; i++) {
         walkers[i].options = &ranker->options;
@@ -295,6 +298,8 @@ bool hl_span_ranker_finish(hl_span_ranker *ranker, const hl_observer *observer,
             "with this many files and spans, p50 and p99 are right to within 0.2%%; the other "
             "figures are exact");
     const hl_span_grouping *grouping = &out->groups.grouping;
+    if (ok && grouping->key == HL_SPANS_BY_OPERATOR && !out->spans)
+        hl_notify(observer, HL_NOTICE_CHOICE, "--by operator ranks GPU work, and there is none");
     if (ok && grouping->key == HL_SPANS_BY_ARG && !out->groups.found_arg && out->spans)
         return hl_fail(err, HL_ERR_INPUT,
                        "no span has an argument '%.*s'; --by takes name, category, track, process, "

@@ -58,7 +58,7 @@ static bool run(void *context, hl_error *err)
 {
     flame_arguments *arguments = context;
     arguments->job.writes = HL_WRITES_SVG;
-    const hl_needs needs = {HL_KIND_STACKS,
+    const hl_needs needs = {HL_KIND_STACKS, .parts = HL_NEED_SUMMARY, .under_launches = true,
                             .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS | HL_FORGET_TIMELINE |
                                        (arguments->merge_threads ? HL_FORGET_THREADS : 0U)};
     if (!arguments->job.output && isatty(STDOUT_FILENO))

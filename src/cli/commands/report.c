@@ -94,7 +94,7 @@ static bool add_timeline(const report_arguments *arguments, hl_error *err)
 {
     const hl_job *job = &arguments->job;
     hl_html_timeline_options options = {hl_job_scope(job), arguments->most_spans,
-                                        arguments->without_args};
+                                        arguments->without_args, arguments->iterations.name};
     return add_frames(arguments, err) && hl_html_add_timeline(job->sink, job->capture.trace,
                                                               &options, job->request.observer, err);
 }

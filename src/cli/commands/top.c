@@ -31,7 +31,8 @@ static const hl_flag own_flags[] = {
      "How many rows; 0 for all (default: 25, or 40 of a tree)."},
     {"--by", "KEY", hl_flag_text, FIELD(by),
      "What a row is. In a profile: function, line, module, thread, or one of pprof's labels, as in "
-     "label:endpoint. In a trace: name, category, track, process, or an argument, as in "
+     "label:endpoint. In a trace: name, category, track, process, operator (GPU time, by what "
+     "launched it), or an argument, as in "
      "arg:client.port. In either: input, for the spread across files. Threads of one name share a "
      "row, unless --pid or --tid is given."},
     {"--own", NULL, hl_flag_switch, FIELD(job.view.own_only),
@@ -140,7 +141,10 @@ static hl_needs needs_of(const top_arguments *arguments)
     bool of_stacks = arguments->source || follows_calls(arguments);
     return (hl_needs){
         HL_KIND_STACKS,
-        .parts = key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0,
+        .parts = (key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0U) |
+                 (key == HL_SPANS_BY_OPERATOR ? HL_NEED_SUMMARY | HL_NEED_FLOWS : 0U) |
+                 (arguments->callers ? HL_NEED_SUMMARY : 0U),
+        .under_launches = arguments->callers != NULL,
         .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS |
                    (key == HL_SPANS_BY_TRACK ? 0U : HL_FORGET_THREADS) |
                    (of_stacks ? HL_FORGET_TIMELINE : HL_FORGET_TRACES),

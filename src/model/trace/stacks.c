@@ -1,5 +1,7 @@
 #include "model/trace/stacks.h"
 
+#include "model/trace/launches.h"
+
 typedef struct {
     hl_fixed weight;
     uint64_t spans;
@@ -9,6 +11,8 @@ typedef struct {
     const hl_trace *trace;
     const hl_window *window;
     hl_profile *profile;
+    const hl_launch_table *launches; /* May be null. */
+    uint32_t **stacks;               /* By track and span, of the tracks so far. */
     uint32_t metric;
     uint32_t *frames;       /* By hl_span_name_slot. */
     HL_VEC(stack_sum) sums; /* For each stack, on the current track. */
@@ -52,14 +56,25 @@ static uint32_t labels_of(converter *convert, const hl_track *track)
     return hl_profile_labels(convert->profile, labels);
 }
 
-static void add_track(converter *convert, const hl_track *track)
+static uint32_t caller_of(const converter *convert, size_t track, size_t index)
 {
+    hl_span_ref launch =
+        convert->launches ? hl_launch_of(convert->launches, track, index) : (hl_span_ref){HL_NONE};
+    if (launch.track != HL_NONE)
+        return convert->stacks[launch.track][launch.span];
+    uint32_t parent = convert->trace->tracks.at[track].spans.at[index].parent;
+    return parent == HL_NONE ? HL_ROOT : convert->stacks[track][parent];
+}
+
+static void add_track(converter *convert, size_t index)
+{
+    const hl_track *track = &convert->trace->tracks.at[index];
     int64_t *self = HL_NEW(int64_t, track->spans.len);
-    uint32_t *stacks = HL_NEW(uint32_t, track->spans.len);
+    uint32_t *stacks = convert->stacks[index] = HL_NEW(uint32_t, track->spans.len);
     hl_track_self_times(track, convert->window, self);
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
-        uint32_t caller = span->parent == HL_NONE ? HL_ROOT : stacks[span->parent];
+        uint32_t caller = caller_of(convert, index, i);
         stacks[i] = hl_tree_child(&convert->profile->tree, caller, frame_of(convert, span));
         if (!hl_span_counts(span, convert->window))
             continue;
@@ -82,22 +97,45 @@ static void add_track(converter *convert, const hl_track *track)
     }
     convert->touched.len = 0;
     free(self);
-    free(stacks);
 }
 
-hl_profile *hl_trace_to_profile(const hl_trace *trace, const hl_window *window, bool with_async)
+static hl_profile *convert_trace(const hl_trace *trace, const hl_window *window, bool with_async,
+                                 const hl_launch_table *launches)
 {
-    converter convert = {trace, window, hl_profile_new()};
+    converter convert = {trace, window, hl_profile_new(), launches,
+                         HL_NEW(uint32_t *, trace->tracks.len)};
     convert.profile->counts_spans = true;
     convert.metric = hl_profile_metric(convert.profile, HL_S("time"), HL_S("us"), true);
     convert.frames = hl_alloc_ids(HL_NAME_USES * hl_strings_count(&trace->strings));
+    /* Launched work waits for a second pass, when all the calls have their stacks. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < trace->tracks.len; i++) {
+            const hl_track *track = &trace->tracks.at[i];
+            if (track->spans.len && (with_async || track->kind != HL_TRACK_ASYNC) &&
+                pass == (launches && track->kind == HL_TRACK_GPU))
+                add_track(&convert, i);
+        }
+    }
     for (size_t i = 0; i < trace->tracks.len; i++)
-        if (trace->tracks.at[i].spans.len &&
-            (with_async || trace->tracks.at[i].kind != HL_TRACK_ASYNC))
-            add_track(&convert, &trace->tracks.at[i]);
+        free(convert.stacks[i]);
+    free((void *)convert.stacks);
     hl_buf_free(&convert.name);
     free(convert.frames);
     free(convert.sums.at);
     free(convert.touched.at);
     return convert.profile;
+}
+
+hl_profile *hl_trace_to_profile(const hl_trace *trace, const hl_window *window, bool with_async)
+{
+    return convert_trace(trace, window, with_async, NULL);
+}
+
+hl_profile *hl_trace_to_launch_profile(const hl_trace *trace, const hl_window *window,
+                                       bool with_async)
+{
+    hl_launch_table launches = hl_find_launches(trace);
+    hl_profile *profile = convert_trace(trace, window, with_async, &launches);
+    hl_launch_table_free(&launches);
+    return profile;
 }

@@ -197,6 +197,25 @@ typedef struct {
     hl_str group, members;
 } hl_collective_identity;
 
+/* What a span's name says about who waits for whom, beyond its flags. */
+typedef enum {
+    HL_MEANS_NOTHING,
+    HL_MEANS_DEVICE_WAIT,     /* A call that waits for all of a GPU's streams. */
+    HL_MEANS_STREAM_WAIT,     /* A call that makes one stream wait for another. */
+    HL_MEANS_PAGEABLE_COPY,   /* A copy that blocks its caller, even one that asked not to be. */
+    HL_MEANS_COMMUNICATION,   /* An exchange with other ranks, whether or not they are known. */
+    HL_MEANS_COLLECTIVE_CALL, /* It asks a thread or a stream for such an exchange. */
+    HL_MEANS_DELEGATED,       /* Work for another thread, which waits meanwhile. */
+    HL_MEANS_DATA_LOADING,
+    HL_MEANS_BLOCKED, /* A thread waits for something other than a GPU. */
+} hl_meaning;
+
+/* The work on `stream` whose correlation is below `before`. Either is -1 if it is not stated. */
+typedef struct {
+    int64_t stream, before;
+    bool by_stream; /* It is the record's own stream that waits, and no thread. */
+} hl_awaited;
+
 typedef struct hl_trace hl_trace;
 
 /* What only a reader can tell from the names in a trace. */
@@ -205,6 +224,9 @@ typedef struct {
     /* `name` is that of the HL_SPAN_COLLECTIVE span, without any parameters. */
     hl_collective_identity (*identify_collective)(const hl_trace *trace, const hl_span *span,
                                                   hl_str name);
+    hl_meaning (*meaning_of)(hl_str name);
+    bool (*is_operator)(hl_str category); /* Of a framework, such as a matrix product. */
+    hl_awaited (*identify_awaited)(const hl_trace *trace, const hl_span *mirror_of_wait);
     const char *step_name;      /* Of HL_SPAN_STATED_STEP spans. */
     const char *no_collectives; /* Why a job's traces may have none, and the cure. */
     const char *on_device;      /* In the name of a copy that stays on its GPU. */

@@ -17,6 +17,7 @@ typedef struct {
     hl_span_scope scope;
     size_t most_spans; /* Past this, the shortest are merged. */
     bool without_args;
+    const char *step_name; /* For the critical path. Null finds the obvious one. */
 } hl_html_timeline_options;
 
 bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,

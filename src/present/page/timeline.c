@@ -29,6 +29,7 @@ typedef struct {
     /* For each track: its self times, and for each span its index there. */
     const hl_filtered_self_times *times;
     int64_t *const *origins;
+    hl_track_path *paths;
     hl_span_groups names;
     hl_namer in_full;
     hl_buf spelt;
@@ -259,9 +260,12 @@ static void add_processes(hl_pack *pack, const hl_trace *trace)
     free(devices);
 }
 
-static void add_track(hl_pack *pack, const hl_trace *trace, const hl_track *track, size_t spans,
-                      size_t instants, bool with_async)
+static void add_track(hl_pack *pack, const span_columns *columns, size_t index, size_t spans,
+                      size_t instants)
 {
+    const hl_trace *trace = columns->trace;
+    const hl_track *track = &trace->tracks.at[index];
+    bool with_async = columns->options->scope.with_async;
     hl_buf label = {0};
     hl_track_label(trace, track, &label);
     hl_pack_open(pack, NULL, '{');
@@ -270,6 +274,8 @@ static void add_track(hl_pack *pack, const hl_trace *trace, const hl_track *trac
     hl_pack_value(pack, "spans", hl_count(spans));
     hl_pack_value(pack, "instants", hl_count(instants));
     hl_pack_value(pack, "counted", hl_bool(with_async || track->kind != HL_TRACK_ASYNC));
+    if (columns->paths[index].len)
+        hl_pack_rising_column(pack, "path", &columns->paths[index]);
     hl_pack_close(pack, '}');
     hl_buf_free(&label);
 }
@@ -312,8 +318,7 @@ static int64_t add_tracks(hl_pack *pack, span_columns *columns)
         hl_outline instants = hl_outline_of(&tracks[count + i], NULL, shortest);
         bool is_shown = spans.spans.len + instants.spans.len > 0;
         if (is_shown)
-            add_track(pack, trace, &tracks[i], spans.spans.len, instants.spans.len,
-                      columns->options->scope.with_async);
+            add_track(pack, columns, i, spans.spans.len, instants.spans.len);
         add_outline(columns, i, &tracks[i], &spans, false);
         add_outline(columns, i, &tracks[count + i], &instants, true);
         places[i] = spans.places;
@@ -373,6 +378,7 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
                           const hl_html_timeline_options *options, const hl_observer *observer,
                           hl_error *err)
 {
+    hl_track_path *paths = hl_paths_by_track(whole, options);
     hl_trace *trace = hl_trace_copy(whole);
     /* Self times are taken before the cut, while every span still has all its children. */
     size_t count = trace->tracks.len;
@@ -392,11 +398,13 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
     hl_slice_options slice = {options->scope, .companions = origins};
     bool ok = hl_span_filter_end(&filter, err) && hl_trace_slice(trace, &slice, NULL, err);
     if (ok)
-        add_timeline(sink, (span_columns){trace, options, times, origins}, observer);
+        add_timeline(sink, (span_columns){trace, options, times, origins, paths}, observer);
     for (size_t i = 0; i < count; i++) {
         hl_filtered_self_times_free(&times[i]);
         free(origins[i]);
+        free(paths[i].at);
     }
+    free(paths);
     free(times);
     free((void *)origins);
     hl_trace_free(trace);

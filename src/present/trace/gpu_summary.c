@@ -5,7 +5,7 @@
 #include "analyze/trace/track_activity.h"
 
 /* How many rows people see. Programs get them all. */
-enum { DEVICES_SHOWN = 8, WORK_SHOWN = 5, COPIES_SHOWN = 3 };
+enum { DEVICES_SHOWN = 8, WORK_SHOWN = 5, COPIES_SHOWN = 3, HOST_SPANS_SHOWN = 3 };
 
 static const char *share_of(hl_document *document, hl_fixed part, hl_fixed whole)
 {
@@ -33,19 +33,82 @@ static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_
     hl_document_field(document, "gpu", hl_object(document, fields, HL_COUNT(fields)));
 }
 
+static const struct {
+    const char *key, *words;
+} causes[HL_IDLE_CAUSES] = {
+    [HL_IDLE_HOST] = {"host", "waiting for the CPU to launch more"},
+    [HL_IDLE_LAUNCH] = {"launch", "short gaps between launched work"},
+    [HL_IDLE_OTHER] = {"other", "other waits"},
+};
+
+static hl_str name_of(const hl_host_span *span)
+{
+    return span->name.len ? span->name : HL_S("[outside any span]");
+}
+
+static hl_value list_causes(hl_document *document, const hl_gpu_idleness *idleness)
+{
+    static const hl_column columns[] = {{"cause"}, {"us"}};
+    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < HL_IDLE_CAUSES; i++)
+        hl_table_add_row(
+            table, (hl_value[]){hl_text_of(causes[i].key), hl_us_of_ns(idleness->by_cause[i])});
+    return hl_nested(HL_VALUE_ROWS, table);
+}
+
+static hl_value list_host_spans(hl_document *document, const hl_gpu_idleness *idleness)
+{
+    static const hl_column columns[] = {{"name"}, {"us"}};
+    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < idleness->host_spans.len; i++)
+        hl_table_add_row(table, (hl_value[]){hl_text(name_of(&idleness->host_spans.at[i])),
+                                             hl_us_of_ns(idleness->host_spans.at[i].time)});
+    return hl_nested(HL_VALUE_ROWS, table);
+}
+
+static void say_idleness(hl_document *document, const hl_gpu_device *device, int64_t idle)
+{
+    const hl_gpu_idleness *idleness = &device->idleness;
+    hl_buf text = {0};
+    for (size_t i = 0; i < HL_IDLE_CAUSES; i++)
+        if (idleness->by_cause[i] > idle / 100)
+            hl_buf_printf(&text, "%s%s %s", text.len ? ", " : "",
+                          share_of(document, idleness->by_cause[i], idle), causes[i].words);
+    for (size_t i = 0; i < HL_MIN(idleness->host_spans.len, HOST_SPANS_SHOWN); i++)
+        hl_buf_printf(&text, "%s%s (%s)", i ? ", " : ". Meanwhile the CPU is in ",
+                      name_of(&idleness->host_spans.at[i]).ptr,
+                      hl_document_duration(document, idleness->host_spans.at[i].time));
+    if (idleness->by_cause[HL_IDLE_OTHER] < idle)
+        hl_document_say(document, HL_PART_ITEM, "Its idle time is %s.", hl_buf_cstr(&text));
+    if (idleness->communication)
+        hl_document_say(document, HL_PART_ITEM,
+                        "It communicates for %s, and computes during %s of that.",
+                        hl_document_duration(document, idleness->communication),
+                        share_of(document, idleness->overlapped, idleness->communication));
+    hl_buf_free(&text);
+}
+
 static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
 {
-    static const hl_column columns[] = {
-        {"name"}, {"busy_us"}, {"busy_share"}, {"idle_us"}, {"idle_share"}};
+    static const hl_column columns[] = {{"name"},       {"busy_us"},          {"busy_share"},
+                                        {"idle_us"},    {"idle_share"},       {"idle_causes"},
+                                        {"host_spans"}, {"communication_us"}, {"overlap_us"}};
     hl_table *table = hl_document_table(document, "gpu_devices", columns, HL_COUNT(columns));
+    size_t idlest = 0; /* Only this one's idle time is put in words. */
+    for (size_t i = 0; i < HL_MIN(gpu->devices.len, DEVICES_SHOWN); i++)
+        idlest = gpu->devices.at[i].busy < gpu->devices.at[idlest].busy ? i : idlest;
     for (size_t i = 0; i < gpu->devices.len; i++) {
         const hl_gpu_device *device = &gpu->devices.at[i];
+        const hl_gpu_idleness *idleness = &device->idleness;
         int64_t duration = device->period.window.to - device->period.window.from;
         int64_t idle = duration - device->busy;
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(device->name), hl_us_of_ns(device->busy),
-                                      hl_real(hl_fixed_share(device->busy, duration)),
-                                      hl_us_of_ns(idle), hl_real(hl_fixed_share(idle, duration))});
+        hl_table_add_row(
+            table,
+            (hl_value[]){hl_text(device->name), hl_us_of_ns(device->busy),
+                         hl_real(hl_fixed_share(device->busy, duration)), hl_us_of_ns(idle),
+                         hl_real(hl_fixed_share(idle, duration)), list_causes(document, idleness),
+                         list_host_spans(document, idleness), hl_us_of_ns(idleness->communication),
+                         hl_us_of_ns(idleness->overlapped)});
         if (i < DEVICES_SHOWN)
             hl_document_say(
                 document, HL_PART_ITEM, "%s is busy for %s (%s) and idle for %s (%s)%s.",
@@ -53,6 +116,8 @@ static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
                 share_of(document, device->busy, duration), hl_document_duration(document, idle),
                 share_of(document, idle, duration),
                 device->period.is_of_steps ? " during the steps" : "");
+        if (i == idlest)
+            say_idleness(document, device, idle);
     }
     if (gpu->devices.len > DEVICES_SHOWN)
         hl_document_say(document, HL_PART_ITEM, "--json lists all %zu devices.", gpu->devices.len);

@@ -5,6 +5,7 @@
 
 #include "analyze/frames/iterations.h"
 #include "analyze/trace/track_activity.h"
+#include "analyze/why/graph.h"
 #include "present/doubt_list.h"
 #include "present/trace/sections.h"
 #include "present/trace/span_tables.h"
@@ -142,6 +143,8 @@ static void add_advice(hl_document *document, const hl_subject *subject,
                         capture->runs ? "  # --ab compares its phases" : "");
     else if (capture->runs)
         hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s --ab", files);
+    if (hl_has_known_links(capture->trace))
+        hl_document_say(document, HL_PART_COMMAND, "hotlap why %s", files);
     hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html", files);
     hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", files);
     if (activity->async_spans && !scope->with_async)

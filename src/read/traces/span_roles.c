@@ -113,8 +113,10 @@ uint32_t hl_span_role(hl_str category, hl_str name)
 
 hl_summary_args hl_summary_args_of(uint32_t role, hl_str name)
 {
-    if ((role & HL_SPAN_COPY) || ((role & HL_SPAN_KERNEL) && hl_names_nccl_kernel(name)))
+    if ((role & HL_SPAN_COPY) || ((role & HL_SPAN_MIRROR) && (role & HL_SPAN_WAIT)) ||
+        ((role & HL_SPAN_KERNEL) && hl_names_nccl_kernel(name)))
         return HL_SUMMARY_ALL;
     bool is_linked = role & (HL_SPAN_GPU_WORK | HL_SPAN_COPY_CALL | HL_SPAN_LAUNCH | HL_SPAN_WAIT);
+    is_linked |= hl_str_ends(name, HL_S("StreamWaitEvent"));
     return is_linked ? HL_SUMMARY_CORRELATION : HL_SUMMARY_NONE;
 }

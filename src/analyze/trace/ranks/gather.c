@@ -147,8 +147,10 @@ static void take_parts(gatherer *work, uint32_t rank_index, uint32_t index)
         const hl_span *span = &track->spans.at[i];
         if (!(span->flags & HL_SPAN_COLLECTIVE) || (span->flags & HL_SPAN_UNCOUNTED))
             continue;
-        hl_rank_part part = {series_of(work, span), rank_index,           HL_NONE,
-                             .issued = span->start, .start = span->start, .end = hl_span_end(span)};
+        hl_rank_part part = {
+            series_of(work, span),       rank_index,           HL_NONE,
+            .issued = span->start,       .start = span->start, .end = hl_span_end(span),
+            .span = {index, (uint32_t)i}};
         if (track->kind != HL_TRACK_GPU || find_launch(work, index, span, &part.issued))
             part.step = step_at(rank, part.issued);
         if (part.series != HL_NONE)

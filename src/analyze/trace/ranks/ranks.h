@@ -8,6 +8,7 @@
 #define HL_RANKS_H
 
 #include "analyze/trace/span_filter.h"
+#include "model/trace/launches.h"
 
 /* A rank straggles if it costs the others at least this share of their time. */
 #define HL_LEAST_STRAGGLE 0.05
@@ -55,6 +56,7 @@ typedef struct {
     int64_t ordinal; /* Within series, rank and step. */
     int64_t issued;  /* When the CPU asked for it, on the rank's own clock. */
     int64_t start, end;
+    hl_span_ref span;
 } hl_rank_part;
 
 typedef struct {

@@ -129,7 +129,8 @@ static void add_gpu_work(timeline_reader *reader, hl_span span)
     uint32_t track = stream_track(reader);
     hl_trace_add_span(reader->trace, track, span);
     uint64_t correlation = (uint64_t)number(reader, CORRELATION);
-    if (!(reader->needs & HL_NEED_FLOWS) || correlation == 0)
+    /* Processes use the same correlations, so only flows tell their launches apart. */
+    if (!(reader->needs & (HL_NEED_FLOWS | HL_NEED_SUMMARY)) || correlation == 0)
         return;
     hl_map *launches = &reader->launches;
     uint32_t flow = hl_map_intern(launches, owning_process(reader), correlation, launches->len);

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "model/trace/build.h"
+#include "read/traces/span_meanings.h"
 
 #define CLOCK_BASE_FACT "baseTimeNanoseconds"
 #define JOB_FACT "distributedInfo"
@@ -79,6 +80,9 @@ static hl_collective_identity identify_collective(const hl_trace *trace, const h
 static const hl_dialect dialect = {
     .role_of_fact = hl_role_of_fact,
     .identify_collective = identify_collective,
+    .meaning_of = hl_meaning_of_name,
+    .is_operator = hl_is_operator_category,
+    .identify_awaited = hl_identify_awaited,
     .step_name = "ProfilerStep",
     .on_device = "DtoD",
     .no_collectives = "the traces hold no NCCL kernel or gloo collective here. For NCCL, record "

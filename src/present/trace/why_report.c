@@ -1,0 +1,233 @@
+#include "present/trace/why_report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "present/doubt_list.h"
+
+static const struct {
+    const char *key, *words;
+} kinds[HL_WORK_KINDS] = {
+    [HL_WORK_CPU] = {"cpu", "CPU"},
+    [HL_WORK_DATA_LOADING] = {"data_loading", "data loading"},
+    [HL_WORK_LAUNCH] = {"launch", "launch"},
+    [HL_WORK_COMPUTE] = {"compute", "GPU compute"},
+    [HL_WORK_COPY] = {"copy", "copy"},
+    [HL_WORK_COMMUNICATION] = {"communication", "communication"},
+    [HL_WORK_WAITING] = {"waiting", "waiting"},
+};
+
+static const struct {
+    const char *key, *title, *cure;
+} troubles[HL_TROUBLES] = {
+    [HL_TROUBLE_TINY_LAUNCHES] = {"tiny_launches", "many tiny launches",
+                                  "Capture the step in a CUDA graph, fuse kernels (torch.compile), "
+                                  "or use a larger batch."},
+    [HL_TROUBLE_PAGEABLE_COPY] = {"pageable_copy", "pageable copies",
+                                  "Keep the data on the GPU, or copy it asynchronously through "
+                                  "pinned memory (pin_memory=True, non_blocking=True)."},
+    [HL_TROUBLE_SYNC] = {"synchronisation", "synchronising with the GPU",
+                         "Let the CPU run ahead: move synchronize(), item() and blocking copies "
+                         "out of the loop."},
+    [HL_TROUBLE_INPUT] = {"input_pipeline", "a starved input pipeline",
+                          "Load data in more workers, and prefetch it (num_workers, "
+                          "prefetch_factor)."},
+    [HL_TROUBLE_COMMUNICATION] = {"exposed_communication", "exposed communication",
+                                  "Overlap communication with computing, or send less: tune the "
+                                  "bucket size, accumulate gradients, or use a smaller type."},
+    [HL_TROUBLE_STRAGGLER] = {"straggler", "a straggler",
+                              "Even out the ranks' work; `hotlap show` lists the spans that take "
+                              "this one longer."},
+};
+
+static hl_value us_of(double ns)
+{
+    return hl_us_of_ns((hl_fixed)round(ns));
+}
+
+static const char *duration_of(hl_document *document, double ns)
+{
+    return hl_document_figure(document, us_of(ns), HL_AS_US);
+}
+
+static void add_headline(hl_document *document, const hl_subject *subject, const hl_graph *graph,
+                         double length)
+{
+    bool has_steps = graph->step_name.len > 0;
+    hl_document_field(document, "length_us", us_of(length));
+    hl_document_field(document, "step", hl_text_or_null(graph->step_name));
+    hl_document_field(document, "steps", hl_count(has_steps ? graph->steps.len : 0));
+    if (has_steps)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%s: the mean of %zu '%s' step%s takes %s.",
+                        subject->title.ptr, graph->steps.len, graph->step_name.ptr,
+                        graph->steps.len == 1 ? "" : "s", duration_of(document, length));
+    else
+        hl_document_say(document, HL_PART_PARAGRAPH, "%s: %s takes %s.", subject->title.ptr,
+                        graph->steps.len == 1 ? "the whole trace" : "the mean file",
+                        duration_of(document, length));
+}
+
+static bool add_what_if(hl_document *document, const hl_graph *graph, const hl_why_options *options,
+                        double length, hl_error *err)
+{
+    double predicted;
+    if (!hl_predict(graph, options->changes, options->change_count, &predicted, err))
+        return false;
+    double change = predicted / length - 1;
+    const hl_field fields[] = {{"length_us", us_of(predicted)}, {"change", hl_real(change)}};
+    hl_document_field(document, "what_if", hl_object(document, fields, HL_COUNT(fields)));
+    hl_buf list = {0};
+    for (size_t i = 0; i < options->change_count; i++)
+        hl_buf_printf(&list, "%s'%s' × %g", i ? " and " : "",
+                      hl_regex_pattern(options->changes[i].pattern), options->changes[i].factor);
+    if (fabs(change) >= 0.0005)
+        hl_document_say(document, HL_PART_PARAGRAPH, "With %s it would take %s, %s %s.",
+                        hl_buf_cstr(&list), duration_of(document, predicted),
+                        hl_document_percent(document, fabs(change)), change < 0 ? "less" : "more");
+    else
+        hl_document_say(document, HL_PART_PARAGRAPH, "With %s it would take just as long.",
+                        hl_buf_cstr(&list));
+    hl_buf_free(&list);
+    return true;
+}
+
+static void add_kinds(hl_document *document, const hl_critical_path *path)
+{
+    static const hl_column columns[] = {
+        {"kind"}, {"us", "Time", HL_AS_US}, {"share", "%", HL_AS_PERCENT}, {NULL, "Kind"}};
+    hl_document_say(document, HL_PART_HEADING, "Critical path by kind");
+    hl_table *table = hl_document_table(document, "kinds", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < HL_WORK_KINDS; i++)
+        if (path->by_kind[i] > 0)
+            hl_table_add_row(table, (hl_value[]){hl_text_of(kinds[i].key), us_of(path->by_kind[i]),
+                                                 hl_real(path->by_kind[i] / path->length),
+                                                 hl_text_of(kinds[i].words)});
+}
+
+static void add_rows(hl_document *document, const hl_graph *graph, const hl_critical_path *path,
+                     size_t shown)
+{
+    static const hl_column for_programs[] = {{"name"}, {"us"}, {"share"}, {"kind"}};
+    static const hl_column for_people[] = {
+        {NULL, "Time", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "Kind"}, {NULL, "Name"}};
+    if (path->rows.len > shown)
+        hl_document_say(document, HL_PART_HEADING, "Critical path by span (the longest %zu of %zu)",
+                        shown, path->rows.len);
+    else
+        hl_document_say(document, HL_PART_HEADING, "Critical path by span");
+    hl_table *all = hl_document_table(document, "rows", for_programs, HL_COUNT(for_programs));
+    hl_table *first = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
+    document->main_table = all;
+    for (size_t i = 0; i < path->rows.len; i++) {
+        const hl_path_row *row = &path->rows.at[i];
+        hl_value name = hl_text(hl_span_group_name(&graph->names, row->name));
+        hl_value share = hl_real(row->time / path->length);
+        hl_table_add_row(
+            all, (hl_value[]){name, us_of(row->time), share, hl_text_of(kinds[row->kind].key)});
+        if (i < shown)
+            hl_table_add_row(first, (hl_value[]){us_of(row->time), share,
+                                                 hl_text_of(kinds[row->kind].words), name});
+    }
+}
+
+static hl_str name_of(hl_document *document, const hl_graph *graph, const hl_advice *advice)
+{
+    if (advice->name != HL_NONE)
+        return hl_span_group_name(&graph->names, advice->name);
+    if (advice->trouble != HL_TROUBLE_STRAGGLER)
+        return hl_str_of(troubles[advice->trouble].title);
+    return hl_str_printf(&document->arena, "rank %" PRIu32 ", a straggler",
+                         graph->ranks.all.at[graph->ranks.straggler].number);
+}
+
+static void add_advice(hl_document *document, const hl_graph *graph, const hl_critical_path *path)
+{
+    enum { SHOWN = 6 };
+    static const hl_column for_programs[] = {{"name"}, {"gain_us"}, {"pattern"}, {"cure"}};
+    static const hl_column for_people[] = {
+        {NULL, "Gain", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "Without"}};
+    hl_advice_list list = hl_advise(graph, path);
+    if (list.len)
+        hl_document_say(document, HL_PART_HEADING, "What each fix would gain, at most");
+    hl_table *all = hl_document_table(document, "advice", for_programs, HL_COUNT(for_programs));
+    hl_table *first = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
+    bool is_told[HL_TROUBLES] = {true};
+    for (size_t i = 0; i < list.len; i++) {
+        const hl_advice *advice = &list.at[i];
+        hl_str name = name_of(document, graph, advice);
+        const char *cure = troubles[advice->trouble].cure;
+        hl_table_add_row(all,
+                         (hl_value[]){hl_text(name), us_of(advice->gain),
+                                      hl_text_of(troubles[advice->trouble].key), hl_text_of(cure)});
+        if (i >= SHOWN)
+            continue;
+        hl_table_add_row(first, (hl_value[]){us_of(advice->gain),
+                                             hl_real(advice->gain / path->length), hl_text(name)});
+        if (!is_told[advice->trouble])
+            hl_document_say(document, HL_PART_ITEM, "For %s: %s", troubles[advice->trouble].title,
+                            cure);
+        is_told[advice->trouble] = true;
+    }
+    free(list.at);
+}
+
+static void doubt(hl_doubts *found, size_t count, const char *problem, const char *cure)
+{
+    hl_buf text = {0};
+    hl_buf_printf(&text, "%s: %zu", problem, count);
+    if (count)
+        hl_doubts_add(found,
+                      (hl_doubt){HL_S("missing_links"), NAN, hl_buf_str(&text), hl_str_of(cure)});
+    hl_buf_free(&text);
+}
+
+static void add_links(hl_document *document, const hl_subject *subject, const hl_graph *graph)
+{
+    const hl_link_counts *links = &graph->links;
+    const hl_field fields[] = {
+        {"launches", hl_count(links->launches)},
+        {"flows", hl_count(links->flows)},
+        {"collectives", hl_count(links->collectives)},
+        {"inferred", hl_count(links->inferred)},
+    };
+    hl_document_field(document, "links", hl_object(document, fields, HL_COUNT(fields)));
+    hl_doubts found = {0};
+    doubt(&found, links->unlaunched, "GPU spans whose launch is not in the trace",
+          "Record the CPU's calls along with the GPU's work, and keep the flows or the argument "
+          "`correlation`.");
+    doubt(&found, links->lone_collectives,
+          "collectives that are matched with no other rank's, so that waiting for a late rank "
+          "counts as communication",
+          "Record every rank over the same steps, and give the folder of their traces.");
+    /* Beside a GPU's work, such threads are a runtime's own. Requests need no links. One in each
+     * file is the whole program.
+     */
+    bool are_apart = links->launches == 0 && links->collectives == 0 && !graph->has_requests &&
+                     links->lone_threads > (links->flows ? 0 : graph->trace->inputs.len);
+    doubt(
+        &found, are_apart ? links->lone_threads : 0,
+        "threads that no flow links with another, so that their waiting for each other counts as "
+        "work or idle time",
+        "Write a flow event (\"ph\": \"s\") where a thread hands work over, and one with the same "
+        "id (\"ph\": \"f\") where the other takes it.");
+    doubt(&found, links->contradictory, "links that were left out, since they form cycles",
+          "Check that the threads share a clock, and that no two flows share an id.");
+    hl_add_doubts(document, subject->capture, &found);
+    hl_doubts_free(&found);
+}
+
+bool hl_report_why(hl_document *document, const hl_subject *subject, const hl_graph *graph,
+                   const hl_why_options *options, hl_error *err)
+{
+    hl_critical_path path = hl_find_critical_path(graph, false);
+    add_headline(document, subject, graph, path.length);
+    bool ok = options->change_count == 0 || add_what_if(document, graph, options, path.length, err);
+    if (ok) {
+        add_kinds(document, &path);
+        add_rows(document, graph, &path, options->rows);
+        add_advice(document, graph, &path);
+        add_links(document, subject, graph);
+    }
+    hl_critical_path_free(&path);
+    return ok;
+}
