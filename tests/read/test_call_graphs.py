@@ -297,3 +297,9 @@ def test_pstats_of_the_pure_python_profiler_lack_the_cost_of_calls():
 def test_pstats_with_a_count_over_32_bits():
     data = marshal.dumps({("a.py", 1, "spin"): (2**40, 2**40, 1.5, 1.5, {})})
     assert figures(top(stdin=data), "calls", "self") == {"spin": (2**40, 1_500_000_000)}
+
+
+@pytest.mark.parametrize("cost", ["+5", "*"])
+def test_relative_costs_are_refused(cost):
+    text = f"# callgrind format\nevents: Ir\nfn=main\n1 20\n2 {cost}\n3 -10\n4 7\n"
+    assert "only positions be relative" in run("top", "-", stdin=text, status=1).stderr

@@ -20,7 +20,7 @@ typedef struct {
     size_t positions;   /* How many start a cost line. */
     size_t line_column; /* Which of them is the line; `positions` or more for none. */
     int64_t pid, tid;   /* From the header being read. */
-    bool in_body, by_callgrind, by_xdebug, names_creator, names_command;
+    bool in_body, by_callgrind, by_xdebug, names_creator, names_command, has_relative_costs;
     bool is_closed;        /* No cost has come since the last line of totals. */
     hl_fixed unchecked;    /* The first event's sum since then. */
     uint64_t wrong_totals; /* The line of the first that was not that sum, or 0. */
@@ -64,16 +64,20 @@ static bool parse_cost(hl_str word, hl_fixed *out)
 }
 
 /* Returns their number, or SIZE_MAX if the text is something else. `rest` ends in no blank. */
-static size_t parse_costs(const reader *in, hl_str rest, hl_fixed *out)
+static size_t parse_costs(reader *in, hl_str rest, hl_fixed *out)
 {
     size_t count = 0;
     for (uint64_t whole; rest.len; count++) {
         if (count == in->costs.event_count)
             return SIZE_MAX;
-        if (take_decimal(&rest, &whole))
+        if (take_decimal(&rest, &whole)) {
             out[count] = whole * HL_FIXED_ONE;
-        else if (!parse_cost(hl_str_take_word(&rest), &out[count]))
-            return SIZE_MAX;
+        } else {
+            hl_str word = hl_str_take_word(&rest);
+            in->has_relative_costs |= hl_str_starts_in(word, "+ *");
+            if (!parse_cost(word, &out[count]))
+                return SIZE_MAX;
+        }
         if (in->costs.events[count].scale != 1)
             out[count] *= in->costs.events[count].scale;
     }
@@ -389,6 +393,11 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
 static bool finish(reader *in, const char *name, hl_capture *out, hl_error *err)
 {
     const hl_observer *observer = in->request->observer;
+    /* Then "-300" is a step from the cost before, and not a negative cost as from cg_diff. */
+    if (in->has_relative_costs && !in->names_creator)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "it has costs such as +5 or *, and the format lets only positions be "
+                       "relative; write each cost in full");
     if (!in->usable && in->damage.count)
         return hl_damage_refuse(&in->damage, "line of costs", err);
     if (!in->usable && !(in->is_closed && in->costs.event_count))
