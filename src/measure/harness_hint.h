@@ -5,8 +5,9 @@
 
 #include "analyze/runs/bench_result.h"
 
-/* Whether its command line, or a script or program that this names, speaks of benchmarks. Only then
- * is its output looked at, since some programs do less work when that goes to /dev/null. */
+/* Whether its command line, or a script or program that this names, speaks of benchmarks, or it is
+ * a task runner. Only then is its output looked at, since some programs do less work when that goes
+ * to /dev/null. */
 bool hl_may_be_harness(const hl_subject_spec *spec);
 
 /* What to tell the user if the file `printed` holds benchmark results; else null. The caller frees

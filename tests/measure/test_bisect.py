@@ -82,6 +82,12 @@ def test_an_improvement_and_no_change():
     assert (result["verdict"], result["culprits"], result["remaining"]) == ("same", [], [])
 
 
+def test_a_harness_that_is_timed_as_a_whole_gets_a_hint():
+    ids = history([100, 200])
+    flags = ["--max-time", 0.1, "--min-change", 90]
+    assert "add --harness" in run("bisect", *ids, *flags, "sleep 0.01; : -bench .").stderr
+
+
 def test_a_drift_is_a_range():
     ids = history([1000 + 8 * number for number in range(17)])
     result = bisect(ids[0], ids[-1])

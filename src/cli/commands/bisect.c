@@ -3,6 +3,7 @@
 #include "cli/commands/bench.h"
 #include "exec/words.h"
 #include "measure/bisect/lab.h"
+#include "measure/harness_hint.h"
 #include "measure/simulator.h"
 #include "present/runs/bisect_report.h"
 
@@ -92,6 +93,11 @@ static bool search(arguments *given, hl_error *err)
         hl_notify(plan->observer, HL_NOTICE_CHOICE,
                   "the builds are kept for further searches in %s, which you may delete",
                   findings.kept_in);
+    if (ok && !plan->harness && findings.search.verdict != HL_BISECT_FOUND &&
+        hl_may_be_harness(&(hl_subject_spec){.line = line}))
+        hl_notify(plan->observer, HL_NOTICE_CHOICE,
+                  "if the command runs benchmarks, add --harness to follow their own figures: many "
+                  "harnesses take the same time however fast the code is");
     hl_console_settle(job->console);
     if (ok)
         hl_report_bisection(&job->answer, &findings, (double)plan->max_time_ns / 1e9);
