@@ -35,6 +35,7 @@ sources += files(
   'runs/board_report.c',
   'runs/board_text.c',
   'runs/explanation_report.c',
+  'runs/harness_figures.c',
   'runs/summary.c',
   'runs/trend_report.c',
   'sql_tables.c',

@@ -123,7 +123,25 @@ def test_failures():
     assert "BenchmarkBake" in done.stdout and done.stderr.count("packages that failed") == 1
     assert "no benchmark results" in run(*words, "echo hello", status=1).stderr
     assert "two sides" in run(*words, "b", "c", status=2).stderr
-    assert "--save" in run(*words, "b", "--save", "x.json", status=2).stderr
+    assert "--save" in run(*words, "b", "--export-csv", "x.csv", status=2).stderr
+    assert "-benchtime" in run(*words, "b", "--explain", status=2).stderr
+    run(*words, failing, "-i", "--save", "failed.json")
+    assert "BenchmarkBake" in run("diff", "failed.json", "--fail-above", 5, status=3).stdout
+
+
+def test_saved_figures_keep_their_pairs_and_metrics():
+    sides = ["./harness a 100 900 300", "./harness b 111 990 333"]
+    live = rows_by_name(harness("-r", 6, *sides, "--save", "both.json"))["BenchmarkKnead"]
+    saved = rows_by_name(report("diff", "both.json"))["BenchmarkKnead"]
+    assert 0.1 <= saved["change"] <= 0.11 + 1e-9
+    assert saved["interval"] == pytest.approx(live["interval"])
+    assert (
+        rows_by_name(report("diff", "both.json", "--metric", "B/op"))["BenchmarkRest"]["new"] == 8
+    )
+    for name, ns in (("old", 100), ("new", 150)):
+        harness("-r", 2, f"./harness {name} {ns}", "--save", f"{name}.json")
+    rows = rows_by_name(report("diff", "old.json", "new.json"))
+    assert rows["BenchmarkKnead"]["change"] == pytest.approx(0.5)
 
 
 def test_a_page():

@@ -245,7 +245,7 @@ static bool run(void *context, hl_error *err)
     hl_interrupts_release();
     hl_console_settle(console);
     if (ok && plan->harness)
-        ok = hl_bench_harness_write(given, &result, &revisions, err);
+        ok = hl_bench_harness_write(given, &result, &revisions, exports[HL_SAVE], err);
     else if (ok)
         write_outputs(given, &result, &revisions, exports);
     ok = close_outputs(given, exports, ok, err);

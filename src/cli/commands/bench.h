@@ -38,9 +38,9 @@ void hl_bench_begin_page(hl_bench_arguments *given, const hl_bench_result *resul
 void hl_bench_report_trees(hl_document *document, const hl_revisions *revisions);
 
 bool hl_bench_harness_check_usage(const hl_bench_arguments *given, size_t commands, hl_error *err);
-/* Judges the gate too. */
+/* Judges the gate too. `save` may be null. */
 bool hl_bench_harness_write(hl_bench_arguments *given, const hl_bench_result *result,
-                            const hl_revisions *revisions, hl_error *err);
+                            const hl_revisions *revisions, hl_sink *save, hl_error *err);
 
 bool hl_bench_suite(hl_bench_arguments *given, hl_error *err);
 

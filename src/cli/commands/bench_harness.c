@@ -13,14 +13,17 @@ bool hl_bench_harness_check_usage(const hl_bench_arguments *given, size_t comman
                        "--harness compares two sides: give two commands, or one with --git");
     bool exports = false;
     for (hl_export i = 0; i < HL_EXPORTS; i++)
-        exports |= given->exports[i] != NULL;
+        exports |= i != HL_SAVE && given->exports[i];
     const hl_bench_plan *plan = &given->plan;
-    if (exports || given->explain || plan->check_output || plan->counters ||
-        plan->output == HL_OUTPUT_FILE)
-        return hl_fail(
-            err, HL_ERR_USAGE,
-            "--save, --export-*, --explain, --check-output, --counters and --output FILE "
-            "do not go with --harness; -o FILE keeps its report");
+    if (given->explain)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--explain does not go with --harness, which does as much work as fits its "
+                       "time; leave out --harness, and fix the work, as with Go's `-bench NAME "
+                       "-benchtime 10000x`");
+    if (exports || plan->check_output || plan->counters || plan->output == HL_OUTPUT_FILE)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--export-*, --check-output, --counters and --output FILE do not go with "
+                       "--harness; --save FILE keeps its figures");
     return true;
 }
 
@@ -73,8 +76,21 @@ static bool write_comparison(hl_bench_arguments *given, const hl_bench_result *r
 }
 
 bool hl_bench_harness_write(hl_bench_arguments *given, const hl_bench_result *result,
-                            const hl_revisions *revisions, hl_error *err)
+                            const hl_revisions *revisions, hl_sink *save, hl_error *err)
 {
+    if (save) {
+        /* The revisions run one command, so their names are enough if they differ. */
+        const hl_timed_tree *trees = revisions->trees;
+        bool by_tree = revisions->names[0] && strcmp(trees[0].name, trees[1].name) != 0;
+        const char *labels[HL_SIDES] = {0};
+        for (size_t side = 0; side < result->count; side++)
+            labels[side] = by_tree ? trees[side].name : result->subjects[side].label;
+        hl_document saved = {0};
+        hl_report_harness_figures(&saved, result, given->plan.harness->sides, labels);
+        hl_bench_report_trees(&saved, revisions);
+        hl_write_json(&saved, save);
+        hl_document_free(&saved);
+    }
     hl_document *answer = &given->job.answer;
     return result->count == 1 ? write_one_side(given, result, answer, err)
                               : write_comparison(given, result, revisions, answer, err);

@@ -395,10 +395,15 @@ void hl_report_harness_rounds(hl_document *document, const hl_bench_result *resu
     say_method(document, result);
 }
 
-void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail)
+void hl_report_bench_format(hl_document *document)
 {
     hl_document_field(document, "format", text_of("hotlap-bench"));
     hl_document_field(document, "version", hl_count(VERSION));
+}
+
+void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail)
+{
+    hl_report_bench_format(document);
     hl_document_field(document, "metric", text_of(hl_gauges[result->question.metric].name));
     hl_document_field(document, "min_change", hl_real(result->question.margin));
     hl_document_field(document, "error_rate", hl_real(hl_bench_error_rate_each(result)));

@@ -16,12 +16,19 @@ typedef enum {
     HL_BENCH_TO_PUBLISH, /* Without the values of their parameters either. */
 } hl_bench_detail;
 
+/* The first keys, by which the reader knows the file. */
+void hl_report_bench_format(hl_document *document);
+
 void hl_report_bench(hl_document *document, const hl_bench_result *result, hl_bench_detail detail);
 
 /* How the rounds of a harness went, and what is known of the benchmarks that `diff` leaves open.
  * That is null for one side alone. */
 void hl_report_harness_rounds(hl_document *document, const hl_bench_result *result,
                               const hl_diff *diff);
+
+/* What --save writes for a harness. `sides` and `labels` have one entry for each subject. */
+void hl_report_harness_figures(hl_document *document, const hl_bench_result *result,
+                               const hl_capture *sides, const char *const *labels);
 
 /* What the --export flags write, for each subject. It lives as long as the document. */
 const hl_command_times *hl_times_to_export(hl_document *document, const hl_bench_result *result);

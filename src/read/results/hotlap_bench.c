@@ -1,4 +1,5 @@
-/* The JSON of `hotlap bench`. Each command is a benchmark, and its rounds keep the pairing. */
+/* The JSON of `hotlap bench`. Each command is a benchmark, or with --harness a variant of the
+ * harness's benchmarks. Its rounds keep the pairing. */
 #include <float.h>
 #include <math.h>
 
@@ -28,12 +29,28 @@ static void take_overhead(hl_runs *runs, hl_str run, hl_gauge gauge)
         HL_LAST(runs->values).overhead = (float)overhead;
 }
 
+/* That of the entry's command, as JSON. Empty if it has none. */
+static hl_str label_of(const reader *in, hl_str entry)
+{
+    double index = hl_json_real_member(entry, "index");
+    bool is_known = index >= 0 && index < (double)in->labels.len && index == floor(index);
+    return is_known ? in->labels.at[(size_t)index] : HL_S("");
+}
+
+static void take_round(hl_results *results, hl_str entry)
+{
+    const reader *in = results->own;
+    hl_str round = hl_json_member(entry, "round");
+    if (!isnan(hl_json_as_real(round)))
+        hl_runs_add_label(results->runs, HL_S(HL_ROUND_LABEL), round);
+    if (!isnan(hl_json_as_real(in->error_rate)))
+        hl_runs_add_label(results->runs, HL_S(HL_ERROR_RATE_LABEL), in->error_rate);
+}
+
 static bool take_run(hl_results *results, hl_str run)
 {
     const reader *in = results->own;
-    double index = hl_json_real_member(run, "index");
-    if (!(index >= 0 && index < (double)in->labels.len) || index != floor(index) ||
-        !hl_results_name(results, in->labels.at[(size_t)index]))
+    if (!hl_results_name(results, label_of(in, run)))
         return false;
     if (in->is_simulated) /* It has no times. */
         hl_results_add_untimed(results);
@@ -41,11 +58,7 @@ static bool take_run(hl_results *results, hl_str run)
         take_overhead(results->runs, run, HL_WALL);
     else
         return false;
-    hl_str round = hl_json_member(run, "round");
-    if (!isnan(hl_json_as_real(round)))
-        hl_runs_add_label(results->runs, HL_S(HL_ROUND_LABEL), round);
-    if (!isnan(hl_json_as_real(in->error_rate)))
-        hl_runs_add_label(results->runs, HL_S(HL_ERROR_RATE_LABEL), in->error_rate);
+    take_round(results, run);
     for (hl_gauge gauge = HL_WALL + 1; gauge < HL_GAUGES; gauge++) {
         const hl_gauge_names *names = &hl_gauges[gauge];
         double value = hl_json_real_member(run, names->key);
@@ -59,11 +72,67 @@ static bool take_run(hl_results *results, hl_str run)
     return true;
 }
 
+static bool is_true(hl_str object, const char *key)
+{
+    return hl_str_eq(hl_json_member(object, key), HL_S("true"));
+}
+
+/* Names a harness's benchmark. A lone command is no variant, so that two files can be compared. */
+static bool take_names(hl_results *results, hl_str entry, hl_str *variant)
+{
+    const reader *in = results->own;
+    hl_str label = label_of(in, entry);
+    if (!label.len || !hl_results_name(results, hl_json_member(entry, "benchmark")))
+        return false;
+    *variant = in->labels.len > 1 ? hl_json_as_text(label, &results->scratch) : HL_S("");
+    return true;
+}
+
+static void take_value(hl_results *results, hl_str value)
+{
+    hl_buf name = {0};
+    double number = hl_json_real_member(value, "value");
+    if (!isnan(number)) {
+        uint32_t id =
+            hl_runs_metric(results->runs, hl_json_as_text(hl_json_member(value, "metric"), &name),
+                           hl_json_as_text(hl_json_member(value, "unit"), &results->scratch),
+                           is_true(value, "more_is_better"));
+        results->runs->metrics.at[id].is_exact = is_true(value, "exact");
+        hl_runs_add_value(results->runs, id, number);
+    }
+    hl_buf_free(&name);
+}
+
+static bool take_figure(hl_results *results, hl_str figure)
+{
+    hl_str variant;
+    if (!take_names(results, figure, &variant))
+        return false;
+    hl_runs_add(results->runs, hl_buf_str(&results->name), variant);
+    hl_runs_set_scope(results->runs,
+                      hl_json_as_text(hl_json_member(figure, "scope"), &results->scratch));
+    take_round(results, figure);
+    for (hl_json_walk at = hl_json_walk_of(hl_json_member(figure, "values"));
+         hl_json_walk_next(&at);)
+        take_value(results, at.value);
+    return true;
+}
+
+static void take_failures(hl_results *results)
+{
+    hl_str variant;
+    for (hl_json_walk at = hl_json_walk_of(hl_json_member(results->text, "failures"));
+         hl_json_walk_next(&at);)
+        if (take_names(results, at.value, &variant))
+            hl_runs_add_failure(results->runs, hl_buf_str(&results->name), variant,
+                                is_true(at.value, "timed"));
+}
+
 static void parse(hl_results *results)
 {
     reader in = {.error_rate = hl_json_member(results->text, "error_rate")};
-    in.is_simulated = hl_str_eq(hl_json_member(results->text, "simulated"), HL_S("true"));
-    if (hl_str_eq(hl_json_member(results->text, "repeatable"), HL_S("true"))) {
+    in.is_simulated = is_true(results->text, "simulated");
+    if (is_true(results->text, "repeatable")) {
         const hl_gauge_names *names = &hl_gauges[HL_INSTRUCTIONS];
         uint32_t id =
             hl_runs_metric(results->runs, hl_str_of(names->name), hl_str_of(names->unit), false);
@@ -73,11 +142,16 @@ static void parse(hl_results *results)
     while (hl_json_walk_next(&at))
         HL_PUSH(in.labels, hl_json_member(at.value, "label"));
     results->own = &in;
-    hl_results_each(results, hl_json_member(results->text, "runs"), take_run);
+    hl_str figures = hl_json_member(results->text, "figures");
+    if (figures.len)
+        hl_results_each(results, figures, take_figure);
+    else
+        hl_results_each(results, hl_json_member(results->text, "runs"), take_run);
     if (results->runs->failures.len)
         hl_notify(results->observer, HL_NOTICE_DAMAGE,
                   "%s: %zu of its runs failed, and their times are counted", results->file,
                   results->runs->failures.len);
+    take_failures(results);
     at = hl_json_walk_of(hl_json_member(results->text, "timed_out"));
     while (hl_json_walk_next(&at))
         if (hl_results_name(results, hl_json_member(at.value, "label")))
