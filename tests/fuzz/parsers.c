@@ -156,10 +156,9 @@ static void stored_tasks(trial *self)
 static void build_folder(trial *self)
 {
     hl_shims_read("build", &self->arena);
-    hl_own_folder_check("build", &self->err);
+    hl_own_folder_check(&self->arena, "build", &self->err);
     stand_in_for(SMALL_FILES, self->input);
-    hl_reconfiguration_of("/app", "build", "/copy", "/dev/null", &self->arena,
-                          &(hl_reconfiguration){0}, &self->err);
+    hl_reconfiguration_of("/app", "build", "/copy", "/dev/null", &self->arena);
 }
 
 bool run_parser(int count, char **words, hl_str input)

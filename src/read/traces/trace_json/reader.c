@@ -108,7 +108,7 @@ static bool read_system_trace(json_reader *reader, const char *name, hl_capture 
     hl_ftrace_text text = {{reader->trace, request->needs.parts}};
     hl_json json = hl_json_over(hl_buf_str(&reader->outline.system_trace));
     while (hl_json_peek(&json) == '"') {
-        hl_json_text string;
+        hl_json_text string = {0};
         bool is_whole = hl_json_string(&json, &string);
         hl_str lines = hl_json_decode(string, &reader->outline.scratch.text);
         lines.len = is_whole ? lines.len : hl_cut_at_line(NULL, lines);
