@@ -70,6 +70,19 @@ bool hl_str_contains(hl_str s, hl_str needle)
     return hl_str_find(s, needle) != HL_NOWHERE;
 }
 
+hl_str hl_str_take_until(hl_str *rest, hl_str mark)
+{
+    hl_str before = hl_str_before(*rest, mark);
+    *rest = hl_str_from(*rest, HL_MIN(before.len + mark.len, rest->len));
+    return before;
+}
+
+hl_str hl_str_before(hl_str s, hl_str needle)
+{
+    size_t at = hl_str_find(s, needle);
+    return hl_str_slice(s, 0, HL_MIN(at, s.len));
+}
+
 hl_str hl_str_after(hl_str s, hl_str needle)
 {
     size_t at = hl_str_find(s, needle);
@@ -124,6 +137,11 @@ bool hl_str_is_in(hl_str s, const char *words)
 bool hl_str_starts_in(hl_str s, const char *words)
 {
     return matches_any(s, words, hl_str_starts);
+}
+
+bool hl_str_contains_any(hl_str s, const char *words)
+{
+    return matches_any(s, words, hl_str_contains);
 }
 
 bool hl_str_ends_in(hl_str s, const char *words)

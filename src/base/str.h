@@ -94,10 +94,12 @@ static inline bool hl_str_ends(hl_str s, hl_str suffix)
     return s.len >= suffix.len && hl_str_eq(hl_str_from(s, s.len - suffix.len), suffix);
 }
 
-/* Whether `s` is, starts with or ends in one of `words`, which have blanks between them. */
+/* Whether `s` is, starts with, ends in or contains one of `words`, which have blanks between them.
+ */
 bool hl_str_is_in(hl_str s, const char *words);
 bool hl_str_starts_in(hl_str s, const char *words);
 bool hl_str_ends_in(hl_str s, const char *words);
+bool hl_str_contains_any(hl_str s, const char *words);
 
 /* Removes `prefix` from `s` if it is there, and says whether it was. */
 static inline bool hl_str_take(hl_str *s, hl_str prefix)
@@ -161,6 +163,8 @@ size_t hl_str_find_byte(hl_str s, char byte);
 size_t hl_str_find_last_byte(hl_str s, char byte);
 size_t hl_str_find(hl_str s, hl_str needle);
 bool hl_str_contains(hl_str s, hl_str needle);
+/* What precedes the first `needle`; all of `s` if there is none. */
+hl_str hl_str_before(hl_str s, hl_str needle);
 /* What follows the first `needle`; empty if there is none. */
 hl_str hl_str_after(hl_str s, hl_str needle);
 /* The digits that `s` starts with. */
@@ -169,6 +173,9 @@ hl_str hl_str_leading_digits(hl_str s);
 /* Takes from `rest` the text up to the next `separator`, or all of it. False once it is empty. */
 bool hl_str_split(hl_str *rest, char separator, hl_str *piece);
 
+/* Removes from `rest` the text up to the first `mark`, or all of it, and that mark. Returns the
+ * text. */
+hl_str hl_str_take_until(hl_str *rest, hl_str mark);
 /* What follows the last '/'. */
 hl_str hl_str_basename(hl_str path);
 /* The longest start of both paths that ends in a slash. */

@@ -141,9 +141,7 @@ static bool add_transcoding(hl_source *source, hl_error *err)
 
 bool hl_starts_as_text(hl_str head)
 {
-    hl_str line = {0};
-    head = hl_str_trim_start(head);
-    hl_str_split(&head, '\n', &line);
+    hl_str line = hl_str_before(hl_str_trim_start(head), HL_S("\n"));
     return hl_str_find_byte(line, '\0') == HL_NOWHERE;
 }
 

@@ -18,7 +18,7 @@ sources += files(
   'trace/build.c',
   'trace/close.c',
   'trace/flows.c',
-  'trace/launches.c',
+  'trace/gpu_launches.c',
   'trace/merge.c',
   'trace/stacks.c',
   'trace/trace.c',

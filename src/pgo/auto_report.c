@@ -91,8 +91,7 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
 {
     hl_arena *arena = &document->arena;
     hl_str libraries = hl_str_of(result->library_path);
-    hl_str variable = {0};
-    hl_str_split(&libraries, '=', &variable);
+    hl_str variable = hl_str_take_until(&libraries, HL_S("="));
     hl_document_field(document, "toolchain", hl_text_of(hl_toolchain_name(result->toolchain.kind)));
     hl_document_field(document, "binary", hl_text_of(result->binary));
     hl_document_field(document, "baseline", hl_text_of(result->baseline));

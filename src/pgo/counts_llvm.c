@@ -1,39 +1,11 @@
 /* LLVM's indexed profiles, and their text form. */
-#include "base/word.h"
+#include "io/cursor.h"
 #include "pgo/counts_formats.h"
 
-/* Reading beyond the end gives zeros, and is remembered. */
-typedef struct {
-    hl_str rest;
-    bool ran_out;
-} cursor;
-
-static hl_str take_bytes(cursor *at, uint64_t count)
+static hl_cursor cursor_at(hl_str bytes, uint64_t offset)
 {
-    at->ran_out |= count > at->rest.len;
-    hl_str taken = hl_str_slice(at->rest, 0, at->ran_out ? 0 : count);
-    at->rest = hl_str_from(at->rest, at->ran_out ? at->rest.len : count);
-    return taken;
-}
-
-static uint64_t take_number(cursor *at, size_t size)
-{
-    char word[8] = {0};
-    hl_str bytes = take_bytes(at, size);
-    if (bytes.len)
-        memcpy(word, bytes.ptr, size);
-    return hl_load_le64(word);
-}
-
-static hl_str take_words(cursor *at, uint64_t count)
-{
-    return take_bytes(at, count > UINT64_MAX / 8 ? UINT64_MAX : count * 8);
-}
-
-static cursor cursor_at(hl_str bytes, uint64_t offset)
-{
-    cursor at = {bytes};
-    take_bytes(&at, offset);
+    hl_cursor at = {bytes};
+    hl_cursor_items(&at, offset, 1);
     return at;
 }
 
@@ -41,35 +13,36 @@ static cursor cursor_at(hl_str bytes, uint64_t offset)
 static bool parse_records(hl_str name, hl_str data, hl_counts *counts)
 {
     uint32_t version = counts->header.version;
-    cursor at = {data};
+    hl_cursor at = {data};
     name = hl_str_copy(&counts->arena, name);
     while (at.rest.len) {
-        hl_counts_begin_function(counts, name, take_number(&at, 8));
-        hl_str values = take_words(&at, take_number(&at, 8));
+        hl_counts_begin_function(counts, name, hl_cursor_u64(&at));
+        hl_str values = hl_cursor_items(&at, hl_cursor_u64(&at), 8);
         for (size_t i = 0; i < values.len; i += 8)
             hl_counts_add_counter(counts, hl_load_le64(values.ptr + i));
         if (version >= 11) /* The bitmap of coverage builds, with a word for each byte. */
-            take_words(&at, take_number(&at, 8));
-        take_bytes(&at, take_number(&at, 4) - 4); /* Value profiles, whose size counts itself. */
+            hl_cursor_items(&at, hl_cursor_u64(&at), 8);
+        /* Value profiles, whose size counts itself. */
+        hl_cursor_items(&at, hl_cursor_number(&at, 4) - 4, 1);
     }
-    return !at.ran_out;
+    return !at.overrun;
 }
 
 /* Adds to `entries`, and to `size` the bytes that they take. */
-static bool parse_bucket(cursor at, hl_counts *counts, uint64_t *entries, uint64_t *size)
+static bool parse_bucket(hl_cursor at, hl_counts *counts, uint64_t *entries, uint64_t *size)
 {
     size_t before = at.rest.len;
-    for (uint64_t left = take_number(&at, 2); left; left--, ++*entries) {
-        take_number(&at, 8); /* The name's digest. */
-        uint64_t name_size = take_number(&at, 8);
-        uint64_t data_size = take_number(&at, 8);
-        hl_str name = take_bytes(&at, name_size);
-        hl_str data = take_bytes(&at, data_size);
-        if (at.ran_out || !parse_records(name, data, counts))
+    for (uint64_t left = hl_cursor_number(&at, 2); left; left--, ++*entries) {
+        hl_cursor_u64(&at); /* The name's digest. */
+        uint64_t name_size = hl_cursor_u64(&at);
+        uint64_t data_size = hl_cursor_u64(&at);
+        hl_str name = hl_cursor_items(&at, name_size, 1);
+        hl_str data = hl_cursor_items(&at, data_size, 1);
+        if (at.overrun || !parse_records(name, data, counts))
             return false;
     }
     *size += before - at.rest.len;
-    return !at.ran_out;
+    return !at.overrun;
 }
 
 /* After the offset of the functions' table, the header has those of the sections that follow it.
@@ -77,24 +50,24 @@ static bool parse_bucket(cursor at, hl_counts *counts, uint64_t *entries, uint64
 static bool has_whole_tail(hl_str bytes, uint32_t version)
 {
     enum { BINARY_IDS = 48, TABLE_NAMES = 64 };
-    cursor ids = cursor_at(bytes, BINARY_IDS);
-    cursor names = cursor_at(bytes, TABLE_NAMES);
-    ids = cursor_at(bytes, take_number(&ids, 8));
-    names = cursor_at(bytes, take_number(&names, 8));
-    take_bytes(&ids, take_number(&ids, 8));
-    take_bytes(&names, take_number(&names, 8));
-    return (version < 9 || !ids.ran_out) && (version < 12 || !names.ran_out);
+    hl_cursor ids = cursor_at(bytes, BINARY_IDS);
+    hl_cursor names = cursor_at(bytes, TABLE_NAMES);
+    ids = cursor_at(bytes, hl_cursor_u64(&ids));
+    names = cursor_at(bytes, hl_cursor_u64(&names));
+    hl_cursor_items(&ids, hl_cursor_u64(&ids), 1);
+    hl_cursor_items(&names, hl_cursor_u64(&names), 1);
+    return (version < 9 || !ids.overrun) && (version < 12 || !names.overrun);
 }
 
 /* The functions are in a hash table, whose list of buckets the header's fifth word points at. */
 bool hl_counts_parse_indexed(hl_str bytes, hl_counts *counts, hl_error *err)
 {
-    cursor header = cursor_at(bytes, 32);
-    cursor table = cursor_at(bytes, take_number(&header, 8));
-    uint64_t bucket_count = take_number(&table, 8);
-    uint64_t promised = take_number(&table, 8);
-    hl_str buckets = take_words(&table, bucket_count);
-    bool ok = !header.ran_out && !table.ran_out && has_whole_tail(bytes, counts->header.version);
+    hl_cursor header = cursor_at(bytes, 32);
+    hl_cursor table = cursor_at(bytes, hl_cursor_u64(&header));
+    uint64_t bucket_count = hl_cursor_u64(&table);
+    uint64_t promised = hl_cursor_u64(&table);
+    hl_str buckets = hl_cursor_items(&table, bucket_count, 8);
+    bool ok = !header.overrun && !table.overrun && has_whole_tail(bytes, counts->header.version);
     uint64_t entries = 0;
     uint64_t size = 0;
     for (size_t i = 0; ok && i < buckets.len; i += 8) {

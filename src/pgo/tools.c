@@ -42,10 +42,7 @@ const char *hl_go_flags(hl_arena *arena, const char *own, const char *profile)
 /* The rest of the line after `label`. */
 static hl_str after(hl_str text, const char *label)
 {
-    hl_str rest = hl_str_after(text, hl_str_of(label));
-    hl_str line = {0};
-    hl_str_split(&rest, '\n', &line);
-    return line;
+    return hl_str_before(hl_str_after(text, hl_str_of(label)), HL_S("\n"));
 }
 
 static unsigned leading_number(hl_str text)

@@ -55,6 +55,18 @@ def test_gpu_work_belongs_to_the_frame_that_launched_it(link):
     assert groups(of(steps(link), "--frames", 4)) == {"late": 20, "cudaLaunchKernel": 2}
 
 
+@pytest.mark.parametrize("call", ["cudaLaunchKernel", "submit"])
+def test_a_correlation_is_first_sought_in_the_kernels_own_process(call):
+    events = [
+        span("ProfilerStep#1", 0, 100, pid=2, cat="user_annotation"),
+        span("ProfilerStep#2", 100, 100, pid=2, cat="user_annotation"),
+        span(call, 5, 2, pid=1, cat="cuda_runtime", correlation=1),
+        span(call, 10, 2, pid=2, cat="cuda_runtime", correlation=1),
+        span("gemm", 120, 30, 7, 2, "kernel", correlation=1),
+    ]
+    assert groups(of(events, "--frames", 1)) == {"gemm": 30, call: 2}
+
+
 def test_gpu_work_with_no_launch_is_told():
     done = run("frames", "--json", stdin=json.dumps(steps(None)))
     assert [f["gpu_us"] for f in json.loads(done.stdout)["frames"]] == [0, 50]

@@ -30,28 +30,20 @@ static hl_str last_name(hl_str text)
     return hl_str_from(text, start);
 }
 
-static bool is_one_of(hl_str word, const char *words)
-{
-    hl_str one;
-    for (hl_str rest = hl_str_of(words); hl_str_split(&rest, ' ', &one);)
-        if (hl_str_eq(one, word))
-            return true;
-    return false;
-}
-
 /* The function whose definition starts on this trimmed line, or nothing. */
 static hl_str name_defined_by(hl_str line, bool may_lack_type)
 {
     hl_str first = hl_str_slice(line, 0, 0);
     while (first.len < line.len && is_in_name(line.ptr[first.len]))
         first.len++;
-    if (!first.len || is_one_of(first, "if elif else for while switch match case with return yield "
-                                       "await raise throw assert except go defer not and or"))
+    if (!first.len ||
+        hl_str_is_in(first, "if elif else for while switch match case with return yield "
+                            "await raise throw assert except go defer not and or"))
         return HL_S("");
     size_t at = hl_str_find_byte(line, '(');
     /* Go's receiver, Rust's pub(crate) and gcc's attributes come before the name. */
-    while (at != HL_NOWHERE &&
-           is_one_of(last_name(hl_str_slice(line, 0, at)), "func pub __attribute__ __declspec")) {
+    while (at != HL_NOWHERE && hl_str_is_in(last_name(hl_str_slice(line, 0, at)),
+                                            "func pub __attribute__ __declspec")) {
         size_t close = hl_str_find_byte(line, ')');
         line = hl_str_from(line, close == HL_NOWHERE ? line.len : close + 1);
         at = hl_str_find_byte(line, '(');

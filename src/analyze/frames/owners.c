@@ -6,6 +6,7 @@
  * which spans are whose. */
 #include "analyze/frames/steps.h"
 #include "base/sort.h"
+#include "model/trace/gpu_launches.h"
 
 #define UNDECIDED (HL_NONE - 1)
 
@@ -107,6 +108,7 @@ static void decide(ownership *work, uint32_t *owner, uint32_t iteration)
     work->launched++;
 }
 
+/* A flow has its own time, which can lie anywhere in the span that it starts from. */
 static void follow_flows(ownership *work)
 {
     const hl_trace *trace = work->trace;
@@ -119,42 +121,20 @@ static void follow_flows(ownership *work)
     }
 }
 
-/* Enters a thread's launches, or looks up a GPU's work. Ids are a process's own, but a profiler may
- * put the GPU's tracks in another process, so each id is entered for its process and its file. */
-static void correlate_track(ownership *work, uint32_t index, hl_map *launches)
-{
-    const hl_trace *trace = work->trace;
-    const hl_track *track = &trace->tracks.at[index];
-    bool on_gpu = track->kind == HL_TRACK_GPU;
-    uint64_t process = hl_pair(0, track->process);
-    uint64_t file = hl_pair(1, trace->processes.at[track->process].input);
-    for (size_t i = 0; i < track->spans.len; i++) {
-        uint32_t *owner = &work->owners[index][i];
-        uint64_t id;
-        if ((on_gpu && *owner != UNDECIDED) ||
-            !hl_span_correlation(trace, &track->spans.at[i], &id))
-            continue;
-        /* The map holds an iteration plus one, which makes HL_NONE 0. */
-        if (!on_gpu) {
-            hl_map_intern(launches, id, process, *owner + 1U);
-            hl_map_intern(launches, id, file, *owner + 1U);
-            continue;
-        }
-        uint32_t found = hl_map_get(launches, id, process);
-        found = found == HL_NONE ? hl_map_get(launches, id, file) : found;
-        if (found != HL_NONE)
-            decide(work, owner, found - 1U);
-    }
-}
-
 static void follow_correlations(ownership *work)
 {
-    hl_map launches = {0};
-    for (int on_gpu = 0; on_gpu < 2; on_gpu++)
-        for (uint32_t t = 0; t < work->trace->tracks.len; t++)
-            if (work->trace->tracks.at[t].kind == (on_gpu ? HL_TRACK_GPU : HL_TRACK_THREAD))
-                correlate_track(work, t, &launches);
-    hl_map_free(&launches);
+    const hl_trace *trace = work->trace;
+    hl_gpu_launches launches = hl_find_gpu_launches(trace);
+    for (uint32_t t = 0; t < trace->tracks.len; t++) {
+        for (uint32_t i = 0; i < trace->tracks.at[t].spans.len; i++) {
+            if (work->owners[t][i] != UNDECIDED)
+                continue;
+            hl_span_ref call = hl_likely_gpu_launch_of(&launches, trace, (hl_span_ref){t, i});
+            if (call.track != HL_NONE)
+                decide(work, &work->owners[t][i], work->owners[call.track][call.span]);
+        }
+    }
+    hl_gpu_launches_free(&launches);
 }
 
 /* In a trace that shows launches, work without one was launched before the recording. In one that

@@ -132,15 +132,6 @@ static hl_str before_any(hl_str text, const char *stops)
     return hl_str_slice(text, 0, end);
 }
 
-static bool contains_any(hl_str text, const char *words)
-{
-    hl_str word;
-    for (hl_str rest = hl_str_of(words); hl_str_split(&rest, ' ', &word);)
-        if (hl_str_contains(text, word))
-            return true;
-    return false;
-}
-
 bool hl_is_script(hl_str path)
 {
     return hl_str_ends_in(path, ".py .pyx .js .mjs .cjs .ts .tsx .jsx .rb .php .lua");
@@ -170,12 +161,12 @@ hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
         return HL_OF_SYSTEM;
     if (is_binary && look_up(rules, BINARY, stem_of(base), HL_OF_USER) == HL_OF_SYSTEM)
         return HL_OF_SYSTEM;
-    if (contains_any(path, "site-packages dist-packages node_modules/"))
+    if (hl_str_contains_any(path, "site-packages dist-packages node_modules/"))
         return HL_OF_PACKAGE;
-    if (contains_any(path, SYSTEM_FOLDERS) || hl_str_starts_in(path, SYSTEM_ROOTS))
+    if (hl_str_contains_any(path, SYSTEM_FOLDERS) || hl_str_starts_in(path, SYSTEM_ROOTS))
         return HL_OF_SYSTEM;
-    if (contains_any(path, PACKAGE_FOLDERS) || hl_str_starts_in(path, PROGRAM_ROOTS) ||
-        (is_library && (base.len == path.len || contains_any(path, "conda /envs/ /jdk"))))
+    if (hl_str_contains_any(path, PACKAGE_FOLDERS) || hl_str_starts_in(path, PROGRAM_ROOTS) ||
+        (is_library && (base.len == path.len || hl_str_contains_any(path, "conda /envs/ /jdk"))))
         return HL_OF_PACKAGE;
     /* py-spy gives a path from the folder that Python found the module in. */
     if (hl_str_ends(path, HL_S(".py")))

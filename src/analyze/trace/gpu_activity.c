@@ -38,6 +38,7 @@ typedef struct {
     hl_map rows; /* From a kind of span and a group of names to an index in `by_name`. */
     HL_VEC(stretch) stretches;
     HL_VEC(copy_end) copy_ends;
+    hl_gpu_launches launches;
     hl_gpu_period *periods; /* For each input. */
 } measurer;
 
@@ -172,8 +173,7 @@ static hl_str name_device(measurer *work, uint32_t index)
 static void unite_stretches(measurer *work)
 {
     sort_stretches(work->stretches.at, work->stretches.len);
-    hl_launch_table launches = hl_find_launches(work->trace);
-    hl_idleness_context context = {&work->filter, &launches, &work->result.arena};
+    hl_idleness_context context = {&work->filter, &work->launches, &work->result.arena};
     hl_span_ref *spans = HL_NEW(hl_span_ref, work->stretches.len);
     for (size_t i = 0; i < work->stretches.len;) {
         uint32_t owner = work->stretches.at[i].owner;
@@ -195,7 +195,6 @@ static void unite_stretches(measurer *work)
                                     hl_explain_idleness(&context, spans, count, period.window)});
     }
     free(spans);
-    hl_launch_table_free(&launches);
 }
 
 static bool has_gpu_track(const hl_trace *trace)
@@ -212,7 +211,8 @@ hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope
     if (!has_gpu_track(trace))
         return work.result;
     work.filter = hl_span_filter_new(trace, scope, NULL);
-    work.periods = hl_gpu_periods(trace, &scope->window);
+    work.launches = hl_find_gpu_launches(trace);
+    work.periods = hl_gpu_periods(trace, &work.launches, &scope->window);
     collect_copy_ends(&work);
     for (size_t i = 0; i < trace->tracks.len; i++)
         if (hl_span_filter_track(&work.filter, i))
@@ -228,6 +228,7 @@ hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope
     free(work.stretches.at);
     free(work.copy_ends.at);
     free(work.periods);
+    hl_gpu_launches_free(&work.launches);
     return work.result;
 }
 

@@ -29,7 +29,8 @@ typedef struct {
 /* For each input: from the start of its first step to the end of the GPU work that its steps
  * launched, or without steps from its first span to its last. A `chosen` window that is bounded
  * replaces that. The caller frees them. */
-hl_gpu_period *hl_gpu_periods(const hl_trace *trace, const hl_window *chosen);
+hl_gpu_period *hl_gpu_periods(const hl_trace *trace, hl_gpu_launches *launches,
+                              const hl_window *chosen);
 
 /* A process of the trace that has GPU work. */
 typedef struct {

@@ -37,7 +37,7 @@ static void find_gaps(explainer *work, const hl_span_ref *all, size_t count, hl_
     uint32_t launcher = HL_NONE;
     for (size_t i = 0; i < count && idle_from < period.to; i++) {
         const hl_span *span = hl_span_at(work->trace, all[i]);
-        hl_span_ref launch = hl_launch_of(work->context->launches, all[i].track, all[i].span);
+        hl_span_ref launch = hl_gpu_launch_of(work->context->launches, all[i].track, all[i].span);
         hl_idle_cause cause = HL_IDLE_OTHER;
         if (launch.track != HL_NONE) {
             launcher = launch.track;

@@ -3,7 +3,7 @@
 #define HL_GPU_IDLE_H
 
 #include "analyze/trace/span_filter.h"
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 /* Of an idle stretch, going by the work that ends it. */
 typedef enum {
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     hl_span_filter *filter; /* What it leaves out is not named. */
-    const hl_launch_table *launches;
+    const hl_gpu_launches *launches;
     hl_arena *arena; /* For the names. */
 } hl_idleness_context;
 

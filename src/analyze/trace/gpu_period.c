@@ -38,63 +38,35 @@ static void narrow_to_steps(const hl_trace *trace, hl_gpu_period *periods)
     free(found);
 }
 
-/* The GPU work that outlasts the steps' spans: its last end, by correlation and input. */
-typedef struct {
-    hl_map ids;
-    HL_VEC(int64_t) ends;
-} late_work;
-
-static late_work find_late_work(const hl_trace *trace, const hl_gpu_period *periods)
+/* Extends each period to the end of the GPU work that was launched in it. */
+static void extend_over_backlog(const hl_trace *trace, hl_gpu_launches *launches,
+                                hl_gpu_period *periods)
 {
-    late_work late = {0};
-    for (size_t t = 0; t < trace->tracks.len; t++) {
-        const hl_track *track = &trace->tracks.at[t];
-        uint32_t input = hl_track_process(trace, t)->input;
-        for (size_t i = 0; track->kind == HL_TRACK_GPU && i < track->spans.len; i++) {
-            const hl_span *span = &track->spans.at[i];
-            uint64_t correlation;
-            if (!(span->flags & HL_SPAN_GPU_WORK) ||
-                hl_span_end(span) <= periods[input].window.to ||
-                !hl_span_correlation(trace, span, &correlation))
-                continue;
-            uint32_t id = hl_map_intern(&late.ids, correlation, input, late.ends.len);
-            if (id >= late.ends.len)
-                HL_PUSH(late.ends, INT64_MIN);
-            late.ends.at[id] = HL_MAX(late.ends.at[id], hl_span_end(span));
-        }
-    }
-    return late;
-}
-
-static void extend_over_backlog(const hl_trace *trace, hl_gpu_period *periods)
-{
-    late_work late = find_late_work(trace, periods);
     int64_t *finishes = HL_NEW(int64_t, trace->inputs.len);
     for (size_t i = 0; i < trace->inputs.len; i++)
         finishes[i] = periods[i].window.to;
-    for (size_t t = 0; late.ends.len && t < trace->tracks.len; t++) {
+    for (uint32_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         uint32_t input = hl_track_process(trace, t)->input;
-        for (size_t i = 0; track->kind == HL_TRACK_THREAD && i < track->spans.len; i++) {
-            const hl_span *call = &track->spans.at[i];
-            uint64_t correlation;
-            if (!(call->flags & (HL_SPAN_LAUNCH | HL_SPAN_COPY_CALL | HL_SPAN_WAIT)) ||
-                !hl_window_meets(&periods[input].window, call->start, call->start) ||
-                !hl_span_correlation(trace, call, &correlation))
+        for (uint32_t i = 0; track->kind == HL_TRACK_GPU && i < track->spans.len; i++) {
+            const hl_span *span = &track->spans.at[i];
+            if (!(span->flags & HL_SPAN_GPU_WORK) || hl_span_end(span) <= finishes[input])
                 continue;
-            uint32_t id = hl_map_get(&late.ids, correlation, input);
-            if (id < late.ends.len)
-                finishes[input] = HL_MAX(finishes[input], late.ends.at[id]);
+            hl_span_ref call = hl_likely_gpu_launch_of(launches, trace, (hl_span_ref){t, i});
+            if (call.track == HL_NONE)
+                continue;
+            int64_t called = hl_span_at(trace, call)->start;
+            if (hl_window_meets(&periods[input].window, called, called))
+                finishes[input] = hl_span_end(span);
         }
     }
     for (size_t i = 0; i < trace->inputs.len; i++)
         periods[i].window.to = finishes[i];
     free(finishes);
-    free(late.ends.at);
-    hl_map_free(&late.ids);
 }
 
-hl_gpu_period *hl_gpu_periods(const hl_trace *trace, const hl_window *chosen)
+hl_gpu_period *hl_gpu_periods(const hl_trace *trace, hl_gpu_launches *launches,
+                              const hl_window *chosen)
 {
     bool is_chosen = chosen->from != INT64_MIN || chosen->to != INT64_MAX;
     hl_gpu_period *periods = HL_NEW(hl_gpu_period, trace->inputs.len);
@@ -106,7 +78,7 @@ hl_gpu_period *hl_gpu_periods(const hl_trace *trace, const hl_window *chosen)
     free(extents);
     if (!is_chosen) {
         narrow_to_steps(trace, periods);
-        extend_over_backlog(trace, periods);
+        extend_over_backlog(trace, launches, periods);
     }
     return periods;
 }

@@ -33,7 +33,7 @@ hl_span_groups hl_span_groups_new(const hl_trace *trace, hl_span_grouping groupi
     hl_span_groups groups = {trace, grouping, .namer = {grouping.names, grouping.demangling},
                              .known = hl_alloc_ids(slots)};
     if (grouping.key == HL_SPANS_BY_OPERATOR)
-        groups.launches = hl_find_launches(trace);
+        groups.launches = hl_find_gpu_launches(trace);
     return groups;
 }
 
@@ -51,7 +51,7 @@ void hl_span_groups_free(hl_span_groups *groups)
     hl_namer_free(&groups->namer);
     hl_buf_free(&groups->label);
     hl_buf_free(&groups->name);
-    hl_launch_table_free(&groups->launches);
+    hl_gpu_launches_free(&groups->launches);
     free(groups->known);
 }
 
@@ -83,7 +83,7 @@ static void label_operator(hl_span_groups *groups, size_t track, const hl_span *
 {
     const hl_trace *trace = groups->trace;
     size_t index = (size_t)(work - trace->tracks.at[track].spans.at);
-    const hl_span *owner = hl_operator_of(trace, hl_launch_of(&groups->launches, track, index));
+    const hl_span *owner = hl_operator_of(trace, hl_gpu_launch_of(&groups->launches, track, index));
     if (owner)
         hl_spell_span(&groups->namer, trace, owner, groups->grouping.keeps_numbers, &groups->name,
                       &groups->label);

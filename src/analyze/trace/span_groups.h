@@ -4,7 +4,7 @@
 
 #include "analyze/names.h"
 #include "analyze/profile/view.h"
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 typedef enum {
     HL_SPANS_BY_NAME,
@@ -36,7 +36,7 @@ typedef struct {
     bool found_arg; /* Whether any span so far had the argument. The others are "(none)". */
     hl_namer namer;
     hl_buf label, name;
-    hl_launch_table launches; /* Only for HL_SPANS_BY_OPERATOR. */
+    hl_gpu_launches launches; /* Only for HL_SPANS_BY_OPERATOR. */
     uint32_t *known;          /* By hl_span_groups_slot. */
 } hl_span_groups;
 

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     hl_graph *graph;
     const hl_trace *trace;
-    hl_launch_table launches;
+    hl_gpu_launches launches;
     HL_VEC(hl_step_plan) steps;
     HL_VEC(hl_span_ref) last_work; /* Of each step on each stream. */
     bool *drives;                  /* For each track: whether it has steps or launches. */

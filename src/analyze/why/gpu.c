@@ -64,7 +64,7 @@ static void list_work(linker *link, uint32_t index)
     bool has_launcher = false;
     for (item.span = 0; item.span < track->spans.len; item.span++) {
         item.begin = build->span_nodes[index][item.span].begin;
-        item.launch = hl_launch_of(&build->launches, index, item.span);
+        item.launch = hl_gpu_launch_of(&build->launches, index, item.span);
         uint64_t correlation;
         if (item.begin == HL_NONE)
             continue;

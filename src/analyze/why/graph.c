@@ -73,7 +73,7 @@ static void find_drivers(hl_graph_builder *build)
         build->drives[build->steps.at[i].span.track] = true;
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         for (uint32_t i = 0; i < trace->tracks.at[t].spans.len; i++) {
-            uint32_t launcher = hl_launch_of(&build->launches, t, i).track;
+            uint32_t launcher = hl_gpu_launch_of(&build->launches, t, i).track;
             if (launcher != HL_NONE)
                 build->drives[launcher] = true;
             build->graph->has_requests |= hl_is_request(trace, (hl_span_ref){t, i});
@@ -114,7 +114,7 @@ bool hl_graph_build(const hl_trace *trace, const hl_graph_options *options,
         hl_span_scope all_time = options->scope;
         all_time.window = HL_ALL_TIME;
         out->ranks = hl_measure_ranks(trace, &all_time);
-        build.launches = hl_find_launches(trace);
+        build.launches = hl_find_gpu_launches(trace);
         build.meanings = HL_ARENA_NEW(&build.arena, uint8_t, hl_strings_count(&trace->strings));
         add_plain_contexts(out);
         find_drivers(&build);
@@ -127,7 +127,7 @@ bool hl_graph_build(const hl_trace *trace, const hl_graph_options *options,
         count_lone_threads(out);
         hl_link_steps(&build, &options->scope.window);
     }
-    hl_launch_table_free(&build.launches);
+    hl_gpu_launches_free(&build.launches);
     hl_map_free(&build.context_ids);
     hl_arena_free(&build.arena);
     free(build.steps.at);

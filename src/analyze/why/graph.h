@@ -12,7 +12,7 @@
 #define HL_WHY_GRAPH_H
 
 #include "analyze/trace/ranks/ranks.h"
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 typedef enum {
     HL_WORK_CPU,

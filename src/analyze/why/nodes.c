@@ -137,7 +137,7 @@ static void lay_stream(layer *lay, const hl_track *track)
         const hl_span *span = &track->spans.at[i];
         if (!(span->flags & HL_SPAN_GPU_WORK) || (span->flags & LEFT_OUT))
             continue;
-        bool is_launched = hl_launch_of(&lay->build->launches, lay->track, i).track != HL_NONE;
+        bool is_launched = hl_gpu_launch_of(&lay->build->launches, lay->track, i).track != HL_NONE;
         uint32_t begin =
             add_node(lay, span->start, is_launched ? HL_CONTEXT_QUEUE_GAP : HL_CONTEXT_IDLE);
         uint32_t end =

@@ -127,7 +127,7 @@ static hl_str name_among_ranks(const trial *test, uint32_t index)
     if (index == HL_NONE || (test->contexts[index].span->flags & HL_SPAN_STATED_STEP))
         return HL_S("");
     hl_str name = hl_span_group_name(&test->graph->names, test->contexts[index].name);
-    return hl_str_slice(name, 0, HL_MIN(name.len, hl_str_find(name, HL_S(" at 0x"))));
+    return hl_str_before(name, HL_S(" at 0x"));
 }
 
 /* The straggler's slow spans take as long as they do on the other ranks. */

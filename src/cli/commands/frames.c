@@ -2,6 +2,7 @@
 
 #include "cli/commands/follow.h"
 #include "present/frames/report.h"
+#include "read/traces/iteration_kinds.h"
 
 enum { DEFAULT_GROUPS = 25, DEFAULT_LIVE_GROUPS = 6 };
 #define NOT_GIVEN SIZE_MAX
@@ -57,15 +58,9 @@ static const hl_flag report_flags[] = {
     {0},
 };
 
-/* An encoder's name is its shape, and its category is its class. */
 static hl_span_grouping grouping_of(const frames_arguments *arguments)
 {
-    const char *by = arguments->by;
-    if (by && strcmp(by, "shape") == 0)
-        by = "name";
-    else if (by && strcmp(by, "class") == 0)
-        by = "category";
-    return hl_span_grouping_of(&arguments->job.view, by);
+    return hl_span_grouping_of(&arguments->job.view, hl_usual_span_key(arguments->by));
 }
 
 static hl_iteration_report_options report_options(const frames_arguments *arguments,

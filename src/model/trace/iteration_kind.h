@@ -90,8 +90,9 @@ typedef struct hl_iteration_kind {
 
     /* Beside those that all kinds have. Null for the columns of a plain span. */
     const hl_iteration_column *columns, *group_columns;
-    const char *span_name;    /* What --by calls a span's name, if not "name". */
-    const char *how_timed;    /* For the headline, or null. */
+    const char *span_name;     /* What --by calls a span's name, if not "name". */
+    const char *span_category; /* Likewise, if not "category". */
+    const char *how_timed;     /* For the headline, or null. */
     const char *when_missing; /* The error for a capture of this kind that has no spans, or null. */
 } hl_iteration_kind;
 

@@ -1,6 +1,6 @@
 #include "model/trace/stacks.h"
 
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 typedef struct {
     hl_fixed weight;
@@ -11,7 +11,7 @@ typedef struct {
     const hl_trace *trace;
     const hl_window *window;
     hl_profile *profile;
-    const hl_launch_table *launches; /* May be null. */
+    const hl_gpu_launches *launches; /* May be null. */
     uint32_t **stacks;               /* By track and span, of the tracks so far. */
     uint32_t metric;
     uint32_t *frames;       /* By hl_span_name_slot. */
@@ -58,8 +58,8 @@ static uint32_t labels_of(converter *convert, const hl_track *track)
 
 static uint32_t caller_of(const converter *convert, size_t track, size_t index)
 {
-    hl_span_ref launch =
-        convert->launches ? hl_launch_of(convert->launches, track, index) : (hl_span_ref){HL_NONE};
+    hl_span_ref launch = convert->launches ? hl_gpu_launch_of(convert->launches, track, index)
+                                           : (hl_span_ref){HL_NONE};
     if (launch.track != HL_NONE)
         return convert->stacks[launch.track][launch.span];
     uint32_t parent = convert->trace->tracks.at[track].spans.at[index].parent;
@@ -100,7 +100,7 @@ static void add_track(converter *convert, size_t index)
 }
 
 static hl_profile *convert_trace(const hl_trace *trace, const hl_window *window, bool with_async,
-                                 const hl_launch_table *launches)
+                                 const hl_gpu_launches *launches)
 {
     converter convert = {trace, window, hl_profile_new(), launches,
                          HL_NEW(uint32_t *, trace->tracks.len)};
@@ -134,8 +134,8 @@ hl_profile *hl_trace_to_profile(const hl_trace *trace, const hl_window *window, 
 hl_profile *hl_trace_to_launch_profile(const hl_trace *trace, const hl_window *window,
                                        bool with_async)
 {
-    hl_launch_table launches = hl_find_launches(trace);
+    hl_gpu_launches launches = hl_find_gpu_launches(trace);
     hl_profile *profile = convert_trace(trace, window, with_async, &launches);
-    hl_launch_table_free(&launches);
+    hl_gpu_launches_free(&launches);
     return profile;
 }

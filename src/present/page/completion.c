@@ -1,7 +1,7 @@
 /* Adds to a trace what its timeline should show, and the file only implies. */
 #include "present/page/timeline.h"
 
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 void hl_extend_unfinished_spans(hl_trace *trace)
 {
@@ -26,7 +26,7 @@ static uint32_t add_point(hl_trace *trace, hl_span_ref at)
 
 void hl_link_launches(hl_trace *trace)
 {
-    hl_launch_table launches = hl_find_launches(trace);
+    hl_gpu_launches launches = hl_find_gpu_launches(trace);
     for (size_t i = 0; i < trace->flows.len; i++) {
         const hl_flow_point *to = &trace->flow_points.at[trace->flows.at[i].to];
         if (launches.by_track[to->track])
@@ -40,5 +40,5 @@ void hl_link_launches(hl_trace *trace)
             HL_PUSH(trace->flows, (hl_flow){from, add_point(trace, (hl_span_ref){t, i})});
         }
     }
-    hl_launch_table_free(&launches);
+    hl_gpu_launches_free(&launches);
 }

@@ -35,8 +35,7 @@ hl_track_path *hl_paths_by_track(const hl_trace *trace, const hl_html_timeline_o
     hl_view_options unfiltered = {.names = view->names, .demangling = view->demangling};
     hl_graph_options wanted = {options->step_name, .scope = {&unfiltered, HL_ALL_TIME}};
     hl_graph graph;
-    hl_error no_path;
-    if (hl_graph_build(trace, &wanted, NULL, &graph, &no_path)) {
+    if (hl_graph_build(trace, &wanted, NULL, &graph, HL_UNREPORTED)) {
         hl_critical_path path = hl_find_critical_path(&graph, true);
         size_t kept = 0;
         for (size_t i = 0; i < path.legs.len; i++)

@@ -45,8 +45,8 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
     options.by = HL_BY_LINE;
     hl_view lines = {0};
     hl_ranking by_line = {0};
-    hl_error no_files;
-    if (has_lines(own->profile) && hl_view_build(own->profile, &options, NULL, &lines, &no_files))
+    if (has_lines(own->profile) &&
+        hl_view_build(own->profile, &options, NULL, &lines, HL_UNREPORTED))
         by_line = hl_rank(&lines, &(hl_ranking_options){0});
     hl_style weight = hl_style_of_unit(own->unit);
     const hl_column columns[] = {{NULL, "Self", weight},  {NULL, "%", HL_AS_PERCENT},

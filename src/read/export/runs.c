@@ -32,9 +32,8 @@ static void read_details(hl_export_reader *reader, hl_runs *runs)
 {
     sqlite3_stmt *query = hl_export_details(reader, HL_DETAIL_RUN_METRIC);
     while (hl_database_next(&reader->db, &query)) {
-        hl_str name = {0};
         hl_str unit = hl_database_text(query, 1);
-        hl_str_split(&unit, '\t', &name);
+        hl_str name = hl_str_take_until(&unit, HL_S("\t"));
         int bits = sqlite3_column_int(query, 0);
         uint32_t metric = hl_runs_metric(runs, name, unit, bits & HL_DETAIL_MORE_IS_BETTER);
         runs->metrics.at[metric].is_exact = bits & HL_DETAIL_IS_EXACT;

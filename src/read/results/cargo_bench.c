@@ -73,21 +73,13 @@ static bool cut_at(hl_str *text, const char *mark, hl_str *before)
     return true;
 }
 
-static hl_str take_word(hl_str *text)
-{
-    hl_str word = HL_S("");
-    *text = hl_str_trim_start(*text);
-    hl_str_split(text, ' ', &word);
-    return word;
-}
-
 /* NaN unless the next word is a number. libtest groups digits with commas in every locale. */
 static double take_number(reader *in, hl_str *text)
 {
     hl_buf *digits = &in->results->scratch;
     digits->len = 0;
     hl_str group;
-    for (hl_str word = take_word(text); hl_str_split(&word, ',', &group);)
+    for (hl_str word = hl_str_take_word(text); hl_str_split(&word, ',', &group);)
         hl_buf_add(digits, group);
     double value;
     return hl_parse_real(hl_buf_str(digits), &value) && isfinite(value) && value >= 0 ? value : NAN;
@@ -132,8 +124,8 @@ static bool add(reader *in, double value, hl_str unit)
 static bool take_libtest_figures(reader *in, hl_str figures)
 {
     double value = take_number(in, &figures);
-    hl_str unit = take_word(&figures);
-    if (!hl_str_eq(take_word(&figures), HL_S("(+/-")) || !add(in, value, unit))
+    hl_str unit = hl_str_take_word(&figures);
+    if (!hl_str_eq(hl_str_take_word(&figures), HL_S("(+/-")) || !add(in, value, unit))
         return false;
     hl_str spread = HL_S("");
     cut_at(&figures, ")", &spread);
@@ -187,7 +179,7 @@ static bool take_interval(reader *in, hl_str interval)
         return false;
     for (size_t i = 0; i < HL_COUNT(values); i++) {
         values[i] = take_number(in, &interval);
-        units[i] = take_word(&interval);
+        units[i] = hl_str_take_word(&interval);
     }
     if (isnan(values[0] + values[2]) || !add(in, values[1], units[1]))
         return false;

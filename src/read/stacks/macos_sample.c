@@ -28,17 +28,7 @@ typedef struct {
     bool is_in_graph;
     uint64_t line, usable;
     hl_damage damage;
-    hl_buf name;
 } reader;
-
-/* Removes from `text` what precedes `mark`, and the mark. Without one it takes all. */
-static hl_str take_until(hl_str *text, hl_str mark)
-{
-    size_t at = HL_MIN(hl_str_find(*text, mark), text->len);
-    hl_str before = hl_str_slice(*text, 0, at);
-    *text = hl_str_from(*text, HL_MIN(at + mark.len, text->len));
-    return before;
-}
 
 static int64_t id_of(hl_str text)
 {
@@ -49,9 +39,9 @@ static int64_t id_of(hl_str text)
 /* "Analysis of sampling oven (pid 64751) every 1 millisecond" */
 static void take_title(reader *work, hl_str rest)
 {
-    take_until(&rest, HL_S(" (pid "));
-    work->thread.pid = id_of(take_until(&rest, HL_S(") every ")));
-    int64_t interval_ms = id_of(take_until(&rest, HL_S(" ")));
+    hl_str_take_until(&rest, HL_S(" (pid "));
+    work->thread.pid = id_of(hl_str_take_until(&rest, HL_S(") every ")));
+    int64_t interval_ms = id_of(hl_str_take_until(&rest, HL_S(" ")));
     if (interval_ms > 0 && interval_ms <= INT32_MAX && hl_str_starts(rest, HL_S("millisecond")))
         hl_profile_add_recording(work->profile, 0, 0,
                                  (hl_period){hl_profile_string(work->profile, HL_S("samples")),
@@ -63,8 +53,8 @@ static void take_title(reader *work, hl_str rest)
 static void take_thread(reader *work, hl_str text)
 {
     work->thread.tid = id_of(hl_str_leading_digits(text));
-    take_until(&text, HL_S(": "));
-    work->thread.thread = hl_profile_string(work->profile, take_until(&text, HL_S("  ")));
+    hl_str_take_until(&text, HL_S(": "));
+    work->thread.thread = hl_profile_string(work->profile, hl_str_take_until(&text, HL_S("  ")));
     work->labels = hl_profile_labels(work->profile, work->thread);
 }
 
@@ -73,12 +63,12 @@ static uint32_t frame_of(reader *work, hl_str text)
 {
     hl_profile *profile = work->profile;
     bool has_module = hl_str_contains(text, HL_S("  (in "));
-    hl_str name = take_until(&text, has_module ? HL_S("  (in ") : HL_S("  [0x"));
-    hl_str module = has_module ? take_until(&text, HL_S("  [0x")) : HL_S("");
+    hl_str name = hl_str_take_until(&text, has_module ? HL_S("  (in ") : HL_S("  [0x"));
+    hl_str module = has_module ? hl_str_take_until(&text, HL_S("  [0x")) : HL_S("");
     size_t module_end = hl_str_find_last_byte(module, ')');
     module.len = module_end == HL_NOWHERE || module.ptr[0] == '<' ? 0 : module_end;
-    hl_str addresses = take_until(&text, HL_S("]"));
-    hl_frame frame = {.module = hl_profile_string(profile, module), .flags = HL_FRAME_SYMBOL};
+    hl_str addresses = hl_str_take_until(&text, HL_S("]"));
+    hl_frame frame = {.module = hl_profile_string(profile, module)};
     size_t colon = hl_str_find_last_byte(text, ':');
     int64_t line = colon == HL_NOWHERE ? HL_NO_ID : id_of(hl_str_from(text, colon + 1));
     if (line >= 0 && line <= INT32_MAX) {
@@ -87,14 +77,13 @@ static uint32_t frame_of(reader *work, hl_str text)
     }
     if (hl_str_eq(name, HL_S("???")) || name.len == 0) {
         uint64_t address = 0;
-        hl_parse_hex(take_until(&addresses, HL_S(",")), &address);
-        work->name.len = 0;
-        hl_name_unknown_frame(&work->name, module, work->request->addresses ? &address : NULL);
-        name = hl_buf_str(&work->name);
-        frame.flags = HL_FRAME_UNKNOWN;
+        hl_parse_hex(hl_str_take_until(&addresses, HL_S(",")), &address);
+        return hl_profile_frame(
+            profile, hl_unknown_frame(profile, frame, work->request->addresses ? &address : NULL));
     }
+    frame.flags = HL_FRAME_SYMBOL;
     /* LLVM's suffix for a function that link-time optimisation has made global. */
-    frame.name = hl_profile_string(profile, take_until(&name, HL_S(" (.llvm.")));
+    frame.name = hl_profile_string(profile, hl_str_before(name, HL_S(" (.llvm.")));
     return hl_profile_frame(profile, frame);
 }
 
@@ -117,7 +106,7 @@ static bool take_call(reader *work, hl_str line, hl_error *err)
         column++;
     hl_str text = hl_str_from(line, column);
     uint64_t count;
-    bool is_sound = hl_parse_u64(take_until(&text, HL_S(" ")), &count) && text.len;
+    bool is_sound = hl_parse_u64(hl_str_take_until(&text, HL_S(" ")), &count) && text.len;
     /* A stray line says nothing about where the calls end. */
     if (column && !close_calls(work, column, err))
         return false;
@@ -214,7 +203,6 @@ static bool read_sample(hl_source *source, const hl_read_request *request, hl_ca
     bool ok = hl_blocks_read(source, &steps, &work, &request->tuning, request->observer, err) &&
               finish(&work, name, out, err);
     free(work.open.at);
-    hl_buf_free(&work.name);
     return ok;
 }
 

@@ -25,13 +25,19 @@ uint32_t hl_module_flags(hl_str module)
     return (is_kernel(module) ? HL_FRAME_KERNEL : 0U) | (is_jit(module) ? HL_FRAME_JIT : 0U);
 }
 
-void hl_name_unknown_frame(hl_buf *name, hl_str module, const uint64_t *address)
+hl_frame hl_unknown_frame(hl_profile *profile, hl_frame frame, const uint64_t *address)
 {
-    hl_buf_add_byte(name, '[');
-    hl_buf_add(name, module.len ? hl_str_basename(module) : HL_S("unknown"));
+    hl_str module = hl_profile_text(profile, frame.module);
+    hl_buf name = {0};
+    hl_buf_add_byte(&name, '[');
+    hl_buf_add(&name, module.len ? hl_str_basename(module) : HL_S("unknown"));
     if (address)
-        hl_buf_printf(name, " <%" PRIx64 ">", *address);
-    hl_buf_add_byte(name, ']');
+        hl_buf_printf(&name, " <%" PRIx64 ">", *address);
+    hl_buf_add_byte(&name, ']');
+    frame.name = hl_profile_string(profile, hl_buf_str(&name));
+    frame.flags |= HL_FRAME_UNKNOWN;
+    hl_buf_free(&name);
+    return frame;
 }
 
 hl_frame hl_frame_at_place(hl_profile *profile, hl_frame frame, const hl_place *place,

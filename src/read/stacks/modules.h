@@ -8,9 +8,9 @@
 /* HL_FRAME_KERNEL, HL_FRAME_JIT or 0. */
 uint32_t hl_module_flags(hl_str module);
 
-/* Appends the name of a frame that has no symbol: "[libc.so.6]", "[unknown]", or with an
- * `address` "[libc.so.6 <7f12a0>]". */
-void hl_name_unknown_frame(hl_buf *name, hl_str module, const uint64_t *address);
+/* `frame`, marked as having no symbol and named after its module: "[libc.so.6]", "[unknown]", or
+ * with an `address` "[libc.so.6 <7f12a0>]". */
+hl_frame hl_unknown_frame(hl_profile *profile, hl_frame frame, const uint64_t *address);
 
 /* `frame`, which has its module, with the name and lines that a binary gave. */
 hl_frame hl_frame_at_place(hl_profile *profile, hl_frame frame, const hl_place *place,

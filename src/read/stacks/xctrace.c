@@ -61,7 +61,6 @@ typedef struct {
     uint32_t thread_name, leaf_name;
     hl_frame frame;
     hl_ids frames; /* Innermost first. */
-    hl_buf name;
 } reader;
 
 static kind kind_of(hl_str name)
@@ -132,14 +131,10 @@ static uint32_t add_frame(reader *work, hl_frame frame)
 {
     hl_str name = hl_profile_text(work->profile, frame.name);
     uint64_t address = 0;
-    frame.flags = HL_FRAME_SYMBOL;
-    if (name.len == 0 || (hl_str_take(&name, HL_S("0x")) && hl_parse_hex(name, &address))) {
-        work->name.len = 0;
-        hl_name_unknown_frame(&work->name, hl_profile_text(work->profile, frame.module),
-                              work->request->addresses ? &address : NULL);
-        frame.name = hl_profile_string(work->profile, hl_buf_str(&work->name));
-        frame.flags = HL_FRAME_UNKNOWN;
-    }
+    if (name.len == 0 || (hl_str_take(&name, HL_S("0x")) && hl_parse_hex(name, &address)))
+        frame = hl_unknown_frame(work->profile, frame, work->request->addresses ? &address : NULL);
+    else
+        frame.flags = HL_FRAME_SYMBOL;
     return hl_profile_frame(work->profile, frame);
 }
 
@@ -315,7 +310,6 @@ static bool read_xctrace(hl_source *source, const hl_read_request *request, hl_c
     hl_map_free(&work.places);
     free(work.known.at);
     free(work.frames.at);
-    hl_buf_free(&work.name);
     return ok;
 }
 

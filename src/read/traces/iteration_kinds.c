@@ -17,6 +17,17 @@ const hl_iteration_kind *hl_iteration_kind_at(const hl_trace *trace, const hl_ma
     return NULL;
 }
 
+const char *hl_usual_span_key(const char *word)
+{
+    for (size_t k = 0; word && k < HL_COUNT(kinds); k++) {
+        if (kinds[k]->span_name && strcmp(word, kinds[k]->span_name) == 0)
+            return "name";
+        if (kinds[k]->span_category && strcmp(word, kinds[k]->span_category) == 0)
+            return "category";
+    }
+    return word;
+}
+
 /* 0 if the trace has no such string. */
 static uint32_t id_of(const hl_trace *trace, const char *text)
 {

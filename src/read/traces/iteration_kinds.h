@@ -16,6 +16,9 @@ HL_EACH_ITERATION_KIND(HL_DECLARE_ITERATION_KIND)
 /* The kind of iteration that starts at this mark, or null. */
 const hl_iteration_kind *hl_iteration_kind_at(const hl_trace *trace, const hl_mark *mark);
 
+/* "name" or "category" if some kind has `word` as its own word for that, and else `word`. */
+const char *hl_usual_span_key(const char *word);
+
 /* Gives the spans and marks of every known kind, and their tracks, their roles. */
 void hl_state_iterations(hl_trace *trace);
 

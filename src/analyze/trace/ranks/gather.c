@@ -9,9 +9,7 @@ typedef struct {
     const hl_trace *trace;
     hl_map series_ids;
     hl_buf text;
-    /* Of the current rank. */
-    hl_map launch_ids; /* By correlation and input. */
-    HL_VEC(int64_t) launch_times;
+    hl_gpu_launches launches;
 } gatherer;
 
 static int by_rank(const void *context, uint32_t a, uint32_t b)
@@ -37,21 +35,15 @@ static void list_ranks(hl_ranks *ranks)
     ranks->world_size = trace->world_size;
 }
 
-static void take_steps_and_launches(gatherer *work, hl_rank_figures *rank, uint32_t index)
+static void take_steps(gatherer *work, hl_rank_figures *rank, uint32_t index)
 {
     const hl_track *track = &work->trace->tracks.at[index];
-    uint32_t input = hl_track_process(work->trace, index)->input;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
         hl_rank_step step = {0, span->start, hl_span_end(span)};
-        uint64_t id;
         if ((span->flags & HL_SPAN_STATED_STEP) && !(span->flags & HL_SPAN_UNTIMED) &&
-            hl_name_number(hl_trace_text(work->trace, span->name), &step.number)) {
+            hl_name_number(hl_trace_text(work->trace, span->name), &step.number))
             HL_PUSH(rank->steps, step);
-        } else if ((span->flags & HL_SPAN_LAUNCH) && hl_span_correlation(work->trace, span, &id)) {
-            hl_map_intern(&work->launch_ids, id, input, work->launch_times.len);
-            HL_PUSH(work->launch_times, span->start);
-        }
     }
 }
 
@@ -126,16 +118,14 @@ static uint32_t series_of(gatherer *work, const hl_span *span)
 }
 
 /* The CPU runs ahead of the GPU, so a kernel is in the step that launched it. */
-static bool find_launch(const gatherer *work, uint32_t track, const hl_span *span, int64_t *time)
+static bool find_launch(gatherer *work, hl_span_ref kernel, int64_t *time)
 {
-    uint64_t id;
-    uint32_t launch =
-        hl_span_correlation(work->trace, span, &id)
-            ? hl_map_get(&work->launch_ids, id, hl_track_process(work->trace, track)->input)
-            : HL_NONE;
-    if (launch >= work->launch_times.len)
+    const hl_trace *trace = work->trace;
+    hl_span_ref call = hl_likely_gpu_launch_of(&work->launches, trace, kernel);
+    if (call.track == HL_NONE ||
+        hl_track_process(trace, call.track)->rank != hl_track_process(trace, kernel.track)->rank)
         return false;
-    *time = work->launch_times.at[launch];
+    *time = hl_span_at(trace, call)->start;
     return true;
 }
 
@@ -151,7 +141,7 @@ static void take_parts(gatherer *work, uint32_t rank_index, uint32_t index)
             series_of(work, span),       rank_index,           HL_NONE,
             .issued = span->start,       .start = span->start, .end = hl_span_end(span),
             .span = {index, (uint32_t)i}};
-        if (track->kind != HL_TRACK_GPU || find_launch(work, index, span, &part.issued))
+        if (track->kind != HL_TRACK_GPU || find_launch(work, part.span, &part.issued))
             part.step = step_at(rank, part.issued);
         if (part.series != HL_NONE)
             HL_PUSH(work->ranks->parts, part);
@@ -164,7 +154,7 @@ static void take_rank(gatherer *work, uint32_t index)
     hl_rank_figures *rank = &ranks->all.at[index];
     for (size_t i = 0; i < rank->tracks.len; i++)
         if (work->trace->tracks.at[rank->tracks.at[i]].kind == HL_TRACK_THREAD)
-            take_steps_and_launches(work, rank, rank->tracks.at[i]);
+            take_steps(work, rank, rank->tracks.at[i]);
     settle_steps(ranks, rank);
     size_t first = ranks->parts.len;
     for (size_t i = 0; i < rank->tracks.len; i++)
@@ -173,8 +163,6 @@ static void take_rank(gatherer *work, uint32_t index)
     for (size_t i = first; i < ranks->parts.len; i++)
         any_in_step |= ranks->parts.at[i].step != HL_NONE;
     ranks->by_step &= any_in_step;
-    hl_map_free(&work->launch_ids);
-    work->launch_times.len = 0;
 }
 
 void hl_ranks_gather(hl_ranks *ranks)
@@ -182,11 +170,11 @@ void hl_ranks_gather(hl_ranks *ranks)
     list_ranks(ranks);
     if (ranks->all.len < 2)
         return;
-    gatherer work = {ranks, ranks->trace};
+    gatherer work = {ranks, ranks->trace, .launches = hl_find_gpu_launches(ranks->trace)};
     ranks->by_step = true;
     for (uint32_t i = 0; i < ranks->all.len; i++)
         take_rank(&work, i);
-    free(work.launch_times.at);
+    hl_gpu_launches_free(&work.launches);
     hl_map_free(&work.series_ids);
     hl_buf_free(&work.text);
 }

@@ -8,7 +8,7 @@
 #define HL_RANKS_H
 
 #include "analyze/trace/span_filter.h"
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 /* A rank straggles if it costs the others at least this share of their time. */
 #define HL_LEAST_STRAGGLE 0.05

@@ -178,15 +178,11 @@ void hl_fx_name_frame(hl_fx_libraries *libraries, int64_t library, int64_t addre
         frame.name = saved_name(libraries, own, (uint64_t)address);
         own->unnamed += !own->binary && !own->saved_names.len;
     }
-    if (frame.name == HL_NONE) {
-        libraries->name.len = 0;
-        hl_name_unknown_frame(&libraries->name, module,
-                              libraries->file->request->addresses ? &spelt : NULL);
-        frame.name = hl_profile_string(profile, hl_buf_str(&libraries->name));
-        frame.flags |= HL_FRAME_UNKNOWN;
-    } else if (own || hl_is_native_name(name)) {
+    if (frame.name == HL_NONE)
+        frame =
+            hl_unknown_frame(profile, frame, libraries->file->request->addresses ? &spelt : NULL);
+    else if (own || hl_is_native_name(name))
         frame.flags |= HL_FRAME_SYMBOL;
-    }
     HL_PUSH(*out, hl_profile_frame(profile, frame));
 }
 

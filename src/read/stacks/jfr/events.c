@@ -10,6 +10,7 @@ typedef struct {
     bool has_default_state; /* Its thread states include STATE_DEFAULT. */
     hl_jfr_record fields;   /* Of the event in hand. */
     int64_t start_ns;
+    hl_jfr_metric metric;
 } reader;
 
 static uint64_t number(const reader *work, hl_jfr_use use)
@@ -39,19 +40,19 @@ static bool hold(hl_jfr_events *events, hl_row row, int64_t time_ns, bool is_tru
     return true;
 }
 
-static hl_row row_of(reader *work, hl_jfr_metric metric, uint64_t weight, bool *is_truncated)
+static hl_row row_of(reader *work, uint64_t weight, bool *is_truncated)
 {
     hl_jfr_constants *constants = &work->events->constants;
     hl_jfr_stack stack = hl_jfr_stack_of(constants, work->fields.at[HL_JFR_STACK]);
     *is_truncated = stack.is_truncated;
     return (hl_row){weight * HL_FIXED_ONE, 1, stack.node,
-                    hl_jfr_labels_of(constants, &work->fields), metric};
+                    hl_jfr_labels_of(constants, &work->fields), work->metric};
 }
 
-static void add(reader *work, hl_jfr_metric metric, uint64_t weight, uint64_t samples)
+static void add(reader *work, uint64_t weight, uint64_t samples)
 {
     bool is_truncated;
-    hl_row row = row_of(work, metric, weight, &is_truncated);
+    hl_row row = row_of(work, weight, &is_truncated);
     row.samples = samples;
     hold(work->events, row, work->start_ns, is_truncated);
 }
@@ -64,33 +65,34 @@ static bool samples_wall_clock(const hl_jfr_events *events)
 
 /* async-profiler writes wall-clock samples as this event too, before version 3 or with `nobatch`.
  * Where it can take both kinds at once, its CPU samples are those of STATE_DEFAULT. */
-static void take_execution(reader *work, hl_jfr_metric metric)
+static void take_execution(reader *work)
 {
     bool is_wall = work->has_default_state ? !says(work, HL_JFR_STATE, "STATE_DEFAULT")
                                            : samples_wall_clock(work->events);
-    add(work, is_wall ? HL_JFR_WALL : metric, 1, 1);
+    work->metric = is_wall ? HL_JFR_WALL : work->metric;
+    add(work, 1, 1);
 }
 
 /* One event stands for a run of samples of a sleeping thread, so it is spread over their times. */
-static void take_wall(reader *work, hl_jfr_metric metric)
+static void take_wall(reader *work)
 {
     enum { LONGEST_RUN = 1000 };
     const hl_jfr_events *events = work->events;
     uint32_t samples = (uint32_t)number(work, HL_JFR_AMOUNT);
     if (!events->held.request->time.given || samples < 2 || samples > LONGEST_RUN) {
-        add(work, metric, samples, samples);
+        add(work, samples, samples);
         return;
     }
     int64_t step = (int64_t)duration_ns(work) / (samples - 1);
     if (step == 0)
         step = events->wall_interval_ns;
     for (uint32_t i = 0; i < samples; i++, work->start_ns += step)
-        add(work, metric, 1, 1);
+        add(work, 1, 1);
 }
 
-static void take_sample(reader *work, hl_jfr_metric metric)
+static void take_sample(reader *work)
 {
-    add(work, metric, 1, 1);
+    add(work, 1, 1);
 }
 
 /* An allocation that needed a new buffer (TLAB) stands for all that the buffer will hold. */
@@ -101,9 +103,9 @@ static uint64_t bytes_of(const reader *work)
     return (uint64_t)HL_MAX(bytes, 0);
 }
 
-static void take_bytes(reader *work, hl_jfr_metric metric)
+static void take_bytes(reader *work)
 {
-    add(work, metric, bytes_of(work), 1);
+    add(work, bytes_of(work), 1);
 }
 
 static hl_jfr_thread *thread_of(reader *work)
@@ -116,24 +118,23 @@ static hl_jfr_thread *thread_of(reader *work)
     return &events->threads.at[index];
 }
 
-static void take_thread_start(reader *work, hl_jfr_metric unused)
+static void take_thread_start(reader *work)
 {
-    (void)unused;
     thread_of(work)->started_ns = work->start_ns;
 }
 
 /* Its weight is all that its thread has allocated since its last sample, or since it started. */
-static void take_allocation_sample(reader *work, hl_jfr_metric metric)
+static void take_allocation_sample(reader *work)
 {
     hl_jfr_events *events = work->events;
     hl_jfr_thread *thread = thread_of(work);
     if (thread->first.samples) {
         events->heaviest_later_sample =
             HL_MAX(events->heaviest_later_sample, bytes_of(work) * HL_FIXED_ONE);
-        take_bytes(work, metric);
+        take_bytes(work);
         return;
     }
-    thread->first = row_of(work, metric, bytes_of(work), &thread->is_first_truncated);
+    thread->first = row_of(work, bytes_of(work), &thread->is_first_truncated);
     thread->first_ns = work->start_ns;
     work->fields.at[HL_JFR_CLASS] = (hl_jfr_value){0};
     thread->own_labels = hl_jfr_labels_of(&events->constants, &work->fields);
@@ -159,19 +160,21 @@ void hl_jfr_add_first_samples(hl_jfr_events *events)
     }
 }
 
-static void take_duration(reader *work, hl_jfr_metric metric)
+static void take_duration(reader *work)
 {
-    add(work, metric, duration_ns(work), 1);
+    add(work, duration_ns(work), 1);
 }
 
 /* The JDK records every park, and most are of idle threads that wait for work. async-profiler
  * records only those on locks. */
-static void take_park(reader *work, hl_jfr_metric metric)
+static void take_park(reader *work)
 {
     hl_str blocker = hl_jfr_class_name(&work->events->constants, work->fields.at[HL_JFR_CLASS]);
     bool is_lock = hl_str_take(&blocker, HL_S("java.util.concurrent.")) &&
                    hl_str_starts_in(blocker, "locks.Reentrant locks.StampedLock Semaphore");
-    take_duration(work, is_lock || work->events->sampled_event ? HL_JFR_LOCK : metric);
+    if (is_lock || work->events->sampled_event)
+        work->metric = HL_JFR_LOCK;
+    take_duration(work);
 }
 
 static bool is_about(const reader *work, hl_str type_name)
@@ -184,18 +187,16 @@ static bool is_about(const reader *work, hl_str type_name)
 static int64_t interval_of(const reader *work)
 {
     hl_str text = hl_jfr_text(work->chunk, work->fields.at[HL_JFR_VALUE]);
-    hl_str count = {0};
+    hl_str count = hl_str_take_until(&text, HL_S(" "));
     uint64_t units = 0;
-    hl_str_split(&text, ' ', &count);
     int64_t unit_ns = text.len ? hl_unit_nanoseconds(text) : 1;
     bool is_usable =
         unit_ns && hl_parse_u64(count, &units) && units <= (uint64_t)(HOUR_NS / unit_ns);
     return is_usable ? (int64_t)units * unit_ns : 0;
 }
 
-static void take_setting(reader *work, hl_jfr_metric unused)
+static void take_setting(reader *work)
 {
-    (void)unused;
     hl_jfr_events *events = work->events;
     if (says(work, HL_JFR_NAME, "event") && is_about(work, HL_S("jdk.ActiveRecording"))) {
         hl_str event = hl_jfr_text(work->chunk, work->fields.at[HL_JFR_VALUE]);
@@ -216,33 +217,28 @@ static void take_setting(reader *work, hl_jfr_metric unused)
         events->interval_ns = interval;
 }
 
-static void take_pause(reader *work, hl_jfr_metric unused)
+static void take_pause(reader *work)
 {
-    (void)unused;
     hl_jfr_pauses_add(&work->events->pauses, work->chunk, &work->fields, work->start_ns, true);
 }
 
-static void take_collection(reader *work, hl_jfr_metric unused)
+static void take_collection(reader *work)
 {
-    (void)unused;
     hl_jfr_pauses_add(&work->events->pauses, work->chunk, &work->fields, work->start_ns, false);
 }
 
-static void take_pid(reader *work, hl_jfr_metric unused)
+static void take_pid(reader *work)
 {
-    (void)unused;
     HL_LAST(work->events->pauses.recordings).pid = (uint32_t)number(work, HL_JFR_ID);
 }
 
-static void take_lost_samples(reader *work, hl_jfr_metric unused)
+static void take_lost_samples(reader *work)
 {
-    (void)unused;
     work->events->lost_samples += (uint32_t)number(work, HL_JFR_AMOUNT);
 }
 
-static void take_lost_bytes(reader *work, hl_jfr_metric unused)
+static void take_lost_bytes(reader *work)
 {
-    (void)unused;
     work->events->lost_bytes += number(work, HL_JFR_AMOUNT);
 }
 
@@ -250,7 +246,7 @@ static void take_lost_bytes(reader *work, hl_jfr_metric unused)
 
 static const struct {
     const char *name;
-    void (*take)(reader *work, hl_jfr_metric metric);
+    void (*take)(reader *work);
     hl_jfr_metric metric;
 } event_types[] = {
     {"jdk.ExecutionSample", take_execution, HL_JFR_CPU},
@@ -313,7 +309,8 @@ void hl_jfr_read_events(hl_jfr_events *events, int64_t start_ns, uint64_t offset
         events->usable++;
         work.start_ns =
             start_ns + hl_jfr_ticks_to_ns(chunk, number(&work, HL_JFR_START) - chunk->start_ticks);
-        event_types[rows[type]].take(&work, event_types[rows[type]].metric);
+        work.metric = event_types[rows[type]].metric;
+        event_types[rows[type]].take(&work);
     }
     free(rows);
     hl_jfr_constants_forget(&events->constants);

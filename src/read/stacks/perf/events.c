@@ -191,9 +191,8 @@ static bool is_kind_of_core(hl_str unit)
 /* A raw code, as in "r01c2" or "event=0xc2,umask=1", means something else on each kind of core. */
 static bool is_raw_code(hl_str terms)
 {
-    hl_str first = {0};
+    hl_str first = hl_str_before(terms, HL_S(","));
     uint64_t code;
-    hl_str_split(&terms, ',', &first);
     return !first.len || hl_str_contains(first, HL_S("=")) ||
            (hl_str_take(&first, HL_S("r")) &&
             (hl_str_starts(first, HL_S("0x")) || hl_parse_hex(first, &code)));
@@ -209,8 +208,7 @@ hl_str hl_perf_metric_name(hl_arena *arena, hl_str event)
         return event;
     hl_str_take(&rest, HL_S(":"));
     /* As perf spells it where all cores are alike: "cycles:P", or "mem-loads/ldlat=30/P". */
-    hl_str name = {0};
-    hl_str_split(&terms, ',', &name);
+    hl_str name = hl_str_take_until(&terms, HL_S(","));
     if (terms.len)
         return hl_str_printf(arena, "%.*s/%.*s/%.*s", HL_STR_ARG(name), HL_STR_ARG(terms),
                              HL_STR_ARG(rest));

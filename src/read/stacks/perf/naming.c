@@ -161,17 +161,6 @@ static spelling spelling_in(const namer *names, const hl_perf_module *module)
     return names->code->origin.name ? AS_PERF : WITHOUT_VERSION;
 }
 
-static hl_frame unknown_frame(namer *names, const hl_perf_module *module, const hl_site *site,
-                              hl_frame frame)
-{
-    names->text.len = 0;
-    hl_name_unknown_frame(&names->text, hl_str_of(module->path),
-                          names->request->addresses ? &site->offset : NULL);
-    frame.name = hl_profile_string(names->profile, hl_buf_str(&names->text));
-    frame.flags |= HL_FRAME_UNKNOWN;
-    return frame;
-}
-
 /* Turns the site's run of places into one of frames. */
 static void add_frames(namer *names, uint32_t id)
 {
@@ -183,9 +172,10 @@ static void add_frames(namer *names, uint32_t id)
                       : hl_module_flags(hl_str_of(module->path)) & HL_FRAME_JIT;
     run places = names->runs[id];
     names->runs[id] = (run){(uint32_t)names->frames.len, HL_MAX(places.count, 1)};
+    const uint64_t *address = names->request->addresses ? &site->offset : NULL;
     if (places.count == 0)
         HL_PUSH(names->frames,
-                hl_profile_frame(names->profile, unknown_frame(names, module, site, frame)));
+                hl_profile_frame(names->profile, hl_unknown_frame(names->profile, frame, address)));
     for (uint32_t i = 0; i < places.count; i++) {
         const hl_place *place = &names->modules[site->module].places.at[places.first + i];
         if (module->kind == HL_MODULE_KERNEL && hl_listing_module_of(place->name)[0])

@@ -2,7 +2,7 @@
 #ifndef HL_PERF_RECORDS_H
 #define HL_PERF_RECORDS_H
 
-#include "read/stacks/perf/cursor.h"
+#include "io/cursor.h"
 #include "read/stacks/perf/events.h"
 #include "symbol/locate.h"
 #include "symbol/unwind.h"

@@ -13,7 +13,6 @@ typedef struct {
 typedef struct {
     hl_pprof_reader *reader;
     table mappings, functions;
-    hl_buf name;
     HL_VEC(hl_frame) frames;    /* Of each location in turn. */
     hl_pprof_mapping *binaries; /* For each mapping. */
     hl_places places;
@@ -98,13 +97,9 @@ static void read_function(resolver *resolve, uint32_t position)
 static void push_frame(resolver *resolve, hl_frame frame, uint64_t address)
 {
     hl_pprof_reader *reader = resolve->reader;
-    if (!frame.name) {
-        resolve->name.len = 0;
-        hl_name_unknown_frame(&resolve->name, hl_profile_text(reader->profile, frame.module),
-                              reader->request->addresses ? &address : NULL);
-        frame.name = hl_profile_string(reader->profile, hl_buf_str(&resolve->name));
-        frame.flags |= HL_FRAME_UNKNOWN;
-    }
+    if (!frame.name)
+        frame =
+            hl_unknown_frame(reader->profile, frame, reader->request->addresses ? &address : NULL);
     HL_PUSH(resolve->frames, frame);
 }
 
@@ -216,6 +211,5 @@ bool hl_pprof_read_tables(hl_pprof_reader *reader)
     free(resolve.frames.at);
     table_free(&resolve.mappings);
     table_free(&resolve.functions);
-    hl_buf_free(&resolve.name);
     return !reader->failed;
 }

@@ -38,9 +38,7 @@ bool hl_is_unreal_header(hl_str line)
 
 bool hl_read_unreal_header(hl_source *source, hl_present_columns *out, bool *found, hl_error *err)
 {
-    hl_str head = hl_source_peeked(source);
-    hl_str line = {0};
-    hl_str_split(&head, '\n', &line);
+    hl_str line = hl_str_before(hl_source_peeked(source), HL_S("\n"));
     *found = false;
     if (!hl_is_unreal_header(line) ||
         (hl_present_columns_read(line, out) && out->at[HL_COLUMN_GAME_THREAD] != HL_NOWHERE &&

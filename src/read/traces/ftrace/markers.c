@@ -39,9 +39,7 @@ uint32_t hl_ftrace_process(hl_ftrace *ftrace, uint32_t pid)
 
 static hl_str take_field(hl_str *rest)
 {
-    hl_str field = {0};
-    hl_str_split(rest, '|', &field);
-    return field;
+    return hl_str_take_until(rest, HL_S("|"));
 }
 
 static bool set_lane(hl_ftrace_event *event, char begin, hl_str scope, hl_str cookie)

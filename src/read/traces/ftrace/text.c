@@ -13,14 +13,6 @@ typedef struct {
     int64_t time;
 } event_line;
 
-static hl_str take_word(hl_str *rest)
-{
-    hl_str word = {0};
-    *rest = hl_str_trim_start(*rest);
-    hl_str_split(rest, ' ', &word);
-    return word;
-}
-
 static bool parse_id(hl_str text, uint32_t *out)
 {
     uint64_t value;
@@ -43,18 +35,18 @@ static bool parse_task(hl_str text, char separator, hl_str *name, uint32_t *tid)
 /* `before` and `after` lie around the bracket in front of the CPU. */
 static bool parse_around(hl_str before, hl_str after, event_line *out)
 {
-    hl_str cpu = take_word(&after);
+    hl_str cpu = hl_str_take_word(&after);
     if (!hl_str_take_end(&cpu, HL_S("]")) || !parse_id(cpu, &out->cpu))
         return false;
-    hl_str time = take_word(&after);
+    hl_str time = hl_str_take_word(&after);
     if (!hl_str_ends(time, HL_S(":")))
-        time = take_word(&after);
+        time = hl_str_take_word(&after);
     hl_fixed ns; /* The fixed point is at nine places. */
     if (!hl_str_take_end(&time, HL_S(":")) || hl_str_find_byte(time, '.') == HL_NOWHERE ||
         !hl_parse_fixed(time, &ns) || ns > HL_TIME_LIMIT)
         return false;
     out->time = (int64_t)ns;
-    out->event = take_word(&after);
+    out->event = hl_str_take_word(&after);
     hl_str_take_end(&out->event, HL_S(":"));
     out->details = hl_str_trim_start(after);
 
@@ -81,10 +73,7 @@ static bool parse_line(hl_str line, event_line *out)
 /* The text between the first `opener` and the next `closer`, or the end. Empty if there is none. */
 static hl_str between(hl_str text, const char *opener, const char *closer)
 {
-    size_t at = hl_str_find(text, hl_str_of(opener));
-    text = at == HL_NOWHERE ? HL_S("") : hl_str_from(text, at + strlen(opener));
-    at = hl_str_find(text, hl_str_of(closer));
-    return at == HL_NOWHERE ? text : hl_str_slice(text, 0, at);
+    return hl_str_before(hl_str_after(text, hl_str_of(opener)), hl_str_of(closer));
 }
 
 /* The kernel writes "comm=NAME pid=12 prio=120", with a prefix on each key in a switch. trace-cmd

@@ -91,6 +91,7 @@ const hl_iteration_kind hl_encoded_iterations = {
     .columns = columns,
     .group_columns = group_columns,
     .span_name = "shape",
+    .span_category = "class",
     .how_timed = "from first start to last end on the GPU",
     .when_missing = "there are no spans or encoders; " HL_ENCODER_HINT,
 };

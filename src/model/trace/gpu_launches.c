@@ -1,4 +1,4 @@
-#include "model/trace/launches.h"
+#include "model/trace/gpu_launches.h"
 
 enum { CALL = HL_SPAN_LAUNCH | HL_SPAN_COPY_CALL | HL_SPAN_WAIT };
 
@@ -41,7 +41,7 @@ static void correlate(const hl_trace *trace, uint32_t index, const call_index *a
 
 /* A flow finds its span by time, and with a coarse clock that can be a neighbour of the call. So
  * one that starts in no call does not overrule a correlation. */
-static void follow_flows(const hl_trace *trace, hl_launch_table *table)
+static void follow_flows(const hl_trace *trace, hl_gpu_launches *table)
 {
     for (size_t i = 0; i < trace->flows.len; i++) {
         const hl_flow_point *from = &trace->flow_points.at[trace->flows.at[i].from];
@@ -56,9 +56,9 @@ static void follow_flows(const hl_trace *trace, hl_launch_table *table)
     }
 }
 
-hl_launch_table hl_find_launches(const hl_trace *trace)
+hl_gpu_launches hl_find_gpu_launches(const hl_trace *trace)
 {
-    hl_launch_table table = {0};
+    hl_gpu_launches table = {0};
     table.by_track = HL_ARENA_NEW(&table.arena, hl_span_ref *, trace->tracks.len);
     bool has_gpu = false;
     for (size_t t = 0; t < trace->tracks.len; t++)
@@ -79,6 +79,48 @@ hl_launch_table hl_find_launches(const hl_trace *trace)
     free(calls.calls.at);
     follow_flows(trace, &table);
     return table;
+}
+
+/* Where to look for a correlation, from the narrowest. */
+typedef enum { PROCESS, RANK, INPUT, SCOPES } scope;
+
+static uint64_t key_of(const hl_trace *trace, uint32_t track, scope within)
+{
+    const hl_process *process = hl_track_process(trace, track);
+    const uint32_t places[] = {trace->tracks.at[track].process, process->rank, 0};
+    return hl_pair(process->input * SCOPES + within, places[within]);
+}
+
+static void index_candidates(hl_gpu_launches *table, const hl_trace *trace)
+{
+    table->has_candidates = true;
+    for (uint32_t t = 0; t < trace->tracks.len; t++) {
+        const hl_track *track = &trace->tracks.at[t];
+        for (uint32_t i = 0; track->kind == HL_TRACK_THREAD && i < track->spans.len; i++) {
+            uint64_t correlation;
+            if (!hl_span_correlation(trace, &track->spans.at[i], &correlation))
+                continue;
+            for (scope within = 0; within < SCOPES; within++)
+                hl_map_intern(&table->candidate_ids, correlation, key_of(trace, t, within),
+                              table->candidates.len);
+            HL_PUSH(table->candidates, (hl_span_ref){t, i});
+        }
+    }
+}
+
+hl_span_ref hl_likely_gpu_launch_of(hl_gpu_launches *table, const hl_trace *trace, hl_span_ref work)
+{
+    hl_span_ref launch = hl_gpu_launch_of(table, work.track, work.span);
+    uint64_t correlation;
+    if (launch.track != HL_NONE ||
+        !hl_span_correlation(trace, hl_span_at(trace, work), &correlation))
+        return launch;
+    if (!table->has_candidates)
+        index_candidates(table, trace);
+    uint32_t id = HL_NONE;
+    for (scope within = 0; within < SCOPES && id == HL_NONE; within++)
+        id = hl_map_get(&table->candidate_ids, correlation, key_of(trace, work.track, within));
+    return id < table->candidates.len ? table->candidates.at[id] : launch;
 }
 
 const hl_span *hl_operator_of(const hl_trace *trace, hl_span_ref call)

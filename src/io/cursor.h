@@ -1,7 +1,7 @@
 /* cursor.h: bounded reading of little-endian fields. Past the end, reads give zeros and set
  * `overrun`, so one check after the last of them is enough. */
-#ifndef HL_PERF_CURSOR_H
-#define HL_PERF_CURSOR_H
+#ifndef HL_CURSOR_H
+#define HL_CURSOR_H
 
 #include "base/base.h"
 #include "base/word.h"
@@ -30,13 +30,19 @@ static inline uint64_t hl_cursor_u64(hl_cursor *cursor)
     return bytes.len ? hl_load_le64(bytes.ptr) : 0;
 }
 
-static inline uint32_t hl_cursor_u32(hl_cursor *cursor)
+/* A number of `size` bytes, up to 8. */
+static inline uint64_t hl_cursor_number(hl_cursor *cursor, size_t size)
 {
     char word[sizeof(uint64_t)] = {0};
-    hl_str bytes = hl_cursor_items(cursor, 1, sizeof(uint32_t));
+    hl_str bytes = hl_cursor_items(cursor, 1, size);
     if (bytes.len)
-        memcpy(word, bytes.ptr, sizeof(uint32_t));
-    return (uint32_t)hl_load_le64(word);
+        memcpy(word, bytes.ptr, size);
+    return hl_load_le64(word);
+}
+
+static inline uint32_t hl_cursor_u32(hl_cursor *cursor)
+{
+    return (uint32_t)hl_cursor_number(cursor, sizeof(uint32_t));
 }
 
 /* A text in a field that NULs pad. */
