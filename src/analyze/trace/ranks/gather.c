@@ -95,8 +95,7 @@ static bool is_rooted(hl_str operation)
 static uint32_t series_of(gatherer *work, const hl_span *span)
 {
     hl_ranks *ranks = work->ranks;
-    hl_str name = hl_trace_text(work->trace, span->name);
-    name.len = HL_MIN(name.len, hl_str_find_byte(name, '('));
+    hl_str name = hl_str_before(hl_trace_text(work->trace, span->name), HL_S("("));
     hl_collective_identity identity =
         work->trace->dialect->identify_collective(work->trace, span, name);
     hl_str operation = plain_spelling(work, identity.operation);

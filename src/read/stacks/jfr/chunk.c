@@ -85,15 +85,32 @@ hl_str hl_jfr_take_string(hl_jfr_chunk *chunk, hl_jfr_cursor *in)
     return hl_buf_str(&chunk->text);
 }
 
+/* Stacks are most of a file, so this takes all the numbers that end in the next eight bytes at
+ * once. */
+static void skip_numbers(hl_jfr_cursor *in, uint64_t count)
+{
+    hl_jfr_cursor own = *in;
+    while (count && !own.failed) {
+        bool has_room = count >= 8 && own.end - own.at >= 8;
+        uint64_t last_bytes =
+            has_room ? ~hl_load_le64((const char *)own.at) & 0x8080808080808080U : 0;
+        if (last_bytes) {
+            own.at += 8 - __builtin_clzll(last_bytes) / 8;
+            count -= (last_bytes >> 7) * 0x0101010101010101U >> 56;
+        } else {
+            hl_jfr_number(&own);
+            count--;
+        }
+    }
+    *in = own;
+}
+
 /* Skips `count` primitives, or structs that each have `varints`. */
 static void skip_flat(hl_jfr_cursor *in, hl_jfr_encoding encoding, uint64_t count, uint64_t varints)
 {
     count = HL_MIN(count, UINT32_MAX); /* More than any chunk has room for. */
     if (encoding == HL_JFR_STRUCT || encoding == HL_JFR_VARINT) {
-        hl_jfr_cursor own = *in;
-        for (count *= encoding == HL_JFR_STRUCT ? varints : 1; count && !own.failed; count--)
-            hl_jfr_number(&own);
-        *in = own;
+        skip_numbers(in, count * (encoding == HL_JFR_STRUCT ? varints : 1));
     } else if (encoding == HL_JFR_STRING) {
         for (; count && !in->failed; count--)
             take_string(in, NULL);
@@ -139,7 +156,8 @@ static void skip_value(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, const hl_jf
     }
 }
 
-bool hl_jfr_take_record(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, uint32_t type,
+/* Without `to_end`, the cursor stops before a last field that would only be skipped. */
+static bool take_fields(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, uint32_t type, bool to_end,
                         hl_jfr_record *out)
 {
     const hl_jfr_type *layout = &chunk->types.at[type];
@@ -151,10 +169,16 @@ bool hl_jfr_take_record(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, uint32_t t
             value->number = hl_jfr_number(in);
         else if (field->encoding == HL_JFR_BYTE && !field->is_array)
             value->number = take_byte(in);
-        else
+        else if (to_end || i + 1 < layout->field_count)
             skip_value(chunk, in, field);
     }
     return !in->failed && layout->field_count;
+}
+
+bool hl_jfr_take_record(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, uint32_t type,
+                        hl_jfr_record *out)
+{
+    return take_fields(chunk, in, type, true, out);
 }
 
 static uint32_t offset_of_constant(const hl_jfr_chunk *chunk, hl_jfr_value key)
@@ -169,7 +193,7 @@ bool hl_jfr_look_up(const hl_jfr_chunk *chunk, hl_jfr_value key, hl_jfr_record *
     uint32_t offset = offset_of_constant(chunk, key);
     hl_jfr_cursor in = hl_jfr_cursor_at(chunk, offset);
     *out = (hl_jfr_record){0};
-    return offset != HL_NONE && hl_jfr_take_record(chunk, &in, key.field->type, out);
+    return offset != HL_NONE && take_fields(chunk, &in, key.field->type, false, out);
 }
 
 /* A symbol or a member of an enumeration is a struct of one string, so it is stored as one is. */
