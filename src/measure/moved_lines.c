@@ -73,11 +73,13 @@ void hl_follow_moved_lines(hl_profile *base, const hl_profile *new)
     hl_buf key = {0};
     hl_strings places = {0};
     hl_map new_file_of_place = {0};
-    for (const hl_frame *frame = new->frames.at; frame < new->frames.at + new->frames.len; frame++)
+    for (const hl_frame *frame = new->frames.at; frame &&frame < new->frames.at + new->frames.len;
+         frame++)
         hl_map_intern(&new_file_of_place, place_of(new, frame, &places, &key), 0, frame->file);
     hl_map edits_of_files = {0};
     HL_VEC(hunks) edits = {0};
-    for (hl_frame *frame = base->frames.at; frame < base->frames.at + base->frames.len; frame++) {
+    for (hl_frame *frame = base->frames.at; frame && frame < base->frames.at + base->frames.len;
+         frame++) {
         hl_str file = hl_profile_text(base, frame->file);
         uint32_t other = hl_map_get(&new_file_of_place, place_of(base, frame, &places, &key), 0);
         if (!frame->line || other == HL_NONE)

@@ -303,3 +303,10 @@ def test_pstats_with_a_count_over_32_bits():
 def test_relative_costs_are_refused(cost):
     text = f"# callgrind format\nevents: Ir\nfn=main\n1 20\n2 {cost}\n3 -10\n4 7\n"
     assert "only positions be relative" in run("top", "-", stdin=text, status=1).stderr
+
+
+def test_callees_that_have_no_costs_of_their_own():
+    calls = "".join(f"cfn=f{i}\ncalls={i + 1} 1\n1 0\n" for i in range(300))
+    text = f"# callgrind format\nevents: Ir\nfn=main\n1 20\n{calls}"
+    rows = run_json("top", "-", "-n", 0, "--callees", "main", stdin=text)
+    assert {f"f{i}" for i in range(300)} <= set(re.findall(r"f\d+", str(rows)))

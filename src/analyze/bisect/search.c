@@ -70,7 +70,7 @@ static bool is_sure(const search *self, effect one)
 static effect unexplained(const search *self)
 {
     effect rest = self->whole;
-    for (const span *one = self->spans.at; one < self->spans.at + self->spans.len; one++)
+    for (const span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++)
         if (one->kind == HL_RANGE_CULPRIT)
             rest = sum_of(rest, (effect){-one->effect.size, -one->effect.high, -one->effect.low});
     return rest;
@@ -294,7 +294,7 @@ static span *choose_span(const search *self)
 {
     double least = least_to_follow(self);
     span *best[2] = {NULL, NULL};
-    for (span *one = self->spans.at; one < self->spans.at + self->spans.len; one++) {
+    for (span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++) {
         bool sure = is_sure(self, one->effect);
         bool is_large = sure ? one->effect.size >= least || self->spans.len == 1
                              : one->effect.size >= least / 2 && one->effect.high >= least;
@@ -362,7 +362,7 @@ static void conclude(search *self, span all, hl_bisection *out)
         HL_PUSH(self->spans, (span){all.from, all.to, self->whole,
                                     self->is_stopped ? HL_RANGE_UNFINISHED : HL_RANGE_NOISY});
     double before = 0;
-    for (const span *one = self->spans.at; one < self->spans.at + self->spans.len; one++) {
+    for (const span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++) {
         HL_PUSH(out->ranges,
                 (hl_bisect_range){one->kind, self->line.at[one->from], self->line.at[one->to],
                                   one->to - one->from, change_of(self, one->effect),

@@ -4,7 +4,9 @@
 
 static uint32_t function_of(hl_view_frames *frames, uint32_t frame)
 {
-    return frames->functions.at[hl_view_frames_spell(frames, frame, false).first];
+    /* Spelling can move the array. */
+    uint32_t first = hl_view_frames_spell(frames, frame, false).first;
+    return frames->functions.at[first];
 }
 
 static bool needs_stacks(const hl_view_options *options)

@@ -126,8 +126,8 @@ static int64_t *find_usual_lags(const hl_graph *graph)
 {
     int64_t *usual = HL_NEW(int64_t, 2 * graph->contexts.len);
     HL_VEC(lag_sample) samples = {0};
-    for (const hl_graph_node *node = graph->nodes.at; node < graph->nodes.at + graph->nodes.len;
-         node++) {
+    for (const hl_graph_node *node = graph->nodes.at;
+         node && node < graph->nodes.at + graph->nodes.len; node++) {
         if (node->edges == node[1].edges)
             continue;
         const hl_edge *edge = find_binding(graph, node, usual);

@@ -221,13 +221,13 @@ static hl_track *tracks_with_instants(const hl_trace *trace)
 static uint32_t *find_devices(const hl_trace *trace)
 {
     uint32_t *flags = HL_NEW(uint32_t, trace->processes.len);
-    const hl_track *end = trace->tracks.at + trace->tracks.len;
-    for (const hl_track *track = trace->tracks.at; track < end; track++)
-        for (size_t i = 0; track->kind == HL_TRACK_GPU && i < track->spans.len; i++)
-            flags[track->process] |= track->spans.at[i].flags;
-    for (const hl_track *track = trace->tracks.at; track < end; track++)
-        if (track->kind == HL_TRACK_THREAD && track->spans.len)
-            flags[track->process] = 0;
+    const hl_track *tracks = trace->tracks.at;
+    for (size_t t = 0; t < trace->tracks.len; t++)
+        for (size_t i = 0; tracks[t].kind == HL_TRACK_GPU && i < tracks[t].spans.len; i++)
+            flags[tracks[t].process] |= tracks[t].spans.at[i].flags;
+    for (size_t t = 0; t < trace->tracks.len; t++)
+        if (tracks[t].kind == HL_TRACK_THREAD && tracks[t].spans.len)
+            flags[tracks[t].process] = 0;
     return flags;
 }
 
