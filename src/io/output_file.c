@@ -109,7 +109,8 @@ static bool create_temp(hl_output_file *file)
         errno = EISDIR;
         return false;
     }
-    if (exists ? access(file->target, W_OK) != 0 : errno != ENOENT)
+    /* Another run may have moved it aside since. */
+    if (access(file->target, W_OK) != 0 && errno != ENOENT)
         return false;
     file->temp = hl_temp_beside(file->target, &file->fd);
     if (file->temp && exists)
