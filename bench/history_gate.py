@@ -1,6 +1,6 @@
 """How often the gate of `history` is right, over simulated CI runs that judge each commit in turn.
 
-bench/history_gate.py [TRIALS] prints the table of docs/performance.md.
+bench/history_gate.py [TRIALS] prints the table of docs/internals/performance.md.
 """
 
 import json

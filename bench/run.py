@@ -1,5 +1,5 @@
 """Runs the benchmark suites that are named, or all. Each one's details go to standard error, and
-one table of them all to standard output. docs/performance.md gives the method."""
+one table of them all to standard output. docs/internals/performance.md gives the method."""
 
 import sys
 import traceback

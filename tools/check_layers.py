@@ -1,6 +1,7 @@
 """Check that each folder of src/ includes only the layers below it, that only cli/ talks to the
 terminal or exits, that processes, signals, /proc and folders are handled by their owners, and that
-only readers and the writers of formats name a format. docs/architecture.md explains the layers."""
+only readers and the writers of formats name a format. docs/internals/architecture.md explains
+the layers."""
 
 import re
 import sys

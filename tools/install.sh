@@ -18,12 +18,11 @@ if [ "$program" = --remove ]; then
 fi
 
 project=$(dirname "$0")/..
-mkdir -p "$root/bin" "${bash%/*}" "${zsh%/*}" "${fish%/*}" "$docs/docs"
+mkdir -p "$root/bin" "${bash%/*}" "${zsh%/*}" "${fish%/*}" "$docs"
 install -m 755 "$program" "$root/bin/hotlap"
 "$program" manual "$pages"
 "$program" completions bash >"$bash"
 "$program" completions zsh >"$zsh"
 "$program" completions fish >"$fish"
 install -m 644 "$project/README.md" "$project/LICENSE" "$docs"
-install -m 644 "$project"/docs/*.md "$project"/docs/*.png "$docs/docs"
-cp -R "$project/examples" "$docs"
+cp -R "$project/docs" "$project/examples" "$docs"

@@ -13,7 +13,7 @@ typedef enum {
 
 /* A warning in parts, which programs can tell apart. People read "FILE: PROBLEM; CURE". */
 typedef struct {
-    hl_str kind;  /* A fixed word, such as "lost_events". docs/commands.md lists them. */
+    hl_str kind;  /* A fixed word, such as "lost_events". docs/reference/commands.md lists them. */
     double share; /* Of the capture that it affects; NaN if that is not known. */
     hl_str problem;
     hl_str cure, file; /* Either may be empty. */

@@ -1,4 +1,4 @@
-/* protocol.h: the lines by which a workload reports. docs/suites.md defines them. */
+/* protocol.h: the lines by which a workload reports. docs/reference/suites.md defines them. */
 #ifndef HL_PROTOCOL_H
 #define HL_PROTOCOL_H
 

@@ -3,7 +3,8 @@
  * of code moves few of them, and a busy machine moves most, each by a different amount.
  *
  * All figures are logarithms of ratios. An allowance is the half width of a further 95% interval.
- * docs/statistics.md has the formulas, and bench/diff_calibration.py checks the constants. */
+ * docs/internals/statistics.md has the formulas, and bench/diff_calibration.py checks the
+ * constants. */
 #ifndef HL_RERUN_H
 #define HL_RERUN_H
 

@@ -1,5 +1,5 @@
 /* steps.h: where a series stepped to a new level, by circular binary segmentation (Olshen and
- * others, 2004). docs/history.md has the rules. */
+ * others, 2004). docs/reference/history.md has the rules. */
 #ifndef HL_STEPS_H
 #define HL_STEPS_H
 

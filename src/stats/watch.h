@@ -1,6 +1,6 @@
 /* watch.h: follows a series value by value, as a CI job meets it. Unlike hl_steps_find it never
  * looks ahead, so it finds a step at its first value if that is possible, and can say afterwards
- * what was known at each value. docs/history.md has the rules. */
+ * what was known at each value. docs/reference/history.md has the rules. */
 #ifndef HL_WATCH_H
 #define HL_WATCH_H
 

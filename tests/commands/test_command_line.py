@@ -73,7 +73,7 @@ def test_every_command_has_examples_that_run(workspace):
 
 
 def test_the_docs_examples_run(workspace):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     blocks = [
         b for p in pages for b in re.findall(r"```(?:sh|console)\n(.*?)```", p.read_text(), re.S)
     ]

@@ -1,5 +1,5 @@
 """What `hotlap diff` allows for the machine when the sides did not run in turns. The figures follow
-docs/statistics.md, and the simulated machine follows recordings of a shared one."""
+docs/internals/statistics.md, and the simulated machine follows recordings of a shared one."""
 
 import json
 import os

@@ -40,11 +40,11 @@ BUSY = "yes >/dev/null 2>&1 & trap 'kill $!' EXIT\n"
 
 
 def blocks():
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))):
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))):
         found = re.findall(r"```bash\n(.*?)```", page.read_text(), re.S)
         for number, block in enumerate(found):
             if not NOT_HERE.search(block):
-                yield pytest.param(block, id=f"{page.stem}-{number}")
+                yield pytest.param(block, id=f"{page.parent.name}-{page.stem}-{number}")
 
 
 @pytest.fixture

@@ -49,7 +49,9 @@ def sql(capture, query, *flags):
 
 
 def documented_tables():
-    sections = re.findall(r"### `(\w+)`\n(.*?)(?=\n#)", (ROOT / "docs/sql.md").read_text(), re.S)
+    sections = re.findall(
+        r"### `(\w+)`\n(.*?)(?=\n#)", (ROOT / "docs/reference/sql.md").read_text(), re.S
+    )
     return {
         table: re.findall(r"^\| `(\w+)` \| (\w+) \| (.*) \|$", text, re.M)
         for table, text in sections

@@ -1,4 +1,4 @@
-"""The worked questions of docs/sql.md, against answers calculated from the files' own text."""
+"""The worked questions of the SQL page, against answers calculated from the files' own text."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from support import EXAMPLES, ROOT, run, run_json, unpacked
 
 TRACE = EXAMPLES / "training-steps.json.zst"
 PROFILE = EXAMPLES / "go-build.perf.zst"
-QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.S)
+QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/reference/sql.md").read_text(), re.S)
 COPIES = ("gpu_memcpy", "gpu_memset")
 GPU_WORK = ("kernel", *COPIES)
 

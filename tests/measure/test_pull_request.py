@@ -131,7 +131,9 @@ def test_the_action_keeps_one_comment_in_a_shallow_clone(top, tmp_path, monkeypa
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_accepts_the_action_and_the_docs_workflow():
     """actionlint checks a local action's file when a workflow uses it."""
-    [workflow] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/gates.md").read_text(), re.S)
+    [workflow] = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/gates.md").read_text(), re.S
+    )
     write(".github/workflows/speed.yml", re.sub(r"\S+/hotlap@\S+", "./", workflow))
     shutil.copy(ROOT / "action.yml", ".")
     subprocess.run(["actionlint"], check=True)

@@ -46,7 +46,7 @@ def perf_script(*flags):
 
 
 def assert_agrees(script_flags=("--no-inline",), flags=("--no-inline",)):
-    """A sample in a stub or a function's last call may differ; docs/formats.md says why."""
+    """A sample in a stub or a function's last call may differ; the formats page says why."""
     theirs = fold("--names", "full", "--tid", stdin=perf_script("-F", "+pid", *script_flags))
     ours = fold("--names", "full", "--tid", *flags, "perf.data")
     assert ours.total() == theirs.total()

@@ -1,6 +1,7 @@
 /* search.h: the search for the commits behind a change, from noisy measurements. It knows nothing
  * of Git or of programs: commits are numbers, and a lab measures them. The same measurements always
- * lead to the same requests, which is how a search is resumed. docs/bisect.md has the method. */
+ * lead to the same requests, which is how a search is resumed. docs/reference/bisect.md has the
+ * method. */
 #ifndef HL_BISECT_SEARCH_H
 #define HL_BISECT_SEARCH_H
 

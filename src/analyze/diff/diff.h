@@ -1,5 +1,5 @@
 /* diff.h: what changed between two sides, each of one or more captures, and whether it is real.
- * docs/statistics.md explains the tests. */
+ * docs/internals/statistics.md explains the tests. */
 #ifndef HL_DIFF_H
 #define HL_DIFF_H
 

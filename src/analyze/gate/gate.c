@@ -33,8 +33,8 @@ static double widening_for(size_t tests)
 }
 
 /* Whether a change that its interval does not settle is too large to be noise. The factors come
- * from real reruns (docs/performance.md): on a busy machine, one short run can take five times as
- * long as the next, but then the other benchmarks move too. */
+ * from real reruns (docs/internals/performance.md): on a busy machine, one short run can take five
+ * times as long as the next, but then the other benchmarks move too. */
 static bool is_gross(const hl_gate_check *check, double estimate, double allowed)
 {
     enum { FEWEST_PEERS = 3 };

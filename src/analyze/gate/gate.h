@@ -1,5 +1,6 @@
 /* gate.h: the one rule behind every --fail-above. A command lists what it found as checks, and
- * hl_gate_judge says what each means and what follows from all. docs/gates.md has the rule. */
+ * hl_gate_judge says what each means and what follows from all. docs/reference/gates.md has the
+ * rule. */
 #ifndef HL_GATE_H
 #define HL_GATE_H
 

@@ -1,4 +1,5 @@
-/* own_rules.h: whose code a path or a function's name suggests. docs/commands.md has the rules. */
+/* own_rules.h: whose code a path or a function's name suggests. docs/reference/commands.md has the
+ * rules. */
 #ifndef HL_OWN_RULES_H
 #define HL_OWN_RULES_H
 

@@ -1,7 +1,7 @@
 /* compare.h: the one comparison of two sets of measurements. `diff`, `bench`, `board`, A/B phases
  * and `pgo` all call it, so the same data gets the same answer. It reads from the labels how the
- * measurements were taken, and stats/compare.h does the arithmetic. docs/statistics.md has the
- * rules. */
+ * measurements were taken, and stats/compare.h does the arithmetic. docs/internals/statistics.md
+ * has the rules. */
 #ifndef HL_RUNS_COMPARE_H
 #define HL_RUNS_COMPARE_H
 

@@ -1,5 +1,5 @@
 /* launch_samples.h: the figures of one launch, from samples of its progress and its use of CPU and
- * memory. docs/suites.md defines them. */
+ * memory. docs/reference/suites.md defines them. */
 #ifndef HL_LAUNCH_SAMPLES_H
 #define HL_LAUNCH_SAMPLES_H
 

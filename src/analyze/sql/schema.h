@@ -1,5 +1,6 @@
 /* schema.h: the SQL tables, as declarations and functions that read cells from a model. Queries,
- * the SQLite export and `sql --tables` all come from these. docs/sql.md promises the names. */
+ * the SQLite export and `sql --tables` all come from these. docs/reference/sql.md promises the
+ * names. */
 #ifndef HL_SQL_SCHEMA_H
 #define HL_SQL_SCHEMA_H
 

@@ -1,4 +1,4 @@
-/* bisect_report.h: the result of a bisection. docs/bisect.md lists its JSON keys. */
+/* bisect_report.h: the result of a bisection. docs/reference/bisect.md lists its JSON keys. */
 #ifndef HL_BISECT_REPORT_H
 #define HL_BISECT_REPORT_H
 

@@ -1,4 +1,4 @@
-/* export.h: reading hotlap's own SQLite export back. docs/sql.md has its tables. */
+/* export.h: reading hotlap's own SQLite export back. docs/reference/sql.md has its tables. */
 #ifndef HL_READ_EXPORT_H
 #define HL_READ_EXPORT_H
 

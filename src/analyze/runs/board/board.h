@@ -1,6 +1,6 @@
 /* board.h: a scoreboard: how one variant, the subject, fares against one or two baselines on each
- * workload of each architecture. docs/board.md defines the figures. An unknown one is NaN, an
- * unknown text is empty, and every text is followed by a NUL. */
+ * workload of each architecture. docs/reference/board.md defines the figures. An unknown one is
+ * NaN, an unknown text is empty, and every text is followed by a NUL. */
 #ifndef HL_BOARD_H
 #define HL_BOARD_H
 
