@@ -15,6 +15,9 @@ typedef struct hl_command {
     bool (*run)(void *arguments, hl_error *err);
     /* After an interrupt that a command caught, hotlap otherwise ends by that signal. */
     bool outlives_interrupt;
+    bool draws_svg; /* That, and not a page, is what --open shows. */
+    /* Optional: the path of the capture that it has saved, whose report is what --open shows. */
+    const char *(*saved_capture)(const void *arguments);
     void (*release)(void *arguments); /* Optional: frees what flags allocated, run or not. */
     /* Optional: stands in for hl_flags_parse, for a command with another program's syntax. */
     bool (*parse)(const hl_flag_group *groups, char **words, void *arguments, hl_operands *operands,

@@ -72,8 +72,12 @@ bool hl_job_set_up(hl_job *job, hl_error *err)
 
 bool hl_job_open_output(hl_job *job, hl_error *err)
 {
-    return hl_check_output_name(job->output, job->writes ? job->writes : HL_WRITES_DOCUMENT, err) &&
-           hl_sink_open(job->output, &job->sink, err);
+    if (!hl_check_output_name(job->output, job->writes ? job->writes : HL_WRITES_DOCUMENT, err) ||
+        !hl_sink_open(job->output, &job->sink, err))
+        return false;
+    if (job->has_default_output)
+        hl_sink_keep_earlier(job->sink, &job->console->observer);
+    return true;
 }
 
 bool hl_job_prepare(hl_job *job, hl_error *err)
@@ -206,7 +210,10 @@ bool hl_job_finish(hl_job *job, bool ok, hl_error *err)
         hl_html_end(job->sink, hl_buf_str(&job->notices));
     job->page_begun = false;
     job->console->transcript = NULL;
-    return hl_sink_end(&job->sink, ok, err);
+    bool was_open = job->sink != NULL;
+    ok = hl_sink_end(&job->sink, ok, err);
+    job->wrote_output |= was_open && ok;
+    return ok;
 }
 
 void hl_job_free(hl_job *job)

@@ -24,7 +24,7 @@ typedef struct {
     const char *focus, *ignore, *hide, *thread;
     const char *output;
     hl_syntax syntax;
-    bool strict, quiet;
+    bool strict, quiet, opens;
     unsigned writes; /* Set by the command, unless it is HL_WRITES_DOCUMENT. */
 
     /* There when the command starts. */
@@ -41,6 +41,8 @@ typedef struct {
     hl_sink *sink;
     hl_buf notices; /* For a page, whose readers do not see the terminal. */
     bool page_begun;
+    bool has_default_output; /* The user did not name it, so an earlier file is kept. */
+    bool wrote_output;
 } hl_job;
 
 extern const hl_flag hl_input_flags[];
@@ -52,8 +54,9 @@ extern const hl_flag hl_series_flags[];    /* --focus and --ignore, for what has
 extern const hl_flag hl_iteration_flags[]; /* For an hl_iteration_choice, at the group's offset. */
 extern const hl_flag hl_work_flags[];      /* --strict, -j, -q */
 extern const hl_flag hl_output_flags[];    /* -o */
-extern const hl_flag hl_table_flags[];     /* --json, --csv, --markdown */
-extern const hl_flag hl_syntax_flags[];    /* The same, for a command whose -o is no report. */
+extern const hl_flag hl_open_flags[];      /* --open */
+extern const hl_flag hl_table_flags[];     /* --json, --csv, --markdown, --open */
+extern const hl_flag hl_syntax_flags[]; /* The first three, for a command whose -o is no report. */
 
 #define HL_READING_GROUPS                                                              \
     {"Filters", hl_filter_flags}, {"Names", hl_name_flags}, {"Input", hl_input_flags}, \

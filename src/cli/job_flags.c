@@ -150,6 +150,15 @@ const hl_flag hl_output_flags[] = {
     {0},
 };
 
+#define OPEN_FLAG                                                                                \
+    {                                                                                            \
+        "--open", NULL, hl_flag_switch, FIELD(opens),                                            \
+            "Write the result for a web browser (by default to hotlap.html, or from `flame` to " \
+            "hotlap.svg), and open it there."                                                    \
+    }
+
+const hl_flag hl_open_flags[] = {OPEN_FLAG, {0}};
+
 const hl_flag hl_table_flags[] = {
     {"--json", NULL, hl_flag_constant, FIELD(syntax), "Write JSON (the default for -o X.json).",
      HL_SYNTAX_JSON},
@@ -157,6 +166,7 @@ const hl_flag hl_table_flags[] = {
      "Write the main table as CSV (the default for -o X.csv).", HL_SYNTAX_CSV},
     {"--markdown", NULL, hl_flag_constant, FIELD(syntax),
      "Write Markdown (the default for -o X.md).", HL_SYNTAX_MARKDOWN},
+    OPEN_FLAG,
     {0},
 };
 

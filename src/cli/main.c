@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/open_page.h"
 #include "io/blocks.h"
 #include "io/cleanup.h"
+#include "io/files.h"
 #include "io/signals.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3, EXIT_UNDECIDED = 4 };
@@ -86,6 +88,37 @@ static bool check_order(const hl_command *command, const hl_operands *operands, 
                    first);
 }
 
+static bool run_command(const hl_command *command, char **words, hl_console *console,
+                        hl_error *err);
+
+/* NOLINTBEGIN(misc-no-recursion): `report` saves no capture, so this goes one level deep. */
+static bool open_report(hl_job *job, const char *capture, hl_error *err)
+{
+    hl_paths words = {0};
+    hl_paths_add(&job->arena, &words, "--open");
+    if (job->quiet)
+        hl_paths_add(&job->arena, &words, "--quiet");
+    if (job->view.own_pattern)
+        hl_paths_add_all(&job->arena, &words,
+                         (const char *[]){"--own-code", job->view.own_pattern, NULL});
+    hl_paths_add_all(&job->arena, &words, (const char *[]){"--", capture, NULL});
+    return run_command(&hl_command_report, (char **)words.at, job->console, err);
+}
+
+static bool run_job(const hl_command *command, hl_job *job, hl_error *err)
+{
+    bool writes_page = job->opens && !command->saved_capture;
+    bool ok = check_order(command, &job->operands, err) &&
+              (!writes_page || hl_choose_page(job, command->draws_svg ? ".svg" : ".html", err)) &&
+              command->run(job, err);
+    ok = hl_job_finish(job, ok, err);
+    if (writes_page) /* A gate that trips has written its page too. */
+        hl_open_page(job);
+    else if (job->opens && ok)
+        ok = open_report(job, command->saved_capture(job), err);
+    return ok;
+}
+
 static bool run_command(const hl_command *command, char **words, hl_console *console, hl_error *err)
 {
     hl_job *job = hl_alloc(1, command->size);
@@ -100,14 +133,14 @@ static bool run_command(const hl_command *command, char **words, hl_console *con
     if (ok && help)
         ok = print_help(command, false, err);
     else if (ok)
-        ok = check_order(command, &job->operands, err) && command->run(job, err);
-    ok = hl_job_finish(job, ok, err);
+        ok = run_job(command, job, err);
     if (command->release)
         command->release(job);
     hl_job_free(job);
     free(job);
     return ok;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 /* Sets `command` to the one that the words name, if they name one. */
 static bool dispatch(char **words, const hl_command **command, hl_console *console, hl_error *err)

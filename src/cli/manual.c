@@ -101,7 +101,8 @@ static void add_program(hl_buf *out, hl_arena *arena)
         ".SH FORMATS\nThey are told from their content, and also read from gzip, zstd or a pipe:\n",
         hl_buf_cstr(&formats));
     hl_buf_free(&formats);
-    add_line(out, ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\n", "Turns colour off.");
+    add_line(out, ".SH ENVIRONMENT\n.TP\n.B BROWSER\n", "The command that --open runs.");
+    add_line(out, ".TP\n.B NO_COLOR\n", "Turns colour off.");
     add_line(out, ".TP\n.B TMPDIR\n", "Where temporary files go.");
     add_line(out, ".SH EXIT STATUS\n", HL_EXIT_STATUSES ".");
 }

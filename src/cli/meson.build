@@ -36,5 +36,6 @@ cli_sources = files(
   'job_flags.c',
   'main.c',
   'manual.c',
+  'open_page.c',
   'output_name.c',
 )

@@ -1,4 +1,5 @@
 sources += files(
+  'browser.c',
   'child.c',
   'confine.c',
   'executor.c',

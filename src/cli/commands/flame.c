@@ -62,7 +62,8 @@ static bool run(void *context, hl_error *err)
                             .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS | HL_FORGET_TIMELINE |
                                        (arguments->merge_threads ? HL_FORGET_THREADS : 0U)};
     if (!arguments->job.output && isatty(STDOUT_FILENO))
-        return hl_fail(err, HL_ERR_USAGE, "name the picture with -o, as in -o flame.svg");
+        return hl_fail(err, HL_ERR_USAGE,
+                       "name the picture with -o, as in -o flame.svg, or add --open");
     return hl_job_start(&arguments->job, &needs, err) && draw(arguments, err);
 }
 
@@ -77,10 +78,13 @@ const hl_command hl_command_flame = {
     .examples = "  hotlap flame profile.txt -o flame.svg\n"
                 "  hotlap flame profile.txt --reverse --icicle -o callers.svg\n"
                 "  perf script | hotlap flame --collapse-recursion > flame.svg\n",
-    .groups =
-        (const hl_flag_group[]){
-            {"Output", hl_output_flags}, {NULL, own_flags}, HL_READING_GROUPS, {0}},
+    .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, hl_open_flags},
+                                      {NULL, own_flags},
+                                      HL_READING_GROUPS,
+                                      {0}},
     .size = sizeof(flame_arguments),
     .defaults = &(const flame_arguments){.width = 1200},
     .run = run,
+    .draws_svg = true,
 };

@@ -266,6 +266,11 @@ static bool run(void *context, hl_error *err)
     return ok;
 }
 
+static const char *saved_capture(const void *context)
+{
+    return ((const record_arguments *)context)->profile_path;
+}
+
 static void release(void *context)
 {
     free(((record_arguments *)context)->pids.at);
@@ -291,6 +296,7 @@ const hl_command hl_command_record = {
     .size = sizeof(record_arguments),
     .run = run,
     .outlives_interrupt = true,
+    .saved_capture = saved_capture,
     .release = release,
     .parse = hl_flags_parse_before_command,
 };

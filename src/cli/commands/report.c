@@ -145,7 +145,8 @@ static bool run(void *context, hl_error *err)
     job->syntax = HL_SYNTAX_HTML;
     job->writes = HL_WRITES_PAGE;
     if (!job->output && isatty(STDOUT_FILENO))
-        return hl_fail(err, HL_ERR_USAGE, "name the page with -o, as in -o report.html");
+        return hl_fail(err, HL_ERR_USAGE,
+                       "name the page with -o, as in -o report.html, or add --open");
     if (!hl_job_start(job, &needs, err))
         return false;
     hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
@@ -166,6 +167,7 @@ const hl_command hl_command_report = {
                 "  hotlap report examples/training-steps.json.zst --time ..200ms -o steps.html\n"
                 "  hotlap report examples/game.log.zst --budget 120fps -o game.html\n",
     .groups = (const hl_flag_group[]){{"Output", hl_output_flags},
+                                      {NULL, hl_open_flags},
                                       {NULL, own_flags},
                                       {NULL, hl_own_code_flags},
                                       {"Frames", hl_iteration_flags, FIELD(iterations)},
