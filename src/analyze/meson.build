@@ -32,6 +32,8 @@ sources += files(
   'gate/diff_checks.c',
   'gate/gate.c',
   'gate/history_checks.c',
+  'heap/over_time.c',
+  'heap/sites.c',
   'names.c',
   'profile/call_tree.c',
   'profile/call_tree_outline.c',

@@ -1,11 +1,13 @@
 #include "analyze/select.h"
 
+#include "model/profile/heap_metrics.h"
+
 /* Lists every metric but `except`. */
 static const char *list_metrics(const hl_profile *profile, uint32_t except, hl_buf *list)
 {
     for (size_t i = 0; i < profile->metrics.len; i++) {
         const hl_metric *metric = &profile->metrics.at[i];
-        if (i != except)
+        if (i != except && !hl_metric_is_variance(profile, (uint32_t)i))
             hl_buf_printf(list, "%s%s (%s)", list->len ? ", " : "",
                           hl_profile_text(profile, metric->name).ptr,
                           hl_profile_text(profile, metric->unit).ptr);

@@ -219,3 +219,13 @@ void hl_format_duration(hl_buf *out, double ns)
     int places = fabs(ns) < 9.995 ? 2 : 1;
     hl_buf_printf(out, "%.*f %s", unit ? places : 0, ns, units[unit]);
 }
+
+void hl_format_size(hl_buf *out, double bytes)
+{
+    static const char *const units[] = {"B", "KB", "MB", "GB", "TB"};
+    size_t unit = 0;
+    for (; unit + 1 < HL_COUNT(units) && fabs(bytes) >= (unit ? 999.95 : 999.5); unit++)
+        bytes /= 1000;
+    int places = fabs(bytes) < 9.995 ? 2 : 1;
+    hl_buf_printf(out, "%.*f %s", unit ? places : 0, bytes, units[unit]);
+}

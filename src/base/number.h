@@ -50,5 +50,7 @@ void hl_format_fixed(hl_buf *out, hl_fixed value);
 void hl_format_grouped(hl_buf *out, hl_fixed value);
 /* Three or four digits and a unit that suits them: 1.05 s, 669.3 ms. */
 void hl_format_duration(hl_buf *out, double ns);
+/* The same for a size, in powers of 1,000: 512 B, 1.05 MB, 669.3 KB. */
+void hl_format_size(hl_buf *out, double bytes);
 
 #endif

@@ -31,6 +31,9 @@ enum {
      * type; 1 for waits, else 0; then for each entry the ticks since the previous one (modulo
      * 2^64, the first from the start), its samples and its part of the value. */
     HL_PP_SAMPLE_TIMES = HL_BYTES_TAG(100),
+    /* hotlap's own: the sample's live memory over time. It holds varints: the index of the sample
+     * type alloc_space; then pairs of a moment and the change in bytes, in zigzag form. */
+    HL_PP_SAMPLE_HEAP = HL_BYTES_TAG(110),
 
     HL_PP_LABEL_KEY = HL_VARINT_TAG(1),
     HL_PP_LABEL_TEXT = HL_VARINT_TAG(2),
@@ -73,6 +76,8 @@ enum {
  *     threads                               Folded stacks begin with the thread.
  *     spans                                 The counts are of a trace's spans.
  *     tick NS                               Samples have times, in ticks of this length.
+ *     heap PEAK RESIDENT {NS RESIDENT}...   The moments of model/profile/heap_history.h, after the
+ *                                           index of the peak and the largest resident size.
  *     run N STARTED_NS DURATION_NS          Run N of a repeated command finished.
  */
 #define HL_PP_MARK "#hotlap\t"

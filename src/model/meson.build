@@ -2,6 +2,7 @@ sources += files(
   'capture.c',
   'doubts.c',
   'profile/arcs.c',
+  'profile/heap_metrics.c',
   'profile/profile.c',
   'profile/tags.c',
   'profile/times.c',

@@ -234,6 +234,9 @@ static cure cure_for(hl_arena *arena, const hl_diff *diff)
         return (cure){"run more rounds; four times as many halve the interval",
                       hl_str_printf(arena, "hotlap bench --runs %.0f 'OLD' 'NEW'",
                                     4 * diff->rows.at->counts[HL_BASE])};
+    if (diff->is_of_heap_recordings)
+        return (cure){"record each side again, several times and with every allocation counted",
+                      HL_S("hotlap record --heap --heap-interval 0 --runs 5 -o FILE COMMAND")};
     if (diff->kind == HL_DIFF_OF_PROFILES && !hl_str_eq(diff->unit, HL_S("bytes")) &&
         !diff->is_steady)
         return (cure){"have the old and the new program timed and profiled in turns",

@@ -24,6 +24,7 @@ sources += files(
   'page/timeline.c',
   'page/tree.c',
   'profile/flame_graph.c',
+  'profile/heap_summary.c',
   'profile/own_tables.c',
   'profile/palette.c',
   'profile/source_listing.c',

@@ -50,6 +50,7 @@ sources += files(
   'stacks/perf_script/layout.c',
   'stacks/perf_script/line.c',
   'stacks/pprof/addresses.c',
+  'stacks/pprof/heap.c',
   'stacks/pprof/metrics.c',
   'stacks/pprof/pruning.c',
   'stacks/pprof/samples.c',

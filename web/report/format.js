@@ -52,7 +52,7 @@ export function moment(ns, step, largest = ns) {
 /** @param {number} count */
 function bytes(count) {
   const power = Math.max(0, Math.min(4, Math.floor(Math.log10(Math.abs(count)) / 3)));
-  return `${number(count / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+  return `${number(count / 1000 ** power)} ${["B", "KB", "MB", "GB", "TB"][power]}`;
 }
 
 /** Times and sizes get their unit, and other figures none. @param {number} value @param {string} unit */

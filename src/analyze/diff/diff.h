@@ -115,6 +115,7 @@ typedef struct {
     hl_verdict verdict;
     bool more_is_better, normalized, by_path;
     bool counts_calls; /* Of profiles: their files say how often each function was called. */
+    bool is_of_heap_recordings; /* Both sides are from `hotlap record --heap`. */
     hl_grouping by;
     double min_change;
 

@@ -1,10 +1,11 @@
 /* Compares profiles. Samples fall as a Poisson process, so a weight's variance is the sum of the
- * squares of its samples' weights. */
+ * squares of its samples' weights. A heap profile knows its variances better. */
 #include <math.h>
 
 #include "analyze/diff/paths.h"
 #include "analyze/diff/rows.h"
 #include "analyze/diff/steps.h"
+#include "model/profile/heap_metrics.h"
 #include "model/trace/stacks.h"
 #include "model/units.h"
 #include "stats/series.h"
@@ -18,6 +19,7 @@ typedef struct {
     double grain;        /* What one sample weighs, in the result's unit; 0 if all was counted. */
     uint32_t *names;     /* For each function of the view, its id in the result. */
     float *shares_apart; /* Likewise, or null. */
+    double *variances;   /* For each row of the view, if the profile shows them; else null. */
 } stacks;
 
 /* Whether it has only numbers, and does not say of what. */
@@ -177,10 +179,71 @@ static bool is_exact(const hl_view *view)
            view->profile->period.length == 1;
 }
 
+/* Sets the variances and the grain of a heap profile that shows its sampling error. */
+static void find_variances(stacks *own)
+{
+    const hl_view *view = &own->view;
+    if (hl_heap_figure_of(view->metric, view->unit) == HL_HEAP_FIGURES || own->by_samples)
+        return;
+    double *by_source = hl_heap_variances(view->profile);
+    double *variances = HL_NEW(double, view->rows.len);
+    double sum = 0;
+    for (uint32_t i = 0; i < view->profile->rows.len; i++) {
+        uint32_t row = hl_view_row_of(view, i);
+        if (row == HL_NONE)
+            continue;
+        variances[row] += by_source[i];
+        sum += by_source[i];
+    }
+    free(by_source);
+    if (isnan(sum)) {
+        free(variances);
+        return;
+    }
+    own->variances = variances;
+    own->grain = sum > 0 ? sum / hl_fixed_to_double(view->total) : 0;
+}
+
+/* Whether one thread has nearly all of the view's weight. */
+static bool is_of_one_thread(const hl_view *view)
+{
+    const hl_profile *profile = view->profile;
+    hl_fixed *weights = HL_NEW(hl_fixed, profile->labels.len);
+    bool found = false;
+    for (uint32_t i = 0; i < profile->rows.len && !found; i++) {
+        const hl_row *row = &profile->rows.at[i];
+        weights[row->labels] += hl_view_row_of(view, i) == HL_NONE ? 0 : row->weight;
+        found = weights[row->labels] >= view->total / 10 * 9;
+    }
+    free(weights);
+    return found;
+}
+
+/* What a program holds does not depend on the machine's speed, except where threads or processes
+ * overlap by chance. Several runs a side measure that; one run gets the usual allowance. */
+static bool holds_steadily(const hl_comparison *comparison, const stacks *all)
+{
+    const hl_diff *diff = comparison->diff;
+    hl_heap_figure figure = hl_heap_figure_of(diff->metric, diff->unit);
+    if (!diff->is_of_heap_recordings || (figure != HL_HEAP_AT_PEAK && figure != HL_HEAP_AT_END))
+        return false;
+    if (diff->captures[HL_BASE] > 1 && diff->captures[HL_NEW_SIDE] > 1)
+        return true;
+    for (size_t i = 0; i < comparison->count; i++)
+        if (!is_of_one_thread(&all[i].view))
+            return false;
+    return true;
+}
+
 static void find_grain(hl_comparison *comparison, size_t index, stacks *own)
 {
     const hl_view *view = &own->view;
     double total = hl_fixed_to_double(view->total);
+    find_variances(own);
+    if (own->variances) {
+        comparison->diff->counts[hl_side_of(comparison, index)] += view->samples;
+        return;
+    }
     if (is_exact(view))
         own->grain = 0;
     else if (own->by_samples)
@@ -208,6 +271,8 @@ static hl_tally_part weigh(const stacks *own, const hl_view_row *row)
     bool counted = view->counted && own->grain > 0 && row->samples;
     hl_tally_part part = {
         {weight, weight * (counted ? weight / (double)row->samples : own->grain), INFINITY}};
+    if (own->variances)
+        part.weight.variance = own->variances[row - view->rows.at];
     if (own->shares_apart && row->stack != HL_ROOT)
         part.apart = weight * own->shares_apart[view->tree.nodes.at[row->stack].frame];
     return part;
@@ -314,7 +379,12 @@ static bool compare_views(hl_comparison *comparison, stacks *all, hl_error *err)
     if (guessed && !interpret_bare(comparison, all, &all[model], &all[bare]))
         return refuse(comparison, all, model, bare, err);
 
-    diff->is_steady = hl_metric_is_steady(diff->metric, diff->unit);
+    diff->is_of_heap_recordings = true;
+    for (size_t i = 0; i < comparison->count; i++)
+        diff->is_of_heap_recordings &= hl_profile_has_metric(
+            all[i].view.profile, hl_str_of(hl_heap_figure_name(HL_HEAP_AT_PEAK)));
+    diff->is_steady =
+        hl_metric_is_steady(diff->metric, diff->unit) || holds_steadily(comparison, all);
     hl_tally functions = tally_functions(comparison, all);
     bool sampled = false;
     for (size_t i = 0; i < comparison->count; i++)
@@ -360,6 +430,7 @@ bool hl_diff_profiles(hl_comparison *comparison, hl_error *err)
             hl_view_free(&all[i].view);
         free(all[i].names);
         free(all[i].shares_apart);
+        free(all[i].variances);
         hl_profile_free(all[i].converted);
     }
     free(all);

@@ -1,5 +1,6 @@
 #include "analyze/profile/health.h"
 
+#include "model/profile/heap_metrics.h"
 #include <math.h>
 
 /* A fault in less of the profile than this changes no conclusion. */
@@ -201,8 +202,10 @@ hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
     if (view->total) {
         check_symbols(&check);
         check_stacks(&check);
-        check_counts(&check);
     }
+    /* A heap's summary gives the error of each figure. */
+    if (view->total && hl_heap_figure_of(view->metric, view->unit) == HL_HEAP_FIGURES)
+        check_counts(&check);
     hl_arena_free(&arena);
     return check.found;
 }

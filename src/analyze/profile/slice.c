@@ -2,6 +2,7 @@
 
 #include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
+#include "model/profile/heap_metrics.h"
 
 typedef struct {
     const hl_profile *from;
@@ -85,7 +86,7 @@ static void copy_metrics(slicer *slice, uint32_t only)
     slice->metrics = hl_alloc_ids(from->metrics.len);
     for (size_t i = 0; i < from->metrics.len; i++) {
         const hl_metric *metric = &from->metrics.at[i];
-        if (only != HL_NONE && i != only)
+        if (only != HL_NONE && i != only && i != hl_variance_metric(from, only))
             continue;
         slice->metrics[i] = hl_profile_metric(slice->into, hl_profile_text(from, metric->name),
                                               hl_profile_text(from, metric->unit), metric->counted);

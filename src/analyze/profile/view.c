@@ -4,6 +4,7 @@
 #include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
 #include "base/sort.h"
+#include "model/profile/heap_metrics.h"
 #include "model/profile/tags.h"
 
 /* What a stack's place in the view depends on besides its frames. */
@@ -132,7 +133,8 @@ static hl_ids select_rows(const builder *build, uint32_t metric)
     hl_ids rows = {0};
     for (size_t i = 0; i < build->profile->rows.len; i++) {
         const hl_row *row = &build->profile->rows.at[i];
-        if (row->metric == metric && build->threads[row->labels].wanted &&
+        if ((row->metric == metric || build->options->every_metric) &&
+            build->threads[row->labels].wanted &&
             hl_verdict_keeps(verdicts[row->stack], build->options))
             HL_PUSH(rows, (uint32_t)i);
     }
@@ -269,7 +271,7 @@ static void fill_view(builder *build, uint32_t metric_id)
         view->samples = build->profile->metrics.at->samples;
         return;
     }
-    if (build->profile->times.len)
+    if (build->profile->times.len || hl_heap_figure_of(view->metric, view->unit) != HL_HEAP_FIGURES)
         view->rows_by_source = hl_alloc_ids(build->profile->rows.len);
     hl_ids rows = select_rows(build, metric_id);
     HL_RESERVE(view->rows, rows.len);

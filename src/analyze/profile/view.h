@@ -21,6 +21,9 @@ static inline bool hl_groups_origins(hl_grouping by)
 /* All zero gives every function of the default metric. */
 typedef struct {
     const char *metric;
+    /* Take the rows of all metrics, for a caller that needs only hl_view_row_of. The view's weights
+     * then mean nothing. */
+    bool every_metric;
     hl_regex *focus, *ignore; /* Keep, or drop, the stacks that have a matching frame. */
     hl_regex *hide;           /* Drop the frames that match. */
     bool without_kernel;      /* Drop the kernel's too. */
@@ -103,7 +106,7 @@ typedef struct {
     hl_tree tree; /* Its frames are functions. It may have stacks that no row reaches. */
     bool borrows_tree, borrows_rows;
     HL_VEC(hl_view_row) rows; /* One for each stack. */
-    /* For each row of the profile, the view's or HL_NONE; only if the profile has sample times and
+    /* For each row of the profile, the view's or HL_NONE; only if hl_view_row_of applies and
      * the rows are not borrowed. */
     uint32_t *rows_by_source;
 
@@ -145,7 +148,8 @@ static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
                                : hl_profile_text(view->profile, entry->name);
 }
 
-/* If the profile has sample times: the row that one of its rows went into, or HL_NONE. */
+/* If the profile has sample times, or the metric is a heap's: the row that one of the profile's
+ * rows went into, or HL_NONE. */
 static inline uint32_t hl_view_row_of(const hl_view *view, uint32_t source_row)
 {
     return view->borrows_rows ? source_row : view->rows_by_source[source_row];

@@ -33,6 +33,7 @@ void hl_profile_free(hl_profile *profile)
     free(profile->metrics.at);
     free(profile->rows.at);
     hl_sample_times_free(&profile->times);
+    hl_heap_history_free(&profile->heap);
     free(profile->runs.at);
     free(profile->calls.at);
     hl_map_free(&profile->call_ids);
@@ -196,6 +197,11 @@ bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err)
     return add_to(profile, place_row(profile, &row), &row, err);
 }
 
+uint32_t hl_profile_row(hl_profile *profile, hl_row row)
+{
+    return place_row(profile, &row);
+}
+
 void hl_profile_add_call(hl_profile *profile, hl_stated_call call)
 {
     hl_digest key = hl_digest_of((hl_str){(const char *)&call, offsetof(hl_stated_call, count)});
@@ -338,6 +344,7 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
                       hl_error *err)
 {
     hl_sample_times_free(&into->times);
+    hl_heap_history_free(&into->heap);
     into->runs.len = 0;
     uint32_t *frames = copy_frames(into, from);
     uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);

@@ -9,6 +9,7 @@
 #include "base/intern.h"
 #include "base/number.h"
 #include "model/ids.h"
+#include "model/profile/heap_history.h"
 #include "model/profile/times.h"
 #include "model/profile/tree.h"
 
@@ -103,6 +104,7 @@ typedef struct {
      * the runs, since separate recordings share no clock. */
     hl_sample_times times;
     HL_VEC(hl_recorded_run) runs; /* Those that finished; none unless a command was repeated. */
+    hl_heap_history heap;         /* Merging drops it too. */
     /* If there are any, the stacks were estimated from these. A row's innermost frame is exact. */
     HL_VEC(hl_stated_call) calls;
     hl_map frame_ids, label_ids, metric_ids, row_ids, call_ids;
@@ -144,6 +146,9 @@ void hl_profile_add_frames(hl_profile *profile, const hl_frame *frames, size_t c
 
 /* Fails if the metric's total would overflow, so that no sum of rows can. */
 bool hl_profile_add(hl_profile *profile, hl_row row, hl_error *err);
+
+/* The index of the row with the same stack, labels and metric. A new one has no weight. */
+uint32_t hl_profile_row(hl_profile *profile, hl_row row);
 
 /* Adds to the call with the same frames, labels and metric. */
 void hl_profile_add_call(hl_profile *profile, hl_stated_call call);

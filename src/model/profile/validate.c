@@ -97,6 +97,17 @@ static bool validate_weights(const hl_profile *profile, hl_error *err)
     return ok;
 }
 
+static bool validate_heap(const hl_profile *profile, hl_error *err)
+{
+    const hl_heap_history *history = &profile->heap;
+    for (size_t i = 0; i < history->changes.len; i++)
+        if (history->changes.at[i].row >= profile->rows.len ||
+            history->changes.at[i].moment >= history->moments.len)
+            return hl_no_fault("its row or moment does not exist", "change of live memory", i, err);
+    return history->peak < HL_MAX(history->moments.len, 1) ||
+           hl_fail(err, HL_ERR_INPUT, "the moment of the peak does not exist");
+}
+
 bool hl_profile_validate(const hl_profile *profile, hl_error *err)
 {
     if (!hl_is_string(&profile->strings, HL_MAX(profile->period.type, profile->period.unit)))
@@ -111,5 +122,6 @@ bool hl_profile_validate(const hl_profile *profile, hl_error *err)
              hl_no_fault("its row does not exist", "sample time", i, err);
     for (size_t i = 0; ok && i < profile->calls.len; i++)
         ok = hl_no_fault(call_fault(profile, &profile->calls.at[i]), "call", i, err);
-    return ok && validate_tree(profile, err) && validate_weights(profile, err);
+    return ok && validate_tree(profile, err) && validate_weights(profile, err) &&
+           validate_heap(profile, err);
 }

@@ -1,6 +1,7 @@
 /* The blocks of the profile view: "profile" lists the metrics, and "profile-N" has each. */
 #include "analyze/profile/ranking.h"
 #include "analyze/select.h"
+#include "model/profile/heap_metrics.h"
 #include "present/page/page.h"
 #include "present/page/tree.h"
 
@@ -64,14 +65,18 @@ bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_optio
     hl_pack pack = {0};
     hl_pack_value(&pack, "chosen", hl_count(chosen));
     hl_pack_open(&pack, "metrics", '[');
-    for (size_t i = 0; i < profile->metrics.len; i++)
+    /* Variances come after the metrics that they belong to. */
+    size_t count = profile->metrics.len;
+    while (count > chosen + 1 && hl_metric_is_variance(profile, (uint32_t)count - 1))
+        count--;
+    for (size_t i = 0; i < count; i++)
         hl_pack_text(&pack, NULL, full_name(&arena, profile, i));
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "profile", &pack);
 
     options.thread_roots = options.threads_apart = true;
     bool ok = true;
-    for (size_t i = 0; ok && i < profile->metrics.len; i++) {
+    for (size_t i = 0; ok && i < count; i++) {
         options.metric = full_name(&arena, profile, i).ptr;
         hl_view view;
         ok = hl_view_build(profile, &options, NULL, &view, err);

@@ -1,11 +1,13 @@
 /* What `show` says of a profile. */
 #include "present/summary.h"
 
+#include "analyze/heap/sites.h"
 #include "analyze/profile/call_tree.h"
 #include "analyze/profile/health.h"
 #include "analyze/profile/phases.h"
 #include "io/escape.h"
 #include "present/doubt_list.h"
+#include "present/profile/heap_summary.h"
 #include "present/profile/own_tables.h"
 #include "present/profile/tables.h"
 
@@ -223,15 +225,22 @@ bool hl_summarise_profile(hl_document *document, const hl_subject *subject, cons
     /* Where the user's code accounts for little, it would not explain the time. */
     bool own_leads = own.ranking.len && hl_own_weight(&own_view) >= view->total / 4;
 
+    size_t first_part = document->parts.len;
     add_title(document, subject, view);
     add_functions(document, &all, &own, &own_options);
     add_hot_path(document, "hottest_path", own_leads ? NULL : "", view);
     add_hot_path(document, "own_path", own_leads ? " in your code" : NULL, &own_view);
     add_phases(document, own_leads ? &own_view : view);
     add_threads(document, capture->profile, *options);
-    bool ok = add_findings(document, capture, view, *options, err);
+    bool is_heap = hl_is_heap_profile(capture->profile, options);
+    if (is_heap)
+        hl_document_keep_from_people(document, first_part);
+    bool ok = (!is_heap || hl_summarise_heap(document, subject, options, err)) &&
+              add_findings(document, capture, view, *options, err);
     const hottest *leading = own_leads ? &own : &all;
-    if (leading->ranking.len)
+    if (is_heap)
+        hl_add_heap_steps(document, subject);
+    else if (leading->ranking.len)
         add_next_steps(document, subject,
                        hl_view_name(leading->view, leading->ranking.at[0].function));
     free(all.ranking.at);

@@ -178,8 +178,9 @@ static hl_value spell_memory(hl_document *document, double bytes, double floor)
 {
     if (isnan(bytes))
         return HL_NULL;
-    return hl_text(hl_str_printf(&document->arena, "%s%.1f MB", bytes <= floor ? "≤ " : "",
-                                 fmax(bytes, floor) / 1e6));
+    return hl_text(
+        hl_str_printf(&document->arena, "%s%s", bytes <= floor ? "≤ " : "",
+                      hl_document_figure(document, hl_real(fmax(bytes, floor)), HL_AS_BYTES)));
 }
 
 static hl_value parameters_of(hl_document *document, const hl_subject_spec *spec)

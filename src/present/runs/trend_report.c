@@ -29,6 +29,8 @@ static hl_value level_text(hl_document *document, const hl_history_series *serie
 {
     if (hl_str_eq(series->unit, HL_S("s")))
         return hl_text(hl_str_of(hl_document_figure(document, hl_real(level), HL_AS_SECONDS)));
+    if (hl_str_eq(series->unit, HL_S("bytes")))
+        return hl_text(hl_str_of(hl_document_figure(document, hl_real(level), HL_AS_BYTES)));
     return hl_text(hl_str_printf(&document->arena,
                                  fabs(level) >= 1e3 && fabs(level) < 1e12 ? "%.0f%s%s" : "%.4g%s%s",
                                  level, series->unit.len ? " " : "", series->unit.ptr));

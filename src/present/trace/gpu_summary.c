@@ -158,7 +158,7 @@ static void show_sums(hl_document *document, const char *title, const hl_gpu_sum
         {NULL, "Time", HL_AS_US},
         {NULL, "%", HL_AS_PERCENT},
         {NULL, "Count", HL_AS_NUMBER},
-        {NULL, sums->all.sized ? "Bytes" : NULL, HL_AS_NUMBER},
+        {NULL, sums->all.sized ? "Size" : NULL, HL_AS_BYTES},
         {NULL, "Name"},
     };
     hl_document_say(document, HL_PART_HEADING, "%s (%s in all, for %s)", title,

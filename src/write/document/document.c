@@ -96,6 +96,8 @@ hl_style hl_style_of_unit(hl_str unit)
         return HL_AS_MS;
     if (hl_str_eq(unit, HL_S("s")))
         return HL_AS_SECONDS;
+    if (hl_str_eq(unit, HL_S("bytes")))
+        return HL_AS_BYTES;
     return hl_str_eq(unit, HL_S("us")) ? HL_AS_US : HL_AS_NUMBER;
 }
 
@@ -111,6 +113,8 @@ static void format_number(hl_buf *out, hl_value value, hl_style style)
         hl_buf_add_text(out, "<0.1%");
     else if (style == HL_AS_PERCENT)
         hl_buf_printf(out, "%.1f%%", 100 * number);
+    else if (style == HL_AS_BYTES)
+        hl_format_size(out, number);
     else if (style == HL_AS_SECONDS && number != 0 && fabs(number) < 1e-6)
         hl_buf_printf(out, "%.4g ns", number * 1e9); /* One operation can take a fraction. */
     else if (style == HL_AS_SECONDS && number != 0)

@@ -94,6 +94,7 @@ typedef enum {
     HL_AS_US,
     HL_AS_MS,
     HL_AS_SECONDS,
+    HL_AS_BYTES,
 } hl_style;
 
 hl_style hl_style_of_unit(hl_str unit);

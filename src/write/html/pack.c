@@ -137,7 +137,7 @@ static void add_columns(hl_pack *pack, const hl_table *table)
     static const char *const styles[] = {
         [HL_AS_TEXT] = "text", [HL_AS_NUMBER] = "number",   [HL_AS_DIGITS] = "digits",
         [HL_AS_NS] = "ns",     [HL_AS_PERCENT] = "percent", [HL_AS_US] = "us",
-        [HL_AS_MS] = "ms",     [HL_AS_SECONDS] = "s",
+        [HL_AS_MS] = "ms",     [HL_AS_SECONDS] = "s",       [HL_AS_BYTES] = "bytes",
     };
     hl_pack_open(pack, "columns", '[');
     for (size_t i = 0; i < table->column_count; i++) {

@@ -96,6 +96,8 @@ static bool read_comment(hl_pprof_reader *reader, hl_str comment)
             hl_parse_u64(comment, &number) && number <= INT64_MAX ? (int64_t)number : 0;
     } else if (hl_str_take(&comment, HL_S("run\t"))) {
         hl_pprof_read_run(reader, comment);
+    } else if (hl_str_take(&comment, HL_S("heap\t"))) {
+        hl_pprof_read_heap(reader, comment);
     } else if (hl_str_take(&comment, HL_S("lost\t"))) {
         reader->capture->lost_events += hl_parse_u64(comment, &number) ? number : 0;
     } else {

@@ -102,6 +102,11 @@ bool hl_pprof_wants_times(const hl_pprof_reader *reader);
  */
 bool hl_pprof_add_timed(hl_pprof_reader *reader, hl_str sample, hl_row row, const int64_t *values);
 
+/* Takes the words of the comment that lists the moments of a heap's history. */
+void hl_pprof_read_heap(hl_pprof_reader *reader, hl_str words);
+/* Adds a sample's part of that history. `row` has its stack and labels. */
+bool hl_pprof_add_heap_changes(hl_pprof_reader *reader, hl_str sample, hl_row row);
+
 /* With `is_dropped`: how many frames of a stack stay, counted from its root. As in pprof, those
  * that come before the first frame that is not dropped stay too, so that no stack becomes empty. */
 uint32_t hl_pprof_pruned_depth(const hl_pprof_reader *reader, const uint32_t *frames,

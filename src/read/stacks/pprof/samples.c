@@ -20,7 +20,8 @@ typedef struct {
     HL_VEC(hl_path) paths;
     HL_VEC(int64_t) values;
     HL_VEC(hl_row) rows;
-    hl_pprof_messages timed; /* Its samples, if their times are wanted. */
+    hl_pprof_messages timed;   /* Its samples, if their times are wanted. */
+    hl_pprof_messages of_heap; /* Its samples, if the profile has a history of live memory. */
 
     hl_map label_ids; /* By the digest of a sample's labels as they are encoded. */
     HL_VEC(hl_tag) tags;
@@ -192,6 +193,8 @@ static bool push_sample(sampler *batch, hl_str message)
     HL_PUSH(batch->paths, (hl_path){.depth = (uint32_t)(batch->frames.len - frames_before)});
     if (hl_pprof_wants_times(reader))
         HL_PUSH(batch->timed, message);
+    if (reader->profile->heap.moments.len)
+        HL_PUSH(batch->of_heap, message);
     return push_labels(batch, labels);
 }
 
@@ -236,6 +239,11 @@ static bool add_rows(sampler *batch)
                                 &batch->values.at[i * reader->columns.len]))
             return false;
     }
+    for (size_t i = 0; i < batch->of_heap.len; i++) {
+        hl_row row = {.stack = batch->paths.at[i].node, .labels = batch->labels.at[i]};
+        if (!hl_pprof_add_heap_changes(reader, batch->of_heap.at[i], row))
+            return false;
+    }
     for (size_t i = batch->timed.len; i < batch->paths.len; i++)
         push_rows(batch, i);
     return batch->stream
@@ -263,7 +271,7 @@ static bool commit(sampler *batch)
         hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
     bool ok = add_rows(batch);
     batch->frames.len = batch->labels.len = batch->paths.len = 0;
-    batch->values.len = batch->rows.len = batch->timed.len = 0;
+    batch->values.len = batch->rows.len = batch->timed.len = batch->of_heap.len = 0;
     return ok;
 }
 
@@ -282,6 +290,8 @@ static void prepare(sampler *batch)
     hl_profile *profile = reader->profile;
     hl_stack_stream *stream = hl_pprof_wants_times(reader) ? NULL : reader->request->stacks;
     batch->stream = stream && stream->start(stream, profile) ? stream : NULL;
+    if (batch->stream || reader->joins_others)
+        hl_heap_history_free(&profile->heap);
     /* Most files are small, and growing their tables by steps would take a tenth of the time. */
     size_t samples = HL_MIN(reader->sample_count, MOST_SAMPLES_GUESSED);
     size_t rows = HL_MIN(samples * profile->metrics.len, 4 * MOST_SAMPLES_GUESSED);
@@ -309,6 +319,9 @@ bool hl_pprof_read_samples(hl_pprof_reader *reader)
                         (uint64_t)(proto.at - reader->file.ptr), reader->file.len);
         }
     }
+    /* pprof keeps the comments of a file that it rewrites, and drops the samples' histories. */
+    if (reader->profile->heap.changes.len == 0)
+        hl_heap_history_free(&reader->profile->heap);
     free(batch.sole_frames);
     free(batch.frames.at);
     free(batch.labels.at);
@@ -316,6 +329,7 @@ bool hl_pprof_read_samples(hl_pprof_reader *reader)
     free(batch.values.at);
     free(batch.rows.at);
     free(batch.timed.at);
+    free(batch.of_heap.at);
     free(batch.tags.at);
     hl_map_free(&batch.label_ids);
     hl_buf_free(&batch.packed);

@@ -50,6 +50,10 @@ bool hl_pprof_settle_times(hl_pprof_reader *reader)
         reader->tick_ns = 0;
     if (!range->given)
         return true;
+    if (profile->heap.moments.len)
+        return hl_fail(reader->err, HL_ERR_INPUT,
+                       "--time cannot apply to a heap profile; `hotlap show` and `hotlap report` "
+                       "draw its live memory over time");
     if (!reader->tick_ns)
         return hl_fail(reader->err, HL_ERR_INPUT,
                        "its samples have no times, so --time cannot apply; of pprof files, only "

@@ -116,6 +116,52 @@ static void put_times(hl_pprof_writer *writer, hl_buf *out, size_t sample)
     }
 }
 
+static uint32_t sample_of_change(const hl_pprof_writer *writer, uint32_t change)
+{
+    return writer->sample_of_row[writer->profile->heap.changes.at[change].row];
+}
+
+static int by_sample(const void *context, uint32_t a, uint32_t b)
+{
+    return HL_COMPARE(sample_of_change(context, a), sample_of_change(context, b));
+}
+
+static void put_heap_changes(hl_pprof_writer *writer, hl_buf *out, size_t sample)
+{
+    const hl_profile *profile = writer->profile;
+    const hl_heap_change *changes = profile->heap.changes.at;
+    const uint32_t *order = writer->change_order;
+    size_t first = writer->changes_written;
+    size_t end = first;
+    while (end < profile->heap.changes.len && sample_of_change(writer, order[end]) == sample)
+        end++;
+    if (end == first)
+        return;
+    size_t content = hl_proto_open(out, HL_PP_SAMPLE_HEAP);
+    hl_proto_add_varint(out,
+                        writer->type_of_metric[profile->rows.at[changes[order[first]].row].metric]);
+    for (size_t i = first; i < end; i++) {
+        int64_t bytes = changes[order[i]].bytes;
+        hl_proto_add_varint(out, changes[order[i]].moment);
+        hl_proto_add_varint(out, (uint64_t)bytes << 1 ^ (bytes < 0 ? UINT64_MAX : 0));
+    }
+    hl_proto_close(out, content);
+    writer->changes_written = end;
+}
+
+static void write_heap_moments(hl_pprof_writer *writer)
+{
+    const hl_heap_history *history = &writer->profile->heap;
+    hl_buf moments = {0};
+    for (size_t i = 0; i < history->moments.len; i++)
+        hl_buf_printf(&moments, "\t%" PRId64 "\t%" PRIu64, history->moments.at[i].ns,
+                      history->moments.at[i].resident_bytes);
+    if (moments.len)
+        hl_pprof_write_comment(writer, "heap\t%" PRIu32 "\t%" PRIu64 "%s", history->peak,
+                               history->peak_resident_bytes, hl_buf_cstr(&moments));
+    hl_buf_free(&moments);
+}
+
 static void write_samples(hl_pprof_writer *writer)
 {
     hl_buf *out = hl_sink_buf(writer->sink);
@@ -128,6 +174,7 @@ static void write_samples(hl_pprof_writer *writer)
         hl_proto_close(out, values);
         hl_buf_add(out, hl_strings_get(&writer->labels, writer->samples.at[i].labels));
         put_times(writer, out, i);
+        put_heap_changes(writer, out, i);
         hl_proto_close(out, sample);
     }
 }
@@ -155,6 +202,7 @@ static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)
     for (size_t i = 0; i < profile->runs.len; i++)
         hl_pprof_write_comment(writer, "run\t%zu\t%" PRId64 "\t%" PRId64, i + 1,
                                profile->runs.at[i].started_ns, profile->runs.at[i].duration_ns);
+    write_heap_moments(writer);
     if (profile->started_ns)
         hl_proto_put_varint(out, HL_PP_TIME, (uint64_t)profile->started_ns);
     if (profile->duration_ns)
@@ -174,6 +222,7 @@ bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_s
     gather_samples(&writer);
     if (capture->profile->times.are_weighed)
         writer.time_order = hl_sorted_ids(capture->profile->times.len, by_sample_and_row, &writer);
+    writer.change_order = hl_sorted_ids(capture->profile->heap.changes.len, by_sample, &writer);
     bool ok = hl_pprof_write_types(&writer, err);
     if (ok) {
         write_facts(&writer, capture);
@@ -189,6 +238,7 @@ bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_s
     free(writer.samples.at);
     free(writer.sample_of_row);
     free(writer.time_order);
+    free(writer.change_order);
     free(writer.types.at);
     free(writer.chains.at);
     free(writer.steps);

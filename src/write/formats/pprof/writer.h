@@ -42,6 +42,8 @@ typedef struct {
     uint32_t *type_of_metric;
     uint32_t *time_order; /* The profile's times by sample and row; null if none are written. */
     size_t times_written;
+    uint32_t *change_order; /* The changes of live memory, by sample. */
+    size_t changes_written;
 
     HL_VEC(hl_pprof_chain) chains;
     hl_pprof_step *steps; /* For each node of the tree. */

@@ -1,0 +1,248 @@
+#include "analyze/heap/sites.h"
+
+#include <math.h>
+
+#include "analyze/select.h"
+#include "model/profile/tags.h"
+
+/* One view of all metrics, and where its stacks lead. */
+typedef struct {
+    hl_view view;
+    bool *is_wrapper; /* By function. */
+    uint32_t *sites;  /* By function; HL_NONE until it is used. */
+} placing;
+
+bool hl_is_heap_profile(const hl_profile *profile, const hl_view_options *options)
+{
+    uint32_t metric;
+    return profile->metrics.len && !profile->calls.len &&
+           hl_select_metric(profile, options->metric, NULL, &metric, HL_UNREPORTED) &&
+           hl_heap_figure_of_metric(profile, metric) != HL_HEAP_FIGURES;
+}
+
+static hl_str function_name(const hl_view *view, uint32_t function)
+{
+    hl_function known = hl_view_function(view, function);
+    return known.source.function.len ? known.source.function : known.name;
+}
+
+typedef struct {
+    uint32_t caller; /* The first that was seen, or 0. */
+    bool has_several_callers, sounds_like_wrapper;
+} candidate;
+
+/* A wrapper is named like an allocator, and serves several functions, be it through other wrappers.
+ * So alloc_table, called from one place, is a site of its own. */
+static bool is_wrapper(const candidate *all, uint32_t id)
+{
+    enum { LONGEST_CHAIN = 8 };
+    for (int i = 0; i < LONGEST_CHAIN && all[id].sounds_like_wrapper; i++, id = all[id].caller)
+        if (all[id].has_several_callers)
+            return true;
+    return false;
+}
+
+static bool *find_wrappers(const hl_view *view)
+{
+    hl_strings names = {0};
+    uint32_t *ids = HL_NEW(uint32_t, view->functions.len);
+    candidate *all = HL_NEW(candidate, view->functions.len + 1);
+    for (uint32_t i = 0; i < view->functions.len; i++) {
+        hl_str name = function_name(view, i);
+        ids[i] = hl_strings_intern(&names, name);
+        all[ids[i]].sounds_like_wrapper =
+            hl_str_contains_any(name, "alloc Alloc strdup strndup memdup");
+    }
+    const hl_node *nodes = view->tree.nodes.at;
+    for (size_t i = 1; i < view->tree.nodes.len; i++) {
+        if (nodes[i].parent == HL_ROOT)
+            continue;
+        candidate *callee = &all[ids[nodes[i].frame]];
+        uint32_t caller = ids[nodes[nodes[i].parent].frame];
+        if (callee == &all[caller])
+            continue;
+        callee->has_several_callers |= callee->caller && callee->caller != caller;
+        callee->caller = caller;
+    }
+    bool *found = HL_NEW(bool, view->functions.len);
+    for (size_t i = 0; i < view->functions.len; i++)
+        found[i] = is_wrapper(all, ids[i]);
+    free(all);
+    free(ids);
+    hl_strings_free(&names);
+    return found;
+}
+
+static bool start_placing(const hl_profile *profile, hl_view_options options, placing *out,
+                          hl_error *err)
+{
+    options.every_metric = true;
+    options.by = HL_BY_LINE;
+    if (!hl_view_check_options(profile, &options, HL_UNREPORTED))
+        options.by = HL_BY_FUNCTION;
+    if (!hl_view_build(profile, &options, NULL, &out->view, err))
+        return false;
+    out->is_wrapper = find_wrappers(&out->view);
+    out->sites = hl_alloc_ids(out->view.functions.len);
+    return true;
+}
+
+static void end_placing(placing *places)
+{
+    hl_view_free(&places->view);
+    free(places->is_wrapper);
+    free(places->sites);
+}
+
+static uint32_t add_site(hl_heap_sites *heap, hl_str name, hl_heap_site site)
+{
+    uint32_t id = hl_strings_intern(&heap->names, name.len ? name : HL_S("?")) - 1;
+    if (id == heap->sites.len) {
+        site.function = hl_str_copy(&heap->arena, site.function);
+        for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++)
+            site.figures[i].dof = INFINITY;
+        HL_PUSH(heap->sites, site);
+    }
+    return id;
+}
+
+/* HL_NONE if the row's stack is empty in this view. */
+static uint32_t site_in(hl_heap_sites *heap, placing *places, uint32_t row)
+{
+    const hl_view *view = &places->view;
+    const hl_node *nodes = view->tree.nodes.at;
+    uint32_t node = view->rows.at[hl_view_row_of(view, row)].stack;
+    if (node == HL_ROOT)
+        return HL_NONE;
+    for (; nodes[node].parent != HL_ROOT && places->is_wrapper[nodes[node].frame];
+         node = nodes[node].parent)
+        hl_strings_intern(&heap->wrappers, function_name(view, nodes[node].frame));
+    uint32_t function = nodes[node].frame;
+    if (places->sites[function] == HL_NONE) {
+        hl_function known = hl_view_function(view, function);
+        places->sites[function] = add_site(
+            heap, known.name,
+            (hl_heap_site){function_name(view, function), known.source.file, known.source.line});
+    }
+    return places->sites[function];
+}
+
+/* Runs that failed count too, since their rows are there. */
+static size_t count_runs(const hl_profile *profile)
+{
+    size_t runs = profile->runs.len;
+    for (size_t i = 0; runs && i < profile->labels.len; i++) {
+        hl_tag tag;
+        for (hl_str rest = hl_profile_text(profile, profile->labels.at[i].tags);
+             hl_tags_take(&rest, &tag);)
+            if (hl_str_eq(tag.key, HL_S(HL_RUN_TAG)) && (size_t)tag.number == profile->runs.len + 1)
+                runs = profile->runs.len + 1;
+    }
+    return HL_MAX(runs, 1);
+}
+
+/* For each metric, its figure. Where two estimate the same, the chosen one or the first counts. */
+static hl_heap_figure *choose_metrics(hl_heap_sites *heap, const hl_view_options *options)
+{
+    const hl_profile *profile = heap->profile;
+    uint32_t chosen = 0;
+    hl_select_metric(profile, options->metric, NULL, &chosen, HL_UNREPORTED);
+    hl_heap_figure *figures = HL_NEW(hl_heap_figure, profile->metrics.len);
+    for (size_t i = 0; i < profile->metrics.len; i++) {
+        uint32_t metric = (uint32_t)((chosen + i) % profile->metrics.len);
+        hl_heap_figure figure = hl_heap_figure_of_metric(profile, metric);
+        bool counts = figure != HL_HEAP_FIGURES && !heap->has[figure];
+        figures[metric] = counts ? figure : HL_HEAP_FIGURES;
+        if (counts)
+            heap->has[figure] = true;
+    }
+    return figures;
+}
+
+static void add_to(hl_estimate *sum, double value, double variance)
+{
+    *sum = (hl_estimate){sum->value + value, sum->variance + variance, INFINITY};
+}
+
+static void add_rows(hl_heap_sites *heap, const hl_view_options *options, placing *own,
+                     placing *all)
+{
+    const hl_profile *profile = heap->profile;
+    hl_heap_figure *figures = choose_metrics(heap, options);
+    double *variances = hl_heap_variances(profile);
+    double runs = (double)heap->runs;
+    for (uint32_t i = 0; i < profile->rows.len; i++) {
+        hl_heap_figure figure = figures[profile->rows.at[i].metric];
+        if (figure == HL_HEAP_FIGURES || hl_view_row_of(&all->view, i) == HL_NONE)
+            continue;
+        uint32_t site = site_in(heap, own, i);
+        if (site == HL_NONE)
+            site = site_in(heap, all, i);
+        if (site == HL_NONE)
+            site = add_site(heap, HL_S("[no stack]"), (hl_heap_site){HL_S("[no stack]")});
+        heap->site_of_row[i] = site;
+        double value = hl_fixed_to_double(profile->rows.at[i].weight) / runs;
+        add_to(&heap->sites.at[site].figures[figure], value, variances[i] / runs / runs);
+        add_to(&heap->totals[figure], value, variances[i] / runs / runs);
+    }
+    free(variances);
+    free(figures);
+}
+
+bool hl_heap_sites_build(const hl_profile *profile, const hl_view_options *options,
+                         hl_heap_sites *out, hl_error *err)
+{
+    *out = (hl_heap_sites){profile, .runs = count_runs(profile),
+                           .site_of_row = hl_alloc_ids(profile->rows.len)};
+    hl_view_options own_options = *options;
+    own_options.own_only = true;
+    placing own = {0};
+    placing all = {0};
+    bool ok = start_placing(profile, own_options, &own, err) &&
+              start_placing(profile, *options, &all, err);
+    if (ok)
+        add_rows(out, options, &own, &all);
+    end_placing(&own);
+    end_placing(&all);
+    return ok;
+}
+
+void hl_heap_sites_free(hl_heap_sites *heap)
+{
+    free(heap->sites.at);
+    free(heap->site_of_row);
+    hl_strings_free(&heap->wrappers);
+    hl_strings_free(&heap->names);
+    hl_arena_free(&heap->arena);
+    *heap = (hl_heap_sites){0};
+}
+
+typedef struct {
+    const hl_heap_sites *heap;
+    hl_heap_figure figure;
+} site_order;
+
+static int largest_first(const void *context, uint32_t a, uint32_t b)
+{
+    const site_order *by = context;
+    const hl_heap_site *sites = by->heap->sites.at;
+    int order = HL_COMPARE(sites[b].figures[by->figure].value, sites[a].figures[by->figure].value);
+    return order ? order
+                 : hl_str_compare(hl_strings_get(&by->heap->names, a + 1),
+                                  hl_strings_get(&by->heap->names, b + 1));
+}
+
+hl_ids hl_heap_rank(const hl_heap_sites *heap, hl_heap_figure figure)
+{
+    hl_ids ids = {0};
+    for (uint32_t i = 0; i < heap->sites.len; i++)
+        if (heap->sites.at[i].figures[figure].value > 0)
+            HL_PUSH(ids, i);
+    hl_sort_ids(ids.at, ids.len, largest_first, &(site_order){heap, figure});
+    return ids;
+}
+
+double hl_heap_margin(hl_estimate figure)
+{
+    return 1.96 * sqrt(figure.variance);
+}

@@ -1,0 +1,371 @@
+#include "present/profile/heap_summary.h"
+
+#include <math.h>
+
+#include "analyze/heap/over_time.h"
+#include "base/utf8.h"
+
+enum { SITES_SHOWN = 5, SITES_FOR_PROGRAMS = 20, WRAPPERS_SHOWN = 4, SPARK_WIDTH = 60 };
+/* A site with less of a figure is not shown. */
+#define LEAST_SHARE 0.01
+
+typedef struct {
+    hl_document *document;
+    const hl_heap_sites *heap;
+    const hl_heap_history *history;
+    bool is_sampled; /* Some figure has an error, and it is known. */
+} summary;
+
+static const char *size_text(const summary *work, double bytes)
+{
+    return hl_document_figure(work->document, hl_real(bytes), HL_AS_BYTES);
+}
+
+static hl_value whole(double number)
+{
+    return hl_exact((hl_fixed)round(number) * HL_FIXED_ONE);
+}
+
+static bool has_error(hl_estimate figure)
+{
+    return hl_heap_margin(figure) >= 0.5;
+}
+
+static hl_value margin_text(const summary *work, hl_estimate figure)
+{
+    double percent = 100 * hl_heap_margin(figure) / figure.value;
+    if (!work->is_sampled || !isfinite(percent))
+        return HL_NULL;
+    if (percent < 0.1)
+        return hl_text(has_error(figure) ? HL_S("±0.1%") : HL_S("exact"));
+    return hl_text(hl_str_printf(&work->document->arena, "±%.*f%%", percent < 9.95, percent));
+}
+
+/* As in "1.20 MB ±3.1%". */
+static const char *total_text(const summary *work, hl_heap_figure figure)
+{
+    hl_estimate total = work->heap->totals[figure];
+    const char *value =
+        hl_document_figure(work->document, whole(total.value),
+                           hl_heap_figure_is_size(figure) ? HL_AS_BYTES : HL_AS_NUMBER);
+    hl_value margin = has_error(total) ? margin_text(work, total) : HL_NULL;
+    return margin.kind == HL_VALUE_NULL
+               ? value
+               : hl_str_printf(&work->document->arena, "%s %s", value, margin.text.ptr).ptr;
+}
+
+static void say_totals(const summary *work, const hl_subject *subject)
+{
+    hl_document *document = work->document;
+    const hl_heap_sites *heap = work->heap;
+    hl_buf text = {0};
+    hl_buf_printf(&text, "%s (%s", subject->title.ptr, subject->capture->format);
+    if (heap->runs > 1)
+        hl_buf_printf(&text, ", the mean of %zu runs", heap->runs);
+    else if (subject->capture->files > 1)
+        hl_buf_printf(&text, ", the sum of %zu files", subject->capture->files);
+    else if (heap->profile->duration_ns)
+        hl_buf_printf(&text, ", over %s",
+                      hl_document_duration(document, heap->profile->duration_ns));
+    hl_buf_add_text(&text, "):");
+    if (heap->has[HL_HEAP_AT_PEAK])
+        hl_buf_printf(&text, " a peak of %s,", total_text(work, HL_HEAP_AT_PEAK));
+    if (heap->has[HL_HEAP_AT_END])
+        hl_buf_printf(&text, " %s live at the end,", total_text(work, HL_HEAP_AT_END));
+    if (heap->has[HL_HEAP_ALLOCATED])
+        hl_buf_printf(&text, " %s allocated,", total_text(work, HL_HEAP_ALLOCATED));
+    if (heap->has[HL_HEAP_BLOCKS])
+        hl_buf_printf(&text, " %s allocations,", total_text(work, HL_HEAP_BLOCKS));
+    text.len--;
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s%s", hl_buf_cstr(&text),
+                    work->is_sampled ? ". Each ± is a 95% interval." : ".");
+    hl_buf_free(&text);
+}
+
+/* Each mark is the highest moment of its stretch of time, or else the one before. */
+static void add_sparkline(const summary *work, const double *bytes)
+{
+    enum { LOWEST_BAR = 0x2581, STEPS = 7 };
+    const hl_heap_moment *moments = work->history->moments.at;
+    size_t count = work->history->moments.len;
+    double most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = fmax(most, bytes[i]);
+    if (count < 2 || most == 0)
+        return;
+    size_t width = HL_MIN(count, SPARK_WIDTH);
+    hl_buf line = {0};
+    for (size_t mark = 1, next = 0; mark <= width; mark++) {
+        double until_ns = (double)moments[count - 1].ns * ((double)mark / (double)width);
+        double height = next && (double)moments[next].ns > until_ns ? bytes[next - 1] : 0;
+        for (; next < count && (double)moments[next].ns <= until_ns; next++)
+            height = fmax(height, bytes[next]);
+        hl_utf8_add(&line, LOWEST_BAR + (uint32_t)lround(fmax(height, 0) / most * STEPS));
+        if (next == count)
+            break;
+    }
+    hl_document *document = work->document;
+    hl_document_say(document, HL_PART_HEADING, "Live memory over %s%s (▁ is 0, █ is %s)",
+                    work->heap->runs > 1 ? "the first run's " : "",
+                    hl_document_duration(document, moments[count - 1].ns), size_text(work, most));
+    hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
+    hl_buf_free(&line);
+}
+
+static void say_resident(const summary *work)
+{
+    double resident = (double)work->history->peak_resident_bytes;
+    double peak = work->heap->totals[HL_HEAP_AT_PEAK].value;
+    if (resident == 0)
+        return;
+    if (peak > resident)
+        hl_document_say(work->document, HL_PART_PARAGRAPH,
+                        "The resident size peaked at %s, below the heap, since memory becomes "
+                        "resident only when it is used.",
+                        size_text(work, resident));
+    else
+        hl_document_say(work->document, HL_PART_PARAGRAPH,
+                        "The heap explains %s of the peak resident size of %s. The other %s is "
+                        "code, stacks, mapped files and the allocator's overhead.",
+                        hl_document_percent(work->document, peak / resident),
+                        size_text(work, resident), size_text(work, resident - peak));
+}
+
+static hl_value line_text(const summary *work, const hl_heap_site *site)
+{
+    if (!site->line)
+        return HL_NULL;
+    hl_buf line = {0};
+    hl_name_source_line(&line, HL_S(""), hl_str_basename(site->file), site->line);
+    return hl_text(hl_str_trim_start(hl_str_from_buf(&work->document->arena, &line)));
+}
+
+/* A table of the sites that have most of `figure`, with a column of the figure `beside` it. */
+typedef struct {
+    const char *title;
+    hl_heap_figure figure;
+    const char *heading;
+    hl_heap_figure beside;
+    const char *beside_heading;
+} section;
+
+static hl_style style_of(hl_heap_figure figure)
+{
+    return hl_heap_figure_is_size(figure) ? HL_AS_BYTES : HL_AS_NUMBER;
+}
+
+static void add_section(const summary *work, section part)
+{
+    const hl_heap_sites *heap = work->heap;
+    double total = heap->totals[part.figure].value;
+    if (total == 0)
+        return;
+    const hl_column columns[] = {
+        {NULL, part.heading, style_of(part.figure)},
+        {NULL, "±", HL_AS_NUMBER},
+        {NULL, "%", HL_AS_PERCENT},
+        {NULL, heap->has[part.beside] ? part.beside_heading : NULL, style_of(part.beside)},
+        {NULL, "Function"},
+        {NULL, "Line"}};
+    hl_document_say(work->document, HL_PART_HEADING, "%s", part.title);
+    hl_table *table = hl_document_table(work->document, NULL, columns, HL_COUNT(columns));
+    hl_ids ranked = hl_heap_rank(heap, part.figure);
+    for (size_t i = 0; i < HL_MIN(ranked.len, SITES_SHOWN); i++) {
+        const hl_heap_site *site = &heap->sites.at[ranked.at[i]];
+        hl_estimate figure = site->figures[part.figure];
+        if (i && figure.value < LEAST_SHARE * total)
+            break;
+        hl_table_add_row(table, (hl_value[]){whole(figure.value), margin_text(work, figure),
+                                             hl_real(figure.value / total),
+                                             whole(site->figures[part.beside].value),
+                                             hl_text(site->function), line_text(work, site)});
+    }
+    free(ranked.at);
+}
+
+static void add_growth(const summary *work, const hl_heap_growths *growths)
+{
+    static const hl_column columns[] = {{NULL, "Grew to", HL_AS_BYTES},
+                                        {NULL, "A second", HL_AS_BYTES},
+                                        {NULL, "At the end", HL_AS_BYTES},
+                                        {NULL, "Function"},
+                                        {NULL, "Line"}};
+    if (growths->len)
+        hl_document_say(work->document, HL_PART_HEADING, "Only ever grows");
+    hl_table *table = hl_document_table(work->document, NULL, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < HL_MIN(growths->len, SITES_SHOWN); i++) {
+        const hl_heap_growth *growth = &growths->at[i];
+        const hl_heap_site *site = &work->heap->sites.at[growth->site];
+        hl_table_add_row(table,
+                         (hl_value[]){hl_real(growth->most_bytes), hl_real(growth->bytes_per_s),
+                                      hl_real(site->figures[HL_HEAP_AT_END].value),
+                                      hl_text(site->function), line_text(work, site)});
+    }
+}
+
+static bool is_notable(const hl_heap_sites *heap, hl_heap_figure part, hl_heap_figure of)
+{
+    return heap->totals[part].value >= LEAST_SHARE * heap->totals[of].value;
+}
+
+static void add_sections(const summary *work, const hl_heap_growths *growths)
+{
+    const hl_heap_sites *heap = work->heap;
+    const char *peak = "Held at the peak";
+    if (work->history->moments.len && heap->runs == 1)
+        peak = hl_str_printf(&work->document->arena, "%s, %s after the start", peak,
+                             hl_document_duration(
+                                 work->document, work->history->moments.at[work->history->peak].ns))
+                   .ptr;
+    add_section(work, (section){peak, HL_HEAP_AT_PEAK, "Held", HL_HEAP_AT_END, "At the end"});
+    add_growth(work, growths);
+    if (is_notable(heap, HL_HEAP_AT_END, HL_HEAP_AT_PEAK))
+        add_section(work, (section){"Live at the end", HL_HEAP_AT_END, "Live", HL_HEAP_ALLOCATED,
+                                    "Allocated"});
+    add_section(work, (section){"Allocated most", HL_HEAP_ALLOCATED, "Allocated", HL_HEAP_BLOCKS,
+                                "Blocks"});
+    if (!heap->has[HL_HEAP_SHORT_LIVED])
+        add_section(work, (section){"Allocated most often", HL_HEAP_BLOCKS, "Blocks",
+                                    HL_HEAP_BLOCKS_AT_END, "Still live"});
+    else if (is_notable(heap, HL_HEAP_SHORT_LIVED, HL_HEAP_BLOCKS))
+        add_section(work, (section){"Churn: blocks freed within 1 ms", HL_HEAP_SHORT_LIVED,
+                                    "Blocks", HL_HEAP_BLOCKS, "Out of"});
+}
+
+static void say_wrappers(const summary *work)
+{
+    const hl_strings *wrappers = &work->heap->wrappers;
+    size_t count = hl_strings_count(wrappers) - 1;
+    if (count)
+        hl_document_say(
+            work->document, HL_PART_PARAGRAPH,
+            "These look like wrappers of an allocator, so their callers are listed: %s%s.",
+            hl_strings_list(wrappers, HL_MIN(count, WRAPPERS_SHOWN) + 1, &work->document->arena)
+                .ptr,
+            count > WRAPPERS_SHOWN ? ", and others" : "");
+}
+
+/* Two fields for each figure that the profile has: NAME, and NAME_margin. */
+static size_t put_figures(const summary *work, const hl_estimate *figures, hl_field *fields)
+{
+    size_t count = 0;
+    for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++) {
+        if (!work->heap->has[i])
+            continue;
+        const char *name = hl_heap_figure_name(i);
+        fields[count++] = (hl_field){name, whole(figures[i].value)};
+        fields[count++] = (hl_field){hl_str_printf(&work->document->arena, "%s_margin", name).ptr,
+                                     hl_real(round(hl_heap_margin(figures[i])))};
+    }
+    return count;
+}
+
+/* Those that lead in any figure, or grow. */
+static void list_sites(const summary *work, const hl_heap_growths *growths)
+{
+    enum { LISTED = 1, GROWS = 2, OTHER_FIELDS = 4 };
+    const hl_heap_sites *heap = work->heap;
+    uint8_t *marks = HL_NEW(uint8_t, heap->sites.len);
+    hl_ids order = {0};
+    for (hl_heap_figure figure = 0; figure < HL_HEAP_FIGURES; figure++) {
+        hl_ids ranked = hl_heap_rank(heap, figure);
+        for (size_t i = 0; i < HL_MIN(ranked.len, SITES_FOR_PROGRAMS); i++)
+            if (!marks[ranked.at[i]]) {
+                marks[ranked.at[i]] = LISTED;
+                HL_PUSH(order, ranked.at[i]);
+            }
+        free(ranked.at);
+    }
+    for (size_t i = 0; i < growths->len; i++) {
+        if (!marks[growths->at[i].site])
+            HL_PUSH(order, growths->at[i].site);
+        marks[growths->at[i].site] = GROWS;
+    }
+    hl_field fields[OTHER_FIELDS + 2 * HL_HEAP_FIGURES] = {{"name"}, {"file"}, {"line"}, {"grows"}};
+    size_t count = OTHER_FIELDS + put_figures(work, heap->totals, fields + OTHER_FIELDS);
+    hl_column columns[HL_COUNT(fields)] = {0};
+    for (size_t i = 0; i < count; i++)
+        columns[i].key = fields[i].key;
+    hl_table *table = hl_document_table(work->document, "heap_sites", columns, count);
+    for (size_t i = 0; i < order.len; i++) {
+        const hl_heap_site *site = &heap->sites.at[order.at[i]];
+        hl_value cells[HL_COUNT(fields)] = {
+            hl_text(site->function), hl_text_or_null(site->file),
+            site->line ? hl_count(site->line) : HL_NULL,
+            work->history->moments.len ? hl_bool(marks[order.at[i]] == GROWS) : HL_NULL};
+        put_figures(work, site->figures, fields + OTHER_FIELDS);
+        for (size_t k = OTHER_FIELDS; k < count; k++)
+            cells[k] = fields[k].value;
+        hl_table_add_row(table, cells);
+    }
+    free(order.at);
+    free(marks);
+}
+
+static void list_totals(const summary *work, const double *bytes)
+{
+    static const hl_column columns[] = {{"time_us"}, {"live_bytes"}, {"resident_bytes"}};
+    const hl_heap_history *history = work->history;
+    hl_field fields[2 + 2 * HL_HEAP_FIGURES] = {
+        {"peak_time_us",
+         history->moments.len ? hl_us_of_ns(history->moments.at[history->peak].ns) : HL_NULL},
+        {"peak_resident_bytes",
+         history->peak_resident_bytes ? hl_count(history->peak_resident_bytes) : HL_NULL}};
+    size_t count = 2 + put_figures(work, work->heap->totals, fields + 2);
+    hl_document_field(work->document, "heap", hl_object(work->document, fields, count));
+    hl_table *table =
+        hl_document_table(work->document, "heap_over_time", columns, HL_COUNT(columns));
+    for (size_t i = 0; i < history->moments.len; i++) {
+        hl_heap_moment moment = history->moments.at[i];
+        hl_table_add_row(
+            table, (hl_value[]){hl_us_of_ns(moment.ns), hl_real(bytes[i]),
+                                moment.resident_bytes ? hl_count(moment.resident_bytes) : HL_NULL});
+    }
+}
+
+bool hl_summarise_heap(hl_document *document, const hl_subject *subject,
+                       const hl_view_options *options, hl_error *err)
+{
+    const hl_profile *profile = subject->capture->profile;
+    hl_heap_sites heap;
+    if (!hl_heap_sites_build(profile, options, &heap, err)) {
+        hl_heap_sites_free(&heap);
+        return false;
+    }
+    summary work = {document, &heap, &profile->heap};
+    for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++)
+        work.is_sampled |= has_error(heap.totals[i]);
+    double *bytes = hl_heap_live_bytes(&heap, NULL, 0);
+    hl_heap_growths growths = hl_heap_find_growth(&heap);
+    say_totals(&work, subject);
+    add_sparkline(&work, bytes);
+    say_resident(&work);
+    add_sections(&work, &growths);
+    say_wrappers(&work);
+    list_totals(&work, bytes);
+    list_sites(&work, &growths);
+    free(growths.at);
+    free(bytes);
+    hl_heap_sites_free(&heap);
+    return true;
+}
+
+void hl_add_heap_steps(hl_document *document, const hl_subject *subject)
+{
+    const char *files = subject->files.ptr;
+    const hl_profile *profile = subject->capture->profile;
+    /* The peak if it is known, then what is live, then what was allocated. */
+    static const hl_heap_figure wanted[] = {HL_HEAP_ALLOCATED, HL_HEAP_AT_END, HL_HEAP_AT_PEAK};
+    hl_str metric = HL_S("NAME");
+    for (size_t i = 0; i < HL_COUNT(wanted); i++)
+        for (uint32_t id = 0; id < profile->metrics.len; id++)
+            if (hl_heap_figure_of_metric(profile, id) == wanted[i])
+                metric = hl_str_before(hl_profile_text(profile, profile->metrics.at[id].name),
+                                       HL_S("/"));
+    hl_document_say(document, HL_PART_HEADING, "Next");
+    hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html", files);
+    hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s --metric %.*s -o flame.svg", files,
+                    HL_STR_ARG(metric));
+    hl_document_say(document, HL_PART_COMMAND, "hotlap top %s --metric %.*s --tree", files,
+                    HL_STR_ARG(metric));
+}

@@ -1,0 +1,101 @@
+"""Heap profiles that other tools made: their summary, their sampling error, and sizes in units."""
+
+import math
+import random
+
+import pytest
+from pprof_files import Profile, field, message
+from support import rows_by_name, run, run_json
+
+INTERVAL = 512 * 1024
+GO_TYPES = [
+    ("alloc_objects", "count"),
+    ("alloc_space", "bytes"),
+    ("inuse_objects", "count"),
+    ("inuse_space", "bytes"),
+]
+
+
+def chance(size):
+    return 1 - math.exp(-size / INTERVAL)
+
+
+def go_heap(*sites):
+    """As Go writes it. A site is a stack, a size, and its sampled blocks: all, and those live."""
+    profile = Profile(GO_TYPES)
+    profile.parts[-1] = field(11, message(f1=profile.text("space"), f2=profile.text("bytes")))
+    profile.parts.append(field(12, INTERVAL))
+    for stack, size, sampled, live in sites:
+        figures = [sampled, sampled * size, live, live * size]
+        profile.add(stack.split(";"), *(round(n / chance(size)) for n in figures), bytes=size)
+    return profile.encode()
+
+
+def test_the_summary_of_a_go_heap_has_sites_with_their_errors():
+    data = go_heap(("main.main;main.cache", 10**8, 3, 3), ("main.main;main.parse", 64, 400, 0))
+    answer = run_json("show", "-", stdin=data)
+    sites = {site["name"]: site for site in answer["heap_sites"]}
+    assert sites["main.cache"]["inuse_space"] == 3 * 10**8
+    assert sites["main.cache"]["inuse_space_margin"] == 0
+    small = sites["main.parse"]
+    # 400 samples leave a relative error of 1 / √400.
+    assert small["alloc_space_margin"] / small["alloc_space"] == pytest.approx(0.098, rel=0.001)
+    assert small["alloc_objects_margin"] / small["alloc_objects"] == pytest.approx(0.098, rel=0.001)
+    assert answer["functions"][0]["name"] == "main.cache" and answer["heap_over_time"] == []
+    text = run("show", "-", stdin=data).stdout
+    assert "300.0 MB live at the end" in text and "±9.8%" in text
+    assert "Hottest" not in text and "With only" not in text
+
+
+def test_a_wrapper_that_several_functions_call_is_no_site():
+    stacks = ["main;lex;xmalloc;raw_alloc", "main;emit;xmalloc;raw_alloc", "main;alloc_table"]
+    data = go_heap(*((stack, 10**8, 1, 1) for stack in stacks))
+    names = {site["name"] for site in run_json("show", "-", stdin=data)["heap_sites"]}
+    assert names == {"lex", "emit", "alloc_table"}
+
+
+@pytest.mark.parametrize(
+    "size, text",
+    [(999, "999 B"), (1000, "1.00 KB"), (999_949, "999.9 KB"), (999_950, "1.00 MB")]
+    + [(1_500_000_000, "1.50 GB"), (12_300_000_000_000, "12.3 TB")],
+)
+def test_sizes_have_units_for_people_and_are_bytes_for_programs(size, text):
+    data = Profile([("inuse_space", "bytes")]).add(["main", "load"], size).encode()
+    for command in (["top"], ["top", "--tree"], ["show"], ["flame"]):
+        assert text in run(*command, "-", stdin=data).stdout
+    assert rows_by_name(run_json("top", "-", stdin=data))["load"]["self"] == size
+
+
+def compare(tmp_path, base, new, *flags, status=0):
+    (tmp_path / "base").write_bytes(go_heap(*base))
+    (tmp_path / "new").write_bytes(go_heap(*new))
+    words = ["diff", "base", "new", "--metric", "alloc_space", *flags]
+    return run_json(*words, cwd=tmp_path, status=status)
+
+
+def test_large_blocks_are_certain_so_a_few_settle_the_gate(tmp_path):
+    sides = [("main;load", 10**8, 10, 0)], [("main;load", 10**8, 11, 0)]
+    answer = compare(tmp_path, *sides, "--fail-above", 5, status=3)
+    assert answer["gate"] == "tripped" and answer["rows"][0]["significant"]
+    assert list(map(float, answer["interval"])) == pytest.approx([0.1, 0.1], abs=1e-6)
+
+
+def test_the_interval_of_a_diff_is_that_of_the_samples(tmp_path):
+    answer = compare(tmp_path, [("main;lex", 32, 100, 0)], [("main;lex", 32, 110, 0)])
+    low, high = (math.log1p(end) for end in answer["interval"])
+    assert (high - low) / 2 == pytest.approx(1.96 * math.sqrt(1 / 100 + 1 / 110), rel=0.01)
+    assert answer["verdict"] == "inconclusive"
+
+
+def test_reruns_of_a_sampled_heap_are_seldom_called_different(tmp_path):
+    rng = random.Random(5)
+
+    def recording():
+        counts = {size: 200 * INTERVAL // size for size in (200_000, 400_000, 3_000_000)}
+        return [
+            (f"main;f{size}", size, sum(rng.random() < chance(size) for _ in range(count)), 0)
+            for size, count in counts.items()
+        ]
+
+    intervals = [compare(tmp_path, recording(), recording())["interval"] for _ in range(40)]
+    assert sum(low > 0 or high < 0 for low, high in intervals) <= 5
