@@ -90,17 +90,26 @@ def test_operators_cover_all_of_an_nsight_trace(tmp_path):
         f"select end - start as ns, correlationId from CUPTI_ACTIVITY_KIND_{kind}"
         for kind in ("KERNEL", "MEMCPY", "MEMSET")
     )
-    in_range = (
-        "correlationId in (select correlationId from CUPTI_ACTIVITY_KIND_RUNTIME call join "
-        "NVTX_EVENTS range using (globalTid) where call.start between range.start and range.end)"
+    in_step = (
+        "correlationId in (select correlationId from CUPTI_ACTIVITY_KIND_RUNTIME call, "
+        "NVTX_EVENTS range where call.start between range.start and range.end)"
     )
     database = sqlite3.connect(path)
     total, owned = database.execute(
-        f"select sum(ns), sum(ns * ({in_range})) from ({work})"
+        f"select sum(ns), sum(ns * ({in_step})) from ({work})"
     ).fetchone()
-    database.close()
+    assert owned == total
     top = run_json("top", "--by", "operator", path)
     assert sum(row["self"] for row in top["rows"]) * 1000 == total
+    assert "[no operator]" not in rows_by_name(top)
+
+    # Only the thread of the backward pass is known to work for the one that has the ranges.
+    database.execute("update StringIds set value = 'loader' where value = 'pt_autograd_0'")
+    database.commit()
+    in_own_range = in_step.replace("where", "where call.globalTid = range.globalTid and")
+    (owned,) = database.execute(f"select sum(ns * ({in_own_range})) from ({work})").fetchone()
+    database.close()
+    top = run_json("top", "--by", "operator", path)
     assert rows_by_name(top)["[no operator]"]["self"] * 1000 == total - owned
 
 

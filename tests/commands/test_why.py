@@ -70,8 +70,8 @@ def test_predictions_meet_reruns(name, tmp_path):
         assert predicted == pytest.approx(program(1, scales).mean_step(), rel=0.02), scales
 
 
-@pytest.mark.parametrize("scales", PROGRAMS["service"][1])
-def test_opentelemetry_requests(scales):
+@pytest.mark.parametrize("saved_as", [None, "json", "pftrace", "sqlite"])
+def test_opentelemetry_requests(saved_as, tmp_path):
     world = service()
     spans = [
         {
@@ -84,10 +84,17 @@ def test_opentelemetry_requests(scales):
         }
         for request, number, parent, name, start, end in world.calls
     ]
-    result = why_of({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}, scales=scales)
+    path = tmp_path / "spans.otlp"
+    path.write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
+    for copy in ("copy", "again") if saved_as else ():
+        run("convert", path, "-o", path := tmp_path / f"{copy}.{saved_as}")
+    for scales in PROGRAMS["service"][1]:
+        result = why(path, scales=scales)
+        rerun = service(1, scales).mean_step()
+        assert result["what_if"]["length_us"] == pytest.approx(rerun, rel=0.02), scales
     assert result["length_us"] == pytest.approx(world.mean_step(), rel=0.001)
-    assert result["what_if"]["length_us"] == pytest.approx(service(1, scales).mean_step(), rel=0.02)
     assert result["warnings"] == []
+    assert "cpu" not in times(result["kinds"], "kind")
     check_sums(result)
 
 

@@ -196,3 +196,44 @@ def test_another_machines_pid_is_another_process(tmp_path):
         VALUES (0, 1000000000, 59, 'guest', {THREAD + (1 << 48)})"""
     stacks = fold(edited(tmp_path, script), "--kind", "trace", "--focus", "guest")
     assert stacks == {"guest": 10**6}
+
+
+TWO_STREAMS = f"""
+    DELETE FROM CUPTI_ACTIVITY_KIND_MEMCPY; DELETE FROM CUPTI_ACTIVITY_KIND_MEMSET;
+    DELETE FROM NVTX_EVENTS;
+    DROP TABLE CUPTI_ACTIVITY_KIND_KERNEL; DROP TABLE CUPTI_ACTIVITY_KIND_RUNTIME;
+    DROP TABLE IF EXISTS CUPTI_ACTIVITY_KIND_SYNCHRONIZATION;
+    INSERT INTO StringIds VALUES (900001, 'first'), (900002, 'second'), (900003, 'other'),
+        (900004, 'cudaLaunchKernel'), (900005, 'cudaEventSynchronize'), (900006, 'cudaMalloc');
+    CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, streamId, correlationId, demangledName,
+        deviceId DEFAULT 0, globalPid DEFAULT {THREAD >> 24 << 24});
+    INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL (start, end, streamId, correlationId, demangledName)
+        VALUES (10000, 300000, 7, 1, 900001), (300000, 600000, 7, 3, 900002),
+        (50000, 400000, 8, 5, 900003);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, correlationId, nameId,
+        globalTid DEFAULT {THREAD});
+    INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME (start, end, correlationId, nameId) VALUES
+        (0, 10000, 1, 900004), (20000, 30000, 3, 900004), (40000, 50000, 5, 900004),
+        (590000, 600000, 6, 900005), (600000, 2000000, 8, 900006);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_CUDA_EVENT (streamId, correlationId, eventId);
+    INSERT INTO CUPTI_ACTIVITY_KIND_CUDA_EVENT VALUES (7, 2, 1), (7, 4, 1), (8, 7, 1);
+    CREATE TABLE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION (start, end, deviceId, streamId,
+        correlationId, globalPid, eventId);
+    INSERT INTO CUPTI_ACTIVITY_KIND_SYNCHRONIZATION
+        VALUES (590000, 600000, 0, 4294967295, 6, {THREAD >> 24 << 24}, 1);"""
+
+
+def test_why_knows_which_event_a_call_waits_for(tmp_path):
+    """The thread used stream 8 last, but its event was last recorded behind `second`, on 7."""
+    path = edited(tmp_path, TWO_STREAMS)
+
+    def predicted(change):
+        return float(run_json("why", path, "--what-if", change)["what_if"]["length_us"])
+
+    assert predicted("second=2") == pytest.approx(2300, abs=11)
+    assert predicted("other=3") == pytest.approx(2000, abs=11)
+
+
+def test_stream_waits_are_mirrored_on_their_stream():
+    waits = [e for e in events_in(REPORT) if e.get("cat") == "cuda_sync"]
+    assert [(e["name"], e["tid"]) for e in waits] == [("Stream Sync", 7)] * 10

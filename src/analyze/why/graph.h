@@ -21,6 +21,7 @@ typedef enum {
     HL_WORK_COMPUTE,
     HL_WORK_COPY,
     HL_WORK_COMMUNICATION,
+    HL_WORK_SERVICE, /* A span of a distributed request, which may be working or waiting. */
     HL_WORK_WAITING, /* For something that the trace does not show. */
     HL_WORK_KINDS
 } hl_work_kind;

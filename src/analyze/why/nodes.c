@@ -17,6 +17,8 @@ hl_meaning hl_meaning_of(hl_graph_builder *build, const hl_span *span)
 
 static hl_work_kind kind_of(const hl_span *span, hl_meaning meaning, hl_work_kind outer)
 {
+    if (span->flags & HL_SPAN_SERVICE)
+        return meaning == HL_MEANS_BLOCKED ? HL_WORK_WAITING : HL_WORK_SERVICE;
     if (meaning == HL_MEANS_COMMUNICATION || (span->flags & HL_SPAN_COLLECTIVE))
         return HL_WORK_COMMUNICATION;
     if (span->flags & HL_SPAN_GPU_WORK)

@@ -208,6 +208,8 @@ static void enlist(linker *link, crew *own, uint32_t index)
     hl_graph_builder *build = link->build;
     const hl_track *track = &build->trace->tracks.at[index];
     bool asks = false;
+    link->is_delegate[index] = build->trace->dialect->meaning_of(
+                                   hl_trace_text(build->trace, track->name)) == HL_MEANS_DELEGATED;
     for (uint32_t i = 0; i < track->spans.len; i++) {
         placed_span placed = {&track->spans.at[i], index, build->span_nodes[index][i]};
         if (placed.nodes.begin == HL_NONE)

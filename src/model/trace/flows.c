@@ -51,6 +51,37 @@ static uint32_t find_by_args(const hl_track *track, int64_t time, uint32_t args)
     return HL_NONE;
 }
 
+static uint32_t depth_of(const hl_track *track, uint32_t at)
+{
+    uint32_t depth = 0;
+    while ((at = track->spans.at[at].parent) != HL_NONE && depth < MOST_STEPS)
+        depth++;
+    return depth;
+}
+
+/* HL_NONE if no span around `time` has that place. */
+static uint32_t find_by_place(const hl_track *track, int64_t time, uint32_t place)
+{
+    uint32_t at = first_from(track, time + !(place & 1)) - 1;
+    if (at == HL_NONE)
+        return HL_NONE;
+    uint32_t depth = depth_of(track, at);
+    for (; depth > place / 2; depth--)
+        at = track->spans.at[at].parent;
+    return depth == place / 2 && hl_span_end(&track->spans.at[at]) >= time ? at : HL_NONE;
+}
+
+uint32_t hl_flow_point_place(const hl_trace *trace, const hl_flow_point *point)
+{
+    const hl_track *track = &trace->tracks.at[point->track];
+    if (point->span == HL_NONE || point->binding != HL_BIND_ENCLOSING ||
+        find_enclosing(track, point->time) == point->span)
+        return HL_NONE;
+    return hl_span_place(depth_of(track, point->span),
+                         point->time > track->spans.at[point->span].start &&
+                             point->time == hl_span_end(&track->spans.at[point->span]));
+}
+
 static uint32_t find_span(const hl_track *track, const hl_flow_point *point)
 {
     if (point->binding == HL_BIND_ENCLOSING)
@@ -72,6 +103,12 @@ static void bind(hl_trace *trace, hl_flow_point *point)
         point->span = find_by_args(track, point->time, point->span);
         point->binding = HL_BIND_ENCLOSING;
         return;
+    }
+    if (point->binding == HL_BIND_BY_PLACE) {
+        point->span = find_by_place(track, point->time, point->span);
+        point->binding = HL_BIND_ENCLOSING;
+        if (point->span != HL_NONE)
+            return;
     }
     point->span = find_span(track, point);
     if (point->span != HL_NONE || point->binding != HL_BIND_EXACT)

@@ -1,5 +1,7 @@
 #include "model/trace/gpu_launches.h"
 
+#include "base/sort.h"
+
 enum { CALL = HL_SPAN_LAUNCH | HL_SPAN_COPY_CALL | HL_SPAN_WAIT };
 
 typedef struct {
@@ -123,22 +125,69 @@ hl_span_ref hl_likely_gpu_launch_of(hl_gpu_launches *table, const hl_trace *trac
     return id < table->candidates.len ? table->candidates.at[id] : launch;
 }
 
+enum { MOST_STEPS_UP = 1024 };
+
+static bool is_operator(const hl_trace *trace, const hl_span *span)
+{
+    return !(span->flags & (CALL | HL_SPAN_NO_CALL)) &&
+           ((span->flags & HL_SPAN_ANNOTATION) ||
+            trace->dialect->is_operator(hl_trace_text(trace, span->category)));
+}
+
+static const hl_span *operator_at(const hl_trace *trace, const hl_track *track, int64_t time)
+{
+    const hl_span *spans = track->spans.at;
+    uint32_t at = (uint32_t)HL_COUNT_LEADING(i, track->spans.len, spans[i].start <= time) - 1;
+    for (int steps = 0; at != HL_NONE && steps < MOST_STEPS_UP; at = spans[at].parent, steps++)
+        if (hl_span_end(&spans[at]) > time && is_operator(trace, &spans[at]))
+            return &spans[at];
+    return NULL;
+}
+
+static bool is_delegate(const hl_trace *trace, const hl_track *track)
+{
+    return track->name &&
+           trace->dialect->meaning_of(hl_trace_text(trace, track->name)) == HL_MEANS_DELEGATED;
+}
+
+/* A delegate works for the thread that waits for it inside a range such as "backward". If several
+ * threads are in one, that is taken to be the process's first thread, or else it is unknown. */
+static const hl_span *operator_of_delegator(const hl_trace *trace, const hl_track *delegate,
+                                            int64_t time)
+{
+    const hl_span *found = NULL;
+    size_t count = 0;
+    for (const hl_track *track = trace->tracks.at; track < trace->tracks.at + trace->tracks.len;
+         track++) {
+        const hl_span *span = track->process == delegate->process && track->kind == HL_TRACK_THREAD
+                                  ? operator_at(trace, track, time)
+                                  : NULL;
+        if (!span || is_delegate(trace, track))
+            continue;
+        if (track->tid.number == trace->processes.at[track->process].pid.number)
+            return span;
+        found = span;
+        count++;
+    }
+    return count == 1 ? found : NULL;
+}
+
 const hl_span *hl_operator_of(const hl_trace *trace, hl_span_ref call)
 {
-    enum { MOST_STEPS_UP = 1024 };
     if (call.track == HL_NONE)
         return NULL;
-    const hl_span *spans = trace->tracks.at[call.track].spans.at;
+    const hl_track *track = &trace->tracks.at[call.track];
+    const hl_span *spans = track->spans.at;
     const hl_span *holder = NULL;
     for (uint32_t at = call.span, steps = 0; at != HL_NONE && steps < MOST_STEPS_UP;
          at = spans[at].parent, steps++) {
-        const hl_span *span = &spans[at];
-        if (span->flags & (CALL | HL_SPAN_NO_CALL))
-            continue;
-        if ((span->flags & HL_SPAN_ANNOTATION) ||
-            trace->dialect->is_operator(hl_trace_text(trace, span->category)))
-            return span;
-        holder = holder ? holder : span;
+        if (is_operator(trace, &spans[at]))
+            return &spans[at];
+        if (!holder && !(spans[at].flags & (CALL | HL_SPAN_NO_CALL)))
+            holder = &spans[at];
     }
-    return holder;
+    const hl_span *outer = is_delegate(trace, track)
+                               ? operator_of_delegator(trace, track, spans[call.span].start)
+                               : NULL;
+    return outer ? outer : holder;
 }

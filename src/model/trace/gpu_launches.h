@@ -37,8 +37,8 @@ static inline hl_span_ref hl_gpu_launch_of(const hl_gpu_launches *table, size_t 
 hl_span_ref hl_likely_gpu_launch_of(hl_gpu_launches *table, const hl_trace *trace,
                                     hl_span_ref work);
 
-/* The innermost operator or annotation around the call. Failing that it is the span that holds the
- * call, and else null. */
+/* The innermost operator or annotation around the call, or on a thread that runs a backward pass,
+ * around the wait for that. Failing both it is the span that holds the call, and else null. */
 const hl_span *hl_operator_of(const hl_trace *trace, hl_span_ref call);
 
 static inline void hl_gpu_launches_free(hl_gpu_launches *table)

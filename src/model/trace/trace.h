@@ -43,6 +43,7 @@ enum {
     HL_SPAN_GC = 1 << 23,         /* A garbage collection, going by its name. */
     HL_SPAN_PAUSE = 1 << 24,      /* A collector's pause. The next three bits are its kind. */
     HL_SPAN_PACKET = 1 << 28,     /* A piece of a collector's work. */
+    HL_SPAN_SERVICE = 1 << 29,    /* Part of a distributed request: wall time, at work or not. */
 
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
     /* These are no call of the program's. */
@@ -165,6 +166,8 @@ typedef enum {
     /* Only until the input is closed, which makes it HL_BIND_ENCLOSING: the span around `time`
      * whose `args` are the point's `span`, even if it has a child there. */
     HL_BIND_BY_ARGS,
+    /* The same, for the span whose hl_span_place is the point's `span`. */
+    HL_BIND_BY_PLACE,
 } hl_binding;
 
 /* A start ('s'), step ('t') or finish ('f') of the flow `id`, as it was read. */
@@ -178,6 +181,20 @@ typedef struct {
     char phase;
     bool implied; /* By its span's own fields, so that it is no event of its own in JSON. */
 } hl_flow_point;
+
+/* Tells apart the nested spans around one time. One that ends then can have a neighbour that starts
+ * at the same depth. */
+static inline uint32_t hl_span_place(uint32_t depth, bool ends_then)
+{
+    return 2 * depth + ends_then;
+}
+
+/* `packed` is a binding that a file can state, or HL_BIND_BY_PLACE plus the place. */
+static inline void hl_unpack_binding(hl_flow_point *point, uint32_t packed)
+{
+    point->binding = (hl_binding)HL_MIN(packed, HL_BIND_BY_PLACE);
+    point->span = packed - point->binding;
+}
 
 /* An arrow between two points that both have a span, such as from a launch to its kernel. */
 typedef struct {
@@ -205,7 +222,7 @@ typedef enum {
     HL_MEANS_PAGEABLE_COPY,   /* A copy that blocks its caller, even one that asked not to be. */
     HL_MEANS_COMMUNICATION,   /* An exchange with other ranks, whether or not they are known. */
     HL_MEANS_COLLECTIVE_CALL, /* It asks a thread or a stream for such an exchange. */
-    HL_MEANS_DELEGATED,       /* Work for another thread, which waits meanwhile. */
+    HL_MEANS_DELEGATED,       /* A span or thread that works for another, which waits. */
     HL_MEANS_DATA_LOADING,
     HL_MEANS_BLOCKED, /* A thread waits for something other than a GPU. */
 } hl_meaning;
@@ -296,6 +313,10 @@ static inline size_t hl_span_name_slot(const hl_span *span)
                                                      : HL_USE_PLAIN;
     return HL_NAME_USES * (size_t)span->name + use;
 }
+
+/* The place of the point's span if its binding alone would find another, so that a writer has to
+ * state it; otherwise HL_NONE. */
+uint32_t hl_flow_point_place(const hl_trace *trace, const hl_flow_point *point);
 
 bool hl_span_find_arg(const hl_trace *trace, const hl_span *span, hl_str path, hl_arg *out);
 /* The number that ties a GPU's work to the call that launched it. */

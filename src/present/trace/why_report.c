@@ -14,6 +14,7 @@ static const struct {
     [HL_WORK_COMPUTE] = {"compute", "GPU compute"},
     [HL_WORK_COPY] = {"copy", "copy"},
     [HL_WORK_COMMUNICATION] = {"communication", "communication"},
+    [HL_WORK_SERVICE] = {"service", "service"},
     [HL_WORK_WAITING] = {"waiting", "waiting"},
 };
 

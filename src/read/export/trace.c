@@ -7,8 +7,9 @@
 
 /* What a flow needs to find a span again. */
 typedef struct {
-    int64_t start;
+    int64_t start, end;
     uint32_t thread, name;
+    uint32_t depth; /* HL_NONE unless it nests. */
 } place;
 
 /* A span whose end was lost, which later rows may still lie in. */
@@ -193,9 +194,13 @@ static void read_spans(builder *self, bool are_async)
         } else {
             add_thread_span(self, query, thread, span);
         }
+        bool nests = !are_async && !span.flags && !hl_database_is_null(query, DEPTH) &&
+                     !sqlite3_column_int(query, OVERLAPPING);
+        uint32_t depth = nests ? (uint16_t)sqlite3_column_int(query, DEPTH) : HL_NONE;
         if ((needs & HL_NEED_FLOWS) &&
             hl_map_intern(&self->place_ids, (uint64_t)id, 0, self->places.len) == self->places.len)
-            HL_PUSH(self->places, (place){span.start, thread, span.name});
+            HL_PUSH(self->places,
+                    (place){span.start, hl_span_end(&span), thread, span.name, depth});
     }
 }
 
@@ -222,6 +227,15 @@ static void read_marks(builder *self, bool are_counters)
     }
 }
 
+static uint32_t binding_to(const place *span, int64_t time)
+{
+    if (time <= span->start)
+        return time < span->start ? HL_BIND_NEXT : HL_BIND_EXACT;
+    return span->depth == HL_NONE
+               ? HL_BIND_ENCLOSING
+               : HL_BIND_BY_PLACE + hl_span_place(span->depth, time == span->end);
+}
+
 static void read_flows(builder *self)
 {
     enum { SPANS = 0, TIMES = 2, NAME = 4, CATEGORY };
@@ -236,13 +250,15 @@ static void read_flows(builder *self)
                 break;
             }
             place span = self->places.at[index];
-            hl_binding binding = time < span.start ? HL_BIND_NEXT : HL_BIND_ENCLOSING;
-            hl_trace_add_flow_point(
-                self->trace,
-                (hl_flow_point){time, id, span.thread, string_at(self, query, NAME),
-                                string_at(self, query, CATEGORY), .span_name = span.name,
-                                .binding = time == span.start ? HL_BIND_EXACT : binding,
-                                .phase = end ? 'f' : 's'});
+            hl_flow_point point = {time,
+                                   id,
+                                   span.thread,
+                                   string_at(self, query, NAME),
+                                   string_at(self, query, CATEGORY),
+                                   .span_name = span.name,
+                                   .phase = end ? 'f' : 's'};
+            hl_unpack_binding(&point, binding_to(&span, time));
+            hl_trace_add_flow_point(self->trace, point);
         }
     }
 }

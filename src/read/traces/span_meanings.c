@@ -46,7 +46,8 @@ hl_meaning hl_meaning_of_name(hl_str name)
         return HL_MEANS_COMMUNICATION;
     if (hl_str_starts(name, HL_S("c10d::")))
         return HL_MEANS_COLLECTIVE_CALL;
-    if (hl_str_starts(name, HL_S("autograd::engine::evaluate_function")))
+    if (hl_str_starts(name, HL_S("autograd::engine::evaluate_function")) ||
+        hl_str_starts(name, HL_S("pt_autograd_")))
         return HL_MEANS_DELEGATED;
     if (mentions(name, "dataload data_load load_data load_batch next_batch get_batch", false) ||
         mentions(name, "iteratorgetnext", true) || hl_str_eq(name, HL_S("data loading")))

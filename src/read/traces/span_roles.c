@@ -33,6 +33,8 @@ static uint32_t role_of_category(hl_str category)
         {"xpu_sync", GPU_MIRROR | HL_SPAN_WAIT},
         {"user_annotation", HL_SPAN_ANNOTATION},
         {"nvtx", HL_SPAN_ANNOTATION},
+        {"otel", HL_SPAN_SERVICE},
+        {"otel.request", HL_SPAN_SERVICE},
         /* Bazel lists the longest chain of its actions once more, on a thread of its own. */
         {"critical path component", HL_SPAN_TALLY},
     };
@@ -105,7 +107,7 @@ uint32_t hl_span_role(hl_str category, hl_str name)
     uint32_t role = role_of_category(category);
     if (role == GPU_CALL)
         return role_of_call(name);
-    if (role & HL_SPAN_GPU_WORK)
+    if (role & (HL_SPAN_GPU_WORK | HL_SPAN_SERVICE))
         return role;
     uint32_t by_name = role_of_name(name);
     return role | (role & HL_SPAN_MIRROR ? by_name & HL_SPAN_NUMBERED : by_name);

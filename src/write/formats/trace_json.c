@@ -191,6 +191,9 @@ static void write_flow_point(trace_writer *writer, const hl_flow_point *point)
         hl_json_put_hex(&writer->json, "id", point->id ^ salt);
         if (point->phase == 'f' && point->binding != HL_BIND_NEXT)
             hl_json_put_text(&writer->json, "bp", HL_S("e"));
+        uint32_t place = hl_flow_point_place(writer->trace, point);
+        if (place != HL_NONE)
+            hl_json_put_int(&writer->json, "hotlapPlace", place);
     }
     end_event(writer, point->args);
 }

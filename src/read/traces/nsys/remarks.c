@@ -62,7 +62,7 @@ void hl_nsys_report_doubts(hl_nsys_db *db, const char *file, const hl_observer *
 /* These repeat the CUDA calls, or describe the recording. The samples are the other model. */
 static bool adds_nothing(hl_str table)
 {
-    return hl_str_is_in(table, "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION CUPTI_ACTIVITY_KIND_CUDA_EVENT "
+    return hl_str_is_in(table, "CUPTI_ACTIVITY_KIND_CUDA_EVENT "
                                "CUDA_GRAPH_EVENTS CUDA_GRAPH_NODE_EVENTS DIAGNOSTIC_EVENT "
                                "PROFILER_OVERHEAD MPI_COMMUNICATORS COMPOSITE_EVENTS");
 }

@@ -3,6 +3,7 @@
  * and a converted file reads back the same. */
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "model/trace/build.h"
 #include "read/traces/nsys/db.h"
 #include "read/traces/span_roles.h"
@@ -11,11 +12,20 @@
 enum { START, END, OWNER, CORRELATION, DEVICE, STREAM, DETAILS };
 enum { KERNEL_NAME = DETAILS, SHORT_NAME, GRID, BLOCK = GRID + 3, REGISTERS = BLOCK + 3 };
 enum { BYTES = DETAILS, FROM_MEMORY, TO_MEMORY, DIRECTION };
+enum { EVENT = DETAILS };
 enum { CALL_NAME = CORRELATION + 1 };
 enum { NVTX_TYPE = OWNER + 1, NVTX_TEXT, NVTX_TEXT_ID, NVTX_DOMAIN, NVTX_PAYLOADS };
 
 #define GPU_COLUMNS "start, end, globalPid?, correlationId?, deviceId?, streamId?, "
 #define CALL_COLUMNS "start, end, globalTid?, correlationId?, nameId?"
+
+/* A call of cudaEventRecord. */
+typedef struct {
+    int64_t event, correlation, stream;
+} event_record;
+
+HL_DEFINE_SORT(sort_records, event_record,
+               a->event != b->event ? a->event < b->event : a->correlation < b->correlation)
 
 typedef struct {
     hl_nsys_db *db;
@@ -27,6 +37,8 @@ typedef struct {
     hl_map gpus;             /* From a process's own number for a device to the machine's. */
     hl_map launches;         /* From a process and a correlation id to a flow. */
     hl_map domains;          /* To their names. */
+    hl_map gpu_users;        /* The processes that have streams. */
+    HL_VEC(event_record) records;
     uint64_t first_machine, ranges, skipped;
     const char *first_skipped;
 } timeline_reader;
@@ -92,6 +104,7 @@ static uint32_t stream_track(timeline_reader *reader)
     uint32_t track = hl_map_get(&reader->streams, owning_process(reader), hl_pair(device, stream));
     if (track != HL_NONE)
         return track;
+    hl_map_intern(&reader->gpu_users, owning_process(reader), 0, 0);
     hl_trace *trace = reader->trace;
     int64_t pid = hl_nsys_pid(number(reader, OWNER));
     uint32_t gpu = hl_map_get(&reader->gpus, (uint64_t)pid, device);
@@ -213,6 +226,53 @@ static void add_graph(timeline_reader *reader, hl_span span)
     add_gpu_work(reader, span);
 }
 
+static bool has_id(const timeline_reader *reader, int column)
+{
+    return has(reader, column) && (uint32_t)number(reader, column) != UINT32_MAX;
+}
+
+/* An event can be recorded again and again, and a wait is for the latest time. */
+static const event_record *find_record(const timeline_reader *reader)
+{
+    const event_record *all = reader->records.at;
+    int64_t event = number(reader, EVENT);
+    int64_t call = number(reader, CORRELATION);
+    size_t before =
+        HL_COUNT_LEADING(i, reader->records.len,
+                         all[i].event != event ? all[i].event < event : all[i].correlation < call);
+    return before && all[before - 1].event == event ? &all[before - 1] : NULL;
+}
+
+/* What a call waited for, as a span on the stream that waits or is waited for. The ids say which
+ * kind of wait it is. `syncType` does not: Nsight 2025.3 gives cudaStreamSynchronize the type of
+ * cudaStreamWaitEvent. Correlations identify a call only within one process. */
+static void add_wait(timeline_reader *reader, hl_span span)
+{
+    const event_record *record = has_id(reader, EVENT) ? find_record(reader) : NULL;
+    bool has_stream = has_id(reader, STREAM);
+    if (reader->gpu_users.len != 1 ||
+        hl_map_get(&reader->gpu_users, owning_process(reader), 0) == HL_NONE ||
+        (!record && (has_id(reader, EVENT) || !has_stream)))
+        return;
+    int64_t stream = has_stream ? number(reader, STREAM) : record->stream;
+    uint32_t track = hl_map_get(&reader->streams, owning_process(reader),
+                                hl_pair((uint32_t)number(reader, DEVICE), (uint32_t)stream));
+    if (track == HL_NONE)
+        return;
+    const char *name = has_stream ? "Stream Wait Event" : "Event Sync";
+    span.name = intern(reader, hl_str_of(record ? name : "Stream Sync"));
+    span.flags = hl_span_role(hl_trace_text(reader->trace, span.category), HL_S(""));
+    hl_args_put_int(&reader->args, HL_KEY("stream"), stream);
+    put_column(reader, HL_KEY("correlation"), CORRELATION);
+    if (record) {
+        hl_args_put_int(&reader->args, HL_KEY("wait_on_stream"), record->stream);
+        hl_args_put_int(&reader->args, HL_KEY("wait_on_cuda_event_record_corr_id"),
+                        record->correlation);
+    }
+    span.args = hl_trace_take_args(reader->trace, &reader->args);
+    hl_trace_add_span(reader->trace, track, span);
+}
+
 static void add_call(timeline_reader *reader, hl_span span)
 {
     hl_str name = hl_nsys_string(reader->db, reader->row, CALL_NAME);
@@ -302,6 +362,7 @@ static const event_table tables[] = {
      GPU_COLUMNS "bytes?, srcKind?, dstKind?, copyKind?", "", add_copy},
     {"CUPTI_ACTIVITY_KIND_MEMSET", "gpu_memset", GPU_COLUMNS "bytes?, memKind?", "", add_fill},
     {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "gpu_graph", GPU_COLUMNS "graphId?", "", add_graph},
+    {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "cuda_sync", GPU_COLUMNS "eventId?", "", add_wait},
     {"NVTX_EVENTS", "nvtx",
      "start, end?, globalTid?, eventType, text?, textId?, domainId?, uint64Value?, int64Value?, "
      "doubleValue?, uint32Value?, int32Value?, floatValue?",
@@ -361,6 +422,17 @@ static void load_domains(timeline_reader *reader)
                       (uint64_t)number(reader, NVTX_DOMAIN), nvtx_name(reader));
 }
 
+static void load_records(timeline_reader *reader)
+{
+    reader->row = hl_database_select(&reader->db->file, "CUPTI_ACTIVITY_KIND_CUDA_EVENT",
+                                     "eventId?, correlationId?, streamId?", "");
+    while (hl_database_next(&reader->db->file, &reader->row))
+        if (has_id(reader, 0) && has(reader, 1) && has_id(reader, 2))
+            HL_PUSH(reader->records,
+                    (event_record){number(reader, 0), number(reader, 1), number(reader, 2)});
+    sort_records(reader->records.at, reader->records.len);
+}
+
 /* Under CUDA_VISIBLE_DEVICES, several processes can each call a different GPU device 0. */
 static void load_gpus(timeline_reader *reader)
 {
@@ -375,7 +447,8 @@ static void load_gpus(timeline_reader *reader)
 bool hl_nsys_has_timeline(hl_nsys_db *db)
 {
     for (size_t i = 0; i < HL_COUNT(tables); i++)
-        if (hl_database_has_rows(&db->file, tables[i].name, "start", tables[i].clauses))
+        if (tables[i].add != add_wait &&
+            hl_database_has_rows(&db->file, tables[i].name, "start", tables[i].clauses))
             return true;
     return false;
 }
@@ -387,12 +460,14 @@ bool hl_nsys_read_timeline(hl_nsys_db *db, const char *name, const hl_read_reque
     hl_trace_set_origin(reader.trace, hl_nsys_session_start(db));
     load_domains(&reader);
     load_gpus(&reader);
+    load_records(&reader);
     for (size_t i = 0; i < HL_COUNT(tables); i++)
         read_table(&reader, &tables[i]);
     bool any = reader.threads.len || reader.streams.len;
     hl_buf_free(&reader.args);
-    hl_map *maps[] = {&reader.threads, &reader.streams, &reader.gpus, &reader.launches,
-                      &reader.domains};
+    free(reader.records.at);
+    hl_map *maps[] = {&reader.threads,  &reader.streams, &reader.gpus,
+                      &reader.launches, &reader.domains, &reader.gpu_users};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
     if (!hl_database_check(&db->file, err))

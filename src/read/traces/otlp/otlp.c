@@ -241,7 +241,8 @@ static void add_spans(otlp_reader *reader, const hl_ids *order)
         bool is_request = span->parent == HL_NONE;
         hl_trace_add_span(trace, span->track,
                           (hl_span){span->start, span->end - span->start, span->name,
-                                    is_request ? request : plain, span->args});
+                                    is_request ? request : plain, span->args,
+                                    .flags = HL_SPAN_SERVICE});
         if (reader->needs & HL_NEED_MARKS)
             add_events(reader, span, plain);
         if ((reader->needs & HL_NEED_FLOWS) && !is_request && !span->nests)

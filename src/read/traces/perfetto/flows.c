@@ -34,7 +34,7 @@ static bool take_parts(hl_args list, hl_arg *parts)
         if (!hl_args_next(&list, &parts[i]) || parts[i].kind != kinds[i])
             return false;
     return parts[PHASE].text.len == 1 && hl_str_contains(HL_S("stf"), parts[PHASE].text) &&
-           (uint64_t)parts[BINDING].integer <= HL_BIND_EXACT;
+           (uint64_t)parts[BINDING].integer < HL_NONE && parts[BINDING].integer != HL_BIND_BY_ARGS;
 }
 
 static void add_noted(pf_reader *reader, const pf_event *event, hl_args list)
@@ -53,10 +53,10 @@ static void add_noted(pf_reader *reader, const pf_event *event, hl_args list)
         .track = event->track,
         .args = hl_trace_take_args(reader->trace, &reader->args),
         .span_name = event->name,
-        .binding = (hl_binding)parts[BINDING].integer,
         .phase = parts[PHASE].text.ptr[0],
         .implied = parts[IMPLIED].integer != 0,
     };
+    hl_unpack_binding(&point, (uint32_t)parts[BINDING].integer);
     point.name = hl_trace_string(reader->trace, parts[NAME].text);
     point.category = hl_trace_string(reader->trace, parts[CATEGORY].text);
     HL_PUSH(reader->links, (pf_link){point, parts[ORDER].integer});

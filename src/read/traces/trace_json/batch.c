@@ -222,6 +222,10 @@ static inline bool classify(const hl_event_fields *fields, hl_batch_event *event
         bool encloses =
             phase != 'f' || hl_str_eq(hl_event_extra_value(fields, HL_S("bp")), HL_S("\"e\""));
         event->flags = encloses ? HL_BIND_ENCLOSING : HL_BIND_NEXT;
+        uint64_t place;
+        if (hl_parse_u64(hl_event_extra_value(fields, HL_S("hotlapPlace")), &place) &&
+            place <= UINT16_MAX - HL_BIND_BY_PLACE)
+            event->flags = (uint16_t)(HL_BIND_BY_PLACE + place);
         return key_of(fields, true, &event->duration);
     }
     event->kind = HL_EVENT_MARK;
@@ -365,7 +369,7 @@ static void commit_other(hl_trace *trace, const hl_batch_event *event, uint32_t 
         point.name = span.name;
         point.category = span.category;
         point.args = span.args;
-        point.binding = (hl_binding)event->flags;
+        hl_unpack_binding(&point, event->flags);
         hl_trace_add_flow_point(trace, point);
         break;
     case HL_EVENT_SPAN_FLOW:

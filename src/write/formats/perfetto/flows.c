@@ -56,7 +56,9 @@ static void note_point(pw_writer *writer, uint32_t index, int64_t event_time)
     hl_json_writer *note = pw_note(writer);
     hl_json_open(note, NULL, '[');
     hl_json_put_text(note, NULL, (hl_str){&point->phase, 1});
-    const int64_t numbers[] = {point->binding, point->implied, index, point->time - event_time,
+    uint32_t place = hl_flow_point_place(trace, point);
+    uint32_t binding = place == HL_NONE ? point->binding : HL_BIND_BY_PLACE + place;
+    const int64_t numbers[] = {binding, point->implied, index, point->time - event_time,
                                (int64_t)id_of(trace, point)};
     for (size_t i = 0; i < HL_COUNT(numbers); i++)
         hl_json_put_int(note, NULL, numbers[i]);
