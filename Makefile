@@ -63,6 +63,9 @@ test-deps:
 		echo "Installing requirements-dev.txt into build/venv" && python3 -m venv build/venv && \
 		$(VENV)/pip install -q --disable-pip-version-check -r requirements-dev.txt && \
 		cp requirements-dev.txt build/venv/installed; }
+	@test -x $(VENV)/actionlint || \
+		GOBIN="$(abspath $(VENV))" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 || \
+		echo "Cannot build actionlint, which needs a recent Go; its test will be skipped."
 
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund

@@ -128,7 +128,10 @@ def test_the_action_keeps_one_comment_in_a_shallow_clone(top, tmp_path, monkeypa
     assert (tmp_path / "summary").read_text().count("### Performance: ") == 3
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+ACTIONLINT = shutil.which("actionlint", path=f"{ROOT}/build/venv/bin:{os.environ['PATH']}")
+
+
+@pytest.mark.skipif(not ACTIONLINT, reason="`make test-deps` installs actionlint")
 def test_actionlint_accepts_the_action_and_the_docs_workflow():
     """actionlint checks a local action's file when a workflow uses it."""
     [workflow] = re.findall(
@@ -136,4 +139,4 @@ def test_actionlint_accepts_the_action_and_the_docs_workflow():
     )
     write(".github/workflows/speed.yml", re.sub(r"\S+/hotlap@\S+", "./", workflow))
     shutil.copy(ROOT / "action.yml", ".")
-    subprocess.run(["actionlint"], check=True)
+    subprocess.run([ACTIONLINT], check=True)
