@@ -23,17 +23,12 @@ if ! base=$(git merge-base "$1" HEAD); then
 fi
 shift
 
-explain=--explain
-for word; do
-    case $word in --harness | --results | --results=*) explain= ;; esac
-done
-
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 trap 'exit 130' INT TERM
 status=0
 hotlap bench --git "$(git rev-parse --short "$base")" "$(git rev-parse --short HEAD)" \
-    --fail-above 5 $explain --markdown -o "$folder/report.md" "$@" >&2 || status=$?
+    --fail-above 5 --explain --markdown -o "$folder/report.md" "$@" >&2 || status=$?
 [ -s "$folder/report.md" ] || give_up "$status" 'A revision could not be built or measured.'
 
 # In view stay the gate, the verdicts of what moved, the significant rows of a harness's table, and

@@ -9,18 +9,25 @@
 #include "io/files.h"
 #include "io/signals.h"
 #include "io/temp.h"
+#include "measure/chore.h"
 #include "measure/explain.h"
 #include "measure/harness_hint.h"
 #include "measure/runner.h"
 
-enum { PROGRESS_MS = 100, BAR_WIDTH = 20, CONTEXT = 30, LARGEST_HARMLESS_OUTPUT = 256 << 10 };
+enum {
+    CUT_MS = 50,
+    PROGRESS_MS = 100,
+    BAR_WIDTH = 20,
+    CONTEXT = 30,
+    LARGEST_HARMLESS_OUTPUT = 256 << 10
+};
 
 typedef struct {
     const hl_bench_plan *given;
     hl_bench_plan *plan; /* Like the result, it lacks the subjects that were dropped. */
     hl_bench_result *result;
     hl_runner runner;
-    hl_temp *outputs; /* Of each subject, for the check and the hint. */
+    hl_temp *outputs; /* Of each subject, for the check. */
     hl_timing *round; /* The latest run of each subject. */
     uint64_t lot[2];  /* A seed and a count, whose hash is the next random number. */
     int64_t next_progress_ms;
@@ -86,25 +93,46 @@ static bool time_subject(bench *run, size_t subject, const char *capture, hl_err
     return timing->timed_out;
 }
 
-/* A subject's first run, in which its output is looked at if it may be a harness. Where writing
- * that to a file may have cost time, the run is repeated. */
+static size_t size_of_file(int fd)
+{
+    struct stat info;
+    return fstat(fd, &info) == 0 ? (size_t)info.st_size : 0;
+}
+
+/* So that a command that prints without end cannot fill the disk. The file still counts as large.
+ */
+static void cut_output(void *context)
+{
+    int fd = *(int *)context;
+    if (size_of_file(fd) > LARGEST_HARMLESS_OUTPUT + 1)
+        (void)!ftruncate(fd, LARGEST_HARMLESS_OUTPUT + 1);
+}
+
+/* A subject's first run, whose output is looked at in case it is a harness. Where writing that to a
+ * file may have cost time, the run is repeated. */
 static bool time_first(bench *run, size_t subject, hl_error *err)
 {
     const hl_bench_plan *plan = run->plan;
     const hl_subject_spec *spec = &plan->subjects[subject];
-    if (plan->harness || plan->omits_flags || plan->output != HL_OUTPUT_NULL ||
-        subject >= HL_SIDES || !hl_may_be_harness(spec))
+    if (plan->harness || plan->omits_flags || plan->output != HL_OUTPUT_NULL || run->result->hint)
         return time_subject(run, subject, NULL, err);
-    if (!run->outputs && !hl_temp_folder(&run->outputs, err))
+    int fd; /* A file with a name would stay behind if hotlap were killed. */
+    if (!hl_temp_nameless(&fd, err))
         return false;
-    const char *path = output_path(run, subject);
-    bool ok = time_subject(run, subject, path, err);
-    struct stat info;
-    bool is_large = stat(path, &info) == 0 && info.st_size > LARGEST_HARMLESS_OUTPUT;
-    if (ok && !is_large && !run->result->hint)
+    const char *path = hl_cstr_printf(&run->runner.arena, "/dev/fd/%d", fd);
+    hl_chore cutter = {cut_output, &fd, CUT_MS};
+    bool ok = hl_chore_start(&cutter, err);
+    if (ok) {
+        ok = time_subject(run, subject, path, err);
+        hl_chore_stop(&cutter);
+    }
+    size_t size = size_of_file(fd);
+    bool is_large = size > LARGEST_HARMLESS_OUTPUT;
+    if (ok && size && !is_large && lseek(fd, 0, SEEK_SET) == 0)
         run->result->hint = hl_harness_hint(spec, path);
-    unlink(path);
-    return is_large ? time_subject(run, subject, NULL, err) : ok;
+    close(fd);
+    bool is_spoilt = is_large || (size && !run->result->hint && hl_may_spare_null(spec));
+    return ok && (!is_spoilt || plan->warmups || time_subject(run, subject, NULL, err));
 }
 
 static void drop_timed_out(bench *run, heat *group)

@@ -3,11 +3,14 @@
 #include <math.h>
 
 #include "io/signals.h"
+#include "measure/explain_benchmark.h"
 #include "measure/moved_lines.h"
 #include "measure/record.h"
+#include "model/units.h"
 
 /* Several profiles a side show how runs differ. Long commands get fewer. */
 enum { PROFILES = 5, FEWEST_PROFILES = 3, MOST_RUNS = 30 };
+enum { MOST_BENCHMARKS = 5, HARNESS_RATE_HZ = 1999 };
 #define LONG_RUN_S 5.0
 /* Short commands run several times into one profile, and long ones are sampled more slowly. */
 #define SHORTEST_PROFILE_S 0.3
@@ -224,7 +227,7 @@ static bool explain(hl_runner *runner, const hl_bench_result *result, size_t sub
 {
     inquiry ask = {runner, {result->subjects[subject].base, subject}};
     size_inquiry(&ask, result);
-    *out = (hl_explanation){subject, ask.request.runs};
+    *out = (hl_explanation){subject, (double)ask.request.runs};
     bool ok = record_profiles(&ask, err);
     bool was_refused = !ok && err->kind == HL_ERR_SYSTEM && !ask.captures->profile;
     if (was_refused && ask.request.off_cpu && cpu_kept_pace(result, ask.subjects)) {
@@ -322,8 +325,68 @@ static bool explain_counts(hl_runner *runner, const hl_bench_result *result, siz
     return true;
 }
 
+static bool is_worth_explaining(const hl_diff_row *row)
+{
+    return row->significant && row->presence == HL_ON_BOTH_SIDES && isfinite(row->change.change);
+}
+
+/* One set of profiles of the whole harness serves the benchmarks that moved most. */
+static bool explain_benchmarks(hl_runner *runner, const hl_diff *figures, hl_explanations *out,
+                               hl_error *err)
+{
+    static const char *const cpu_clock = CPU_METRIC;
+    inquiry ask = {runner,
+                   {0, 1},
+                   FEWEST_PROFILES,
+                   {.output = "/dev/null",
+                    .runs = 1,
+                    .events = &cpu_clock,
+                    .event_count = 1,
+                    .rate_hz = HARNESS_RATE_HZ}};
+    bool ok = record_profiles(&ask, err);
+    for (size_t i = 0; ok && i < figures->rows.len && out->len < MOST_BENCHMARKS; i++) {
+        if (!is_worth_explaining(&figures->rows.at[i]))
+            continue;
+        hl_explanation found = {0};
+        ok = hl_explain_benchmark(ask.captures, ask.profiles, figures, i, &found, err);
+        if (ok)
+            HL_PUSH(*out, found);
+        else
+            hl_explanation_free(&found);
+    }
+    for (size_t i = 0; i < HL_COUNT(ask.captures); i++)
+        hl_capture_free(&ask.captures[i]);
+    return ok;
+}
+
+static void explain_harness(hl_runner *runner, const hl_bench_result *result, hl_explanations *out)
+{
+    const hl_observer *observer = runner->plan->observer;
+    hl_gate gate = {{NAN}};
+    hl_diff figures;
+    hl_error err;
+    bool ok = hl_harness_compare(runner->plan->harness, result, &gate, &figures, &err);
+    bool differ = false;
+    for (size_t i = 0; ok && i < figures.rows.len; i++)
+        differ |= is_worth_explaining(&figures.rows.at[i]);
+    if (ok && isnan(hl_seconds_in(figures.unit)) && !figures.more_is_better)
+        hl_notify(observer, HL_NOTICE_CHOICE, "%s is no time, so a profile cannot explain it",
+                  figures.metric.ptr);
+    else if (ok && !differ)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "no benchmark is surely slower or faster, so there is nothing to explain");
+    else if (!ok || !explain_benchmarks(runner, &figures, out, &err))
+        hl_notify(observer, HL_NOTICE_DAMAGE, "cannot explain the benchmarks: %s", err.message);
+    hl_diff_free(&figures);
+    hl_gate_free(&gate);
+}
+
 void hl_explain(hl_runner *runner, const hl_bench_result *result, hl_explanations *out)
 {
+    if (runner->plan->harness) {
+        explain_harness(runner, result, out);
+        return;
+    }
     const hl_observer *observer = runner->plan->observer;
     bool differ = false;
     for (size_t i = 0; i < result->count && !hl_interrupted(); i++) {

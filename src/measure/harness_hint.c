@@ -7,38 +7,24 @@
 
 enum { LARGEST_SCRIPT = 64 << 10 };
 
-/* What these run is written elsewhere, under any name, as in `make perf`. */
-#define TASK_RUNNER \
-    "(^|[ /])(g?make|just|task|npm|pnpm|yarn|tox|nox|hatch|rake|gradlew?|mvnw?|bazel) "
-
-static bool speaks_of_benchmarks(const char *path, hl_arena *arena)
+static bool names_shirker(hl_str text)
 {
-    /* From the flags and reports of the harnesses for C++, Go and Rust. */
-    static const char *const marks[] = {"benchmark_filter", "ns/op", "measurement-time", "ns/iter"};
-    struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
-        return false;
-    if (info.st_size <= LARGEST_SCRIPT)
-        return hl_regex_finds("(?i)bench|pytest", hl_small_file_text(arena, path));
-    for (size_t i = 0; info.st_mode & S_IXUSR && i < HL_COUNT(marks); i++)
-        if (hl_file_contains(path, marks[i]))
-            return true;
-    return false;
+    return hl_regex_finds("(?m)(^|[\\s/;|&(`'\"])([efz]?grep|rg|ag|ugrep|tar|cmp|diff)\\s", text);
 }
 
-bool hl_may_be_harness(const hl_subject_spec *spec)
+bool hl_may_spare_null(const hl_subject_spec *spec)
 {
-    bool found = hl_regex_finds("(^| )(-[\\w.-]*bench|bench( |$))|[ '\"]Benchmark|pytest( "
-                                "|$)|benchmarks\\.jar|" TASK_RUNNER,
-                                hl_str_of(spec->line));
+    bool found = names_shirker(hl_str_of(spec->line));
     hl_arena arena = {0};
     hl_paths paths = {0};
     hl_add_possible_paths(spec->line, &arena, &paths);
     for (size_t i = 0; !found && i < paths.len; i++) {
         const char *path = paths.at[i];
-        found = speaks_of_benchmarks(
-            spec->folder && path[0] != '/' ? hl_path_join(&arena, spec->folder, path) : path,
-            &arena);
+        if (spec->folder && path[0] != '/')
+            path = hl_path_join(&arena, spec->folder, path);
+        struct stat info;
+        found = stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size <= LARGEST_SCRIPT &&
+                names_shirker(hl_small_file_text(&arena, path));
     }
     hl_arena_free(&arena);
     return found;

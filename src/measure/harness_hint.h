@@ -5,10 +5,9 @@
 
 #include "analyze/runs/bench_result.h"
 
-/* Whether its command line, or a script or program that this names, speaks of benchmarks, or it is
- * a task runner. Only then is its output looked at, since some programs do less work when that goes
- * to /dev/null. */
-bool hl_may_be_harness(const hl_subject_spec *spec);
+/* Whether its command line, or a script that this names, runs a program that does less work when
+ * its output goes to /dev/null, as GNU grep and tar do. */
+bool hl_may_spare_null(const hl_subject_spec *spec);
 
 /* What to tell the user if the file `printed` holds benchmark results; else null. The caller frees
  * it. */

@@ -193,8 +193,8 @@ static bool take_figures(hl_runner *runner, size_t subject, hl_timing *out, hl_e
     return hl_harness_run(runner->timed, &request, runner->figures[subject], err);
 }
 
-bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
-                    hl_error *err)
+static bool time_once(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
+                      hl_error *err)
 {
     const hl_subject_spec *spec = &runner->plan->subjects[subject];
     *out = (hl_timing){0};
@@ -222,6 +222,15 @@ bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_t
                    !hl_launcher_printed(runner->timed).len;
     return hl_fail(err, err->kind, "`%s`: %s%s", spec->label, err->message,
                    is_mute ? "; --show-output shows its output, and -i counts such runs" : "");
+}
+
+bool hl_runner_time(hl_runner *runner, size_t subject, const char *capture, hl_timing *out,
+                    hl_error *err)
+{
+    bool merged_threads = runner->simulator.merges_threads;
+    return time_once(runner, subject, capture, out, err) &&
+           (runner->simulator.merges_threads == merged_threads ||
+            time_once(runner, subject, capture, out, err));
 }
 
 bool hl_runner_time_shell(hl_runner *runner, int64_t budget_ms, hl_timing *out, hl_error *err)

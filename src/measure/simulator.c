@@ -5,6 +5,7 @@
 #include "exec/machine.h"
 #include "exec/process.h"
 #include "exec/words.h"
+#include "measure/count_files.h"
 #include "read/format.h"
 
 /* Code in no file is a JIT's, if it is more than this share. Start-up stubs are in none either. */
@@ -12,11 +13,12 @@
 
 static const char *const flags[] = {
     "--command-line-only=yes", "--tool=callgrind", "-q", "--vgdb=no", "--trace-children=yes",
-    "--separate-threads=yes", "--fair-sched=try",
+    "--fair-sched=try",
     /* A child starts with a copy of its parent's counts, and exec discards them. So they are
      * written out and cleared before either. */
     "--dump-before=fork", "--dump-before=__libc_fork", "--dump-before=vfork",
-    "--dump-before=posix_spawn*", "--dump-before=execve", NULL};
+    "--dump-before=posix_spawn*", "--dump-before=execve", "--dump-before=execveat",
+    "--dump-before=fexecve", "--dump-before=syscall.Exec", NULL};
 
 static const char *const fixed_seeds[] = {"PYTHONHASHSEED", "PERL_HASH_SEED"};
 
@@ -54,6 +56,8 @@ static void wrap(hl_simulator *simulator, const char *folder, hl_launch_request 
     hl_paths argv = {0};
     hl_paths_add(arena, &argv, simulator->program);
     hl_paths_add_all(arena, &argv, flags);
+    if (!simulator->merges_threads)
+        hl_paths_add(arena, &argv, "--separate-threads=yes");
     hl_paths_add(arena, &argv,
                  hl_cstr_printf(arena, "--callgrind-out-file=%s/%%p",
                                 hl_replaced(arena, folder, "%", "%%")));
@@ -71,6 +75,12 @@ static bool has_threads(const hl_profile *profile)
     for (size_t i = 0; i < profile->labels.len; i++)
         if (profile->labels.at[i].tid > 1)
             return true;
+    /* An exec ends the other threads, which then leave no file. */
+    for (size_t i = 0; i < profile->frames.len; i++) {
+        hl_str name = hl_profile_text(profile, profile->frames.at[i].name);
+        if (hl_str_is_in(hl_str_before(name, HL_S("@")), "pthread_create runtime.newosproc"))
+            return true;
+    }
     return false;
 }
 
@@ -103,11 +113,12 @@ static bool draws_seed(const hl_profile *profile)
     return false;
 }
 
-/* Each process makes an empty file PID as it starts, and writes PID-01 as it ends. */
+/* Each process makes an empty file PID as it starts, and as it ends fills that or PID-01. */
 static bool is_unfinished(hl_arena *arena, const char *path)
 {
     uint64_t pid;
     return hl_parse_u64(hl_str_basename(hl_str_of(path)), &pid) &&
+           !hl_file_contains(path, "\ntotals: ") &&
            !hl_file_state(hl_cstr_printf(arena, "%s-01", path));
 }
 
@@ -133,6 +144,21 @@ static bool read_counts(const char *folder, bool with_lines, hl_capture *all, un
            hl_fail(err, HL_ERR_CHILD, "Valgrind left no count of it; --show-output may say why");
 }
 
+/* `splits` gets whether some process forked or started another program. */
+static bool launch(hl_launcher *launcher, const hl_launch_request *request, const char *folder,
+                   hl_launch_result *result, bool *splits, hl_error *err)
+{
+    hl_count_files files;
+    if (!hl_make_folders(folder, err) || !hl_count_files_watch(folder, &files, err))
+        return false;
+    bool ok = hl_launch(launcher, request, result, err) || hl_fail_within(err, "under Valgrind");
+    bool is_whole = hl_count_files_end(&files);
+    *splits = files.written;
+    return ok && (is_whole || hl_fail(err, HL_ERR_SYSTEM,
+                                      "Valgrind overwrote a count before hotlap could save it, "
+                                      "since the machine is overloaded; run it again"));
+}
+
 bool hl_simulate(hl_simulator *simulator, hl_launcher *launcher, hl_launch_request request,
                  hl_timing *out, hl_capture *profile, hl_error *err)
 {
@@ -143,8 +169,8 @@ bool hl_simulate(hl_simulator *simulator, hl_launcher *launcher, hl_launch_reque
                        simulator->runs++);
     wrap(simulator, folder, &request);
     hl_launch_result result = {0};
-    bool ok = hl_make_folders(folder, err) && (hl_launch(launcher, &request, &result, err) ||
-                                               hl_fail_within(err, "under Valgrind"));
+    bool splits = false;
+    bool ok = launch(launcher, &request, folder, &result, &splits, err);
     *out = (hl_timing){.exit_code = result.exit_code, .timed_out = result.timed_out};
     for (hl_gauge gauge = 0; gauge < HL_GAUGES; gauge++)
         out->of[gauge] = NAN;
@@ -153,7 +179,9 @@ bool hl_simulate(hl_simulator *simulator, hl_launcher *launcher, hl_launch_reque
     hl_discard_tree(folder);
     if (ok) {
         out->of[HL_INSTRUCTIONS] = round(hl_fixed_to_double(counts.profile->metrics.at->total));
-        out->count_doubts |= (has_threads(counts.profile) ? HL_COUNT_HAS_THREADS : 0U) |
+        bool is_threaded = simulator->merges_threads || has_threads(counts.profile);
+        simulator->merges_threads |= is_threaded && splits;
+        out->count_doubts |= (is_threaded ? HL_COUNT_HAS_THREADS : 0U) |
                              (has_jit(counts.profile) ? HL_COUNT_HAS_JIT : 0U) |
                              (draws_seed(counts.profile) ? HL_COUNT_HAS_SEED : 0U);
     }

@@ -15,6 +15,10 @@ typedef struct {
     const char *program;
     hl_temp *folder;
     size_t runs;
+    /* Callgrind counts threads apart, which shows that there are some. But before a fork or an exec
+     * it then writes out only the calling thread, so that the others count twice or not at all. A
+     * run that meets that case sets this, for all later ones, and must itself be repeated. */
+    bool merges_threads;
 } hl_simulator;
 
 /* The caller closes it whatever happens. */

@@ -7,6 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from sampling import need_sampling
 from support import DATA, environment, rows_by_name, run
 
 # `harness NAME NS...`: Knead takes the next of those times in each run, and Rest is always 900 ns.
@@ -124,7 +125,6 @@ def test_failures():
     assert "no benchmark results" in run(*words, "echo hello", status=1).stderr
     assert "two sides" in run(*words, "b", "c", status=2).stderr
     assert "--save" in run(*words, "b", "--export-csv", "x.csv", status=2).stderr
-    assert "-benchtime" in run(*words, "b", "--explain", status=2).stderr
     run(*words, failing, "-i", "--save", "failed.json")
     assert "BenchmarkBake" in run("diff", "failed.json", "--fail-above", 5, status=3).stdout
 
@@ -158,6 +158,58 @@ def test_the_hint():
     assert "hint" not in report("bench", "-r", 1, "echo bench")
     Path("Makefile").write_text("perf:\n\t@./harness c 100\n")
     assert "add --harness" in report("bench", "-r", 1, "make perf")["hint"]
+    Path("plain").write_text("BenchmarkKnead 9 100 ns/op\n")
+    assert "add --harness" in report("bench", "-r", 1, "true", "true", "cat pla?n")["hint"]
+
+
+@pytest.mark.parametrize(
+    "command, runs",
+    [("echo hello", 2), ("echo hello | grep h", 3), ("head -c 1000000 /dev/zero", 3)],
+)
+def test_a_first_run_that_the_look_at_its_output_may_have_slowed_is_repeated(command, runs):
+    run("bench", "-r", 2, f"echo >> runs; {command}")
+    assert Path("runs").read_text() == "\n" * runs
+
+
+def test_one_round_gives_no_verdict():
+    sides = ["./harness a 150 100 100", "./harness b 100"]
+    result = harness("--max-time", 0.001, *sides)
+    assert result["rounds"] == 3 and not any(row["significant"] for row in result["rows"])
+    result = harness("-r", 1, *sides)
+    assert result["verdict"] == "inconclusive"
+    assert not any(row["significant"] for row in result["rows"])
+
+
+# Like a real harness, it works for a set time. The times that it prints are those of one loop a ns.
+OVEN = """#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+volatile long sum;
+void mix(long n) { for (long i = 0; i < n; i++) sum += i; }
+void fold(long n) { for (long i = 0; i < n; i++) sum += i; }
+void BenchmarkKnead(long n) { mix(1000000); fold(n); }
+void BenchmarkRest(long n) { mix(n); }
+void measure(const char *name, void (*work)(long), long n, long ns) {
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;) work(n);
+    printf("Benchmark%s-2 9 %ld ns/op\\n", name, ns);
+}
+int main(int count, char **words) {
+    measure("Knead", BenchmarkKnead, atol(words[1]), 1000000 + atol(words[1]));
+    measure("Rest", BenchmarkRest, 1000000, 1000000);
+}
+"""
+
+
+@pytest.mark.native
+def test_explanations_are_for_one_iteration():
+    need_sampling()
+    Path("oven.c").write_text(OVEN)
+    subprocess.run(["cc", "oven.c", "-o", "oven"], check=True)
+    [why] = harness("-r", 2, "--explain", "./oven 1000000", "./oven 7000000")["explanations"]
+    assert why["benchmark"].startswith("BenchmarkKnead") and why["per_iteration"]
+    assert sum(row["delta"] for row in why["rows"]) == pytest.approx(6e6, rel=0.05)
+    assert why["rows"][0]["name"] == "fold"
+    assert why["rows"][0]["delta"] == pytest.approx(6e6, rel=0.3)
 
 
 @pytest.mark.native

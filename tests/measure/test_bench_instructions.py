@@ -17,9 +17,18 @@ volatile long sum;
 void steady(void) { for (long i = 0; i < 100000; i++) sum += i; }
 void knead(long n) { for (long i = 0; i < n; i++) sum += i; }
 void *idle(void *none) { return none; }
+void *busy(void *done) { knead(900000); close(*(int *)done); pause(); return done; }
 int main(int count, char **words) {
     steady();
     knead(atol(words[1]));
+    if (count > 3) { /* Another thread has worked, and is still there at the fork or exec. */
+        pthread_t thread;
+        int ends[2];
+        pipe(ends);
+        pthread_create(&thread, NULL, busy, &ends[1]);
+        read(ends[0], &thread, 1);
+    }
+    if (count > 2 && !strcmp(words[2], "chain")) execl(words[0], words[0], "0", "fork", NULL);
     if (count > 2 && !strcmp(words[2], "fork")) return fork() && wait(NULL) > 0 ? system(":") : 0;
     if (count > 2 && !strcmp(words[2], "exec")) execl(words[0], words[0], "0", NULL);
     if (count > 2 && !strcmp(words[2], "wild")) {
@@ -84,6 +93,20 @@ def test_children_count_once(folder):
     shell = 400_000  # Room for one, and far less than a copy of the parent's count.
     assert 2 * alone < piped < 2 * alone + shell and alone < forked < alone + shell
     assert replaced == pytest.approx(alone + cachegrind(folder, "./oven", "0"), rel=0.005)
+
+
+def test_work_before_an_exec_counts_when_the_next_program_forks(folder):
+    commands = ["./oven 900000", "./oven 0 fork", "./oven 900000 chain"]
+    first, second, both = counts(run_json(*SIMULATE, "-N", *commands, cwd=folder))
+    assert both == pytest.approx(first + second, rel=0.005)
+
+
+@pytest.mark.parametrize("how", ["fork", "exec"])
+def test_other_threads_count_once_at_a_fork_or_exec(folder, how):
+    [alone] = counts(run_json(*SIMULATE, "-N", f"./oven 900000 {how}", cwd=folder))
+    result = run_json(*SIMULATE, "-N", "-M", 1, f"./oven 0 {how} threaded", cwd=folder)
+    assert counts(result) == [pytest.approx(alone, rel=0.01)]
+    assert "threads" in result["not_repeatable_because"]
 
 
 def test_it_says_what_the_count_cannot_tell(folder):

@@ -33,7 +33,7 @@ def history(costs, broken=()):
 
 
 def words(good, bad, build=BUILD, harness=HARNESS):
-    return ["bisect", good, bad, "--build", build, "--harness", harness]
+    return ["bisect", good, bad, "--build", build, "--no-explain", "--harness", harness]
 
 
 def bisect(*ends, **commands):
@@ -67,6 +67,18 @@ def test_it_finds_the_commit_and_leaves_the_checkout_alone():
     assert "0 builds" in again and len(built()) == 6
 
 
+def test_a_figure_that_leaves_or_reaches_zero():
+    ids = history([0] * 3 + [2] * 3 + [3] * 2 + [0] * 2)
+    result = bisect(ids[0], ids[7])
+    assert culprits(result) == [ids[3], ids[6]] and result["change"] is None
+    assert [float(one["share"]) for one in result["culprits"]] == pytest.approx([2 / 3, 1 / 3])
+    assert float(result["culprits"][1]["change"]) == pytest.approx(0.5)
+    assert "up from 0 against its parent" in run(*words(ids[2], ids[3])).stdout
+    result = bisect(ids[6], ids[9])
+    assert (culprits(result), float(result["change"])) == ([ids[8]], pytest.approx(-1))
+    assert bisect(ids[0], ids[2])["verdict"] == "same"
+
+
 def test_two_culprits_share_the_change():
     ids = history([100] * 2 + [130] * 4 + [200] * 2)
     result = bisect(ids[0], ids[-1])
@@ -85,7 +97,10 @@ def test_an_improvement_and_no_change():
 def test_a_harness_that_is_timed_as_a_whole_gets_a_hint():
     ids = history([100, 200])
     flags = ["--max-time", 0.1, "--min-change", 90]
-    assert "add --harness" in run("bisect", *ids, *flags, "sleep 0.01; : -bench .").stderr
+    assert (
+        "add --harness"
+        in run("bisect", *ids, *flags, "sleep 0.01; echo BenchmarkX 9 5 ns/op").stderr
+    )
 
 
 def test_a_drift_is_a_range():

@@ -34,6 +34,9 @@ typedef struct {
     HL_VEC(bool) is_broken; /* For each place in it. */
     HL_VEC(span) spans;     /* Oldest first. */
     size_t figure;
+    /* A figure that is 0 at an end, such as a count of allocations, has no ratio. The search then
+     * follows it plus `offset`. `start` is its own mean at the first commit. */
+    double offset, start;
     double sign;
     effect whole;
     size_t culprits;
@@ -92,7 +95,7 @@ static hl_trial_data begin_trial(const search *self, hl_trial_purpose purpose, s
 {
     hl_trial trial = {
         purpose, {self->line.at[one.from], self->line.at[one.to]}, 2, one.to - one.from};
-    return (hl_trial_data){trial, self->lab, self->options};
+    return (hl_trial_data){trial, self->lab, self->options, self->offset};
 }
 
 /* Whether it ran to a result. */
@@ -125,28 +128,35 @@ static bool matters_more(hl_verdict verdict, hl_change change, const hl_bisectio
            fmax(log1p(best->whole.low), -log1p(best->whole.high));
 }
 
+/* 0 for a figure that is above 0 in every run of both ends, and otherwise its largest value. */
+static double offset_of(const hl_trial_data *data, size_t figure)
+{
+    double least = INFINITY;
+    double most = 0;
+    for (size_t run = 0; run < 2 * data->trial.rounds; run++) {
+        least = fmin(least, hl_trial_value(data, run / 2, run % 2, figure));
+        most = fmax(most, hl_trial_value(data, run / 2, run % 2, figure));
+    }
+    return least > 0 ? 0 : most > 0 ? most : 1;
+}
+
 /* Chooses the figure to follow. True if more rounds would add little. */
 static bool look_at_ends(hl_trial_data *data, hl_bisection *out)
 {
     double margin = data->options->margin;
     bool is_open = false;
-    bool has_left_zero = false;
     data->error_rate /= (double)data->figures;
     out->whole = (hl_change){NAN, NAN, NAN};
     for (size_t i = 0; i < data->figures; i++) {
+        data->offset = offset_of(data, i);
         hl_change change = hl_trial_change(data, 0, 1, i);
-        if (isnan(change.change)) {
-            has_left_zero |=
-                fabs(hl_trial_value(data, 0, 0, i) - hl_trial_value(data, 0, 1, i)) > 0;
+        if (isnan(change.change))
             continue;
-        }
         hl_verdict verdict = hl_verdict_of(change, margin, data->more_is_better);
         is_open |= verdict == HL_INCONCLUSIVE;
         if (matters_more(verdict, change, out))
             *out = (hl_bisection){.whole = change, .ends = verdict, .figure = i};
     }
-    if (has_left_zero && out->ends == HL_SAME) /* No ratio describes that figure's change. */
-        *out = (hl_bisection){.whole = {NAN, NAN, NAN}};
     if (!differs(out->ends))
         return !is_open;
     return hl_change_is_sharp(out->whole, margin) && (out->ends == HL_SLOWER || !is_open);
@@ -158,6 +168,9 @@ static void compare_ends(search *self, hl_bisection *out)
     bool is_settled = false;
     while (!is_settled && hl_trial_next_look(&data, 0))
         is_settled = look_at_ends(&data, out);
+    self->offset = offset_of(&data, out->figure);
+    for (size_t i = 0; i < data.trial.rounds; i++)
+        self->start += hl_trial_value(&data, i, 0, out->figure) / (double)data.trial.rounds;
     end_trial(self, &data);
     self->figure = out->figure;
     self->sign = out->whole.change < 0 ? -1 : 1;
@@ -334,6 +347,20 @@ static hl_change share_of(const search *self, effect part, double before)
     return (hl_change){share, share * exp(-below), share * exp(above)};
 }
 
+/* The change of the figure itself, without the offset, where earlier ranges had the effect
+ * `before`. A rise from 0 is infinite. */
+static hl_change own_change(const search *self, hl_change change, double before)
+{
+    if (!(self->offset > 0) || !(fabs(change.change) > 0))
+        return change;
+    double level = (self->start + self->offset) * exp(self->sign * before);
+    if (self->start == 0 && before == 0)
+        return (hl_change){INFINITY, INFINITY, INFINITY};
+    double scale = level / (level - self->offset);
+    return (hl_change){fmax(change.change * scale, -1), fmax(change.low * scale, -1),
+                       fmax(change.high * scale, -1)};
+}
+
 /* Drops the spans that hold no sure part of the answer, and joins neighbours of a drift. */
 static void keep_findings(search *self)
 {
@@ -365,7 +392,8 @@ static void conclude(search *self, span all, hl_bisection *out)
     for (const span *one = self->spans.at; one && one < self->spans.at + self->spans.len; one++) {
         HL_PUSH(out->ranges,
                 (hl_bisect_range){one->kind, self->line.at[one->from], self->line.at[one->to],
-                                  one->to - one->from, change_of(self, one->effect),
+                                  one->to - one->from,
+                                  own_change(self, change_of(self, one->effect), before),
                                   share_of(self, one->effect, before)});
         before += one->effect.size;
     }
@@ -391,6 +419,7 @@ hl_bisection hl_bisect(hl_ids line, const hl_bisect_lab *lab, const hl_bisect_op
         out.verdict = HL_BISECT_SAME;
     else
         conclude(&self, all, &out);
+    out.whole = own_change(&self, out.whole, 0);
     free(self.line.at);
     free(self.is_broken.at);
     free(self.spans.at);

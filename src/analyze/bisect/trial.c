@@ -13,8 +13,8 @@ static bool run_round(hl_trial_data *data, size_t figure)
         return false;
     }
     for (size_t i = 0; i < trial->count && !round.is_void; i++)
-        round.is_void =
-            hl_trial_can_spare(trial, i) && !(round.values[i * round.figures + figure] > 0);
+        round.is_void = hl_trial_can_spare(trial, i) &&
+                        !(round.values[i * round.figures + figure] + data->offset > 0);
     if (round.is_void) {
         data->state = HL_TRIAL_VOID;
         return false;
@@ -60,8 +60,8 @@ hl_change hl_trial_change(const hl_trial_data *data, size_t base, size_t new, si
     double *values = HL_NEW(double, 2 * rounds);
     bool are_positive = true;
     for (size_t i = 0; i < rounds; i++) {
-        values[i] = hl_trial_value(data, i, base, figure);
-        values[rounds + i] = hl_trial_value(data, i, new, figure);
+        values[i] = hl_trial_value(data, i, base, figure) + data->offset;
+        values[rounds + i] = hl_trial_value(data, i, new, figure) + data->offset;
         are_positive &= values[i] > 0 && values[rounds + i] > 0;
     }
     hl_samples pairs = {{values, rounds}, {values + rounds, rounds}, HL_AS_PAIRS, data->error_rate};

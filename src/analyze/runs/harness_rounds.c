@@ -18,6 +18,18 @@ void hl_harness_rounds_add(hl_harness_rounds *rounds, size_t subject, const hl_r
     hl_runs_merge(side->runs, figures);
 }
 
+/* One round shows nothing of the noise, which `diff` would have to assume. */
+static void withhold_verdicts(hl_diff *diff)
+{
+    diff->change.low = diff->change.high = NAN;
+    diff->verdict = HL_INCONCLUSIVE;
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        hl_diff_row *row = &diff->rows.at[i];
+        row->change.low = row->change.high = row->p = NAN;
+        row->significant = false;
+    }
+}
+
 bool hl_harness_compare(const hl_harness_rounds *rounds, const hl_bench_result *result,
                         hl_gate *gate, hl_diff *out, hl_error *err)
 {
@@ -31,6 +43,8 @@ bool hl_harness_compare(const hl_harness_rounds *rounds, const hl_bench_result *
                                .rounds_error_rate = result->error_rate};
     if (!hl_diff_captures(inputs, HL_SIDES, 1, &options, NULL, out, err))
         return false;
+    if (result->runs_of[0].len == 1 && !out->is_steady)
+        withhold_verdicts(out);
     hl_diff_add_checks(out, false, gate);
     hl_gate_judge(gate);
     return true;

@@ -10,6 +10,9 @@
 #include "present/runs/bench_report.h"
 
 enum { USUAL_MIN_ROUNDS = 10, USUAL_SECONDS_EACH = 3, USUAL_SECONDS_EACH_HARNESS = 30 };
+/* Whatever --max-time says: the first run of a harness often compiles it, and takes all the time.
+ */
+enum { FEWEST_HARNESS_ROUNDS = 3 };
 
 static hl_texts texts_of(const hl_words *words)
 {
@@ -59,6 +62,8 @@ static bool choose_rounds(hl_bench_arguments *given, hl_error *err)
     plan->min_exact_rounds = plan->min_rounds;
     if (!plan->min_rounds && !plan->max_time_ns)
         plan->min_rounds = USUAL_MIN_ROUNDS;
+    else if (!plan->min_rounds && plan->harness)
+        plan->min_rounds = FEWEST_HARNESS_ROUNDS;
     return true;
 }
 

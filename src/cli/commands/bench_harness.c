@@ -15,11 +15,6 @@ bool hl_bench_harness_check_usage(const hl_bench_arguments *given, size_t comman
     for (hl_export i = 0; i < HL_EXPORTS; i++)
         exports |= i != HL_SAVE && given->exports[i];
     const hl_bench_plan *plan = &given->plan;
-    if (given->explain)
-        return hl_fail(err, HL_ERR_USAGE,
-                       "--explain does not go with --harness, which does as much work as fits its "
-                       "time; leave out --harness, and fix the work, as with Go's `-bench NAME "
-                       "-benchtime 10000x`");
     if (exports || plan->check_output || plan->counters || plan->output == HL_OUTPUT_FILE)
         return hl_fail(err, HL_ERR_USAGE,
                        "--export-*, --check-output, --counters and --output FILE do not go with "
@@ -66,6 +61,8 @@ static bool write_comparison(hl_bench_arguments *given, const hl_bench_result *r
     if (ok) {
         hl_report_harness_rounds(document, result, &diff);
         hl_bench_report_trees(document, revisions);
+        if (given->explain)
+            hl_report_explanations(document, result, given->plan.explanations);
     }
     if (ok && is_page)
         write_page(given, result, &diff, document);

@@ -3,7 +3,6 @@
 #include "cli/commands/bench.h"
 #include "exec/words.h"
 #include "measure/bisect/lab.h"
-#include "measure/harness_hint.h"
 #include "measure/simulator.h"
 #include "present/runs/bisect_report.h"
 
@@ -85,7 +84,7 @@ static bool search(arguments *given, hl_error *err)
         hl_cstr_printf(&job->arena, "%.*s %.*s %.*s", HL_STR_ARG(hl_str_of(given->bench.metric)),
                        HL_STR_ARG(hl_str_of(job->focus)), HL_STR_ARG(hl_str_of(job->ignore))),
         given->fresh,
-        !given->no_explain && !plan->harness && plan->question.metric != HL_MEMORY,
+        !given->no_explain && (plan->harness || plan->question.metric != HL_MEMORY),
     };
     hl_bisect_findings findings;
     bool ok = hl_bisect_repository(&request, &findings, err);
@@ -93,11 +92,6 @@ static bool search(arguments *given, hl_error *err)
         hl_notify(plan->observer, HL_NOTICE_CHOICE,
                   "the builds are kept for further searches in %s, which you may delete",
                   findings.kept_in);
-    if (ok && !plan->harness && findings.search.verdict != HL_BISECT_FOUND &&
-        hl_may_be_harness(&(hl_subject_spec){.line = line}))
-        hl_notify(plan->observer, HL_NOTICE_CHOICE,
-                  "if the command runs benchmarks, add --harness to follow their own figures: many "
-                  "harnesses take the same time however fast the code is");
     hl_console_settle(job->console);
     if (ok)
         hl_report_bisection(&job->answer, &findings, (double)plan->max_time_ns / 1e9);

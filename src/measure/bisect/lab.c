@@ -162,6 +162,12 @@ static void explain(lab *self, const hl_bisect_range *range, hl_explanation *out
     plan.min_rounds = 2;
     plan.question.margin = fabs(range->change.change) / 2; /* The sign is all that it must find. */
     plan.explanations = &found;
+    hl_harness_rounds figures = {0};
+    if (plan.harness) {
+        figures.view = plan.harness->view;
+        figures.view.metric = self->out->metric;
+        plan.harness = &figures;
+    }
     hl_subject_spec pair[2];
     if (culprit) {
         pair[0] = *parent;
@@ -172,9 +178,34 @@ static void explain(lab *self, const hl_bisect_range *range, hl_explanation *out
     if (!culprit || !hl_bench_run(&plan, &result, &err))
         hl_notify(self->observer, HL_NOTICE_DAMAGE, "cannot explain %s: %s",
                   short_id(self, range->to), err.message);
-    if (found.len)
-        *out = found.at[0];
+    for (size_t i = 0; i < found.len; i++) {
+        if (hl_str_eq(found.at[i].benchmark, hl_str_of(self->out->benchmark)))
+            *out = found.at[i];
+        else
+            hl_explanation_free(&found.at[i]);
+    }
     free(found.at);
+    hl_harness_rounds_free(&figures);
+    hl_bench_result_free(&result);
+}
+
+/* A harness that is timed as a whole takes as long at either end, so `bench` looks at its output.
+ */
+static void look_for_harness(lab *self)
+{
+    const hl_subject_spec *last = subject_of(self, HL_LAST(self->line), HL_UNREPORTED);
+    if (!last)
+        return;
+    hl_subject_spec subject = *last;
+    subject.base = 0;
+    hl_bench_plan plan = self->request->plan;
+    plan.subjects = &subject;
+    plan.count = plan.min_rounds = plan.max_rounds = 1;
+    plan.warmups = 0;
+    plan.omits_flags = false;
+    hl_bench_result result;
+    if (hl_bench_run(&plan, &result, HL_UNREPORTED) && result.hint)
+        hl_notify(self->observer, HL_NOTICE_DOUBT, "%s", result.hint);
     hl_bench_result_free(&result);
 }
 
@@ -249,6 +280,8 @@ bool hl_bisect_repository(const hl_bisect_request *request, hl_bisect_findings *
             hl_bisect(self.line, &(hl_bisect_lab){&self, run_round, list_branch}, &options);
         ok = !self.has_failed;
     }
+    if (ok && !plan->harness && out->search.verdict != HL_BISECT_FOUND && !hl_interrupted())
+        look_for_harness(&self);
     if (ok)
         describe(&self);
     hl_rounds_free(&self.rounds);

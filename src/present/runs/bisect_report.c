@@ -10,9 +10,11 @@ enum { MOST_FUNCTIONS = 10, FUNCTIONS_WITHOUT_FINDING = 3 };
 
 static const char *const verdicts[] = {"inconclusive", "same", "found"};
 
-static int places_for(hl_change change)
+static const char *spell(hl_document *document, hl_change change)
 {
-    return fabs(change.change) < 0.01 ? 2 : 1;
+    return isinf(change.change)
+               ? "up from 0"
+               : hl_spell_change(document, change, fabs(change.change) < 0.01 ? 2 : 1);
 }
 
 static const char *plural(size_t count)
@@ -49,7 +51,7 @@ static hl_value functions_for_programs(hl_document *document, const hl_range_det
     for (size_t i = 0; i < count; i++)
         hl_table_add_row(
             table, (hl_value[]){hl_text(rows[i]->name),
-                                hl_real(hl_diff_delta(rows[i]) / (double)explanation->runs),
+                                hl_real(hl_diff_delta(rows[i]) / explanation->runs),
                                 hl_text(explanation->diff.unit), hl_bool(rows[i]->significant),
                                 hl_bool(hl_is_touched(&details->touched, rows[i]->name))});
     return hl_nested(HL_VALUE_ROWS, table);
@@ -74,14 +76,14 @@ static void say_functions(hl_document *document, const hl_range_details *details
                         touched > MOST_FUNCTIONS + 1 ? " and more" : "");
     if (!count)
         return;
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s%s",
-                    rows[0]->significant
-                        ? "These functions account for it"
-                        : "No function stands out from the noise; these moved most",
-                    explanation->waiting ? ", by their waiting in one run:" : ", in one run:");
+    hl_document_say(
+        document, HL_PART_PARAGRAPH, "%s%s, in %s:",
+        rows[0]->significant ? "These functions account for it"
+                             : "No function stands out from the noise; these moved most",
+        explanation->waiting ? ", by their waiting" : "", hl_explanation_basis(explanation));
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     for (size_t i = 0; i < count; i++) {
-        double delta = hl_diff_delta(rows[i]) / (double)explanation->runs;
+        double delta = hl_diff_delta(rows[i]) / explanation->runs;
         hl_table_add_row(
             table,
             (hl_value[]){
@@ -104,8 +106,7 @@ static void say_culprit(hl_document *document, const hl_bisect_range *range,
 {
     hl_document_say(document, HL_PART_HEADING, "%.12s %s", details->to, details->subject);
     hl_document_say(document, HL_PART_ITEM, "%s against its parent %.12s, in fresh runs",
-                    hl_spell_change(document, range->change, places_for(range->change)),
-                    details->from);
+                    spell(document, range->change), details->from);
     hl_document_say(document, HL_PART_ITEM, "%s of the whole change",
                     spell_share(document, range->share));
     if (details->is_merge)
@@ -125,7 +126,7 @@ static const char *describe_reason(hl_document *document, const hl_bisect_findin
     if (range->kind == HL_RANGE_GRADUAL)
         return "The change is gradual: it is spread over them in parts too small to follow.";
     if (isnan(findings->search.whole.change))
-        return "A ratio needs a figure that both ends have, and that is above 0 in every run.";
+        return "The ends have no benchmark in common whose figure is a number, and not negative.";
     return hl_cstr_printf(&document->arena,
                           "The runs were too noisy to tell more; --max-time %.0f may settle it.",
                           ceil(4 * trial_seconds));
@@ -140,8 +141,7 @@ static void say_range(hl_document *document, const hl_bisect_findings *findings,
                     details->from, details->to, range->commits, plural(range->commits));
     if (range->commits < findings->commits)
         hl_document_say(document, HL_PART_ITEM, "%s, or %s of the whole change",
-                        hl_spell_change(document, range->change, places_for(range->change)),
-                        spell_share(document, range->share));
+                        spell(document, range->change), spell_share(document, range->share));
     hl_document_say(document, HL_PART_ITEM, "%s",
                     describe_reason(document, findings, range, trial_seconds));
 }
@@ -216,12 +216,12 @@ static void say_verdict(hl_document *document, const hl_bisect_findings *finding
         hl_document_say(document, HL_PART_HEADING,
                         "inconclusive: %s got %s, but no commit is confirmed", subject, way);
     if (!isnan(search->whole.change))
-        hl_document_say(
-            document, HL_PART_ITEM, "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s",
-            findings->metric, findings->is_simulated ? " (simulated)" : "",
-            findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
-            hl_spell_change(document, search->whole, places_for(search->whole)), findings->commits,
-            plural(findings->commits), findings->good, findings->bad);
+        hl_document_say(document, HL_PART_ITEM,
+                        "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s", findings->metric,
+                        findings->is_simulated ? " (simulated)" : "",
+                        findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
+                        spell(document, search->whole), findings->commits,
+                        plural(findings->commits), findings->good, findings->bad);
 }
 
 void hl_report_bisection(hl_document *document, const hl_bisect_findings *findings,

@@ -10,7 +10,7 @@ enum { PATH_FRAMES = 6 };
 
 static double for_one_run(const hl_explanation *explanation, double weight)
 {
-    return weight / (double)explanation->runs;
+    return weight / explanation->runs;
 }
 
 static double gap_of(const hl_diff *diff)
@@ -55,6 +55,7 @@ static void add_rows_for_people(hl_document *document, const hl_explanation *exp
         {NULL, "of the difference", HL_AS_PERCENT},
         {NULL, diff == &explanation->lines ? "line" : "function"},
     };
+    bool has_gap = !explanation->benchmark.len || explanation->is_per_iteration;
     size_t findings = hl_count_significant(&diff->rows, 0);
     size_t most = findings ? MOST_ROWS : ROWS_WITHOUT_FINDING;
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
@@ -68,7 +69,7 @@ static void add_rows_for_people(hl_document *document, const hl_explanation *exp
                 hl_text(describe(document, explanation, row->sides[HL_BASE].value, false)),
                 hl_text(describe(document, explanation, row->sides[HL_NEW_SIDE].value, false)),
                 hl_text(describe(document, explanation, hl_diff_delta(row), true)),
-                hl_real(hl_diff_delta(row) / gap_of(diff)), hl_text(row->name)});
+                hl_real(has_gap ? hl_diff_delta(row) / gap_of(diff) : NAN), hl_text(row->name)});
     }
     if (findings > most)
         hl_document_say(document, HL_PART_PARAGRAPH, "%zu more changed; --json lists them.",
@@ -91,6 +92,24 @@ static void say_counts(hl_document *document, const hl_bench_result *result,
         add_rows_for_people(document, explanation, &explanation->lines);
 }
 
+static const char *introduce_rows(const hl_diff *diff)
+{
+    return hl_count_significant(&diff->rows, 0)
+               ? "These functions changed significantly:"
+               : "No one function stands out from the noise; these moved most:";
+}
+
+static void say_benchmark(hl_document *document, const hl_explanation *explanation)
+{
+    hl_document_say(document, HL_PART_HEADING, "Why %s is %s", explanation->benchmark.ptr,
+                    explanation->is_slower ? "slower" : "faster");
+    hl_document_say(document, HL_PART_PARAGRAPH, "CPU time sampled %s%s, in %s. %s",
+                    explanation->function.len ? "under " : "in the whole harness",
+                    explanation->function.ptr, hl_explanation_basis(explanation),
+                    introduce_rows(&explanation->diff));
+    add_rows_for_people(document, explanation, &explanation->diff);
+}
+
 static void say_explanation(hl_document *document, const hl_bench_result *result,
                             const hl_explanation *explanation)
 {
@@ -103,16 +122,14 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
         say_counts(document, result, explanation);
         return;
     }
-    hl_document_say(
-        document, HL_PART_PARAGRAPH,
-        "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
-        explanation->waiting ? "Computing does not account for it. Time spent waiting"
-                             : hl_str_printf(&document->arena, "Sampled %s", diff->metric.ptr).ptr,
-        describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
-        describe(document, explanation, diff->totals[HL_BASE], false).ptr, diff->captures[HL_BASE],
-        hl_count_significant(&diff->rows, 0)
-            ? "These functions changed significantly:"
-            : "No one function stands out from the noise; these moved most:");
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
+                    explanation->waiting
+                        ? "Computing does not account for it. Time spent waiting"
+                        : hl_str_printf(&document->arena, "Sampled %s", diff->metric.ptr).ptr,
+                    describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
+                    describe(document, explanation, diff->totals[HL_BASE], false).ptr,
+                    diff->captures[HL_BASE], introduce_rows(diff));
     add_rows_for_people(document, explanation, diff);
     if ((gap_of(diff) > 0) != (verdict == HL_SLOWER))
         hl_document_say(
@@ -128,8 +145,8 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
 void hl_report_explanations(hl_document *document, const hl_bench_result *result,
                             const hl_explanations *explanations)
 {
-    static const hl_column columns[] = {{"command"}, {"base"}, {"metric"},
-                                        {"unit"},    {"rows"}, {"lines"}};
+    static const hl_column columns[] = {{"command"}, {"base"},  {"metric"},    {"unit"},
+                                        {"rows"},    {"lines"}, {"benchmark"}, {"per_iteration"}};
     hl_table *table = hl_document_table(document, "explanations", columns, HL_COUNT(columns));
     for (size_t i = 0; i < explanations->len; i++) {
         const hl_explanation *explanation = &explanations->at[i];
@@ -139,7 +156,12 @@ void hl_report_explanations(hl_document *document, const hl_bench_result *result
                                 hl_text(hl_str_of(result->subjects[spec->base].label)),
                                 hl_text(explanation->diff.metric), hl_text(explanation->diff.unit),
                                 rows_for_programs(document, explanation, &explanation->diff),
-                                rows_for_programs(document, explanation, &explanation->lines)});
-        say_explanation(document, result, explanation);
+                                rows_for_programs(document, explanation, &explanation->lines),
+                                hl_text_or_null(explanation->benchmark),
+                                hl_bool(explanation->is_per_iteration)});
+        if (explanation->benchmark.len)
+            say_benchmark(document, explanation);
+        else
+            say_explanation(document, result, explanation);
     }
 }
