@@ -124,6 +124,18 @@ def test_doframe_is_the_frame():
     assert [(one["frame"], one["span_us"]) for one in frames] == [(7, 10000), (8, 1000)]
 
 
+def test_a_kernel_message_of_several_lines_is_no_damage():
+    message = "ls-4 [002] 99.000001: bprint: select_task: cpu=0\n gid=4\n"
+    assert "skipped" not in run("top", stdin=TEXT + message).stderr
+    assert "skipped" in run("top", stdin=TEXT + "gid=4\n").stderr
+
+
+def test_packed_text_is_read_across_blocks():
+    packed = b"TRACE:\n" + zlib.compress(("#\n" * 131_000 + TEXT).rstrip().encode())
+    assert run_json("top", stdin=packed, env={"HOTLAP_BLOCK_SIZE": "64"})["total"] == 11000
+    assert "cut off" in run("top", stdin=packed[:-30], status=1).stderr
+
+
 def test_a_system_trace_is_read_across_blocks():
     text = json.dumps({"systemTraceEvents": TEXT, "traceEvents": []})
     assert run_json("top", stdin=text, env={"HOTLAP_BLOCK_SIZE": "64"})["total"] == 11000

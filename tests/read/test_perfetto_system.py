@@ -137,6 +137,33 @@ def test_stack_samples_have_weights():
     assert fold("--metric", "wall", stdin=data) == {"main;rest": 700, "main;bake": 300}
 
 
+def test_followers_of_perf_samples_are_running_totals_of_each_processor():
+    defaults = """trace_packet_defaults { perf_sample_defaults { timebase { counter: SW_CPU_CLOCK }
+        followers { counter: HW_CACHE_MISSES } followers { name: "mine" } } }"""
+    samples = [
+        f"timestamp: {i} perf_sample {{ cpu: {cpu} callstack_iid: {stack} follower_counts: {n} }}"
+        for i, (cpu, stack, n) in enumerate(
+            [(0, 1, [10, 1]), (1, 1, [100, 2]), (0, 2, [17, 5]), (1, 1, [1100, 2])]
+        )
+    ]
+    data = build(f"{TABLES} {defaults}", *samples)
+    assert run_json("top", stdin=data)["total"] == 4
+    assert sorted(fold("--metric", "cache-misses", stdin=data).values()) == [7, 1110]
+    assert sorted(fold("--metric", "mine", stdin=data).values()) == [3, 4]
+
+
+def test_followers_of_stack_samples():
+    defaults = message((2, message((2, b"wall"))), (3, message((2, b"faults"))))
+    samples = [
+        message((6, 1), (11, 700), (14, varint(5))),
+        message((6, 1), (11, 300), (12, message((2, b"misses"))), (14, varint(300))),
+    ]
+    data = build(TABLES) + message((1, message((10, 1), (59, message((100, defaults))))))
+    data += message(*((1, message((8, 1), (10, 1), (135, one))) for one in samples))
+    totals = [fold("--metric", name, stdin=data) for name in ("wall", "faults", "misses")]
+    assert totals == [{"main;bake": total} for total in (1000, 5, 300)]
+
+
 def test_a_sample_whose_stack_was_lost_is_counted():
     data = build(TABLES, *SAMPLES, "perf_sample { callstack_iid: 9 }")
     assert "need something the file lacks: 1" in run("show", stdin=data).stderr

@@ -4,7 +4,7 @@
  */
 #include "read/traces/ftrace/text.h"
 
-#include "io/unpack.h"
+#include "io/gzip.h"
 #include "read/format.h"
 
 typedef struct {
@@ -170,7 +170,7 @@ static bool take_remark(hl_ftrace_text *text, hl_str line)
         return true;
     }
     return !line.len || *line.ptr == '#' || hl_str_starts(line, HL_S("=> ")) || text->in_html ||
-           !text->event_lines;
+           text->in_message || !text->event_lines;
 }
 
 static void read_line(hl_ftrace_text *text, hl_str line)
@@ -189,6 +189,7 @@ static void read_line(hl_ftrace_text *text, hl_str line)
     if (parsed.pid)
         hl_ftrace_thread_of(&text->ftrace, parsed.tid)->pid = parsed.pid;
     text->latest = parsed.time;
+    text->in_message = is_called(&parsed, "bprint") || is_called(&parsed, "bputs");
     if (add_event(&text->ftrace, &parsed))
         text->event_lines++;
     else
@@ -248,18 +249,58 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     return true;
 }
 
-static bool read_packed(hl_source *source, hl_ftrace_text *text, hl_error *err)
+typedef struct {
+    hl_ftrace_text *text;
+    size_t title_size; /* Of what precedes the zlib stream and is still to come. */
+    hl_inflater *inflater;
+    hl_inflate_status status;
+    hl_buf line; /* What is unpacked and not yet read. */
+} unpacker;
+
+static size_t cut_anywhere(const void *reader, hl_str bytes)
 {
-    hl_str all;
-    hl_buf lines = {0};
-    bool ok = hl_source_peek_all(source, &all, err) &&
-              (hl_unpack_zlib(hl_str_from(all, packed_start(all)), (size_t)1 << 30, &lines) ||
+    (void)reader;
+    return bytes.len;
+}
+
+static bool commit_packed(void *context, const hl_block *block, hl_error *err)
+{
+    enum { PIECE = 256 << 10 };
+    unpacker *work = context;
+    hl_buf *line = &work->line;
+    size_t skipped = HL_MIN(work->title_size, block->text.len);
+    work->title_size -= skipped;
+    hl_str packed = hl_str_from(block->text, skipped);
+    for (bool moved = packed.len; moved && work->status == HL_INFLATE_MORE;) {
+        size_t offered = packed.len;
+        size_t got;
+        work->status =
+            hl_inflate(work->inflater, &packed, hl_buf_reserve(line, PIECE), PIECE, &got);
+        moved = got || packed.len < offered;
+        line->len += got;
+        size_t whole =
+            work->status == HL_INFLATE_END ? line->len : hl_cut_at_line(NULL, hl_buf_str(line));
+        hl_ftrace_text_add(work->text, (hl_str){line->ptr, whole});
+        line->len -= whole;
+        memmove(line->ptr, line->ptr + whole, line->len);
+        if (line->len > HL_RECORD_LIMIT)
+            return hl_fail(err, HL_ERR_INPUT, "its compressed part is not lines of text");
+    }
+    return true;
+}
+
+static bool read_packed(hl_source *source, const hl_read_request *request, hl_ftrace_text *text,
+                        hl_error *err)
+{
+    static const hl_block_steps steps = {.cut = cut_anywhere, .commit = commit_packed};
+    unpacker work = {text, packed_start(hl_source_peeked(source)), hl_inflater_new(false)};
+    bool ok = hl_blocks_read(source, &steps, &work, &request->tuning, request->observer, err) &&
+              (work.status == HL_INFLATE_END ||
                hl_fail(err, HL_ERR_INPUT,
-                       "its compressed events are cut off, corrupt or over 1 GiB; record with "
-                       "`atrace -o FILE` and fetch that with `adb pull`"));
-    if (ok)
-        hl_ftrace_text_add(text, hl_buf_str(&lines));
-    hl_buf_free(&lines);
+                       "its compressed events are cut off or corrupt; record with `atrace -o FILE` "
+                       "and fetch that with `adb pull`"));
+    hl_inflater_free(work.inflater);
+    hl_buf_free(&work.line);
     return ok;
 }
 
@@ -272,7 +313,7 @@ static bool read_ftrace(hl_source *source, const hl_read_request *request, hl_ca
     hl_ftrace_text text = {{hl_trace_open_input(&out->trace, name), request->needs.parts},
                            is_page(head)};
     bool ok = packed_start(head)
-                  ? read_packed(source, &text, err)
+                  ? read_packed(source, request, &text, err)
                   : hl_blocks_read(source, &steps, &text, &request->tuning, request->observer, err);
     if (ok && !text.ftrace.events.len)
         ok = hl_fail(err, HL_ERR_INPUT,

@@ -7,7 +7,8 @@
 /* Start with all zero, and set up `ftrace`. */
 typedef struct {
     hl_ftrace ftrace;
-    bool in_html; /* Lines that are no events are the page's, and no damage. */
+    bool in_html;    /* Lines that are no events are the page's, and no damage. */
+    bool in_message; /* The last event was a trace_printk, whose text may go on in further lines. */
     uint64_t lines, event_lines;
     int64_t latest; /* The time of the last event. */
     hl_damage damage;

@@ -365,14 +365,25 @@ static void free_reader(pf_reader *reader)
     pf_clocks_free(&reader->clocks);
     for (size_t i = 0; i < reader->tracks.len; i++)
         free(reader->tracks.at[i].events.at);
-    void *arrays[] = {reader->sequences.at,      reader->tracks.at,
-                      reader->links.at,          reader->async.at,
-                      reader->nesting.at,        reader->system.timeline.at,
-                      reader->system.samples.at, reader->system.symbols.at};
+    void *arrays[] = {reader->sequences.at,
+                      reader->tracks.at,
+                      reader->links.at,
+                      reader->async.at,
+                      reader->nesting.at,
+                      reader->system.timeline.at,
+                      reader->system.samples.at,
+                      reader->system.symbols.at,
+                      reader->system.followers.at,
+                      reader->system.last_counts.at};
     for (size_t i = 0; i < HL_COUNT(arrays); i++)
         free(arrays[i]);
-    hl_map *maps[] = {&reader->sequence_ids,   &reader->interned, &reader->track_ids,
-                      &reader->process_tracks, &reader->roles,    &reader->system.open_entries};
+    hl_map *maps[] = {&reader->sequence_ids,
+                      &reader->interned,
+                      &reader->track_ids,
+                      &reader->process_tracks,
+                      &reader->roles,
+                      &reader->system.open_entries,
+                      &reader->system.last_count_indexes};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
     hl_buf *buffers[] = {&reader->unpacked, &reader->args,         &reader->note,

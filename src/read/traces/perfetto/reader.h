@@ -32,8 +32,8 @@ typedef struct {
     hl_fixed thread_time;
     uint64_t last_uuid; /* Of its last event's track, if not 0. */
     uint32_t last_track;
-    /* In `kept`: what its PerfSamples count, and its StackSampleDefaults. */
-    uint32_t perf_counter, sample_defaults;
+    /* In `kept`: what its PerfSamples count, its PerfSampleDefaults and its StackSampleDefaults. */
+    uint32_t perf_counter, perf_defaults, sample_defaults;
 } pf_sequence;
 
 /* What two clocks read at one time, in nanoseconds. */

@@ -1,6 +1,7 @@
 /* Stack samples: the PerfSample of traced_perf, Chrome's StreamingProfilePacket, and StackSample,
  * which any profiler can write. They share interned stacks, frames and mappings. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/hash.h"
 #include "read/traces/perfetto/reader.h"
@@ -58,29 +59,104 @@ static void add_sample(pf_reader *reader, pf_sample sample)
         HL_PUSH(reader->system.samples, sample);
 }
 
-/* A CounterDescriptor that names the event of a PerfSampleDefaults, unless that is a clock. */
-static uint32_t counter_of_timebase(pf_reader *reader, hl_str defaults)
+/* PerfEvents.Counter, as `perf list` spells it. */
+static const char *const counter_names[] = {NULL,
+                                            "cpu-clock",
+                                            "page-faults",
+                                            "task-clock",
+                                            "context-switches",
+                                            "cpu-migrations",
+                                            "minor-faults",
+                                            "major-faults",
+                                            "alignment-faults",
+                                            "emulation-faults",
+                                            "cycles",
+                                            "instructions",
+                                            "cache-references",
+                                            "cache-misses",
+                                            "branch-instructions",
+                                            "branch-misses",
+                                            "bus-cycles",
+                                            "stalled-cycles-frontend",
+                                            "stalled-cycles-backend",
+                                            "ref-cycles"};
+enum { CPU_CLOCK = 1, TASK_CLOCK = 3 };
+
+static bool is_clock(uint64_t counter)
 {
-    enum { TIMEBASE = 1, TRACEPOINT = 3, COUNTER, NAME = 10, TRACEPOINT_NAME = 1 };
-    enum { CPU_CLOCK = 1, PAGE_FAULTS, TASK_CLOCK, CYCLES = 10, INSTRUCTIONS };
-    hl_str timebase = pf_bytes(defaults, TIMEBASE);
-    uint64_t counter = pf_number(timebase, COUNTER);
-    hl_str name = pf_bytes(timebase, NAME);
-    name = name.len ? name : pf_bytes(pf_bytes(timebase, TRACEPOINT), TRACEPOINT_NAME);
+    return counter == CPU_CLOCK || counter == TASK_CLOCK;
+}
+
+/* A CounterDescriptor. Without a `name` it is called after `counter`, unless that is 0. */
+static uint32_t describe_counter(pf_reader *reader, hl_str name, uint64_t counter, hl_str unit)
+{
     hl_buf *message = &reader->text;
     message->len = 0;
     size_t content = hl_proto_open(message, HL_BYTES_TAG(COUNTER_NAME));
     if (name.len)
         hl_buf_add(message, name);
-    else if (counter == PAGE_FAULTS)
-        hl_buf_add_text(message, "page-faults");
-    else if (counter == CYCLES || counter == INSTRUCTIONS)
-        hl_buf_add_text(message, counter == CYCLES ? "cycles" : "instructions");
-    else if (counter > TASK_CLOCK)
+    else if (counter >= HL_COUNT(counter_names))
         hl_buf_printf(message, "counter-%" PRIu64, counter);
+    else if (counter)
+        hl_buf_add_text(message, counter_names[counter]);
     hl_proto_close(message, content);
-    hl_proto_put_bytes(message, HL_BYTES_TAG(COUNTER_UNIT_TEXT), HL_S("samples"));
+    hl_proto_put_bytes(message, HL_BYTES_TAG(COUNTER_UNIT_TEXT), unit);
     return keep(reader, hl_buf_str(message));
+}
+
+/* It names the event of a PerfSampleDefaults, unless that is a clock. */
+static uint32_t counter_of_timebase(pf_reader *reader, hl_str defaults)
+{
+    enum { TIMEBASE = 1, TRACEPOINT = 3, COUNTER, NAME = 10, TRACEPOINT_NAME = 1 };
+    hl_str timebase = pf_bytes(defaults, TIMEBASE);
+    uint64_t counter = pf_number(timebase, COUNTER);
+    hl_str name = pf_bytes(timebase, NAME);
+    name = name.len ? name : pf_bytes(pf_bytes(timebase, TRACEPOINT), TRACEPOINT_NAME);
+    return describe_counter(reader, name, is_clock(counter) ? 0 : counter, HL_S("samples"));
+}
+
+static uint32_t counter_of_follower(pf_reader *reader, hl_str event, uint32_t index)
+{
+    enum { COUNTER = 1, TRACEPOINT, NAME = 4, TRACEPOINT_NAME = 1 };
+    uint64_t counter = pf_number(event, COUNTER);
+    hl_str name = pf_bytes(event, NAME);
+    name = name.len ? name : pf_bytes(pf_bytes(event, TRACEPOINT), TRACEPOINT_NAME);
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "follower-%" PRIu32, index + 1);
+    return describe_counter(reader, name.len || counter ? name : hl_str_of(numbered), counter,
+                            is_clock(counter) ? HL_S("nanoseconds") : HL_S("count"));
+}
+
+static void add_follower(pf_reader *reader, pf_sample sample, uint32_t counter, uint64_t weight)
+{
+    sample.counter = counter;
+    sample.weight = weight;
+    if (sample.stack != HL_NONE && counter != HL_NONE)
+        HL_PUSH(reader->system.followers, sample);
+}
+
+/* Each count is a processor's running total, so a sample weighs what was added since its last. */
+static void read_perf_followers(pf_reader *reader, const pf_sequence *sequence, pf_sample sample,
+                                hl_str message)
+{
+    enum { CPU = 1, COUNTS = 7, FOLLOWERS = HL_BYTES_TAG(4) };
+    pf_system *system = &reader->system;
+    pf_numbers counts = pf_numbers_of(message, COUNTS);
+    hl_proto events = hl_proto_over(kept(reader, sequence->perf_defaults));
+    hl_proto_field event;
+    uint64_t count;
+    for (uint32_t i = 0;
+         pf_next_number(&counts, &count) && hl_proto_find(&events, FOLLOWERS, &event); i++) {
+        uint32_t index =
+            hl_map_intern(&system->last_count_indexes, hl_pair(sequence->machine, sequence->id),
+                          hl_pair((uint32_t)pf_number(message, CPU), i), system->last_counts.len);
+        if (index == system->last_counts.len)
+            HL_PUSH(system->last_counts, 0);
+        uint64_t *last = &system->last_counts.at[index];
+        add_follower(reader, sample, counter_of_follower(reader, event.bytes, i),
+                     count - HL_MIN(*last, count));
+        *last = count;
+    }
 }
 
 void pf_read_sample_defaults(pf_reader *reader, pf_sequence *sequence, hl_str message)
@@ -88,6 +164,7 @@ void pf_read_sample_defaults(pf_reader *reader, pf_sequence *sequence, hl_str me
     enum { OF_PERF = 12, OF_STACK_SAMPLES = 100 };
     hl_str perf = pf_bytes(message, OF_PERF);
     sequence->perf_counter = perf.len ? counter_of_timebase(reader, perf) : 0;
+    sequence->perf_defaults = keep(reader, perf);
     sequence->sample_defaults = keep(reader, pf_bytes(message, OF_STACK_SAMPLES));
 }
 
@@ -98,14 +175,14 @@ static void read_perf_sample(pf_reader *reader, const pf_sequence *sequence, pf_
     uint64_t skipped = pf_number(message, SKIPPED);
     hl_proto_field stack = hl_proto_last(message, HL_VARINT_TAG(STACK));
     reader->system.lost_samples += pf_number(message, LOST) + (skipped && skipped != OUT_OF_SCOPE);
-    if (!stack.tag)
-        return;
     sample.pid = (uint32_t)pf_number(message, PID);
     sample.tid = (uint32_t)pf_number(message, TID);
-    sample.stack = find(reader, sample.generation, STACKS, stack.value);
+    sample.stack = stack.tag ? find(reader, sample.generation, STACKS, stack.value) : HL_NONE;
     sample.counter = sequence->perf_counter;
     sample.is_broken = pf_number(message, UNWIND_ERROR) > NO_ERROR;
-    add_sample(reader, sample);
+    read_perf_followers(reader, sequence, sample, message);
+    if (stack.tag)
+        add_sample(reader, sample);
 }
 
 static void read_chrome_samples(pf_reader *reader, pf_sequence *sequence, pf_sample sample,
@@ -139,6 +216,31 @@ static uint32_t part_of(pf_reader *reader, const pf_sample *sample, hl_str messa
                   : keep(reader, pf_bytes(message, number));
 }
 
+/* The weights' counters are interned, or stand in the sample, or else in the sequence's defaults.
+ */
+static void read_stack_followers(pf_reader *reader, const pf_sequence *sequence, pf_sample sample,
+                                 hl_str message)
+{
+    enum {
+        COUNTERS_HERE = HL_BYTES_TAG(12),
+        COUNTER_IDS = 13,
+        WEIGHTS,
+        DEFAULTS = HL_BYTES_TAG(3)
+    };
+    pf_numbers weights = pf_numbers_of(message, WEIGHTS);
+    pf_numbers ids = pf_numbers_of(message, COUNTER_IDS);
+    hl_proto here = hl_proto_over(message);
+    hl_proto defaults = hl_proto_over(kept(reader, sequence->sample_defaults));
+    hl_proto_field field;
+    for (uint64_t weight, id; pf_next_number(&weights, &weight);) {
+        if (pf_next_number(&ids, &id))
+            add_follower(reader, sample, find(reader, sample.generation, COUNTERS, id), weight);
+        else if (hl_proto_find(&here, COUNTERS_HERE, &field) ||
+                 hl_proto_find(&defaults, DEFAULTS, &field))
+            add_follower(reader, sample, keep(reader, field.bytes), weight);
+    }
+}
+
 static void read_stack_sample(pf_reader *reader, const pf_sequence *sequence, pf_sample sample,
                               hl_str message)
 {
@@ -158,6 +260,7 @@ static void read_stack_sample(pf_reader *reader, const pf_sequence *sequence, pf
             sample.counter =
                 keep(reader, pf_bytes(kept(reader, sequence->sample_defaults), DEFAULT_COUNTER));
     }
+    read_stack_followers(reader, sequence, sample, message);
     add_sample(reader, sample);
 }
 
@@ -328,6 +431,9 @@ bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request 
     pf_system *system = &reader->system;
     builder work = {reader, out->profile = hl_profile_new(), request};
     index_symbols(&work);
+    /* After the samples, whose counter is then the first metric. */
+    for (size_t i = 0; i < system->followers.len; i++)
+        HL_PUSH(system->samples, system->followers.at[i]);
     int64_t *times = HL_NEW(int64_t, system->samples.len);
     hl_window all = HL_EMPTY_WINDOW;
     for (size_t i = 0; i < system->samples.len; i++) {

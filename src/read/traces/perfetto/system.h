@@ -40,8 +40,11 @@ typedef struct {
     hl_map open_entries; /* By cookie. */
 
     HL_VEC(pf_sample) samples;
-    hl_strings kept; /* Interned messages, and others that samples need later. */
-    hl_ids symbols;  /* ModuleSymbols messages. */
+    HL_VEC(pf_sample) followers; /* The other counters that were read with those samples. */
+    HL_VEC(uint64_t) last_counts;
+    hl_map last_count_indexes; /* By sequence, processor and follower. */
+    hl_strings kept;           /* Interned messages, and others that samples need later. */
+    hl_ids symbols;            /* ModuleSymbols messages. */
     uint64_t lost_samples;
 } pf_system;
 

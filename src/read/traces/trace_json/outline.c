@@ -100,7 +100,8 @@ static bool take_fact(hl_outline *outline, hl_json_text key, hl_json *json)
     outline->in_system_trace = first == '"' && hl_str_eq(key.raw, HL_S("systemTraceEvents"));
     if (outline->in_system_trace) {
         outline->place = HL_IN_LARGE_VALUE;
-        outline->skipper = (hl_json_skipper){0};
+        outline->skipper = (hl_json_skipper){.in_string = true};
+        json->at++;
         return true;
     }
     hl_json list = *json;
@@ -156,9 +157,12 @@ static void step_in_large_value(hl_outline *outline, hl_json *json)
     if (has_ended)
         outline->place = HL_IN_OBJECT;
     hl_str piece = {start, (size_t)(json->at - start)};
-    if (outline->in_system_trace)
-        hl_buf_add(&outline->system_trace, piece);
-    if (!outline->keeps_all || outline->in_system_trace)
+    if (outline->in_system_trace) {
+        hl_buf_add(&outline->system_trace, hl_str_slice(piece, 0, piece.len - has_ended));
+        hl_buf_add_text(&outline->system_trace, has_ended ? "\\n" : "");
+        return;
+    }
+    if (!outline->keeps_all)
         return;
     hl_buf_add(&outline->large_value, piece);
     hl_json value = hl_json_over(hl_buf_str(&outline->large_value));

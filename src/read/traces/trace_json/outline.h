@@ -20,7 +20,7 @@ typedef struct {
     bool dropped_large; /* Some other member was too large to keep. */
     hl_buf large_key, large_value; /* With `keeps_all`, the member that is being passed over. */
     bool in_system_trace;
-    hl_buf system_trace; /* The strings of ftrace's text, as they are written. */
+    hl_buf system_trace; /* ftrace's text, still escaped. The caller takes lines out of it. */
     hl_json_skipper skipper;
     hl_buf facts; /* The object's other members, as arguments, with no end mark. */
     hl_json_scratch scratch;

@@ -17,6 +17,7 @@ typedef struct {
     size_t retry_at; /* It is tried again at this length, so that a huge event stays linear. */
     hl_batch_tally tally;
     hl_buf v8_events;
+    hl_ftrace_text system_trace;
 } json_reader;
 
 typedef struct {
@@ -40,6 +41,33 @@ static void parse(void *context, const hl_block *block)
     json_worker *worker = context;
     hl_outline_piece piece = {block->text, block->offset, block->last, &worker->batch};
     worker->taken = block->offset ? hl_outline_take_events(&piece) : 0;
+}
+
+/* How many bytes of a JSON string's inside are whole lines, each ending in an escaped newline. */
+static size_t escaped_lines_size(hl_str text)
+{
+    for (size_t end = text.len; end >= 2; end--) {
+        size_t backslashes = 0;
+        while (text.ptr[end - 1] == 'n' && backslashes + 2 <= end &&
+               text.ptr[end - 2 - backslashes] == '\\')
+            backslashes++;
+        if (backslashes % 2)
+            return end;
+    }
+    return 0;
+}
+
+static void read_system_lines(json_reader *reader)
+{
+    hl_buf *waiting = &reader->outline.system_trace;
+    hl_json_text lines = {{waiting->ptr, escaped_lines_size(hl_buf_str(waiting))}, true};
+    if (!lines.raw.len)
+        return;
+    if (lines.raw.len > 2 || reader->system_trace.lines) /* An empty string is no trace. */
+        hl_ftrace_text_add(&reader->system_trace,
+                           hl_json_decode(lines, &reader->outline.scratch.text));
+    waiting->len -= lines.raw.len;
+    memmove(waiting->ptr, waiting->ptr + lines.raw.len, waiting->len);
 }
 
 static bool commit(void *context, const hl_block *block, hl_error *err)
@@ -68,6 +96,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     }
     hl_buf_add(&reader->v8_events, hl_buf_str(&worker->batch.v8_events));
     hl_event_batch_commit(&worker->batch, reader->trace, &reader->tally);
+    read_system_lines(reader);
     return true;
 }
 
@@ -101,26 +130,16 @@ static bool detect(hl_str head)
            hl_str_contains(head, HL_S("\"systemTraceEvents\""));
 }
 
-/* Returns whether it had events. A string that is cut off gives its whole lines. */
-static bool read_system_trace(json_reader *reader, const char *name, hl_capture *out)
+/* Returns whether it had events. */
+static bool finish_system_trace(json_reader *reader, const char *name, hl_capture *out)
 {
-    const hl_read_request *request = reader->request;
-    hl_ftrace_text text = {{reader->trace, request->needs.parts}};
-    hl_json json = hl_json_over(hl_buf_str(&reader->outline.system_trace));
-    while (hl_json_peek(&json) == '"') {
-        hl_json_text string = {0};
-        bool is_whole = hl_json_string(&json, &string);
-        hl_str lines = hl_json_decode(string, &reader->outline.scratch.text);
-        lines.len = is_whole ? lines.len : hl_cut_at_line(NULL, lines);
-        hl_ftrace_text_add(&text, lines);
-    }
-    if (text.lines && !text.event_lines)
-        hl_notify(request->observer, HL_NOTICE_CHOICE,
+    const hl_observer *observer = reader->request->observer;
+    hl_ftrace_text *text = &reader->system_trace;
+    if (text->lines && !text->event_lines)
+        hl_notify(observer, HL_NOTICE_CHOICE,
                   "%s: left out systemTraceEvents, which holds no ftrace events", name);
-    hl_ftrace_text_finish(&text, out, name, request->observer);
-    bool has_events = text.ftrace.events.len;
-    hl_ftrace_free(&text.ftrace);
-    return has_events;
+    hl_ftrace_text_finish(text, out, name, observer);
+    return text->ftrace.events.len;
 }
 
 static void report_unread(const json_reader *reader, const char *name)
@@ -242,10 +261,11 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     json_reader reader = {request, hl_trace_open_input(&out->trace, name), {HL_OUTSIDE}};
     /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
     reader.outline.keeps_all = (request->needs.parts & HL_NEED_UNREAD) && request->file_count <= 1;
+    reader.system_trace.ftrace = (hl_ftrace){reader.trace, request->needs.parts};
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
-    if (ok && !read_system_trace(&reader, name, out) && tally->events == 0)
+    if (ok && !finish_system_trace(&reader, name, out) && tally->events == 0)
         ok = hl_damage_refuse(tally->malformed.count ? &tally->malformed : &tally->unusable,
                               "trace event", err);
     if (ok) {
@@ -255,6 +275,7 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     }
     if (ok && reader.v8_events.len)
         ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), name, request, out, err);
+    hl_ftrace_free(&reader.system_trace.ftrace);
     hl_buf_free(&reader.v8_events);
     hl_buf_free(&reader.leftover);
     hl_buf_free(&reader.outline.facts);
