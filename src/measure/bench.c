@@ -1,5 +1,6 @@
 #include "measure/bench.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <time.h>
 #include <unistd.h>
@@ -119,6 +120,7 @@ static bool time_first(bench *run, size_t subject, hl_error *err)
     int fd; /* A file with a name would stay behind if hotlap were killed. */
     if (!hl_temp_nameless(&fd, err))
         return false;
+    fcntl(fd, F_SETFD, 0); /* Only a descriptor that is inherited can be named as an output. */
     const char *path = hl_cstr_printf(&run->runner.arena, "/dev/fd/%d", fd);
     hl_chore cutter = {cut_output, &fd, CUT_MS};
     bool ok = hl_chore_start(&cutter, err);
