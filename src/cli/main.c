@@ -8,6 +8,7 @@
 #include "io/cleanup.h"
 #include "io/files.h"
 #include "io/signals.h"
+#include "measure/cargo_target.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3, EXIT_UNDECIDED = 4 };
 
@@ -181,6 +182,12 @@ static void out_of_memory(void)
 
 int main(int argc, char **argv)
 {
+    hl_error err = {0};
+    /* First, so that the compiler inherits none of hotlap's settings. */
+    if (argc > 1 && hl_cargo_calls_wrapper(argv + 1) && !hl_cargo_run_compiler(argv + 1, &err)) {
+        fprintf(stderr, "hotlap: error: %s\n", err.message);
+        return EXIT_FAILED;
+    }
     hl_mem_tune();
     hl_mem_on_exhaustion(out_of_memory);
     hl_signals_init();
@@ -195,7 +202,6 @@ int main(int argc, char **argv)
     hl_console_init(&console);
     console.argv = argv;
     const hl_command *command = NULL;
-    hl_error err = {0};
     bool ok = dispatch(argv + 1, &command, &console, &err);
     if (!ok)
         hl_console_error(&console, err.message);

@@ -26,6 +26,12 @@ static void die_with_parent(int death_signal)
 #endif
 }
 
+void hl_become(const char *const *argv, hl_error *err)
+{
+    execvp(argv[0], (char *const *)argv);
+    hl_error_set(err, HL_ERR_CHILD, "cannot start %s: %s", argv[0], strerror(errno));
+}
+
 void hl_adopt_orphans(bool on)
 {
 #if HL_LINUX

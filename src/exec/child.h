@@ -47,6 +47,9 @@ int hl_child_close(hl_child *child);
  * copy gets `death_signal`, unless that is 0, when hotlap ends. */
 pid_t hl_fork(int death_signal);
 
+/* Replaces this process with a program on PATH, and returns only if that fails. */
+void hl_become(const char *const *argv, hl_error *err);
+
 /* Whether descendants that lose their parent become hotlap's children. Linux only. */
 void hl_adopt_orphans(bool on);
 

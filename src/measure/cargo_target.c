@@ -2,9 +2,14 @@
 
 #include <glob.h>
 
-#include "base/regex.h"
+#include "exec/child.h"
 #include "exec/process.h"
+#include "io/proc.h"
 #include "io/small_file.h"
+#include "measure/checkout.h"
+
+#define TREE_VARIABLE "HOTLAP_WORKTREE"
+#define WRAPPER_VARIABLE "HOTLAP_RUSTC_WRAPPER" /* The user's own, such as sccache. */
 
 static const char *variable(const char *const *environment, const char *name)
 {
@@ -57,6 +62,25 @@ static const char *configured(hl_cargo_tree tree, const char *const *environment
     return found;
 }
 
+static void add_wrapper(hl_cargo_tree tree, const char *const *environment, hl_paths *changes)
+{
+    hl_arena *arena = tree.arena;
+    const char *self = hl_path_absolute(arena, HL_PROC "/self/exe");
+    if (hl_path_is_within(self, HL_PROC))
+        return;
+    const char *theirs = hl_environment_value(environment, HL_S("RUSTC_WRAPPER"));
+    if (!theirs)
+        theirs = variable(environment, "CARGO_BUILD_RUSTC_WRAPPER");
+    if (!theirs && (theirs = configured(tree, environment, "rustc-wrapper")) &&
+        !hl_file_state(theirs))
+        theirs = hl_str_basename(hl_str_of(theirs)).ptr; /* It is a name on PATH. */
+    if (!variable(environment, TREE_VARIABLE))
+        hl_paths_add(arena, changes,
+                     hl_cstr_printf(arena, WRAPPER_VARIABLE "=%s", theirs ? theirs : ""));
+    hl_paths_add(arena, changes, hl_cstr_printf(arena, "RUSTC_WRAPPER=%s", self));
+    hl_paths_add(arena, changes, hl_cstr_printf(arena, TREE_VARIABLE "=%s", tree.root));
+}
+
 const char *const *hl_cargo_confine(hl_cargo_tree tree, const char *const *environment,
                                     const char **replaced)
 {
@@ -70,6 +94,7 @@ const char *const *hl_cargo_confine(hl_cargo_tree tree, const char *const *envir
     *replaced = target && !hl_path_is_within(target, tree.root) ? target : NULL;
 
     hl_paths changes = {0};
+    add_wrapper(tree, environment, &changes);
     const char *own = hl_path_join(arena, tree.root, "target");
     if (*replaced && hl_path_is_within(target, tree.top))
         own = hl_cstr_printf(arena, "%s%s", tree.root, target + strlen(tree.top));
@@ -84,26 +109,59 @@ const char *const *hl_cargo_confine(hl_cargo_tree tree, const char *const *envir
     return changes.len ? hl_environment_from(arena, environment, changes.at) : environment;
 }
 
-bool hl_cargo_check_line(hl_cargo_tree tree, const char *line, hl_error *err)
+bool hl_cargo_calls_wrapper(char *const *words)
 {
-    static const char *const keys[] = {"--target-dir", "CARGO_TARGET_DIR=", "build.target-dir"};
-    if (!strstr(line, "cargo") && !strstr(line, "CARGO"))
+    return getenv(TREE_VARIABLE) &&
+           (strstr(hl_str_basename(hl_str_of(words[0])).ptr, "rustc") ||
+            (words[1] && strstr(hl_str_basename(hl_str_of(words[1])).ptr, "rustc") &&
+             strchr(words[0], '/')) ||
+            hl_str_eq(hl_str_of(words[0]), hl_str_of(getenv("RUSTC"))));
+}
+
+/* Whether the path has the worktree's commit in it, as /tmp/$(git rev-parse HEAD) does. */
+static bool is_named_for_commit(const char *path, const char *root, hl_arena *arena)
+{
+    enum { SHORT_ID = 7 };
+    hl_checkout checkout;
+    const char *commit;
+    hl_buf changes = {0};
+    bool is_named = hl_checkout_find(root, arena, &checkout, HL_UNREPORTED) &&
+                    hl_checkout_commit(&checkout, "HEAD", &commit, HL_UNREPORTED) &&
+                    hl_str_contains(hl_str_of(path), (hl_str){commit, SHORT_ID}) &&
+                    hl_checkout_changes(&checkout, NULL, &changes, HL_UNREPORTED) && !changes.len;
+    hl_buf_free(&changes);
+    return is_named;
+}
+
+static bool check_folder(char *const *words, hl_arena *arena, hl_error *err)
+{
+    const char *root = getenv(TREE_VARIABLE);
+    const char *package = getenv("CARGO_MANIFEST_DIR");
+    while (words[1] && strcmp(words[0], "--out-dir") != 0)
+        words++;
+    /* A build script's trial compilations have no CARGO_CRATE_NAME. */
+    if (!words[1] || !root || !package || !getenv("CARGO_CRATE_NAME") ||
+        !hl_path_is_within(hl_path_absolute(arena, package), root))
         return true;
-    for (size_t i = 0; i < HL_COUNT(keys); i++) {
-        const char *at = strstr(line, keys[i]);
-        if (!at)
-            continue;
-        at += strlen(keys[i]);
-        at += strspn(at, " =\"'\\");
-        const char *path = hl_str_copy(tree.arena, (hl_str){at, strcspn(at, " \"'\\;&|")}).ptr;
-        /* One with an expansion in it, as in /tmp/$(git rev-parse HEAD), may differ between them.
-         */
-        if (hl_regex_finds("^(/|~|\\$\\{?HOME\\b)[^$`]*$", hl_str_of(path)) &&
-            !hl_str_starts(hl_str_of(at), hl_str_of(tree.root)))
-            return hl_fail(err, HL_ERR_INPUT,
-                           "with the target folder %s, Cargo would run one revision's build for "
-                           "both; leave it out of `%s`, or make it relative",
-                           path, line);
-    }
-    return true;
+    const char *folder = hl_path_absolute(arena, words[1]);
+    return hl_path_is_within(folder, root) || is_named_for_commit(folder, root, arena) ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "Cargo builds in %s, outside the revision's worktree, so it would run one "
+                   "revision's build for both; leave out the --target-dir or target-dir that "
+                   "says so, or make it relative",
+                   folder);
+}
+
+bool hl_cargo_run_compiler(char *const *words, hl_error *err)
+{
+    hl_arena arena = {0};
+    hl_paths argv = {0};
+    const char *theirs = getenv(WRAPPER_VARIABLE);
+    if (theirs && theirs[0])
+        hl_paths_add(&arena, &argv, theirs);
+    hl_paths_add_all(&arena, &argv, (const char *const *)words);
+    if (check_folder(words, &arena, err))
+        hl_become(argv.at, err);
+    hl_arena_free(&arena);
+    return false;
 }

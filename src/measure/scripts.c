@@ -255,7 +255,6 @@ bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
     for (size_t i = 0; ok && i < pending.len; i++) {
         expanded.len = words.len = 0;
         const char *own = hl_own_line(walk->paths, pending.at[i].line, walk->side);
-        ok = !walk->paths->top || hl_cargo_check_line(cargo_tree_of(walk), own, err);
         hl_suite_expand(own, walk->environment, &expanded);
         hl_add_possible_paths(hl_buf_cstr(&expanded), walk->paths->arena, &words);
         for (size_t k = 0; ok && k < words.len; k++)

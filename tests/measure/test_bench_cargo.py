@@ -65,9 +65,35 @@ def test_the_variable(shared):
     assert folders_given(env={"CARGO_TARGET_DIR": str(shared)}) == {"target:"}
 
 
-def test_commands_that_name_the_shared_folder_are_refused(shared):
-    done = run(*GIT, f"cargo run --target-dir {shared}", status=1)
-    assert "one revision's build for both" in done.stderr
+@pytest.mark.native
+@pytest.mark.parametrize(
+    "files, command",
+    [
+        ({}, "cargo run -q --target-dir SHARED"),
+        ({".cargo/config.toml": 'alias.perf = "run -q --target-dir SHARED"'}, "cargo perf"),
+        ({"Makefile": "OUT = SHARED\nperf:\n\t@cargo run -q --target-dir $(OUT)\n"}, "make perf"),
+        ({"a/b/.cargo/config.toml": 'build.target-dir = "SHARED"'}, "cd a/b && cargo run -q"),
+    ],
+)
+def test_any_other_way_to_share_a_folder_is_refused(shared, files, command):
+    commit("third", {name: text.replace("SHARED", str(shared)) for name, text in files.items()})
+    commit("fourth", {"src/main.rs": MAIN % 400})
+    done = run(*GIT, "--harness", command.replace("SHARED", str(shared)), status=1)
+    assert "one revision's build for both" in done.stderr and str(shared) in done.stderr
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("folder", ["out", "SHARED/$(git rev-parse --short HEAD)"])
+def test_a_folder_for_each_revision_works_with_the_users_wrapper(shared, folder):
+    write(shared / "wrapper", '#!/bin/sh\necho "$@" >> $LOG; exec "$@"\n', 0o755)
+    configure(f'build.rustc-wrapper = "{shared}/wrapper"')
+    command = f"cargo run -q --target-dir {folder.replace('SHARED', str(shared))}"
+    [row] = run_json(*GIT, "--harness", command)["rows"]
+    assert row["change"] == pytest.approx(1)
+    assert Path(os.environ["LOG"]).read_text().count("--crate-name oven") == 2
+
+
+def test_a_program_in_the_shared_folder_is_refused(shared):
     write(shared / "release/oven", "#!/bin/sh\n", 0o755)
     configure(f'build.target-dir = "{shared}"')
     assert "cargo run" in run(*GIT, f"{shared}/release/oven", status=1).stderr
