@@ -10,9 +10,11 @@ project(
 cc = meson.get_compiler('c')
 
 linux = get_option('linux').require(host_machine.system() == 'linux').allowed()
+has_agent = linux and host_machine.cpu_family() in ['x86_64', 'aarch64']
 
 add_project_arguments(
   '-DHL_LINUX=@0@'.format(linux.to_int()),
+  '-DHL_HAS_AGENT=@0@'.format(has_agent.to_int()),
   '-D_GNU_SOURCE',
   '-D_DARWIN_C_SOURCE',
   '-D_REENTRANT',
@@ -46,7 +48,13 @@ subdir('src/read')
 subdir('src/analyze')
 subdir('src/write')
 subdir('src/present')
+if has_agent
+  subdir('src/agent')
+endif
 subdir('src/measure')
+if linux
+  sources += files('src/measure/record/agent_link.c')
+endif
 subdir('src/pgo')
 subdir('web')
 

@@ -24,11 +24,14 @@ MAY_INCLUDE = {
 }
 for upper in ("measure", "pgo", "cli"):
     MAY_INCLUDE[upper] = set(MAY_INCLUDE)
+MAY_INCLUDE["agent"] = set()  # It runs inside other programs, where the rest is not safe.
 
 # Single headers besides. The JSON writer only appends to a buffer, so layers that touch no file
 # may use it. A writer may take these results of analyses as data, but runs no analysis.
 MAY_ALSO_INCLUDE = {
     "model": {"io/json_writer.h"},
+    "read": {"agent/protocol.h"},
+    "measure": {"agent/loading.h", "agent/protocol.h"},
     "analyze": {"io/json_writer.h"},
     "write": {"analyze/profile/branches.h", "analyze/profile/view.h"},
 }
@@ -59,7 +62,7 @@ def faults_in(path: Path, layer: str) -> Iterator[str]:
             yield f"{path}:{number}: {layer}/ may not include {include[1]}"
         if layer != "cli" and TERMINAL.search(line):
             yield f"{path}:{number}: only cli/ may print or exit"
-        for job, owner, sign in OWNERS:
+        for job, owner, sign in OWNERS if layer != "agent" else ():
             if re.search(sign, line) and not path.with_suffix("").match(owner):
                 yield f"{path}:{number}: only {owner}.c may {job}"
 

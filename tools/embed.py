@@ -9,7 +9,7 @@ from pathlib import Path
 
 def constant(path: Path) -> str:
     data = path.read_bytes()
-    if b"]]>" in data:
+    if b"]]>" in data and path.suffix != ".so":
         sys.exit(f"{path}: ']]>' would end the CDATA section that holds this file")
     name = path.name.replace(".", "_")
     rows = (",".join(map(str, data[at : at + 32])) for at in range(0, len(data), 32))

@@ -99,7 +99,7 @@ port_macos() {
     sed -n 's|^ *"file": ".*/\(src/.*\.c\)",\{0,1\}$|\1|p' "$work/portable/compile_commands.json" |
         grep -v embedded | xargs -P "$(nproc)" -n 1 "$work/zig/ziglang/zig" cc -target aarch64-macos \
         -std=c17 -O0 -Wall -Werror -c -o "$work/object.o" -Isrc -I"$work/portable/src" \
-        -I"$work/headers" -DHL_LINUX=0 -D_DARWIN_C_SOURCE -D_REENTRANT -DHL_VERSION='"0"'
+        -I"$work/headers" -DHL_LINUX=0 -DHL_HAS_AGENT=0 -D_DARWIN_C_SOURCE -D_REENTRANT -DHL_VERSION='"0"'
 }
 
 [ $# != 0 ] || set -- clone clang aarch64 macos

@@ -6,6 +6,7 @@
 #include "exec/process.h"
 #include "io/proc.h"
 #include "io/small_file.h"
+#include "measure/record.h"
 #include "read/traces/nsys/tool.h"
 #include "symbol/binary.h"
 
@@ -63,10 +64,15 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
 {
     int64_t paranoid = hl_kernel_setting("perf_event_paranoid", 2);
     hl_str level = hl_str_printf(arena, "kernel.perf_event_paranoid is %d", (int)paranoid);
-    bool sampling = can_count("page-faults");
+    bool sampling = hl_perf_is_allowed();
+    HL_PUSH(*found,
+            (hl_finding){"sampling", "record, bench --explain", sampling || HL_HAS_AGENT,
+                         sampling       ? HL_S("with perf events")
+                         : HL_HAS_AGENT ? HL_S("with CPU timers, as perf events are refused")
+                                        : NOT_HERE});
     HL_PUSH(*found,
             (hl_finding){
-                "sampling", "record, bench --explain", sampling,
+                "perf events", "record -p, -e, --off-cpu", sampling,
                 sampling ? level
                 : HL_LINUX
                     ? HL_S("sysctl kernel.perf_event_paranoid=2; in a container, --cap-add PERFMON")
@@ -78,7 +84,7 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
                          : HL_LINUX
                              ? HL_S("sysctl kernel.perf_event_paranoid=1 kernel.kptr_restrict=0")
                              : NOT_HERE});
-    bool counters = can_count("cycles");
+    bool counters = sampling && can_count("cycles");
     HL_PUSH(*found,
             (hl_finding){"hardware counters", "cycles and instructions", counters,
                          counters

@@ -1,4 +1,5 @@
-/* record.h: sampling a program through perf_event_open, into a profile that has its names. */
+/* record.h: sampling a program through perf_event_open or with CPU timers, into a profile that has
+ * its names. */
 #ifndef HL_RECORD_H
 #define HL_RECORD_H
 
@@ -11,6 +12,12 @@ typedef enum {
     HL_UNWIND_FRAME_POINTERS,
     HL_UNWIND_DWARF,
 } hl_unwinding;
+
+typedef enum {
+    HL_SAMPLER_AUTO, /* perf events, or where the system refuses them, timers. */
+    HL_SAMPLER_PERF,
+    HL_SAMPLER_TIMER, /* CPU timers, from an agent that is preloaded into the command. */
+} hl_sampler_choice;
 
 /* All zero but `argv` is a usable request. */
 typedef struct {
@@ -30,6 +37,7 @@ typedef struct {
     bool whole_machine;
     int64_t duration_ns; /* Stop after this long, and end the command; 0 for no limit. */
 
+    hl_sampler_choice sampler;
     const char *const *events; /* As `perf list` names them; none for cycles, else cpu-clock. */
     size_t event_count;
     size_t rate_hz; /* 0 for 999. */
@@ -61,5 +69,8 @@ typedef struct {
  * success the caller releases `out->capture`. Where the system refuses or has no sampler, the error
  * says what to change. */
 bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err);
+
+/* Whether the system lets this user open perf events at all. */
+bool hl_perf_is_allowed(void);
 
 #endif

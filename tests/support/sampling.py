@@ -46,7 +46,9 @@ def built(name, *flags):
 
 @functools.cache
 def refusal(*flags):
-    done = run("record", *flags, "-o", folder() / "probe.pprof", "true", status=(0, 1))
+    done = run(
+        "record", "--sampler", "perf", *flags, "-o", folder() / "probe.pprof", "true", status=(0, 1)
+    )
     return done.stderr if done.returncode else None
 
 

@@ -86,6 +86,9 @@ static const hl_flag target_flags[] = {
 };
 
 static const hl_flag sampling_flags[] = {
+    {"--sampler", "auto|perf|timer", hl_flag_choice, FIELD(request.sampler),
+     "Sample with perf events, or with CPU timers, which need no permission. The default uses "
+     "timers where perf events are refused."},
     {"-e, --event", "EVENT", hl_flag_words, FIELD(events),
      "What to sample, as `perf list` names it (default: cycles, or without hardware counters "
      "cpu-clock). Commas part several."},
@@ -98,7 +101,7 @@ static const hl_flag sampling_flags[] = {
     {"--unwind, --call-graph", "auto|fp|dwarf", hl_flag_choice, FIELD(request.unwinding),
      "How to find callers. The default uses DWARF and frame pointers, as each function allows."},
     {"--stack-size", "BYTES", parse_size, FIELD(request.stack_bytes),
-     "How much of the stack to copy for DWARF (default: 16K).", LARGEST_STACK},
+     "How much of the stack to copy for DWARF (default: 16K, or with timers 60K).", LARGEST_STACK},
     {"--buffer-size", "BYTES", parse_size, FIELD(request.buffer_bytes),
      "Each processor's buffer (default: 4M, or what may be locked).", LARGEST_BUFFER},
     {"--addrs", NULL, hl_flag_switch, FIELD(request.addresses),

@@ -1,6 +1,11 @@
 /* record.h for a build without the `linux` feature. */
 #include "measure/record.h"
 
+bool hl_perf_is_allowed(void)
+{
+    return false;
+}
+
 bool hl_record(const hl_record_request *request, hl_recording *out, hl_error *err)
 {
     (void)request, (void)out;

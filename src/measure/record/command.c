@@ -11,7 +11,8 @@
 
 enum { GRACE_MS = 2000, POLL_MS = 10 };
 
-bool hl_command_prepare(const hl_record_request *request, hl_recorded_command *out, hl_error *err)
+bool hl_command_prepare(const hl_record_request *request, const char *const *environment,
+                        hl_recorded_command *out, hl_error *err)
 {
     int input = request->input ? open(request->input, O_RDONLY | O_CLOEXEC) : -1;
     int output = request->output
@@ -19,7 +20,7 @@ bool hl_command_prepare(const hl_record_request *request, hl_recorded_command *o
                      : -1;
     hl_child_request how = {
         request->argv,
-        request->environment,
+        environment,
         request->folder,
         request->confinement,
         {request->input ? input : STDIN_FILENO, request->output ? output : STDOUT_FILENO,

@@ -13,8 +13,10 @@ typedef struct {
     int exit_code;
 } hl_recorded_command;
 
-/* The process waits, just short of its exec, until it is released. */
-bool hl_command_prepare(const hl_record_request *request, hl_recorded_command *out, hl_error *err);
+/* The process waits, just short of its exec, until it is released. `environment` takes the place
+ * of the request's. */
+bool hl_command_prepare(const hl_record_request *request, const char *const *environment,
+                        hl_recorded_command *out, hl_error *err);
 bool hl_command_release(const hl_record_request *request, hl_recorded_command *command,
                         hl_error *err);
 bool hl_command_has_ended(hl_recorded_command *command);

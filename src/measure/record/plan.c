@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/number.h"
+#include "exec/child.h"
 #include "io/proc.h"
 #include "io/small_file.h"
 #include "read/stacks/perf/records.h"
@@ -14,12 +16,36 @@
 enum {
     USUAL_RATE_HZ = 999, /* Out of step with timers that tick at round rates. */
     USUAL_STACK_BYTES = 16 * 1024,
+    AGENT_STACK_BYTES = 60 * 1024, /* It copies only the part that is in use. */
+    NS_PER_S = 1000000000,
     READ_LOST = 1 << 4, /* PERF_FORMAT_LOST, which older headers lack. */
 };
 
 int hl_open_event(const struct perf_event_attr *attributes, int tid, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool opens_clock(void)
+{
+    struct perf_event_attr clock = {PERF_TYPE_SOFTWARE,      sizeof clock,
+                                    PERF_COUNT_SW_CPU_CLOCK, .disabled = 1,
+                                    .exclude_kernel = 1,     .exclude_hv = 1};
+    int fd = hl_open_event(&clock, 0, -1);
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* A seccomp filter may answer by killing the caller, so under one a child asks. */
+bool hl_perf_is_allowed(void)
+{
+    pid_t child = prctl(PR_GET_SECCOMP) > 0 ? hl_fork(0) : -1;
+    if (child < 0)
+        return opens_clock();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        _exit(!opens_clock());
+    }
+    return hl_wait_for(child) == 0;
 }
 
 static bool fail_for_permission(const hl_planned_event *event, int tid, hl_error *err)
@@ -57,9 +83,6 @@ bool hl_fail_to_sample(const hl_planned_event *event, int tid, hl_error *err)
                        "this machine cannot sample %s; virtual ones often have no hardware "
                        "counters, but cpu-clock works everywhere",
                        name);
-    case ENOSYS:
-        return hl_fail(err, HL_ERR_SYSTEM,
-                       "this kernel or sandbox has no perf_event_open, which `record` needs");
     case EMFILE:
         return hl_fail(err, HL_ERR_SYSTEM,
                        "sampling takes a descriptor for each thread and processor, and there are "
@@ -238,10 +261,11 @@ static void tell_of_limits(const hl_record_request *request, const hl_planned_ev
                   "kernel.perf_event_paranoid=1`");
 }
 
-bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err)
+static bool plan_perf(const hl_record_request *request, hl_record_plan *out, hl_error *err)
 {
     int64_t chain_limit = hl_kernel_setting("perf_event_max_stack", 0);
-    *out = (hl_record_plan){.chain_limit = (size_t)chain_limit};
+    out->chain_limit = (size_t)chain_limit;
+    out->uses_perf = true;
     if (request->off_cpu && !add_waits(request, out, err))
         return false;
     for (size_t i = 0; i < request->event_count; i++) {
@@ -258,6 +282,90 @@ bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, 
         return false;
     tell_of_limits(request, &HL_LAST(out->events));
     return true;
+}
+
+hl_planned_event hl_agent_planned_event(const hl_record_plan *plan, hl_agent_event event,
+                                        hl_str name)
+{
+    struct perf_event_attr attributes = {
+        PERF_TYPE_SOFTWARE,
+        sizeof attributes,
+        PERF_COUNT_SW_CPU_CLOCK,
+        .sample_type = HL_SAMPLE_IDENTIFIER | HL_SAMPLE_IP | HL_SAMPLE_TID | HL_SAMPLE_TIME |
+                       HL_SAMPLE_PERIOD | HL_SAMPLE_CALLCHAIN | HL_SAMPLE_RAW |
+                       HL_SAMPLE_REGISTERS | HL_SAMPLE_STACK,
+        .freq = 1,
+        .sample_id_all = 1,
+        .sample_regs_user = hl_perf_register_mask(HL_THIS_CPU),
+        .sample_stack_user = plan->agent.stack_bytes,
+    };
+    return (hl_planned_event){attributes, name, .agent_event = 1 + event};
+}
+
+/* The part of a request that timers cannot serve, or null. */
+static const char *beyond_timers(const hl_record_request *request, hl_arena *arena)
+{
+    if (request->pid_count || request->whole_machine)
+        return request->pid_count ? "-p" : "-a";
+    if (request->off_cpu)
+        return "--off-cpu";
+    for (size_t i = 0; i < request->event_count; i++)
+        if (i || !hl_str_is_in(hl_str_of(request->events[i]), "cpu-clock task-clock"))
+            return hl_cstr_printf(arena, "-e %s", request->events[i]);
+    return request->period && !request->event_count ? "-c" : NULL;
+}
+
+static const char *cure_for_refusal(void)
+{
+    if (hl_kernel_setting("perf_event_paranoid", 2) > 2 && geteuid() != 0)
+        return "allow perf events with `sudo sysctl kernel.perf_event_paranoid=2`";
+    return "allow perf_event_open, in a container with `--cap-add PERFMON`";
+}
+
+static void plan_timers(const hl_record_request *request, hl_record_plan *out)
+{
+    size_t rate_hz = request->rate_hz ? request->rate_hz : USUAL_RATE_HZ;
+    out->agent.features |= HL_AGENT_TIMERS | HL_AGENT_TASKS;
+    out->agent.period_ns = request->period ? request->period : NS_PER_S / rate_hz;
+    hl_str name = hl_str_of(request->event_count ? request->events[0] : "cpu-clock");
+    HL_PUSH(out->events, hl_agent_planned_event(out, HL_AGENT_CPU_TIME, name));
+
+    /* The kernel looks at CPU timers only when its clock ticks. */
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    uint64_t interval_ns = HL_MAX(out->agent.period_ns, HL_MAX((uint64_t)tick.tv_nsec, 1));
+    out->agent.period_ns = HL_MAX(out->agent.period_ns, interval_ns / 4);
+    hl_notify(request->observer, HL_NOTICE_CHOICE,
+              "%ssampling with CPU timers, at %.0f Hz%s; time in the kernel counts towards the "
+              "function that called it",
+              request->sampler == HL_SAMPLER_AUTO ? "perf_event_open is refused here, so " : "",
+              NS_PER_S / (double)interval_ns,
+              interval_ns > out->agent.period_ns ? " (the kernel's tick)" : "");
+}
+
+bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err)
+{
+    *out = (hl_record_plan){.chain_limit = HL_AGENT_LONGEST_CHAIN};
+    out->agent.stack_bytes =
+        request->stack_bytes ? (uint32_t)request->stack_bytes : AGENT_STACK_BYTES;
+    bool is_allowed = hl_perf_is_allowed();
+    if (is_allowed && request->sampler != HL_SAMPLER_TIMER)
+        return plan_perf(request, out, err);
+    out->perf_cure = is_allowed ? "use --sampler perf" : cure_for_refusal();
+    const char *needs_perf = request->sampler == HL_SAMPLER_PERF
+                                 ? "--sampler perf"
+                                 : beyond_timers(request, &out->names);
+    if (!needs_perf)
+        plan_timers(request, out);
+    else if (is_allowed)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "the timer sampler measures only the CPU time of a command that hotlap "
+                       "starts, so %s needs --sampler perf",
+                       needs_perf);
+    return !needs_perf || hl_fail(err, HL_ERR_SYSTEM,
+                                  "%s needs perf_event_open, which is refused here; %s, or leave "
+                                  "it out to sample a command with CPU timers",
+                                  needs_perf, out->perf_cure);
 }
 
 void hl_record_plan_free(hl_record_plan *plan)

@@ -4,23 +4,32 @@
 
 #include <linux/perf_event.h>
 
+#include "agent/protocol.h"
 #include "measure/record.h"
 
 typedef struct {
     struct perf_event_attr attributes;
     hl_str name;
     bool starts_waits;
+    uint32_t agent_event; /* As in hl_perf_event. The kernel opens only those with 0. */
 } hl_planned_event;
 
 typedef struct {
     HL_VEC(hl_planned_event) events; /* The first also reports threads and mappings. */
     hl_arena names;
-    size_t chain_limit; /* The most frames that the kernel follows; 0 if unknown. */
+    size_t chain_limit;      /* The most frames that the kernel follows; 0 if unknown. */
+    bool uses_perf;          /* Some event is the kernel's. */
+    const char *perf_cure;   /* Without any: how the user can get them. */
+    hl_agent_settings agent; /* It is preloaded if this has any feature. */
 } hl_record_plan;
 
 /* The caller frees the plan whatever happens. */
 bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err);
 void hl_record_plan_free(hl_record_plan *plan);
+
+/* An event whose samples come from the agent, with weights in nanoseconds. */
+hl_planned_event hl_agent_planned_event(const hl_record_plan *plan, hl_agent_event event,
+                                        hl_str name);
 
 /* A descriptor, or -1 with errno. */
 int hl_open_event(const struct perf_event_attr *attributes, int tid, int cpu);

@@ -28,6 +28,13 @@ typedef struct {
     struct perf_event_mmap_page *control; /* The records follow, from the next page on. */
 } ring;
 
+/* The part of a processor's ring, or of one of the agent's lanes, that is read. */
+typedef struct {
+    uint64_t *head, *tail;
+    const char *records;
+    size_t bytes;
+} source;
+
 typedef struct {
     int fd;
     size_t ring;
@@ -36,6 +43,8 @@ typedef struct {
 struct hl_sampler {
     HL_VEC(ring) rings;
     HL_VEC(open_event) events;
+    HL_VEC(source) sources;
+    hl_agent_link *agent;
     size_t page_bytes, ring_bytes;
     int poller;
     size_t alive; /* Events that some thread still has. */
@@ -70,6 +79,8 @@ static bool attach(hl_sampler *sampler, const hl_record_plan *plan, int tid, boo
     for (size_t i = 0; i < plan->events.len * sampler->rings.len; i++) {
         size_t index = i / sampler->rings.len;
         size_t place = i % sampler->rings.len;
+        if (plan->events.at[index].agent_event)
+            continue;
         struct perf_event_attr attributes = plan->events.at[index].attributes;
         attributes.inherit = tid >= 0;
         attributes.enable_on_exec = at_exec;
@@ -167,20 +178,44 @@ static void raise_limits(hl_sampler *sampler)
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes});
 }
 
-bool hl_sampler_open(const hl_record_plan *plan, const hl_ids *tids, bool at_exec,
-                     size_t buffer_bytes, hl_perf_events *events, hl_sampler **out, hl_error *err)
+static void list_sources(hl_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->rings.len; i++) {
+        struct perf_event_mmap_page *control = sampler->rings.at[i].control;
+        if (control)
+            HL_PUSH(sampler->sources,
+                    (source){(uint64_t *)&control->data_head, (uint64_t *)&control->data_tail,
+                             (const char *)control + sampler->page_bytes, sampler->ring_bytes});
+    }
+    hl_agent_channel *channel = sampler->agent->channel;
+    for (size_t i = 0; channel && i < HL_AGENT_LANES; i++)
+        HL_PUSH(sampler->sources, (source){&channel->lanes[i].head, &channel->lanes[i].tail,
+                                           channel->records[i], HL_AGENT_LANE_BYTES});
+}
+
+bool hl_sampler_open(const hl_record_plan *plan, hl_agent_link *agent, const hl_ids *tids,
+                     bool at_exec, size_t buffer_bytes, hl_perf_events *events, hl_sampler **out,
+                     hl_error *err)
 {
     hl_sampler *sampler = *out = HL_NEW(hl_sampler, 1);
     sampler->poller = -1;
     sampler->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     raise_limits(sampler);
+    sampler->agent = agent;
+    if (!plan->uses_perf) {
+        list_sources(sampler);
+        return true;
+    }
     find_processors(sampler);
     for (size_t i = 0; i < HL_MAX(tids->len, 1); i++)
         if (!attach(sampler, plan, tids->len ? (int)tids->at[i] : -1, at_exec, events, err))
             return false;
     if (sampler->events.len == 0)
         return hl_fail(err, HL_ERR_SYSTEM, "the process ended before it could be sampled");
-    return make_rings(sampler, plan, buffer_bytes, err) && connect_events(sampler, err);
+    if (!make_rings(sampler, plan, buffer_bytes, err))
+        return false;
+    list_sources(sampler);
+    return connect_events(sampler, err);
 }
 
 void hl_sampler_close(hl_sampler *sampler)
@@ -195,6 +230,7 @@ void hl_sampler_close(hl_sampler *sampler)
     setrlimit(RLIMIT_MEMLOCK, &sampler->locked_memory);
     free(sampler->rings.at);
     free(sampler->events.at);
+    free(sampler->sources.at);
     free(sampler);
 }
 
@@ -206,7 +242,7 @@ void hl_sampler_start(hl_sampler *sampler)
 
 uint64_t hl_sampler_stop(hl_sampler *sampler)
 {
-    uint64_t lost = 0;
+    uint64_t lost = hl_agent_link_stop(sampler->agent);
     for (size_t i = 0; i < sampler->events.len; i++) {
         struct {
             uint64_t count, lost;
@@ -220,6 +256,10 @@ uint64_t hl_sampler_stop(hl_sampler *sampler)
 
 bool hl_sampler_wait(hl_sampler *sampler, int timeout_ms)
 {
+    if (sampler->events.len == 0) {
+        sampler->is_filling = hl_agent_link_wait(sampler->agent, timeout_ms);
+        return hl_agent_link_is_used(sampler->agent);
+    }
     struct epoll_event ready[64];
     int count = epoll_wait(sampler->poller, ready, HL_COUNT(ready), timeout_ms);
     sampler->is_filling = false;
@@ -239,26 +279,28 @@ bool hl_sampler_is_filling(const hl_sampler *sampler)
 
 hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler)
 {
-    return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->rings.len)};
+    return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->sources.len)};
 }
 
 /* Advances `*tail` and `*used`, and says whether it reached the newest record. */
-static bool copy_ring(const hl_sampler *sampler, const ring *buffer, uint64_t *tail, char *out,
-                      size_t *used, size_t room)
+static bool copy_records(const source *from, uint64_t *tail, char *out, size_t *used, size_t room)
 {
-    const char *records = (const char *)buffer->control + sampler->page_bytes;
-    *tail = __atomic_load_n(&buffer->control->data_tail, __ATOMIC_RELAXED);
-    uint64_t head = __atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE);
-    while (*tail < head) {
-        size_t start = *tail & (sampler->ring_bytes - 1);
-        size_t size = hl_perf_header_at(records + start).size;
-        /* A pass that has become void may read anything. */
-        if (size == 0 || size % HL_PERF_HEADER_SIZE ||
-            size > HL_MIN(room - *used, sampler->ring_bytes))
+    *tail = __atomic_load_n(from->tail, __ATOMIC_RELAXED);
+    uint64_t head = __atomic_load_n(from->head, __ATOMIC_ACQUIRE);
+    while (*tail != head) {
+        size_t start = *tail & (from->bytes - HL_PERF_HEADER_SIZE);
+        size_t size = hl_perf_header_at(from->records + start).size;
+        /* A pass that has become void may read anything, and a program may write over its lanes. */
+        if (size == 0 || size % HL_PERF_HEADER_SIZE || size > head - *tail ||
+            head - *tail > from->bytes) {
+            *tail = head;
+            break;
+        }
+        if (size > room - *used)
             return false;
-        size_t before_wrap = HL_MIN(size, sampler->ring_bytes - start);
-        memcpy(out + *used, records + start, before_wrap);
-        memcpy(out + *used + before_wrap, records, size - before_wrap);
+        size_t before_wrap = HL_MIN(size, from->bytes - start);
+        memcpy(out + *used, from->records + start, before_wrap);
+        memcpy(out + *used + before_wrap, from->records, size - before_wrap);
         *used += size;
         *tail += size;
     }
@@ -270,11 +312,9 @@ size_t hl_sampler_copy(const hl_sampler *sampler, hl_sampler_pass *pass, char *o
     const struct perf_event_header mark = {HL_PERF_END_OF_ROUND, 0, sizeof mark};
     size_t used = 0;
     pass->ends_round = false;
-    for (size_t i = pass->first_ring; i < sampler->rings.len; i++) {
-        const ring *buffer = &sampler->rings.at[i];
+    for (size_t i = pass->first_ring; i < sampler->sources.len; i++) {
         pass->last_ring = i;
-        if (buffer->control &&
-            !copy_ring(sampler, buffer, &pass->tails[i], out, &used, room - sizeof mark))
+        if (!copy_records(&sampler->sources.at[i], &pass->tails[i], out, &used, room - sizeof mark))
             return used;
     }
     pass->ends_round = true;
@@ -285,7 +325,5 @@ size_t hl_sampler_copy(const hl_sampler *sampler, hl_sampler_pass *pass, char *o
 void hl_sampler_release(hl_sampler *sampler, const hl_sampler_pass *pass)
 {
     for (size_t i = pass->first_ring; i <= pass->last_ring; i++)
-        if (sampler->rings.at[i].control)
-            __atomic_store_n(&sampler->rings.at[i].control->data_tail, pass->tails[i],
-                             __ATOMIC_RELEASE);
+        __atomic_store_n(sampler->sources.at[i].tail, pass->tails[i], __ATOMIC_RELEASE);
 }

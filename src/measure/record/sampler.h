@@ -1,8 +1,9 @@
-/* sampler.h: the open events of a recording, and each processor's buffer of records. */
+/* sampler.h: the open events of a recording, and its buffers of records: one for each processor,
+ * and the agent's lanes. */
 #ifndef HL_RECORD_SAMPLER_H
 #define HL_RECORD_SAMPLER_H
 
-#include "measure/record/plan.h"
+#include "measure/record/agent_link.h"
 #include "read/stacks/perf/events.h"
 
 typedef struct hl_sampler hl_sampler;
@@ -10,12 +11,13 @@ typedef struct hl_sampler hl_sampler;
 /* Attaches the plan's events to these threads and all that they start, or with none to the whole
  * machine. They are off until `hl_sampler_start`, or with `at_exec` until an exec. Their ids are
  * added to `events`. The caller closes `*out` whatever happens. */
-bool hl_sampler_open(const hl_record_plan *plan, const hl_ids *tids, bool at_exec,
-                     size_t buffer_bytes, hl_perf_events *events, hl_sampler **out, hl_error *err);
+bool hl_sampler_open(const hl_record_plan *plan, hl_agent_link *agent, const hl_ids *tids,
+                     bool at_exec, size_t buffer_bytes, hl_perf_events *events, hl_sampler **out,
+                     hl_error *err);
 void hl_sampler_close(hl_sampler *sampler);
 
 void hl_sampler_start(hl_sampler *sampler);
-/* Returns how many records the kernel had no room for, if it says. */
+/* Returns how many records there was no room for, if the kernel says. */
 uint64_t hl_sampler_stop(hl_sampler *sampler);
 
 /* Sleeps until a buffer fills up, a signal comes or the time is over. False once all the threads

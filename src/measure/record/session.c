@@ -31,9 +31,11 @@ typedef struct {
     uint64_t lost;
     int64_t elapsed_ns;
     struct rusage earlier_children;
+    hl_buf missed; /* Why a program ran without the agent. */
 
     /* Of one run. */
     hl_recorded_command command;
+    hl_agent_link agent;
     hl_sampler *sampler;
     hl_relay *relay;
     hl_ids pids; /* That were there before. */
@@ -80,8 +82,8 @@ static bool attach(session *run, hl_error *err)
     hl_ids tids = {0};
     run->pids.len = 0;
     bool ok = choose_threads(run, &tids, err) &&
-              hl_sampler_open(&run->plan, &tids, samples_command(request), request->buffer_bytes,
-                              &run->replay.events, &run->sampler, err);
+              hl_sampler_open(&run->plan, &run->agent, &tids, samples_command(request),
+                              request->buffer_bytes, &run->replay.events, &run->sampler, err);
     free(tids.at);
     if (!ok || samples_command(request))
         return ok;
@@ -152,8 +154,11 @@ static void sample(session *run, int64_t start)
 static bool record_run(session *run, hl_error *err)
 {
     const hl_record_request *request = run->request;
-    bool ok =
-        (!request->argv || hl_command_prepare(request, &run->command, err)) && attach(run, err);
+    bool ok = hl_agent_link_open(request, &run->plan, &run->agent, err) &&
+              (!request->argv ||
+               hl_command_prepare(request, run->agent.environment, &run->command, err)) &&
+              attach(run, err);
+    run->replay.agent_path = run->agent.own_path;
     int64_t start = run->replay.zero_ns = hl_clock_ns();
     run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
@@ -164,6 +169,9 @@ static bool record_run(session *run, hl_error *err)
     hl_command_end(&run->command);
     hl_sampler_close(run->sampler);
     run->sampler = NULL;
+    if (!run->missed.len)
+        hl_agent_link_describe_missed(&run->agent, &run->missed);
+    hl_agent_link_close(&run->agent);
     return ok;
 }
 
@@ -178,6 +186,10 @@ static void declare_events(session *run)
                                                              sizeof planned->attributes});
         event->name = planned->name;
         event->starts_waits = planned->starts_waits;
+        event->agent_event = planned->agent_event;
+        if (event->agent_event)
+            hl_perf_events_add_id(&run->replay.events, i,
+                                  HL_AGENT_EVENT_ID + event->agent_event - 1);
         hl_perf_replay_metric(&run->replay, event);
     }
 }
@@ -207,6 +219,8 @@ static void warn_of_loss(const session *run, uint64_t lost)
     snprintf(cure, sizeof cure, "lower the rate (-F)%s, or raise %s--buffer-size",
              run->plan.events.at->attributes.sample_stack_user ? ", use --unwind fp" : "",
              geteuid() == 0 ? "" : "both `ulimit -l` and ");
+    if (!run->plan.uses_perf)
+        snprintf(cure, sizeof cure, "lower the rate (-F), or --stack-size");
     double share = (double)lost / (double)(lost + run->replay.samples);
     hl_notify_doubt(run->request->observer, HL_NOTICE_DAMAGE,
                     (hl_doubt){HL_S(HL_LOST_EVENTS), share, hl_str_of(problem), hl_str_of(cure)});
@@ -243,6 +257,34 @@ static void warn_of_kernel_time(const session *run)
                    HL_S("record as root, or run `sudo sysctl kernel.perf_event_paranoid=1`")});
 }
 
+/* The system's account of the command's CPU time shows whatever the timers did not reach. */
+static void warn_of_unsampled_time(const session *run)
+{
+    const double least_share = run->missed.len ? 0.05 : 0.25;
+    const double least_s = run->missed.len ? 0.01 : 0.2;
+    if (!(run->plan.agent.features & HL_AGENT_TIMERS))
+        return;
+    struct rusage now;
+    getrusage(RUSAGE_CHILDREN, &now);
+    double used_s = seconds_between(run->earlier_children.ru_stime, now.ru_stime) +
+                    seconds_between(run->earlier_children.ru_utime, now.ru_utime);
+    double missing_s =
+        used_s - (double)(run->replay.profile->metrics.at->total / HL_FIXED_ONE) / NS_PER_S;
+    if (missing_s < least_s + (double)run->plan.agent.period_ns / NS_PER_S ||
+        missing_s < least_share * used_s)
+        return;
+    hl_buf problem = {0};
+    hl_buf_printf(&problem, "%.0f%% of the command's CPU time is not in the profile, because %s",
+                  100 * missing_s / used_s,
+                  run->missed.len ? run->missed.ptr
+                                  : "timers miss the loading and ending of programs, and threads "
+                                    "that are not made with pthread_create");
+    hl_notify_doubt(run->request->observer, HL_NOTICE_DOUBT,
+                    (hl_doubt){HL_S("unsampled_time"), missing_s / used_s, hl_buf_str(&problem),
+                               hl_str_of(run->plan.perf_cure)});
+    hl_buf_free(&problem);
+}
+
 static bool finish(session *run, hl_error *err)
 {
     hl_capture *capture = &run->result->capture;
@@ -254,6 +296,7 @@ static bool finish(session *run, hl_error *err)
     if (capture->lost_events)
         warn_of_loss(run, capture->lost_events);
     warn_of_kernel_time(run);
+    warn_of_unsampled_time(run);
     hl_perf_warn_of_sampling(&run->replay);
     hl_assert_valid(capture, "the recording");
     return true;
@@ -328,6 +371,7 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
     hl_perf_replay_free(&run.replay);
     hl_record_plan_free(&run.plan);
     free(run.pids.at);
+    hl_buf_free(&run.missed);
     if (!ok)
         hl_capture_free(&out->capture);
     return ok;

@@ -54,6 +54,7 @@ typedef struct {
     bool is_inherited;      /* Each thread that is started counts on its own, from zero. */
     bool marks_all_records; /* Those that are no samples end in a thread, time and id too. */
     bool starts_waits;      /* A sample weighs the time until its thread next runs. */
+    uint32_t agent_event;   /* 1 plus an hl_agent_event, or 0 for one of the kernel's. */
     uint32_t metric;        /* HL_NONE until it has one. */
 } hl_perf_event;
 

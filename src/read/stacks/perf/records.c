@@ -135,8 +135,8 @@ static void read_sample(hl_cursor *in, hl_perf_record *out)
     if (fields & HL_SAMPLE_CALLCHAIN)
         read_chain(in, sample);
     if (fields & HL_SAMPLE_RAW) {
-        hl_str raw = hl_cursor_items(in, hl_cursor_u32(in), 1);
-        if (hl_str_eq(event->name, HL_S(HL_PERF_OFF_CPU_EVENT)) && !read_off_cpu(raw, out))
+        sample->raw = hl_cursor_items(in, hl_cursor_u32(in), 1);
+        if (hl_str_eq(event->name, HL_S(HL_PERF_OFF_CPU_EVENT)) && !read_off_cpu(sample->raw, out))
             in->overrun = true;
     }
     if (fields & HL_SAMPLE_BRANCHES)
@@ -237,6 +237,7 @@ bool hl_perf_decode(const hl_perf_events *events, hl_str bytes, hl_perf_record *
         return false;
     if (trailer)
         read_thread_and_time(&(hl_cursor){hl_str_from(in.rest, in.rest.len - trailer)}, out);
+    out->body = hl_str_slice(in.rest, 0, in.rest.len - trailer);
     read_other(&in, out);
     return !in.overrun;
 }

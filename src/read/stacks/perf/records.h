@@ -80,7 +80,7 @@ typedef struct {
     uint64_t ip, period;
     hl_str readings; /* Pairs of a count and an id, `reading_size` apart. */
     size_t reading_size, reading_id_at;
-    hl_str chain, registers, stack;
+    hl_str chain, raw, registers, stack;
     bool is_64_bit;
     bool is_deferred; /* Its user stack comes later, in the record that has this `cookie`. */
     uint64_t cookie;
@@ -96,6 +96,7 @@ typedef struct {
         hl_perf_sample sample; /* Also of a deferred chain. */
         hl_perf_mmap mmap;     /* Also of a kernel symbol, whose name is the path. */
         hl_str name;
+        hl_str body; /* Of a type of the agent's own, padded to 8 bytes. */
         struct {
             uint32_t pid, tid;
         } parent;

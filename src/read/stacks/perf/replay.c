@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "agent/protocol.h"
 #include "read/stacks/perf/naming.h"
 
 void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
@@ -226,7 +227,10 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
 static void apply_mmap(hl_perf_replay *replay, hl_perf_process *process,
                        const hl_perf_record *record)
 {
-    const hl_perf_mmap *mmap = &record->mmap;
+    hl_perf_mmap given = record->mmap;
+    const hl_perf_mmap *mmap = &given;
+    if (replay->agent_path && hl_str_starts(given.path, HL_S("/memfd:" HL_AGENT_NAME)))
+        given.path = hl_str_of(replay->agent_path);
     unsigned mode = record->header.misc & HL_PERF_MODE_MASK;
     if (mode == HL_PERF_IN_KERNEL)
         hl_perf_code_map_kernel(&replay->code, mmap);

@@ -21,8 +21,9 @@ typedef struct {
     uint32_t wait_metric;
 
     /* The owner may set these before each run of a command. */
-    int64_t zero_ns; /* What sample times count from. */
-    uint32_t tags;   /* Of its samples, as in hl_labels. */
+    int64_t zero_ns;        /* What sample times count from. */
+    const char *agent_path; /* Where the image of hotlap's agent can be read, or null. */
+    uint32_t tags;          /* Of its samples, as in hl_labels. */
 
     bool stalls_only;       /* As in hl_record_request. The owner sets it. */
     size_t runnable;        /* Threads. */

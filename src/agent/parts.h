@@ -1,0 +1,82 @@
+/* parts.h: what the agent's core files need of each other. The rules of agent.h hold here too. */
+#ifndef HL_AGENT_PARTS_H
+#define HL_AGENT_PARTS_H
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+
+/* libc keeps this signal for cancelling threads, and lets no program block it, handle it or wait
+ * for it. So it is always delivered, and SIGPROF stays the program's own. */
+enum { HL_AGENT_SIGNAL = 32 };
+
+#define HL_AGENT_REPLACED(X) \
+    X(dlclose)               \
+    X(execve)                \
+    X(execvpe)               \
+    X(fexecve)               \
+    X(popen)                 \
+    X(posix_spawn)           \
+    X(posix_spawnp)          \
+    X(pthread_cancel)        \
+    X(pthread_create)        \
+    X(sigaction)             \
+    X(sigaltstack)           \
+    X(system)                \
+    X(thrd_create)
+
+typedef struct {
+#define HL_AGENT_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    HL_AGENT_REPLACED(HL_AGENT_MEMBER)
+} hl_agent_functions;
+
+/* The functions that those stand in for. They are all looked up at the start, since dlsym is not
+ * safe after a fork, and would clear an error that the program has yet to fetch with dlerror. */
+const hl_agent_functions *hl_agent_libc(void);
+
+/* The path by which the programs that this one starts can load the agent, or null if they can't. */
+const char *hl_agent_path_for_children(void);
+
+typedef struct hl_agent_thread {
+    uint64_t stack_low, stack_high; /* Both 0 if unknown. */
+    char name[16];                  /* As last sent. */
+
+    /* For a thread with a timer. */
+    char *stacks; /* HL_AGENT_SIGNAL_STACK bytes for signals, and then the handler's own. */
+    int timer;
+    bool was_sampled;
+    uint64_t sampled_ns;    /* Its CPU time at the last sample. */
+    stack_t programs_stack; /* What the program takes for its signal stack while ours is in use. */
+    const void *agent;      /* Tells this agent's timers from those of an enclosing recording. */
+} hl_agent_thread;
+
+enum { HL_AGENT_SIGNAL_STACK = 256 << 10, HL_AGENT_STACKS = HL_AGENT_SIGNAL_STACK + (128 << 10) };
+
+extern HL_THREAD_LOCAL hl_agent_thread hl_agent_self;
+
+/* threads.c */
+void hl_agent_threads_start(void);
+void hl_agent_threads_after_fork(void);
+
+/* timers.c. The first takes over `stacks`, a mapping of HL_AGENT_STACKS bytes. */
+void hl_agent_timer_start(char *stacks);
+void hl_agent_timer_restart(void);
+void hl_agent_timer_stop(void);
+void hl_agent_handle_signal(void);
+
+/* mappings.c. The first reports the code that was mapped since the last call, if there may be any.
+ */
+void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience);
+void hl_agent_mappings_after_fork(void);
+
+/* sample.c. Sends the thread's name if it has changed. */
+void hl_agent_send_name(hl_agent_thread *thread, uint16_t misc, hl_agent_patience patience);
+
+#endif
