@@ -11,6 +11,7 @@ import calibration
 import callgrind
 import diff_calibration
 import frames
+import growth
 import jfr
 import mmtk
 import perf_data
@@ -31,6 +32,7 @@ SUITES = {
     "pprof": pprof.main,
     "callgrind": callgrind.main,
     "perf-data": perf_data.main,
+    "growth": growth.main,
     "jfr": jfr.main,
     "traces": traces.main,
     "why": why.main,
