@@ -53,8 +53,9 @@ def run_example(line, folder):
     env["XDG_CACHE_HOME"] = f"{folder}-cache"
     done = subprocess.run(["sh", "-c", line], cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode and line.startswith("hotlap record") and system_refuses(done.stderr):
-        return
+        return None
     assert done.returncode == 0, (line, done.stderr)
+    return done.stdout
 
 
 EXAMPLE = re.compile(r"^(?:  |\$ )?((?:perf script \| )?hotlap [a-z].*)$", re.MULTILINE)
@@ -72,15 +73,28 @@ def test_every_command_has_examples_that_run(workspace):
             run_example(example, workspace)
 
 
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks_of(language):
+    return [b for p in PAGES for b in re.findall(f"```{language}\n(.*?)```", p.read_text(), re.S)]
+
+
 def test_the_docs_examples_run(workspace):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-    blocks = [
-        b for p in pages for b in re.findall(r"```(?:sh|console)\n(.*?)```", p.read_text(), re.S)
-    ]
-    examples = EXAMPLE.findall("".join(blocks))
+    examples = EXAMPLE.findall("".join(blocks_of("sh")))
     assert examples
     for example in examples:
         run_example(example, workspace)
+
+
+def test_the_docs_show_what_is_printed(workspace):
+    """In a `console` block, a line with an ellipsis alone stands for any lines."""
+    sessions = re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", "".join(blocks_of("console")), re.M)
+    assert sessions
+    for command, shown in sessions:
+        printed = run_example(command, workspace)
+        for excerpt in re.split("^…\n", shown, flags=re.M):
+            assert excerpt.strip("\n") in printed, command
 
 
 @pytest.mark.parametrize(
