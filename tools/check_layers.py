@@ -29,6 +29,7 @@ MAY_INCLUDE["agent"] = set()  # It runs inside other programs, where the rest is
 # Single headers besides. The JSON writer only appends to a buffer, so layers that touch no file
 # may use it. A writer may take these results of analyses as data, but runs no analysis.
 MAY_ALSO_INCLUDE = {
+    "agent": {"symbol/python/stack.h", "symbol/python/threads.h"},
     "model": {"io/json_writer.h"},
     "read": {"agent/protocol.h"},
     "measure": {"agent/loading.h", "agent/protocol.h"},

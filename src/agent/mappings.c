@@ -63,12 +63,16 @@ static bool has_new_libraries(void)
 {
     if (!&_r_debug)
         return false;
-    if (!state.last_library)
+    if (!state.last_library) {
         state.last_library = (uintptr_t)_r_debug.r_map;
+        hl_agent_python_meet(state.last_library);
+    }
     size_t count = 0;
     for (uint64_t next; count < MOST_LIBRARIES && (next = library_after(state.last_library));
-         count++)
+         count++) {
         state.last_library = next;
+        hl_agent_python_meet(next);
+    }
     return count > 0;
 }
 
@@ -221,6 +225,14 @@ void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience)
         (state.has_jit && hl_agent_clock_ns(CLOCK_MONOTONIC) > state.next_look_ns))
         look(patience);
     __atomic_store_n(&state.is_busy, false, __ATOMIC_RELEASE);
+}
+
+/* With musl, the list is to be had only from dlopen, whose handles are its items. */
+void hl_agent_mappings_start(void)
+{
+    uint64_t library = &_r_debug ? 0 : (uintptr_t)dlopen(NULL, RTLD_LAZY);
+    for (; library; library = library_after(library))
+        hl_agent_python_meet(library);
 }
 
 void hl_agent_mappings_after_fork(void)

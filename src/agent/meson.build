@@ -1,10 +1,15 @@
 # The agent is a library of its own, which hotlap carries as bytes. It is compiled by hand, because
 # none of the project's options may reach it: no sanitizer, no profiling and no LTO.
 agent_core = files(
+  '../symbol/python/code.c',
+  '../symbol/python/stack.c',
+  '../symbol/python/threads.c',
+  '../symbol/python/versions.c',
   'channel.c',
   'exec.c',
   'loading.c',
   'mappings.c',
+  'python.c',
   'sample.c',
   'start.c',
   'system.c',
@@ -12,6 +17,12 @@ agent_core = files(
   'timers.c',
 )
 agent_headers = files('agent.h', 'loading.h', 'parts.h', 'protocol.h', 'system.h')
+agent_headers += files(
+  '../symbol/python/code.h',
+  '../symbol/python/stack.h',
+  '../symbol/python/threads.h',
+  '../symbol/python/versions.h',
+)
 agent_images = {'agent.so': agent_core}
 
 agent_flags = [

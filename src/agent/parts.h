@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "symbol/python/threads.h"
 
 /* libc keeps this signal for cancelling threads, and lets no program block it, handle it or wait
  * for it. So it is always delivered, and SIGPROF stays the program's own. */
@@ -47,6 +48,7 @@ const char *hl_agent_path_for_children(void);
 typedef struct hl_agent_thread {
     uint64_t stack_low, stack_high; /* Both 0 if unknown. */
     char name[16];                  /* As last sent. */
+    hl_python_thread python;
 
     /* For a thread with a timer. */
     char *stacks; /* HL_AGENT_SIGNAL_STACK bytes for signals, and then the handler's own. */
@@ -74,9 +76,17 @@ void hl_agent_handle_signal(void);
 /* mappings.c. The first reports the code that was mapped since the last call, if there may be any.
  */
 void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience);
+void hl_agent_mappings_start(void);
 void hl_agent_mappings_after_fork(void);
+
+/* python.c. The first looks for an interpreter in the file that has this link_map, and serves one
+ * thread at a time. The second is hl_python_stack for the calling thread; 0 without an interpreter.
+ */
+void hl_agent_python_meet(uint64_t library);
+size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, char *out, size_t room);
 
 /* sample.c. Sends the thread's name if it has changed. */
 void hl_agent_send_name(hl_agent_thread *thread, uint16_t misc, hl_agent_patience patience);
+bool hl_agent_is_readable(uint64_t address);
 
 #endif

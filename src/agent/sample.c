@@ -10,7 +10,7 @@
 enum { WORD = 8, PAGE = 4096 };
 
 /* The kernel reads the mask before it rejects the nonsense operation. No sandbox forbids this. */
-static bool is_readable(uint64_t address)
+bool hl_agent_is_readable(uint64_t address)
 {
     return address >= PAGE &&
            HL_SYSCALL(rt_sigprocmask, -1, address & ~(uint64_t)(WORD - 1), 0, WORD) == -EINVAL;
@@ -28,7 +28,7 @@ size_t hl_agent_read(void *to, uint64_t address, size_t size)
         is_refused = true;
     }
     size_t done = 0;
-    while (done < size && is_readable(address + done)) {
+    while (done < size && hl_agent_is_readable(address + done)) {
         size_t piece = PAGE - (address + done) % PAGE;
         piece = piece < size - done ? piece : size - done;
         memcpy((char *)to + done, hl_agent_pointer(address + done), piece);
@@ -98,13 +98,18 @@ static void put_chain(hl_agent_record *record, const hl_agent_registers *registe
     }
 }
 
-static void put_raw(hl_agent_record *record, const hl_agent_sample *sample)
+/* The sample's data, then its Python frames, and a last word with the size of those. */
+static void put_raw(hl_agent_record *record, const hl_agent_sample *sample, hl_agent_thread *thread)
 {
     uint32_t *size = (void *)record->at;
     char *start = record->at += sizeof *size;
     hl_agent_put(record, sample->data, sample->data_size);
     while ((uintptr_t)record->at % WORD)
         *record->at++ = 0;
+    size_t python_size = hl_agent_python_stack(&thread->python, record->trailer.tid, record->at,
+                                               (size_t)(record->end - record->at) - WORD);
+    record->at += python_size;
+    put_word(record, python_size);
     *size = (uint32_t)(record->at - start);
 }
 
@@ -130,7 +135,7 @@ bool hl_agent_send_sample(const hl_agent_sample *sample)
     }
     live_stack stack = {values[HL_AGENT_SP]};
     if (stack.start >= thread->stack_low && stack.start < thread->stack_high &&
-        is_readable(stack.start))
+        hl_agent_is_readable(stack.start))
         stack.size = thread->stack_high - stack.start;
 
     hl_agent_record record;
@@ -144,7 +149,7 @@ bool hl_agent_send_sample(const hl_agent_sample *sample)
     /* The raw data may take all the room but that of the registers, and a page of the stack. */
     const size_t reserved = sizeof sample->registers + PAGE;
     record.end -= reserved;
-    put_raw(&record, sample);
+    put_raw(&record, sample, thread);
     record.end += reserved;
     put_word(&record, PERF_SAMPLE_REGS_ABI_64);
     hl_agent_put(&record, values, sizeof sample->registers);

@@ -186,6 +186,8 @@ __attribute__((constructor)) static void start(void)
         __register_atfork(NULL, NULL, after_fork, NULL);
     else
         HL_NEXT(pthread_atfork)(NULL, NULL, after_fork);
+    if (hl_agent_wants(HL_AGENT_TASKS))
+        hl_agent_mappings_start();
     if (hl_agent_wants(HL_AGENT_TIMERS))
         hl_agent_start_timers();
     errno = programs_errno;

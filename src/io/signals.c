@@ -218,6 +218,14 @@ void hl_signals_restore(const sigset_t *mask)
     pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
+void hl_signals_await(int number)
+{
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, number);
+    sigwait(&awaited, &number);
+}
+
 void hl_signals_before_fork(void)
 {
     while (cleaner_is_starting)

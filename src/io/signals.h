@@ -50,6 +50,8 @@ void hl_signals_on_bus_error(bool (*mend)(void *address));
  * threads and children inherit that. Returns the earlier mask, for hl_signals_restore. */
 sigset_t hl_signals_block(void);
 void hl_signals_restore(const sigset_t *mask);
+/* Sleeps until the calling thread gets this signal, which it has blocked. It may return early. */
+void hl_signals_await(int number);
 
 /* Call it before a fork with no exec. A thread that is still starting may hold a lock of the
  * allocator, which a sanitizer's would never release in the child. */

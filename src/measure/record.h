@@ -48,9 +48,10 @@ typedef struct {
      * all. */
     bool stalls_only;
     hl_unwinding unwinding;
-    size_t stack_bytes;  /* Copied with each sample for DWARF; 0 for the default. */
-    size_t buffer_bytes; /* For each processor; 0 for the default. */
-    bool addresses;      /* As in hl_read_request. */
+    size_t stack_bytes;      /* Copied with each sample for DWARF; 0 for the default. */
+    size_t buffer_bytes;     /* For each processor; 0 for the default. */
+    bool addresses;          /* As in hl_read_request. */
+    bool interpreter_frames; /* Keep CPython's own native frames among Python's. */
     const hl_observer *observer;
     /* For the command, which then needs a `folder`. Symbols are read by the paths that the command
      * sees, so it must replace no folder. */

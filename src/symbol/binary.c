@@ -280,6 +280,11 @@ bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *of
     return false;
 }
 
+uint64_t hl_binary_export(hl_binary *binary, const char *name)
+{
+    return hl_binary_has_changed(binary) ? 0 : hl_elf_export(elf_of(&binary->file), name);
+}
+
 /* Opening DWARF unpacks all of its compressed sections, so it waits until something needs it. */
 static Dwarf *dwarf_of(hl_binary *binary)
 {

@@ -47,6 +47,9 @@ bool hl_binary_use_debug_file(hl_binary *binary, const char *path);
 /* The offset of what is linked for `address`, if the file holds that. */
 bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset);
 
+/* The address that an exported function or variable is linked for; 0 if it defines none such. */
+uint64_t hl_binary_export(hl_binary *binary, const char *name);
+
 /* A function that is active at an address. The texts last as long as the binary. */
 typedef struct {
     const char *name; /* Mangled. */

@@ -49,6 +49,11 @@ bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *of
     abort();
 }
 
+uint64_t hl_binary_export(hl_binary *binary, const char *name)
+{
+    abort();
+}
+
 bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl_places *out)
 {
     abort();

@@ -95,6 +95,24 @@ void hl_elf_read_symbols(Elf *elf, Elf *debug_file, hl_arena *arena, hl_symbol_t
     hl_symbol_table_sort(out);
 }
 
+uint64_t hl_elf_export(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf ? hl_elf_section(elf, ".dynsym", &header) : NULL;
+    if (elf && !section) /* A fully static program. */
+        section = hl_elf_section(elf, ".symtab", &header);
+    Elf_Data *data = section ? hl_dw.elf_getdata(section, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; data && hl_dw.gelf_getsym(data, i, &symbol); i++) {
+        const char *found = symbol.st_shndx == SHN_UNDEF
+                                ? NULL
+                                : hl_dw.elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (found && strcmp(found, name) == 0)
+            return symbol.st_value;
+    }
+    return 0;
+}
+
 /* Fewer underscores in front, then the longer name. */
 static bool reads_better(const char *a, const char *b)
 {

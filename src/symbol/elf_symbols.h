@@ -11,6 +11,9 @@ void hl_elf_read_symbols(Elf *elf, Elf *debug_file, hl_arena *arena, hl_symbol_t
 /* Null if no symbol covers the address. */
 const hl_symbol *hl_elf_symbol_at(const hl_symbol_table *table, uint64_t address);
 
+/* As hl_binary_export. */
+uint64_t hl_elf_export(Elf *elf, const char *name);
+
 /* A part of reading: adds the functions that a Go program lists for itself. */
 void hl_elf_read_go_symbols(Elf *elf, hl_symbol_table *out);
 

@@ -16,6 +16,9 @@ typedef struct {
 typedef struct {
     uint64_t address;
     bool is_return; /* It follows a call, so the byte before it says where the frame is. */
+    /* Where its frame begins: 1 at the stack pointer, and one more for each word above. 0 if that
+     * is not known. */
+    uint16_t stack_word;
 } hl_call;
 
 typedef HL_VEC(hl_call) hl_calls;

@@ -108,6 +108,29 @@ static void demote_linked_code(const hl_profile *profile, const frame_context *c
     free(has_sources);
 }
 
+/* Python may be installed in any folder, and conda then puts its libraries, such as libz, there
+ * too. And beside real scripts, the file "<string>" is code that a library has generated. */
+static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
+{
+    hl_str libraries = {0};
+    bool has_script = false;
+    for (size_t i = 0; i < profile->frames.len; i++) {
+        const hl_frame *frame = &profile->frames.at[i];
+        hl_str module = hl_profile_text(profile, frame->module);
+        size_t at = hl_str_find(module, HL_S("/lib/python3."));
+        if (at != HL_NOWHERE && (!libraries.len || hl_str_contains(module, HL_S("/lib-dynload/"))))
+            libraries = hl_str_slice(module, 0, at + strlen("/lib/"));
+        has_script |= owners[i] == HL_OF_USER &&
+                      hl_str_ends(hl_profile_text(profile, frame->file), HL_S(".py"));
+    }
+    for (size_t i = 0; (has_script || libraries.len) && i < profile->frames.len; i++) {
+        const hl_frame *frame = &profile->frames.at[i];
+        if ((libraries.len && hl_str_starts(hl_profile_text(profile, frame->module), libraries)) ||
+            (has_script && hl_str_eq(hl_profile_text(profile, frame->file), HL_S("<string>"))))
+            owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
+    }
+}
+
 static void choose_by_rules(judge *work, const frame_context *contexts, bool *is_own)
 {
     const hl_profile *profile = work->profile;
@@ -117,6 +140,7 @@ static void choose_by_rules(judge *work, const frame_context *contexts, bool *is
     for (size_t i = 0; i < profile->frames.len; i++)
         owners[i] = (uint8_t)owner_of_frame(work, &profile->frames.at[i], contexts[i]);
     demote_linked_code(profile, contexts, owners);
+    demote_pythons_code(profile, owners);
     uint8_t best = HL_OF_UNKNOWN;
     for (size_t i = 0; i < profile->frames.len; i++)
         best = HL_MAX(best, owners[i]);

@@ -106,6 +106,8 @@ static const hl_flag sampling_flags[] = {
      "Each processor's buffer (default: 4M, or what may be locked).", LARGEST_BUFFER},
     {"--addrs", NULL, hl_flag_switch, FIELD(request.addresses),
      "Tell frames with no symbol apart, by their address."},
+    {"--interpreter-frames", NULL, hl_flag_switch, FIELD(request.interpreter_frames),
+     "Keep CPython's own C functions, which are hidden from Python's stacks by default."},
     {"-g", NULL, hl_flag_switch, FIELD(ignored)},
     {0},
 };

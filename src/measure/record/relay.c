@@ -1,16 +1,14 @@
 #include "measure/record/relay.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/threads.h"
 #include "io/signals.h"
 #include "measure/record/backlog.h"
+#include "measure/record/priority.h"
 
 enum {
     /* Those who empty the buffers do nothing else, so that a burst of replaying cannot use up
@@ -19,9 +17,6 @@ enum {
     REPLAYERS = 32,
     /* The smallest usual buffer, of 512 KiB, holds 30 ms of samples. */
     BETWEEN_ROUNDS_NS = 10 * 1000 * 1000,
-    /* A thread that runs for much longer goes to the back of the queue, with the work in its hands.
-     */
-    TURN_NS = 200 * 1000,
 };
 
 typedef struct {
@@ -73,31 +68,6 @@ static bool replay_until(hl_relay *relay, int64_t end_ns)
     return records.ptr != NULL;
 }
 
-/* From Linux 6.12, any thread that asks for a short slice is run sooner after it wakes; older
- * kernels ignore that. Only root is granted a larger share or, for a taker's brief work, a
- * real-time priority. All of this affects the calling thread alone. */
-static void ask_to_run_promptly(bool is_taker)
-{
-    const int32_t highest_priority = -20;
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
-        attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime_ns = TURN_NS;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    attributes.nice = highest_priority;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    if (is_taker)
-        pthread_setschedparam(pthread_self(), SCHED_FIFO,
-                              &(struct sched_param){.sched_priority = 1});
-}
-
 static void wait_until(sem_t *call, int64_t until_ns)
 {
     const int64_t ns_per_s = 1000000000;
@@ -112,7 +82,7 @@ static void *take_in_turns(void *context)
 {
     member *self = context;
     hl_relay *relay = self->relay;
-    ask_to_run_promptly(true);
+    hl_run_promptly(true);
     for (;;) {
         wait_until(&relay->take_more, self->round_ns);
         if (relay->is_closing)
@@ -120,7 +90,7 @@ static void *take_in_turns(void *context)
         int64_t now_ns = hl_clock_ns();
         while (self->round_ns <= now_ns)
             self->round_ns += (int64_t)TAKERS * BETWEEN_ROUNDS_NS;
-        bool has_more = take_until(relay, &self->pass, now_ns + TURN_NS);
+        bool has_more = take_until(relay, &self->pass, now_ns + HL_TURN_NS);
         sem_post(has_more ? &relay->take_more : &relay->replay_more);
     }
 }
@@ -128,12 +98,12 @@ static void *take_in_turns(void *context)
 static void *replay_in_turns(void *context)
 {
     hl_relay *relay = ((member *)context)->relay;
-    ask_to_run_promptly(false);
+    hl_run_promptly(false);
     for (;;) {
         sem_wait(&relay->replay_more);
         if (relay->is_closing)
             return NULL;
-        if (replay_until(relay, hl_clock_ns() + TURN_NS))
+        if (replay_until(relay, hl_clock_ns() + HL_TURN_NS))
             sem_post(&relay->replay_more);
     }
 }

@@ -9,8 +9,8 @@ static bool take_hex(hl_str *line, char end, uint64_t *out)
     return hl_str_split(line, end, &digits) && hl_parse_hex(digits, out);
 }
 
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE PATH". False for what is not code. */
-static bool parse_mapping(hl_str line, hl_perf_mmap *out)
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE PATH" */
+bool hl_parse_code_mapping(hl_str line, hl_perf_mmap *out)
 {
     uint64_t end;
     hl_str access;
@@ -34,7 +34,7 @@ void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now)
     hl_perf_mmap mapping;
     hl_str line;
     for (hl_str rest = hl_proc_read(&room, "%u/maps", pid); hl_str_split(&rest, '\n', &line);)
-        if (parse_mapping(line, &mapping))
+        if (hl_parse_code_mapping(line, &mapping))
             hl_perf_code_map(&replay->code, &replay->processes, process, &mapping);
 
     hl_ids tids = {0};

@@ -8,4 +8,7 @@
  * asleep begin a wait then. */
 void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now);
 
+/* A line of /proc/PID/maps. False for what is not code. */
+bool hl_parse_code_mapping(hl_str line, hl_perf_mmap *out);
+
 #endif

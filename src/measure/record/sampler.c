@@ -277,6 +277,55 @@ bool hl_sampler_is_filling(const hl_sampler *sampler)
     return sampler->is_filling;
 }
 
+size_t hl_sampler_ring_count(const hl_sampler *sampler)
+{
+    return sampler->rings.len;
+}
+
+int hl_sampler_ring_cpu(const hl_sampler *sampler, size_t index)
+{
+    return sampler->rings.at[index].cpu;
+}
+
+void hl_sampler_signal(const hl_sampler *sampler, size_t index, int tid)
+{
+    for (size_t i = 0; i < sampler->events.len; i++) {
+        int fd = sampler->events.at[i].fd;
+        if (sampler->events.at[i].ring == index &&
+            (!tid || fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) == 0))
+            fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
+    }
+}
+
+bool hl_sampler_peek(const hl_sampler *sampler, size_t index, uint64_t *position, char *room,
+                     hl_str *record)
+{
+    struct perf_event_mmap_page *control = sampler->rings.at[index].control;
+    if (!control)
+        return false;
+    uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    if (head - *position > sampler->ring_bytes / 2)
+        *position = HL_MAX(*position, __atomic_load_n(&control->data_tail, __ATOMIC_RELAXED));
+    if (*position >= head)
+        return false;
+    const char *records = (const char *)control + sampler->page_bytes;
+    size_t start = *position & (sampler->ring_bytes - 1);
+    size_t size = hl_perf_header_at(records + start).size;
+    if (size == 0 || size % HL_PERF_HEADER_SIZE ||
+        size > HL_MIN(head - *position, sampler->ring_bytes)) {
+        *position = head;
+        return false;
+    }
+    *position += size;
+    *record = (hl_str){records + start, size};
+    size_t before_wrap = sampler->ring_bytes - start;
+    if (size > before_wrap) {
+        record->ptr = memcpy(room, records + start, before_wrap);
+        memcpy(room + before_wrap, records, size - before_wrap);
+    }
+    return true;
+}
+
 hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler)
 {
     return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->sources.len)};

@@ -26,6 +26,17 @@ bool hl_sampler_wait(hl_sampler *sampler, int timeout_ms);
 /* Whether the last wait ended because a buffer filled up. */
 bool hl_sampler_is_filling(const hl_sampler *sampler);
 
+/* The kernel's buffers, one for each processor. */
+size_t hl_sampler_ring_count(const hl_sampler *sampler);
+int hl_sampler_ring_cpu(const hl_sampler *sampler, size_t index);
+/* Has the kernel send SIGIO to hotlap's thread `tid` with each sample in this buffer; 0 ends it. */
+void hl_sampler_signal(const hl_sampler *sampler, size_t index, int tid);
+/* Reads the record at `*position`, which starts at 0, and moves that on; false if there is none
+ * yet. It takes nothing out, and passes over what may have been overwritten. `room` has 64 KiB, for
+ * a record that wraps around. Any thread may call it. */
+bool hl_sampler_peek(const hl_sampler *sampler, size_t index, uint64_t *position, char *room,
+                     hl_str *record);
+
 /* A round empties each processor's buffer in turn, in one pass or several. */
 typedef struct {
     size_t first_ring, last_ring;

@@ -10,6 +10,7 @@
 #include "io/proc.h"
 #include "io/signals.h"
 #include "measure/record/command.h"
+#include "measure/record/python/watcher.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
 #include "model/profile/tags.h"
@@ -38,7 +39,8 @@ typedef struct {
     hl_agent_link agent;
     hl_sampler *sampler;
     hl_relay *relay;
-    hl_ids pids; /* That were there before. */
+    hl_python_watcher *python; /* Only with perf events, and not for the whole machine. */
+    hl_ids pids;               /* That were there before. */
 } session;
 
 static int64_t date_ns(void)
@@ -110,8 +112,10 @@ static void sample_until_over(session *run, int64_t start)
             run->result->timed_out = true;
             return;
         }
-        if (!hl_sampler_wait(run->sampler, (int)HL_MIN(left / NS_PER_MS + 1, ROUND_MS)) &&
-            !request->argv)
+        int wait_ms = (int)HL_MIN(left / NS_PER_MS + 1, ROUND_MS);
+        bool is_alive = run->python ? hl_python_watcher_wait(run->python, wait_ms)
+                                    : hl_sampler_wait(run->sampler, wait_ms);
+        if (!is_alive && !request->argv)
             return;
         if (hl_sampler_is_filling(run->sampler))
             hl_relay_take(run->relay);
@@ -160,12 +164,16 @@ static bool record_run(session *run, hl_error *err)
               attach(run, err);
     run->replay.agent_path = run->agent.own_path;
     int64_t start = run->replay.zero_ns = hl_clock_ns();
+    if (ok && run->plan.uses_perf && !request->whole_machine) /* There it would sample itself. */
+        run->python = hl_python_watcher_open(run->sampler, &run->replay, &run->pids);
     run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
         sample(run, start);
     if (run->relay)
         hl_relay_close(run->relay);
+    hl_python_watcher_close(run->python);
+    run->python = NULL;
     hl_command_end(&run->command);
     hl_sampler_close(run->sampler);
     run->sampler = NULL;
@@ -178,6 +186,7 @@ static bool record_run(session *run, hl_error *err)
 static void declare_events(session *run)
 {
     run->replay.stalls_only = run->request->stalls_only;
+    run->replay.stacks.python.keeps_interpreter = run->request->interpreter_frames;
     run->replay.stacks.chain_limit = run->plan.chain_limit;
     for (size_t i = 0; i < run->plan.events.len; i++) {
         const hl_planned_event *planned = &run->plan.events.at[i];

@@ -8,6 +8,7 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/stacks/calls/graph.h"
+#include "read/stacks/python_names.h"
 
 enum { IS_REMEMBERED = 0x80, LONG_DIGIT_BITS = 15, MOST_ITEMS = 4 };
 
@@ -268,53 +269,22 @@ static bool take_entry(reader *in)
     return take_callers(in, id);
 }
 
-/* "name", "name (a.py)", "name (a.py:12)" or "name (lib/a.py:12)". */
-static uint32_t spell(hl_profile *profile, function_key key, unsigned detail, hl_buf *text)
-{
-    hl_str name = hl_profile_text(profile, key.name);
-    hl_str file = hl_profile_text(profile, key.file);
-    /* Nearly every program has several of these, and a name should not depend on whether it has. */
-    bool is_common = hl_str_starts(name, HL_S("<")) || hl_str_starts(name, HL_S("__"));
-    if (!key.file || !(detail || is_common))
-        return key.name;
-    hl_str place = detail < 3 ? hl_str_basename(file) : file;
-    text->len = 0;
-    hl_buf_printf(text, "%s (%.*s", name.ptr, HL_STR_ARG(place));
-    if (detail > 1)
-        hl_buf_printf(text, ":%" PRIu32, key.line);
-    hl_buf_add_byte(text, ')');
-    return hl_profile_string(profile, hl_buf_str(text));
-}
-
-/* Views merge functions by name, so each gets as much of its place as sets it apart. */
 static void name_functions(reader *in)
 {
     hl_call_graph *graph = &in->graph;
-    uint32_t *names = hl_alloc_ids(in->keys.len);
-    bool *is_named = HL_NEW(bool, in->keys.len);
-    hl_buf text = {0};
-    for (unsigned detail = 0; detail < 4; detail++) {
-        for (size_t i = 0; i < in->keys.len; i++)
-            names[i] = is_named[i] ? names[i] : spell(in->profile, in->keys.at[i], detail, &text);
-        uint32_t *uses = HL_NEW(uint32_t, hl_strings_count(&in->profile->strings));
-        for (size_t i = 0; i < in->keys.len; i++)
-            uses[names[i]]++;
-        for (size_t i = 0; i < in->keys.len; i++)
-            is_named[i] = uses[names[i]] == 1;
-        free(uses);
-    }
+    hl_frame *frames = HL_NEW(hl_frame, in->keys.len);
     for (size_t i = 0; i < in->keys.len; i++) {
         function_key key = in->keys.at[i];
-        graph->functions.at[i].frame = hl_profile_frame(
-            in->profile, (hl_frame){names[i], key.file, key.file, key.line, 0, key.line});
+        frames[i] = (hl_frame){key.name, key.file, key.file, key.line, 0, key.line};
     }
+    hl_name_python_frames(in->profile, frames, in->keys.len, false);
+    for (size_t i = 0; i < in->keys.len; i++)
+        graph->functions.at[i].frame = hl_profile_frame(in->profile, frames[i]);
     for (size_t i = 0; i < graph->costs.len; i++)
         graph->costs.at[i].frame = graph->functions.at[graph->costs.at[i].function].frame;
     for (size_t i = 0; i < graph->arcs.len; i++)
         graph->calls.at[i].site = graph->functions.at[graph->arcs.at[i].from].frame;
-    hl_buf_free(&text);
-    free(is_named);
-    free(names);
+    free(frames);
 }
 
 static bool parse(reader *in, const char *name, const hl_read_request *request, hl_capture *out,

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "io/files.h"
 #include "read/stacks/perf/jit_maps.h"
+#include "read/stacks/perf/python.h"
 
 enum { MOST_ANCESTORS = 8 };
 
@@ -19,6 +20,7 @@ void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin)
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_NONE, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_KERNEL, KERNEL_NAME, .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_EARLIER_WAIT, "", .folder = -1});
+    HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_PYTHON, "", .folder = -1});
 }
 
 void hl_perf_code_free(hl_perf_code *code)
@@ -29,6 +31,7 @@ void hl_perf_code_free(hl_perf_code *code)
             close(code->modules.at[i].folder);
     }
     hl_strings_free(&code->paths);
+    hl_strings_free(&code->python_places);
     free(code->modules.at);
     free(code->sites.at);
     free(code->listed.at);
@@ -166,6 +169,7 @@ void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_proces
     } else {
         mapping.module = module_of(
             code, (hl_perf_module){HL_MODULE_FILE, .identity = mmap->identity}, mmap->path);
+        code->has_python |= is_live && hl_may_be_of_python(mmap->path);
         if (is_live)
             open_while_running(code, &code->modules.at[mapping.module], all, process, mapping);
     }

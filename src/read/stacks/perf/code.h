@@ -23,6 +23,7 @@ typedef enum {
     HL_MODULE_NONE, /* Addresses in no mapping. */
     HL_MODULE_KERNEL,
     HL_MODULE_EARLIER_WAIT, /* Stands for the stack of a wait that began before the recording. */
+    HL_MODULE_PYTHON,       /* Its offsets are ids in `python_places`. */
     HL_MODULE_FILE,
     HL_MODULE_JIT,
 } hl_module_kind;
@@ -36,7 +37,8 @@ typedef struct {
 } hl_jit_writer;
 
 typedef struct {
-    hl_module_kind kind; /* The first three have one module each, whose id is the kind. */
+    hl_module_kind
+        kind; /* Those before HL_MODULE_FILE have one module each, whose id is the kind. */
     const char *path;
 
     hl_file_identity identity;
@@ -67,6 +69,19 @@ static inline uint64_t hl_site_instruction(const hl_site *site)
     return site->offset - (site->flags & HL_SITE_RETURN);
 }
 
+/* A frame of one sample, before its site is known. */
+typedef struct {
+    uint64_t address;
+    uint8_t mode, flags;
+    uint16_t stack_word; /* As in hl_call. */
+    uint32_t node;       /* The stack that ends here, once that is known. */
+} hl_perf_step;
+
+typedef HL_VEC(hl_perf_step) hl_perf_steps;
+
+/* A mode beside the kernel's. The step's address is an offset in HL_MODULE_PYTHON. */
+enum { HL_STEP_IN_PYTHON = HL_PERF_MODE_MASK + 1 };
+
 typedef struct {
     uint64_t address;
     uint64_t version_and_flags; /* Plus one, so that zero is a free slot. */
@@ -87,6 +102,8 @@ typedef struct {
     hl_ids loaded;               /* Modules whose rules are in memory, the latest used last. */
     uint64_t last_time;          /* Of any record. */
     bool is_from_elsewhere;      /* The file names another machine. */
+    bool has_python;             /* A recording in progress has met a file of an interpreter. */
+    hl_strings python_places;    /* Each an hl_python_place, with its name and file. */
 } hl_perf_code;
 
 #define HL_SITE_MEMO_BITS 15

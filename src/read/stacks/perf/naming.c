@@ -6,6 +6,7 @@
 #include "read/damage.h"
 #include "read/stacks/modules.h"
 #include "read/stacks/perf/jit_maps.h"
+#include "read/stacks/perf/python.h"
 #include "symbol/demangle.h"
 
 typedef struct {
@@ -189,6 +190,17 @@ static void add_frames(namer *names, uint32_t id)
     }
 }
 
+static void add_python_frames(namer *names)
+{
+    const hl_ids *sites = &names->modules[HL_MODULE_PYTHON].sites;
+    if (!sites->len)
+        return;
+    HL_RESERVE(names->frames, sites->len);
+    hl_perf_python_frames(names->code, sites, names->profile, names->frames.at + names->frames.len);
+    for (size_t i = 0; i < sites->len; i++)
+        names->runs[sites->at[i]] = (run){(uint32_t)names->frames.len++, 1};
+}
+
 static void warn(const namer *names, hl_notice_kind kind, const char *subject, const char *problem,
                  const char *cure)
 {
@@ -336,8 +348,9 @@ uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_prof
             HL_PUSH(names.modules[code->sites.at[id].module].sites, id);
     hl_threads_run(HL_MAX(names.request->tuning.threads, 1), describe_modules, &names);
     for (uint32_t id = 0; id < code->sites.len; id++)
-        if (is_used[id])
+        if (is_used[id] && code->sites.at[id].module != HL_MODULE_PYTHON)
             add_frames(&names, id);
+    add_python_frames(&names);
     free(is_used);
 
     uint32_t *named = add_stacks(&names, stacks);

@@ -116,6 +116,17 @@ static bool read_off_cpu(hl_str raw, hl_perf_record *out)
     return !in.overrun;
 }
 
+/* The agent's raw data ends with the Python frames, and then their size. */
+static hl_str take_python_frames(hl_str *raw)
+{
+    if (raw->len < WORD)
+        return (hl_str){0};
+    raw->len -= WORD;
+    uint64_t size = HL_MIN(hl_load_le64(raw->ptr + raw->len), raw->len);
+    raw->len -= size;
+    return (hl_str){raw->ptr + raw->len, size};
+}
+
 static void read_sample(hl_cursor *in, hl_perf_record *out)
 {
     const hl_perf_event *event = out->event;
@@ -138,6 +149,8 @@ static void read_sample(hl_cursor *in, hl_perf_record *out)
         sample->raw = hl_cursor_items(in, hl_cursor_u32(in), 1);
         if (hl_str_eq(event->name, HL_S(HL_PERF_OFF_CPU_EVENT)) && !read_off_cpu(sample->raw, out))
             in->overrun = true;
+        if (event->agent_event)
+            sample->python.frames = take_python_frames(&sample->raw);
     }
     if (fields & HL_SAMPLE_BRANCHES)
         skip_branches(in, event->branch_format);

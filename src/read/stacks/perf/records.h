@@ -76,6 +76,15 @@ typedef struct {
     hl_str path;
 } hl_perf_mmap;
 
+/* A thread's Python frames, as in symbol/python/stack.h. */
+typedef struct {
+    hl_str frames;
+    /* If they were read after the thread may have run on: the sampled part of its native stack as
+     * it was by then, and whether they are of no use if the thread had moved. */
+    hl_str native_now;
+    bool is_late, only_in_place;
+} hl_perf_python_stack;
+
 typedef struct {
     uint64_t ip, period;
     hl_str readings; /* Pairs of a count and an id, `reading_size` apart. */
@@ -84,6 +93,7 @@ typedef struct {
     bool is_64_bit;
     bool is_deferred; /* Its user stack comes later, in the record that has this `cookie`. */
     uint64_t cookie;
+    hl_perf_python_stack python;
 } hl_perf_sample;
 
 /* Its texts point into the record's bytes. */

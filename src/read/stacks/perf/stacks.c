@@ -10,12 +10,14 @@ typedef struct {
 static hl_perf_step step_of_call(hl_call call)
 {
     return (hl_perf_step){call.address, HL_PERF_IN_USER,
-                          HL_SITE_UNWOUND | (call.is_return ? HL_SITE_RETURN : 0)};
+                          HL_SITE_UNWOUND | (call.is_return ? HL_SITE_RETURN : 0), call.stack_word};
 }
 
 /* A guest's or a hypervisor's addresses are in no module that is known here. */
 static uint32_t site_of(const address_space *space, hl_perf_step step)
 {
+    if (step.mode == HL_STEP_IN_PYTHON)
+        return hl_perf_site_in(space->code, HL_MODULE_PYTHON, step.address, 0);
     if (step.mode != HL_PERF_IN_KERNEL && step.mode != HL_PERF_IN_USER)
         return hl_perf_site_in(space->code, HL_MODULE_NONE, 0, 0);
     return hl_perf_site_at(space->code, step.mode == HL_PERF_IN_USER ? space->process : NULL,
@@ -92,6 +94,21 @@ static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_pe
         HL_PUSH(stacks->steps, (hl_perf_step){sample->ip, record->header.misc & HL_PERF_MODE_MASK});
 }
 
+/* Under Python, the native frames that were out of reach are the interpreter's, and no loss. */
+static void find_steps_with_python(hl_perf_stacks *stacks, address_space *space,
+                                   const hl_perf_record *record)
+{
+    uint64_t beyond_copy = stacks->beyond_copy;
+    uint64_t at_chain_limit = stacks->at_chain_limit;
+    uint64_t dead_ends = stacks->dead_ends;
+    find_steps(stacks, space, record);
+    if (!hl_perf_python_merge(&stacks->python, space->code, space->process, record, &stacks->steps))
+        return;
+    stacks->beyond_copy = beyond_copy;
+    stacks->at_chain_limit = at_chain_limit;
+    stacks->dead_ends = dead_ends;
+}
+
 static bool is_same_step(const hl_perf_step *a, const hl_perf_step *b)
 {
     return a->address == b->address && a->mode == b->mode && a->flags == b->flags;
@@ -114,7 +131,10 @@ uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
                           const hl_perf_process *process, const hl_perf_record *record)
 {
     address_space space = {code, process};
-    find_steps(stacks, &space, record);
+    if (code->origin.name)
+        find_steps(stacks, &space, record);
+    else
+        find_steps_with_python(stacks, &space, record);
     size_t left = stacks->steps.len;
     hl_perf_last_stack *last = &stacks->last[record->tid % HL_COUNT(stacks->last)];
     size_t known = last->version == process->version ? last->steps.len : 0;
@@ -144,4 +164,5 @@ void hl_perf_stacks_free(hl_perf_stacks *stacks)
         free(stacks->last[i].steps.at);
     free(stacks->steps.at);
     free(stacks->calls.at);
+    hl_perf_python_free(&stacks->python);
 }

@@ -3,15 +3,7 @@
 #define HL_PERF_STACKS_H
 
 #include "model/profile/tree.h"
-#include "read/stacks/perf/code.h"
-
-typedef struct {
-    uint64_t address;
-    uint8_t mode, flags;
-    uint32_t node; /* The stack that ends here, once that is known. */
-} hl_perf_step;
-
-typedef HL_VEC(hl_perf_step) hl_perf_steps;
+#include "read/stacks/perf/python.h"
 
 /* A thread's next stack mostly shares its outer frames with the last, which need no look-up. */
 typedef struct {
@@ -27,6 +19,7 @@ typedef struct {
     hl_perf_last_stack last[64]; /* By thread id. */
     hl_perf_steps steps;         /* Innermost first. */
     hl_calls calls;
+    hl_perf_python python;
 } hl_perf_stacks;
 
 /* The sample's node in the tree. */

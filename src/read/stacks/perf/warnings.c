@@ -6,6 +6,7 @@
 /* A fault in fewer of the stacks than this changes no conclusion. */
 #define WORTH_SAYING 0.02
 
+#define HL_PYTHON_FRAMES "python_frames"
 #define DEEPER_CHAINS "`sudo sysctl kernel.perf_event_max_stack=1024`"
 
 static void doubt(const hl_perf_replay *replay, const char *kind, double share, const char *cure,
@@ -73,6 +74,64 @@ static void warn_of_lost_callers(const hl_perf_replay *replay)
               100 * share);
 }
 
+#define NO_PYTHON_NAMES "so only the interpreter's own functions are shown"
+
+static void warn_of_refused_python(const hl_perf_replay *replay, hl_python_support cause)
+{
+    static const struct {
+        const char *problem, *cure;
+    } words[] = {
+        [HL_PYTHON_UNKNOWN_VERSION] = {"is a version whose frames hotlap cannot read",
+                                       "use a release of CPython 3.9 to 3.14"},
+        [HL_PYTHON_FREE_THREADED] = {"is a free-threaded build, whose frames hotlap cannot read",
+                                     "use a build with the GIL"},
+        [HL_PYTHON_DEBUG_BUILD] = {"is a debug build, whose frames hotlap cannot read",
+                                   "use a release build"},
+        [HL_PYTHON_NO_ACCESS] =
+            {"runs in a process whose memory the system does not let hotlap read",
+             "start it with `hotlap record --sampler timer`, or record as root"},
+    };
+    double share = share_of_samples(replay, replay->stacks.python.refused[cause].samples);
+    unsigned minor = replay->stacks.python.refused[cause].minor;
+    if (share > WORTH_SAYING && minor)
+        doubt(replay, HL_PYTHON_FRAMES, share, words[cause].cure,
+              "Python 3.%u %s, " NO_PYTHON_NAMES, minor, words[cause].problem);
+    else if (share > WORTH_SAYING)
+        doubt(replay, HL_PYTHON_FRAMES, share, words[cause].cure,
+              "this Python %s, " NO_PYTHON_NAMES, words[cause].problem);
+}
+
+static void warn_of_python(const hl_perf_replay *replay)
+{
+    const hl_perf_python *python = &replay->stacks.python;
+    const char *from_inside = "start it with `hotlap record --sampler timer`, or record as root";
+    for (int cause = HL_PYTHON_READABLE + 1; cause < HL_PYTHON_SUPPORT_COUNT; cause++)
+        warn_of_refused_python(replay, (hl_python_support)cause);
+    double share = share_of_samples(replay, python->unwatched);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_PYTHON_FRAMES, share, "record that process alone, with -p PID",
+              "%.0f%% of the samples are in a Python whose frames were not read, " NO_PYTHON_NAMES,
+              100 * share);
+    share = share_of_samples(replay, python->unread);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_PYTHON_FRAMES, share, from_inside,
+              "%.0f%% of the samples lack their Python frames, which changed before they could be "
+              "read",
+              100 * share);
+    share = share_of_samples(replay, python->without_native);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_PYTHON_FRAMES, share, from_inside,
+              "%.0f%% of the samples lack their native frames, because Python had moved on to "
+              "another line before its frames could be read",
+              100 * share);
+    share = share_of_samples(replay, python->cut);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_TRUNCATED_STACKS, share, NULL,
+              "%.0f%% of the stacks lack their outer callers, because they have too many Python "
+              "frames",
+              100 * share);
+}
+
 void hl_perf_warn_of_sampling(const hl_perf_replay *replay)
 {
     if (replay->throttles)
@@ -80,6 +139,7 @@ void hl_perf_warn_of_sampling(const hl_perf_replay *replay)
               "the kernel paused the sampling %" PRIu64 " time%s, so totals are too low",
               replay->throttles, replay->throttles == 1 ? "" : "s");
     warn_of_lost_callers(replay);
+    warn_of_python(replay);
 }
 
 static void add_item(hl_buf *list, bool present, const char *name)
