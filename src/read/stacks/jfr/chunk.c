@@ -178,7 +178,16 @@ static bool take_fields(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, uint32_t t
 bool hl_jfr_take_record(const hl_jfr_chunk *chunk, hl_jfr_cursor *in, uint32_t type,
                         hl_jfr_record *out)
 {
-    return take_fields(chunk, in, type, true, out);
+    const hl_jfr_type *layout = &chunk->types.at[type];
+    if (!layout->is_flat)
+        return take_fields(chunk, in, type, true, out);
+    /* Samples and frames are most of a file. A cursor of its own stays in registers. */
+    hl_jfr_cursor own = *in;
+    const hl_jfr_field *field = &chunk->fields.at[layout->first_field];
+    for (const hl_jfr_field *end = field + layout->field_count; field < end; field++)
+        out->at[field->use] = (hl_jfr_value){hl_jfr_number(&own), field};
+    *in = own;
+    return !own.failed;
 }
 
 static uint32_t offset_of_constant(const hl_jfr_chunk *chunk, hl_jfr_value key)
