@@ -85,3 +85,18 @@ def test_damage_costs_only_its_own_spans():
     text = LINES[:200] + "\n" + lines(resource("s", *spans)) + LINES
     result = run_json("show", stdin=text)
     assert (result["spans"], result["damaged"]) == (7, 4)
+
+
+def test_lines_that_are_read_in_several_pieces():
+    """Over two megabytes, with every parent in a much later line than its child."""
+    count = 3000
+    children = [
+        resource("stock", span(i + 1, 2, 1, "query", 2, 5, attributes=ROWS)) for i in range(count)
+    ]
+    parents = [resource("shop", span(i + 1, 1, 0, "GET", 0, 10)) for i in range(count)]
+    text = lines(*children, *parents)
+    assert len(text) > 2 << 20
+    assert run_json("frames", stdin=text)["summary"]["frames"] == count
+    query = "SELECT sum(arg(id, 'db.rows')) FROM spans"
+    assert run("sql", "--csv", "-", query, stdin=text).stdout.split()[-1] == str(12 * count)
+    assert f"byte {len(text)}" in run("top", stdin=text + '{"resourceSpans": [').stderr

@@ -167,3 +167,18 @@ def test_followers_of_stack_samples():
 def test_a_sample_whose_stack_was_lost_is_counted():
     data = build(TABLES, *SAMPLES, "perf_sample { callstack_iid: 9 }")
     assert "need something the file lacks: 1" in run("show", stdin=data).stderr
+
+
+@pytest.mark.parametrize(
+    "row",
+    corpus_cases(
+        [
+            ("android.perfetto-trace.gz", "3122,3933182227,2852743967"),
+            ("atrace.txt.gz", "463,361675000,158605000"),
+        ]
+    ),
+)
+def test_totals_are_those_of_perfettos_trace_processor(row):
+    """From its version 52: the threads' finished slices, their time, and that at depth 0."""
+    query = "SELECT count(dur), sum(dur), sum(self_dur) FROM spans"
+    assert run("sql", "--csv", CORPUS / "more" / row[0], query).stdout.split()[-1] == row[1]

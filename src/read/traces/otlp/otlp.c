@@ -1,5 +1,5 @@
-/* OpenTelemetry's traces as OTLP JSON: one document, or one on each line. A span comes before its
- * parent, so the file is read whole. */
+/* OpenTelemetry's traces as OTLP JSON: one document, or one on each line. One document at a time is
+ * in memory. A span comes before its parent, so spans get their tracks at the end. */
 #include <inttypes.h>
 
 #include "io/json_value.h"
@@ -9,6 +9,7 @@
 #include "read/traces/json_args.h"
 #include "read/traces/otlp/spans.h"
 
+#define NEXT_DOCUMENT HL_S("\n{\"resource")
 #define REQUEST_KEY "request"
 
 const hl_iteration_kind hl_request_iterations = {
@@ -17,7 +18,9 @@ const hl_iteration_kind hl_request_iterations = {
 typedef struct {
     hl_trace *trace;
     unsigned needs;
-    hl_str file;
+    hl_buf unread;   /* The documents in hand, of which the last may be unfinished. */
+    uint64_t offset; /* Of those, in the file. */
+    hl_arena kept;
     hl_otlp_spans all;
     hl_damage damage;
     uint64_t repeats;
@@ -41,9 +44,14 @@ static hl_str resources_of(hl_str document)
     return HL_S("");
 }
 
+static uint64_t offset_of(const otlp_reader *reader, hl_str text)
+{
+    return reader->offset + (uint64_t)(text.ptr - reader->unread.ptr);
+}
+
 static void note_damage(otlp_reader *reader, hl_str text)
 {
-    hl_damage_add(&reader->damage, (uint64_t)(text.ptr - reader->file.ptr), text);
+    hl_damage_add(&reader->damage, offset_of(reader, text), text);
 }
 
 /* A 64-bit number is usually in quotes. */
@@ -77,7 +85,7 @@ static void read_span(otlp_reader *reader, hl_str json, uint32_t service)
     static const char *const keys[] = {
         "traceId", "spanId", "parentSpanId", "name", "startTimeUnixNano", "endTimeUnixNano"};
     hl_str values[KEYS];
-    hl_otlp_span span = {.json = json, .service = service};
+    hl_otlp_span span = {.offset = offset_of(reader, json), .service = service};
     if (!hl_json_pick(json, keys, KEYS, values) || !values[ID].len ||
         !parse_time(reader, values[START], &span.start) ||
         !parse_time(reader, values[END], &span.end) || span.end < span.start) {
@@ -87,6 +95,10 @@ static void read_span(otlp_reader *reader, hl_str json, uint32_t service)
     span.id = (hl_digest){id_of(reader, values[ID]), id_of(reader, values[TRACE])};
     span.parent_id = (hl_digest){id_of(reader, values[PARENT]), span.id.high};
     span.name = string_of(reader, values[NAME]);
+    if (reader->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS))
+        span.trace_id = hl_str_copy(&reader->kept, hl_json_as_text(values[TRACE], &reader->text));
+    if (reader->needs & (HL_NEED_ARGS | HL_NEED_MARKS))
+        span.json = hl_str_copy(&reader->kept, json);
     hl_otlp_spans *all = &reader->all;
     uint32_t known = hl_map_intern(&all->ids, span.id.low, span.id.high, all->spans.len);
     const hl_otlp_span *twin = known < all->spans.len ? &all->spans.at[known] : NULL;
@@ -124,10 +136,10 @@ static void read_document(otlp_reader *reader, hl_str document)
 
 /* A line that was cut off must not swallow the next, so the text is first split between lines that
  * are plainly documents. */
-static void read_documents(otlp_reader *reader)
+static void read_documents(otlp_reader *reader, hl_str rest)
 {
-    for (hl_str rest = reader->file; rest.len;) {
-        size_t end = hl_str_find(rest, HL_S("\n{\"resource"));
+    while (rest.len) {
+        size_t end = hl_str_find(rest, NEXT_DOCUMENT);
         end = end == HL_NOWHERE ? rest.len : end + 1;
         hl_json json = hl_json_over(hl_str_slice(rest, 0, end));
         rest = hl_str_from(rest, end);
@@ -144,6 +156,29 @@ static void read_documents(otlp_reader *reader)
     }
 }
 
+static bool read_source(otlp_reader *reader, hl_source *source, hl_error *err)
+{
+    enum { PIECE = 1 << 20 };
+    hl_buf *unread = &reader->unread;
+    for (size_t got = PIECE; got == PIECE;) {
+        size_t searched = unread->len - HL_MIN(unread->len, NEXT_DOCUMENT.len);
+        if (!hl_source_read(source, hl_buf_reserve(unread, PIECE), PIECE, &got, err))
+            return false;
+        unread->len += got;
+        size_t whole = got < PIECE ? unread->len : 0;
+        for (size_t at; got == PIECE && (at = hl_str_find(hl_str_from(hl_buf_str(unread), searched),
+                                                          NEXT_DOCUMENT)) != HL_NOWHERE;)
+            whole = searched += at + 1;
+        if (!whole)
+            continue;
+        read_documents(reader, (hl_str){unread->ptr, whole});
+        reader->offset += whole;
+        unread->len -= whole;
+        memmove(unread->ptr, unread->ptr + whole, unread->len);
+    }
+    return true;
+}
+
 /* An attribute is {"key": K, "value": {"stringValue": V}}, or the like for another type. */
 static void put_attributes(otlp_reader *reader, hl_str owner)
 {
@@ -157,7 +192,7 @@ static void put_attributes(otlp_reader *reader, hl_str owner)
         if (hl_str_eq(typed.key.raw, HL_S("intValue")))
             hl_json_take(&value, '"');
         else
-            value.end = reader->file.ptr + reader->file.len; /* A number needs a byte after it. */
+            value.end = owner.ptr + owner.len; /* A number needs a byte after it. */
         hl_args_put_json(&reader->args, key, &value, &reader->scratch);
     }
 }
@@ -170,8 +205,7 @@ static uint32_t args_of(otlp_reader *reader, const hl_otlp_span *span)
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS)) {
         hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("service"),
                          hl_trace_text(reader->trace, span->service));
-        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("trace_id"),
-                         hl_json_as_text(hl_json_member(span->json, "traceId"), &reader->text));
+        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("trace_id"), span->trace_id);
     }
     if (reader->needs & HL_NEED_ARGS) {
         hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("span_id"),
@@ -260,7 +294,7 @@ static void finish(otlp_reader *reader, const char *name, const hl_observer *obs
         const hl_otlp_span *span = &reader->all.spans.at[i];
         parentless += span->parent == HL_NONE && span->parent_id.low;
         if (span->request == HL_NONE)
-            note_damage(reader, span->json);
+            hl_damage_add(&reader->damage, span->offset, hl_trace_text(reader->trace, span->name));
     }
     hl_damage_report(&reader->damage, name,
                      "skipped what is cut off or no span, lacks times or is its own ancestor",
@@ -280,9 +314,8 @@ static bool read_otlp(hl_source *source, const hl_read_request *request, hl_capt
     const char *name = hl_source_name(source);
     otlp_reader reader = {hl_trace_open_input(&out->trace, name), request->needs.parts,
                           .damage.in_bytes = true};
-    bool ok = hl_source_peek_all(source, &reader.file, err);
-    if (ok)
-        read_documents(&reader);
+    bool ok = read_source(&reader, source, err);
+    hl_buf_free(&reader.unread);
     ok =
         ok && (reader.all.spans.len || hl_damage_refuse(&reader.damage, "OpenTelemetry span", err));
     if (ok)
@@ -291,6 +324,7 @@ static bool read_otlp(hl_source *source, const hl_read_request *request, hl_capt
     out->usable = reader.all.spans.len;
     free(reader.all.spans.at);
     hl_map_free(&reader.all.ids);
+    hl_arena_free(&reader.kept);
     hl_buf_free(&reader.text);
     hl_buf_free(&reader.key);
     hl_buf_free(&reader.args);

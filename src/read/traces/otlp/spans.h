@@ -8,7 +8,8 @@
 typedef struct {
     int64_t start, end;
     hl_digest id, parent_id; /* Of the trace's id and the span's. The second is 0 for a root. */
-    hl_str json;
+    uint64_t offset;         /* In the file. */
+    hl_str trace_id, json;   /* Each is kept only if arguments or marks will be made of it. */
     uint32_t name, service, args;
 
     /* hl_otlp_lay_out sets these. */
