@@ -35,14 +35,13 @@ static bool next_name(hl_str *names, hl_str *name)
 /* Capitals stand for the user's own value, as in "NAME|PID". */
 static bool has_choices(const hl_flag *flag)
 {
-    return strcmp(flag->names, "--from") == 0 ||
-           (flag->value && strchr(flag->value, '|') && *flag->value >= 'a');
+    return flag->add_values || (flag->value && strchr(flag->value, '|') && *flag->value >= 'a');
 }
 
 static void add_choices(hl_buf *out, const hl_flag *flag)
 {
-    if (!strchr(flag->value, '|')) {
-        hl_list_formats(" ", out);
+    if (flag->add_values) {
+        flag->add_values(out);
         return;
     }
     for (const char *at = flag->value; *at; at++)

@@ -20,6 +20,9 @@ struct hl_flag {
     int more_values;     /* So are this many words, which must be there. */
     bool more_words;     /* So is each word up to the next flag. */
     bool may_have_value; /* It has no `value`, but takes one after "=". */
+    /* Adds the values that a shell offers, with blanks between, where `value` does not list them.
+     */
+    void (*add_values)(hl_buf *out);
 };
 
 /* A table whose struct lies at `offset` in a command's arguments. Null `flags` end a list. */

@@ -70,8 +70,26 @@ bool hl_job_set_up(hl_job *job, hl_error *err)
            choose_tuning(&job->request.tuning, err);
 }
 
+static hl_syntax syntax_of_name(const char *path)
+{
+    hl_str name = hl_path_unpacked(path);
+    if (hl_str_ends(name, HL_S(".json")))
+        return HL_SYNTAX_JSON;
+    if (hl_str_ends(name, HL_S(".csv")))
+        return HL_SYNTAX_CSV;
+    if (hl_str_ends(name, HL_S(".html")) || hl_str_ends(name, HL_S(".htm")))
+        return HL_SYNTAX_HTML;
+    return hl_str_ends(name, HL_S(".md")) ? HL_SYNTAX_MARKDOWN : HL_SYNTAX_BY_NAME;
+}
+
 bool hl_job_open_output(hl_job *job, hl_error *err)
 {
+    hl_syntax promised = syntax_of_name(job->output);
+    if (job->syntax && promised && job->syntax != promised)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "the name %s asks for another syntax than --json, --csv or --markdown does; "
+                       "leave out the flag, or change the name",
+                       job->output);
     if (!hl_check_output_name(job->output, job->writes ? job->writes : HL_WRITES_DOCUMENT, err) ||
         !hl_sink_open(job->output, &job->sink, err))
         return false;
@@ -151,18 +169,6 @@ bool hl_job_view(const hl_job *job, hl_view *out, hl_error *err)
     if (out->rows.len == 0 && (out->unfiltered_total || job->request.time.given))
         hl_notify(observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
     return true;
-}
-
-static hl_syntax syntax_of_name(const char *path)
-{
-    hl_str name = hl_path_unpacked(path);
-    if (hl_str_ends(name, HL_S(".json")))
-        return HL_SYNTAX_JSON;
-    if (hl_str_ends(name, HL_S(".csv")))
-        return HL_SYNTAX_CSV;
-    if (hl_str_ends(name, HL_S(".html")) || hl_str_ends(name, HL_S(".htm")))
-        return HL_SYNTAX_HTML;
-    return hl_str_ends(name, HL_S(".md")) ? HL_SYNTAX_MARKDOWN : HL_SYNTAX_BY_NAME;
 }
 
 hl_syntax hl_job_syntax(const hl_job *job)

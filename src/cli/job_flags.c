@@ -1,7 +1,21 @@
 /* The flags that mean the same in every command. */
 #include "analyze/frames/iterations.h"
+#include "cli/help.h"
 #include "cli/job.h"
 #include "io/files.h"
+
+static void add_formats(hl_buf *out)
+{
+    hl_list_formats(" ", out);
+}
+
+static bool parse_syntax(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    const hl_syntax *earlier = target;
+    if (*earlier && (int)*earlier != flag->constant)
+        return hl_fail(err, HL_ERR_USAGE, "give only one of --json, --csv and --markdown");
+    return hl_flag_constant(flag, text, target, err);
+}
 
 #define FIELD(name) offsetof(hl_job, name)
 
@@ -57,7 +71,7 @@ const hl_flag hl_own_code_flags[] = {
 
 const hl_flag hl_input_flags[] = {
     {"--from", "FORMAT", parse_format, FIELD(request.format),
-     "Read the files as this format, whatever they look like."},
+     "Read the files as this format, whatever they look like.", .add_values = add_formats},
     {"--kind", "profile|trace", hl_flag_choice, FIELD(request.kind),
      "Which to take from a file that has both, such as an Nsight report.", HL_KIND_PROFILE},
     {"--nsys", "PATH", hl_flag_text, FIELD(request.nsys),
@@ -160,20 +174,19 @@ const hl_flag hl_output_flags[] = {
 const hl_flag hl_open_flags[] = {OPEN_FLAG, {0}};
 
 const hl_flag hl_table_flags[] = {
-    {"--json", NULL, hl_flag_constant, FIELD(syntax), "Write JSON (the default for -o X.json).",
+    {"--json", NULL, parse_syntax, FIELD(syntax), "Write JSON (the default for -o X.json).",
      HL_SYNTAX_JSON},
-    {"--csv", NULL, hl_flag_constant, FIELD(syntax),
+    {"--csv", NULL, parse_syntax, FIELD(syntax),
      "Write the main table as CSV (the default for -o X.csv).", HL_SYNTAX_CSV},
-    {"--markdown", NULL, hl_flag_constant, FIELD(syntax),
-     "Write Markdown (the default for -o X.md).", HL_SYNTAX_MARKDOWN},
+    {"--markdown", NULL, parse_syntax, FIELD(syntax), "Write Markdown (the default for -o X.md).",
+     HL_SYNTAX_MARKDOWN},
     OPEN_FLAG,
     {0},
 };
 
 const hl_flag hl_syntax_flags[] = {
-    {"--json", NULL, hl_flag_constant, FIELD(syntax), "Print the report as JSON.", HL_SYNTAX_JSON},
-    {"--csv", NULL, hl_flag_constant, FIELD(syntax), "Print its main table as CSV.", HL_SYNTAX_CSV},
-    {"--markdown", NULL, hl_flag_constant, FIELD(syntax), "Print it as Markdown.",
-     HL_SYNTAX_MARKDOWN},
+    {"--json", NULL, parse_syntax, FIELD(syntax), "Print the report as JSON.", HL_SYNTAX_JSON},
+    {"--csv", NULL, parse_syntax, FIELD(syntax), "Print its main table as CSV.", HL_SYNTAX_CSV},
+    {"--markdown", NULL, parse_syntax, FIELD(syntax), "Print it as Markdown.", HL_SYNTAX_MARKDOWN},
     {0},
 };

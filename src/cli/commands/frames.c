@@ -17,6 +17,11 @@ typedef struct {
     bool ab, all_iterations, follow;
 } frames_arguments;
 
+static void add_keys(hl_buf *out)
+{
+    hl_buf_add_text(out, "name category track process shape class");
+}
+
 #define FIELD(name) offsetof(frames_arguments, name)
 
 static bool parse_iteration_number(const hl_flag *flag, const char *text, void *target,
@@ -39,7 +44,8 @@ static const hl_flag number_flags[] = {
 static const hl_flag report_flags[] = {
     {"--by", "KEY", hl_flag_text, FIELD(by),
      "What a group is: shape (the default) or class for an encoder log; name (the default), "
-     "category, track, process or arg:NAME for any trace."},
+     "category, track, process or arg:NAME for any trace.",
+     .add_values = add_keys},
     {"-n, --top", "N", hl_flag_count, FIELD(groups),
      "How many groups to list; 0 for all (default: 25). JSON has them all."},
     {"--budget", "TIME|RATE", hl_flag_budget, FIELD(budget_us),

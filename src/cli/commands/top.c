@@ -21,6 +21,11 @@ typedef struct {
     const char *source, *source_path;
 } top_arguments;
 
+static void add_keys(hl_buf *out)
+{
+    hl_buf_add_text(out, "function line module thread name category track process operator input");
+}
+
 #define FIELD(name) offsetof(top_arguments, name)
 
 static const hl_flag own_flags[] = {
@@ -34,7 +39,8 @@ static const hl_flag own_flags[] = {
      "label:endpoint. In a trace: name, category, track, process, operator (GPU time, by what "
      "launched it), or an argument, as in "
      "arg:client.port. In either: input, for the spread across files. Threads of one name share a "
-     "row, unless --pid or --tid is given."},
+     "row, unless --pid or --tid is given.",
+     .add_values = add_keys},
     {"--own", NULL, hl_flag_switch, FIELD(job.view.own_only),
      "Rank only your own functions, each with the time of the library, runtime and kernel code "
      "that it calls. --own-code implies it."},
