@@ -35,7 +35,9 @@ char *hl_harness_hint(const hl_subject_spec *spec, const char *printed)
     hl_arena arena = {0};
     const hl_other_format *other = hl_other_format_of(hl_small_file_text(&arena, printed), NULL);
     hl_capture capture = {0};
-    bool is_readable = hl_read_file(printed, &(hl_read_request){.needs.models = HL_KIND_RUNS},
+    bool is_readable = hl_read_file(printed,
+                                    &(hl_read_request){.needs.models = HL_KIND_RUNS,
+                                                       .tuning = hl_tuning_default()},
                                     &capture, HL_UNREPORTED) &&
                        hl_capture_is_runs(&capture);
     hl_buf hint = {0};

@@ -430,3 +430,7 @@ def test_no_run_of_hours_is_proposed():
     uneven = "echo x >> log; sleep 0.$(( $(wc -l < log) % 2 ))"
     text = run("bench", "-r", 2, "--min-change", 0.001, "sleep 0.03", uneven).stdout
     assert "is ruled out" in " ".join(text.split()) and "--max-time" not in text
+
+
+def test_output_that_looks_like_folded_stacks_does_not_hang_it():
+    assert "echo" in run("bench", "--runs", 2, "echo 'main;work 7'").stdout
