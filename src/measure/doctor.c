@@ -9,6 +9,8 @@
 #include "measure/record.h"
 #include "read/traces/nsys/tool.h"
 #include "symbol/binary.h"
+#include "symbol/debuginfod.h"
+#include "symbol/disassemble.h"
 
 #define NOT_HERE HL_S("it needs Linux, and a hotlap built for it")
 
@@ -99,13 +101,18 @@ static void examine_kernel(hl_findings *found, hl_arena *arena)
                              steady ? governor : HL_S("cpupower frequency-set -g performance")});
 }
 
+static hl_finding library(const char *name, const char *purpose, const char *obstacle)
+{
+    return (hl_finding){name, purpose, !obstacle, hl_str_of(obstacle ? obstacle : "it loads")};
+}
+
 hl_findings hl_examine_machine(hl_arena *arena)
 {
     hl_findings found = {0};
     examine_kernel(&found, arena);
-    const char *no_libdw = hl_binaries_unreadable();
-    HL_PUSH(found, (hl_finding){"libdw", "symbols in record and perf.data", !no_libdw,
-                                hl_str_of(no_libdw ? no_libdw : "it loads")});
+    HL_PUSH(found, library("libdw", "symbols in record and perf.data", hl_binaries_unreadable()));
+    HL_PUSH(found, library("capstone", "top --asm", hl_disassembler_obstacle()));
+    HL_PUSH(found, library("debuginfod", "debug files from a server", hl_debuginfod_obstacle()));
     for (size_t i = 0; i < HL_COUNT(tools); i++)
         HL_PUSH(found, find_tool(i, arena));
     HL_PUSH(found, find_nsys(arena));

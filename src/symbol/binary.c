@@ -10,6 +10,7 @@
 #include "io/small_file.h"
 #include "symbol/cfi_read.h"
 #include "symbol/debug_info.h"
+#include "symbol/debuginfod.h"
 #include "symbol/elf_symbols.h"
 
 typedef struct {
@@ -33,6 +34,7 @@ struct hl_binary {
     HL_VEC(segment) segments;
     hl_cpu cpu;
     bool is_go;
+    bool asked_servers;
     uint32_t debug_checksum;
     hl_arena arena;
 
@@ -297,8 +299,21 @@ static Dwarf *dwarf_of(hl_binary *binary)
     return binary->dwarf;
 }
 
+/* This waits until a name is needed, so that only binaries with samples cost a download. */
+static void fetch_debug_file(hl_binary *binary)
+{
+    if (binary->about.has_debug_info || binary->asked_servers || !binary->file.map)
+        return;
+    binary->asked_servers = true;
+    char *path = hl_debuginfod_fetch(HL_FETCH_DEBUG_FILE, binary->about.build_id);
+    if (path && hl_binary_use_debug_file(binary, path))
+        hl_binary_unload(binary);
+    free(path);
+}
+
 static const hl_symbol *symbol_at(hl_binary *binary, uint64_t address)
 {
+    fetch_debug_file(binary);
     if (!binary->sought_symbols) {
         hl_elf_read_symbols(elf_of(&binary->file), elf_of(&binary->debug_file), &binary->arena,
                             &binary->symbols);
@@ -323,6 +338,20 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
     if (symbol)
         HL_PUSH(*out, (hl_place){symbol});
     return symbol != NULL;
+}
+
+bool hl_binary_code_at(hl_binary *binary, uint64_t offset, hl_symbol_code *out)
+{
+    uint64_t address;
+    const hl_symbol *symbol =
+        address_of(binary, offset, &address) ? symbol_at(binary, address) : NULL;
+    if (!symbol || address - symbol->start > offset || offset >= binary->file.size)
+        return false;
+    uint64_t start = offset - (address - symbol->start);
+    hl_str bytes = {binary->file.bytes + start,
+                    HL_MIN(symbol->end - symbol->start, binary->file.size - start)};
+    *out = (hl_symbol_code){symbol->name, start, symbol->start, bytes, binary->cpu};
+    return offset - start < bytes.len;
 }
 
 bool hl_binary_has_label(hl_binary *binary, uint64_t offset)

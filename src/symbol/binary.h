@@ -71,6 +71,17 @@ typedef struct {
  * there were any. */
 bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl_places *out);
 
+/* The code of a symbol. It lasts until the binary is unloaded. */
+typedef struct {
+    const char *name; /* Mangled. */
+    uint64_t offset, address;
+    hl_str bytes;
+    hl_cpu cpu;
+} hl_symbol_code;
+
+/* False if no symbol holds `offset`. */
+bool hl_binary_code_at(hl_binary *binary, uint64_t offset, hl_symbol_code *out);
+
 /* Whether an assembler's label, which has no size, stands at `offset`. */
 bool hl_binary_has_label(hl_binary *binary, uint64_t offset);
 

@@ -59,6 +59,11 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
     abort();
 }
 
+bool hl_binary_code_at(hl_binary *binary, uint64_t offset, hl_symbol_code *out)
+{
+    abort();
+}
+
 bool hl_binary_has_label(hl_binary *binary, uint64_t offset)
 {
     abort();

@@ -1,35 +1,23 @@
 #include "symbol/elfutils.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "symbol/binary.h"
+#include "symbol/library.h"
 
 hl_elfutils hl_dw;
 static const char *obstacle;
 
 static void load(void)
 {
-#define ENTRY(name) {#name, offsetof(hl_elfutils, name)},
-    static const struct {
-        const char *name;
-        size_t offset;
-    } entries[] = {HL_ELFUTILS_FUNCTIONS(ENTRY)};
-
-    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library) {
+#define NAME(name) #name " "
+    hl_library_state state = hl_library_load("libdw.so.1", HL_ELFUTILS_FUNCTIONS(NAME), &hl_dw);
+    if (state == HL_LIBRARY_MISSING)
         obstacle = "libdw.so.1 cannot be loaded; install elfutils (libdw1 on Debian)";
-        return;
-    }
-    for (size_t i = 0; i < HL_COUNT(entries); i++) {
-        void *function = dlsym(library, entries[i].name);
-        if (!function) {
-            obstacle = "libdw.so.1 is too old; install elfutils 0.171 or later";
-            return;
-        }
-        memcpy((char *)&hl_dw + entries[i].offset, (const void *)&function, sizeof function);
-    }
-    hl_dw.elf_version(EV_CURRENT);
+    else if (state == HL_LIBRARY_TOO_OLD)
+        obstacle = "libdw.so.1 is too old; install elfutils 0.171 or later";
+    else
+        hl_dw.elf_version(EV_CURRENT);
 }
 
 const char *hl_binaries_unreadable(void)

@@ -1,11 +1,14 @@
 #include "symbol/locate.h"
-#include "io/proc.h"
 
 #include <inttypes.h>
 #include <sys/types.h>
 #ifdef __linux__
 #include <sys/sysmacros.h>
 #endif
+
+#include "base/number.h"
+#include "io/proc.h"
+#include "symbol/debuginfod.h"
 
 typedef struct {
     const hl_binary_query *query;
@@ -18,6 +21,18 @@ void hl_identity_set_build_id(hl_file_identity *identity, hl_str build_id)
     identity->build_id_size = (uint32_t)HL_MIN(build_id.len, sizeof identity->build_id);
     if (build_id.len)
         memcpy(identity->build_id, build_id.ptr, identity->build_id_size);
+}
+
+void hl_identity_parse_build_id(hl_file_identity *identity, hl_str text)
+{
+    hl_buf bytes = {0};
+    uint64_t byte;
+    for (; text.len >= 2 && hl_parse_hex(hl_str_slice(text, 0, 2), &byte);
+         text = hl_str_from(text, 2))
+        hl_buf_add_byte(&bytes, (char)byte);
+    if (text.len == 0)
+        hl_identity_set_build_id(identity, hl_buf_str(&bytes));
+    hl_buf_free(&bytes);
 }
 
 bool hl_identity_has_build_id(const hl_file_identity *identity, hl_str build_id)
@@ -145,6 +160,16 @@ static hl_binary *seek_in_cache(search *state, const char *name)
     return binary;
 }
 
+static hl_binary *seek_on_servers(search *state)
+{
+    const hl_file_identity *identity = &state->query->identity;
+    char *path = hl_debuginfod_fetch(HL_FETCH_PROGRAM,
+                                     (hl_str){identity->build_id, identity->build_id_size});
+    hl_binary *binary = path ? vet(state, hl_binary_open(path)) : NULL;
+    free(path);
+    return binary;
+}
+
 /* The places that GDB's manual lists under "Separate Debug Files". */
 static bool seek_debug_file(search *state, hl_binary *binary, const char *root)
 {
@@ -192,6 +217,8 @@ hl_binary *hl_locate_binary(const hl_binary_query *query, hl_file_fate *fate)
         binary = vet(&state, hl_binary_open_vdso());
     if (!binary)
         binary = seek_in_cache(&state, is_vdso ? "vdso" : "elf");
+    if (!binary && !is_vdso)
+        binary = seek_on_servers(&state);
     if (binary)
         add_debug_file(&state, binary);
     *fate = state.fate;

@@ -14,6 +14,8 @@ typedef struct {
 } hl_file_identity;
 
 void hl_identity_set_build_id(hl_file_identity *identity, hl_str build_id);
+/* From hexadecimal digits. Anything else, such as Go's own kind of build id, changes nothing. */
+void hl_identity_parse_build_id(hl_file_identity *identity, hl_str text);
 bool hl_identity_has_build_id(const hl_file_identity *identity, hl_str build_id);
 
 typedef struct {

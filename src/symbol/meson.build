@@ -1,10 +1,13 @@
 sources += files(
   'brackets.c',
   'clones.c',
+  'debuginfod.c',
   'demangle.c',
+  'disassemble.c',
   'itanium.c',
   'kernel.c',
   'kernel_operation.c',
+  'library.c',
   'listing.c',
   'locate.c',
   'perf_names.c',
@@ -21,6 +24,8 @@ sources += files(
   'unwind.c',
 )
 
+libraries += dependency('dl')
+
 # Only the headers are used here: elfutils.c loads the library when a binary is first opened.
 libdw = dependency('libdw', version: '>=0.171', required: get_option('libdw'))
 if libdw.found()
@@ -32,7 +37,7 @@ if libdw.found()
     'elfutils.c',
     'go_symbols.c',
   )
-  libraries += [libdw.partial_dependency(compile_args: true), dependency('dl')]
+  libraries += libdw.partial_dependency(compile_args: true)
 else
   sources += files('binary_absent.c')
 endif

@@ -30,7 +30,12 @@ SANITIZERS["ASAN_OPTIONS"] += ":intercept_tls_get_addr=0"
 
 
 def environment(extra=None):
-    return {**os.environ, **SANITIZERS, **{k: str(v) for k, v in (extra or {}).items()}}
+    return {
+        **os.environ,
+        **SANITIZERS,
+        "DEBUGINFOD_URLS": "",
+        **{k: str(v) for k, v in (extra or {}).items()},
+    }
 
 
 def keep_inputs(folder, words, stdin):

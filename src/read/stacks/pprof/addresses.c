@@ -2,25 +2,12 @@
 
 #include <stdio.h>
 
-/* Go's own kind of build id is not hexadecimal, and says nothing that an ELF note could confirm. */
-static void set_build_id(hl_file_identity *identity, hl_str text)
-{
-    hl_buf bytes = {0};
-    uint64_t byte;
-    for (; text.len >= 2 && hl_parse_hex(hl_str_slice(text, 0, 2), &byte);
-         text = hl_str_from(text, 2))
-        hl_buf_add_byte(&bytes, (char)byte);
-    if (text.len == 0)
-        hl_identity_set_build_id(identity, hl_buf_str(&bytes));
-    hl_buf_free(&bytes);
-}
-
 /* As pprof does, it first tries the folders in PPROF_BINARY_PATH. */
 static void seek_binary(const hl_pprof_reader *reader, hl_pprof_mapping *mapping)
 {
     hl_arena texts = {0};
     hl_binary_query query = {hl_str_copy(&texts, mapping->path).ptr};
-    set_build_id(&query.identity, mapping->build_id);
+    hl_identity_parse_build_id(&query.identity, mapping->build_id);
     hl_str folders = hl_str_of(reader->request->symfs ? NULL : getenv("PPROF_BINARY_PATH"));
     for (hl_str folder; !mapping->binary && hl_str_split(&folders, ':', &folder);) {
         query.symfs = hl_str_copy(&texts, folder).ptr;
