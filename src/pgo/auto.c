@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "io/signals.h"
+#include "measure/record.h"
 #include "pgo/applied.h"
 #include "pgo/go_profile.h"
 #include "pgo/own_folder.h"
@@ -72,6 +73,18 @@ static bool check_instrumented(const pipeline *self, const hl_build *instrumente
                    self->project.binary);
 }
 
+/* Without perf events, the baseline would most likely be a static program that cannot be sampled.
+ */
+static bool train_go(pipeline *self, hl_texts commands, const char *path, hl_error *err)
+{
+    hl_build sampled = self->baseline;
+    hl_build_flags dynamic = {.go_profile = "off", .go_is_dynamic = true};
+    return (hl_perf_is_allowed() ||
+            hl_project_build(&self->project, "the build for the timer sampler", &dynamic, &sampled,
+                             err)) &&
+           hl_go_train(&self->project, &sampled, commands, self->plan->rules.timeout_ns, path, err);
+}
+
 /* Trains a build of `recipe` with instrumentation added. A profile that it has is a first round. */
 static bool train(pipeline *self, hl_recipe recipe, hl_texts commands, const char **out,
                   hl_error *err)
@@ -81,8 +94,7 @@ static bool train(pipeline *self, hl_recipe recipe, hl_texts commands, const cha
     *out = hl_cstr_printf(self->arena, "%s/%zu-%s", self->project.work, self->project.builds,
                           profile_name(self));
     if (toolchain->kind == HL_GO)
-        return hl_go_train(&self->project, &self->baseline, commands, plan->rules.timeout_ns, *out,
-                           err);
+        return train_go(self, commands, *out, err);
     recipe.counts = hl_path_join(self->arena, self->project.work, "counts");
     hl_build instrumented;
     if (!build(self, "the instrumented build", &recipe, &instrumented, err) ||

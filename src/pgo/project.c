@@ -157,7 +157,8 @@ static bool prepare_environment(hl_project *project, const hl_build_flags *flags
         project->go_flags = hl_go_setting(arena, "GOFLAGS").ptr;
     if (flags->go_profile)
         hl_paths_add(arena, &changes,
-                     hl_cstr_printf(arena, "GOFLAGS=%s",
+                     hl_cstr_printf(arena, "GOFLAGS=%s%s",
+                                    flags->go_is_dynamic ? "-ldflags=-linkmode=external " : "",
                                     hl_go_flags(arena, project->go_flags, flags->go_profile)));
     hl_shim_request request = {shims, project->compiler, hl_project_top(project), flags};
     bool ok = hl_shims_write(&request, arena, &changes, err);

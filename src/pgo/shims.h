@@ -13,6 +13,7 @@ typedef struct {
     const char *ar, *ranlib;
     const char *rust;
     const char *go_profile; /* For go's -pgo. */
+    bool go_is_dynamic;     /* Link against libc, so that the timer sampler can be loaded. */
     const char *variable;   /* NAME=VALUE, for the build's environment. */
 } hl_build_flags;
 

@@ -215,3 +215,10 @@ def test_under_a_seccomp_filter_doctor_and_the_perf_sampler_say_what_is_missing(
     assert not checks["perf events"]["present"]
     done = refused("record", "--sampler", "perf", "true")
     assert done.returncode == 1 and "needs perf_event_open, which is refused" in done.stderr
+
+
+def test_under_a_seccomp_filter_bench_explains_a_slowdown(habits):
+    commands = [f"{habits} child", f"{habits} threads"]
+    done = refused("bench", "--explain", "--runs", "5", "--metric", "cpu", "--json", *commands)
+    assert done.returncode == 0 and "cannot explain" not in done.stderr
+    assert '"burn"' in done.stdout

@@ -19,6 +19,12 @@
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
+#ifndef MUSL
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#endif
 
 #define KEPT __attribute__((noinline, noclone, used))
 #define BURNER(name, ms) \
@@ -297,6 +303,29 @@ static void cancels(void)
     in_main();
 }
 
+#ifndef MUSL
+/* Any system call but these few now kills it. */
+static void sandboxed(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    printf("a probe gives %ld, ", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL));
+    printf("%s\n", strerror(errno));
+    in_main();
+    printf("%ld\n", words[0] ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)
+                             : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+    in_child();
+}
+#endif
+
 static void killed(void) { in_main(), raise(SIGKILL); }
 
 int main(int argc, char **argv)
@@ -306,5 +335,8 @@ int main(int argc, char **argv)
     HABIT(plain); HABIT(child); HABIT(split); HABIT(threads); HABIT(brief); HABIT(forks);
     HABIT(starts); HABIT(surroundings); HABIT(own_sigprof); HABIT(blocked); HABIT(calls);
     HABIT(libraries); HABIT(small_stacks); HABIT(signal_stacks); HABIT(cancels); HABIT(killed);
+#ifndef MUSL
+    HABIT(sandboxed);
+#endif
     return 0;
 }

@@ -53,12 +53,14 @@ static void warn_of_lost_callers(const hl_perf_replay *replay)
     share = share_of_samples(replay, stacks->at_chain_limit);
     if (share > WORTH_SAYING)
         doubt(replay, HL_TRUNCATED_STACKS, share,
-              copied < HL_PERF_LARGEST_COPY
+              replay->events.list.at->agent_event ? ""
+              : copied < HL_PERF_LARGEST_COPY
                   ? "record with `--unwind auto --stack-size 63K`, or run " DEEPER_CHAINS
                   : "run " DEEPER_CHAINS,
-              "%.0f%% of the stacks lack their outer callers, since the kernel follows at most %zu "
+              "%.0f%% of the stacks lack their outer callers, since %s follows at most %zu "
               "frame pointers",
-              100 * share, stacks->chain_limit);
+              100 * share, replay->events.list.at->agent_event ? "the agent" : "the kernel",
+              stacks->chain_limit);
     share = share_of_samples(replay, stacks->dead_ends);
     if (share > WORTH_SAYING)
         doubt(replay, HL_BROKEN_STACKS, share,
