@@ -52,6 +52,9 @@ typedef enum {
 /* Takes a lane, and stamps the record with the thread and the time. If it succeeds, the caller must
  * soon call hl_agent_end. */
 bool hl_agent_begin(hl_agent_record *record, hl_agent_patience patience);
+/* The same for a caller that knows the thread and the time. */
+bool hl_agent_begin_stamped(hl_agent_record *record, hl_agent_trailer stamp,
+                            hl_agent_patience patience);
 /* Appends bytes. False, with nothing written, if they do not fit. */
 bool hl_agent_put(hl_agent_record *record, const void *bytes, size_t size);
 /* Pads the record to 8 bytes, adds the trailer unless it is a sample, and publishes it. */
@@ -75,6 +78,9 @@ typedef struct {
     /* Null for the calling thread. A timer's handler names it, because Go takes over the register
      * that leads to thread-local variables. */
     struct hl_agent_thread *thread;
+    /* Given by ordinary code, not by a handler. That code has sent the mappings and the thread's
+     * name itself, and the sample then takes no system call. */
+    const hl_agent_trailer *stamp;
 } hl_agent_sample;
 
 /* Fills in the registers as they will be in the caller when this returns. The caller must send the

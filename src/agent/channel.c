@@ -64,18 +64,27 @@ static bool wait_for_lane(hl_agent_record *record, hl_agent_patience patience)
     return false;
 }
 
-bool hl_agent_begin(hl_agent_record *record, hl_agent_patience patience)
+bool hl_agent_begin_stamped(hl_agent_record *record, hl_agent_trailer stamp,
+                            hl_agent_patience patience)
 {
-    /* A child of vfork or clone shares its parent's variables, so the ids cannot be kept. */
-    record->trailer = (hl_agent_trailer){(uint32_t)HL_SYSCALL(getpid), (uint32_t)HL_SYSCALL(gettid),
-                                         .event_id = HL_AGENT_EVENT_ID};
+    record->trailer = stamp;
     if (!hl_agent || !wait_for_lane(record, patience))
         return false;
-    record->trailer.time_ns = hl_agent_clock_ns(CLOCK_MONOTONIC);
     record->start =
         hl_agent->records[record->lane] + hl_agent->lanes[record->lane].head % HL_AGENT_LANE_BYTES;
     record->at = record->start + sizeof(struct perf_event_header);
     record->end = record->start + HL_AGENT_LARGEST_RECORD - sizeof record->trailer;
+    return true;
+}
+
+bool hl_agent_begin(hl_agent_record *record, hl_agent_patience patience)
+{
+    /* A child of vfork or clone shares its parent's variables, so the ids cannot be kept. */
+    hl_agent_trailer stamp = {(uint32_t)HL_SYSCALL(getpid), (uint32_t)HL_SYSCALL(gettid),
+                              .event_id = HL_AGENT_EVENT_ID};
+    if (!hl_agent_begin_stamped(record, stamp, patience))
+        return false;
+    record->trailer.time_ns = hl_agent_clock_ns(CLOCK_MONOTONIC);
     return true;
 }
 

@@ -76,7 +76,7 @@ static bool has_new_libraries(void)
     return count > 0;
 }
 
-static bool knows_address(uint64_t address)
+bool hl_agent_knows_code(uint64_t address)
 {
     for (size_t i = 0; i < state.known_count; i++)
         if (address - state.known[i].start < state.known[i].length)
@@ -221,7 +221,7 @@ void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience)
         return;
     if (!__atomic_exchange_n(&state.is_current, true, __ATOMIC_RELAXED))
         state.known_count = state.last_library = 0;
-    if (has_new_libraries() || !knows_address(pc) ||
+    if (has_new_libraries() || !hl_agent_knows_code(pc) ||
         (state.has_jit && hl_agent_clock_ns(CLOCK_MONOTONIC) > state.next_look_ns))
         look(patience);
     __atomic_store_n(&state.is_busy, false, __ATOMIC_RELEASE);

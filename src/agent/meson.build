@@ -23,7 +23,17 @@ agent_headers += files(
   '../symbol/python/threads.h',
   '../symbol/python/versions.h',
 )
-agent_images = {'agent.so': agent_core}
+agent_headers += files('heap/heap.h', 'heap_protocol.h')
+# Only the second image has a malloc, so that other recordings do not pay for it.
+agent_heap = files(
+  'heap/malloc.c',
+  'heap/marks.c',
+  'heap/mmap.c',
+  'heap/pymalloc.c',
+  'heap/sampling.c',
+  'heap/stamp.c',
+)
+agent_images = {'agent.so': agent_core, 'heap_agent.so': agent_core + agent_heap}
 
 agent_flags = [
   '-std=c17',

@@ -77,13 +77,15 @@ void hl_agent_handle_signal(void);
  */
 void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience);
 void hl_agent_mappings_start(void);
+bool hl_agent_knows_code(uint64_t address);
 void hl_agent_mappings_after_fork(void);
 
 /* python.c. The first looks for an interpreter in the file that has this link_map, and serves one
  * thread at a time. The second is hl_python_stack for the calling thread; 0 without an interpreter.
  */
 void hl_agent_python_meet(uint64_t library);
-size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, char *out, size_t room);
+size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, bool in_handler, char *out,
+                             size_t room);
 
 /* sample.c. Sends the thread's name if it has changed. */
 void hl_agent_send_name(hl_agent_thread *thread, uint16_t misc, hl_agent_patience patience);

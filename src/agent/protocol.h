@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#include "agent/heap_protocol.h"
+
 /* The name of the anonymous file, which a process's mappings show as "/memfd:NAME (deleted)". */
 #define HL_AGENT_NAME "hotlap-agent"
 
@@ -23,17 +25,20 @@ enum {
     HL_AGENT_TIMERS = 1 << 0, /* Sample every thread by its CPU time. */
     /* Report mappings, threads and their names, since no perf event does. */
     HL_AGENT_TASKS = 1 << 1,
+    HL_AGENT_HEAP = 1 << 5, /* Sample allocations. Only the image heap_agent.so can. */
 };
 
 typedef struct {
     uint32_t features;
-    uint32_t stack_bytes; /* The most to copy with a sample. */
-    uint64_t period_ns;   /* Of CPU time between a thread's samples. */
+    uint32_t stack_bytes;   /* The most to copy with a sample. */
+    uint64_t period_ns;     /* Of CPU time between a thread's samples. */
+    uint32_t heap_interval; /* In bytes; 0 for every allocation, or HL_HEAP_ADAPTIVE. */
 } hl_agent_settings;
 
 /* Each kind of sample is an event, whose id is HL_AGENT_EVENT_ID plus one of these. */
 typedef enum {
     HL_AGENT_CPU_TIME,
+    HL_AGENT_HEAP_SAMPLE,
 } hl_agent_event;
 
 #define HL_AGENT_EVENT_ID ((uint64_t)1 << 62)
@@ -41,6 +46,7 @@ typedef enum {
 /* Types of record besides the kernel's. Each ends, as those do, in an hl_agent_trailer. */
 enum {
     HL_AGENT_FIRST_RECORD = 128,
+    HL_AGENT_HEAP_RECORD = HL_AGENT_FIRST_RECORD + 8,
 };
 
 typedef struct {
@@ -78,6 +84,8 @@ typedef struct {
     /* The first program that was started without the agent, and how many there were. */
     uint32_t missed, obstacle;
     char missed_path[256];
+
+    _Alignas(64) hl_heap_pace heap_pace;
 
     hl_agent_lane lanes[HL_AGENT_LANES];
     /* A record is written in one piece. What runs past the ring's end then moves to its start. */

@@ -120,12 +120,16 @@ void hl_agent_python_meet(uint64_t library)
         __atomic_store_n(&has_python, true, __ATOMIC_RELEASE);
 }
 
-size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, char *out, size_t room)
+size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, bool in_handler, char *out,
+                             size_t room)
 {
     if (!__atomic_load_n(&has_python, __ATOMIC_ACQUIRE))
         return 0;
     hl_python_find_thread(&python, &(hl_python_memory){read_shared}, tid, thread);
+    /* An allocator is called between whole steps of the interpreter, so what it finds is sound, and
+     * pages that were probed once can be trusted. Any value that threads race to store is one. */
+    static readable_pages trusted;
     readable_pages known = {0};
-    return hl_python_stack(&python, &(hl_python_memory){read_own, &known}, thread->state, NULL, out,
-                           room);
+    return hl_python_stack(&python, &(hl_python_memory){read_own, in_handler ? &known : &trusted},
+                           thread->state, NULL, out, room);
 }

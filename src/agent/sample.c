@@ -106,8 +106,9 @@ static void put_raw(hl_agent_record *record, const hl_agent_sample *sample, hl_a
     hl_agent_put(record, sample->data, sample->data_size);
     while ((uintptr_t)record->at % WORD)
         *record->at++ = 0;
-    size_t python_size = hl_agent_python_stack(&thread->python, record->trailer.tid, record->at,
-                                               (size_t)(record->end - record->at) - WORD);
+    size_t python_size =
+        hl_agent_python_stack(&thread->python, record->trailer.tid, !sample->stamp, record->at,
+                              (size_t)(record->end - record->at) - WORD);
     record->at += python_size;
     put_word(record, python_size);
     *size = (uint32_t)(record->at - start);
@@ -129,17 +130,18 @@ bool hl_agent_send_sample(const hl_agent_sample *sample)
 {
     hl_agent_thread *thread = sample->thread ? sample->thread : &hl_agent_self;
     const uint64_t *values = sample->registers.values;
-    if (hl_agent_wants(HL_AGENT_TASKS)) {
+    if (!sample->stamp && hl_agent_wants(HL_AGENT_TASKS)) {
         hl_agent_send_mappings(values[HL_AGENT_PC], sample->patience);
         hl_agent_send_name(thread, 0, sample->patience);
     }
     live_stack stack = {values[HL_AGENT_SP]};
     if (stack.start >= thread->stack_low && stack.start < thread->stack_high &&
-        hl_agent_is_readable(stack.start))
+        (sample->stamp || hl_agent_is_readable(stack.start)))
         stack.size = thread->stack_high - stack.start;
 
     hl_agent_record record;
-    if (!hl_agent_begin(&record, sample->patience))
+    if (!(sample->stamp ? hl_agent_begin_stamped(&record, *sample->stamp, sample->patience)
+                        : hl_agent_begin(&record, sample->patience)))
         return false;
     put_word(&record, HL_AGENT_EVENT_ID + sample->event);
     put_word(&record, values[HL_AGENT_PC]);

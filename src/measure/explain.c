@@ -6,6 +6,7 @@
 #include "measure/explain_benchmark.h"
 #include "measure/moved_lines.h"
 #include "measure/record.h"
+#include "model/profile/heap_metrics.h"
 #include "model/units.h"
 
 /* Several profiles a side show how runs differ. Long commands get fewer. */
@@ -44,6 +45,10 @@ static void size_inquiry(inquiry *ask, const hl_bench_result *result)
                          hl_bench_spread(result, ask->subjects[HL_NEW_SIDE], HL_WALL).median);
     ask->profiles = wall_s > LONG_RUN_S ? FEWEST_PROFILES : PROFILES;
     hl_record_request *request = &ask->request;
+    if (metric == HL_MEMORY) {
+        *request = (hl_record_request){.output = "/dev/null", .runs = 1, .heap = true};
+        return;
+    }
     request->runs = (size_t)fmin(ceil(SHORTEST_PROFILE_S / wall_s), MOST_RUNS);
     request->rate_hz = (size_t)fmax(fmin(SAMPLES_WANTED / wall_s, HIGHEST_RATE_HZ), LOWEST_RATE_HZ);
     /* The rest of the difference is waiting, or is other programs' turns on the processor. */
@@ -191,6 +196,24 @@ static bool cpu_kept_pace(const hl_bench_result *result, const size_t *subjects)
     return cpu / wall >= 0.5;
 }
 
+/* Memory is put down to the user's own functions, if they account for most of it. Otherwise every
+ * row would be some container's allocator. */
+static hl_view_options view_of_peaks(const inquiry *ask)
+{
+    hl_view_options options = {.metric = hl_heap_figure_name(HL_HEAP_AT_PEAK), .own_only = true};
+    for (hl_side side = 0; side < HL_SIDES; side++) {
+        hl_view own;
+        if (!hl_view_build(ask->captures[side * ask->profiles].profile, &options, NULL, &own,
+                           HL_UNREPORTED))
+            continue;
+        for (size_t i = 0; i < own.rows.len; i++)
+            options.own_only &=
+                own.rows.at[i].stack != HL_ROOT || own.rows.at[i].weight <= own.total / 2;
+        hl_view_free(&own);
+    }
+    return options;
+}
+
 static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_diff *out,
                              hl_error *err)
 {
@@ -199,13 +222,15 @@ static bool compare_profiles(inquiry *ask, bool waiting, double min_change, hl_d
     /* Every wait ends in the same few functions of the scheduler, so their callers get it. */
     hl_view_options view = {.metric = ask->request.off_cpu && !waiting ? CPU_METRIC : NULL,
                             .without_kernel = waiting};
+    if (ask->request.heap)
+        view = view_of_peaks(ask);
     /* Plain means, which the rows add up to, and which one empty profile does not drag down. */
     double means[HL_SIDES] = {0};
     for (size_t i = 0; i < count; i++) {
         hl_profile *profile = ask->captures[i].profile;
         uint32_t metric = view.metric ? metric_named(profile, view.metric) : 0;
         /* Every wait is timed, so a small number of them brings no sampling error. */
-        profile->metrics.at[metric].counted = !waiting;
+        profile->metrics.at[metric].counted &= !waiting;
         if (!fill_if_empty(profile, metric, err))
             return false;
         means[i / ask->profiles] +=

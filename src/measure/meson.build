@@ -38,6 +38,10 @@ if linux
   sources += files(
     'record/backlog.c',
     'record/command.c',
+    'record/heap/blocks.c',
+    'record/heap/finish.c',
+    'record/heap/ledger.c',
+    'record/heap/levels.c',
     'record/plan.c',
     'record/priority.c',
     'record/python/memory.c',

@@ -47,6 +47,10 @@ typedef struct {
      * ends it. Threads that wait at once then count once, and one that waits for work counts not at
      * all. */
     bool stalls_only;
+    /* Sample allocations in place of time. Without an interval, in bytes, one is adapted to the
+     * program; 0 takes every allocation. */
+    bool heap, has_heap_interval;
+    size_t heap_interval;
     hl_unwinding unwinding;
     size_t stack_bytes;      /* Copied with each sample for DWARF; 0 for the default. */
     size_t buffer_bytes;     /* For each processor; 0 for the default. */

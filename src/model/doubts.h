@@ -20,6 +20,7 @@
 #define HL_TRUNCATED_STACKS "truncated_stacks"
 #define HL_UNREAD_DATA "unread_data"
 #define HL_NEWER_FORMAT "newer_format"
+#define HL_UNSEEN_HEAP "unseen_heap"
 #define HL_POLLED_TIMES "polled_frames"
 
 /* How to make a JIT write /tmp/perf-PID.map, for the cures that need it. */

@@ -209,12 +209,16 @@ static bool is_of_one_thread(const hl_view *view)
 {
     const hl_profile *profile = view->profile;
     hl_fixed *weights = HL_NEW(hl_fixed, profile->labels.len);
+    hl_map threads = {0};
     bool found = false;
     for (uint32_t i = 0; i < profile->rows.len && !found; i++) {
         const hl_row *row = &profile->rows.at[i];
-        weights[row->labels] += hl_view_row_of(view, i) == HL_NONE ? 0 : row->weight;
-        found = weights[row->labels] >= view->total / 10 * 9;
+        uint32_t thread =
+            hl_map_intern(&threads, (uint64_t)profile->labels.at[row->labels].tid, 0, row->labels);
+        weights[thread] += hl_view_row_of(view, i) == HL_NONE ? 0 : row->weight;
+        found = weights[thread] >= view->total / 10 * 9;
     }
+    hl_map_free(&threads);
     free(weights);
     return found;
 }

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "exec/words.h"
 #include "measure/record.h"
+#include "model/profile/heap_metrics.h"
 #include "present/profile/flame_graph.h"
 #include "present/profile/tables.h"
 #include "present/summary.h"
@@ -70,6 +71,14 @@ static bool parse_size(const hl_flag *flag, const char *text, void *target, hl_e
     return true;
 }
 
+static bool parse_heap_interval(const hl_flag *flag, const char *text, void *target, hl_error *err)
+{
+    hl_record_request *request = target;
+    request->heap = request->has_heap_interval = true;
+    request->heap_interval = 0;
+    return strcmp(text, "0") == 0 || parse_size(flag, text, &request->heap_interval, err);
+}
+
 #define FIELD(name) offsetof(record_arguments, name)
 
 static const hl_flag target_flags[] = {
@@ -86,6 +95,12 @@ static const hl_flag target_flags[] = {
 };
 
 static const hl_flag sampling_flags[] = {
+    {"--heap", NULL, hl_flag_switch, FIELD(request.heap),
+     "Sample memory in place of time: who allocates, what makes the peak, and what leaks."},
+    {"--heap-interval", "BYTES", parse_heap_interval, FIELD(request),
+     "With --heap, sample once in so many bytes on average; 0 counts every allocation (default: "
+     "adapted to the program).",
+     LARGEST_BUFFER},
     {"--sampler", "auto|perf|timer", hl_flag_choice, FIELD(request.sampler),
      "Sample with perf events, or with CPU timers, which need no permission. The default uses "
      "timers where perf events are refused."},
@@ -121,8 +136,24 @@ static const hl_flag output_flags[] = {
     {0},
 };
 
+static bool check_heap_request(const hl_record_request *request, hl_error *err)
+{
+    if (!request->argv || request->pid_count || request->whole_machine)
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "--heap must see a program from its start, so name a command, without -p or -a");
+    if (request->event_count || request->rate_hz || request->period || request->off_cpu ||
+        request->sampler != HL_SAMPLER_AUTO)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--heap samples memory and not time, so drop -e, -F, -c, --off-cpu and "
+                       "--sampler; --heap-interval sets its rate");
+    return true;
+}
+
 static bool check_request(const hl_record_request *request, hl_error *err)
 {
+    if (request->heap && !check_heap_request(request, err))
+        return false;
     if (!request->argv && !request->pid_count && !request->whole_machine)
         return hl_fail(err, HL_ERR_USAGE, "name a command to run, or give -p PID or -a");
     if (request->pid_count && request->whole_machine)
@@ -198,6 +229,9 @@ static bool summarise(record_arguments *given, hl_error *err)
     hl_subject subject = {&job->capture, hl_str_of(given->profile_path),
                           hl_str_of(hl_quoted(&job->arena, given->profile_path)),
                           job->request.observer};
+    /* A heap's summary has all its metrics, so there is no choice among them to tell of. */
+    if (given->request.heap)
+        job->view.metric = hl_heap_figure_name(HL_HEAP_ALLOCATED);
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;
@@ -211,7 +245,7 @@ static bool write_outputs(record_arguments *given, hl_error *err)
 {
     hl_job *job = &given->job;
     const hl_observer *observer = &job->console->observer;
-    if (job->capture.profile->metrics.at->samples == 0)
+    if (job->capture.profile->metrics.at->samples == 0 && !given->request.heap)
         hl_notify(observer, HL_NOTICE_CHOICE, "took no samples: %s",
                   given->request.off_cpu
                       ? "nothing waited"

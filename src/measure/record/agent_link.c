@@ -17,6 +17,7 @@
 #include "exec/process.h"
 #include "io/files.h"
 #include "io/proc.h"
+#include "measure/record/heap/finish.h"
 
 enum {
     LOWEST_INHERITED = 200, /* Above the descriptors that scripts name. */
@@ -38,7 +39,7 @@ static const char *reason_for(uint32_t obstacle)
 }
 
 #if HL_HAS_AGENT
-extern const hl_str hl_asset_agent_so;
+extern const hl_str hl_asset_agent_so, hl_asset_heap_agent_so;
 
 /* As execvp finds it, from the command's folder. */
 static const char *find_command(const hl_record_request *request, hl_arena *arena)
@@ -53,9 +54,12 @@ static const char *find_command(const hl_record_request *request, hl_arena *aren
 static bool fail_to_load(const hl_record_request *request, const hl_record_plan *plan,
                          hl_agent_obstacle obstacle, hl_error *err)
 {
-    hl_error_set(err, HL_ERR_SYSTEM, "%s %s, so the timer sampler cannot be loaded into it; ",
-                 request->argv[0], reason_for(obstacle));
-    if (obstacle == HL_AGENT_STATIC)
+    hl_error_set(err, HL_ERR_SYSTEM, "%s %s, so %s cannot be loaded into it; ", request->argv[0],
+                 reason_for(obstacle), request->heap ? "the heap profiler" : "the timer sampler");
+    if (obstacle == HL_AGENT_STATIC && request->heap)
+        hl_error_append(err, "if it is written in Go, " HL_GO_HEAP_CURE
+                             "; otherwise link it dynamically, or ");
+    else if (obstacle == HL_AGENT_STATIC)
         hl_error_append(err, "link it dynamically (for Go, build with "
                              "-ldflags=-linkmode=external), or ");
     else if (obstacle == HL_AGENT_PRIVILEGED)
@@ -66,7 +70,7 @@ static bool fail_to_load(const hl_record_request *request, const hl_record_plan 
 
 static bool make_file(const hl_agent_settings *settings, hl_agent_link *link, hl_error *err)
 {
-    hl_str image = hl_asset_agent_so;
+    hl_str image = settings->features & HL_AGENT_HEAP ? hl_asset_heap_agent_so : hl_asset_agent_so;
     link->file = memfd_create(HL_AGENT_NAME, MFD_CLOEXEC);
     void *pages = MAP_FAILED;
     if (link->file >= 0 && write(link->file, image.ptr, image.len) == (ssize_t)image.len &&

@@ -343,11 +343,24 @@ static void plan_timers(const hl_record_request *request, hl_record_plan *out)
               interval_ns > out->agent.period_ns ? " (the kernel's tick)" : "");
 }
 
+static void plan_heap(const hl_record_request *request, hl_record_plan *out)
+{
+    out->agent.features = HL_AGENT_HEAP | HL_AGENT_TASKS;
+    out->agent.heap_interval =
+        request->has_heap_interval ? (uint32_t)request->heap_interval : HL_HEAP_ADAPTIVE;
+    out->perf_cure = "use its allocator's own profiler";
+    HL_PUSH(out->events, hl_agent_planned_event(out, HL_AGENT_HEAP_SAMPLE, HL_S("heap")));
+}
+
 bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err)
 {
     *out = (hl_record_plan){.chain_limit = HL_AGENT_LONGEST_CHAIN};
     out->agent.stack_bytes =
         request->stack_bytes ? (uint32_t)request->stack_bytes : AGENT_STACK_BYTES;
+    if (request->heap) {
+        plan_heap(request, out);
+        return true;
+    }
     bool is_allowed = hl_perf_is_allowed();
     if (is_allowed && request->sampler != HL_SAMPLER_TIMER)
         return plan_perf(request, out, err);

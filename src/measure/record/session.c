@@ -10,6 +10,7 @@
 #include "io/proc.h"
 #include "io/signals.h"
 #include "measure/record/command.h"
+#include "measure/record/heap/finish.h"
 #include "measure/record/python/watcher.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
@@ -28,6 +29,7 @@ typedef struct {
     const hl_record_request *request;
     hl_record_plan plan;
     hl_perf_replay replay;
+    hl_heap_ledger heap; /* If the request is for the heap. */
     hl_recording *result;
     uint64_t lost;
     int64_t elapsed_ns;
@@ -151,6 +153,8 @@ static void sample(session *run, int64_t start)
     hl_relay_close(run->relay);
     run->relay = NULL;
     hl_perf_replay_flush(&run->replay, (uint64_t)end);
+    if (run->request->heap)
+        hl_heap_ledger_end_run(&run->heap, end - start);
     run->elapsed_ns += end - start;
     run->result->exit_code = run->command.exit_code;
 }
@@ -166,6 +170,8 @@ static bool record_run(session *run, hl_error *err)
     int64_t start = run->replay.zero_ns = hl_clock_ns();
     if (ok && run->plan.uses_perf && !request->whole_machine) /* There it would sample itself. */
         run->python = hl_python_watcher_open(run->sampler, &run->replay, &run->pids);
+    if (ok && request->heap)
+        hl_heap_ledger_start_run(&run->heap, run->agent.channel);
     run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
@@ -199,15 +205,18 @@ static void declare_events(session *run)
         if (event->agent_event)
             hl_perf_events_add_id(&run->replay.events, i,
                                   HL_AGENT_EVENT_ID + event->agent_event - 1);
-        hl_perf_replay_metric(&run->replay, event);
+        if (!run->request->heap)
+            hl_perf_replay_metric(&run->replay, event);
     }
+    if (run->request->heap)
+        hl_heap_ledger_init(&run->heap, &run->replay);
 }
 
 static void state_period(const session *run, hl_profile *profile)
 {
     const struct perf_event_attr *attributes = &run->plan.events.at->attributes;
     const hl_metric *metric = profile->metrics.at;
-    if (run->request->off_cpu || !metric->samples)
+    if (run->request->off_cpu || run->request->heap || !metric->samples)
         return;
     bool is_time = hl_str_eq(hl_profile_text(profile, metric->unit), HL_S("ns"));
     profile->period = (hl_period){
@@ -297,7 +306,9 @@ static void warn_of_unsampled_time(const session *run)
 static bool finish(session *run, hl_error *err)
 {
     hl_capture *capture = &run->result->capture;
-    if (!hl_perf_replay_finish(&run->replay, err))
+    if (!(run->request->heap
+              ? hl_heap_finish(&run->heap, hl_buf_str(&run->missed), run->request->observer, err)
+              : hl_perf_replay_finish(&run->replay, err)))
         return false;
     capture->profile->duration_ns = run->elapsed_ns;
     capture->lost_events = HL_MAX(run->lost, run->replay.lost_records + run->replay.lost_samples);
@@ -377,6 +388,7 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
     if (ok)
         declare_events(&run);
     ok = ok && record_runs(&run, err) && finish(&run, err);
+    hl_heap_ledger_free(&run.heap);
     hl_perf_replay_free(&run.replay);
     hl_record_plan_free(&run.plan);
     free(run.pids.at);

@@ -77,8 +77,10 @@ static void say_totals(const summary *work, const hl_subject *subject)
     if (heap->has[HL_HEAP_BLOCKS])
         hl_buf_printf(&text, " %s allocations,", total_text(work, HL_HEAP_BLOCKS));
     text.len--;
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s%s", hl_buf_cstr(&text),
-                    work->is_sampled ? ". Each ± is a 95% interval." : ".");
+    hl_buf_add_text(&text, work->is_sampled ? ". Each ± is a 95% interval." : ".");
+    if (hl_doubts_find(&subject->capture->doubts, HL_UNSEEN_HEAP))
+        hl_buf_add_text(&text, " That is only part of the program's memory; the reason is below.");
+    hl_document_say(document, HL_PART_PARAGRAPH, "%s", hl_buf_cstr(&text));
     hl_buf_free(&text);
 }
 
@@ -93,6 +95,9 @@ static void add_sparkline(const summary *work, const double *bytes)
         most = fmax(most, bytes[i]);
     if (count < 2 || most == 0)
         return;
+    /* By chance, the estimate for another moment can be a little above that for the peak. */
+    if (most < 1.1 * bytes[work->history->peak])
+        most = bytes[work->history->peak];
     size_t width = HL_MIN(count, SPARK_WIDTH);
     hl_buf line = {0};
     for (size_t mark = 1, next = 0; mark <= width; mark++) {
@@ -100,7 +105,7 @@ static void add_sparkline(const summary *work, const double *bytes)
         double height = next && (double)moments[next].ns > until_ns ? bytes[next - 1] : 0;
         for (; next < count && (double)moments[next].ns <= until_ns; next++)
             height = fmax(height, bytes[next]);
-        hl_utf8_add(&line, LOWEST_BAR + (uint32_t)lround(fmax(height, 0) / most * STEPS));
+        hl_utf8_add(&line, LOWEST_BAR + (uint32_t)lround(fmin(fmax(height, 0) / most, 1) * STEPS));
         if (next == count)
             break;
     }
@@ -124,11 +129,12 @@ static void say_resident(const summary *work)
                         "resident only when it is used.",
                         size_text(work, resident));
     else
-        hl_document_say(work->document, HL_PART_PARAGRAPH,
-                        "The heap explains %s of the peak resident size of %s. The other %s is "
-                        "code, stacks, mapped files and the allocator's overhead.",
-                        hl_document_percent(work->document, peak / resident),
-                        size_text(work, resident), size_text(work, resident - peak));
+        hl_document_say(
+            work->document, HL_PART_PARAGRAPH,
+            "The heap explains %s of the peak resident size of %s. The other %s is "
+            "code, stacks, mapped files, and the overhead of the allocator and of the recording.",
+            hl_document_percent(work->document, peak / resident), size_text(work, resident),
+            size_text(work, resident - peak));
 }
 
 static hl_value line_text(const summary *work, const hl_heap_site *site)

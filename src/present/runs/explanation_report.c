@@ -116,8 +116,12 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
     const hl_diff *diff = &explanation->diff;
     hl_verdict verdict =
         hl_bench_compare(result, explanation->subject, result->question.metric, NULL).verdict;
-    hl_document_say(document, HL_PART_HEADING, "Why %s is %s",
-                    result->subjects[explanation->subject].label, hl_verdict_name(verdict));
+    const char *label = result->subjects[explanation->subject].label;
+    if (diff->is_of_heap_recordings)
+        hl_document_say(document, HL_PART_HEADING, "Why %s takes %s memory", label,
+                        verdict == HL_SLOWER ? "more" : "less");
+    else
+        hl_document_say(document, HL_PART_HEADING, "Why %s is %s", label, hl_verdict_name(verdict));
     if (explanation->is_counted) {
         say_counts(document, result, explanation);
         return;
@@ -135,6 +139,10 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
         hl_document_say(
             document, HL_PART_PARAGRAPH,
             "These profiles are of further runs, and do not show the difference that was timed.");
+    for (size_t i = 0; diff->is_of_heap_recordings && i < diff->doubts.list.len; i++)
+        hl_document_say(document, HL_PART_ITEM, "Note that %s; %s.",
+                        diff->doubts.list.at[i].doubt.problem.ptr,
+                        diff->doubts.list.at[i].doubt.cure.ptr);
     for (size_t i = 0; i < diff->paths.len; i++)
         hl_document_say(
             document, HL_PART_ITEM, "%s in %s",

@@ -42,6 +42,7 @@ typedef struct {
     const char *path;
 
     hl_file_identity identity;
+    bool is_agent; /* hotlap's own, whose frames are left out of stacks. */
     bool was_sought;
     hl_file_fate fate;
     hl_binary *binary;
@@ -101,9 +102,10 @@ typedef struct {
     hl_symbol_table kernel_code; /* That it made at run time. Ranks are in the order of making. */
     hl_ids loaded;               /* Modules whose rules are in memory, the latest used last. */
     uint64_t last_time;          /* Of any record. */
-    bool is_from_elsewhere;      /* The file names another machine. */
-    bool has_python;             /* A recording in progress has met a file of an interpreter. */
-    hl_strings python_places;    /* Each an hl_python_place, with its name and file. */
+    bool has_agent;
+    bool is_from_elsewhere;   /* The file names another machine. */
+    bool has_python;          /* A recording in progress has met a file of an interpreter. */
+    hl_strings python_places; /* Each an hl_python_place, with its name and file. */
 } hl_perf_code;
 
 #define HL_SITE_MEMO_BITS 15

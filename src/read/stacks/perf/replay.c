@@ -55,7 +55,7 @@ static int64_t label_id(uint32_t id)
     return id == HL_NONE ? HL_NO_ID : id;
 }
 
-static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
+uint32_t hl_perf_replay_labels(hl_perf_replay *replay, hl_perf_thread *thread)
 {
     if (thread->labels != HL_NONE)
         return thread->labels;
@@ -75,7 +75,7 @@ static uint32_t labels_of(hl_perf_replay *replay, hl_perf_thread *thread)
 static hl_row row_of(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t stack,
                      uint32_t metric, uint64_t weight)
 {
-    return (hl_row){weight, 1, stack, labels_of(replay, thread), metric};
+    return (hl_row){weight, 1, stack, hl_perf_replay_labels(replay, thread), metric};
 }
 
 static void add_row(hl_perf_replay *replay, hl_row row, int64_t ns)
@@ -229,7 +229,8 @@ static void apply_mmap(hl_perf_replay *replay, hl_perf_process *process,
 {
     hl_perf_mmap given = record->mmap;
     const hl_perf_mmap *mmap = &given;
-    if (replay->agent_path && hl_str_starts(given.path, HL_S("/memfd:" HL_AGENT_NAME)))
+    bool is_agent = replay->agent_path && hl_str_starts(given.path, HL_S("/memfd:" HL_AGENT_NAME));
+    if (is_agent)
         given.path = hl_str_of(replay->agent_path);
     unsigned mode = record->header.misc & HL_PERF_MODE_MASK;
     if (mode == HL_PERF_IN_KERNEL)
@@ -239,6 +240,9 @@ static void apply_mmap(hl_perf_replay *replay, hl_perf_process *process,
                     (hl_mapping){mmap->start, mmap->start + mmap->length, 0, HL_NONE});
     else if (mode == HL_PERF_IN_USER)
         hl_perf_code_map(&replay->code, &replay->processes, process, mmap);
+    const hl_mapping *mapped = is_agent ? hl_perf_mapping_at(process, mmap->start) : NULL;
+    if (mapped && mapped->module != HL_NONE)
+        replay->code.has_agent = replay->code.modules.at[mapped->module].is_agent = true;
 }
 
 static void apply(hl_perf_replay *replay, const hl_perf_record *record)
@@ -248,6 +252,8 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
     uint16_t misc = record->header.misc;
     if (record->time <= INT64_MAX)
         replay->code.last_time = HL_MAX(replay->code.last_time, record->time);
+    if (replay->listener && replay->listener->hear(replay->listener, thread, record))
+        return;
     switch (record->header.type) {
     case HL_PERF_SAMPLE:
         apply_sample(replay, thread, record);
@@ -329,6 +335,8 @@ bool hl_perf_replay_add(hl_perf_replay *replay, hl_str record)
     }
     if (ends_round)
         hl_perf_queue_end_round(&replay->queue, deliver, replay);
+    if (ends_round && replay->listener)
+        replay->listener->end_round(replay->listener);
     return true;
 }
 

@@ -8,8 +8,17 @@
 #include "read/stacks/perf/rows.h"
 #include "read/stacks/perf/stacks.h"
 
+/* For an owner that does its own accounting. */
+typedef struct hl_perf_listener {
+    /* Gets each record in its turn. If it returns true, the replay leaves that record alone. */
+    bool (*hear)(struct hl_perf_listener *self, hl_perf_thread *thread,
+                 const hl_perf_record *record);
+    void (*end_round)(struct hl_perf_listener *self);
+} hl_perf_listener;
+
 typedef struct {
-    hl_perf_events events; /* The owner adds them, before their records. */
+    hl_perf_listener *listener; /* Or null. */
+    hl_perf_events events;      /* The owner adds them, before their records. */
     hl_perf_processes processes;
     hl_perf_code code;
     hl_perf_stacks stacks;
@@ -50,6 +59,7 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err);
 
 /* The event's metric, which is made on first use. */
 uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event);
+uint32_t hl_perf_replay_labels(hl_perf_replay *replay, hl_perf_thread *thread);
 void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name);
 /* For a thread that was already waiting when the recording began. */
 void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now);

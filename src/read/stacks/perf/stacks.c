@@ -61,6 +61,14 @@ static bool has_no_rules_to_miss(const address_space *space, hl_call call)
     return module->kind == HL_MODULE_JIT || module->binary;
 }
 
+static bool is_in_agent(const address_space *space, hl_call call)
+{
+    if (!space->code->has_agent)
+        return false;
+    uint32_t site = site_of(space, step_of_call(call));
+    return space->code->modules.at[space->code->sites.at[site].module].is_agent;
+}
+
 static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind_request *request)
 {
     request->find_code = find_code;
@@ -71,7 +79,8 @@ static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind
     stacks->dead_ends +=
         end == HL_UNWOUND_DEAD_END && has_no_rules_to_miss(space, HL_LAST(stacks->calls));
     for (size_t i = 0; i < stacks->calls.len; i++)
-        HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
+        if (!is_in_agent(space, stacks->calls.at[i]))
+            HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
     return end;
 }
 

@@ -1,0 +1,213 @@
+"""`record --heap` beside heaptrack and memray: its cost, its accuracy, and what it grows with.
+
+HOTLAP_MEMRAY_PYTHON names a Python that has memray. `python3 bench/heap.py PART [PROGRAM...]` runs
+one part: cost, accuracy or growth."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from growth import WORKLOADS, compiled
+from harness import HOTLAP, ROOT, WORK, Command, MissingInput, ask, at_most, cached, run_once
+from summary import add_row
+
+ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", 15))
+REPEATS = 5  # Sampled recordings that are checked against each exact one.
+LARGE_SHARE = 0.05
+PROFILE = WORK / "heap.pprof"
+MEMRAY_FILE = WORK / "heap.memray"
+MEMRAY_SITES = """
+import collections, json, sys, memray
+from memray._memray import compute_statistics
+stats = compute_statistics(sys.argv[1], num_largest=1000)
+allocated, held = collections.Counter(), collections.Counter()
+for (function, file, line), size in stats.top_locations_by_size:
+    allocated[f"{file}:{line}"] += size
+for record in memray.FileReader(sys.argv[1]).get_high_watermark_allocation_records():
+    for function, file, line in record.stack_trace(max_stacks=1):
+        held[f"{file}:{line}"] += record.size
+print(json.dumps([allocated, held]))
+"""
+
+Sites = Counter[str]
+
+
+def memray_python() -> str:
+    if "HOTLAP_MEMRAY_PYTHON" not in os.environ:
+        raise MissingInput("name a Python that has memray in HOTLAP_MEMRAY_PYTHON")
+    return os.environ["HOTLAP_MEMRAY_PYTHON"]
+
+
+def programs() -> dict[str, Command]:
+    sources = sorted(Path("/usr/share/cargo/registry").glob("lua52-sys-*/lua/src"))
+    if not sources or not all(map(shutil.which, ("heaptrack", "sqlite3"))):
+        raise MissingInput("it needs Debian's heaptrack, sqlite3 and librust-lua52-sys-dev")
+    files = [file for file in sources[-1].glob("*.c") if file.name != "luac.c"]
+    build: Command = ["cc", "-O2", "-g1", "-w", *files, "-lm", "-o"]
+    lua = cached("lua", lambda out: subprocess.check_call([*build, out]))
+    expand: Command = ["cc", "-E", sources[-1] / "lparser.c", "-o"]
+    parser = cached("lparser.i", lambda out: subprocess.check_call([*expand, out]))
+    cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+    return {
+        "GCC": [cc1, "-quiet", "-O2", "-fpreprocessed", parser, "-o", "/dev/null"],
+        "SQLite": ["sqlite3", ":memory:", f".read {WORKLOADS / 'orders.sql'}"],
+        "Lua": [lua, ROOT / "bench" / "pgo" / "lua" / "prove" / "json.lua"],
+        "Python": [memray_python(), WORKLOADS / "survey.py"],
+    }
+
+
+def recorder(command: Command, *flags: str) -> Command:
+    return [HOTLAP, "record", "--heap", "-q", "-o", PROFILE, *flags, "--", *command]
+
+
+def peer_of(command: Command) -> tuple[str, Command]:
+    if command[0] == memray_python():
+        flags = ["-m", "memray", "run", "-q", "-f", "--trace-python-allocators", "-o"]
+        return "memray", [command[0], *flags, MEMRAY_FILE, *command[1:]]
+    return "heaptrack", ["heaptrack", "-o", WORK / "heaptrack", *command]
+
+
+def cost(name: str, command: Command, target: float) -> None:
+    """The ratio is the median over rounds, each of which runs both in turns. The program's own time
+    is the recording's duration; hotlap's start and its naming of the stacks come on top."""
+    plain, whole, own = [], [], []
+    for round_number in range(ROUNDS):
+        for is_recorded in (True, False) if round_number % 2 else (False, True):
+            if is_recorded:
+                whole.append(run_once(recorder(command)).seconds)
+                own.append(ask("show", "-q", PROFILE)["duration_us"] / 1e6)
+            else:
+                plain.append(run_once(command).seconds)
+    ratios = [a / b for a, b in zip(own, plain, strict=True)]
+    low, ratio, high = statistics.quantiles(ratios)
+    peer, tracing = peer_of(command)
+    peer_s = run_once(tracing).seconds
+    plain_s, whole_s = statistics.median(plain), statistics.median(whole)
+    print(
+        f"{name}: {plain_s:.3f} s alone, then {ratio:.3f}x (quartiles {low:.3f} to {high:.3f}), "
+        f"{whole_s:.3f} s with all of hotlap; {peer} {peer_s / plain_s:.1f}x"
+    )
+    at_most(f"{name} under record --heap", ratio, target)
+    add_row(f"record --heap, {name}", whole_s, (peer, peer_s))
+
+
+def costs(names: list[str]) -> None:
+    loops: dict[str, Command] = {f"loop-{n}": [compiled("churn"), n, "30000000"] for n in "12"}
+    for name, command in (programs() | loops).items():
+        if name in names or not names:
+            cost(name, command, 1.5 if name in loops else 1.05)
+
+
+def weights(metric: str, column: str, *flags: str) -> Sites:
+    answer = ask("top", "-q", "--top", "0", "--metric", metric, *flags, PROFILE)
+    found = Counter({row["name"]: row[column] for row in answer["rows"]})
+    found["[all]"] = answer["total"]
+    return found
+
+
+def sites_of(metric: str) -> Sites:
+    """Every function, both by itself and with all that it calls."""
+    own = {f"{name} (self)": size for name, size in weights(metric, "self").items()}
+    return weights(metric, "total") + Counter(own)
+
+
+def python_lines(metric: str) -> Sites:
+    """By the innermost line of Python, as memray has it."""
+    flags = ["--by", "line", "--own", "--own-code", r"\.py$|^<frozen"]
+    found: Sites = Counter()
+    for row in ask("top", "-q", "--top", "0", "--metric", metric, *flags, PROFILE)["rows"]:
+        found[f"{row['file']}:{row['line']}"] += row["self"]
+    return found
+
+
+def judge(title: str, exact: Sites, estimates: list[Sites]) -> None:
+    total = exact["[all]"] or exact.total()
+    large = [name for name, size in exact.items() if size >= LARGE_SHARE * total]
+    errors = [(abs(one[name] / exact[name] - 1), name) for one in estimates for name in large]
+    worst, name = max(errors)
+    misses = sum(error > 0.1 for error, _ in errors)
+    print(
+        f"{title}: {len(large)} sites in {len(estimates)} recordings; median error "
+        f"{statistics.median(error for error, _ in errors):.1%}, worst {worst:.1%} ({name}); "
+        f"{misses} beyond 10%: {'MISSED' if misses else 'met'}"
+    )
+
+
+def heaptrack_totals() -> tuple[int, int]:
+    """The allocations, and their bytes."""
+    histogram = WORK / "heaptrack.sizes"
+    file = max(WORK.glob("heaptrack.[gz]*"), key=lambda path: path.stat().st_mtime)
+    printing: Command = ["heaptrack_print", "-p0", "-a0", "-T0", "-H", histogram, "-f", file]
+    subprocess.run(printing, check=True, stdout=subprocess.DEVNULL)
+    pairs = [tuple(map(int, line.split())) for line in histogram.read_text().splitlines()]
+    return sum(count for _, count in pairs), sum(size * count for size, count in pairs)
+
+
+def heaptrack_overhead() -> tuple[int, int]:
+    """heaptrack brings libstdc++ into a C program, and counts the pool that this sets aside."""
+    run_once(peer_of(["/bin/true"])[1])
+    return heaptrack_totals()
+
+
+def against_exact(name: str, command: Command) -> None:
+    metrics = ("alloc_space", "peak_space")
+    run_once(recorder(command, "--heap-interval", "0"))
+    exact = [sites_of(metric) for metric in metrics]
+    ours = [
+        weights(metric, "self", "--by", "label:allocator")["malloc"]
+        for metric in ("alloc_objects", "alloc_space")
+    ]
+    run_once(peer_of(command)[1])
+    theirs = [a - b for a, b in zip(heaptrack_totals(), heaptrack_overhead(), strict=True)]
+    print(f"{name}: allocations and bytes {ours}; heaptrack {theirs}")
+    estimates = []
+    for _ in range(REPEATS):
+        run_once(recorder(command))
+        estimates.append([sites_of(metric) for metric in metrics])
+    for i, metric in enumerate(metrics):
+        judge(f"{name}, {metric}", exact[i], [one[i] for one in estimates])
+
+
+def against_memray(command: Command) -> None:
+    metrics = ("alloc_space", "peak_space")
+    run_once(peer_of(command)[1])
+    exact = json.loads(subprocess.check_output([memray_python(), "-c", MEMRAY_SITES, MEMRAY_FILE]))
+    MEMRAY_FILE.unlink()
+    estimates = []
+    for _ in range(REPEATS):
+        run_once(recorder(command))
+        estimates.append([python_lines(metric) for metric in metrics])
+    for i, metric in enumerate(metrics):
+        judge(f"Python, {metric}, against memray", Counter(exact[i]), [one[i] for one in estimates])
+
+
+def accuracy(names: list[str]) -> None:
+    for name, command in programs().items():
+        if name in names or not names:
+            against_memray(command) if name == "Python" else against_exact(name, command)
+
+
+def growth(names: list[str]) -> None:
+    for pairs in (10**6, 10**7, 10**8, 10**9):
+        peak_mb = run_once(recorder([compiled("churn"), "1", str(pairs)])).peak_mb
+        size = PROFILE.stat().st_size
+        print(
+            f"{pairs:,} allocations: hotlap takes {peak_mb:.0f} MB, the file {size / 1000:.1f} KB"
+        )
+
+
+PARTS = {"cost": costs, "accuracy": accuracy, "growth": growth}
+
+
+def main() -> None:
+    for part in PARTS.values():
+        part([])
+
+
+if __name__ == "__main__":
+    PARTS[sys.argv[1]](sys.argv[2:]) if sys.argv[1:] else main()

@@ -1,0 +1,80 @@
+/* heap.h: what the functions that stand in for allocators share.
+ *
+ * The usual allocation costs one comparison and one subtraction, and the usual free one test of a
+ * bit. Both then jump to the real function. */
+#ifndef HL_AGENT_HEAP_H
+#define HL_AGENT_HEAP_H
+
+#include "agent/agent.h"
+
+#define HL_HIDDEN __attribute__((visibility("hidden")))
+#define HL_CALLER ((uintptr_t)__builtin_return_address(0))
+
+/* sampling.c */
+
+/* How many bytes this thread may allocate before a block is noticed. It starts at 0. */
+extern HL_HIDDEN HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
+/* While this is set, the thread's allocations are the agent's own or are counted elsewhere. */
+extern HL_HIDDEN HL_THREAD_LOCAL bool hl_heap_is_ignored;
+
+/* Counts an allocation that is about to be made. If this fails, the caller must pass the block to
+ * hl_heap_notice. A block takes up size + 1, so that empty ones are sampled too. */
+static inline bool hl_heap_passes(size_t size)
+{
+    if (__builtin_expect(size >= hl_heap_bytes_left, 0))
+        return false;
+    hl_heap_bytes_left -= size + 1;
+    return true;
+}
+
+/* Reports the block, which may be null, if it is a sample or a scout. Returns it. */
+void *hl_heap_notice(void *block, size_t size, hl_heap_event_kind kind, uintptr_t caller);
+
+/* Reports an event, with the calling thread's stack unless `caller` is 0. */
+void hl_heap_report(hl_heap_event event, uintptr_t caller);
+
+/* marks.c: one bit for each 8 bytes of the address space, which is set where a block starts that
+ * hotlap knows. Each gigabyte's bits are mapped when they are first needed. */
+
+enum { HL_REGION_BITS = 30, HL_REGIONS = 1 << 18, HL_WORDS_IN_REGION = 1 << (HL_REGION_BITS - 9) };
+
+extern HL_HIDDEN uint64_t *hl_heap_regions[HL_REGIONS];
+
+static inline bool hl_heap_is_marked(const void *block)
+{
+    uintptr_t address = (uintptr_t)block;
+    uint64_t *words = __atomic_load_n(&hl_heap_regions[(address >> HL_REGION_BITS) % HL_REGIONS],
+                                      __ATOMIC_RELAXED);
+    return words && __builtin_expect(__atomic_load_n(&words[(address >> 9) % HL_WORDS_IN_REGION],
+                                                     __ATOMIC_RELAXED) >>
+                                             (address >> 3) % 64 &
+                                         1,
+                                     0);
+}
+
+/* False if there is no memory for the bit. */
+bool hl_heap_mark(const void *block);
+void hl_heap_unmark(const void *block);
+/* Unmarks the block and reports that it is freed. That must come before the real free, after which
+ * another thread may be given the address. */
+void hl_heap_forget(const void *block);
+
+/* stamp.c. The first makes the second quick. */
+
+void hl_heap_stamps_start(void);
+hl_agent_trailer hl_heap_stamp(void);
+
+/* malloc.c */
+
+/* Finds the real functions and connects to hotlap, once. False while that is going on. */
+bool hl_heap_start(void);
+/* Whether the code at this address belongs to a library that takes the place of libc's malloc. */
+bool hl_heap_is_allocator(uintptr_t address);
+/* How often this thread has called realloc. */
+extern HL_HIDDEN HL_THREAD_LOCAL unsigned hl_heap_reallocs;
+
+/* pymalloc.c */
+
+void hl_heap_watch_python(void);
+
+#endif

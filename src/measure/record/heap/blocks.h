@@ -1,0 +1,36 @@
+/* blocks.h: the live blocks that are known of one process. All zero is none. */
+#ifndef HL_HEAP_BLOCKS_H
+#define HL_HEAP_BLOCKS_H
+
+#include "base/mem.h"
+
+typedef struct {
+    uint64_t address; /* Never 0. */
+    uint64_t size;
+    int64_t born_ns;
+    uint32_t site;          /* HL_NONE if it is only a scout. */
+    uint32_t interval : 31; /* That it was drawn with; 0 if it was certain. */
+    uint32_t is_scout : 1;
+} hl_heap_block;
+
+typedef struct {
+    hl_heap_block *slots; /* A hash table. */
+    size_t len, cap;
+    HL_VEC(hl_heap_block) mappings; /* By address. They never overlap. */
+} hl_heap_blocks;
+
+/* No block may have its address. */
+void hl_heap_blocks_add(hl_heap_blocks *blocks, hl_heap_block block);
+/* Removes the block at the address, if there is one. */
+bool hl_heap_blocks_take(hl_heap_blocks *blocks, uint64_t address, hl_heap_block *out);
+
+/* No mapping may overlap it. */
+void hl_heap_blocks_map(hl_heap_blocks *blocks, hl_heap_block mapping);
+/* Removes the part of one mapping that lies in the range, if there is any. `is_whole` says whether
+ * that was all of the mapping. */
+bool hl_heap_blocks_unmap(hl_heap_blocks *blocks, uint64_t start, uint64_t end, hl_heap_block *out,
+                          bool *is_whole);
+
+void hl_heap_blocks_free(hl_heap_blocks *blocks);
+
+#endif

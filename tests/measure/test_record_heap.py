@@ -1,0 +1,255 @@
+"""`record --heap`. Expected figures come from what the programs in data/sampled/heap ask for, and
+from heaptrack and tracemalloc."""
+
+import functools
+import json
+import os
+import re
+import signal
+import statistics
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from pythons import all_pythons, facts_of
+from sampling import SOURCES, built, folder, tool
+from support import fold, rows_by_name, run, run_json
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="recording needs Linux")
+
+MB, PAGE = 10**6, 4096
+EXACT = ("--heap-interval", 0)
+SCRIPT = SOURCES / "heap" / "objects.py"
+
+
+def heaps():
+    return built("heap/heaps.c", "-fomit-frame-pointer", "-Wl,--no-as-needed", "-lm")
+
+
+def record(out, *words, **options):
+    done = run("record", "--heap", "--json", "-o", out, *words, **options)
+    return json.loads(done.stdout, parse_float=Decimal)
+
+
+def by_function(path, metric, column="self"):
+    rows = rows_by_name(run_json("top", "-q", "--top", 0, "--metric", metric, path))
+    return {name: row[column] for name, row in rows.items() if row[column]}
+
+
+def sites(answer):
+    return {site["name"]: site for site in answer["heap_sites"]}
+
+
+def test_every_allocator_is_counted_exactly(tmp_path):
+    answer = record(tmp_path / "p", *EXACT, heaps(), "family")
+    left = dict(by_malloc=1001, by_calloc=1002, by_realloc=1000, by_aligned_alloc=1024)
+    left |= dict(by_memalign=1005, by_valloc=1006, by_posix_memalign=1007)
+    left |= dict(by_mmap=7 * PAGE, by_mremap=20 * PAGE)
+    asked = left | dict(by_realloc=1003, by_mmap=10 * PAGE, by_mremap=21 * PAGE)
+    for metric, expected in (("inuse_space", left), ("peak_space", left), ("alloc_space", asked)):
+        found = by_function(tmp_path / "p", metric, "total")
+        assert {name: found[name] for name in found if name.startswith("by_")} == expected
+        assert answer["heap"][metric] == sum(expected.values())
+    assert answer["heap"]["alloc_objects"] == 12 and answer["warnings"] == []
+    assert by_function(tmp_path / "p", "alloc_space")["by_malloc"] == 1001
+
+
+def test_cpp_and_rust_end_in_their_own_functions(tmp_path):
+    record(tmp_path / "p", *EXACT, built("heap/news.cpp"))
+    found = by_function(tmp_path / "p", "alloc_space")
+    assert [found[f] for f in ("plain", "array", "quiet", "aligned")] == [1001, 1002, 1003, 1280]
+    assert "aligned" not in by_function(tmp_path / "p", "inuse_space")
+    found = sites(record(tmp_path / "p", *EXACT, built("heap/boxes.rs")))
+    assert found["boxes::filled"]["alloc_space"] == 100_001
+    assert [found[f"boxes::{f}"]["inuse_space"] for f in ("filled", "zeroed")] == [0, 100_002]
+
+
+@functools.cache
+def server():
+    """Its path, and its summary."""
+    path = folder() / "server.pprof"
+    return path, record(path, heaps(), "server", 50_000)
+
+
+def test_the_summary_finds_the_peak_the_leak_and_the_churn():
+    path, answer = server()
+    found = sites(answer)
+    truth = [("spike", "peak_space", 20 * MB), ("table", "peak_space", 5 * MB)]
+    truth += [("leak", "peak_space", 51 * 40_000), ("leak", "inuse_space", 4 * MB)]
+    truth += [("churn", "alloc_objects", 50_000), ("session", "alloc_space", 5 * MB)]
+    for name, metric, value in truth:
+        margin = found[name][f"{metric}_margin"]
+        assert abs(found[name][metric] - value) <= 2.5 * float(margin) + 1 and margin < value / 3
+    assert [name for name, site in found.items() if site["grows"]] == ["leak"]
+    assert [name for name, site in found.items() if site["inuse_space"]] == ["leak"]
+    assert found["churn"]["short_lived_objects"] > 0.9 * found["churn"]["alloc_objects"]
+    assert found["session"]["short_lived_objects"] == 0
+    assert found["leak"]["file"].endswith("heaps.c") and found["leak"]["line"]
+
+    moments = {m["time_us"]: m["live_bytes"] for m in answer["heap_over_time"]}
+    assert moments[answer["heap"]["peak_time_us"]] == answer["heap"]["peak_space"]
+    assert moments[max(moments)] == pytest.approx(answer["heap"]["inuse_space"], rel=0.001)
+    assert 27 * MB < answer["heap"]["peak_resident_bytes"] < 100 * MB
+    text = run("show", path).stdout
+    assert re.search("[▂▃].*█.*[▂▃]", text) and "of the peak resident size" in text
+
+
+def test_the_file_holds_all_that_the_summary_says(tmp_path):
+    path, answer = server()
+    run("convert", path, "-o", tmp_path / "copy.pprof")
+    for file in (path, tmp_path / "copy.pprof"):
+        again = run_json("show", file)
+        assert all(again[key] == answer[key] for key in ("heap", "heap_sites", "heap_over_time"))
+    assert "variance" not in run("top", path).stderr
+    assert "heap profile" in run("top", path, "--time", "..1s", status=1).stderr
+    assert sum(fold(path, "--metric", "peak_space").values()) > 25 * MB
+    assert "spike" in run("flame", path, "--metric", "peak_space").stdout
+    assert "leak" in run("sql", "select name from functions", path).stdout
+
+
+def test_go_tool_pprof_opens_it_and_its_copy_keeps_the_errors(tmp_path):
+    path, answer = server()
+    pprof = [tool("go"), "tool", "pprof", "-symbolize=none"]
+    top = [*pprof, "-top", "-unit=B", "-sample_index=peak_space", path]
+    assert f"of {answer['heap']['peak_space']}B total" in subprocess.check_output(top, text=True)
+    subprocess.run([*pprof, "-proto", "-output", tmp_path / "copy", path], check=True)
+    copy = run_json("show", tmp_path / "copy")
+    assert copy["heap"]["peak_space_margin"] == answer["heap"]["peak_space_margin"]
+    assert copy["heap_over_time"] == []
+
+
+def test_estimates_are_unbiased_and_so_is_the_peak_of_a_level_heap(tmp_path):
+    """The highest of the noisy levels would be about three standard errors too high."""
+    errors = []
+    for _ in range(12):
+        heap = record(tmp_path / "p", "--heap-interval", 10_000, heaps(), "steady")["heap"]
+        truth = dict(peak_space=MB, alloc_space=100 * MB, alloc_objects=10**6, inuse_space=MB)
+        errors.append([1.96 * float((heap[m] - truth[m]) / heap[f"{m}_margin"]) for m in truth])
+    for metric in zip(*errors, strict=True):
+        assert abs(statistics.mean(metric)) < 1.4 and 0.2 < statistics.stdev(metric) < 2.3
+
+
+def test_the_file_follows_the_stacks_and_not_the_allocations(tmp_path):
+    answer = record(tmp_path / "p", heaps(), "churn", 20_000_000)
+    assert answer["heap"]["alloc_objects"] == pytest.approx(20_000_000, rel=0.15)
+    assert answer["heap"]["peak_space"] < MB and (tmp_path / "p").stat().st_size < 6000
+
+
+def test_threads_free_each_others_blocks(tmp_path):
+    trade = sites(record(tmp_path / "p", *EXACT, heaps(), "threads"))["trade"]
+    assert (trade["alloc_objects"], trade["inuse_space"]) == (20_000, 64 * 200)
+    assert 64 * 200 <= trade["peak_space"] <= 68 * 200
+
+
+def test_totals_equal_heaptracks(tmp_path):
+    command = [heaps(), "server", "1000"]
+    tracking = [tool("heaptrack"), "-o", tmp_path / "theirs", *command]
+    subprocess.run(tracking, check=True, capture_output=True)
+    printing = [tool("heaptrack_print"), "-f", *tmp_path.glob("theirs*"), "-F", tmp_path / "folded"]
+    record(tmp_path / "p", *EXACT, *command)
+    for theirs, ours in dict(allocations="alloc_objects", peak="peak_space").items():
+        subprocess.run([*printing, "--flamegraph-cost-type", theirs], check=True, stdout=-3)
+        lines = (tmp_path / "folded").read_text().splitlines()
+        total = sum(int(line.split()[-1]) for line in lines if "heaps.c" in line)
+        assert sum(by_function(tmp_path / "p", ours).values()) == total
+
+
+def test_children_count_while_they_live(tmp_path):
+    heap = record(tmp_path / "p", heaps(), "children")["heap"]
+    assert heap["peak_space"] == pytest.approx(13 * MB, abs=1000)
+    assert heap["alloc_space"] == pytest.approx((3 + 4 * 10 + 1 + 5) * MB, abs=1000)
+    assert heap["inuse_space"] == pytest.approx((3 + 3 * 10 + 1 + 5) * MB, abs=1000)
+
+
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL, 0])
+def test_a_program_that_dies_or_is_stopped_leaves_its_profile(tmp_path, number):
+    flags = [] if number else ["--duration", "1"]
+    words = [*flags, heaps(), "die", int(number)]
+    answer = record(tmp_path / "p", *words, status=number and 128 + number, cwd=tmp_path)
+    assert sites(answer)["large"]["inuse_space"] == 7 * MB
+
+
+def test_the_program_notices_nothing_and_other_recordings_leave_malloc_alone(tmp_path):
+    record(tmp_path / "p", "--heap-interval", 500, heaps(), "manners")
+    run("record", "--sampler", "timer", "-o", tmp_path / "p", heaps(), "malloc")
+
+
+@pytest.mark.parametrize("python", all_pythons(), ids=str)
+def test_python_objects_have_python_stacks_and_match_tracemalloc(tmp_path, python):
+    answer = record(tmp_path / "p", "--heap-interval", 2000, python, "-S", SCRIPT)
+    if facts_of(python).get("Py_GIL_DISABLED"):
+        assert "without the GIL" in answer["warnings"][0]["problem"]
+        return
+    found = {site["name"].split()[0]: site for site in reversed(answer["heap_sites"])}
+    traced = int(subprocess.check_output([python, SCRIPT, "trace"]))
+    assert found["large"]["peak_space"] == pytest.approx(5 * MB, rel=0.01)
+    assert found["small"]["peak_space"] == pytest.approx(traced - 5 * MB, rel=0.12)
+    assert (Path(found["small"]["file"]), found["small"]["line"]) == (SCRIPT, 9)
+    # The arenas that hold the small objects are not counted as well.
+    assert answer["heap"]["peak_space"] < traced + 2.5 * MB
+
+
+def test_python_with_an_allocator_of_the_users_choice(tmp_path):
+    words = ["--heap-interval", 2000, sys.executable, "-S", SCRIPT]
+    usual = record(tmp_path / "p", *words)["heap"]["peak_space"]
+    chosen = record(tmp_path / "p", *words, env={"PYTHONMALLOC": "malloc"})["heap"]["peak_space"]
+    assert chosen == pytest.approx(usual, rel=0.1)
+
+
+def test_what_cannot_be_seen_is_refused_with_a_cure(tmp_path):
+    static = built("heap/news.cpp", "-static")
+    for command, words in [
+        ([static], "statically linked"),
+        ([built("heap/own_malloc.c", "-fno-builtin")], "allocator of its own"),
+    ]:
+        said = run("record", "--heap", "-o", tmp_path / "p", *command, status=1).stderr
+        assert words in said and not (tmp_path / "p").exists()
+    answer = record(tmp_path / "p", "sh", "-c", f"{static}; true")
+    assert "statically linked" in answer["warnings"][0]["problem"]
+    assert "only part of the program's memory" in run("show", tmp_path / "p").stdout
+
+
+@pytest.mark.parametrize(
+    "command, cure", [(["node", "-e", "0"], "--heap-prof"), (["java", "-version"], "FlightRec")]
+)
+def test_managed_heaps_name_their_own_profiler(tmp_path, command, cure):
+    answer = record(tmp_path / "p", tool(command[0]), *command[1:])
+    assert [w["kind"] for w in answer["warnings"] if cure in w["cure"]] == ["unseen_heap"]
+
+
+@pytest.mark.parametrize(
+    "flags", [["-p", os.getpid()], ["-F", 99], ["--off-cpu"], ["--heap-interval", "lots"]], ids=len
+)
+def test_flags_that_cannot_apply_are_refused(tmp_path, flags):
+    run("record", "--heap", *flags, "true", status=2, cwd=tmp_path)
+
+
+def test_diff_gates_on_the_peak_with_its_sampling_error(tmp_path):
+    for name, rows in (("old", 100_000), ("again", 100_000), ("new", 130_000)):
+        record(tmp_path / name, "--heap-interval", 1000, heaps(), "table", rows)
+    gate = ["--metric", "peak_space", "--fail-above", 15]
+    assert run_json("diff", "old", "again", *gate, cwd=tmp_path)["gate"] == "passed"
+    answer = run_json("diff", "old", "new", *gate, cwd=tmp_path, status=3)
+    assert answer["rows"][0]["significant"] and answer["assumed_noise"] == 0
+    # About 9,600 and 12,500 samples: 1.96 · 0.95 · √(1 / 9,600 + 1 / 12,500) is 2.5%.
+    low, high = answer["interval"]
+    assert float((1 + high) / (1 + low)) ** 0.5 - 1 == pytest.approx(0.0256, rel=0.1)
+
+
+def test_runs_are_averaged_in_the_summary_and_compared_in_diff(tmp_path):
+    for name, size in (("old", 10), ("new", 11)):
+        answer = record(tmp_path / name, "--runs", 3, heaps(), "hold", size)
+        assert answer["heap"]["peak_space"] == size * MB
+    answer = run_json("diff", "old", "new", "--metric", "peak_space", cwd=tmp_path)
+    assert (answer["verdict"], answer["noise_covers"]) == ("slower", "runs")
+
+
+def test_bench_names_the_function_behind_a_rise_in_memory():
+    commands = [f"{heaps()} table {rows}" for rows in (100_000, 400_000)]
+    answer = run_json("bench", "--metric", "memory", "--explain", "--runs", 6, *commands)
+    [explanation] = answer["explanations"]
+    row = explanation["rows"][0]
+    assert explanation["metric"] == "peak_space" and row["name"] == "table" and row["significant"]
+    assert float(row["delta"]) == pytest.approx(30 * MB, rel=0.1)
