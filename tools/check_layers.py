@@ -31,7 +31,7 @@ MAY_INCLUDE["agent"] = set()  # It runs inside other programs, where the rest is
 MAY_ALSO_INCLUDE = {
     "agent": {"symbol/python/stack.h", "symbol/python/threads.h"},
     "model": {"io/json_writer.h"},
-    "read": {"agent/protocol.h"},
+    "read": {"agent/jit_protocol.h", "agent/protocol.h"},
     "measure": {"agent/loading.h", "agent/protocol.h"},
     "analyze": {"io/json_writer.h"},
     "write": {"analyze/profile/branches.h", "analyze/profile/view.h"},

@@ -32,6 +32,7 @@ EXEMPT = {
     "io/pprof_tags.h": "pprof",
     # A file whose format is given: the suite's own log, and the profile that Go's compiler takes.
     "cli/commands/bench_suite.c": "hl_format_launches",
+    "measure/record/jit_runtimes.c": "perf-",
     "measure/simulator.c": "callgrind",
     "pgo/go_profile.c": "pprof",
     # A file that marks a build folder.

@@ -7,8 +7,11 @@ agent_core = files(
   '../symbol/python/versions.c',
   'channel.c',
   'exec.c',
+  'jvm_launch.c',
+  'jvm_log.c',
   'loading.c',
   'mappings.c',
+  'node.c',
   'python.c',
   'sample.c',
   'start.c',
@@ -23,6 +26,7 @@ agent_headers += files(
   '../symbol/python/threads.h',
   '../symbol/python/versions.h',
 )
+agent_headers += files('jit.h', 'jit_protocol.h')
 agent_headers += files('heap/heap.h', 'heap_protocol.h')
 # Only the second image has a malloc, so that other recordings do not pay for it.
 agent_heap = files(

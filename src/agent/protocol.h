@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "agent/heap_protocol.h"
+#include "agent/jit_protocol.h"
 
 /* The name of the anonymous file, which a process's mappings show as "/memfd:NAME (deleted)". */
 #define HL_AGENT_NAME "hotlap-agent"
@@ -25,7 +26,8 @@ enum {
     HL_AGENT_TIMERS = 1 << 0, /* Sample every thread by its CPU time. */
     /* Report mappings, threads and their names, since no perf event does. */
     HL_AGENT_TASKS = 1 << 1,
-    HL_AGENT_HEAP = 1 << 5, /* Sample allocations. Only the image heap_agent.so can. */
+    HL_AGENT_JIT_LOGS = 1 << 4, /* Have Node and the JVM log their code; see jit_protocol.h. */
+    HL_AGENT_HEAP = 1 << 5,     /* Sample allocations. Only the image heap_agent.so can. */
 };
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
     uint32_t stack_bytes;   /* The most to copy with a sample. */
     uint64_t period_ns;     /* Of CPU time between a thread's samples. */
     uint32_t heap_interval; /* In bytes; 0 for every allocation, or HL_HEAP_ADAPTIVE. */
+    char jit_folder[HL_JIT_FOLDER_SIZE];
 } hl_agent_settings;
 
 /* Each kind of sample is an event, whose id is HL_AGENT_EVENT_ID plus one of these. */

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "agent/jit.h"
 #include "agent/loading.h"
 #include "agent/parts.h"
 
@@ -188,6 +189,7 @@ __attribute__((constructor)) static void start(void)
         HL_NEXT(pthread_atfork)(NULL, NULL, after_fork);
     if (hl_agent_wants(HL_AGENT_TASKS))
         hl_agent_mappings_start();
+    hl_agent_log_node();
     if (hl_agent_wants(HL_AGENT_TIMERS))
         hl_agent_start_timers();
     errno = programs_errno;

@@ -38,10 +38,12 @@ if linux
   sources += files(
     'record/backlog.c',
     'record/command.c',
+    'record/flight.c',
     'record/heap/blocks.c',
     'record/heap/finish.c',
     'record/heap/ledger.c',
     'record/heap/levels.c',
+    'record/jit_runtimes.c',
     'record/plan.c',
     'record/priority.c',
     'record/python/memory.c',

@@ -4,6 +4,7 @@ sources += files(
   'profile/arcs.c',
   'profile/heap_metrics.c',
   'profile/profile.c',
+  'profile/saved_times.c',
   'profile/tags.c',
   'profile/times.c',
   'profile/tree.c',

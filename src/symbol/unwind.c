@@ -212,7 +212,8 @@ hl_unwound hl_unwind(const hl_unwind_request *request, hl_calls *out)
     const hl_cfi_rule *rule = NULL;
     for (size_t depth = 0; depth < DEEPEST; depth++) {
         uint64_t word = (walk.now.values[walk.sp] - walk.stack_start) / WORD + 1;
-        hl_call call = {walk.now.pc, walk.is_return, word <= UINT16_MAX ? (uint16_t)word : 0};
+        hl_call call = {walk.now.pc, walk.is_return, word <= UINT16_MAX ? (uint16_t)word : 0,
+                        walk.now.values[walk.fp]};
         bool came_by_rule = rule != NULL;
         rule = NULL;
         if (!request->find_code(request->context, call, &rule) && depth)

@@ -19,6 +19,7 @@ typedef struct {
     /* Where its frame begins: 1 at the stack pointer, and one more for each word above. 0 if that
      * is not known. */
     uint16_t stack_word;
+    uint64_t frame_pointer; /* The register's value in that frame; 0 if it is not known. */
 } hl_call;
 
 typedef HL_VEC(hl_call) hl_calls;

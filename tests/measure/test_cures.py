@@ -99,7 +99,8 @@ def test_generated_code_among_code_without_frame_pointers():
 
 @pytest.mark.outside
 @pytest.mark.parametrize("runtime", ["node", "java"])
-def test_a_jit_without_a_map(runtime):
+def test_a_jit_without_a_map(runtime, monkeypatch):
+    monkeypatch.setenv("TMPDIR", "/nowhere")  # So that hotlap has no place for the runtime's log.
     program = [SOURCES / "busy.js"]
     if runtime == "java":
         subprocess.run([tool("javac"), "-d", ".", SOURCES / "Busy.java"], check=True)

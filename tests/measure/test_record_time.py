@@ -116,3 +116,16 @@ def test_every_run_gets_the_same_input(tmp_path):
 
 def test_runs_need_a_command_that_ends():
     assert "--runs" in run("record", "--runs", 2, "--duration", 1, "true", status=2).stderr
+
+
+def test_convert_keeps_sample_times(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    need_sampling()
+    run("record", "-o", "all.pprof", built("work.c"), "split", 100)
+    run("convert", "all.pprof", "-o", "copy.pprof")
+    run("convert", "all.pprof", "--focus", "main", "--time", "20ms..", "-o", "cut.pprof")
+    middle = fold("all.pprof", "--time", "30ms..80ms")
+    assert fold("copy.pprof", "--time", "30ms..80ms") == middle
+    assert fold("cut.pprof", "--time", "10ms..60ms") == fold(
+        "all.pprof", "--focus", "main", "--time", "30ms..80ms"
+    )

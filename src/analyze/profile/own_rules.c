@@ -72,6 +72,10 @@ static const struct {
      "libsystem_kernel libsystem_malloc libsystem_platform libsystem_pthread libdyld dyld "
      "libobjc ntdll kernel32 KernelBase ucrtbase vmlinux kernel linux python pypy Python node "
      "nodejs deno bun java ruby perl php lua luajit dotnet sh bash dash zsh env"},
+    /* What runtimes bring along, wherever they are installed. */
+    {BINARY, HL_OF_SYSTEM,
+     "libcrypto libssl libuv libz libicuuc libicui18n libnghttp libcares libawt libjsig "
+     "libmanagement libinstrument libextnet libsunec javac"},
 };
 
 #define PACKAGE_FOLDERS                                                                   \

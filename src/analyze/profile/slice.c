@@ -91,21 +91,43 @@ static void copy_metrics(slicer *slice, uint32_t only)
         slice->metrics[i] = hl_profile_metric(slice->into, hl_profile_text(from, metric->name),
                                               hl_profile_text(from, metric->unit), metric->counted);
         slice->into->metrics.at[slice->metrics[i]].place = metric->place;
+        slice->into->metrics.at[slice->metrics[i]].is_wait = metric->is_wait;
     }
+}
+
+static bool is_kept(const hl_row *row)
+{
+    return row->stack != HL_NONE && row->labels != HL_NONE && row->metric != HL_NONE;
+}
+
+/* `rows` are those of `from`, with the ids of `into`. */
+static void copy_times(const slicer *slice, const hl_row *rows)
+{
+    const hl_sample_times *times = &slice->from->times;
+    hl_sample_times kept = {.tick_ns = times->tick_ns, .origin_ns = times->origin_ns};
+    for (size_t i = 0; i < times->len; i++)
+        if (is_kept(&rows[times->at[i].row]))
+            HL_PUSH(kept, times->at[i]);
+    hl_profile_add_times(slice->into, rows, &kept);
+    hl_sample_times_free(&kept);
 }
 
 static bool copy_rows(const slicer *slice, hl_error *err)
 {
-    for (size_t i = 0; i < slice->from->rows.len; i++) {
+    hl_row *rows = HL_NEW(hl_row, slice->from->rows.len);
+    bool ok = true;
+    for (size_t i = 0; ok && i < slice->from->rows.len; i++) {
         hl_row row = slice->from->rows.at[i];
         row.stack = slice->stacks[row.stack];
         row.labels = slice->labels[row.labels];
         row.metric = slice->metrics[row.metric];
-        if (row.stack != HL_NONE && row.labels != HL_NONE && row.metric != HL_NONE &&
-            !hl_profile_add(slice->into, row, err))
-            return false;
+        rows[i] = row;
+        ok = !is_kept(&row) || hl_profile_add(slice->into, row, err);
     }
-    return true;
+    if (ok)
+        copy_times(slice, rows);
+    free(rows);
+    return ok;
 }
 
 bool hl_profile_slice(const hl_profile *profile, const hl_view_options *options,

@@ -5,6 +5,7 @@
 #include "analyze/trace/slice.h"
 #include "cli/command.h"
 #include "io/output_file.h"
+#include "model/profile/saved_times.h"
 #include "present/doubt_list.h"
 #include "present/losses.h"
 #include "read/format.h"
@@ -67,6 +68,8 @@ static bool write_pprof(hl_job *job, hl_error *err)
     hl_profile *slice;
     bool ok = hl_profile_slice(written.profile, &job->view, observer, &slice, err);
     written.profile = slice ? slice : written.profile;
+    hl_profile_settle_times(written.profile,
+                            job->request.time.given ? job->request.time.from_ns : 0);
     ok = ok && hl_write_pprof(&written, observer, job->sink, err);
     hl_profile_free(slice);
     return ok;
@@ -115,6 +118,9 @@ static const hl_needs bare_stacks = {
 static const hl_needs labelled_stacks = {HL_KIND_STACKS,
                                          .forgets = HL_FORGET_FILES | HL_FORGET_TIMELINE,
                                          .source_lines = true, .converts = true};
+static const hl_needs timed_stacks = {HL_KIND_STACKS, .parts = HL_NEED_SAMPLE_TIMES,
+                                      .forgets = HL_FORGET_TIMELINE, .source_lines = true,
+                                      .converts = true};
 static const hl_needs everything = {.parts = HL_NEED_ALL, .source_lines = true, .converts = true};
 
 /* The first is the default. */
@@ -233,6 +239,9 @@ static bool load(convert_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     const hl_needs *needs = arguments->format->needs;
+    /* Several files share no clock. */
+    if (arguments->format->write == write_pprof && job->file_count == 1)
+        needs = &timed_stacks;
     hl_slice_options *options = &arguments->slice;
     bool picks_spans = options->name || options->min_duration_ns;
     if (picks_spans && needs->models == HL_KIND_STACKS)

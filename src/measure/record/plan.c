@@ -11,6 +11,7 @@
 #include "exec/child.h"
 #include "io/proc.h"
 #include "io/small_file.h"
+#include "measure/record/jit_runtimes.h"
 #include "read/stacks/perf/records.h"
 
 enum {
@@ -141,7 +142,8 @@ static struct perf_event_attr common_attributes(const hl_record_request *request
     };
     if (request->unwinding != HL_UNWIND_FRAME_POINTERS && HL_THIS_CPU != HL_CPU_OTHER &&
         !hl_binaries_unreadable()) {
-        size_t bytes = request->stack_bytes ? request->stack_bytes : USUAL_STACK_BYTES;
+        size_t usual = hl_expects_deep_stacks(request) ? HL_PERF_LARGEST_COPY : USUAL_STACK_BYTES;
+        size_t bytes = request->stack_bytes ? request->stack_bytes : usual;
         attributes.sample_type |= HL_SAMPLE_REGISTERS | HL_SAMPLE_STACK;
         attributes.sample_regs_user = hl_perf_register_mask(HL_THIS_CPU);
         attributes.sample_stack_user = (uint32_t)((bytes + 7) & ~(size_t)7);

@@ -126,7 +126,7 @@ static size_t usual_ring_bytes(const hl_sampler *sampler, const hl_record_plan *
 {
     const hl_planned_event *first = plan->events.at;
     size_t bytes = first->attributes.sample_stack_user ? STACK_BUFFER : PLAIN_BUFFER;
-    if (first->starts_waits)
+    if (first->starts_waits || first->attributes.sample_stack_user > HL_PERF_LARGEST_COPY / 2)
         bytes = WAIT_BUFFER;
     while (bytes > PLAIN_BUFFER && bytes * sampler->rings.len > ALL_BUFFERS)
         bytes /= 2;

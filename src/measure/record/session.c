@@ -10,7 +10,9 @@
 #include "io/proc.h"
 #include "io/signals.h"
 #include "measure/record/command.h"
+#include "measure/record/flight.h"
 #include "measure/record/heap/finish.h"
+#include "measure/record/jit_runtimes.h"
 #include "measure/record/python/watcher.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
@@ -91,6 +93,8 @@ static bool attach(session *run, hl_error *err)
     free(tids.at);
     if (!ok || samples_command(request))
         return ok;
+    if (request->pid_count)
+        hl_warn_of_running_jits(&run->pids, request->observer);
     /* The first pass takes the time of opening binaries; the second misses nothing. */
     for (size_t i = 0; i < run->pids.len; i++)
         hl_introduce_process(&run->replay, run->pids.at[i], 0);
@@ -366,6 +370,12 @@ static bool record_runs(session *run, hl_error *err)
 
 bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
 {
+    hl_flight flight;
+    if (hl_flight_start(given, &flight)) {
+        bool ok = hl_flight_finish(&flight, out, err);
+        out->capture.format = hl_format_pprof.name;
+        return ok;
+    }
     *out = (hl_recording){
         {hl_format_pprof.name, hl_profile_new(), .files = 1, .traits = hl_format_pprof.traits}};
     out->capture.profile->started_ns = date_ns();
@@ -385,11 +395,15 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
     run.replay.rows.keeps_times = request->keeps_times;
     run.replay.rows.times = (hl_sample_times){.tick_ns = NS_PER_MS, .are_weighed = true};
     bool ok = hl_record_plan_make(request, &run.plan, err);
+    hl_temp *jit_logs =
+        ok && samples_command(request) ? hl_ask_for_jit_logs(&run.plan.agent) : NULL;
+    run.replay.code.jit_logs.folder = jit_logs ? run.plan.agent.jit_folder : NULL;
     if (ok)
         declare_events(&run);
     ok = ok && record_runs(&run, err) && finish(&run, err);
     hl_heap_ledger_free(&run.heap);
     hl_perf_replay_free(&run.replay);
+    hl_temp_remove(jit_logs);
     hl_record_plan_free(&run.plan);
     free(run.pids.at);
     hl_buf_free(&run.missed);

@@ -220,7 +220,8 @@ bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *er
 {
     uint32_t id = place_row(profile, &row);
     hl_sample_times_add(&profile->times,
-                        (hl_sample_time){ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX)});
+                        (hl_sample_time){ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX),
+                                         (uint64_t)(row.weight / HL_FIXED_ONE)});
     return add_to(profile, id, &row, err);
 }
 

@@ -27,8 +27,7 @@ static hl_str without_address(hl_str name)
     return name;
 }
 
-/* From the JVM's own spelling: "java/lang/String", "[Ljava/lang/String;" or "[[I". */
-static void spell_class(hl_str name, hl_buf *out)
+void hl_jvm_spell_class(hl_str name, hl_buf *out)
 {
     static const char *const primitives[] = {"Zboolean", "Bbyte", "Cchar",  "Sshort",
                                              "Iint",     "Jlong", "Ffloat", "Ddouble"};
@@ -48,6 +47,12 @@ static void spell_class(hl_str name, hl_buf *out)
         hl_buf_add_text(out, "[]");
 }
 
+hl_str hl_jvm_package_of_class(hl_str name)
+{
+    size_t dot = hl_str_find_last_byte(name, '.');
+    return dot == HL_NOWHERE ? HL_S("(default package)") : hl_str_slice(name, 0, dot);
+}
+
 static hl_str raw_class_name(hl_jfr_chunk *chunk, hl_jfr_value key)
 {
     hl_jfr_record type;
@@ -60,7 +65,7 @@ hl_str hl_jfr_class_name(hl_jfr_constants *constants, hl_jfr_value key)
     uint32_t id = key.field ? hl_map_get(&constants->classes, key.number, 0) : 0;
     if (id == HL_NONE) {
         constants->name.len = 0;
-        spell_class(raw_class_name(constants->chunk, key), &constants->name);
+        hl_jvm_spell_class(raw_class_name(constants->chunk, key), &constants->name);
         id = hl_profile_string(constants->profile, hl_buf_str(&constants->name));
         hl_map_intern(&constants->classes, key.number, 0, id);
     }
@@ -93,9 +98,7 @@ static hl_frame frame_of_method(hl_jfr_constants *constants, hl_jfr_value key)
         owner = hl_jfr_class_name(constants, method.at[HL_JFR_CLASS]);
     constants->name.len = 0;
     if (owner.len) {
-        size_t dot = hl_str_find_last_byte(owner, '.');
-        frame.module = hl_profile_string(profile, dot == HL_NOWHERE ? HL_S("(default package)")
-                                                                    : hl_str_slice(owner, 0, dot));
+        frame.module = hl_profile_string(profile, hl_jvm_package_of_class(owner));
         frame.file = hl_profile_string(profile, owner); /* No source file is recorded. */
         hl_buf_add(&constants->name, owner);
         hl_buf_add_byte(&constants->name, '.');

@@ -34,4 +34,9 @@ uint32_t hl_jfr_labels_of(hl_jfr_constants *constants, const hl_jfr_record *even
 /* As Java's source spells it, such as "java.lang.String[]". It lives as long as the profile. */
 hl_str hl_jfr_class_name(hl_jfr_constants *constants, hl_jfr_value key);
 
+/* The same, from the JVM's own spelling: "java/lang/String", "[Ljava/lang/String;" or "[[I". */
+void hl_jvm_spell_class(hl_str name, hl_buf *out);
+/* What serves as the module of the methods of a class that is so spelt. */
+hl_str hl_jvm_package_of_class(hl_str name);
+
 #endif

@@ -21,6 +21,7 @@ void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin)
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_KERNEL, KERNEL_NAME, .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_EARLIER_WAIT, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_PYTHON, "", .folder = -1});
+    HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_LOGGED, "", .folder = -1});
 }
 
 void hl_perf_code_free(hl_perf_code *code)
@@ -41,6 +42,7 @@ void hl_perf_code_free(hl_perf_code *code)
     hl_map_free(&code->module_ids);
     hl_map_free(&code->site_ids);
     hl_map_free(&code->listed_ids);
+    hl_jit_logs_free(&code->jit_logs);
 }
 
 void hl_perf_code_list_build_id(hl_perf_code *code, hl_str path, hl_str build_id)

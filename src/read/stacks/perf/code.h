@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "read/read.h"
+#include "read/stacks/jit/logs.h"
 #include "read/stacks/perf/processes.h"
 #include "read/stacks/perf/records.h"
 #include "symbol/kernel.h"
@@ -24,6 +25,7 @@ typedef enum {
     HL_MODULE_KERNEL,
     HL_MODULE_EARLIER_WAIT, /* Stands for the stack of a wait that began before the recording. */
     HL_MODULE_PYTHON,       /* Its offsets are ids in `python_places`. */
+    HL_MODULE_LOGGED,       /* Generated code that a log lists. An offset in it is a place. */
     HL_MODULE_FILE,
     HL_MODULE_JIT,
 } hl_module_kind;
@@ -106,6 +108,7 @@ typedef struct {
     bool is_from_elsewhere;   /* The file names another machine. */
     bool has_python;          /* A recording in progress has met a file of an interpreter. */
     hl_strings python_places; /* Each an hl_python_place, with its name and file. */
+    hl_jit_logs jit_logs;
 } hl_perf_code;
 
 #define HL_SITE_MEMO_BITS 15

@@ -167,6 +167,12 @@ static void add_frames(namer *names, uint32_t id)
 {
     const hl_site *site = &names->code->sites.at[id];
     const hl_perf_module *module = &names->code->modules.at[site->module];
+    if (module->kind == HL_MODULE_LOGGED) {
+        uint32_t first = (uint32_t)names->frames.len;
+        hl_jit_add_frames(&names->code->jit_logs, site->offset, names->profile, &names->frames);
+        names->runs[id] = (run){first, (uint32_t)names->frames.len - first};
+        return;
+    }
     hl_frame frame = {.module = string_of(names, module->path, AS_IT_IS)};
     frame.flags = module->kind == HL_MODULE_KERNEL
                       ? HL_FRAME_KERNEL
@@ -340,6 +346,7 @@ uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_prof
 {
     namer names = {code, code->origin.request, HL_NEW(module_names, code->modules.len),
                    HL_NEW(run, code->sites.len), .profile = profile};
+    hl_jit_logs_follow(&code->jit_logs, INT64_MAX);
     bool *is_used = HL_NEW(bool, code->sites.len);
     for (size_t i = 1; i < stacks->nodes.len; i++)
         is_used[stacks->nodes.at[i].frame] = true;

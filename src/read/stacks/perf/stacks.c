@@ -1,5 +1,7 @@
 #include "read/stacks/perf/stacks.h"
 
+#include "read/stacks/perf/jit_steps.h"
+
 enum { WORD = 8 };
 
 typedef struct {
@@ -18,6 +20,8 @@ static uint32_t site_of(const address_space *space, hl_perf_step step)
 {
     if (step.mode == HL_STEP_IN_PYTHON)
         return hl_perf_site_in(space->code, HL_MODULE_PYTHON, step.address, 0);
+    if (step.mode == HL_PERF_IN_LOGGED_CODE)
+        return hl_perf_site_in(space->code, HL_MODULE_LOGGED, step.address, 0);
     if (step.mode != HL_PERF_IN_KERNEL && step.mode != HL_PERF_IN_USER)
         return hl_perf_site_in(space->code, HL_MODULE_NONE, 0, 0);
     return hl_perf_site_at(space->code, step.mode == HL_PERF_IN_USER ? space->process : NULL,
@@ -29,7 +33,10 @@ static bool find_code(void *context, hl_call call, const hl_cfi_rule **rule)
     const address_space *space = context;
     uint32_t site = site_of(space, step_of_call(call));
     *rule = hl_perf_site_rule(space->code, site);
-    return space->code->sites.at[site].module != HL_MODULE_NONE;
+    /* The agent may not have told of a JIT's latest mapping yet. */
+    return space->code->sites.at[site].module != HL_MODULE_NONE ||
+           hl_jit_code_at(&space->code->jit_logs.table, space->process->pid, call.address, 0) !=
+               HL_NONE;
 }
 
 /* With `up_to_user` it stops at the user's addresses, and returns them. */
@@ -78,9 +85,14 @@ static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind
     stacks->beyond_copy += end == HL_UNWOUND_BEYOND_COPY;
     stacks->dead_ends +=
         end == HL_UNWOUND_DEAD_END && has_no_rules_to_miss(space, HL_LAST(stacks->calls));
-    for (size_t i = 0; i < stacks->calls.len; i++)
-        if (!is_in_agent(space, stacks->calls.at[i]))
-            HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
+    size_t kept = 0;
+    for (size_t i = 0; i < stacks->calls.len; i++) {
+        if (is_in_agent(space, stacks->calls.at[i]))
+            continue;
+        HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
+        stacks->calls.at[kept++] = stacks->calls.at[i];
+    }
+    stacks->calls.len = kept;
     return end;
 }
 
@@ -90,6 +102,7 @@ static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_pe
     hl_unwind_request request;
     request.cpu = space->code->origin.cpu;
     bool unwinds = sample->stack.len && hl_perf_registers(record, request.cpu, &request.registers);
+    hl_jit_logs_follow(&space->code->jit_logs, (int64_t)record->time);
     stacks->foreign += sample->stack.len && !unwinds;
     stacks->steps.len = 0;
     request.chain = follow_chain(sample->chain, unwinds, &stacks->steps);
@@ -101,6 +114,7 @@ static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_pe
     if (stacks->steps.len == 0 && record->header.type == HL_PERF_SAMPLE &&
         (record->event->fields & HL_SAMPLE_IP))
         HL_PUSH(stacks->steps, (hl_perf_step){sample->ip, record->header.misc & HL_PERF_MODE_MASK});
+    hl_perf_place_jit_steps(stacks, space->code, space->process, record);
 }
 
 /* Under Python, the native frames that were out of reach are the interpreter's, and no loss. */

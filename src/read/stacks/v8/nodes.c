@@ -86,21 +86,26 @@ bool hl_v8_add_nodes(hl_v8_recording *recording, hl_str text, hl_error *err)
            hl_json_profile_fail(recording->file, text, err, "the call tree is never closed");
 }
 
-/* A script's path if its URL is a file's, and else the URL. */
-static uint32_t script_of(hl_json_profile *file, hl_str value)
+hl_str hl_v8_path_of_url(hl_str url, hl_buf *room)
 {
-    hl_str url = hl_json_as_text(value, &file->scratch);
     if (!hl_str_take(&url, HL_S("file://")))
-        return hl_profile_string(file->profile, url);
-    hl_buf path = {0};
+        return url;
+    room->len = 0;
     for (size_t i = 0; i < url.len; i++) {
         uint64_t byte;
         bool escaped = url.ptr[i] == '%' && i + 2 < url.len &&
                        hl_parse_hex(hl_str_slice(url, i + 1, i + 3), &byte);
-        hl_buf_add_byte(&path, (char)(escaped ? byte : (uint8_t)url.ptr[i]));
+        hl_buf_add_byte(room, (char)(escaped ? byte : (uint8_t)url.ptr[i]));
         i += escaped ? 2 : 0;
     }
-    uint32_t id = hl_profile_string(file->profile, hl_buf_str(&path));
+    return hl_buf_str(room);
+}
+
+static uint32_t script_of(hl_json_profile *file, hl_str value)
+{
+    hl_buf path = {0};
+    hl_str url = hl_json_as_text(value, &file->scratch);
+    uint32_t id = hl_profile_string(file->profile, hl_v8_path_of_url(url, &path));
     hl_buf_free(&path);
     return id;
 }

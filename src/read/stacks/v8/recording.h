@@ -58,4 +58,7 @@ bool hl_v8_add_samples(hl_v8_recording *recording, const hl_v8_columns *columns,
 /* Adds it all to the file's profile. --time counts from `origin`. */
 bool hl_v8_commit(hl_v8_recording *recording, hl_labels labels, hl_fixed origin, hl_error *err);
 
+/* A script's path, in `room`, if its URL is a file's; and else the URL. */
+hl_str hl_v8_path_of_url(hl_str url, hl_buf *room);
+
 #endif

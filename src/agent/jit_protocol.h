@@ -1,0 +1,36 @@
+/* jit_protocol.h: the logs in which Node and the JVM say where their generated code lies.
+ *
+ * They are files in a private folder of the recorder's, each named ...-PID-v8.log or
+ * ...-PID-jvm.log. V8 writes its own, as text. A JVM's is written by the agent, and is a series of
+ * records in the machine's byte order: an hl_jvm_header, then the fields listed below. Texts end
+ * in a NUL. */
+#ifndef HL_AGENT_JIT_PROTOCOL_H
+#define HL_AGENT_JIT_PROTOCOL_H
+
+#include <stdint.h>
+
+enum { HL_JIT_FOLDER_SIZE = 512 }; /* With its NUL. */
+
+#define HL_V8_LOG_NAME "v8.log"
+#define HL_JVM_LOG_NAME "jvm.log"
+
+typedef enum {
+    /* Code that is no method's: u64 start, u32 size, and a name. */
+    HL_JVM_STUB = 1,
+    /* A signature and a source file's name. Then for each method: u64 id, u64 address of the JVM's
+     * own record of it, u64 address and u32 size of its bytecodes, a name, and a u32 count of pairs
+     * of a u16 bytecode index and a u16 line. Addresses that are not known are 0. */
+    HL_JVM_CLASS,
+    /* u64 start, u32 size, u64 method id. Then for each run of instructions, in order: the u32
+     * offset of its end, and a u32 count of pairs of a u64 method id and an i32 bytecode index,
+     * from the innermost inlined method outwards. */
+    HL_JVM_COMPILED,
+} hl_jvm_record_kind;
+
+typedef struct {
+    uint32_t size; /* With this header. */
+    uint32_t kind;
+    int64_t time_ns; /* On CLOCK_MONOTONIC. */
+} hl_jvm_header;
+
+#endif

@@ -1,0 +1,72 @@
+/* Has Node's V8 log the code that it generates.
+ *
+ * NODE_OPTIONS allows only the flags for perf, which leave files in /tmp and in the current folder
+ * and say nothing of inlining. So the flags are set through V8's own interface, before Node's main
+ * function runs. The program's arguments and environment stay as they were. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/jit.h"
+#include "agent/jit_protocol.h"
+
+/* v8::V8::GetVersion, v8::V8::SetFlagsFromString and node::Start. Null in other programs. */
+#define FROM_PROGRAM(symbol) __asm__(symbol) __attribute__((weak, visibility("default")))
+const char *v8_version(void) FROM_PROGRAM("_ZN2v82V810GetVersionEv");
+void v8_set_flags(const char *flags) FROM_PROGRAM("_ZN2v82V818SetFlagsFromStringEPKc");
+int node_start(int argc, char **argv) FROM_PROGRAM("_ZN4node5StartEiPPc");
+
+enum { V8_OF_NODE_12 = 7, V8_OF_NODE_20 = 11 };
+
+static bool asks_for_log(const char *word)
+{
+    static const char *const starts[] = {"--log-code", "--log-all",  "--log-deopt",   "--log-ic",
+                                         "--log-maps", "--logfile=", "--log-function"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(word, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return strcmp(word, "--prof") == 0 || strcmp(word, "--log") == 0;
+}
+
+/* Whether the program wants V8's log for itself, or may generate no code. Node's options come
+ * before the script, but the values of some look like a script, so all words count. musl gives a
+ * constructor no arguments. */
+static bool has_own_plans(void)
+{
+    char words[8192] = {0};
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, words, sizeof words - 1);
+    if (file >= 0)
+        close(file);
+    for (const char *word = words; word - words < size; word += strlen(word) + 1)
+        if (asks_for_log(word) || strcmp(word, "--jitless") == 0)
+            return true;
+    const char *options = getenv("NODE_OPTIONS");
+    return options && strstr(options, "--jitless");
+}
+
+void hl_agent_log_node(void)
+{
+    if (!v8_version || !v8_set_flags || !node_start)
+        return;
+    const char *folder = hl_agent_jit_folder();
+    int version = 0;
+    for (const char *digit = v8_version(); *digit >= '0' && *digit <= '9'; digit++)
+        version = 10 * version + *digit - '0';
+    /* V8 parts its flags at blanks, and expands a percent sign in the log's name. */
+    if (!folder || strpbrk(folder, " \t\n%") || version < V8_OF_NODE_12 || has_own_plans())
+        return;
+    /* Each interpreted function gets a stub of its own, by whose address it is known. Code must not
+     * move. V8 complains of a flag that it lacks, and older ones log positions only with sources.
+     */
+    char flags[HL_JIT_FOLDER_SIZE + 256];
+    snprintf(flags, sizeof flags,
+             "--logfile=%s/" HL_V8_LOG_NAME " --log-code --interpreted-frames-native-stack "
+             "--no-compact-code-space %s",
+             folder,
+             version >= V8_OF_NODE_20 ? "--log-source-position --no-log-source-code"
+                                      : "--log-source-code");
+    v8_set_flags(flags);
+}

@@ -1,0 +1,265 @@
+"""Recording Node and the JVM. Other versions are tested if HOTLAP_NODES and HOTLAP_JAVAS name
+their programs, with colons between."""
+
+import functools
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from sampling import folder, need_sampling, tool
+from support import DATA, HOTLAP, environment, run
+
+WORKLOADS = DATA.parent.parent / "bench" / "workloads"
+SPLIT_JS = WORKLOADS / "split.mjs"
+ROUNDS = "800"
+FOR_EVER = "100000000"
+
+
+def others(variable):
+    return [path for path in os.environ.get(variable, "").split(":") if path]
+
+
+@functools.cache
+def classes():
+    path = tempfile.mkdtemp(dir=folder())
+    source = WORKLOADS / "Split.java"
+    subprocess.run([tool("javac"), "--release", "8", "-nowarn", "-d", path, source], check=True)
+    return path
+
+
+@functools.cache
+def without_maglev(node):
+    """That compiler logs neither lines nor inlining, and on a busy machine its code runs long."""
+    options = subprocess.run([tool(node), "--v8-options"], capture_output=True, text=True).stdout
+    return ["--no-maglev"] if "--maglev " in options else []
+
+
+def split(runtime, *flags, rounds=ROUNDS):
+    is_node = runtime.endswith("node")
+    program = [*without_maglev(runtime), SPLIT_JS] if is_node else ["-cp", classes(), "Split"]
+    return [tool(runtime), *flags, *program, rounds]
+
+
+def line_of(path, text):
+    return next(n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+
+
+class Recording:
+    """Runs in a folder of its own, with a temporary folder of its own."""
+
+    def __init__(self, place, sampler="perf"):
+        need_sampling("--sampler", sampler)
+        self.work, self.temporary, self.path = place / "work", place / "tmp", place / "out.pprof"
+        self.work.mkdir()
+        self.temporary.mkdir()
+        self.sampler = sampler
+
+    def start(self, *words, **variables):
+        return subprocess.Popen(
+            [HOTLAP, "record", "-o", self.path, "--sampler", self.sampler, *map(str, words)],
+            cwd=self.work,
+            env={**environment(), "TMPDIR": str(self.temporary), **variables},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *words, status=0, **variables):
+        with self.start(*words, **variables) as recorder:
+            out, err = recorder.communicate(timeout=120)
+        assert recorder.returncode == status, err
+        return out, err
+
+    def leftovers(self):
+        return [path.name for path in (*self.work.iterdir(), *self.temporary.iterdir())]
+
+    def stacks(self, *flags):
+        lines = (row.rsplit(" ", 1) for row in run("fold", self.path, *flags).stdout.splitlines())
+        return [
+            (
+                [name.removeprefix("Split.").split("_[")[0] for name in stack.split(";")],
+                float(weight),
+            )
+            for stack, weight in lines
+        ]
+
+    def through(self, *calls):
+        wanted = f";{';'.join(calls)};"
+        return sum(weight for stack, weight in self.stacks() if wanted in f";{';'.join(stack)};")
+
+    def assert_split(self):
+        """The bounds allow for the few samples that timers take."""
+        heavy, light = (self.through("main", name, "spin") for name in ("heavy", "light"))
+        assert 0.6 < heavy / (heavy + light) < 0.9
+        assert heavy + light >= 0.98 * self.through("spin")
+
+
+@pytest.mark.parametrize("sampler", ["perf", "timer"])
+@pytest.mark.parametrize(
+    "runtime", ["node", "java", *others("HOTLAP_NODES"), *others("HOTLAP_JAVAS")]
+)
+def test_the_slow_function_and_line_lead_the_summary(tmp_path, runtime, sampler):
+    recording = Recording(tmp_path, sampler)
+    out, _ = recording.run("--", "sh", "-c", '"$@"; exit 3', "sh", *split(runtime), status=3)
+    recording.assert_split()
+    source = SPLIT_JS if runtime.endswith("node") else WORKLOADS / "Split.java"
+    loop = line_of(source, "i < steps")
+    first = out.split("Hottest line\n")[1].splitlines()[0].split()
+    assert first[-2].endswith("spin")
+    assert first[-1] in (f"{source.name}:{loop}", f"{source.name}:{loop + 1}")
+    rows = json.loads(run("top", recording.path, "--json", "-n", "1000").stdout)["rows"]
+    assert sum(row["name"].endswith("spin") for row in rows) == 1
+    assert f"Taken as yours: {source.name}." in out
+    assert recording.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    "runtime, flags", [("node", ["--no-opt", "--no-sparkplug"]), ("java", ["-Xint"])]
+)
+def test_interpreted_functions_are_named(tmp_path, runtime, flags):
+    recording = Recording(tmp_path)
+    recording.run("--", *split(runtime, *flags, rounds="40"))
+    recording.assert_split()
+    # A bytecode's handler has no frame, which must not cost the function its time.
+    assert recording.through("main", "heavy", "spin") > 0.9 * recording.through("main", "heavy")
+
+
+def test_a_function_that_runs_once_has_the_line_of_its_slow_call(tmp_path):
+    script = tmp_path / "once.js"
+    script.write_text(
+        "setImmediate(() => {\n"
+        "  const zlib = require('zlib'), bytes = require('crypto').randomBytes(8e6);\n"
+        "  zlib.gzipSync(bytes);\n"
+        "  console.log();\n"
+        "});\n"
+    )
+    out, _ = Recording(tmp_path).run("--", tool("node"), script)
+    first = out.split("Hottest line\n")[1].splitlines()[0]
+    assert first.split()[-3:] == ["(anonymous", "once.js:1)", "once.js:3"]
+
+
+def test_inlined_functions_get_their_callers_lines(tmp_path):
+    recording = Recording(tmp_path)
+    script = tmp_path / "tiny, é.js"
+    script.write_text(
+        "\ufeff// 😀\r\n"
+        "function mïx(x) {\r\n"
+        "  for (let i = 0; i < 30; i++) x = Math.imul(x, 48271) ^ (x >>> 9);\r\n"
+        "  return x;\r\n"
+        "}\r\n"
+        "function main() {\r\n"
+        "  let x = 1;\r\n"
+        "  for (let i = 0; i < 5e6; i++)\r\n"
+        "    x = mïx(x);\r\n"
+        "}\r\n"
+        "main();\r\n"
+    )
+    recording.run("--", tool("node"), *without_maglev("node"), script)
+    query = "select function as name, file, line from frames where inlined"
+    inlined = json.loads(run("sql", recording.path, query, "--json").stdout)
+    assert {"name": "mïx", "file": str(script), "line": 3} in inlined
+    assert recording.through("main", "mïx") > 0.8 * recording.through("main")
+
+
+def test_workers_and_children_of_node_are_named(tmp_path):
+    recording = Recording(tmp_path)
+    (tmp_path / "package.json").write_text('{"scripts": {"x": "node parent.js"}}')
+    (tmp_path / "parent.js").write_text(
+        """
+        const threads = require("worker_threads");
+        function inWorker() { for (let i = 0, x = 1; i < 5e7; i++) x = Math.imul(x, 3) ^ i; }
+        function inChild() { for (let i = 0, x = 1; i < 5e7; i++) x = Math.imul(x, 5) ^ i; }
+        if (!threads.isMainThread) inWorker();
+        else if (process.argv[2]) inChild();
+        else {
+            new threads.Worker(__filename);
+            require("child_process").fork(__filename, ["child"], {env: {}});
+        }
+        """
+    )
+    recording.run("--", tool("npm"), "--prefix", tmp_path, "--no-update-notifier", "run", "x")
+    assert recording.through("inWorker") and recording.through("inChild")
+    assert not list(tmp_path.glob("isolate*"))
+
+
+def test_node_sees_and_prints_what_it_would_alone(tmp_path):
+    recording = Recording(tmp_path)
+    program = [tool("node"), "-p", "[process.title, process.env.NODE_OPTIONS, process.execArgv[0]]"]
+    out, err = recording.run("-q", "--", *program, NODE_OPTIONS="--title=mine")
+    assert (out, err) == ("[ 'mine', '--title=mine', '-p' ]\n", "")
+
+
+def test_nodes_own_log_stays_its_own(tmp_path):
+    recording = Recording(tmp_path)
+    recording.run("--", tool("node"), "--prof", "-e", "1")
+    assert [name.endswith("-v8.log") for name in recording.leftovers()] == [True]
+
+
+def test_the_jvm_prints_what_it_would_alone(tmp_path):
+    recording = Recording(tmp_path)
+    program = split("java", rounds="1")
+    alone = subprocess.run(program, capture_output=True, text=True, check=True)
+    assert recording.run("-q", "--", *program) == (alone.stdout, alone.stderr)
+    _, err = recording.run("-q", "--", *program, JAVA_TOOL_OPTIONS="-Xss2m")
+    assert err == "Picked up JAVA_TOOL_OPTIONS: -Xss2m\n"
+
+
+def test_the_jdks_tools_have_whole_stacks(tmp_path):
+    recording = Recording(tmp_path)
+    recording.run("--", tool("javac"), "-d", tmp_path, WORKLOADS / "Split.java")
+    stacks = recording.stacks("--focus", r"com\.sun\.tools\.javac\.comp\.")
+    whole = sum(weight for stack, weight in stacks if "com.sun.tools.javac.Main.main" in stack)
+    assert whole > 0.95 * sum(weight for _, weight in stacks)
+
+
+def wait_for_cpu_time(pid, seconds):
+    while int(Path(f"/proc/{pid}/stat").read_text().split()[13]) < 100 * seconds:
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("runtime", ["node", "java"])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_names_outlast_a_signal(tmp_path, runtime, ending):
+    recording = Recording(tmp_path)
+    program = ["sh", "-c", 'echo $$; exec "$@"', "sh", *split(runtime, rounds=FOR_EVER)]
+    with recording.start("--", *program) as recorder:
+        pid = int(recorder.stdout.readline())
+        wait_for_cpu_time(pid, 0.4)
+        os.kill(pid if ending == signal.SIGKILL else recorder.pid, ending)
+        recorder.communicate(timeout=60)
+    assert recorder.returncode == 128 + ending
+    assert recording.through("main", "heavy", "spin")
+    assert recording.leftovers() == []
+
+
+@pytest.fixture
+def running(request):
+    with subprocess.Popen(split(request.param, rounds=FOR_EVER), stdout=subprocess.PIPE) as process:
+        wait_for_cpu_time(process.pid, 0.2)
+        yield process
+        process.kill()
+        assert process.stdout.read() == b""
+
+
+@pytest.mark.parametrize("running", ["java"], indirect=True)
+def test_a_running_jvm_is_sampled_by_its_flight_recorder(tmp_path, running):
+    tool("jcmd")
+    recording = Recording(tmp_path, "auto")
+    _, err = recording.run("-p", running.pid, "--duration", "0.3", "-F", "500")
+    assert "Flight Recorder, every 2 ms" in err
+    assert recording.through("main", "heavy", "spin") > recording.through("main", "light", "spin")
+    assert recording.stacks("--time", "0..60s") == recording.stacks()
+    assert recording.leftovers() == []
+    assert running.poll() is None
+
+
+@pytest.mark.parametrize("running", ["node"], indirect=True)
+def test_a_running_node_is_said_to_have_no_names(tmp_path, running):
+    _, err = Recording(tmp_path).run("-p", running.pid, "--duration", "0.1")
+    assert f"process {running.pid} is Node" in err
+    assert "--perf-basic-prof" in err
