@@ -2,7 +2,7 @@
 quiet machine and beside a bursty load.
 
 reruns.py records them, which takes ten minutes times HOTLAP_BENCH_SCALE. To judge the same
-recordings again, name a folder for them in HOTLAP_RERUNS.
+recordings again, or those of another load or length, name their folder in HOTLAP_RERUNS.
 
 The trials slide along the recordings, so neighbouring trials share some and are not independent."""
 
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import diff_gate
 import reruns
 from calibration import SCALE
 from harness import HOTLAP, ask, race, write_output
@@ -52,7 +53,7 @@ class Series:
         return [(base[i : i + count], new[i : i + count]) for i in range(len(base) - count + 1)]
 
     def in_blocks(self, count: int) -> list[Sides]:
-        runs = self.of("base", "again")
+        runs = self.of("base", "again", "third")
         starts = range(len(runs) - 2 * count + 1)
         return [(runs[i : i + count], runs[i + count : i + 2 * count]) for i in starts]
 
@@ -81,16 +82,17 @@ def all_series(folder: Path) -> Iterator[Series]:
     def files(program: str, suffix: str) -> list[Path]:
         return sorted(folder.glob(f"{program}/*{suffix}"), key=lambda file: file.stat().st_mtime)
 
-    for program in reruns.PROGRAMS:
-        if profiles := files(program, ".perf"):
-            yield Series(program, "perf script", profiles)
-            yield Series(program, "folded, undated", [folded(profile) for profile in profiles])
+    for program in (*reruns.PROGRAMS, "suite"):
+        for form, suffix in (("hotlap record", ".pprof"), ("perf script", ".perf")):
+            if profiles := files(program, suffix):
+                yield Series(program, form, profiles)
+                yield Series(program, "folded, undated", [folded(one) for one in profiles])
         if traces := files(program, ".json"):
             yield Series(program, "frames", traces)
             yield Series(program, "spans", traces, ["--no-frames"])
     yield Series("suite", "Go", files("suite", ".txt"))
-    yield Series("suite", "Go, without Walk", files("suite", ".txt"), ["--ignore", "Walk"])
-    yield Series("suite", "Go, Regexp alone", files("suite", ".txt"), ["--focus", "Regexp"])
+    for name in ("Regexp", "Walk"):
+        yield Series("suite", f"Go, {name} alone", files("suite", ".txt"), ["--focus", name])
 
 
 def has_verdict(answer: Any) -> bool:
@@ -124,22 +126,15 @@ def false_alarms(series: Series) -> Iterator[tuple[str, list[bool]]]:
         yield f"{design}: row", [has_flagged_row(answer) for answer in answers]
 
 
-def finds_in_suite(series: Series) -> Iterator[tuple[str, list[bool]]]:
-    trials = series.one_a_side("x1.15")
-    slowed = [reruns.slowed_in(int(new.stem.split("-")[0])) for _, [new] in trials]
-    answers = zip(slowed, series.compare(trials), strict=True)
-    yield "1 a side: 15% more", [flags_slower(name)(answer) for name, answer in answers]
-
-
 def finds(series: Series) -> Iterator[tuple[str, list[bool]]]:
-    if series.program == "suite":
-        yield from () if series.flags else finds_in_suite(series)
+    if series.program == "suite":  # diff_gate.py has its power.
         return
     is_found = flags_slower(f"checksum|{reruns.PROGRAMS[series.program].target}")
     yield "1 a side: 3 times", [is_found(a) for a in series.compare(series.one_a_side("x3"))]
     yield "5 in turns: 20% more", [is_found(a) for a in series.compare(series.in_turns("x1.2", 5))]
     # More frames are no slower frames, and a third of a profile of Node is its start.
-    if series.form == "spans" or (series.form != "frames" and series.program != "orders"):
+    has_total = series.form == "spans" or (series.form != "frames" and series.program != "orders")
+    if has_total and series.of("all1.5"):
         answers = series.compare(series.one_a_side("all1.5"))
         for limit in (0, 0.05, 0.2):
             yield f"all 50% more: over {limit:.0%}", [is_worse_than(limit)(a) for a in answers]
@@ -159,6 +154,8 @@ def print_table(
         f"\n{title}\n\n| program | form | {' | '.join(pooled)} |\n|---|---|{'--:|' * len(pooled)}"
     )
     for name, cells in {**rows, "all | ": pooled}.items():
+        if not cells:
+            continue
         texts = (f"{sum(cells[k])} of {len(cells[k])}" if k in cells else "" for k in pooled)
         print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
@@ -166,16 +163,16 @@ def print_table(
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(os.environ.get("HOTLAP_RERUNS", scratch))
-        for load in ("quiet", "bursts"):
-            if not (folder / load).exists():
-                reruns.record(folder, load, SECONDS_FOR_EACH_LOAD * SCALE)
-            everything = list(all_series(folder / load))
-            print_table(f"False alarms, {load}. Target: at most 5%.", everything, false_alarms)
-            print_table(
-                f"Found, {load}. Targets: 3 times, 90%; 15% more, 80% if quiet.", everything, finds
-            )
+        if not any(folder.glob("*/suite")):
+            for name in ("quiet", "bursts"):
+                reruns.record(folder, name, SECONDS_FOR_EACH_LOAD * SCALE)
+        for load in sorted(suite.parent for suite in folder.glob("*/suite")):
+            everything = list(all_series(load))
+            print_table(f"False alarms, {load.name}. Target: at most 5%.", everything, false_alarms)
+            print_table(f"Found, {load.name}. Target: 90%.", everything, finds)
+            diff_gate.print_table(load)
         base, slow = everything[0].in_turns("x1.2", 5)[0]
         race(
-            f"diff: {len(base)} profiles a side, of 7,500 samples",
+            f"diff: {len(base)} profiles a side",
             {"wc -l": ["wc", "-l", *base, *slow], "hotlap": [HOTLAP, "diff", *base, "--vs", *slow]},
         )

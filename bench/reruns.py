@@ -1,16 +1,18 @@
-"""Records the reruns on which diff_calibration.py judges `hotlap diff`.
+"""Records the reruns on which diff_calibration.py and diff_gate.py judge `hotlap diff`.
 
-    python3 bench/reruns.py FOLDER LOAD SECONDS
+    python3 bench/reruns.py FOLDER LOAD SECONDS [short]
 
-adds rounds to FOLDER/LOAD for that long; the load `bursts` runs beside bursty_load. A round runs
-every program in each of VARIANTS, and leaves FOLDER/LOAD/PROGRAM/ROUND-VARIANT.perf (the text of
-perf script), .json (a trace) or .txt (Go's results), each dated when its run ended."""
+adds rounds to FOLDER/LOAD for that long. The load `bursts` runs beside bursty_load, and any other
+name beside whatever else the machine is doing. A round runs every program in each of its variants,
+and leaves FOLDER/LOAD/PROGRAM/ROUND-VARIANT.pprof (from `hotlap record`), .json (a trace) or .txt
+(Go's results), each dated when its run ended.
+
+A run takes a second, and a repeat of a Go benchmark 100 ms. With `short` they take 0.3 s and 15 ms,
+so that one burst can cover a whole run, and profiles are the text of perf script (.perf)."""
 
 import json
-import os
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,14 +21,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibration import bursty_load, output_of
-from harness import ROOT, cached
+from harness import HOTLAP, ROOT, cached, write_output
 
 WORKLOADS = ROOT / "bench" / "workloads"
 SECONDS_A_RUN = 0.3
+LONG_RUN_FACTOR = 3.3
 SHARE = 0.2
 # What each multiplies: the work of the function that has SHARE of the time, and that of the whole.
-VARIANTS = {"base": (1, 1), "again": (1, 1), "x1.2": (1.2, 1), "x3": (3, 1), "all1.5": (1, 1.5)}
-BENCHMARKS = ("Hash", "Sort", "Map", "JSON", "Regexp", "Format", "Deflate", "Walk")
+VARIANTS = {"base": (1, 1), "again": (1, 1), "x1.2": (1.2, 1), "x3": (3, 1)}
+SHORT_VARIANTS = {**VARIANTS, "all1.5": (1, 1.5)}
+
+
+def profile(stem: Path, command: list[str | Path]) -> None:
+    output_of([HOTLAP, "record", "-q", "-o", f"{stem}.pprof", "--", *command])
 
 
 @dataclass(frozen=True)
@@ -44,10 +51,13 @@ class Program:
             return [sys.executable, "-S", source]
         return [cached(source.stem, lambda out: output_of(["cc", "-O2", source, "-o", out]))]
 
-    def record(self, stem: Path, batches: float, target_bytes: float) -> None:
+    def record(self, stem: Path, batches: float, target_bytes: float, short: bool) -> None:
         words = [*self.command(), f"{batches:.0f}", f"{target_bytes:.0f}"]
         if not self.source.endswith(".c"):
             words.append(f"{stem}.json")
+        if not short:
+            profile(stem, words)
+            return
         flags = f"-q -e cpu-clock:u -F {self.frequency} --no-buildid --no-bpf-event".split()
         output_of(["perf", "record", *flags, "-o", f"{stem}.data", *words])
 
@@ -73,7 +83,7 @@ def find_sizes(program: Program) -> tuple[float, float]:
     batches, target_bytes = 300.0, 20_000.0
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(3):
-            program.record(Path(folder, "pilot"), batches, target_bytes)
+            program.record(Path(folder, "pilot"), batches, target_bytes, short=True)
             samples = to_text(Path(folder, "pilot.data")).read_text().splitlines()
             inside = sum(program.target in sample for sample in samples)
             outside = len(samples) - inside
@@ -82,34 +92,31 @@ def find_sizes(program: Program) -> tuple[float, float]:
     return batches, target_bytes
 
 
-def slowed_in(round_number: int) -> str:
-    return BENCHMARKS[round_number % len(BENCHMARKS)]
-
-
-def run_suite(results: Path, slower: str) -> None:
+def record_suite(folder: Path, number: int, order: random.Random, short: bool) -> None:
     build = ["go", "test", "-C", str(WORKLOADS / "suite"), "-c", "-o"]
-    suite = cached("suite", lambda out: output_of([*build, out]))
-    flags = "-test.bench=.", "-test.count=6", "-test.benchtime=15ms", "-test.benchmem"
-    with results.open("w") as out:
-        subprocess.run(
-            [suite, *flags], stdout=out, env={**os.environ, "SLOWER": slower}, check=True
-        )
+    suite: list[str | Path]
+    suite = [cached("suite", lambda out: output_of([*build, out])), "-test.bench=."]
+    for variant in () if short else order.sample(["base", "again"], 2):
+        profile(folder / f"{number:03}-{variant}", [*suite, "-test.benchtime=2000x"])
+    flags = "-test.count=6", f"-test.benchtime={15 if short else 100}ms", "-test.benchmem"
+    for variant in order.sample(["base", "again", "third"], 3):
+        write_output([*suite, *flags], folder / f"{number:03}-{variant}.txt")
 
 
-def record_round(folder: Path, number: int, sizes: dict[str, list[float]]) -> None:
+def record_round(folder: Path, number: int, sizes: dict[str, list[float]], short: bool) -> None:
     order = random.Random(number)
+    variants = SHORT_VARIANTS if short else VARIANTS
     for name, program in PROGRAMS.items():
         batches, target_bytes = sizes[name]
-        for variant in order.sample(list(VARIANTS), len(VARIANTS)):
-            target, whole = VARIANTS[variant]
+        batches *= 1 if short else LONG_RUN_FACTOR
+        for variant in order.sample(list(variants), len(variants)):
+            target, whole = variants[variant]
             stem = folder / name / f"{number:03}-{variant}"
-            program.record(stem, batches * whole, target_bytes * target)
-    for variant in order.sample(["base", "again", "x1.15"], 3):
-        slower = slowed_in(number) if variant == "x1.15" else ""
-        run_suite(folder / "suite" / f"{number:03}-{variant}.txt", slower)
+            program.record(stem, batches * whole, target_bytes * target, short)
+    record_suite(folder / "suite", number, order, short)
 
 
-def record(folder: Path, load: str, seconds: float) -> None:
+def record(folder: Path, load: str, seconds: float, short: bool = False) -> None:
     for name in (*PROGRAMS, "suite"):
         (folder / load / name).mkdir(parents=True, exist_ok=True)
     saved = folder / "sizes.json"
@@ -119,11 +126,11 @@ def record(folder: Path, load: str, seconds: float) -> None:
     end = time.monotonic() + seconds
     with bursty_load() if load == "bursts" else nullcontext():
         while time.monotonic() < end:
-            record_round(folder / load, number, json.loads(saved.read_text()))
+            record_round(folder / load, number, json.loads(saved.read_text()), short)
             number += 1
     for data in folder.glob(f"{load}/*/*.data"):
         to_text(data)
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]))
+    record(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]), sys.argv[4:] == ["short"])

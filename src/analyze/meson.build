@@ -3,6 +3,7 @@ sources += files(
   'bisect/touched.c',
   'bisect/trial.c',
   'diff/diff.c',
+  'diff/medians.c',
   'diff/names.c',
   'diff/noise.c',
   'diff/order.c',

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "stats/paired.h"
+#include "stats/quantile.h"
+#include "stats/series.h"
 
 /* Benchmarks that ran once can show each other's noise, if they are so many. */
 enum { FEWEST_UNREPEATED = 3 };
@@ -10,9 +12,11 @@ enum { FEWEST_UNREPEATED = 3 };
 /* What one benchmark shows by itself. */
 typedef struct {
     hl_estimate shift;
-    double spread;     /* The standard deviation of one value's logarithm; NaN if it is unknown. */
-    double best_shift; /* Between the best values of the sides. */
-    hl_change ranked;  /* Of pairs. Unlike a shift's, its interval can be lopsided. */
+    double spread;    /* The standard deviation of one value's logarithm; NaN if it is unknown. */
+    double repeats;   /* Of the side that has fewer. */
+    hl_estimate best; /* The shift between the best values of the sides. */
+    double gap;       /* From a side's best value to its median, as a logarithm; or NaN. */
+    hl_change ranked; /* Of pairs. Unlike a shift's, its interval can be lopsided. */
 } finding;
 
 hl_estimate hl_sample_mean(hl_sample sample)
@@ -32,12 +36,40 @@ static double spread_of(hl_sample sample, hl_estimate mean)
     return sqrt(mean.variance * (double)sample.count) / mean.value;
 }
 
-static double best_of(hl_sample sample, bool more_is_better)
+/* The best of up to ten values, and of more the best tenth, which varies less. Its variance is that
+ * of a mean of values whose deviation is the gap up to the median, so slow outliers add nothing. */
+static hl_estimate best_of(hl_sample sample, bool more_is_better)
 {
-    double best = sample.values[0];
-    for (size_t i = 1; i < sample.count; i++)
-        best = more_is_better ? fmax(best, sample.values[i]) : fmin(best, sample.values[i]);
-    return best;
+    double *logs = HL_NEW(double, sample.count);
+    double sign = more_is_better ? -1 : 1;
+    for (size_t i = 0; i < sample.count; i++)
+        logs[i] = sign * log(sample.values[i]);
+    double median = hl_median(logs, sample.count);
+    double best = logs[hl_nearest_rank(sample.count, 100)];
+    free(logs);
+    double count = (double)sample.count;
+    return (hl_estimate){sign * best, count > 1 ? pow(median - best, 2) / count : NAN, count - 1};
+}
+
+static bool has_positive_values(hl_sample sample)
+{
+    for (size_t i = 0; i < sample.count; i++)
+        if (!(sample.values[i] > 0))
+            return false;
+    return sample.stands_for == 0;
+}
+
+static void examine_best(const hl_samples *one, bool more_is_better, finding *found)
+{
+    found->best = (hl_estimate){found->shift.value, NAN};
+    found->gap = NAN;
+    if (one->design != HL_AS_REPEATS || !has_positive_values(one->base) ||
+        !has_positive_values(one->new))
+        return;
+    hl_estimate base = best_of(one->base, more_is_better);
+    hl_estimate new = best_of(one->new, more_is_better);
+    found->best = hl_estimate_add(new, base, -1);
+    found->gap = sqrt((base.variance * (base.dof + 1) + new.variance *(new.dof + 1)) / 2);
 }
 
 /* The shift whose interval has the same end as `change` on the side that faces 0. */
@@ -54,10 +86,9 @@ static finding examine(const hl_samples *one, const hl_compare_rules *rules, hl_
     *out = (hl_outcome){hl_sample_mean(one->base), hl_sample_mean(one->new)};
     finding found = {hl_shift_between(out->base, out->new)};
     found.spread = hypot(spread_of(one->base, out->base), spread_of(one->new, out->new)) / M_SQRT2;
-    found.best_shift =
-        log(best_of(one->new, rules->more_is_better) / best_of(one->base, rules->more_is_better));
-    if (!isfinite(found.best_shift) || one->base.stands_for > 0 || one->new.stands_for > 0)
-        found.best_shift = found.shift.value;
+    found.repeats = fmin(fmax((double)one->base.count, one->base.stands_for),
+                         fmax((double)one->new.count, one->new.stands_for));
+    examine_best(one, rules->more_is_better, &found);
     if (one->design == HL_AS_PAIRS) {
         found.ranked =
             hl_change_paired(one->base.values, one->new.values, one->base.count, one->error_rate);
@@ -66,16 +97,25 @@ static finding examine(const hl_samples *one, const hl_compare_rules *rules, hl_
     return found;
 }
 
+/* What the benchmarks show of the machine, by their means and by their best repeats. */
+typedef struct {
+    hl_rerun_signs means, best;
+} suite_signs;
+
 /* How repeats vary is the machine's doing too, so no part of a shift is put down to chance. */
-static hl_rerun_signs read_signs(const finding *all, size_t count)
+static suite_signs read_signs(const finding *all, size_t count)
 {
-    hl_control *controls = HL_NEW(hl_control, count);
+    hl_control *means = HL_NEW(hl_control, 2 * count);
+    hl_control *best = means + count;
     size_t usable = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(all[i].shift.value))
-            controls[usable++] = (hl_control){all[i].shift.value, 0, 1, all[i].spread};
-    hl_rerun_signs signs = hl_rerun_signs_of(controls, usable);
-    free(controls);
+    for (const finding *one = all; one < all + count; one++) {
+        if (isnan(one->shift.value))
+            continue;
+        means[usable] = (hl_control){one->shift.value, 0, 1, one->spread};
+        best[usable++] = (hl_control){one->best.value, 0, 1, one->gap};
+    }
+    suite_signs signs = {hl_rerun_signs_of(means, usable), hl_rerun_signs_of(best, usable)};
+    free(means);
     return signs;
 }
 
@@ -85,22 +125,22 @@ static bool is_modelled(hl_design design, const hl_compare_rules *rules)
            design != HL_AS_PHASES;
 }
 
-/* `spread` is that of the figure itself, or NaN. */
-static double allowance_for(hl_design design, double spread, const hl_rerun_signs *signs,
-                            const hl_compare_rules *rules)
+static double allowance_for(hl_design design, const finding *found, bool is_mean,
+                            const hl_rerun_signs *signs, const hl_compare_rules *rules)
 {
     if (!isnan(rules->noise))
         return log1p(rules->noise);
-    bool is_unrepeated = isnan(spread) && !rules->is_exact;
-    if (!is_modelled(design, rules) && !is_unrepeated)
+    if (isnan(found->spread) && !rules->is_exact)
+        return is_mean ? hl_allowance_for_mean_without_repeats(signs)
+                       : hl_allowance_without_repeats(signs);
+    if (!is_modelled(design, rules))
         return 0;
-    if (is_unrepeated)
-        return hl_allowance_without_repeats(signs);
     double from_controls = hl_allowance_for_benchmark(signs);
-    spread = fmax(spread, signs->spread);
+    double spread = fmax(found->spread, signs->spread);
     if (design == HL_AS_RUNS)
         return hl_allowance_between_runs(signs, from_controls, spread, rules->order);
-    return hypot(hl_allowance_for_repeats(spread), from_controls);
+    return hypot(hypot(hl_allowance_for_repeats(spread), from_controls),
+                 hl_allowance_for_few_timings(spread, found->repeats, signs->count));
 }
 
 /* Whether a side with one measurement is taken as it is, with the allowance for its noise. */
@@ -121,17 +161,39 @@ static hl_estimate with_known_variance(hl_estimate mean)
 static void span_both_shifts(finding found, bool with_p, hl_outcome *out)
 {
     double half_width = hl_half_width(found.shift, out->allowance);
-    double low = fmin(found.shift.value, found.best_shift);
-    double high = fmax(found.shift.value, found.best_shift);
+    double low = fmin(found.shift.value, found.best.value);
+    double high = fmax(found.shift.value, found.best.value);
     out->change =
         (hl_change){expm1(found.shift.value), expm1(low - half_width), expm1(high + half_width)};
     found.shift.value = fmax(low, fmin(high, 0));
     out->p = with_p ? hl_p_value(found.shift, out->allowance) : NAN;
 }
 
-static void judge(hl_design design, finding *found, const hl_rerun_signs *signs,
+/* On a calm machine the best repeats are far steadier than the means, and can show a change that a
+ * few slow repeats hide. They then give the end of the interval that faces 0. */
+static void sharpen_by_best(const finding *found, const hl_rerun_signs *of_best, bool with_p,
+                            hl_outcome *out)
+{
+    double allowance = hl_allowance_for_best(of_best);
+    double shift = found->shift.value;
+    if (isinf(allowance) || isnan(found->gap) || !(shift * found->best.value > 0))
+        return;
+    double sure =
+        fmin(fabs(found->best.value) - hl_half_width(found->best, allowance), fabs(shift));
+    if (!(sure > 0))
+        return;
+    if (shift > 0)
+        out->change.low = fmax(out->change.low, expm1(sure));
+    else
+        out->change.high = fmin(out->change.high, expm1(-sure));
+    if (with_p)
+        out->p = fmin(out->p, hl_p_value(found->best, allowance));
+}
+
+static void judge(hl_design design, finding *found, const suite_signs *suite,
                   const hl_compare_rules *rules, hl_outcome *out)
 {
+    const hl_rerun_signs *signs = &suite->means;
     bool is_trusted = trusts_single_values(signs, rules);
     hl_estimate base = is_trusted ? with_known_variance(out->base) : out->base;
     hl_estimate new = is_trusted ? with_known_variance(out->new) : out->new;
@@ -145,10 +207,13 @@ static void judge(hl_design design, finding *found, const hl_rerun_signs *signs,
         out->p = isnan(difference.variance) || rules->skips_p ? NAN : hl_p_value(difference, given);
         return;
     }
-    out->allowance = allowance_for(design, found->spread, signs, rules);
-    if (design != HL_AS_REPEATS || !is_modelled(design, rules))
-        found->best_shift = found->shift.value;
+    out->allowance = allowance_for(design, found, false, signs, rules);
+    bool goes_by_best = design == HL_AS_REPEATS && is_modelled(design, rules);
+    if (!goes_by_best)
+        found->best.value = found->shift.value;
     span_both_shifts(*found, !rules->skips_p, out);
+    if (goes_by_best)
+        sharpen_by_best(found, &suite->best, !rules->skips_p, out);
     if (design == HL_AS_PAIRS && out->allowance == 0)
         out->change = found->ranked;
     if (isnan(found->shift.variance))
@@ -167,7 +232,7 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         if (all[i].shift.variance > noisiest.variance || isnan(noisiest.variance))
             noisiest = all[i].shift;
     double weight = 1 / (double)signs->count;
-    finding mean = {0};
+    finding mean = {.spread = signs->spread};
     double half_width = 0;
     double base_log = 0;
     double new_log = 0;
@@ -181,7 +246,8 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         if (isnan(shift.variance))
             shift = (hl_estimate){shift.value, noisiest.variance, noisiest.dof};
         mean.shift = hl_estimate_add(mean.shift, shift, weight);
-        mean.best_shift += weight * all[i].best_shift;
+        mean.best.value += weight * all[i].best.value;
+        mean.repeats += weight * all[i].repeats;
         half_width += weight * hl_half_width(shift, 0);
         base_log += weight * log(each[i].base.value);
         new_log += weight * log(each[i].new.value);
@@ -189,7 +255,7 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
     }
     if (signs->count == 0)
         return (hl_suite_outcome){{{NAN}, {NAN}, {NAN, NAN, NAN}, NAN}};
-    double allowance = allowance_for(design, signs->spread, signs, rules);
+    double allowance = allowance_for(design, &mean, true, signs, rules);
     hl_outcome out = {{exp(base_log), NAN}, {exp(new_log), NAN}, .allowance = allowance};
     if (design != HL_AS_REPEATS) {
         mean.shift.variance = 0;
@@ -206,10 +272,10 @@ hl_suite_outcome hl_compare(const hl_samples *benchmarks, size_t count,
     finding *all = HL_NEW(finding, count);
     for (size_t i = 0; i < count; i++)
         all[i] = examine(&benchmarks[i], rules, &each[i]);
-    hl_rerun_signs signs = read_signs(all, count);
+    suite_signs signs = read_signs(all, count);
     for (size_t i = 0; i < count; i++)
         judge(benchmarks[i].design, &all[i], &signs, rules, &each[i]);
-    hl_suite_outcome suite = find_mean(benchmarks, all, each, count, &signs, rules);
+    hl_suite_outcome suite = find_mean(benchmarks, all, each, count, &signs.means, rules);
     free(all);
     return suite;
 }

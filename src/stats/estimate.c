@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "stats/quantile.h"
 #include "stats/student.h"
 
 #define NORMAL_95 1.959963984540054
@@ -35,6 +36,16 @@ hl_estimate hl_geometric_mean_of(const double *values, size_t count)
     free(logs);
     double value = values[0] * exp(mean.value);
     return (hl_estimate){value, mean.variance * value * value, mean.dof};
+}
+
+hl_estimate hl_median_of(int64_t *values, size_t count)
+{
+    size_t middle = hl_nearest_rank(count, 500);
+    size_t ranks = (size_t)ceil(NORMAL_95 * sqrt((double)count) / 2);
+    double median = (double)hl_select_rank(values, count, middle);
+    double low = (double)hl_select_rank(values, count, middle - HL_MIN(ranks, middle));
+    double high = (double)hl_select_rank(values, count, HL_MIN(middle + ranks, count - 1));
+    return (hl_estimate){median, pow(fmax(median - low, high - median) / NORMAL_95, 2), INFINITY};
 }
 
 size_t hl_block_count(size_t count)

@@ -16,6 +16,10 @@ hl_estimate hl_mean_of(const double *values, size_t count);
  * is the plain mean. */
 hl_estimate hl_geometric_mean_of(const double *values, size_t count);
 
+/* The median of independent values, of which there is at least one. Its variance comes from the
+ * ranks that bound its 95% interval, and so holds for any distribution. Reorders `values`. */
+hl_estimate hl_median_of(int64_t *values, size_t count);
+
 /* Into how many blocks to cut a series whose neighbours are alike, so that the blocks' means are
  * nearly independent. Value `i` is in block `i * blocks / count`. */
 size_t hl_block_count(size_t count);

@@ -11,12 +11,21 @@
 #define MOST_FOR_PART 1.25
 /* While a part runs in a phase of its own, no control is there to show the state of the machine. */
 #define LEAST_IN_PHASES 0.5
-#define UNEVEN_IN_PHASES 5
 #define MOST_IN_PHASES 1.0
 /* So few controls say little of how far one more row can move. */
 #define FEW_CONTROLS 4
-/* As a fraction of a part's mean weight: a factor of 2.4, which leaves a tripling sure. */
-#define MOST_THRESHOLD 0.83
+/* The range of the threshold for a phase: a factor of 2.7 leaves a tripling sure, and reruns hardly
+ * ever pass a factor of 5. */
+#define THRESHOLD_BESIDE_STILL_ROWS 1.0
+#define MOST_THRESHOLD 1.6
+/* A neighbour on the same core can slow one timing by this much while the others stand still. */
+#define ONE_TIMING_ALLOWANCE 0.38
+
+/* 1 for a few controls, falling towards 0 for many. */
+static double fewness(size_t count)
+{
+    return pow(fmin(FEW_CONTROLS / (double)count, 1), 2);
+}
 
 /* The upper quartile, which a few rows that really changed do not reach, but at most five times
  * the median, which two of four do not reach either. Sorts `sizes`. */
@@ -36,6 +45,13 @@ static double distance_from(double centre, const hl_control *controls, size_t co
         scratch[i] = sqrt(fmax(pow(controls[i].shift - centre, 2) - controls[i].variance, 0));
     hl_sort_reals(scratch, count);
     return typical_size(scratch, count - 1);
+}
+
+static void sort_distances(double centre, const hl_control *controls, size_t count, double *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = fabs(controls[i].shift - centre);
+    hl_sort_reals(out, count);
 }
 
 static double scatter_of(const hl_control *controls, size_t count)
@@ -69,10 +85,17 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
     signs.common = fmax(scratch[(count - 1) / 2], fmin(scratch[count / 2], 0));
     signs.moved = fmax(distance_from(0, controls, count, scratch), fabs(signs.common));
     signs.uneven = distance_from(signs.common, controls, count, scratch);
-    for (size_t i = 0; i < count; i++)
-        scratch[i] = fabs(controls[i].shift - signs.common);
-    hl_sort_reals(scratch, count);
-    signs.unrest = typical_size(scratch, count - 1) * pow(fmin(FEW_CONTROLS / (double)count, 1), 2);
+    sort_distances(0, controls, count, scratch);
+    signs.runner_up = count > 1 ? scratch[count - 2] : 0;
+    sort_distances(signs.common, controls, count, scratch);
+    signs.unrest = typical_size(scratch, count - 1) * fewness(count);
+    /* Of two or three controls, one is `common` itself, which makes the typical distance 0. */
+    if (count > 1 && count < FEW_CONTROLS) {
+        double variance = 0;
+        for (size_t i = 0; i < count; i++)
+            variance += controls[i].variance / (double)count;
+        signs.unrest = sqrt(fmax(pow(fmin(scratch[1], signs.runner_up), 2) - variance, 0));
+    }
     signs.scatter = scatter_of(controls, count);
     size_t repeated = 0;
     for (size_t i = 0; i < count; i++)
@@ -88,26 +111,36 @@ double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double
     if (signs->count < 2)
         return HL_COMMON_ALLOWANCE;
     double by_controls = fmin(hypot(HL_COMMON_ALLOWANCE, 4 * signs->scatter), MOST_FOR_TOTAL);
-    double allowance =
-        fmin(hypot(3 * signs->moved, apart * HL_COMMON_ALLOWANCE), hypot(by_controls, 6 * spread));
-    return fmax(allowance, fmin(apart * UNEVEN_IN_PHASES * signs->uneven, MOST_IN_PHASES));
+    return fmin(hypot(3 * signs->moved, apart * HL_COMMON_ALLOWANCE),
+                hypot(by_controls, 6 * spread));
 }
 
 double hl_allowance_for_part(const hl_rerun_signs *signs, double apart)
 {
     double if_all_moved = hypot(signs->common / 2, 2.5 * signs->uneven);
-    double in_phases = apart * (LEAST_IN_PHASES + UNEVEN_IN_PHASES * signs->uneven);
-    return fmin(hypot(fmin(2 * signs->moved, if_all_moved), in_phases), MOST_FOR_PART);
+    double from_controls = fmin(fmin(2 * signs->moved, if_all_moved), MOST_FOR_PART);
+    return hypot(sqrt(fmax(1 - apart, 0)) * from_controls, apart * LEAST_IN_PHASES);
 }
 
 double hl_threshold_for_part(const hl_rerun_signs *signs, double apart)
 {
-    return apart * fmin(25 * signs->unrest, MOST_THRESHOLD);
+    double beside_others =
+        fmin(fmax(3 * signs->runner_up, THRESHOLD_BESIDE_STILL_ROWS), MOST_THRESHOLD);
+    /* The slices of time at the ends of a phase hold other parts too, so no `apart` reaches 1. */
+    return fmin(1.25 * apart, 1) * fmin(30 * signs->unrest * fewness(signs->count), beside_others);
 }
 
-double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart)
+double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart, bool apart_is_known)
 {
-    return apart * fmin(8 * signs->unrest, MOST_FOR_TOTAL);
+    if (signs->count < 2)
+        return 0;
+    /* One changed part leaves `moved` small, and a change of all parts alike leaves `scatter` so.
+     */
+    double disorder = 4 * fmin(signs->moved, signs->scatter);
+    double if_few = signs->count < FEW_CONTROLS ? 0 : fmin(8 * signs->unrest, MOST_FOR_TOTAL);
+    if (!apart_is_known)
+        return fmax(if_few, fmin(fewness(signs->count) * disorder, MOST_IN_PHASES));
+    return fmax(apart * if_few, fmin(apart * disorder, MOST_IN_PHASES));
 }
 
 double hl_allowance_for_benchmark(const hl_rerun_signs *signs)
@@ -124,7 +157,32 @@ double hl_allowance_for_repeats(double spread)
     return hypot(HL_LEAST_ALLOWANCE, 2 * spread);
 }
 
+double hl_allowance_for_few_timings(double spread, double repeats, size_t benchmarks)
+{
+    /* It starts as a square, since repeats that agree closely were hardly disturbed at all. */
+    return fmin(600 * spread * spread, 45 * spread) / repeats / sqrt((double)benchmarks);
+}
+
+double hl_allowance_for_best(const hl_rerun_signs *of_best)
+{
+    const double most_for_runner_up = 0.1;
+    const double most_moved = 0.05;
+    const double most_gap = 0.08;
+    bool is_calm = of_best->count >= FEW_CONTROLS && of_best->runner_up < most_for_runner_up &&
+                   of_best->moved < most_moved && of_best->spread < most_gap;
+    /* A benchmark that allocates can move by 15% alone, and a small suite may have no other such.
+     */
+    double least = fmax(0.16 * fewness(of_best->count), 0.04);
+    return is_calm ? hypot(least, 1.5 * of_best->moved) : INFINITY;
+}
+
 double hl_allowance_without_repeats(const hl_rerun_signs *signs)
+{
+    double uneven = signs->count < FEW_CONTROLS ? signs->unrest : signs->uneven;
+    return hypot(ONE_TIMING_ALLOWANCE, fmax(80 / (double)signs->count, 5) * uneven);
+}
+
+double hl_allowance_for_mean_without_repeats(const hl_rerun_signs *signs)
 {
     return HL_COMMON_ALLOWANCE + 5 * signs->uneven;
 }
@@ -135,12 +193,12 @@ double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_contro
     if (order == HL_IN_TURNS)
         return 0;
     if (signs->count < 2)
-        return 2 * spread;
+        return 3 * spread;
     /* They may well have been taken in turns, so the controls count only as far as the runs of one
      * side bear them out. */
     if (order == HL_ORDER_UNKNOWN)
         from_controls = fmin(from_controls, 4 * spread);
-    return hypot(from_controls, spread);
+    return hypot(from_controls, 2 * spread);
 }
 
 hl_run_time hl_run_time_of_file(int64_t written_ns, bool is_base)

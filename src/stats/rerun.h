@@ -46,12 +46,13 @@ typedef struct {
  * is furthest off, since that may be the change itself. */
 typedef struct {
     size_t count;
-    double common;  /* The median shift; of two, that nearer to 0. */
-    double moved;   /* How far they are from 0, beyond chance. */
-    double uneven;  /* How far they are from `common`, beyond chance. */
-    double unrest;  /* `uneven` with chance left in, times (4 / count)² if there are over four. */
-    double scatter; /* The weighted standard deviation of all shifts, beyond chance. */
-    double spread;  /* Of those that have one; otherwise NaN. */
+    double common;    /* The median shift; of two, that nearer to 0. */
+    double moved;     /* How far they are from 0, beyond chance. */
+    double uneven;    /* How far they are from `common`, beyond chance. */
+    double unrest;    /* `uneven` with chance left in, and less if there are over four controls. */
+    double runner_up; /* The second largest distance from 0. */
+    double scatter;   /* The weighted standard deviation of all shifts, beyond chance. */
+    double spread;    /* Of those that have one; otherwise NaN. */
 } hl_rerun_signs;
 
 hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count);
@@ -62,11 +63,11 @@ double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double
 /* For one of its parts, beside the common move. */
 double hl_allowance_for_part(const hl_rerun_signs *signs, double apart);
 /* Code that is bound by the cache can take twice as long in one phase while the others hardly move.
- * So a few controls speak for a steady machine only if they stood quite still. These give the least
- * significant move of a part, as a fraction of its mean weight, and the least allowance for a
- * total. `apart` is the share that may have run in phases. */
+ * So a few controls speak for a steady machine only if they stood quite still. This is the least
+ * shift of a part that can be significant. `apart` is the share that may have run in phases. */
 double hl_threshold_for_part(const hl_rerun_signs *signs, double apart);
-double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart);
+/* The least allowance for a total, for the same reason. */
+double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart, bool apart_is_known);
 /* For a benchmark of a suite, or for their mean. */
 double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
 
@@ -74,8 +75,17 @@ double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
  * however many repeats that has. */
 double hl_allowance_for_repeats(double spread);
 
+/* A further allowance for a run so short that one busy moment can cover most of it. */
+double hl_allowance_for_few_timings(double spread, double repeats, size_t benchmarks);
+
+/* For the shift between a benchmark's best repeats. The controls are those shifts, and their spread
+ * is the gap from the best repeat to the median. It is infinite unless they show a calm machine, on
+ * which nearly every run has an undisturbed repeat. */
+double hl_allowance_for_best(const hl_rerun_signs *of_best);
+
 /* For a benchmark that ran only once on a side, where the controls are all there is. */
 double hl_allowance_without_repeats(const hl_rerun_signs *signs);
+double hl_allowance_for_mean_without_repeats(const hl_rerun_signs *signs);
 
 /* With several runs a side that vary by `spread`. `from_controls` is one of the first three. */
 double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,

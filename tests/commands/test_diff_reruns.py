@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import perf_files
 import pytest
-from comparing import Files, dated, diff, flagged
+from comparing import Files, dated, diff, flagged, in_turns
 from pprof_files import Profile, field, message
 from scipy import stats
 from support import HOTLAP, environment, run
@@ -136,11 +136,57 @@ def test_large_changes_trip_a_gate_with_one_capture_a_side(files, rows, factor):
         )
 
 
-def test_a_doubling_is_sure_however_unevenly_the_rows_moved(files):
-    sides = profile(files, [1e4] * 5), profile(files, [4e4, 2.5e4, 1.8e4, 1.3e4, 1e4])
+def test_a_doubling_of_many_rows_is_sure_however_unevenly_they_moved(files):
+    sides = profile(files, [1e4] * 12), profile(files, [4e4, 2.5e4, 1.8e4, 1e4] * 3)
     assert diff(*sides, "--fail-above", 20, status=3)["assumed_noise"] == pytest.approx(
         np.expm1(np.hypot(0.5, 0.03))
     )
+
+
+# Samples in the four phases of bench/workloads/tables.c, in pairs of identical runs.
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        ([720, 930, 600, 1160], [2420, 3960, 610, 1320]),
+        ([600, 1000, 640, 1040], [1440, 960, 610, 890]),
+        ([193, 279, 186, 276], [356, 295, 188, 154]),
+    ],
+)
+def test_a_few_rows_that_moved_unevenly_may_be_phases_bound_by_the_cache(files, base, new):
+    result = diff(profile(files, base), profile(files, new))
+    assert (result["verdict"], flagged(result)) == ("inconclusive", [])
+
+
+def test_a_phase_that_tripled_stands_out_from_phases_that_moved_a_little(files):
+    sides = profile(files, [700, 950, 600, 600]), profile(files, [850, 930, 1800, 520])
+    assert flagged(diff(*sides)) == ["f2"]
+
+
+def stalled_frames(files, rng, stall_rate, slowdown=1):
+    """Another process takes the core for 4 ms, so many times for each millisecond of work."""
+    costs = 400 * rng.lognormal(0, 0.03, (100, 5)) * [slowdown, 1, 1, 1, 1]
+    costs += 4000 * rng.poisson(stall_rate * costs / 1000)
+    return files.frames([[(f"f{i}", round(us)) for i, us in enumerate(one)] for one in costs])
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-frames"]])
+def test_stalls_in_a_trace_are_no_change_and_hide_none(files, rng, flags):
+    stalled = diff(stalled_frames(files, rng, 0), stalled_frames(files, rng, 0.5), *flags)
+    assert stalled["change"] > 1.5
+    assert (stalled["verdict"], flagged(stalled)) == ("inconclusive", [])
+    old, new = (
+        [stalled_frames(files, rng, rate, k) for rate in (0, 0.1, 0.2, 0.3, 0.4)] for k in (1, 1.3)
+    )
+    assert flagged(diff(*in_turns(old, new), *flags)) == ["f0"]
+
+
+def test_a_span_that_hitches_is_no_stall(files):
+    def frames(hitch):
+        costs = [[400 + hitch * (frame % 10 == 0), 400, 400, 400] for frame in range(100)]
+        return files.frames([[(f"f{i}", us) for i, us in enumerate(one)] for one in costs])
+
+    result = diff(frames(0), frames(8000))
+    assert (result["verdict"], flagged(result)) == ("slower", ["f0"])
 
 
 def test_the_other_rows_decide_what_the_same_total_means(files):
@@ -170,9 +216,32 @@ def test_repeats_widen_the_interval_and_the_best_must_agree(files):
     [row] = diff(results(files, [base]), results(files, [new]))["rows"]
     low, high = stats.ttest_ind(np.log(new), np.log(base), equal_var=False).confidence_interval()
     spread = np.sqrt((np.var(np.log(base), ddof=1) + np.var(np.log(new), ddof=1)) / 2)
-    reach = np.linalg.norm([(high - low) / 2, 0.03, 2 * spread])
+    for_few_timings = min(600 * spread**2, 45 * spread) / 6
+    reach = np.linalg.norm([(high - low) / 2, 0.03, 2 * spread, for_few_timings])
     ends = np.log(new.min() / base.min()) - reach, (low + high) / 2 + reach
     assert (row["interval"], row["significant"]) == (pytest.approx(np.expm1(ends)), False)
+
+
+def test_on_a_calm_machine_the_best_repeats_see_past_slow_ones(files):
+    repeats = 100 * np.array([1.00, 1.01, 1.6, 1.01, 1.00, 1.3])
+
+    def compare(*factors):
+        new = np.outer([*factors, 1, 1, 1, 1], repeats)
+        return diff(results(files, [repeats] * 8), results(files, new))
+
+    calm = compare(1.15, 1, 1, 1)
+    assert flagged(calm) == ["BenchmarkB0"]
+    error = np.log(1.01) * np.sqrt(2 / 6)
+    reach = np.hypot(stats.t.ppf(0.975, 10) * error, 0.04)
+    assert calm["rows"][0]["interval"][0] == pytest.approx(np.expm1(np.log(1.15) - reach))
+    assert flagged(compare(1.15, 1, 1, 0.88)) == []
+
+
+def test_one_timing_that_a_neighbour_slowed_is_not_flagged(files):
+    assert (
+        flagged(diff(results(files, [[100]] * 4), results(files, [[150], [101], [99], [100]])))
+        == []
+    )
 
 
 def test_benchmarks_that_ran_once_are_each_others_controls(files):

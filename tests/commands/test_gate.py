@@ -103,6 +103,8 @@ def test_with_one_run_the_other_benchmarks_show_how_steady_the_machine_was(files
         {"A": 300, "B": 150, "C": 390, "D": 400},
     )
     assert diff(base, go(files, steady, 1), *GATE, status=3)["gate"] == "tripped"
+    uneasy = {"A": 276, "B": 240, "C": 342, "D": 328}
+    assert diff(base, go(files, uneasy, 1), *GATE, status=3)["gate"] == "tripped"
     assert diff(base, go(files, busy, 1), *GATE)["gate"] == "undecided"
     assert diff(base, go(files, {**busy, "A": 1000}, 1), *GATE, status=3)["gate"] == "tripped"
 

@@ -62,10 +62,11 @@ def test_blocks_get_welchs_interval_and_an_allowance_for_reruns():
     base, new = ([math.log(value) for value in column(result, index)] for index in (0, 1))
     low, high = stats.ttest_ind(new, base, equal_var=False).confidence_interval()
     spread = math.sqrt((stats.tvar(base) + stats.tvar(new)) / 2)
-    reach = math.hypot((high - low) / 2, 0.03, 2 * spread)
+    for_few_timings = min(600 * spread**2, 45 * spread) / 8
+    reach = math.hypot((high - low) / 2, 0.03, 2 * spread, for_few_timings)
     shifts = (low + high) / 2, min(new) - min(base)
     expected = [math.expm1(min(shifts) - reach), math.expm1(max(shifts) + reach)]
-    assert result["comparisons"][0]["interval"] == pytest.approx(expected, abs=1e-7)
+    assert result["comparisons"][0]["interval"] == pytest.approx(expected, abs=1e-7, rel=1e-7)
 
 
 def test_summaries_follow_from_the_runs(tmp_path):

@@ -1,5 +1,4 @@
-// A suite of benchmarks that compute, allocate and miss the cache. The one that the variable SLOWER
-// names does 15% more work.
+// A suite of benchmarks that compute, allocate and miss the cache.
 package suite
 
 import (
@@ -10,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand"
-	"os"
 	"regexp"
 	"sort"
 	"strconv"
@@ -20,12 +18,8 @@ import (
 var sink int
 
 func repeat(b *testing.B, work func()) {
-	count := b.N
-	if b.Name() == "Benchmark"+os.Getenv("SLOWER") {
-		count += (b.N*15 + 50) / 100
-	}
 	b.ResetTimer()
-	for i := 0; i < count; i++ {
+	for i := 0; i < b.N; i++ {
 		work()
 	}
 }

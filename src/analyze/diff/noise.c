@@ -2,17 +2,17 @@
 
 #include <math.h>
 
+#include "analyze/diff/medians.h"
 #include "base/sort.h"
 #include "stats/series.h"
 
 /* Lighter rows are pooled until they make a control of this share, and of this relative error. */
 #define CONTROL_SHARE 0.05
 #define CONTROL_ERROR 0.1
-/* With one capture a side, a row has at least this allowance: code that is bound by the cache can
- * move while nothing else does. */
-#define PART_ALLOWANCE 0.17
-/* And this share of the total. A JIT and a collector do different work in every run. */
-#define TOTAL_SHARE_ALLOWANCE 0.015
+/* With one capture a side, a row has at least this allowance, over the root of its share. Code that
+ * is bound by the cache can move while nothing else does, a JIT and a collector do different work
+ * in every run, and in a small row such things do not average out. */
+#define PART_ALLOWANCE 0.13
 /* A drift counts up to so many times --noise, or the least allowance. The rest is the code's. */
 #define MOST_DRIFT 8
 /* The pace goes by the rows that have this share. */
@@ -194,10 +194,16 @@ static double share_apart(const hl_tally_pair *part)
            (sides[HL_BASE].weight.value + sides[HL_NEW_SIDE].weight.value);
 }
 
-/* A profile without sample times does not show what ran together, so all of it may be apart. */
-static double most_apart(const hl_comparison *comparison, const hl_tally_pair *part)
+/* How far stalls moved the total of a trace: the move that most spans show in their means and not
+ * in their medians. One span that hitches is no stall, since the other spans do not. */
+static double shift_by_stalls(const hl_comparison *comparison)
 {
-    return comparison->lacks_sample_times ? 1 : share_apart(part);
+    const hl_rerun_signs *signs = &comparison->signs;
+    if (!comparison->medians || signs->count < FEWEST_IN_DRIFT ||
+        comparison->medians->comparison.signs.count < FEWEST_IN_DRIFT ||
+        comparison->diff->order == HL_IN_TURNS)
+        return 0;
+    return fabs(signs->common - comparison->medians->comparison.signs.common);
 }
 
 /* The relative standard deviation between blocks of frames or of calls, or else between the
@@ -223,9 +229,14 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
         return log1p(comparison->options->noise);
     if (comparison->diff->is_steady || comparison->diff->normalized)
         return 0;
-    if (is_repeated(comparison))
-        return hl_allowance_between_runs(signs, hl_allowance_for_total(signs, 0, 0), total->spread,
+    double apart = share_apart(total);
+    double least = hl_least_allowance_for_total(signs, apart, !comparison->lacks_sample_times);
+    double stalls = 2 * shift_by_stalls(comparison);
+    if (is_repeated(comparison)) {
+        double from_controls = fmax(hl_allowance_for_total(signs, 0, 0), least);
+        return hl_allowance_between_runs(signs, hypot(from_controls, stalls), total->spread,
                                          comparison->diff->order);
+    }
     double spread = spread_within(comparison, total);
     /* Calls also vary because they do different work, and that alone scatters no controls. */
     if (comparison->diff->coverage == HL_COVERS_CALLS)
@@ -233,9 +244,8 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
     /* Frames with nothing in them are the repeats of one benchmark. */
     if (signs->count < 2 && comparison->diff->coverage == HL_COVERS_ITERATIONS)
         return hl_allowance_for_repeats(spread);
-    double allowance = fmax(hl_allowance_for_total(signs, spread, share_apart(total)),
-                            hl_least_allowance_for_total(signs, most_apart(comparison, total)));
-    return hypot(allowance, HL_LEAST_ALLOWANCE);
+    double allowance = fmax(hl_allowance_for_total(signs, spread, apart), least);
+    return hypot(hypot(allowance, stalls), HL_LEAST_ALLOWANCE);
 }
 
 double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *part)
@@ -256,8 +266,7 @@ double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *pa
     if (comparison->signs.count < 2)
         from_controls = log1p(diff->assumed_noise);
     double level = (part->sides[HL_BASE].weight.value + part->sides[HL_NEW_SIDE].weight.value) / 2;
-    double least = hypot(PART_ALLOWANCE, TOTAL_SHARE_ALLOWANCE * diff->totals[HL_BASE] / level);
-    return hypot(least, from_controls);
+    return hypot(PART_ALLOWANCE * sqrt(diff->totals[HL_BASE] / level), from_controls);
 }
 
 double hl_noise_threshold(const hl_comparison *comparison, const hl_tally_pair *part)
@@ -265,7 +274,9 @@ double hl_noise_threshold(const hl_comparison *comparison, const hl_tally_pair *
     if (!isnan(comparison->options->noise) || comparison->diff->is_steady ||
         is_repeated(comparison))
         return 0;
-    return hl_threshold_for_part(&comparison->signs, most_apart(comparison, part));
+    /* A profile without sample times does not show what ran together, so all of it may be apart. */
+    return hl_threshold_for_part(&comparison->signs,
+                                 comparison->lacks_sample_times ? 1 : share_apart(part));
 }
 
 double hl_noise_at_equal_pace(const hl_comparison *comparison)

@@ -14,7 +14,7 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
 
 /* For a part beside the drift, as a fraction of the part. */
 double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *part);
-/* The least move that can be significant, as a fraction of the part's mean weight. */
+/* The least |log(new / base)| of a part that can be significant. */
 double hl_noise_threshold(const hl_comparison *comparison, const hl_tally_pair *part);
 
 /* For a part among captures of equal pace, likewise. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/diff/medians.h"
 #include "analyze/diff/noise.h"
 #include "base/sort.h"
 
@@ -43,6 +44,12 @@ static double floor_of(const hl_diff *diff)
     return HL_DIFF_FLOOR * fmax(diff->totals[HL_BASE], diff->totals[HL_NEW_SIDE]);
 }
 
+static bool is_large_enough(const hl_diff *diff, const hl_diff_row *row)
+{
+    return fabs(hl_diff_delta(row)) >= floor_of(diff) &&
+           !(fabs(row->change.change) < diff->min_change);
+}
+
 static void test_row(const hl_comparison *comparison, double grain, double allowance,
                      double threshold, hl_diff_row *row)
 {
@@ -52,9 +59,10 @@ static void test_row(const hl_comparison *comparison, double grain, double allow
     hl_estimate excess = hl_estimate_add(row->sides[HL_NEW_SIDE], expected, -1);
     double delta = hl_diff_delta(row);
     double level = (expected.value + row->sides[HL_NEW_SIDE].value) / 2;
-    row->significant = fabs(delta) >= floor_of(diff) && fabs(excess.value) >= threshold * level &&
-                       (excess.value > 0) == (delta > 0) &&
-                       !(fabs(row->change.change) < diff->min_change);
+    /* When one share grows the others all shrink, which is no move of theirs. */
+    double shift = log1p(row->change.change) - (diff->normalized ? comparison->signs.common : 0);
+    row->significant = is_large_enough(diff, row) && (excess.value > 0) == (delta > 0) &&
+                       !(fabs(shift) < threshold);
     excess.value = fmax(fabs(excess.value) - grain, 0); /* Samples come whole. */
     row->p = hl_p_value(excess, allowance * level);
 }
@@ -102,6 +110,21 @@ static hl_diff_row compare_part(const hl_tally *tally, uint32_t id, double grain
     if (comparison->paces)
         test_at_equal_pace(tally, &row);
     return row;
+}
+
+/* A span gets a second test, of its median call, and the two tests share the error rate. The row
+ * shows the mean, so that must have moved the same way. */
+static void test_median(const hl_comparison *comparison, hl_diff_row *row)
+{
+    if (isnan(row->p) || !hl_medians_cover(comparison, row))
+        return;
+    hl_diff_row median = compare_part(&comparison->medians->tally, row->id, 0);
+    if (median.significant && hl_diff_delta(&median) * hl_diff_delta(row) > 0 &&
+        (median.p < row->p || !row->significant)) {
+        row->significant = is_large_enough(comparison->diff, row);
+        row->p = median.p;
+    }
+    row->p = fmin(2 * row->p, 1);
 }
 
 static double size_of(const hl_diff_row *row)
@@ -170,8 +193,10 @@ hl_diff_rows hl_rows_test(const hl_tally *tally, const hl_strings *names, size_t
     double grain = grain_of(tally);
     for (size_t i = 0; i < ids.len; i++) {
         rows.at[i] = compare_part(tally, ids.at[i], grain);
-        if (names)
-            rows.at[i].name = hl_strings_get(names, ids.at[i]);
+        if (!names)
+            continue;
+        rows.at[i].name = hl_strings_get(names, ids.at[i]);
+        test_median(tally->comparison, &rows.at[i]);
     }
     free(ids.at);
     hl_diff_control_discoveries(&rows);
@@ -179,6 +204,20 @@ hl_diff_rows hl_rows_test(const hl_tally *tally, const hl_strings *names, size_t
     if (tally->comparison->diff->drifted && rows.len && !rows.at->significant)
         put_significant_first(&rows);
     return rows;
+}
+
+static void note_medians(const hl_comparison *comparison)
+{
+    hl_diff *diff = comparison->diff;
+    bool is_needed = false;
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        const hl_diff_row *row = &diff->rows.at[i];
+        is_needed |= row->significant && hl_medians_cover(comparison, row) &&
+                     row->change.low <= 0 && row->change.high >= 0;
+    }
+    if (is_needed)
+        HL_DIFF_NOTE(diff, "The rows show mean times. A span is also significant if its median "
+                           "call changed, which a busy machine disturbs less.");
 }
 
 bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage within, hl_error *err)
@@ -201,6 +240,7 @@ bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage wit
         diff->totals[side] = total.sides[side].weight.value;
 
     hl_noise_survey(comparison, names);
+    hl_medians_survey(comparison);
     double allowance = hl_noise_of_total(comparison, &total);
     hl_diff_set_allowance(comparison, allowance);
     diff->change = make_row(HL_NONE, &total, allowance).change;
@@ -212,5 +252,6 @@ bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage wit
                     comparison->signs.moved > HL_LEAST_ALLOWANCE;
     size_t most = comparison->options->most_rows;
     diff->rows = hl_rows_test(names, &diff->names, most ? most : SIZE_MAX, &diff->all_rows);
+    note_medians(comparison);
     return true;
 }

@@ -5,6 +5,8 @@
 #include "analyze/diff/diff.h"
 #include "analyze/profile/view.h"
 
+typedef struct hl_medians hl_medians;
+
 typedef struct {
     const hl_diff_input *inputs;
     size_t count, base_count;
@@ -17,8 +19,9 @@ typedef struct {
     bool has_go;
     bool lacks_sample_times; /* It compares profiles, and some have none. */
     hl_rerun_signs signs;
-    double drift;  /* A logarithm. */
-    double *paces; /* For each capture, how its median row compares with its mean; or null. */
+    double drift;        /* A logarithm. */
+    double *paces;       /* For each capture, how its median row compares with its mean; or null. */
+    hl_medians *medians; /* Of traces; otherwise null. */
 } hl_comparison;
 
 static inline hl_side hl_side_of(const hl_comparison *comparison, size_t input)

@@ -1,6 +1,7 @@
 /* Compares traces: frame by frame where they have frames, and otherwise as a whole. */
 #include <math.h>
 
+#include "analyze/diff/medians.h"
 #include "analyze/diff/paths.h"
 #include "analyze/diff/rows.h"
 #include "analyze/frames/iterations.h"
@@ -28,9 +29,9 @@ static bool tally_spans(hl_comparison *comparison, size_t index, hl_tally *tally
         double self = (double)row->self / 1e3;
         double scatter = fmax((double)row->self_squares / 1e6 - self * self / calls, 0);
         hl_estimate weight = {self, calls > 1 ? scatter * calls / (calls - 1) : 0, calls - 1};
-        hl_tally_add(tally, index,
-                     hl_diff_name(comparison, hl_span_group_name(&ranking.groups, row->group)),
-                     (hl_tally_part){weight, calls});
+        uint32_t name = hl_diff_name(comparison, hl_span_group_name(&ranking.groups, row->group));
+        hl_tally_add(tally, index, name, (hl_tally_part){weight, calls});
+        hl_medians_add(comparison->medians, index, name, row->median_self, calls);
     }
     comparison->diff->counts[hl_side_of(comparison, index)] += ranking.spans;
     hl_span_ranking_free(&ranking);
@@ -40,6 +41,7 @@ static bool tally_spans(hl_comparison *comparison, size_t index, hl_tally *tally
 typedef struct {
     double us[HL_MOST_BLOCKS];
     double calls;
+    HL_VEC(int64_t) self_ns; /* Of each call. */
 } block_sums;
 
 /* The mean for one frame. `sizes` has the frames in each block. */
@@ -83,6 +85,7 @@ static void tally_iterations(hl_comparison *comparison, size_t index,
                 continue;
             sums[names[member->group]].us[block] += member->us;
             sums[names[member->group]].calls++;
+            HL_PUSH(sums[names[member->group]].self_ns, (int64_t)fmin(member->us * 1e3, 9e18));
         }
     }
     for (uint32_t id = 0; id < ids; id++) {
@@ -90,6 +93,10 @@ static void tally_iterations(hl_comparison *comparison, size_t index,
                               sums[id].calls / (double)count};
         if (part.weight.value > 0 || part.calls > 0)
             hl_tally_add(tally, index, id, part);
+        if (part.calls > 0)
+            hl_medians_add(comparison->medians, index, id,
+                           hl_median_of(sums[id].self_ns.at, sums[id].self_ns.len), part.calls);
+        free(sums[id].self_ns.at);
     }
     tally->wholes[index].total.weight = mean_of_blocks(&times, &sizes, blocks);
     free(sums);
@@ -230,6 +237,8 @@ bool hl_diff_traces(hl_comparison *comparison, hl_error *err)
     diff->unit = HL_S("us");
     hl_tally names = hl_tally_new(comparison);
     hl_tally stacks = hl_tally_new(comparison);
+    hl_medians medians;
+    hl_medians_start(&medians, comparison);
     extent *extents = HL_NEW(extent, comparison->count);
     bool by_stack = options->by_path || options->with_tree;
     bool ok = options->no_iterations || try_iterations(comparison, &names, extents, err);
@@ -249,6 +258,8 @@ bool hl_diff_traces(hl_comparison *comparison, hl_error *err)
     if (ok && by_stack)
         hl_diff_compare_paths(comparison, &stacks);
     free(extents);
+    comparison->medians = NULL;
+    hl_medians_free(&medians);
     hl_tally_free(&stacks);
     hl_tally_free(&names);
     return ok;

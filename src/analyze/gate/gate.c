@@ -40,16 +40,17 @@ static bool is_gross(const hl_gate_check *check, double estimate, double allowed
     enum { FEWEST_PEERS = 3 };
     const double alone = 3;
     const double among_steady_peers = 1.7;
-    const double peers_weight = 8;
-    const double always = 9;
+    const double peers_weight = 10;
+    const double however_noisy = 9;
+    const double times_any_peer = 4.5;
     double excess = estimate - allowed;
     double least = check->peers < FEWEST_PEERS
                        ? log(alone)
-                       : log(among_steady_peers) + peers_weight * check->peers_moved;
-    if (check->few_runs && excess >= least)
-        return true;
-    return (check->few_runs || check->of_suite) && estimate >= log(always) &&
-           excess >= log(among_steady_peers);
+                       : log(among_steady_peers) + peers_weight * pow(check->peers_moved, 2);
+    bool is_huge = estimate >= log(however_noisy) && excess >= log(among_steady_peers);
+    if (!check->few_runs)
+        return check->of_suite && is_huge;
+    return excess >= least || (is_huge && estimate >= log(times_any_peer) + check->peers_moved);
 }
 
 hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t tests)

@@ -58,14 +58,14 @@ static inline void close_span(walker *rank)
         rank->sums.at[closed.group].row.total += closed.kept;
 }
 
-static inline void count_span(walker *rank, group_sums *sums, const hl_span *span)
+static inline void count_span(walker *rank, group_sums *sums, const hl_span *span, int64_t self)
 {
     int64_t duration =
         hl_window_overlap(&rank->filter.scope.window, span->start, hl_span_end(span));
     sums->row.sum += duration;
     sums->row.count++;
     sums->row.max = HL_MAX(sums->row.max, duration);
-    HL_PUSH(sums->durations, duration);
+    HL_PUSH(sums->durations, rank->options->with_scatter ? self : duration);
 }
 
 static inline void open_next(walker *rank, size_t track, uint32_t index, const hl_span *span,
@@ -85,7 +85,7 @@ static inline void open_next(walker *rank, size_t track, uint32_t index, const h
         opened.group = hl_span_group(&rank->groups, track, span);
         sums_of(rank, opened.group)->open++;
         if (is_in)
-            count_span(rank, &rank->sums.at[opened.group], span);
+            count_span(rank, &rank->sums.at[opened.group], span, rank->self.at[index]);
     }
     if (opened.group != HL_NONE)
         rank->sums.at[opened.group].row.self += opened.kept;
@@ -146,11 +146,15 @@ static void choose_rows(hl_span_ranker *ranker, hl_span_ranking *out)
     out->all_rows = order.len;
     for (size_t i = 0; i < HL_MIN(order.len, ranker->options.most_rows); i++) {
         group_sums *sums = &all->sums.at[order.at[i]];
-        hl_spread spread =
-            binned ? binned[order.at[i]] : hl_spread_of(sums->durations.at, sums->durations.len);
-        /* Rounding can lift a percentile above the longest span. */
-        sums->row.p50 = HL_MIN(spread.p50, sums->row.max);
-        sums->row.p99 = HL_MIN(spread.p99, sums->row.max);
+        if (!ranker->options.with_scatter) {
+            hl_spread spread = binned ? binned[order.at[i]]
+                                      : hl_spread_of(sums->durations.at, sums->durations.len);
+            /* Rounding can lift a percentile above the longest span. */
+            sums->row.p50 = HL_MIN(spread.p50, sums->row.max);
+            sums->row.p99 = HL_MIN(spread.p99, sums->row.max);
+        } else if (sums->durations.len) {
+            sums->row.median_self = hl_median_of(sums->durations.at, sums->durations.len);
+        }
         HL_PUSH(out->rows, sums->row);
     }
     free(order.at);

@@ -3,6 +3,7 @@
 #define HL_SPAN_RANKING_H
 
 #include "analyze/trace/span_filter.h"
+#include "stats/estimate.h"
 
 typedef enum {
     HL_ORDER_SELF,
@@ -20,6 +21,7 @@ typedef struct {
     hl_fixed total;          /* Counts a span that lies inside another of its group only once. */
     hl_fixed sum;            /* Of every span's duration. */
     hl_squares self_squares; /* Only `with_scatter`. */
+    hl_estimate median_self; /* Likewise. */
     uint64_t count;
     int64_t p50, p99, max;
     uint32_t group;
@@ -38,7 +40,8 @@ typedef struct {
     hl_span_grouping grouping;
     hl_span_order order;
     size_t most_rows;
-    bool with_scatter; /* Also add up the square of each span's self time. */
+    /* For one trace: describe the spans' self times, in place of `p50` and `p99`. */
+    bool with_scatter;
 } hl_span_ranking_options;
 
 /* Adds up traces one at a time, so that none has to be kept. The result equals that of the traces
