@@ -68,7 +68,7 @@ bool hl_agent_begin_stamped(hl_agent_record *record, hl_agent_trailer stamp,
                             hl_agent_patience patience)
 {
     record->trailer = stamp;
-    if (!hl_agent || !wait_for_lane(record, patience))
+    if (!wait_for_lane(record, patience))
         return false;
     record->start =
         hl_agent->records[record->lane] + hl_agent->lanes[record->lane].head % HL_AGENT_LANE_BYTES;
@@ -79,6 +79,8 @@ bool hl_agent_begin_stamped(hl_agent_record *record, hl_agent_trailer stamp,
 
 bool hl_agent_begin(hl_agent_record *record, hl_agent_patience patience)
 {
+    if (!hl_agent_wants(UINT32_MAX))
+        return false;
     /* A child of vfork or clone shares its parent's variables, so the ids cannot be kept. */
     hl_agent_trailer stamp = {(uint32_t)HL_SYSCALL(getpid), (uint32_t)HL_SYSCALL(gettid),
                               .event_id = HL_AGENT_EVENT_ID};

@@ -47,7 +47,7 @@ static hl_agent_obstacle obstacle_on_path(const char *name)
     }
 }
 
-static void count_missed(const char *path, hl_agent_obstacle obstacle)
+void hl_agent_count_missed(const char *path, hl_agent_obstacle obstacle)
 {
     if (__atomic_fetch_add(&hl_agent->missed, 1, __ATOMIC_RELAXED))
         return;
@@ -83,7 +83,7 @@ static int start_program(const start *how)
     if (!agent)
         obstacle = HL_AGENT_UNREACHABLE;
     if (obstacle != HL_AGENT_LOADS)
-        count_missed(how->path, obstacle);
+        hl_agent_count_missed(how->path, obstacle);
     /* A static program gets the variables too, for the programs that it starts in turn. */
     if (obstacle == HL_AGENT_LOADS ? !announce_start() : obstacle != HL_AGENT_STATIC)
         return how->call(how, how->environment);

@@ -14,6 +14,7 @@ agent_core = files(
   'node.c',
   'python.c',
   'sample.c',
+  'sandbox.c',
   'start.c',
   'system.c',
   'threads.c',

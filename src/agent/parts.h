@@ -63,6 +63,13 @@ enum { HL_AGENT_SIGNAL_STACK = 256 << 10, HL_AGENT_STACKS = HL_AGENT_SIGNAL_STAC
 
 extern HL_THREAD_LOCAL hl_agent_thread hl_agent_self;
 
+/* sandbox.c. While the flag is set, the agent must make no system call. */
+extern bool hl_agent_is_sandboxed;
+void hl_agent_sandbox_start(void);
+
+/* exec.c */
+void hl_agent_count_missed(const char *path, hl_agent_obstacle obstacle);
+
 /* threads.c */
 void hl_agent_threads_start(void);
 void hl_agent_threads_after_fork(void);
@@ -70,6 +77,7 @@ void hl_agent_threads_after_fork(void);
 /* timers.c. The first takes over `stacks`, a mapping of HL_AGENT_STACKS bytes. */
 void hl_agent_timer_start(char *stacks);
 void hl_agent_timer_restart(void);
+void hl_agent_timer_pause(void);
 void hl_agent_timer_stop(void);
 void hl_agent_handle_signal(void);
 

@@ -65,6 +65,8 @@ typedef enum {
     HL_AGENT_PRIVILEGED,  /* Set-user-ID, set-group-ID, or with file capabilities. */
     HL_AGENT_FOREIGN,     /* For another processor, or 32-bit. */
     HL_AGENT_UNREACHABLE, /* Its parent changed its user, its root or its namespaces. */
+    HL_AGENT_SANDBOXED,   /* It was loaded, and stopped when the program installed a seccomp filter.
+                           */
 } hl_agent_obstacle;
 
 /* A ring of records with one writer at a time. `head` moves only past whole records, so a writer

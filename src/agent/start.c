@@ -100,7 +100,7 @@ void hl_agent_connect(void)
 
 bool hl_agent_wants(uint32_t features)
 {
-    return hl_agent && (hl_agent->settings.features & features) &&
+    return hl_agent && !hl_agent_is_sandboxed && (hl_agent->settings.features & features) &&
            !__atomic_load_n(&hl_agent->is_closed, __ATOMIC_RELAXED);
 }
 
@@ -164,6 +164,8 @@ static void hide(const char *name, const char *item)
 
 static void after_fork(void)
 {
+    if (hl_agent_is_sandboxed)
+        return;
     hl_agent_mappings_after_fork();
     hl_agent_threads_after_fork();
 }
@@ -177,6 +179,7 @@ __attribute__((constructor)) static void start(void)
 {
     int programs_errno = errno;
     hl_agent_libc();
+    hl_agent_sandbox_start();
     hl_agent_connect();
     if (loaded.path) {
         hide(HL_AGENT_PRELOAD, loaded.path);

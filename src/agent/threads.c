@@ -53,7 +53,8 @@ void hl_agent_threads_after_fork(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    hl_agent_timer_stop();
+    if (!hl_agent_is_sandboxed)
+        hl_agent_timer_stop();
 }
 
 static void time_thread(char *stacks)

@@ -98,7 +98,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     hl_agent_thread *thread = info->si_value.sival_ptr;
     if (info->si_code != SI_TIMER || thread->agent != hl_agent)
         pass_on(number, info, context);
-    else if (thread->stacks)
+    else if (thread->stacks && !hl_agent_is_sandboxed)
         hl_agent_call_on_stack(&(interruption){thread, &((ucontext_t *)context)->uc_mcontext},
                                take_sample, thread->stacks + HL_AGENT_STACKS);
 }
@@ -122,7 +122,7 @@ void hl_agent_handle_signal(void)
 HL_INTERPOSED int pthread_cancel(pthread_t thread)
 {
     int result = hl_agent_libc()->pthread_cancel(thread);
-    if (handles_signal)
+    if (handles_signal && !hl_agent_is_sandboxed)
         hl_agent_handle_signal();
     return result;
 }
@@ -158,7 +158,7 @@ static void provide_signal_stack(hl_agent_thread *self)
 HL_INTERPOSED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     hl_agent_thread *self = &hl_agent_self;
-    if (!self->stacks)
+    if (!self->stacks || hl_agent_is_sandboxed)
         return hl_agent_libc()->sigaltstack(stack, old);
     uint64_t own = OWN_SIGNAL;
     uint64_t mask = 0;
@@ -204,11 +204,17 @@ void hl_agent_timer_restart(void)
               hl_agent->settings.period_ns);
 }
 
+void hl_agent_timer_pause(void)
+{
+    if (hl_agent_self.stacks)
+        HL_SYSCALL(timer_delete, hl_agent_self.timer);
+}
+
 void hl_agent_timer_stop(void)
 {
     hl_agent_thread *self = &hl_agent_self;
     char *stacks = self->stacks;
-    HL_SYSCALL(timer_delete, self->timer);
+    hl_agent_timer_pause();
     self->stacks = NULL;
     stack_t current = {0};
     stack_t none = {.ss_flags = SS_DISABLE};

@@ -15,6 +15,7 @@ enum { MOST_BENCHMARKS = 5, HARNESS_RATE_HZ = 1999 };
 #define LONG_RUN_S 5.0
 /* Short commands run several times into one profile, and long ones are sampled more slowly. */
 #define SHORTEST_PROFILE_S 0.3
+#define SHORTEST_TIMER_PROFILE_S 0.8 /* Timers often reach only 250 Hz. */
 #define SAMPLES_WANTED 20000.0
 #define LOWEST_RATE_HZ 499.0
 #define HIGHEST_RATE_HZ 4999.0
@@ -49,7 +50,8 @@ static void size_inquiry(inquiry *ask, const hl_bench_result *result)
         *request = (hl_record_request){.output = "/dev/null", .runs = 1, .heap = true};
         return;
     }
-    request->runs = (size_t)fmin(ceil(SHORTEST_PROFILE_S / wall_s), MOST_RUNS);
+    double shortest_s = hl_perf_is_allowed() ? SHORTEST_PROFILE_S : SHORTEST_TIMER_PROFILE_S;
+    request->runs = (size_t)fmin(ceil(shortest_s / wall_s), MOST_RUNS);
     request->rate_hz = (size_t)fmax(fmin(SAMPLES_WANTED / wall_s, HIGHEST_RATE_HZ), LOWEST_RATE_HZ);
     /* The rest of the difference is waiting, or is other programs' turns on the processor. */
     request->off_cpu = request->stalls_only =

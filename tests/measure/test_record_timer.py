@@ -92,6 +92,12 @@ def test_a_child_without_environment_or_descriptors_is_sampled(habits, how):
     assert_burnt(undisturbed(habits, "starts", how, habits, "surroundings"), "in_child")
 
 
+@pytest.mark.parametrize("how", [[], ["prctl"]])
+def test_a_program_that_installs_a_seccomp_filter_survives(habits, how):
+    assert_burnt(undisturbed(habits, "sandboxed", *how), "in_main")
+    assert "habits installed a seccomp filter" in run("show", SAVED).stdout.replace("\n  ", " ")
+
+
 def plugin(name):
     return built("plugin.c", "-shared", "-fPIC", f"-DNAME={name}")
 
@@ -178,11 +184,12 @@ def test_what_timers_cannot_do_is_refused(flags):
     assert "perf" in run(*TIMER, *flags, "true", status=(1, 2)).stderr
 
 
-def test_the_agent_exports_only_functions_of_libc_and_needs_no_version_of_it():
+def test_the_agent_exports_only_what_it_interposes_and_needs_no_new_libc():
     script = "head -c 1048576 $(tr '\\0' '\\n' </proc/$$/environ | sed -n 's/^LD_PRELOAD=//p') >a"
     run(*TIMER, "sh", "-c", script)
     listed = outcome(tool("nm"), "-D", "a")[1]
     exported = set(re.findall(r" [A-TV-Z] (\w+)", listed))
+    exported -= {"JLI_Launch", "Agent_OnLoad_hotlap"}  # The JVM's launcher and its entry point.
     libc = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
     assert "execve" in exported and exported <= set(
         re.findall(r"\w+", outcome("nm", "-D", libc)[1])
@@ -218,7 +225,7 @@ def test_under_a_seccomp_filter_doctor_and_the_perf_sampler_say_what_is_missing(
 
 
 def test_under_a_seccomp_filter_bench_explains_a_slowdown(habits):
-    commands = [f"{habits} child", f"{habits} threads"]
+    commands = [f"{habits} timed 1", f"{habits} timed 9"]
     done = refused("bench", "--explain", "--runs", "5", "--metric", "cpu", "--json", *commands)
     assert done.returncode == 0 and "cannot explain" not in done.stderr
     assert '"burn"' in done.stdout

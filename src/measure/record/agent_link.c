@@ -31,6 +31,8 @@ static const char *reason_for(uint32_t obstacle)
         return "is statically linked";
     case HL_AGENT_PRIVILEGED:
         return "is setuid or otherwise privileged";
+    case HL_AGENT_SANDBOXED:
+        return "installed a seccomp filter, under which the agent stops";
     case HL_AGENT_FOREIGN:
         return "is 32-bit or for another processor";
     default:

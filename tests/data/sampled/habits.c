@@ -56,6 +56,7 @@ BURNER(one_part, 100)
 
 static void plain(void) { in_main(); }
 static void child(void) { in_child(); }
+static void timed(void) { burn(atof(words[0])); }
 static void split(void) { three_parts(), one_part(); }
 
 static void *thread_body(void *result) { return in_thread(), result; }
@@ -335,6 +336,7 @@ int main(int argc, char **argv)
     HABIT(plain); HABIT(child); HABIT(split); HABIT(threads); HABIT(brief); HABIT(forks);
     HABIT(starts); HABIT(surroundings); HABIT(own_sigprof); HABIT(blocked); HABIT(calls);
     HABIT(libraries); HABIT(small_stacks); HABIT(signal_stacks); HABIT(cancels); HABIT(killed);
+    HABIT(timed);
 #ifndef MUSL
     HABIT(sandboxed);
 #endif
