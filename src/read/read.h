@@ -48,6 +48,9 @@ enum {
     /* The command lists failed launches itself, so a file with no other, or none at all, is no
        error. */
     HL_NEED_FAILED_RUNS = 1 << 9,
+    /* With HL_NEED_SAMPLE_TIMES: also from the formats whose times `diff` estimates no noise from.
+     */
+    HL_NEED_ACTIVITY = 1 << 12,
 };
 
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */
@@ -100,6 +103,14 @@ typedef struct {
     hl_stack_stream *stacks;       /* Null, or what a reader may hand its samples to. */
     size_t file_index, file_count; /* Among the files that will be merged. */
 } hl_read_request;
+
+/* Adds samples that were taken at `ns`, for a format that keeps times under HL_NEED_ACTIVITY. */
+static inline bool hl_add_activity(const hl_read_request *request, hl_profile *profile, hl_row row,
+                                   int64_t ns, hl_error *err)
+{
+    return request->needs.parts & HL_NEED_ACTIVITY ? hl_profile_add_at(profile, row, ns, err)
+                                                   : hl_profile_add(profile, row, err);
+}
 
 /* Which of the models that a file `has`, as HL_KIND_ bits, the command gets. A reader may fill them
  * all, or ask this to save itself the work. 0 means that the user chose one that the file lacks. */

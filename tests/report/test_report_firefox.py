@@ -5,7 +5,7 @@ import json
 import pytest
 from firefox import Firefox
 from pages import DRAWN, READ_TABLE, assert_ranks_as
-from support import EXAMPLES, run, run_json
+from support import DATA, EXAMPLES, run, run_json
 from trace_events import dumps, events_of, make_spans
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("firefox")]
@@ -52,6 +52,15 @@ def test_zoom_back_search_and_focus(firefox, tmp_path):
     assert firefox.evaluate("location.hash") == "#view=profile"
     firefox.press("/", *"[unknown]")
     assert firefox.text(".matched") == "Matched 25.0%, in 1 function"
+
+
+def test_a_dragged_range_of_a_profile_equals_top(firefox, tmp_path):
+    capture = DATA / "threads-with-spaces.txt.gz"
+    visit(firefox, tmp_path / "a.html", "report", capture, fragment="view=profile&stacks=time&own=1")
+    top = firefox.evaluate("document.querySelector('canvas').getBoundingClientRect().top")
+    firefox.drag((400, top + 30), (700, top + 30))
+    time = firefox.text(".range code").split()
+    assert_ranks_as(table(firefox, "Functions"), run_json("top", "-n", 0, "--own", *time, capture))
 
 
 def test_a_dragged_range_equals_top(firefox, tmp_path):

@@ -1,6 +1,8 @@
 // The boxes of a flame graph. A box works out its children when it is first wide enough to show
 // them, so neither the size of the tree nor turning it upside down costs much.
 
+import { bounded, percent } from "./format.js";
+
 /** @typedef {import("./stacks.js").Stacks} Stacks */
 
 /** @type {number[]} */
@@ -134,4 +136,17 @@ export class Boxes {
       this.stacks.hasPartialNodes || (threads.length > 1 && this.root.nodes.length > 1);
     return overlays && functions.partlyMerged.has(box.fn);
   }
+}
+
+/** @param {Boxes} boxes @param {Box} box */
+export function describeBox(boxes, box) {
+  const { stacks, root, bottomUp } = boxes;
+  const share = (/** @type {number} */ weight) =>
+    bounded(
+      `${stacks.figureWithUnit(weight)} (${percent(weight / root.total)})`,
+      boxes.isLowerBound(box),
+    );
+  if (!box.parent) return [stacks.figureWithUnit(box.total)];
+  const self = bottomUp ? 0 : box.nodes.reduce((sum, node) => sum + stacks.self[node], 0);
+  return [share(box.total), self ? `Self ${share(self)}` : "", stacks.functions.module(box.fn)];
 }

@@ -1,6 +1,6 @@
 // Colours as 0xRRGGBB. All that fill a box are light enough for dark text.
 
-const NAME_COLOURS = [
+export const NAME_COLOURS = [
   0x8fbcea, 0xf5b36b, 0x7fcfb8, 0xe9a3c0, 0xecd668, 0xb7aaec, 0xf29a80, 0x8ed3e6, 0xb5d47f,
   0xd9b99b, 0xa9c1d9, 0xd6b0e6,
 ];

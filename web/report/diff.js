@@ -161,12 +161,22 @@ export async function showDiff(root) {
   root.append(cardsOf(others.filter((section) => section.parts.length)));
 }
 
-/** @param {number} base @param {number} now @param {number} significant */
-function colourOf(base, now, significant) {
+/** @param {number} base @param {number} now @param {number | boolean} significant */
+export function colourOfChange(base, now, significant) {
   if (!significant) return NOISE;
   if (!base || !now) return base ? VANISHED : APPEARED;
   const [least, most] = now > base ? GREW : SHRANK;
   return blend(least, most, Math.min(Math.abs(Math.log2(now / base)), 1));
+}
+
+/** The key to those colours, for a graph that lacks what vanished. */
+export function legendOfShares() {
+  return legend([
+    [css(GREW[1]), "larger share in B"],
+    [css(APPEARED), "only in B"],
+    [css(SHRANK[1]), "smaller share"],
+    [css(NOISE), "too few samples to tell"],
+  ]);
 }
 
 /** @param {HTMLElement} root */
@@ -184,7 +194,7 @@ export async function showDiffFlame(root) {
   const linked = recall("path") && boxes.followNames(recall("path"));
   const flame = new Flame(boxes, {
     colour: ({ fn, nodes: [node] }) =>
-      matches[fn] ? MATCH : colourOf(tree.base[node], tree.new[node], tree.significant[node]),
+      matches[fn] ? MATCH : colourOfChange(tree.base[node], tree.new[node], tree.significant[node]),
     isMarked: (box) => box === linked || (marked !== "" && names[box.fn] === marked),
     describe({ nodes: [node] }) {
       const [base, now] = [tree.base[node], tree.new[node]];

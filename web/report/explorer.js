@@ -1,7 +1,9 @@
 // A flame graph and its table of functions, which follow each other.
 
-import { Boxes } from "./boxes.js";
+import { Boxes, describeBox } from "./boxes.js";
 import { css, MATCH, searched } from "./colours.js";
+import { Comparison, comparisonColumns } from "./comparison.js";
+import { legendOfShares } from "./diff.js";
 import {
   button,
   el,
@@ -15,16 +17,25 @@ import {
   swatch,
 } from "./dom.js";
 import { Flame } from "./flame.js";
-import { counted, number, percent } from "./format.js";
+import { bounded, counted, number, percent } from "./format.js";
 import { matcher } from "./names.js";
 import { reshaped, reshapedNames, RESHAPINGS, toggleReshaping } from "./reshape.js";
+import { revealHeaviestLine } from "./source.js";
 import { recall, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
 
 /**
  * @typedef {import("./stacks.js").Stacks} Stacks
  * @typedef {import("./stacks.js").Ranked} Ranked
- * @typedef {import("./boxes.js").Box} Box
+ * @typedef {{root: HTMLElement, surface: import("./surface.js").Surface}} Picture
+ *
+ * @typedef {object} Extras
+ * @property {boolean} [sideBySide] For a low, wide panel.
+ * @property {Stacks} [base] The same tree with other weights, to compare with.
+ * @property {(explorer: Explorer) => Picture} [overTime] Makes the picture of stacks over time.
+ * @property {(explorer: Explorer) => void} [changed] Is told of each new filter, search and choice.
+ * @property {(name: string) => Promise<import("./dom.js").Child[]>} [source] Lists a function's.
+ * @property {boolean} [couldHaveSource]
  */
 
 /** The keys of the URL that an explorer keeps, for forgetting. */
@@ -39,30 +50,14 @@ export const EXPLORER_KEYS = {
 };
 const BY_THREAD = "*";
 
-/** @param {string} figure @param {boolean | undefined} atLeast */
-function bounded(figure, atLeast) {
-  return atLeast ? `≥ ${figure}` : figure;
-}
-
-/** @param {Boxes} boxes @param {Box} box */
-export function describeBox(boxes, box) {
-  const { stacks, root, bottomUp } = boxes;
-  const share = (/** @type {number} */ weight) =>
-    bounded(
-      `${stacks.figureWithUnit(weight)} (${percent(weight / root.total)})`,
-      boxes.isLowerBound(box),
-    );
-  if (!box.parent) return [stacks.figureWithUnit(box.total)];
-  const self = bottomUp ? 0 : box.nodes.reduce((sum, node) => sum + stacks.self[node], 0);
-  return [share(box.total), self ? `Self ${share(self)}` : "", stacks.functions.module(box.fn)];
-}
-
 export class Explorer {
   /**
    * @param {Stacks} stacks @param {import("./dom.js").Child[]} controls For its toolbar.
-   * @param {boolean} sideBySide For a low, wide panel.
+   * @param {Extras} extras
    */
-  constructor(stacks, controls, sideBySide = false) {
+  constructor(stacks, controls, extras = {}) {
+    const { sideBySide } = extras;
+    this.extras = extras;
     this.whole = stacks;
     /** With the functions that the URL names focused, hidden or collapsed. */
     this.stacks = reshaped(stacks);
@@ -74,15 +69,18 @@ export class Explorer {
     this.matches = null;
     /** @type {Ranked[]} */
     this.rows = [];
-    /** @type {Flame | null} */
-    this.flame = null;
+    /** @type {Picture | null} */
+    this.graph = null;
+    /** @type {Comparison | null} */
+    this.comparison = null;
     this.matched = el("output", "matched");
     this.threadChoice = el("span", "contents");
     this.chips = el("div", "toolbar chips");
     this.picture = el("div", "picture");
     this.relatives = el("aside", { class: "relatives", tabindex: -1 });
+    this.source = el("aside", { class: "source", tabindex: 0, hidden: "" });
     this.table = this.makeTable();
-    const lower = el("div", "lower", this.table.root, this.relatives);
+    const lower = el("div", "lower", this.table.root, this.relatives, this.source);
     this.root = el(
       "div",
       sideBySide ? "explorer side-by-side" : "explorer",
@@ -102,18 +100,22 @@ export class Explorer {
 
   /** @param {import("./dom.js").Child[]} controls */
   makeToolbar(controls) {
+    const { base, overTime } = this.extras;
     const keys = this.stacks.functions.legend;
+    /** @type {[string, string][]} */
+    const directions = [
+      ["", "Top-down"],
+      ["up", "Bottom-up"],
+    ];
+    if (overTime) directions.push(["time", "Over time"]);
     return el(
       "div",
       "toolbar",
       ...controls,
       segments(
         "Direction",
-        [
-          ["", "Top-down"],
-          ["up", "Bottom-up"],
-        ],
-        recall("stacks"),
+        directions,
+        directions.some(([value]) => value === recall("stacks")) ? recall("stacks") : "",
         (value) => this.rearrange("stacks", value),
       ),
       this.threadChoice,
@@ -122,7 +124,9 @@ export class Explorer {
         this.search();
       }),
       this.matched,
-      keys.length > 1 && legend(keys.map(([colour, label]) => [css(colour), label])),
+      base
+        ? legendOfShares()
+        : keys.length > 1 && legend(keys.map(([colour, label]) => [css(colour), label])),
     );
   }
 
@@ -131,8 +135,10 @@ export class Explorer {
     const { stacks, whole } = this;
     const { name } = stacks.functions;
     const noun = stacks.measure.ofSpans ? "track" : "thread";
+    const chosen = stacks.findThread(recall("thread"));
+    const offered = stacks.threads.filter((node) => stacks.total[node] || node === chosen);
     /** @type {[string, string][]} */
-    const threads = stacks.threads.map((node) => [
+    const threads = offered.map((node) => [
       name[stacks.fn[node]],
       `${name[stacks.fn[node]]} (${percent(stacks.total[node] / stacks.total[0])})`,
     ]);
@@ -140,7 +146,7 @@ export class Explorer {
     const choose = (/** @type {string} */ value) => this.rearrange("thread", value);
     replace(
       this.threadChoice,
-      stacks.threads.length > 1 && menu("Thread", threads, recall("thread"), choose),
+      (offered.length > 1 || chosen > 0) && menu("Thread", threads, recall("thread"), choose),
     );
     const chips = RESHAPINGS.flatMap(({ way, label }) =>
       reshapedNames(way).map((fn) =>
@@ -163,7 +169,7 @@ export class Explorer {
     this.showReshaping();
     this.rebuild();
     this.choose(this.rows.some((row) => row.fn === this.chosen) ? this.chosen : -1);
-    this.flame?.surface.root.focus({ preventScroll: true });
+    this.graph?.surface.root.focus({ preventScroll: true });
   }
 
   /** @param {string} key */
@@ -199,11 +205,16 @@ export class Explorer {
   makeTable() {
     const { functions, measure, self, samples } = this.whole;
     const countsItself = self.every((weight, node) => weight === samples[node]);
+    const { base } = this.extras;
+    const comparison = () => /** @type {Comparison} */ (this.comparison);
+    /** @param {"self" | "total"} key @param {string} heading */
+    const weights = (key, heading) =>
+      base ? comparisonColumns(comparison, key, heading) : this.weightColumns(key, heading);
     /** @type {(import("./table.js").Column<Ranked> | false)[]} */
     const columns = [
-      ...this.weightColumns("self", "Self"),
-      ...this.weightColumns("total", "Total"),
-      Boolean(measure.counted && !countsItself) && {
+      ...weights("self", "Self"),
+      ...weights("total", "Total"),
+      Boolean(measure.counted && !countsItself && !base) && {
         heading: measure.ofSpans ? "Count" : "Samples",
         kind: "minor",
         key: (row) => row.count,
@@ -235,27 +246,59 @@ export class Explorer {
     const { stacks } = this;
     const { functions } = stacks;
     const thread = recall("thread");
-    this.thread = stacks.threads.find((node) => functions.name[stacks.fn[node]] === thread) ?? 0;
+    const { base, overTime } = this.extras;
+    this.thread = stacks.findThread(thread);
     const boxes = new Boxes(stacks, {
       root: this.thread,
       bottomUp: recall("stacks") === "up",
       byThread: thread === BY_THREAD,
     });
-    this.flame = new Flame(boxes, {
-      colour: ({ fn }) =>
-        this.matches ? searched(functions.colour(fn), this.matches[fn]) : functions.colour(fn),
-      describe: (box) => describeBox(boxes, box),
-      isMarked: (box) => box.fn === this.chosen && box.fn >= 0,
-      chosen: (box) => this.choose(box.parent && !functions.isThread(box.fn) ? box.fn : -1),
-      key: (key) => this.press(key),
-    });
-    replace(this.picture, this.flame.root);
+    const comparison = (this.comparison = base ? new Comparison(reshaped(base), boxes) : null);
+    this.graph =
+      (recall("stacks") === "time" && overTime?.(this)) ||
+      new Flame(boxes, {
+        colour: (box) => this.colourOf(box.fn, comparison?.colour(box)),
+        describe: (box) => comparison?.describe(box) ?? describeBox(boxes, box),
+        isMarked: (box) => box.fn === this.chosen && box.fn >= 0,
+        chosen: (box) => this.choose(box.parent && !functions.isThread(box.fn) ? box.fn : -1),
+        key: (key) => this.press(key),
+      });
+    replace(this.picture, this.graph.root);
     // As in `top`, the copy of a span on a GPU's track only groups the work under it.
     const isMirror = (/** @type {Ranked} */ row) =>
       stacks.measure.ofSpans && !row.count && functions.name[row.fn].endsWith(" [GPU]");
     this.rows = stacks.rank(this.thread).filter((row) => !isMirror(row));
+    if (comparison) this.rows = comparison.withVanished(this.rows);
     this.search();
     this.showRelatives();
+  }
+
+  /** @param {number} fn */
+  colourOf(fn, plain = this.stacks.functions.colour(fn)) {
+    return this.matches ? searched(plain, this.matches[fn]) : plain;
+  }
+
+  /** For each node of the whole tree, where it is in the one on show, or -1 if it is filtered out. */
+  placesInView() {
+    const { stacks, thread } = this;
+    const { origin } = stacks;
+    const inThread = new Uint8Array(stacks.parent.length);
+    stacks.walk(thread, (node) => Boolean((inThread[node] = 1)));
+    return this.whole.parent.map((_, node) => {
+      const place = origin ? origin.places[node] : node;
+      return inThread[place] && (!origin || origin.kept[node]) ? place : -1;
+    });
+  }
+
+  /** For each such node: 0 if it is filtered out, 2 if it holds a match or the chosen function, or else 1. */
+  markNodes() {
+    const { stacks, matches, chosen } = this;
+    const { parent, fn } = stacks;
+    const holds = new Uint8Array(parent.length);
+    for (let node = 1; node < parent.length; node++)
+      holds[node] =
+        holds[parent[node]] || Number(matches ? matches[fn[node]] : fn[node] === chosen);
+    return this.placesInView().map((place) => (place < 0 ? 0 : 1 + holds[place]));
   }
 
   search() {
@@ -280,7 +323,8 @@ export class Explorer {
       replace(this.matched, swatch(css(MATCH)), `Matched ${share}, in ${where}`);
     }
     this.table.show(rows);
-    this.flame?.surface.redraw();
+    this.extras.changed?.(this);
+    this.graph?.surface.redraw();
   }
 
   /** @param {number} fn Or -1 for none. */
@@ -289,11 +333,23 @@ export class Explorer {
     remember({ fn: this.stacks.functions.name[fn] ?? null });
     this.showRelatives();
     this.table.revealChosen();
-    this.flame?.surface.redraw();
+    this.extras.changed?.(this);
+    this.graph?.surface.redraw();
+  }
+
+  async showSource() {
+    const { chosen, extras, source } = this;
+    source.hidden = chosen < 0 || !extras.source;
+    if (chosen < 0 || !extras.source) return;
+    const listing = await extras.source(this.stacks.functions.name[chosen]);
+    if (chosen !== this.chosen) return;
+    replace(source, ...listing);
+    revealHeaviestLine(source);
   }
 
   showRelatives() {
-    const { stacks, chosen, thread } = this;
+    const { stacks, chosen, thread, extras } = this;
+    this.showSource();
     this.relatives.hidden = chosen < 0;
     if (chosen < 0) return;
     /** @param {"callers" | "callees"} relation @param {string} heading */
@@ -333,6 +389,15 @@ export class Explorer {
       stacks.functions.partlyMerged.has(chosen) && el("p", "muted", caveat),
       list("callers", "Callers"),
       list("callees", "Callees"),
+      extras.couldHaveSource &&
+        !extras.source &&
+        el(
+          "p",
+          "muted",
+          "For its source, write the page with ",
+          el("code", "", "hotlap report --source"),
+          ".",
+        ),
     );
   }
 }

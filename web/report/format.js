@@ -82,6 +82,11 @@ export function percent(share) {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${fixed(100 * share, 1)}%`;
 }
 
+/** @param {string} figure @param {boolean | undefined} atLeast */
+export function bounded(figure, atLeast) {
+  return atLeast ? `≥ ${figure}` : figure;
+}
+
 /** @param {number | null} change New ÷ base − 1. */
 export function changeText(change) {
   if (change === null || !Number.isFinite(change)) return "–";

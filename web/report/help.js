@@ -24,6 +24,15 @@ const KEYS = [
     ],
   ],
   [
+    "Activity and memory",
+    [
+      ["↑ ↓", "Go from thread to thread"],
+      ["M", "Select the time in view; a drag selects any range"],
+      ["Esc", "Select no range"],
+      ["← →", "Go from moment to moment of live memory"],
+    ],
+  ],
+  [
     "Timeline",
     [
       ["← ↑ ↓ →", "Go from span to span"],

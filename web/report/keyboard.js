@@ -42,14 +42,15 @@ function steer(event, target) {
   const all = liveSurfaces().filter((surface) => surface.viewport);
   const focused = all.find((surface) => surface.root === target);
   const pointed = all.find((surface) => surface.root.matches(":hover"));
+  const usual = all.find((surface) => !surface.isAside) ?? all[0];
   if (event.code in MOVES) {
-    const viewport = (pointed ?? focused ?? all[0])?.viewport;
+    const viewport = (pointed ?? focused ?? usual)?.viewport;
     if (viewport && !held.has(event.code)) hold(event.code, viewport);
     return Boolean(viewport);
   }
-  if (event.key.startsWith("Arrow") && target.closest(".table, .relatives")) return false;
+  if (event.key.startsWith("Arrow") && target.closest(".table, .relatives, .source")) return false;
   const isForControls = event.key === "Enter" && target !== document.body;
-  const surface = focused ?? (isForControls ? null : (pointed ?? all[0]));
+  const surface = focused ?? (isForControls ? null : (pointed ?? usual));
   return surface?.onKey?.(event.key) ?? false;
 }
 

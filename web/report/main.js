@@ -12,6 +12,7 @@ import { gateCard } from "./gate.js";
 import { showHelp } from "./help.js";
 import { showHistory } from "./history.js";
 import { listenToKeys } from "./keyboard.js";
+import { showMemory } from "./memory.js";
 import { showProfile } from "./profile.js";
 import { showRuns } from "./runs.js";
 import { everything, followGestures, linkTo, recall, reread } from "./state.js";
@@ -34,6 +35,7 @@ const views = [
   { name: "board", title: "Scoreboard", needs: "board", show: showBoard },
   { name: "history", title: "History", needs: "history", show: showHistory },
   { name: "profile", title: "Profile", needs: "profile", show: showProfile, fills: true },
+  { name: "memory", title: "Memory", needs: "memory", show: showMemory, fills: true },
   { name: "timeline", title: "Timeline", needs: "timeline", show: showTimeline, fills: true },
   { name: "frames", title: "Frames", needs: "frames", show: showFrames },
   { name: "runs", title: "Runs", needs: "runs", unless: "bench", show: showRuns },

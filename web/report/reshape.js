@@ -33,6 +33,16 @@ function encodeName(name) {
   return name.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
 }
 
+/** The changes to the URL that forget the functions which this tree lacks. @param {Stacks} stacks */
+export function dropMissingNames(stacks) {
+  const has = (/** @type {string} */ name) => stacks.find(name) >= 0;
+  const lists = RESHAPINGS.map(({ way }) => [
+    way,
+    reshapedNames(way).filter(has).map(encodeName).join("\n"),
+  ]);
+  return { ...Object.fromEntries(lists), fn: has(recall("fn")) ? recall("fn") : null };
+}
+
 /** Adds the function to those in the URL, or removes it. @param {Way} way @param {string} name */
 export function toggleReshaping(way, name) {
   const names = new Set(reshapedNames(way));
@@ -40,14 +50,14 @@ export function toggleReshaping(way, name) {
   remember({ [way]: [...names].map(encodeName).join("\n"), zoom: null, x: null });
 }
 
-/** Which nodes end a stack that holds all these functions. @param {Stacks} stacks @param {Set<number>} wanted */
+/** Which nodes end a stack that holds all these functions. @param {Stacks} stacks @param {Set<number>[]} wanted The ids of each. */
 function nodesHolding({ parent, fn }, wanted) {
   const kept = new Uint8Array(parent.length).fill(1);
-  for (const id of wanted) {
+  for (const ids of wanted) {
     const holds = new Uint8Array(parent.length);
     kept[0] = 0;
     for (let node = 1; node < parent.length; node++)
-      kept[node] &= holds[node] = fn[node] === id ? 1 : holds[parent[node]];
+      kept[node] &= holds[node] = ids.has(fn[node]) ? 1 : holds[parent[node]];
   }
   return kept;
 }
@@ -56,10 +66,11 @@ function nodesHolding({ parent, fn }, wanted) {
 export function reshaped(stacks) {
   const { functions, measure } = stacks;
   const [focus, hide, collapse] = RESHAPINGS.map(
-    ({ way }) => new Set(reshapedNames(way).map((name) => stacks.find(name))),
+    ({ way }) => new Set(reshapedNames(way).flatMap((name) => stacks.findAll(name))),
   );
-  if (!focus.size && !hide.size && !collapse.size) return stacks;
-  const kept = nodesHolding(stacks, focus);
+  const wanted = reshapedNames("focus").map((name) => new Set(stacks.findAll(name)));
+  if (!wanted.length && !hide.size && !collapse.size) return stacks;
+  const kept = nodesHolding(stacks, wanted);
   const [parent, fn, self, samples] = [[0], [-1], [0], [0]];
   /** By parent and function. @type {Map<number, number>} */
   const children = new Map();
@@ -89,5 +100,6 @@ export function reshaped(stacks) {
   const tree = { parent: Int32Array.from(parent), fn, self: Float64Array.from(self), samples };
   const result = new Stacks(tree, { ...functions, partlyMerged }, measure);
   result.hasPartialNodes = true;
+  result.origin = { places, kept };
   return result;
 }

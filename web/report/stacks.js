@@ -9,6 +9,7 @@ import { quantity, withUnit } from "./format.js";
  * @property {(id: number) => number} colour
  * @property {(id: number) => string} module
  * @property {(id: number) => boolean} isThread
+ * @property {string[]} [owner] Where they are source lines: the function that each is in.
  * @property {Set<number>} partlyMerged Those of which the tree lacks some nodes, so that its sums
  *   for them are lower bounds.
  * @property {[number, string][]} legend
@@ -49,6 +50,33 @@ export class Stacks {
     this.ranking = null;
     /** Whether a node can lack what was merged, and is not just there or gone. */
     this.hasPartialNodes = false;
+    /** Of a reshaped tree: where each node of the first went, and whether its weight did. @type {{places: Int32Array, kept: Uint8Array} | null} */
+    this.origin = null;
+  }
+
+  /** The same tree with other weights. @param {Float64Array} self @param {Float64Array} samples */
+  reweighed(self, samples) {
+    const { parent, fn, functions, measure } = this;
+    return new Stacks({ parent, fn, self, samples }, functions, measure);
+  }
+
+  /** How many calls deep each node is. */
+  depths() {
+    const depths = new Uint32Array(this.parent.length);
+    for (let node = 1; node < depths.length; node++)
+      depths[node] = depths[this.parent[node]] + Number(this.isCall(node));
+    return depths;
+  }
+
+  /** The node of the thread of this name, or 0. @param {string} name */
+  findThread(name) {
+    return this.threads.find((node) => this.functions.name[this.fn[node]] === name) ?? 0;
+  }
+
+  /** The function of this name, or all its lines. @param {string} name */
+  findAll(name) {
+    const { owner } = this.functions;
+    return owner ? owner.flatMap((it, id) => (it === name ? [id] : [])) : [this.find(name)];
   }
 
   /** The function of this name, or -1. @param {string} name */
@@ -147,7 +175,7 @@ export class Stacks {
 }
 
 /** @param {any} packed @param {boolean} ofSpans @returns {Functions} */
-function functionsOf({ name, module, modules, kind, kinds, partlyMerged }, ofSpans) {
+function functionsOf({ name, owner, module, modules, kind, kinds, partlyMerged }, ofSpans) {
   const colours = new Int32Array(name.length);
   const isThread = (/** @type {number} */ id) => kinds[kind[id]].label === "thread";
   /** @param {number} id */
@@ -162,6 +190,7 @@ function functionsOf({ name, module, modules, kind, kinds, partlyMerged }, ofSpa
     colour: (id) => (colours[id] ||= colourOf(id)),
     module: (id) => (ofSpans || id === name.length - 1 ? "" : modules[module[id]]),
     isThread,
+    owner,
     partlyMerged: new Set(partlyMerged),
     legend: used
       .filter((it) => it.label !== "thread")

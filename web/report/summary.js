@@ -1,10 +1,9 @@
 // The view that the page opens on: what the command says in the terminal, under a first picture.
 
-import { Boxes } from "./boxes.js";
+import { Boxes, describeBox } from "./boxes.js";
 import { block, hasBlock } from "./data.js";
 import { cardsOf, contentOf, sectionsOf } from "./document.js";
 import { card, el } from "./dom.js";
-import { describeBox } from "./explorer.js";
 import { Flame } from "./flame.js";
 import { FrameChart } from "./frame_chart.js";
 import { loadFrames } from "./frame_data.js";
@@ -46,12 +45,7 @@ function flamePreview(stacks) {
       }),
   });
   const made = preview("Flame graph", "profile", flame.root);
-  const depths = new Uint32Array(stacks.parent.length);
-  let deepest = 0;
-  for (let node = 1; node < depths.length; node++) {
-    depths[node] = depths[stacks.parent[node]] + Number(stacks.isCall(node));
-    deepest = Math.max(deepest, depths[node]);
-  }
+  const deepest = stacks.depths().reduce((most, depth) => Math.max(most, depth));
   made.style.setProperty("--rows", String(Math.min(deepest + 1, 14)));
   return made;
 }

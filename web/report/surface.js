@@ -29,6 +29,8 @@ export class Surface {
     this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
     this.width = this.height = this.top = this.request = 0;
     this.scale = 1;
+    /** Whether keys pass it over, unless it has the focus or the pointer. */
+    this.isAside = false;
     /** Says whether it had a use for the key. @type {((key: string) => boolean) | null} */
     this.onKey = null;
     /** @type {import("./viewport.js").Viewport | null} */

@@ -92,7 +92,7 @@ function describeRange(tracks, [from, to], close) {
     },
     "estimated at the ends",
   );
-  return new Explorer(stacks, [close, title, estimated && caveat], true).root;
+  return new Explorer(stacks, [close, title, estimated && caveat], { sideBySide: true }).root;
 }
 
 /** @param {HTMLElement} panel @param {Tracks} tracks */

@@ -3,8 +3,9 @@
 
 import { blend, css, faded, fromCss, MATCH, NEUTRAL, theme } from "./colours.js";
 import { lowerBound } from "./data.js";
-import { duration, moment, number, ticks } from "./format.js";
+import { number, ticks } from "./format.js";
 import { LANE, PADDING, RULER } from "./rows.js";
+import { drawRuler } from "./ruler.js";
 import { FONT, INK, Strips } from "./surface.js";
 import { MERGED, UNFINISHED } from "./trace.js";
 
@@ -88,7 +89,7 @@ export class TrackPainter {
     context.fillRect(viewport.left - 1, surface.top, 1, surface.height);
     for (const row of shown) this.drawName(row);
     context.restore();
-    this.drawRuler(grid);
+    drawRuler(surface, viewport, grid);
     this.drawRange();
   }
 
@@ -290,22 +291,6 @@ export class TrackPainter {
     context.lineTo(to.left - 8, endY - 4);
     context.lineTo(to.left - 8, endY + 4);
     context.fill();
-  }
-
-  /** @param {{step: number, values: number[]}} grid */
-  drawRuler({ step, values }) {
-    const { context } = this;
-    const { surface, viewport } = this.tracks;
-    context.fillStyle = theme.panel;
-    context.fillRect(0, 0, surface.width, RULER);
-    context.fillStyle = theme.line;
-    context.fillRect(0, RULER - 1, surface.width, 1);
-    for (const time of values) context.fillRect(Math.round(viewport.xOf(time)), 6, 1, RULER - 6);
-    context.fillStyle = theme.muted;
-    for (const time of values)
-      context.fillText(moment(time, step, viewport.to), viewport.xOf(time) + 5, RULER / 2);
-    if (!viewport.isWhole)
-      context.fillText(`${duration(Math.round(viewport.length))} in view`, 8, RULER / 2);
   }
 
   drawRange() {

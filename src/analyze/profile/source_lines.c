@@ -23,32 +23,48 @@ static int by_place(const void *context, uint32_t a, uint32_t b)
     hl_source_place first = place_of(all->view, &all->rows[a]);
     hl_source_place second = place_of(all->view, &all->rows[b]);
     int order = hl_str_compare(first.file, second.file);
+    order = order ? order : hl_str_compare(first.function, second.function);
     return order ? order : HL_COMPARE(first.line, second.line);
 }
 
-hl_source_parts hl_source_parts_of(const hl_view *view, hl_str function)
+/* With a null `function`, those of all. A thread is no function, and has an empty name here. */
+static hl_source_parts gather_parts(const hl_view *view, const hl_str *function)
 {
     hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
     hl_ids own = {0};
-    for (uint32_t i = 0; i < ranking.len; i++)
-        if (hl_str_eq(place_of(view, &ranking.at[i]).function, function))
+    for (uint32_t i = 0; i < ranking.len; i++) {
+        hl_str name = place_of(view, &ranking.at[i]).function;
+        if (function ? hl_str_eq(name, *function) : name.len > 0)
             HL_PUSH(own, i);
+    }
     hl_sort_ids(own.at, own.len, by_place, &(ranked_lines){view, ranking.at});
     hl_source_parts parts = {0};
     for (size_t i = 0; i < own.len; i++) {
         const hl_ranked *row = &ranking.at[own.at[i]];
-        hl_str file = place_of(view, row).file;
-        if (parts.len == 0 || !hl_str_eq(HL_LAST(parts).file, file))
-            HL_PUSH(parts, (hl_source_part){file});
+        hl_source_place place = place_of(view, row);
+        if (parts.len == 0 || !hl_str_eq(HL_LAST(parts).file, place.file) ||
+            !hl_str_eq(place_of(view, HL_LAST(parts).lines.at).function, place.function))
+            HL_PUSH(parts, (hl_source_part){place.file});
         hl_source_part *part = &HL_LAST(parts);
         HL_PUSH(part->lines, *row);
         if (__builtin_add_overflow(part->total, row->total, &part->total))
             part->total = view->total;
     }
-    sort_parts(parts.at, parts.len);
     free(own.at);
     free(ranking.at);
     return parts;
+}
+
+hl_source_parts hl_source_parts_of(const hl_view *view, hl_str function)
+{
+    hl_source_parts parts = gather_parts(view, &function);
+    sort_parts(parts.at, parts.len);
+    return parts;
+}
+
+hl_source_parts hl_all_source_parts(const hl_view *view)
+{
+    return gather_parts(view, NULL);
 }
 
 void hl_source_parts_free(hl_source_parts *parts)

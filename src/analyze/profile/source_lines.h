@@ -17,6 +17,8 @@ typedef HL_VEC(hl_source_part) hl_source_parts;
 
 /* `view` is by line. The heaviest file comes first. */
 hl_source_parts hl_source_parts_of(const hl_view *view, hl_str function);
+/* Those of every function, by file and then by function. */
+hl_source_parts hl_all_source_parts(const hl_view *view);
 void hl_source_parts_free(hl_source_parts *parts);
 
 /* The numbers of the lines to show, in order: each with a weight, and what `text`, the file's

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "io/files.h"
 #include "model/trace/stacks.h"
 #include "present/doubt_list.h"
 #include "present/frames/report.h"
@@ -15,7 +16,8 @@ typedef struct {
     hl_iteration_choice iterations;
     double budget_us;
     size_t most_spans;
-    bool without_args;
+    bool without_args, with_source;
+    const char *source_path;
 } report_arguments;
 
 #define FIELD(name) offsetof(report_arguments, name)
@@ -29,6 +31,10 @@ static const hl_flag own_flags[] = {
      FEWEST_MOST_SPANS},
     {"--no-args", NULL, hl_flag_switch, FIELD(without_args),
      "Leave out the spans' arguments, for a smaller page or one that tells less."},
+    {"--source", NULL, hl_flag_switch, FIELD(with_source),
+     "Put the source code of the profile's functions in the page, with each line's share."},
+    {"--source-path", "DIR", hl_flag_text, FIELD(source_path),
+     "Look for source files here, before the place that the capture names. Implies --source."},
     {0},
 };
 
@@ -110,8 +116,10 @@ static bool add_flame_graph(const report_arguments *arguments, hl_error *err)
             : NULL;
     /* A frame-time capture has one kind of span, which makes no flame graph. */
     const hl_profile *stacks = of_spans && of_spans->frames.len > 1 ? of_spans : capture->profile;
-    bool ok = !stacks || hl_html_add_profile(job->sink, stacks, job->view, arguments->most_spans,
-                                             job->request.observer, err);
+    hl_html_profile_options options = {job->view, arguments->most_spans, arguments->with_source,
+                                       arguments->source_path};
+    bool ok =
+        !stacks || hl_html_add_profile(job->sink, stacks, &options, job->request.observer, err);
     hl_profile_free(of_spans);
     return ok;
 }
@@ -134,12 +142,34 @@ static bool add_views(report_arguments *arguments, hl_error *err)
                    "only a trace has frames for --frame, --process or --swap-chain to choose");
 }
 
+static bool check_source_flags(const report_arguments *arguments, hl_error *err)
+{
+    if (arguments->with_source && arguments->job.view.source_lines)
+        return hl_fail(err, HL_ERR_USAGE,
+                       "--source shows the lines of each function, so leave out --srcline");
+    return !arguments->source_path || hl_is_folder(arguments->source_path) ||
+           hl_fail(err, HL_ERR_USAGE, "--source-path: %s is no folder", arguments->source_path);
+}
+
+static bool load(report_arguments *arguments, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    /* Several files share no clock. */
+    unsigned times = job->file_count == 1 ? HL_NEED_SAMPLE_TIMES | HL_NEED_ACTIVITY : 0U;
+    const hl_needs needs = {.preferred = HL_KIND_STACKS,
+                            .parts = HL_NEED_ALL | times,
+                            .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
+                            .source_lines = arguments->with_source,
+                            .inlined = arguments->with_source,
+                            .aligns_ranks = true};
+    return hl_job_load(job, &needs, NULL, err) &&
+           (!arguments->with_source || job->capture.profile ||
+            hl_fail(err, HL_ERR_INPUT,
+                    "--source needs a profile, since only that has source lines"));
+}
+
 static bool run(void *context, hl_error *err)
 {
-    static const hl_needs needs = {.preferred = HL_KIND_STACKS,
-                                   .parts = HL_NEED_ALL,
-                                   .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
-                                   .aligns_ranks = true};
     report_arguments *arguments = context;
     hl_job *job = &arguments->job;
     job->syntax = HL_SYNTAX_HTML;
@@ -147,7 +177,8 @@ static bool run(void *context, hl_error *err)
     if (!job->output && isatty(STDOUT_FILENO))
         return hl_fail(err, HL_ERR_USAGE,
                        "name the page with -o, as in -o report.html, or add --open");
-    if (!hl_job_start(job, &needs, err))
+    arguments->with_source |= arguments->source_path != NULL;
+    if (!check_source_flags(arguments, err) || !hl_job_prepare(job, err) || !load(arguments, err))
         return false;
     hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
     hl_job_begin_page(job, arguments->title);
@@ -161,7 +192,8 @@ const hl_command hl_command_report = {
     .description =
         "Writes one HTML file that works from disk and offline. It opens on what `show` says, and\n"
         "has the views that the capture has data for: a flame graph with its table, a timeline,\n"
-        "frame times, and the distributions of runs. Press ? in the page for its keys.\n"
+        "live memory, frame times, and the distributions of runs. Press ? in the page for its "
+        "keys.\n"
         "diff, bench, board and history write their own pages, given -o X.html.",
     .examples = "  hotlap report profile.txt -o report.html\n"
                 "  hotlap report examples/training-steps.json.zst --time ..200ms -o steps.html\n"

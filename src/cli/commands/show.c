@@ -43,10 +43,11 @@ static bool run(void *context, hl_error *err)
     if (!hl_job_prepare(job, err))
         return false;
     /* Several files share no clock, and so have no phases. */
-    const hl_needs needs = {.parts = HL_NEED_SUMMARY |
-                                     (job->file_count == 1 ? HL_NEED_SAMPLE_TIMES : 0U),
-                            .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
-                            .aligns_ranks = true};
+    const hl_needs needs = {
+        .parts =
+            HL_NEED_SUMMARY | (job->file_count == 1 ? HL_NEED_SAMPLE_TIMES | HL_NEED_ACTIVITY : 0U),
+        .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
+        .aligns_ranks = true};
     if (!hl_job_load(job, &needs, NULL, err) || !hl_job_summarise(job, err))
         return false;
     if (job->file_count > 1) {

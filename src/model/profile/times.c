@@ -18,7 +18,9 @@ static void put(hl_sample_times *times, hl_sample_time time)
         hl_sample_time *entry = *latest == HL_NONE ? NULL : &times->at[*latest];
         if (entry && entry->ns == time.ns && entry->samples <= UINT32_MAX - time.samples) {
             entry->samples += time.samples;
-            entry->weight += time.weight;
+            uint32_t billionths = entry->billionths + time.billionths;
+            entry->weight += time.weight + billionths / (uint32_t)HL_FIXED_ONE;
+            entry->billionths = billionths % (uint32_t)HL_FIXED_ONE;
             return;
         }
         *latest = (uint32_t)times->len;
@@ -49,6 +51,10 @@ static void review_tick(hl_sample_times *times)
 
 void hl_sample_times_add(hl_sample_times *times, hl_sample_time time)
 {
+    if (times->are_saved) {
+        HL_PUSH(*times, time);
+        return;
+    }
     if (times->len >= FIRST_REVIEW && times->len >= times->review_at)
         review_tick(times);
     put(times, time);

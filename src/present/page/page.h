@@ -9,9 +9,17 @@
 #include "analyze/runs/trends.h"
 #include "write/html/html.h"
 
-/* A view for each metric. Past `most_frames` the lightest of a tree are merged. */
-bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_options options,
-                         size_t most_frames, const hl_observer *observer, hl_error *err);
+typedef struct {
+    hl_view_options view;
+    size_t most_frames; /* Past this, the lightest of a tree are merged. */
+    bool with_source;
+    const char *source_folder; /* Null, or where to look first. */
+} hl_html_profile_options;
+
+/* A view for each metric, and a heap's live memory. */
+bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile,
+                         const hl_html_profile_options *options, const hl_observer *observer,
+                         hl_error *err);
 
 typedef struct {
     hl_span_scope scope;

@@ -1,9 +1,24 @@
-/* The blocks of the profile view: "profile" lists the metrics, and "profile-N" has each. */
+/* The blocks of the profile view. "profile" lists the metrics, and "profile-N" has each. A name
+ * that goes on with "-own" has only the user's code, and one that ends in "-lines" is by source
+ * line. */
+#include "analyze/profile/own_code.h"
 #include "analyze/profile/ranking.h"
 #include "analyze/select.h"
 #include "model/profile/heap_metrics.h"
+#include "present/page/memory.h"
 #include "present/page/page.h"
-#include "present/page/tree.h"
+#include "present/page/samples.h"
+#include "present/page/source.h"
+
+typedef struct {
+    hl_sink *sink;
+    const hl_profile *profile;
+    const hl_html_profile_options *options;
+    const hl_observer *observer;
+    uint32_t chosen; /* The metric that the page opens on. */
+    bool offers_own; /* Known once a view has been built. */
+    hl_arena arena;
+} packer;
 
 static void add_ranking(hl_pack *pack, const hl_view *view, hl_fixed scale)
 {
@@ -30,23 +45,6 @@ static void add_ranking(hl_pack *pack, const hl_view *view, hl_fixed scale)
     hl_pack_close(pack, '}');
 }
 
-/* Says whether it merged frames. */
-static bool add_view(hl_sink *sink, size_t index, const hl_view *view, size_t most_frames)
-{
-    hl_pack pack = {0};
-    hl_pack_text(&pack, "unit", view->unit);
-    hl_pack_value(&pack, "counted", hl_bool(view->counted));
-    hl_pack_value(&pack, "ofSpans", hl_bool(view->counts_spans));
-    hl_packed_tree tree = hl_pack_tree(&pack, view, most_frames);
-    free(tree.nodes.at);
-    add_ranking(&pack, view, tree.scale);
-    hl_buf name = {0};
-    hl_buf_printf(&name, "profile-%zu", index);
-    hl_html_add(sink, hl_buf_cstr(&name), &pack);
-    hl_buf_free(&name);
-    return tree.merged;
-}
-
 /* With its unit, as --metric takes it where two have one name. */
 static hl_str full_name(hl_arena *arena, const hl_profile *profile, size_t metric)
 {
@@ -55,38 +53,105 @@ static hl_str full_name(hl_arena *arena, const hl_profile *profile, size_t metri
                          hl_profile_text(profile, profile->metrics.at[metric].unit).ptr);
 }
 
-bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile, hl_view_options options,
-                         size_t most_frames, const hl_observer *observer, hl_error *err)
+/* Whether the user's own code is a part of the profile, and neither all of it nor none. */
+static bool judge_own_code(packer *work, const hl_view *view, hl_error *err)
 {
-    uint32_t chosen;
-    if (!hl_select_metric(profile, options.metric, NULL, &chosen, err))
-        return false;
-    hl_arena arena = {0};
+    const hl_profile *profile = work->profile;
+    bool *is_own = HL_NEW(bool, profile->frames.len);
+    bool ok = hl_find_own_code(profile, work->options->view.own_pattern, view->has_go, is_own, err);
+    size_t own = 0;
+    for (size_t i = 1; i < profile->tree.nodes.len; i++)
+        own += is_own[profile->tree.nodes.at[i].frame];
+    work->offers_own = own > 0 && own < profile->tree.nodes.len - 1;
+    free(is_own);
+    return ok;
+}
+
+static void add_view(packer *work, uint32_t metric, const hl_view *view,
+                     const hl_view_options *options)
+{
+    bool by_line = options->by == HL_BY_LINE;
+    /* One notice stands for all the views. */
+    const hl_observer *observer =
+        metric == work->chosen && !options->own_only ? work->observer : NULL;
     hl_pack pack = {0};
-    hl_pack_value(&pack, "chosen", hl_count(chosen));
-    hl_pack_open(&pack, "metrics", '[');
+    hl_pack_text(&pack, "unit", view->unit);
+    hl_pack_value(&pack, "counted", hl_bool(view->counted));
+    hl_pack_value(&pack, "ofSpans", hl_bool(view->counts_spans));
+    hl_packed_tree tree = hl_pack_tree(&pack, view, work->options->most_frames);
+    add_ranking(&pack, view, tree.scale);
+    hl_pack_samples(&pack, view, &work->profile->metrics.at[metric], &tree);
+    if (metric == hl_metric_with_history(work->profile))
+        hl_pack_heap_changes(&pack, view, &tree);
+    if (by_line)
+        hl_pack_source(&pack, view, work->options->source_folder, observer);
+    free(tree.nodes.at);
+    hl_html_add(work->sink,
+                hl_cstr_printf(&work->arena, "profile-%zu%s%s", (size_t)metric,
+                               options->own_only ? "-own" : "", by_line ? "-lines" : ""),
+                &pack);
+    if (tree.merged && !by_line)
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "the call tree has over %zu frames (--max-spans), so the flame graph merges "
+                  "the lightest; the table's totals stay exact, and lower bounds are marked",
+                  work->options->most_frames);
+}
+
+static bool add_variant(packer *work, uint32_t metric, const hl_view_options *options,
+                        hl_error *err)
+{
+    hl_view view;
+    if (!hl_view_build(work->profile, options, NULL, &view, err))
+        return false;
+    add_view(work, metric, &view, options);
+    bool is_first = metric == 0 && !options->own_only && options->by != HL_BY_LINE;
+    bool ok = !is_first || view.counts_spans || judge_own_code(work, &view, err);
+    hl_view_free(&view);
+    return ok;
+}
+
+static bool add_metric(packer *work, uint32_t metric, hl_error *err)
+{
+    hl_view_options options = work->options->view;
+    options.metric = full_name(&work->arena, work->profile, metric).ptr;
+    bool ok = metric != hl_metric_with_history(work->profile) ||
+              hl_html_add_memory(work->sink, work->profile, &options, err);
+    options.thread_roots = options.threads_apart = true;
+    for (int own = 0; ok && own <= work->offers_own; own++) {
+        options.own_only = own;
+        options.by = HL_BY_FUNCTION;
+        ok = add_variant(work, metric, &options, err);
+        options.by = HL_BY_LINE;
+        ok = ok && (!work->options->with_source || add_variant(work, metric, &options, err));
+    }
+    return ok;
+}
+
+bool hl_html_add_profile(hl_sink *sink, const hl_profile *profile,
+                         const hl_html_profile_options *options, const hl_observer *observer,
+                         hl_error *err)
+{
+    packer work = {sink, profile, options, observer};
+    bool has_lines = hl_view_check_options(profile, &(hl_view_options){.by = HL_BY_LINE},
+                                           options->with_source ? err : HL_UNREPORTED);
+    if ((options->with_source && !has_lines) ||
+        !hl_select_metric(profile, options->view.metric, NULL, &work.chosen, err))
+        return false;
     /* Variances come after the metrics that they belong to. */
-    size_t count = profile->metrics.len;
-    while (count > chosen + 1 && hl_metric_is_variance(profile, (uint32_t)count - 1))
+    uint32_t count = (uint32_t)profile->metrics.len;
+    while (count > work.chosen + 1 && hl_metric_is_variance(profile, count - 1))
         count--;
+    hl_pack pack = {0};
+    hl_pack_value(&pack, "chosen", hl_count(work.chosen));
+    hl_pack_value(&pack, "hasLines", hl_bool(has_lines));
+    hl_pack_open(&pack, "metrics", '[');
     for (size_t i = 0; i < count; i++)
-        hl_pack_text(&pack, NULL, full_name(&arena, profile, i));
+        hl_pack_text(&pack, NULL, full_name(&work.arena, profile, i));
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "profile", &pack);
-
-    options.thread_roots = options.threads_apart = true;
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        options.metric = full_name(&arena, profile, i).ptr;
-        hl_view view;
-        ok = hl_view_build(profile, &options, NULL, &view, err);
-        if (ok && add_view(sink, i, &view, most_frames) && i == chosen)
-            hl_notify(observer, HL_NOTICE_CHOICE,
-                      "the call tree has over %zu frames (--max-spans), so the flame graph merges "
-                      "the lightest; the table's totals stay exact, and lower bounds are marked",
-                      most_frames);
-        hl_view_free(&view);
-    }
-    hl_arena_free(&arena);
+    for (uint32_t i = 0; ok && i < count; i++)
+        ok = add_metric(&work, i, err);
+    hl_arena_free(&work.arena);
     return ok;
 }

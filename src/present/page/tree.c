@@ -19,6 +19,15 @@ static bool *find_used_functions(const hl_view *view)
     return used;
 }
 
+/* In a view by line, the function that each line is in. */
+static void add_owners(hl_pack *pack, const hl_view *view, const bool *used)
+{
+    hl_pack_open(pack, "owner", '[');
+    for (uint32_t i = 0; i < view->functions.len; i++)
+        hl_pack_text(pack, NULL, used[i] ? hl_view_function(view, i).source.function : HL_S(""));
+    hl_pack_close(pack, ']');
+}
+
 static void add_functions(hl_pack *pack, const hl_view *view, hl_numbers *partly_merged)
 {
     hl_strings modules = {0};
@@ -33,11 +42,13 @@ static void add_functions(hl_pack *pack, const hl_view *view, hl_numbers *partly
         HL_PUSH(module, hl_strings_intern(&modules, hl_function_module_label(function)));
         HL_PUSH(kind, used[i] ? hl_code_kind_of(view, (uint32_t)i) : HL_CODE_UNKNOWN);
     }
-    free(used);
     hl_pack_text(pack, NULL, HL_S(HL_MERGED_NAME));
     HL_PUSH(module, 0);
     HL_PUSH(kind, HL_CODE_UNKNOWN);
     hl_pack_close(pack, ']');
+    if (view->function_lengths.len)
+        add_owners(pack, view, used);
+    free(used);
     hl_pack_column(pack, "module", &module);
     hl_pack_column(pack, "kind", &kind);
     hl_pack_column(pack, "partlyMerged", partly_merged);
@@ -178,4 +189,21 @@ hl_packed_tree hl_pack_tree(hl_pack *pack, const hl_view *view, size_t most_fram
     hl_pack_column(pack, "samples", &columns.samples);
     hl_pack_close(pack, '}');
     return (hl_packed_tree){columns.nodes, columns.scale, merged};
+}
+
+uint32_t *hl_packed_nodes_of(const hl_view *view, const hl_packed_tree *tree)
+{
+    const hl_ids *packed = &tree->nodes;
+    uint32_t *places = hl_alloc_ids(view->tree.nodes.len);
+    for (uint32_t i = 0; i < packed->len; i++)
+        if (packed->at[i] != HL_NONE)
+            places[packed->at[i]] = i;
+    for (size_t node = 1; node < view->tree.nodes.len; node++) {
+        if (places[node] != HL_NONE)
+            continue;
+        /* The node for merged children comes right after their parent. */
+        uint32_t above = places[view->tree.nodes.at[node].parent];
+        places[node] = above + (above + 1 < packed->len && packed->at[above + 1] == HL_NONE);
+    }
+    return places;
 }

@@ -20,6 +20,9 @@ typedef struct {
 /* Adds `functions`, `tree` and `scale`. Past about `most_frames`, the lightest are merged. */
 hl_packed_tree hl_pack_tree(hl_pack *pack, const hl_view *view, size_t most_frames);
 
+/* For each node of the view that has weight, the page's node that holds it. The caller frees it. */
+uint32_t *hl_packed_nodes_of(const hl_view *view, const hl_packed_tree *tree);
+
 static inline double hl_scaled_weight(hl_fixed weight, hl_fixed scale)
 {
     return (double)(scale == HL_FIXED_ONE ? weight : weight / (HL_FIXED_ONE / scale));

@@ -1,10 +1,6 @@
 #include "present/profile/source_listing.h"
 
-#include <inttypes.h>
-#include <sys/stat.h>
-
-#include "analyze/profile/source_lines.h"
-#include "io/files.h"
+#include "present/profile/source_file.h"
 #include "present/profile/tables.h"
 
 typedef struct {
@@ -16,13 +12,7 @@ typedef struct {
     hl_view lines;
 } lister;
 
-typedef struct {
-    const char *path;
-    hl_str bytes;
-    hl_text_lines lines;
-} source_file;
-
-enum { TAB_WIDTH = 4, LONGEST_LINE = 400 };
+enum { TAB_WIDTH = 4 };
 
 static hl_str expand_tabs(hl_str line, hl_buf *out)
 {
@@ -62,13 +52,13 @@ static void list_line(hl_table *listing, const hl_view *view, const hl_ranked *w
     hl_table_add_row(listing, cells);
 }
 
-/* Adds one file's lines to `rows`, and a listing of them for people. `text` may be empty. */
+/* Adds one file's lines to `rows`, and a listing of them for people. `file` may be empty. */
 static void add_lines(hl_document *document, hl_table *rows, const hl_view *view,
-                      const hl_source_part *part, const hl_text_lines *text)
+                      const hl_source_part *part, const hl_source_file *file)
 {
     static const hl_ranked nothing;
     hl_table *listing = add_listing(document, view);
-    hl_ids shown = hl_source_lines_shown(view, part, text);
+    hl_ids shown = hl_source_lines_shown(view, part, &file->lines);
     hl_str function = hl_view_function(view, part->lines.at->function).source.function;
     hl_buf scratch = {0};
     size_t next = 0;
@@ -78,9 +68,8 @@ static void add_lines(hl_document *document, hl_table *rows, const hl_view *view
         if (next < part->lines.len &&
             hl_view_function(view, part->lines.at[next].function).source.line == number)
             weights = &part->lines.at[next++];
-        bool has_text = number && number <= text->len;
-        hl_str source = has_text ? hl_str_trim_end(text->at[number - 1]) : HL_S("");
-        source.len = HL_MIN(source.len, LONGEST_LINE);
+        bool has_text = number && number <= file->lines.len;
+        hl_str source = hl_source_file_line(file, number);
 
         scratch.len = 0;
         hl_name_source_line(&scratch, function, part->file, number);
@@ -101,71 +90,19 @@ static void add_lines(hl_document *document, hl_table *rows, const hl_view *view
     free(shown.at);
 }
 
-static bool try_path(const char *path, source_file *out)
-{
-    struct stat status;
-    hl_error unreadable;
-    out->path = path;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           hl_map_file(path, &out->bytes, &unreadable);
-}
-
-/* A path from another machine or a trimmed build has a start that means nothing here, so ever
- * shorter ends of it are tried. */
-static bool try_below(lister *work, const char *folder, hl_str path, source_file *out)
-{
-    for (hl_str rest = path, skipped; rest.len; hl_str_split(&rest, '/', &skipped))
-        if (rest.ptr[0] != '/' &&
-            try_path(hl_path_join(&work->document->arena, folder, rest.ptr), out))
-            return true;
-    return false;
-}
-
-static bool open_source(lister *work, hl_str path, source_file *out)
-{
-    bool found = (work->folder && try_below(work, work->folder, path, out)) ||
-                 try_path(path.ptr, out) || (!work->folder && try_below(work, ".", path, out));
-    hl_str line;
-    for (hl_str rest = out->bytes; found && hl_str_split(&rest, '\n', &line);)
-        HL_PUSH(out->lines, line);
-    return found;
-}
-
-static void check_fit(const lister *work, const hl_source_part *part, const source_file *source)
-{
-    const hl_observer *observer = work->observer;
-    const hl_profile *profile = work->profile;
-    uint32_t last = hl_view_function(&work->lines, HL_LAST(part->lines).function).source.line;
-    struct stat status;
-    if (last > source->lines.len)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%s ends before line %" PRIu32 ", so it is not the file that was profiled; give "
-                  "the right folder with --source-path",
-                  source->path, last);
-    else if (profile->started_ns && stat(source->path, &status) == 0 &&
-             status.st_mtime > profile->started_ns / 1000000000)
-        hl_notify(observer, HL_NOTICE_CHOICE,
-                  "%s is newer than the profile, so its lines may have moved", source->path);
-}
-
 static void add_part(lister *work, const hl_source_part *part, hl_str function)
 {
-    source_file source = {0};
-    bool found = part->file.len && open_source(work, part->file, &source);
-    if (found)
-        check_fit(work, part, &source);
-    else if (part->file.len)
-        hl_notify(work->observer, HL_NOTICE_CHOICE,
-                  "cannot find %s, so its lines have no text; give its folder with --source-path",
-                  part->file.ptr);
+    hl_arena *arena = &work->document->arena;
+    hl_source_file source = hl_source_file_open(arena, work->folder, part->file);
+    hl_str doubt = hl_source_file_doubt(arena, &source, &work->lines, part);
+    if (doubt.len)
+        hl_notify(work->observer, HL_NOTICE_CHOICE, "%s", doubt.ptr);
     hl_document_say(work->document, HL_PART_HEADING, "%s in %s", function.ptr,
-                    found            ? source.path
+                    source.path      ? source.path
                     : part->file.len ? part->file.ptr
                                      : "no known file");
-    add_lines(work->document, work->rows, &work->lines, part, &source.lines);
-    if (found)
-        hl_unmap_file(source.bytes);
-    free(source.lines.at);
+    add_lines(work->document, work->rows, &work->lines, part, &source);
+    hl_source_file_close(&source);
 }
 
 static bool list_function(lister *work, hl_view_options options, hl_str function, hl_error *err)

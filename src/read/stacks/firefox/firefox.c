@@ -76,7 +76,9 @@ static bool read_columns(reader *work, const thread *one, hl_error *err)
         !hl_json_profile_decimals(file, one->samples[CPU], "threadCPUDelta", &work->cpu, err))
         return false;
     bool timed = file->request->time.given;
-    if (timed && !read_times(work, one, err))
+    bool is_drawn = (file->request->needs.parts & HL_NEED_ACTIVITY) && !work->times_are_offsets;
+    work->times.len = 0;
+    if ((timed || is_drawn) && !read_times(work, one, err))
         return false;
     size_t count = work->stacks.len;
     return ((!work->weights.len || work->weights.len == count) &&
@@ -102,9 +104,12 @@ static bool add_sample(reader *work, const thread *one, size_t index, hl_row row
     bool counts =
         hl_str_eq(hl_profile_text(profile, profile->metrics.at[row.metric].unit), HL_S("samples"));
     row.samples = counts ? (uint64_t)(row.weight / HL_FIXED_ONE) : 1;
-    return hl_profile_add(profile, row, err) &&
+    int64_t ns = work->times.len == work->stacks.len
+                     ? hl_fx_ns_of(work->times.at[index] - work->first_ms)
+                     : -1;
+    return hl_fx_add(file, row, ns, err) &&
            (!work->cpu.len ||
-            hl_fx_add_cpu(profile, row, work->cpu.at[index], work->cpu_unit, err));
+            hl_fx_add_cpu(file, row, ns, work->cpu.at[index], work->cpu_unit, err));
 }
 
 static bool read_thread(reader *work, const thread *one, hl_error *err)

@@ -106,8 +106,8 @@ static bool add_samples(const reader *work, hl_fx_cpu_unit cpu_unit, hl_error *e
         profile->duration_ns = HL_MAX(profile->duration_ns, ns);
         hl_row row = {HL_FIXED_ONE, 1, one->stack, one->labels, metric};
         if (hl_time_range_holds(&file->request->time, ns) &&
-            !(hl_profile_add(profile, row, err) &&
-              hl_fx_add_cpu(profile, row, one->cpu, cpu_unit, err)))
+            !(hl_fx_add(file, row, ns, err) &&
+              hl_fx_add_cpu(file, row, ns, one->cpu, cpu_unit, err)))
             return false;
     }
     return true;

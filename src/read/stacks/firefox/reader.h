@@ -44,9 +44,11 @@ typedef struct {
 
 /* Also notes when the recording started. */
 hl_fx_cpu_unit hl_fx_read_meta(hl_json_profile *file, hl_str meta);
+/* `ns` counts from the first sample, and is negative if the sample has no time. */
+bool hl_fx_add(const hl_json_profile *file, hl_row row, int64_t ns, hl_error *err);
 /* Adds the CPU that a sample's thread has `used` since its previous sample, if any. */
-bool hl_fx_add_cpu(hl_profile *profile, hl_row row, hl_fixed used, hl_fx_cpu_unit unit,
-                   hl_error *err);
+bool hl_fx_add_cpu(const hl_json_profile *file, hl_row row, int64_t ns, hl_fixed used,
+                   hl_fx_cpu_unit unit, hl_error *err);
 
 typedef struct {
     hl_json_profile *file;

@@ -51,13 +51,20 @@ hl_fx_cpu_unit hl_fx_read_meta(hl_json_profile *file, hl_str meta)
                             hl_str_eq(unit, HL_S("variable CPU cycles"))};
 }
 
-bool hl_fx_add_cpu(hl_profile *profile, hl_row row, hl_fixed used, hl_fx_cpu_unit unit,
-                   hl_error *err)
+bool hl_fx_add(const hl_json_profile *file, hl_row row, int64_t ns, hl_error *err)
 {
+    return ns < 0 ? hl_profile_add(file->profile, row, err)
+                  : hl_add_activity(file->request, file->profile, row, ns, err);
+}
+
+bool hl_fx_add_cpu(const hl_json_profile *file, hl_row row, int64_t ns, hl_fixed used,
+                   hl_fx_cpu_unit unit, hl_error *err)
+{
+    hl_profile *profile = file->profile;
     row.weight = used * (unit.is_cycles ? 1 : unit.ns);
     if (row.weight <= 0)
         return true;
     row.metric = unit.is_cycles ? hl_profile_metric(profile, HL_S("cycles"), HL_S("count"), true)
                                 : hl_profile_metric(profile, HL_S("cpu"), HL_S("ns"), true);
-    return hl_profile_add(profile, row, err);
+    return hl_fx_add(file, row, ns, err);
 }

@@ -89,6 +89,7 @@ static bool add_entry(hl_pprof_reader *reader, const hl_pprof_column *column, hl
         row.weight = overlap_ns(range, ns, ns + (int64_t)row.weight);
         if (row.weight == 0)
             return true;
+        ns = HL_MAX(ns, range->from_ns);
     } else if (!hl_time_range_holds(range, ns)) {
         return true;
     }
@@ -136,6 +137,7 @@ bool hl_pprof_add_timed(hl_pprof_reader *reader, hl_str sample, hl_row row, cons
     for (size_t i = 0; i < reader->columns.len; i++)
         reader->unexplained[i] = reader->columns.at[i].only_counts ? 0 : values[i];
     reader->profile->times.tick_ns = HL_MAX(reader->profile->times.tick_ns, reader->tick_ns);
+    reader->profile->times.are_saved = true;
     hl_proto fields = hl_proto_over(sample);
     for (hl_proto_field field; hl_proto_find(&fields, HL_PP_SAMPLE_TIMES, &field);)
         if (!add_entries(reader, field.bytes, row, reader->unexplained))

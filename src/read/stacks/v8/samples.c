@@ -57,18 +57,36 @@ bool hl_v8_add_samples(hl_v8_recording *recording, const hl_v8_columns *columns,
     return ok;
 }
 
+static uint32_t at_line(hl_profile *profile, uint32_t stack, uint32_t line)
+{
+    if (!line || stack == HL_ROOT)
+        return stack;
+    hl_node leaf = profile->tree.nodes.at[stack];
+    hl_frame frame = profile->frames.at[leaf.frame];
+    frame.line = frame.file ? line : 0;
+    return hl_tree_child(&profile->tree, leaf.parent, hl_profile_frame(profile, frame));
+}
+
+/* Where a sample has no line, its weight goes to the lines of its node, and its time to a row of
+ * the node itself. */
+static void note_time(const committer *work, uint32_t stack, share sample, int64_t ns)
+{
+    hl_profile *profile = work->recording->file->profile;
+    hl_row row = {.stack = stack, .labels = work->labels, .metric = work->time_metric};
+    hl_sample_times_add(&profile->times,
+                        hl_sample_time_of(ns, hl_profile_row(profile, row), 1, sample.time));
+    row.metric = work->count_metric;
+    hl_sample_times_add(&profile->times,
+                        hl_sample_time_of(ns, hl_profile_row(profile, row), 1, HL_FIXED_ONE));
+}
+
 static bool add_share(const committer *work, uint32_t stack, uint32_t line, share part,
                       hl_error *err)
 {
     hl_profile *profile = work->recording->file->profile;
     if (!part.time && !part.samples)
         return true;
-    if (line && stack != HL_ROOT) {
-        hl_node leaf = profile->tree.nodes.at[stack];
-        hl_frame frame = profile->frames.at[leaf.frame];
-        frame.line = frame.file ? line : 0;
-        stack = hl_tree_child(&profile->tree, leaf.parent, hl_profile_frame(profile, frame));
-    }
+    stack = at_line(profile, stack, line);
     hl_row timed = {part.time, part.samples, stack, work->labels, work->time_metric};
     hl_row counted = {part.samples * HL_FIXED_ONE, part.samples, stack, work->labels,
                       work->count_metric};
@@ -126,6 +144,10 @@ static bool weigh_samples(const committer *work, hl_fixed origin, share *shares,
         share own = {(i + 1 < count ? samples[i + 1].time : end) - samples[i].time, 1};
         bool has_stack = node != HL_NONE && recording->nodes.at[node].stack != HL_NONE;
         file->samples += has_stack;
+        if (has_stack && (file->request->needs.parts & HL_NEED_ACTIVITY))
+            note_time(work,
+                      at_line(file->profile, recording->nodes.at[node].stack, samples[i].line), own,
+                      (int64_t)since_ns);
         if (!has_stack) {
             hl_json_profile_skip(file, recording->samples_text);
         } else if (!samples[i].line) {

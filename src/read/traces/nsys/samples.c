@@ -103,7 +103,7 @@ static uint32_t add_metric(hl_nsys_db *db, hl_profile *profile)
                     : hl_profile_metric(profile, HL_S("samples"), HL_S("samples"), true);
 }
 
-static bool read_events(sample_reader *reader, const hl_time_range *time, hl_error *err)
+static bool read_events(sample_reader *reader, const hl_read_request *request, hl_error *err)
 {
     hl_nsys_db *db = reader->db;
     uint32_t metric = add_metric(db, reader->profile);
@@ -121,12 +121,12 @@ static bool read_events(sample_reader *reader, const hl_time_range *time, hl_err
         bool unweighted = hl_database_is_null(events, EVENT_CYCLES);
         int64_t cycles = unweighted ? 1 : sqlite3_column_int64(events, EVENT_CYCLES);
         reader->weightless += cycles <= 0;
-        if (cycles <= 0 || !hl_time_range_holds(time, start_ns))
+        if (cycles <= 0 || !hl_time_range_holds(&request->time, start_ns))
             continue;
         first_ns = HL_MIN(first_ns, start_ns);
         last_ns = HL_MAX(last_ns, start_ns);
         hl_row row = {cycles * HL_FIXED_ONE, 1, stack, labels_of(reader, events), metric};
-        ok = hl_profile_add(reader->profile, row, err);
+        ok = hl_add_activity(request, reader->profile, row, start_ns, err);
     }
     if (last_ns <= first_ns ||
         __builtin_sub_overflow(last_ns, first_ns, &reader->profile->duration_ns))
@@ -145,7 +145,7 @@ bool hl_nsys_read_samples(hl_nsys_db *db, const char *name, const hl_read_reques
                                        "id, symbol, module?, kernelMode?, unresolved?",
                                        "ORDER BY id, stackDepth");
     hl_database_next(&db->file, &reader.frames);
-    bool ok = read_events(&reader, &request->time, err);
+    bool ok = read_events(&reader, request, err);
     skip_orphans_before(&reader, INT64_MAX);
     hl_map_free(&reader.frame_ids);
     if (!ok || !hl_database_check(&db->file, err))
