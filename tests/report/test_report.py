@@ -48,8 +48,11 @@ def test_a_failure_leaves_no_file(tmp_path, words, stdin, status, said):
     ("words", "blocks"),
     [
         ([EXAMPLES / "go-build.perf.zst"], {"profile"}),
-        ([EXAMPLES / "game.log.zst"], {"profile", "timeline", "frames", "phases", "runs"}),
-        ([DATA / "nsight-gpu.sqlite.gz", "--max-spans", 99], {"profile", "timeline", "frames"}),
+        ([EXAMPLES / "game.log.zst"], {"profile", "timeline", "paths", "frames", "phases", "runs"}),
+        (
+            [DATA / "nsight-gpu.sqlite.gz", "--max-spans", 99],
+            {"profile", "timeline", "paths", "frames"},
+        ),
         ([DATA / "bench-v1.json.gz"], {"runs"}),
     ],
 )

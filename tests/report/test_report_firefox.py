@@ -56,7 +56,9 @@ def test_zoom_back_search_and_focus(firefox, tmp_path):
 
 def test_a_dragged_range_of_a_profile_equals_top(firefox, tmp_path):
     capture = DATA / "threads-with-spaces.txt.gz"
-    visit(firefox, tmp_path / "a.html", "report", capture, fragment="view=profile&stacks=time&own=1")
+    visit(
+        firefox, tmp_path / "a.html", "report", capture, fragment="view=profile&stacks=time&own=1"
+    )
     top = firefox.evaluate("document.querySelector('canvas').getBoundingClientRect().top")
     firefox.drag((400, top + 30), (700, top + 30))
     time = firefox.text(".range code").split()

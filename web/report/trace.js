@@ -252,5 +252,9 @@ export class Trace {
 
 /** @returns {Promise<Trace>} */
 export function loadTrace() {
-  return block("timeline", (members) => new Trace(members));
+  return block("timeline", async (members) => {
+    const { byTrack } = await block("paths");
+    for (const track of members.tracks) track.path = byTrack[track.id] ?? undefined;
+    return new Trace(members);
+  });
 }

@@ -1,9 +1,14 @@
-/* The block "timeline": tracks, spans, flows and counters, as web/report/trace.js reads them. */
+/* The blocks "timeline", with tracks, spans, flows and counters, and "paths", with the critical
+ * path, as web/report/trace.js reads them. */
 #include "present/page/timeline.h"
+
+#include <stdatomic.h>
+
 #include "analyze/trace/gpu_activity.h"
 #include "analyze/trace/slice.h"
 #include "analyze/trace/span_outline.h"
 #include "base/sort.h"
+#include "base/threads.h"
 #include "present/page/args.h"
 #include "present/page/page.h"
 #include "present/page/self_times.h"
@@ -29,7 +34,6 @@ typedef struct {
     /* For each track: its self times, and for each span its index there. */
     const hl_filtered_self_times *times;
     int64_t *const *origins;
-    hl_track_path *paths;
     hl_span_groups names;
     hl_namer in_full;
     hl_buf spelt;
@@ -274,8 +278,7 @@ static void add_track(hl_pack *pack, const span_columns *columns, size_t index, 
     hl_pack_value(pack, "spans", hl_count(spans));
     hl_pack_value(pack, "instants", hl_count(instants));
     hl_pack_value(pack, "counted", hl_bool(with_async || track->kind != HL_TRACK_ASYNC));
-    if (columns->paths[index].len)
-        hl_pack_rising_column(pack, "path", &columns->paths[index]);
+    hl_pack_value(pack, "id", hl_count(index));
     hl_pack_close(pack, '}');
     hl_buf_free(&label);
 }
@@ -374,11 +377,10 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_buf_free(&duration);
 }
 
-bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
-                          const hl_html_timeline_options *options, const hl_observer *observer,
-                          hl_error *err)
+static bool add_all_but_paths(hl_sink *sink, const hl_trace *whole,
+                              const hl_html_timeline_options *options, const hl_observer *observer,
+                              hl_error *err)
 {
-    hl_track_path *paths = hl_paths_by_track(whole, options);
     hl_trace *trace = hl_trace_copy(whole);
     /* Self times are taken before the cut, while every span still has all its children. */
     size_t count = trace->tracks.len;
@@ -398,15 +400,57 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
     hl_slice_options slice = {options->scope, .companions = origins};
     bool ok = hl_span_filter_end(&filter, err) && hl_trace_slice(trace, &slice, NULL, err);
     if (ok)
-        add_timeline(sink, (span_columns){trace, options, times, origins, paths}, observer);
+        add_timeline(sink, (span_columns){trace, options, times, origins}, observer);
     for (size_t i = 0; i < count; i++) {
         hl_filtered_self_times_free(&times[i]);
         free(origins[i]);
-        free(paths[i].at);
     }
-    free(paths);
     free(times);
     free((void *)origins);
     hl_trace_free(trace);
     return ok;
+}
+
+/* Finding the critical path only reads the trace, so it goes on beside the rest. */
+typedef struct {
+    hl_sink *sink;
+    const hl_trace *trace;
+    const hl_html_timeline_options *options;
+    const hl_observer *observer;
+    hl_error *err;
+    atomic_int next_task;
+    bool ok;
+    hl_track_path *paths;
+} shared_work;
+
+static void take_tasks(void *context)
+{
+    shared_work *work = context;
+    for (int task; (task = atomic_fetch_add(&work->next_task, 1)) < 2;) {
+        if (task == 0)
+            work->ok = add_all_but_paths(work->sink, work->trace, work->options, work->observer,
+                                         work->err);
+        else
+            work->paths = hl_paths_by_track(work->trace, work->options);
+    }
+}
+
+bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
+                          const hl_html_timeline_options *options, const hl_observer *observer,
+                          hl_error *err)
+{
+    shared_work work = {sink, whole, options, observer, err};
+    hl_threads_run(options->scope.threads > 1 ? 2 : 1, take_tasks, &work);
+    hl_pack pack = {0};
+    hl_pack_open(&pack, "byTrack", '[');
+    for (size_t i = 0; i < whole->tracks.len; i++) {
+        if (work.paths[i].len)
+            hl_pack_rising_column(&pack, NULL, &work.paths[i]);
+        else
+            hl_pack_value(&pack, NULL, HL_NULL);
+    }
+    hl_pack_close(&pack, ']');
+    hl_html_add(sink, "paths", &pack);
+    free(work.paths);
+    return work.ok;
 }

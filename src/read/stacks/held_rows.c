@@ -15,9 +15,7 @@ void hl_hold_row(hl_held_rows *held, hl_row row, int64_t since_start_ns)
     }
     if (held->request->needs.parts & HL_NEED_SAMPLE_TIMES)
         hl_sample_times_add(&held->times,
-                            (hl_sample_time){since_start_ns, id,
-                                             (uint32_t)HL_MIN(row.samples, UINT32_MAX),
-                                             (uint64_t)(row.weight / HL_FIXED_ONE)});
+                            hl_sample_time_of(since_start_ns, id, row.samples, row.weight));
 }
 
 bool hl_release_rows(hl_held_rows *held, const uint32_t *metrics, hl_profile *profile,

@@ -79,7 +79,9 @@ static void take_wall(reader *work)
     enum { LONGEST_RUN = 1000 };
     const hl_jfr_events *events = work->events;
     uint32_t samples = (uint32_t)number(work, HL_JFR_AMOUNT);
-    if (!events->held.request->time.given || samples < 2 || samples > LONGEST_RUN) {
+    const hl_read_request *request = events->held.request;
+    bool times_matter = request->time.given || (request->needs.parts & HL_NEED_ACTIVITY);
+    if (!times_matter || samples < 2 || samples > LONGEST_RUN) {
         add(work, samples, samples);
         return;
     }
