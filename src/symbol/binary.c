@@ -385,9 +385,12 @@ const hl_cfi_rule *hl_binary_rule(hl_binary *binary, uint64_t offset)
         binary->sought_eh_frame = true;
     }
     const hl_cfi_rule *rule = hl_cfi_read(binary->eh_frame, binary->cpu, address, &binary->arena);
-    if (rule ||
-        !(has_debug_frame(binary->file.elf) || has_debug_frame(elf_of(&binary->debug_file))))
+    if (rule)
         return rule;
+    if (!has_debug_frame(binary->file.elf) && !has_debug_frame(elf_of(&binary->debug_file)))
+        return binary->is_go
+                   ? hl_elf_go_rule(binary->file.elf, binary->cpu, address, &binary->arena)
+                   : NULL;
     hl_cfi_rule *second =
         hl_cfi_read(hl_dw.dwarf_getcfi(dwarf_of(binary)), binary->cpu, address, &binary->arena);
     if (second)

@@ -1,9 +1,20 @@
 /* Go's runtime has a table of functions for its own tracebacks, which stripping leaves in place.
  * `go run` and `go test` strip. This is its layout from Go 1.18 on, for 64 bits. */
+#include "base/sort.h"
 #include "base/word.h"
 #include "symbol/elf_symbols.h"
 
-enum { AT_COUNT = 8, AT_TEXT = 24, AT_NAMES = 32, AT_FUNCTIONS = 64, HEADER_SIZE = 72, ENTRY = 8 };
+enum {
+    AT_INSTRUCTION_SIZE = 6,
+    AT_COUNT = 8,
+    AT_TEXT = 24,
+    AT_NAMES = 32,
+    AT_VALUES = 56,
+    AT_FUNCTIONS = 64,
+    HEADER_SIZE = 72,
+    ENTRY = 8,
+    AT_FRAME_SIZES = 16, /* In a function's record. */
+};
 
 static bool has_known_layout(hl_str table)
 {
@@ -31,7 +42,13 @@ static const char *name_of(hl_str functions, size_t index, hl_str names)
     return at < names.len && memchr(names.ptr + at, 0, names.len - at) ? names.ptr + at : NULL;
 }
 
-void hl_elf_read_go_symbols(Elf *elf, hl_symbol_table *out)
+typedef struct {
+    hl_str whole, functions;
+    uint64_t count;
+    uint64_t text; /* The address that the functions' offsets count from. */
+} go_table;
+
+static bool find_table(Elf *elf, go_table *out)
 {
     enum { MOST_PADDING = 64 };
     GElf_Shdr header;
@@ -39,20 +56,89 @@ void hl_elf_read_go_symbols(Elf *elf, hl_symbol_table *out)
     Elf_Data *data = section ? hl_dw.elf_getdata(section, NULL) : NULL;
     hl_str table = data && data->d_buf ? (hl_str){data->d_buf, data->d_size} : (hl_str){0};
     if (!has_known_layout(table) || !hl_elf_section(elf, ".text", &header))
-        return;
-    hl_str functions = part_of(table, AT_FUNCTIONS);
-    uint64_t count = hl_load_le64(table.ptr + AT_COUNT);
-    if (count >= functions.len / ENTRY)
-        return;
+        return false;
+    *out = (go_table){table, part_of(table, AT_FUNCTIONS), hl_load_le64(table.ptr + AT_COUNT),
+                      hl_load_le64(table.ptr + AT_TEXT)};
+    if (out->count >= out->functions.len / ENTRY)
+        return false;
+    if (out->text)
+        return true;
     /* Newer versions leave the start out. It is that of the section, unless C code shares that. */
-    uint64_t text = hl_load_le64(table.ptr + AT_TEXT);
-    if (!text && header.sh_size - start_of(functions, count) > MOST_PADDING)
+    out->text = header.sh_addr;
+    return header.sh_size - start_of(out->functions, out->count) <= MOST_PADDING;
+}
+
+void hl_elf_read_go_symbols(Elf *elf, hl_symbol_table *out)
+{
+    go_table table;
+    if (!find_table(elf, &table))
         return;
-    text = text ? text : header.sh_addr;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = name_of(functions, i, part_of(table, AT_NAMES));
+    for (size_t i = 0; i < table.count; i++) {
+        const char *name = name_of(table.functions, i, part_of(table.whole, AT_NAMES));
         if (name)
-            HL_PUSH(*out, (hl_symbol){text + start_of(functions, i),
-                                      text + start_of(functions, i + 1), .name = name});
+            HL_PUSH(*out, (hl_symbol){table.text + start_of(table.functions, i),
+                                      table.text + start_of(table.functions, i + 1), .name = name});
     }
+}
+
+/* 0 at the end of the text. */
+static uint32_t take_number(hl_str *text)
+{
+    uint32_t number = 0;
+    for (unsigned shift = 0; text->len && shift < 32; shift += 7) {
+        uint8_t byte = (uint8_t)*text->ptr;
+        *text = hl_str_from(*text, 1);
+        number |= (uint32_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            break;
+    }
+    return number;
+}
+
+/* How far the function has moved the stack pointer at `offset` into it, or -1. The table has pairs
+ * of a change in that, zigzag encoded, and of the length of code for which it then holds. */
+static int32_t frame_size_at(const go_table *table, size_t index, uint64_t offset)
+{
+    size_t field = (hl_load_le64(table->functions.ptr + index * ENTRY) >> 32) + AT_FRAME_SIZES;
+    if (field + ENTRY > table->functions.len)
+        return -1;
+    hl_str pairs = part_of(table->whole, AT_VALUES);
+    size_t start = (uint32_t)hl_load_le64(table->functions.ptr + field);
+    pairs = hl_str_from(pairs, start ? HL_MIN(start, pairs.len) : pairs.len);
+    uint32_t size = UINT32_MAX;
+    for (uint64_t end = 0; end <= offset;) {
+        uint32_t change = take_number(&pairs);
+        if (!change)
+            return -1;
+        size += change & 1 ? ~(change >> 1) : change >> 1;
+        end += (uint64_t)take_number(&pairs) * (uint8_t)table->whole.ptr[AT_INSTRUCTION_SIZE];
+    }
+    return size < INT32_MAX / 2 ? (int32_t)size : -1;
+}
+
+const hl_cfi_rule *hl_elf_go_rule(Elf *elf, hl_cpu cpu, uint64_t address, hl_arena *arena)
+{
+    enum { X86_64_RETURN = 16, ARM64_LINK = 30, WORD = 8 };
+    go_table table;
+    if (!find_table(elf, &table))
+        return NULL;
+    uint64_t offset = address - table.text;
+    size_t next = HL_COUNT_LEADING(i, table.count + 1, start_of(table.functions, i) <= offset);
+    if (next == 0 || next > table.count)
+        return NULL;
+    int32_t size = frame_size_at(&table, next - 1, offset - start_of(table.functions, next - 1));
+    if (size < 0)
+        return NULL;
+    hl_cfi_rule *rule = hl_arena_alloc(arena, 1, sizeof *rule + sizeof *rule->recipes);
+    *rule = (hl_cfi_rule){.cfa_offset = size,
+                          .cfa_register = (uint8_t)hl_stack_pointer_of(cpu),
+                          .return_register = ARM64_LINK,
+                          .is_go = true};
+    if (cpu == HL_CPU_X86_64) {
+        rule->cfa_offset += WORD;
+        rule->return_register = X86_64_RETURN;
+        rule->recipes[rule->recipe_count++] =
+            (hl_cfi_recipe){.offset = -WORD, .target = X86_64_RETURN};
+    }
+    return rule;
 }
