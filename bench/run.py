@@ -18,6 +18,7 @@ import perf_data
 import pgo_gains
 import pprof
 import report
+import runtimes
 import stacks
 import start
 import summary
@@ -33,6 +34,7 @@ SUITES = {
     "callgrind": callgrind.main,
     "perf-data": perf_data.main,
     "growth": growth.main,
+    "runtimes": runtimes.main,
     "jfr": jfr.main,
     "traces": traces.main,
     "why": why.main,

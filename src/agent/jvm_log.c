@@ -296,7 +296,7 @@ int Agent_OnLoad_hotlap(interface vm, const char *options, void *reserved)
         return 0;
     layout.is_known = learn_layout(jvmti);
     void *callbacks[] = {
-        [VM_INIT - VM_INIT] = (void *)log_earlier_code,
+        (void *)log_earlier_code, /* For VM_INIT, the first event. */
         [CLASS_PREPARE - VM_INIT] = (void *)log_class,
         [COMPILED_METHOD_LOAD - VM_INIT] = (void *)log_compiled,
         [DYNAMIC_CODE_GENERATED - VM_INIT] = (void *)log_stub,
