@@ -6,12 +6,14 @@ function, and a real program. This measures that split, the share of the main th
 reach its entry point, how much slower the program runs, and how long the summary takes to appear
 after a recording of ten seconds."""
 
+import os
 import random
 import re
 import shutil
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -23,6 +25,7 @@ from summary import add_row
 
 WORKLOADS = ROOT / "bench" / "workloads"
 SAMPLERS = ("perf", "timer")
+PY_SPY = os.environ.get("HOTLAP_PY_SPY", "py-spy")
 SHORT_S, LONG_S = 1.5, 10
 
 # Makes the command that profiles a program. It runs in a scratch folder.
@@ -91,6 +94,18 @@ def tsc() -> Command:
     return ["node", compiler, "--noEmit", "--allowJs", WORKLOADS / "orders.mjs"]
 
 
+def pygments() -> Command:
+    """Highlights a large file of the standard library, three times over."""
+    text = Path(sysconfig.get_path("stdlib"), "_pydecimal.py").read_text()
+    source = cached("decimals.py", lambda out: out.write_text(3 * text))
+    return [sys.executable, "-m", "pygments", "-l", "python", "-f", "html", source]
+
+
+def py_spy(*flags: str) -> Profiler:
+    recorder = [PY_SPY, "record", "--subprocesses", "--rate", "999", "--output", "out", *flags]
+    return lambda program: [*recorder, "--format", "raw", "--", *timed(program)]
+
+
 RUNTIMES = {
     "c": Runtime(
         "cc",
@@ -99,6 +114,14 @@ RUNTIMES = {
         lambda: ["gzip", "-9", "-c", HOTLAP],
         "_start|__libc_start_main.*",
         {"perf": perf("--call-graph", "dwarf")},
+    ),
+    "python": Runtime(
+        PY_SPY,
+        lambda seconds: [sys.executable, WORKLOADS / "split.py", str(int(2000 * seconds))],
+        "pygments",
+        pygments,
+        r"<module> \(split.py\)|_run_module_as_main.*",
+        {"py-spy --native": py_spy("--native"), "py-spy": py_spy()},
     ),
     "node": Runtime(
         "node",

@@ -86,6 +86,7 @@ def outside_targets() -> dict[str, Target]:
         "slurm": Target([f"replies {suite}"], fuzz_seeds.SLURM_REPLIES, 600),
         "mmtk-handler": Target(handled, fuzz_seeds.HANDLER_REPLIES, 600),
         "protocol": Target(["protocol"], fuzz_seeds.REPORTS, 5_000),
+        "python-memory": Target(["python-memory"], [fuzz_seeds.python_memory()], 2_000),
         "flags": Target(["flags"], fuzz_seeds.command_lines(), 300),
         "small-files": Target(readers, for_each_command(fuzz_seeds.SMALL_FILES, len(readers)), 500),
     }

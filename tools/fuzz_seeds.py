@@ -78,6 +78,18 @@ def v8_events(trace: bytes) -> list[bytes]:
     ]
 
 
+def python_memory() -> bytes:
+    """A thread of CPython 3.13 at address 8, with one frame, its code, a name and a line table."""
+    shim, frame, code, text, table = 128, 256, 384, 640, 768
+    words = {8 + 72: frame, frame: code, frame + 8: shim, frame + 56: code + 200, shim + 70: 3}
+    words |= {code + 16: 4, code + 112: text, code + 128: text, code + 136: table}
+    words |= {text + 16: 1, text + 32: 0x64, text + 40: ord("f"), table + 16: 2, table + 32: 0x2E8}
+    memory = bytearray(1024)
+    for address, word in words.items():
+        memory[address : address + 8] = word.to_bytes(8, "little")
+    return bytes(memory)
+
+
 def command_lines() -> list[bytes]:
     """Every example and flag in the help, a word on each line."""
     lines = []

@@ -19,6 +19,7 @@
 #include "pgo/shims.h"
 #include "pgo/workload.h"
 #include "read/inputs.h"
+#include "symbol/python/threads.h"
 
 typedef struct {
     hl_str input;
@@ -130,6 +131,39 @@ static void proc_maps(trial *self)
     hl_profile_free(profile);
 }
 
+static bool read_input(void *context, uint64_t address, void *out, size_t size)
+{
+    const hl_str *input = context;
+    return address <= input->len && size <= input->len - address &&
+           memcpy(out, input->ptr + address, size);
+}
+
+/* The input is an interpreter's memory, from address 0. It is also taken as the agent's frames,
+ * which a program can write over. */
+static void python_memory(trial *self)
+{
+    hl_profile *profile = hl_profile_new();
+    hl_perf_replay replay;
+    hl_read_request request = {.observer = &self->console.observer};
+    hl_perf_replay_init(&replay, &(hl_perf_origin){.request = &request}, profile);
+    hl_perf_process *process = hl_perf_process_of(&replay.processes, 1);
+    hl_perf_record record = {{HL_PERF_SAMPLE}, &(hl_perf_event){.fields = HL_SAMPLE_IP}};
+    record.sample = (hl_perf_sample){.python.frames = self->input};
+    hl_perf_stack_of(&replay.stacks, &replay.code, process, &record);
+    hl_python_memory memory = {read_input, &self->input};
+    for (unsigned minor = HL_PYTHON_OLDEST; minor <= HL_PYTHON_NEWEST; minor++) {
+        hl_python python = {HL_PYTHON_READABLE, (uint8_t)minor, hl_python_layout_of(minor)};
+        char frames[4096];
+        hl_python_find_thread(&python, &memory, 1, &(hl_python_thread){0});
+        record.sample.python.frames =
+            (hl_str){frames, hl_python_stack(&python, &memory, 8, NULL, frames, sizeof frames)};
+        hl_perf_stack_of(&replay.stacks, &replay.code, process, &record);
+    }
+    hl_perf_replay_finish(&replay, &self->err);
+    hl_perf_replay_free(&replay);
+    hl_profile_free(profile);
+}
+
 /* The tree is never ended, which would kill the processes that the input names. */
 static void proc_stat(trial *self)
 {
@@ -174,6 +208,7 @@ bool run_parser(int count, char **words, hl_str input)
         {"flags", flags},
         {"proc-maps", proc_maps},
         {"proc-stat", proc_stat},
+        {"python-memory", python_memory},
         {"stored-tasks", stored_tasks},
         {"build-folder", build_folder},
     };

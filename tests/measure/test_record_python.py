@@ -21,7 +21,7 @@ from sampling import (
     tool,
     weight_through,
 )
-from support import fold, run
+from support import HOTLAP, environment, fold, run
 
 pytestmark = [pytest.mark.linux, pytest.mark.outside]
 
@@ -95,7 +95,10 @@ def test_each_version_has_whole_stacks(sampler, minor):
     assert cpu_ms(stacks, ENTRY, "deep", *["descend"] * 1501, "spin", "work") > 50
     for worker in ("first_worker", "second_worker"):
         assert cpu_ms(only(stacks, r"run \(threading"), worker, "spin", "work") > 50
-        assert cpu_ms(only(stacks, r";fork;.*run \(process"), worker, "spin", "work") > 50
+        assert (
+            cpu_ms(only(stacks, r";fork;.*run \(multiprocessing/process"), worker, "spin", "work")
+            > 50
+        )
     through_c = only(stacks, r";callback;.*ffi_call.*;[^;]*qsort.*compare;spin")
     assert cpu_ms(through_c, "spin", "work") > 50
     methods = {m[1] for stack in stacks if (m := re.search(";names;([^;]*);spin", stack))}
@@ -131,7 +134,7 @@ def test_numpy_is_merged_and_is_not_the_users(sampler):
     pytest.importorskip("numpy")
     done = record(sampler, "--", sys.executable, jobs(), "arrays", 0.2)
     assert "Taken as yours: jobs.py." in done.stdout
-    sorting = only(fold(SAVED), r";arrays;(.*;)?sort \(fromnumeric.py\);array_sort")
+    sorting = only(fold(SAVED), r";arrays;(.*;)?sort \(numpy/_core/fromnumeric.py\);array_sort")
     assert cpu_ms(sorting, ENTRY) > 100
 
 
@@ -184,6 +187,19 @@ def test_perf_trampolines_change_nothing():
     assert cpu_ms(fold(SAVED), ENTRY, "generator", "produce", "work") > 50
 
 
+def test_namesakes_stay_apart_and_a_library_changes_no_name():
+    Path("other.py").write_text("from jobs import spin\ndef step(): spin()\n")
+    Path("pool.py").write_text(
+        "import multiprocessing.pool, other\n"
+        "from jobs import spin\n"
+        "def step(): spin()\n"
+        "step(), other.step()\n"
+    )
+    record("perf", sys.executable, "pool.py", env={"PYTHONPATH": Path(jobs()).parent})
+    for name in ("step (pool.py)", "step (other.py)"):
+        assert cpu_ms(fold(SAVED), "<module> (pool.py)", name, "spin") > 50
+
+
 def test_a_running_process():
     with running(sys.executable, jobs(), "forever") as pid:
         record("perf", "-p", pid, "-d", "0.5")
@@ -198,6 +214,28 @@ def test_waits_have_their_function_and_line():
     assert weight_through(stacks, ENTRY, "naps", "long_nap") > 200 * MS
     assert weight_through(stacks, ENTRY, "naps", "short_nap") > 60 * MS
     assert only(fold(SAVED, "--srcline"), f"jobs.py:{line_of('long nap')};")
+
+
+def in_sandbox(flags, *words):
+    """Returns the messages of a recording for which no other process's memory can be read."""
+    command = [built("refuse.c", *flags), "errno", HOTLAP, "record", *words, sys.executable, jobs()]
+    options = {"capture_output": True, "text": True, "env": environment(), "check": True}
+    return subprocess.run([*command, "generator"], **options).stderr
+
+
+def test_a_container_that_refuses_perf_events():
+    assert "CPU timers" in in_sandbox([])
+    assert cpu_ms(fold(SAVED), ENTRY, "generator", "produce", "work") > 50
+
+
+def test_memory_that_cannot_be_read_gets_a_cure_that_works():
+    need_sampling("--sampler", "perf")
+    allows_perf = ["-DREFUSED=SYS_ptrace"]
+    message = in_sandbox(allows_perf)
+    assert "does not let hotlap read" in message and "--sampler timer" in message
+    assert not only(fold(SAVED), "jobs.py|produce")
+    in_sandbox(allows_perf, "--sampler", "timer")
+    assert cpu_ms(fold(SAVED), ENTRY, "generator", "produce", "work") > 50
 
 
 def test_an_ordinary_user():

@@ -6,17 +6,32 @@ enum { BARE, WITH_FILE, WITH_LINE, WITH_PATH };
 
 typedef struct {
     hl_frame frame;
+    hl_str short_file;
     unsigned detail;
     uint32_t name;
 } function;
 
-static unsigned least_detail(const hl_profile *profile, const hl_frame *frame, bool is_sampled)
+/* As "json/encoder.py", for a file of the standard library or of a package; otherwise empty. */
+static hl_str path_in_library(hl_str file)
+{
+    if (hl_str_starts(file, HL_S("<frozen ")))
+        return file;
+    hl_str path = hl_str_after(file, HL_S("-packages/"));
+    if (path.len)
+        return path;
+    path = hl_str_after(file, HL_S("/lib/python3"));
+    path = path.len ? path : hl_str_after(file, HL_S("/lib64/python3"));
+    return hl_str_after(path, HL_S("/"));
+}
+
+static function function_of_frame(const hl_profile *profile, const hl_frame *frame, bool is_sampled)
 {
     hl_str file = hl_profile_text(profile, frame->file);
+    hl_str path = is_sampled ? path_in_library(file) : HL_S("");
     /* Nearly every program has several of these, and a name should not depend on whether it has. */
     bool is_common = hl_str_starts_in(hl_profile_text(profile, frame->name), "< __");
-    bool is_library = hl_str_contains_any(file, "/lib/python /lib64/python -packages/ <frozen");
-    return is_common || (is_sampled && is_library) ? WITH_FILE : BARE;
+    return (function){*frame, path.len ? path : hl_str_basename(file),
+                      path.len || is_common ? WITH_FILE : BARE};
 }
 
 static uint32_t spell(hl_profile *profile, const function *named, hl_buf *text)
@@ -25,7 +40,7 @@ static uint32_t spell(hl_profile *profile, const function *named, hl_buf *text)
     if (!frame->file || named->detail == BARE)
         return frame->name;
     hl_str file = hl_profile_text(profile, frame->file);
-    hl_str place = named->detail < WITH_PATH ? hl_str_basename(file) : file;
+    hl_str place = named->detail < WITH_PATH ? named->short_file : file;
     text->len = 0;
     hl_buf_printf(text, "%s (%.*s", hl_profile_text(profile, frame->name).ptr, HL_STR_ARG(place));
     if (named->detail >= WITH_LINE)
@@ -56,7 +71,7 @@ void hl_name_python_frames(hl_profile *profile, hl_frame *frames, size_t count, 
         function_of[i] = hl_map_intern(&ids, hl_pair(frame->name, frame->file), frame->start_line,
                                        functions.len);
         if (function_of[i] == functions.len)
-            HL_PUSH(functions, (function){*frame, least_detail(profile, frame, are_sampled)});
+            HL_PUSH(functions, function_of_frame(profile, frame, are_sampled));
     }
     hl_buf text = {0};
     for (unsigned round = BARE; round <= WITH_PATH; round++) {

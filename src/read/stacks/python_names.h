@@ -9,7 +9,8 @@
  * "name (lib/a.py:12)". A function is known by its name, file and start line.
  *
  * Which library functions a recording has is a matter of chance. So where the frames `are_sampled`,
- * those always get their file, and cannot change the name of one of the user's. */
+ * those always get their path in the library, as in "dumps (json/__init__.py)", and cannot change
+ * the name of one of the user's. */
 void hl_name_python_frames(hl_profile *profile, hl_frame *frames, size_t count, bool are_sampled);
 
 #endif

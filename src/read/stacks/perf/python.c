@@ -246,6 +246,7 @@ static bool merge(merger *work, const hl_perf_record *record, hl_perf_python_sta
     }
     if (has_moved) {
         /* The native frames may be of another line. */
+        work->python->moved++;
         work->python->without_native += work->python->roles.at[0] < INTERPRETER;
         work->next = work->count;
     }
@@ -284,7 +285,6 @@ bool hl_perf_python_merge(hl_perf_python *python, hl_perf_code *code,
         python->unwatched += work.loops != 0;
         return false;
     }
-    python->samples++;
     python->merged.len = 0;
     bool is_whole = merge(&work, record, stack, head, items);
     hl_perf_steps spare = *steps;

@@ -17,9 +17,10 @@ typedef struct {
     hl_python_source source; /* The owner may set these two. */
     bool keeps_interpreter;
 
-    /* Samples in Python: all; whose frames could not be read; that lack their outer frames; that
-     * lack their native frames; and for which nothing looked for frames. */
-    uint64_t samples, unread, cut, without_native, unwatched;
+    /* Counts of samples in Python. */
+    uint64_t unread, cut;
+    uint64_t moved, without_native; /* Read after the thread ran on; of those, in native code. */
+    uint64_t unwatched;             /* Nothing looked for their frames. */
     struct {
         uint64_t samples;
         uint8_t minor;

@@ -120,11 +120,13 @@ static void warn_of_python(const hl_perf_replay *replay)
               "%.0f%% of the samples lack their Python frames, which changed before they could be "
               "read",
               100 * share);
-    share = share_of_samples(replay, python->without_native);
-    if (share > WORTH_SAYING)
+    /* A late read is nearly as fair as a prompt one, so a few matter only for their native frames.
+     */
+    share = share_of_samples(replay, python->moved);
+    if (share > 5 * WORTH_SAYING || share_of_samples(replay, python->without_native) > WORTH_SAYING)
         doubt(replay, HL_PYTHON_FRAMES, share, from_inside,
-              "%.0f%% of the samples lack their native frames, because Python had moved on to "
-              "another line before its frames could be read",
+              "in %.0f%% of the samples Python had run on before its frames could be read, so they "
+              "have a later line and no native frames",
               100 * share);
     share = share_of_samples(replay, python->cut);
     if (share > WORTH_SAYING)
