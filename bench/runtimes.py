@@ -168,11 +168,10 @@ def run(command: Command, keep: Path | None = None) -> Run:
 
 def main_thread_stacks(profile: Path) -> dict[tuple[str, ...], float]:
     """In all these programs, that is the busiest thread."""
-    query = "select tid from samples group by tid order by sum(weight) desc limit 1"
-    tid = ask("sql", profile, query)[0]["tid"]
-    folded = subprocess.check_output([HOTLAP, "fold", "-q", "--thread", str(tid), profile])
-    lines = (line.rsplit(" ", 1) for line in folded.decode().splitlines())
-    return {tuple(stack.split(";")): float(weight) for stack, weight in lines}
+    busiest = "select tid from samples group by tid order by sum(weight) desc limit 1"
+    query = f"select stack, sum(weight) as weight from samples where tid = ({busiest}) group by 1"
+    rows = ask("sql", "-q", profile, query)
+    return {tuple((row["stack"] or "").split(";")): row["weight"] for row in rows}
 
 
 def weight_under(stacks: Mapping[tuple[str, ...], float], pattern: str) -> float:

@@ -87,6 +87,7 @@ def outside_targets() -> dict[str, Target]:
         "mmtk-handler": Target(handled, fuzz_seeds.HANDLER_REPLIES, 600),
         "protocol": Target(["protocol"], fuzz_seeds.REPORTS, 5_000),
         "python-memory": Target(["python-memory"], [fuzz_seeds.python_memory()], 2_000),
+        "jit-logs": Target(["jit-logs"], fuzz_seeds.JIT_LOGS, 2_000),
         "flags": Target(["flags"], fuzz_seeds.command_lines(), 300),
         "small-files": Target(readers, for_each_command(fuzz_seeds.SMALL_FILES, len(readers)), 500),
     }

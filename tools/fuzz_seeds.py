@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sqlite3
+import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -137,6 +138,16 @@ SMALL_FILES = [
     b"CMAKE_C_COMPILER:FILEPATH=cc\nCMAKE_HOME_DIRECTORY:INTERNAL=/app\nA:BOOL=ON\n",
     b'\f[options]\nlto = true\n\f[{"command": "ccache cc -c a.c"}]',
     b"c1a/usr/bin/cc\nl0-/usr/bin/c++\nr1-rustc\n",
+]
+JIT_LOGS = [
+    b"code-creation,JS,10,5,0x1000,9,f\\xc3 /a\\u00e9.js:1:2,0x90,~\nsfi-move,0x90,0xa0\n"
+    b"code-creation,JS,13,7,0x2000,99, file:///a.js:1:2,0xb0,*\n"
+    b"code-source-info,0x2000,1,1,9,C0O1C4O3I1,F0O2FO3I0,S0xa0\ncode-creation,RegExp,3,8,0x3,4,a\n",
+    struct.pack("<IIq", 67, 2, 1)
+    + b"La/B;\0B.java\0"
+    + struct.pack("<QQQI2sIHH", 1, 2, 3, 9, b"m", 1, 0, 7)
+    + struct.pack("<IIqQIQIIQiQi", 68, 3, 2, 4096, 99, 1, 99, 2, 1, 0, 1, -1)
+    + struct.pack("<IIqQI4s", 32, 1, 3, 8192, 9, b"a(b"),
 ]
 HANDLER_REPLIES = [
     b'[[1,"Named"]]\n[[2],[1,"B","a",7,1500,{"k":[1,{"x":"y"}]}]]\n'

@@ -19,6 +19,8 @@
 #include "pgo/shims.h"
 #include "pgo/workload.h"
 #include "read/inputs.h"
+#include "read/stacks/jit/jvm_log.h"
+#include "read/stacks/jit/logs.h"
 #include "symbol/python/threads.h"
 
 typedef struct {
@@ -195,6 +197,22 @@ static void build_folder(trial *self)
     hl_reconfiguration_of("/app", "build", "/copy", "/dev/null", &self->arena);
 }
 
+/* As both kinds of log, and then each piece of code is named. */
+static void jit_logs(trial *self)
+{
+    hl_jit_logs logs = {0};
+    hl_profile *profile = hl_profile_new();
+    hl_ids frames = {0};
+    stand_in_for(SMALL_FILES, self->input);
+    hl_v8_log_read(&logs.table, 1, self->input, 0, &(int64_t){INT64_MAX});
+    hl_jvm_log_read(&logs.table, 2, self->input);
+    for (uint32_t i = 0; i < logs.table.codes.len; i++)
+        hl_jit_add_frames(&logs, hl_jit_place(i, self->input.len % 64), profile, &frames);
+    free(frames.at);
+    hl_profile_free(profile);
+    hl_jit_logs_free(&logs);
+}
+
 bool run_parser(int count, char **words, hl_str input)
 {
     static const struct {
@@ -206,6 +224,7 @@ bool run_parser(int count, char **words, hl_str input)
         {"replies", replies},
         {"protocol", protocol},
         {"flags", flags},
+        {"jit-logs", jit_logs},
         {"proc-maps", proc_maps},
         {"proc-stat", proc_stat},
         {"python-memory", python_memory},
