@@ -33,6 +33,7 @@ class MissingInput(Exception):
 class Result:
     seconds: float
     peak_mb: float
+    cpu_seconds: float = 0
 
 
 def run_once(command: Command, folder: Path | None = None) -> Result:
@@ -40,14 +41,15 @@ def run_once(command: Command, folder: Path | None = None) -> Result:
     with tempfile.NamedTemporaryFile("r") as report:
         start = time.perf_counter()
         subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", report.name, *command],
+            ["/usr/bin/time", "-f", "%M %U %S", "-o", report.name, *command],
             cwd=folder,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             check=True,
         )
         seconds = time.perf_counter() - start
-        return Result(seconds, int(report.read()) * 1024 / MB)
+        peak_kb, user, system = map(float, report.read().split())
+        return Result(seconds, peak_kb * 1024 / MB, user + system)
 
 
 def ask(*words: str | Path, folder: Path | None = None) -> Any:
@@ -105,7 +107,8 @@ def race(
     for name, results in runs.items():
         times = [result.seconds for result in results]
         peak = statistics.median(result.peak_mb for result in results)
-        medians[name] = Result(statistics.median(times), peak)
+        cpu = statistics.median(result.cpu_seconds for result in results)
+        medians[name] = Result(statistics.median(times), peak, cpu)
         spread = f"{min(times):.3f} to {max(times):.3f}"
         print(f"| {name} | {medians[name].seconds:.3f} | {spread} | {peak:.0f} |")
     print()

@@ -74,10 +74,12 @@ def main(megabytes: int = 200) -> None:
     ours = results["hotlap why"]
     if peer := results.get("HolisticTraceAnalysis"):
         at_least("Speed against HolisticTraceAnalysis", peer.seconds / ours.seconds, 50)
+        at_least("The same in processor time", peer.cpu_seconds / ours.cpu_seconds, 50)
         at_most("Memory against HolisticTraceAnalysis", ours.peak_mb / peer.peak_mb, 0.1)
     more = race(f"why, {size_of(large)} of steps", {"hotlap why": [HOTLAP, "why", large]}, 3)
     growth = large.stat().st_size / small.stat().st_size
-    at_most("Time for each byte", more["hotlap why"].seconds / ours.seconds / growth, 1.25)
+    slower = more["hotlap why"].cpu_seconds / ours.cpu_seconds
+    at_most("Processor time for each byte", slower / growth, 1.25)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     python bench/why_reruns.py [ROUNDS [NAME]]
 
 It needs an idle machine with two processors. HOTLAP_TORCH_PYTHON names a Python that has PyTorch,
-for the gloo job. NAME keeps the cases that have it in their title.
+for the gloo job. The cases whose titles start with "recorded" take no trace but `hotlap record
+--off-cpu`, which needs root. NAME keeps the cases that have it in their title.
 """
 
 import gzip
@@ -16,7 +17,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, ask
+from harness import HOTLAP, ROOT, ask, cached
 
 TOLERANCE = 0.1
 
@@ -41,6 +42,17 @@ CASES = [
     Case("gloo: the straggler's span", "gloo", {"augment": 0.25}),
     Case("gloo: slower reading", "gloo", {"read": 4}),
     Case("gloo: the bottleneck moves to the other rank", "gloo", {"augment": 0.25, "log": 2}),
+    Case("recorded pipeline: the slowest stage, a little", "pipeline", {"compress": 0.75}),
+    Case("recorded pipeline: the bottleneck moves", "pipeline", {"compress": 0.25}),
+    Case("recorded pipeline: a stage that is not the limit", "pipeline", {"fetch": 0.25}),
+    Case("recorded pipeline: another stage becomes the limit", "pipeline", {"store": 3}),
+    Case("recorded fork and join: the longer branch", "fork_join", {"compress": 0.75}),
+    Case("recorded fork and join: the bottleneck moves", "fork_join", {"compress": 0.25}),
+    Case("recorded fork and join: the serial part", "fork_join", {"prepare": 0}),
+    Case("recorded fork and join: the largest wait gains nothing", "fork_join", {"fetch": 0.25}),
+    Case("recorded lock: the work under it", "lock", {"commit": 0.75}),
+    Case("recorded lock: the bottleneck moves", "lock", {"commit": 0.25}),
+    Case("recorded lock: the largest wait gains nothing", "lock", {"fetch": 0.5}),
 ]
 
 
@@ -62,14 +74,36 @@ def mean_step(folder: Path) -> float:
     return float(statistics.fmean(lengths))
 
 
+def predict(path: Path, change: dict[str, float]) -> float:
+    flags = [f"--what-if=^{name}$={factor}" for name, factor in change.items()]
+    return float(ask("why", "-q", path, *flags)["what_if"]["length_us"])
+
+
+def build_waiters(out: Path) -> None:
+    source = ROOT / "tests" / "data" / "sampled" / "waiters.c"
+    subprocess.run(["gcc", "-O2", "-g", "-pthread", "-o", str(out), str(source)], check=True)
+
+
+def try_recorded(case: Case) -> tuple[float, float, float]:
+    """The program prints its own time, and the rerun is not recorded."""
+    command = [str(cached("waiters", build_waiters)), case.program, "30"]
+    changes = [f"{name}={factor}" for name, factor in case.change.items()]
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "waits.pprof")
+        recorder = [str(HOTLAP), "record", "-q", "--off-cpu", "-o", str(path)]
+        before = float(subprocess.check_output([*recorder, *command]))
+        after = float(subprocess.check_output([*command, *changes]))
+        return before, predict(path, case.change), after
+
+
 def try_once(case: Case) -> tuple[float, float, float]:
     """The step's time before the change, as predicted, and after it."""
+    if case.title.startswith("recorded"):
+        return try_recorded(case)
     with tempfile.TemporaryDirectory() as scratch:
         before = record(case.program, {}, Path(scratch, "before"))
         after = record(case.program, case.change, Path(scratch, "after"))
-        flags = [f"--what-if=^{name}$={factor}" for name, factor in case.change.items()]
-        predicted = ask("why", "-q", before, *flags)["what_if"]["length_us"]
-        return mean_step(before), predicted, mean_step(after)
+        return mean_step(before), predict(before, case.change), mean_step(after)
 
 
 def main(rounds: int = 3, name: str = "") -> None:

@@ -20,6 +20,10 @@ enum {
     HL_PP_COMMENT = HL_VARINT_TAG(13),
     HL_PP_DEFAULT_TYPE = HL_VARINT_TAG(14),
     HL_PP_LAST_FIELD = 15, /* doc_url */
+    /* hotlap's own: the events of model/profile/schedule.h, each as varints: its kind, its thread,
+     * the zigzag-coded nanoseconds since the previous one, and the number from 1 of a sample that
+     * has its stack (0 for none). All but HL_THREAD_RUNS go on: duration, waker, and woken. */
+    HL_PP_SCHEDULE = HL_BYTES_TAG(100),
 
     HL_PP_TYPE_NAME = HL_VARINT_TAG(1),
     HL_PP_TYPE_UNIT = HL_VARINT_TAG(2),

@@ -54,6 +54,8 @@ if linux
     'record/running.c',
     'record/sampler.c',
     'record/session.c',
+    'record/waits.c',
+    'record/watcher.c',
   )
 else
   sources += files('record/absent.c')

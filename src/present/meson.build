@@ -34,6 +34,7 @@ sources += files(
   'profile/source_listing.c',
   'profile/summary.c',
   'profile/tables.c',
+  'profile/wait_tables.c',
   'runs/bench_report.c',
   'runs/bisect_report.c',
   'runs/board_json.c',

@@ -295,7 +295,7 @@ def test_an_unprivileged_user_gets_a_profile_or_the_setting_to_change():
     done, home = as_ordinary_user("record", built("work.c"), "split", 50)
     assert "time in the kernel is left out" in done.stderr
     assert share_through(fold(home / SAVED), "main", "heavy", "burn") > 0.5
-    done, _ = as_ordinary_user("record", "--off-cpu", "true")
+    done, _ = as_ordinary_user("record", "-e", "cpu-clock:k", "true")
     assert done.returncode == 1 and "sysctl kernel.perf_event_paranoid=1" in done.stderr
 
 

@@ -60,7 +60,9 @@ static stack_facts *gather_facts(const hl_view *view)
         stack->depth += !(function->flags & HL_FRAME_INLINED);
         stack->user_depth += !(function->flags & (HL_FRAME_KERNEL | HL_FRAME_INLINED));
         stack->marked_broken |= (function->flags & HL_FRAME_BROKEN) != 0;
-        stack->has_entry |= is_entry[node->frame];
+        stack->has_entry |= is_entry[node->frame] ||
+                            hl_str_eq(hl_view_name(view, node->frame), HL_S(HL_EARLIER_WAIT)) ||
+                            hl_str_eq(hl_view_name(view, node->frame), HL_S(HL_UNSEEN_WAIT));
         /* An address in no module is what following a register that is no frame pointer gives. */
         stack->has_wild_frame |= hl_str_eq(hl_view_name(view, node->frame), HL_S("[unknown]"));
     }

@@ -64,6 +64,13 @@ static bool matches(const hl_graph *graph, const hl_context *context, hl_regex *
              hl_regex_matches(pattern, hl_span_name(graph->trace, span))));
 }
 
+static bool is_made_up(const hl_graph *graph, size_t context)
+{
+    return context < HL_SPAN_CONTEXTS ||
+           (graph->trace->is_sampled &&
+            hl_str_starts(hl_span_name(graph->trace, graph->contexts.at[context].span), HL_S("[")));
+}
+
 bool hl_predict(const hl_graph *graph, const hl_what_if *changes, size_t count, double *length,
                 hl_error *err)
 {
@@ -73,7 +80,7 @@ bool hl_predict(const hl_graph *graph, const hl_what_if *changes, size_t count, 
         /* "launch" means spans, and is not to catch "[launch latency]". */
         bool means_gaps = strstr(hl_regex_pattern(change->pattern), "\\[") != NULL;
         for (size_t i = 0; i < test.count; i++)
-            test.chosen[i] = (i >= HL_SPAN_CONTEXTS || means_gaps) &&
+            test.chosen[i] = (means_gaps || !is_made_up(graph, i)) &&
                              matches(graph, &test.contexts[i], change->pattern);
         ok = hl_regex_check(change->pattern, err) &&
              (scale_chosen(&test, change->factor) ||
@@ -240,8 +247,11 @@ static hl_advice try_removing(trial *test, const hl_critical_path *path, uint32_
         test->chosen[i] = test->contexts[i].name == name;
         if (test->chosen[i] && path->by_context[i] >= path->by_context[largest])
             largest = i;
+        test->scenario.factors[i] = !test->chosen[i];
     }
-    scale_chosen(test, 0);
+    /* Among sampled calls, the outermost would always gain the most, so only self time counts. */
+    if (!test->graph->trace->is_sampled)
+        scale_chosen(test, 0);
     return weigh(test, path, trouble_of(&test->contexts[largest]), name);
 }
 

@@ -132,7 +132,7 @@ static void link_whole_files(hl_graph_builder *build, const hl_window *window)
         uint32_t input = hl_track_process(trace, t)->input;
         uint32_t first = hl_node_after(graph, t, HL_MAX(window->from, -INT64_MAX) - 1);
         uint32_t end = hl_node_after(graph, t, window->to);
-        if (first >= end ||
+        if (first >= end || trace->tracks.at[t].is_background ||
             (launches[input] && !build->drives[t] && trace->tracks.at[t].kind != HL_TRACK_GPU))
             continue;
         if (steps[input] == HL_NONE) {

@@ -1,3 +1,4 @@
+#include "analyze/why/recording.h"
 #include "base/real.h"
 #include "cli/command.h"
 #include "present/trace/why_report.h"
@@ -55,17 +56,36 @@ static const hl_flag own_flags[] = {
     {0},
 };
 
+static bool trace_recording(why_arguments *arguments, const char *title, hl_error *err)
+{
+    hl_job *job = &arguments->job;
+    const hl_doubt *lack = hl_doubts_find(&job->capture.doubts, HL_NO_WAKERS);
+    if (arguments->graph.step_name || job->request.time.given)
+        return hl_fail(
+            err, HL_ERR_USAGE,
+            "a recording has no steps, and is explained as a whole; drop --frame and --time");
+    if (lack)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "%s does not say which thread woke which, and `why` needs that; %.*s", title,
+                       HL_STR_ARG(lack->cure));
+    if (job->capture.profile->schedule.len == 0)
+        return hl_fail(
+            err, HL_ERR_INPUT,
+            "%s has stacks, and not which thread woke which. `why` needs a trace, or one "
+            "file just as `hotlap record --off-cpu` saved it, with at most two million "
+            "switches and samples",
+            title);
+    arguments->graph.whole = true;
+    return hl_trace_of_recording(job->capture.profile, &job->view, &job->capture.trace, err);
+}
+
 static bool explain(why_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     hl_document *document = &job->answer;
     hl_subject subject = {&job->capture, hl_job_title(job, &document->arena)};
-    if (!job->capture.trace)
-        return hl_fail(err, HL_ERR_INPUT,
-                       "%s has stacks, and `why` needs a trace. Even an --off-cpu recording says "
-                       "only where threads waited (see `hotlap top`), and not which thread woke "
-                       "them. Record spans, with a flow wherever one thread hands work to another",
-                       subject.title.ptr);
+    if (!job->capture.trace && !trace_recording(arguments, subject.title.ptr, err))
+        return false;
     arguments->graph.scope = hl_job_scope(job);
     hl_why_options options = {arguments->changes.at, arguments->changes.len,
                               arguments->rows ? arguments->rows : SIZE_MAX};
@@ -96,7 +116,7 @@ const hl_command hl_command_why = {
         "Works out what waited for what, across threads, GPU streams and ranks. The chain that\n"
         "decides how long a step takes is its critical path. Replaying the trace with some spans\n"
         "shortened predicts what a fix would gain, also where something else then becomes the "
-        "limit.",
+        "limit.\nIt reads traces, and the recordings of `hotlap record --off-cpu`.",
     .examples = "  hotlap why trace.json\n"
                 "  hotlap why trace.json --whole --json\n"
                 "  hotlap why trace.json --what-if 'gemm|cudaLaunch=0.5'\n",
@@ -105,6 +125,7 @@ const hl_command hl_command_why = {
                                       {"Output", hl_output_flags},
                                       {NULL, hl_table_flags},
                                       {"Names", hl_name_flags},
+                                      {NULL, hl_own_code_flags},
                                       {"Input", hl_input_flags},
                                       {NULL, hl_work_flags},
                                       {0}},

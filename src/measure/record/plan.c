@@ -110,22 +110,30 @@ static bool take_modifiers(hl_str *name, struct perf_event_attr *attributes)
     return kernel;
 }
 
+#define TRACING "/sys/kernel/tracing"
+
+/* The text of one of a tracepoint's files; empty if that cannot be read. */
+static hl_str tracepoint_file(hl_arena *arena, hl_str name, const char *file)
+{
+    static const char *const roots[] = {TRACING, "/sys/kernel/debug/tracing"};
+    hl_str group;
+    hl_str_split(&name, ':', &group);
+    hl_str text = {0};
+    for (size_t i = 0; i < HL_COUNT(roots) && text.len == 0; i++)
+        text = hl_small_file_text(arena, hl_str_printf(arena, "%s/events/%.*s/%.*s/%s", roots[i],
+                                                       HL_STR_ARG(group), HL_STR_ARG(name), file)
+                                             .ptr);
+    return text;
+}
+
 static bool find_tracepoint(hl_arena *arena, hl_str name, uint64_t *config, hl_error *err)
 {
-    static const char *const roots[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
-    hl_str group;
-    hl_str rest = name;
-    hl_str_split(&rest, ':', &group);
-    for (size_t i = 0; i < HL_COUNT(roots); i++) {
-        hl_str path = hl_str_printf(arena, "%s/events/%.*s/%.*s/id", roots[i], HL_STR_ARG(group),
-                                    HL_STR_ARG(rest));
-        if (hl_parse_u64(hl_str_trim(hl_small_file_text(arena, path.ptr)), config))
-            return true;
-    }
-    return hl_fail(err, HL_ERR_SYSTEM,
-                   "there is no tracepoint %.*s under %s/events, or that is not mounted or not "
+    return hl_parse_u64(hl_str_trim(tracepoint_file(arena, name, "id")), config) ||
+           hl_fail(err, HL_ERR_SYSTEM,
+                   "there is no tracepoint %.*s under " TRACING
+                   "/events, or that is not mounted or not "
                    "readable",
-                   HL_STR_ARG(name), roots[0]);
+                   HL_STR_ARG(name));
 }
 
 static struct perf_event_attr common_attributes(const hl_record_request *request)
@@ -239,15 +247,41 @@ static bool add_event(const hl_record_request *request, hl_record_plan *plan, hl
                  needs_kernel || type == HL_PERF_TRACEPOINT || is_scheduling(type, config), err);
 }
 
-/* Each switch off the processor takes a stack, and a record of the switch back gives its time. */
+/* Each wake-up takes the waker's stack. The tracepoint's format says where it names the thread. */
+static bool add_wakes(const hl_record_request *request, hl_record_plan *plan)
+{
+    const hl_str field = HL_S(" pid;\toffset:");
+    hl_planned_event event = {common_attributes(request), HL_S("sched:sched_waking")};
+    hl_str format = tracepoint_file(&plan->names, event.name, "format");
+    size_t at = hl_str_find(format, field);
+    uint64_t config;
+    uint64_t offset;
+    if (at == HL_NOWHERE || !find_tracepoint(&plan->names, event.name, &config, HL_UNREPORTED) ||
+        !hl_parse_u64(hl_str_leading_digits(hl_str_from(format, at + field.len)), &offset))
+        return false;
+    event.attributes.type = HL_PERF_TRACEPOINT;
+    event.attributes.config = config;
+    event.attributes.sample_period = 1;
+    event.attributes.sample_type |= HL_SAMPLE_RAW;
+    event.woken_tid_at = (uint32_t)offset;
+    return admit(plan, event, true, HL_UNREPORTED);
+}
+
+/* Each switch off the processor takes a stack, and a record of the switch back gives its time. A
+ * user who may not sample the kernel gets the records alone. */
 static bool add_waits(const hl_record_request *request, hl_record_plan *plan, hl_error *err)
 {
-    hl_planned_event event = {common_attributes(request), HL_S("off-cpu"), true};
+    hl_planned_event event = {common_attributes(request), HL_S(HL_WAIT_METRIC), true};
     event.attributes.type = HL_PERF_SOFTWARE;
     event.attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     event.attributes.sample_period = 1;
     event.attributes.context_switch = 1;
-    return admit(plan, event, true, err);
+    if (!admit(plan, event, request->stalls_only, err))
+        return false;
+    HL_LAST(plan->events).name = event.name;
+    plan->watches_waits = HL_LAST(plan->events).attributes.exclude_kernel;
+    plan->has_wakers = !plan->watches_waits && !request->stalls_only && add_wakes(request, plan);
+    return true;
 }
 
 static void tell_of_limits(const hl_record_request *request, const hl_planned_event *event)
@@ -278,7 +312,7 @@ static bool plan_perf(const hl_record_request *request, hl_record_plan *out, hl_
     }
     /* On a processor with two kinds of core, `cycles` counts on one kind only. */
     bool is_hybrid = access("/sys/bus/event_source/devices/cpu_atom", F_OK) == 0;
-    if (out->events.len == request->off_cpu &&
+    if (request->event_count == 0 &&
         !(!is_hybrid && add_event(request, out, HL_S("cycles"), err)) &&
         !add_event(request, out, HL_S("cpu-clock"), err))
         return false;

@@ -11,7 +11,8 @@ typedef struct {
     struct perf_event_attr attributes;
     hl_str name;
     bool starts_waits;
-    uint32_t agent_event; /* As in hl_perf_event. The kernel opens only those with 0. */
+    uint32_t agent_event;  /* As in hl_perf_event. The kernel opens only those with 0. */
+    uint32_t woken_tid_at; /* As in hl_perf_event. */
 } hl_planned_event;
 
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
     bool uses_perf;          /* Some event is the kernel's. */
     const char *perf_cure;   /* Without any: how the user can get them. */
     hl_agent_settings agent; /* It is preloaded if this has any feature. */
+    bool watches_waits;      /* The kernel gives their times and no stacks; see watcher.h. */
+    bool has_wakers;
 } hl_record_plan;
 
 /* The caller frees the plan whatever happens. */

@@ -43,7 +43,7 @@ void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now)
         hl_perf_thread *thread = hl_perf_thread_of(&replay->processes, pid, tids.at[i]);
         hl_perf_replay_name_thread(replay, thread, hl_proc_thread_name(thread->tid, &room));
         if (now && hl_proc_thread_is_asleep(thread->tid, &room))
-            hl_perf_replay_begin_wait(replay, thread, now);
+            hl_perf_begin_earlier_wait(replay, thread, now);
     }
     free(tids.at);
     hl_buf_free(&room);

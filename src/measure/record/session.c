@@ -16,6 +16,8 @@
 #include "measure/record/python/watcher.h"
 #include "measure/record/relay.h"
 #include "measure/record/running.h"
+#include "measure/record/waits.h"
+#include "measure/record/watcher.h"
 #include "model/profile/tags.h"
 #include "model/validate.h"
 #include "read/format.h"
@@ -36,7 +38,8 @@ typedef struct {
     uint64_t lost;
     int64_t elapsed_ns;
     struct rusage earlier_children;
-    hl_buf missed; /* Why a program ran without the agent. */
+    bool hid_stacks; /* The system did, from the watcher. */
+    hl_buf missed;   /* Why a program ran without the agent. */
 
     /* Of one run. */
     hl_recorded_command command;
@@ -163,6 +166,15 @@ static void sample(session *run, int64_t start)
     run->result->exit_code = run->command.exit_code;
 }
 
+static void watch_waits(session *run)
+{
+    uint32_t command = (uint32_t)run->command.child.pid;
+    const hl_ids own = {&command, 1};
+    run->replay.waits.watcher =
+        hl_watcher_open(samples_command(run->request) ? &own : &run->pids,
+                        run->request->stack_bytes, hl_python_watcher_processes(run->python));
+}
+
 static bool record_run(session *run, hl_error *err)
 {
     const hl_record_request *request = run->request;
@@ -176,12 +188,16 @@ static bool record_run(session *run, hl_error *err)
         run->python = hl_python_watcher_open(run->sampler, &run->replay, &run->pids);
     if (ok && request->heap)
         hl_heap_ledger_start_run(&run->heap, run->agent.channel);
+    if (ok && run->plan.watches_waits)
+        watch_waits(run);
     run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
         sample(run, start);
     if (run->relay)
         hl_relay_close(run->relay);
+    run->hid_stacks |= hl_watcher_close(run->replay.waits.watcher);
+    run->replay.waits.watcher = NULL;
     hl_python_watcher_close(run->python);
     run->python = NULL;
     hl_command_end(&run->command);
@@ -195,7 +211,8 @@ static bool record_run(session *run, hl_error *err)
 
 static void declare_events(session *run)
 {
-    run->replay.stalls_only = run->request->stalls_only;
+    run->replay.waits.stalls_only = run->request->stalls_only;
+    run->replay.waits.keeps_schedule = run->plan.has_wakers;
     run->replay.stacks.python.keeps_interpreter = run->request->interpreter_frames;
     run->replay.stacks.chain_limit = run->plan.chain_limit;
     for (size_t i = 0; i < run->plan.events.len; i++) {
@@ -210,6 +227,8 @@ static void declare_events(session *run)
             hl_perf_events_add_id(&run->replay.events, i,
                                   HL_AGENT_EVENT_ID + event->agent_event - 1);
         if (!run->request->heap)
+            event->woken_tid_at = planned->woken_tid_at;
+        if (!event->woken_tid_at)
             hl_perf_replay_metric(&run->replay, event);
     }
     if (run->request->heap)
@@ -320,6 +339,7 @@ static bool finish(session *run, hl_error *err)
     if (capture->lost_events)
         warn_of_loss(run, capture->lost_events);
     warn_of_kernel_time(run);
+    hl_warn_of_waits(run->request, &run->plan, &run->replay, run->hid_stacks);
     warn_of_unsampled_time(run);
     hl_perf_warn_of_sampling(&run->replay);
     hl_assert_valid(capture, "the recording");

@@ -35,6 +35,7 @@ void hl_profile_free(hl_profile *profile)
     hl_sample_times_free(&profile->times);
     hl_heap_history_free(&profile->heap);
     free(profile->runs.at);
+    free(profile->schedule.at);
     free(profile->calls.at);
     hl_map_free(&profile->call_ids);
     hl_map_free(&profile->label_ids);
@@ -345,6 +346,7 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
                       hl_error *err)
 {
     hl_sample_times_free(&into->times);
+    into->schedule.len = 0;
     hl_heap_history_free(&into->heap);
     into->runs.len = 0;
     uint32_t *frames = copy_frames(into, from);

@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "model/ids.h"
 #include "model/profile/heap_history.h"
+#include "model/profile/schedule.h"
 #include "model/profile/times.h"
 #include "model/profile/tree.h"
 
@@ -100,9 +101,10 @@ typedef struct {
     HL_VEC(hl_labels) labels;
     HL_VEC(hl_metric) metrics; /* The first is the default. */
     HL_VEC(hl_row) rows;       /* One for each distinct stack, labels and metric. */
-    /* Empty unless the capture has them and the reader was asked for them. Merging drops them and
-     * the runs, since separate recordings share no clock. */
+    /* Empty unless the capture has them and the reader was asked for them. Merging drops them, the
+     * schedule and the runs, since separate recordings share no clock. */
     hl_sample_times times;
+    hl_schedule schedule;
     HL_VEC(hl_recorded_run) runs; /* Those that finished; none unless a command was repeated. */
     hl_heap_history heap;         /* Merging drops it too. */
     /* If there are any, the stacks were estimated from these. A row's innermost frame is exact. */

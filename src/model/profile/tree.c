@@ -147,6 +147,17 @@ static void match_nodes(const hl_tree *into, const hl_tree *from, const uint32_t
     free(queue);
 }
 
+uint32_t hl_tree_graft(hl_tree *tree, uint32_t outer, uint32_t inner, uint32_t base)
+{
+    hl_ids frames = {0};
+    for (; inner != base; inner = tree->nodes.at[inner].parent)
+        HL_PUSH(frames, tree->nodes.at[inner].frame);
+    while (frames.len)
+        outer = hl_tree_child(tree, outer, frames.at[--frames.len]);
+    free(frames.at);
+    return outer;
+}
+
 uint32_t *hl_tree_merge(hl_tree *into, const hl_tree *from, const uint32_t *frames)
 {
     uint32_t *ids = hl_alloc_ids(from->nodes.len);

@@ -71,6 +71,9 @@ typedef struct {
  * `known` and `node` start at 0. */
 void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count);
 
+/* The stack that has, on top of `outer`, the frames that `inner` has above its ancestor `base`. */
+uint32_t hl_tree_graft(hl_tree *tree, uint32_t outer, uint32_t inner, uint32_t base);
+
 /* Adds all stacks of `from`, whose frame N is `frames[N]` here. Returns each one's id in `into`,
  * for the caller to free. */
 uint32_t *hl_tree_merge(hl_tree *into, const hl_tree *from, const uint32_t *frames);

@@ -142,7 +142,8 @@ typedef struct {
     /* In a finished trace, by start, and each parent before its children. */
     HL_VEC(hl_span) spans;
     const struct hl_iteration_kind *iterations; /* That the capture states on it, or null. */
-    bool has_pauses; /* Of a collector, whose workers are the other tracks of its process. */
+    bool has_pauses;    /* Of a collector, whose workers are the other tracks of its process. */
+    bool is_background; /* Its process ended without waiting for it. */
 } hl_track;
 
 /* An event with no length. `phase` is its Trace Event letter: 'i', 'I', 'R' and 'n' are instants,
@@ -267,7 +268,8 @@ struct hl_trace {
     int64_t origin;       /* Where --time counts from: `start`, unless the format says. */
     int64_t clock_base;   /* Time 0 in nanoseconds since 1970, or 0 if the file does not say. */
     bool synthetic_clock; /* The file had no common clock, so gaps between frames mean nothing. */
-    bool is_polled; /* Its frames are those that a timer caught, and most others are missing. */
+    bool is_polled;  /* Its frames are those that a timer caught, and most others are missing. */
+    bool is_sampled; /* Its spans are calls that were inferred from a profile's samples. */
     bool borrows_strings, borrows_args; /* From the trace that it is a copy of. */
     struct hl_trace_scaffold *scaffold; /* While an input is being read. */
 };

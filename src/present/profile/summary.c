@@ -10,6 +10,7 @@
 #include "present/profile/heap_summary.h"
 #include "present/profile/own_tables.h"
 #include "present/profile/tables.h"
+#include "present/profile/wait_tables.h"
 
 enum { FUNCTIONS_SHOWN = 10, FUNCTIONS_SHOWN_OF_EACH = 5, THREADS_SHOWN = 4, PATH_SHOWN = 5 };
 
@@ -183,6 +184,8 @@ static void add_next_steps(hl_document *document, const hl_subject *subject, hl_
     hl_buf word = {0};
     hl_escape_shell(&word, function.len <= 80 ? function : HL_S("NAME"));
     hl_document_say(document, HL_PART_HEADING, "Next");
+    if (hl_profile_has_metric(subject->capture->profile, HL_S(HL_WAKE_METRIC)))
+        hl_document_say(document, HL_PART_COMMAND, "hotlap why %s", subject->files.ptr);
     hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html",
                     subject->files.ptr);
     hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", subject->files.ptr);
@@ -227,22 +230,29 @@ bool hl_summarise_profile(hl_document *document, const hl_subject *subject, cons
 
     size_t first_part = document->parts.len;
     add_title(document, subject, view);
+    const hottest *leading = own_leads ? &own : &all;
+    hl_str leader = leading->ranking.len
+                        ? hl_view_name(leading->view, leading->ranking.at[0].function)
+                        : HL_S("");
+    bool is_of_waits = hl_str_eq(view->metric, HL_S(HL_WAIT_METRIC));
+    bool ok = !is_of_waits || hl_add_waits(document, view, options, &leader, err);
+    size_t first_ranking = document->parts.len;
     add_functions(document, &all, &own, &own_options);
     add_hot_path(document, "hottest_path", own_leads ? NULL : "", view);
     add_hot_path(document, "own_path", own_leads ? " in your code" : NULL, &own_view);
     add_phases(document, own_leads ? &own_view : view);
+    if (is_of_waits) /* Those would put idle threads first. */
+        hl_document_keep_from_people(document, first_ranking);
     add_threads(document, capture->profile, *options);
     bool is_heap = hl_is_heap_profile(capture->profile, options);
     if (is_heap)
         hl_document_keep_from_people(document, first_part);
-    bool ok = (!is_heap || hl_summarise_heap(document, subject, options, err)) &&
-              add_findings(document, capture, view, *options, err);
-    const hottest *leading = own_leads ? &own : &all;
+    ok = ok && (!is_heap || hl_summarise_heap(document, subject, options, err)) &&
+         add_findings(document, capture, view, *options, err);
     if (is_heap)
         hl_add_heap_steps(document, subject);
     else if (leading->ranking.len)
-        add_next_steps(document, subject,
-                       hl_view_name(leading->view, leading->ranking.at[0].function));
+        add_next_steps(document, subject, leader);
     free(all.ranking.at);
     free(own.ranking.at);
     hl_view_free(&own_view);

@@ -236,6 +236,11 @@ hl_python_watcher *hl_python_watcher_open(hl_sampler *sampler, hl_perf_replay *r
     return watcher;
 }
 
+hl_python_processes *hl_python_watcher_processes(const hl_python_watcher *watcher)
+{
+    return watcher ? watcher->processes : NULL;
+}
+
 void hl_python_watcher_close(hl_python_watcher *watcher)
 {
     if (!watcher)

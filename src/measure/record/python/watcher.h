@@ -7,6 +7,7 @@
 #ifndef HL_RECORD_PYTHON_WATCHER_H
 #define HL_RECORD_PYTHON_WATCHER_H
 
+#include "measure/record/python/processes.h"
 #include "measure/record/sampler.h"
 #include "read/stacks/perf/replay.h"
 
@@ -17,6 +18,9 @@ hl_python_watcher *hl_python_watcher_open(hl_sampler *sampler, hl_perf_replay *r
                                           const hl_ids *pids);
 /* After the last record has been replayed. Null passes. */
 void hl_python_watcher_close(hl_python_watcher *watcher);
+
+/* The interpreters that it has found, which last until it is closed. Null for null. */
+hl_python_processes *hl_python_watcher_processes(const hl_python_watcher *watcher);
 
 /* hl_sampler_wait, for at most a few milliseconds, after which it looks for new interpreters. */
 bool hl_python_watcher_wait(hl_python_watcher *watcher, int timeout_ms);

@@ -19,7 +19,7 @@ void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin)
     code->kernel.is_running = !origin->name;
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_NONE, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_KERNEL, KERNEL_NAME, .folder = -1});
-    HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_EARLIER_WAIT, "", .folder = -1});
+    HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_WAIT_NOTES, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_PYTHON, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_LOGGED, "", .folder = -1});
 }

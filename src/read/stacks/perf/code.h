@@ -23,9 +23,9 @@ typedef struct {
 typedef enum {
     HL_MODULE_NONE, /* Addresses in no mapping. */
     HL_MODULE_KERNEL,
-    HL_MODULE_EARLIER_WAIT, /* Stands for the stack of a wait that began before the recording. */
-    HL_MODULE_PYTHON,       /* Its offsets are ids in `python_places`. */
-    HL_MODULE_LOGGED,       /* Generated code that a log lists. An offset in it is a place. */
+    HL_MODULE_WAIT_NOTES, /* An offset in it is an hl_wait_note. */
+    HL_MODULE_PYTHON,     /* Its offsets are ids in `python_places`. */
+    HL_MODULE_LOGGED,     /* Generated code that a log lists. An offset in it is a place. */
     HL_MODULE_FILE,
     HL_MODULE_JIT,
 } hl_module_kind;

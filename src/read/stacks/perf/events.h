@@ -55,6 +55,7 @@ typedef struct {
     bool marks_all_records; /* Those that are no samples end in a thread, time and id too. */
     bool starts_waits;      /* A sample weighs the time until its thread next runs. */
     uint32_t agent_event;   /* 1 plus an hl_agent_event, or 0 for one of the kernel's. */
+    uint32_t woken_tid_at;  /* If its samples are wake-ups: where their raw data says whose. */
     uint32_t metric;        /* HL_NONE until it has one. */
 } hl_perf_event;
 

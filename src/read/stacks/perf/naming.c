@@ -7,6 +7,7 @@
 #include "read/stacks/modules.h"
 #include "read/stacks/perf/jit_maps.h"
 #include "read/stacks/perf/python.h"
+#include "read/stacks/perf/waits.h"
 #include "symbol/demangle.h"
 
 typedef struct {
@@ -60,8 +61,8 @@ static void describe_site(const namer *names, hl_perf_module *module, module_nam
                     : hl_kernel_name(&found->symbols, site->offset);
     } else if (module->kind == HL_MODULE_JIT) {
         name = found->jit_names[index];
-    } else if (module->kind == HL_MODULE_EARLIER_WAIT) {
-        name = "[waiting since before the recording]";
+    } else if (module->kind == HL_MODULE_WAIT_NOTES) {
+        name = hl_wait_note_name((hl_wait_note)site->offset);
     } else if (hl_perf_module_binary(names->code, module)) {
         hl_detail detail = detail_of(names, site);
         /* Where a call runs on into a label, either name is right, and perf gives the label's. */

@@ -26,6 +26,12 @@ hl_perf_thread *hl_perf_thread_of(hl_perf_processes *all, uint32_t pid, uint32_t
 }
 /* NOLINTEND(bugprone-sizeof-expression) */
 
+hl_perf_thread *hl_perf_find_thread(const hl_perf_processes *all, uint32_t tid)
+{
+    uint32_t id = hl_map_get(&all->thread_ids, tid, 0);
+    return id == HL_NONE ? NULL : all->threads.at[id];
+}
+
 void hl_perf_processes_free(hl_perf_processes *all)
 {
     for (size_t i = 0; i < all->processes.len; i++)

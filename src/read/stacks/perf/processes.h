@@ -22,9 +22,15 @@ typedef struct {
 /* A thread's time off the processor. */
 typedef struct {
     uint64_t since; /* 0 while it runs. */
-    uint32_t stack;
+    uint32_t stack; /* HL_NONE if the kernel gave none. */
     bool is_preempted;
 } hl_perf_wait;
+
+/* The latest time that another thread woke it. All zero if none has. */
+typedef struct {
+    uint64_t time;
+    uint32_t tid, stack;
+} hl_perf_wake;
 
 /* A sample that waits for its user stack. With `perf record --call-graph fp,defer` the kernel ends
  * a call chain with a cookie, and walks the user's stack only when the thread is about to return to
@@ -42,6 +48,8 @@ typedef struct {
     uint32_t labels; /* For the owner to cache; HL_NONE whenever the rest has changed. */
     bool has_ended, is_runnable;
     hl_perf_wait wait;
+    hl_perf_wake wake;
+    uint64_t unseen_ns; /* Of waits that have no stack yet. */
     HL_VEC(hl_perf_deferred_row) deferred;
 } hl_perf_thread;
 
@@ -56,6 +64,8 @@ typedef struct {
 /* Both make what is not known yet. The results never move. */
 hl_perf_thread *hl_perf_thread_of(hl_perf_processes *all, uint32_t pid, uint32_t tid);
 hl_perf_process *hl_perf_process_of(hl_perf_processes *all, uint32_t pid);
+/* Null if it is not known. */
+hl_perf_thread *hl_perf_find_thread(const hl_perf_processes *all, uint32_t tid);
 void hl_perf_processes_free(hl_perf_processes *all);
 
 /* Starts `child` afresh, since ids are reused. A new process gets its parent's mappings. */

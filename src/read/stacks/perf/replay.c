@@ -8,7 +8,7 @@
 
 void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
 {
-    *replay = (hl_perf_replay){.profile = profile, .wait_metric = HL_NONE, .first_ns = INT64_MAX};
+    *replay = (hl_perf_replay){.profile = profile, .waits.metric = HL_NONE, .first_ns = INT64_MAX};
     hl_perf_code_init(&replay->code, origin);
     hl_tree_init(&replay->stacks.tree);
 }
@@ -21,6 +21,8 @@ void hl_perf_replay_free(hl_perf_replay *replay)
     hl_perf_stacks_free(&replay->stacks);
     hl_perf_queue_free(&replay->queue);
     hl_perf_rows_free(&replay->rows);
+    hl_map_free(&replay->waits.wake_stacks);
+    hl_map_free(&replay->waits.frame_sizes);
 }
 
 /* An event that was asked for twice samples the same work twice, so the two must not add up. */
@@ -40,7 +42,7 @@ uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event)
         event->metric = hl_profile_metric(replay->profile, metric_name_of(&replay->events, event),
                                           hl_perf_event_unit(event), true);
     if (event->starts_waits)
-        replay->wait_metric = event->metric;
+        replay->waits.metric = event->metric;
     return event->metric;
 }
 
@@ -83,24 +85,22 @@ static void add_row(hl_perf_replay *replay, hl_row row, int64_t ns)
     hl_perf_rows_add(&replay->rows, row, HL_MAX(ns, replay->zero_ns) - replay->zero_ns);
 }
 
+void hl_perf_replay_add_row(hl_perf_replay *replay, hl_perf_thread *thread, hl_row row, int64_t ns)
+{
+    row.labels = hl_perf_replay_labels(replay, thread);
+    add_row(replay, row, ns);
+}
+
 static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_perf_record *record,
                        hl_row row)
 {
     bool in_user = (record->header.misc & HL_PERF_MODE_MASK) == HL_PERF_IN_USER;
+    hl_perf_log_event(replay,
+                      (hl_thread_event){replay->now_ns, .tid = thread->tid, .stack = row.stack});
     if (record->sample.is_deferred)
         HL_PUSH(thread->deferred, (hl_perf_deferred_row){row, record->sample.cookie, in_user});
     else
         add_row(replay, row, replay->now_ns);
-}
-
-/* The stack that has the frames of `inner` on top of those of `outer`. */
-static uint32_t joined(hl_tree *tree, uint32_t outer, uint32_t inner, hl_ids *sites)
-{
-    for (sites->len = 0; inner != HL_ROOT; inner = tree->nodes.at[inner].parent)
-        HL_PUSH(*sites, tree->nodes.at[inner].frame);
-    while (sites->len)
-        outer = hl_tree_child(tree, outer, sites->at[--sites->len]);
-    return outer;
 }
 
 /* Adds the rows that a thread holds back. Those with the cookie of `stack`, a record of the type
@@ -113,53 +113,16 @@ static void settle_deferred(hl_perf_replay *replay, hl_perf_thread *thread,
     hl_perf_stacks *stacks = &replay->stacks;
     uint32_t user =
         stack ? hl_perf_stack_of(stacks, &replay->code, thread->process, stack) : HL_ROOT;
-    hl_ids sites = {0};
     for (size_t i = 0; i < thread->deferred.len; i++) {
         hl_perf_deferred_row held = thread->deferred.at[i];
         if (!stack || held.cookie != stack->sample.cookie)
             replay->orphaned_rows++;
         else if (user != HL_ROOT)
             held.row.stack =
-                held.in_user ? user : joined(&stacks->tree, user, held.row.stack, &sites);
+                held.in_user ? user : hl_tree_graft(&stacks->tree, user, held.row.stack, HL_ROOT);
         add_row(replay, held.row, replay->now_ns);
     }
     thread->deferred.len = 0;
-    free(sites.at);
-}
-
-void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
-{
-    uint32_t site = hl_perf_site_in(&replay->code, HL_MODULE_EARLIER_WAIT, 0, 0);
-    thread->wait = (hl_perf_wait){now, hl_tree_child(&replay->stacks.tree, HL_ROOT, site)};
-}
-
-static void set_runnable(hl_perf_replay *replay, hl_perf_thread *thread, bool runnable,
-                         uint64_t now)
-{
-    if (thread->is_runnable == runnable || (runnable && thread->has_ended))
-        return;
-    thread->is_runnable = runnable;
-    if (runnable)
-        replay->runnable++;
-    else if (--replay->runnable == 0)
-        replay->stalled_since = now;
-}
-
-/* A thread that was pushed aside is waiting for a processor, not for anything in its code. */
-static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
-{
-    hl_perf_wait wait = thread->wait;
-    thread->wait.since = 0;
-    if (wait.since && replay->stalls_only && !wait.is_preempted)
-        wait.since = replay->runnable ? 0 : HL_MAX(wait.since, replay->stalled_since);
-    if (!wait.since || now <= wait.since)
-        return;
-    uint32_t metric = wait.is_preempted
-                          ? hl_profile_metric(replay->profile, HL_S("preempted"), HL_S("ns"), true)
-                          : replay->wait_metric;
-    replay->profile->metrics.at[metric].is_wait = true;
-    add_row(replay, row_of(replay, thread, wait.stack, metric, now - wait.since),
-            (int64_t)wait.since);
 }
 
 /* Says whether --time keeps the sample. */
@@ -213,7 +176,7 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
     if (note_time(replay, record->time))
         stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
     replay->guest_samples += (record->header.misc & HL_PERF_MODE_MASK) > HL_PERF_IN_USER;
-    set_runnable(replay, thread, true, record->time);
+    hl_perf_set_runnable(&replay->waits, thread, true, record->time);
     thread->wait.since = 0; /* It runs, so the end of any wait was lost. */
     if (record->sample.readings.len)
         add_readings(replay, thread, record, stack);
@@ -256,7 +219,7 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
         return;
     switch (record->header.type) {
     case HL_PERF_SAMPLE:
-        apply_sample(replay, thread, record);
+        (record->event->woken_tid_at ? hl_perf_apply_wake : apply_sample)(replay, thread, record);
         break;
     case HL_PERF_DEFERRED_CHAIN:
         settle_deferred(replay, thread, record);
@@ -271,32 +234,34 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
     case HL_PERF_COMM:
         /* After an exec the old mappings stay, since its last samples still return into them. */
         hl_perf_replay_name_thread(replay, thread, record->name);
+        /* A command's exec is the first that is seen of it. */
+        hl_perf_log_event(replay, (hl_thread_event){(int64_t)record->time, .tid = thread->tid});
         if ((misc & HL_PERF_COMM_OF_EXEC) && !thread->process->first_exec)
             thread->process->first_exec = record->time;
         break;
     case HL_PERF_FORK:
         if (misc & HL_PERF_FORK_WAS_EARLIER)
             break;
-        set_runnable(replay, thread, false, record->time); /* The last owner of its id. */
+        hl_perf_set_runnable(&replay->waits, thread, false,
+                             record->time); /* The last owner of its id. */
         hl_perf_fork(hl_perf_thread_of(all, record->parent.pid, record->parent.tid), thread,
                      record->time);
-        set_runnable(replay, thread, true, record->time);
+        hl_perf_set_runnable(&replay->waits, thread, true, record->time);
+        hl_perf_log_event(replay,
+                          (hl_thread_event){(int64_t)record->time, .tid = thread->tid,
+                                            .waker = record->parent.tid, .kind = HL_THREAD_STARTS});
         break;
     case HL_PERF_EXIT:
-        set_runnable(replay, thread, false, record->time);
+        thread->wait.since = 0;
+        hl_perf_settle_waits(replay, thread, record->time);
+        hl_perf_log_event(replay, (hl_thread_event){(int64_t)record->time, .tid = thread->tid,
+                                                    .kind = HL_THREAD_ENDS});
         thread->has_ended = true;
         thread->process->ended |= record->pid == record->tid;
-        thread->wait.since = 0;
         break;
     case HL_PERF_SWITCH:
     case HL_PERF_SWITCH_CPU_WIDE:
-        if (misc & HL_PERF_SWITCHES_OUT)
-            thread->wait.is_preempted = misc & HL_PERF_WAS_PREEMPTED;
-        else
-            end_wait(replay, thread, record->time);
-        set_runnable(replay, thread,
-                     !(misc & HL_PERF_SWITCHES_OUT) || (misc & HL_PERF_WAS_PREEMPTED),
-                     record->time);
+        hl_perf_apply_switch(replay, thread, record);
         break;
     case HL_PERF_LOST:
         replay->lost_records += record->lost;
@@ -346,26 +311,10 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
     hl_perf_queue_end_round(&replay->queue, deliver, replay);
     for (size_t i = 0; i < replay->processes.threads.len; i++) {
         hl_perf_thread *thread = replay->processes.threads.at[i];
-        end_wait(replay, thread, replay->stalls_only ? 0 : now);
-        set_runnable(replay, thread, false, now);
+        hl_perf_settle_waits(replay, thread, now);
         settle_deferred(replay, thread, NULL);
     }
-}
-
-/* Every wait ends in the scheduler, so its caller, such as pipe_read, is the telling leaf. */
-static uint32_t without_scheduler(const hl_profile *profile, uint32_t stack)
-{
-    uint32_t kept = stack;
-    for (; stack != HL_ROOT; stack = profile->tree.nodes.at[stack].parent) {
-        const hl_frame *frame = &profile->frames.at[profile->tree.nodes.at[stack].frame];
-        if (!(frame->flags & HL_FRAME_KERNEL))
-            break;
-        hl_str name = hl_profile_text(profile, frame->name);
-        hl_str_take(&name, HL_S("__"));
-        if (hl_str_starts(name, HL_S("schedule")))
-            kept = profile->tree.nodes.at[stack].parent;
-    }
-    return kept;
+    replay->waits.keeps_schedule = false; /* It is that of the first run. */
 }
 
 bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
@@ -375,11 +324,9 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
     bool ok = true;
     hl_perf_rows *rows = &replay->rows;
     hl_perf_rows_settle(rows);
+    hl_perf_name_rows_and_waits(replay, named);
     for (size_t i = 0; i < rows->sums.len; i++) {
         hl_row *row = &rows->sums.at[i];
-        row->stack = named[row->stack];
-        if (row->metric == replay->wait_metric)
-            row->stack = without_scheduler(profile, row->stack);
         hl_fixed scaled;
         ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &scaled);
         row->weight = scaled;

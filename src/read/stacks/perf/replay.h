@@ -6,7 +6,7 @@
 #include "model/profile/profile.h"
 #include "read/stacks/perf/queue.h"
 #include "read/stacks/perf/rows.h"
-#include "read/stacks/perf/stacks.h"
+#include "read/stacks/perf/waits.h"
 
 /* For an owner that does its own accounting. */
 typedef struct hl_perf_listener {
@@ -16,7 +16,7 @@ typedef struct hl_perf_listener {
     void (*end_round)(struct hl_perf_listener *self);
 } hl_perf_listener;
 
-typedef struct {
+typedef struct hl_perf_replay {
     hl_perf_listener *listener; /* Or null. */
     hl_perf_events events;      /* The owner adds them, before their records. */
     hl_perf_processes processes;
@@ -27,16 +27,12 @@ typedef struct {
     hl_profile *profile;
     hl_perf_rows rows;
     int64_t now_ns; /* Of the latest sample. */
-    uint32_t wait_metric;
+    hl_perf_waits waits;
 
     /* The owner may set these before each run of a command. */
     int64_t zero_ns;        /* What sample times count from. */
     const char *agent_path; /* Where the image of hotlap's agent can be read, or null. */
     uint32_t tags;          /* Of its samples, as in hl_labels. */
-
-    bool stalls_only;       /* As in hl_record_request. The owner sets it. */
-    size_t runnable;        /* Threads. */
-    uint64_t stalled_since; /* When that last fell to 0. */
 
     uint64_t samples, guest_samples, throttles;
     uint64_t orphaned_rows;   /* Whose deferred stack never came. */
@@ -61,7 +57,7 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err);
 uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event);
 uint32_t hl_perf_replay_labels(hl_perf_replay *replay, hl_perf_thread *thread);
 void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name);
-/* For a thread that was already waiting when the recording began. */
-void hl_perf_replay_begin_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now);
+/* `row` gets the thread's labels. Its weight is unscaled, and its stack is of sites. */
+void hl_perf_replay_add_row(hl_perf_replay *replay, hl_perf_thread *thread, hl_row row, int64_t ns);
 
 #endif

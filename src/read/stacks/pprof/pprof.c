@@ -116,6 +116,9 @@ static void note_field(hl_pprof_reader *reader, const hl_proto_field *field)
     case HL_PP_STRING:
         HL_PUSH(reader->strings, field->bytes);
         break;
+    case HL_PP_SCHEDULE:
+        reader->schedule = field->bytes;
+        break;
     case HL_PP_TIME:
         reader->started_ns = (int64_t)field->value;
         break;
@@ -192,6 +195,7 @@ static void release(hl_pprof_reader *reader)
     free(reader->first_frame.at);
     free(reader->is_dropped);
     free(reader->columns.at);
+    free(reader->sample_stacks.at);
 }
 
 static bool read_pprof(hl_source *source, const hl_read_request *request, hl_capture *out,
@@ -211,7 +215,8 @@ static bool read_pprof(hl_source *source, const hl_read_request *request, hl_cap
     reader.profile = out->profile = out->profile ? out->profile : hl_profile_new();
     bool ok = hl_source_peek_all(source, &reader.file, err) && outline(&reader) &&
               hl_pprof_read_metrics(&reader) && hl_pprof_read_tables(&reader) &&
-              hl_pprof_find_dropped(&reader) && hl_pprof_read_samples(&reader);
+              hl_pprof_find_dropped(&reader) && hl_pprof_read_samples(&reader) &&
+              hl_pprof_read_schedule(&reader);
     if (ok && reader.unknown_field)
         hl_notify(request->observer, HL_NOTICE_CHOICE,
                   "%s: left out its field %" PRIu32

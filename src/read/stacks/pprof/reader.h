@@ -56,6 +56,8 @@ typedef struct {
     uint32_t unknown_field; /* The number of one, or 0. */
     hl_str samples;         /* From the first to the last, with whatever lies between. */
     size_t sample_count;
+    hl_str schedule;
+    hl_ids sample_stacks; /* Filled only if the schedule is wanted. */
 
     /* From hotlap's comments. */
     int64_t tick_ns; /* 0 if the samples have no times. */
@@ -91,6 +93,9 @@ bool hl_pprof_read_metrics(hl_pprof_reader *reader);
 bool hl_pprof_read_tables(hl_pprof_reader *reader);
 bool hl_pprof_find_dropped(hl_pprof_reader *reader);
 bool hl_pprof_read_samples(hl_pprof_reader *reader);
+bool hl_pprof_read_schedule(hl_pprof_reader *reader);
+
+bool hl_pprof_wants_schedule(const hl_pprof_reader *reader);
 
 /* Takes the words of a comment that describes a run. */
 void hl_pprof_read_run(hl_pprof_reader *reader, hl_str words);

@@ -269,6 +269,8 @@ static bool commit(sampler *batch)
         hl_profile_add_paths(profile, batch->paths.at, batch->paths.len);
     else if (!batch->stream)
         hl_tree_add_paths(&profile->tree, batch->paths.at, batch->paths.len);
+    for (size_t i = 0; hl_pprof_wants_schedule(batch->reader) && i < batch->paths.len; i++)
+        HL_PUSH(batch->reader->sample_stacks, batch->paths.at[i].node);
     bool ok = add_rows(batch);
     batch->frames.len = batch->labels.len = batch->paths.len = 0;
     batch->values.len = batch->rows.len = batch->timed.len = batch->of_heap.len = 0;
@@ -288,7 +290,9 @@ static void prepare(sampler *batch)
             batch->sole_frames[id] = reader->frames.at[bounds[0]];
     }
     hl_profile *profile = reader->profile;
-    hl_stack_stream *stream = hl_pprof_wants_times(reader) ? NULL : reader->request->stacks;
+    hl_stack_stream *stream = hl_pprof_wants_times(reader) || hl_pprof_wants_schedule(reader)
+                                  ? NULL
+                                  : reader->request->stacks;
     batch->stream = stream && stream->start(stream, profile) ? stream : NULL;
     if (batch->stream || reader->joins_others)
         hl_heap_history_free(&profile->heap);

@@ -179,6 +179,33 @@ static void write_samples(hl_pprof_writer *writer)
     }
 }
 
+static void write_schedule(hl_pprof_writer *writer)
+{
+    const hl_schedule *schedule = &writer->profile->schedule;
+    if (schedule->len == 0)
+        return;
+    uint32_t *samples = HL_NEW(uint32_t, writer->profile->tree.nodes.len);
+    for (uint32_t i = 0; i < writer->samples.len; i++)
+        samples[writer->samples.at[i].stack] = i + 1;
+    hl_buf *out = hl_sink_buf(writer->sink);
+    size_t content = hl_proto_open(out, HL_PP_SCHEDULE);
+    for (size_t i = 0; i < schedule->len; i++) {
+        const hl_thread_event *event = &schedule->at[i];
+        int64_t step = event->ns - (i ? event[-1].ns : 0);
+        hl_proto_add_varint(out, event->kind);
+        hl_proto_add_varint(out, event->tid);
+        hl_proto_add_varint(out, step < 0 ? ~((uint64_t)step << 1) : (uint64_t)step << 1);
+        hl_proto_add_varint(out, samples[event->stack]);
+        if (event->kind == HL_THREAD_RUNS)
+            continue;
+        hl_proto_add_varint(out, (uint64_t)event->duration_ns);
+        hl_proto_add_varint(out, event->waker);
+        hl_proto_add_varint(out, (uint64_t)event->woken_ns);
+    }
+    hl_proto_close(out, content);
+    free(samples);
+}
+
 static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)
 {
     const hl_profile *profile = writer->profile;
@@ -228,6 +255,7 @@ bool hl_write_pprof(const hl_capture *capture, const hl_observer *observer, hl_s
         write_facts(&writer, capture);
         hl_pprof_find_chains(&writer);
         write_samples(&writer);
+        write_schedule(&writer);
         hl_pprof_write_locations(&writer);
         for (uint32_t i = 0; i < hl_strings_count(&writer.strings) && hl_sink_drain(sink); i++)
             hl_proto_put_text(hl_sink_buf(sink), HL_PP_STRING, hl_strings_get(&writer.strings, i));

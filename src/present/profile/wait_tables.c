@@ -1,0 +1,159 @@
+#include "present/profile/wait_tables.h"
+
+#include <inttypes.h>
+
+#include "analyze/profile/waits.h"
+
+enum { SITES_SHOWN = 8, LOCKS_SHOWN = 3, WAKERS_SHOWN = 2, FRAMES_SHOWN = 4 };
+
+static const struct {
+    const char *key, *meaning;
+} kinds[HL_WAIT_KINDS] = {
+    [HL_WAIT_LOCK] = {"lock", "a lock that another thread held"},
+    [HL_WAIT_IO] = {"io", "a disk, socket or pipe"},
+    [HL_WAIT_SLEEP] = {"sleep", "a timer"},
+    [HL_WAIT_OTHER] = {"other", "something that the stack does not tell"},
+    [HL_WAIT_JOIN] = {"join", "a thread or process to end"},
+    [HL_WAIT_IDLE] = {"idle", "work or a result (condition variable, semaphore, epoll)"},
+};
+
+static hl_value us_of(hl_fixed ns)
+{
+    return hl_exact(ns / 1000);
+}
+
+static hl_str text_of(const hl_wait_report *report, uint32_t id)
+{
+    return id ? hl_strings_get(&report->texts, id) : HL_S("");
+}
+
+/* As in "queue.c:12"; empty without a line. */
+static hl_str place_of(hl_document *document, hl_str file, uint32_t line)
+{
+    return line ? hl_str_printf(&document->arena, "%.*s:%" PRIu32,
+                                HL_STR_ARG(hl_str_basename(file)), line)
+                : HL_S("");
+}
+
+static void add_kinds(hl_document *document, const hl_wait_report *report, hl_fixed total)
+{
+    static const hl_column columns[] = {{"kind"},
+                                        {"us", "Time", HL_AS_US},
+                                        {"share", "%", HL_AS_PERCENT},
+                                        {"count", "Waits", HL_AS_NUMBER},
+                                        {NULL, "Kind"},
+                                        {NULL, "Waiting for"}};
+    if (total)
+        hl_document_say(document, HL_PART_HEADING, "Waits by kind (summed over all threads)");
+    hl_table *table = hl_document_table(document, "wait_kinds", columns, HL_COUNT(columns));
+    for (hl_wait_kind kind = 0; kind < HL_WAIT_KINDS; kind++)
+        if (report->kinds[kind].time)
+            hl_table_add_row(
+                table,
+                (hl_value[]){hl_text_of(kinds[kind].key), us_of(report->kinds[kind].time),
+                             hl_real(hl_fixed_share(report->kinds[kind].time, total)),
+                             hl_count(report->kinds[kind].count),
+                             hl_text_of(hl_wait_kind_name(kind)), hl_text_of(kinds[kind].meaning)});
+}
+
+static hl_value list_wakers(hl_document *document, const hl_wait_report *report,
+                            const hl_wait_site *site)
+{
+    static const hl_column columns[] = {{"stack"}, {"file"}, {"line"}, {"us"}};
+    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    for (size_t i = 0; i < site->wakers.len; i++) {
+        const hl_waker *waker = &site->wakers.at[i];
+        hl_table_add_row(table, (hl_value[]){hl_text(text_of(report, waker->stack)),
+                                             hl_text_or_null(text_of(report, waker->file)),
+                                             waker->line ? hl_count(waker->line) : HL_NULL,
+                                             us_of(waker->time)});
+    }
+    return hl_nested(HL_VALUE_ROWS, table);
+}
+
+static void add_sites(hl_document *document, const hl_wait_report *report)
+{
+    static const hl_column for_programs[] = {{"kind"}, {"name"},  {"file"},    {"line"},
+                                             {"us"},   {"count"}, {"woken_by"}};
+    static const hl_column for_people[] = {{NULL, "Time", HL_AS_US},
+                                           {NULL, "Waits", HL_AS_NUMBER},
+                                           {NULL, "Kind"},
+                                           {NULL, "Function"},
+                                           {NULL, "Line"}};
+    if (report->sites.len)
+        hl_document_say(document, HL_PART_HEADING, "Where your code waited (join and idle last)");
+    hl_table *all = hl_document_table(document, "waits", for_programs, HL_COUNT(for_programs));
+    hl_table *first = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
+    for (size_t i = 0; i < report->sites.len; i++) {
+        const hl_wait_site *site = &report->sites.at[i];
+        hl_value name = hl_text_or_null(text_of(report, site->function));
+        hl_str file = text_of(report, site->file);
+        hl_table_add_row(
+            all, (hl_value[]){hl_text_of(kinds[site->kind].key), name, hl_text_or_null(file),
+                              site->line ? hl_count(site->line) : HL_NULL, us_of(site->time),
+                              hl_count(site->count), list_wakers(document, report, site)});
+        if (i < SITES_SHOWN)
+            hl_table_add_row(first,
+                             (hl_value[]){us_of(site->time), hl_count(site->count),
+                                          hl_text_of(hl_wait_kind_name(site->kind)), name,
+                                          hl_text_or_null(place_of(document, file, site->line))});
+    }
+}
+
+/* As in "commit (db.c:40) ← save ← main". */
+static hl_str describe_waker(hl_document *document, const hl_wait_report *report,
+                             const hl_waker *waker)
+{
+    hl_buf text = {0};
+    hl_str place = place_of(document, text_of(report, waker->file), waker->line);
+    hl_str stack = text_of(report, waker->stack);
+    for (size_t shown = 0; stack.len && shown < FRAMES_SHOWN; shown++) {
+        size_t split = hl_str_find_last_byte(stack, ';');
+        hl_str name = hl_str_from(stack, split == HL_NOWHERE ? 0 : split + 1);
+        hl_buf_printf(&text, "%s%.*s", shown ? " ← " : "", HL_STR_ARG(name));
+        if (shown == 0 && place.len)
+            hl_buf_printf(&text, " (%s)", place.ptr);
+        stack.len = split == HL_NOWHERE ? 0 : split;
+    }
+    hl_buf_add_text(&text, stack.len ? " ← …" : "");
+    hl_str copy = hl_str_copy(&document->arena, hl_buf_str(&text));
+    hl_buf_free(&text);
+    return copy;
+}
+
+static void add_releases(hl_document *document, const hl_wait_report *report)
+{
+    static const hl_column columns[] = {
+        {NULL, "Time", HL_AS_US}, {NULL, "Waited in"}, {NULL, "Released by"}};
+    hl_table *table = NULL;
+    for (size_t i = 0, locks = 0; i < report->sites.len && locks < LOCKS_SHOWN; i++) {
+        const hl_wait_site *site = &report->sites.at[i];
+        if (site->kind != HL_WAIT_LOCK || site->wakers.len == 0)
+            continue;
+        if (locks++ == 0) {
+            hl_document_say(document, HL_PART_HEADING, "Who held the locks");
+            table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+        }
+        for (size_t k = 0; k < HL_MIN(site->wakers.len, WAKERS_SHOWN); k++)
+            hl_table_add_row(
+                table, (hl_value[]){
+                           us_of(site->wakers.at[k].time), hl_text(text_of(report, site->function)),
+                           hl_text(describe_waker(document, report, &site->wakers.at[k]))});
+    }
+}
+
+bool hl_add_waits(hl_document *document, const hl_view *view, const hl_view_options *options,
+                  hl_str *leader, hl_error *err)
+{
+    hl_wait_report report;
+    bool ok = hl_find_waits(view->profile, options, &report, err);
+    if (ok) {
+        add_kinds(document, &report, view->total);
+        add_sites(document, &report);
+        add_releases(document, &report);
+    }
+    if (report.sites.len)
+        *leader = hl_str_copy(&document->arena, text_of(&report, report.sites.at[0].function));
+    hl_wait_report_free(&report);
+    return ok;
+}

@@ -1,0 +1,251 @@
+#include "read/stacks/perf/waits.h"
+
+#include "read/stacks/perf/blocked.h"
+
+enum {
+    /* A thread can be woken while it is still on its way off the processor. */
+    EARLY_WAKE_NS = 20 * 1000,
+    /* A watcher that misses a longer wait was held up, so its other glimpses cannot stand in. */
+    BRIEF_WAIT_NS = 5 * 1000 * 1000,
+    MOST_EVENTS = 2 * 1000 * 1000,
+};
+
+const char *hl_wait_note_name(hl_wait_note note)
+{
+    static const char *const names[] = {
+        [HL_NOTE_EARLIER_WAIT] = HL_EARLIER_WAIT,    [HL_NOTE_WOKEN_BY] = HL_WOKEN_BY,
+        [HL_NOTE_UNSEEN] = HL_UNSEEN_WAIT,           [HL_NOTE_FUTEX] = "[kernel: futex]",
+        [HL_NOTE_SLEEP] = "[kernel: nanosleep]",     [HL_NOTE_IO] = "[kernel: I/O]",
+        [HL_NOTE_EVENTS] = "[kernel: events]",       [HL_NOTE_CHILD] = "[kernel: child]",
+        [HL_NOTE_FILE_LOCK] = "[kernel: file lock]", [HL_NOTE_OTHER_CALL] = "[kernel]",
+    };
+    return names[note];
+}
+
+static uint32_t with_note(hl_perf_replay *replay, uint32_t stack, hl_wait_note note)
+{
+    uint32_t site = hl_perf_site_in(&replay->code, HL_MODULE_WAIT_NOTES, note, 0);
+    return hl_tree_child(&replay->stacks.tree, stack, site);
+}
+
+void hl_perf_log_event(hl_perf_replay *replay, hl_thread_event event)
+{
+    hl_perf_waits *waits = &replay->waits;
+    if (!waits->keeps_schedule || event.tid == HL_NONE)
+        return;
+    event.ns = HL_MAX(event.ns - replay->zero_ns, 0);
+    waits->schedule_overflowed = replay->profile->schedule.len == MOST_EVENTS;
+    if (!waits->schedule_overflowed)
+        HL_PUSH(replay->profile->schedule, event);
+}
+
+void hl_perf_begin_earlier_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    thread->wait = (hl_perf_wait){now, with_note(replay, HL_ROOT, HL_NOTE_EARLIER_WAIT)};
+}
+
+void hl_perf_set_runnable(hl_perf_waits *waits, hl_perf_thread *thread, bool runnable, uint64_t now)
+{
+    if (thread->is_runnable == runnable || (runnable && thread->has_ended))
+        return;
+    thread->is_runnable = runnable;
+    if (runnable)
+        waits->runnable++;
+    else if (--waits->runnable == 0)
+        waits->stalled_since = now;
+}
+
+static uint32_t tid_at(hl_str raw, size_t offset)
+{
+    return hl_cursor_u32(&(hl_cursor){hl_str_from(raw, offset)});
+}
+
+/* The kernel reports a wake-up to the events of the waker, and may do so again to those of the
+ * thread that it wakes, even if the waker is not recorded. In an interrupt, the thread that happens
+ * to be running is no waker. */
+void hl_perf_apply_wake(hl_perf_replay *replay, hl_perf_thread *waker, const hl_perf_record *record)
+{
+    /* The fields that every tracepoint starts with, and the flags of an interrupt. */
+    enum { FLAGS_AT = 2, CURRENT_TID_AT = 4, IN_INTERRUPT = 0x08 | 0x10 | 0x40 };
+    hl_str raw = record->sample.raw;
+    size_t woken_at = record->event->woken_tid_at;
+    if (raw.len < woken_at + sizeof(uint32_t) || (raw.ptr[FLAGS_AT] & IN_INTERRUPT) ||
+        !waker->is_runnable)
+        return;
+    replay->waits.has_foreign_ids |= tid_at(raw, CURRENT_TID_AT) != waker->tid;
+    hl_perf_thread *woken = hl_perf_find_thread(&replay->processes, tid_at(raw, woken_at));
+    if (!woken || woken == waker || replay->waits.has_foreign_ids)
+        return;
+    hl_perf_wake *wake = &woken->wake;
+    if (wake->tid == waker->tid && wake->time >= woken->wait.since &&
+        record->time < wake->time + EARLY_WAKE_NS)
+        return;
+    replay->samples++;
+    uint32_t stack = hl_perf_stack_of(&replay->stacks, &replay->code, waker->process, record);
+    *wake = (hl_perf_wake){record->time, waker->tid, stack};
+}
+
+static uint32_t wake_stack(hl_perf_replay *replay, uint32_t waiter, uint32_t waker)
+{
+    hl_map *known = &replay->waits.wake_stacks;
+    uint32_t stack = hl_map_get(known, waiter, waker);
+    if (stack != HL_NONE)
+        return stack;
+    stack = hl_tree_graft(&replay->stacks.tree, with_note(replay, waiter, HL_NOTE_WOKEN_BY), waker,
+                          HL_ROOT);
+    return hl_map_intern(known, waiter, waker, stack);
+}
+
+static uint32_t wait_metric(hl_perf_replay *replay, hl_str name)
+{
+    return hl_profile_metric(replay->profile, name, HL_S("ns"), true);
+}
+
+static void add_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t metric,
+                     hl_perf_wait wait, uint64_t now)
+{
+    replay->profile->metrics.at[metric].is_wait = true;
+    hl_perf_replay_add_row(replay, thread,
+                           (hl_row){now - wait.since, 1, wait.stack, .metric = metric},
+                           (int64_t)wait.since);
+}
+
+/* A watcher sees a brief wait with a probability that is proportional to its length. So the brief
+ * waits that it missed go to the stack of the next one that it sees, as in any sampling profiler.
+ * Returns false if that is left for later. */
+static bool find_stack(hl_perf_replay *replay, hl_perf_thread *thread, hl_perf_wait *wait,
+                       uint64_t began, uint64_t now)
+{
+    hl_wait_watcher *watcher = replay->waits.watcher;
+    hl_glimpse glimpse;
+    bool is_brief = now - began < BRIEF_WAIT_NS;
+    if (!wait->is_preempted && watcher->find(watcher, thread->tid, began, now, &glimpse)) {
+        wait->stack = with_note(replay, hl_perf_stack_of_blocked(replay, thread, &glimpse, began),
+                                glimpse.call);
+        if (is_brief && glimpse.times_seen == 1) {
+            wait->since -= thread->unseen_ns;
+            thread->unseen_ns = 0;
+        }
+    } else if (!wait->is_preempted && is_brief) {
+        thread->unseen_ns += now - wait->since;
+        return false;
+    } else {
+        wait->stack = with_note(replay, HL_ROOT, HL_NOTE_UNSEEN);
+    }
+    return true;
+}
+
+/* A thread that was pushed aside is waiting for a processor, not for anything in its code. */
+static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    hl_perf_waits *waits = &replay->waits;
+    hl_perf_wait wait = thread->wait;
+    hl_perf_wake wake = thread->wake;
+    uint64_t began = wait.since;
+    thread->wait.since = 0;
+    if (!wait.is_preempted)
+        thread->wake = (hl_perf_wake){0};
+    if (wait.since && waits->stalls_only && !wait.is_preempted)
+        wait.since = waits->runnable ? 0 : HL_MAX(wait.since, waits->stalled_since);
+    if (!wait.since || now <= wait.since ||
+        (wait.stack == HL_NONE && !find_stack(replay, thread, &wait, began, now)))
+        return;
+    add_wait(replay, thread,
+             wait.is_preempted ? wait_metric(replay, HL_S("preempted")) : waits->metric, wait, now);
+    hl_thread_event event = {(int64_t)began, (int64_t)(now - began), .tid = thread->tid,
+                             .kind = wait.is_preempted ? HL_THREAD_IS_PREEMPTED : HL_THREAD_WAITS};
+    if (!wait.is_preempted && wake.tid && wake.time + EARLY_WAKE_NS >= began) {
+        wait.stack = wake_stack(replay, wait.stack, wake.stack);
+        add_wait(replay, thread, wait_metric(replay, HL_S(HL_WAKE_METRIC)), wait, now);
+        event.waker = wake.tid;
+        event.woken_ns = (int64_t)(HL_MIN(HL_MAX(wake.time, began), now) - began);
+    }
+    event.stack = wait.stack;
+    hl_perf_log_event(replay, event);
+}
+
+void hl_perf_apply_switch(hl_perf_replay *replay, hl_perf_thread *thread,
+                          const hl_perf_record *record)
+{
+    hl_wait_watcher *watcher = replay->waits.watcher;
+    bool leaves = record->header.misc & HL_PERF_SWITCHES_OUT;
+    bool is_preempted = record->header.misc & HL_PERF_WAS_PREEMPTED;
+    if (leaves && watcher && !thread->has_ended) {
+        watcher->watch(watcher, record->pid);
+        thread->wait = (hl_perf_wait){record->time, HL_NONE};
+    }
+    if (leaves)
+        thread->wait.is_preempted = is_preempted;
+    else
+        end_wait(replay, thread, record->time);
+    hl_perf_set_runnable(&replay->waits, thread, !leaves || is_preempted, record->time);
+}
+
+void hl_perf_settle_waits(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    end_wait(replay, thread, replay->waits.stalls_only ? 0 : now);
+    hl_perf_set_runnable(&replay->waits, thread, false, now);
+    if (!thread->unseen_ns)
+        return;
+    hl_perf_wait unseen = {now - thread->unseen_ns, with_note(replay, HL_ROOT, HL_NOTE_UNSEEN)};
+    add_wait(replay, thread, replay->waits.metric, unseen, now);
+    thread->unseen_ns = 0;
+}
+
+static hl_str name_at(const hl_profile *profile, uint32_t stack)
+{
+    return hl_profile_text(profile, profile->frames.at[profile->tree.nodes.at[stack].frame].name);
+}
+
+/* Every wait ends in the scheduler, so its caller, such as pipe_read, is the telling leaf. In the
+ * same way every wake-up ends in try_to_wake_up. */
+static uint32_t without_scheduler(const hl_profile *profile, uint32_t stack)
+{
+    uint32_t kept = stack;
+    for (; stack != HL_ROOT; stack = profile->tree.nodes.at[stack].parent) {
+        if (!(profile->frames.at[profile->tree.nodes.at[stack].frame].flags & HL_FRAME_KERNEL))
+            break;
+        hl_str name = name_at(profile, stack);
+        hl_str_take(&name, HL_S("__"));
+        if (hl_str_starts(name, HL_S("schedule")) || hl_str_eq(name, HL_S("try_to_wake_up")))
+            kept = profile->tree.nodes.at[stack].parent;
+    }
+    return kept;
+}
+
+static uint32_t tidy_wake_stack(hl_profile *profile, uint32_t stack)
+{
+    hl_tree *tree = &profile->tree;
+    uint32_t waiter = stack;
+    while (!hl_str_eq(name_at(profile, waiter), HL_S(HL_WOKEN_BY)))
+        waiter = tree->nodes.at[waiter].parent;
+    waiter = tree->nodes.at[waiter].parent;
+    return hl_tree_graft(tree, without_scheduler(profile, waiter),
+                         without_scheduler(profile, stack), waiter);
+}
+
+void hl_perf_name_rows_and_waits(hl_perf_replay *replay, const uint32_t *named)
+{
+    hl_profile *profile = replay->profile;
+    hl_perf_waits *waits = &replay->waits;
+    uint32_t wakes = waits->wake_stacks.len ? wait_metric(replay, HL_S(HL_WAKE_METRIC)) : HL_NONE;
+    hl_map tidied = {0}; /* By the stack of sites of a wait. */
+    for (size_t i = 0; i < replay->rows.sums.len; i++) {
+        hl_row *row = &replay->rows.sums.at[i];
+        uint32_t stack = named[row->stack];
+        if (row->metric == wakes || row->metric == waits->metric) {
+            stack = row->metric == wakes ? tidy_wake_stack(profile, stack)
+                                         : without_scheduler(profile, stack);
+            hl_map_intern(&tidied, row->stack, 0, stack);
+        }
+        row->stack = stack;
+    }
+    if (waits->schedule_overflowed || waits->has_foreign_ids)
+        profile->schedule.len = 0;
+    for (size_t i = 0; i < profile->schedule.len; i++) {
+        hl_thread_event *event = &profile->schedule.at[i];
+        event->stack = event->kind == HL_THREAD_WAITS ? hl_map_get(&tidied, event->stack, 0)
+                                                      : named[event->stack];
+    }
+    hl_map_free(&tidied);
+}
