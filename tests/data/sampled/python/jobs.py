@@ -189,11 +189,6 @@ def forever():
         split()
 
 
-def asleep():
-    print("started", flush=True)
-    time.sleep(60)  # asleep
-
-
 if __name__ == "__main__":
     for scene in sys.argv[1].split(","):
         globals()[scene]()
