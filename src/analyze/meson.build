@@ -41,6 +41,7 @@ sources += files(
   'profile/flat_ranking.c',
   'profile/health.c',
   'profile/input_weights.c',
+  'profile/instructions.c',
   'profile/own_code.c',
   'profile/own_rules.c',
   'profile/phases.c',

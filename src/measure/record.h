@@ -30,7 +30,8 @@ typedef struct {
      * it hotlap's own. */
     const char *input, *output;
     size_t runs; /* The command is run this often into one profile, up to a failure. 0 is once. */
-    bool keeps_times; /* Keep each sample's time, and with several `runs` its run. */
+    bool keeps_instructions; /* Keep each frame's offset in its binary, for `top --asm`. */
+    bool keeps_times;        /* Keep each sample's time, and with several `runs` its run. */
 
     const uint32_t *pids; /* Running processes to sample. */
     size_t pid_count;

@@ -28,6 +28,7 @@ sources += files(
   'page/tree.c',
   'profile/flame_graph.c',
   'profile/heap_summary.c',
+  'profile/instruction_listing.c',
   'profile/own_tables.c',
   'profile/palette.c',
   'profile/source_file.c',

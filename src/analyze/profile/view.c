@@ -80,7 +80,7 @@ bool hl_view_check_options(const hl_profile *profile, const hl_view_options *opt
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture does not say which module a function is in; use the "
                        "profiler's own output, not folded stacks");
-    if (options->by == HL_BY_LINE && !knows_places(profile, HL_BY_LINE))
+    if (options->by == HL_BY_LINE && !options->instructions && !knows_places(profile, HL_BY_LINE))
         return hl_fail(err, HL_ERR_INPUT,
                        "the capture has no source lines; build with -g and use `hotlap record`, "
                        "or give perf script `-F +srcline`");

@@ -35,6 +35,7 @@ typedef struct {
 
     hl_grouping by;
     const char *label; /* The key, for HL_BY_LABEL. */
+    bool instructions; /* With HL_BY_LINE: keep the instructions of a line apart. */
     bool collapse_recursion;
     bool thread_roots;       /* Put the thread under each stack. */
     bool threads_apart;      /* From a function of the same name. */

@@ -111,6 +111,8 @@ static void push_line(hl_view_frames *frames, const hl_frame *frame)
     size_t length = frames->spelt.len;
     hl_name_source_line(&frames->spelt, HL_S(""), hl_profile_text(frames->profile, frame->file),
                         frame->line);
+    if (frames->options->instructions)
+        hl_buf_printf(&frames->spelt, " %" PRIu32 "+%" PRIu32, frame->module, frame->offset);
     uint32_t id = add_function(frames, hl_buf_str(&frames->spelt), *frame);
     view->functions.at[id].source = (uint32_t)(frame - frames->profile->frames.at);
     *hl_id_at(&view->function_lengths, id) = (uint32_t)HL_MIN(length, hl_view_name(view, id).len);

@@ -290,7 +290,7 @@ static bool run(void *context, hl_error *err)
     for (size_t i = 0; i < given->job.operands.len; i++)
         hl_paths_add(&given->job.arena, &argv, given->job.operands.at[i]);
     request->argv = argv.at;
-    request->keeps_times = true;
+    request->keeps_times = request->keeps_instructions = true;
     request->pids = given->pids.at;
     request->pid_count = given->pids.len;
     request->events = given->events.at;

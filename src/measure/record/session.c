@@ -407,6 +407,7 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
     hl_read_request reading = {.addresses = request->addresses,
                                .tuning = hl_tuning_default(),
                                .observer = request->observer};
+    reading.needs.parts = request->keeps_instructions ? HL_NEED_INSTRUCTIONS : 0;
     session run = {request, .result = out};
     hl_perf_replay_init(&run.replay,
                         &(hl_perf_origin){NULL, &reading, HL_THIS_CPU,

@@ -29,6 +29,7 @@ void hl_profile_free(hl_profile *profile)
     hl_strings_free(&profile->strings);
     hl_tree_free(&profile->tree);
     free(profile->frames.at);
+    free(profile->builds.at);
     free(profile->labels.at);
     free(profile->metrics.at);
     free(profile->rows.at);
@@ -313,8 +314,22 @@ void hl_profile_add_recording(hl_profile *profile, int64_t started_ns, int64_t d
         profile->period = period;
 }
 
+void hl_profile_add_build(hl_profile *profile, hl_module_build build)
+{
+    for (size_t i = 0; i < profile->builds.len; i++)
+        if (profile->builds.at[i].module == build.module && profile->builds.at[i].id == build.id)
+            return;
+    if (build.id)
+        HL_PUSH(profile->builds, build);
+}
+
 void hl_profile_merge_facts(hl_profile *into, const hl_profile *from)
 {
+    for (size_t i = 0; i < from->builds.len; i++) {
+        uint32_t module = copy_string(into, from, from->builds.at[i].module);
+        hl_profile_add_build(
+            into, (hl_module_build){module, copy_string(into, from, from->builds.at[i].id)});
+    }
     into->files += from->files;
     into->rooted_at_threads |= from->rooted_at_threads;
     into->counts_spans |= from->counts_spans;

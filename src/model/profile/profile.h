@@ -32,7 +32,19 @@ typedef struct {
     uint32_t name, module, file, line;
     uint32_t flags;
     uint32_t start_line; /* The function's first line in `file`; 0 if unknown. */
+    /* Of the instruction in the module's file; for a caller, of a byte of its call. It is 0 unless
+     * the profile was recorded or read with HL_NEED_INSTRUCTIONS. */
+    uint32_t offset;
 } hl_frame;
+
+/* Among the `parts` of a reader's hl_needs, this asks for those offsets. */
+enum { HL_NEED_INSTRUCTIONS = 1 << 20 };
+
+/* The build id, in hexadecimal, of a module in which frames have offsets. A module that was rebuilt
+ * between two captures has two. */
+typedef struct {
+    uint32_t module, id;
+} hl_module_build;
 
 /* Where a sample came from. */
 typedef struct {
@@ -109,6 +121,7 @@ typedef struct {
     hl_heap_history heap;         /* Merging drops it too. */
     /* If there are any, the stacks were estimated from these. A row's innermost frame is exact. */
     HL_VEC(hl_stated_call) calls;
+    HL_VEC(hl_module_build) builds;
     hl_map frame_ids, label_ids, metric_ids, row_ids, call_ids;
     /* These spare the maps most entries: by name, the first frame that has it; and by stack, the
      * row of the first labels and metric. */
@@ -137,6 +150,7 @@ uint32_t hl_profile_string(hl_profile *profile, hl_str text);
 uint32_t hl_profile_frame(hl_profile *profile, hl_frame frame);
 uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels);
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted);
+void hl_profile_add_build(hl_profile *profile, hl_module_build build);
 bool hl_profile_has_metric(const hl_profile *profile, hl_str name);
 
 /* hl_tree_add_paths, and faster where most of the stacks have come this way before. */

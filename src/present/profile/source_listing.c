@@ -26,12 +26,12 @@ static hl_str expand_tabs(hl_str line, hl_buf *out)
     return hl_buf_str(out);
 }
 
-static hl_table *add_listing(hl_document *document, const hl_view *view)
+hl_table *hl_add_listing(hl_document *document, const hl_view *view, const char *heading)
 {
     hl_style weight = hl_style_of_unit(view->unit);
     const hl_column columns[] = {
         {NULL, "Self", weight},     {NULL, "%", HL_AS_PERCENT},   {NULL, "Total", weight},
-        {NULL, "%", HL_AS_PERCENT}, {NULL, "Line", HL_AS_DIGITS}, {NULL, "Source"},
+        {NULL, "%", HL_AS_PERCENT}, {NULL, "Line", HL_AS_DIGITS}, {NULL, heading},
     };
     return hl_document_table(document, NULL, columns, HL_COUNT(columns));
 }
@@ -43,8 +43,8 @@ static void set_figures(hl_value *cells, const hl_view *view, hl_fixed weight)
     cells[1] = weight ? hl_real(hl_fixed_share(weight, view->total)) : hl_text(HL_S(""));
 }
 
-static void list_line(hl_table *listing, const hl_view *view, const hl_ranked *weights,
-                      hl_value number, hl_str source)
+void hl_list_line(hl_table *listing, const hl_view *view, const hl_ranked *weights, hl_value number,
+                  hl_str source)
 {
     hl_value cells[] = {[4] = number, hl_text(source)};
     set_figures(cells, view, weights->self);
@@ -57,7 +57,7 @@ static void add_lines(hl_document *document, hl_table *rows, const hl_view *view
                       const hl_source_part *part, const hl_source_file *file)
 {
     static const hl_ranked nothing;
-    hl_table *listing = add_listing(document, view);
+    hl_table *listing = hl_add_listing(document, view, "Source");
     hl_ids shown = hl_source_lines_shown(view, part, &file->lines);
     hl_str function = hl_view_function(view, part->lines.at->function).source.function;
     hl_buf scratch = {0};
@@ -80,11 +80,11 @@ static void add_lines(hl_document *document, hl_table *rows, const hl_view *view
                                             number ? hl_count(number) : HL_NULL,
                                             has_text ? hl_text(source) : HL_NULL});
         if (i && has_text && shown.at[i - 1] && shown.at[i - 1] + 1 != number)
-            list_line(listing, view, &nothing, hl_text(HL_S("")), HL_S("..."));
+            hl_list_line(listing, view, &nothing, hl_text(HL_S("")), HL_S("..."));
         if (number)
-            list_line(listing, view, weights, hl_count(number), expand_tabs(source, &scratch));
+            hl_list_line(listing, view, weights, hl_count(number), expand_tabs(source, &scratch));
         else
-            list_line(listing, view, weights, hl_text(HL_S("")), HL_S("(on no known line)"));
+            hl_list_line(listing, view, weights, hl_text(HL_S("")), HL_S("(on no known line)"));
     }
     hl_buf_free(&scratch);
     free(shown.at);

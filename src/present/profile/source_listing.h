@@ -2,7 +2,7 @@
 #ifndef HL_SOURCE_LISTING_H
 #define HL_SOURCE_LISTING_H
 
-#include "analyze/profile/view.h"
+#include "analyze/profile/ranking.h"
 #include "write/document/document.h"
 
 typedef struct {
@@ -16,5 +16,10 @@ typedef struct {
 bool hl_report_source(hl_document *document, const hl_view *functions,
                       const hl_source_listing_options *options, const hl_observer *observer,
                       hl_error *err);
+
+/* A table for people of weights beside lines of text, and one row of it. */
+hl_table *hl_add_listing(hl_document *document, const hl_view *view, const char *heading);
+void hl_list_line(hl_table *listing, const hl_view *view, const hl_ranked *weights, hl_value number,
+                  hl_str source);
 
 #endif

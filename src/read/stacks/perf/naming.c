@@ -20,6 +20,7 @@ typedef struct {
     hl_places places;
     hl_kernel_symbols symbols; /* A JIT uses only the listing. */
     const char **jit_names;
+    hl_str build_id;
     hl_arena texts; /* Of the places, once their binary is closed. */
 } module_names;
 
@@ -125,6 +126,7 @@ static void describe_module(namer *names, hl_perf_module *module, module_names *
     if (!module->binary)
         return;
     copy_texts(found);
+    found->build_id = hl_str_copy(&found->texts, hl_binary_about(module->binary)->build_id);
     hl_perf_module_close(module);
     for (size_t i = 0; module->fate == HL_FILE_CHANGED && i < found->sites.len; i++)
         names->runs[found->sites.at[i]].count = 0;
@@ -178,6 +180,9 @@ static void add_frames(namer *names, uint32_t id)
     frame.flags = module->kind == HL_MODULE_KERNEL
                       ? HL_FRAME_KERNEL
                       : hl_module_flags(hl_str_of(module->path)) & HL_FRAME_JIT;
+    if ((names->request->needs.parts & HL_NEED_INSTRUCTIONS) && module->kind == HL_MODULE_FILE &&
+        site->offset <= UINT32_MAX)
+        frame.offset = (uint32_t)hl_site_instruction(site);
     run places = names->runs[id];
     names->runs[id] = (run){(uint32_t)names->frames.len, HL_MAX(places.count, 1)};
     const uint64_t *address = names->request->addresses ? &site->offset : NULL;
@@ -206,6 +211,24 @@ static void add_python_frames(namer *names)
     hl_perf_python_frames(names->code, sites, names->profile, names->frames.at + names->frames.len);
     for (size_t i = 0; i < sites->len; i++)
         names->runs[sites->at[i]] = (run){(uint32_t)names->frames.len++, 1};
+}
+
+static void add_builds(namer *names)
+{
+    for (size_t i = 0; i < names->code->modules.len; i++) {
+        const hl_perf_module *module = &names->code->modules.at[i];
+        hl_str build_id = names->modules[i].build_id;
+        if (!build_id.len && names->modules[i].sites.len)
+            build_id = (hl_str){module->identity.build_id, module->identity.build_id_size};
+        names->text.len = 0;
+        for (size_t k = 0; k < build_id.len; k++)
+            hl_buf_printf(&names->text, "%02x", (unsigned char)build_id.ptr[k]);
+        if (!build_id.len)
+            continue;
+        uint32_t id = hl_profile_string(names->profile, hl_buf_str(&names->text));
+        hl_profile_add_build(names->profile,
+                             (hl_module_build){string_of(names, module->path, AS_IT_IS), id});
+    }
 }
 
 static void warn(const namer *names, hl_notice_kind kind, const char *subject, const char *problem,
@@ -360,6 +383,8 @@ uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_prof
             add_frames(&names, id);
     add_python_frames(&names);
     free(is_used);
+    if (names.request->needs.parts & HL_NEED_INSTRUCTIONS)
+        add_builds(&names);
 
     uint32_t *named = add_stacks(&names, stacks);
     warn_of_modules(&names);

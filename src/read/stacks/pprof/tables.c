@@ -66,11 +66,15 @@ static void read_mapping(resolver *resolve, uint32_t position)
         read_entry(reader, message, "mapping", &resolve->mappings.index, position);
     part->module = intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_FILE));
     part->flags = hl_module_flags(hl_profile_text(reader->profile, part->module));
-    if (HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_HAS_FUNCTIONS))
-        return;
     hl_pprof_mapping *binary = &resolve->binaries[position];
     binary->start = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_START);
     binary->offset = HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_OFFSET);
+    if (reader->request->needs.parts & HL_NEED_INSTRUCTIONS) {
+        uint32_t id = intern(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_BUILD_ID));
+        hl_profile_add_build(reader->profile, (hl_module_build){part->module, id});
+    }
+    if (HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_HAS_FUNCTIONS))
+        return;
     binary->path = hl_profile_text(reader->profile, part->module);
     binary->build_id =
         hl_pprof_text(reader, message, HL_PPROF_NUMBER(numbers, HL_PP_MAPPING_BUILD_ID));
@@ -148,6 +152,17 @@ static void push_frames_at(resolver *resolve, uint32_t mapping, hl_frame frame, 
                 hl_frame_at_place(resolve->reader->profile, frame, &places->at[i], i > 0));
 }
 
+/* 0 if it is not wanted or not known. */
+static uint32_t offset_in_file(const resolver *resolve, uint32_t mapping, uint64_t address)
+{
+    if (!(resolve->reader->request->needs.parts & HL_NEED_INSTRUCTIONS) || mapping == HL_NONE)
+        return 0;
+    const hl_pprof_mapping *binary = &resolve->binaries[mapping];
+    uint64_t offset = address - binary->start + binary->offset;
+    return address && (binary->start || binary->offset) && offset <= UINT32_MAX ? (uint32_t)offset
+                                                                                : 0;
+}
+
 static void read_location(resolver *resolve, uint32_t position)
 {
     hl_pprof_reader *reader = resolve->reader;
@@ -159,6 +174,7 @@ static void read_location(resolver *resolve, uint32_t position)
     uint32_t mapping =
         hl_pprof_find(&resolve->mappings.index, HL_PPROF_NUMBER(numbers, HL_PP_LOCATION_MAPPING));
     hl_frame place = mapping == HL_NONE ? (hl_frame){0} : resolve->mappings.parts[mapping];
+    place.offset = offset_in_file(resolve, mapping, address);
     hl_proto proto = hl_proto_over(message);
     hl_proto_field field;
     bool more = hl_proto_find(&proto, HL_PP_LOCATION_LINE, &field);

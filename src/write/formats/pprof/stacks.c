@@ -1,5 +1,6 @@
 /* The pprof writer's locations, functions and mappings. A location is a frame together with those
- * inlined into it. The model has no addresses, so locations have none. */
+ * inlined into it. The model has offsets in files and no addresses, so each file is written as
+ * if it were mapped whole, at a place of its own. */
 #include "write/formats/pprof/writer.h"
 
 typedef struct {
@@ -7,6 +8,7 @@ typedef struct {
     hl_map function_ids;
     uint32_t *mapping_ids; /* For each of the profile's strings; 0 until it is written. */
     uint32_t mapping_count;
+    bool has_offsets;
 } tables;
 
 static bool joins(const hl_frame *frame, const hl_pprof_chain *outer)
@@ -53,6 +55,23 @@ void hl_pprof_put_stack(hl_pprof_writer *writer, hl_buf *out, uint32_t stack)
     hl_proto_close(out, content);
 }
 
+static uint64_t start_of_mapping(uint32_t id)
+{
+    return (uint64_t)id << 32;
+}
+
+/* Empty if there is none. A file that was rebuilt has several, with commas between. */
+static hl_str build_id_of(hl_pprof_writer *writer, uint32_t module)
+{
+    const hl_profile *profile = writer->profile;
+    hl_str id = HL_S("");
+    for (size_t i = 0; i < profile->builds.len; i++)
+        if (profile->builds.at[i].module == module)
+            id = hl_str_printf(&writer->arena, "%s%s%s", id.ptr, id.len ? "," : "",
+                               hl_profile_text(profile, profile->builds.at[i].id).ptr);
+    return id;
+}
+
 /* Writes the mapping if it is new. It says that it has its names, so that pprof seeks no others. */
 static uint32_t mapping_id(tables *made, uint32_t module)
 {
@@ -61,6 +80,12 @@ static uint32_t mapping_id(tables *made, uint32_t module)
     hl_buf *out = hl_sink_buf(made->writer->sink);
     size_t content = hl_proto_open(out, HL_PP_MAPPING);
     hl_proto_put_varint(out, HL_PP_ID, ++made->mapping_count);
+    if (made->has_offsets) {
+        hl_proto_put_varint(out, HL_PP_MAPPING_START, start_of_mapping(made->mapping_count));
+        hl_proto_put_varint(out, HL_PP_MAPPING_LIMIT, start_of_mapping(made->mapping_count + 1));
+        hl_pprof_put_string(made->writer, out, HL_PP_MAPPING_BUILD_ID,
+                            build_id_of(made->writer, module));
+    }
     hl_pprof_put_string(made->writer, out, HL_PP_MAPPING_FILE,
                         hl_profile_text(made->writer->profile, module));
     hl_proto_put_varint(out, HL_PP_MAPPING_HAS_FUNCTIONS, 1);
@@ -100,8 +125,12 @@ static void put_location(tables *made, hl_buf *out, uint32_t chain)
 {
     const hl_pprof_chain *chains = made->writer->chains.at;
     hl_proto_put_varint(out, HL_PP_ID, chains[chain].id);
-    if (chains[chain].module)
-        hl_proto_put_varint(out, HL_PP_LOCATION_MAPPING, mapping_id(made, chains[chain].module));
+    uint32_t mapping = mapping_id(made, chains[chain].module);
+    uint32_t offset = made->writer->profile->frames.at[chains[chain].frame].offset;
+    if (mapping)
+        hl_proto_put_varint(out, HL_PP_LOCATION_MAPPING, mapping);
+    if (mapping && offset)
+        hl_proto_put_varint(out, HL_PP_LOCATION_ADDRESS, start_of_mapping(mapping) + offset);
     for (; chain != HL_NONE; chain = chains[chain].outer) {
         const hl_frame *frame = &made->writer->profile->frames.at[chains[chain].frame];
         size_t content = hl_proto_open(out, HL_PP_LOCATION_LINE);
@@ -130,6 +159,8 @@ void hl_pprof_write_locations(hl_pprof_writer *writer)
 {
     tables made = {writer,
                    .mapping_ids = HL_NEW(uint32_t, hl_strings_count(&writer->profile->strings))};
+    for (size_t i = 0; i < writer->profile->frames.len; i++)
+        made.has_offsets |= writer->profile->frames.at[i].offset != 0;
     mapping_id(&made, find_program(writer));
     hl_buf location = {0};
     for (size_t i = 0; i < writer->locations.len && hl_sink_drain(writer->sink); i++) {
