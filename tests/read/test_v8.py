@@ -126,16 +126,6 @@ def test_samples_inside_a_trace():
     }
 
 
-@pytest.mark.threaded
-def test_a_trace_with_samples_and_no_spans_is_a_profile():
-    small_blocks = {"HOTLAP_BLOCK_SIZE": 64}
-    text = json.dumps({"traceEvents": TRACE[:-1]})
-    assert fold("--thread", "Main", stdin=text, env=small_blocks) == STACKS
-    assert json.loads(run("show", "--json", stdin=text).stdout)["kind"] == "profile"
-    assert run("convert", "--to", "trace-event", stdin=text).stdout.count("ProfileChunk") == 3
-    assert fold(stdin=json.dumps(TRACE), env=small_blocks) == {"Task": 800}
-
-
 def test_an_old_trace_has_the_whole_profile_in_one_event():
     whole = event("CpuProfile", 5, {"cpuProfile": json.loads(profile(BY_CHILDREN))})
     assert fold("--kind", "profile", stdin=json.dumps([{**whole, "ph": "I"}])) == STACKS

@@ -17,7 +17,6 @@ typedef struct {
     size_t retry_at; /* It is tried again at this length, so that a huge event stays linear. */
     hl_batch_tally tally;
     hl_buf v8_events;
-    bool may_lack_spans; /* Then V8's samples, if there are any, are what the file is for. */
     hl_ftrace_text system_trace;
 } json_reader;
 
@@ -71,16 +70,6 @@ static void read_system_lines(json_reader *reader)
     memmove(waiting->ptr, waiting->ptr + lines.raw.len, waiting->len);
 }
 
-static void keep_v8_events(json_reader *reader, const hl_event_batch *batch)
-{
-    for (size_t i = 0; reader->may_lack_spans && i < batch->events.len; i++)
-        reader->may_lack_spans = batch->events.at[i].kind != HL_EVENT_SPAN;
-    if (reader->may_lack_spans || reader->request->kind == HL_KIND_PROFILE)
-        hl_buf_add(&reader->v8_events, hl_buf_str(&batch->v8_events));
-    else
-        reader->v8_events.len = 0;
-}
-
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
     json_worker *worker = context;
@@ -105,7 +94,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
                            " is longer than the limit of %zu MiB, or is never closed",
                            end - leftover->len, HL_RECORD_LIMIT >> 20);
     }
-    keep_v8_events(reader, &worker->batch);
+    hl_buf_add(&reader->v8_events, hl_buf_str(&worker->batch.v8_events));
     hl_event_batch_commit(&worker->batch, reader->trace, &reader->tally);
     read_system_lines(reader);
     return true;
@@ -117,7 +106,7 @@ static void *worker_new(void *context)
     worker->reader = context;
     const hl_read_request *request = worker->reader->request;
     worker->batch.needs =
-        HL_NEED_V8_EVENTS | (request->kind == HL_KIND_PROFILE ? 0 : request->needs.parts);
+        request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs.parts;
     hl_event_batch_reset(&worker->batch);
     return worker;
 }
@@ -247,7 +236,7 @@ static void report(json_reader *reader, const char *name, hl_capture *out)
     hl_damage_report(&tally->bad_args, name, "dropped arguments that are not JSON", observer);
     out->damaged += tally->malformed.count + tally->unusable.count + tally->bad_args.count;
     out->usable += tally->events;
-    if (tally->v8_events && !reader->v8_events.len)
+    if (tally->v8_events)
         hl_v8_mention_samples(name, reader->request);
     if (tally->overflowed)
         hl_notify(observer, HL_NOTICE_DAMAGE,
@@ -273,9 +262,6 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
     reader.outline.keeps_all = (request->needs.parts & HL_NEED_UNREAD) && request->file_count <= 1;
     reader.system_trace.ftrace = (hl_ftrace){reader.trace, request->needs.parts};
-    const hl_needs *needs = &request->needs;
-    reader.may_lack_spans = request->kind == HL_KIND_ANY && !needs->converts &&
-                            (!needs->models || (needs->models & HL_KIND_PROFILE));
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
