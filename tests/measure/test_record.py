@@ -126,7 +126,7 @@ def test_threads_and_children_are_sampled():
     ("source", "flags", "argument", "calls"),
     [
         ("tally.go", [], 40_000_000, ["runtime.main", "main.main", "main.(*tally).count"]),
-        ("tally.go", ["-ldflags=-s -w"], 40_000_000, ["main.(*tally).count"]),
+        ("tally.go", ["-ldflags=-s -w"], 40_000_000, ["main.main", "main.(*tally).count"]),
         ("walk.rs", [], 60_000_000, ["walk::main", "walk::twice"]),
     ],
 )
