@@ -5,6 +5,7 @@ one part: cost, accuracy or growth."""
 
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -56,7 +57,7 @@ def programs() -> dict[str, Command]:
     return {
         "GCC": [cc1, "-quiet", "-O2", "-fpreprocessed", parser, "-o", "/dev/null"],
         "SQLite": ["sqlite3", ":memory:", f".read {WORKLOADS / 'orders.sql'}"],
-        "Lua": [lua, ROOT / "bench" / "pgo" / "lua" / "prove" / "json.lua"],
+        "Lua": [lua, "-e", f"for _ = 1, 5 do dofile '{ROOT}/bench/pgo/lua/train/logscan.lua' end"],
         "Python": [memray_python(), WORKLOADS / "survey.py"],
     }
 
@@ -69,7 +70,7 @@ def peer_of(command: Command) -> tuple[str, Command]:
     if command[0] == memray_python():
         flags = ["-m", "memray", "run", "-q", "-f", "--trace-python-allocators", "-o"]
         return "memray", [command[0], *flags, MEMRAY_FILE, *command[1:]]
-    return "heaptrack", ["heaptrack", "-o", WORK / "heaptrack", *command]
+    return "heaptrack", ["heaptrack", "--raw", "-o", WORK / "heaptrack", *command]
 
 
 def cost(name: str, command: Command, target: float) -> None:
@@ -140,12 +141,9 @@ def judge(title: str, exact: Sites, estimates: list[Sites]) -> None:
 
 def heaptrack_totals() -> tuple[int, int]:
     """The allocations, and their bytes."""
-    histogram = WORK / "heaptrack.sizes"
-    file = max(WORK.glob("heaptrack.[gz]*"), key=lambda path: path.stat().st_mtime)
-    printing: Command = ["heaptrack_print", "-p0", "-a0", "-T0", "-H", histogram, "-f", file]
-    subprocess.run(printing, check=True, stdout=subprocess.DEVNULL)
-    pairs = [tuple(map(int, line.split())) for line in histogram.read_text().splitlines()]
-    return sum(count for _, count in pairs), sum(size * count for size, count in pairs)
+    events = subprocess.check_output(["zstdcat", WORK / "heaptrack.raw.zst"])
+    sizes = [int(size, 16) for size in re.findall(rb"^\+ (\w+)", events, re.M)]
+    return len(sizes), sum(sizes)
 
 
 def heaptrack_overhead() -> tuple[int, int]:

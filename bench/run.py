@@ -12,6 +12,7 @@ import callgrind
 import diff_calibration
 import frames
 import growth
+import heap
 import jfr
 import mmtk
 import perf_data
@@ -34,6 +35,7 @@ SUITES = {
     "callgrind": callgrind.main,
     "perf-data": perf_data.main,
     "growth": growth.main,
+    "heap": heap.main,
     "runtimes": runtimes.main,
     "jfr": jfr.main,
     "traces": traces.main,

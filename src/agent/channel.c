@@ -6,7 +6,7 @@
 
 #include "agent/agent.h"
 
-enum { PAUSE_NS = 200 * 1000 };
+enum { LAST_SPARE_LANE = 3, PAUSE_NS = 200 * 1000 };
 
 static uint64_t bytes_waiting(const hl_agent_lane *lane)
 {
@@ -31,6 +31,9 @@ static bool take_lane(hl_agent_record *record, bool reclaims)
     for (record->lane = 0; record->lane < HL_AGENT_LANES; record->lane++) {
         hl_agent_lane *lane = &hl_agent->lanes[record->lane];
         uint32_t writer = __atomic_load_n(&lane->writer, __ATOMIC_RELAXED);
+        /* A heap recording would rather wait than make many lanes resident in the program. */
+        if (!has_room(lane) && record->lane >= LAST_SPARE_LANE && hl_agent_wants(HL_AGENT_HEAP))
+            return false;
         if (!has_room(lane) || (writer && !(reclaims && has_ended(writer))) ||
             !__atomic_compare_exchange_n(&lane->writer, &writer, record->trailer.tid, false,
                                          __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))

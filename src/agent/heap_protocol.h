@@ -38,10 +38,10 @@ typedef struct {
 /* What all processes share to adapt the interval. They race, which only blurs the averages: each
  * sample is weighed by the interval that it was really drawn with. */
 typedef struct {
-    uint64_t last_ns;        /* Of the latest sample or scout. */
-    uint64_t gaps_ns;        /* A decaying sum of the times between those, */
-    uint64_t intervals;      /* and of their intervals. */
-    uint32_t spent;          /* Of the allowance for bursts. */
+    uint64_t last_ns;                      /* Of the latest sample or scout. */
+    uint64_t gaps_ns, costs_ns, intervals; /* Decaying sums over the recent ones. */
+    uint64_t spent_ns;                     /* Of the allowance for bursts. */
+    uint32_t growth; /* It rises while most of the noticed blocks stay, and else falls to 0. */
     uint32_t least_interval; /* hotlap raises it as the live samples grow in number. */
 } hl_heap_pace;
 

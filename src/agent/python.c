@@ -120,16 +120,72 @@ void hl_agent_python_meet(uint64_t library)
         __atomic_store_n(&has_python, true, __ATOMIC_RELEASE);
 }
 
+/* Places that were described before, since finding a line scans the function's whole table. */
+typedef struct {
+    char key[64];
+    size_t size;
+    char place[184];
+} known_place;
+
+static known_place *slot_for(hl_str key)
+{
+    static known_place places[1024];
+    uint64_t hash = 0;
+    for (size_t at = 0; at + sizeof hash <= key.len; at += sizeof hash) {
+        uint64_t word;
+        memcpy(&word, key.ptr + at, sizeof word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    }
+    return key.len <= sizeof places->key ? &places[hash >> 54] : NULL;
+}
+
+static hl_str recall_place(void *context, hl_str key)
+{
+    (void)context;
+    const known_place *slot = slot_for(key);
+    return slot && memcmp(slot->key, key.ptr, key.len) == 0 ? (hl_str){slot->place, slot->size}
+                                                            : (hl_str){0};
+}
+
+static void keep_place(void *context, hl_str key, hl_str place)
+{
+    (void)context;
+    known_place *slot = slot_for(key);
+    if (!slot || place.len > sizeof slot->place)
+        return;
+    memcpy(slot->key, key.ptr, key.len);
+    memcpy(slot->place, place.ptr, slot->size = place.len);
+}
+
+/* An allocator is called between whole steps of the interpreter, so what it finds is sound, and
+ * pages that were probed once can be trusted. Only the thread's state may have been freed. */
+static size_t stack_in_allocator(hl_python_thread *thread, uint32_t tid, char *out, size_t room)
+{
+    static readable_pages trusted;
+    static bool memo_is_taken;
+    const hl_python_memory own = {read_own, &trusted};
+    uint64_t pthread;
+    if (!thread->state || !hl_agent_is_readable(thread->state + python.layout->thread_id) ||
+        !hl_python_word(&own, thread->state + python.layout->thread_id, &pthread) ||
+        pthread != thread->pthread || !hl_python_has_frames(&python, &own, thread->state))
+        hl_python_find_thread(&python, &(hl_python_memory){read_shared}, tid, thread);
+    hl_python_memo memo = {.recall = recall_place, .keep = keep_place};
+    bool has_memo = !__atomic_exchange_n(&memo_is_taken, true, __ATOMIC_ACQUIRE);
+    size_t size = hl_python_stack(&python, &own, thread->state, has_memo ? &memo : NULL, out, room);
+    if (has_memo)
+        __atomic_store_n(&memo_is_taken, false, __ATOMIC_RELEASE);
+    return size;
+}
+
 size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, bool in_handler, char *out,
                              size_t room)
 {
     if (!__atomic_load_n(&has_python, __ATOMIC_ACQUIRE))
         return 0;
+    if (!in_handler)
+        return stack_in_allocator(thread, tid, out, room);
     hl_python_find_thread(&python, &(hl_python_memory){read_shared}, tid, thread);
-    /* An allocator is called between whole steps of the interpreter, so what it finds is sound, and
-     * pages that were probed once can be trusted. Any value that threads race to store is one. */
-    static readable_pages trusted;
     readable_pages known = {0};
-    return hl_python_stack(&python, &(hl_python_memory){read_own, in_handler ? &known : &trusted},
-                           thread->state, NULL, out, room);
+    return hl_python_stack(&python, &(hl_python_memory){read_own, &known}, thread->state, NULL, out,
+                           room);
 }

@@ -106,7 +106,7 @@ def test_the_file_holds_all_that_the_summary_says(tmp_path):
     assert "heap profile" in run("top", path, "--time", "..1s", status=1).stderr
     assert sum(fold(path, "--metric", "peak_space").values()) > 25 * MB
     assert "spike" in run("flame", path, "--metric", "peak_space").stdout
-    assert "leak" in run("sql", "select name from functions", path).stdout
+    assert "leak" in run("sql", path, "select function from samples").stdout
 
 
 def test_go_tool_pprof_opens_it_and_its_copy_keeps_the_errors(tmp_path):

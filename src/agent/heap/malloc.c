@@ -182,7 +182,7 @@ static void report_exit(void *unused)
 {
     (void)unused;
     /* A child of vfork has its parent's memory, which stays. */
-    if (hl_agent && hl_heap_stamp().pid == HL_SYSCALL(getpid))
+    if (hl_agent_wants(HL_AGENT_HEAP) && hl_heap_stamp().pid == HL_SYSCALL(getpid))
         report(HL_HEAP_EXITED);
 }
 

@@ -5,14 +5,21 @@
 enum {
     LEAST_INTERVAL = 64,
     MOST_INTERVAL = 512 << 10,
-    /* The time that is aimed at between two blocks that are noticed. Half of them are scouts. */
-    GAP_NS = 25 * 1000,
-    /* So many may come at a higher rate: at the start, and after a pause that saved as many. */
-    BURST = 50 * 1000,
-    BURST_GAP_NS = 3 * 1000,
+    /* Noticing blocks may take one part in so many of the time. */
+    TIME_PER_COST = 60,
+    /* It may take a larger part until it has cost BURST_NS, which time without allocations earns
+     * back. So a short program, or a short phase of one, gets enough samples too. Three quarters
+     * of that are kept for when the heap grows, since the peak is made of those blocks. */
+    TIME_PER_COST_IN_BURST = 6,
+    BURST_NS = 8 * 1000 * 1000,
+    GROWING = 24,
     PAUSE_NS = 1000 * 1000,
+    /* Longer ones count as these, so that waiting for a processor matters little. */
+    LONGEST_GAP_NS = 1000 * 1000,
+    LARGEST_COST_NS = 20 * 1000,
     DECAY = 64,
-    /* Looking for new libraries takes system calls, so a busy thread does it only so often. */
+    /* Looking for new libraries takes system calls, so a thread does it only so often, and for
+     * blocks that are certain to be sampled. */
     BETWEEN_LOOKS_NS = 500 * 1000,
 };
 
@@ -26,6 +33,8 @@ static HL_THREAD_LOCAL struct {
     /* How much further than hl_heap_bytes_left the next of each is. One of them is 0. */
     uint64_t to_sample, to_scout;
     uint64_t looked_ns;
+    uint64_t cost_ns; /* Of noticing the latest block. */
+    uint64_t paid_ns; /* How much of what its CPU time has earned is used or saved. */
 } mine;
 
 /* SplitMix64. */
@@ -59,23 +68,43 @@ static uint64_t draw(void)
 #define LOAD(field) __atomic_load_n(&pace->field, __ATOMIC_RELAXED)
 #define STORE(field, value) __atomic_store_n(&pace->field, value, __ATOMIC_RELAXED)
 
-/* The recent interval, scaled by how the recent gaps compare with the one that is aimed at. */
+/* The cost that the thread's CPU time allowed, and that it did not cause. Time in which it slept,
+ * or waited for hotlap, earns none. */
+static uint64_t take_savings(void)
+{
+    uint64_t earned_ns = hl_agent_clock_ns(CLOCK_THREAD_CPUTIME_ID) / TIME_PER_COST;
+    uint64_t saved_ns = earned_ns > mine.paid_ns ? earned_ns - mine.paid_ns : 0;
+    mine.paid_ns += saved_ns;
+    return saved_ns;
+}
+
+static uint64_t decayed(uint64_t *sum, uint64_t latest)
+{
+    latest += __atomic_load_n(sum, __ATOMIC_RELAXED) * (DECAY - 1) / DECAY;
+    __atomic_store_n(sum, latest, __ATOMIC_RELAXED);
+    return latest;
+}
+
+/* The recent interval, scaled by how the recent cost compares with what the time allows. */
 static uint32_t adapt_interval(uint64_t now_ns)
 {
     hl_heap_pace *pace = &hl_agent->heap_pace;
     uint64_t last_ns = LOAD(last_ns);
     uint64_t gap_ns = now_ns > last_ns ? now_ns - last_ns : 0;
-    uint64_t spent = LOAD(spent);
-    uint64_t saved = gap_ns > PAUSE_NS ? gap_ns / GAP_NS : 0;
-    spent = spent > saved ? spent - saved : 0;
-    gap_ns = gap_ns < PAUSE_NS ? gap_ns : PAUSE_NS;
-    uint64_t gaps_ns = LOAD(gaps_ns) * (DECAY - 1) / DECAY + gap_ns + 1;
-    uint64_t intervals = LOAD(intervals) * (DECAY - 1) / DECAY + mine.interval;
+    uint64_t spent_ns = LOAD(spent_ns);
+    uint64_t saved_ns = gap_ns > PAUSE_NS ? take_savings() : 0;
+    spent_ns = spent_ns > saved_ns ? spent_ns - saved_ns : 0;
+    uint32_t growth = LOAD(growth);
+    STORE(growth, growth + (growth < 2 * GROWING));
+    bool is_burst = spent_ns < (growth > GROWING ? BURST_NS : BURST_NS / 4);
+    *(is_burst ? &spent_ns : &mine.paid_ns) += mine.cost_ns;
     STORE(last_ns, now_ns);
-    STORE(gaps_ns, gaps_ns);
-    STORE(intervals, intervals);
-    STORE(spent, (uint32_t)(spent + (spent < BURST)));
-    uint64_t interval = intervals * (spent < BURST ? BURST_GAP_NS : GAP_NS) / gaps_ns;
+    STORE(spent_ns, spent_ns);
+    uint64_t gaps_ns = decayed(&pace->gaps_ns, gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS);
+    uint64_t wanted_ns = decayed(&pace->costs_ns, mine.cost_ns) *
+                         (is_burst ? TIME_PER_COST_IN_BURST : TIME_PER_COST);
+    uint64_t interval =
+        decayed(&pace->intervals, mine.interval) * wanted_ns / (gaps_ns + 1) / DECAY;
     uint64_t least = LOAD(least_interval) > LEAST_INTERVAL ? LOAD(least_interval) : LEAST_INTERVAL;
     interval = interval > least ? interval : least;
     return (uint32_t)(interval < MOST_INTERVAL ? interval : MOST_INTERVAL);
@@ -105,8 +134,8 @@ static void send(hl_heap_event event, uintptr_t caller, hl_agent_trailer stamp)
     }
     hl_agent_sample sample = {HL_AGENT_HEAP_SAMPLE, .patience = HL_AGENT_MAY_WAIT, .data = &event,
                               .data_size = sizeof event, .stamp = &stamp};
-    if (event.interval <= LEAST_INTERVAL || stamp.time_ns - mine.looked_ns > BETWEEN_LOOKS_NS ||
-        !hl_agent_knows_code(caller)) {
+    if (event.size >= event.interval * UINT64_C(64) ||
+        stamp.time_ns - mine.looked_ns > BETWEEN_LOOKS_NS || !hl_agent_knows_code(caller)) {
         hl_agent_send_mappings(caller, HL_AGENT_MAY_WAIT);
         hl_agent_send_name(&hl_agent_self, 0, HL_AGENT_MAY_WAIT);
         stamp = hl_heap_stamp();
@@ -118,8 +147,13 @@ static void send(hl_heap_event event, uintptr_t caller, hl_agent_trailer stamp)
 
 void hl_heap_report(hl_heap_event event, uintptr_t caller)
 {
-    if (hl_agent_wants(HL_AGENT_HEAP))
-        send(event, caller, hl_heap_stamp());
+    if (!hl_agent_wants(HL_AGENT_HEAP))
+        return;
+    hl_heap_pace *pace = &hl_agent->heap_pace;
+    uint32_t growth = LOAD(growth);
+    if (event.kind == HL_HEAP_FREED)
+        STORE(growth, growth > 2 ? growth - 2 : 0);
+    send(event, caller, hl_heap_stamp());
 }
 
 void *hl_heap_notice(void *block, size_t size, hl_heap_event_kind kind, uintptr_t caller)
@@ -147,5 +181,7 @@ void *hl_heap_notice(void *block, size_t size, hl_heap_event_kind kind, uintptr_
     draw_both(stamp.time_ns);
     if (hl_heap_mark(block))
         send(event, is_sample ? caller : 0, stamp);
+    uint64_t cost_ns = hl_heap_stamp().time_ns - stamp.time_ns;
+    mine.cost_ns = cost_ns < LARGEST_COST_NS ? cost_ns : LARGEST_COST_NS;
     return block;
 }

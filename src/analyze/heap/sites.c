@@ -106,17 +106,26 @@ static uint32_t add_site(hl_heap_sites *heap, hl_str name, hl_heap_site site)
     return id;
 }
 
-/* HL_NONE if the row's stack is empty in this view. */
-static uint32_t site_in(hl_heap_sites *heap, placing *places, uint32_t row)
+/* The innermost function that has a name and is no wrapper. HL_NONE if there is none, unless any
+ * function will do. */
+static uint32_t site_in(hl_heap_sites *heap, placing *places, uint32_t row, bool takes_any)
 {
     const hl_view *view = &places->view;
     const hl_node *nodes = view->tree.nodes.at;
-    uint32_t node = view->rows.at[hl_view_row_of(view, row)].stack;
+    const hl_row *source = &heap->profile->rows.at[row];
+    bool is_heavy = source->weight > heap->profile->metrics.at[source->metric].total / 200;
+    uint32_t leaf = view->rows.at[hl_view_row_of(view, row)].stack;
+    uint32_t node = leaf;
+    while (node != HL_ROOT && (places->is_wrapper[nodes[node].frame] ||
+                               (view->functions.at[nodes[node].frame].flags & HL_FRAME_UNKNOWN)))
+        node = nodes[node].parent;
+    if (node == HL_ROOT && takes_any)
+        node = leaf;
     if (node == HL_ROOT)
         return HL_NONE;
-    for (; nodes[node].parent != HL_ROOT && places->is_wrapper[nodes[node].frame];
-         node = nodes[node].parent)
-        hl_strings_intern(&heap->wrappers, function_name(view, nodes[node].frame));
+    for (; is_heavy && leaf != node; leaf = nodes[leaf].parent)
+        if (places->is_wrapper[nodes[leaf].frame])
+            hl_strings_intern(&heap->wrappers, function_name(view, nodes[leaf].frame));
     uint32_t function = nodes[node].frame;
     if (places->sites[function] == HL_NONE) {
         hl_function known = hl_view_function(view, function);
@@ -175,9 +184,9 @@ static void add_rows(hl_heap_sites *heap, const hl_view_options *options, placin
         hl_heap_figure figure = figures[profile->rows.at[i].metric];
         if (figure == HL_HEAP_FIGURES || hl_view_row_of(&all->view, i) == HL_NONE)
             continue;
-        uint32_t site = site_in(heap, own, i);
+        uint32_t site = site_in(heap, own, i, false);
         if (site == HL_NONE)
-            site = site_in(heap, all, i);
+            site = site_in(heap, all, i, true);
         if (site == HL_NONE)
             site = add_site(heap, HL_S("[no stack]"), (hl_heap_site){HL_S("[no stack]")});
         heap->site_of_row[i] = site;

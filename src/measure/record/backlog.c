@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 /* A chunk is copied in some 100 us, and holds several of the largest records. */
-enum { CHUNK_BYTES = 256 << 10, CHUNKS = 1024 };
+enum { CHUNK_BYTES = 256 << 10, CHUNKS = 1024, CHUNKS_IF_WRITERS_WAIT = 96 };
 
 typedef struct chunk {
     struct chunk *next;
@@ -24,7 +24,7 @@ struct hl_backlog {
     size_t next_ring; /* 0 between rounds. */
 };
 
-hl_backlog *hl_backlog_open(hl_sampler *sampler)
+hl_backlog *hl_backlog_open(hl_sampler *sampler, bool writers_wait)
 {
     hl_backlog *backlog = HL_NEW(hl_backlog, 1);
     backlog->sampler = sampler;
@@ -32,7 +32,7 @@ hl_backlog *hl_backlog_open(hl_sampler *sampler)
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (backlog->memory == MAP_FAILED)
         hl_mem_exhausted();
-    for (size_t i = CHUNKS; i-- > 0;) {
+    for (size_t i = writers_wait ? CHUNKS_IF_WRITERS_WAIT : CHUNKS; i-- > 0;) {
         backlog->chunks[i] = (chunk){backlog->unused, backlog->memory + i * CHUNK_BYTES};
         backlog->unused = &backlog->chunks[i];
     }

@@ -10,7 +10,8 @@
 
 typedef struct hl_backlog hl_backlog;
 
-hl_backlog *hl_backlog_open(hl_sampler *sampler);
+/* If writers wait for room and lose nothing, it keeps far less. */
+hl_backlog *hl_backlog_open(hl_sampler *sampler, bool writers_wait);
 void hl_backlog_close(hl_backlog *backlog);
 
 /* Moves one chunk of records out of the kernel's buffers, and says whether there is more to move in

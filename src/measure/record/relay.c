@@ -77,12 +77,22 @@ static void wait_until(sem_t *call, int64_t until_ns)
     sem_timedwait(call, &(struct timespec){date.tv_sec + ns / ns_per_s, ns % ns_per_s});
 }
 
+/* A program whose heap is recorded waits for room and loses nothing, so there is no reason to push
+ * it aside. */
+static void choose_priority(const hl_relay *relay, bool is_taker)
+{
+    if (relay->replay->listener)
+        pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    else
+        hl_run_promptly(is_taker);
+}
+
 /* Each taker has its own times, so one that is kept waiting holds up no other. */
 static void *take_in_turns(void *context)
 {
     member *self = context;
     hl_relay *relay = self->relay;
-    hl_run_promptly(true);
+    choose_priority(relay, true);
     for (;;) {
         wait_until(&relay->take_more, self->round_ns);
         if (relay->is_closing)
@@ -98,7 +108,7 @@ static void *take_in_turns(void *context)
 static void *replay_in_turns(void *context)
 {
     hl_relay *relay = ((member *)context)->relay;
-    hl_run_promptly(false);
+    choose_priority(relay, false);
     for (;;) {
         sem_wait(&relay->replay_more);
         if (relay->is_closing)
@@ -125,8 +135,8 @@ static void start_team(hl_relay *relay, const hl_sampler *sampler)
 hl_relay *hl_relay_open(hl_sampler *sampler, hl_perf_replay *replay)
 {
     hl_relay *relay = HL_NEW(hl_relay, 1);
-    *relay = (hl_relay){hl_backlog_open(sampler), replay, PTHREAD_MUTEX_INITIALIZER,
-                        .own_pass = hl_sampler_pass_new(sampler)};
+    *relay = (hl_relay){hl_backlog_open(sampler, replay->listener != NULL), replay,
+                        PTHREAD_MUTEX_INITIALIZER, .own_pass = hl_sampler_pass_new(sampler)};
     sem_init(&relay->take_more, 0, 0);
     sem_init(&relay->replay_more, 0, 0);
     start_team(relay, sampler);

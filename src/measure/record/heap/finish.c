@@ -177,9 +177,11 @@ static void find_blind_spots(const hl_heap_ledger *ledger, hl_str missed, blind_
                   "calls of malloc are in this profile"),
              "record without that library, or use its own profiler");
     add_spot(spots, missed.len,
-             hl_str_printf(&spots->texts, "%.*s, so its memory is not in this profile",
+             hl_str_printf(&spots->texts, "%.*s, so this profile misses what it did with memory",
                            HL_STR_ARG(missed)),
-             "link it dynamically, or for Go " HL_GO_HEAP_CURE);
+             hl_str_contains(missed, HL_S("statically"))
+                 ? "link it dynamically, or for Go " HL_GO_HEAP_CURE
+                 : "record it by itself, without that restriction");
 }
 
 /* For whatever else takes memory unseen. Small programs are mostly code, which is no fault. */
