@@ -84,6 +84,7 @@ sources += files(
   'trace/gpu_activity.c',
   'trace/gpu_idle.c',
   'trace/gpu_period.c',
+  'trace/overview.c',
   'trace/ranks/clocks.c',
   'trace/ranks/excess.c',
   'trace/ranks/gather.c',

@@ -109,8 +109,9 @@ bool hl_job_write(hl_job *job, bool always_fit, hl_error *err);
  * its views. A null title is the files' names. hl_job_finish ends it. */
 void hl_job_begin_page(hl_job *job, const char *title);
 
-/* Makes the answer what `show` says of the capture. */
-bool hl_job_summarise(hl_job *job, hl_error *err);
+/* Makes the answer what `show` says of the capture. `meter` is null, or has sifted the trace. */
+struct hl_overview_meter;
+bool hl_job_summarise(hl_job *job, struct hl_overview_meter *meter, hl_error *err);
 
 /* Completes the output if `ok`, and abandons it if not. A command calls it only if it has more to
  * do afterwards. */

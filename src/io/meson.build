@@ -16,6 +16,7 @@ sources += files(
   'sink.c',
   'small_file.c',
   'source.c',
+  'spill.c',
   'stream.c',
   'temp.c',
   'transcode.c',

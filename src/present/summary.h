@@ -2,7 +2,7 @@
 #ifndef HL_SUMMARY_H
 #define HL_SUMMARY_H
 
-#include "analyze/trace/span_filter.h"
+#include "analyze/trace/overview.h"
 #include "model/capture.h"
 #include "write/document/document.h"
 
@@ -18,8 +18,9 @@ typedef struct {
 bool hl_summarise_profile(hl_document *document, const hl_subject *subject, const hl_view *view,
                           const hl_view_options *options, hl_error *err);
 
+/* `meter` is new, or has sifted the trace. */
 bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
-                        const hl_span_scope *scope, hl_error *err);
+                        const hl_span_scope *scope, hl_overview_meter *meter, hl_error *err);
 
 bool hl_summarise_runs(hl_document *document, const hl_subject *subject,
                        const hl_view_options *options, hl_error *err);

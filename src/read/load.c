@@ -221,6 +221,7 @@ bool hl_load(const hl_inputs *inputs, const hl_needs *needs, const hl_read_reque
     loader load = {
         request_for(needs, flags, count), consumer, {INT64_MAX, INT64_MAX, INT64_MAX}, .out = out};
     load.request.stacks = consumer && count == 1 ? consumer->stacks : NULL;
+    load.request.sieve = consumer && count == 1 ? consumer->sieve : NULL;
     /* --time counts from the earliest trace, which must be known before any is cut down. */
     bool needs_clock = flags->time.given && count > 1 &&
                        (needs->forgets & (HL_FORGET_TIMELINE | HL_FORGET_TRACES));

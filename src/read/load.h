@@ -16,6 +16,7 @@ typedef struct {
     bool (*see)(void *context, const hl_input *file, const hl_capture *one, hl_error *err);
     void *context;
     hl_stack_stream *stacks; /* Optional. It is offered the samples of a lone file. */
+    const hl_sieve *sieve;   /* The same for its spans. `see` then gets what is left. */
 } hl_consumer;
 
 /* Merges the files into one capture, which is empty on failure. Gathered files that cannot be used,

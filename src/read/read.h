@@ -5,6 +5,7 @@
 #include "io/blocks.h"
 #include "model/capture.h"
 #include "model/profile/stack_stream.h"
+#include "model/trace/sieve.h"
 
 /* From the start of each capture. Includes `from_ns`, and stops short of `to_ns`. */
 typedef struct {
@@ -101,6 +102,7 @@ typedef struct {
     /* The loader sets the rest. */
     hl_needs needs;
     hl_stack_stream *stacks;       /* Null, or what a reader may hand its samples to. */
+    const hl_sieve *sieve;         /* The same for the spans of a trace. */
     size_t file_index, file_count; /* Among the files that will be merged. */
 } hl_read_request;
 

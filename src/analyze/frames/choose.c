@@ -39,7 +39,48 @@ static claim claim_of(const hl_trace *trace, const name_stem *named)
     return named->total >= (double)(trace->end - trace->start) / 2 ? COVERS_MOST : NO_CLAIM;
 }
 
-static name_stems count_stems(const hl_trace *trace, const hl_iterations_options *options)
+void hl_name_totals_add(hl_name_total *totals, const hl_track *track, size_t first)
+{
+    for (size_t i = first; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        if (!(span->flags & HL_SPAN_UNCOUNTED))
+            hl_name_total_merge(&totals[span->name],
+                                &(hl_name_total){1, span->duration, span->flags});
+    }
+}
+
+void hl_name_total_merge(hl_name_total *into, const hl_name_total *more)
+{
+    into->count += more->count;
+    into->duration += more->duration;
+    into->roles |= more->roles;
+}
+
+/* Adds the name's stem to `all` and `stems` if it is new. */
+static uint32_t find_stem(name_stems *all, hl_strings *stems, hl_str name)
+{
+    hl_str stem = hl_name_stem(name);
+    uint32_t index = hl_strings_intern(stems, stem) - 1;
+    if (index >= all->len)
+        HL_PUSH(*all, (name_stem){stem});
+    return index;
+}
+
+static void count_dropped(name_stems *all, hl_strings *stems, const hl_trace *trace,
+                          const hl_name_total *dropped)
+{
+    for (uint32_t name = 1; dropped && name < hl_strings_count(&trace->strings); name++) {
+        if (!dropped[name].count)
+            continue;
+        uint32_t index = find_stem(all, stems, hl_trace_text(trace, name));
+        all->at[index].count += dropped[name].count;
+        all->at[index].total += (double)dropped[name].duration;
+        all->at[index].roles |= dropped[name].roles;
+    }
+}
+
+static name_stems count_stems(const hl_trace *trace, const hl_iterations_options *options,
+                              const hl_name_total *dropped)
 {
     name_stems all = {0};
     hl_strings stems = {0};
@@ -53,16 +94,14 @@ static name_stems count_stems(const hl_trace *trace, const hl_iterations_options
             if (!span->name || (span->flags & HL_SPAN_UNCOUNTED))
                 continue;
             if (stem_of[span->name] >= all.len) {
-                hl_str stem = hl_name_stem(hl_trace_text(trace, span->name));
-                stem_of[span->name] = hl_strings_intern(&stems, stem) - 1;
-                if (stem_of[span->name] >= all.len)
-                    HL_PUSH(all, (name_stem){stem});
+                stem_of[span->name] = find_stem(&all, &stems, hl_trace_text(trace, span->name));
                 all.at[stem_of[span->name]].roles |= span->flags;
             }
             all.at[stem_of[span->name]].count++;
             all.at[stem_of[span->name]].total += (double)span->duration;
         }
     }
+    count_dropped(&all, &stems, trace, dropped);
     for (size_t i = 0; i < all.len; i++)
         all.at[i].claim = claim_of(trace, &all.at[i]);
     free(stem_of);
@@ -79,10 +118,10 @@ static int by_claim(const void *context, uint32_t a, uint32_t b)
 
 /* The name with the best claim, or an empty one. Describes the likely ones in `advice`. */
 static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *options,
-                           hl_buf *advice)
+                           const hl_name_total *dropped, hl_buf *advice)
 {
     enum { MOST_LISTED = 8, LONGEST_NAME = 100 };
-    name_stems all = count_stems(trace, options);
+    name_stems all = count_stems(trace, options, dropped);
     uint32_t *order = hl_sorted_ids(all.len, by_claim, all.at);
     for (size_t i = 0, listed = 0; i < all.len && listed < MOST_LISTED; i++) {
         const name_stem *named = &all.at[order[i]];
@@ -101,13 +140,13 @@ static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *o
     return best;
 }
 
-bool hl_iterations_are_obvious(const hl_trace *trace)
+bool hl_iterations_are_obvious(const hl_trace *trace, const hl_name_total *dropped)
 {
     for (size_t i = 0; i < trace->marks.len; i++)
         if (trace->marks.at[i].starts_iteration)
             return true;
     hl_buf advice = {0};
-    bool found = find_obvious(trace, &(hl_iterations_options){0}, &advice).len > 0;
+    bool found = find_obvious(trace, &(hl_iterations_options){0}, dropped, &advice).len > 0;
     hl_buf_free(&advice);
     return found;
 }
@@ -245,7 +284,7 @@ static bool refuse(const hl_iterations *iterations, const hl_iterations_options 
         return hl_fail(err, HL_ERR_INPUT, "%s", when_missing);
     hl_buf advice = {0};
     if (any_wanted)
-        find_obvious(trace, options, &advice);
+        find_obvious(trace, options, NULL, &advice);
     else
         hl_iterations_list_streams(trace, HL_NONE, &advice);
     if (!any_wanted)
@@ -273,7 +312,7 @@ bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options
     hl_str name = add_iterations_of_any_name(iterations, options);
     if (!name.len)
         name = options->choice.name ? hl_str_of(options->choice.name)
-                                    : find_obvious(iterations->trace, options, &advice);
+                                    : find_obvious(iterations->trace, options, NULL, &advice);
     iterations->name = hl_str_copy(&iterations->arena, name);
     hl_buf_free(&advice);
     if (name.len)

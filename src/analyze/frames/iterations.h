@@ -92,8 +92,20 @@ bool hl_iterations_find(const hl_trace *trace, const hl_iterations_options *opti
                         const hl_observer *observer, hl_iterations *out, hl_error *err);
 void hl_iterations_free(hl_iterations *iterations);
 
-/* Whether hl_iterations_find would know what the iterations are without being told. */
-bool hl_iterations_are_obvious(const hl_trace *trace);
+/* The counted spans of one name, as the choice of iterations looks at them. */
+typedef struct {
+    uint64_t count;
+    hl_fixed duration;
+    uint32_t roles; /* Their flags, together. */
+} hl_name_total;
+
+/* Adds a track's spans, from index `first` on, to a table with an entry for each string. */
+void hl_name_totals_add(hl_name_total *totals, const hl_track *track, size_t first);
+void hl_name_total_merge(hl_name_total *into, const hl_name_total *more);
+
+/* Whether hl_iterations_find would know what the iterations are without being told. `dropped` is
+ * null, or such a table of the spans that the trace no longer has. */
+bool hl_iterations_are_obvious(const hl_trace *trace, const hl_name_total *dropped);
 
 static inline const hl_iteration *hl_iterations_selected(const hl_iterations *iterations,
                                                          size_t index)

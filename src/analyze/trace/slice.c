@@ -21,14 +21,34 @@ static bool is_named(const slicer *slice, hl_str name)
     return !slice->options->name || hl_regex_matches(slice->options->name, name);
 }
 
-static bool passes(slicer *slice, size_t track, const hl_span *span)
+static bool passes_by_time(const void *context, const hl_span *span)
 {
-    const hl_slice_options *options = slice->options;
+    const hl_slice_options *options = context;
     bool open_ended = span->flags & HL_SPAN_UNFINISHED;
     return hl_window_meets(&options->scope.window, span->start,
                            open_ended ? INT64_MAX : hl_span_end(span)) &&
-           (open_ended || span->duration >= options->min_duration_ns) &&
+           (open_ended || span->duration >= options->min_duration_ns);
+}
+
+static bool passes(slicer *slice, size_t track, const hl_span *span)
+{
+    const hl_slice_options *options = slice->options;
+    return passes_by_time(options, span) &&
            (!options->name || hl_span_filter_matches(&slice->filter, options->name, track, span));
+}
+
+/* The patterns also look at spans that are not kept. */
+static size_t start_sieve(void *context, const hl_sieve_input *input)
+{
+    hl_slice_options *options = context;
+    const hl_view_options *view = options->scope.view;
+    options->scope.window = input->window;
+    return input->has_ranks || view->focus || view->ignore || view->hide ? 0 : input->threads;
+}
+
+hl_sieve hl_slice_sieve(hl_slice_options *options)
+{
+    return (hl_sieve){start_sieve, .keeps = passes_by_time, .context = options};
 }
 
 static void note_ignored(windows *ignored, const hl_track *track, const uint8_t *verdicts)

@@ -3,6 +3,7 @@
 #define HL_TRACE_SLICE_H
 
 #include "analyze/trace/span_filter.h"
+#include "model/trace/sieve.h"
 
 typedef struct {
     hl_span_scope scope;
@@ -20,6 +21,10 @@ bool hl_slice_cuts_anything(const hl_slice_options *options);
  */
 bool hl_trace_slice(hl_trace *trace, const hl_slice_options *options, const hl_observer *observer,
                     hl_error *err);
+
+/* A sieve that drops most of what hl_trace_slice would, while the trace is read. It sets the window
+ * of `options`, and goes by that and `min_duration_ns`. */
+hl_sieve hl_slice_sieve(hl_slice_options *options);
 
 /* Adds to `stacks` those of the spans that `name` and `min_duration_ns` keep. The scope's patterns
  * are left for a view to apply, and its window cuts spans at its edges. */

@@ -1,5 +1,6 @@
 #include "analyze/trace/span_ranking.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "analyze/trace/duration_bins.h"
@@ -40,7 +41,17 @@ struct hl_span_ranker {
     hl_error failure;            /* Of a pattern, if its kind is set. */
     uint64_t most_spans;         /* In any one trace. */
     hl_duration_bins bins;       /* The durations that `all` no longer lists. */
+
+    /* For the trace that is being sifted. */
+    hl_span_scope scope;
+    walker **sifting;
+    size_t sifting_count;
+    atomic_uint_fast64_t sifted; /* Spans that are in the result. */
+    pthread_mutex_t lock;        /* Guards `bins`, and the groups of `all`. */
 };
+
+/* The durations of this many spans take 128 MiB. */
+enum { MOST_LISTED_WHEN_SIFTED = 1 << 24 };
 
 static inline group_sums *sums_of(walker *rank, uint32_t group)
 {
@@ -69,7 +80,7 @@ static inline void count_span(walker *rank, group_sums *sums, const hl_span *spa
 }
 
 static inline void open_next(walker *rank, size_t track, uint32_t index, const hl_span *span,
-                             uint8_t verdict)
+                             uint8_t verdict, bool is_repeated)
 {
     while (rank->open.len && HL_LAST(rank->open).span != span->parent)
         close_span(rank);
@@ -77,7 +88,7 @@ static inline void open_next(walker *rank, size_t track, uint32_t index, const h
         verdict = HL_SPAN_DROPPED | HL_SPAN_HIDDEN;
     open_span opened = {verdict & HL_SPAN_DROPPED ? 0 : rank->self.at[index], index, HL_NONE,
                         (verdict & HL_SPAN_HIDDEN) || (span->flags & HL_SPAN_NO_CALL)};
-    bool is_in = !verdict && hl_span_is_in(span, &rank->filter.scope.window);
+    bool is_in = !verdict && !is_repeated && hl_span_is_in(span, &rank->filter.scope.window);
     rank->spans += is_in;
     if (opened.hidden) {
         opened.group = rank->open.len ? HL_LAST(rank->open).group : HL_NONE;
@@ -95,11 +106,25 @@ static inline void open_next(walker *rank, size_t track, uint32_t index, const h
     HL_PUSH(rank->open, opened);
 }
 
-static void add_track(walker *rank, size_t index)
+/* An earlier piece has counted the self time that the repeated spans have among themselves. What is
+ * left for this one is minus the time of their new children. */
+static void leave_new_children(walker *rank, const hl_track *track, size_t repeated)
+{
+    hl_track alone = *track;
+    alone.spans.len = repeated;
+    int64_t *counted = rank->self.at + track->spans.len;
+    hl_track_self_times(&alone, &rank->filter.scope.window, counted);
+    for (size_t i = 0; i < repeated; i++)
+        rank->self.at[i] -= counted[i];
+}
+
+/* The first spans are `repeated`, as in hl_piece. */
+static void add_track(walker *rank, size_t index, size_t repeated)
 {
     const hl_track *track = &rank->filter.trace->tracks.at[index];
-    HL_RESERVE(rank->self, track->spans.len);
+    HL_RESERVE(rank->self, track->spans.len + repeated);
     hl_track_self_times(track, &rank->filter.scope.window, rank->self.at);
+    leave_new_children(rank, track, repeated);
     uint8_t *verdicts = hl_span_filter_judge(&rank->filter, index);
     /* A span that overlaps stands apart from those around it, so it waits for a second pass. */
     uint32_t all_flags = 0;
@@ -109,7 +134,7 @@ static void add_track(walker *rank, size_t index)
             const hl_span *span = &track->spans.at[i];
             all_flags |= span->flags;
             if ((span->flags & HL_SPAN_OVERLAPPING) == pass)
-                open_next(rank, index, i, span, verdicts ? verdicts[i] : 0);
+                open_next(rank, index, i, span, verdicts ? verdicts[i] : 0, i < repeated);
         }
         while (rank->open.len)
             close_span(rank);
@@ -174,9 +199,7 @@ static void rank_tracks(void *context)
     walker rank = *slot; /* Away from the cache lines of the others. */
     for (size_t i; (i = work->next_track++) < rank.filter.trace->tracks.len;)
         if (hl_span_filter_track(&rank.filter, i))
-            add_track(&rank, i);
-    free(rank.open.at);
-    free(rank.self.at);
+            add_track(&rank, i, 0);
     *slot = rank;
 }
 
@@ -198,13 +221,16 @@ static void merge(hl_span_ranker *ranker, walker *from)
     into->spans += from->spans;
     into->groups.found_arg |= from->groups.found_arg;
     for (uint32_t i = 0; i < from->sums.len; i++) {
-        const group_sums *more = &from->sums.at[i];
+        group_sums *more = &from->sums.at[i];
         group_sums *sums = sums_of(
             into, hl_strings_intern(&into->groups.names, hl_span_group_name(&from->groups, i)));
         add_row(&sums->row, &more->row);
         if (ranker->bins.all.len) {
             hl_duration_bins_add(&ranker->bins, sums->row.group, more->durations.at,
                                  more->durations.len);
+        } else if (!sums->durations.at) {
+            sums->durations = more->durations;
+            more->durations.at = NULL;
         } else if (more->durations.len) {
             HL_RESERVE(sums->durations, more->durations.len);
             memcpy(sums->durations.at + sums->durations.len, more->durations.at,
@@ -218,16 +244,36 @@ static void merge(hl_span_ranker *ranker, walker *from)
 }
 
 /* Patterns serve one thread at a time. */
+static bool has_patterns(const hl_view_options *view)
+{
+    return view->focus || view->ignore || view->hide || view->thread;
+}
+
 static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
 {
     enum { SPANS_FOR_A_THREAD = 50000 };
-    const hl_view_options *view = scope->view;
     size_t spans = 0;
     for (size_t i = 0; i < trace->tracks.len; i++)
         spans += trace->tracks.at[i].spans.len;
-    size_t useful =
-        view->focus || view->ignore || view->hide || view->thread ? 1 : spans / SPANS_FOR_A_THREAD;
+    size_t useful = has_patterns(scope->view) ? 1 : spans / SPANS_FOR_A_THREAD;
     return HL_MAX(HL_MIN(scope->threads, useful), 1);
+}
+
+/* Moves the durations that a walker lists into the bins. */
+static void bin_durations(hl_span_ranker *ranker, walker *from)
+{
+    for (uint32_t i = 0; i < from->sums.len; i++) {
+        group_sums *sums = &from->sums.at[i];
+        if (!sums->durations.len)
+            continue;
+        uint32_t group = from == &ranker->all
+                             ? i
+                             : hl_strings_intern(&ranker->all.groups.names,
+                                                 hl_span_group_name(&from->groups, i));
+        hl_duration_bins_add(&ranker->bins, group, sums->durations.at, sums->durations.len);
+        free(sums->durations.at);
+        *sums = (group_sums){sums->row};
+    }
 }
 
 /* Exact percentiles need every duration. The lists are kept while they take about as much memory as
@@ -236,45 +282,107 @@ static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
 static void bound_durations(hl_span_ranker *ranker)
 {
     enum { LISTED_PER_SPAN = 8, ALWAYS_LISTED = 1 << 16 };
-    if (ranker->bins.all.len ||
-        ranker->all.spans <= HL_MAX(LISTED_PER_SPAN * ranker->most_spans, ALWAYS_LISTED))
-        return;
-    for (uint32_t i = 0; i < ranker->all.sums.len; i++) {
-        group_sums *sums = &ranker->all.sums.at[i];
-        hl_duration_bins_add(&ranker->bins, i, sums->durations.at, sums->durations.len);
-        free(sums->durations.at);
-        *sums = (group_sums){sums->row};
-    }
+    if (!ranker->bins.all.len &&
+        ranker->all.spans > HL_MAX(LISTED_PER_SPAN * ranker->most_spans, ALWAYS_LISTED))
+        bin_durations(ranker, &ranker->all);
 }
 
 hl_span_ranker *hl_span_ranker_new(const hl_span_ranking_options *options)
 {
     hl_span_ranker *ranker = HL_NEW(hl_span_ranker, 1);
-    ranker->options = *options;
+    *ranker = (hl_span_ranker){*options, .lock = PTHREAD_MUTEX_INITIALIZER};
     return ranker;
+}
+
+static walker new_walker(const hl_span_ranker *ranker, const hl_trace *trace,
+                         const hl_span_scope *scope)
+{
+    return (walker){&ranker->options, hl_span_filter_new(trace, scope, NULL),
+                    hl_span_groups_new(trace, ranker->options.grouping)};
+}
+
+/* Adds what the walker has found to the result, and releases it. */
+static void end_walk(hl_span_ranker *ranker, walker *rank)
+{
+    const hl_view_options *view = rank->filter.scope.view;
+    ranker->matched |= rank->filter.matched;
+    hl_span_filter_end(&rank->filter, &ranker->failure);
+    free(rank->open.at);
+    free(rank->self.at);
+    if (ranker->view)
+        merge(ranker, rank);
+    else
+        ranker->all = *rank;
+    ranker->view = view;
+}
+
+static size_t start_sifting(void *context, const hl_sieve_input *input)
+{
+    hl_span_ranker *ranker = context;
+    hl_span_key key = ranker->options.grouping.key;
+    if (key == HL_SPANS_BY_ARG || key == HL_SPANS_BY_OPERATOR)
+        return 0;
+    ranker->scope.window = input->window;
+    walker empty = new_walker(ranker, input->trace, &ranker->scope);
+    end_walk(ranker, &empty); /* The bins need the result's groups. */
+    ranker->sifting_count = has_patterns(ranker->scope.view) ? 1 : input->threads;
+    ranker->sifting = HL_NEW(walker *, ranker->sifting_count);
+    for (size_t i = 0; i < ranker->sifting_count; i++) {
+        ranker->sifting[i] = HL_NEW(walker, 2); /* Away from the cache lines of the others. */
+        *ranker->sifting[i] = new_walker(ranker, input->trace, &ranker->scope);
+    }
+    return ranker->sifting_count;
+}
+
+static void take_piece(void *context, size_t thread, const hl_piece *piece)
+{
+    enum { BINNED_AT_ONCE = 1 << 18 };
+    hl_span_ranker *ranker = context;
+    walker *rank = ranker->sifting[thread];
+    if (!hl_span_filter_track(&rank->filter, piece->track))
+        return;
+    uint64_t before = rank->spans;
+    add_track(rank, piece->track, piece->repeated);
+    if ((ranker->sifted += rank->spans - before) <= MOST_LISTED_WHEN_SIFTED ||
+        rank->spans / BINNED_AT_ONCE == before / BINNED_AT_ONCE)
+        return;
+    pthread_mutex_lock(&ranker->lock);
+    bin_durations(ranker, rank);
+    pthread_mutex_unlock(&ranker->lock);
+}
+
+/* Whether durations are binned depends on their number alone, and not on the threads. */
+static void end_sifting(hl_span_ranker *ranker)
+{
+    for (size_t i = 0; ranker->sifted > MOST_LISTED_WHEN_SIFTED && i < ranker->sifting_count; i++)
+        bin_durations(ranker, ranker->sifting[i]);
+    for (size_t i = 0; i < ranker->sifting_count; i++) {
+        end_walk(ranker, ranker->sifting[i]);
+        free(ranker->sifting[i]);
+    }
+    free((void *)ranker->sifting);
+    ranker->sifting = NULL;
+    ranker->sifting_count = 0;
+}
+
+hl_sieve hl_span_ranker_sieve(hl_span_ranker *ranker, const hl_view_options *view, bool with_async)
+{
+    ranker->scope = (hl_span_scope){view, .with_async = with_async};
+    return (hl_sieve){start_sifting, take_piece, .context = ranker};
 }
 
 void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_span_scope *scope)
 {
+    uint64_t spans_before = ranker->all.spans;
+    end_sifting(ranker);
     size_t threads =
         ranker->options.grouping.key == HL_SPANS_BY_OPERATOR ? 1 : threads_for(trace, scope);
     walker *walkers = HL_NEW(walker, threads);
-    for (size_t i = 0; i < threads; i++) {
-        walkers[i].options = &ranker->options;
-        walkers[i].groups = hl_span_groups_new(trace, ranker->options.grouping);
-        walkers[i].filter = hl_span_filter_new(trace, scope, NULL);
-    }
+    for (size_t i = 0; i < threads; i++)
+        walkers[i] = new_walker(ranker, trace, scope);
     hl_threads_run(threads, rank_tracks, &(shared_work){walkers});
-    uint64_t spans_before = ranker->all.spans;
-    for (size_t i = 0; i < threads; i++) {
-        ranker->matched |= walkers[i].filter.matched;
-        hl_span_filter_end(&walkers[i].filter, &ranker->failure);
-        if (ranker->view)
-            merge(ranker, &walkers[i]);
-        else
-            ranker->all = walkers[i];
-        ranker->view = scope->view;
-    }
+    for (size_t i = 0; i < threads; i++)
+        end_walk(ranker, &walkers[i]);
     free(walkers);
     ranker->most_spans = HL_MAX(ranker->most_spans, ranker->all.spans - spans_before);
     bound_durations(ranker);
@@ -283,6 +391,7 @@ void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_
 bool hl_span_ranker_finish(hl_span_ranker *ranker, const hl_observer *observer,
                            hl_span_ranking *out, hl_error *err)
 {
+    end_sifting(ranker);
     const walker *all = &ranker->all;
     *out = (hl_span_ranking){all->groups, .total = all->total, .spans = all->spans,
                              .rounded = ranker->bins.rounded};
@@ -299,7 +408,7 @@ bool hl_span_ranker_finish(hl_span_ranker *ranker, const hl_observer *observer,
     if (out->rounded)
         hl_notify(
             observer, HL_NOTICE_CHOICE,
-            "with this many files and spans, p50 and p99 are right to within 0.2%%; the other "
+            "with this many spans, p50 and p99 are estimates, right to within 0.2%%; the other "
             "figures are exact");
     const hl_span_grouping *grouping = &out->groups.grouping;
     if (ok && grouping->key == HL_SPANS_BY_OPERATOR && !out->spans)

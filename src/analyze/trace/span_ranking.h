@@ -3,6 +3,7 @@
 #define HL_SPAN_RANKING_H
 
 #include "analyze/trace/span_filter.h"
+#include "model/trace/sieve.h"
 #include "stats/estimate.h"
 
 typedef enum {
@@ -51,6 +52,8 @@ typedef struct hl_span_ranker hl_span_ranker;
 hl_span_ranker *hl_span_ranker_new(const hl_span_ranking_options *options);
 /* Every scope must have the same `view`, which must outlive the ranker. */
 void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_span_scope *scope);
+/* A sieve that adds one trace while it is read. What that leaves is still to be added. */
+hl_sieve hl_span_ranker_sieve(hl_span_ranker *ranker, const hl_view_options *view, bool with_async);
 /* Frees the ranker, and tells the observer of filters that matched nothing. Fails if no span has
  * the argument to group by. Release `out` even then. */
 bool hl_span_ranker_finish(hl_span_ranker *ranker, const hl_observer *observer,

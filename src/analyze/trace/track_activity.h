@@ -3,6 +3,7 @@
 #define HL_TRACK_ACTIVITY_H
 
 #include "analyze/trace/span_filter.h"
+#include "model/trace/sieve.h"
 
 typedef struct {
     uint32_t track;
@@ -13,7 +14,8 @@ typedef struct {
 
 /* Time between two spans in which the track has none. */
 typedef struct {
-    uint32_t track, before, after; /* The spans on either side. */
+    uint32_t track;
+    hl_span before, after; /* The spans on either side. */
     int64_t start, duration;
     bool before_is_left_out, after_is_left_out; /* By the filters, so they must not be named. */
 } hl_gap;
@@ -42,6 +44,25 @@ hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *wi
 /* Goes by the scope's window and --thread. The other filters change no figure, but a track of which
  * they leave no span is passed over. The caller frees `tracks.at`. */
 hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scope);
+
+/* The same, for tracks that come in pieces. */
+typedef struct {
+    hl_span_filter filter;
+    hl_activity found; /* In the tracks that have ended. */
+
+    /* The track in hand. */
+    hl_track_load load;
+    hl_activity gaps;
+    hl_gap next_gap; /* It has its first half. */
+    bool is_begun, is_named;
+} hl_activity_meter;
+
+hl_activity_meter hl_activity_meter_new(const hl_trace *trace, const hl_span_scope *scope);
+void hl_activity_meter_add(hl_activity_meter *meter, const hl_piece *piece);
+void hl_activity_meter_free(hl_activity_meter *meter);
+
+/* Adds the activity of other tracks of the same trace. */
+void hl_activity_merge(hl_activity *into, const hl_activity *more);
 
 /* The length of the union of some stretches, inside the window. Sorts them. */
 int64_t hl_union_length(hl_window *stretches, size_t count, hl_window window);

@@ -246,7 +246,11 @@ static bool load(convert_arguments *arguments, hl_error *err)
     bool picks_spans = options->name || options->min_duration_ns;
     if (picks_spans && needs->models == HL_KIND_STACKS)
         return load_picked_stacks(arguments, err);
-    if (!hl_job_load(job, needs, NULL, err))
+    options->scope.view = &job->view;
+    hl_sieve sieve = hl_slice_sieve(options);
+    bool sifts =
+        needs->models == HL_KIND_TRACE && (job->request.time.given || options->min_duration_ns);
+    if (!hl_job_load(job, needs, &(hl_consumer){.sieve = sifts ? &sieve : NULL}, err))
         return false;
     options->scope = hl_job_scope(job);
     if (picks_spans && !job->capture.trace)

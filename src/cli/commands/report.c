@@ -71,7 +71,7 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
 {
     const hl_job *job = &arguments->job;
     bool wanted = hl_iterations_are_chosen(&arguments->iterations);
-    if (!wanted && !hl_iterations_are_obvious(job->capture.trace))
+    if (!wanted && !hl_iterations_are_obvious(job->capture.trace, NULL))
         return true;
     hl_iterations_options options = {
         arguments->iterations, .scope = hl_job_scope(job),
@@ -128,7 +128,7 @@ static bool add_views(report_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     const hl_capture *capture = &job->capture;
-    if (!hl_job_summarise(job, err))
+    if (!hl_job_summarise(job, NULL, err))
         return false;
     hl_html_add_document(job->sink, "answer", &job->answer);
     if (capture->runs)

@@ -16,7 +16,7 @@ static hl_str quote_files(const hl_job *job, hl_arena *arena)
     return words.len ? hl_str_from_buf(arena, &words) : HL_S("FILE...");
 }
 
-bool hl_job_summarise(hl_job *job, hl_error *err)
+bool hl_job_summarise(hl_job *job, hl_overview_meter *meter, hl_error *err)
 {
     hl_document *document = &job->answer;
     hl_subject subject = {&job->capture, hl_job_title(job, &document->arena),
@@ -25,7 +25,10 @@ bool hl_job_summarise(hl_job *job, hl_error *err)
         return hl_summarise_runs(document, &subject, &job->view, err);
     if (!job->capture.profile) {
         hl_span_scope scope = hl_job_scope(job);
-        return hl_summarise_trace(document, &subject, &scope, err);
+        hl_overview_meter *own = meter ? NULL : hl_overview_meter_new(scope.view, scope.with_async);
+        bool ok = hl_summarise_trace(document, &subject, &scope, meter ? meter : own, err);
+        hl_overview_meter_free(own);
+        return ok;
     }
     hl_view view;
     if (!hl_job_view(job, &view, err))
@@ -48,7 +51,12 @@ static bool run(void *context, hl_error *err)
             HL_NEED_SUMMARY | (job->file_count == 1 ? HL_NEED_SAMPLE_TIMES | HL_NEED_ACTIVITY : 0U),
         .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS,
         .aligns_ranks = true};
-    if (!hl_job_load(job, &needs, NULL, err) || !hl_job_summarise(job, err))
+    hl_overview_meter *meter = hl_overview_meter_new(&job->view, job->request.with_async);
+    hl_sieve sieve = hl_overview_sieve(meter);
+    bool ok = hl_job_load(job, &needs, &(hl_consumer){.sieve = &sieve}, err) &&
+              hl_job_summarise(job, meter, err);
+    hl_overview_meter_free(meter);
+    if (!ok)
         return false;
     if (job->file_count > 1) {
         hl_document_field(&job->answer, "files", hl_count(job->capture.files));

@@ -190,7 +190,9 @@ static bool rank_flat(top_arguments *arguments, hl_document *document, hl_error 
                       arguments->sort <= HL_ORDER_TOTAL;
     hl_flat_ranking flat = hl_flat_ranking_new(&job->view);
     hl_span_ranker *ranker = hl_span_ranker_new(&options);
-    hl_consumer consumer = {add_trace, &(tally){job, ranker}, can_stream ? &flat.stream : NULL};
+    hl_sieve sieve = hl_span_ranker_sieve(ranker, &job->view, job->request.with_async);
+    hl_consumer consumer = {add_trace, &(tally){job, ranker}, can_stream ? &flat.stream : NULL,
+                            needs.parts ? NULL : &sieve};
     bool ok = hl_job_load(job, &needs, &consumer, err);
     hl_span_ranking spans;
     hl_error unreported;

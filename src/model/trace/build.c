@@ -22,6 +22,7 @@ void hl_trace_drop_scaffold(hl_trace *trace)
     hl_map_free(&trace->scaffold->process_ids);
     hl_map_free(&trace->scaffold->track_ids);
     free(trace->scaffold->async.at);
+    free(trace->scaffold->closed.at);
     hl_buf_free(&trace->scaffold->text);
     free(trace->scaffold);
     trace->scaffold = NULL;

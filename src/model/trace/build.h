@@ -102,7 +102,37 @@ typedef struct {
 /* Pairs, sorts and nests the input's spans, on up to `threads` threads, and binds its flows. */
 hl_trace_faults hl_trace_close_input(hl_trace *trace, size_t threads);
 
-/* For the model's own files. */
+/* The rest is for the model's own files, and for closing a track in pieces. */
+
+/* An end looks no further up than this for its begin, which keeps damaged input linear. */
+enum { HL_MOST_PASSED_OVER = 1024 };
+
+static inline bool hl_end_closes(const hl_span *end, const hl_span *begin)
+{
+    return (!end->name || end->name == begin->name) &&
+           (!end->category || end->category == begin->category);
+}
+
+static inline void hl_close_span(hl_span *begin, const hl_span *end)
+{
+    begin->duration = end->start - begin->start;
+    begin->end_args = end->args;
+    begin->flags =
+        (begin->flags & ~(uint32_t)HL_SPAN_UNFINISHED) | (end->flags & HL_SPAN_INCOMPLETE);
+}
+
+/* Pairs, sorts and nests events that are in the order of time. The first are `repeated`, as in
+ * hl_piece. */
+void hl_track_close_piece(hl_track *track, size_t repeated, hl_trace_faults *faults);
+
+/* Gives the trace its final `start`, `end` and `origin`. */
+void hl_trace_settle_extent(hl_trace *trace);
+
+typedef struct {
+    bool is_closed;
+    hl_trace_faults faults;
+} hl_closed_track;
+
 typedef struct {
     hl_span span;
     uint64_t lane;
@@ -112,6 +142,7 @@ typedef struct {
 typedef struct hl_trace_scaffold {
     hl_map process_ids, track_ids;
     HL_VEC(hl_async_event) async;
+    HL_VEC(hl_closed_track) closed; /* For the first tracks, if some were closed in pieces. */
     size_t first_track, first_flow_point;
     bool has_origin;
     hl_buf text;

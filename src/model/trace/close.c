@@ -5,8 +5,7 @@
 #include "base/threads.h"
 #include "model/trace/build.h"
 
-/* An end looks no further up than this for its begin, which keeps damaged input linear. */
-enum { MOST_PASSED_OVER = 1024, WORTH_THREADS = 100000 };
+enum { WORTH_THREADS = 100000 };
 
 HL_DEFINE_SORT(sort_by_time, hl_span, a->start < b->start)
 
@@ -41,29 +40,15 @@ static void note_fault(hl_trace_fault *fault, const hl_span *span)
     add_fault(fault, (hl_trace_fault){1, span->start, span->name});
 }
 
-static bool closes(const hl_span *end, const hl_span *begin)
-{
-    return (!end->name || end->name == begin->name) &&
-           (!end->category || end->category == begin->category);
-}
-
-static void close_span(hl_span *begin, const hl_span *end)
-{
-    begin->duration = end->start - begin->start;
-    begin->end_args = end->args;
-    begin->flags =
-        (begin->flags & ~(uint32_t)HL_SPAN_UNFINISHED) | (end->flags & HL_SPAN_INCOMPLETE);
-}
-
 /* Open begins form a list from `*innermost` through `parent`. `base` and `stride` say where the
  * spans lie. Returns false if the end matches none. */
 static inline bool apply_end(char *base, size_t stride, uint32_t *innermost, const hl_span *end)
 {
     uint32_t *link = innermost;
-    for (int passed = 0; *link != HL_NONE && passed < MOST_PASSED_OVER; passed++) {
+    for (int passed = 0; *link != HL_NONE && passed < HL_MOST_PASSED_OVER; passed++) {
         hl_span *begin = (hl_span *)(base + *link * stride);
-        if (closes(end, begin)) {
-            close_span(begin, end);
+        if (hl_end_closes(end, begin)) {
+            hl_close_span(begin, end);
             *link = begin->parent;
             return true;
         }
@@ -72,19 +57,22 @@ static inline bool apply_end(char *base, size_t stride, uint32_t *innermost, con
     return false;
 }
 
-static void pair_up(hl_track *track, hl_trace_faults *faults)
+/* The index of the first begin or end from `at` on, or else the number of spans. */
+static size_t find_unpaired(const hl_track *track, size_t at)
+{
+    while (at < track->spans.len &&
+           !(track->spans.at[at].flags & (HL_SPAN_END_EVENT | HL_SPAN_UNFINISHED)))
+        at++;
+    return at;
+}
+
+/* The events are in the order of time, and those before `first` take no part. */
+static void pair_up(hl_track *track, size_t first, hl_trace_faults *faults)
 {
     hl_span *spans = track->spans.at;
-    size_t first = 0;
-    while (first < track->spans.len &&
-           !(spans[first].flags & (HL_SPAN_END_EVENT | HL_SPAN_UNFINISHED)))
-        first++;
-    if (first == track->spans.len)
-        return;
-    sort_by_time(spans, track->spans.len);
     uint32_t innermost = HL_NONE;
-    uint32_t kept = 0;
-    for (size_t i = 0; i < track->spans.len; i++) {
+    uint32_t kept = (uint32_t)first;
+    for (size_t i = first; i < track->spans.len; i++) {
         if (spans[i].flags & HL_SPAN_END_EVENT) {
             if (!apply_end((char *)spans, sizeof *spans, &innermost, &spans[i]))
                 note_fault(&faults->unmatched_ends, &spans[i]);
@@ -97,9 +85,7 @@ static void pair_up(hl_track *track, hl_trace_faults *faults)
         }
         kept++;
     }
-    /* The ends took a third of the room, which the analyses can use. */
-    track->spans.len = track->spans.cap = kept;
-    track->spans.at = hl_realloc(spans, kept, sizeof *spans);
+    track->spans.len = kept;
 }
 
 typedef struct {
@@ -113,7 +99,7 @@ static void cut_at_section_end(const hl_span *spans, hl_span *span, const open_s
                                size_t count)
 {
     int64_t end = open[count - 1].end;
-    for (size_t i = count - 1; i > 0 && open[i].end == end && count - i < MOST_PASSED_OVER; i--)
+    for (size_t i = count - 1; i > 0 && open[i].end == end && count - i < HL_MOST_PASSED_OVER; i--)
         if (spans[open[i].span].flags & HL_SPAN_SECTION)
             span->duration = end - span->start;
 }
@@ -131,7 +117,7 @@ static size_t cut_at_section_start(hl_span *spans, const hl_span *section, const
     return count;
 }
 
-static void nest(hl_track *track, hl_trace_faults *faults)
+static void nest(hl_track *track, size_t repeated, hl_trace_faults *faults)
 {
     HL_VEC(open_span) open = {0};
     HL_PUSH(open, (open_span){INT64_MAX, HL_NONE});
@@ -151,7 +137,8 @@ static void nest(hl_track *track, hl_trace_faults *faults)
         open_span outer = HL_LAST(open);
         span->parent = outer.span;
         if (span->flags & HL_SPAN_UNFINISHED) {
-            note_fault(&faults->unfinished, span);
+            if (i >= repeated)
+                note_fault(&faults->unfinished, span);
             HL_PUSH(open, (open_span){outer.end, i});
         } else if (hl_span_end(span) > outer.end) {
             span->parent = HL_NONE;
@@ -168,13 +155,25 @@ static void nest(hl_track *track, hl_trace_faults *faults)
     }
 }
 
+void hl_track_close_piece(hl_track *track, size_t repeated, hl_trace_faults *faults)
+{
+    pair_up(track, find_unpaired(track, repeated), faults);
+    sort_outer_first(track->spans.at, track->spans.len);
+    nest(track, repeated, faults);
+}
+
 static void close_track(hl_track *track, hl_trace_faults *faults)
 {
-    if (track->kind != HL_TRACK_ASYNC)
-        pair_up(track, faults);
+    if (track->kind != HL_TRACK_ASYNC && find_unpaired(track, 0) < track->spans.len) {
+        sort_by_time(track->spans.at, track->spans.len);
+        pair_up(track, 0, faults);
+        /* The ends took a third of the room, which the analyses can use. */
+        track->spans.at = hl_realloc(track->spans.at, track->spans.len, sizeof(hl_span));
+        track->spans.cap = track->spans.len;
+    }
     sort_outer_first(track->spans.at, track->spans.len);
     if (track->kind != HL_TRACK_ASYNC)
-        nest(track, faults);
+        nest(track, 0, faults);
 }
 
 static void pair_async(hl_trace *trace, hl_trace_faults *faults)
@@ -215,7 +214,7 @@ static void pair_async(hl_trace *trace, hl_trace_faults *faults)
 
 typedef struct {
     hl_track *tracks;
-    hl_trace_faults *faults; /* For each track. */
+    hl_closed_track *results; /* For each track. */
     size_t count;
     atomic_size_t next;
 } closing;
@@ -224,7 +223,16 @@ static void close_tracks(void *context)
 {
     closing *work = context;
     for (size_t i; (i = work->next++) < work->count;)
-        close_track(&work->tracks[i], &work->faults[i]);
+        if (!work->results[i].is_closed)
+            close_track(&work->tracks[i], &work->results[i].faults);
+}
+
+void hl_trace_settle_extent(hl_trace *trace)
+{
+    if (trace->start > trace->end)
+        trace->start = trace->end = 0;
+    if (!trace->scaffold->has_origin)
+        trace->origin = HL_MIN(trace->origin, trace->start);
 }
 
 hl_trace_faults hl_trace_close_input(hl_trace *trace, size_t threads)
@@ -235,23 +243,22 @@ hl_trace_faults hl_trace_close_input(hl_trace *trace, size_t threads)
 
     closing work = {.count = trace->tracks.len - scaffold->first_track};
     work.tracks = work.count ? trace->tracks.at + scaffold->first_track : NULL;
-    work.faults = HL_NEW(hl_trace_faults, work.count);
+    work.results = HL_NEW(hl_closed_track, work.count);
+    for (size_t i = scaffold->first_track; i < scaffold->closed.len; i++)
+        work.results[i - scaffold->first_track] = scaffold->closed.at[i];
     size_t spans = 0;
     for (size_t i = 0; i < work.count; i++)
         spans += work.tracks[i].spans.len;
     hl_threads_run(spans < WORTH_THREADS ? 1 : HL_MIN(threads, work.count), close_tracks, &work);
     for (size_t i = 0; i < work.count; i++) {
-        add_fault(&faults.unmatched_ends, work.faults[i].unmatched_ends);
-        add_fault(&faults.unfinished, work.faults[i].unfinished);
-        add_fault(&faults.overlapping, work.faults[i].overlapping);
+        add_fault(&faults.unmatched_ends, work.results[i].faults.unmatched_ends);
+        add_fault(&faults.unfinished, work.results[i].faults.unfinished);
+        add_fault(&faults.overlapping, work.results[i].faults.overlapping);
     }
-    free(work.faults);
+    free(work.results);
 
     hl_trace_bind_flows(trace, scaffold->first_flow_point);
-    if (trace->start > trace->end)
-        trace->start = trace->end = 0;
-    if (!scaffold->has_origin)
-        trace->origin = HL_MIN(trace->origin, trace->start);
+    hl_trace_settle_extent(trace);
     hl_trace_drop_scaffold(trace);
     return faults;
 }

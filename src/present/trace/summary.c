@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include "analyze/frames/iterations.h"
-#include "analyze/trace/track_activity.h"
 #include "analyze/why/graph.h"
 #include "present/doubt_list.h"
 #include "present/trace/sections.h"
@@ -56,9 +54,9 @@ static void add_tracks(hl_document *document, const hl_trace *trace, const hl_ac
     }
 }
 
-static hl_value name_of(hl_span_groups *names, uint32_t track, uint32_t index, bool is_left_out)
+static hl_value name_of(hl_span_groups *names, uint32_t track, const hl_span *span,
+                        bool is_left_out)
 {
-    const hl_span *span = &names->trace->tracks.at[track].spans.at[index];
     return hl_text(is_left_out ? HL_LEFT_OUT_NAME
                                : hl_span_group_name(names, hl_span_group(names, track, span)));
 }
@@ -83,8 +81,8 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
             hl_us_of_ns(gap->duration),
             hl_us_of_ns(gap->start - trace->origin),
             hl_text(track_title(&document->arena, trace, gap->track)),
-            name_of(&names, gap->track, gap->before, gap->before_is_left_out),
-            name_of(&names, gap->track, gap->after, gap->after_is_left_out),
+            name_of(&names, gap->track, &gap->before, gap->before_is_left_out),
+            name_of(&names, gap->track, &gap->after, gap->after_is_left_out),
         };
         hl_table_add_row(table, cells);
     }
@@ -132,13 +130,14 @@ static void add_parallelism(hl_document *document, const hl_activity *activity, 
 }
 
 static void add_advice(hl_document *document, const hl_subject *subject,
-                       const hl_activity *activity, const hl_span_scope *scope)
+                       const hl_overview *overview, const hl_span_scope *scope)
 {
+    const hl_activity *activity = &overview->activity;
     const hl_capture *capture = subject->capture;
     hl_add_doubts(document, capture, NULL);
     const char *files = subject->files.ptr;
     hl_document_say(document, HL_PART_HEADING, "Next");
-    if (hl_iterations_are_obvious(capture->trace))
+    if (overview->has_iterations)
         hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s%s", files,
                         capture->runs ? "  # --ab compares its phases" : "");
     else if (capture->runs)
@@ -167,16 +166,15 @@ static bool add_field_sections(hl_document *document, const hl_subject *subject,
 }
 
 bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
-                        const hl_span_scope *scope, hl_error *err)
+                        const hl_span_scope *scope, hl_overview_meter *meter, hl_error *err)
 {
     const hl_trace *trace = subject->capture->trace;
-    row_limits limits = {10, 5, 3};
-    hl_span_ranking_options options = {hl_span_grouping_of(scope->view, NULL),
-                                       .most_rows = limits.spans};
-    hl_span_ranking ranking;
-    bool ok = hl_rank_spans(trace, scope, &options, subject->observer, &ranking, err);
+    row_limits limits = {HL_OVERVIEW_ROWS, 5, 3};
+    hl_overview overview;
+    bool ok = hl_overview_finish(meter, trace, scope, subject->observer, &overview, err);
     if (ok) {
-        hl_activity activity = hl_measure_activity(trace, scope);
+        hl_span_ranking ranking = overview.ranking;
+        hl_activity activity = overview.activity;
         int64_t duration = hl_window_overlap(&scope->window, trace->start, trace->end);
         hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
         add_headline(document, subject, &ranking, &activity, duration, recorded.any);
@@ -195,10 +193,9 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         add_gaps(document, trace, &activity, scope->view, limits.gaps);
         if (ranked_packets) /* These tables would only repeat the pauses and packets. */
             hl_document_keep_from_people(document, first_general_part);
-        add_advice(document, subject, &activity, scope);
-        free(activity.tracks.at);
+        add_advice(document, subject, &overview, scope);
         free(recorded.by_input);
     }
-    hl_span_ranking_free(&ranking);
+    hl_overview_free(&overview);
     return ok;
 }

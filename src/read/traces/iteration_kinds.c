@@ -17,6 +17,15 @@ const hl_iteration_kind *hl_iteration_kind_at(const hl_trace *trace, const hl_ma
     return NULL;
 }
 
+bool hl_is_stated_iteration(const hl_trace *trace, uint32_t name, uint32_t category)
+{
+    for (size_t k = 0; k < HL_COUNT(kinds) && category; k++)
+        if (!kinds[k]->marked && spells(trace, category, kinds[k]->category) &&
+            spells(trace, name, kinds[k]->name))
+            return true;
+    return false;
+}
+
 const char *hl_usual_span_key(const char *word)
 {
     for (size_t k = 0; word && k < HL_COUNT(kinds); k++) {

@@ -16,6 +16,9 @@ HL_EACH_ITERATION_KIND(HL_DECLARE_ITERATION_KIND)
 /* The kind of iteration that starts at this mark, or null. */
 const hl_iteration_kind *hl_iteration_kind_at(const hl_trace *trace, const hl_mark *mark);
 
+/* Whether a span with these strings is an iteration of some kind. */
+bool hl_is_stated_iteration(const hl_trace *trace, uint32_t name, uint32_t category);
+
 /* "name" or "category" if some kind has `word` as its own word for that, and else `word`. */
 const char *hl_usual_span_key(const char *word);
 

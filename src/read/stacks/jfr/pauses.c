@@ -135,14 +135,19 @@ static uint32_t role_of(hl_str category)
     return hl_str_eq(category, RECORDING_CATEGORY) ? HL_SPAN_WRAPPER : 0;
 }
 
+bool hl_jfr_track_has_roles(const hl_trace *trace, const hl_track *track)
+{
+    hl_str name = hl_trace_text(trace, track->name);
+    return hl_str_eq(name, PAUSE_TRACK) || hl_str_eq(name, RECORDING_TRACK);
+}
+
 void hl_jfr_state_roles(hl_trace *trace)
 {
     for (size_t t = 0; t < trace->tracks.len; t++) {
         hl_track *track = &trace->tracks.at[t];
-        hl_str name = hl_trace_text(trace, track->name);
-        if (!hl_str_eq(name, PAUSE_TRACK) && !hl_str_eq(name, RECORDING_TRACK))
+        if (!hl_jfr_track_has_roles(trace, track))
             continue;
-        track->has_pauses = hl_str_eq(name, PAUSE_TRACK);
+        track->has_pauses = hl_str_eq(hl_trace_text(trace, track->name), PAUSE_TRACK);
         for (size_t i = 0; i < track->spans.len; i++)
             track->spans.at[i].flags |= role_of(hl_trace_text(trace, track->spans.at[i].category));
     }

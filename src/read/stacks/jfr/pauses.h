@@ -41,5 +41,7 @@ void hl_jfr_pauses_to_trace(const hl_jfr_pauses *all, hl_trace *trace);
 
 /* Gives those spans their roles by their categories, so that a converted file has them too. */
 void hl_jfr_state_roles(hl_trace *trace);
+/* Whether that gives any to this track. */
+bool hl_jfr_track_has_roles(const hl_trace *trace, const hl_track *track);
 
 #endif

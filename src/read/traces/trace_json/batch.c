@@ -386,34 +386,53 @@ static void commit_other(hl_trace *trace, const hl_batch_event *event, uint32_t 
     }
 }
 
-void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tally *all)
+static void resolve_label(hl_batch_label *label, hl_trace *trace, hl_span_store *store)
+{
+    label->name_id = hl_trace_string(trace, label->name);
+    label->category_id = hl_trace_string(trace, label->category);
+    if (store)
+        label->packed_id = hl_span_store_label(
+            store, (hl_packed_label){label->name_id, label->category_id, label->role});
+}
+
+static inline void commit_event(const hl_batch_event *event, const hl_batch_label *label,
+                                uint32_t track, uint32_t args, hl_trace *trace)
+{
+    uint32_t flags = event->flags | label->role;
+    if (event->kind != HL_EVENT_SPAN) {
+        commit_other(trace, event, track,
+                     (hl_span){event->time, 0, label->name_id, label->category_id, args,
+                               .flags = flags & ~(uint32_t)HL_SPAN_GPU_WORK});
+        return;
+    }
+    hl_span *span = hl_trace_new_span(trace, track, event->time, event->duration);
+    span->name = label->name_id;
+    span->category = label->category_id;
+    span->args = args;
+    span->flags = flags;
+}
+
+void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_span_store *store,
+                           hl_batch_tally *all)
 {
     uint32_t args_start = 0;
     for (size_t i = 0; i < batch->events.len; i++) {
         const hl_batch_event *event = &batch->events.at[i];
         hl_batch_label *label = &batch->labels.at[event->label];
-        if (label->name_id == HL_NONE) {
-            label->name_id = hl_trace_string(trace, label->name);
-            label->category_id = hl_trace_string(trace, label->category);
-        }
-        uint32_t args = 0;
+        if (label->name_id == HL_NONE)
+            resolve_label(label, trace, store);
+        hl_str args = {0};
         if (event->args_end > args_start)
-            args = hl_trace_add_args(
-                trace, hl_str_slice(hl_buf_str(&batch->args), args_start, event->args_end));
+            args = hl_str_slice(hl_buf_str(&batch->args), args_start, event->args_end);
         args_start = event->args_end;
         uint32_t track = track_of(trace, &batch->threads.at[event->thread]);
-        hl_span other;
-        hl_span *span = event->kind == HL_EVENT_SPAN
-                            ? hl_trace_new_span(trace, track, event->time, event->duration)
-                            : &other;
-        span->name = label->name_id;
-        span->category = label->category_id;
-        span->args = args;
-        span->flags = event->flags | label->role;
-        if (span == &other)
-            commit_other(trace, event, track,
-                         (hl_span){event->time, 0, span->name, span->category, args,
-                                   .flags = span->flags & ~(uint32_t)HL_SPAN_GPU_WORK});
+        if (store && event->kind == HL_EVENT_SPAN) {
+            hl_trace_cover(trace, event->time, event->time + event->duration);
+            hl_span_store_add(store, &(hl_packed_event){event->time, event->duration, track,
+                                                        label->packed_id, event->flags, args});
+        } else {
+            commit_event(event, label, track, args.len ? hl_trace_add_args(trace, args) : 0, trace);
+        }
     }
     hl_trace_cover(trace, batch->tally.start, batch->tally.end);
     all->events += batch->tally.events;

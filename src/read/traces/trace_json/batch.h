@@ -8,6 +8,7 @@
 #include "model/trace/trace.h"
 #include "read/damage.h"
 #include "read/traces/json_args.h"
+#include "read/traces/packed/store.h"
 #include "read/traces/span_roles.h"
 #include "read/traces/trace_json/fields.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     uint32_t role;
     hl_summary_args summarised;
     uint32_t name_id, category_id; /* In the trace; HL_NONE until known. */
+    uint32_t packed_id;            /* In the store, once those are known. */
 } hl_batch_label;
 
 typedef struct {
@@ -77,6 +79,8 @@ void hl_event_batch_reset(hl_event_batch *batch);
 /* Adds the event in `fields`. `text` is its own, and `offset` its place in the file. */
 void hl_event_batch_add(hl_event_batch *batch, hl_str text, uint64_t offset);
 
-void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_batch_tally *all);
+/* The spans go to `store`, unless that is null. */
+void hl_event_batch_commit(hl_event_batch *batch, hl_trace *trace, hl_span_store *store,
+                           hl_batch_tally *all);
 
 #endif

@@ -8,6 +8,14 @@ static bool is_include(const hl_trace *trace, const hl_span *span)
            hl_str_eq(hl_trace_text(trace, span->name), HL_S("Source"));
 }
 
+bool hl_clang_has_includes(const hl_trace *trace)
+{
+    for (size_t i = 0; i < trace->scaffold->async.len; i++)
+        if (is_include(trace, &trace->scaffold->async.at[i].span))
+            return true;
+    return false;
+}
+
 /* clang writes each begin right before its end, and gives all the same id. Pairing them by time
  * instead would swap two that begin in the same microsecond. */
 static bool is_pair(const hl_async_event *begin, const hl_async_event *end)

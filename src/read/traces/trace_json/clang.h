@@ -11,6 +11,9 @@
  * viewer, moves them to the thread. */
 void hl_clang_adopt_includes(hl_trace *trace, bool stay_async);
 
+/* Whether that will find any. */
+bool hl_clang_has_includes(const hl_trace *trace);
+
 /* After it is closed. The file ends with its sums, as in "Total Frontend", each alone on a made-up
  * thread. This marks them as HL_SPAN_TALLY. */
 void hl_clang_mark_tallies(hl_trace *trace, size_t first_track, const char *file,

@@ -115,7 +115,15 @@ static uint32_t rank_in_file_name(hl_str name)
     return take_rank(&name);
 }
 
-static bool names_a_collective(const hl_trace *trace)
+bool hl_has_merged_ranks(const hl_trace *trace)
+{
+    for (size_t i = 0; i < trace->processes.len; i++)
+        if (rank_in_process_name(hl_trace_text(trace, trace->processes.at[i].name)) != HL_NONE)
+            return true;
+    return false;
+}
+
+bool hl_names_a_collective(const hl_trace *trace)
 {
     for (uint32_t id = 1; id < hl_strings_count(&trace->strings); id++)
         if (place_of(hl_trace_text(trace, id)) != NO_COLLECTIVE)
@@ -129,7 +137,7 @@ static uint32_t rank_of_file(const hl_trace *trace, const char *file)
     if (stated >= 0 && stated < HL_NONE)
         return (uint32_t)stated;
     uint32_t named = rank_in_file_name(hl_str_basename(hl_str_of(file)));
-    return named != HL_NONE && names_a_collective(trace) ? named : HL_NONE;
+    return named != HL_NONE && hl_names_a_collective(trace) ? named : HL_NONE;
 }
 
 void hl_pytorch_state_job(hl_trace *trace, const char *file, bool among_others)
@@ -140,11 +148,10 @@ void hl_pytorch_state_job(hl_trace *trace, const char *file, bool among_others)
         trace->clock_base = base;
     int64_t world_size = fact_at(trace, HL_S(JOB_FACT ".world_size"));
     trace->world_size = (uint64_t)HL_MAX(world_size, 0);
-    bool is_merged = false;
+    bool is_merged = hl_has_merged_ranks(trace);
     for (size_t i = 0; i < trace->processes.len; i++) {
         hl_process *process = &trace->processes.at[i];
         process->rank = rank_in_process_name(hl_trace_text(trace, process->name));
-        is_merged |= process->rank != HL_NONE;
     }
     uint32_t rank = is_merged ? HL_NONE : rank_of_file(trace, file);
     if (is_merged || rank != HL_NONE)

@@ -13,6 +13,12 @@ hl_fact_role hl_role_of_fact(hl_str key);
  * ncclDevKernel_AllReduce_Sum_f32. */
 bool hl_names_nccl_kernel(hl_str name);
 
+/* Whether any of the trace's strings is the name of a collective. */
+bool hl_names_a_collective(const hl_trace *trace);
+
+/* Whether the names of its processes state ranks, as in a file that hotlap has merged. */
+bool hl_has_merged_ranks(const hl_trace *trace);
+
 /* For a closed trace of one file. Sets its `dialect`, `clock_base` and `world_size`, the `rank` of
  * its processes, and the role of its collectives. With `among_others`, the rank also goes in front
  * of the processes' names, which is how a merged file keeps it. */

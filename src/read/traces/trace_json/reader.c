@@ -6,7 +6,9 @@
 #include "read/format.h"
 #include "read/stacks/v8/in_trace.h"
 #include "read/traces/ftrace/text.h"
+#include "read/traces/packed/sift.h"
 #include "read/traces/trace_buffers.h"
+#include "read/traces/trace_json/clang.h"
 #include "read/traces/trace_json/outline.h"
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     hl_batch_tally tally;
     hl_buf v8_events;
     hl_ftrace_text system_trace;
+    hl_span_store *store; /* Has the spans until the end, if the command has a sieve. */
 } json_reader;
 
 typedef struct {
@@ -95,7 +98,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
                            end - leftover->len, HL_RECORD_LIMIT >> 20);
     }
     hl_buf_add(&reader->v8_events, hl_buf_str(&worker->batch.v8_events));
-    hl_event_batch_commit(&worker->batch, reader->trace, &reader->tally);
+    hl_event_batch_commit(&worker->batch, reader->trace, reader->store, &reader->tally);
     read_system_lines(reader);
     return true;
 }
@@ -262,6 +265,8 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
     reader.outline.keeps_all = (request->needs.parts & HL_NEED_UNREAD) && request->file_count <= 1;
     reader.system_trace.ftrace = (hl_ftrace){reader.trace, request->needs.parts};
+    if (request->sieve && request->kind != HL_KIND_PROFILE)
+        reader.store = hl_span_store_new(request->tuning.block_size);
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
@@ -273,6 +278,9 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
         reader.trace->facts = hl_trace_take_args(reader.trace, &reader.outline.facts);
         report_facts(hl_trace_args(reader.trace, reader.trace->facts), name, request->observer);
     }
+    if (ok && reader.store)
+        ok = hl_sift(reader.store, reader.trace, request, hl_clang_has_includes(reader.trace), err);
+    hl_span_store_free(reader.store);
     if (ok && reader.v8_events.len)
         ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), name, request, out, err);
     hl_ftrace_free(&reader.system_trace.ftrace);

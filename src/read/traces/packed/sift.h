@@ -1,0 +1,13 @@
+/* sift.h: passes a store's spans through the command's sieve, and gives the trace what is left. */
+#ifndef HL_PACKED_SIFT_H
+#define HL_PACKED_SIFT_H
+
+#include "read/read.h"
+#include "read/traces/packed/store.h"
+
+/* Comes last before the input is closed. A track that cannot be taken in pieces, and with `whole`
+ * every track, gets all of its events, ahead of any that it has. */
+bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *request, bool whole,
+             hl_error *err);
+
+#endif

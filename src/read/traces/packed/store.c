@@ -1,0 +1,164 @@
+#include "read/traces/packed/store.h"
+
+#include "base/sort.h"
+
+hl_span_store *hl_span_store_new(size_t block_size)
+{
+    hl_span_store *store = HL_NEW(hl_span_store, 1);
+    store->chunk_size = block_size / 16; /* Unpacked, a chunk then fits a core's own cache. */
+    store->spill.memory_limit = 512 * block_size;
+    return store;
+}
+
+static void free_run(hl_packed_run *run)
+{
+    free(run->chunks.at);
+    hl_buf_free(&run->open);
+}
+
+void hl_span_store_free(hl_span_store *store)
+{
+    if (!store)
+        return;
+    for (size_t i = 0; i < store->tracks.len; i++) {
+        free_run(&store->tracks.at[i].events);
+        free_run(&store->tracks.at[i].args);
+    }
+    free(store->tracks.at);
+    free(store->labels.at);
+    hl_map_free(&store->label_ids);
+    hl_spill_free(&store->spill);
+    free(store);
+}
+
+uint32_t hl_span_store_label(hl_span_store *store, hl_packed_label label)
+{
+    uint32_t id = hl_map_intern(&store->label_ids, hl_pair(label.name, label.category), label.role,
+                                store->labels.len);
+    if (id == store->labels.len)
+        HL_PUSH(store->labels, label);
+    return id;
+}
+
+/* `next` is the `first` of the chunk after it. */
+static void close_run(hl_span_store *store, hl_packed_run *run, int64_t earliest, uint64_t next)
+{
+    if (!run->open.len)
+        return;
+    uint64_t offset = hl_spill_add(&store->spill, hl_buf_str(&run->open));
+    HL_PUSH(run->chunks, (hl_packed_chunk){offset, run->first_open, run->open.len, earliest});
+    run->first_open = next;
+    run->open.len = 0;
+}
+
+void hl_span_store_close_chunk(hl_span_store *store, hl_packed_track *track)
+{
+    if (track->count >= HL_NONE)
+        hl_mem_exhausted();
+    close_run(store, &track->events, track->earliest, track->count);
+    track->previous = 0;
+    track->earliest = INT64_MAX;
+}
+
+static void close_args(hl_span_store *store, hl_packed_run *args)
+{
+    close_run(store, args, 0, args->first_open + args->open.len);
+}
+
+/* A list follows its size, and starts at a multiple of four, so that an id reaches 16 GiB. */
+uint32_t hl_span_store_add_args(hl_span_store *store, hl_packed_track *track, hl_str list)
+{
+    hl_packed_run *args = &track->args;
+    uint64_t id = (args->first_open + args->open.len) / 4 + 1;
+    if (id >= HL_NONE)
+        hl_mem_exhausted();
+    char *at = hl_buf_reserve(&args->open, list.len + 12);
+    hl_store_le64(at, list.len);
+    hl_store_le64(at + 4 + list.len, 0);
+    memcpy(at + 4, list.ptr, list.len);
+    args->open.len += 4 + ((list.len + 3) & ~(size_t)3);
+    if (args->open.len >= store->chunk_size)
+        close_args(store, args);
+    return (uint32_t)id;
+}
+
+void hl_span_store_close(hl_span_store *store)
+{
+    for (size_t i = 0; i < store->tracks.len; i++) {
+        hl_packed_track *track = &store->tracks.at[i];
+        hl_span_store_close_chunk(store, track);
+        close_args(store, &track->args);
+        hl_buf_free(&track->events.open);
+        hl_buf_free(&track->args.open);
+    }
+}
+
+/* Zeros follow the bytes, so that whole words can be loaded. */
+static bool read_chunk(const hl_span_store *store, const hl_packed_chunk *chunk, hl_buf *bytes,
+                       hl_error *err)
+{
+    char *into = hl_buf_reserve(bytes, chunk->size + 8);
+    hl_store_le64(into + chunk->size, 0);
+    return hl_spill_read(&store->spill, chunk->offset, chunk->size, into, err);
+}
+
+static inline uint64_t take_number(const char **at, unsigned size)
+{
+    static const uint64_t masks[] = {0,
+                                     UINT64_MAX >> 56,
+                                     UINT64_MAX >> 48,
+                                     UINT64_MAX >> 40,
+                                     UINT64_MAX >> 32,
+                                     UINT64_MAX >> 24,
+                                     UINT64_MAX >> 16,
+                                     UINT64_MAX >> 8,
+                                     UINT64_MAX};
+    uint64_t number = hl_load_le64(*at) & masks[size];
+    *at += size;
+    return number;
+}
+
+bool hl_span_store_unpack(const hl_span_store *store, const hl_packed_chunk *chunk, hl_buf *bytes,
+                          hl_span_list *out, hl_error *err)
+{
+    enum { SHORTEST_EVENT = 3 };
+    if (!read_chunk(store, chunk, bytes, err))
+        return false;
+    HL_RESERVE(*out, chunk->size / SHORTEST_EVENT);
+    hl_span *span = out->at + out->len;
+    const hl_packed_label *labels = store->labels.at;
+    uint32_t place = (uint32_t)chunk->first;
+    int64_t time = 0;
+    for (const char *at = bytes->ptr, *end = at + chunk->size; at < end; span++) {
+        unsigned sizes = (unsigned char)*at++;
+        unsigned kind = (unsigned char)*at++;
+        const hl_packed_label *label = &labels[take_number(&at, kind >> HL_PACKED_LABEL_SHIFT)];
+        uint64_t zigzag = take_number(&at, sizes & 15);
+        span->start = time += (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+        span->duration = (int64_t)take_number(&at, sizes >> 4);
+        span->name = label->name;
+        span->category = label->category;
+        span->args = (uint32_t)take_number(&at, kind & HL_PACKED_HAS_ARGS ? 4 : 0);
+        span->end_args = 0;
+        span->parent = place++;
+        span->flags = label->role | (kind & HL_PACKED_LOW_FLAGS) |
+                      (kind & HL_PACKED_END) * (HL_SPAN_END_EVENT / HL_PACKED_END);
+    }
+    out->len = (size_t)(span - out->at);
+    return true;
+}
+
+bool hl_span_store_args(const hl_span_store *store, uint32_t track, uint32_t id,
+                        hl_args_cache *cache, hl_str *out, hl_error *err)
+{
+    const hl_packed_run *args = &store->tracks.at[track].args;
+    uint64_t offset = 4 * (uint64_t)(id - 1);
+    size_t after = HL_COUNT_LEADING(i, args->chunks.len, args->chunks.at[i].first <= offset);
+    const hl_packed_chunk *chunk = &args->chunks.at[after - 1];
+    if (chunk != cache->chunk && !read_chunk(store, chunk, &cache->bytes, err))
+        return false;
+    cache->chunk = chunk;
+    const char *at = cache->bytes.ptr + (offset - chunk->first);
+    *out = (hl_str){at + 4, (uint32_t)hl_load_le64(at)};
+    return true;
+}

@@ -1,0 +1,137 @@
+/* store.h: a trace's span events, packed into about 7 bytes each in place of 40, and moved to a
+ * temporary file when they are many. pieces.h turns them into spans again.
+ *
+ * Each track has a run of chunks of events, in the order in which they were added, and another of
+ * their arguments. An event is two bytes of sizes and flags, and then its label, its distance from
+ * the event before, its duration and the id of its arguments, each in as few bytes as it needs. */
+#ifndef HL_PACKED_STORE_H
+#define HL_PACKED_STORE_H
+
+#include "base/word.h"
+#include "io/spill.h"
+#include "model/trace/trace.h"
+
+/* What many events have in common. */
+typedef struct {
+    uint32_t name, category;
+    uint32_t role; /* Flags. */
+} hl_packed_label;
+
+typedef struct {
+    uint64_t offset; /* In the spill. */
+    uint64_t first;  /* The number of events, or bytes of arguments, in the chunks before. */
+    size_t size;
+    int64_t earliest; /* Of its events. */
+} hl_packed_chunk;
+
+typedef struct {
+    HL_VEC(hl_packed_chunk) chunks;
+    hl_buf open; /* What is in no chunk yet. */
+    uint64_t first_open;
+} hl_packed_run;
+
+typedef struct {
+    hl_packed_run events, args;
+    uint64_t count;
+    int64_t previous, earliest; /* Times in the open chunk. */
+    uint32_t flags;             /* Of all its spans and begins together. */
+    bool has_plain_spans;       /* That can hold others, and count. */
+} hl_packed_track;
+
+typedef struct {
+    HL_VEC(hl_packed_track) tracks; /* As in the trace, but the last ones may be missing. */
+    HL_VEC(hl_packed_label) labels;
+    hl_map label_ids;
+    hl_spill spill;
+    size_t chunk_size;
+} hl_span_store;
+
+/* Its sizes follow that of the blocks being read, so that tests reach every case with small files.
+ */
+hl_span_store *hl_span_store_new(size_t block_size);
+/* `store` may be null. */
+void hl_span_store_free(hl_span_store *store);
+
+uint32_t hl_span_store_label(hl_span_store *store, hl_packed_label label);
+
+/* A whole span, a begin or an end, as in build.h. */
+typedef struct {
+    int64_t start, duration;
+    uint32_t track, label;
+    uint32_t flags; /* Only those of a begin or an end, and HL_SPAN_INCOMPLETE. */
+    hl_str args;    /* A list with its end mark, or empty. */
+} hl_packed_event;
+
+/* For hl_span_store_add. The first returns the list's id on that track. */
+uint32_t hl_span_store_add_args(hl_span_store *store, hl_packed_track *track, hl_str list);
+void hl_span_store_close_chunk(hl_span_store *store, hl_packed_track *track);
+
+enum {
+    HL_PACKED_LOW_FLAGS = HL_SPAN_PAIRED | HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
+    HL_PACKED_END = 1 << 3,
+    HL_PACKED_HAS_ARGS = 1 << 4,
+    HL_PACKED_LABEL_SHIFT = 5,
+    HL_PACKED_ROOM = 32, /* For the longest event, and the rest of the last word that it writes. */
+};
+
+static inline unsigned hl_bytes_needed(uint64_t value)
+{
+    return (unsigned)(71 - __builtin_clzll(value | 1)) / 8 - (value == 0);
+}
+
+/* The caller counts the event towards the trace's extent. */
+static inline void hl_span_store_add(hl_span_store *store, const hl_packed_event *event)
+{
+    while (store->tracks.len <= event->track)
+        HL_PUSH(store->tracks, (hl_packed_track){.earliest = INT64_MAX});
+    hl_packed_track *track = &store->tracks.at[event->track];
+    uint32_t args = event->args.len > 1 ? hl_span_store_add_args(store, track, event->args) : 0;
+    bool is_end = event->flags & HL_SPAN_END_EVENT;
+    uint32_t flags = event->flags | store->labels.at[event->label].role;
+    track->flags |= flags & ((uint32_t)is_end - 1);
+    track->has_plain_spans |= !(flags & (HL_SPAN_GPU_WORK | HL_SPAN_NO_CALL | HL_SPAN_END_EVENT));
+    int64_t distance = event->start - track->previous;
+    uint64_t zigzag = (uint64_t)distance << 1 ^ (uint64_t)(distance >> 63);
+    uint64_t duration = (uint64_t)event->duration;
+    track->previous = event->start;
+    track->earliest = HL_MIN(track->earliest, event->start);
+    track->count++;
+
+    unsigned label_size = hl_bytes_needed(event->label | 1);
+    unsigned zigzag_size = hl_bytes_needed(zigzag);
+    unsigned duration_size = hl_bytes_needed(duration);
+    uint64_t kind = (event->flags & HL_PACKED_LOW_FLAGS) | (is_end ? HL_PACKED_END : 0U) |
+                    (args ? HL_PACKED_HAS_ARGS : 0U) | label_size << HL_PACKED_LABEL_SHIFT;
+    uint64_t head = zigzag_size | duration_size << 4 | kind << 8 | (uint64_t)event->label << 16;
+    hl_buf *out = &track->events.open;
+    char *at = hl_buf_reserve(out, HL_PACKED_ROOM);
+    out->len += 2 + label_size + zigzag_size + duration_size + (args ? 4 : 0);
+    hl_store_le64(at, head);
+    hl_store_le64(at + 2 + label_size, zigzag);
+    hl_store_le64(at + 2 + label_size + zigzag_size, duration);
+    hl_store_le64(at + 2 + label_size + zigzag_size + duration_size, args);
+    if (out->len >= store->chunk_size)
+        hl_span_store_close_chunk(store, track);
+}
+
+/* Ends the adding. Several threads may then read. */
+void hl_span_store_close(hl_span_store *store);
+
+typedef HL_VEC(hl_span) hl_span_list;
+
+/* Appends a chunk's events. The `parent` of each is its place among those of its track, and `args`
+ * is for hl_span_store_args. `bytes` is scratch space. */
+bool hl_span_store_unpack(const hl_span_store *store, const hl_packed_chunk *chunk, hl_buf *bytes,
+                          hl_span_list *out, hl_error *err);
+
+/* The chunk of arguments that was read last. All zero is none. */
+typedef struct {
+    const hl_packed_chunk *chunk;
+    hl_buf bytes;
+} hl_args_cache;
+
+/* The list that an unpacked event's `args` stands for, valid until the cache is next used. */
+bool hl_span_store_args(const hl_span_store *store, uint32_t track, uint32_t id,
+                        hl_args_cache *cache, hl_str *out, hl_error *err);
+
+#endif

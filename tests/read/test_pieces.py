@@ -1,0 +1,135 @@
+"""`top`, `show` and `convert --time` take a lone JSON trace in pieces, whose size follows that of
+the blocks. Small blocks bring small files to every case, the temporary file among them."""
+
+import json
+import random
+import subprocess
+from collections import Counter
+
+import pytest
+from support import HOTLAP, environment, rows_by_name, run, run_json
+
+BLOCK_SIZES = [40, 900, 1 << 18]
+
+
+def nested_spans(rng):
+    """(name, start, duration, self time) under one root, in the order in which they end."""
+    spans = []
+
+    def grow(start, depth):
+        time, covered = start + 1, 0
+        for _ in range(150 if depth == 0 else rng.randrange(4) * (depth < 5)):
+            end = grow(time, depth + 1)
+            covered += end - time
+            time = end + rng.randrange(3)
+        time += 1 + rng.randrange(9)
+        spans.append((rng.choice("abcd"), start, time - start, time - start - covered))
+        return time
+
+    grow(0, 0)
+    return spans
+
+
+def event(phase, name, time, tid=1, **more):
+    return {"ph": phase, "name": name, "pid": 1, "tid": tid, "ts": time, **more}
+
+
+def as_events(spans, layout, rng):
+    if layout == "begins and ends":
+        edges = [(start, 1, -length, "B", name) for name, start, length, _ in spans]
+        edges += [(start + length, 0, -start, "E", name) for name, start, length, _ in spans]
+        return [event(phase, name, time) for time, _, _, phase, name in sorted(edges)]
+    events = [event("X", name, start, dur=length) for name, start, length, _ in spans]
+    if layout == "shuffled":
+        rng.shuffle(events)
+    return events
+
+
+@pytest.mark.parametrize("block", BLOCK_SIZES)
+@pytest.mark.parametrize("layout", ["begins and ends", "by their ends", "shuffled"])
+def test_spans_that_outlast_many_pieces(layout, block):
+    rng = random.Random(1)
+    spans = nested_spans(rng)
+    text = json.dumps(as_events(spans, layout, rng))
+    rows = rows_by_name(run_json("top", stdin=text, env={"HOTLAP_BLOCK_SIZE": block}))
+    for name in "abcd":
+        own = [span for span in spans if span[0] == name]
+        covered = {time for _, start, length, _ in own for time in range(start, start + length)}
+        lengths = sorted(span[2] for span in own)
+        assert [rows[name][key] for key in ("count", "self", "total", "p50", "max")] == [
+            len(own),
+            sum(span[3] for span in own),
+            len(covered),
+            lengths[(len(own) - 1) // 2],
+            lengths[-1],
+        ]
+
+
+def untidy_events(seed):
+    """With ties, crossing spans, lost begins and ends, GPU work, flows and arguments."""
+    rng = random.Random(seed)
+    events = []
+    for i in range(700):
+        tid, name = rng.randrange(1, 4), rng.choice("abc")
+        time = i // 2 + rng.randrange(4) - (rng.randrange(200) if rng.random() < 0.02 else 0)
+        length = rng.choice([0, 1, 2, 5, 9, rng.randrange(150)])
+        phase = rng.choice("XXXBBEEstfk" if tid > 1 else "XXXsf")
+        more = {"args": {"i": i}} if rng.random() < 0.5 else {}
+        if phase == "k":
+            events.append(event("X", name, time, 9, dur=length, cat="kernel" * (seed % 2)))
+        elif phase in "stf":
+            more |= rng.choice([{}, {"bp": "e"}])
+            events.append(event(phase, "flow", time, tid, id=rng.randrange(5), **more))
+        else:
+            more |= {"dur": length} if phase == "X" else {}
+            events.append(event(phase, rng.choice([name, name, ""]), time, tid, **more))
+    return events
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_pieces_give_what_the_whole_trace_does(seed, tmp_path):
+    """A trace with one of clang's includes is read whole, and this one changes no result."""
+    events = untidy_events(seed)
+    include = [event(phase, "Source", 300, 77, cat="Source", id=1) for phase in "be"]
+    commands = [
+        ["top", "--json", "--thread", "thread [1-3]|9"],
+        ["top", "--json", "--thread", "thread [1-3]|9", "--time", "250us..330us", "--hide", "a"],
+        ["show", "--json", "--thread", "thread [1-3]|9", "--ignore", "b"],
+        ["convert", "--to", "json", "--thread", "thread [1-3]|9", "--time", "280us..290us"],
+        ["convert", "--to", "json", "--thread", "thread [1-3]|9", "--min-duration", "20us"],
+    ]
+    for words in commands:
+        whole = run(*words, stdin=json.dumps(events + include))
+        for block in BLOCK_SIZES:
+            env = {"HOTLAP_BLOCK_SIZE": block, "TMPDIR": tmp_path}
+            pieces = run(*words, stdin=json.dumps(events), env=env)
+            assert pieces.stderr == whole.stderr
+            assert without_async(pieces.stdout) == without_async(whole.stdout)
+    assert list(tmp_path.iterdir()) == []
+
+
+def without_async(text):
+    return [line for line in text.splitlines() if "async" not in line]
+
+
+def test_without_a_temporary_folder_the_spans_stay_in_memory(tmp_path):
+    text = json.dumps([event("X", "ab"[i % 2], 10 * i, dur=i % 7) for i in range(9000)])
+    env = {"HOTLAP_BLOCK_SIZE": 16, "TMPDIR": tmp_path / "missing"}
+    expected = Counter()
+    for i in range(9000):
+        expected["ab"[i % 2]] += i % 7
+    rows = run_json("top", stdin=text, env=env)["rows"]
+    assert {row["name"]: row["self"] for row in rows} == expected
+
+
+@pytest.mark.skipif(b"__sanitizer" in HOTLAP.read_bytes(), reason="a sanitizer has its own memory")
+@pytest.mark.parametrize("words", ["top", "show", "convert --to json --time 1ms..2ms"])
+def test_memory_is_below_that_of_the_spans(words, tmp_path):
+    """A million spans take 40 MB in the model."""
+    path = tmp_path / "million.json"
+    events = ",".join(f'{{"ph":"X","name":"a","ts":{2 * i},"dur":1}}' for i in range(1_000_000))
+    path.write_text(f"[{events}]")
+    command = ["/usr/bin/time", "-f", "%M", HOTLAP, *words.split(), "-j", "2", path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment())
+    assert int(done.stderr.split()[-1]) < 36_000
+    path.unlink()
