@@ -160,7 +160,12 @@ bool hl_job_wants_thread_roots(const hl_job *job)
 bool hl_job_view(const hl_job *job, hl_view *out, hl_error *err)
 {
     const hl_observer *observer = &job->console->observer;
-    if (!hl_view_build(job->capture.profile, &job->view, observer, out, err))
+    const hl_profile *profile = job->capture.profile;
+    hl_view_options options = job->view;
+    /* The report offers every metric. Naming the first spares the note that others are left out. */
+    if (job->writes == HL_WRITES_PAGE && !options.metric && profile->metrics.len)
+        options.metric = hl_profile_text(profile, profile->metrics.at->name).ptr;
+    if (!hl_view_build(profile, &options, observer, out, err))
         return false;
     if (!hl_job_check_strict(job, err)) {
         hl_view_free(out);

@@ -191,6 +191,14 @@ def test_events_are_weighed_by_their_own_fields():
         assert [(row["name"], row["total"]) for row in rows] == [(name, size)]
 
 
+def test_a_wait_counts_for_its_part_inside_the_time_range():
+    chunk = Chunk()
+    chunk.sample("jdk.ThreadPark", 100, "Oven.wait", 800 * TICKS_PER_MS, chunk.type("Timer"))
+    for time, ms in [("300ms..500ms", 200), ("..150ms", 50), ("850ms..", 50)]:
+        assert fold("--time", time, stdin=chunk.bytes()) == {"Oven.wait": ms * 10**6}
+    assert fold("--metric", "park", "--time", "900ms..", stdin=chunk.bytes()) == {}
+
+
 def test_a_run_of_wall_samples_is_spread_over_its_time():
     chunk = Chunk()
     chunk.sample("profiler.WallClockSample", 100, "Oven.wait", 9, 800 * TICKS_PER_MS)

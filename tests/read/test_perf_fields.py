@@ -169,3 +169,36 @@ def test_the_counts_of_perf_stat_are_refused_by_name():
     recording = started()
     recording.records.append(pf.record(76, bytes(40)))
     assert "perf stat report" in run("top", stdin=recording.as_file(), status=1).stderr
+
+
+def waits_as_data(waits):
+    recording = started(events=[("cpu-clock", 1, 0), ("offcpu-time", 1, 10)])
+    recording.sample(50 * 10**9, 7, [OUTER])
+    for end, length, address in waits:
+        recording.sample(end, 7, [address], length, event=1)
+    return recording.as_file()
+
+
+def waits_as_text(waits):
+    text = "app 7 50.000000: 1 cpu-clock:\n\t10010 [unknown] (/gone/outer)\n\n"
+    for end, length, address in waits:
+        module = "outer" if address == OUTER else "inner"
+        text += f"app 7 {end // 10**9}.{end % 10**9 // 1000:06}: {length} offcpu-time:\n"
+        text += f"\t{address:x} [unknown] (/gone/{module})\n\n"
+    return text
+
+
+@pytest.mark.parametrize("write", [waits_as_data, waits_as_text])
+def test_time_cuts_off_cpu_waits_and_leaves_out_their_undated_sums(write):
+    """perf dates a long wait by its end, here from 1 s to 4 s, and a sum to 2^64 - 2^32 ns."""
+    data = write([(54 * 10**9, 3 * 10**9, INNER), (2**64 - 2**32, 700, OUTER)])
+
+    def waits(*flags):
+        top = run_json("top", "--metric", "offcpu-time", *flags, stdin=data)
+        return {row["name"]: row["self"] for row in top["rows"]}
+
+    assert waits("--strict") == {"[inner]": 3 * 10**9, "[outer]": 700}
+    assert waits("--time", "2s..2.5s") == {"[inner]": 5 * 10**8}
+    assert waits("--time", "3s..") == {"[inner]": 10**9}
+    assert waits("--time", "..1s") == {}
+    assert "leaves out 1 of the samples" in run("top", "--time", "..1s", stdin=data).stderr

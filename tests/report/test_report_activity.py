@@ -1,10 +1,14 @@
 """A profile over time, its own code and its source, each against `top`."""
 
+import json
 import random
 import re
 from decimal import Decimal
 
+import perf_files
+import perfetto_traces
 import pytest
+from jfr_files import TICKS_PER_MS, Chunk
 from pages import assert_ranks_as, shows
 from playwright.sync_api import expect
 from sampling import need_sampling
@@ -77,6 +81,63 @@ def test_a_dragged_range_equals_top(report, capture, flags):
     time = drag(report, 0.001, 0.7)
     part = top(capture, *flags, *time)
     assert 0 < part["total"] < top(capture, *flags)["total"]
+    assert_ranks_as(report.table("Functions"), part)
+
+
+def perf_data(event="cpu-clock", config=0):
+    recording = perf_files.Recording(events=[(event, 1, config)])
+    for n in range(3):
+        recording.mmap(1, 7, n << 16, 1 << 16, f"/gone/lib{n}")
+    for n in range(20):
+        recording.sample(10**9 + n * 10**7, 7, [(n // 7 << 16) + 16], 9 * 10**6 - n * 10**5)
+    return recording.as_file()
+
+
+def perf_waits():
+    return perf_data("offcpu-time", 10)
+
+
+def perfetto_samples():
+    tables = "".join(
+        f"""function_names {{ iid: {n} str: "f{n}" }} frames {{ iid: {n} function_name_id: {n} }}
+        callstacks {{ iid: {n} frame_ids: [{n}] }}"""
+        for n in (1, 2, 3)
+    )
+    samples = [
+        f"timestamp: {(n + 9) * 10**7} perf_sample {{ pid: 5 tid: 6 callstack_iid: {1 + n // 7} }}"
+        for n in range(20)
+    ]
+    return perfetto_traces.build(f"sequence_flags: 1 interned_data {{ {tables} }}", *samples)
+
+
+def java_waits():
+    chunk = Chunk()
+    for ms, method in [(100, "Oven.heat"), (500, "Oven.cool")]:
+        chunk.sample("jdk.ThreadPark", ms, method, 350 * TICKS_PER_MS, chunk.type("Timer"))
+    return chunk.bytes()
+
+
+def firefox_fractions():
+    samples = {"stack": [0, 1] * 5, "time": [*range(10)], "weight": [0.25, 0.75] * 5}
+    thread = {
+        "name": "main",
+        "samples": samples | {"weightType": "tracing-ms"},
+        "stackTable": {"frame": [0, 1], "prefix": [None, 0]},
+        "frameTable": {"func": [0, 1]},
+        "funcTable": {"name": [0, 1]},
+        "stringArray": ["main", "paint"],
+    }
+    return json.dumps({"meta": {"preprocessedProfileVersion": 49}, "threads": [thread]})
+
+
+@pytest.mark.parametrize(
+    "make", [perf_data, perf_waits, perfetto_samples, java_waits, firefox_fractions]
+)
+def test_a_range_in_the_middle_equals_top(report, make):
+    data = make()
+    report.open("report", stdin=data, fragment="view=profile")
+    part = top(*drag(report, 0.27, 0.72), stdin=data)
+    assert 0 < part["total"] < top(stdin=data)["total"]
     assert_ranks_as(report.table("Functions"), part)
 
 

@@ -49,6 +49,7 @@ def holders(report):
 
 def test_it_opens_on_who_held_the_peak(report):
     page = report.open("report", stdin=recording())
+    assert "leaving out" not in report.done.stderr  # The page has every metric.
     report.go("Memory")
     expect(page.locator("main h3").first).to_have_text(
         "800 B live at the peak, 200.0 ms, with 900 B resident"

@@ -146,7 +146,7 @@ def shows(text, value, unit=None):
 
 def assert_ranks_as(rows, top):
     """The rows of an explorer's table against `top --json`."""
-    unit = {"us": "µs", "ns": "ns"}.get(top["unit"])
+    unit = {"ms": "ms", "us": "µs", "ns": "ns"}.get(top["unit"])
     name_column = 4 if all(row["count"] in (None, row["self"]) for row in top["rows"]) else 5
     shown = {row[name_column]: row for row in rows}
     assert shown.keys() == {row["name"] for row in top["rows"]}

@@ -37,7 +37,7 @@ function groupCard(title, all, unit) {
     series.median ?? NaN,
   ]);
   const { from, to, place } = scaleOf(...extent(ends));
-  const { step, values } = ticks(from, to, innerWidth < 700 ? 3 : 7);
+  const { step, values } = ticks(from, to, 7);
   const grid = values.filter((it) => place(it) > 3 && place(it) < 97);
   const upright = (/** @type {number} */ value) => [
     [place(value), 0],

@@ -25,7 +25,7 @@ function usualStep(time, lanes) {
 
 export class Samples {
   /** @param {any} packed From src/present/page/samples.c. */
-  constructor({ time, node, weight, count, lanes, tick, phase, areWaits, cutsWaits }) {
+  constructor({ time, node, weight, count, lanes, tick, phase, areWaits }) {
     /** @type {Float64Array} */
     this.time = time;
     this.node = new Int32Array(node);
@@ -35,8 +35,8 @@ export class Samples {
     this.count = count;
     /** Unless the tick is 0, the times were rounded down to `phase` plus a multiple of it. */
     this.grid = { tick, phase };
-    /** A wait lasts for as long as it weighs, and a range may count only its own part of that. */
-    this.waits = { areWaits, cutsWaits };
+    /** A wait lasts for as long as it weighs, and a range counts only its own part of that. */
+    this.areWaits = areWaits;
     let end = 0;
     /** Heaviest first. @type {Lane[]} */
     this.lanes = lanes.map((/** @type {any} */ lane, /** @type {number} */ id) => {
@@ -66,9 +66,9 @@ export class Samples {
       let [next, sum] = [i, 0];
       while (next < end && time[next] === time[i]) sum += weight[next++];
       const gap = next < end ? time[next] - time[i] : Infinity;
-      const room = this.waits.areWaits ? Math.min(sum, gap) : gap <= 2 * step ? gap : step;
+      const room = this.areWaits ? Math.min(sum, gap) : gap <= 2 * step ? gap : step;
       this.from = Math.min(this.from, time[i]);
-      this.to = Math.max(this.to, time[i] + Math.max(room, this.waits.areWaits ? sum : 0, 1));
+      this.to = Math.max(this.to, time[i] + Math.max(room, this.areWaits ? sum : 0, 1));
       for (let at = time[i]; i < next; i++) {
         start[i] = at;
         stop[i] = at += sum && (room * weight[i]) / sum;
@@ -102,7 +102,7 @@ export class Samples {
     if (!range && laneId < 0) return stacks;
     const { time, node, weight, count } = this;
     const [from, to] = range ?? [-Infinity, Infinity];
-    const cuts = range && this.waits.cutsWaits;
+    const cuts = range && this.areWaits;
     const self = new Float64Array(stacks.parent.length);
     const samples = new Float64Array(stacks.parent.length);
     for (const { id, first, end } of this.lanes) {

@@ -221,9 +221,7 @@ void hl_profile_add_call(hl_profile *profile, hl_stated_call call)
 bool hl_profile_add_at(hl_profile *profile, hl_row row, int64_t ns, hl_error *err)
 {
     uint32_t id = place_row(profile, &row);
-    hl_sample_times_add(&profile->times,
-                        (hl_sample_time){ns, id, (uint32_t)HL_MIN(row.samples, UINT32_MAX),
-                                         (uint64_t)(row.weight / HL_FIXED_ONE)});
+    hl_sample_times_add(&profile->times, hl_sample_time_of(ns, id, row.samples, row.weight));
     return add_to(profile, id, &row, err);
 }
 

@@ -119,7 +119,6 @@ void hl_pack_samples(hl_pack *pack, const hl_view *view, const hl_metric *metric
     hl_pack_value(pack, "phase",
                   hl_count(tick ? (uint64_t)((tick - times->origin_ns % tick) % tick) : 0));
     hl_pack_value(pack, "areWaits", hl_bool(metric->is_wait));
-    hl_pack_value(pack, "cutsWaits", hl_bool(metric->is_wait && times->are_saved));
     add_lanes(pack, &all, &names);
     add_columns(pack, view, &all, tree);
     hl_pack_close(pack, '}');

@@ -1,6 +1,7 @@
 #include "read/stacks/jfr/events.h"
 
 #include "model/units.h"
+#include "read/stacks/wait_clip.h"
 
 #define HOUR_NS INT64_C(3600000000000)
 
@@ -167,6 +168,16 @@ static void take_duration(reader *work)
     add(work, duration_ns(work), 1);
 }
 
+static void take_wait(reader *work)
+{
+    uint64_t ns = duration_ns(work);
+    /* The file has this metric even if --time leaves none of it. */
+    work->events->held.kinds |= 1U << work->metric;
+    work->events->wait_kinds |= 1U << work->metric;
+    if (hl_clip_wait(&work->events->held.request->time, &work->start_ns, &ns))
+        add(work, ns, 1);
+}
+
 /* The JDK records every park, and most are of idle threads that wait for work. async-profiler
  * records only those on locks. */
 static void take_park(reader *work)
@@ -176,7 +187,7 @@ static void take_park(reader *work)
                    hl_str_starts_in(blocker, "locks.Reentrant locks.StampedLock Semaphore");
     if (is_lock || work->events->sampled_event)
         work->metric = HL_JFR_LOCK;
-    take_duration(work);
+    take_wait(work);
 }
 
 static bool is_about(const reader *work, hl_str type_name)
@@ -261,9 +272,9 @@ static const struct {
     {"jdk.ThreadStart", take_thread_start, HL_JFR_ALLOC_SAMPLED},
     {"profiler.LiveObject", take_bytes, HL_JFR_LIVE},
     {"profiler.Malloc", take_bytes, HL_JFR_MALLOC},
-    {"jdk.JavaMonitorEnter", take_duration, HL_JFR_LOCK},
+    {"jdk.JavaMonitorEnter", take_wait, HL_JFR_LOCK},
     {"jdk.ThreadPark", take_park, HL_JFR_PARK},
-    {"profiler.NativeLock", take_duration, HL_JFR_NATIVE_LOCK},
+    {"profiler.NativeLock", take_wait, HL_JFR_NATIVE_LOCK},
     {"jdk.GCPhasePause", take_pause, NO_STACK},
     {"jdk.GarbageCollection", take_collection, NO_STACK},
     {"jdk.ActiveSetting", take_setting, NO_STACK},

@@ -41,6 +41,7 @@ typedef struct {
     hl_held_rows held;
     hl_jfr_pauses pauses;
     bool wants_stacks;
+    uint32_t wait_kinds; /* A bit for each metric that is of waits. */
     hl_fixed totals[HL_JFR_METRICS], truncated[HL_JFR_METRICS];
     HL_VEC(hl_jfr_thread) threads;
     hl_map thread_indexes; /* By recording and key, which the JDK keeps from chunk to chunk. */

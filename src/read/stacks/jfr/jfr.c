@@ -220,6 +220,7 @@ static bool fill_profile(reader *work, hl_profile *profile, hl_error *err)
             continue;
         hl_str name = name_of(events, i);
         ids[i] = hl_profile_metric(profile, name, hl_str_of(metrics[i].unit), true);
+        profile->metrics.at[ids[i]].is_wait = events->wait_kinds >> i & 1;
         if (ids[i] == 0)
             state_period(events, i, profile);
         hl_str type = hl_metric_without_unit(name, hl_str_of(metrics[i].unit));

@@ -43,6 +43,8 @@ enum { HL_PERF_LARGEST_COPY = 63 * 1024 };
 
 /* The event of `perf record --off-cpu`. */
 #define HL_PERF_OFF_CPU_EVENT "offcpu-time"
+/* The time of such a sample if it is a sum of many waits. */
+#define HL_PERF_UNDATED INT64_MAX
 
 typedef struct {
     hl_str name;
@@ -53,6 +55,7 @@ typedef struct {
     uint32_t stack_bytes;   /* Copied with each sample. */
     bool is_inherited;      /* Each thread that is started counts on its own, from zero. */
     bool marks_all_records; /* Those that are no samples end in a thread, time and id too. */
+    bool ends_waits;        /* A sample weighs the time for which its thread has not run. */
     bool starts_waits;      /* A sample weighs the time until its thread next runs. */
     uint32_t agent_event;   /* 1 plus an hl_agent_event, or 0 for one of the kernel's. */
     uint32_t woken_tid_at;  /* If its samples are wake-ups: where their raw data says whose. */

@@ -200,6 +200,7 @@ static void warn(const perf_reader *reader, hl_capture *out)
                           HL_PERF_LOSS_CURE, HL_NOTICE_DAMAGE, observer);
     hl_perf_warn_of_sampling(replay);
     hl_perf_warn_of_unread(replay);
+    hl_perf_warn_of_undated(reader->request, name, replay->undated_waits);
 }
 
 static bool finish(perf_reader *reader, hl_capture *out, hl_error *err)

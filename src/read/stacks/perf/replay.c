@@ -5,6 +5,7 @@
 
 #include "agent/protocol.h"
 #include "read/stacks/perf/naming.h"
+#include "read/stacks/wait_clip.h"
 
 void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
 {
@@ -38,9 +39,12 @@ static hl_str metric_name_of(hl_perf_events *events, const hl_perf_event *event)
 
 uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event)
 {
-    if (event->metric == HL_NONE)
+    if (event->metric == HL_NONE) {
         event->metric = hl_profile_metric(replay->profile, metric_name_of(&replay->events, event),
                                           hl_perf_event_unit(event), true);
+        event->ends_waits = hl_str_eq(event->name, HL_S(HL_PERF_OFF_CPU_EVENT));
+        replay->profile->metrics.at[event->metric].is_wait |= event->ends_waits;
+    }
     if (event->starts_waits)
         replay->waits.metric = event->metric;
     return event->metric;
@@ -128,9 +132,9 @@ static void settle_deferred(hl_perf_replay *replay, hl_perf_thread *thread,
 /* Says whether --time keeps the sample. */
 static bool note_time(hl_perf_replay *replay, uint64_t time)
 {
-    /* perf dates the sums of its own --off-cpu to the end of time. */
-    bool is_real = time <= INT64_MAX;
-    int64_t ns = is_real ? (int64_t)time : replay->last_ns;
+    int64_t ns = time <= INT64_MAX ? (int64_t)time : replay->last_ns;
+    replay->rows.keeps_times |=
+        ns && (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES);
     if (replay->samples++ == 0)
         replay->start_ns = ns;
     if (!hl_time_range_holds(&replay->code.origin.request->time, ns - replay->start_ns))
@@ -138,8 +142,6 @@ static bool note_time(hl_perf_replay *replay, uint64_t time)
     replay->first_ns = HL_MIN(replay->first_ns, ns);
     replay->last_ns = HL_MAX(replay->last_ns, ns);
     replay->now_ns = ns;
-    replay->rows.keeps_times |=
-        ns && (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES);
     return true;
 }
 
@@ -168,10 +170,38 @@ static void add_readings(hl_perf_replay *replay, hl_perf_thread *thread,
     }
 }
 
+/* `perf record --off-cpu` dates a long wait by its end. It sums up the others by stack, and dates
+ * those sums to the end of time. */
+static void add_ended_wait(hl_perf_replay *replay, hl_perf_thread *thread,
+                           const hl_perf_record *record, uint32_t metric)
+{
+    const hl_time_range *range = &replay->code.origin.request->time;
+    uint64_t length = record->sample.period;
+    int64_t ns = HL_PERF_UNDATED;
+    if (record->time <= INT64_MAX && length <= record->time) {
+        note_time(replay, record->time);
+        int64_t since_start = (int64_t)(record->time - length) - replay->start_ns;
+        if (!hl_clip_wait(range, &since_start, &length))
+            return;
+        ns = since_start + replay->start_ns;
+    } else {
+        replay->samples++;
+        replay->undated_waits++;
+        if (range->given)
+            return;
+    }
+    uint32_t stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
+    hl_perf_rows_add(&replay->rows, row_of(replay, thread, stack, metric, length), ns);
+}
+
 static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
                          const hl_perf_record *record)
 {
     uint32_t metric = hl_perf_replay_metric(replay, record->event);
+    if (record->event->ends_waits) {
+        add_ended_wait(replay, thread, record, metric);
+        return;
+    }
     uint32_t stack = HL_NONE;
     if (note_time(replay, record->time))
         stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);

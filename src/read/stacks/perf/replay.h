@@ -36,6 +36,7 @@ typedef struct hl_perf_replay {
 
     uint64_t samples, guest_samples, throttles;
     uint64_t orphaned_rows;   /* Whose deferred stack never came. */
+    uint64_t undated_waits;   /* Sums of waits, which have no time. */
     uint64_t unknown_records; /* Of types that are newer than this code. */
     bool has_hardware_trace;
     uint64_t lost_records, lost_samples; /* Two counts that may be of the same loss. */

@@ -1,5 +1,7 @@
 #include "read/stacks/perf/rows.h"
 
+#include "read/stacks/perf/events.h"
+
 static hl_row *sum_for(hl_perf_rows *rows, const hl_row *sample)
 {
     uint32_t id = rows->first_sums.at[sample->stack];
@@ -30,7 +32,7 @@ void hl_perf_rows_settle(hl_perf_rows *rows)
         sum->weight += sample->weight;
         sum->samples += sample->samples;
         int64_t ns = rows->waiting_ns[sample - rows->waiting];
-        if (rows->keeps_times)
+        if (rows->keeps_times && ns != HL_PERF_UNDATED)
             hl_sample_times_add(&rows->times, (hl_sample_time){ns, (uint32_t)(sum - rows->sums.at),
                                                                1, (uint64_t)sample->weight});
     }

@@ -197,3 +197,13 @@ void hl_perf_warn_of_unread(const hl_perf_replay *replay)
                   replay->code.origin.name, unread.ptr);
     hl_buf_free(&unread);
 }
+
+void hl_perf_warn_of_undated(const hl_read_request *request, const char *name, uint64_t count)
+{
+    if (count && request->time.given)
+        hl_notify(request->observer, HL_NOTICE_DOUBT,
+                  "%s: --time leaves out %" PRIu64 " of the samples of " HL_PERF_OFF_CPU_EVENT
+                  ", which are sums over the whole recording; `hotlap record --off-cpu` keeps the "
+                  "time of each wait",
+                  name, count);
+}

@@ -1,6 +1,10 @@
 #include "read/stacks/perf_script/line.h"
 
 #include "read/damage.h"
+#include "read/stacks/perf/events.h"
+
+/* Where `perf record --off-cpu` puts its sums: 2^64 - 2^32 ns. */
+#define UNDATED_SECONDS UINT64_C(18446744069)
 
 /* The least room that perf gives each field, counting the blank before it. */
 enum { ID_WIDTH = 6, PERIOD_WIDTH = 11, ADDRESS_WIDTH = 17, LONGEST_COMM = 15 };
@@ -102,10 +106,12 @@ static size_t parse_time(hl_str line, size_t colon, size_t *start, int64_t *ns)
     uint64_t seconds;
     uint64_t fraction;
     if ((*start && !hl_is_blank(line.ptr[*start - 1])) ||
-        !hl_parse_u64(hl_str_slice(line, *start, point), &seconds) || seconds > 9000000000U ||
+        !hl_parse_u64(hl_str_slice(line, *start, point), &seconds) ||
+        (seconds > 9000000000U && seconds != UNDATED_SECONDS) ||
         !hl_parse_u64(hl_str_slice(line, point + 1, colon), &fraction))
         return 0;
-    *ns = (int64_t)(seconds * 1000000000 + fraction * scale[places]);
+    *ns = seconds == UNDATED_SECONDS ? HL_PERF_UNDATED
+                                     : (int64_t)(seconds * 1000000000 + fraction * scale[places]);
     return places;
 }
 

@@ -7,11 +7,13 @@
 #include "read/stacks/modules.h"
 #include "read/stacks/perf/events.h"
 #include "read/stacks/perf/traits.h"
+#include "read/stacks/perf/warnings.h"
 #include "read/stacks/perf_script/layout.h"
 #include "read/stacks/stack_batch.h"
+#include "read/stacks/wait_clip.h"
 
 typedef struct {
-    uint64_t lines, blank_lines, samples, lost;
+    uint64_t lines, blank_lines, samples, lost, undated;
     uint64_t cookies; /* Stacks whose user part was deferred, and is not joined to them. */
     int64_t first_ns, last_ns;
     hl_damage damage;
@@ -147,6 +149,21 @@ static uint32_t origin_of(perf_worker *worker, const hl_perf_header *header)
     return worker->last_origin = hl_stack_batch_origin(&worker->batch, &origin);
 }
 
+static bool is_wait(const hl_perf_header *header)
+{
+    return header->has_period && hl_str_eq(header->event, HL_S(HL_PERF_OFF_CPU_EVENT));
+}
+
+/* Says whether --time keeps the sample. A wait, which perf dates by its end, gets its start. */
+static bool keep_in_range(const perf_worker *worker, int64_t *since_start, uint64_t *weight)
+{
+    const hl_time_range *range = &worker->reader->request->time;
+    if (!is_wait(&worker->header) || *weight > (uint64_t)worker->header.time_ns)
+        return hl_time_range_holds(range, *since_start);
+    *since_start -= (int64_t)*weight;
+    return hl_clip_wait(range, since_start, weight);
+}
+
 static void add_sample(perf_worker *worker)
 {
     const perf_reader *reader = worker->reader;
@@ -155,9 +172,13 @@ static void add_sample(perf_worker *worker)
     counts->samples++;
     /* Asked for first, so that a metric exists even if --time leaves none of its samples. */
     uint32_t origin = origin_of(worker, header);
-    if (!hl_time_range_holds(&reader->request->time, header->time_ns - reader->layout.start_ns))
+    uint64_t weight = header->has_period ? header->period : 1;
+    int64_t since_start = header->time_ns - reader->layout.start_ns;
+    bool is_dated = (header->fields & HL_PERF_TIME) && header->time_ns != HL_PERF_UNDATED;
+    counts->undated += !is_dated && is_wait(header);
+    if (is_dated ? !keep_in_range(worker, &since_start, &weight) : reader->request->time.given)
         return;
-    if (header->fields & HL_PERF_TIME) {
+    if (is_dated) {
         counts->first_ns = HL_MIN(counts->first_ns, header->time_ns);
         counts->last_ns = HL_MAX(counts->last_ns, header->time_ns);
     }
@@ -165,9 +186,9 @@ static void add_sample(perf_worker *worker)
     size_t depth = worker->path.len;
     hl_reverse_ids(frames, depth);
     hl_stack_batch_add(&worker->batch, hl_stack_batch_stack(&worker->batch, frames, depth), origin,
-                       (header->has_period ? header->period : 1) * HL_FIXED_ONE);
-    if ((header->fields & HL_PERF_TIME) && (reader->request->needs.parts & HL_NEED_SAMPLE_TIMES))
-        hl_stack_batch_set_time(&worker->batch, header->time_ns);
+                       weight * HL_FIXED_ONE);
+    if (is_dated && (reader->request->needs.parts & HL_NEED_SAMPLE_TIMES))
+        hl_stack_batch_set_time(&worker->batch, reader->layout.start_ns + since_start);
 }
 
 static void end_record(perf_worker *worker, bool at_blank_line)
@@ -371,6 +392,7 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     all->blank_lines += worker->counts.blank_lines;
     all->samples += worker->counts.samples;
     all->cookies += worker->counts.cookies;
+    all->undated += worker->counts.undated;
     all->lost += worker->counts.lost;
     all->first_ns = HL_MIN(all->first_ns, worker->counts.first_ns);
     all->last_ns = HL_MAX(all->last_ns, worker->counts.last_ns);
@@ -425,6 +447,13 @@ static bool read_perf_script(hl_source *source, const hl_read_request *request, 
                      request->observer);
     hl_report_lost_events(out, counts->lost, reader.name, "perf", HL_PERF_LOSS_CURE,
                           HL_NOTICE_DAMAGE, request->observer);
+    hl_perf_warn_of_undated(request, reader.name, counts->undated);
+    for (size_t i = 0; i < reader.profile->metrics.len; i++) {
+        hl_metric *metric = &reader.profile->metrics.at[i];
+        metric->is_wait =
+            hl_str_eq(hl_profile_text(reader.profile, metric->name), HL_S(HL_PERF_OFF_CPU_EVENT)) &&
+            hl_str_eq(hl_profile_text(reader.profile, metric->unit), HL_S("ns"));
+    }
     double unjoined = (double)counts->cookies / (double)counts->samples;
     if (unjoined > 0.02)
         hl_notify_doubt(

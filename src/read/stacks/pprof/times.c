@@ -1,5 +1,6 @@
 /* The sample times and the runs that `hotlap record` adds to a pprof file. */
 #include "read/stacks/pprof/reader.h"
+#include "read/stacks/wait_clip.h"
 
 /* So that a time plus a length cannot overflow. */
 #define LATEST_NS (INT64_MAX / 2)
@@ -85,15 +86,11 @@ static bool add_entry(hl_pprof_reader *reader, const hl_pprof_column *column, hl
                       int64_t ns)
 {
     const hl_time_range *range = &reader->request->time;
-    if (range->given && reader->profile->metrics.at[row.metric].is_wait) {
-        row.weight = overlap_ns(range, ns, ns + (int64_t)row.weight);
-        if (row.weight == 0)
-            return true;
-        ns = HL_MAX(ns, range->from_ns);
-    } else if (!hl_time_range_holds(range, ns)) {
+    uint64_t value = (uint64_t)row.weight;
+    if (reader->profile->metrics.at[row.metric].is_wait ? !hl_clip_wait(range, &ns, &value)
+                                                        : !hl_time_range_holds(range, ns))
         return true;
-    }
-    row.weight *= column->step;
+    row.weight = (hl_fixed)value * column->step;
     return keeps_times(reader) ? hl_profile_add_at(reader->profile, row, ns, reader->err)
                                : hl_profile_add(reader->profile, row, reader->err);
 }
