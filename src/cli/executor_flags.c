@@ -37,7 +37,7 @@ const hl_flag hl_executor_flags[] = {
     {"--retries", "N", hl_flag_count, FIELD(retries),
      "Further tries of a workload whose task fails (default: 2)."},
     {"--time-limit", "TIME", parse_limit, FIELD(time_limit_ns),
-     "Of one try of a whole workload, such as 30min. Slurm gets it too."},
+     "The limit for one try of a whole workload, such as 30min. Slurm gets it too."},
     {"--work-dir", "DIR", hl_flag_text, FIELD(folder),
      "Where tasks leave their results (default: the output's name with .tasks added)."},
     {"--fresh", NULL, hl_flag_switch, FIELD(fresh), "Run everything again, and resume nothing."},

@@ -25,11 +25,19 @@ static bool has_interval(hl_change change)
     return isfinite(change.low) && isfinite(change.high);
 }
 
+/* As for an exact count, whose interval would only repeat the change twice. */
+static bool is_point(hl_arena *arena, hl_change change)
+{
+    return hl_str_eq(hl_describe_change(arena, change.low), hl_describe_change(arena, change.high));
+}
+
 const char *hl_describe_change_and_interval(hl_arena *arena, hl_change change)
 {
     const char *size = hl_describe_change(arena, change.change).ptr;
     if (!has_interval(change))
         return hl_str_printf(arena, "%s (no interval)", size).ptr;
+    if (is_point(arena, change))
+        return size;
     return hl_str_printf(arena, "%s (95%% interval %s)", size, describe_interval(arena, change).ptr)
         .ptr;
 }
@@ -186,12 +194,15 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
     hl_arena *arena = &document->arena;
     bool of_runs = diff->kind == HL_DIFF_OF_RUNS;
     bool with_calls = knows_calls(diff);
+    bool with_intervals = false;
+    for (size_t i = 0; of_runs && i < HL_MIN(rows->len, most); i++)
+        with_intervals |= has_interval(rows->at[i].change) && !is_point(arena, rows->at[i].change);
     const hl_column columns[] = {
         {NULL, "base", HL_AS_NUMBER},
         {NULL, "new", HL_AS_NUMBER},
         {NULL, of_runs ? NULL : "delta", HL_AS_NUMBER},
         {NULL, "change", HL_AS_NUMBER},
-        {NULL, of_runs ? "95% interval" : NULL, HL_AS_NUMBER},
+        {NULL, with_intervals ? "95% interval" : NULL, HL_AS_NUMBER},
         {NULL, of_runs ? "n" : NULL, HL_AS_NUMBER},
         {NULL, with_calls ? "calls" : NULL, HL_AS_NUMBER},
         {NULL, "significant"},
@@ -284,6 +295,15 @@ static void add_fields(hl_document *document, const hl_diff *diff)
     document->main_table = NULL;
 }
 
+/* Whether each sample weighs 1, so that the totals are the numbers of samples. */
+static bool totals_are_samples(const hl_diff *diff)
+{
+    return diff->kind == HL_DIFF_OF_PROFILES && !diff->normalized &&
+           hl_str_is_in(diff->metric, "count samples samples/count") &&
+           diff->totals[HL_BASE] == (double)diff->counts[HL_BASE] &&
+           diff->totals[HL_NEW_SIDE] == (double)diff->counts[HL_NEW_SIDE];
+}
+
 static hl_str describe_measure(hl_arena *arena, const hl_diff *diff)
 {
     if (diff->kind == HL_DIFF_OF_ITERATIONS)
@@ -292,6 +312,8 @@ static hl_str describe_measure(hl_arena *arena, const hl_diff *diff)
                              diff->iteration.ptr);
     if (diff->kind == HL_DIFF_OF_SPANS)
         return HL_S("Self time of all spans");
+    if (totals_are_samples(diff))
+        return HL_S("Samples");
     if (diff->kind == HL_DIFF_OF_PROFILES)
         return hl_str_printf(arena, "Total %s", diff->metric.ptr);
     if (diff->compared == 1)
@@ -305,7 +327,7 @@ static hl_str describe_side(hl_document *document, const hl_diff *diff, hl_side 
     static const char *const nouns[] = {"sample", "span", "frame", "measurement"};
     hl_arena *arena = &document->arena;
     uint64_t count = diff->counts[side];
-    if (count == 0)
+    if (count == 0 || totals_are_samples(diff))
         return diff->titles[side];
     return hl_str_printf(arena, "%s (%s %s%s)", diff->titles[side].ptr,
                          hl_document_count(document, count), nouns[diff->kind],
@@ -438,6 +460,29 @@ static void say_cure(hl_document *document, const hl_diff *diff)
     hl_document_say(document, HL_PART_COMMAND, "%s", advice.command.ptr);
 }
 
+/* The largest changes come first, so the rows that did not change are at the end. They are left
+ * out, unless all rows were asked for. Each benchmark's row is a result, changed or not. */
+static void add_rows(hl_document *document, const hl_diff *diff, size_t most_rows)
+{
+    size_t most = HL_MIN(diff->rows.len, most_rows);
+    size_t shown = most;
+    while (diff->kind != HL_DIFF_OF_RUNS && most_rows != SIZE_MAX && shown &&
+           hl_diff_delta(&diff->rows.at[shown - 1]) == 0)
+        shown--;
+    add_table(document, diff, &diff->rows, shown);
+    size_t rest = diff->all_rows - shown;
+    if (shown < most)
+        hl_document_say(document, HL_PART_PARAGRAPH, "%zu %s%s%s unchanged; --top 0 lists all.",
+                        rest, shown ? "other " : "", hl_diff_row_noun(diff),
+                        rest == 1 ? " is" : "s are");
+    else if (diff->by_path)
+        hl_say_more(document, diff->all_rows, shown);
+    else if (rest)
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "%zu more, %zu of them significant; --top 0 lists them all.", rest,
+                        hl_count_significant(&diff->rows, shown));
+}
+
 void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *gate,
                     size_t most_rows)
 {
@@ -455,14 +500,7 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *g
         say_sums(document, diff);
     if (!hl_gate_is_set(gate))
         hl_report_missing_results(document, gate);
-    add_table(document, diff, &diff->rows, most_rows);
-    size_t shown = HL_MIN(diff->rows.len, most_rows);
-    if (diff->by_path)
-        hl_say_more(document, diff->all_rows, shown);
-    else if (diff->all_rows > shown)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%zu more, %zu of them significant; --top 0 lists them all.",
-                        diff->all_rows - shown, hl_count_significant(&diff->rows, shown));
+    add_rows(document, diff, most_rows);
     if (diff->paths.len) {
         hl_document_say(document, HL_PART_HEADING, "Call paths that changed most");
         add_table(document, diff, &diff->paths, SIZE_MAX);

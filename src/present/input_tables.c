@@ -72,11 +72,11 @@ static hl_table *start_weight_table(hl_document *document, const hl_view *whole)
         {"total", "Total", hl_style_of_unit(whole->unit)},
         {NULL, "%", HL_AS_PERCENT},
         {whole->counts_spans ? "sum" : NULL},
-        {NULL, "x median", HL_AS_NUMBER},
+        {NULL, "× median", HL_AS_NUMBER},
         {"count", count_differs ? count_heading : NULL, HL_AS_NUMBER},
         {"vs_median"},
         {NULL, "File"},
-        {NULL, "%", HL_AS_PERCENT},
+        {NULL, "% of file", HL_AS_PERCENT},
         {"hottest", "Hottest in it"},
         {"hottest_self"},
     };
@@ -169,7 +169,7 @@ static void add_iteration_input_table(hl_document *document, const iterations_by
     static const hl_column columns[] = {
         {NULL, "Frames", HL_AS_NUMBER},
         {NULL, "Mean", HL_AS_US},
-        {NULL, "x median", HL_AS_NUMBER},
+        {NULL, "× median", HL_AS_NUMBER},
         {NULL, "p50", HL_AS_US},
         {NULL, "p99", HL_AS_US},
         {NULL, "Max", HL_AS_US},

@@ -95,7 +95,7 @@ def test_the_distribution():
     )
     text = run("frames", "--budget", "18ms", stdin=log_of_times(times)).stdout
     assert "Over the budget of 18.00 ms: 200 of 2,000 (10.0%)" in text
-    assert "the mean time of the slowest 1%" in text
+    assert "fps (1% low)" in text
 
 
 @pytest.mark.parametrize(

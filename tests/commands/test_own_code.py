@@ -51,7 +51,7 @@ def test_show_leads_with_them_and_keeps_its_other_keys():
     assert next(table)["name"] == "vfs_read"
     text = run("show", stdin=NATIVE).stdout
     assert text.splitlines()[4].endswith("load")
-    assert "Taken as yours: app, libkeys.so. 5.0% of the total is under none" in text
+    assert "Taken as yours: app, libkeys.so. Stacks with none of your code make up 5.0%" in text
     assert "__libc_start_main" not in text
 
 

@@ -122,7 +122,7 @@ def trace(*rows):
         (["X - 0 1"], {"[No name]": 1}, ""),
         (["X a 0 10", "X b 5 10", "X c 6 1"], {"a": 9, "a;c": 1, "b": 10}, "cross another's end"),
         (["B a 0", "B b 1", "E a 5", "E b 9"], {"a": 5, "b": 8}, "cross another's end"),
-        (["B a 0", "E b 1", "E a 2"], {"a": 2}, 'no open span: 1, at 1 us: "b"'),
+        (["B a 0", "E b 1", "E a 2"], {"a": 2}, 'span: 1, at 1.00 us (timestamp 1 us): "b"'),
         (["B a 0", "X b 1 2"], {"a;b": 2}, "never end"),
         (["X a 0 9", "B b 1", "X c 2 3", "X d 20 1"], {"a": 6, "a;b;c": 3, "d": 1}, "never end"),
         (["X a 0 1", "X b 1", "X d 1 -1", "b e 1"], {"a": 1}, "ph, ts, dur or id: 3"),

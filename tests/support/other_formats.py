@@ -24,6 +24,7 @@ RECORDED = {
     "Go profile as text": "go-threadcreate.txt",
     "report by pprof": "pprof-top.txt",
     "`go test` with no benchmark": "go-test.json",
+    "`cargo test` with no result": "cargo-bench-none.txt",
     "text of cProfile": "cprofile.txt",
     "pyinstrument's": "pyinstrument.json pyinstrument.txt",
     "line_profiler": "line_profiler.txt",
@@ -48,6 +49,7 @@ AFTERBURNER = "02, 01-02-2025 10:00:00, Framerate           ,Frametime          
 # Written after each format's source or public samples, for tools that do not run here.
 IMITATED = {
     "is a history": ['{"hotlap_history":1,"commit":"a"}\n'],
+    "table of figures by commit": ["commit,parse_ms\n"],
     "compiler's profile": [b"\x81rforpl\xff\x09\0\0\0"],
     "is a program": [b"\x7fELF\2\1\1\0"],
     "packed with zip": [b"PK\3\4\x14\0\0\0", b"out.folded".ljust(257, b"\0") + b"ustar\0"],

@@ -123,7 +123,8 @@ static void find_hitches(const hl_iterations *iterations, const series *time,
         sums[i] = iterations->all.at[skipped + i].sum_us;
     series work = series_of(sums, time->count, WORK_DEVIATIONS);
     out->time_limit = iterations->trace->is_polled ? INFINITY : time->rule.limit;
-    out->work_limit = work.typical[time->count / 2] > 0 ? work.rule.limit : INFINITY;
+    out->least_limit = work.typical[time->count / 2] > 0 ? 1 + HL_LEAST_SPIKE : out->time_limit;
+    out->typical_us = hl_percentile_of_reals(time->values, time->count, 500);
     inquiry causes = {iterations, hl_alloc_ids(hl_strings_count(&iterations->groups.names))};
     for (size_t i = 0; i < time->count && isfinite(out->time_limit); i++) {
         if (!iterations->all.at[skipped + i].selected ||

@@ -32,9 +32,11 @@ typedef struct {
     hl_iteration_stretch warm_up, steady,
         drift; /* Of all iterations, selected or not, in this order. */
     double drift_change;
-    /* A `span_us` or `sum_us` over these multiples of the typical iteration's makes a hitch, as a
-     * leap in one group does. They are infinite where there is too little to go by. */
-    double time_limit, work_limit;
+    /* A `span_us` over this multiple of the typical iteration's makes a hitch. It is infinite where
+     * there is too little to go by. */
+    double time_limit;
+    double least_limit; /* The multiple that is enough if the iteration's work stands out too. */
+    double typical_us;  /* The median after the warm-up. */
     HL_VEC(hl_hitch) hitches; /* The selected iterations after the warm-up, in their order. */
 } hl_iteration_patterns;
 

@@ -164,7 +164,7 @@ static const hl_flag command_flags[] = {
      "Compare the commands with this one, which takes no parameters."},
     {"--reference-name", "NAME", hl_flag_text, FIELD(reference_name), "Name that command."},
     {"-L, --parameter-list", "VAR VALUES", hl_flag_words, FIELD(lists),
-     "Replace {VAR} with each of the values, which commas part. Several lists give every "
+     "Replace {VAR} with each of the comma-separated values. Several lists give every "
      "combination.",
      .more_values = 1},
     {"-P, --parameter-scan", "VAR MIN MAX", hl_flag_words, FIELD(scan),

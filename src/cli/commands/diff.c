@@ -62,8 +62,9 @@ static const hl_flag gate_flags[] = {
 static const hl_flag output_flags[] = {
     {"-n, --top", "N", hl_flag_count, FIELD(rows),
      "How many rows; 0 for all (default: 20, and in JSON and CSV all, or 200 call paths)."},
-    {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "Of -o X.svg or -o X.html."},
-    {"--icicle, --inverted", NULL, hl_flag_switch, FIELD(flame.icicle), "Put its root at the top."},
+    {"--title", "TEXT", hl_flag_text, FIELD(flame.title), "The title of -o X.svg or -o X.html."},
+    {"--icicle, --inverted", NULL, hl_flag_switch, FIELD(flame.icicle),
+     "Put the flame graph's root at the top."},
     {0},
 };
 

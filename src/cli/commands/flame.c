@@ -24,7 +24,7 @@ static const hl_flag own_flags[] = {
     {"--subtitle", "TEXT", hl_flag_text, FIELD(flame.subtitle),
      "Default: the metric and its total."},
     {"--width", "PIXELS", hl_flag_count, FIELD(width),
-     "Of the picture as an image (default: 1200). In a browser it fills the window.", 100},
+     "The image's width (default: 1200). In a browser it fills the window.", 100},
     {0},
 };
 

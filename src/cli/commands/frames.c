@@ -183,8 +183,8 @@ const hl_command hl_command_frames = {
     .summary = "Say where each frame's time goes, and why the slow ones were slow",
     .description =
         "Reads a GPU encoder log, a PresentMon or MangoHud capture, or any trace with a span that\n"
-        "repeats: a training step, a GC pause, a request. A frame's time is its span, from first\n"
-        "start to last end. Its sum adds up work that can overlap, and idle is when nothing "
+        "repeats: a training step, a GC pause, a request. A frame's time runs from its first\n"
+        "start to its last end. Its total work is larger if spans overlap. Idle is when nothing "
         "runs.\n\n"
         "The classes of an encoder log go by size alone, and the first rule that fits wins:\n"
         "  depth only (shadow maps)  no colour attachment, so a depth prepass too\n"

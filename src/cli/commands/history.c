@@ -27,7 +27,8 @@ static const hl_flag adding_flags[] = {
      "First append the median of each benchmark in this file, folder or @list, from any tool."},
     {"--commit", "REV", hl_flag_text, FIELD(question.commit),
      "What those results are of, and the commit that the gate judges."},
-    {"--arch", "NAME", hl_flag_text, FIELD(arch), "Keeps them apart from other machines' results."},
+    {"--arch", "NAME", hl_flag_text, FIELD(arch),
+     "The machine's name, which keeps its results apart from those of others."},
     {0},
 };
 
@@ -39,7 +40,7 @@ static const hl_flag step_flags[] = {
     {"--higher-is-better", NULL, hl_flag_switch, FIELD(trends.higher_is_better),
      "For series that do not say, such as those in CSV."},
     {"-n, --top", "N", hl_flag_count, FIELD(rows),
-     "How many rows people see; 0 for all (default: 40)."},
+     "How many rows to print; 0 for all (default: 40)."},
     {0},
 };
 

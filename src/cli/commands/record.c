@@ -83,7 +83,7 @@ static bool parse_heap_interval(const hl_flag *flag, const char *text, void *tar
 
 static const hl_flag target_flags[] = {
     {"-p, --pid", "PID", parse_pids, FIELD(pids),
-     "Sample a running process and its children. Commas part several."},
+     "Sample a running process and its children. Separate several with commas."},
     {"-a, --all-cpus", NULL, hl_flag_switch, FIELD(request.whole_machine),
      "Sample the whole machine."},
     {"-d, --duration", "SECONDS", parse_duration, FIELD(request.duration_ns),
@@ -106,7 +106,7 @@ static const hl_flag sampling_flags[] = {
      "timers where perf events are refused."},
     {"-e, --event", "EVENT", hl_flag_words, FIELD(events),
      "What to sample, as `perf list` names it (default: cycles, or without hardware counters "
-     "cpu-clock). Commas part several."},
+     "cpu-clock). Separate several with commas."},
     {"-F, --freq", "HZ", hl_flag_count, FIELD(request.rate_hz),
      "Samples a second, for each running thread (default: 999).", 1},
     {"-c, --count", "N", hl_flag_count, FIELD(request.period),

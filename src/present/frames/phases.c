@@ -123,7 +123,7 @@ static void add_remedy(hl_document *document, const hl_phase_summary *summary,
         if (times < 100)
             hl_document_say(
                 document, HL_PART_ITEM,
-                "%s: if this change holds, about %.0f times the phases would settle it.", name,
+                "%s: if this change holds, about %.0f times as many phases would settle it.", name,
                 fmax(ceil(times), 2));
         else
             hl_document_say(document, HL_PART_ITEM,
@@ -140,8 +140,8 @@ static void add_comparisons(hl_document *document, const hl_phase_summary *summa
         {NULL, "Verdict"},
         {NULL, "Change", HL_AS_NUMBER},
         {NULL, "95% interval", HL_AS_NUMBER},
-        {NULL, "GPU p50 ms", HL_AS_NUMBER},
-        {NULL, "Frame p50 ms", HL_AS_NUMBER},
+        {NULL, "Δ GPU p50 ms", HL_AS_NUMBER},
+        {NULL, "Δ frame p50 ms", HL_AS_NUMBER},
     };
     hl_arena *arena = &document->arena;
     hl_document_say(document, HL_PART_HEADING, "Against base");

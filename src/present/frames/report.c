@@ -184,14 +184,17 @@ static void add_rates(const report *r)
 {
     hl_document *document = r->document;
     const hl_iteration_distribution *times = &r->times;
-    const char *unit = r->iterations->kind->is_rendered ? "fps"
-                       : leave_gaps(r->iterations)      ? "a second if they ran back to back"
-                                                        : "a second";
+    bool is_rendered = r->iterations->kind->is_rendered;
+    const char *unit = is_rendered ? "fps" : "frames/s";
+    const char *proviso =
+        !is_rendered && leave_gaps(r->iterations) ? " if they ran back to back" : "";
     if (has_rate(r) && times->iterations > 1 && times->mean_us > 0)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%.1f %s; 1%% low %.1f, 0.1%% low %.1f (1 / the mean time of the slowest "
-                        "1%% and 0.1%%).",
-                        rate_of(r), unit, 1e6 / times->slowest_1_us, 1e6 / times->slowest_01_us);
+        hl_document_say(
+            document, HL_PART_PARAGRAPH,
+            "%.1f %s%s. The slowest 1%% run at %.1f %s (1%% low), and the slowest 0.1%% "
+            "at %.1f %s.",
+            rate_of(r), unit, proviso, 1e6 / times->slowest_1_us, unit, 1e6 / times->slowest_01_us,
+            unit);
     if (r->options->budget_us > 0)
         hl_document_say(
             document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
@@ -236,7 +239,7 @@ static void add_display(const report *r)
 static void add_stretches(const report *r)
 {
     static const hl_column columns[] = {
-        {NULL, "Part"},           {NULL, "Frames", HL_AS_NUMBER}, {NULL, "Numbers"},
+        {NULL, "Part"},           {NULL, "Frames", HL_AS_NUMBER}, {NULL, "Frame numbers"},
         {NULL, "Mean", HL_AS_US}, {NULL, "p50", HL_AS_US},        {NULL, "p99", HL_AS_US},
     };
     hl_document *document = r->document;
@@ -247,7 +250,7 @@ static void add_stretches(const report *r)
     if (patterns->drift.times.iterations)
         hl_document_say(
             document, HL_PART_PARAGRAPH,
-            "Drift: the last frames are %.0f%% %s than the first steady ones%s.",
+            "Drift: the median frame (p50) is %.0f%% %s at the end than at the start%s.",
             fabs(100 * patterns->drift_change), patterns->drift_change > 0 ? "longer" : "shorter",
             patterns->drift_change > 0 ? ", as with thermal throttling or heavier work" : "");
     const hl_iteration_stretch *parts[] = {&patterns->warm_up, &patterns->steady, &patterns->drift};
@@ -267,6 +270,23 @@ static void add_stretches(const report *r)
     }
 }
 
+/* The limits follow the median of the frames nearby, so these times are those of a usual place. */
+static void say_hitch_limits(hl_document *document, const hl_iteration_patterns *patterns)
+{
+    double limit_us = patterns->time_limit * patterns->typical_us;
+    double least_us = patterns->least_limit * patterns->typical_us;
+    const char *limit = hl_document_figure(document, hl_real(limit_us), HL_AS_US);
+    const char *least = hl_document_figure(document, hl_real(least_us), HL_AS_US);
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "Among frames of %s, one %s over %s to count as a hitch%s.",
+                    hl_document_figure(document, hl_real(patterns->typical_us), HL_AS_US),
+                    patterns->hitches.len ? "has to take" : "would have to take", limit,
+                    strcmp(limit, least) != 0
+                        ? hl_cstr_printf(&document->arena,
+                                         ", or over %s if it also does unusually much work", least)
+                        : "");
+}
+
 static void add_hitches(const report *r)
 {
     const hl_iteration_patterns *patterns = &r->patterns;
@@ -278,17 +298,14 @@ static void add_hitches(const report *r)
         hl_document_say(r->document, HL_PART_HEADING, "Hitches: unknown, since polls miss them");
     if (isinf(patterns->time_limit))
         return;
-    hl_arena *arena = &r->document->arena;
-    bool by_work = patterns->work_limit < patterns->time_limit;
-    hl_document_say(r->document, HL_PART_HEADING,
-                    "Hitches: %s%s (over %.2f times the usual time%s)",
-                    count ? hl_document_count(r->document, count) : "none",
-                    count > shown ? hl_str_printf(arena, ", the worst %zu", shown).ptr : "",
-                    patterns->time_limit,
-                    by_work ? hl_str_printf(arena, " or %.2f times the work, or one group's leap",
-                                            patterns->work_limit)
-                                  .ptr
-                            : "");
+    if (count > shown)
+        hl_document_say(r->document, HL_PART_HEADING, "Hitches (the worst %zu of %s)", shown,
+                        hl_document_count(r->document, count));
+    else if (count)
+        hl_document_say(r->document, HL_PART_HEADING, "Hitches: %zu", count);
+    else
+        hl_document_say(r->document, HL_PART_HEADING, "No hitches");
+    say_hitch_limits(r->document, patterns);
     hl_add_hitch_table(r->document, r->iterations, patterns, shown);
 }
 

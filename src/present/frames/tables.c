@@ -45,24 +45,30 @@ static const hl_iteration_column common_columns[] = {
 };
 
 static const hl_iteration_column span_columns[] = {
-    {HL_SHOWS_TIME, NULL, "Span"},
-    {HL_SHOWS_SUM, NULL, "Sum"},
+    {HL_SHOWS_TIME, NULL, "Time"},
+    {HL_SHOWS_SUM, NULL, "Total work"},
     {HL_SHOWS_IDLE, NULL, "Threads idle"},
     {HL_SHOWS_OWN_TIME, "own_us"},
     {HL_SHOWS_GPU_BUSY, "gpu_us", "GPU busy"},
     {HL_SHOWS_LATENCY, "latency_us"},
     {HL_SHOWS_SPANS, NULL, "Spans"},
-    {HL_SHOWS_START, NULL, "From"},
+    {HL_SHOWS_START, NULL, "Start"},
     {0},
 };
 
 static const hl_iteration_column common_group_columns[] = {
     {HL_SHOWS_NAME, "group"}, {HL_SHOWS_SPANS, "count"}, {HL_SHOWS_SUM, "us"}, {0}};
 
+/* One decimal place, or for a rare group's count, which is not to read as 0, two digits. */
+enum { ENOUGH_PLACES = -1 };
+
 static const hl_iteration_column span_group_columns[] = {
-    {HL_SHOWS_SUM, NULL, "Self"},          {HL_SHOWS_SHARE, NULL, "%"},
-    {HL_SHOWS_SPANS, NULL, "Count", 1, 1}, {HL_SHOWS_EACH, NULL, "Each"},
-    {HL_SHOWS_NAME, NULL, "Group"},        {0},
+    {HL_SHOWS_SUM, NULL, "Self"},
+    {HL_SHOWS_SHARE, NULL, "%"},
+    {HL_SHOWS_SPANS, NULL, "Count", 1, ENOUGH_PLACES},
+    {HL_SHOWS_EACH, NULL, "Each"},
+    {HL_SHOWS_NAME, NULL, "Group"},
+    {0},
 };
 
 enum { MOST_COLUMNS = 32 };
@@ -119,7 +125,11 @@ static hl_value cell_of(const layout *table, const hl_iteration_column *source, 
         return value;
     double number = is_real ? value.real : hl_fixed_to_double(value.exact);
     number *= source->shows == HL_SHOWS_SHARE ? 100 : 1;
-    return hl_places(table->document, number / source->unit, source->places);
+    number /= source->unit;
+    int places = source->places;
+    if (places == ENOUGH_PLACES)
+        places = number > 0 && number < 0.095 ? 1 - (int)floor(log10(number)) : 1;
+    return hl_places(table->document, number, places);
 }
 
 static hl_value iteration_value(const hl_iterations *iterations, const hl_iteration *iteration,
@@ -290,8 +300,8 @@ void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
 {
     enum { MOST_CAUSES_SHOWN = 3 };
     static const hl_column columns[] = {
-        {NULL, "Frame", HL_AS_NUMBER}, {NULL, "Time", HL_AS_US},    {NULL, "Typical", HL_AS_US},
-        {NULL, "Excess", HL_AS_US},    {NULL, "Of that", HL_AS_US}, {NULL, "Cause"},
+        {NULL, "Frame", HL_AS_NUMBER}, {NULL, "Time", HL_AS_US},       {NULL, "Typical", HL_AS_US},
+        {NULL, "Excess", HL_AS_US},    {NULL, "Cause adds", HL_AS_US}, {NULL, "Cause"},
     };
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     uint32_t *order = hl_sorted_ids(patterns->hitches.len, by_excess, patterns->hitches.at);
@@ -319,10 +329,10 @@ void hl_add_jank(hl_document *document, const hl_iterations *iterations)
         {"cause", "Cause"},
         {"frames", "Frames", HL_AS_NUMBER},
         {"longest_frame"},
-        {NULL, "Longest", HL_AS_NUMBER},
+        {NULL, "Worst frame", HL_AS_NUMBER},
         {"span_us", "Its time", HL_AS_US},
-        {"group_us", "Of that", HL_AS_US},
-        {"group", "Its largest work"},
+        {"group_us", "Group's time", HL_AS_US},
+        {"group", "Its largest group"},
     };
     hl_jank jank = hl_jank_of(iterations);
     hl_document_field(document, "janky_frames", hl_count(jank.count));

@@ -21,7 +21,7 @@ static hl_table *add_marked_work(hl_document *document, const hl_iterations *ite
     static const hl_column common[] = {
         {"index", "Index", HL_AS_NUMBER},
         {NULL, "Start us", HL_AS_NUMBER},
-        {NULL, "us", HL_AS_NUMBER},
+        {NULL, "Time us", HL_AS_NUMBER},
         {NULL, "Gap us", HL_AS_NUMBER},
         {NULL, "Work"},
         {"start_us"},
@@ -67,7 +67,7 @@ static hl_table *add_spans(hl_document *document, const hl_iterations *iteration
     enum { DEEPEST_SHOWN = 20 };
     static const hl_column columns[] = {
         {NULL, "Start us", HL_AS_NUMBER},
-        {NULL, "us", HL_AS_NUMBER},
+        {NULL, "Time us", HL_AS_NUMBER},
         {NULL, "Gap us", HL_AS_NUMBER},
         {"start_us"},
         {"us"},

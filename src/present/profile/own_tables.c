@@ -49,8 +49,8 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
         hl_view_build(own->profile, &options, NULL, &lines, HL_UNREPORTED))
         by_line = hl_rank(&lines, &(hl_ranking_options){0});
     hl_style weight = hl_style_of_unit(own->unit);
-    const hl_column columns[] = {{NULL, "Self", weight},  {NULL, "%", HL_AS_PERCENT},
-                                 {NULL, "Total", weight}, {NULL, "%", HL_AS_PERCENT},
+    const hl_column columns[] = {{NULL, "Self", weight},  {NULL, "Self %", HL_AS_PERCENT},
+                                 {NULL, "Total", weight}, {NULL, "Total %", HL_AS_PERCENT},
                                  {NULL, "Function"},      {NULL, "Hottest line"}};
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
     hl_buf line = {0};
@@ -102,7 +102,7 @@ void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *p
     describe_homes(document, &homes, pattern, &text);
     hl_fixed outside = own->total - hl_own_weight(own);
     if (outside)
-        hl_buf_printf(&text, ". %s of the total is under none of it",
+        hl_buf_printf(&text, ". Stacks with none of your code make up %s",
                       hl_document_percent(document, hl_fixed_share(outside, own->total)));
     if (ranking.len)
         hl_document_say(document, HL_PART_PARAGRAPH, "Taken as yours: %s.%s", hl_buf_cstr(&text),

@@ -30,8 +30,8 @@ hl_table *hl_add_listing(hl_document *document, const hl_view *view, const char 
 {
     hl_style weight = hl_style_of_unit(view->unit);
     const hl_column columns[] = {
-        {NULL, "Self", weight},     {NULL, "%", HL_AS_PERCENT},   {NULL, "Total", weight},
-        {NULL, "%", HL_AS_PERCENT}, {NULL, "Line", HL_AS_DIGITS}, {NULL, heading},
+        {NULL, "Self", weight},           {NULL, "Self %", HL_AS_PERCENT}, {NULL, "Total", weight},
+        {NULL, "Total %", HL_AS_PERCENT}, {NULL, "Line", HL_AS_DIGITS},    {NULL, heading},
     };
     return hl_document_table(document, NULL, columns, HL_COUNT(columns));
 }

@@ -113,9 +113,9 @@ static void add_phases(hl_document *document, const hl_view *view)
 {
     const hl_column columns[] = {{"from_us"},
                                  {"to_us"},
-                                 {NULL, "--time"},
+                                 {NULL, "Range (--time)"},
                                  {"samples", "Samples", HL_AS_NUMBER},
-                                 {"share", "% in", HL_AS_PERCENT},
+                                 {"share", "% of phase", HL_AS_PERCENT},
                                  {"name", "Function"}};
     hl_profile_phases phases = hl_find_phases(view);
     if (phases.len)
@@ -212,6 +212,7 @@ static void add_title(hl_document *document, const hl_subject *subject, const hl
                     duration_ns ? ", over " : "",
                     duration_ns ? hl_document_figure(document, duration, HL_AS_US) : "",
                     hl_describe_total(&document->arena, view).ptr);
+    hl_say_if_metric_is_empty(document, view);
 }
 
 bool hl_summarise_profile(hl_document *document, const hl_subject *subject, const hl_view *view,

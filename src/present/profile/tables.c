@@ -1,5 +1,6 @@
 #include "present/profile/tables.h"
 
+#include "model/profile/heap_metrics.h"
 #include "model/units.h"
 
 hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
@@ -64,6 +65,26 @@ void hl_state_totals(hl_document *document, const hl_view *view)
     hl_add_totals(document, view);
     hl_document_say(document, HL_PART_PARAGRAPH, "%s",
                     hl_describe_total(&document->arena, view).ptr);
+    hl_say_if_metric_is_empty(document, view);
+}
+
+void hl_say_if_metric_is_empty(hl_document *document, const hl_view *view)
+{
+    const hl_profile *profile = view->profile;
+    hl_buf others = {0};
+    for (uint32_t i = 0; view->unfiltered_total == 0 && i < profile->metrics.len; i++) {
+        const hl_metric *metric = &profile->metrics.at[i];
+        if (metric->total == 0 || hl_metric_is_variance(profile, i))
+            continue;
+        hl_buf_add_text(&others, others.len ? ", " : "");
+        hl_buf_add(&others, hl_profile_text(profile, metric->name));
+    }
+    if (others.len)
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "This metric is 0 in every sample. Choose one that has data with --metric: "
+                        "%s.",
+                        hl_buf_cstr(&others));
+    hl_buf_free(&others);
 }
 
 void hl_say_more(hl_document *document, size_t all, size_t shown)
@@ -87,9 +108,9 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
     const hl_column columns[] = {
         {"name"},
         {"self", nests ? "Self" : "Total", weight},
-        {NULL, "%", HL_AS_PERCENT},
+        {NULL, nests ? "Self %" : "%", HL_AS_PERCENT},
         {"total", nests ? "Total" : NULL, weight},
-        {NULL, nests ? "%" : NULL, HL_AS_PERCENT},
+        {NULL, nests ? "Total %" : NULL, HL_AS_PERCENT},
         {"count", count_differs ? count_heading : NULL, HL_AS_NUMBER},
         {has_calls ? "calls" : NULL, has_calls ? "Calls" : NULL, HL_AS_NUMBER},
         {NULL, by == HL_BY_LINE ? "Line" : NULL},
@@ -173,9 +194,9 @@ void hl_add_call_tree(hl_document *document, const hl_view *view,
         {"name"},
         {"depth"},
         {"total", "Total", weight},
-        {NULL, "%", HL_AS_PERCENT},
+        {NULL, down ? "Total %" : "%", HL_AS_PERCENT},
         {"self", down ? "Self" : NULL, weight},
-        {NULL, down ? "%" : NULL, HL_AS_PERCENT},
+        {NULL, down ? "Self %" : NULL, HL_AS_PERCENT},
         {"count"},
         {NULL, down ? "Function (each calls the one below; + marks a fork)"
                     : "Function (each is called by the one below; + marks a fork)"},

@@ -13,6 +13,8 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view);
 void hl_add_totals(hl_document *document, const hl_view *view);
 /* Those fields for programs, and hl_describe_total as a paragraph for people. */
 void hl_state_totals(hl_document *document, const hl_view *view);
+/* If the view's metric is 0 throughout, names the metrics that are not. */
+void hl_say_if_metric_is_empty(hl_document *document, const hl_view *view);
 /* If --top has cut a table short, says by how many rows. */
 void hl_say_more(hl_document *document, size_t all, size_t shown);
 

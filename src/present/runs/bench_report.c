@@ -122,6 +122,18 @@ static void say_failures(hl_document *document, const hl_bench_result *result, s
                         result->subjects[subject].label, failed, result->runs_of[subject].len);
 }
 
+/* A large change is easier to grasp as a factor. Empty for a small one. */
+static const char *spell_factor(hl_arena *arena, double ratio, hl_gauge metric)
+{
+    if (!isnormal(ratio) || (ratio < 1.5 && ratio > 1 / 1.5))
+        return "";
+    if (ratio > 1)
+        return hl_cstr_printf(arena, ", or %.2f times as much", ratio);
+    if (metric == HL_WALL || metric == HL_CPU)
+        return hl_cstr_printf(arena, ", or %.2f times as fast", 1 / ratio);
+    return hl_cstr_printf(arena, ", or %.3g times as much", ratio);
+}
+
 static void say_verdict(hl_document *document, const hl_bench_result *result, size_t subject,
                         const hl_match *main, hl_change beside)
 {
@@ -132,11 +144,7 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
                     spec->label, base);
     int places = question->margin < 0.01 ? 2 : 1;
     double ratio = 1 + main->outcome.change.change;
-    const char *factor = "";
-    if (isnormal(ratio) && (ratio >= 1.5 || ratio <= 1 / 1.5))
-        factor = hl_str_printf(&document->arena, ", or %.2f times %s", fmax(ratio, 1 / ratio),
-                               ratio > 1 ? "as much" : "less")
-                     .ptr;
+    const char *factor = spell_factor(&document->arena, ratio, question->metric);
     hl_document_say(document, HL_PART_ITEM, "%s %s%s", hl_gauges[question->metric].prose,
                     hl_spell_change(document, main->outcome.change, places), factor);
     if (!result->simulated)
@@ -225,6 +233,9 @@ static void add_commands(hl_document *document, const hl_bench_result *result,
         }
         if (result->subjects[result->count - 1].parameter_count && detail != HL_BENCH_TO_PUBLISH)
             put(&cells, "parameters", NULL, HL_AS_TEXT, parameters_of(document, spec));
+        for (size_t k = 0; result->simulated && k < cells.count; k++)
+            if (cells.values[k].kind == HL_VALUE_NULL) /* A simulated run has no times. */
+                cells.columns[k].heading = NULL;
         add_row(document, "commands", &table, &cells);
     }
     document->main_table = table;

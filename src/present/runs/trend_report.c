@@ -118,8 +118,8 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
                        size_t rows)
 {
     static const hl_column columns[] = {
-        {NULL, "series"}, {NULL, "at"},    {NULL, "change"}, {NULL, "95% interval"},
-        {NULL, "before"}, {NULL, "after"}, {NULL, "way"},
+        {NULL, "series"}, {NULL, "at"},    {NULL, "change"},    {NULL, "95% interval"},
+        {NULL, "before"}, {NULL, "after"}, {NULL, "direction"},
     };
     hl_arena *arena = &document->arena;
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));

@@ -11,7 +11,11 @@ void hl_add_span_totals(hl_document *document, const hl_span_ranking *ranking)
 void hl_add_span_ranking(hl_document *document, const char *key, const hl_span_ranking *ranking,
                          bool brief)
 {
-    static const char *const headings[] = {"Span", "Category", "Track", "Process", "Value"};
+    static const char *const headings[] = {
+        [HL_SPANS_BY_NAME] = "Span",         [HL_SPANS_BY_CATEGORY] = "Category",
+        [HL_SPANS_BY_TRACK] = "Track",       [HL_SPANS_BY_PROCESS] = "Process",
+        [HL_SPANS_BY_OPERATOR] = "Operator", [HL_SPANS_BY_ARG] = "Argument's value",
+    };
     const hl_column columns[] = {
         {"name"},
         {"self", "Self", HL_AS_US},

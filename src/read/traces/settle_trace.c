@@ -15,9 +15,13 @@ static void report_fault(hl_capture *capture, const char *file, const hl_trace_f
     if (fault->count == 0)
         return;
     hl_buf time = {0};
+    /* The first figure is for --time, and the second for searching the file. */
+    int64_t origin = HL_MIN(capture->trace->origin, fault->first_time);
+    hl_format_duration(&time, (double)(fault->first_time - origin));
+    hl_buf_add_text(&time, " (timestamp ");
     hl_format_fixed(&time, fault->first_time * (HL_FIXED_ONE / 1000));
     hl_str name = hl_trace_text(capture->trace, fault->first_name);
-    hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 ",%s at %s us: \"%.*s\"", file, what,
+    hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s: %" PRIu64 ",%s at %s us): \"%.*s\"", file, what,
               fault->count, fault->count == 1 ? "" : " the first", hl_buf_cstr(&time),
               (int)HL_MIN(name.len, 100), name.ptr);
     hl_buf_free(&time);

@@ -85,6 +85,13 @@ static bool is_filler(hl_str word)
     return !word.len || hl_str_is_in(word, "const volatile noexcept operator func");
 }
 
+/* As after a function's name. The " / " between a process and its track starts no place. */
+static bool starts_place(hl_str text)
+{
+    return hl_str_starts(text, HL_S(" - ")) ||
+           (hl_str_starts(text, HL_S(" /")) && !hl_str_starts(text, HL_S(" / ")));
+}
+
 /* The last word outside brackets and before any place, as "fill" is in "ns::Grid<int>::fill(int)"
  * and in "fill /src/grid.js:12". Empty, at the end of the text, if there is none. */
 static hl_str function_in(hl_str text)
@@ -98,8 +105,7 @@ static hl_str function_in(hl_str text)
         if (depth == 0 && !is_filler(hl_str_slice(text, start, i)))
             found = hl_str_slice(text, start, i);
         hl_str rest = hl_str_from(text, i);
-        if (!rest.len ||
-            (found.len && (hl_str_starts(rest, HL_S(" /")) || hl_str_starts(rest, HL_S(" - ")))))
+        if (!rest.len || (found.len && starts_place(rest)))
             break;
         depth += hl_str_starts_in(rest, "( < [ {");
         depth -= depth && hl_str_starts_in(rest, ") > ] }");
@@ -172,7 +178,19 @@ static void add_table(typesetter *set, const hl_table *table)
     free(widths);
 }
 
-/* Starts with `lead`, and indents later lines as far. */
+/* The width of the unit that starts `rest`, with the blank before it, if `word` is a number. */
+static size_t width_of_unit(hl_str word, hl_str rest)
+{
+    hl_str next;
+    if (!word.len || !hl_is_digit(word.ptr[word.len - 1]) || !hl_str_split(&rest, ' ', &next))
+        return 0;
+    hl_str unit = next;
+    while (unit.len && !hl_is_alpha(unit.ptr[unit.len - 1]))
+        unit.len--;
+    return hl_str_is_in(unit, "ns us ms s B KB MB GB TB bytes Hz fps frames/s") ? 1 + next.len : 0;
+}
+
+/* Keeps a number on one line with its unit. Starts with `lead`, and indents later lines as far. */
 static void add_wrapped(typesetter *set, const char *lead, hl_str prose)
 {
     set->cell.len = 0;
@@ -183,7 +201,7 @@ static void add_wrapped(typesetter *set, const char *lead, hl_str prose)
     hl_str word;
     for (hl_str rest = hl_buf_str(&set->cell); hl_str_split(&rest, ' ', &word);) {
         size_t width = hl_utf8_width(word);
-        if (used > indent && used + 1 + width > set->page->width) {
+        if (used > indent && used + 1 + width + width_of_unit(word, rest) > set->page->width) {
             hl_buf_add_byte(set->out, '\n');
             hl_buf_repeat(set->out, ' ', used = indent);
         } else if (used > indent) {

@@ -2,11 +2,11 @@
 #include "read/traces/iteration_kinds.h"
 
 static const hl_iteration_column columns[] = {
-    {HL_SHOWS_TIME, NULL, "ms", 1e3, 2},
-    {HL_SHOWS_START, NULL, "From s", 1e6, 3},
+    {HL_SHOWS_TIME, NULL, "Time ms", 1e3, 2},
+    {HL_SHOWS_START, NULL, "Start s", 1e6, 3},
     {HL_SHOWS_NUMBER, "cpu_busy_ms", "CPU busy ms", 1, 2},
     {HL_SHOWS_NUMBER, "gpu_busy_ms", "GPU busy ms", 1, 2},
-    {HL_SHOWS_NUMBER, "displayed_ms", "Shown ms", 1, 2},
+    {HL_SHOWS_NUMBER, "displayed_ms", "On screen ms", 1, 2},
     {HL_SHOWS_FLAG, "dropped"},
     {0},
 };

@@ -5,8 +5,8 @@
 #include "read/traces/iteration_kinds.h"
 
 static const hl_iteration_column columns[] = {
-    {HL_SHOWS_TIME, NULL, "ms", 1e3, 2},
-    {HL_SHOWS_START, NULL, "From s", 1e6, 3},
+    {HL_SHOWS_TIME, NULL, "Time ms", 1e3, 2},
+    {HL_SHOWS_START, NULL, "Start s", 1e6, 3},
     {HL_SHOWS_NUMBER, "game_thread_ms", "Game ms", 1, 2},
     {HL_SHOWS_NUMBER, "render_thread_ms", "Render ms", 1, 2},
     {HL_SHOWS_NUMBER, "rhi_thread_ms", "RHI ms", 1, 2},

@@ -1,4 +1,4 @@
-/* The columns and words are those of gpuprof.py's tables. */
+/* The columns, figures and labels are those of gpuprof.py's tables. */
 #include "read/traces/gpu_log/encoders.h"
 
 #include <inttypes.h>
@@ -11,25 +11,25 @@ const char *const hl_encoder_keys[HL_ENCODER_KEYS] = {
 };
 
 static const hl_iteration_column columns[] = {
-    {HL_SHOWS_TIME, NULL, "Span ms", 1000, 2},
-    {HL_SHOWS_SUM, NULL, "Sum ms", 1000, 2},
+    {HL_SHOWS_TIME, NULL, "Time ms", 1000, 2},
+    {HL_SHOWS_SUM, NULL, "Work ms", 1000, 2},
     {HL_SHOWS_IDLE, NULL, "GPU idle ms", 1000, 2},
     {HL_SHOWS_SPANS, NULL, "Spans"},
     {HL_SHOWS_HOLDERS, "passes", "Passes"},
     {HL_SHOWS_TOTAL, "draws", "Draws", 1, 0, .total = 0},
     {HL_SHOWS_TOTAL, "load_kb", "Load MB", 1024, 0, .total = 1},
     {HL_SHOWS_TOTAL, "store_kb", "Store MB", 1024, 0, .total = 2},
-    {HL_SHOWS_NUMBER, "render_ms", "Host render", 1, 2},
-    {HL_SHOWS_NUMBER, "compute_ms", "Host copy", 1, 2},
+    {HL_SHOWS_NUMBER, "render_ms", "Render ms", 1, 2},
+    {HL_SHOWS_NUMBER, "compute_ms", "Compute ms", 1, 2},
     {0},
 };
 
 static const hl_iteration_column group_columns[] = {
     {HL_SHOWS_NAME, NULL, "Group"},
     {HL_SHOWS_SPANS, NULL, "Count", 1, 1},
-    {HL_SHOWS_SUM, NULL, "ms", 1000, 2},
+    {HL_SHOWS_SUM, NULL, "Time ms", 1000, 2},
     {HL_SHOWS_SHARE, NULL, "%", 1, 1},
-    {HL_SHOWS_EACH, NULL, "us each", 1, 1},
+    {HL_SHOWS_EACH, NULL, "Each us", 1, 1},
     {HL_SHOWS_TOTAL, "draws", "Draws", 1, 0, .total = 0},
     {HL_SHOWS_TOTAL, "load_kb", "Load MB", 1024, 1, .total = 1},
     {HL_SHOWS_TOTAL, "store_kb", "Store MB", 1024, 1, .total = 2},

@@ -6,10 +6,10 @@
 #include "read/traces/perfetto/reader.h"
 
 static const hl_iteration_column columns[] = {
-    {HL_SHOWS_TIME, NULL, "ms", 1e3, 2},
+    {HL_SHOWS_TIME, NULL, "Time ms", 1e3, 2},
     {HL_SHOWS_NUMBER, "deadline_ms", "Deadline ms", 1, 2},
     {HL_SHOWS_NUMBER, "overrun_ms", "Overrun ms", 1, 2},
-    {HL_SHOWS_START, NULL, "From s", 1e6, 3},
+    {HL_SHOWS_START, NULL, "Start s", 1e6, 3},
     {HL_SHOWS_NUMBER, HL_VSYNC_ID},
     {HL_SHOWS_FLAG, "dropped"},
     {HL_SHOWS_TEXT, "jank", "Jank"},
