@@ -45,11 +45,10 @@ static inline bool hl_heap_is_marked(const void *block)
     uintptr_t address = (uintptr_t)block;
     uint64_t *words = __atomic_load_n(&hl_heap_regions[(address >> HL_REGION_BITS) % HL_REGIONS],
                                       __ATOMIC_RELAXED);
-    return words && __builtin_expect(__atomic_load_n(&words[(address >> 9) % HL_WORDS_IN_REGION],
-                                                     __ATOMIC_RELAXED) >>
-                                             (address >> 3) % 64 &
-                                         1,
-                                     0);
+    if (!words)
+        return false;
+    uint64_t word = __atomic_load_n(&words[(address >> 9) % HL_WORDS_IN_REGION], __ATOMIC_RELAXED);
+    return __builtin_expect((word >> (address >> 3) % 64 & 1) != 0, 0);
 }
 
 /* False if there is no memory for the bit. */

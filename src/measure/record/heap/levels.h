@@ -48,13 +48,13 @@ typedef struct {
 /* Ends the periods that are over by then. Call it before each event. */
 void hl_heap_levels_advance(hl_heap_levels *levels, int64_t ns);
 /* Adds to what a site holds. For a free, both figures are negative. */
-void hl_heap_levels_add(hl_heap_levels *levels, uint32_t site, hl_heap_level change);
+void hl_heap_levels_add(hl_heap_levels *levels, uint32_t id, hl_heap_level change);
 /* Adds to the scouts' estimate of all live memory, once the event's site has been changed. */
 void hl_heap_levels_scout(hl_heap_levels *levels, hl_heap_level change, int64_t ns);
 /* Ends the history with a moment at `ns`. */
 void hl_heap_levels_end(hl_heap_levels *levels, int64_t ns);
 
-hl_heap_level hl_heap_level_at_peak(const hl_heap_levels *levels, uint32_t site);
+hl_heap_level hl_heap_level_at_peak(const hl_heap_levels *levels, uint32_t id);
 void hl_heap_levels_free(hl_heap_levels *levels);
 
 #endif
