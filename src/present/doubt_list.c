@@ -16,7 +16,7 @@ static void add_sentence(hl_buf *out, hl_str text)
         letters++;
     hl_buf_add(out, text);
     if (letters && hl_str_starts(hl_str_from(text, letters), HL_S(" ")))
-        out->ptr[start] &= ~0x20;
+        out->ptr[start] &= 0x5f; /* Upper case. */
     hl_buf_add_text(out, hl_str_ends(text, HL_S(".")) ? "" : ".");
 }
 
