@@ -17,7 +17,7 @@ define build
 	@ninja -C build/$(1) $(4)
 endef
 
-.PHONY: all release install uninstall package fuzz ports deps demo test-deps unit-tests test test-sanitized test-sanitized-quick lint format bench clean
+.PHONY: all release install uninstall package dist dist-check fuzz ports deps demo test-deps unit-tests test test-sanitized test-sanitized-quick lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -42,6 +42,15 @@ uninstall:
 
 package: $(PROGRAM)
 	@tools/package.sh "$(PROGRAM)" build
+
+# Tarballs and wheels for other machines. These two take ARCHES and DIST_TOOLS.
+dist:
+	@tools/install-deps.sh build dist
+	tools/dist/build.sh $(ARCHES)
+
+dist-check:
+	@tools/install-deps.sh dist
+	tools/dist/check.sh $(or $(ARCHES),x86_64 aarch64 source)
 
 deps:
 	@tools/install-deps.sh build
@@ -106,7 +115,7 @@ lint: unit-tests
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
 	npm run -s lint
-	shellcheck tools/*.sh .ci/run
+	shellcheck tools/*.sh tools/dist/*.sh .ci/run
 
 format: test-deps
 	clang-format -i $(C_FILES) bench/*/*.cpp

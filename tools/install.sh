@@ -1,6 +1,7 @@
 #!/bin/sh
 # install.sh PROGRAM FOLDER: puts the program, its docs, examples and completions under FOLDER.
 # install.sh --remove FOLDER: takes them away again.
+# $EMULATOR runs a program that was built for another architecture.
 set -eu
 umask 022
 
@@ -17,12 +18,16 @@ if [ "$program" = --remove ]; then
     exit
 fi
 
+run() {
+    ${EMULATOR:+"$EMULATOR"} "$program" "$@"
+}
+
 project=$(dirname "$0")/..
 mkdir -p "$root/bin" "${bash%/*}" "${zsh%/*}" "${fish%/*}" "$docs"
 install -m 755 "$program" "$root/bin/hotlap"
-"$program" manual "$pages"
-"$program" completions bash >"$bash"
-"$program" completions zsh >"$zsh"
-"$program" completions fish >"$fish"
+run manual "$pages"
+run completions bash >"$bash"
+run completions zsh >"$zsh"
+run completions fish >"$fish"
 install -m 644 "$project/README.md" "$project/LICENSE" "$docs"
 cp -R "$project/docs" "$project/examples" "$docs"
