@@ -10,6 +10,7 @@ import board
 import calibration
 import callgrind
 import diff_calibration
+import dist
 import frames
 import growth
 import heap
@@ -48,6 +49,7 @@ SUITES = {
     "start": start.main,
     "pgo": pgo_gains.main,
     "release": pgo_gains.release,
+    "dist": dist.main,
     "report": report.main,
     "calibration": calibration.main,
     "bisect": bisection.main,
