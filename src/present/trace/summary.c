@@ -66,10 +66,10 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
 {
     static const hl_column columns[] = {
         {"duration_us", "Track idle", HL_AS_US},
-        {"start_us", "From", HL_AS_US},
+        {"start_us", "Start", HL_AS_US},
         {"track", "Track"},
-        {"after", "After"},
-        {"before", "Before"},
+        {"after", "Previous span"},
+        {"before", "Next span"},
     };
     if (activity->gap_count)
         hl_document_say(document, HL_PART_HEADING, "Longest gaps");
