@@ -264,6 +264,9 @@ void hl_heap_ledger_init(hl_heap_ledger *ledger, hl_perf_replay *replay)
 {
     *ledger = (hl_heap_ledger){{hear, poll_processes}, replay};
     replay->listener = &ledger->listener;
+    /* The heap's figures are the profile's only metrics, whatever events were declared. */
+    replay->profile->metrics.len = 0;
+    hl_map_free(&replay->profile->metric_ids);
 }
 
 void hl_heap_ledger_start_run(hl_heap_ledger *ledger, hl_agent_channel *channel)
