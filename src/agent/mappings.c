@@ -181,8 +181,13 @@ static void send_line(const char *line, const char *end, hl_agent_patience patie
     hl_agent_end(&record, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | misc);
 }
 
-static void send_lines(long file, hl_agent_patience patience)
+/* Returns whether the file had any. */
+static bool send_lines(const char *path, hl_agent_patience patience)
 {
+    long file = HL_SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool has_lines = false;
     size_t kept = 0;
     for (long got;
          (got = HL_SYSCALL(read, file, state.text + kept, sizeof state.text - kept)) > 0;) {
@@ -192,25 +197,26 @@ static void send_lines(long file, hl_agent_patience patience)
             if (*at != '\n')
                 continue;
             *at = 0;
+            has_lines = true;
             send_line(line, at, patience);
             line = at + 1;
         }
         for (kept = 0; line < end; kept++)
             state.text[kept] = *line++;
     }
+    HL_SYSCALL(close, file);
+    return has_lines;
 }
 
 static void look(hl_agent_patience patience)
 {
     state.looked_ns = hl_agent_clock_ns(CLOCK_MONOTONIC);
-    /* /proc/self is empty once the first thread has ended. */
-    long file = HL_SYSCALL(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
+    /* qemu-user emulates only the first file, which is empty once the first thread has ended. */
+    if (!send_lines("/proc/self/maps", patience) &&
+        !send_lines("/proc/thread-self/maps", patience)) {
         __atomic_store_n(&state.is_current, false, __ATOMIC_RELAXED);
         return;
     }
-    send_lines(file, patience);
-    HL_SYSCALL(close, file);
     uint64_t took_ns = hl_agent_clock_ns(CLOCK_MONOTONIC) - state.looked_ns;
     state.next_look_ns = state.looked_ns + JIT_PAUSE_NS + 100 * took_ns;
 }
