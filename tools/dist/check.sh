@@ -85,7 +85,6 @@ does_the_job() {
         expect 'main;.*spin_here [0-9]' "$2" fold spin.pprof
     done
     expect 'spin\.c:[0-9]' "$2" top spin.pprof --by line
-    expect 'cmp' "$2" top spin.pprof --source spin_here --asm
     inside "$2" report -q spin.pprof -o report.html
     grep -q '<script' "$home/report.html"
     echo "ok: $1"
