@@ -4,8 +4,8 @@
 #include "io/files.h"
 #include "present/doubt_list.h"
 #include "present/input_tables.h"
+#include "present/profile/instruction_listing.h"
 #include "present/profile/own_tables.h"
-#include "present/profile/source_listing.h"
 #include "present/top_report.h"
 
 enum { DEFAULT_ROWS = 25, DEFAULT_TREE_ROWS = 40 };
@@ -19,6 +19,7 @@ typedef struct {
     bool tree;
     const char *callers, *callees;
     const char *source, *source_path;
+    bool instructions;
 } top_arguments;
 
 static void add_keys(hl_buf *out)
@@ -51,6 +52,8 @@ static const hl_flag own_flags[] = {
      "Rank what this function calls; with --tree, all the way down."},
     {"--source", "NAME", hl_flag_text, FIELD(source),
      "Print this function's source, with each line's share."},
+    {"--asm", NULL, hl_flag_switch, FIELD(instructions),
+     "With --source, also print the function's machine code, with each instruction's share."},
     {"--source-path", "DIR", hl_flag_text, FIELD(source_path),
      "Look for source files here, before the place that the capture names."},
     {0},
@@ -135,7 +138,11 @@ static bool list_source(top_arguments *arguments, hl_document *document, hl_erro
         return false;
     if (!functions.stated)
         hl_warn_of_estimated_stacks(&job->capture, job->request.observer);
-    bool ok = hl_report_source(document, &functions, &options, job->request.observer, err);
+    const hl_observer *observer = job->request.observer;
+    bool ok = arguments->instructions
+                  ? hl_report_instructions(document, &functions, &options, job->request.symfs,
+                                           observer, err)
+                  : hl_report_source(document, &functions, &options, observer, err);
     hl_view_free(&functions);
     return ok;
 }
@@ -149,6 +156,7 @@ static hl_needs needs_of(const top_arguments *arguments)
         HL_KIND_STACKS,
         .parts = (key == HL_SPANS_BY_ARG ? HL_NEED_ARGS : 0U) |
                  (key == HL_SPANS_BY_OPERATOR ? HL_NEED_SUMMARY | HL_NEED_FLOWS : 0U) |
+                 (arguments->instructions ? HL_NEED_INSTRUCTIONS : 0U) |
                  (arguments->callers ? HL_NEED_SUMMARY : 0U),
         .under_launches = arguments->callers != NULL,
         .forgets = HL_FORGET_FILES | HL_FORGET_THREAD_IDS |
@@ -270,6 +278,8 @@ static bool run(void *context, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE,
                        "--source lists one function's lines; leave out --by, --tree, --callers "
                        "and --callees");
+    if (arguments->instructions && !arguments->source)
+        return hl_fail(err, HL_ERR_USAGE, "--asm lists one function; name it with --source NAME");
     if (by_input && (follows_calls(arguments) || arguments->sort > HL_ORDER_TOTAL))
         return hl_fail(err, HL_ERR_USAGE,
                        "--by input ranks whole files by their total; to weigh one function in "
