@@ -52,9 +52,6 @@ if has_agent
   subdir('src/agent')
 endif
 subdir('src/measure')
-if linux
-  sources += files('src/measure/record/agent_link.c')
-endif
 subdir('src/pgo')
 subdir('web')
 

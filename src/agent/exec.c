@@ -27,8 +27,9 @@ typedef struct start {
     int descriptor; /* For fexecve. */
 } start;
 
-static hl_agent_obstacle obstacle_on_path(const char *name)
+static hl_agent_obstacle obstacle_on_path(const start *how)
 {
+    const char *name = how->path;
     const char *folders = getenv("PATH");
     if (!folders)
         folders = "/bin:/usr/bin";
@@ -40,7 +41,7 @@ static hl_agent_obstacle obstacle_on_path(const char *name)
         path[length] = '/';
         memcpy(path + length + (length > 0), name, name_size);
         if (HL_SYSCALL(faccessat, AT_FDCWD, path, X_OK) == 0)
-            return hl_agent_obstacle_of(path);
+            return hl_agent_obstacle_of(path, how->argv, how->environment);
         folders += length;
         if (!*folders)
             return HL_AGENT_LOADS;
@@ -76,16 +77,16 @@ static int start_program(const start *how)
 {
     if (!hl_agent_wants(UINT32_MAX) || !how->path)
         return how->call(how, how->environment);
-    const char *agent = hl_agent_path_for_children();
-    hl_agent_obstacle obstacle = how->searches && !strchr(how->path, '/')
-                                     ? obstacle_on_path(how->path)
-                                     : hl_agent_obstacle_of(how->path);
-    if (!agent)
-        obstacle = HL_AGENT_UNREACHABLE;
+    const char *agent;
+    hl_agent_obstacle obstacle = hl_agent_obstacle_for_children(&agent);
+    if (obstacle == HL_AGENT_LOADS)
+        obstacle = how->searches && !strchr(how->path, '/')
+                       ? obstacle_on_path(how)
+                       : hl_agent_obstacle_of(how->path, how->argv, how->environment);
     if (obstacle != HL_AGENT_LOADS)
         hl_agent_count_missed(how->path, obstacle);
-    /* A static program gets the variables too, for the programs that it starts in turn. */
-    if (obstacle == HL_AGENT_LOADS ? !announce_start() : obstacle != HL_AGENT_STATIC)
+    if (!hl_agent_is_offered(obstacle, how->argv) ||
+        (obstacle == HL_AGENT_LOADS && !announce_start()))
         return how->call(how, how->environment);
     void *room = alloca(hl_agent_environment_size(how->environment, agent));
     int result = how->call(how, hl_agent_environment(how->environment, agent, room));
@@ -202,9 +203,10 @@ static const char *wrap_command(const char *command)
 {
 #define ASSIGN(name, item) " " name "=\"" item "${" name "+:$" name "}\""
     const size_t longest = WRAPPED_BYTES / 5; /* A quote becomes four characters. */
-    const char *agent = hl_agent_wants(UINT32_MAX) ? hl_agent_path_for_children() : NULL;
-    if (!agent || !command || strlen(command) > longest ||
-        hl_agent_obstacle_of(SHELL) != HL_AGENT_LOADS || !announce_start())
+    const char *agent;
+    if (!hl_agent_wants(UINT32_MAX) || !command || strlen(command) > longest ||
+        hl_agent_obstacle_for_children(&agent) != HL_AGENT_LOADS ||
+        hl_agent_obstacle_of(SHELL, NULL, environ) != HL_AGENT_LOADS || !announce_start())
         return command;
     char *wrapped = hl_agent_map(WRAPPED_BYTES);
     if (!wrapped)

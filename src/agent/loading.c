@@ -1,7 +1,6 @@
 #include "agent/loading.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -39,11 +38,15 @@ static bool has_loader(long file, const Elf64_Ehdr *elf)
     return false;
 }
 
-static bool is_loader(const char *path)
+static const char *name_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    return strncmp(name, "ld-", 3) == 0 || strcmp(name, "ld.so") == 0;
+    return slash ? slash + 1 : path;
+}
+
+static bool is_loader(const char *path)
+{
+    return strncmp(name_of(path), "ld-", 3) == 0 || strcmp(name_of(path), "ld.so") == 0;
 }
 
 static hl_agent_obstacle obstacle_of_elf(long file, const Elf64_Ehdr *elf, bool is_the_loader)
@@ -65,7 +68,7 @@ static const char *interpreter_of(char *text)
     return path;
 }
 
-hl_agent_obstacle hl_agent_obstacle_of(const char *path)
+static hl_agent_obstacle obstacle_of_file(const char *path)
 {
     file_start start;
     for (int depth = 0; path && depth < MOST_INTERPRETERS; depth++) {
@@ -87,6 +90,47 @@ hl_agent_obstacle hl_agent_obstacle_of(const char *path)
         path = interpreter_of(start.text);
     }
     return HL_AGENT_LOADS;
+}
+
+static bool lists_libraries(const char *path, char *const *argv, char *const *environment)
+{
+    for (; environment && *environment; environment++) {
+        const char *topics = hl_agent_value_of(*environment, "LD_DEBUG");
+        if ((topics && *topics) || hl_agent_value_of(*environment, "LD_TRACE_LOADED_OBJECTS"))
+            return true;
+    }
+    if (is_loader(path))
+        for (; argv && *argv; argv++)
+            if (strcmp(*argv, "--list") == 0)
+                return true;
+    return false;
+}
+
+hl_agent_obstacle hl_agent_obstacle_of(const char *path, char *const *argv,
+                                       char *const *environment)
+{
+    return lists_libraries(path, argv, environment) ? HL_AGENT_LISTED : obstacle_of_file(path);
+}
+
+/* `words` has a blank after each. */
+static bool is_among(const char *word, const char *words)
+{
+    size_t length = strlen(word);
+    for (; *words; words = strchr(words, ' ') + 1)
+        if (strncmp(words, word, length) == 0 && words[length] == ' ')
+            return true;
+    return false;
+}
+
+bool hl_agent_is_offered(hl_agent_obstacle obstacle, char *const *argv)
+{
+    if (obstacle != HL_AGENT_STATIC)
+        return obstacle == HL_AGENT_LOADS;
+    for (size_t i = 0; argv && argv[i]; i++)
+        if ((i == 0 || is_among(argv[i - 1], "exec run -- ")) &&
+            is_among(name_of(argv[i]), "node npm npx yarn pnpm java mvn gradle python python3 "))
+            return true;
+    return false;
 }
 
 char *hl_agent_value_of(const char *entry, const char *name)

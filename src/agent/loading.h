@@ -3,6 +3,7 @@
 #ifndef HL_AGENT_LOADING_H
 #define HL_AGENT_LOADING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "agent/protocol.h"
@@ -13,9 +14,15 @@
 #define HL_AGENT_ASAN "ASAN_OPTIONS"
 #define HL_AGENT_ASAN_ITEM "verify_asan_link_order=0"
 
-/* Of the program at `path`, or for a script of its interpreter. A file that is not there has
+/* Of starting the program at `path`, or for a script its interpreter. A file that is not there has
  * none, since its exec will fail anyway. */
-hl_agent_obstacle hl_agent_obstacle_of(const char *path);
+hl_agent_obstacle hl_agent_obstacle_of(const char *path, char *const *argv,
+                                       char *const *environment);
+
+/* Whether a program gets the variables that preload the agent. One that does not load the agent
+ * could see them, and would pass them on unchecked. The only such programs that get them are static
+ * launchers of a runtime, as in `asdf exec node` or `uv run python`. */
+bool hl_agent_is_offered(hl_agent_obstacle obstacle, char *const *argv);
 
 /* The text after "NAME=" if `entry` starts so, or null. */
 char *hl_agent_value_of(const char *entry, const char *name);

@@ -42,8 +42,9 @@ typedef struct {
  * safe after a fork, and would clear an error that the program has yet to fetch with dlerror. */
 const hl_agent_functions *hl_agent_libc(void);
 
-/* The path by which the programs that this one starts can load the agent, or null if they can't. */
-const char *hl_agent_path_for_children(void);
+/* What keeps the agent out of any program that this process starts now. If nothing does, `path` is
+ * where they find it. */
+hl_agent_obstacle hl_agent_obstacle_for_children(const char **path);
 
 typedef struct hl_agent_thread {
     uint64_t stack_low, stack_high; /* Both 0 if unknown. */

@@ -58,15 +58,17 @@ typedef struct {
     uint64_t event_id;
 } hl_agent_trailer;
 
-/* Why the agent cannot be loaded into a program. */
+/* Why the agent cannot be loaded into a program, or not without being noticed. */
 typedef enum {
     HL_AGENT_LOADS,
     HL_AGENT_STATIC,
     HL_AGENT_PRIVILEGED,  /* Set-user-ID, set-group-ID, or with file capabilities. */
     HL_AGENT_FOREIGN,     /* For another processor, or 32-bit. */
-    HL_AGENT_UNREACHABLE, /* Its parent changed its user, its root or its namespaces. */
-    HL_AGENT_SANDBOXED,   /* It was loaded, and stopped when the program installed a seccomp filter.
-                           */
+    HL_AGENT_UNREACHABLE, /* Its parent changed its user, privileges, root or namespaces. */
+    HL_AGENT_SANDBOXED,   /* It was loaded, and stopped when the program installed a filter. */
+    HL_AGENT_TRACED,      /* By a debugger or strace, which would report the agent's doings. */
+    HL_AGENT_LISTED,      /* The loader is to print what it loads, as for ldd. */
+    HL_AGENT_CRAMPED,     /* The channel would take much of a limited address space. */
 } hl_agent_obstacle;
 
 /* A ring of records with one writer at a time. `head` moves only past whole records, so a writer

@@ -6,21 +6,32 @@
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/jit.h"
 #include "agent/loading.h"
 #include "agent/parts.h"
 
-#define OWN_DESCRIPTORS "/proc/self/"
+#define OWN_FOLDER "/proc/self/"
+
+/* Of the limit on a process's address space, the channel may take one part in so many. */
+enum { ADDRESS_SPACE_PARTS = 32 };
 
 hl_agent_channel *hl_agent;
+
+/* Digests of the settings that a program inherits, which only serve to tell whether they changed.
+ */
+typedef struct {
+    uint64_t privileges, tracer;
+} circumstances;
 
 static struct {
     const char *path; /* As in LD_PRELOAD. */
     char path_for_children[64];
     struct stat file;
-    long user;
+    circumstances at_start;
 } loaded;
 
 void *hl_agent_next(const char *name, void **cache)
@@ -78,6 +89,36 @@ static void count_arrival(void)
         continue;
 }
 
+/* Adds to `digest` the line of `text` that starts with `label`. */
+static uint64_t digest_line(uint64_t digest, const char *text, const char *label)
+{
+    for (const char *at = text; *at; at++) {
+        const char *rest = at;
+        const char *wanted = label;
+        for (; *wanted && *rest == *wanted; wanted++)
+            rest++;
+        for (; !*wanted && *rest && *rest != '\n'; rest++)
+            digest = digest * 257 + (uint8_t)*rest;
+    }
+    return digest;
+}
+
+/* Root regains its capabilities in exec, as far as the bounding set and the secure bits allow. */
+static circumstances read_circumstances(void)
+{
+    char text[2048];
+    long file = HL_SYSCALL(openat, AT_FDCWD, OWN_FOLDER "status", O_RDONLY | O_CLOEXEC);
+    long size = file < 0 ? 0 : HL_SYSCALL(read, file, text, sizeof text - 1);
+    if (file >= 0)
+        HL_SYSCALL(close, file);
+    text[size < 0 ? 0 : size] = 0;
+    uint64_t privileges = (uint64_t)HL_SYSCALL(prctl, PR_GET_SECUREBITS);
+    privileges = digest_line(privileges, text, "\nUid:");
+    privileges = digest_line(privileges, text, "\nGid:");
+    privileges = digest_line(privileges, text, "\nCapBnd:");
+    return (circumstances){privileges, digest_line(0, text, "\nTracerPid:")};
+}
+
 void hl_agent_connect(void)
 {
     static bool has_tried;
@@ -88,7 +129,7 @@ void hl_agent_connect(void)
     if (!dladdr(&loaded, &library))
         return;
     loaded.path = library.dli_fname;
-    loaded.user = HL_SYSCALL(geteuid);
+    loaded.at_start = read_circumstances();
     hl_agent = map_channel(loaded.path);
     if (!hl_agent)
         return;
@@ -106,59 +147,93 @@ bool hl_agent_wants(uint32_t features)
 
 /* The path leads through another process's descriptors, so it fails for a program that has changed
  * its user, its root or its namespaces, and once that process has gone. */
-const char *hl_agent_path_for_children(void)
+hl_agent_obstacle hl_agent_obstacle_for_children(const char **path)
 {
-    const char *path = loaded.path_for_children[0] ? loaded.path_for_children : loaded.path;
+    *path = loaded.path_for_children[0] ? loaded.path_for_children : loaded.path;
+    circumstances now = read_circumstances();
     struct stat file = {0};
-    bool is_there = HL_SYSCALL(geteuid) == loaded.user &&
-                    HL_SYSCALL(newfstatat, AT_FDCWD, path, &file) == 0 &&
-                    file.st_dev == loaded.file.st_dev && file.st_ino == loaded.file.st_ino;
-    return is_there ? path : NULL;
+    if (now.privileges != loaded.at_start.privileges ||
+        HL_SYSCALL(newfstatat, AT_FDCWD, *path, &file) != 0 || file.st_dev != loaded.file.st_dev ||
+        file.st_ino != loaded.file.st_ino)
+        return HL_AGENT_UNREACHABLE;
+    if (now.tracer != loaded.at_start.tracer)
+        return HL_AGENT_TRACED;
+    struct rlimit space = {RLIM_INFINITY};
+    HL_SYSCALL(prlimit64, 0, RLIMIT_AS, 0, &space);
+    return space.rlim_cur / ADDRESS_SPACE_PARTS < sizeof(hl_agent_channel) ? HL_AGENT_CRAMPED
+                                                                           : HL_AGENT_LOADS;
 }
 
 /* A confined command cannot look into hotlap, so it inherits the descriptor instead. Its children
  * may close theirs, and therefore use this process's. */
 static void lend_descriptor(void)
 {
-    if (strncmp(loaded.path, OWN_DESCRIPTORS, strlen(OWN_DESCRIPTORS)) == 0)
+    if (strncmp(loaded.path, OWN_FOLDER, strlen(OWN_FOLDER)) == 0)
         snprintf(loaded.path_for_children, sizeof loaded.path_for_children, "/proc/%d/%s", getpid(),
-                 loaded.path + strlen(OWN_DESCRIPTORS));
+                 loaded.path + strlen(OWN_FOLDER));
 }
 
-/* The first environment lies on the stack, and some runtimes find the auxiliary vector by walking
- * to its end. That one therefore shrinks at the front. */
-static void remove_entry(char **entry)
+/* Where `item` is in a list with colons, or null. */
+static char *find_item(char *list, const char *item)
 {
-    uintptr_t place = (uintptr_t)environ;
-    if (place < (uintptr_t)__builtin_frame_address(0) || place > getauxval(AT_RANDOM)) {
-        for (; *entry; entry++)
-            entry[0] = entry[1];
-        return;
+    for (char *at = list;; at++) {
+        size_t length = strcspn(at, ":");
+        if (length == strlen(item) && strncmp(at, item, length) == 0)
+            return at;
+        at += length;
+        if (!*at)
+            return NULL;
     }
-    char *removed = *entry;
-    for (; entry > environ; entry--)
-        entry[0] = entry[-1];
-    *environ++ = removed;
 }
 
-/* Undoes what hl_agent_environment did to one variable. */
-static void hide(const char *name, const char *item)
+/* Undoes what hl_agent_environment did to one variable, before which an enclosing recording may
+ * have put its own item. Returns how many entries that removed, 0 or 1. */
+static int hide(const char *name, const char *item)
 {
     size_t length = strlen(item);
     for (char **entry = environ; entry && *entry; entry++) {
         char *value = hl_agent_value_of(*entry, name);
-        if (!value || strncmp(value, item, length) != 0)
+        char *found = value ? find_item(value, item) : NULL;
+        if (!found)
             continue;
-        if (value[length] == ':') {
-            size_t kept = strlen(value + length + 1);
-            memmove(value, value + length + 1, kept);
-            memset(value + kept, 0, length + 1);
-            return;
+        if (found == value && !found[length]) {
+            for (; *entry; entry++)
+                entry[0] = entry[1];
+            return 1;
         }
-        if (value[length] == 0) {
-            remove_entry(entry);
-            return;
-        }
+        char *gap = found[length] ? found : found - 1; /* One colon goes with it. */
+        size_t kept = strlen(gap + length + 1);
+        memmove(gap, gap + length + 1, kept);
+        memset(gap + kept, 0, length + 1);
+        break;
+    }
+    return 0;
+}
+
+/* glibc's pthread_atfork is a wrapper in its static library, and musl has no other. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*) */
+extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *)
+    __attribute__((weak));
+
+/* The first environment lies on the stack, where Go and musl read it, and some runtimes expect the
+ * auxiliary vector right after its end. So two vacated words become an entry of that vector that
+ * means nothing. A single one becomes an empty string at the front, which Go skips. musl would give
+ * that to main, so there the gap stays, as after unsetenv, and Go reads /proc/self/auxv instead. */
+static void fill_gap(int words)
+{
+    uintptr_t place = (uintptr_t)environ;
+    if (place < (uintptr_t)__builtin_frame_address(0) || place > getauxval(AT_RANDOM))
+        return;
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    if (words == 2) {
+        environ[count + 1] = hl_agent_pointer(AT_IGNORE);
+        environ[count + 2] = NULL;
+    } else if (words == 1 && __register_atfork) {
+        static char empty[1];
+        memmove(environ + 1, environ, (count + 1) * sizeof *environ);
+        *environ++ = empty;
     }
 }
 
@@ -170,11 +245,6 @@ static void after_fork(void)
     hl_agent_threads_after_fork();
 }
 
-/* glibc's pthread_atfork is a wrapper in its static library, and musl has no other. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*) */
-extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *)
-    __attribute__((weak));
-
 __attribute__((constructor)) static void start(void)
 {
     int programs_errno = errno;
@@ -182,8 +252,8 @@ __attribute__((constructor)) static void start(void)
     hl_agent_sandbox_start();
     hl_agent_connect();
     if (loaded.path) {
-        hide(HL_AGENT_PRELOAD, loaded.path);
-        hide(HL_AGENT_ASAN, HL_AGENT_ASAN_ITEM);
+        int removed = hide(HL_AGENT_PRELOAD, loaded.path);
+        fill_gap(removed + hide(HL_AGENT_ASAN, HL_AGENT_ASAN_ITEM));
         lend_descriptor();
     }
     if (__register_atfork)

@@ -36,6 +36,7 @@ sources += files(
 
 if linux
   sources += files(
+    'record/agent_link.c',
     'record/backlog.c',
     'record/command.c',
     'record/flight.c',

@@ -123,11 +123,11 @@ def test_a_sanitized_program(sanitizer):
     assert_burnt(undisturbed("setarch", "-R", program, "blocked"), "in_thread")
 
 
-def test_a_go_program_and_its_child(habits):
+def test_a_go_program_is_sampled_and_its_child_is_accounted_for(habits):
     program = built("foreign.go", "-ldflags=-linkmode=external")
-    stacks = undisturbed(program, habits, "child")
+    stacks = undisturbed(program, habits, "split")
     assert weight_through(stacks, "main.spin") > 40 * MS
-    assert_burnt(stacks, "in_child")
+    assert "the children of Go programs" in " ".join(run("show", SAVED).stdout.split())
 
 
 def test_a_child_that_uses_musl():

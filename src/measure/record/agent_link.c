@@ -35,8 +35,14 @@ static const char *reason_for(uint32_t obstacle)
         return "installed a seccomp filter, under which the agent stops";
     case HL_AGENT_FOREIGN:
         return "is 32-bit or for another processor";
+    case HL_AGENT_TRACED:
+        return "runs under a debugger or a tracer";
+    case HL_AGENT_LISTED:
+        return "has the loader list its libraries (as ldd and LD_DEBUG do)";
+    case HL_AGENT_CRAMPED:
+        return "has too low a limit on its address space (ulimit -v)";
     default:
-        return "was started as another user, or in another root or namespace";
+        return "was started with another user, other privileges, or in another root or namespace";
     }
 }
 
@@ -112,15 +118,17 @@ bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *
     if (!plan->agent.features)
         return true;
     const char *command = find_command(request, &out->arena);
-    hl_agent_obstacle obstacle = command ? hl_agent_obstacle_of(command) : HL_AGENT_LOADS;
+    char *const *argv = (char *const *)request->argv;
+    char *const *given = request->environment ? (char *const *)request->environment : environ;
+    hl_agent_obstacle obstacle =
+        command ? hl_agent_obstacle_of(command, argv, given) : HL_AGENT_LOADS;
     if (obstacle != HL_AGENT_LOADS && !plan->uses_perf)
         return fail_to_load(request, plan, obstacle, err);
-    if (obstacle != HL_AGENT_LOADS && obstacle != HL_AGENT_STATIC)
+    if (!hl_agent_is_offered(obstacle, argv))
         return true;
     if (!make_file(&plan->agent, out, err))
         return plan->uses_perf;
     const char *path = path_for_command(request, out);
-    char *const *given = request->environment ? (char *const *)request->environment : environ;
     size_t words = hl_agent_environment_size(given, path) / sizeof(uint64_t) + 1;
     out->environment = (const char *const *)hl_agent_environment(
         given, path, HL_ARENA_NEW(&out->arena, uint64_t, words));

@@ -318,7 +318,8 @@ static void warn_of_unsampled_time(const session *run)
     hl_buf_printf(&problem, "%.0f%% of the command's CPU time is not in the profile, because %s",
                   100 * missing_s / used_s,
                   run->missed.len ? run->missed.ptr
-                                  : "timers miss the loading and ending of programs, and threads "
+                                  : "timers miss the loading and ending of programs, the children "
+                                    "of Go programs, and threads "
                                     "that are not made with pthread_create");
     hl_notify_doubt(run->request->observer, HL_NOTICE_DOUBT,
                     (hl_doubt){HL_S("unsampled_time"), missing_s / used_s, hl_buf_str(&problem),
