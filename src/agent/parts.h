@@ -81,6 +81,8 @@ void hl_agent_timer_restart(void);
 void hl_agent_timer_pause(void);
 void hl_agent_timer_stop(void);
 void hl_agent_handle_signal(void);
+/* Stands in for the system call rt_sigaction, if that concerns the timers' signal. */
+bool hl_agent_takes_action(long number, long action, long old, long mask_bytes);
 
 /* mappings.c. The first reports the code that was mapped since the last call, if there may be any.
  */

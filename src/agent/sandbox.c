@@ -55,6 +55,8 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
     if ((number == SYS_seccomp && (unsigned)a <= SECCOMP_SET_MODE_FILTER) ||
         (number == SYS_prctl && (int)a == PR_SET_SECCOMP))
         return install_filter(number, a, b, c, d, e);
+    if (number == SYS_rt_sigaction && hl_agent_takes_action(a, b, c, d))
+        return 0;
     return (next_syscall ? next_syscall : call_directly)(number, a, b, c, d, e, f);
 }
 

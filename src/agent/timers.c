@@ -127,6 +127,20 @@ HL_INTERPOSED int pthread_cancel(pthread_t thread)
     return result;
 }
 
+/* Chromium resets every signal in a child of fork, and goes round libc to do it. The next tick
+ * would kill that child. */
+bool hl_agent_takes_action(long number, long action, long old, long mask_bytes)
+{
+    if (!handles_signal || (int)number != HL_AGENT_SIGNAL || mask_bytes != MASK_BYTES)
+        return false;
+    kernel_action before = libc_action;
+    if (action)
+        libc_action = *(const kernel_action *)hl_agent_pointer((uint64_t)action);
+    if (old)
+        *(kernel_action *)hl_agent_pointer((uint64_t)old) = before;
+    return true;
+}
+
 /* A handler that runs on the program's alternate stack is not sampled, since that stack need not
  * have room for a second signal. */
 HL_INTERPOSED int sigaction(int number, const struct sigaction *action, struct sigaction *old)

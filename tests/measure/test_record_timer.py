@@ -71,6 +71,7 @@ def test_threads_that_are_briefer_than_a_tick_get_their_time(habits):
     [
         ("threads", ["in_thread", "in_c11_thread"]),
         ("forks", ["in_child"]),
+        ("resets_signals", ["in_child"]),
         ("surroundings", ["in_child"]),
         ("own_sigprof", ["in_main"]),
         ("blocked", ["in_main", "in_thread"]),

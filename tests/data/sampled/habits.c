@@ -101,6 +101,21 @@ static void forks(void)
     report_child();
 }
 
+/* As Chromium does before it starts a program. */
+static void resets_signals(void)
+{
+    if (fork() == 0) {
+        for (int number = 1; number <= 64; number++) {
+            unsigned long usual[4] = {0}, now[4] = {0};
+            syscall(SYS_rt_sigaction, number, usual, NULL, 8);
+            if (syscall(SYS_rt_sigaction, number, NULL, now, 8) != 0 || now[0])
+                _exit(4);
+        }
+        in_child(), _exit(3);
+    }
+    report_child();
+}
+
 /* starts HOW PROGRAM ARGUMENT, with no descriptor but the first three and a nearly empty environment. */
 static void starts(void)
 {
@@ -336,7 +351,7 @@ int main(int argc, char **argv)
     HABIT(plain); HABIT(child); HABIT(split); HABIT(threads); HABIT(brief); HABIT(forks);
     HABIT(starts); HABIT(surroundings); HABIT(own_sigprof); HABIT(blocked); HABIT(calls);
     HABIT(libraries); HABIT(small_stacks); HABIT(signal_stacks); HABIT(cancels); HABIT(killed);
-    HABIT(timed);
+    HABIT(timed); HABIT(resets_signals);
 #ifndef MUSL
     HABIT(sandboxed);
 #endif
