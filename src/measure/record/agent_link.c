@@ -120,8 +120,10 @@ bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *
     const char *command = find_command(request, &out->arena);
     char *const *argv = (char *const *)request->argv;
     char *const *given = request->environment ? (char *const *)request->environment : environ;
+    /* Without perf events, it is better to be listed under LD_DEBUG than to record nothing. */
     hl_agent_obstacle obstacle =
-        command ? hl_agent_obstacle_of(command, argv, given) : HL_AGENT_LOADS;
+        command ? hl_agent_obstacle_of(command, argv, plan->uses_perf ? given : NULL)
+                : HL_AGENT_LOADS;
     if (obstacle != HL_AGENT_LOADS && !plan->uses_perf)
         return fail_to_load(request, plan, obstacle, err);
     if (!hl_agent_is_offered(obstacle, argv))
