@@ -15,6 +15,8 @@ typedef struct {
     size_t len, cap;
 } hl_map;
 
+enum { HL_SPARSE_MAP_SLOTS = 2048 };
+
 void hl_map_grow(hl_map *map);
 /* Makes room for `count` keys in all, which saves growing by steps. */
 void hl_map_reserve(hl_map *map, size_t count);
@@ -57,7 +59,8 @@ static inline uint32_t hl_map_get(const hl_map *map, uint64_t low, uint64_t high
  * the ids index, and append to it when they get that back. */
 static inline uint32_t hl_map_intern(hl_map *map, uint64_t low, uint64_t high, size_t fresh)
 {
-    if (map->len * 4 >= map->cap * 3)
+    /* A small map is kept sparse, since a collision costs it more than the memory does. */
+    if (map->len * (map->cap < HL_SPARSE_MAP_SLOTS ? 16 : 4) >= map->cap * 3)
         hl_map_grow(map);
     hl_map_slot *slot = hl_map_probe(map, low, high);
     if (slot->id == HL_NONE) {

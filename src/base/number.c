@@ -10,6 +10,13 @@ enum { FIXED_PLACES = 9, KEPT_DIGITS = 32, LARGEST_EXPONENT = 400 };
 
 bool hl_parse_u64(hl_str text, uint64_t *out)
 {
+    if (text.len - 1 < 8) {
+        uint64_t word = hl_load_short(text);
+        if (hl_word_digits(word) < text.len)
+            return false;
+        *out = hl_word_value(word, text.len);
+        return true;
+    }
     uint64_t value = 0;
     size_t i = 0;
     for (; i < 16 && i + 8 <= text.len; i += 8) { /* Too few to overflow. */

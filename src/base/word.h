@@ -4,6 +4,10 @@
 
 #include "base/str.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 #define HL_LITTLE_ENDIAN(word) __builtin_bswap64(word)
 #else
@@ -15,6 +19,20 @@ static inline __attribute__((always_inline)) uint64_t hl_load_le64(const char *a
     uint64_t word;
     memcpy(&word, at, sizeof word);
     return HL_LITTLE_ENDIAN(word);
+}
+
+/* A text of one to eight bytes, with zeros after it. The loads overlap, and so need no loop. */
+static inline uint64_t hl_load_short(hl_str text)
+{
+    const unsigned char *at = (const unsigned char *)text.ptr;
+    if (text.len < 4)
+        return at[0] | (uint64_t)at[text.len / 2] << 8 * (text.len / 2) |
+               (uint64_t)at[text.len - 1] << 8 * (text.len - 1);
+    uint64_t first = 0;
+    uint64_t last = 0;
+    memcpy(&first, at, 4);
+    memcpy(&last, at + text.len - 4, 4);
+    return HL_LITTLE_ENDIAN(first) | HL_LITTLE_ENDIAN(last) << 8 * (text.len - 4);
 }
 
 /* The word at `at`, which is within `text`, with zeros for what lies past the end. */
@@ -35,6 +53,40 @@ static inline void hl_store_le64(char *at, uint64_t word)
     memcpy(at, &word, sizeof word);
 }
 
+/* A number can be stored in as few bytes as it needs, from none to eight, with their count kept
+ * elsewhere. Both directions touch a whole word, which must be there, and have no branch. */
+static inline unsigned hl_bytes_needed(uint64_t value)
+{
+    return (unsigned)(71 - __builtin_clzll(value | 1)) / 8 - (value == 0);
+}
+
+/* Returns the count. */
+static inline unsigned hl_put_sized(char **at, uint64_t value)
+{
+    unsigned size = hl_bytes_needed(value);
+    hl_store_le64(*at, value);
+    *at += size;
+    return size;
+}
+
+static inline uint64_t hl_take_sized(const char **at, unsigned size)
+{
+    uint64_t value = hl_load_le64(*at) & ~(UINT64_MAX << 4 * size << 4 * size);
+    *at += size;
+    return value;
+}
+
+/* Makes a difference that is small, whatever its sign, a small number, and back. */
+static inline uint64_t hl_zigzag(uint64_t difference)
+{
+    return difference << 1 ^ -(difference >> 63);
+}
+
+static inline uint64_t hl_unzigzag(uint64_t number)
+{
+    return number >> 1 ^ -(number & 1);
+}
+
 /* The top bit of each byte that is `wanted`. */
 static inline uint64_t hl_word_matches(uint64_t word, char wanted)
 {
@@ -47,6 +99,23 @@ static inline uint64_t hl_word_matches(uint64_t word, char wanted)
 static inline uint64_t hl_word_top_bits(uint64_t word)
 {
     return (word & 0x8080808080808080U) * 0x0002040810204081U >> 56;
+}
+
+/* A bit for each of the 64 bytes from `at` that is `wanted`, lowest first. */
+static inline uint64_t hl_bits_of_byte(const char *at, char wanted)
+{
+    uint64_t bits = 0;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (int i = 0; i < 64; i += 16)
+        bits |= (uint64_t)(unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(
+                    _mm_loadu_si128((const __m128i *)(at + i)), _mm_set1_epi8(wanted)))
+                << i;
+#else
+    for (int i = 0; i < 64; i += 8)
+        bits |= hl_word_top_bits(hl_word_matches(hl_load_le64(at + i), wanted)) << i;
+#endif
+    return bits;
 }
 
 /* How many decimal digits it starts with. */

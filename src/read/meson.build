@@ -97,6 +97,7 @@ sources += files(
   'traces/perfetto/annotations.c',
   'traces/perfetto/clocks.c',
   'traces/perfetto/counters.c',
+  'traces/perfetto/decode.c',
   'traces/perfetto/events.c',
   'traces/perfetto/finish.c',
   'traces/perfetto/flows.c',

@@ -138,6 +138,26 @@ def test_tables(kind):
         assert sql(capture, query) == rows, query
 
 
+@pytest.mark.parametrize("column", ["name", "full_name", "category", "thread", "process"])
+def test_rows_in_the_order_of_a_text_column(column):
+    """hotlap puts them in order itself, unless the unary plus hides the column from it."""
+    rng = random.Random(1)
+    names = ["b", "a", "é", "B", "a b", "", "void k<int>(int)", "void k<char>(char)"]
+    events = [
+        {"ph": "X", "name": rng.choice(names), "cat": rng.choice(["kernel", "", "x"])}
+        | {"pid": i % 2, "tid": i % 5, "ts": 10 * i, "dur": i % 9}
+        for i in range(200)
+    ]
+    for query in (
+        "SELECT {0}, sum(dur), group_concat(id) FROM spans GROUP BY {0}",
+        "SELECT id FROM spans ORDER BY {0}",
+        "SELECT id FROM spans ORDER BY {0} COLLATE NOCASE",
+        "SELECT DISTINCT {0} FROM spans",
+    ):
+        trace = json.dumps(events)
+        assert sql(trace, query.format(column)) == sql(trace, query.format(f"+{column}"))
+
+
 def check_version_1(database, answers):
     assert database.execute("PRAGMA user_version").fetchone() == (1,)
     assert database.execute("PRAGMA application_id").fetchone()[0].to_bytes(4, "big") == b"hlap"

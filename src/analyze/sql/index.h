@@ -23,4 +23,21 @@ hl_sql_index hl_sql_index_build(hl_sql_model *model, const hl_sql_table *table, 
 /* How many entries have a key below `key`, or with `or_equal` not above it. */
 size_t hl_sql_index_rank(const hl_sql_index *index, int64_t key, bool or_equal);
 
+/* A table's items in the order of a text column, for GROUP BY and ORDER BY. SQLite would copy and
+ * sort every row, where this sorts only the distinct values. */
+typedef struct {
+    hl_sql_cell value; /* Text ends in a NUL, and lasts as long as the grouping. */
+    size_t end;        /* In `items`. */
+} hl_sql_group;
+
+typedef struct {
+    uint32_t *items; /* Those of one value keep their order. */
+    HL_VEC(hl_sql_group) groups;
+    hl_arena texts;
+} hl_sql_grouping;
+
+/* The table must `classify` the field, and have fewer than HL_NONE items. */
+hl_sql_grouping hl_sql_grouping_build(hl_sql_model *model, const hl_sql_table *table, int field);
+void hl_sql_grouping_free(hl_sql_grouping *grouping);
+
 #endif

@@ -118,6 +118,12 @@ typedef struct {
     size_t (*first_id)(const hl_sql_model *model); /* Null for 0. */
     unsigned uses;  /* A column called `args` adds HL_SQL_USES_ARGS. */
     bool rows_vary; /* The rows of one item can differ in an INTEGER column. */
+    /* Optional, where each item is one row. Says whether the field's cells fall into classes, so
+     * that those of one class are equal. Unless `classes` is null, it sets each item's, and `count`
+     * to a bound on them. */
+    bool (*classify)(const hl_sql_model *model, int field, uint32_t *classes, size_t *count);
+    /* With it: starts fetching the memory that the row's later item will need. */
+    void (*prefetch)(const hl_sql_model *model, size_t item, hl_sql_span *place);
 } hl_sql_table;
 
 extern const hl_sql_table hl_sql_trace_tables[];

@@ -172,6 +172,32 @@ static hl_sql_cell span_cell(hl_sql_row *row, int field)
     }
 }
 
+static bool classify_spans(const hl_sql_model *model, int field, uint32_t *classes, size_t *count)
+{
+    bool by_track = field == THREAD || field == PROCESS;
+    bool has_classes = by_track || field == NAME || field == FULL_NAME || field == CATEGORY;
+    if (!has_classes || !classes)
+        return has_classes;
+    const hl_trace *trace = model->trace;
+    *count = by_track ? trace->tracks.len : HL_NAME_USES * hl_strings_count(&trace->strings);
+    for (size_t t = 0, done = 0; done < model->sync_spans; t++) {
+        const hl_track *track = &trace->tracks.at[model->order.at[t]];
+        for (const hl_span *span = track->spans.at; span < track->spans.at + track->spans.len;
+             span++)
+            classes[done++] = by_track            ? model->order.at[t]
+                              : field == CATEGORY ? span->category
+                                                  : (uint32_t)hl_span_name_slot(span);
+    }
+    return true;
+}
+
+static void prefetch_span(const hl_sql_model *model, size_t item, hl_sql_span *place)
+{
+    hl_sql_find_span(model, item, place);
+    hl_prefetch(place->at);
+    hl_prefetch(&place->at->flags);
+}
+
 static size_t load_args(hl_sql_row *row)
 {
     load_span(row);
@@ -369,7 +395,7 @@ static const hl_sql_column bounds_columns[] = {
 
 const hl_sql_table hl_sql_trace_tables[] = {
     {"spans", HL_SQL_OF_TRACE, "a span on a thread or GPU queue", span_columns,
-     count_sync_spans, load_span, span_cell},
+     count_sync_spans, load_span, span_cell, .classify = classify_spans, .prefetch = prefetch_span},
     {"async_spans", HL_SQL_OF_TRACE, "an async span, which overlaps others freely", async_columns,
      count_async_spans, load_async_span, span_cell, .first_id = count_sync_spans},
     {"args", HL_SQL_OF_TRACE, "an innermost value of a span's arguments", arg_columns,

@@ -10,7 +10,8 @@
 
 enum { MOST_COLUMNS = 63, MOST_TERMS = 16 };
 
-/* A plan is a text with two characters for each term: '0' plus the column, and one of these. */
+/* A plan is a text with two characters for each term: '0' plus the column, and one of these.
+ * Its number is 0, or one more than the column that it gives the rows in the order of. */
 enum { EQUAL = '=', AT_LEAST = '>', AT_MOST = '<' };
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     hl_sql_database *database;
     const hl_sql_table *table;
     hl_sql_index indexes[MOST_COLUMNS];
+    hl_sql_grouping groupings[MOST_COLUMNS];
     uint64_t looked_up; /* A bit for each column. */
 } virtual_table;
 
@@ -33,6 +35,12 @@ typedef struct {
     selection left;
     hl_sql_row row;
     size_t parts;
+
+    /* For rows in the order of a column. */
+    const hl_sql_grouping *grouping;
+    const hl_sql_group *group;
+    int grouped_column;
+    hl_sql_span ahead;
 } cursor;
 
 void hl_sql_result(sqlite3_context *context, hl_sql_cell cell)
@@ -95,8 +103,10 @@ static int create_table(sqlite3 *handle, void *database, int count, const char *
 static int disconnect_table(sqlite3_vtab *base)
 {
     virtual_table *self = (virtual_table *)base;
-    for (size_t i = 0; i < MOST_COLUMNS; i++)
+    for (size_t i = 0; i < MOST_COLUMNS; i++) {
         free(self->indexes[i].at);
+        hl_sql_grouping_free(&self->groupings[i]);
+    }
     free(self);
     return SQLITE_OK;
 }
@@ -137,6 +147,25 @@ static char relation_of(const hl_sql_table *table, sqlite3_index_info *info, int
     }
 }
 
+/* SQLite also asks for an order for DISTINCT, whose values keep that of their first rows. */
+static bool may_be_for_distinct(sqlite3_index_info *info)
+{
+#if SQLITE_VERSION_NUMBER >= 3038000
+    return sqlite3_vtab_distinct(info) >= 2;
+#else
+    return info != NULL;
+#endif
+}
+
+/* SQLite asks for an order only where its collation is the column's own. */
+static bool can_give_order(const hl_sql_table *table, sqlite3_index_info *info)
+{
+    const struct sqlite3_index_orderby *order = info->aOrderBy;
+    return table->classify && info->nOrderBy == 1 && !order->desc && order->iColumn >= 0 &&
+           !may_be_for_distinct(info) &&
+           table->classify(NULL, table->columns[order->iColumn].field, NULL, NULL);
+}
+
 static int plan_scan(sqlite3_vtab *base, sqlite3_index_info *info)
 {
     const virtual_table *self = (virtual_table *)base;
@@ -162,6 +191,8 @@ static int plan_scan(sqlite3_vtab *base, sqlite3_index_info *info)
     }
     /* A name can match many rows; hoping for few would invite a join of all with all. */
     rows = fmin(fmax(rows, fmin(all, 16)), few);
+    info->orderByConsumed = terms == 0 && all < HL_NONE && can_give_order(self->table, info);
+    info->idxNum = info->orderByConsumed ? info->aOrderBy->iColumn + 1 : 0;
     info->estimatedRows = (sqlite3_int64)rows;
     info->estimatedCost = rows;
     info->idxStr = sqlite3_mprintf("%s", plan);
@@ -268,10 +299,39 @@ static selection select_items(virtual_table *self, const key_range *ranges, size
     return best;
 }
 
+static void next_in_order(cursor *self)
+{
+    enum { AHEAD = 8 };
+    const uint32_t *items = self->grouping->items;
+    size_t at = self->left.at++;
+    self->parts = 0;
+    if (at >= self->left.end)
+        return;
+    if (at + AHEAD < self->left.end)
+        self->table->prefetch(self->row.model, items[at + AHEAD], &self->ahead);
+    self->group += at == self->group->end;
+    self->parts = hl_sql_load(self->table, &self->row, items[at]);
+}
+
+static void start_in_order(cursor *self, virtual_table *table, int column)
+{
+    hl_sql_grouping *grouping = &table->groupings[column];
+    if (!grouping->items)
+        *grouping =
+            hl_sql_grouping_build(self->row.model, self->table, self->table->columns[column].field);
+    self->grouping = grouping;
+    self->group = grouping->groups.at;
+    self->grouped_column = column;
+}
+
 static int next_row(sqlite3_vtab_cursor *base)
 {
     cursor *self = (cursor *)base;
     selection *left = &self->left;
+    if (self->grouping) {
+        next_in_order(self);
+        return SQLITE_OK;
+    }
     for (self->row.part++; self->row.part >= self->parts && left->at < left->end; left->at++)
         self->parts = hl_sql_load(self->table, &self->row,
                                   left->entries ? left->entries[left->at].item : left->at);
@@ -281,12 +341,15 @@ static int next_row(sqlite3_vtab_cursor *base)
 static int start_scan(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
                       sqlite3_value **values)
 {
-    (void)number, (void)count;
+    (void)count;
     cursor *self = (cursor *)base;
     key_range ranges[MOST_TERMS];
     size_t columns = gather_ranges(self->table, plan, values, ranges);
     self->left = select_items((virtual_table *)base->pVtab, ranges, columns);
     self->parts = 0;
+    self->grouping = NULL;
+    if (number)
+        start_in_order(self, (virtual_table *)base->pVtab, number - 1);
     return next_row(base);
 }
 
@@ -299,7 +362,13 @@ static int at_end(sqlite3_vtab_cursor *base)
 static int get_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
     cursor *self = (cursor *)base;
-    hl_sql_result(context, self->table->cell(&self->row, self->table->columns[column].field));
+    const hl_sql_cell *known =
+        self->grouping && column == self->grouped_column ? &self->group->value : NULL;
+    if (known && known->type == HL_SQL_TEXT) /* It lasts, so SQLite need not copy it. */
+        sqlite3_result_text64(context, known->text.ptr, known->text.len, SQLITE_STATIC,
+                              SQLITE_UTF8);
+    else
+        hl_sql_result(context, self->table->cell(&self->row, self->table->columns[column].field));
     return SQLITE_OK;
 }
 

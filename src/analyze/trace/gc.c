@@ -20,6 +20,8 @@ typedef struct {
     int64_t longest;
     uint32_t *cost_of_name;
     HL_VEC(pause) pauses; /* Of the input in hand, by start. */
+    bool nested;          /* Some of them overlap. */
+    size_t last_found;
 } gc_meter;
 
 static void take_pauses(gc_meter *meter, const hl_track *track)
@@ -31,6 +33,7 @@ static void take_pauses(gc_meter *meter, const hl_track *track)
             continue;
         int64_t end = span->flags & HL_SPAN_UNFINISHED ? INT64_MAX : hl_span_end(span);
         bool timed = hl_span_counts(span, meter->window);
+        meter->nested |= meter->pauses.len && HL_LAST(meter->pauses).end > span->start;
         HL_PUSH(meter->pauses, (pause){span->start, end, timed});
         if (!timed) {
             meter->out->untimed_pauses +=
@@ -48,10 +51,14 @@ static void take_pauses(gc_meter *meter, const hl_track *track)
     }
 }
 
-/* The first pause that does not end before `time`. */
-static size_t first_pause_after(const gc_meter *meter, int64_t time)
+/* The first pause that does not end before `time`. It is mostly the same as for the last packet. */
+static size_t first_pause_after(gc_meter *meter, int64_t time)
 {
-    return HL_COUNT_LEADING(i, meter->pauses.len, meter->pauses.at[i].end <= time);
+    const pause *all = meter->pauses.at;
+    size_t at = meter->last_found;
+    if (at < meter->pauses.len && all[at].start <= time && time < all[at].end && !meter->nested)
+        return at;
+    return meter->last_found = HL_COUNT_LEADING(i, meter->pauses.len, all[i].end <= time);
 }
 
 /* Says whether the track is a worker's. */

@@ -83,9 +83,8 @@ static uint32_t parse_new_frame(perf_worker *worker, hl_str text, hl_digest raw)
     return hl_stack_batch_frame(&worker->batch, raw, &frame);
 }
 
-static inline bool push_frame(perf_worker *worker, hl_str text)
+static inline bool push_digested(perf_worker *worker, hl_str text, hl_digest raw)
 {
-    hl_digest raw = hl_digest_of(text);
     uint32_t frame = hl_stack_batch_recall(&worker->batch, raw);
     if (frame == HL_NONE && hl_str_contains(text, HL_S(" (cookie)"))) {
         worker->counts.cookies++;
@@ -96,6 +95,11 @@ static inline bool push_frame(perf_worker *worker, hl_str text)
     if (frame != HL_NONE)
         HL_PUSH(worker->path, frame);
     return frame != HL_NONE;
+}
+
+static inline bool push_frame(perf_worker *worker, hl_str text)
+{
+    return push_digested(worker, text, hl_digest_of(text));
 }
 
 /* `-F +srcline` prints "file:line" or "module[address]" under a frame, indented by two. */
@@ -343,6 +347,31 @@ static void check_last_record(perf_worker *worker)
     }
 }
 
+static inline bool is_frame_line(hl_str line)
+{
+    return line.len > 2 && line.ptr[0] == '\t' && hl_str_trim_end(line).len;
+}
+
+/* Takes the frame lines from `index` on that have no source line under them, and returns how many.
+ * Asking for all of their memos first overlaps the waits for them. */
+static size_t parse_frame_run(perf_worker *worker, size_t index)
+{
+    enum { AT_ONCE = 32 };
+    const hl_lines *lines = &worker->lines;
+    hl_digest digests[AT_ONCE];
+    size_t count = 0;
+    for (; count < AT_ONCE && index + count + 1 < lines->ends.len; count++) {
+        hl_str line = hl_lines_get(lines, index + count);
+        if (!is_frame_line(line) || line.ptr[line.len + 1] == ' ')
+            break;
+        digests[count] = hl_stack_batch_digest(&worker->batch, line);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!push_digested(worker, hl_lines_get(lines, index + i), digests[i]))
+            skip_line(worker, index + i);
+    return count;
+}
+
 static void parse(void *context, const hl_block *block)
 {
     perf_worker *worker = context;
@@ -350,11 +379,12 @@ static void parse(void *context, const hl_block *block)
     worker->last_origin = HL_NONE;
     for (size_t i = 0; i < worker->lines.ends.len; i++) {
         hl_str line = hl_lines_get(&worker->lines, i);
-        if (worker->place == IN_SAMPLE && line.len > 2 && line.ptr[0] == '\t' &&
-            hl_str_trim_end(line).len)
-            i = parse_frame_line(worker, line, i);
-        else
+        if (worker->place != IN_SAMPLE || !is_frame_line(line)) {
             i = parse_other_line(worker, hl_without_bom(line), i);
+            continue;
+        }
+        size_t taken = parse_frame_run(worker, i);
+        i = taken ? i + taken - 1 : parse_frame_line(worker, line, i);
     }
     check_last_record(worker);
     end_record(worker, block->last);

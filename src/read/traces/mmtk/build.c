@@ -10,17 +10,18 @@ typedef struct {
     bool listed;   /* On a type line. */
 } packet_type;
 
-typedef struct {
+typedef struct hl_mmtk_builder {
     hl_mmtk_log *log;
     const hl_mmtk_changes *changes;
     hl_mmtk_draft draft;
     hl_map type_ids;
     HL_VEC(packet_type) types;
+    hl_map tracks; /* By thread, for the events that no handler has seen. */
     uint32_t work_name;
     uint32_t process; /* The one with no id, or HL_NONE until it is needed. */
 } builder;
 
-static packet_type *find_type(builder *build, uint64_t id)
+static inline packet_type *find_type(builder *build, uint64_t id)
 {
     uint32_t index = hl_map_intern(&build->type_ids, id, 0, build->types.len);
     if (index >= build->types.len)
@@ -51,7 +52,7 @@ static uint32_t store_draft(builder *build)
     return hl_trace_add_args(build->log->trace, hl_draft_finish(&build->draft));
 }
 
-static const packet_type *type_of_packet(builder *build, const hl_mmtk_record *record)
+static inline const packet_type *type_of_packet(builder *build, const hl_mmtk_record *record)
 {
     packet_type *type = find_type(build, record->value);
     if (!type->args) {
@@ -156,6 +157,41 @@ static void add_event(builder *build, const hl_mmtk_event *event)
         hl_trace_cover(trace, event->time, event->time);
 }
 
+/* Grows a full track by no more than the rest of the log is likely to need. Doubling alone would
+ * leave a quarter of the memory unused. */
+static void grow_track(hl_track *track, size_t records_done, size_t all_records)
+{
+    size_t len = track->spans.len;
+    size_t likely = (size_t)(1.05 * (double)len * (double)all_records / (double)records_done);
+    track->spans.cap = HL_MIN(HL_MAX(likely, len + len / 8), 2 * len) + 16;
+    track->spans.at = hl_realloc(track->spans.at, track->spans.cap, sizeof *track->spans.at);
+}
+
+/* Nearly every span is a whole packet that has only its type to say. False for any other. */
+static inline bool add_plain_packet(builder *build, const hl_mmtk_record *begin, uint32_t last)
+{
+    const hl_mmtk_log *log = build->log;
+    if (last == HL_NONE || begin->flags || hl_mmtk_rule_of(begin)->role != HL_MMTK_PACKET ||
+        log->request->handler || (log->request->needs.parts & HL_NEED_ARGS))
+        return false;
+    const packet_type *type = type_of_packet(build, begin);
+    uint32_t track = hl_map_get(&build->tracks, (uint64_t)begin->tid, 0);
+    if (track == HL_NONE) {
+        hl_mmtk_event place = {.pid = hl_numbered(HL_NO_ID), .tid = hl_numbered(begin->tid)};
+        track = hl_map_intern(&build->tracks, (uint64_t)begin->tid, 0, track_of(build, &place));
+    }
+    hl_track *owner = &log->trace->tracks.at[track];
+    if (owner->spans.len == owner->spans.cap)
+        grow_track(owner, HL_MAX(begin->line, 1), log->logged);
+    hl_span *span = hl_trace_new_span(log->trace, track, begin->time - log->origin,
+                                      log->records.at[last].time - begin->time);
+    span->name = type->name;
+    span->category = 0;
+    span->args = span->end_args = type->args;
+    span->flags = HL_SPAN_PAIRED;
+    return true;
+}
+
 /* The end goes with its begin, whatever name or thread a handler gave that. */
 static void add_linked(builder *build, uint32_t index)
 {
@@ -163,6 +199,8 @@ static void add_linked(builder *build, uint32_t index)
     uint32_t last = log->next[index];
     while (is_meta(log, last))
         last = log->next[last];
+    if (add_plain_packet(build, &log->records.at[index], last))
+        return;
     hl_mmtk_event begin = event_of(build, index);
     hl_mmtk_event end = last == HL_NONE ? (hl_mmtk_event){0} : event_of(build, last);
     if (begin.phase != 'B' || end.phase != 'E' || end.time < begin.time) {
@@ -177,26 +215,39 @@ static void add_linked(builder *build, uint32_t index)
     hl_trace_add_span(log->trace, track_of(build, &begin), span);
 }
 
-void hl_mmtk_build(hl_mmtk_log *log, const hl_mmtk_changes *changes)
+hl_mmtk_builder *hl_mmtk_builder_new(hl_mmtk_log *log, const hl_mmtk_changes *changes)
 {
-    builder build = {log, changes, {log->trace}, .process = HL_NONE};
-    build.work_name = hl_trace_string(log->trace, HL_S("WORK"));
-    list_types(&build);
-    for (uint32_t i = 0; i < log->logged; i++) {
+    builder *build = HL_NEW(builder, 1);
+    *build = (builder){log, changes, {log->trace}, .process = HL_NONE};
+    build->work_name = hl_trace_string(log->trace, HL_S("WORK"));
+    list_types(build);
+    hl_trace_set_origin(log->trace, 0);
+    return build;
+}
+
+void hl_mmtk_build(hl_mmtk_builder *build)
+{
+    const hl_mmtk_log *log = build->log;
+    for (uint32_t i = 0; i < log->records.len; i++) {
         const hl_mmtk_record *record = &log->records.at[i];
         if (hl_mmtk_is_edge(record, 'B')) {
-            add_linked(&build, i);
+            add_linked(build, i);
         } else if (record->phase != HL_MMTK_META && !hl_mmtk_is_edge(record, 'E')) {
-            hl_mmtk_event event = event_of(&build, i);
-            add_event(&build, &event);
+            hl_mmtk_event event = event_of(build, i);
+            add_event(build, &event);
         }
     }
-    for (size_t i = 0; i < changes->added.len; i++) {
-        hl_mmtk_event event = changed_event(&build, changes->added.at[i]);
-        add_event(&build, &event);
+    for (size_t i = 0; i < build->changes->added.len; i++) {
+        hl_mmtk_event event = changed_event(build, build->changes->added.at[i]);
+        add_event(build, &event);
     }
-    hl_trace_set_origin(log->trace, 0);
-    hl_draft_free(&build.draft);
-    hl_map_free(&build.type_ids);
-    free(build.types.at);
+}
+
+void hl_mmtk_builder_free(hl_mmtk_builder *build)
+{
+    hl_draft_free(&build->draft);
+    hl_map_free(&build->type_ids);
+    hl_map_free(&build->tracks);
+    free(build->types.at);
+    free(build);
 }

@@ -1,8 +1,5 @@
 /* The one serial pass: follows which GC and packets are open, and mends what lost records broke. */
-#include "base/sort.h"
 #include "read/traces/mmtk/log.h"
-
-HL_DEFINE_SORT(sort_by_time, hl_mmtk_record, a->time < b->time)
 
 /* `begin` is HL_NONE while nothing is open. */
 typedef struct {
@@ -15,6 +12,7 @@ typedef struct {
     open_span gc;
     hl_map threads;
     HL_VEC(open_span) packets; /* For each thread. */
+    size_t open_count;
 } linker;
 
 static open_span *packet_of(linker *links, int64_t tid)
@@ -52,6 +50,8 @@ static void take_begin(linker *links, open_span *open, uint32_t index)
 {
     if (open->begin != HL_NONE)
         make_up_end(links, open, index);
+    else
+        links->open_count++;
     *open = (open_span){index, index};
 }
 
@@ -72,6 +72,7 @@ static void take_end(linker *links, open_span *open, uint32_t index)
     }
     append(links, open, index);
     open->begin = HL_NONE;
+    links->open_count--;
 }
 
 static void offer(linker *links, uint32_t index)
@@ -134,15 +135,42 @@ static void take_record(linker *links, uint32_t index)
         take_end(links, open, index);
 }
 
-void hl_mmtk_link(hl_mmtk_log *log)
+static inline void add_record(linker *links, const hl_mmtk_record *record)
 {
-    log->logged = log->records.len;
-    sort_by_time(log->records.at, log->logged);
-    log->origin = log->records.at[0].time;
-    linker links = {log, {hl_alloc_ids(log->logged), log->logged, log->logged}, {HL_NONE}};
-    for (uint32_t i = 0; i < log->logged; i++)
+    HL_PUSH(links->log->records, *record);
+    HL_PUSH(links->next, HL_NONE);
+}
+
+static void link_and_build(linker *links, const hl_mmtk_unpacker *from, hl_mmtk_builder *build)
+{
+    hl_mmtk_log *log = links->log;
+    size_t enough = log->request->tuning.block_size / 256;
+    for (size_t i = 0; i < from->due; i++) {
+        add_record(links, &from->records.at[i]);
+        take_record(links, (uint32_t)log->records.len - 1);
+        if (log->records.len < enough || links->open_count)
+            continue;
+        log->next = links->next.at;
+        hl_mmtk_build(build);
+        log->records.len = links->next.len = 0;
+    }
+}
+
+void hl_mmtk_link(hl_mmtk_log *log, hl_mmtk_builder *build)
+{
+    linker links = {log, .gc = {HL_NONE}};
+    hl_mmtk_unpacker from = {0};
+    hl_mmtk_start_unpacking(log);
+    while (hl_mmtk_unpack_more(log, &from)) {
+        if (!log->request->handler)
+            link_and_build(&links, &from, build);
+        for (size_t i = 0; log->request->handler && i < from.due; i++)
+            add_record(&links, &from.records.at[i]);
+    }
+    for (uint32_t i = 0; log->request->handler && i < log->logged; i++)
         take_record(&links, i);
     log->next = links.next.at;
+    free(from.records.at);
     hl_map_free(&links.threads);
     free(links.packets.at);
 }

@@ -2,7 +2,8 @@
  *
  * A record is a line "name,phase,tid,time,fields...". One whose phase is "meta" is no event: it
  * adds arguments to the collection (GC) or work packet that is open. Lines can be out of time
- * order, and packets' names come last, so the whole log is tokenized before any of it is used. */
+ * order, and packets' names come last, so the whole log is tokenized before any of it is used.
+ * Until then its records are packed, in a quarter of their size. */
 #ifndef HL_MMTK_LOG_H
 #define HL_MMTK_LOG_H
 
@@ -27,6 +28,15 @@ typedef struct {
     char phase;
     uint8_t flags;
 } hl_mmtk_record;
+
+/* The records of one block. */
+typedef struct {
+    char *bytes;
+    size_t count;
+    int64_t earliest; /* Once unpacking starts, also of all later chunks. */
+    uint64_t texts_before;
+    uint32_t lines_before;
+} hl_mmtk_chunk;
 
 typedef struct {
     uint64_t id, line;
@@ -63,13 +73,15 @@ typedef struct {
     hl_damage findings[HL_MMTK_FINDINGS];
 
     /* From hl_mmtk_tokenize. */
-    HL_VEC(hl_mmtk_record) records;
-    hl_buf texts; /* For each record but a packet's: its name if unknown, ",field"..., and LF. */
+    HL_VEC(hl_mmtk_chunk) chunks;
+    size_t logged; /* The records in them all. */
+    hl_buf texts;  /* For each record but a packet's: its name if unknown, ",field"..., and LF. */
     HL_VEC(hl_mmtk_type_line) type_lines;
     uint64_t lost_events;
 
-    /* From hl_mmtk_link. */
-    size_t logged;  /* These records are in time order. The rest stand in for lost ends. */
+    /* From hl_mmtk_link: the records in hand, in time order, and some that stand in for lost ends.
+     * With a handler, the logged ones are all there, and come first. */
+    HL_VEC(hl_mmtk_record) records;
     int64_t origin; /* The earliest time. */
     /* Leads from a GC's or packet's begin through its meta records to its end, if it has one. */
     uint32_t *next;
@@ -95,9 +107,29 @@ typedef struct {
 /* The steps, in order. */
 bool hl_mmtk_detect(hl_str head);
 bool hl_mmtk_tokenize(hl_mmtk_log *log, hl_source *source, hl_str head, hl_error *err);
-void hl_mmtk_link(hl_mmtk_log *log);
+typedef struct hl_mmtk_builder hl_mmtk_builder;
+hl_mmtk_builder *hl_mmtk_builder_new(hl_mmtk_log *log, const hl_mmtk_changes *changes);
+/* Without a handler, it builds and drops the records in hand whenever nothing is open. */
+void hl_mmtk_link(hl_mmtk_log *log, hl_mmtk_builder *build);
 bool hl_mmtk_run_handler(hl_mmtk_log *log, hl_mmtk_changes *out, hl_error *err);
-void hl_mmtk_build(hl_mmtk_log *log, const hl_mmtk_changes *changes);
+/* Adds the records in hand to the trace, and then what the handler added. */
+void hl_mmtk_build(hl_mmtk_builder *build);
+void hl_mmtk_builder_free(hl_mmtk_builder *build);
+
+/* chunks.c. The caller sets the chunk's last two fields, which its records' own are relative to. */
+hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *scratch);
+
+/* All zero is the start. The caller frees `records.at`. */
+typedef struct {
+    size_t next_chunk;
+    HL_VEC(hl_mmtk_record) records;
+    size_t due; /* No later chunk has a record that comes before these first ones. */
+} hl_mmtk_unpacker;
+
+/* Sets the log's `origin`. */
+void hl_mmtk_start_unpacking(hl_mmtk_log *log);
+/* Replaces the records that were due with the next, and frees their chunks. False at the end. */
+bool hl_mmtk_unpack_more(hl_mmtk_log *log, hl_mmtk_unpacker *at);
 
 static inline const hl_mmtk_rule *hl_mmtk_rule_of(const hl_mmtk_record *record)
 {

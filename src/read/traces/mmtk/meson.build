@@ -1,5 +1,6 @@
 sources += files(
   'build.c',
+  'chunks.c',
   'draft.c',
   'handler.c',
   'handler_calls.c',

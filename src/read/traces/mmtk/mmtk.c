@@ -82,15 +82,20 @@ static bool read_log(hl_source *source, const hl_read_request *request, hl_captu
     const char *file = hl_source_name(source);
     hl_mmtk_log log = {request, hl_trace_open_input(&out->trace, file)};
     hl_mmtk_changes changes = {0};
-    bool ok = hl_mmtk_tokenize(&log, source, head, err) && (log.records.len || refuse(&log, err));
+    bool ok = hl_mmtk_tokenize(&log, source, head, err) && (log.logged || refuse(&log, err));
     if (ok) {
-        hl_mmtk_link(&log);
+        hl_mmtk_builder *build = hl_mmtk_builder_new(&log, &changes);
+        hl_mmtk_link(&log, build);
         ok = !request->handler || hl_mmtk_run_handler(&log, &changes, err);
+        if (ok)
+            hl_mmtk_build(build);
+        hl_mmtk_builder_free(build);
     }
-    if (ok) {
-        hl_mmtk_build(&log, &changes);
+    if (ok)
         report(&log, file, out);
-    }
+    for (size_t i = 0; i < log.chunks.len; i++)
+        free(log.chunks.at[i].bytes);
+    free(log.chunks.at);
     free(changes.events.at);
     free(changes.replacement);
     free(changes.added.at);

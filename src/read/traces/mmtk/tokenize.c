@@ -8,14 +8,20 @@
 
 enum { FIXED_COLUMNS = 4, COLUMNS_READ = FIXED_COLUMNS + HL_MMTK_MOST_FIELDS };
 
-static size_t split_columns(hl_str line, hl_str *columns)
+/* The bytes after the line can be read up to `limit`. */
+static inline size_t split_columns(hl_str line, const char *limit, hl_str *columns)
 {
     size_t count = 0;
     size_t start = 0;
-    for (size_t at = 0; at < line.len; at += 8) {
-        for (uint64_t commas = hl_word_matches(hl_load_padded(line, at), ','); commas;
-             commas &= commas - 1) {
-            size_t comma = at + (size_t)__builtin_ctzll(commas) / 8;
+    for (size_t at = 0; at < line.len; at += 64) {
+        size_t left = line.len - at;
+        const char *bytes = line.ptr + at;
+        char padded[64];
+        if (limit - bytes < 64)
+            bytes = memcpy(memset(padded, 0, sizeof padded), bytes, left);
+        uint64_t commas = hl_bits_of_byte(bytes, ',') & UINT64_MAX >> (64 - HL_MIN(left, 64));
+        for (; commas; commas &= commas - 1) {
+            size_t comma = at + (size_t)__builtin_ctzll(commas);
             columns[count++] = hl_str_slice(line, start, comma);
             if (count == COLUMNS_READ)
                 return count;
@@ -96,7 +102,8 @@ bool hl_mmtk_detect(hl_str head)
         lines++;
         hl_str columns[COLUMNS_READ];
         hl_mmtk_record record;
-        if (parse_record(columns, split_columns(line, columns), false, &record) != SOUND)
+        if (parse_record(columns, split_columns(line, line.ptr + line.len, columns), false,
+                         &record) != SOUND)
             continue;
         if (record.rule != HL_MMTK_UNKNOWN_RULE)
             return true;
@@ -120,7 +127,8 @@ typedef struct {
     log_reader *reader;
     hl_lines lines;
     HL_VEC(hl_mmtk_record) records;
-    hl_buf texts;
+    hl_mmtk_chunk chunk; /* Of those. */
+    hl_buf texts, scratch;
     HL_VEC(type_line) types;
     uint64_t lost_events;
     hl_damage findings[HL_MMTK_FINDINGS];
@@ -159,18 +167,18 @@ static hl_mmtk_finding take_remark(log_worker *worker, hl_str line)
     return HL_MMTK_LOSS_REPORT;
 }
 
-static void keep_record(log_worker *worker, hl_mmtk_record record, hl_str line,
+static void keep_record(log_worker *worker, hl_mmtk_record *record, hl_str line,
                         const hl_str *columns)
 {
-    if (hl_mmtk_rule_of(&record)->role != HL_MMTK_PACKET) {
+    if (hl_mmtk_rule_of(record)->role != HL_MMTK_PACKET) {
         hl_str time = columns[FIXED_COLUMNS - 1];
-        record.value = worker->texts.len;
-        if (record.rule == HL_MMTK_UNKNOWN_RULE)
+        record->value = worker->texts.len;
+        if (record->rule == HL_MMTK_UNKNOWN_RULE)
             hl_buf_add(&worker->texts, columns[0]);
         hl_buf_add(&worker->texts, hl_str_from(line, (size_t)(time.ptr + time.len - line.ptr)));
         hl_buf_add_byte(&worker->texts, '\n');
     }
-    HL_PUSH(worker->records, record);
+    worker->records.len++;
 }
 
 static hl_mmtk_finding take_line(log_worker *worker, hl_str line, size_t index, bool above_marker)
@@ -180,16 +188,17 @@ static hl_mmtk_finding take_line(log_worker *worker, hl_str line, size_t index, 
                    ? take_type_line(worker, line, index + 1)
                    : SOUND;
     hl_str columns[COLUMNS_READ];
-    size_t count = split_columns(line, columns);
-    hl_mmtk_record record;
-    hl_mmtk_finding finding = parse_record(columns, count, worker->reader->body != 0, &record);
+    size_t count = split_columns(line, worker->lines.text.ptr + worker->lines.text.len, columns);
+    HL_RESERVE(worker->records, 1);
+    hl_mmtk_record *record = &worker->records.at[worker->records.len];
+    hl_mmtk_finding finding = parse_record(columns, count, worker->reader->body != 0, record);
     if (above_marker)
         return is_usable(finding) ? HL_MMTK_ABOVE_MARKER : SOUND;
     if (count == 1)
         return take_remark(worker, line);
     if (hl_lines_is_unterminated(&worker->lines, index))
         return HL_MMTK_CUT_LINE;
-    record.line = (uint32_t)index + 1;
+    record->line = (uint32_t)index + 1;
     if (count >= FIXED_COLUMNS && is_usable(finding))
         keep_record(worker, record, line, columns);
     return finding;
@@ -207,18 +216,19 @@ static void parse(void *context, const hl_block *block)
         if (finding != SOUND)
             hl_damage_add(&worker->findings[finding], i + 1, line);
     }
+    if (worker->records.len)
+        worker->chunk = hl_mmtk_pack(worker->records.at, worker->records.len, &worker->scratch);
 }
 
 static void commit_records(log_worker *worker, hl_mmtk_log *log, uint32_t lines_before)
 {
-    HL_RESERVE(log->records, worker->records.len);
-    for (size_t i = 0; i < worker->records.len; i++) {
-        hl_mmtk_record record = worker->records.at[i];
-        record.line += lines_before;
-        if (hl_mmtk_rule_of(&record)->role != HL_MMTK_PACKET)
-            record.value += log->texts.len;
-        log->records.at[log->records.len++] = record;
-    }
+    if (!worker->records.len)
+        return;
+    worker->chunk.lines_before = lines_before;
+    worker->chunk.texts_before = log->texts.len;
+    HL_PUSH(log->chunks, worker->chunk);
+    worker->chunk.bytes = NULL;
+    log->logged += worker->records.len;
     hl_buf_add(&log->texts, hl_buf_str(&worker->texts));
     worker->records.len = worker->texts.len = 0;
 }
@@ -257,6 +267,8 @@ static void worker_free(void *context)
     log_worker *worker = context;
     hl_lines_free(&worker->lines);
     hl_buf_free(&worker->texts);
+    hl_buf_free(&worker->scratch);
+    free(worker->chunk.bytes);
     free(worker->records.at);
     free(worker->types.at);
     free(worker);

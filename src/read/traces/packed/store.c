@@ -102,26 +102,10 @@ static bool read_chunk(const hl_span_store *store, const hl_packed_chunk *chunk,
     return hl_spill_read(&store->spill, chunk->offset, chunk->size, into, err);
 }
 
-static inline uint64_t take_number(const char **at, unsigned size)
-{
-    static const uint64_t masks[] = {0,
-                                     UINT64_MAX >> 56,
-                                     UINT64_MAX >> 48,
-                                     UINT64_MAX >> 40,
-                                     UINT64_MAX >> 32,
-                                     UINT64_MAX >> 24,
-                                     UINT64_MAX >> 16,
-                                     UINT64_MAX >> 8,
-                                     UINT64_MAX};
-    uint64_t number = hl_load_le64(*at) & masks[size];
-    *at += size;
-    return number;
-}
-
 bool hl_span_store_unpack(const hl_span_store *store, const hl_packed_chunk *chunk, hl_buf *bytes,
                           hl_span_list *out, hl_error *err)
 {
-    enum { SHORTEST_EVENT = 3 };
+    enum { SHORTEST_EVENT = 2 };
     if (!read_chunk(store, chunk, bytes, err))
         return false;
     HL_RESERVE(*out, chunk->size / SHORTEST_EVENT);
@@ -132,13 +116,12 @@ bool hl_span_store_unpack(const hl_span_store *store, const hl_packed_chunk *chu
     for (const char *at = bytes->ptr, *end = at + chunk->size; at < end; span++) {
         unsigned sizes = (unsigned char)*at++;
         unsigned kind = (unsigned char)*at++;
-        const hl_packed_label *label = &labels[take_number(&at, kind >> HL_PACKED_LABEL_SHIFT)];
-        uint64_t zigzag = take_number(&at, sizes & 15);
-        span->start = time += (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
-        span->duration = (int64_t)take_number(&at, sizes >> 4);
+        const hl_packed_label *label = &labels[hl_take_sized(&at, kind >> HL_PACKED_LABEL_SHIFT)];
+        span->start = time += (int64_t)hl_unzigzag(hl_take_sized(&at, sizes & 15));
+        span->duration = (int64_t)hl_take_sized(&at, sizes >> 4);
         span->name = label->name;
         span->category = label->category;
-        span->args = (uint32_t)take_number(&at, kind & HL_PACKED_HAS_ARGS ? 4 : 0);
+        span->args = (uint32_t)hl_take_sized(&at, kind & HL_PACKED_HAS_ARGS ? 4 : 0);
         span->end_args = 0;
         span->parent = place++;
         span->flags = label->role | (kind & HL_PACKED_LOW_FLAGS) |

@@ -74,11 +74,6 @@ enum {
     HL_PACKED_ROOM = 32, /* For the longest event, and the rest of the last word that it writes. */
 };
 
-static inline unsigned hl_bytes_needed(uint64_t value)
-{
-    return (unsigned)(71 - __builtin_clzll(value | 1)) / 8 - (value == 0);
-}
-
 /* The caller counts the event towards the trace's extent. */
 static inline void hl_span_store_add(hl_span_store *store, const hl_packed_event *event)
 {
@@ -90,26 +85,23 @@ static inline void hl_span_store_add(hl_span_store *store, const hl_packed_event
     uint32_t flags = event->flags | store->labels.at[event->label].role;
     track->flags |= flags & ((uint32_t)is_end - 1);
     track->has_plain_spans |= !(flags & (HL_SPAN_GPU_WORK | HL_SPAN_NO_CALL | HL_SPAN_END_EVENT));
-    int64_t distance = event->start - track->previous;
-    uint64_t zigzag = (uint64_t)distance << 1 ^ (uint64_t)(distance >> 63);
-    uint64_t duration = (uint64_t)event->duration;
+    uint64_t distance = hl_zigzag((uint64_t)(event->start - track->previous));
     track->previous = event->start;
     track->earliest = HL_MIN(track->earliest, event->start);
     track->count++;
 
-    unsigned label_size = hl_bytes_needed(event->label | 1);
-    unsigned zigzag_size = hl_bytes_needed(zigzag);
-    unsigned duration_size = hl_bytes_needed(duration);
-    uint64_t kind = (event->flags & HL_PACKED_LOW_FLAGS) | (is_end ? HL_PACKED_END : 0U) |
-                    (args ? HL_PACKED_HAS_ARGS : 0U) | label_size << HL_PACKED_LABEL_SHIFT;
-    uint64_t head = zigzag_size | duration_size << 4 | kind << 8 | (uint64_t)event->label << 16;
     hl_buf *out = &track->events.open;
-    char *at = hl_buf_reserve(out, HL_PACKED_ROOM);
-    out->len += 2 + label_size + zigzag_size + duration_size + (args ? 4 : 0);
-    hl_store_le64(at, head);
-    hl_store_le64(at + 2 + label_size, zigzag);
-    hl_store_le64(at + 2 + label_size + zigzag_size, duration);
-    hl_store_le64(at + 2 + label_size + zigzag_size + duration_size, args);
+    char *head = hl_buf_reserve(out, HL_PACKED_ROOM);
+    char *at = head + 2;
+    unsigned kind = (event->flags & HL_PACKED_LOW_FLAGS) | (is_end ? HL_PACKED_END : 0U) |
+                    (args ? HL_PACKED_HAS_ARGS : 0U) |
+                    hl_put_sized(&at, event->label) << HL_PACKED_LABEL_SHIFT;
+    unsigned sizes = hl_put_sized(&at, distance);
+    sizes |= hl_put_sized(&at, (uint64_t)event->duration) << 4;
+    hl_store_le64(at, args);
+    head[0] = (char)sizes;
+    head[1] = (char)kind;
+    out->len += (size_t)(at - head) + (args ? 4 : 0);
     if (out->len >= store->chunk_size)
         hl_span_store_close_chunk(store, track);
 }

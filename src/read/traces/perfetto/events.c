@@ -59,6 +59,15 @@ static uint32_t track_of(pf_reader *reader, pf_sequence *sequence, uint64_t uuid
     return sequence->last_track;
 }
 
+static inline void choose_track(pf_reader *reader, pf_event *event, bool is_stated, uint64_t uuid)
+{
+    /* Chrome writes an explicit 0 on a legacy event, to set the sequence's default track aside. */
+    bool on_old_thread =
+        !uuid && (!is_stated || !event->type) && event->sequence->thread != HL_NONE;
+    event->track =
+        on_old_thread ? event->sequence->thread : track_of(reader, event->sequence, uuid);
+}
+
 static bool scan_event(pf_reader *reader, pf_event *event)
 {
     hl_proto_field uuid = {.value = event->sequence->track};
@@ -125,11 +134,7 @@ static bool scan_event(pf_reader *reader, pf_event *event)
             }
         }
     }
-    /* Chrome writes an explicit 0 on a legacy event, to set the sequence's default track aside. */
-    bool on_old_thread =
-        !uuid.value && (!uuid.tag || !event->type) && event->sequence->thread != HL_NONE;
-    event->track =
-        on_old_thread ? event->sequence->thread : track_of(reader, event->sequence, uuid.value);
+    choose_track(reader, event, uuid.tag, uuid.value);
     return proto.state == HL_PROTO_SOUND;
 }
 
@@ -313,26 +318,32 @@ static uint64_t key_of(const pf_reader *reader, const pf_event *event, const leg
 }
 
 /* `flags` make it a begin, an end, or with 0 a whole span. */
-static void add_span(pf_reader *reader, const pf_event *event, const legacy_event *legacy,
-                     uint32_t flags, int64_t duration)
+static inline void add_span(pf_reader *reader, const pf_event *event, const legacy_event *legacy,
+                            uint32_t flags, int64_t duration)
 {
-    hl_span span = {event->time, duration, event->name, event->category, .flags = flags};
-    span.args = store_args(reader, event, legacy);
-    if (flags != HL_SPAN_END_EVENT)
-        span.flags |= flags_of(reader, event);
+    bool is_end = flags == HL_SPAN_END_EVENT;
+    uint32_t args = reader->needs ? store_args(reader, event, legacy) : 0;
+    flags |= is_end ? 0 : flags_of(reader, event);
     size_t first_link = reader->links.len;
-    add_flows(reader, event, legacy,
-              flags == HL_SPAN_END_EVENT ? HL_BIND_ENCLOSING : HL_BIND_EXACT);
-    if (hl_is_one_of(legacy->phase, "beSF")) {
+    if (reader->needs)
+        add_flows(reader, event, legacy, is_end ? HL_BIND_ENCLOSING : HL_BIND_EXACT);
+    if (legacy->phase && hl_is_one_of(legacy->phase, "beSF")) {
+        hl_span span = {event->time, duration, event->name, event->category, args, .flags = flags};
         uint64_t lane = key_of(reader, event, legacy, legacy->phase < 'a');
         HL_PUSH(reader->async, (hl_async_event){span, lane, event->track});
         return;
     }
-    if (flags == HL_SPAN_END_EVENT) {
-        span.parent = (uint32_t)first_link;
-        span.end_args = (uint32_t)(reader->links.len - first_link);
-    }
-    HL_PUSH(reader->tracks.at[event->track].events, span);
+    pf_track *track = &reader->tracks.at[event->track];
+    HL_RESERVE(track->events, 1);
+    hl_span *span = &track->events.at[track->events.len++];
+    span->start = event->time;
+    span->duration = duration;
+    span->name = event->name;
+    span->category = event->category;
+    span->args = args;
+    span->end_args = is_end ? (uint32_t)(reader->links.len - first_link) : 0;
+    span->parent = (uint32_t)first_link;
+    span->flags = flags;
 }
 
 static void add_mark(pf_reader *reader, const pf_event *event, const legacy_event *legacy,
@@ -400,12 +411,9 @@ static bool add_legacy(pf_reader *reader, const pf_event *event, const legacy_ev
     return true;
 }
 
-bool pf_read_event(pf_reader *reader, pf_event *event)
+static inline bool use_event(pf_reader *reader, pf_event *event, const legacy_event *legacy)
 {
-    legacy_event legacy = {0};
-    if (!scan_event(reader, event) || (event->legacy.len && !scan_legacy(reader, event, &legacy)))
-        return false;
-    if (!event->has_time && legacy.phase != 'M') {
+    if (!event->has_time && legacy->phase != 'M') {
         pf_orphan(reader, "a time");
         return true;
     }
@@ -415,15 +423,15 @@ bool pf_read_event(pf_reader *reader, pf_event *event)
     if (!pf_is_time(time))
         return false;
     event->time = (int64_t)time;
-    if (legacy.phase) {
-        if (!add_legacy(reader, event, &legacy))
+    if (legacy->phase) {
+        if (!add_legacy(reader, event, legacy))
             return false;
     } else if (event->type == HL_PF_BEGIN) {
-        add_span(reader, event, &legacy, HL_SPAN_UNFINISHED, 0);
+        add_span(reader, event, legacy, HL_SPAN_UNFINISHED, 0);
     } else if (event->type == HL_PF_END) {
-        add_span(reader, event, &legacy, HL_SPAN_END_EVENT, 0);
+        add_span(reader, event, legacy, HL_SPAN_END_EVENT, 0);
     } else if (event->type == HL_PF_INSTANT) {
-        add_mark(reader, event, &legacy, 'i');
+        add_mark(reader, event, legacy, 'i');
     } else if (event->type == HL_PF_COUNTER) {
         if (!event->value.tag)
             return false;
@@ -436,4 +444,26 @@ bool pf_read_event(pf_reader *reader, pf_event *event)
     if (event->has_extra_counters && (reader->needs & HL_NEED_MARKS))
         pf_add_extra_counters(reader, event);
     return true;
+}
+
+bool pf_read_event(pf_reader *reader, pf_event *event)
+{
+    legacy_event legacy = {0};
+    return scan_event(reader, event) &&
+           (!event->legacy.len || scan_legacy(reader, event, &legacy)) &&
+           use_event(reader, event, &legacy);
+}
+
+bool pf_read_plain_event(pf_reader *reader, pf_event *event, const pf_decoded *fields)
+{
+    static const legacy_event no_legacy;
+    event->type = fields->type;
+    event->has_annotations = fields->has_annotations;
+    if (fields->name)
+        event->name = look_up(reader, event, HL_PF_INTERNED_NAME, fields->name);
+    if (fields->category)
+        event->category = look_up(reader, event, HL_PF_INTERNED_CATEGORY, fields->category);
+    choose_track(reader, event, fields->has_track,
+                 fields->has_track ? fields->track : event->sequence->track);
+    return use_event(reader, event, &no_legacy);
 }

@@ -4,8 +4,10 @@
  * in the nearest process above it. One with a parent and no name holds async spans, and so do all
  * of these in Chrome's files, as they do in its JSON. */
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "base/sort.h"
+#include "base/threads.h"
 #include "read/traces/perfetto/reader.h"
 
 /* Also what ends a cycle of parents. */
@@ -98,16 +100,17 @@ static void close_span(pf_reader *reader, hl_span *begin, const hl_span *end)
 }
 
 /* An end closes the innermost open span, whatever its name. One that finds none stays, for the
- * model to count. */
-static void pair_up(pf_reader *reader, pf_track *track)
+ * model to count. Returns the extent of the events. */
+static hl_window pair_up(pf_reader *reader, pf_track *track)
 {
     hl_span *events = track->events.at;
     sort_by_time(events, track->events.len);
     uint32_t innermost = HL_NONE;
     uint32_t kept = 0;
+    hl_window extent = HL_EMPTY_WINDOW;
     for (size_t i = 0; i < track->events.len; i++) {
         hl_span event = events[i];
-        hl_trace_cover(reader->trace, event.start, hl_span_end(&event));
+        hl_window_widen(&extent, event.start, hl_span_end(&event));
         if ((event.flags & HL_SPAN_END_EVENT) && innermost != HL_NONE) {
             close_span(reader, &events[innermost], &event);
             innermost = events[innermost].parent;
@@ -119,6 +122,30 @@ static void pair_up(pf_reader *reader, pf_track *track)
         events[kept++] = event;
     }
     track->events.len = kept;
+    return extent;
+}
+
+typedef struct {
+    pf_reader *reader;
+    hl_window *extents; /* For each track. */
+    atomic_size_t next;
+} pairing;
+
+static void pair_tracks(void *context)
+{
+    pairing *work = context;
+    for (size_t i; (i = work->next++) < work->reader->tracks.len;)
+        work->extents[i] = pair_up(work->reader, &work->reader->tracks.at[i]);
+}
+
+static void pair_all(pf_reader *reader, size_t threads)
+{
+    enum { WORTH_THREADS = 100000 };
+    pairing work = {reader, HL_NEW(hl_window, reader->tracks.len)};
+    hl_threads_run(reader->events < WORTH_THREADS ? 1 : threads, pair_tracks, &work);
+    for (size_t i = 0; i < reader->tracks.len; i++)
+        hl_trace_cover(reader->trace, work.extents[i].from, work.extents[i].to);
+    free(work.extents);
 }
 
 static void move_events(pf_reader *reader, uint32_t index)
@@ -126,7 +153,6 @@ static void move_events(pf_reader *reader, uint32_t index)
     uint32_t model = pf_model_track(reader, index);
     pf_track *track = &reader->tracks.at[index];
     hl_track *target = &reader->trace->tracks.at[model];
-    pair_up(reader, track);
     if (!is_async(reader, track) && !target->spans.at) {
         target->spans.at = hl_realloc(track->events.at, track->events.len, sizeof(hl_span));
         target->spans.len = target->spans.cap = track->events.len;
@@ -144,11 +170,12 @@ static void move_events(pf_reader *reader, uint32_t index)
     }
 }
 
-void pf_finish(pf_reader *reader)
+void pf_finish(pf_reader *reader, size_t threads)
 {
     hl_trace *trace = reader->trace;
     pf_flush_counter(reader);
     pf_separate_owners(reader);
+    pair_all(reader, threads);
     for (uint32_t i = 0; i < reader->tracks.len; i++) {
         const pf_track *track = &reader->tracks.at[i];
         if (track->events.len)

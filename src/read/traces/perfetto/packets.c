@@ -3,22 +3,18 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "io/unpack.h"
 #include "read/format.h"
 #include "read/stacks/v8/in_trace.h"
 #include "read/traces/perfetto/reader.h"
 
-/* Perfetto itself compresses half a megabyte at a time. */
-#define UNPACKED_LIMIT ((size_t)256 << 20)
-
 /* A message that the packet lacks has a null `ptr`. */
 typedef struct {
-    hl_str event, track, interned, defaults, clocks, remote_clocks, thread, process, packed;
+    hl_str event, track, interned, defaults, clocks, remote_clocks, thread, process;
     hl_proto_field system; /* See system.h. */
     hl_proto_field other;  /* A message of any other kind. */
     uint64_t time, flags;
     uint32_t sequence, clock, machine;
-    bool has_time, follows_loss, is_first, is_zstd;
+    bool has_time, follows_loss, is_first;
 } packet;
 
 static inline bool scan_packet(hl_str message, packet *out)
@@ -69,11 +65,6 @@ static inline bool scan_packet(hl_str message, packet *out)
             break;
         case HL_PF_PACKET_PROCESS:
             out->process = field.bytes;
-            break;
-        case HL_PF_PACKET_ZLIB:
-        case HL_PF_PACKET_ZSTD:
-            out->packed = field.bytes;
-            out->is_zstd = field.tag == HL_PF_PACKET_ZSTD;
             break;
         case HL_PF_PACKET_REMOTE_CLOCKS:
             out->remote_clocks = field.bytes;
@@ -233,35 +224,51 @@ static void use_packet(pf_reader *reader, hl_str message, const packet *one)
         use_content(reader, sequence, clock, one);
 }
 
-/* Returns whether it holds compressed packets, which the caller then reads. */
-static bool read_packet(pf_reader *reader, hl_str message, packet *one)
+static void read_packet(pf_reader *reader, hl_str message)
 {
-    static const packet empty;
-    *one = empty;
-    reader->packets++;
-    if (!scan_packet(message, one)) {
+    packet one = {0};
+    if (scan_packet(message, &one))
+        use_packet(reader, message, &one);
+    else
         note_malformed(reader);
-        return false;
-    }
-    if (!one->packed.ptr)
-        use_packet(reader, message, one);
-    return one->packed.ptr != NULL;
 }
 
-static void read_packed(pf_reader *reader, const packet *outer)
+/* False if the state of its sequence or its clock calls for more, and nothing was done. */
+static inline bool use_plain_event(pf_reader *reader, const pf_decoded *one)
 {
-    hl_buf *bytes = &reader->unpacked;
-    bytes->len = 0;
-    bool sound = outer->is_zstd ? hl_unpack_zstd(outer->packed, UNPACKED_LIMIT, bytes)
-                                : hl_unpack_zlib(outer->packed, UNPACKED_LIMIT, bytes);
-    packet one;
-    hl_proto proto = hl_proto_over(sound ? hl_buf_str(bytes) : HL_S(""));
-    hl_proto_field field;
-    while (hl_proto_find(&proto, HL_PF_TRACE_PACKET, &field))
-        sound &= !read_packet(reader, field.bytes, &one);
-    if (!sound || proto.state != HL_PROTO_SOUND)
+    if (!reader->sequences.len || reader->postponed.len)
+        return false;
+    reader->machine = reader->home_machine;
+    pf_sequence *sequence = pf_sequence_of(reader, one->sequence);
+    uint32_t clock =
+        pf_clock_named(&reader->clocks, sequence, one->clock ? one->clock : sequence->clock);
+    if ((one->needs_state && !sequence->has_state) || clock == HL_NONE ||
+        reader->clocks.all.at[clock].distance == HL_NONE)
+        return false;
+    sequence->has_packets = true;
+    static const pf_event empty; /* Copying is quicker than the instruction that would clear it. */
+    pf_event event = empty;
+    event.message = (hl_str){one->message.ptr + one->event_at, one->event_size};
+    event.sequence = sequence;
+    event.clock = clock;
+    event.has_time = pf_read_time(&reader->clocks, clock, one->time, &event.reading);
+    if (!pf_read_plain_event(reader, &event, one))
+        note_malformed(reader);
+    return true;
+}
+
+static void use_decoded(pf_reader *reader, const pf_decoded *one)
+{
+    reader->offset = one->offset;
+    reader->packets += one->kind <= PF_PACKED;
+    if (one->kind == PF_BREAK)
+        hl_damage_add(&reader->broken, reader->offset, HL_S(""));
+    else if (one->kind == PF_BAD_PACKED)
         hl_damage_add(&reader->malformed, reader->offset,
                       HL_S("compressed packets that are corrupt, nested or over 256 MiB"));
+    else if (one->kind == PF_ANY_PACKET ||
+             (one->kind == PF_PLAIN_EVENT && !use_plain_event(reader, one)))
+        read_packet(reader, one->message);
 }
 
 /* After damage that hides where packets start, all the rest goes to `commit`, which reports it. */
@@ -277,23 +284,40 @@ static size_t cut_at_packet(const void *reader, hl_str text)
                                                                                    : whole;
 }
 
+typedef struct {
+    pf_reader *reader;
+    pf_decoder decoder;
+} pf_worker;
+
+static void *worker_new(void *reader)
+{
+    pf_worker *worker = HL_NEW(pf_worker, 1);
+    worker->reader = reader;
+    return worker;
+}
+
+static void worker_free(void *context)
+{
+    pf_decoder_free(&((pf_worker *)context)->decoder);
+    free(context);
+}
+
+static void parse(void *context, const hl_block *block)
+{
+    pf_decoder *decoder = &((pf_worker *)context)->decoder;
+    pf_decoder_start(decoder, block);
+    pf_decode_more(decoder);
+}
+
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
     (void)err;
-    pf_reader *reader = context;
+    pf_reader *reader = ((pf_worker *)context)->reader;
+    pf_decoder *decoder = &((pf_worker *)context)->decoder;
     reader->bytes = block->offset + block->text.len;
-    hl_proto proto = hl_proto_over(block->text);
-    while (proto.at != proto.end && !reader->broken.count) {
-        reader->offset = block->offset + (uint64_t)(proto.at - block->text.ptr);
-        hl_proto_field field;
-        if (!hl_proto_next(&proto, &field) || field.tag != HL_PF_TRACE_PACKET) {
-            hl_damage_add(&reader->broken, reader->offset, HL_S(""));
-            break;
-        }
-        packet one;
-        if (read_packet(reader, field.bytes, &one))
-            read_packed(reader, &one);
-    }
+    for (bool more = !reader->broken.count; more; more = pf_decode_more(decoder))
+        for (size_t i = 0; i < decoder->packets.len; i++)
+            use_decoded(reader, &decoder->packets.at[i]);
     return true;
 }
 
@@ -386,9 +410,8 @@ static void free_reader(pf_reader *reader)
                       &reader->system.last_count_indexes};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
-    hl_buf *buffers[] = {&reader->unpacked, &reader->args,         &reader->note,
-                         &reader->text,     &reader->counter_args, &reader->postponed,
-                         &reader->v8_events};
+    hl_buf *buffers[] = {&reader->args,         &reader->note,      &reader->text,
+                         &reader->counter_args, &reader->postponed, &reader->v8_events};
     for (size_t i = 0; i < HL_COUNT(buffers); i++)
         hl_buf_free(buffers[i]);
     hl_json_scratch_free(&reader->scratch);
@@ -436,7 +459,7 @@ static bool read_samples(pf_reader *reader, const char *file, const hl_read_requ
 static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_capture *out,
                           hl_error *err)
 {
-    static const hl_block_steps steps = {cut_at_packet, .commit = commit};
+    static const hl_block_steps steps = {cut_at_packet, worker_new, worker_free, parse, commit};
     const char *file = hl_source_name(source);
     pf_reader reader = {hl_trace_open_input(&out->trace, file), request->kind == HL_KIND_PROFILE
                                                                     ? HL_NEED_V8_EVENTS
@@ -452,7 +475,7 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
     uint64_t end = reader.broken.count ? reader.broken.first_line : reader.bytes;
     ok = ok && hl_damage_check_rest(end, reader.bytes - end, hl_format_perfetto.name, request, err);
     if (ok) {
-        pf_finish(&reader);
+        pf_finish(&reader, request->tuning.threads);
         pf_finish_ftrace(&reader, out, file, request->observer);
         pf_finish_timeline(&reader);
         report(&reader, file, request->observer);

@@ -1,8 +1,9 @@
 /* reader.h: the state that the parts of the Perfetto reader share.
  *
- * Packets are read in file order, since each can depend on those before it. A track may be
- * described after its events, so events wait on `pf_track`s and reach the model's tracks at the
- * end; until then, the `track` of a mark or flow point is the index of a pf_track. */
+ * Packets are decoded on all cores, and used in file order, since each can depend on those before
+ * it. A track may be described after its events, so events wait on `pf_track`s and reach the
+ * model's tracks at the end; until then, the `track` of a mark or flow point is the index of a
+ * pf_track. */
 #ifndef HL_PERFETTO_READER_H
 #define HL_PERFETTO_READER_H
 
@@ -12,6 +13,7 @@
 #include "read/damage.h"
 #include "read/read.h"
 #include "read/traces/json_args.h"
+#include "read/traces/perfetto/decode.h"
 #include "read/traces/perfetto/system.h"
 #include "read/traces/trace_buffers.h"
 
@@ -128,7 +130,6 @@ typedef struct {
     uint64_t bytes, packets, events, typed_args;
     pf_unread unread;
     hl_damage broken; /* Where packets can no longer be told apart. */
-    hl_buf unpacked;
 
     HL_VEC(pf_sequence) sequences;
     hl_map sequence_ids, interned;
@@ -237,6 +238,8 @@ typedef struct {
 
 /* events.c. The caller sets `message`, `sequence` and the time. False if it is malformed. */
 bool pf_read_event(pf_reader *reader, pf_event *event);
+/* The same for one whose fields have been decoded. */
+bool pf_read_plain_event(pf_reader *reader, pf_event *event, const pf_decoded *fields);
 
 /* legacy_data.c. The first takes an 'M' event, and says whether it named a thread or process. */
 bool pf_take_name(pf_reader *reader, const pf_event *event);
@@ -282,7 +285,7 @@ bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request 
                      hl_capture *out, hl_error *err);
 
 /* finish.c. Moves all that is waiting into the trace. */
-void pf_finish(pf_reader *reader);
+void pf_finish(pf_reader *reader, size_t threads);
 uint32_t pf_model_track(pf_reader *reader, uint32_t index);
 
 #endif
