@@ -16,6 +16,7 @@ typedef struct hl_mmtk_builder {
     hl_mmtk_draft draft;
     hl_map type_ids;
     HL_VEC(packet_type) types;
+    size_t types_listed;
     hl_map tracks; /* By thread, for the events that no handler has seen. */
     uint32_t work_name;
     uint32_t process; /* The one with no id, or HL_NONE until it is needed. */
@@ -29,11 +30,12 @@ static inline packet_type *find_type(builder *build, uint64_t id)
     return &build->types.at[index];
 }
 
+/* Takes the type lines that are new. A handler may have added some. */
 static void list_types(builder *build)
 {
     const hl_mmtk_log *log = build->log;
-    for (size_t i = 0; i < log->type_lines.len; i++) {
-        hl_mmtk_type_line line = log->type_lines.at[i];
+    while (build->types_listed < log->type_lines.len) {
+        hl_mmtk_type_line line = log->type_lines.at[build->types_listed++];
         bool unread = hl_str_eq(hl_trace_text(log->trace, line.name), HL_S("(unknown)"));
         *find_type(build, line.id) = (packet_type){unread ? 0 : line.name, .listed = true};
     }
@@ -220,7 +222,6 @@ hl_mmtk_builder *hl_mmtk_builder_new(hl_mmtk_log *log, const hl_mmtk_changes *ch
     builder *build = HL_NEW(builder, 1);
     *build = (builder){log, changes, {log->trace}, .process = HL_NONE};
     build->work_name = hl_trace_string(log->trace, HL_S("WORK"));
-    list_types(build);
     hl_trace_set_origin(log->trace, 0);
     return build;
 }
@@ -228,6 +229,7 @@ hl_mmtk_builder *hl_mmtk_builder_new(hl_mmtk_log *log, const hl_mmtk_changes *ch
 void hl_mmtk_build(hl_mmtk_builder *build)
 {
     const hl_mmtk_log *log = build->log;
+    list_types(build);
     for (uint32_t i = 0; i < log->records.len; i++) {
         const hl_mmtk_record *record = &log->records.at[i];
         if (hl_mmtk_is_edge(record, 'B')) {
