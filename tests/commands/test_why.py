@@ -295,6 +295,32 @@ def test_wrong_changes_are_refused(change):
     assert "--what-if" in run("why", "--what-if", change, stdin="[]", status=2).stderr
 
 
+def complete(name, ts, dur, **rest):
+    return {"ph": "X", "name": name, "ts": ts, "dur": dur, "pid": 1, "tid": 1, **rest}
+
+
+@pytest.mark.parametrize(("last_has_work", "steps", "mean"), [(False, 2, 9000), (True, 3, 6010)])
+def test_the_stub_of_a_last_step_is_left_out(last_has_work, steps, mean):
+    events = [
+        complete(f"ProfilerStep#{i}", 9000 * i, 9000 if i < 2 else 30, cat="user_annotation")
+        for i in range(3)
+    ]
+    events += [complete("aten::mm", 9000 * i + 5, 20, cat="cpu_op") for i in range(steps)]
+    result = why(stdin=json.dumps(events))
+    assert (result["steps"], result["length_us"]) == (3 if last_has_work else 2, mean)
+
+
+def test_work_that_waits_for_nothing_known_is_a_doubt():
+    link = {"args": {"correlation": 1}}
+    events = [
+        complete("cudaLaunchKernel", 0, 10, cat="cuda_runtime", **link),
+        complete("gemm", 5000, 100, cat="kernel", pid=0, tid=7, **link),
+    ]
+    warnings = why(stdin=json.dumps(events))["warnings"]
+    assert [row["kind"] for row in warnings] == ["missing_links"]
+    assert warnings[0]["share"] == pytest.approx(4990 / 5100)
+
+
 def test_a_change_must_match():
     done = run("why", "--what-if", "lnog=0", stdin=json.dumps(FORK_AND_JOIN), status=1)
     assert "'lnog' matches no span" in done.stderr

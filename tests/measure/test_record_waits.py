@@ -129,8 +129,18 @@ def test_why_counts_a_join_that_did_not_block(tmp_path):
 
 SCRIPT = """import queue, threading, time
 lock, jobs = threading.Lock(), queue.Queue()
+simple_jobs = queue.SimpleQueue()
 def await_job():
     jobs.get()
+def await_simple_job():
+    simple_jobs.get()
+def crunch():
+    end = time.monotonic() + 0.3
+    while time.monotonic() < end:
+        pass
+def join_all(threads):
+    for thread in threads:
+        thread.join()
 def look_up():
     with lock:
         pass
@@ -139,8 +149,14 @@ def hold_table():
         threading.Thread(target=look_up).start()
         time.sleep(0.3)
 threading.Thread(target=await_job).start()
+threading.Thread(target=await_simple_job).start()
 hold_table()
 jobs.put(1)
+simple_jobs.put(1)
+rivals = [threading.Thread(target=crunch) for _ in range(2)]
+for rival in rivals:
+    rival.start()
+join_all(rivals)
 """
 
 
@@ -156,4 +172,68 @@ def test_python_functions_are_named(as_root, tmp_path):
     home = tmp_path if as_root else as_ordinary_user("record", "--off-cpu", python, script)[1]
     waits = longest_waits(ask("show", home / "hotlap.pprof"))
     wanted = {"look_up": "lock", "hold_table": "sleep", "await_job": "idle"}
+    wanted |= {"crunch": "lock", "join_all": "join"}  # The GIL is a lock.
+    if (
+        subprocess.run([python, "-c", "import _queue; _queue.__file__"], check=False).returncode
+        == 0
+    ):
+        wanted["await_simple_job"] = "idle"
     assert {name: waits[name]["kind"] for name in wanted} == wanted
+
+
+NODE_SCRIPT = """function child() { require("child_process").execSync("sleep 0.2"); }
+child();
+"""
+
+
+def test_the_users_waits_come_before_those_of_the_runtime_and_of_children(tmp_path):
+    need_sampling("--off-cpu")
+    script, path = tmp_path / "waiters.js", tmp_path / "waits.pprof"
+    script.write_text(NODE_SCRIPT)
+    run("record", "-q", "--off-cpu", "-o", path, tool("node"), script)
+    waits = ask("show", path)["waits"]
+    assert [row["own"] for row in waits] == sorted((row["own"] for row in waits), reverse=True)
+    assert sum(row["us"] for row in waits if row["own"] and row["name"] == "child") > 150_000
+    assert not [row for row in waits if row["us"] > 100_000 and "futex" in row["name"]]
+    if not any(row["kind"] == "no_wakers" for row in ask("show", path)["warnings"]):
+        result = ask("why", path, "--what-if", "^child$=0")
+        assert result["length_us"] - result["what_if"]["length_us"] > 150_000
+
+
+PARENT_SCRIPT = """import subprocess, threading, time
+def nap():
+    time.sleep(0.2)
+def fan_out():
+    thread = threading.Thread(target=nap)
+    thread.start()
+    thread.join()
+def run_child():
+    subprocess.run(["sleep", "0.2"])
+def start_only():
+    thread = threading.Thread(target=nap)
+    thread.start()
+    return thread
+fan_out()
+run_child()
+start_only().join()
+"""
+
+
+def test_why_scales_what_a_function_starts_and_waits_for(tmp_path):
+    record(tmp_path, "kinds", 1)
+    python = shutil.which("python3", path="/usr/bin") or pytest.skip("there is no system Python")
+    script, path = tmp_path / "parent.py", tmp_path / "parent.pprof"
+    script.write_text(PARENT_SCRIPT)
+    run("record", "-q", "--off-cpu", "-o", path, python, script)
+
+    def gain(change):
+        result = ask("why", path, "--what-if", change)
+        return result["length_us"] - result["what_if"]["length_us"]
+
+    assert gain("^fan_out$=0") > 150_000
+    assert gain("^run_child$=0") > 150_000
+    assert gain("^start_only$=0") < gain("^nap$=0") / 2
+    # Neither a library's function nor a process is the user's code.
+    assert gain("nanosleep|__select=0") > 450_000
+    assert gain(r"^\[sleep]$=0") > 150_000
+    assert "[sleep in sleep]" in [row["name"] for row in ask("why", path)["rows"]]

@@ -64,6 +64,37 @@ static bool select_iterations(hl_iterations *iterations, const hl_iterations_opt
                   hl_fail(err, HL_ERR_INPUT, "no frame starts within --time; widen it"));
 }
 
+static bool holds_a_span(const hl_trace *trace, const hl_iteration *iteration)
+{
+    const hl_track *track = &trace->tracks.at[iteration->track];
+    const hl_span *next = iteration->span + 1;
+    return next < track->spans.at + track->spans.len && next->start < iteration->end;
+}
+
+/* A profiler opens the next step when one ends. If the loop ends there too, that step is a stub. */
+static void drop_stubs(hl_iterations *iterations, const hl_observer *observer)
+{
+    enum { TIMES_SHORTER = 10 };
+    hl_iteration *all = iterations->all.at;
+    size_t kept = 1;
+    for (size_t i = 1; i < iterations->all.len; i++) {
+        const hl_iteration *step = &all[i];
+        const hl_iteration *before = &all[kept - 1];
+        bool is_last = i + 1 == iterations->all.len || all[i + 1].track != step->track;
+        if (is_last && step->span && (step->span->flags & HL_SPAN_STATED_STEP) &&
+            before->track == step->track &&
+            step->span->duration < before->span->duration / TIMES_SHORTER &&
+            holds_a_span(iterations->trace, before) && !holds_a_span(iterations->trace, step))
+            hl_notify(observer, HL_NOTICE_CHOICE,
+                      "leaving out the last step, %" PRIu64
+                      ", which is empty since the profiler stopped as it began",
+                      step->number);
+        else
+            all[kept++] = *step;
+    }
+    iterations->all.len = kept;
+}
+
 static void note_overlaps(const hl_iterations *iterations, const hl_observer *observer)
 {
     size_t count = 0;
@@ -83,8 +114,10 @@ bool hl_iterations_find(const hl_trace *trace, const hl_iterations_options *opti
                         const hl_observer *observer, hl_iterations *out, hl_error *err)
 {
     *out = (hl_iterations){trace, .groups = hl_span_groups_new(trace, options->grouping)};
-    if (!hl_iterations_choose(out, options, observer, err) ||
-        !select_iterations(out, options, observer, err) ||
+    if (!hl_iterations_choose(out, options, observer, err))
+        return false;
+    drop_stubs(out, observer);
+    if (!select_iterations(out, options, observer, err) ||
         !hl_iterations_gather(out, &options->scope, observer, err))
         return false;
     if (options->grouping.key == HL_SPANS_BY_ARG && !out->groups.found_arg)

@@ -37,18 +37,18 @@ static const struct {
     {FINAL, HL_WAIT_LOCK,
      "lll_lock_wait|pthread_mutex_|pthread_rwlock_|=mtx_lock|lock_contended|read_contended|"
      "write_contended|RawMutex::lock|RawRwLock::lock|absl::Mutex::Lock|ObjectMonitor::enter|"
-     "ReentrantLock.lock|ReadLock.lock|WriteLock.lock|take_gil|PyEval_RestoreThread|"
-     "PyEval_AcquireThread|=runtime.lock2"},
+     "ReentrantLock.lock|ReadLock.lock|WriteLock.lock|=[GIL]|take_gil|"
+     "=runtime.lock2"},
     {SEMAPHORE, HL_WAIT_IDLE, "sem_wait|sem_timedwait|sem_clockwait"},
+    {THREADING, HL_WAIT_JOIN, "join|_shutdown|_wait_for_tstate_lock"},
+    {THREADING, HL_WAIT_IDLE, "wait"},
     {INNER, HL_WAIT_JOIN,
      "pthread_join|pthread_clockjoin|pthread_timedjoin|=thrd_join|Thread.join|=waitpid|=wait4|"
      "=waitid"},
-    {THREADING, HL_WAIT_JOIN, "join|_shutdown|_wait_for_tstate_lock"},
-    {THREADING, HL_WAIT_IDLE, "wait"},
     {INNER, HL_WAIT_IDLE,
      "pthread_cond_|pthread_barrier_wait|=cnd_wait|Condvar|"
      "::park|LockSupport.park|__atomic_wait|__atomic_futex|gomp_|__kmp_|runtime.notesleep|"
-     "runtime.notetsleep|runtime.sysmon|epoll_|=accept|=accept4"},
+     "runtime.notetsleep|runtime.sysmon|=runtime.schedule|epoll_|=accept|=accept4"},
     {INNER, HL_WAIT_IO,
      "=read|=write|=pread|=pread64|=pwrite|=pwrite64|=readv|=writev|=recv|=recvfrom|=recvmsg|"
      "=send|=sendto|=sendmsg|=connect|=poll|=ppoll|=select|=fsync|=fdatasync|__libc_read|"
@@ -86,7 +86,7 @@ static uint32_t find_rule(hl_wait_reader *reader, const hl_frame *frame)
                : id;
 }
 
-static bool is_own(const hl_wait_reader *reader, uint32_t frame)
+bool hl_is_own_frame(const hl_wait_reader *reader, uint32_t frame)
 {
     const hl_profile *profile = reader->frames.profile;
     return !(reader->frames.verdicts[frame] & HL_HIDDEN) &&
@@ -111,6 +111,14 @@ static bool takes_python_lock(const hl_profile *profile, uint32_t frame)
            !has_part(file, "/concurrent/futures/|/multiprocessing/");
 }
 
+/* Whether its callers say no more about a semaphore. The module `_queue` holds SimpleQueue. */
+static bool explains_semaphore(const hl_profile *profile, uint32_t frame)
+{
+    const hl_frame *at = &profile->frames.at[frame];
+    return hl_str_ends(hl_profile_text(profile, at->file), HL_S(".py")) ||
+           hl_str_contains(hl_profile_text(profile, at->module), HL_S("/_queue.cpython-"));
+}
+
 hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
 {
     const hl_profile *profile = reader->frames.profile;
@@ -122,10 +130,9 @@ hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
         bool is_threading = id != NO_RULE && rules[id].scope == THREADING;
         if (on_semaphore && !is_threading && takes_python_lock(profile, frame))
             return HL_WAIT_LOCK;
-        if (kind != HL_WAIT_OTHER && is_own(reader, frame))
+        if (kind != HL_WAIT_OTHER && hl_is_own_frame(reader, frame))
             break;
-        on_semaphore &=
-            !hl_str_ends(hl_profile_text(profile, profile->frames.at[frame].file), HL_S(".py"));
+        on_semaphore &= !explains_semaphore(profile, frame);
         if (id == NO_RULE)
             continue;
         on_semaphore = rules[id].scope == SEMAPHORE;
@@ -139,7 +146,7 @@ hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack)
 uint32_t hl_innermost_own(const hl_wait_reader *reader, uint32_t stack, uint32_t base)
 {
     const hl_node *nodes = reader->frames.profile->tree.nodes.at;
-    while (stack != base && !is_own(reader, nodes[stack].frame))
+    while (stack != base && !hl_is_own_frame(reader, nodes[stack].frame))
         stack = nodes[stack].parent;
     return stack == base ? HL_ROOT : stack;
 }

@@ -31,6 +31,8 @@ void hl_wait_reader_free(hl_wait_reader *reader);
 
 hl_wait_kind hl_kind_of_wait(hl_wait_reader *reader, uint32_t stack);
 
+bool hl_is_own_frame(const hl_wait_reader *reader, uint32_t frame);
+
 /* The innermost node of a stack that is in the user's own code, or HL_ROOT. It stops at `base`. */
 uint32_t hl_innermost_own(const hl_wait_reader *reader, uint32_t stack, uint32_t base);
 

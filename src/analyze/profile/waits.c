@@ -26,18 +26,24 @@ static uint32_t text_of(gatherer *work, hl_str text)
     return hl_strings_intern(&work->report->texts, text);
 }
 
-/* The node to name a stack by: the innermost of the user's own, or else the innermost that has a
- * name and is outside the kernel, or else the leaf. HL_ROOT if there is none above `base`. */
+/* The node to name a stack by: the innermost of the user's own, or else the caller of the C
+ * library, in which every wait looks alike, or else the leaf. HL_ROOT if there is none above
+ * `base`. */
 static uint32_t telling_node(gatherer *work, uint32_t stack, uint32_t base)
 {
     uint32_t own = hl_innermost_own(&work->reader, stack, base);
     if (own != HL_ROOT || stack == base)
         return own;
-    for (uint32_t at = stack; at != base; at = work->profile->tree.nodes.at[at].parent)
-        if (frame_at(work, at)->module &&
-            !(frame_at(work, at)->flags & (HL_FRAME_KERNEL | HL_FRAME_UNKNOWN)))
+    uint32_t in_library = HL_ROOT;
+    for (uint32_t at = stack; at != base; at = work->profile->tree.nodes.at[at].parent) {
+        hl_str module = hl_profile_text(work->profile, frame_at(work, at)->module);
+        if (!module.len || (frame_at(work, at)->flags & HL_FRAME_KERNEL))
+            continue;
+        if (!hl_is_c_library(module))
             return at;
-    return stack;
+        in_library = at;
+    }
+    return in_library == HL_ROOT ? stack : in_library;
 }
 
 static uint32_t site_of(gatherer *work, uint32_t stack)
@@ -45,6 +51,7 @@ static uint32_t site_of(gatherer *work, uint32_t stack)
     hl_wait_site site = {hl_kind_of_wait(&work->reader, stack)};
     uint32_t node = telling_node(work, stack, HL_ROOT);
     if (node != HL_ROOT) {
+        site.is_own = hl_is_own_frame(&work->reader, work->profile->tree.nodes.at[node].frame);
         site.function = text_of(work, name_at(work, node));
         site.file = text_of(work, hl_profile_text(work->profile, frame_at(work, node)->file));
         site.line = frame_at(work, node)->line;
@@ -125,7 +132,8 @@ static void gather(gatherer *work)
 static int most_telling_first(const void *context, uint32_t a, uint32_t b)
 {
     const hl_wait_site *sites = context;
-    int order = HL_COMPARE(sites[a].kind >= HL_WAIT_JOIN, sites[b].kind >= HL_WAIT_JOIN);
+    int order = HL_COMPARE(hl_pair(!sites[a].is_own, sites[a].kind >= HL_WAIT_JOIN),
+                           hl_pair(!sites[b].is_own, sites[b].kind >= HL_WAIT_JOIN));
     return order ? order : HL_COMPARE(sites[b].time, sites[a].time);
 }
 

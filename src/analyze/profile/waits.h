@@ -15,6 +15,7 @@ typedef struct {
 /* The waits of one kind on one line of the user's code, or else in one function of a library. */
 typedef struct {
     hl_wait_kind kind;
+    bool is_own;
     uint32_t function, file, line;
     hl_fixed time;
     uint64_t count;
@@ -26,7 +27,8 @@ typedef struct {
         hl_fixed time;
         uint64_t count;
     } kinds[HL_WAIT_KINDS];
-    HL_VEC(hl_wait_site) sites; /* The longest first, but joins and idle waits after the others. */
+    /* The user's, then the others. Of each, the longest first, but joins and idle waits last. */
+    HL_VEC(hl_wait_site) sites;
     hl_strings texts;
 } hl_wait_report;
 

@@ -26,6 +26,9 @@ typedef enum {
     HL_WORK_KINDS
 } hl_work_kind;
 
+/* In a recording, "[preempted in parse]" is time in which a thread was ready and did not run. */
+#define HL_PREEMPTED "preempted"
+
 /* What a lag is spent on: a span's name, within the spans that hold it, on one rank. */
 typedef struct {
     const hl_span *span; /* The first such; null in the contexts listed below. */

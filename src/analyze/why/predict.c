@@ -77,10 +77,8 @@ bool hl_predict(const hl_graph *graph, const hl_what_if *changes, size_t count, 
     trial test = begin_trial(graph);
     bool ok = true;
     for (const hl_what_if *change = changes; ok && change < changes + count; change++) {
-        /* "launch" means spans, and is not to catch "[launch latency]". */
-        bool means_gaps = strstr(hl_regex_pattern(change->pattern), "\\[") != NULL;
         for (size_t i = 0; i < test.count; i++)
-            test.chosen[i] = (means_gaps || !is_made_up(graph, i)) &&
+            test.chosen[i] = (change->matches_brackets || !is_made_up(graph, i)) &&
                              matches(graph, &test.contexts[i], change->pattern);
         ok = hl_regex_check(change->pattern, err) &&
              (scale_chosen(&test, change->factor) ||
@@ -158,6 +156,12 @@ static bool cure_straggler(trial *test)
     return ranks->excess.len > 0;
 }
 
+static bool is_preemption(const hl_graph *graph, const hl_context *context)
+{
+    return graph->trace->is_sampled && context->span &&
+           hl_str_starts(hl_span_name(graph->trace, context->span), HL_S("[" HL_PREEMPTED " in "));
+}
+
 /* Sets up the change, and says whether the trace has the pattern. */
 static bool cure(trial *test, hl_trouble trouble)
 {
@@ -173,6 +177,10 @@ static bool cure(trial *test, hl_trouble trouble)
         return remove_kind(test, HL_WORK_DATA_LOADING);
     case HL_TROUBLE_COMMUNICATION:
         return remove_kind(test, HL_WORK_COMMUNICATION);
+    case HL_TROUBLE_PREEMPTION:
+        for (size_t i = 0; i < test->count; i++)
+            test->chosen[i] = is_preemption(test->graph, &test->contexts[i]);
+        return scale_chosen(test, 0);
     default:
         return cure_straggler(test);
     }
@@ -230,8 +238,10 @@ static hl_ids find_candidates(const hl_graph *graph, const hl_critical_path *pat
     return found;
 }
 
-static hl_trouble trouble_of(const hl_context *context)
+static hl_trouble trouble_of(const hl_graph *graph, const hl_context *context)
 {
+    if (is_preemption(graph, context))
+        return HL_TROUBLE_PREEMPTION;
     if (context->meaning == HL_MEANS_PAGEABLE_COPY)
         return HL_TROUBLE_PAGEABLE_COPY;
     if (context->meaning == HL_MEANS_DATA_LOADING)
@@ -252,7 +262,7 @@ static hl_advice try_removing(trial *test, const hl_critical_path *path, uint32_
     /* Among sampled calls, the outermost would always gain the most, so only self time counts. */
     if (!test->graph->trace->is_sampled)
         scale_chosen(test, 0);
-    return weigh(test, path, trouble_of(&test->contexts[largest]), name);
+    return weigh(test, path, trouble_of(test->graph, &test->contexts[largest]), name);
 }
 
 static int largest_gain_first(const void *context, uint32_t a, uint32_t b)

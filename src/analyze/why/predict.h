@@ -10,6 +10,7 @@
 typedef struct {
     hl_regex *pattern;
     double factor;
+    bool matches_brackets; /* It may match a name such as "[launch latency]". */
 } hl_what_if;
 
 /* Where several changes apply to a span, their factors multiply. Fails if one matches no span. */
@@ -24,6 +25,7 @@ typedef enum {
     HL_TROUBLE_INPUT,
     HL_TROUBLE_COMMUNICATION,
     HL_TROUBLE_STRAGGLER,
+    HL_TROUBLE_PREEMPTION,
     HL_TROUBLES
 } hl_trouble;
 

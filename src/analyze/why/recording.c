@@ -6,8 +6,6 @@
 #include "analyze/profile/wait_kinds.h"
 #include "model/trace/build.h"
 
-#define THREAD_SPAN "[outside your code]"
-
 enum { LONGEST_EXIT_NS = 5 * 1000 * 1000 };
 
 /* An event as one thread sees it. A wake-up is a moment of the waker too. */
@@ -31,7 +29,11 @@ typedef struct {
     hl_trace *trace;
     HL_VEC(moment) moments;
     hl_map labels_by_tid;
-    hl_map exits; /* By thread, the event of its end. */
+    hl_map exits;      /* By thread, the event of its end. */
+    hl_map join_slots; /* By a thread and another that awaited its end. */
+    hl_ids joins;      /* By slot, the first such wait. */
+    hl_map roots;      /* By thread, the node in `calls` that all its calls lie in. */
+    bool *is_span;     /* For each frame. */
 
     hl_tree calls;   /* Of span names. */
     hl_map call_ids; /* By a stack, and 0 or the kind of event whose span is added to it. */
@@ -40,15 +42,32 @@ typedef struct {
     hl_ids path;
 
     /* Of the thread that is being laid out. */
-    uint32_t track;
+    uint32_t track, root;
     int64_t now;
     hl_ids open_calls, open_spans;
 } tracer;
 
-static uint32_t name_at(tracer *work, uint32_t stack)
+static hl_str name_of(tracer *work, size_t frame)
 {
-    const hl_frame *frame = &work->profile->frames.at[work->profile->tree.nodes.at[stack].frame];
-    return hl_trace_string(work->trace, hl_view_frames_name(&work->reader.frames, frame));
+    return hl_view_frames_name(&work->reader.frames, &work->profile->frames.at[frame]);
+}
+
+static void choose_spans(tracer *work, hl_what_if *changes, size_t count)
+{
+    size_t frames = work->profile->frames.len;
+    work->is_span = HL_NEW(bool, frames);
+    for (uint32_t i = 0; i < frames; i++)
+        work->is_span[i] = hl_is_own_frame(&work->reader, i);
+    for (hl_what_if *change = changes; change < changes + count; change++) {
+        bool is_own = false;
+        for (uint32_t i = 0; i < frames && !is_own; i++)
+            is_own = hl_is_own_frame(&work->reader, i) &&
+                     !hl_str_starts(name_of(work, i), HL_S("[")) &&
+                     hl_regex_matches(change->pattern, name_of(work, i));
+        change->matches_brackets |= !is_own;
+        for (uint32_t i = 0; i < frames && !is_own; i++)
+            work->is_span[i] |= hl_regex_matches(change->pattern, name_of(work, i));
+    }
 }
 
 static uint32_t calls_at(tracer *work, place at)
@@ -58,9 +77,9 @@ static uint32_t calls_at(tracer *work, place at)
         return calls;
     const hl_node *nodes = work->profile->tree.nodes.at;
     work->path.len = 0;
-    for (uint32_t node = hl_innermost_own(&work->reader, at.stack, at.base); node != HL_ROOT;
-         node = hl_innermost_own(&work->reader, nodes[node].parent, at.base))
-        HL_PUSH(work->path, name_at(work, node));
+    for (uint32_t node = at.stack; node != at.base; node = nodes[node].parent)
+        if (work->is_span[nodes[node].frame])
+            HL_PUSH(work->path, hl_trace_string(work->trace, name_of(work, nodes[node].frame)));
     for (calls = HL_ROOT; work->path.len;)
         calls = hl_tree_child(&work->calls, calls, work->path.at[--work->path.len]);
     return hl_map_intern(&work->call_ids, at.stack, 0, calls);
@@ -77,31 +96,40 @@ static place place_of(const tracer *work, const moment *at)
     return (place){work->profile->tree.nodes.at[mark].parent, HL_ROOT};
 }
 
-/* The calls, with a span such as "[lock in commit]" inside the last. */
+static place waiter_of(const tracer *work, uint32_t event)
+{
+    return place_of(work, &(moment){.event = event});
+}
+
+/* The calls, with a span such as "[lock in commit]" inside the last. Without any, that is named
+ * after the thread. */
 static uint32_t calls_off_cpu(tracer *work, const moment *at)
 {
     hl_thread_event_kind kind = work->events[at->event].kind;
     place where = place_of(work, at);
-    uint32_t known = hl_map_get(&work->call_ids, where.stack, kind);
+    uint32_t thread = work->calls.nodes.at[work->root].frame;
+    uint32_t known = hl_map_get(&work->call_ids, where.stack, hl_pair(thread, kind));
     if (known != HL_NONE)
         return known;
     uint32_t calls = calls_at(work, where);
     const char *what = kind == HL_THREAD_WAITS
                            ? hl_wait_kind_name(hl_kind_of_wait(&work->reader, where.stack))
-                           : "preempted";
-    hl_str function = hl_trace_text(work->trace, calls ? work->calls.nodes.at[calls].frame : 0);
-    uint32_t name =
-        hl_trace_printf(work->trace, "[%s%s%.*s]", what, calls ? " in " : "", HL_STR_ARG(function));
-    return hl_map_intern(&work->call_ids, where.stack, kind,
+                           : HL_PREEMPTED;
+    hl_str function =
+        hl_trace_text(work->trace, calls ? work->calls.nodes.at[calls].frame : thread);
+    if (hl_str_ends(function, HL_S("]")) && hl_str_take(&function, HL_S("[")))
+        function.len--;
+    uint32_t name = hl_trace_printf(work->trace, "[%s in %.*s]", what, HL_STR_ARG(function));
+    return hl_map_intern(&work->call_ids, where.stack, hl_pair(thread, kind),
                          hl_tree_child(&work->calls, calls, name));
 }
 
 static hl_meaning meaning_of(hl_str name)
 {
-    hl_str word = hl_str_before(hl_str_before(name, HL_S(" ")), HL_S("]"));
+    hl_str word = hl_str_before(name, HL_S(" in "));
     if (!hl_str_take(&word, HL_S("[")))
         return HL_MEANS_NOTHING;
-    bool blocks = hl_str_eq(word, HL_S("preempted"));
+    bool blocks = hl_str_eq(word, HL_S(HL_PREEMPTED));
     for (hl_wait_kind kind = 0; kind < HL_WAIT_KINDS; kind++)
         blocks |= hl_str_eq(word, hl_str_of(hl_wait_kind_name(kind)));
     return blocks ? HL_MEANS_BLOCKED : HL_MEANS_NOTHING;
@@ -122,6 +150,8 @@ static void stay_in(tracer *work, uint32_t calls, int64_t end)
         return;
     work->path.len = 0;
     for (; calls != HL_ROOT; calls = work->calls.nodes.at[calls].parent)
+        HL_PUSH(work->path, calls);
+    for (calls = work->root; calls != HL_ROOT; calls = work->calls.nodes.at[calls].parent)
         HL_PUSH(work->path, calls);
     size_t depth = 0;
     while (depth < HL_MIN(work->open_calls.len, work->path.len) &&
@@ -223,6 +253,53 @@ static uint32_t track_of(tracer *work, uint32_t tid)
     return hl_trace_thread(work->trace, process, hl_numbered(tid));
 }
 
+/* Adds to `outer` the span of a thread, as in "[xz]". */
+static uint32_t add_root(tracer *work, uint32_t tid, uint32_t outer)
+{
+    uint32_t id = hl_map_get(&work->labels_by_tid, tid, 0);
+    uint32_t text = id == HL_NONE ? 0 : work->profile->labels.at[id].thread;
+    hl_str name = text ? hl_profile_text(work->profile, text) : HL_S("unnamed thread");
+    uint32_t span = hl_trace_printf(work->trace, "[%.*s]", HL_STR_ARG(name));
+    return hl_map_intern(&work->roots, tid, 0, hl_tree_child(&work->calls, outer, span));
+}
+
+static uint32_t root_of(tracer *work, uint32_t tid)
+{
+    uint32_t root = hl_map_get(&work->roots, tid, 0);
+    return root == HL_NONE ? add_root(work, tid, HL_ROOT) : root;
+}
+
+/* A thread or process counts as called by the functions that both started it and waited for its
+ * end. Any other thread lies in its process. A start has no stack, so its creator's next one with
+ * any calls stands in. */
+static void find_roots(tracer *work)
+{
+    uint32_t *starters = hl_alloc_ids(work->profile->schedule.len); /* Calls, by event. */
+    uint32_t next = HL_ROOT;
+    for (size_t i = work->moments.len; i-- > 0;) {
+        const moment *at = &work->moments.at[i];
+        uint32_t calls = calls_at(work, place_of(work, at));
+        next = calls == HL_ROOT ? next : calls;
+        if (at->wakes && work->events[at->event].kind == HL_THREAD_STARTS)
+            starters[at->event] = next;
+    }
+    for (uint32_t i = 0; i < work->profile->schedule.len; i++) {
+        const hl_thread_event *start = &work->events[i];
+        if (start->kind != HL_THREAD_STARTS || !start->waker)
+            continue;
+        uint32_t process = process_of(work, start->tid);
+        uint32_t outer = process == start->tid ? HL_ROOT : root_of(work, process);
+        uint32_t slot = hl_map_get(&work->join_slots, start->tid, start->waker);
+        if (slot != HL_NONE) {
+            uint32_t joiner = calls_at(work, waiter_of(work, work->joins.at[slot]));
+            uint32_t both = common_calls(&work->calls, starters[i], joiner);
+            outer = hl_tree_graft(&work->calls, root_of(work, start->waker), both, HL_ROOT);
+        }
+        add_root(work, start->tid, outer);
+    }
+    free(starters);
+}
+
 /* Each point lies a nanosecond inside the span that it means, or at the start of a thread. */
 static void add_flow_point(tracer *work, const moment *at)
 {
@@ -268,7 +345,8 @@ static void lay_thread(tracer *work, const moment *first, const moment *last)
 {
     work->track = track_of(work, first->tid);
     work->open_calls.len = work->open_spans.len = 0;
-    hl_span whole = {first->ns - 2, .name = hl_trace_string(work->trace, HL_S(THREAD_SPAN))};
+    work->root = root_of(work, first->tid);
+    hl_span whole = {first->ns - 2, .name = work->calls.nodes.at[work->root].frame};
     whole.start = !first->wakes && work->events[first->event].waker ? first->ns : whole.start;
     hl_trace_add_span(work->trace, work->track, whole);
     work->now = first->ns + 1;
@@ -290,6 +368,24 @@ static void lay_thread(tracer *work, const moment *first, const moment *last)
     track->spans.at[0].duration = work->now + 1 - whole.start;
     track->is_background = is_killed || is_cut_off(work, first, last);
     hl_trace_cover(work->trace, whole.start, work->now + 1);
+}
+
+static void note_join(tracer *work, uint32_t tid, const hl_thread_event *wait)
+{
+    uint32_t slot = hl_map_intern(&work->join_slots, tid, wait->tid, work->join_slots.len);
+    uint32_t *first = hl_id_at(&work->joins, slot);
+    *first = HL_MIN(*first, (uint32_t)(wait - work->events));
+}
+
+/* In Python and Java, a thread wakes its joiner itself, just before it exits. */
+static void note_woken_joins(tracer *work)
+{
+    for (uint32_t i = 0; i < work->profile->schedule.len; i++) {
+        const hl_thread_event *event = &work->events[i];
+        if (event->kind == HL_THREAD_WAITS && event->waker &&
+            hl_kind_of_wait(&work->reader, waiter_of(work, i).stack) == HL_WAIT_JOIN)
+            note_join(work, event->waker, event);
+    }
 }
 
 /* A thread's events are closed before its exit wakes anybody. So a join was ended by the last exit
@@ -317,6 +413,7 @@ static void infer_wakes_by_exits(tracer *work)
         hl_wait_kind kind = hl_kind_of_wait(&work->reader, at->stack);
         if (kind == HL_WAIT_JOIN ||
             (kind != HL_WAIT_SLEEP && first != HL_NONE && end - last_exit->ns < LONGEST_EXIT_NS)) {
+            note_join(work, exit->tid, at);
             at->waker = exit->tid;
             at->woken_ns = exit->ns - at->ns;
         }
@@ -326,6 +423,7 @@ static void infer_wakes_by_exits(tracer *work)
 static void link_exit(tracer *work, uint32_t exit, const hl_thread_event *join)
 {
     const hl_thread_event *end = &work->events[exit];
+    note_join(work, end->tid, join);
     uint64_t id = hl_pair(1, exit); /* Apart from those of wake-ups. */
     hl_trace_add_flow_point(
         work->trace, (hl_flow_point){end->ns - 1, id, track_of(work, end->tid), .phase = 's'});
@@ -372,8 +470,9 @@ static void infer_quiet_joins(tracer *work)
 static void list_moments(tracer *work)
 {
     const hl_profile *profile = work->profile;
-    for (size_t i = 0; i < profile->labels.len; i++)
+    for (size_t i = profile->labels.len; i-- > 0;) /* A thread's last name is that after `exec`. */
         hl_map_intern(&work->labels_by_tid, (uint64_t)profile->labels.at[i].tid, 0, i);
+    note_woken_joins(work);
     infer_quiet_joins(work);
     infer_wakes_by_exits(work);
     for (uint32_t i = 0; i < profile->schedule.len; i++) {
@@ -389,6 +488,7 @@ static void lay_threads(tracer *work)
 {
     hl_trace_set_origin(work->trace, 0);
     list_moments(work);
+    find_roots(work);
     find_first_samples(work);
     const moment *first = work->moments.at;
     for (const moment *at = first, *end = first + work->moments.len; at < end; at++) {
@@ -400,7 +500,7 @@ static void lay_threads(tracer *work)
 }
 
 bool hl_trace_of_recording(const hl_profile *profile, const hl_view_options *options,
-                           hl_trace **out, hl_error *err)
+                           hl_what_if *changes, size_t change_count, hl_trace **out, hl_error *err)
 {
     tracer work = {profile, HL_NEW(hl_thread_event, profile->schedule.len),
                    .trace = hl_trace_open_input(out, "")};
@@ -409,13 +509,19 @@ bool hl_trace_of_recording(const hl_profile *profile, const hl_view_options *opt
     work.trace->is_sampled = true;
     hl_tree_init(&work.calls);
     bool ok = hl_wait_reader_init(&work.reader, profile, options, err);
-    if (ok)
+    if (ok) {
+        choose_spans(&work, changes, change_count);
         lay_threads(&work);
+    }
     hl_trace_close_input(work.trace, 1);
     hl_wait_reader_free(&work.reader);
     hl_tree_free(&work.calls);
     hl_map_free(&work.labels_by_tid);
     hl_map_free(&work.exits);
+    hl_map_free(&work.join_slots);
+    free(work.joins.at);
+    hl_map_free(&work.roots);
+    free(work.is_span);
     hl_map_free(&work.call_ids);
     hl_map_free(&work.stretch_ids);
     free(work.events);

@@ -6,11 +6,12 @@
 #define HL_WHY_RECORDING_H
 
 #include "analyze/profile/view.h"
-#include "model/trace/trace.h"
+#include "analyze/why/predict.h"
 
 /* The profile must have a schedule. `options` say which code is the user's, and how to spell names.
- * The caller frees `*out`, which starts as null. */
+ * A change that matches none of the user's functions makes spans of the others that it matches, and
+ * gets `matches_brackets`. The caller frees `*out`, which starts as null. */
 bool hl_trace_of_recording(const hl_profile *profile, const hl_view_options *options,
-                           hl_trace **out, hl_error *err);
+                           hl_what_if *changes, size_t change_count, hl_trace **out, hl_error *err);
 
 #endif

@@ -29,6 +29,8 @@ static bool parse_what_if(const hl_flag *flag, const char *text, void *target, h
     hl_buf pattern = {0};
     hl_buf_add(&pattern, (hl_str){text, (size_t)(sign - text)});
     bool ok = hl_regex_compile(hl_buf_cstr(&pattern), &change.pattern, err);
+    /* "launch" means spans, and is not to catch "[launch latency]". */
+    change.matches_brackets = hl_str_contains(hl_buf_str(&pattern), HL_S("\\["));
     hl_buf_free(&pattern);
     if (ok)
         HL_PUSH(arguments->changes, change);
@@ -76,7 +78,8 @@ static bool trace_recording(why_arguments *arguments, const char *title, hl_erro
             "switches and samples",
             title);
     arguments->graph.whole = true;
-    return hl_trace_of_recording(job->capture.profile, &job->view, &job->capture.trace, err);
+    return hl_trace_of_recording(job->capture.profile, &job->view, arguments->changes.at,
+                                 arguments->changes.len, &job->capture.trace, err);
 }
 
 static bool explain(why_arguments *arguments, hl_error *err)

@@ -51,8 +51,7 @@ static bool can_lock_large_buffers(void)
 
 bool hl_expects_deep_stacks(const hl_record_request *request)
 {
-    if (!request->argv || !request->argv[0] || request->off_cpu || request->buffer_bytes ||
-        !can_lock_large_buffers())
+    if (!request->argv || !request->argv[0] || request->buffer_bytes || !can_lock_large_buffers())
         return false;
     for (const char *const *word = request->argv; *word; word++)
         if (mentions_jit(hl_str_of(*word)))

@@ -10,7 +10,7 @@
  * be made, and then the recording goes without. */
 hl_temp *hl_ask_for_jit_logs(hl_agent_settings *settings);
 
-/* Whether to copy as much of each stack as the kernel can, which it must be told before anything
+/* Whether to copy more of each stack than usual, which the kernel must be told before anything
  * runs. That is so if the command, or the script that it names, speaks of Node or Java, and the
  * buffers can be large enough. */
 bool hl_expects_deep_stacks(const hl_record_request *request);

@@ -17,6 +17,8 @@
 enum {
     USUAL_RATE_HZ = 999, /* Out of step with timers that tick at round rates. */
     USUAL_STACK_BYTES = 16 * 1024,
+    /* Every switch copies this much. Node waits in a function whose frame alone has 16K. */
+    DEEP_WAIT_STACK_BYTES = 32 * 1024,
     AGENT_STACK_BYTES = 60 * 1024, /* It copies only the part that is in use. */
     NS_PER_S = 1000000000,
     READ_LOST = 1 << 4, /* PERF_FORMAT_LOST, which older headers lack. */
@@ -150,7 +152,8 @@ static struct perf_event_attr common_attributes(const hl_record_request *request
     };
     if (request->unwinding != HL_UNWIND_FRAME_POINTERS && HL_THIS_CPU != HL_CPU_OTHER &&
         !hl_binaries_unreadable()) {
-        size_t usual = hl_expects_deep_stacks(request) ? HL_PERF_LARGEST_COPY : USUAL_STACK_BYTES;
+        size_t deep = request->off_cpu ? DEEP_WAIT_STACK_BYTES : HL_PERF_LARGEST_COPY;
+        size_t usual = hl_expects_deep_stacks(request) ? deep : USUAL_STACK_BYTES;
         size_t bytes = request->stack_bytes ? request->stack_bytes : usual;
         attributes.sample_type |= HL_SAMPLE_REGISTERS | HL_SAMPLE_STACK;
         attributes.sample_regs_user = hl_perf_register_mask(HL_THIS_CPU);

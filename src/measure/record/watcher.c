@@ -18,7 +18,7 @@
 enum {
     PERIOD_NS = 1000 * 1000,
     REST_FOR_WORK = 9, /* With many threads, it takes at most a tenth of one processor. */
-    USUAL_STACK_BYTES = 16 * 1024,
+    USUAL_STACK_BYTES = 32 * 1024, /* Node waits in a function whose frame alone has 16K. */
 };
 
 /* A stack, which the thread had each time that it was seen in a row. */

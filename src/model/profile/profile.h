@@ -189,6 +189,12 @@ static inline void hl_profile_prefetch(const hl_profile *profile, const hl_row *
         hl_prefetch(&profile->first_rows.at[row->stack]);
 }
 
+/* `module` is a path. */
+static inline bool hl_is_c_library(hl_str module)
+{
+    return hl_str_starts_in(hl_str_basename(module), "libc.so libc- libpthread ld-musl");
+}
+
 /* Adds one recording's start, length and period, any of which may be zero. */
 void hl_profile_add_recording(hl_profile *profile, int64_t started_ns, int64_t duration_ns,
                               hl_period period);

@@ -4,7 +4,7 @@
 
 #include "analyze/profile/waits.h"
 
-enum { SITES_SHOWN = 8, LOCKS_SHOWN = 3, WAKERS_SHOWN = 2, FRAMES_SHOWN = 4 };
+enum { SITES_SHOWN = 8, OTHERS_SHOWN = 3, LOCKS_SHOWN = 3, WAKERS_SHOWN = 2, FRAMES_SHOWN = 4 };
 
 static const struct {
     const char *key, *meaning;
@@ -71,32 +71,61 @@ static hl_value list_wakers(hl_document *document, const hl_wait_report *report,
     return hl_nested(HL_VALUE_ROWS, table);
 }
 
-static void add_sites(hl_document *document, const hl_wait_report *report)
+static void list_sites(hl_document *document, const hl_wait_report *report)
 {
-    static const hl_column for_programs[] = {{"kind"}, {"name"},  {"file"},    {"line"},
-                                             {"us"},   {"count"}, {"woken_by"}};
-    static const hl_column for_people[] = {{NULL, "Time", HL_AS_US},
-                                           {NULL, "Waits", HL_AS_NUMBER},
-                                           {NULL, "Kind"},
-                                           {NULL, "Function"},
-                                           {NULL, "Line"}};
-    if (report->sites.len)
-        hl_document_say(document, HL_PART_HEADING, "Where your code waited (join and idle last)");
-    hl_table *all = hl_document_table(document, "waits", for_programs, HL_COUNT(for_programs));
-    hl_table *first = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
+    static const hl_column columns[] = {{"kind"}, {"name"},  {"file"}, {"line"},
+                                        {"us"},   {"count"}, {"own"},  {"woken_by"}};
+    hl_table *table = hl_document_table(document, "waits", columns, HL_COUNT(columns));
     for (size_t i = 0; i < report->sites.len; i++) {
         const hl_wait_site *site = &report->sites.at[i];
-        hl_value name = hl_text_or_null(text_of(report, site->function));
-        hl_str file = text_of(report, site->file);
-        hl_table_add_row(
-            all, (hl_value[]){hl_text_of(kinds[site->kind].key), name, hl_text_or_null(file),
-                              site->line ? hl_count(site->line) : HL_NULL, us_of(site->time),
-                              hl_count(site->count), list_wakers(document, report, site)});
-        if (i < SITES_SHOWN)
-            hl_table_add_row(first,
-                             (hl_value[]){us_of(site->time), hl_count(site->count),
-                                          hl_text_of(hl_wait_kind_name(site->kind)), name,
-                                          hl_text_or_null(place_of(document, file, site->line))});
+        hl_table_add_row(table,
+                         (hl_value[]){hl_text_of(kinds[site->kind].key),
+                                      hl_text_or_null(text_of(report, site->function)),
+                                      hl_text_or_null(text_of(report, site->file)),
+                                      site->line ? hl_count(site->line) : HL_NULL,
+                                      us_of(site->time), hl_count(site->count),
+                                      hl_bool(site->is_own), list_wakers(document, report, site)});
+    }
+}
+
+/* People see the sites with at least this much time: a hundredth of the longest that is neither a
+ * join nor idle. */
+static hl_fixed least_shown(const hl_wait_report *report)
+{
+    hl_fixed longest = 0;
+    for (size_t i = 0; i < report->sites.len; i++)
+        if (report->sites.at[i].kind < HL_WAIT_JOIN)
+            longest = HL_MAX(longest, report->sites.at[i].time);
+    return longest / 100;
+}
+
+/* Beside the user's code, a runtime's idle threads are left out. */
+static void show_sites(hl_document *document, const hl_wait_report *report, bool own)
+{
+    static const hl_column columns[] = {{NULL, "Time", HL_AS_US},
+                                        {NULL, "Waits", HL_AS_NUMBER},
+                                        {NULL, "Kind"},
+                                        {NULL, "Function"},
+                                        {NULL, "Line"}};
+    bool is_aside = !own && report->sites.len && report->sites.at[0].is_own;
+    size_t most = is_aside ? OTHERS_SHOWN : SITES_SHOWN;
+    hl_fixed least = least_shown(report);
+    hl_table *table = NULL;
+    for (size_t i = 0, shown = 0; i < report->sites.len && shown < most; i++) {
+        const hl_wait_site *site = &report->sites.at[i];
+        if (site->is_own != own || site->time < least || (is_aside && site->kind >= HL_WAIT_JOIN))
+            continue;
+        if (shown++ == 0) {
+            hl_document_say(document, HL_PART_HEADING, "Where %s code waited (%s)",
+                            own ? "your" : "other",
+                            is_aside ? "without join and idle" : "join and idle last");
+            table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+        }
+        hl_str place = place_of(document, text_of(report, site->file), site->line);
+        hl_table_add_row(table, (hl_value[]){us_of(site->time), hl_count(site->count),
+                                             hl_text_of(hl_wait_kind_name(site->kind)),
+                                             hl_text_or_null(text_of(report, site->function)),
+                                             hl_text_or_null(place)});
     }
 }
 
@@ -125,10 +154,11 @@ static void add_releases(hl_document *document, const hl_wait_report *report)
 {
     static const hl_column columns[] = {
         {NULL, "Time", HL_AS_US}, {NULL, "Waited in"}, {NULL, "Released by"}};
+    hl_fixed least = least_shown(report);
     hl_table *table = NULL;
     for (size_t i = 0, locks = 0; i < report->sites.len && locks < LOCKS_SHOWN; i++) {
         const hl_wait_site *site = &report->sites.at[i];
-        if (site->kind != HL_WAIT_LOCK || site->wakers.len == 0)
+        if (site->kind != HL_WAIT_LOCK || site->wakers.len == 0 || site->time < least)
             continue;
         if (locks++ == 0) {
             hl_document_say(document, HL_PART_HEADING, "Who held the locks");
@@ -149,7 +179,9 @@ bool hl_add_waits(hl_document *document, const hl_view *view, const hl_view_opti
     bool ok = hl_find_waits(view->profile, options, &report, err);
     if (ok) {
         add_kinds(document, &report, view->total);
-        add_sites(document, &report);
+        list_sites(document, &report);
+        show_sites(document, &report, true);
+        show_sites(document, &report, false);
         add_releases(document, &report);
     }
     if (report.sites.len)

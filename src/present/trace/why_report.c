@@ -39,6 +39,9 @@ static const struct {
     [HL_TROUBLE_STRAGGLER] = {"straggler", "a straggler",
                               "Even out the ranks' work; `hotlap show` lists the spans that take "
                               "this one longer."},
+    [HL_TROUBLE_PREEMPTION] = {"preemption", "waiting for a processor",
+                               "Run no more threads than there are free processors. If other "
+                               "programs had them, record again on an idle machine."},
 };
 
 static hl_value us_of(double ns)
@@ -182,7 +185,24 @@ static void doubt(hl_doubts *found, size_t count, const char *problem, const cha
     hl_buf_free(&text);
 }
 
-static void add_links(hl_document *document, const hl_subject *subject, const hl_graph *graph)
+static void doubt_stalls(hl_document *document, const hl_critical_path *path, hl_doubts *found)
+{
+    const double least_share = 0.1;
+    double share = path->by_context[HL_CONTEXT_STALL] / path->length;
+    if (share >= least_share)
+        hl_doubts_add(
+            found,
+            (hl_doubt){HL_S("missing_links"), share,
+                       hl_str_printf(&document->arena,
+                                     "for %s of the path, launched GPU work waits for something "
+                                     "that is not in the trace",
+                                     hl_document_percent(document, share)),
+                       HL_S("Check that no other process uses the GPU, and record fewer steps, so "
+                            "that the profiler drops no records.")});
+}
+
+static void add_links(hl_document *document, const hl_subject *subject, const hl_graph *graph,
+                      const hl_critical_path *path)
 {
     const hl_link_counts *links = &graph->links;
     const hl_field fields[] = {
@@ -213,6 +233,7 @@ static void add_links(hl_document *document, const hl_subject *subject, const hl
         "id (\"ph\": \"f\") where the other takes it.");
     doubt(&found, links->contradictory, "links that were left out, since they form cycles",
           "Check that the threads share a clock, and that no two flows share an id.");
+    doubt_stalls(document, path, &found);
     hl_add_doubts(document, subject->capture, &found);
     hl_doubts_free(&found);
 }
@@ -227,7 +248,7 @@ bool hl_report_why(hl_document *document, const hl_subject *subject, const hl_gr
         add_kinds(document, &path);
         add_rows(document, graph, &path, options->rows);
         add_advice(document, graph, &path);
-        add_links(document, subject, graph);
+        add_links(document, subject, graph, &path);
     }
     hl_critical_path_free(&path);
     return ok;

@@ -103,7 +103,7 @@ uint32_t hl_perf_stack_of_blocked(hl_perf_replay *replay, const hl_perf_thread *
     uint32_t frame = is_x86 ? find_frame_pointer(replay, thread->process, glimpse) : HL_NONE;
     const uint64_t values[] = {glimpse->sp + frame, glimpse->sp, glimpse->pc};
     hl_perf_event event = {.fields = HL_SAMPLE_IP};
-    event.registers = is_x86 ? 1 << X86_SP | 1 << X86_PC | (frame != HL_NONE) << X86_FP
+    event.registers = is_x86 ? 1U << X86_SP | 1U << X86_PC | (uint64_t)(frame != HL_NONE) << X86_FP
                              : (uint64_t)1 << ARM_SP | (uint64_t)1 << ARM_PC;
     hl_str registers = {(const char *)values, sizeof values};
     hl_perf_record record = {

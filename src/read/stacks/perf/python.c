@@ -8,7 +8,8 @@ enum { WORD = 8 };
 typedef enum {
     OTHER,
     C_LIBRARY,
-    EMBEDDER, /* Only of a module: a program that has the interpreter linked in. */
+    CONDITION, /* Its function that waits on a condition variable. */
+    EMBEDDER,  /* Only of a module: a program that has the interpreter linked in. */
     INTERPRETER,
     LOOP, /* The function of the interpreter that runs Python frames. */
 } role;
@@ -28,7 +29,7 @@ bool hl_may_be_of_python(hl_str path)
 static role role_of_module(hl_perf_code *code, hl_perf_module *module)
 {
     hl_str name = hl_str_basename(hl_str_of(module->path));
-    if (hl_str_starts_in(name, "libc.so libc- libpthread ld-musl"))
+    if (hl_is_c_library(name))
         return C_LIBRARY;
     hl_binary *binary = hl_perf_module_binary(code, module);
     if (!binary)
@@ -47,12 +48,15 @@ static role role_of_site(hl_perf_python *python, hl_perf_code *code, uint32_t id
     uint32_t *of_module = hl_id_at(&python->module_roles, site->module);
     if (*of_module == HL_NONE)
         *of_module = role_of_module(code, module);
-    if (*of_module < EMBEDDER)
+    if (*of_module == OTHER || !hl_perf_module_binary(code, module))
         return (role)*of_module;
     hl_places places = {0};
     hl_binary_describe(module->binary, hl_site_instruction(site), (hl_detail){0}, &places);
     hl_str name = hl_str_of(places.len ? places.at->name : NULL);
     free(places.at);
+    if (*of_module == C_LIBRARY)
+        return hl_str_contains_any(name, "pthread_cond_wait pthread_cond_timedwait") ? CONDITION
+                                                                                     : C_LIBRARY;
     if (hl_str_starts(name, HL_S("_PyEval_EvalFrameDefault")))
         return LOOP;
     return *of_module == INTERPRETER || hl_str_starts_in(name, "Py _Py") ? INTERPRETER : OTHER;
@@ -97,15 +101,6 @@ static void survey(merger *work, const hl_perf_process *process)
         work->start = python->roles.at[i] >= INTERPRETER ? i : work->start;
 }
 
-static void add_native_frames(merger *work, size_t end)
-{
-    hl_perf_python *python = work->python;
-    for (; work->next < end; work->next++)
-        if (python->keeps_interpreter ||
-            (work->next < work->start && python->roles.at[work->next] < INTERPRETER))
-            HL_PUSH(python->merged, work->native[work->next]);
-}
-
 static void add_place(merger *work, uint32_t place)
 {
     HL_PUSH(work->python->merged, (hl_perf_step){place, HL_STEP_IN_PYTHON});
@@ -120,6 +115,20 @@ static void add_note(merger *work, hl_str name)
     hl_buf_add(&place, name);
     add_place(work, hl_strings_intern(&work->code->python_places, hl_buf_str(&place)));
     hl_buf_free(&place);
+}
+
+/* The interpreter's only condition variables are those of the GIL. Its frames are hidden, and often
+ * have no names, so a note says that. */
+static void add_native_frames(merger *work, size_t end)
+{
+    hl_perf_python *python = work->python;
+    for (; work->next < end; work->next++) {
+        bool is_interpreter = python->roles.at[work->next] >= INTERPRETER;
+        if (is_interpreter && work->next && python->roles.at[work->next - 1] == CONDITION)
+            add_note(work, HL_S("[GIL]"));
+        if (python->keeps_interpreter || (work->next < work->start && !is_interpreter))
+            HL_PUSH(python->merged, work->native[work->next]);
+    }
 }
 
 /* Where the native frame begins, in bytes from the stack pointer; false if that is not known. */
