@@ -17,9 +17,10 @@ enum { HL_JIT_FOLDER_SIZE = 512 }; /* With its NUL. */
 typedef enum {
     /* Code that is no method's: u64 start, u32 size, and a name. */
     HL_JVM_STUB = 1,
-    /* A signature and a source file's name. Then for each method: u64 id, u64 address of the JVM's
-     * own record of it, u64 address and u32 size of its bytecodes, a name, and a u32 count of pairs
-     * of a u16 bytecode index and a u16 line. Addresses that are not known are 0. */
+    /* A signature, a source file's name, and the path of the URL that the class was loaded from.
+     * Then for each method: u64 id, u64 address of the JVM's own record of it, u64 address and u32
+     * size of its bytecodes, a name, and a u32 count of pairs of a u16 bytecode index and a u16
+     * line. Addresses that are not known are 0. */
     HL_JVM_CLASS,
     /* u64 start, u32 size, u64 method id. Then for each run of instructions, in order: the u32
      * offset of its end, and a u32 count of pairs of a u64 method id and an i32 bytecode index,

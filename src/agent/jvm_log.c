@@ -15,7 +15,7 @@
 #include "agent/jit.h"
 #include "agent/jit_protocol.h"
 
-/* A JavaVM or a jvmtiEnv: each points to its table of functions. */
+/* A JavaVM, a JNIEnv or a jvmtiEnv: each points to its table of functions. */
 typedef void *const *const *interface;
 
 typedef struct {
@@ -55,6 +55,17 @@ typedef struct compile_record {
 #define FUNCTION(object, ...) NUMBERED(object, __VA_ARGS__)
 #define CALL(object, function, ...) FUNCTION(object, function)(object, __VA_ARGS__)
 
+/* JNI's functions are numbered from 0, and return what they find. */
+#define JNI(result, number, ...) ((result(*)(interface, __VA_ARGS__))(*jni)[number])
+#define EXCEPTION_CLEAR ((void (*)(interface))(*jni)[17])
+#define PUSH_LOCAL_FRAME JNI(int, 19, int32_t)
+#define POP_LOCAL_FRAME JNI(void *, 20, void *)
+#define GET_OBJECT_CLASS JNI(void *, 31, void *)
+#define GET_FIELD_ID JNI(void *, 94, void *, const char *, const char *)
+#define GET_OBJECT_FIELD JNI(void *, 95, void *, void *)
+#define GET_STRING_UTF_CHARS JNI(const char *, 169, void *, void *)
+#define RELEASE_STRING_UTF_CHARS JNI(void, 170, void *, const char *)
+
 enum {
     JVMTI_VERSION_1 = 0x30010000,
     INLINE_INFO = 2,
@@ -70,6 +81,9 @@ enum {
 };
 
 static int log_fd = -1;
+
+/* JVM_GetProtectionDomain, up to JDK 24. After that, the domain is a field of the class. */
+static void *(*domain_of_class)(interface jni, void *class);
 
 /* How to get from a Method to its bytecodes, which follow its ConstMethod. */
 static struct {
@@ -154,9 +168,40 @@ static void put_method(interface jvmti, record *out, void *id)
     CALL(jvmti, DEALLOCATE, lines);
 }
 
-static void log_class(interface jvmti, void *jni, void *thread, void *class)
+static void *field_of(interface jni, void *object, const char *name, const char *signature)
 {
-    (void)jni;
+    if (!object)
+        return NULL;
+    void *field = GET_FIELD_ID(jni, GET_OBJECT_CLASS(jni, object), name, signature);
+    if (!field)
+        EXCEPTION_CLEAR(jni);
+    return field ? GET_OBJECT_FIELD(jni, object, field) : NULL;
+}
+
+/* What getProtectionDomain().getCodeSource().getLocation().getPath() gives, but read from the
+ * fields, since calls would run Java code in the middle of the program's. */
+static void put_origin(interface jni, record *out, void *class)
+{
+    enum { REFERENCES = 8 };
+    if (!jni || PUSH_LOCAL_FRAME(jni, REFERENCES) != 0) {
+        put_text(out, NULL);
+        return;
+    }
+    void *domain = domain_of_class ? domain_of_class(jni, class)
+                                   : field_of(jni, class, "protectionDomain",
+                                              "Ljava/security/ProtectionDomain;");
+    void *source = field_of(jni, domain, "codesource", "Ljava/security/CodeSource;");
+    void *url = field_of(jni, source, "location", "Ljava/net/URL;");
+    void *path = field_of(jni, url, "path", "Ljava/lang/String;");
+    const char *text = path ? GET_STRING_UTF_CHARS(jni, path, NULL) : NULL;
+    put_text(out, text);
+    if (text)
+        RELEASE_STRING_UTF_CHARS(jni, path, text);
+    POP_LOCAL_FRAME(jni, NULL);
+}
+
+static void log_class(interface jvmti, interface jni, void *thread, void *class)
+{
     (void)thread;
     int32_t count = 0;
     void **methods = NULL;
@@ -169,6 +214,7 @@ static void log_class(interface jvmti, void *jni, void *thread, void *class)
     record out = begin(HL_JVM_CLASS);
     put_text(&out, signature);
     put_text(&out, file);
+    put_origin(jni, &out, class);
     for (int32_t i = 0; i < count; i++)
         put_method(jvmti, &out, methods[i]);
     end(&out);
@@ -221,15 +267,17 @@ static void log_stub(interface jvmti, const char *name, const void *start, int32
     end(&out);
 }
 
-/* The JVM tells of nothing that it loads or compiles while it starts. */
-static void log_earlier_code(interface jvmti, void *jni, void *thread)
+/* The JVM tells of nothing that it loads or compiles while it starts. Those classes are its own,
+ * so their origins are not needed; -Xcheck:jni would complain of the references to them all. */
+static void log_earlier_code(interface jvmti, interface jni, void *thread)
 {
+    (void)jni;
     int32_t count = 0;
     void **classes = NULL;
     if (CALL(jvmti, GET_LOADED_CLASSES, &count, &classes) != 0)
         return;
     for (int32_t i = 0; i < count; i++)
-        log_class(jvmti, jni, thread, classes[i]);
+        log_class(jvmti, NULL, thread, classes[i]);
     CALL(jvmti, DEALLOCATE, (void *)classes);
     CALL(jvmti, GENERATE_EVENTS, COMPILED_METHOD_LOAD);
 }
@@ -295,6 +343,7 @@ int Agent_OnLoad_hotlap(interface vm, const char *options, void *reserved)
     if (log_fd < 0)
         return 0;
     layout.is_known = learn_layout(jvmti);
+    domain_of_class = (__typeof__(domain_of_class))dlsym(RTLD_DEFAULT, "JVM_GetProtectionDomain");
     void *callbacks[] = {
         (void *)log_earlier_code, /* For VM_INIT, the first event. */
         [CLASS_PREPARE - VM_INIT] = (void *)log_class,

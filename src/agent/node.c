@@ -18,7 +18,12 @@ const char *v8_version(void) FROM_PROGRAM("_ZN2v82V810GetVersionEv");
 void v8_set_flags(const char *flags) FROM_PROGRAM("_ZN2v82V818SetFlagsFromStringEPKc");
 int node_start(int argc, char **argv) FROM_PROGRAM("_ZN4node5StartEiPPc");
 
-enum { V8_OF_NODE_12 = 7, V8_OF_NODE_20 = 11 };
+enum {
+    V8_OF_NODE_12 = 7,
+    V8_OF_NODE_20 = 11,
+    V8_OF_NODE_22 = 12,
+    LOWEST_DESCRIPTOR = 60, /* Above those that a parent passes on, as a rule. */
+};
 
 static bool asks_for_log(const char *word)
 {
@@ -47,6 +52,18 @@ static bool has_own_plans(void)
     return options && strstr(options, "--jitless");
 }
 
+/* Node keeps a cache of compiled code on disk for each set of V8's flags, and npm and tsc use it.
+ * So the flags must be the same in every recording, and they name the folder by a descriptor. */
+static int open_folder(const char *folder)
+{
+    int first = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (first < 0)
+        return -1;
+    int usual = fcntl(first, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
+    close(first);
+    return usual;
+}
+
 void hl_agent_log_node(void)
 {
     if (!v8_version || !v8_set_flags || !node_start)
@@ -55,18 +72,20 @@ void hl_agent_log_node(void)
     int version = 0;
     for (const char *digit = v8_version(); *digit >= '0' && *digit <= '9'; digit++)
         version = 10 * version + *digit - '0';
-    /* V8 parts its flags at blanks, and expands a percent sign in the log's name. */
-    if (!folder || strpbrk(folder, " \t\n%") || version < V8_OF_NODE_12 || has_own_plans())
+    int logs = !folder || version < V8_OF_NODE_12 || has_own_plans() ? -1 : open_folder(folder);
+    if (logs < 0)
         return;
     /* Each interpreted function gets a stub of its own, by whose address it is known. Code must not
      * move. V8 complains of a flag that it lacks, and older ones log positions only with sources.
-     */
-    char flags[HL_JIT_FOLDER_SIZE + 256];
+     * Maglev, the middle tier, does not log what it inlines, whose time would go to the caller. */
+    char flags[256];
     snprintf(flags, sizeof flags,
-             "--logfile=%s/" HL_V8_LOG_NAME " --log-code --interpreted-frames-native-stack "
-             "--no-compact-code-space %s",
-             folder,
+             "--logfile=/proc/self/fd/%d/" HL_V8_LOG_NAME
+             " --log-code --interpreted-frames-native-stack "
+             "--no-compact-code-space %s%s",
+             logs,
              version >= V8_OF_NODE_20 ? "--log-source-position --no-log-source-code"
-                                      : "--log-source-code");
+                                      : "--log-source-code",
+             version >= V8_OF_NODE_22 ? " --no-maglev-inlining" : "");
     v8_set_flags(flags);
 }

@@ -202,12 +202,15 @@ static void jit_logs(trial *self)
 {
     hl_jit_logs logs = {0};
     hl_profile *profile = hl_profile_new();
-    hl_ids frames = {0};
+    hl_jit_frames frames = {0};
     stand_in_for(SMALL_FILES, self->input);
     hl_v8_log_read(&logs.table, 1, self->input, 0, &(int64_t){INT64_MAX});
     hl_jvm_log_read(&logs.table, 2, self->input);
     for (uint32_t i = 0; i < logs.table.codes.len; i++)
         hl_jit_add_frames(&logs, hl_jit_place(i, self->input.len % 64), profile, &frames);
+    uint32_t *ids = hl_alloc_ids(frames.len);
+    hl_jit_intern_frames(&frames, profile, ids);
+    free(ids);
     free(frames.at);
     hl_profile_free(profile);
     hl_jit_logs_free(&logs);

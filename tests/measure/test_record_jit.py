@@ -4,10 +4,12 @@ their programs, with colons between."""
 import functools
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -16,8 +18,9 @@ from support import DATA, HOTLAP, environment, run
 
 WORKLOADS = DATA.parent.parent / "bench" / "workloads"
 SPLIT_JS = WORKLOADS / "split.mjs"
-ROUNDS = "800"
+ROUNDS = "600"
 FOR_EVER = "100000000"
+QUICK_START = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
 
 
 def others(variable):
@@ -28,20 +31,15 @@ def others(variable):
 def classes():
     path = tempfile.mkdtemp(dir=folder())
     source = WORKLOADS / "Split.java"
-    subprocess.run([tool("javac"), "--release", "8", "-nowarn", "-d", path, source], check=True)
+    subprocess.run(
+        [tool("javac"), *QUICK_START, "--release", "8", "-nowarn", "-d", path, source], check=True
+    )
     return path
-
-
-@functools.cache
-def without_maglev(node):
-    """That compiler logs neither lines nor inlining, and on a busy machine its code runs long."""
-    options = subprocess.run([tool(node), "--v8-options"], capture_output=True, text=True).stdout
-    return ["--no-maglev"] if "--maglev " in options else []
 
 
 def split(runtime, *flags, rounds=ROUNDS):
     is_node = runtime.endswith("node")
-    program = [*without_maglev(runtime), SPLIT_JS] if is_node else ["-cp", classes(), "Split"]
+    program = [SPLIT_JS] if is_node else ["-cp", classes(), "Split"]
     return [tool(runtime), *flags, *program, rounds]
 
 
@@ -82,7 +80,7 @@ class Recording:
         lines = (row.rsplit(" ", 1) for row in run("fold", self.path, *flags).stdout.splitlines())
         return [
             (
-                [name.removeprefix("Split.").split("_[")[0] for name in stack.split(";")],
+                [re.sub(r"^Split\.|_\[.*| \(split\.mjs\)", "", name) for name in stack.split(";")],
                 float(weight),
             )
             for stack, weight in lines
@@ -123,7 +121,7 @@ def test_the_slow_function_and_line_lead_the_summary(tmp_path, runtime, sampler)
 )
 def test_interpreted_functions_are_named(tmp_path, runtime, flags):
     recording = Recording(tmp_path)
-    recording.run("--", *split(runtime, *flags, rounds="40"))
+    recording.run("--", *split(runtime, *flags, rounds="15"))
     recording.assert_split()
     # A bytecode's handler has no frame, which must not cost the function its time.
     assert recording.through("main", "heavy", "spin") > 0.9 * recording.through("main", "heavy")
@@ -159,11 +157,51 @@ def test_inlined_functions_get_their_callers_lines(tmp_path):
         "}\r\n"
         "main();\r\n"
     )
-    recording.run("--", tool("node"), *without_maglev("node"), script)
+    recording.run("--", tool("node"), script)
     query = "select function as name, file, line from frames where inlined"
     inlined = json.loads(run("sql", recording.path, query, "--json").stdout)
     assert {"name": "mïx", "file": str(script), "line": 3} in inlined
     assert recording.through("main", "mïx") > 0.8 * recording.through("main")
+
+
+SPIN = "{ for (let i = 0, x = 1; i < 2e7; i++) x = Math.imul(x, 3) ^ i; }"
+
+
+def test_namesakes_in_javascript_stay_apart(tmp_path):
+    library = tmp_path / "node_modules" / "a" / "node_modules" / "b"
+    library.mkdir(parents=True)
+    (library / "index.js").write_text(f"module.exports = function total() {SPIN}")
+    script = tmp_path / "index.js"
+    script.write_text(
+        f"class Cart {{ total() {SPIN} }}\n"
+        f"class Bill {{ total() {SPIN} }}\n"
+        f"new Cart().total(), new Bill().total(), require('{library}')();\n"
+    )
+    recording = Recording(tmp_path)
+    recording.run("--", tool("node"), script)
+    for place in ("index.js:1", "index.js:2", "b/index.js"):
+        assert recording.through("(anonymous index.js:1)", f"total ({place})")
+
+
+def test_code_that_a_loader_has_rewritten_gets_no_line_of_the_file(tmp_path):
+    script = tmp_path / "typed.ts"
+    script.write_text("// Three lines\n// that never\n// run.\n")
+    program = f"vm.runInThisContext('(function spin() {SPIN})()', '{script}')"
+    out, _ = Recording(tmp_path).run("--", tool("node"), "-e", program)
+    assert " spin" in out and not re.search(r"typed\.ts:\d+$", out, re.MULTILINE)
+
+
+@pytest.mark.parametrize("node", ["node", *others("HOTLAP_NODES")])
+def test_recordings_share_one_cache_of_compiled_code(tmp_path, node):
+    """Node names its cache's folder after this tag, and V8 refuses code that has another."""
+    recording = Recording(tmp_path)
+    (tmp_path / "100% odd").mkdir()
+    program = f"function spin() {SPIN}; spin(); console.log(require('v8').cachedDataVersionTag())"
+    first = recording.run("-q", "--", tool(node), "-e", program)
+    assert first == recording.run(
+        "-q", "--", tool(node), "-e", program, TMPDIR=str(tmp_path / "100% odd")
+    )
+    assert recording.through("spin")
 
 
 def test_workers_and_children_of_node_are_named(tmp_path):
@@ -209,9 +247,36 @@ def test_the_jvm_prints_what_it_would_alone(tmp_path):
     assert err == "Picked up JAVA_TOOL_OPTIONS: -Xss2m\n"
 
 
+@pytest.mark.parametrize("java", ["java", *others("HOTLAP_JAVAS")])
+def test_a_maven_project_has_its_sources_and_not_its_dependencies(tmp_path, java):
+    sources = tmp_path / "work" / "shop" / "src" / "main" / "java"
+    recording = Recording(tmp_path)
+    texts = {
+        "acme/App.java": "package acme; public class App {\n"
+        "public static void main(String[] a) { System.out.println(unheard.Of.spin()); } }",
+        "unheard/Of.java": "package unheard; public class Of { public static int spin() {\n"
+        "int x = 1; for (int i = 0; i < 1e8; i++) x = x * 3 ^ i; return 7 | x & 0; } }",
+    }
+    for name, text in texts.items():
+        (sources / name).parent.mkdir(parents=True)
+        (sources / name).write_text(text)
+    javac = [tool("javac"), *QUICK_START, "--release", "8", "-nowarn", "-d", tmp_path]
+    subprocess.run([*javac, *texts], cwd=sources, check=True)
+    jars = [tmp_path / "build" / "libs" / "shop.jar", tmp_path / ".m2" / "of-1.0.jar"]
+    for jar, name in zip(jars, ["acme/App.class", "unheard/Of.class"], strict=True):
+        jar.parent.mkdir(parents=True)
+        with zipfile.ZipFile(jar, "w") as archive:
+            archive.write(tmp_path / name, name)
+    path = ":".join(map(str, jars))
+    out, _ = recording.run("--", tool(java), "-Xcheck:jni", "-cp", path, "acme.App")
+    assert out.startswith("7\n") and "Taken as yours: acme." in out
+    listing = run("top", recording.path, "--source", "App.main", cwd=recording.work).stdout
+    assert "System.out.println(unheard" in listing
+
+
 def test_the_jdks_tools_have_whole_stacks(tmp_path):
     recording = Recording(tmp_path)
-    recording.run("--", tool("javac"), "-d", tmp_path, WORKLOADS / "Split.java")
+    recording.run("--", tool("javac"), *QUICK_START, "-d", tmp_path, WORKLOADS / "Split.java")
     stacks = recording.stacks("--focus", r"com\.sun\.tools\.javac\.comp\.")
     whole = sum(weight for stack, weight in stacks if "com.sun.tools.javac.Main.main" in stack)
     assert whole > 0.95 * sum(weight for _, weight in stacks)

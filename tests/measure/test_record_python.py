@@ -200,6 +200,20 @@ def test_namesakes_stay_apart_and_a_library_changes_no_name():
         assert cpu_ms(fold(SAVED), "<module> (pool.py)", name, "spin") > 50
 
 
+def test_an_installed_programs_launcher_is_not_the_users():
+    packages = Path("env/lib/python3.12/site-packages").absolute()
+    packages.mkdir(parents=True)
+    (packages / "tool.py").write_text(
+        "import gc\ndef work(): return [[] for _ in range(1000000)]\ngc.disable()\nkept = work()\n"
+    )
+    Path("env/bin").mkdir()
+    Path("env/bin/tool").write_text("import tool\n")
+    out = record("perf", sys.executable, "env/bin/tool", env={"PYTHONPATH": packages}).stdout
+    assert "(tool.py)" in out.split("Your code")[1].splitlines()[2]
+    # Freeing the lists at the exit takes a large share, in stacks that are one frame deep.
+    assert only(fold(SAVED), "start-up and exit") and "broken stacks" not in out
+
+
 def test_a_running_process():
     with running(sys.executable, jobs(), "forever") as pid:
         record("perf", "-p", pid, "-d", "0.5")

@@ -31,8 +31,9 @@ static void report(checker *check, const char *kind, double share, hl_str proble
 /* Whether threads start at a function of this name, so that a stack that has it is whole. */
 static bool is_entry_point(hl_str name)
 {
-    static const char *const whole[] = {"main",  "_start", "_dl_start",   "start_thread",
-                                        "clone", "clone3", "thread_start"};
+    static const char *const whole[] = {
+        "main",  "_start", "_dl_start",    "start_thread",
+        "clone", "clone3", "thread_start", "[Python start-up and exit]"};
     static const char *const prefixes[] = {
         "__libc_start",        "__clone",        "__GI___clone",
         "_dl_start_",          "runtime.goexit", "runtime.mstart",

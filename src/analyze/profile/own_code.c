@@ -131,6 +131,30 @@ static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
     }
 }
 
+/* pip puts the launcher of an installed program, such as black or pytest, in the environment's bin
+ * folder. It is the package's, as is the code that is generated beneath it. */
+static void demote_launchers(const hl_profile *profile, uint8_t *owners)
+{
+    hl_str environment = {0};
+    for (size_t i = 0; i < profile->frames.len && !environment.len; i++) {
+        hl_str file = hl_profile_text(profile, profile->frames.at[i].file);
+        if (hl_str_contains(file, HL_S("/lib/python3.")) &&
+            hl_str_contains(file, HL_S("-packages/")))
+            environment = hl_str_before(file, HL_S("/lib/python3."));
+    }
+    bool has_launcher = false;
+    for (size_t i = 0; environment.len && i < profile->frames.len; i++) {
+        hl_str file = hl_profile_text(profile, profile->frames.at[i].file);
+        if (hl_str_take(&file, environment) && hl_str_starts(file, HL_S("/bin/"))) {
+            owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
+            has_launcher = true;
+        }
+    }
+    for (size_t i = 0; has_launcher && i < profile->frames.len; i++)
+        if (hl_str_eq(hl_profile_text(profile, profile->frames.at[i].file), HL_S("<string>")))
+            owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
+}
+
 static void choose_by_rules(judge *work, const frame_context *contexts, bool *is_own)
 {
     const hl_profile *profile = work->profile;
@@ -141,6 +165,7 @@ static void choose_by_rules(judge *work, const frame_context *contexts, bool *is
         owners[i] = (uint8_t)owner_of_frame(work, &profile->frames.at[i], contexts[i]);
     demote_linked_code(profile, contexts, owners);
     demote_pythons_code(profile, owners);
+    demote_launchers(profile, owners);
     uint8_t best = HL_OF_UNKNOWN;
     for (size_t i = 0; i < profile->frames.len; i++)
         best = HL_MAX(best, owners[i]);

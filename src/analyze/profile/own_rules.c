@@ -154,6 +154,17 @@ static hl_str stem_of(hl_str binary)
     return stem;
 }
 
+/* Gradle builds a project's own jar in build/libs. */
+static hl_owner owner_of_jar(hl_str path)
+{
+    hl_str folder = hl_str_slice(path, 0, path.len - hl_str_basename(path).len);
+    bool is_shelved =
+        hl_str_contains_any(folder, "/.m2/ /.gradle/ /.ivy2/ /coursier/ /usr/share/") ||
+        (hl_str_ends_in(folder, "/lib/ /libs/ /jars/ /deps/ /dependency/ /dependencies/") &&
+         !hl_str_ends(folder, HL_S("/build/libs/")));
+    return is_shelved ? HL_OF_CLASS_PATH : HL_OF_USER;
+}
+
 hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
 {
     hl_str base = hl_str_basename(path);
@@ -163,6 +174,8 @@ hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
                      before_any(base, ".").len == base.len || hl_is_digit(base.ptr[base.len - 1]);
     if (hl_str_eq(path, HL_S("~"))) /* Python's built-in functions. */
         return HL_OF_SYSTEM;
+    if (hl_str_ends(base, HL_S(".jar")))
+        return owner_of_jar(path);
     if (is_binary && look_up(rules, BINARY, stem_of(base), HL_OF_USER) == HL_OF_SYSTEM)
         return HL_OF_SYSTEM;
     if (hl_str_contains_any(path, "site-packages dist-packages node_modules/"))

@@ -8,9 +8,10 @@
 
 /* In order of the claim to be the user's. */
 typedef enum {
-    HL_OF_SYSTEM,  /* The kernel, a runtime or a standard library. */
-    HL_OF_UNKNOWN, /* Nothing says whose it is. */
-    HL_OF_PACKAGE, /* An installed program or library. */
+    HL_OF_SYSTEM,     /* The kernel, a runtime or a standard library. */
+    HL_OF_UNKNOWN,    /* Nothing says whose it is. */
+    HL_OF_PACKAGE,    /* An installed program or library. */
+    HL_OF_CLASS_PATH, /* A jar among the dependencies, where the program's own may lie too. */
     HL_OF_USER,
 } hl_owner;
 

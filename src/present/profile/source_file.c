@@ -24,11 +24,51 @@ static bool try_below(hl_arena *arena, const char *folder, hl_str path, hl_sourc
     return false;
 }
 
+static bool try_source_roots(hl_arena *arena, const char *project, hl_str path, hl_source_file *out)
+{
+    static const char *const roots[] = {"src/main/java",
+                                        "src/test/java",
+                                        "src/main/kotlin",
+                                        "src/test/kotlin",
+                                        "src/main/scala",
+                                        "src/test/scala",
+                                        "src"};
+    for (size_t i = 0; i < HL_COUNT(roots); i++)
+        if (try_path(hl_cstr_printf(arena, "%s/%s/%s", project, roots[i], path.ptr), out))
+            return true;
+    return false;
+}
+
+/* A class of the JVM names its source from the root of its packages, which Maven, Gradle and sbt
+ * keep in the same places: in the project, or in one of its modules. */
+static bool try_jvm_project(hl_arena *arena, const char *folder, hl_str path, hl_source_file *out)
+{
+    if (path.ptr[0] == '/' || !hl_str_ends_in(path, ".java .kt .scala"))
+        return false;
+    hl_arena scratch = {0};
+    hl_paths modules = {0};
+    bool found = try_path(hl_path_join(&scratch, folder, path.ptr), out) ||
+                 try_source_roots(&scratch, folder, path, out);
+    if (!found)
+        hl_list_folder(folder, &scratch, &modules, HL_UNREPORTED);
+    for (size_t i = 0; i < modules.len && !found; i++)
+        found = hl_is_folder(hl_path_join(&scratch, modules.at[i], "src")) &&
+                try_source_roots(&scratch, modules.at[i], path, out);
+    if (found) {
+        hl_str place = hl_str_of(out->path);
+        hl_str_take(&place, HL_S("./"));
+        out->path = hl_str_copy(arena, place).ptr;
+    }
+    hl_arena_free(&scratch);
+    return found;
+}
+
 hl_source_file hl_source_file_open(hl_arena *arena, const char *folder, hl_str path)
 {
     hl_source_file file = {0};
     bool found =
-        path.len && ((folder && try_below(arena, folder, path, &file)) ||
+        path.len && (try_jvm_project(arena, folder ? folder : ".", path, &file) ||
+                     (folder && try_below(arena, folder, path, &file)) ||
                      try_path(path.ptr, &file) || (!folder && try_below(arena, ".", path, &file)));
     hl_str line;
     for (hl_str rest = file.bytes; found && hl_str_split(&rest, '\n', &line);)

@@ -14,9 +14,12 @@ typedef struct {
 /* As "json/encoder.py", for a file of the standard library or of a package; otherwise empty. */
 static hl_str path_in_library(hl_str file)
 {
-    if (hl_str_starts(file, HL_S("<frozen ")))
+    if (hl_str_starts(file, HL_S("<frozen ")) || hl_str_starts(file, HL_S("node:")))
         return file;
-    hl_str path = hl_str_after(file, HL_S("-packages/"));
+    hl_str path = {0};
+    for (hl_str rest = file; (rest = hl_str_after(rest, HL_S("/node_modules/"))).len;)
+        path = rest;
+    path = path.len ? path : hl_str_after(file, HL_S("-packages/"));
     if (path.len)
         return path;
     path = hl_str_after(file, HL_S("/lib/python3"));
@@ -30,19 +33,21 @@ static function function_of_frame(const hl_profile *profile, const hl_frame *fra
     hl_str path = is_sampled ? path_in_library(file) : HL_S("");
     /* Nearly every program has several of these, and a name should not depend on whether it has. */
     bool is_common = hl_str_starts_in(hl_profile_text(profile, frame->name), "< __");
+    unsigned detail = path.len || is_common ? WITH_FILE : BARE;
     return (function){*frame, path.len ? path : hl_str_basename(file),
-                      path.len || is_common ? WITH_FILE : BARE};
+                      frame->name ? detail : WITH_LINE};
 }
 
 static uint32_t spell(hl_profile *profile, const function *named, hl_buf *text)
 {
     const hl_frame *frame = &named->frame;
     if (!frame->file || named->detail == BARE)
-        return frame->name;
+        return frame->name ? frame->name : hl_profile_string(profile, HL_S("(anonymous)"));
     hl_str file = hl_profile_text(profile, frame->file);
     hl_str place = named->detail < WITH_PATH ? named->short_file : file;
     text->len = 0;
-    hl_buf_printf(text, "%s (%.*s", hl_profile_text(profile, frame->name).ptr, HL_STR_ARG(place));
+    hl_buf_printf(text, "%s%s%.*s", hl_profile_text(profile, frame->name).ptr,
+                  frame->name ? " (" : "(anonymous ", HL_STR_ARG(place));
     if (named->detail >= WITH_LINE)
         hl_buf_printf(text, ":%" PRIu32, frame->start_line);
     hl_buf_add_byte(text, ')');

@@ -1,4 +1,5 @@
-/* python_names.h: names that tell Python's functions apart, since views merge functions by name. */
+/* python_names.h: names that tell Python's and JavaScript's functions apart, since views merge
+ * functions by name. */
 #ifndef HL_PYTHON_NAMES_H
 #define HL_PYTHON_NAMES_H
 
@@ -6,7 +7,8 @@
 
 /* Gives each of these frames, which are not in the profile yet, as much of its place as sets its
  * function apart from the others and from the profile's: "name", "name (a.py)", "name (a.py:12)" or
- * "name (lib/a.py:12)". A function is known by its name, file and start line.
+ * "name (lib/a.py:12)". A function is known by its name, file and start line. One that has no name
+ * is "(anonymous a.js:12)".
  *
  * Which library functions a recording has is a matter of chance. So where the frames `are_sampled`,
  * those always get their path in the library, as in "dumps (json/__init__.py)", and cannot change

@@ -7,15 +7,17 @@
 
 #include "base/base.h"
 #include "base/intern.h"
+#include "model/profile/profile.h"
 
 /* Texts are ids in the table's `strings`. */
 typedef struct {
     uint32_t name, file;
-    /* JavaScript: where it starts, as a line and a column from 1, and as an offset in its script.
-     */
-    uint32_t start_line, start_column, start_position;
-    /* A method of the JVM: its class's signature, and the rest as HL_JVM_CLASS has it. */
-    uint32_t owner;
+    /* JavaScript: where it starts, as a line and a column from 1, and as an offset in its script;
+     * and that script's length, or HL_NONE. */
+    uint32_t start_line, start_column, start_position, script_length;
+    /* A method of the JVM: its class's signature, the jar that holds it if any, and the rest as
+     * HL_JVM_CLASS has it. */
+    uint32_t owner, jar;
     hl_str method_name, lines;
 } hl_jit_function;
 
@@ -60,9 +62,12 @@ typedef struct {
     hl_map handles;
 } hl_jit_table;
 
+typedef HL_VEC(hl_frame) hl_jit_frames; /* Not yet in a profile, but with its strings. */
+
 /* What a runtime calls a function by. Each kind has its own keys in each process. */
 typedef enum {
     HL_JIT_SHARED_INFO, /* V8's address of a function: gives the function. */
+    HL_JIT_SCRIPT,      /* A file's name, and V8's id of the script: gives its length. */
     HL_JIT_METHOD_ID,   /* Gives the function. */
     HL_JIT_METHOD,      /* The address that interpreted frames hold: gives its bytecodes' code. */
     HL_JIT_FUNCTION,    /* The id of a JavaScript function: gives its latest bytecodes' code. */

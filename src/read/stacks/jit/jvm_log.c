@@ -33,10 +33,19 @@ static void take_stub(hl_jit_table *table, hl_jit_code code, hl_cursor *in)
     hl_buf_free(&text);
 }
 
+/* Of "/a/b.jar", or of "file:/a.jar!/lib/b.jar!/" for one inside another. Empty for a folder. */
+static hl_str jar_in(hl_str origin)
+{
+    hl_str_take(&origin, HL_S("file:"));
+    hl_str_take_end(&origin, HL_S("!/"));
+    return hl_str_ends(origin, HL_S(".jar")) ? origin : HL_S("");
+}
+
 static void take_class(hl_jit_table *table, hl_jit_code code, hl_cursor *in)
 {
     hl_jit_function function = {.owner = hl_strings_intern(&table->strings, take_text(in))};
     function.file = hl_strings_intern(&table->strings, take_text(in));
+    function.jar = hl_strings_intern(&table->strings, jar_in(take_text(in)));
     code.kind = HL_JIT_JVM_BYTECODES;
     *in = (hl_cursor){hl_str_copy(&table->arena, in->rest)};
     while (in->rest.len) {
@@ -116,7 +125,7 @@ static uint32_t source_of(hl_str signature, hl_str file, hl_profile *profile)
 }
 
 /* A bytecode index of HL_NONE has no line. */
-static uint32_t frame_of(const hl_jit_table *table, uint32_t id, uint32_t index, uint32_t flags,
+static hl_frame frame_of(const hl_jit_table *table, uint32_t id, uint32_t index, uint32_t flags,
                          hl_profile *profile)
 {
     const hl_jit_function *function = &table->functions.at[id];
@@ -125,8 +134,10 @@ static uint32_t frame_of(const hl_jit_table *table, uint32_t id, uint32_t index,
     hl_str_take_end(&signature, HL_S(";"));
     hl_buf name = {0};
     hl_jvm_spell_class(signature, &name);
+    hl_str jar = hl_strings_get(&table->strings, function->jar);
     hl_frame frame = {
-        .module = hl_profile_string(profile, hl_jvm_package_of_class(hl_buf_str(&name))),
+        .module =
+            hl_profile_string(profile, jar.len ? jar : hl_jvm_package_of_class(hl_buf_str(&name))),
         .file = source_of(signature, hl_strings_get(&table->strings, function->file), profile),
         .flags = HL_FRAME_JIT | flags};
     hl_buf_add_byte(&name, '.');
@@ -135,7 +146,7 @@ static uint32_t frame_of(const hl_jit_table *table, uint32_t id, uint32_t index,
     hl_buf_free(&name);
     if (frame.file)
         set_lines(function->lines, index, &frame);
-    return hl_profile_frame(profile, frame);
+    return frame;
 }
 
 /* Of the run of instructions that has the offset; empty past the last. */
@@ -151,7 +162,7 @@ static hl_str scopes_at(const hl_jit_code *code, uint32_t offset)
 }
 
 void hl_jvm_add_frames(const hl_jit_table *table, const hl_jit_code *code, uint32_t offset,
-                       hl_profile *profile, hl_ids *frames)
+                       hl_profile *profile, hl_jit_frames *frames)
 {
     uint32_t index = code->kind == HL_JIT_JVM_BYTECODES ? offset : HL_NONE;
     for (hl_cursor in = {scopes_at(code, offset)}; in.rest.len;) {

@@ -11,6 +11,6 @@ size_t hl_jvm_log_read(hl_jit_table *table, uint32_t pid, hl_str bytes);
 /* Appends the frames of an instruction of a compiled method, or of a bytecode of an interpreted
  * one, innermost first. */
 void hl_jvm_add_frames(const hl_jit_table *table, const hl_jit_code *code, uint32_t offset,
-                       hl_profile *profile, hl_ids *frames);
+                       hl_profile *profile, hl_jit_frames *frames);
 
 #endif

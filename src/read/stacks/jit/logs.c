@@ -11,6 +11,7 @@
 #include "io/files.h"
 #include "io/small_file.h"
 #include "read/stacks/jit/jvm_log.h"
+#include "read/stacks/python_names.h"
 
 enum { READ_BYTES = 1 << 18 };
 
@@ -99,16 +100,17 @@ void hl_jit_logs_follow(hl_jit_logs *logs, int64_t time_ns)
     logs->open.len = kept;
 }
 
-static void reverse(uint32_t *ids, size_t count)
+static void reverse(hl_frame *frames, size_t count)
 {
     for (size_t i = 0; i < count / 2; i++) {
-        uint32_t id = ids[i];
-        ids[i] = ids[count - 1 - i];
-        ids[count - 1 - i] = id;
+        hl_frame frame = frames[i];
+        frames[i] = frames[count - 1 - i];
+        frames[count - 1 - i] = frame;
     }
 }
 
-void hl_jit_add_frames(hl_jit_logs *logs, uint64_t place, hl_profile *profile, hl_ids *frames)
+void hl_jit_add_frames(hl_jit_logs *logs, uint64_t place, hl_profile *profile,
+                       hl_jit_frames *frames)
 {
     const hl_jit_table *table = &logs->table;
     const hl_jit_code *code = &table->codes.at[place >> 32];
@@ -133,7 +135,29 @@ void hl_jit_add_frames(hl_jit_logs *logs, uint64_t place, hl_profile *profile, h
         hl_frame frame = {hl_profile_string(profile, name),
                           hl_profile_string(profile, HL_S("[JIT]")),
                           .flags = HL_FRAME_JIT | (is_known ? 0U : HL_FRAME_UNKNOWN)};
-        HL_PUSH(*frames, hl_profile_frame(profile, frame));
+        HL_PUSH(*frames, frame);
     }
     reverse(frames->at + first, frames->len - first);
+}
+
+/* Only a script is its own module. */
+static bool is_of_script(const hl_frame *frame)
+{
+    return frame->module == frame->file;
+}
+
+void hl_jit_intern_frames(const hl_jit_frames *frames, hl_profile *profile, uint32_t *ids)
+{
+    hl_jit_frames scripts = {0};
+    for (size_t i = 0; i < frames->len; i++) {
+        if (is_of_script(&frames->at[i]))
+            HL_PUSH(scripts, frames->at[i]);
+        else
+            ids[i] = hl_profile_frame(profile, frames->at[i]);
+    }
+    hl_name_python_frames(profile, scripts.at, scripts.len, true);
+    for (size_t i = 0, next = 0; next < scripts.len; i++)
+        if (is_of_script(&frames->at[i]))
+            ids[i] = hl_profile_frame(profile, scripts.at[next++]);
+    free(scripts.at);
 }

@@ -43,7 +43,12 @@ static inline uint64_t hl_jit_place(uint32_t code, uint64_t offset)
     return hl_pair(code, (uint32_t)offset);
 }
 
-/* Appends the profile's frames for a place, outermost first: always at least one. */
-void hl_jit_add_frames(hl_jit_logs *logs, uint64_t place, hl_profile *profile, hl_ids *frames);
+/* Appends the frames of a place, outermost first: always at least one. */
+void hl_jit_add_frames(hl_jit_logs *logs, uint64_t place, hl_profile *profile,
+                       hl_jit_frames *frames);
+
+/* Adds all of a recording's such frames to the profile, and gives their ids. JavaScript's functions
+ * get names that tell them apart. */
+void hl_jit_intern_frames(const hl_jit_frames *frames, hl_profile *profile, uint32_t *ids);
 
 #endif

@@ -174,10 +174,16 @@ static void take_source_info(reader *work, hl_str line)
     hl_jit_code *code = &work->latest;
     if (code->kind != HL_JIT_V8_FUNCTION || code->start != address_of(take_field(&line)))
         return;
-    take_field(&line);
-    table->functions.at[code->function].start_position = number_of(take_field(&line));
+    hl_jit_function *function = &table->functions.at[code->function];
+    uint64_t script = hl_pair(function->file, number_of(take_field(&line)));
+    function->start_position = number_of(take_field(&line));
+    uint32_t end = number_of(take_field(&line));
+    /* A script's top level, which spans it all, is logged first. */
+    if (function->start_position == 0 && end != HL_NONE &&
+        hl_jit_handle_get(table, work->pid, HL_JIT_SCRIPT, script) == HL_NONE)
+        hl_jit_handle_set(table, work->pid, HL_JIT_SCRIPT, script, end);
+    function->script_length = hl_jit_handle_get(table, work->pid, HL_JIT_SCRIPT, script);
     code = &HL_LAST(table->codes);
-    take_field(&line);
     code->positions = hl_str_copy(&table->arena, take_field(&line));
     if (work->is_interpreted && code->positions.len) {
         code->kind = HL_JIT_V8_BYTECODES;
@@ -252,7 +258,19 @@ static void read_script(const char *path, hl_v8_script *script)
         if (byte == '\n')
             HL_PUSH(script->line_starts, units);
     }
+    script->length = units;
     hl_buf_free(&bytes);
+}
+
+/* Whether the script is as long as the file. Where Node has
+ * only blanked out TypeScript's types, it has added a comment with the file's URL. */
+static bool is_whole_file(const hl_jit_function *function, const hl_v8_script *script, hl_str path)
+{
+    int64_t added = (int64_t)function->script_length - script->length;
+    int64_t around_path = added - (int64_t)path.len;
+    return added == 0 || added == -script->has_byte_order_mark ||
+           (around_path >= (int64_t)strlen("//# sourceURL=") &&
+            around_path <= (int64_t)strlen("\n\n//# sourceURL=file://;"));
 }
 
 /* 0 unless the function starts where the log says. If it does not, what ran is not the file's
@@ -265,8 +283,12 @@ static uint32_t line_of(const hl_jit_table *table, const hl_jit_function *functi
     while (scripts->len <= function->file)
         HL_PUSH(*scripts, (hl_v8_script){0});
     hl_v8_script *script = &scripts->at[function->file];
+    hl_str path = hl_strings_get(&table->strings, function->file);
     if (!script->was_read)
-        read_script(hl_strings_get(&table->strings, function->file).ptr, script);
+        read_script(path.ptr, script);
+    /* On the first line, a column and an offset agree whatever the text is. */
+    if (function->start_line == 1 && !is_whole_file(function, script, path))
+        return 0;
     const hl_ids *starts = &script->line_starts;
     if (function->start_line - 1 >= starts->len)
         return 0;
@@ -317,31 +339,16 @@ static bool find_call(const hl_jit_code *code, uint32_t index, entry *out)
     return false;
 }
 
-static uint32_t frame_of(const hl_jit_table *table, const hl_jit_function *function, uint32_t line,
+static hl_frame frame_of(const hl_jit_table *table, const hl_jit_function *function, uint32_t line,
                          uint32_t flags, hl_profile *profile)
 {
-    hl_str path = hl_strings_get(&table->strings, function->file);
-    hl_buf name = {0};
-    hl_buf_add(&name, hl_strings_get(&table->strings, function->name));
-    /* Rows go by name, and most callbacks have none. */
-    if (name.len == 0 && path.len)
-        hl_buf_printf(&name, "(anonymous %.*s:%" PRIu32 ")", HL_STR_ARG(hl_str_basename(path)),
-                      function->start_line);
-    else if (name.len == 0)
-        hl_buf_add_text(&name, "(anonymous)");
-    uint32_t file = hl_profile_string(profile, path);
-    hl_frame frame = {hl_profile_string(profile, hl_buf_str(&name)),
-                      file,
-                      file,
-                      line,
-                      HL_FRAME_JIT | flags,
-                      function->start_line};
-    hl_buf_free(&name);
-    return hl_profile_frame(profile, frame);
+    uint32_t name = hl_profile_string(profile, hl_strings_get(&table->strings, function->name));
+    uint32_t file = hl_profile_string(profile, hl_strings_get(&table->strings, function->file));
+    return (hl_frame){name, file, file, line, HL_FRAME_JIT | flags, function->start_line};
 }
 
 void hl_v8_add_frames(const hl_jit_table *table, const hl_jit_code *code, uint32_t offset,
-                      hl_v8_scripts *scripts, hl_profile *profile, hl_ids *frames)
+                      hl_v8_scripts *scripts, hl_profile *profile, hl_jit_frames *frames)
 {
     entry at = {HL_NONE, HL_NONE, HL_NONE};
     entry next;

@@ -14,6 +14,7 @@ size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, int64_t wr
 /* V8 logs offsets in a script, and these turn them into lines. All zero is empty. */
 typedef struct {
     hl_ids line_starts; /* In UTF-16 units. */
+    uint32_t length;    /* Likewise. */
     bool was_read, has_byte_order_mark;
 } hl_v8_script;
 
@@ -21,8 +22,9 @@ typedef HL_VEC(hl_v8_script) hl_v8_scripts; /* By the id of the file's name. */
 
 void hl_v8_scripts_free(hl_v8_scripts *scripts);
 
-/* Appends the frames of an instruction of a JavaScript function, innermost first. */
+/* Appends the frames of an instruction of a JavaScript function, innermost first. Their names
+ * are the functions' own, and may be empty. */
 void hl_v8_add_frames(const hl_jit_table *table, const hl_jit_code *code, uint32_t offset,
-                      hl_v8_scripts *scripts, hl_profile *profile, hl_ids *frames);
+                      hl_v8_scripts *scripts, hl_profile *profile, hl_jit_frames *frames);
 
 #endif

@@ -170,12 +170,6 @@ static void add_frames(namer *names, uint32_t id)
 {
     const hl_site *site = &names->code->sites.at[id];
     const hl_perf_module *module = &names->code->modules.at[site->module];
-    if (module->kind == HL_MODULE_LOGGED) {
-        uint32_t first = (uint32_t)names->frames.len;
-        hl_jit_add_frames(&names->code->jit_logs, site->offset, names->profile, &names->frames);
-        names->runs[id] = (run){first, (uint32_t)names->frames.len - first};
-        return;
-    }
     hl_frame frame = {.module = string_of(names, module->path, AS_IT_IS)};
     frame.flags = module->kind == HL_MODULE_KERNEL
                       ? HL_FRAME_KERNEL
@@ -200,6 +194,25 @@ static void add_frames(namer *names, uint32_t id)
         frame.flags |= HL_FRAME_SYMBOL | (i ? HL_FRAME_INLINED : 0U);
         HL_PUSH(names->frames, hl_profile_frame(names->profile, frame));
     }
+}
+
+static void add_logged_frames(namer *names)
+{
+    const hl_ids *sites = &names->modules[HL_MODULE_LOGGED].sites;
+    if (!sites->len)
+        return;
+    hl_jit_frames found = {0};
+    for (size_t i = 0; i < sites->len; i++) {
+        size_t first = found.len;
+        hl_jit_add_frames(&names->code->jit_logs, names->code->sites.at[sites->at[i]].offset,
+                          names->profile, &found);
+        names->runs[sites->at[i]] =
+            (run){(uint32_t)(names->frames.len + first), (uint32_t)(found.len - first)};
+    }
+    HL_RESERVE(names->frames, found.len);
+    hl_jit_intern_frames(&found, names->profile, names->frames.at + names->frames.len);
+    names->frames.len += found.len;
+    free(found.at);
 }
 
 static void add_python_frames(namer *names)
@@ -379,8 +392,10 @@ uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_prof
             HL_PUSH(names.modules[code->sites.at[id].module].sites, id);
     hl_threads_run(HL_MAX(names.request->tuning.threads, 1), describe_modules, &names);
     for (uint32_t id = 0; id < code->sites.len; id++)
-        if (is_used[id] && code->sites.at[id].module != HL_MODULE_PYTHON)
+        if (is_used[id] && code->sites.at[id].module != HL_MODULE_PYTHON &&
+            code->sites.at[id].module != HL_MODULE_LOGGED)
             add_frames(&names, id);
+    add_logged_frames(&names);
     add_python_frames(&names);
     free(is_used);
     if (names.request->needs.parts & HL_NEED_INSTRUCTIONS)
