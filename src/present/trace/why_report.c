@@ -149,7 +149,7 @@ static void add_advice(hl_document *document, const hl_graph *graph, const hl_cr
     enum { SHOWN = 6 };
     static const hl_column for_programs[] = {{"name"}, {"gain_us"}, {"pattern"}, {"cure"}};
     static const hl_column for_people[] = {
-        {NULL, "Gain", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "Without"}};
+        {NULL, "Gain", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "If this were removed"}};
     hl_advice_list list = hl_advise(graph, path);
     if (list.len)
         hl_document_say(document, HL_PART_HEADING, "What each fix would gain, at most");
