@@ -52,6 +52,7 @@ enum {
     /* With HL_NEED_SAMPLE_TIMES: also from the formats whose times `diff` estimates no noise from.
      */
     HL_NEED_ACTIVITY = 1 << 12,
+    HL_NEED_INSTRUCTIONS = 1 << 13, /* The `offset` of a profile's frames. */
 };
 
 /* When addresses get the frames of inlined functions. perf gives them to DWARF stacks only. */

@@ -162,7 +162,7 @@ def test_a_static_program_is_refused_and_as_a_child_is_accounted_for():
     assert "is statically linked" in message and "link it dynamically" in message
     message = run(*TIMER, "sh", "-c", f"{static} plain").stderr
     found = re.search(rf"(\d+)% of the command's CPU time is not .* {static} is static", message)
-    assert int(found[1]) > 60
+    assert int(found[1]) > 60 and "hardly ran" not in message
 
 
 def test_a_setuid_program_is_refused_and_a_plain_copy_is_not(habits):

@@ -245,7 +245,8 @@ static bool write_outputs(record_arguments *given, hl_error *err)
 {
     hl_job *job = &given->job;
     const hl_observer *observer = &job->console->observer;
-    if (job->capture.profile->metrics.at->samples == 0 && !given->request.heap)
+    if (job->capture.profile->metrics.at->samples == 0 && !given->request.heap &&
+        !hl_doubts_find(&job->capture.doubts, "unsampled_time"))
         hl_notify(observer, HL_NOTICE_CHOICE, "took no samples: %s",
                   given->request.off_cpu
                       ? "nothing waited"

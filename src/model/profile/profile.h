@@ -37,9 +37,6 @@ typedef struct {
     uint32_t offset;
 } hl_frame;
 
-/* Among the `parts` of a reader's hl_needs, this asks for those offsets. */
-enum { HL_NEED_INSTRUCTIONS = 1 << 20 };
-
 /* The build id, in hexadecimal, of a module in which frames have offsets. A module that was rebuilt
  * between two captures has two. */
 typedef struct {

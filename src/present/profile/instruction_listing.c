@@ -75,8 +75,9 @@ bool hl_report_instructions(hl_document *document, const hl_view *functions,
     bool ok = hl_function_code_of(&view, function, symfs, &code, err) &&
               (code.parts.len ||
                hl_fail(err, HL_ERR_INPUT,
-                       "the profile has no addresses in a binary for %s; --asm needs compiled "
-                       "code, in a file from `hotlap record`, `perf record` or Go",
+                       "the profile has no addresses in a binary for %s; --asm needs a function "
+                       "with a symbol in a program or library (not the kernel's or a JIT's), and a "
+                       "file from `hotlap record`, `perf record` or Go",
                        function.ptr)) &&
               (!has_lines || hl_report_source(document, functions, options, observer, err));
     if (ok && !has_lines) {
