@@ -45,6 +45,7 @@ if linux
     'record/heap/ledger.c',
     'record/heap/levels.c',
     'record/jit_runtimes.c',
+    'record/mentions.c',
     'record/plan.c',
     'record/priority.c',
     'record/python/memory.c',

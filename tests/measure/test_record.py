@@ -330,3 +330,4 @@ def test_mistakes_leave_an_earlier_profile_alone(words, status, message):
 def test_children_that_outlive_the_command_are_told_of():
     assert "before its children" in record("--", "sh", "-c", "sleep 1 >&- 2>&- &").stderr
     assert "before its children" not in record("--", "sh", "-c", "sleep 0.01 & wait").stderr
+    assert "before its children" not in record("--", "sh", "-c", "sleep 0.03 &").stderr

@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from sampling import folder, need_sampling, tool
+from sampling import folder, need_root, need_sampling, tool
 from support import DATA, HOTLAP, environment, run
 
 WORKLOADS = DATA.parent.parent / "bench" / "workloads"
@@ -202,6 +202,19 @@ def test_recordings_share_one_cache_of_compiled_code(tmp_path, node):
         "-q", "--", tool(node), "-e", program, TMPDIR=str(tmp_path / "100% odd")
     )
     assert recording.through("spin")
+
+
+def test_deep_stacks_are_whole_when_a_script_does_not_name_node(tmp_path):
+    need_root()  # For buffers that are large enough.
+    script = tmp_path / "deep"
+    script.write_text(
+        f"function spin() {SPIN}\n"
+        "function descend(n) { n ? descend(n - 1) : spin(); }\n"
+        "(function main() { descend(400); })();\n"
+    )
+    recording = Recording(tmp_path)
+    recording.run("--", "sh", "-c", '"$RUNTIME" "$0"', script, RUNTIME=tool("node"))
+    assert recording.through("main", *["descend"] * 401, "spin") > 0.9 * recording.through("spin")
 
 
 def test_workers_and_children_of_node_are_named(tmp_path):

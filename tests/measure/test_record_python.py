@@ -242,6 +242,15 @@ def test_a_container_that_refuses_perf_events():
     assert cpu_ms(fold(SAVED), ENTRY, "generator", "produce", "work") > 50
 
 
+def test_timers_are_chosen_where_a_reader_cannot_take_the_processor():
+    """That is so for an ordinary user on Linux 6.6 to 6.11."""
+    need_sampling("--sampler", "perf")
+    no_priority = ["-DREFUSED=SYS_sched_getattr"]
+    assert "in time from outside here, so sampling with CPU timers" in in_sandbox(no_priority)
+    assert cpu_ms(fold(SAVED), ENTRY, "generator", "produce", "work") > 50
+    assert "CPU timers" not in in_sandbox(no_priority, "--sampler", "perf")
+
+
 def test_memory_that_cannot_be_read_gets_a_cure_that_works():
     need_sampling("--sampler", "perf")
     allows_perf = ["-DREFUSED=SYS_ptrace"]

@@ -59,6 +59,16 @@ static const char *find_command(const hl_record_request *request, hl_arena *aren
                                              : name;
 }
 
+bool hl_agent_suits_command(const hl_record_request *request)
+{
+    hl_arena arena = {0};
+    const char *command = find_command(request, &arena);
+    bool loads = command && hl_agent_obstacle_of(command, (char *const *)request->argv, NULL) ==
+                                HL_AGENT_LOADS;
+    hl_arena_free(&arena);
+    return loads;
+}
+
 static bool fail_to_load(const hl_record_request *request, const hl_record_plan *plan,
                          hl_agent_obstacle obstacle, hl_error *err)
 {
@@ -137,6 +147,12 @@ bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *
     return true;
 }
 #else
+bool hl_agent_suits_command(const hl_record_request *request)
+{
+    (void)request;
+    return false;
+}
+
 bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *plan,
                         hl_agent_link *out, hl_error *err)
 {

@@ -20,6 +20,9 @@ bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *
                         hl_agent_link *out, hl_error *err);
 void hl_agent_link_close(hl_agent_link *link);
 
+/* Whether the request's command could load the agent. */
+bool hl_agent_suits_command(const hl_record_request *request);
+
 /* Sleeps until a lane fills up, a signal comes or the time is over. Says whether one filled up. */
 bool hl_agent_link_wait(hl_agent_link *link, int timeout_ms);
 /* Whether any program that has loaded the agent is still running. */

@@ -5,12 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "exec/process.h"
 #include "io/files.h"
 #include "io/proc.h"
+#include "measure/record/mentions.h"
 #include "model/doubts.h"
-
-enum { SCRIPT_BYTES = 1 << 16 };
 
 hl_temp *hl_ask_for_jit_logs(hl_agent_settings *settings)
 {
@@ -28,45 +26,23 @@ hl_temp *hl_ask_for_jit_logs(hl_agent_settings *settings)
     return folder;
 }
 
-static bool mentions_jit(hl_str text)
+static bool can_lock_for_each_processor(rlim_t bytes)
 {
-    for (size_t start = 0, end = 0; start < text.len; start = ++end) {
-        while (hl_is_alnum_at(text, end))
-            end++;
-        if (hl_str_is_in(hl_str_slice(text, start, end),
-                         "java javac JAVA jvm mvn mvnw gradle gradlew sbt kotlin scala clojure "
-                         "node nodejs npm npx yarn pnpm"))
-            return true;
-    }
-    return false;
-}
-
-static bool can_lock_large_buffers(void)
-{
-    const rlim_t each = 2 << 20;
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
-    return geteuid() == 0 || locked.rlim_max / (rlim_t)sysconf(_SC_NPROCESSORS_ONLN) >= each;
+    return geteuid() == 0 || locked.rlim_max / (rlim_t)sysconf(_SC_NPROCESSORS_ONLN) >= bytes;
 }
 
+/* A shell or a build tool may start anything. For those, the copy is larger only if the buffers
+ * can grow with it, so that native programs lose no more samples. */
 bool hl_expects_deep_stacks(const hl_record_request *request)
 {
-    if (!request->argv || !request->argv[0] || request->buffer_bytes || !can_lock_large_buffers())
-        return false;
-    for (const char *const *word = request->argv; *word; word++)
-        if (mentions_jit(hl_str_of(*word)))
-            return true;
-    hl_arena arena = {0};
-    const char *path = request->argv[0];
-    if (!strchr(path, '/'))
-        path = hl_find_program(&arena, request->environment, path);
-    hl_str text = path && hl_is_program(path) ? hl_map_or_empty(path) : HL_S("");
-    bool mentions = hl_str_starts(text, HL_S("#!")) &&
-                    mentions_jit(hl_str_slice(text, 0, HL_MIN(text.len, SCRIPT_BYTES)));
-    if (text.len)
-        hl_unmap_file(text);
-    hl_arena_free(&arena);
-    return mentions;
+    const char *runtimes = "java javac JAVA jvm mvn mvnw gradle gradlew sbt kotlin scala clojure "
+                           "node nodejs npm npx yarn pnpm";
+    const char *launchers = "sh bash dash zsh make just bazel bazelisk";
+    return !request->buffer_bytes &&
+           ((can_lock_for_each_processor(2 << 20) && hl_command_mentions(request, runtimes)) ||
+            (can_lock_for_each_processor(16 << 20) && hl_command_mentions(request, launchers)));
 }
 
 static bool maps_any(uint32_t pid, const char *files)

@@ -11,8 +11,8 @@
 hl_temp *hl_ask_for_jit_logs(hl_agent_settings *settings);
 
 /* Whether to copy more of each stack than usual, which the kernel must be told before anything
- * runs. That is so if the command, or the script that it names, speaks of Node or Java, and the
- * buffers can be large enough. */
+ * runs. That is so if the command, or the script that it names, speaks of Node, Java, a shell or a
+ * build tool, and the buffers can be large enough. */
 bool hl_expects_deep_stacks(const hl_record_request *request);
 
 /* Whether the running process has HotSpot loaded. */

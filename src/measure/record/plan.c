@@ -11,7 +11,10 @@
 #include "exec/child.h"
 #include "io/proc.h"
 #include "io/small_file.h"
+#include "measure/record/agent_link.h"
 #include "measure/record/jit_runtimes.h"
+#include "measure/record/mentions.h"
+#include "measure/record/priority.h"
 #include "read/stacks/perf/records.h"
 
 enum {
@@ -361,7 +364,16 @@ static const char *cure_for_refusal(void)
     return "allow perf_event_open, in a container with `--cap-add PERFMON`";
 }
 
-static void plan_timers(const hl_record_request *request, hl_record_plan *out)
+/* With perf events, Python's frames are read from outside. Unless the reader can take the processor
+ * from the sampled thread, it races with that, and short functions get wrong shares. */
+static bool python_needs_timers(const hl_record_request *request, hl_arena *arena)
+{
+    return request->sampler == HL_SAMPLER_AUTO && !beyond_timers(request, arena) &&
+           hl_command_mentions(request, "python python3 py pytest uv uvx poetry pipenv tox nox") &&
+           !hl_can_run_promptly() && hl_agent_suits_command(request);
+}
+
+static void plan_timers(const hl_record_request *request, const char *reason, hl_record_plan *out)
 {
     size_t rate_hz = request->rate_hz ? request->rate_hz : USUAL_RATE_HZ;
     out->agent.features |= HL_AGENT_TIMERS | HL_AGENT_TASKS;
@@ -377,8 +389,7 @@ static void plan_timers(const hl_record_request *request, hl_record_plan *out)
     hl_notify(request->observer, HL_NOTICE_CHOICE,
               "%ssampling with CPU timers, at %.0f Hz%s; time in the kernel counts towards the "
               "function that called it",
-              request->sampler == HL_SAMPLER_AUTO ? "perf_event_open is refused here, so " : "",
-              NS_PER_S / (double)interval_ns,
+              request->sampler == HL_SAMPLER_AUTO ? reason : "", NS_PER_S / (double)interval_ns,
               interval_ns > out->agent.period_ns ? " (the kernel's tick)" : "");
 }
 
@@ -401,14 +412,18 @@ bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, 
         return true;
     }
     bool is_allowed = hl_perf_is_allowed();
-    if (is_allowed && request->sampler != HL_SAMPLER_TIMER)
+    if (is_allowed && request->sampler != HL_SAMPLER_TIMER &&
+        !python_needs_timers(request, &out->names))
         return plan_perf(request, out, err);
     out->perf_cure = is_allowed ? "use --sampler perf" : cure_for_refusal();
     const char *needs_perf = request->sampler == HL_SAMPLER_PERF
                                  ? "--sampler perf"
                                  : beyond_timers(request, &out->names);
     if (!needs_perf)
-        plan_timers(request, out);
+        plan_timers(request,
+                    is_allowed ? "Python's frames cannot be read in time from outside here, so "
+                               : "perf_event_open is refused here, so ",
+                    out);
     else if (is_allowed)
         return hl_fail(err, HL_ERR_USAGE,
                        "the timer sampler measures only the CPU time of a command that hotlap "

@@ -41,3 +41,18 @@ bool hl_run_promptly(bool is_brief)
             attributes.runtime_ns == HL_TURN_NS) ||
            favours_sleepers();
 }
+
+static void *try_running_promptly(void *answer)
+{
+    *(bool *)answer = hl_run_promptly(true);
+    return NULL;
+}
+
+bool hl_can_run_promptly(void)
+{
+    bool answer = false;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, try_running_promptly, &answer) == 0)
+        pthread_join(thread, NULL);
+    return answer;
+}

@@ -12,4 +12,7 @@ enum { HL_TURN_NS = 200 * 1000 };
  * another when it wakes. */
 bool hl_run_promptly(bool is_brief);
 
+/* What that would say for brief work, without changing the calling thread. */
+bool hl_can_run_promptly(void);
+
 #endif

@@ -133,13 +133,15 @@ static void sample_until_over(session *run, int64_t start)
     }
 }
 
-/* An event hangs up once the last process that inherited it has gone. */
+/* An event hangs up once the last process that inherited it has gone. Some helpers, such as
+ * those of Python's multiprocessing, start to exit only when the command has ended. */
 static bool leaves_children(session *run)
 {
     const hl_record_request *request = run->request;
     bool alive =
         request->argv && samples_command(request) && !run->result->timed_out && !hl_interrupted();
-    for (int tries = 0; alive && tries < 20; tries++)
+    const int64_t patience_ns = INT64_C(200) * NS_PER_MS;
+    for (int64_t start = hl_clock_ns(); alive && hl_clock_ns() - start < patience_ns;)
         alive = hl_sampler_wait(run->sampler, 1);
     return alive;
 }

@@ -8,7 +8,7 @@
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/stacks/calls/graph.h"
-#include "read/stacks/python_names.h"
+#include "read/stacks/script_names.h"
 
 enum { IS_REMEMBERED = 0x80, LONG_DIGIT_BITS = 15, MOST_ITEMS = 4 };
 
@@ -277,7 +277,7 @@ static void name_functions(reader *in)
         function_key key = in->keys.at[i];
         frames[i] = (hl_frame){key.name, key.file, key.file, key.line, 0, key.line};
     }
-    hl_name_python_frames(in->profile, frames, in->keys.len, false);
+    hl_name_script_frames(in->profile, frames, in->keys.len, false);
     for (size_t i = 0; i < in->keys.len; i++)
         graph->functions.at[i].frame = hl_profile_frame(in->profile, frames[i]);
     for (size_t i = 0; i < graph->costs.len; i++)

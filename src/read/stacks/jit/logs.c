@@ -11,7 +11,7 @@
 #include "io/files.h"
 #include "io/small_file.h"
 #include "read/stacks/jit/jvm_log.h"
-#include "read/stacks/python_names.h"
+#include "read/stacks/script_names.h"
 
 enum { READ_BYTES = 1 << 18 };
 
@@ -155,7 +155,7 @@ void hl_jit_intern_frames(const hl_jit_frames *frames, hl_profile *profile, uint
         else
             ids[i] = hl_profile_frame(profile, frames->at[i]);
     }
-    hl_name_python_frames(profile, scripts.at, scripts.len, true);
+    hl_name_script_frames(profile, scripts.at, scripts.len, true);
     for (size_t i = 0, next = 0; next < scripts.len; i++)
         if (is_of_script(&frames->at[i]))
             ids[i] = hl_profile_frame(profile, scripts.at[next++]);

@@ -1,6 +1,6 @@
 #include "read/stacks/perf/python.h"
 
-#include "read/stacks/python_names.h"
+#include "read/stacks/script_names.h"
 
 enum { WORD = 8 };
 
@@ -331,7 +331,7 @@ void hl_perf_python_frames(const hl_perf_code *code, const hl_ids *sites, hl_pro
         uint32_t place = (uint32_t)code->sites.at[sites->at[i]].offset;
         found[i] = frame_of_place(hl_strings_get(&code->python_places, place), profile);
     }
-    hl_name_python_frames(profile, found, sites->len, true);
+    hl_name_script_frames(profile, found, sites->len, true);
     for (size_t i = 0; i < sites->len; i++)
         frames[i] = hl_profile_frame(profile, found[i]);
     free(found);

@@ -1,4 +1,4 @@
-#include "read/stacks/python_names.h"
+#include "read/stacks/script_names.h"
 
 #include <inttypes.h>
 
@@ -66,7 +66,7 @@ static void add_detail_to_namesakes(const hl_profile *profile, function *functio
     free(uses);
 }
 
-void hl_name_python_frames(hl_profile *profile, hl_frame *frames, size_t count, bool are_sampled)
+void hl_name_script_frames(hl_profile *profile, hl_frame *frames, size_t count, bool are_sampled)
 {
     HL_VEC(function) functions = {0};
     hl_map ids = {0};

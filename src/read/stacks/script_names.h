@@ -1,7 +1,7 @@
-/* python_names.h: names that tell Python's and JavaScript's functions apart, since views merge
+/* script_names.h: names that tell Python's and JavaScript's functions apart, since views merge
  * functions by name. */
-#ifndef HL_PYTHON_NAMES_H
-#define HL_PYTHON_NAMES_H
+#ifndef HL_SCRIPT_NAMES_H
+#define HL_SCRIPT_NAMES_H
 
 #include "model/profile/profile.h"
 
@@ -13,6 +13,6 @@
  * Which library functions a recording has is a matter of chance. So where the frames `are_sampled`,
  * those always get their path in the library, as in "dumps (json/__init__.py)", and cannot change
  * the name of one of the user's. */
-void hl_name_python_frames(hl_profile *profile, hl_frame *frames, size_t count, bool are_sampled);
+void hl_name_script_frames(hl_profile *profile, hl_frame *frames, size_t count, bool are_sampled);
 
 #endif
