@@ -172,16 +172,25 @@ def against_exact(name: str, command: Command) -> None:
 
 
 def against_memray(command: Command) -> None:
-    metrics = ("alloc_space", "peak_space")
+    """memray's profiling hook makes Python allocate a frame object for every call, which memray
+    counts at the calling line. Those are gone by the peak, but they inflate its bytes allocated.
+    So these are judged by a recording at interval 0, which is printed beside memray."""
     run_once(peer_of(command)[1])
-    exact = json.loads(subprocess.check_output([memray_python(), "-c", MEMRAY_SITES, MEMRAY_FILE]))
+    theirs = json.loads(subprocess.check_output([memray_python(), "-c", MEMRAY_SITES, MEMRAY_FILE]))
+    allocated, held = (Counter[str](sites) for sites in theirs)
     MEMRAY_FILE.unlink()
+    run_once(recorder(command, "--heap-interval", "0"))
+    exact = python_lines("alloc_space")
+    for line, size in exact.most_common(6):
+        print(
+            f"Python, {Path(line).name}: {size:,} bytes at interval 0; memray {allocated[line]:,}"
+        )
     estimates = []
     for _ in range(REPEATS):
         run_once(recorder(command))
-        estimates.append([python_lines(metric) for metric in metrics])
-    for i, metric in enumerate(metrics):
-        judge(f"Python, {metric}, against memray", Counter(exact[i]), [one[i] for one in estimates])
+        estimates.append((python_lines("alloc_space"), python_lines("peak_space")))
+    judge("Python, alloc_space", exact, [one[0] for one in estimates])
+    judge("Python, peak_space, against memray", held, [one[1] for one in estimates])
 
 
 def accuracy(names: list[str]) -> None:

@@ -48,15 +48,17 @@ mkdir -p proc && echo ffffffff81000000 T _text >proc/kallsyms
 perf record -q -F 2000 -g -o plain.data -- true
 perf record -q -F 2000 -z --call-graph dwarf,256 -e cpu-clock -e page-faults -o packed.data -- true
 perf record -q -F 2000 -g -o - -- true >pipe.data
+"$1" record --heap --heap-interval 100 -o heap.pprof -- sh -c 'a=$(echo b)'
 llvm-profdata-19 merge "$0/app.proftext" -o app.profdata
 gcc -fprofile-generate "$0/app.c" -o app && echo a 9 >input && ./app input
 """
 
 
 def recorded(folder: Path) -> list[Path]:
-    """perf.data files and compilers' profiles, as far as their tools are here."""
+    """perf.data files, a heap recording and compilers' profiles, as far as the tools are here."""
     folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["sh", "-c", RECIPES, ROOT / "tests/data/pgo"], cwd=folder, capture_output=True)
+    command = ["sh", "-c", RECIPES, str(ROOT / "tests/data/pgo"), str(HOTLAP.resolve())]
+    subprocess.run(command, cwd=folder, capture_output=True)
     return sorted(path for path in folder.iterdir() if path.is_file())
 
 

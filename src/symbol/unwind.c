@@ -204,6 +204,17 @@ static bool frame_pointer_is_on_stack(const walker *walk)
     return frame % WORD == 0 && frame - walk->now.values[walk->sp] < largest_frame;
 }
 
+static hl_unwound cause_of_end(const walker *walk, const hl_cfi_rule *rule, outcome step)
+{
+    /* A thread's first function leaves zero there. */
+    bool leads_away = walk->now.values[walk->fp] && !frame_pointer_is_on_stack(walk);
+    if (!rule && leads_away)
+        return HL_UNWOUND_DEAD_END;
+    if (step == ENDED)
+        return HL_UNWOUND_WHOLE;
+    return rule && rule->is_go && leads_away ? HL_UNWOUND_TO_GO : HL_UNWOUND_BEYOND_COPY;
+}
+
 hl_unwound hl_unwind(const hl_unwind_request *request, hl_calls *out)
 {
     walker walk = {request, hl_stack_pointer_of(request->cpu), hl_frame_pointer_of(request->cpu),
@@ -226,10 +237,7 @@ hl_unwound hl_unwind(const hl_unwind_request *request, hl_calls *out)
         if (step == BEYOND_COPY && (!by_rule || keeps_frame_pointer(&walk, rule)) &&
             join_chain(&walk, out))
             return HL_UNWOUND_BY_CHAIN;
-        /* A thread's first function leaves zero there. */
-        if (!rule && walk.now.values[walk.fp] && !frame_pointer_is_on_stack(&walk))
-            return HL_UNWOUND_DEAD_END;
-        return step == ENDED ? HL_UNWOUND_WHOLE : HL_UNWOUND_BEYOND_COPY;
+        return cause_of_end(&walk, rule, step);
     }
     return HL_UNWOUND_BEYOND_COPY;
 }

@@ -42,6 +42,7 @@ typedef enum {
     HL_UNWOUND_BY_CHAIN,    /* As far as the chain goes. */
     HL_UNWOUND_BEYOND_COPY, /* The stack went on, and a larger copy would have had more of it. */
     HL_UNWOUND_DEAD_END,    /* The last function has no rule, and keeps no frame pointer. */
+    HL_UNWOUND_TO_GO,       /* The callers are on a goroutine's stack, which no copy reaches. */
 } hl_unwound;
 
 /* Appends the calls, innermost first. */

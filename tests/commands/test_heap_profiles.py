@@ -42,9 +42,15 @@ def test_the_summary_of_a_go_heap_has_sites_with_their_errors():
     assert small["alloc_space_margin"] / small["alloc_space"] == pytest.approx(0.098, rel=0.001)
     assert small["alloc_objects_margin"] / small["alloc_objects"] == pytest.approx(0.098, rel=0.001)
     assert answer["functions"][0]["name"] == "main.cache" and answer["heap_over_time"] == []
+    assert "leaving out" not in run("show", "-", stdin=data).stderr
     text = run("show", "-", stdin=data).stdout
     assert "300.0 MB live at the end" in text and "±9.8%" in text
     assert "Hottest" not in text and "With only" not in text
+
+
+def test_a_metric_that_the_heaps_summary_leaves_out_is_named():
+    data = Profile([("cpu", "nanoseconds"), ("inuse_space", "bytes")]).add(["f"], 5, 7).encode()
+    assert "leaving out cpu" in run("show", "-", stdin=data).stderr
 
 
 def test_a_wrapper_that_several_functions_call_is_no_site():

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import runpy
 import signal
 import statistics
 import subprocess
@@ -92,6 +93,7 @@ def test_the_summary_finds_the_peak_the_leak_and_the_churn():
     assert moments[answer["heap"]["peak_time_us"]] == answer["heap"]["peak_space"]
     assert moments[max(moments)] == pytest.approx(answer["heap"]["inuse_space"], rel=0.001)
     assert 27 * MB < answer["heap"]["peak_resident_bytes"] < 100 * MB
+    assert "leaving out" not in run("show", path).stderr
     text = run("show", path).stdout
     assert re.search("[▂▃].*█.*[▂▃]", text) and "of the peak resident size" in text
 
@@ -161,6 +163,7 @@ def test_children_count_while_they_live(tmp_path):
     assert heap["peak_space"] == pytest.approx(13 * MB, abs=1000)
     assert heap["alloc_space"] == pytest.approx((3 + 4 * 10 + 1 + 5) * MB, abs=1000)
     assert heap["inuse_space"] == pytest.approx((3 + 3 * 10 + 1 + 5) * MB, abs=1000)
+    assert "its own end" in " ".join(run("show", tmp_path / "p").stdout.split())
 
 
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL, 0])
@@ -191,6 +194,20 @@ def test_python_objects_have_python_stacks_and_match_tracemalloc(tmp_path, pytho
     assert answer["heap"]["peak_space"] < traced + 2.5 * MB
 
 
+def test_python_generators_count_with_their_own_size(tmp_path):
+    """A profiler that hooks Python's calls makes it allocate a frame object for each as well."""
+    script = tmp_path / "generators.py"
+    script.write_text(
+        "def one():\n    yield\n"
+        "def many():\n    for _ in [0] * 5000:\n        for _ in one(): pass\n"
+        "many()\n"
+    )
+    size = sys.getsizeof(runpy.run_path(str(script))["one"]())
+    answer = record(tmp_path / "p", "--heap-interval", 200, sys.executable, "-S", script)
+    [site] = [s for s in answer["heap_sites"] if (s["file"], s["line"]) == (str(script), 5)]
+    assert site["alloc_space"] == pytest.approx(5000 * size, rel=0.06)
+
+
 def test_python_with_an_allocator_of_the_users_choice(tmp_path):
     words = ["--heap-interval", 2000, sys.executable, "-S", SCRIPT]
     usual = record(tmp_path / "p", *words)["heap"]["peak_space"]
@@ -217,6 +234,14 @@ def test_what_cannot_be_seen_is_refused_with_a_cure(tmp_path):
 def test_managed_heaps_name_their_own_profiler(tmp_path, command, cure):
     answer = record(tmp_path / "p", tool(command[0]), *command[1:])
     assert [w["kind"] for w in answer["warnings"] if cure in w["cure"]] == ["unseen_heap"]
+
+
+def test_cgo_shows_what_c_allocates_and_says_what_is_missing(tmp_path):
+    answer = record(tmp_path / "p", *EXACT, built("heap/cgo.go"))
+    assert sites(answer)["from_c"]["inuse_space"] == 1000 * 1001
+    said = {warning["kind"]: warning for warning in answer["warnings"]}
+    assert "WriteHeapProfile" in said["unseen_heap"]["cure"]
+    assert "--stack-size" not in str(said)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,15 @@ bool hl_is_heap_profile(const hl_profile *profile, const hl_view_options *option
            hl_heap_figure_of_metric(profile, metric) != HL_HEAP_FIGURES;
 }
 
+bool hl_has_only_heap_metrics(const hl_profile *profile)
+{
+    for (uint32_t i = 0; i < profile->metrics.len; i++)
+        if (hl_heap_figure_of_metric(profile, i) == HL_HEAP_FIGURES &&
+            !hl_metric_is_variance(profile, i))
+            return false;
+    return hl_is_heap_profile(profile, &(hl_view_options){0});
+}
+
 static hl_str function_name(const hl_view *view, uint32_t function)
 {
     hl_function known = hl_view_function(view, function);

@@ -31,6 +31,7 @@ typedef struct {
 
 /* Whether the metric that the options choose is one of a heap. */
 bool hl_is_heap_profile(const hl_profile *profile, const hl_view_options *options);
+bool hl_has_only_heap_metrics(const hl_profile *profile);
 
 /* Applies the options' filters. Release `out` whatever happens. */
 bool hl_heap_sites_build(const hl_profile *profile, const hl_view_options *options,

@@ -1,3 +1,4 @@
+#include "analyze/heap/sites.h"
 #include "cli/command.h"
 #include "io/escape.h"
 #include "present/doubt_list.h"
@@ -30,6 +31,11 @@ bool hl_job_summarise(hl_job *job, hl_overview_meter *meter, hl_error *err)
         hl_overview_meter_free(own);
         return ok;
     }
+    /* A heap's summary has all its metrics. Naming the first spares the note that others are left
+     * out. */
+    const hl_profile *profile = job->capture.profile;
+    if (!job->view.metric && hl_has_only_heap_metrics(profile))
+        job->view.metric = hl_profile_text(profile, profile->metrics.at->name).ptr;
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;

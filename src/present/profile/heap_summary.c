@@ -78,6 +78,12 @@ static void say_totals(const summary *work, const hl_subject *subject)
         hl_buf_printf(&text, " %s allocations,", total_text(work, HL_HEAP_BLOCKS));
     text.len--;
     hl_buf_add_text(&text, work->is_sampled ? ". Each ± is a 95% interval." : ".");
+    hl_estimate peak = heap->totals[HL_HEAP_AT_PEAK];
+    hl_estimate left = heap->totals[HL_HEAP_AT_END];
+    if (heap->has[HL_HEAP_AT_PEAK] &&
+        left.value - peak.value > hl_heap_margin(left) + hl_heap_margin(peak) + 1)
+        hl_buf_add_text(&text, " More is live at the end than at the peak, because each process "
+                               "counts with what it held at its own end.");
     if (hl_doubts_find(&subject->capture->doubts, HL_UNSEEN_HEAP))
         hl_buf_add_text(&text, " That is only part of the program's memory; the reason is below.");
     hl_document_say(document, HL_PART_PARAGRAPH, "%s", hl_buf_cstr(&text));

@@ -83,6 +83,7 @@ static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind
     stacks->calls.len = 0;
     hl_unwound end = hl_unwind(request, &stacks->calls);
     stacks->beyond_copy += end == HL_UNWOUND_BEYOND_COPY;
+    stacks->in_goroutines += end == HL_UNWOUND_TO_GO;
     stacks->dead_ends +=
         end == HL_UNWOUND_DEAD_END && has_no_rules_to_miss(space, HL_LAST(stacks->calls));
     size_t kept = 0;

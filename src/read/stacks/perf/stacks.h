@@ -15,7 +15,7 @@ typedef struct {
     hl_tree tree;       /* Of sites. */
     size_t chain_limit; /* The most addresses that the kernel puts in a chain; 0 if unknown. */
     /* How many lack their outer callers, by cause. A foreign one is of an unknown processor. */
-    uint64_t beyond_copy, at_chain_limit, dead_ends, foreign;
+    uint64_t beyond_copy, at_chain_limit, dead_ends, in_goroutines, foreign;
     hl_perf_last_stack last[64]; /* By thread id. */
     hl_perf_steps steps;         /* Innermost first. */
     hl_calls calls;

@@ -69,6 +69,12 @@ static void warn_of_lost_callers(const hl_perf_replay *replay)
               "%.0f%% of the stacks lack their outer callers, because they pass through code that "
               "has neither unwind tables nor a frame pointer",
               100 * share);
+    share = share_of_samples(replay, stacks->in_goroutines);
+    if (share > WORTH_SAYING)
+        doubt(replay, HL_TRUNCATED_STACKS, share, NULL,
+              "%.0f%% of the stacks lack their callers in Go, because C code and Go's runtime do "
+              "not run on the goroutine's stack",
+              100 * share);
     share = share_of_samples(replay, replay->orphaned_rows);
     if (share > WORTH_SAYING)
         doubt(replay, HL_BROKEN_STACKS, share, "record with `--call-graph fp`, without `defer`",
