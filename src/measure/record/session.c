@@ -228,9 +228,8 @@ static void declare_events(session *run)
         if (event->agent_event)
             hl_perf_events_add_id(&run->replay.events, i,
                                   HL_AGENT_EVENT_ID + event->agent_event - 1);
-        if (!run->request->heap)
-            event->woken_tid_at = planned->woken_tid_at;
-        if (!event->woken_tid_at)
+        event->woken_tid_at = planned->woken_tid_at;
+        if (!event->woken_tid_at && !run->request->heap)
             hl_perf_replay_metric(&run->replay, event);
     }
     if (run->request->heap)
