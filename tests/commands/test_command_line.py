@@ -97,6 +97,21 @@ def test_the_docs_show_what_is_printed(workspace):
             assert excerpt.strip("\n") in printed, command
 
 
+def test_the_docs_links_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        found = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+        return {*found, *(f"{anchor}-1" for anchor in found if found.count(anchor) > 1)}
+
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -127,6 +127,7 @@ def in_zsh(share, line):
         ("hotlap fla", "flame"),
         ("hotlap diff a b --norm", "--normalize"),
         ("hotlap top --from hyp", "hyperfine"),
+        ("hotlap convert a --to spee", "speedscope"),
         ("hotlap top a --by oper", "operator"),
         ("hotlap frames a --by categ", "category"),
         ("hotlap diff a b --by mod", "module"),

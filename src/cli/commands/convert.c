@@ -167,11 +167,17 @@ static bool parse_format(const hl_flag *flag, const char *text, void *target, hl
     return *format || refuse_format("there is no output format", text, err);
 }
 
+static void add_formats(hl_buf *out)
+{
+    for (size_t i = 0; i < HL_COUNT(formats); i++)
+        hl_buf_printf(out, "%s%s", i ? " " : "", formats[i].name);
+}
+
 #define FIELD(name) offsetof(convert_arguments, name)
 
 static const hl_flag own_flags[] = {
     {"--to", "FORMAT", parse_format, FIELD(format),
-     "The output's format, if its name does not say."},
+     "The output's format, if its name does not say.", .add_values = add_formats},
     {0},
 };
 
