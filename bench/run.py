@@ -5,12 +5,14 @@ import sys
 import traceback
 from contextlib import redirect_stdout
 
+import beyond_memory
 import bisection
 import board
 import calibration
 import callgrind
 import diff_calibration
 import dist
+import floor
 import frames
 import growth
 import heap
@@ -40,6 +42,8 @@ SUITES = {
     "runtimes": runtimes.main,
     "jfr": jfr.main,
     "traces": traces.main,
+    "floor": floor.main,
+    "beyond-memory": beyond_memory.main,
     "why": why.main,
     "why-reruns": why_reruns.main,
     "mmtk": mmtk.main,
