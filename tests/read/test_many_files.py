@@ -195,6 +195,7 @@ def test_percentiles_of_many_traces(tmp_path, files, each, error):
     assert row["p50"] == pytest.approx(ordered[len(ordered) // 2 - 1], rel=error, abs=0)
     assert row["p99"] == pytest.approx(ordered[len(ordered) * 99 // 100 - 1], rel=error, abs=0)
     assert ("within 0.2%" in done.stderr) == bool(error)
+    assert ('"percentiles_estimated": true' in done.stdout) == bool(error)
 
 
 @pytest.mark.parametrize("files", [2, 12])

@@ -109,6 +109,7 @@ hl_sql_grouping hl_sql_grouping_build(hl_sql_model *model, const hl_sql_table *t
 
     /* Each group's `end` starts where its items do, and moves on as they are placed. */
     sort_classes(classes.at, classes.len);
+    HL_RESERVE(out.groups, classes.len);
     for (size_t i = 0, before = 0; i < classes.len; before += classes.at[i++].count) {
         if (i == 0 || compare_values(classes.at[i - 1].value, classes.at[i].value) != 0)
             HL_PUSH(out.groups, (hl_sql_group){classes.at[i].value, before});

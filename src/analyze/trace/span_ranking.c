@@ -343,7 +343,7 @@ static void take_piece(void *context, size_t thread, const hl_piece *piece)
         return;
     uint64_t before = rank->spans;
     add_track(rank, piece->track, piece->repeated);
-    if ((ranker->sifted += rank->spans - before) <= MOST_LISTED_WHEN_SIFTED ||
+    if (atomic_fetch_add(&ranker->sifted, rank->spans - before) <= MOST_LISTED_WHEN_SIFTED ||
         rank->spans / BINNED_AT_ONCE == before / BINNED_AT_ONCE)
         return;
     pthread_mutex_lock(&ranker->lock);
@@ -354,7 +354,8 @@ static void take_piece(void *context, size_t thread, const hl_piece *piece)
 /* Whether durations are binned depends on their number alone, and not on the threads. */
 static void end_sifting(hl_span_ranker *ranker)
 {
-    for (size_t i = 0; ranker->sifted > MOST_LISTED_WHEN_SIFTED && i < ranker->sifting_count; i++)
+    bool are_many = atomic_load(&ranker->sifted) > MOST_LISTED_WHEN_SIFTED;
+    for (size_t i = 0; are_many && i < ranker->sifting_count; i++)
         bin_durations(ranker, ranker->sifting[i]);
     for (size_t i = 0; i < ranker->sifting_count; i++) {
         end_walk(ranker, ranker->sifting[i]);

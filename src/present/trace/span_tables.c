@@ -6,6 +6,8 @@ void hl_add_span_totals(hl_document *document, const hl_span_ranking *ranking)
     hl_document_field(document, "unit", hl_text(HL_S("us")));
     hl_document_field(document, "total", hl_us_of_ns(ranking->total));
     hl_document_field(document, "spans", hl_count(ranking->spans));
+    if (ranking->rounded)
+        hl_document_field(document, "percentiles_estimated", hl_bool(true));
 }
 
 void hl_add_span_ranking(hl_document *document, const char *key, const hl_span_ranking *ranking,

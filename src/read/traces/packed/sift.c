@@ -153,6 +153,8 @@ static bool unpack_track(sifter *self, uint32_t index, hl_error *err)
     const hl_track *track = &self->all->trace->tracks.at[index];
     hl_buf bytes = {0};
     bool ok = true;
+    if (packed->events.chunks.len > 1) /* Unpacking a chunk asks for more room than it fills. */
+        HL_RESERVE(self->kept, packed->count + store->chunk_size);
     for (size_t i = 0; ok && i < packed->events.chunks.len; i++)
         ok = hl_span_store_unpack(store, &packed->events.chunks.at[i], &bytes, &self->kept, err);
     hl_buf_free(&bytes);
