@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/heap/heap.h"
 #include "agent/jit.h"
 #include "agent/jit_protocol.h"
 
@@ -96,6 +97,18 @@ typedef struct {
     size_t size, room;
     bool has_failed;
 } record;
+
+static void resume_heap_sampling(const uint64_t *bytes_left)
+{
+    hl_heap_bytes_left = *bytes_left;
+}
+
+/* What the log allocates, in the JVM too, is not the program's doing. This lasts until the function
+ * returns. */
+#define PAUSE_HEAP_SAMPLING()                                                          \
+    __attribute__((cleanup(resume_heap_sampling), unused)) const uint64_t bytes_left = \
+        hl_heap_bytes_left;                                                            \
+    hl_heap_bytes_left = UINT64_MAX
 
 static void put(record *out, const void *bytes, size_t size)
 {
@@ -203,6 +216,7 @@ static void put_origin(interface jni, record *out, void *class)
 static void log_class(interface jvmti, interface jni, void *thread, void *class)
 {
     (void)thread;
+    PAUSE_HEAP_SAMPLING();
     int32_t count = 0;
     void **methods = NULL;
     if (CALL(jvmti, GET_CLASS_METHODS, class, &count, &methods) != 0 || count == 0)
@@ -237,6 +251,7 @@ static void log_compiled(interface jvmti, void *method, int32_t size, const char
     (void)jvmti;
     (void)map_length;
     (void)map;
+    PAUSE_HEAP_SAMPLING();
     record out = begin(HL_JVM_COMPILED);
     PUT(&out, uint64_t, start);
     PUT(&out, uint32_t, size);
@@ -260,6 +275,7 @@ static void log_compiled(interface jvmti, void *method, int32_t size, const char
 static void log_stub(interface jvmti, const char *name, const void *start, int32_t size)
 {
     (void)jvmti;
+    PAUSE_HEAP_SAMPLING();
     record out = begin(HL_JVM_STUB);
     PUT(&out, uint64_t, start);
     PUT(&out, uint32_t, size);
@@ -272,6 +288,7 @@ static void log_stub(interface jvmti, const char *name, const void *start, int32
 static void log_earlier_code(interface jvmti, interface jni, void *thread)
 {
     (void)jni;
+    PAUSE_HEAP_SAMPLING();
     int32_t count = 0;
     void **classes = NULL;
     if (CALL(jvmti, GET_LOADED_CLASSES, &count, &classes) != 0)

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "agent/heap/heap.h"
 #include "agent/jit.h"
 #include "agent/loading.h"
 #include "agent/parts.h"
@@ -20,6 +21,7 @@
 enum { ADDRESS_SPACE_PARTS = 32 };
 
 hl_agent_channel *hl_agent;
+HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
 
 /* Digests of the settings that a program inherits, which only serve to tell whether they changed.
  */

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from pythons import all_pythons, facts_of
 from sampling import SOURCES, built, folder, tool
-from support import fold, rows_by_name, run, run_json
+from support import HOTLAP, fold, rows_by_name, run, run_json
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="recording needs Linux")
 
@@ -96,6 +96,14 @@ def test_the_summary_finds_the_peak_the_leak_and_the_churn():
     assert "leaving out" not in run("show", path).stderr
     text = run("show", path).stdout
     assert re.search("[▂▃].*█.*[▂▃]", text) and "of the peak resident size" in text
+
+
+def test_the_resident_size_is_not_that_of_an_earlier_child_of_the_shell(tmp_path):
+    """The kernel's figures for a process's children survive exec."""
+    script = '"$0" -Sc "b\'x\' * 150_000_000"; exec "$@"'
+    command = [HOTLAP, "record", "--heap", "--json", "-o", tmp_path / "p", heaps(), "hold", "1"]
+    answer = json.loads(subprocess.check_output(["sh", "-c", script, sys.executable, *command]))
+    assert 0 < answer["heap"]["peak_resident_bytes"] < 100 * MB and answer["warnings"] == []
 
 
 def test_the_file_holds_all_that_the_summary_says(tmp_path):
@@ -234,6 +242,8 @@ def test_what_cannot_be_seen_is_refused_with_a_cure(tmp_path):
 def test_managed_heaps_name_their_own_profiler(tmp_path, command, cure):
     answer = record(tmp_path / "p", tool(command[0]), *command[1:])
     assert [w["kind"] for w in answer["warnings"] if cure in w["cure"]] == ["unseen_heap"]
+    # hotlap's log of the JVM's code asks for these.
+    assert "JvmtiEnv::Get" not in str(by_function(tmp_path / "p", "alloc_objects", "total"))
 
 
 def test_cgo_shows_what_c_allocates_and_says_what_is_missing(tmp_path):

@@ -12,7 +12,8 @@
 
 /* sampling.c */
 
-/* How many bytes this thread may allocate before a block is noticed. It starts at 0. */
+/* How many bytes this thread may allocate before a block is noticed. It starts at 0. It is in
+ * both images, so that the agent's other parts can keep their own blocks from being noticed. */
 extern HL_HIDDEN HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
 /* While this is set, the thread's allocations are the agent's own or are counted elsewhere. */
 extern HL_HIDDEN HL_THREAD_LOCAL bool hl_heap_is_ignored;

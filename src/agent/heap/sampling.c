@@ -23,7 +23,6 @@ enum {
     BETWEEN_LOOKS_NS = 500 * 1000,
 };
 
-HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
 HL_THREAD_LOCAL bool hl_heap_is_ignored;
 
 static HL_THREAD_LOCAL struct {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,11 +51,13 @@ bool hl_command_release(const hl_record_request *request, hl_recorded_command *c
 static bool reap(hl_recorded_command *command, int options)
 {
     int status = 0;
-    if (command->child.pid == 0 || waitpid(command->child.pid, &status, options) == 0)
+    struct rusage usage = {0};
+    if (command->child.pid == 0 || wait4(command->child.pid, &status, options, &usage) == 0)
         return command->child.pid == 0;
     hl_interrupts_forward(0);
     command->child.pid = 0;
     command->exit_code = hl_exit_code(status);
+    command->peak_resident_bytes = (uint64_t)usage.ru_maxrss * 1024;
     return true;
 }
 

@@ -11,6 +11,7 @@
 typedef struct {
     hl_child child; /* Its pid is 0 when there is none, or no longer. */
     int exit_code;
+    uint64_t peak_resident_bytes; /* Of its largest process, once it has ended. */
 } hl_recorded_command;
 
 /* The process waits, just short of its exec, until it is released. `environment` takes the place

@@ -163,7 +163,7 @@ static void sample(session *run, int64_t start)
     run->relay = NULL;
     hl_perf_replay_flush(&run->replay, (uint64_t)end);
     if (run->request->heap)
-        hl_heap_ledger_end_run(&run->heap, end - start);
+        hl_heap_ledger_end_run(&run->heap, end - start, run->command.peak_resident_bytes);
     run->elapsed_ns += end - start;
     run->result->exit_code = run->command.exit_code;
 }

@@ -1,7 +1,6 @@
 #include "measure/record/heap/ledger.h"
 
 #include <math.h>
-#include <sys/resource.h>
 
 #include "base/threads.h"
 #include "io/proc.h"
@@ -264,9 +263,6 @@ void hl_heap_ledger_init(hl_heap_ledger *ledger, hl_perf_replay *replay)
 {
     *ledger = (hl_heap_ledger){{hear, poll_processes}, replay};
     replay->listener = &ledger->listener;
-    /* The heap's figures are the profile's only metrics, whatever events were declared. */
-    replay->profile->metrics.len = 0;
-    hl_map_free(&replay->profile->metric_ids);
 }
 
 void hl_heap_ledger_start_run(hl_heap_ledger *ledger, hl_agent_channel *channel)
@@ -277,13 +273,9 @@ void hl_heap_ledger_start_run(hl_heap_ledger *ledger, hl_agent_channel *channel)
     ledger->between_polls_ns = FIRST_POLL_NS;
 }
 
-/* Polls miss brief peaks, but the kernel knows the largest size of any one process. */
 static void add_resident_sizes(const hl_heap_ledger *ledger, hl_heap_history *history)
 {
     const hl_resident_size *sizes = ledger->resident.at;
-    struct rusage children;
-    getrusage(RUSAGE_CHILDREN, &children);
-    history->peak_resident_bytes = (uint64_t)children.ru_maxrss * 1024;
     for (size_t i = 0; i < ledger->resident.len; i++)
         history->peak_resident_bytes = HL_MAX(history->peak_resident_bytes, sizes[i].bytes);
     for (size_t i = 0, near = 0; ledger->resident.len && i < history->moments.len; i++) {
@@ -295,7 +287,8 @@ static void add_resident_sizes(const hl_heap_ledger *ledger, hl_heap_history *hi
     }
 }
 
-void hl_heap_ledger_end_run(hl_heap_ledger *ledger, int64_t duration_ns)
+void hl_heap_ledger_end_run(hl_heap_ledger *ledger, int64_t duration_ns,
+                            uint64_t peak_resident_bytes)
 {
     hl_heap_levels *levels = &ledger->levels;
     hl_heap_levels_end(levels, HL_MAX(duration_ns, ledger->now_ns));
@@ -307,6 +300,7 @@ void hl_heap_ledger_end_run(hl_heap_ledger *ledger, int64_t duration_ns)
     if (!ledger->history.moments.len) {
         ledger->history = levels->history;
         levels->history = (hl_heap_history){0};
+        ledger->history.peak_resident_bytes = peak_resident_bytes;
         add_resident_sizes(ledger, &ledger->history);
     }
     while (ledger->processes.len)

@@ -53,7 +53,9 @@ typedef struct {
 void hl_heap_ledger_init(hl_heap_ledger *ledger, hl_perf_replay *replay);
 /* Call these before and after the replay gets the records of each run. */
 void hl_heap_ledger_start_run(hl_heap_ledger *ledger, hl_agent_channel *channel);
-void hl_heap_ledger_end_run(hl_heap_ledger *ledger, int64_t duration_ns);
+/* Polls miss brief peaks of the resident size, so this takes the kernel's figure too. */
+void hl_heap_ledger_end_run(hl_heap_ledger *ledger, int64_t duration_ns,
+                            uint64_t peak_resident_bytes);
 void hl_heap_ledger_free(hl_heap_ledger *ledger);
 
 #endif
