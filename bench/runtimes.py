@@ -2,9 +2,9 @@
 runtimes.py [ROUNDS [RUNTIME...]]
 
 For each runtime there is a program built to split its time 3 to 1 between two callers of one
-function, and a real program. This measures that split, the share of the main thread's stacks that
-reach its entry point, how much slower the program runs, and how long the summary takes to appear
-after a recording of ten seconds."""
+function, and a real program. This measures that split, the share of the main thread's stacks
+that reach its entry point, how much slower the program runs, what is added to its start, and
+how long the summary takes to appear after a recording of ten seconds."""
 
 import os
 import random
@@ -95,9 +95,9 @@ def tsc() -> Command:
 
 
 def pygments() -> Command:
-    """Highlights a large file of the standard library, three times over."""
+    """Highlights a large file of the standard library, nine times over."""
     text = Path(sysconfig.get_path("stdlib"), "_pydecimal.py").read_text()
-    source = cached("decimals.py", lambda out: out.write_text(3 * text))
+    source = cached("nine-decimals.py", lambda out: out.write_text(9 * text))
     return [sys.executable, "-m", "pygments", "-l", "python", "-f", "html", source]
 
 
@@ -111,7 +111,7 @@ RUNTIMES = {
         "cc",
         c_split,
         "gzip",
-        lambda: ["gzip", "-9", "-c", HOTLAP],
+        lambda: ["gzip", "-c", HOTLAP],
         "_start|__libc_start_main.*",
         {"perf": perf("--call-graph", "dwarf")},
     ),
@@ -225,11 +225,23 @@ def compare(title: str, runtime: Runtime, program: Command, rounds: int, is_spli
         add_row(f"record {title} ({name})", seconds[name], (peer, seconds[peer]))
 
 
+def measure_start(name: str, program: Command, rounds: int) -> None:
+    """What recording adds to a program that does nothing, and so to any run, however short."""
+    profilers: dict[str, Profiler] = {"alone": timed, **{one: hotlap(one) for one in SAMPLERS}}
+    runs = [
+        {key: run(wrap(program)).seconds for key, wrap in profilers.items()} for _ in range(rounds)
+    ]
+    for sampler in SAMPLERS:
+        added_ms = 1000 * statistics.median(one[sampler] - one["alone"] for one in runs)
+        print(f"{name}, {sampler}: starting takes {added_ms:+.0f} ms")
+
+
 def measure(name: str, rounds: int) -> None:
     runtime = RUNTIMES[name]
     if not shutil.which(runtime.needs):
         raise MissingInput(f"{runtime.needs} is not installed")
     WORK.mkdir(parents=True, exist_ok=True)
+    measure_start(name, runtime.split(0), rounds)
     compare(f"{name}, split", runtime, runtime.split(SHORT_S), rounds, True)
     compare(f"{name}, {runtime.real_name}", runtime, runtime.real(), rounds, False)
     for sampler in SAMPLERS:
