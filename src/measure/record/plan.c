@@ -180,6 +180,18 @@ static void set_pace(const hl_record_request *request, struct perf_event_attr *a
         HL_MIN(request->rate_hz ? request->rate_hz : USUAL_RATE_HZ, (uint64_t)most);
 }
 
+/* The flag came with Linux 5.12. Built with older headers, hotlap works as it does on older
+ * kernels. */
+static void ask_for_build_ids(struct perf_event_attr *attributes, bool wanted)
+{
+#ifdef PERF_RECORD_MISC_MMAP_BUILD_ID
+    attributes->build_id = wanted;
+#else
+    (void)attributes;
+    (void)wanted;
+#endif
+}
+
 /* Tries the event on hotlap itself, and gives up what this kernel is too old for. */
 static bool opens(struct perf_event_attr *attributes)
 {
@@ -190,7 +202,7 @@ static bool opens(struct perf_event_attr *attributes)
         fd = hl_open_event(attributes, 0, -1);
     }
     if (fd < 0 && errno == EINVAL) {
-        attributes->build_id = 0; /* From 5.12. */
+        ask_for_build_ids(attributes, false);
         fd = hl_open_event(attributes, 0, -1);
     }
     return fd >= 0 && close(fd) == 0;
@@ -200,7 +212,8 @@ static bool admit(hl_record_plan *plan, hl_planned_event event, bool needs_kerne
 {
     struct perf_event_attr *attributes = &event.attributes;
     if (plan->events.len == 0) {
-        attributes->mmap = attributes->mmap2 = attributes->build_id = 1;
+        attributes->mmap = attributes->mmap2 = 1;
+        ask_for_build_ids(attributes, true);
         attributes->comm = attributes->task = 1;
     }
     bool ok = opens(attributes);
