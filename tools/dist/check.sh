@@ -65,6 +65,7 @@ inside() {
 # fresh_home REQUIREMENT...: the home gets the program to record, and these wheels from PyPI.
 fresh_home() {
     find "$home" -mindepth 1 -delete
+    cp tools/dist/spin.c "$home"
     "$tools/compilers/bin/$arch-conda-linux-gnu-gcc" -O1 -g tools/dist/spin.c -o "$home/spin"
     python3 -m pip download -q --disable-pip-version-check --only-binary=:all: --python-version=3.9 \
         --platform="manylinux2014_$arch" --platform="manylinux_2_28_$arch" -d "$home/wheels" "$@"
@@ -77,14 +78,18 @@ expect() {
     grep -q "$text" "$home/output" || { cat "$home/output" && echo "FAILED: no $text from $*" && exit 1; }
 }
 
-# does_the_job TITLE PROGRAM: a static function's name and line show that elfutils was found.
+# does_the_job TITLE PROGRAM: a static function's name and line show that elfutils was found, and its
+# instructions that Capstone was.
 does_the_job() {
     for sampler in auto timer; do
-        rm -f "$home/spin.pprof" "$home/report.html"
+        rm -f "$home/spin.pprof" "$home/heap.pprof" "$home/report.html"
         inside "$2" record -q --sampler $sampler -o spin.pprof -- ./spin
         expect 'main;.*spin_here [0-9]' "$2" fold spin.pprof
     done
     expect 'spin\.c:[0-9]' "$2" top spin.pprof --by line
+    expect '0x[0-9a-f]*  add ' "$2" top spin.pprof --source spin_here --asm --source-path .
+    inside "$2" record -q --heap -o heap.pprof -- ./spin
+    expect 'main;spin_here 10[0-9]\{5\}$' "$2" fold heap.pprof --metric inuse_space
     inside "$2" report -q spin.pprof -o report.html
     grep -q '<script' "$home/report.html"
     echo "ok: $1"
