@@ -28,7 +28,7 @@ Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-hotlap maintainers} <${DEBEMAIL:-hotlap@localhost}>
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
 Depends: ${depends#shlibs:Depends=}
-Recommends: libdw1
+Recommends: libdw1, libcapstone4 | libcapstone5
 Suggests: git, llvm, python3, slurm-client
 Section: devel
 Priority: optional

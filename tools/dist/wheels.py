@@ -22,8 +22,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SOURCES = "CHANGELOG.md LICENSE Makefile README.md meson.build meson_options.txt pyproject.toml"
-SOURCES += " docs examples src tests/unit tools web"
+SOURCES = "CHANGELOG.md CONTRIBUTING.md LICENSE Makefile README.md meson.build meson_options.txt"
+SOURCES += " pyproject.toml docs examples src tests/unit tools web"
 
 
 def version() -> str:
