@@ -151,6 +151,30 @@ static bool check_out_both(hl_revisions *revisions, hl_error *err)
     return ok;
 }
 
+/* A relative path leads into the worktree, where an input that is not committed is missing. It is
+ * not turned into the user's file, which the line might overwrite or delete. */
+static void name_missing_files(hl_revisions *revisions, const char *line)
+{
+    hl_arena *arena = &revisions->arena;
+    hl_paths named = {0};
+    hl_strings told = {0};
+    hl_add_possible_paths(line, arena, &named);
+    for (size_t i = 0; i < named.len; i++) {
+        const char *path = named.at[i];
+        size_t known = hl_strings_count(&told);
+        if (access(path, F_OK) != 0 ||
+            access(hl_path_from(arena, revisions->folders[0], path), F_OK) == 0 ||
+            access(hl_path_from(arena, revisions->folders[1], path), F_OK) == 0 ||
+            hl_strings_intern(&told, hl_str_of(path)) < known)
+            continue;
+        hl_notify(revisions->observer, HL_NOTICE_CHOICE,
+                  "each revision runs in a worktree of its own, which has no %s; if that is an "
+                  "input, give it as %s",
+                  path, hl_quoted(arena, hl_path_as_named(arena, path)));
+    }
+    hl_strings_free(&told);
+}
+
 static bool build(hl_revisions *revisions, size_t side, hl_error *err)
 {
     if (revisions->was_built[side])
@@ -169,9 +193,11 @@ static bool build(hl_revisions *revisions, size_t side, hl_error *err)
     };
     const char *line = hl_own_line(&revisions->paths, revisions->build, side);
     hl_launch_result result;
-    return (hl_argv_of(revisions->shell, line, &revisions->arena, &request.argv, err) &&
-            hl_launch(revisions->launcher, &request, &result, err)) ||
-           hl_fail_within(err, "the build of %s", name);
+    if (hl_argv_of(revisions->shell, line, &revisions->arena, &request.argv, err) &&
+        hl_launch(revisions->launcher, &request, &result, err))
+        return true;
+    name_missing_files(revisions, revisions->build);
+    return hl_fail_within(err, "the build of %s", name);
 }
 
 static bool follow(hl_script_walk *walk, hl_subjects subjects, hl_error *err)
@@ -282,6 +308,8 @@ bool hl_revisions_build(hl_revisions *revisions, hl_subjects *subjects, hl_error
              hl_scripts_adopt(paths, spec->setup, err) &&
              hl_scripts_adopt(paths, spec->prepare, err) &&
              hl_own_paths_check_command(paths, spec->line, spec->setup || spec->prepare, err);
+        if (ok && !spec->setup && !spec->prepare)
+            name_missing_files(revisions, spec->line);
     }
     for (size_t side = 0; ok && side < 2; side++)
         ok = find_environment(revisions, *subjects, side, err);

@@ -1,6 +1,7 @@
 """`bench --git`: each revision runs its own files, and the user's checkout stays as it was."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -176,6 +177,18 @@ def test_a_file_that_is_not_committed_is_shared(top, words):
     for name in ("data/input", "src/word 2", "../repo-other/src/word"):
         write(name, "shared\n")
     bench(*(word.format(top=top) for word in words))
+    assert logged() == {"shared": 4}
+
+
+@pytest.mark.parametrize("name", ["../input", "data/input", "input"])
+@pytest.mark.parametrize("words", [["cat {} >>$LOG"], ["--build", "cp {} got", "cat got >>$LOG"]])
+def test_a_relative_input_that_is_not_committed_is_named_with_its_cure(name, words):
+    write(name, "shared\n")
+    failed = bench(*(word.format(name) for word in words), status=1)
+    cure = re.search(
+        f"has no {re.escape(name)}; if that is an input, give it as (.*)", failed.stderr
+    )
+    assert "has no" not in bench(*(word.format(cure[1]) for word in words)).stderr
     assert logged() == {"shared": 4}
 
 
