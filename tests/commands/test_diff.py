@@ -220,6 +220,15 @@ def test_frames_make_traces_of_different_length_comparable(files):
     run("diff", base, longer, "--frame", "absent", status=1)
 
 
+@pytest.mark.parametrize("flags", [[], ["--frame", "tick"]])
+def test_a_traced_function_that_moved_in_its_file_is_the_same_function(files, flags):
+    base = files.frames([[("tick (game.py:3)", 900), ("get (host:80)", 100)]] * 10)
+    moved = files.frames([[("tick (game.py:14)", 900), ("get (host:80)", 100)]] * 10)
+    result = diff(base, moved, "--top", 0, *flags)
+    assert result["change"] == 0 and not any(row["delta"] for row in result["rows"])
+    assert flags or {"tick (game.py)", "get (host:80)"} <= {row["name"] for row in result["rows"]}
+
+
 @needs_corpus
 def test_pytorch():
     base, again, slow = (

@@ -141,6 +141,16 @@ def test_a_name_needs_no_number(name):
     assert of(steps("flow"), "--frame", name)["frames"] == of(steps("flow"))["frames"]
 
 
+def test_a_function_needs_no_location_unless_two_files_have_it():
+    events = [span("draw (a.py:3)", 0, 10), span("draw (a.py:3)", 20, 30)]
+    events += [span("draw_all (a.py:9)", 60, 5)]
+    assert [f["span_us"] for f in of(events, "--frame", "draw")["frames"]] == [10, 30]
+    exact = of([*events, span("draw", 70, 7)], "--frame", "draw")
+    assert [f["span_us"] for f in exact["frames"]] == [7]
+    two = json.dumps([*events, span("draw (b.py:1)", 70, 7)])
+    assert "'draw (a.py:3)' (2)" in run("frames", "--frame", "draw", stdin=two, status=1).stderr
+
+
 def test_an_nsight_export():
     document = frames_json(DATA / "nsight-gpu.sqlite.gz", "--by", "category")
     assert (document["frame_name"], document["summary"]["frames"]) == ("step", 10)

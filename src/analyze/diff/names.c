@@ -90,6 +90,20 @@ static void drop_clone_suffixes(hl_comparison *comparison)
     name->len = hl_without_clone_suffixes(hl_buf_str(name), comparison->has_go).len;
 }
 
+/* Python's tracers name a span "tick (game.py:12)", and any edit above it changes that line. */
+static void drop_line_number(hl_buf *name)
+{
+    hl_str rest = hl_buf_str(name);
+    if (!hl_str_take_end(&rest, HL_S(")")))
+        return;
+    while (rest.len && hl_is_digit(rest.ptr[rest.len - 1]))
+        rest.len--;
+    if (!hl_str_ends(rest, HL_S(".py:")))
+        return;
+    name->len = rest.len - 1;
+    hl_buf_add_byte(name, ')');
+}
+
 uint32_t hl_diff_name(hl_comparison *comparison, hl_str name)
 {
     hl_buf *out = &comparison->scratch;
@@ -106,7 +120,9 @@ uint32_t hl_diff_name(hl_comparison *comparison, hl_str name)
         name = hl_str_from(name, 1);
     }
     drop_clone_suffixes(comparison);
-    if (comparison->diff->kind != HL_DIFF_OF_PROFILES)
+    if (comparison->diff->kind != HL_DIFF_OF_PROFILES) {
         drop_serial_number(out);
+        drop_line_number(out);
+    }
     return hl_strings_intern(&comparison->diff->names, hl_buf_str(out));
 }

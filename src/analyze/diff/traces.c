@@ -128,7 +128,8 @@ static size_t find_iterations(hl_comparison *comparison, hl_iterations *all, hl_
             hl_error_prefix(err, "%s", input->name);
             return i;
         }
-        if (all[i].kind != all->kind || !hl_str_eq(all[i].name, all->name)) {
+        if (all[i].kind != all->kind ||
+            hl_diff_name(comparison, all[i].name) != hl_diff_name(comparison, all->name)) {
             hl_error_set(err, HL_ERR_INPUT, "%s has frames of another kind", input->name);
             return i;
         }

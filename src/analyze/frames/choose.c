@@ -174,6 +174,25 @@ static void add_track_iterations(hl_iterations *iterations, uint32_t index, cons
     }
 }
 
+/* Tracers call a function's spans "tick (game.py:12)". Returns the one name of that form for
+ * `function`; or `function`, if it is a name itself or several files have such a function. */
+static hl_str with_location(const hl_trace *trace, hl_str function)
+{
+    hl_str found = function;
+    size_t count = 0;
+    for (uint32_t id = 1; id < hl_strings_count(&trace->strings); id++) {
+        hl_str name = hl_trace_text(trace, id);
+        if (hl_str_eq(hl_name_stem(name), function))
+            return function;
+        if (hl_str_starts(name, function) && hl_str_ends(name, HL_S(")")) &&
+            hl_str_starts(hl_str_from(name, function.len), HL_S(" ("))) {
+            found = name;
+            count++;
+        }
+    }
+    return count == 1 ? found : function;
+}
+
 /* A profiler repeats annotations on the GPU's tracks, so those count only if no other has any. */
 static void add_named_iterations(hl_iterations *iterations, const hl_iterations_options *options)
 {
@@ -311,8 +330,9 @@ bool hl_iterations_choose(hl_iterations *iterations, const hl_iterations_options
     hl_buf advice = {0};
     hl_str name = add_iterations_of_any_name(iterations, options);
     if (!name.len)
-        name = options->choice.name ? hl_str_of(options->choice.name)
-                                    : find_obvious(iterations->trace, options, NULL, &advice);
+        name = options->choice.name
+                   ? with_location(iterations->trace, hl_str_of(options->choice.name))
+                   : find_obvious(iterations->trace, options, NULL, &advice);
     iterations->name = hl_str_copy(&iterations->arena, name);
     hl_buf_free(&advice);
     if (name.len)
