@@ -53,7 +53,8 @@ def project(tmp_path):
     install(tmp_path / "Makefile", MAKEFILE)
     write_suite(tmp_path, matrix(2))
     shell(f"git init -q && git add . && {GIT} commit -qm first", tmp_path)
-    shell("git update-ref refs/remotes/origin/main HEAD && make", tmp_path)
+    shell("git branch -M main && git checkout -qb feature && make", tmp_path)
+    shell("git remote add origin . && git fetch -q origin", tmp_path)
     shell(f"echo >>app.c && {GIT} commit -qam second", tmp_path)
     for name in ("old", "new", "server"):
         shutil.copy(tmp_path / "app", tmp_path / name)
@@ -62,6 +63,8 @@ def project(tmp_path):
 
 @pytest.mark.parametrize("block", list(blocks()))
 def test_it_runs(project, block):
+    if "add_item_to_array" in block:
+        block = "hotlap record -q ./app\n" + block.replace("add_item_to_array", "parse")
     if "hotlap record" in block:
         need_sampling(*(["--off-cpu"] if "--off-cpu" in block else []))
     if "pgo show" in block:
