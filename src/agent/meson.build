@@ -56,7 +56,8 @@ agent_flags = [
   '-fno-stack-protector',
   '-fno-strict-aliasing',
   '-fasynchronous-unwind-tables',
-  cc.get_supported_arguments('-fno-tree-loop-distribute-patterns', '-mno-outline-atomics'),
+  cc.get_supported_arguments('-fno-tree-loop-distribute-patterns'),
+  host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [],
   get_option('werror') ? ['-Werror'] : [],
 ]
 # Without libc on the command line its symbols get no versions, so the agent also loads into
