@@ -311,7 +311,7 @@ static void warn_of_unsampled_time(const session *run)
     double used_s = seconds_between(run->earlier_children.ru_stime, now.ru_stime) +
                     seconds_between(run->earlier_children.ru_utime, now.ru_utime);
     double missing_s =
-        used_s - (double)(run->replay.profile->metrics.at->total / HL_FIXED_ONE) / NS_PER_S;
+        used_s - (double)run->replay.profile->metrics.at->total / (double)HL_FIXED_ONE / NS_PER_S;
     if (missing_s < least_s + (double)run->plan.agent.period_ns / NS_PER_S ||
         missing_s < least_share * used_s)
         return;

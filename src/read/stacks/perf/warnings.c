@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 /* A fault in fewer of the stacks than this changes no conclusion. */
 #define WORTH_SAYING 0.02
@@ -112,7 +113,9 @@ static void warn_of_refused_python(const hl_perf_replay *replay, hl_python_suppo
 static void warn_of_python(const hl_perf_replay *replay)
 {
     const hl_perf_python *python = &replay->stacks.python;
-    const char *from_inside = "start it with `hotlap record --sampler timer`, or record as root";
+    const char *from_inside =
+        geteuid() ? "start it with `hotlap record --sampler timer`, or record as root"
+                  : "start it with `hotlap record --sampler timer`";
     for (int cause = HL_PYTHON_READABLE + 1; cause < HL_PYTHON_SUPPORT_COUNT; cause++)
         warn_of_refused_python(replay, (hl_python_support)cause);
     double share = share_of_samples(replay, python->unwatched);
