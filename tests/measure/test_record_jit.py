@@ -111,7 +111,7 @@ def test_the_slow_function_and_line_lead_the_summary(tmp_path, runtime, sampler)
     assert first[-2].endswith("spin")
     assert first[-1] in (f"{source.name}:{loop}", f"{source.name}:{loop + 1}")
     rows = json.loads(run("top", recording.path, "--json", "-n", "1000").stdout)["rows"]
-    assert sum(row["name"].endswith("spin") for row in rows) == 1
+    assert sum(row["name"].split(".")[-1] == "spin" for row in rows) == 1
     assert f"Taken as yours: {source.name}." in out
     assert recording.leftovers() == []
 

@@ -147,11 +147,11 @@ def test_a_public_trace(row):
     assert (result["total"], rows_by_name(result)["DrawFrame"]["self"]) == (158605, 37748)
 
 
-@pytest.mark.parametrize(("period_ms", "rate"), [(4, ";"), (16, " if they ran back to back;")])
+@pytest.mark.parametrize(("period_ms", "rate"), [(4, "."), (16, " if they ran back to back.")])
 def test_frames_with_gaps_between_them_do_not_claim_their_rate(period_ms, rate):
     text = "# tracer: nop\n" + "".join(
         f"ui-7 [001] ...1 {1 + (i * period_ms + ms) / 1000:.6f}: tracing_mark_write: {mark}\n"
         for i in range(9)
         for ms, mark in [(0, "B|7|Choreographer#doFrame"), (4, "E|7")]
     )
-    assert f"250.0 a second{rate}" in run("frames", stdin=text).stdout
+    assert f"250.0 frames/s{rate}" in run("frames", stdin=text).stdout

@@ -106,7 +106,7 @@ def test_another_build_gives_no_names_and_the_old_one_is_found_in_a_folder():
     saved = addresses_only("work", BASE, **LOADED)
     shutil.copy(built("work.c", "-no-pie"), "work")
     assert fold(saved) == {"[work];[work]": 7}
-    assert "another build id" in run("show", saved).stdout
+    assert "another build id" in " ".join(run("show", saved).stdout.split())
     assert fold(saved, "--symfs", "old") == {"main;heavy": 7}
     assert fold(saved, env={"PPROF_BINARY_PATH": "none:old"}) == {"main;heavy": 7}
 

@@ -120,6 +120,20 @@ static hl_rerun_signs read_signs(const hl_tally *names, const heavy_rows *rows, 
     return signs;
 }
 
+static bool has_one_sided_row(const hl_tally *names)
+{
+    for (uint32_t id = 0; id < hl_tally_size(names); id++) {
+        hl_tally_pair part = hl_tally_pair_of(names, id);
+        hl_estimate base = part.sides[HL_BASE].weight;
+        hl_estimate new = part.sides[HL_NEW_SIDE].weight;
+        if ((base.value == 0 || new.value == 0) &&
+            share_of(names->comparison->diff, base.value, new.value) >= CONTROL_SHARE &&
+            sqrt(base.variance + new.variance) <= CONTROL_ERROR * (base.value + new.value))
+            return true;
+    }
+    return false;
+}
+
 static bool varies_between_runs(const hl_tally *names, const double *paces)
 {
     /* The median row is noisier than the total, whose noise is the one that is known. */
@@ -180,6 +194,7 @@ void hl_noise_survey(hl_comparison *comparison, const hl_tally *names)
     pool rest = {0};
     heavy_rows rows = find_heavy_rows(names, &rest);
     comparison->signs = read_signs(names, &rows, rest);
+    comparison->differs_in_code = has_one_sided_row(names);
     comparison->drift = find_drift(comparison);
     if (is_repeated(comparison) && !comparison->diff->normalized &&
         comparison->count >= FEWEST_FOR_PACE)
@@ -272,7 +287,7 @@ double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *pa
 double hl_noise_threshold(const hl_comparison *comparison, const hl_tally_pair *part)
 {
     if (!isnan(comparison->options->noise) || comparison->diff->is_steady ||
-        is_repeated(comparison))
+        is_repeated(comparison) || comparison->differs_in_code)
         return 0;
     /* A profile without sample times does not show what ran together, so all of it may be apart. */
     return hl_threshold_for_part(&comparison->signs,

@@ -18,6 +18,7 @@ typedef struct {
     bool drops_marks; /* Names lose "_[k]" and the like, which only some formats have. */
     bool has_go;
     bool lacks_sample_times; /* It compares profiles, and some have none. */
+    bool differs_in_code;    /* A heavy row is on one side only, which no rerun brings about. */
     hl_rerun_signs signs;
     double drift;        /* A logarithm. */
     double *paces;       /* For each capture, how its median row compares with its mean; or null. */

@@ -118,8 +118,7 @@ static void check_stacks(checker *check)
                 100 * share,
                 marked ? " ([Broken backtraces])" : ", which stop short of a thread's start"),
             traits->broken_stacks_cure ? traits->broken_stacks_cure
-                                       : HL_BROKEN_STACKS_CURE
-                "`hotlap record`, without `--unwind fp`.");
+                                       : HL_BROKEN_STACKS_CURE "`hotlap record --unwind auto`.");
     share = hl_fixed_share(at_limit, view->total);
     if (share >= WORTH_SAYING)
         report(check, HL_TRUNCATED_STACKS, share,
