@@ -2,6 +2,7 @@
  * `go run` and `go test` strip. This is its layout from Go 1.18 on, for 64 bits. */
 #include "base/sort.h"
 #include "base/word.h"
+#include "io/proto.h"
 #include "symbol/elf_symbols.h"
 
 enum {
@@ -81,37 +82,25 @@ void hl_elf_read_go_symbols(Elf *elf, hl_symbol_table *out)
     }
 }
 
-/* 0 at the end of the text. */
-static uint32_t take_number(hl_str *text)
-{
-    uint32_t number = 0;
-    for (unsigned shift = 0; text->len && shift < 32; shift += 7) {
-        uint8_t byte = (uint8_t)*text->ptr;
-        *text = hl_str_from(*text, 1);
-        number |= (uint32_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return number;
-}
-
 /* How far the function has moved the stack pointer at `offset` into it, or -1. The table has pairs
- * of a change in that, zigzag encoded, and of the length of code for which it then holds. */
+ * of varints: a change in that, zigzag encoded, and the length of code for which it then holds. */
 static int32_t frame_size_at(const go_table *table, size_t index, uint64_t offset)
 {
     size_t field = (hl_load_le64(table->functions.ptr + index * ENTRY) >> 32) + AT_FRAME_SIZES;
     if (field + ENTRY > table->functions.len)
         return -1;
-    hl_str pairs = part_of(table->whole, AT_VALUES);
+    hl_str values = part_of(table->whole, AT_VALUES);
     size_t start = (uint32_t)hl_load_le64(table->functions.ptr + field);
-    pairs = hl_str_from(pairs, start ? HL_MIN(start, pairs.len) : pairs.len);
+    hl_proto pairs =
+        hl_proto_over(hl_str_from(values, start ? HL_MIN(start, values.len) : values.len));
     uint32_t size = UINT32_MAX;
     for (uint64_t end = 0; end <= offset;) {
-        uint32_t change = take_number(&pairs);
-        if (!change)
+        uint64_t change;
+        uint64_t length;
+        if (!hl_proto_varint(&pairs, &change) || !change || !hl_proto_varint(&pairs, &length))
             return -1;
-        size += change & 1 ? ~(change >> 1) : change >> 1;
-        end += (uint64_t)take_number(&pairs) * (uint8_t)table->whole.ptr[AT_INSTRUCTION_SIZE];
+        size += (uint32_t)(change & 1 ? ~(change >> 1) : change >> 1);
+        end += length * (uint8_t)table->whole.ptr[AT_INSTRUCTION_SIZE];
     }
     return size < INT32_MAX / 2 ? (int32_t)size : -1;
 }
