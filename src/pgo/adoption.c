@@ -7,19 +7,23 @@ enum { MISSING_PROFILE_SINCE = 9 }; /* The release of gcc that brought that warn
 
 /* By the folder in which the program was built. What a configure script wrote is not for editing.
  */
-static hl_build_system system_of(const hl_project *project, const hl_build *build)
+static void find_system(const hl_project *project, const hl_build *build, hl_adoption *out)
 {
     hl_arena *arena = project->arena;
     for (const char *folder = build->binary; strcmp(folder, build->tree) != 0;) {
         folder = hl_path_parent(arena, folder);
-        if (hl_is_build_folder(arena, folder))
-            return hl_folder_has(arena, folder, "CMakeCache.txt") ? HL_CMAKE : HL_MESON;
+        if (hl_is_build_folder(arena, folder)) {
+            const char *below = folder + strlen(build->tree);
+            out->system = hl_folder_has(arena, folder, "CMakeCache.txt") ? HL_CMAKE : HL_MESON;
+            out->build_folder = below[0] ? below + 1 : ".";
+            return;
+        }
     }
     bool has_makefile = hl_folder_has(arena, project->root, "Makefile") ||
                         hl_folder_has(arena, project->root, "makefile") ||
                         hl_folder_has(arena, project->root, "GNUmakefile");
-    return has_makefile && !hl_folder_has(arena, build->tree, "configure") ? HL_MAKE
-                                                                           : HL_OTHER_SYSTEM;
+    if (has_makefile && !hl_folder_has(arena, build->tree, "configure"))
+        out->system = HL_MAKE;
 }
 
 static void excuse(hl_buf *flags, hl_str warning, hl_arena *arena)
@@ -62,64 +66,106 @@ static hl_c_flags c_flags_of(const hl_adoption_request *request, hl_recipe recip
                         flags.link ? hl_cstr_printf(arena, "%s %s", compile, flags.link) : compile};
 }
 
-/* The profile goes beside the results, whose folder the next run replaces. */
-static void plan_training(const hl_adoption_request *request, hl_adoption *out)
+/* Steps that use `profile` in a tree whose top is `root`. */
+static hl_adoption_steps using(const hl_adoption_request *request, const char *profile,
+                               const char *root)
 {
-    const hl_project *project = request->project;
-    hl_arena *arena = project->arena;
     hl_recipe recipe = request->recipe;
-    recipe.profile = hl_cstr_printf(arena, "%s.profile", request->results);
-    out->flags = c_flags_of(request, recipe, NULL);
-    out->training_command =
-        hl_cstr_printf(arena, "hotlap pgo train -o %s --binary %s",
-                       hl_quoted(arena, recipe.profile), hl_quoted(arena, project->binary));
+    recipe.profile = profile;
+    return (hl_adoption_steps){c_flags_of(request, recipe, root)};
+}
+
+/* Steps that first make `profile`, which is at the path `output` for someone in the project. */
+static hl_adoption_steps training(const hl_adoption_request *request, const char *profile,
+                                  const char *output)
+{
+    hl_arena *arena = request->project->arena;
+    hl_adoption_steps steps = using(request, profile, NULL);
+    steps.training_command =
+        hl_cstr_printf(arena, "hotlap pgo train -o %s --binary %s", hl_quoted(arena, output),
+                       hl_quoted(arena, request->project->binary));
     for (size_t i = 0; i < request->training.len; i++)
-        out->training_command = hl_cstr_printf(arena, "%s %s", out->training_command,
-                                               hl_quoted(arena, request->training.at[i]));
+        steps.training_command = hl_cstr_printf(arena, "%s %s", steps.training_command,
+                                                hl_quoted(arena, request->training.at[i]));
+    hl_recipe recipe = request->recipe;
     recipe.counts = "";
-    out->training_flags = c_flags_of(request, recipe, NULL);
+    steps.training_flags = c_flags_of(request, recipe, NULL);
+    return steps;
 }
 
 /* gcc names a profile's files after the objects' paths, and keys static functions by the sources'.
  * It takes the current folder from $PWD, links and all. */
-static void adopt_for_c(const hl_adoption_request *request, hl_adoption *out)
+static void adopt_for_c(const hl_adoption_request *request, const char *copy, hl_adoption *out)
 {
     const hl_project *project = request->project;
     const hl_toolchain *toolchain = request->toolchain;
-    out->system = system_of(project, request->optimised);
-    out->cc = hl_driver_for(project->arena, toolchain->compiler, false);
-    out->cxx = hl_driver_for(project->arena, toolchain->compiler, true);
+    hl_arena *arena = project->arena;
+    find_system(project, request->optimised, out);
+    out->cc = hl_driver_for(arena, toolchain->compiler, false);
+    out->cxx = hl_driver_for(arena, toolchain->compiler, true);
     out->is_compiler_chosen = project->compiler;
     out->ar = request->recipe.lto ? toolchain->ar : NULL;
     out->ranlib = request->recipe.lto ? toolchain->ranlib : NULL;
-    bool is_tied =
-        toolchain->kind == HL_GCC && (request->optimised->calls.has_absolute_paths ||
-                                      !toolchain->has_relative_profile || project->typed_root);
-    if (is_tied && !project->site.is_in_place) {
-        plan_training(request, out);
-        return;
-    }
-    out->flags = c_flags_of(request, request->recipe, project->root);
-    if (is_tied)
-        out->only_folder = project->typed_root ? project->typed_root : project->root;
+
+    bool is_gcc = toolchain->kind == HL_GCC;
+    bool is_tied = is_gcc && (request->optimised->calls.has_absolute_paths ||
+                              !toolchain->has_relative_profile);
+    /* Beside the results, whose folder the next run replaces. */
+    const char *beside = hl_cstr_printf(arena, "%s.profile", request->results);
+    out->here = (is_tied || (is_gcc && project->typed_root)) && !project->site.is_in_place
+                    ? training(request, beside, beside)
+                    : using(request, out->profile, project->root);
+
+    /* A build file further down cannot name the top, from which gcc's files are named. */
+    const char *top_file = out->system == HL_CMAKE ? "CMakeLists.txt" : "meson.build";
+    is_tied |= is_gcc && out->build_folder && !hl_folder_has(arena, project->root, top_file);
+    const char *output = out->build_folder
+                             ? hl_path_join(arena, out->build_folder, out->profile_name)
+                             : out->profile_name;
+    out->anywhere =
+        is_tied ? training(request, copy, output) : using(request, copy, HL_PROFILE_HOME);
+}
+
+static hl_str rustflags_of(const hl_adoption_request *request, const char *profile,
+                           hl_adoption *out)
+{
+    hl_arena *arena = request->project->arena;
+    hl_recipe recipe = request->recipe;
+    recipe.profile = profile;
+    hl_build_flags flags = hl_toolchain_flags(request->toolchain, &recipe, NULL, arena);
+    out->variable = flags.variable;
+    hl_str all = request->optimised->calls.rustflags;
+    for (const char *const *word = hl_words_of(arena, flags.rust); *word; word++)
+        all = hl_str_printf(arena, "%.*s%s%s", HL_STR_ARG(all), *word, word[1] ? "\n" : "");
+    return all;
+}
+
+static bool is_in_git(hl_arena *arena, const char *folder)
+{
+    for (; strcmp(folder, "/") != 0; folder = hl_path_parent(arena, folder))
+        if (hl_folder_has(arena, folder, ".git"))
+            return true;
+    return false;
 }
 
 hl_adoption hl_adoption_of(const hl_adoption_request *request)
 {
+    static const char *const names[] = {[HL_CLANG] = "pgo.profdata",
+                                        [HL_GCC] = "pgo-profile",
+                                        [HL_RUSTC] = "pgo.profdata",
+                                        [HL_GO] = "default.pgo"};
     hl_arena *arena = request->project->arena;
-    hl_adoption result = {request->toolchain->kind};
+    hl_adoption result = {
+        request->toolchain->kind, .is_in_git = is_in_git(arena, request->project->root),
+        .profile = request->recipe.profile, .profile_name = names[request->toolchain->kind]};
+    const char *copy = hl_path_join(arena, HL_PROFILE_HOME, result.profile_name);
     if (result.toolchain == HL_GO) {
-        result.go_flags = hl_go_flags(arena, request->project->go_flags, request->recipe.profile);
+        result.go_flags = hl_go_flags(arena, request->project->go_flags, result.profile);
     } else if (result.toolchain == HL_RUSTC) {
-        hl_build_flags flags =
-            hl_toolchain_flags(request->toolchain, &request->recipe, NULL, arena);
-        result.variable = flags.variable;
-        result.rustflags = request->optimised->calls.rustflags;
-        for (const char *const *word = hl_words_of(arena, flags.rust); *word; word++)
-            result.rustflags =
-                hl_str_printf(arena, "%.*s%s\n", HL_STR_ARG(result.rustflags), *word);
+        result.here.rustflags = rustflags_of(request, result.profile, &result);
+        result.anywhere.rustflags = rustflags_of(request, copy, &result);
     } else {
-        adopt_for_c(request, &result);
+        adopt_for_c(request, copy, &result);
     }
     return result;
 }

@@ -1,6 +1,7 @@
 #include "pgo/adoption_report.h"
 
 #include "exec/words.h"
+#include "pgo/tools.h"
 
 typedef struct {
     hl_field fields[8];
@@ -18,13 +19,6 @@ static void add_field(hl_document *document, const char *key, const variables *a
     hl_document_field(document, key, hl_object(document, all->fields, all->count));
 }
 
-static void say_variable(hl_document *document, const char *name, const char *value)
-{
-    if (value)
-        hl_document_say(document, HL_PART_COMMAND, "%s=%s", name,
-                        hl_quoted(&document->arena, value));
-}
-
 static void add_c_field(hl_document *document, const char *key, const hl_adoption *adoption,
                         hl_c_flags flags)
 {
@@ -39,73 +33,146 @@ static void add_c_field(hl_document *document, const char *key, const hl_adoptio
     add_field(document, key, &all);
 }
 
-static const char *for_make(hl_arena *arena, const char *flags)
+/* Either variable replaces the flags in Cargo's configuration. RUSTFLAGS is split at blanks, and
+ * knows no quotes; the other is split at the byte 0x1f. */
+static void set_rust_variables(variables *all, hl_arena *arena, const hl_adoption *adoption)
 {
-    return hl_replaced(arena, hl_replaced(arena, flags, "$", "$$"), "#", "\\#");
+    const char *lines = adoption->here.rustflags.ptr;
+    if (strchr(lines, ' '))
+        set(all, "CARGO_ENCODED_RUSTFLAGS", hl_replaced(arena, lines, "\n", "\037"));
+    else
+        set(all, "RUSTFLAGS", hl_replaced(arena, lines, "\n", " "));
+    hl_str value = hl_str_of(adoption->variable);
+    hl_str name;
+    if (hl_str_split(&value, '=', &name))
+        set(all, hl_str_copy(arena, name).ptr, value.ptr);
 }
 
-static const char *for_meson(hl_arena *arena, const char *flags)
+/* A script reads these and builds at once, so they name the profile where it is. */
+static void add_fields(hl_document *document, const hl_adoption *adoption)
 {
-    const char *list = NULL;
-    for (const char *const *word = hl_words_of(arena, flags); *word; word++) {
-        const char *text = hl_replaced(arena, hl_replaced(arena, *word, "\\", "\\\\"), "'", "\\'");
-        list = hl_cstr_printf(arena, "%s%s'%s'", list ? list : "", list ? ", " : "", text);
+    const hl_adoption_steps *here = &adoption->here;
+    hl_document_field(document, "profile_is_tied_to_path", hl_bool(here->training_command));
+    hl_document_field(document, "training_command", hl_text_of(here->training_command));
+    if (here->flags.compile) {
+        add_c_field(document, "flags", adoption, here->flags);
+        if (here->training_command)
+            add_c_field(document, "training_flags", adoption, here->training_flags);
+        return;
     }
-    return list;
+    variables all = {0};
+    if (adoption->toolchain == HL_RUSTC)
+        set_rust_variables(&all, &document->arena, adoption);
+    set(&all, "GOFLAGS", adoption->go_flags);
+    add_field(document, "flags", &all);
+}
+
+/* How a build system's files say it. */
+typedef struct {
+    const char *place;        /* Of the lines to add. */
+    const char *profile_home; /* In words. */
+    /* The folder that holds a committed profile, and the one for a profile that a clone makes. */
+    const char *source_folder, *build_folder;
+    const char *if_generate, *else_if_use, *end; /* The lines of a switch. */
+    const char *setting;                         /* Sets the switch, up to its value. */
+} dialect;
+
+static const dialect dialects[] = {
+    [HL_OTHER_SYSTEM] = {NULL, "the top of the project", "$PWD", "$PWD"},
+    [HL_MAKE] = {"at the end of each Makefile that compiles or links (a rule that does not use the "
+                 "variables needs the flags itself)",
+                 "the top of the project", "$(PGO_TOP)", "$(PGO_TOP)", "ifeq ($(PGO),generate)",
+                 "else ifeq ($(PGO),use)", "endif", "PGO="},
+    [HL_CMAKE] = {"to the top CMakeLists.txt, right after project()",
+                  "the folder of the top CMakeLists.txt", "${PROJECT_SOURCE_DIR}",
+                  "${CMAKE_BINARY_DIR}", "if(PGO STREQUAL \"generate\")",
+                  "elseif(PGO STREQUAL \"use\")", "endif()", "-DPGO="},
+    [HL_MESON] = {"to the top meson.build, right after project()",
+                  "the folder of the top meson.build", "' + meson.project_source_root() + '",
+                  "' + meson.global_build_root() + '", "if get_option('b_pgo') == 'generate'",
+                  "elif get_option('b_pgo') == 'use'", "endif", "-Db_pgo="},
+};
+
+static void say_line(hl_document *document, const char *line)
+{
+    hl_document_say(document, HL_PART_COMMAND, "%s", line);
+}
+
+static const char *spell_flags(hl_arena *arena, const hl_adoption *adoption, const char *flags)
+{
+    const dialect *words = &dialects[adoption->system];
+    if (adoption->system == HL_OTHER_SYSTEM)
+        return hl_replaced(arena, flags, "'", "");
+    if (adoption->system == HL_MESON) {
+        const char *list = NULL;
+        for (const char *const *word = hl_words_of(arena, flags); *word; word++)
+            list = hl_cstr_printf(arena, "%s%s'%s'", hl_or_empty(list), list ? ", " : "", *word);
+        flags = list;
+    }
+    flags = hl_replaced(arena, flags, HL_PROFILE_HOME,
+                        adoption->anywhere.training_command ? words->build_folder
+                                                            : words->source_folder);
+    return hl_replaced(arena, flags, " + ''", "");
 }
 
 /* Each form adds to the project's own flags. CFLAGS in the environment would replace a default such
  * as -O2, and is ignored by most Makefiles and by a folder that is already configured. */
 static void say_flags(hl_document *document, const hl_adoption *adoption, hl_c_flags flags)
 {
-    hl_arena *arena = &document->arena;
+    const char *compile = spell_flags(&document->arena, adoption, flags.compile);
+    const char *link = spell_flags(&document->arena, adoption, flags.link);
     switch (adoption->system) {
     case HL_MAKE:
-        hl_document_say(document, HL_PART_COMMAND, "override CFLAGS += %s",
-                        for_make(arena, flags.compile));
-        hl_document_say(document, HL_PART_COMMAND, "override CXXFLAGS += %s",
-                        for_make(arena, flags.compile));
-        hl_document_say(document, HL_PART_COMMAND, "override LDFLAGS += %s",
-                        for_make(arena, flags.link));
+        /* It works at any depth, and keeps links in the path, as gcc does and $(CURDIR) does not.
+         */
+        if (strstr(compile, "PGO_TOP"))
+            hl_document_say(document, HL_PART_COMMAND,
+                            "PGO_TOP := $(shell until [ -e %s ] || [ \"$$PWD\" = / ]; do cd ..; "
+                            "done; pwd)",
+                            adoption->profile_name);
+        hl_document_say(document, HL_PART_COMMAND, "PGO_FLAGS := %s", compile);
+        say_line(document, "override CFLAGS += $(PGO_FLAGS)");
+        say_line(document, "override CXXFLAGS += $(PGO_FLAGS)");
+        hl_document_say(document, HL_PART_COMMAND, "override LDFLAGS += $(PGO_FLAGS)%s",
+                        link + strlen(compile));
         break;
     case HL_CMAKE:
-        hl_document_say(document, HL_PART_COMMAND,
-                        "add_compile_options([[$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:%s>]])",
-                        flags.compile);
-        hl_document_say(document, HL_PART_COMMAND, "add_link_options([[SHELL:%s]])", flags.link);
+        hl_document_say(document, HL_PART_COMMAND, "set(PGO_FLAGS \"%s\")", compile);
+        say_line(document,
+                 "add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:${PGO_FLAGS}>\")");
+        hl_document_say(document, HL_PART_COMMAND, "add_link_options(\"SHELL:${PGO_FLAGS}%s\")",
+                        link + strlen(compile));
         break;
     case HL_MESON:
+        hl_document_say(document, HL_PART_COMMAND, "pgo_flags = [%s]", compile);
+        say_line(document, "add_global_arguments(pgo_flags, language: ['c', 'cpp'])");
         hl_document_say(document, HL_PART_COMMAND,
-                        "add_global_arguments(%s, language: ['c', 'cpp'])",
-                        for_meson(arena, flags.compile));
-        hl_document_say(document, HL_PART_COMMAND,
-                        "add_global_link_arguments(%s, language: ['c', 'cpp'])",
-                        for_meson(arena, flags.link));
+                        "add_global_link_arguments(pgo_flags%s, language: ['c', 'cpp'])",
+                        link + strlen(compile));
         break;
     default:
-        say_variable(document, "CFLAGS", flags.compile);
-        say_variable(document, "CXXFLAGS", flags.compile);
-        say_variable(document, "LDFLAGS", flags.link);
+        hl_document_say(document, HL_PART_COMMAND, "CFLAGS=\"%s\"", compile);
+        hl_document_say(document, HL_PART_COMMAND, "CXXFLAGS=\"%s\"", compile);
+        hl_document_say(document, HL_PART_COMMAND, "LDFLAGS=\"%s\"", link);
     }
 }
 
-static void say_where(hl_document *document, const hl_adoption *adoption, hl_c_flags flags)
+static void say_cmake_archivers(hl_document *document, const hl_adoption *adoption)
 {
-    static const char *const places[] = {
-        [HL_OTHER_SYSTEM] = "Add these to the flags that the project already has, such as its -O2",
-        [HL_MAKE] =
-            ("Add these at the end of each Makefile that compiles or links (a rule that does "
-             "not use the variables needs the flags itself)"),
-        [HL_CMAKE] = "Add these to the top CMakeLists.txt, right after project()",
-        [HL_MESON] = "Add these to the top meson.build, right after project()",
-    };
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "%s, and rebuild from clean:", places[adoption->system]);
-    say_flags(document, adoption, flags);
-    if (adoption->system == HL_CMAKE && adoption->ar) {
-        hl_document_say(document, HL_PART_COMMAND, "set(CMAKE_AR [[%s]])", adoption->ar);
-        hl_document_say(document, HL_PART_COMMAND, "set(CMAKE_RANLIB [[%s]])", adoption->ranlib);
-    }
+    if (adoption->system != HL_CMAKE || !adoption->ar)
+        return;
+    hl_document_say(document, HL_PART_COMMAND, "set(CMAKE_AR [[%s]])",
+                    hl_tool_as_typed(&document->arena, adoption->ar));
+    hl_document_say(document, HL_PART_COMMAND, "set(CMAKE_RANLIB [[%s]])",
+                    hl_tool_as_typed(&document->arena, adoption->ranlib));
+}
+
+static void say_tool(hl_document *document, const char *variable, const char *path)
+{
+    hl_arena *arena = &document->arena;
+    if (path)
+        hl_document_say(document, HL_PART_COMMAND, "%s=%s", variable,
+                        hl_quoted(arena, hl_tool_as_typed(arena, path)));
 }
 
 static void say_tools(hl_document *document, const hl_adoption *adoption)
@@ -114,94 +181,135 @@ static void say_tools(hl_document *document, const hl_adoption *adoption)
     if (!adoption->is_compiler_chosen && !needs_ar)
         return;
     hl_document_say(document, HL_PART_PARAGRAPH, "%s:",
-                    adoption->system == HL_CMAKE || adoption->system == HL_MESON
+                    adoption->build_folder
                         ? "Configure the build folder anew, with these in the environment"
                         : "Make the build use these programs in place of its usual ones");
     if (adoption->is_compiler_chosen) {
-        say_variable(document, "CC", adoption->cc);
-        say_variable(document, "CXX", adoption->cxx);
+        say_tool(document, "CC", adoption->cc);
+        say_tool(document, "CXX", adoption->cxx);
     }
     if (needs_ar) {
-        say_variable(document, "AR", adoption->ar);
-        say_variable(document, "RANLIB", adoption->ranlib);
+        say_tool(document, "AR", adoption->ar);
+        say_tool(document, "RANLIB", adoption->ranlib);
     }
 }
 
-static void report_for_c(hl_document *document, const hl_adoption *adoption)
+void hl_say_copy(hl_document *document, const hl_adoption *adoption, const char *path,
+                 const char *name)
 {
-    add_c_field(document, "flags", adoption, adoption->flags);
-    if (!adoption->training_command) {
-        say_where(document, adoption, adoption->flags);
+    const char *quoted = hl_quoted(&document->arena, path);
+    /* With "/." a second copy replaces the first, and does not land inside it. */
+    hl_document_say(document, HL_PART_COMMAND, hl_is_folder(path) ? "cp -R %s/. %s" : "cp %s %s",
+                    quoted, name);
+    /* Many a .gitignore hides *.gcda and *.profdata. */
+    if (adoption->is_in_git)
+        hl_document_say(document, HL_PART_COMMAND, "git add --force %s", name);
+}
+
+static void say_keep(hl_document *document, const hl_adoption *adoption, const char *home)
+{
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "Keep the profile with the sources, so that every clone has it. In %s:", home);
+    hl_say_copy(document, adoption, adoption->profile, adoption->profile_name);
+}
+
+static void say_use(hl_document *document, const hl_adoption *adoption)
+{
+    const dialect *words = &dialects[adoption->system];
+    say_keep(document, adoption, words->profile_home);
+    if (words->place)
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Add these %s, and rebuild from clean:", words->place);
+    else
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "There, add these to the flags that the project already has, such as its "
+                        "-O2, and rebuild from clean:");
+    say_flags(document, adoption, adoption->anywhere.flags);
+    say_cmake_archivers(document, adoption);
+    say_tools(document, adoption);
+    if (adoption->toolchain == HL_GCC)
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Other machines need the same release of gcc, and build folders of the "
+                        "same names. gcc warns if it cannot use the profile.");
+    else
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Other machines need this release of clang, or a later one.");
+}
+
+static void say_training(hl_document *document, const hl_adoption *adoption)
+{
+    const dialect *words = &dialects[adoption->system];
+    const hl_adoption_steps *steps = &adoption->anywhere;
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "In this build, gcc ties a profile to the path of the project, so each clone "
+                    "must make its own.");
+    if (!words->place) {
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Add these to the flags that the project already has, such as its -O2, and "
+                        "rebuild from clean:");
+        say_flags(document, adoption, steps->training_flags);
         say_tools(document, adoption);
-        if (adoption->only_folder)
-            hl_document_say(document, HL_PART_PARAGRAPH,
-                            "gcc finds this profile by absolute paths, so it serves only a build "
-                            "in %s that uses the same build folder. For another place, run hotlap "
-                            "there.",
-                            adoption->only_folder);
+        hl_document_say(document, HL_PART_PARAGRAPH, "Train:");
+        say_line(document, steps->training_command);
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Put these in place of the flags above, and rebuild from clean:");
+        say_flags(document, adoption, steps->flags);
         return;
     }
-    add_c_field(document, "training_flags", adoption, adoption->training_flags);
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "gcc finds this profile by absolute paths, and without a mount namespace the "
-                    "builds ran at another path than yours. So make a profile in your own folder.");
-    say_where(document, adoption, adoption->training_flags);
+    hl_document_say(document, HL_PART_PARAGRAPH, "Add these %s:", words->place);
+    say_line(document, words->if_generate);
+    say_flags(document, adoption, steps->training_flags);
+    say_line(document, words->else_if_use);
+    say_flags(document, adoption, steps->flags);
+    say_line(document, words->end);
+    say_cmake_archivers(document, adoption);
     say_tools(document, adoption);
-    hl_document_say(document, HL_PART_PARAGRAPH, "Train:");
-    hl_document_say(document, HL_PART_COMMAND, "%s", adoption->training_command);
+    const char *verb = adoption->build_folder ? "configure" : "build from clean";
+    const char *then = adoption->build_folder ? " and build" : "";
     hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Put these in place of the flags above, and rebuild from clean:");
-    say_flags(document, adoption, adoption->flags);
+                    "In any clone, %s with %sgenerate%s. Then train:", verb, words->setting, then);
+    say_line(document, steps->training_command);
+    hl_document_say(document, HL_PART_PARAGRAPH, "Last, %s with %suse%s.", verb, words->setting,
+                    then);
 }
 
-/* Either variable replaces the flags in Cargo's configuration. RUSTFLAGS is split at blanks, and
- * knows no quotes; the other is split at the byte 0x1f. */
-static void report_for_rust(hl_document *document, const hl_adoption *adoption)
+/* Unlike RUSTFLAGS, this variable allows a blank in the path of a clone. */
+static void say_for_rust(hl_document *document, const hl_adoption *adoption)
 {
     hl_arena *arena = &document->arena;
-    const char *lines =
-        hl_str_copy(arena, hl_str_slice(adoption->rustflags, 0, adoption->rustflags.len - 1)).ptr;
-    variables all = {0};
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Build with this in the environment. It includes the project's own rustflags, "
-                    "which Cargo then ignores:");
-    if (strchr(lines, ' ')) {
+    const char *lines = adoption->anywhere.rustflags.ptr;
+    say_keep(document, adoption, "the top of the project");
+    if (strchr(lines, '\n')) {
         const char *format = hl_replaced(arena, hl_replaced(arena, lines, "\\", "\\\\"), "%", "%%");
-        set(&all, "CARGO_ENCODED_RUSTFLAGS", hl_replaced(arena, lines, "\n", "\037"));
-        hl_document_say(document, HL_PART_COMMAND, "CARGO_ENCODED_RUSTFLAGS=\"$(printf -- %s)\"",
+        format = hl_replaced(arena, format, "=" HL_PROFILE_HOME "/pgo", "=%s/pgo");
+        hl_document_say(document, HL_PART_PARAGRAPH,
+                        "Build there with this in the environment. It includes any rustflags of "
+                        "the project's, since Cargo then ignores those:");
+        hl_document_say(document, HL_PART_COMMAND,
+                        "CARGO_ENCODED_RUSTFLAGS=\"$(printf -- %s \"$PWD\")\"",
                         hl_quoted(arena, hl_replaced(arena, format, "\n", "\\037")));
     } else {
-        set(&all, "RUSTFLAGS", hl_replaced(arena, lines, "\n", " "));
-        say_variable(document, "RUSTFLAGS", hl_replaced(arena, lines, "\n", " "));
+        hl_document_say(document, HL_PART_PARAGRAPH, "Build there with this in the environment:");
+        hl_document_say(document, HL_PART_COMMAND, "CARGO_ENCODED_RUSTFLAGS=\"%s\"", lines);
     }
-    hl_str value = hl_str_of(adoption->variable);
-    hl_str name;
-    if (hl_str_split(&value, '=', &name)) {
-        set(&all, hl_str_copy(arena, name).ptr, value.ptr);
-        hl_document_say(document, HL_PART_COMMAND, "%s", adoption->variable);
-    }
-    add_field(document, "flags", &all);
-}
-
-static void report_for_go(hl_document *document, const hl_adoption *adoption)
-{
-    variables all = {0};
-    set(&all, "GOFLAGS", adoption->go_flags);
-    add_field(document, "flags", &all);
+    if (adoption->variable)
+        say_line(document, adoption->variable);
     hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Copy the profile into the folder of the main package, or build with this in "
-                    "the environment:");
-    say_variable(document, "GOFLAGS", adoption->go_flags);
+                    "Other machines need the same release of Rust, which a rust-toolchain.toml "
+                    "ensures. Another release silently ignores the profile.");
 }
 
 void hl_report_adoption(hl_document *document, const hl_adoption *adoption)
 {
-    hl_document_field(document, "profile_is_tied_to_path", hl_bool(adoption->training_command));
-    hl_document_field(document, "training_command", hl_text_of(adoption->training_command));
-    if (adoption->toolchain == HL_GO)
-        report_for_go(document, adoption);
-    else if (adoption->toolchain == HL_RUSTC)
-        report_for_rust(document, adoption);
-    else
-        report_for_c(document, adoption);
+    add_fields(document, adoption);
+    if (adoption->toolchain == HL_GO) {
+        say_keep(document, adoption, "the folder of the main package");
+        hl_document_say(document, HL_PART_PARAGRAPH, "`go build` then uses it, with no flag.");
+    } else if (adoption->toolchain == HL_RUSTC) {
+        say_for_rust(document, adoption);
+    } else if (adoption->anywhere.training_command) {
+        say_training(document, adoption);
+    } else {
+        say_use(document, adoption);
+    }
 }

@@ -8,4 +8,8 @@
 
 void hl_report_adoption(hl_document *document, const hl_adoption *adoption);
 
+/* Adds the commands that keep the file or folder `path` with the project's sources, as `name`. */
+void hl_say_copy(hl_document *document, const hl_adoption *adoption, const char *path,
+                 const char *name);
+
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "pgo/adoption_report.h"
+#include "pgo/tools.h"
 #include "present/runs/bench_report.h"
 
 static void add_verdict(hl_document *document, const hl_auto_plan *plan,
@@ -86,6 +87,31 @@ static void add_stages(hl_document *document, const hl_auto_plan *plan,
     }
 }
 
+static const char *bolt_command(hl_arena *arena, const char *bolt, const char *binary,
+                                const char *profile)
+{
+    binary = hl_quoted(arena, binary);
+    return hl_cstr_printf(arena, "%s %s -o %s.bolt -data=%s " HL_BOLT_FLAGS, hl_quoted(arena, bolt),
+                          binary, binary, hl_quoted(arena, profile));
+}
+
+static void add_bolt(hl_document *document, const hl_auto_plan *plan, const hl_auto_result *result)
+{
+    hl_arena *arena = &document->arena;
+    const char *command =
+        result->bolt ? bolt_command(arena, result->bolt, plan->binary, result->bolt_profile) : NULL;
+    hl_document_field(document, "bolt", hl_text_of(command));
+    if (!command)
+        return;
+    hl_document_say(document, HL_PART_PARAGRAPH,
+                    "Keep BOLT's profile too. In the top of the project:");
+    hl_say_copy(document, &result->adoption, result->bolt_profile, "pgo.fdata");
+    hl_document_say(document, HL_PART_PARAGRAPH, "After each build, and before any strip:");
+    hl_document_say(
+        document, HL_PART_COMMAND, "%s",
+        bolt_command(arena, hl_tool_as_typed(arena, result->bolt), plan->binary, "pgo.fdata"));
+}
+
 static void add_adoption(hl_document *document, const hl_auto_plan *plan,
                          const hl_auto_result *result)
 {
@@ -109,17 +135,7 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
         hl_document_say(document, HL_PART_COMMAND, "%s", hl_quoted(arena, result->binary));
     hl_document_say(document, HL_PART_COMMAND, "%s", hl_quoted(arena, result->profile));
     hl_report_adoption(document, &result->adoption);
-    const char *binary = hl_quoted(arena, plan->binary);
-    const char *bolt = result->bolt
-                           ? hl_cstr_printf(arena, "%s %s -o %s.bolt -data=%s " HL_BOLT_FLAGS,
-                                            hl_quoted(arena, result->bolt), binary, binary,
-                                            hl_quoted(arena, result->bolt_profile))
-                           : NULL;
-    hl_document_field(document, "bolt", hl_text_of(bolt));
-    if (bolt) {
-        hl_document_say(document, HL_PART_PARAGRAPH, "Then, before any strip:");
-        hl_document_say(document, HL_PART_COMMAND, "%s", bolt);
-    }
+    add_bolt(document, plan, result);
 }
 
 void hl_report_auto(hl_document *document, const hl_auto_plan *plan, const hl_auto_result *result)

@@ -12,7 +12,8 @@
 #define RUSTC_WRAPPER "wrap-rustc"
 #define RUSTFLAGS_LOG ".rustflags"
 
-/* A probe must give the answer that it gives without the flags, or the builds would differ. */
+/* A probe must give the answer that it gives without the flags, or the builds would differ. A
+ * profile that the project has adopted is left out, so that the baseline is one without PGO. */
 static const char c_script[] =
     "case \" $* \" in\n"
     "*' -E '* | *' -M '* | *' -MM '* | *'--version '* | ' -v ' | *' -dump'[fmsv]* | *-print-* | "
@@ -31,6 +32,13 @@ static const char c_script[] =
     "    esac\n"
     "done\n"
     "case $PWD/ in \"$top\"/*) ;; *) paths=o ;; esac\n"
+    "case \" $* \" in *' -fprofile-'*use*)\n"
+    "    for word; do\n"
+    "        shift\n"
+    "        case $word in -fprofile-use* | -fprofile-instr-use*) ;; *) set -- \"$@\" \"$word\" ;; "
+    "esac\n"
+    "    done ;;\n"
+    "esac\n"
     "case \" $* \" in *' -w '*)\n"
     "    for word; do shift; [ \"$word\" = -w ] || set -- \"$@\" \"$word\"; done\n"
     "    set -- \"$@\" -Wno-error ;;\n"

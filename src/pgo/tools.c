@@ -87,6 +87,13 @@ static belongings ask_compiler(hl_arena *arena, const char *compiler, const char
     return (belongings){path, major};
 }
 
+const char *hl_tool_as_typed(hl_arena *arena, const char *path)
+{
+    const char *name = hl_str_basename(hl_str_of(path)).ptr;
+    const char *found = hl_tool_named(arena, name);
+    return found && strcmp(found, path) == 0 ? name : path;
+}
+
 bool hl_tool_require(hl_arena *arena, const char *noun, const char *name, const char **out,
                      hl_error *err)
 {

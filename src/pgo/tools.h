@@ -9,7 +9,10 @@
  * compiler goes by the name that it is called. Null if there is none. */
 const char *hl_tool_named(hl_arena *arena, const char *name);
 
-/* The same, but absence is an error, which calls it a `noun`. A null name gives null. */
+/* What to type for the program at `path`: its bare name if PATH leads there, or else the path. */
+const char *hl_tool_as_typed(hl_arena *arena, const char *path);
+
+/* Like hl_tool_named, but absence is an error, which calls it a `noun`. A null name gives null. */
 bool hl_tool_require(hl_arena *arena, const char *noun, const char *name, const char **out,
                      hl_error *err);
 

@@ -1,4 +1,4 @@
-"""Following the report of `pgo auto` gives a build that works and uses the profile."""
+"""Following the report of `pgo auto` gives a build that uses the profile, in any clone."""
 
 import os
 import re
@@ -84,6 +84,26 @@ def exported(lines):
     return "".join(f"export {line}; " for line in lines)
 
 
+def start_git(folder):
+    (folder / ".gitignore").write_text("out\ntarget\n*.gcda\n*.profdata\n*.pgo\n*.fdata\n")
+    shell("git init -q", folder)
+
+
+def colleagues_clone(folder):
+    """Commits, and clones to another depth. Neither the project nor its results stay at hand."""
+    shell("git add -A && git -c user.name=a -c user.email=a@example.com commit -qm PGO", folder)
+    clone = folder.parent / "far away" / "clone"
+    shell(f"git clone -q . '{clone}'", folder)
+    for profile in folder.with_suffix(".pgo").glob("profile*"):
+        shutil.rmtree(profile) if profile.is_dir() else profile.unlink()
+    folder.rename(folder.with_name("gone"))
+    return clone
+
+
+def train(command, folder):
+    shell(command, folder, env=environment({"PATH": f"{HOTLAP.parent}:{os.environ['PATH']}"}))
+
+
 def rebuild(here, command, **options):
     for old in (here / "out").glob("*"):
         shutil.rmtree(old) if old.is_dir() else old.unlink()
@@ -101,16 +121,82 @@ def assert_same_code(built, optimised):
 
 
 @needs("cmake", "meson", "ninja", "ld.lld-19")
-@pytest.mark.parametrize("compiler", ["gcc", CLANG])
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_the_printed_steps(here, system, compiler):
+@pytest.mark.parametrize(
+    ("system", "compiler"),
+    [("make", "gcc"), ("meson", "gcc"), ("make", CLANG), ("cmake", CLANG), ("meson", CLANG)],
+)
+def test_the_printed_steps_serve_another_clone(here, system, compiler):
     file, build = set_up(here, system)
+    start_git(here)
     words = ("--cc", compiler, "--lto", "--min-change", 10000)
     done = auto(*words, build=build, binary="out/app", as_text=True, **system_with("namespace"))
-    optimised, [lines, tools] = steps_of(done.stdout)
+    optimised, [keep, lines, tools] = steps_of(done.stdout)
+    shell(" && ".join(keep), here)
     add_lines(file, lines)
-    rebuild(here, exported(tools) + build)
+    clone = colleagues_clone(here)
+    shell(exported(tools) + build, clone)
+    assert_same_code(clone / "out/app", optimised)
+
+
+@needs("cmake", "meson", "ninja")
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_gcc_with_absolute_paths_is_trained_in_each_clone(here, system):
+    """CMake always gives gcc absolute paths. The other two are made to."""
+    here = here.rename(here.with_name("project"))
+    file, build = set_up(here, system)
+    if system == "make":
+        edit(file, "-c $<", "-c '$(abspath $<)'")
+    elif system == "meson":
+        edit(file, "'-DOWN'", "['-DOWN', '-I' + meson.current_source_dir()]")
+    start_git(here)
+    done = auto(build=build, binary="out/app", as_text=True, cwd=here)
+    optimised, [lines, [command]] = steps_of(done.stdout)
+    generate, use = re.findall(r"with\s(\S+=(?:generate|use))", done.stdout)
+    add_lines(file, lines)
+    clone = colleagues_clone(here)
+    first, second = {
+        "make": (f"make {generate}", f"rm -r out && make {use}"),
+        "cmake": (build.replace("-G", f"{generate} -G"), build.replace("-G", f"{use} -G")),
+        "meson": (
+            build.replace("--b", f"{generate} --b"),
+            f"meson configure out {use}; ninja -C out",
+        ),
+    }[system]
+    shell(first, clone)
+    train(command, clone)
+    shell(second, clone)
+    assert_same_code(clone / "out/app", optimised)
+
+
+def test_a_makefile_further_down_in_a_clone_behind_a_link(here):
+    file, _ = set_up(here, "make")
+    (here / "src").mkdir()
+    shell("mv Makefile *.c src", here)
+    install(file, "all:\n\tcd src && $(MAKE)\n")
+    start_git(here)
+    optimised, [keep, lines] = steps_of(auto(binary="src/out/app", as_text=True).stdout)
+    shell(" && ".join(keep), here)
+    add_lines(here / "src/Makefile", lines)
+    link = here.with_name("link")
+    link.symlink_to(colleagues_clone(here))
+    for build in ("make", "make -C src"):
+        shell(f"cd '{link}' && rm -rf src/out && {build}", link)
+        assert_same_code(link / "src/out/app", optimised)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", CLANG])
+def test_an_adopted_profile_stays_out_of_the_next_baseline(here, compiler):
+    file, _ = set_up(here, "make")
+    done = auto("--unconfined", "--cc", compiler, binary="out/app", as_text=True)
+    optimised, [keep, lines, tools] = steps_of(done.stdout)
+    baseline = code_of(optimised.parent.parent / "baseline/app")
+    shell(" && ".join(keep), here)
+    add_lines(file, lines)
+    rebuild(here, exported(tools) + "make")
     assert_same_code(here / "out/app", optimised)
+    again = auto("--cc", compiler, "--profile", keep[0].split()[-1], binary="out/app").report
+    assert code_of(again["baseline"]) == baseline
+    assert_same_code(here / "out/app", Path(again["binary"]))
 
 
 @needs("cmake", "ninja")
@@ -131,28 +217,14 @@ def test_the_variables_in_json_serve_cmake_with_gcc(here, way):
 
 
 @needs("cmake", "ninja")
-def test_gcc_with_absolute_paths_and_no_namespace_is_trained_again(here):
-    file, build = set_up(here, "cmake")
-    plain = file.read_text()
-    done = auto("--unconfined", build=build, binary="out/app", as_text=True)
-    optimised, [instrument, [train], use] = steps_of(done.stdout)
-    add_lines(file, instrument)
-    rebuild(here, build)
-    shell(train, here, env=environment({"PATH": f"{HOTLAP.parent}:{os.environ['PATH']}"}))
-    file.write_text(plain)
-    add_lines(file, use)
-    rebuild(here, build)
-    assert_same_code(here / "out/app", optimised)
-
-
-@pytest.mark.parametrize("compiler", ["gcc", CLANG])
-def test_relative_paths_need_no_namespace(here, compiler):
-    file, build = set_up(here, "make")
-    done = auto("--unconfined", "--cc", compiler, binary="out/app", as_text=True)
-    optimised, [lines, tools] = steps_of(done.stdout)
-    add_lines(file, lines)
-    rebuild(here, exported(tools) + build)
-    assert_same_code(here / "out/app", optimised)
+def test_json_has_the_steps_to_train_again_where_there_is_no_namespace(here):
+    _, build = set_up(here, "cmake")
+    report = auto("--unconfined", build=build, binary="out/app").report
+    assert report["profile_is_tied_to_path"]
+    rebuild(here, build, env=environment(report["training_flags"]))
+    train(report["training_command"], here)
+    rebuild(here, build, env=environment(report["flags"]))
+    assert_same_code(here / "out/app", Path(report["binary"]))
 
 
 @needs("g++")
@@ -162,9 +234,12 @@ def test_a_script_that_compiles_both_languages(here):
     script = "${CXX:-g++} -O2 $CXXFLAGS -c first.cc && ${CC:-gcc} -O2 $CFLAGS -c app.c && "
     script += "${CXX:-g++} $LDFLAGS first.o app.o -o app"
     here = here.rename(here.with_name("project"))  # A shell splits $CFLAGS at any blank.
-    report = auto(build=script, cwd=here).report
-    shell(script, here, env=environment(report["flags"]))
-    assert_same_code(here / "app", Path(report["binary"]))
+    start_git(here)
+    optimised, [keep, lines] = steps_of(auto(build=script, cwd=here, as_text=True).stdout)
+    shell(" && ".join(keep), here)
+    clone = colleagues_clone(here).rename(here.with_name("clone"))
+    shell(exported(lines) + script, clone)
+    assert_same_code(clone / "app", optimised)
 
 
 def test_a_warning_that_only_the_profile_brings_out(here):
@@ -174,7 +249,8 @@ def test_a_warning_that_only_the_profile_brings_out(here):
     strict = "$(CC) $(CFLAGS) -Wunused-variable -c unused.c"
     with_profile = "$(CC) $(CFLAGS) -c -v other.c 2>&1 | grep -q fprofile-use"
     edit(file, "out/other\n", f"out/other\n\t! {with_profile} || {strict}\n")
-    _, [lines] = steps_of(auto(binary="out/app", as_text=True).stdout)
+    _, [keep, lines] = steps_of(auto(binary="out/app", as_text=True).stdout)
+    shell(" && ".join(keep), here)
     add_lines(file, lines)
     assert "[-Wunused-variable]" in rebuild(here, "make")
 
@@ -201,13 +277,17 @@ def test_cargo_keeps_its_flags_wherever_they_are(here, table, folder, with_targe
     )
     build = "cargo build --release" + f" --target {host}" * with_target
     binary = f"target/{host * with_target}/release/app"
-    optimised, [lines] = steps_of(auto(build=build, binary=binary, as_text=True, cwd=here).stdout)
-    shell(exported(lines) + build, here)
-    assert_same_code(here / binary, optimised)
+    start_git(here)
+    done = auto(build=build, binary=binary, as_text=True, cwd=here)
+    optimised, [keep, lines] = steps_of(done.stdout)
+    shell(" && ".join(keep), here)
+    clone = colleagues_clone(here)
+    shell(exported(lines) + build, clone)
+    assert_same_code(clone / binary, optimised)
 
 
 @needs("go")
-def test_go_keeps_its_flags_and_takes_the_profile_either_way(here):
+def test_go_keeps_its_flags_and_takes_the_profile_in_another_clone(here):
     """Compiling the runtime with a profile is slow, so go is only asked what it would do."""
     if int(shell("go env GOVERSION", here).split(".")[1]) < 21:
         pytest.skip("PGO needs Go 1.21")
@@ -219,11 +299,9 @@ def test_go_keeps_its_flags_and_takes_the_profile_either_way(here):
     env = {"GOENV": install(here.with_name("go.env"), "GOFLAGS=-tags=own\n"), "GOFLAGS": ""}
     link = 'P=${GOFLAGS##* }; go build -pgo=off -ldflags="-X main.flags=$P -buildid=$P" -o app'
     work = ("--train", "./app 1 500000", "--prove", "{} 2 100")
-    done = auto(build=link, work=work, env=env, as_text=True)
-    optimised, [lines] = steps_of(done.stdout)
-    profile = optimised.parent.parent / "default.pgo"
+    start_git(here)
+    _, [keep] = steps_of(auto(build=link, work=work, env=env, as_text=True).stdout)
     plan = "go build -n -o app"
     assert "-pgoprofile" not in shell(plan, here, env=environment(env))
-    assert str(profile) in shell(exported(lines) + plan, here, env=environment(env))
-    shutil.copy(profile, here)
-    assert "-pgoprofile" in shell(plan, here, env=environment(env))
+    shell(" && ".join(keep), here)
+    assert "-pgoprofile" in shell(plan, colleagues_clone(here), env=environment(env))

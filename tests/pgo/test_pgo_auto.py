@@ -279,9 +279,9 @@ def test_go_is_given_a_profile_that_it_can_use(here, go_project):
         pytest.skip("this machine does not allow sampling")
     link = 'go build -pgo=off -ldflags="-X main.flags=$P -buildid=$P" -o app'
     link = f"P=${{GOFLAGS##* }}; {link}"
-    done = auto(**{**go_project, "build": link})
+    done = auto(**{**go_project, "build": link}, env={"GOFLAGS": "-tags=own"})
     profile = done.report["profile"]
-    assert done.report["flags"]["GOFLAGS"].endswith(f'"-pgo={profile}"')
+    assert done.report["flags"]["GOFLAGS"] == f'-tags=own "-pgo={profile}"'
     imports = "fmt math/rand os strconv"
     shell("go list -export -f 'packagefile {{.ImportPath}}={{.Export}}' >cfg " + imports, here)
     flags = f"-p main -importcfg cfg -pgoprofile '{profile}' -d=pgodebug=1"
