@@ -109,6 +109,14 @@ def test_source_paths_decide_and_the_hottest_line_is_named(name, file, library, 
     assert run("show", stdin=data).stdout.splitlines()[4].endswith(f"{file.split('/')[-1]}:12")
 
 
+def test_a_launcher_is_known_among_several_environments():
+    launcher = ("launch", "/opt/tool/bin/tool", 1, 1)
+    profile = Profile()
+    profile.add([("hook", "/opt/other/lib/python3.11/site-packages/hook.py", 1, 1)], 1, 10)
+    profile.add([launcher, ("work", "/opt/tool/lib/python3.11/site-packages/tool.py", 2, 1)], 5, 50)
+    assert own(stdin=profile.encode()) == {"work": 50, "hook": 10}
+
+
 def test_code_without_sources_beside_code_with_them_is_a_static_library():
     text = "app 1 1.000000: 1 cycles:\n"
     text += "\t1 inflate (/srv/app)\n  ??:0\n\t2 load (/srv/app)\n  a.c:3\n\n"

@@ -1,6 +1,7 @@
 #include "analyze/profile/own_code.h"
 
 #include "analyze/profile/own_rules.h"
+#include "base/hash.h"
 
 /* What a frame has from its first caller. */
 typedef struct {
@@ -135,21 +136,28 @@ static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
  * folder. It is the package's, as is the code that is generated beneath it. */
 static void demote_launchers(const hl_profile *profile, uint8_t *owners)
 {
-    hl_str environment = {0};
-    for (size_t i = 0; i < profile->frames.len && !environment.len; i++) {
+    hl_map environments = {0};
+    for (size_t i = 0; i < profile->frames.len; i++) {
         hl_str file = hl_profile_text(profile, profile->frames.at[i].file);
-        if (hl_str_contains(file, HL_S("/lib/python3.")) &&
-            hl_str_contains(file, HL_S("-packages/")))
-            environment = hl_str_before(file, HL_S("/lib/python3."));
+        if (!hl_str_contains(file, HL_S("/lib/python3.")) ||
+            !hl_str_contains(file, HL_S("-packages/")))
+            continue;
+        hl_digest key = hl_digest_of(hl_str_before(file, HL_S("/lib/python3.")));
+        hl_map_intern(&environments, key.low, key.high, 0);
     }
     bool has_launcher = false;
-    for (size_t i = 0; environment.len && i < profile->frames.len; i++) {
+    for (size_t i = 0; environments.len && i < profile->frames.len; i++) {
         hl_str file = hl_profile_text(profile, profile->frames.at[i].file);
-        if (hl_str_take(&file, environment) && hl_str_starts(file, HL_S("/bin/"))) {
+        hl_str folder = hl_str_slice(file, 0, file.len - hl_str_basename(file).len);
+        if (!hl_str_take_end(&folder, HL_S("/bin/")))
+            continue;
+        hl_digest key = hl_digest_of(folder);
+        if (hl_map_get(&environments, key.low, key.high) != HL_NONE) {
             owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
             has_launcher = true;
         }
     }
+    hl_map_free(&environments);
     for (size_t i = 0; has_launcher && i < profile->frames.len; i++)
         if (hl_str_eq(hl_profile_text(profile, profile->frames.at[i].file), HL_S("<string>")))
             owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
