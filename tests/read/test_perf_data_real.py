@@ -105,7 +105,7 @@ def test_dwarf_stacks_hold_the_kernels_own(runtime):
         command, start = [built("tally.go"), 1], "runtime.systemstack.abi0"
     else:
         command, start = [tool("node"), SOURCES / "fibonacci.js", 1], "node::Start"
-    chained = "page-faults/period=1,call-graph=fp/u"
+    chained = "minor-faults/period=1,call-graph=fp/u"
     copied = "minor-faults/period=1,call-graph=dwarf,stack-size=16384/u"
     perf_record(*command, events=f"{chained},{copied}", flags=("-m", "64M"))
 
