@@ -33,6 +33,7 @@ typedef struct {
     uint64_t *head, *tail;
     const char *records;
     size_t bytes;
+    size_t stack_bytes; /* The room that each sample has for its stack; 0 if only what it needs. */
 } source;
 
 typedef struct {
@@ -178,14 +179,15 @@ static void raise_limits(hl_sampler *sampler)
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes});
 }
 
-static void list_sources(hl_sampler *sampler)
+static void list_sources(hl_sampler *sampler, const hl_record_plan *plan)
 {
     for (size_t i = 0; i < sampler->rings.len; i++) {
         struct perf_event_mmap_page *control = sampler->rings.at[i].control;
         if (control)
             HL_PUSH(sampler->sources,
                     (source){(uint64_t *)&control->data_head, (uint64_t *)&control->data_tail,
-                             (const char *)control + sampler->page_bytes, sampler->ring_bytes});
+                             (const char *)control + sampler->page_bytes, sampler->ring_bytes,
+                             plan->events.at->attributes.sample_stack_user});
     }
     hl_agent_channel *channel = sampler->agent->channel;
     for (size_t i = 0; channel && i < HL_AGENT_LANES; i++)
@@ -203,7 +205,7 @@ bool hl_sampler_open(const hl_record_plan *plan, hl_agent_link *agent, const hl_
     raise_limits(sampler);
     sampler->agent = agent;
     if (!plan->uses_perf) {
-        list_sources(sampler);
+        list_sources(sampler, plan);
         return true;
     }
     find_processors(sampler);
@@ -214,7 +216,7 @@ bool hl_sampler_open(const hl_record_plan *plan, hl_agent_link *agent, const hl_
         return hl_fail(err, HL_ERR_SYSTEM, "the process ended before it could be sampled");
     if (!make_rings(sampler, plan, buffer_bytes, err))
         return false;
-    list_sources(sampler);
+    list_sources(sampler, plan);
     return connect_events(sampler, err);
 }
 
@@ -331,14 +333,49 @@ hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler)
     return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->sources.len)};
 }
 
+static void copy_bytes(const source *from, uint64_t position, size_t count, void *out)
+{
+    size_t start = position & (from->bytes - HL_PERF_HEADER_SIZE);
+    size_t before_wrap = HL_MIN(count, from->bytes - start);
+    memcpy(out, from->records + start, before_wrap);
+    memcpy((char *)out + before_wrap, from->records, count - before_wrap);
+}
+
+/* A sample ends in three fields: the room for its stack, the stack, and how much of the room that
+ * fills. A thread's stack often fills a small part, and the rest is left behind. Returns the size
+ * of the copy. */
+static size_t copy_record(const source *from, uint64_t position, struct perf_event_header header,
+                          char *out)
+{
+    const size_t word = sizeof(uint64_t);
+    size_t stack_at = header.size - word - from->stack_bytes;
+    uint64_t room = 0;
+    if (header.type == PERF_RECORD_SAMPLE && header.size > from->stack_bytes + 2 * word)
+        copy_bytes(from, position + stack_at - word, word, &room);
+    if (!room || room != from->stack_bytes) {
+        copy_bytes(from, position, header.size, out);
+        return header.size;
+    }
+    uint64_t filled;
+    copy_bytes(from, position + stack_at + room, word, &filled);
+    room = HL_MIN(room, (filled + word) & ~(word - 1));
+    copy_bytes(from, position, stack_at + room, out);
+    header.size = (uint16_t)(stack_at + room + word);
+    memcpy(out, &header, sizeof header);
+    memcpy(out + stack_at - word, &room, word);
+    memcpy(out + stack_at + room, &filled, word);
+    return header.size;
+}
+
 /* Advances `*tail` and `*used`, and says whether it reached the newest record. */
 static bool copy_records(const source *from, uint64_t *tail, char *out, size_t *used, size_t room)
 {
     *tail = __atomic_load_n(from->tail, __ATOMIC_RELAXED);
     uint64_t head = __atomic_load_n(from->head, __ATOMIC_ACQUIRE);
     while (*tail != head) {
-        size_t start = *tail & (from->bytes - HL_PERF_HEADER_SIZE);
-        size_t size = hl_perf_header_at(from->records + start).size;
+        struct perf_event_header header;
+        copy_bytes(from, *tail, sizeof header, &header);
+        size_t size = header.size;
         /* A pass that has become void may read anything, and a program may write over its lanes. */
         if (size == 0 || size % HL_PERF_HEADER_SIZE || size > head - *tail ||
             head - *tail > from->bytes) {
@@ -347,10 +384,7 @@ static bool copy_records(const source *from, uint64_t *tail, char *out, size_t *
         }
         if (size > room - *used)
             return false;
-        size_t before_wrap = HL_MIN(size, from->bytes - start);
-        memcpy(out + *used, from->records + start, before_wrap);
-        memcpy(out + *used + before_wrap, from->records, size - before_wrap);
-        *used += size;
+        *used += copy_record(from, *tail, header, out + *used);
         *tail += size;
     }
     return true;
