@@ -73,6 +73,8 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
 
 #define HL_DECLARE_FORMAT(name) extern const hl_format hl_format_##name;
 HL_EACH_FORMAT(HL_DECLARE_FORMAT)
+/* Any table of numbers can be a history, so that format is never detected; see hl_needs. */
+HL_DECLARE_FORMAT(series_table)
 
 /* A file that was joined from several has a byte-order mark where each part begins. */
 static inline hl_str hl_without_bom(hl_str line)

@@ -293,10 +293,10 @@ static bool read_source(hl_source *source, const char *path, const hl_read_reque
     if (request->growing)
         hl_source_expect_more(source);
     const char *name = hl_source_name(source);
-    const hl_format *format = NULL;
+    const hl_format *format = request->needs.wants_history ? &hl_format_series_table : NULL;
     identity seen = {0};
-    bool ok = detect(source, path, request, &format, &seen, err) && can_join(out, format, err) &&
-              run_reader(format, source, request, out, err) &&
+    bool ok = (format || detect(source, path, request, &format, &seen, err)) &&
+              can_join(out, format, err) && run_reader(format, source, request, out, err) &&
               check_damage(out, format, seen, request, err) &&
               settle(out, format, name, request, err);
     if (!ok && seen.is_not_text && err->kind == HL_ERR_INPUT && !out->usable &&
@@ -324,7 +324,7 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
     hl_read_request keeping = *request;
     keeping.observer = &keeper.observer;
     const hl_format *format = hl_format_of_folder(path);
-    if (format)
+    if (format && !request->needs.wants_history)
         return can_join(out, format, err) && format->read_folder(path, &keeping, out, err) &&
                check_damage(out, format, (identity){format}, &keeping, err) &&
                settle(out, format, path, &keeping, err);

@@ -73,6 +73,7 @@ typedef struct {
     /* Text of no known format is a program's log, whose first record can lie anywhere. Search it
      * for records that give one of `models`. */
     bool searches_logs;
+    bool wants_history;  /* The file is a history, or any table of series over time. */
     bool compares;       /* Its totals are set against another file's. */
     bool under_launches; /* In a trace's stacks, put GPU work under the call that launched it. */
     bool aligns_ranks;   /* Put the ranks of a distributed job on one clock. */

@@ -8,7 +8,6 @@
 #include "present/gate_report.h"
 #include "present/page/page.h"
 #include "present/runs/trend_report.h"
-#include "read/results/history/history.h"
 
 typedef struct {
     hl_job job;
@@ -165,7 +164,6 @@ static bool show_history(history_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     const char *file = hl_source_name_of(arguments->file);
-    hl_runs *runs = HL_NEW(hl_runs, 1);
     hl_trends trends = {0};
     arguments->trends.view = &job->view;
     arguments->trends.threads = job->request.tuning.threads;
@@ -175,10 +173,13 @@ static bool show_history(history_arguments *arguments, hl_error *err)
     hl_doubt_keeper_init(&keeper, &job->capture.doubts, file, job->request.observer);
     arguments->trends.file = file;
     arguments->trends.observer = &keeper.observer;
-    bool ends_damaged = false;
-    bool ok = hl_history_read(arguments->file, &keeper.observer, runs, &ends_damaged, err);
-    arguments->question.cut_file = ends_damaged ? file : NULL;
-    ok = ok && hl_trends_find(runs, &arguments->trends, &trends, err) &&
+    hl_capture history;
+    bool ok = hl_load_file(arguments->file, &(hl_needs){.wants_history = true}, &job->request,
+                           &history, err);
+    hl_console_settle(job->console);
+    hl_doubts_merge(&job->capture.doubts, &history.doubts);
+    arguments->question.cut_file = ok && history.runs->ends_damaged ? file : NULL;
+    ok = ok && hl_trends_find(history.runs, &arguments->trends, &trends, err) &&
          hl_job_check_strict(job, err) && judge(arguments, &trends, err);
     hl_str title = hl_str_basename(hl_str_of(file));
     if (ok && hl_job_syntax(job) == HL_SYNTAX_HTML) {
@@ -192,7 +193,7 @@ static bool show_history(history_arguments *arguments, hl_error *err)
         ok = hl_job_write(job, false, err);
     }
     hl_trends_free(&trends);
-    hl_runs_free(runs);
+    hl_capture_free(&history);
     return ok;
 }
 

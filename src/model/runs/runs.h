@@ -104,6 +104,7 @@ typedef struct {
     /* Values are finite unless this is set, as in a history. NaN then stands for an empty cell, and
      * infinity for an unreadable one. */
     bool has_gaps;
+    bool ends_damaged; /* A history's last line is unreadable, as when the file was cut off. */
 } hl_runs;
 
 /* Releases `runs` itself too. Null passes. */

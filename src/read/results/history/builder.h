@@ -31,7 +31,6 @@ typedef struct {
     const char *file;
     const hl_observer *observer;
     hl_damage damage;
-    bool ends_damaged;
     hl_map metric_ids;
     /* For each scope of a history's own lines, the place in `line_ids` of its benchmark's name,
      * which the metrics of its figures follow. */

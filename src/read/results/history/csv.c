@@ -248,7 +248,7 @@ static void add_rows(table *in)
         for (size_t i = 0; fits && i < in->cells.len; i++)
             if (in->columns[i].name.len) /* One with no name is the index that pandas writes. */
                 HL_PUSH(builder->cells, cell_of(in, &in->columns[i], in->cells.at[i], &is_damaged));
-        builder->ends_damaged = in->cells.len != at.columns;
+        builder->runs->ends_damaged = in->cells.len != at.columns;
         if (!hl_history_add_row(builder) || is_damaged)
             hl_damage_add(&builder->damage, at.line, hl_str_trim(line));
     }

@@ -1,11 +1,9 @@
-#include "read/results/history/history.h"
-
+/* Reads a history file, or series in CSV or JSON, as runs with commits and dates. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "io/sink.h"
 #include "io/source.h"
-#include "model/validate.h"
 #include "read/format.h"
 #include "read/other_formats.h"
 #include "read/results/history/builder.h"
@@ -70,30 +68,27 @@ static bool parse(hl_history_builder *builder, hl_error *err)
     return true;
 }
 
-bool hl_history_read(const char *path, const hl_observer *observer, hl_runs *out,
-                     bool *ends_damaged, hl_error *err)
+static bool read_history(hl_source *source, const hl_read_request *request, hl_capture *out,
+                         hl_error *err)
 {
-    const char *file = hl_source_name_of(path);
-    hl_source *source = NULL;
-    hl_history_builder builder = {out, .title = title_of(file), .file = file, .observer = observer};
-    bool ok = hl_source_open(path, &source, err) && hl_source_peek_all(source, &builder.text, err);
+    const char *file = hl_source_name(source);
+    out->runs = HL_NEW(hl_runs, 1);
+    out->runs->has_gaps = true;
+    hl_history_builder builder = {out->runs, .title = title_of(file), .file = file,
+                                  .observer = request->observer};
+    bool ok = hl_source_peek_all(source, &builder.text, err);
     if (ok && hl_source_cut_short(source)) {
         size_t end = hl_str_find_last_byte(builder.text, '\n');
         builder.text.len = end == HL_NOWHERE ? builder.text.len : end;
     }
-    out->has_gaps = true;
     ok = ok && parse(&builder, err);
-    hl_assert_valid(&(hl_capture){.runs = out}, file);
-    if (ok && hl_source_damage(source))
-        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: %s; the results cover what came before", file,
-                  hl_source_damage(source));
-    hl_source_close(source);
-    *ends_damaged = builder.ends_damaged;
     hl_map_free(&builder.metric_ids);
     hl_map_free(&builder.line_scopes);
     free(builder.line_ids.at);
     free(builder.cells.at);
     hl_arena_free(&builder.scratch);
     hl_buf_free(&builder.name);
-    return ok || hl_fail_within(err, "%s", file);
+    return ok;
 }
+
+const hl_format hl_format_series_table = {"series-table", .read = read_history};

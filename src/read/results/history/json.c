@@ -139,7 +139,7 @@ static bool read_lines(hl_history_builder *builder, bool own, hl_error *err)
         else if (line.len && (own || !add_row(builder, line)))
             hl_damage_add(&builder->damage, number, line);
         if (line.len)
-            builder->ends_damaged = builder->damage.count > damaged;
+            builder->runs->ends_damaged = builder->damage.count > damaged;
     }
     return true;
 }
