@@ -66,6 +66,7 @@ demo: deps all
 	build/hotlap report -q examples/training-steps.json.zst -o build/report.html
 	@echo "Open build/report.html and build/flame.svg in a browser."
 
+# That release of actionlint builds with Debian 12's Go, which is 1.19.
 test-deps:
 	@tools/install-deps.sh build test slurm
 	@cmp -s requirements-dev.txt build/venv/installed || { \
@@ -73,8 +74,8 @@ test-deps:
 		$(VENV)/pip install -q --disable-pip-version-check -r requirements-dev.txt && \
 		cp requirements-dev.txt build/venv/installed; }
 	@test -x $(VENV)/actionlint || \
-		GOBIN="$(abspath $(VENV))" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 || \
-		echo "Cannot build actionlint, which needs a recent Go; its test will be skipped."
+		GOBIN="$(abspath $(VENV))" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7 || \
+		echo "Cannot build actionlint, so its tests will be skipped."
 
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund

@@ -11,7 +11,7 @@ packages_of() {
     test) echo libcmocka-dev libbenchmark-dev python3-venv chromium firefox-esr fonts-dejavu-core git heaptrack valgrind hyperfine zstd fish mandoc zsh linux-perf \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev bolt-19 libbolt-19-dev cmake ccache time python3-dev \
         musl-tools strace debuginfod "$(if [ "$(uname -m)" = x86_64 ]; then echo libc6-i386; fi)" "$(unless_present go golang-go)" \
-        "$(unless_present npm npm)" "$(unless_present cargo cargo-web)" "$(unless_present javac default-jdk-headless)" ;;
+        "$(session_bus)" "$(unless_present npm npm)" "$(unless_present cargo cargo-web)" "$(unless_present javac default-jdk-headless)" ;;
     slurm) echo slurm-wlm munge ;;
     ports) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++-12-dev-arm64-cross qemu-user python3-pip ;;
     dist) echo qemu-user-static patchelf m4 bzip2 mmdebstrap python3-pip git ;;
@@ -32,6 +32,11 @@ installed() {
     dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'
 }
 
+# The browsers depend on a session bus. apt's first choice would bring systemd and a system-wide D-Bus.
+session_bus() {
+    installed dbus-user-session || echo dbus-x11
+}
+
 # Debian enables and starts a package's service. The tests run private daemons instead (slurm.sh), so
 # those that this script brought are turned off again. Those that were there before are left alone.
 turn_off_new_services() {
@@ -41,6 +46,11 @@ turn_off_new_services() {
         $as_root update-rc.d "$name" disable
         $as_root service "$name" stop >/dev/null 2>&1 || true
     done
+    if [ -n "$absent_man_db" ] && installed man-db; then
+        echo "Turning off the daily timer of man-db, which came with fish"
+        $as_root rm -f /etc/systemd/system/timers.target.wants/man-db.timer
+        $as_root systemctl stop man-db.timer >/dev/null 2>&1 || true
+    fi
 }
 
 list=
@@ -70,6 +80,8 @@ absent_services=
 for name in slurmd slurmctld munge; do
     installed "$name" || absent_services="$absent_services $name"
 done
+absent_man_db=
+installed man-db || absent_man_db=yes
 trap turn_off_new_services EXIT
 trap 'exit 130' INT TERM
 $as_root apt-get update -qq

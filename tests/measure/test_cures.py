@@ -14,6 +14,7 @@ from sampling import (
     as_ordinary_user,
     built,
     need_sampling,
+    perf_record_words,
     share_through,
     tool,
 )
@@ -38,8 +39,8 @@ def cures(*words):
 
 
 def perf_cures(flags, *command):
-    common = ["-qN", "--no-bpf-event", "-e", "cpu-clock", "-F", "999", "-m", "1024"]
-    perf = [tool("perf"), "record", *common, *flags, "--", *map(str, command)]
+    common = ["-qN", "-e", "cpu-clock", "-F", "999", "-m", "1024"]
+    perf = [*perf_record_words(), *common, *flags, "--", *map(str, command)]
     subprocess.run(perf, check=True)
     return cures_in("perf.data")
 

@@ -13,6 +13,7 @@ from sampling import (
     built,
     need_root,
     need_sampling,
+    perf_record_words,
     share_through,
     tool,
 )
@@ -99,12 +100,13 @@ def jit():
         "-c",
         f"{built('work.c')} jit 100 & m=/tmp/perf-$!.map; echo $m >map; wait; {after}",
     ]
-    Path(Path("map").read_text().strip()).unlink()
+    if Path("map").exists():  # The test may have been skipped.
+        Path(Path("map").read_text().strip()).unlink()
 
 
 def perf_record(*command):
-    flags = ["-qN", "--no-bpf-event", "-e", "cpu-clock", "-g"]
-    subprocess.run([tool("perf"), "record", *flags, "--", *command], check=True)
+    flags = ["-qN", "-e", "cpu-clock", "-g"]
+    subprocess.run([*perf_record_words(), *flags, "--", *command], check=True)
 
 
 @pytest.mark.parametrize("recorder", ["hotlap", pytest.param("perf", marks=pytest.mark.outside)])

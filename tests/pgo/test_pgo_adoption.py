@@ -13,6 +13,7 @@ from pgo_support import (
     edit,
     install,
     make_project,
+    need_go_with_pgo,
     needs,
     shell,
     system_with,
@@ -289,8 +290,7 @@ def test_cargo_keeps_its_flags_wherever_they_are(here, table, folder, with_targe
 @needs("go")
 def test_go_keeps_its_flags_and_takes_the_profile_in_another_clone(here):
     """Compiling the runtime with a profile is slow, so go is only asked what it would do."""
-    if int(shell("go env GOVERSION", here).split(".")[1]) < 21:
-        pytest.skip("PGO needs Go 1.21")
+    need_go_with_pgo()
     if run("record", "-o", "probe.pprof", "--", "true", status=(0, 1)).returncode:
         pytest.skip("this machine does not allow sampling")
     (here / "app.c").unlink()

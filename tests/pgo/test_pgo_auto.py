@@ -15,6 +15,7 @@ from pgo_support import (
     failure,
     install,
     make_project,
+    need_go_with_pgo,
     needs,
     run_examples,
     shell,
@@ -264,8 +265,7 @@ def test_linked_data_is_not_copied(here):
 
 @pytest.fixture
 def go_project(here):
-    if int(shell("go env GOVERSION", here).split(".")[1]) < 21:
-        pytest.skip("PGO needs Go 1.21")
+    need_go_with_pgo()
     (here / "app.c").unlink()
     shutil.copytree(ROOT / "bench" / "pgo" / "go", here, dirs_exist_ok=True)
     work = ("--train", "{} 1 500000", "--prove", "{} 2 100")

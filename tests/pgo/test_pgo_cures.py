@@ -16,6 +16,7 @@ from pgo_support import (
     edit,
     install,
     make_project,
+    need_go_with_pgo,
     needs,
     program,
     shell,
@@ -155,6 +156,7 @@ def test_a_temporary_folder_where_programs_cannot_run(here, tmp_path):
 
 @needs("go")
 def test_go_built_with_its_symbols(here):
+    need_go_with_pgo()
     if run("record", "-o", "probe.pprof", "--", "true", status=(0, 1)).returncode:
         pytest.skip("this machine does not allow sampling")
     (here / "app.c").unlink()

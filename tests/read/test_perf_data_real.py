@@ -7,7 +7,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from sampling import FRAME_POINTERS, SOURCES, built, need_sampling, share_through, tool
+from sampling import (
+    FRAME_POINTERS,
+    SOURCES,
+    built,
+    need_root,
+    need_sampling,
+    perf_record_words,
+    share_through,
+    tool,
+)
 from support import fold, parse_folded, run, run_json
 
 pytestmark = pytest.mark.outside
@@ -24,7 +33,6 @@ def perf_record(*command, flags=("-g",), events="cpu-clock", cache=False):
     flags = flags if "-o" in flags else [*flags, "-o", "perf.data"]
     common = [
         "-q",
-        "--no-bpf-event",
         "-F",
         "1999",
         "-m",
@@ -34,7 +42,7 @@ def perf_record(*command, flags=("-g",), events="cpu-clock", cache=False):
         *["-N"] * (not cache),
     ]
     done = subprocess.run(
-        [tool("perf"), "record", *common, *flags, "--", *map(str, command)], capture_output=True
+        [*perf_record_words(), *common, *flags, "--", *map(str, command)], capture_output=True
     )
     assert done.returncode == 0, done.stderr
     if done.stdout.startswith(b"PERFILE2"):
@@ -101,6 +109,7 @@ def in_order(calls, stack):
 def test_dwarf_stacks_hold_the_kernels_own(runtime):
     """perf cannot unwind these, but each page fault can be sampled both ways. The kernel's chain of
     frame pointers lacks only the callers of functions that have set none up."""
+    need_root()  # For buffers of this size.
     if runtime == "go":
         command, start = [built("tally.go"), 1], "runtime.systemstack.abi0"
     else:

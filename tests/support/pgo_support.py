@@ -44,6 +44,12 @@ def shell(line, folder, **options):
     return done.stdout + done.stderr
 
 
+def need_go_with_pgo():
+    """Debian 12's is too old."""
+    if int(shell("go env GOVERSION", ".").split(".")[1]) < 21:
+        pytest.skip("PGO needs Go 1.21")
+
+
 @functools.cache
 def program(flags="-fprofile-generate", link=None, edit=("", "")):
     """The bytes of app.c, built with `flags`, which reach the link too unless `link` is given."""

@@ -64,6 +64,11 @@ def need_sampling(*flags):
         pytest.skip(message.strip())
 
 
+def perf_record_words():
+    """Recent kernels refuse an ordinary user's call chains, unless the kernel's are left out."""
+    return [tool("perf"), "record", "--no-bpf-event", *["--user-callchains"] * (os.geteuid() != 0)]
+
+
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("it takes root")
