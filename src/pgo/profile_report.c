@@ -44,8 +44,8 @@ static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
         {"weight", "weight", HL_AS_NUMBER},
         {"total", NULL, HL_AS_NUMBER},
         {"reached", "functions reached", HL_AS_NUMBER},
-        {"own_functions", "by it alone", HL_AS_NUMBER},
-        {"own_counters", "counters by it alone", HL_AS_NUMBER},
+        {"own_functions", "only by it", HL_AS_NUMBER},
+        {"own_counters", "counters only it reached", HL_AS_NUMBER},
         {"attempts", NULL, HL_AS_NUMBER},
         {"name", "workload", HL_AS_TEXT},
     };
@@ -119,11 +119,11 @@ static void add_functions(hl_document *document, const hl_counts *counts, hl_fix
                           const hl_profile_view *view)
 {
     static const hl_column columns[] = {
-        {"share", "share", HL_AS_PERCENT},
-        {"total", "counts", HL_AS_NUMBER},
-        {"max", "hottest counter", HL_AS_NUMBER},
+        {"share", "share of counts", HL_AS_PERCENT},
+        {"total", "sum of counts", HL_AS_NUMBER},
+        {"max", "largest count", HL_AS_NUMBER},
         {"counters_reached", "counters reached", HL_AS_NUMBER},
-        {"counters", "of", HL_AS_NUMBER},
+        {"counters", "counters in all", HL_AS_NUMBER},
         {"name", "function", HL_AS_TEXT},
     };
     hl_document_say(document, HL_PART_HEADING, "Hottest functions");
@@ -179,7 +179,7 @@ static void add_overlap(hl_document *document, const char *const *paths, const h
 {
     static const hl_column columns[] = {
         {"base", "share of the first", HL_AS_PERCENT},
-        {"new", "of the second", HL_AS_PERCENT},
+        {"new", "share of the second", HL_AS_PERCENT},
         {"name", "function", HL_AS_TEXT},
     };
     hl_overlap result = hl_overlap_of(&sides[0], &sides[1]);

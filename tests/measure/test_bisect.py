@@ -73,7 +73,7 @@ def test_a_figure_that_leaves_or_reaches_zero():
     assert culprits(result) == [ids[3], ids[6]] and result["change"] is None
     assert [float(one["share"]) for one in result["culprits"]] == pytest.approx([2 / 3, 1 / 3])
     assert float(result["culprits"][1]["change"]) == pytest.approx(0.5)
-    assert "up from 0 against its parent" in run(*words(ids[2], ids[3])).stdout
+    assert "timed afresh: up from 0." in run(*words(ids[2], ids[3])).stdout
     result = bisect(ids[6], ids[9])
     assert (culprits(result), float(result["change"])) == ([ids[8]], pytest.approx(-1))
     assert bisect(ids[0], ids[2])["verdict"] == "same"
@@ -263,7 +263,7 @@ def test_it_names_the_functions_that_a_commit_touched():
     }
     for cost in ("100", "200"):
         commit("next", {"main.cost": cost} | {n: s.replace("N", cost) for n, s in sources.items()})
-    assert "It touched c_one, py_one, GoOne, rust_one." in run(*words("HEAD~", "HEAD")).stdout
+    assert "It edited c_one, py_one, GoOne, rust_one." in run(*words("HEAD~", "HEAD")).stdout
 
 
 def test_history_prints_the_command_for_each_step(tmp_path):

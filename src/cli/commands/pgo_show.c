@@ -11,7 +11,7 @@ typedef struct {
 #define FIELD(name) offsetof(arguments, name)
 
 static const hl_flag flags[] = {
-    {"--top", "N", hl_flag_count, FIELD(view.top),
+    {"-n, --top", "N", hl_flag_count, FIELD(view.top),
      "List this many functions (default: 20; 0 for all)."},
     {"--names", "short|full", hl_flag_choice, FIELD(names),
      "How to spell C++ and Rust names (default: short)."},

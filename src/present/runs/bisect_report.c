@@ -60,7 +60,7 @@ static hl_value functions_for_programs(hl_document *document, const hl_range_det
 static void say_functions(hl_document *document, const hl_range_details *details, double change)
 {
     static const hl_column columns[] = {
-        {NULL, "delta", HL_AS_NUMBER}, {NULL, "touched"}, {NULL, "function"}};
+        {NULL, "change", HL_AS_NUMBER}, {NULL, "edited by the commit"}, {NULL, "function"}};
     const hl_explanation *explanation = &details->explanation;
     const hl_diff_row *rows[MOST_FUNCTIONS];
     size_t count = choose_functions(&explanation->diff, change, rows);
@@ -69,7 +69,7 @@ static void say_functions(hl_document *document, const hl_range_details *details
     for (size_t i = 0; i < count; i++)
         is_marked |= hl_is_touched(&details->touched, rows[i]->name);
     if (!is_marked && touched > 1)
-        hl_document_say(document, HL_PART_ITEM, "It touched %s%s.",
+        hl_document_say(document, HL_PART_ITEM, "It edited %s%s.",
                         hl_strings_list(&details->touched, HL_MIN(touched, MOST_FUNCTIONS + 1),
                                         &document->arena)
                             .ptr,
@@ -105,9 +105,9 @@ static void say_culprit(hl_document *document, const hl_bisect_range *range,
                         const hl_range_details *details)
 {
     hl_document_say(document, HL_PART_HEADING, "%.12s %s", details->to, details->subject);
-    hl_document_say(document, HL_PART_ITEM, "%s against its parent %.12s, in fresh runs",
-                    spell(document, range->change), details->from);
-    hl_document_say(document, HL_PART_ITEM, "%s of the whole change",
+    hl_document_say(document, HL_PART_ITEM, "Against its parent %.12s, timed afresh: %s.",
+                    details->from, spell(document, range->change));
+    hl_document_say(document, HL_PART_ITEM, "That is %s of the whole change.",
                     spell_share(document, range->share));
     if (details->is_merge)
         hl_document_say(document, HL_PART_ITEM,
@@ -122,11 +122,14 @@ static const char *describe_reason(hl_document *document, const hl_bisect_findin
         return findings->kept_in ? "The search was interrupted; the same command resumes it."
                                  : "The search was interrupted.";
     if (range->kind == HL_RANGE_UNTESTABLE)
-        return "Those that were tried before the last do not build or run.";
+        return "The commits that could narrow it down do not build or run. Make --build and the "
+               "command work for them, and search again.";
     if (range->kind == HL_RANGE_GRADUAL)
-        return "The change is gradual: it is spread over them in parts too small to follow.";
+        return "The change is gradual, so no one commit is to blame. `hotlap bench --git FROM TO "
+               "--explain` names the functions that changed over the range.";
     if (isnan(findings->search.whole.change))
-        return "The ends have no benchmark in common whose figure is a number, and not negative.";
+        return "The two revisions have no benchmark in common with a figure of 0 or more. Check "
+               "that the benchmarks kept their names.";
     return hl_cstr_printf(&document->arena,
                           "The runs were too noisy to tell more; --max-time %.0f may settle it.",
                           ceil(4 * trial_seconds));
@@ -140,7 +143,8 @@ static void say_range(hl_document *document, const hl_bisect_findings *findings,
     hl_document_say(document, HL_PART_HEADING, "Remaining: %.12s..%.12s, %zu commit%s",
                     details->from, details->to, range->commits, plural(range->commits));
     if (range->commits < findings->commits)
-        hl_document_say(document, HL_PART_ITEM, "%s, or %s of the whole change",
+        hl_document_say(document, HL_PART_ITEM,
+                        "Over this range: %s. That is %s of the whole change.",
                         spell(document, range->change), spell_share(document, range->share));
     hl_document_say(document, HL_PART_ITEM, "%s",
                     describe_reason(document, findings, range, trial_seconds));
@@ -194,6 +198,15 @@ static void add_data(hl_document *document, const hl_bisect_findings *findings)
     hl_document_field(document, "runs", hl_count(findings->runs));
 }
 
+/* A harness's own figures keep their names. */
+static const char *prose_of(const hl_bisect_findings *findings)
+{
+    for (hl_gauge gauge = 0; !findings->benchmark && gauge < HL_GAUGES; gauge++)
+        if (strcmp(findings->metric, hl_gauges[gauge].name) == 0)
+            return hl_gauges[gauge].prose;
+    return findings->metric;
+}
+
 static void say_verdict(hl_document *document, const hl_bisect_findings *findings)
 {
     const hl_bisection *search = &findings->search;
@@ -209,19 +222,24 @@ static void say_verdict(hl_document *document, const hl_bisect_findings *finding
     if (search->verdict == HL_BISECT_FOUND)
         hl_document_say(document, HL_PART_HEADING, "found: %s made %s %s", names, subject, way);
     else if (search->verdict == HL_BISECT_SAME)
-        hl_document_say(document, HL_PART_HEADING, "same: the ends do not differ");
+        hl_document_say(document, HL_PART_HEADING, "same: the two revisions do not differ");
     else if (search->ends == HL_INCONCLUSIVE)
-        hl_document_say(document, HL_PART_HEADING, "inconclusive: the ends may not differ");
+        hl_document_say(document, HL_PART_HEADING,
+                        "inconclusive: the two revisions may not differ");
     else
         hl_document_say(document, HL_PART_HEADING,
                         "inconclusive: %s got %s, but no commit is confirmed", subject, way);
     if (!isnan(search->whole.change))
         hl_document_say(document, HL_PART_ITEM,
-                        "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s", findings->metric,
+                        "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s", prose_of(findings),
                         findings->is_simulated ? " (simulated)" : "",
                         findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
                         spell(document, search->whole), findings->commits,
                         plural(findings->commits), findings->good, findings->bad);
+    if (search->verdict == HL_BISECT_SAME)
+        hl_document_say(
+            document, HL_PART_ITEM,
+            "Check that the command runs the code that changed, or lower --min-change.");
 }
 
 void hl_report_bisection(hl_document *document, const hl_bisect_findings *findings,
@@ -238,9 +256,9 @@ void hl_report_bisection(hl_document *document, const hl_bisect_findings *findin
         else
             say_range(document, findings, i, trial_seconds);
     }
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "%zu build%s and %zu run%s. Ranges are 95%% intervals, for the noise between "
-                    "runs of these builds.",
-                    findings->builds, plural(findings->builds), findings->runs,
-                    plural(findings->runs));
+    hl_document_say(
+        document, HL_PART_PARAGRAPH,
+        "This took %zu build%s and %zu run%s. The figures in brackets are 95%% intervals, "
+        "which cover the noise between runs of these builds.",
+        findings->builds, plural(findings->builds), findings->runs, plural(findings->runs));
 }

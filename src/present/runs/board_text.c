@@ -23,10 +23,11 @@ static void summarise_board(const hl_board *board, hl_document *document)
         {"variant", "variant"},
         {"n", "launches", HL_AS_NUMBER},
         {"cpu_ms"},
-        {NULL, "CPU", HL_AS_SECONDS},
-        {"unit", "for each"},
-        {"first_s", "first", HL_AS_SECONDS},
-        {"rss_mb", "MB", HL_AS_NUMBER},
+        {NULL, "CPU time", HL_AS_SECONDS},
+        {"unit", "per"},
+        {"first_s", "first answer", HL_AS_SECONDS},
+        {"rss_mb"},
+        {NULL, "memory", HL_AS_BYTES},
         {"ratio"},
         {NULL, "ratio (95% interval)"},
     };
@@ -38,20 +39,24 @@ static void summarise_board(const hl_board *board, hl_document *document)
             const hl_score *score = &row->scores[k];
             bool rated = score == row->subject;
             double cost = score->cost;
+            double rss_mb = score->medians[HL_LAUNCH_RSS][HL_ANY_MODE];
             hl_table_add_row(
-                table, (hl_value[]){
-                           hl_text(row->workload), hl_text(score->variant), hl_count(score->count),
-                           hl_real(cost), hl_real(cost / 1000), hl_text_or_null(row->unit),
-                           hl_real(score->medians[HL_LAUNCH_FIRST][HL_ANY_MODE]),
-                           hl_real(hl_round_places(score->medians[HL_LAUNCH_RSS][HL_ANY_MODE], 1)),
-                           rated ? hl_real(row->ratios[0].value) : HL_NULL,
-                           rated ? ratio_text(document, board, row) : HL_NULL});
+                table, (hl_value[]){hl_text(row->workload), hl_text(score->variant),
+                                    hl_count(score->count), hl_real(cost), hl_real(cost / 1000),
+                                    hl_text_or_null(row->unit),
+                                    hl_real(score->medians[HL_LAUNCH_FIRST][HL_ANY_MODE]),
+                                    hl_real(hl_round_places(rss_mb, 1)), hl_real(rss_mb * 1e6),
+                                    rated ? hl_real(row->ratios[0].value) : HL_NULL,
+                                    rated ? ratio_text(document, board, row) : HL_NULL});
         }
     }
     for (size_t i = 0; i < arch->row_count; i++)
         if (!arch->rows[i].checks_agree)
-            hl_document_say(document, HL_PART_PARAGRAPH, "The checksums of %s differ.",
-                            arch->rows[i].workload.ptr);
+            hl_document_say(
+                document, HL_PART_PARAGRAPH,
+                "The checksums of %s differ. Check that its variants do the same work before "
+                "you trust its ratio.",
+                arch->rows[i].workload.ptr);
 }
 
 void hl_format_board_status(hl_buf *out, const hl_board_row *row)

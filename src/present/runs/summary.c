@@ -34,7 +34,7 @@ static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
         {NULL, "in"},
         {"scope"},
         {"variant"},
-        {"n", "n", HL_AS_NUMBER},
+        {"n", "measurements", HL_AS_NUMBER},
         {in_seconds ? "median_s" : "median", statistic_of(runs), style},
         {in_seconds ? "mean_s" : "mean", NULL, style},
         {in_seconds ? "min_s" : "min", "min", style},
@@ -116,9 +116,11 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
                         "%zu of %zu ran only once, which says nothing of noise. Repeat them.",
                         found.lone, count);
     if (found.noisy)
-        hl_document_say(document, HL_PART_ITEM,
-                        "%zu of %zu varied by more than %.0f%%, which hides small changes.",
-                        found.noisy, count, 100 * NOISY);
+        hl_document_say(
+            document, HL_PART_ITEM,
+            "%zu of %zu varied by more than %.0f%%, which hides small changes. Give them "
+            "longer runs, or a quieter machine.",
+            found.noisy, count, 100 * NOISY);
     hl_add_doubts(document, subject->capture, NULL);
     if (!subject->files.len)
         return;

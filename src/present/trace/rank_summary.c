@@ -82,7 +82,7 @@ static void explain_no_figures(const section *s)
     else if (ranks->unmatched_parts)
         cause = "their collectives do not match up. Check that the traces are of the same steps "
                 "of one run";
-    hl_document_say(s->document, HL_PART_PARAGRAPH, "Whether a rank straggles cannot be told: %s.",
+    hl_document_say(s->document, HL_PART_PARAGRAPH, "hotlap cannot look for a straggler: %s.",
                     cause);
 }
 
@@ -106,7 +106,8 @@ static void add_longest_wait(const section *s)
                       hl_object(s->document, fields, HL_COUNT(fields)));
     if (ranks->straggler == HL_NONE)
         hl_document_say(s->document, HL_PART_PARAGRAPH,
-                        "The longest single wait is %s, for rank %" PRIu32 " in %s, from %s on.",
+                        "The longest single wait is %s: the others wait for rank %" PRIu32
+                        " in %s, starting at %s.",
                         hl_document_duration(s->document, wait->to - wait->from), culprit, name.ptr,
                         hl_document_duration(s->document, wait->from - ranks->trace->origin));
 }
@@ -118,10 +119,10 @@ static void say_none_straggles(const section *s)
     for (size_t i = 0; i < ranks->all.len; i++)
         lead = HL_MAX(lead, ranks->all.at[i].lead);
     hl_document_say(s->document, HL_PART_PARAGRAPH,
-                    "No rank straggles: none %s. Each waits %s%s for others, %s of its time.",
+                    "No rank is a straggler: %s. Each waits %s%s for the others, %s of its time.",
                     lead < HL_LEAST_STRAGGLE * ranks->duration
-                        ? "is behind the rest by 5% of the time"
-                        : "is behind the rest more steadily than chance would have it",
+                        ? "none is behind the rest by as much as 5% of the time"
+                        : "the differences between them could be chance",
                     time_text(s, ranks->others_wait), s->per, share_text(s, ranks->others_wait));
 }
 
@@ -164,7 +165,7 @@ static void add_straggler(const section *s)
     };
     hl_document_field(s->document, "straggler", hl_object(s->document, fields, HL_COUNT(fields)));
     hl_str how_often = ranks->by_step
-                           ? hl_str_printf(&s->document->arena, ", and late in %zu of %zu",
+                           ? hl_str_printf(&s->document->arena, ", and late in %zu of %zu steps",
                                            rank->late_steps, ranks->steps)
                            : HL_S("");
     hl_document_say(s->document, HL_PART_PARAGRAPH,
@@ -234,11 +235,13 @@ static void add_rank_data(const section *s)
 static void add_rank_table(const section *s)
 {
     static const hl_column columns[] = {
-        {NULL, "Rank", HL_AS_DIGITS},   {NULL, "In collectives", HL_AS_US},
-        {NULL, "Waiting", HL_AS_US},    {NULL, "%", HL_AS_PERCENT},
-        {NULL, "Waited for", HL_AS_US}, {NULL, "File"},
+        {NULL, "Rank", HL_AS_DIGITS},         {NULL, "In collectives", HL_AS_US},
+        {NULL, "Of that, waiting", HL_AS_US}, {NULL, "% of its time", HL_AS_PERCENT},
+        {NULL, "Delay to others", HL_AS_US},  {NULL, "File"},
     };
     const hl_ranks *ranks = s->ranks;
+    hl_document_say(s->document, HL_PART_HEADING, "Each rank%s, the furthest behind first",
+                    ranks->by_step ? " in the mean step" : "");
     hl_table *table = hl_document_table(s->document, NULL, columns, HL_COUNT(columns));
     uint32_t *order = hl_sorted_ids(ranks->all.len, most_behind_first, ranks->all.at);
     size_t measured = 0;
@@ -253,8 +256,7 @@ static void add_rank_table(const section *s)
                                              shown(s, rank->caused), file_of(ranks, rank)});
     }
     if (measured > RANKS_SHOWN)
-        hl_document_say(s->document, HL_PART_PARAGRAPH,
-                        "These wait least; --json lists the %zu others too.",
+        hl_document_say(s->document, HL_PART_PARAGRAPH, "--json lists the %zu other ranks too.",
                         measured - RANKS_SHOWN);
     free(order);
 }
@@ -264,8 +266,8 @@ static void add_excess(const section *s)
     static const hl_column all_columns[] = {
         {"name"}, {"within"}, {"excess_us"}, {"self_us"}, {"others_self_us"}};
     static const hl_column shown_columns[] = {{NULL, "Extra", HL_AS_US},
-                                              {NULL, "Self", HL_AS_US},
-                                              {NULL, "Others'", HL_AS_US},
+                                              {NULL, "This rank", HL_AS_US},
+                                              {NULL, "Other ranks", HL_AS_US},
                                               {NULL, "Span"},
                                               {NULL, "Within"}};
     const hl_ranks *ranks = s->ranks;

@@ -117,11 +117,11 @@ static void format_number(hl_buf *out, hl_value value, hl_style style)
         hl_format_size(out, number);
     else if (style == HL_AS_SECONDS && number != 0 && fabs(number) < 1e-6)
         hl_buf_printf(out, "%.4g ns", number * 1e9); /* One operation can take a fraction. */
-    else if (style == HL_AS_SECONDS && number != 0)
+    else if (style == HL_AS_SECONDS)
         hl_format_duration(out, number * 1e9);
-    else if (style == HL_AS_MS && number != 0)
+    else if (style == HL_AS_MS)
         hl_format_duration(out, number * 1e6);
-    else if ((style == HL_AS_NS || style == HL_AS_US) && number != 0)
+    else if (style == HL_AS_NS || style == HL_AS_US)
         hl_format_duration(out, style == HL_AS_US ? number * 1000 : number);
     else if (value.kind == HL_VALUE_EXACT)
         hl_format_grouped(out, value.exact);

@@ -229,6 +229,15 @@ static void add_part(typesetter *set, const hl_part *part)
     }
 }
 
+/* Whether a blank line comes between two parts. */
+static bool is_set_apart(const hl_part *last, const hl_part *part)
+{
+    if (last->kind == HL_PART_HEADING || part->kind == HL_PART_HEADING)
+        return part->kind == HL_PART_HEADING;
+    bool ends_list = last->kind == HL_PART_ITEM || last->kind == HL_PART_COMMAND;
+    return part->table || last->table || (ends_list && part->kind == HL_PART_PARAGRAPH);
+}
+
 void hl_write_text(const hl_document *document, const hl_page *page, hl_sink *sink)
 {
     typesetter set = {page, sink, hl_sink_buf(sink)};
@@ -237,8 +246,7 @@ void hl_write_text(const hl_document *document, const hl_page *page, hl_sink *si
         const hl_part *part = &document->parts.at[i];
         if (!hl_part_is_for_people(part))
             continue;
-        if (last && (last->kind != HL_PART_HEADING || part->kind == HL_PART_HEADING) &&
-            (part->kind == HL_PART_HEADING || part->table || last->table))
+        if (last && is_set_apart(last, part))
             hl_buf_add_byte(set.out, '\n');
         add_part(&set, part);
         last = part;
