@@ -131,9 +131,21 @@ def test_requests_on_several_threads_own_only_their_thread():
 
 def test_when_nothing_is_obvious_the_candidates_are_listed():
     trace = json.dumps(NESTED)
-    assert "such as 'draw' (3)" in run("frames", stdin=trace, status=1).stderr
-    assert "'draw' (3)" in run("frames", "--frame", "drwa", stdin=trace, status=1).stderr
+    assert "such as 'draw' (2)" in run("frames", stdin=trace, status=1).stderr
+    assert "'draw' (2)" in run("frames", "--frame", "drwa", stdin=trace, status=1).stderr
     assert "it is a profile" in run("frames", EXAMPLES / "go-build.perf.zst", status=1).stderr
+
+
+def test_imports_and_recursion_are_not_taken_for_the_loop():
+    """As viztracer records a short script, in which two imports take most of the time."""
+    load, run_code = "_find_and_load (<frozen importlib._bootstrap>:1165)", "builtins.exec"
+    events = [span(run_code, 0, 1000), span("main (a.py:9)", 700, 300)]
+    for start in (1, 350):
+        events += [span(load, start, 340), span(run_code, start + 1, 330)]
+        events += [span("compile (re/__init__.py:225)", start + 2, 320)]
+    events += [span("walk (a.py:1)", 701 + depth, 60 - 2 * depth) for depth in range(20)]
+    events += [span("handle (a.py:3)", 770 + 10 * turn, 9) for turn in range(22)]
+    assert [frame["span_us"] for frame in of(events)["frames"]] == [9] * 22
 
 
 @pytest.mark.parametrize("name", ["ProfilerStep", "ProfilerStep#N", "ProfilerStep#"])

@@ -15,13 +15,16 @@ typedef struct {
     uint64_t count;
     double total;
     uint32_t roles;
+    bool is_import; /* Python's loading of a module, which is done once for each. */
+    uint32_t track; /* That of the latest span, plus 1. */
+    int64_t end;    /* Of that span. */
 
     claim claim;
 } name_stem;
 
 typedef HL_VEC(name_stem) name_stems;
 
-static claim claim_of(const hl_trace *trace, const name_stem *named)
+static claim claim_of(const name_stem *named, double duration)
 {
     if (named->roles & HL_SPAN_ITERATION)
         return STATED;
@@ -30,13 +33,13 @@ static claim claim_of(const hl_trace *trace, const name_stem *named)
     /* A JVM names its pauses by kind, so a comparison of one name would miss all the others. */
     if (named->roles & HL_SPAN_PAUSE)
         return ANNOTATED;
-    if (named->count < 2)
+    if (named->count < 2 || named->is_import)
         return NO_CLAIM;
     if (named->roles & (HL_SPAN_STEP | HL_SPAN_REQUEST))
         return SOUNDS_RIGHT;
     if (named->roles & HL_SPAN_ANNOTATION)
         return ANNOTATED;
-    return named->total >= (double)(trace->end - trace->start) / 2 ? COVERS_MOST : NO_CLAIM;
+    return named->total >= duration / 2 ? COVERS_MOST : NO_CLAIM;
 }
 
 void hl_name_totals_add(hl_name_total *totals, const hl_track *track, size_t first)
@@ -62,7 +65,8 @@ static uint32_t find_stem(name_stems *all, hl_strings *stems, hl_str name)
     hl_str stem = hl_name_stem(name);
     uint32_t index = hl_strings_intern(stems, stem) - 1;
     if (index >= all->len)
-        HL_PUSH(*all, (name_stem){stem});
+        HL_PUSH(*all,
+                (name_stem){stem, .is_import = hl_str_contains(stem, HL_S("<frozen importlib"))});
     return index;
 }
 
@@ -79,31 +83,57 @@ static void count_dropped(name_stems *all, hl_strings *stems, const hl_trace *tr
     }
 }
 
+/* On a thread, a span inside another of its name is no further turn, and nor is anything inside an
+ * import. Returns the time that the imports take. */
+static int64_t count_track(name_stems *all, hl_strings *stems, uint32_t *stem_of,
+                           const hl_trace *trace, uint32_t index)
+{
+    const hl_track *track = &trace->tracks.at[index];
+    bool nests = track->kind == HL_TRACK_THREAD;
+    int64_t import_end = INT64_MIN;
+    int64_t importing = 0;
+    for (size_t i = 0; i < track->spans.len; i++) {
+        const hl_span *span = &track->spans.at[i];
+        if (!span->name || (span->flags & HL_SPAN_UNCOUNTED) || span->start < import_end)
+            continue;
+        if (stem_of[span->name] >= all->len) {
+            stem_of[span->name] = find_stem(all, stems, hl_trace_text(trace, span->name));
+            all->at[stem_of[span->name]].roles |= span->flags;
+        }
+        name_stem *named = &all->at[stem_of[span->name]];
+        if (nests && named->is_import) {
+            import_end = hl_span_end(span);
+            importing += span->duration;
+            continue;
+        }
+        if (nests && named->track == index + 1 && span->start < named->end &&
+            hl_span_end(span) <= named->end)
+            continue;
+        named->track = index + 1;
+        named->end = hl_span_end(span);
+        named->count++;
+        named->total += (double)span->duration;
+    }
+    return importing;
+}
+
 static name_stems count_stems(const hl_trace *trace, const hl_iterations_options *options,
                               const hl_name_total *dropped)
 {
     name_stems all = {0};
     hl_strings stems = {0};
     uint32_t *stem_of = hl_alloc_ids(hl_strings_count(&trace->strings));
+    int64_t importing = 0;
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
-        const hl_track *track = &trace->tracks.at[t];
-        if (track->kind == HL_TRACK_GPU || !hl_iterations_track_is_wanted(trace, options, t))
+        if (trace->tracks.at[t].kind == HL_TRACK_GPU ||
+            !hl_iterations_track_is_wanted(trace, options, t))
             continue;
-        for (size_t i = 0; i < track->spans.len; i++) {
-            const hl_span *span = &track->spans.at[i];
-            if (!span->name || (span->flags & HL_SPAN_UNCOUNTED))
-                continue;
-            if (stem_of[span->name] >= all.len) {
-                stem_of[span->name] = find_stem(&all, &stems, hl_trace_text(trace, span->name));
-                all.at[stem_of[span->name]].roles |= span->flags;
-            }
-            all.at[stem_of[span->name]].count++;
-            all.at[stem_of[span->name]].total += (double)span->duration;
-        }
+        int64_t on_track = count_track(&all, &stems, stem_of, trace, t);
+        importing = HL_MAX(importing, on_track);
     }
     count_dropped(&all, &stems, trace, dropped);
     for (size_t i = 0; i < all.len; i++)
-        all.at[i].claim = claim_of(trace, &all.at[i]);
+        all.at[i].claim = claim_of(&all.at[i], (double)(trace->end - trace->start - importing));
     free(stem_of);
     hl_strings_free(&stems);
     return all;
