@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -104,8 +103,7 @@ def test_a_file_that_the_command_names(name):
 
 
 def test_what_earlier_runs_left_is_not_taken():
-    with tarfile.open(DATA / "criterion.tar.gz") as archive:
-        archive.extractall(filter="data")
+    subprocess.run(["tar", "-xf", DATA / "criterion.tar.gz"], check=True)
     touch = "touch criterion/knead/*/*.json"
     result = report("bench", "-r", 2, "--results", "criterion", touch, touch)
     assert list(rows_by_name(result)) == ["knead"]

@@ -3,7 +3,7 @@
 import json
 import shutil
 import statistics
-import tarfile
+import subprocess
 
 import pytest
 from support import CORPUS, DATA, corpus_cases, rows_by_name, run
@@ -120,8 +120,7 @@ def test_criterions_text():
 
 @pytest.fixture
 def criterion(tmp_path):
-    with tarfile.open(DATA / "criterion.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    subprocess.run(["tar", "-xf", DATA / "criterion.tar.gz"], cwd=tmp_path, check=True)
     return tmp_path / "criterion"
 
 
