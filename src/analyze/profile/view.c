@@ -173,8 +173,12 @@ static uint32_t map_stack(builder *build, uint32_t stack, const thread_context *
     const hl_node *nodes = build->profile->tree.nodes.at;
     uint32_t context = context_id(thread);
     build->mapped[HL_ROOT] = (mapping){context, base};
-    for (; build->mapped[stack].context != context; stack = nodes[stack].parent)
+    while (build->mapped[stack].context != context) {
         HL_PUSH(build->unmapped, stack);
+        bool is_last = build->options->leaves_only &&
+                       !(build->frames.verdicts[nodes[stack].frame] & HL_HIDDEN);
+        stack = is_last ? HL_ROOT : nodes[stack].parent;
+    }
     uint32_t node = build->mapped[stack].node;
     while (build->unmapped.len) {
         stack = build->unmapped.at[--build->unmapped.len];

@@ -37,6 +37,7 @@ typedef struct {
     const char *label; /* The key, for HL_BY_LABEL. */
     bool instructions; /* With HL_BY_LINE: keep the instructions of a line apart. */
     bool collapse_recursion;
+    bool leaves_only;        /* Keep only the last frame of each stack: enough for self weights. */
     bool thread_roots;       /* Put the thread under each stack. */
     bool threads_apart;      /* From a function of the same name. */
     bool with_pid, with_tid; /* In a thread's name: "name-pid", "name-pid/tid". */

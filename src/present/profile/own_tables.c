@@ -43,6 +43,7 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
                            const hl_ranking *ranking, size_t most)
 {
     options.by = HL_BY_LINE;
+    options.leaves_only = true;
     hl_view lines = {0};
     hl_ranking by_line = {0};
     if (has_lines(own->profile) &&
