@@ -40,9 +40,11 @@ static bool parse_plainly(hl_str text, double *out)
     bool negative = hl_str_take(&text, HL_S("-"));
     uint64_t digits = 0;
     size_t point = HL_NOWHERE;
-    for (size_t i = 0; i < text.len && text.len <= 20; i++) {
-        if (hl_is_digit(text.ptr[i]))
-            digits = digits * 10 + (uint64_t)(text.ptr[i] - '0');
+    for (size_t i = 0, count; i < text.len && text.len <= 20; i += HL_MAX(count, 1)) {
+        uint64_t word = hl_load_padded(text, i);
+        count = hl_word_digits(word);
+        if (count)
+            digits = digits * powers[count] + hl_word_value(word, count);
         else if (text.ptr[i] == '.' && point == HL_NOWHERE)
             point = i;
         else
@@ -56,8 +58,9 @@ static bool parse_plainly(hl_str text, double *out)
         return false;
     wide dividend = (wide)digits << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
-    double size =
-        ldexp((double)(int64_t)(quotient | ((wide)quotient * divisor != dividend)), -shift);
+    double unit; /* 2^-shift, which is quicker than ldexp. */
+    memcpy(&unit, &(uint64_t){(uint64_t)(1023 - shift) << 52}, sizeof unit);
+    double size = (double)(int64_t)(quotient | ((wide)quotient * divisor != dividend)) * unit;
     *out = negative ? -size : size;
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
+#include "base/word.h"
 
 static bool take_unit(hl_str *rest, uint32_t *unit)
 {
@@ -51,8 +52,9 @@ hl_str hl_json_decode(hl_json_text text, hl_buf *scratch)
 static bool take_digits(hl_json *json)
 {
     const char *start = json->at;
-    while (json->at < json->end && hl_is_digit(*json->at))
-        json->at++;
+    for (unsigned count = 8; count == 8 && json->at < json->end; json->at += count)
+        count = hl_word_digits(hl_load_padded((hl_str){start, (size_t)(json->end - start)},
+                                              (size_t)(json->at - start)));
     return json->at > start;
 }
 

@@ -7,6 +7,11 @@ typedef struct {
     hl_history_table *history;
     hl_map series_ids, mark_ids, point_ids;
     uint32_t mark; /* Of the latest measurement. */
+    struct {
+        uint64_t benchmark;
+        const hl_run_metric *metric;
+        uint32_t series;
+    } latest; /* An array's values come one after another. */
 } arranger;
 
 static uint32_t mark_of(arranger *work, const hl_measurement *one)
@@ -47,8 +52,13 @@ static hl_history_series new_series(arranger *work, const hl_measurement *one,
 static uint32_t series_of(arranger *work, const hl_measurement *one, const hl_run_metric *metric)
 {
     hl_history_table *history = work->history;
-    uint32_t id = hl_map_intern(&work->series_ids, hl_pair(one->benchmark, one->scope),
-                                metric->name, history->series.len);
+    uint64_t benchmark = hl_pair(one->benchmark, one->scope);
+    if (metric == work->latest.metric && benchmark == work->latest.benchmark)
+        return work->latest.series;
+    uint32_t id = hl_map_intern(&work->series_ids, benchmark, metric->name, history->series.len);
+    work->latest.benchmark = benchmark;
+    work->latest.metric = metric;
+    work->latest.series = id;
     if (id == history->series.len)
         HL_PUSH(history->series, new_series(work, one, metric));
     if (metric->unit && !history->series.at[id].unit.len)
