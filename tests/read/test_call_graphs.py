@@ -84,6 +84,35 @@ def test_every_way_of_writing_gives_the_same_figures(valgrind):
     assert dict(sums) == totals and len(totals) == 13
 
 
+@pytest.mark.parametrize(
+    "flags",
+    ["--separate-recs=5", "--mangle-names=no --compress-strings=no", "--compress-mangled=yes"],
+)
+def test_contexts_of_a_function_are_one_row(valgrind, flags):
+    plain, split = (
+        valgrind("callgrind"),
+        valgrind("callgrind", "--separate-callers=2", *flags.split()),
+    )
+    rows, whole = top(split, "--strict"), annotated(plain, "--inclusive=yes")
+    assert not any("'" in name for name in rows)
+    expected = figures(top(plain), "self", "calls")
+    for name in ("main", "fib", "even", "odd"):
+        assert figures(rows, "total", "self", "calls")[name] == (whole[name], *expected[name])
+
+
+def test_totals_are_upper_bounds_if_callgrind_was_told_to_merge_levels(valgrind):
+    assert "upper bounds" in run("top", valgrind("callgrind", "--separate-recs=1")).stderr
+    assert "upper bounds" not in run("top", valgrind("callgrind")).stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["<&'a T as Bake<'a, 'b>>::run", "pick::<'x'>", "operator<(A, B)", "A<B>::f() &"]
+)
+def test_an_apostrophe_inside_a_name_is_no_context(name):
+    text = f"creator: callgrind-3.19.0\nevents: Ir\nfn={name}'a\n1 2\nfn={name}'b\n1 3\ntotals: 5\n"
+    assert fold("--no-demangle", stdin=text) == {name: 5}
+
+
 def test_cachegrind(valgrind):
     path = valgrind("cachegrind", "--cache-sim=yes")
     summary = re.search(r"^summary: (.*)", path.read_text(), re.M)[1].split()
@@ -301,7 +330,7 @@ def test_pstats_with_a_count_over_32_bits():
 
 @pytest.mark.parametrize("cost", ["+5", "*"])
 def test_relative_costs_are_refused(cost):
-    text = f"# callgrind format\nevents: Ir\nfn=main\n1 20\n2 {cost}\n3 -10\n4 7\n"
+    text = f"creator: mine\nevents: Ir\nfn=main\n1 20\n2 {cost}\n3 -10\n4 7\n"
     assert "only positions be relative" in run("top", "-", stdin=text, status=1).stderr
 
 

@@ -14,8 +14,9 @@ typedef struct {
     hl_lines lines;
     uint64_t line_number, usable;
     hl_damage damage;
-    hl_map aliases; /* From a name space and number to an index of `names`. */
-    hl_ids names;   /* Texts of the profile. */
+    hl_map aliases;   /* From a name space and number to an index of `names`. */
+    hl_ids names;     /* Texts of the profile. */
+    hl_ids functions; /* By a name with a context: twice the function's own, plus 1 if nested. */
 
     size_t positions;   /* How many start a cost line. */
     size_t line_column; /* Which of them is the line; `positions` or more for none. */
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t line;
     hl_callgrind_function caller, callee; /* HL_NONE in what no line has stated. */
     bool is_nested;
+    bool is_level_nested;    /* As `rec=` says, where names do not. */
     uint32_t function, site; /* HL_NONE until they are needed. */
     bool in_call;            /* The next cost line is that of a call. */
     uint64_t call_count;
@@ -74,8 +76,9 @@ static size_t parse_costs(reader *in, hl_str rest, hl_fixed *out)
             out[count] = whole * HL_FIXED_ONE;
         } else {
             hl_str word = hl_str_take_word(&rest);
-            in->has_relative_costs |= hl_str_starts_in(word, "+ *");
-            if (!parse_cost(word, &out[count]))
+            bool is_relative = hl_str_starts_in(word, "+ *");
+            in->has_relative_costs |= is_relative;
+            if (is_relative || !parse_cost(word, &out[count]))
                 return SIZE_MAX;
         }
         if (in->costs.events[count].scale != 1)
@@ -104,17 +107,45 @@ static bool take_position(hl_str *rest, uint64_t last, uint64_t *out)
     return true;
 }
 
-/* Takes the level of recursion off a name, as in "walk'2". */
-static bool take_level(reader *in, uint32_t *name)
+/* "name", "(3) name", or "(3)" for the name that had that number. HL_NONE if none had. */
+static uint32_t name_of(reader *in, name_space space, hl_str text)
 {
-    hl_str text = hl_profile_text(in->costs.profile, *name);
-    size_t end = text.len;
-    while (end && hl_is_digit(text.ptr[end - 1]))
-        end--;
-    if (end < 2 || end == text.len || text.ptr[end - 1] != '\'')
-        return false;
-    *name = hl_profile_string(in->costs.profile, hl_str_slice(text, 0, end - 1));
-    return in->costs.separates_recursion = true;
+    text = hl_str_trim_start(text);
+    hl_str digits =
+        text.len && text.ptr[0] == '(' ? hl_str_leading_digits(hl_str_from(text, 1)) : HL_S("");
+    hl_str rest = hl_str_from(text, digits.len ? digits.len + 1 : 0);
+    uint64_t number;
+    bool has_number = hl_parse_u64(digits, &number) && hl_str_take(&rest, HL_S(")"));
+    if (has_number && rest.len == 0) {
+        uint32_t known = hl_map_get(&in->aliases, number, space);
+        /* A number that is never defined stands for no file or object, as from pprof. */
+        return known != HL_NONE ? in->names.at[known] : space == FUNCTIONS ? HL_NONE : 0;
+    }
+    text = has_number ? hl_str_trim_start(rest) : text;
+    bool is_unknown = text.len == 0 || hl_str_eq(text, HL_S("???"));
+    uint32_t name = is_unknown && space != FUNCTIONS
+                        ? 0
+                        : hl_profile_string(in->costs.profile, is_unknown ? HL_S("???") : text);
+    if (has_number)
+        *hl_id_at(&in->names, hl_map_intern(&in->aliases, number, space, in->names.len)) = name;
+    return name;
+}
+
+/* Takes a function's context off its name, and says whether that is a nested level of recursion. */
+static bool take_context(reader *in, uint32_t *name)
+{
+    if (*hl_id_at(&in->functions, *name) == HL_NONE) {
+        hl_str text = hl_profile_text(in->costs.profile, *name);
+        hl_callgrind_name parts = hl_callgrind_split_name(text, in->by_callgrind);
+        /* With --compress-mangled, the parts are numbers of names, as in "(4)'2'(7)". */
+        uint32_t own =
+            parts.function.len < text.len ? name_of(in, FUNCTIONS, parts.function) : *name;
+        in->functions.at[*name] = 2 * (own == HL_NONE ? *name : own) + parts.is_nested;
+        in->costs.separates_recursion |= parts.is_nested;
+    }
+    uint32_t both = in->functions.at[*name];
+    *name = both / 2;
+    return both % 2;
 }
 
 static uint32_t current_site(reader *in)
@@ -123,7 +154,8 @@ static uint32_t current_site(reader *in)
         in->function = hl_callgrind_function_id(&in->costs, in->caller);
     if (in->site != HL_NONE)
         return in->site;
-    hl_callgrind_site site = {in->function, in->caller.file, 0, in->is_nested};
+    hl_callgrind_site site = {in->function, in->caller.file, 0,
+                              in->is_nested || in->is_level_nested};
     if (in->request->source_lines) {
         site.file = in->file;
         site.line = in->line <= INT32_MAX ? (uint32_t)in->line : 0;
@@ -139,7 +171,7 @@ static uint32_t current_call(reader *in)
     callee.file = callee.file == HL_NONE ? in->file : callee.file;
     in->callee.object = in->callee.file = HL_NONE;
     hl_callgrind_call call = {in->call_count, current_site(in)};
-    call.is_nested = take_level(in, &callee.name);
+    call.is_nested = take_context(in, &callee.name);
     call.callee = hl_callgrind_function_id(&in->costs, callee);
     return hl_callgrind_call_id(&in->costs, call);
 }
@@ -177,30 +209,6 @@ static bool take_cost_line(reader *in, hl_str rest)
     return true;
 }
 
-/* "name", "(3) name", or "(3)" for the name that had that number. HL_NONE if none had. */
-static uint32_t name_of(reader *in, name_space space, hl_str text)
-{
-    text = hl_str_trim_start(text);
-    hl_str digits =
-        text.len && text.ptr[0] == '(' ? hl_str_leading_digits(hl_str_from(text, 1)) : HL_S("");
-    hl_str rest = hl_str_from(text, digits.len ? digits.len + 1 : 0);
-    uint64_t number;
-    bool has_number = hl_parse_u64(digits, &number) && hl_str_take(&rest, HL_S(")"));
-    if (has_number && rest.len == 0) {
-        uint32_t known = hl_map_get(&in->aliases, number, space);
-        /* A number that is never defined stands for no file or object, as from pprof. */
-        return known != HL_NONE ? in->names.at[known] : space == FUNCTIONS ? HL_NONE : 0;
-    }
-    text = has_number ? hl_str_trim_start(rest) : text;
-    bool is_unknown = text.len == 0 || hl_str_eq(text, HL_S("???"));
-    uint32_t name = is_unknown && space != FUNCTIONS
-                        ? 0
-                        : hl_profile_string(in->costs.profile, is_unknown ? HL_S("???") : text);
-    if (has_number)
-        *hl_id_at(&in->names, hl_map_intern(&in->aliases, number, space, in->names.len)) = name;
-    return name;
-}
-
 static bool enter_function(reader *in, hl_str text)
 {
     hl_invocations_end_record(&in->costs.invocations);
@@ -210,7 +218,7 @@ static bool enter_function(reader *in, hl_str text)
     in->in_call = false;
     if (in->caller.name == HL_NONE)
         return false;
-    in->is_nested = take_level(in, &in->caller.name);
+    in->is_nested = take_context(in, &in->caller.name);
     return true;
 }
 
@@ -236,10 +244,15 @@ static bool take_specification(reader *in, hl_str key, hl_str text)
     } else if (hl_str_eq(key, HL_S("ob"))) {
         in->object = name_of(in, OBJECTS, text);
         in->costs.names_symbols = true;
-    } else if (hl_str_eq(key, HL_S("jfi")) || hl_str_eq(key, HL_S("jfn"))) {
-        name_of(in, key.ptr[2] == 'i' ? FILES : FUNCTIONS, text); /* It may define a number. */
+    } else if (hl_str_is_in(key, "jfi jfn frfi frfn")) {
+        name_of(in, hl_str_ends(key, HL_S("i")) ? FILES : FUNCTIONS,
+                text); /* It may define a number. */
+    } else if (hl_str_eq(key, HL_S("rec"))) {
+        in->is_level_nested = !hl_str_eq(text, HL_S("0"));
+        in->costs.separates_recursion |= in->is_level_nested;
+        in->site = HL_NONE;
     } else {
-        return hl_str_is_in(key, "jump jcnd rec frfi frfn");
+        return hl_str_is_in(key, "jump jcnd");
     }
     return true;
 }
@@ -281,7 +294,7 @@ static bool begin_part(reader *in, hl_str names, hl_error *err)
     costs->labels.pid = in->pid;
     costs->labels.tid = in->tid;
     in->function = in->site = HL_NONE;
-    in->in_body = false;
+    in->in_body = in->is_level_nested = false;
     in->unchecked = 0;
     return true;
 }
@@ -393,8 +406,9 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
 static bool finish(reader *in, const char *name, hl_capture *out, hl_error *err)
 {
     const hl_observer *observer = in->request->observer;
-    /* Then "-300" is a step from the cost before, and not a negative cost as from cg_diff. */
-    if (in->has_relative_costs && !in->names_creator)
+    /* Then "-300" is a step from the cost before, and not a negative cost as from cg_diff. From
+     * a producer that is known to write none, such a line is only damaged. */
+    if (in->has_relative_costs && !in->by_callgrind && !in->by_xdebug)
         return hl_fail(err, HL_ERR_INPUT,
                        "it has costs such as +5 or *, and the format lets only positions be "
                        "relative; write each cost in full");
@@ -422,8 +436,10 @@ static bool finish(reader *in, const char *name, hl_capture *out, hl_error *err)
                   "%s: its costs do not add up to the totals at line %llu, so some are missing or "
                   "were changed",
                   name, (unsigned long long)in->wrong_totals);
-    if (in->costs.has_bounds && !in->by_callgrind)
-        hl_report_doubt(observer, HL_NOTICE_DOUBT, "mutual_recursion", name, NULL,
+    /* Callgrind keeps levels apart unless told not to, and then a cycle need not be recursion. */
+    if (in->costs.has_bounds && (!in->by_callgrind || in->costs.merges_recursion))
+        hl_report_doubt(observer, HL_NOTICE_DOUBT, "mutual_recursion", name,
+                        in->by_callgrind ? "record without --separate-recs=1" : NULL,
                         "some functions call each other in a cycle, whose levels the file does not "
                         "keep apart, so their totals are upper bounds");
     return true;
@@ -445,6 +461,7 @@ static bool read_callgrind(hl_source *source, const hl_read_request *request, hl
     hl_lines_free(&in.lines);
     hl_map_free(&in.aliases);
     free(in.names.at);
+    free(in.functions.at);
     return ok;
 }
 

@@ -1,5 +1,32 @@
 #include "read/stacks/calls/callgrind_costs.h"
 
+/* Where the context starts, or the name's length. Inside angle brackets, an apostrophe may belong
+ * to one of Rust's lifetimes or characters. */
+static size_t context_start(hl_str name)
+{
+    size_t depth = 0;
+    for (size_t i = 1; i + 1 < name.len; i++) {
+        char before = name.ptr[i - 1];
+        depth += before == '<';
+        depth -= depth && before == '>' && !(i > 1 && name.ptr[i - 2] == '-');
+        if (name.ptr[i] == '\'' &&
+            !(depth && (strchr("<& ", before) || strchr(">,", name.ptr[i + 1]))))
+            return i;
+    }
+    return name.len;
+}
+
+hl_callgrind_name hl_callgrind_split_name(hl_str name, bool may_have_callers)
+{
+    size_t start = may_have_callers ? context_start(name) : hl_str_find_last_byte(name, '\'');
+    if (start == 0 || start >= name.len)
+        return (hl_callgrind_name){name};
+    uint64_t level;
+    bool is_nested = hl_parse_u64(hl_str_before(hl_str_from(name, start + 1), HL_S("'")), &level);
+    return (hl_callgrind_name){
+        hl_str_slice(name, 0, is_nested || may_have_callers ? start : name.len), is_nested};
+}
+
 uint32_t hl_callgrind_function_id(hl_callgrind_costs *costs, hl_callgrind_function function)
 {
     uint32_t id = hl_map_intern(&costs->function_ids, hl_pair(function.file, function.name),
@@ -22,6 +49,7 @@ uint32_t hl_callgrind_site_id(hl_callgrind_costs *costs, hl_callgrind_site site)
                                 hl_pair(site.line, site.is_nested), costs->sites.len);
     if (id == costs->sites.len) {
         HL_PUSH(costs->sites, site);
+        costs->functions.at[site.function].has_nested_sites |= site.is_nested;
         add_zeros(&costs->site_sums, costs->event_count);
     }
     return id;
@@ -91,8 +119,13 @@ static void shape_graph(hl_callgrind_costs *costs, hl_call_graph *graph)
         HL_PUSH(graph->costs, (hl_graph_cost){0, site.function, frame_at(costs, site)});
     }
     for (size_t i = 0; i < costs->calls.len; i++) {
-        const hl_callgrind_call *call = &costs->calls.at[i];
+        hl_callgrind_call *call = &costs->calls.at[i];
         const hl_graph_cost *site = &graph->costs.at[call->site];
+        /* With --mangle-names=no, a call does not name its callee's level. */
+        if (call->callee == site->function) {
+            call->is_nested |= costs->functions.at[call->callee].has_nested_sites;
+            costs->merges_recursion |= !call->is_nested;
+        }
         HL_PUSH(graph->arcs, (hl_arc){0, site->function, call->callee});
         HL_PUSH(graph->calls, (hl_graph_call){0, call->calls, site->frame});
         graph->functions.at[call->callee].calls += call->calls;
@@ -105,8 +138,10 @@ static void bound_totals(hl_callgrind_costs *costs, hl_call_graph *graph, const 
 {
     hl_arc_graph shape = hl_arc_graph_of(graph->functions.len, graph->arcs.at, graph->arcs.len);
     hl_fixed *bounds = hl_cycle_totals(&shape, self);
-    for (size_t i = 0; i < graph->functions.len; i++)
+    for (size_t i = 0; i < graph->functions.len; i++) {
+        costs->merges_recursion |= graph->functions.at[i].total > bounds[i];
         graph->functions.at[i].total = HL_MIN(graph->functions.at[i].total, bounds[i]);
+    }
     for (size_t i = 0; i < graph->arcs.len; i++)
         costs->has_bounds |=
             shape.place[graph->arcs.at[i].from] > shape.place[graph->arcs.at[i].to];

@@ -12,7 +12,17 @@ enum { HL_MOST_EVENTS = 64 };
 typedef struct {
     uint32_t object, file, name;
     bool is_defined; /* By a `fn=` line, and not only called. */
+    bool has_nested_sites;
 } hl_callgrind_function;
+
+typedef struct {
+    hl_str function;
+    bool is_nested;
+} hl_callgrind_name;
+
+/* Callgrind adds a context to a name: the level of recursion if it is over 1, and with
+ * --separate-callers the callers, as in "walk'2'main". Other producers add at most the level. */
+hl_callgrind_name hl_callgrind_split_name(hl_str name, bool may_have_callers);
 
 /* Where in a function costs arise. */
 typedef struct {
@@ -42,6 +52,7 @@ typedef struct {
     hl_labels labels;
     bool names_symbols;       /* The names are a linker's. */
     bool separates_recursion; /* Nested levels have names of their own. */
+    bool merges_recursion;    /* Some function plainly has them and no such name. */
     bool has_counts;          /* Some call was counted. */
     bool has_bounds;          /* Some total may count recursion more than once. */
 
