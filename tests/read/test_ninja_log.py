@@ -1,7 +1,9 @@
 """Ninja's log of builds."""
 
 from decimal import Decimal
+from itertools import permutations
 
+import pytest
 from support import run, run_json
 
 
@@ -56,3 +58,30 @@ def test_a_compacted_log_is_in_no_order():
 def test_damage_and_an_empty_log():
     assert "no entry: 1, at line 6" in run("top", stdin=log(FIRST) + "5\t9\t1").stderr
     assert "no entries" in run("top", stdin=log(), status=1).stderr
+
+
+@pytest.mark.parametrize("style", ["v5", "v6", "windows"])
+def test_every_order_of_a_compacted_log_gives_the_last_build_and_says_how(style):
+    # The earlier build ended a second before the last began, which is less than its jobs take.
+    entries = [(0, 0, 4000, "a.o"), (5, 0, 3000, "b.o"), (5, 3000, 9000, "oven")]
+    lines = []
+    for began, start, end, name in entries:
+        changed = (700_000_000 + began) * 10**9 + (end if style == "v5" else start) * 10**6
+        changed = changed // 100 if style == "windows" else changed + 10**18
+        lines.append(f"{start}\t{end}\t{changed}\t{name}\t{name}\n")
+    for order in permutations(lines):
+        text = f"# ninja log v{5 if style == 'v5' else 6}\n" + "".join(order)
+        assert shown(text) == (2, 1, 9000, 1)
+        is_as_written = order == tuple(lines)
+        assert ("has been compacted" in run("show", stdin=text).stderr) != is_as_written
+
+
+def test_a_compacted_log_without_times_says_that_its_last_build_is_unknown():
+    text = "# ninja log v5\n5\t9\t0\tb\t2\n0\t5\t0\ta\t1\n"
+    assert "cannot be known" in run("show", stdin=text).stderr
+    assert "cannot be known" not in run("top", stdin=text).stderr
+
+
+def test_an_output_with_an_old_time_stays_in_a_build_that_was_not_compacted():
+    text = log(FIRST, (60, SECOND[1][:1]), (-500, SECOND[1][1:]))
+    assert shown(text) == (2, 1, 350, 1)

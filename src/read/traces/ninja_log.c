@@ -10,11 +10,12 @@
 #define HEADER HL_S("# ninja log v")
 
 enum { NEWEST_VERSION = 7, NS_PER_MS = 1000000 };
+/* How far a file's time may be from the moment at which Ninja started or ended its command. */
+enum { LAG_NS = 50 * NS_PER_MS };
 
 typedef struct {
     int64_t start, end;
-    /* In nanoseconds since 1970. It is 0 for the coarser times of old logs, and those of Windows.
-     */
+    /* In nanoseconds. It is 0 for an output that is missing, and for old logs' whole seconds. */
     int64_t changed;
     uint64_t command;
     uint32_t output;
@@ -27,9 +28,19 @@ typedef struct {
     hl_ids latest;       /* By output, its last entry. */
     size_t build;        /* The first entry of the latest build. */
     int64_t build_began; /* At the latest, going by its entries' `changed`; or 0. */
+    bool build_repeats;  /* It ran an edge again, so it was not written by compacting the log. */
     uint64_t lines, version;
     hl_damage damage;
 } log_reader;
+
+/* On Windows it counts steps of 100 ns from about 2001, and elsewhere nanoseconds from 1970. */
+static int64_t parse_changed(hl_str text)
+{
+    uint64_t changed;
+    if (!hl_parse_u64(text, &changed) || changed < 1000000000000000U || changed >= HL_TIME_LIMIT)
+        return 0;
+    return (int64_t)(changed < HL_TIME_LIMIT / 100 ? 100 * changed : changed);
+}
 
 static bool parse_entry(log_reader *reader, hl_str line, entry *out)
 {
@@ -40,14 +51,11 @@ static bool parse_entry(log_reader *reader, hl_str line, entry *out)
             return false;
     uint64_t start;
     uint64_t end;
-    uint64_t changed;
     if (!line.len || !fields[OUTPUT].len || !hl_parse_u64(fields[START], &start) ||
         !hl_parse_u64(fields[END], &end) || start > end || end > UINT32_MAX)
         return false;
-    bool is_exact = hl_parse_u64(fields[CHANGED], &changed) && changed > 1000000000000000000U &&
-                    changed < HL_TIME_LIMIT;
     *out = (entry){(int64_t)start * NS_PER_MS, (int64_t)end * NS_PER_MS,
-                   is_exact ? (int64_t)changed : 0, hl_digest_of(line).low,
+                   parse_changed(fields[CHANGED]), hl_digest_of(line).low,
                    hl_trace_string(reader->trace, fields[OUTPUT])};
     return true;
 }
@@ -78,7 +86,9 @@ static void read_line(log_reader *reader, hl_str line)
     if (starts_build(reader, &one)) {
         reader->build = reader->entries.len;
         reader->build_began = 0;
+        reader->build_repeats = false;
     }
+    reader->build_repeats |= *hl_id_at(&reader->latest, one.output) != HL_NONE;
     reader->build_began = HL_MAX(reader->build_began, one.changed - one.start);
     *hl_id_at(&reader->latest, one.output) = (uint32_t)reader->entries.len;
     HL_PUSH(reader->entries, one);
@@ -93,22 +103,64 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
     return true;
 }
 
-/* That is the log's last run of lines, unless Ninja has compacted the log since, which shuffles
- * them. Then it is the entries that agree with the newest on when their build began. */
-static void find_last_build(log_reader *reader)
+/* How many other commands started or ended when their output changed, if a build began then. */
+static size_t count_witnesses(const log_reader *reader, const entry *except, int64_t began)
 {
-    enum { SLACK_NS = 100 * NS_PER_MS };
-    entry *entries = reader->entries.at;
-    const entry *newest = entries;
-    for (size_t i = 0; i < reader->entries.len; i++)
-        newest = entries[i].changed >= newest->changed ? &entries[i] : newest;
-    bool is_shuffled = newest < &entries[reader->build];
+    size_t count = 0;
     for (size_t i = 0; i < reader->entries.len; i++) {
-        entry *one = &entries[i];
-        bool agrees = one->changed - one->end <= newest->changed - newest->start + SLACK_NS &&
-                      one->changed - one->start >= newest->changed - newest->end - SLACK_NS;
-        one->in_last_build = is_shuffled ? agrees : i >= reader->build;
+        const entry *one = &reader->entries.at[i];
+        count += one->command != except->command &&
+                 (llabs(one->changed - one->start - began) <= LAG_NS ||
+                  llabs(one->changed - one->end - began) <= LAG_NS);
     }
+    return count;
+}
+
+/* When the last build began, going by the outputs' times; 0 if there are none. Up to v5 such a time
+ * is near its command's end. From v6 it is the command's start, unless the rule has `restat`. */
+static int64_t last_build_start(const log_reader *reader)
+{
+    const entry *newest = reader->entries.at;
+    for (const entry *one = newest; one <= &HL_LAST(reader->entries); one++)
+        newest = one->changed - one->end > newest->changed - newest->end ? one : newest;
+    if (!newest->changed)
+        return 0;
+    int64_t by_start = newest->changed - newest->start;
+    int64_t by_end = newest->changed - newest->end;
+    size_t for_start = count_witnesses(reader, newest, by_start);
+    size_t for_end = count_witnesses(reader, newest, by_end);
+    return for_start + (reader->version > 5) > for_end ? by_start : by_end;
+}
+
+typedef enum { KNOWN, INFERRED, UNKNOWN } certainty;
+
+/* The last build is the log's last run of lines, unless Ninja has compacted the log since, which
+ * shuffles them. Then it is the entries whose outputs changed after that build began. */
+static certainty find_last_build(log_reader *reader)
+{
+    enum { LONGEST_RUN_BY_CHANCE = 6 };
+    entry *entries = reader->entries.at;
+    size_t count = reader->entries.len;
+    int64_t began = last_build_start(reader);
+    size_t recent = 0;
+    size_t run_edges = 0;
+    bool recent_before_run = false;
+    bool old_in_run = false;
+    for (size_t i = 0; i < count; i++) {
+        entry *one = &entries[i];
+        one->in_last_build = began && one->changed - one->start >= began - LAG_NS;
+        recent += one->in_last_build;
+        bool is_in_run = i >= reader->build;
+        run_edges += is_in_run && (i == reader->build || one->command != one[-1].command);
+        recent_before_run |= !is_in_run && one->in_last_build;
+        old_in_run |= is_in_run && one->changed && !one->in_last_build;
+    }
+    bool may_be_chance = !reader->build_repeats && run_edges <= LONGEST_RUN_BY_CHANCE;
+    if ((recent_before_run && !reader->build_repeats) || (old_in_run && may_be_chance))
+        return recent == count ? KNOWN : INFERRED;
+    for (size_t i = 0; i < count; i++)
+        entries[i].in_last_build = i >= reader->build;
+    return may_be_chance && reader->build && !began ? UNKNOWN : KNOWN;
 }
 
 static uint32_t process_of(hl_trace *trace, bool in_last_build)
@@ -161,7 +213,16 @@ static void finish(log_reader *reader, const char *name, const hl_read_request *
     bool only_adds_up =
         (needs->compares || (needs->forgets & (HL_FORGET_TIMELINE | HL_FORGET_TRACES))) &&
         !request->time.given;
-    find_last_build(reader);
+    certainty last_build = find_last_build(reader);
+    if (last_build != KNOWN && !only_adds_up)
+        hl_report_doubt(request->observer, HL_NOTICE_DOUBT, "compacted_log", name,
+                        "read the log straight after a build that runs something", "%s",
+                        last_build == INFERRED
+                            ? "the log has been compacted, so its last build cannot be known; this "
+                              "is inferred from the outputs' modification times, and lacks any "
+                              "edge that left an old time on its output"
+                            : "the log may have been compacted, and has no exact modification "
+                              "times, so its last build cannot be known; these are its last lines");
     size_t earlier = add_edges(reader, only_adds_up);
     if (earlier)
         hl_notify(request->observer, HL_NOTICE_CHOICE,
