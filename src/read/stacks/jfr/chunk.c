@@ -11,6 +11,13 @@ enum { NULL_STRING, EMPTY_STRING, POOLED_STRING, UTF8_STRING, UTF16_STRING, LATI
 
 #define LONGEST_NS ((int64_t)1 << 59)
 
+void hl_jfr_forget_keys(hl_map *map)
+{
+    size_t count = map->len;
+    hl_map_free(map);
+    hl_map_reserve(map, count);
+}
+
 hl_jfr_cursor hl_jfr_cursor_at(const hl_jfr_chunk *chunk, uint64_t offset)
 {
     const uint8_t *start = (const uint8_t *)chunk->bytes.ptr;
@@ -302,7 +309,7 @@ size_t hl_jfr_chunk_open(hl_jfr_chunk *chunk, bool is_whole)
     chunk->start_ticks = hl_jfr_big_endian(header + 48, 8);
     chunk->ticks_per_second = hl_jfr_big_endian(header + 56, 8);
     chunk->sound_size = chunk->ticks_per_second ? chunk->bytes.len : 0;
-    hl_map_free(&chunk->constants);
+    hl_jfr_forget_keys(&chunk->constants);
     outline found = outline_of(chunk);
     if (chunk->sound_size && (!is_whole || found.end < chunk->bytes.len)) {
         chunk->sound_size = found.flush_end;
@@ -324,5 +331,6 @@ void hl_jfr_chunk_free(hl_jfr_chunk *chunk)
     free(chunk->fields.at);
     hl_map_free(&chunk->type_indexes);
     hl_map_free(&chunk->constants);
+    hl_buf_free(&chunk->metadata);
     hl_buf_free(&chunk->text);
 }

@@ -45,6 +45,24 @@ static inline uint64_t hl_jfr_number(hl_jfr_cursor *in)
     return 0;
 }
 
+enum { HL_JFR_SIGHT = 16 };
+
+/* A bit for each of the next HL_JFR_SIGHT bytes that ends a number. 0 if there are fewer bytes, or
+ * if a number among them may have nine, since a ninth byte has no mark. */
+static inline uint32_t hl_jfr_number_ends(const hl_jfr_cursor *in)
+{
+    if (in->end - in->at < HL_JFR_SIGHT)
+        return 0;
+    uint32_t goes_on = 0;
+    for (size_t half = 0; half < 2; half++) {
+        uint64_t marks = hl_load_le64((const char *)in->at + 8 * half) & 0x8080808080808080U;
+        goes_on |= (uint32_t)(marks * 0x0002040810204081U >> 56) << 8 * half;
+    }
+    uint32_t runs = goes_on & goes_on >> 1;
+    runs &= runs >> 2;
+    return runs & runs >> 4 ? 0 : ~goes_on & 0xffff;
+}
+
 /* The fields that hotlap uses. metadata.c gives the names that each has in the file. */
 typedef enum {
     HL_JFR_UNUSED,
@@ -103,6 +121,7 @@ typedef struct {
     HL_VEC(hl_jfr_field) fields;
     hl_map type_indexes; /* By id. */
     uint32_t string_type;
+    hl_buf metadata;  /* That the types were read from. Most chunks repeat the previous one's. */
     hl_map constants; /* By type and key, the offset of each. */
     hl_buf text;
 } hl_jfr_chunk;
@@ -131,6 +150,9 @@ static inline uint64_t hl_jfr_big_endian(const char *at, size_t size)
  * offset of the first fault, or else their length. */
 size_t hl_jfr_chunk_open(hl_jfr_chunk *chunk, bool is_whole);
 void hl_jfr_chunk_free(hl_jfr_chunk *chunk);
+
+/* Empties a map of one chunk's keys. The next is likely to have as many, so it keeps its room. */
+void hl_jfr_forget_keys(hl_map *map);
 
 /* From `offset` to the end of what is sound. */
 hl_jfr_cursor hl_jfr_cursor_at(const hl_jfr_chunk *chunk, uint64_t offset);

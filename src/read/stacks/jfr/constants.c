@@ -4,13 +4,25 @@
 
 void hl_jfr_constants_forget(hl_jfr_constants *constants)
 {
+    hl_jfr_forget_keys(&constants->stacks);
+    hl_jfr_forget_keys(&constants->frames);
+    hl_jfr_forget_keys(&constants->labels);
+    hl_jfr_forget_keys(&constants->method_indexes);
+    hl_jfr_forget_keys(&constants->class_indexes);
+    constants->methods.len = constants->classes.len = 0;
+}
+
+void hl_jfr_constants_free(hl_jfr_constants *constants)
+{
     hl_map_free(&constants->stacks);
     hl_map_free(&constants->frames);
     hl_map_free(&constants->labels);
-    hl_map_free(&constants->classes);
+    hl_map_free(&constants->method_indexes);
+    hl_map_free(&constants->class_indexes);
+    free(constants->methods.at);
+    free(constants->classes.at);
     free(constants->path.at);
     hl_buf_free(&constants->name);
-    *constants = (hl_jfr_constants){constants->chunk, constants->profile, constants->input};
 }
 
 /* The JVM names a class that it makes after its address, and a lambda's also by a serial number, as
@@ -41,8 +53,10 @@ void hl_jvm_spell_class(hl_str name, hl_buf *out)
             if (name.len == 1 && name.ptr[0] == primitives[i][0])
                 name = hl_str_of(primitives[i] + 1);
     name = without_address(name);
+    char *spelt = hl_buf_reserve(out, name.len);
     for (size_t i = 0; i < name.len; i++)
-        hl_buf_add_byte(out, (char)(name.ptr[i] == '/' ? '.' : name.ptr[i]));
+        spelt[i] = (char)(name.ptr[i] == '/' ? '.' : name.ptr[i]);
+    out->len += name.len;
     while (dimensions--)
         hl_buf_add_text(out, "[]");
 }
@@ -60,16 +74,27 @@ static hl_str raw_class_name(hl_jfr_chunk *chunk, hl_jfr_value key)
     return hl_jfr_text(chunk, type.at[HL_JFR_NAME]);
 }
 
-hl_str hl_jfr_class_name(hl_jfr_constants *constants, hl_jfr_value key)
+static hl_jfr_class class_of(hl_jfr_constants *constants, hl_jfr_value key)
 {
-    uint32_t id = key.field ? hl_map_get(&constants->classes, key.number, 0) : 0;
-    if (id == HL_NONE) {
+    if (!key.field)
+        return (hl_jfr_class){0};
+    uint32_t index =
+        hl_map_intern(&constants->class_indexes, key.number, 0, constants->classes.len);
+    if (index == constants->classes.len) {
         constants->name.len = 0;
         hl_jvm_spell_class(raw_class_name(constants->chunk, key), &constants->name);
-        id = hl_profile_string(constants->profile, hl_buf_str(&constants->name));
-        hl_map_intern(&constants->classes, key.number, 0, id);
+        hl_str name = hl_buf_str(&constants->name);
+        hl_jfr_class found = {hl_profile_string(constants->profile, name)};
+        found.package =
+            name.len ? hl_profile_string(constants->profile, hl_jvm_package_of_class(name)) : 0;
+        HL_PUSH(constants->classes, found);
     }
-    return hl_profile_text(constants->profile, id);
+    return constants->classes.at[index];
+}
+
+hl_str hl_jfr_class_name(hl_jfr_constants *constants, hl_jfr_value key)
+{
+    return hl_profile_text(constants->profile, class_of(constants, key).name);
 }
 
 /* async-profiler writes a native function as a method of its library, with a signature that no
@@ -91,16 +116,16 @@ static hl_frame frame_of_method(hl_jfr_constants *constants, hl_jfr_value key)
     if (!hl_jfr_look_up(chunk, key, &method))
         return (hl_frame){hl_profile_string(profile, HL_S("[unknown]")), .flags = HL_FRAME_UNKNOWN};
     hl_frame frame = {.flags = flags_of(hl_jfr_text(chunk, method.at[HL_JFR_VALUE]))};
-    hl_str owner = HL_S("");
+    hl_jfr_class owner = {0};
     if (frame.flags & HL_FRAME_SYMBOL)
         frame.module = hl_profile_string(profile, raw_class_name(chunk, method.at[HL_JFR_CLASS]));
     else
-        owner = hl_jfr_class_name(constants, method.at[HL_JFR_CLASS]);
+        owner = class_of(constants, method.at[HL_JFR_CLASS]);
     constants->name.len = 0;
-    if (owner.len) {
-        frame.module = hl_profile_string(profile, hl_jvm_package_of_class(owner));
-        frame.file = hl_profile_string(profile, owner); /* No source file is recorded. */
-        hl_buf_add(&constants->name, owner);
+    if (owner.name) {
+        frame.module = owner.package;
+        frame.file = owner.name; /* No source file is recorded. */
+        hl_buf_add(&constants->name, hl_profile_text(profile, owner.name));
         hl_buf_add_byte(&constants->name, '.');
     }
     hl_buf_add(&constants->name, hl_jfr_text(chunk, method.at[HL_JFR_NAME]));
@@ -108,17 +133,65 @@ static hl_frame frame_of_method(hl_jfr_constants *constants, hl_jfr_value key)
     return frame;
 }
 
-static uint32_t frame_of(hl_jfr_constants *constants, const hl_jfr_record *place)
+/* HL_NONE at a fault. */
+static uint32_t decode_frame(hl_jfr_constants *constants, hl_jfr_cursor *in, uint32_t type)
 {
-    hl_jfr_value method = place->at[HL_JFR_METHOD];
-    uint32_t line = (uint32_t)HL_MAX((int32_t)place->at[HL_JFR_LINE].number, 0);
-    uint32_t id = hl_map_get(&constants->frames, method.number, line);
-    if (id != HL_NONE)
-        return id;
-    hl_frame frame = frame_of_method(constants, method);
-    frame.line = frame.file ? line : 0;
-    return hl_map_intern(&constants->frames, method.number, line,
-                         hl_profile_frame(constants->profile, frame));
+    hl_jfr_record place;
+    place.at[HL_JFR_METHOD] = place.at[HL_JFR_LINE] = (hl_jfr_value){0};
+    if (!hl_jfr_take_record(constants->chunk, in, type, &place))
+        return HL_NONE;
+    hl_jfr_value method = place.at[HL_JFR_METHOD];
+    uint32_t index =
+        hl_map_intern(&constants->method_indexes, method.number, 0, constants->methods.len);
+    if (index == constants->methods.len)
+        HL_PUSH(constants->methods, frame_of_method(constants, method));
+    hl_frame frame = constants->methods.at[index];
+    frame.line = frame.file ? (uint32_t)HL_MAX((int32_t)place.at[HL_JFR_LINE].number, 0) : 0;
+    return hl_profile_frame(constants->profile, frame);
+}
+
+/* How a stack's frames are written. */
+typedef struct {
+    uint32_t type;
+    uint32_t fields;     /* 0 unless all are numbers. */
+    uint32_t key_fields; /* Those up to the last that matters. */
+} frame_layout;
+
+static frame_layout layout_of(const hl_jfr_chunk *chunk, uint32_t type)
+{
+    const hl_jfr_type *frame = &chunk->types.at[type];
+    frame_layout layout = {type, frame->is_flat ? frame->field_count : 0};
+    for (uint32_t i = 0; i < layout.fields; i++) {
+        hl_jfr_use use = chunk->fields.at[frame->first_field + i].use;
+        layout.key_fields = use == HL_JFR_METHOD || use == HL_JFR_LINE ? i + 1 : layout.key_fields;
+    }
+    return layout;
+}
+
+/* Frames repeat, so one is looked up by its bytes, and decoded only if those are new. */
+static inline uint32_t take_frame(hl_jfr_constants *constants, hl_jfr_cursor *in,
+                                  frame_layout layout)
+{
+    uint32_t key_end = layout.key_fields ? hl_jfr_number_ends(in) : 0;
+    for (uint32_t i = 1; i < layout.key_fields; i++)
+        key_end &= key_end - 1;
+    uint32_t end = key_end;
+    for (uint32_t i = layout.key_fields; i < layout.fields; i++)
+        end &= end - 1;
+    if (!end)
+        return decode_frame(constants, in, layout.type);
+    unsigned key_bits = 8 * (unsigned)__builtin_ctz(key_end) + 8;
+    uint64_t low = hl_load_le64((const char *)in->at) & UINT64_MAX >> (64 - HL_MIN(key_bits, 64));
+    uint64_t high =
+        key_bits > 64 ? hl_load_le64((const char *)in->at + 8) & UINT64_MAX >> (128 - key_bits) : 0;
+    uint32_t id = hl_map_get(&constants->frames, low, high);
+    if (id == HL_NONE) {
+        hl_jfr_cursor own = *in;
+        id = hl_map_intern(&constants->frames, low, high,
+                           decode_frame(constants, &own, layout.type));
+    }
+    in->at += __builtin_ctz(end) + 1;
+    return id;
 }
 
 static uint32_t node_of(hl_jfr_constants *constants, hl_jfr_value frames)
@@ -126,10 +199,13 @@ static uint32_t node_of(hl_jfr_constants *constants, hl_jfr_value frames)
     if (!frames.field || !frames.field->is_array)
         return HL_ROOT;
     hl_jfr_cursor in = hl_jfr_cursor_at(constants->chunk, frames.number);
-    hl_jfr_record place = {0};
-    for (uint64_t left = hl_jfr_number(&in);
-         left && hl_jfr_take_record(constants->chunk, &in, frames.field->type, &place); left--)
-        HL_PUSH(constants->path, frame_of(constants, &place));
+    frame_layout layout = layout_of(constants->chunk, frames.field->type);
+    for (uint64_t left = hl_jfr_number(&in); left; left--) {
+        uint32_t frame = take_frame(constants, &in, layout);
+        if (frame == HL_NONE)
+            break;
+        HL_PUSH(constants->path, frame);
+    }
     uint32_t node = HL_ROOT;
     while (constants->path.len)
         node = hl_tree_child(&constants->profile->tree, node,

@@ -6,19 +6,28 @@
 #include "model/profile/profile.h"
 #include "read/stacks/jfr/chunk.h"
 
+/* A class as its methods need it. Each is a text of the profile. */
+typedef struct {
+    uint32_t name, package;
+} hl_jfr_class;
+
 /* All zero but the first three is empty. */
 typedef struct {
     hl_jfr_chunk *chunk;
     hl_profile *profile;
     uint32_t input;
-    /* These are by key, so they hold for one chunk. */
-    hl_map stacks, frames, labels, classes;
+    /* These are by key, or for frames by their bytes, so they hold for one chunk. */
+    hl_map stacks, frames, labels;
+    hl_map method_indexes, class_indexes;
+    HL_VEC(hl_frame) methods; /* Without a line. */
+    HL_VEC(hl_jfr_class) classes;
     hl_ids path;
     hl_buf name;
 } hl_jfr_constants;
 
-/* Releases what was worked out, which also readies it for the next chunk. */
+/* Readies it for the next chunk. */
 void hl_jfr_constants_forget(hl_jfr_constants *constants);
+void hl_jfr_constants_free(hl_jfr_constants *constants);
 
 typedef struct {
     uint32_t node;

@@ -331,6 +331,7 @@ void hl_jfr_read_events(hl_jfr_events *events, int64_t start_ns, uint64_t offset
 
 void hl_jfr_events_free(hl_jfr_events *events)
 {
+    hl_jfr_constants_free(&events->constants);
     hl_held_rows_free(&events->held);
     hl_jfr_pauses_free(&events->pauses);
     free(events->threads.at);

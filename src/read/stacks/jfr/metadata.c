@@ -128,10 +128,13 @@ static bool link_fields(hl_jfr_chunk *chunk)
 
 bool hl_jfr_read_metadata(hl_jfr_chunk *chunk, hl_jfr_cursor in)
 {
-    chunk->types.len = chunk->fields.len = 0;
-    hl_map_free(&chunk->type_indexes);
     for (int i = 0; i < 3; i++) /* Its start, duration and id. */
         hl_jfr_number(&in);
+    hl_str bytes = {(const char *)in.at, (size_t)(in.end - in.at)};
+    if (bytes.len && hl_str_eq(bytes, hl_buf_str(&chunk->metadata)))
+        return true;
+    chunk->types.len = chunk->fields.len = chunk->metadata.len = 0;
+    hl_map_free(&chunk->type_indexes);
     hl_ids names = {0};
     for (uint64_t left = hl_jfr_number(&in); left && !in.failed; left--)
         HL_PUSH(names, hl_strings_intern(&chunk->names, hl_jfr_take_string(chunk, &in)));
@@ -145,5 +148,8 @@ bool hl_jfr_read_metadata(hl_jfr_chunk *chunk, hl_jfr_cursor in)
             add_field(chunk, &one);
     }
     free(names.at);
-    return !in.failed && link_fields(chunk);
+    if (in.failed || !link_fields(chunk))
+        return false;
+    hl_buf_add(&chunk->metadata, bytes);
+    return true;
 }
