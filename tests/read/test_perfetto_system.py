@@ -1,8 +1,12 @@
 """Android's frame timeline and stack samples in Perfetto's protobuf."""
 
+from collections import defaultdict
+from itertools import accumulate, pairwise
+
 import pytest
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 from perfetto_traces import build, span
-from support import CORPUS, corpus_cases, fold, run, run_json
+from support import CORPUS, DATA, corpus_cases, fold, run, run_json, unpacked
 
 MS = 1_000_000
 
@@ -182,3 +186,24 @@ def test_totals_are_those_of_perfettos_trace_processor(row):
     """From its version 52: the threads' finished slices, their time, and that at depth 0."""
     query = "SELECT count(dur), sum(dur), sum(self_dur) FROM spans"
     assert run("sql", "--csv", CORPUS / "more" / row[0], query).stdout.split()[-1] == row[1]
+
+
+def test_compact_scheduling_as_traced_probes_writes_it():
+    """Perfetto's trace processor gives the same spans, and the same turns but for the first on each
+    CPU, which it drops."""
+    path = DATA / "compact-sched.pftrace.gz"
+    switches = defaultdict(list)
+    for packet in Trace.FromString(unpacked(path)).packet:
+        compact = packet.ftrace_events.compact_sched
+        times = accumulate(compact.switch_timestamp)
+        switches[packet.ftrace_events.cpu] += zip(times, compact.switch_next_pid, strict=True)
+    turns = [
+        {"ts": start, "dur": end - start, "tid": tid}
+        for on_cpu in switches.values()
+        for (start, tid), (end, _) in pairwise(on_cpu)
+        if tid
+    ]
+    query = "SELECT ts, dur, arg(id, 'tid') AS tid FROM async_spans ORDER BY ts"
+    assert run_json("sql", path, query) == sorted(turns, key=lambda turn: turn["ts"])
+    query = "SELECT count(dur) AS count, sum(dur) AS ns FROM spans"
+    assert run_json("sql", path, query) == [{"count": 79, "ns": 735376008}]
