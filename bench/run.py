@@ -25,6 +25,7 @@ import report
 import runtimes
 import stacks
 import start
+import streaming
 import summary
 import tasks
 import traces
@@ -41,6 +42,7 @@ SUITES = {
     "heap": heap.main,
     "runtimes": runtimes.main,
     "jfr": jfr.main,
+    "streaming": streaming.main,
     "traces": traces.main,
     "floor": floor.main,
     "beyond-memory": beyond_memory.main,

@@ -8,6 +8,7 @@ sources += files(
   'folder_walk.c',
   'guarded_map.c',
   'json.c',
+  'json_stream.c',
   'json_value.c',
   'output_file.c',
   'proc.c',

@@ -209,6 +209,11 @@ bool hl_source_peek_all(hl_source *source, hl_str *out, hl_error *err)
     }
 }
 
+void hl_source_skip(hl_source *source, size_t count)
+{
+    hl_stream_skip(source->top, count);
+}
+
 bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_error *err)
 {
     return hl_stream_read(source->top, into, want, got, err);

@@ -33,6 +33,8 @@ hl_str hl_source_peeked(const hl_source *source);
 /* Shows all that is left, for a format that cannot be read in pieces. Fails if that is more than
  * half of the machine's memory. */
 bool hl_source_peek_all(hl_source *source, hl_str *out, hl_error *err);
+/* Consumes bytes that the last peek has shown. */
+void hl_source_skip(hl_source *source, size_t count);
 /* Consumes `want` bytes, or fewer at the end. */
 bool hl_source_read(hl_source *source, char *into, size_t want, size_t *got, hl_error *err);
 /* Consumes all that is left, and counts its bytes. */

@@ -95,8 +95,21 @@ static bool take_entry(hl_results *results, hl_str entry)
 
 static void parse(hl_results *results)
 {
-    hl_results_each(results, hl_json_member(results->text, "Benchmarks"), take_entry);
+    hl_json_stream *stream = results->stream;
+    for (hl_json_level top = hl_json_enter(stream, '{'); hl_json_level_find(&top, "Benchmarks");) {
+        for (hl_json_level list = hl_json_enter(stream, '['); hl_json_level_next(&list);) {
+            hl_str entry = hl_json_stream_value(stream);
+            if (stream->is_cut || !take_entry(results, entry))
+                hl_results_skip(results, entry);
+        }
+    }
 }
 
-const hl_format hl_format_benchmarkdotnet = {"benchmarkdotnet", detect, .parse_results = parse,
+static bool read_benchmarkdotnet(hl_source *source, const hl_read_request *request, hl_capture *out,
+                                 hl_error *err)
+{
+    return hl_results_stream(source, request, parse, out, err);
+}
+
+const hl_format hl_format_benchmarkdotnet = {"benchmarkdotnet", detect, read_benchmarkdotnet,
                                              .ignores_lines = true};

@@ -19,13 +19,15 @@
 
 typedef struct {
     hl_results *results;
+    uint64_t lines;
     hl_str source;         /* The line as the file has it. */
     hl_buf line, previous; /* Without colours. */
     hl_buf target;         /* What tells the program that is running from the package's others. */
     bool is_target_named;  /* By Cargo, on its standard error, which a file may lack. */
-    hl_str running;        /* The line on which libtest printed a name, until its outcome comes. */
-    double samples;        /* That Criterion is collecting; NaN unless it said. */
-    double last_error;     /* The standard error of its last estimate, as a share; or NaN. */
+    hl_buf running;        /* The line on which libtest printed a name, until its outcome comes. */
+    uint64_t running_line;
+    double samples;    /* That Criterion is collecting; NaN unless it said. */
+    double last_error; /* The standard error of its last estimate, as a share; or NaN. */
     size_t untimed;
 } reader;
 
@@ -149,7 +151,9 @@ static bool take_libtest(reader *in, hl_str line)
         set_name(in, before);
         line = hl_str_trim(rest);
         bool is_over = hl_str_starts(line, HL_S("ignored")) || hl_str_eq(line, HL_S("ok"));
-        in->running = is_over ? HL_S("") : in->source;
+        in->running.len = 0;
+        hl_buf_add(&in->running, is_over ? HL_S("") : in->source);
+        in->running_line = in->lines;
     }
     if (!in->running.len)
         return false;
@@ -158,7 +162,7 @@ static bool take_libtest(reader *in, hl_str line)
     else if (!cut_at(&line, BENCH_MARK, &before))
         return false;
     else if (!take_libtest_figures(in, line))
-        hl_results_skip(in->results, in->source);
+        hl_damage_add(&in->results->damage, in->lines, in->source);
     in->running.len = 0;
     return true;
 }
@@ -200,7 +204,7 @@ static void take_criterion(reader *in, hl_str line)
         in->running.len = 0;
         in->last_error = NAN;
         if (!take_interval(in, line))
-            hl_results_skip(in->results, in->source);
+            hl_damage_add(&in->results->damage, in->lines, in->source);
         in->samples = NAN;
     } else if (hl_str_starts(line, HL_S("Benchmarking ")) &&
                cut_at(&line, ": Collecting ", &before)) {
@@ -245,31 +249,45 @@ static void drop_needless_scopes(hl_runs *runs)
     free(scopes);
 }
 
-static void parse(hl_results *results)
+static bool commit(void *context, const hl_block *block, hl_error *err)
 {
-    reader in = {results, .samples = NAN, .last_error = NAN};
-    for (hl_str rest = results->text; hl_str_split(&rest, '\n', &in.source);) {
-        hl_str line = clean(in.source, &in.line);
+    (void)err;
+    reader *in = context;
+    for (hl_str rest = block->text; hl_str_split(&rest, '\n', &in->source);) {
+        in->lines++;
+        hl_str line = clean(in->source, &in->line);
         if (!line.len)
             continue;
-        take_line(&in, line);
-        in.previous.len = 0;
-        hl_buf_add(&in.previous, line);
+        take_line(in, line);
+        in->previous.len = 0;
+        hl_buf_add(&in->previous, line);
     }
+    return true;
+}
+
+static bool read_lines(hl_source *source, const hl_read_request *request, hl_capture *out,
+                       hl_error *err)
+{
+    static const hl_block_steps steps = {.cut = hl_cut_at_line, .commit = commit};
+    hl_results results = hl_results_start(source, request, out);
+    reader in = {&results, .samples = NAN, .last_error = NAN};
+    bool ok = hl_blocks_read(source, &steps, &in, &request->tuning, request->observer, err);
     if (in.running.len)
-        hl_results_skip(results, in.running);
-    hl_runs *runs = results->runs;
+        hl_damage_add(&results.damage, in.running_line, hl_buf_str(&in.running));
+    hl_runs *runs = results.runs;
     drop_needless_scopes(runs);
     if (runs->failures.len && runs->measurements.len)
-        hl_notify(results->observer, HL_NOTICE_DAMAGE, "%s: benchmarks that failed: %zu",
-                  results->file, runs->failures.len);
+        hl_notify(results.observer, HL_NOTICE_DAMAGE, "%s: benchmarks that failed: %zu",
+                  results.file, runs->failures.len);
     if (in.untimed && (in.untimed < runs->measurements.len || runs->metrics.len > 2))
-        hl_notify(results->observer, HL_NOTICE_CHOICE,
+        hl_notify(results.observer, HL_NOTICE_CHOICE,
                   "%s: its results are in several units, among which --metric chooses",
-                  results->file);
+                  results.file);
     hl_buf_free(&in.line);
     hl_buf_free(&in.previous);
     hl_buf_free(&in.target);
+    hl_buf_free(&in.running);
+    return hl_results_finish(&results, ok, out, err);
 }
 
 static bool read_criterion(hl_source *source, const hl_read_request *request, hl_capture *out,
@@ -278,7 +296,7 @@ static bool read_criterion(hl_source *source, const hl_read_request *request, hl
     hl_str head = hl_source_peeked(source);
     if (!detect_criterion(head) && detect_libtest(head))
         return hl_fail(err, HL_ERR_INPUT, "its format is libtest; leave out --from");
-    return hl_results_read(source, request, parse, out, err);
+    return read_lines(source, request, out, err);
 }
 
 static bool read_libtest(hl_source *source, const hl_read_request *request, hl_capture *out,
@@ -287,7 +305,7 @@ static bool read_libtest(hl_source *source, const hl_read_request *request, hl_c
     hl_str head = hl_source_peeked(source);
     if (!detect_libtest(head) && detect_criterion(head))
         return hl_fail(err, HL_ERR_INPUT, "its format is criterion; leave out --from");
-    return hl_results_read(source, request, parse, out, err);
+    return read_lines(source, request, out, err);
 }
 
 const hl_format hl_format_libtest = {"libtest", detect_libtest, read_libtest};

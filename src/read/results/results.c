@@ -67,6 +67,24 @@ bool hl_results_read(hl_source *source, const hl_read_request *request,
     return hl_results_finish(&results, ok, out, err);
 }
 
+bool hl_results_stream(hl_source *source, const hl_read_request *request,
+                       void (*parse)(hl_results *results), hl_capture *out, hl_error *err)
+{
+    hl_json_stream stream = hl_json_stream_of(source);
+    hl_results results = hl_results_start(source, request, out);
+    results.stream = &stream;
+    parse(&results);
+    hl_str following;
+    bool is_whole = hl_json_stream_end_document(&stream, &following);
+    if (stream.faults)
+        hl_damage_add(&results.damage, stream.first_fault_line,
+                      hl_buf_str(&stream.first_fault_text));
+    results.cut_off = !is_whole && !results.damage.count;
+    if (following.len)
+        hl_results_skip(&results, following);
+    return hl_results_finish(&results, hl_json_stream_close(&stream, err), out, err);
+}
+
 bool hl_results_finish(hl_results *results, bool ok, hl_capture *out, hl_error *err)
 {
     drop_time_if_unused(results->runs);
@@ -95,7 +113,12 @@ bool hl_results_finish(hl_results *results, bool ok, hl_capture *out, hl_error *
 
 void hl_results_skip(hl_results *results, hl_str piece)
 {
-    hl_damage_add_piece(&results->damage, results->text, piece);
+    hl_damage *damage = &results->damage;
+    if (results->stream)
+        hl_damage_add(damage, damage->count ? 0 : hl_json_stream_line(results->stream, piece),
+                      piece);
+    else
+        hl_damage_add_piece(damage, results->text, piece);
 }
 
 void hl_results_each(hl_results *results, hl_str array,

@@ -1,9 +1,9 @@
-/* results.h: what the readers of other tools' benchmark results share. These files are small, so
- * each is read whole. */
+/* results.h: what the readers of other tools' benchmark results share. A reader either gets the
+ * whole text, or streams it and holds one entry at a time. */
 #ifndef HL_READ_RESULTS_H
 #define HL_READ_RESULTS_H
 
-#include "io/json_value.h"
+#include "io/json_stream.h"
 #include "read/damage.h"
 #include "read/format.h"
 
@@ -18,13 +18,17 @@ typedef struct hl_results {
     hl_map repeats;
     hl_ids repeat_counts;
     hl_buf name, scope, scratch;
+    hl_json_stream *stream; /* In place of `text`, for hl_results_stream. */
     void *own; /* For the reader's own state, which hl_results_each has no parameter for. */
 } hl_results;
 
 /* Reads the source, has `parse` fill the runs, and reports what was unusable. */
 bool hl_results_read(hl_source *source, const hl_read_request *request,
                      void (*parse)(hl_results *results), hl_capture *out, hl_error *err);
-/* The same in two steps, for a reader that streams and so has no `text`. */
+/* The same for JSON, which `parse` takes from `results->stream`. */
+bool hl_results_stream(hl_source *source, const hl_read_request *request,
+                       void (*parse)(hl_results *results), hl_capture *out, hl_error *err);
+/* The same in two steps, for a reader that streams lines or XML. */
 hl_results hl_results_start(const hl_source *source, const hl_read_request *request,
                             hl_capture *out);
 bool hl_results_finish(hl_results *results, bool ok, hl_capture *out, hl_error *err);
@@ -33,7 +37,7 @@ bool hl_results_finish(hl_results *results, bool ok, hl_capture *out, hl_error *
 void hl_results_each(hl_results *results, hl_str array,
                      bool (*take)(hl_results *results, hl_str entry));
 
-/* Counts as damage a piece of the results' `text`. */
+/* Counts as damage a piece of the results' `text`, or of their stream's last value. */
 void hl_results_skip(hl_results *results, hl_str piece);
 
 /* Warns if the JSON number `version` is of a newer schema. */

@@ -1,10 +1,13 @@
 #include "read/stacks/json_profile.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 
 /* HL_NOWHERE for a part that lies elsewhere. */
 static size_t place_of(const hl_json_profile *file, hl_str part)
 {
+    if (file->stream)
+        return hl_json_stream_offset(file->stream, part);
     size_t offset = (uintptr_t)part.ptr - (uintptr_t)file->text.ptr;
     return offset < file->text.len ? offset : HL_NOWHERE;
 }
@@ -107,16 +110,23 @@ bool hl_json_profile_decimals(const hl_json_profile *file, hl_str list, const ch
     return read_numbers(file, list, what, push_decimal, out, err);
 }
 
-static bool read_document(hl_json_profile *file, bool (*parse)(hl_json_profile *, hl_error *),
-                          hl_capture *out, hl_error *err)
+static bool read_document(hl_json_profile *file, hl_json_stream *stream,
+                          bool (*parse)(hl_json_profile *, hl_error *), hl_capture *out,
+                          hl_error *err)
 {
     const hl_observer *observer = file->request->observer;
-    hl_json json = hl_json_over(file->text);
-    if (hl_json_peek(&json) != '{')
+    if (hl_json_stream_peek(stream) != '{')
         return hl_fail(err, HL_ERR_INPUT, "it is no JSON object; check the file and --from");
-    bool cut_off = !hl_json_skip(&json);
-    if (!parse(file, err))
+    bool is_parsed = parse(file, err);
+    hl_str following;
+    bool cut_off = !hl_json_stream_end_document(stream, &following);
+    if (!is_parsed)
         return cut_off ? hl_fail_within(err, "the JSON is cut off") : false;
+    if (stream->faults)
+        return hl_fail(err, HL_ERR_INPUT,
+                       "byte %" PRIu64 ": this is not JSON; this profile is damaged, so copy or "
+                       "record it again",
+                       stream->first_fault);
     if (file->profile->metrics.len == 0 ||
         (file->profile->rows.len == 0 && !file->request->time.given &&
          (cut_off || file->damage.count)))
@@ -127,9 +137,10 @@ static bool read_document(hl_json_profile *file, bool (*parse)(hl_json_profile *
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s: the JSON is cut off; its whole parts were read",
                   file->name);
         out->damaged++;
-    } else if (hl_json_peek(&json) >= 0) {
-        hl_notify(observer, HL_NOTICE_DAMAGE, "%s: skipped what follows the JSON, from byte %zu",
-                  file->name, (size_t)(json.at - file->text.ptr));
+    } else if (following.len) {
+        hl_notify(observer, HL_NOTICE_DAMAGE,
+                  "%s: skipped what follows the JSON, from byte %" PRIu64, file->name,
+                  hl_json_stream_offset(stream, following));
         out->damaged++;
     }
     if (file->profile->rows.len == 0 && !file->request->time.given)
@@ -141,15 +152,33 @@ static bool read_document(hl_json_profile *file, bool (*parse)(hl_json_profile *
     return true;
 }
 
+static bool read_file(hl_json_profile file, hl_json_stream *stream,
+                      bool (*parse)(hl_json_profile *, hl_error *), hl_capture *out, hl_error *err)
+{
+    file.profile = out->profile = hl_profile_new();
+    file.input = hl_profile_string(file.profile, hl_str_of(file.name));
+    file.damage.in_bytes = true;
+    bool ok = read_document(&file, stream, parse, out, err);
+    hl_buf_free(&file.scratch);
+    return hl_json_stream_close(stream, err) && ok;
+}
+
 bool hl_json_profile_read(hl_source *source, const hl_read_request *request,
                           bool (*parse)(hl_json_profile *file, hl_error *err), hl_capture *out,
                           hl_error *err)
 {
     hl_json_profile file = {.name = hl_source_name(source), .request = request};
-    file.profile = out->profile = hl_profile_new();
-    file.input = hl_profile_string(file.profile, hl_str_of(file.name));
-    file.damage.in_bytes = true;
-    bool ok = hl_source_peek_all(source, &file.text, err) && read_document(&file, parse, out, err);
-    hl_buf_free(&file.scratch);
-    return ok;
+    if (!hl_source_peek_all(source, &file.text, err))
+        return false;
+    hl_json_stream stream = hl_json_stream_over(file.text);
+    return read_file(file, &stream, parse, out, err);
+}
+
+bool hl_json_profile_stream(hl_source *source, const hl_read_request *request,
+                            bool (*parse)(hl_json_profile *file, hl_error *err), hl_capture *out,
+                            hl_error *err)
+{
+    hl_json_stream stream = hl_json_stream_of(source);
+    hl_json_profile file = {.name = hl_source_name(source), .request = request, .stream = &stream};
+    return read_file(file, &stream, parse, out, err);
 }

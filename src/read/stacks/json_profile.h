@@ -1,9 +1,9 @@
-/* json_profile.h: what the readers of JSON profiles share. These formats refer to tables that may
- * come anywhere, so the whole text is in memory, and a value is a view of it. */
+/* json_profile.h: what the readers of JSON profiles share. Most of these formats refer to tables
+ * that may come anywhere, so the whole text is in memory, and a value is a view of it. */
 #ifndef HL_JSON_PROFILE_H
 #define HL_JSON_PROFILE_H
 
-#include "io/json_value.h"
+#include "io/json_stream.h"
 #include "read/damage.h"
 #include "read/format.h"
 
@@ -16,12 +16,18 @@ typedef struct hl_json_profile {
     hl_damage damage; /* Samples that had to be skipped. */
     uint64_t samples; /* Those that did not. */
     hl_buf scratch;
+    hl_json_stream *stream; /* In place of `text`, for a reader that streams. */
 } hl_json_profile;
 
 /* Gives `out` a new profile and has `parse` fill it from `file->text`, which may be cut off. */
 bool hl_json_profile_read(hl_source *source, const hl_read_request *request,
                           bool (*parse)(hl_json_profile *file, hl_error *err), hl_capture *out,
                           hl_error *err);
+
+/* The same, from `file->stream`. */
+bool hl_json_profile_stream(hl_source *source, const hl_read_request *request,
+                            bool (*parse)(hl_json_profile *file, hl_error *err), hl_capture *out,
+                            hl_error *err);
 
 /* Fails with the place of `part`, if that lies in the text, and the fault. */
 void hl_json_profile_set_error(const hl_json_profile *file, hl_str part, hl_error *err,

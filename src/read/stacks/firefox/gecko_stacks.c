@@ -1,45 +1,122 @@
 #include "read/stacks/firefox/gecko_stacks.h"
 
-hl_gecko_rows hl_gecko_rows_of(hl_str table, const char *const columns[HL_GECKO_COLUMNS])
+static void read_rows(hl_json_stream *stream, const int64_t places[HL_GECKO_COLUMNS],
+                      hl_gecko_row_fn *take, void *context)
 {
-    static const char *const keys[] = {"schema", "data"};
-    hl_str parts[HL_COUNT(keys)];
-    hl_json_pick(table, keys, HL_COUNT(keys), parts);
-    hl_gecko_rows rows = {hl_json_walk_of(parts[1])};
-    for (size_t i = 0; i < HL_GECKO_COLUMNS; i++)
-        rows.places[i] =
-            hl_json_integer(columns[i] ? hl_json_member(parts[0], columns[i]) : HL_S(""));
-    return rows;
+    for (hl_json_level rows = hl_json_enter(stream, '['); hl_json_level_next(&rows);) {
+        hl_str row = hl_json_stream_value(stream);
+        hl_str cells[HL_GECKO_COLUMNS] = {0};
+        hl_json_walk cell = hl_json_walk_of(row);
+        for (int64_t place = 0; hl_json_walk_next(&cell); place++)
+            for (size_t i = 0; i < HL_GECKO_COLUMNS; i++)
+                if (places[i] == place)
+                    cells[i] = cell.value;
+        if (!stream->is_cut)
+            take(context, row, cells);
+    }
 }
 
-bool hl_gecko_rows_next(hl_gecko_rows *rows)
+bool hl_gecko_read_table(hl_json_stream *stream, const char *const columns[HL_GECKO_COLUMNS],
+                         hl_gecko_row_fn *take, void *context)
 {
-    if (!hl_json_walk_next(&rows->walk))
-        return false;
-    memset(rows->cells, 0, sizeof rows->cells);
-    hl_json_walk cell = hl_json_walk_of(rows->walk.value);
-    for (int64_t place = 0; hl_json_walk_next(&cell); place++)
-        for (size_t i = 0; i < HL_GECKO_COLUMNS; i++)
-            if (rows->places[i] == place)
-                rows->cells[i] = cell.value;
-    return true;
+    int64_t places[HL_GECKO_COLUMNS];
+    bool has_schema = false;
+    hl_buf early_rows = {
+        0}; /* Gecko writes the schema first, but a tool may have sorted the keys. */
+    for (hl_json_level table = hl_json_enter(stream, '{'); hl_json_level_next(&table);) {
+        if (hl_json_level_at(&table, "schema")) {
+            hl_str schema = hl_json_stream_value(stream);
+            for (size_t i = 0; i < HL_GECKO_COLUMNS; i++)
+                places[i] =
+                    hl_json_integer(columns[i] ? hl_json_member(schema, columns[i]) : HL_S(""));
+            has_schema = true;
+        } else if (hl_json_level_at(&table, "data") && has_schema) {
+            read_rows(stream, places, take, context);
+        } else if (hl_json_level_at(&table, "data")) {
+            hl_json_stream_copy(stream, &early_rows);
+        }
+    }
+    hl_json_stream early = hl_json_stream_over(hl_buf_str(&early_rows));
+    if (has_schema)
+        read_rows(&early, places, take, context);
+    hl_json_stream_close_inside(&early, stream);
+    hl_buf_free(&early_rows);
+    return has_schema;
+}
+
+/* HL_NONE for a cell that is no index. */
+static uint32_t index_in(hl_str cell)
+{
+    return (uint32_t)HL_MIN((uint64_t)hl_json_integer(cell), HL_NONE);
+}
+
+static void take_frame(void *context, hl_str row, const hl_str cells[HL_GECKO_COLUMNS])
+{
+    (void)row;
+    hl_gecko_tables *tables = context;
+    HL_PUSH(tables->frame_rows,
+            (hl_gecko_frame){index_in(cells[0]), hl_json_line_number(hl_json_integer(cells[1]))});
+}
+
+static void take_stack(void *context, hl_str row, const hl_str cells[HL_GECKO_COLUMNS])
+{
+    (void)row;
+    hl_gecko_tables *tables = context;
+    bool is_outermost = hl_json_integer(cells[1]) < 0;
+    HL_PUSH(
+        tables->stack_rows,
+        (hl_gecko_stack){index_in(cells[0]), is_outermost ? HL_ROOT : HL_NONE, index_in(cells[1])});
+}
+
+void hl_gecko_read_member(hl_gecko_tables *tables, hl_json_profile *file,
+                          const hl_json_level *thread)
+{
+    static const char *const frame_columns[HL_GECKO_COLUMNS] = {"location", "line"};
+    static const char *const stack_columns[HL_GECKO_COLUMNS] = {"frame", "prefix"};
+    hl_json_stream *stream = thread->stream;
+    if (hl_json_level_at(thread, "frameTable"))
+        hl_gecko_read_table(stream, frame_columns, take_frame, tables);
+    else if (hl_json_level_at(thread, "stackTable"))
+        hl_gecko_read_table(stream, stack_columns, take_stack, tables);
+    else if (hl_json_level_at(thread, "stringTable"))
+        for (hl_json_level list = hl_json_enter(stream, '['); hl_json_level_next(&list);)
+            HL_PUSH(tables->strings, hl_json_profile_string(file, hl_json_stream_value(stream)));
+}
+
+const char *hl_gecko_tables_fault(const hl_gecko_tables *tables)
+{
+    for (size_t i = 0; i < tables->frame_rows.len; i++)
+        if (tables->frame_rows.at[i].location >= tables->strings.len)
+            return "a frame has no location";
+    for (size_t i = 0; i < tables->stack_rows.len; i++) {
+        const hl_gecko_stack *row = &tables->stack_rows.at[i];
+        if (row->frame >= tables->frame_rows.len || (row->caller == HL_NONE && row->prefix >= i))
+            return "a stack has no frame, or a caller that does not precede it";
+    }
+    return NULL;
 }
 
 void hl_gecko_tables_free(hl_gecko_tables *tables)
 {
-    hl_fx_libraries_free(&tables->libraries);
-    free(tables->mappings.at);
+    free(tables->strings.at);
     free(tables->frame_rows.at);
     free(tables->stack_rows.at);
-    free(tables->frames.at);
-    free(tables->path.at);
+    *tables = (hl_gecko_tables){0};
+}
+
+void hl_gecko_namer_free(hl_gecko_namer *namer)
+{
+    hl_fx_libraries_free(&namer->libraries);
+    free(namer->mappings.at);
+    free(namer->frames.at);
+    free(namer->path.at);
 }
 
 /* Processes share their libraries, so that each is opened once. */
-void hl_gecko_read_libraries(hl_gecko_tables *tables, hl_str list)
+void hl_gecko_read_libraries(hl_gecko_namer *namer, hl_str list)
 {
-    hl_fx_libraries *libraries = &tables->libraries;
-    tables->mappings.len = 0;
+    hl_fx_libraries *libraries = &namer->libraries;
+    namer->mappings.len = 0;
     for (hl_json_walk at = hl_json_walk_of(list); hl_json_walk_next(&at) && !at.cut;) {
         hl_gecko_mapping mapping = {0};
         hl_parse_u64(hl_json_member(at.value, "start"), &mapping.start);
@@ -54,40 +131,8 @@ void hl_gecko_read_libraries(hl_gecko_tables *tables, hl_str list)
             mapping.library++;
         if (mapping.library == libraries->all.len)
             HL_PUSH(libraries->all, added);
-        HL_PUSH(tables->mappings, mapping);
+        HL_PUSH(namer->mappings, mapping);
     }
-}
-
-bool hl_gecko_read_stacks(hl_gecko_tables *tables, hl_str strings, hl_str frames, hl_str stacks,
-                          hl_error *err)
-{
-    static const char *const frame_columns[HL_GECKO_COLUMNS] = {"location", "line"};
-    static const char *const stack_columns[HL_GECKO_COLUMNS] = {"frame", "prefix"};
-    hl_json_profile *file = tables->libraries.file;
-    tables->frame_rows.len = tables->stack_rows.len = tables->frames.len = tables->path.len = 0;
-    hl_ids *texts = &tables->path;
-    hl_json_profile_strings(file, strings, texts);
-    for (hl_gecko_rows at = hl_gecko_rows_of(frames, frame_columns); hl_gecko_rows_next(&at);) {
-        uint64_t location = (uint64_t)hl_json_integer(at.cells[0]);
-        if (location >= texts->len)
-            return hl_json_profile_fail(file, at.walk.value, err, "this frame has no location");
-        HL_PUSH(tables->frame_rows,
-                (hl_gecko_frame){texts->at[location],
-                                 hl_json_line_number(hl_json_integer(at.cells[1]))});
-    }
-    texts->len = 0;
-    for (hl_gecko_rows at = hl_gecko_rows_of(stacks, stack_columns); hl_gecko_rows_next(&at);) {
-        uint64_t frame = (uint64_t)hl_json_integer(at.cells[0]);
-        int64_t prefix = hl_json_integer(at.cells[1]);
-        if (frame >= tables->frame_rows.len || prefix >= (int64_t)tables->stack_rows.len)
-            return hl_json_profile_fail(
-                file, at.walk.value, err,
-                "this stack has no frame, or a caller that does not precede it");
-        HL_PUSH(tables->stack_rows,
-                (hl_gecko_stack){(uint32_t)frame, prefix < 0 ? HL_ROOT : HL_NONE,
-                                 prefix < 0 ? HL_NONE : (uint32_t)prefix});
-    }
-    return true;
 }
 
 /* Removes ":12" from the end, and gives 12; else HL_NONE. */
@@ -136,18 +181,18 @@ static void parse_script_location(hl_profile *profile, hl_str text, hl_frame *fr
 }
 
 /* A location is an address, "bake (in libxul.so) + 12", a place in a script, or else a label. */
-static void name_frame(hl_gecko_tables *tables, const hl_gecko_frame *row, bool is_innermost)
+static void name_frame(hl_gecko_namer *namer, uint32_t location, uint32_t line, bool is_innermost)
 {
-    hl_profile *profile = tables->libraries.file->profile;
-    hl_str text = hl_profile_text(profile, row->location);
-    hl_frame frame = {row->location};
+    hl_profile *profile = namer->libraries.file->profile;
+    hl_str text = hl_profile_text(profile, location);
+    hl_frame frame = {location};
     int64_t library = -1;
     uint64_t address = 0;
     size_t in = find_last(text, HL_S(" (in "));
     if (hl_str_starts(text, HL_S("0x")) && hl_parse_hex(hl_str_from(text, 2), &address)) {
         address -= !is_innermost; /* A caller's is that of the instruction after the call. */
-        for (size_t i = 0; i < tables->mappings.len && library < 0; i++) {
-            const hl_gecko_mapping *mapping = &tables->mappings.at[i];
+        for (size_t i = 0; i < namer->mappings.len && library < 0; i++) {
+            const hl_gecko_mapping *mapping = &namer->mappings.at[i];
             if (address >= mapping->start && address < mapping->end) {
                 address += mapping->offset - mapping->start;
                 library = mapping->library;
@@ -160,36 +205,37 @@ static void name_frame(hl_gecko_tables *tables, const hl_gecko_frame *row, bool 
                            hl_profile_string(profile, module), .flags = HL_FRAME_SYMBOL};
     } else {
         parse_script_location(profile, text, &frame);
-        frame.line = frame.file ? row->line : 0;
+        frame.line = frame.file ? line : 0;
         /* A label may end in a URL or the like, which is not for the shortener of C++ names. */
-        HL_PUSH(tables->frames, hl_profile_frame(profile, frame));
+        HL_PUSH(namer->frames, hl_profile_frame(profile, frame));
         return;
     }
-    hl_fx_name_frame(&tables->libraries, library, (int64_t)address, frame, &tables->frames);
+    hl_fx_name_frame(&namer->libraries, library, (int64_t)address, frame, &namer->frames);
 }
 
-static uint32_t extend(hl_gecko_tables *tables, const hl_gecko_stack *stack, bool is_innermost)
+static uint32_t extend(hl_gecko_namer *namer, hl_gecko_tables *tables, const hl_gecko_stack *stack,
+                       bool is_innermost)
 {
     hl_gecko_frame *row = &tables->frame_rows.at[stack->frame];
     if (row->named[is_innermost].end == 0) {
-        row->named[is_innermost].first = (uint32_t)tables->frames.len;
-        name_frame(tables, row, is_innermost);
-        row->named[is_innermost].end = (uint32_t)tables->frames.len;
+        row->named[is_innermost].first = (uint32_t)namer->frames.len;
+        name_frame(namer, tables->strings.at[row->location], row->line, is_innermost);
+        row->named[is_innermost].end = (uint32_t)namer->frames.len;
     }
     uint32_t node = stack->caller;
     for (uint32_t i = row->named[is_innermost].first; i < row->named[is_innermost].end; i++)
-        node = hl_tree_child(&tables->libraries.file->profile->tree, node, tables->frames.at[i]);
+        node = hl_tree_child(&namer->libraries.file->profile->tree, node, namer->frames.at[i]);
     return node;
 }
 
-uint32_t hl_gecko_stack_of(hl_gecko_tables *tables, uint32_t row)
+uint32_t hl_gecko_stack_of(hl_gecko_namer *namer, hl_gecko_tables *tables, uint32_t row)
 {
     hl_gecko_stack *stacks = tables->stack_rows.at;
     for (uint32_t at = row; stacks[at].caller == HL_NONE; at = stacks[at].prefix)
-        HL_PUSH(tables->path, at);
-    while (tables->path.len) {
-        hl_gecko_stack *stack = &stacks[tables->path.at[--tables->path.len]];
-        stack->caller = extend(tables, &stacks[stack->prefix], false);
+        HL_PUSH(namer->path, at);
+    while (namer->path.len) {
+        hl_gecko_stack *stack = &stacks[namer->path.at[--namer->path.len]];
+        stack->caller = extend(namer, tables, &stacks[stack->prefix], false);
     }
-    return extend(tables, &stacks[row], true);
+    return extend(namer, tables, &stacks[row], true);
 }

@@ -7,15 +7,12 @@
 
 enum { HL_GECKO_COLUMNS = 3 };
 
-/* for (hl_gecko_rows at = hl_gecko_rows_of(table, columns); hl_gecko_rows_next(&at);) */
-typedef struct {
-    hl_json_walk walk;
-    int64_t places[HL_GECKO_COLUMNS];
-    hl_str cells[HL_GECKO_COLUMNS]; /* Empty where the row or the table has none. */
-} hl_gecko_rows;
+/* Gets the wanted cells of a row. They are empty where the row or the table has none. */
+typedef void hl_gecko_row_fn(void *context, hl_str row, const hl_str cells[HL_GECKO_COLUMNS]);
 
-hl_gecko_rows hl_gecko_rows_of(hl_str table, const char *const columns[HL_GECKO_COLUMNS]);
-bool hl_gecko_rows_next(hl_gecko_rows *rows);
+/* Reads the table that is due. False if it has no schema. */
+bool hl_gecko_read_table(hl_json_stream *stream, const char *const columns[HL_GECKO_COLUMNS],
+                         hl_gecko_row_fn *take, void *context);
 
 /* Where a process has a library. */
 typedef struct {
@@ -24,7 +21,8 @@ typedef struct {
 } hl_gecko_mapping;
 
 typedef struct {
-    uint32_t location, line;
+    uint32_t location; /* An index of the thread's strings. */
+    uint32_t line;
     /* Its frames in `frames`, as a caller and as the innermost. `end` is 0 until they are named. */
     struct {
         uint32_t first, end;
@@ -37,23 +35,33 @@ typedef struct {
     uint32_t prefix; /* The row of that stack, or HL_NONE. */
 } hl_gecko_stack;
 
-/* All zero but `libraries` is empty. */
+/* All zero is empty. */
+typedef struct {
+    hl_ids strings; /* Their ids in the profile. */
+    HL_VEC(hl_gecko_frame) frame_rows;
+    HL_VEC(hl_gecko_stack) stack_rows;
+} hl_gecko_tables;
+
+/* Reads the thread's member that is due, if it is one of the tables. */
+void hl_gecko_read_member(hl_gecko_tables *tables, hl_json_profile *file,
+                          const hl_json_level *thread);
+/* Once all are read: what is wrong with their references to each other, or null. */
+const char *hl_gecko_tables_fault(const hl_gecko_tables *tables);
+void hl_gecko_tables_free(hl_gecko_tables *tables);
+
+/* Turns the tables into the profile's stacks. All zero but `libraries` is empty. */
 typedef struct {
     hl_fx_libraries libraries;
     HL_VEC(hl_gecko_mapping) mappings; /* Of the process in hand. */
-    HL_VEC(hl_gecko_frame) frame_rows;
-    HL_VEC(hl_gecko_stack) stack_rows;
     hl_ids frames, path;
-} hl_gecko_tables;
+} hl_gecko_namer;
 
-void hl_gecko_tables_free(hl_gecko_tables *tables);
+void hl_gecko_namer_free(hl_gecko_namer *namer);
 
-/* Each replaces what the tables had of the previous process, or thread. */
-void hl_gecko_read_libraries(hl_gecko_tables *tables, hl_str list);
-bool hl_gecko_read_stacks(hl_gecko_tables *tables, hl_str strings, hl_str frames, hl_str stacks,
-                          hl_error *err);
+/* Replaces the mappings. `list` is a process's "libs", and must outlive the namer. */
+void hl_gecko_read_libraries(hl_gecko_namer *namer, hl_str list);
 
 /* The profile's stack for a sample of this row, which exists. */
-uint32_t hl_gecko_stack_of(hl_gecko_tables *tables, uint32_t row);
+uint32_t hl_gecko_stack_of(hl_gecko_namer *namer, hl_gecko_tables *tables, uint32_t row);
 
 #endif

@@ -31,8 +31,11 @@ typedef struct {
     hl_str at[HL_FX_MEMBERS];
 } hl_fx_members;
 
-/* Gecko's raw format has these too, from here to hl_fx_add_cpu. */
 bool hl_fx_pick_members(hl_str object, hl_fx_members *out);
+
+/* Gecko's raw format has these too, from here to hl_fx_add_cpu. */
+/* HL_FX_MEMBERS for any other key. */
+size_t hl_fx_member_called(hl_str key);
 int64_t hl_fx_id_of(hl_json_profile *file, hl_str value);
 uint32_t hl_fx_labels_of(hl_json_profile *file, const hl_fx_members *thread);
 int64_t hl_fx_ns_of(hl_fixed ms);

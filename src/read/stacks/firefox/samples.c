@@ -13,6 +13,14 @@ bool hl_fx_pick_members(hl_str object, hl_fx_members *out)
     return hl_json_pick(object, member_keys, HL_FX_MEMBERS, out->at);
 }
 
+size_t hl_fx_member_called(hl_str key)
+{
+    size_t member = 0;
+    while (member < HL_FX_MEMBERS && !hl_str_eq(key, hl_str_of(member_keys[member])))
+        member++;
+    return member;
+}
+
 int64_t hl_fx_ns_of(hl_fixed ms)
 {
     return (int64_t)HL_MIN(ms / (HL_FIXED_ONE / NS_PER_MS), INT64_MAX);

@@ -14,14 +14,19 @@ static void set_member(hl_v8_node *node, hl_str key, hl_str value)
         node->hits = hl_json_integer(value);
     else if (hl_str_eq(key, HL_S("positionTicks")))
         node->ticks = value;
-    else if (hl_str_eq(key, HL_S("selfSize")))
-        node->self_size = value;
     else if (hl_str_eq(key, HL_S("functionName")))
         node->name = value;
     else if (hl_str_eq(key, HL_S("url")))
         node->url = value;
     else if (hl_str_eq(key, HL_S("lineNumber")))
         node->line = value;
+}
+
+static void set_call_frame(hl_v8_node *node, hl_str call_frame)
+{
+    node->has_call_frame = true;
+    for (hl_json_walk at = hl_json_walk_of(call_frame); hl_json_walk_next(&at);)
+        set_member(node, at.key.raw, at.value);
 }
 
 /* Of a list of children it takes only the bracket, so that nesting needs no recursion. */
@@ -37,13 +42,10 @@ static bool take_member(hl_v8_node *node, hl_json *json)
     if (!hl_json_skip(json))
         return false;
     value.len = (size_t)(json->at - value.ptr);
-    if (!hl_str_eq(key.raw, HL_S("callFrame"))) {
+    if (hl_str_eq(key.raw, HL_S("callFrame")))
+        set_call_frame(node, value);
+    else
         set_member(node, key.raw, value);
-        return true;
-    }
-    node->has_call_frame = true;
-    for (hl_json_walk at = hl_json_walk_of(value); hl_json_walk_next(&at);)
-        set_member(node, at.key.raw, at.value);
     return true;
 }
 
@@ -120,6 +122,13 @@ static uint32_t frame_of(hl_json_profile *file, const hl_v8_node *node)
     frame.start_line =
         frame.file && line < INT32_MAX ? hl_json_line_number(line + node->has_call_frame) : 0;
     return hl_profile_frame(file->profile, frame);
+}
+
+uint32_t hl_v8_frame_of(hl_json_profile *file, hl_str call_frame)
+{
+    hl_v8_node node = {0};
+    set_call_frame(&node, call_frame);
+    return hl_json_is(node.name, "(root)") ? HL_NONE : frame_of(file, &node);
 }
 
 static bool link_nodes(hl_v8_recording *recording, hl_error *err)

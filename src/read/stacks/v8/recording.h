@@ -7,7 +7,7 @@
 
 typedef struct {
     hl_str place; /* Where it starts in the text. */
-    hl_str name, url, line, ticks, self_size;
+    hl_str name, url, line, ticks;
     int64_t id, parent_id, hits;
     uint32_t parent;     /* Index, or HL_NONE. */
     uint32_t stack;      /* In the profile; HL_NONE until it is resolved, or if it cannot be. */
@@ -44,6 +44,9 @@ void hl_v8_recording_free(hl_v8_recording *recording);
 bool hl_v8_add_nodes(hl_v8_recording *recording, hl_str text, hl_error *err);
 /* Gives each node its stack, once all are there. */
 bool hl_v8_resolve_nodes(hl_v8_recording *recording, hl_error *err);
+
+/* The profile's frame for a node's "callFrame", or HL_NONE for that of the tree's root. */
+uint32_t hl_v8_frame_of(hl_json_profile *file, hl_str call_frame);
 
 typedef struct {
     hl_str samples;

@@ -4,7 +4,7 @@
 #define HL_PRESENT_COLUMNS_H
 
 #include "io/csv.h"
-#include "io/source.h"
+#include "io/spill.h"
 
 typedef enum {
     HL_COLUMN_TIME,
@@ -43,8 +43,22 @@ bool hl_present_columns_read(hl_str line, hl_present_columns *out);
 
 /* unreal.c. */
 bool hl_is_unreal_header(hl_str line);
-/* If the file is Unreal's and its first header lacks columns, looks for the whole one at its end.
- */
-bool hl_read_unreal_header(hl_source *source, hl_present_columns *out, bool *found, hl_error *err);
+/* Whether a file is Unreal's, and its first header lacks times that its last one may have. */
+bool hl_unreal_header_may_grow(hl_str head);
+
+/* The text of such a file, which waits for that last header. */
+typedef struct {
+    hl_spill text;
+    HL_VEC(size_t) block_sizes;
+    hl_buf header; /* The longest so far. */
+} hl_unreal_backlog;
+
+/* Takes whole lines. */
+void hl_unreal_backlog_add(hl_unreal_backlog *backlog, hl_str lines);
+/* Gives `take` the same lines again, in order. */
+bool hl_unreal_backlog_replay(const hl_unreal_backlog *backlog,
+                              void (*take)(void *context, hl_str lines), void *context,
+                              hl_error *err);
+void hl_unreal_backlog_free(hl_unreal_backlog *backlog);
 
 #endif

@@ -18,6 +18,8 @@ typedef struct {
     hl_present_columns columns;
     bool past_header;
     bool has_whole_header; /* From the end of Unreal's file. */
+    bool awaits_header;    /* That one. */
+    hl_unreal_backlog backlog;
     uint64_t lines, timeless;
     hl_damage damage;
     hl_csv_cells cells;
@@ -215,13 +217,22 @@ static void read_line(frame_reader *reader, hl_str line, bool is_ended)
     }
 }
 
+static void read_lines(void *context, hl_str lines)
+{
+    hl_str line;
+    for (hl_str rest = lines; hl_str_split(&rest, '\n', &line);)
+        read_line(context, line, line.ptr + line.len < lines.ptr + lines.len);
+}
+
 /* An hour of frames is a few megabytes, so all of the work is left to the serial step. */
 static bool commit(void *context, const hl_block *block, hl_error *err)
 {
     (void)err;
-    hl_str line;
-    for (hl_str rest = block->text; hl_str_split(&rest, '\n', &line);)
-        read_line(context, line, line.ptr + line.len < block->text.ptr + block->text.len);
+    frame_reader *reader = context;
+    if (reader->awaits_header)
+        hl_unreal_backlog_add(&reader->backlog, block->text);
+    else
+        read_lines(reader, block->text);
     return true;
 }
 
@@ -346,9 +357,14 @@ static bool read_frame_times(hl_source *source, const hl_read_request *request, 
     static const hl_block_steps steps = {.cut = hl_cut_at_line, .commit = commit};
     const char *name = hl_source_name(source);
     frame_reader reader = {request, hl_trace_open_input(&out->trace, name)};
-    bool ok = hl_read_unreal_header(source, &reader.columns, &reader.has_whole_header, err);
-    reader.past_header = reader.has_whole_header;
-    ok = ok && hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
+    reader.awaits_header = hl_unreal_header_may_grow(hl_source_peeked(source));
+    bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
+    if (ok && reader.awaits_header) {
+        reader.past_header = reader.has_whole_header =
+            hl_present_columns_read(hl_buf_str(&reader.backlog.header), &reader.columns);
+        ok = hl_unreal_backlog_replay(&reader.backlog, read_lines, &reader, err);
+    }
+    hl_unreal_backlog_free(&reader.backlog);
     if (ok && !reader.past_header)
         ok = hl_fail(err, HL_ERR_INPUT,
                      "no row names a column MsBetweenPresents, FrameTime or CPUBusy; a summary "

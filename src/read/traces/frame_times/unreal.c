@@ -36,21 +36,52 @@ bool hl_is_unreal_header(hl_str line)
            strchr("\"" HL_CSV_DELIMITERS, *line.ptr);
 }
 
-bool hl_read_unreal_header(hl_source *source, hl_present_columns *out, bool *found, hl_error *err)
+bool hl_unreal_header_may_grow(hl_str head)
 {
-    hl_str line = hl_str_before(hl_source_peeked(source), HL_S("\n"));
-    *found = false;
-    if (!hl_is_unreal_header(line) ||
-        (hl_present_columns_read(line, out) && out->at[HL_COLUMN_GAME_THREAD] != HL_NOWHERE &&
-         out->at[HL_COLUMN_RENDER_THREAD] != HL_NOWHERE &&
-         out->at[HL_COLUMN_RHI_THREAD] != HL_NOWHERE && out->at[HL_COLUMN_GPU_BUSY] != HL_NOWHERE))
-        return true;
-    hl_str rest;
-    if (!hl_source_peek_all(source, &rest, err))
-        return false;
-    hl_str last = {0};
-    while (hl_str_split(&rest, '\n', &line))
-        last = hl_is_unreal_header(line) && line.len >= last.len ? line : last;
-    *found = hl_present_columns_read(last, out);
-    return true;
+    hl_str line = hl_str_before(head, HL_S("\n"));
+    hl_present_columns first;
+    const size_t *at = first.at;
+    return hl_is_unreal_header(line) &&
+           (!hl_present_columns_read(line, &first) || at[HL_COLUMN_GAME_THREAD] == HL_NOWHERE ||
+            at[HL_COLUMN_RENDER_THREAD] == HL_NOWHERE || at[HL_COLUMN_RHI_THREAD] == HL_NOWHERE ||
+            at[HL_COLUMN_GPU_BUSY] == HL_NOWHERE);
+}
+
+void hl_unreal_backlog_add(hl_unreal_backlog *backlog, hl_str lines)
+{
+    backlog->text.memory_limit = (size_t)8 << 20;
+    hl_spill_add(&backlog->text, lines);
+    HL_PUSH(backlog->block_sizes, lines.len);
+    for (hl_str line; hl_str_split(&lines, '\n', &line);) {
+        if (hl_is_unreal_header(line) && line.len >= backlog->header.len) {
+            backlog->header.len = 0;
+            hl_buf_add(&backlog->header, line);
+        }
+    }
+}
+
+bool hl_unreal_backlog_replay(const hl_unreal_backlog *backlog,
+                              void (*take)(void *context, hl_str lines), void *context,
+                              hl_error *err)
+{
+    hl_buf block = {0};
+    uint64_t offset = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < backlog->block_sizes.len; i++) {
+        size_t size = backlog->block_sizes.at[i];
+        ok =
+            !size || hl_spill_read(&backlog->text, offset, size, hl_buf_reserve(&block, size), err);
+        if (ok)
+            take(context, (hl_str){block.ptr, size});
+        offset += size;
+    }
+    hl_buf_free(&block);
+    return ok;
+}
+
+void hl_unreal_backlog_free(hl_unreal_backlog *backlog)
+{
+    hl_spill_free(&backlog->text);
+    free(backlog->block_sizes.at);
+    hl_buf_free(&backlog->header);
 }

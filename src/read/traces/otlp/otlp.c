@@ -1,14 +1,15 @@
-/* OpenTelemetry's traces as OTLP JSON: one document, or one on each line. One document at a time is
- * in memory. A span comes before its parent, so spans get their tracks at the end. */
+/* OpenTelemetry's traces as OTLP JSON: one document, or one on each line. A span comes before its
+ * parent, so spans get their tracks at the end. */
 #include <inttypes.h>
 
-#include "io/json_value.h"
+#include "io/json_stream.h"
 #include "read/damage.h"
 #include "read/format.h"
 #include "read/traces/iteration_kinds.h"
 #include "read/traces/json_args.h"
 #include "read/traces/otlp/spans.h"
 
+/* A line that was cut off must not swallow the next, so this starts a new document anywhere. */
 #define NEXT_DOCUMENT HL_S("\n{\"resource")
 #define REQUEST_KEY "request"
 
@@ -18,8 +19,7 @@ const hl_iteration_kind hl_request_iterations = {
 typedef struct {
     hl_trace *trace;
     unsigned needs;
-    hl_buf unread;   /* The documents in hand, of which the last may be unfinished. */
-    uint64_t offset; /* Of those, in the file. */
+    hl_json_stream stream;
     hl_arena kept;
     hl_otlp_spans all;
     hl_damage damage;
@@ -28,30 +28,25 @@ typedef struct {
     hl_json_scratch scratch;
 } otlp_reader;
 
-/* The document's list of resources. Jaeger's and Tempo's APIs wrap it, or give it another name. */
-static hl_str resources_of(hl_str document)
+/* Jaeger's and Tempo's APIs wrap the document's list of resources, or give it another name. Makes
+ * that list due, if the document has it. */
+static bool find_resources(hl_json_stream *stream)
 {
     for (int depth = 0; depth < 2; depth++) {
-        hl_json_walk at = hl_json_walk_of(document);
-        if (at.closer != '}' || !hl_json_walk_next(&at))
+        hl_json_level at = hl_json_enter(stream, '{');
+        if (!hl_json_level_next(&at))
             break;
-        if (hl_str_eq(at.key.raw, HL_S("resourceSpans")) || hl_str_eq(at.key.raw, HL_S("batches")))
-            return at.value;
-        if (!hl_str_eq(at.key.raw, HL_S("result")) && !hl_str_eq(at.key.raw, HL_S("trace")))
+        if (hl_json_level_at(&at, "resourceSpans") || hl_json_level_at(&at, "batches"))
+            return true;
+        if (!hl_json_level_at(&at, "result") && !hl_json_level_at(&at, "trace"))
             break;
-        document = at.value;
     }
-    return HL_S("");
-}
-
-static uint64_t offset_of(const otlp_reader *reader, hl_str text)
-{
-    return reader->offset + (uint64_t)(text.ptr - reader->unread.ptr);
+    return false;
 }
 
 static void note_damage(otlp_reader *reader, hl_str text)
 {
-    hl_damage_add(&reader->damage, offset_of(reader, text), text);
+    hl_damage_add(&reader->damage, hl_json_stream_offset(&reader->stream, text), text);
 }
 
 /* A 64-bit number is usually in quotes. */
@@ -79,14 +74,52 @@ static uint32_t string_of(otlp_reader *reader, hl_str value)
     return hl_trace_string(reader->trace, hl_json_as_text(value, &reader->text));
 }
 
-static void read_span(otlp_reader *reader, hl_str json, uint32_t service)
+/* An attribute is {"key": K, "value": {"stringValue": V}}, or the like for another type. */
+static void put_attributes(otlp_reader *reader, hl_str owner)
 {
-    enum { TRACE, ID, PARENT, NAME, START, END, KEYS };
+    hl_json_walk at = hl_json_walk_of(hl_json_member(owner, "attributes"));
+    while (hl_json_walk_next(&at)) {
+        hl_key key = {hl_json_as_text(hl_json_member(at.value, "key"), &reader->key)};
+        hl_json_walk typed = hl_json_walk_of(hl_json_member(at.value, "value"));
+        if (!hl_json_walk_next(&typed) || hl_str_eq(key.text, HL_S(REQUEST_KEY)))
+            continue;
+        hl_json value = hl_json_over(typed.value);
+        if (hl_str_eq(typed.key.raw, HL_S("intValue")))
+            hl_json_take(&value, '"');
+        else
+            value.end = owner.ptr + owner.len; /* A number needs a byte after it. */
+        hl_args_put_json(&reader->args, key, &value, &reader->scratch);
+    }
+}
+
+static hl_str pack_own_args(otlp_reader *reader, hl_str json, hl_str trace_id, hl_str span_id)
+{
+    hl_buf *args = &reader->args;
+    hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("trace_id"),
+                     hl_json_as_text(trace_id, &reader->text));
+    if (reader->needs & HL_NEED_ARGS) {
+        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("span_id"),
+                         hl_json_as_text(span_id, &reader->text));
+        hl_str code = hl_json_member(hl_json_member(json, "status"), "code");
+        if (hl_json_as_real(code) == 2 || hl_json_is(code, "STATUS_CODE_ERROR"))
+            hl_args_put_bool(args, HL_KEY("failed"), true);
+        put_attributes(reader, json);
+    }
+    hl_str packed = hl_str_copy(&reader->kept, hl_buf_str(args));
+    args->len = 0;
+    return packed;
+}
+
+static void read_span(otlp_reader *reader, hl_str json)
+{
+    enum { TRACE, ID, PARENT, NAME, START, END, EVENTS, KEYS };
     static const char *const keys[] = {
-        "traceId", "spanId", "parentSpanId", "name", "startTimeUnixNano", "endTimeUnixNano"};
+        "traceId",           "spanId",          "parentSpanId", "name",
+        "startTimeUnixNano", "endTimeUnixNano", "events"};
     hl_str values[KEYS];
-    hl_otlp_span span = {.offset = offset_of(reader, json), .service = service};
-    if (!hl_json_pick(json, keys, KEYS, values) || !values[ID].len ||
+    hl_otlp_span span = {.offset = hl_json_stream_offset(&reader->stream, json)};
+    hl_json checked = hl_json_over(json);
+    if (!hl_json_check(&checked) || !hl_json_pick(json, keys, KEYS, values) || !values[ID].len ||
         !parse_time(reader, values[START], &span.start) ||
         !parse_time(reader, values[END], &span.end) || span.end < span.start) {
         note_damage(reader, json);
@@ -96,9 +129,9 @@ static void read_span(otlp_reader *reader, hl_str json, uint32_t service)
     span.parent_id = (hl_digest){id_of(reader, values[PARENT]), span.id.high};
     span.name = string_of(reader, values[NAME]);
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS))
-        span.trace_id = hl_str_copy(&reader->kept, hl_json_as_text(values[TRACE], &reader->text));
-    if (reader->needs & (HL_NEED_ARGS | HL_NEED_MARKS))
-        span.json = hl_str_copy(&reader->kept, json);
+        span.own_args = pack_own_args(reader, json, values[TRACE], values[ID]);
+    if ((reader->needs & HL_NEED_MARKS) && hl_json_first(values[EVENTS]).len)
+        span.events = hl_str_copy(&reader->kept, values[EVENTS]);
     hl_otlp_spans *all = &reader->all;
     uint32_t known = hl_map_intern(&all->ids, span.id.low, span.id.high, all->spans.len);
     const hl_otlp_span *twin = known < all->spans.len ? &all->spans.at[known] : NULL;
@@ -118,83 +151,56 @@ static uint32_t service_of(otlp_reader *reader, hl_str resource)
     return hl_trace_string(reader->trace, HL_S("unknown_service"));
 }
 
-static void read_document(otlp_reader *reader, hl_str document)
+static void read_scopes(otlp_reader *reader)
 {
-    static const char *const keys[] = {"resource", "scopeSpans", "instrumentationLibrarySpans"};
-    for (hl_json_walk at = hl_json_walk_of(resources_of(document)); hl_json_walk_next(&at);) {
-        hl_str values[HL_COUNT(keys)];
-        hl_json_pick(at.value, keys, HL_COUNT(keys), values);
-        uint32_t service = service_of(reader, values[0]);
-        hl_json_walk scope = hl_json_walk_of(values[1].len ? values[1] : values[2]);
-        while (hl_json_walk_next(&scope)) {
-            hl_json_walk span = hl_json_walk_of(hl_json_member(scope.value, "spans"));
-            while (hl_json_walk_next(&span))
-                read_span(reader, span.value, service);
-        }
-    }
+    hl_json_stream *stream = &reader->stream;
+    for (hl_json_level scopes = hl_json_enter(stream, '['); hl_json_level_next(&scopes);)
+        for (hl_json_level scope = hl_json_enter(stream, '{'); hl_json_level_find(&scope, "spans");)
+            for (hl_json_level spans = hl_json_enter(stream, '['); hl_json_level_next(&spans);)
+                read_span(reader, hl_json_stream_value(stream));
 }
 
-/* A line that was cut off must not swallow the next, so the text is first split between lines that
- * are plainly documents. */
-static void read_documents(otlp_reader *reader, hl_str rest)
+static void read_resource(otlp_reader *reader)
 {
-    while (rest.len) {
-        size_t end = hl_str_find(rest, NEXT_DOCUMENT);
-        end = end == HL_NOWHERE ? rest.len : end + 1;
-        hl_json json = hl_json_over(hl_str_slice(rest, 0, end));
-        rest = hl_str_from(rest, end);
-        while (hl_json_peek(&json) >= 0) {
-            hl_str document = {json.at, (size_t)(json.end - json.at)};
-            uint64_t damaged = reader->damage.count;
-            bool is_whole = *json.at == '{' && hl_json_check(&json);
-            document.len = is_whole ? (size_t)(json.at - document.ptr) : document.len;
-            read_document(reader, document);
-            if (!is_whole && reader->damage.count == damaged)
-                note_damage(reader, document);
-            json.at = document.ptr + document.len;
-        }
+    size_t first = reader->all.spans.len;
+    uint32_t service = HL_NONE;
+    for (hl_json_level at = hl_json_enter(&reader->stream, '{'); hl_json_level_next(&at);) {
+        if (hl_json_level_at(&at, "resource"))
+            service = service_of(reader, hl_json_stream_value(&reader->stream));
+        else if (hl_json_level_at(&at, "scopeSpans") ||
+                 hl_json_level_at(&at, "instrumentationLibrarySpans"))
+            read_scopes(reader);
     }
+    service = service == HL_NONE ? service_of(reader, HL_S("")) : service;
+    for (size_t i = first; i < reader->all.spans.len; i++)
+        reader->all.spans.at[i].service = service;
 }
 
-static bool read_source(otlp_reader *reader, hl_source *source, hl_error *err)
+static void read_documents(otlp_reader *reader)
 {
-    enum { PIECE = 1 << 20 };
-    hl_buf *unread = &reader->unread;
-    for (size_t got = PIECE; got == PIECE;) {
-        size_t searched = unread->len - HL_MIN(unread->len, NEXT_DOCUMENT.len);
-        if (!hl_source_read(source, hl_buf_reserve(unread, PIECE), PIECE, &got, err))
-            return false;
-        unread->len += got;
-        size_t whole = got < PIECE ? unread->len : 0;
-        for (size_t at; got == PIECE && (at = hl_str_find(hl_str_from(hl_buf_str(unread), searched),
-                                                          NEXT_DOCUMENT)) != HL_NOWHERE;)
-            whole = searched += at + 1;
-        if (!whole)
-            continue;
-        read_documents(reader, (hl_str){unread->ptr, whole});
-        reader->offset += whole;
-        unread->len -= whole;
-        memmove(unread->ptr, unread->ptr + whole, unread->len);
+    enum { EXCERPT = 200 };
+    hl_json_stream *stream = &reader->stream;
+    hl_buf start = {0};
+    hl_str rest;
+    stream->is_due = false;
+    for (hl_json_stream_end_document(stream, &rest); rest.len;) {
+        uint64_t offset = hl_json_stream_offset(stream, rest);
+        uint64_t damaged = reader->damage.count;
+        uint64_t faults = stream->faults;
+        start.len = 0;
+        hl_buf_add(&start, hl_str_slice(rest, 0, HL_MIN(rest.len, EXCERPT)));
+        bool is_object = *rest.ptr == '{';
+        if (!is_object)
+            hl_json_stream_abandon_document(stream);
+        else if (find_resources(stream))
+            for (hl_json_level list = hl_json_enter(stream, '['); hl_json_level_next(&list);)
+                read_resource(reader);
+        bool is_sound =
+            hl_json_stream_end_document(stream, &rest) && is_object && stream->faults == faults;
+        if (!is_sound && reader->damage.count == damaged)
+            hl_damage_add(&reader->damage, offset, hl_buf_str(&start));
     }
-    return true;
-}
-
-/* An attribute is {"key": K, "value": {"stringValue": V}}, or the like for another type. */
-static void put_attributes(otlp_reader *reader, hl_str owner)
-{
-    hl_json_walk at = hl_json_walk_of(hl_json_member(owner, "attributes"));
-    while (hl_json_walk_next(&at)) {
-        hl_key key = {hl_json_as_text(hl_json_member(at.value, "key"), &reader->key)};
-        hl_json_walk typed = hl_json_walk_of(hl_json_member(at.value, "value"));
-        if (!hl_json_walk_next(&typed) || hl_str_eq(key.text, HL_S(REQUEST_KEY)))
-            continue;
-        hl_json value = hl_json_over(typed.value);
-        if (hl_str_eq(typed.key.raw, HL_S("intValue")))
-            hl_json_take(&value, '"');
-        else
-            value.end = owner.ptr + owner.len; /* A number needs a byte after it. */
-        hl_args_put_json(&reader->args, key, &value, &reader->scratch);
-    }
+    hl_buf_free(&start);
 }
 
 static uint32_t args_of(otlp_reader *reader, const hl_otlp_span *span)
@@ -205,22 +211,14 @@ static uint32_t args_of(otlp_reader *reader, const hl_otlp_span *span)
     if (reader->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS)) {
         hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("service"),
                          hl_trace_text(reader->trace, span->service));
-        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("trace_id"), span->trace_id);
-    }
-    if (reader->needs & HL_NEED_ARGS) {
-        hl_args_put_text(args, HL_ARG_TEXT, HL_KEY("span_id"),
-                         hl_json_as_text(hl_json_member(span->json, "spanId"), &reader->text));
-        hl_str code = hl_json_member(hl_json_member(span->json, "status"), "code");
-        if (hl_json_as_real(code) == 2 || hl_json_is(code, "STATUS_CODE_ERROR"))
-            hl_args_put_bool(args, HL_KEY("failed"), true);
-        put_attributes(reader, span->json);
+        hl_buf_add(args, span->own_args);
     }
     return hl_trace_take_args(reader->trace, &reader->args);
 }
 
 static void add_events(otlp_reader *reader, const hl_otlp_span *span, uint32_t category)
 {
-    hl_json_walk at = hl_json_walk_of(hl_json_member(span->json, "events"));
+    hl_json_walk at = hl_json_walk_of(span->events);
     while (hl_json_walk_next(&at)) {
         hl_mark mark = {.track = span->track, .category = category, .phase = 'i'};
         if (!parse_time(reader, hl_json_member(at.value, "timeUnixNano"), &mark.time) || !mark.time)
@@ -313,11 +311,11 @@ static bool read_otlp(hl_source *source, const hl_read_request *request, hl_capt
 {
     const char *name = hl_source_name(source);
     otlp_reader reader = {hl_trace_open_input(&out->trace, name), request->needs.parts,
-                          .damage.in_bytes = true};
-    bool ok = read_source(&reader, source, err);
-    hl_buf_free(&reader.unread);
-    ok =
-        ok && (reader.all.spans.len || hl_damage_refuse(&reader.damage, "OpenTelemetry span", err));
+                          hl_json_stream_of(source), .damage.in_bytes = true};
+    reader.stream.boundary = NEXT_DOCUMENT;
+    read_documents(&reader);
+    bool ok = hl_json_stream_close(&reader.stream, err) &&
+              (reader.all.spans.len || hl_damage_refuse(&reader.damage, "OpenTelemetry span", err));
     if (ok)
         finish(&reader, name, request->observer);
     out->damaged = reader.damage.count;
@@ -338,7 +336,9 @@ static bool detect(hl_str head)
     if (hl_str_starts(head, HL_S("{\"resource")) &&
         hl_str_contains(head, HL_S("\n{\"resourceSpans\"")))
         return true;
-    hl_str resources = resources_of(head);
+    hl_json_stream stream = hl_json_stream_over(head);
+    hl_str resources = find_resources(&stream) ? hl_json_stream_value(&stream) : HL_S("");
+    hl_json_stream_close(&stream, &stream.error);
     return resources.len && (hl_str_contains(head, HL_S("\"resourceSpans\"")) ||
                              hl_str_contains(resources, HL_S("Spans\"")));
 }

@@ -9,7 +9,8 @@ typedef struct {
     int64_t start, end;
     hl_digest id, parent_id; /* Of the trace's id and the span's. The second is 0 for a root. */
     uint64_t offset;         /* In the file. */
-    hl_str trace_id, json;   /* Each is kept only if arguments or marks will be made of it. */
+    hl_str own_args;         /* Those that its own JSON gives, packed, as far as they are needed. */
+    hl_str events;           /* As JSON, if marks will be made of them. */
     uint32_t name, service, args;
 
     /* hl_otlp_lay_out sets these. */
