@@ -1,4 +1,5 @@
-"""The report against speedscope, in one Chromium: the first picture, zooming, and the size."""
+"""The report against speedscope, in one Chromium: the first picture, zooming, and the size.
+With HOTLAP_BENCH_RELEASED, also the time to write the page against that build of hotlap."""
 
 import json
 import os
@@ -23,7 +24,7 @@ from harness import (
     cached,
     generated,
     profile,
-    run_once,
+    race,
     size_of,
 )
 from summary import add_row
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
 
 SPEEDSCOPE = ROOT / "node_modules" / "speedscope" / "dist" / "release" / "index.html"
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", "3"))
-PATIENCE_S = 400
-TOO_SLOW_TO_REPEAT_S = 60
+PATIENCE_S = 30  # speedscope takes minutes on the trace.
+TOO_SLOW_TO_REPEAT_S = 10
 STACKS = 200_000
 TRACE_MB = 163  # A million spans.
 
@@ -101,14 +102,14 @@ def first_picture(browser: "Browser", url: str, upload: Path | None = None) -> t
     page.set_default_timeout(1000 * PATIENCE_S)
     page.add_init_script(WATCH)
     page.goto(url)
-    if upload:
-        page.set_input_files("input[type=file]", upload)
     try:
+        if upload:
+            page.set_input_files("input[type=file]", upload)
         page.wait_for_function("() => watch.drawn", polling=200)
     except Error as failure:
         if not upload:
             raise
-        print(f"speedscope drew nothing, and counts as {PATIENCE_S} s: {failure.message}")
+        print(f"speedscope drew nothing within {PATIENCE_S} s: {failure.message}")
         return page, PATIENCE_S
     return page, page.evaluate("watch.drawn - watch.began") / 1000
 
@@ -149,12 +150,22 @@ def spread(frames: list[float]) -> str:
     return f"{len(frames)} redraws, median {median:.1f} ms, p99 {p99:.1f}, max {frames[-1]:.1f}"
 
 
+def time_writing(what: str, writer: Command) -> float:
+    commands = {"hotlap": writer}
+    if released := os.environ.get("HOTLAP_BENCH_RELEASED"):
+        commands["806cd7f"] = [released, *writer[1:-1], WORK / "released.html"]
+    results = race(f"report: writing the page of {what}", commands)
+    if released:
+        at_most("against 806cd7f", results["hotlap"].seconds / results["806cd7f"].seconds, 1.1)
+    return results["hotlap"].seconds
+
+
 def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
     out = WORK / f"{view}.html"
     writer: Command = [HOTLAP, "report", capture, "-o", out]
+    writing = time_writing(what, writer)
     times: dict[str, list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
-        times["hotlap report"].append(run_once(writer).seconds)
         for name, url, upload in [
             ("its summary", out.as_uri(), None),
             (f"its {view}", f"{out.as_uri()}#view={view}", None),
@@ -178,10 +189,12 @@ def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
         print(f"| {name} | {medians[name]:.2f} | {min(each):.2f} to {max(each):.2f} |")
     print()
     opening, theirs = medians[f"its {view}"], medians["speedscope"]
-    add_row(f"report: first picture of {what}", opening, ("speedscope", theirs))
+    over = "over " if theirs >= PATIENCE_S else ""
+    peer = "speedscope, stopped at the time limit" if over else "speedscope"
+    add_row(f"report: first picture of {what}", opening, (peer, theirs))
     profile(f"report of {what}", writer)
-    at_least("first picture", theirs / opening, 5)
-    print(f"with the time to write the page: {theirs / (opening + medians['hotlap report']):.2f}x")
+    at_least(f"first picture, {over}{theirs / opening:.0f} times as fast", theirs / opening, 5)
+    print(f"with the time to write the page: {over}{theirs / (opening + writing):.2f} times")
     print(f"wall time: {spread(frames)}\nprocessor time: {spread(on_processor)}")
     at_most("p99 redraw against 16 ms", frames[int(0.99 * len(frames))] / 16, 1)
     print(f"the page has {out.stat().st_size / MB:.1f} MB")

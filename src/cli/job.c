@@ -13,6 +13,23 @@ bool hl_job_compile(const char *flag, const char *pattern, hl_regex **regex, hl_
     return !pattern || hl_regex_compile(pattern, regex, err) || hl_fail_within(err, "%s", flag);
 }
 
+bool hl_job_compile_filters(hl_job *job, hl_error *err)
+{
+    job->view.focus = job->view.ignore = job->view.hide = job->view.thread = NULL;
+    return hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
+           hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
+           hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
+           hl_job_compile("--thread", job->thread, &job->view.thread, err);
+}
+
+void hl_job_free_filters(hl_job *job)
+{
+    hl_regex_free(job->view.focus);
+    hl_regex_free(job->view.ignore);
+    hl_regex_free(job->view.hide);
+    hl_regex_free(job->view.thread);
+}
+
 /* The two variables exist to show that results do not depend on them. */
 static bool choose_tuning(hl_tuning *tuning, hl_error *err)
 {
@@ -63,11 +80,7 @@ bool hl_job_set_up(hl_job *job, hl_error *err)
     job->request.mangled = job->view.demangling == HL_DEMANGLE_NONE;
     console->strict = job->strict;
     console->transcript = hl_job_syntax(job) == HL_SYNTAX_HTML ? &job->notices : NULL;
-    return hl_job_compile("--focus", job->focus, &job->view.focus, err) &&
-           hl_job_compile("--ignore", job->ignore, &job->view.ignore, err) &&
-           hl_job_compile("--hide", job->hide, &job->view.hide, err) &&
-           hl_job_compile("--thread", job->thread, &job->view.thread, err) &&
-           choose_tuning(&job->request.tuning, err);
+    return hl_job_compile_filters(job, err) && choose_tuning(&job->request.tuning, err);
 }
 
 static hl_syntax syntax_of_name(const char *path)
@@ -238,10 +251,7 @@ void hl_job_free(hl_job *job)
         hl_capture_free(&job->captures[i]);
     free(job->captures);
     hl_inputs_free(&job->inputs);
-    hl_regex_free(job->view.focus);
-    hl_regex_free(job->view.ignore);
-    hl_regex_free(job->view.hide);
-    hl_regex_free(job->view.thread);
+    hl_job_free_filters(job);
 }
 
 hl_str hl_job_title(const hl_job *job, hl_arena *arena)

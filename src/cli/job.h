@@ -85,6 +85,9 @@ bool hl_job_check_strict(const hl_job *job, hl_error *err);
 
 /* Compiles a flag's pattern, if it was given. */
 bool hl_job_compile(const char *flag, const char *pattern, hl_regex **regex, hl_error *err);
+/* Gives the job's view regexes of its own. Only a copy of a job needs to call these two. */
+bool hl_job_compile_filters(hl_job *job, hl_error *err);
+void hl_job_free_filters(hl_job *job);
 
 /* The spans of the capture's trace that the flags ask for. */
 hl_span_scope hl_job_scope(const hl_job *job);

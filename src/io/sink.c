@@ -15,8 +15,8 @@ enum { DRAIN_AT = 256 * 1024, HAND_OVER_AT = 3 * DRAIN_AT };
 struct hl_sink {
     hl_buf pending, packed;
     const char *name;
-    hl_output_file *file;
-    int failure; /* The errno of the first failed write. */
+    hl_output_file *file; /* Null for a sink in memory. */
+    int failure;          /* The errno of the first failed write. */
     bool durable;
     hl_deflater *gzip;
     ZSTD_CCtx *zstd;
@@ -77,6 +77,11 @@ bool hl_sink_open(const char *path, hl_sink **out, hl_error *err)
     }
     *out = sink;
     return true;
+}
+
+hl_sink *hl_sink_in_memory(void)
+{
+    return HL_NEW(hl_sink, 1);
 }
 
 void hl_sink_gzip(hl_sink *sink, const char *plain_ending)
@@ -171,14 +176,14 @@ bool hl_sink_drain(hl_sink *sink)
     bool compressed = sink->gzip || sink->zstd;
     if (compressed && sink->pending.len >= HAND_OVER_AT)
         hand_over(sink);
-    else if (!compressed && sink->pending.len >= DRAIN_AT)
+    else if (!compressed && sink->file && sink->pending.len >= DRAIN_AT)
         flush(sink, &sink->pending, false);
     return sink->packing || !sink->failure;
 }
 
 bool hl_sink_write(hl_sink *sink, hl_str bytes)
 {
-    if (sink->gzip || sink->zstd || bytes.len < DRAIN_AT / 4) {
+    if (sink->gzip || sink->zstd || !sink->file || bytes.len < DRAIN_AT / 4) {
         hl_buf_add(&sink->pending, bytes);
     } else {
         flush(sink, &sink->pending, false);

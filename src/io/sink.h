@@ -14,6 +14,9 @@ typedef struct hl_sink hl_sink;
  * that ends in .gz or .zst is compressed. */
 bool hl_sink_open(const char *path, hl_sink **out, hl_error *err);
 
+/* A sink that only gathers what is written, in its buffer. Release it with hl_sink_abandon. */
+hl_sink *hl_sink_in_memory(void);
+
 /* For a format that is gzipped by custom: compresses whatever the name, unless that ends in
  * `plain_ending`. Call it before writing. */
 void hl_sink_gzip(hl_sink *sink, const char *plain_ending);

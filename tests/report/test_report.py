@@ -20,13 +20,15 @@ def test_the_file_names_nothing_outside_itself():
 
 
 @pytest.mark.threaded
-def test_the_same_bytes_for_any_thread_count():
+@pytest.mark.parametrize("flags", [[], ["--hide", "1$", "--ignore", "nothing", "--max-spans", 10]])
+def test_the_same_bytes_and_notes_for_any_thread_count(flags):
     trace = dumps(events_of(make_spans(1)))
-    pages = {
-        run("report", "-j", threads, stdin=trace, env={"HOTLAP_BLOCK_SIZE": 999}).stdout
-        for threads in (1, 3)
-    }
-    assert len(pages) == 1
+    one, *others = (
+        run("report", "-j", threads, *flags, stdin=trace, env={"HOTLAP_BLOCK_SIZE": 999})
+        for threads in (1, 2, 5)
+    )
+    assert all((it.stdout, it.stderr) == (one.stdout, one.stderr) for it in others)
+    assert not flags or "the timeline merges" in one.stderr
 
 
 @pytest.mark.parametrize(

@@ -49,25 +49,29 @@ static bool is_entry_point(hl_str name)
 
 static stack_facts *gather_facts(const hl_view *view)
 {
-    bool *is_entry = HL_NEW(bool, view->functions.len);
-    for (uint32_t id = 0; id < view->functions.len; id++)
-        is_entry[id] = is_entry_point(hl_view_name(view, id));
+    stack_facts *alone = HL_NEW(stack_facts, view->functions.len); /* Of each function. */
+    for (uint32_t id = 0; id < view->functions.len; id++) {
+        hl_str name = hl_view_name(view, id);
+        uint32_t flags = view->functions.at[id].flags;
+        alone[id] = (stack_facts){
+            .depth = !(flags & HL_FRAME_INLINED),
+            .user_depth = !(flags & (HL_FRAME_KERNEL | HL_FRAME_INLINED)),
+            .marked_broken = (flags & HL_FRAME_BROKEN) != 0,
+            /* An address in no module comes of following a register that is no frame pointer. */
+            .has_wild_frame = hl_str_eq(name, HL_S("[unknown]")),
+            .has_entry = is_entry_point(name) || hl_str_eq(name, HL_S(HL_EARLIER_WAIT)) ||
+                         hl_str_eq(name, HL_S(HL_UNSEEN_WAIT))};
+    }
     stack_facts *facts = HL_NEW(stack_facts, view->tree.nodes.len);
     for (size_t i = 1; i < view->tree.nodes.len; i++) {
-        const hl_node *node = &view->tree.nodes.at[i];
-        const hl_view_entry *function = &view->functions.at[node->frame];
-        stack_facts *stack = &facts[i];
-        *stack = facts[node->parent];
-        stack->depth += !(function->flags & HL_FRAME_INLINED);
-        stack->user_depth += !(function->flags & (HL_FRAME_KERNEL | HL_FRAME_INLINED));
-        stack->marked_broken |= (function->flags & HL_FRAME_BROKEN) != 0;
-        stack->has_entry |= is_entry[node->frame] ||
-                            hl_str_eq(hl_view_name(view, node->frame), HL_S(HL_EARLIER_WAIT)) ||
-                            hl_str_eq(hl_view_name(view, node->frame), HL_S(HL_UNSEEN_WAIT));
-        /* An address in no module is what following a register that is no frame pointer gives. */
-        stack->has_wild_frame |= hl_str_eq(hl_view_name(view, node->frame), HL_S("[unknown]"));
+        stack_facts outer = facts[view->tree.nodes.at[i].parent];
+        stack_facts own = alone[view->tree.nodes.at[i].frame];
+        facts[i] = (stack_facts){outer.depth + own.depth, outer.user_depth + own.user_depth,
+                                 outer.marked_broken || own.marked_broken,
+                                 outer.has_wild_frame || own.has_wild_frame,
+                                 outer.has_entry || own.has_entry};
     }
-    free(is_entry);
+    free(alone);
     return facts;
 }
 

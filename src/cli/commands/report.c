@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/in_order.h"
 #include "cli/command.h"
 #include "io/files.h"
 #include "model/trace/stacks.h"
@@ -96,13 +97,29 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     return found || !wanted;
 }
 
+static hl_html_timeline_options timeline_options(const report_arguments *arguments)
+{
+    return (hl_html_timeline_options){hl_job_scope(&arguments->job), arguments->most_spans,
+                                      arguments->without_args, arguments->iterations.name};
+}
+
 static bool add_timeline(const report_arguments *arguments, hl_error *err)
 {
     const hl_job *job = &arguments->job;
-    hl_html_timeline_options options = {hl_job_scope(job), arguments->most_spans,
-                                        arguments->without_args, arguments->iterations.name};
-    return add_frames(arguments, err) && hl_html_add_timeline(job->sink, job->capture.trace,
-                                                              &options, job->request.observer, err);
+    if (!job->capture.trace)
+        return true;
+    hl_html_timeline_options options = timeline_options(arguments);
+    return hl_html_add_timeline(job->sink, job->capture.trace, &options, job->request.observer,
+                                err);
+}
+
+static void add_critical_path(const report_arguments *arguments)
+{
+    const hl_job *job = &arguments->job;
+    if (!job->capture.trace)
+        return;
+    hl_html_timeline_options options = timeline_options(arguments);
+    hl_html_add_critical_path(job->sink, job->capture.trace, &options);
 }
 
 static bool add_flame_graph(const report_arguments *arguments, hl_error *err)
@@ -124,7 +141,7 @@ static bool add_flame_graph(const report_arguments *arguments, hl_error *err)
     return ok;
 }
 
-static bool add_views(report_arguments *arguments, hl_error *err)
+static bool add_summaries(report_arguments *arguments, hl_error *err)
 {
     hl_job *job = &arguments->job;
     const hl_capture *capture = &job->capture;
@@ -133,13 +150,86 @@ static bool add_views(report_arguments *arguments, hl_error *err)
     hl_html_add_document(job->sink, "answer", &job->answer);
     if (capture->runs)
         add_runs(job);
-    if (!add_flame_graph(arguments, err))
-        return false;
     if (capture->trace)
-        return add_timeline(arguments, err);
+        return add_frames(arguments, err);
     return !hl_iterations_are_chosen(&arguments->iterations) ||
            hl_fail(err, HL_ERR_INPUT,
                    "only a trace has frames for --frame, --process or --swap-chain to choose");
+}
+
+/* These parts of the page only read the capture, so they are made side by side. The first writes
+ * to the job's sink and console. What the others write and say is held back until their turn. */
+enum { SUMMARIES, TIMELINE, FLAME_GRAPH, CRITICAL_PATH, PARTS };
+
+typedef struct {
+    report_arguments *arguments;
+    report_arguments at_start; /* For the other parts, since the first changes the job. */
+    hl_error *err;
+} page_work;
+
+typedef struct {
+    hl_sink *blocks; /* Null for the first part. */
+    hl_buf notices;  /* Each is a byte for its kind, and then its text and a NUL. */
+    bool ok;
+    hl_error err;
+} page_part;
+
+static void hold_notice(void *context, hl_notice_kind kind, const char *message)
+{
+    hl_buf_add_byte(context, (char)kind);
+    hl_buf_add(context, (hl_str){message, strlen(message) + 1});
+}
+
+static void make_part(void *context, size_t index, void *item)
+{
+    const page_work *work = context;
+    page_part *part = item;
+    if (index == SUMMARIES) {
+        part->ok = add_summaries(work->arguments, &part->err);
+        return;
+    }
+    report_arguments own = work->at_start;
+    hl_observer observer = {hold_notice, .context = &part->notices};
+    own.job.request.observer = &observer;
+    own.job.sink = part->blocks = hl_sink_in_memory();
+    part->ok = hl_job_compile_filters(&own.job, &part->err); /* A regex serves one thread. */
+    if (part->ok && index == TIMELINE)
+        part->ok = add_timeline(&own, &part->err);
+    else if (part->ok && index == FLAME_GRAPH)
+        part->ok = add_flame_graph(&own, &part->err);
+    else if (part->ok)
+        add_critical_path(&own);
+    hl_job_free_filters(&own.job);
+}
+
+static bool write_part(void *context, size_t index, void *item)
+{
+    const page_work *work = context;
+    const hl_job *job = &work->arguments->job;
+    const page_part *part = item;
+    for (size_t at = 0; at < part->notices.len; at += strlen(part->notices.ptr + at + 1) + 2)
+        hl_notify(job->request.observer, (hl_notice_kind)part->notices.ptr[at], "%s",
+                  part->notices.ptr + at + 1);
+    if (!part->ok)
+        *work->err = part->err;
+    else if (index != SUMMARIES)
+        hl_sink_write(job->sink, hl_buf_str(hl_sink_buf(part->blocks)));
+    return part->ok;
+}
+
+static void release_part(void *item)
+{
+    page_part *part = item;
+    if (part->blocks)
+        hl_sink_abandon(part->blocks);
+    hl_buf_free(&part->notices);
+}
+
+static bool add_views(report_arguments *arguments, hl_error *err)
+{
+    static const hl_item_steps steps = {sizeof(page_part), make_part, write_part, release_part};
+    return hl_run_in_order(&steps, &(page_work){arguments, *arguments, err}, 0, PARTS,
+                           HL_MIN(arguments->job.request.tuning.threads, PARTS));
 }
 
 static bool check_source_flags(const report_arguments *arguments, hl_error *err)

@@ -32,6 +32,10 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
                           const hl_html_timeline_options *options, const hl_observer *observer,
                           hl_error *err);
 
+/* Where the path runs on each track: nowhere, if the trace links no track with another. */
+void hl_html_add_critical_path(hl_sink *sink, const hl_trace *trace,
+                               const hl_html_timeline_options *options);
+
 /* A budget of 0 is none. `notices` has a line for each that finding the frames gave. */
 void hl_html_add_iterations(hl_sink *sink, const hl_iterations *iterations, const char *format,
                             double budget_us, hl_str notices);

@@ -1,14 +1,10 @@
-/* The blocks "timeline", with tracks, spans, flows and counters, and "paths", with the critical
- * path, as web/report/trace.js reads them. */
+/* The block "timeline": tracks, spans, flows and counters, as web/report/trace.js reads them. */
 #include "present/page/timeline.h"
-
-#include <stdatomic.h>
 
 #include "analyze/trace/gpu_activity.h"
 #include "analyze/trace/slice.h"
 #include "analyze/trace/span_outline.h"
 #include "base/sort.h"
-#include "base/threads.h"
 #include "present/page/args.h"
 #include "present/page/page.h"
 #include "present/page/self_times.h"
@@ -303,6 +299,18 @@ static void add_flows(hl_pack *pack, const hl_trace *trace, uint32_t *const *pla
     hl_pack_close(pack, '}');
 }
 
+/* Growing a column step by step would copy it, and touch twice the memory. */
+static void reserve_spans(span_columns *columns)
+{
+    size_t count = columns->trace->marks.len;
+    for (size_t i = 0; i < columns->trace->tracks.len; i++)
+        count += columns->trace->tracks.at[i].spans.len;
+    hl_numbers *all[] = {&columns->kind,     &columns->depth, &columns->gap,
+                         &columns->duration, &columns->trim,  &columns->count};
+    for (size_t i = 0; i < HL_COUNT(all); i++)
+        HL_RESERVE(*all[i], HL_MIN(count, columns->options->most_spans));
+}
+
 /* Returns the duration under which spans were merged, or 0. */
 static int64_t add_tracks(hl_pack *pack, span_columns *columns)
 {
@@ -356,6 +364,7 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_pack_text(&pack, "mergedName", HL_S(HL_MERGED_NAME));
     hl_pack_value(&pack, "collapsesRecursion", hl_bool(scope->view->collapse_recursion));
     add_processes(&pack, trace);
+    reserve_spans(&columns);
     int64_t shortest = add_tracks(&pack, &columns);
     hl_pack_value(&pack, "mergedUnder", hl_count((uint64_t)shortest));
     hl_arg_packer_end(&args);
@@ -377,9 +386,9 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_buf_free(&duration);
 }
 
-static bool add_all_but_paths(hl_sink *sink, const hl_trace *whole,
-                              const hl_html_timeline_options *options, const hl_observer *observer,
-                              hl_error *err)
+bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
+                          const hl_html_timeline_options *options, const hl_observer *observer,
+                          hl_error *err)
 {
     hl_trace *trace = hl_trace_copy(whole);
     /* Self times are taken before the cut, while every span still has all its children. */
@@ -409,48 +418,4 @@ static bool add_all_but_paths(hl_sink *sink, const hl_trace *whole,
     free((void *)origins);
     hl_trace_free(trace);
     return ok;
-}
-
-/* Finding the critical path only reads the trace, so it goes on beside the rest. */
-typedef struct {
-    hl_sink *sink;
-    const hl_trace *trace;
-    const hl_html_timeline_options *options;
-    const hl_observer *observer;
-    hl_error *err;
-    atomic_int next_task;
-    bool ok;
-    hl_track_path *paths;
-} shared_work;
-
-static void take_tasks(void *context)
-{
-    shared_work *work = context;
-    for (int task; (task = atomic_fetch_add(&work->next_task, 1)) < 2;) {
-        if (task == 0)
-            work->ok = add_all_but_paths(work->sink, work->trace, work->options, work->observer,
-                                         work->err);
-        else
-            work->paths = hl_paths_by_track(work->trace, work->options);
-    }
-}
-
-bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
-                          const hl_html_timeline_options *options, const hl_observer *observer,
-                          hl_error *err)
-{
-    shared_work work = {sink, whole, options, observer, err};
-    hl_threads_run(options->scope.threads > 1 ? 2 : 1, take_tasks, &work);
-    hl_pack pack = {0};
-    hl_pack_open(&pack, "byTrack", '[');
-    for (size_t i = 0; i < whole->tracks.len; i++) {
-        if (work.paths[i].len)
-            hl_pack_rising_column(&pack, NULL, &work.paths[i]);
-        else
-            hl_pack_value(&pack, NULL, HL_NULL);
-    }
-    hl_pack_close(&pack, ']');
-    hl_html_add(sink, "paths", &pack);
-    free(work.paths);
-    return work.ok;
 }

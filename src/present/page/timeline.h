@@ -11,12 +11,6 @@ void hl_extend_unfinished_spans(hl_trace *trace);
 /* Adds a flow from the call that launched it to each piece of GPU work that has none. */
 void hl_link_launches(hl_trace *trace);
 
-/* When the critical path enters and leaves a track, by turns, in nanoseconds from the origin. */
-typedef hl_numbers hl_track_path;
-
-/* One for each track, all empty if the trace links none with another. The caller frees them. */
-hl_track_path *hl_paths_by_track(const hl_trace *trace, const hl_html_timeline_options *options);
-
 /* Adds `counters`. Past about `most_values`, each run of values keeps only its least and its
  * greatest; the result says whether that happened. */
 bool hl_pack_counters(hl_pack *pack, const hl_trace *trace, size_t most_values);

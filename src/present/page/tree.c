@@ -5,18 +5,16 @@
 
 HL_DEFINE_SORT(sort_heaviest_first, hl_fixed, *a > *b)
 
-/* A view also knows the functions and threads that its filters left out. The caller frees it. */
-static bool *find_used_functions(const hl_view *view)
+/* What the page gets of a node. A view also knows the stacks that its filters left out. */
+enum { EMPTY, KEPT, MERGED };
+
+/* For each function, whether some node of it has this fate or a later one. The caller frees it. */
+static bool *find_functions(const hl_view *view, const uint8_t *fates, uint8_t least_fate)
 {
-    const hl_node *nodes = view->tree.nodes.at;
-    bool *used = HL_NEW(bool, view->functions.len);
-    bool *reached = HL_NEW(bool, view->tree.nodes.len);
-    for (size_t i = 0; i < view->rows.len; i++)
-        for (uint32_t at = view->rows.at[i].stack; at != HL_ROOT && !reached[at];
-             at = nodes[at].parent)
-            reached[at] = used[nodes[at].frame] = true;
-    free(reached);
-    return used;
+    bool *found = HL_NEW(bool, view->functions.len);
+    for (size_t i = 1; i < view->tree.nodes.len; i++)
+        found[view->tree.nodes.at[i].frame] |= fates[i] >= least_fate;
+    return found;
 }
 
 /* In a view by line, the function that each line is in. */
@@ -28,12 +26,23 @@ static void add_owners(hl_pack *pack, const hl_view *view, const bool *used)
     hl_pack_close(pack, ']');
 }
 
-static void add_functions(hl_pack *pack, const hl_view *view, hl_numbers *partly_merged)
+static void add_partly_merged(hl_pack *pack, const hl_view *view, const uint8_t *fates)
+{
+    bool *is_merged = find_functions(view, fates, MERGED);
+    hl_numbers functions = {0};
+    for (uint32_t i = 0; i < view->functions.len; i++)
+        if (is_merged[i])
+            HL_PUSH(functions, i);
+    free(is_merged);
+    hl_pack_column(pack, "partlyMerged", &functions);
+}
+
+static void add_functions(hl_pack *pack, const hl_view *view, const uint8_t *fates)
 {
     hl_strings modules = {0};
     hl_numbers module = {0};
     hl_numbers kind = {0};
-    bool *used = find_used_functions(view);
+    bool *used = find_functions(view, fates, KEPT);
     hl_pack_open(pack, "functions", '{');
     hl_pack_open(pack, "name", '[');
     for (size_t i = 0; i < view->functions.len; i++) {
@@ -51,7 +60,7 @@ static void add_functions(hl_pack *pack, const hl_view *view, hl_numbers *partly
     free(used);
     hl_pack_column(pack, "module", &module);
     hl_pack_column(pack, "kind", &kind);
-    hl_pack_column(pack, "partlyMerged", partly_merged);
+    add_partly_merged(pack, view, fates);
     hl_pack_strings(pack, "modules", &modules);
     hl_pack_open(pack, "kinds", '[');
     for (hl_code_kind i = 0; i < HL_CODE_KINDS; i++) {
@@ -75,19 +84,25 @@ static hl_fixed choose_scale(const hl_view *view)
     return HL_FIXED_ONE / unit;
 }
 
-/* A node with all that it calls. */
 typedef struct {
     hl_fixed weight;
     uint64_t samples;
 } node_sum;
 
+/* `row` may be HL_NONE. */
+static node_sum sum_of_row(const hl_view *view, uint32_t row)
+{
+    if (row == HL_NONE)
+        return (node_sum){0};
+    return (node_sum){view->rows.at[row].weight, view->counted ? view->rows.at[row].samples : 0};
+}
+
+/* Each node with all that it calls. */
 static node_sum *sum_nodes(const hl_view *view)
 {
     node_sum *sums = HL_NEW(node_sum, view->tree.nodes.len);
-    for (size_t i = 0; i < view->rows.len; i++) {
-        const hl_view_row *row = &view->rows.at[i];
-        sums[row->stack] = (node_sum){row->weight, view->counted ? row->samples : 0};
-    }
+    for (uint32_t i = 0; i < view->rows.len; i++)
+        sums[view->rows.at[i].stack] = sum_of_row(view, i);
     for (size_t i = view->tree.nodes.len; i-- > 1;) {
         sums[view->tree.nodes.at[i].parent].weight += sums[i].weight;
         sums[view->tree.nodes.at[i].parent].samples += sums[i].samples;
@@ -95,18 +110,33 @@ static node_sum *sum_nodes(const hl_view *view)
     return sums;
 }
 
-/* Nodes of this weight or less are merged; -1 for none. */
-static hl_fixed merging_limit(const node_sum *sums, size_t count, size_t most)
+/* KEPT for each node that leads to some weight or samples. The caller frees it. */
+static uint8_t *find_fates(const hl_view *view)
 {
-    if (count <= most + 1)
-        return -1;
+    uint8_t *fates = HL_NEW(uint8_t, view->tree.nodes.len);
+    for (size_t i = 0; i < view->rows.len; i++)
+        if (view->rows.at[i].weight || (view->counted && view->rows.at[i].samples))
+            fates[view->rows.at[i].stack] = KEPT;
+    for (size_t i = view->tree.nodes.len; i-- > 1;)
+        fates[view->tree.nodes.at[i].parent] |= fates[i];
+    fates[HL_ROOT] = KEPT;
+    return fates;
+}
+
+/* Leaves about `most` nodes. A thread stays, however light, so that it can be chosen. */
+static void merge_lightest(const hl_view *view, const node_sum *sums, size_t most, uint8_t *fates)
+{
+    size_t count = view->tree.nodes.len;
     hl_fixed *weights = HL_NEW(hl_fixed, count);
     for (size_t i = 0; i < count; i++)
         weights[i] = sums[i].weight;
     sort_heaviest_first(weights, count);
     hl_fixed limit = weights[most + 1];
     free(weights);
-    return limit ? limit : -1;
+    for (size_t i = 1; limit && i < count; i++)
+        if (fates[i] == KEPT && sums[i].weight <= limit &&
+            !(view->functions.at[view->tree.nodes.at[i].frame].flags & HL_FRAME_THREAD))
+            fates[i] = MERGED;
 }
 
 typedef struct {
@@ -116,36 +146,36 @@ typedef struct {
     double left; /* How many nodes the walk has left since it added one. */
 } tree_columns;
 
+/* Growing a column step by step would copy it, and touch twice the memory. */
+static void reserve_nodes(tree_columns *columns, size_t count)
+{
+    HL_RESERVE(columns->nodes, count);
+    HL_RESERVE(columns->climb, count);
+    HL_RESERVE(columns->function, count);
+    HL_RESERVE(columns->self, count);
+    HL_RESERVE(columns->samples, count);
+}
+
 static void add_node(tree_columns *columns, uint32_t node, size_t function, node_sum own)
 {
     HL_PUSH(columns->nodes, node);
     HL_PUSH(columns->climb, columns->left);
     HL_PUSH(columns->function, (double)function);
-    HL_PUSH(columns->self, hl_scaled_weight(own.weight, columns->scale));
+    HL_PUSH(columns->self, own.weight ? hl_scaled_weight(own.weight, columns->scale) : 0);
     HL_PUSH(columns->samples, (double)own.samples);
     columns->left = 0;
 }
 
-/* A thread stays, however light, so that it can be chosen. */
-static bool is_merged(const hl_view *view, const node_sum *sums, uint32_t node, hl_fixed limit)
-{
-    return node != HL_ROOT && sums[node].weight <= limit &&
-           !(view->functions.at[view->tree.nodes.at[node].frame].flags & HL_FRAME_THREAD);
-}
-
-/* Adds the node, and under it one for its merged children. Says whether there are such. */
-static bool enter(tree_columns *columns, const hl_view *view, const node_sum *sums, uint32_t node,
-                  hl_fixed limit)
+/* Adds one node for the merged children of the last. Says whether there are such. */
+static bool add_merged(tree_columns *columns, const hl_view *view, const node_sum *sums,
+                       const uint8_t *fates)
 {
     const hl_node *nodes = view->tree.nodes.at;
-    node_sum own = sums[node];
     node_sum merged = {0};
-    for (uint32_t i = nodes[node].first_child; i != HL_NONE; i = nodes[i].next_sibling) {
-        own = (node_sum){own.weight - sums[i].weight, own.samples - sums[i].samples};
-        if (is_merged(view, sums, i, limit))
+    for (uint32_t i = nodes[HL_LAST(columns->nodes)].first_child; i != HL_NONE;
+         i = nodes[i].next_sibling)
+        if (fates[i] == MERGED)
             merged = (node_sum){merged.weight + sums[i].weight, merged.samples + sums[i].samples};
-    }
-    add_node(columns, node, node == HL_ROOT ? 0 : nodes[node].frame, own);
     if (!merged.weight && !merged.samples)
         return false;
     add_node(columns, HL_NONE, view->functions.len, merged);
@@ -155,32 +185,29 @@ static bool enter(tree_columns *columns, const hl_view *view, const node_sum *su
 
 hl_packed_tree hl_pack_tree(hl_pack *pack, const hl_view *view, size_t most_frames)
 {
-    node_sum *sums = sum_nodes(view);
-    hl_fixed limit = merging_limit(sums, view->tree.nodes.len, most_frames);
+    uint8_t *fates = find_fates(view);
+    node_sum *sums = view->tree.nodes.len > most_frames + 1 ? sum_nodes(view) : NULL;
+    if (sums)
+        merge_lightest(view, sums, most_frames, fates);
+    uint32_t *rows = hl_view_rows_by_node(view);
     tree_columns columns = {choose_scale(view)};
+    reserve_nodes(&columns, HL_MIN(view->tree.nodes.len, most_frames));
     bool merged = false;
     for (hl_walk at = {0}; at.node != HL_NONE; hl_walk_step(&view->tree, &at)) {
-        bool is_empty = at.node != HL_ROOT && !sums[at.node].weight && !sums[at.node].samples;
-        if (at.leaving)
+        if (at.leaving) {
             columns.left++;
-        else if (is_empty || is_merged(view, sums, at.node, limit))
+        } else if (fates[at.node] != KEPT) {
             at.leaving = true;
-        else
-            merged |= enter(&columns, view, sums, at.node, limit);
-    }
-    hl_numbers partly_merged = {0}; /* The function of each node that was lost, once each. */
-    bool *is_listed = HL_NEW(bool, view->functions.len);
-    for (uint32_t node = 1; merged && node < view->tree.nodes.len; node++) {
-        uint32_t function = view->tree.nodes.at[node].frame;
-        if ((sums[node].weight || sums[node].samples) && is_merged(view, sums, node, limit) &&
-            !is_listed[function]) {
-            is_listed[function] = true;
-            HL_PUSH(partly_merged, function);
+        } else {
+            add_node(&columns, at.node, at.node == HL_ROOT ? 0 : view->tree.nodes.at[at.node].frame,
+                     sum_of_row(view, rows[at.node]));
+            merged |= sums && add_merged(&columns, view, sums, fates);
         }
     }
-    free(is_listed);
+    free(rows);
     free(sums);
-    add_functions(pack, view, &partly_merged);
+    add_functions(pack, view, fates);
+    free(fates);
     hl_pack_value(pack, "scale", hl_count((uint64_t)columns.scale));
     hl_pack_open(pack, "tree", '{');
     hl_pack_column(pack, "climb", &columns.climb);
