@@ -23,7 +23,7 @@ CHANGES = {
 }
 
 
-def recording():
+def recording(all_changes=CHANGES):
     """In the form that src/io/pprof_tags.h describes."""
     profile = Profile(
         [(name, "bytes") for name in ("alloc_space", "peak_space", "inuse_space")], "alloc_space"
@@ -31,7 +31,7 @@ def recording():
     moments = "".join(f"\t{n * 10**8}\t900" for n in range(5))
     for comment in ("version\t1", f"heap\t2\t900{moments}"):
         profile.parts.append(field(13, profile.text(f"#hotlap\t{comment}")))
-    for stack, changes in CHANGES.items():
+    for stack, changes in all_changes.items():
         live = list(accumulate(changes))
         values = [sum(max(change, 0) for change in changes), live[2], live[-1]]
         pairs = [
@@ -66,6 +66,14 @@ def test_it_opens_on_who_held_the_peak(report):
     page.get_by_role("button", name="Own code").click()
     expect(page.get_by_role("button", name="Own code")).to_have_attribute("aria-pressed", "true")
     assert holders(report) == {"sort": "600 B", "load": "100 B", "leak": "100 B", "main": "0 B"}
+
+
+def test_an_earlier_spike_has_a_band(report):
+    """Twelve small sites hold the peak and stay to the end, and must not take every band."""
+    changes = {(MAIN, (f"small{n}", "app.c", 20 + n, 20 + n)): [0, 0, 50, 0, 0] for n in range(12)}
+    changes[MAIN, ("spike", "app.c", 2, 1)] = [500, -500, 0, 0, 0]
+    report.open("report", stdin=recording(changes), fragment="view=memory&moment=0")
+    assert report.table("Sites")[0] == ["500 B", "100.0%", "spike app.c:2"]
 
 
 def test_another_moment_stays_in_the_link(report):

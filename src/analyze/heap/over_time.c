@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define LEAST_SHARE_OF_PEAK 0.01
+
 double *hl_heap_live_bytes(const hl_heap_sites *heap, const uint32_t *sites, size_t count)
 {
     const hl_heap_history *history = &heap->profile->heap;
@@ -23,6 +25,39 @@ double *hl_heap_live_bytes(const hl_heap_sites *heap, const uint32_t *sites, siz
         bytes[i] += i % moments ? bytes[i - 1] : 0;
     free(places);
     return bytes;
+}
+
+/* The sites that may have held over `least` bytes. */
+static hl_ids sites_that_allocated(const hl_heap_sites *heap, double least)
+{
+    hl_ids sites = {0};
+    for (uint32_t i = 0; heap->profile->heap.moments.len && i < heap->sites.len; i++)
+        if (heap->sites.at[i].figures[HL_HEAP_ALLOCATED].value > least)
+            HL_PUSH(sites, i);
+    return sites;
+}
+
+static int most_held_first(const void *context, uint32_t a, uint32_t b)
+{
+    const double *most_held = context;
+    return HL_COMPARE(most_held[b], most_held[a]);
+}
+
+hl_ids hl_heap_rank_by_most_held(const hl_heap_sites *heap)
+{
+    size_t moments = heap->profile->heap.moments.len;
+    hl_ids sites =
+        sites_that_allocated(heap, LEAST_SHARE_OF_PEAK * heap->totals[HL_HEAP_AT_PEAK].value);
+    double *bytes = hl_heap_live_bytes(heap, sites.at, sites.len);
+    double *most_held = HL_NEW(double, heap->sites.len);
+    for (size_t i = 0; i < sites.len * moments; i++)
+        most_held[sites.at[i / moments]] = fmax(most_held[sites.at[i / moments]], bytes[i]);
+    hl_sort_ids(sites.at, sites.len, most_held_first, most_held);
+    while (sites.len && most_held[HL_LAST(sites)] == 0)
+        sites.len--;
+    free(most_held);
+    free(bytes);
+    return sites;
 }
 
 /* Many programs free everything as they exit, so a site is judged up to the moment at which it held
@@ -61,13 +96,9 @@ HL_DEFINE_SORT(sort_growths, hl_heap_growth, a->most_bytes > b->most_bytes)
 
 hl_heap_growths hl_heap_find_growth(const hl_heap_sites *heap)
 {
-    const double least_share_of_peak = 0.01;
     const hl_heap_history *history = &heap->profile->heap;
-    double least = least_share_of_peak * heap->totals[HL_HEAP_AT_PEAK].value;
-    hl_ids sites = {0};
-    for (uint32_t i = 0; history->moments.len && i < heap->sites.len; i++)
-        if (heap->sites.at[i].figures[HL_HEAP_ALLOCATED].value > least)
-            HL_PUSH(sites, i);
+    double least = LEAST_SHARE_OF_PEAK * heap->totals[HL_HEAP_AT_PEAK].value;
+    hl_ids sites = sites_that_allocated(heap, least);
     double *bytes = hl_heap_live_bytes(heap, sites.at, sites.len);
     hl_heap_growths found = {0};
     for (size_t i = 0; i < sites.len; i++) {

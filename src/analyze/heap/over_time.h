@@ -9,6 +9,10 @@
  * Site `sites[s]` at moment m is item s * moments + m. The caller frees the array. */
 double *hl_heap_live_bytes(const hl_heap_sites *heap, const uint32_t *sites, size_t count);
 
+/* The sites by the most that each held at any moment, largest first. Those that allocated under 1%
+ * of the peak in all are left out. The caller frees them. */
+hl_ids hl_heap_rank_by_most_held(const hl_heap_sites *heap);
+
 typedef struct {
     uint32_t site;
     double most_bytes;

@@ -2,7 +2,7 @@
 
 #include "analyze/heap/over_time.h"
 
-enum { MOST_AT_PEAK = 6, MOST_SITES = 8 };
+enum { MOST_AT_PEAK = 4, MOST_AT_END = 2, MOST_SITES = 10 };
 
 uint32_t hl_metric_with_history(const hl_profile *profile)
 {
@@ -34,20 +34,26 @@ void hl_pack_heap_changes(hl_pack *pack, const hl_view *view, const hl_packed_tr
     hl_pack_close(pack, '}');
 }
 
-/* Those that held most at the peak, then those that held most at the end. */
+/* Adds those of the first `most` of `ranking` that are new, while there is room, and frees it. */
+static void choose_from(hl_ids *chosen, hl_ids ranking, size_t most)
+{
+    for (size_t i = 0; i < HL_MIN(ranking.len, most) && chosen->len < MOST_SITES; i++) {
+        bool is_new = true;
+        for (size_t k = 0; k < chosen->len; k++)
+            is_new &= chosen->at[k] != ranking.at[i];
+        if (is_new)
+            HL_PUSH(*chosen, ranking.at[i]);
+    }
+    free(ranking.at);
+}
+
+/* Those that held most at the peak and at the end, and then those that held most at any moment. */
 static hl_ids choose_sites(const hl_heap_sites *heap)
 {
-    hl_ids chosen = hl_heap_rank(heap, HL_HEAP_AT_PEAK);
-    chosen.len = HL_MIN(chosen.len, MOST_AT_PEAK);
-    hl_ids at_end = hl_heap_rank(heap, HL_HEAP_AT_END);
-    for (size_t i = 0; i < at_end.len && chosen.len < MOST_SITES; i++) {
-        bool is_new = true;
-        for (size_t k = 0; k < chosen.len; k++)
-            is_new &= chosen.at[k] != at_end.at[i];
-        if (is_new)
-            HL_PUSH(chosen, at_end.at[i]);
-    }
-    free(at_end.at);
+    hl_ids chosen = {0};
+    choose_from(&chosen, hl_heap_rank(heap, HL_HEAP_AT_PEAK), MOST_AT_PEAK);
+    choose_from(&chosen, hl_heap_rank(heap, HL_HEAP_AT_END), MOST_AT_END);
+    choose_from(&chosen, hl_heap_rank_by_most_held(heap), SIZE_MAX);
     return chosen;
 }
 
