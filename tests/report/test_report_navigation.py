@@ -187,3 +187,15 @@ def test_the_summary_shows_its_names_on_a_phone(phone):
     )
     assert len(boxes) > 10
     assert all(box["left"] >= 0 and box["right"] <= 360 and box["width"] > 120 for box in boxes)
+
+
+def test_a_wide_table_keeps_its_columns_on_a_phone(phone):
+    page = phone.open("report", EXAMPLES / "game.log.zst", fragment="view=runs")
+    rows = page.get_by_role("table", name="Against base").evaluate("""(table) =>
+      [...table.rows].map((row) => [...row.querySelectorAll(":scope > :not(.name)")].map((it) =>
+        ({ ...it.getBoundingClientRect().toJSON(), spills: it.scrollWidth > it.clientWidth })))""")
+    assert len(rows) == 3
+    for row in rows:
+        assert [cell["right"] for cell in row] == [cell["right"] for cell in rows[0]]
+        assert len({cell["top"] for cell in row}) == 1
+        assert not any(cell["spills"] for cell in row)

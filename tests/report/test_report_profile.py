@@ -137,3 +137,29 @@ def test_a_deep_stack_scrolls(report):
     page = report.open("report", stdin=f"{stack} 1\n", fragment="view=profile")
     page.locator(".flame .surface").evaluate("it => (it.scrollTop = it.scrollHeight)")
     assert report.texts(FLAME)[-1] == "f29999"
+
+
+def test_the_summary_folds_deep_stacks_to_show_their_hot_functions(report):
+    def chain(name, length):
+        return ";".join(f"{name}{n}" for n in range(length))
+
+    to_b = f"{chain('start', 40)};{chain('b', 30)};hot_b"
+    stacks = (
+        f"{chain('start', 40)};{chain('a', 50)};hot_a 50\n{to_b} 20\n"
+        f"{to_b};{chain('c', 300)};hot_c 20\nstart0;shallow 10\n"
+    )
+    report.open("report", stdin=stacks)
+    height = report.canvas("Flame graph").bounding_box()["height"]
+    labels = {text: (x, y) for text, x, y in report.labels("Flame graph") if y < height}
+    assert {"hot_a", "hot_b", "hot_c", "shallow"} <= labels.keys()
+    # Down the left edge, the boxes shown and those folded make up the whole stack.
+    left = [text for text, x, _ in report.labels("Flame graph") if x == labels["hot_a"][0]]
+    assert sum(int(it.split()[1]) if it.startswith("…") else 1 for it in left[1:]) == 40 + 50 + 1
+    report.click("Flame graph", "hot_c")
+    expect(report.page.locator("tr.chosen .name")).to_have_text("hot_c")
+
+
+def test_the_summary_gathers_a_hot_function_that_recursion_spreads_thin(report):
+    report.open("report", stdin="".join(f"main{';walk' * n};visit 1\n" for n in range(1, 201)))
+    # The calls from the second to the 197th are at least 2% wide.
+    assert report.texts("Flame graph") == ["all", "main", "walk", "… 196 frames", "visit"]

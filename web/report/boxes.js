@@ -22,6 +22,19 @@ export class Box {
     this.weights = NONE;
     /** @type {Box[] | null} */
     this.children = null;
+    /** If it stands for a run of frames that starts with its own, how many those are at most. */
+    this.folded = 0;
+  }
+
+  /** Puts these in the row below, heaviest first. @param {Box[]} children */
+  place(children) {
+    children.sort((a, b) => b.total - a.total || a.fn - b.fn);
+    let start = this.start;
+    for (const child of children) {
+      child.start = start;
+      start += child.total;
+    }
+    return (this.children = children);
   }
 
   /** From the root to this. */
@@ -76,18 +89,13 @@ export class Boxes {
     } else {
       stacks.walk(box.nodes[0], (node) => (add(node, self[node]), true));
     }
-    children.sort((a, b) => b.total - a.total || a.fn - b.fn);
-    let start = box.start;
-    for (const child of children) {
-      places[child.fn] = 0;
-      child.start = start;
-      start += child.total;
-    }
-    return (box.children = children);
+    for (const child of children) places[child.fn] = 0;
+    return box.place(children);
   }
 
   /** @param {Box} box */
   nameOf(box) {
+    if (box.folded) return `… ${box.folded} frames`;
     return box.parent ? this.stacks.functions.name[box.fn] : "all";
   }
 
@@ -147,6 +155,7 @@ export function describeBox(boxes, box) {
       boxes.isLowerBound(box),
     );
   if (!box.parent) return [stacks.figureWithUnit(box.total)];
+  if (box.folded) return [share(box.total), `From ${stacks.functions.name[box.fn]} down`];
   const self = bottomUp ? 0 : box.nodes.reduce((sum, node) => sum + stacks.self[node], 0);
   return [share(box.total), self ? `Self ${share(self)}` : "", stacks.functions.module(box.fn)];
 }

@@ -1,7 +1,7 @@
 // The diff's two views: the verdict with its rows, and the differential flame graph.
 
 import { Boxes } from "./boxes.js";
-import { blend, css, MATCH } from "./colours.js";
+import { blend, css, faded, MATCH } from "./colours.js";
 import { block, hasBlock } from "./data.js";
 import { cardsOf, field, rowsOf, sectionsOf } from "./document.js";
 import { el, legend, searchBox, segments } from "./dom.js";
@@ -16,7 +16,7 @@ import { Table } from "./table.js";
 /** @typedef {{document: import("./document.js").Part[], normalized: boolean, moreIsBetter: boolean, noun: string}} Diff */
 
 // As in src/present/diff_flame.c: red against blue suits the common kinds of colour blindness.
-const NOISE = 0xd0cdc8;
+const NOISE = 0xb9b6b1;
 const GREW = [0xfcd0bd, 0xf0654a];
 const SHRANK = [0xc8e0f7, 0x5b9fe3];
 const APPEARED = 0xfbb724;
@@ -163,7 +163,7 @@ export async function showDiff(root) {
 
 /** @param {number} base @param {number} now @param {number | boolean} significant */
 export function colourOfChange(base, now, significant) {
-  if (!significant) return NOISE;
+  if (!significant) return faded(NOISE, 0.3); // So that it recedes in the dark theme too.
   if (!base || !now) return base ? VANISHED : APPEARED;
   const [least, most] = now > base ? GREW : SHRANK;
   return blend(least, most, Math.min(Math.abs(Math.log2(now / base)), 1));

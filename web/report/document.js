@@ -66,6 +66,7 @@ function tableOf(all, label, linker) {
   }));
   const { root } = new Table(columns, [...(shown[0]?.cells.keys() ?? [])], { label, page: 30 });
   root.classList.toggle("stacks-up", nameColumn >= 0 && shown.length > 2);
+  root.style.setProperty("--figures", String(shown.length - 1));
   return root;
 }
 

@@ -153,12 +153,11 @@ export class FrameChart {
       );
     }
     context.textAlign = "center";
-    for (const index of ticks(viewport.from, viewport.to - 1, viewport.pixels / 90, 1).values)
-      context.fillText(
-        String(this.frames.columns.frame[index]),
-        viewport.xOf(index + 0.5),
-        surface.height - 8,
-      );
+    for (const index of ticks(viewport.from, viewport.to - 1, viewport.pixels / 90, 1).values) {
+      const text = String(this.frames.columns.frame[index]);
+      const lastPlace = surface.width - context.measureText(text).width / 2;
+      context.fillText(text, Math.min(viewport.xOf(index + 0.5), lastPlace), surface.height - 8);
+    }
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} y */

@@ -138,7 +138,7 @@ function seriesCard(history, series) {
       { heading: "After", kind: "minor", cell: (step) => withUnit(step.after, unit) },
       { heading: "Change", cell: (step) => changeText(step.change) },
       { heading: "95% interval", kind: "minor", cell: (step) => intervalText(step.interval) },
-      { heading: "", kind: "name", cell: badge },
+      { heading: "", kind: "text rest", cell: badge },
     ],
     steps,
     { label: `Steps of ${series.name}`, page: 10 },

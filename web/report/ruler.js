@@ -15,8 +15,10 @@ export function drawRuler({ context, width }, viewport, { step, values }) {
   context.fillRect(0, RULER - 1, width, 1);
   for (const time of values) context.fillRect(Math.round(viewport.xOf(time)), 6, 1, RULER - 6);
   context.fillStyle = theme.muted;
-  for (const time of values)
-    context.fillText(moment(time, step, viewport.to), viewport.xOf(time) + 5, RULER / 2);
+  for (const time of values) {
+    const [text, x] = [moment(time, step, viewport.to), viewport.xOf(time) + 5];
+    if (x + context.measureText(text).width <= width) context.fillText(text, x, RULER / 2);
+  }
   const length = duration(Math.round(viewport.length));
   if (!viewport.isWhole)
     context.fillText(viewport.left < 120 ? length : `${length} in view`, 8, RULER / 2);

@@ -1,10 +1,12 @@
 // The view that the page opens on: what the command says in the terminal, under a first picture.
 
 import { Boxes, describeBox } from "./boxes.js";
+import { NEUTRAL } from "./colours.js";
 import { block, hasBlock } from "./data.js";
-import { cardsOf, contentOf, sectionsOf } from "./document.js";
+import { cardsOf, columnsOf, contentOf, sectionsOf } from "./document.js";
 import { card, el } from "./dom.js";
 import { Flame } from "./flame.js";
+import { foldToFit } from "./fold.js";
 import { FrameChart } from "./frame_chart.js";
 import { loadFrames } from "./frame_data.js";
 import { loadProfile } from "./profile.js";
@@ -12,6 +14,7 @@ import { linkTo } from "./state.js";
 
 /** Fewer steps or requests than this say less than their flame graph does. */
 const MANY_FRAMES = 50;
+const MOST_ROWS = 16;
 
 /** @param {string} title @param {string} view @param {HTMLElement} picture */
 function preview(title, view, picture) {
@@ -28,31 +31,32 @@ function framesPreview(frames) {
   return preview("Frame times", "frames", chart.surface.root);
 }
 
-/** @param {import("./stacks.js").Stacks} stacks */
-function flamePreview(stacks) {
+/** @param {import("./stacks.js").Stacks} stacks @param {Set<string>} named */
+function flamePreview(stacks, named) {
   const boxes = new Boxes(stacks, {});
+  foldToFit(boxes, MOST_ROWS, named);
   const flame = new Flame(boxes, {
-    colour: (box) => stacks.functions.colour(box.fn),
+    colour: (box) => (box.folded ? NEUTRAL : stacks.functions.colour(box.fn)),
     describe: (box) => describeBox(boxes, box),
-    link: (box) =>
-      linkTo({
-        view: "profile",
-        zoom: box
-          .path()
-          .slice(1)
-          .map((it) => it.fn)
-          .join("."),
-      }),
+    link(box) {
+      const path = box.path().slice(1);
+      // Below a fold, a box may stand for many stacks.
+      if (path.slice(0, -1).some((it) => it.folded))
+        return linkTo({ view: "profile", fn: stacks.functions.name[box.fn] });
+      return linkTo({ view: "profile", zoom: path.map((it) => it.fn).join(".") });
+    },
   });
   const made = preview("Flame graph", "profile", flame.root);
   const deepest = stacks.depths().reduce((most, depth) => Math.max(most, depth));
-  made.style.setProperty("--rows", String(Math.min(deepest + 1, 14)));
+  made.style.setProperty("--rows", String(Math.min(deepest + 1, MOST_ROWS)));
   return made;
 }
 
 /** @param {HTMLElement} root */
 export async function showSummary(root) {
-  const [lead, ...sections] = sectionsOf((await block("answer")).document);
+  const answer = (await block("answer")).document;
+  const [lead, ...sections] = sectionsOf(answer);
+  const hottest = ["functions", "own_functions"].flatMap((it) => columnsOf(answer, it).name ?? []);
   const stacks = hasBlock("profile") ? (await loadProfile()).stacks : null;
   const names = new Set(stacks?.functions.name.filter((_, id) => !stacks.functions.isThread(id)));
   const linker = (/** @type {string} */ fn) =>
@@ -63,6 +67,6 @@ export async function showSummary(root) {
   const frames = hasBlock("frames") ? await loadFrames() : null;
   if (frames && (frames.rendered || frames.us.length >= MANY_FRAMES))
     root.append(framesPreview(frames));
-  else if (stacks?.total[0]) root.append(flamePreview(stacks));
+  else if (stacks?.total[0]) root.append(flamePreview(stacks, new Set(hottest)));
   root.append(cardsOf([{ title: "", parts: rest }, ...sections], linker));
 }
