@@ -8,7 +8,7 @@ packages_of() {
     case $1 in
     build) echo build-essential meson ninja-build pkg-config libsqlite3-dev zlib1g-dev libzstd-dev \
         libisal-dev libxxhash-dev libpcre2-dev libinih-dev libdw-dev libexpat1-dev libcapstone-dev ;;
-    test) echo libcmocka-dev libbenchmark-dev python3-venv chromium firefox-esr fonts-dejavu-core git heaptrack valgrind hyperfine zstd fish mandoc zsh linux-perf \
+    test) echo libcmocka-dev libsimde-dev libbenchmark-dev python3-venv chromium firefox-esr fonts-dejavu-core git heaptrack valgrind hyperfine zstd fish mandoc zsh linux-perf \
         clang-19 lld-19 llvm-19 libclang-rt-19-dev bolt-19 libbolt-19-dev cmake ccache time python3-dev \
         musl-tools strace debuginfod "$(if [ "$(uname -m)" = x86_64 ]; then echo libc6-i386; fi)" "$(unless_present go golang-go)" \
         "$(session_bus)" "$(unless_present npm npm)" "$(unless_present cargo cargo-web)" "$(unless_present javac default-jdk-headless)" ;;

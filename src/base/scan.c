@@ -97,9 +97,28 @@ avx2_TARGET static inline uint64_t avx2_equal_bits(const char *a, const char *b)
 
 DEFINE_SCANNER(avx2);
 
-static const hl_scanner *simd_scanner(void)
+#ifndef avx512_TARGET /* A test emulates these instructions, for processors that lack them. */
+#define avx512_TARGET __attribute__((target("avx512f,avx512bw,bmi,popcnt")))
+#endif
+
+avx512_TARGET static inline uint64_t avx512_equal_bits(const char *a, const char *b)
 {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") ? &avx2_scanner : NULL;
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b));
+}
+
+DEFINE_SCANNER(avx512);
+
+/* VBMI2 is not used. It marks the processors, from Ice Lake and Zen 4 on, that do not lower their
+ * clock for 512-bit vectors. */
+static size_t list_simd_scanners(const hl_scanner **out)
+{
+    size_t count = 0;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi"))
+        return 0;
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2"))
+        out[count++] = &avx512_scanner;
+    out[count++] = &avx2_scanner;
+    return count;
 }
 
 #elif defined(__aarch64__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
@@ -121,24 +140,29 @@ static inline uint64_t neon_equal_bits(const char *a, const char *b)
 
 DEFINE_SCANNER(neon);
 
-static const hl_scanner *simd_scanner(void)
+static size_t list_simd_scanners(const hl_scanner **out)
 {
-    return &neon_scanner;
+    *out = &neon_scanner;
+    return 1;
 }
 
 #else
 
-static const hl_scanner *simd_scanner(void)
+static size_t list_simd_scanners(const hl_scanner **out)
 {
-    return NULL;
+    (void)out;
+    return 0;
 }
 
 #endif
 
 const hl_scanner *hl_scanner_named(const char *name)
 {
-    const hl_scanner *simd = simd_scanner();
-    if (simd && (!name || strcmp(name, simd->name) == 0))
-        return simd;
-    return !name || strcmp(name, portable_scanner.name) == 0 ? &portable_scanner : NULL;
+    const hl_scanner *fastest_first[3];
+    size_t count = list_simd_scanners(fastest_first);
+    fastest_first[count++] = &portable_scanner;
+    for (size_t i = 0; i < count; i++)
+        if (!name || strcmp(name, fastest_first[i]->name) == 0)
+            return fastest_first[i];
+    return NULL;
 }

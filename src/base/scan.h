@@ -6,7 +6,7 @@
 #include "base/str.h"
 
 typedef struct {
-    const char *name; /* "avx2", "neon" or "portable". */
+    const char *name; /* "avx512", "avx2", "neon" or "portable". */
 
     /* Replaces the contents of `offsets` with the offset of every `byte` in `text`, in order.
      * `text` is shorter than 4 GiB. */
