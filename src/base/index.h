@@ -24,7 +24,7 @@ void hl_index_free(hl_index *index);
 
 static inline size_t hl_index_home(const hl_index *index, uint32_t hash)
 {
-    return (uint64_t)hash << 32 >> __builtin_clzll(index->cap - 1);
+    return (size_t)((uint64_t)hash * index->cap >> 32);
 }
 
 /* Starts fetching the memory that a look-up of the hash will need. */

@@ -26,7 +26,8 @@ static inline size_t hl_map_home(const hl_map *map, uint64_t low, uint64_t high)
 {
     uint64_t mixed = (low ^ high * 0xc2b2ae3d27d4eb4fU) * 0x9e3779b97f4a7c15U;
     mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U; /* Packed ids cluster after one round. */
-    return mixed >> __builtin_clzll(map->cap - 1);
+    /* The top bits. Multiplying is quicker than finding the shift, on AMD's processors. */
+    return (size_t)(__extension__(unsigned __int128) mixed * map->cap >> 64);
 }
 
 /* Starts fetching the memory that a look-up of the key will need. */

@@ -57,7 +57,8 @@ static inline void hl_store_le64(char *at, uint64_t word)
  * elsewhere. Both directions touch a whole word, which must be there, and have no branch. */
 static inline unsigned hl_bytes_needed(uint64_t value)
 {
-    return (unsigned)(71 - __builtin_clzll(value | 1)) / 8 - (value == 0);
+    /* Baseline x86-64 counts trailing zeros several times as fast as leading ones, on AMD. */
+    return 8 - (unsigned)__builtin_ctzll(__builtin_bswap64(value | 1)) / 8 - (value == 0);
 }
 
 /* Returns the count. */
@@ -71,7 +72,10 @@ static inline unsigned hl_put_sized(char **at, uint64_t value)
 
 static inline uint64_t hl_take_sized(const char **at, unsigned size)
 {
-    uint64_t value = hl_load_le64(*at) & ~(UINT64_MAX << 4 * size << 4 * size);
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX};
+    uint64_t value = hl_load_le64(*at) & masks[size];
     *at += size;
     return value;
 }

@@ -3,6 +3,7 @@
 #define HL_PROTO_H
 
 #include "base/buf.h"
+#include "base/word.h"
 
 /* A tag is a field's number and its wire type, so that a `switch` on tags passes over a field of
  * the wrong type as it does over an unknown one. */
@@ -52,6 +53,39 @@ bool hl_proto_fixed(hl_proto *proto, size_t size, uint64_t *out);
 
 bool hl_proto_next_slowly(hl_proto *proto, hl_proto_field *out);
 
+/* Works on copies, so that the caller's own can stay in registers. */
+static inline __attribute__((always_inline)) bool hl_proto_next_apart(hl_proto *proto,
+                                                                      hl_proto_field *out)
+{
+    hl_proto place = {proto->at, proto->end, proto->state};
+    hl_proto_field field;
+    bool found = hl_proto_next_slowly(&place, &field);
+    proto->at = place.at;
+    proto->state = place.state;
+    *out = (hl_proto_field){field.tag, field.value, {field.bytes.ptr, field.bytes.len}};
+    return found;
+}
+
+/* For a field whose tag is one byte, and whose value is longer than two. Timestamps are such, and
+ * are taken a word at a time: the low seven bits of the bytes join into pairs, fours and eight. */
+static inline __attribute__((always_inline)) bool hl_proto_next_long(hl_proto *proto,
+                                                                     hl_proto_field *out)
+{
+    const char *at = proto->at;
+    uint64_t word = proto->end - at > 8 ? hl_load_le64(at + 1) : UINT64_MAX;
+    uint64_t last_bytes = ~word & 0x8080808080808080U;
+    if (!last_bytes || (at[0] & 7) != HL_WIRE_VARINT)
+        return hl_proto_next_apart(proto, out);
+    size_t size = (size_t)__builtin_ctzll(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & 0x007f007f007f007fU) | (word & 0x7f007f007f007f00U) >> 1;
+    word = (word & 0x00003fff00003fffU) | (word & 0x3fff00003fff0000U) >> 2;
+    word = (word & 0x000000000fffffffU) | (word & 0x0fffffff00000000U) >> 4;
+    *out = (hl_proto_field){(unsigned char)at[0], word, {at + 1, size}};
+    proto->at = at + 1 + size;
+    return true;
+}
+
 /* Takes a field. False at the end, or at a fault, which `state` then names. A field that is cut
  * short inside its content still gives its tag, its length, and the bytes that are there. */
 static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
@@ -64,11 +98,11 @@ static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
     }
     size_t left = (size_t)(proto->end - at);
     if (left < 2 || (at[0] & 0x80) || at[0] < 8)
-        return hl_proto_next_slowly(proto, out);
+        return hl_proto_next_apart(proto, out);
     uint32_t tag = (unsigned char)at[0];
     if (at[1] & 0x80) {
         if (left < 3 || (at[2] & 0x80) || (tag & 7) != HL_WIRE_VARINT)
-            return hl_proto_next_slowly(proto, out);
+            return hl_proto_next_long(proto, out);
         *out = (hl_proto_field){tag, (uint32_t)((at[1] & 0x7f) | at[2] << 7), {at + 1, 2}};
         proto->at = at + 3;
         return true;
@@ -79,7 +113,7 @@ static inline bool hl_proto_next(hl_proto *proto, hl_proto_field *out)
     else if ((tag & 7) == HL_WIRE_BYTES && value <= left - 2)
         *out = (hl_proto_field){tag, value, {at + 2, value}};
     else
-        return hl_proto_next_slowly(proto, out);
+        return hl_proto_next_apart(proto, out);
     proto->at = out->bytes.ptr + out->bytes.len;
     return true;
 }

@@ -47,7 +47,7 @@ typedef struct {
 static inline void hl_args_put_entry(hl_buf *out, hl_arg_kind kind, hl_key key, uint64_t word)
 {
     enum { MOST_BYTES_BESIDE_TEXT = 1 + 10 + 8 };
-    unsigned size = 8 - (unsigned)__builtin_clzll(word | 1) / 8;
+    unsigned size = hl_bytes_needed(word | 1);
     char *at = hl_buf_reserve(out, key.text.len + MOST_BYTES_BESIDE_TEXT);
     *at++ = (char)(kind | size << 4);
     uint64_t varint = key.id ? 2 * (uint64_t)key.id + 1 : 2 * (uint64_t)key.text.len;

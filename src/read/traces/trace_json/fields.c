@@ -281,6 +281,7 @@ static hl_json_step take_members(hl_json *whole, bool first, const char *stop, h
 }
 
 enum { LONGEST_HEAD = 1024, MOST_MEMOS = 1 << 15, MOST_PATIENCE = 4096, RETRY_EVERY = 64 };
+enum { SPARSE_MEMO_SLOTS = 6000 };
 
 /* The first "ts": near the start of the text, or null. It may belong to anything. */
 static inline const char *find_time_key(const hl_json *json)
@@ -313,6 +314,8 @@ static void remember_head(hl_event_fields *out, hl_digest opening)
     hl_str *texts[] = {&head.name.raw, &head.category.raw, &head.pid.text.raw, &head.tid.text.raw};
     for (size_t i = 0; i < HL_COUNT(texts); i++)
         *texts[i] = hl_str_copy(&out->memo_texts, *texts[i]);
+    /* Each event looks here, and a collision costs it a mispredicted branch. */
+    hl_map_reserve(&out->memo_ids, HL_MIN(8 * out->memos.len, SPARSE_MEMO_SLOTS));
     hl_map_intern(&out->memo_ids, opening.low, opening.high, out->memos.len);
     HL_PUSH(out->memos, head);
 }
