@@ -266,3 +266,23 @@ def test_no_changed_byte_makes_it_crash():
         for _ in range(3):
             spoilt[chance.randrange(8, len(data))] = chance.choice([0, 1, 9, 0x7F, 0xFF])
         run("fold", stdin=bytes(spoilt), status=(0, 1))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_samples_that_wait_in_batches_keep_their_stacks(root, threads):
+    """Threads 7 and 71 share a slot for their last stack, and a batch is 10 samples."""
+    rng = random.Random(1)
+    recording = started()
+    recording.mmap(3, 71, CODE, 0x1000, "//anon")
+    recording.comm(4, 71, "app")
+    (root / "tmp" / "perf-71.map").write_text("10000 1000 other")
+    names = {MAIN: "main", PARSE: "parse", LEX: "lex"}
+    expected = Counter()
+    for time in range(10, 2000):
+        pid, chain = rng.choice([7, 7, 71]), rng.choices(list(names), k=rng.randrange(1, 6))
+        recording.sample(time, pid, chain, time)
+        expected[";".join(["app"] + [names[a] if pid == 7 else "other" for a in chain[::-1]])] += (
+            time
+        )
+    flags = ["--strict", "--symfs", root, "-j", threads]
+    assert fold(*flags, stdin=recording.as_pipe(), env={"HOTLAP_BLOCK_SIZE": 320}) == expected

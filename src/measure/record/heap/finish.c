@@ -79,7 +79,8 @@ static bool fill_profile(hl_heap_ledger *ledger, hl_error *err)
 {
     hl_perf_replay *replay = ledger->replay;
     hl_profile *profile = replay->profile;
-    uint32_t *named = hl_perf_name_stacks(&replay->code, &replay->stacks.tree, profile);
+    uint32_t *named =
+        hl_perf_name_stacks(&replay->code, hl_perf_rows_settle(&replay->rows), profile);
     uint32_t *rows = HL_NEW(uint32_t, ledger->accounts.len);
     add_metrics(profile, ledger->intervals == 0);
     bool ok = true;

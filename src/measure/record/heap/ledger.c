@@ -120,7 +120,7 @@ static uint32_t account_of(hl_heap_ledger *ledger, hl_perf_thread *thread,
 {
     hl_perf_replay *replay = ledger->replay;
     replay->samples++;
-    uint32_t stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
+    uint32_t stack = hl_perf_replay_stack(replay, thread->process, record);
     uint32_t labels = hl_perf_replay_labels(replay, thread);
     uint32_t id = hl_map_intern(&ledger->account_ids, hl_pair(stack, labels), allocator,
                                 ledger->accounts.len);

@@ -116,5 +116,5 @@ uint32_t hl_perf_stack_of_blocked(hl_perf_replay *replay, const hl_perf_thread *
                    .registers = hl_str_from(registers, frame == HL_NONE ? sizeof *values : 0),
                    .stack = glimpse->stack, .is_64_bit = true, .python = {glimpse->python}}};
     replay->samples++;
-    return hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, &record);
+    return hl_perf_replay_stack(replay, thread->process, &record);
 }

@@ -15,7 +15,7 @@ enum { MOST_ANCESTORS = 8 };
 
 void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin)
 {
-    *code = (hl_perf_code){*origin, .memos = HL_NEW(hl_site_memo, (size_t)1 << HL_SITE_MEMO_BITS)};
+    *code = (hl_perf_code){*origin};
     code->kernel.is_running = !origin->name;
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_NONE, "", .folder = -1});
     HL_PUSH(code->modules, (hl_perf_module){HL_MODULE_KERNEL, KERNEL_NAME, .folder = -1});
@@ -36,7 +36,6 @@ void hl_perf_code_free(hl_perf_code *code)
     free(code->modules.at);
     free(code->sites.at);
     free(code->listed.at);
-    free(code->memos);
     free(code->kernel_code.at);
     free(code->loaded.at);
     hl_map_free(&code->module_ids);
@@ -178,41 +177,13 @@ void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_proces
     hl_perf_map(all, process, mapping);
 }
 
-uint32_t hl_perf_site_in(hl_perf_code *code, uint32_t module, uint64_t offset, unsigned flags)
-{
-    uint32_t id = hl_map_intern(&code->site_ids, offset, hl_pair(module, flags), code->sites.len);
-    if (id == code->sites.len)
-        HL_PUSH(code->sites, (hl_site){offset, NULL, module, (uint8_t)flags});
-    code->sites.at[id].sites_when_last_seen = (uint32_t)code->sites.len;
-    return id;
-}
-
-static uint32_t find_site(hl_perf_code *code, const hl_perf_process *process, uint64_t address,
-                          unsigned flags)
-{
-    if (!process)
-        return hl_perf_site_in(code, HL_MODULE_KERNEL, address, 0);
-    const hl_mapping *mapping = hl_perf_mapping_at(process, address);
-    if (!mapping)
-        return hl_perf_site_in(code, HL_MODULE_NONE, code->origin.request->addresses ? address : 0,
-                               0);
-    return hl_perf_site_in(code, mapping->module, address - mapping->start + mapping->offset,
-                           flags);
-}
-
 uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uint64_t address,
                          unsigned flags)
 {
-    uint64_t rest = hl_site_memo_key(process, flags);
-    hl_site_memo *memo = hl_site_memo_for(code, address, rest);
-    if (memo->address != address || memo->version_and_flags != rest) {
-        uint32_t site = find_site(code, process, address, flags);
-        *memo = (hl_site_memo){address, rest, site,
-                               code->modules.at[code->sites.at[site].module].kind == HL_MODULE_JIT};
-    } else if (memo->is_jit) {
-        code->sites.at[memo->site].sites_when_last_seen = (uint32_t)code->sites.len;
-    }
-    return memo->site;
+    hl_site_key key = {address, HL_MODULE_KERNEL};
+    if (process)
+        key = hl_site_key_in(code, hl_perf_mapping_at(process, address), address, flags);
+    return hl_perf_site_in(code, key.module, key.offset, key.flags);
 }
 
 /* A build or a test suite runs any number of programs, so only the latest used stay in memory. */

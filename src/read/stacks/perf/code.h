@@ -63,7 +63,7 @@ typedef struct {
     uint32_t module;
     uint8_t flags;
     bool rule_was_sought;
-    uint32_t sites_when_last_seen; /* How many there were, which serves as a clock. */
+    uint32_t sites_when_last_seen; /* Of a JIT: how many there were, which serves as a clock. */
 } hl_site;
 
 /* A call lies before its return address, which may be in the next line or function. */
@@ -77,7 +77,6 @@ typedef struct {
     uint64_t address;
     uint8_t mode, flags;
     uint16_t stack_word; /* As in hl_call. */
-    uint32_t node;       /* The stack that ends here, once that is known. */
 } hl_perf_step;
 
 typedef HL_VEC(hl_perf_step) hl_perf_steps;
@@ -86,20 +85,12 @@ typedef HL_VEC(hl_perf_step) hl_perf_steps;
 enum { HL_STEP_IN_PYTHON = HL_PERF_MODE_MASK + 1 };
 
 typedef struct {
-    uint64_t address;
-    uint64_t version_and_flags; /* Plus one, so that zero is a free slot. */
-    uint32_t site;
-    bool is_jit;
-} hl_site_memo;
-
-typedef struct {
     hl_perf_origin origin;
     hl_strings paths;
     HL_VEC(hl_perf_module) modules;
     HL_VEC(hl_site) sites;
     HL_VEC(hl_file_identity) listed; /* By a perf.data file, for each path. */
     hl_map module_ids, site_ids, listed_ids;
-    hl_site_memo *memos;
     hl_kernel_identity kernel;
     hl_symbol_table kernel_code; /* That it made at run time. Ranks are in the order of making. */
     hl_ids loaded;               /* Modules whose rules are in memory, the latest used last. */
@@ -111,19 +102,6 @@ typedef struct {
     hl_jit_logs jit_logs;
 } hl_perf_code;
 
-#define HL_SITE_MEMO_BITS 15
-
-static inline uint64_t hl_site_memo_key(const hl_perf_process *process, unsigned flags)
-{
-    return hl_pair(process ? process->version : HL_NONE, flags + 1);
-}
-
-static inline hl_site_memo *hl_site_memo_for(const hl_perf_code *code, uint64_t address,
-                                             uint64_t key)
-{
-    return &code->memos[(address ^ key) * 0x9e3779b97f4a7c15U >> (64 - HL_SITE_MEMO_BITS)];
-}
-
 void hl_perf_code_init(hl_perf_code *code, const hl_perf_origin *origin);
 void hl_perf_code_free(hl_perf_code *code);
 
@@ -133,7 +111,37 @@ void hl_perf_code_add_kernel_symbol(hl_perf_code *code, const hl_perf_mmap *symb
 void hl_perf_code_map(hl_perf_code *code, hl_perf_processes *all, hl_perf_process *process,
                       const hl_perf_mmap *mmap);
 
-uint32_t hl_perf_site_in(hl_perf_code *code, uint32_t module, uint64_t offset, unsigned flags);
+/* What tells one site from another. */
+typedef struct {
+    uint64_t offset;
+    uint32_t module, flags;
+} hl_site_key;
+
+/* For an address in a process. `mapping` is the one that holds it, or null. */
+static inline hl_site_key hl_site_key_in(const hl_perf_code *code, const hl_mapping *mapping,
+                                         uint64_t address, unsigned flags)
+{
+    if (!mapping)
+        return (hl_site_key){code->origin.request->addresses ? address : 0, HL_MODULE_NONE};
+    return (hl_site_key){address - mapping->start + mapping->offset, mapping->module, flags};
+}
+
+static inline void hl_perf_prefetch_site(const hl_perf_code *code, hl_site_key key)
+{
+    hl_map_prefetch(&code->site_ids, key.offset, hl_pair(key.module, key.flags));
+}
+
+static inline uint32_t hl_perf_site_in(hl_perf_code *code, uint32_t module, uint64_t offset,
+                                       unsigned flags)
+{
+    uint32_t id = hl_map_intern(&code->site_ids, offset, hl_pair(module, flags), code->sites.len);
+    if (id == code->sites.len)
+        HL_PUSH(code->sites, (hl_site){offset, NULL, module, (uint8_t)flags});
+    if (code->modules.at[module].kind == HL_MODULE_JIT)
+        code->sites.at[id].sites_when_last_seen = (uint32_t)code->sites.len;
+    return id;
+}
+
 /* The site of an address in a process, or with none in the kernel. */
 uint32_t hl_perf_site_at(hl_perf_code *code, const hl_perf_process *process, uint64_t address,
                          unsigned flags);

@@ -132,7 +132,8 @@ static void read_sample(hl_cursor *in, hl_perf_record *out)
     const hl_perf_event *event = out->event;
     uint64_t fields = event->fields;
     hl_perf_sample *sample = &out->sample;
-    *sample = (hl_perf_sample){0};
+    static const hl_perf_sample empty; /* Copying is quicker than the instruction that clears. */
+    *sample = empty;
     optional(in, fields & HL_SAMPLE_IDENTIFIER);
     sample->ip = optional(in, fields & HL_SAMPLE_IP);
     read_thread_and_time(in, out);

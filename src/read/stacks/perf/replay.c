@@ -7,11 +7,17 @@
 #include "read/stacks/perf/naming.h"
 #include "read/stacks/wait_clip.h"
 
+/* Batches follow the size of blocks, so that tests reach several with small files. */
+enum { BLOCK_BYTES_FOR_A_SAMPLE = 32, LIVE_BATCH = 32 };
+
 void hl_perf_replay_init(hl_perf_replay *replay, const hl_perf_origin *origin, hl_profile *profile)
 {
     *replay = (hl_perf_replay){.profile = profile, .waits.metric = HL_NONE, .first_ns = INT64_MAX};
     hl_perf_code_init(&replay->code, origin);
-    hl_tree_init(&replay->stacks.tree);
+    /* A recording in progress leaves the other processors to its program. */
+    const hl_tuning *tuning = &origin->request->tuning;
+    hl_perf_rows_init(&replay->rows, origin->name ? tuning->threads : 1,
+                      origin->name ? tuning->block_size / BLOCK_BYTES_FOR_A_SAMPLE : LIVE_BATCH);
 }
 
 void hl_perf_replay_free(hl_perf_replay *replay)
@@ -84,15 +90,22 @@ static hl_row row_of(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t st
     return (hl_row){weight, 1, stack, hl_perf_replay_labels(replay, thread), metric};
 }
 
-static void add_row(hl_perf_replay *replay, hl_row row, int64_t ns)
+static void add_row(hl_perf_replay *replay, hl_row row, int64_t ns, const hl_perf_path *path)
 {
-    hl_perf_rows_add(&replay->rows, row, HL_MAX(ns, replay->zero_ns) - replay->zero_ns);
+    hl_perf_rows_add(&replay->rows, row, HL_MAX(ns, replay->zero_ns) - replay->zero_ns, path);
+}
+
+uint32_t hl_perf_replay_stack(hl_perf_replay *replay, const hl_perf_process *process,
+                              const hl_perf_record *record)
+{
+    return hl_perf_rows_node(&replay->rows,
+                             hl_perf_path_of(&replay->stacks, &replay->code, process, record));
 }
 
 void hl_perf_replay_add_row(hl_perf_replay *replay, hl_perf_thread *thread, hl_row row, int64_t ns)
 {
     row.labels = hl_perf_replay_labels(replay, thread);
-    add_row(replay, row, ns);
+    add_row(replay, row, ns, NULL);
 }
 
 static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_perf_record *record,
@@ -104,7 +117,7 @@ static void add_sample(hl_perf_replay *replay, hl_perf_thread *thread, const hl_
     if (record->sample.is_deferred)
         HL_PUSH(thread->deferred, (hl_perf_deferred_row){row, record->sample.cookie, in_user});
     else
-        add_row(replay, row, replay->now_ns);
+        add_row(replay, row, replay->now_ns, NULL);
 }
 
 /* Adds the rows that a thread holds back. Those with the cookie of `stack`, a record of the type
@@ -114,17 +127,16 @@ static void settle_deferred(hl_perf_replay *replay, hl_perf_thread *thread,
 {
     if (thread->deferred.len == 0)
         return;
-    hl_perf_stacks *stacks = &replay->stacks;
-    uint32_t user =
-        stack ? hl_perf_stack_of(stacks, &replay->code, thread->process, stack) : HL_ROOT;
+    uint32_t user = stack ? hl_perf_replay_stack(replay, thread->process, stack) : HL_ROOT;
     for (size_t i = 0; i < thread->deferred.len; i++) {
         hl_perf_deferred_row held = thread->deferred.at[i];
         if (!stack || held.cookie != stack->sample.cookie)
             replay->orphaned_rows++;
         else if (user != HL_ROOT)
-            held.row.stack =
-                held.in_user ? user : hl_tree_graft(&stacks->tree, user, held.row.stack, HL_ROOT);
-        add_row(replay, held.row, replay->now_ns);
+            held.row.stack = held.in_user ? user
+                                          : hl_tree_graft(hl_perf_rows_settle(&replay->rows), user,
+                                                          held.row.stack, HL_ROOT);
+        add_row(replay, held.row, replay->now_ns, NULL);
     }
     thread->deferred.len = 0;
 }
@@ -133,8 +145,11 @@ static void settle_deferred(hl_perf_replay *replay, hl_perf_thread *thread,
 static bool note_time(hl_perf_replay *replay, uint64_t time)
 {
     int64_t ns = time <= INT64_MAX ? (int64_t)time : replay->last_ns;
-    replay->rows.keeps_times |=
-        ns && (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES);
+    if (ns && (replay->code.origin.request->needs.parts & HL_NEED_SAMPLE_TIMES) &&
+        !replay->rows.keeps_times) {
+        hl_helper_finish(&replay->rows.helper);
+        replay->rows.keeps_times = true;
+    }
     if (replay->samples++ == 0)
         replay->start_ns = ns;
     if (!hl_time_range_holds(&replay->code.origin.request->time, ns - replay->start_ns))
@@ -190,8 +205,14 @@ static void add_ended_wait(hl_perf_replay *replay, hl_perf_thread *thread,
         if (range->given)
             return;
     }
-    uint32_t stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
-    hl_perf_rows_add(&replay->rows, row_of(replay, thread, stack, metric, length), ns);
+    uint32_t stack = hl_perf_replay_stack(replay, thread->process, record);
+    hl_perf_rows_add(&replay->rows, row_of(replay, thread, stack, metric, length), ns, NULL);
+}
+
+static bool needs_stack_at_once(const hl_perf_replay *replay, const hl_perf_record *record)
+{
+    return record->sample.readings.len || record->sample.is_deferred ||
+           record->event->starts_waits || replay->waits.keeps_schedule;
 }
 
 static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
@@ -202,9 +223,16 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
         add_ended_wait(replay, thread, record, metric);
         return;
     }
+    bool is_kept = note_time(replay, record->time);
     uint32_t stack = HL_NONE;
-    if (note_time(replay, record->time))
-        stack = hl_perf_stack_of(&replay->stacks, &replay->code, thread->process, record);
+    hl_perf_path path = {0};
+    if (is_kept)
+        path = hl_perf_path_of(&replay->stacks, &replay->code, thread->process, record);
+    if (is_kept && needs_stack_at_once(replay, record))
+        stack = hl_perf_rows_node(&replay->rows, path);
+    else if (is_kept)
+        add_row(replay, row_of(replay, thread, HL_NONE, metric, record->sample.period),
+                replay->now_ns, &path);
     replay->guest_samples += (record->header.misc & HL_PERF_MODE_MASK) > HL_PERF_IN_USER;
     hl_perf_set_runnable(&replay->waits, thread, true, record->time);
     thread->wait.since = 0; /* It runs, so the end of any wait was lost. */
@@ -350,10 +378,9 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
 bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
 {
     hl_profile *profile = replay->profile;
-    uint32_t *named = hl_perf_name_stacks(&replay->code, &replay->stacks.tree, profile);
-    bool ok = true;
     hl_perf_rows *rows = &replay->rows;
-    hl_perf_rows_settle(rows);
+    uint32_t *named = hl_perf_name_stacks(&replay->code, hl_perf_rows_settle(rows), profile);
+    bool ok = true;
     hl_perf_name_rows_and_waits(replay, named);
     for (size_t i = 0; i < rows->sums.len; i++) {
         hl_row *row = &rows->sums.at[i];

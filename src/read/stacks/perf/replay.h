@@ -56,6 +56,9 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err);
 
 /* The event's metric, which is made on first use. */
 uint32_t hl_perf_replay_metric(hl_perf_replay *replay, hl_perf_event *event);
+/* The sample's node in the tree of sites. */
+uint32_t hl_perf_replay_stack(hl_perf_replay *replay, const hl_perf_process *process,
+                              const hl_perf_record *record);
 uint32_t hl_perf_replay_labels(hl_perf_replay *replay, hl_perf_thread *thread);
 void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name);
 /* `row` gets the thread's labels. Its weight is unscaled, and its stack is of sites. */

@@ -7,6 +7,7 @@ enum { WORD = 8 };
 typedef struct {
     hl_perf_code *code;
     const hl_perf_process *process;
+    const hl_mapping *last_mapping; /* That was found, or null. */
 } address_space;
 
 static hl_perf_step step_of_call(hl_call call)
@@ -15,22 +16,42 @@ static hl_perf_step step_of_call(hl_call call)
                           HL_SITE_UNWOUND | (call.is_return ? HL_SITE_RETURN : 0), call.stack_word};
 }
 
-/* A guest's or a hypervisor's addresses are in no module that is known here. */
-static uint32_t site_of(const address_space *space, hl_perf_step step)
+/* Neighbouring frames are mostly in one mapping. */
+static inline const hl_mapping *mapping_at(address_space *space, uint64_t address)
 {
-    if (step.mode == HL_STEP_IN_PYTHON)
-        return hl_perf_site_in(space->code, HL_MODULE_PYTHON, step.address, 0);
-    if (step.mode == HL_PERF_IN_LOGGED_CODE)
-        return hl_perf_site_in(space->code, HL_MODULE_LOGGED, step.address, 0);
-    if (step.mode != HL_PERF_IN_KERNEL && step.mode != HL_PERF_IN_USER)
-        return hl_perf_site_in(space->code, HL_MODULE_NONE, 0, 0);
-    return hl_perf_site_at(space->code, step.mode == HL_PERF_IN_USER ? space->process : NULL,
-                           step.address, step.flags);
+    const hl_mapping *last = space->last_mapping;
+    if (!last || address - last->start >= last->end - last->start)
+        space->last_mapping = hl_perf_mapping_at(space->process, address);
+    return space->last_mapping;
+}
+
+/* A guest's or a hypervisor's addresses are in no module that is known here. */
+static inline hl_site_key key_of(address_space *space, hl_perf_step step)
+{
+    switch (step.mode) {
+    case HL_PERF_IN_USER:
+        return hl_site_key_in(space->code, mapping_at(space, step.address), step.address,
+                              step.flags);
+    case HL_PERF_IN_KERNEL:
+        return (hl_site_key){step.address, HL_MODULE_KERNEL};
+    case HL_STEP_IN_PYTHON:
+        return (hl_site_key){step.address, HL_MODULE_PYTHON};
+    case HL_PERF_IN_LOGGED_CODE:
+        return (hl_site_key){step.address, HL_MODULE_LOGGED};
+    default:
+        return (hl_site_key){0, HL_MODULE_NONE};
+    }
+}
+
+static uint32_t site_of(address_space *space, hl_perf_step step)
+{
+    hl_site_key key = key_of(space, step);
+    return hl_perf_site_in(space->code, key.module, key.offset, key.flags);
 }
 
 static bool find_code(void *context, hl_call call, const hl_cfi_rule **rule)
 {
-    const address_space *space = context;
+    address_space *space = context;
     uint32_t site = site_of(space, step_of_call(call));
     *rule = hl_perf_site_rule(space->code, site);
     /* The agent may not have told of a JIT's latest mapping yet. */
@@ -42,33 +63,39 @@ static bool find_code(void *context, hl_call call, const hl_cfi_rule **rule)
 /* With `up_to_user` it stops at the user's addresses, and returns them. */
 static hl_str follow_chain(hl_str chain, bool up_to_user, hl_perf_steps *out)
 {
-    hl_perf_step step = {.mode = HL_PERF_IN_USER};
+    HL_RESERVE(*out, chain.len / WORD);
+    hl_perf_step *next = out->at + out->len;
+    hl_str rest = {0};
+    uint8_t mode = HL_PERF_IN_USER;
+    uint8_t flags = 0;
     for (size_t at = 0; at < chain.len; at += WORD) {
-        step.address = hl_load_le64(chain.ptr + at);
-        if (step.address < HL_PERF_FIRST_MARK) {
-            HL_PUSH(*out, step);
-            step.flags = HL_SITE_RETURN;
-        } else if (step.address != HL_PERF_USER_MARK && step.address != HL_PERF_DEFERRED_MARK) {
-            step =
-                (hl_perf_step){.mode = step.address == HL_PERF_KERNEL_MARK ? HL_PERF_IN_KERNEL : 0};
-        } else if (up_to_user) {
-            return hl_str_from(chain, at + WORD);
-        } else {
-            step = (hl_perf_step){.mode = HL_PERF_IN_USER};
+        uint64_t address = hl_load_le64(chain.ptr + at);
+        if (address < HL_PERF_FIRST_MARK) {
+            *next++ = (hl_perf_step){address, mode, flags};
+            flags = HL_SITE_RETURN;
+            continue;
         }
+        bool is_user = address == HL_PERF_USER_MARK || address == HL_PERF_DEFERRED_MARK;
+        if (is_user && up_to_user) {
+            rest = hl_str_from(chain, at + WORD);
+            break;
+        }
+        mode = is_user ? HL_PERF_IN_USER : address == HL_PERF_KERNEL_MARK ? HL_PERF_IN_KERNEL : 0;
+        flags = 0;
     }
-    return (hl_str){0};
+    out->len = (size_t)(next - out->at);
+    return rest;
 }
 
 /* Where a binary is missing, its rules are too, and that has a warning of its own. */
-static bool has_no_rules_to_miss(const address_space *space, hl_call call)
+static bool has_no_rules_to_miss(address_space *space, hl_call call)
 {
     uint32_t site = site_of(space, step_of_call(call));
     const hl_perf_module *module = &space->code->modules.at[space->code->sites.at[site].module];
     return module->kind == HL_MODULE_JIT || module->binary;
 }
 
-static bool is_in_agent(const address_space *space, hl_call call)
+static bool is_in_agent(address_space *space, hl_call call)
 {
     if (!space->code->has_agent)
         return false;
@@ -138,55 +165,58 @@ static bool is_same_step(const hl_perf_step *a, const hl_perf_step *b)
     return a->address == b->address && a->mode == b->mode && a->flags == b->flags;
 }
 
-/* Leaves each step's site in its `node`. Asking for all memos first overlaps the waits for them. */
-static void find_sites(const address_space *space, hl_perf_step *steps, size_t count)
+/* Asking for all sites first overlaps the waits for them. */
+static void find_sites(address_space *space, const hl_perf_step *steps, size_t count,
+                       uint32_t *sites)
 {
-    for (size_t i = 0; i < count; i++) {
-        const hl_perf_step *step = &steps[i];
-        const hl_perf_process *process = step->mode == HL_PERF_IN_USER ? space->process : NULL;
-        hl_prefetch(
-            hl_site_memo_for(space->code, step->address, hl_site_memo_key(process, step->flags)));
+    enum { AT_ONCE = 32 };
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        hl_site_key keys[AT_ONCE];
+        size_t some = HL_MIN(count - first, AT_ONCE);
+        for (size_t i = 0; i < some; i++) {
+            keys[i] = key_of(space, steps[first + i]);
+            hl_perf_prefetch_site(space->code, keys[i]);
+        }
+        for (size_t i = 0; i < some; i++)
+            sites[first + i] =
+                hl_perf_site_in(space->code, keys[i].module, keys[i].offset, keys[i].flags);
     }
-    while (count--)
-        steps[count].node = site_of(space, steps[count]);
 }
 
-uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
-                          const hl_perf_process *process, const hl_perf_record *record)
+hl_perf_path hl_perf_path_of(hl_perf_stacks *stacks, hl_perf_code *code,
+                             const hl_perf_process *process, const hl_perf_record *record)
 {
     address_space space = {code, process};
     if (code->origin.name)
         find_steps(stacks, &space, record);
     else
         find_steps_with_python(stacks, &space, record);
+    const hl_perf_step *steps = stacks->steps.at;
     size_t left = stacks->steps.len;
-    hl_perf_last_stack *last = &stacks->last[record->tid % HL_COUNT(stacks->last)];
+    uint32_t slot = record->tid % HL_PERF_PATH_SLOTS;
+    hl_perf_last_stack *last = &stacks->last[slot];
     size_t known = last->version == process->version ? last->steps.len : 0;
     size_t shared = 0;
-    for (; left && shared < known; shared++, left--)
-        if (!is_same_step(&last->steps.at[shared], &stacks->steps.at[left - 1]))
-            break;
+    while (left && shared < known && is_same_step(&last->steps.at[shared], &steps[left - 1]))
+        shared++, left--;
 
     last->version = process->version;
     last->steps.len = shared;
-    uint32_t node = shared ? HL_LAST(last->steps).node : HL_ROOT;
-    hl_prefetch(&stacks->tree.nodes.at[node]);
-    find_sites(&space, stacks->steps.at, left);
-    while (left--) {
-        hl_perf_step step = stacks->steps.at[left];
-        hl_map_prefetch(&stacks->tree.later_children, hl_pair(node, step.node), 0);
-        node = step.node = hl_tree_child(&stacks->tree, node, step.node);
-        HL_PUSH(last->steps, step);
-    }
-    return node;
+    HL_RESERVE(last->steps, left);
+    for (size_t i = 0; i < left; i++)
+        last->steps.at[shared + i] = steps[left - 1 - i];
+    last->steps.len += left;
+    HL_RESERVE(stacks->sites, left);
+    find_sites(&space, last->steps.at + shared, left, stacks->sites.at);
+    return (hl_perf_path){stacks->sites.at, (uint32_t)left, (uint32_t)shared, slot};
 }
 
 void hl_perf_stacks_free(hl_perf_stacks *stacks)
 {
-    hl_tree_free(&stacks->tree);
     for (size_t i = 0; i < HL_COUNT(stacks->last); i++)
         free(stacks->last[i].steps.at);
     free(stacks->steps.at);
+    free(stacks->sites.at);
     free(stacks->calls.at);
     hl_perf_python_free(&stacks->python);
 }

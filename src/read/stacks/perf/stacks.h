@@ -2,8 +2,8 @@
 #ifndef HL_PERF_STACKS_H
 #define HL_PERF_STACKS_H
 
-#include "model/profile/tree.h"
 #include "read/stacks/perf/python.h"
+#include "read/stacks/perf/rows.h"
 
 /* A thread's next stack mostly shares its outer frames with the last, which need no look-up. */
 typedef struct {
@@ -12,19 +12,19 @@ typedef struct {
 } hl_perf_last_stack;
 
 typedef struct {
-    hl_tree tree;       /* Of sites. */
     size_t chain_limit; /* The most addresses that the kernel puts in a chain; 0 if unknown. */
     /* How many lack their outer callers, by cause. A foreign one is of an unknown processor. */
     uint64_t beyond_copy, at_chain_limit, dead_ends, in_goroutines, foreign;
-    hl_perf_last_stack last[64]; /* By thread id. */
-    hl_perf_steps steps;         /* Innermost first. */
+    hl_perf_last_stack last[HL_PERF_PATH_SLOTS]; /* By thread id. */
+    hl_perf_steps steps;                         /* Innermost first. */
+    hl_ids sites;
     hl_calls calls;
     hl_perf_python python;
 } hl_perf_stacks;
 
-/* The sample's node in the tree. */
-uint32_t hl_perf_stack_of(hl_perf_stacks *stacks, hl_perf_code *code,
-                          const hl_perf_process *process, const hl_perf_record *record);
+/* The sample's stack, valid until the next. Every path must then be given to the rows, in order. */
+hl_perf_path hl_perf_path_of(hl_perf_stacks *stacks, hl_perf_code *code,
+                             const hl_perf_process *process, const hl_perf_record *record);
 void hl_perf_stacks_free(hl_perf_stacks *stacks);
 
 #endif

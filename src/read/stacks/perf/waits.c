@@ -25,7 +25,7 @@ const char *hl_wait_note_name(hl_wait_note note)
 static uint32_t with_note(hl_perf_replay *replay, uint32_t stack, hl_wait_note note)
 {
     uint32_t site = hl_perf_site_in(&replay->code, HL_MODULE_WAIT_NOTES, note, 0);
-    return hl_tree_child(&replay->stacks.tree, stack, site);
+    return hl_tree_child(hl_perf_rows_settle(&replay->rows), stack, site);
 }
 
 void hl_perf_log_event(hl_perf_replay *replay, hl_thread_event event)
@@ -81,7 +81,7 @@ void hl_perf_apply_wake(hl_perf_replay *replay, hl_perf_thread *waker, const hl_
         record->time < wake->time + EARLY_WAKE_NS)
         return;
     replay->samples++;
-    uint32_t stack = hl_perf_stack_of(&replay->stacks, &replay->code, waker->process, record);
+    uint32_t stack = hl_perf_replay_stack(replay, waker->process, record);
     *wake = (hl_perf_wake){record->time, waker->tid, stack};
 }
 
@@ -91,8 +91,8 @@ static uint32_t wake_stack(hl_perf_replay *replay, uint32_t waiter, uint32_t wak
     uint32_t stack = hl_map_get(known, waiter, waker);
     if (stack != HL_NONE)
         return stack;
-    stack = hl_tree_graft(&replay->stacks.tree, with_note(replay, waiter, HL_NOTE_WOKEN_BY), waker,
-                          HL_ROOT);
+    stack = hl_tree_graft(hl_perf_rows_settle(&replay->rows),
+                          with_note(replay, waiter, HL_NOTE_WOKEN_BY), waker, HL_ROOT);
     return hl_map_intern(known, waiter, waker, stack);
 }
 
