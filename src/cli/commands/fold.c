@@ -66,7 +66,9 @@ static bool fold(fold_arguments *arguments, hl_error *err)
         return false;
     bool heaviest_first = arguments->order == ORDER_BY_FORMAT ? traits.folds_heaviest_first
                                                               : arguments->order == ORDER_BY_WEIGHT;
-    hl_write_folded(&view, (hl_folded_options){heaviest_first}, job->sink);
+    hl_write_folded(&view,
+                    (hl_folded_options){heaviest_first, .threads = job->request.tuning.threads},
+                    job->sink);
     hl_view_free(&view);
     return true;
 }

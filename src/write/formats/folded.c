@@ -1,5 +1,6 @@
 #include "write/formats/folded.h"
 
+#include "base/in_order.h"
 #include "base/sort.h"
 #include "io/folded_mark.h"
 
@@ -101,31 +102,73 @@ static void put_mark_in_front(hl_buf *out)
     out->len += mark.len;
 }
 
-void hl_write_folded(const hl_view *view, hl_folded_options options, hl_sink *sink)
+typedef struct {
+    const hl_view *view;
+    hl_folded_options options;
+    hl_sink *sink;
+    hl_ids rows;
+} line_writer;
+
+enum { LINES_AT_ONCE = 128, MOST_RESERVED = 1 << 20 };
+
+static void spell_lines(void *context, size_t index, void *item)
 {
-    enum { HEAD_SIZE = 256 * 1024 }; /* More than a reader looks at first. */
-    hl_ids rows = rows_in_byte_order(view);
-    if (options.heaviest_first)
-        hl_sort_ids(rows.at, rows.len, by_weight, view);
-    hl_buf *out = hl_sink_buf(sink);
+    const line_writer *writer = context;
+    const hl_view *view = writer->view;
+    const uint32_t *rows = writer->rows.at + index * LINES_AT_ONCE;
+    size_t count = HL_MIN(writer->rows.len - index * LINES_AT_ONCE, LINES_AT_ONCE);
+    for (size_t i = 0; i < count; i++)
+        hl_prefetch(&view->tree.nodes.at[view->rows.at[rows[i]].stack]);
+    hl_buf *out = item;
     stack_text last = {0};
-    for (size_t i = 0; i < rows.len && (options.is_recognised || hl_sink_drain(sink)); i++) {
-        const hl_view_row *row = &view->rows.at[rows.at[i]];
-        hl_buf_add(out, spell_stack(view, &last, row->stack));
+    for (size_t i = 0; i < count; i++) {
+        const hl_view_row *row = &view->rows.at[rows[i]];
+        hl_str stack = spell_stack(view, &last, row->stack);
+        if (i == 0) /* Neighbours are about as long, and growing would copy them. */
+            hl_buf_reserve(out, HL_MIN(2 * count * stack.len, MOST_RESERVED));
+        hl_buf_add(out, stack);
         hl_buf_add_byte(out, ' ');
         hl_format_fixed(out, row->weight);
         hl_buf_add_byte(out, '\n');
-        if (options.is_recognised && (out->len > HEAD_SIZE || i + 1 == rows.len)) {
-            if (!options.is_recognised(hl_buf_str(out)))
-                put_mark_in_front(out);
-            options.is_recognised = NULL;
-        }
     }
-    if (options.is_recognised) /* There are no stacks, and an empty file is of no format. */
-        put_mark_in_front(out);
     hl_buf_free(&last.text);
     free(last.nodes.at);
     free(last.missing.at);
     free(last.ends.at);
-    free(rows.at);
+}
+
+static bool put_lines(void *context, size_t index, void *item)
+{
+    enum { HEAD_SIZE = 256 * 1024 }; /* More than a reader looks at first. */
+    line_writer *writer = context;
+    if (!writer->options.is_recognised)
+        return hl_sink_write(writer->sink, hl_buf_str(item));
+    hl_buf *out = hl_sink_buf(writer->sink);
+    hl_buf_add(out, hl_buf_str(item));
+    if (out->len > HEAD_SIZE || (index + 1) * LINES_AT_ONCE >= writer->rows.len) {
+        if (!writer->options.is_recognised(hl_buf_str(out)))
+            put_mark_in_front(out);
+        writer->options.is_recognised = NULL;
+    }
+    return true;
+}
+
+static void free_lines(void *item)
+{
+    hl_buf_free(item);
+}
+
+void hl_write_folded(const hl_view *view, hl_folded_options options, hl_sink *sink)
+{
+    enum { WORTH_THREADS = 10000 };
+    static const hl_item_steps steps = {sizeof(hl_buf), spell_lines, put_lines, free_lines};
+    line_writer writer = {view, options, sink, rows_in_byte_order(view)};
+    size_t count = writer.rows.len;
+    if (options.heaviest_first)
+        hl_sort_ids(writer.rows.at, count, by_weight, view);
+    hl_run_in_order(&steps, &writer, 0, (count + LINES_AT_ONCE - 1) / LINES_AT_ONCE,
+                    count < WORTH_THREADS ? 1 : HL_MAX(options.threads, 1));
+    if (writer.options.is_recognised) /* There are no stacks, and an empty file is of no format. */
+        put_mark_in_front(hl_sink_buf(sink));
+    free(writer.rows.at);
 }
