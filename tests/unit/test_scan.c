@@ -3,6 +3,7 @@
 /* The scanners are compiled again here, with SIMDe's plain C in place of the AVX-512 instructions,
  * so that that scanner is tested on any x86-64 processor. */
 #if defined(__x86_64__)
+#pragma GCC diagnostic ignored "-Wpsabi" /* No such vector leaves this file. */
 #include <immintrin.h>
 #include <simde/x86/avx512/cmpeq.h>
 #include <simde/x86/avx512/loadu.h>

@@ -76,7 +76,7 @@ static uint32_t full_args(builder *build, uint32_t index)
 {
     const hl_mmtk_log *log = build->log;
     hl_mmtk_describe(log, &log->records.at[index], &build->draft);
-    for (uint32_t at = log->next[index]; is_meta(log, at); at = log->next[at])
+    for (uint32_t at = log->next.at[index]; is_meta(log, at); at = log->next.at[at])
         hl_mmtk_describe(log, &log->records.at[at], &build->draft);
     if (log->records.at[index].flags & HL_MMTK_INCOMPLETE)
         hl_draft_bool(&build->draft, "incomplete", true);
@@ -111,7 +111,7 @@ static hl_mmtk_event event_of(builder *build, uint32_t index)
         const packet_type *type = type_of_packet(build, record);
         event.name = type->name;
         event.args = type->args;
-        has_more = is_meta(log, log->next[index]) || (record->flags & HL_MMTK_INCOMPLETE);
+        has_more = is_meta(log, log->next.at[index]) || (record->flags & HL_MMTK_INCOMPLETE);
     } else {
         event.name = hl_mmtk_string(log, hl_mmtk_name(log, record));
     }
@@ -198,9 +198,9 @@ static inline bool add_plain_packet(builder *build, const hl_mmtk_record *begin,
 static void add_linked(builder *build, uint32_t index)
 {
     const hl_mmtk_log *log = build->log;
-    uint32_t last = log->next[index];
+    uint32_t last = log->next.at[index];
     while (is_meta(log, last))
-        last = log->next[last];
+        last = log->next.at[last];
     if (add_plain_packet(build, &log->records.at[index], last))
         return;
     hl_mmtk_event begin = event_of(build, index);

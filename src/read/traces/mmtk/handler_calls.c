@@ -45,7 +45,7 @@ static void put_later_args(call_writer *writer, uint32_t begin, hl_json_writer *
 {
     const hl_mmtk_log *log = writer->log;
     hl_json_open(json, NULL, '[');
-    for (uint32_t at = log->next[begin]; at != HL_NONE; at = log->next[at]) {
+    for (uint32_t at = log->next.at[begin]; at != HL_NONE; at = log->next.at[at]) {
         if (log->records.at[at].phase == HL_MMTK_META)
             hl_mmtk_describe(log, &log->records.at[at], &writer->draft);
         else if (log->records.at[begin].flags & HL_MMTK_INCOMPLETE)

@@ -1,4 +1,5 @@
 /* The one serial pass: follows which GC and packets are open, and mends what lost records broke. */
+#include "base/threads.h"
 #include "read/traces/mmtk/log.h"
 
 /* `begin` is HL_NONE while nothing is open. */
@@ -8,14 +9,16 @@ typedef struct {
 
 typedef struct {
     hl_mmtk_log *log;
+    hl_mmtk_records records; /* These two become the log's when they are handed over. */
     hl_ids next;
+    hl_helper *building;
     open_span gc;
     hl_map threads;
     HL_VEC(open_span) packets; /* For each thread. */
     size_t open_count;
 } linker;
 
-static open_span *packet_of(linker *links, int64_t tid)
+static inline open_span *packet_of(linker *links, int64_t tid)
 {
     uint32_t thread = hl_map_intern(&links->threads, (uint64_t)tid, 0, links->packets.len);
     if (thread >= links->packets.len)
@@ -32,17 +35,17 @@ static void append(linker *links, open_span *open, uint32_t record)
 static void make_up_end(linker *links, open_span *open, uint32_t displacer)
 {
     hl_mmtk_log *log = links->log;
-    hl_mmtk_record *begin = &log->records.at[open->begin];
+    hl_mmtk_record *begin = &links->records.at[open->begin];
     hl_mmtk_note(log, HL_MMTK_LOST_END, begin);
     begin->flags |= HL_MMTK_INCOMPLETE;
-    log->records.at[displacer].flags |= HL_MMTK_DISPLACES;
+    links->records.at[displacer].flags |= HL_MMTK_DISPLACES;
 
     hl_mmtk_record end = *begin;
-    end.time = log->records.at[displacer].time;
+    end.time = links->records.at[displacer].time;
     end.phase = 'E';
     end.flags = 0;
-    append(links, open, (uint32_t)log->records.len);
-    HL_PUSH(log->records, end);
+    append(links, open, (uint32_t)links->records.len);
+    HL_PUSH(links->records, end);
     HL_PUSH(links->next, HL_NONE);
 }
 
@@ -58,13 +61,13 @@ static void take_begin(linker *links, open_span *open, uint32_t index)
 static void take_end(linker *links, open_span *open, uint32_t index)
 {
     hl_mmtk_log *log = links->log;
-    hl_mmtk_record *end = &log->records.at[index];
+    hl_mmtk_record *end = &links->records.at[index];
     if (open->begin == HL_NONE) {
         hl_mmtk_note(log, HL_MMTK_LOST_BEGIN, end);
         end->flags |= HL_MMTK_STRAY;
         return;
     }
-    hl_mmtk_record *begin = &log->records.at[open->begin];
+    hl_mmtk_record *begin = &links->records.at[open->begin];
     if (hl_mmtk_rule_of(end)->role == HL_MMTK_PACKET && end->value != begin->value) {
         hl_mmtk_note(log, HL_MMTK_LOST_BOTH, end);
         begin->flags |= HL_MMTK_INCOMPLETE;
@@ -80,7 +83,7 @@ static void offer(linker *links, uint32_t index)
     hl_mmtk_log *log = links->log;
     if (!log->request->handler)
         return;
-    uint32_t packet = packet_of(links, log->records.at[index].tid)->begin;
+    uint32_t packet = packet_of(links, links->records.at[index].tid)->begin;
     HL_PUSH(log->offers, (hl_mmtk_offer){index, links->gc.begin, packet});
 }
 
@@ -90,7 +93,7 @@ static void take_meta(linker *links, open_span *open, uint32_t index)
         append(links, open, index);
         return;
     }
-    hl_mmtk_note(links->log, HL_MMTK_NO_TARGET, &links->log->records.at[index]);
+    hl_mmtk_note(links->log, HL_MMTK_NO_TARGET, &links->records.at[index]);
     offer(links, index);
 }
 
@@ -98,7 +101,7 @@ static void take_unknown(linker *links, uint32_t index)
 {
     hl_mmtk_log *log = links->log;
     const hl_read_request *request = log->request;
-    const hl_mmtk_record *record = &log->records.at[index];
+    const hl_mmtk_record *record = &links->records.at[index];
     bool is_meta = record->phase == HL_MMTK_META;
     offer(links, index);
     if (request->keep_fields && is_meta) {
@@ -115,9 +118,9 @@ static void take_unknown(linker *links, uint32_t index)
     }
 }
 
-static void take_record(linker *links, uint32_t index)
+static inline void take_record(linker *links, uint32_t index)
 {
-    const hl_mmtk_record *record = &links->log->records.at[index];
+    const hl_mmtk_record *record = &links->records.at[index];
     hl_mmtk_role role = hl_mmtk_rule_of(record)->role;
     if (role == HL_MMTK_OTHER) {
         take_unknown(links, index);
@@ -137,22 +140,45 @@ static void take_record(linker *links, uint32_t index)
 
 static inline void add_record(linker *links, const hl_mmtk_record *record)
 {
-    HL_PUSH(links->log->records, *record);
+    HL_PUSH(links->records, *record);
     HL_PUSH(links->next, HL_NONE);
 }
 
-static void link_and_build(linker *links, const hl_mmtk_unpacker *from, hl_mmtk_builder *build)
+static void hand_over(linker *links)
 {
     hl_mmtk_log *log = links->log;
-    size_t enough = log->request->tuning.block_size / 256;
+    hl_helper_finish(&links->building);
+    hl_mmtk_records spare_records = log->records;
+    hl_ids spare_next = log->next;
+    log->records = links->records;
+    log->next = links->next;
+    links->records = spare_records;
+    links->next = spare_next;
+    links->records.len = links->next.len = 0;
+}
+
+static void build_records(void *build)
+{
+    hl_mmtk_build(build);
+}
+
+/* Another thread builds one batch while this one links the next. */
+static void link_and_build(linker *links, const hl_mmtk_unpacker *from, hl_mmtk_builder *build)
+{
+    const hl_read_request *request = links->log->request;
+    size_t enough = request->tuning.block_size / 16;
+    bool describes_packets = request->needs.parts & HL_NEED_ARGS;
     for (size_t i = 0; i < from->due; i++) {
-        add_record(links, &from->records.at[i]);
-        take_record(links, (uint32_t)log->records.len - 1);
-        if (log->records.len < enough || links->open_count)
+        const hl_mmtk_record *record = &from->records.at[i];
+        if (!describes_packets && hl_mmtk_rule_of(record)->role == HL_MMTK_ON_PACKET &&
+            packet_of(links, record->tid)->begin != HL_NONE)
             continue;
-        log->next = links->next.at;
-        hl_mmtk_build(build);
-        log->records.len = links->next.len = 0;
+        add_record(links, record);
+        take_record(links, (uint32_t)links->records.len - 1);
+        if (links->records.len < enough || links->open_count)
+            continue;
+        hand_over(links);
+        links->building = hl_helper_start(request->tuning.threads, build_records, build);
     }
 }
 
@@ -167,9 +193,12 @@ void hl_mmtk_link(hl_mmtk_log *log, hl_mmtk_builder *build)
         for (size_t i = 0; log->request->handler && i < from.due; i++)
             add_record(&links, &from.records.at[i]);
     }
-    for (uint32_t i = 0; log->request->handler && i < log->logged; i++)
+    size_t unlinked = log->request->handler ? links.records.len : 0;
+    for (uint32_t i = 0; i < unlinked; i++)
         take_record(&links, i);
-    log->next = links.next.at;
+    hand_over(&links);
+    free(links.records.at);
+    free(links.next.at);
     free(from.records.at);
     hl_map_free(&links.threads);
     free(links.packets.at);

@@ -29,6 +29,8 @@ typedef struct {
     uint8_t flags;
 } hl_mmtk_record;
 
+typedef HL_VEC(hl_mmtk_record) hl_mmtk_records;
+
 /* The records of one block. */
 typedef struct {
     char *bytes;
@@ -81,10 +83,10 @@ typedef struct {
 
     /* From hl_mmtk_link: the records in hand, in time order, and some that stand in for lost ends.
      * With a handler, the logged ones are all there, and come first. */
-    HL_VEC(hl_mmtk_record) records;
+    hl_mmtk_records records;
     int64_t origin; /* The earliest time. */
     /* Leads from a GC's or packet's begin through its meta records to its end, if it has one. */
-    uint32_t *next;
+    hl_ids next;
     HL_VEC(hl_mmtk_offer) offers; /* Only with a handler. */
 } hl_mmtk_log;
 
@@ -122,7 +124,7 @@ hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *
 /* All zero is the start. The caller frees `records.at`. */
 typedef struct {
     size_t next_chunk;
-    HL_VEC(hl_mmtk_record) records;
+    hl_mmtk_records records;
     size_t due; /* No later chunk has a record that comes before these first ones. */
 } hl_mmtk_unpacker;
 

@@ -102,7 +102,7 @@ static bool read_log(hl_source *source, const hl_read_request *request, hl_captu
     free(log.records.at);
     hl_buf_free(&log.texts);
     free(log.type_lines.at);
-    free(log.next);
+    free(log.next.at);
     free(log.offers.at);
     return ok;
 }

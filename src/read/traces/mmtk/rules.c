@@ -152,12 +152,25 @@ void hl_mmtk_apply_rule(const hl_mmtk_rule *rule, const uint64_t *fields, hl_mmt
         hl_draft_close_object(draft);
 }
 
+/* Calling memcmp for each record would cost more than the rest of the search. */
+static inline bool is_named(const hl_mmtk_rule *rule, hl_str name)
+{
+    if (name.len != rule->name.len)
+        return false;
+    if (name.len <= 8)
+        return hl_load_short(name) == hl_load_short(rule->name);
+    for (size_t at = 0; at < name.len; at += 8)
+        if (hl_load_padded(name, at) != hl_load_padded(rule->name, at))
+            return false;
+    return true;
+}
+
 uint8_t hl_mmtk_find_rule(hl_str name, bool is_meta, size_t field_count, bool marked)
 {
     uint8_t found = HL_MMTK_UNKNOWN_RULE;
     for (size_t i = HL_MMTK_UNKNOWN_RULE + 1; i < HL_COUNT(hl_mmtk_rules); i++) {
         const hl_mmtk_rule *rule = &hl_mmtk_rules[i];
-        if (!hl_str_eq(name, rule->name) || is_meta != (rule->role >= HL_MMTK_ON_GC) ||
+        if (!is_named(rule, name) || is_meta != (rule->role >= HL_MMTK_ON_GC) ||
             (marked && rule->unmarked_only))
             continue;
         found = (uint8_t)i;

@@ -32,22 +32,48 @@ static inline size_t split_columns(hl_str line, const char *limit, hl_str *colum
     return count + 1;
 }
 
-static bool parse_bounded(hl_str text, int64_t *out)
+/* hl_parse_u64, made quick by loading the 16 bytes that end with the number, as far as they lie in
+ * `readable`. Neighbouring digits are joined into pairs, fours and eights. */
+static inline __attribute__((always_inline)) bool parse_number(hl_str text, hl_str readable,
+                                                               uint64_t *out)
+{
+#if defined(__SSE2__) && defined(__x86_64__)
+    static const int64_t masks[] = {0, 0, -1, -1};
+    const char *end = text.ptr + text.len;
+    if (text.len - 1 < 16 && end - readable.ptr >= 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(end - 16));
+        __m128i mask = _mm_loadu_si128((const __m128i *)((const char *)masks + text.len));
+        __m128i digits = _mm_and_si128(_mm_xor_si128(bytes, _mm_set1_epi8('0')), mask);
+        __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 * 256 + 1)), 8);
+        __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(65536 + 100));
+        uint64_t eights = (uint64_t)_mm_cvtsi128_si64(
+            _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(65536 + 10000)));
+        *out = (eights & UINT32_MAX) * 100000000 + (eights >> 32);
+        return !_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(128 - 10)));
+    }
+#endif
+    (void)readable;
+    return hl_parse_u64(text, out);
+}
+
+static inline __attribute__((always_inline)) bool parse_bounded(hl_str text, hl_str readable,
+                                                                int64_t *out)
 {
     uint64_t value;
-    if (!hl_parse_u64(text, &value) || value > HL_TIME_LIMIT)
+    if (!parse_number(text, readable, &value) || value > HL_TIME_LIMIT)
         return false;
     *out = (int64_t)value;
     return true;
 }
 
-static hl_mmtk_finding check_fields(hl_mmtk_record *record, const hl_str *fields, size_t count)
+static inline hl_mmtk_finding check_fields(hl_mmtk_record *record, const hl_str *fields,
+                                           size_t count, hl_str readable)
 {
     const hl_mmtk_rule *rule = hl_mmtk_rule_of(record);
     if (count < rule->fields)
         return HL_MMTK_BAD_FIELD;
     for (size_t i = rule->fields; i-- > 0;) /* Backwards, which leaves the first in `value`. */
-        if (!hl_parse_u64(fields[i], &record->value))
+        if (!parse_number(fields[i], readable, &record->value))
             return HL_MMTK_BAD_FIELD;
     if (rule->kind_field == HL_MMTK_ANY_KIND || record->value <= 2)
         return SOUND;
@@ -64,12 +90,13 @@ static bool is_trace_event_phase(char phase)
     return phase == 'B' || phase == 'E' || strchr("iIXCbneSTpFstfPNODMVvRc()=", phase);
 }
 
-static hl_mmtk_finding parse_record(const hl_str *columns, size_t count, bool marked,
-                                    hl_mmtk_record *record)
+static inline __attribute__((always_inline)) hl_mmtk_finding
+parse_record(const hl_str *columns, size_t count, hl_str readable, bool marked,
+             hl_mmtk_record *record)
 {
     *record = (hl_mmtk_record){0};
-    if (count < FIXED_COLUMNS || !parse_bounded(columns[2], &record->tid) ||
-        !parse_bounded(columns[3], &record->time))
+    if (count < FIXED_COLUMNS || !parse_bounded(columns[2], readable, &record->tid) ||
+        !parse_bounded(columns[3], readable, &record->time))
         return HL_MMTK_NO_RECORD;
     hl_str phase = columns[1];
     bool is_meta = hl_str_eq(phase, HL_S("meta"));
@@ -77,7 +104,8 @@ static hl_mmtk_finding parse_record(const hl_str *columns, size_t count, bool ma
         return HL_MMTK_BAD_PHASE;
     record->phase = (char)(is_meta ? HL_MMTK_META : phase.ptr[0]);
     record->rule = hl_mmtk_find_rule(columns[0], is_meta, count - FIXED_COLUMNS, marked);
-    hl_mmtk_finding finding = check_fields(record, columns + FIXED_COLUMNS, count - FIXED_COLUMNS);
+    hl_mmtk_finding finding =
+        check_fields(record, columns + FIXED_COLUMNS, count - FIXED_COLUMNS, readable);
     return finding == SOUND && !is_meta && !is_trace_event_phase(record->phase) ? HL_MMTK_ODD_PHASE
                                                                                 : finding;
 }
@@ -102,8 +130,8 @@ bool hl_mmtk_detect(hl_str head)
         lines++;
         hl_str columns[COLUMNS_READ];
         hl_mmtk_record record;
-        if (parse_record(columns, split_columns(line, line.ptr + line.len, columns), false,
-                         &record) != SOUND)
+        const char *end = line.ptr + line.len;
+        if (parse_record(columns, split_columns(line, end, columns), line, false, &record) != SOUND)
             continue;
         if (record.rule != HL_MMTK_UNKNOWN_RULE)
             return true;
@@ -188,10 +216,12 @@ static hl_mmtk_finding take_line(log_worker *worker, hl_str line, size_t index, 
                    ? take_type_line(worker, line, index + 1)
                    : SOUND;
     hl_str columns[COLUMNS_READ];
-    size_t count = split_columns(line, worker->lines.text.ptr + worker->lines.text.len, columns);
+    hl_str readable = worker->lines.text;
+    size_t count = split_columns(line, readable.ptr + readable.len, columns);
     HL_RESERVE(worker->records, 1);
     hl_mmtk_record *record = &worker->records.at[worker->records.len];
-    hl_mmtk_finding finding = parse_record(columns, count, worker->reader->body != 0, record);
+    hl_mmtk_finding finding =
+        parse_record(columns, count, readable, worker->reader->body != 0, record);
     if (above_marker)
         return is_usable(finding) ? HL_MMTK_ABOVE_MARKER : SOUND;
     if (count == 1)
