@@ -107,6 +107,7 @@ sources += files(
   'traces/perfetto/legacy_data.c',
   'traces/perfetto/samples.c',
   'traces/perfetto/sequences.c',
+  'traces/perfetto/spans.c',
   'traces/perfetto/tracks.c',
   'traces/perfetto/unread.c',
   'traces/settle_trace.c',

@@ -1,11 +1,12 @@
-"""`top`, `show` and `convert --time` take a lone JSON trace in pieces, whose size follows that of
-the blocks. Small blocks bring small files to every case, the temporary file among them."""
+"""`top`, `show` and `convert --time` take a lone JSON or Perfetto trace in pieces, whose size
+follows that of the blocks. Small blocks bring small files to every case, the temporary file too."""
 
 import json
 import random
 import subprocess
 from collections import Counter
 
+import perfetto_traces as pf
 import pytest
 from support import HOTLAP, environment, rows_by_name, run, run_json
 
@@ -35,7 +36,7 @@ def event(phase, name, time, tid=1, **more):
 
 
 def as_events(spans, layout, rng):
-    if layout == "begins and ends":
+    if layout in ("begins and ends", "Perfetto"):
         edges = [(start, 1, -length, "B", name) for name, start, length, _ in spans]
         edges += [(start + length, 0, -start, "E", name) for name, start, length, _ in spans]
         return [event(phase, name, time) for time, _, _, phase, name in sorted(edges)]
@@ -45,12 +46,24 @@ def as_events(spans, layout, rng):
     return events
 
 
+def as_packets(events):
+    """Perfetto's ends close the innermost span, whatever they are called."""
+    kinds = {"B": pf.BEGIN + ' name: "{}"', "E": pf.END + ' name: "not {}"'}
+    return pf.build(
+        "track_descriptor { uuid: 2 thread { pid: 1 tid: 1 } }",
+        *(
+            pf.event(1000 * one["ts"], f"track_uuid: 2 {kinds[one['ph']].format(one['name'])}")
+            for one in events
+        ),
+    )
+
+
 @pytest.mark.parametrize("block", BLOCK_SIZES)
-@pytest.mark.parametrize("layout", ["begins and ends", "by their ends", "shuffled"])
+@pytest.mark.parametrize("layout", ["begins and ends", "by their ends", "shuffled", "Perfetto"])
 def test_spans_that_outlast_many_pieces(layout, block):
     rng = random.Random(1)
     spans = nested_spans(rng)
-    text = json.dumps(as_events(spans, layout, rng))
+    text = (as_packets if layout == "Perfetto" else json.dumps)(as_events(spans, layout, rng))
     rows = rows_by_name(run_json("top", stdin=text, env={"HOTLAP_BLOCK_SIZE": block}))
     for name in "abcd":
         own = [span for span in spans if span[0] == name]
@@ -108,6 +121,43 @@ def test_pieces_give_what_the_whole_trace_does(seed, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def untidy_packets(seed):
+    """Out of order, with ties, lost begins and ends, an async track, flows and arguments. Track 5
+    has flows on its ends, and with an odd seed track 3 is thread 1 again."""
+    rng = random.Random(seed)
+    packets = [
+        f"track_descriptor {{ uuid: {uuid} thread {{ pid: 1 tid: {uuid} }} }}" for uuid in (1, 2, 5)
+    ]
+    for i in range(600):
+        track = rng.randrange(1, 6)
+        time = 1000 * (300 + i // 2 + rng.randrange(4) - rng.randrange(200) * (rng.random() < 0.02))
+        kind = rng.choice([pf.BEGIN, pf.END])
+        fields = f'{kind} track_uuid: {track} name: "{rng.choice("abc")}"'
+        if rng.random() < 0.5:
+            fields += f' debug_annotations {{ name: "i" int_value: {i} }}'
+        if rng.random() < 0.1 and (kind == pf.BEGIN or track == 5):
+            fields += f" flow_ids: {rng.randrange(5)}"
+        if track == 3 and seed % 2:
+            fields += " legacy_event { pid_override: 1 tid_override: 1 }"
+        packets.append(pf.event(time, fields))
+    return pf.build(*packets, "track_descriptor { uuid: 4 parent_uuid: 2 }")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pieces_of_a_perfetto_trace_give_what_the_whole_does(seed):
+    """With --hide, `convert` reads the trace whole. Without a filter it uses no store either, and
+    so the JSON that it writes then is a second reference."""
+    data = untidy_packets(seed)
+    as_json = run("convert", "--to", "json", stdin=data).stdout
+    rows = run_json("top", "--async", stdin=as_json)["rows"]
+    for cut in (["--time", "280us..290us"], ["--min-duration", "20us"]):
+        whole = run("convert", "--to", "json", *cut, "--hide", "nothing", stdin=data).stdout
+        for block in BLOCK_SIZES:
+            env = {"HOTLAP_BLOCK_SIZE": block}
+            assert run("convert", "--to", "json", *cut, stdin=data, env=env).stdout == whole
+            assert run_json("top", "--async", stdin=data, env=env)["rows"] == rows
+
+
 def without_async(text):
     return [line for line in text.splitlines() if "async" not in line]
 
@@ -124,11 +174,15 @@ def test_without_a_temporary_folder_the_spans_stay_in_memory(tmp_path):
 
 @pytest.mark.skipif(b"__sanitizer" in HOTLAP.read_bytes(), reason="a sanitizer has its own memory")
 @pytest.mark.parametrize("words", ["top", "show", "convert --to json --time 1ms..2ms"])
-def test_memory_is_below_that_of_the_spans(words, tmp_path):
+@pytest.mark.parametrize("form", ["json", "perfetto"])
+def test_memory_is_below_that_of_the_spans(words, form, tmp_path):
     """A million spans take 40 MB in the model."""
-    path = tmp_path / "million.json"
-    events = ",".join(f'{{"ph":"X","name":"a","ts":{2 * i},"dur":1}}' for i in range(1_000_000))
-    path.write_text(f"[{events}]")
+    path = tmp_path / "million"
+    event = '{"ph":"X","name":"a","cat":"c","ts":%d,"dur":1}'
+    path.write_text(f"[{','.join(event % (2 * i) for i in range(1_000_000))}]")
+    if form == "perfetto":
+        run("convert", path, "-o", tmp_path / "million.pftrace")
+        (tmp_path / "million.pftrace").replace(path)
     command = ["/usr/bin/time", "-f", "%M", HOTLAP, *words.split(), "-j", "2", path]
     done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment())
     assert int(done.stderr.split()[-1]) < 36_000

@@ -40,6 +40,7 @@ struct hl_span_ranker {
     unsigned matched;            /* As in hl_span_filter. */
     hl_error failure;            /* Of a pattern, if its kind is set. */
     uint64_t most_spans;         /* In any one trace. */
+    size_t threads;              /* That it may use; 0 is 1. */
     hl_duration_bins bins;       /* The durations that `all` no longer lists. */
 
     /* For the trace that is being sifted. */
@@ -52,6 +53,7 @@ struct hl_span_ranker {
 
 /* The durations of this many spans take 128 MiB. */
 enum { MOST_LISTED_WHEN_SIFTED = 1 << 24 };
+enum { SPANS_FOR_A_THREAD = 50000 };
 
 static inline group_sums *sums_of(walker *rank, uint32_t group)
 {
@@ -158,6 +160,31 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
     return hl_str_compare(hl_span_group_name(&all->groups, a), hl_span_group_name(&all->groups, b));
 }
 
+typedef struct {
+    walker *all;
+    const hl_spread *binned; /* Or null. */
+    hl_span_ranking *out;
+    atomic_size_t next;
+} row_work;
+
+static void describe_rows(void *context)
+{
+    row_work *work = context;
+    for (size_t i; (i = work->next++) < work->out->rows.len;) {
+        hl_span_row *row = &work->out->rows.at[i];
+        group_sums *sums = &work->all->sums.at[row->group];
+        if (!work->all->options->with_scatter) {
+            hl_spread spread = work->binned ? work->binned[row->group]
+                                            : hl_spread_of(sums->durations.at, sums->durations.len);
+            /* Rounding can lift a percentile above the longest span. */
+            row->p50 = HL_MIN(spread.p50, row->max);
+            row->p99 = HL_MIN(spread.p99, row->max);
+        } else if (sums->durations.len) {
+            row->median_self = hl_median_of(sums->durations.at, sums->durations.len);
+        }
+    }
+}
+
 static void choose_rows(hl_span_ranker *ranker, hl_span_ranking *out)
 {
     walker *all = &ranker->all;
@@ -169,19 +196,10 @@ static void choose_rows(hl_span_ranker *ranker, hl_span_ranking *out)
             HL_PUSH(order, i);
     hl_sort_ids(order.at, order.len, heaviest_first, all);
     out->all_rows = order.len;
-    for (size_t i = 0; i < HL_MIN(order.len, ranker->options.most_rows); i++) {
-        group_sums *sums = &all->sums.at[order.at[i]];
-        if (!ranker->options.with_scatter) {
-            hl_spread spread = binned ? binned[order.at[i]]
-                                      : hl_spread_of(sums->durations.at, sums->durations.len);
-            /* Rounding can lift a percentile above the longest span. */
-            sums->row.p50 = HL_MIN(spread.p50, sums->row.max);
-            sums->row.p99 = HL_MIN(spread.p99, sums->row.max);
-        } else if (sums->durations.len) {
-            sums->row.median_self = hl_median_of(sums->durations.at, sums->durations.len);
-        }
-        HL_PUSH(out->rows, sums->row);
-    }
+    for (size_t i = 0; i < HL_MIN(order.len, ranker->options.most_rows); i++)
+        HL_PUSH(out->rows, all->sums.at[order.at[i]].row);
+    hl_threads_run(HL_MIN(ranker->threads, all->spans / SPANS_FOR_A_THREAD + 1), describe_rows,
+                   &(row_work){all, binned, out});
     free(order.at);
     free(binned);
 }
@@ -251,7 +269,6 @@ static bool has_patterns(const hl_view_options *view)
 
 static size_t threads_for(const hl_trace *trace, const hl_span_scope *scope)
 {
-    enum { SPANS_FOR_A_THREAD = 50000 };
     size_t spans = 0;
     for (size_t i = 0; i < trace->tracks.len; i++)
         spans += trace->tracks.at[i].spans.len;
@@ -375,6 +392,7 @@ hl_sieve hl_span_ranker_sieve(hl_span_ranker *ranker, const hl_view_options *vie
 void hl_span_ranker_add(hl_span_ranker *ranker, const hl_trace *trace, const hl_span_scope *scope)
 {
     uint64_t spans_before = ranker->all.spans;
+    ranker->threads = scope->threads;
     end_sifting(ranker);
     size_t threads =
         ranker->options.grouping.key == HL_SPANS_BY_OPERATOR ? 1 : threads_for(trace, scope);

@@ -109,8 +109,9 @@ enum { HL_MOST_PASSED_OVER = 1024 };
 
 static inline bool hl_end_closes(const hl_span *end, const hl_span *begin)
 {
-    return (!end->name || end->name == begin->name) &&
-           (!end->category || end->category == begin->category);
+    return (end->flags & HL_SPAN_ENDS_ANY) ||
+           ((!end->name || end->name == begin->name) &&
+            (!end->category || end->category == begin->category));
 }
 
 static inline void hl_close_span(hl_span *begin, const hl_span *end)

@@ -44,6 +44,7 @@ enum {
     HL_SPAN_PAUSE = 1 << 24,      /* A collector's pause. The next three bits are its kind. */
     HL_SPAN_PACKET = 1 << 28,     /* A piece of a collector's work. */
     HL_SPAN_SERVICE = 1 << 29,    /* Part of a distributed request: wall time, at work or not. */
+    HL_SPAN_ENDS_ANY = 1 << 30,   /* Of an end: it closes the innermost begin, whatever its name. */
 
     HL_SPAN_UNTIMED = HL_SPAN_UNFINISHED | HL_SPAN_INCOMPLETE,
     /* These are no call of the program's. */

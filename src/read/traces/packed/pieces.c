@@ -60,47 +60,77 @@ typedef HL_VEC(correction) corrections;
 
 HL_DEFINE_SORT(sort_corrections, correction, a->position < b->position)
 
-/* `open` holds the begins that no end has matched yet, the innermost last. */
-static void match_end(corrections *open, const hl_span *end, uint64_t position,
-                      uint64_t batch_position, corrections *found)
+/* The begins that no end has matched yet, the innermost last. Most are soon matched, and so those
+ * of the batch in hand are not copied. */
+typedef struct {
+    corrections earlier;
+    hl_ids recent; /* Indexes in the batch. */
+} open_begins;
+
+/* The end has passed over `passed` recent ones. */
+static void match_earlier(corrections *open, size_t passed, const hl_span *end, uint64_t position,
+                          corrections *found)
 {
-    size_t lowest = open->len - HL_MIN(open->len, HL_MOST_PASSED_OVER);
+    size_t reach = HL_MOST_PASSED_OVER - HL_MIN(passed, HL_MOST_PASSED_OVER);
+    size_t lowest = open->len - HL_MIN(open->len, reach);
     size_t at = open->len;
     while (at > lowest && !hl_end_closes(end, &open->at[at - 1].span))
         at--;
     if (at == lowest) {
-        if (lowest) { /* In its piece it could reach further, so it is made to match nothing. */
+        /* In its piece it could reach further, so it is made to match nothing. */
+        if (open->len + passed > HL_MOST_PASSED_OVER) {
             HL_PUSH(*found, (correction){position, *end});
             HL_LAST(*found).span.category = HL_NONE;
         }
         return;
     }
     correction *begin = &open->at[at - 1];
-    if (begin->position < batch_position) {
-        hl_close_span(&begin->span, end);
-        HL_PUSH(*found, *begin);
-        HL_PUSH(*found, (correction){position, .is_dropped = true});
-    }
+    hl_close_span(&begin->span, end);
+    HL_PUSH(*found, *begin);
+    HL_PUSH(*found, (correction){position, .is_dropped = true});
     if (at < open->len)
         memmove(begin, begin + 1, (open->len - at) * sizeof *begin);
     open->len--;
 }
 
+static inline void match_end(open_begins *open, const batches *all, size_t index,
+                             corrections *found)
+{
+    const hl_span *events = all->events.at;
+    hl_ids *recent = &open->recent;
+    size_t reach = HL_MIN(recent->len, HL_MOST_PASSED_OVER);
+    for (size_t passed = 0; passed < reach; passed++) {
+        uint32_t *begin = &recent->at[recent->len - 1 - passed];
+        if (!hl_end_closes(&events[index], &events[*begin]))
+            continue;
+        if (passed)
+            memmove(begin, begin + 1, passed * sizeof *begin);
+        recent->len--;
+        return;
+    }
+    match_earlier(&open->earlier, recent->len, &events[index], all->position + index, found);
+}
+
 static bool find_far_ends(batches all, corrections *found, hl_error *err)
 {
-    corrections open = {0};
+    open_begins open = {0};
     bool ok = true;
     while (has_more(&all) && (ok = take_batch(&all, err))) {
-        for (size_t i = 0; i < all.batch; i++) {
-            const hl_span *event = &all.events.at[i];
-            if (event->flags & HL_SPAN_END_EVENT)
-                match_end(&open, event, all.position + i, all.position, found);
-            else if (event->flags & HL_SPAN_UNFINISHED)
-                HL_PUSH(open, (correction){all.position + i, *event});
+        const hl_span *events = all.events.at;
+        for (uint32_t i = 0; i < all.batch; i++) {
+            if (events[i].flags & HL_SPAN_END_EVENT)
+                match_end(&open, &all, i, found);
+            else if (events[i].flags & HL_SPAN_UNFINISHED)
+                HL_PUSH(open.recent, i);
         }
+        for (size_t i = 0; i < open.recent.len; i++)
+            HL_PUSH(open.earlier,
+                    (correction){all.position + open.recent.at[i], events[open.recent.at[i]]});
+        open.recent.len = 0;
     }
     sort_corrections(found->at, found->len);
-    free(open.at);
+    free(open.earlier.at);
+    free(open.recent.at);
     free_batches(&all);
     return ok;
 }

@@ -8,6 +8,7 @@
 #include "read/stacks/jfr/pauses.h"
 #include "read/traces/iteration_kinds.h"
 #include "read/traces/packed/pieces.h"
+#include "read/traces/trace_json/clang.h"
 #include "read/traces/trace_json/pytorch.h"
 
 typedef struct {
@@ -37,29 +38,14 @@ typedef struct {
     /* For each span of the piece, its index in `kept`, or HL_NONE. Until it has one, 0 marks it. */
     hl_ids kept_as;
     size_t next_place;
-    hl_args_cache args;
 } sifter;
 
-static bool move_list(sifter *self, uint32_t track, uint32_t *id, hl_error *err)
+static bool move_args(sifter *self, uint32_t track, hl_error *err)
 {
-    hl_str list = {0};
-    if (*id && !hl_span_store_args(self->all->store, track, *id, &self->args, &list, err))
-        return false;
-    *id = hl_trace_add_args(self->all->trace, list);
-    return true;
-}
-
-/* Moves the spans' arguments from the store to the trace. */
-static bool move_args(sifter *self, uint32_t track, hl_span_list *spans, hl_error *err)
-{
-    if (!self->all->store->tracks.at[track].args.chunks.len)
-        return true;
-    bool ok = true;
-    pthread_mutex_lock(&self->all->lock);
-    for (size_t i = 0; ok && i < spans->len; i++)
-        ok = move_list(self, track, &spans->at[i].args, err) &&
-             move_list(self, track, &spans->at[i].end_args, err);
-    pthread_mutex_unlock(&self->all->lock);
+    sifting *all = self->all;
+    pthread_mutex_lock(&all->lock);
+    bool ok = hl_span_store_move_args(all->store, track, &self->kept, all->trace, err);
+    pthread_mutex_unlock(&all->lock);
     return ok;
 }
 
@@ -143,22 +129,14 @@ static bool sift_track(sifter *self, uint32_t index, hl_error *err)
     self->next_place = HL_COUNT_LEADING(i, all->places.len, all->places.at[i].track < index);
     return hl_close_in_pieces(all->store, all->trace, index, see_piece, self, &closed->faults,
                               err) &&
-           move_args(self, index, &self->kept, err);
+           move_args(self, index, err);
 }
 
 static bool unpack_track(sifter *self, uint32_t index, hl_error *err)
 {
-    const hl_span_store *store = self->all->store;
-    const hl_packed_track *packed = &store->tracks.at[index];
     const hl_track *track = &self->all->trace->tracks.at[index];
-    hl_buf bytes = {0};
-    bool ok = true;
-    if (packed->events.chunks.len > 1) /* Unpacking a chunk asks for more room than it fills. */
-        HL_RESERVE(self->kept, packed->count + store->chunk_size);
-    for (size_t i = 0; ok && i < packed->events.chunks.len; i++)
-        ok = hl_span_store_unpack(store, &packed->events.chunks.at[i], &bytes, &self->kept, err);
-    hl_buf_free(&bytes);
-    ok = ok && move_args(self, index, &self->kept, err);
+    bool ok = hl_span_store_unpack_track(self->all->store, index, &self->kept, err) &&
+              move_args(self, index, err);
     for (size_t i = 0; i < track->spans.len; i++)
         HL_PUSH(self->kept, track->spans.at[i]);
     return ok;
@@ -195,7 +173,6 @@ static void sift_tracks(void *context)
         self.kept = (hl_span_list){0};
     }
     free(self.kept_as.at);
-    hl_buf_free(&self.args.bytes);
 }
 
 /* Whether hl_settle_trace or an analysis will look for more than names and times. */
@@ -234,8 +211,13 @@ static size_t start_sieve(sifting *all, const hl_read_request *request, size_t t
     return threads;
 }
 
-bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *request, bool whole,
-             hl_error *err)
+hl_span_store *hl_store_for_sieve(const hl_read_request *request)
+{
+    bool is_wanted = request->sieve && request->kind != HL_KIND_PROFILE;
+    return is_wanted ? hl_span_store_new(request->tuning.block_size) : NULL;
+}
+
+bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *request, hl_error *err)
 {
     enum { CHUNKS_FOR_A_THREAD = 16 };
     hl_span_store_close(store);
@@ -246,7 +228,7 @@ bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *reque
         return true;
     size_t threads = HL_MIN(request->tuning.threads, chunks / CHUNKS_FOR_A_THREAD + 1);
     sifting all = {store, trace, .lock = PTHREAD_MUTEX_INITIALIZER, .err = err};
-    size_t allowed = whole ? 0 : start_sieve(&all, request, threads);
+    size_t allowed = hl_clang_has_includes(trace) ? 0 : start_sieve(&all, request, threads);
     hl_threads_run(allowed ? allowed : threads, sift_tracks, &all);
     free(all.places.at);
     return !all.failed;

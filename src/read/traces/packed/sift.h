@@ -5,9 +5,11 @@
 #include "read/read.h"
 #include "read/traces/packed/store.h"
 
-/* Comes last before the input is closed. A track that cannot be taken in pieces, and with `whole`
- * every track, gets all of its events, ahead of any that it has. */
-bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *request, bool whole,
-             hl_error *err);
+/* Null if the request has no use for one. */
+hl_span_store *hl_store_for_sieve(const hl_read_request *request);
+
+/* Comes last before the input is closed. A track that cannot be taken in pieces gets all of its
+ * events, ahead of any that it has. */
+bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *request, hl_error *err);
 
 #endif

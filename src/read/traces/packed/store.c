@@ -1,6 +1,7 @@
 #include "read/traces/packed/store.h"
 
 #include "base/sort.h"
+#include "model/trace/build.h"
 
 hl_span_store *hl_span_store_new(size_t block_size)
 {
@@ -131,17 +132,80 @@ bool hl_span_store_unpack(const hl_span_store *store, const hl_packed_chunk *chu
     return true;
 }
 
-bool hl_span_store_args(const hl_span_store *store, uint32_t track, uint32_t id,
-                        hl_args_cache *cache, hl_str *out, hl_error *err)
+bool hl_span_store_unpack_track(const hl_span_store *store, uint32_t track, hl_span_list *out,
+                                hl_error *err)
 {
-    const hl_packed_run *args = &store->tracks.at[track].args;
-    uint64_t offset = 4 * (uint64_t)(id - 1);
-    size_t after = HL_COUNT_LEADING(i, args->chunks.len, args->chunks.at[i].first <= offset);
-    const hl_packed_chunk *chunk = &args->chunks.at[after - 1];
-    if (chunk != cache->chunk && !read_chunk(store, chunk, &cache->bytes, err))
+    const hl_packed_track *packed = &store->tracks.at[track];
+    hl_buf bytes = {0};
+    bool ok = true;
+    if (packed->events.chunks.len > 1) /* Unpacking a chunk asks for more room than it fills. */
+        HL_RESERVE(*out, packed->count + store->chunk_size);
+    for (size_t i = 0; ok && i < packed->events.chunks.len; i++)
+        ok = hl_span_store_unpack(store, &packed->events.chunks.at[i], &bytes, out, err);
+    hl_buf_free(&bytes);
+    return ok;
+}
+
+typedef struct {
+    const hl_span_store *store;
+    const hl_packed_run *run;
+    hl_trace *trace;
+    const hl_packed_chunk *chunk; /* That `bytes` holds, or null. */
+    hl_buf bytes;
+} args_mover;
+
+static bool move_list(args_mover *mover, uint32_t *id, hl_error *err)
+{
+    if (!*id)
+        return true;
+    const hl_packed_chunk *chunks = mover->run->chunks.at;
+    uint64_t offset = 4 * (uint64_t)(*id - 1);
+    size_t after = HL_COUNT_LEADING(i, mover->run->chunks.len, chunks[i].first <= offset);
+    const hl_packed_chunk *chunk = &chunks[after - 1];
+    if (chunk != mover->chunk && !read_chunk(mover->store, chunk, &mover->bytes, err))
         return false;
-    cache->chunk = chunk;
-    const char *at = cache->bytes.ptr + (offset - chunk->first);
-    *out = (hl_str){at + 4, (uint32_t)hl_load_le64(at)};
+    mover->chunk = chunk;
+    const char *at = mover->bytes.ptr + (offset - chunk->first);
+    *id = hl_trace_add_args(mover->trace, (hl_str){at + 4, (uint32_t)hl_load_le64(at)});
     return true;
+}
+
+bool hl_span_store_move_args(const hl_span_store *store, uint32_t track, hl_span_list *spans,
+                             hl_trace *trace, hl_error *err)
+{
+    args_mover mover = {store, &store->tracks.at[track].args, trace};
+    bool ok = true;
+    for (size_t i = 0; ok && mover.run->chunks.len && i < spans->len; i++)
+        ok = move_list(&mover, &spans->at[i].args, err) &&
+             move_list(&mover, &spans->at[i].end_args, err);
+    hl_buf_free(&mover.bytes);
+    return ok;
+}
+
+void hl_span_store_empty_track(hl_span_store *store, uint32_t track)
+{
+    hl_packed_track *packed = &store->tracks.at[track];
+    free_run(&packed->events);
+    free_run(&packed->args);
+    *packed = (hl_packed_track){.flags = packed->flags};
+}
+
+void hl_span_store_renumber(hl_span_store *store, const uint32_t *indexes)
+{
+    hl_packed_track *old = store->tracks.at;
+    size_t count = store->tracks.len;
+    store->tracks.at = NULL;
+    store->tracks.len = store->tracks.cap = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (indexes[i] == HL_NONE)
+            continue;
+        while (store->tracks.len <= indexes[i])
+            HL_PUSH(store->tracks, (hl_packed_track){0});
+        hl_packed_track *track = &store->tracks.at[indexes[i]];
+        uint32_t flags = track->flags | old[i].flags;
+        if (old[i].count)
+            *track = old[i];
+        track->flags = flags;
+    }
+    free(old);
 }

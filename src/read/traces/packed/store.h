@@ -112,18 +112,21 @@ void hl_span_store_close(hl_span_store *store);
 typedef HL_VEC(hl_span) hl_span_list;
 
 /* Appends a chunk's events. The `parent` of each is its place among those of its track, and `args`
- * is for hl_span_store_args. `bytes` is scratch space. */
+ * is for hl_span_store_move_args. `bytes` is scratch space. */
 bool hl_span_store_unpack(const hl_span_store *store, const hl_packed_chunk *chunk, hl_buf *bytes,
                           hl_span_list *out, hl_error *err);
 
-/* The chunk of arguments that was read last. All zero is none. */
-typedef struct {
-    const hl_packed_chunk *chunk;
-    hl_buf bytes;
-} hl_args_cache;
+/* The same for all of a track's, in the order in which they were added. */
+bool hl_span_store_unpack_track(const hl_span_store *store, uint32_t track, hl_span_list *out,
+                                hl_error *err);
 
-/* The list that an unpacked event's `args` stands for, valid until the cache is next used. */
-bool hl_span_store_args(const hl_span_store *store, uint32_t track, uint32_t id,
-                        hl_args_cache *cache, hl_str *out, hl_error *err);
+/* Adds the arguments of spans from that track to the trace, and gives the spans their ids there. */
+bool hl_span_store_move_args(const hl_span_store *store, uint32_t track, hl_span_list *spans,
+                             hl_trace *trace, hl_error *err);
+
+/* These two are for a closed store. The first leaves a track only its `flags`. */
+void hl_span_store_empty_track(hl_span_store *store, uint32_t track);
+/* Track N becomes `indexes[N]`. One that is empty may share its index, or have HL_NONE. */
+void hl_span_store_renumber(hl_span_store *store, const uint32_t *indexes);
 
 #endif

@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "read/stacks/v8/in_trace.h"
 #include "read/traces/perfetto/reader.h"
-#include "read/traces/span_roles.h"
 
 enum { GLOBAL_SCOPE = 1, PROCESS_SCOPE, FLOW_IN = 1, FLOW_OUT };
 
@@ -138,14 +137,10 @@ static bool scan_event(pf_reader *reader, pf_event *event)
     return proto.state == HL_PROTO_SOUND;
 }
 
-static uint32_t role_of(pf_reader *reader, const pf_event *event)
+static inline void find_label(pf_reader *reader, pf_event *event)
 {
-    const hl_trace *trace = reader->trace;
-    uint32_t role = hl_map_get(&reader->roles, event->name, event->category);
-    if (role != HL_NONE)
-        return role;
-    role = hl_span_role(hl_trace_text(trace, event->category), hl_trace_text(trace, event->name));
-    return hl_map_intern(&reader->roles, event->name, event->category, role);
+    if (!event->label)
+        event->label = pf_label_of(reader, event->name, event->category);
 }
 
 /* `show` looks at the arguments of some GPU work, and at those of MMTk's events, which have no
@@ -154,8 +149,7 @@ static bool needs_details(pf_reader *reader, const pf_event *event)
 {
     if (reader->needs != HL_NEED_SUMMARY)
         return reader->needs != 0;
-    return !event->category ||
-           hl_summary_args_of(role_of(reader, event), hl_trace_text(reader->trace, event->name));
+    return !event->category || event->label->is_summarised;
 }
 
 static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy)
@@ -212,6 +206,7 @@ static bool scan_legacy(pf_reader *reader, pf_event *event, legacy_event *legacy
         event->track = pf_thread_of(reader, pid, tid == -1 ? pid : tid);
     }
     if (hl_str_starts(legacy->scope, HL_S(HL_PF_NOTE))) {
+        find_label(reader, event);
         if (needs_details(reader, event) ||
             hl_str_starts(legacy->scope, HL_S(HL_PF_NOTE "{\"flags\"")))
             event->note = pf_read_note(reader, legacy->scope);
@@ -266,22 +261,28 @@ static void put_fields(pf_reader *reader, const pf_event *event, const legacy_ev
     hl_args_put_end(out);
 }
 
-static uint32_t store_args(pf_reader *reader, const pf_event *event, const legacy_event *legacy)
+/* Appends to `reader->args`. */
+static void put_args(pf_reader *reader, const pf_event *event, const legacy_event *legacy)
 {
     if (!needs_details(reader, event))
-        return 0;
+        return;
     put_fields(reader, event, legacy);
     hl_proto proto = hl_proto_over(event->message);
     hl_proto_field field;
     while (event->has_annotations && hl_proto_find(&proto, HL_PF_EVENT_ANNOTATION, &field))
         if (!pf_put_annotation(reader, event->sequence, field.bytes))
             pf_orphan(reader, "an argument's key or value");
+}
+
+static uint32_t store_args(pf_reader *reader, const pf_event *event, const legacy_event *legacy)
+{
+    put_args(reader, event, legacy);
     return hl_trace_take_args(reader->trace, &reader->args);
 }
 
-static uint32_t flags_of(pf_reader *reader, const pf_event *event)
+static inline uint32_t flags_of(const pf_event *event)
 {
-    uint32_t flags = role_of(reader, event);
+    uint32_t flags = event->label->role;
     hl_arg noted;
     if (event->note.at && hl_args_find(event->note, HL_S("flags"), &noted) &&
         noted.kind == HL_ARG_INT)
@@ -322,28 +323,24 @@ static inline void add_span(pf_reader *reader, const pf_event *event, const lega
                             uint32_t flags, int64_t duration)
 {
     bool is_end = flags == HL_SPAN_END_EVENT;
-    uint32_t args = reader->needs ? store_args(reader, event, legacy) : 0;
-    flags |= is_end ? 0 : flags_of(reader, event);
-    size_t first_link = reader->links.len;
     if (reader->needs)
-        add_flows(reader, event, legacy, is_end ? HL_BIND_ENCLOSING : HL_BIND_EXACT);
-    if (legacy->phase && hl_is_one_of(legacy->phase, "beSF")) {
-        hl_span span = {event->time, duration, event->name, event->category, args, .flags = flags};
+        put_args(reader, event, legacy);
+    flags |= is_end ? 0 : flags_of(event);
+    bool is_async = legacy->phase && hl_is_one_of(legacy->phase, "beSF");
+    if (is_async) {
+        hl_span span = {event->time, duration, event->name, event->category, .flags = flags};
+        span.args = hl_trace_take_args(reader->trace, &reader->args);
         uint64_t lane = key_of(reader, event, legacy, legacy->phase < 'a');
         HL_PUSH(reader->async, (hl_async_event){span, lane, event->track});
-        return;
+    } else {
+        pf_add_span(reader, event, flags, duration);
     }
-    pf_track *track = &reader->tracks.at[event->track];
-    HL_RESERVE(track->events, 1);
-    hl_span *span = &track->events.at[track->events.len++];
-    span->start = event->time;
-    span->duration = duration;
-    span->name = event->name;
-    span->category = event->category;
-    span->args = args;
-    span->end_args = is_end ? (uint32_t)(reader->links.len - first_link) : 0;
-    span->parent = (uint32_t)first_link;
-    span->flags = flags;
+    if (!(reader->needs & HL_NEED_FLOWS))
+        return;
+    size_t first_link = reader->links.len;
+    add_flows(reader, event, legacy, is_end ? HL_BIND_ENCLOSING : HL_BIND_EXACT);
+    if (is_end && !is_async && reader->links.len > first_link)
+        pf_link_end(reader, event->track, first_link);
 }
 
 static void add_mark(pf_reader *reader, const pf_event *event, const legacy_event *legacy,
@@ -423,6 +420,7 @@ static inline bool use_event(pf_reader *reader, pf_event *event, const legacy_ev
     if (!pf_is_time(time))
         return false;
     event->time = (int64_t)time;
+    find_label(reader, event);
     if (legacy->phase) {
         if (!add_legacy(reader, event, legacy))
             return false;
@@ -454,15 +452,33 @@ bool pf_read_event(pf_reader *reader, pf_event *event)
            use_event(reader, event, &legacy);
 }
 
+static inline void look_up_label(pf_reader *reader, pf_event *event, const pf_decoded *fields)
+{
+    uint64_t ids = hl_pair(fields->name, fields->category);
+    uint32_t known = hl_map_get(&reader->interned_labels, ids, event->sequence->generation);
+    if (known != HL_NONE) {
+        event->label = &reader->labels.at[known];
+        event->name = event->label->name;
+        event->category = event->label->category;
+        return;
+    }
+    uint64_t orphaned = reader->orphaned.count;
+    if (fields->name)
+        event->name = look_up(reader, event, HL_PF_INTERNED_NAME, fields->name);
+    if (fields->category)
+        event->category = look_up(reader, event, HL_PF_INTERNED_CATEGORY, fields->category);
+    find_label(reader, event);
+    if (reader->orphaned.count == orphaned)
+        hl_map_intern(&reader->interned_labels, ids, event->sequence->generation,
+                      (size_t)(event->label - reader->labels.at));
+}
+
 bool pf_read_plain_event(pf_reader *reader, pf_event *event, const pf_decoded *fields)
 {
     static const legacy_event no_legacy;
     event->type = fields->type;
     event->has_annotations = fields->has_annotations;
-    if (fields->name)
-        event->name = look_up(reader, event, HL_PF_INTERNED_NAME, fields->name);
-    if (fields->category)
-        event->category = look_up(reader, event, HL_PF_INTERNED_CATEGORY, fields->category);
+    look_up_label(reader, event, fields);
     choose_track(reader, event, fields->has_track,
                  fields->has_track ? fields->track : event->sequence->track);
     return use_event(reader, event, &no_legacy);

@@ -61,7 +61,7 @@ static uint32_t make_own_track(pf_reader *reader, const pf_track *track, uint32_
     return made;
 }
 
-static bool is_async(const pf_reader *reader, const pf_track *track)
+bool pf_is_async(const pf_reader *reader, const pf_track *track)
 {
     if (track->kind != PF_PLAIN)
         return track->kind == PF_ASYNC;
@@ -74,8 +74,8 @@ uint32_t pf_model_track(pf_reader *reader, uint32_t index)
     if (track->model != HL_NONE)
         return track->model;
     uint32_t process = process_of(reader, track);
-    if ((track->kind == PF_PLAIN && !is_async(reader, track)) ||
-        (track->kind == PF_PROCESS && track->events.len))
+    if ((track->kind == PF_PLAIN && !pf_is_async(reader, track)) ||
+        (track->kind == PF_PROCESS && track->has_events))
         return track->model = make_own_track(reader, track, process);
     const pf_track *owner = owner_of(reader, track);
     bool is_thread = owner->kind == PF_THREAD;
@@ -150,10 +150,10 @@ static void pair_all(pf_reader *reader, size_t threads)
 
 static void move_events(pf_reader *reader, uint32_t index)
 {
-    uint32_t model = pf_model_track(reader, index);
     pf_track *track = &reader->tracks.at[index];
+    uint32_t model = track->model;
     hl_track *target = &reader->trace->tracks.at[model];
-    if (!is_async(reader, track) && !target->spans.at) {
+    if (!pf_is_async(reader, track) && !target->spans.at) {
         target->spans.at = hl_realloc(track->events.at, track->events.len, sizeof(hl_span));
         target->spans.len = target->spans.cap = track->events.len;
         track->events.at = NULL;
@@ -161,7 +161,7 @@ static void move_events(pf_reader *reader, uint32_t index)
     }
     for (size_t i = 0; i < track->events.len; i++) {
         hl_span span = track->events.at[i];
-        if (is_async(reader, track)) {
+        if (pf_is_async(reader, track)) {
             span.flags |= HL_SPAN_PAIRED;
             hl_trace_add_async(reader->trace, model, track->uuid, span);
         } else {
@@ -170,21 +170,24 @@ static void move_events(pf_reader *reader, uint32_t index)
     }
 }
 
-void pf_finish(pf_reader *reader, size_t threads)
+bool pf_finish(pf_reader *reader, size_t threads, hl_error *err)
 {
     hl_trace *trace = reader->trace;
     pf_flush_counter(reader);
     pf_separate_owners(reader);
-    pair_all(reader, threads);
     for (uint32_t i = 0; i < reader->tracks.len; i++) {
         const pf_track *track = &reader->tracks.at[i];
-        if (track->events.len)
-            move_events(reader, i);
-        else if (track->kind == PF_THREAD)
+        if (track->has_events || track->kind == PF_THREAD)
             pf_model_track(reader, i);
         else if (track->kind == PF_PROCESS)
             process_of(reader, track);
     }
+    if (reader->store && !pf_sort_out_store(reader, err))
+        return false;
+    pair_all(reader, threads);
+    for (uint32_t i = 0; i < reader->tracks.len; i++)
+        if (reader->tracks.at[i].events.len)
+            move_events(reader, i);
     for (size_t i = 0; i < reader->async.len; i++) {
         const hl_async_event *event = &reader->async.at[i];
         hl_trace_add_async(trace, pf_model_track(reader, event->thread), event->lane, event->span);
@@ -193,4 +196,5 @@ void pf_finish(pf_reader *reader, size_t threads)
     for (size_t i = reader->first_mark; i < trace->marks.len; i++)
         trace->marks.at[i].track = pf_model_track(reader, trace->marks.at[i].track);
     pf_finish_flows(reader);
+    return true;
 }

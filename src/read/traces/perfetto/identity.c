@@ -30,7 +30,7 @@ void pf_separate_owners(pf_reader *reader)
         if (is_process && track->machine)
             add_machine(reader, track);
         if (!track->is_described ||
-            !(is_process || (track->kind == PF_THREAD && track->events.len)))
+            !(is_process || (track->kind == PF_THREAD && track->has_events)))
             continue;
         int64_t number = is_process ? track->pid : track->tid;
         uint64_t scope = is_process ? hl_pair(HL_NONE, track->machine)

@@ -5,7 +5,9 @@
 #include "base/hash.h"
 #include "read/format.h"
 #include "read/stacks/v8/in_trace.h"
+#include "read/traces/packed/sift.h"
 #include "read/traces/perfetto/reader.h"
+#include "read/traces/settle_trace.h"
 
 /* A message that the packet lacks has a null `ptr`. */
 typedef struct {
@@ -389,31 +391,24 @@ static void free_reader(pf_reader *reader)
     pf_clocks_free(&reader->clocks);
     for (size_t i = 0; i < reader->tracks.len; i++)
         free(reader->tracks.at[i].events.at);
-    void *arrays[] = {reader->sequences.at,
-                      reader->tracks.at,
-                      reader->links.at,
-                      reader->async.at,
-                      reader->nesting.at,
-                      reader->system.timeline.at,
-                      reader->system.samples.at,
-                      reader->system.symbols.at,
-                      reader->system.followers.at,
-                      reader->system.last_counts.at};
+    void *arrays[] = {
+        reader->sequences.at,      reader->tracks.at,           reader->labels.at,
+        reader->links.at,          reader->end_links.at,        reader->async.at,
+        reader->nesting.at,        reader->system.timeline.at,  reader->system.samples.at,
+        reader->system.symbols.at, reader->system.followers.at, reader->system.last_counts.at};
     for (size_t i = 0; i < HL_COUNT(arrays); i++)
         free(arrays[i]);
-    hl_map *maps[] = {&reader->sequence_ids,
-                      &reader->interned,
-                      &reader->track_ids,
-                      &reader->process_tracks,
-                      &reader->roles,
-                      &reader->system.open_entries,
-                      &reader->system.last_count_indexes};
+    hl_map *maps[] = {&reader->sequence_ids,        &reader->interned,
+                      &reader->track_ids,           &reader->process_tracks,
+                      &reader->label_ids,           &reader->interned_labels,
+                      &reader->system.open_entries, &reader->system.last_count_indexes};
     for (size_t i = 0; i < HL_COUNT(maps); i++)
         hl_map_free(maps[i]);
     hl_buf *buffers[] = {&reader->args,         &reader->note,      &reader->text,
                          &reader->counter_args, &reader->postponed, &reader->v8_events};
     for (size_t i = 0; i < HL_COUNT(buffers); i++)
         hl_buf_free(buffers[i]);
+    hl_span_store_free(reader->store);
     hl_json_scratch_free(&reader->scratch);
     hl_ftrace_free(&reader->system.ftrace);
     hl_strings_free(&reader->system.kept);
@@ -461,9 +456,8 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
 {
     static const hl_block_steps steps = {cut_at_packet, worker_new, worker_free, parse, commit};
     const char *file = hl_source_name(source);
-    pf_reader reader = {hl_trace_open_input(&out->trace, file), request->kind == HL_KIND_PROFILE
-                                                                    ? HL_NEED_V8_EVENTS
-                                                                    : request->needs.parts};
+    pf_reader reader = {hl_trace_open_input(&out->trace, file), hl_trace_parts_needed(request)};
+    reader.store = hl_store_for_sieve(request);
     reader.system.ftrace = (hl_ftrace){reader.trace, reader.needs};
     pf_clocks_init(&reader.clocks);
     reader.first_mark = reader.trace->marks.len;
@@ -474,8 +468,8 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
     ok = ok && (is_usable(&reader) || refuse(&reader, err));
     uint64_t end = reader.broken.count ? reader.broken.first_line : reader.bytes;
     ok = ok && hl_damage_check_rest(end, reader.bytes - end, hl_format_perfetto.name, request, err);
+    ok = ok && pf_finish(&reader, request->tuning.threads, err);
     if (ok) {
-        pf_finish(&reader, request->tuning.threads);
         pf_finish_ftrace(&reader, out, file, request->observer);
         pf_finish_timeline(&reader);
         report(&reader, file, request->observer);
@@ -484,6 +478,7 @@ static bool read_perfetto(hl_source *source, const hl_read_request *request, hl_
         out->usable = reader.packets - HL_MIN(reader.malformed.count, reader.packets - 1);
     }
     ok = ok && read_samples(&reader, file, request, out, err);
+    ok = ok && (!reader.store || !out->trace || hl_sift(reader.store, out->trace, request, err));
     free_reader(&reader);
     return ok;
 }

@@ -3,7 +3,7 @@
  * Packets are decoded on all cores, and used in file order, since each can depend on those before
  * it. A track may be described after its events, so events wait on `pf_track`s and reach the
  * model's tracks at the end; until then, the `track` of a mark or flow point is the index of a
- * pf_track. */
+ * pf_track. If the command has a sieve, the events wait in a store instead, by the same indexes. */
 #ifndef HL_PERFETTO_READER_H
 #define HL_PERFETTO_READER_H
 
@@ -13,6 +13,7 @@
 #include "read/damage.h"
 #include "read/read.h"
 #include "read/traces/json_args.h"
+#include "read/traces/packed/store.h"
 #include "read/traces/perfetto/decode.h"
 #include "read/traces/perfetto/system.h"
 #include "read/traces/trace_buffers.h"
@@ -99,8 +100,10 @@ typedef struct {
     bool is_described; /* By a TrackDescriptor. */
     hl_identity id;    /* Of the process or thread itself. */
     /* Begins, ends and whole spans. An end's `parent` is its first link, `end_args` their count. */
-    HL_VEC(hl_span) events;
-    uint32_t model; /* HL_NONE until the end. */
+    hl_span_list events;
+    bool has_events;   /* There, or in the store. */
+    bool is_irregular; /* Its events need more than the model's own pairing. */
+    uint32_t model;    /* HL_NONE until the end. */
 
     uint32_t key; /* The rest is for counters. */
     bool incremental, per_thread;
@@ -116,6 +119,20 @@ typedef struct {
     int64_t event_time; /* Links are sorted by this. For one from a note, only its order. */
     bool terminates;
 } pf_link;
+
+/* What an end in the store has no room for. */
+typedef struct {
+    uint32_t track, place; /* Of the end, among its track's events. */
+    uint32_t first, count; /* Of its links. */
+} pf_end_links;
+
+/* A name and a category. */
+typedef struct {
+    uint32_t name, category, role;
+    bool is_summarised;
+    uint32_t
+        stored[2]; /* Its ids in the store, for a begin and for an end; HL_NONE until needed. */
+} pf_label;
 
 typedef struct {
     hl_proto entries, keys;
@@ -143,8 +160,12 @@ typedef struct {
     hl_buf postponed;
 
     HL_VEC(pf_track) tracks;
-    hl_map track_ids, process_tracks, roles;
+    hl_map track_ids, process_tracks;
+    HL_VEC(pf_label) labels;
+    hl_map label_ids, interned_labels; /* By strings of the trace, and by a sequence's own ids. */
+    hl_span_store *store;              /* Or null. */
     HL_VEC(pf_link) links;
+    HL_VEC(pf_end_links) end_links;
     HL_VEC(hl_async_event) async;
     size_t first_mark;
     bool from_chrome;
@@ -232,6 +253,7 @@ typedef struct {
     int64_t time;
     uint64_t type;
     uint32_t track, name, category;
+    pf_label *label;      /* Of those two, or null until it is needed. */
     hl_proto_field value; /* A counter's. */
     hl_args note;
 } pf_event;
@@ -240,6 +262,16 @@ typedef struct {
 bool pf_read_event(pf_reader *reader, pf_event *event);
 /* The same for one whose fields have been decoded. */
 bool pf_read_plain_event(pf_reader *reader, pf_event *event, const pf_decoded *fields);
+
+/* spans.c. A label is valid until the next is looked up. */
+pf_label *pf_label_of(pf_reader *reader, uint32_t name, uint32_t category);
+/* Adds a begin, an end or a whole span to the event's track, with the list in `reader->args`. */
+void pf_add_span(pf_reader *reader, const pf_event *event, uint32_t flags, int64_t duration);
+/* Gives the end that was added last the links from `first` on. */
+void pf_link_end(pf_reader *reader, uint32_t track, size_t first);
+/* For tracks that have their `model`. Those that the model can pair stay in the store, under its
+ * indexes, and the others get their `events`. */
+bool pf_sort_out_store(pf_reader *reader, hl_error *err);
 
 /* legacy_data.c. The first takes an 'M' event, and says whether it named a thread or process. */
 bool pf_take_name(pf_reader *reader, const pf_event *event);
@@ -284,8 +316,9 @@ void pf_read_samples(pf_reader *reader, pf_sequence *sequence, pf_stamp time,
 bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request *request,
                      hl_capture *out, hl_error *err);
 
-/* finish.c. Moves all that is waiting into the trace. */
-void pf_finish(pf_reader *reader, size_t threads);
+/* finish.c. Moves all that is waiting into the trace, except what stays in the store. */
+bool pf_finish(pf_reader *reader, size_t threads, hl_error *err);
+bool pf_is_async(const pf_reader *reader, const pf_track *track);
 uint32_t pf_model_track(pf_reader *reader, uint32_t index);
 
 #endif

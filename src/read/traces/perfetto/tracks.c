@@ -131,6 +131,7 @@ static void apply_note(pf_reader *reader, pf_sequence *sequence, pf_track *track
         } else if (hl_str_eq(arg.key, HL_S("key"))) {
             track->key = text;
         } else if (hl_str_eq(arg.key, HL_S("paired"))) {
+            track->is_irregular |= track->has_events && !track->paired;
             track->paired = true;
         } else if (hl_str_eq(arg.key, HL_S("lane")) && text) {
             track->kind = hl_str_eq(arg.text, HL_S("async")) ? PF_ASYNC : PF_OVERFLOW;

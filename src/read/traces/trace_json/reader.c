@@ -7,8 +7,8 @@
 #include "read/stacks/v8/in_trace.h"
 #include "read/traces/ftrace/text.h"
 #include "read/traces/packed/sift.h"
+#include "read/traces/settle_trace.h"
 #include "read/traces/trace_buffers.h"
-#include "read/traces/trace_json/clang.h"
 #include "read/traces/trace_json/outline.h"
 
 typedef struct {
@@ -107,9 +107,7 @@ static void *worker_new(void *context)
 {
     json_worker *worker = HL_NEW(json_worker, 1);
     worker->reader = context;
-    const hl_read_request *request = worker->reader->request;
-    worker->batch.needs =
-        request->kind == HL_KIND_PROFILE ? HL_NEED_V8_EVENTS : request->needs.parts;
+    worker->batch.needs = hl_trace_parts_needed(worker->reader->request);
     hl_event_batch_reset(&worker->batch);
     return worker;
 }
@@ -265,8 +263,7 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
     /* Only the first file's facts survive a merge, and another's ids would be looked up in them. */
     reader.outline.keeps_all = (request->needs.parts & HL_NEED_UNREAD) && request->file_count <= 1;
     reader.system_trace.ftrace = (hl_ftrace){reader.trace, request->needs.parts};
-    if (request->sieve && request->kind != HL_KIND_PROFILE)
-        reader.store = hl_span_store_new(request->tuning.block_size);
+    reader.store = hl_store_for_sieve(request);
     hl_batch_tally *tally = &reader.tally;
     tally->malformed.in_bytes = tally->unusable.in_bytes = tally->bad_args.in_bytes = true;
     bool ok = hl_blocks_read(source, &steps, &reader, &request->tuning, request->observer, err);
@@ -279,7 +276,7 @@ static bool read_trace_json(hl_source *source, const hl_read_request *request, h
         report_facts(hl_trace_args(reader.trace, reader.trace->facts), name, request->observer);
     }
     if (ok && reader.store)
-        ok = hl_sift(reader.store, reader.trace, request, hl_clang_has_includes(reader.trace), err);
+        ok = hl_sift(reader.store, reader.trace, request, err);
     hl_span_store_free(reader.store);
     if (ok && reader.v8_events.len)
         ok = hl_v8_read_events(hl_buf_str(&reader.v8_events), name, request, out, err);
