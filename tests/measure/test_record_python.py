@@ -251,6 +251,26 @@ def test_timers_are_chosen_where_a_reader_cannot_take_the_processor():
     assert "CPU timers" not in in_sandbox(no_priority, "--sampler", "perf")
 
 
+def test_frames_that_are_read_late_are_never_misnamed():
+    """Under SCHED_BATCH the reader cannot take the processor, as on Linux 6.6 to 6.11. With only
+    one processor it then runs mostly when the program asks for its CPU time, since the scheduler
+    notices there that its turn is over."""
+    need_sampling("--sampler", "perf")
+    Path("quick.py").write_text(
+        "import time\n"
+        "def clock(): return time.thread_time()\n"
+        "def work():\n"
+        "    for i in range(10000): i * i\n"
+        "while clock() < 0.2: work()\n"
+    )
+    cpu = str(min(os.sched_getaffinity(0)))
+    held_back = [tool("taskset"), "-c", cpu, tool("chrt"), "-b", "0"]
+    command = [*held_back, HOTLAP, "record", "-q", "--sampler", "perf", sys.executable, "quick.py"]
+    subprocess.run(command, env=environment(), check=True)
+    assert share_through(fold(SAVED), "clock") < 0.1
+    assert "could be read" in run("show", SAVED).stderr
+
+
 def test_memory_that_cannot_be_read_gets_a_cure_that_works():
     need_sampling("--sampler", "perf")
     allows_perf = ["-DREFUSED=SYS_ptrace"]

@@ -18,6 +18,7 @@ enum {
     LOOK_MS = 5, /* Less than Python takes to start. */
     /* Waking takes some 20 us. After much longer, the sampled thread may have run on. */
     PROMPT_NS = 100 * 1000,
+    SOON_NS = 300 * 1000, /* An idle processor may take this long to wake. */
     PATIENCE_MS = 200,
     LARGEST_RECORD = UINT16_MAX + 1,
 };
@@ -39,7 +40,7 @@ typedef struct {
     _Atomic uint64_t done_position; /* The same of the thread, and the time of its last record. */
     _Atomic uint64_t done_time;
     hl_python_reader *reader;
-    hl_buf room;
+    hl_buf room, frames;
 
     pthread_mutex_t lock;
     held_stack *oldest, *newest;
@@ -56,20 +57,32 @@ struct hl_python_watcher {
     char record[LARGEST_RECORD], replay_record[LARGEST_RECORD]; /* Room for hl_sampler_peek. */
 };
 
-/* Copies the same part of the native stack as the sample has, for the replay to compare. A thread
- * that has run on is at as fair a place as the sampled one, unless it has gone to sleep, or the
- * sample is of a wait. */
-static void note_lateness(post *self, const hl_perf_record *record, held_stack *held)
+/* Appends to `frames` a second reading, and the same part of the native stack as the sample has,
+ * for the replay to compare.
+ *
+ * A thread that has run on is at as fair a place as the sampled one only if the moment of the
+ * reading does not depend on what it does. That is so when another processor reads soon after the
+ * sample. Later, the thread is often where it lost its processor, such as in a write to a pipe. */
+static hl_perf_python_stack check_reading(post *self, const hl_python_process *process,
+                                          const hl_perf_record *record, bool was_soon)
 {
-    hl_perf_python_stack *stack = &held->stack;
-    char *now = held->bytes + stack->frames.len;
+    hl_buf *bytes = &self->frames;
+    size_t first_end = bytes->len;
+    hl_buf_add(bytes, hl_python_read_stack(self->reader, process, record->tid));
+    size_t second_end = bytes->len;
     size_t size = record->sample.stack.len;
     hl_registers registers;
     if (hl_perf_registers(record, HL_THIS_CPU, &registers) &&
-        hl_remote_read(record->tid, registers.values[hl_stack_pointer_of(HL_THIS_CPU)], now, size))
-        stack->native_now = (hl_str){now, size};
-    stack->only_in_place =
-        record->event->starts_waits || hl_proc_thread_is_asleep(record->tid, &self->room);
+        hl_remote_read(record->tid, registers.values[hl_stack_pointer_of(HL_THIS_CPU)],
+                       hl_buf_reserve(bytes, size), size))
+        bytes->len += size;
+    bool is_fair = was_soon && !record->event->starts_waits &&
+                   !hl_proc_thread_is_asleep(record->tid, &self->room);
+    return (hl_perf_python_stack){.frames.len = first_end,
+                                  .frames_again.len = second_end - first_end,
+                                  .native_now.len = bytes->len - second_end,
+                                  .is_late = true,
+                                  .only_in_place = !is_fair};
 }
 
 static void read_stack(post *self, const hl_perf_record *record)
@@ -78,15 +91,18 @@ static void read_stack(post *self, const hl_perf_record *record)
     if (!process.serial)
         return;
     self->reader = self->reader ? self->reader : hl_python_reader_new();
-    bool is_late = !self->is_pinned || hl_clock_ns() - (int64_t)record->time > PROMPT_NS;
-    hl_str frames = hl_python_read_stack(self->reader, &process, record->tid);
-    held_stack *held =
-        hl_realloc(NULL, sizeof *held + frames.len + (is_late ? record->sample.stack.len : 0), 1);
-    *held = (held_stack){
-        NULL, record->time, record->tid, {{held->bytes, frames.len}, .is_late = is_late}};
-    memcpy(held->bytes, frames.ptr, frames.len);
-    if (is_late)
-        note_lateness(self, record, held);
+    int64_t delay_ns = hl_clock_ns() - (int64_t)record->time;
+    self->frames.len = 0;
+    hl_buf_add(&self->frames, hl_python_read_stack(self->reader, &process, record->tid));
+    hl_perf_python_stack stack = {.frames.len = self->frames.len};
+    if (!self->is_pinned || delay_ns > PROMPT_NS)
+        stack = check_reading(self, &process, record, !self->is_pinned && delay_ns < SOON_NS);
+    held_stack *held = hl_realloc(NULL, sizeof *held + self->frames.len, 1);
+    stack.frames.ptr = held->bytes;
+    stack.frames_again.ptr = stack.frames.ptr + stack.frames.len;
+    stack.native_now.ptr = stack.frames_again.ptr + stack.frames_again.len;
+    *held = (held_stack){NULL, record->time, record->tid, stack};
+    memcpy(held->bytes, self->frames.ptr, self->frames.len);
     pthread_mutex_lock(&self->lock);
     *(self->oldest ? &self->newest->next : &self->oldest) = held;
     self->newest = held;
@@ -96,11 +112,16 @@ static void read_stack(post *self, const hl_perf_record *record)
 /* Without a way to take the processor at once, a thread does better to read from another one. */
 static void take_up_post(post *self)
 {
+    size_t cpu = (size_t)hl_sampler_ring_cpu(self->watcher->sampler, self->ring);
     cpu_set_t processors;
     CPU_ZERO(&processors);
-    CPU_SET((size_t)hl_sampler_ring_cpu(self->watcher->sampler, self->ring), &processors);
+    CPU_SET(cpu, &processors);
     self->is_pinned =
         hl_run_promptly(true) && sched_setaffinity(0, sizeof processors, &processors) == 0;
+    if (!self->is_pinned && sched_getaffinity(0, sizeof processors, &processors) == 0) {
+        CPU_CLR(cpu, &processors);
+        sched_setaffinity(0, sizeof processors, &processors); /* It refuses an empty set. */
+    }
     hl_sampler_signal(self->watcher->sampler, self->ring, (int)syscall(SYS_gettid));
 }
 
@@ -255,6 +276,7 @@ void hl_python_watcher_close(hl_python_watcher *watcher)
         take_stack(ending, 0, UINT64_MAX);
         hl_python_reader_free(ending->reader);
         hl_buf_free(&ending->room);
+        hl_buf_free(&ending->frames);
     }
     watcher->replay->stacks.python.source = (hl_python_source){0};
     hl_python_processes_free(watcher->processes);

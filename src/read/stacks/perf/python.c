@@ -2,6 +2,8 @@
 
 #include "read/stacks/script_names.h"
 
+#define NOT_READ "[Python frames not read]"
+
 enum { WORD = 8 };
 
 /* What a native frame is to Python. */
@@ -107,14 +109,20 @@ static void add_place(merger *work, uint32_t place)
 }
 
 /* A frame that is no function: a place with a name and no file. */
-static void add_note(merger *work, hl_str name)
+static hl_perf_step note_of(const merger *work, hl_str name)
 {
     hl_buf place = {0};
     hl_python_place head = {.name_size = (uint32_t)name.len};
     hl_buf_add(&place, (hl_str){(const char *)&head, sizeof head});
     hl_buf_add(&place, name);
-    add_place(work, hl_strings_intern(&work->code->python_places, hl_buf_str(&place)));
+    uint32_t id = hl_strings_intern(&work->code->python_places, hl_buf_str(&place));
     hl_buf_free(&place);
+    return (hl_perf_step){id, HL_STEP_IN_PYTHON};
+}
+
+static void add_note(merger *work, hl_str name)
+{
+    HL_PUSH(work->python->merged, note_of(work, name));
 }
 
 /* The interpreter's only condition variables are those of the GIL. Its frames are hidden, and often
@@ -235,9 +243,44 @@ static void merge_without_frames(merger *work, bool is_unread)
     add_native_frames(work, work->count);
     work->python->unread += is_unread;
     if (is_unread)
-        add_note(work, HL_S("[Python frames not read]"));
+        add_note(work, HL_S(NOT_READ));
     else if (!work->python->keeps_interpreter)
         add_note(work, HL_S("[Python start-up and exit]"));
+}
+
+static bool is_same_function(const merger *work, hl_perf_step a, hl_perf_step b)
+{
+    const size_t after_line = offsetof(hl_python_place, first_line);
+    const hl_strings *places = &work->code->python_places;
+    return hl_str_eq(hl_str_from(hl_strings_get(places, (uint32_t)a.address), after_line),
+                     hl_str_from(hl_strings_get(places, (uint32_t)b.address), after_line));
+}
+
+/* A reading of a running thread may join frames that were never on its stack together. So from the
+ * outermost inwards, `merged` keeps only those that a second reading has too, up to the first that
+ * is at another line there. A note stands for the rest. */
+static void keep_confirmed(merger *work, hl_str stack_again)
+{
+    hl_perf_steps *merged = &work->python->merged;
+    size_t count = merged->len;
+    hl_python_head head;
+    hl_str items;
+    if (take_head(stack_again, &head, &items))
+        interleave(work, items);
+    size_t doubtful = count;
+    for (size_t other = merged->len; doubtful && other-- > count;) {
+        hl_perf_step first = merged->at[doubtful - 1];
+        doubtful -= is_same_function(work, first, merged->at[other]);
+        if (first.address != merged->at[other].address)
+            break;
+    }
+    merged->len = count;
+    if (!doubtful)
+        return;
+    work->python->unread++;
+    merged->at[0] = note_of(work, HL_S(NOT_READ));
+    merged->len = 1 + count - doubtful;
+    memmove(merged->at + 1, merged->at + doubtful, (count - doubtful) * sizeof *merged->at);
 }
 
 /* Says whether the result reaches the first Python frame. */
@@ -247,8 +290,9 @@ static bool merge(merger *work, const hl_perf_record *record, hl_perf_python_sta
     hl_registers registers;
     if (hl_perf_registers(record, work->code->origin.cpu, &registers))
         work->sp = registers.values[hl_stack_pointer_of(work->code->origin.cpu)];
-    bool has_moved =
-        stack.is_late && !is_in_place(work, record->sample.stack, stack.native_now, items);
+    bool was_running = stack.is_late && !hl_str_eq(stack.frames, stack.frames_again);
+    bool has_moved = was_running || (stack.is_late && !is_in_place(work, record->sample.stack,
+                                                                   stack.native_now, items));
     if (!items.len || (has_moved && stack.only_in_place)) {
         merge_without_frames(work, work->loops || items.len || (head.flags & HL_PYTHON_IS_TORN));
         return false;
@@ -260,6 +304,8 @@ static bool merge(merger *work, const hl_perf_record *record, hl_perf_python_sta
         work->next = work->count;
     }
     interleave(work, items);
+    if (was_running)
+        keep_confirmed(work, stack.frames_again);
     if (head.flags & HL_PYTHON_IS_CUT) {
         work->python->cut++;
         add_note(work, HL_S("[outer Python frames]"));

@@ -79,9 +79,10 @@ typedef struct {
 /* A thread's Python frames, as in symbol/python/stack.h. */
 typedef struct {
     hl_str frames;
-    /* If they were read after the thread may have run on: the sampled part of its native stack as
-     * it was by then, and whether they are of no use if the thread had moved. */
-    hl_str native_now;
+    /* If they were read while or after the thread may have run on: a second reading of them, the
+     * sampled part of its native stack as it was by then, and whether they are of no use if the
+     * thread had moved. */
+    hl_str frames_again, native_now;
     bool is_late, only_in_place;
 } hl_perf_python_stack;
 

@@ -126,7 +126,8 @@ static void warn_of_python(const hl_perf_replay *replay)
     share = share_of_samples(replay, python->unread);
     if (share > WORTH_SAYING)
         doubt(replay, HL_PYTHON_FRAMES, share, from_inside,
-              "%.0f%% of the samples lack their Python frames, which changed before they could be "
+              "%.0f%% of the samples lack some or all of their Python frames, which changed before "
+              "they could be "
               "read",
               100 * share);
     /* A late read is nearly as fair as a prompt one, so a few matter only for their native frames.
