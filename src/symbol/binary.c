@@ -34,6 +34,7 @@ struct hl_binary {
     HL_VEC(segment) segments;
     hl_cpu cpu;
     bool is_go;
+    uint64_t go_function_data;
     bool asked_servers;
     uint32_t debug_checksum;
     hl_arena arena;
@@ -141,6 +142,8 @@ static void survey(hl_binary *binary)
     }
     binary->is_go = has_section(elf, ".go.buildinfo");
     binary->about.has_debug_info = has_dwarf(elf);
+    if (binary->is_go && !binary->about.has_debug_info)
+        binary->go_function_data = hl_elf_go_function_data(elf);
     const char *link = hl_dw.dwelf_elf_gnu_debuglink(elf, &binary->debug_checksum);
     binary->about.debug_link = link ? hl_str_copy(&binary->arena, hl_str_of(link)).ptr : NULL;
     size_t count = 0;
@@ -334,6 +337,10 @@ bool hl_binary_describe(hl_binary *binary, uint64_t offset, hl_detail detail, hl
             binary->debug_info = hl_debug_info_new(binary->dwarf);
         if (hl_debug_info_describe(binary->debug_info, address, symbol, detail, out))
             return true;
+    } else if ((detail.lines || detail.inlined) && binary->is_go &&
+               hl_elf_go_describe(binary->file.elf, binary->go_function_data, address, detail,
+                                  out)) {
+        return true;
     }
     if (symbol)
         HL_PUSH(*out, (hl_place){symbol});

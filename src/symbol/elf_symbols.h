@@ -2,7 +2,7 @@
 #ifndef HL_ELF_SYMBOLS_H
 #define HL_ELF_SYMBOLS_H
 
-#include "symbol/cfi.h"
+#include "symbol/binary.h"
 #include "symbol/elfutils.h"
 #include "symbol/symbol_table.h"
 
@@ -21,5 +21,11 @@ void hl_elf_read_go_symbols(Elf *elf, hl_symbol_table *out);
 /* The rule for an address in a Go program that has no .debug_frame, or null. Frame pointers alone
  * would miss the caller of a function that needs no frame. */
 const hl_cfi_rule *hl_elf_go_rule(Elf *elf, hl_cpu cpu, uint64_t address, hl_arena *arena);
+
+/* The address of the data of a Go program's functions, for the function below; 0 if not found. */
+uint64_t hl_elf_go_function_data(Elf *elf);
+/* As hl_binary_describe, for a Go program that has no DWARF. */
+bool hl_elf_go_describe(Elf *elf, uint64_t function_data, uint64_t address, hl_detail detail,
+                        hl_places *out);
 
 #endif

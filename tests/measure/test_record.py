@@ -134,6 +134,15 @@ def test_other_languages(source, flags, argument, calls):
     assert share_through(stacks(built(source, *flags), argument), *calls) > 0.2
 
 
+def test_stripped_go_has_lines_and_inlined_functions():
+    record(built("tally.go", "-ldflags=-s -w"), 100_000_000)
+    lines = (SOURCES / "tally.go").read_text().splitlines()
+    call, body = (1 + next(i for i, s in enumerate(lines) if t in s) for t in ("= mix(", "a*31"))
+    wanted = rf"count:\S*tally.go:{call};main.mix:\S*tally.go:{body}(;|$)"
+    inlined = [stack for stack in fold(SAVED, "--srcline") if "main.mix" in stack]
+    assert inlined and all(re.search(wanted, stack) for stack in inlined)
+
+
 def test_a_jits_map_names_its_code():
     done = record("sh", "-c", f"echo $$; exec {built('work.c', FRAME_POINTERS)} jit 40")
     os.remove(f"/tmp/perf-{done.stdout.split()[0]}.map")
