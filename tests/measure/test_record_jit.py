@@ -260,14 +260,15 @@ def test_the_jvm_prints_what_it_would_alone(tmp_path):
     assert err == "Picked up JAVA_TOOL_OPTIONS: -Xss2m\n"
 
 
+@pytest.mark.parametrize("is_fat_jar", [False, True])
 @pytest.mark.parametrize("java", ["java", *others("HOTLAP_JAVAS")])
-def test_a_maven_project_has_its_sources_and_not_its_dependencies(tmp_path, java):
+def test_a_maven_project_has_its_sources_and_not_its_dependencies(tmp_path, java, is_fat_jar):
     sources = tmp_path / "work" / "shop" / "src" / "main" / "java"
     recording = Recording(tmp_path)
     texts = {
         "acme/App.java": "package acme; public class App {\n"
-        "public static void main(String[] a) { System.out.println(unheard.Of.spin()); } }",
-        "unheard/Of.java": "package unheard; public class Of { public static int spin() {\n"
+        "public static void main(String[] a) { System.out.println(org.unheard.Of.spin()); } }",
+        "org/unheard/Of.java": "package org.unheard; public class Of { public static int spin() {\n"
         "int x = 1; for (int i = 0; i < 1e8; i++) x = x * 3 ^ i; return 7 | x & 0; } }",
     }
     for name, text in texts.items():
@@ -276,15 +277,16 @@ def test_a_maven_project_has_its_sources_and_not_its_dependencies(tmp_path, java
     javac = [tool("javac"), *QUICK_START, "--release", "8", "-nowarn", "-d", tmp_path]
     subprocess.run([*javac, *texts], cwd=sources, check=True)
     jars = [tmp_path / "build" / "libs" / "shop.jar", tmp_path / ".m2" / "of-1.0.jar"]
-    for jar, name in zip(jars, ["acme/App.class", "unheard/Of.class"], strict=True):
-        jar.parent.mkdir(parents=True)
-        with zipfile.ZipFile(jar, "w") as archive:
+    jars = [jars[0], jars[0]] if is_fat_jar else jars
+    for jar, name in zip(jars, ["acme/App.class", "org/unheard/Of.class"], strict=True):
+        jar.parent.mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(jar, "a") as archive:
             archive.write(tmp_path / name, name)
     path = ":".join(map(str, jars))
     out, _ = recording.run("--", tool(java), "-Xcheck:jni", "-cp", path, "acme.App")
     assert out.startswith("7\n") and "Taken as yours: acme." in out
     listing = run("top", recording.path, "--source", "App.main", cwd=recording.work).stdout
-    assert "System.out.println(unheard" in listing
+    assert "System.out.println(org.unheard" in listing
 
 
 def test_the_jdks_tools_have_whole_stacks(tmp_path):
@@ -334,6 +336,22 @@ def test_a_running_jvm_is_sampled_by_its_flight_recorder(tmp_path, running):
     assert recording.stacks("--time", "0..60s") == recording.stacks()
     assert recording.leftovers() == []
     assert running.poll() is None
+    listing = run("top", recording.path, "--source", "Split.spin", cwd=WORKLOADS).stdout
+    assert "i < steps" in listing
+
+
+def test_root_samples_another_users_jvm(tmp_path):
+    need_root()
+    tool("jcmd")
+    os.chmod(classes(), 0o755)
+    recording = Recording(tmp_path, "auto")
+    with subprocess.Popen(split("java", rounds=FOR_EVER), user=65534, cwd="/") as process:
+        try:
+            wait_for_cpu_time(process.pid, 0.2)
+            recording.run("-p", process.pid, "--duration", "0.2", "-F", "500", TMPDIR="/tmp")
+        finally:
+            process.terminate()
+    assert recording.through("main", "heavy", "spin")
 
 
 @pytest.mark.parametrize("running", ["node"], indirect=True)

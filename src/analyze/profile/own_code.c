@@ -163,6 +163,46 @@ static void demote_launchers(const hl_profile *profile, uint8_t *owners)
             owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
 }
 
+/* As "org.jsoup" of org.jsoup.parser.Parser.parse. Empty unless the package is named after an
+ * internet domain, as those of published libraries are. */
+static hl_str organisation_of(hl_str name)
+{
+    hl_str package = hl_package_of(name, false);
+    hl_str rest = package;
+    hl_str domain = {0};
+    hl_str second = {0};
+    if (!hl_str_split(&rest, '.', &domain) || !hl_str_split(&rest, '.', &second) ||
+        !(domain.len == 2 || hl_str_is_in(domain, "com org net edu gov dev info")))
+        return HL_S("");
+    if (hl_str_is_in(second, "github gitlab ac co com org")) /* These have many owners. */
+        hl_str_split(&rest, '.', &second);
+    return hl_str_slice(package, 0, (size_t)(second.ptr - package.ptr) + second.len);
+}
+
+/* A fat jar holds a program together with its libraries. Those are of other organisations than
+ * its `main`, where that is in a package. */
+static void demote_bundled_libraries(const hl_profile *profile, uint8_t *owners)
+{
+    uint32_t jar = 0;
+    hl_str own = {0};
+    for (size_t i = 1; i < profile->tree.nodes.len && !jar; i++) {
+        uint32_t id = profile->tree.nodes.at[i].frame;
+        const hl_frame *frame = &profile->frames.at[id];
+        hl_str name = hl_profile_text(profile, frame->name);
+        if (owners[id] == HL_OF_USER && hl_str_ends(name, HL_S(".main")) &&
+            hl_str_ends(hl_profile_text(profile, frame->module), HL_S(".jar")) &&
+            hl_package_of(name, false).len) {
+            jar = frame->module;
+            own = organisation_of(name);
+        }
+    }
+    for (size_t i = 0; jar && i < profile->frames.len; i++) {
+        hl_str other = organisation_of(hl_profile_text(profile, profile->frames.at[i].name));
+        if (profile->frames.at[i].module == jar && other.len && !hl_str_eq(other, own))
+            owners[i] = HL_MIN(owners[i], HL_OF_CLASS_PATH);
+    }
+}
+
 static void choose_by_rules(judge *work, const frame_context *contexts, bool *is_own)
 {
     const hl_profile *profile = work->profile;
@@ -174,6 +214,7 @@ static void choose_by_rules(judge *work, const frame_context *contexts, bool *is
     demote_linked_code(profile, contexts, owners);
     demote_pythons_code(profile, owners);
     demote_launchers(profile, owners);
+    demote_bundled_libraries(profile, owners);
     uint8_t best = HL_OF_UNKNOWN;
     for (size_t i = 0; i < profile->frames.len; i++)
         best = HL_MAX(best, owners[i]);

@@ -39,7 +39,8 @@ static const struct {
      "tokio futures futures_util rayon rayon_core serde serde_json regex regex_automata hyper "
      "mio rand parking_lot crossbeam_deque"},
     {JVM_PACKAGE, HL_OF_SYSTEM,
-     "java javax jdk sun com.sun scala kotlin kotlinx groovy clojure one.profiler I2C System "
+     "java javax jdk sun com.sun com.azul scala kotlin kotlinx groovy clojure one.profiler I2C "
+     "System "
      "Microsoft"},
     {JVM_PACKAGE, HL_OF_PACKAGE,
      "org.apache org.xerial com.intellij org.springframework org.eclipse org.hibernate org.junit "

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -69,10 +70,26 @@ static int period_ms(const hl_record_request *request)
     return request->rate_hz ? (int)HL_MAX(1000 / request->rate_hz, 1) : USUAL_PERIOD_MS;
 }
 
+/* Lets another user's JVM read the settings and write the samples. The folder stays root's, so that
+ * this user cannot put links in it. */
+static bool share_files(hl_flight *flight, uint32_t user, hl_error *err)
+{
+    const char *samples = path_of(flight, "samples");
+    if (!hl_write_file(samples, HL_S(""), err))
+        return false;
+    return (chmod(samples, 0600) == 0 && chown(samples, user, (gid_t)-1) == 0 &&
+            chmod(path_of(flight, "settings.jfc"), 0644) == 0 &&
+            chmod(hl_temp_path(flight->folder), 0711) == 0) ||
+           hl_fail_errno(err, "cannot give its user %s", samples);
+}
+
 /* The settings ask for samples alone, so the JVM's environment and arguments stay out of the file.
  * The limit on its size holds even if hotlap is killed. */
 static bool start(hl_flight *flight, hl_error *err)
 {
+    uint32_t user = hl_proc_status_id(flight->pid, "Uid:");
+    if (user != geteuid() && geteuid() != 0)
+        return hl_fail(err, HL_ERR_SYSTEM, "it is another user's; record as that user, or as root");
     flight->jcmd = find_jcmd(flight);
     if (!flight->jcmd)
         return hl_fail(err, HL_ERR_SYSTEM, "the JDK's jcmd is not on the PATH");
@@ -93,6 +110,7 @@ static bool start(hl_flight *flight, hl_error *err)
         "JFR.start name=hotlap-%d maxsize=1g dumponexit=true settings=\"%s\" filename=\"%s\"\n",
         (int)getpid(), path_of(flight, "settings.jfc"), path_of(flight, "samples"));
     return hl_write_file(path_of(flight, "settings.jfc"), settings, err) &&
+           (user == geteuid() || share_files(flight, user, err)) &&
            tell(flight, commands, "Started recording", err);
 }
 
@@ -109,10 +127,7 @@ bool hl_flight_start(const hl_record_request *request, hl_flight *out)
         return false;
     *out = (hl_flight){request, hl_proc_status_id(request->pids[0], "Tgid:")};
     hl_error refusal;
-    bool ok = hl_proc_status_id(out->pid, "Uid:") == geteuid()
-                  ? start(out, &refusal)
-                  : hl_fail(&refusal, HL_ERR_SYSTEM, "it is another user's; record as that user");
-    if (!ok) {
+    if (!start(out, &refusal)) {
         hl_notify(request->observer, HL_NOTICE_DOUBT,
                   "cannot start the Flight Recorder of JVM %" PRIu32 ": %s", out->pid,
                   refusal.message);

@@ -63,13 +63,29 @@ static bool try_jvm_project(hl_arena *arena, const char *folder, hl_str path, hl
     return found;
 }
 
+/* The Flight Recorder gives a class in place of its source, which for a.b.C$D is a/b/C.java. */
+static bool try_jvm_class(hl_arena *arena, const char *folder, hl_str class, hl_source_file *out)
+{
+    if (hl_str_contains(class, HL_S("/")))
+        return false;
+    hl_str outer = hl_str_before(class, HL_S("$"));
+    hl_buf path = {0};
+    for (size_t i = 0; i < outer.len; i++)
+        hl_buf_add_byte(&path, (char)(outer.ptr[i] == '.' ? '/' : outer.ptr[i]));
+    bool found =
+        try_jvm_project(arena, folder, hl_str_printf(arena, "%s.java", hl_buf_cstr(&path)), out);
+    hl_buf_free(&path);
+    return found;
+}
+
 hl_source_file hl_source_file_open(hl_arena *arena, const char *folder, hl_str path)
 {
     hl_source_file file = {0};
     bool found =
         path.len && (try_jvm_project(arena, folder ? folder : ".", path, &file) ||
                      (folder && try_below(arena, folder, path, &file)) ||
-                     try_path(path.ptr, &file) || (!folder && try_below(arena, ".", path, &file)));
+                     try_path(path.ptr, &file) || (!folder && try_below(arena, ".", path, &file)) ||
+                     try_jvm_class(arena, folder ? folder : ".", path, &file));
     hl_str line;
     for (hl_str rest = file.bytes; found && hl_str_split(&rest, '\n', &line);)
         HL_PUSH(file.lines, line);
