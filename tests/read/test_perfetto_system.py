@@ -1,6 +1,6 @@
 """Android's frame timeline and stack samples in Perfetto's protobuf."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import accumulate, pairwise
 
 import pytest
@@ -154,6 +154,23 @@ def test_followers_of_perf_samples_are_running_totals_of_each_processor():
     assert run_json("top", stdin=data)["total"] == 4
     assert sorted(fold("--metric", "cache-misses", stdin=data).values()) == [7, 1110]
     assert sorted(fold("--metric", "mine", stdin=data).values()) == [3, 4]
+
+
+def test_followers_as_traced_perf_writes_them():
+    """Samples of other processes have no stack, and come too early in the file."""
+    path = DATA / "followers.pftrace.gz"
+    packets = sorted(Trace.FromString(unpacked(path)).packet, key=lambda one: one.timestamp)
+    last, expected = {}, Counter()
+    for sample in (one.perf_sample for one in packets if one.perf_sample.follower_counts):
+        for name, count in zip(("page-faults", "switches"), sample.follower_counts, strict=True):
+            if sample.HasField("callstack_iid"):
+                expected[name] += count - last.get((name, sample.cpu), 0)
+            last[name, sample.cpu] = count
+    assert (last["page-faults", 0], last["page-faults", 1]) == (9580, 10615)  # Perfetto's own.
+    for name, total in expected.items():
+        result = run_json("top", path, "--metric", name)
+        assert (result["total"], result["samples"]) == (total, 225)
+        assert result["rows"][0]["name"] == "[oven]"
 
 
 def test_followers_of_stack_samples():

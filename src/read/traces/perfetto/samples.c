@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "read/stacks/modules.h"
 #include "read/traces/perfetto/reader.h"
 
 /* Tables of InternedData. */
@@ -131,11 +132,11 @@ static void add_follower(pf_reader *reader, pf_sample sample, uint32_t counter, 
 {
     sample.counter = counter;
     sample.weight = weight;
-    if (sample.stack != HL_NONE && counter != HL_NONE)
+    if (counter != HL_NONE)
         HL_PUSH(reader->system.followers, sample);
 }
 
-/* Each count is a processor's running total, so a sample weighs what was added since its last. */
+/* Each count is a processor's running total. */
 static void read_perf_followers(pf_reader *reader, const pf_sequence *sequence, pf_sample sample,
                                 hl_str message)
 {
@@ -152,10 +153,8 @@ static void read_perf_followers(pf_reader *reader, const pf_sequence *sequence, 
                           hl_pair((uint32_t)pf_number(message, CPU), i), system->last_counts.len);
         if (index == system->last_counts.len)
             HL_PUSH(system->last_counts, 0);
-        uint64_t *last = &system->last_counts.at[index];
-        add_follower(reader, sample, counter_of_follower(reader, event.bytes, i),
-                     count - HL_MIN(*last, count));
-        *last = count;
+        sample.series = index + 1;
+        add_follower(reader, sample, counter_of_follower(reader, event.bytes, i), count);
     }
 }
 
@@ -310,10 +309,12 @@ static void index_symbols(builder *work)
 
 static uint32_t call(builder *work, uint32_t stack, hl_frame frame, hl_str name, hl_str file)
 {
-    frame.flags |= name.len ? 0U : HL_FRAME_UNKNOWN;
-    if (frame.flags & HL_FRAME_UNKNOWN)
+    if (!name.len || (frame.flags & HL_FRAME_UNKNOWN))
         frame.flags &= ~(uint32_t)HL_FRAME_SYMBOL;
-    frame.name = hl_profile_string(work->profile, name.len ? name : HL_S("[unknown]"));
+    if (name.len)
+        frame.name = hl_profile_string(work->profile, name);
+    else
+        frame = hl_unknown_frame(work->profile, frame, NULL);
     frame.file = hl_profile_string(work->profile, file);
     return hl_tree_child(&work->profile->tree, stack, hl_profile_frame(work->profile, frame));
 }
@@ -425,6 +426,26 @@ static hl_row row_of(builder *work, const pf_sample *sample, uint32_t input)
     return row;
 }
 
+HL_DEFINE_SORT(sort_by_time, pf_sample, a->time.ns < b->time.ns)
+
+/* A sample weighs what a running total gained since the one before it in time. That is not the one
+ * before it in the file, since traced_perf writes those that it need not unwind sooner. */
+static void add_followers_to_samples(pf_system *system)
+{
+    sort_by_time(system->followers.at, system->followers.len);
+    for (size_t i = 0; i < system->followers.len; i++) {
+        pf_sample sample = system->followers.at[i];
+        if (sample.series) {
+            uint64_t *last = &system->last_counts.at[sample.series - 1];
+            uint64_t total = sample.weight;
+            sample.weight -= HL_MIN(*last, total);
+            *last = total;
+        }
+        if (sample.stack != HL_NONE)
+            HL_PUSH(system->samples, sample);
+    }
+}
+
 bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request *request,
                      hl_capture *out, hl_error *err)
 {
@@ -432,8 +453,7 @@ bool pf_make_profile(pf_reader *reader, const char *file, const hl_read_request 
     builder work = {reader, out->profile = hl_profile_new(), request};
     index_symbols(&work);
     /* After the samples, whose counter is then the first metric. */
-    for (size_t i = 0; i < system->followers.len; i++)
-        HL_PUSH(system->samples, system->followers.at[i]);
+    add_followers_to_samples(system);
     int64_t *times = HL_NEW(int64_t, system->samples.len);
     hl_window all = HL_EMPTY_WINDOW;
     for (size_t i = 0; i < system->samples.len; i++) {

@@ -29,6 +29,7 @@ typedef struct {
     /* Both are messages in `kept`: a Callstack or InlineCallstack, and what the weight counts. */
     uint32_t stack, counter;
     bool is_inline, is_broken;
+    uint32_t series; /* If the weight is a running total, 1 + its index in `last_counts`. */
 } pf_sample;
 
 typedef struct {
