@@ -23,7 +23,6 @@ from harness import (
     at_most,
     cached,
     generated,
-    profile,
     race,
     size_of,
 )
@@ -192,7 +191,6 @@ def compare(browser: "Browser", what: str, capture: Path, view: str) -> None:
     over = "over " if theirs >= PATIENCE_S else ""
     peer = "speedscope, stopped at the time limit" if over else "speedscope"
     add_row(f"report: first picture of {what}", opening, (peer, theirs))
-    profile(f"report of {what}", writer)
     at_least(f"first picture, {over}{theirs / opening:.0f} times as fast", theirs / opening, 5)
     print(f"with the time to write the page: {over}{theirs / (opening + writing):.2f} times")
     print(f"wall time: {spread(frames)}\nprocessor time: {spread(on_processor)}")
