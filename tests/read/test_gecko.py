@@ -63,7 +63,7 @@ def test_each_kind_of_location(location, name, module):
 
 
 def test_a_callers_address_is_that_of_its_call():
-    libs = [{"start": 0x1000, "end": 0x2000, "name": "libheat.so"}]
+    libs = [{"start": 4096.0, "end": 0x2000, "name": "libheat.so"}]
     text = json.dumps(process(["0x2000", "0x2000"], libs=libs))
     assert fold(stdin=text) == {"[libheat.so];[unknown]": 1}
 

@@ -75,7 +75,7 @@ static void read_benchmark(reader *in)
     if (members.closed && runs)
         HL_PUSH(in->benchmarks, one);
     else
-        hl_results_skip(in->results, one.own.name);
+        hl_results_skip(in->results, HL_S("a benchmark without whole runs"));
 }
 
 /* --track-memory and --tracemalloc store bytes in place of seconds. */
@@ -123,7 +123,7 @@ static void parse(hl_results *results)
     }
     for (size_t i = 0; i < in.benchmarks.len; i++)
         if (!add_benchmark(&in, &in.benchmarks.at[i]))
-            hl_results_skip(results, in.benchmarks.at[i].own.name);
+            hl_results_skip(results, HL_S("a benchmark without a name or a known unit"));
     free(in.benchmarks.at);
     free(in.timings.at);
     hl_arena_free(&in.kept);

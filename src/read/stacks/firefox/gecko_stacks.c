@@ -112,16 +112,23 @@ void hl_gecko_namer_free(hl_gecko_namer *namer)
     free(namer->path.at);
 }
 
+/* 0 if it has none. */
+static uint64_t address_at(hl_str library, const char *key)
+{
+    hl_fixed address;
+    return hl_parse_fixed(hl_json_member(library, key), &address)
+               ? (uint64_t)(address / HL_FIXED_ONE)
+               : 0;
+}
+
 /* Processes share their libraries, so that each is opened once. */
 void hl_gecko_read_libraries(hl_gecko_namer *namer, hl_str list)
 {
     hl_fx_libraries *libraries = &namer->libraries;
     namer->mappings.len = 0;
     for (hl_json_walk at = hl_json_walk_of(list); hl_json_walk_next(&at) && !at.cut;) {
-        hl_gecko_mapping mapping = {0};
-        hl_parse_u64(hl_json_member(at.value, "start"), &mapping.start);
-        hl_parse_u64(hl_json_member(at.value, "end"), &mapping.end);
-        hl_parse_u64(hl_json_member(at.value, "offset"), &mapping.offset);
+        hl_gecko_mapping mapping = {address_at(at.value, "start"), address_at(at.value, "end"),
+                                    address_at(at.value, "offset")};
         hl_fx_library added = hl_fx_library_of(libraries->file, at.value);
         if (!added.path && !added.name) /* A sandboxed process cannot tell its own program's. */
             continue;
