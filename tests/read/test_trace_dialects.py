@@ -121,3 +121,53 @@ def test_members_that_tell_of_nothing_are_passed_over():
     members = {"systemTraceEvents": "", "samples": [], "schemaVersion": 1}
     members |= buffers(chunks_discarded=0) | {"viztracer_metadata": {"overflow": False}}
     assert run("top", stdin=json.dumps({"traceEvents": [x("a", 0, 5)], **members})).stderr == ""
+
+
+def python(name, start, end):
+    return x(name, start, end - start, "python_function")
+
+
+STEP = "torch/profiler/profiler.py(8): step"
+
+
+def steps_with_stack():
+    """Two steps, each with an annotation, as `with_stack=True` records them."""
+    events = [python("train", 0, 9000), python("__enter__", 10, 110)]
+    for number, at in enumerate([100, 2100]):
+        events += [
+            x(f"ProfilerStep#{number}", at, 1900, "user_annotation"),
+            python("__enter__", at + 100, at + 210),
+            x("forward", at + 200, 1000, "user_annotation"),
+            x("aten::mm", at + 300, 800, "cpu_op"),
+            python("__exit__", at + 1190, at + 1220),
+        ]
+    events += [python(STEP, 1950, 2120), python("__enter__", 2050, 2110)]
+    return [*events, python("hook", 3940, 8010), python(STEP, 3950, 8000)]
+
+
+@pytest.mark.parametrize("ending", [None, "json", "pftrace", "sqlite"])
+def test_annotations_hold_their_work_among_pythons_calls(tmp_path, ending):
+    path = tmp_path / "torch"
+    path.write_text(json.dumps(steps_with_stack()))
+    if ending:
+        run("convert", "--strict", path, "-o", path := tmp_path / f"t.{ending}")
+    found = run_json("top", "--strict", path, env={"HOTLAP_BLOCK_SIZE": 64})
+    rows = rows_by_name(found)
+    assert found["total"] == 9000
+    assert (rows["forward"]["total"], rows["forward"]["self"]) == (2000, 2 * (1000 - 800 - 10))
+    assert (rows["ProfilerStep#N"]["total"], rows["train"]["total"]) == (3800, 9000)
+    assert "train;ProfilerStep#N;forward;aten::mm" in fold(path)
+
+
+def test_convert_does_not_cut_pythons_calls():
+    events = steps_with_stack()
+    written = json.loads(run("convert", "--to", "trace-event", stdin=json.dumps(events)).stdout)
+    durations = [event["dur"] for event in written["traceEvents"] if event["ph"] == "X"]
+    assert sorted(durations) == sorted(event["dur"] for event in events)
+
+
+def test_a_python_call_that_works_on_after_an_annotation_stays_whole():
+    events = [python("__enter__", 0, 20), x("warm-up", 10, 990, "user_annotation")]
+    text = json.dumps([*events, python("train", 500, 9000)])
+    assert self_times(stdin=text)["train"] == 8500
+    assert '"warm-up"' in run("top", stdin=text).stderr

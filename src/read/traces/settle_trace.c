@@ -32,8 +32,12 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
 {
     const hl_observer *observer = request->observer;
     size_t first_track = capture->trace->scaffold->first_track;
-    hl_clang_adopt_includes(capture->trace, request->needs.parts & HL_NEED_LANES);
+    bool keep_as_written = request->needs.parts & HL_NEED_LANES;
+    hl_clang_adopt_includes(capture->trace, keep_as_written);
     hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
+    if (faults.overlapping.count && hl_has_python_calls(capture->trace))
+        faults.overlapping =
+            hl_pytorch_nest_annotations(capture->trace, first_track, keep_as_written);
     hl_clang_mark_tallies(capture->trace, first_track, file, observer);
     hl_state_iterations(capture->trace);
     hl_mmtk_state_roles(capture->trace);
