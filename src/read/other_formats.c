@@ -19,8 +19,8 @@ static const hl_other_format others[] = {
     /* What other commands read. */
     {"a history", "\\A\\{\"hotlap_history\"|\\A\\{\"commit\".*\"x_cpu\"",
      "`hotlap history` reads it", .is_read_elsewhere = true},
-    {"a table of figures by commit", "\\A(?i:commit)[,;\\t]", "`hotlap history` reads it",
-     .is_read_elsewhere = true},
+    {"a table of figures by commit", "\\A([\\w ]+[,;\\t])*(?i:commit)[,;\\t]",
+     "`hotlap history` reads it", .is_read_elsewhere = true},
     {"a compiler's profile", "\\A(\\xfflprofi|\\x81rforpl\\xff|adcg)", "`hotlap pgo show` reads it",
      .is_read_elsewhere = true},
     {"a program", "\\A(\\x7fELF|[\\xce\\xcf]\\xfa\\xed\\xfe)",
@@ -38,7 +38,9 @@ static const hl_other_format others[] = {
      "hotlap reads the file that it was made from"},
     {"gprof's gmon.out", "\\Agmon\\x01\\0\\0\\0", "`gprof PROGRAM FILE` shows it, and " RECORD},
     {"a report by gprof",
-     "Each sample counts as [\\d.]+ seconds|granularity: each sample hit covers", RECORD},
+     "Each sample counts as [\\d.]+ seconds|granularity: each sample hit covers|\\AFlat profile:"
+     "|index +% ?time +self +(children|descendents) ",
+     RECORD},
     {"the text of `perf report`, `perf diff` or `perf annotate`",
      "# (Samples: .* of event|Total Lost Samples: |Baseline +Delta)| Percent \\|\\s+Source code"
      "|\\A( +[\\d.]+%)+ .* \\[[.k]\\] ",
@@ -75,9 +77,16 @@ static const hl_other_format others[] = {
      "fold it with FlameGraph's `stackcollapse-stap.pl FILE > out.folded`"},
     {"a call graph by pmcstat", "\\A@ \\S+ \\[\\d+ samples\\]",
      "fold it with FlameGraph's `stackcollapse-pmc.pl FILE > out.folded`"},
-    {"a report by VTune", "\"?Function( Stack)?\"?[,;\\t]\"?(CPU Time|Clockticks|Allocation)",
+    {"a report by VTune",
+     "\"?Function( Stack)?\"?[,;\\t]\"?(CPU Time|Clockticks|Allocation)"
+     "|Index +% CPU Time:Total ",
      "export `vtune -R top-down -format csv`, and fold it with `inferno-collapse-vtune FILE > "
      "out.folded`"},
+    {"a profile by Sysprof", "\\A(\\x5e\\x97\\xca\\xfd|<profile>\\s+<size>)", RECORD},
+    {"a profile by Caliper, HPCToolkit or TAU",
+     "\\A(__rec=node,id=|HPCTOOLKIT[a-z]{4}|\\d+ templated_functions)|<!DOCTYPE "
+     "HPCToolkitExperiment",
+     RECORD},
     {"a flame graph, which is a picture of a profile",
      ".*?<svg\\b(?s:.{0,4000}?)(Flame graph stack "
      "visualization|xmlns:fg=)|\\A<\\?xml(?s:.{0,400}?)<svg\\b"
@@ -94,6 +103,8 @@ static const hl_other_format others[] = {
      "fold heaptrack's data with `heaptrack_print FILE -F out.folded`"},
     {"a heap profile by massif",
      "\\Adesc: .*\\ncmd: .*\\ntime_unit: |Massif arguments: ", "`ms_print` shows it; " HEAPTRACK},
+    {"a heap profile by jemalloc", "\\Aheap_v2/\\d",
+     "fold it with `jeprof --collapsed PROGRAM FILE > out.folded`"},
     {"a heap profile by DHAT", "\\A\\{\\s*\"dhatFileVersion\"",
      "dh_view.html shows it; " HEAPTRACK},
 
@@ -106,7 +117,7 @@ static const hl_other_format others[] = {
      "open it at profiler.firefox.com, and download it from there"},
 
     /* Windows and Apple. */
-    {"a table from Windows Performance Analyzer", "\\A.*\\bWeight \\(in view\\)",
+    {"a table from Windows Performance Analyzer", "\\A.*\\bWeight( \\(in view\\)|, ?% Weight)",
      "fold the trace with UIforETW's `xperf_to_collapsedstacks.py TRACE.etl`"},
     {"a call tree from Visual Studio's profiler", "\\ALevel,Function Name,",
      "fold it with `inferno-collapse-vsprof FILE > out.folded`"},
@@ -131,13 +142,16 @@ static const hl_other_format others[] = {
     {"the text of cProfile", " +\\d+ function calls .*in [\\d.]+ seconds",
      "hotlap reads the file that `python -m cProfile -o FILE` writes"},
     {"pyinstrument's text, JSON or session",
-     "  _     \\._   __/__ |\\A\\{\"start_time\": [\\d.]+,.{0,200}\"sample_count\"",
+     "  _     \\._   __/__ |\\A\\{\\s*\"start_time\": [\\d.]+,(?s:.{0,200})\"sample_count\"",
      "record with `pyinstrument -r speedscope -o out.json SCRIPT`"},
     {"line_profiler's output", "Timer unit: \\S+ s\\s|\\A\\x80(?s:.{0,16})line_profiler", PY_SPY},
     {"Scalene's JSON", "\\A\\{\\s*\"alloc_samples\": ?\\d", PY_SPY},
     {"PyTorch's execution trace, which has no times",
      "\\A\\{\\s*\"schema\":(?s:.{0,200})\"nodes\":",
      "give hotlap the file of the profiler's export_chrome_trace()"},
+    {"an XPlane profile of JAX or TensorFlow",
+     "\\A\\n[\\x80-\\xff]{0,4}(?s:.)(\\x08(?s:.))?\\x12(?s:.)/(host|device):",
+     "give hotlap the .trace.json.gz that JAX writes beside it", &hl_format_perfetto},
     {"Memray's data", "\\Amemray\\0", "`memray flamegraph FILE` shows it; " HEAPTRACK},
     {"the output of `python -X importtime`", "import time: self \\[us\\]", PY_SPY},
 
@@ -146,6 +160,8 @@ static const hl_other_format others[] = {
      "give hotlap the .jfr file itself"},
     {"a Java thread dump", "Full thread dump ",
      "fold it with FlameGraph's `stackcollapse-jstack.pl FILE > out.folded`"},
+    {"a report by Java's HPROF agent", "\\AJAVA PROFILE 1\\.0\\.\\d, created ",
+     "record with `java -XX:StartFlightRecording:settings=profile,filename=out.jfr`"},
     {"a Java heap dump or histogram", "\\AJAVA PROFILE 1\\.0| num +#instances +#bytes",
      "for allocation stacks, record with async-profiler's `-e alloc -o collapsed`"},
     {"a .NET trace", "\\ANettrace",
@@ -170,6 +186,9 @@ static const hl_other_format others[] = {
      "\\A\\{\\s*\"version\": ?[\\d.]+,\\s*\"mode\": ?\"\\w+\",\\s*\"interval\"", SPEEDSCOPE},
     {"a trace in Jaeger's own JSON", "\\A\\{\\s*\"data\":\\s*\\[\\s*\\{\\s*\"traceID\"",
      "fetch it as OTLP from Jaeger's /api/v3/traces/ID"},
+    {"the results of a load test by JMeter or wrk",
+     "\\AtimeStamp,elapsed,label,|<testResults version=|\\ARunning \\w+ test @ ",
+     "for where the server's time goes, run `hotlap record -p PID` during the test"},
 
     /* Games. */
     {"MSI Afterburner's monitoring log, whose rows are polls and not frames",

@@ -339,3 +339,8 @@ def test_callees_that_have_no_costs_of_their_own():
     text = f"# callgrind format\nevents: Ir\nfn=main\n1 20\n{calls}"
     rows = run_json("top", "-", "-n", 0, "--callees", "main", stdin=text)
     assert {f"f{i}" for i in range(300)} <= set(re.findall(r"f\d+", str(rows)))
+
+
+def test_lsprof_names_its_files_with_fi_alone():
+    text = "events: Ticks\nsummary: 9\nfi=~\nfn=<map>\n0  7\n\nfi=oven.py\nfn=bake\n3  2\n"
+    assert figures(top(stdin=text), "self") == {"<map>": (7,), "bake": (2,)}

@@ -266,6 +266,14 @@ def test_a_cut_off_file_gives_its_whole_packets():
     run("top", "--strict", stdin=start + last[:-1], status=1)
 
 
+def test_omnitraces_nul_byte_between_packets_is_no_damage():
+    start, rest = build(*THREADS, *NESTED[:2]), build(*NESTED[2:])
+    for size in (len(start), len(start) + 1, 10**6):
+        env = {"HOTLAP_BLOCK_SIZE": size}
+        assert run_json("top", "--strict", stdin=start + b"\0" + rest, env=env)["spans"] == 3
+    assert "corrupt" in run("top", stdin=start + b"\0\0" + rest[:9]).stderr
+
+
 def test_unmatched_and_unfinished_spans_are_counted():
     data = build(*THREADS, *NESTED, event(0, f"{END} track_uuid: 2"), span(3, "open", 900, 0)[0])
     warnings = run("top", stdin=data).stderr

@@ -6,7 +6,7 @@ from support import DATA, ROOT
 RECORDED = {
     "report by callgrind_annotate": "callgrind_annotate.txt",
     "gmon.out": "gmon.out",
-    "report by gprof": "gprof.txt",
+    "report by gprof": "gprof.txt gprof-call-graph.txt",
     "`perf report`": "perf-report.txt perf-report-folded.txt perf-annotate.txt",
     "`perf data convert`": "perf-data.json",
     "`perf stat`": "perf-stat.txt perf-stat-r.txt perf-stat.csv perf-stat-semi.csv perf-stat.json "
@@ -49,7 +49,7 @@ AFTERBURNER = "02, 01-02-2025 10:00:00, Framerate           ,Frametime          
 # Written after each format's source or public samples, for tools that do not run here.
 IMITATED = {
     "is a history": ['{"hotlap_history":1,"commit":"a"}\n'],
-    "table of figures by commit": ["commit,parse_ms\n"],
+    "table of figures by commit": ["commit,parse_ms\n", "time;commit;parse_ms\n"],
     "compiler's profile": [b"\x81rforpl\xff\x09\0\0\0"],
     "is a program": [b"\x7fELF\2\1\1\0"],
     "packed with zip": [b"PK\3\4\x14\0\0\0", b"out.folded".ljust(257, b"\0") + b"ustar\0"],
@@ -63,13 +63,32 @@ IMITATED = {
     "no map of stacks": ["Attaching 1 probe...\n\n@[oven]: 12\n@[sh]: 30\n"],
     "SystemTap": [" 0xffffffff8103ce3b : vfs_read+0xb/0x10 [kernel]\n\t2404\n"],
     "pmcstat": ["@ cycles [90 samples]\n\n90.00%  [81]     knead @ /bin/oven\n"],
-    "VTune": ["Function Stack,CPU Time:Self,Module\nTotal,0.0,[Unknown]\n main,1.5,oven\n"],
+    "VTune": [
+        "Function Stack,CPU Time:Self,Module\nTotal,0.0,[Unknown]\n main,1.5,oven\n",
+        "Index  % CPU Time:Total  CPU Time:Self  CPU Time:Children  Name  Index\n",
+    ],
+    "Sysprof": [b"\x5e\x97\xca\xfd\1\1\0\0", "<profile>\n    <size>12</size>\n"],
+    "Caliper, HPCToolkit or TAU": [
+        "__rec=node,id=12,attr=10,data=64,parent=3\n",
+        b"HPCTOOLKITmeta\4\0",
+        '<?xml version="1.0"?>\n<!DOCTYPE HPCToolkitExperiment [\n',
+        "2 templated_functions_MULTI_TIME\n",
+    ],
+    "jemalloc": ["heap_v2/524288\n  t*: 2: 4096 [0: 0]\n@ 0x1a 0x2b\n"],
+    "XPlane": [b"\n\x10\x12\x0e/host:metadata", b"\n\x81\1\x08\1\x12\r/device:GPU:0"],
+    "HPROF agent": ["JAVA PROFILE 1.0.1, created Mon Aug  4 10:00:00 2008\n"],
+    "JMeter or wrk": [
+        "timeStamp,elapsed,label,responseCode\n1700000000000,12,home,200\n",
+        '<?xml version="1.0"?>\n<testResults version="1.2">\n',
+        "Running 5s test @ http://localhost\n  2 threads and 10 connections\n",
+    ],
     "trace-cmd's data": [b"\x17\x08\x44tracing6\0"],
     "simpleperf": [b"SIMPLEPERF\1\0X\0\0\0"],
     "method trace": ["*version\n3\nclock=dual\n", b"SLOW\xf3\0 \0"],
     "execution trace, which has no times": ['{\n "schema": "1.0.1", "pid": 9,\n "nodes": []}'],
     "Windows Performance Analyzer": [
-        "Process,Stack,Weight (in view) (ms),Count\noven.exe (9),[Root]/oven.exe!main,2.5,2\n"
+        "Process,Stack,Weight (in view) (ms),Count\noven.exe (9),[Root]/oven.exe!main,2.5,2\n",
+        "Process, Stack, Weight, % Weight, Count\noven.exe (9), [Root]/oven.exe!main, 2.5, 9, 2\n",
     ],
     "Visual Studio": ['Level,Function Name,Number of Calls,\n0,"oven.exe",0,\n1,"main",4,\n'],
     "from Instruments": ["Weight\tSelf Weight\tSymbol Names\n4.93 s  100.0%\t0 s\t   start\n"],

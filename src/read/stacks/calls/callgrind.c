@@ -478,7 +478,7 @@ static bool detect(hl_str head)
             continue;
         char mark = split_key(line, &key, &rest);
         if (mark != ':')
-            return has_events && mark && hl_str_is_in(key, "ob fl fn");
+            return has_events && mark && hl_str_is_in(key, "ob fl fi fn");
         has_events |= hl_str_eq(key, HL_S("events"));
     }
     return false;

@@ -119,7 +119,7 @@ static inline bool find_packet(pf_decoder *decoder, hl_str *message)
     } else {
         const hl_block *block = decoder->block;
         decoder->offset = block->offset + (uint64_t)(decoder->rest.at - block->text.ptr);
-        found = hl_proto_next(&decoder->rest, &field) && field.tag == HL_PF_TRACE_PACKET;
+        found = pf_next_in_file(&decoder->rest, &field) && field.tag == HL_PF_TRACE_PACKET;
         if (!found) {
             add(decoder, PF_BREAK, decoder->offset);
             decoder->rest.at = decoder->rest.end;

@@ -42,6 +42,14 @@ typedef struct {
     size_t unpacked_size;
 } pf_decoder;
 
+/* The next field at the top level of a file. Omnitrace leaves one NUL byte between two packets. */
+static inline bool pf_next_in_file(hl_proto *file, hl_proto_field *field)
+{
+    if (file->at != file->end && !*file->at && (file->at + 1 == file->end || file->at[1] == '\n'))
+        file->at++;
+    return hl_proto_next(file, field);
+}
+
 void pf_decoder_start(pf_decoder *decoder, const hl_block *block);
 /* Replaces `packets` with the next. That is all of the block's, unless they unpack to very much.
  * False if none is left. */

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "read/format.h"
+#include "read/other_formats.h"
 #include "read/stacks/v8/in_trace.h"
 #include "read/traces/packed/sift.h"
 #include "read/traces/perfetto/reader.h"
@@ -280,7 +281,7 @@ static size_t cut_at_packet(const void *reader, hl_str text)
     hl_proto proto = hl_proto_over(text);
     hl_proto_field field;
     size_t whole = 0;
-    while (hl_proto_next(&proto, &field))
+    while (pf_next_in_file(&proto, &field))
         whole = (size_t)(proto.at - text.ptr);
     return proto.state == HL_PROTO_MALFORMED || field.value > HL_RECORD_LIMIT - 16 ? text.len
                                                                                    : whole;
@@ -522,7 +523,7 @@ static bool detect_perfetto(hl_str head)
         for (size_t i = 0; i < field.bytes.len && !binary; i++)
             binary = (unsigned char)field.bytes.ptr[i] < '\t';
         if (telling && binary)
-            return true;
+            return !hl_other_format_of(head, &hl_format_perfetto);
     }
     return false;
 }
