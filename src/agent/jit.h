@@ -2,18 +2,13 @@
 #ifndef HL_AGENT_JIT_H
 #define HL_AGENT_JIT_H
 
-#include <unistd.h>
-
 #include "agent/agent.h"
 
-/* Where logs go; null if none is wanted, or this process may not write there. */
-static inline const char *hl_agent_jit_folder(void)
-{
-    bool is_wanted = hl_agent_wants(HL_AGENT_JIT_LOGS);
-    return is_wanted && access(hl_agent->settings.jit_folder, W_OK) == 0
-               ? hl_agent->settings.jit_folder
-               : NULL;
-}
+/* A log is the head of its next piece. */
+hl_jit_piece hl_agent_open_log(hl_jit_runtime runtime);
+/* Appends the bytes as a whole, whatever other threads append. It does nothing once the recording
+ * is over, or in a child of fork. */
+void hl_agent_append_to_log(hl_jit_piece *log, const char *bytes, size_t size);
 
 /* For the constructor. It does nothing unless the program is Node. */
 void hl_agent_log_node(void);

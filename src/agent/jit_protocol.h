@@ -1,18 +1,24 @@
 /* jit_protocol.h: the logs in which Node and the JVM say where their generated code lies.
  *
- * They are files in a private folder of the recorder's, each named ...-PID-v8.log or
- * ...-PID-jvm.log. V8 writes its own, as text. A JVM's is written by the agent, and is a series of
- * records in the machine's byte order: an hl_jvm_header, then the fields listed below. Texts end
- * in a NUL. */
+ * A log is a stream of bytes, which travels through the channel in pieces. V8 writes its own, as
+ * text. A JVM's is written by the agent, and is a series of records in the machine's byte order: an
+ * hl_jvm_header, then the fields listed below. Texts end in a NUL. */
 #ifndef HL_AGENT_JIT_PROTOCOL_H
 #define HL_AGENT_JIT_PROTOCOL_H
 
 #include <stdint.h>
 
-enum { HL_JIT_FOLDER_SIZE = 512 }; /* With its NUL. */
+typedef enum { HL_JIT_OF_V8, HL_JIT_OF_JVM } hl_jit_runtime;
 
-#define HL_V8_LOG_NAME "v8.log"
-#define HL_JVM_LOG_NAME "jvm.log"
+/* The start of an HL_AGENT_JIT_RECORD, which `size` bytes of the log follow. Pieces may take
+ * different lanes, and so arrive out of order. */
+typedef struct {
+    int64_t opened_ns; /* On CLOCK_MONOTONIC. With `pid` and `number`, it tells the log. */
+    uint64_t offset;   /* In the log. */
+    uint32_t pid, number;
+    uint32_t runtime; /* An hl_jit_runtime. */
+    uint32_t size;
+} hl_jit_piece;
 
 typedef enum {
     /* Code that is no method's: u64 start, u32 size, and a name. */

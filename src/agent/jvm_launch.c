@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "agent/jit.h"
 
 HL_INTERPOSED int JLI_Launch(int argc, char **argv, int tool_argc, const char **tool_argv,
                              int class_count, const char **classes, const char *version,
@@ -66,7 +65,7 @@ int JLI_Launch(int argc, char **argv, int tool_argc, const char **tool_argv, int
     size_t skipped = is_tool ? 0 : strlen("-J");
     __typeof__(&JLI_Launch) launch = HL_NEXT(JLI_Launch);
     /* The launcher may start itself again, with the arguments that it was given here. */
-    bool adds = argc > 0 && hl_agent_jit_folder() && !is_too_old(version) &&
+    bool adds = argc > 0 && hl_agent_wants(HL_AGENT_JIT_LOGS) && !is_too_old(version) &&
                 !is_minimal((void *)launch) && !has_argument(argv, "-minimal") &&
                 !has_argument(argv, options[0] + skipped);
     char **longer = adds ? calloc((size_t)argc + ADDED + 1, sizeof *longer) : NULL;

@@ -4,12 +4,10 @@
  * The few parts of JNI and JVMTI that it needs are declared here, by the numbers that their
  * specifications give them, so that hotlap builds without a JDK. */
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "agent/agent.h"
 #include "agent/heap/heap.h"
@@ -81,7 +79,7 @@ enum {
     LAST_WITH_DIRECT_IDS = 25,
 };
 
-static int log_fd = -1;
+static hl_jit_piece code_log;
 
 /* JVM_GetProtectionDomain, up to JDK 24. After that, the domain is a field of the class. */
 static void *(*domain_of_class)(interface jni, void *class);
@@ -142,15 +140,12 @@ static record begin(hl_jvm_record_kind kind)
     return out;
 }
 
-/* One write appends it whole, whatever other threads write. A JVM that outlives the recording
- * stops writing, and so does one whose disk is full. */
 static void end(record *out)
 {
-    static bool is_broken;
     uint32_t size = (uint32_t)out->size;
-    if (!out->has_failed && !is_broken && hl_agent_wants(HL_AGENT_JIT_LOGS)) {
+    if (!out->has_failed) {
         memcpy(out->bytes, &size, sizeof size);
-        is_broken = write(log_fd, out->bytes, size) != (ssize_t)size;
+        hl_agent_append_to_log(&code_log, out->bytes, size);
     }
     free(out->bytes);
 }
@@ -348,17 +343,13 @@ int Agent_OnLoad_hotlap(interface vm, const char *options, void *reserved)
 {
     (void)options;
     (void)reserved;
-    const char *folder = hl_agent_jit_folder();
     interface jvmti = NULL;
     const uint32_t capabilities[4] = {CAPABILITIES};
-    if (log_fd >= 0 || !folder || CALL(vm, GET_ENV, (void *)&jvmti, JVMTI_VERSION_1) != 0 ||
+    if (code_log.pid || !hl_agent_wants(HL_AGENT_JIT_LOGS) ||
+        CALL(vm, GET_ENV, (void *)&jvmti, JVMTI_VERSION_1) != 0 ||
         CALL(jvmti, ADD_CAPABILITIES, capabilities) != 0)
         return 0;
-    char path[HL_JIT_FOLDER_SIZE + 32];
-    snprintf(path, sizeof path, "%s/-%d-" HL_JVM_LOG_NAME, folder, (int)getpid());
-    log_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (log_fd < 0)
-        return 0;
+    code_log = hl_agent_open_log(HL_JIT_OF_JVM);
     layout.is_known = learn_layout(jvmti);
     domain_of_class = (__typeof__(domain_of_class))dlsym(RTLD_DEFAULT, "JVM_GetProtectionDomain");
     void *callbacks[] = {

@@ -7,6 +7,7 @@ agent_core = files(
   '../symbol/python/versions.c',
   'channel.c',
   'exec.c',
+  'jit.c',
   'jvm_launch.c',
   'jvm_log.c',
   'loading.c',

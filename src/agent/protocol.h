@@ -35,7 +35,6 @@ typedef struct {
     uint32_t stack_bytes;   /* The most to copy with a sample. */
     uint64_t period_ns;     /* Of CPU time between a thread's samples. */
     uint32_t heap_interval; /* In bytes; 0 for every allocation, or HL_HEAP_ADAPTIVE. */
-    char jit_folder[HL_JIT_FOLDER_SIZE];
 } hl_agent_settings;
 
 /* Each kind of sample is an event, whose id is HL_AGENT_EVENT_ID plus one of these. */
@@ -49,6 +48,7 @@ typedef enum {
 /* Types of record besides the kernel's. Each ends, as those do, in an hl_agent_trailer. */
 enum {
     HL_AGENT_FIRST_RECORD = 128,
+    HL_AGENT_JIT_RECORD = HL_AGENT_FIRST_RECORD,
     HL_AGENT_HEAP_RECORD = HL_AGENT_FIRST_RECORD + 8,
 };
 

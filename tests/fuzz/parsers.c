@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyze/runs/launch_samples.h"
+#include "base/hash.h"
 #include "cli/command.h"
 #include "exec/machine.h"
 #include "exec/process_tree.h"
@@ -19,7 +20,6 @@
 #include "pgo/shims.h"
 #include "pgo/workload.h"
 #include "read/inputs.h"
-#include "read/stacks/jit/jvm_log.h"
 #include "read/stacks/jit/logs.h"
 #include "symbol/python/threads.h"
 
@@ -127,7 +127,7 @@ static void proc_maps(trial *self)
     hl_read_request request = {.observer = &self->console.observer};
     hl_perf_replay_init(&replay, &(hl_perf_origin){.request = &request}, profile);
     stand_in_for(SMALL_FILES, self->input);
-    hl_introduce_process(&replay, (uint32_t)getpid(), 0);
+    hl_introduce_process(&replay, (uint32_t)getpid());
     hl_proc_status_id(1, "Tgid:");
     hl_perf_replay_free(&replay);
     hl_profile_free(profile);
@@ -197,15 +197,28 @@ static void build_folder(trial *self)
     hl_reconfiguration_of("/app", "build", "/copy", "/dev/null", &self->arena);
 }
 
-/* As both kinds of log, and then each piece of code is named. */
+static void add_piece(hl_jit_logs *logs, hl_jit_runtime runtime, hl_str log, size_t from, size_t to)
+{
+    hl_jit_piece piece = {0, from, 1 + runtime, .runtime = runtime, (uint32_t)(to - from)};
+    hl_buf body = {0};
+    hl_buf_add(&body, HL_BYTES_OF(piece));
+    hl_buf_add(&body, hl_str_slice(log, from, to));
+    hl_jit_logs_add(logs, hl_buf_str(&body));
+    hl_buf_free(&body);
+}
+
+/* As both kinds of log, the second half first, and then each piece of code is named. */
 static void jit_logs(trial *self)
 {
     hl_jit_logs logs = {0};
     hl_profile *profile = hl_profile_new();
     hl_jit_frames frames = {0};
     stand_in_for(SMALL_FILES, self->input);
-    hl_v8_log_read(&logs.table, 1, self->input, 0, &(int64_t){INT64_MAX});
-    hl_jvm_log_read(&logs.table, 2, self->input);
+    hl_jit_logs_add(&logs, self->input);
+    for (hl_jit_runtime runtime = HL_JIT_OF_V8; runtime <= HL_JIT_OF_JVM; runtime++) {
+        add_piece(&logs, runtime, self->input, self->input.len / 2, self->input.len);
+        add_piece(&logs, runtime, self->input, 0, self->input.len / 2);
+    }
     for (uint32_t i = 0; i < logs.table.codes.len; i++)
         hl_jit_add_frames(&logs, hl_jit_place(i, self->input.len % 64), profile, &frames);
     uint32_t *ids = hl_alloc_ids(frames.len);

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -243,6 +244,34 @@ def test_node_sees_and_prints_what_it_would_alone(tmp_path):
     program = [tool("node"), "-p", "[process.title, process.env.NODE_OPTIONS, process.execArgv[0]]"]
     out, err = recording.run("-q", "--", *program, NODE_OPTIONS="--title=mine")
     assert (out, err) == ("[ 'mine', '--title=mine', '-p' ]\n", "")
+
+
+def test_many_workers_log_at_once_and_need_no_temporary_folder(tmp_path):
+    """Each logs megabytes before the function that matters, so pieces take several lanes."""
+    script = tmp_path / "many.js"
+    script.write_text(
+        'const { Worker, isMainThread, threadId } = require("worker_threads");\n'
+        "if (isMainThread) for (let i = 0; i < 3; i++) new Worker(__filename);\n"
+        "else {\n"
+        '  for (let i = 0; i < 300; i++) eval(`(function ${"f".repeat(5000)}${i}() {})()`);\n'
+        f"  eval(`(function spin${{threadId}}() {SPIN})()`);\n"
+        "}\n"
+    )
+    recording = Recording(tmp_path)
+    recording.run("--", tool("node"), script, TMPDIR="/nonexistent")
+    names = {name.split()[0] for stack, _ in recording.stacks() for name in stack}
+    assert names >= {"spin1", "spin2", "spin3"}
+
+
+def test_node_under_a_static_program_is_said_to_have_no_names(tmp_path):
+    source = tmp_path / "run.c"
+    source.write_text('#include <stdlib.h>\nint main(void) { return system(getenv("JOB")); }\n')
+    subprocess.run([tool("cc"), "-static", source, "-o", tmp_path / "run"], check=True)
+    recording = Recording(tmp_path)
+    job = split("node", rounds="100")
+    _, err = recording.run("--", tmp_path / "run", JOB=shlex.join(map(str, job)))
+    assert "is Node whose functions have no names" in err
+    assert "no names" not in recording.run("--", *job)[1]
 
 
 def test_nodes_own_log_stays_its_own(tmp_path):

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from sampling import SOURCES, as_ordinary_user, built, folder, need_sampling, tool
@@ -62,6 +63,33 @@ def test_waits_have_a_kind_a_function_and_a_releaser(tmp_path):
     joined = fold("--metric", "off-wake", path)
     assert any(re.search(r"look_up;.*\[woken by\];.*hold_table", stack) for stack in joined)
     assert "look_up" not in longest_waits(ask("show", path, "--ignore", "looker"))
+
+
+def test_waits_that_began_before_the_recording_have_their_kind_and_function(tmp_path):
+    need_sampling("--off-cpu")
+    script = tmp_path / "stuck.py"
+    script.write_text(
+        "import os, threading, time\n"
+        "lock = threading.Lock()\n"
+        "def stuck(): lock.acquire(), lock.acquire()\n"
+        "def listen(): os.read(0, 1)\n"
+        "def nap(): print(flush=True), time.sleep(600)\n"
+        "for job in stuck, listen: threading.Thread(target=job).start()\n"
+        "nap()\n"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, script], **pipes) as process:
+        try:
+            process.stdout.readline()
+            run("record", "--off-cpu", "-p", process.pid, "-d", "0.1", "-o", tmp_path / "early")
+            # By now all three have long been waiting.
+            summary = ask(
+                "record", "--off-cpu", "-p", process.pid, "-d", "0.1", "-o", tmp_path / "w"
+            )
+        finally:
+            process.kill()
+    kinds = {name: row["kind"] for name, row in longest_waits(summary).items()}
+    assert kinds == {"stuck": "lock", "listen": "io", "nap": "sleep"}
 
 
 @pytest.mark.parametrize("flags", [(), ("-O0",), ("-fno-omit-frame-pointer",)])

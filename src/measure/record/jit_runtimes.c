@@ -5,26 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "io/files.h"
 #include "io/proc.h"
 #include "measure/record/mentions.h"
 #include "model/doubts.h"
-
-hl_temp *hl_ask_for_jit_logs(hl_agent_settings *settings)
-{
-    hl_temp *folder;
-    hl_error ignored;
-    if (!hl_temp_folder(&folder, &ignored))
-        return NULL;
-    hl_arena arena = {0};
-    hl_str path = hl_str_of(hl_path_absolute(&arena, hl_temp_path(folder)));
-    if (path.len < sizeof settings->jit_folder) {
-        memcpy(settings->jit_folder, path.ptr, path.len + 1);
-        settings->features |= HL_AGENT_JIT_LOGS;
-    }
-    hl_arena_free(&arena);
-    return folder;
-}
 
 static bool can_lock_for_each_processor(rlim_t bytes)
 {
@@ -91,4 +74,54 @@ void hl_warn_of_running_jits(const hl_ids *pids, const hl_observer *observer)
                         (hl_doubt){HL_S(HL_MISSING_SYMBOLS), NAN, problem, cure});
     }
     hl_arena_free(&arena);
+}
+
+static bool has_logged(const hl_perf_code *code, uint32_t pid)
+{
+    return hl_jit_logs_cover(&code->jit_logs, pid, HL_JIT_OF_V8) ||
+           hl_jit_logs_cover(&code->jit_logs, pid, HL_JIT_OF_JVM);
+}
+
+/* "Node", "a JVM" or null. A process keeps its parent's mappings here, even after an exec. */
+static const char *runtime_of(const hl_perf_code *code, const hl_perf_process *process)
+{
+    for (size_t i = 0; i < process->mappings.len && !has_logged(code, process->parent); i++) {
+        uint32_t module = process->mappings.at[i].module;
+        hl_str path = hl_str_of(module == HL_NONE ? NULL : code->modules.at[module].path);
+        if (hl_str_ends(path, HL_S("/libjvm.so")))
+            return "a JVM";
+        if (hl_str_ends_in(path, "/node /nodejs"))
+            return "Node";
+    }
+    return NULL;
+}
+
+void hl_warn_of_unlogged_jits(hl_perf_replay *replay, const hl_observer *observer)
+{
+    const hl_perf_code *code = &replay->code;
+    bool *was_sampled = HL_NEW(bool, code->modules.len);
+    for (size_t i = 0; i < code->sites.len; i++)
+        was_sampled[code->sites.at[i].module] = true;
+    const char *runtime = NULL;
+    uint32_t pid = 0;
+    for (size_t i = 0; i < code->modules.len && !runtime; i++) {
+        const hl_perf_module *module = &code->modules.at[i];
+        pid = module->writer.process ? module->writer.process->pid : 0;
+        if (module->kind == HL_MODULE_JIT && was_sampled[i] && !has_logged(code, pid) &&
+            access(module->path, F_OK) != 0)
+            runtime = runtime_of(code, hl_perf_process_of(&replay->processes, pid));
+    }
+    free(was_sampled);
+    if (!runtime)
+        return;
+    hl_buf problem = {0};
+    hl_buf_printf(&problem,
+                  "process %" PRIu32 " is %s whose functions have no names, since hotlap could not "
+                  "have it log them; the usual cause is that a Go program, a static one or sudo "
+                  "started it, which passes no agent on",
+                  pid, runtime);
+    hl_notify_doubt(observer, HL_NOTICE_DOUBT,
+                    (hl_doubt){HL_S("unlogged_runtime"), NAN, hl_buf_str(&problem),
+                               HL_S("put `hotlap record` directly before its own command")});
+    hl_buf_free(&problem);
 }

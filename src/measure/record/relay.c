@@ -50,7 +50,11 @@ static void replay_all(hl_perf_replay *replay, hl_str records)
 {
     for (size_t at = 0, size; at < records.len; at += size) {
         size = hl_perf_header_at(records.ptr + at).size;
-        replay->lost_records += !hl_perf_replay_add(replay, (hl_str){records.ptr + at, size});
+        hl_str record = {records.ptr + at, size};
+        if (hl_perf_header_at(record.ptr).type == HL_AGENT_JIT_RECORD)
+            hl_jit_logs_add(&replay->code.jit_logs, hl_str_from(record, HL_PERF_HEADER_SIZE));
+        else
+            replay->lost_records += !hl_perf_replay_add(replay, record);
     }
 }
 

@@ -27,7 +27,7 @@ bool hl_parse_code_mapping(hl_str line, hl_perf_mmap *out)
     return true;
 }
 
-void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now)
+void hl_introduce_process(hl_perf_replay *replay, uint32_t pid)
 {
     hl_buf room = {0};
     hl_perf_process *process = hl_perf_process_of(&replay->processes, pid);
@@ -42,8 +42,6 @@ void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now)
     for (size_t i = 0; i < tids.len; i++) {
         hl_perf_thread *thread = hl_perf_thread_of(&replay->processes, pid, tids.at[i]);
         hl_perf_replay_name_thread(replay, thread, hl_proc_thread_name(thread->tid, &room));
-        if (now && hl_proc_thread_is_asleep(thread->tid, &room))
-            hl_perf_begin_earlier_wait(replay, thread, now);
     }
     free(tids.at);
     hl_buf_free(&room);

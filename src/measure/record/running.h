@@ -4,9 +4,8 @@
 
 #include "read/stacks/perf/replay.h"
 
-/* Tells the replay of the process's threads and mappings. Unless `now` is 0, the threads that are
- * asleep begin a wait then. */
-void hl_introduce_process(hl_perf_replay *replay, uint32_t pid, uint64_t now);
+/* Tells the replay of the process's threads and mappings. */
+void hl_introduce_process(hl_perf_replay *replay, uint32_t pid);
 
 /* A line of /proc/PID/maps. False for what is not code. */
 bool hl_parse_code_mapping(hl_str line, hl_perf_mmap *out);

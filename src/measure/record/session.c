@@ -100,11 +100,10 @@ static bool attach(session *run, hl_error *err)
         hl_warn_of_running_jits(&run->pids, request->observer);
     /* The first pass takes the time of opening binaries; the second misses nothing. */
     for (size_t i = 0; i < run->pids.len; i++)
-        hl_introduce_process(&run->replay, run->pids.at[i], 0);
+        hl_introduce_process(&run->replay, run->pids.at[i]);
     hl_sampler_start(run->sampler);
-    uint64_t start = request->off_cpu ? (uint64_t)hl_clock_ns() : 0;
     for (size_t i = 0; i < run->pids.len; i++)
-        hl_introduce_process(&run->replay, run->pids.at[i], start);
+        hl_introduce_process(&run->replay, run->pids.at[i]);
     return true;
 }
 
@@ -190,6 +189,9 @@ static bool record_run(session *run, hl_error *err)
         run->python = hl_python_watcher_open(run->sampler, &run->replay, &run->pids);
     if (ok && request->heap)
         hl_heap_ledger_start_run(&run->heap, run->agent.channel);
+    if (ok && request->off_cpu)
+        hl_begin_earlier_waits(&run->replay, &run->pids, !request->whole_machine,
+                               request->stack_bytes, hl_python_watcher_processes(run->python));
     if (ok && run->plan.watches_waits)
         watch_waits(run);
     run->relay = ok ? hl_relay_open(run->sampler, &run->replay) : NULL;
@@ -343,6 +345,8 @@ static bool finish(session *run, hl_error *err)
     warn_of_kernel_time(run);
     hl_warn_of_waits(run->request, &run->plan, &run->replay, run->hid_stacks);
     warn_of_unsampled_time(run);
+    if (samples_command(run->request))
+        hl_warn_of_unlogged_jits(&run->replay, run->request->observer);
     hl_perf_warn_of_sampling(&run->replay);
     hl_assert_valid(capture, "the recording");
     return true;
@@ -418,15 +422,12 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
     run.replay.rows.keeps_times = request->keeps_times;
     run.replay.rows.times = (hl_sample_times){.tick_ns = NS_PER_MS, .are_weighed = true};
     bool ok = hl_record_plan_make(request, &run.plan, err);
-    hl_temp *jit_logs =
-        ok && samples_command(request) ? hl_ask_for_jit_logs(&run.plan.agent) : NULL;
-    run.replay.code.jit_logs.folder = jit_logs ? run.plan.agent.jit_folder : NULL;
+    run.plan.agent.features |= samples_command(request) ? HL_AGENT_JIT_LOGS : 0;
     if (ok)
         declare_events(&run);
     ok = ok && record_runs(&run, err) && finish(&run, err);
     hl_heap_ledger_free(&run.heap);
     hl_perf_replay_free(&run.replay);
-    hl_temp_remove(jit_logs);
     hl_record_plan_free(&run.plan);
     free(run.pids.at);
     hl_buf_free(&run.missed);

@@ -287,8 +287,7 @@ static bool find(hl_wait_watcher *interface, uint32_t tid, uint64_t from, uint64
     return times_seen > 0;
 }
 
-hl_wait_watcher *hl_watcher_open(const hl_ids *pids, size_t stack_bytes,
-                                 hl_python_processes *pythons)
+static watcher *new_watcher(const hl_ids *pids, size_t stack_bytes, hl_python_processes *pythons)
 {
     watcher *self = HL_NEW(watcher, 1);
     *self = (watcher){{watch, find},
@@ -298,8 +297,15 @@ hl_wait_watcher *hl_watcher_open(const hl_ids *pids, size_t stack_bytes,
                       .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < pids->len; i++)
         watch(&self->interface, pids->at[i]);
-    sigset_t mask = hl_signals_block(); /* Signals must wake the thread that waits for them. */
     sem_init(&self->is_ready, 0, 0);
+    return self;
+}
+
+hl_wait_watcher *hl_watcher_open(const hl_ids *pids, size_t stack_bytes,
+                                 hl_python_processes *pythons)
+{
+    watcher *self = new_watcher(pids, stack_bytes, pythons);
+    sigset_t mask = hl_signals_block(); /* Signals must wake the thread that waits for them. */
     self->has_started = pthread_create(&self->thread, NULL, keep_looking, self) == 0;
     if (self->has_started)
         sem_wait(&self->is_ready);
@@ -331,4 +337,29 @@ bool hl_watcher_close(hl_wait_watcher *interface)
     hl_buf_free(&self->stack);
     free(self);
     return was_refused;
+}
+
+/* The waits begin after the look. So if a thread ran before that, the kernel's record of it is the
+ * older, and ends the wait unrecorded. */
+void hl_begin_earlier_waits(hl_perf_replay *replay, const hl_ids *pids, bool finds_stacks,
+                            size_t stack_bytes, hl_python_processes *pythons)
+{
+    watcher *self = new_watcher(pids, stack_bytes, pythons);
+    hl_ids tids = {0};
+    if (finds_stacks)
+        look_at_all(self, &tids);
+    uint64_t now = (uint64_t)hl_clock_ns();
+    for (size_t i = 0; i < pids->len; i++) {
+        tids.len = 0;
+        hl_proc_add_threads(pids->at[i], &tids);
+        for (size_t k = 0; k < tids.len; k++) {
+            hl_perf_thread *thread = hl_perf_thread_of(&replay->processes, pids->at[i], tids.at[k]);
+            hl_glimpse glimpse;
+            bool was_seen = find(&self->interface, thread->tid, 0, now, &glimpse);
+            if (was_seen || hl_proc_thread_is_asleep(thread->tid, &self->text))
+                hl_perf_begin_earlier_wait(replay, thread, now, was_seen ? &glimpse : NULL);
+        }
+    }
+    free(tids.at);
+    hl_watcher_close(&self->interface);
 }

@@ -8,7 +8,7 @@
 #define HL_RECORD_WATCHER_H
 
 #include "measure/record/python/processes.h"
-#include "read/stacks/perf/waits.h"
+#include "read/stacks/perf/replay.h"
 
 /* Watches these processes, and any that the replay names later. `stack_bytes` may be 0, and
  * `pythons`, which it borrows, null. */
@@ -16,5 +16,10 @@ hl_wait_watcher *hl_watcher_open(const hl_ids *pids, size_t stack_bytes,
                                  hl_python_processes *pythons);
 /* Accepts null. Returns whether the system refused to let it look at some thread. */
 bool hl_watcher_close(hl_wait_watcher *watcher);
+
+/* Begins a wait for each thread of these processes that is blocked, since the kernel tells of none
+ * that began before the recording. With `finds_stacks`, it looks once where they are. */
+void hl_begin_earlier_waits(hl_perf_replay *replay, const hl_ids *pids, bool finds_stacks,
+                            size_t stack_bytes, hl_python_processes *pythons);
 
 #endif

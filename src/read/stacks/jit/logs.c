@@ -1,103 +1,67 @@
 #include "read/stacks/jit/logs.h"
 
-#include <fcntl.h>
-#include <signal.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "agent/jit_protocol.h"
-#include "base/number.h"
-#include "base/threads.h"
-#include "io/files.h"
-#include "io/small_file.h"
 #include "read/stacks/jit/jvm_log.h"
 #include "read/stacks/script_names.h"
 
-enum { READ_BYTES = 1 << 18 };
-
-static void close_log(hl_jit_log *log)
-{
-    hl_close(&log->fd);
-    hl_buf_free(&log->unread);
-}
-
 void hl_jit_logs_free(hl_jit_logs *logs)
 {
-    for (size_t i = 0; i < logs->open.len; i++)
-        close_log(&logs->open.at[i]);
-    free(logs->open.at);
-    hl_map_free(&logs->pids);
+    for (size_t i = 0; i < logs->all.len; i++)
+        hl_buf_free(&logs->all.at[i].unread);
+    for (size_t i = 0; i < logs->early.len; i++)
+        hl_buf_free(&logs->early.at[i]);
+    free(logs->all.at);
+    free(logs->early.at);
+    hl_map_free(&logs->ids);
+    hl_map_free(&logs->writers);
+    hl_map_free(&logs->early_ids);
     hl_jit_table_free(&logs->table);
     hl_v8_scripts_free(&logs->scripts);
 }
 
-static void open_log(hl_jit_logs *logs, const char *path)
+/* `bytes` are the next of the log that `piece` is of. */
+static void read_bytes(hl_jit_table *table, hl_jit_log *log, const hl_jit_piece *piece,
+                       hl_str bytes)
 {
-    hl_str name = hl_str_of(path);
-    bool is_v8 = hl_str_take_end(&name, HL_S("-" HL_V8_LOG_NAME));
-    hl_str_take_end(&name, HL_S("-" HL_JVM_LOG_NAME));
-    uint64_t pid;
-    struct stat about;
-    int fd = hl_parse_u64(hl_str_from(name, hl_str_find_last_byte(name, '-') + 1), &pid)
-                 ? hl_open_regular_file(AT_FDCWD, path, &about)
-                 : -1;
-    if (fd < 0)
-        return;
-    unlink(path);
-    HL_PUSH(logs->open, (hl_jit_log){(uint32_t)pid, fd, is_v8, INT64_MAX});
-    hl_map_intern(&logs->pids, pid, 0, 0);
+    hl_buf *unread = &log->unread;
+    log->received += bytes.len;
+    hl_buf_add(unread, bytes);
+    size_t used = piece->runtime == HL_JIT_OF_V8
+                      ? hl_v8_log_read(table, piece->pid, hl_buf_str(unread), &log->v8)
+                      : hl_jvm_log_read(table, piece->pid, hl_buf_str(unread));
+    unread->len -= used;
+    if (!unread->len)
+        hl_buf_free(unread);
+    else if (used)
+        memmove(unread->ptr, unread->ptr + used, unread->len);
 }
 
-/* On the clock of the samples. */
-static int64_t last_written_ns(int fd)
+void hl_jit_logs_add(hl_jit_logs *logs, hl_str body)
 {
-    struct stat about;
-    struct timespec date;
-    if (fstat(fd, &about) != 0 || clock_gettime(CLOCK_REALTIME, &date) != 0)
-        return hl_clock_ns();
-    return hl_clock_ns() - (date.tv_sec * 1000000000 + date.tv_nsec - hl_modified_ns(&about));
-}
-
-static void read_log(hl_jit_logs *logs, hl_jit_log *log)
-{
-    hl_buf *bytes = &log->unread;
-    size_t before = bytes->len;
-    for (ssize_t count; (count = read(log->fd, hl_buf_reserve(bytes, READ_BYTES), READ_BYTES)) > 0;)
-        bytes->len += (size_t)count;
-    if (bytes->len == before)
+    hl_jit_piece piece;
+    if (body.len < sizeof piece)
         return;
-    uint32_t pid = log->pid;
-    size_t used = log->is_v8 ? hl_v8_log_read(&logs->table, pid, hl_buf_str(bytes),
-                                              last_written_ns(log->fd), &log->origin_ns)
-                             : hl_jvm_log_read(&logs->table, pid, hl_buf_str(bytes));
-    bytes->len -= used;
-    memmove(bytes->ptr, bytes->ptr + used, bytes->len);
-}
-
-void hl_jit_logs_follow(hl_jit_logs *logs, int64_t time_ns)
-{
-    if (!logs->folder || time_ns <= logs->read_ns)
+    memcpy(&piece, body.ptr, sizeof piece);
+    if (!piece.size || piece.size > body.len - sizeof piece || (uint64_t)piece.opened_ns >> 62)
         return;
-    logs->read_ns = hl_clock_ns();
-    hl_arena arena = {0};
-    hl_paths paths = {0};
-    hl_error ignored;
-    hl_list_folder(logs->folder, &arena, &paths, &ignored);
-    for (size_t i = 0; i < paths.len; i++)
-        open_log(logs, paths.at[i]);
-    hl_arena_free(&arena);
-
-    size_t kept = 0;
-    for (size_t i = 0; i < logs->open.len; i++) {
-        hl_jit_log *log = &logs->open.at[i];
-        bool is_gone = kill((pid_t)log->pid, 0) != 0;
-        read_log(logs, log);
-        if (is_gone)
-            close_log(log);
-        else
-            logs->open.at[kept++] = *log;
+    hl_str bytes = {body.ptr + sizeof piece, piece.size};
+    uint32_t id = hl_map_intern(&logs->ids, (uint64_t)piece.opened_ns,
+                                hl_pair(piece.pid, piece.number), logs->all.len);
+    if (id == logs->all.len) {
+        HL_PUSH(logs->all, (hl_jit_log){.v8 = {piece.opened_ns, HL_NONE}});
+        hl_map_intern(&logs->writers, piece.pid, piece.runtime, 0);
     }
-    logs->open.len = kept;
+    hl_jit_log *log = &logs->all.at[id];
+    if (piece.offset != log->received) {
+        hl_map_intern(&logs->early_ids, piece.offset, id, logs->early.len);
+        HL_PUSH(logs->early, (hl_buf){0});
+        hl_buf_add(&HL_LAST(logs->early), bytes);
+        return;
+    }
+    read_bytes(&logs->table, log, &piece, bytes);
+    for (uint32_t next; (next = hl_map_get(&logs->early_ids, log->received, id)) != HL_NONE;) {
+        read_bytes(&logs->table, log, &piece, hl_buf_str(&logs->early.at[next]));
+        hl_buf_free(&logs->early.at[next]);
+    }
 }
 
 static void reverse(hl_frame *frames, size_t count)

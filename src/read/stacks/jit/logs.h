@@ -6,36 +6,37 @@
 #ifndef HL_JIT_LOGS_H
 #define HL_JIT_LOGS_H
 
+#include "agent/jit_protocol.h"
 #include "model/profile/profile.h"
 #include "read/stacks/jit/code_table.h"
 #include "read/stacks/jit/v8_log.h"
 
 typedef struct {
-    uint32_t pid;
-    int fd;
-    bool is_v8;
-    int64_t origin_ns; /* As in hl_v8_log_read. */
-    hl_buf unread;     /* The start of a record that is still being written. */
+    uint64_t received; /* The bytes up to this offset have all arrived. */
+    hl_buf unread;     /* The start of a line or record whose rest has not. */
+    hl_v8_log v8;
 } hl_jit_log;
 
-/* All zero follows nothing. */
+/* All zero is empty. */
 typedef struct {
-    const char *folder; /* The owner sets it. Logs are removed from it as soon as they are open. */
-    HL_VEC(hl_jit_log) open;
-    hl_map pids;     /* That have had a log. */
-    int64_t read_ns; /* When the logs were last read. */
+    HL_VEC(hl_jit_log) all;
+    hl_map ids;
+    hl_map writers;       /* By process and runtime. */
+    HL_VEC(hl_buf) early; /* Pieces that came before their turn. */
+    hl_map early_ids;     /* By offset and log. */
     hl_jit_table table;
     hl_v8_scripts scripts;
 } hl_jit_logs;
 
 void hl_jit_logs_free(hl_jit_logs *logs);
 
-/* Reads what has been written since the last call, if that was before `time_ns`. */
-void hl_jit_logs_follow(hl_jit_logs *logs, int64_t time_ns);
+/* Takes the body of an HL_AGENT_JIT_RECORD. Give it each one on arrival, ahead of the samples,
+ * since a JVM tells of its code only after that has begun to run. */
+void hl_jit_logs_add(hl_jit_logs *logs, hl_str body);
 
-static inline bool hl_jit_logs_cover(const hl_jit_logs *logs, uint32_t pid)
+static inline bool hl_jit_logs_cover(const hl_jit_logs *logs, uint32_t pid, hl_jit_runtime runtime)
 {
-    return hl_map_get(&logs->pids, pid, 0) != HL_NONE;
+    return hl_map_get(&logs->writers, pid, runtime) != HL_NONE;
 }
 
 static inline uint64_t hl_jit_place(uint32_t code, uint64_t offset)

@@ -22,8 +22,7 @@ enum { DEEPEST_INLINING = 256 };
 typedef struct {
     hl_jit_table *table;
     uint32_t pid;
-    hl_jit_code latest;  /* Of the last code-creation line. */
-    bool is_interpreted; /* Its tier. That is either the bytecodes, or the function's stub. */
+    hl_v8_log *log;
     hl_buf text, path;
 } reader;
 
@@ -150,7 +149,8 @@ static void take_creation(reader *work, hl_str line)
     uint64_t microseconds;
     if (!hl_parse_u64(take_field(&line), &microseconds) || microseconds >> 50)
         return;
-    hl_jit_code code = {address_of(take_field(&line)), (int64_t)microseconds * 1000};
+    hl_jit_code code = {address_of(take_field(&line)),
+                        work->log->origin_ns + (int64_t)microseconds * 1000};
     code.size = number_of(take_field(&line));
     code.pid = work->pid;
     hl_str name = take_field(&line);
@@ -162,17 +162,17 @@ static void take_creation(reader *work, hl_str line)
     } else {
         name_by_tag(work, tag, name, shared_info, &code);
     }
-    hl_jit_add_code(work->table, code);
-    work->is_interpreted = line.len == 0 || line.ptr[0] == '~';
-    work->latest = code;
+    work->log->latest = hl_jit_add_code(work->table, code);
+    work->log->is_interpreted = line.len == 0 || line.ptr[0] == '~';
 }
 
 /* It follows the line of its code. */
 static void take_source_info(reader *work, hl_str line)
 {
     hl_jit_table *table = work->table;
-    hl_jit_code *code = &work->latest;
-    if (code->kind != HL_JIT_V8_FUNCTION || code->start != address_of(take_field(&line)))
+    uint32_t id = work->log->latest;
+    hl_jit_code *code = id == HL_NONE ? NULL : &table->codes.at[id];
+    if (!code || code->kind != HL_JIT_V8_FUNCTION || code->start != address_of(take_field(&line)))
         return;
     hl_jit_function *function = &table->functions.at[code->function];
     uint64_t script = hl_pair(function->file, number_of(take_field(&line)));
@@ -183,12 +183,10 @@ static void take_source_info(reader *work, hl_str line)
         hl_jit_handle_get(table, work->pid, HL_JIT_SCRIPT, script) == HL_NONE)
         hl_jit_handle_set(table, work->pid, HL_JIT_SCRIPT, script, end);
     function->script_length = hl_jit_handle_get(table, work->pid, HL_JIT_SCRIPT, script);
-    code = &HL_LAST(table->codes);
     code->positions = hl_str_copy(&table->arena, take_field(&line));
-    if (work->is_interpreted && code->positions.len) {
+    if (work->log->is_interpreted && code->positions.len) {
         code->kind = HL_JIT_V8_BYTECODES;
-        hl_jit_handle_set(table, work->pid, HL_JIT_FUNCTION, code->function,
-                          (uint32_t)table->codes.len - 1);
+        hl_jit_handle_set(table, work->pid, HL_JIT_FUNCTION, code->function, id);
     }
     code->inlinings = hl_str_copy(&table->arena, take_field(&line));
     if (!hl_str_take(&line, HL_S("S")))
@@ -209,23 +207,10 @@ static void take_move(reader *work, hl_str line)
         hl_jit_handle_set(work->table, work->pid, HL_JIT_SHARED_INFO, address_of(line), function);
 }
 
-/* The line of optimised code, whose tier is marked * or +, waits for the line of its positions. */
-static hl_str whole_lines(hl_str text)
+size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, hl_v8_log *log)
 {
+    reader work = {table, pid, log};
     text.len = hl_str_find_last_byte(text, '\n') + 1;
-    hl_str earlier = text;
-    hl_str_take_end(&earlier, HL_S("\n"));
-    hl_str tier = hl_str_from(earlier, hl_str_find_last_byte(earlier, ',') + 1);
-    earlier.len = hl_str_find_last_byte(earlier, '\n') + 1;
-    return tier.len <= 3 && hl_str_contains_any(tier, "* +") ? earlier : text;
-}
-
-size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, int64_t written_ns,
-                      int64_t *origin_ns)
-{
-    reader work = {table, pid, .latest.time_ns = -1};
-    size_t first = table->codes.len;
-    text = whole_lines(text);
     hl_str line;
     for (hl_str rest = text; hl_str_split(&rest, '\n', &line);) {
         if (hl_str_take(&line, HL_S("code-creation,")))
@@ -235,10 +220,6 @@ size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, int64_t wr
         else if (hl_str_take(&line, HL_S("sfi-move,")))
             take_move(&work, line);
     }
-    if (work.latest.time_ns >= 0)
-        *origin_ns = HL_MIN(*origin_ns, written_ns - work.latest.time_ns);
-    for (size_t i = first; i < table->codes.len; i++)
-        table->codes.at[i].time_ns += *origin_ns;
     hl_buf_free(&work.text);
     hl_buf_free(&work.path);
     return text.len;

@@ -1,15 +1,19 @@
-/* v8_log.h: the text that V8 writes with --log-code, one file for each isolate. */
+/* v8_log.h: the text that V8 writes with --log-code, one log for each isolate. */
 #ifndef HL_JIT_V8_LOG_H
 #define HL_JIT_V8_LOG_H
 
 #include "model/profile/profile.h"
 #include "read/stacks/jit/code_table.h"
 
-/* Adds the code of the whole lines that `text` starts with, and returns their length. The log's
- * times count from its own start, which is not stated. `origin_ns` is the best estimate so far,
- * INT64_MAX at first, and is improved from `written_ns`, when the log was last written to. */
-size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, int64_t written_ns,
-                      int64_t *origin_ns);
+/* What lasts from one line to the next. */
+typedef struct {
+    int64_t origin_ns;   /* The log's times count from this. */
+    uint32_t latest;     /* The code of the last code-creation line; HL_NONE at first. */
+    bool is_interpreted; /* Its tier. That is either the bytecodes, or the function's stub. */
+} hl_v8_log;
+
+/* Adds the code of the whole lines that `text` starts with, and returns their length. */
+size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, hl_v8_log *log);
 
 /* V8 logs offsets in a script, and these turn them into lines. All zero is empty. */
 typedef struct {

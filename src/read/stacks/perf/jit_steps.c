@@ -9,6 +9,7 @@ typedef struct {
     const hl_perf_record *record;
     hl_registers registers;
     uint64_t sp, fp;
+    bool has_v8;
 } sample;
 
 /* 0 outside the copy of the stack. */
@@ -24,9 +25,8 @@ static hl_jit_kind kind_of(const sample *taken, uint32_t id)
     return id == HL_NONE ? HL_JIT_UNKNOWN : taken->table->codes.at[id].kind;
 }
 
-static bool is_generated(const sample *taken, uint64_t address)
+static bool is_generated(const sample *taken, const hl_mapping *mapping)
 {
-    const hl_mapping *mapping = hl_perf_mapping_at(taken->process, address);
     return mapping && mapping->module != HL_NONE &&
            taken->code->modules.at[mapping->module].kind == HL_MODULE_JIT;
 }
@@ -41,7 +41,7 @@ static uint32_t logged_at(const sample *taken, uint64_t address)
 static uint32_t builtin_at(const sample *taken, const hl_mapping *mapping, uint64_t address)
 {
     uint64_t offset = address - mapping->start + mapping->offset;
-    for (size_t i = 0; i < taken->process->mappings.len; i++) {
+    for (size_t i = 0; taken->has_v8 && i < taken->process->mappings.len; i++) {
         const hl_mapping *view = &taken->process->mappings.at[i];
         if (view->module != mapping->module || offset - view->offset >= view->end - view->start)
             continue;
@@ -52,10 +52,10 @@ static uint32_t builtin_at(const sample *taken, const hl_mapping *mapping, uint6
     return HL_NONE;
 }
 
-static uint32_t code_at(const sample *taken, uint64_t address)
+/* `mapping` is the address's, or null. */
+static uint32_t code_at(const sample *taken, const hl_mapping *mapping, uint64_t address)
 {
-    const hl_mapping *mapping = hl_perf_mapping_at(taken->process, address);
-    return !mapping || is_generated(taken, address) ? logged_at(taken, address)
+    return !mapping || is_generated(taken, mapping) ? logged_at(taken, address)
                                                     : builtin_at(taken, mapping, address);
 }
 
@@ -120,8 +120,9 @@ static void find_script_bytecode(const sample *taken, uint32_t function, hl_call
 static hl_perf_step placed(const sample *taken, hl_perf_step step, hl_call call)
 {
     uint64_t address = step.address - (step.flags & HL_SITE_RETURN);
-    uint32_t id = code_at(taken, address);
-    if (id == HL_NONE && is_generated(taken, address))
+    const hl_mapping *mapping = hl_perf_mapping_at(taken->process, address);
+    uint32_t id = code_at(taken, mapping, address);
+    if (id == HL_NONE && is_generated(taken, mapping))
         id = unknown_code_at(taken, address);
     if (id == HL_NONE)
         return step;
@@ -151,7 +152,7 @@ static uint64_t skipped_caller(const sample *taken, hl_jit_kind innermost)
     uint64_t top = word_at(taken, taken->sp);
     bool in_prologue = top == taken->fp && taken->sp != taken->fp;
     uint64_t address = in_prologue ? word_at(taken, taken->sp + WORD) : top;
-    uint32_t caller = code_at(taken, address - 1);
+    uint32_t caller = code_at(taken, hl_perf_mapping_at(taken->process, address - 1), address - 1);
     /* In a function's own frame, the top may hold the address of a call that is long over. */
     if (caller == HL_NONE || (is_function(innermost) && !in_prologue))
         return 0;
@@ -189,10 +190,11 @@ static void drop_handlers(const sample *taken, hl_perf_steps *steps)
 void hl_perf_place_jit_steps(hl_perf_stacks *stacks, hl_perf_code *code,
                              const hl_perf_process *process, const hl_perf_record *record)
 {
-    if (!hl_jit_logs_cover(&code->jit_logs, process->pid))
+    bool has_v8 = hl_jit_logs_cover(&code->jit_logs, process->pid, HL_JIT_OF_V8);
+    if (!has_v8 && !hl_jit_logs_cover(&code->jit_logs, process->pid, HL_JIT_OF_JVM))
         return;
     hl_cpu cpu = code->origin.cpu;
-    sample taken = {code, &code->jit_logs.table, process, record};
+    sample taken = {code, &code->jit_logs.table, process, record, .has_v8 = has_v8};
     bool was_unwound = record->sample.stack.len && hl_perf_registers(record, cpu, &taken.registers);
     taken.sp = taken.registers.values[hl_stack_pointer_of(cpu)];
     taken.fp = taken.registers.values[hl_frame_pointer_of(cpu)];

@@ -383,7 +383,6 @@ uint32_t *hl_perf_name_stacks(hl_perf_code *code, const hl_tree *stacks, hl_prof
 {
     namer names = {code, code->origin.request, HL_NEW(module_names, code->modules.len),
                    HL_NEW(run, code->sites.len), .profile = profile};
-    hl_jit_logs_follow(&code->jit_logs, INT64_MAX);
     bool *is_used = HL_NEW(bool, code->sites.len);
     for (size_t i = 1; i < stacks->nodes.len; i++)
         is_used[stacks->nodes.at[i].frame] = true;

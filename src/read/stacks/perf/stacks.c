@@ -130,7 +130,6 @@ static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_pe
     hl_unwind_request request;
     request.cpu = space->code->origin.cpu;
     bool unwinds = sample->stack.len && hl_perf_registers(record, request.cpu, &request.registers);
-    hl_jit_logs_follow(&space->code->jit_logs, (int64_t)record->time);
     stacks->foreign += sample->stack.len && !unwinds;
     stacks->steps.len = 0;
     request.chain = follow_chain(sample->chain, unwinds, &stacks->steps);

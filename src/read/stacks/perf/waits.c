@@ -39,9 +39,12 @@ void hl_perf_log_event(hl_perf_replay *replay, hl_thread_event event)
         HL_PUSH(replay->profile->schedule, event);
 }
 
-void hl_perf_begin_earlier_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+void hl_perf_begin_earlier_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now,
+                                const hl_glimpse *glimpse)
 {
-    thread->wait = (hl_perf_wait){now, with_note(replay, HL_ROOT, HL_NOTE_EARLIER_WAIT)};
+    uint32_t stack = glimpse ? hl_perf_stack_of_blocked(replay, thread, glimpse, now) : HL_ROOT;
+    thread->wait = (hl_perf_wait){
+        now, with_note(replay, stack, glimpse ? glimpse->call : HL_NOTE_EARLIER_WAIT)};
 }
 
 void hl_perf_set_runnable(hl_perf_waits *waits, hl_perf_thread *thread, bool runnable, uint64_t now)

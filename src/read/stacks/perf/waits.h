@@ -62,9 +62,9 @@ void hl_perf_apply_wake(struct hl_perf_replay *replay, hl_perf_thread *waker,
 void hl_perf_apply_switch(struct hl_perf_replay *replay, hl_perf_thread *thread,
                           const hl_perf_record *record);
 
-/* For a thread that was already waiting when the recording began. */
-void hl_perf_begin_earlier_wait(struct hl_perf_replay *replay, hl_perf_thread *thread,
-                                uint64_t now);
+/* For a thread that was already waiting when the recording began. `glimpse` may be null. */
+void hl_perf_begin_earlier_wait(struct hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now,
+                                const hl_glimpse *glimpse);
 /* At the end of a thread, or of a run. */
 void hl_perf_settle_waits(struct hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now);
 void hl_perf_set_runnable(hl_perf_waits *waits, hl_perf_thread *thread, bool runnable,
