@@ -145,3 +145,11 @@ def test_a_history_whose_last_line_is_cut_off_does_not_pass():
     for whole, cut in ((spelt(",", str, [5] * 9), "c9"), (lines, '{"commit": "c9", "wl')):
         assert history(whole, "--fail-above", 5)["gate"] == "passed"
         assert history(whole + cut, "--fail-above", 5)["gate"] == "undecided"
+
+
+@pytest.mark.parametrize("name", ["99%", "8", "10 ms"])
+def test_a_column_may_be_called_by_a_number(name):
+    rows = "".join(f"c{i},{value}\n" for i, value in enumerate(VALUES))
+    assert step_of(f"commit,{name}\n{rows}", "--strict") == step_of(f"commit,ms\n{rows}")
+    assert step_of(f"commit,{name}\n{rows}")[0] == 15
+    assert step_of("".join(f"time,{value}\n" for value in VALUES))[0] == 15

@@ -75,6 +75,30 @@ typedef struct {
     size_t columns;
 } layout;
 
+static bool names_the_rows(const hl_csv_cells *cells)
+{
+    for (size_t i = 0; i < cells->len; i++) {
+        hl_column_role role = hl_role_of_column(cells->at[i]);
+        if (role == HL_COLUMN_COMMIT || role == HL_COLUMN_DATE)
+            return true;
+    }
+    return false;
+}
+
+/* Columns can be called by numbers, as in `commit,50%,99%`. Rows such as `time,1.2` differ from
+ * that header in that the next one has the word again. `at` is past the line of `cells`. */
+static bool is_header_with_numbers(const hl_csv_cells *cells, layout at)
+{
+    hl_str line;
+    if (!names_the_rows(cells) || !next_line(&at.rest, &line, &at.line))
+        return false;
+    hl_csv_cells next = {0};
+    hl_csv_split(line, at.delimiter, MOST_COLUMNS, &next);
+    bool is_header = next.len == cells->len && !names_the_rows(&next);
+    free(next.at);
+    return is_header;
+}
+
 /* The header is the last line above the first with a number, if that has as many cells. Under
  * one that has a name such as `commit`, a row of words is a commit whose runs failed. */
 static layout find_layout(hl_str text, char delimiter, hl_csv_cells *cells, hl_buf *scratch)
@@ -85,9 +109,11 @@ static layout find_layout(hl_str text, char delimiter, hl_csv_cells *cells, hl_b
     hl_str line;
     for (int i = 0; i < MOST_TITLE_LINES && next_line(&at.rest, &line, &at.line); i++) {
         hl_csv_split(line, delimiter, MOST_COLUMNS, cells);
-        if (count_numbers(cells, scratch) && !found.header.len && has_labels_first(cells, scratch))
+        bool has_values = count_numbers(cells, scratch) &&
+                          (cells->len == found.columns || !is_header_with_numbers(cells, at));
+        if (has_values && !found.header.len && has_labels_first(cells, scratch))
             found.columns = cells->len;
-        if (count_numbers(cells, scratch))
+        if (has_values)
             return cells->len == found.columns ? found : (layout){0};
         bool is_row = i > 0 && cells->len == found.columns && cells->len > 1 &&
                       (is_blank(HL_LAST(*cells)) || (is_sure && !has_known_names(cells)));
