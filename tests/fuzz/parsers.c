@@ -151,7 +151,7 @@ static void python_memory(trial *self)
     hl_perf_process *process = hl_perf_process_of(&replay.processes, 1);
     hl_perf_record record = {{HL_PERF_SAMPLE}, &(hl_perf_event){.fields = HL_SAMPLE_IP}};
     record.sample = (hl_perf_sample){.python.frames = self->input};
-    hl_perf_stack_of(&replay.stacks, &replay.code, process, &record);
+    hl_perf_replay_stack(&replay, process, &record);
     hl_python_memory memory = {read_input, &self->input};
     for (unsigned minor = HL_PYTHON_OLDEST; minor <= HL_PYTHON_NEWEST; minor++) {
         hl_python python = {HL_PYTHON_READABLE, (uint8_t)minor, hl_python_layout_of(minor)};
@@ -159,7 +159,7 @@ static void python_memory(trial *self)
         hl_python_find_thread(&python, &memory, 1, &(hl_python_thread){0});
         record.sample.python.frames =
             (hl_str){frames, hl_python_stack(&python, &memory, 8, NULL, frames, sizeof frames)};
-        hl_perf_stack_of(&replay.stacks, &replay.code, process, &record);
+        hl_perf_replay_stack(&replay, process, &record);
     }
     hl_perf_replay_finish(&replay, &self->err);
     hl_perf_replay_free(&replay);
