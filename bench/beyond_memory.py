@@ -1,5 +1,5 @@
-"""`top`, `show` and `convert --time` on a trace of 10 GB under a memory cap of 2 GB, from a file
-and from a gzip pipe. The trace repeats one of 100 MB, so its figures follow from that one's."""
+"""`top`, `show` and `convert --time` on traces of 10 GB under a memory cap of 2 GB, from a file and
+from a gzip pipe. Each repeats a smaller trace, so its figures follow from that one's."""
 
 import json
 import os
@@ -7,19 +7,22 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 from harness import HOTLAP, MB, WORK, Result, ask, cached, generated, run_once, size_of
 from summary import add_row
 
-COPIES = max(round(100 * float(os.environ.get("HOTLAP_BENCH_SCALE", "1"))), 1)
+SCALE = float(os.environ.get("HOTLAP_BENCH_SCALE", "1"))
 CAP_MB = 2000
 # The generator's times have ten digits of microseconds, and each copy puts three in front.
 COPY_S = 10_000
 
+Writer = Callable[[range, IO[bytes]], None]
 
-def write_copies(copies: range, out: IO[bytes]) -> None:
+
+def write_json(copies: range, out: IO[bytes]) -> None:
     text = generated("trace_json.py", 100).read_bytes()
     start, end = text.index(b"[") + 1, text.rindex(b"]")
     pieces = text[start:end].split(b'"ts":')
@@ -29,10 +32,27 @@ def write_copies(copies: range, out: IO[bytes]) -> None:
     out.write(text[end:])
 
 
-def repeated(name: str, copies: range) -> Path:
+def write_perfetto(copies: range, out: IO[bytes]) -> None:
+    """Each copy's first packet clears its sequence. A descriptor after that moves its times, with
+    the note that io/perfetto_tags.h calls `shift`."""
+
+    def field(tag: bytes, content: bytes) -> bytes:
+        return tag + bytes([len(content)]) + content
+
+    source = generated("trace_json.py", 100)
+    packets = subprocess.check_output([HOTLAP, "convert", source, "--to", "perfetto"])
+    first_end = 2 + packets[1]
+    for copy in copies:
+        note = field(b"\x72", b'hotlap {"shift":%d}' % (-copy * COPY_S * 10**9))
+        out.write(packets[:first_end])
+        out.write(field(b"\x0a", b"\x50\x01" + field(b"\xe2\x03", b"\x08\x01" + note)))
+        out.write(packets[first_end:])
+
+
+def repeated(name: str, write: Writer, copies: range) -> Path:
     def make(path: Path) -> None:
         with path.open("wb") as out:
-            write_copies(copies, out)
+            write(copies, out)
 
     return cached(name, make)
 
@@ -55,19 +75,20 @@ def capped(words: list[str], path: Path) -> tuple[Result, Any, str]:
     return run_once(["sh", "-c", script]), json.loads(output.read_text()), notes.read_text()
 
 
-def check_rows(rows: list[Any], one_copy: list[Any], notes: str) -> None:
+def check_rows(rows: list[Any], one_copy: list[Any], copies: int, notes: str) -> None:
     error = 0.002 if "estimates" in notes else 0
     for row, one in zip(rows, one_copy, strict=False):
-        sums = all(abs(row[k] - COPIES * one[k]) < 0.001 for k in ("self", "total", "count"))
+        sums = all(abs(row[k] - copies * one[k]) < 0.001 for k in ("self", "total", "count"))
         near = all(abs(row[k] - one[k]) <= error * one[k] for k in ("p50", "p99"))
         if not (sums and near and (row["name"], row["max"]) == (one["name"], one["max"])):
-            sys.exit(f"{row} is not {COPIES} times {one}")
+            sys.exit(f"{row} is not {copies} times {one}")
 
 
-def main() -> None:
-    last = repeated(f"copy-{COPIES}.json", range(COPIES - 1, COPIES))
-    whole = repeated(f"copies-{COPIES}.json", range(COPIES))
-    last_s = (COPIES - 1) * COPY_S
+def check(form: str, write: Writer, copies_in_10_gb: int) -> None:
+    copies = max(round(copies_in_10_gb * SCALE), 1)
+    last = repeated(f"copy-{copies}.{form.lower()}", write, range(copies - 1, copies))
+    whole = repeated(f"copies-{copies}.{form.lower()}", write, range(copies))
+    last_s = (copies - 1) * COPY_S
     jobs = {
         "top": ["top", "--json"],
         "show": ["show", "--json"],
@@ -76,19 +97,24 @@ def main() -> None:
     rows = ask("top", last)["rows"]
     cut = subprocess.check_output([HOTLAP, "convert", "--to", "json", "--time", ".5s...6s", last])
     floor_s = run_once(["wc", "-l", whole]).seconds
-    print(f"\n{size_of(whole)} of JSON under {CAP_MB} MB; wc -l takes {floor_s:.2f} s\n")
+    print(f"\n{size_of(whole)} of {form} under {CAP_MB} MB; wc -l takes {floor_s:.2f} s\n")
     print("| command | from | s | peak MB |\n|---|---|--:|--:|")
     for job, words in jobs.items():
         for source, path in (("a file", whole), ("a gzip pipe", packed(whole))):
             result, answer, notes = capped(words, path)
             if "traceEvents" not in answer:
-                check_rows(answer["rows" if job == "top" else "top_spans"], rows, notes)
+                check_rows(answer["rows" if job == "top" else "top_spans"], rows, copies, notes)
             elif timed(answer) != timed(json.loads(cut)):
                 sys.exit("the slice is not that of the last copy alone")
             print(f"| {job} | {source} | {result.seconds:.2f} | {result.peak_mb:.0f} |", flush=True)
-            title = f"{job}: {size_of(whole)} of JSON from {source}, under {CAP_MB} MB"
+            title = f"{job}: {size_of(whole)} of {form} from {source}, under {CAP_MB} MB"
             add_row(title, result.seconds, None, floor_s, result.peak_mb)
 
 
 def timed(trace: Any) -> list[Any]:
     return [event for event in trace["traceEvents"] if event["ph"] != "M"]
+
+
+def main() -> None:
+    check("JSON", write_json, 100)
+    check("Perfetto", write_perfetto, 306)

@@ -23,12 +23,11 @@ from stacks import inferno
 SUM_BY_NAME = "SELECT name, sum(dur) FROM spans GROUP BY name"
 
 
-def against_floor(path: Path, results: dict[str, Result], time: float, memory: float = 0) -> None:
+def against_floor(path: Path, results: dict[str, Result], time: float, memory: float) -> None:
     """The second command is hotlap's."""
     floor, ours = list(results.values())[:2]
     at_most("time of wc -l", ours.seconds / floor.seconds, time)
-    if memory:
-        at_most("memory of the file's size", ours.peak_mb * MB / path.stat().st_size, memory)
+    at_most("memory of the file's size", ours.peak_mb * MB / path.stat().st_size, memory)
 
 
 def trace() -> None:
@@ -48,11 +47,22 @@ def trace() -> None:
     at_most("Perfetto against JSON", results["top of it as Perfetto"].seconds / top, 1)
 
 
-def log(command: str, script: str, what: str, time: float, memory: float = 0) -> None:
-    path = generated(script, 100)
-    commands: dict[str, Command] = {"wc -l": ["wc", "-l", path], command: [HOTLAP, command, path]}
-    results = race(f"floor: {command} of {size_of(path)} of {what}", commands)
-    against_floor(path, results, time, memory)
+def mmtk_log() -> None:
+    path = generated("mmtk_log.py", 100)
+    commands: dict[str, Command] = {"wc -l": ["wc", "-l", path], "show": [HOTLAP, "show", path]}
+    against_floor(path, race(f"floor: show of {size_of(path)} of MMTk log", commands), 8, 0.6)
+
+
+def encoder_log() -> None:
+    path = generated("gpu_log.py", 100)
+    commands: dict[str, Command] = {"wc -l": ["wc", "-l", path], "frames": [HOTLAP, "frames", path]}
+    others = ["frames --by class", "frames --json", "frames --ab"]
+    commands |= {name: [HOTLAP, *name.split(), path] for name in others}
+    results = race(f"floor: {size_of(path)} of encoder log", commands)
+    against_floor(path, results, 4, 1)
+    for name in others:
+        at_most(f"{name}: time of wc -l", results[name].seconds / results["wc -l"].seconds, 10)
+        at_most(f"{name}: memory of 100 MB", results[name].peak_mb / 100, 1)
 
 
 def write_long_names(out: Path) -> None:
@@ -110,7 +120,7 @@ def frame_pointers() -> None:
 
 def main() -> None:
     trace()
-    log("show", "mmtk_log.py", "MMTk log", 8, 0.6)
-    log("frames", "gpu_log.py", "encoder log", 4)
+    mmtk_log()
+    encoder_log()
     long_names()
     frame_pointers()

@@ -13,7 +13,6 @@ import callgrind
 import diff_calibration
 import dist
 import floor
-import frames
 import growth
 import heap
 import jfr
@@ -49,7 +48,6 @@ SUITES = {
     "why": why.main,
     "why-reruns": why_reruns.main,
     "mmtk": mmtk.main,
-    "frames": frames.main,
     "board": board.main,
     "tasks": tasks.main,
     "start": start.main,

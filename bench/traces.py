@@ -84,7 +84,6 @@ def gzipped(path: Path) -> None:
 
 def main() -> None:
     large = generated("trace_json.py", 1000)
-    against_parsers("an event on each line", large, with_python=True)
     against_parsers("PyTorch's", cached("pytorch.json", enlarge_pytorch), with_python=True)
     one_line = cached("one-line.json", lambda out: rewrite(large, out, {b"\n": b""}))
     against_parsers("on one line", one_line, with_python=False)
