@@ -201,9 +201,13 @@ void hl_say_copy(hl_document *document, const hl_adoption *adoption, const char 
     /* With "/." a second copy replaces the first, and does not land inside it. */
     hl_document_say(document, HL_PART_COMMAND, hl_is_folder(path) ? "cp -R %s/. %s" : "cp %s %s",
                     quoted, name);
-    /* Many a .gitignore hides *.gcda and *.profdata. */
-    if (adoption->is_in_git)
-        hl_document_say(document, HL_PART_COMMAND, "git add --force %s", name);
+    if (!adoption->is_in_git)
+        return;
+    /* Many a .gitattributes converts the line ends of all files, and many a .gitignore hides *.gcda
+     * and *.profdata. */
+    hl_document_say(document, HL_PART_COMMAND, "printf '\\n%s%s binary\\n' >> .gitattributes", name,
+                    hl_is_folder(path) ? "/**" : "");
+    hl_document_say(document, HL_PART_COMMAND, "git add --force .gitattributes %s", name);
 }
 
 static void say_keep(hl_document *document, const hl_adoption *adoption, const char *home)

@@ -86,7 +86,9 @@ def exported(lines):
 
 
 def start_git(folder):
+    """With settings that would hide a profile, and corrupt it."""
     (folder / ".gitignore").write_text("out\ntarget\n*.gcda\n*.profdata\n*.pgo\n*.fdata\n")
+    (folder / ".gitattributes").write_text("*.gcda text eol=crlf\n*.profdata text eol=crlf")
     shell("git init -q", folder)
 
 
