@@ -169,3 +169,16 @@ def test_a_long_name_is_cut_around_its_function(name):
     rows = [line for line in run("show", stdin=f"{name} 1\n").stdout.splitlines() if "…" in line]
     assert rows
     assert all("the_function" in row and len(row) <= 100 for row in rows)
+
+
+def test_the_profilers_own_libraries_are_not_yours():
+    shown = run_json("show", EXAMPLES / "nsight-samples.sqlite")
+    assert shown["own_code"] == [{"name": "work"}]
+
+
+def test_code_that_python_generates_is_charged_to_its_caller():
+    def stacks(path):
+        return perf(9, f"work ({path})") + perf(1, f"work ({path})", "build (<string>)")
+
+    assert own(stdin=stacks("/srv/app.py")) == {"work": 10}
+    assert own(stdin=stacks("/srv/site-packages/tool.py"))["work"] == 9

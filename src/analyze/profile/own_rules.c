@@ -77,6 +77,8 @@ static const struct {
     {BINARY, HL_OF_SYSTEM,
      "libcrypto libssl libuv libz libicuuc libicui18n libnghttp libcares libawt libjsig "
      "libmanagement libinstrument libextnet libsunec javac"},
+    /* What Nsight Systems loads into the program that it profiles. */
+    {BINARY, HL_OF_SYSTEM, "libToolsInjection libToolsInjectionProxy libToolsInjectionCuda"},
 };
 
 #define PACKAGE_FOLDERS                                                                   \
@@ -175,6 +177,8 @@ hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
                      before_any(base, ".").len == base.len || hl_is_digit(base.ptr[base.len - 1]);
     if (hl_str_eq(path, HL_S("~"))) /* Python's built-in functions. */
         return HL_OF_SYSTEM;
+    if (hl_str_eq(path, HL_S("<string>"))) /* What namedtuple and dataclass generate. */
+        return HL_OF_PACKAGE;
     if (hl_str_ends(base, HL_S(".jar")))
         return owner_of_jar(path);
     if (is_binary && look_up(rules, BINARY, stem_of(base), HL_OF_USER) == HL_OF_SYSTEM)
