@@ -43,6 +43,7 @@ def workspace(tmp_path):
     (tmp_path / "timings.csv").write_text("commit,ms\na1,10\nb2,11\n")
     write_suite(tmp_path, matrix(2))
     (tmp_path / "examples").symlink_to(EXAMPLES)
+    (tmp_path / "ranks").symlink_to(DATA / "ranks" / "slow")
     subprocess.run(["sh", "-ec", REPOSITORY], cwd=tmp_path, env=environment(), check=True)
     return tmp_path
 
