@@ -1,7 +1,7 @@
 """`record --heap` beside heaptrack and memray: its cost, its accuracy, and what it grows with.
 
 HOTLAP_MEMRAY_PYTHON names a Python that has memray. `python3 bench/heap.py PART [PROGRAM...]` runs
-one part: cost, accuracy or growth."""
+one part: cost, cpu, accuracy or growth."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from harness import HOTLAP, ROOT, WORK, Command, MissingInput, ask, at_most, cac
 from summary import add_row
 
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", 15))
-REPEATS = 5  # Sampled recordings that are checked against each exact one.
+REPEATS = 10  # Sampled recordings that are checked against each exact one.
 LARGE_SHARE = 0.05
 PROFILE = WORK / "heap.pprof"
 MEMRAY_FILE = WORK / "heap.memray"
@@ -71,6 +71,32 @@ def peer_of(command: Command) -> tuple[str, Command]:
         flags = ["-m", "memray", "run", "-q", "-f", "--trace-python-allocators", "-o"]
         return "memray", [command[0], *flags, MEMRAY_FILE, *command[1:]]
     return "heaptrack", ["heaptrack", "--raw", "-o", WORK / "heaptrack", *command]
+
+
+def cpu_ratio(command: Command) -> float:
+    """Runs the program with and without hotlap at once, on one core, so that whatever else slows
+    the machine slows both alike. That resolves half a percent, which times in turns do not."""
+    first, *_, last = map(str, sorted(os.sched_getaffinity(0)))
+    timed: Command = ["taskset", "-c", last, "bash", "-c", 'TIMEFORMAT="%U %S"; time "$@"', "-"]
+    sides: list[Command] = [
+        ["taskset", "-c", first, *recorder([*timed, *command])],
+        [*timed, *command],
+    ]
+    running = [
+        subprocess.Popen(side, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for side in sides
+    ]
+    recorded, plain = (
+        sum(map(float, one.communicate()[1].splitlines()[-1].split())) for one in running
+    )
+    return recorded / plain
+
+
+def cpu_costs(names: list[str]) -> None:
+    for name, command in programs().items():
+        if name in names or not names:
+            low, ratio, high = statistics.quantiles(cpu_ratio(command) for _ in range(ROUNDS))
+            print(f"{name}: {ratio:.3f}x the CPU time (quartiles {low:.3f} to {high:.3f})")
+            at_most(f"{name}'s CPU time under record --heap", ratio, 1.05)
 
 
 def cost(name: str, command: Command, target: float) -> None:
@@ -126,6 +152,14 @@ def python_lines(metric: str) -> Sites:
     return found
 
 
+def listed_sites() -> dict[tuple[str, int], tuple[float, float]]:
+    """The summary's sites, each with its bytes allocated and their margin."""
+    return {
+        (site["name"], site["line"]): (site["alloc_space"], site["alloc_space_margin"])
+        for site in ask("show", "-q", PROFILE)["heap_sites"]
+    }
+
+
 def judge(title: str, exact: Sites, estimates: list[Sites]) -> None:
     total = exact["[all]"] or exact.total()
     large = [name for name, size in exact.items() if size >= LARGE_SHARE * total]
@@ -156,6 +190,7 @@ def against_exact(name: str, command: Command) -> None:
     metrics = ("alloc_space", "peak_space")
     run_once(recorder(command, "--heap-interval", "0"))
     exact = [sites_of(metric) for metric in metrics]
+    exact_sites = listed_sites()
     ours = [
         weights(metric, "self", "--by", "label:allocator")["malloc"]
         for metric in ("alloc_objects", "alloc_space")
@@ -163,10 +198,16 @@ def against_exact(name: str, command: Command) -> None:
     run_once(peer_of(command)[1])
     theirs = [a - b for a, b in zip(heaptrack_totals(), heaptrack_overhead(), strict=True)]
     print(f"{name}: allocations and bytes {ours}; heaptrack {theirs}")
-    estimates = []
+    estimates, covered = [], []
     for _ in range(REPEATS):
         run_once(recorder(command))
         estimates.append([sites_of(metric) for metric in metrics])
+        covered += [
+            abs(size - exact_sites[site][0]) <= margin
+            for site, (size, margin) in listed_sites().items()
+            if margin and site in exact_sites and exact_sites[site][0] > exact[0]["[all]"] / 100
+        ]
+    print(f"{name}: {sum(covered)} of {len(covered)} intervals hold the exact figure")
     for i, metric in enumerate(metrics):
         judge(f"{name}, {metric}", exact[i], [one[i] for one in estimates])
 
@@ -208,7 +249,7 @@ def growth(names: list[str]) -> None:
         )
 
 
-PARTS = {"cost": costs, "accuracy": accuracy, "growth": growth}
+PARTS = {"cost": costs, "cpu": cpu_costs, "accuracy": accuracy, "growth": growth}
 
 
 def main() -> None:

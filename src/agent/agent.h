@@ -81,6 +81,10 @@ typedef struct {
     /* Given by ordinary code, not by a handler. That code has sent the mappings and the thread's
      * name itself, and the sample then takes no system call. */
     const hl_agent_trailer *stamp;
+    /* Optional: writes a stack of `size` bytes in a form of the caller's own, in place of a plain
+     * copy. `size` is 0 unless the stack is the thread's own. Returns a multiple of 8. */
+    size_t (*pack_stack)(void *packer, uint64_t start, size_t size, char *out, size_t room);
+    void *packer;
 } hl_agent_sample;
 
 /* Fills in the registers as they will be in the caller when this returns. The caller must send the

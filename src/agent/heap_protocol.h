@@ -1,8 +1,11 @@
 /* heap_protocol.h: what the agent tells hotlap of a program's memory.
  *
- * A block of `size` bytes is sampled with probability 1 - exp(-(size + 1) / interval), and its
- * record then has a stack. Independently, and with the same probability, it is a *scout*, which
- * needs no stack. Scouts find the moment of the peak, and samples say what was live then. Letting
+ * The bytes that a thread allocates in each class of sizes are cut into strata, and one byte of
+ * each is drawn at random. The block that has it is a *sample*, and its record has a stack. A
+ * second, independent draw gives a *scout*, which needs no stack. A block that is as large as a
+ * stratum is both for certain.
+ *
+ * Scouts find the moment of the peak, and samples say what was live then. Letting
  * the samples do both would overstate the peak, since the highest of many noisy figures is one that
  * erred upwards. */
 #ifndef HL_AGENT_HEAP_PROTOCOL_H
@@ -19,7 +22,6 @@ typedef enum {
     HL_HEAP_EXITED,
     /* The program allocates where the agent cannot see. */
     HL_HEAP_HAS_OWN_MALLOC,
-    HL_HEAP_HAS_OWN_NEW,
     HL_HEAP_HAS_GO,
     HL_HEAP_HAS_FREE_THREADED_PYTHON,
 } hl_heap_event_kind;
@@ -27,10 +29,31 @@ typedef enum {
 /* The raw data of a sample, or the body of a record of the type HL_AGENT_HEAP_RECORD. */
 typedef struct {
     uint64_t address, size;
-    uint32_t interval; /* 0 if the block was certain to be both a sample and a scout. */
-    uint16_t kind;
-    uint16_t is_scout;
+    uint32_t kind;
+    /* How many bytes the block stands for, where it takes up size + 1: the lengths of the strata in
+     * which it was drawn, or HL_HEAP_CERTAIN. */
+    uint32_t sample_weight, scout_weight;
+    uint32_t interval; /* The length of a stratum; 0 if all blocks of this kind are reported. */
 } hl_heap_event;
+
+#define HL_HEAP_CERTAIN UINT32_MAX
+
+/* Most of a stack is as it was in the thread's previous sample, so a sample has only the lines that
+ * changed. The agent and hotlap both keep *mirrors* of the rest, a few for each process. A mirror
+ * has the byte of address A at A % HL_HEAP_MIRROR_BYTES. */
+enum { HL_HEAP_MIRRORS = 16, HL_HEAP_MIRROR_BYTES = 1 << 16, HL_HEAP_LINE = 64 };
+
+/* What stands in the place of a sample's stack. Patches follow it. */
+typedef struct {
+    uint64_t start; /* The stack pointer. */
+    uint32_t size;
+    uint32_t mirror; /* For HL_HEAP_MIRRORS the plain stack follows instead. */
+} hl_heap_stack;
+
+/* The bytes follow it. They do not run past the mirror's end. */
+typedef struct {
+    uint32_t offset, size; /* In the mirror. */
+} hl_heap_patch;
 
 /* Stands for an interval that follows the rate of allocation. */
 #define HL_HEAP_ADAPTIVE UINT32_MAX
@@ -38,7 +61,7 @@ typedef struct {
 /* What all processes share to adapt the interval. They race, which only blurs the averages: each
  * sample is weighed by the interval that it was really drawn with. */
 typedef struct {
-    uint64_t last_ns;                      /* Of the latest sample or scout. */
+    uint64_t last_ns;                      /* Of the latest stratum. */
     uint64_t gaps_ns, costs_ns, intervals; /* Decaying sums over the recent ones. */
     uint64_t spent_ns;                     /* Of the allowance for bursts. */
     uint32_t growth; /* It rises while most of the noticed blocks stay, and else falls to 0. */

@@ -54,9 +54,8 @@ static struct {
 
 static uint64_t library_after(uint64_t library)
 {
-    uint64_t next = 0;
-    hl_agent_read(&next, library + offsetof(struct link_map, l_next), sizeof next);
-    return next;
+    uint64_t field = library + offsetof(struct link_map, l_next);
+    return hl_agent_is_readable(field) ? *(volatile uint64_t *)hl_agent_pointer(field) : 0;
 }
 
 static bool has_new_libraries(void)

@@ -34,7 +34,9 @@ agent_headers += files('heap/heap.h', 'heap_protocol.h')
 agent_heap = files(
   'heap/malloc.c',
   'heap/marks.c',
+  'heap/mirrors.c',
   'heap/mmap.c',
+  'heap/new.c',
   'heap/pymalloc.c',
   'heap/sampling.c',
   'heap/stamp.c',

@@ -21,7 +21,8 @@ static bool read_shared(void *context, uint64_t address, void *out, size_t size)
 /* A thread's frames, and all that they refer to, stay while it stands still. So a page is probed
  * only once, in case the signal came while a frame was half made. */
 typedef struct {
-    uint64_t pages[64];
+    uint64_t *pages;
+    size_t count; /* A power of two. */
 } readable_pages;
 
 static bool read_own(void *context, uint64_t address, void *out, size_t size)
@@ -30,7 +31,7 @@ static bool read_own(void *context, uint64_t address, void *out, size_t size)
     if (address < PAGE || address + size < address)
         return false;
     for (uint64_t page = address / PAGE; page * PAGE < address + size; page++) {
-        uint64_t *slot = &known->pages[page % HL_COUNT(known->pages)];
+        uint64_t *slot = &known->pages[page & (known->count - 1)];
         if (*slot != page && !hl_agent_is_readable(page * PAGE))
             return false;
         *slot = page;
@@ -122,9 +123,9 @@ void hl_agent_python_meet(uint64_t library)
 
 /* Places that were described before, since finding a line scans the function's whole table. */
 typedef struct {
-    char key[64];
+    char key[HL_PYTHON_KEY_SIZE];
     size_t size;
-    char place[184];
+    char place[240];
 } known_place;
 
 static known_place *slot_for(hl_str key)
@@ -136,22 +137,22 @@ static known_place *slot_for(hl_str key)
         memcpy(&word, key.ptr + at, sizeof word);
         hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
     }
-    return key.len <= sizeof places->key ? &places[hash >> 54] : NULL;
+    return &places[hash >> 54];
 }
 
 static hl_str recall_place(void *context, hl_str key)
 {
     (void)context;
     const known_place *slot = slot_for(key);
-    return slot && memcmp(slot->key, key.ptr, key.len) == 0 ? (hl_str){slot->place, slot->size}
-                                                            : (hl_str){0};
+    return memcmp(slot->key, key.ptr, key.len) == 0 ? (hl_str){slot->place, slot->size}
+                                                    : (hl_str){0};
 }
 
 static void keep_place(void *context, hl_str key, hl_str place)
 {
     (void)context;
     known_place *slot = slot_for(key);
-    if (!slot || place.len > sizeof slot->place)
+    if (place.len > sizeof slot->place)
         return;
     memcpy(slot->key, key.ptr, key.len);
     memcpy(slot->place, place.ptr, slot->size = place.len);
@@ -161,7 +162,8 @@ static void keep_place(void *context, hl_str key, hl_str place)
  * pages that were probed once can be trusted. Only the thread's state may have been freed. */
 static size_t stack_in_allocator(hl_python_thread *thread, uint32_t tid, char *out, size_t room)
 {
-    static readable_pages trusted;
+    static uint64_t pages[2048];
+    static readable_pages trusted = {pages, HL_COUNT(pages)};
     static bool memo_is_taken;
     const hl_python_memory own = {read_own, &trusted};
     uint64_t pthread;
@@ -185,7 +187,8 @@ size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, bool in_han
     if (!in_handler)
         return stack_in_allocator(thread, tid, out, room);
     hl_python_find_thread(&python, &(hl_python_memory){read_shared}, tid, thread);
-    readable_pages known = {0};
+    uint64_t pages[64] = {0};
+    readable_pages known = {pages, HL_COUNT(pages)};
     return hl_python_stack(&python, &(hl_python_memory){read_own, &known}, thread->state, NULL, out,
                            room);
 }

@@ -114,13 +114,14 @@ static void put_raw(hl_agent_record *record, const hl_agent_sample *sample, hl_a
     *size = (uint32_t)(record->at - start);
 }
 
-static void put_stack(hl_agent_record *record, live_stack stack)
+static void put_stack(hl_agent_record *record, const hl_agent_sample *sample, live_stack stack)
 {
     uint64_t *size = put_word(record, 0);
     size_t room = (size_t)(record->end - record->at) - WORD;
-    if (room > hl_agent->settings.stack_bytes)
-        room = hl_agent->settings.stack_bytes;
-    *size = read_stack(stack, record->at, stack.start, room) / WORD * WORD;
+    size_t most = room < hl_agent->settings.stack_bytes ? room : hl_agent->settings.stack_bytes;
+    *size = sample->pack_stack
+                ? sample->pack_stack(sample->packer, stack.start, stack.size, record->at, room)
+                : read_stack(stack, record->at, stack.start, most) / WORD * WORD;
     record->at += *size;
     if (*size)
         put_word(record, *size);
@@ -155,7 +156,7 @@ bool hl_agent_send_sample(const hl_agent_sample *sample)
     record.end += reserved;
     put_word(&record, PERF_SAMPLE_REGS_ABI_64);
     hl_agent_put(&record, values, sizeof sample->registers);
-    put_stack(&record, stack);
+    put_stack(&record, sample, stack);
     hl_agent_end(&record, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
     return true;
 }

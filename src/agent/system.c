@@ -61,9 +61,14 @@ void *memcpy(void *to, const void *from, size_t size)
     typedef struct __attribute__((may_alias)) {
         char bytes[32];
     } piece;
+    typedef struct __attribute__((may_alias)) {
+        char bytes[8];
+    } word;
     size_t at = 0;
     for (; size - at >= sizeof(piece); at += sizeof(piece))
         *(piece *)((char *)to + at) = *(const piece *)((const char *)from + at);
+    for (; size - at >= sizeof(word); at += sizeof(word))
+        *(word *)((char *)to + at) = *(const word *)((const char *)from + at);
     for (; at < size; at++)
         ((char *)to)[at] = ((const char *)from)[at];
     return to;

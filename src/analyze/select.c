@@ -1,6 +1,14 @@
 #include "analyze/select.h"
 
 #include "model/profile/heap_metrics.h"
+#include "model/units.h"
+
+/* "alloc_space" for pprof's "alloc_space/bytes", where the unit follows anyway. */
+static hl_str short_name(const hl_profile *profile, const hl_metric *metric)
+{
+    return hl_metric_without_unit(hl_profile_text(profile, metric->name),
+                                  hl_profile_text(profile, metric->unit));
+}
 
 /* Lists every metric but `except`. */
 static const char *list_metrics(const hl_profile *profile, uint32_t except, hl_buf *list)
@@ -8,8 +16,8 @@ static const char *list_metrics(const hl_profile *profile, uint32_t except, hl_b
     for (size_t i = 0; i < profile->metrics.len; i++) {
         const hl_metric *metric = &profile->metrics.at[i];
         if (i != except && !hl_metric_is_variance(profile, (uint32_t)i))
-            hl_buf_printf(list, "%s%s (%s)", list->len ? ", " : "",
-                          hl_profile_text(profile, metric->name).ptr,
+            hl_buf_printf(list, "%s%.*s (%s)", list->len ? ", " : "",
+                          HL_STR_ARG(short_name(profile, metric)),
                           hl_profile_text(profile, metric->unit).ptr);
     }
     return hl_buf_cstr(list);
@@ -18,7 +26,8 @@ static const char *list_metrics(const hl_profile *profile, uint32_t except, hl_b
 /* Whether `wanted` is "NAME (UNIT)" as the list has it, which tells apart metrics of one name. */
 static bool names_with_unit(const hl_profile *profile, const hl_metric *metric, hl_str wanted)
 {
-    return hl_str_take(&wanted, hl_profile_text(profile, metric->name)) &&
+    return (hl_str_take(&wanted, hl_profile_text(profile, metric->name)) ||
+            hl_str_take(&wanted, short_name(profile, metric))) &&
            hl_str_take(&wanted, HL_S(" (")) && hl_str_take_end(&wanted, HL_S(")")) &&
            hl_str_eq(wanted, hl_profile_text(profile, metric->unit));
 }
@@ -68,17 +77,19 @@ bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_ob
     }
     if (candidates > 1 && !leaves_only_counts(profile, *metric)) {
         const hl_metric *chosen = &profile->metrics.at[*metric];
-        hl_notify(
-            observer, HL_NOTICE_CHOICE, "showing %s (%s) and leaving out %s; choose with --metric",
-            hl_profile_text(profile, chosen->name).ptr, hl_profile_text(profile, chosen->unit).ptr,
-            list_metrics(profile, *metric, &list));
+        hl_notify(observer, HL_NOTICE_CHOICE,
+                  "showing %.*s (%s) and leaving out %s; choose with --metric",
+                  HL_STR_ARG(short_name(profile, chosen)),
+                  hl_profile_text(profile, chosen->unit).ptr,
+                  list_metrics(profile, *metric, &list));
     }
     const hl_metric *shown = ok && profile->files ? &profile->metrics.at[*metric] : NULL;
     if (shown && shown->files && shown->files < profile->files)
-        hl_notify(observer, HL_NOTICE_DAMAGE,
-                  "the results cover %zu of the %zu files, since the others have no metric %s (%s)",
-                  shown->files, profile->files, hl_profile_text(profile, shown->name).ptr,
-                  hl_profile_text(profile, shown->unit).ptr);
+        hl_notify(
+            observer, HL_NOTICE_DAMAGE,
+            "the results cover %zu of the %zu files, since the others have no metric %.*s (%s)",
+            shown->files, profile->files, HL_STR_ARG(short_name(profile, shown)),
+            hl_profile_text(profile, shown->unit).ptr);
     hl_buf_free(&list);
     return ok;
 }

@@ -44,6 +44,7 @@ if linux
     'record/heap/finish.c',
     'record/heap/ledger.c',
     'record/heap/levels.c',
+    'record/heap/mirrors.c',
     'record/jit_runtimes.c',
     'record/mentions.c',
     'record/plan.c',

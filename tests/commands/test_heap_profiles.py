@@ -53,6 +53,13 @@ def test_a_metric_that_the_heaps_summary_leaves_out_is_named():
     assert "leaving out cpu" in run("show", "-", stdin=data).stderr
 
 
+def test_a_metrics_unit_is_named_once(tmp_path):
+    (path := tmp_path / "p").write_bytes(go_heap(("main.main", 10**8, 3, 3)))
+    said = run("top", path).stderr
+    assert "showing inuse_space (bytes) and leaving out alloc_objects (count)," in said
+    assert run_json("top", path, "--metric", "alloc_objects (count)")["total"] == 3
+
+
 def test_a_wrapper_that_several_functions_call_is_no_site():
     stacks = ["main;lex;xmalloc;raw_alloc", "main;emit;xmalloc;raw_alloc", "main;alloc_table"]
     data = go_heap(*((stack, 10**8, 1, 1) for stack in stacks))

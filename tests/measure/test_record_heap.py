@@ -1,6 +1,7 @@
 """`record --heap`. Expected figures come from what the programs in data/sampled/heap ask for, and
 from heaptrack and tracemalloc."""
 
+import ctypes.util
 import functools
 import json
 import os
@@ -10,6 +11,7 @@ import signal
 import statistics
 import subprocess
 import sys
+from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 
@@ -65,6 +67,41 @@ def test_cpp_and_rust_end_in_their_own_functions(tmp_path):
     found = sites(record(tmp_path / "p", *EXACT, built("heap/boxes.rs")))
     assert found["boxes::filled"]["alloc_space"] == 100_001
     assert [found[f"boxes::{f}"]["inuse_space"] for f in ("filled", "zeroed")] == [0, 100_002]
+
+
+@pytest.mark.parametrize("library", ["own", "jemalloc", "tcmalloc_minimal"])
+def test_new_is_seen_when_a_library_replaces_the_allocator(tmp_path, library):
+    if library == "own":
+        path = built("heap/own_new.cpp", "-shared", "-fPIC", "-DWITH_MALLOC")
+    elif not (path := ctypes.util.find_library(library)):
+        pytest.skip(f"lib{library} is not installed")
+    command = ["env", f"LD_PRELOAD={path}", built("heap/news.cpp")]
+    assert "unseen_heap" not in str(record(tmp_path / "p", *EXACT, *command)["warnings"])
+    found = by_function(tmp_path / "p", "alloc_space")
+    assert [found[f] for f in ("plain", "array", "quiet", "aligned")] == [1001, 1002, 1003, 1280]
+    assert "aligned" not in by_function(tmp_path / "p", "inuse_space")
+
+
+def test_a_plugin_of_a_c_program_keeps_its_own_new(tmp_path):
+    record(tmp_path / "p", heaps(), "plugin", built("heap/own_new.cpp", "-shared", "-fPIC"))
+
+
+def test_each_block_has_its_own_stack_though_only_changes_are_sent(tmp_path):
+    record(tmp_path / "p", *EXACT, heaps(), "paths")
+    found = Counter()
+    for stack, size in fold(tmp_path / "p").items():
+        if turns := re.findall("left|right", stack):
+            found[sum(2**i for i, turn in enumerate(turns) if turn == "right"), len(turns)] += size
+    assert found == {(path, 5): 20 * 20 * (path + 1) for path in range(32)}
+
+
+def test_a_stripped_program_has_a_site_for_each_call(tmp_path):
+    subprocess.run([tool("strip"), "-o", tmp_path / "heaps", heaps()], check=True)
+    answer = record(tmp_path / "p", *EXACT, tmp_path / "heaps", "server", 1000)
+    found = {site["alloc_space"]: site["name"] for site in answer["heap_sites"]}
+    assert set(found) == {20 * MB, 5 * MB, 4 * MB, 3_200_000, 100_000}
+    assert all(re.fullmatch(r"\[heaps <\w+>\]", name) for name in found.values())
+    assert run_json("show", tmp_path / "p")["heap_sites"] == answer["heap_sites"]
 
 
 @functools.cache
@@ -134,11 +171,36 @@ def test_estimates_are_unbiased_and_so_is_the_peak_of_a_level_heap(tmp_path):
     """The highest of the noisy levels would be about three standard errors too high."""
     errors = []
     for _ in range(12):
-        heap = record(tmp_path / "p", "--heap-interval", 10_000, heaps(), "steady")["heap"]
-        truth = dict(peak_space=MB, alloc_space=100 * MB, alloc_objects=10**6, inuse_space=MB)
-        errors.append([1.96 * float((heap[m] - truth[m]) / heap[f"{m}_margin"]) for m in truth])
+        answer = record(tmp_path / "p", "--heap-interval", 10_000, heaps(), "steady")
+        heap = answer["heap"]
+        live = ("peak_space", "inuse_space")
+        errors.append([1.96 * float((heap[m] - MB) / heap[f"{m}_margin"]) for m in live])
+        # With one site, only the last stratum is left to chance.
+        assert abs(heap["alloc_space"] - 100 * MB) <= 10_000
+        assert abs(heap["alloc_objects"] - 10**6) <= 100
+        assert max(m["live_bytes"] for m in answer["heap_over_time"]) == heap["peak_space"]
     for metric in zip(*errors, strict=True):
         assert abs(statistics.mean(metric)) < 1.4 and 0.2 < statistics.stdev(metric) < 2.3
+    text = " ".join(run("show", tmp_path / "p").stdout.split())
+    assert re.search(r"a peak of (\S+ .B) .*█ is \1\)", text)
+
+
+def test_a_pattern_as_long_as_the_interval_is_sampled_fairly(tmp_path):
+    """A fixed step would always hit the same one of the two sites."""
+    errors = []
+    for _ in range(10):
+        tick = sites(record(tmp_path / "p", "--heap-interval", 1000, heaps(), "periodic"))["tick"]
+        # Binomial: 20,000 draws with p = 0.1, each of which stands for 990 bytes.
+        sigma = 990 * (20_000 * 0.1 * 0.9) ** 0.5
+        assert float(tick["alloc_space_margin"]) == pytest.approx(1.96 * sigma, rel=0.07)
+        errors.append((tick["alloc_space"] - 99 * 20_000) / sigma)
+    assert abs(statistics.mean(errors)) < 1.5 and 0.15 < statistics.stdev(errors) < 2.4
+
+
+def test_a_heap_that_only_grows_ends_at_its_peak(tmp_path):
+    for _ in range(6):
+        heap = record(tmp_path / "p", "--heap-interval", "64K", heaps(), "table", 50_000)["heap"]
+        assert heap["peak_space"] == heap["inuse_space"] == pytest.approx(5 * MB, abs=2**16)
 
 
 def test_the_file_follows_the_stacks_and_not_the_allocations(tmp_path):
@@ -268,9 +330,9 @@ def test_diff_gates_on_the_peak_with_its_sampling_error(tmp_path):
     assert run_json("diff", "old", "again", *gate, cwd=tmp_path)["gate"] == "passed"
     answer = run_json("diff", "old", "new", *gate, cwd=tmp_path, status=3)
     assert answer["rows"][0]["significant"] and answer["assumed_noise"] == 0
-    # About 9,600 and 12,500 samples: 1.96 · 0.95 · √(1 / 9,600 + 1 / 12,500) is 2.5%.
+    # 10,100 and 13,130 samples, each with p = 0.101: 1.96 √(0.899 / 10,100 + 0.899 / 13,130).
     low, high = answer["interval"]
-    assert float((1 + high) / (1 + low)) ** 0.5 - 1 == pytest.approx(0.0256, rel=0.1)
+    assert float((1 + high) / (1 + low)) ** 0.5 - 1 == pytest.approx(0.0246, rel=0.1)
 
 
 def test_runs_are_averaged_in_the_summary_and_compared_in_diff(tmp_path):

@@ -12,19 +12,40 @@
 
 /* sampling.c */
 
-/* How many bytes this thread may allocate before a block is noticed. It starts at 0. It is in
- * both images, so that the agent's other parts can keep their own blocks from being noticed. */
+/* How many bytes of small blocks this thread may allocate before one is noticed. It starts at 0. It
+ * is in both images, so that the agent's other parts can keep their own blocks from being noticed.
+ */
 extern HL_HIDDEN HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
 /* While this is set, the thread's allocations are the agent's own or are counted elsewhere. */
 extern HL_HIDDEN HL_THREAD_LOCAL bool hl_heap_is_ignored;
+
+/* Blocks of 1 KiB and more have a count for each power of two. Mixed with small ones, the few that
+ * often make up the peak would be drawn far less evenly. */
+enum { HL_LARGE_BITS = 10, HL_LARGE_CLASSES = 10 };
+extern HL_HIDDEN HL_THREAD_LOCAL uint64_t hl_heap_large_bytes_left[HL_LARGE_CLASSES];
+
+/* 0 for a small block, and for any while hl_heap_bytes_left is set to let all pass. */
+static inline unsigned hl_heap_class_of(size_t size)
+{
+    if (__builtin_expect(size < 1U << HL_LARGE_BITS, 1) || hl_heap_bytes_left > UINT32_MAX)
+        return 0;
+    unsigned bits = (unsigned)(64 - __builtin_clzll(size >> HL_LARGE_BITS));
+    return bits < HL_LARGE_CLASSES ? bits : HL_LARGE_CLASSES;
+}
+
+static inline uint64_t *hl_heap_count_of(unsigned size_class)
+{
+    return size_class ? &hl_heap_large_bytes_left[size_class - 1] : &hl_heap_bytes_left;
+}
 
 /* Counts an allocation that is about to be made. If this fails, the caller must pass the block to
  * hl_heap_notice. A block takes up size + 1, so that empty ones are sampled too. */
 static inline bool hl_heap_passes(size_t size)
 {
-    if (__builtin_expect(size >= hl_heap_bytes_left, 0))
+    uint64_t *left = hl_heap_count_of(hl_heap_class_of(size));
+    if (__builtin_expect(size >= *left, 0))
         return false;
-    hl_heap_bytes_left -= size + 1;
+    *left -= size + 1;
     return true;
 }
 
@@ -46,7 +67,7 @@ static inline bool hl_heap_is_marked(const void *block)
     uintptr_t address = (uintptr_t)block;
     uint64_t *words = __atomic_load_n(&hl_heap_regions[(address >> HL_REGION_BITS) % HL_REGIONS],
                                       __ATOMIC_RELAXED);
-    if (!words)
+    if (__builtin_expect(!words, 0))
         return false;
     uint64_t word = __atomic_load_n(&words[(address >> 9) % HL_WORDS_IN_REGION], __ATOMIC_RELAXED);
     return __builtin_expect((word >> (address >> 3) % 64 & 1) != 0, 0);
@@ -58,6 +79,11 @@ void hl_heap_unmark(const void *block);
 /* Unmarks the block and reports that it is freed. That must come before the real free, after which
  * another thread may be given the address. */
 void hl_heap_forget(const void *block);
+
+/* mirrors.c */
+
+/* As hl_agent_send_sample, but with only those parts of the stack that hotlap does not have. */
+void hl_heap_send_sample(hl_agent_sample *sample);
 
 /* stamp.c. The first makes the second quick. */
 
@@ -72,6 +98,11 @@ bool hl_heap_start(void);
 bool hl_heap_is_allocator(uintptr_t address);
 /* How often this thread has called realloc. */
 extern HL_HIDDEN HL_THREAD_LOCAL unsigned hl_heap_reallocs;
+
+/* new.c */
+
+/* Decides where C++'s operators lead, once. */
+void hl_heap_route_new(void);
 
 /* pymalloc.c */
 

@@ -26,7 +26,6 @@ static struct {
 HL_THREAD_LOCAL unsigned hl_heap_reallocs;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*) */
-extern void _Znwm(void) __attribute__((weak, visibility("default")));           /* operator new */
 extern void _cgo_topofstack(void) __attribute__((weak, visibility("default"))); /* Go's */
 extern int __cxa_atexit(void (*)(void *), void *, void *);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
@@ -175,7 +174,7 @@ HL_INTERPOSED int posix_memalign(void **block, size_t alignment, size_t size)
 
 static void report(hl_heap_event_kind kind)
 {
-    hl_heap_report((hl_heap_event){.kind = (uint16_t)kind}, 0);
+    hl_heap_report((hl_heap_event){.kind = kind}, 0);
 }
 
 static void report_exit(void *unused)
@@ -214,10 +213,9 @@ __attribute__((constructor)) static void start(void)
     hl_heap_stamp(); /* Before any child of vfork can. */
     if (program_has_own_malloc())
         report(HL_HEAP_HAS_OWN_MALLOC);
-    else if (hl_heap_is_allocator((uintptr_t)_Znwm))
-        report(HL_HEAP_HAS_OWN_NEW);
     if (_cgo_topofstack)
         report(HL_HEAP_HAS_GO);
+    hl_heap_route_new();
     hl_heap_watch_python();
     /* Registered before the loader's handler and for no library, it runs after all destructors. */
     __cxa_atexit(report_exit, NULL, NULL);

@@ -16,7 +16,9 @@ static void report_mapping(void *start, size_t size, uintptr_t caller)
 {
     /* The mark tells mremap that the mapping counts. */
     if (hl_agent_wants(HL_AGENT_HEAP) && hl_heap_mark(start))
-        hl_heap_report((hl_heap_event){(uintptr_t)start, size, 0, HL_HEAP_BY_MMAP, true}, caller);
+        hl_heap_report((hl_heap_event){(uintptr_t)start, size, HL_HEAP_BY_MMAP, HL_HEAP_CERTAIN,
+                                       HL_HEAP_CERTAIN},
+                       caller);
 }
 
 static void report_unmapping(void *start, size_t size)

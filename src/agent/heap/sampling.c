@@ -6,33 +6,49 @@ enum {
     LEAST_INTERVAL = 64,
     MOST_INTERVAL = 512 << 10,
     /* Noticing blocks may take one part in so many of the time. */
-    TIME_PER_COST = 60,
+    TIME_PER_COST = 90,
     /* It may take a larger part until it has cost BURST_NS, which time without allocations earns
      * back. So a short program, or a short phase of one, gets enough samples too. Three quarters
      * of that are kept for when the heap grows, since the peak is made of those blocks. */
-    TIME_PER_COST_IN_BURST = 6,
-    BURST_NS = 8 * 1000 * 1000,
+    TIME_PER_COST_IN_BURST = 10,
+    BURST_NS = 5 * 1000 * 1000,
     GROWING = 24,
-    PAUSE_NS = 1000 * 1000,
     /* Longer ones count as these, so that waiting for a processor matters little. */
-    LONGEST_GAP_NS = 1000 * 1000,
-    LARGEST_COST_NS = 20 * 1000,
-    DECAY = 64,
-    /* Looking for new libraries takes system calls, so a thread does it only so often, and for
-     * blocks that are certain to be sampled. */
+    LONGEST_GAP_NS = 2 * 1000 * 1000,
+    LARGEST_COST_NS = 10 * 1000,
+    /* What a noticed block costs besides the part that is timed, mainly when it is freed. */
+    UNTIMED_COST_NS = 150,
+    /* How many strata the averages remember. The program changes faster than the cost does. */
+    PACE_DECAY = 16,
+    COST_DECAY = 64,
+    /* Certain blocks are no part of a stratum, but so many end it, so that the interval adapts. */
+    MOST_CERTAIN = 8,
+    STALE_RATIO = 4,
+    /* Looking for new libraries and for a new name takes system calls, so a thread does it only so
+     * often, and for blocks far larger than the interval. */
     BETWEEN_LOOKS_NS = 500 * 1000,
+    BETWEEN_NAMES_NS = 5 * 1000 * 1000,
 };
 
 HL_THREAD_LOCAL bool hl_heap_is_ignored;
 
+HL_THREAD_LOCAL uint64_t hl_heap_large_bytes_left[HL_LARGE_CLASSES];
+
+typedef struct {
+    bool is_open;
+    uint16_t certain_blocks;
+    uint32_t length;
+    /* Places in it: of the two draws, and where its count of bytes runs out. */
+    uint32_t sample_at, scout_at, stop_at;
+} stratum;
+
 static HL_THREAD_LOCAL struct {
     uint64_t random;
-    uint32_t pid; /* That drew the following; 0 before the first draw. */
-    uint32_t interval;
-    /* How much further than hl_heap_bytes_left the next of each is. One of them is 0. */
-    uint64_t to_sample, to_scout;
-    uint64_t looked_ns;
-    uint64_t cost_ns; /* Of noticing the latest block. */
+    uint32_t pid;                         /* That drew the following; 0 before the first draw. */
+    uint32_t interval;                    /* For the strata that start now. */
+    stratum strata[1 + HL_LARGE_CLASSES]; /* The current one of each class. */
+    uint64_t cost_ns; /* Of the blocks that were noticed since the interval was chosen. */
+    uint64_t began_ns, looked_ns, named_ns;
     uint64_t paid_ns; /* How much of what its CPU time has earned is used or saved. */
 } mine;
 
@@ -43,25 +59,6 @@ static uint64_t next_random(void)
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
     return bits ^ bits >> 31;
-}
-
-/* An exponentially distributed number of bytes: -ln(u) * interval. It uses whole numbers, since a
- * program may trap inexact floating-point results, or look at their flags. */
-static uint64_t draw(void)
-{
-    const uint64_t one = UINT64_C(1) << 30;
-    const uint64_t ln_2 = 744261118; /* Times `one`, as are the others. */
-    uint64_t bits = next_random() | 1;
-    int zeros = __builtin_clzll(bits);
-    /* u = m / 2^(zeros + 1) with m from 1 to 2, and ln(m) = 2 (z + z^3 / 3 + z^5 / 5 + ...). */
-    uint64_t m = bits << zeros >> 33;
-    uint64_t z = (m - one) * one / (m + one);
-    uint64_t square = z * z / one;
-    uint64_t series = one / 11;
-    for (uint64_t odd = 9; odd < 11; odd -= 2)
-        series = one / odd + series * square / one;
-    uint64_t minus_ln = (uint64_t)(zeros + 1) * ln_2 - 2 * z * series / one;
-    return (minus_ln >> 8) * mine.interval >> 22;
 }
 
 #define LOAD(field) __atomic_load_n(&pace->field, __ATOMIC_RELAXED)
@@ -77,9 +74,9 @@ static uint64_t take_savings(void)
     return saved_ns;
 }
 
-static uint64_t decayed(uint64_t *sum, uint64_t latest)
+static uint64_t decayed(uint64_t *sum, uint64_t latest, uint64_t decay)
 {
-    latest += __atomic_load_n(sum, __ATOMIC_RELAXED) * (DECAY - 1) / DECAY;
+    latest += __atomic_load_n(sum, __ATOMIC_RELAXED) * (decay - 1) / decay;
     __atomic_store_n(sum, latest, __ATOMIC_RELAXED);
     return latest;
 }
@@ -91,34 +88,103 @@ static uint32_t adapt_interval(uint64_t now_ns)
     uint64_t last_ns = LOAD(last_ns);
     uint64_t gap_ns = now_ns > last_ns ? now_ns - last_ns : 0;
     uint64_t spent_ns = LOAD(spent_ns);
-    uint64_t saved_ns = gap_ns > PAUSE_NS ? take_savings() : 0;
+    uint64_t saved_ns = gap_ns > LONGEST_GAP_NS ? take_savings() : 0;
     spent_ns = spent_ns > saved_ns ? spent_ns - saved_ns : 0;
-    uint32_t growth = LOAD(growth);
-    STORE(growth, growth + (growth < 2 * GROWING));
-    bool is_burst = spent_ns < (growth > GROWING ? BURST_NS : BURST_NS / 4);
+    bool is_burst = spent_ns < (LOAD(growth) > GROWING ? BURST_NS : BURST_NS / 4);
     *(is_burst ? &spent_ns : &mine.paid_ns) += mine.cost_ns;
     STORE(last_ns, now_ns);
     STORE(spent_ns, spent_ns);
-    uint64_t gaps_ns = decayed(&pace->gaps_ns, gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS);
-    uint64_t wanted_ns = decayed(&pace->costs_ns, mine.cost_ns) *
+    gap_ns = gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS;
+    uint64_t wanted_ns = decayed(&pace->costs_ns, mine.cost_ns, COST_DECAY) / COST_DECAY *
                          (is_burst ? TIME_PER_COST_IN_BURST : TIME_PER_COST);
-    uint64_t interval =
-        decayed(&pace->intervals, mine.interval) * wanted_ns / (gaps_ns + 1) / DECAY;
+    uint64_t interval = decayed(&pace->intervals, mine.interval, PACE_DECAY) * wanted_ns /
+                        (decayed(&pace->gaps_ns, gap_ns, PACE_DECAY) + 1);
     uint64_t least = LOAD(least_interval) > LEAST_INTERVAL ? LOAD(least_interval) : LEAST_INTERVAL;
     interval = interval > least ? interval : least;
     return (uint32_t)(interval < MOST_INTERVAL ? interval : MOST_INTERVAL);
 }
 
-/* The distribution has no memory, so both distances may be drawn again at any time. */
-static void draw_both(uint64_t now_ns)
+/* A stratum that is far longer than the new interval is given up, since its class may be a rare
+ * one. The sample stays unbiased as long as a stratum's own draws do not decide when it ends. */
+static void choose_interval(uint64_t now_ns)
 {
     uint32_t given = hl_agent->settings.heap_interval;
     mine.interval = given == HL_HEAP_ADAPTIVE ? adapt_interval(now_ns) : given;
-    uint64_t sample = given ? draw() : 0;
-    uint64_t scout = given ? draw() : 0;
-    hl_heap_bytes_left = sample < scout ? sample : scout;
-    mine.to_sample = sample - hl_heap_bytes_left;
-    mine.to_scout = scout - hl_heap_bytes_left;
+    mine.cost_ns = 0;
+    for (unsigned i = 0; i <= HL_LARGE_CLASSES; i++) {
+        if (mine.strata[i].length / STALE_RATIO > mine.interval) {
+            mine.strata[i] = (stratum){0};
+            *hl_heap_count_of(i) = 0;
+        }
+    }
+}
+
+/* Each stratum has draws of its own, so no pattern of allocations can keep in step with them. */
+static stratum new_stratum(void)
+{
+    uint64_t bits = next_random();
+    return (stratum){true, 0, mine.interval, (uint32_t)((bits >> 32) * mine.interval >> 32),
+                     (uint32_t)((bits & UINT32_MAX) * mine.interval >> 32)};
+}
+
+/* Returns how many bytes may pass from this place: up to the next draw, or else to the stratum's
+ * end. So no block passes that is as large as the stratum. */
+static uint64_t go_on_from(stratum *current, uint64_t at)
+{
+    current->stop_at = current->sample_at >= at ? current->sample_at : current->length;
+    if (current->scout_at >= at && current->scout_at < current->stop_at)
+        current->stop_at = current->scout_at;
+    return current->stop_at - at;
+}
+
+/* Fills in the block's weights, and moves past it. */
+static void weigh(hl_heap_event *event, uint64_t now_ns)
+{
+    unsigned size_class = hl_heap_class_of(event->size);
+    stratum *current = &mine.strata[size_class];
+    uint64_t *left = hl_heap_count_of(size_class);
+    if (!current->is_open) {
+        *current = new_stratum();
+        *left = go_on_from(current, 0);
+    }
+    event->interval = current->length;
+    if (event->size >= current->length) {
+        event->sample_weight = event->scout_weight = HL_HEAP_CERTAIN;
+        if (++current->certain_blocks == MOST_CERTAIN) {
+            choose_interval(now_ns);
+            *current = new_stratum();
+            *left = go_on_from(current, 0);
+        }
+        return;
+    }
+    uint64_t at = current->stop_at - *left;
+    uint64_t end = at + event->size + 1;
+    for (bool is_first = true;; is_first = false, at = 0) {
+        uint32_t length = current->length;
+        event->sample_weight += at <= current->sample_at && current->sample_at < end ? length : 0;
+        event->scout_weight += at <= current->scout_at && current->scout_at < end ? length : 0;
+        if (end <= length)
+            break;
+        end -= length;
+        if (is_first)
+            choose_interval(now_ns);
+        *current = new_stratum();
+    }
+    *left = go_on_from(current, end);
+}
+
+/* Sends what hotlap needs to name the sample. Returns a stamp that is later than that. */
+static hl_agent_trailer look_around(uintptr_t caller, bool is_large, uint64_t now_ns)
+{
+    hl_agent_send_mappings(caller, HL_AGENT_MAY_WAIT);
+    /* Threads are mostly named as they start. */
+    if (is_large || now_ns - mine.named_ns > BETWEEN_NAMES_NS ||
+        now_ns - mine.began_ns < BETWEEN_NAMES_NS) {
+        hl_agent_send_name(&hl_agent_self, 0, HL_AGENT_MAY_WAIT);
+        mine.named_ns = now_ns;
+    }
+    mine.looked_ns = now_ns;
+    return hl_heap_stamp();
 }
 
 static void send(hl_heap_event event, uintptr_t caller, hl_agent_trailer stamp)
@@ -133,15 +199,12 @@ static void send(hl_heap_event event, uintptr_t caller, hl_agent_trailer stamp)
     }
     hl_agent_sample sample = {HL_AGENT_HEAP_SAMPLE, .patience = HL_AGENT_MAY_WAIT, .data = &event,
                               .data_size = sizeof event, .stamp = &stamp};
-    if (event.size >= event.interval * UINT64_C(64) ||
-        stamp.time_ns - mine.looked_ns > BETWEEN_LOOKS_NS || !hl_agent_knows_code(caller)) {
-        hl_agent_send_mappings(caller, HL_AGENT_MAY_WAIT);
-        hl_agent_send_name(&hl_agent_self, 0, HL_AGENT_MAY_WAIT);
-        stamp = hl_heap_stamp();
-        mine.looked_ns = stamp.time_ns;
-    }
+    bool is_large = event.size >= event.interval * UINT64_C(64);
+    if (is_large || stamp.time_ns - mine.looked_ns > BETWEEN_LOOKS_NS ||
+        !hl_agent_knows_code(caller))
+        stamp = look_around(caller, is_large, stamp.time_ns);
     hl_agent_registers_here(&sample.registers);
-    hl_agent_send_sample(&sample);
+    hl_heap_send_sample(&sample);
 }
 
 void hl_heap_report(hl_heap_event event, uintptr_t caller)
@@ -166,21 +229,20 @@ void *hl_heap_notice(void *block, size_t size, hl_heap_event_kind kind, uintptr_
     hl_agent_trailer stamp = hl_heap_stamp();
     if (mine.pid != stamp.pid) /* A child must not repeat its parent's draws. */
         mine.random ^= stamp.time_ns * 0x2545f4914f6cdd1dU ^ stamp.tid;
-    bool is_first = !mine.pid;
-    mine.pid = stamp.pid;
-    if (is_first) {
-        draw_both(stamp.time_ns);
-        if (hl_heap_passes(size))
-            return block;
+    if (!mine.pid) {
+        mine.began_ns = stamp.time_ns;
+        choose_interval(stamp.time_ns);
     }
-    uint64_t beyond = size - hl_heap_bytes_left;
-    bool is_sample = beyond >= mine.to_sample;
-    hl_heap_event event = {(uintptr_t)block, size, mine.interval, (uint16_t)kind,
-                           beyond >= mine.to_scout};
-    draw_both(stamp.time_ns);
-    if (hl_heap_mark(block))
-        send(event, is_sample ? caller : 0, stamp);
-    uint64_t cost_ns = hl_heap_stamp().time_ns - stamp.time_ns;
-    mine.cost_ns = cost_ns < LARGEST_COST_NS ? cost_ns : LARGEST_COST_NS;
+    mine.pid = stamp.pid;
+    hl_heap_event event = {(uintptr_t)block, size, kind};
+    weigh(&event, stamp.time_ns);
+    if ((!event.sample_weight && !event.scout_weight) || !hl_heap_mark(block))
+        return block;
+    send(event, event.sample_weight ? caller : 0, stamp);
+    hl_heap_pace *pace = &hl_agent->heap_pace;
+    uint32_t growth = LOAD(growth);
+    STORE(growth, growth + (growth < 2 * GROWING));
+    uint64_t cost_ns = hl_heap_stamp().time_ns - stamp.time_ns + UNTIMED_COST_NS;
+    mine.cost_ns += cost_ns < LARGEST_COST_NS ? cost_ns : LARGEST_COST_NS;
     return block;
 }

@@ -35,8 +35,23 @@ static hl_str function_name(const hl_view *view, uint32_t function)
     return known.source.function.len ? known.source.function : known.name;
 }
 
+static bool is_unnamed(const hl_view *view, uint32_t function)
+{
+    return view->functions.at[function].flags & HL_FRAME_UNKNOWN;
+}
+
+/* All of a stripped program is called from such a function, so naming it would say nothing. */
+static bool only_starts_code(const hl_view *view, uint32_t function)
+{
+    hl_function known = hl_view_function(view, function);
+    return hl_str_starts_in(hl_str_basename(known.module),
+                            "libc.so libc-2 libpthread ld-linux ld-2 ld-musl") ||
+           (!known.source.line && hl_str_eq(function_name(view, function), HL_S("main")));
+}
+
 typedef struct {
     uint32_t caller; /* The first that was seen, or 0. */
+    size_t stacks;   /* That end in it. */
     bool has_several_callers, sounds_like_wrapper;
 } candidate;
 
@@ -63,6 +78,14 @@ static bool *find_wrappers(const hl_view *view)
             hl_str_contains_any(name, "alloc Alloc strdup strndup memdup");
     }
     const hl_node *nodes = view->tree.nodes.at;
+    /* Without a name, a wrapper shows in that many stacks end in it. */
+    for (size_t i = 0; i < view->rows.len; i++) {
+        uint32_t stack = view->rows.at[i].stack;
+        if (stack == HL_ROOT || !is_unnamed(view, nodes[stack].frame))
+            continue;
+        candidate *leaf = &all[ids[nodes[stack].frame]];
+        leaf->sounds_like_wrapper = ++leaf->stacks > view->rows.len / 4;
+    }
     for (size_t i = 1; i < view->tree.nodes.len; i++) {
         if (nodes[i].parent == HL_ROOT)
             continue;
@@ -115,8 +138,30 @@ static uint32_t add_site(hl_heap_sites *heap, hl_str name, hl_heap_site site)
     return id;
 }
 
-/* The innermost function that has a name and is no wrapper. HL_NONE if there is none, unless any
- * function will do. */
+/* The innermost node that has a name and is no wrapper. If there is none, and `takes_any`, it is
+ * the innermost that is no wrapper, or else the leaf. */
+static uint32_t site_node(const placing *places, uint32_t leaf, bool takes_any)
+{
+    const hl_view *view = &places->view;
+    const hl_node *nodes = view->tree.nodes.at;
+    uint32_t unnamed = HL_ROOT;
+    for (uint32_t node = leaf; node != HL_ROOT; node = nodes[node].parent) {
+        uint32_t function = nodes[node].frame;
+        if (places->is_wrapper[function])
+            continue;
+        if (is_unnamed(view, function))
+            unnamed = unnamed == HL_ROOT ? node : unnamed;
+        else if (unnamed != HL_ROOT && only_starts_code(view, function))
+            return unnamed;
+        else
+            return node;
+    }
+    if (!takes_any)
+        return HL_ROOT;
+    return unnamed == HL_ROOT ? leaf : unnamed;
+}
+
+/* HL_NONE if the row has no such node. */
 static uint32_t site_in(hl_heap_sites *heap, placing *places, uint32_t row, bool takes_any)
 {
     const hl_view *view = &places->view;
@@ -124,12 +169,7 @@ static uint32_t site_in(hl_heap_sites *heap, placing *places, uint32_t row, bool
     const hl_row *source = &heap->profile->rows.at[row];
     bool is_heavy = source->weight > heap->profile->metrics.at[source->metric].total / 200;
     uint32_t leaf = view->rows.at[hl_view_row_of(view, row)].stack;
-    uint32_t node = leaf;
-    while (node != HL_ROOT && (places->is_wrapper[nodes[node].frame] ||
-                               (view->functions.at[nodes[node].frame].flags & HL_FRAME_UNKNOWN)))
-        node = nodes[node].parent;
-    if (node == HL_ROOT && takes_any)
-        node = leaf;
+    uint32_t node = site_node(places, leaf, takes_any);
     if (node == HL_ROOT)
         return HL_NONE;
     for (; is_heavy && leaf != node; leaf = nodes[leaf].parent)

@@ -292,6 +292,7 @@ static bool run(void *context, hl_error *err)
         hl_paths_add(&given->job.arena, &argv, given->job.operands.at[i]);
     request->argv = argv.at;
     request->keeps_times = request->keeps_instructions = true;
+    request->addresses |= request->heap; /* They tell apart the sites of a stripped program. */
     request->pids = given->pids.at;
     request->pid_count = given->pids.len;
     request->events = given->events.at;

@@ -80,10 +80,12 @@ static void say_totals(const summary *work, const hl_subject *subject)
     hl_buf_add_text(&text, work->is_sampled ? ". Each ± is a 95% interval." : ".");
     hl_estimate peak = heap->totals[HL_HEAP_AT_PEAK];
     hl_estimate left = heap->totals[HL_HEAP_AT_END];
-    if (heap->has[HL_HEAP_AT_PEAK] &&
-        left.value - peak.value > hl_heap_margin(left) + hl_heap_margin(peak) + 1)
+    double excess = heap->has[HL_HEAP_AT_PEAK] ? left.value - peak.value : 0;
+    if (excess > hl_heap_margin(left) + hl_heap_margin(peak) + 1)
         hl_buf_add_text(&text, " More is live at the end than at the peak, because each process "
                                "counts with what it held at its own end.");
+    else if (excess > 0.001 * peak.value)
+        hl_buf_add_text(&text, " The peak and the end are equal within their intervals.");
     if (hl_doubts_find(&subject->capture->doubts, HL_UNSEEN_HEAP))
         hl_buf_add_text(&text, " That is only part of the program's memory; the reason is below.");
     hl_document_say(document, HL_PART_PARAGRAPH, "%s", hl_buf_cstr(&text));
@@ -101,9 +103,6 @@ static void add_sparkline(const summary *work, const double *bytes)
         most = fmax(most, bytes[i]);
     if (count < 2 || most == 0)
         return;
-    /* By chance, the estimate for another moment can be a little above that for the peak. */
-    if (most < 1.1 * bytes[work->history->peak])
-        most = bytes[work->history->peak];
     size_t width = HL_MIN(count, SPARK_WIDTH);
     hl_buf line = {0};
     for (size_t mark = 1, next = 0; mark <= width; mark++) {
@@ -116,9 +115,10 @@ static void add_sparkline(const summary *work, const double *bytes)
             break;
     }
     hl_document *document = work->document;
-    hl_document_say(document, HL_PART_HEADING, "Live memory over %s%s (▁ is 0, █ is %s)",
+    hl_document_say(document, HL_PART_HEADING, "Live memory over %s%s (▁ is 0, █ is %s%s)",
                     work->heap->runs > 1 ? "the first run's " : "",
-                    hl_document_duration(document, moments[count - 1].ns), size_text(work, most));
+                    hl_document_duration(document, moments[count - 1].ns),
+                    work->heap->runs > 1 ? "its peak of " : "", size_text(work, most));
     hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
     hl_buf_free(&line);
 }

@@ -66,6 +66,7 @@ static size_t recall_or_describe(const walker *walk, const hl_python_code *code,
         int64_t offset;
         uint64_t file_hash;
     } key = {*code, offset};
+    _Static_assert(sizeof key == HL_PYTHON_KEY_SIZE, "a memo has room for just that");
     size_t size = 0;
     if (!(code->flags & CO_NEWLOCALS) &&
         !hl_python_text(walk->python, walk->memory, code->file, out, LONGEST_FILE, &size))

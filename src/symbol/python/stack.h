@@ -43,6 +43,8 @@ static inline size_t hl_python_padded(size_t size)
     return (size + 3) & ~(size_t)3;
 }
 
+enum { HL_PYTHON_KEY_SIZE = sizeof(hl_python_code) + 2 * sizeof(uint64_t) };
+
 /* Remembers the bytes of places, for a reader whose reads are costly. `key` stands for a place. */
 typedef struct {
     hl_str (*recall)(void *context, hl_str key);

@@ -8,9 +8,8 @@ typedef struct {
     uint64_t address; /* Never 0. */
     uint64_t size;
     int64_t born_ns;
-    uint32_t site;          /* HL_NONE if it is only a scout. */
-    uint32_t interval : 31; /* That it was drawn with; 0 if it was certain. */
-    uint32_t is_scout : 1;
+    uint32_t site;                        /* HL_NONE if it is only a scout. */
+    uint32_t sample_weight, scout_weight; /* As in hl_heap_event. */
 } hl_heap_block;
 
 typedef struct {

@@ -173,10 +173,6 @@ static void find_blind_spots(const hl_heap_ledger *ledger, hl_str missed, blind_
                            "makes are in this profile",
                            program[0] ? program : "the program"),
              "build it with the system's malloc, or use that allocator's own profiler");
-    add_spot(spots, ledger->unseen & 1U << HL_HEAP_HAS_OWN_NEW,
-             HL_S("C++'s `new` goes straight to a library such as jemalloc or tcmalloc, so only "
-                  "calls of malloc are in this profile"),
-             "record without that library, or use its own profiler");
     add_spot(spots, missed.len,
              hl_str_printf(&spots->texts, "%.*s, so this profile misses what it did with memory",
                            HL_STR_ARG(missed)),

@@ -13,19 +13,24 @@ enum {
     PAGE = 4096,
 };
 
-/* How many blocks one stands for, by Horvitz and Thompson: 1 / p, with the variance (1 - p) / p².
- */
-static double copies_of(const hl_heap_block *block)
+/* How many blocks one stands for. With c copies, c (c - 1) is an unbiased estimate of that figure's
+ * variance. Blocks of one stratum exclude each other, so a sum's variance is at most the sum of
+ * theirs. */
+static double copies_of(const hl_heap_block *block, uint32_t weight)
 {
-    return block->interval ? -1 / expm1(-((double)block->size + 1) / block->interval) : 1;
+    return weight == HL_HEAP_CERTAIN ? 1 : weight / ((double)block->size + 1);
 }
 
-static hl_heap_level level_of(const hl_heap_block *block, int sign)
+static double variance_of(double copies)
 {
-    double copies = copies_of(block);
+    return fmax(copies * (copies - 1), 0);
+}
+
+static hl_heap_level level_of(const hl_heap_block *block, uint32_t weight, int sign)
+{
+    double copies = copies_of(block, weight);
     double size = (double)block->size;
-    return (hl_heap_level){sign * llround(size * copies),
-                           sign * size * size * copies * (copies - 1)};
+    return (hl_heap_level){sign * llround(size * copies), sign * size * size * variance_of(copies)};
 }
 
 static void credit(hl_heap_ledger *ledger, const hl_heap_block *block, hl_heap_figure figure)
@@ -33,20 +38,22 @@ static void credit(hl_heap_ledger *ledger, const hl_heap_block *block, hl_heap_f
     if (block->site == HL_NONE)
         return;
     hl_heap_account *account = &ledger->accounts.at[block->site];
-    double copies = copies_of(block);
+    double copies = copies_of(block, block->sample_weight);
     double unit = hl_heap_figure_is_size(figure) ? (double)block->size : 1;
-    account->sums[figure] += unit * copies;
-    account->variances[figure] += unit * unit * copies * (copies - 1);
+    /* Rounded as the levels are, so that the end and the peak agree when they are the same. */
+    account->sums[figure] += figure == HL_HEAP_AT_END ? round(unit * copies) : unit * copies;
+    account->variances[figure] += unit * unit * variance_of(copies);
 }
 
 /* `sign` is 1 for a block that is born, and -1 for one that goes. */
 static void move_levels(hl_heap_ledger *ledger, const hl_heap_block *block, int sign)
 {
-    hl_heap_level change = level_of(block, sign);
     if (block->site != HL_NONE)
-        hl_heap_levels_add(&ledger->levels, block->site, change);
-    if (block->is_scout)
-        hl_heap_levels_scout(&ledger->levels, change, ledger->now_ns);
+        hl_heap_levels_add(&ledger->levels, block->site,
+                           level_of(block, block->sample_weight, sign));
+    if (block->scout_weight)
+        hl_heap_levels_scout(&ledger->levels, level_of(block, block->scout_weight, sign),
+                             ledger->now_ns);
 }
 
 static void release(hl_heap_ledger *ledger, const hl_heap_block *block, bool is_whole)
@@ -67,18 +74,18 @@ static void end_process(hl_heap_ledger *ledger, hl_heap_process *process, bool i
             i < blocks->cap ? &blocks->slots[i] : &blocks->mappings.at[i - blocks->cap];
         if (!block->address)
             continue;
-        hl_heap_level change = level_of(block, -1);
         if (is_left)
             credit(ledger, block, HL_HEAP_AT_END);
         if (block->site != HL_NONE)
-            hl_heap_levels_add(&ledger->levels, block->site, change);
-        if (block->is_scout)
-            scouted =
-                (hl_heap_level){scouted.bytes + change.bytes, scouted.variance + change.variance};
+            hl_heap_levels_add(&ledger->levels, block->site,
+                               level_of(block, block->sample_weight, -1));
+        hl_heap_level change = level_of(block, block->scout_weight, -1);
+        scouted = (hl_heap_level){scouted.bytes + change.bytes, scouted.variance + change.variance};
     }
     hl_heap_levels_scout(&ledger->levels, scouted, ledger->now_ns);
     ledger->live_blocks -= blocks->len;
     hl_heap_blocks_free(blocks);
+    hl_heap_mirrors_free(&process->mirrors);
     *process = ledger->processes.at[--ledger->processes.len];
 }
 
@@ -115,12 +122,14 @@ static void end_gone_processes(hl_heap_ledger *ledger, uint32_t active_pid)
     }
 }
 
-static uint32_t account_of(hl_heap_ledger *ledger, hl_perf_thread *thread,
+static uint32_t account_of(hl_heap_ledger *ledger, hl_heap_process *process, hl_perf_thread *thread,
                            const hl_perf_record *record, hl_heap_event_kind allocator)
 {
     hl_perf_replay *replay = ledger->replay;
     replay->samples++;
-    uint32_t stack = hl_perf_replay_stack(replay, thread->process, record);
+    hl_perf_record whole = *record;
+    whole.sample.stack = hl_heap_mirrors_apply(&process->mirrors, record->sample.stack);
+    uint32_t stack = hl_perf_replay_stack(replay, thread->process, &whole);
     uint32_t labels = hl_perf_replay_labels(replay, thread);
     uint32_t id = hl_map_intern(&ledger->account_ids, hl_pair(stack, labels), allocator,
                                 ledger->accounts.len);
@@ -151,9 +160,8 @@ static void free_block(hl_heap_ledger *ledger, hl_heap_process *process, uint64_
 static void allocate(hl_heap_ledger *ledger, hl_heap_process *process, const hl_heap_event *event,
                      uint32_t account)
 {
-    hl_heap_block block = {
-        event->address,      event->size, ledger->now_ns, account, event->interval & INT32_MAX,
-        event->is_scout != 0};
+    hl_heap_block block = {event->address, event->size,          ledger->now_ns,
+                           account,        event->sample_weight, event->scout_weight};
     /* If something is there already, it was freed in a way that the agent did not see. */
     if (event->kind == HL_HEAP_BY_MMAP) {
         unmap(ledger, process, event);
@@ -166,7 +174,7 @@ static void allocate(hl_heap_ledger *ledger, hl_heap_process *process, const hl_
     credit(ledger, &block, HL_HEAP_ALLOCATED);
     credit(ledger, &block, HL_HEAP_BLOCKS);
     move_levels(ledger, &block, 1);
-    ledger->intervals += account == HL_NONE ? 0 : block.interval;
+    ledger->intervals += account == HL_NONE ? 0 : event->interval;
 }
 
 static void apply(hl_heap_ledger *ledger, hl_perf_thread *thread, const hl_perf_record *record,
@@ -181,7 +189,7 @@ static void apply(hl_heap_ledger *ledger, hl_perf_thread *thread, const hl_perf_
     if (event->kind <= HL_HEAP_BY_MMAP && event->address && event->size < largest) {
         bool is_sample = record->header.type == HL_PERF_SAMPLE;
         allocate(ledger, process, event,
-                 is_sample ? account_of(ledger, thread, record, event->kind) : HL_NONE);
+                 is_sample ? account_of(ledger, process, thread, record, event->kind) : HL_NONE);
     } else if (event->kind == HL_HEAP_FREED) {
         free_block(ledger, process, event->address);
     } else if (event->kind == HL_HEAP_UNMAPPED) {
@@ -310,8 +318,10 @@ void hl_heap_ledger_end_run(hl_heap_ledger *ledger, int64_t duration_ns,
 
 void hl_heap_ledger_free(hl_heap_ledger *ledger)
 {
-    for (size_t i = 0; i < ledger->processes.len; i++)
+    for (size_t i = 0; i < ledger->processes.len; i++) {
         hl_heap_blocks_free(&ledger->processes.at[i].blocks);
+        hl_heap_mirrors_free(&ledger->processes.at[i].mirrors);
+    }
     free(ledger->processes.at);
     free(ledger->accounts.at);
     free(ledger->resident.at);

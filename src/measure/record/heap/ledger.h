@@ -6,6 +6,7 @@
 #include "agent/protocol.h"
 #include "measure/record/heap/blocks.h"
 #include "measure/record/heap/levels.h"
+#include "measure/record/heap/mirrors.h"
 #include "model/profile/heap_metrics.h"
 #include "read/stacks/perf/replay.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     uint32_t pid;
     int64_t gone_ns; /* When it was found to have ended; 0 before that. */
     hl_heap_blocks blocks;
+    hl_heap_mirrors mirrors;
 } hl_heap_process;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/map.h"
+#include "base/sort.h"
 
 enum { FIRST_PERIOD_NS = 10 * 1000 };
 
@@ -115,8 +116,54 @@ void hl_heap_levels_scout(hl_heap_levels *levels, hl_heap_level change, int64_t 
     double height = height_of(levels->scouted);
     if (height > levels->period_top.height)
         break_record(&levels->period_top, height, ns);
-    if (height > levels->peak.height)
+    if (height > levels->peak.height) {
         break_record(&levels->peak, height, ns);
+        levels->scouted_at_peak = levels->scouted.bytes;
+    }
+}
+
+/* Samples that follow the last scout of a heap that only grows would otherwise be live at the end,
+ * and not at the peak. */
+static bool ends_at_peak(const hl_heap_levels *levels)
+{
+    int64_t rise = 0;
+    for (uint32_t i = 0; i < levels->sites.len; i++)
+        rise += levels->sites.at[i].now.bytes - hl_heap_level_at_peak(levels, i).bytes;
+    return rise > 0 && levels->scouted.bytes >= levels->scouted_at_peak;
+}
+
+HL_DEFINE_SORT(sort_changes, hl_heap_change, a->moment < b->moment)
+
+/* By chance, the samples can put another moment above the peak. That is known to be too high, so
+ * its sites are scaled down to the peak. The changes must be in order of time. */
+static void cap_history(hl_heap_history *history, size_t site_count)
+{
+    int64_t peak = 0;
+    for (size_t i = 0; i < history->changes.len; i++)
+        peak += history->changes.at[i].moment <= history->peak ? history->changes.at[i].bytes : 0;
+    int64_t *held = HL_NEW(int64_t, site_count);
+    int64_t *logged = HL_NEW(int64_t, site_count);
+    hl_heap_history capped = *history;
+    memset(&capped.changes, 0, sizeof capped.changes);
+    int64_t total = 0;
+    for (size_t moment = 0, next = 0; moment < history->moments.len; moment++) {
+        for (; next < history->changes.len && history->changes.at[next].moment == moment; next++) {
+            held[history->changes.at[next].row] += history->changes.at[next].bytes;
+            total += history->changes.at[next].bytes;
+        }
+        double scale = total > peak ? (double)peak / (double)total : 1;
+        for (uint32_t site = 0; site < site_count; site++) {
+            int64_t bytes = (int64_t)((double)held[site] * scale);
+            if (bytes != logged[site])
+                HL_PUSH(capped.changes,
+                        (hl_heap_change){site, (uint32_t)moment, bytes - logged[site]});
+            logged[site] = bytes;
+        }
+    }
+    free(held);
+    free(logged);
+    free(history->changes.at);
+    *history = capped;
 }
 
 void hl_heap_levels_end(hl_heap_levels *levels, int64_t ns)
@@ -127,6 +174,12 @@ void hl_heap_levels_end(hl_heap_levels *levels, int64_t ns)
     for (uint32_t i = 0; i < history->moments.len; i++)
         history->peak = levels->heights[i] > levels->heights[history->peak] ? i : history->peak;
     close_period(levels, ns);
+    sort_changes(history->changes.at, history->changes.len);
+    if (ends_at_peak(levels)) {
+        break_record(&levels->peak, levels->peak.height, ns);
+        history->peak = HL_LAST(history->changes).moment;
+    }
+    cap_history(history, levels->sites.len);
 }
 
 hl_heap_level hl_heap_level_at_peak(const hl_heap_levels *levels, uint32_t id)

@@ -38,6 +38,7 @@ typedef struct {
     HL_VEC(hl_heap_site_level) sites;
     hl_ids pending;
     hl_heap_level scouted;
+    int64_t scouted_at_peak;
     hl_heap_record peak, period_top;
     int64_t period_ns;
     /* It has a moment for each period that is over. A change's `row` is a site. */

@@ -122,6 +122,63 @@ SITE void steady(void)
     }
 }
 
+SITE void tick(void) { free(keep(malloc(99))); }
+SITE void tock(void) { free(keep(malloc(899))); }
+
+/* Each round takes up 1,000 bytes of the sampler's count. */
+static void periodic(void)
+{
+    for (int i = 0; i < 20000; i++)
+        tick(), tock();
+}
+
+static void descend(int depth, unsigned path);
+
+/* Their frames are alike, so two stacks differ only in a few return addresses. */
+#define BRANCH(name)                          \
+    SITE void name(int depth, unsigned path)  \
+    {                                         \
+        char room[1500];                      \
+        descend(depth - 1, path / 2);         \
+        keep(room);                           \
+    }
+BRANCH(left)
+BRANCH(right)
+
+/* A block's size is 1 more than the number that its stack spells, lowest bit outermost. */
+static __thread size_t wanted;
+static void descend(int depth, unsigned path)
+{
+    if (depth)
+        (path % 2 ? right : left)(depth, path);
+    else
+        free(keep(malloc(wanted)));
+}
+
+static void *wander(void *unused)
+{
+    for (unsigned i = 0; i < 640; i++) {
+        unsigned path = i * 7 % 32;
+        wanted = path + 1;
+        descend(5, path);
+    }
+    return unused;
+}
+
+/* With more threads than the agent has mirrors of stacks, and a child that inherits them. */
+static void paths(void)
+{
+    pthread_t all[18];
+    wander(NULL);
+    if (fork() == 0)
+        _exit(wander(NULL) != NULL);
+    for (int i = 0; i < 18; i++)
+        pthread_create(&all[i], NULL, wander, NULL);
+    for (int i = 0; i < 18; i++)
+        pthread_join(all[i], NULL);
+    wait(NULL);
+}
+
 static void *mailbox[64];
 
 /* Each frees the blocks of the others. */
@@ -186,6 +243,12 @@ int main(int count, char **words)
         churn(number);
     else if (!strcmp(mode, "steady"))
         steady();
+    else if (!strcmp(mode, "periodic"))
+        periodic();
+    else if (!strcmp(mode, "paths"))
+        paths();
+    else if (!strcmp(mode, "plugin"))
+        return ((int (*)(void))dlsym(dlopen(words[2], RTLD_NOW), "uses_own_new"))() != 1;
     else if (!strcmp(mode, "threads"))
         threads();
     else if (!strcmp(mode, "children"))

@@ -19,4 +19,10 @@ int main()
 {
     plain(), array(), quiet(), aligned();
     delete static_cast<Wide *>(kept);
+    try {
+        kept = new char[std::size_t(1) << 60];
+    } catch (const std::bad_alloc &) {
+        return 0;
+    }
+    return 1;
 }
