@@ -170,7 +170,7 @@ def main() -> None:
             everything = list(all_series(load))
             print_table(f"False alarms, {load.name}. Target: at most 5%.", everything, false_alarms)
             print_table(f"Found, {load.name}. Target: 90%.", everything, finds)
-            diff_gate.print_table(load)
+            diff_gate.print_tables(load)
         base, slow = everything[0].in_turns("x1.2", 5)[0]
         race(
             f"diff: {len(base)} profiles a side",

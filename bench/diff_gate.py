@@ -1,11 +1,11 @@
-"""What `diff --fail-above 5` makes of real reruns of the Go suite that reruns.py records, with one
+"""What `diff --fail-above 5` makes of real reruns of the Go suites that reruns.py records, with one
 file a side. diff_calibration.py runs it, or:
 
     python3 bench/diff_gate.py FOLDER/LOAD...
 
 Each file is compared with the next three, both ways round, so the trials are not independent. A
-trial takes some of the benchmarks and some of their repeats at random. A regression is planted by
-multiplying the times of one benchmark."""
+trial takes some of the benchmarks at random, and a regression is planted by multiplying the times
+of one of them."""
 
 import json
 import math
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,26 @@ from harness import HOTLAP
 
 Timings = dict[str, list[float]]
 Pairs = list[tuple[Timings, Timings]]
-REPEATS = 6
+Form = Callable[[list[float]], list[float]]
 SMALL_FACTOR = 1.15
-COLUMNS = "verdict", "row", "gate", "15% more: row", "twice: gate", "10 times: gate"
+# A benchmark counts as steady in a trial if on each side its three best repeats are this close.
+STEADY_FACTOR = 1.01
+# The mean of six repeats stands for one timing of about the usual length.
+FORMS: dict[str, Form] = {
+    "6 repeats": lambda times: times,
+    "1 timing": lambda times: [statistics.mean(times)],
+    "1 short timing": lambda times: times[2:3],
+}
+COLUMNS = (
+    "false verdict",
+    "false row",
+    "false trip",
+    "15% slower: flagged",
+    "the same, if steady",
+    "twice: trips",
+    "ten times: trips",
+    "any of these passed",
+)
 
 
 def read(path: Path) -> Timings:
@@ -35,81 +53,93 @@ def read(path: Path) -> Timings:
     return timings
 
 
-def read_pairs(load: Path) -> Pairs:
-    paths = [p for p in load.glob("suite/*.txt") if p.stem.endswith(("base", "again", "third"))]
+def read_pairs(suite: Path) -> Pairs:
+    paths = [p for p in suite.glob("*.txt") if p.stem.endswith(("base", "again", "third"))]
     runs = [read(path) for path in sorted(paths, key=lambda path: path.stat().st_mtime)]
     pairs = [(base, new) for i, base in enumerate(runs) for new in runs[i + 1 : i + 4]]
     return pairs + [(new, base) for base, new in pairs]
 
 
-def write(path: Path, timings: Timings, names: list[str], taken: slice, factor: float) -> None:
+def write(path: Path, timings: Timings, names: list[str], form: Form, factor: float) -> None:
     """The first of the names is made slower by the factor."""
     lines = [
         f"{name} 100 {time * (factor if name == names[0] else 1)} ns/op\n"
         for name in names
-        for time in timings[name][taken]
+        for time in form(timings[name])
     ]
     path.write_text("".join(lines))
 
 
-def trial(folder: Path, base: Timings, new: Timings, names: list[str], taken: slice) -> list[bool]:
-    """An outcome for each of COLUMNS."""
+def is_steady(times: list[float]) -> bool:
+    return len(times) > 2 and sorted(times)[2] <= STEADY_FACTOR * min(times)
+
+
+def trial(
+    folder: Path, base: Timings, new: Timings, names: list[str], form: Form
+) -> list[bool | None]:
+    """An outcome for each of COLUMNS, or None where it does not apply."""
 
     def answer(factor: float) -> Any:
-        write(folder / "new", new, names, taken, factor)
+        write(folder / "new", new, names, form, factor)
         command = [str(HOTLAP), "diff", "old", "new", "--fail-above", "5", "--json"]
         return json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
 
-    write(folder / "old", base, names, taken, 1)
-    unchanged = answer(1)
-    slowed = next(row for row in answer(SMALL_FACTOR)["rows"] if row["name"] == names[0])
+    write(folder / "old", base, names, form, 1)
+    unchanged, small, twice, tenfold = map(answer, (1, SMALL_FACTOR, 2, 10))
+    slowed = next(row for row in small["rows"] if row["name"] == names[0])
+    is_found = slowed["significant"] and slowed["delta"] > 0
     return [
         unchanged["verdict"] in ("slower", "faster"),
         any(row["significant"] for row in unchanged["rows"]),
         unchanged["gate"] == "tripped",
-        slowed["significant"] and slowed["delta"] > 0,
-        answer(2)["gate"] == "tripped",
-        answer(10)["gate"] == "tripped",
+        is_found,
+        is_found if all(is_steady(form(side[names[0]])) for side in (base, new)) else None,
+        twice["gate"] == "tripped",
+        tenfold["gate"] == "tripped",
+        any(planted["gate"] == "passed" for planted in (small, twice, tenfold)),
     ]
 
 
-def rates(pairs: Pairs, size: int, repeats: int) -> list[str]:
+def counts(pairs: Pairs, size: int, form: Form) -> list[str]:
     chance = random.Random(1)
-    outcomes = []
     with tempfile.TemporaryDirectory() as folder:
-        for base, new in pairs:
-            first = chance.randrange(REPEATS - repeats + 1)
-            names = chance.sample(sorted(base), size)
-            outcomes.append(trial(Path(folder), base, new, names, slice(first, first + repeats)))
-    return [f"{statistics.mean(column):.1%}" for column in zip(*outcomes, strict=True)]
+        outcomes = [
+            trial(Path(folder), base, new, chance.sample(sorted(base), size), form)
+            for base, new in pairs
+        ]
+    columns = [[one for one in column if one is not None] for column in zip(*outcomes, strict=True)]
+    return [f"{sum(c)}" + ("" if len(c) == len(pairs) else f" of {len(c)}") for c in columns]
 
 
-def print_best_threshold(pairs: Pairs) -> None:
-    """A test with hindsight: it flags a benchmark whose best repeat moved by more than the least
-    amount that only 5% of these very reruns exceed."""
+def print_limits(pairs: Pairs) -> None:
+    """What the reruns themselves allow, whatever the test."""
     shifts = [[math.log(min(new[name]) / min(base[name])) for name in base] for base, new in pairs]
     largest = sorted(max(map(abs, suite)) for suite in shifts)
     threshold = largest[math.ceil(0.95 * len(largest)) - 1]
-    found = [
-        statistics.mean(shift + math.log(factor) > threshold for suite in shifts for shift in suite)
-        for factor in (SMALL_FACTOR, 2)
-    ]
+    found = statistics.mean(s + math.log(SMALL_FACTOR) > threshold for one in shifts for s in one)
     print(
         f"\nIn 5% of reruns, a benchmark's best repeat moves by over {math.expm1(threshold):.0%}."
-        f" That threshold finds 15% more in {found[0]:.0%} of trials, and twice in {found[1]:.0%}."
+        f" That threshold finds 15% more in {found:.0%} of trials."
+    )
+    short = FORMS["1 short timing"]
+    ratios = [short(new[name])[0] / short(base[name])[0] for base, new in pairs for name in base]
+    print(
+        f"A short timing rises by 70% in {statistics.mean(r > 1.7 for r in ratios):.1%} of reruns."
     )
 
 
-def print_table(load: Path) -> None:
-    pairs = read_pairs(load)
-    print(f"\nThe Go suite, {load.name}, {len(pairs)} trials. The first three are false alarms.\n")
-    print(f"| benchmarks | repeats | {' | '.join(COLUMNS)} |\n|{'--:|' * (len(COLUMNS) + 2)}")
-    for size in (1, 4, 8):
-        for repeats in (1, REPEATS):
-            print(f"| {size} | {repeats} | {' | '.join(rates(pairs, size, repeats))} |", flush=True)
-    print_best_threshold(pairs)
+def print_tables(load: Path) -> None:
+    for suite in (load / "suite", load / "library"):
+        if not (pairs := read_pairs(suite)):
+            continue
+        print(f"\nGo's results: {suite.name}, {load.name}. Counts of {len(pairs)} trials.\n")
+        print(f"| benchmarks | each | {' | '.join(COLUMNS)} |\n|--:|---|{'--:|' * len(COLUMNS)}")
+        for name, form in FORMS.items():
+            for size in (1, 4, len(pairs[0][0])):
+                print(f"| {size} | {name} | {' | '.join(counts(pairs, size, form))} |", flush=True)
+        print_limits(pairs)
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        print_table(Path(name))
+        print_tables(Path(name))

@@ -1,6 +1,6 @@
 """Records the reruns on which diff_calibration.py and diff_gate.py judge `hotlap diff`.
 
-    python3 bench/reruns.py FOLDER LOAD SECONDS [short]
+    python3 bench/reruns.py FOLDER LOAD SECONDS [short|library]
 
 adds rounds to FOLDER/LOAD for that long. The load `bursts` runs beside bursty_load, and any other
 name beside whatever else the machine is doing. A round runs every program in each of its variants,
@@ -8,7 +8,9 @@ and leaves FOLDER/LOAD/PROGRAM/ROUND-VARIANT.pprof (from `hotlap record`), .json
 (Go's results), each dated when its run ended.
 
 A run takes a second, and a repeat of a Go benchmark 100 ms. With `short` they take 0.3 s and 15 ms,
-so that one burst can cover a whole run, and profiles are the text of perf script (.perf)."""
+so that one burst can cover a whole run, and profiles are the text of perf script (.perf). With
+`library` a round is just one run of twelve benchmarks of the package `strings` that comes with Go.
+"""
 
 import json
 import random
@@ -30,6 +32,10 @@ SHARE = 0.2
 # What each multiplies: the work of the function that has SHARE of the time, and that of the whole.
 VARIANTS = {"base": (1, 1), "again": (1, 1), "x1.2": (1.2, 1), "x3": (3, 1)}
 SHORT_VARIANTS = {**VARIANTS, "all1.5": (1, 1.5)}
+LIBRARY_BENCHMARKS = (
+    "GenericMatch1|SingleMatch|ByteByteMatch|HTMLEscapeNew|ByteReplacerWriteString|IndexRune|"
+    "MapNoChanges|Trim|IndexHard3|CountTorture|SplitSingleByteSeparator|ReplaceAll"
+)
 
 
 def profile(stem: Path, command: list[str | Path]) -> None:
@@ -103,6 +109,13 @@ def record_suite(folder: Path, number: int, order: random.Random, short: bool) -
         write_output([*suite, *flags], folder / f"{number:03}-{variant}.txt")
 
 
+def record_library(folder: Path, number: int) -> None:
+    tests = cached("strings", lambda out: output_of(["go", "test", "-c", "-o", out, "strings"]))
+    flags = "-test.run=^$", "-test.count=6", "-test.benchtime=100ms"
+    chosen = f"-test.bench=^Benchmark({LIBRARY_BENCHMARKS})$"
+    write_output([tests, chosen, *flags], folder / f"{number:03}-base.txt")
+
+
 def record_round(folder: Path, number: int, sizes: dict[str, list[float]], short: bool) -> None:
     order = random.Random(number)
     variants = SHORT_VARIANTS if short else VARIANTS
@@ -116,21 +129,25 @@ def record_round(folder: Path, number: int, sizes: dict[str, list[float]], short
     record_suite(folder / "suite", number, order, short)
 
 
-def record(folder: Path, load: str, seconds: float, short: bool = False) -> None:
-    for name in (*PROGRAMS, "suite"):
+def record(folder: Path, load: str, seconds: float, kind: str = "") -> None:
+    suite = "library" if kind == "library" else "suite"
+    for name in [suite] if kind == "library" else [*PROGRAMS, suite]:
         (folder / load / name).mkdir(parents=True, exist_ok=True)
     saved = folder / "sizes.json"
     if not saved.exists():
         saved.write_text(json.dumps({name: find_sizes(one) for name, one in PROGRAMS.items()}))
-    number = len(list(folder.glob(f"{load}/suite/*-base.txt")))
+    number = len(list(folder.glob(f"{load}/{suite}/*-base.txt")))
     end = time.monotonic() + seconds
     with bursty_load() if load == "bursts" else nullcontext():
         while time.monotonic() < end:
-            record_round(folder / load, number, json.loads(saved.read_text()), short)
+            if kind == "library":
+                record_library(folder / load / suite, number)
+            else:
+                record_round(folder / load, number, json.loads(saved.read_text()), kind == "short")
             number += 1
     for data in folder.glob(f"{load}/*/*.data"):
         to_text(data)
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]), sys.argv[4:] == ["short"])
+    record(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]), *sys.argv[4:])

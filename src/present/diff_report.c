@@ -438,10 +438,13 @@ static void say_noise(hl_document *document, const hl_diff *diff)
         assumed = hl_str_printf(
             arena, " The tests are widened by the %g%% that a rerun is assumed to vary (--noise).",
             100 * diff->assumed_noise);
+    else if (diff->assumed_noise >= 1 && has_interval(diff->change))
+        assumed = HL_S(" The machine was so unsteady that a rerun might differ by a factor of two "
+                       "or more, which the interval includes.");
     else if (diff->assumed_noise >= 0.0005 && has_interval(diff->change))
         assumed = hl_str_printf(arena,
-                                " Going by what else moved, a rerun is assumed to vary by %.1f%%, "
-                                "which the interval includes.",
+                                " Going by how steady the machine was, a rerun is assumed to vary "
+                                "by %.1f%%, which the interval includes.",
                                 100 * diff->assumed_noise);
     hl_document_say(document, HL_PART_ITEM, "%s%s", describe_coverage(diff), assumed.ptr);
     if (diff->drifted)

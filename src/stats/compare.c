@@ -1,6 +1,7 @@
 #include "stats/compare.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "stats/paired.h"
 #include "stats/quantile.h"
@@ -9,14 +10,17 @@
 /* Benchmarks that ran once can show each other's noise, if they are so many. */
 enum { FEWEST_UNREPEATED = 3 };
 
-/* What one benchmark shows by itself. */
+enum { BASE, NEW, SIDES };
+
+/* What one benchmark shows by itself. Its figures are logarithms, and NaN where they are unknown.
+ */
 typedef struct {
     hl_estimate shift;
-    double spread;    /* The standard deviation of one value's logarithm; NaN if it is unknown. */
-    double repeats;   /* Of the side that has fewer. */
-    hl_estimate best; /* The shift between the best values of the sides. */
-    double gap;       /* From a side's best value to its median, as a logarithm; or NaN. */
-    hl_change ranked; /* Of pairs. Unlike a shift's, its interval can be lopsided. */
+    hl_estimate best;      /* The shift between the best values of the sides. */
+    double spreads[SIDES]; /* The standard deviation of a side's values. */
+    double gaps[SIDES];    /* From a side's best value to the end of its best third. */
+    double repeats;        /* Of the side that has fewer. */
+    hl_change ranked;      /* Of pairs. Unlike a shift's, its interval can be lopsided. */
 } finding;
 
 hl_estimate hl_sample_mean(hl_sample sample)
@@ -36,19 +40,25 @@ static double spread_of(hl_sample sample, hl_estimate mean)
     return sqrt(mean.variance * (double)sample.count) / mean.value;
 }
 
-/* The best of up to ten values, and of more the best tenth, which varies less. Its variance is that
- * of a mean of values whose deviation is the gap up to the median, so slow outliers add nothing. */
-static hl_estimate best_of(hl_sample sample, bool more_is_better)
+static double spread_of_both(const finding *found)
+{
+    return hypot(found->spreads[BASE], found->spreads[NEW]) / M_SQRT2;
+}
+
+/* The logarithm of the best of up to ten values, and of more the best tenth, which varies less. Its
+ * variance is that of a mean of values that deviate by `gap`, so slow outliers add nothing. */
+static hl_estimate best_of(hl_sample sample, bool more_is_better, double *gap)
 {
     double *logs = HL_NEW(double, sample.count);
     double sign = more_is_better ? -1 : 1;
     for (size_t i = 0; i < sample.count; i++)
         logs[i] = sign * log(sample.values[i]);
-    double median = hl_median(logs, sample.count);
+    hl_sort_reals(logs, sample.count);
     double best = logs[hl_nearest_rank(sample.count, 100)];
+    *gap = sample.count > 1 ? logs[HL_MAX(sample.count / 3, 1)] - best : NAN;
     free(logs);
     double count = (double)sample.count;
-    return (hl_estimate){sign * best, count > 1 ? pow(median - best, 2) / count : NAN, count - 1};
+    return (hl_estimate){sign * best, *gap * *gap / count, count - 1};
 }
 
 static bool has_positive_values(hl_sample sample)
@@ -59,17 +69,15 @@ static bool has_positive_values(hl_sample sample)
     return sample.stands_for == 0;
 }
 
+/* Where the single values are not known, their mean and deviation stand in. */
 static void examine_best(const hl_samples *one, bool more_is_better, finding *found)
 {
-    found->best = (hl_estimate){found->shift.value, NAN};
-    found->gap = NAN;
-    if (one->design != HL_AS_REPEATS || !has_positive_values(one->base) ||
-        !has_positive_values(one->new))
-        return;
-    hl_estimate base = best_of(one->base, more_is_better);
-    hl_estimate new = best_of(one->new, more_is_better);
-    found->best = hl_estimate_add(new, base, -1);
-    found->gap = sqrt((base.variance * (base.dof + 1) + new.variance *(new.dof + 1)) / 2);
+    found->best = found->shift;
+    memcpy(found->gaps, found->spreads, sizeof found->gaps);
+    if (one->design == HL_AS_REPEATS && has_positive_values(one->base) &&
+        has_positive_values(one->new))
+        found->best = hl_estimate_add(best_of(one->new, more_is_better, &found->gaps[NEW]),
+                                      best_of(one->base, more_is_better, &found->gaps[BASE]), -1);
 }
 
 /* The shift whose interval has the same end as `change` on the side that faces 0. */
@@ -85,7 +93,8 @@ static finding examine(const hl_samples *one, const hl_compare_rules *rules, hl_
 {
     *out = (hl_outcome){hl_sample_mean(one->base), hl_sample_mean(one->new)};
     finding found = {hl_shift_between(out->base, out->new)};
-    found.spread = hypot(spread_of(one->base, out->base), spread_of(one->new, out->new)) / M_SQRT2;
+    found.spreads[BASE] = spread_of(one->base, out->base);
+    found.spreads[NEW] = spread_of(one->new, out->new);
     found.repeats = fmin(fmax((double)one->base.count, one->base.stands_for),
                          fmax((double)one->new.count, one->new.stands_for));
     examine_best(one, rules->more_is_better, &found);
@@ -97,50 +106,51 @@ static finding examine(const hl_samples *one, const hl_compare_rules *rules, hl_
     return found;
 }
 
-/* What the benchmarks show of the machine, by their means and by their best repeats. */
+/* What the benchmarks show of the machine. */
 typedef struct {
-    hl_rerun_signs means, best;
+    hl_rerun_signs means;
+    hl_rerun_signs best[SIDES]; /* By the best repeats, with the spread of that side. */
 } suite_signs;
 
 /* How repeats vary is the machine's doing too, so no part of a shift is put down to chance. */
 static suite_signs read_signs(const finding *all, size_t count)
 {
-    hl_control *means = HL_NEW(hl_control, 2 * count);
-    hl_control *best = means + count;
+    hl_control *means = HL_NEW(hl_control, 3 * count);
+    hl_control *base = means + count;
+    hl_control *new = base + count;
     size_t usable = 0;
     for (const finding *one = all; one < all + count; one++) {
         if (isnan(one->shift.value))
             continue;
-        means[usable] = (hl_control){one->shift.value, 0, 1, one->spread};
-        best[usable++] = (hl_control){one->best.value, 0, 1, one->gap};
+        means[usable] = (hl_control){one->shift.value, 0, 1, spread_of_both(one)};
+        base[usable] = (hl_control){one->best.value, 0, 1, one->spreads[BASE]};
+        new[usable++] = (hl_control){one->best.value, 0, 1, one->spreads[NEW]};
     }
-    suite_signs signs = {hl_rerun_signs_of(means, usable), hl_rerun_signs_of(best, usable)};
+    suite_signs signs = {hl_rerun_signs_of(means, usable),
+                         {hl_rerun_signs_of(base, usable), hl_rerun_signs_of(new, usable)}};
     free(means);
     return signs;
 }
 
-static bool is_modelled(hl_design design, const hl_compare_rules *rules)
+static bool goes_by_best(hl_design design, const finding *found, const hl_compare_rules *rules)
 {
-    return isnan(rules->noise) && !rules->is_steady && design != HL_AS_PAIRS &&
-           design != HL_AS_PHASES;
+    return design == HL_AS_REPEATS && isnan(rules->noise) && !rules->is_steady &&
+           !isnan(spread_of_both(found));
 }
 
+/* For a comparison that does not go by the best repeats. */
 static double allowance_for(hl_design design, const finding *found, bool is_mean,
                             const hl_rerun_signs *signs, const hl_compare_rules *rules)
 {
+    double spread = spread_of_both(found);
     if (!isnan(rules->noise))
         return log1p(rules->noise);
-    if (isnan(found->spread) && !rules->is_exact)
-        return is_mean ? hl_allowance_for_mean_without_repeats(signs)
-                       : hl_allowance_without_repeats(signs);
-    if (!is_modelled(design, rules))
+    if (isnan(spread) && !rules->is_exact)
+        return hl_allowance_without_repeats(signs, is_mean);
+    if (design != HL_AS_RUNS || rules->is_steady)
         return 0;
-    double from_controls = hl_allowance_for_benchmark(signs);
-    double spread = fmax(found->spread, signs->spread);
-    if (design == HL_AS_RUNS)
-        return hl_allowance_between_runs(signs, from_controls, spread, rules->order);
-    return hypot(hypot(hl_allowance_for_repeats(spread), from_controls),
-                 hl_allowance_for_few_timings(spread, found->repeats, signs->count));
+    return hl_allowance_between_runs(signs, hl_allowance_for_benchmark(signs),
+                                     fmax(spread, signs->spread), rules->order);
 }
 
 /* Whether a side with one measurement is taken as it is, with the allowance for its noise. */
@@ -156,38 +166,32 @@ static hl_estimate with_known_variance(hl_estimate mean)
     return isnan(mean.variance) ? (hl_estimate){mean.value, 0, INFINITY} : mean;
 }
 
-/* A disturbance only ever slows a benchmark down, so a real change shows in the best repeats as it
- * does in the means. The interval is therefore stretched to hold that around either. */
-static void span_both_shifts(finding found, bool with_p, hl_outcome *out)
+/* A disturbance only ever slows a run down. The best repeats are therefore the steadiest figures,
+ * and a side can look slower than it is only as far as its own run was disturbed. */
+static void judge_by_best(const finding *found, const suite_signs *suite,
+                          const hl_compare_rules *rules, hl_outcome *out)
 {
-    double half_width = hl_half_width(found.shift, out->allowance);
-    double low = fmin(found.shift.value, found.best.value);
-    double high = fmax(found.shift.value, found.best.value);
-    out->change =
-        (hl_change){expm1(found.shift.value), expm1(low - half_width), expm1(high + half_width)};
-    found.shift.value = fmax(low, fmin(high, 0));
-    out->p = with_p ? hl_p_value(found.shift, out->allowance) : NAN;
-}
-
-/* On a calm machine the best repeats are far steadier than the means, and can show a change that a
- * few slow repeats hide. They then give the end of the interval that faces 0. */
-static void sharpen_by_best(const finding *found, const hl_rerun_signs *of_best, bool with_p,
-                            hl_outcome *out)
-{
-    double allowance = hl_allowance_for_best(of_best);
+    double allowances[SIDES];
+    for (size_t side = 0; side < SIDES; side++)
+        allowances[side] =
+            hl_allowance_for_best(&suite->best[side], found->gaps[side], found->repeats);
+    double below = allowances[rules->more_is_better ? BASE : NEW];
+    double above = allowances[rules->more_is_better ? NEW : BASE];
+    double best = found->best.value;
     double shift = found->shift.value;
-    if (isinf(allowance) || isnan(found->gap) || !(shift * found->best.value > 0))
-        return;
-    double sure =
-        fmin(fabs(found->best.value) - hl_half_width(found->best, allowance), fabs(shift));
-    if (!(sure > 0))
-        return;
-    if (shift > 0)
-        out->change.low = fmax(out->change.low, expm1(sure));
+    double low = fmin(best - hl_half_width(found->best, below), shift);
+    double high = fmax(best + hl_half_width(found->best, above), shift);
+    /* A change may show in the slow repeats only, so the interval of the means is covered too,
+     * except towards 0 from a change that the best repeats have proved. */
+    double of_means = hl_half_width(found->shift, 0);
+    out->change = (hl_change){expm1(shift), expm1(low > 0 ? low : fmin(low, shift - of_means)),
+                              expm1(high < 0 ? high : fmax(high, shift + of_means))};
+    out->allowance = best > 0 ? below : above;
+    out->unconfirmed = best * shift > 0 ? fmax(fabs(shift) - fabs(best), 0) : fabs(shift);
+    if (rules->skips_p)
+        out->p = NAN;
     else
-        out->change.high = fmin(out->change.high, expm1(-sure));
-    if (with_p)
-        out->p = fmin(out->p, hl_p_value(found->best, allowance));
+        out->p = best * shift > 0 ? hl_p_value(found->best, out->allowance) : 1;
 }
 
 static void judge(hl_design design, finding *found, const suite_signs *suite,
@@ -207,32 +211,33 @@ static void judge(hl_design design, finding *found, const suite_signs *suite,
         out->p = isnan(difference.variance) || rules->skips_p ? NAN : hl_p_value(difference, given);
         return;
     }
+    if (goes_by_best(design, found, rules)) {
+        judge_by_best(found, suite, rules, out);
+        return;
+    }
     out->allowance = allowance_for(design, found, false, signs, rules);
-    bool goes_by_best = design == HL_AS_REPEATS && is_modelled(design, rules);
-    if (!goes_by_best)
-        found->best.value = found->shift.value;
-    span_both_shifts(*found, !rules->skips_p, out);
-    if (goes_by_best)
-        sharpen_by_best(found, &suite->best, !rules->skips_p, out);
-    if (design == HL_AS_PAIRS && out->allowance == 0)
-        out->change = found->ranked;
-    if (isnan(found->shift.variance))
-        out->p = NAN;
+    out->change = design == HL_AS_PAIRS && out->allowance == 0
+                      ? found->ranked
+                      : hl_change_of_shift(found->shift, out->allowance);
+    out->p = rules->skips_p || isnan(found->shift.variance)
+                 ? NAN
+                 : hl_p_value(found->shift, out->allowance);
 }
 
 /* A benchmark with no estimate of its noise borrows that of the noisiest. Those of one run of a
  * suite rise and fall together, so where runs or pairs are the values, their errors are not taken
  * to cancel. Nor is the allowance ever divided among them. */
 static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *all,
-                                  const hl_outcome *each, size_t count, const hl_rerun_signs *signs,
+                                  const hl_outcome *each, size_t count, const suite_signs *suite,
                                   const hl_compare_rules *rules)
 {
+    const hl_rerun_signs *signs = &suite->means;
     hl_estimate noisiest = {0, NAN, 0};
     for (size_t i = 0; i < count; i++)
         if (all[i].shift.variance > noisiest.variance || isnan(noisiest.variance))
             noisiest = all[i].shift;
     double weight = 1 / (double)signs->count;
-    finding mean = {.spread = signs->spread};
+    finding mean = {.spreads = {signs->spread, signs->spread}};
     double half_width = 0;
     double base_log = 0;
     double new_log = 0;
@@ -242,12 +247,15 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         if (isnan(shift.value))
             continue;
         if (signs->count == 1)
-            return (hl_suite_outcome){each[i], 1};
+            return (hl_suite_outcome){each[i], 1, 0};
         if (isnan(shift.variance))
             shift = (hl_estimate){shift.value, noisiest.variance, noisiest.dof};
         mean.shift = hl_estimate_add(mean.shift, shift, weight);
         mean.best.value += weight * all[i].best.value;
         mean.repeats += weight * all[i].repeats;
+        for (size_t side = 0; side < SIDES; side++)
+            mean.gaps[side] +=
+                weight * (isnan(all[i].gaps[side]) ? suite->best[side].spread : all[i].gaps[side]);
         half_width += weight * hl_half_width(shift, 0);
         base_log += weight * log(each[i].base.value);
         new_log += weight * log(each[i].new.value);
@@ -255,15 +263,17 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
     }
     if (signs->count == 0)
         return (hl_suite_outcome){{{NAN}, {NAN}, {NAN, NAN, NAN}, NAN}};
-    double allowance = allowance_for(design, &mean, true, signs, rules);
-    hl_outcome out = {{exp(base_log), NAN}, {exp(new_log), NAN}, .allowance = allowance};
-    if (design != HL_AS_REPEATS) {
-        mean.shift.variance = 0;
-        out.allowance = hypot(allowance, half_width);
+    hl_outcome out = {{exp(base_log), NAN}, {exp(new_log), NAN}};
+    if (goes_by_best(design, &mean, rules)) {
+        judge_by_best(&mean, suite, rules, &out);
+    } else {
+        out.allowance = allowance_for(design, &mean, true, signs, rules);
+        out.change = design == HL_AS_REPEATS ? hl_change_of_shift(mean.shift, out.allowance)
+                                             : hl_change_of_shift((hl_estimate){mean.shift.value},
+                                                                  hypot(out.allowance, half_width));
     }
-    span_both_shifts(mean, false, &out);
-    out.allowance = allowance;
-    return (hl_suite_outcome){out, signs->count};
+    out.p = NAN;
+    return (hl_suite_outcome){out, signs->count, suite->best[BASE].tail};
 }
 
 hl_suite_outcome hl_compare(const hl_samples *benchmarks, size_t count,
@@ -275,7 +285,7 @@ hl_suite_outcome hl_compare(const hl_samples *benchmarks, size_t count,
     suite_signs signs = read_signs(all, count);
     for (size_t i = 0; i < count; i++)
         judge(benchmarks[i].design, &all[i], &signs, rules, &each[i]);
-    hl_suite_outcome suite = find_mean(benchmarks, all, each, count, &signs.means, rules);
+    hl_suite_outcome suite = find_mean(benchmarks, all, each, count, &signs, rules);
     free(all);
     return suite;
 }

@@ -44,12 +44,14 @@ typedef struct {
     hl_change change;      /* Without an interval where the data shows nothing of its noise. */
     double p;              /* Not adjusted for the number of benchmarks; NaN if there is no test. */
     double allowance;      /* The part of the half width that is for reruns, as a logarithm. */
+    double unconfirmed;    /* The part of |log(new / base)| that the best repeats do not show. */
 } hl_outcome;
 
 typedef struct {
-    hl_outcome
-        mean; /* Of the `compared` benchmarks that are positive on both sides. It has no p. */
+    /* Of the `compared` benchmarks that are positive on both sides. It has no p. */
+    hl_outcome mean;
     size_t compared;
+    double moved; /* How far their best repeats moved: the `tail` of hl_rerun_signs. */
 } hl_suite_outcome;
 
 /* The geometric mean of a sample, with its variance. */

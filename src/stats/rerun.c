@@ -9,11 +9,17 @@
  * which leaves a doubling surely more than 20%. For a part it leaves a row that vanished sure. */
 #define MOST_FOR_TOTAL 0.5
 #define MOST_FOR_PART 1.25
+/* How far a disturbance can slow one benchmark of many while the others show nothing. */
+#define MOST_UNSEEN 0.3
+/* A factor of 100, beyond which an interval says nothing more. */
+#define MOST_FOR_BENCHMARK 4.6
 /* While a part runs in a phase of its own, no control is there to show the state of the machine. */
 #define LEAST_IN_PHASES 0.5
 #define MOST_IN_PHASES 1.0
 /* So few controls say little of how far one more row can move. */
 #define FEW_CONTROLS 4
+/* Among more, some are likely to be disturbed even if most stand still. */
+#define MANY_CONTROLS 8
 /* The range of the threshold for a phase: a factor of 2.7 leaves a tripling sure, and reruns hardly
  * ever pass a factor of 5. */
 #define THRESHOLD_BESIDE_STILL_ROWS 1.0
@@ -83,10 +89,15 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
         scratch[i] = controls[i].shift;
     hl_sort_reals(scratch, count);
     signs.common = fmax(scratch[(count - 1) / 2], fmin(scratch[count / 2], 0));
+    signs.second_rise = count > 1 ? fmax(scratch[count - 2], 0) : 0;
+    signs.second_fall = count > 1 ? fmax(-scratch[1], 0) : 0;
     signs.moved = fmax(distance_from(0, controls, count, scratch), fabs(signs.common));
     signs.uneven = distance_from(signs.common, controls, count, scratch);
     sort_distances(0, controls, count, scratch);
     signs.runner_up = count > 1 ? scratch[count - 2] : 0;
+    signs.tail = signs.moved;
+    if (count > MANY_CONTROLS)
+        signs.tail = fmax(signs.tail, fmin(scratch[count - 3], 15 * scratch[count / 2]));
     sort_distances(signs.common, controls, count, scratch);
     signs.unrest = typical_size(scratch, count - 1) * fewness(count);
     /* Of two or three controls, one is `common` itself, which makes the typical distance 0. */
@@ -106,13 +117,17 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
     return signs;
 }
 
+double hl_allowance_for_all_parts(const hl_rerun_signs *signs)
+{
+    return fmin(hypot(HL_COMMON_ALLOWANCE, 4 * signs->scatter), MOST_FOR_TOTAL);
+}
+
 double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double apart)
 {
     if (signs->count < 2)
         return HL_COMMON_ALLOWANCE;
-    double by_controls = fmin(hypot(HL_COMMON_ALLOWANCE, 4 * signs->scatter), MOST_FOR_TOTAL);
     return fmin(hypot(3 * signs->moved, apart * HL_COMMON_ALLOWANCE),
-                hypot(by_controls, 6 * spread));
+                hypot(hl_allowance_for_all_parts(signs), 6 * spread));
 }
 
 double hl_allowance_for_part(const hl_rerun_signs *signs, double apart)
@@ -122,12 +137,15 @@ double hl_allowance_for_part(const hl_rerun_signs *signs, double apart)
     return hypot(sqrt(fmax(1 - apart, 0)) * from_controls, apart * LEAST_IN_PHASES);
 }
 
-double hl_threshold_for_part(const hl_rerun_signs *signs, double apart)
+double hl_threshold_for_part(const hl_rerun_signs *signs, double shift, double apart,
+                             bool apart_is_known)
 {
-    double beside_others =
-        fmin(fmax(3 * signs->runner_up, THRESHOLD_BESIDE_STILL_ROWS), MOST_THRESHOLD);
+    double same_way = shift > 0 ? signs->second_rise : signs->second_fall;
+    double threshold = fmin(fmax(3 * same_way, THRESHOLD_BESIDE_STILL_ROWS), MOST_THRESHOLD);
+    if (!apart_is_known)
+        return fmin(100 * signs->unrest * fewness(signs->count), threshold * fewness(signs->count));
     /* The slices of time at the ends of a phase hold other parts too, so no `apart` reaches 1. */
-    return fmin(1.25 * apart, 1) * fmin(30 * signs->unrest * fewness(signs->count), beside_others);
+    return fmin(1.25 * apart, 1) * threshold;
 }
 
 double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart, bool apart_is_known)
@@ -137,10 +155,12 @@ double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart, b
     /* One changed part leaves `moved` small, and a change of all parts alike leaves `scatter` so.
      */
     double disorder = 4 * fmin(signs->moved, signs->scatter);
-    double if_few = signs->count < FEW_CONTROLS ? 0 : fmin(8 * signs->unrest, MOST_FOR_TOTAL);
-    if (!apart_is_known)
-        return fmax(if_few, fmin(fewness(signs->count) * disorder, MOST_IN_PHASES));
-    return fmax(apart * if_few, fmin(apart * disorder, MOST_IN_PHASES));
+    return fmin((apart_is_known ? apart : fewness(signs->count)) * disorder, MOST_IN_PHASES);
+}
+
+double hl_allowance_for_few_phases(const hl_rerun_signs *signs, double apart)
+{
+    return signs->count < FEW_CONTROLS ? 0 : apart * fmin(8 * signs->unrest, MOST_FOR_TOTAL);
 }
 
 double hl_allowance_for_benchmark(const hl_rerun_signs *signs)
@@ -157,34 +177,30 @@ double hl_allowance_for_repeats(double spread)
     return hypot(HL_LEAST_ALLOWANCE, 2 * spread);
 }
 
-double hl_allowance_for_few_timings(double spread, double repeats, size_t benchmarks)
+double hl_allowance_for_best(const hl_rerun_signs *of_best, double gap, double repeats)
 {
-    /* It starts as a square, since repeats that agree closely were hardly disturbed at all. */
-    return fmin(600 * spread * spread, 45 * spread) / repeats / sqrt((double)benchmarks);
+    double spread = of_best->spread;
+    /* A few repeats can all be disturbed alike. */
+    double least = fmax(HL_LEAST_ALLOWANCE, 1.3 / pow(repeats, 2));
+    double own = hypot(1.5, 650 * fmax(spread, gap / 2) / repeats) * gap;
+    /* A disturbance can outlast all repeats. Beyond the cap, other benchmarks would show it. */
+    double unsteady = pow(spread, 2) / repeats;
+    double lasting =
+        fmax(fmin(800 * unsteady, MOST_UNSEEN), 1250 * unsteady / pow((double)of_best->count, 1.5));
+    /* Where all repeats are steady, benchmarks that moved far were changed by the code. */
+    double moved = of_best->count > 1 ? of_best->moved : 0;
+    double most =
+        fmin(hypot(moved, 8 * pow(moved, 2)), hypot(HL_COMMON_ALLOWANCE, 100 * pow(spread, 2)));
+    double some = fmin(7 * pow(of_best->runner_up, 2), 6 * spread);
+    return fmin(hypot(hypot(own, lasting), hypot(fmax(least, most), some)), MOST_FOR_BENCHMARK);
 }
 
-double hl_allowance_for_best(const hl_rerun_signs *of_best)
-{
-    const double most_for_runner_up = 0.1;
-    const double most_moved = 0.05;
-    const double most_gap = 0.08;
-    bool is_calm = of_best->count >= FEW_CONTROLS && of_best->runner_up < most_for_runner_up &&
-                   of_best->moved < most_moved && of_best->spread < most_gap;
-    /* A benchmark that allocates can move by 15% alone, and a small suite may have no other such.
-     */
-    double least = fmax(0.16 * fewness(of_best->count), 0.04);
-    return is_calm ? hypot(least, 1.5 * of_best->moved) : INFINITY;
-}
-
-double hl_allowance_without_repeats(const hl_rerun_signs *signs)
+double hl_allowance_without_repeats(const hl_rerun_signs *signs, bool is_mean)
 {
     double uneven = signs->count < FEW_CONTROLS ? signs->unrest : signs->uneven;
-    return hypot(ONE_TIMING_ALLOWANCE, fmax(80 / (double)signs->count, 5) * uneven);
-}
-
-double hl_allowance_for_mean_without_repeats(const hl_rerun_signs *signs)
-{
-    return HL_COMMON_ALLOWANCE + 5 * signs->uneven;
+    double from_controls = fmax(80 / (double)signs->count, 5) * uneven;
+    return fmin(hypot(hypot(ONE_TIMING_ALLOWANCE, from_controls), is_mean ? 0 : signs->tail),
+                MOST_FOR_BENCHMARK);
 }
 
 double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,

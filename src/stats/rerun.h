@@ -51,43 +51,47 @@ typedef struct {
     double uneven;    /* How far they are from `common`, beyond chance. */
     double unrest;    /* `uneven` with chance left in, and less if there are over four controls. */
     double runner_up; /* The second largest distance from 0. */
-    double scatter;   /* The weighted standard deviation of all shifts, beyond chance. */
-    double spread;    /* Of those that have one; otherwise NaN. */
+    double tail;      /* `moved`, or of many controls about the third largest distance from 0. */
+    double second_rise, second_fall; /* The same among those that moved one way; at least 0. */
+    double scatter; /* The weighted standard deviation of all shifts, beyond chance. */
+    double spread;  /* Of those that have one; otherwise NaN. */
 } hl_rerun_signs;
 
 hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count);
 
+/* The most of a total's change that the controls can put down to the machine. */
+double hl_allowance_for_all_parts(const hl_rerun_signs *signs);
 /* For the total of a profile or trace. `spread` is its relative standard deviation within a run,
  * and `apart` the share of it that ran in phases, each with one part alone. */
 double hl_allowance_for_total(const hl_rerun_signs *signs, double spread, double apart);
 /* For one of its parts, beside the common move. */
 double hl_allowance_for_part(const hl_rerun_signs *signs, double apart);
-/* Code that is bound by the cache can take twice as long in one phase while the others hardly move.
- * So a few controls speak for a steady machine only if they stood quite still. This is the least
- * shift of a part that can be significant. `apart` is the share that may have run in phases. */
-double hl_threshold_for_part(const hl_rerun_signs *signs, double apart);
+/* Code that is bound by the cache can take twice as long in one phase while the others stand still.
+ * This is the least size at which a part's `shift` can be significant. If `apart` is not known, a
+ * few parts are taken as phases, unless they stood stiller than real ones do. */
+double hl_threshold_for_part(const hl_rerun_signs *signs, double shift, double apart,
+                             bool apart_is_known);
 /* The least allowance for a total, for the same reason. */
 double hl_least_allowance_for_total(const hl_rerun_signs *signs, double apart, bool apart_is_known);
-/* For a benchmark of a suite, or for their mean. */
+/* Another, with several runs a side. */
+double hl_allowance_for_few_phases(const hl_rerun_signs *signs, double apart);
+/* For a benchmark of a suite or for their mean, with several runs a side. */
 double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
 
 /* With one run a side whose repeats vary by `spread`. What moves one repeat can move a whole run,
  * however many repeats that has. */
 double hl_allowance_for_repeats(double spread);
 
-/* A further allowance for a run so short that one busy moment can cover most of it. */
-double hl_allowance_for_few_timings(double spread, double repeats, size_t benchmarks);
+/* How much slower than it is a benchmark's best repeat may look. The controls are the shifts
+ * between best repeats, with the spreads of the same run. `gap` is from the best repeat to the end
+ * of the best third: a best time that others confirm was hardly disturbed. */
+double hl_allowance_for_best(const hl_rerun_signs *of_best, double gap, double repeats);
 
-/* For the shift between a benchmark's best repeats. The controls are those shifts, and their spread
- * is the gap from the best repeat to the median. It is infinite unless they show a calm machine, on
- * which nearly every run has an undisturbed repeat. */
-double hl_allowance_for_best(const hl_rerun_signs *of_best);
+/* For a benchmark that ran only once on a side, or for the mean of such, where the controls are all
+ * there is. */
+double hl_allowance_without_repeats(const hl_rerun_signs *signs, bool is_mean);
 
-/* For a benchmark that ran only once on a side, where the controls are all there is. */
-double hl_allowance_without_repeats(const hl_rerun_signs *signs);
-double hl_allowance_for_mean_without_repeats(const hl_rerun_signs *signs);
-
-/* With several runs a side that vary by `spread`. `from_controls` is one of the first three. */
+/* With several runs a side that vary by `spread`. `from_controls` is one of those above. */
 double hl_allowance_between_runs(const hl_rerun_signs *signs, double from_controls, double spread,
                                  hl_run_order order);
 

@@ -220,6 +220,25 @@ def test_frames_make_traces_of_different_length_comparable(files):
     run("diff", base, longer, "--frame", "absent", status=1)
 
 
+def test_the_self_time_of_a_frame_has_its_name(files):
+    def requests(own):
+        events = [
+            {"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": 5000 * i, "dur": length}
+            for i in range(10)
+            for name, length in (("handle", 300 + own), ("parse", 300))
+        ]
+        return files.json({"traceEvents": events})
+
+    rows = diff(requests(100), requests(900), "--frame", "handle")["rows"]
+    assert [(row["name"], row["delta"]) for row in rows if row["delta"]] == [("handle", 800)]
+
+
+def test_a_huge_allowance_is_not_printed_as_a_percentage(files):
+    erratic = files.hyperfine({"a": [1, 5, 2, 9, 3, 7]})
+    said = " ".join(run("diff", erratic, erratic).stdout.split())
+    assert "a factor of two or more" in said and "assumed to vary" not in said
+
+
 @pytest.mark.parametrize("flags", [[], ["--frame", "tick"]])
 def test_a_traced_function_that_moved_in_its_file_is_the_same_function(files, flags):
     base = files.frames([[("tick (game.py:3)", 900), ("get (host:80)", 100)]] * 10)

@@ -150,6 +150,8 @@ def test_a_doubling_of_many_rows_is_sure_however_unevenly_they_moved(files):
         ([720, 930, 600, 1160], [2420, 3960, 610, 1320]),
         ([600, 1000, 640, 1040], [1440, 960, 610, 890]),
         ([193, 279, 186, 276], [356, 295, 188, 154]),
+        ([176, 281, 234, 188], [147, 282, 131, 187]),
+        ([157, 272, 234, 188], [267, 279, 234, 189]),
     ],
 )
 def test_a_few_rows_that_moved_unevenly_may_be_phases_bound_by_the_cache(files, base, new):
@@ -160,6 +162,18 @@ def test_a_few_rows_that_moved_unevenly_may_be_phases_bound_by_the_cache(files, 
 def test_a_phase_that_tripled_stands_out_from_phases_that_moved_a_little(files):
     sides = profile(files, [700, 950, 600, 600]), profile(files, [850, 930, 1800, 520])
     assert flagged(diff(*sides)) == ["f2"]
+
+
+def test_only_phases_that_moved_the_same_way_cast_doubt_on_one(files):
+    base = profile(files, [700, 950, 600, 600])
+    assert flagged(diff(base, profile(files, [400, 930, 1800, 610]))) == ["f2"]
+    assert flagged(diff(base, profile(files, [1200, 930, 1800, 610]))) == []
+
+
+def test_a_change_of_the_total_that_no_row_accounts_for_is_no_verdict(files):
+    base = [400] * 4 + [40] * 40
+    result = diff(profile(files, base), profile(files, [400] * 4 + [52] * 40))
+    assert (result["verdict"], flagged(result)) == ("inconclusive", [])
 
 
 def stalled_frames(files, rng, stall_rate, slowdown=1):
@@ -211,30 +225,46 @@ def test_an_inconclusive_comparison_is_still_ranked(files):
     assert [row["name"] for row in result["rows"]] == ["f1", "f2", "f0"]
 
 
-def test_repeats_widen_the_interval_and_the_best_must_agree(files):
-    base, new = 100 * REPEATS, 100 * np.array([1.01, 1.3, 1.31, 1.29, 1.3, 1.32])
+def test_each_end_of_the_interval_allows_for_the_run_that_may_be_disturbed(files):
+    base, new = 100 * REPEATS, 150 * np.array([1.0, 1.002, 1.004, 1.004, 1.01, 1.012])
     [row] = diff(results(files, [base]), results(files, [new]))["rows"]
-    low, high = stats.ttest_ind(np.log(new), np.log(base), equal_var=False).confidence_interval()
-    spread = np.sqrt((np.var(np.log(base), ddof=1) + np.var(np.log(new), ddof=1)) / 2)
-    for_few_timings = min(600 * spread**2, 45 * spread) / 6
-    reach = np.linalg.norm([(high - low) / 2, 0.03, 2 * spread, for_few_timings])
-    ends = np.log(new.min() / base.min()) - reach, (low + high) / 2 + reach
-    assert (row["interval"], row["significant"]) == (pytest.approx(np.expm1(ends)), False)
+    gaps = np.array([np.log(np.sort(side)[2] / side.min()) for side in (base, new)])
+    freedom = 5 * (gaps**2).sum() ** 2 / (gaps**4).sum()
+    measured = stats.t.ppf(0.975, freedom) * np.sqrt((gaps**2).sum() / 6)
+
+    def reach(side, gap):
+        s = np.std(np.log(side), ddof=1)
+        own = np.hypot(1.5, 650 * max(s, gap / 2) / 6) * gap
+        return np.linalg.norm([measured, 1.3 / 36, own, 1250 * s**2 / 6])
+
+    ends = np.log(new.min() / base.min()) + np.array([-reach(new, gaps[1]), reach(base, gaps[0])])
+    assert (row["interval"], row["significant"]) == (pytest.approx(np.expm1(ends)), True)
 
 
-def test_on_a_calm_machine_the_best_repeats_see_past_slow_ones(files):
-    repeats = 100 * np.array([1.00, 1.01, 1.6, 1.01, 1.00, 1.3])
+@pytest.mark.parametrize("unit", ["ns/op", "MB/s"])
+def test_a_disturbed_run_explains_only_that_it_looks_slower(files, unit):
+    disturbed = np.array([1.3, 1.9, 1.5, 2.2, 1.6, 2.0])
 
-    def compare(*factors):
-        new = np.outer([*factors, 1, 1, 1, 1], repeats)
-        return diff(results(files, [repeats] * 8), results(files, new))
+    def compare(base, new):
+        values = (100 * t if unit == "ns/op" else 100 / t for t in (base, new))
+        sides = (results(files, [[f"9 x/op {value}" for value in side]], unit) for side in values)
+        return diff(*sides, "--metric", "time" if unit == "ns/op" else unit)["verdict"]
 
-    calm = compare(1.15, 1, 1, 1)
-    assert flagged(calm) == ["BenchmarkB0"]
-    error = np.log(1.01) * np.sqrt(2 / 6)
-    reach = np.hypot(stats.t.ppf(0.975, 10) * error, 0.04)
-    assert calm["rows"][0]["interval"][0] == pytest.approx(np.expm1(np.log(1.15) - reach))
-    assert flagged(compare(1.15, 1, 1, 0.88)) == []
+    assert compare(REPEATS, disturbed) == "inconclusive"
+    assert compare(disturbed, 3 * REPEATS) == "slower"
+
+
+def test_a_change_in_the_slow_repeats_alone_is_neither_flagged_nor_passed(files):
+    sides = (results(files, [100 * REPEATS * [1, k, 1, k, 1, k]]) for k in (1, 1.5))
+    result = diff(*sides, "--fail-above", 20)
+    assert (result["gate"], flagged(result)) == ("undecided", [])
+
+
+def test_a_steady_benchmark_is_not_judged_by_an_erratic_one(files):
+    erratic = 100 * np.array([1.0, 1.3, 1.6, 1.1, 2.0, 1.4])
+    base = [100 * REPEATS] * 7 + [erratic]
+    new = [115 * REPEATS] + [100 * REPEATS] * 6 + [1.04 * erratic]
+    assert flagged(diff(results(files, base), results(files, new))) == ["BenchmarkB0"]
 
 
 def test_one_timing_that_a_neighbour_slowed_is_not_flagged(files):

@@ -109,6 +109,34 @@ def test_with_one_run_the_other_benchmarks_show_how_steady_the_machine_was(files
     assert diff(base, go(files, {**busy, "A": 1000}, 1), *GATE, status=3)["gate"] == "tripped"
 
 
+@pytest.mark.parametrize(
+    "new",
+    [
+        {"A": 200, "B": 303, "C": 298, "D": 395},  # Another benchmark is erratic.
+        {"A": 200, "B": 400, "C": 301, "D": 398},
+        {"A": 200, "B": 202},
+    ],
+)
+def test_a_doubling_with_one_timing_trips_it_if_most_others_stood_still(files, new):
+    base = go(files, {name: FOUR[name] for name in new}, 1)
+    found = diff(base, go(files, new, 1), *GATE, status=3)
+    assert ("change", "BenchmarkA-8") in checks(found, "tripped")
+
+
+def test_in_a_large_suite_one_doubled_timing_counts_only_if_no_others_jumped(files):
+    base = {f"N{i}": 100 for i in range(60)}
+    calm = {name: 100 + i % 5 for i, name in enumerate(base)} | {"N0": 200}
+    jumpy = calm | {"N1": 140, "N2": 70, "N3": 135}
+    assert diff(go(files, base, 1), go(files, calm, 1), *GATE, status=3)["gate"] == "tripped"
+    assert diff(go(files, base, 1), go(files, jumpy, 1), *GATE)["gate"] == "undecided"
+
+
+def test_slow_repeats_alone_do_not_trip_it(files):
+    repeats = "".join(f"BenchmarkA-8 9 {ns} ns/op\n" for ns in (100, 101, 700, 650, 720, 690))
+    new = go(files, {name: FOUR[name] for name in "BCD"}, 6, repeats)
+    assert diff(go(files, FOUR, 6), new, *GATE)["gate"] == "undecided"
+
+
 def test_one_run_a_side_decides_nothing_about_a_modest_change(files):
     sides = go(files, {"A": 100}, 1), go(files, {"A": 130}, 1)
     assert diff(*sides, *GATE)["gate"] == "undecided"

@@ -69,6 +69,7 @@ typedef struct {
     hl_change change;
     double p; /* Adjusted for the number of rows; NaN if the row was not tested. */
     bool significant;
+    float unconfirmed; /* Of a benchmark; see hl_outcome. */
     /* Which of these make up a span's change: each is -1, 0 or 1. */
     int calls_moved, cost_moved;
 } hl_diff_row;
@@ -111,6 +112,7 @@ typedef struct {
 
     double totals[HL_SIDES]; /* For one capture or frame; of runs, the geometric mean. */
     size_t compared;         /* The benchmarks in that mean. */
+    double moved;            /* How far they typically moved; see hl_suite_outcome. */
     hl_change change;
     hl_verdict verdict;
     bool more_is_better, normalized, by_path;

@@ -8,7 +8,7 @@
 
 /* Lighter rows are pooled until they make a control of this share, and of this relative error. */
 #define CONTROL_SHARE 0.05
-#define CONTROL_ERROR 0.1
+#define CONTROL_ERROR 0.15
 /* With one capture a side, a row has at least this allowance, over the root of its share. Code that
  * is bound by the cache can move while nothing else does, a JIT and a collector do different work
  * in every run, and in a small row such things do not average out. */
@@ -248,7 +248,9 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
     double least = hl_least_allowance_for_total(signs, apart, !comparison->lacks_sample_times);
     double stalls = 2 * shift_by_stalls(comparison);
     if (is_repeated(comparison)) {
-        double from_controls = fmax(hl_allowance_for_total(signs, 0, 0), least);
+        double if_few =
+            hl_allowance_for_few_phases(signs, comparison->lacks_sample_times ? 1 : apart);
+        double from_controls = fmax(hl_allowance_for_total(signs, 0, 0), fmax(least, if_few));
         return hl_allowance_between_runs(signs, hypot(from_controls, stalls), total->spread,
                                          comparison->diff->order);
     }
@@ -261,6 +263,19 @@ double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *t
         return hl_allowance_for_repeats(spread);
     double allowance = fmax(hl_allowance_for_total(signs, spread, apart), least);
     return hypot(hypot(allowance, stalls), HL_LEAST_ALLOWANCE);
+}
+
+double hl_noise_unexplained(const hl_comparison *comparison)
+{
+    const hl_diff *diff = comparison->diff;
+    if (!isnan(comparison->options->noise) || diff->is_steady ||
+        diff->coverage != HL_COVERS_SAMPLING)
+        return 0;
+    double explained = diff->totals[HL_BASE];
+    for (const hl_diff_row *row = diff->rows.at; row < diff->rows.at + diff->rows.len; row++)
+        explained += row->significant ? hl_diff_delta(row) : 0;
+    return fmin(fabs(log(diff->totals[HL_NEW_SIDE] / explained)),
+                hl_allowance_for_all_parts(&comparison->signs));
 }
 
 double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *part)
@@ -289,9 +304,9 @@ double hl_noise_threshold(const hl_comparison *comparison, const hl_tally_pair *
     if (!isnan(comparison->options->noise) || comparison->diff->is_steady ||
         is_repeated(comparison) || comparison->differs_in_code)
         return 0;
-    /* A profile without sample times does not show what ran together, so all of it may be apart. */
-    return hl_threshold_for_part(&comparison->signs,
-                                 comparison->lacks_sample_times ? 1 : share_apart(part));
+    double shift = log(part->sides[HL_NEW_SIDE].weight.value / part->sides[HL_BASE].weight.value);
+    return hl_threshold_for_part(&comparison->signs, shift, share_apart(part),
+                                 !comparison->lacks_sample_times);
 }
 
 double hl_noise_at_equal_pace(const hl_comparison *comparison)

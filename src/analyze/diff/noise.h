@@ -12,6 +12,10 @@ void hl_noise_survey(hl_comparison *comparison, const hl_tally *names);
 /* For the total, as a logarithm. */
 double hl_noise_of_total(const hl_comparison *comparison, const hl_tally_pair *total);
 
+/* The least for the total of one profile a side, once the rows are tested: the part of its change
+ * that no significant row accounts for, since a busier machine looks just like that. */
+double hl_noise_unexplained(const hl_comparison *comparison);
+
 /* For a part beside the drift, as a fraction of the part. */
 double hl_noise_of_part(const hl_comparison *comparison, const hl_tally_pair *part);
 /* The least |log(new / base)| of a part that can be significant. */

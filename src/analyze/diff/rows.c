@@ -243,7 +243,6 @@ bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage wit
     hl_medians_survey(comparison);
     double allowance = hl_noise_of_total(comparison, &total);
     hl_diff_set_allowance(comparison, allowance);
-    diff->change = make_row(HL_NONE, &total, allowance).change;
     if (comparison->paces)
         HL_DIFF_NOTE(diff, "The runs differ in pace as a whole, so a row is also significant if it "
                            "differs between runs of equal pace.");
@@ -252,6 +251,9 @@ bool hl_rows_compare(hl_comparison *comparison, hl_tally *names, hl_coverage wit
                     comparison->signs.moved > HL_LEAST_ALLOWANCE;
     size_t most = comparison->options->most_rows;
     diff->rows = hl_rows_test(names, &diff->names, most ? most : SIZE_MAX, &diff->all_rows);
+    allowance = fmax(allowance, hl_noise_unexplained(comparison));
+    hl_diff_set_allowance(comparison, allowance);
+    diff->change = make_row(HL_NONE, &total, allowance).change;
     note_medians(comparison);
     return true;
 }

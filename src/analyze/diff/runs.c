@@ -151,7 +151,8 @@ static hl_diff_row row_of(const hl_diff *diff, uint32_t id, const hl_match *one)
                        .sides = {found.base, found.new},
                        .counts = {observations_in(one->base), observations_in(one->new)},
                        .change = found.change,
-                       .p = found.p};
+                       .p = found.p,
+                       .unconfirmed = (float)found.unconfirmed};
     if (!hl_match_has_both_sides(one))
         row.presence = one->new.len ? HL_APPEARED : HL_VANISHED;
     if (one->samples.design == HL_AS_PAIRS)
@@ -240,6 +241,7 @@ static bool compare_matches(matcher *match, hl_error *err)
     diff->more_is_better = found.rules.more_is_better;
     diff->is_steady = found.rules.is_steady;
     diff->compared = found.suite.compared;
+    diff->moved = found.suite.moved;
     diff->change = found.suite.mean.change;
     diff->totals[HL_BASE] = found.suite.mean.base.value;
     diff->totals[HL_NEW_SIDE] = found.suite.mean.new.value;

@@ -210,6 +210,7 @@ static void gather_total(const hl_tally *tally, gathering sides[HL_SIDES])
  * as less than what lies within each. */
 hl_tally_pair hl_tally_pair_of(const hl_tally *tally, uint32_t id)
 {
+    enum { FEWEST_TO_AGREE = 4 };
     gathering sides[HL_SIDES] = {0};
     if (id == HL_NONE)
         gather_total(tally, sides);
@@ -227,6 +228,9 @@ hl_tally_pair hl_tally_pair_of(const hl_tally *tally, uint32_t id)
         if (mean.variance > within)
             pair.spread =
                 hypot(pair.spread, sqrt((mean.variance - within) * count / 2) / mean.value);
+        /* Sampling noise is known from theory, so captures that vary less leave less doubt. */
+        if (mean.variance < within && isinf(sum.weight.dof) && count >= FEWEST_TO_AGREE)
+            mean.dof *= within / mean.variance;
         mean.variance = fmax(mean.variance, within);
         pair.sides[side] = (hl_tally_part){mean, sum.calls / count, sum.apart / count};
     }

@@ -65,6 +65,7 @@ static void tally_iterations(hl_comparison *comparison, size_t index,
     for (uint32_t i = 0; i < groups; i++)
         names[i] = hl_diff_name(comparison, hl_span_group_name(&iterations->groups, i));
     uint32_t idle = hl_diff_name(comparison, HL_S("[idle]"));
+    uint32_t own = hl_diff_name(comparison, iterations->name);
     size_t ids = hl_strings_count(&comparison->diff->names);
     block_sums *sums = HL_NEW(block_sums, ids);
     size_t count = iterations->selected.len;
@@ -77,8 +78,10 @@ static void tally_iterations(hl_comparison *comparison, size_t index,
         size_t block = i * blocks / count;
         sizes.us[block]++;
         times.us[block] += filtered ? iteration->sum_us : iteration->span_us;
-        if (!filtered)
-            sums[idle].us[block] += iteration->idle_us;
+        if (!filtered) {
+            sums[own].us[block] += iteration->self_us;
+            sums[idle].us[block] += iteration->idle_us - iteration->self_us;
+        }
         for (size_t k = 0; k < iteration->member_count; k++) {
             const hl_iteration_member *member = &iteration->members[k];
             if (member->group == HL_NONE)

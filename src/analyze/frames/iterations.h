@@ -63,6 +63,7 @@ typedef struct {
     double sum_us;                   /* Of the members' `us`. */
     double span_us;                  /* The iteration's time, from `timed_from` on. */
     double idle_us;                  /* The part of that in which no member runs. */
+    double self_us;                  /* The part of `idle_us` that is within `span`. */
     double gpu_us;                   /* When some GPU work that it launched runs. */
     hl_fixed totals[HL_MOST_TOTALS]; /* Of the summed arguments: whole numbers, not scaled. */
 } hl_iteration;

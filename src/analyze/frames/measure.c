@@ -72,12 +72,15 @@ static void measure_marked(measurer *work, hl_iteration *iteration)
 static void measure_spans(measurer *work, hl_iteration *iteration)
 {
     hl_window no_work = {iteration->timed_from, iteration->finish};
+    hl_window in_span = {iteration->timed_from, hl_span_end(iteration->span)};
+    int64_t self = HL_MAX(in_span.to - in_span.from, 0);
     hl_window no_gpu_work = HL_ALL_TIME;
     int64_t busy = 0;
     int64_t gpu = 0;
     for (size_t i = 0; i < iteration->member_count; i++) {
         const hl_span *span = iteration->members[i].span;
         busy += hl_window_cover(&no_work, span->start, hl_member_end(iteration, span));
+        self -= hl_window_cover(&in_span, span->start, hl_member_end(iteration, span));
         if (span->flags & HL_SPAN_GPU_WORK)
             gpu += hl_window_cover(&no_gpu_work, span->start, hl_span_end(span));
         count_member(work, iteration, &iteration->members[i]);
@@ -85,6 +88,7 @@ static void measure_spans(measurer *work, hl_iteration *iteration)
     int64_t length = HL_MAX(iteration->finish - iteration->timed_from, 0);
     iteration->span_us = (double)length / 1000;
     iteration->idle_us = (double)HL_MAX(length - busy, 0) / 1000;
+    iteration->self_us = HL_MIN((double)self / 1000, iteration->idle_us);
     iteration->gpu_us = (double)gpu / 1000;
 }
 

@@ -17,6 +17,8 @@ static hl_gate_check check_of_benchmark(const hl_diff *diff, const hl_diff_row *
         .signal = row->significant ? HL_SIGNAL_ALONE : HL_SIGNAL_NONE,
         .few_runs = fmin(row->counts[HL_BASE], row->counts[HL_NEW_SIDE]) < HL_GATE_ENOUGH_RUNS,
         .of_suite = true,
+        .peers_moved = diff->moved,
+        .unconfirmed = row->unconfirmed,
     };
     if (row->sides[HL_BASE].value == 0 && row->sides[HL_NEW_SIDE].value == 0)
         check.change = (hl_change){0, 0, 0};
@@ -28,11 +30,6 @@ static bool is_in_mean(const hl_diff_row *row)
     return row->sides[HL_BASE].value > 0 && row->sides[HL_NEW_SIDE].value > 0;
 }
 
-static double move_of(const hl_diff_row *row)
-{
-    return is_in_mean(row) ? fabs(log1p(row->change.change)) : 0;
-}
-
 static void add_benchmarks(const hl_diff *diff, bool mean_only, hl_gate *gate)
 {
     hl_gate_check mean = {HL_CHECK_CHANGE,
@@ -40,20 +37,15 @@ static void add_benchmarks(const hl_diff *diff, bool mean_only, hl_gate *gate)
                           .change = diff->change,
                           .more_is_better = diff->more_is_better,
                           .signal = HL_SIGNAL_TOGETHER,
+                          .few_runs = isnan(diff->change.low),
                           .of_suite = true};
-    double largest = 0;
-    double second = 0;
-    for (size_t i = 0; i < diff->rows.len; i++) {
-        second = fmax(second, fmin(largest, move_of(&diff->rows.at[i])));
-        largest = fmax(largest, move_of(&diff->rows.at[i]));
-    }
     for (size_t i = 0; i < diff->rows.len; i++) {
         const hl_diff_row *row = &diff->rows.at[i];
         hl_gate_check check = check_of_benchmark(diff, row);
         bool in_mean = is_in_mean(row);
-        check.peers = diff->compared - in_mean;
-        check.peers_moved = move_of(row) < largest ? largest : second;
-        mean.few_runs |= in_mean && check.few_runs;
+        /* Enough runs or rounds show the noise better than other benchmarks can. */
+        if (check.few_runs || diff->coverage <= HL_COVERS_REPEATS)
+            check.peers = diff->compared - in_mean;
         if (in_mean && diff->compared == 1) /* It is the mean. */
             check.signal = diff->rows.len == 1 ? mean.signal : check.signal;
         else

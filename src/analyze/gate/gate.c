@@ -33,24 +33,22 @@ static double widening_for(size_t tests)
 }
 
 /* Whether a change that its interval does not settle is too large to be noise. The factors come
- * from real reruns (docs/internals/performance.md): on a busy machine, one short run can take five
- * times as long as the next, but then the other benchmarks move too. */
+ * from real reruns (docs/internals/performance.md): on a busy machine one timing often doubles, but
+ * then the other benchmarks move too. */
 static bool is_gross(const hl_gate_check *check, double estimate, double allowed)
 {
-    enum { FEWEST_PEERS = 3 };
+    const double least_excess = 0.5;
     const double alone = 3;
-    const double among_steady_peers = 1.7;
-    const double peers_weight = 10;
-    const double however_noisy = 9;
-    const double times_any_peer = 4.5;
-    double excess = estimate - allowed;
-    double least = check->peers < FEWEST_PEERS
-                       ? log(alone)
-                       : log(among_steady_peers) + peers_weight * pow(check->peers_moved, 2);
-    bool is_huge = estimate >= log(however_noisy) && excess >= log(among_steady_peers);
-    if (!check->few_runs)
-        return check->of_suite && is_huge;
-    return excess >= least || (is_huge && estimate >= log(times_any_peer) + check->peers_moved);
+    const double however_noisy = 5;
+    double confirmed = estimate - check->unconfirmed;
+    double excess = confirmed - allowed;
+    if (check->of_suite && excess >= least_excess &&
+        confirmed >= fmax(log(however_noisy), log(alone) + check->peers_moved))
+        return true;
+    if (check->peers == 0)
+        return check->few_runs && excess >= log(alone);
+    double weight = fmax(9 / (double)check->peers, 3);
+    return excess >= least_excess + pow(weight * check->peers_moved, 3);
 }
 
 hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t tests)

@@ -46,12 +46,12 @@ typedef struct {
     bool more_is_better;
     hl_signal signal;
     bool few_runs; /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
-    bool
-        of_suite; /* Its runs came in a row, so a busy moment can widen its interval without end. */
-    /* With `few_runs`: how many benchmarks were compared beside it, and the largest
-     * |log(new / base)| among them, which shows how steady the machine was. */
+    /* It is a result from a file, whose interval a busy moment can widen without end. */
+    bool of_suite;
+    /* Of such a result: how many benchmarks beside it show how steady the machine was, their
+     * typical |log(new / base)|, and the part of its own that its best repeats do not show. */
     size_t peers;
-    double peers_moved;
+    double peers_moved, unconfirmed;
     bool may_be_spike; /* Why a history's young step has no signal yet. */
     bool advisory;     /* It is reported if it would trip the gate, but decides nothing. */
 
