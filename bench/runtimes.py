@@ -26,7 +26,7 @@ from summary import add_row
 WORKLOADS = ROOT / "bench" / "workloads"
 SAMPLERS = ("perf", "timer")
 PY_SPY = os.environ.get("HOTLAP_PY_SPY", "py-spy")
-SHORT_S, LONG_S = 1.5, 10
+SHORT_S, LONG_S = 3, 10
 
 # Makes the command that profiles a program. It runs in a scratch folder.
 Profiler = Callable[[Command], Command]
@@ -69,6 +69,11 @@ def c_split(seconds: float) -> Command:
     return [program, str(int(2000 * seconds))]
 
 
+def gzip() -> Command:
+    text = Path(sysconfig.get_path("stdlib"), "_pydecimal.py").read_text()
+    return ["gzip", "-9", "-c", cached("many-decimals.py", lambda out: out.write_text(100 * text))]
+
+
 def java_split(seconds: float) -> Command:
     build: Command = ["javac", WORKLOADS / "Split.java", "-d"]
     classes = cached("split-classes", lambda out: subprocess.run([*build, out], check=True))
@@ -91,7 +96,8 @@ def tsc() -> Command:
     compiler = ROOT / "node_modules" / "typescript" / "lib" / "tsc.js"
     if not compiler.exists():
         raise MissingInput("run `npm ci` for TypeScript's compiler")
-    return ["node", compiler, "--noEmit", "--allowJs", WORKLOADS / "orders.mjs"]
+    sources = [WORKLOADS / "orders.mjs", ROOT / "node_modules" / "acorn" / "dist" / "acorn.js"]
+    return ["node", compiler, "--allowJs", "--target", "es2020", "--outDir", ".", *sources]
 
 
 def pygments() -> Command:
@@ -111,7 +117,7 @@ RUNTIMES = {
         "cc",
         c_split,
         "gzip",
-        lambda: ["gzip", "-c", HOTLAP],
+        gzip,
         "_start|__libc_start_main.*",
         {"perf": perf("--call-graph", "dwarf")},
     ),
@@ -194,23 +200,25 @@ def check_stacks(title: str, runtime: Runtime, profile: Path, is_split: bool) ->
 
 
 def compare(title: str, runtime: Runtime, program: Command, rounds: int, is_split: bool) -> None:
-    """A slowdown is the median over rounds, in random order, of the ratio to the program alone."""
+    """A slowdown is the median over rounds, in random order, of the ratio to the program alone.
+    The peers, of which some are many times slower, run in every third round."""
     ours = {f"hotlap, {sampler}": hotlap(sampler) for sampler in SAMPLERS}
     profilers: dict[str, Profiler] = {"alone": timed, **ours, **runtime.peers}
     profiles = {name: WORK / f"{re.sub(r'[^a-z]+', '-', f'{title} {name}')}.pprof" for name in ours}
-    runs: dict[str, list[Run]] = {name: [] for name in profilers}
+    runs: dict[str, dict[int, Run]] = {name: {} for name in profilers}
     shuffler = random.Random(1)
-    run(timed(program))
-    for _ in range(rounds):
+    for turn in range(rounds):
         for name in shuffler.sample(list(profilers), len(profilers)):
-            runs[name].append(run(profilers[name](program), profiles.get(name)))
+            if turn % 3 == 1 % rounds or name not in runtime.peers:
+                runs[name][turn] = run(profilers[name](program), profiles.get(name))
 
     print(
         f"\n{title}\n\n| profiler | program s | slowdown | range | then s |\n|---|--:|--:|--:|--:|"
     )
     seconds, slowdowns = {}, {}
-    for name, done in runs.items():
-        ratios = [a.seconds / b.seconds - 1 for a, b in zip(done, runs["alone"], strict=True)]
+    for name, by_turn in runs.items():
+        done = by_turn.values()
+        ratios = [one.seconds / runs["alone"][turn].seconds - 1 for turn, one in by_turn.items()]
         seconds[name] = statistics.median(one.seconds for one in done)
         slowdowns[name] = statistics.median(ratios)
         print(
@@ -244,6 +252,10 @@ def measure(name: str, rounds: int) -> None:
     measure_start(name, runtime.split(0), rounds)
     compare(f"{name}, split", runtime, runtime.split(SHORT_S), rounds, True)
     compare(f"{name}, {runtime.real_name}", runtime, runtime.real(), rounds, False)
+    measure_delay(name, runtime)
+
+
+def measure_delay(name: str, runtime: Runtime) -> None:
     for sampler in SAMPLERS:
         done = run(hotlap(sampler)(runtime.split(LONG_S)))
         figure = f"the summary came {done.delay_s:.3f} s after {done.seconds:.1f} s, target 0.3 s"
