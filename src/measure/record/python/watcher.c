@@ -35,7 +35,8 @@ typedef struct {
     hl_python_watcher *watcher;
     size_t ring;
     pthread_t thread;
-    bool has_started, is_pinned;
+    bool has_started;
+    bool is_pinned, is_elsewhere;   /* It runs only on the ring's processor, or never. */
     uint64_t look_position;         /* In the ring, of the search for interpreters. */
     _Atomic uint64_t done_position; /* The same of the thread, and the time of its last record. */
     _Atomic uint64_t done_time;
@@ -96,7 +97,7 @@ static void read_stack(post *self, const hl_perf_record *record)
     hl_buf_add(&self->frames, hl_python_read_stack(self->reader, &process, record->tid));
     hl_perf_python_stack stack = {.frames.len = self->frames.len};
     if (!self->is_pinned || delay_ns > PROMPT_NS)
-        stack = check_reading(self, &process, record, !self->is_pinned && delay_ns < SOON_NS);
+        stack = check_reading(self, &process, record, self->is_elsewhere && delay_ns < SOON_NS);
     held_stack *held = hl_realloc(NULL, sizeof *held + self->frames.len, 1);
     stack.frames.ptr = held->bytes;
     stack.frames_again.ptr = stack.frames.ptr + stack.frames.len;
@@ -120,7 +121,7 @@ static void take_up_post(post *self)
         hl_run_promptly(true) && sched_setaffinity(0, sizeof processors, &processors) == 0;
     if (!self->is_pinned && sched_getaffinity(0, sizeof processors, &processors) == 0) {
         CPU_CLR(cpu, &processors);
-        sched_setaffinity(0, sizeof processors, &processors); /* It refuses an empty set. */
+        self->is_elsewhere = sched_setaffinity(0, sizeof processors, &processors) == 0;
     }
     hl_sampler_signal(self->watcher->sampler, self->ring, (int)syscall(SYS_gettid));
 }
