@@ -65,6 +65,10 @@ def test_evented_profiles_count_only_time_with_a_frame_open():
     }
 
 
+def test_an_empty_profile_does_not_choose_the_metric():
+    assert fold(stdin=document(sampled([], [], unit="bytes"), sampled([[0]], [7]))) == {"main": 7}
+
+
 def test_units_are_never_added_together():
     text = document(sampled([[0]], [1]), sampled([[0]], [4096], unit="bytes"))
     assert fold(stdin=text) == {"main": 1}

@@ -262,6 +262,11 @@ static uint32_t read_own_note(hl_json_profile *file, hl_str note)
                              hl_profile_text(file->profile, unit), false);
 }
 
+static bool is_empty(const hl_str *members)
+{
+    return !hl_json_first(members[SAMPLES]).len && !hl_json_first(members[EVENTS]).len;
+}
+
 static bool parse(hl_json_profile *file, hl_error *err)
 {
     static const char *const keys[] = {"shared", "profiles", "hotlap"};
@@ -279,8 +284,11 @@ static bool parse(hl_json_profile *file, hl_error *err)
     ok = ok && (hl_json_walk_is_sound(&at) ||
                 hl_json_profile_fail(file, values[1], err, "\"profiles\" is no JSON list"));
     ok = ok && (!file->request->time.given || find_origin(&work, err));
-    for (size_t i = 0; ok && i < work.profiles.len; i++)
-        ok = read_profile(&work, work.profiles.at[i].at, err);
+    /* The first unit is the default metric, so empty profiles come last. */
+    for (int wants_empty = 0; wants_empty < 2; wants_empty++)
+        for (size_t i = 0; ok && i < work.profiles.len; i++)
+            if (is_empty(work.profiles.at[i].at) == wants_empty)
+                ok = read_profile(&work, work.profiles.at[i].at, err);
     free(work.profiles.at);
     free(work.frames.at);
     free(work.indexes.at);
