@@ -109,6 +109,13 @@ def test_source_paths_decide_and_the_hottest_line_is_named(name, file, library, 
     assert run("show", stdin=data).stdout.splitlines()[4].endswith(f"{file.split('/')[-1]}:12")
 
 
+def test_npm_is_not_the_program_that_it_starts():
+    profile = Profile()
+    profile.add([("exec", "/opt/node/lib/node_modules/npm/lib/exec.js", 1, 1)], 9, 90)
+    profile.add([("lex", "/srv/node_modules/marked/lib/marked.js", 1, 1)], 5, 50)
+    assert own(stdin=profile.encode()) == {"lex": 50}
+
+
 def test_a_launcher_is_known_among_several_environments():
     launcher = ("launch", "/opt/tool/bin/tool", 1, 1)
     profile = Profile()

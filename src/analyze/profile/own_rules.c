@@ -85,6 +85,8 @@ static const struct {
     "site-packages/ dist-packages/ node_modules/ /.cargo/ /cargo/registry/ /pkg/mod/ @v " \
     "/vendor/ third_party/ /_deps/ gems/ /.conan /vcpkg_installed/ /nix/store/ /Cellar/ " \
     "/homebrew/ /usr/local/lib/"
+/* They start the program that the user means, as in `npx marked`. */
+#define PACKAGE_MANAGERS "/node_modules/npm/ /node_modules/corepack/ /share/nodejs/npm/"
 #define SYSTEM_FOLDERS                                                                 \
     "/usr/include/ /include/c++/ /lib/gcc/ /lib/clang/ /sysdeps/ /rustc/ /rust/deps/ " \
     "/rustlib/ library/core/src/ library/alloc/src/ library/std/src/ /lib/python "     \
@@ -182,6 +184,8 @@ hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
     if (hl_str_ends(base, HL_S(".jar")))
         return owner_of_jar(path);
     if (is_binary && look_up(rules, BINARY, stem_of(base), HL_OF_USER) == HL_OF_SYSTEM)
+        return HL_OF_SYSTEM;
+    if (hl_str_contains_any(path, PACKAGE_MANAGERS))
         return HL_OF_SYSTEM;
     if (hl_str_contains_any(path, "site-packages dist-packages node_modules/"))
         return HL_OF_PACKAGE;
