@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import HOTLAP, ROOT, WORK, Command, at_most, cached, profile
+from harness import HOTLAP, WORK, Command, at_most, compiled, profile
 from summary import add_row
 
 BENCHSTAT = "golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da"
@@ -214,8 +214,7 @@ def overhead() -> None:
 
 
 def main() -> None:
-    source = ROOT / "bench" / "workloads" / "work.c"
-    program = cached("work", lambda out: output_of(["cc", "-O2", source, "-o", out]))
+    program = compiled("work")
     benchstat_program()
     overhead()
     work = workloads(shlex.quote(str(program)))

@@ -9,17 +9,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import HOTLAP, MB, Command, at_most, cached, race, run_once
+from harness import HOTLAP, MB, Command, at_most, cached, compiled, race, run_once
 from perf_data import PERF_RECORD
 from stacks import inferno
 
-WORKLOADS = Path(__file__).parent / "workloads"
 NOBODY = 65534
-
-
-def compiled(name: str) -> Path:
-    compiler: Command = ["cc", "-O2", "-g", "-pthread", WORKLOADS / f"{name}.c"]
-    return cached(name, lambda out: subprocess.check_call([*compiler, "-o", out]))
 
 
 def hotlap_loss(workload: list[str], user: int) -> float:

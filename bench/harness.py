@@ -20,6 +20,7 @@ from summary import add_row
 ROOT = Path(__file__).resolve().parent.parent
 HOTLAP = ROOT / "build" / "hotlap"
 WORK = Path(os.environ.get("HOTLAP_BENCH_DIR", ROOT / "build" / "bench"))
+WORKLOADS = ROOT / "bench" / "workloads"
 MB = 1_000_000
 
 Command = Sequence[str | Path]
@@ -138,6 +139,12 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
         make(partial)
         partial.rename(path)
     return path
+
+
+def compiled(name: str, *flags: str, folder: Path = WORKLOADS) -> Path:
+    """The program that is built from the C file `name`.c."""
+    compiler: Command = ["cc", "-O2", "-g", "-pthread", *flags, folder / f"{name}.c"]
+    return cached(name, lambda out: subprocess.check_call([*compiler, "-o", out]))
 
 
 def write_output(command: Command, path: Path) -> None:

@@ -13,8 +13,19 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from growth import WORKLOADS, compiled
-from harness import HOTLAP, ROOT, WORK, Command, MissingInput, ask, at_most, cached, run_once
+from harness import (
+    HOTLAP,
+    ROOT,
+    WORK,
+    WORKLOADS,
+    Command,
+    MissingInput,
+    ask,
+    at_most,
+    cached,
+    compiled,
+    run_once,
+)
 from summary import add_row
 
 ROUNDS = int(os.environ.get("HOTLAP_BENCH_ROUNDS", 15))

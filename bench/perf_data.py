@@ -6,7 +6,19 @@ import subprocess
 from pathlib import Path
 
 import recordings
-from harness import HOTLAP, MB, WORK, ask, at_least, at_most, cached, profile, race, size_of
+from harness import (
+    HOTLAP,
+    MB,
+    WORK,
+    ask,
+    at_least,
+    at_most,
+    cached,
+    compiled,
+    profile,
+    race,
+    size_of,
+)
 from stacks import inferno
 from summary import add_row
 
@@ -50,9 +62,7 @@ def fold(call_graph: str, rate_hz: int, target: float) -> None:
 
 
 def overhead() -> None:
-    source = Path(__file__).parent / "workloads" / "steady.c"
-    flags = ["-O2", "-g", "-fno-omit-frame-pointer"]
-    program = cached("steady", lambda out: subprocess.check_call(["cc", *flags, source, "-o", out]))
+    program = compiled("steady", "-fno-omit-frame-pointer")
     recorders = {
         "perf record -g": f"{shlex.join(PERF_RECORD)} -F 1000 -g -o {WORK}/steady.data --",
         "hotlap record": f"{HOTLAP} record -e cpu-clock -F 1000 -o {WORK}/steady.pprof --",

@@ -23,9 +23,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibration import bursty_load, output_of
-from harness import HOTLAP, ROOT, cached, write_output
+from harness import HOTLAP, WORKLOADS, cached, compiled, write_output
 
-WORKLOADS = ROOT / "bench" / "workloads"
 SECONDS_A_RUN = 0.3
 LONG_RUN_FACTOR = 3.3
 SHARE = 0.2
@@ -55,7 +54,7 @@ class Program:
             return ["node", *flags, "--logfile=/dev/null", source]
         if source.suffix == ".py":
             return [sys.executable, "-S", source]
-        return [cached(source.stem, lambda out: output_of(["cc", "-O2", source, "-o", out]))]
+        return [compiled(source.stem)]
 
     def record(self, stem: Path, batches: float, target_bytes: float, short: bool) -> None:
         words = [*self.command(), f"{batches:.0f}", f"{target_bytes:.0f}"]

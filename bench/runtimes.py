@@ -20,10 +20,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import HOTLAP, ROOT, WORK, Command, MissingInput, ask, cached
+from harness import HOTLAP, ROOT, WORK, WORKLOADS, Command, MissingInput, ask, cached, compiled
 from summary import add_row
 
-WORKLOADS = ROOT / "bench" / "workloads"
 SAMPLERS = ("perf", "timer")
 PY_SPY = os.environ.get("HOTLAP_PY_SPY", "py-spy")
 SHORT_S, LONG_S = 3, 10
@@ -64,9 +63,7 @@ class Runtime:
 
 
 def c_split(seconds: float) -> Command:
-    build: Command = ["cc", "-O2", "-g", WORKLOADS / "split.c", "-o"]
-    program = cached("split", lambda out: subprocess.run([*build, out], check=True))
-    return [program, str(int(2000 * seconds))]
+    return [compiled("split"), str(int(2000 * seconds))]
 
 
 def gzip() -> Command:

@@ -17,7 +17,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import HOTLAP, ROOT, ask, cached
+from harness import HOTLAP, ROOT, ask, compiled
 
 TOLERANCE = 0.1
 
@@ -79,14 +79,13 @@ def predict(path: Path, change: dict[str, float]) -> float:
     return float(ask("why", "-q", path, *flags)["what_if"]["length_us"])
 
 
-def build_waiters(out: Path) -> None:
-    source = ROOT / "tests" / "data" / "sampled" / "waiters.c"
-    subprocess.run(["gcc", "-O2", "-g", "-pthread", "-o", str(out), str(source)], check=True)
-
-
 def try_recorded(case: Case) -> tuple[float, float, float]:
     """The program prints its own time, and the rerun is not recorded."""
-    command = [str(cached("waiters", build_waiters)), case.program, "30"]
+    command = [
+        str(compiled("waiters", folder=ROOT / "tests" / "data" / "sampled")),
+        case.program,
+        "30",
+    ]
     changes = [f"{name}={factor}" for name, factor in case.change.items()]
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "waits.pprof")
