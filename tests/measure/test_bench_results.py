@@ -57,15 +57,25 @@ def test_a_few_rounds_get_students_interval(runs):
     )
 
 
-def test_blocks_get_welchs_interval_and_an_allowance_for_reruns():
+def test_blocks_are_judged_by_their_best_runs_with_an_allowance_for_reruns():
     result = bench("-r", 8, "-L", "v", "1,2", "-s", ": {v}", "true")
     base, new = ([math.log(value) for value in column(result, index)] for index in (0, 1))
     low, high = stats.ttest_ind(new, base, equal_var=False).confidence_interval()
-    spread = math.sqrt((stats.tvar(base) + stats.tvar(new)) / 2)
-    for_few_timings = min(600 * spread**2, 45 * spread) / 8
-    reach = math.hypot((high - low) / 2, 0.03, 2 * spread, for_few_timings)
-    shifts = (low + high) / 2, min(new) - min(base)
-    expected = [math.expm1(min(shifts) - reach), math.expm1(max(shifts) + reach)]
+    gaps = [sorted(side)[2] - min(side) for side in (base, new)]
+    measured = stats.t.ppf(0.975, 7 * math.hypot(*gaps) ** 4 / sum(gap**4 for gap in gaps))
+    measured *= math.hypot(*gaps) / math.sqrt(8)
+
+    def reach(side, gap):
+        s = stats.tstd(side)
+        own = math.hypot(1.5, 650 * max(s, gap / 2) / 8) * gap
+        return math.hypot(measured, min(math.hypot(0.03, own, 1250 * s**2 / 8), 4.6))
+
+    best, shift = min(new) - min(base), (low + high) / 2
+    ends = min(best - reach(new, gaps[1]), shift), max(best + reach(base, gaps[0]), shift)
+    expected = [
+        math.expm1(ends[0] if ends[0] > 0 else min(ends[0], low)),
+        math.expm1(ends[1] if ends[1] < 0 else max(ends[1], high)),
+    ]
     assert result["comparisons"][0]["interval"] == pytest.approx(expected, abs=1e-7, rel=1e-7)
 
 
