@@ -128,6 +128,8 @@ static suite_signs read_signs(const finding *all, size_t count)
     }
     suite_signs signs = {hl_rerun_signs_of(means, usable),
                          {hl_rerun_signs_of(base, usable), hl_rerun_signs_of(new, usable)}};
+    signs.best[BASE].widest = signs.best[NEW].widest =
+        fmax(signs.best[BASE].widest, signs.best[NEW].widest);
     free(means);
     return signs;
 }

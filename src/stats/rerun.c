@@ -18,6 +18,8 @@
 #define MOST_IN_PHASES 1.0
 /* So few controls say little of how far one more row can move. */
 #define FEW_CONTROLS 4
+/* With fewer, the spreads of equally steady benchmarks differ too much to be compared. */
+#define FEWEST_TELLING_REPEATS 5
 /* Among more, some are likely to be disturbed even if most stand still. */
 #define MANY_CONTROLS 8
 /* The range of the threshold for a phase: a factor of 2.7 leaves a tripling sure, and reruns hardly
@@ -81,7 +83,7 @@ static double scatter_of(const hl_control *controls, size_t count)
 
 hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
 {
-    hl_rerun_signs signs = {count, .spread = NAN};
+    hl_rerun_signs signs = {count, .spread = NAN, .widest = INFINITY};
     if (count == 0)
         return signs;
     double *scratch = HL_NEW(double, count);
@@ -113,6 +115,8 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
         if (!isnan(controls[i].spread))
             scratch[repeated++] = controls[i].spread;
     signs.spread = repeated ? typical_size(scratch, repeated) : NAN;
+    if (repeated == count && scratch[(count - 1) / 2] > 0)
+        signs.widest = 2 * scratch[count - 1] / (scratch[(count - 1) / 2] + scratch[count / 2]);
     free(scratch);
     return signs;
 }
@@ -187,12 +191,18 @@ double hl_allowance_for_best(const hl_rerun_signs *of_best, double gap, double r
     double unsteady = pow(spread, 2) / repeats;
     double lasting =
         fmax(fmin(800 * unsteady, MOST_UNSEEN), 1250 * unsteady / pow((double)of_best->count, 1.5));
+    double disturbed = hypot(own, lasting);
+    /* A disturbance hits some benchmarks harder than others. If all vary alike, that is jitter,
+     * which the test of the repeats covers. */
+    if (of_best->count >= FEW_CONTROLS && repeats >= FEWEST_TELLING_REPEATS)
+        disturbed =
+            fmin(disturbed, spread * hypot(8 * fmax(of_best->widest - 1.4, 0), 10 * spread));
     /* Where all repeats are steady, benchmarks that moved far were changed by the code. */
     double moved = of_best->count > 1 ? of_best->moved : 0;
     double most =
         fmin(hypot(moved, 8 * pow(moved, 2)), hypot(HL_COMMON_ALLOWANCE, 100 * pow(spread, 2)));
-    double some = fmin(7 * pow(of_best->runner_up, 2), 6 * spread);
-    return fmin(hypot(hypot(own, lasting), hypot(fmax(least, most), some)), MOST_FOR_BENCHMARK);
+    double some = fmin(12 * pow(of_best->runner_up, 2), 6 * spread);
+    return fmin(hypot(disturbed, hypot(fmax(least, most), some)), MOST_FOR_BENCHMARK);
 }
 
 double hl_allowance_without_repeats(const hl_rerun_signs *signs, bool is_mean)

@@ -55,6 +55,7 @@ typedef struct {
     double second_rise, second_fall; /* The same among those that moved one way; at least 0. */
     double scatter; /* The weighted standard deviation of all shifts, beyond chance. */
     double spread;  /* Of those that have one; otherwise NaN. */
+    double widest;  /* The largest spread as a multiple of their median; infinite if unknown. */
 } hl_rerun_signs;
 
 hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count);

@@ -260,6 +260,12 @@ def test_a_change_in_the_slow_repeats_alone_is_neither_flagged_nor_passed(files)
     assert (result["gate"], flagged(result)) == ("undecided", [])
 
 
+def test_jitter_that_all_benchmarks_share_is_no_disturbance(files):
+    repeats = 100 * np.array([1.0, 1.02, 1.035, 1.05, 1.06, 1.08])
+    new = [1.15 * repeats] + [repeats] * 7
+    assert flagged(diff(results(files, [repeats] * 8), results(files, new))) == ["BenchmarkB0"]
+
+
 def test_a_steady_benchmark_is_not_judged_by_an_erratic_one(files):
     erratic = 100 * np.array([1.0, 1.3, 1.6, 1.1, 2.0, 1.4])
     base = [100 * REPEATS] * 7 + [erratic]
