@@ -8,6 +8,7 @@
 #include "io/cleanup.h"
 #include "io/files.h"
 #include "io/signals.h"
+#include "io/spill.h"
 #include "measure/cargo_target.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3, EXIT_UNDECIDED = 4 };
@@ -174,9 +175,14 @@ static bool dispatch(char **words, const hl_command **command, hl_console *conso
 static void out_of_memory(void)
 {
     hl_cleanup_run();
-    fputs(
-        "hotlap: error: out of memory; narrow the capture with --time, or use fewer threads (-j)\n",
-        stderr);
+    if (hl_spill_has_failed())
+        fputs("hotlap: error: out of memory, because the folder for temporary files is full or "
+              "cannot be written; point TMPDIR at a disk with room\n",
+              stderr);
+    else
+        fputs("hotlap: error: out of memory; narrow the capture with --time, use fewer threads "
+              "(-j), or raise the limit if one is set (ulimit -v)\n",
+              stderr);
     _exit(EXIT_FAILED);
 }
 

@@ -9,7 +9,7 @@
 
 typedef struct hl_guarded_map hl_guarded_map;
 
-/* Maps the first `size` bytes; null on failure. The descriptor may be closed afterwards. */
+/* Maps the first `size` bytes, or returns null and sets errno. `fd` may be closed afterwards. */
 hl_guarded_map *hl_guarded_map_open(int fd, size_t size);
 /* Null passes. */
 void hl_guarded_map_close(hl_guarded_map *map);

@@ -1,5 +1,6 @@
 #include "symbol/binary.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -89,6 +90,12 @@ static bool note_identity(image *file, hl_arena *arena)
     return true;
 }
 
+static bool starts_as_elf(int fd)
+{
+    char magic[SELFMAG];
+    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 static bool open_image(const char *path, hl_arena *arena, image *out, struct stat *status)
 {
     int fd = hl_binaries_unreadable() ? -1 : hl_open_regular_file(AT_FDCWD, path, status);
@@ -96,6 +103,9 @@ static bool open_image(const char *path, hl_arena *arena, image *out, struct sta
         return false;
     *out =
         (image){hl_guarded_map_open(fd, (size_t)status->st_size), .size = (size_t)status->st_size};
+    /* Going on without it would make the names depend on how much memory is left. */
+    if (!out->map && errno == ENOMEM && starts_as_elf(fd))
+        hl_mem_exhausted();
     close(fd);
     out->bytes = out->map ? hl_guarded_map_bytes(out->map) : NULL;
     if (note_identity(out, arena))
@@ -290,12 +300,32 @@ uint64_t hl_binary_export(hl_binary *binary, const char *name)
     return hl_binary_has_changed(binary) ? 0 : hl_elf_export(elf_of(&binary->file), name);
 }
 
+/* libdw would unpack these too, but silently leaves out any for which there is no memory. */
+static void unpack_dwarf(Elf *elf)
+{
+    static const char *const needed[] = {
+        ".debug_info",        ".debug_abbrev", ".debug_line",   ".debug_line_str", ".debug_str",
+        ".debug_str_offsets", ".debug_addr",   ".debug_ranges", ".debug_rnglists", ".debug_frame"};
+    for (size_t i = 0; i < HL_COUNT(needed); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = hl_elf_section(elf, needed[i], &header);
+        errno = 0;
+        if (section && header.sh_flags & SHF_COMPRESSED && hl_dw.elf_compress(section, 0, 0) < 0 &&
+            errno == ENOMEM)
+            hl_mem_exhausted();
+    }
+}
+
 /* Opening DWARF unpacks all of its compressed sections, so it waits until something needs it. */
 static Dwarf *dwarf_of(hl_binary *binary)
 {
     if (!binary->sought_dwarf) {
         image *file = has_dwarf(elf_of(&binary->debug_file)) ? &binary->debug_file : &binary->file;
+        unpack_dwarf(elf_of(file));
         binary->dwarf = hl_dw.dwarf_begin_elf(elf_of(file), DWARF_C_READ, NULL);
+        /* libdw's own handler would exit without removing temporary files. */
+        if (binary->dwarf)
+            hl_dw.dwarf_new_oom_handler(binary->dwarf, hl_mem_exhausted);
         binary->about.loaded_bytes += 2 * file->size;
         binary->sought_dwarf = true;
     }

@@ -30,12 +30,14 @@
     X(dwarf_getsrcfiles)         \
     X(dwarf_lineno)              \
     X(dwarf_linesrc)             \
+    X(dwarf_new_oom_handler)     \
     X(dwarf_ranges)              \
     X(dwarf_siblingof)           \
     X(dwarf_srclang)             \
     X(dwarf_tag)                 \
     X(dwelf_elf_gnu_build_id)    \
     X(dwelf_elf_gnu_debuglink)   \
+    X(elf_compress)              \
     X(elf_end)                   \
     X(elf_getdata)               \
     X(elf_getphdrnum)            \

@@ -112,6 +112,19 @@ def bomb(start, filler, megabytes):
 
 
 @pytest.mark.native
+def test_a_temporary_folder_is_named_if_it_is_why_memory_runs_out(tmp_path):
+    event = b'{"ph":"X","name":"a","ts":1,"dur":1,"args":{"a":"%s"}},\n' % (b"x" * 4000)
+    last = b'{"ph":"X","name":"long","ts":9,"dur":5000}]'
+    trace = bomb(b"[", event, 300) + gzip.compress(last)
+    words = ["convert", "-j1", "--min-duration", "1ms", "--to", "trace-event"]
+    options = {"stdin": trace, "env": {"TMPDIR": str(tmp_path / "room")}, **capped(280)}
+    assert "point TMPDIR" in run(*words, status=1, **options).stderr
+    (tmp_path / "room").mkdir()
+    events = json.loads(run(*words, **options).stdout)["traceEvents"]
+    assert [event["name"] for event in events if event["ph"] == "X"] == ["long"]
+
+
+@pytest.mark.native
 def test_a_bomb_of_sound_lines_is_streamed():
     line = b"main;" + b"f" * 1016 + b" 1\n"
     done = run("fold", "-j2", stdin=bomb(b"", line, 1024), **capped(400))

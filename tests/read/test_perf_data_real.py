@@ -1,6 +1,7 @@
 """perf.data from the real perf, against what `perf script` makes of it."""
 
 import os
+import resource
 import shutil
 import subprocess
 from collections import Counter
@@ -181,6 +182,32 @@ def test_perfs_copy_of_a_rebuilt_program_is_used(tmp_path, monkeypatch):
     done = run("fold", "perf.data")
     assert "perf's copy" in done.stderr
     assert share_through(parse_folded(done.stdout), "burn") > 0.8
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("too_large", ["program", "debug file", "unpacked DWARF"])
+def test_names_are_not_dropped_for_want_of_memory(tmp_path, too_large):
+    cap = 100 << 20
+    program, debug = tmp_path / "work", tmp_path / "work.debug"
+    shutil.copy(built("work.c"), program)
+    if too_large == "program":
+        os.truncate(program, cap)
+    elif too_large == "debug file":
+        subprocess.run(["objcopy", "--only-keep-debug", program, debug], check=True)
+        subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", program], check=True)
+        os.truncate(debug, cap)
+    else:
+        subprocess.run(["objcopy", "--dump-section", ".debug_str=strings", program], check=True)
+        os.truncate("strings", cap)
+        subprocess.run(["objcopy", "--update-section", ".debug_str=strings", program], check=True)
+        subprocess.run(["objcopy", "--compress-debug-sections=zlib", program], check=True)
+    perf_record(program, "split", 20)
+    words = ["fold", "-j1", "--inline", "perf.data"]
+    assert share_through(parse_folded(run(*words).stdout), "burn", "churn") > 0.5
+    done = run(
+        *words, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    )
+    assert "out of memory" in done.stderr and not done.stdout
 
 
 def test_a_debug_file_is_found_by_build_id(tmp_path):
