@@ -325,7 +325,7 @@ static Dwarf *dwarf_of(hl_binary *binary)
         binary->dwarf = hl_dw.dwarf_begin_elf(elf_of(file), DWARF_C_READ, NULL);
         /* libdw's own handler would exit without removing temporary files. */
         if (binary->dwarf)
-            hl_dw.dwarf_new_oom_handler(binary->dwarf, hl_mem_exhausted);
+            hl_dw.dwarf_new_oom_handler(binary->dwarf, (Dwarf_OOM)hl_mem_exhausted);
         binary->about.loaded_bytes += 2 * file->size;
         binary->sought_dwarf = true;
     }
