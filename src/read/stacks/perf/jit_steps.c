@@ -191,8 +191,6 @@ void hl_perf_place_jit_steps(hl_perf_stacks *stacks, hl_perf_code *code,
                              const hl_perf_process *process, const hl_perf_record *record)
 {
     bool has_v8 = hl_jit_logs_cover(&code->jit_logs, process->pid, HL_JIT_OF_V8);
-    if (!has_v8 && !hl_jit_logs_cover(&code->jit_logs, process->pid, HL_JIT_OF_JVM))
-        return;
     hl_cpu cpu = code->origin.cpu;
     sample taken = {code, &code->jit_logs.table, process, record, .has_v8 = has_v8};
     bool was_unwound = record->sample.stack.len && hl_perf_registers(record, cpu, &taken.registers);

@@ -7,7 +7,8 @@
 /* The `mode` of a step whose address is a place. */
 enum { HL_PERF_IN_LOGGED_CODE = 0x40 };
 
-/* Changes the sample's `steps`, of which the last are its unwound `calls`. */
+/* Changes the sample's `steps`, of which the last are its unwound `calls`. A log must cover
+ * the process. */
 void hl_perf_place_jit_steps(hl_perf_stacks *stacks, hl_perf_code *code,
                              const hl_perf_process *process, const hl_perf_record *record);
 

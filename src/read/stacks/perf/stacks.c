@@ -8,6 +8,7 @@ typedef struct {
     hl_perf_code *code;
     const hl_perf_process *process;
     const hl_mapping *last_mapping; /* That was found, or null. */
+    bool is_logged;                 /* A log names the code that the process generates. */
 } address_space;
 
 static hl_perf_step step_of_call(hl_call call)
@@ -49,9 +50,19 @@ static uint32_t site_of(address_space *space, hl_perf_step step)
     return hl_perf_site_in(space->code, key.module, key.offset, key.flags);
 }
 
+static const hl_perf_module *module_of(address_space *space, hl_call call)
+{
+    return &space->code->modules.at[key_of(space, step_of_call(call)).module];
+}
+
 static bool find_code(void *context, hl_call call, const hl_cfi_rule **rule)
 {
     address_space *space = context;
+    /* Generated code has no rules, and if a log names it, its address needs no site either. */
+    if (space->is_logged && module_of(space, call)->kind == HL_MODULE_JIT) {
+        *rule = NULL;
+        return true;
+    }
     uint32_t site = site_of(space, step_of_call(call));
     *rule = hl_perf_site_rule(space->code, site);
     /* The agent may not have told of a JIT's latest mapping yet. */
@@ -90,17 +101,8 @@ static hl_str follow_chain(hl_str chain, bool up_to_user, hl_perf_steps *out)
 /* Where a binary is missing, its rules are too, and that has a warning of its own. */
 static bool has_no_rules_to_miss(address_space *space, hl_call call)
 {
-    uint32_t site = site_of(space, step_of_call(call));
-    const hl_perf_module *module = &space->code->modules.at[space->code->sites.at[site].module];
+    const hl_perf_module *module = module_of(space, call);
     return module->kind == HL_MODULE_JIT || module->binary;
-}
-
-static bool is_in_agent(address_space *space, hl_call call)
-{
-    if (!space->code->has_agent)
-        return false;
-    uint32_t site = site_of(space, step_of_call(call));
-    return space->code->modules.at[space->code->sites.at[site].module].is_agent;
 }
 
 static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind_request *request)
@@ -115,7 +117,7 @@ static hl_unwound unwind(hl_perf_stacks *stacks, address_space *space, hl_unwind
         end == HL_UNWOUND_DEAD_END && has_no_rules_to_miss(space, HL_LAST(stacks->calls));
     size_t kept = 0;
     for (size_t i = 0; i < stacks->calls.len; i++) {
-        if (is_in_agent(space, stacks->calls.at[i]))
+        if (space->code->has_agent && module_of(space, stacks->calls.at[i])->is_agent)
             continue;
         HL_PUSH(stacks->steps, step_of_call(stacks->calls.at[i]));
         stacks->calls.at[kept++] = stacks->calls.at[i];
@@ -141,7 +143,8 @@ static void find_steps(hl_perf_stacks *stacks, address_space *space, const hl_pe
     if (stacks->steps.len == 0 && record->header.type == HL_PERF_SAMPLE &&
         (record->event->fields & HL_SAMPLE_IP))
         HL_PUSH(stacks->steps, (hl_perf_step){sample->ip, record->header.misc & HL_PERF_MODE_MASK});
-    hl_perf_place_jit_steps(stacks, space->code, space->process, record);
+    if (space->is_logged)
+        hl_perf_place_jit_steps(stacks, space->code, space->process, record);
 }
 
 /* Under Python, the native frames that were out of reach are the interpreter's, and no loss. */
@@ -186,6 +189,8 @@ hl_perf_path hl_perf_path_of(hl_perf_stacks *stacks, hl_perf_code *code,
                              const hl_perf_process *process, const hl_perf_record *record)
 {
     address_space space = {code, process};
+    space.is_logged = hl_jit_logs_cover(&code->jit_logs, process->pid, HL_JIT_OF_V8) ||
+                      hl_jit_logs_cover(&code->jit_logs, process->pid, HL_JIT_OF_JVM);
     if (code->origin.name)
         find_steps(stacks, &space, record);
     else
