@@ -163,10 +163,10 @@ def python_lines(metric: str) -> Sites:
     return found
 
 
-def listed_sites() -> dict[tuple[str, int], tuple[float, float]]:
-    """The summary's sites, each with its bytes allocated and their margin."""
+def listed_sites(metric: str) -> dict[tuple[str, int], tuple[float, float]]:
+    """The summary's sites, each with its figure and the margin of that."""
     return {
-        (site["name"], site["line"]): (site["alloc_space"], site["alloc_space_margin"])
+        (site["name"], site["line"]): (site[metric], site[f"{metric}_margin"])
         for site in ask("show", "-q", PROFILE)["heap_sites"]
     }
 
@@ -199,9 +199,10 @@ def heaptrack_overhead() -> tuple[int, int]:
 
 def against_exact(name: str, command: Command) -> None:
     metrics = ("alloc_space", "peak_space")
-    run_once(recorder(command, "--heap-interval", "0"))
+    same_addresses: Command = ["setarch", "-R"]  # What GCC allocates depends on them.
+    run_once([*same_addresses, *recorder(command, "--heap-interval", "0")])
     exact = [sites_of(metric) for metric in metrics]
-    exact_sites = listed_sites()
+    exact_sites = [listed_sites(metric) for metric in metrics]
     ours = [
         weights(metric, "self", "--by", "label:allocator")["malloc"]
         for metric in ("alloc_objects", "alloc_space")
@@ -209,18 +210,20 @@ def against_exact(name: str, command: Command) -> None:
     run_once(peer_of(command)[1])
     theirs = [a - b for a, b in zip(heaptrack_totals(), heaptrack_overhead(), strict=True)]
     print(f"{name}: allocations and bytes {ours}; heaptrack {theirs}")
-    estimates, covered = [], []
+    estimates, intervals = [], []
     for _ in range(REPEATS):
-        run_once(recorder(command))
+        run_once([*same_addresses, *recorder(command)])
         estimates.append([sites_of(metric) for metric in metrics])
-        covered += [
-            abs(size - exact_sites[site][0]) <= margin
-            for site, (size, margin) in listed_sites().items()
-            if margin and site in exact_sites and exact_sites[site][0] > exact[0]["[all]"] / 100
-        ]
-    print(f"{name}: {sum(covered)} of {len(covered)} intervals hold the exact figure")
+        intervals.append([listed_sites(metric) for metric in metrics])
     for i, metric in enumerate(metrics):
         judge(f"{name}, {metric}", exact[i], [one[i] for one in estimates])
+        covered = [
+            abs(one[i][site][0] - size) <= one[i][site][1]
+            for site, (size, _) in exact_sites[i].items()
+            for one in intervals
+            if site in one[i] and size > exact[i]["[all]"] / 100
+        ]
+        print(f"{name}, {metric}: {sum(covered)} of {len(covered)} intervals hold the exact figure")
 
 
 def against_memray(command: Command) -> None:

@@ -96,17 +96,23 @@ typedef struct {
     bool has_failed;
 } record;
 
-static void resume_heap_sampling(const uint64_t *bytes_left)
+typedef struct {
+    hl_heap_allowance left;
+    bool is_ignored;
+} heap_sampling;
+
+static void resume_heap_sampling(const heap_sampling *saved)
 {
-    hl_heap_bytes_left = *bytes_left;
+    hl_heap_left = saved->left;
+    hl_heap_is_ignored = saved->is_ignored;
 }
 
 /* What the log allocates, in the JVM too, is not the program's doing. This lasts until the function
  * returns. */
-#define PAUSE_HEAP_SAMPLING()                                                          \
-    __attribute__((cleanup(resume_heap_sampling), unused)) const uint64_t bytes_left = \
-        hl_heap_bytes_left;                                                            \
-    hl_heap_bytes_left = UINT64_MAX
+#define PAUSE_HEAP_SAMPLING()                                                \
+    __attribute__((cleanup(resume_heap_sampling), unused))                   \
+    const heap_sampling saved_sampling = {hl_heap_left, hl_heap_is_ignored}; \
+    hl_heap_is_ignored = true
 
 static void put(record *out, const void *bytes, size_t size)
 {

@@ -21,7 +21,8 @@
 enum { ADDRESS_SPACE_PARTS = 32 };
 
 hl_agent_channel *hl_agent;
-HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
+HL_THREAD_LOCAL hl_heap_allowance hl_heap_left;
+HL_THREAD_LOCAL bool hl_heap_is_ignored;
 
 /* Digests of the settings that a program inherits, which only serve to tell whether they changed.
  */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "model/units.h"
 #include "present/gate_report.h"
 #include "present/profile/tables.h"
 
@@ -304,6 +305,12 @@ static bool totals_are_samples(const hl_diff *diff)
            diff->totals[HL_NEW_SIDE] == (double)diff->counts[HL_NEW_SIDE];
 }
 
+/* The figures beside it show the unit. */
+static hl_str metric_of(const hl_diff *diff)
+{
+    return hl_metric_without_unit(diff->metric, diff->unit);
+}
+
 static hl_str describe_measure(hl_arena *arena, const hl_diff *diff)
 {
     if (diff->kind == HL_DIFF_OF_ITERATIONS)
@@ -315,7 +322,7 @@ static hl_str describe_measure(hl_arena *arena, const hl_diff *diff)
     if (totals_are_samples(diff))
         return HL_S("Samples");
     if (diff->kind == HL_DIFF_OF_PROFILES)
-        return hl_str_printf(arena, "Total %s", diff->metric.ptr);
+        return hl_str_printf(arena, "Total %.*s", HL_STR_ARG(metric_of(diff)));
     if (diff->compared == 1)
         return hl_str_printf(arena, "Geometric mean of %s", diff->metric.ptr);
     return hl_str_printf(arena, "Geometric mean of %s over %zu benchmarks", diff->metric.ptr,
@@ -346,8 +353,8 @@ static void say_totals(hl_document *document, const hl_diff *diff)
             diff->metric.ptr, base, new);
     else if (diff->normalized)
         hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Shares of %s in %s and in %s. They do not say which side is slower.",
-                        diff->metric.ptr, base, new);
+                        "Shares of %.*s in %s and in %s. They do not say which side is slower.",
+                        HL_STR_ARG(metric_of(diff)), base, new);
     else
         hl_document_say(
             document, HL_PART_PARAGRAPH, "%s%s: %s in %s, %s in %s.",

@@ -31,20 +31,27 @@ def go_heap(*sites):
     return profile.encode()
 
 
+def test_a_comparison_names_the_metric_without_its_unit(tmp_path):
+    (tmp_path / "heap").write_bytes(go_heap(("main.main;main.parse", 64, 400, 400)))
+    assert "Total inuse_space: " in run("diff", tmp_path / "heap", tmp_path / "heap").stdout
+
+
 def test_the_summary_of_a_go_heap_has_sites_with_their_errors():
     data = go_heap(("main.main;main.cache", 10**8, 3, 3), ("main.main;main.parse", 64, 400, 0))
     answer = run_json("show", "-", stdin=data)
     sites = {site["name"]: site for site in answer["heap_sites"]}
     assert sites["main.cache"]["inuse_space"] == 3 * 10**8
-    assert sites["main.cache"]["inuse_space_margin"] == 0
+    # Small blocks of the same site might have got no sample: the rule of three.
+    assert sites["main.cache"]["inuse_space_margin"] == pytest.approx(3 * INTERVAL, rel=0.001)
     small = sites["main.parse"]
     # 400 samples leave a relative error of 1 / √400.
-    assert small["alloc_space_margin"] / small["alloc_space"] == pytest.approx(0.098, rel=0.001)
-    assert small["alloc_objects_margin"] / small["alloc_objects"] == pytest.approx(0.098, rel=0.001)
+    margin = pytest.approx(math.hypot(1.96 / 20, 3 / 400), rel=0.001)
+    assert small["alloc_space_margin"] / small["alloc_space"] == margin
+    assert small["alloc_objects_margin"] / small["alloc_objects"] == margin
     assert answer["functions"][0]["name"] == "main.cache" and answer["heap_over_time"] == []
     assert "leaving out" not in run("show", "-", stdin=data).stderr
     text = run("show", "-", stdin=data).stdout
-    assert "300.0 MB live at the end" in text and "±9.8%" in text
+    assert "300.0 MB ±0.5% live at the end" in text and "±9.8%" in text
     assert "Hottest" not in text and "With only" not in text
 
 

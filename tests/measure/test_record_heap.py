@@ -189,12 +189,27 @@ def test_a_pattern_as_long_as_the_interval_is_sampled_fairly(tmp_path):
     """A fixed step would always hit the same one of the two sites."""
     errors = []
     for _ in range(10):
-        tick = sites(record(tmp_path / "p", "--heap-interval", 1000, heaps(), "periodic"))["tick"]
-        # Binomial: 20,000 draws with p = 0.1, each of which stands for 990 bytes.
-        sigma = 990 * (20_000 * 0.1 * 0.9) ** 0.5
+        tick = sites(record(tmp_path / "p", "--heap-interval", 200, heaps(), "periodic"))["tick"]
+        # Binomial: 20,000 draws with p = 0.4, each of which stands for 197.5 bytes.
+        sigma = 197.5 * (20_000 * 0.4 * 0.6) ** 0.5
         assert float(tick["alloc_space_margin"]) == pytest.approx(1.96 * sigma, rel=0.07)
-        errors.append((tick["alloc_space"] - 99 * 20_000) / sigma)
+        errors.append((tick["alloc_space"] - 79 * 20_000) / sigma)
     assert abs(statistics.mean(errors)) < 1.5 and 0.15 < statistics.stdev(errors) < 2.4
+
+
+def test_sites_with_different_sizes_do_not_compete_for_samples(tmp_path):
+    """Only the last stratum is left to chance. Mixed, they would be off by ten times as much."""
+    found = sites(record(tmp_path / "p", "--heap-interval", 50_000, heaps(), "pages"))
+    assert abs(found["page"]["alloc_space"] - 3000 * 4368) <= 50_000
+    assert abs(found["scratch"]["alloc_space"] - 3000 * 4104) <= 50_000
+
+
+def test_a_site_s_margin_at_the_peak_allows_for_another_moment_that_is_as_high(tmp_path):
+    found = sites(record(tmp_path / "p", "--heap-interval", 10_000, heaps(), "rivals"))
+    holder = max(found["early"], found["late"], key=lambda site: site["peak_space"])
+    assert holder["peak_space"] == 4 * MB and holder["peak_space_margin"] > MB / 3
+    # What it allocated is certain, but for small blocks that might have got no sample.
+    assert holder["alloc_space_margin"] == pytest.approx(3 * 10_000, rel=0.03)
 
 
 def test_a_heap_that_only_grows_ends_at_its_peak(tmp_path):

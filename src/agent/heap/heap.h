@@ -12,40 +12,39 @@
 
 /* sampling.c */
 
-/* How many bytes of small blocks this thread may allocate before one is noticed. It starts at 0. It
- * is in both images, so that the agent's other parts can keep their own blocks from being noticed.
- */
-extern HL_HIDDEN HL_THREAD_LOCAL uint64_t hl_heap_bytes_left;
-/* While this is set, the thread's allocations are the agent's own or are counted elsewhere. */
-extern HL_HIDDEN HL_THREAD_LOCAL bool hl_heap_is_ignored;
+/* Each class of sizes is sampled by itself. Most sites ask for only a few sizes, so the narrower a
+ * class is, the fewer sites compete for its samples. Classes are 64 bytes wide up to 2 KiB, and
+ * then there are 16 for each power of two. The last has all blocks of 64 KiB and more. */
+enum { HL_HEAP_CLASSES = 113 };
 
-/* Blocks of 1 KiB and more have a count for each power of two. Mixed with small ones, the few that
- * often make up the peak would be drawn far less evenly. */
-enum { HL_LARGE_BITS = 10, HL_LARGE_CLASSES = 10 };
-extern HL_HIDDEN HL_THREAD_LOCAL uint64_t hl_heap_large_bytes_left[HL_LARGE_CLASSES];
-
-/* 0 for a small block, and for any while hl_heap_bytes_left is set to let all pass. */
 static inline unsigned hl_heap_class_of(size_t size)
 {
-    if (__builtin_expect(size < 1U << HL_LARGE_BITS, 1) || hl_heap_bytes_left > UINT32_MAX)
-        return 0;
-    unsigned bits = (unsigned)(64 - __builtin_clzll(size >> HL_LARGE_BITS));
-    return bits < HL_LARGE_CLASSES ? bits : HL_LARGE_CLASSES;
+    if (__builtin_expect(size < 2048, 1))
+        return (unsigned)size / 64;
+    if (size >= 65536)
+        return HL_HEAP_CLASSES - 1;
+    unsigned doublings = (unsigned)(63 - __builtin_clzll(size / 1024));
+    return 16 * doublings + (unsigned)(size / 64 >> doublings);
 }
 
-static inline uint64_t *hl_heap_count_of(unsigned size_class)
-{
-    return size_class ? &hl_heap_large_bytes_left[size_class - 1] : &hl_heap_bytes_left;
-}
+/* These two are in both images, so that the agent's other parts can keep their own blocks out. */
+
+/* How many bytes of each class this thread may allocate before a block is noticed; 0 at first. */
+typedef struct {
+    uint32_t bytes[HL_HEAP_CLASSES];
+} hl_heap_allowance;
+extern HL_HIDDEN HL_THREAD_LOCAL hl_heap_allowance hl_heap_left;
+/* While this is set, the thread's allocations are the agent's own or are counted elsewhere. */
+extern HL_HIDDEN HL_THREAD_LOCAL bool hl_heap_is_ignored;
 
 /* Counts an allocation that is about to be made. If this fails, the caller must pass the block to
  * hl_heap_notice. A block takes up size + 1, so that empty ones are sampled too. */
 static inline bool hl_heap_passes(size_t size)
 {
-    uint64_t *left = hl_heap_count_of(hl_heap_class_of(size));
+    uint32_t *left = &hl_heap_left.bytes[hl_heap_class_of(size)];
     if (__builtin_expect(size >= *left, 0))
         return false;
-    *left -= size + 1;
+    *left -= (uint32_t)size + 1;
     return true;
 }
 

@@ -18,9 +18,8 @@ enum {
     LARGEST_COST_NS = 10 * 1000,
     /* What a noticed block costs besides the part that is timed, mainly when it is freed. */
     UNTIMED_COST_NS = 150,
-    /* How many strata the averages remember. The program changes faster than the cost does. */
-    PACE_DECAY = 16,
-    COST_DECAY = 64,
+    /* How many strata the averages remember. With fewer the interval jitters, which adds error. */
+    DECAY = 64,
     /* Certain blocks are no part of a stratum, but so many end it, so that the interval adapts. */
     MOST_CERTAIN = 8,
     STALE_RATIO = 4,
@@ -29,10 +28,6 @@ enum {
     BETWEEN_LOOKS_NS = 500 * 1000,
     BETWEEN_NAMES_NS = 5 * 1000 * 1000,
 };
-
-HL_THREAD_LOCAL bool hl_heap_is_ignored;
-
-HL_THREAD_LOCAL uint64_t hl_heap_large_bytes_left[HL_LARGE_CLASSES];
 
 typedef struct {
     bool is_open;
@@ -44,9 +39,10 @@ typedef struct {
 
 static HL_THREAD_LOCAL struct {
     uint64_t random;
-    uint32_t pid;                         /* That drew the following; 0 before the first draw. */
-    uint32_t interval;                    /* For the strata that start now. */
-    stratum strata[1 + HL_LARGE_CLASSES]; /* The current one of each class. */
+    uint32_t pid;                    /* That drew the following; 0 before the first draw. */
+    uint32_t interval;               /* For the strata that start now. */
+    uint32_t longest;                /* No stratum is longer. */
+    stratum strata[HL_HEAP_CLASSES]; /* The current one of each class. */
     uint64_t cost_ns; /* Of the blocks that were noticed since the interval was chosen. */
     uint64_t began_ns, looked_ns, named_ns;
     uint64_t paid_ns; /* How much of what its CPU time has earned is used or saved. */
@@ -74,15 +70,16 @@ static uint64_t take_savings(void)
     return saved_ns;
 }
 
-static uint64_t decayed(uint64_t *sum, uint64_t latest, uint64_t decay)
+static uint64_t decayed(uint64_t *sum, uint64_t latest)
 {
-    latest += __atomic_load_n(sum, __ATOMIC_RELAXED) * (decay - 1) / decay;
+    latest += __atomic_load_n(sum, __ATOMIC_RELAXED) * (DECAY - 1) / DECAY;
     __atomic_store_n(sum, latest, __ATOMIC_RELAXED);
     return latest;
 }
 
-/* The recent interval, scaled by how the recent cost compares with what the time allows. */
-static uint32_t adapt_interval(uint64_t now_ns)
+/* The length of the recent strata, scaled by how their cost compares with what the time allows.
+ * `ended` is the length of the latest. */
+static uint32_t adapt_interval(uint32_t ended, uint64_t now_ns)
 {
     hl_heap_pace *pace = &hl_agent->heap_pace;
     uint64_t last_ns = LOAD(last_ns);
@@ -95,10 +92,10 @@ static uint32_t adapt_interval(uint64_t now_ns)
     STORE(last_ns, now_ns);
     STORE(spent_ns, spent_ns);
     gap_ns = gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS;
-    uint64_t wanted_ns = decayed(&pace->costs_ns, mine.cost_ns, COST_DECAY) / COST_DECAY *
+    uint64_t wanted_ns = decayed(&pace->costs_ns, mine.cost_ns) / DECAY *
                          (is_burst ? TIME_PER_COST_IN_BURST : TIME_PER_COST);
-    uint64_t interval = decayed(&pace->intervals, mine.interval, PACE_DECAY) * wanted_ns /
-                        (decayed(&pace->gaps_ns, gap_ns, PACE_DECAY) + 1);
+    uint64_t interval =
+        decayed(&pace->intervals, ended) * wanted_ns / (decayed(&pace->gaps_ns, gap_ns) + 1);
     uint64_t least = LOAD(least_interval) > LEAST_INTERVAL ? LOAD(least_interval) : LEAST_INTERVAL;
     interval = interval > least ? interval : least;
     return (uint32_t)(interval < MOST_INTERVAL ? interval : MOST_INTERVAL);
@@ -106,15 +103,18 @@ static uint32_t adapt_interval(uint64_t now_ns)
 
 /* A stratum that is far longer than the new interval is given up, since its class may be a rare
  * one. The sample stays unbiased as long as a stratum's own draws do not decide when it ends. */
-static void choose_interval(uint64_t now_ns)
+static void choose_interval(uint32_t ended, uint64_t now_ns)
 {
     uint32_t given = hl_agent->settings.heap_interval;
-    mine.interval = given == HL_HEAP_ADAPTIVE ? adapt_interval(now_ns) : given;
+    mine.interval = given == HL_HEAP_ADAPTIVE ? adapt_interval(ended, now_ns) : given;
     mine.cost_ns = 0;
-    for (unsigned i = 0; i <= HL_LARGE_CLASSES; i++) {
-        if (mine.strata[i].length / STALE_RATIO > mine.interval) {
+    if (mine.longest / STALE_RATIO <= mine.interval)
+        return;
+    mine.longest = 2 * mine.interval;
+    for (unsigned i = 0; i < HL_HEAP_CLASSES; i++) {
+        if (mine.strata[i].length > mine.longest) {
             mine.strata[i] = (stratum){0};
-            *hl_heap_count_of(i) = 0;
+            hl_heap_left.bytes[i] = 0;
         }
     }
 }
@@ -122,6 +122,7 @@ static void choose_interval(uint64_t now_ns)
 /* Each stratum has draws of its own, so no pattern of allocations can keep in step with them. */
 static stratum new_stratum(void)
 {
+    mine.longest = mine.interval > mine.longest ? mine.interval : mine.longest;
     uint64_t bits = next_random();
     return (stratum){true, 0, mine.interval, (uint32_t)((bits >> 32) * mine.interval >> 32),
                      (uint32_t)((bits & UINT32_MAX) * mine.interval >> 32)};
@@ -129,12 +130,12 @@ static stratum new_stratum(void)
 
 /* Returns how many bytes may pass from this place: up to the next draw, or else to the stratum's
  * end. So no block passes that is as large as the stratum. */
-static uint64_t go_on_from(stratum *current, uint64_t at)
+static uint32_t go_on_from(stratum *current, uint64_t at)
 {
     current->stop_at = current->sample_at >= at ? current->sample_at : current->length;
     if (current->scout_at >= at && current->scout_at < current->stop_at)
         current->stop_at = current->scout_at;
-    return current->stop_at - at;
+    return (uint32_t)(current->stop_at - at);
 }
 
 /* Fills in the block's weights, and moves past it. */
@@ -142,7 +143,7 @@ static void weigh(hl_heap_event *event, uint64_t now_ns)
 {
     unsigned size_class = hl_heap_class_of(event->size);
     stratum *current = &mine.strata[size_class];
-    uint64_t *left = hl_heap_count_of(size_class);
+    uint32_t *left = &hl_heap_left.bytes[size_class];
     if (!current->is_open) {
         *current = new_stratum();
         *left = go_on_from(current, 0);
@@ -151,7 +152,7 @@ static void weigh(hl_heap_event *event, uint64_t now_ns)
     if (event->size >= current->length) {
         event->sample_weight = event->scout_weight = HL_HEAP_CERTAIN;
         if (++current->certain_blocks == MOST_CERTAIN) {
-            choose_interval(now_ns);
+            choose_interval(current->length, now_ns);
             *current = new_stratum();
             *left = go_on_from(current, 0);
         }
@@ -167,7 +168,7 @@ static void weigh(hl_heap_event *event, uint64_t now_ns)
             break;
         end -= length;
         if (is_first)
-            choose_interval(now_ns);
+            choose_interval(length, now_ns);
         *current = new_stratum();
     }
     *left = go_on_from(current, end);
@@ -223,7 +224,7 @@ void *hl_heap_notice(void *block, size_t size, hl_heap_event_kind kind, uintptr_
     if (hl_heap_is_ignored || !block)
         return block;
     if (!hl_agent_wants(HL_AGENT_HEAP)) {
-        hl_heap_bytes_left = UINT64_MAX;
+        hl_heap_left.bytes[hl_heap_class_of(size)] = UINT32_MAX;
         return block;
     }
     hl_agent_trailer stamp = hl_heap_stamp();
@@ -231,7 +232,7 @@ void *hl_heap_notice(void *block, size_t size, hl_heap_event_kind kind, uintptr_
         mine.random ^= stamp.time_ns * 0x2545f4914f6cdd1dU ^ stamp.tid;
     if (!mine.pid) {
         mine.began_ns = stamp.time_ns;
-        choose_interval(stamp.time_ns);
+        choose_interval(0, stamp.time_ns);
     }
     mine.pid = stamp.pid;
     hl_heap_event event = {(uintptr_t)block, size, kind};

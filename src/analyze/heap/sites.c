@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/heap/over_time.h"
 #include "analyze/select.h"
 #include "model/profile/tags.h"
 
@@ -222,6 +223,55 @@ static void add_to(hl_estimate *sum, double value, double variance)
     *sum = (hl_estimate){sum->value + value, sum->variance + variance, INFINITY};
 }
 
+/* Another moment may have been the true peak, if the samples cannot tell its height from the
+ * peak's. Each site's variance gets the mean square of how much more or less it held at those
+ * moments. */
+static void allow_for_rival_peaks(hl_heap_sites *heap)
+{
+    const hl_heap_history *history = &heap->profile->heap;
+    size_t moments = history->moments.len;
+    double error = sqrt(heap->totals[HL_HEAP_AT_PEAK].variance * (double)heap->runs);
+    if (!moments || !(error > 0))
+        return;
+    hl_ids sites = hl_heap_rank(heap, HL_HEAP_AT_PEAK);
+    double *bytes = hl_heap_live_bytes(heap, sites.at, sites.len);
+    const double *heights = bytes + sites.len * moments;
+    for (size_t i = 0; i < sites.len; i++) {
+        const double *held = bytes + i * moments;
+        double squares = 0;
+        double rivals = 0;
+        for (size_t moment = 0; moment < moments; moment++) {
+            double likelihood =
+                exp(-pow((heights[moment] - heights[history->peak]) / error, 2) / 4);
+            squares += likelihood * pow(held[moment] - held[history->peak], 2);
+            rivals += likelihood;
+        }
+        heap->sites.at[sites.at[i]].figures[HL_HEAP_AT_PEAK].variance +=
+            squares / rivals / (double)heap->runs;
+    }
+    free(bytes);
+    free(sites.at);
+}
+
+/* A variance that is estimated from the samples knows nothing of blocks that got none, so it is too
+ * small just where a figure is too low. By the rule of three, those may weigh as much as three
+ * samples, which is the margin that this gives to a figure without any. `sampled` has the part of
+ * each total that is not exact. */
+static void allow_for_unsampled_blocks(hl_heap_sites *heap, const double *sampled)
+{
+    double grains[HL_HEAP_FIGURES] = {0}; /* What a sample weighs. */
+    for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++) {
+        if (sampled[i] > 0)
+            grains[i] = heap->totals[i].variance / sampled[i];
+        else
+            grains[i] = grains[hl_heap_figure_is_size(i) ? HL_HEAP_ALLOCATED : HL_HEAP_BLOCKS];
+        double variance = pow(3 * grains[i] / 1.96, 2);
+        heap->totals[i].variance += variance;
+        for (size_t site = 0; site < heap->sites.len; site++)
+            heap->sites.at[site].figures[i].variance += variance;
+    }
+}
+
 static void add_rows(hl_heap_sites *heap, const hl_view_options *options, placing *own,
                      placing *all)
 {
@@ -229,6 +279,7 @@ static void add_rows(hl_heap_sites *heap, const hl_view_options *options, placin
     hl_heap_figure *figures = choose_metrics(heap, options);
     double *variances = hl_heap_variances(profile);
     double runs = (double)heap->runs;
+    double sampled[HL_HEAP_FIGURES] = {0};
     for (uint32_t i = 0; i < profile->rows.len; i++) {
         hl_heap_figure figure = figures[profile->rows.at[i].metric];
         if (figure == HL_HEAP_FIGURES || hl_view_row_of(&all->view, i) == HL_NONE)
@@ -242,7 +293,10 @@ static void add_rows(hl_heap_sites *heap, const hl_view_options *options, placin
         double value = hl_fixed_to_double(profile->rows.at[i].weight) / runs;
         add_to(&heap->sites.at[site].figures[figure], value, variances[i] / runs / runs);
         add_to(&heap->totals[figure], value, variances[i] / runs / runs);
+        sampled[figure] += variances[i] >= 1 ? value : 0;
     }
+    allow_for_rival_peaks(heap);
+    allow_for_unsampled_blocks(heap, sampled);
     free(variances);
     free(figures);
 }

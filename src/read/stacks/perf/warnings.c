@@ -40,7 +40,8 @@ static void warn_of_lost_callers(const hl_perf_replay *replay)
         copied = HL_MAX(copied, replay->events.list.at[i].stack_bytes);
     double share = share_of_samples(replay, stacks->beyond_copy);
     const char *cure = "build with -fno-omit-frame-pointer";
-    if (copied < HL_PERF_LARGEST_COPY)
+    /* By default the agent copies so much that the rest would not help. */
+    if (copied < HL_PERF_LARGEST_COPY * 9 / 10)
         cure = replay->code.origin.name
                    ? "record with `--call-graph dwarf,64512`, or build with "
                      "-fno-omit-frame-pointer and use -g"

@@ -122,14 +122,43 @@ SITE void steady(void)
     }
 }
 
-SITE void tick(void) { free(keep(malloc(99))); }
-SITE void tock(void) { free(keep(malloc(899))); }
+SITE void tick(void) { free(keep(malloc(79))); }
+SITE void tock(void) { free(keep(malloc(119))); }
 
-/* Each round takes up 1,000 bytes of the sampler's count. */
+/* Each round takes up 200 bytes of one class of sizes. */
 static void periodic(void)
 {
     for (int i = 0; i < 20000; i++)
         tick(), tock();
+}
+
+SITE void page(void) { keep(malloc(4368)); }
+SITE void scratch(void) { free(keep(malloc(4104))); }
+
+/* As a database does. */
+static void pages(void)
+{
+    for (int i = 0; i < 3000; i++)
+        page(), scratch();
+}
+
+#define RIVAL(name)                         \
+    SITE void name(void)                    \
+    {                                       \
+        void *block = keep(malloc(4 * MB)); \
+        usleep(20 * 1000);                  \
+        free(block);                        \
+    }
+RIVAL(early)
+RIVAL(late)
+
+/* Two peaks of the same height, on a base that has to be sampled. */
+static void rivals(void)
+{
+    for (int i = 0; i < 10000; i++)
+        keep(malloc(100));
+    early();
+    late();
 }
 
 static void descend(int depth, unsigned path);
@@ -245,6 +274,10 @@ int main(int count, char **words)
         steady();
     else if (!strcmp(mode, "periodic"))
         periodic();
+    else if (!strcmp(mode, "pages"))
+        pages();
+    else if (!strcmp(mode, "rivals"))
+        rivals();
     else if (!strcmp(mode, "paths"))
         paths();
     else if (!strcmp(mode, "plugin"))
