@@ -132,7 +132,6 @@ function formatWeight(weight) {
   if (data.unit !== "ns" && data.unit !== "us") {
     return `${weight.toLocaleString("en-US", { maximumFractionDigits: 9, maximumSignificantDigits: 15 })} ${data.unit}`;
   }
-  if (weight === 0) return "0";
   const units = ["ns", "us", "ms", "s"];
   let value = data.unit === "us" ? weight * 1000 : weight;
   let unit = 0;

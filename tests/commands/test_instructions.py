@@ -61,6 +61,24 @@ def test_instructions_are_objdumps_and_their_weights_are_the_functions():
     assert "volatile int i" in text and f"Instructions of burn in {program}" in text
 
 
+def test_a_function_inlined_into_itself_has_the_lines_of_its_innermost_copy():
+    """gcc splits the loop off as a function of its own, and then inlines it back."""
+    Path("nested.c").write_text(
+        "static int spin(volatile int *count) {\n"
+        "    if (!count) return 0;\n"
+        "    while (*count < 200000000) ++*count;\n"
+        "    return 1;\n"
+        "}\n"
+        "int once(volatile int *count) { return spin(count); }\n"
+        "int twice(volatile int *count) { return spin(count) + spin(count + 1); }\n"
+        "int (*volatile entry)(volatile int *) = once;\n"
+        "int main(void) { int count = 0; return !entry(&count); }\n"
+    )
+    output("gcc", "-O2", "-g", "nested.c", "-o", "nested")
+    record("./nested")
+    assert max(instructions(SAVED, "spin"), key=lambda row: row["self"])["line"] == 3
+
+
 def test_each_instructions_samples_are_perfs():
     need_sampling()
     program = built("habits.c", "-no-pie", "-g0")

@@ -33,7 +33,6 @@ export function counted(count, noun) {
 
 /** @param {number} ns */
 export function duration(ns) {
-  if (ns === 0) return "0";
   const units = ["ns", "µs", "ms", "s"];
   let unit = 0;
   for (; unit < 3 && Math.abs(ns) >= 999.95; unit++) ns /= 1000;

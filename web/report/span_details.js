@@ -13,7 +13,7 @@ const MOST_FLOWS_LISTED = 20;
 function figuresOf(trace, span) {
   const flags = trace.flagsOf(span);
   const track = trace.trackOf(span);
-  const exactly = (/** @type {number} */ ns) => (ns ? moment(ns, 1) : "0");
+  const exactly = (/** @type {number} */ ns) => (ns ? moment(ns, 1) : "0 ns");
   const isCut = trace.weightOf(span) < trace.duration[span];
   const full = trace.names[trace.kinds.full[trace.kind[span]]];
   const length =

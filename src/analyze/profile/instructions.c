@@ -96,19 +96,23 @@ static void add_name(lister *work, const char *symbol)
     hl_spell_by_role(&work->namer, hl_str_of(symbol), HL_FRAME_SYMBOL, false, &work->text);
 }
 
-/* An inlined function is recognised by its first line, since profiles spell names differently. */
+/* An inlined function is recognised by its first line, since profiles spell names differently.
+ * Of a function that is inlined into itself, the innermost copy has the instruction's line. */
 static uint32_t line_at(lister *work, uint64_t offset, const hl_frame *frame)
 {
     work->places.len = 0;
     hl_binary_describe(work->binary, offset, (hl_detail){true, true}, &work->places);
     hl_str file = hl_profile_text(work->view->profile, frame->file);
+    const hl_place *found = NULL;
     for (size_t i = 0; i < work->places.len; i++) {
         const hl_place *place = &work->places.at[i];
-        if (hl_str_eq(hl_str_of(place->file), file) &&
-            (!(frame->flags & HL_FRAME_INLINED) || place->start_line == frame->start_line))
-            return place->line;
+        bool is_same =
+            found ? place->start_line && place->start_line == found->start_line
+                  : !(frame->flags & HL_FRAME_INLINED) || place->start_line == frame->start_line;
+        if (is_same && hl_str_eq(hl_str_of(place->file), file))
+            found = place;
     }
-    return 0;
+    return found ? found->line : 0;
 }
 
 /* Leaves the text of the instruction at `offset` in `work->text`, and returns its size. What cannot
