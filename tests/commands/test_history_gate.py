@@ -158,19 +158,3 @@ def test_a_large_history_raises_few_false_alarms(deviation):
     words = ["history", "-", "--fail-above", 1, "--commit"]
     statuses = [run(*words, f"c{i}", stdin=text, status=(0, 3)).returncode for i in range(100)]
     assert statuses.count(3) <= 5
-
-
-def test_a_boards_sides_are_shown_under_their_own_names(tmp_path):
-    figures = {"commit": "c", "wl": "sort", "x_cpu": 2, "jit_cpu": 8, "ncpu_cpu": 4}
-    sides = [{}, {"subject": "new", "baseline": "old"}, {"subject": "gcc", "baseline": "clang"}]
-    path = tmp_path / "history.jsonl"
-    path.write_text("".join(json.dumps(figures | one) + "\n" for one in sides))
-    shown = json.loads(run("history", path, "--metric", "all", "--json").stdout)["series"]
-    assert {one["name"]: one["metric"] for one in shown if one["last"] in (4, 8)} == {
-        "sort jit_cpu": "jit_cpu",
-        "sort ncpu_cpu": "ncpu_cpu",
-        "sort new/old (new alone)": "jit_cpu",
-        "sort new/old (old alone)": "ncpu_cpu",
-        "sort gcc/clang (gcc alone)": "jit_cpu",
-        "sort gcc/clang (clang alone)": "ncpu_cpu",
-    }

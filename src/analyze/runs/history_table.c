@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "model/runs/history.h"
-
 typedef struct {
     const hl_runs *runs;
     hl_history_table *history;
@@ -32,17 +30,6 @@ static uint32_t mark_of(arranger *work, const hl_measurement *one)
     return mark;
 }
 
-/* Every board stores its sides under the keys of `jit` and `ncpu`, whatever they are called. */
-static hl_str shown_metric(arranger *work, const hl_measurement *one, hl_str key)
-{
-    hl_str side = {0};
-    if (hl_str_eq(key, hl_str_of(hl_entry_figure_keys[HL_ENTRY_SUBJECT_COST])))
-        side = hl_measurement_label(work->runs, one, HL_S(HL_SUBJECT_LABEL));
-    else if (hl_str_eq(key, hl_str_of(hl_entry_figure_keys[HL_ENTRY_BASELINE_COST])))
-        side = hl_measurement_label(work->runs, one, HL_S(HL_BASELINE_LABEL));
-    return side.len ? hl_str_printf(&work->history->arena, "(%s alone)", side.ptr) : key;
-}
-
 static hl_history_series new_series(arranger *work, const hl_measurement *one,
                                     const hl_run_metric *metric)
 {
@@ -51,8 +38,7 @@ static hl_history_series new_series(arranger *work, const hl_measurement *one,
     if (name.len == 0)
         name = metric_name;
     else if (metric->rank != HL_METRIC_MAIN)
-        name = hl_str_printf(&work->history->arena, "%s %s", name.ptr,
-                             shown_metric(work, one, metric_name).ptr);
+        name = hl_str_printf(&work->history->arena, "%s %s", name.ptr, metric_name.ptr);
     return (hl_history_series){name,
                                metric_name,
                                HL_S(""),

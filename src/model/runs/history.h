@@ -7,10 +7,6 @@
 #define HL_HISTORY_VERSION 1
 #define HL_HISTORY_VERSION_KEY "hotlap_history"
 
-/* The labels that name a board's two sides, once its lines are read as runs. */
-#define HL_SUBJECT_LABEL "subject"
-#define HL_BASELINE_LABEL "baseline"
-
 typedef enum {
     HL_ENTRY_COMMIT,
     HL_ENTRY_COMMERCIAL,

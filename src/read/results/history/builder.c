@@ -166,9 +166,8 @@ static uint32_t metric_of_figure(hl_history_builder *builder, const hl_str *text
 /* Lines of one commit follow each other, and then share their labels. */
 static void label_entry(hl_history_builder *builder, const hl_str *texts)
 {
-    static const hl_entry_text labelled[] = {HL_ENTRY_COMMIT,  HL_ENTRY_COMMERCIAL,
-                                             HL_ENTRY_ARCH,    HL_ENTRY_DATE,
-                                             HL_ENTRY_SUBJECT, HL_ENTRY_BASELINE};
+    static const hl_entry_text labelled[] = {HL_ENTRY_COMMIT, HL_ENTRY_COMMERCIAL, HL_ENTRY_ARCH,
+                                             HL_ENTRY_DATE};
     hl_runs *runs = builder->runs;
     bool repeats = runs->measurements.len > 1;
     for (size_t i = 0; i < HL_COUNT(labelled); i++)
@@ -183,8 +182,6 @@ static void label_entry(hl_history_builder *builder, const hl_str *texts)
     add_label(runs, HL_S(HL_COMMIT_LABEL), texts[HL_ENTRY_COMMIT]);
     add_label(runs, HL_S(HL_DATE_LABEL), texts[HL_ENTRY_DATE]);
     add_label(runs, HL_S(HL_ARCH_LABEL), texts[HL_ENTRY_ARCH]);
-    add_label(runs, HL_S(HL_SUBJECT_LABEL), texts[HL_ENTRY_SUBJECT]);
-    add_label(runs, HL_S(HL_BASELINE_LABEL), texts[HL_ENTRY_BASELINE]);
 }
 
 void hl_history_add_entry(hl_history_builder *builder, const hl_history_entry *entry)
