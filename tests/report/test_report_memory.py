@@ -23,17 +23,18 @@ CHANGES = {
 }
 
 
-def recording(all_changes=CHANGES):
+def recording(all_changes=CHANGES, variances=()):
     """In the form that src/io/pprof_tags.h describes."""
-    profile = Profile(
-        [(name, "bytes") for name in ("alloc_space", "peak_space", "inuse_space")], "alloc_space"
-    )
+    metrics = [(name, "bytes") for name in ("alloc_space", "peak_space", "inuse_space")]
+    metrics += [("peak_space_variance", "squared_bytes") for _ in variances]
+    profile = Profile(metrics, "alloc_space")
     moments = "".join(f"\t{n * 10**8}\t900" for n in range(5))
-    for comment in ("version\t1", f"heap\t2\t900{moments}"):
+    names = [f"metric\t{name}\t{name}\t{unit}\t\t0" for name, unit in metrics if variances]
+    for comment in ("version\t1", f"heap\t2\t900{moments}", *names):
         profile.parts.append(field(13, profile.text(f"#hotlap\t{comment}")))
     for stack, changes in all_changes.items():
         live = list(accumulate(changes))
-        values = [sum(max(change, 0) for change in changes), live[2], live[-1]]
+        values = [sum(max(change, 0) for change in changes), live[2], live[-1], *variances]
         pairs = [
             n for at, change in enumerate(changes) for n in (at, 2 * abs(change) - (change < 0))
         ]
@@ -45,6 +46,13 @@ def recording(all_changes=CHANGES):
 
 def holders(report):
     return {row[4]: row[0] for row in report.table("Functions")}
+
+
+def test_a_sampled_peak_has_its_margin(report):
+    """Three stacks give 1.96 √1,200 = 68 bytes, which is 8.5%."""
+    page = report.open("report", stdin=recording(variances=[400]))
+    report.go("Memory")
+    expect(page.locator("main h3").first).to_contain_text("800 B ±9% live at the peak")
 
 
 def test_it_opens_on_who_held_the_peak(report):

@@ -21,6 +21,7 @@ import { navigate, Viewport } from "./viewport.js";
  * @property {Float64Array} resident
  * @property {Site[]} sites
  * @property {number} peak
+ * @property {number} peakMargin Half the width of its 95% interval, as a fraction; 0 if it is exact.
  * @property {number} metric The one whose tree has every stack.
  * @property {boolean} isFirstRun
  */
@@ -162,13 +163,15 @@ export async function showMemory(root) {
   function explore() {
     const { moment } = chart;
     const when = moment === peak ? "the peak, " : moment === time.length - 1 ? "the end, " : "";
+    const percent = moment === peak ? Math.ceil(100 * history.peakMargin) : 0;
+    const margin = percent ? ` ±${percent}%` : "";
     const more = [
       resident[moment] ? `, with ${bytes(resident[moment])} resident` : "",
       history.isFirstRun ? ", in the first run" : "",
     ];
     replace(
       title,
-      `${bytes(live[moment])} live at ${when}${duration(time[moment])}`,
+      `${bytes(live[moment])}${margin} live at ${when}${duration(time[moment])}`,
       el("span", "muted", more.join("")),
     );
     replace(sites, siteTable(chart));

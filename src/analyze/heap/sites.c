@@ -223,9 +223,9 @@ static void add_to(hl_estimate *sum, double value, double variance)
     *sum = (hl_estimate){sum->value + value, sum->variance + variance, INFINITY};
 }
 
-/* Another moment may have been the true peak, if the samples cannot tell its height from the
- * peak's. Each site's variance gets the mean square of how much more or less it held at those
- * moments. */
+/* Another moment may have been the true peak, if the samples cannot tell their heights apart. Each
+ * site's variance gets the mean square of how much its share differs at those moments. The error of
+ * the height itself is in the variance already. */
 static void allow_for_rival_peaks(hl_heap_sites *heap)
 {
     const hl_heap_history *history = &heap->profile->heap;
@@ -242,8 +242,9 @@ static void allow_for_rival_peaks(hl_heap_sites *heap)
         double rivals = 0;
         for (size_t moment = 0; moment < moments; moment++) {
             double likelihood =
-                exp(-pow((heights[moment] - heights[history->peak]) / error, 2) / 4);
-            squares += likelihood * pow(held[moment] - held[history->peak], 2);
+                exp(-pow((heights[moment] - heights[history->peak]) / error, 2) / 2);
+            double scale = heights[history->peak] / fmax(heights[moment], 1);
+            squares += likelihood * pow(scale * held[moment] - held[history->peak], 2);
             rivals += likelihood;
         }
         heap->sites.at[sites.at[i]].figures[HL_HEAP_AT_PEAK].variance +=
@@ -261,10 +262,10 @@ static void allow_for_unsampled_blocks(hl_heap_sites *heap, const double *sample
 {
     double grains[HL_HEAP_FIGURES] = {0}; /* What a sample weighs. */
     for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++) {
-        if (sampled[i] > 0)
-            grains[i] = heap->totals[i].variance / sampled[i];
-        else
-            grains[i] = grains[hl_heap_figure_is_size(i) ? HL_HEAP_ALLOCATED : HL_HEAP_BLOCKS];
+        /* The blocks that stayed may have been allocated while the interval was short, and others
+         * missed while it was long. */
+        grains[i] = fmax(sampled[i] > 0 ? heap->totals[i].variance / sampled[i] : 0,
+                         grains[hl_heap_figure_is_size(i) ? HL_HEAP_ALLOCATED : HL_HEAP_BLOCKS]);
         double variance = pow(3 * grains[i] / 1.96, 2);
         heap->totals[i].variance += variance;
         for (size_t site = 0; site < heap->sites.len; site++)

@@ -1,5 +1,7 @@
 #include "present/page/memory.h"
 
+#include <math.h>
+
 #include "analyze/heap/over_time.h"
 
 enum { MOST_AT_PEAK = 4, MOST_AT_END = 2, MOST_SITES = 10 };
@@ -105,6 +107,9 @@ bool hl_html_add_memory(hl_sink *sink, const hl_profile *profile, const hl_view_
         hl_pack_rising_column(&pack, "time", &time);
         hl_pack_rising_column(&pack, "resident", &resident);
         hl_pack_value(&pack, "peak", hl_count(history->peak));
+        hl_estimate peak = heap.totals[HL_HEAP_AT_PEAK];
+        double margin = hl_heap_margin(peak) * sqrt((double)heap.runs) / peak.value;
+        hl_pack_value(&pack, "peakMargin", hl_real(isfinite(margin) ? margin : 0));
         hl_pack_value(&pack, "metric", hl_count(hl_metric_with_history(profile)));
         hl_pack_value(&pack, "isFirstRun", hl_bool(heap.runs > 1));
         add_sites(&pack, &heap);
