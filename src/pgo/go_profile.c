@@ -93,7 +93,7 @@ bool hl_go_check_profile(const char *path, const hl_observer *observer, hl_error
     ok = ok && ((capture.profile && usable_share(capture.profile, &samples)) ||
                 hl_fail(err, HL_ERR_INPUT,
                         "the profile has no samples in Go functions with their lines; train on "
-                        "longer workloads, and build without -s or -w in -ldflags"));
+                        "longer workloads"));
     if (ok && samples && samples < FEW_SAMPLES)
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "the profile has only %zu samples in Go code; train on longer workloads",

@@ -155,7 +155,7 @@ def test_a_temporary_folder_where_programs_cannot_run(here, tmp_path):
 
 
 @needs("go")
-def test_go_built_with_its_symbols(here):
+def test_go_built_without_its_symbols(here):
     need_go_with_pgo()
     if run("record", "-o", "probe.pprof", "--", "true", status=(0, 1)).returncode:
         pytest.skip("this machine does not allow sampling")
@@ -164,8 +164,11 @@ def test_go_built_with_its_symbols(here):
     work = ("--train", "{} 1 200000", "--prove", "{} 2 100")
     # The build only notes the profile, since compiling the runtime with one is slow.
     build = 'P=${GOFLAGS##* }; go build -pgo=off -ldflags="-w -X main.p=$P -buildid=$P" -o app'
-    assert "without -s or -w" in auto(build=build, work=work, status=1).stderr
-    auto(build=build.replace("-w ", ""), work=work)
+    auto(build=build, work=work)
+    (profile,) = here.parent.rglob("default.pgo")
+    listed = subprocess.check_output(["go", "tool", "pprof", "-raw", profile], text=True)
+    start = re.search(r"main\.main \S+ s=(\d+)", listed)[1]
+    assert (here / "main.go").read_text().splitlines()[int(start) - 1] == "func main() {"
 
 
 def train(*words, **options):
