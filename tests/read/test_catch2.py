@@ -19,7 +19,7 @@ def test_each_benchmark_has_its_mean_and_its_test_case(text):
     assert [row["name"] for row in shown["benchmarks"]] == [one.get("name") for one in timed]
     means = [Decimal(one.find("mean").get("value")) / 10**9 for one in timed]
     assert [row["median_s"] for row in shown["benchmarks"]] == pytest.approx(means)
-    assert re.search(r" n +mean ", run("show", stdin=text).stdout)
+    assert re.search(r" measurements +mean ", run("show", stdin=text).stdout)
     scopes = [row["scope"] for row in shown["benchmarks"]]
     assert scopes == ["dough", "dough/large", "dough #2", "dough/small"]
     assert [failure["name"] for failure in shown["failures"]] == ["burn"]

@@ -120,7 +120,8 @@ def test_dwarf_stacks_hold_the_kernels_own(runtime):
     perf_record(*command, events=f"{chained},{copied}", flags=("-m", "64M"))
 
     def from_start(stacks):
-        calls = [stack.split(";") for stack in stacks]
+        # A thread that is still in clone has its parent's frame pointer, and so a false chain.
+        calls = [stack.split(";") for stack in stacks if "runtime.clone" not in stack]
         return {tuple(stack[stack.index(start) :]) for stack in calls if start in stack}
 
     theirs = from_start(fold("--metric", chained, stdin=perf_script("--no-inline")))
