@@ -116,6 +116,15 @@ def test_npm_is_not_the_program_that_it_starts():
     assert own(stdin=profile.encode()) == {"lex": 50}
 
 
+def test_the_main_that_rustc_adds_does_not_hide_an_installed_crate():
+    start = ("std::rt::lang_start", "/rustc/abc/library/std/src/rt.rs")
+    crate = ("tool::main", "/home/me/.cargo/registry/src/tool-1.0/src/main.rs")
+    text = "tool 1 1.000000: 1 cycles:\n"
+    for name, file in (crate, start, ("main", "??")):
+        text += f"\t1 {name} (/home/me/bin/tool)\n  {file}:{0 if file == '??' else 1}\n"
+    assert own(stdin=text + "\n") == {"tool::main": 1}
+
+
 def test_a_launcher_is_known_among_several_environments():
     launcher = ("launch", "/opt/tool/bin/tool", 1, 1)
     profile = Profile()

@@ -109,6 +109,21 @@ static void demote_linked_code(const hl_profile *profile, const frame_context *c
     free(has_sources);
 }
 
+/* The symbol `main` of a Rust program is the compiler's, and only starts the runtime. */
+static void demote_rusts_main(const hl_profile *profile, uint8_t *owners)
+{
+    bool is_rust = false;
+    for (size_t i = 0; i < profile->frames.len && !is_rust; i++) {
+        hl_str name = hl_profile_text(profile, profile->frames.at[i].name);
+        is_rust = hl_str_contains(name, HL_S("lang_start")) &&
+                  hl_str_contains_any(name, "rt::lang_start 2rt10lang_start 2rt19lang_start");
+    }
+    for (size_t i = 0; is_rust && i < profile->frames.len; i++)
+        if (!profile->frames.at[i].file &&
+            hl_str_eq(hl_profile_text(profile, profile->frames.at[i].name), HL_S("main")))
+            owners[i] = HL_OF_SYSTEM;
+}
+
 /* Python may be installed in any folder, and conda then puts its libraries, such as libz, there
  * too. And beside real scripts, the file "<string>" is code that a library has generated. */
 static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
@@ -212,6 +227,7 @@ static void choose_by_rules(judge *work, const frame_context *contexts, bool *is
     for (size_t i = 0; i < profile->frames.len; i++)
         owners[i] = (uint8_t)owner_of_frame(work, &profile->frames.at[i], contexts[i]);
     demote_linked_code(profile, contexts, owners);
+    demote_rusts_main(profile, owners);
     demote_pythons_code(profile, owners);
     demote_launchers(profile, owners);
     demote_bundled_libraries(profile, owners);
