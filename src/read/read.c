@@ -323,6 +323,8 @@ bool hl_read_file(const char *path, const hl_read_request *request, hl_capture *
     hl_doubt_keeper_init(&keeper, &out->doubts, hl_source_name_of(path), request->observer);
     hl_read_request keeping = *request;
     keeping.observer = &keeper.observer;
+    if (!keeping.tuning.threads)
+        keeping.tuning = hl_tuning_default();
     const hl_format *format = hl_format_of_folder(path);
     if (format && !request->needs.wants_history)
         return can_join(out, format, err) && format->read_folder(path, &keeping, out, err) &&

@@ -98,7 +98,7 @@ typedef struct {
     bool source_lines, mangled;
     hl_inlining inlining;
 
-    hl_tuning tuning;
+    hl_tuning tuning; /* All zero for the default. */
     const hl_observer *observer;
 
     /* The loader sets the rest. */
