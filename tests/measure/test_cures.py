@@ -100,14 +100,14 @@ def test_generated_code_among_code_without_frame_pointers():
 
 @pytest.mark.outside
 @pytest.mark.parametrize("runtime", ["node", "java"])
-def test_a_jit_without_a_map(runtime, monkeypatch):
-    monkeypatch.setenv("TMPDIR", "/nowhere")  # So that hotlap has no place for the runtime's log.
+def test_a_jit_without_a_map(runtime):
+    without_agent = built("variables.c", "-static"), "exec", "env"
     program = [SOURCES / "busy.js"]
     if runtime == "java":
         subprocess.run([tool("javac"), "-d", ".", SOURCES / "Busy.java"], check=True)
         program = ["Busy"]
-    cure = cures_of_jit(tool(runtime), *program)["unknown_symbols"]
-    cures_of_jit(*words_of(f"`({runtime} .*?)`", cure), *program)
+    cure = cures_of_jit(*without_agent, tool(runtime), *program)["unknown_symbols"]
+    cures_of_jit(*without_agent, *words_of(f"`({runtime} .*?)`", cure), *program)
     found = fold(SAVED)
     assert sum(found[stack] for stack in found if "knead" in stack) > found.total() / 4
 

@@ -204,7 +204,7 @@ def test_a_wait_that_spans_the_recording_counts():
         while Path(f"/proc/{process.pid}/stat").read_text().split()[2] != "S":
             time.sleep(0.01)
         found = stacks("--off-cpu", "-p", process.pid, "--duration", "100ms")
-    assert weight_through(found, "[waiting since before the recording]") >= 100 * MS
+    assert weight_through(found, "main", "nap") >= 100 * MS
 
 
 def test_a_running_process_and_its_children_are_sampled_and_left_running():

@@ -107,9 +107,10 @@ static bool attach(session *run, hl_error *err)
     return true;
 }
 
-static void sample_until_over(session *run, int64_t start)
+static void sample_until_over(session *run)
 {
     const hl_record_request *request = run->request;
+    int64_t start = hl_clock_ns();
     for (;;) {
         int64_t left = INT64_MAX;
         if (request->duration_ns)
@@ -147,7 +148,7 @@ static bool leaves_children(session *run)
 
 static void sample(session *run, int64_t start)
 {
-    sample_until_over(run, start);
+    sample_until_over(run);
     int64_t end = hl_clock_ns();
     if (leaves_children(run))
         hl_notify_doubt(
