@@ -135,6 +135,8 @@ def test_other_languages(source, flags, argument, calls):
 
 
 def test_stripped_go_has_lines_and_inlined_functions():
+    if int(subprocess.check_output([tool("go"), "env", "GOVERSION"]).split(b".")[1]) < 20:
+        pytest.skip("the table has lines from Go 1.20")
     record(built("tally.go", "-ldflags=-s -w"), 100_000_000)
     lines = (SOURCES / "tally.go").read_text().splitlines()
     call, body = (1 + next(i for i, s in enumerate(lines) if t in s) for t in ("= mix(", "a*31"))
