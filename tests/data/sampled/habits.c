@@ -32,18 +32,23 @@
 
 static char **words;
 
-static double cpu_ms(void)
+static double ms_of(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
+static double cpu_ms(void) { return ms_of(CLOCK_THREAD_CPUTIME_ID); }
+
+/* It seldom asks for its CPU time. On a busy machine each such call can hand the processor over
+ * between two ticks, and CPU timers fire only at ticks. */
 KEPT void burn(double ms)
 {
-    for (double end = cpu_ms() + ms; cpu_ms() < end;)
-        for (volatile int i = 0; i < 20000; i++)
-            continue;
+    for (double end = cpu_ms() + ms; (ms = end - cpu_ms()) > 0;)
+        for (double until = ms_of(CLOCK_MONOTONIC) + ms; ms_of(CLOCK_MONOTONIC) < until;)
+            for (volatile int i = 0; i < 20000; i++)
+                continue;
 }
 
 BURNER(in_main, 60)
