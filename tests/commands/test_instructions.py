@@ -50,7 +50,8 @@ def test_instructions_are_objdumps_and_their_weights_are_the_functions():
     hot = [row for row in rows if row["self"]]
     assert all(row["instruction"].split()[0] == expected[int(row["address"], 16)] for row in hot)
     stacks = fold(SAVED)
-    own = sum(weight for stack, weight in stacks.items() if re.search(";burn(;cpu_ms)?$", stack))
+    with_inlined = re.compile(";burn(;cpu_ms)?(;ms_of)?$")
+    own = sum(weight for stack, weight in stacks.items() if with_inlined.search(stack))
     assert sum(row["self"] for row in rows) == own > 30e6
     loop = SOURCES.joinpath("habits.c").read_text().split("volatile int i")[0].count("\n") + 1
     assert max(hot, key=lambda row: row["self"])["line"] == loop
