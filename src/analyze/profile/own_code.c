@@ -125,30 +125,24 @@ static void demote_rusts_main(const hl_profile *profile, uint8_t *owners)
 }
 
 /* Python may be installed in any folder, and conda then puts its libraries, such as libz, there
- * too. And beside real scripts, the file "<string>" is code that a library has generated. */
+ * too. */
 static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
 {
     hl_str libraries = {0};
-    bool has_script = false;
     for (size_t i = 0; i < profile->frames.len; i++) {
         const hl_frame *frame = &profile->frames.at[i];
         hl_str module = hl_profile_text(profile, frame->module);
         size_t at = hl_str_find(module, HL_S("/lib/python3."));
         if (at != HL_NOWHERE && (!libraries.len || hl_str_contains(module, HL_S("/lib-dynload/"))))
             libraries = hl_str_slice(module, 0, at + strlen("/lib/"));
-        has_script |= owners[i] == HL_OF_USER &&
-                      hl_str_ends(hl_profile_text(profile, frame->file), HL_S(".py"));
     }
-    for (size_t i = 0; (has_script || libraries.len) && i < profile->frames.len; i++) {
-        const hl_frame *frame = &profile->frames.at[i];
-        if ((libraries.len && hl_str_starts(hl_profile_text(profile, frame->module), libraries)) ||
-            (has_script && hl_str_eq(hl_profile_text(profile, frame->file), HL_S("<string>"))))
+    for (size_t i = 0; libraries.len && i < profile->frames.len; i++)
+        if (hl_str_starts(hl_profile_text(profile, profile->frames.at[i].module), libraries))
             owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
-    }
 }
 
 /* pip puts the launcher of an installed program, such as black or pytest, in the environment's bin
- * folder. It is the package's, as is the code that is generated beneath it. */
+ * folder. It is the package's. */
 static void demote_launchers(const hl_profile *profile, uint8_t *owners)
 {
     hl_map environments = {0};
@@ -160,22 +154,16 @@ static void demote_launchers(const hl_profile *profile, uint8_t *owners)
         hl_digest key = hl_digest_of(hl_str_before(file, HL_S("/lib/python3.")));
         hl_map_intern(&environments, key.low, key.high, 0);
     }
-    bool has_launcher = false;
     for (size_t i = 0; environments.len && i < profile->frames.len; i++) {
         hl_str file = hl_profile_text(profile, profile->frames.at[i].file);
         hl_str folder = hl_str_slice(file, 0, file.len - hl_str_basename(file).len);
         if (!hl_str_take_end(&folder, HL_S("/bin/")))
             continue;
         hl_digest key = hl_digest_of(folder);
-        if (hl_map_get(&environments, key.low, key.high) != HL_NONE) {
+        if (hl_map_get(&environments, key.low, key.high) != HL_NONE)
             owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
-            has_launcher = true;
-        }
     }
     hl_map_free(&environments);
-    for (size_t i = 0; has_launcher && i < profile->frames.len; i++)
-        if (hl_str_eq(hl_profile_text(profile, profile->frames.at[i].file), HL_S("<string>")))
-            owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
 }
 
 /* As "org.jsoup" of org.jsoup.parser.Parser.parse. Empty unless the package is named after an
