@@ -22,6 +22,7 @@ sources += files(
   'trace/flows.c',
   'trace/gpu_launches.c',
   'trace/merge.c',
+  'trace/segments.c',
   'trace/stacks.c',
   'trace/trace.c',
   'trace/validate.c',

@@ -5,10 +5,11 @@ import json
 import random
 import subprocess
 from collections import Counter
+from itertools import pairwise
 
 import perfetto_traces as pf
 import pytest
-from support import HOTLAP, environment, rows_by_name, run, run_json
+from support import HOTLAP, environment, fold, rows_by_name, run, run_json
 
 BLOCK_SIZES = [40, 900, 1 << 18]
 
@@ -76,6 +77,49 @@ def test_spans_that_outlast_many_pieces(layout, block):
             lengths[(len(own) - 1) // 2],
             lengths[-1],
         ]
+
+
+def crossing_spans(seed):
+    """(name, start, end) of Python calls and of annotations, each of which nest among their own."""
+    rng = random.Random(seed)
+    calls = [
+        (name, 2 * start, 2 * (start + length)) for name, start, length, _ in nested_spans(rng)
+    ]
+    edges = sorted(rng.sample(range(1, calls[-1][2], 2), 120))
+    steps = [(f"step {i}", start, end) for i, (start, end) in enumerate(pairwise(edges))]
+    return calls, steps
+
+
+@pytest.mark.parametrize("block", BLOCK_SIZES)
+def test_each_moment_of_crossing_spans_goes_to_the_stack_that_is_open(block):
+    calls, steps = crossing_spans(block)
+    events = [
+        event("X", n, start, dur=end - start, cat="python_function") for n, start, end in calls
+    ]
+    events += [event("X", name, start, dur=end - start) for name, start, end in steps]
+    spans = sorted(calls + [("step N", *times) for _, *times in steps], key=lambda span: span[1])
+    stacks = [[] for _ in range(calls[-1][2])]
+    for name, start, end in spans:
+        for stack in stacks[start:end]:
+            stack.append(name)
+    text = json.dumps(sorted(events, key=lambda it: it["ts"]))
+    assert fold(stdin=text) == Counter(";".join(stack) for stack in stacks)
+    rows = rows_by_name(run_json("top", "--strict", stdin=text, env={"HOTLAP_BLOCK_SIZE": block}))
+    for name, row in rows.items():
+        lengths = [end - start for other, start, end in spans if other == name]
+        assert [row[key] for key in ("self", "total", "count", "max")] == [
+            sum(stack[-1] == name for stack in stacks),
+            sum(name in stack for stack in stacks),
+            len(lengths),
+            max(lengths),
+        ]
+    (found,) = run_json("sql", "SELECT sum(self_dur) AS ns FROM spans", stdin=text)
+    assert found["ns"] == 1000 * len(stacks)
+
+
+def test_many_spans_that_all_cross_take_no_more_than_their_time():
+    events = [event("X", "job", start, dur=20000) for start in range(20000)]
+    assert run_json("top", stdin=json.dumps(events))["total"] == 39999
 
 
 def untidy_events(seed):

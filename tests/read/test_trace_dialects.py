@@ -156,7 +156,7 @@ def test_annotations_hold_their_work_among_pythons_calls(tmp_path, ending):
     assert found["total"] == 9000
     assert (rows["forward"]["total"], rows["forward"]["self"]) == (2000, 2 * (1000 - 800 - 10))
     assert (rows["ProfilerStep#N"]["total"], rows["train"]["total"]) == (3800, 9000)
-    assert "train;ProfilerStep#N;forward;aten::mm" in fold(path)
+    assert fold(path)["train;ProfilerStep#N;forward;aten::mm"] == 1600
 
 
 def test_convert_does_not_cut_pythons_calls():
@@ -166,8 +166,15 @@ def test_convert_does_not_cut_pythons_calls():
     assert sorted(durations) == sorted(event["dur"] for event in events)
 
 
-def test_a_python_call_that_works_on_after_an_annotation_stays_whole():
+@pytest.mark.parametrize("block", [64, 1 << 20])
+def test_a_python_call_that_works_on_after_an_annotation_counts_once(block):
     events = [python("__enter__", 0, 20), x("warm-up", 10, 990, "user_annotation")]
-    text = json.dumps([*events, python("train", 500, 9000)])
-    assert self_times(stdin=text)["train"] == 8500
-    assert '"warm-up"' in run("top", stdin=text).stderr
+    events += [python("train", 500, 9000), x("aten::mm", 2000, 3000, "cpu_op")]
+    found = run_json("top", "--strict", stdin=json.dumps(events), env={"HOTLAP_BLOCK_SIZE": block})
+    assert found["total"] == 9000
+    assert {row["name"]: (row["self"], row["total"], row["count"]) for row in found["rows"]} == {
+        "__enter__": (10, 20, 1),
+        "warm-up": (490, 990, 1),
+        "train": (5500, 8500, 1),
+        "aten::mm": (3000, 3000, 1),
+    }

@@ -122,6 +122,12 @@ def test_a_range_of_a_real_trace_equals_top(report, cut):
     )
 
 
+def test_a_range_counts_the_time_of_crossing_spans_once(report):
+    report.open("report", stdin=TRACE, fragment="view=timeline&range=450000_650000")
+    rows = {row[5]: row[0] for row in report.table("Spans")}
+    assert shows(rows["request"], 50000, "ns") and shows(rows["crossing"], 150000, "ns")
+
+
 def test_the_whole_view_counts_a_point_at_its_end(report):
     trace = json.dumps([event("X", "long", 1, 0, dur=5), event("X", "point", 2, 5, dur=0)])
     report.open("report", stdin=trace, fragment="view=timeline").keyboard.press("m")

@@ -63,12 +63,11 @@ static uint8_t judge_name(hl_span_filter *filter, size_t track, const hl_span *s
     return *verdict;
 }
 
-uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
+uint8_t *hl_span_filter_judge_segments(hl_span_filter *filter, size_t track, const hl_track *judged)
 {
     const hl_view_options *view = filter->scope.view;
     if (!view->focus && !view->ignore && !view->hide)
         return NULL;
-    const hl_track *judged = &filter->trace->tracks.at[track];
     uint8_t *verdicts = HL_NEW(uint8_t, judged->spans.len);
     for (size_t i = 0; i < judged->spans.len; i++) {
         const hl_span *span = &judged->spans.at[i];
@@ -81,6 +80,11 @@ uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
         verdicts[i] = (uint8_t)((verdicts[i] & (HIDE | IGNORE)) | (dropped ? HL_SPAN_DROPPED : 0));
     }
     return verdicts;
+}
+
+uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track)
+{
+    return hl_span_filter_judge_segments(filter, track, &filter->trace->tracks.at[track]);
 }
 
 uint8_t *hl_span_filter_judge_names(hl_span_filter *filter, size_t track)

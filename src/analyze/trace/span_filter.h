@@ -43,8 +43,11 @@ enum {
 
 /* The verdict on each span of the track, which the caller frees. Null if no pattern is given. */
 uint8_t *hl_span_filter_judge(hl_span_filter *filter, size_t track);
-/* The same, except that a span is not dropped if it holds one that is kept. Only spans whose
- * verdict is then 0 may be named in a result. */
+/* The same for the track's segments (model/trace/segments.h). */
+uint8_t *hl_span_filter_judge_segments(hl_span_filter *filter, size_t track,
+                                       const hl_track *judged);
+/* As hl_span_filter_judge, except that a span is not dropped if it holds one that is kept. Only
+ * spans whose verdict is then 0 may be named in a result. */
 uint8_t *hl_span_filter_judge_names(hl_span_filter *filter, size_t track);
 
 /* What a result calls a span that it must count, although the filters leave it out. */

@@ -6,6 +6,7 @@
 #include "analyze/trace/duration_bins.h"
 #include "base/sort.h"
 #include "base/threads.h"
+#include "model/trace/segments.h"
 
 typedef struct {
     hl_span_row row;
@@ -13,10 +14,10 @@ typedef struct {
     HL_VEC(int64_t) durations;
 } group_sums;
 
-/* A span whose children are still being met. */
+/* A segment whose children are still being met. */
 typedef struct {
     hl_fixed kept; /* The self time in it and under it that the filters keep. */
-    uint32_t span;
+    uint32_t segment;
     uint32_t group; /* That gets its self time: its own, or if it is hidden its caller's. */
     bool hidden;
 } open_span;
@@ -81,67 +82,72 @@ static inline void count_span(walker *rank, group_sums *sums, const hl_span *spa
     HL_PUSH(sums->durations, rank->options->with_scatter ? self : duration);
 }
 
-static inline void open_next(walker *rank, size_t track, uint32_t index, const hl_span *span,
-                             uint8_t verdict, bool is_repeated)
+/* `call` is the segment's span if this is the time to count it, and `self` is that span's. */
+static inline void open_next(walker *rank, size_t track, uint32_t index, const hl_span *segment,
+                             uint8_t verdict, const hl_span *call, int64_t self)
 {
-    while (rank->open.len && HL_LAST(rank->open).span != span->parent)
+    while (rank->open.len && HL_LAST(rank->open).segment != segment->parent)
         close_span(rank);
-    if (rank->options->grouping.key == HL_SPANS_BY_OPERATOR && !(span->flags & HL_SPAN_GPU_WORK))
+    if (rank->options->grouping.key == HL_SPANS_BY_OPERATOR && !(segment->flags & HL_SPAN_GPU_WORK))
         verdict = HL_SPAN_DROPPED | HL_SPAN_HIDDEN;
     open_span opened = {verdict & HL_SPAN_DROPPED ? 0 : rank->self.at[index], index, HL_NONE,
-                        (verdict & HL_SPAN_HIDDEN) || (span->flags & HL_SPAN_NO_CALL)};
-    bool is_in = !verdict && !is_repeated && hl_span_is_in(span, &rank->filter.scope.window);
+                        (verdict & HL_SPAN_HIDDEN) || (segment->flags & HL_SPAN_NO_CALL)};
+    bool is_in = !verdict && call && hl_span_is_in(call, &rank->filter.scope.window);
     rank->spans += is_in;
     if (opened.hidden) {
         opened.group = rank->open.len ? HL_LAST(rank->open).group : HL_NONE;
     } else {
-        opened.group = hl_span_group(&rank->groups, track, span);
+        opened.group = hl_span_group(&rank->groups, track, segment);
         sums_of(rank, opened.group)->open++;
         if (is_in)
-            count_span(rank, &rank->sums.at[opened.group], span, rank->self.at[index]);
+            count_span(rank, &rank->sums.at[opened.group], call, self);
     }
     if (opened.group != HL_NONE)
         rank->sums.at[opened.group].row.self += opened.kept;
-    if (opened.group != HL_NONE && rank->options->with_scatter)
-        rank->sums.at[opened.group].row.self_squares += (hl_squares)(opened.kept * opened.kept);
+    if (opened.group != HL_NONE && rank->options->with_scatter) /* Negative if it is taken back. */
+        rank->sums.at[opened.group].row.self_squares +=
+            (hl_squares)(opened.kept * HL_MAX(opened.kept, -opened.kept));
     rank->total += opened.kept;
     HL_PUSH(rank->open, opened);
 }
 
-/* An earlier piece has counted the self time that the repeated spans have among themselves. What is
- * left for this one is minus the time of their new children. */
-static void leave_new_children(walker *rank, const hl_track *track, size_t repeated)
+/* Adds the spans' times, or with a `sign` of -1 takes them back. The first `repeated` spans are not
+ * counted as calls. */
+static void add_spans(walker *rank, size_t index, const hl_track *track, size_t repeated, int sign)
 {
-    hl_track alone = *track;
-    alone.spans.len = repeated;
-    int64_t *counted = rank->self.at + track->spans.len;
-    hl_track_self_times(&alone, &rank->filter.scope.window, counted);
-    for (size_t i = 0; i < repeated; i++)
-        rank->self.at[i] -= counted[i];
+    const hl_window *window = &rank->filter.scope.window;
+    hl_segments segments = hl_segments_of(track);
+    size_t count = segments.track.spans.len;
+    HL_RESERVE(rank->self, count + segments.longest.len);
+    hl_track_self_times(&segments.track, window, rank->self.at);
+    for (size_t i = 0; sign < 0 && i < count; i++)
+        rank->self.at[i] = -rank->self.at[i];
+    int64_t *of_spans = rank->self.at;
+    if (segments.spans.len && rank->options->with_scatter) {
+        of_spans += count;
+        hl_track_self_times(track, window, of_spans);
+    }
+    uint8_t *verdicts = hl_span_filter_judge_segments(&rank->filter, index, &segments.track);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t span = hl_segment_span(&segments, i);
+        bool counts = span >= repeated && hl_main_segment(&segments, span) == i;
+        open_next(rank, index, i, &segments.track.spans.at[i], verdicts ? verdicts[i] : 0,
+                  counts ? &track->spans.at[span] : NULL, of_spans[span]);
+    }
+    while (rank->open.len)
+        close_span(rank);
+    free(verdicts);
+    hl_segments_free(&segments);
 }
 
-/* The first spans are `repeated`, as in hl_piece. */
+/* The first spans are `repeated`, as in hl_piece. An earlier piece has counted the times that they
+ * have among themselves, so those are taken back. */
 static void add_track(walker *rank, size_t index, size_t repeated)
 {
-    const hl_track *track = &rank->filter.trace->tracks.at[index];
-    HL_RESERVE(rank->self, track->spans.len + repeated);
-    hl_track_self_times(track, &rank->filter.scope.window, rank->self.at);
-    leave_new_children(rank, track, repeated);
-    uint8_t *verdicts = hl_span_filter_judge(&rank->filter, index);
-    /* A span that overlaps stands apart from those around it, so it waits for a second pass. */
-    uint32_t all_flags = 0;
-    for (uint32_t pass = 0; pass <= (all_flags & HL_SPAN_OVERLAPPING);
-         pass += HL_SPAN_OVERLAPPING) {
-        for (uint32_t i = 0; i < track->spans.len; i++) {
-            const hl_span *span = &track->spans.at[i];
-            all_flags |= span->flags;
-            if ((span->flags & HL_SPAN_OVERLAPPING) == pass)
-                open_next(rank, index, i, span, verdicts ? verdicts[i] : 0, i < repeated);
-        }
-        while (rank->open.len)
-            close_span(rank);
-    }
-    free(verdicts);
+    hl_track track = rank->filter.trace->tracks.at[index];
+    add_spans(rank, index, &track, repeated, 1);
+    track.spans.len = repeated;
+    add_spans(rank, index, &track, repeated, -1);
 }
 
 static hl_fixed weight_of(const hl_span_row *row, hl_span_order order)

@@ -117,6 +117,53 @@ static size_t cut_at_section_start(hl_span *spans, const hl_span *section, const
     return count;
 }
 
+/* This sets aside the traced calls that the span starts in and outlasts, and returns the same. */
+static size_t set_calls_aside(hl_span *spans, const hl_span *span, const open_span *open,
+                              size_t count)
+{
+    for (; count > 1 && hl_span_end(span) > open[count - 1].end; count--) {
+        hl_span *outer = &spans[open[count - 1].span];
+        if (!(outer->flags & HL_SPAN_TRACED_CALL) || (outer->flags & HL_SPAN_UNFINISHED))
+            break;
+        outer->flags |= HL_SPAN_OVERLAPPING;
+    }
+    return count;
+}
+
+/* Makes the span nest if a rule allows it, or else sets it aside. It returns the same. */
+static size_t resolve_crossing(hl_track *track, hl_span *span, const open_span *open, size_t count,
+                               hl_trace_faults *faults)
+{
+    hl_span *spans = track->spans.at;
+    if (span->flags & HL_SPAN_SECTION)
+        count = cut_at_section_start(spans, span, open, count);
+    else
+        cut_at_section_end(spans, span, open, count);
+    size_t before = count;
+    if (!(span->flags & HL_SPAN_TRACED_CALL))
+        count = set_calls_aside(spans, span, open, count);
+    track->has_overlaps |= count < before;
+    if (hl_span_end(span) > open[count - 1].end) {
+        span->flags |= HL_SPAN_OVERLAPPING;
+        track->has_overlaps = true;
+        if (!((span->flags ^ spans[open[count - 1].span].flags) & HL_SPAN_TRACED_CALL))
+            note_fault(&faults->overlapping, span);
+    }
+    return count;
+}
+
+/* The children of a call that was set aside go to its parent. */
+static void detach_overlapping(hl_track *track)
+{
+    hl_span *spans = track->spans.at;
+    for (size_t i = 0; i < track->spans.len; i++)
+        if (spans[i].parent != HL_NONE && (spans[spans[i].parent].flags & HL_SPAN_OVERLAPPING))
+            spans[i].parent = spans[spans[i].parent].parent;
+    for (size_t i = 0; i < track->spans.len; i++)
+        if (spans[i].flags & HL_SPAN_OVERLAPPING)
+            spans[i].parent = HL_NONE;
+}
+
 static void nest(hl_track *track, size_t repeated, hl_trace_faults *faults)
 {
     HL_VEC(open_span) open = {0};
@@ -128,26 +175,20 @@ static void nest(hl_track *track, size_t repeated, hl_trace_faults *faults)
         all_flags |= span->flags;
         while (HL_LAST(open).end <= span->start)
             open.len--;
-        if ((all_flags & HL_SPAN_SECTION) && hl_span_end(span) > HL_LAST(open).end) {
-            if (span->flags & HL_SPAN_SECTION)
-                open.len = cut_at_section_start(track->spans.at, span, open.at, open.len);
-            else
-                cut_at_section_end(track->spans.at, span, open.at, open.len);
-        }
+        if (hl_span_end(span) > HL_LAST(open).end && i >= repeated)
+            open.len = resolve_crossing(track, span, open.at, open.len, faults);
         open_span outer = HL_LAST(open);
         span->parent = outer.span;
         if (span->flags & HL_SPAN_UNFINISHED) {
             if (i >= repeated)
                 note_fault(&faults->unfinished, span);
             HL_PUSH(open, (open_span){outer.end, i});
-        } else if (hl_span_end(span) > outer.end) {
-            span->parent = HL_NONE;
-            span->flags |= HL_SPAN_OVERLAPPING;
-            note_fault(&faults->overlapping, span);
-        } else if (!hl_span_is_leaf(span)) {
+        } else if (!(span->flags & HL_SPAN_OVERLAPPING) && !hl_span_is_leaf(span)) {
             HL_PUSH(open, (open_span){hl_span_end(span), i});
         }
     }
+    if (track->has_overlaps)
+        detach_overlapping(track);
     free(open.at);
     if (all_flags & (HL_SPAN_GPU_WORK | HL_SPAN_ON_GPU)) {
         track->kind = HL_TRACK_GPU;

@@ -1,10 +1,12 @@
 #include "model/trace/stacks.h"
 
 #include "model/trace/gpu_launches.h"
+#include "model/trace/segments.h"
 
 typedef struct {
     hl_fixed weight;
     uint64_t spans;
+    bool is_touched;
 } stack_sum;
 
 typedef struct {
@@ -56,35 +58,47 @@ static uint32_t labels_of(converter *convert, const hl_track *track)
     return hl_profile_labels(convert->profile, labels);
 }
 
-static uint32_t caller_of(const converter *convert, size_t track, size_t index)
+/* The stack of the call that launched the span, or else `otherwise`. */
+static uint32_t launcher_of(const converter *convert, size_t track, size_t span, uint32_t otherwise)
 {
-    hl_span_ref launch = convert->launches ? hl_gpu_launch_of(convert->launches, track, index)
+    hl_span_ref launch = convert->launches ? hl_gpu_launch_of(convert->launches, track, span)
                                            : (hl_span_ref){HL_NONE};
-    if (launch.track != HL_NONE)
-        return convert->stacks[launch.track][launch.span];
-    uint32_t parent = convert->trace->tracks.at[track].spans.at[index].parent;
-    return parent == HL_NONE ? HL_ROOT : convert->stacks[track][parent];
+    return launch.track == HL_NONE ? otherwise : convert->stacks[launch.track][launch.span];
+}
+
+static void add_to_stack(converter *convert, uint32_t stack, int64_t self, bool is_call)
+{
+    while (convert->sums.len <= stack)
+        HL_PUSH(convert->sums, (stack_sum){0});
+    stack_sum *sum = &convert->sums.at[stack];
+    if (!sum->is_touched)
+        HL_PUSH(convert->touched, stack);
+    *sum = (stack_sum){sum->weight + self * (HL_FIXED_ONE / 1000), sum->spans + is_call, true};
 }
 
 static void add_track(converter *convert, size_t index)
 {
     const hl_track *track = &convert->trace->tracks.at[index];
-    int64_t *self = HL_NEW(int64_t, track->spans.len);
-    uint32_t *stacks = convert->stacks[index] = HL_NEW(uint32_t, track->spans.len);
-    hl_track_self_times(track, convert->window, self);
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &track->spans.at[i];
-        uint32_t caller = caller_of(convert, index, i);
-        stacks[i] = hl_tree_child(&convert->profile->tree, caller, frame_of(convert, span));
-        if (!hl_span_counts(span, convert->window))
-            continue;
-        while (convert->sums.len <= stacks[i])
-            HL_PUSH(convert->sums, (stack_sum){0});
-        stack_sum *sum = &convert->sums.at[stacks[i]];
-        if (sum->spans++ == 0)
-            HL_PUSH(convert->touched, stacks[i]);
-        sum->weight += self[i] * (HL_FIXED_ONE / 1000);
+    hl_segments segments = hl_segments_of(track);
+    size_t count = segments.track.spans.len;
+    int64_t *self = HL_NEW(int64_t, count);
+    uint32_t *stacks = convert->stacks[index] = HL_NEW(uint32_t, count);
+    hl_track_self_times(&segments.track, convert->window, self);
+    for (uint32_t i = 0; i < count; i++) {
+        const hl_span *segment = &segments.track.spans.at[i];
+        uint32_t span = hl_segment_span(&segments, i);
+        uint32_t caller = launcher_of(
+            convert, index, span, segment->parent == HL_NONE ? HL_ROOT : stacks[segment->parent]);
+        stacks[i] = hl_tree_child(&convert->profile->tree, caller, frame_of(convert, segment));
+        bool is_call = hl_main_segment(&segments, span) == i &&
+                       hl_span_counts(&track->spans.at[span], convert->window);
+        if (is_call || self[i])
+            add_to_stack(convert, stacks[i], self[i], is_call);
     }
+    /* From here on they go by span. A segment's index is never below its span's. */
+    for (size_t i = 0; i < segments.longest.len; i++)
+        stacks[i] = stacks[segments.longest.at[i]];
+    hl_segments_free(&segments);
     uint32_t labels = labels_of(convert, track);
     for (size_t i = 0; i < convert->touched.len; i++) {
         stack_sum *sum = &convert->sums.at[convert->touched.at[i]];

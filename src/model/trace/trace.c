@@ -132,34 +132,6 @@ hl_identity *hl_trace_distinct_pids(const hl_trace *trace)
     return pids;
 }
 
-void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t *self)
-{
-    const hl_span *spans = track->spans.at;
-    int64_t covered_to = INT64_MIN; /* By GPU work under `covered_parent`, which can overlap. */
-    uint32_t covered_parent = HL_NONE;
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &spans[i];
-        int64_t end = hl_span_end(span);
-        self[i] = span->flags & (HL_SPAN_UNCOUNTED | HL_SPAN_TALLY)
-                      ? 0
-                      : hl_window_overlap(window, span->start, end);
-        uint32_t parent = span->parent;
-        /* An uncounted span owns nothing, so what it holds comes out of the span above it. */
-        for (int steps = 0; parent != HL_NONE && (spans[parent].flags & HL_SPAN_UNCOUNTED); steps++)
-            parent = steps < 16 ? spans[parent].parent : HL_NONE;
-        if (parent == HL_NONE)
-            continue;
-        int64_t taken = self[i];
-        if (span->flags & HL_SPAN_GPU_WORK) {
-            covered_to = parent == covered_parent ? covered_to : INT64_MIN;
-            taken = hl_window_overlap(window, HL_MAX(span->start, covered_to), end);
-            covered_to = HL_MAX(covered_to, end);
-            covered_parent = parent;
-        }
-        self[parent] -= HL_MIN(taken, self[parent]);
-    }
-}
-
 bool hl_span_correlation(const hl_trace *trace, const hl_span *span, uint64_t *out)
 {
     hl_arg arg;

@@ -16,7 +16,7 @@ enum {
     HL_SPAN_PAIRED = 1 << 0,      /* It came as a begin and an end, and is written so. */
     HL_SPAN_UNFINISHED = 1 << 1,  /* It never ended; its duration is 0. */
     HL_SPAN_INCOMPLETE = 1 << 2,  /* Its true end was lost; its duration is a guess. */
-    HL_SPAN_OVERLAPPING = 1 << 3, /* It crosses another's end, so it has no parent or children. */
+    HL_SPAN_OVERLAPPING = 1 << 3, /* It crosses another span, so it has no parent or children. */
     HL_SPAN_KERNEL = 1 << 4,      /* A GPU program, named by a symbol. */
     HL_SPAN_COPY = 1 << 5,        /* A GPU copy or fill. Its argument `bytes` is its size. */
     HL_SPAN_PASS = 1 << 6,        /* Other work on a GPU queue. */
@@ -53,6 +53,11 @@ enum {
     HL_SPAN_UNCOUNTED = HL_SPAN_UNTIMED | HL_SPAN_NO_CALL,
     HL_SPAN_GPU_WORK = HL_SPAN_KERNEL | HL_SPAN_COPY | HL_SPAN_PASS,
 };
+
+/* One more flag, which an enum cannot hold: a call that an interpreter's tracer recorded. Spans of
+ * other kinds can begin and end inside such calls, as in Python's __enter__ and __exit__. That is
+ * no fault, and it is the call that becomes HL_SPAN_OVERLAPPING. */
+#define HL_SPAN_TRACED_CALL (UINT32_C(1) << 31)
 
 typedef struct {
     int64_t start, duration;
@@ -145,6 +150,7 @@ typedef struct {
     const struct hl_iteration_kind *iterations; /* That the capture states on it, or null. */
     bool has_pauses;    /* Of a collector, whose workers are the other tracks of its process. */
     bool is_background; /* Its process ended without waiting for it. */
+    bool has_overlaps;  /* False if no span is HL_SPAN_OVERLAPPING. */
 } hl_track;
 
 /* An event with no length. `phase` is its Trace Event letter: 'i', 'I', 'R' and 'n' are instants,
@@ -348,7 +354,8 @@ void hl_process_label(const hl_trace *trace, const hl_process *process, hl_buf *
 hl_identity *hl_trace_distinct_pids(const hl_trace *trace);
 
 /* Sets the self time of each of the track's spans: its duration less what its children cover, and
- * 0 for an uncounted one. With a window, only the part of each inside it counts. */
+ * 0 for an uncounted one. Time in which a thread's spans cross goes to the one that started last
+ * (segments.h). With a window, only the part of each inside it counts. */
 void hl_track_self_times(const hl_track *track, const hl_window *window, int64_t *self);
 
 #endif

@@ -1,8 +1,8 @@
 /* self_times.h: what the page needs to work out self time over any range as `top --time` does.
  *
  * The page takes a span's self time to be its time in the range less that of its children, and
- * gives a weightless span none. That is wrong where a filter has removed a child, where GPU work
- * overlaps, and around a span without an end. Corrections make up the difference. */
+ * gives a weightless span none. That is wrong where a filter has removed a child, where spans
+ * overlap, and around a span without an end. Corrections make up the difference. */
 #ifndef HL_PAGE_SELF_TIMES_H
 #define HL_PAGE_SELF_TIMES_H
 

@@ -32,12 +32,8 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
 {
     const hl_observer *observer = request->observer;
     size_t first_track = capture->trace->scaffold->first_track;
-    bool keep_as_written = request->needs.parts & HL_NEED_LANES;
-    hl_clang_adopt_includes(capture->trace, keep_as_written);
+    hl_clang_adopt_includes(capture->trace, request->needs.parts & HL_NEED_LANES);
     hl_trace_faults faults = hl_trace_close_input(capture->trace, request->tuning.threads);
-    if (faults.overlapping.count && hl_has_python_calls(capture->trace))
-        faults.overlapping =
-            hl_pytorch_nest_annotations(capture->trace, first_track, keep_as_written);
     hl_clang_mark_tallies(capture->trace, first_track, file, observer);
     hl_state_iterations(capture->trace);
     hl_mmtk_state_roles(capture->trace);
@@ -48,7 +44,7 @@ void hl_settle_trace(hl_capture *capture, const char *file, const hl_read_reques
     report_fault(capture, file, &faults.unfinished, "spans that never end, and are in no total",
                  observer);
     report_fault(capture, file, &faults.overlapping,
-                 "spans that cross another's end, and count as nobody's child", observer);
+                 "spans that cross another's end, and are split there in stacks", observer);
     hl_capture_restore_trace_doubts(capture, file, observer);
     capture->trace->is_polled = hl_doubts_find(&capture->doubts, HL_POLLED_TIMES) != NULL;
     if (faults.unfinished_async || faults.unmatched_async)

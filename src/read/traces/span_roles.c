@@ -33,6 +33,7 @@ static uint32_t role_of_category(hl_str category)
         {"xpu_sync", GPU_MIRROR | HL_SPAN_WAIT},
         {"user_annotation", HL_SPAN_ANNOTATION},
         {"nvtx", HL_SPAN_ANNOTATION},
+        {"python_function", HL_SPAN_TRACED_CALL},
         {"otel", HL_SPAN_SERVICE},
         {"otel.request", HL_SPAN_SERVICE},
         /* Bazel lists the longest chain of its actions once more, on a thread of its own. */

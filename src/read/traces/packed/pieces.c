@@ -156,7 +156,8 @@ static void add_batch(hl_track *track, const batches *all, const corrections *kn
     add_events(track, all->events.at + added, all->batch - added);
 }
 
-/* The last span that can hold others, and those that hold it, from the outermost in. */
+/* The last span that can hold others, those that hold it, and a thread's overlapping spans that
+ * outlast the last start, in the track's order. */
 static void list_open_spans(const hl_track *track, hl_ids *out)
 {
     const hl_span *spans = track->spans.at;
@@ -164,8 +165,16 @@ static void list_open_spans(const hl_track *track, hl_ids *out)
     while (at != HL_NONE && !(spans[at].flags & HL_SPAN_UNFINISHED) &&
            ((spans[at].flags & HL_SPAN_OVERLAPPING) || hl_span_is_leaf(&spans[at])))
         at--;
-    for (out->len = 0; at != HL_NONE; at = spans[at].parent)
-        HL_PUSH(*out, at);
+    bool with_overlaps = track->has_overlaps && track->kind == HL_TRACK_THREAD;
+    out->len = 0;
+    for (uint32_t i = with_overlaps ? (uint32_t)track->spans.len - 1 : at; i != HL_NONE;
+         i = with_overlaps ? i - 1 : at) {
+        if (i == at || ((spans[i].flags & HL_SPAN_OVERLAPPING) &&
+                        hl_span_end(&spans[i]) > HL_LAST(track->spans).start))
+            HL_PUSH(*out, i);
+        if (i == at)
+            at = spans[at].parent;
+    }
     hl_reverse_ids(out->at, out->len);
 }
 

@@ -228,9 +228,8 @@ bool hl_sift(hl_span_store *store, hl_trace *trace, const hl_read_request *reque
         return true;
     size_t threads = HL_MIN(request->tuning.threads, chunks / CHUNKS_FOR_A_THREAD + 1);
     sifting all = {store, trace, .lock = PTHREAD_MUTEX_INITIALIZER, .err = err};
-    /* Closing these cuts spans that an earlier piece would already have counted. */
-    bool whole = hl_clang_has_includes(trace) || hl_has_python_calls(trace);
-    size_t allowed = whole ? 0 : start_sieve(&all, request, threads);
+    /* Closing clang's includes cuts spans that an earlier piece would already have counted. */
+    size_t allowed = hl_clang_has_includes(trace) ? 0 : start_sieve(&all, request, threads);
     hl_threads_run(allowed ? allowed : threads, sift_tracks, &all);
     free(all.places.at);
     return !all.failed;

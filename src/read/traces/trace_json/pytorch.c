@@ -3,12 +3,10 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "base/sort.h"
 #include "read/traces/span_meanings.h"
 
 #define CLOCK_BASE_FACT "baseTimeNanoseconds"
 #define JOB_FACT "distributedInfo"
-#define PYTHON_CATEGORY HL_S("python_function")
 
 hl_fact_role hl_role_of_fact(hl_str key)
 {
@@ -169,95 +167,4 @@ void hl_pytorch_state_job(hl_trace *trace, const char *file, bool among_others)
         process->name = hl_trace_string(trace, hl_buf_str(&name));
     }
     hl_buf_free(&name);
-}
-
-bool hl_has_python_calls(const hl_trace *trace)
-{
-    for (uint32_t id = 1; id < hl_strings_count(&trace->strings); id++)
-        if (hl_str_eq(hl_trace_text(trace, id), PYTHON_CATEGORY))
-            return true;
-    return false;
-}
-
-/* Such as the profiler's step(), which may stop the recording or save it before it returns. */
-static bool is_call_of_profiler(hl_str name)
-{
-    return hl_str_contains(name, HL_S("torch/profiler/profiler.py(")) ||
-           hl_str_contains(name, HL_S("torch\\profiler\\profiler.py("));
-}
-
-/* Appends to `calls` the spans that cross this edge of the annotation. Returns false if one is no
- * Python call, or goes on with work of its own, which a cut would take from it. */
-static bool find_calls_across(const hl_trace *trace, const hl_track *track,
-                              const hl_span *annotation, int64_t edge, hl_ids *calls)
-{
-    const int64_t slack_ns = HL_MAX(100000, annotation->duration / 100);
-    const hl_span *spans = track->spans.at;
-    int64_t work_from = edge;
-    uint32_t at = (uint32_t)HL_COUNT_LEADING(i, track->spans.len, spans[i].start < edge) - 1;
-    for (int steps = 0; at != HL_NONE && steps < HL_MOST_PASSED_OVER; steps++) {
-        const hl_span *span = &spans[at];
-        int64_t end = hl_span_end(span);
-        if (span->flags & HL_SPAN_OVERLAPPING) {
-            at--;
-            continue;
-        }
-        if (span->start <= annotation->start && end >= hl_span_end(annotation))
-            return true;
-        if (end > edge) {
-            if (is_call_of_profiler(hl_span_name(trace, span)))
-                work_from = end;
-            if (!hl_str_eq(hl_trace_text(trace, span->category), PYTHON_CATEGORY) ||
-                end - work_from > slack_ns)
-                return false;
-            HL_PUSH(*calls, at);
-        }
-        at = span->parent;
-    }
-    return at == HL_NONE;
-}
-
-static void cut_calls_at_annotations(const hl_trace *trace, hl_track *track)
-{
-    hl_span *spans = track->spans.at;
-    hl_ids calls = {0};
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &spans[i];
-        calls.len = 0;
-        if (!(span->flags & HL_SPAN_OVERLAPPING) ||
-            !find_calls_across(trace, track, span, span->start, &calls))
-            continue;
-        size_t opening = calls.len;
-        if (!find_calls_across(trace, track, span, hl_span_end(span), &calls))
-            continue;
-        for (size_t k = 0; k < calls.len; k++) {
-            hl_span *call = &spans[calls.at[k]];
-            call->duration = (k < opening ? span->start : hl_span_end(span)) - call->start;
-        }
-    }
-    free(calls.at);
-    for (size_t i = 0; i < track->spans.len; i++)
-        spans[i].flags &= ~(uint32_t)HL_SPAN_OVERLAPPING;
-}
-
-hl_trace_fault hl_pytorch_nest_annotations(hl_trace *trace, size_t first_track,
-                                           bool keep_as_written)
-{
-    hl_trace_faults faults = {0};
-    hl_track copy = {0};
-    for (size_t t = first_track; t < trace->tracks.len; t++) {
-        hl_track *track = &trace->tracks.at[t];
-        if (track->kind != HL_TRACK_THREAD)
-            continue;
-        if (keep_as_written) {
-            copy.spans.len = 0;
-            for (size_t i = 0; i < track->spans.len; i++)
-                HL_PUSH(copy.spans, track->spans.at[i]);
-            track = &copy;
-        }
-        cut_calls_at_annotations(trace, track);
-        hl_track_close_piece(track, 0, &faults);
-    }
-    free(copy.spans.at);
-    return faults.overlapping;
 }

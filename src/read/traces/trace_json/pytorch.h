@@ -19,15 +19,6 @@ bool hl_names_a_collective(const hl_trace *trace);
 /* Whether the names of its processes state ranks, as in a file that hotlap has merged. */
 bool hl_has_merged_ranks(const hl_trace *trace);
 
-/* Whether it was recorded with `with_stack=True`. */
-bool hl_has_python_calls(const hl_trace *trace);
-
-/* An annotation begins inside the Python calls that open it, and ends inside those that close it.
- * This cuts those calls at its edges, so that it nests, on the closed tracks from `first_track` on.
- * It returns what still overlaps. With `keep_as_written` that is all it does. */
-hl_trace_fault hl_pytorch_nest_annotations(hl_trace *trace, size_t first_track,
-                                           bool keep_as_written);
-
 /* For a closed trace of one file. Sets its `dialect`, `clock_base` and `world_size`, the `rank` of
  * its processes, and the role of its collectives. With `among_others`, the rank also goes in front
  * of the processes' names, which is how a merged file keeps it. */
