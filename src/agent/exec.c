@@ -2,6 +2,7 @@
  *
  * These functions may run in a child of vfork, so their memory is on the stack. */
 #include <alloca.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "agent/parts.h"
 
 #define SHELL "/bin/sh"
+#define CLOSE_FROM "posix_spawn_file_actions_addclosefrom_np"
 
 enum { WRAPPED_BYTES = 128 << 10 }; /* The most that Linux allows one argument. */
 
@@ -27,9 +29,13 @@ typedef struct start {
     int descriptor; /* For fexecve. */
 } start;
 
-static hl_agent_obstacle obstacle_on_path(const start *how)
+static bool closes_all_in_spawn;
+
+static hl_agent_target examine(const start *how)
 {
     const char *name = how->path;
+    if (!how->searches || strchr(name, '/'))
+        return hl_agent_examine(name, how->argv, how->environment);
     const char *folders = getenv("PATH");
     if (!folders)
         folders = "/bin:/usr/bin";
@@ -41,10 +47,10 @@ static hl_agent_obstacle obstacle_on_path(const start *how)
         path[length] = '/';
         memcpy(path + length + (length > 0), name, name_size);
         if (HL_SYSCALL(faccessat, AT_FDCWD, path, X_OK) == 0)
-            return hl_agent_obstacle_of(path, how->argv, how->environment);
+            return hl_agent_examine(path, how->argv, how->environment);
         folders += length;
         if (!*folders)
-            return HL_AGENT_LOADS;
+            return (hl_agent_target){HL_AGENT_LOADS};
     }
 }
 
@@ -73,24 +79,39 @@ static bool announce_start(void)
     return false;
 }
 
+static int call_with_agent(const start *how, const char *agent)
+{
+    void *room = alloca(hl_agent_environment_size(how->environment, agent));
+    return how->call(how, hl_agent_environment(how->environment, agent, room));
+}
+
+static int start_launcher(const start *how, const char *agent)
+{
+    int lent = how->actions && closes_all_in_spawn ? -1 : hl_agent_lend(agent);
+    if (lent < 0)
+        return call_with_agent(how, agent);
+    char path[32];
+    snprintf(path, sizeof path, HL_AGENT_LENT "%d", lent);
+    int result = call_with_agent(how, path);
+    HL_SYSCALL(close, lent);
+    return result;
+}
+
 static int start_program(const start *how)
 {
-    if (!hl_agent_wants(UINT32_MAX) || !how->path)
+    if (!hl_agent_wants(UINT32_MAX) || hl_agent_is_in_launcher || !how->path)
         return how->call(how, how->environment);
     const char *agent;
-    hl_agent_obstacle obstacle = hl_agent_obstacle_for_children(&agent);
-    if (obstacle == HL_AGENT_LOADS)
-        obstacle = how->searches && !strchr(how->path, '/')
-                       ? obstacle_on_path(how)
-                       : hl_agent_obstacle_of(how->path, how->argv, how->environment);
-    if (obstacle != HL_AGENT_LOADS)
-        hl_agent_count_missed(how->path, obstacle);
-    if (!hl_agent_is_offered(obstacle, how->argv) ||
-        (obstacle == HL_AGENT_LOADS && !announce_start()))
+    hl_agent_target target = {hl_agent_obstacle_for_children(&agent)};
+    if (target.obstacle == HL_AGENT_LOADS)
+        target = examine(how);
+    bool loads = target.obstacle == HL_AGENT_LOADS;
+    if (!loads)
+        hl_agent_count_missed(how->path, target.obstacle);
+    if (loads ? !announce_start() : !target.is_launcher)
         return how->call(how, how->environment);
-    void *room = alloca(hl_agent_environment_size(how->environment, agent));
-    int result = how->call(how, hl_agent_environment(how->environment, agent, room));
-    if (result != 0 && obstacle == HL_AGENT_LOADS)
+    int result = (target.is_launcher ? start_launcher : call_with_agent)(how, agent);
+    if (result != 0 && loads)
         cancel_start();
     return result;
 }
@@ -196,6 +217,19 @@ HL_INTERPOSED int posix_spawnp(pid_t *pid, const char *name,
         &(start){call_spawn, name, true, argv, environment, pid, actions, attributes});
 }
 
+/* A spawn's actions cannot be read, and this one would close a launcher's descriptor. It came with
+ * glibc 2.34. */
+HL_INTERPOSED int add_close_from(posix_spawn_file_actions_t *actions,
+                                 int lowest) __asm__(CLOSE_FROM);
+int add_close_from(posix_spawn_file_actions_t *actions, int lowest)
+{
+    static void *next;
+    closes_all_in_spawn = true;
+    if (!next && !hl_agent_next(CLOSE_FROM, &next))
+        return ENOSYS;
+    return ((__typeof__(&add_close_from))next)(actions, lowest);
+}
+
 /* libc starts the shell of system and popen with `environ`, which other threads may be reading. So
  * that shell gets a command which sets the variables and starts the real one. The result is
  * `command` itself, or is freed by forget_command. */
@@ -204,9 +238,9 @@ static const char *wrap_command(const char *command)
 #define ASSIGN(name, item) " " name "=\"" item "${" name "+:$" name "}\""
     const size_t longest = WRAPPED_BYTES / 5; /* A quote becomes four characters. */
     const char *agent;
-    if (!hl_agent_wants(UINT32_MAX) || !command || strlen(command) > longest ||
-        hl_agent_obstacle_for_children(&agent) != HL_AGENT_LOADS ||
-        hl_agent_obstacle_of(SHELL, NULL, environ) != HL_AGENT_LOADS || !announce_start())
+    if (!hl_agent_wants(UINT32_MAX) || hl_agent_is_in_launcher || !command ||
+        strlen(command) > longest || hl_agent_obstacle_for_children(&agent) != HL_AGENT_LOADS ||
+        hl_agent_examine(SHELL, NULL, environ).obstacle != HL_AGENT_LOADS || !announce_start())
         return command;
     char *wrapped = hl_agent_map(WRAPPED_BYTES);
     if (!wrapped)

@@ -2,13 +2,27 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/system.h"
 
-enum { MOST_INTERPRETERS = 5 };
+enum {
+    MOST_INTERPRETERS = 5,
+    LOWEST_LENT = 937, /* Far above the descriptors that scripts name, such as flock's 200. */
+};
+
+/* How a C library makes the system call execve. */
+#if defined(__aarch64__)
+#define EXEC_CODE "\xa8\x1b\x80\xd2\x01\0\0\xd4" /* mov x8, #221; svc 0 */
+#else
+#define EXEC_CODE "\xb8\x3b\0\0\0\x0f\x05" /* mov $59, %eax; syscall */
+#endif
+/* Go's linker keeps this function, and its name, only if the program can call execve. */
+#define EXEC_IN_GO "syscall.SlicePtrFromStrings"
+#define GO_NOTE "\4\0\0\0Go\0\0" /* The type and the owner of the note with its build id. */
 
 typedef union {
     Elf64_Ehdr elf;
@@ -27,15 +41,37 @@ static bool gains_privileges(long file)
            (user != 0 && HL_SYSCALL(fgetxattr, file, "security.capability") > 0);
 }
 
-static bool has_loader(long file, const Elf64_Ehdr *elf)
+typedef struct {
+    bool has_loader, is_go;
+} linkage;
+
+static linkage linkage_of(long file, const Elf64_Ehdr *elf)
 {
-    Elf64_Phdr segment = {0};
-    for (size_t i = 0; i < elf->e_phnum; i++)
-        if (HL_SYSCALL(pread64, file, &segment, sizeof segment, elf->e_phoff + i * sizeof segment) >
-                0 &&
-            segment.p_type == PT_INTERP)
-            return true;
-    return false;
+    linkage found = {0};
+    for (size_t i = 0; i < elf->e_phnum; i++) {
+        Elf64_Phdr segment = {0};
+        HL_SYSCALL(pread64, file, &segment, sizeof segment, elf->e_phoff + i * sizeof segment);
+        found.has_loader |= segment.p_type == PT_INTERP;
+        char notes[256] = "";
+        if (segment.p_type == PT_NOTE &&
+            HL_SYSCALL(pread64, file, notes, sizeof notes, segment.p_offset) > 0)
+            found.is_go |= memmem(notes, sizeof notes, GO_NOTE, sizeof GO_NOTE - 1) != NULL;
+    }
+    return found;
+}
+
+static bool starts_programs(long file, bool is_go)
+{
+    long size = HL_SYSCALL(lseek, file, 0, SEEK_END);
+    long address = HL_SYSCALL(mmap, 0, size, PROT_READ, MAP_PRIVATE, file);
+    if (address < 0)
+        return false;
+    const void *bytes = hl_agent_pointer((uint64_t)address);
+    /* Go can be told to leave its note out. */
+    bool found = (!is_go && memmem(bytes, (size_t)size, EXEC_CODE, sizeof EXEC_CODE - 1)) ||
+                 memmem(bytes, (size_t)size, EXEC_IN_GO, sizeof EXEC_IN_GO - 1);
+    HL_SYSCALL(munmap, address, size);
+    return found;
 }
 
 static const char *name_of(const char *path)
@@ -49,13 +85,16 @@ static bool is_loader(const char *path)
     return strncmp(name_of(path), "ld-", 3) == 0 || strcmp(name_of(path), "ld.so") == 0;
 }
 
-static hl_agent_obstacle obstacle_of_elf(long file, const Elf64_Ehdr *elf, bool is_the_loader)
+static hl_agent_target examine_elf(long file, const Elf64_Ehdr *elf, bool is_the_loader)
 {
     if (elf->e_ident[EI_CLASS] != ELFCLASS64 || elf->e_machine != HL_AGENT_MACHINE)
-        return HL_AGENT_FOREIGN;
+        return (hl_agent_target){HL_AGENT_FOREIGN};
     if (gains_privileges(file))
-        return HL_AGENT_PRIVILEGED;
-    return is_the_loader || has_loader(file, elf) ? HL_AGENT_LOADS : HL_AGENT_STATIC;
+        return (hl_agent_target){HL_AGENT_PRIVILEGED};
+    linkage linked = linkage_of(file, elf);
+    bool loads = is_the_loader || linked.has_loader;
+    return (hl_agent_target){loads ? HL_AGENT_LOADS : HL_AGENT_STATIC,
+                             (!loads || linked.is_go) && starts_programs(file, linked.is_go)};
 }
 
 /* Cuts the path out of a script's first line. Null for any other file. */
@@ -68,28 +107,31 @@ static const char *interpreter_of(char *text)
     return path;
 }
 
-static hl_agent_obstacle obstacle_of_file(const char *path)
+static long open_program(const char *path)
+{
+    return HL_SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static hl_agent_target examine_file(const char *path)
 {
     file_start start;
+    hl_agent_target found = {HL_AGENT_LOADS};
     for (int depth = 0; path && depth < MOST_INTERPRETERS; depth++) {
-        long file =
-            HL_SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        long file = open_program(path);
         /* Programs that may be run but not read are mostly set-user-ID. */
+        if (file < 0 && HL_SYSCALL(faccessat, AT_FDCWD, path, X_OK) == 0)
+            found.obstacle = HL_AGENT_PRIVILEGED;
         if (file < 0)
-            return HL_SYSCALL(faccessat, AT_FDCWD, path, X_OK) == 0 ? HL_AGENT_PRIVILEGED
-                                                                    : HL_AGENT_LOADS;
+            break;
         bool is_the_loader = is_loader(path);
         start = (file_start){.text = ""};
         HL_SYSCALL(pread64, file, &start, sizeof start - 1);
-        bool is_elf = strncmp(start.text, ELFMAG, SELFMAG) == 0;
-        hl_agent_obstacle found =
-            is_elf ? obstacle_of_elf(file, &start.elf, is_the_loader) : HL_AGENT_LOADS;
+        if (strncmp(start.text, ELFMAG, SELFMAG) == 0)
+            found = examine_elf(file, &start.elf, is_the_loader);
         HL_SYSCALL(close, file);
-        if (is_elf)
-            return found;
         path = interpreter_of(start.text);
     }
-    return HL_AGENT_LOADS;
+    return found;
 }
 
 static bool lists_libraries(const char *path, char *const *argv, char *const *environment)
@@ -106,31 +148,34 @@ static bool lists_libraries(const char *path, char *const *argv, char *const *en
     return false;
 }
 
-hl_agent_obstacle hl_agent_obstacle_of(const char *path, char *const *argv,
-                                       char *const *environment)
+hl_agent_target hl_agent_examine(const char *path, char *const *argv, char *const *environment)
 {
-    return lists_libraries(path, argv, environment) ? HL_AGENT_LISTED : obstacle_of_file(path);
+    return lists_libraries(path, argv, environment) ? (hl_agent_target){HL_AGENT_LISTED}
+                                                    : examine_file(path);
 }
 
-/* `words` has a blank after each. */
-static bool is_among(const char *word, const char *words)
+bool hl_agent_is_go(const char *path)
 {
-    size_t length = strlen(word);
-    for (; *words; words = strchr(words, ' ') + 1)
-        if (strncmp(words, word, length) == 0 && words[length] == ' ')
-            return true;
-    return false;
+    Elf64_Ehdr elf = {0};
+    long file = open_program(path);
+    if (file < 0)
+        return false;
+    HL_SYSCALL(pread64, file, &elf, sizeof elf);
+    bool is_go = linkage_of(file, &elf).is_go;
+    HL_SYSCALL(close, file);
+    return is_go;
 }
 
-bool hl_agent_is_offered(hl_agent_obstacle obstacle, char *const *argv)
+int hl_agent_lend(const char *agent_path)
 {
-    if (obstacle != HL_AGENT_STATIC)
-        return obstacle == HL_AGENT_LOADS;
-    for (size_t i = 0; argv && argv[i]; i++)
-        if ((i == 0 || is_among(argv[i - 1], "exec run -- ")) &&
-            is_among(name_of(argv[i]), "node npm npx yarn pnpm java mvn gradle python python3 "))
-            return true;
-    return false;
+    long file = open_program(agent_path);
+    if (file < 0)
+        return -1;
+    long lent = -1;
+    for (long lowest = LOWEST_LENT; lent < 0 && lowest > file; lowest /= 2) /* For `ulimit -n`. */
+        lent = HL_SYSCALL(fcntl, file, F_DUPFD, lowest);
+    HL_SYSCALL(close, file);
+    return (int)lent;
 }
 
 char *hl_agent_value_of(const char *entry, const char *name)

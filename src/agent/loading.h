@@ -14,15 +14,23 @@
 #define HL_AGENT_ASAN "ASAN_OPTIONS"
 #define HL_AGENT_ASAN_ITEM "verify_asan_link_order=0"
 
-/* Of starting the program at `path`, or for a script its interpreter. A file that is not there has
- * none, since its exec will fail anyway. */
-hl_agent_obstacle hl_agent_obstacle_of(const char *path, char *const *argv,
-                                       char *const *environment);
+typedef struct {
+    hl_agent_obstacle obstacle;
+    /* It is static or written in Go, and has code that starts other programs. The agent cannot step
+     * in when it does, so a launcher must have the variables in its own environment. */
+    bool is_launcher;
+} hl_agent_target;
 
-/* Whether a program gets the variables that preload the agent. One that does not load the agent
- * could see them, and would pass them on unchecked. The only such programs that get them are static
- * launchers of a runtime, as in `asdf exec node` or `uv run python`. */
-bool hl_agent_is_offered(hl_agent_obstacle obstacle, char *const *argv);
+/* Looks at the program at `path`, or for a script at its interpreter. A file that is not there has
+ * no obstacle, since its exec will fail anyway. */
+hl_agent_target hl_agent_examine(const char *path, char *const *argv, char *const *environment);
+bool hl_agent_is_go(const char *path);
+
+/* A launcher passes its variables on unchecked, also to a child that starts after hotlap has ended
+ * or that may not open hotlap's descriptors. So it inherits a descriptor of the agent's file, and
+ * the variable names that. Returns the new descriptor, or a negative number. */
+#define HL_AGENT_LENT "/proc/self/fd/"
+int hl_agent_lend(const char *agent_path);
 
 /* The text after "NAME=" if `entry` starts so, or null. */
 char *hl_agent_value_of(const char *entry, const char *name);

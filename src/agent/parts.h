@@ -42,6 +42,9 @@ typedef struct {
  * safe after a fork, and would clear an error that the program has yet to fetch with dlerror. */
 const hl_agent_functions *hl_agent_libc(void);
 
+/* The program is written in Go, and the agent's variables stay in its environment. */
+extern bool hl_agent_is_in_launcher;
+
 /* What keeps the agent out of any program that this process starts now. If nothing does, `path` is
  * where they find it. */
 hl_agent_obstacle hl_agent_obstacle_for_children(const char **path);

@@ -12,6 +12,7 @@
 
 /* The name of the anonymous file, which a process's mappings show as "/memfd:NAME (deleted)". */
 #define HL_AGENT_NAME "hotlap-agent"
+#define HL_AGENT_PID_NAMESPACE "/proc/self/ns/pid"
 
 enum {
     HL_AGENT_CHANNEL_AT = 1 << 20,
@@ -81,11 +82,13 @@ typedef struct {
 
 typedef struct {
     hl_agent_settings settings;
-    uint32_t recorder;  /* hotlap's process id. */
-    uint32_t is_closed; /* The recording is over. */
-    uint32_t doorbell;  /* A futex, set to 1 when a lane is filling up. */
-    uint32_t started;   /* How many programs have loaded the agent. */
-    uint32_t starting;  /* How many are about to, the last of them since `starting_ns`. */
+    char path[40];          /* Of hotlap's own descriptor of the file. */
+    uint64_t pid_namespace; /* hotlap's, as the inode of HL_AGENT_PID_NAMESPACE. */
+    uint32_t recorder;      /* hotlap's process id. */
+    uint32_t is_closed;     /* The recording is over. */
+    uint32_t doorbell;      /* A futex, set to 1 when a lane is filling up. */
+    uint32_t started;       /* How many programs have loaded the agent. */
+    uint32_t starting;      /* How many are about to, the last of them since `starting_ns`. */
     uint64_t starting_ns;
     uint64_t lost; /* Records for which there was no room. */
     /* The first program that was started without the agent, and how many there were. */

@@ -21,6 +21,7 @@
 enum { ADDRESS_SPACE_PARTS = 32 };
 
 hl_agent_channel *hl_agent;
+bool hl_agent_is_in_launcher;
 HL_THREAD_LOCAL hl_heap_allowance hl_heap_left;
 HL_THREAD_LOCAL bool hl_heap_is_ignored;
 
@@ -32,6 +33,7 @@ typedef struct {
 
 static struct {
     const char *path; /* As in LD_PRELOAD. */
+    bool is_lent;     /* The path is that of an inherited descriptor. */
     char path_for_children[64];
     struct stat file;
     circumstances at_start;
@@ -122,6 +124,21 @@ static circumstances read_circumstances(void)
     return (circumstances){privileges, digest_line(0, text, "\nTracerPid:")};
 }
 
+static bool is_cramped(void)
+{
+    struct rlimit space = {RLIM_INFINITY};
+    HL_SYSCALL(prlimit64, 0, RLIMIT_AS, 0, &space);
+    return space.rlim_cur / ADDRESS_SPACE_PARTS < sizeof(hl_agent_channel);
+}
+
+/* In another PID namespace, the records would bear ids that mean nothing to hotlap. */
+static bool shares_ids(const hl_agent_channel *channel)
+{
+    struct stat space = {0};
+    HL_SYSCALL(newfstatat, AT_FDCWD, HL_AGENT_PID_NAMESPACE, &space);
+    return space.st_ino == channel->pid_namespace;
+}
+
 void hl_agent_connect(void)
 {
     static bool has_tried;
@@ -133,9 +150,16 @@ void hl_agent_connect(void)
         return;
     loaded.path = library.dli_fname;
     loaded.at_start = read_circumstances();
-    hl_agent = map_channel(loaded.path);
-    if (!hl_agent)
+    loaded.is_lent = strncmp(loaded.path, HL_AGENT_LENT, strlen(HL_AGENT_LENT)) == 0;
+    /* A launcher has made none of the checks of hl_agent_obstacle_for_children. */
+    hl_agent_channel *channel = loaded.is_lent && is_cramped() ? NULL : map_channel(loaded.path);
+    if (!channel)
         return;
+    if (loaded.is_lent && !shares_ids(channel)) {
+        HL_SYSCALL(munmap, channel, sizeof *channel);
+        return;
+    }
+    hl_agent = channel;
     count_arrival();
     if (hl_agent_wants(HL_AGENT_TASKS))
         hl_agent_send_name(&hl_agent_self, PERF_RECORD_MISC_COMM_EXEC, HL_AGENT_MAY_WAIT);
@@ -148,32 +172,43 @@ bool hl_agent_wants(uint32_t features)
            !__atomic_load_n(&hl_agent->is_closed, __ATOMIC_RELAXED);
 }
 
+static bool leads_to_agent(const char *path)
+{
+    struct stat file = {0};
+    return HL_SYSCALL(newfstatat, AT_FDCWD, path, &file) == 0 &&
+           file.st_dev == loaded.file.st_dev && file.st_ino == loaded.file.st_ino;
+}
+
 /* The path leads through another process's descriptors, so it fails for a program that has changed
  * its user, its root or its namespaces, and once that process has gone. */
 hl_agent_obstacle hl_agent_obstacle_for_children(const char **path)
 {
     *path = loaded.path_for_children[0] ? loaded.path_for_children : loaded.path;
     circumstances now = read_circumstances();
-    struct stat file = {0};
-    if (now.privileges != loaded.at_start.privileges ||
-        HL_SYSCALL(newfstatat, AT_FDCWD, *path, &file) != 0 || file.st_dev != loaded.file.st_dev ||
-        file.st_ino != loaded.file.st_ino)
+    if (now.privileges != loaded.at_start.privileges || !leads_to_agent(*path))
         return HL_AGENT_UNREACHABLE;
     if (now.tracer != loaded.at_start.tracer)
         return HL_AGENT_TRACED;
-    struct rlimit space = {RLIM_INFINITY};
-    HL_SYSCALL(prlimit64, 0, RLIMIT_AS, 0, &space);
-    return space.rlim_cur / ADDRESS_SPACE_PARTS < sizeof(hl_agent_channel) ? HL_AGENT_CRAMPED
-                                                                           : HL_AGENT_LOADS;
+    return is_cramped() ? HL_AGENT_CRAMPED : HL_AGENT_LOADS;
 }
 
-/* A confined command cannot look into hotlap, so it inherits the descriptor instead. Its children
- * may close theirs, and therefore use this process's. */
-static void lend_descriptor(void)
+/* An inherited descriptor stays open only in a process that cannot look into hotlap, such as a
+ * confined command. Its children may close theirs, and therefore use this process's. */
+static void settle_descriptor(void)
 {
-    if (strncmp(loaded.path, OWN_FOLDER, strlen(OWN_FOLDER)) == 0)
-        snprintf(loaded.path_for_children, sizeof loaded.path_for_children, "/proc/%d/%s", getpid(),
-                 loaded.path + strlen(OWN_FOLDER));
+    const char *number = loaded.path + strlen(HL_AGENT_LENT);
+    char *path = loaded.path_for_children;
+    if (hl_agent_wants(UINT32_MAX)) {
+        memcpy(path, hl_agent->path, sizeof hl_agent->path);
+        if (!leads_to_agent(path)) {
+            snprintf(path, sizeof loaded.path_for_children, "/proc/%d/fd/%s", getpid(), number);
+            return;
+        }
+    }
+    long descriptor = 0;
+    for (; *number; number++)
+        descriptor = 10 * descriptor + *number - '0';
+    HL_SYSCALL(close, descriptor);
 }
 
 /* Where `item` is in a list with colons, or null. */
@@ -254,10 +289,12 @@ __attribute__((constructor)) static void start(void)
     hl_agent_libc();
     hl_agent_sandbox_start();
     hl_agent_connect();
-    if (loaded.path) {
+    hl_agent_is_in_launcher = loaded.is_lent && hl_agent_is_go(OWN_FOLDER "exe");
+    if (loaded.path && !hl_agent_is_in_launcher) {
         int removed = hide(HL_AGENT_PRELOAD, loaded.path);
         fill_gap(removed + hide(HL_AGENT_ASAN, HL_AGENT_ASAN_ITEM));
-        lend_descriptor();
+        if (loaded.is_lent)
+            settle_descriptor();
     }
     if (__register_atfork)
         __register_atfork(NULL, NULL, after_fork, NULL);

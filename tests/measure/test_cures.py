@@ -101,7 +101,7 @@ def test_generated_code_among_code_without_frame_pointers():
 @pytest.mark.outside
 @pytest.mark.parametrize("runtime", ["node", "java"])
 def test_a_jit_without_a_map(runtime):
-    without_agent = built("variables.c", "-static"), "exec", "env"
+    without_agent = built("launcher.c", "-static", "-DCLEARS"), "env"
     program = [SOURCES / "busy.js"]
     if runtime == "java":
         subprocess.run([tool("javac"), "-d", ".", SOURCES / "Busy.java"], check=True)

@@ -14,7 +14,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from sampling import folder, need_root, need_sampling, tool
+from sampling import built, folder, need_root, need_sampling, tool
 from support import DATA, HOTLAP, environment, run
 
 WORKLOADS = DATA.parent.parent / "bench" / "workloads"
@@ -263,15 +263,26 @@ def test_many_workers_log_at_once_and_need_no_temporary_folder(tmp_path):
     assert names >= {"spin1", "spin2", "spin3"}
 
 
-def test_node_under_a_static_program_is_said_to_have_no_names(tmp_path):
-    source = tmp_path / "run.c"
-    source.write_text('#include <stdlib.h>\nint main(void) { return system(getenv("JOB")); }\n')
-    subprocess.run([tool("cc"), "-static", source, "-o", tmp_path / "run"], check=True)
-    recording = Recording(tmp_path)
-    job = split("node", rounds="100")
-    _, err = recording.run("--", tmp_path / "run", JOB=shlex.join(map(str, job)))
+@pytest.mark.parametrize(
+    "runtime, sampler, build",
+    [
+        ("node", "perf", ["launcher.c", "-static"]),
+        ("node", "timer", ["launcher.go"]),
+        ("node", "perf", ["launcher.go", "-ldflags=-linkmode=external"]),
+        ("java", "perf", ["launcher.go"]),
+    ],
+)
+def test_a_runtime_under_a_static_or_go_program_has_names(tmp_path, runtime, sampler, build):
+    recording = Recording(tmp_path, sampler)
+    job = shlex.join(map(str, split(runtime, rounds="100")))
+    _, err = recording.run("--", built(*build), "sh", "-c", 'eval "$JOB"', JOB=job)
+    assert recording.through("main", "heavy", "spin") > 0 and "no names" not in err
+
+
+def test_node_that_is_started_without_the_agent_is_said_to_have_no_names(tmp_path):
+    launcher = built("launcher.c", "-static", "-DCLEARS")
+    _, err = Recording(tmp_path).run("--", launcher, *split("node", rounds="100"))
     assert "is Node whose functions have no names" in err
-    assert "no names" not in recording.run("--", *job)[1]
 
 
 def test_nodes_own_log_stays_its_own(tmp_path):

@@ -124,11 +124,11 @@ def test_a_sanitized_program(sanitizer):
     assert_burnt(undisturbed("setarch", "-R", program, "blocked"), "in_thread")
 
 
-def test_a_go_program_is_sampled_and_its_child_is_accounted_for(habits):
+def test_a_go_program_is_sampled_and_so_is_its_child(habits):
     program = built("foreign.go", "-ldflags=-linkmode=external")
     stacks = undisturbed(program, habits, "split")
     assert weight_through(stacks, "main.spin") > 40 * MS
-    assert "the children of Go programs" in " ".join(run("show", SAVED).stdout.split())
+    assert_burnt(stacks, "three_parts")
 
 
 def test_a_child_that_uses_musl():

@@ -5,8 +5,8 @@ import shlex
 import subprocess
 
 import pytest
-from sampling import SOURCES, built, need_root, need_sampling, tool, weight_through
-from support import HOTLAP, environment, fold, run
+from sampling import SOURCES, built, need_root, need_sampling, tool
+from support import HOTLAP, environment
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
 
@@ -43,7 +43,7 @@ def with_each_variable(program):
 
 def test_a_static_program(sampler):
     static = built("variables.c", "-static")
-    assert_unnoticed(sampler, f"{static}; {static} exec env")
+    assert_unnoticed(sampler, f"{static}; true")
     if sampler == "perf":
         assert printed(HOTLAP, "record", "-q", static) == printed(static)
 
@@ -86,8 +86,31 @@ def test_a_recording_within_a_recording(sampler, preload):
     )
 
 
-def test_node_is_still_named_behind_a_static_launcher():
-    need_sampling()
-    script = "function spin() { for (const end = Date.now() + 150; Date.now() < end; ); } spin()"
-    run("record", built("variables.c", "-static"), "exec", tool("node"), "-e", script)
-    assert weight_through(fold("hotlap.pprof"), "spin") > 0
+@pytest.mark.parametrize(
+    "build",
+    [
+        ("launcher.c", "-static"),
+        ("launcher.go",),
+        ("launcher.go", "-ldflags=-linkmode=external"),
+    ],
+)
+def test_the_children_of_a_launcher(sampler, build):
+    """They have neither the variables nor the descriptor that the launcher was given."""
+    launcher = built(*build)
+    assert_unnoticed(sampler, f"{with_each_variable(f'{launcher} env')}; {launcher} ls /dev/fd/")
+
+
+def test_a_launchers_child_with_another_user(sampler):
+    need_root()
+    demote = built("launcher.c", "-static", "-DUSER=65534")
+    assert_unnoticed(sampler, f"{demote} sh -c 'env; env'; {demote} {tool('setpriv')} env")
+
+
+def test_a_launchers_child_that_starts_after_hotlap_has_ended(sampler):
+    launcher = built("launcher.c", "-static", "-DWAITS")
+    script = f"exec 3<&0; env -i A=1 {launcher} /usr/bin/env <&3 2>&1 &"
+    command = [HOTLAP, "record", "-q", "--sampler", sampler, "sh", "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment(), **pipes) as recorder:
+        assert recorder.wait() == 0
+        assert recorder.communicate("go\n")[0] == "A=1\n"

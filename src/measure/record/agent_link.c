@@ -5,9 +5,11 @@
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,10 +21,7 @@
 #include "io/proc.h"
 #include "measure/record/heap/finish.h"
 
-enum {
-    LOWEST_INHERITED = 200, /* Above the descriptors that scripts name. */
-    LONGEST_START_NS = 250 * 1000 * 1000,
-};
+enum { LONGEST_START_NS = 250 * 1000 * 1000 };
 
 static const char *reason_for(uint32_t obstacle)
 {
@@ -46,6 +45,23 @@ static const char *reason_for(uint32_t obstacle)
     }
 }
 
+static bool fail_to_load(const hl_record_request *request, const hl_record_plan *plan,
+                         hl_agent_obstacle obstacle, hl_error *err)
+{
+    hl_error_set(err, HL_ERR_SYSTEM, "%s %s, so %s cannot be loaded into it; ", request->argv[0],
+                 reason_for(obstacle), request->heap ? "the heap profiler" : "the timer sampler");
+    if (obstacle == HL_AGENT_STATIC && request->heap)
+        hl_error_append(err, "if it is written in Go, " HL_GO_HEAP_CURE
+                             "; otherwise link it dynamically, or ");
+    else if (obstacle == HL_AGENT_STATIC)
+        hl_error_append(err, "link it dynamically (for Go, build with "
+                             "-ldflags=-linkmode=external), or ");
+    else if (obstacle == HL_AGENT_PRIVILEGED)
+        hl_error_append(err, "record a plain copy of it (made with `cp`), or ");
+    hl_error_append(err, "%s", plan->perf_cure);
+    return false;
+}
+
 #if HL_HAS_AGENT
 extern const hl_str hl_asset_agent_so, hl_asset_heap_agent_so;
 
@@ -63,27 +79,11 @@ bool hl_agent_suits_command(const hl_record_request *request)
 {
     hl_arena arena = {0};
     const char *command = find_command(request, &arena);
-    bool loads = command && hl_agent_obstacle_of(command, (char *const *)request->argv, NULL) ==
-                                HL_AGENT_LOADS;
+    bool loads =
+        command &&
+        hl_agent_examine(command, (char *const *)request->argv, NULL).obstacle == HL_AGENT_LOADS;
     hl_arena_free(&arena);
     return loads;
-}
-
-static bool fail_to_load(const hl_record_request *request, const hl_record_plan *plan,
-                         hl_agent_obstacle obstacle, hl_error *err)
-{
-    hl_error_set(err, HL_ERR_SYSTEM, "%s %s, so %s cannot be loaded into it; ", request->argv[0],
-                 reason_for(obstacle), request->heap ? "the heap profiler" : "the timer sampler");
-    if (obstacle == HL_AGENT_STATIC && request->heap)
-        hl_error_append(err, "if it is written in Go, " HL_GO_HEAP_CURE
-                             "; otherwise link it dynamically, or ");
-    else if (obstacle == HL_AGENT_STATIC)
-        hl_error_append(err, "link it dynamically (for Go, build with "
-                             "-ldflags=-linkmode=external), or ");
-    else if (obstacle == HL_AGENT_PRIVILEGED)
-        hl_error_append(err, "record a plain copy of it (made with `cp`), or ");
-    hl_error_append(err, "%s", plan->perf_cure);
-    return false;
 }
 
 static bool make_file(const hl_agent_settings *settings, hl_agent_link *link, hl_error *err)
@@ -107,18 +107,22 @@ static bool make_file(const hl_agent_settings *settings, hl_agent_link *link, hl
     link->channel = pages;
     link->channel->settings = *settings;
     link->channel->recorder = (uint32_t)getpid();
+    snprintf(link->channel->path, sizeof link->channel->path, "%s", link->own_path);
+    struct stat space = {0};
+    stat(HL_AGENT_PID_NAMESPACE, &space);
+    link->channel->pid_namespace = space.st_ino;
     return true;
 }
 
 /* Another process may open hotlap's descriptors only if it could debug hotlap. */
-static const char *path_for_command(const hl_record_request *request, hl_agent_link *link)
+static const char *path_for_command(const hl_record_request *request, bool is_launcher,
+                                    hl_agent_link *link)
 {
     link->inherited = -1;
-    if (request->confinement || prctl(PR_GET_DUMPABLE) != 1)
-        link->inherited = fcntl(link->file, F_DUPFD, LOWEST_INHERITED);
-    return link->inherited < 0
-               ? link->own_path
-               : hl_cstr_printf(&link->arena, HL_PROC "/self/fd/%d", link->inherited);
+    if (is_launcher || request->confinement || prctl(PR_GET_DUMPABLE) != 1)
+        link->inherited = hl_agent_lend(link->own_path);
+    return link->inherited < 0 ? link->own_path
+                               : hl_cstr_printf(&link->arena, HL_AGENT_LENT "%d", link->inherited);
 }
 
 bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *plan,
@@ -131,16 +135,20 @@ bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *
     char *const *argv = (char *const *)request->argv;
     char *const *given = request->environment ? (char *const *)request->environment : environ;
     /* Without perf events, it is better to be listed under LD_DEBUG than to record nothing. */
-    hl_agent_obstacle obstacle =
-        command ? hl_agent_obstacle_of(command, argv, plan->uses_perf ? given : NULL)
-                : HL_AGENT_LOADS;
-    if (obstacle != HL_AGENT_LOADS && !plan->uses_perf)
-        return fail_to_load(request, plan, obstacle, err);
-    if (!hl_agent_is_offered(obstacle, argv))
-        return true;
+    hl_agent_target target = {HL_AGENT_LOADS};
+    if (command)
+        target = hl_agent_examine(command, argv, plan->uses_perf ? given : NULL);
+    bool loads = target.obstacle == HL_AGENT_LOADS;
+    if (!loads && (!target.is_launcher || request->heap))
+        return plan->uses_perf || fail_to_load(request, plan, target.obstacle, err);
+    out->needs_children = !loads && !plan->uses_perf;
+    if (out->needs_children)
+        hl_notify(request->observer, HL_NOTICE_CHOICE,
+                  "%s is statically linked, so timers can sample only the programs that it starts",
+                  argv[0]);
     if (!make_file(&plan->agent, out, err))
         return plan->uses_perf;
-    const char *path = path_for_command(request, out);
+    const char *path = path_for_command(request, target.is_launcher, out);
     size_t words = hl_agent_environment_size(given, path) / sizeof(uint64_t) + 1;
     out->environment = (const char *const *)hl_agent_environment(
         given, path, HL_ARENA_NEW(&out->arena, uint64_t, words));
@@ -162,6 +170,13 @@ bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *
                    plan->perf_cure);
 }
 #endif
+
+bool hl_agent_link_check(const hl_record_request *request, const hl_record_plan *plan,
+                         const hl_agent_link *link, hl_error *err)
+{
+    return !link->needs_children || link->channel->started ||
+           fail_to_load(request, plan, HL_AGENT_STATIC, err);
+}
 
 /* A program that is just starting would print the loader's complaint if the file had gone. */
 static void wait_for_starts(const hl_agent_channel *channel)

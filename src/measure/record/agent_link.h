@@ -7,17 +7,22 @@
 /* All zero is a run without the agent, which every function accepts. */
 typedef struct {
     hl_agent_channel *channel;
-    int file;             /* Holds the agent's image and the channel. */
-    int inherited;        /* A copy of it for a command that cannot look into hotlap, or -1. */
-    const char *own_path; /* By which hotlap can read the image. */
+    int file;                       /* Holds the agent's image and the channel. */
+    int inherited;                  /* A copy of it that the command inherits, or -1. */
+    const char *own_path;           /* By which hotlap can read the image. */
     const char *const *environment; /* For the command. */
+    bool needs_children; /* The command is static, and only its children can be sampled. */
     hl_arena arena;
 } hl_agent_link;
 
-/* Prepares the agent, if the plan asks anything of it. If the command could not load it, that is an
- * error unless the plan has perf events too. The caller closes `out` whatever happens. */
+/* Prepares the agent, if the plan asks anything of it. If the command could neither load it nor
+ * pass it on, that is an error unless the plan has perf events too. The caller closes `out`
+ * whatever happens. */
 bool hl_agent_link_open(const hl_record_request *request, const hl_record_plan *plan,
                         hl_agent_link *out, hl_error *err);
+/* After the run: fails if only the command's children could be sampled, and there were none. */
+bool hl_agent_link_check(const hl_record_request *request, const hl_record_plan *plan,
+                         const hl_agent_link *link, hl_error *err);
 void hl_agent_link_close(hl_agent_link *link);
 
 /* Whether the request's command could load the agent. */

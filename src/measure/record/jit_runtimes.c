@@ -22,7 +22,7 @@ bool hl_expects_deep_stacks(const hl_record_request *request)
 {
     const char *runtimes = "java javac JAVA jvm mvn mvnw gradle gradlew sbt kotlin scala clojure "
                            "node nodejs npm npx yarn pnpm";
-    const char *launchers = "sh bash dash zsh make just bazel bazelisk";
+    const char *launchers = "sh bash dash zsh busybox make just task mise bazel bazelisk";
     return !request->buffer_bytes &&
            ((can_lock_for_each_processor(2 << 20) && hl_command_mentions(request, runtimes)) ||
             (can_lock_for_each_processor(16 << 20) && hl_command_mentions(request, launchers)));
@@ -115,11 +115,12 @@ void hl_warn_of_unlogged_jits(hl_perf_replay *replay, const hl_observer *observe
     if (!runtime)
         return;
     hl_buf problem = {0};
-    hl_buf_printf(&problem,
-                  "process %" PRIu32 " is %s whose functions have no names, since hotlap could not "
-                  "have it log them; the usual cause is that a Go program, a static one or sudo "
-                  "started it, which passes no agent on",
-                  pid, runtime);
+    hl_buf_printf(
+        &problem,
+        "process %" PRIu32 " is %s whose functions have no names, since hotlap could not "
+        "have it log them; the usual cause is that sudo or a sandbox started it with a new "
+        "environment, which loads no agent",
+        pid, runtime);
     hl_notify_doubt(observer, HL_NOTICE_DOUBT,
                     (hl_doubt){HL_S("unlogged_runtime"), NAN, hl_buf_str(&problem),
                                HL_S("put `hotlap record` directly before its own command")});

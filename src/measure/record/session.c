@@ -199,6 +199,7 @@ static bool record_run(session *run, hl_error *err)
     ok = ok && (!request->argv || hl_command_release(request, &run->command, err));
     if (ok)
         sample(run, start);
+    ok = ok && hl_agent_link_check(request, &run->plan, &run->agent, err);
     if (run->relay)
         hl_relay_close(run->relay);
     run->hid_stacks |= hl_watcher_close(run->replay.waits.watcher);
@@ -322,8 +323,7 @@ static void warn_of_unsampled_time(const session *run)
     hl_buf_printf(&problem, "%.0f%% of the command's CPU time is not in the profile, because %s",
                   100 * missing_s / used_s,
                   run->missed.len ? run->missed.ptr
-                                  : "timers miss the loading and ending of programs, the children "
-                                    "of Go programs, and threads "
+                                  : "timers miss the loading and ending of programs, and threads "
                                     "that are not made with pthread_create");
     hl_notify_doubt(run->request->observer, HL_NOTICE_DOUBT,
                     (hl_doubt){HL_S("unsampled_time"), missing_s / used_s, hl_buf_str(&problem),
