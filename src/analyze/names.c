@@ -137,12 +137,10 @@ void hl_namer_spell(hl_namer *namer, hl_str name, bool is_symbol, bool in_java, 
 
 static void spell_kernel(const hl_namer *namer, hl_str name, hl_buf *out)
 {
-    hl_namer in_full = {HL_NAMES_FULL, namer->demangling};
-    hl_buf demangled = {0};
+    HL_AUTO(hl_namer) in_full = {HL_NAMES_FULL, namer->demangling};
+    HL_AUTO(hl_buf) demangled = {0};
     hl_namer_spell(&in_full, name, true, false, &demangled);
     hl_shorten_kernel(hl_buf_str(&demangled), out);
-    hl_buf_free(&demangled);
-    hl_namer_free(&in_full);
 }
 
 /* "step 12" becomes "step N". */

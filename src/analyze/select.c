@@ -67,7 +67,7 @@ bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_ob
 {
     *metric = 0;
     size_t candidates = profile->metrics.len;
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     bool ok = true;
     if (wanted) {
         candidates = count_named(profile, hl_str_of(wanted), false, metric);
@@ -90,7 +90,6 @@ bool hl_select_metric(const hl_profile *profile, const char *wanted, const hl_ob
             "the results cover %zu of the %zu files, since the others have no metric %.*s (%s)",
             shown->files, profile->files, HL_STR_ARG(short_name(profile, shown)),
             hl_profile_text(profile, shown->unit).ptr);
-    hl_buf_free(&list);
     return ok;
 }
 

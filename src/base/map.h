@@ -71,6 +71,15 @@ static inline uint32_t hl_map_intern(hl_map *map, uint64_t low, uint64_t high, s
     return slot->id;
 }
 
+/* The key's index in the HL_VEC `vec`. For a new key, the last argument is evaluated and pushed. */
+#define HL_INTERN(map, low, high, vec, ...)                      \
+    __extension__({                                              \
+        uint32_t id_ = hl_map_intern(map, low, high, (vec).len); \
+        if (id_ >= (vec).len)                                    \
+            HL_PUSH(vec, __VA_ARGS__);                           \
+        id_;                                                     \
+    })
+
 /* Two ids as half of a key. */
 static inline uint64_t hl_pair(uint32_t a, uint32_t b)
 {

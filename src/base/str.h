@@ -62,6 +62,12 @@ static inline const char *hl_or_empty(const char *text)
     return text ? text : "";
 }
 
+/* The ending of a regular noun, as in "%zu run%s". */
+static inline const char *hl_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* A view of a C string; null gives the empty view. */
 static inline hl_str hl_str_of(const char *text)
 {

@@ -39,14 +39,13 @@ void hl_console_settle(hl_console *console)
 static void say(hl_console *console, const char *label, const char *colour, const char *message)
 {
     hl_console_settle(console);
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     if (wants_colour(STDERR_FILENO))
         hl_buf_printf(&line, "hotlap: \x1b[%sm%s:\x1b[0m ", colour, label);
     else
         hl_buf_printf(&line, "hotlap: %s: ", label);
     hl_utf8_add_printable(&line, hl_str_of(message));
     fprintf(stderr, "%s\n", hl_buf_cstr(&line));
-    hl_buf_free(&line);
 }
 
 void hl_console_error(hl_console *console, const char *message)
@@ -77,7 +76,7 @@ static void on_progress(void *context, const char *activity, uint64_t done, uint
         return;
     console->next_progress_ms = hl_clock_ms() + REFRESH_MS;
     console->showing_progress = true;
-    hl_buf name = {0};
+    HL_AUTO(hl_buf) name = {0};
     hl_utf8_add_printable(&name, hl_str_of(activity));
     hl_str shown = hl_utf8_tail(hl_buf_str(&name), width_of(STDERR_FILENO) - 24);
     fprintf(stderr, "\r%.*s", HL_STR_ARG(shown));
@@ -87,7 +86,6 @@ static void on_progress(void *context, const char *activity, uint64_t done, uint
     else if (done)
         fprintf(stderr, ": %.0f MB", (double)done / 1e6);
     fputs(" ...\x1b[K", stderr);
-    hl_buf_free(&name);
 }
 
 void hl_console_init(hl_console *console)

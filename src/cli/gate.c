@@ -23,30 +23,28 @@ bool hl_gate_check_usage(const hl_gate_options *options, hl_error *err)
 
 void hl_gate_add_unread_files(hl_gate *gate, const hl_inputs *inputs, const bool *used)
 {
-    hl_gate_file *files = HL_NEW(hl_gate_file, inputs->files.len);
+    HL_AUTOFREE hl_gate_file *files = HL_NEW(hl_gate_file, inputs->files.len);
     for (size_t i = 0; i < inputs->files.len; i++) {
         const char *path = inputs->files.at[i].path;
         files[i] = (hl_gate_file){hl_str_of(path), hl_path_unpacked(path), used[i]};
     }
     hl_unread_files_add_checks(files, inputs->files.len, gate);
-    free(files);
 }
 
 void hl_gate_add_to_page(const hl_gate *gate, hl_job *job)
 {
     if (!hl_gate_is_set(gate))
         return;
-    hl_document document = {0};
+    HL_AUTO(hl_document) document = {0};
     hl_report_gate(&document, gate);
     hl_html_add_document(job->sink, "gate", &document);
-    hl_document_free(&document);
 }
 
 bool hl_gate_conclude(const hl_gate *gate, hl_console *console, hl_error *err)
 {
     if (!hl_gate_is_set(gate) || gate->result == HL_GATE_PASSED)
         return true;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const char *reason = hl_describe_gate(&arena, gate).ptr;
     bool ok = true;
     if (gate->result == HL_GATE_TRIPPED)
@@ -55,6 +53,5 @@ bool hl_gate_conclude(const hl_gate *gate, hl_console *console, hl_error *err)
         ok = hl_fail(err, HL_ERR_UNDECIDED, "the gate is undecided: %s", reason);
     else
         hl_notify(&console->observer, HL_NOTICE_DOUBT, "the gate is undecided: %s", reason);
-    hl_arena_free(&arena);
     return ok;
 }

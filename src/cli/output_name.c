@@ -52,7 +52,7 @@ bool hl_check_outputs_differ(const char *const *paths, size_t count, hl_error *e
 
 bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t count, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths named = {0};
     hl_add_possible_paths(line, &arena, &named);
     const char *program = named.len ? hl_find_program(&arena, NULL, named.at[0]) : NULL;
@@ -66,6 +66,5 @@ bool hl_check_outputs_spare(const char *line, const char *const *paths, size_t c
                 ok = hl_fail(err, HL_ERR_SYSTEM,
                              "cannot write %s: the command names it too; choose another name",
                              paths[i]);
-    hl_arena_free(&arena);
     return ok;
 }

@@ -63,7 +63,7 @@ static bool try_command(hl_arena *arena, const char *command, const char *file, 
 
 bool hl_open_in_browser(const char *path, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const char *file = hl_path_absolute(&arena, path);
     hl_str commands = hl_str_of(getenv("BROWSER"));
     if (commands.len == 0)
@@ -71,6 +71,5 @@ bool hl_open_in_browser(const char *path, hl_error *err)
     bool opened = false;
     for (hl_str command; !opened && hl_str_split(&commands, ':', &command);)
         opened = try_command(&arena, hl_str_copy(&arena, command).ptr, file, err);
-    hl_arena_free(&arena);
     return opened;
 }

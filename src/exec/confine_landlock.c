@@ -50,14 +50,13 @@ static void add_rule(int ruleset, const char *path, uint64_t rights)
  * one by one. Nothing can then be added to the folder itself. */
 static void allow(const hl_confinement *confinement, const char *path, uint64_t rights)
 {
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     for (hl_folder_walk_add(&walk, path); hl_folder_walk_next(&walk);) {
         if (!hl_rules_protect_within(confinement->plan.rules, walk.path))
             add_rule(confinement->ruleset, walk.path, rights);
         else if (!is_protected(confinement->plan.rules, walk.path))
             hl_folder_walk_enter(&walk, walk.path, HL_UNREPORTED);
     }
-    hl_folder_walk_free(&walk);
 }
 
 bool hl_landlock_open(hl_confinement *confinement, hl_error *err)

@@ -63,7 +63,7 @@ static bool prepare(bindings *list, const char *source, const char *place, hl_er
  * threads or to make a user namespace of its own. */
 static bool apply_rules(const hl_write_rules *rules, hl_error *err)
 {
-    bindings list = {0};
+    HL_AUTOFREE bindings list = {0};
     bool ok = prepare(&list, HL_PROC, HL_PROC, err);
     for (size_t i = 0; ok && i < rules->len; i++) {
         const hl_write_rule *rule = &rules->at[i];
@@ -73,7 +73,6 @@ static bool apply_rules(const hl_write_rules *rules, hl_error *err)
     ok = ok && (hl_rules_allow(rules, "/") || make_read_only(AT_FDCWD, "/", err));
     for (size_t i = 0; ok && i < list.len; i++)
         ok = strcmp(list.at[i].place, "/") == 0 || attach(list.at[i].tree, list.at[i].place, err);
-    free(list.at);
     return ok;
 }
 
@@ -81,7 +80,7 @@ static bool apply_rules(const hl_write_rules *rules, hl_error *err)
 static bool replace(const hl_confine_plan *plan, const char *original, hl_arena *arena,
                     hl_error *err)
 {
-    bindings list = {0};
+    HL_AUTOFREE bindings list = {0};
     bool ok = prepare(&list, hl_cstr_printf(arena, "%s%s", plan->mirror, original), original, err);
     for (size_t i = 0; ok && i < plan->rules->len; i++) {
         const hl_write_rule *rule = &plan->rules->at[i];
@@ -92,7 +91,6 @@ static bool replace(const hl_confine_plan *plan, const char *original, hl_arena 
     for (size_t i = 0; ok && i < list.len; i++)
         ok = hl_make_folders(list.at[i].place, err) &&
              attach(list.at[i].tree, list.at[i].place, err);
-    free(list.at);
     return ok;
 }
 
@@ -123,7 +121,7 @@ typedef struct {
 /* As slaves, the mounts still receive what an automounter adds, and pass nothing back. */
 static bool build_namespace(const hl_confine_plan *plan, bool *has_user_namespace, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     *has_user_namespace = unshare(CLONE_NEWNS) != 0;
     int everything;
     bool ok = (((!*has_user_namespace || unshare_with_user_namespace(&arena)) &&
@@ -134,7 +132,6 @@ static bool build_namespace(const hl_confine_plan *plan, bool *has_user_namespac
                (clone_tree("/", &everything, err) && attach(everything, plan->originals, err)));
     for (size_t i = 0; ok && i < plan->replaced_count; i++)
         ok = replace(plan, plan->replaced[i], &arena, err);
-    hl_arena_free(&arena);
     return ok;
 }
 

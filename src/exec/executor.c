@@ -40,7 +40,7 @@ static const char *key_of(const hl_task *task, hl_arena *arena)
 static bool name_tasks(const hl_task_plan *plan, hl_error *err)
 {
     hl_shard shard = plan->executor->shard;
-    hl_strings keys = {0};
+    HL_AUTO(hl_strings) keys = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < plan->count; i++) {
         hl_task *task = &plan->tasks[i];
@@ -52,7 +52,6 @@ static bool name_tasks(const hl_task_plan *plan, hl_error *err)
         ok = hl_strings_intern(&keys, hl_str_of(task->key)) == i + 1 ||
              hl_fail(err, HL_ERR_USAGE, "%s is given twice", task->name);
     }
-    hl_strings_free(&keys);
     return ok;
 }
 

@@ -151,7 +151,7 @@ static void stop(child *running)
 
 static void sleep_until_news(const local *self)
 {
-    struct pollfd *watched = HL_NEW(struct pollfd, self->children.len);
+    HL_AUTOFREE struct pollfd *watched = HL_NEW(struct pollfd, self->children.len);
     int64_t wait_ms = WAKE_MS;
     for (size_t i = 0; i < self->children.len; i++) {
         const child *running = &self->children.at[i];
@@ -160,7 +160,6 @@ static void sleep_until_news(const local *self)
         wait_ms = HL_MIN(wait_ms, running->messages < 0 ? 1 : running->deadline_ms - hl_clock_ms());
     }
     poll(watched, (nfds_t)self->children.len, (int)HL_MAX(wait_ms, 0));
-    free(watched);
 }
 
 static bool await(void *context, hl_error *err)
@@ -192,7 +191,7 @@ static bool open_local(hl_task_run *run, void **out, hl_error *err)
 
 static void close_local(void *context)
 {
-    local *self = context;
+    HL_AUTOFREE local *self = context;
     self->closing = true;
     for (size_t i = 0; i < self->children.len; i++)
         stop(&self->children.at[i]);
@@ -200,7 +199,6 @@ static void close_local(void *context)
         await(self, NULL);
     free(self->children.at);
     hl_buf_free(&self->activity);
-    free(self);
 }
 
 const hl_backend hl_local_backend = {1, true, open_local, start, await, close_local};

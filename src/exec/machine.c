@@ -89,10 +89,8 @@ void hl_counter_close(hl_counter *counter)
 
 static size_t read_numbers(const char *name, const char *key, uint64_t *numbers, size_t most)
 {
-    hl_buf room = {0};
-    size_t count = hl_proc_numbers(hl_proc_read(&room, "%s", name), key, numbers, most);
-    hl_buf_free(&room);
-    return count;
+    HL_AUTO(hl_buf) room = {0};
+    return hl_proc_numbers(hl_proc_read(&room, "%s", name), key, numbers, most);
 }
 
 double hl_processor_seconds(int who)

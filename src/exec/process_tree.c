@@ -13,10 +13,7 @@
 
 static bool is_outsider(const hl_process_tree *tree, uint64_t pid)
 {
-    for (size_t i = 0; i < tree->outsiders.len; i++)
-        if (tree->outsiders.at[i] == pid)
-            return true;
-    return false;
+    return HL_ANY(i, tree->outsiders.len, tree->outsiders.at[i] == pid);
 }
 
 /* A thread's time leaves /proc with it, so each reading adds only what is new. */
@@ -26,9 +23,7 @@ static void add_thread_time(hl_process_tree *tree, uint32_t tid)
     if (!hl_regex_matches(tree->background, hl_str_trim(hl_proc_thread_name(tid, &tree->text))))
         return;
     hl_proc_numbers(hl_proc_read(&tree->text, "%u/schedstat", tid), "", &ns, 1);
-    uint32_t index = hl_map_intern(&tree->thread_ids, tid, 0, tree->thread_ns.len);
-    if (index >= tree->thread_ns.len)
-        HL_PUSH(tree->thread_ns, 0);
+    uint32_t index = HL_INTERN(&tree->thread_ids, tid, 0, tree->thread_ns, 0);
     if (ns > tree->thread_ns.at[index]) {
         tree->background_ns += ns - tree->thread_ns.at[index];
         tree->thread_ns.at[index] = ns;
@@ -38,7 +33,7 @@ static void add_thread_time(hl_process_tree *tree, uint32_t tid)
 /* Adds the children of a process to the members, and `with_times` its background threads' time. */
 static void visit_threads(hl_process_tree *tree, uint32_t pid, bool with_times)
 {
-    hl_ids tids = {0};
+    HL_AUTOFREE hl_ids tids = {0};
     hl_proc_add_threads(pid, &tids);
     for (size_t i = 0; i < tids.len; i++) {
         hl_str children = hl_proc_read(&tree->text, "%u/task/%u/children", pid, tids.at[i]);
@@ -49,7 +44,6 @@ static void visit_threads(hl_process_tree *tree, uint32_t pid, bool with_times)
         if (with_times)
             add_thread_time(tree, tids.at[i]);
     }
-    free(tids.at);
 }
 
 static void find_children(hl_process_tree *tree)

@@ -154,8 +154,7 @@ static void report_waiting(slurm *self)
     size_t waiting = 0;
     size_t running = 0;
     hl_str reason = {0};
-    for (size_t i = 0; i < self->queue.jobs.len; i++) {
-        const hl_slurm_job *job = &self->queue.jobs.at[i];
+    HL_EACH (const hl_slurm_job, job, self->queue.jobs) {
         if (!hl_str_eq(job->state, HL_S("PENDING")))
             running += !job->ended;
         else if (!waiting++)
@@ -213,13 +212,12 @@ static bool await(void *context, hl_error *err)
 static void adopt(slurm *self)
 {
     hl_task_run *run = self->run;
-    hl_strings keys = {0};
+    HL_AUTO(hl_strings) keys = {0};
     for (size_t i = 0; i < run->plan->count; i++)
         hl_strings_intern(&keys, hl_str_of(run->plan->tasks[i].key));
     uint64_t array = 0;
     hl_str list = {0};
-    for (size_t i = 0; i < self->queue.jobs.len; i++) {
-        const hl_slurm_job *job = &self->queue.jobs.at[i];
+    HL_EACH (const hl_slurm_job, job, self->queue.jobs) {
         if (job->ended)
             continue;
         if (job->array != array)
@@ -235,10 +233,9 @@ static void adopt(slurm *self)
         else
             self->has_strays = true;
     }
-    hl_strings_free(&keys);
     if (run->busy_count)
         hl_notify(run->plan->observer, HL_NOTICE_CHOICE, "taking over %zu job%s of an earlier run",
-                  run->busy_count, run->busy_count == 1 ? "" : "s");
+                  run->busy_count, hl_plural(run->busy_count));
 }
 
 static bool open_slurm(hl_task_run *run, void **out, hl_error *err)

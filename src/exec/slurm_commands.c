@@ -34,13 +34,12 @@ static HL_PRINTF(3) bool ask(hl_buf *answer, hl_error *err, const char *format, 
     va_start(values, format);
     hl_buf_vprintf(&line, format, values);
     va_end(values);
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_process_request request = {
         .timeout_ms = ANSWER_MS, .environment = without_filters(&arena), .output = answer};
     bool ok = (hl_argv_of(NULL, hl_str_from_buf(&arena, &line).ptr, &arena, &request.argv, err) ||
                hl_fail_within(err, "--executor slurm")) &&
               hl_process_run(&request, err);
-    hl_arena_free(&arena);
     return ok;
 }
 
@@ -56,13 +55,12 @@ static bool number_after(hl_str text, hl_str key, uint64_t *out)
 
 bool hl_slurm_array_limit(size_t *limit, hl_error *err)
 {
-    hl_buf config = {0};
+    HL_AUTO(hl_buf) config = {0};
     uint64_t size = 1001; /* Slurm's default. */
     uint64_t tasks = UINT64_MAX;
     bool ok = ask(&config, err, "scontrol show config");
     number_after(hl_buf_str(&config), HL_S("\nMaxArraySize"), &size);
     number_after(hl_buf_str(&config), HL_S("max_array_tasks"), &tasks);
-    hl_buf_free(&config);
     *limit = HL_MIN(size, tasks);
     return ok &&
            (*limit || hl_fail(err, HL_ERR_CHILD,
@@ -98,16 +96,14 @@ bool hl_slurm_submit(const hl_executor *executor, const char *name, const char *
     add_flag(&line, "--chdir", folder);
     hl_buf_add_byte(&line, ' ');
     hl_escape_shell(&line, hl_str_of(script));
-    hl_buf answer = {0};
+    HL_AUTO(hl_buf) answer = {0};
     bool ok = ask(&answer, err, "%s", hl_buf_cstr(&line));
     hl_buf_free(&line);
     hl_str last = hl_str_trim(hl_buf_str(&answer)); /* A site's wrapper may print more. */
     last = hl_str_from(last, hl_str_find_last_byte(last, '\n') + 1);
-    ok = ok && (number_after(last, HL_S(""), array) ||
-                hl_fail(err, HL_ERR_CHILD, "sbatch printed '%.*s' in place of a job's id",
-                        HL_STR_ARG(last)));
-    hl_buf_free(&answer);
-    return ok;
+    return ok && (number_after(last, HL_S(""), array) ||
+                  hl_fail(err, HL_ERR_CHILD, "sbatch printed '%.*s' in place of a job's id",
+                          HL_STR_ARG(last)));
 }
 
 /* From JOB STATE CODES in squeue(1). In any other state, a job runs or may yet. */
@@ -117,10 +113,7 @@ static bool is_final(hl_str state)
         "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
         "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT",
     };
-    for (size_t i = 0; i < HL_COUNT(final); i++)
-        if (hl_str_eq(state, hl_str_of(final[i])))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(final), hl_str_eq(state, hl_str_of(final[i])));
 }
 
 /* Up to 22.05, squeue prints the status of wait(2) as one number: 768 for exit status 3. From 23.02

@@ -97,7 +97,7 @@ bool hl_store_open(hl_task_store *store, const hl_executor *executor, bool locke
 
 void hl_tasks_discard(const hl_executor *executor)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_task_store store = {&arena, executor->folder, -1};
     const char *path = joined(&store, store.root, MARK);
     hl_str mark = hl_small_file_text(store.arena, path);
@@ -108,7 +108,6 @@ void hl_tasks_discard(const hl_executor *executor)
         if (hl_str_contains(mark, HL_S(MADE_LINE)))
             rmdir(store.root);
     }
-    hl_arena_free(&arena);
 }
 
 const char *hl_store_result(const hl_task_store *store, const char *key)
@@ -187,14 +186,13 @@ bool hl_store_get_failure(const hl_task_store *store, const char *key, hl_error 
 
 void hl_store_put_notice(const char *folder, hl_notice_kind kind, const char *message)
 {
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     hl_buf_printf(&path, "%s/" NOTICES, folder);
     int fd = open(path.ptr, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (fd >= 0) {
         dprintf(fd, "%d%s%c", (int)kind, message, 0);
         close(fd);
     }
-    hl_buf_free(&path);
 }
 
 void hl_store_tell_notices(const hl_task_store *store, const char *result,

@@ -144,7 +144,7 @@ static void add_pieces(const char *text, hl_arena *arena, hl_paths *out)
 
 void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out)
 {
-    hl_buf word = {0};
+    HL_AUTO(hl_buf) word = {0};
     for (const char *at = line; *at; at += *at != '\0') {
         word.len = 0;
         take_word(&at, &word);
@@ -154,5 +154,4 @@ void hl_add_possible_paths(const char *line, hl_arena *arena, hl_paths *out)
         hl_paths_add(arena, out, whole);
         add_pieces(whole, arena, out);
     }
-    hl_buf_free(&word);
 }

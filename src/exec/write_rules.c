@@ -18,10 +18,9 @@ bool hl_rules_allow(const hl_write_rules *rules, const char *path)
 
 bool hl_rules_protect_within(const hl_write_rules *rules, const char *path)
 {
-    for (size_t i = 0; i < rules->len; i++)
-        if (rules->at[i].kind == HL_WRITE_PROTECTED && hl_path_is_within(rules->at[i].path, path))
-            return true;
-    return false;
+    return HL_ANY(i, rules->len,
+                  rules->at[i].kind == HL_WRITE_PROTECTED &&
+                      hl_path_is_within(rules->at[i].path, path));
 }
 
 static bool is_granted(const hl_write_rules *rules, const char *path)

@@ -148,12 +148,11 @@ static void run_thread(void *context)
 {
     pipeline *line = context;
     void *worker = NULL;
-    hl_buf bytes = {0};
+    HL_AUTO(hl_buf) bytes = {0};
     while (process_block(line, &worker, &bytes))
         continue;
     if (worker)
         line->steps->worker_free(worker);
-    hl_buf_free(&bytes);
 }
 
 bool hl_blocks_read(hl_source *source, const hl_block_steps *steps, void *reader,

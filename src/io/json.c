@@ -1,5 +1,6 @@
 #include "io/json.h"
 
+#include "base/base.h"
 #include "base/number.h"
 #include "base/utf8.h"
 #include "base/word.h"
@@ -203,7 +204,7 @@ static bool check_start(hl_json *json, hl_buf *closers)
 
 bool hl_json_check(hl_json *json)
 {
-    hl_buf closers = {0};
+    HL_AUTO(hl_buf) closers = {0};
     bool ok = check_start(json, &closers);
     for (bool first = true; ok && closers.len;) {
         size_t depth = closers.len;
@@ -217,6 +218,5 @@ bool hl_json_check(hl_json *json)
                  check_start(json, &closers);
         first = closers.len > depth;
     }
-    hl_buf_free(&closers);
     return ok;
 }

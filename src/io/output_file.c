@@ -67,9 +67,8 @@ static destination follow_links(hl_arena *arena, const char *path)
 
 static destination destination_of(const char *path)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     destination end = follow_links(&arena, path);
-    hl_arena_free(&arena);
     end.path = path;
     return end;
 }
@@ -254,11 +253,9 @@ static bool have_same_bytes(const char *a, const char *b)
 bool hl_keep_earlier(const char *path, const char *newer, const hl_observer *observer,
                      hl_error *err)
 {
-    hl_arena arena = {0};
-    bool ok = have_same_bytes(path, newer) || move_aside(&arena, path, path, observer) ||
-              hl_fail_errno(err, "cannot move the earlier %s aside", path);
-    hl_arena_free(&arena);
-    return ok;
+    HL_AUTO(hl_arena) arena = {0};
+    return have_same_bytes(path, newer) || move_aside(&arena, path, path, observer) ||
+           hl_fail_errno(err, "cannot move the earlier %s aside", path);
 }
 
 /* Unlike rename, link takes a name only if it is free, so runs that end together all survive.
@@ -309,9 +306,7 @@ bool hl_outputs_collide(const char *a, const char *b)
 {
     if (hl_path_is_stream(a) || hl_path_is_stream(b))
         return false;
-    hl_arena arena = {0};
-    bool same = strcmp(hl_path_absolute(&arena, follow_links(&arena, a).path),
-                       hl_path_absolute(&arena, follow_links(&arena, b).path)) == 0;
-    hl_arena_free(&arena);
-    return same;
+    HL_AUTO(hl_arena) arena = {0};
+    return strcmp(hl_path_absolute(&arena, follow_links(&arena, a).path),
+                  hl_path_absolute(&arena, follow_links(&arena, b).path)) == 0;
 }

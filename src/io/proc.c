@@ -34,9 +34,8 @@ size_t hl_proc_numbers(hl_str text, const char *key, uint64_t *numbers, size_t m
 uint32_t hl_proc_status_id(uint32_t id, const char *key)
 {
     uint64_t ids[33]; /* NSpid has one for each level of namespace, and Linux allows no more. */
-    hl_buf room = {0};
+    HL_AUTO(hl_buf) room = {0};
     size_t count = hl_proc_numbers(hl_proc_read(&room, "%u/status", id), key, ids, HL_COUNT(ids));
-    hl_buf_free(&room);
     return count ? (uint32_t)ids[count - 1] : 0;
 }
 
@@ -97,26 +96,22 @@ void hl_proc_add_process(hl_ids *pids, uint32_t pid)
 
 void hl_proc_add_descendants(hl_ids *pids)
 {
-    hl_ids all = {0};
+    HL_AUTOFREE hl_ids all = {0};
     hl_proc_add_processes(&all);
-    uint32_t *parents = hl_alloc_ids(all.len);
+    HL_AUTOFREE uint32_t *parents = hl_alloc_ids(all.len);
     for (size_t i = 0; i < all.len; i++)
         parents[i] = hl_proc_status_id(all.at[i], "PPid:");
     for (size_t known = 0; known < pids->len; known++)
         for (size_t i = 0; i < all.len; i++)
             if (parents[i] == pids->at[known])
                 hl_proc_add_process(pids, all.at[i]);
-    free(parents);
-    free(all.at);
 }
 
 int64_t hl_kernel_setting(const char *name, int64_t otherwise)
 {
-    hl_buf room = {0};
+    HL_AUTO(hl_buf) room = {0};
     hl_proc_read(&room, "sys/kernel/%s", name);
-    int64_t value = room.len ? strtoll(hl_buf_cstr(&room), NULL, 10) : otherwise;
-    hl_buf_free(&room);
-    return value;
+    return room.len ? strtoll(hl_buf_cstr(&room), NULL, 10) : otherwise;
 }
 
 bool hl_is_kernel_path(const char *path)

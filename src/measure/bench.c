@@ -69,14 +69,13 @@ static void show_progress(bench *run, const heat *group, size_t rounds)
         done = fmin(done, (double)rounds / (double)plan->min_rounds);
     if (plan->max_rounds)
         done = fmax(done, (double)rounds / (double)plan->max_rounds);
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     for (int i = 0; i < BAR_WIDTH; i++)
         hl_buf_add_text(&line, i + 0.5 < done * BAR_WIDTH ? "█" : "░");
     hl_buf_printf(&line, " round %zu", rounds + 1);
     if (group->count < plan->count)
         hl_buf_printf(&line, " of command %zu", group->first + run->result->timed_out.len + 1);
     hl_progress(plan->observer, hl_buf_cstr(&line), 0, 0);
-    hl_buf_free(&line);
 }
 
 static const char *output_path(bench *run, size_t subject)
@@ -240,11 +239,10 @@ static bool keep_figures(bench *run, hl_error *err)
         hl_harness_rounds_add(harness, i, run->runner.figures[i]);
     if (run->runner.round > 1 || run->plan->count == 1)
         return true;
-    hl_gate gate = {{run->plan->question.gate}};
+    HL_AUTO(hl_gate) gate = {{run->plan->question.gate}};
     hl_diff diff;
     bool ok = hl_harness_compare(harness, run->result, &gate, &diff, err);
     hl_diff_free(&diff);
-    hl_gate_free(&gate);
     return ok;
 }
 
@@ -291,7 +289,7 @@ static bool is_over(bench *run, const heat *group, hl_looks *looks, size_t round
 
 static bool run_rounds(bench *run, heat *group, hl_error *err)
 {
-    uint32_t *order = hl_alloc_ids(group->count);
+    HL_AUTOFREE uint32_t *order = hl_alloc_ids(group->count);
     hl_looks looks = {0};
     run->result->error_rate = hl_looks_left(&looks);
     int64_t first_ms = hl_clock_ms();
@@ -301,7 +299,6 @@ static bool run_rounds(bench *run, heat *group, hl_error *err)
         show_progress(run, group, rounds);
         ok = run_round(run, group, order, rounds == 0 && !run->plan->warmups, err);
     } while (ok && group->count && !is_over(run, group, &looks, ++rounds, first_ms));
-    free(order);
     return ok;
 }
 

@@ -41,7 +41,7 @@ static void keep_what_is_not_updated(const hl_board *board, hl_sink *summary_sin
 bool hl_board_save(const hl_board *board, const char *folder, const hl_observer *observer,
                    hl_document *document, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const char *paths[HL_BOARD_FILES];
     for (size_t i = 0; i < HL_BOARD_FILES; i++)
         paths[i] = hl_path_join(&arena, folder, hl_board_file_names[i]);
@@ -58,7 +58,5 @@ bool hl_board_save(const hl_board *board, const char *folder, const hl_observer 
         hl_write_board_json(board, summary);
     }
     ok = hl_sink_end(&summary, ok, err);
-    ok = hl_sink_end(&page, ok, err);
-    hl_arena_free(&arena);
-    return ok;
+    return hl_sink_end(&page, ok, err);
 }

@@ -124,13 +124,11 @@ static bool is_named_for_commit(const char *path, const char *root, hl_arena *ar
     enum { SHORT_ID = 7 };
     hl_checkout checkout;
     const char *commit;
-    hl_buf changes = {0};
-    bool is_named = hl_checkout_find(root, arena, &checkout, HL_UNREPORTED) &&
-                    hl_checkout_commit(&checkout, "HEAD", &commit, HL_UNREPORTED) &&
-                    hl_str_contains(hl_str_of(path), (hl_str){commit, SHORT_ID}) &&
-                    hl_checkout_changes(&checkout, NULL, &changes, HL_UNREPORTED) && !changes.len;
-    hl_buf_free(&changes);
-    return is_named;
+    HL_AUTO(hl_buf) changes = {0};
+    return hl_checkout_find(root, arena, &checkout, HL_UNREPORTED) &&
+           hl_checkout_commit(&checkout, "HEAD", &commit, HL_UNREPORTED) &&
+           hl_str_contains(hl_str_of(path), (hl_str){commit, SHORT_ID}) &&
+           hl_checkout_changes(&checkout, NULL, &changes, HL_UNREPORTED) && !changes.len;
 }
 
 static bool check_folder(char *const *words, hl_arena *arena, hl_error *err)
@@ -154,7 +152,7 @@ static bool check_folder(char *const *words, hl_arena *arena, hl_error *err)
 
 bool hl_cargo_run_compiler(char *const *words, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths argv = {0};
     const char *theirs = getenv(WRAPPER_VARIABLE);
     if (theirs && theirs[0])
@@ -162,6 +160,5 @@ bool hl_cargo_run_compiler(char *const *words, hl_error *err)
     hl_paths_add_all(&arena, &argv, (const char *const *)words);
     if (check_folder(words, &arena, err))
         hl_become(argv.at, err);
-    hl_arena_free(&arena);
     return false;
 }

@@ -23,7 +23,7 @@ static void take_event(hl_count_files *files, const struct inotify_event *event,
 static void take_events(void *context)
 {
     hl_count_files *files = context;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     _Alignas(struct inotify_event) char bytes[4096];
     for (ssize_t size; (size = read(files->events, bytes, sizeof bytes)) > 0;) {
         for (const char *at = bytes; at < bytes + size;) {
@@ -32,7 +32,6 @@ static void take_events(void *context)
             at += sizeof *event + event->len;
         }
     }
-    hl_arena_free(&arena);
 }
 
 bool hl_count_files_watch(const char *folder, hl_count_files *out, hl_error *err)

@@ -126,8 +126,7 @@ static bool waits_for_own_process(const hl_profile *profile, uint32_t stack)
 static void drop_waits_for_own_processes(hl_profile *profile)
 {
     uint32_t waits = metric_named(profile, WAIT_METRIC);
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        hl_row *row = &profile->rows.at[i];
+    HL_EACH (hl_row, row, profile->rows) {
         if (row->metric != waits || !waits_for_own_process(profile, row->stack))
             continue;
         profile->metrics.at[waits].total -= row->weight;
@@ -293,7 +292,7 @@ static void forget_folders(hl_profile *profile)
 /* Where the sources are gone, an edit still moves the lines of functions that did not change. */
 static void keep_lines_of_changed_functions(hl_explanation *explanation)
 {
-    hl_strings changed = {0};
+    HL_AUTO(hl_strings) changed = {0};
     for (size_t i = 0; i < explanation->diff.rows.len; i++)
         if (hl_diff_delta(&explanation->diff.rows.at[i]) != 0)
             hl_strings_intern(&changed, explanation->diff.rows.at[i].name);
@@ -308,7 +307,6 @@ static void keep_lines_of_changed_functions(hl_explanation *explanation)
             lines->at[kept++] = lines->at[i];
     }
     lines->len = kept;
-    hl_strings_free(&changed);
 }
 
 /* The profiles' frames are put back afterwards, since a base may serve several commands. */
@@ -389,7 +387,7 @@ static bool explain_benchmarks(hl_runner *runner, const hl_diff *figures, hl_exp
 static void explain_harness(hl_runner *runner, const hl_bench_result *result, hl_explanations *out)
 {
     const hl_observer *observer = runner->plan->observer;
-    hl_gate gate = {{NAN}};
+    HL_AUTO(hl_gate) gate = {{NAN}};
     hl_diff figures;
     hl_error err;
     bool ok = hl_harness_compare(runner->plan->harness, result, &gate, &figures, &err);
@@ -405,7 +403,6 @@ static void explain_harness(hl_runner *runner, const hl_bench_result *result, hl
     else if (!ok || !explain_benchmarks(runner, &figures, out, &err))
         hl_notify(observer, HL_NOTICE_DAMAGE, "cannot explain the benchmarks: %s", err.message);
     hl_diff_free(&figures);
-    hl_gate_free(&gate);
 }
 
 void hl_explain(hl_runner *runner, const hl_bench_result *result, hl_explanations *out)

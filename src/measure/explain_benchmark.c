@@ -10,11 +10,9 @@
 /* 0 if the view is empty or cannot be made. */
 static double weight_under(const hl_capture *capture, const hl_view_options *options)
 {
-    hl_view view = {0};
+    HL_AUTO(hl_view) view = {0};
     bool ok = hl_view_build(capture->profile, options, NULL, &view, HL_UNREPORTED);
-    double total = ok ? hl_fixed_to_double(view.total) : 0;
-    hl_view_free(&view);
-    return total;
+    return ok ? hl_fixed_to_double(view.total) : 0;
 }
 
 static bool are_all_sampled(const hl_capture *captures, size_t count,
@@ -70,7 +68,7 @@ bool hl_explain_benchmark(hl_capture *captures, size_t each, const hl_diff *figu
 {
     const hl_diff_row *benchmark = &figures->rows.at[row];
     size_t count = HL_SIDES * each;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_view_options view = {0};
     hl_str function = find_function(captures, count, benchmark->name, &view, &arena);
     double base_ns = benchmark->sides[HL_BASE].value * hl_seconds_in(figures->unit) * 1e9;
@@ -92,6 +90,5 @@ bool hl_explain_benchmark(hl_capture *captures, size_t each, const hl_diff *figu
     out->benchmark = hl_str_copy(&out->diff.arena, benchmark->name);
     out->function = hl_str_copy(&out->diff.arena, function);
     hl_regex_free(view.focus);
-    hl_arena_free(&arena);
     return ok;
 }

@@ -100,7 +100,7 @@ static bool take_results(harness *run, const char *path, hl_error *err)
 {
     hl_observer observer = {.notice = pass_notice, .context = run};
     hl_read_request request = {.observer = &observer, .needs.models = HL_KIND_RUNS};
-    hl_capture capture = {0};
+    HL_AUTO(hl_capture) capture = {0};
     bool ok =
         hl_read_file(path, &request, &capture, err) &&
         (hl_capture_is_runs(&capture) || hl_fail(err, HL_ERR_INPUT, "it is a profile or a trace"));
@@ -108,7 +108,6 @@ static bool take_results(harness *run, const char *path, hl_error *err)
         hl_runs_merge(run->found, capture.runs);
         run->is_damaged |= capture.damaged > 0;
     }
-    hl_capture_free(&capture);
     return ok;
 }
 
@@ -117,7 +116,7 @@ static bool take_results(harness *run, const char *path, hl_error *err)
 static bool take_written(harness *run, hl_error *cause, hl_error *err)
 {
     hl_paths files = list_candidates(run);
-    hl_strings taken = {0};
+    HL_AUTO(hl_strings) taken = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < files.len; i++) {
         earlier_file before = earlier_of(run, files.at[i]);
@@ -137,7 +136,6 @@ static bool take_written(harness *run, hl_error *cause, hl_error *err)
         else if (known == 1)
             hl_error_set(cause, HL_ERR_INPUT, "%s: %s", path, fault.message);
     }
-    hl_strings_free(&taken);
     return ok;
 }
 
@@ -197,14 +195,12 @@ static void add_benchmark(harness *run, const hl_ids *repeats, hl_runs *into)
 static void add_round(harness *run, int exit_code, hl_runs *into)
 {
     const hl_runs *found = run->found;
-    HL_VEC(hl_ids) benchmarks = {0};
-    hl_map ids = {0};
+    HL_AUTOFREE HL_VEC(hl_ids) benchmarks = {0};
+    HL_AUTO(hl_map) ids = {0};
     for (uint32_t i = 0; i < found->measurements.len; i++) {
         const hl_measurement *one = &found->measurements.at[i];
-        uint32_t id =
-            hl_map_intern(&ids, hl_pair(one->benchmark, one->variant), one->scope, benchmarks.len);
-        if (id >= benchmarks.len)
-            HL_PUSH(benchmarks, (hl_ids){0});
+        uint32_t id = HL_INTERN(&ids, hl_pair(one->benchmark, one->variant), one->scope, benchmarks,
+                                (hl_ids){0});
         HL_PUSH(benchmarks.at[id], i);
     }
     for (size_t i = 0; i < benchmarks.len; i++) {
@@ -217,8 +213,6 @@ static void add_round(harness *run, int exit_code, hl_runs *into)
                             found->failures.at[i].timed);
     if (!found->failures.len && (exit_code || run->is_damaged))
         hl_runs_add_failure(into, HL_S(""), variant, false);
-    free(benchmarks.at);
-    hl_map_free(&ids);
 }
 
 static bool start(harness *run, hl_launcher *launcher, hl_launch_result *result, hl_error *err)

@@ -15,7 +15,7 @@ static bool names_shirker(hl_str text)
 bool hl_may_spare_null(const hl_subject_spec *spec)
 {
     bool found = names_shirker(hl_str_of(spec->line));
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths paths = {0};
     hl_add_possible_paths(spec->line, &arena, &paths);
     for (size_t i = 0; !found && i < paths.len; i++) {
@@ -26,15 +26,14 @@ bool hl_may_spare_null(const hl_subject_spec *spec)
         found = stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size <= LARGEST_SCRIPT &&
                 names_shirker(hl_small_file_text(&arena, path));
     }
-    hl_arena_free(&arena);
     return found;
 }
 
 char *hl_harness_hint(const hl_subject_spec *spec, const char *printed)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const hl_other_format *other = hl_other_format_of(hl_small_file_text(&arena, printed), NULL);
-    hl_capture capture = {0};
+    HL_AUTO(hl_capture) capture = {0};
     bool is_readable = hl_read_file(printed,
                                     &(hl_read_request){.needs.models = HL_KIND_RUNS,
                                                        .tuning = hl_tuning_default()},
@@ -51,7 +50,5 @@ char *hl_harness_hint(const hl_subject_spec *spec, const char *printed)
         hl_buf_add_text(&hint, "add --harness");
         hl_buf_cstr(&hint);
     }
-    hl_capture_free(&capture);
-    hl_arena_free(&arena);
     return hint.ptr;
 }

@@ -74,8 +74,7 @@ static bool enter_lines(ledger *book, hl_str text, const hl_history_update *upda
 static bool rewrite(ledger *book, hl_str old, const hl_history_update *update, hl_error *err)
 {
     hl_sink *sink = NULL;
-    for (size_t i = 0; i < update->entries.len; i++) {
-        const hl_history_entry *entry = &update->entries.at[i];
+    HL_EACH (const hl_history_entry, entry, update->entries) {
         if (!enter(book, entry))
             continue;
         if (!sink) {

@@ -36,9 +36,7 @@ bool hl_launch_log_load(const char *path, const char *host, hl_launch_log *log, 
         if (!hl_launch_line_recipe(line, &recipe) ||
             (host && !hl_json_is(hl_json_member(line, "host"), host)))
             continue;
-        uint32_t index = hl_map_intern(&log->indexes, recipe, 0, log->lines.len);
-        if (index >= log->lines.len)
-            HL_PUSH(log->lines, line);
+        uint32_t index = HL_INTERN(&log->indexes, recipe, 0, log->lines, line);
         log->lines.at[index] = line;
     }
     return true;
@@ -64,10 +62,8 @@ bool hl_launch_line_worked(hl_str line)
 
 static bool open_log(const char *path, int *fd, hl_error *err)
 {
-    hl_arena arena = {0};
-    bool ok = hl_make_folders(hl_path_parent(&arena, path), err) && hl_open_locked(path, fd, err);
-    hl_arena_free(&arena);
-    return ok;
+    HL_AUTO(hl_arena) arena = {0};
+    return hl_make_folders(hl_path_parent(&arena, path), err) && hl_open_locked(path, fd, err);
 }
 
 static bool append_and_close(int fd, const char *path, hl_str lines, hl_error *err)
@@ -91,15 +87,13 @@ bool hl_launch_log_append(const char *path, hl_str lines, hl_error *err)
 bool hl_launch_keeper_open(hl_launch_keeper *keeper, const char *path, hl_error *err)
 {
     *keeper = (hl_launch_keeper){path, -1};
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_read_small_file(AT_FDCWD, path, &text);
     if (text.len && text.ptr[text.len - 1] != '\n')
         hl_buf_add_byte(&text, '\n');
-    bool ok = hl_temp_nameless(&keeper->copy, err) &&
-              (hl_write_all(keeper->copy, hl_buf_str(&text)) ||
-               hl_fail_errno(err, "cannot write a temporary file"));
-    hl_buf_free(&text);
-    return ok;
+    return hl_temp_nameless(&keeper->copy, err) &&
+           (hl_write_all(keeper->copy, hl_buf_str(&text)) ||
+            hl_fail_errno(err, "cannot write a temporary file"));
 }
 
 /* The file's lock also keeps the tasks' lines apart in the copy. */
@@ -109,23 +103,21 @@ bool hl_launch_keeper_append(const hl_launch_keeper *keeper, hl_str lines, hl_er
     int fd;
     if (!open_log(keeper->path, &fd, err))
         return false;
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     ssize_t count = lseek(fd, 0, SEEK_END) == 0;
     while (count > 0 &&
            (count = pread(keeper->copy, hl_buf_reserve(&text, CHUNK), CHUNK, (off_t)text.len)) > 0)
         text.len += (size_t)count;
     hl_buf_add(&text, lines);
     hl_write_all(keeper->copy, lines); /* A full TMPDIR is no reason to lose the launch. */
-    bool ok = append_and_close(fd, keeper->path, hl_buf_str(&text), err);
-    hl_buf_free(&text);
-    return ok;
+    return append_and_close(fd, keeper->path, hl_buf_str(&text), err);
 }
 
 bool hl_launch_log_merge(const hl_launch_keeper *into, const char *from, hl_error *err)
 {
-    hl_launch_log known = {0};
-    hl_launch_log offered = {0};
-    hl_buf news = {0};
+    HL_AUTO(hl_launch_log) known = {0};
+    HL_AUTO(hl_launch_log) offered = {0};
+    HL_AUTO(hl_buf) news = {0};
     bool ok = hl_launch_keeper_append(into, HL_S(""), err) &&
               hl_launch_log_load(into->path, NULL, &known, err) &&
               hl_launch_log_load(from, NULL, &offered, err);
@@ -136,11 +128,7 @@ bool hl_launch_log_merge(const hl_launch_keeper *into, const char *from, hl_erro
             !hl_str_eq(line, hl_launch_log_find(&known, recipe)))
             hl_buf_printf(&news, "%.*s\n", HL_STR_ARG(line));
     }
-    ok = ok && hl_launch_keeper_append(into, hl_buf_str(&news), err);
-    hl_launch_log_free(&known);
-    hl_launch_log_free(&offered);
-    hl_buf_free(&news);
-    return ok;
+    return ok && hl_launch_keeper_append(into, hl_buf_str(&news), err);
 }
 
 static bool replace(const char *path, hl_str lines, hl_error *err)
@@ -157,7 +145,7 @@ bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *
                              void *context, size_t *moved, hl_error *err)
 {
     int fd;
-    hl_launch_log log = {0};
+    HL_AUTO(hl_launch_log) log = {0};
     hl_buf parts[2] = {0};
     bool ok = hl_open_locked(path, &fd, err) && hl_launch_log_load(path, NULL, &log, err);
     hl_str line;
@@ -172,7 +160,6 @@ bool hl_launch_log_set_aside(const char *path, const char *aside, hl_staleness *
     ok = ok && (!*moved || (hl_launch_log_append(aside, hl_buf_str(&parts[1]), err) &&
                             replace(path, hl_buf_str(&parts[0]), err)));
     hl_close(&fd);
-    hl_launch_log_free(&log);
     hl_buf_free(&parts[0]);
     hl_buf_free(&parts[1]);
     return ok;

@@ -26,7 +26,7 @@ static hunks compare_files(hl_arena *arena, const char *old, const char *new)
     const char *git = hl_find_program(arena, NULL, "git");
     if (!git || strcmp(old, new) == 0 || hl_file_digest(old) == hl_file_digest(new))
         return found;
-    hl_buf patch = {0};
+    HL_AUTO(hl_buf) patch = {0};
     hl_process_request request = {
         (const char *[]){git, "diff", "--no-index", "--no-color", "--no-ext-diff", "--no-textconv",
                          "--inter-hunk-context=0", "-U0", "-w", "--", old, new, NULL},
@@ -39,7 +39,6 @@ static hunks compare_files(hl_arena *arena, const char *old, const char *new)
         at = take_span(at + (*at == ' '), &new_from, &one.new_count);
         HL_PUSH(found, one);
     }
-    hl_buf_free(&patch);
     return found;
 }
 
@@ -69,24 +68,23 @@ static uint32_t place_of(const hl_profile *profile, const hl_frame *frame, hl_st
 
 void hl_follow_moved_lines(hl_profile *base, const hl_profile *new)
 {
-    hl_arena arena = {0};
-    hl_buf key = {0};
-    hl_strings places = {0};
-    hl_map new_file_of_place = {0};
+    HL_AUTO(hl_arena) arena = {0};
+    HL_AUTO(hl_buf) key = {0};
+    HL_AUTO(hl_strings) places = {0};
+    HL_AUTO(hl_map) new_file_of_place = {0};
     for (const hl_frame *frame = new->frames.at; frame &&frame < new->frames.at + new->frames.len;
          frame++)
         hl_map_intern(&new_file_of_place, place_of(new, frame, &places, &key), 0, frame->file);
-    hl_map edits_of_files = {0};
-    HL_VEC(hunks) edits = {0};
+    HL_AUTO(hl_map) edits_of_files = {0};
+    HL_AUTOFREE HL_VEC(hunks) edits = {0};
     for (hl_frame *frame = base->frames.at; frame && frame < base->frames.at + base->frames.len;
          frame++) {
         hl_str file = hl_profile_text(base, frame->file);
         uint32_t other = hl_map_get(&new_file_of_place, place_of(base, frame, &places, &key), 0);
         if (!frame->line || other == HL_NONE)
             continue;
-        uint32_t id = hl_map_intern(&edits_of_files, frame->file, other, edits.len);
-        if (id >= edits.len)
-            HL_PUSH(edits, compare_files(&arena, file.ptr, hl_profile_text(new, other).ptr));
+        uint32_t id = HL_INTERN(&edits_of_files, frame->file, other, edits,
+                                compare_files(&arena, file.ptr, hl_profile_text(new, other).ptr));
         uint32_t line = new_number(&edits.at[id], frame->line);
         if (line)
             frame->line = line;
@@ -96,10 +94,4 @@ void hl_follow_moved_lines(hl_profile *base, const hl_profile *new)
     }
     for (size_t i = 0; i < edits.len; i++)
         free(edits.at[i].at);
-    free(edits.at);
-    hl_map_free(&edits_of_files);
-    hl_map_free(&new_file_of_place);
-    hl_strings_free(&places);
-    hl_buf_free(&key);
-    hl_arena_free(&arena);
 }

@@ -74,7 +74,7 @@ static size_t length_of_spelling(const char *text, const char *spelling)
 /* A blank or a colon may end the path or be part of it, so the longest that exists is taken. */
 static const char *path_at(const hl_own_paths *self, const char *text)
 {
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     const char *found = NULL;
     for (const char *at = text; path.len < LONGEST_PATH; at++) {
         if (!*at || hl_is_one_of(*at, PATH_ENDS BRACKET_ENDS)) {
@@ -87,7 +87,6 @@ static const char *path_at(const hl_own_paths *self, const char *text)
         if (!hl_is_one_of(*at, QUOTING))
             hl_buf_add_byte(&path, *at);
     }
-    hl_buf_free(&path);
     return found ? found : "";
 }
 
@@ -159,10 +158,7 @@ static bool is_build_folder(const hl_own_paths *self, const char *path)
 {
     static const char *const marks[] = {"/CMakeCache.txt", "/build.ninja", "/config.status",
                                         "/.rustc_info.json"};
-    bool found = false;
-    for (size_t i = 0; i < HL_COUNT(marks); i++)
-        found |= exists(self, self->top, below(self, path, marks[i]));
-    return found;
+    return HL_ANY(i, HL_COUNT(marks), exists(self, self->top, below(self, path, marks[i])));
 }
 
 static bool is_own(const hl_own_paths *self, const char *path)
@@ -238,14 +234,12 @@ void hl_own_paths_expect(hl_own_paths *self, const char *command, const char *ma
 
 bool hl_own_paths_check_builds(const hl_own_paths *self, hl_error *err)
 {
-    for (size_t i = 0; i < self->watched.len; i++) {
-        const hl_watched_path *one = &self->watched.at[i];
+    HL_EACH (const hl_watched_path, one, self->watched)
         if (one->state != state_of(self, one->path) && !is_own(self, one->path))
             return hl_fail(err, HL_ERR_INPUT,
                            "both builds wrote to %s%s, so both revisions would use the second's; "
                            "give it as a relative path, in --build and in the command",
                            self->top, one->path);
-    }
     return true;
 }
 

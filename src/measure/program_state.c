@@ -55,10 +55,8 @@ static hl_program_mark mark_of_file(survey *self, const char *path, const struct
         return (hl_program_mark){mix(name, mix((uint64_t)info->st_size, (uint64_t)modified_ns)),
                                  written};
     self->bytes_read += (uint64_t)info->st_size;
-    uint32_t index =
-        hl_map_intern(&surveyor->known, digest_of(path), written, surveyor->digests.len);
-    if (index == surveyor->digests.len)
-        HL_PUSH(surveyor->digests, hl_file_digest(path));
+    uint32_t index = HL_INTERN(&surveyor->known, digest_of(path), written, surveyor->digests,
+                               hl_file_digest(path));
     return (hl_program_mark){mix(name, surveyor->digests.at[index]), written};
 }
 
@@ -135,7 +133,7 @@ static void add_word(survey *self, const char *word)
 
 static void add_line(survey *self, const char *line)
 {
-    hl_buf expanded = {0};
+    HL_AUTO(hl_buf) expanded = {0};
     hl_paths words = {0};
     hl_suite_expand(line, self->environment, &expanded);
     /* The programs that are used are looked up on PATH; the rest of its folders is of no concern.
@@ -149,14 +147,13 @@ static void add_line(survey *self, const char *line)
             HL_PUSH(self->state.marks,
                     (hl_program_mark){mix(hl_digest_of(name).low, digest_of(hl_environment_value(
                                                                       self->environment, name)))});
-    hl_buf_free(&expanded);
 }
 
 /* What a program loads, such as its modules and libraries. The nearest files come first. */
 static void add_code(survey *self)
 {
     hl_program_mark all = {0};
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     for (size_t i = 0; i < self->folders.len && walk.found.len < MOST_ENTRIES; i++)
         hl_folder_walk_enter(&walk, self->folders.at[i], HL_UNREPORTED);
     for (size_t entries = 0; entries < MOST_ENTRIES && hl_folder_walk_next(&walk); entries++) {
@@ -171,7 +168,6 @@ static void add_code(survey *self)
         all = (hl_program_mark){mix(all.mark, one.mark), mix(all.written, one.written)};
     }
     HL_PUSH(self->state.marks, all);
-    hl_folder_walk_free(&walk);
 }
 
 hl_program_state hl_program_state_of(hl_program_surveyor *surveyor,
@@ -207,8 +203,7 @@ void hl_program_state_write(const hl_program_state *before, const hl_program_sta
                             hl_buf *out)
 {
     size_t start = out->len;
-    for (size_t i = 0; i < before->marks.len; i++) {
-        const hl_program_mark *one = &before->marks.at[i];
+    HL_EACH (const hl_program_mark, one, before->marks) {
         const hl_program_mark *now = find_mark(after, one->mark);
         if (now && now->written == one->written)
             hl_buf_printf(out, "%s%" PRIx64, out->len > start ? " " : "", one->mark);
@@ -217,13 +212,12 @@ void hl_program_state_write(const hl_program_state *before, const hl_program_sta
 
 bool hl_program_state_fits(const hl_program_state *state, hl_str line)
 {
-    hl_buf scratch = {0};
+    HL_AUTO(hl_buf) scratch = {0};
     hl_str marks = hl_json_as_text(hl_json_member(line, HL_PROGRAM_KEY), &scratch);
     bool fits = true;
     uint64_t mark;
     for (hl_str word; fits && hl_str_split(&marks, ' ', &word);)
         fits = hl_parse_hex(word, &mark) && find_mark(state, mark);
-    hl_buf_free(&scratch);
     return fits;
 }
 

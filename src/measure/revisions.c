@@ -136,7 +136,7 @@ static bool check_out(hl_revisions *revisions, size_t side, const char *commit, 
 static bool check_out_both(hl_revisions *revisions, hl_error *err)
 {
     const char *commits[2] = {0};
-    hl_buf patch = {0};
+    HL_AUTO(hl_buf) patch = {0};
     bool ok = hl_checkout_find(NULL, &revisions->arena, &revisions->checkout, err) &&
               resolve(revisions, commits, &patch, err) &&
               hl_launcher_open(&revisions->launcher, err) && hl_temp_folder(&revisions->temp, err);
@@ -147,7 +147,6 @@ static bool check_out_both(hl_revisions *revisions, hl_error *err)
                                                  patch.len && is_working_tree(revisions, side)};
         ok = check_out(revisions, side, commits[side], hl_buf_str(&patch), err);
     }
-    hl_buf_free(&patch);
     return ok;
 }
 
@@ -157,7 +156,7 @@ static void name_missing_files(hl_revisions *revisions, const char *line)
 {
     hl_arena *arena = &revisions->arena;
     hl_paths named = {0};
-    hl_strings told = {0};
+    HL_AUTO(hl_strings) told = {0};
     hl_add_possible_paths(line, arena, &named);
     for (size_t i = 0; i < named.len; i++) {
         const char *path = named.at[i];
@@ -172,7 +171,6 @@ static void name_missing_files(hl_revisions *revisions, const char *line)
                   "input, give it as %s",
                   path, hl_quoted(arena, hl_path_as_named(arena, path)));
     }
-    hl_strings_free(&told);
 }
 
 static bool build(hl_revisions *revisions, size_t side, hl_error *err)
@@ -242,7 +240,7 @@ static bool find_environment(hl_revisions *revisions, hl_subjects subjects, size
 {
     hl_own_paths *paths = &revisions->paths;
     hl_script_walk walk = {paths, side, revisions->folders[side]};
-    hl_buf folders = {0};
+    HL_AUTO(hl_buf) folders = {0};
     bool ok = follow(&walk, subjects, err) &&
               hl_python_find_folders(paths, walk.shared_code, side, &folders, err);
     const char *setting = NULL;
@@ -256,7 +254,6 @@ static bool find_environment(hl_revisions *revisions, hl_subjects subjects, size
                 "Python has the checkout installed; each revision gets its own copy on PYTHONPATH");
     }
     revisions->environments[side] = hl_scripts_environment(&walk, setting);
-    hl_buf_free(&folders);
     hl_strings_free(&walk.seen);
     return ok;
 }

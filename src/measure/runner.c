@@ -116,13 +116,11 @@ static bool run_hook(hl_runner *runner, const hl_subject_spec *spec, const char 
         .output = plan->output == HL_OUTPUT_INHERIT ? HL_OUTPUT_INHERIT : HL_OUTPUT_KEPT,
         .shielded = shielded,
     };
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_launch_result result;
-    bool ok = hl_argv_of(plan->shell ? plan->shell : "/bin/sh", line, &arena, &request.argv, err) &&
-              (hl_launch(runner->hooks, &request, &result, err) ||
-               hl_fail_within(err, "the %s command `%s`", role, line));
-    hl_arena_free(&arena);
-    return ok;
+    return hl_argv_of(plan->shell ? plan->shell : "/bin/sh", line, &arena, &request.argv, err) &&
+           (hl_launch(runner->hooks, &request, &result, err) ||
+            hl_fail_within(err, "the %s command `%s`", role, line));
 }
 
 bool hl_runner_setup(hl_runner *runner, const hl_subject_spec *spec, hl_error *err)

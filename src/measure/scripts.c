@@ -73,7 +73,7 @@ static bool redirect_script(hl_own_paths *paths, size_t side, const char *path, 
 {
     if (!may_name_checkout(paths, kind))
         return true;
-    hl_buf changed = {0};
+    HL_AUTO(hl_buf) changed = {0};
     bool differs = false;
     for (hl_str line; hl_str_split(&text, '\n', &line);) {
         const char *given = hl_str_copy(paths->arena, line).ptr;
@@ -90,7 +90,6 @@ static bool redirect_script(hl_own_paths *paths, size_t side, const char *path, 
         hl_notify(paths->observer, HL_NOTICE_CHOICE,
                   "%s has the checkout's path; each revision's copy of it gets its worktree's",
                   path + strlen(paths->roots[side]) + 1);
-    hl_buf_free(&changed);
     return ok;
 }
 
@@ -106,7 +105,7 @@ static bool redirect_link(hl_own_paths *paths, size_t side, const char *path, hl
 
 bool hl_scripts_redirect(hl_own_paths *paths, size_t side, hl_error *err)
 {
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     bool ok = hl_folder_walk_enter(&walk, paths->roots[side], err);
     while (ok && hl_folder_walk_next(&walk)) {
         const char *path = walk.path;
@@ -120,7 +119,6 @@ bool hl_scripts_redirect(hl_own_paths *paths, size_t side, hl_error *err)
                  read_script(path, &walk.arena, &text) == SHELL_SCRIPT)
             ok = redirect_script(paths, side, path, SHELL_SCRIPT, text, err);
     }
-    hl_folder_walk_free(&walk);
     return ok;
 }
 
@@ -247,9 +245,9 @@ bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
         return true;
     if (!walk->environment)
         walk->environment = hl_scripts_environment(walk, NULL);
-    pending_lines pending = {0};
+    HL_AUTOFREE pending_lines pending = {0};
     HL_PUSH(pending, (pending_line){line, 0});
-    hl_buf expanded = {0};
+    HL_AUTO(hl_buf) expanded = {0};
     hl_paths words = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < pending.len; i++) {
@@ -260,7 +258,5 @@ bool hl_scripts_follow(hl_script_walk *walk, const char *line, hl_error *err)
         for (size_t k = 0; ok && k < words.len; k++)
             ok = follow_word(walk, words.at[k], pending.at[i].depth, &pending, err);
     }
-    hl_buf_free(&expanded);
-    free(pending.at);
     return ok;
 }

@@ -87,20 +87,17 @@ static bool has_threads(const hl_profile *profile)
 static bool has_jit(const hl_profile *profile)
 {
     hl_fixed in_no_file = 0;
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        const hl_row *row = &profile->rows.at[i];
+    HL_EACH (const hl_row, row, profile->rows)
         if (row->metric == 0 &&
             !profile->frames.at[profile->tree.nodes.at[row->stack].frame].module)
             in_no_file += row->weight;
-    }
     return hl_fixed_share(in_no_file, profile->metrics.at->total) > JIT_SHARE;
 }
 
 /* The C library does so too, for its allocator, and that changes no count. */
 static bool draws_seed(const hl_profile *profile)
 {
-    for (size_t i = 0; i < profile->calls.len; i++) {
-        const hl_stated_call *call = &profile->calls.at[i];
+    HL_EACH (const hl_stated_call, call, profile->calls) {
         const hl_frame *callee = &profile->frames.at[call->callee];
         hl_str name = hl_profile_text(profile, callee->name);
         if (hl_str_contains(name, HL_S("hashmap_random_keys")) ||
@@ -125,7 +122,7 @@ static bool is_unfinished(hl_arena *arena, const char *path)
 static bool read_counts(const char *folder, bool with_lines, hl_capture *all, unsigned *doubts,
                         hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths files = {0};
     hl_read_request request = {.source_lines = with_lines, .tuning = hl_tuning_default()};
     bool ok = hl_list_folder(folder, &arena, &files, err);
@@ -133,11 +130,9 @@ static bool read_counts(const char *folder, bool with_lines, hl_capture *all, un
         *doubts |= is_unfinished(&arena, files.at[i]) ? HL_COUNT_MISSES_PROCESS : 0U;
         if (!hl_file_contains(files.at[i], "\ntotals: "))
             continue;
-        hl_capture one = {0};
+        HL_AUTO(hl_capture) one = {0};
         ok = hl_read_file(files.at[i], &request, &one, err) && hl_capture_merge(all, &one, err);
-        hl_capture_free(&one);
     }
-    hl_arena_free(&arena);
     if (!ok)
         return hl_fail_within(err, "cannot read Valgrind's counts");
     return (all->profile && all->profile->metrics.at->total) ||

@@ -47,7 +47,7 @@ static void find_changed_programs(sorting *self)
     const hl_launch_review *review = self->review;
     size_t variants = review->workloads[0].count;
     size_t count = review->suite->workloads.len * variants;
-    hl_program_state *states = HL_NEW(hl_program_state, count);
+    HL_AUTOFREE hl_program_state *states = HL_NEW(hl_program_state, count);
     int64_t written_ns = hl_file_modified_ns(review->path);
     hl_str line;
     for (hl_str rest = hl_buf_str(&self->log.text); hl_str_split(&rest, '\n', &line);) {
@@ -74,7 +74,6 @@ static void find_changed_programs(sorting *self)
     }
     for (size_t i = 0; i < count; i++)
         hl_program_state_free(&states[i]);
-    free(states);
 }
 
 static bool is_stale(void *context, hl_str line, uint64_t recipe)

@@ -40,10 +40,9 @@ static void ask_git(suite_run *self)
     const char *output = self->surveyor.output;
     const char *left_out[] = {self->surveyor.suite_file, output,
                               hl_cstr_printf(&suite->arena, "%s.old", output), NULL};
-    hl_buf patch = {0};
+    HL_AUTO(hl_buf) patch = {0};
     if (hl_checkout_changes(&checkout, left_out, &patch, &no_repository))
         self->surveyor.uncommitted = hl_digest_of(hl_buf_str(&patch)).low;
-    hl_buf_free(&patch);
 }
 
 /* Tells apart the suites that share an output, wherever the two are moved together. */
@@ -66,7 +65,7 @@ static bool work(void *context, size_t task, const char *folder, const hl_observ
                  hl_error *err)
 {
     suite_run *self = context;
-    hl_launch_log earlier = {0};
+    HL_AUTO(hl_launch_log) earlier = {0};
     hl_suite_destination to = {&earlier,
                                hl_path_join(&self->suite->arena, folder, RESULT),
                                self->appends_at_once ? &self->keeper : NULL,
@@ -74,10 +73,8 @@ static bool work(void *context, size_t task, const char *folder, const hl_observ
                                self->suite_id,
                                &self->surveyor,
                                observer};
-    bool ok =
-        load_output(self, &earlier, err) && hl_suite_workload_run(&self->workloads[task], &to, err);
-    hl_launch_log_free(&earlier);
-    return ok;
+    return load_output(self, &earlier, err) &&
+           hl_suite_workload_run(&self->workloads[task], &to, err);
 }
 
 /* A merge judges only this host's launches, since another may have a build of its own. */
@@ -86,15 +83,12 @@ static bool has_stale_result(void *context, size_t task, const char *result)
     suite_run *self = context;
     bool merges = self->executor->merge;
     const char *path = hl_path_join(&self->suite->arena, result, RESULT);
-    hl_launch_log log = {0};
+    HL_AUTO(hl_launch_log) log = {0};
     hl_error unreadable;
-    bool is_stale =
-        hl_launch_log_load(path, merges ? self->host : NULL, &log, &unreadable)
-            ? !hl_suite_workload_is_current(&self->workloads[task], &log, &self->surveyor,
-                                            merges ? hl_file_modified_ns(path) : 0)
-            : !merges;
-    hl_launch_log_free(&log);
-    return is_stale;
+    return hl_launch_log_load(path, merges ? self->host : NULL, &log, &unreadable)
+               ? !hl_suite_workload_is_current(&self->workloads[task], &log, &self->surveyor,
+                                               merges ? hl_file_modified_ns(path) : 0)
+               : !merges;
 }
 
 static bool collect(void *context, size_t task, hl_error *err)
@@ -138,7 +132,7 @@ static bool make_tasks(suite_run *self, hl_error *err)
 /* Spares the tasks whose launches are all in the output, and sums up those of this shard. */
 static bool take_stock(suite_run *self, bool failures_count, hl_suite_tally *sum, hl_error *err)
 {
-    hl_launch_log log = {0};
+    HL_AUTO(hl_launch_log) log = {0};
     hl_shard shard = self->executor->shard;
     bool ok = load_output(self, &log, err);
     *sum = (hl_suite_tally){0};
@@ -150,7 +144,6 @@ static bool take_stock(suite_run *self, bool failures_count, hl_suite_tally *sum
             *sum = (hl_suite_tally){sum->planned + tally.planned, sum->recorded + tally.recorded,
                                     sum->worked + tally.worked};
     }
-    hl_launch_log_free(&log);
     return ok;
 }
 

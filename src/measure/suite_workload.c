@@ -68,14 +68,13 @@ bool hl_suite_workload_is_current(const hl_suite_workload *workload, const hl_la
     bool is_current = true;
     for (size_t i = 0; is_current && log->lines.len && i < workload->count; i++) {
         const hl_suite_entrant *entrant = &workload->entrants[i];
-        hl_program_state state = hl_program_state_of(surveyor, &entrant->settings);
+        HL_AUTO(hl_program_state) state = hl_program_state_of(surveyor, &entrant->settings);
         for (int64_t run = 1; is_current && run <= entrant->settings.launches; run++) {
             hl_str line = hl_launch_log_find(log, hl_launch_recipe(entrant, run));
             is_current = !hl_launch_line_worked(line) ||
                          (saved_ns ? !hl_program_state_outdates(&state, line, saved_ns)
                                    : hl_program_state_fits(&state, line));
         }
-        hl_program_state_free(&state);
     }
     return is_current;
 }
@@ -176,16 +175,13 @@ static void measure(workload_run *self, size_t place, bool cold, outcome *out)
         out->ok = observe(self, set, cold, out);
         return;
     }
-    hl_program_state before = hl_program_state_of(self->to->surveyor, set);
+    HL_AUTO(hl_program_state) before = hl_program_state_of(self->to->surveyor, set);
     out->ok = observe(self, set, cold, out);
-    hl_program_state after = hl_program_state_of(self->to->surveyor, set);
-    hl_buf marks = {0};
+    HL_AUTO(hl_program_state) after = hl_program_state_of(self->to->surveyor, set);
+    HL_AUTO(hl_buf) marks = {0};
     hl_program_state_write(&before, &after, &marks);
     if (out->ok)
         self->marks[place] = hl_str_copy(&self->arena, hl_buf_str(&marks));
-    hl_buf_free(&marks);
-    hl_program_state_free(&before);
-    hl_program_state_free(&after);
 }
 
 static void put_known(hl_json_writer *json, const char *key, const char *text)

@@ -56,8 +56,8 @@ bool hl_capture_merge(hl_capture *into, hl_capture *from, hl_error *err)
 
 static void replace_doubts_fact(hl_trace *trace, const hl_doubts *doubts)
 {
-    hl_buf list = {0};
-    hl_buf saved = {0};
+    HL_AUTO(hl_buf) list = {0};
+    HL_AUTO(hl_buf) saved = {0};
     hl_arg fact;
     for (hl_args facts = hl_trace_args(trace, trace->facts); hl_args_next(&facts, &fact);)
         if (!hl_str_eq(fact.key, HL_S(HL_DOUBTS_FACT)))
@@ -73,8 +73,6 @@ static void replace_doubts_fact(hl_trace *trace, const hl_doubts *doubts)
     }
     hl_args_put_end(&list);
     trace->facts = hl_trace_add_args(trace, hl_buf_str(&list));
-    hl_buf_free(&list);
-    hl_buf_free(&saved);
 }
 
 void hl_capture_save_doubts_in_trace(hl_capture *capture)
@@ -85,10 +83,7 @@ void hl_capture_save_doubts_in_trace(hl_capture *capture)
 
 static bool is_among(hl_str saved, const hl_doubts *doubts, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (hl_str_contains(saved, doubts->list.at[i].doubt.problem))
-            return true;
-    return false;
+    return HL_ANY(i, count, hl_str_contains(saved, doubts->list.at[i].doubt.problem));
 }
 
 void hl_capture_restore_trace_doubts(hl_capture *capture, const char *file,

@@ -20,8 +20,7 @@ static void keep(hl_doubts *doubts, hl_doubt doubt, size_t omitted)
 {
     hl_kept_doubt *last_alike = NULL;
     size_t alike = 0;
-    for (size_t i = 0; i < doubts->list.len; i++) {
-        hl_kept_doubt *kept = &doubts->list.at[i];
+    HL_EACH (hl_kept_doubt, kept, doubts->list) {
         if (!hl_str_eq(kept->doubt.kind, doubt.kind))
             continue;
         if (hl_str_eq(kept->doubt.problem, doubt.problem) &&

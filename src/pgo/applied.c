@@ -40,14 +40,13 @@ typedef struct {
 
 static loss loss_of(const hl_counts *old, const hl_counts *fresh)
 {
-    hl_map shapes = {0};
+    HL_AUTO(hl_map) shapes = {0};
     for (size_t i = 0; i < fresh->functions.len; i++) {
         hl_digest shape = hl_counted_function_shape(&fresh->functions.at[i]);
         hl_map_intern(&shapes, shape.low, shape.high, i);
     }
     loss result = {0};
-    for (size_t i = 0; i < old->functions.len; i++) {
-        const hl_counted_function *function = &old->functions.at[i];
+    HL_EACH (const hl_counted_function, function, old->functions) {
         hl_digest shape = hl_counted_function_shape(function);
         if (function->is_context_sensitive || !function->total)
             continue;
@@ -59,7 +58,6 @@ static loss loss_of(const hl_counts *old, const hl_counts *fresh)
         if (function->total > result.hottest.total)
             result.hottest = *function;
     }
-    hl_map_free(&shapes);
     return result;
 }
 

@@ -277,9 +277,8 @@ static void warn_of_workloads(const pipeline *self)
     const hl_auto_plan *plan = self->plan;
     for (size_t i = 0; i < plan->proof.len; i++) {
         const char *essence = essence_of(self, plan->proof.at[i]);
-        bool is_trained = false;
-        for (size_t k = 0; k < plan->training.len; k++)
-            is_trained |= strcmp(essence, essence_of(self, plan->training.at[k])) == 0;
+        bool is_trained = HL_ANY(k, plan->training.len,
+                                 strcmp(essence, essence_of(self, plan->training.at[k])) == 0);
         if (is_trained)
             hl_notify(plan->observer, HL_NOTICE_DAMAGE,
                       "`%s` is a training workload too, so the gain on it overstates the gain on "

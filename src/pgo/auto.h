@@ -1,6 +1,6 @@
 /* auto.h: the whole of PGO on a project as it is: build, train, build again, and prove the gain. */
-#ifndef HL_AUTO_H
-#define HL_AUTO_H
+#ifndef HL_PGO_AUTO_H
+#define HL_PGO_AUTO_H
 
 #include "pgo/adoption.h"
 #include "pgo/bolt.h"

@@ -85,12 +85,11 @@ bool hl_bolt_optimise(hl_project *project, const hl_bolt_tools *tools, const hl_
               run_bolt(project, tools, build, &instrumented, instrument, err) &&
               train(project, &instrumented, training, timeout_ms, folder, &merge, err);
     hl_build_discard(&instrumented);
-    hl_buf merged = {0};
-    ok = ok && hl_process_run(&(hl_process_request){merge.at, .output = &merged}, err) &&
-         hl_write_file(profile, hl_buf_str(&merged), err) &&
-         hl_project_twin(project, build, out, err) &&
-         run_bolt(project, tools, build, out,
-                  hl_cstr_printf(arena, "-data=%s " HL_BOLT_FLAGS, hl_quoted(arena, profile)), err);
-    hl_buf_free(&merged);
-    return ok;
+    HL_AUTO(hl_buf) merged = {0};
+    return ok && hl_process_run(&(hl_process_request){merge.at, .output = &merged}, err) &&
+           hl_write_file(profile, hl_buf_str(&merged), err) &&
+           hl_project_twin(project, build, out, err) &&
+           run_bolt(project, tools, build, out,
+                    hl_cstr_printf(arena, "-data=%s " HL_BOLT_FLAGS, hl_quoted(arena, profile)),
+                    err);
 }

@@ -151,8 +151,8 @@ static bool try_listing(session *self, const unit *benchmark, hl_error *err)
     ADD(argv, "--print-only=stories");
     ADD(argv, "--print-only-runnable");
     ADD(argv, "--browser=%s", self->options->android_browser);
-    hl_buf output = {0};
-    hl_buf errors = {0};
+    HL_AUTO(hl_buf) output = {0};
+    HL_AUTO(hl_buf) errors = {0};
     int status;
     bool ok = finish_command(self, &argv,
                              &(hl_process_request){
@@ -170,8 +170,6 @@ static bool try_listing(session *self, const unit *benchmark, hl_error *err)
                hl_fail(err, HL_ERR_CHILD, "it has no stories; check that the device is connected"));
     for (hl_str rest = hl_buf_str(&errors), line; !ok && hl_str_split(&rest, '\n', &line);)
         hl_notify(self->options->observer, HL_NOTICE_DAMAGE, "%.*s", HL_STR_ARG(line));
-    hl_buf_free(&output);
-    hl_buf_free(&errors);
     return ok;
 }
 
@@ -240,7 +238,7 @@ static bool run_benchmarks(session *self, hl_error *err)
     if (self->failures)
         hl_notify(self->options->observer, HL_NOTICE_DAMAGE,
                   "the %zu benchmarks are done, with %zu failed attempt%s on the way", count,
-                  self->failures, self->failures == 1 ? "" : "s");
+                  self->failures, hl_plural(self->failures));
     return true;
 }
 

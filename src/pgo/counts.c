@@ -89,10 +89,9 @@ static bool list_gcda(const char *folder, hl_arena *arena, hl_paths *files, hl_e
 
 size_t hl_count_gcda_files(const char *folder)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths files = {0};
     list_gcda(folder, &arena, &files, HL_UNREPORTED);
-    hl_arena_free(&arena);
     return files.len;
 }
 
@@ -100,11 +99,9 @@ bool hl_counts_identify(const char *path, hl_counts_header *out, hl_error *err)
 {
     if (!hl_is_folder(path))
         return identify_file(path, out, err);
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths files = {0};
-    bool ok = list_gcda(path, &arena, &files, err) && identify_file(files.at[0], out, err);
-    hl_arena_free(&arena);
-    return ok;
+    return list_gcda(path, &arena, &files, err) && identify_file(files.at[0], out, err);
 }
 
 static bool read_gcda(const char *path, hl_str object, hl_counts *out, hl_error *err)
@@ -230,8 +227,7 @@ hl_counts_summary hl_counts_summarise(const hl_counts *counts)
 {
     hl_counts_summary summary = {0};
     bool in_context = hl_counts_are_all_in_context(counts);
-    for (size_t i = 0; i < counts->functions.len; i++) {
-        const hl_counted_function *function = &counts->functions.at[i];
+    HL_EACH (const hl_counted_function, function, counts->functions) {
         summary.context_sensitive += function->is_context_sensitive;
         if (function->is_context_sensitive != in_context)
             continue;

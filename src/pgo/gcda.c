@@ -29,14 +29,13 @@ static const char *place_of(hl_arena *arena, const char *path, const char *root)
 bool hl_gcda_gather(const hl_paths *files, const char *prefix, const char *root, const char *folder,
                     hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     bool ok = true;
     root = root ? hl_path_absolute(&arena, root) : NULL;
     for (size_t i = 0; ok && i < files->len; i++) {
         const char *place = place_of(&arena, files->at[i] + strlen(prefix), root);
         ok = copy_file(&arena, files->at[i], hl_path_join(&arena, folder, place), err);
     }
-    hl_arena_free(&arena);
     return ok;
 }
 
@@ -90,7 +89,7 @@ bool hl_gcda_merge(const char *tool, const hl_weighted_profile *inputs, size_t c
     hl_temp *scratch;
     if (!hl_temp_folder(&scratch, err))
         return false;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const char *home = hl_path_absolute(&arena, hl_temp_path(scratch));
     hl_weighted_profile sum = {0};
     bool ok = true;
@@ -103,7 +102,6 @@ bool hl_gcda_merge(const char *tool, const hl_weighted_profile *inputs, size_t c
             ok = ok && add_to_sum(&arena, tool, &sum, next, err);
     }
     ok = ok && sum.path && copy_folder(&arena, sum.path, output, true, err);
-    hl_arena_free(&arena);
     hl_temp_remove(scratch);
     return ok;
 }

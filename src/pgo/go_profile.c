@@ -71,8 +71,7 @@ bool hl_go_train(hl_project *project, const hl_build *build, hl_texts commands, 
 static hl_fixed usable_share(const hl_profile *profile, uint64_t *samples)
 {
     hl_fixed weight = 0;
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        const hl_row *row = &profile->rows.at[i];
+    HL_EACH (const hl_row, row, profile->rows) {
         if (row->stack == HL_ROOT || row->metric != 0)
             continue;
         const hl_frame *leaf = &profile->frames.at[profile->tree.nodes.at[row->stack].frame];
@@ -86,7 +85,7 @@ static hl_fixed usable_share(const hl_profile *profile, uint64_t *samples)
 
 bool hl_go_check_profile(const char *path, const hl_observer *observer, hl_error *err)
 {
-    hl_capture capture = {0};
+    HL_AUTO(hl_capture) capture = {0};
     uint64_t samples = 0;
     bool ok = hl_load_file(path, &(hl_needs){0}, &(hl_read_request){"pprof", .observer = observer},
                            &capture, err);
@@ -98,6 +97,5 @@ bool hl_go_check_profile(const char *path, const hl_observer *observer, hl_error
         hl_notify(observer, HL_NOTICE_DAMAGE,
                   "the profile has only %zu samples in Go code; train on longer workloads",
                   (size_t)samples);
-    hl_capture_free(&capture);
     return ok;
 }

@@ -31,7 +31,7 @@ static bool find_raw_files(harvest *self, hl_error *err)
 {
     const char *folder = self->request->raw;
     hl_paths files = {0};
-    hl_map seen = {0};
+    HL_AUTO(hl_map) seen = {0};
     bool ok = hl_list_files(folder, ".profraw", &self->arena, &files, err);
     for (size_t i = 0; ok && i < files.len; i++) {
         struct stat info;
@@ -45,7 +45,6 @@ static bool find_raw_files(harvest *self, hl_error *err)
         else
             HL_PUSH(self->raw, (hl_weighted_profile){files.at[i], 1});
     }
-    hl_map_free(&seen);
     return ok;
 }
 

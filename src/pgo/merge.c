@@ -44,10 +44,10 @@ void hl_mention_older_profile(const char *output, hl_error *err)
 static bool read_parts(const hl_training_plan *plan, const char *const *paths,
                        hl_training_result *out, hl_error *err)
 {
-    hl_counts_sum sum = {0};
+    HL_AUTO(hl_counts_sum) sum = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < out->parts.len; i++) {
-        hl_counts counts = {0};
+        HL_AUTO(hl_counts) counts = {0};
         ok = hl_counts_read(paths[i], out->tool, &counts, err);
         if (ok && (counts.header.format == HL_COUNTS_GCDA) != out->is_gcc)
             ok = hl_fail(
@@ -57,7 +57,6 @@ static bool read_parts(const hl_training_plan *plan, const char *const *paths,
         out->parts.at[i].summary = hl_counts_summarise(&counts);
         if (ok)
             hl_counts_sum_add(&sum, &counts, i);
-        hl_counts_free(&counts);
     }
     if (ok && sum.reshaped)
         hl_notify(
@@ -67,7 +66,6 @@ static bool read_parts(const hl_training_plan *plan, const char *const *paths,
             sum.reshaped, HL_STR_ARG(sum.first_reshaped));
     if (ok)
         hl_counts_sum_attribute(&sum, out->parts.at);
-    hl_counts_sum_free(&sum);
     return ok;
 }
 

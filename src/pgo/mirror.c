@@ -244,7 +244,7 @@ static bool copy_entry(void *context, hl_copy_entry *entry, hl_error *err)
 /* Whether the folder is cheap to copy, and its copy would be the same in every way. */
 static bool is_small_and_plain(const char *folder)
 {
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     bool ok = hl_folder_walk_enter(&walk, folder, HL_UNREPORTED);
     for (off_t size = 0; ok && hl_folder_walk_next(&walk);) {
         mode_t mode = walk.info.st_mode;
@@ -253,7 +253,6 @@ static bool is_small_and_plain(const char *folder)
              (S_ISDIR(mode) ? hl_folder_walk_enter(&walk, walk.path, HL_UNREPORTED)
                             : S_ISLNK(mode) || (S_ISREG(mode) && access(walk.path, R_OK) == 0));
     }
-    hl_folder_walk_free(&walk);
     return ok;
 }
 
@@ -314,7 +313,7 @@ static void note_enclosing_repository(copier *self)
 static void link_surroundings(const copier *self, size_t index)
 {
     const hl_paths *copied = &self->result->copied;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths entries = {0};
     for (const char *folder = copied->at[index]; strcmp(folder, "/") != 0;) {
         folder = hl_path_parent(&arena, folder);
@@ -328,7 +327,6 @@ static void link_surroundings(const copier *self, size_t index)
     for (size_t i = 0; i < entries.len; i++) /* It fails for the folders that lead to copies. */
         hl_make_link(entries.at[i], prefixed(&arena, self->request->mirror, entries.at[i]),
                      HL_UNREPORTED);
-    hl_arena_free(&arena);
 }
 
 bool hl_mirror_make(const hl_mirror_request *request, hl_arena *arena, hl_mirror *out,

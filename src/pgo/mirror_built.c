@@ -23,7 +23,7 @@ static bool settle_link(const hl_mirror_request *request, const hl_mirror *conte
 bool hl_mirror_settle_links(const hl_mirror_request *request, const hl_mirror *contents,
                             hl_error *err)
 {
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     for (size_t i = 0; i < contents->copied.len; i++)
         hl_folder_walk_add(
             &walk, hl_cstr_printf(&walk.arena, "%s%s", request->mirror, contents->copied.at[i]));
@@ -34,7 +34,6 @@ bool hl_mirror_settle_links(const hl_mirror_request *request, const hl_mirror *c
         else if (S_ISLNK(walk.info.st_mode))
             ok = settle_link(request, contents, walk.path, &walk.arena, err);
     }
-    hl_folder_walk_free(&walk);
     return ok;
 }
 

@@ -36,8 +36,8 @@ hl_overlap hl_overlap_of(const hl_counts *first, const hl_counts *second)
     const hl_counts *const sides[] = {first, second};
     const hl_fixed totals[] = {hl_counts_summarise(first).total, hl_counts_summarise(second).total};
     hl_overlap result = {0};
-    hl_map rows = {0};
-    hl_map shapes = {0}; /* Of the first's functions. */
+    HL_AUTO(hl_map) rows = {0};
+    HL_AUTO(hl_map) shapes = {0}; /* Of the first's functions. */
     for (size_t side = 0; side < 2; side++) {
         bool in_context = hl_counts_are_all_in_context(sides[side]);
         size_t earlier_rows = result.rows.len;
@@ -46,9 +46,8 @@ hl_overlap hl_overlap_of(const hl_counts *first, const hl_counts *second)
             if (function->is_context_sensitive != in_context)
                 continue;
             hl_digest name = hl_digest_of(function->name);
-            uint32_t row = hl_map_intern(&rows, name.low, name.high, result.rows.len);
-            if (row == result.rows.len)
-                HL_PUSH(result.rows, (hl_overlap_row){function->name});
+            uint32_t row = HL_INTERN(&rows, name.low, name.high, result.rows,
+                                     (hl_overlap_row){function->name});
             result.rows.at[row].shares[side] += hl_fixed_share(function->total, totals[side]);
 
             hl_digest shape = hl_counted_function_shape(function);
@@ -63,7 +62,5 @@ hl_overlap hl_overlap_of(const hl_counts *first, const hl_counts *second)
         }
     }
     keep_reached(&result);
-    hl_map_free(&rows);
-    hl_map_free(&shapes);
     return result;
 }

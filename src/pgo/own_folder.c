@@ -19,7 +19,7 @@ static bool is_mark(const char *path)
 static bool check_files(const char *path, hl_arena *arena, hl_error *err)
 {
     hl_str listed = hl_map_or_empty(hl_path_join(arena, path, HL_OWN_FOLDER_MARK));
-    hl_strings names = {0};
+    HL_AUTO(hl_strings) names = {0};
     uint32_t last = 0;
     for (hl_str rest = listed, name; hl_str_split(&rest, 0, &name);)
         last = hl_strings_intern(&names, name);
@@ -32,7 +32,6 @@ static bool check_files(const char *path, hl_arena *arena, hl_error *err)
                  err, HL_ERR_SYSTEM,
                  "hotlap did not make %s, and will not delete it; move it, or name another place",
                  files.at[i]);
-    hl_strings_free(&names);
     hl_unmap_file(listed);
     return ok;
 }

@@ -44,8 +44,7 @@ void hl_counts_sum_add(hl_counts_sum *sum, const hl_counts *part, uint32_t index
     if (index == 0)
         sum->counts.header = part->header;
     bool in_context = hl_counts_are_all_in_context(part);
-    for (size_t i = 0; i < part->functions.len; i++) {
-        const hl_counted_function *function = &part->functions.at[i];
+    HL_EACH (const hl_counted_function, function, part->functions) {
         uint32_t id = place_in_sum(sum, function, index);
         hl_counted_function *whole = &sum->counts.functions.at[id];
         bool is_shown = function->is_context_sensitive == in_context;
@@ -96,14 +95,13 @@ static void put_summary(hl_json_writer *json, const hl_counts_summary *summary)
 bool hl_parts_save(const char *path, const hl_counts_summary *whole, const hl_contributions *parts,
                    hl_error *err)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_json_writer json = {&text, HL_JSON_SPACED};
     hl_json_open(&json, NULL, '{');
     hl_json_put_int(&json, "hotlap_pgo_workloads", VERSION);
     put_summary(&json, whole);
     hl_json_open(&json, "workloads", '[');
-    for (size_t i = 0; i < parts->len; i++) {
-        const hl_contribution *part = &parts->at[i];
+    HL_EACH (const hl_contribution, part, *parts) {
         hl_json_new_line(&json, 2);
         hl_json_open(&json, NULL, '{');
         hl_json_put_text(&json, "name", hl_str_of(part->name));
@@ -115,9 +113,7 @@ bool hl_parts_save(const char *path, const hl_counts_summary *whole, const hl_co
     }
     hl_json_close_on_new_line(&json, 0, ']');
     hl_json_end(&json, '}');
-    bool ok = hl_write_file(path, hl_buf_str(&text), err);
-    hl_buf_free(&text);
-    return ok;
+    return hl_write_file(path, hl_buf_str(&text), err);
 }
 
 static uint64_t number_in(hl_str object, const char *key, bool *ok)
@@ -140,7 +136,7 @@ static bool parse_record(hl_str text, const hl_counts_summary *whole, hl_arena *
     if (number_in(text, "hotlap_pgo_workloads", &ok) > VERSION)
         return hl_fail(err, HL_ERR_INPUT, "it is from a newer hotlap");
     hl_counts_summary recorded = summary_in(text, &ok);
-    hl_buf scratch = {0};
+    HL_AUTO(hl_buf) scratch = {0};
     hl_json_walk at = hl_json_walk_of(hl_json_member(text, "workloads"));
     while (hl_json_walk_next(&at)) {
         hl_contribution part = {
@@ -153,7 +149,6 @@ static bool parse_record(hl_str text, const hl_counts_summary *whole, hl_arena *
         };
         HL_PUSH(*out, part);
     }
-    hl_buf_free(&scratch);
     if (!ok || !at.closed)
         return hl_fail(err, HL_ERR_INPUT, "it is damaged");
     return (recorded.total == whole->total && recorded.functions == whole->functions) ||

@@ -10,9 +10,8 @@ enum { LONGEST_COMMAND = 30000, LONGEST_QUOTE = 600 };
 
 void hl_announce_command(const hl_observer *observer, const char *const *argv)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_notify(observer, HL_NOTICE_CHOICE, "running %s", hl_shell_line(&arena, argv));
-    hl_arena_free(&arena);
 }
 
 /* Puts the tool's complaint, if it is a known one, in terms of the cause. False if it is. */
@@ -47,13 +46,11 @@ static bool check_complaints(const hl_profdata *profdata, hl_str printed, hl_err
 
 static bool run(const hl_profdata *profdata, const char *const *argv, hl_error *err)
 {
-    hl_buf printed = {0};
+    HL_AUTO(hl_buf) printed = {0};
     hl_process_request request = {argv, .output = &printed, .errors = &printed};
     hl_announce_command(profdata->commands, argv);
     bool ok = hl_process_run(&request, err);
-    ok = check_complaints(profdata, hl_buf_str(&printed), err) && ok;
-    hl_buf_free(&printed);
-    return ok;
+    return check_complaints(profdata, hl_buf_str(&printed), err) && ok;
 }
 
 /* llvm-profdata would merge the two kinds, and call the result IR. */
@@ -78,7 +75,7 @@ static bool check_one_kind(const hl_weighted_profile *inputs, size_t count, hl_e
 static bool add_inputs(hl_arena *arena, const hl_weighted_profile *inputs, size_t count,
                        hl_paths *argv, hl_temp **folder, hl_error *err)
 {
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     for (size_t i = 0; i < count; i++)
         hl_buf_printf(&list, "%u,%s\n", inputs[i].weight, inputs[i].path);
     bool ok = true;
@@ -95,14 +92,13 @@ static bool add_inputs(hl_arena *arena, const hl_weighted_profile *inputs, size_
     } else {
         ok = false;
     }
-    hl_buf_free(&list);
     return ok;
 }
 
 bool hl_profdata_merge(const hl_profdata *profdata, const hl_weighted_profile *inputs, size_t count,
                        const char *output, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_temp *folder = NULL;
     hl_paths argv = {0};
     hl_paths_add_all(&arena, &argv, (const char *[]){profdata->tool, "merge", "-o", output, NULL});
@@ -113,7 +109,6 @@ bool hl_profdata_merge(const hl_profdata *profdata, const hl_weighted_profile *i
     bool ok = check_one_kind(inputs, count, err) &&
               add_inputs(&arena, inputs, count, &argv, &folder, err) && run(profdata, argv.at, err);
     hl_temp_remove(folder);
-    hl_arena_free(&arena);
     return ok;
 }
 
@@ -122,10 +117,9 @@ bool hl_profdata_read_back(const hl_profdata *profdata, const char *path, hl_err
     hl_temp *folder;
     if (!hl_temp_folder(&folder, err))
         return false;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const char *copy = hl_path_join(&arena, hl_temp_path(folder), "copy.profdata");
     bool ok = hl_profdata_merge(profdata, &(hl_weighted_profile){path, 1}, 1, copy, err);
-    hl_arena_free(&arena);
     hl_temp_remove(folder);
     return ok;
 }

@@ -54,8 +54,7 @@ static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
         total += parts->at[i].summary.total * parts->at[i].weight;
     hl_document_say(document, HL_PART_HEADING, "What each workload adds");
     hl_table *table = hl_document_table(document, "workloads", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < parts->len; i++) {
-        const hl_contribution *part = &parts->at[i];
+    HL_EACH (const hl_contribution, part, *parts)
         hl_table_add_row(
             table, (hl_value[]){hl_real(hl_fixed_share(part->summary.total * part->weight, total)),
                                 hl_count(part->weight), whole(part->summary.total),
@@ -63,7 +62,6 @@ static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
                                 hl_count(part->own_counters),
                                 part->attempts ? hl_count(part->attempts) : HL_NULL,
                                 hl_text_of(part->name)});
-    }
     return table;
 }
 
@@ -98,14 +96,11 @@ static hl_value name_of(hl_document *document, hl_str name, const hl_profile_vie
     if (end == HL_NOWHERE)
         end = hl_str_find(name, HL_S(":_Z"));
     size_t start = end == HL_NOWHERE ? 0 : end + 1;
-    hl_namer namer = {view->full_names ? HL_NAMES_FULL : HL_NAMES_SHORT};
-    hl_buf text = {0};
+    HL_AUTO(hl_namer) namer = {view->full_names ? HL_NAMES_FULL : HL_NAMES_SHORT};
+    HL_AUTO(hl_buf) text = {0};
     hl_buf_add(&text, hl_str_slice(name, 0, start));
     hl_namer_spell(&namer, hl_str_from(name, start), true, false, &text);
-    hl_value spelt = hl_text(hl_str_copy(&document->arena, hl_buf_str(&text)));
-    hl_buf_free(&text);
-    hl_namer_free(&namer);
-    return spelt;
+    return hl_text(hl_str_copy(&document->arena, hl_buf_str(&text)));
 }
 
 static int hottest_first(const void *context, uint32_t a, uint32_t b)
@@ -128,7 +123,8 @@ static void add_functions(hl_document *document, const hl_counts *counts, hl_fix
     };
     hl_document_say(document, HL_PART_HEADING, "Hottest functions");
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
-    uint32_t *order = hl_sorted_ids(counts->functions.len, hottest_first, counts->functions.at);
+    HL_AUTOFREE uint32_t *order =
+        hl_sorted_ids(counts->functions.len, hottest_first, counts->functions.at);
     bool in_context = hl_counts_are_all_in_context(counts);
     for (size_t i = 0;
          i < counts->functions.len && (!view->top || hl_table_rows(table) < view->top); i++) {
@@ -145,7 +141,6 @@ static void add_functions(hl_document *document, const hl_counts *counts, hl_fix
                                                  hl_count(reached), hl_count(function->count),
                                                  name_of(document, function->name, view)});
     }
-    free(order);
     if (counts->header.format == HL_COUNTS_GCDA)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "gcc's profiles give a function only as its object file and a number.");
@@ -155,7 +150,7 @@ static void add_recorded_parts(hl_document *document, const char *path,
                                const hl_counts_summary *summary, const hl_observer *observer)
 {
     const char *record = hl_parts_path(&document->arena, path);
-    hl_contributions parts = {0};
+    HL_AUTOFREE hl_contributions parts = {0};
     hl_error fault;
     if (access(record, F_OK) != 0)
         return;
@@ -163,7 +158,6 @@ static void add_recorded_parts(hl_document *document, const char *path,
         add_parts(document, &parts);
     else
         hl_notify(observer, HL_NOTICE_DAMAGE, "%s, so the workloads are not shown", fault.message);
-    free(parts.at);
 }
 
 static int furthest_first(const void *context, uint32_t a, uint32_t b)
@@ -195,13 +189,12 @@ static void add_overlap(hl_document *document, const char *const *paths, const h
                     figure(document, result.reached_only[1]), paths[1]);
     hl_document_say(document, HL_PART_HEADING, "Where they differ most");
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
-    uint32_t *order = hl_sorted_ids(result.rows.len, furthest_first, result.rows.at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(result.rows.len, furthest_first, result.rows.at);
     for (size_t i = 0; i < result.rows.len && (!view->top || i < view->top); i++) {
         const hl_overlap_row *row = &result.rows.at[order[i]];
         hl_table_add_row(table, (hl_value[]){hl_real(row->shares[0]), hl_real(row->shares[1]),
                                              name_of(document, row->name, view)});
     }
-    free(order);
     free(result.rows.at);
 }
 
@@ -217,8 +210,8 @@ static bool read_part(const char *path, const hl_profile_view *view, hl_counts *
 static bool report_one(hl_document *document, const char *path, const hl_profile_view *view,
                        hl_error *err)
 {
-    hl_counts counts = {0};
-    hl_contributions parts = {0};
+    HL_AUTO(hl_counts) counts = {0};
+    HL_AUTOFREE hl_contributions parts = {0};
     bool ok = read_part(path, view, &counts, &parts, err);
     if (ok) {
         const hl_counts_summary *summary = &parts.at->summary;
@@ -230,8 +223,6 @@ static bool report_one(hl_document *document, const char *path, const hl_profile
         add_functions(document, &counts, summary->total, view);
         add_recorded_parts(document, path, summary, view->observer);
     }
-    hl_counts_free(&counts);
-    free(parts.at);
     return ok;
 }
 
@@ -239,8 +230,8 @@ static bool report_several(hl_document *document, const char *const *paths, size
                            const hl_profile_view *view, hl_error *err)
 {
     hl_counts last[2] = {0};
-    hl_counts_sum sum = {0};
-    hl_contributions parts = {0};
+    HL_AUTO(hl_counts_sum) sum = {0};
+    HL_AUTOFREE hl_contributions parts = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < count; i++) {
         hl_counts_free(&last[i % 2]);
@@ -265,8 +256,6 @@ static bool report_several(hl_document *document, const char *const *paths, size
                   sum.reshaped, HL_STR_ARG(sum.first_reshaped));
     hl_counts_free(&last[0]);
     hl_counts_free(&last[1]);
-    hl_counts_sum_free(&sum);
-    free(parts.at);
     return ok;
 }
 

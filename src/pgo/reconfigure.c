@@ -14,10 +14,7 @@ static bool is_tool_entry(hl_str key)
 {
     static const char *const tools[] = {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER",
                                         "CMAKE_AR:", "CMAKE_RANLIB:"};
-    for (size_t i = 0; i < HL_COUNT(tools); i++)
-        if (hl_str_starts(key, hl_str_of(tools[i])))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(tools), hl_str_starts(key, hl_str_of(tools[i])));
 }
 
 /* Keeps the user's options. The tools must be found again, on PATH. */
@@ -42,14 +39,12 @@ static const char *cmake_options(hl_str cache, hl_arena *arena, const char **com
 
 static const char *meson_compiler(hl_str commands, hl_arena *arena)
 {
-    hl_buf scratch = {0};
+    HL_AUTO(hl_buf) scratch = {0};
     hl_str line = hl_json_as_text(hl_json_member(hl_json_first(commands), "command"), &scratch);
     hl_str word = {0};
     while (hl_str_split(&line, ' ', &word) && hl_str_ends(word, HL_S("ccache")))
         continue;
-    const char *compiler = hl_str_copy(arena, word).ptr;
-    hl_buf_free(&scratch);
-    return compiler;
+    return hl_str_copy(arena, word).ptr;
 }
 
 hl_reconfiguration hl_reconfiguration_of(const char *root, const char *folder, const char *site,

@@ -109,14 +109,13 @@ bool hl_toolchain_prepare_lto(hl_toolchain *toolchain, hl_arena *arena, hl_error
 /* Appends a word, quoted for a shell. */
 static HL_PRINTF(3) void add(hl_arena *arena, const char **words, const char *format, ...)
 {
-    hl_buf word = {0};
+    HL_AUTO(hl_buf) word = {0};
     va_list values;
     va_start(values, format);
     hl_buf_vprintf(&word, format, values);
     va_end(values);
     *words = hl_cstr_printf(arena, "%s%s%s", *words ? *words : "", *words ? " " : "",
                             hl_quoted(arena, hl_buf_cstr(&word)));
-    hl_buf_free(&word);
 }
 
 static void add_clang_flags(const hl_toolchain *toolchain, const hl_recipe *recipe, hl_arena *arena,

@@ -172,13 +172,12 @@ static int best_first(const void *context, uint32_t a, uint32_t b)
 /* A damaged file is no reason to pass a tool over: the merge will name that fault. */
 static bool knows_format(const char *tool, const char *sample)
 {
-    hl_buf output = {0};
+    HL_AUTO(hl_buf) output = {0};
     hl_process_request request = {(const char *[]){tool, "show", sample, NULL}, .output = &output,
                                   .errors = &output};
     bool knows = hl_process_run(&request, HL_UNREPORTED) ||
                  hl_str_contains(hl_buf_str(&output), HL_S("error: "));
     knows = knows && !hl_str_contains(hl_buf_str(&output), HL_S("format version"));
-    hl_buf_free(&output);
     return knows;
 }
 

@@ -52,7 +52,7 @@ static bool copy_entry(const hl_copy_entry *entry, hl_folder_walk *walk, hl_erro
 bool hl_copy_tree(const char *from, const char *to, hl_copy_hook *hook, void *context,
                   hl_error *err)
 {
-    hl_folder_walk walk = {0};
+    HL_AUTO(hl_folder_walk) walk = {0};
     bool ok = true;
     for (hl_folder_walk_add(&walk, from); ok && hl_folder_walk_next(&walk);) {
         if (walk.error) {
@@ -65,14 +65,11 @@ bool hl_copy_tree(const char *from, const char *to, hl_copy_hook *hook, void *co
         ok = (!hook || hook(context, &entry, err)) &&
              (entry.is_done || copy_entry(&entry, &walk, err));
     }
-    hl_folder_walk_free(&walk);
     return ok;
 }
 
 bool hl_copy(const char *from, const char *to, hl_error *err)
 {
-    hl_arena arena = {0};
-    bool ok = hl_copy_tree(hl_path_absolute(&arena, from), to, NULL, NULL, err);
-    hl_arena_free(&arena);
-    return ok;
+    HL_AUTO(hl_arena) arena = {0};
+    return hl_copy_tree(hl_path_absolute(&arena, from), to, NULL, NULL, err);
 }

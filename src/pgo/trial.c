@@ -68,7 +68,7 @@ bool hl_trial_run(const hl_project *project, const hl_build *base, const hl_buil
         .observer = project->observer,
         .omits_flags = true,
     };
-    hl_bench_result result = {0};
+    HL_AUTO(hl_bench_result) result = {0};
     hl_interrupts_catch();
     bool ok = hl_bench_run(&plan, &result, err);
     hl_interrupts_release();
@@ -81,6 +81,5 @@ bool hl_trial_run(const hl_project *project, const hl_build *base, const hl_buil
     result.omits_flags = true;
     if (ok && rules->warns)
         hl_bench_warn(&result, project->observer);
-    hl_bench_result_free(&result);
     return ok;
 }

@@ -184,7 +184,7 @@ static void add_cure(hl_error *err)
 bool hl_workload_run(const hl_workload *workload, const char *const *changes, bool shows_output,
                      hl_buf *output, const hl_observer *observer, hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     bool had_leftovers = false;
     hl_process_request request = {
         (const char *[]){"/bin/sh", "-c", workload->command, NULL},
@@ -209,6 +209,5 @@ bool hl_workload_run(const hl_workload *workload, const char *const *changes, bo
                   "%s: it left processes running, which were stopped after %d s and may have "
                   "written no profile; make it end them, and wait",
                   workload->name, LINGER_MS / 1000);
-    hl_arena_free(&arena);
     return ok;
 }

@@ -65,17 +65,14 @@ static uint32_t tint(const void *context, uint32_t stack, hl_buf *note)
 
 void hl_draw_diff_flame(const hl_diff *diff, hl_flame_options options, hl_sink *sink)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     if (!options.title)
         options.title = hl_describe_verdict(&arena, diff).ptr;
-    options.subtitle =
-        hl_str_printf(
-            &arena, "From %s to %s%s%s. A stack is as wide as the larger of its two weights.",
-            diff->titles[HL_BASE].ptr, diff->titles[HL_NEW_SIDE].ptr,
-            diff->iteration.len ? ", for one " : "", diff->iteration.len ? diff->iteration.ptr : "")
-            .ptr;
+    options.subtitle = hl_cstr_printf(
+        &arena, "From %s to %s%s%s. A stack is as wide as the larger of its two weights.",
+        diff->titles[HL_BASE].ptr, diff->titles[HL_NEW_SIDE].ptr,
+        diff->iteration.len ? ", for one " : "", diff->iteration.len ? diff->iteration.ptr : "");
     options.doubts = &diff->doubts;
     options.tinting = &(hl_flame_tinting){tint, diff, legend};
     hl_draw_flame(&diff->tree.view, &options, sink);
-    hl_arena_free(&arena);
 }

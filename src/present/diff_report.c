@@ -36,11 +36,11 @@ const char *hl_describe_change_and_interval(hl_arena *arena, hl_change change)
 {
     const char *size = hl_describe_change(arena, change.change).ptr;
     if (!has_interval(change))
-        return hl_str_printf(arena, "%s (no interval)", size).ptr;
+        return hl_cstr_printf(arena, "%s (no interval)", size);
     if (is_point(arena, change))
         return size;
-    return hl_str_printf(arena, "%s (95%% interval %s)", size, describe_interval(arena, change).ptr)
-        .ptr;
+    return hl_cstr_printf(arena, "%s (95%% interval %s)", size,
+                          describe_interval(arena, change).ptr);
 }
 
 hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff)
@@ -48,8 +48,7 @@ hl_str hl_describe_verdict(hl_arena *arena, const hl_diff *diff)
     size_t moved = hl_count_significant(&diff->rows, 0);
     const char *verdict = hl_verdict_name(diff->verdict);
     if (diff->normalized && moved)
-        return hl_str_printf(arena, "%zu share%s moved significantly", moved,
-                             moved == 1 ? "" : "s");
+        return hl_str_printf(arena, "%zu share%s moved significantly", moved, hl_plural(moved));
     if (diff->normalized)
         return hl_str_printf(arena, "%s: no share moved significantly", verdict);
     return hl_str_printf(arena, "%s: %s", verdict,
@@ -337,8 +336,7 @@ static hl_str describe_side(hl_document *document, const hl_diff *diff, hl_side 
     if (count == 0 || totals_are_samples(diff))
         return diff->titles[side];
     return hl_str_printf(arena, "%s (%s %s%s)", diff->titles[side].ptr,
-                         hl_document_count(document, count), nouns[diff->kind],
-                         count == 1 ? "" : "s");
+                         hl_document_count(document, count), nouns[diff->kind], hl_plural(count));
 }
 
 static void say_totals(hl_document *document, const hl_diff *diff)
@@ -393,8 +391,7 @@ static void say_sums(hl_document *document, const hl_diff *diff)
 static void say_what_change_is(hl_document *document, const hl_diff *diff)
 {
     bool differs = false;
-    for (size_t i = 0; i < diff->rows.len; i++) {
-        const hl_diff_row *row = &diff->rows.at[i];
+    HL_EACH (const hl_diff_row, row, diff->rows) {
         double plain = row->sides[HL_NEW_SIDE].value / row->sides[HL_BASE].value - 1;
         differs |= fabs(plain - row->change.change) >= 0.0005;
     }

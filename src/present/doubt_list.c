@@ -24,11 +24,11 @@ static void add_doubt(hl_document *document, hl_table *table, const hl_capture *
                       const hl_kept_doubt *kept)
 {
     const hl_doubt *doubt = &kept->doubt;
-    hl_buf problem = {0};
-    hl_buf cure = {0};
+    HL_AUTO(hl_buf) problem = {0};
+    HL_AUTO(hl_buf) cure = {0};
     if (capture->damaged && doubt == hl_doubts_find(&capture->doubts, HL_DAMAGED_INPUT))
         hl_buf_printf(&problem, "The input is damaged in %" PRIu64 " place%s. ", capture->damaged,
-                      capture->damaged == 1 ? "" : "s");
+                      hl_plural(capture->damaged));
     if (capture->files > 1 && doubt->file.len)
         hl_buf_printf(&problem, "%.*s: ", HL_STR_ARG(doubt->file));
     add_sentence(&problem, doubt->problem);
@@ -42,8 +42,6 @@ static void add_doubt(hl_document *document, hl_table *table, const hl_capture *
                                   hl_text(hl_buf_str(&problem)), hl_text(hl_buf_str(&cure))});
     hl_document_say(document, HL_PART_ITEM, "%s%s%s", hl_buf_cstr(&problem), cure.len ? " " : "",
                     hl_buf_cstr(&cure));
-    hl_buf_free(&problem);
-    hl_buf_free(&cure);
 }
 
 void hl_add_doubts(hl_document *document, const hl_capture *capture, const hl_doubts *found)

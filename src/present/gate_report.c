@@ -17,7 +17,7 @@ static const char *how_much_worse(hl_arena *arena, const hl_gate_check *check)
     double size = fabs(check->change.change);
     if (isinf(size))
         return check->more_is_better ? "fell from 0" : "rose from 0";
-    return hl_str_printf(arena, "is %.*f%% worse", size < 10, 100 * size).ptr;
+    return hl_cstr_printf(arena, "is %.*f%% worse", size < 10, 100 * size);
 }
 
 /* As in " since commit abc, 3 commits ago", or nothing. */
@@ -26,10 +26,9 @@ static const char *blame(hl_arena *arena, const hl_gate_check *check)
     if (!check->where.len)
         return "";
     if (check->count == 0)
-        return hl_str_printf(arena, " at %s", check->where.ptr).ptr;
-    return hl_str_printf(arena, " since %s (%zu commit%s back)", check->where.ptr, check->count,
-                         check->count == 1 ? "" : "s")
-        .ptr;
+        return hl_cstr_printf(arena, " at %s", check->where.ptr);
+    return hl_cstr_printf(arena, " since %s (%zu commit%s back)", check->where.ptr, check->count,
+                          hl_plural(check->count));
 }
 
 static hl_str describe_change(hl_arena *arena, const hl_gate_check *check, double limit)
@@ -47,8 +46,8 @@ static hl_str describe_failure(hl_arena *arena, const hl_gate_check *check)
     const char *in = check->where.len ? " in " : "";
     if (!check->name.len)
         return hl_str_printf(arena, "a build, test or benchmark failed%s%s", in, check->where.ptr);
-    return hl_str_printf(arena, "%zu run%s of %s failed%s%s", check->count,
-                         check->count == 1 ? "" : "s", check->name.ptr, in, check->where.ptr);
+    return hl_str_printf(arena, "%zu run%s of %s failed%s%s", check->count, hl_plural(check->count),
+                         check->name.ptr, in, check->where.ptr);
 }
 
 static hl_str describe_check(hl_arena *arena, const hl_gate_check *check, double limit)
@@ -81,8 +80,7 @@ hl_str hl_describe_gate(hl_arena *arena, const hl_gate *gate)
     double limit = gate->options.limit;
     size_t deciding = 0;
     size_t compared = 0;
-    for (size_t i = 0; i < gate->checks.len; i++) {
-        const hl_gate_check *check = &gate->checks.at[i];
+    HL_EACH (const hl_gate_check, check, gate->checks) {
         deciding += !check->advisory && check->result == gate->result;
         compared += !check->advisory && check->kind == HL_CHECK_CHANGE;
     }
@@ -107,8 +105,7 @@ static void add_data(hl_document *document, const hl_gate *gate)
     hl_document_field(document, "gate", hl_text_of(hl_gate_result_name(gate->result)));
     hl_document_field(document, "fail_above", hl_real(gate->options.limit));
     hl_table *table = hl_document_table(document, "gate_checks", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < gate->checks.len; i++) {
-        const hl_gate_check *check = &gate->checks.at[i];
+    HL_EACH (const hl_gate_check, check, gate->checks) {
         hl_change change = has_change(check) ? check->change : (hl_change){NAN, NAN, NAN};
         hl_table_add_row(table,
                          (hl_value[]){hl_text_of(kinds[check->kind]), hl_text_or_null(check->name),
@@ -182,7 +179,7 @@ static bool say_checks(hl_document *document, const hl_gate *gate, check_list li
 static bool say_names(hl_document *document, const hl_gate *gate, hl_check_kind kind,
                       const char *lead)
 {
-    hl_buf names = {0};
+    HL_AUTO(hl_buf) names = {0};
     size_t count = 0;
     for (size_t i = 0; i < gate->checks.len; i++)
         if (gate->checks.at[i].kind == kind && count++ < MOST_NAMES)
@@ -191,7 +188,6 @@ static bool say_names(hl_document *document, const hl_gate *gate, hl_check_kind 
         hl_buf_printf(&names, " and %zu more", count - MOST_NAMES);
     if (count)
         hl_document_say(document, HL_PART_ITEM, "%s: %s.", lead, names.ptr);
-    hl_buf_free(&names);
     return count;
 }
 

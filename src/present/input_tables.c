@@ -89,10 +89,10 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
     size_t count = weights->rows.len;
     if (count == 0)
         return;
-    file_figure *figures = HL_NEW(file_figure, count);
+    HL_AUTOFREE file_figure *figures = HL_NEW(file_figure, count);
     for (size_t i = 0; i < count; i++)
         figures[i] = (file_figure){weights->rows.at[i].file, weights->rows.at[i].weight};
-    uint32_t *order = hl_sorted_ids(count, largest_first, figures);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(count, largest_first, figures);
     hl_state_totals(document, whole);
     hl_fixed median =
         add_spread(document, figures, order, count, "Totals", hl_style_of_unit(whole->unit));
@@ -116,8 +116,6 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
         hl_table_add_row(table, cells);
     }
     hl_say_more(document, count, most);
-    free(order);
-    free(figures);
 }
 
 typedef struct {
@@ -130,7 +128,7 @@ static iterations_by_input split_iterations(const hl_iterations *iterations)
 {
     const hl_trace *trace = iterations->trace;
     iterations_by_input split = {0};
-    double *times_us = hl_iterations_times(iterations, true);
+    HL_AUTOFREE double *times_us = hl_iterations_times(iterations, true);
     for (size_t first = 0, end = 0; first < iterations->selected.len; first = end) {
         uint32_t input = hl_iteration_input(iterations, hl_iterations_selected(iterations, first));
         while (end < iterations->selected.len &&
@@ -142,7 +140,6 @@ static iterations_by_input split_iterations(const hl_iterations *iterations)
                               (hl_fixed)(HL_LAST(split.times).mean_us * 1e6 + 0.5) * 1000});
     }
     split.without = trace->inputs.len - split.means.len;
-    free(times_us);
     return split;
 }
 
@@ -200,7 +197,7 @@ void hl_add_iterations_by_input(hl_document *document, const hl_iterations *iter
     iterations_by_input split = split_iterations(iterations);
     if (split.means.len == 0)
         return;
-    uint32_t *order = hl_sorted_ids(split.means.len, largest_first, split.means.at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(split.means.len, largest_first, split.means.at);
     hl_document_say(document, HL_PART_HEADING, "By file, the slowest first");
     hl_fixed median =
         add_spread(document, split.means.at, order, split.means.len, "Mean frames", HL_AS_US);
@@ -208,7 +205,6 @@ void hl_add_iterations_by_input(hl_document *document, const hl_iterations *iter
         add_iteration_input_data(document, &split, median);
     else
         add_iteration_input_table(document, &split, order, median);
-    free(order);
     free(split.means.at);
     free(split.times.at);
 }

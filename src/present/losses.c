@@ -20,11 +20,9 @@ static unsigned parts_of_frame(const hl_profile *profile, const hl_frame *frame,
 static unsigned parts_of(const hl_profile *profile, const hl_view_options *view)
 {
     unsigned parts = profile->counts_spans ? HL_HOLDS_TIMELINE : 0U;
-    for (size_t i = 0; i < profile->metrics.len; i++) {
-        const hl_metric *metric = &profile->metrics.at[i];
+    HL_EACH (const hl_metric, metric, profile->metrics)
         if (metric->counted && metric->samples * HL_FIXED_ONE != metric->total)
             parts |= HL_HOLDS_COUNTS;
-    }
     for (size_t i = 0; i < profile->labels.len; i++)
         parts |= parts_of_labels(&profile->labels.at[i], view);
     for (size_t i = 0; i < profile->frames.len; i++)
@@ -62,11 +60,10 @@ void hl_tell_losses(const hl_capture *capture, const hl_view_options *view, cons
         {has_timeline && trace && trace->facts && trace->inputs.len > 1,
          "the metadata of all files but the first"},
     };
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     for (size_t i = 0; i < HL_COUNT(losses); i++)
         if (losses[i].is_lost)
             hl_buf_printf(&list, "%s%s", list.len ? "; " : "", losses[i].what);
     if (list.len)
         hl_notify(observer, HL_NOTICE_CHOICE, "the %s output leaves out: %s", format, list.ptr);
-    hl_buf_free(&list);
 }

@@ -6,8 +6,8 @@
 static hl_table *add_table(hl_document *document, const hl_sql_query *query)
 {
     size_t count = hl_sql_column_count(query);
-    hl_column *columns = HL_NEW(hl_column, count);
-    hl_strings taken = {0};
+    HL_AUTOFREE hl_column *columns = HL_NEW(hl_column, count);
+    HL_AUTO(hl_strings) taken = {0};
     for (size_t i = 0; i < count; i++) {
         const char *name = hl_sql_column_name(query, i);
         hl_str key = hl_str_printf(&document->arena, "%s", name);
@@ -18,10 +18,7 @@ static hl_table *add_table(hl_document *document, const hl_sql_query *query)
         columns[i] =
             (hl_column){key.ptr, hl_str_from_buf(&document->arena, &heading).ptr, HL_AS_DIGITS};
     }
-    hl_table *table = hl_document_table(document, "rows", columns, count);
-    hl_strings_free(&taken);
-    free(columns);
-    return table;
+    return hl_document_table(document, "rows", columns, count);
 }
 
 static hl_value value_of(hl_sql_cell cell)

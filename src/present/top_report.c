@@ -21,12 +21,11 @@ void hl_report_top(hl_document *document, const hl_view *view, const hl_top_opti
         return;
     }
     order.most = options->most;
-    hl_ranking ranking = hl_rank(view, &order);
+    HL_AUTOFREE hl_ranking ranking = hl_rank(view, &order);
     hl_add_ranking(document, "rows", view, options->by, &ranking, options->most);
     hl_say_more(document, ranking.all, options->most);
     if (ranking.len == 0 && function != HL_NONE)
         hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
-    free(ranking.at);
 }
 
 void hl_report_top_ranking(hl_document *document, const hl_view *view, hl_grouping by,
@@ -42,7 +41,7 @@ void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
     hl_add_span_totals(document, ranking);
     hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
                     hl_document_duration(document, ranking->total),
-                    hl_document_count(document, ranking->spans), ranking->spans == 1 ? "" : "s");
+                    hl_document_count(document, ranking->spans), hl_plural(ranking->spans));
     hl_add_span_ranking(document, "rows", ranking, false);
     hl_say_more(document, ranking->all_rows, ranking->rows.len);
 }

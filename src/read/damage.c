@@ -12,14 +12,13 @@ void hl_damage_add(hl_damage *damage, uint64_t line, hl_str text)
         return;
     damage->first_line = line;
     text = hl_str_trim(text);
-    hl_buf printable = {0};
+    HL_AUTO(hl_buf) printable = {0};
     hl_utf8_add_printable(&printable, hl_str_slice(text, 0, HL_MIN(text.len, 200)));
     hl_str shown = hl_buf_str(&printable);
     for (size_t columns = 60; columns == 60 || shown.len > sizeof damage->excerpt - 4; columns--)
         shown = columns ? hl_utf8_head(shown, columns) : HL_S("");
     snprintf(damage->excerpt, sizeof damage->excerpt, "%.*s%s", HL_STR_ARG(shown),
              shown.len < printable.len ? "..." : "");
-    hl_buf_free(&printable);
 }
 
 void hl_damage_add_piece(hl_damage *damage, hl_str text, hl_str piece)
@@ -77,7 +76,7 @@ bool hl_damage_refuse(const hl_damage *damage, const char *expected, hl_error *e
 void hl_report_doubt(const hl_observer *observer, hl_notice_kind kind, const char *topic,
                      const char *file, const char *cure, const char *format, ...)
 {
-    hl_buf problem = {0};
+    HL_AUTO(hl_buf) problem = {0};
     va_list args;
     va_start(args, format);
     hl_buf_vprintf(&problem, format, args);
@@ -85,7 +84,6 @@ void hl_report_doubt(const hl_observer *observer, hl_notice_kind kind, const cha
     hl_doubt doubt = {hl_str_of(topic), NAN, hl_buf_str(&problem), hl_str_of(cure),
                       hl_str_of(file)};
     hl_notify_doubt(observer, kind, doubt);
-    hl_buf_free(&problem);
 }
 
 void hl_report_lost_events(hl_capture *capture, uint64_t count, const char *file,

@@ -23,8 +23,8 @@ sqlite3_stmt *hl_database_select(hl_database *db, const char *table, const char 
 {
     if (!hl_database_has_table(db, table))
         return NULL;
-    hl_buf sql = {0};
-    hl_buf name = {0};
+    HL_AUTO(hl_buf) sql = {0};
+    HL_AUTO(hl_buf) name = {0};
     hl_str rest = hl_str_of(columns);
     hl_str column;
     while (hl_str_split(&rest, ',', &column)) {
@@ -41,8 +41,6 @@ sqlite3_stmt *hl_database_select(hl_database *db, const char *table, const char 
     sqlite3_stmt *query = NULL;
     if (sqlite3_prepare_v2(db->handle, hl_buf_cstr(&sql), -1, &query, NULL) != SQLITE_OK)
         note_failure(db);
-    hl_buf_free(&sql);
-    hl_buf_free(&name);
     return query;
 }
 
@@ -89,12 +87,11 @@ void hl_database_open(hl_database *db, const char *path, const char *cure)
 {
     *db = (hl_database){.cure = cure};
     /* "./" keeps a file called "file:x" or ":memory:" from meaning something else. */
-    hl_buf plain = {0};
+    HL_AUTO(hl_buf) plain = {0};
     hl_buf_printf(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
     if (sqlite3_open_v2(plain.ptr, &db->handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) !=
         SQLITE_OK)
         note_failure(db);
-    hl_buf_free(&plain);
 }
 
 void hl_database_close(hl_database *db)

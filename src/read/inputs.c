@@ -98,7 +98,7 @@ static bool add_folder(gatherer *work, const char *path, const struct stat *top,
     if (hl_format_of_folder(path) || (work->is_one_input && work->is_one_input(path)))
         return add_file(work, path, top, err);
     const char *whole = hl_path_absolute(&work->out->arena, path);
-    hl_folder_walk walk = {.as_browsed = true};
+    HL_AUTO(hl_folder_walk) walk = {.as_browsed = true};
     bool ok = hl_folder_walk_enter(&walk, path, err);
     while (ok && hl_folder_walk_next(&walk)) {
         const char *next = hl_str_copy(&work->out->arena, hl_str_of(walk.path)).ptr;
@@ -119,7 +119,6 @@ static bool add_folder(gatherer *work, const char *path, const struct stat *top,
         else if (!hl_folder_walk_enter(&walk, next, &closed))
             hl_notify(work->observer, HL_NOTICE_DAMAGE, "left out a folder: %s", closed.message);
     }
-    hl_folder_walk_free(&walk);
     return ok;
 }
 

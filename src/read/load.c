@@ -87,8 +87,7 @@ static void forget_labels(hl_capture *one, unsigned forgets)
 {
     hl_profile *profile = one->profile;
     bool shows_threads = !(forgets & HL_FORGET_THREADS) || profile->rooted_at_threads;
-    for (size_t i = 0; i < profile->labels.len; i++) {
-        hl_labels *labels = &profile->labels.at[i];
+    HL_EACH (hl_labels, labels, profile->labels) {
         if (forgets & HL_FORGET_FILES)
             labels->input = 0;
         if (!(forgets & HL_FORGET_THREAD_IDS))
@@ -122,10 +121,8 @@ static bool unite_labels(hl_capture *one, hl_error *err)
 
 static bool has_async_spans(const hl_trace *trace)
 {
-    for (size_t i = 0; i < trace->tracks.len; i++)
-        if (trace->tracks.at[i].kind == HL_TRACK_ASYNC && trace->tracks.at[i].spans.len)
-            return true;
-    return false;
+    return HL_ANY(i, trace->tracks.len,
+                  trace->tracks.at[i].kind == HL_TRACK_ASYNC && trace->tracks.at[i].spans.len);
 }
 
 static bool cut_down(const loader *load, hl_capture *one, hl_error *err)
@@ -173,8 +170,7 @@ static bool hold(void *context, const hl_input *file, hl_capture *one, hl_error 
 
 static bool merge_held(loader *load, bool ok, hl_error *err)
 {
-    for (size_t i = 0; i < load->held.len; i++) {
-        held_capture *one = &load->held.at[i];
+    HL_EACH (held_capture, one, load->held) {
         ok = ok && (merge(load, one->file, &one->capture, err) ||
                     hl_fail_within(err, "%s", hl_source_name_of(one->file->path)));
         hl_capture_free(&one->capture);
@@ -205,11 +201,10 @@ static bool find_clock(loader *load, const hl_inputs *inputs)
             return false;
     hl_read_request silent = load->request;
     silent.observer = NULL;
-    hl_doubts doubts = {0};
+    HL_AUTO(hl_doubts) doubts = {0};
     hl_error reported_later;
     hl_read_many_files(inputs->files.at, inputs->files.len, &silent,
                        &(hl_capture_taker){note_clock, &load->clock, &doubts}, &reported_later);
-    hl_doubts_free(&doubts);
     return true;
 }
 

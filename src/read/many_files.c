@@ -150,12 +150,10 @@ static model usual_model(const file_set *set, model otherwise)
     hl_read_request request = *set->request;
     request.observer = NULL;
     request.handler = NULL;
-    hl_capture sample = {0};
+    HL_AUTO(hl_capture) sample = {0};
     hl_error reported_in_its_turn;
     bool ok = hl_read_file(set->usual_input->path, &request, &sample, &reported_in_its_turn);
-    model found = ok ? model_of(&sample) : otherwise;
-    hl_capture_free(&sample);
-    return found;
+    return ok ? model_of(&sample) : otherwise;
 }
 
 /* As the words of a note or log do, where some lines end in a number. */

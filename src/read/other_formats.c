@@ -253,7 +253,7 @@ const hl_other_format *hl_other_format_of(hl_str head, const hl_format *detected
     /* A file that a reader takes pays for this search too, so it is shorter there. */
     head.len = HL_MIN(head.len, detected ? 2048U : 32768U);
     const hl_other_format *found = NULL;
-    hl_buf pattern = {0};
+    HL_AUTO(hl_buf) pattern = {0};
     for (size_t i = 0; i < HL_COUNT(others) && !found; i++) {
         if (detected && others[i].passes_for != detected)
             continue;
@@ -262,6 +262,5 @@ const hl_other_format *hl_other_format_of(hl_str head, const hl_format *detected
         hl_buf_printf(&pattern, "^(?:%s)", others[i].signature);
         found = hl_regex_finds(hl_buf_cstr(&pattern), head) ? &others[i] : NULL;
     }
-    hl_buf_free(&pattern);
     return found;
 }

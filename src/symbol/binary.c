@@ -272,8 +272,7 @@ bool hl_binary_use_debug_file(hl_binary *binary, const char *path)
 
 static bool address_of(const hl_binary *binary, uint64_t offset, uint64_t *address)
 {
-    for (size_t i = 0; i < binary->segments.len; i++) {
-        const segment *part = &binary->segments.at[i];
+    HL_EACH (const segment, part, binary->segments) {
         if (offset - part->offset < part->size) {
             *address = offset - part->offset + part->address;
             return true;
@@ -284,8 +283,7 @@ static bool address_of(const hl_binary *binary, uint64_t offset, uint64_t *addre
 
 bool hl_binary_offset_of(const hl_binary *binary, uint64_t address, uint64_t *offset)
 {
-    for (size_t i = 0; i < binary->segments.len; i++) {
-        const segment *part = &binary->segments.at[i];
+    HL_EACH (const segment, part, binary->segments) {
         uint64_t inside = address - part->address;
         if (inside < part->size) {
             *offset = part->offset + inside;
@@ -338,10 +336,9 @@ static void fetch_debug_file(hl_binary *binary)
     if (binary->about.has_debug_info || binary->asked_servers || !binary->file.map)
         return;
     binary->asked_servers = true;
-    char *path = hl_debuginfod_fetch(HL_FETCH_DEBUG_FILE, binary->about.build_id);
+    HL_AUTOFREE char *path = hl_debuginfod_fetch(HL_FETCH_DEBUG_FILE, binary->about.build_id);
     if (path && hl_binary_use_debug_file(binary, path))
         hl_binary_unload(binary);
-    free(path);
 }
 
 static const hl_symbol *symbol_at(hl_binary *binary, uint64_t address)

@@ -165,7 +165,7 @@ static const char *whole_path(hl_debug_info *info, const unit *home, const char 
     if (id == info->paths.len) {
         hl_str rest = hl_str_of(path);
         hl_str_take(&rest, HL_S("./"));
-        HL_PUSH(info->paths, hl_str_printf(&info->arena, "%s/%s", home->folder, rest.ptr).ptr);
+        HL_PUSH(info->paths, hl_cstr_printf(&info->arena, "%s/%s", home->folder, rest.ptr));
     }
     return info->paths.at[id];
 }

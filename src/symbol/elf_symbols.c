@@ -81,7 +81,7 @@ static void add_call_stubs(Elf *elf, hl_arena *arena, hl_symbol_table *out)
         const char *name = hl_dw.elf_strptr(elf, header.sh_link, target.st_name);
         uint64_t start = stubs.sh_addr + lead + index * STUB_SIZE;
         HL_PUSH(*out, (hl_symbol){start, start + STUB_SIZE,
-                                  .name = hl_str_printf(arena, "%s@plt", name ? name : "").ptr,
+                                  .name = hl_cstr_printf(arena, "%s@plt", name ? name : ""),
                                   .rank = RANK_SIZED + RANK_GLOBAL});
     }
 }

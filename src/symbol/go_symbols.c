@@ -272,11 +272,10 @@ bool hl_elf_go_describe(Elf *elf, uint64_t function_data, uint64_t address, hl_d
     uint32_t data =
         item_of(code.after_record, (uint64_t)code.record.extra_table_count + DATA_OF_INLINED_CALLS);
     bool has_calls = function_data && code.record.data_count > DATA_OF_INLINED_CALLS;
-    hl_places places = {0};
+    HL_AUTOFREE hl_places places = {0};
     bool ok =
         add_places(&code, has_calls ? bytes_at(elf, function_data + data) : (hl_str){0}, &places);
     for (size_t i = places.len; ok && i-- > (detail.inlined ? 0 : places.len - 1);)
         HL_PUSH(*out, detail.lines ? places.at[i] : (hl_place){places.at[i].name});
-    free(places.at);
     return ok;
 }

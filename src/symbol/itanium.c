@@ -3,6 +3,7 @@
 #include <setjmp.h>
 #include <time.h>
 
+#include "base/base.h"
 #include "symbol/mangling.h"
 
 #ifdef HL_HAVE_DEMANGLE_CALLBACK
@@ -120,11 +121,10 @@ char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status
 static bool run_demangler(const char *symbol, hl_buf *out)
 {
     int status;
-    char *text = __cxa_demangle(symbol, NULL, NULL, &status);
+    HL_AUTOFREE char *text = __cxa_demangle(symbol, NULL, NULL, &status);
     bool usable = text && strlen(text) <= HL_DEMANGLED_MAX_BYTES;
     if (usable)
         hl_buf_add_text(out, text);
-    free(text);
     return usable;
 }
 

@@ -34,7 +34,7 @@ static bool is_running(const hl_kernel_identity *kernel, const char *symfs)
 {
     if (kernel->is_running)
         return true;
-    hl_buf notes = {0};
+    HL_AUTO(hl_buf) notes = {0};
     hl_read_small_file(AT_FDCWD, "/sys/kernel/notes", &notes);
     hl_str build_id = build_id_in(hl_buf_str(&notes));
     struct utsname system;
@@ -45,7 +45,6 @@ static bool is_running(const hl_kernel_identity *kernel, const char *symfs)
         same = uname(&system) == 0 && strcmp(system.release, kernel->release) == 0;
     else
         same = !symfs;
-    hl_buf_free(&notes);
     return same;
 }
 
@@ -66,7 +65,7 @@ static bool read_listing(const hl_kernel_identity *kernel, const char *path, hl_
 hl_file_fate hl_kernel_symbols_read(const hl_kernel_identity *kernel, const char *symfs,
                                     hl_kernel_symbols *out)
 {
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     hl_buf_printf(&path, "%s/proc/kallsyms", symfs ? symfs : "");
     hl_str build_id = {kernel->file.build_id, kernel->file.build_id_size};
     bool same = is_running(kernel, symfs);
@@ -75,7 +74,6 @@ hl_file_fate hl_kernel_symbols_read(const hl_kernel_identity *kernel, const char
         (same && read_listing(kernel, HL_PROC "/kallsyms", out)) ||
         (build_id.len &&
          read_listing(kernel, hl_perf_cache_path(symfs, build_id, "kallsyms", &path), out));
-    hl_buf_free(&path);
     if (found)
         return HL_FILE_FOUND;
     return same ? HL_FILE_MISSING : HL_FILE_CHANGED;

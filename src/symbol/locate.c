@@ -25,14 +25,13 @@ void hl_identity_set_build_id(hl_file_identity *identity, hl_str build_id)
 
 void hl_identity_parse_build_id(hl_file_identity *identity, hl_str text)
 {
-    hl_buf bytes = {0};
+    HL_AUTO(hl_buf) bytes = {0};
     uint64_t byte;
     for (; text.len >= 2 && hl_parse_hex(hl_str_slice(text, 0, 2), &byte);
          text = hl_str_from(text, 2))
         hl_buf_add_byte(&bytes, (char)byte);
     if (text.len == 0)
         hl_identity_set_build_id(identity, hl_buf_str(&bytes));
-    hl_buf_free(&bytes);
 }
 
 bool hl_identity_has_build_id(const hl_file_identity *identity, hl_str build_id)
@@ -163,11 +162,9 @@ static hl_binary *seek_in_cache(search *state, const char *name)
 static hl_binary *seek_on_servers(search *state)
 {
     const hl_file_identity *identity = &state->query->identity;
-    char *path = hl_debuginfod_fetch(HL_FETCH_PROGRAM,
-                                     (hl_str){identity->build_id, identity->build_id_size});
-    hl_binary *binary = path ? vet(state, hl_binary_open(path)) : NULL;
-    free(path);
-    return binary;
+    HL_AUTOFREE char *path = hl_debuginfod_fetch(
+        HL_FETCH_PROGRAM, (hl_str){identity->build_id, identity->build_id_size});
+    return path ? vet(state, hl_binary_open(path)) : NULL;
 }
 
 /* The places that GDB's manual lists under "Separate Debug Files". */

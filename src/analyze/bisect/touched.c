@@ -1,5 +1,6 @@
 #include "analyze/bisect/touched.h"
 
+#include "base/base.h"
 #include "symbol/shorten.h"
 
 typedef struct {
@@ -88,7 +89,7 @@ static void take_line(hl_str line, bool is_changed, definitions *open, hl_string
 
 void hl_touched_functions(hl_str patch, hl_strings *out)
 {
-    definitions open = {0};
+    HL_AUTOFREE definitions open = {0};
     bool in_hunk = false;
     for (hl_str line; hl_str_split(&patch, '\n', &line);) {
         if (hl_str_starts(line, HL_S("@@")) || hl_str_starts(line, HL_S("diff "))) {
@@ -98,12 +99,11 @@ void hl_touched_functions(hl_str patch, hl_strings *out)
             take_line(hl_str_from(line, 1), line.ptr[0] != ' ', &open, out);
         }
     }
-    free(open.at);
 }
 
 bool hl_is_touched(const hl_strings *touched, hl_str function)
 {
-    hl_buf shortened = {0};
+    HL_AUTO(hl_buf) shortened = {0};
     hl_shorten(function, false, &shortened);
     hl_str name = hl_buf_str(&shortened);
     name.len = HL_MIN(name.len, hl_str_find(name, HL_S(" ("))); /* As in `parse (main.py:3)`. */
@@ -111,6 +111,5 @@ bool hl_is_touched(const hl_strings *touched, hl_str function)
     bool found = false;
     for (uint32_t id = 1; id < hl_strings_count(touched) && !found; id++)
         found = hl_str_eq(hl_strings_get(touched, id), name);
-    hl_buf_free(&shortened);
     return found;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/base.h"
 #include "stats/compare.h"
 
 static bool run_round(hl_trial_data *data, size_t figure)
@@ -57,7 +58,7 @@ bool hl_trial_next_look(hl_trial_data *data, size_t figure)
 hl_change hl_trial_change(const hl_trial_data *data, size_t base, size_t new, size_t figure)
 {
     size_t rounds = data->trial.rounds;
-    double *values = HL_NEW(double, 2 * rounds);
+    HL_AUTOFREE double *values = HL_NEW(double, 2 * rounds);
     bool are_positive = true;
     for (size_t i = 0; i < rounds; i++) {
         values[i] = hl_trial_value(data, i, base, figure) + data->offset;
@@ -68,6 +69,5 @@ hl_change hl_trial_change(const hl_trial_data *data, size_t base, size_t new, si
     hl_outcome outcome = {.change = {NAN, NAN, NAN}};
     if (are_positive)
         hl_compare(&pairs, 1, &(hl_compare_rules){.noise = NAN, .skips_p = true}, &outcome);
-    free(values);
     return outcome.change;
 }

@@ -92,8 +92,7 @@ static int64_t count_track(name_stems *all, hl_strings *stems, uint32_t *stem_of
     bool nests = track->kind == HL_TRACK_THREAD;
     int64_t import_end = INT64_MIN;
     int64_t importing = 0;
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &track->spans.at[i];
+    HL_EACH (const hl_span, span, track->spans) {
         if (!span->name || (span->flags & HL_SPAN_UNCOUNTED) || span->start < import_end)
             continue;
         if (stem_of[span->name] >= all->len) {
@@ -121,8 +120,8 @@ static name_stems count_stems(const hl_trace *trace, const hl_iterations_options
                               const hl_name_total *dropped)
 {
     name_stems all = {0};
-    hl_strings stems = {0};
-    uint32_t *stem_of = hl_alloc_ids(hl_strings_count(&trace->strings));
+    HL_AUTO(hl_strings) stems = {0};
+    HL_AUTOFREE uint32_t *stem_of = hl_alloc_ids(hl_strings_count(&trace->strings));
     int64_t importing = 0;
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         if (trace->tracks.at[t].kind == HL_TRACK_GPU ||
@@ -134,8 +133,6 @@ static name_stems count_stems(const hl_trace *trace, const hl_iterations_options
     count_dropped(&all, &stems, trace, dropped);
     for (size_t i = 0; i < all.len; i++)
         all.at[i].claim = claim_of(&all.at[i], (double)(trace->end - trace->start - importing));
-    free(stem_of);
-    hl_strings_free(&stems);
     return all;
 }
 
@@ -151,8 +148,8 @@ static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *o
                            const hl_name_total *dropped, hl_buf *advice)
 {
     enum { MOST_LISTED = 8, LONGEST_NAME = 100 };
-    name_stems all = count_stems(trace, options, dropped);
-    uint32_t *order = hl_sorted_ids(all.len, by_claim, all.at);
+    HL_AUTOFREE name_stems all = count_stems(trace, options, dropped);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(all.len, by_claim, all.at);
     for (size_t i = 0, listed = 0; i < all.len && listed < MOST_LISTED; i++) {
         const name_stem *named = &all.at[order[i]];
         if (named->count > 1 || named->claim)
@@ -164,10 +161,7 @@ static hl_str find_obvious(const hl_trace *trace, const hl_iterations_options *o
     if (advice->len == 0)
         hl_buf_add_text(advice, "no span repeats, so try `hotlap top`");
     claim least = options->no_guess ? SOUNDS_RIGHT : COVERS_MOST;
-    hl_str best = all.len && all.at[order[0]].claim >= least ? all.at[order[0]].stem : HL_S("");
-    free(order);
-    free(all.at);
-    return best;
+    return all.len && all.at[order[0]].claim >= least ? all.at[order[0]].stem : HL_S("");
 }
 
 bool hl_iterations_are_obvious(const hl_trace *trace, const hl_name_total *dropped)
@@ -175,10 +169,8 @@ bool hl_iterations_are_obvious(const hl_trace *trace, const hl_name_total *dropp
     for (size_t i = 0; i < trace->marks.len; i++)
         if (trace->marks.at[i].starts_iteration)
             return true;
-    hl_buf advice = {0};
-    bool found = find_obvious(trace, &(hl_iterations_options){0}, dropped, &advice).len > 0;
-    hl_buf_free(&advice);
-    return found;
+    HL_AUTO(hl_buf) advice = {0};
+    return find_obvious(trace, &(hl_iterations_options){0}, dropped, &advice).len > 0;
 }
 
 static void add_iteration(hl_iterations *iterations, uint32_t track, const hl_span *span)
@@ -193,8 +185,7 @@ static void add_track_iterations(hl_iterations *iterations, uint32_t index, cons
 {
     const hl_track *track = &iterations->trace->tracks.at[index];
     int64_t covered_to = INT64_MIN;
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &track->spans.at[i];
+    HL_EACH (const hl_span, span, track->spans) {
         int64_t end = hl_span_end(span);
         if (!matches[span->name] || (span->flags & HL_SPAN_UNTIMED) ||
             (track->kind == HL_TRACK_THREAD && span->start < covered_to && end <= covered_to))
@@ -230,7 +221,7 @@ static void add_named_iterations(hl_iterations *iterations, const hl_iterations_
     hl_str stem = iterations->name;
     if (!hl_str_take_end(&stem, HL_S("#N")) && !hl_str_take_end(&stem, HL_S("#*")))
         hl_str_take_end(&stem, HL_S("#"));
-    bool *matches = HL_NEW(bool, hl_strings_count(&trace->strings));
+    HL_AUTOFREE bool *matches = HL_NEW(bool, hl_strings_count(&trace->strings));
     for (uint32_t id = 1; id < hl_strings_count(&trace->strings); id++) {
         hl_str name = hl_trace_text(trace, id);
         matches[id] = hl_str_eq(name, iterations->name) || hl_str_eq(hl_name_stem(name), stem);
@@ -240,7 +231,6 @@ static void add_named_iterations(hl_iterations *iterations, const hl_iterations_
             if ((trace->tracks.at[t].kind == HL_TRACK_GPU) == on_gpu &&
                 hl_iterations_track_is_wanted(trace, options, t))
                 add_track_iterations(iterations, t, matches);
-    free(matches);
 }
 
 /* Takes those of a kind that has no one name, such as requests. Returns what they are called. */
@@ -331,7 +321,7 @@ static bool refuse(const hl_iterations *iterations, const hl_iterations_options 
     }
     if (spans == 0)
         return hl_fail(err, HL_ERR_INPUT, "%s", when_missing);
-    hl_buf advice = {0};
+    HL_AUTO(hl_buf) advice = {0};
     if (any_wanted)
         find_obvious(trace, options, NULL, &advice);
     else
@@ -344,7 +334,6 @@ static bool refuse(const hl_iterations *iterations, const hl_iterations_options 
                      hl_buf_cstr(&advice));
     else
         hl_error_set(err, HL_ERR_INPUT, "no span is obviously the frame; %s", hl_buf_cstr(&advice));
-    hl_buf_free(&advice);
     return false;
 }
 

@@ -28,7 +28,7 @@ hl_iteration_display hl_iteration_display_of(const hl_iterations *iterations)
 {
     hl_iteration_display display = {0};
     const hl_screen *screen = iterations->kind->screen;
-    durations times_us = {0};
+    HL_AUTOFREE durations times_us = {0};
     for (size_t i = 0; i < iterations->selected.len; i++) {
         const hl_iteration *iteration = hl_iterations_selected(iterations, i);
         hl_args args = hl_trace_args(iterations->trace, iteration->span->args);
@@ -42,6 +42,5 @@ hl_iteration_display hl_iteration_display_of(const hl_iterations *iterations)
     }
     if (times_us.len)
         display.shown = hl_iteration_distribution_of(times_us.at, times_us.len, 0);
-    free(times_us.at);
     return display;
 }

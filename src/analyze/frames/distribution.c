@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/base.h"
 #include "stats/quantile.h"
 #include "stats/series.h"
 
@@ -56,7 +57,7 @@ static void fill_bins(hl_iteration_distribution *out, const double *sorted)
 hl_iteration_distribution hl_iteration_distribution_of(const double *times_us, size_t count,
                                                        double budget_us)
 {
-    double *sorted = memcpy(HL_NEW(double, count), times_us, count * sizeof *times_us);
+    HL_AUTOFREE double *sorted = memcpy(HL_NEW(double, count), times_us, count * sizeof *times_us);
     hl_sort_reals(sorted, count);
     hl_iteration_distribution out = {
         .iterations = count,
@@ -73,6 +74,5 @@ hl_iteration_distribution hl_iteration_distribution_of(const double *times_us, s
     for (size_t i = 0; i < count; i++)
         out.over_budget += hl_is_over_budget(sorted[i], budget_us);
     fill_bins(&out, sorted);
-    free(sorted);
     return out;
 }

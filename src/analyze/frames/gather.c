@@ -9,13 +9,12 @@ HL_DEFINE_SORT(sort_members, hl_iteration_member, a->span->start < b->span->star
 static void gather_stated_parts(hl_iterations *iterations)
 {
     const hl_stated_part *parts = iterations->kind->parts;
-    hl_ids groups = {0};
+    HL_AUTOFREE hl_ids groups = {0};
     for (const hl_stated_part *part = parts; part->key; part++)
         HL_PUSH(groups, hl_strings_intern(&iterations->groups.names, hl_str_of(part->name)));
     hl_iteration_member *next = iterations->members =
         HL_NEW(hl_iteration_member, iterations->all.len * groups.len);
-    for (size_t i = 0; i < iterations->all.len; i++) {
-        hl_iteration *iteration = &iterations->all.at[i];
+    HL_EACH (hl_iteration, iteration, iterations->all) {
         iteration->members = next;
         for (size_t k = 0; k < groups.len; k++) {
             double ms = hl_iteration_figure(iterations, iteration, hl_str_of(parts[k].key));
@@ -25,7 +24,6 @@ static void gather_stated_parts(hl_iterations *iterations)
         }
         iteration->member_count = (size_t)(next - iteration->members);
     }
-    free(groups.at);
 }
 
 static void make_room(hl_iterations *iterations, uint32_t *const *owners)
@@ -54,7 +52,7 @@ static void gather_track(hl_iterations *iterations, uint32_t index, uint32_t *ow
 {
     const hl_track *track = &iterations->trace->tracks.at[index];
     bool wanted = hl_span_filter_track(filter, index);
-    uint8_t *verdicts = hl_span_filter_judge(filter, index);
+    HL_AUTOFREE uint8_t *verdicts = hl_span_filter_judge(filter, index);
     uint32_t last_owner = HL_NONE;
     int64_t backlog_end = INT64_MIN;
     for (size_t i = 0; i < track->spans.len; i++) {
@@ -83,7 +81,6 @@ static void gather_track(hl_iterations *iterations, uint32_t index, uint32_t *ow
         if (is_nested && verdict != HL_SPAN_HIDDEN)
             parent->us = fmax(parent->us - member->us, 0);
     }
-    free(verdicts);
 }
 
 bool hl_iterations_gather(hl_iterations *iterations, const hl_span_scope *scope,

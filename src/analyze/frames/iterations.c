@@ -20,10 +20,10 @@ static const char *list_numbers(hl_iterations *iterations)
 static bool keep_numbers(hl_iterations *iterations, const hl_iteration_numbers *numbers,
                          hl_buf *missing)
 {
-    hl_map wanted = {0};
+    HL_AUTO(hl_map) wanted = {0};
     for (size_t i = 0; i < numbers->len; i++)
         hl_map_intern(&wanted, numbers->at[i], 0, i);
-    bool *found = HL_NEW(bool, numbers->len);
+    HL_AUTOFREE bool *found = HL_NEW(bool, numbers->len);
     bool any = false;
     for (size_t i = 0; i < iterations->all.len; i++) {
         uint32_t id = hl_map_get(&wanted, iterations->all.at[i].number, 0);
@@ -35,19 +35,15 @@ static bool keep_numbers(hl_iterations *iterations, const hl_iteration_numbers *
     for (size_t i = 0; i < numbers->len; i++)
         if (!found[i] && hl_map_get(&wanted, numbers->at[i], 0) == i)
             hl_buf_printf(missing, "%s%" PRIu64, missing->len ? ", " : "", numbers->at[i]);
-    free(found);
-    hl_map_free(&wanted);
     return any;
 }
 
 static bool select_iterations(hl_iterations *iterations, const hl_iterations_options *options,
                               const hl_observer *observer, hl_error *err)
 {
-    for (size_t i = 0; i < iterations->all.len; i++) {
-        hl_iteration *iteration = &iterations->all.at[i];
+    HL_EACH (hl_iteration, iteration, iterations->all)
         iteration->selected =
             hl_window_meets(&options->scope.window, iteration->start, iteration->start);
-    }
     hl_buf missing = {0};
     bool ok = options->numbers.len == 0 || keep_numbers(iterations, &options->numbers, &missing);
     if (missing.len) {

@@ -4,7 +4,7 @@
 
 static void find_largest_group(const hl_iterations *iterations, hl_jank_cause *cause)
 {
-    double *sums = HL_NEW(double, hl_strings_count(&iterations->groups.names));
+    HL_AUTOFREE double *sums = HL_NEW(double, hl_strings_count(&iterations->groups.names));
     for (size_t i = 0; i < cause->longest->member_count; i++) {
         const hl_iteration_member *member = &cause->longest->members[i];
         if (member->group == HL_NONE)
@@ -15,7 +15,6 @@ static void find_largest_group(const hl_iterations *iterations, hl_jank_cause *c
             cause->group_us = sums[member->group];
         }
     }
-    free(sums);
 }
 
 static int by_count(const void *context, uint32_t a, uint32_t b)

@@ -63,7 +63,7 @@ static void list_iterations(ownership *work)
     const hl_trace *trace = work->trace;
     for (uint32_t i = 0; i < iterations->all.len; i++)
         HL_PUSH(work->of_track[iterations->all.at[i].track].ids, i);
-    size_t *tracks_with_iterations = HL_NEW(size_t, trace->processes.len);
+    HL_AUTOFREE size_t *tracks_with_iterations = HL_NEW(size_t, trace->processes.len);
     for (size_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         iteration_list *list = &work->of_track[t];
@@ -73,7 +73,6 @@ static void list_iterations(ownership *work)
         bool ambiguous = !iterations->kind->marked && has_overlaps(iterations, &list->ids);
         work->of_process[track->process] = alone && !ambiguous ? list : NULL;
     }
-    free(tracks_with_iterations);
 }
 
 static void assign_by_time(ownership *work, uint32_t index)
@@ -124,7 +123,7 @@ static void follow_flows(ownership *work)
 static void follow_correlations(ownership *work)
 {
     const hl_trace *trace = work->trace;
-    hl_gpu_launches launches = hl_find_gpu_launches(trace);
+    HL_AUTO(hl_gpu_launches) launches = hl_find_gpu_launches(trace);
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         for (uint32_t i = 0; i < trace->tracks.at[t].spans.len; i++) {
             if (work->owners[t][i] != UNDECIDED)
@@ -134,7 +133,6 @@ static void follow_correlations(ownership *work)
                 decide(work, &work->owners[t][i], work->owners[call.track][call.span]);
         }
     }
-    hl_gpu_launches_free(&launches);
 }
 
 /* In a trace that shows launches, work without one was launched before the recording. In one that
@@ -142,7 +140,7 @@ static void follow_correlations(ownership *work)
 static void settle_the_rest(ownership *work, const hl_observer *observer)
 {
     const hl_trace *trace = work->trace;
-    iteration_list **of_input = HL_NEW(iteration_list *, trace->inputs.len);
+    HL_AUTOFREE iteration_list **of_input = HL_NEW(iteration_list *, trace->inputs.len);
     for (size_t p = trace->processes.len; p-- && !work->launched;)
         if (work->of_process[p])
             of_input[trace->processes.at[p].input] = work->of_process[p];
@@ -156,7 +154,6 @@ static void settle_the_rest(ownership *work, const hl_observer *observer)
                 work->owners[t][i] =
                     list ? iteration_at(work, list, track->spans.at[i].start) : HL_NONE;
     }
-    free((void *)of_input);
     hl_notify(observer, HL_NOTICE_CHOICE, "GPU spans whose launch is not in the trace, %s: %zu",
               work->launched ? "which are in no frame" : "which go by when they start",
               work->undecided);
@@ -211,8 +208,8 @@ static uint32_t **linked_owners(const hl_iterations *iterations)
 {
     const hl_trace *trace = iterations->trace;
     const ownership work = {iterations, trace};
-    iteration_list *by_process = HL_NEW(iteration_list, trace->processes.len);
-    hl_map links = {0};
+    HL_AUTOFREE iteration_list *by_process = HL_NEW(iteration_list, trace->processes.len);
+    HL_AUTO(hl_map) links = {0};
     for (uint32_t i = 0; i < iterations->all.len; i++) {
         uint32_t process = trace->tracks.at[iterations->all.at[i].track].process;
         uint64_t link;
@@ -227,8 +224,6 @@ static uint32_t **linked_owners(const hl_iterations *iterations)
     }
     for (size_t p = 0; p < trace->processes.len; p++)
         free(by_process[p].ids.at);
-    free(by_process);
-    hl_map_free(&links);
     return owners;
 }
 

@@ -52,9 +52,8 @@ void hl_iterations_pace(hl_iterations *iterations)
     free(ahead);
     free((void *)passed_over);
 
-    const hl_iteration **latest = HL_NEW(const hl_iteration *, tracks);
-    for (size_t i = 0; i < iterations->all.len; i++) {
-        hl_iteration *iteration = &iterations->all.at[i];
+    HL_AUTOFREE const hl_iteration **latest = HL_NEW(const hl_iteration *, tracks);
+    HL_EACH (hl_iteration, iteration, iterations->all) {
         const hl_iteration *before = latest[iteration->track];
         iteration->timed_from = iteration->start;
         if (before && !iterations->kind->link && follows(iteration, before))
@@ -65,5 +64,4 @@ void hl_iterations_pace(hl_iterations *iterations)
             iteration->timed_from = HL_MAX(iteration->start, iteration->queued_until);
         latest[iteration->track] = iteration;
     }
-    free((void *)latest);
 }

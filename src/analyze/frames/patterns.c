@@ -64,8 +64,7 @@ static double find_causes(inquiry *work, size_t first, size_t count, hl_hitch *h
                 work->suspects.at[work->suspect_of[member->group]].us[k] += member->us;
         }
     }
-    for (size_t i = 0; i < work->suspects.len; i++) {
-        suspect *one = &work->suspects.at[i];
+    HL_EACH (suspect, one, work->suspects) {
         double own = one->us[hitch->iteration - first];
         if (one->group != HL_NONE)
             work->suspect_of[one->group] = HL_NONE;
@@ -118,7 +117,7 @@ static void find_hitches(const hl_iterations *iterations, const series *time,
                          hl_iteration_patterns *out)
 {
     size_t skipped = out->steady.first;
-    double *sums = HL_NEW(double, time->count);
+    HL_AUTOFREE double *sums = HL_NEW(double, time->count);
     for (size_t i = 0; i < time->count && !iterations->kind->parts; i++)
         sums[i] = iterations->all.at[skipped + i].sum_us;
     series work = series_of(sums, time->count, WORK_DEVIATIONS);
@@ -140,7 +139,6 @@ static void find_hitches(const hl_iterations *iterations, const series *time,
     free(causes.suspect_of);
     free(causes.suspects.at);
     free(work.typical);
-    free(sums);
 }
 
 static hl_iteration_stretch stretch_of(const double *times, size_t from, size_t to)
@@ -154,7 +152,7 @@ static hl_iteration_stretch stretch_of(const double *times, size_t from, size_t 
 hl_iteration_patterns hl_iteration_patterns_of(const hl_iterations *iterations)
 {
     size_t count = iterations->all.len;
-    double *times = hl_iterations_times(iterations, false);
+    HL_AUTOFREE double *times = hl_iterations_times(iterations, false);
     series time = series_of(times, count, TIME_DEVIATIONS);
     /* One file's iterations do not go on from another's, so a slower file is no drift. */
     bool is_one_run = hl_iteration_input(iterations, iterations->all.at) ==
@@ -173,6 +171,5 @@ hl_iteration_patterns hl_iteration_patterns_of(const hl_iterations *iterations)
     };
     find_hitches(iterations, &time, &out);
     free(time.typical);
-    free(times);
     return out;
 }

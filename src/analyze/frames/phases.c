@@ -10,7 +10,7 @@ typedef HL_VEC(hl_ids) phase_lists;
 static void sort_into_configs(hl_phase_summary *summary, uint64_t skip, phase_lists *lists)
 {
     const hl_runs *runs = summary->runs;
-    uint32_t *config_of = hl_alloc_ids(hl_strings_count(&runs->strings));
+    HL_AUTOFREE uint32_t *config_of = hl_alloc_ids(hl_strings_count(&runs->strings));
     for (uint32_t i = 0; i < runs->measurements.len; i++) {
         const hl_measurement *phase = &runs->measurements.at[i];
         if (!hl_measurement_label(runs, phase, HL_S(HL_PHASE_LABEL)).len)
@@ -27,7 +27,6 @@ static void sort_into_configs(hl_phase_summary *summary, uint64_t skip, phase_li
         }
         HL_PUSH(lists->at[config_of[phase->variant]], i);
     }
-    free(config_of);
 }
 
 static void sum_up(hl_phase_summary *summary, const phase_lists *lists)
@@ -64,14 +63,13 @@ bool hl_phases_summarise(const hl_runs *runs, uint64_t skip, double margin, hl_p
                          hl_error *err)
 {
     *out = (hl_phase_summary){runs, .margin = margin};
-    phase_lists lists = {0};
+    HL_AUTOFREE phase_lists lists = {0};
     if (runs) {
         sort_into_configs(out, skip, &lists);
         sum_up(out, &lists);
     }
     for (size_t i = 0; i < lists.len; i++)
         free(lists.at[i].at);
-    free(lists.at);
     if (out->phases == 0)
         return hl_fail(err, HL_ERR_INPUT,
                        "there is no A/B phase; the host writes "

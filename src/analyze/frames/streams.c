@@ -51,7 +51,7 @@ static int by_spans(const void *context, uint32_t a, uint32_t b)
 void hl_iterations_list_streams(const hl_trace *trace, uint32_t except, hl_buf *out)
 {
     enum { MOST_LISTED = 8 };
-    uint32_t *order = hl_sorted_ids(trace->tracks.len, by_spans, trace->tracks.at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(trace->tracks.len, by_spans, trace->tracks.at);
     size_t count = 0;
     for (size_t i = 0; i < trace->tracks.len; i++) {
         size_t spans = trace->tracks.at[order[i]].spans.len;
@@ -65,7 +65,6 @@ void hl_iterations_list_streams(const hl_trace *trace, uint32_t except, hl_buf *
     }
     if (count > MOST_LISTED)
         hl_buf_printf(out, " and %zu more", count - MOST_LISTED);
-    free(order);
 }
 
 /* Null unless the track's spans are presents. */
@@ -124,7 +123,7 @@ static uint32_t likeliest_stream(const hl_trace *trace, const size_t *counts)
 /* HL_NONE unless the trace is a frame-time capture. */
 static uint32_t own_stream(const hl_trace *trace)
 {
-    size_t *counts = HL_NEW(size_t, trace->tracks.len + 1);
+    HL_AUTOFREE size_t *counts = HL_NEW(size_t, trace->tracks.len + 1);
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         if (screen_of(track))
@@ -132,7 +131,6 @@ static uint32_t own_stream(const hl_trace *trace)
     }
     uint32_t best = likeliest_stream(trace, counts);
     best = counts[best] ? best : HL_NONE;
-    free(counts);
     return best;
 }
 
@@ -150,8 +148,8 @@ bool hl_iterations_agree_on_program(const hl_trace *const *traces, size_t count,
                                     hl_error *err)
 {
     *out = NULL;
-    hl_str *own = HL_NEW(hl_str, count);
-    standing *standings = HL_NEW(standing, count);
+    HL_AUTOFREE hl_str *own = HL_NEW(hl_str, count);
+    HL_AUTOFREE standing *standings = HL_NEW(standing, count);
     size_t highest = 0;
     size_t lowest = 0;
     bool named = true;
@@ -176,15 +174,12 @@ bool hl_iterations_agree_on_program(const hl_trace *const *traces, size_t count,
     }
     /* Builds of one game can differ in name, but the desktop is no stand-in for a game that is
      * gone. */
-    bool ok = !named || *out || standings[lowest] == best ||
-              (standings[lowest] == BYSTANDER && traces[lowest]->processes.len == 1) ||
-              hl_fail(err, HL_ERR_INPUT,
-                      "one capture has frames of %s and another has none, only those of %s and the "
-                      "like; --process chooses a program that both have",
-                      own[highest].ptr, own[lowest].ptr);
-    free(own);
-    free(standings);
-    return ok;
+    return !named || *out || standings[lowest] == best ||
+           (standings[lowest] == BYSTANDER && traces[lowest]->processes.len == 1) ||
+           hl_fail(err, HL_ERR_INPUT,
+                   "one capture has frames of %s and another has none, only those of %s and the "
+                   "like; --process chooses a program that both have",
+                   own[highest].ptr, own[lowest].ptr);
 }
 
 void hl_iterations_keep_one_stream(hl_iterations *iterations, const hl_observer *observer)
@@ -203,14 +198,12 @@ void hl_iterations_keep_one_stream(hl_iterations *iterations, const hl_observer 
     if (kept == iterations->all.len)
         return;
     iterations->all.len = kept;
-    hl_buf taken = {0};
-    hl_buf others = {0};
+    HL_AUTO(hl_buf) taken = {0};
+    HL_AUTO(hl_buf) others = {0};
     hl_iterations_describe_stream(trace, chosen, &taken);
     hl_iterations_list_streams(trace, chosen, &others);
     hl_notify(observer, HL_NOTICE_CHOICE,
               "taking the stream %s with %zu frames; --process and --swap-chain choose "
               "another: %s",
               hl_buf_cstr(&taken), kept, hl_buf_cstr(&others));
-    hl_buf_free(&taken);
-    hl_buf_free(&others);
 }

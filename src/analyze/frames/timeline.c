@@ -5,7 +5,7 @@
 static void list_marked(const hl_iterations *iterations, const hl_iteration *iteration,
                         hl_timeline *out)
 {
-    hl_work_list items = {0};
+    HL_AUTO(hl_work_list) items = {0};
     hl_list_marked_work(iterations, iteration, &items);
     double end = items.len ? items.at[0].start_us : 0;
     for (size_t i = 0; i < items.len; i++) {
@@ -16,7 +16,6 @@ static void list_marked(const hl_iterations *iterations, const hl_iteration *ite
                                               HL_MAX(item->start_us, end) - end});
         end = HL_MAX(item->start_us + item->us, end);
     }
-    hl_work_list_free(&items);
 }
 
 typedef struct {
@@ -28,7 +27,7 @@ typedef struct {
 static void list_spans(const hl_iterations *iterations, const hl_iteration *iteration,
                        hl_timeline *out)
 {
-    track_state *tracks = HL_NEW(track_state, iterations->trace->tracks.len);
+    HL_AUTOFREE track_state *tracks = HL_NEW(track_state, iterations->trace->tracks.len);
     for (size_t i = 0; i < iteration->member_count; i++) {
         const hl_iteration_member *member = &iteration->members[i];
         const hl_span *span = member->span;
@@ -49,7 +48,6 @@ static void list_spans(const hl_iterations *iterations, const hl_iteration *iter
     }
     for (size_t t = 0; t < iterations->trace->tracks.len; t++)
         free(tracks[t].open.at);
-    free(tracks);
 }
 
 hl_timeline hl_iteration_timeline(const hl_iterations *iterations, const hl_iteration *iteration)

@@ -215,7 +215,7 @@ static bool is_heavier(const hl_view *view, const hl_fixed *totals, uint32_t a, 
 hl_call_tree hl_hot_path(const hl_view *view)
 {
     const hl_node *nodes = view->tree.nodes.at;
-    hl_fixed *totals = hl_view_totals(view);
+    HL_AUTOFREE hl_fixed *totals = hl_view_totals(view);
     hl_call_tree path = {0};
     for (uint32_t node = HL_ROOT; node != HL_NONE;) {
         hl_branch step = {totals[node], totals[node], .function = nodes[node].frame,
@@ -233,6 +233,5 @@ hl_call_tree hl_hot_path(const hl_view *view)
             (node == HL_ROOT || (totals[next] >= step.self && totals[next] >= view->total / 50));
         node = worth_following ? next : HL_NONE;
     }
-    free(totals);
     return path;
 }

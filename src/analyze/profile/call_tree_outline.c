@@ -21,13 +21,12 @@ typedef struct {
 
 static allowance share_out(const hl_fixed *totals, size_t nodes, size_t most_branches)
 {
-    uint32_t *counts = HL_NEW(uint32_t, CLASSES);
+    HL_AUTOFREE uint32_t *counts = HL_NEW(uint32_t, CLASSES);
     for (size_t i = 1; i < nodes; i++)
         counts[class_of(totals[i])]++;
     allowance room = {CLASSES - 1, most_branches};
     for (; room.lightest > 1 && counts[room.lightest] <= room.spare; room.lightest--)
         room.spare -= counts[room.lightest];
-    free(counts);
     return room;
 }
 
@@ -64,11 +63,11 @@ static selection select_branches(const hl_view *view, size_t most_branches, size
 {
     const hl_node *nodes = view->tree.nodes.at;
     size_t count = view->tree.nodes.len;
-    hl_fixed *totals = hl_view_totals(view);
+    HL_AUTOFREE hl_fixed *totals = hl_view_totals(view);
     allowance room = share_out(totals, count, most_branches);
     selection chosen = {view};
     HL_RESERVE(chosen.branches, HL_MIN(count, most_branches + 1));
-    uint32_t *branch_of = hl_alloc_ids(count);
+    HL_AUTOFREE uint32_t *branch_of = hl_alloc_ids(count);
     branch_of[HL_ROOT] = add_branch(&chosen, 0, HL_NONE, totals[HL_ROOT]);
     for (size_t i = 1; i < count; i++) {
         uint32_t above = branch_of[nodes[i].parent];
@@ -81,8 +80,6 @@ static selection select_branches(const hl_view *view, size_t most_branches, size
         else
             parent->omitted += totals[i];
     }
-    free(branch_of);
-    free(totals);
     return chosen;
 }
 

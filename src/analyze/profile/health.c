@@ -41,15 +41,13 @@ static bool is_entry_point(hl_str name)
     for (size_t i = 0; i < HL_COUNT(whole); i++)
         if (hl_str_eq(name, hl_str_of(whole[i])))
             return true;
-    for (size_t i = 0; i < HL_COUNT(prefixes); i++)
-        if (hl_str_starts(name, hl_str_of(prefixes[i])))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(prefixes), hl_str_starts(name, hl_str_of(prefixes[i])));
 }
 
 static stack_facts *gather_facts(const hl_view *view)
 {
-    stack_facts *alone = HL_NEW(stack_facts, view->functions.len); /* Of each function. */
+    HL_AUTOFREE stack_facts *alone =
+        HL_NEW(stack_facts, view->functions.len); /* Of each function. */
     for (uint32_t id = 0; id < view->functions.len; id++) {
         hl_str name = hl_view_name(view, id);
         uint32_t flags = view->functions.at[id].flags;
@@ -71,7 +69,6 @@ static stack_facts *gather_facts(const hl_view *view)
                                  outer.has_wild_frame || own.has_wild_frame,
                                  outer.has_entry || own.has_entry};
     }
-    free(alone);
     return facts;
 }
 
@@ -154,13 +151,12 @@ static const char *cure_for_unknown(const checker *check, const hl_function *fun
 static void check_symbols(checker *check)
 {
     const hl_view *view = check->view;
-    hl_strings modules = {0};
-    hl_fixed *by_module = HL_NEW(hl_fixed, view->functions.len + 1);
+    HL_AUTO(hl_strings) modules = {0};
+    HL_AUTOFREE hl_fixed *by_module = HL_NEW(hl_fixed, view->functions.len + 1);
     hl_fixed unknown = 0;
     uint32_t worst_module = 0;
     hl_function worst = {0};
-    for (size_t i = 0; i < view->rows.len; i++) {
-        const hl_view_row *row = &view->rows.at[i];
+    HL_EACH (const hl_view_row, row, view->rows) {
         if (row->stack == HL_ROOT)
             continue;
         hl_function leaf = hl_view_function(view, view->tree.nodes.at[row->stack].frame);
@@ -181,8 +177,6 @@ static void check_symbols(checker *check)
                              100 * share, worst_module ? ", most of all in " : "",
                              hl_strings_get(&modules, worst_module).ptr),
                cure_for_unknown(check, &worst));
-    hl_strings_free(&modules);
-    free(by_module);
 }
 
 static void check_counts(checker *check)
@@ -204,7 +198,7 @@ static void check_counts(checker *check)
 
 hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     checker check = {&arena, capture, view, hl_capture_traits(capture)};
     if (view->total) {
         check_symbols(&check);
@@ -213,6 +207,5 @@ hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
     /* A heap's summary gives the error of each figure. */
     if (view->total && hl_heap_figure_of(view->metric, view->unit) == HL_HEAP_FIGURES)
         check_counts(&check);
-    hl_arena_free(&arena);
     return check.found;
 }

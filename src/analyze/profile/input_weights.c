@@ -55,35 +55,32 @@ static bool add_view(hl_input_weights *weights, const hl_view *view, const char 
     whole->counted = view->counted && (whole->counted || weights->rows.len == 0);
     whole->metric = keep(weights, view->metric);
     whole->unit = keep(weights, view->unit);
-    hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
+    HL_AUTOFREE hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
     hl_input_weight row = {.weight = view->total, .count = view->samples};
     if (ranking.len) {
         row.hottest = hl_view_name(view, ranking.at->function);
         row.hottest_weight = ranking.at->self;
     }
     add_row(weights, file, row);
-    free(ranking.at);
     return true;
 }
 
 static bool add_profile(hl_input_weights *weights, const hl_profile *profile, const char *file,
                         hl_view_options options, const hl_observer *observer, hl_error *err)
 {
-    hl_buf settled = {0};
+    HL_AUTO(hl_buf) settled = {0};
     if (weights->rows.len) {
         hl_buf_printf(&settled, "%s (%s)", weights->whole.metric.ptr, weights->whole.unit.ptr);
         options.metric = hl_buf_cstr(&settled);
     }
     uint32_t metric;
-    hl_view view = {0};
+    HL_AUTO(hl_view) view = {0};
     bool ok = true;
     if (hl_select_metric(profile, options.metric, settled.len ? NULL : observer, &metric, err))
         ok = hl_view_build(profile, &options, NULL, &view, err) &&
              add_view(weights, &view, file, err);
     else
         hl_notify(observer, HL_NOTICE_DAMAGE, "left out %s: %s", file, err->message);
-    hl_view_free(&view);
-    hl_buf_free(&settled);
     return ok;
 }
 

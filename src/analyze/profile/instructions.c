@@ -31,8 +31,8 @@ HL_DEFINE_SORT(sort_parts, hl_code_part, a->total > b->total)
 static void find_spots(lister *work, hl_str function)
 {
     const hl_view *view = work->view;
-    hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
-    hl_map ids = {0};
+    HL_AUTOFREE hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
+    HL_AUTO(hl_map) ids = {0};
     for (const hl_ranked *row = ranking.at; row < ranking.at + ranking.len; row++) {
         uint32_t source = view->functions.at[row->function].source;
         if (source == HL_NONE)
@@ -43,9 +43,8 @@ static void find_spots(lister *work, hl_str function)
             work->out->unplaced += is_wanted ? row->self : 0;
             continue;
         }
-        uint32_t id = hl_map_intern(&ids, frame->module, frame->offset, work->spots.len);
-        if (id >= work->spots.len)
-            HL_PUSH(work->spots, (spot){frame->module, frame->offset});
+        uint32_t id = HL_INTERN(&ids, frame->module, frame->offset, work->spots,
+                                (spot){frame->module, frame->offset});
         spot *place = &work->spots.at[id];
         place->frame = is_wanted ? frame : place->frame;
         place->weights.self += row->self;
@@ -53,8 +52,6 @@ static void find_spots(lister *work, hl_str function)
         place->weights.total = HL_MAX(place->weights.total, row->total);
     }
     sort_spots(work->spots.at, work->spots.len);
-    hl_map_free(&ids);
-    free(ranking.at);
 }
 
 static bool open_binary(lister *work, uint32_t module, const char *symfs, hl_error *err)
@@ -104,8 +101,7 @@ static uint32_t line_at(lister *work, uint64_t offset, const hl_frame *frame)
     hl_binary_describe(work->binary, offset, (hl_detail){true, true}, &work->places);
     hl_str file = hl_profile_text(work->view->profile, frame->file);
     const hl_place *found = NULL;
-    for (size_t i = 0; i < work->places.len; i++) {
-        const hl_place *place = &work->places.at[i];
+    HL_EACH (const hl_place, place, work->places) {
         bool is_same =
             found ? place->start_line && place->start_line == found->start_line
                   : !(frame->flags & HL_FRAME_INLINED) || place->start_line == frame->start_line;

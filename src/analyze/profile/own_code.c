@@ -98,7 +98,7 @@ static hl_owner owner_of_frame(judge *work, const hl_frame *frame, frame_context
 static void demote_linked_code(const hl_profile *profile, const frame_context *contexts,
                                uint8_t *owners)
 {
-    bool *has_sources = HL_NEW(bool, hl_strings_count(&profile->strings));
+    HL_AUTOFREE bool *has_sources = HL_NEW(bool, hl_strings_count(&profile->strings));
     for (size_t i = 0; i < profile->frames.len; i++)
         has_sources[binary_of(profile, contexts[i].module)] |=
             owners[i] == HL_OF_USER && profile->frames.at[i].file;
@@ -106,7 +106,6 @@ static void demote_linked_code(const hl_profile *profile, const frame_context *c
         if (owners[i] == HL_OF_USER && !profile->frames.at[i].file && contexts[i].module &&
             has_sources[contexts[i].module])
             owners[i] = HL_OF_PACKAGE;
-    free(has_sources);
 }
 
 /* The symbol `main` of a Rust program is the compiler's, and only starts the runtime. */
@@ -129,8 +128,7 @@ static void demote_rusts_main(const hl_profile *profile, uint8_t *owners)
 static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
 {
     hl_str libraries = {0};
-    for (size_t i = 0; i < profile->frames.len; i++) {
-        const hl_frame *frame = &profile->frames.at[i];
+    HL_EACH (const hl_frame, frame, profile->frames) {
         hl_str module = hl_profile_text(profile, frame->module);
         size_t at = hl_str_find(module, HL_S("/lib/python3."));
         if (at != HL_NOWHERE && (!libraries.len || hl_str_contains(module, HL_S("/lib-dynload/"))))
@@ -145,7 +143,7 @@ static void demote_pythons_code(const hl_profile *profile, uint8_t *owners)
  * folder. It is the package's. */
 static void demote_launchers(const hl_profile *profile, uint8_t *owners)
 {
-    hl_map environments = {0};
+    HL_AUTO(hl_map) environments = {0};
     for (size_t i = 0; i < profile->frames.len; i++) {
         hl_str file = hl_profile_text(profile, profile->frames.at[i].file);
         if (!hl_str_contains(file, HL_S("/lib/python3.")) ||
@@ -163,7 +161,6 @@ static void demote_launchers(const hl_profile *profile, uint8_t *owners)
         if (hl_map_get(&environments, key.low, key.high) != HL_NONE)
             owners[i] = HL_MIN(owners[i], HL_OF_PACKAGE);
     }
-    hl_map_free(&environments);
 }
 
 /* As "org.jsoup" of org.jsoup.parser.Parser.parse. Empty unless the package is named after an
@@ -211,7 +208,7 @@ static void choose_by_rules(judge *work, const frame_context *contexts, bool *is
     const hl_profile *profile = work->profile;
     hl_own_rules_init(&work->rules, work->namer.in_go);
     work->path_owners = hl_alloc_ids(hl_strings_count(&profile->strings));
-    uint8_t *owners = HL_NEW(uint8_t, profile->frames.len);
+    HL_AUTOFREE uint8_t *owners = HL_NEW(uint8_t, profile->frames.len);
     for (size_t i = 0; i < profile->frames.len; i++)
         owners[i] = (uint8_t)owner_of_frame(work, &profile->frames.at[i], contexts[i]);
     demote_linked_code(profile, contexts, owners);
@@ -224,7 +221,6 @@ static void choose_by_rules(judge *work, const frame_context *contexts, bool *is
         best = HL_MAX(best, owners[i]);
     for (size_t i = 0; i < profile->frames.len; i++)
         is_own[i] = owners[i] == best;
-    free(owners);
     free(work->path_owners);
     hl_own_rules_free(&work->rules);
 }
@@ -252,11 +248,10 @@ bool hl_find_own_code(const hl_profile *profile, const char *pattern, bool in_go
                       hl_error *err)
 {
     judge work = {profile, .namer = {HL_NAMES_SHORT, HL_DEMANGLE_ALL, in_go}};
-    frame_context *contexts = find_contexts(profile);
+    HL_AUTOFREE frame_context *contexts = find_contexts(profile);
     bool ok = !pattern || choose_by_pattern(&work, contexts, pattern, is_own, err);
     if (!pattern)
         choose_by_rules(&work, contexts, is_own);
-    free(contexts);
     hl_namer_free(&work.namer);
     hl_buf_free(&work.name);
     return ok;

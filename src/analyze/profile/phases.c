@@ -53,8 +53,8 @@ static void fill_slices(const hl_view *view, stretches *all)
     for (int64_t from = first; from <= last; from += length)
         all->at[all->len++] = (stretch){from, from + length};
 
-    uint32_t *classes = hl_alloc_ids(view->functions.len);
-    hl_ranking hottest = hl_rank(view, &(hl_ranking_options){.most = OTHER});
+    HL_AUTOFREE uint32_t *classes = hl_alloc_ids(view->functions.len);
+    HL_AUTOFREE hl_ranking hottest = hl_rank(view, &(hl_ranking_options){.most = OTHER});
     for (uint32_t i = 0; i < hottest.len; i++)
         classes[all->functions[i] = hottest.at[i].function] = i;
     for (size_t i = 0; i < times->len; i++) {
@@ -69,8 +69,6 @@ static void fill_slices(const hl_view *view, stretches *all)
         slice->all += time->samples;
         all->all += time->samples;
     }
-    free(hottest.at);
-    free(classes);
 }
 
 static size_t leader_of(const stretch *one)
@@ -131,12 +129,10 @@ static bool join_most_alike(stretches *all)
 
 static bool is_of_waits(const hl_view *view)
 {
-    for (size_t i = 0; i < view->profile->metrics.len; i++) {
-        const hl_metric *metric = &view->profile->metrics.at[i];
+    HL_EACH (const hl_metric, metric, view->profile->metrics)
         if (metric->is_wait &&
             hl_str_eq(hl_profile_text(view->profile, metric->name), view->metric))
             return true;
-    }
     return false;
 }
 
@@ -146,7 +142,7 @@ hl_profile_phases hl_find_phases(const hl_view *view)
     /* Waits differ too much in length for their number to say where the time went. */
     if (!view->profile->times.len || is_of_waits(view))
         return phases;
-    stretches *all = HL_NEW(stretches, 1);
+    HL_AUTOFREE stretches *all = HL_NEW(stretches, 1);
     fill_slices(view, all);
     while (join_most_alike(all))
         continue;
@@ -158,6 +154,5 @@ hl_profile_phases hl_find_phases(const hl_view *view)
                                one->counts[leader] > 0 ? all->functions[leader] : HL_NONE,
                                (uint64_t)one->counts[leader]};
     }
-    free(all);
     return phases;
 }

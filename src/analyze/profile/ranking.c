@@ -34,8 +34,8 @@ void hl_function_figures_free(hl_function_figures *figures)
 static void add_totals(const ranker *rank)
 {
     const hl_view *view = rank->view;
-    uint32_t *weights = hl_view_rows_by_node(view);
-    uint32_t *open = HL_NEW(uint32_t, view->functions.len);
+    HL_AUTOFREE uint32_t *weights = hl_view_rows_by_node(view);
+    HL_AUTOFREE uint32_t *open = HL_NEW(uint32_t, view->functions.len);
     hl_fixed passed = 0;
     for (hl_walk at = {0}; at.node != HL_NONE; hl_walk_step(&view->tree, &at)) {
         uint32_t row = row_of(rank, at.node);
@@ -46,8 +46,6 @@ static void add_totals(const ranker *rank)
         if (!at.leaving && weights[at.node] != HL_NONE)
             passed += view->rows.at[weights[at.node]].weight;
     }
-    free(open);
-    free(weights);
 }
 
 static int heaviest_first(const void *context, uint32_t a, uint32_t b)
@@ -69,12 +67,11 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 static hl_ranking rank_stated_calls(const hl_view *view, const hl_ranking_options *options)
 {
     size_t count = view->functions.len;
-    hl_function_figures figures = {HL_NEW(hl_fixed, count), HL_NEW(hl_fixed, count),
-                                   .calls = HL_NEW(uint64_t, count)};
+    HL_AUTO(hl_function_figures) figures = {HL_NEW(hl_fixed, count), HL_NEW(hl_fixed, count),
+                                            .calls = HL_NEW(uint64_t, count)};
     bool of_callers = options->relation == HL_CALLERS;
     uint32_t unstated = 0;
-    for (size_t i = 0; i < view->calls.len; i++) {
-        const hl_stated_call *call = &view->calls.at[i];
+    HL_EACH (const hl_stated_call, call, view->calls) {
         if ((of_callers ? call->callee : call->caller) != options->function)
             continue;
         uint32_t row = of_callers ? call->caller : call->callee;
@@ -87,7 +84,6 @@ static hl_ranking rank_stated_calls(const hl_view *view, const hl_ranking_option
     }
     hl_ranking ranking = hl_ranking_of(view, &figures, options);
     ranking.unstated = unstated;
-    hl_function_figures_free(&figures);
     return ranking;
 }
 

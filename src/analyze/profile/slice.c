@@ -45,7 +45,7 @@ static uint32_t extend(const slicer *slice, uint32_t stack, uint32_t frame)
 static void copy_stacks(slicer *slice)
 {
     const hl_profile *from = slice->from;
-    uint32_t *frames = HL_NEW(uint32_t, from->frames.len);
+    HL_AUTOFREE uint32_t *frames = HL_NEW(uint32_t, from->frames.len);
     for (size_t i = 0; i < from->frames.len; i++)
         frames[i] = copy_frame(slice, from->frames.at[i]);
     slice->stacks = HL_NEW(uint32_t, from->tree.nodes.len);
@@ -55,12 +55,10 @@ static void copy_stacks(slicer *slice)
         if (!(slice->frames.verdicts[node->frame] & HL_HIDDEN))
             slice->stacks[i] = extend(slice, slice->stacks[i], frames[node->frame]);
     }
-    uint8_t *verdicts = hl_view_frames_judge_stacks(&slice->frames);
+    HL_AUTOFREE uint8_t *verdicts = hl_view_frames_judge_stacks(&slice->frames);
     for (size_t i = 0; i < from->tree.nodes.len; i++)
         if (!hl_verdict_keeps(verdicts[i], slice->options))
             slice->stacks[i] = HL_NONE;
-    free(verdicts);
-    free(frames);
 }
 
 static void copy_labels(slicer *slice)
@@ -104,17 +102,16 @@ static bool is_kept(const hl_row *row)
 static void copy_times(const slicer *slice, const hl_row *rows)
 {
     const hl_sample_times *times = &slice->from->times;
-    hl_sample_times kept = {.tick_ns = times->tick_ns, .origin_ns = times->origin_ns};
+    HL_AUTO(hl_sample_times) kept = {.tick_ns = times->tick_ns, .origin_ns = times->origin_ns};
     for (size_t i = 0; i < times->len; i++)
         if (is_kept(&rows[times->at[i].row]))
             HL_PUSH(kept, times->at[i]);
     hl_profile_add_times(slice->into, rows, &kept);
-    hl_sample_times_free(&kept);
 }
 
 static bool copy_rows(const slicer *slice, hl_error *err)
 {
-    hl_row *rows = HL_NEW(hl_row, slice->from->rows.len);
+    HL_AUTOFREE hl_row *rows = HL_NEW(hl_row, slice->from->rows.len);
     bool ok = true;
     for (size_t i = 0; ok && i < slice->from->rows.len; i++) {
         hl_row row = slice->from->rows.at[i];
@@ -126,7 +123,6 @@ static bool copy_rows(const slicer *slice, hl_error *err)
     }
     if (ok)
         copy_times(slice, rows);
-    free(rows);
     return ok;
 }
 

@@ -30,8 +30,8 @@ static int by_place(const void *context, uint32_t a, uint32_t b)
 /* With a null `function`, those of all. A thread is no function, and has an empty name here. */
 static hl_source_parts gather_parts(const hl_view *view, const hl_str *function)
 {
-    hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
-    hl_ids own = {0};
+    HL_AUTOFREE hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
+    HL_AUTOFREE hl_ids own = {0};
     for (uint32_t i = 0; i < ranking.len; i++) {
         hl_str name = place_of(view, &ranking.at[i]).function;
         if (function ? hl_str_eq(name, *function) : name.len > 0)
@@ -50,8 +50,6 @@ static hl_source_parts gather_parts(const hl_view *view, const hl_str *function)
         if (__builtin_add_overflow(part->total, row->total, &part->total))
             part->total = view->total;
     }
-    free(own.at);
-    free(ranking.at);
     return parts;
 }
 

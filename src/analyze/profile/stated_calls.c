@@ -33,7 +33,7 @@ static void sum_lines(hl_view_frames *frames, const hl_ids *chosen, const hl_fix
     for (size_t i = 0; i < chosen->len; i++)
         if (calls[chosen->at[i]].caller != HL_NONE)
             function_of(frames, calls[chosen->at[i]].site);
-    hl_fixed *self = self_by_function(view);
+    HL_AUTOFREE hl_fixed *self = self_by_function(view);
     view->stated = HL_NEW(hl_stated_figures, view->functions.len);
     for (size_t i = 0; i < view->functions.len; i++)
         view->stated[i].total = self[i];
@@ -48,28 +48,23 @@ static void sum_lines(hl_view_frames *frames, const hl_ids *chosen, const hl_fix
         bool is_whole = call->site == call->caller && frames->profile->frames.at[call->site].line;
         *total = HL_MAX(*total, is_whole ? most : HL_MIN(sum, most));
     }
-    free(self);
 }
 
 /* Functions of one name, such as overloads, share a row. One may call another, so the row's total
  * is neither above that of its cycle nor below that of any one of them. */
 static void bound_shared_rows(hl_view *view, const hl_fixed *largest)
 {
-    hl_arc *arcs = HL_NEW(hl_arc, view->calls.len);
+    HL_AUTOFREE hl_arc *arcs = HL_NEW(hl_arc, view->calls.len);
     for (size_t i = 0; i < view->calls.len; i++)
         arcs[i] =
             (hl_arc){view->calls.at[i].total, view->calls.at[i].caller, view->calls.at[i].callee};
-    hl_arc_graph graph = hl_arc_graph_of(view->functions.len, arcs, view->calls.len);
-    hl_fixed *self = self_by_function(view);
-    hl_fixed *bounds = hl_cycle_totals(&graph, self);
+    HL_AUTO(hl_arc_graph) graph = hl_arc_graph_of(view->functions.len, arcs, view->calls.len);
+    HL_AUTOFREE hl_fixed *self = self_by_function(view);
+    HL_AUTOFREE hl_fixed *bounds = hl_cycle_totals(&graph, self);
     for (size_t i = 0; i < view->functions.len; i++) {
         hl_fixed *total = &view->stated[i].total;
         *total = HL_MAX(HL_MIN(*total, bounds[i]), largest[i]);
     }
-    free(bounds);
-    free(self);
-    hl_arc_graph_free(&graph);
-    free(arcs);
 }
 
 static void sum_functions(hl_view_frames *frames, const hl_ids *chosen,
@@ -87,7 +82,7 @@ static void sum_functions(hl_view_frames *frames, const hl_ids *chosen,
             HL_PUSH(view->calls, call);
     }
     view->stated = HL_NEW(hl_stated_figures, view->functions.len);
-    hl_fixed *largest = HL_NEW(hl_fixed, view->functions.len);
+    HL_AUTOFREE hl_fixed *largest = HL_NEW(hl_fixed, view->functions.len);
     for (size_t i = 0; i < chosen->len; i++) {
         const hl_stated_call *call = &calls[chosen->at[i]];
         if (call->caller != HL_NONE)
@@ -99,7 +94,6 @@ static void sum_functions(hl_view_frames *frames, const hl_ids *chosen,
         largest[function] = HL_MAX(largest[function], frame_totals[call->callee]);
     }
     bound_shared_rows(view, largest);
-    free(largest);
 }
 
 void hl_view_take_calls(hl_view_frames *frames, uint32_t metric, const bool *wanted)
@@ -107,8 +101,8 @@ void hl_view_take_calls(hl_view_frames *frames, uint32_t metric, const bool *wan
     const hl_profile *profile = frames->profile;
     if (needs_stacks(frames->options))
         return;
-    hl_ids chosen = {0};
-    hl_fixed *frame_totals = HL_NEW(hl_fixed, profile->frames.len);
+    HL_AUTOFREE hl_ids chosen = {0};
+    HL_AUTOFREE hl_fixed *frame_totals = HL_NEW(hl_fixed, profile->frames.len);
     hl_fixed covered = 0;
     for (uint32_t i = 0; i < profile->calls.len; i++) {
         const hl_stated_call *call = &profile->calls.at[i];
@@ -124,6 +118,4 @@ void hl_view_take_calls(hl_view_frames *frames, uint32_t metric, const bool *wan
     if (chosen.len && covered == frames->view->total)
         (frames->options->by == HL_BY_LINE ? sum_lines : sum_functions)(frames, &chosen,
                                                                         frame_totals);
-    free(frame_totals);
-    free(chosen.at);
 }

@@ -31,26 +31,22 @@ typedef struct {
 
 static bool knows_threads(const hl_profile *profile)
 {
-    for (size_t i = 0; i < profile->labels.len; i++)
-        if (profile->labels.at[i].thread || profile->labels.at[i].tid != HL_NO_ID)
-            return true;
-    return false;
+    return HL_ANY(i, profile->labels.len,
+                  profile->labels.at[i].thread || profile->labels.at[i].tid != HL_NO_ID);
 }
 
 /* Whether some frame states its module or, by line, its file. */
 static bool knows_places(const hl_profile *profile, hl_grouping by)
 {
-    for (size_t i = 0; i < profile->frames.len; i++)
-        if (by == HL_BY_LINE ? profile->frames.at[i].file : profile->frames.at[i].module)
-            return true;
-    return false;
+    return HL_ANY(i, profile->frames.len,
+                  by == HL_BY_LINE ? profile->frames.at[i].file : profile->frames.at[i].module);
 }
 
 static bool check_label(const hl_profile *profile, const char *key, hl_error *err)
 {
     enum { MOST_LISTED = 8 };
-    hl_strings others = {0};
-    hl_buf list = {0};
+    HL_AUTO(hl_strings) others = {0};
+    HL_AUTO(hl_buf) list = {0};
     bool found = false;
     for (size_t i = 0; i < profile->labels.len && !found; i++) {
         hl_tag tag;
@@ -65,8 +61,6 @@ static bool check_label(const hl_profile *profile, const char *key, hl_error *er
     if (!found)
         hl_error_set(err, HL_ERR_INPUT, "no sample has the label '%s'; the capture has %s", key,
                      list.len ? list.ptr : "none");
-    hl_strings_free(&others);
-    hl_buf_free(&list);
     return found;
 }
 
@@ -277,7 +271,7 @@ static void fill_view(builder *build, uint32_t metric_id)
     }
     if (build->profile->times.len || hl_heap_figure_of(view->metric, view->unit) != HL_HEAP_FIGURES)
         view->rows_by_source = hl_alloc_ids(build->profile->rows.len);
-    hl_ids rows = select_rows(build, metric_id);
+    HL_AUTOFREE hl_ids rows = select_rows(build, metric_id);
     HL_RESERVE(view->rows, rows.len);
     HL_RESERVE(build->row_of_node, build->profile->tree.nodes.len);
     for (size_t i = 0; i < rows.len; i++) {
@@ -285,16 +279,14 @@ static void fill_view(builder *build, uint32_t metric_id)
             prefetch_rows(build, rows.at + i, rows.len - i);
         add_row(build, &build->profile->rows.at[rows.at[i]]);
     }
-    free(rows.at);
 }
 
 static void take_calls(builder *build, uint32_t metric)
 {
-    bool *wanted = HL_NEW(bool, build->profile->labels.len);
+    HL_AUTOFREE bool *wanted = HL_NEW(bool, build->profile->labels.len);
     for (size_t i = 0; i < build->profile->labels.len; i++)
         wanted[i] = build->threads[i].wanted;
     hl_view_take_calls(&build->frames, metric, wanted);
-    free(wanted);
 }
 
 bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
@@ -383,7 +375,7 @@ uint32_t *hl_view_rows_by_node(const hl_view *view)
 bool hl_view_find(const hl_view *view, const char *name, uint32_t *function, hl_error *err)
 {
     enum { LISTED = 6, LISTED_LENGTH = 200 };
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     size_t matches = 0;
     for (uint32_t id = 0; id < view->functions.len; id++) {
         hl_str candidate = hl_view_name(view, id);
@@ -403,6 +395,5 @@ bool hl_view_find(const hl_view *view, const char *name, uint32_t *function, hl_
     else if (matches > 1)
         hl_error_set(err, HL_ERR_INPUT, "%zu names hold '%s'; give one in full: %s%s", matches,
                      name, hl_buf_cstr(&list), matches > LISTED ? ", ..." : "");
-    hl_buf_free(&list);
     return matches == 1;
 }

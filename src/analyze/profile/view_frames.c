@@ -125,7 +125,7 @@ static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool i
     size_t outer_end = hl_namer_mimics_peer(&frames->namer)
                            ? hl_str_find_byte(hl_buf_str(&frames->spelt), '\n')
                            : HL_NOWHERE;
-    hl_buf inlined = {0};
+    HL_AUTO(hl_buf) inlined = {0};
     if (outer_end != HL_NOWHERE) {
         hl_buf_add(&inlined, hl_str_from(hl_buf_str(&frames->spelt), outer_end + 1));
         frames->spelt.len = outer_end;
@@ -140,7 +140,6 @@ static void push_functions(hl_view_frames *frames, const hl_frame *frame, bool i
     hl_str name;
     for (hl_str rest = hl_buf_str(&inlined); hl_str_split(&rest, '\n', &name);)
         HL_PUSH(frames->functions, add_function(frames, name, inner));
-    hl_buf_free(&inlined);
 }
 
 static void push_module(hl_view_frames *frames, const hl_frame *frame)
@@ -300,12 +299,11 @@ static bool has_go(const hl_profile *profile)
 static bool hide_others_code(hl_view_frames *frames, hl_error *err)
 {
     const hl_profile *profile = frames->profile;
-    bool *is_own = HL_NEW(bool, profile->frames.len);
+    HL_AUTOFREE bool *is_own = HL_NEW(bool, profile->frames.len);
     bool ok =
         hl_find_own_code(profile, frames->options->own_pattern, frames->namer.in_go, is_own, err);
     for (size_t i = 0; i < profile->frames.len; i++)
         frames->verdicts[i] |= is_own[i] ? 0 : HL_HIDDEN;
-    free(is_own);
     return ok;
 }
 

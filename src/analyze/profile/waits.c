@@ -56,11 +56,8 @@ static uint32_t site_of(gatherer *work, uint32_t stack)
         site.file = text_of(work, hl_profile_text(work->profile, frame_at(work, node)->file));
         site.line = frame_at(work, node)->line;
     }
-    uint32_t id = hl_map_intern(&work->site_ids, hl_pair(site.kind, site.function),
-                                hl_pair(site.file, site.line), work->report->sites.len);
-    if (id == work->report->sites.len)
-        HL_PUSH(work->report->sites, site);
-    return id;
+    return HL_INTERN(&work->site_ids, hl_pair(site.kind, site.function),
+                     hl_pair(site.file, site.line), work->report->sites, site);
 }
 
 static hl_waker describe_waker(gatherer *work, uint32_t stack, uint32_t mark)
@@ -86,10 +83,8 @@ static void add_waker(gatherer *work, const hl_row *row, uint32_t mark)
     uint32_t site_id = site_of(work, work->profile->tree.nodes.at[mark].parent);
     hl_waker waker = describe_waker(work, row->stack, mark);
     hl_wait_site *site = &work->report->sites.at[site_id];
-    uint32_t id = hl_map_intern(&work->waker_ids, hl_pair(site_id, waker.stack),
-                                hl_pair(waker.file, waker.line), site->wakers.len);
-    if (id == site->wakers.len)
-        HL_PUSH(site->wakers, waker);
+    uint32_t id = HL_INTERN(&work->waker_ids, hl_pair(site_id, waker.stack),
+                            hl_pair(waker.file, waker.line), site->wakers, waker);
     site->wakers.at[id].time += row->weight;
 }
 
@@ -107,9 +102,8 @@ static void gather(gatherer *work)
 {
     const hl_profile *profile = work->profile;
     const hl_view_options *options = &work->reader.options;
-    uint8_t *verdicts = hl_view_frames_judge_stacks(&work->reader.frames);
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        const hl_row *row = &profile->rows.at[i];
+    HL_AUTOFREE uint8_t *verdicts = hl_view_frames_judge_stacks(&work->reader.frames);
+    HL_EACH (const hl_row, row, profile->rows) {
         hl_str metric = hl_profile_text(profile, profile->metrics.at[row->metric].name);
         uint32_t mark = hl_str_eq(metric, HL_S(HL_WAKE_METRIC))
                             ? hl_find_woken_by(profile, row->stack)
@@ -126,7 +120,6 @@ static void gather(gatherer *work)
         else if (hl_str_eq(metric, HL_S(HL_WAIT_METRIC)))
             add_wait(work, row);
     }
-    free(verdicts);
 }
 
 static int most_telling_first(const void *context, uint32_t a, uint32_t b)

@@ -33,10 +33,9 @@ void hl_bench_result_free(hl_bench_result *result)
 
 static void add_number_label(hl_runs *runs, hl_str key, uint64_t number)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_format_u64(&text, number);
     hl_runs_add_label(runs, key, hl_buf_str(&text));
-    hl_buf_free(&text);
 }
 
 /* For the subject's latest run. */
@@ -127,11 +126,9 @@ static hl_sample values_with_shell(const hl_bench_result *result, size_t subject
 
 hl_series_spread hl_bench_spread(const hl_bench_result *result, size_t subject, hl_gauge gauge)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_run_series series = series_of(result, subject, gauge, &arena);
-    hl_series_spread spread = hl_series_spread_of(&series);
-    hl_arena_free(&arena);
-    return spread;
+    return hl_series_spread_of(&series);
 }
 
 bool hl_bench_is_mostly_shell(const hl_bench_result *result, hl_gauge gauge)
@@ -155,14 +152,13 @@ double hl_bench_error_rate_each(const hl_bench_result *result)
 hl_match hl_bench_compare(const hl_bench_result *result, size_t subject, hl_gauge gauge,
                           hl_arena *arena)
 {
-    hl_arena scratch = {0};
+    HL_AUTO(hl_arena) scratch = {0};
     hl_arena *home = arena ? arena : &scratch;
     hl_compare_options options = {result->question.margin, NAN,
                                   .error_rate = hl_bench_error_rate_each(result)};
     hl_match match =
         hl_compare_series(series_of(result, result->subjects[subject].base, gauge, home),
                           series_of(result, subject, gauge, home), &options, home);
-    hl_arena_free(&scratch);
     if (!arena)
         match = (hl_match){.samples.design = match.samples.design,
                            .with_overhead = match.with_overhead,
@@ -236,7 +232,7 @@ static void warn_of_subject(const hl_bench_result *result, size_t subject,
                   result->peak_floor / 1e6);
     if (count < 5 || result->simulated)
         return;
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     const double *wall = values_with_shell(result, subject, HL_WALL, &arena).values;
     hl_drift drift = hl_drift_of(wall, count);
     if (drift.from < count)
@@ -253,13 +249,12 @@ static void warn_of_subject(const hl_bench_result *result, size_t subject,
                   "the first run of `%s` took %.1f times as long as any other%s", label,
                   wall[0] / slowest_later,
                   result->omits_flags ? "" : "; --warmup 1 leaves out such a run");
-    hl_arena_free(&arena);
 }
 
 /* Ranks follow the typical run, and can pass over a cost that only some runs pay. */
 static void warn_of_tail(const hl_bench_result *result, size_t subject, const hl_observer *observer)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_match match = hl_bench_compare(result, subject, result->question.metric, &arena);
     hl_samples pairs = match.samples;
     hl_change typical = match.outcome.change;
@@ -273,7 +268,6 @@ static void warn_of_tail(const hl_bench_result *result, size_t subject, const hl
                   "the verdict on `%s` is for the typical run; with the unusual runs, the change "
                   "is %+.1f%%",
                   result->subjects[subject].label, 100 * mean.change);
-    hl_arena_free(&arena);
 }
 
 void hl_bench_warn(const hl_bench_result *result, const hl_observer *observer)

@@ -103,8 +103,8 @@ static void pair_up(const comparer *work, hl_match *match)
     const double *new_values = values_of(work, new, match->with_overhead);
     double *base_paired = HL_ARENA_NEW(work->arena, double, new->count);
     double *new_paired = HL_ARENA_NEW(work->arena, double, new->count);
-    hl_strings rounds = {0};
-    uint32_t *base_of_round = hl_alloc_ids(base->count + new->count + 1);
+    HL_AUTO(hl_strings) rounds = {0};
+    HL_AUTOFREE uint32_t *base_of_round = hl_alloc_ids(base->count + new->count + 1);
     size_t pairs = 0;
     bool are_positive = true;
     for (uint32_t i = 0; i < base->count; i++)
@@ -122,8 +122,6 @@ static void pair_up(const comparer *work, hl_match *match)
     if (are_positive && pairs > 1 && 2 * pairs > HL_MAX(base->count, new->count))
         match->samples = (hl_samples){
             {base_paired, pairs}, {new_paired, pairs}, HL_AS_PAIRS, error_rate_of(work, base)};
-    free(base_of_round);
-    hl_strings_free(&rounds);
 }
 
 static void take_samples(const comparer *work, hl_match *match)
@@ -217,7 +215,7 @@ hl_match hl_compare_series(hl_run_series base, hl_run_series new, const hl_compa
 hl_change hl_compare_round_means(const hl_match *matches, size_t count, double error_rate)
 {
     size_t rounds = matches->samples.base.count;
-    double *means = HL_NEW(double, 2 * rounds);
+    HL_AUTOFREE double *means = HL_NEW(double, 2 * rounds);
     hl_samples whole = {{means, rounds}, {means + rounds, rounds}, HL_AS_PAIRS, error_rate};
     for (const hl_match *match = matches; match < matches + count; match++) {
         whole.design = HL_MIN(whole.design, match->samples.design);
@@ -230,7 +228,6 @@ hl_change hl_compare_round_means(const hl_match *matches, size_t count, double e
         means[i] = exp(means[i]);
     hl_outcome outcome;
     hl_compare(&whole, 1, &(hl_compare_rules){.noise = NAN}, &outcome);
-    free(means);
     return outcome.change;
 }
 

@@ -23,8 +23,7 @@ static void withhold_verdicts(hl_diff *diff)
 {
     diff->change.low = diff->change.high = NAN;
     diff->verdict = HL_INCONCLUSIVE;
-    for (size_t i = 0; i < diff->rows.len; i++) {
-        hl_diff_row *row = &diff->rows.at[i];
+    HL_EACH (hl_diff_row, row, diff->rows) {
         row->change.low = row->change.high = row->p = NAN;
         row->significant = false;
     }
@@ -61,7 +60,7 @@ static bool is_settled(const hl_diff *diff, const hl_diff_row *row)
 
 static bool are_settled(const hl_harness_rounds *rounds, const hl_bench_result *result)
 {
-    hl_gate gate = {{result->question.gate}};
+    HL_AUTO(hl_gate) gate = {{result->question.gate}};
     hl_diff diff;
     bool settled = hl_harness_compare(rounds, result, &gate, &diff, HL_UNREPORTED);
     for (size_t i = 0; i < diff.rows.len; i++)
@@ -70,7 +69,6 @@ static bool are_settled(const hl_harness_rounds *rounds, const hl_bench_result *
         settled &= gate.checks.at[i].kind != HL_CHECK_CHANGE ||
                    gate.checks.at[i].result != HL_GATE_UNDECIDED;
     hl_diff_free(&diff);
-    hl_gate_free(&gate);
     return settled;
 }
 

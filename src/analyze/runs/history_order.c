@@ -26,7 +26,7 @@ static double rank_of(const reading *dates, hl_history_point point)
  * a chain of n + 1 ends. */
 static size_t longest_in_order(const hl_history_series *series, const reading *dates, double sign)
 {
-    double *ends = HL_NEW(double, series->points.len + 1);
+    HL_AUTOFREE double *ends = HL_NEW(double, series->points.len + 1);
     size_t longest = 0;
     for (size_t i = 0; i < series->points.len; i++) {
         double rank = sign * rank_of(dates, series->points.at[i]);
@@ -36,7 +36,6 @@ static size_t longest_in_order(const hl_history_series *series, const reading *d
         ends[low] = rank;
         longest = HL_MAX(longest, low + 1);
     }
-    free(ends);
     return longest;
 }
 
@@ -52,8 +51,7 @@ static reading read_dates(const hl_history_table *history, hl_date_style style)
     size_t points = 0;
     size_t rising = 0;
     size_t falling = 0;
-    for (size_t i = 0; i < history->series.len; i++) {
-        const hl_history_series *series = &history->series.at[i];
+    HL_EACH (const hl_history_series, series, history->series) {
         points += series->points.len;
         for (size_t k = 0; k < series->points.len; k++)
             dates.dated += isnan(rank_of(&dates, series->points.at[k])) ? 0 : 1;
@@ -149,14 +147,13 @@ static void tell_order(const hl_history_table *history, const reading *dates, co
 /* With a row for each series and commit, a series that was dropped simply has no more rows. */
 static void count_commits_since(hl_history_table *history, bool reversed)
 {
-    hl_strings commits = {0}; /* Their ids rise with time. */
+    HL_AUTO(hl_strings) commits = {0}; /* Their ids rise with time. */
     for (size_t i = 0; i < history->marks.len; i++)
         hl_strings_intern(&commits,
                           history->marks.at[reversed ? history->marks.len - 1 - i : i].commit);
     uint32_t newest = 0;
     for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < history->series.len; i++) {
-            hl_history_series *series = &history->series.at[i];
+        HL_EACH (hl_history_series, series, history->series) {
             if (series->points.len == 0)
                 continue;
             uint32_t last = hl_strings_intern(
@@ -165,7 +162,6 @@ static void count_commits_since(hl_history_table *history, bool reversed)
             series->commits_since = last ? newest - last : 0;
         }
     }
-    hl_strings_free(&commits);
 }
 
 bool hl_history_order_rows(hl_history_table *history, const char *file, const hl_observer *observer,

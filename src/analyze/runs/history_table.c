@@ -21,13 +21,9 @@ static uint32_t mark_of(arranger *work, const hl_measurement *one)
     hl_history_table *history = work->history;
     uint32_t revision = hl_measurement_label_id(work->runs, one, HL_S(HL_REVISION_LABEL));
     history->marks_are_commits |= revision != 0;
-    uint32_t mark = hl_map_intern(&work->mark_ids, revision, revision ? 0 : one->first_label,
-                                  history->marks.len);
-    if (mark == history->marks.len)
-        HL_PUSH(history->marks,
-                (hl_history_mark){hl_measurement_label(work->runs, one, HL_S(HL_COMMIT_LABEL)),
-                                  hl_measurement_label(work->runs, one, HL_S(HL_DATE_LABEL))});
-    return mark;
+    return HL_INTERN(&work->mark_ids, revision, revision ? 0 : one->first_label, history->marks,
+                     (hl_history_mark){hl_measurement_label(work->runs, one, HL_S(HL_COMMIT_LABEL)),
+                                       hl_measurement_label(work->runs, one, HL_S(HL_DATE_LABEL))});
 }
 
 static hl_history_series new_series(arranger *work, const hl_measurement *one,

@@ -97,7 +97,7 @@ static void find_idle(const hl_launch_samples *samples, double *figures)
 
 static void find_memory(const hl_launch_samples *samples, double settle_s, double *figures)
 {
-    HL_VEC(double) settled = {0};
+    HL_AUTOFREE HL_VEC(double) settled = {0};
     double peak = samples->peak_bytes;
     for (size_t i = 0; i < samples->ticks.len; i++) {
         hl_usage_sample tick = samples->ticks.at[i];
@@ -108,7 +108,6 @@ static void find_memory(const hl_launch_samples *samples, double settle_s, doubl
     }
     figures[HL_LAUNCH_RSS_PEAK] = peak / MEGABYTE;
     figures[HL_LAUNCH_RSS] = (settled.len ? hl_median(settled.at, settled.len) : peak) / MEGABYTE;
-    free(settled.at);
 }
 
 bool hl_launch_figures_of(const hl_launch_samples *samples, double settle_s,

@@ -35,13 +35,12 @@ static bool choose_metric(const hl_runs *runs, const char *wanted, uint32_t *met
     *metric = wanted ? hl_runs_find_metric(runs, hl_str_of(wanted)) : 0;
     if (*metric < runs->metrics.len)
         return true;
-    hl_buf names = {0};
+    HL_AUTO(hl_buf) names = {0};
     for (size_t i = 0; i < runs->metrics.len; i++)
         hl_buf_printf(&names, "%s%s", i ? ", " : "",
                       hl_runs_text(runs, runs->metrics.at[i].name).ptr);
     hl_error_set(err, HL_ERR_INPUT, "the results have no metric '%s'; they have: %s",
                  wanted ? wanted : HL_TIME_METRIC, hl_buf_cstr(&names));
-    hl_buf_free(&names);
     return false;
 }
 
@@ -74,7 +73,7 @@ static hl_str machine_of(const hl_runs *runs, const hl_measurement *one)
 /* Whether merged files have one benchmark from two kinds of machine, which are no repeats. */
 static bool mixes_machines(const hl_runs *runs)
 {
-    hl_map firsts = {0};
+    HL_AUTO(hl_map) firsts = {0};
     bool mixes = false;
     for (size_t i = 0; i < runs->measurements.len && !mixes; i++) {
         const hl_measurement *one = &runs->measurements.at[i];
@@ -84,25 +83,22 @@ static bool mixes_machines(const hl_runs *runs)
         uint32_t first = hl_map_intern(&firsts, one->benchmark, one->scope, i);
         mixes = !hl_str_eq(machine, machine_of(runs, &runs->measurements.at[first]));
     }
-    hl_map_free(&firsts);
     return mixes;
 }
 
 static void count_failures(hl_run_table *table, const hl_view_options *options)
 {
-    hl_map ids = {0};
+    HL_AUTO(hl_map) ids = {0};
     for (size_t i = 0; i < table->runs->failures.len; i++) {
         hl_run_failure one = table->runs->failures.at[i];
         hl_str name = name_of(table, one.run.benchmark, one.run.variant);
         if (name.len && !hl_view_keeps_name(options, name))
             continue;
-        uint32_t id = hl_map_intern(&ids, one.run.benchmark, one.run.variant, table->failed.len);
-        if (id >= table->failed.len)
-            HL_PUSH(table->failed, (hl_failed_runs){name});
+        uint32_t id = HL_INTERN(&ids, one.run.benchmark, one.run.variant, table->failed,
+                                (hl_failed_runs){name});
         table->failed.at[id].count++;
         table->failed.at[id].timed |= one.timed;
     }
-    hl_map_free(&ids);
 }
 
 /* Makes and counts the series, and returns that of each measurement, or HL_NONE. */
@@ -110,9 +106,9 @@ static uint32_t *assign(hl_run_table *table, uint32_t metric)
 {
     const hl_runs *runs = table->runs;
     uint32_t *owners = hl_alloc_ids(runs->measurements.len);
-    hl_map ids = {0};
-    hl_map namesakes = {0};
-    hl_strings machines = {0};
+    HL_AUTO(hl_map) ids = {0};
+    HL_AUTO(hl_map) namesakes = {0};
+    HL_AUTO(hl_strings) machines = {0};
     bool by_machine = mixes_machines(runs);
     for (size_t i = 0; i < runs->measurements.len; i++) {
         const hl_measurement *one = &runs->measurements.at[i];
@@ -130,16 +126,12 @@ static uint32_t *assign(hl_run_table *table, uint32_t metric)
         }
         table->all.at[id].count++;
     }
-    hl_map_free(&ids);
-    hl_map_free(&namesakes);
-    hl_strings_free(&machines);
     return owners;
 }
 
 static void fill(hl_run_table *table, uint32_t metric, const uint32_t *owners)
 {
-    for (size_t i = 0; i < table->all.len; i++) {
-        hl_run_series *series = &table->all.at[i];
+    HL_EACH (hl_run_series, series, table->all) {
         series->values = HL_ARENA_NEW(&table->arena, double, series->count);
         series->measurements = HL_ARENA_NEW(&table->arena, const hl_measurement *, series->count);
         series->count = 0;
@@ -199,7 +191,8 @@ hl_series_spread hl_series_spread_of(const hl_run_series *series)
     size_t count = series->count;
     if (count == 0)
         return (hl_series_spread){0, NAN, NAN, NAN, NAN, NAN, NAN};
-    double *sorted = memcpy(HL_NEW(double, count), series->values, count * sizeof *sorted);
+    HL_AUTOFREE double *sorted =
+        memcpy(HL_NEW(double, count), series->values, count * sizeof *sorted);
     hl_series_spread spread = {.median = hl_median(sorted, count)};
     for (size_t i = 0; i < count; i++) {
         spread.observations += HL_MAX(series->measurements[i]->stands_for, 1);
@@ -216,6 +209,5 @@ hl_series_spread hl_series_spread_of(const hl_run_series *series)
         spread.min = spread.max = spread.mean = spread.deviation = NAN;
         spread.variation = count == 1 ? series->measurements[0]->variation : NAN;
     }
-    free(sorted);
     return spread;
 }

@@ -72,7 +72,7 @@ static void find_steps(void *context)
 {
     search *work = context;
     const hl_trend_options *options = work->options;
-    HL_VEC(double) values = {0};
+    HL_AUTOFREE HL_VEC(double) values = {0};
     for (size_t i; (i = atomic_fetch_add(&work->next, 1)) < work->trends->all.len;) {
         hl_trend *trend = &work->trends->all.at[i];
         trend->positive = true;
@@ -89,7 +89,6 @@ static void find_steps(void *context)
         if (trend->positive && trend->steps.all.len == 0)
             trend->drift = drift_of(values.at, values.len);
     }
-    free(values.at);
 }
 
 /* Marks the ages, counted back from `step`, at which the series had a spike of nearly its size. */
@@ -116,8 +115,7 @@ bool hl_trends_has_spikes_like(const hl_trends *trends, const hl_trend *trend, c
     size_t step_age = trend->watched - 1 - step->at + trend->commits_since;
     bool ages[SPIKE_MEMORY] = {0};
     size_t past = step->at;
-    for (size_t i = 0; i < trends->all.len; i++) {
-        const hl_trend *other = &trends->all.at[i];
+    HL_EACH (const hl_trend, other, trends->all) {
         size_t own = mark_spikes(other, step_age, size, NULL);
         /* A series that is known for its spikes says nothing about the steady ones. */
         if (own && (other == trend || own < FEWEST_SPIKES)) {
@@ -211,7 +209,7 @@ size_t hl_series_outline(const hl_history_series *series, double *heights, size_
 {
     size_t count = series->points.len;
     size_t width = HL_MIN(count, most);
-    double *values = HL_NEW(double, count);
+    HL_AUTOFREE double *values = HL_NEW(double, count);
     for (size_t i = 0; i < count; i++)
         values[i] = series->points.at[i].value / 4; /* Differences cannot overflow. */
     double low = INFINITY;
@@ -224,6 +222,5 @@ size_t hl_series_outline(const hl_history_series *series, double *heights, size_
     }
     for (size_t i = 0; i < width; i++)
         heights[i] = high > low ? (heights[i] - low) / (high - low) : 0.4;
-    free(values);
     return width;
 }

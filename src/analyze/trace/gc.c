@@ -65,8 +65,7 @@ static size_t first_pause_after(gc_meter *meter, int64_t time)
 static bool mark_sampled(gc_meter *meter, const hl_track *track)
 {
     bool works = false;
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *span = &track->spans.at[i];
+    HL_EACH (const hl_span, span, track->spans) {
         if (!(span->flags & HL_SPAN_PACKET))
             continue;
         works = true;
@@ -146,11 +145,9 @@ static hl_window extent_of(const hl_trace *trace, uint32_t process)
     if (trace->inputs.len == 1 && runs == 1)
         return (hl_window){trace->start, trace->end};
     hl_window extent = HL_EMPTY_WINDOW;
-    for (size_t i = 0; i < trace->tracks.len; i++) {
-        const hl_track *track = &trace->tracks.at[i];
+    HL_EACH (const hl_track, track, trace->tracks)
         for (size_t k = 0; track->process == process && k < track->spans.len; k++)
             hl_window_widen(&extent, track->spans.at[k].start, hl_span_end(&track->spans.at[k]));
-    }
     return extent;
 }
 
@@ -161,14 +158,13 @@ static void take_input(gc_meter *meter, const hl_track *pause_track)
     meter->out->run += hl_window_overlap(meter->window, extent.from, extent.to);
     take_pauses(meter, pause_track);
 
-    hl_ids workers = {0};
+    HL_AUTOFREE hl_ids workers = {0};
     for (uint32_t i = 0; i < trace->tracks.len; i++)
         if (trace->tracks.at[i].process == pause_track->process &&
             mark_sampled(meter, &trace->tracks.at[i]) && hl_span_filter_track(&meter->filter, i))
             HL_PUSH(workers, i);
     hl_fixed sampled_time = 0;
-    for (size_t i = 0; i < meter->pauses.len; i++) {
-        const pause *one = &meter->pauses.at[i];
+    HL_EACH (const pause, one, meter->pauses) {
         if (one->timed && one->sampled) {
             meter->out->sampled_pauses++;
             sampled_time += hl_window_overlap(meter->window, one->start, one->end);
@@ -176,7 +172,6 @@ static void take_input(gc_meter *meter, const hl_track *pause_track)
     }
     for (size_t i = 0; i < workers.len; i++)
         take_worker(meter, workers.at[i], sampled_time);
-    free(workers.at);
 }
 
 static hl_spread spread_and_free(durations *values)

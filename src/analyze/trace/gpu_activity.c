@@ -104,10 +104,9 @@ static void count(measurer *work, hl_gpu_sums *sums, size_t track, const hl_span
     }
     hl_span_groups *names = &work->filter.names;
     uint32_t group = hl_span_group(names, track, span);
-    uint32_t row = hl_map_intern(&work->rows, (uintptr_t)sums, group, sums->by_name.len);
-    if (row == sums->by_name.len)
-        HL_PUSH(sums->by_name,
-                (hl_gpu_sum){hl_str_copy(&work->result.arena, hl_span_group_name(names, group))});
+    uint32_t row =
+        HL_INTERN(&work->rows, (uintptr_t)sums, group, sums->by_name,
+                  (hl_gpu_sum){hl_str_copy(&work->result.arena, hl_span_group_name(names, group))});
     add_to(&sums->by_name.at[row], &one);
     add_to(&sums->all, &one);
 }
@@ -123,7 +122,7 @@ static void measure_track(measurer *work, size_t index)
 {
     const hl_track *track = &work->trace->tracks.at[index];
     const hl_window *window = &work->filter.scope.window;
-    uint8_t *verdicts = hl_span_filter_judge(&work->filter, index);
+    HL_AUTOFREE uint8_t *verdicts = hl_span_filter_judge(&work->filter, index);
     int64_t waited_to = INT64_MIN;
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
@@ -144,7 +143,6 @@ static void measure_track(measurer *work, size_t index)
             waited_to = end;
         }
     }
-    free(verdicts);
 }
 
 /* Where a profiler makes a device a process, its pid is the device's number, and its name is the
@@ -174,7 +172,7 @@ static void unite_stretches(measurer *work)
 {
     sort_stretches(work->stretches.at, work->stretches.len);
     hl_idleness_context context = {&work->filter, &work->launches, &work->result.arena};
-    hl_span_ref *spans = HL_NEW(hl_span_ref, work->stretches.len);
+    HL_AUTOFREE hl_span_ref *spans = HL_NEW(hl_span_ref, work->stretches.len);
     for (size_t i = 0; i < work->stretches.len;) {
         uint32_t owner = work->stretches.at[i].owner;
         uint32_t input = owner == HL_NONE ? 0 : work->trace->processes.at[owner].input;
@@ -194,15 +192,11 @@ static void unite_stretches(measurer *work)
                     (hl_gpu_device){name_device(work, owner), owner, period, covered,
                                     hl_explain_idleness(&context, spans, count, period.window)});
     }
-    free(spans);
 }
 
 static bool has_gpu_track(const hl_trace *trace)
 {
-    for (size_t i = 0; i < trace->tracks.len; i++)
-        if (trace->tracks.at[i].kind == HL_TRACK_GPU)
-            return true;
-    return false;
+    return HL_ANY(i, trace->tracks.len, trace->tracks.at[i].kind == HL_TRACK_GPU);
 }
 
 hl_gpu_activity hl_measure_gpu(const hl_trace *trace, const hl_span_scope *scope)

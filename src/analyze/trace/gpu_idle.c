@@ -65,9 +65,9 @@ static void charge_thread(explainer *work, const host_gap *gaps, size_t count)
 {
     const hl_track *track = &work->trace->tracks.at[gaps->track];
     bool is_wanted = hl_span_filter_track(work->context->filter, gaps->track);
-    uint8_t *verdicts = hl_span_filter_judge(work->context->filter, gaps->track);
+    HL_AUTOFREE uint8_t *verdicts = hl_span_filter_judge(work->context->filter, gaps->track);
     uint32_t left_out = hl_strings_intern(&work->names.names, HL_LEFT_OUT_NAME);
-    uint32_t *groups = HL_NEW(uint32_t, track->spans.len);
+    HL_AUTOFREE uint32_t *groups = HL_NEW(uint32_t, track->spans.len);
     for (size_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &track->spans.at[i];
         uint32_t outer = groups[i] = span->parent == HL_NONE ? 0 : groups[span->parent];
@@ -83,8 +83,6 @@ static void charge_thread(explainer *work, const host_gap *gaps, size_t count)
         work->by_name.at[groups[i]] += idle;
         work->by_name.at[outer] -= idle;
     }
-    free(groups);
-    free(verdicts);
 }
 
 static int longest_first(const void *context, uint32_t a, uint32_t b)
@@ -121,7 +119,7 @@ static void find_host_spans(explainer *work)
 static void find_overlap(explainer *work, const hl_span_ref *all, size_t count, hl_window period)
 {
     enum { UNKNOWN, COMPUTES, COMMUNICATES };
-    uint8_t *roles = HL_NEW(uint8_t, hl_strings_count(&work->trace->strings));
+    HL_AUTOFREE uint8_t *roles = HL_NEW(uint8_t, hl_strings_count(&work->trace->strings));
     hl_window rest[] = {period, period, period}; /* By role, with the union first. */
     int64_t covered[HL_COUNT(rest)] = {0};
     for (size_t i = 0; i < count; i++) {
@@ -139,7 +137,6 @@ static void find_overlap(explainer *work, const hl_span_ref *all, size_t count, 
     }
     work->result.communication = covered[COMMUNICATES];
     work->result.overlapped = covered[COMMUNICATES] - covered[0] + covered[COMPUTES];
-    free(roles);
 }
 
 hl_gpu_idleness hl_explain_idleness(const hl_idleness_context *context, const hl_span_ref *work,

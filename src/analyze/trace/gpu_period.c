@@ -21,7 +21,7 @@ static void add_step(steps *all, const hl_span *span)
 
 static void narrow_to_steps(const hl_trace *trace, hl_gpu_period *periods)
 {
-    census *found = HL_NEW(census, trace->inputs.len);
+    HL_AUTOFREE census *found = HL_NEW(census, trace->inputs.len);
     for (size_t t = 0; t < trace->tracks.len; t++) {
         const hl_track *track = &trace->tracks.at[t];
         census *own = &found[hl_track_process(trace, t)->input];
@@ -35,14 +35,13 @@ static void narrow_to_steps(const hl_trace *trace, hl_gpu_period *periods)
         if (found[i].stated.count || found[i].named.count > 1)
             periods[i] = (hl_gpu_period){
                 found[i].stated.count ? found[i].stated.extent : found[i].named.extent, true};
-    free(found);
 }
 
 /* Extends each period to the end of the GPU work that was launched in it. */
 static void extend_over_backlog(const hl_trace *trace, hl_gpu_launches *launches,
                                 hl_gpu_period *periods)
 {
-    int64_t *finishes = HL_NEW(int64_t, trace->inputs.len);
+    HL_AUTOFREE int64_t *finishes = HL_NEW(int64_t, trace->inputs.len);
     for (size_t i = 0; i < trace->inputs.len; i++)
         finishes[i] = periods[i].window.to;
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
@@ -62,7 +61,6 @@ static void extend_over_backlog(const hl_trace *trace, hl_gpu_launches *launches
     }
     for (size_t i = 0; i < trace->inputs.len; i++)
         periods[i].window.to = finishes[i];
-    free(finishes);
 }
 
 hl_gpu_period *hl_gpu_periods(const hl_trace *trace, hl_gpu_launches *launches,

@@ -79,8 +79,7 @@ bool hl_overview_finish(hl_overview_meter *meter, const hl_trace *trace, const h
 {
     *out = (hl_overview){.activity = hl_measure_activity(trace, scope)};
     hl_name_total *names = HL_NEW(hl_name_total, hl_strings_count(&trace->strings));
-    for (size_t i = 0; i < meter->shares.len; i++) {
-        const share *own = &meter->shares.at[i];
+    HL_EACH (const share, own, meter->shares) {
         hl_activity_merge(&out->activity, &own->activity.found);
         for (size_t name = 0; name < meter->name_count; name++)
             hl_name_total_merge(&names[name], &own->names[name]);

@@ -76,12 +76,12 @@ static void slice_track(slicer *slice, size_t index)
     size_t count = track->spans.len;
     uint32_t *new_index = slice->new_index[index] = hl_alloc_ids(count);
     slice->track_kept[index] = hl_span_filter_track(&slice->filter, index);
-    uint8_t *verdicts =
+    HL_AUTOFREE uint8_t *verdicts =
         slice->track_kept[index] ? hl_span_filter_judge_names(&slice->filter, index) : NULL;
     if (verdicts && track->kind != HL_TRACK_ASYNC)
         note_ignored(&slice->ignored[index], track, verdicts);
 
-    uint32_t *holder =
+    HL_AUTOFREE uint32_t *holder =
         HL_NEW(uint32_t, count); /* The span itself, or what now holds its children. */
     track->spans.len = 0;
     for (size_t i = 0; slice->track_kept[index] && i < count; i++) {
@@ -95,8 +95,6 @@ static void slice_track(slicer *slice, size_t index)
                 slice->options->companions[index][i];
         spans[track->spans.len++] = span;
     }
-    free(holder);
-    free(verdicts);
 }
 
 static bool keeps_mark(const slicer *slice, const hl_mark *mark)
@@ -121,7 +119,7 @@ static void slice_flows(const slicer *slice)
     for (size_t i = 0; i < trace->flow_points.len; i++)
         if (points[i].span != HL_NONE)
             points[i].span = slice->new_index[points[i].track][points[i].span];
-    uint32_t *new_index = hl_alloc_ids(trace->flow_points.len);
+    HL_AUTOFREE uint32_t *new_index = hl_alloc_ids(trace->flow_points.len);
     size_t kept = 0;
     for (size_t i = 0; i < trace->flows.len; i++) {
         hl_flow flow = trace->flows.at[i];
@@ -142,7 +140,6 @@ static void slice_flows(const slicer *slice)
     for (size_t i = 0; i < trace->flows.len; i++)
         trace->flows.at[i] =
             (hl_flow){new_index[trace->flows.at[i].from], new_index[trace->flows.at[i].to]};
-    free(new_index);
 }
 
 /* A thread's async spans are on a track of their own, so both tracks have one key. */
@@ -156,10 +153,10 @@ static uint32_t thread_of(hl_map *threads, const hl_trace *trace, size_t index)
 /* A thread or process that has nothing left loses its name, and the metadata that describes it. */
 static void forget_the_empty(hl_trace *trace)
 {
-    hl_map threads = {0};
-    uint32_t *thread = HL_NEW(uint32_t, trace->tracks.len);
-    bool *in_thread = HL_NEW(bool, trace->tracks.len);
-    bool *in_process = HL_NEW(bool, trace->processes.len);
+    HL_AUTO(hl_map) threads = {0};
+    HL_AUTOFREE uint32_t *thread = HL_NEW(uint32_t, trace->tracks.len);
+    HL_AUTOFREE bool *in_thread = HL_NEW(bool, trace->tracks.len);
+    HL_AUTOFREE bool *in_process = HL_NEW(bool, trace->processes.len);
     for (size_t i = 0; i < trace->tracks.len; i++) {
         thread[i] = thread_of(&threads, trace, i);
         in_thread[thread[i]] |= trace->tracks.at[i].spans.len > 0;
@@ -185,16 +182,12 @@ static void forget_the_empty(hl_trace *trace)
             trace->marks.at[kept++] = mark;
     }
     trace->marks.len = kept;
-    hl_map_free(&threads);
-    free(thread);
-    free(in_thread);
-    free(in_process);
 }
 
 /* No filter reaches into them, so they would bring back what was left out. */
 static void drop_carried_events(hl_trace *trace, const hl_observer *observer)
 {
-    hl_buf kept = {0};
+    HL_AUTO(hl_buf) kept = {0};
     bool dropped = false;
     hl_arg fact;
     for (hl_args facts = hl_trace_args(trace, trace->facts); hl_args_next(&facts, &fact);) {
@@ -209,7 +202,6 @@ static void drop_carried_events(hl_trace *trace, const hl_observer *observer)
     hl_args_put_end(&kept);
     if (dropped)
         trace->facts = hl_trace_add_args(trace, hl_buf_str(&kept));
-    hl_buf_free(&kept);
 }
 
 bool hl_slice_cuts_anything(const hl_slice_options *options)

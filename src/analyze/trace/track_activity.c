@@ -36,12 +36,11 @@ hl_window *hl_input_extents(const hl_trace *trace, bool only_calls)
 hl_recorded_time hl_measure_recording(const hl_trace *trace, const hl_window *window)
 {
     size_t count = trace->inputs.len;
-    hl_window *extents = hl_input_extents(trace, false);
+    HL_AUTOFREE hl_window *extents = hl_input_extents(trace, false);
     hl_recorded_time time = {0, HL_NEW(int64_t, count)};
     for (size_t i = 0; i < count; i++)
         time.by_input[i] = hl_window_overlap(window, extents[i].from, extents[i].to);
     time.any = hl_union_length(extents, count, *window);
-    free(extents);
     return time;
 }
 
@@ -146,7 +145,7 @@ hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scop
     hl_activity activity = {0};
     hl_span_scope every_kind = *scope;
     every_kind.with_async = true;
-    hl_activity_meter meter = hl_activity_meter_new(trace, &every_kind);
+    HL_AUTO(hl_activity_meter) meter = hl_activity_meter_new(trace, &every_kind);
     for (uint32_t i = 0; i < trace->tracks.len; i++) {
         const hl_track *track = &trace->tracks.at[i];
         bool is_async = track->kind == HL_TRACK_ASYNC;
@@ -157,6 +156,5 @@ hl_activity hl_measure_activity(const hl_trace *trace, const hl_span_scope *scop
             hl_activity_meter_add(&meter, &(hl_piece){i, .is_last = true});
     }
     hl_activity_merge(&activity, &meter.found);
-    hl_activity_meter_free(&meter);
     return activity;
 }

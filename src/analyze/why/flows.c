@@ -150,8 +150,7 @@ void hl_link_flows(hl_graph_builder *build)
     const hl_trace *trace = build->trace;
     hl_graph *graph = build->graph;
     link_side_points(build);
-    for (size_t i = 0; i < trace->flows.len; i++) {
-        const hl_flow *flow = &trace->flows.at[i];
+    HL_EACH (const hl_flow, flow, trace->flows) {
         uint32_t from = is_followed(trace, flow) ? departure(build, flow) : HL_NONE;
         uint32_t to = from == HL_NONE ? HL_NONE : arrival(build, flow);
         if (to == HL_NONE)

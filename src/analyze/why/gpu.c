@@ -103,8 +103,7 @@ static void read_stated_waits(linker *link, const stream *own)
 {
     const hl_trace *trace = link->build->trace;
     const hl_track *track = &trace->tracks.at[own->track];
-    for (size_t i = 0; i < track->spans.len; i++) {
-        const hl_span *mirror = &track->spans.at[i];
+    HL_EACH (const hl_span, mirror, track->spans) {
         uint64_t call;
         if (!(mirror->flags & HL_SPAN_WAIT) || !hl_span_correlation(trace, mirror, &call))
             continue;

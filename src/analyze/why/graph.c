@@ -83,7 +83,7 @@ static void find_drivers(hl_graph_builder *build)
 
 static void count_lone_threads(hl_graph *graph)
 {
-    bool *is_linked = HL_NEW(bool, graph->nodes.len);
+    HL_AUTOFREE bool *is_linked = HL_NEW(bool, graph->nodes.len);
     for (size_t i = 0; i < graph->edges.len; i++)
         is_linked[graph->edges.at[i].from] = is_linked[graph->edges.at[i].to] = true;
     for (size_t t = 0; t < graph->trace->tracks.len; t++) {
@@ -92,7 +92,6 @@ static void count_lone_threads(hl_graph *graph)
                                      lane.first < lane.end &&
                                      !memchr(is_linked + lane.first, true, lane.end - lane.first);
     }
-    free(is_linked);
 }
 
 bool hl_has_known_links(const hl_trace *trace)

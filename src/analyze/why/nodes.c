@@ -57,11 +57,8 @@ uint32_t hl_context_of_copying(hl_graph_builder *build, uint32_t call, hl_meanin
         return call;
     copying.kind = HL_WORK_COPY;
     copying.meaning = meaning;
-    uint32_t id =
-        hl_map_intern(&build->context_ids, call, hl_pair(HL_NONE, meaning), graph->contexts.len);
-    if (id == graph->contexts.len)
-        HL_PUSH(graph->contexts, copying);
-    return id;
+    return HL_INTERN(&build->context_ids, call, hl_pair(HL_NONE, meaning), graph->contexts,
+                     copying);
 }
 
 typedef struct {

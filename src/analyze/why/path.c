@@ -55,8 +55,8 @@ hl_critical_path hl_find_critical_path(const hl_graph *graph, bool with_legs)
     for (size_t i = 0; i < graph->steps.len; i++)
         walk_back(graph, graph->steps.at[i], with_legs, &path);
     size_t names = hl_strings_count(&graph->names.names);
-    uint32_t *rows = hl_alloc_ids(names);
-    double *largest = HL_NEW(double, names);
+    HL_AUTOFREE uint32_t *rows = hl_alloc_ids(names);
+    HL_AUTOFREE double *largest = HL_NEW(double, names);
     for (size_t i = 0; i < graph->contexts.len; i++) {
         const hl_context *context = &graph->contexts.at[i];
         path.length += path.by_context[i];
@@ -75,8 +75,6 @@ hl_critical_path hl_find_critical_path(const hl_graph *graph, bool with_legs)
     }
     path.length /= (double)graph->steps.len;
     HL_SORT(path.rows, longest_first, path.rows.at);
-    free(rows);
-    free(largest);
     return path;
 }
 

@@ -146,12 +146,10 @@ static bool cure_straggler(trial *test)
         while (around != HL_NONE && !(test->contexts[around].span->flags & HL_SPAN_ANNOTATION))
             around = test->contexts[around].parent;
         bool on_gpu = test->contexts[i].span->flags & HL_SPAN_GPU_WORK;
-        for (size_t k = 0; k < ranks->excess.len; k++) {
-            const hl_rank_excess *excess = &ranks->excess.at[k];
+        HL_EACH (const hl_rank_excess, excess, ranks->excess)
             if (hl_str_eq(excess->name, name_among_ranks(test, i)) &&
                 (on_gpu || hl_str_eq(excess->within, name_among_ranks(test, around))))
                 test->scenario.factors[i] = excess->typical / excess->own;
-        }
     }
     return ranks->excess.len > 0;
 }
@@ -203,10 +201,10 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 static hl_ids find_candidates(const hl_graph *graph, const hl_critical_path *path)
 {
     size_t names = hl_strings_count(&graph->names.names);
-    double *inside = HL_NEW(double, graph->contexts.len);
-    double *annotated = HL_NEW(double, names);
-    bool *is_open = HL_NEW(bool, names);
-    bool *holds_step = HL_NEW(bool, graph->contexts.len);
+    HL_AUTOFREE double *inside = HL_NEW(double, graph->contexts.len);
+    HL_AUTOFREE double *annotated = HL_NEW(double, names);
+    HL_AUTOFREE bool *is_open = HL_NEW(bool, names);
+    HL_AUTOFREE bool *holds_step = HL_NEW(bool, graph->contexts.len);
     for (size_t i = 0; i < graph->steps.len; i++)
         holds_step[graph->steps.at[i].context] = true;
     for (size_t i = graph->contexts.len; i-- > HL_SPAN_CONTEXTS;) {
@@ -225,16 +223,11 @@ static hl_ids find_candidates(const hl_graph *graph, const hl_critical_path *pat
             HL_PUSH(found, path->rows.at[i].name);
         is_open[path->rows.at[i].name] = false;
     }
-    uint32_t *order = hl_sorted_ids(names, heaviest_first, annotated);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(names, heaviest_first, annotated);
     for (size_t i = 0, most = found.len + ANNOTATIONS_TRIED; i < names && found.len < most; i++)
         if (is_open[order[i]] && annotated[order[i]] > 0 &&
             annotated[order[i]] < NEARLY_ALL * path->length)
             HL_PUSH(found, order[i]);
-    free(order);
-    free(inside);
-    free(annotated);
-    free(is_open);
-    free(holds_step);
     return found;
 }
 

@@ -274,7 +274,8 @@ static uint32_t root_of(tracer *work, uint32_t tid)
  * any calls stands in. */
 static void find_roots(tracer *work)
 {
-    uint32_t *starters = hl_alloc_ids(work->profile->schedule.len); /* Calls, by event. */
+    HL_AUTOFREE uint32_t *starters =
+        hl_alloc_ids(work->profile->schedule.len); /* Calls, by event. */
     uint32_t next = HL_ROOT;
     for (size_t i = work->moments.len; i-- > 0;) {
         const moment *at = &work->moments.at[i];
@@ -297,7 +298,6 @@ static void find_roots(tracer *work)
         }
         add_root(work, start->tid, outer);
     }
-    free(starters);
 }
 
 /* Each point lies a nanosecond inside the span that it means, or at the start of a thread. */
@@ -438,10 +438,11 @@ static void infer_quiet_joins(tracer *work)
 {
     const hl_thread_event *events = work->events;
     uint32_t count = (uint32_t)work->profile->schedule.len;
-    hl_map slots = {0};  /* By thread. */
-    hl_ids starts = {0}; /* By slot: the event of its start. */
-    hl_ids ended = {0};  /* By slot: the last exit of a thread that it made and has not joined. */
-    uint32_t *earlier = hl_alloc_ids(count); /* For such an exit, the one before. */
+    HL_AUTO(hl_map) slots = {0};     /* By thread. */
+    HL_AUTOFREE hl_ids starts = {0}; /* By slot: the event of its start. */
+    HL_AUTOFREE hl_ids ended = {
+        0}; /* By slot: the last exit of a thread that it made and has not joined. */
+    HL_AUTOFREE uint32_t *earlier = hl_alloc_ids(count); /* For such an exit, the one before. */
     for (uint32_t i = 0; i < count; i++) {
         const hl_thread_event *at = &events[i];
         uint32_t slot = hl_map_intern(&slots, at->tid, 0, slots.len);
@@ -461,10 +462,6 @@ static void infer_quiet_joins(tracer *work)
             ended.at[slot] = HL_NONE;
         }
     }
-    hl_map_free(&slots);
-    free(starts.at);
-    free(ended.at);
-    free(earlier);
 }
 
 static void list_moments(tracer *work)

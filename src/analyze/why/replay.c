@@ -55,9 +55,9 @@ static goal advance(hl_graph *graph, progress *lanes, bool *is_done, goal now)
 
 static void order_nodes(hl_graph *graph)
 {
-    progress *lanes = HL_NEW(progress, graph->lanes.len);
-    bool *is_done = HL_NEW(bool, graph->nodes.len);
-    goal *goals = HL_NEW(goal, graph->lanes.len);
+    HL_AUTOFREE progress *lanes = HL_NEW(progress, graph->lanes.len);
+    HL_AUTOFREE bool *is_done = HL_NEW(bool, graph->nodes.len);
+    HL_AUTOFREE goal *goals = HL_NEW(goal, graph->lanes.len);
     for (size_t i = 0; i < graph->lanes.len; i++)
         lanes[i] =
             (progress){graph->lanes.at[i].first, graph->nodes.at[graph->lanes.at[i].first].edges};
@@ -77,9 +77,6 @@ static void order_nodes(hl_graph *graph)
                 depth--;
         }
     }
-    free(lanes);
-    free(is_done);
-    free(goals);
 }
 
 /* A lag's class is twice its context, plus one if it is an edge's. */
@@ -125,7 +122,7 @@ static bool is_overhead(const hl_context *context)
 static int64_t *find_usual_lags(const hl_graph *graph)
 {
     int64_t *usual = HL_NEW(int64_t, 2 * graph->contexts.len);
-    HL_VEC(lag_sample) samples = {0};
+    HL_AUTOFREE HL_VEC(lag_sample) samples = {0};
     for (const hl_graph_node *node = graph->nodes.at;
          node && node < graph->nodes.at + graph->nodes.len; node++) {
         if (node->edges == node[1].edges)
@@ -144,7 +141,6 @@ static int64_t *find_usual_lags(const hl_graph *graph)
             end++;
         usual[samples.at[first].class] = samples.at[(first + end - 1) / 2].lag;
     }
-    free(samples.at);
     return usual;
 }
 
@@ -177,10 +173,9 @@ void hl_settle_graph(hl_graph *graph)
 {
     sort_edges(graph);
     order_nodes(graph);
-    int64_t *usual = find_usual_lags(graph);
+    HL_AUTOFREE int64_t *usual = find_usual_lags(graph);
     for (size_t n = 0; n < graph->nodes.len; n++)
         set_lags(graph, &graph->nodes.at[n], usual);
-    free(usual);
 }
 
 /* How much later than it was recorded a node happens, if it follows `from`. Such differences stay

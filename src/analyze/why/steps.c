@@ -62,7 +62,7 @@ bool hl_plan_steps(hl_graph_builder *build, const hl_graph_options *options,
                                     .no_guess = true};
     hl_iterations found;
     bool ok = hl_iterations_find(trace, &wanted, NULL, &found, err);
-    uint32_t *slots = hl_alloc_ids(trace->tracks.len);
+    HL_AUTOFREE uint32_t *slots = hl_alloc_ids(trace->tracks.len);
     for (size_t i = 0; ok && i < found.all.len; i++) {
         const hl_iteration *iteration = &found.all.at[i];
         if (iteration->span && trace->tracks.at[iteration->track].kind == HL_TRACK_THREAD &&
@@ -77,7 +77,6 @@ bool hl_plan_steps(hl_graph_builder *build, const hl_graph_options *options,
                   "'%s' is no span on a thread, so the whole trace is taken as one step",
                   found.name.ptr);
     ok |= !options->step_name && found.all.len == 0;
-    free(slots);
     hl_iterations_free(&found);
     return ok;
 }
@@ -95,7 +94,8 @@ static void link_planned_steps(hl_graph_builder *build)
 {
     hl_graph *graph = build->graph;
     bool are_independent = arrive_on_their_own(build);
-    uint32_t *finishes = hl_alloc_ids(build->trace->tracks.len); /* The latest on each. */
+    HL_AUTOFREE uint32_t *finishes =
+        hl_alloc_ids(build->trace->tracks.len); /* The latest on each. */
     for (size_t i = 0; i < build->steps.len; i++) {
         const hl_step_plan *plan = &build->steps.at[i];
         hl_span_nodes own = hl_nodes_of(build, plan->span);
@@ -116,7 +116,6 @@ static void link_planned_steps(hl_graph_builder *build)
         if (plan->selected)
             HL_PUSH(graph->steps, step);
     }
-    free(finishes);
 }
 
 /* In a program that launches GPU work, threads that launch none mostly sleep until it exits. */
@@ -124,8 +123,8 @@ static void link_whole_files(hl_graph_builder *build, const hl_window *window)
 {
     const hl_trace *trace = build->trace;
     hl_graph *graph = build->graph;
-    bool *launches = HL_NEW(bool, trace->inputs.len);
-    uint32_t *steps = hl_alloc_ids(trace->inputs.len);
+    HL_AUTOFREE bool *launches = HL_NEW(bool, trace->inputs.len);
+    HL_AUTOFREE uint32_t *steps = hl_alloc_ids(trace->inputs.len);
     for (size_t t = 0; t < trace->tracks.len; t++)
         launches[hl_track_process(trace, t)->input] |= build->drives[t];
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
@@ -148,8 +147,6 @@ static void link_whole_files(hl_graph_builder *build, const hl_window *window)
         hl_join(graph, end - 1, step->finish);
         hl_join(graph, latest, step->finish);
     }
-    free(launches);
-    free(steps);
 }
 
 void hl_link_steps(hl_graph_builder *build, const hl_window *window)

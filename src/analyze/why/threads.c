@@ -237,8 +237,8 @@ void hl_link_threads(hl_graph_builder *build)
     const hl_trace *trace = build->trace;
     hl_graph *graph = build->graph;
     linker link = {build, graph, HL_NEW(bool, trace->tracks.len)};
-    crew *crews = HL_NEW(crew, trace->processes.len);
-    bool *has_steps = HL_NEW(bool, trace->tracks.len);
+    HL_AUTOFREE crew *crews = HL_NEW(crew, trace->processes.len);
+    HL_AUTOFREE bool *has_steps = HL_NEW(bool, trace->tracks.len);
     for (size_t i = 0; i < build->steps.len; i++)
         has_steps[build->steps.at[i].span.track] = true;
     for (uint32_t t = 0; t < trace->tracks.len; t++)
@@ -262,8 +262,6 @@ void hl_link_threads(hl_graph_builder *build)
         free(own->calls.at);
         free(own->collectives.at);
     }
-    free(crews);
-    free(has_steps);
     free(link.is_delegate);
     free(link.chain.at);
     hl_map_free(&link.adopted);

@@ -133,10 +133,9 @@ void hl_bench_report_trees(hl_document *document, const hl_revisions *revisions)
         hl_table_add_row(table,
                          (hl_value[]){hl_text(hl_str_of(tree.name)),
                                       hl_text(hl_str_of(tree.commit)), hl_bool(tree.has_changes)});
-        said[side] =
-            hl_str_printf(&document->arena, "%s (commit %.10s%s)", tree.name, tree.commit,
-                          tree.has_changes ? " with the uncommitted changes to tracked files" : "")
-                .ptr;
+        said[side] = hl_cstr_printf(
+            &document->arena, "%s (commit %.10s%s)", tree.name, tree.commit,
+            tree.has_changes ? " with the uncommitted changes to tracked files" : "");
     }
     hl_document_say(document, HL_PART_PARAGRAPH, "Timed %s and %s.", said[0], said[1]);
 }
@@ -167,9 +166,8 @@ static void write_outputs(hl_bench_arguments *given, const hl_bench_result *resu
     else
         hl_job_write(&given->job, true, HL_UNREPORTED); /* Its sink is open. */
     if (exports[HL_SAVE]) {
-        hl_document saved = report_of(given, result, revisions, HL_BENCH_TO_SAVE);
+        HL_AUTO(hl_document) saved = report_of(given, result, revisions, HL_BENCH_TO_SAVE);
         hl_write_json(&saved, exports[HL_SAVE]);
-        hl_document_free(&saved);
     }
     const hl_command_times *times = hl_times_to_export(&given->job.answer, result);
     if (exports[HL_EXPORT_JSON])
@@ -238,8 +236,8 @@ static bool run(void *context, hl_error *err)
                               plan->observer};
     hl_subjects subjects = {0};
     hl_sink *exports[HL_EXPORTS] = {0};
-    hl_bench_result result = {0};
-    hl_explanations explanations = {0};
+    HL_AUTO(hl_bench_result) result = {0};
+    HL_AUTO(hl_explanations) explanations = {0};
     plan->explanations = given->explain ? &explanations : NULL;
 
     bool ok = choose_subjects(given, &subjects, err) && choose_rounds(given, err) &&
@@ -260,8 +258,6 @@ static bool run(void *context, hl_error *err)
 
     hl_harness_rounds_free(&figures);
     hl_gate_free(&given->gate);
-    hl_explanations_free(&explanations);
-    hl_bench_result_free(&result);
     hl_arena_free(&revisions.arena);
     return ok;
 }

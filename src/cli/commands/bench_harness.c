@@ -82,11 +82,10 @@ bool hl_bench_harness_write(hl_bench_arguments *given, const hl_bench_result *re
         const char *labels[HL_SIDES] = {0};
         for (size_t side = 0; side < result->count; side++)
             labels[side] = by_tree ? trees[side].name : result->subjects[side].label;
-        hl_document saved = {0};
+        HL_AUTO(hl_document) saved = {0};
         hl_report_harness_figures(&saved, result, given->plan.harness->sides, labels);
         hl_bench_report_trees(&saved, revisions);
         hl_write_json(&saved, save);
-        hl_document_free(&saved);
     }
     hl_document *answer = &given->job.answer;
     return result->count == 1 ? write_one_side(given, result, answer, err)

@@ -50,8 +50,8 @@ static void override(const hl_bench_arguments *given, hl_suite *suite)
 static bool report(hl_job *job, const char *output, const char *path, hl_suite_tally tally,
                    hl_error *err)
 {
-    hl_capture capture = {0};
-    hl_board board = {.noise = NAN};
+    HL_AUTO(hl_capture) capture = {0};
+    HL_AUTO(hl_board) board = {.noise = NAN};
     static const hl_needs needs = {HL_KIND_RUNS, .parts = HL_NEED_FAILED_RUNS};
     hl_read_request flags = {hl_format_launches.name, .tuning = hl_tuning_default()};
     bool ok = hl_load_file(path, &needs, &flags, &capture, err);
@@ -59,10 +59,7 @@ static bool report(hl_job *job, const char *output, const char *path, hl_suite_t
     ok = ok && hl_board_add(&board, &input, err);
     if (ok)
         hl_report_suite(&job->answer, &board, output, tally.planned, tally.recorded, tally.worked);
-    ok = ok && hl_job_write(job, false, err);
-    hl_board_free(&board);
-    hl_capture_free(&capture);
-    return ok;
+    return ok && hl_job_write(job, false, err);
 }
 
 bool hl_bench_suite(hl_bench_arguments *given, hl_error *err)
@@ -70,7 +67,7 @@ bool hl_bench_suite(hl_bench_arguments *given, hl_error *err)
     hl_job *job = &given->job;
     const char *output = job->output ? job->output : "launches.jsonl";
     job->output = NULL;
-    hl_suite suite = {0};
+    HL_AUTO(hl_suite) suite = {0};
     hl_suite_tally tally = {0};
     const char *path = hl_path_anchored(&job->arena, output);
     bool ok = check_usage(given, output, err) && hl_suite_read(given->suite, &suite, err) &&
@@ -81,7 +78,5 @@ bool hl_bench_suite(hl_bench_arguments *given, hl_error *err)
     hl_console_settle(job->console);
     if (ok && tally.planned && !tally.worked)
         ok = hl_fail(err, HL_ERR_CHILD, "every launch failed; %s has the reasons", output);
-    ok = ok && report(job, output, path, tally, err);
-    hl_suite_free(&suite);
-    return ok;
+    return ok && report(job, output, path, tally, err);
 }

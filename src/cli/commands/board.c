@@ -175,10 +175,9 @@ static bool write_board(board_run *self, const char *folder, hl_error *err)
     if (ok && syntax == HL_SYNTAX_JSON) {
         hl_write_board_json(&self->board, job->sink);
     } else if (ok && syntax == HL_SYNTAX_CSV) {
-        hl_document document = {0};
+        HL_AUTO(hl_document) document = {0};
         hl_tabulate_board(&self->board, &document);
         hl_write_csv(&document, job->sink);
-        hl_document_free(&document);
     } else if (ok && syntax == HL_SYNTAX_HTML) {
         hl_job_begin_page(job, hl_str_basename(hl_str_of(folder)).ptr);
         hl_html_add_board(job->sink, &self->board);

@@ -182,14 +182,13 @@ static bool load_sides(hl_job *job, const hl_needs *needs, size_t base_operands,
 /* Adds each capture's failed runs and damage, and the results that were left out as unreadable. */
 static void add_file_checks(const hl_job *job, hl_gate *gate)
 {
-    bool *used = HL_NEW(bool, job->file_count);
+    HL_AUTOFREE bool *used = HL_NEW(bool, job->file_count);
     for (size_t i = 0; i < job->file_count; i++) {
         used[i] = job->captures[i].format;
         hl_capture_add_checks(&job->captures[i], hl_source_name_of(job->inputs.files.at[i].path),
                               &job->view, gate);
     }
     hl_gate_add_unread_files(gate, &job->inputs, used);
-    free(used);
 }
 
 static bool compare(diff_arguments *arguments, hl_error *err)
@@ -202,7 +201,7 @@ static bool compare(diff_arguments *arguments, hl_error *err)
         .parts = HL_NEED_SAMPLE_TIMES | (arguments->diff.no_iterations ? 0U : for_frames),
         .compares = true};
     diff_sides sides = {HL_NEW(hl_diff_input, job->file_count)};
-    hl_diff diff = {0};
+    HL_AUTO(hl_diff) diff = {0};
     bool ok = load_sides(job, &needs, arguments->base_count, &sides, err) &&
               hl_diff_captures(sides.inputs, sides.count, sides.base_count, &arguments->diff,
                                &job->console->observer, &diff, err) &&
@@ -213,7 +212,6 @@ static bool compare(diff_arguments *arguments, hl_error *err)
         hl_gate_judge(&arguments->gate);
     }
     ok = ok && write_result(arguments, &diff, &sides, err);
-    hl_diff_free(&diff);
     free(sides.inputs);
     return ok;
 }

@@ -7,8 +7,7 @@ static void report(const hl_findings *found, hl_document *document)
     static const hl_column data[] = {{"name"}, {"present"}, {"purpose"}, {"detail"}};
     hl_table *table = hl_document_table(document, "checks", data, HL_COUNT(data));
     size_t missing = 0;
-    for (size_t i = 0; i < found->len; i++) {
-        const hl_finding *one = &found->at[i];
+    HL_EACH (const hl_finding, one, *found) {
         hl_table_add_row(table,
                          (hl_value[]){hl_text(hl_str_of(one->name)), hl_bool(one->present),
                                       hl_text(hl_str_of(one->purpose)), hl_text(one->detail)});

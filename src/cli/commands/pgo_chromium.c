@@ -71,11 +71,10 @@ static const hl_flag own_flags[] = {
 /* As the script logs: the level's initial, and the milliseconds since the start. */
 static void log_line(const arguments *given, char level, const char *message)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_utf8_add_printable(&text, hl_str_of(message));
     fprintf(stderr, "%c %6lld %s\n", level, (long long)(hl_clock_ms() - given->start_ms),
             hl_buf_cstr(&text));
-    hl_buf_free(&text);
 }
 
 static void log_notice(void *context, hl_notice_kind kind, const char *message)
@@ -103,13 +102,12 @@ static bool run(void *context, hl_error *err)
     options.observer = &notices;
     options.commands = options.verbose > 1 ? &commands : NULL;
     hl_training_plan plan;
-    hl_training_result result = {0};
+    HL_AUTO(hl_training_result) result = {0};
     bool ok = hl_train_chromium(&options, &plan, &result, err);
     if (ok && result.parts.len) {
         hl_report_training(&given->job.answer, &plan, &result);
         ok = hl_job_write(&given->job, false, err);
     }
-    hl_training_result_free(&result);
     return ok;
 }
 

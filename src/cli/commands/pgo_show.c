@@ -35,8 +35,7 @@ static bool gather(hl_job *job, hl_paths *out, hl_error *err)
     if (!hl_inputs_gather_with(words->at, words->len, job->output, is_gcc_profile,
                                job->request.observer, inputs, err))
         return false;
-    for (size_t i = 0; i < inputs->files.len; i++) {
-        const hl_input *file = &inputs->files.at[i];
+    HL_EACH (const hl_input, file, inputs->files) {
         /* Training leaves these beside a profile. */
         if (!file->gathered || !hl_str_ends_in(hl_str_of(file->path), ".workloads.json .sources"))
             hl_paths_add(&inputs->arena, out, file->path);

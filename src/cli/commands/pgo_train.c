@@ -149,9 +149,9 @@ static bool run(void *context, hl_error *err)
     hl_console *console = job->console;
     console->interactive &= !plan->shows_output;
     plan->observer = &console->observer;
-    hl_suite suite = {0};
-    hl_workloads workloads = {0};
-    hl_training_result result = {0};
+    HL_AUTO(hl_suite) suite = {0};
+    HL_AUTOFREE hl_workloads workloads = {0};
+    HL_AUTO(hl_training_result) result = {0};
     plan->keeps_earlier = !plan->output;
     hl_str output = hl_str_of(plan->output ? plan->output : "default.profdata");
     while (output.len > 1 && hl_str_take_end(&output, HL_S("/")))
@@ -165,11 +165,7 @@ static bool run(void *context, hl_error *err)
     hl_console_settle(console);
     if (ok)
         hl_report_training(&job->answer, plan, &result);
-    ok = ok && hl_job_write(job, true, err);
-    hl_training_result_free(&result);
-    free(workloads.at);
-    hl_suite_free(&suite);
-    return ok;
+    return ok && hl_job_write(job, true, err);
 }
 
 const hl_command hl_command_pgo_train = {

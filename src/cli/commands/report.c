@@ -47,12 +47,11 @@ static bool add_phases(const hl_job *job)
     bool found =
         hl_phases_summarise(job->capture.runs, HL_WARM_UP_PHASES, PHASE_MARGIN, &summary, &too_few);
     if (found) {
-        hl_document document = {0};
+        HL_AUTO(hl_document) document = {0};
         hl_report_phases(&document, &summary,
                          &(hl_iteration_report_options){hl_job_title(job, &document.arena),
                                                         job->capture.format});
         hl_html_add_document(job->sink, "phases", &document);
-        hl_document_free(&document);
     }
     hl_phase_summary_free(&summary);
     return found;
@@ -78,7 +77,7 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
         arguments->iterations, .scope = hl_job_scope(job),
         .grouping = {.names = job->view.names, .demangling = job->view.demangling}};
     hl_iterations iterations;
-    hl_buf notices = {0}; /* They concern this view alone. */
+    HL_AUTO(hl_buf) notices = {0}; /* They concern this view alone. */
     hl_buf *for_all_views = job->console->transcript;
     job->console->transcript = &notices;
     bool found =
@@ -92,7 +91,6 @@ static bool add_frames(const report_arguments *arguments, hl_error *err)
     else if (!wanted)
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, "the page has no frames view: %s",
                   err->message);
-    hl_buf_free(&notices);
     hl_iterations_free(&iterations);
     return found || !wanted;
 }

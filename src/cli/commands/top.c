@@ -210,9 +210,9 @@ static bool rank_flat(top_arguments *arguments, hl_document *document, hl_error 
     } else if (ok && flat.started) {
         hl_ranking_options order = {.by_total = arguments->sort == HL_ORDER_TOTAL,
                                     .most = row_limit(arguments)};
-        hl_ranking ranking = hl_flat_ranking_finish(&flat, job->capture.profile, &order, observer);
+        HL_AUTOFREE hl_ranking ranking =
+            hl_flat_ranking_finish(&flat, job->capture.profile, &order, observer);
         hl_report_top_ranking(document, &flat.view, job->view.by, &ranking, order.most);
-        free(ranking.at);
     } else if (ok) {
         ok = rank_stacks(arguments, document, err);
     }
@@ -234,7 +234,7 @@ static bool rank_files(top_arguments *arguments, hl_document *document, hl_error
     static const hl_needs needs = {HL_KIND_STACKS,
                                    .forgets = HL_FORGET_PROFILES | HL_FORGET_TRACES};
     hl_job *job = &arguments->job;
-    hl_input_weights weights = {0};
+    HL_AUTO(hl_input_weights) weights = {0};
     bool ok = hl_job_load(job, &needs, &(hl_consumer){weigh_file, &(tally){job, &weights}}, err) &&
               (weights.rows.len ||
                hl_fail(err, HL_ERR_INPUT, "no file has the metric '%s'", job->view.metric));
@@ -242,7 +242,6 @@ static bool rank_files(top_arguments *arguments, hl_document *document, hl_error
         hl_notify(job->request.observer, HL_NOTICE_CHOICE, HL_NOTHING_LEFT);
     if (ok)
         hl_report_input_weights(document, &weights, row_limit(arguments));
-    hl_input_weights_free(&weights);
     return ok;
 }
 

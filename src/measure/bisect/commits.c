@@ -24,8 +24,8 @@ static bool list_line(hl_commits *commits, const char *first, const char *last, 
     const char *listing;
     if (!hl_checkout_ask(&commits->checkout, words, &listing, err))
         return false;
-    hl_strings descendants = {0};
-    HL_VEC(hl_str) parents = {0}; /* Of the descendant with id N, at N - 1. */
+    HL_AUTO(hl_strings) descendants = {0};
+    HL_AUTOFREE HL_VEC(hl_str) parents = {0}; /* Of the descendant with id N, at N - 1. */
     hl_str id;
     for (hl_str line, rest = hl_str_of(listing);
          hl_str_split(&rest, '\n', &line) && hl_str_split(&line, ' ', &id);) {
@@ -42,8 +42,6 @@ static bool list_line(hl_commits *commits, const char *first, const char *last, 
     }
     HL_PUSH(*out, hl_strings_intern(&commits->ids, hl_str_of(first)));
     hl_reverse_ids(out->at + start, out->len - start);
-    hl_strings_free(&descendants);
-    free(parents.at);
     return true;
 }
 

@@ -128,7 +128,7 @@ static bool make_round(lab *self, const hl_trial *trial, hl_trial_round *out)
 static bool run_round(void *context, const hl_trial *trial, hl_trial_round *out)
 {
     lab *self = context;
-    hl_buf key = {0};
+    HL_AUTO(hl_buf) key = {0};
     for (size_t i = 0; i < trial->count; i++)
         hl_buf_printf(&key, "%.12s%s", hl_commit_id(&self->commits, trial->commits[i]),
                       i + 1 < trial->count ? " " : ": ");
@@ -137,7 +137,6 @@ static bool run_round(void *context, const hl_trial *trial, hl_trial_round *out)
         hl_rounds_note(&self->rounds, hl_buf_cstr(&key), trial->count, out);
         ok = true;
     }
-    hl_buf_free(&key);
     return ok;
 }
 
@@ -155,14 +154,14 @@ static void explain(lab *self, const hl_bisect_range *range, hl_explanation *out
     hl_error err;
     const hl_subject_spec *parent = subject_of(self, range->from, &err);
     const hl_subject_spec *culprit = parent ? subject_of(self, range->to, &err) : NULL;
-    hl_explanations found = {0};
-    hl_bench_result result = {0};
+    HL_AUTOFREE hl_explanations found = {0};
+    HL_AUTO(hl_bench_result) result = {0};
     hl_bench_plan plan = self->request->plan;
     plan.count = 2;
     plan.min_rounds = 2;
     plan.question.margin = fabs(range->change.change) / 2; /* The sign is all that it must find. */
     plan.explanations = &found;
-    hl_harness_rounds figures = {0};
+    HL_AUTO(hl_harness_rounds) figures = {0};
     if (plan.harness) {
         figures.view = plan.harness->view;
         figures.view.metric = self->out->metric;
@@ -184,9 +183,6 @@ static void explain(lab *self, const hl_bisect_range *range, hl_explanation *out
         else
             hl_explanation_free(&found.at[i]);
     }
-    free(found.at);
-    hl_harness_rounds_free(&figures);
-    hl_bench_result_free(&result);
 }
 
 /* A harness that is timed as a whole takes as long at either end, so `bench` looks at its output.

@@ -57,7 +57,7 @@ bool hl_rounds_replay(hl_bisect_rounds *rounds, const char *key, size_t count, h
 void hl_rounds_note(hl_bisect_rounds *rounds, const char *key, size_t count,
                     const hl_trial_round *round)
 {
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     if (round->is_void)
         hl_buf_printf(&line, "%svoid", key);
     else
@@ -65,7 +65,6 @@ void hl_rounds_note(hl_bisect_rounds *rounds, const char *key, size_t count,
     for (size_t i = 0; !round->is_void && i < count * round->figures; i++)
         hl_buf_printf(&line, " %.17g", round->values[i]);
     hl_journal_note(rounds->store, hl_buf_str(&line));
-    hl_buf_free(&line);
 }
 
 /* Two of Go's packages can have a benchmark of one name. */
@@ -109,7 +108,7 @@ static bool take_figures(hl_bisect_rounds *rounds, size_t lane, hl_error *err)
               (table.all.len || hl_fail(err, HL_ERR_INPUT, "no benchmark is left to compare"));
     if (ok && !figure_count(rounds))
         learn_figures(rounds, &table);
-    hl_strings names = {0};
+    HL_AUTO(hl_strings) names = {0};
     for (uint32_t id = 1; ok && id <= figure_count(rounds); id++) {
         hl_strings_intern(&names, hl_strings_get(&rounds->figures, id));
         values_of_lane(rounds, lane)[id - 1] = NAN;
@@ -119,7 +118,6 @@ static bool take_figures(hl_bisect_rounds *rounds, size_t lane, hl_error *err)
         if (id <= figure_count(rounds))
             values_of_lane(rounds, lane)[id - 1] = table.all.at[i].values[0];
     }
-    hl_strings_free(&names);
     hl_run_table_free(&table);
     return ok;
 }

@@ -27,7 +27,7 @@ static bool bears_on_builds(hl_str variable)
 
 static uint64_t digest_of_line(const char *line, const char *const *environment, hl_arena *arena)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_paths words = {0};
     hl_suite_expand(line ? line : "", environment, &text);
     hl_add_possible_paths(hl_buf_cstr(&text), arena, &words);
@@ -38,9 +38,7 @@ static uint64_t digest_of_line(const char *line, const char *const *environment,
         if (hl_is_program(word) || hl_str_ends_in(hl_str_of(word), SCRIPT_ENDINGS))
             hl_buf_printf(&text, " %llx", (unsigned long long)hl_file_state(word));
     }
-    uint64_t digest = hl_digest_of(hl_buf_str(&text)).low;
-    hl_buf_free(&text);
-    return digest;
+    return hl_digest_of(hl_buf_str(&text)).low;
 }
 
 static const char *recipe_of(const hl_checkout *checkout, const hl_bisect_store_request *request)

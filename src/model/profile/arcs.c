@@ -1,5 +1,6 @@
 #include "model/profile/arcs.h"
 
+#include "base/base.h"
 #include "base/sort.h"
 
 static int heaviest_first(const void *context, uint32_t a, uint32_t b)
@@ -56,7 +57,7 @@ hl_arc_graph hl_arc_graph_of(size_t functions, const hl_arc *arcs, size_t count)
                           {hl_alloc_ids(functions), hl_alloc_ids(count)},
                           hl_alloc_ids(functions),
                           hl_alloc_ids(functions)};
-    uint32_t *by_weight = hl_sorted_ids(count, heaviest_first, arcs);
+    HL_AUTOFREE uint32_t *by_weight = hl_sorted_ids(count, heaviest_first, arcs);
     for (size_t i = count; i-- > 0;) {
         const hl_arc *arc = &arcs[by_weight[i]];
         if (arc->from == arc->to)
@@ -70,7 +71,6 @@ hl_arc_graph hl_arc_graph_of(size_t functions, const hl_arc *arcs, size_t count)
             visit(&self, function);
     for (size_t i = 0; i < count; i++) /* Cycles that nothing calls. */
         visit(&self, arcs[by_weight[i]].from);
-    free(by_weight);
     free(self.seen);
     free(self.path.at);
     free(self.pending.at);
@@ -91,7 +91,7 @@ void hl_arc_graph_free(hl_arc_graph *graph)
 static uint32_t *find_cycles(const hl_arc_graph *graph)
 {
     uint32_t *leaders = hl_alloc_ids(graph->functions);
-    hl_ids waiting = {0};
+    HL_AUTOFREE hl_ids waiting = {0};
     for (size_t i = 0; i < graph->functions; i++) {
         for (HL_PUSH(waiting, graph->order[i]); waiting.len;) {
             uint32_t member = waiting.at[--waiting.len];
@@ -102,13 +102,12 @@ static uint32_t *find_cycles(const hl_arc_graph *graph)
                 HL_PUSH(waiting, graph->arcs[arc].from);
         }
     }
-    free(waiting.at);
     return leaders;
 }
 
 hl_fixed *hl_cycle_totals(const hl_arc_graph *graph, const hl_fixed *self)
 {
-    uint32_t *leaders = find_cycles(graph);
+    HL_AUTOFREE uint32_t *leaders = find_cycles(graph);
     hl_fixed *totals = HL_NEW(hl_fixed, graph->functions);
     for (size_t i = 0; i < graph->functions; i++) {
         hl_fixed *total = &totals[leaders[i]];
@@ -119,6 +118,5 @@ hl_fixed *hl_cycle_totals(const hl_arc_graph *graph, const hl_fixed *self)
     }
     for (size_t i = 0; i < graph->functions; i++)
         totals[i] = totals[leaders[i]];
-    free(leaders);
     return totals;
 }

@@ -101,7 +101,7 @@ double *hl_heap_variances(const hl_profile *profile)
         metrics[i].is_variance = hl_metric_is_variance(profile, i);
     }
     const hl_row *rows = profile->rows.at;
-    hl_map stored = {0};
+    HL_AUTO(hl_map) stored = {0};
     for (size_t i = 0; i < profile->rows.len; i++)
         if (metrics[rows[i].metric].is_variance)
             hl_map_intern(&stored, hl_pair(rows[i].stack, rows[i].labels), rows[i].metric, i);
@@ -116,7 +116,6 @@ double *hl_heap_variances(const hl_profile *profile)
             variances[i] =
                 figure == HL_HEAP_FIGURES ? NAN : infer_variance(profile, &rows[i], figure);
     }
-    hl_map_free(&stored);
     free(metrics);
     return variances;
 }

@@ -126,18 +126,13 @@ uint32_t hl_profile_labels(hl_profile *profile, hl_labels labels)
 {
     hl_digest key = hl_digest_of(
         (hl_str){(const char *)&labels, offsetof(hl_labels, tags) + sizeof labels.tags});
-    uint32_t id = hl_map_intern(&profile->label_ids, key.low, key.high, profile->labels.len);
-    if (id == profile->labels.len)
-        HL_PUSH(profile->labels, labels);
-    return id;
+    return HL_INTERN(&profile->label_ids, key.low, key.high, profile->labels, labels);
 }
 
 bool hl_profile_has_metric(const hl_profile *profile, hl_str name)
 {
-    for (size_t i = 0; i < profile->metrics.len; i++)
-        if (hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), name))
-            return true;
-    return false;
+    return HL_ANY(i, profile->metrics.len,
+                  hl_str_eq(hl_profile_text(profile, profile->metrics.at[i].name), name));
 }
 
 uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool counted)
@@ -146,9 +141,7 @@ uint32_t hl_profile_metric(hl_profile *profile, hl_str name, hl_str unit, bool c
     metric.name = hl_profile_string(profile, name);
     metric.unit = hl_profile_string(profile, unit);
     uint32_t id =
-        hl_map_intern(&profile->metric_ids, metric.name, metric.unit, profile->metrics.len);
-    if (id == profile->metrics.len)
-        HL_PUSH(profile->metrics, metric);
+        HL_INTERN(&profile->metric_ids, metric.name, metric.unit, profile->metrics, metric);
     profile->metrics.at[id].counted &= counted;
     return id;
 }
@@ -267,7 +260,7 @@ static uint32_t copy_string(hl_profile *into, const hl_profile *from, uint32_t i
 /* For each frame of `from`, its id in `into`. */
 static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
 {
-    hl_frame *frames = hl_realloc(NULL, from->frames.len, sizeof *frames);
+    HL_AUTOFREE hl_frame *frames = hl_realloc(NULL, from->frames.len, sizeof *frames);
     uint32_t *places = hl_alloc_ids(hl_strings_count(&from->strings)); /* In `used`. */
     HL_VEC(hl_str) used = {0};
     for (size_t i = 0; i < from->frames.len; i++) {
@@ -280,7 +273,7 @@ static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
             }
         }
     }
-    uint32_t *strings = HL_NEW(uint32_t, used.len);
+    HL_AUTOFREE uint32_t *strings = HL_NEW(uint32_t, used.len);
     hl_strings_intern_all(&into->strings, used.at, used.len, strings);
     for (size_t i = 0; i < from->frames.len; i++) {
         frames[i] = from->frames.at[i];
@@ -292,8 +285,6 @@ static uint32_t *copy_frames(hl_profile *into, const hl_profile *from)
     free(places);
     uint32_t *ids = HL_NEW(uint32_t, from->frames.len);
     hl_profile_add_frames(into, frames, from->frames.len, ids);
-    free(frames);
-    free(strings);
     return ids;
 }
 
@@ -362,9 +353,9 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
     into->schedule.len = 0;
     hl_heap_history_free(&into->heap);
     into->runs.len = 0;
-    uint32_t *frames = copy_frames(into, from);
-    uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);
-    uint32_t *labels = HL_NEW(uint32_t, from->labels.len);
+    HL_AUTOFREE uint32_t *frames = copy_frames(into, from);
+    HL_AUTOFREE uint32_t *stacks = hl_tree_merge(&into->tree, &from->tree, frames);
+    HL_AUTOFREE uint32_t *labels = HL_NEW(uint32_t, from->labels.len);
     for (size_t i = 0; i < from->labels.len; i++) {
         hl_labels copy = from->labels.at[i];
         copy.thread = copy_string(into, from, copy.thread);
@@ -372,7 +363,7 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
         copy.tags = copy_string(into, from, copy.tags);
         labels[i] = hl_profile_labels(into, copy);
     }
-    uint32_t *metrics = hl_alloc_ids(from->metrics.len);
+    HL_AUTOFREE uint32_t *metrics = hl_alloc_ids(from->metrics.len);
     for (size_t i = first; i < first + count; i++) {
         const hl_metric *metric = &from->metrics.at[i];
         metrics[i] = hl_profile_metric(into, hl_profile_text(from, metric->name),
@@ -398,9 +389,5 @@ bool hl_profile_merge(hl_profile *into, const hl_profile *from, size_t first, si
     }
     merge_calls(into, from, frames, labels, metrics);
     hl_profile_merge_facts(into, from);
-    free(frames);
-    free(stacks);
-    free(labels);
-    free(metrics);
     return ok;
 }

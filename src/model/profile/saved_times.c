@@ -4,7 +4,7 @@ enum { FINEST_TICK_NS = 1000000 };
 
 static bool times_add_up(const hl_profile *profile)
 {
-    hl_fixed *sums = HL_NEW(hl_fixed, profile->rows.len);
+    HL_AUTOFREE hl_fixed *sums = HL_NEW(hl_fixed, profile->rows.len);
     for (size_t i = 0; i < profile->times.len; i++)
         sums[profile->times.at[i].row] += profile->times.at[i].weight;
     bool add_up = profile->times.len > 0;
@@ -12,7 +12,6 @@ static bool times_add_up(const hl_profile *profile)
         add_up = sums[i] <= INT64_MAX / 2 && sums[i] * HL_FIXED_ONE == profile->rows.at[i].weight;
     for (size_t i = 0; add_up && i < profile->metrics.len; i++)
         add_up = profile->metrics.at[i].total / HL_FIXED_ONE <= INT64_MAX / 2;
-    free(sums);
     return add_up;
 }
 

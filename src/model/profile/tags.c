@@ -1,5 +1,6 @@
 #include "model/profile/tags.h"
 
+#include "base/base.h"
 #include "base/number.h"
 #include "base/sort.h"
 
@@ -17,7 +18,7 @@ static int by_key(const void *context, uint32_t a, uint32_t b)
 
 void hl_tags_pack(const hl_tag *tags, size_t count, hl_buf *out)
 {
-    uint32_t *order = hl_sorted_ids(count, by_key, tags);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(count, by_key, tags);
     for (size_t i = 0; i < count; i++) {
         const hl_tag *tag = &tags[order[i]];
         tag_header header = {tag->number, tag->key.len, tag->text.len, tag->unit.len};
@@ -26,7 +27,6 @@ void hl_tags_pack(const hl_tag *tags, size_t count, hl_buf *out)
         hl_buf_add(out, tag->text);
         hl_buf_add(out, tag->unit);
     }
-    free(order);
 }
 
 static hl_str take_bytes(hl_str *packed, size_t count)

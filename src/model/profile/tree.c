@@ -1,5 +1,7 @@
 #include "model/profile/tree.h"
 
+#include "base/base.h"
+
 void hl_tree_init(hl_tree *tree)
 {
     *tree = (hl_tree){0};
@@ -92,7 +94,7 @@ static bool are_clustered(const hl_path *paths, size_t count)
 /* Starts each path from the nodes of the one before. */
 static void add_clustered(hl_tree *tree, hl_path *paths, size_t count)
 {
-    hl_ids nodes = {0};
+    HL_AUTOFREE hl_ids nodes = {0};
     HL_PUSH(nodes, HL_ROOT);
     for (size_t i = 0; i < count; i++) {
         hl_path *path = &paths[i];
@@ -103,7 +105,6 @@ static void add_clustered(hl_tree *tree, hl_path *paths, size_t count)
             HL_PUSH(nodes, path->node);
         }
     }
-    free(nodes.at);
 }
 
 void hl_tree_add_paths(hl_tree *tree, hl_path *paths, size_t count)
@@ -124,7 +125,7 @@ static void match_nodes(const hl_tree *into, const hl_tree *from, const uint32_t
 {
     enum { AHEAD = 8 };
     const hl_node *nodes = from->nodes.at;
-    uint32_t *queue = hl_realloc(NULL, from->nodes.len, sizeof *queue);
+    HL_AUTOFREE uint32_t *queue = hl_realloc(NULL, from->nodes.len, sizeof *queue);
     size_t end = 0;
     queue[end++] = HL_ROOT;
     for (size_t at = 0; at < end; at++) {
@@ -144,17 +145,15 @@ static void match_nodes(const hl_tree *into, const hl_tree *from, const uint32_t
                 queue[end++] = child;
         }
     }
-    free(queue);
 }
 
 uint32_t hl_tree_graft(hl_tree *tree, uint32_t outer, uint32_t inner, uint32_t base)
 {
-    hl_ids frames = {0};
+    HL_AUTOFREE hl_ids frames = {0};
     for (; inner != base; inner = tree->nodes.at[inner].parent)
         HL_PUSH(frames, tree->nodes.at[inner].frame);
     while (frames.len)
         outer = hl_tree_child(tree, outer, frames.at[--frames.len]);
-    free(frames.at);
     return outer;
 }
 

@@ -84,16 +84,14 @@ static const char *call_fault(const hl_profile *profile, const hl_stated_call *c
 
 static bool validate_weights(const hl_profile *profile, hl_error *err)
 {
-    hl_map keys = {0};
-    hl_metric *sums = HL_NEW(hl_metric, profile->metrics.len);
+    HL_AUTO(hl_map) keys = {0};
+    HL_AUTOFREE hl_metric *sums = HL_NEW(hl_metric, profile->metrics.len);
     bool ok = true;
     for (size_t i = 0; ok && i < profile->rows.len; i++)
         ok = hl_no_fault(row_fault(profile, i, &keys, sums), "row", i, err);
     for (size_t i = 0; ok && i < profile->metrics.len; i++)
         ok =
             hl_no_fault(metric_fault(profile, &profile->metrics.at[i], &sums[i]), "metric", i, err);
-    free(sums);
-    hl_map_free(&keys);
     return ok;
 }
 

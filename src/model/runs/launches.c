@@ -46,8 +46,8 @@ typedef HL_VEC(launch) launch_list;
  * launch that does not state its host may be from any. */
 static bool list_latest(const hl_runs *runs, launch_list *kept)
 {
-    hl_map on_first_host = {0};
-    hl_map on_other_hosts = {0};
+    HL_AUTO(hl_map) on_first_host = {0};
+    HL_AUTO(hl_map) on_other_hosts = {0};
     hl_map_reserve(&on_first_host, runs->measurements.len + runs->failures.len);
     for (hl_run_walk at = {runs}; hl_run_walk_next(&at);) {
         uint64_t series = hl_pair(at.run->benchmark, at.run->variant);
@@ -63,10 +63,7 @@ static bool list_latest(const hl_runs *runs, launch_list *kept)
         else
             HL_PUSH(*kept, one);
     }
-    bool hosts_overlap = on_other_hosts.len > 0;
-    hl_map_free(&on_first_host);
-    hl_map_free(&on_other_hosts);
-    return hosts_overlap;
+    return on_other_hosts.len > 0;
 }
 
 static void add_host_to_round(hl_runs *runs, launch one, hl_buf *text)
@@ -82,8 +79,8 @@ static void add_host_to_round(hl_runs *runs, launch one, hl_buf *text)
 
 void hl_launches_drop_repeats(hl_runs *runs)
 {
-    launch_list kept = {0};
-    hl_buf text = {0};
+    HL_AUTOFREE launch_list kept = {0};
+    HL_AUTO(hl_buf) text = {0};
     bool hosts_overlap = list_latest(runs, &kept);
     hl_runs before = *runs;
     memset(&runs->measurements, 0, sizeof runs->measurements);
@@ -101,8 +98,6 @@ void hl_launches_drop_repeats(hl_runs *runs)
     }
     free(before.measurements.at);
     free(before.failures.at);
-    free(kept.at);
-    hl_buf_free(&text);
 }
 
 /* Labels stay in the order of the input, so the last run is the one with the last labels. */
@@ -117,14 +112,11 @@ hl_str hl_launches_last_label(const hl_runs *runs, hl_str key)
 
 hl_str hl_launches_host(const hl_runs *runs, hl_arena *arena)
 {
-    hl_strings hosts = {0};
-    launch_list kept = {0};
+    HL_AUTO(hl_strings) hosts = {0};
+    HL_AUTOFREE launch_list kept = {0};
     for (hl_run_walk at = {runs}; hl_run_walk_next(&at);)
         hl_strings_intern(&hosts, hl_measurement_label(runs, at.run, HL_S(HL_HOST_LABEL)));
-    hl_str host = hosts.texts.len > 1 && list_latest(runs, &kept)
-                      ? hl_strings_list(&hosts, hl_strings_count(&hosts), arena)
-                      : hl_launches_last_label(runs, HL_S(HL_HOST_LABEL));
-    hl_strings_free(&hosts);
-    free(kept.at);
-    return host;
+    return hosts.texts.len > 1 && list_latest(runs, &kept)
+               ? hl_strings_list(&hosts, hl_strings_count(&hosts), arena)
+               : hl_launches_last_label(runs, HL_S(HL_HOST_LABEL));
 }

@@ -144,8 +144,8 @@ static hl_measurement renumbered(hl_measurement one, const renumbering *ids)
 
 static void merge_values(hl_runs *into, const hl_runs *from)
 {
-    uint32_t *metrics = hl_alloc_ids(from->metrics.len);
-    double *scales = HL_NEW(double, from->metrics.len);
+    HL_AUTOFREE uint32_t *metrics = hl_alloc_ids(from->metrics.len);
+    HL_AUTOFREE double *scales = HL_NEW(double, from->metrics.len);
     for (size_t i = 0; i < from->metrics.len; i++) {
         hl_run_metric metric = from->metrics.at[i];
         size_t known = into->metrics.len;
@@ -163,8 +163,6 @@ static void merge_values(hl_runs *into, const hl_runs *from)
         HL_PUSH(into->values, (hl_run_value){metrics[value.metric], value.overhead,
                                              value.stored * scales[value.metric]});
     }
-    free(metrics);
-    free(scales);
 }
 
 void hl_runs_merge(hl_runs *into, const hl_runs *from)

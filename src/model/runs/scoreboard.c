@@ -55,8 +55,6 @@ bool hl_is_board_row_key(hl_str name)
                                        "checks_agree",
                                        "x_rss",
                                        "x_rss_interval"};
-    for (size_t i = 0; i < HL_COUNT(keys); i++)
-        if (name.len && name.ptr[0] == keys[i][0] && hl_str_eq(name, hl_str_of(keys[i])))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(keys),
+                  name.len && name.ptr[0] == keys[i][0] && hl_str_eq(name, hl_str_of(keys[i])));
 }

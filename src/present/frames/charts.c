@@ -18,17 +18,16 @@ void hl_add_sparkline(hl_document *document, const double *times_us, size_t coun
         low = fmin(low, times_us[i]);
         high = fmax(high, times_us[i]);
     }
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     for (size_t i = 0; i < width; i++) {
         double height = high > low ? (slowest[i] - low) / (high - low) : 0;
         hl_buf_add_text(&line, levels[lround(height * (double)top)]);
     }
     const char *marks =
-        each > 1 ? hl_str_printf(&document->arena, "the slowest of each %zu; ", each).ptr : "";
+        each > 1 ? hl_cstr_printf(&document->arena, "the slowest of each %zu; ", each) : "";
     hl_document_say(document, HL_PART_HEADING, "Frame times in order (%s%s is %s, %s is %s)", marks,
                     levels[0], hl_ms_text(document, low), levels[top], hl_ms_text(document, high));
     hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
-    hl_buf_free(&line);
 }
 
 /* In eighths of a character, and never empty for a bin that is not. */
@@ -61,7 +60,7 @@ void hl_add_histogram(hl_document *document, const hl_iteration_distribution *ti
     }
     int places = (int)fmin(fmax(ceil(2.999 - log10(width_us)), 1), 6);
     hl_table *table = hl_document_table(document, "histogram", columns, HL_COUNT(columns));
-    hl_buf bar = {0};
+    HL_AUTO(hl_buf) bar = {0};
     for (size_t i = 0; i < times->bin_count; i++) {
         const hl_iteration_bin *bin = &times->bins[i];
         bar.len = 0;
@@ -76,5 +75,4 @@ void hl_add_histogram(hl_document *document, const hl_iteration_distribution *ti
         };
         hl_table_add_row(table, cells);
     }
-    hl_buf_free(&bar);
 }

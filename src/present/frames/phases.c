@@ -61,8 +61,7 @@ static void add_data(hl_document *document, const hl_phase_summary *summary, boo
     hl_document_field(document, "phases", hl_count(summary->phases));
     hl_document_field(document, "skipped", hl_count(summary->dropped));
     hl_table *table = hl_document_table(document, "configs", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < summary->configs.len; i++) {
-        const hl_phase_config *config = &summary->configs.at[i];
+    HL_EACH (const hl_phase_config, config, summary->configs) {
         hl_value cells[HL_COUNT(columns)] = {
             hl_text(config->name),
             hl_count(config->phases),
@@ -93,8 +92,7 @@ static void add_medians(hl_document *document, const hl_phase_summary *summary)
         columns[k] = (hl_column){NULL, shown[k - FIRST][1], HL_AS_NUMBER};
     hl_document_say(document, HL_PART_HEADING, "Medians of the phases (times in ms)");
     hl_table *table = hl_document_table(document, NULL, columns, COLUMNS);
-    for (size_t i = 0; i < summary->configs.len; i++) {
-        const hl_phase_config *config = &summary->configs.at[i];
+    HL_EACH (const hl_phase_config, config, summary->configs) {
         hl_value cells[COLUMNS] = {hl_text(config->name), hl_count(config->phases)};
         for (size_t k = FIRST; k < COLUMNS; k++) {
             double median = median_of(summary, config, shown[k - FIRST][0]);
@@ -146,8 +144,7 @@ static void add_comparisons(hl_document *document, const hl_phase_summary *summa
     hl_arena *arena = &document->arena;
     hl_document_say(document, HL_PART_HEADING, "Against base");
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
-    for (size_t i = 0; i < summary->configs.len; i++) {
-        const hl_phase_config *config = &summary->configs.at[i];
+    HL_EACH (const hl_phase_config, config, summary->configs) {
         hl_change change = config->change;
         if (!is_compared(summary, config))
             continue;
@@ -186,8 +183,7 @@ void hl_report_phases(hl_document *document, const hl_phase_summary *summary,
     }
     hl_document_say(document, HL_PART_PARAGRAPH,
                     "%s (%s): %zu phase%s read, %zu left out as warm-up", options->title.ptr,
-                    options->format, summary->phases, summary->phases == 1 ? "" : "s",
-                    summary->dropped);
+                    options->format, summary->phases, hl_plural(summary->phases), summary->dropped);
     if (summary->base && summary->configs.len > 1)
         add_comparisons(document, summary);
     add_medians(document, summary);

@@ -153,7 +153,7 @@ static void add_headline(const report *r)
     if (times->iterations < iterations->all.len)
         hl_buf_printf(&what, " of %s", hl_document_count(document, iterations->all.len));
     hl_buf_printf(&what, " %s%s", iterations->trace->is_polled ? "poll" : "frame",
-                  iterations->all.len == 1 ? "" : "s");
+                  hl_plural(iterations->all.len));
     if (!iterations->kind->is_rendered)
         hl_buf_printf(&what, " of '%s'", iterations->name.ptr);
     else if (iterations->kind->screen && iterations->trace->inputs.len == 1)
@@ -207,12 +207,10 @@ static void add_rates(const report *r)
 static void add_stated_parts(const report *r)
 {
     hl_document *document = r->document;
-    for (size_t i = 0; i < r->iterations->rows.len; i++) {
-        const hl_iteration_group *row = &r->iterations->rows.at[i];
+    HL_EACH (const hl_iteration_group, row, r->iterations->rows)
         hl_document_say(document, HL_PART_ITEM, "%s: mean %s.",
                         hl_span_group_name(&r->iterations->groups, row->group).ptr,
                         hl_ms_text(document, row->us / (double)row->count));
-    }
 }
 
 static void add_display(const report *r)
@@ -324,7 +322,7 @@ static void add_iteration_list(const report *r)
                           iterations->selected.len);
         return;
     }
-    hl_ids slow = {0};
+    HL_AUTOFREE hl_ids slow = {0};
     for (size_t i = 0; i < iterations->selected.len; i++)
         if (r->times_us[i] >= (r->times.iterations < 1000 ? r->times.p90_us : r->times.p99_us))
             HL_PUSH(slow, iterations->selected.at[i]);
@@ -333,7 +331,6 @@ static void add_iteration_list(const report *r)
                     "The slowest frames (--all-frames, --csv and --json list all %s)",
                     hl_document_count(r->document, iterations->selected.len));
     hl_add_iterations(r->document, iterations, true, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
-    free(slow.at);
 }
 
 static void report_to_people(const report *r)

@@ -29,7 +29,7 @@ hl_value hl_places(hl_document *document, double value, int places)
 const char *hl_ms_text(hl_document *document, double us)
 {
     return us > 0 && us < 100 ? hl_document_figure(document, hl_real(us), HL_AS_US)
-                              : hl_str_printf(&document->arena, "%.2f ms", us / 1000).ptr;
+                              : hl_cstr_printf(&document->arena, "%.2f ms", us / 1000);
 }
 
 /* Iteration numbers are typed back in, so they get no separators. */
@@ -171,10 +171,7 @@ static hl_value iteration_value(const hl_iterations *iterations, const hl_iterat
 
 static bool uses_gpu(const hl_iterations *iterations)
 {
-    for (size_t i = 0; i < iterations->all.len; i++)
-        if (iterations->all.at[i].gpu_us > 0)
-            return true;
-    return false;
+    return HL_ANY(i, iterations->all.len, iterations->all.at[i].gpu_us > 0);
 }
 
 hl_table *hl_add_iterations(hl_document *document, const hl_iterations *iterations, bool for_people,
@@ -274,8 +271,7 @@ void hl_add_hitch_data(hl_document *document, const hl_iterations *iterations,
         {"frame"}, {"span_us"}, {"typical_us"}, {"excess_us"}, {"causes"}};
     static const hl_column cause_columns[] = {{"group"}, {"excess_us"}};
     hl_table *table = hl_document_table(document, "hitches", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < patterns->hitches.len; i++) {
-        const hl_hitch *hitch = &patterns->hitches.at[i];
+    HL_EACH (const hl_hitch, hitch, patterns->hitches) {
         const hl_iteration *iteration = &iterations->all.at[hitch->iteration];
         hl_table *causes = hl_table_new(document, cause_columns, HL_COUNT(cause_columns));
         for (size_t k = 0; k < hitch->cause_count; k++)
@@ -304,7 +300,8 @@ void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
         {NULL, "Excess", HL_AS_US},    {NULL, "Cause adds", HL_AS_US}, {NULL, "Cause"},
     };
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
-    uint32_t *order = hl_sorted_ids(patterns->hitches.len, by_excess, patterns->hitches.at);
+    HL_AUTOFREE uint32_t *order =
+        hl_sorted_ids(patterns->hitches.len, by_excess, patterns->hitches.at);
     for (size_t i = 0; i < HL_MIN(patterns->hitches.len, most_rows); i++) {
         const hl_hitch *hitch = &patterns->hitches.at[order[i]];
         const hl_iteration *iteration = &iterations->all.at[hitch->iteration];
@@ -320,7 +317,6 @@ void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
             cells[0] = cells[1] = cells[2] = cells[3] = hl_text(HL_S(""));
         }
     }
-    free(order);
 }
 
 void hl_add_jank(hl_document *document, const hl_iterations *iterations)
@@ -339,8 +335,7 @@ void hl_add_jank(hl_document *document, const hl_iterations *iterations)
     hl_document_say(document, HL_PART_HEADING, "Jank, as the system judged it: %zu of %zu frames",
                     jank.count, iterations->selected.len);
     hl_table *table = hl_document_table(document, "jank", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < jank.causes.len; i++) {
-        const hl_jank_cause *cause = &jank.causes.at[i];
+    HL_EACH (const hl_jank_cause, cause, jank.causes) {
         bool has_work = cause->group != HL_NONE;
         const hl_value cells[] = {
             hl_text(cause->name),

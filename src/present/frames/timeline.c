@@ -39,8 +39,7 @@ static hl_table *add_marked_work(hl_document *document, const hl_iterations *ite
         columns[k] =
             k < HL_COUNT(common) ? common[k] : (hl_column){work->listed[k - HL_COUNT(common)]};
     hl_table *table = hl_document_table(document, "timeline", columns, count);
-    for (size_t i = 0; i < timeline->len; i++) {
-        const hl_timeline_entry *entry = &timeline->at[i];
+    HL_EACH (const hl_timeline_entry, entry, *timeline) {
         hl_args args = hl_trace_args(iterations->trace, entry->member->span->args);
         const hl_value first[HL_COUNT(common)] = {
             value_of(args, work->index),
@@ -82,11 +81,10 @@ static hl_table *add_spans(hl_document *document, const hl_iterations *iteration
     hl_table *table = hl_document_table(document, "timeline", columns, HL_COUNT(columns));
     hl_span_grouping grouping = iterations->groups.grouping;
     grouping.key = HL_SPANS_BY_NAME;
-    hl_span_groups names = hl_span_groups_new(iterations->trace, grouping);
+    HL_AUTO(hl_span_groups) names = hl_span_groups_new(iterations->trace, grouping);
     grouping.key = HL_SPANS_BY_TRACK;
-    hl_span_groups tracks = hl_span_groups_new(iterations->trace, grouping);
-    for (size_t i = 0; i < timeline->len; i++) {
-        const hl_timeline_entry *entry = &timeline->at[i];
+    HL_AUTO(hl_span_groups) tracks = hl_span_groups_new(iterations->trace, grouping);
+    HL_EACH (const hl_timeline_entry, entry, *timeline) {
         const hl_iteration_member *member = entry->member;
         hl_str name =
             hl_span_group_name(&names, hl_span_group(&names, member->track, member->span));
@@ -109,8 +107,6 @@ static hl_table *add_spans(hl_document *document, const hl_iterations *iteration
         };
         hl_table_add_row(table, cells);
     }
-    hl_span_groups_free(&names);
-    hl_span_groups_free(&tracks);
     return table;
 }
 
@@ -140,9 +136,8 @@ void hl_report_timeline(hl_document *document, const hl_iterations *iterations,
         hl_report_iterations(document, iterations, options);
     else
         introduce(document, iterations, options);
-    hl_timeline timeline = hl_iteration_timeline(iterations, iteration);
+    HL_AUTOFREE hl_timeline timeline = hl_iteration_timeline(iterations, iteration);
     document->main_table = iterations->kind->marked
                                ? add_marked_work(document, iterations, &timeline)
                                : add_spans(document, iterations, &timeline);
-    free(timeline.at);
 }

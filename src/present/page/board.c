@@ -22,7 +22,7 @@ static void add_ratios(hl_pack *pack, const char *key, const hl_ratio *ratios)
 
 static void add_notes(hl_pack *pack, const hl_board *board, const hl_board_row *row)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_pack_open(pack, "notes", '[');
     for (size_t i = 0; i < row->failure_count; i++)
         hl_pack_text(pack, NULL, row->failures[i]);
@@ -34,12 +34,11 @@ static void add_notes(hl_pack *pack, const hl_board *board, const hl_board_row *
         hl_pack_text(pack, NULL,
                      hl_str_printf(&arena, "measured at %.*s", HL_STR_ARG(row->tree.name)));
     hl_pack_close(pack, ']');
-    hl_arena_free(&arena);
 }
 
 static void add_row(hl_pack *pack, const hl_board *board, const hl_board_row *row)
 {
-    hl_buf status = {0};
+    HL_AUTO(hl_buf) status = {0};
     hl_format_board_status(&status, row);
     hl_pack_open(pack, NULL, '{');
     hl_pack_text(pack, "workload", row->workload);
@@ -53,7 +52,6 @@ static void add_row(hl_pack *pack, const hl_board *board, const hl_board_row *ro
     hl_pack_value(pack, "startup", hl_bool(row->is_startup));
     add_notes(pack, board, row);
     hl_pack_close(pack, '}');
-    hl_buf_free(&status);
 }
 
 static void add_arch(hl_pack *pack, const hl_board *board, const hl_board_arch *arch)

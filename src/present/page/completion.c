@@ -26,7 +26,7 @@ static uint32_t add_point(hl_trace *trace, hl_span_ref at)
 
 void hl_link_launches(hl_trace *trace)
 {
-    hl_gpu_launches launches = hl_find_gpu_launches(trace);
+    HL_AUTO(hl_gpu_launches) launches = hl_find_gpu_launches(trace);
     for (size_t i = 0; i < trace->flows.len; i++) {
         const hl_flow_point *to = &trace->flow_points.at[trace->flows.at[i].to];
         if (launches.by_track[to->track])
@@ -40,5 +40,4 @@ void hl_link_launches(hl_trace *trace)
             HL_PUSH(trace->flows, (hl_flow){from, add_point(trace, (hl_span_ref){t, i})});
         }
     }
-    hl_gpu_launches_free(&launches);
 }

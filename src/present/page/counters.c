@@ -25,8 +25,8 @@ typedef struct {
 static counters gather(const hl_trace *trace)
 {
     counters found = {0};
-    hl_map ids = {0};
-    hl_buf text = {0};
+    HL_AUTO(hl_map) ids = {0};
+    HL_AUTO(hl_buf) text = {0};
     for (size_t i = 0; i < trace->marks.len; i++) {
         const hl_mark *mark = &trace->marks.at[i];
         hl_args args = hl_trace_args(trace, mark->phase == 'C' ? mark->args : 0);
@@ -38,15 +38,11 @@ static counters gather(const hl_trace *trace)
             hl_counter_name(trace, mark, arg.key, &text);
             counter fresh = {trace->tracks.at[mark->track].process,
                              hl_strings_intern(&found.names, hl_buf_str(&text))};
-            uint32_t id = hl_map_intern(&ids, fresh.process, fresh.name, found.all.len);
-            if (id == found.all.len)
-                HL_PUSH(found.all, fresh);
+            uint32_t id = HL_INTERN(&ids, fresh.process, fresh.name, found.all, fresh);
             HL_PUSH(found.all.at[id].readings, (reading){mark->time - trace->origin, value});
             found.readings++;
         }
     }
-    hl_map_free(&ids);
-    hl_buf_free(&text);
     return found;
 }
 
@@ -78,8 +74,7 @@ bool hl_pack_counters(hl_pack *pack, const hl_trace *trace, size_t most_values)
     counters found = gather(trace);
     size_t run = found.readings > most_values ? 2 * found.readings / most_values + 1 : 1;
     hl_pack_open(pack, "counters", '[');
-    for (size_t i = 0; i < found.all.len; i++) {
-        counter *each = &found.all.at[i];
+    HL_EACH (counter, each, found.all) {
         sort_by_time(each->readings.at, each->readings.len);
         hl_pack_open(pack, NULL, '{');
         hl_pack_value(pack, "process", hl_count(each->process));

@@ -37,14 +37,13 @@ static track_path *paths_by_track(const hl_trace *trace, const hl_html_timeline_
     hl_graph_options wanted = {options->step_name, .scope = {&unfiltered, HL_ALL_TIME}};
     hl_graph graph;
     if (hl_graph_build(trace, &wanted, NULL, &graph, HL_UNREPORTED)) {
-        hl_critical_path path = hl_find_critical_path(&graph, true);
+        HL_AUTO(hl_critical_path) path = hl_find_critical_path(&graph, true);
         size_t kept = 0;
         for (size_t i = 0; i < path.legs.len; i++)
             if (hl_window_meets(&options->scope.window, path.legs.at[i].start, path.legs.at[i].end))
                 path.legs.at[kept++] = path.legs.at[i];
         path.legs.len = kept;
         add_legs(paths, trace, &path, options->most_spans);
-        hl_critical_path_free(&path);
     }
     hl_graph_free(&graph);
     return paths;
@@ -53,7 +52,7 @@ static track_path *paths_by_track(const hl_trace *trace, const hl_html_timeline_
 void hl_html_add_critical_path(hl_sink *sink, const hl_trace *trace,
                                const hl_html_timeline_options *options)
 {
-    track_path *paths = paths_by_track(trace, options);
+    HL_AUTOFREE track_path *paths = paths_by_track(trace, options);
     hl_pack pack = {0};
     hl_pack_open(&pack, "byTrack", '[');
     for (size_t i = 0; i < trace->tracks.len; i++) {
@@ -64,5 +63,4 @@ void hl_html_add_critical_path(hl_sink *sink, const hl_trace *trace,
     }
     hl_pack_close(&pack, ']');
     hl_html_add(sink, "paths", &pack);
-    free(paths);
 }

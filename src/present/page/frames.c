@@ -67,8 +67,8 @@ static void add_breakdown(hl_pack *pack, const hl_iterations *iterations)
                       HL_NEW(double, iterations->rows.len)};
     for (uint32_t row = 0; row < iterations->rows.len; row++)
         work.row_of[iterations->rows.at[row].group] = row;
-    uint32_t *order = hl_sorted_ids(count, slowest_first, iterations);
-    bool *wanted = HL_NEW(bool, count);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(count, slowest_first, iterations);
+    HL_AUTOFREE bool *wanted = HL_NEW(bool, count);
     for (size_t i = 0; i < HL_MIN(count, MOST_ITERATIONS_EXPLAINED); i++)
         wanted[order[i]] = true;
     for (size_t i = 0; i < count; i++)
@@ -79,8 +79,6 @@ static void add_breakdown(hl_pack *pack, const hl_iterations *iterations)
     hl_pack_column(pack, "group", &work.row);
     hl_pack_column(pack, "us", &work.row_us);
     hl_pack_close(pack, '}');
-    free(wanted);
-    free(order);
     free(work.row_of);
     free(work.us);
     free(work.rows.at);

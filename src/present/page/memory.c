@@ -70,9 +70,9 @@ static void add_series(hl_pack *pack, const char *key, const double *values, siz
 static void add_sites(hl_pack *pack, const hl_heap_sites *heap)
 {
     size_t moments = heap->profile->heap.moments.len;
-    hl_ids chosen = choose_sites(heap);
-    double *bytes = hl_heap_live_bytes(heap, chosen.at, chosen.len);
-    hl_buf name = {0};
+    HL_AUTOFREE hl_ids chosen = choose_sites(heap);
+    HL_AUTOFREE double *bytes = hl_heap_live_bytes(heap, chosen.at, chosen.len);
+    HL_AUTO(hl_buf) name = {0};
     hl_pack_open(pack, "sites", '[');
     for (size_t i = 0; i < chosen.len; i++) {
         const hl_heap_site *site = &heap->sites.at[chosen.at[i]];
@@ -85,9 +85,6 @@ static void add_sites(hl_pack *pack, const hl_heap_sites *heap)
     }
     hl_pack_close(pack, ']');
     add_series(pack, "live", bytes + chosen.len * moments, moments);
-    hl_buf_free(&name);
-    free(bytes);
-    free(chosen.at);
 }
 
 bool hl_html_add_memory(hl_sink *sink, const hl_profile *profile, const hl_view_options *options,

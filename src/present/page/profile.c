@@ -57,13 +57,12 @@ static hl_str full_name(hl_arena *arena, const hl_profile *profile, size_t metri
 static bool judge_own_code(packer *work, const hl_view *view, hl_error *err)
 {
     const hl_profile *profile = work->profile;
-    bool *is_own = HL_NEW(bool, profile->frames.len);
+    HL_AUTOFREE bool *is_own = HL_NEW(bool, profile->frames.len);
     bool ok = hl_find_own_code(profile, work->options->view.own_pattern, view->has_go, is_own, err);
     size_t own = 0;
     for (size_t i = 1; i < profile->tree.nodes.len; i++)
         own += is_own[profile->tree.nodes.at[i].frame];
     work->offers_own = own > 0 && own < profile->tree.nodes.len - 1;
-    free(is_own);
     return ok;
 }
 

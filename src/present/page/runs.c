@@ -6,7 +6,7 @@
 /* `input` is empty where there is only one. */
 static void add_table(hl_pack *pack, const hl_run_table *table, hl_str input)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     for (size_t i = 0; i < table->all.len; i++) {
         const hl_run_series *series = &table->all.at[i];
         hl_numbers values = {0};
@@ -25,7 +25,6 @@ static void add_table(hl_pack *pack, const hl_run_table *table, hl_str input)
         hl_pack_column(pack, "values", &values);
         hl_pack_close(pack, '}');
     }
-    hl_arena_free(&arena);
 }
 
 /* How much of every input's name is a folder that they share. */

@@ -18,7 +18,7 @@ HL_DEFINE_SORT(sort_by_lane_and_time, entry, a->lane != b->lane ? a->lane < b->l
 static bool times_add_up(const hl_view *view)
 {
     const hl_sample_times *times = &view->profile->times;
-    hl_fixed *sums = HL_NEW(hl_fixed, view->rows.len);
+    HL_AUTOFREE hl_fixed *sums = HL_NEW(hl_fixed, view->rows.len);
     for (size_t i = 0; i < times->len; i++) {
         uint32_t row = hl_view_row_of(view, times->at[i].row);
         if (row != HL_NONE)
@@ -27,21 +27,18 @@ static bool times_add_up(const hl_view *view)
     bool equal = true;
     for (size_t i = 0; i < view->rows.len; i++)
         equal &= sums[i] == view->rows.at[i].weight;
-    free(sums);
     return equal;
 }
 
 static uint32_t name_lane(const hl_profile *profile, const hl_labels *labels, hl_strings *names)
 {
-    hl_buf name = {0};
+    HL_AUTO(hl_buf) name = {0};
     hl_buf_add(&name, labels->thread ? hl_profile_text(profile, labels->thread) : HL_S("thread"));
     if (labels->tid != HL_NO_ID && labels->pid != HL_NO_ID && labels->pid != labels->tid)
         hl_buf_printf(&name, " %" PRId64 "/%" PRId64, labels->pid, labels->tid);
     else if (labels->tid != HL_NO_ID || labels->pid != HL_NO_ID)
         hl_buf_printf(&name, " %" PRId64, labels->tid != HL_NO_ID ? labels->tid : labels->pid);
-    uint32_t id = hl_strings_intern(names, hl_buf_str(&name));
-    hl_buf_free(&name);
-    return id;
+    return hl_strings_intern(names, hl_buf_str(&name));
 }
 
 /* An entry's lane is an id in `names`. */
@@ -111,8 +108,8 @@ void hl_pack_samples(hl_pack *pack, const hl_view *view, const hl_metric *metric
     const hl_sample_times *times = &view->profile->times;
     if (!times->len || !view->total || !times_add_up(view))
         return;
-    hl_strings names = {0};
-    entries all = gather(view, &names);
+    HL_AUTO(hl_strings) names = {0};
+    HL_AUTOFREE entries all = gather(view, &names);
     int64_t tick = times->tick_ns;
     hl_pack_open(pack, "samples", '{');
     hl_pack_value(pack, "tick", hl_count((uint64_t)tick));
@@ -122,6 +119,4 @@ void hl_pack_samples(hl_pack *pack, const hl_view *view, const hl_metric *metric
     add_lanes(pack, &all, &names);
     add_columns(pack, view, &all, tree);
     hl_pack_close(pack, '}');
-    free(all.at);
-    hl_strings_free(&names);
 }

@@ -11,7 +11,7 @@ static void add_part(hl_pack *pack, const hl_view *view, const hl_source_part *p
     hl_pack_text(pack, "file", file->path ? hl_str_of(file->path) : part->file);
     hl_pack_text(pack, "note", hl_source_file_doubt(arena, file, view, part));
     hl_pack_open(pack, "lines", '[');
-    hl_ids shown = hl_source_lines_shown(view, part, &file->lines);
+    HL_AUTOFREE hl_ids shown = hl_source_lines_shown(view, part, &file->lines);
     for (size_t i = 0, next = 0; i < shown.len; i++) {
         bool has_weight =
             next < part->lines.len &&
@@ -22,7 +22,6 @@ static void add_part(hl_pack *pack, const hl_view *view, const hl_source_part *p
         hl_pack_text(pack, NULL, hl_source_file_line(file, shown.at[i]));
         hl_pack_close(pack, ']');
     }
-    free(shown.at);
     hl_pack_close(pack, ']');
     hl_pack_close(pack, '}');
 }
@@ -30,8 +29,8 @@ static void add_part(hl_pack *pack, const hl_view *view, const hl_source_part *p
 void hl_pack_source(hl_pack *pack, const hl_view *view, const char *folder,
                     const hl_observer *observer)
 {
-    hl_arena arena = {0};
-    hl_source_parts parts = hl_all_source_parts(view);
+    HL_AUTO(hl_arena) arena = {0};
+    HL_AUTO(hl_source_parts) parts = hl_all_source_parts(view);
     hl_source_file file = {0};
     size_t named = 0;
     size_t found = 0;
@@ -48,9 +47,7 @@ void hl_pack_source(hl_pack *pack, const hl_view *view, const char *folder,
     hl_pack_close(pack, ']');
     hl_notify(observer, HL_NOTICE_CHOICE,
               "the page holds source code from %zu of the %zu file%s that the profile names%s",
-              found, named, named == 1 ? "" : "s",
+              found, named, hl_plural(named),
               found < named ? "; --source-path says where others are" : "");
     hl_source_file_close(&file);
-    hl_source_parts_free(&parts);
-    hl_arena_free(&arena);
 }

@@ -233,8 +233,8 @@ static uint32_t *find_devices(const hl_trace *trace)
 
 static void add_processes(hl_pack *pack, const hl_trace *trace)
 {
-    uint32_t *devices = find_devices(trace);
-    hl_buf label = {0};
+    HL_AUTOFREE uint32_t *devices = find_devices(trace);
+    HL_AUTO(hl_buf) label = {0};
     hl_pack_open(pack, "processes", '[');
     for (size_t i = 0; i < trace->processes.len; i++) {
         const hl_process *process = &trace->processes.at[i];
@@ -256,8 +256,6 @@ static void add_processes(hl_pack *pack, const hl_trace *trace)
         hl_pack_text(pack, NULL, hl_buf_str(&label));
     }
     hl_pack_close(pack, ']');
-    hl_buf_free(&label);
-    free(devices);
 }
 
 static void add_track(hl_pack *pack, const span_columns *columns, size_t index, size_t spans,
@@ -266,7 +264,7 @@ static void add_track(hl_pack *pack, const span_columns *columns, size_t index, 
     const hl_trace *trace = columns->trace;
     const hl_track *track = &trace->tracks.at[index];
     bool with_async = columns->options->scope.with_async;
-    hl_buf label = {0};
+    HL_AUTO(hl_buf) label = {0};
     hl_track_label(trace, track, &label);
     hl_pack_open(pack, NULL, '{');
     hl_pack_text(pack, "name", hl_buf_str(&label));
@@ -276,7 +274,6 @@ static void add_track(hl_pack *pack, const span_columns *columns, size_t index, 
     hl_pack_value(pack, "counted", hl_bool(with_async || track->kind != HL_TRACK_ASYNC));
     hl_pack_value(pack, "id", hl_count(index));
     hl_pack_close(pack, '}');
-    hl_buf_free(&label);
 }
 
 /* `places` has, for each span of each track, its index in the page or HL_NONE. */
@@ -316,9 +313,9 @@ static int64_t add_tracks(hl_pack *pack, span_columns *columns)
 {
     const hl_trace *trace = columns->trace;
     size_t count = trace->tracks.len;
-    hl_track *tracks = tracks_with_instants(trace);
+    HL_AUTOFREE hl_track *tracks = tracks_with_instants(trace);
     int64_t shortest = hl_outline_threshold(tracks, 2 * count, columns->options->most_spans);
-    uint32_t **places = HL_NEW(uint32_t *, count);
+    HL_AUTOFREE uint32_t **places = HL_NEW(uint32_t *, count);
     double shown = 0;
     hl_pack_open(pack, "tracks", '[');
     for (size_t i = 0; i < count; i++) {
@@ -341,8 +338,6 @@ static int64_t add_tracks(hl_pack *pack, span_columns *columns)
     add_flows(pack, trace, places);
     for (size_t i = 0; i < count; i++)
         free(places[i]);
-    free(places);
-    free(tracks);
     return shortest;
 }
 
@@ -377,13 +372,12 @@ static void add_timeline(hl_sink *sink, span_columns columns, const hl_observer 
     hl_html_add(sink, "timeline", &pack);
     if (!shortest)
         return;
-    hl_buf duration = {0};
+    HL_AUTO(hl_buf) duration = {0};
     hl_format_duration(&duration, (double)shortest);
     hl_notify(observer, HL_NOTICE_CHOICE,
               "the trace has over %zu spans (--max-spans), so the timeline merges those under %s; "
               "lower bounds are marked, and --time keeps one part in full",
               options->most_spans, hl_buf_cstr(&duration));
-    hl_buf_free(&duration);
 }
 
 bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
@@ -393,8 +387,8 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
     hl_trace *trace = hl_trace_copy(whole);
     /* Self times are taken before the cut, while every span still has all its children. */
     size_t count = trace->tracks.len;
-    hl_filtered_self_times *times = HL_NEW(hl_filtered_self_times, count);
-    int64_t **origins = HL_NEW(int64_t *, count);
+    HL_AUTOFREE hl_filtered_self_times *times = HL_NEW(hl_filtered_self_times, count);
+    HL_AUTOFREE int64_t **origins = HL_NEW(int64_t *, count);
     hl_span_filter filter = hl_span_filter_new(trace, &options->scope, NULL);
     for (size_t i = 0; i < count; i++) {
         times[i] = hl_filtered_self_times_of(&filter, i);
@@ -414,8 +408,6 @@ bool hl_html_add_timeline(hl_sink *sink, const hl_trace *whole,
         hl_filtered_self_times_free(&times[i]);
         free(origins[i]);
     }
-    free(times);
-    free((void *)origins);
     hl_trace_free(trace);
     return ok;
 }

@@ -39,7 +39,7 @@ static void add_partly_merged(hl_pack *pack, const hl_view *view, const uint8_t 
 
 static void add_functions(hl_pack *pack, const hl_view *view, const uint8_t *fates)
 {
-    hl_strings modules = {0};
+    HL_AUTO(hl_strings) modules = {0};
     hl_numbers module = {0};
     hl_numbers kind = {0};
     bool *used = find_functions(view, fates, KEPT);
@@ -72,7 +72,6 @@ static void add_functions(hl_pack *pack, const hl_view *view, const uint8_t *fat
     }
     hl_pack_close(pack, ']');
     hl_pack_close(pack, '}');
-    hl_strings_free(&modules);
 }
 
 static hl_fixed choose_scale(const hl_view *view)
@@ -127,12 +126,11 @@ static uint8_t *find_fates(const hl_view *view)
 static void merge_lightest(const hl_view *view, const node_sum *sums, size_t most, uint8_t *fates)
 {
     size_t count = view->tree.nodes.len;
-    hl_fixed *weights = HL_NEW(hl_fixed, count);
+    HL_AUTOFREE hl_fixed *weights = HL_NEW(hl_fixed, count);
     for (size_t i = 0; i < count; i++)
         weights[i] = sums[i].weight;
     sort_heaviest_first(weights, count);
     hl_fixed limit = weights[most + 1];
-    free(weights);
     for (size_t i = 1; limit && i < count; i++)
         if (fates[i] == KEPT && sums[i].weight <= limit &&
             !(view->functions.at[view->tree.nodes.at[i].frame].flags & HL_FRAME_THREAD))

@@ -11,7 +11,7 @@ static hl_flame_key *tint_branches(const hl_view *view, const hl_call_tree *tree
 {
     hl_flame_key *tints = HL_ARENA_NEW(arena, hl_flame_key, tree->len);
     uint32_t *stacks = HL_ARENA_NEW(arena, uint32_t, MOST_DEPTH + 1); /* Of the path, by depth. */
-    hl_buf note = {0};
+    HL_AUTO(hl_buf) note = {0};
     for (size_t i = 0; i < tree->len; i++) {
         uint32_t depth = tree->at[i].depth;
         if (depth)
@@ -21,7 +21,6 @@ static hl_flame_key *tint_branches(const hl_view *view, const hl_call_tree *tree
         tints[i].colour = tinting->tint(tinting->context, stacks[depth], &note);
         tints[i].label = hl_str_copy(arena, hl_buf_str(&note)).ptr;
     }
-    hl_buf_free(&note);
     return tints;
 }
 
@@ -29,7 +28,7 @@ static hl_flame_key *tint_branches(const hl_view *view, const hl_call_tree *tree
  * `legend`. */
 static void list_functions(const hl_view *view, hl_flame *flame, hl_flame_key *legend)
 {
-    uint32_t *numbers = HL_NEW(uint32_t, view->functions.len);
+    HL_AUTOFREE uint32_t *numbers = HL_NEW(uint32_t, view->functions.len);
     bool present[HL_CODE_KINDS] = {0};
     flame->tree.at[0].function = 0;
     HL_PUSH(flame->functions,
@@ -50,7 +49,6 @@ static void list_functions(const hl_view *view, hl_flame *flame, hl_flame_key *l
     for (hl_code_kind kind = 0; kind < HL_CODE_KINDS; kind++)
         if (present[kind])
             *legend++ = (hl_flame_key){hl_code_colour(kind, HL_S("")), hl_code_kind_label(kind)};
-    free(numbers);
 }
 
 static hl_str counted_noun(const hl_view *view)
@@ -65,14 +63,14 @@ static hl_str with_warning(hl_arena *arena, const char *subtitle, const hl_doubt
     if (!doubts || doubts->list.len == 0)
         return hl_str_of(subtitle);
     const char *place =
-        doubts->list.len > 1 ? hl_str_printf(arena, " (1 of %zu)", doubts->list.len).ptr : "";
+        doubts->list.len > 1 ? hl_cstr_printf(arena, " (1 of %zu)", doubts->list.len) : "";
     return hl_str_printf(arena, "%s · Warning%s: %s", subtitle, place,
                          doubts->list.at->doubt.problem.ptr);
 }
 
 void hl_draw_flame(const hl_view *view, const hl_flame_options *options, hl_sink *sink)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_call_tree_options from_leaves = {true, HL_NONE, MOST_FRAMES, MOST_DEPTH, .by_name = true};
     hl_flame_key kinds[HL_CODE_KINDS + 1] = {0};
     hl_flame flame = {
@@ -97,5 +95,4 @@ void hl_draw_flame(const hl_view *view, const hl_flame_options *options, hl_sink
     hl_write_flame(&flame, sink);
     free(flame.tree.at);
     free(flame.functions.at);
-    hl_arena_free(&arena);
 }

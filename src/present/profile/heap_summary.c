@@ -51,14 +51,14 @@ static const char *total_text(const summary *work, hl_heap_figure figure)
     hl_value margin = has_error(total) ? margin_text(work, total) : HL_NULL;
     return margin.kind == HL_VALUE_NULL
                ? value
-               : hl_str_printf(&work->document->arena, "%s %s", value, margin.text.ptr).ptr;
+               : hl_cstr_printf(&work->document->arena, "%s %s", value, margin.text.ptr);
 }
 
 static void say_totals(const summary *work, const hl_subject *subject)
 {
     hl_document *document = work->document;
     const hl_heap_sites *heap = work->heap;
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_buf_printf(&text, "%s (%s", subject->title.ptr, subject->capture->format);
     if (heap->runs > 1)
         hl_buf_printf(&text, ", the mean of %zu runs", heap->runs);
@@ -89,7 +89,6 @@ static void say_totals(const summary *work, const hl_subject *subject)
     if (hl_doubts_find(&subject->capture->doubts, HL_UNSEEN_HEAP))
         hl_buf_add_text(&text, " That is only part of the program's memory; the reason is below.");
     hl_document_say(document, HL_PART_PARAGRAPH, "%s", hl_buf_cstr(&text));
-    hl_buf_free(&text);
 }
 
 /* Each mark is the highest moment of its stretch of time, or else the one before. */
@@ -104,7 +103,7 @@ static void add_sparkline(const summary *work, const double *bytes)
     if (count < 2 || most == 0)
         return;
     size_t width = HL_MIN(count, SPARK_WIDTH);
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     for (size_t mark = 1, next = 0; mark <= width; mark++) {
         double until_ns = (double)moments[count - 1].ns * ((double)mark / (double)width);
         double height = next && (double)moments[next].ns > until_ns ? bytes[next - 1] : 0;
@@ -120,7 +119,6 @@ static void add_sparkline(const summary *work, const double *bytes)
                     hl_document_duration(document, moments[count - 1].ns),
                     work->heap->runs > 1 ? "its peak of " : "", size_text(work, most));
     hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
-    hl_buf_free(&line);
 }
 
 static void say_resident(const summary *work)
@@ -181,7 +179,7 @@ static void add_section(const summary *work, section part)
         {NULL, "Line"}};
     hl_document_say(work->document, HL_PART_HEADING, "%s", part.title);
     hl_table *table = hl_document_table(work->document, NULL, columns, HL_COUNT(columns));
-    hl_ids ranked = hl_heap_rank(heap, part.figure);
+    HL_AUTOFREE hl_ids ranked = hl_heap_rank(heap, part.figure);
     for (size_t i = 0; i < HL_MIN(ranked.len, SITES_SHOWN); i++) {
         const hl_heap_site *site = &heap->sites.at[ranked.at[i]];
         hl_estimate figure = site->figures[part.figure];
@@ -192,7 +190,6 @@ static void add_section(const summary *work, section part)
                                              whole(site->figures[part.beside].value),
                                              hl_text(site->function), line_text(work, site)});
     }
-    free(ranked.at);
 }
 
 static void add_growth(const summary *work, const hl_heap_growths *growths)
@@ -225,10 +222,10 @@ static void add_sections(const summary *work, const hl_heap_growths *growths)
     const hl_heap_sites *heap = work->heap;
     const char *peak = "Held at the peak";
     if (work->history->moments.len && heap->runs == 1)
-        peak = hl_str_printf(&work->document->arena, "%s, %s after the start", peak,
-                             hl_document_duration(
-                                 work->document, work->history->moments.at[work->history->peak].ns))
-                   .ptr;
+        peak =
+            hl_cstr_printf(&work->document->arena, "%s, %s after the start", peak,
+                           hl_document_duration(work->document,
+                                                work->history->moments.at[work->history->peak].ns));
     add_section(work, (section){peak, HL_HEAP_AT_PEAK, "Held", HL_HEAP_AT_END, "At the end"});
     add_growth(work, growths);
     if (is_notable(heap, HL_HEAP_AT_END, HL_HEAP_AT_PEAK))
@@ -266,7 +263,7 @@ static size_t put_figures(const summary *work, const hl_estimate *figures, hl_fi
             continue;
         const char *name = hl_heap_figure_name(i);
         fields[count++] = (hl_field){name, whole(figures[i].value)};
-        fields[count++] = (hl_field){hl_str_printf(&work->document->arena, "%s_margin", name).ptr,
+        fields[count++] = (hl_field){hl_cstr_printf(&work->document->arena, "%s_margin", name),
                                      hl_real(round(hl_heap_margin(figures[i])))};
     }
     return count;
@@ -277,16 +274,15 @@ static void list_sites(const summary *work, const hl_heap_growths *growths)
 {
     enum { LISTED = 1, GROWS = 2, OTHER_FIELDS = 4 };
     const hl_heap_sites *heap = work->heap;
-    uint8_t *marks = HL_NEW(uint8_t, heap->sites.len);
-    hl_ids order = {0};
+    HL_AUTOFREE uint8_t *marks = HL_NEW(uint8_t, heap->sites.len);
+    HL_AUTOFREE hl_ids order = {0};
     for (hl_heap_figure figure = 0; figure < HL_HEAP_FIGURES; figure++) {
-        hl_ids ranked = hl_heap_rank(heap, figure);
+        HL_AUTOFREE hl_ids ranked = hl_heap_rank(heap, figure);
         for (size_t i = 0; i < HL_MIN(ranked.len, SITES_FOR_PROGRAMS); i++)
             if (!marks[ranked.at[i]]) {
                 marks[ranked.at[i]] = LISTED;
                 HL_PUSH(order, ranked.at[i]);
             }
-        free(ranked.at);
     }
     for (size_t i = 0; i < growths->len; i++) {
         if (!marks[growths->at[i].site])
@@ -310,8 +306,6 @@ static void list_sites(const summary *work, const hl_heap_growths *growths)
             cells[k] = fields[k].value;
         hl_table_add_row(table, cells);
     }
-    free(order.at);
-    free(marks);
 }
 
 static void list_totals(const summary *work, const double *bytes)
@@ -347,8 +341,8 @@ bool hl_summarise_heap(hl_document *document, const hl_subject *subject,
     summary work = {document, &heap, &profile->heap};
     for (hl_heap_figure i = 0; i < HL_HEAP_FIGURES; i++)
         work.is_sampled |= has_error(heap.totals[i]);
-    double *bytes = hl_heap_live_bytes(&heap, NULL, 0);
-    hl_heap_growths growths = hl_heap_find_growth(&heap);
+    HL_AUTOFREE double *bytes = hl_heap_live_bytes(&heap, NULL, 0);
+    HL_AUTOFREE hl_heap_growths growths = hl_heap_find_growth(&heap);
     say_totals(&work, subject);
     add_sparkline(&work, bytes);
     say_resident(&work);
@@ -356,8 +350,6 @@ bool hl_summarise_heap(hl_document *document, const hl_subject *subject,
     say_wrappers(&work);
     list_totals(&work, bytes);
     list_sites(&work, &growths);
-    free(growths.at);
-    free(bytes);
     hl_heap_sites_free(&heap);
     return true;
 }

@@ -16,10 +16,7 @@ hl_fixed hl_own_weight(const hl_view *own)
 
 static bool has_lines(const hl_profile *profile)
 {
-    for (size_t i = 0; i < profile->frames.len; i++)
-        if (profile->frames.at[i].line)
-            return true;
-    return false;
+    return HL_ANY(i, profile->frames.len, profile->frames.at[i].line);
 }
 
 /* Appends the place of the function's heaviest line, if it has one. */
@@ -44,8 +41,8 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
 {
     options.by = HL_BY_LINE;
     options.leaves_only = true;
-    hl_view lines = {0};
-    hl_ranking by_line = {0};
+    HL_AUTO(hl_view) lines = {0};
+    HL_AUTOFREE hl_ranking by_line = {0};
     if (has_lines(own->profile) &&
         hl_view_build(own->profile, &options, NULL, &lines, HL_UNREPORTED))
         by_line = hl_rank(&lines, &(hl_ranking_options){0});
@@ -54,7 +51,7 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
                                  {NULL, "Total", weight}, {NULL, "Total %", HL_AS_PERCENT},
                                  {NULL, "Function"},      {NULL, "Hottest line"}};
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
         const hl_ranked *row = &ranking->at[i];
         hl_str name = hl_view_name(own, row->function);
@@ -66,9 +63,6 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
                          hl_exact(row->total), hl_real(hl_fixed_share(row->total, own->total)),
                          hl_text(name), hl_text_or_null(hl_str_trim_start(hl_buf_str(&line)))});
     }
-    hl_buf_free(&line);
-    free(by_line.at);
-    hl_view_free(&lines);
 }
 
 static void describe_homes(hl_document *document, const hl_strings *homes, const char *pattern,
@@ -87,8 +81,8 @@ static void describe_homes(hl_document *document, const hl_strings *homes, const
 
 void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *pattern)
 {
-    hl_ranking ranking = hl_rank(own, &(hl_ranking_options){.most = LEADERS_NAMED});
-    hl_strings homes = {0};
+    HL_AUTOFREE hl_ranking ranking = hl_rank(own, &(hl_ranking_options){.most = LEADERS_NAMED});
+    HL_AUTO(hl_strings) homes = {0};
     for (size_t i = 0; i < ranking.len; i++) {
         hl_str home = hl_home_of_function(own, ranking.at[i].function);
         if (home.len)
@@ -99,7 +93,7 @@ void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *p
         hl_table_add_row(table, (hl_value[]){hl_text(hl_strings_get(&homes, id))});
     hl_document_field(document, "own_code", hl_nested(HL_VALUE_ROWS, table));
 
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     describe_homes(document, &homes, pattern, &text);
     hl_fixed outside = own->total - hl_own_weight(own);
     if (outside)
@@ -115,7 +109,4 @@ void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *p
     else
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "No function seems to be your own; --own-code REGEX says which are.");
-    hl_buf_free(&text);
-    hl_strings_free(&homes);
-    free(ranking.at);
 }

@@ -33,10 +33,8 @@ static bool try_source_roots(hl_arena *arena, const char *project, hl_str path, 
                                         "src/main/scala",
                                         "src/test/scala",
                                         "src"};
-    for (size_t i = 0; i < HL_COUNT(roots); i++)
-        if (try_path(hl_cstr_printf(arena, "%s/%s/%s", project, roots[i], path.ptr), out))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(roots),
+                  try_path(hl_cstr_printf(arena, "%s/%s/%s", project, roots[i], path.ptr), out));
 }
 
 /* A class of the JVM names its source from the root of its packages, which Maven, Gradle and sbt
@@ -45,7 +43,7 @@ static bool try_jvm_project(hl_arena *arena, const char *folder, hl_str path, hl
 {
     if (path.ptr[0] == '/' || !hl_str_ends_in(path, ".java .kt .scala"))
         return false;
-    hl_arena scratch = {0};
+    HL_AUTO(hl_arena) scratch = {0};
     hl_paths modules = {0};
     bool found = try_path(hl_path_join(&scratch, folder, path.ptr), out) ||
                  try_source_roots(&scratch, folder, path, out);
@@ -59,7 +57,6 @@ static bool try_jvm_project(hl_arena *arena, const char *folder, hl_str path, hl
         hl_str_take(&place, HL_S("./"));
         out->path = hl_str_copy(arena, place).ptr;
     }
-    hl_arena_free(&scratch);
     return found;
 }
 
@@ -69,13 +66,10 @@ static bool try_jvm_class(hl_arena *arena, const char *folder, hl_str class, hl_
     if (hl_str_contains(class, HL_S("/")))
         return false;
     hl_str outer = hl_str_before(class, HL_S("$"));
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     for (size_t i = 0; i < outer.len; i++)
         hl_buf_add_byte(&path, (char)(outer.ptr[i] == '.' ? '/' : outer.ptr[i]));
-    bool found =
-        try_jvm_project(arena, folder, hl_str_printf(arena, "%s.java", hl_buf_cstr(&path)), out);
-    hl_buf_free(&path);
-    return found;
+    return try_jvm_project(arena, folder, hl_str_printf(arena, "%s.java", hl_buf_cstr(&path)), out);
 }
 
 hl_source_file hl_source_file_open(hl_arena *arena, const char *folder, hl_str path)

@@ -58,9 +58,9 @@ static void add_lines(hl_document *document, hl_table *rows, const hl_view *view
 {
     static const hl_ranked nothing;
     hl_table *listing = hl_add_listing(document, view, "Source");
-    hl_ids shown = hl_source_lines_shown(view, part, &file->lines);
+    HL_AUTOFREE hl_ids shown = hl_source_lines_shown(view, part, &file->lines);
     hl_str function = hl_view_function(view, part->lines.at->function).source.function;
-    hl_buf scratch = {0};
+    HL_AUTO(hl_buf) scratch = {0};
     size_t next = 0;
     for (size_t i = 0; i < shown.len; i++) {
         uint32_t number = shown.at[i];
@@ -86,8 +86,6 @@ static void add_lines(hl_document *document, hl_table *rows, const hl_view *view
         else
             hl_list_line(listing, view, weights, hl_text(HL_S("")), HL_S("(on no known line)"));
     }
-    hl_buf_free(&scratch);
-    free(shown.at);
 }
 
 static void add_part(lister *work, const hl_source_part *part, hl_str function)

@@ -22,7 +22,7 @@ static void add_hot_path(hl_document *document, const char *key, const char *whe
     const hl_column all_columns[] = {{"name"}, {"self"}, {"total"}};
     const hl_column shown_columns[] = {
         {NULL, "Total", weight}, {NULL, "%", HL_AS_PERCENT}, {NULL, "Function"}};
-    hl_call_tree path = hl_hot_path(view);
+    HL_AUTOFREE hl_call_tree path = hl_hot_path(view);
     hl_table *all = hl_document_table(document, key, all_columns, HL_COUNT(all_columns));
     size_t first_shown = path.len - HL_MIN(path.len, PATH_SHOWN);
     const char *title = view->profile->calls.len ? "Estimated hottest path" : "Hottest path";
@@ -45,7 +45,6 @@ static void add_hot_path(hl_document *document, const char *key, const char *whe
                                              hl_real(hl_fixed_share(step->total, view->total)),
                                              hl_text(label)});
     }
-    free(path.at);
 }
 
 static hl_table *add_ranking_for_programs(hl_document *document, const char *key,
@@ -121,8 +120,7 @@ static void add_phases(hl_document *document, const hl_view *view)
     if (phases.len)
         hl_document_say(document, HL_PART_HEADING, "Phases");
     hl_table *table = hl_document_table(document, "phases", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < phases.len; i++) {
-        const hl_profile_phase *phase = &phases.at[i];
+    HL_EACH (const hl_profile_phase, phase, phases) {
         bool in_seconds = HL_LAST(phases).to_ns > 2000000000;
         double unit_ns = in_seconds ? 1e9 : 1e6;
         const char *unit = in_seconds ? "s" : "ms";
@@ -148,7 +146,7 @@ static void add_threads(hl_document *document, const hl_profile *profile, hl_vie
         hl_document_table(document, "threads", &(hl_column){"name"}, 1);
         return;
     }
-    hl_ranking ranking = hl_rank(&view, &(hl_ranking_options){0});
+    HL_AUTOFREE hl_ranking ranking = hl_rank(&view, &(hl_ranking_options){0});
     if (ranking.len > THREADS_SHOWN)
         hl_document_say(document, HL_PART_HEADING, "Threads (the busiest %d of %zu names)",
                         THREADS_SHOWN, ranking.len);
@@ -156,7 +154,6 @@ static void add_threads(hl_document *document, const hl_profile *profile, hl_vie
         hl_document_say(document, HL_PART_HEADING, "Threads");
     hl_add_ranking(document, NULL, &view, HL_BY_THREAD, &ranking, THREADS_SHOWN);
     add_ranking_for_programs(document, "threads", &view, HL_BY_THREAD, &ranking, SIZE_MAX);
-    free(ranking.at);
     hl_view_free(&view);
 }
 
@@ -181,7 +178,7 @@ static bool add_findings(hl_document *document, const hl_capture *capture, const
 
 static void add_next_steps(hl_document *document, const hl_subject *subject, hl_str function)
 {
-    hl_buf word = {0};
+    HL_AUTO(hl_buf) word = {0};
     hl_escape_shell(&word, function.len <= 80 ? function : HL_S("NAME"));
     hl_document_say(document, HL_PART_HEADING, "Next");
     if (hl_profile_has_metric(subject->capture->profile, HL_S(HL_WAKE_METRIC)))
@@ -191,7 +188,6 @@ static void add_next_steps(hl_document *document, const hl_subject *subject, hl_
     hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", subject->files.ptr);
     hl_document_say(document, HL_PART_COMMAND, "hotlap top %s --callers %s", subject->files.ptr,
                     hl_buf_cstr(&word));
-    hl_buf_free(&word);
 }
 
 static void add_title(hl_document *document, const hl_subject *subject, const hl_view *view)
@@ -208,7 +204,7 @@ static void add_title(hl_document *document, const hl_subject *subject, const hl
         hl_document_field(document, "finished_runs", hl_count(runs));
     hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s%s%s%s): %s", subject->title.ptr,
                     capture->format,
-                    runs > 1 ? hl_str_printf(&document->arena, ", %zu runs", runs).ptr : "",
+                    runs > 1 ? hl_cstr_printf(&document->arena, ", %zu runs", runs) : "",
                     duration_ns ? ", over " : "",
                     duration_ns ? hl_document_figure(document, duration, HL_AS_US) : "",
                     hl_describe_total(&document->arena, view).ptr);

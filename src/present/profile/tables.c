@@ -25,7 +25,7 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
         hl_buf_add_text(&text, " in ");
         hl_format_for_people(&text, hl_count(view->samples), HL_AS_NUMBER);
         hl_buf_printf(&text, " %s%s", view->counts_spans ? "span" : "sample",
-                      view->samples == 1 ? "" : "s");
+                      hl_plural(view->samples));
     }
     if (view->total != view->unfiltered_total) {
         hl_buf_add_text(&text, "; the filters keep ");
@@ -71,7 +71,7 @@ void hl_state_totals(hl_document *document, const hl_view *view)
 void hl_say_if_metric_is_empty(hl_document *document, const hl_view *view)
 {
     const hl_profile *profile = view->profile;
-    hl_buf others = {0};
+    HL_AUTO(hl_buf) others = {0};
     for (uint32_t i = 0; view->unfiltered_total == 0 && i < profile->metrics.len; i++) {
         const hl_metric *metric = &profile->metrics.at[i];
         if (metric->total == 0 || hl_metric_is_variance(profile, i))
@@ -84,7 +84,6 @@ void hl_say_if_metric_is_empty(hl_document *document, const hl_view *view)
                         "This metric is 0 in every sample. Choose one that has data with --metric: "
                         "%s.",
                         hl_buf_cstr(&others));
-    hl_buf_free(&others);
 }
 
 void hl_say_more(hl_document *document, size_t all, size_t shown)
@@ -124,7 +123,7 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
     enum { PLACE_COLUMNS = 3 };
     hl_table *table = hl_document_table(document, key, columns,
                                         HL_COUNT(columns) - (by == HL_BY_LINE ? 0 : PLACE_COLUMNS));
-    hl_buf line = {0};
+    HL_AUTO(hl_buf) line = {0};
     for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
         const hl_ranked *row = &ranking->at[i];
         hl_value name = hl_text(hl_view_name(view, row->function));
@@ -151,7 +150,6 @@ hl_table *hl_add_ranking(hl_document *document, const char *key, const hl_view *
         };
         hl_table_add_row(table, cells);
     }
-    hl_buf_free(&line);
     return table;
 }
 
@@ -173,7 +171,7 @@ static void add_tree_label(const hl_call_tree *tree, size_t index, const bool *h
 static bool *find_forks(const hl_call_tree *tree)
 {
     bool *has_siblings = HL_NEW(bool, tree->len);
-    hl_ids path = {0};
+    HL_AUTOFREE hl_ids path = {0};
     for (uint32_t i = 0; i < tree->len; i++) {
         uint32_t depth = tree->at[i].depth;
         if (depth < path.len)
@@ -181,7 +179,6 @@ static bool *find_forks(const hl_call_tree *tree)
         path.len = depth;
         HL_PUSH(path, i);
     }
-    free(path.at);
     return has_siblings;
 }
 
@@ -202,11 +199,11 @@ void hl_add_call_tree(hl_document *document, const hl_view *view,
                     : "Function (each is called by the one below; + marks a fork)"},
     };
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
-    hl_call_tree tree = hl_call_tree_build(view, options);
-    bool *has_siblings = find_forks(&tree);
+    HL_AUTOFREE hl_call_tree tree = hl_call_tree_build(view, options);
+    HL_AUTOFREE bool *has_siblings = find_forks(&tree);
     uint32_t top = options->function == HL_NONE;
-    hl_ids indents = {0};
-    hl_buf label = {0};
+    HL_AUTOFREE hl_ids indents = {0};
+    HL_AUTO(hl_buf) label = {0};
     bool partial = false;
     for (size_t i = 0; i < tree.len; i++) {
         const hl_branch *branch = &tree.at[i];
@@ -232,8 +229,4 @@ void hl_add_call_tree(hl_document *document, const hl_view *view,
     if (partial)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "Lighter branches are left out; --top 0 lists them all.");
-    hl_buf_free(&label);
-    free(indents.at);
-    free(has_siblings);
-    free(tree.at);
 }

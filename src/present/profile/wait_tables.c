@@ -61,13 +61,11 @@ static hl_value list_wakers(hl_document *document, const hl_wait_report *report,
 {
     static const hl_column columns[] = {{"stack"}, {"file"}, {"line"}, {"us"}};
     hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
-    for (size_t i = 0; i < site->wakers.len; i++) {
-        const hl_waker *waker = &site->wakers.at[i];
+    HL_EACH (const hl_waker, waker, site->wakers)
         hl_table_add_row(table, (hl_value[]){hl_text(text_of(report, waker->stack)),
                                              hl_text_or_null(text_of(report, waker->file)),
                                              waker->line ? hl_count(waker->line) : HL_NULL,
                                              us_of(waker->time)});
-    }
     return hl_nested(HL_VALUE_ROWS, table);
 }
 
@@ -76,8 +74,7 @@ static void list_sites(hl_document *document, const hl_wait_report *report)
     static const hl_column columns[] = {{"kind"}, {"name"},  {"file"}, {"line"},
                                         {"us"},   {"count"}, {"own"},  {"woken_by"}};
     hl_table *table = hl_document_table(document, "waits", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < report->sites.len; i++) {
-        const hl_wait_site *site = &report->sites.at[i];
+    HL_EACH (const hl_wait_site, site, report->sites)
         hl_table_add_row(table,
                          (hl_value[]){hl_text_of(kinds[site->kind].key),
                                       hl_text_or_null(text_of(report, site->function)),
@@ -85,7 +82,6 @@ static void list_sites(hl_document *document, const hl_wait_report *report)
                                       site->line ? hl_count(site->line) : HL_NULL,
                                       us_of(site->time), hl_count(site->count),
                                       hl_bool(site->is_own), list_wakers(document, report, site)});
-    }
 }
 
 /* People see the sites with at least this much time: a hundredth of the longest that is neither a
@@ -133,7 +129,7 @@ static void show_sites(hl_document *document, const hl_wait_report *report, bool
 static hl_str describe_waker(hl_document *document, const hl_wait_report *report,
                              const hl_waker *waker)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_str place = place_of(document, text_of(report, waker->file), waker->line);
     hl_str stack = text_of(report, waker->stack);
     for (size_t shown = 0; stack.len && shown < FRAMES_SHOWN; shown++) {
@@ -145,9 +141,7 @@ static hl_str describe_waker(hl_document *document, const hl_wait_report *report
         stack.len = split == HL_NOWHERE ? 0 : split;
     }
     hl_buf_add_text(&text, stack.len ? " ← …" : "");
-    hl_str copy = hl_str_copy(&document->arena, hl_buf_str(&text));
-    hl_buf_free(&text);
-    return copy;
+    return hl_str_copy(&document->arena, hl_buf_str(&text));
 }
 
 static void add_releases(hl_document *document, const hl_wait_report *report)

@@ -48,10 +48,9 @@ const char *hl_spell_change(hl_document *document, hl_change change, int places)
     if (!isfinite(change.change))
         return "unknown";
     if (isnan(change.low) || change.low == change.high)
-        return hl_str_printf(arena, "%+.*f%%", places, 100 * change.change).ptr;
-    return hl_str_printf(arena, "%+.*f%% (%+.*f%% to %+.*f%%)", places, 100 * change.change, places,
-                         100 * change.low, places, 100 * change.high)
-        .ptr;
+        return hl_cstr_printf(arena, "%+.*f%%", places, 100 * change.change);
+    return hl_cstr_printf(arena, "%+.*f%% (%+.*f%% to %+.*f%%)", places, 100 * change.change,
+                          places, 100 * change.low, places, 100 * change.high);
 }
 
 /* `change` is inconclusive, and has an interval from paired rounds. */
@@ -62,11 +61,10 @@ static void say_what_is_open(hl_document *document, const hl_bench_result *resul
     double seconds = ceil(needed * result->elapsed_s / (double)result->runs_of[0].len);
     const char *advice = "Settling it would take over half an hour, or a larger --min-change.";
     if (seconds <= LONGEST_ADVICE_S)
-        advice = hl_str_printf(&document->arena,
-                               "About %.0f rounds (--max-time %.0f) may settle it, or a larger "
-                               "--min-change.",
-                               needed, seconds)
-                     .ptr;
+        advice = hl_cstr_printf(&document->arena,
+                                "About %.0f rounds (--max-time %.0f) may settle it, or a larger "
+                                "--min-change.",
+                                needed, seconds);
     /* Rounded outwards, so as to claim no more than the interval does. */
     hl_document_say(document, HL_PART_ITEM,
                     "%.*s%s change below %+.1f%% or above %+.1f%% is ruled out. %s",
@@ -272,10 +270,9 @@ static void add_plots(hl_document *document, const hl_bench_result *result)
     }
     if (result->runs_of[0].len < 2 || !(low > 0 && high > low))
         return;
-    const char *axis = hl_str_printf(&document->arena, "%s to %s",
-                                     hl_document_figure(document, hl_real(low), HL_AS_SECONDS),
-                                     hl_document_figure(document, hl_real(high), HL_AS_SECONDS))
-                           .ptr;
+    const char *axis = hl_cstr_printf(&document->arena, "%s to %s",
+                                      hl_document_figure(document, hl_real(low), HL_AS_SECONDS),
+                                      hl_document_figure(document, hl_real(high), HL_AS_SECONDS));
     hl_table *table = NULL;
     for (size_t i = 0; i < result->count; i++) {
         hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
@@ -297,7 +294,7 @@ static void say_method(hl_document *document, const hl_bench_result *result)
     if (hl_bench_is_exact(result))
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%zu run%s of each command, in %s. A change under %g%% does not count.",
-                        rounds, rounds == 1 ? "" : "s", elapsed, 100 * result->question.margin);
+                        rounds, hl_plural(rounds), elapsed, 100 * result->question.margin);
     else if (result->count > 1 && !result->paired)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "One command after another, in %s. Ranges are 95%% intervals, widened for "
@@ -307,11 +304,11 @@ static void say_method(hl_document *document, const hl_bench_result *result)
         hl_document_say(document, HL_PART_PARAGRAPH,
                         "%zu round%s of random order in %s, %s. Ranges are 95%% intervals; a "
                         "change under %g%% does not count.",
-                        rounds, rounds == 1 ? "" : "s", elapsed, endings[result->ending],
+                        rounds, hl_plural(rounds), elapsed, endings[result->ending],
                         100 * result->question.margin);
     else
         hl_document_say(document, HL_PART_PARAGRAPH, "%zu run%s in %s, %s.", rounds,
-                        rounds == 1 ? "" : "s", elapsed, endings[result->ending]);
+                        hl_plural(rounds), elapsed, endings[result->ending]);
 }
 
 static void add_simulation(hl_document *document, const hl_bench_result *result)

@@ -65,9 +65,7 @@ static void say_functions(hl_document *document, const hl_range_details *details
     const hl_diff_row *rows[MOST_FUNCTIONS];
     size_t count = choose_functions(&explanation->diff, change, rows);
     size_t touched = hl_strings_count(&details->touched);
-    bool is_marked = false;
-    for (size_t i = 0; i < count; i++)
-        is_marked |= hl_is_touched(&details->touched, rows[i]->name);
+    bool is_marked = HL_ANY(i, count, hl_is_touched(&details->touched, rows[i]->name));
     if (!is_marked && touched > 1)
         hl_document_say(document, HL_PART_ITEM, "It edited %s%s.",
                         hl_strings_list(&details->touched, HL_MIN(touched, MOST_FUNCTIONS + 1),

@@ -159,20 +159,18 @@ void hl_write_board_json(const hl_board *board, hl_sink *sink)
 /* Whether the architecture has the workload of each of these rows of an earlier summary. */
 static bool has_workloads(const hl_board_arch *arch, hl_str rows, hl_buf *scratch)
 {
-    hl_strings names = {0};
+    HL_AUTO(hl_strings) names = {0};
     for (size_t i = 0; i < arch->row_count; i++)
         hl_strings_intern(&names, arch->rows[i].workload);
     size_t count = hl_strings_count(&names);
     for (hl_json_walk at = hl_json_walk_of(rows); hl_json_walk_next(&at);)
         hl_strings_intern(&names, hl_json_as_text(hl_json_member(at.value, "wl"), scratch));
-    bool has_all = hl_strings_count(&names) == count;
-    hl_strings_free(&names);
-    return has_all;
+    return hl_strings_count(&names) == count;
 }
 
 bool hl_board_updates(const hl_board *board, hl_str summary)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     put_question(&(hl_json_writer){&text, HL_JSON_SPACED}, board);
     bool updates = hl_str_contains(summary, hl_buf_str(&text));
     hl_json_walk at = hl_json_walk_of(hl_json_member(summary, "arch"));
@@ -184,6 +182,5 @@ bool hl_board_updates(const hl_board *board, hl_str summary)
         updates = i < board->arches.len &&
                   has_workloads(&board->arches.at[i], hl_json_member(at.value, "rows"), &text);
     }
-    hl_buf_free(&text);
     return updates && at.closed;
 }

@@ -118,12 +118,12 @@ static hl_table *start_table(report *self)
     hl_column columns[MOST_COLUMNS] = {
         [WORKLOAD] = {NULL, "workload"},
         [UNIT] = {NULL, "unit"},
-        [RATIO] = {NULL, hl_str_printf(arena, "× %s", baseline).ptr, .is_bold = true},
+        [RATIO] = {NULL, hl_cstr_printf(arena, "× %s", baseline), .is_bold = true},
         [SPREAD] = {NULL, "spread"},
-        [SECOND_RATIO] = {NULL, hl_str_printf(arena, "× %s", second).ptr},
+        [SECOND_RATIO] = {NULL, hl_cstr_printf(arena, "× %s", second)},
         [SUBJECT_COST] = {NULL,
-                          hl_str_printf(arena, "%s %s", name_of(self, sides->subject), unit).ptr},
-        [BASELINE_COST] = {NULL, hl_str_printf(arena, "%s %s", baseline, unit).ptr},
+                          hl_cstr_printf(arena, "%s %s", name_of(self, sides->subject), unit)},
+        [BASELINE_COST] = {NULL, hl_cstr_printf(arena, "%s %s", baseline, unit)},
     };
     size_t status = FIRST_FIGURE + hl_figure_count;
     for (size_t i = 0; i < hl_figure_count; i++)
@@ -310,9 +310,7 @@ static void add_arch(report *self, const hl_board_arch *arch)
     end_heading(self, 2);
     add_headline(self, arch);
     add_table(self, arch, false);
-    bool has_startup = false;
-    for (size_t i = 0; i < arch->row_count; i++)
-        has_startup |= arch->rows[i].is_startup;
+    bool has_startup = HL_ANY(i, arch->row_count, arch->rows[i].is_startup);
     if (has_startup) {
         hl_document_say(self->document, HL_PART_PARAGRAPH,
                         "Idling after start-up, in CPU ms for each second. These are outside the "

@@ -76,7 +76,7 @@ void hl_tabulate_board(const hl_board *board, hl_document *document)
         {"x_ship"}, {"subject_cpu"}, {"baseline_cpu"}, {"x_rss"}, {"status"},    {"verdict"},
     };
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
-    hl_buf status = {0};
+    HL_AUTO(hl_buf) status = {0};
     for (size_t a = 0; a < board->arches.len; a++) {
         const hl_board_arch *arch = &board->arches.at[a];
         for (size_t i = 0; i < arch->row_count; i++) {
@@ -94,7 +94,6 @@ void hl_tabulate_board(const hl_board *board, hl_document *document)
                                           hl_text_of(hl_verdict_name(row->verdict))});
         }
     }
-    hl_buf_free(&status);
 }
 
 void hl_report_suite(hl_document *document, const hl_board *board, const char *output,
@@ -107,9 +106,8 @@ void hl_report_suite(hl_document *document, const hl_board *board, const char *o
                     planned);
     if (board->arches.len)
         summarise_board(board, document);
-    hl_buf word = {0};
+    HL_AUTO(hl_buf) word = {0};
     hl_escape_shell(&word, hl_str_of(output));
     hl_document_say(document, HL_PART_PARAGRAPH, "For the scoreboard and its history:");
     hl_document_say(document, HL_PART_COMMAND, "hotlap board results here=%s", hl_buf_cstr(&word));
-    hl_buf_free(&word);
 }

@@ -130,7 +130,7 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
                     "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
                     explanation->waiting
                         ? "Computing does not account for it. Time spent waiting"
-                        : hl_str_printf(&document->arena, "Sampled %s", diff->metric.ptr).ptr,
+                        : hl_cstr_printf(&document->arena, "Sampled %s", diff->metric.ptr),
                     describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
                     describe(document, explanation, diff->totals[HL_BASE], false).ptr,
                     diff->captures[HL_BASE], introduce_rows(diff));
@@ -156,8 +156,7 @@ void hl_report_explanations(hl_document *document, const hl_bench_result *result
     static const hl_column columns[] = {{"command"}, {"base"},  {"metric"},    {"unit"},
                                         {"rows"},    {"lines"}, {"benchmark"}, {"per_iteration"}};
     hl_table *table = hl_document_table(document, "explanations", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < explanations->len; i++) {
-        const hl_explanation *explanation = &explanations->at[i];
+    HL_EACH (const hl_explanation, explanation, *explanations) {
         const hl_subject_spec *spec = &result->subjects[explanation->subject];
         hl_table_add_row(
             table, (hl_value[]){hl_text(hl_str_of(spec->label)),

@@ -36,14 +36,11 @@ void hl_report_harness_figures(hl_document *document, const hl_bench_result *res
     for (size_t side = 0; side < result->count; side++) {
         const hl_runs *runs = sides[side].runs;
         hl_table_add_row(commands, (hl_value[]){hl_text_of(labels[side])});
-        for (size_t i = 0; i < runs->failures.len; i++) {
-            const hl_run_failure *one = &runs->failures.at[i];
+        HL_EACH (const hl_run_failure, one, runs->failures)
             hl_table_add_row(failures, (hl_value[]){hl_count(side),
                                                     hl_text(hl_runs_text(runs, one->run.benchmark)),
                                                     hl_bool(one->timed)});
-        }
-        for (size_t i = 0; i < runs->measurements.len; i++) {
-            const hl_measurement *one = &runs->measurements.at[i];
+        HL_EACH (const hl_measurement, one, runs->measurements) {
             hl_str round = hl_measurement_label(runs, one, HL_S(HL_ROUND_LABEL));
             hl_table_add_row(figures, (hl_value[]){hl_count(side),
                                                    hl_text(hl_runs_text(runs, one->benchmark)),

@@ -43,8 +43,7 @@ static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
     };
     hl_table *table = hl_document_table(document, "benchmarks", columns, HL_COUNT(columns));
     doubts found = {0};
-    for (size_t i = 0; i < runs->all.len; i++) {
-        const hl_run_series *series = &runs->all.at[i];
+    HL_EACH (const hl_run_series, series, runs->all) {
         hl_series_spread spread = hl_series_spread_of(series);
         hl_table_add_row(table, (hl_value[]){
                                     hl_text(series->name),
@@ -66,7 +65,7 @@ static doubts add_benchmarks(hl_document *document, const hl_run_table *runs)
 
 static void say_other_metrics(hl_document *document, const hl_run_table *table)
 {
-    hl_buf names = {0};
+    HL_AUTO(hl_buf) names = {0};
     for (size_t i = 0; i < table->runs->metrics.len; i++) {
         hl_str name = hl_runs_text(table->runs, table->runs->metrics.at[i].name);
         if (!hl_str_eq(name, table->metric))
@@ -74,7 +73,6 @@ static void say_other_metrics(hl_document *document, const hl_run_table *table)
     }
     if (names.len)
         hl_document_say(document, HL_PART_PARAGRAPH, "--metric also takes: %s.", names.ptr);
-    hl_buf_free(&names);
 }
 
 static void add_failures(hl_document *document, const hl_run_table *runs)
@@ -105,7 +103,7 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
     hl_document_field(document, "unit", hl_text(table->unit));
     hl_document_say(document, HL_PART_HEADING, "%s: %s results, %s of %zu benchmark%s",
                     subject->title.ptr, subject->capture->format, table->metric.ptr, count,
-                    count == 1 ? "" : "s");
+                    hl_plural(count));
     doubts found = add_benchmarks(document, table);
     say_other_metrics(document, table);
     add_failures(document, table);

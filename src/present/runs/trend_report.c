@@ -102,7 +102,7 @@ static int newest_first(const void *context, uint32_t a, uint32_t b)
 static void say_how_to_bisect(hl_document *document, const hl_trends *trends, const findings *found,
                               const uint32_t *order, size_t count)
 {
-    hl_strings commands = {0};
+    HL_AUTO(hl_strings) commands = {0};
     for (size_t i = 0; i < count; i++)
         hl_strings_intern(&commands, bisect_command(&document->arena, trends, found->at[order[i]]));
     if (hl_strings_count(&commands) > 1)
@@ -111,7 +111,6 @@ static void say_how_to_bisect(hl_document *document, const hl_trends *trends, co
             "To find the commit and its functions, fill in how to build and what to time:");
     for (uint32_t id = 1; id < hl_strings_count(&commands); id++)
         hl_document_say(document, HL_PART_COMMAND, "%s", hl_strings_get(&commands, id).ptr);
-    hl_strings_free(&commands);
 }
 
 static void show_steps(hl_document *document, const hl_trends *trends, const findings *found,
@@ -123,7 +122,7 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
     };
     hl_arena *arena = &document->arena;
     hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
-    uint32_t *order = hl_sorted_ids(found->len, newest_first, found->at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(found->len, newest_first, found->at);
     for (size_t i = 0; i < HL_MIN(found->len, rows); i++) {
         finding one = found->at[order[i]];
         hl_change change = one.step->change;
@@ -147,7 +146,6 @@ static void show_steps(hl_document *document, const hl_trends *trends, const fin
         hl_document_say(document, HL_PART_PARAGRAPH, "There are %zu older ones; --top 0 shows all.",
                         found->len - rows);
     say_how_to_bisect(document, trends, found, order, HL_MIN(found->len, rows));
-    free(order);
 }
 
 static void add_series(hl_document *document, const hl_trends *trends, size_t rows)
@@ -198,8 +196,8 @@ static void tell_drift(hl_document *document, const hl_trends *trends, size_t ro
 
 void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_document *document)
 {
-    findings steps = {0};
-    findings jumps = {0};
+    HL_AUTOFREE findings steps = {0};
+    HL_AUTOFREE findings jumps = {0};
     size_t longest = 0;
     for (size_t i = 0; i < trends->all.len; i++) {
         const hl_trend *trend = &trends->all.at[i];
@@ -212,10 +210,9 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
     add_data(document, "changes", trends, &steps);
     add_data(document, "jumps", trends, &jumps);
     hl_document_say(document, HL_PART_HEADING, "%.*s: %zu step%s%s in %zu series",
-                    HL_STR_ARG(title), steps.len, steps.len == 1 ? "" : "s",
-                    jumps.len ? hl_str_printf(&document->arena, " and %zu jump%s", jumps.len,
-                                              jumps.len == 1 ? "" : "s")
-                                    .ptr
+                    HL_STR_ARG(title), steps.len, hl_plural(steps.len),
+                    jumps.len ? hl_cstr_printf(&document->arena, " and %zu jump%s", jumps.len,
+                                               hl_plural(jumps.len))
                               : "",
                     trends->all.len);
     if (longest < 6 && !jumps.len)
@@ -231,6 +228,4 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
     if (trends->other_metrics.len)
         hl_document_say(document, HL_PART_PARAGRAPH, "--metric shows the others: %s, or all.",
                         trends->other_metrics.ptr);
-    free(steps.at);
-    free(jumps.at);
 }

@@ -106,7 +106,7 @@ static void add_remarks(hl_document *document, const hl_gc_report *gc)
     if (gc->capacity)
         hl_document_say(document, HL_PART_ITEM,
                         "%zu worker%s ran packets for %s of the pauses' time (least %s, most %s).",
-                        gc->workers, gc->workers == 1 ? "" : "s",
+                        gc->workers, hl_plural(gc->workers),
                         hl_document_percent(document, hl_fixed_share(gc->busy, gc->capacity)),
                         hl_document_percent(document, gc->least_busy),
                         hl_document_percent(document, gc->most_busy));
@@ -125,8 +125,8 @@ static void add_remarks(hl_document *document, const hl_gc_report *gc)
         hl_document_say(document, HL_PART_ITEM,
                         "Left out for want of a true end: %" PRIu64 " pause%s and %" PRIu64
                         " packet%s.",
-                        gc->untimed_pauses, gc->untimed_pauses == 1 ? "" : "s", gc->untimed_packets,
-                        gc->untimed_packets == 1 ? "" : "s");
+                        gc->untimed_pauses, hl_plural(gc->untimed_pauses), gc->untimed_packets,
+                        hl_plural(gc->untimed_packets));
 }
 
 bool hl_add_gc_sections(hl_document *document, const hl_trace *trace, const hl_span_scope *scope)

@@ -69,7 +69,7 @@ static hl_value list_host_spans(hl_document *document, const hl_gpu_idleness *id
 static void say_idleness(hl_document *document, const hl_gpu_device *device, int64_t idle)
 {
     const hl_gpu_idleness *idleness = &device->idleness;
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     for (size_t i = 0; i < HL_IDLE_CAUSES; i++)
         if (idleness->by_cause[i] > idle / 100)
             hl_buf_printf(&text, "%s%s %s", text.len ? ", " : "",
@@ -85,7 +85,6 @@ static void say_idleness(hl_document *document, const hl_gpu_device *device, int
                         "It communicates for %s, and computes during %s of that.",
                         hl_document_duration(document, idleness->communication),
                         share_of(document, idleness->overlapped, idleness->communication));
-    hl_buf_free(&text);
 }
 
 static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
@@ -142,11 +141,9 @@ static void list_sums(hl_document *document, const char *key, const hl_gpu_sums 
 {
     static const hl_column columns[] = {{"name"}, {"count"}, {"time_us"}, {"bytes"}};
     hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns) - !with_bytes);
-    for (size_t i = 0; i < sums->by_name.len; i++) {
-        const hl_gpu_sum *sum = &sums->by_name.at[i];
+    HL_EACH (const hl_gpu_sum, sum, sums->by_name)
         hl_table_add_row(table, (hl_value[]){hl_text(sum->name), hl_count(sum->count),
                                              hl_us_of_ns(sum->time), bytes_of(sum)});
-    }
 }
 
 static void show_sums(hl_document *document, const char *title, const hl_gpu_sums *sums,
@@ -176,7 +173,7 @@ static void show_sums(hl_document *document, const char *title, const hl_gpu_sum
 
 bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_span_scope *scope)
 {
-    hl_gpu_activity gpu = hl_measure_gpu(trace, scope);
+    HL_AUTO(hl_gpu_activity) gpu = hl_measure_gpu(trace, scope);
     bool any = gpu.devices.len || gpu.waits.all.count;
     if (any) {
         hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
@@ -193,6 +190,5 @@ bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_spa
         show_sums(document, "Top passes", &gpu.passes, WORK_SHOWN);
         show_sums(document, "Top copies and fills", &gpu.copies, COPIES_SHOWN);
     }
-    hl_gpu_activity_free(&gpu);
     return any;
 }

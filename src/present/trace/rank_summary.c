@@ -55,19 +55,18 @@ static void add_overview(const section *s)
         {"wait_us", ranks->matched.len ? us_of(ranks->others_wait) : HL_NULL},
     };
     hl_document_field(s->document, "collectives", hl_object(s->document, fields, HL_COUNT(fields)));
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_buf_printf(&text, "Ranks: %zu", ranks->all.len);
     if (ranks->world_size > ranks->all.len)
         hl_buf_printf(&text, " of %" PRIu64, ranks->world_size);
     if (ranks->matched.len)
         hl_buf_printf(&text, ", with %zu collective%s in ", ranks->matched.len,
-                      ranks->matched.len == 1 ? "" : "s");
+                      hl_plural(ranks->matched.len));
     if (ranks->matched.len && ranks->by_step)
-        hl_buf_printf(&text, "%zu step%s of ", ranks->steps, ranks->steps == 1 ? "" : "s");
+        hl_buf_printf(&text, "%zu step%s of ", ranks->steps, hl_plural(ranks->steps));
     if (ranks->matched.len)
         hl_buf_add_text(&text, time_text(s, ranks->duration));
     hl_document_say(s->document, HL_PART_HEADING, "%s", hl_buf_cstr(&text));
-    hl_buf_free(&text);
 }
 
 static void explain_no_figures(const section *s)
@@ -75,10 +74,9 @@ static void explain_no_figures(const section *s)
     const hl_ranks *ranks = s->ranks;
     const char *cause = ranks->trace->dialect->no_collectives;
     if (ranks->repeated_rank != HL_NONE)
-        cause = hl_str_printf(&s->document->arena,
-                              "rank %" PRIu32 " has the same steps twice. Give one run's traces",
-                              ranks->repeated_rank)
-                    .ptr;
+        cause = hl_cstr_printf(&s->document->arena,
+                               "rank %" PRIu32 " has the same steps twice. Give one run's traces",
+                               ranks->repeated_rank);
     else if (ranks->unmatched_parts)
         cause = "their collectives do not match up. Check that the traces are of the same steps "
                 "of one run";
@@ -138,7 +136,7 @@ static bool is_unmeasured(const hl_ranks *ranks, size_t index)
 
 static void list_ranks(const section *s, const char *lead, bool (*wanted)(const hl_ranks *, size_t))
 {
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     size_t count = 0;
     for (size_t i = 0; i < s->ranks->all.len; i++)
         if (wanted(s->ranks, i) && count++ < NUMBERS_LISTED)
@@ -146,9 +144,8 @@ static void list_ranks(const section *s, const char *lead, bool (*wanted)(const 
     if (count > NUMBERS_LISTED)
         hl_buf_printf(&list, " and %zu more", count - NUMBERS_LISTED);
     if (count)
-        hl_document_say(s->document, HL_PART_ITEM, "%s: rank%s %s.", lead, count == 1 ? "" : "s",
+        hl_document_say(s->document, HL_PART_ITEM, "%s: rank%s %s.", lead, hl_plural(count),
                         hl_buf_cstr(&list));
-    hl_buf_free(&list);
 }
 
 static void add_straggler(const section *s)
@@ -213,8 +210,7 @@ static void add_rank_data(const section *s)
                                         {"wait_us"},    {"caused_wait_us"}, {"behind_us"},
                                         {"late_steps"}, {"straggles"},      {"clock_shift_us"}};
     hl_table *table = hl_document_table(s->document, "ranks", columns, HL_COUNT(columns));
-    for (size_t i = 0; i < s->ranks->all.len; i++) {
-        const hl_rank_figures *rank = &s->ranks->all.at[i];
+    HL_EACH (const hl_rank_figures, rank, s->ranks->all) {
         hl_value cells[] = {
             hl_count(rank->number),
             file_of(s->ranks, rank),
@@ -243,7 +239,7 @@ static void add_rank_table(const section *s)
     hl_document_say(s->document, HL_PART_HEADING, "Each rank%s, the furthest behind first",
                     ranks->by_step ? " in the mean step" : "");
     hl_table *table = hl_document_table(s->document, NULL, columns, HL_COUNT(columns));
-    uint32_t *order = hl_sorted_ids(ranks->all.len, most_behind_first, ranks->all.at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(ranks->all.len, most_behind_first, ranks->all.at);
     size_t measured = 0;
     for (size_t i = 0; i < ranks->all.len; i++) {
         const hl_rank_figures *rank = &ranks->all.at[order[i]];
@@ -258,7 +254,6 @@ static void add_rank_table(const section *s)
     if (measured > RANKS_SHOWN)
         hl_document_say(s->document, HL_PART_PARAGRAPH, "--json lists the %zu other ranks too.",
                         measured - RANKS_SHOWN);
-    free(order);
 }
 
 static void add_excess(const section *s)
@@ -323,7 +318,7 @@ static void add_section(hl_document *document, const hl_ranks *ranks, const hl_v
 
 bool hl_summarise_ranks(hl_document *document, const hl_trace *trace, const hl_span_scope *scope)
 {
-    hl_ranks ranks = hl_measure_ranks(trace, scope);
+    HL_AUTO(hl_ranks) ranks = hl_measure_ranks(trace, scope);
     bool several = ranks.all.len > 1;
     if (several)
         add_section(document, &ranks, scope->view);
@@ -332,6 +327,5 @@ bool hl_summarise_ranks(hl_document *document, const hl_trace *trace, const hl_s
                         "This is rank %" PRIu32 " of %" PRIu64
                         "; give the other ranks' traces with it to find a straggler.",
                         ranks.all.at->number, ranks.world_size);
-    hl_ranks_free(&ranks);
     return several;
 }

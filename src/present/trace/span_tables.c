@@ -32,8 +32,7 @@ void hl_add_span_ranking(hl_document *document, const char *key, const hl_span_r
         {NULL, headings[ranking->groups.grouping.key]},
     };
     hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns));
-    for (size_t i = 0; i < ranking->rows.len; i++) {
-        const hl_span_row *row = &ranking->rows.at[i];
+    HL_EACH (const hl_span_row, row, ranking->rows) {
         hl_value name = hl_text(hl_span_group_name(&ranking->groups, row->group));
         const hl_value cells[] = {
             name,

@@ -74,7 +74,7 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
     if (activity->gap_count)
         hl_document_say(document, HL_PART_HEADING, "Longest gaps");
     hl_table *table = hl_document_table(document, "gaps", columns, HL_COUNT(columns));
-    hl_span_groups names = hl_span_groups_by_name(trace, view, true);
+    HL_AUTO(hl_span_groups) names = hl_span_groups_by_name(trace, view, true);
     for (size_t i = 0; i < HL_MIN(activity->gap_count, shown); i++) {
         const hl_gap *gap = &activity->gaps[i];
         const hl_value cells[] = {
@@ -86,7 +86,6 @@ static void add_gaps(hl_document *document, const hl_trace *trace, const hl_acti
         };
         hl_table_add_row(table, cells);
     }
-    hl_span_groups_free(&names);
 }
 
 static void add_headline(hl_document *document, const hl_subject *subject,
@@ -110,8 +109,8 @@ static void add_headline(hl_document *document, const hl_subject *subject,
     hl_document_field(document, "damaged", hl_count(capture->damaged));
     hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
                     subject->title.ptr, capture->format,
-                    hl_document_count(document, ranking->spans), ranking->spans == 1 ? "" : "s",
-                    activity->tracks.len, activity->tracks.len == 1 ? "" : "s",
+                    hl_document_count(document, ranking->spans), hl_plural(ranking->spans),
+                    activity->tracks.len, hl_plural(activity->tracks.len),
                     hl_document_duration(document, are_apart ? recorded : duration),
                     are_apart ? ", without the time between the files" : remark);
 }
@@ -126,7 +125,7 @@ static void add_parallelism(hl_document *document, const hl_activity *activity, 
     hl_document_field(document, "parallelism", hl_real(mean));
     hl_document_say(document, HL_PART_PARAGRAPH,
                     "Parallelism: on average %.2f jobs ran at once, in %zu slot%s.", mean,
-                    activity->tracks.len, activity->tracks.len == 1 ? "" : "s");
+                    activity->tracks.len, hl_plural(activity->tracks.len));
 }
 
 static void add_advice(hl_document *document, const hl_subject *subject,

@@ -64,7 +64,7 @@ static void add_headline(hl_document *document, const hl_subject *subject, const
     if (has_steps)
         hl_document_say(document, HL_PART_PARAGRAPH, "%s: the mean of %zu '%s' step%s takes %s.",
                         subject->title.ptr, graph->steps.len, graph->step_name.ptr,
-                        graph->steps.len == 1 ? "" : "s", duration_of(document, length));
+                        hl_plural(graph->steps.len), duration_of(document, length));
     else
         hl_document_say(document, HL_PART_PARAGRAPH, "%s: %s takes %s.", subject->title.ptr,
                         graph->steps.len == 1 ? "the whole trace" : "the mean file",
@@ -80,7 +80,7 @@ static bool add_what_if(hl_document *document, const hl_graph *graph, const hl_w
     double change = predicted / length - 1;
     const hl_field fields[] = {{"length_us", us_of(predicted)}, {"change", hl_real(change)}};
     hl_document_field(document, "what_if", hl_object(document, fields, HL_COUNT(fields)));
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     for (size_t i = 0; i < options->change_count; i++)
         hl_buf_printf(&list, "%s'%s' × %g", i ? " and " : "",
                       hl_regex_pattern(options->changes[i].pattern), options->changes[i].factor);
@@ -91,7 +91,6 @@ static bool add_what_if(hl_document *document, const hl_graph *graph, const hl_w
     else
         hl_document_say(document, HL_PART_PARAGRAPH, "With %s it would take just as long.",
                         hl_buf_cstr(&list));
-    hl_buf_free(&list);
     return true;
 }
 
@@ -150,7 +149,7 @@ static void add_advice(hl_document *document, const hl_graph *graph, const hl_cr
     static const hl_column for_programs[] = {{"name"}, {"gain_us"}, {"pattern"}, {"cure"}};
     static const hl_column for_people[] = {
         {NULL, "Gain", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "If this were removed"}};
-    hl_advice_list list = hl_advise(graph, path);
+    HL_AUTOFREE hl_advice_list list = hl_advise(graph, path);
     if (list.len)
         hl_document_say(document, HL_PART_HEADING, "What each fix would gain, at most");
     hl_table *all = hl_document_table(document, "advice", for_programs, HL_COUNT(for_programs));
@@ -172,17 +171,15 @@ static void add_advice(hl_document *document, const hl_graph *graph, const hl_cr
                             cure);
         is_told[advice->trouble] = true;
     }
-    free(list.at);
 }
 
 static void doubt(hl_doubts *found, size_t count, const char *problem, const char *cure)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_buf_printf(&text, "%s: %zu", problem, count);
     if (count)
         hl_doubts_add(found,
                       (hl_doubt){HL_S("missing_links"), NAN, hl_buf_str(&text), hl_str_of(cure)});
-    hl_buf_free(&text);
 }
 
 static void doubt_stalls(hl_document *document, const hl_critical_path *path, hl_doubts *found)
@@ -212,7 +209,7 @@ static void add_links(hl_document *document, const hl_subject *subject, const hl
         {"inferred", hl_count(links->inferred)},
     };
     hl_document_field(document, "links", hl_object(document, fields, HL_COUNT(fields)));
-    hl_doubts found = {0};
+    HL_AUTO(hl_doubts) found = {0};
     doubt(&found, links->unlaunched, "GPU spans whose launch is not in the trace",
           "Record the CPU's calls along with the GPU's work, and keep the flows or the argument "
           "`correlation`.");
@@ -235,13 +232,12 @@ static void add_links(hl_document *document, const hl_subject *subject, const hl
           "Check that the threads share a clock, and that no two flows share an id.");
     doubt_stalls(document, path, &found);
     hl_add_doubts(document, subject->capture, &found);
-    hl_doubts_free(&found);
 }
 
 bool hl_report_why(hl_document *document, const hl_subject *subject, const hl_graph *graph,
                    const hl_why_options *options, hl_error *err)
 {
-    hl_critical_path path = hl_find_critical_path(graph, false);
+    HL_AUTO(hl_critical_path) path = hl_find_critical_path(graph, false);
     add_headline(document, subject, graph, path.length);
     bool ok = options->change_count == 0 || add_what_if(document, graph, options, path.length, err);
     if (ok) {
@@ -250,6 +246,5 @@ bool hl_report_why(hl_document *document, const hl_subject *subject, const hl_gr
         add_advice(document, graph, &path);
         add_links(document, subject, graph, &path);
     }
-    hl_critical_path_free(&path);
     return ok;
 }

@@ -54,8 +54,9 @@ static void put_doubts(hl_export_reader *reader, hl_buf *list)
 
 void hl_export_read_metadata(hl_export_reader *reader, hl_buf *list)
 {
-    hl_buf last = {0};
-    HL_VEC(size_t) open = {0}; /* The length of the path of each open object or array. */
+    HL_AUTO(hl_buf) last = {0};
+    HL_AUTOFREE HL_VEC(size_t) open = {
+        0}; /* The length of the path of each open object or array. */
     sqlite3_stmt *query = hl_database_select(&reader->db, "metadata", "key, value", "");
     while (hl_database_next(&reader->db, &query)) {
         hl_str path = hl_database_text(query, 0);
@@ -76,6 +77,4 @@ void hl_export_read_metadata(hl_export_reader *reader, hl_buf *list)
         hl_args_put_end(list);
     put_doubts(reader, list);
     hl_args_put_end(list);
-    free(open.at);
-    hl_buf_free(&last);
 }

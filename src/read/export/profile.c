@@ -38,8 +38,8 @@ static void read_frames(builder *self)
     enum { ID, FUNCTION, NAME, MODULE, SOURCE_FILE, LINE, KERNEL };
     static const uint32_t column_flags[] = {HL_FRAME_KERNEL, HL_FRAME_JIT, HL_FRAME_INLINED,
                                             HL_FRAME_UNKNOWN};
-    hl_map flags = details_by_frame(self, HL_DETAIL_FRAME_FLAGS);
-    hl_map start_lines = details_by_frame(self, HL_DETAIL_START_LINE);
+    HL_AUTO(hl_map) flags = details_by_frame(self, HL_DETAIL_FRAME_FLAGS);
+    HL_AUTO(hl_map) start_lines = details_by_frame(self, HL_DETAIL_START_LINE);
     sqlite3_stmt *query = hl_database_select(
         self->db, "frames",
         "id, function, full_name, module, file, line, kernel, jit, inlined, unknown", "");
@@ -61,8 +61,6 @@ static void read_frames(builder *self)
         hl_map_intern(&self->frames, (uint64_t)sqlite3_column_int64(query, ID), 0,
                       hl_profile_frame(self->profile, frame));
     }
-    hl_map_free(&flags);
-    hl_map_free(&start_lines);
 }
 
 static uint32_t stack_at(const builder *self, sqlite3_stmt *query, int column)
@@ -89,9 +87,9 @@ static void read_stacks(builder *self)
 
 static uint32_t tags_of(builder *self, hl_str object)
 {
-    hl_arena arena = {0};
-    hl_buf text = {0};
-    HL_VEC(hl_tag) tags = {0};
+    HL_AUTO(hl_arena) arena = {0};
+    HL_AUTO(hl_buf) text = {0};
+    HL_AUTOFREE HL_VEC(hl_tag) tags = {0};
     for (hl_json_walk at = hl_json_walk_of(object); hl_json_walk_next(&at);) {
         hl_tag tag = {hl_str_copy(&arena, hl_json_decode(at.key, &text))};
         hl_str value = hl_str_copy(&arena, hl_json_as_text(at.value, &text));
@@ -104,11 +102,7 @@ static uint32_t tags_of(builder *self, hl_str object)
     text.len = 0;
     if (tags.len)
         hl_tags_pack(tags.at, tags.len, &text);
-    uint32_t id = hl_profile_string(self->profile, hl_buf_str(&text));
-    free(tags.at);
-    hl_buf_free(&text);
-    hl_arena_free(&arena);
-    return id;
+    return hl_profile_string(self->profile, hl_buf_str(&text));
 }
 
 /* Negative if it is out of range. */

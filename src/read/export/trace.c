@@ -70,7 +70,7 @@ static void read_tracks(builder *self)
 {
     enum { ID, NAME, KIND, TID, PROCESS, PID, INPUT };
     hl_trace *trace = self->trace;
-    hl_map processes = {0};
+    HL_AUTO(hl_map) processes = {0};
     const char *order = hl_database_has_table(self->db, HL_DETAILS_TABLE)
                             ? "LEFT JOIN " HL_DETAILS_TABLE " AS d ON d.key = '" HL_DETAIL_TRACK
                               "' AND d.number = tracks.id ORDER BY d.rowid"
@@ -92,7 +92,6 @@ static void read_tracks(builder *self)
         trace->tracks.at[thread].name =
             name_unless_label(self, hl_database_text(query, NAME), track.name);
     }
-    hl_map_free(&processes);
 }
 
 /* Reads the first two columns, which are `track_id` and `ts`. */

@@ -237,16 +237,14 @@ static void take_line(reader *in, hl_str line)
 /* A benchmark keeps its target as a scope only if another target has one of the same name. */
 static void drop_needless_scopes(hl_runs *runs)
 {
-    uint32_t *scopes = HL_NEW(uint32_t, hl_strings_count(&runs->strings));
-    for (size_t i = 0; i < runs->measurements.len; i++) {
-        const hl_measurement *one = &runs->measurements.at[i];
+    HL_AUTOFREE uint32_t *scopes = HL_NEW(uint32_t, hl_strings_count(&runs->strings));
+    HL_EACH (const hl_measurement, one, runs->measurements) {
         uint32_t *known = &scopes[one->benchmark];
         *known = *known == 0 || *known == one->scope ? one->scope : HL_NONE;
     }
     for (size_t i = 0; i < runs->measurements.len; i++)
         if (scopes[runs->measurements.at[i].benchmark] != HL_NONE)
             runs->measurements.at[i].scope = 0;
-    free(scopes);
 }
 
 static bool commit(void *context, const hl_block *block, hl_error *err)

@@ -42,8 +42,8 @@ static const char *first_subfolder(hl_arena *arena, const char *folder)
  * which may hold other things too. */
 bool hl_criterion_detect_folder(const char *path)
 {
-    hl_arena arena = {0};
-    hl_buf scratch = {0};
+    HL_AUTO(hl_arena) arena = {0};
+    HL_AUTO(hl_buf) scratch = {0};
     bool found = name_in(&arena, path, "full_id", &scratch).len;
     hl_str below = HL_S("");
     for (int depth = 0; !found && path && depth <= DEEPEST_BENCHMARK; depth++) {
@@ -57,20 +57,18 @@ bool hl_criterion_detect_folder(const char *path)
         below = hl_str_printf(&arena, "%s/%.*s", below.ptr,
                               HL_STR_ARG(hl_str_basename(hl_str_of(path))));
     }
-    hl_buf_free(&scratch);
-    hl_arena_free(&arena);
     return found;
 }
 
 /* Adds all of its samples, or none. */
 static bool take_baseline(hl_runs *runs, const char *baseline, hl_arena *arena)
 {
-    hl_buf scratch = {0};
+    HL_AUTO(hl_buf) scratch = {0};
     hl_str name = name_in(arena, baseline, "full_id", &scratch);
     hl_str sample = hl_small_file_text(arena, hl_path_join(arena, baseline, "sample.json"));
     hl_json_walk iterations = hl_json_walk_of(hl_json_member(sample, "iters"));
     hl_json_walk times = hl_json_walk_of(hl_json_member(sample, "times"));
-    HL_VEC(double) seconds = {0};
+    HL_AUTOFREE HL_VEC(double) seconds = {0};
     bool ok = name.len > 0;
     while (ok && hl_json_walk_next(&iterations)) {
         ok = hl_json_walk_next(&times);
@@ -82,15 +80,13 @@ static bool take_baseline(hl_runs *runs, const char *baseline, hl_arena *arena)
         hl_runs_add(runs, name, HL_S(""));
         hl_runs_add_value(runs, 0, seconds.at[i]);
     }
-    free(seconds.at);
-    hl_buf_free(&scratch);
     return ok;
 }
 
 bool hl_criterion_read_folder(const char *path, const hl_read_request *request, hl_capture *out,
                               hl_error *err)
 {
-    hl_arena arena = {0};
+    HL_AUTO(hl_arena) arena = {0};
     hl_paths files = {0};
     const char *own = hl_path_join(&arena, path, NAMES_FILE);
     bool ok = true;
@@ -114,6 +110,5 @@ bool hl_criterion_read_folder(const char *path, const hl_read_request *request, 
         hl_notify(request->observer, HL_NOTICE_DAMAGE,
                   "%s: skipped benchmarks whose files are not whole: %llu, the first in %s", path,
                   (unsigned long long)out->damaged, first_damaged);
-    hl_arena_free(&arena);
     return ok;
 }

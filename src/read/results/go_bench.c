@@ -25,7 +25,7 @@ typedef struct {
  * such as "ns/op" or "text-bytes": "Benchmark 2 10 runs" is prose. */
 static bool detect(hl_str head)
 {
-    hl_go_lines lines = {head};
+    HL_AUTO(hl_go_lines) lines = {head};
     bool has_header = false;
     bool has_name = false; /* At the start of a line, or anywhere under the header. */
     bool found = false;
@@ -43,7 +43,6 @@ static bool detect(hl_str head)
                 (has_header || hl_str_contains(figures, HL_S("/")) ||
                  hl_str_contains(figures, HL_S("-")));
     }
-    hl_go_lines_free(&lines);
     return found;
 }
 
@@ -150,8 +149,7 @@ static void apply_unit(hl_runs *runs, hl_str line)
 {
     hl_str unit = hl_str_take_word(&line);
     for (hl_str word; (word = hl_str_take_word(&line)).len;) {
-        for (size_t i = 0; i < runs->metrics.len; i++) {
-            hl_run_metric *metric = &runs->metrics.at[i];
+        HL_EACH (hl_run_metric, metric, runs->metrics) {
             if (!hl_str_eq(hl_runs_text(runs, metric->unit), unit))
                 continue;
             if (hl_str_starts(word, HL_S("better=")))

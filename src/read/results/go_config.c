@@ -76,7 +76,7 @@ void hl_go_config_part_scopes(const hl_go_config *config, hl_runs *runs)
             parts[key] |= value_of(config, i, key) != value_of(config, first, key);
     }
     hl_map_free(&firsts);
-    hl_buf scope = {0};
+    HL_AUTO(hl_buf) scope = {0};
     for (size_t i = 0; i < runs->measurements.len; i++) {
         hl_measurement *one = &runs->measurements.at[i];
         scope.len = 0;
@@ -88,7 +88,6 @@ void hl_go_config_part_scopes(const hl_go_config *config, hl_runs *runs)
                               hl_strings_get(&config->values, value_of(config, i, key)).ptr);
         one->scope = hl_strings_intern(&runs->strings, hl_buf_str(&scope));
     }
-    hl_buf_free(&scope);
 }
 
 void hl_go_config_free(hl_go_config *config)

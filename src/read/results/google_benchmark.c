@@ -149,9 +149,8 @@ static benchmark_rows *find_benchmark(benchmark_list *list, hl_results *results,
     uint32_t name = hl_strings_intern(&list->names, hl_buf_str(&results->name));
     uint64_t place =
         hl_pair(index_of(row, "family_index"), index_of(row, "per_family_instance_index"));
-    uint32_t id = hl_map_intern(&list->ids, name, place, list->all.len);
-    if (id == list->all.len)
-        HL_PUSH(list->all, (benchmark_rows){.name = name, .place = place});
+    uint32_t id = HL_INTERN(&list->ids, name, place, list->all,
+                            (benchmark_rows){.name = name, .place = place});
     return &list->all.at[id];
 }
 
@@ -167,11 +166,10 @@ static int by_name_and_place(const void *context, uint32_t a, uint32_t b)
 static void number_namesakes(benchmark_list *list)
 {
     benchmark_rows *all = list->all.at;
-    uint32_t *order = hl_sorted_ids(list->all.len, by_name_and_place, all);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(list->all.len, by_name_and_place, all);
     for (size_t i = 1; i < list->all.len; i++)
         if (all[order[i]].name == all[order[i - 1]].name)
             all[order[i]].earlier_namesakes = all[order[i - 1]].earlier_namesakes + 1;
-    free(order);
 }
 
 static bool is_row(hl_results *results, hl_str row)

@@ -90,7 +90,7 @@ static bool take_names(hl_results *results, hl_str entry, hl_str *variant)
 
 static void take_value(hl_results *results, hl_str value)
 {
-    hl_buf name = {0};
+    HL_AUTO(hl_buf) name = {0};
     double number = hl_json_real_member(value, "value");
     if (!isnan(number)) {
         uint32_t id =
@@ -100,7 +100,6 @@ static void take_value(hl_results *results, hl_str value)
         results->runs->metrics.at[id].is_exact = is_true(value, "exact");
         hl_runs_add_value(results->runs, id, number);
     }
-    hl_buf_free(&name);
 }
 
 static bool take_figure(hl_results *results, hl_str figure)

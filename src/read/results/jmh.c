@@ -77,7 +77,7 @@ static bool have_one_shape(hl_str a, hl_str b)
 static secondaries list_secondaries(hl_results *results, hl_str entry, hl_str primary_data)
 {
     secondaries all = {0};
-    hl_buf key = {0};
+    HL_AUTO(hl_buf) key = {0};
     hl_json_walk at = hl_json_walk_of(hl_json_member(entry, "secondaryMetrics"));
     while (hl_json_walk_next(&at)) {
         secondary one = {.scale = 1,
@@ -99,7 +99,6 @@ static secondaries list_secondaries(hl_results *results, hl_str entry, hl_str pr
         one.fork = hl_json_walk_of(one.data);
         HL_PUSH(all, one);
     }
-    hl_buf_free(&key);
     return all;
 }
 
@@ -178,13 +177,12 @@ static bool take_entry(hl_results *results, hl_str entry)
         return false;
     hl_str histograms = hl_json_member(metric, "rawDataHistogram");
     hl_str forks = histograms.len ? histograms : hl_json_member(metric, "rawData");
-    secondaries others = list_secondaries(results, entry, forks);
+    HL_AUTOFREE secondaries others = list_secondaries(results, entry, forks);
     bool ok = add_forks(results, forks, histograms.len, unit, others) ||
               hl_results_add(results, seconds_of(unit, hl_json_member(metric, "score")));
     for (size_t i = 0; ok && i < others.len; i++)
         if (!others.at[i].is_in_step)
             add_apart(results, &others.at[i]);
-    free(others.at);
     return ok;
 }
 

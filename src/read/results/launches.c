@@ -239,12 +239,11 @@ static void *worker_new(void *owner)
 
 static void worker_free(void *context)
 {
-    worker *self = context;
+    HL_AUTOFREE worker *self = context;
     hl_runs_free(self->runs);
     hl_lines_free(&self->lines);
     hl_buf_free(&self->scratch);
     hl_buf_free(&self->reason);
-    free(self);
 }
 
 static void parse(void *context, const hl_block *block)
@@ -278,11 +277,9 @@ static bool commit(void *context, const hl_block *block, hl_error *err)
 static void drop_unused_metrics(hl_runs *runs)
 {
     bool is_used[HL_MOST_FIGURES] = {0};
-    for (size_t i = 0; i < runs->measurements.len; i++) {
-        const hl_measurement *one = &runs->measurements.at[i];
+    HL_EACH (const hl_measurement, one, runs->measurements)
         for (size_t k = 0; k < one->value_count; k++)
             is_used[runs->values.at[one->first_value + k].metric] = true;
-    }
     uint32_t new_index[HL_MOST_FIGURES] = {0};
     runs->metrics.len = 0;
     for (size_t i = 0; i < hl_figure_count; i++) {

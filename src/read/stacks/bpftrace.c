@@ -131,10 +131,7 @@ static bool starts_kernel(hl_str line)
         "start_cpu", "system_call_",      "ffff", "0xffff8",     "0xffffffff",
     };
     hl_str text = hl_str_trim_start(line);
-    for (size_t i = 0; i < HL_COUNT(entries); i++)
-        if (hl_str_starts(text, hl_str_of(entries[i])))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(entries), hl_str_starts(text, hl_str_of(entries[i])));
 }
 
 typedef struct {

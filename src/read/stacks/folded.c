@@ -374,13 +374,12 @@ static void *worker_new(void *context)
 
 static void worker_free(void *context)
 {
-    folded_worker *worker = context;
+    HL_AUTOFREE folded_worker *worker = context;
     hl_stack_batch_free(&worker->batch);
     free(worker->separators.at);
     free(worker->pieces.at);
     free(worker->path.at);
     free(worker->path_ends.at);
-    free(worker);
 }
 
 static bool keep_right_reading(const folded_reader *reader, hl_capture *out, hl_error *err)

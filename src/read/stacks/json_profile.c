@@ -15,7 +15,7 @@ static size_t place_of(const hl_json_profile *file, hl_str part)
 void hl_json_profile_set_error(const hl_json_profile *file, hl_str part, hl_error *err,
                                const char *format, ...)
 {
-    hl_buf fault = {0};
+    HL_AUTO(hl_buf) fault = {0};
     if (place_of(file, part) != HL_NOWHERE)
         hl_buf_printf(&fault, "byte %zu: ", place_of(file, part));
     va_list args;
@@ -24,7 +24,6 @@ void hl_json_profile_set_error(const hl_json_profile *file, hl_str part, hl_erro
     va_end(args);
     hl_error_set(err, HL_ERR_INPUT, "%s; this profile is damaged, so copy or record it again",
                  hl_buf_cstr(&fault));
-    hl_buf_free(&fault);
 }
 
 void hl_json_profile_skip(hl_json_profile *file, hl_str part)

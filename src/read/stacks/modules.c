@@ -28,7 +28,7 @@ uint32_t hl_module_flags(hl_str module)
 hl_frame hl_unknown_frame(hl_profile *profile, hl_frame frame, const uint64_t *address)
 {
     hl_str module = hl_profile_text(profile, frame.module);
-    hl_buf name = {0};
+    HL_AUTO(hl_buf) name = {0};
     hl_buf_add_byte(&name, '[');
     hl_buf_add(&name, module.len ? hl_str_basename(module) : HL_S("unknown"));
     if (address)
@@ -36,7 +36,6 @@ hl_frame hl_unknown_frame(hl_profile *profile, hl_frame frame, const uint64_t *a
     hl_buf_add_byte(&name, ']');
     frame.name = hl_profile_string(profile, hl_buf_str(&name));
     frame.flags |= HL_FRAME_UNKNOWN;
-    hl_buf_free(&name);
     return frame;
 }
 

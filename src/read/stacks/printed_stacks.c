@@ -125,7 +125,7 @@ static void *worker_new(void *context)
 
 static void worker_free(void *context)
 {
-    hl_printed_worker *worker = context;
+    HL_AUTOFREE hl_printed_worker *worker = context;
     hl_stack_batch_free(&worker->batch);
     hl_lines_free(&worker->lines);
     hl_buf_free(&worker->put_off);
@@ -134,7 +134,6 @@ static void worker_free(void *context)
     free(worker->run_ends.at);
     free(worker->path.at);
     free(worker->records.at);
-    free(worker);
 }
 
 static bool resume(hl_printed_reader *reader, hl_error *err)

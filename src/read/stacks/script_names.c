@@ -56,21 +56,20 @@ static uint32_t spell(hl_profile *profile, const function *named, hl_buf *text)
 
 static void add_detail_to_namesakes(const hl_profile *profile, function *functions, size_t count)
 {
-    uint32_t *uses = HL_NEW(uint32_t, hl_strings_count(&profile->strings));
+    HL_AUTOFREE uint32_t *uses = HL_NEW(uint32_t, hl_strings_count(&profile->strings));
     for (size_t i = 0; i < profile->frames.len; i++)
         uses[profile->frames.at[i].name] = 1;
     for (size_t i = 0; i < count; i++)
         uses[functions[i].name]++;
     for (size_t i = 0; i < count; i++)
         functions[i].detail += uses[functions[i].name] > 1;
-    free(uses);
 }
 
 void hl_name_script_frames(hl_profile *profile, hl_frame *frames, size_t count, bool are_sampled)
 {
-    HL_VEC(function) functions = {0};
-    hl_map ids = {0};
-    uint32_t *function_of = hl_alloc_ids(count);
+    HL_AUTOFREE HL_VEC(function) functions = {0};
+    HL_AUTO(hl_map) ids = {0};
+    HL_AUTOFREE uint32_t *function_of = hl_alloc_ids(count);
     for (size_t i = 0; i < count; i++) {
         const hl_frame *frame = &frames[i];
         function_of[i] = hl_map_intern(&ids, hl_pair(frame->name, frame->file), frame->start_line,
@@ -78,7 +77,7 @@ void hl_name_script_frames(hl_profile *profile, hl_frame *frames, size_t count, 
         if (function_of[i] == functions.len)
             HL_PUSH(functions, function_of_frame(profile, frame, are_sampled));
     }
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     for (unsigned round = BARE; round <= WITH_PATH; round++) {
         for (size_t i = 0; i < functions.len; i++)
             functions.at[i].name = spell(profile, &functions.at[i], &text);
@@ -86,8 +85,4 @@ void hl_name_script_frames(hl_profile *profile, hl_frame *frames, size_t count, 
     }
     for (size_t i = 0; i < count && functions.at; i++)
         frames[i].name = functions.at[function_of[i]].name;
-    hl_buf_free(&text);
-    hl_map_free(&ids);
-    free(function_of);
-    free(functions.at);
 }

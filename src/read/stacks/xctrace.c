@@ -193,9 +193,7 @@ static void end_value(reader *work, kind which, hl_str text)
     uint64_t value = NO_VALUE;
     if (work->refs[which] == NO_VALUE) {
         value = new_value(work, which, text);
-        uint32_t place = hl_map_intern(&work->places, work->ids[which], which, work->known.len);
-        if (place == work->known.len)
-            HL_PUSH(work->known, value);
+        uint32_t place = HL_INTERN(&work->places, work->ids[which], which, work->known, value);
         work->known.at[place] = value;
     } else {
         uint32_t place = hl_map_get(&work->places, work->refs[which], which);

@@ -63,8 +63,7 @@ static void put_table(hl_json_writer *json, const hl_table *table, size_t indent
 static void put_parts(hl_json_writer *json, const hl_document *document, hl_sink *sink)
 {
     hl_json_open(json, NULL, '{');
-    for (size_t i = 0; i < document->parts.len; i++) {
-        const hl_part *part = &document->parts.at[i];
+    HL_EACH (const hl_part, part, document->parts) {
         if (!part->key)
             continue;
         hl_json_new_line(json, 2);

@@ -37,10 +37,9 @@ static void add_row(hl_buf *out, const hl_table *table, size_t row, hl_buf *cell
 
 static void write_table(const hl_table *table, hl_sink *sink)
 {
-    hl_buf cell = {0};
+    HL_AUTO(hl_buf) cell = {0};
     for (size_t row = 0; row < hl_table_rows(table) + 2 && hl_sink_drain(sink); row++)
         add_row(hl_sink_buf(sink), table, row, &cell);
-    hl_buf_free(&cell);
 }
 
 static void add_prose(hl_buf *out, const hl_part *part, bool after_list)
@@ -68,8 +67,7 @@ void hl_write_markdown(const hl_document *document, hl_sink *sink)
 {
     const hl_part *last = NULL;
     bool after_list = false;
-    for (size_t i = 0; i < document->parts.len; i++) {
-        const hl_part *part = &document->parts.at[i];
+    HL_EACH (const hl_part, part, document->parts) {
         if (!hl_part_is_for_people(part))
             continue;
         bool continues_list = last && last->kind == part->kind &&

@@ -172,10 +172,9 @@ static void add_row(typesetter *set, const hl_table *table, const size_t *widths
 
 static void add_table(typesetter *set, const hl_table *table)
 {
-    size_t *widths = measure(set, table);
+    HL_AUTOFREE size_t *widths = measure(set, table);
     for (size_t row = 0; row <= hl_table_rows(table) && hl_sink_drain(set->sink); row++)
         add_row(set, table, widths, row);
-    free(widths);
 }
 
 /* The width of the unit that starts `rest`, with the blank before it, if `word` is a number. */
@@ -242,8 +241,7 @@ void hl_write_text(const hl_document *document, const hl_page *page, hl_sink *si
 {
     typesetter set = {page, sink, hl_sink_buf(sink)};
     const hl_part *last = NULL;
-    for (size_t i = 0; i < document->parts.len; i++) {
-        const hl_part *part = &document->parts.at[i];
+    HL_EACH (const hl_part, part, document->parts) {
         if (!hl_part_is_for_people(part))
             continue;
         if (last && is_set_apart(last, part))

@@ -35,7 +35,7 @@ static hl_ids rows_in_byte_order(const hl_view *view)
     const hl_node *nodes = view->tree.nodes.at;
     if (view->tree.nodes.len > HL_NONE / 2)
         hl_mem_exhausted();
-    uint32_t *row_of_node = hl_view_rows_by_node(view);
+    HL_AUTOFREE uint32_t *row_of_node = hl_view_rows_by_node(view);
     hl_ids rows = {0};
     if (row_of_node[HL_ROOT] != HL_NONE)
         HL_PUSH(rows, row_of_node[HL_ROOT]);
@@ -54,7 +54,6 @@ static hl_ids rows_in_byte_order(const hl_view *view)
                 hl_sorted_walk_add(&walk, 2 * child);
         }
     }
-    free(row_of_node);
     return rows;
 }
 

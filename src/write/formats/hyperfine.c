@@ -66,8 +66,8 @@ static int by_key(const void *context, uint32_t a, uint32_t b)
 void hl_write_hyperfine_csv(const hl_command_times *commands, size_t count, hl_sink *sink)
 {
     const hl_table *names = commands[count - 1].parameters; /* A reference has none. */
-    uint32_t *order = hl_sorted_ids(names->column_count, by_key, names->columns);
-    hl_document document = {0};
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(names->column_count, by_key, names->columns);
+    HL_AUTO(hl_document) document = {0};
     size_t width = 1 + FIGURES + names->column_count;
     hl_column *columns = HL_ARENA_NEW(&document.arena, hl_column, width);
     hl_value *cells = HL_ARENA_NEW(&document.arena, hl_value, width);
@@ -76,7 +76,7 @@ void hl_write_hyperfine_csv(const hl_command_times *commands, size_t count, hl_s
         columns[1 + i].key = figure_names[i];
     for (size_t i = 0; i < names->column_count; i++)
         columns[1 + FIGURES + i].key =
-            hl_str_printf(&document.arena, "parameter_%s", names->columns[order[i]].key).ptr;
+            hl_cstr_printf(&document.arena, "parameter_%s", names->columns[order[i]].key);
     hl_table *table = hl_document_table(&document, "results", columns, width);
     for (const hl_command_times *one = commands; one < commands + count; one++) {
         cells[0] = hl_text(one->command);
@@ -89,14 +89,12 @@ void hl_write_hyperfine_csv(const hl_command_times *commands, size_t count, hl_s
         hl_table_add_row(table, cells);
     }
     hl_write_csv(&document, sink);
-    hl_document_free(&document);
-    free(order);
 }
 
 /* A code span in a table cell, fenced by more backticks than it has in a row. */
 static void add_code(hl_buf *out, hl_str name)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_utf8_add_printable(&text, name);
     size_t fence = 1;
     for (size_t i = 0, streak = 0; i < text.len; i++) {
@@ -111,7 +109,6 @@ static void add_code(hl_buf *out, hl_str name)
     }
     hl_buf_repeat(out, ' ', fence > 1);
     hl_buf_repeat(out, '`', fence);
-    hl_buf_free(&text);
 }
 
 static void add_relative(hl_buf *out, const hl_command_times *one, const hl_command_times *best)

@@ -68,7 +68,7 @@ static void write_profile(writer *work, uint32_t root, const hl_ids *rows, hl_st
     hl_json_put_text(json, "name", name);
     hl_json_put_text(json, "unit", unit_of(view));
     hl_json_open(json, "samples", '[');
-    hl_ids path = {0};
+    HL_AUTOFREE hl_ids path = {0};
     for (size_t i = 0; i < rows->len && hl_sink_drain(work->sink); i++)
         write_stack(work, root, view->rows.at[rows->at[i]].stack, &path);
     hl_json_close(json, ']');
@@ -82,7 +82,6 @@ static void write_profile(writer *work, uint32_t root, const hl_ids *rows, hl_st
     hl_json_put_int(json, "startValue", 0);
     hl_json_put_fixed(json, "endValue", total);
     hl_json_close(json, '}');
-    free(path.at);
 }
 
 static int heaviest_first(const void *context, uint32_t a, uint32_t b)
@@ -95,7 +94,7 @@ static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 static void write_profiles(writer *work, hl_str title)
 {
     const hl_node *nodes = work->view->tree.nodes.at;
-    hl_ids roots = {0};
+    HL_AUTOFREE hl_ids roots = {0};
     for (uint32_t child = nodes[HL_ROOT].first_child; child != HL_NONE;
          child = nodes[child].next_sibling)
         if (is_thread(work, child))
@@ -105,15 +104,13 @@ static void write_profiles(writer *work, hl_str title)
     size_t written = 0;
     for (size_t i = 0; i < roots.len; i++) {
         uint32_t root = roots.at[i];
-        hl_ids rows = rows_below(work, root);
+        HL_AUTOFREE hl_ids rows = rows_below(work, root);
         if (rows.len || (root == HL_ROOT && !written)) {
             written++;
             write_profile(work, root, &rows,
                           root == HL_ROOT ? title : hl_view_name(work->view, nodes[root].frame));
         }
-        free(rows.at);
     }
-    free(roots.at);
 }
 
 static void write_frames(writer *work)
@@ -134,7 +131,7 @@ static void write_frames(writer *work)
 
 static void write_doubts(hl_json_writer *json, const hl_doubts *doubts)
 {
-    hl_buf saved = {0};
+    HL_AUTO(hl_buf) saved = {0};
     hl_json_open(json, "doubts", '[');
     for (size_t i = 0; i < doubts->list.len; i++) {
         saved.len = 0;
@@ -142,7 +139,6 @@ static void write_doubts(hl_json_writer *json, const hl_doubts *doubts)
         hl_json_put_text(json, NULL, hl_buf_str(&saved));
     }
     hl_json_close(json, ']');
-    hl_buf_free(&saved);
 }
 
 void hl_write_speedscope(const hl_view *view, hl_str title, const hl_doubts *doubts, hl_sink *sink)

@@ -35,10 +35,9 @@ bool hl_write_sqlite(hl_database_filler *fill, void *context, hl_sink *sink, hl_
     hl_temp *folder;
     if (!hl_temp_folder(&folder, err))
         return false;
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     hl_buf_printf(&path, "%s/export.sqlite", hl_temp_path(folder));
     bool ok = build(path.ptr, fill, context, err) && copy(path.ptr, sink, err);
-    hl_buf_free(&path);
     hl_temp_remove(folder);
     return ok;
 }

@@ -41,8 +41,8 @@ static void put_identity(hl_json_writer *json, const char *key, const hl_trace *
 static void spell_places(trace_writer *writer)
 {
     const hl_trace *trace = writer->trace;
-    hl_identity *pids = hl_trace_distinct_pids(trace);
-    hl_buf text = {0};
+    HL_AUTOFREE hl_identity *pids = hl_trace_distinct_pids(trace);
+    HL_AUTO(hl_buf) text = {0};
     for (size_t i = 0; i < trace->tracks.len; i++) {
         text.len = 0;
         hl_json_writer json = {&text, .comma_due = true};
@@ -50,8 +50,6 @@ static void spell_places(trace_writer *writer)
         put_identity(&json, "tid", trace, trace->tracks.at[i].tid);
         writer->places[i] = hl_str_copy(&writer->arena, hl_buf_str(&text));
     }
-    hl_buf_free(&text);
-    free(pids);
 }
 
 static inline void add_us(hl_buf *out, int64_t ns)
@@ -131,7 +129,7 @@ static void write_thread(trace_writer *writer, uint32_t index)
 {
     const hl_track *track = &writer->trace->tracks.at[index];
     const hl_span *spans = track->spans.at;
-    hl_ids open = {0}; /* The spans whose ends are still to write. */
+    HL_AUTOFREE hl_ids open = {0}; /* The spans whose ends are still to write. */
     for (uint32_t i = 0; i < track->spans.len; i++) {
         const hl_span *span = &spans[i];
         if (i + 4 < track->spans.len) /* Arguments lie in the file's order, not the track's. */
@@ -151,7 +149,6 @@ static void write_thread(trace_writer *writer, uint32_t index)
     }
     while (open.len)
         write_end(writer, index, &spans[open.at[--open.len]]);
-    free(open.at);
 }
 
 static bool has_id(const trace_writer *writer, uint32_t args)
@@ -217,7 +214,7 @@ static void write_metadata(trace_writer *writer, hl_str what, hl_str place, uint
 static void write_names(trace_writer *writer)
 {
     const hl_trace *trace = writer->trace;
-    bool *named = HL_NEW(bool, trace->processes.len);
+    HL_AUTOFREE bool *named = HL_NEW(bool, trace->processes.len);
     for (uint32_t i = 0; i < trace->tracks.len && hl_sink_drain(writer->sink); i++) {
         const hl_track *track = &trace->tracks.at[i];
         if (trace->processes.at[track->process].name && !named[track->process])
@@ -227,7 +224,6 @@ static void write_names(trace_writer *writer)
         if (track->name && track->kind != HL_TRACK_ASYNC)
             write_metadata(writer, HL_S("thread_name"), writer->places[i], track->name);
     }
-    free(named);
 }
 
 void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_sink *sink)
@@ -254,12 +250,10 @@ void hl_write_trace_json(const hl_trace *trace, const hl_observer *observer, hl_
         else
             write_thread(&writer, i);
     }
-    for (size_t i = 0; i < trace->marks.len; i++) {
-        const hl_mark *mark = &trace->marks.at[i];
+    HL_EACH (const hl_mark, mark, trace->marks)
         write_event(&writer,
                     &(event_head){mark->phase, mark->time, mark->track, mark->name, mark->category},
                     mark->args);
-    }
     for (size_t i = 0; i < trace->flow_points.len; i++)
         if (!trace->flow_points.at[i].implied)
             write_flow_point(&writer, &trace->flow_points.at[i]);

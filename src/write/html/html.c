@@ -62,7 +62,7 @@ static void deflate_all(hl_deflater *deflater, hl_str bytes, hl_buf *out)
 /* Base64 leaves nothing of a capture's text for the HTML parser to see. */
 void hl_html_add(hl_sink *sink, const char *name, hl_pack *pack)
 {
-    hl_buf packed = {0};
+    HL_AUTO(hl_buf) packed = {0};
     hl_deflater *deflater = hl_deflater_new();
     deflate_all(deflater, HL_S("{"), &packed);
     deflate_all(deflater, hl_buf_str(&pack->text), &packed);
@@ -76,7 +76,6 @@ void hl_html_add(hl_sink *sink, const char *name, hl_pack *pack)
     add_base64(out, hl_buf_str(&packed));
     hl_buf_add_text(out, "</script>\n");
     hl_sink_drain(sink);
-    hl_buf_free(&packed);
     hl_buf_free(&pack->text);
     hl_buf_free(&pack->planes);
     *pack = (hl_pack){0};

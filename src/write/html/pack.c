@@ -63,7 +63,7 @@ static coding encode(const hl_numbers *numbers, bool rising, int64_t *codes)
 static void add_column(hl_pack *pack, const char *key, hl_numbers *numbers, bool rising)
 {
     size_t count = numbers->len;
-    int64_t *codes = HL_NEW(int64_t, count);
+    HL_AUTOFREE int64_t *codes = HL_NEW(int64_t, count);
     coding how = encode(numbers, rising, codes);
     uint64_t bits = how.step ? 0 : UINT64_MAX;
     for (size_t i = 0; i < count; i++)
@@ -84,7 +84,6 @@ static void add_column(hl_pack *pack, const char *key, hl_numbers *numbers, bool
         hl_pack_value(pack, NULL, hl_count(fields[i]));
     hl_pack_close(pack, ']');
     hl_pack_close(pack, '}');
-    free(codes);
     free(numbers->at);
     *numbers = (hl_numbers){0};
 }
@@ -162,8 +161,7 @@ void hl_pack_document(hl_pack *pack, const char *key, const hl_document *documen
         [HL_PART_ITEM] = "item",   [HL_PART_COMMAND] = "command", [HL_PART_TABLE] = "table",
     };
     hl_pack_open(pack, key, '[');
-    for (size_t i = 0; i < document->parts.len; i++) {
-        const hl_part *part = &document->parts.at[i];
+    HL_EACH (const hl_part, part, document->parts) {
         hl_pack_open(pack, NULL, '{');
         hl_pack_text(pack, "kind", hl_str_of(kinds[part->kind]));
         hl_pack_value(pack, "key", hl_text_or_null(hl_str_of(part->key)));

@@ -11,22 +11,17 @@ bool hl_board_compares(const hl_board_sides *sides, hl_str variant)
 
 static bool has_variant(const hl_arch_maker *maker, hl_str name)
 {
-    for (size_t i = 0; i < maker->variants.len; i++)
-        if (hl_str_eq(maker->variants.at[i].name, name))
-            return true;
-    return false;
+    return HL_ANY(i, maker->variants.len, hl_str_eq(maker->variants.at[i].name, name));
 }
 
 /* The first or last variant, in the order of the suite or else the file, that is on no side yet. */
 static hl_str free_variant(const hl_arch_maker *maker, const hl_board_sides *sides, bool last)
 {
     const hl_board_variant *best = NULL;
-    for (size_t i = 0; i < maker->variants.len; i++) {
-        const hl_board_variant *variant = &maker->variants.at[i];
+    HL_EACH (const hl_board_variant, variant, maker->variants)
         if (!hl_board_compares(sides, variant->name) &&
             (!best || (variant->place >= best->place) == last))
             best = variant;
-    }
     return best ? best->name : HL_S("");
 }
 
@@ -89,8 +84,8 @@ static hl_source_tree commonest_tree(hl_arch_maker *maker)
         hl_source_tree tree;
         size_t launches;
     } tally;
-    HL_VEC(tally) tallies = {0};
-    hl_strings names = {0};
+    HL_AUTOFREE HL_VEC(tally) tallies = {0};
+    HL_AUTO(hl_strings) names = {0};
     for (size_t i = 0; i < maker->input->source_count; i++) {
         const hl_board_file *file = &maker->files[i];
         for (hl_run_walk at = {file->runs}; file->runs && hl_run_walk_next(&at);) {
@@ -105,8 +100,6 @@ static hl_source_tree commonest_tree(hl_arch_maker *maker)
     for (size_t i = 0; i < tallies.len; i++)
         if (tallies.at[i].launches > best.launches)
             best = tallies.at[i];
-    free(tallies.at);
-    hl_strings_free(&names);
     return best.tree;
 }
 

@@ -90,14 +90,13 @@ static comparison compare_costs(const hl_arch_maker *maker, const hl_board_arch 
  * is still small after the adjustment for their number. */
 static void judge_rows(hl_board_arch *arch, const hl_match *matches)
 {
-    double *p = HL_NEW(double, arch->row_count);
+    HL_AUTOFREE double *p = HL_NEW(double, arch->row_count);
     for (size_t i = 0; i < arch->row_count; i++)
         p[i] = matches[i].outcome.p;
     hl_adjust_p_values(p, arch->row_count);
     for (size_t i = 0; i < arch->row_count; i++)
         if (p[i] <= HL_DIFF_DISCOVERY_RATE || matches[i].verdict == HL_SAME)
             arch->rows[i].verdict = matches[i].verdict;
-    free(p);
 }
 
 static void rate_costs(const hl_arch_maker *maker, hl_board_arch *arch, size_t baseline)
@@ -148,7 +147,7 @@ static hl_series_list memory_of(const hl_score *score, hl_ids *ids, hl_arena *ar
 static void rate_memory(const hl_arch_maker *maker, hl_board_arch *arch)
 {
     comparison memory = new_comparison(maker, arch, 0, false);
-    hl_ids ids = {0};
+    HL_AUTOFREE hl_ids ids = {0};
     for (size_t i = 0; i < arch->row_count; i++) {
         const hl_board_row *row = &arch->rows[i];
         if (row->subject && row->baselines[0])
@@ -163,7 +162,6 @@ static void rate_memory(const hl_arch_maker *maker, hl_board_arch *arch)
         row->memory = ratio_of(subject != 0 ? subject / baseline : NAN,
                                memory.matches[i].outcome.change, false, 2);
     }
-    free(ids.at);
     hl_arena_free(&memory.arena);
 }
 

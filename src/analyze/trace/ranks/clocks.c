@@ -82,8 +82,8 @@ static size_t widen_island(hl_ranks *ranks, uint32_t island, evidence *all)
 
 static void find_islands(hl_ranks *ranks)
 {
-    evidence *all = HL_NEW(evidence, ranks->all.len);
-    bool *has_parts = HL_NEW(bool, ranks->all.len);
+    HL_AUTOFREE evidence *all = HL_NEW(evidence, ranks->all.len);
+    HL_AUTOFREE bool *has_parts = HL_NEW(bool, ranks->all.len);
     for (size_t i = 0; i < ranks->matched.len; i++)
         for (size_t k = 0; k < ranks->matched.at[i].count; k++)
             has_parts[ranks->parts.at[ranks->matched.at[i].first + k].rank] |=
@@ -95,8 +95,6 @@ static void find_islands(hl_ranks *ranks)
         while (widen_island(ranks, i, all))
             continue;
     }
-    free(has_parts);
-    free(all);
 }
 
 /* Moves its parts onto the common clock, and says whether they can be those of one collective. */

@@ -81,8 +81,8 @@ static void add_track(comparer *work, uint32_t index)
     const hl_track *track = &trace->tracks.at[index];
     const hl_rank_figures *rank = work->rank;
     hl_window window = {rank->window.from - rank->shift, rank->window.to - rank->shift};
-    int64_t *self = HL_NEW(int64_t, track->spans.len);
-    uint32_t *annotations =
+    HL_AUTOFREE int64_t *self = HL_NEW(int64_t, track->spans.len);
+    HL_AUTOFREE uint32_t *annotations =
         HL_NEW(uint32_t, track->spans.len); /* That each one's children are in. */
     hl_track_self_times(track, &window, self);
     if (track->kind == HL_TRACK_THREAD)
@@ -97,8 +97,6 @@ static void add_track(comparer *work, uint32_t index)
         if (is_work && name != LEFT_OUT && self[i] > 0)
             add_time(work, (place){name, within, (double)self[i]});
     }
-    free(annotations);
-    free(self);
 }
 
 static void time_rank(comparer *work, const hl_rank_figures *rank)

@@ -20,7 +20,7 @@ static int by_rank(const void *context, uint32_t a, uint32_t b)
 static void list_ranks(hl_ranks *ranks)
 {
     const hl_trace *trace = ranks->trace;
-    uint32_t *order = hl_sorted_ids(trace->tracks.len, by_rank, trace);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(trace->tracks.len, by_rank, trace);
     for (size_t i = 0; i < trace->tracks.len; i++) {
         const hl_process *process = hl_track_process(trace, order[i]);
         if (process->rank == HL_NONE || trace->tracks.at[order[i]].spans.len == 0)
@@ -31,7 +31,6 @@ static void list_ranks(hl_ranks *ranks)
         hl_rank_figures *rank = &HL_LAST(ranks->all);
         HL_PUSH(rank->tracks, order[i]);
     }
-    free(order);
     ranks->world_size = trace->world_size;
 }
 
@@ -56,11 +55,10 @@ static void settle_steps(hl_ranks *ranks, hl_rank_figures *rank)
 {
     if (rank->steps.len)
         qsort(rank->steps.at, rank->steps.len, sizeof *rank->steps.at, by_start);
-    hl_map seen = {0};
+    HL_AUTO(hl_map) seen = {0};
     for (size_t i = 0; i < rank->steps.len && ranks->repeated_rank == HL_NONE; i++)
         if (hl_map_intern(&seen, rank->steps.at[i].number, 0, i) != i)
             ranks->repeated_rank = rank->number;
-    hl_map_free(&seen);
 }
 
 static uint32_t step_at(const hl_rank_figures *rank, int64_t time)
@@ -108,12 +106,10 @@ static uint32_t series_of(gatherer *work, const hl_span *span)
         hl_buf_add(&work->text, traits[i]);
     }
     hl_digest key = hl_digest_of(hl_buf_str(&work->text));
-    uint32_t id = hl_map_intern(&work->series_ids, key.low, key.high, ranks->series.len);
-    if (id == ranks->series.len)
-        HL_PUSH(ranks->series,
-                (hl_collective_series){
-                    hl_strings_get(&ranks->names, hl_strings_intern(&ranks->names, name)), rooted});
-    return id;
+    return HL_INTERN(
+        &work->series_ids, key.low, key.high, ranks->series,
+        (hl_collective_series){
+            hl_strings_get(&ranks->names, hl_strings_intern(&ranks->names, name)), rooted});
 }
 
 /* The CPU runs ahead of the GPU, so a kernel is in the step that launched it. */

@@ -112,11 +112,9 @@ static void judge_island(hl_ranks *ranks, uint32_t first)
         group.sorted = HL_NEW(double, group.members.len);
         for (size_t i = 0; i < group.members.len; i++) {
             const hl_rank_figures *rank = member(&group, i);
-            for (size_t k = 0; k < rank->waits.len; k++) {
-                const hl_wait *wait = &rank->waits.at[k];
+            HL_EACH (const hl_wait, wait, rank->waits)
                 group.waits[i * ranks->steps + ranks->matched.at[wait->collective].step] +=
                     (double)(wait->to - wait->from);
-            }
         }
         set_leads(&group);
         count_late_steps(&group);
@@ -134,8 +132,7 @@ void hl_ranks_judge(hl_ranks *ranks)
     uint32_t struck =
         ranks->straggler == HL_NONE ? HL_NONE : ranks->all.at[ranks->straggler].island;
     size_t others = 0;
-    for (size_t i = 0; i < ranks->all.len; i++) {
-        const hl_rank_figures *rank = &ranks->all.at[i];
+    HL_EACH (const hl_rank_figures, rank, ranks->all) {
         if (rank->island == HL_NONE || rank->straggles ||
             (struck != HL_NONE && rank->island != struck))
             continue;

@@ -42,23 +42,21 @@ void hl_ranks_free(hl_ranks *ranks)
 
 static void move_ranks(hl_trace *trace, const hl_ranks *ranks)
 {
-    hl_map indexes = {0};
+    HL_AUTO(hl_map) indexes = {0};
     for (size_t i = 0; i < ranks->all.len; i++)
         hl_map_intern(&indexes, ranks->all.at[i].number, 0, i);
-    int64_t *shifts = HL_NEW(int64_t, trace->processes.len);
+    HL_AUTOFREE int64_t *shifts = HL_NEW(int64_t, trace->processes.len);
     for (size_t i = 0; i < trace->processes.len; i++) {
         uint32_t index = hl_map_get(&indexes, trace->processes.at[i].rank, 0);
         shifts[i] = index == HL_NONE ? 0 : ranks->all.at[index].shift;
     }
     hl_trace_shift_processes(trace, shifts);
-    free(shifts);
-    hl_map_free(&indexes);
 }
 
 static void tell_of_move(const hl_ranks *ranks, const hl_rank_figures *farthest, size_t moved,
                          const hl_observer *observer)
 {
-    hl_buf amount = {0};
+    HL_AUTO(hl_buf) amount = {0};
     hl_format_duration(&amount, (double)llabs(farthest->shift));
     if (moved > 1)
         hl_buf_printf(&amount, ", the most of %zu ranks that were moved", moved);
@@ -67,12 +65,11 @@ static void tell_of_move(const hl_ranks *ranks, const hl_rank_figures *farthest,
               " was moved %s against rank %" PRIu32 " by %s",
               ranks->matched.len, farthest->number, farthest->shift > 0 ? "later" : "earlier",
               ranks->all.at[farthest->island].number, hl_buf_cstr(&amount));
-    hl_buf_free(&amount);
 }
 
 void hl_align_ranks(hl_trace *trace, const hl_observer *observer)
 {
-    hl_ranks ranks = match_ranks(trace);
+    HL_AUTO(hl_ranks) ranks = match_ranks(trace);
     const hl_rank_figures *farthest = ranks.all.at;
     size_t moved = 0;
     size_t unset = 0;
@@ -91,5 +88,4 @@ void hl_align_ranks(hl_trace *trace, const hl_observer *observer)
                   "ranks that no matching collectives link with rank %" PRIu32
                   ", so that their clocks are not checked against its: %zu",
                   ranks.all.at->number, unset);
-    hl_ranks_free(&ranks);
 }

@@ -44,8 +44,8 @@ static void keep_window(hl_ranks *ranks, const hl_window *window)
 static void number_steps(hl_ranks *ranks)
 {
     size_t count = ranks->matched.len;
-    uint32_t *order = hl_sorted_ids(count, by_time, ranks);
-    hl_map ids = {0};
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(count, by_time, ranks);
+    HL_AUTO(hl_map) ids = {0};
     for (size_t i = 0; i < count; i++) {
         hl_collective *collective = &ranks->matched.at[order[i]];
         uint64_t number = ranks->by_step ? ranks->parts.at[collective->first].step_number
@@ -53,8 +53,6 @@ static void number_steps(hl_ranks *ranks)
         collective->step = hl_map_intern(&ids, number, 0, ids.len);
     }
     ranks->steps = ids.len;
-    hl_map_free(&ids);
-    free(order);
 }
 
 /* The last of the parts, which are by arrival, that starts by `time`. The first does. */
@@ -89,8 +87,7 @@ static void add_collective(hl_ranks *ranks, uint32_t index, coverage *covered)
 static hl_window common_stretch(const hl_ranks *ranks)
 {
     hl_window common = {INT64_MIN, INT64_MIN};
-    for (size_t r = 0; r < ranks->all.len; r++) {
-        const hl_rank_figures *rank = &ranks->all.at[r];
+    HL_EACH (const hl_rank_figures, rank, ranks->all) {
         int64_t first = INT64_MAX;
         for (size_t t = 0; t < rank->tracks.len; t++)
             first = HL_MIN(first, ranks->trace->tracks.at[rank->tracks.at[t]].spans.at->start);
@@ -135,7 +132,7 @@ void hl_ranks_measure_waits(hl_ranks *ranks, const hl_window *window)
 {
     keep_window(ranks, window);
     number_steps(ranks);
-    coverage *covered = HL_NEW(coverage, ranks->all.len);
+    HL_AUTOFREE coverage *covered = HL_NEW(coverage, ranks->all.len);
     for (uint32_t i = 0; i < ranks->matched.len; i++)
         add_collective(ranks, i, covered);
     hl_window common = common_stretch(ranks);
@@ -162,5 +159,4 @@ void hl_ranks_measure_waits(hl_ranks *ranks, const hl_window *window)
         measured++;
     }
     ranks->duration /= (double)HL_MAX(measured, 1);
-    free(covered);
 }

@@ -13,11 +13,8 @@ static uint32_t metric_like(hl_history_builder *builder, hl_str name, hl_str uni
     metric.name = hl_strings_intern(&runs->strings, name);
     metric.unit = hl_strings_intern(&runs->strings, unit);
     metric.stored_per_unit = 1;
-    uint32_t id = hl_map_intern(&builder->metric_ids, hl_pair(metric.name, metric.unit),
-                                hl_pair(metric.rank, metric.more_is_better), runs->metrics.len);
-    if (id == runs->metrics.len)
-        HL_PUSH(runs->metrics, metric);
-    return id;
+    return HL_INTERN(&builder->metric_ids, hl_pair(metric.name, metric.unit),
+                     hl_pair(metric.rank, metric.more_is_better), runs->metrics, metric);
 }
 
 uint32_t hl_history_column_metric(hl_history_builder *builder, hl_str name, hl_str unit)
@@ -56,8 +53,7 @@ static void settle_time_column(hl_history_builder *builder)
 {
     const hl_history_cell *time = NULL;
     bool has_others = false;
-    for (size_t i = 0; i < builder->cells.len; i++) {
-        const hl_history_cell *cell = &builder->cells.at[i];
+    HL_EACH (const hl_history_cell, cell, builder->cells) {
         if (hl_csv_is_named(cell->name, "time"))
             time = cell;
         else

@@ -31,10 +31,7 @@ static bool is_figure(hl_str cell, hl_buf *scratch)
 
 static bool has_known_names(const hl_csv_cells *cells)
 {
-    for (size_t i = 0; i < cells->len; i++)
-        if (hl_role_of_column(cells->at[i]) != HL_COLUMN_VALUE)
-            return true;
-    return false;
+    return HL_ANY(i, cells->len, hl_role_of_column(cells->at[i]) != HL_COLUMN_VALUE);
 }
 
 static bool next_line(hl_str *rest, hl_str *line, uint64_t *number)
@@ -92,11 +89,9 @@ static bool is_header_with_numbers(const hl_csv_cells *cells, layout at)
     hl_str line;
     if (!names_the_rows(cells) || !next_line(&at.rest, &line, &at.line))
         return false;
-    hl_csv_cells next = {0};
+    HL_AUTOFREE hl_csv_cells next = {0};
     hl_csv_split(line, at.delimiter, MOST_COLUMNS, &next);
-    bool is_header = next.len == cells->len && !names_the_rows(&next);
-    free(next.at);
-    return is_header;
+    return next.len == cells->len && !names_the_rows(&next);
 }
 
 /* The header is the last line above the first with a number, if that has as many cells. Under

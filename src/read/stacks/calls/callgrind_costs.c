@@ -29,10 +29,8 @@ hl_callgrind_name hl_callgrind_split_name(hl_str name, bool may_have_callers)
 
 uint32_t hl_callgrind_function_id(hl_callgrind_costs *costs, hl_callgrind_function function)
 {
-    uint32_t id = hl_map_intern(&costs->function_ids, hl_pair(function.file, function.name),
-                                function.object, costs->functions.len);
-    if (id == costs->functions.len)
-        HL_PUSH(costs->functions, function);
+    uint32_t id = HL_INTERN(&costs->function_ids, hl_pair(function.file, function.name),
+                            function.object, costs->functions, function);
     costs->functions.at[id].is_defined |= function.is_defined;
     return id;
 }
@@ -73,7 +71,7 @@ uint32_t hl_callgrind_call_id(hl_callgrind_costs *costs, hl_callgrind_call call)
  * is defined with its file and name, or else with its name. */
 static void resolve_callees(hl_callgrind_costs *costs)
 {
-    hl_map defined = {0};
+    HL_AUTO(hl_map) defined = {0};
     for (size_t i = 0; i < costs->functions.len; i++) {
         const hl_callgrind_function *function = &costs->functions.at[i];
         if (!function->is_defined)
@@ -90,7 +88,6 @@ static void resolve_callees(hl_callgrind_costs *costs)
         found = found != HL_NONE ? found : hl_map_get(&defined, function->name, HL_NONE);
         *callee = found != HL_NONE ? found : *callee;
     }
-    hl_map_free(&defined);
 }
 
 static uint32_t frame_at(const hl_callgrind_costs *costs, hl_callgrind_site site)
@@ -136,8 +133,9 @@ static void shape_graph(hl_callgrind_costs *costs, hl_call_graph *graph)
  * again. The cycle's total is then the answer for its one way in, and a bound for the rest. */
 static void bound_totals(hl_callgrind_costs *costs, hl_call_graph *graph, const hl_fixed *self)
 {
-    hl_arc_graph shape = hl_arc_graph_of(graph->functions.len, graph->arcs.at, graph->arcs.len);
-    hl_fixed *bounds = hl_cycle_totals(&shape, self);
+    HL_AUTO(hl_arc_graph) shape =
+        hl_arc_graph_of(graph->functions.len, graph->arcs.at, graph->arcs.len);
+    HL_AUTOFREE hl_fixed *bounds = hl_cycle_totals(&shape, self);
     for (size_t i = 0; i < graph->functions.len; i++) {
         costs->merges_recursion |= graph->functions.at[i].total > bounds[i];
         graph->functions.at[i].total = HL_MIN(graph->functions.at[i].total, bounds[i]);
@@ -145,15 +143,13 @@ static void bound_totals(hl_callgrind_costs *costs, hl_call_graph *graph, const 
     for (size_t i = 0; i < graph->arcs.len; i++)
         costs->has_bounds |=
             shape.place[graph->arcs.at[i].from] > shape.place[graph->arcs.at[i].to];
-    free(bounds);
-    hl_arc_graph_free(&shape);
 }
 
 /* A function's total is that of its outermost level, which holds the nested ones. */
 static void weigh_graph(hl_callgrind_costs *costs, hl_call_graph *graph, size_t event)
 {
     hl_graph_function *functions = graph->functions.at;
-    hl_fixed *self = HL_NEW(hl_fixed, graph->functions.len);
+    HL_AUTOFREE hl_fixed *self = HL_NEW(hl_fixed, graph->functions.len);
     for (size_t i = 0; i < graph->functions.len; i++)
         functions[i].total = 0;
     for (size_t i = 0; i < costs->sites.len; i++) {
@@ -181,7 +177,6 @@ static void weigh_graph(hl_callgrind_costs *costs, hl_call_graph *graph, size_t 
             functions[i].total = HL_MAX(each->totals.at[i].of[event], 0);
     else if (!costs->separates_recursion)
         bound_totals(costs, graph, self);
-    free(self);
 }
 
 /* As memory that was freed, or the difference of two files. These get no stacks. */
@@ -196,12 +191,11 @@ static bool commit_negatives(hl_callgrind_costs *costs, const hl_call_graph *gra
             continue;
         if (row.metric == HL_NONE) {
             hl_metric metric = profile->metrics.at[costs->events[event].metric];
-            hl_buf name = {0};
+            HL_AUTO(hl_buf) name = {0};
             hl_buf_printf(&name, HL_NEGATIVE_METRIC "%s",
                           hl_profile_text(profile, metric.name).ptr);
             row.metric = hl_profile_metric(profile, hl_buf_str(&name),
                                            hl_profile_text(profile, metric.unit), false);
-            hl_buf_free(&name);
         }
         row.stack = hl_tree_child(&profile->tree, HL_ROOT, graph->costs.at[i].frame);
         if (!hl_profile_add(profile, row, err))

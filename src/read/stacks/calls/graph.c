@@ -129,7 +129,7 @@ static bool estimate_stacks(const hl_call_graph *graph, hl_profile *profile, uin
 static void state_calls(const hl_call_graph *graph, hl_profile *profile, uint32_t metric)
 {
     const hl_graph_function *functions = graph->functions.at;
-    hl_fixed *self = HL_NEW(hl_fixed, graph->functions.len);
+    HL_AUTOFREE hl_fixed *self = HL_NEW(hl_fixed, graph->functions.len);
     for (size_t i = 0; i < graph->costs.len; i++)
         self[graph->costs.at[i].function] += graph->costs.at[i].weight;
     for (size_t i = 0; i < graph->functions.len; i++)
@@ -147,7 +147,6 @@ static void state_calls(const hl_call_graph *graph, hl_profile *profile, uint32_
                                                  graph->unstated, call->calls, call->self,
                                                  HL_MIN(arc->weight, functions[arc->to].total)});
     }
-    free(self);
 }
 
 bool hl_call_graph_commit(const hl_call_graph *graph, hl_profile *profile, uint32_t metric,

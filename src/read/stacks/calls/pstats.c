@@ -272,7 +272,7 @@ static bool take_entry(reader *in)
 static void name_functions(reader *in)
 {
     hl_call_graph *graph = &in->graph;
-    hl_frame *frames = HL_NEW(hl_frame, in->keys.len);
+    HL_AUTOFREE hl_frame *frames = HL_NEW(hl_frame, in->keys.len);
     for (size_t i = 0; i < in->keys.len; i++) {
         function_key key = in->keys.at[i];
         frames[i] = (hl_frame){key.name, key.file, key.file, key.line, 0, key.line};
@@ -284,7 +284,6 @@ static void name_functions(reader *in)
         graph->costs.at[i].frame = graph->functions.at[graph->costs.at[i].function].frame;
     for (size_t i = 0; i < graph->arcs.len; i++)
         graph->calls.at[i].site = graph->functions.at[graph->arcs.at[i].from].frame;
-    free(frames);
 }
 
 static bool parse(reader *in, const char *name, const hl_read_request *request, hl_capture *out,

@@ -173,14 +173,13 @@ static void tell_of_unread(const reader *work, hl_str counters)
         has_markers ? "markers" : NULL, has_allocations ? "allocations" : NULL,
         hl_json_first(counters).len ? "counters" : NULL,
         work->cpu_tracks ? "tracks for each CPU (which repeat the threads' samples)" : NULL};
-    hl_buf list = {0};
+    HL_AUTO(hl_buf) list = {0};
     for (size_t i = 0; i < HL_COUNT(unread); i++)
         if (unread[i])
             hl_buf_printf(&list, "%s%s", list.len ? ", " : "", unread[i]);
     if (list.len)
         hl_notify(file->request->observer, HL_NOTICE_CHOICE, "%s: left out its %s", file->name,
                   list.ptr);
-    hl_buf_free(&list);
 }
 
 static bool list_threads(reader *work, hl_str list, hl_error *err)

@@ -233,7 +233,7 @@ static bool add_sample(reader *work, thread *owner, sample one, const scale *by,
 
 static bool add_thread(reader *work, thread *owner, const scale *by, hl_error *err)
 {
-    sample *batch = hl_realloc(NULL, BATCH, sizeof *batch);
+    HL_AUTOFREE sample *batch = hl_realloc(NULL, BATCH, sizeof *batch);
     bool ok = true;
     for (uint64_t done = 0; ok && done < owner->sample_count; done += BATCH) {
         size_t count = HL_MIN(owner->sample_count - done, BATCH);
@@ -242,7 +242,6 @@ static bool add_thread(reader *work, thread *owner, const scale *by, hl_error *e
         for (size_t i = 0; ok && i < count; i++)
             ok = add_sample(work, owner, batch[i], by, err);
     }
-    free(batch);
     hl_gecko_tables_free(&owner->tables);
     return ok;
 }

@@ -21,7 +21,7 @@ bool hl_gecko_read_table(hl_json_stream *stream, const char *const columns[HL_GE
 {
     int64_t places[HL_GECKO_COLUMNS];
     bool has_schema = false;
-    hl_buf early_rows = {
+    HL_AUTO(hl_buf) early_rows = {
         0}; /* Gecko writes the schema first, but a tool may have sorted the keys. */
     for (hl_json_level table = hl_json_enter(stream, '{'); hl_json_level_next(&table);) {
         if (hl_json_level_at(&table, "schema")) {
@@ -40,7 +40,6 @@ bool hl_gecko_read_table(hl_json_stream *stream, const char *const columns[HL_GE
     if (has_schema)
         read_rows(&early, places, take, context);
     hl_json_stream_close_inside(&early, stream);
-    hl_buf_free(&early_rows);
     return has_schema;
 }
 

@@ -48,21 +48,18 @@ static void add_id_bytes(hl_str value, hl_buf *out)
 static bool have_same_id(hl_str a, hl_str b)
 {
     enum { UUID_SIZE = 16 };
-    hl_buf first = {0};
-    hl_buf second = {0};
+    HL_AUTO(hl_buf) first = {0};
+    HL_AUTO(hl_buf) second = {0};
     add_id_bytes(a, &first);
     add_id_bytes(b, &second);
-    bool same = first.len >= UUID_SIZE && second.len >= UUID_SIZE &&
-                memcmp(first.ptr, second.ptr, UUID_SIZE) == 0;
-    hl_buf_free(&first);
-    hl_buf_free(&second);
-    return same;
+    return first.len >= UUID_SIZE && second.len >= UUID_SIZE &&
+           memcmp(first.ptr, second.ptr, UUID_SIZE) == 0;
 }
 
 /* Its inlined frames and lines are kept for one address in each function, so they are not used. */
 static void read_saved_library(hl_fx_library *library, hl_str object, const hl_ids *strings)
 {
-    hl_ids names = {0};
+    HL_AUTOFREE hl_ids names = {0};
     for (hl_json_walk at = hl_json_walk_of(hl_json_member(object, "symbol_table"));
          hl_json_walk_next(&at);) {
         uint64_t index = (uint64_t)hl_json_integer(hl_json_member(at.value, "symbol"));
@@ -77,7 +74,6 @@ static void read_saved_library(hl_fx_library *library, hl_str object, const hl_i
             hl_map_intern(&library->saved_names, (uint64_t)hl_json_integer(pair[0]), 0,
                           names.at[index]);
     }
-    free(names.at);
 }
 
 /* `samply record --unstable-presymbolicate` puts ".syms.json" in place of the last ending. */
@@ -92,7 +88,7 @@ static void read_saved_names(hl_fx_libraries *libraries)
     hl_error absent;
     if (!hl_map_file(libraries->name.ptr, &text, &absent))
         return;
-    hl_ids strings = {0};
+    HL_AUTOFREE hl_ids strings = {0};
     hl_json_profile_strings(libraries->file, hl_json_member(text, "string_table"), &strings);
     for (hl_json_walk at = hl_json_walk_of(hl_json_member(text, "data")); hl_json_walk_next(&at);) {
         hl_str id = hl_json_member(at.value, "debug_id");
@@ -100,7 +96,6 @@ static void read_saved_names(hl_fx_libraries *libraries)
             if (have_same_id(id, libraries->all.at[i].breakpad_id))
                 read_saved_library(&libraries->all.at[i], at.value, &strings);
     }
-    free(strings.at);
     hl_unmap_file(text);
 }
 
@@ -118,7 +113,7 @@ static void seek_binary(const hl_json_profile *file, hl_fx_library *library)
 {
     hl_binary_query query = {hl_profile_text(file->profile, library->path).ptr,
                              .symfs = file->request->symfs};
-    hl_buf id = {0};
+    HL_AUTO(hl_buf) id = {0};
     add_id_bytes(library->code_id, &id);
     hl_identity_set_build_id(&query.identity, hl_buf_str(&id));
     hl_file_fate fate;
@@ -132,7 +127,6 @@ static void seek_binary(const hl_json_profile *file, hl_fx_library *library)
         library->rebuilt = true;
     }
     library->sought = true;
-    hl_buf_free(&id);
 }
 
 static bool name_from_binary(hl_fx_libraries *libraries, hl_fx_library *library, uint64_t address,
@@ -192,8 +186,7 @@ void hl_fx_libraries_report(const hl_fx_libraries *libraries, const char *cure)
     const hl_observer *observer = file->request->observer;
     const hl_fx_library *worst = NULL;
     size_t missing = 0;
-    for (size_t i = 0; i < libraries->all.len; i++) {
-        const hl_fx_library *library = &libraries->all.at[i];
+    HL_EACH (const hl_fx_library, library, libraries->all) {
         if (library->unnamed && library->rebuilt) {
             hl_notify(observer, HL_NOTICE_DAMAGE,
                       "%s: %s has changed since the recording, so its frames have no names; record "

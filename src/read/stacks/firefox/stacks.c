@@ -141,7 +141,7 @@ static bool read_stack(tables *all, int64_t row, hl_error *err)
 
 bool hl_fx_read_stacks(hl_fx_reader *reader, const hl_fx_members *owner, hl_error *err)
 {
-    hl_ids own_strings = {0};
+    HL_AUTOFREE hl_ids own_strings = {0};
     hl_json_profile_strings(reader->file, owner->at[HL_FX_STRINGS], &own_strings);
     tables all = {reader, *owner, own_strings.len ? &own_strings : &reader->shared_strings};
     all.members.at[HL_FX_SOURCES] = reader->shared.at[HL_FX_SOURCES];
@@ -160,6 +160,5 @@ bool hl_fx_read_stacks(hl_fx_reader *reader, const hl_fx_members *owner, hl_erro
         free(all.columns[i].at);
     free(all.frames.at);
     free(all.frame_ends.at);
-    free(own_strings.at);
     return ok;
 }

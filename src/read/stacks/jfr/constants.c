@@ -141,10 +141,8 @@ static uint32_t decode_frame(hl_jfr_constants *constants, hl_jfr_cursor *in, uin
     if (!hl_jfr_take_record(constants->chunk, in, type, &place))
         return HL_NONE;
     hl_jfr_value method = place.at[HL_JFR_METHOD];
-    uint32_t index =
-        hl_map_intern(&constants->method_indexes, method.number, 0, constants->methods.len);
-    if (index == constants->methods.len)
-        HL_PUSH(constants->methods, frame_of_method(constants, method));
+    uint32_t index = HL_INTERN(&constants->method_indexes, method.number, 0, constants->methods,
+                               frame_of_method(constants, method));
     hl_frame frame = constants->methods.at[index];
     frame.line = frame.file ? (uint32_t)HL_MAX((int32_t)place.at[HL_JFR_LINE].number, 0) : 0;
     return hl_profile_frame(constants->profile, frame);

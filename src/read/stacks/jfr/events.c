@@ -114,10 +114,9 @@ static void take_bytes(reader *work)
 static hl_jfr_thread *thread_of(reader *work)
 {
     hl_jfr_events *events = work->events;
-    uint32_t index = hl_map_intern(&events->thread_indexes, number(work, HL_JFR_THREAD),
-                                   events->pauses.recordings.len, events->threads.len);
-    if (index == events->threads.len)
-        HL_PUSH(events->threads, (hl_jfr_thread){INT64_MAX});
+    uint32_t index =
+        HL_INTERN(&events->thread_indexes, number(work, HL_JFR_THREAD),
+                  events->pauses.recordings.len, events->threads, (hl_jfr_thread){INT64_MAX});
     return &events->threads.at[index];
 }
 
@@ -149,8 +148,7 @@ void hl_jfr_add_first_samples(hl_jfr_events *events)
 {
     hl_profile *profile = events->constants.profile;
     hl_fixed usual = events->heaviest_later_sample;
-    for (size_t i = 0; i < events->threads.len; i++) {
-        const hl_jfr_thread *thread = &events->threads.at[i];
+    HL_EACH (const hl_jfr_thread, thread, events->threads) {
         hl_row row = thread->first;
         if (thread->started_ns > thread->first_ns && usual && row.weight > usual) {
             hl_frame frame = {hl_profile_string(profile, HL_S(HL_JFR_BACKLOG))};

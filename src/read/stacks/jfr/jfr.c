@@ -254,7 +254,7 @@ static bool fill_models(reader *work, hl_capture *out, hl_error *err)
     } else if (pauses && request->kind == HL_KIND_ANY && request->file_count <= 1) {
         hl_notify(request->observer, HL_NOTICE_CHOICE,
                   "%s: it also holds %zu GC pause%s, which `hotlap show --kind trace` sums up",
-                  work->name, pauses, pauses == 1 ? "" : "s");
+                  work->name, pauses, hl_plural(pauses));
     }
     if (wanted & HL_KIND_PROFILE)
         return fill_profile(work, out->profile, err);

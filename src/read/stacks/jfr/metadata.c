@@ -109,15 +109,13 @@ static void add_field(hl_jfr_chunk *chunk, const element *one)
 
 static bool link_fields(hl_jfr_chunk *chunk)
 {
-    for (size_t i = 0; i < chunk->fields.len; i++) {
-        hl_jfr_field *field = &chunk->fields.at[i];
+    HL_EACH (hl_jfr_field, field, chunk->fields) {
         field->type = hl_map_get(&chunk->type_indexes, field->type_id, 0);
         if (field->type == HL_NONE)
             return false;
         field->encoding = field->is_key ? HL_JFR_VARINT : chunk->types.at[field->type].encoding;
     }
-    for (size_t i = 0; i < chunk->types.len; i++) {
-        hl_jfr_type *type = &chunk->types.at[i];
+    HL_EACH (hl_jfr_type, type, chunk->types) {
         type->is_flat = type->field_count > 0;
         for (size_t k = type->first_field; k < type->first_field + type->field_count; k++)
             type->is_flat &=

@@ -79,8 +79,8 @@ static uint32_t add_track(hl_trace *trace, uint32_t process, int64_t tid, hl_str
 
 static hl_span span_of(const hl_jfr_pauses *all, const hl_jfr_gc_event *pause, hl_trace *trace)
 {
-    hl_buf name = {0};
-    hl_buf args = {0};
+    HL_AUTO(hl_buf) name = {0};
+    HL_AUTO(hl_buf) args = {0};
     hl_buf_add(&name, hl_strings_get(&all->strings, pause->name));
     hl_args_put_uint(&args, HL_KEY("gc_id"), pause->gc_id);
     uint32_t index = hl_map_get(&all->collections_by_id, pause->gc_id, pause->recording);
@@ -93,8 +93,6 @@ static hl_span span_of(const hl_jfr_pauses *all, const hl_jfr_gc_event *pause, h
     hl_span span = {pause->start, pause->duration, hl_trace_string(trace, hl_buf_str(&name))};
     span.category = hl_trace_string(trace, hl_str_of(categories[kind_of(hl_buf_str(&name))]));
     span.args = hl_trace_take_args(trace, &args);
-    hl_buf_free(&name);
-    hl_buf_free(&args);
     return span;
 }
 
@@ -143,8 +141,7 @@ bool hl_jfr_track_has_roles(const hl_trace *trace, const hl_track *track)
 
 void hl_jfr_state_roles(hl_trace *trace)
 {
-    for (size_t t = 0; t < trace->tracks.len; t++) {
-        hl_track *track = &trace->tracks.at[t];
+    HL_EACH (hl_track, track, trace->tracks) {
         if (!hl_jfr_track_has_roles(trace, track))
             continue;
         track->has_pauses = hl_str_eq(hl_trace_text(trace, track->name), PAUSE_TRACK);

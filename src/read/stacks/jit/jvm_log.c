@@ -24,13 +24,12 @@ static void take_stub(hl_jit_table *table, hl_jit_code code, hl_cursor *in)
     hl_str name = take_text(in);
     code.kind = hl_str_eq(name, HL_S("Interpreter")) ? HL_JIT_JVM_INTERPRETER : HL_JIT_JVM_STUB;
     /* An adapter's name ends in its signature and address. */
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_buf_printf(&text, "%s%.*s", code.kind == HL_JIT_JVM_STUB ? "Stub: " : "",
                   HL_STR_ARG(hl_str_before(name, HL_S("("))));
     code.function = hl_jit_add_function(
         table, (hl_jit_function){hl_strings_intern(&table->strings, hl_buf_str(&text))});
     hl_jit_add_code(table, code);
-    hl_buf_free(&text);
 }
 
 /* Of "/a/b.jar", or of "file:/a.jar!/lib/b.jar!/" for one inside another. Empty for a folder. */
@@ -115,13 +114,11 @@ static void set_lines(hl_str lines, uint32_t index, hl_frame *frame)
 /* A class states its source's name, and by convention its package is that file's folder. */
 static uint32_t source_of(hl_str signature, hl_str file, hl_profile *profile)
 {
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     if (file.len)
         hl_buf_add(&path, hl_str_slice(signature, 0, hl_str_find_last_byte(signature, '/') + 1));
     hl_buf_add(&path, file);
-    uint32_t id = hl_profile_string(profile, hl_buf_str(&path));
-    hl_buf_free(&path);
-    return id;
+    return hl_profile_string(profile, hl_buf_str(&path));
 }
 
 /* A bytecode index of HL_NONE has no line. */

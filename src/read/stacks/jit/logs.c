@@ -112,7 +112,7 @@ static bool is_of_script(const hl_frame *frame)
 
 void hl_jit_intern_frames(const hl_jit_frames *frames, hl_profile *profile, uint32_t *ids)
 {
-    hl_jit_frames scripts = {0};
+    HL_AUTOFREE hl_jit_frames scripts = {0};
     for (size_t i = 0; i < frames->len; i++) {
         if (is_of_script(&frames->at[i]))
             HL_PUSH(scripts, frames->at[i]);
@@ -123,5 +123,4 @@ void hl_jit_intern_frames(const hl_jit_frames *frames, hl_profile *profile, uint
     for (size_t i = 0, next = 0; next < scripts.len; i++)
         if (is_of_script(&frames->at[i]))
             ids[i] = hl_profile_frame(profile, scripts.at[next++]);
-    free(scripts.at);
 }

@@ -227,7 +227,7 @@ size_t hl_v8_log_read(hl_jit_table *table, uint32_t pid, hl_str text, hl_v8_log 
 
 static void read_script(const char *path, hl_v8_script *script)
 {
-    hl_buf bytes = {0};
+    HL_AUTO(hl_buf) bytes = {0};
     script->was_read = true;
     if (path[0] == '/' && hl_read_small_file(AT_FDCWD, path, &bytes))
         HL_PUSH(script->line_starts, 0);
@@ -240,7 +240,6 @@ static void read_script(const char *path, hl_v8_script *script)
             HL_PUSH(script->line_starts, units);
     }
     script->length = units;
-    hl_buf_free(&bytes);
 }
 
 /* Whether the script is as long as the file. Where Node has

@@ -57,10 +57,7 @@ static uint32_t frame_size(hl_perf_replay *replay, uint32_t id, const hl_cfi_rul
 
 static bool saves(const hl_cfi_rule *rule, unsigned number)
 {
-    for (size_t i = 0; i < rule->recipe_count; i++)
-        if (rule->recipes[i].target == number)
-            return true;
-    return false;
+    return HL_ANY(i, rule->recipe_count, rule->recipes[i].target == number);
 }
 
 /* The frame pointer as an offset in the copy of the stack, or HL_NONE if it is not needed or cannot

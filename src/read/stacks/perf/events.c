@@ -138,9 +138,7 @@ uint64_t *hl_perf_events_last_count(hl_perf_events *events, hl_perf_counter *cou
     if (!events->list.at[counter->event].is_inherited)
         return &counter->count;
     uint64_t key = hl_pair((uint32_t)(counter - events->counters.at), tid);
-    uint32_t id = hl_map_intern(&events->thread_count_ids, key, 0, events->thread_counts.len);
-    if (id == events->thread_counts.len)
-        HL_PUSH(events->thread_counts, 0);
+    uint32_t id = HL_INTERN(&events->thread_count_ids, key, 0, events->thread_counts, 0);
     return &events->thread_counts.at[id];
 }
 

@@ -157,8 +157,8 @@ static bool read_events(hl_perf_events *events, const perf_file *file, section l
 {
     if (entry_size < OLDEST_ATTRIBUTES + SECTION_SIZE)
         return false;
-    hl_buf entries = {0};
-    hl_buf ids = {0};
+    HL_AUTO(hl_buf) entries = {0};
+    HL_AUTO(hl_buf) ids = {0};
     hl_cursor in = load(file, list, &entries);
     uint64_t room_for_ids = file->size; /* Sections that overlap could take any time to read. */
     while (in.rest.len) {
@@ -169,8 +169,6 @@ static bool read_events(hl_perf_events *events, const perf_file *file, section l
             in = (hl_cursor){.overrun = true};
         add_ids(events, own.rest);
     }
-    hl_buf_free(&entries);
-    hl_buf_free(&ids);
     return !in.overrun && events->list.len;
 }
 
@@ -179,7 +177,7 @@ static bool read_features(hl_perf_replay *replay, const perf_file *file, uint64_
 {
     const uint64_t wanted =
         1 << BUILD_IDS | 1 << HOST_NAME | 1 << RELEASE | 1 << ARCHITECTURE | 1 << EVENT_NAMES;
-    hl_buf room = {0};
+    HL_AUTO(hl_buf) room = {0};
     bool ok = true;
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
         if (!(bits >> feature & 1))
@@ -193,7 +191,6 @@ static bool read_features(hl_perf_replay *replay, const perf_file *file, uint64_
         }
         ok &= !in.overrun;
     }
-    hl_buf_free(&room);
     return ok;
 }
 

@@ -141,7 +141,7 @@ static bool read_if_it_fits(const hl_perf_code *code, hl_perf_module *module, in
 void hl_jit_map_read(const hl_perf_code *code, hl_perf_module *module, hl_listing *listing)
 {
     const char *symfs = code->origin.request->symfs;
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     if (module->folder < 0)
         hl_buf_printf(&path, "%s/tmp/", symfs ? symfs : "");
     hl_buf_printf(&path, "perf-%" PRIu32 ".map", module->writer.inner_pid);
@@ -150,7 +150,6 @@ void hl_jit_map_read(const hl_perf_code *code, hl_perf_module *module, hl_listin
                        : read_if_it_fits(code, module, folder, path.ptr, listing);
     if (!found && strcmp(path.ptr, module->path) != 0)
         read_if_it_fits(code, module, AT_FDCWD, module->path, listing);
-    hl_buf_free(&path);
 }
 
 /* The lowest and the highest rank below `limit` of the lines that cover the site. */
@@ -180,7 +179,8 @@ static lines lines_of(const hl_listing *map, const hl_site *site, uint32_t limit
 const char **hl_name_jit_sites(const hl_perf_code *code, const hl_ids *sites, const hl_listing *map)
 {
     size_t count = sites->len;
-    uint32_t *proved = HL_NEW(uint32_t, count); /* The highest rank, by the time of each site. */
+    HL_AUTOFREE uint32_t *proved =
+        HL_NEW(uint32_t, count); /* The highest rank, by the time of each site. */
     for (size_t i = 0; i < count; i++) {
         const hl_symbol *first = lines_of(map, &code->sites.at[sites->at[i]], HL_NONE).first;
         proved[i] = HL_MAX(i ? proved[i - 1] : 0, first ? first->rank : 0);
@@ -193,6 +193,5 @@ const char **hl_name_jit_sites(const hl_perf_code *code, const hl_ids *sites, co
         const hl_symbol *line = lines_of(map, site, later < count ? proved[later] : HL_NONE).last;
         names[i] = line ? line->name : NULL;
     }
-    free(proved);
     return names;
 }

@@ -58,7 +58,7 @@ static void describe_site(const namer *names, hl_perf_module *module, module_nam
         const hl_symbol *made =
             hl_symbol_table_find(&names->code->kernel_code, site->offset, hl_symbol_outranks);
         /* The second text is the kernel module's name, as in a listing. */
-        name = made ? hl_str_printf(&found->texts, "%s%c", made->name, '\0').ptr
+        name = made ? hl_cstr_printf(&found->texts, "%s%c", made->name, '\0')
                     : hl_kernel_name(&found->symbols, site->offset);
     } else if (module->kind == HL_MODULE_JIT) {
         name = found->jit_names[index];
@@ -87,17 +87,15 @@ static const char *copy_of(text_copier *copier, const char *text)
 {
     if (!text)
         return NULL;
-    uint32_t id = hl_map_intern(&copier->ids, (uintptr_t)text, 0, copier->copies.len);
-    if (id >= copier->copies.len)
-        HL_PUSH(copier->copies, hl_str_copy(copier->arena, hl_str_of(text)).ptr);
+    uint32_t id = HL_INTERN(&copier->ids, (uintptr_t)text, 0, copier->copies,
+                            hl_str_copy(copier->arena, hl_str_of(text)).ptr);
     return copier->copies.at[id];
 }
 
 static void copy_texts(module_names *found)
 {
     text_copier copier = {&found->texts};
-    for (size_t i = 0; i < found->places.len; i++) {
-        hl_place *place = &found->places.at[i];
+    HL_EACH (hl_place, place, found->places) {
         place->name = copy_of(&copier, place->name);
         place->file = copy_of(&copier, place->file);
     }
@@ -201,7 +199,7 @@ static void add_logged_frames(namer *names)
     const hl_ids *sites = &names->modules[HL_MODULE_LOGGED].sites;
     if (!sites->len)
         return;
-    hl_jit_frames found = {0};
+    HL_AUTOFREE hl_jit_frames found = {0};
     for (size_t i = 0; i < sites->len; i++) {
         size_t first = found.len;
         hl_jit_add_frames(&names->code->jit_logs, names->code->sites.at[sites->at[i]].offset,
@@ -212,7 +210,6 @@ static void add_logged_frames(namer *names)
     HL_RESERVE(names->frames, found.len);
     hl_jit_intern_frames(&found, names->profile, names->frames.at + names->frames.len);
     names->frames.len += found.len;
-    free(found.at);
 }
 
 static void add_python_frames(namer *names)
@@ -291,14 +288,12 @@ static void warn_of_jit_maps(const namer *names)
     const char *cure = names->code->origin.name
                            ? "if it is the right one, add --symfs /"
                            : "remove it, and have the JIT write its own: " HL_JIT_MAP_FLAGS;
-    for (size_t i = 0; i < names->code->modules.len; i++) {
-        const hl_perf_module *module = &names->code->modules.at[i];
+    HL_EACH (const hl_perf_module, module, names->code->modules)
         if (module->refusal)
             hl_report_doubt(names->request->observer, HL_NOTICE_DOUBT, HL_MISSING_SYMBOLS,
                             names->code->origin.name, cure,
                             "%s %s, so the code that it lists has no names", module->path,
                             module->refusal);
-    }
 }
 
 static void warn_of_modules(const namer *names)

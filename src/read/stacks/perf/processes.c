@@ -15,9 +15,8 @@ hl_perf_process *hl_perf_process_of(hl_perf_processes *all, uint32_t pid)
 
 hl_perf_thread *hl_perf_thread_of(hl_perf_processes *all, uint32_t pid, uint32_t tid)
 {
-    uint32_t id = hl_map_intern(&all->thread_ids, tid, 0, all->threads.len);
-    if (id == all->threads.len)
-        HL_PUSH(all->threads, HL_ARENA_NEW(&all->arena, hl_perf_thread, 1));
+    uint32_t id = HL_INTERN(&all->thread_ids, tid, 0, all->threads,
+                            HL_ARENA_NEW(&all->arena, hl_perf_thread, 1));
     hl_perf_thread *thread = all->threads.at[id];
     if (!thread->process || (thread->process->pid != pid && pid != HL_NONE))
         *thread = (hl_perf_thread){tid, hl_perf_process_of(all, pid), .labels = HL_NONE,

@@ -52,10 +52,9 @@ static role role_of_site(hl_perf_python *python, hl_perf_code *code, uint32_t id
         *of_module = role_of_module(code, module);
     if (*of_module == OTHER || !hl_perf_module_binary(code, module))
         return (role)*of_module;
-    hl_places places = {0};
+    HL_AUTOFREE hl_places places = {0};
     hl_binary_describe(module->binary, hl_site_instruction(site), (hl_detail){0}, &places);
     hl_str name = hl_str_of(places.len ? places.at->name : NULL);
-    free(places.at);
     if (*of_module == C_LIBRARY)
         return hl_str_contains_any(name, "pthread_cond_wait pthread_cond_timedwait") ? CONDITION
                                                                                      : C_LIBRARY;
@@ -111,12 +110,11 @@ static void add_place(merger *work, uint32_t place)
 /* A frame that is no function: a place with a name and no file. */
 static hl_perf_step note_of(const merger *work, hl_str name)
 {
-    hl_buf place = {0};
+    HL_AUTO(hl_buf) place = {0};
     hl_python_place head = {.name_size = (uint32_t)name.len};
     hl_buf_add(&place, (hl_str){(const char *)&head, sizeof head});
     hl_buf_add(&place, name);
     uint32_t id = hl_strings_intern(&work->code->python_places, hl_buf_str(&place));
-    hl_buf_free(&place);
     return (hl_perf_step){id, HL_STEP_IN_PYTHON};
 }
 
@@ -372,7 +370,7 @@ static hl_frame frame_of_place(hl_str bytes, hl_profile *profile)
 void hl_perf_python_frames(const hl_perf_code *code, const hl_ids *sites, hl_profile *profile,
                            uint32_t *frames)
 {
-    hl_frame *found = HL_NEW(hl_frame, sites->len);
+    HL_AUTOFREE hl_frame *found = HL_NEW(hl_frame, sites->len);
     for (size_t i = 0; i < sites->len; i++) {
         uint32_t place = (uint32_t)code->sites.at[sites->at[i]].offset;
         found[i] = frame_of_place(hl_strings_get(&code->python_places, place), profile);
@@ -380,5 +378,4 @@ void hl_perf_python_frames(const hl_perf_code *code, const hl_ids *sites, hl_pro
     hl_name_script_frames(profile, found, sites->len, true);
     for (size_t i = 0; i < sites->len; i++)
         frames[i] = hl_profile_frame(profile, found[i]);
-    free(found);
 }

@@ -382,8 +382,7 @@ bool hl_perf_replay_finish(hl_perf_replay *replay, hl_error *err)
     uint32_t *named = hl_perf_name_stacks(&replay->code, hl_perf_rows_settle(rows), profile);
     bool ok = true;
     hl_perf_name_rows_and_waits(replay, named);
-    for (size_t i = 0; i < rows->sums.len; i++) {
-        hl_row *row = &rows->sums.at[i];
+    HL_EACH (hl_row, row, rows->sums) {
         hl_fixed scaled;
         ok &= !__builtin_mul_overflow(row->weight, HL_FIXED_ONE, &scaled);
         row->weight = scaled;

@@ -232,9 +232,8 @@ void hl_perf_name_rows_and_waits(hl_perf_replay *replay, const uint32_t *named)
     hl_profile *profile = replay->profile;
     hl_perf_waits *waits = &replay->waits;
     uint32_t wakes = waits->wake_stacks.len ? wait_metric(replay, HL_S(HL_WAKE_METRIC)) : HL_NONE;
-    hl_map tidied = {0}; /* By the stack of sites of a wait. */
-    for (size_t i = 0; i < replay->rows.sums.len; i++) {
-        hl_row *row = &replay->rows.sums.at[i];
+    HL_AUTO(hl_map) tidied = {0}; /* By the stack of sites of a wait. */
+    HL_EACH (hl_row, row, replay->rows.sums) {
         uint32_t stack = named[row->stack];
         if (row->metric == wakes || row->metric == waits->metric) {
             stack = row->metric == wakes ? tidy_wake_stack(profile, stack)
@@ -245,10 +244,7 @@ void hl_perf_name_rows_and_waits(hl_perf_replay *replay, const uint32_t *named)
     }
     if (waits->schedule_overflowed || waits->has_foreign_ids)
         profile->schedule.len = 0;
-    for (size_t i = 0; i < profile->schedule.len; i++) {
-        hl_thread_event *event = &profile->schedule.at[i];
+    HL_EACH (hl_thread_event, event, profile->schedule)
         event->stack = event->kind == HL_THREAD_WAITS ? hl_map_get(&tidied, event->stack, 0)
                                                       : named[event->stack];
-    }
-    hl_map_free(&tidied);
 }

@@ -15,7 +15,7 @@ static void doubt(const hl_perf_replay *replay, const char *kind, double share, 
 static void doubt(const hl_perf_replay *replay, const char *kind, double share, const char *cure,
                   const char *format, ...)
 {
-    hl_buf problem = {0};
+    HL_AUTO(hl_buf) problem = {0};
     va_list args;
     va_start(args, format);
     hl_buf_vprintf(&problem, format, args);
@@ -24,7 +24,6 @@ static void doubt(const hl_perf_replay *replay, const char *kind, double share, 
     hl_notify_doubt(origin->request->observer, HL_NOTICE_DOUBT,
                     (hl_doubt){hl_str_of(kind), share, hl_buf_str(&problem), hl_str_of(cure),
                                hl_str_of(origin->name)});
-    hl_buf_free(&problem);
 }
 
 static double share_of_samples(const hl_perf_replay *replay, uint64_t count)
@@ -152,7 +151,7 @@ void hl_perf_warn_of_sampling(const hl_perf_replay *replay)
     if (replay->throttles)
         doubt(replay, "throttled", NAN, "lower the rate (-F), or raise the period (-c)",
               "the kernel paused the sampling %" PRIu64 " time%s, so totals are too low",
-              replay->throttles, replay->throttles == 1 ? "" : "s");
+              replay->throttles, hl_plural(replay->throttles));
     warn_of_lost_callers(replay);
     warn_of_python(replay);
 }
@@ -170,8 +169,7 @@ void hl_perf_warn_of_unread(const hl_perf_replay *replay)
     uint64_t fields = 0;
     uint64_t read_format = 0;
     bool has_lbr_stacks = false;
-    for (size_t i = 0; i < replay->events.list.len; i++) {
-        const hl_perf_event *event = &replay->events.list.at[i];
+    HL_EACH (const hl_perf_event, event, replay->events.list) {
         if (event->metric == HL_NONE)
             continue;
         fields |= event->fields;
@@ -198,7 +196,7 @@ void hl_perf_warn_of_unread(const hl_perf_replay *replay)
               "it has %s newer than those of Linux 7.2, which hotlap passed over",
               replay->unknown_records ? "records" : "fields");
 
-    hl_buf unread = {0};
+    HL_AUTO(hl_buf) unread = {0};
     add_item(&unread, replay->has_hardware_trace || (fields & HL_SAMPLE_AUX), "hardware traces");
     add_item(&unread, (fields & HL_SAMPLE_BRANCHES) && !has_lbr_stacks, "branch records");
     add_item(&unread, fields & HL_SAMPLE_WEIGHTS, "latencies (sample weights)");
@@ -206,7 +204,6 @@ void hl_perf_warn_of_unread(const hl_perf_replay *replay)
         hl_notify(replay->code.origin.request->observer, HL_NOTICE_CHOICE,
                   "%s: left out its %s; `perf report` and `perf script` show them",
                   replay->code.origin.name, unread.ptr);
-    hl_buf_free(&unread);
 }
 
 void hl_perf_warn_of_undated(const hl_read_request *request, const char *name, uint64_t count)

@@ -441,11 +441,10 @@ static void *worker_new(void *context)
 
 static void worker_free(void *context)
 {
-    perf_worker *worker = context;
+    HL_AUTOFREE perf_worker *worker = context;
     hl_stack_batch_free(&worker->batch);
     hl_lines_free(&worker->lines);
     free(worker->path.at);
-    free(worker);
 }
 
 static bool detect(hl_str head)
@@ -478,12 +477,10 @@ static bool read_perf_script(hl_source *source, const hl_read_request *request, 
     hl_report_lost_events(out, counts->lost, reader.name, "perf", HL_PERF_LOSS_CURE,
                           HL_NOTICE_DAMAGE, request->observer);
     hl_perf_warn_of_undated(request, reader.name, counts->undated);
-    for (size_t i = 0; i < reader.profile->metrics.len; i++) {
-        hl_metric *metric = &reader.profile->metrics.at[i];
+    HL_EACH (hl_metric, metric, reader.profile->metrics)
         metric->is_wait =
             hl_str_eq(hl_profile_text(reader.profile, metric->name), HL_S(HL_PERF_OFF_CPU_EVENT)) &&
             hl_str_eq(hl_profile_text(reader.profile, metric->unit), HL_S("ns"));
-    }
     double unjoined = (double)counts->cookies / (double)counts->samples;
     if (unjoined > 0.02)
         hl_notify_doubt(

@@ -5,7 +5,7 @@
 /* As pprof does, it first tries the folders in PPROF_BINARY_PATH. */
 static void seek_binary(const hl_pprof_reader *reader, hl_pprof_mapping *mapping)
 {
-    hl_arena texts = {0};
+    HL_AUTO(hl_arena) texts = {0};
     hl_binary_query query = {hl_str_copy(&texts, mapping->path).ptr};
     hl_identity_parse_build_id(&query.identity, mapping->build_id);
     hl_str folders = hl_str_of(reader->request->symfs ? NULL : getenv("PPROF_BINARY_PATH"));
@@ -25,7 +25,6 @@ static void seek_binary(const hl_pprof_reader *reader, hl_pprof_mapping *mapping
         mapping->fate = HL_FILE_DOUBTFUL;
     }
     mapping->was_sought = true;
-    hl_arena_free(&texts);
 }
 
 void hl_pprof_describe(const hl_pprof_reader *reader, hl_pprof_mapping *mapping, uint64_t address,

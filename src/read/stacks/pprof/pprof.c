@@ -9,7 +9,7 @@ void hl_pprof_set_error(hl_pprof_reader *reader, hl_str part, const char *format
     if (reader->failed)
         return;
     reader->failed = true;
-    hl_buf fault = {0};
+    HL_AUTO(hl_buf) fault = {0};
     va_list args;
     va_start(args, format);
     hl_buf_vprintf(&fault, format, args);
@@ -17,7 +17,6 @@ void hl_pprof_set_error(hl_pprof_reader *reader, hl_str part, const char *format
     hl_error_set(reader->err, HL_ERR_INPUT,
                  "byte %zu: %s; this pprof file is damaged, so copy or record it again",
                  part.ptr ? (size_t)(part.ptr - reader->file.ptr) : 0, hl_buf_cstr(&fault));
-    hl_buf_free(&fault);
 }
 
 hl_pprof_numbers hl_pprof_read_numbers(hl_pprof_reader *reader, hl_str message, const char *what)
@@ -51,10 +50,7 @@ static bool is_legacy(hl_str head)
         HL_S("--- contention:"),
         HL_S("--- mutex:"),
     };
-    for (size_t i = 0; i < HL_COUNT(starts); i++)
-        if (hl_str_starts(head, starts[i]))
-            return true;
-    return false;
+    return HL_ANY(i, HL_COUNT(starts), hl_str_starts(head, starts[i]));
 }
 
 /* Whether a field of the profile starts as no text or other format does. */

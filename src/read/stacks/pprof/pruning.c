@@ -7,7 +7,7 @@
 static bool compile_whole(hl_pprof_reader *reader, hl_str pattern, hl_regex **out, hl_error *err)
 {
     return !pattern.len ||
-           hl_regex_compile(hl_str_printf(&reader->arena, "^(%.*s)$", HL_STR_ARG(pattern)).ptr, out,
+           hl_regex_compile(hl_cstr_printf(&reader->arena, "^(%.*s)$", HL_STR_ARG(pattern)), out,
                             err);
 }
 
@@ -31,7 +31,7 @@ static void mark_frames(hl_pprof_reader *reader, hl_regex *drop, hl_regex *keep)
 {
     const hl_profile *profile = reader->profile;
     reader->is_dropped = HL_NEW(bool, profile->frames.len);
-    hl_buf room = {0};
+    HL_AUTO(hl_buf) room = {0};
     for (size_t i = 0; i < reader->frames.len; i++) {
         const hl_frame *frame = &profile->frames.at[reader->frames.at[i]];
         hl_str name = name_to_match(hl_profile_text(profile, frame->name), &room);
@@ -39,7 +39,6 @@ static void mark_frames(hl_pprof_reader *reader, hl_regex *drop, hl_regex *keep)
                                                    hl_regex_matches(drop, name) &&
                                                    !(keep && hl_regex_matches(keep, name));
     }
-    hl_buf_free(&room);
 }
 
 bool hl_pprof_find_dropped(hl_pprof_reader *reader)

@@ -15,17 +15,15 @@ static bool parse(hl_json_profile *file, hl_error *err)
     hl_str nodes = values[NODES].len ? values[NODES] : values[HEAD];
     if (nodes.len == 0)
         return hl_json_profile_fail(file, file->text, err, "it has no \"nodes\"");
-    hl_v8_recording recording = {file};
+    HL_AUTO(hl_v8_recording) recording = {file};
     hl_v8_columns columns = {values[SAMPLES], values[DELTAS], values[STAMPS], values[LINES]};
     bool ok = hl_v8_add_nodes(&recording, nodes, err) &&
               hl_v8_add_samples(&recording, &columns, false, err);
     hl_fixed origin = recording.samples.len ? recording.samples.at->time : 0;
     for (size_t i = 0; i < recording.samples.len; i++)
         origin = HL_MIN(origin, recording.samples.at[i].time);
-    ok = ok && hl_v8_commit(&recording, (hl_labels){HL_NO_ID, HL_NO_ID, .input = file->input},
-                            origin, err);
-    hl_v8_recording_free(&recording);
-    return ok;
+    return ok && hl_v8_commit(&recording, (hl_labels){HL_NO_ID, HL_NO_ID, .input = file->input},
+                              origin, err);
 }
 
 /* A heap profile has a "head" too, whose names are in a "callFrame". */

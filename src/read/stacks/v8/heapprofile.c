@@ -22,11 +22,7 @@ typedef struct {
 
 static uint32_t count_of(reader *work, hl_str id)
 {
-    uint32_t index =
-        hl_map_intern(&work->count_indexes, (uint64_t)hl_json_integer(id), 0, work->counts.len);
-    if (index == work->counts.len)
-        HL_PUSH(work->counts, 0);
-    return index;
+    return HL_INTERN(&work->count_indexes, (uint64_t)hl_json_integer(id), 0, work->counts, 0);
 }
 
 static void read_member(reader *work, const hl_json_level *members, node *one)
@@ -45,7 +41,7 @@ static void read_member(reader *work, const hl_json_level *members, node *one)
 /* The levels that are open are by turns a node's members and its list of children. */
 static void read_tree(reader *work, hl_json_stream *stream)
 {
-    HL_VEC(hl_json_level) open = {0};
+    HL_AUTOFREE HL_VEC(hl_json_level) open = {0};
     uint32_t current = HL_NONE;
     for (bool node_is_due = true; node_is_due || open.len;) {
         if (node_is_due) {
@@ -67,7 +63,6 @@ static void read_tree(reader *work, hl_json_stream *stream)
             read_member(work, level, &work->nodes.at[current]);
         }
     }
-    free(open.at);
 }
 
 static void count_samples(reader *work, hl_json_stream *stream)
@@ -88,8 +83,7 @@ static bool add_nodes(reader *work, hl_error *err)
     row.labels = hl_profile_labels(profile, (hl_labels){HL_NO_ID, HL_NO_ID, 0, file->input});
     row.metric =
         hl_profile_metric(profile, HL_S("inuse_space/bytes"), HL_S("bytes"), work->has_all_samples);
-    for (size_t i = 0; i < work->nodes.len; i++) {
-        node *one = &work->nodes.at[i];
+    HL_EACH (node, one, work->nodes) {
         one->stack = one->parent == HL_NONE ? HL_ROOT : work->nodes.at[one->parent].stack;
         if (one->frame != HL_NONE)
             one->stack = hl_tree_child(&profile->tree, one->stack, one->frame);

@@ -58,10 +58,8 @@ static int by_time(const void *context, uint32_t a, uint32_t b)
 
 static hl_v8_recording *recording_of(reader *work, const event *one)
 {
-    uint32_t slot = hl_map_intern(&work->latest, hl_digest_of(one->id).low, (uint64_t)one->pid,
-                                  work->current.len);
-    if (slot == work->current.len)
-        HL_PUSH(work->current, HL_NONE);
+    uint32_t slot = HL_INTERN(&work->latest, hl_digest_of(one->id).low, (uint64_t)one->pid,
+                              work->current, HL_NONE);
     if (work->current.at[slot] == HL_NONE || !hl_json_is(one->name, "ProfileChunk")) {
         work->current.at[slot] = (uint32_t)work->threads.len;
         HL_PUSH(work->threads,
@@ -91,7 +89,7 @@ static bool add_event(reader *work, const event *one, hl_error *err)
 
 static bool commit(reader *work, const hl_trace *trace, hl_error *err)
 {
-    hl_map names = {0};
+    HL_AUTO(hl_map) names = {0};
     for (size_t i = 0; i < trace->tracks.len; i++)
         if (trace->tracks.at[i].kind == HL_TRACK_THREAD)
             hl_map_intern(&names, (uint64_t)hl_track_process(trace, (uint32_t)i)->pid.number,
@@ -106,7 +104,6 @@ static bool commit(reader *work, const hl_trace *trace, hl_error *err)
         ok = thread->recording.samples.len == 0 ||
              hl_v8_commit(&thread->recording, labels, trace->origin * (HL_FIXED_ONE / 1000), err);
     }
-    hl_map_free(&names);
     return ok &&
            (work->file.profile->metrics.len ||
             hl_fail(err, HL_ERR_INPUT, "it is a trace, with no samples; leave out --kind profile"));
@@ -126,7 +123,7 @@ bool hl_v8_read_events(hl_str events, const char *name, const hl_read_request *r
     work.file.input = hl_profile_string(work.file.profile, hl_str_of(name));
     hl_trace_close_input(capture->trace, request->tuning.threads);
     list_events(&work, events);
-    uint32_t *order = hl_sorted_ids(work.events.len, by_time, work.events.at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(work.events.len, by_time, work.events.at);
     bool ok = true;
     for (size_t i = 0; ok && i < work.events.len; i++)
         ok = add_event(&work, &work.events.at[order[i]], err);
@@ -140,7 +137,6 @@ bool hl_v8_read_events(hl_str events, const char *name, const hl_read_request *r
     capture->profile = work.file.profile;
     for (size_t i = 0; i < work.threads.len; i++)
         hl_v8_recording_free(&work.threads.at[i].recording);
-    free(order);
     free(work.threads.at);
     free(work.events.at);
     free(work.current.at);

@@ -105,11 +105,9 @@ hl_str hl_v8_path_of_url(hl_str url, hl_buf *room)
 
 static uint32_t script_of(hl_json_profile *file, hl_str value)
 {
-    hl_buf path = {0};
+    HL_AUTO(hl_buf) path = {0};
     hl_str url = hl_json_as_text(value, &file->scratch);
-    uint32_t id = hl_profile_string(file->profile, hl_v8_path_of_url(url, &path));
-    hl_buf_free(&path);
-    return id;
+    return hl_profile_string(file->profile, hl_v8_path_of_url(url, &path));
 }
 
 static uint32_t frame_of(hl_json_profile *file, const hl_v8_node *node)
@@ -142,8 +140,7 @@ static bool link_nodes(hl_v8_recording *recording, hl_error *err)
     for (size_t i = 0; i < recording->nodes.len; i++)
         if (nodes[i].parent_id != HL_JSON_NO_INTEGER)
             nodes[i].parent = hl_map_get(&recording->indexes, (uint64_t)nodes[i].parent_id, 0);
-    for (size_t i = 0; i < recording->links.len; i++) {
-        const hl_v8_link *link = &recording->links.at[i];
+    HL_EACH (const hl_v8_link, link, recording->links) {
         uint32_t child = hl_map_get(&recording->indexes, (uint64_t)link->child_id, 0);
         if (child == HL_NONE)
             continue;
@@ -173,7 +170,7 @@ static uint32_t stack_of(hl_v8_recording *recording, const hl_v8_node *node)
 bool hl_v8_resolve_nodes(hl_v8_recording *recording, hl_error *err)
 {
     hl_v8_node *nodes = recording->nodes.at;
-    hl_ids path = {0};
+    HL_AUTOFREE hl_ids path = {0};
     bool ok = link_nodes(recording, err);
     for (uint32_t i = 0; ok && i < recording->nodes.len; i++) {
         for (uint32_t at = i; ok && at != HL_NONE && !nodes[at].resolved; at = nodes[at].parent) {
@@ -188,6 +185,5 @@ bool hl_v8_resolve_nodes(hl_v8_recording *recording, hl_error *err)
             node->resolved = true;
         }
     }
-    free(path.at);
     return ok;
 }

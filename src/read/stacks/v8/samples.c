@@ -31,9 +31,9 @@ bool hl_v8_add_samples(hl_v8_recording *recording, const hl_v8_columns *columns,
 {
     hl_json_profile *file = recording->file;
     bool stamped = columns->stamps.len;
-    hl_integers ids = {0};
-    hl_integers lines = {0};
-    hl_decimals times = {0};
+    HL_AUTOFREE hl_integers ids = {0};
+    HL_AUTOFREE hl_integers lines = {0};
+    HL_AUTOFREE hl_decimals times = {0};
     bool ok = hl_json_profile_integers(file, columns->samples, "samples", &ids, err) &&
               hl_json_profile_integers(file, columns->lines, "lines", &lines, err) &&
               hl_json_profile_decimals(file, stamped ? columns->stamps : columns->deltas,
@@ -51,9 +51,6 @@ bool hl_v8_add_samples(hl_v8_recording *recording, const hl_v8_columns *columns,
         hl_json_profile_skip(file, columns->samples);
     recording->has_end = stamped && times.len == ids.len + 1;
     recording->samples_text = ids.len ? columns->samples : recording->samples_text;
-    free(ids.at);
-    free(lines.at);
-    free(times.at);
     return ok;
 }
 
@@ -177,7 +174,7 @@ bool hl_v8_commit(hl_v8_recording *recording, hl_labels labels, hl_fixed origin,
     hl_json_profile *file = recording->file;
     if (!hl_v8_resolve_nodes(recording, err))
         return false;
-    share *shares = HL_NEW(share, recording->nodes.len);
+    HL_AUTOFREE share *shares = HL_NEW(share, recording->nodes.len);
     bool only_hits = !recording->samples_text.len && take_hits(recording, shares);
     committer work = {recording, hl_profile_labels(file->profile, labels), HL_NONE};
     if (!only_hits)
@@ -189,6 +186,5 @@ bool hl_v8_commit(hl_v8_recording *recording, hl_labels labels, hl_fixed origin,
     for (size_t i = 0; ok && i < recording->nodes.len; i++)
         ok =
             !shares[i].samples || share_among_lines(&work, &recording->nodes.at[i], shares[i], err);
-    free(shares);
     return ok;
 }

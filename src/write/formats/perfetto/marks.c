@@ -106,8 +106,7 @@ static void write_counter(pw_writer *writer, const hl_mark *mark)
 
 void pw_write_marks(pw_writer *writer)
 {
-    for (size_t i = 0; i < writer->trace->marks.len; i++) {
-        const hl_mark *mark = &writer->trace->marks.at[i];
+    HL_EACH (const hl_mark, mark, writer->trace->marks) {
         if (mark->phase == 'C')
             write_counter(writer, mark);
         else if (hl_mark_is_instant(mark))

@@ -94,10 +94,10 @@ static void describe_all(pw_writer *writer)
     }
     pw_close_track(writer);
 
-    hl_identity *pids = hl_trace_distinct_pids(trace);
+    HL_AUTOFREE hl_identity *pids = hl_trace_distinct_pids(trace);
     for (size_t i = 0; i < trace->processes.len; i++)
         describe_process(writer, pids, i);
-    hl_map threads = {0};
+    HL_AUTO(hl_map) threads = {0};
     for (size_t i = 0; i < trace->tracks.len; i++) {
         const hl_track *track = &trace->tracks.at[i];
         uint32_t first = hl_map_intern(&threads, (uint64_t)track->tid.number,
@@ -106,8 +106,6 @@ static void describe_all(pw_writer *writer)
             describe_thread(writer, pids, i);
         writer->thread_uuids[i] = writer->thread_uuids[first];
     }
-    hl_map_free(&threads);
-    free(pids);
 }
 
 typedef struct {
@@ -204,8 +202,8 @@ static void write_spans(pw_writer *writer, uint32_t index)
 {
     const hl_track *track = &writer->trace->tracks.at[index];
     uint64_t uuid = writer->thread_uuids[index];
-    HL_VEC(placed_span) open = {0};
-    lane_heap lanes = {0};
+    HL_AUTOFREE HL_VEC(placed_span) open = {0};
+    HL_AUTOFREE lane_heap lanes = {0};
     for (uint32_t i = 0; i < track->spans.len; i++) {
         placed_span next = {&track->spans.at[i], pw_attached_to(writer, index, i)};
         while (open.len && reach(HL_LAST(open).span) <= next.span->start)
@@ -222,8 +220,6 @@ static void write_spans(pw_writer *writer, uint32_t index)
     }
     while (open.len)
         write_end(writer, index, uuid, open.at[--open.len]);
-    free(open.at);
-    free(lanes.at);
 }
 
 void hl_write_perfetto(const hl_trace *trace, const hl_observer *observer, hl_sink *sink)

@@ -53,8 +53,7 @@ static bool refine(const hl_profile *profile, column *own)
 
 static void choose_steps(const hl_profile *profile, column *columns)
 {
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        const hl_row *row = &profile->rows.at[i];
+    HL_EACH (const hl_row, row, profile->rows) {
         column *own = &columns[columns[row->metric].base];
         while (!own->rounded && row->weight % own->step)
             own->rounded = !refine(profile, own);
@@ -143,14 +142,14 @@ static void write_columns(hl_pprof_writer *writer, column *columns)
 {
     const hl_profile *profile = writer->profile;
     size_t count = profile->metrics.len;
-    hl_strings used = {0};
+    HL_AUTO(hl_strings) used = {0};
     for (size_t i = 0; i < count; i++)
         if (columns[i].base == i)
             name_weights(writer, &used, &columns[i]);
     for (size_t i = 0; i < count; i++)
         if (columns[i].counts)
             name_counts(writer, &used, columns, &columns[i]);
-    uint32_t *order = hl_sorted_ids(count, by_place, profile->metrics.at);
+    HL_AUTOFREE uint32_t *order = hl_sorted_ids(count, by_place, profile->metrics.at);
     writer->type_of_metric = HL_ARENA_NEW(&writer->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {
         writer->type_of_metric[order[i]] = (uint32_t)writer->types.len;
@@ -162,8 +161,6 @@ static void write_columns(hl_pprof_writer *writer, column *columns)
                             writer->types.at[i].unit);
     hl_pprof_put_string(writer, hl_sink_buf(writer->sink), HL_PP_DEFAULT_TYPE,
                         columns[columns[0].base].weights.type);
-    free(order);
-    hl_strings_free(&used);
 }
 
 static void describe_column(hl_pprof_writer *writer, const column *own)

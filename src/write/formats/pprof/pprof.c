@@ -6,14 +6,13 @@
 
 void hl_pprof_write_comment(hl_pprof_writer *writer, const char *format, ...)
 {
-    hl_buf text = {0};
+    HL_AUTO(hl_buf) text = {0};
     hl_buf_add(&text, HL_S(HL_PP_MARK));
     va_list args;
     va_start(args, format);
     hl_buf_vprintf(&text, format, args);
     va_end(args);
     hl_pprof_put_string(writer, hl_sink_buf(writer->sink), HL_PP_COMMENT, hl_buf_str(&text));
-    hl_buf_free(&text);
 }
 
 void hl_pprof_write_type(hl_pprof_writer *writer, uint32_t tag, hl_str type, hl_str unit)
@@ -53,9 +52,9 @@ static void put_labels(hl_pprof_writer *writer, hl_buf *out, const hl_labels *la
 static void gather_samples(hl_pprof_writer *writer)
 {
     const hl_profile *profile = writer->profile;
-    uint32_t *encodings = hl_alloc_ids(profile->labels.len);
-    hl_buf fields = {0};
-    hl_map ids = {0};
+    HL_AUTOFREE uint32_t *encodings = hl_alloc_ids(profile->labels.len);
+    HL_AUTO(hl_buf) fields = {0};
+    HL_AUTO(hl_map) ids = {0};
     writer->sample_of_row = HL_NEW(uint32_t, profile->rows.len);
     for (size_t i = 0; i < profile->rows.len; i++) {
         const hl_row *row = &profile->rows.at[i];
@@ -66,14 +65,9 @@ static void gather_samples(hl_pprof_writer *writer)
         }
         hl_pprof_sample sample = {row->stack, encodings[row->labels]};
         uint32_t id =
-            hl_map_intern(&ids, hl_pair(sample.stack, sample.labels), 0, writer->samples.len);
-        if (id == writer->samples.len)
-            HL_PUSH(writer->samples, sample);
+            HL_INTERN(&ids, hl_pair(sample.stack, sample.labels), 0, writer->samples, sample);
         writer->sample_of_row[i] = id;
     }
-    hl_map_free(&ids);
-    hl_buf_free(&fields);
-    free(encodings);
 }
 
 static int by_sample_and_row(const void *context, uint32_t a, uint32_t b)
@@ -152,14 +146,13 @@ static void put_heap_changes(hl_pprof_writer *writer, hl_buf *out, size_t sample
 static void write_heap_moments(hl_pprof_writer *writer)
 {
     const hl_heap_history *history = &writer->profile->heap;
-    hl_buf moments = {0};
+    HL_AUTO(hl_buf) moments = {0};
     for (size_t i = 0; i < history->moments.len; i++)
         hl_buf_printf(&moments, "\t%" PRId64 "\t%" PRIu64, history->moments.at[i].ns,
                       history->moments.at[i].resident_bytes);
     if (moments.len)
         hl_pprof_write_comment(writer, "heap\t%" PRIu32 "\t%" PRIu64 "%s", history->peak,
                                history->peak_resident_bytes, hl_buf_cstr(&moments));
-    hl_buf_free(&moments);
 }
 
 static void write_samples(hl_pprof_writer *writer)
@@ -184,7 +177,7 @@ static void write_schedule(hl_pprof_writer *writer)
     const hl_schedule *schedule = &writer->profile->schedule;
     if (schedule->len == 0)
         return;
-    uint32_t *samples = HL_NEW(uint32_t, writer->profile->tree.nodes.len);
+    HL_AUTOFREE uint32_t *samples = HL_NEW(uint32_t, writer->profile->tree.nodes.len);
     for (uint32_t i = 0; i < writer->samples.len; i++)
         samples[writer->samples.at[i].stack] = i + 1;
     hl_buf *out = hl_sink_buf(writer->sink);
@@ -203,7 +196,6 @@ static void write_schedule(hl_pprof_writer *writer)
         hl_proto_add_varint(out, (uint64_t)event->woken_ns);
     }
     hl_proto_close(out, content);
-    free(samples);
 }
 
 static void write_facts(hl_pprof_writer *writer, const hl_capture *capture)

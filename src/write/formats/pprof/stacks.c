@@ -21,7 +21,7 @@ void hl_pprof_find_chains(hl_pprof_writer *writer)
     const hl_profile *profile = writer->profile;
     for (uint32_t i = 0; i < profile->frames.len; i++)
         HL_PUSH(writer->chains, (hl_pprof_chain){i, HL_NONE, profile->frames.at[i].module});
-    hl_map ids = {0};
+    HL_AUTO(hl_map) ids = {0};
     writer->steps = HL_NEW(hl_pprof_step, profile->tree.nodes.len);
     for (size_t i = 1; i < profile->tree.nodes.len; i++) {
         const hl_node *node = &profile->tree.nodes.at[i];
@@ -31,12 +31,9 @@ void hl_pprof_find_chains(hl_pprof_writer *writer)
             !joins(&profile->frames.at[node->frame], &writer->chains.at[outer.chain]))
             continue;
         hl_pprof_chain chain = {node->frame, outer.chain, writer->chains.at[outer.chain].module};
-        uint32_t id = hl_map_intern(&ids, hl_pair(chain.frame, chain.outer), 0, writer->chains.len);
-        if (id == writer->chains.len)
-            HL_PUSH(writer->chains, chain);
+        uint32_t id = HL_INTERN(&ids, hl_pair(chain.frame, chain.outer), 0, writer->chains, chain);
         writer->steps[i] = (hl_pprof_step){id, outer.below};
     }
-    hl_map_free(&ids);
 }
 
 void hl_pprof_put_stack(hl_pprof_writer *writer, hl_buf *out, uint32_t stack)
@@ -162,13 +159,12 @@ void hl_pprof_write_locations(hl_pprof_writer *writer)
     for (size_t i = 0; i < writer->profile->frames.len; i++)
         made.has_offsets |= writer->profile->frames.at[i].offset != 0;
     mapping_id(&made, find_program(writer));
-    hl_buf location = {0};
+    HL_AUTO(hl_buf) location = {0};
     for (size_t i = 0; i < writer->locations.len && hl_sink_drain(writer->sink); i++) {
         location.len = 0;
         put_location(&made, &location, writer->locations.at[i]);
         hl_proto_put_bytes(hl_sink_buf(writer->sink), HL_PP_LOCATION, hl_buf_str(&location));
     }
-    hl_buf_free(&location);
     hl_map_free(&made.function_ids);
     free(made.mapping_ids);
 }
