@@ -93,11 +93,6 @@ static const dialect dialects[] = {
                   "elif get_option('b_pgo') == 'use'", "endif", "-Db_pgo="},
 };
 
-static void say_line(hl_document *document, const char *line)
-{
-    hl_document_say(document, HL_PART_COMMAND, "%s", line);
-}
-
 static const char *spell_flags(hl_arena *arena, const hl_adoption *adoption, const char *flags)
 {
     const dialect *words = &dialects[adoption->system];
@@ -126,34 +121,32 @@ static void say_flags(hl_document *document, const hl_adoption *adoption, hl_c_f
         /* It works at any depth, and keeps links in the path, as gcc does and $(CURDIR) does not.
          */
         if (strstr(compile, "PGO_TOP"))
-            hl_document_say(document, HL_PART_COMMAND,
-                            "PGO_TOP := $(shell until [ -e %s ] || [ \"$$PWD\" = / ]; do cd ..; "
-                            "done; pwd)",
-                            adoption->profile_name);
-        hl_document_say(document, HL_PART_COMMAND, "PGO_FLAGS := %s", compile);
-        say_line(document, "override CFLAGS += $(PGO_FLAGS)");
-        say_line(document, "override CXXFLAGS += $(PGO_FLAGS)");
-        hl_document_say(document, HL_PART_COMMAND, "override LDFLAGS += $(PGO_FLAGS)%s",
-                        link + strlen(compile));
+            hl_say_command(document,
+                           "PGO_TOP := $(shell until [ -e %s ] || [ \"$$PWD\" = / ]; do cd ..; "
+                           "done; pwd)",
+                           adoption->profile_name);
+        hl_say_command(document, "PGO_FLAGS := %s", compile);
+        hl_say_command(document, "override CFLAGS += $(PGO_FLAGS)");
+        hl_say_command(document, "override CXXFLAGS += $(PGO_FLAGS)");
+        hl_say_command(document, "override LDFLAGS += $(PGO_FLAGS)%s", link + strlen(compile));
         break;
     case HL_CMAKE:
-        hl_document_say(document, HL_PART_COMMAND, "set(PGO_FLAGS \"%s\")", compile);
-        say_line(document,
-                 "add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:${PGO_FLAGS}>\")");
-        hl_document_say(document, HL_PART_COMMAND, "add_link_options(\"SHELL:${PGO_FLAGS}%s\")",
-                        link + strlen(compile));
+        hl_say_command(document, "set(PGO_FLAGS \"%s\")", compile);
+        hl_say_command(document,
+                       "add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:${PGO_FLAGS}>\")");
+        hl_say_command(document, "add_link_options(\"SHELL:${PGO_FLAGS}%s\")",
+                       link + strlen(compile));
         break;
     case HL_MESON:
-        hl_document_say(document, HL_PART_COMMAND, "pgo_flags = [%s]", compile);
-        say_line(document, "add_global_arguments(pgo_flags, language: ['c', 'cpp'])");
-        hl_document_say(document, HL_PART_COMMAND,
-                        "add_global_link_arguments(pgo_flags%s, language: ['c', 'cpp'])",
-                        link + strlen(compile));
+        hl_say_command(document, "pgo_flags = [%s]", compile);
+        hl_say_command(document, "add_global_arguments(pgo_flags, language: ['c', 'cpp'])");
+        hl_say_command(document, "add_global_link_arguments(pgo_flags%s, language: ['c', 'cpp'])",
+                       link + strlen(compile));
         break;
     default:
-        hl_document_say(document, HL_PART_COMMAND, "CFLAGS=\"%s\"", compile);
-        hl_document_say(document, HL_PART_COMMAND, "CXXFLAGS=\"%s\"", compile);
-        hl_document_say(document, HL_PART_COMMAND, "LDFLAGS=\"%s\"", link);
+        hl_say_command(document, "CFLAGS=\"%s\"", compile);
+        hl_say_command(document, "CXXFLAGS=\"%s\"", compile);
+        hl_say_command(document, "LDFLAGS=\"%s\"", link);
     }
 }
 
@@ -161,18 +154,18 @@ static void say_cmake_archivers(hl_document *document, const hl_adoption *adopti
 {
     if (adoption->system != HL_CMAKE || !adoption->ar)
         return;
-    hl_document_say(document, HL_PART_COMMAND, "set(CMAKE_AR [[%s]])",
-                    hl_tool_as_typed(&document->arena, adoption->ar));
-    hl_document_say(document, HL_PART_COMMAND, "set(CMAKE_RANLIB [[%s]])",
-                    hl_tool_as_typed(&document->arena, adoption->ranlib));
+    hl_say_command(document, "set(CMAKE_AR [[%s]])",
+                   hl_tool_as_typed(&document->arena, adoption->ar));
+    hl_say_command(document, "set(CMAKE_RANLIB [[%s]])",
+                   hl_tool_as_typed(&document->arena, adoption->ranlib));
 }
 
 static void say_tool(hl_document *document, const char *variable, const char *path)
 {
     hl_arena *arena = &document->arena;
     if (path)
-        hl_document_say(document, HL_PART_COMMAND, "%s=%s", variable,
-                        hl_quoted(arena, hl_tool_as_typed(arena, path)));
+        hl_say_command(document, "%s=%s", variable,
+                       hl_quoted(arena, hl_tool_as_typed(arena, path)));
 }
 
 static void say_tools(hl_document *document, const hl_adoption *adoption)
@@ -180,10 +173,9 @@ static void say_tools(hl_document *document, const hl_adoption *adoption)
     bool needs_ar = adoption->ar && adoption->system != HL_CMAKE;
     if (!adoption->is_compiler_chosen && !needs_ar)
         return;
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s:",
-                    adoption->build_folder
-                        ? "Configure the build folder anew, with these in the environment"
-                        : "Make the build use these programs in place of its usual ones");
+    hl_say(document, "%s:",
+           adoption->build_folder ? "Configure the build folder anew, with these in the environment"
+                                  : "Make the build use these programs in place of its usual ones");
     if (adoption->is_compiler_chosen) {
         say_tool(document, "CC", adoption->cc);
         say_tool(document, "CXX", adoption->cxx);
@@ -199,21 +191,19 @@ void hl_say_copy(hl_document *document, const hl_adoption *adoption, const char 
 {
     const char *quoted = hl_quoted(&document->arena, path);
     /* With "/." a second copy replaces the first, and does not land inside it. */
-    hl_document_say(document, HL_PART_COMMAND, hl_is_folder(path) ? "cp -R %s/. %s" : "cp %s %s",
-                    quoted, name);
+    hl_say_command(document, hl_is_folder(path) ? "cp -R %s/. %s" : "cp %s %s", quoted, name);
     if (!adoption->is_in_git)
         return;
     /* Many a .gitattributes converts the line ends of all files, and many a .gitignore hides *.gcda
      * and *.profdata. */
-    hl_document_say(document, HL_PART_COMMAND, "printf '\\n%s%s binary\\n' >> .gitattributes", name,
-                    hl_is_folder(path) ? "/**" : "");
-    hl_document_say(document, HL_PART_COMMAND, "git add --force .gitattributes %s", name);
+    hl_say_command(document, "printf '\\n%s%s binary\\n' >> .gitattributes", name,
+                   hl_is_folder(path) ? "/**" : "");
+    hl_say_command(document, "git add --force .gitattributes %s", name);
 }
 
 static void say_keep(hl_document *document, const hl_adoption *adoption, const char *home)
 {
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Keep the profile with the sources, so that every clone has it. In %s:", home);
+    hl_say(document, "Keep the profile with the sources, so that every clone has it. In %s:", home);
     hl_say_copy(document, adoption, adoption->profile, adoption->profile_name);
 }
 
@@ -222,59 +212,51 @@ static void say_use(hl_document *document, const hl_adoption *adoption)
     const dialect *words = &dialects[adoption->system];
     say_keep(document, adoption, words->profile_home);
     if (words->place)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Add these %s, and rebuild from clean:", words->place);
+        hl_say(document, "Add these %s, and rebuild from clean:", words->place);
     else
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "There, add these to the flags that the project already has, such as its "
-                        "-O2, and rebuild from clean:");
+        hl_say(document, "There, add these to the flags that the project already has, such as its "
+                         "-O2, and rebuild from clean:");
     say_flags(document, adoption, adoption->anywhere.flags);
     say_cmake_archivers(document, adoption);
     say_tools(document, adoption);
     if (adoption->toolchain == HL_GCC)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Other machines need the same release of gcc, and build folders of the "
-                        "same names. gcc warns if it cannot use the profile.");
+        hl_say(document, "Other machines need the same release of gcc, and build folders of the "
+                         "same names. gcc warns if it cannot use the profile.");
     else
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Other machines need this release of clang, or a later one.");
+        hl_say(document, "Other machines need this release of clang, or a later one.");
 }
 
 static void say_training(hl_document *document, const hl_adoption *adoption)
 {
     const dialect *words = &dialects[adoption->system];
     const hl_adoption_steps *steps = &adoption->anywhere;
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "In this build, gcc ties a profile to the path of the project, so each clone "
-                    "must make its own.");
+    hl_say(document, "In this build, gcc ties a profile to the path of the project, so each clone "
+                     "must make its own.");
     if (!words->place) {
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Add these to the flags that the project already has, such as its -O2, and "
-                        "rebuild from clean:");
+        hl_say(document,
+               "Add these to the flags that the project already has, such as its -O2, and "
+               "rebuild from clean:");
         say_flags(document, adoption, steps->training_flags);
         say_tools(document, adoption);
-        hl_document_say(document, HL_PART_PARAGRAPH, "Train:");
-        say_line(document, steps->training_command);
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Put these in place of the flags above, and rebuild from clean:");
+        hl_say(document, "Train:");
+        hl_say_command(document, "%s", steps->training_command);
+        hl_say(document, "Put these in place of the flags above, and rebuild from clean:");
         say_flags(document, adoption, steps->flags);
         return;
     }
-    hl_document_say(document, HL_PART_PARAGRAPH, "Add these %s:", words->place);
-    say_line(document, words->if_generate);
+    hl_say(document, "Add these %s:", words->place);
+    hl_say_command(document, "%s", words->if_generate);
     say_flags(document, adoption, steps->training_flags);
-    say_line(document, words->else_if_use);
+    hl_say_command(document, "%s", words->else_if_use);
     say_flags(document, adoption, steps->flags);
-    say_line(document, words->end);
+    hl_say_command(document, "%s", words->end);
     say_cmake_archivers(document, adoption);
     say_tools(document, adoption);
     const char *verb = adoption->build_folder ? "configure" : "build from clean";
     const char *then = adoption->build_folder ? " and build" : "";
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "In any clone, %s with %sgenerate%s. Then train:", verb, words->setting, then);
-    say_line(document, steps->training_command);
-    hl_document_say(document, HL_PART_PARAGRAPH, "Last, %s with %suse%s.", verb, words->setting,
-                    then);
+    hl_say(document, "In any clone, %s with %sgenerate%s. Then train:", verb, words->setting, then);
+    hl_say_command(document, "%s", steps->training_command);
+    hl_say(document, "Last, %s with %suse%s.", verb, words->setting, then);
 }
 
 /* Unlike RUSTFLAGS, this variable allows a blank in the path of a clone. */
@@ -286,21 +268,18 @@ static void say_for_rust(hl_document *document, const hl_adoption *adoption)
     if (strchr(lines, '\n')) {
         const char *format = hl_replaced(arena, hl_replaced(arena, lines, "\\", "\\\\"), "%", "%%");
         format = hl_replaced(arena, format, "=" HL_PROFILE_HOME "/pgo", "=%s/pgo");
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Build there with this in the environment. It includes any rustflags of "
-                        "the project's, since Cargo then ignores those:");
-        hl_document_say(document, HL_PART_COMMAND,
-                        "CARGO_ENCODED_RUSTFLAGS=\"$(printf -- %s \"$PWD\")\"",
-                        hl_quoted(arena, hl_replaced(arena, format, "\n", "\\037")));
+        hl_say(document, "Build there with this in the environment. It includes any rustflags of "
+                         "the project's, since Cargo then ignores those:");
+        hl_say_command(document, "CARGO_ENCODED_RUSTFLAGS=\"$(printf -- %s \"$PWD\")\"",
+                       hl_quoted(arena, hl_replaced(arena, format, "\n", "\\037")));
     } else {
-        hl_document_say(document, HL_PART_PARAGRAPH, "Build there with this in the environment:");
-        hl_document_say(document, HL_PART_COMMAND, "CARGO_ENCODED_RUSTFLAGS=\"%s\"", lines);
+        hl_say(document, "Build there with this in the environment:");
+        hl_say_command(document, "CARGO_ENCODED_RUSTFLAGS=\"%s\"", lines);
     }
     if (adoption->variable)
-        say_line(document, adoption->variable);
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Other machines need the same release of Rust, which a rust-toolchain.toml "
-                    "ensures. Another release silently ignores the profile.");
+        hl_say_command(document, "%s", adoption->variable);
+    hl_say(document, "Other machines need the same release of Rust, which a rust-toolchain.toml "
+                     "ensures. Another release silently ignores the profile.");
 }
 
 void hl_report_adoption(hl_document *document, const hl_adoption *adoption)
@@ -308,7 +287,7 @@ void hl_report_adoption(hl_document *document, const hl_adoption *adoption)
     add_fields(document, adoption);
     if (adoption->toolchain == HL_GO) {
         say_keep(document, adoption, "the folder of the main package");
-        hl_document_say(document, HL_PART_PARAGRAPH, "`go build` then uses it, with no flag.");
+        hl_say(document, "`go build` then uses it, with no flag.");
     } else if (adoption->toolchain == HL_RUSTC) {
         say_for_rust(document, adoption);
     } else if (adoption->anywhere.training_command) {

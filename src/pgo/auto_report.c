@@ -24,66 +24,58 @@ static void add_verdict(hl_document *document, const hl_auto_plan *plan,
     hl_document_field(document, "rounds", hl_count(proof->rounds));
     hl_document_field(document, "outputs_checked",
                       hl_bool(plan->rules.checks_output && result->has_output));
-    hl_document_say(document, HL_PART_HEADING, "Verdict: %s", hl_verdict_name(proof->verdict));
-    hl_document_say(
-        document, HL_PART_PARAGRAPH,
-        "The change in %s is %s, with a 95%% interval from %zu rounds%s. The outputs %s.%s",
-        hl_gauges[plan->rules.question.metric].prose, hl_spell_change(document, proof->change, 1),
-        proof->rounds, proof->count > 1 ? ", as the geometric mean of the workloads" : "",
-        !plan->rules.checks_output ? "were not compared"
-        : result->has_output       ? "are equal"
-                                   : "are empty, so nothing was compared",
-        proof->verdict == HL_INCONCLUSIVE && plan->rules.runs
-            ? " More --runs, or longer workloads, may settle it."
-            : advice[proof->verdict]);
+    hl_say_heading(document, "Verdict: %s", hl_verdict_name(proof->verdict));
+    hl_say(document,
+           "The change in %s is %s, with a 95%% interval from %zu rounds%s. The outputs %s.%s",
+           hl_gauges[plan->rules.question.metric].prose,
+           hl_spell_change(document, proof->change, 1), proof->rounds,
+           proof->count > 1 ? ", as the geometric mean of the workloads" : "",
+           !plan->rules.checks_output ? "were not compared"
+           : result->has_output       ? "are equal"
+                                      : "are empty, so nothing was compared",
+           proof->verdict == HL_INCONCLUSIVE && plan->rules.runs
+               ? " More --runs, or longer workloads, may settle it."
+               : advice[proof->verdict]);
 }
 
 static void add_workloads(hl_document *document, const hl_trial *proof)
 {
-    static const hl_column columns[] = {
-        {"base_s", "baseline", HL_AS_SECONDS},
-        {"new_s", "optimised", HL_AS_SECONDS},
-        {"change"},
-        {"interval"},
-        {NULL, "change"},
-        {"verdict", "verdict"},
-        {"name", "workload"},
-    };
-    hl_table *table = hl_document_table(document, "workloads", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "workloads");
     for (const hl_trial_row *row = proof->rows; row < proof->rows + proof->count; row++)
-        hl_table_add_row(
-            table, (hl_value[]){hl_real(row->base), hl_real(row->new), hl_real(row->change.change),
-                                hl_interval(document, row->change.low, row->change.high),
-                                hl_text_of(hl_spell_change(document, row->change, 1)),
-                                hl_text_of(hl_verdict_name(row->verdict)), hl_text_of(row->name)});
+        HL_ADD_ROW(table, {"base_s", hl_real(row->base), "baseline", HL_AS_SECONDS},
+                   {"new_s", hl_real(row->new), "optimised", HL_AS_SECONDS},
+                   {"change", hl_real(row->change.change)},
+                   {"interval", hl_interval(document, row->change.low, row->change.high)},
+                   {NULL, hl_text_of(hl_spell_change(document, row->change, 1)), "change"},
+                   {"verdict", hl_text_of(hl_verdict_name(row->verdict)), "verdict"},
+                   {"name", hl_text_of(row->name), "workload"});
 }
 
 static void add_stages(hl_document *document, const hl_auto_plan *plan,
                        const hl_auto_result *result)
 {
-    static const hl_column columns[] = {
-        {"stage"},          {"kept"},  {"verdict"},     {"change"},
-        {"interval"},       {"fault"}, {NULL, "stage"}, {NULL, "change on the training workloads"},
-        {NULL, "decision"},
-    };
     if (plan->stages[HL_STAGE_LTO] || plan->stages[HL_STAGE_CONTEXT] || plan->stages[HL_STAGE_BOLT])
-        hl_document_say(document, HL_PART_HEADING,
-                        "Further stages, each against the best build before it");
-    hl_table *table = hl_document_table(document, "stages", columns, HL_COUNT(columns));
+        hl_say_heading(document, "Further stages, each against the best build before it");
+    hl_table *table = hl_add_table(document, "stages");
     for (hl_stage i = 0; i < HL_STAGES; i++) {
         const hl_stage_result *stage = &result->stages[i];
         hl_change change = stage->fault ? (hl_change){NAN, NAN, NAN} : stage->trial.change;
         if (plan->stages[i])
-            hl_table_add_row(
-                table, (hl_value[]){
-                           hl_text_of(hl_stages[i].key), hl_bool(stage->is_kept),
-                           hl_text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict)),
-                           hl_real(change.change), hl_interval(document, change.low, change.high),
-                           hl_text_of(stage->fault), hl_text_of(hl_stages[i].prose),
-                           hl_text_of(hl_spell_change(document, change, 1)),
-                           hl_text_of(stage->is_kept ? "kept"
-                                      : stage->fault ? "failed"
-                                                     : "dropped")});
+            HL_ADD_ROW(table, {"stage", hl_text_of(hl_stages[i].key)},
+                       {"kept", hl_bool(stage->is_kept)},
+                       {"verdict",
+                        hl_text_of(stage->fault ? NULL : hl_verdict_name(stage->trial.verdict))},
+                       {"change", hl_real(change.change)},
+                       {"interval", hl_interval(document, change.low, change.high)},
+                       {"fault", hl_text_of(stage->fault)},
+                       {NULL, hl_text_of(hl_stages[i].prose), "stage"},
+                       {NULL, hl_text_of(hl_spell_change(document, change, 1)),
+                        "change on the training workloads"},
+                       {NULL,
+                        hl_text_of(stage->is_kept ? "kept"
+                                   : stage->fault ? "failed"
+                                                  : "dropped"),
+                        "decision"});
     }
 }
 
@@ -103,12 +95,11 @@ static void add_bolt(hl_document *document, const hl_auto_plan *plan, const hl_a
     hl_document_field(document, "bolt", hl_text_of(command));
     if (!command)
         return;
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Keep BOLT's profile too. In the top of the project:");
+    hl_say(document, "Keep BOLT's profile too. In the top of the project:");
     hl_say_copy(document, &result->adoption, result->bolt_profile, "pgo.fdata");
-    hl_document_say(document, HL_PART_PARAGRAPH, "After each build, and before any strip:");
-    hl_document_say(
-        document, HL_PART_COMMAND, "%s",
+    hl_say(document, "After each build, and before any strip:");
+    hl_say_command(
+        document, "%s",
         bolt_command(arena, hl_tool_as_typed(arena, result->bolt), plan->binary, "pgo.fdata"));
 }
 
@@ -125,15 +116,15 @@ static void add_adoption(hl_document *document, const hl_auto_plan *plan,
     hl_document_field(document, "library_path", hl_text_of(libraries.ptr));
     hl_document_field(document, "confinement",
                       hl_text_of(hl_confine_method_name(result->confinement)));
-    hl_document_say(document, HL_PART_HEADING, "%s",
-                    result->proof.verdict == HL_FASTER ? "To adopt it" : "To look into it");
-    hl_document_say(document, HL_PART_PARAGRAPH, "The optimised program, and its profile:");
+    hl_say_heading(document, "%s",
+                   result->proof.verdict == HL_FASTER ? "To adopt it" : "To look into it");
+    hl_say(document, "The optimised program, and its profile:");
     if (result->library_path)
-        hl_document_say(document, HL_PART_COMMAND, "%.*s=%s %s", HL_STR_ARG(variable),
-                        hl_quoted(arena, libraries.ptr), hl_quoted(arena, result->binary));
+        hl_say_command(document, "%.*s=%s %s", HL_STR_ARG(variable),
+                       hl_quoted(arena, libraries.ptr), hl_quoted(arena, result->binary));
     else
-        hl_document_say(document, HL_PART_COMMAND, "%s", hl_quoted(arena, result->binary));
-    hl_document_say(document, HL_PART_COMMAND, "%s", hl_quoted(arena, result->profile));
+        hl_say_command(document, "%s", hl_quoted(arena, result->binary));
+    hl_say_command(document, "%s", hl_quoted(arena, result->profile));
     hl_report_adoption(document, &result->adoption);
     add_bolt(document, plan, result);
 }

@@ -28,8 +28,8 @@ static void add_summary(hl_document *document, const char *subject,
     hl_document_field(document, "counters_reached", hl_count(summary->counters_reached));
     hl_document_field(document, "context_sensitive", hl_count(summary->context_sensitive));
     hl_document_field(document, "total", whole(summary->total));
-    hl_document_say(
-        document, HL_PART_PARAGRAPH,
+    hl_say(
+        document,
         "%s: %s of %s functions reached (%s), and %s of their counters. The counts add up to %s.",
         subject, figure(document, summary->reached), figure(document, summary->functions),
         hl_document_percent(document, reached),
@@ -39,29 +39,24 @@ static void add_summary(hl_document *document, const char *subject,
 
 static hl_table *add_parts(hl_document *document, const hl_contributions *parts)
 {
-    static const hl_column columns[] = {
-        {"share", "share of counts", HL_AS_PERCENT},
-        {"weight", "weight", HL_AS_NUMBER},
-        {"total", NULL, HL_AS_NUMBER},
-        {"reached", "functions reached", HL_AS_NUMBER},
-        {"own_functions", "only by it", HL_AS_NUMBER},
-        {"own_counters", "counters only it reached", HL_AS_NUMBER},
-        {"attempts", NULL, HL_AS_NUMBER},
-        {"name", "workload", HL_AS_TEXT},
-    };
     hl_fixed total = 0;
     for (size_t i = 0; i < parts->len; i++)
         total += parts->at[i].summary.total * parts->at[i].weight;
-    hl_document_say(document, HL_PART_HEADING, "What each workload adds");
-    hl_table *table = hl_document_table(document, "workloads", columns, HL_COUNT(columns));
+    hl_say_heading(document, "What each workload adds");
+    hl_table *table = hl_add_table(document, "workloads");
     HL_EACH (const hl_contribution, part, *parts)
-        hl_table_add_row(
-            table, (hl_value[]){hl_real(hl_fixed_share(part->summary.total * part->weight, total)),
-                                hl_count(part->weight), whole(part->summary.total),
-                                hl_count(part->summary.reached), hl_count(part->own_functions),
-                                hl_count(part->own_counters),
-                                part->attempts ? hl_count(part->attempts) : HL_NULL,
-                                hl_text_of(part->name)});
+        HL_ADD_ROW(
+            table,
+            {"share", hl_real(hl_fixed_share(part->summary.total * part->weight, total)),
+             "share of counts", HL_AS_PERCENT},
+            {"weight", hl_count(part->weight), "weight", HL_AS_NUMBER},
+            {"total", whole(part->summary.total), NULL, HL_AS_NUMBER},
+            {"reached", hl_count(part->summary.reached), "functions reached", HL_AS_NUMBER},
+            {"own_functions", hl_count(part->own_functions), "only by it", HL_AS_NUMBER},
+            {"own_counters", hl_count(part->own_counters), "counters only it reached",
+             HL_AS_NUMBER},
+            {"attempts", part->attempts ? hl_count(part->attempts) : HL_NULL, NULL, HL_AS_NUMBER},
+            {"name", hl_text_of(part->name), "workload", HL_AS_TEXT});
     return table;
 }
 
@@ -70,11 +65,10 @@ void hl_report_training(hl_document *document, const hl_training_plan *plan,
 {
     if (result->parts.len == 0) {
         hl_document_field(document, "work_dir", hl_text(hl_str_of(plan->executor.folder)));
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Shard %zu of %zu is done. Gather every shard's %s in one place, and run "
-                        "the same command with --merge in place of --shard.",
-                        plan->executor.shard.number, plan->executor.shard.count,
-                        plan->executor.folder);
+        hl_say(document,
+               "Shard %zu of %zu is done. Gather every shard's %s in one place, and run "
+               "the same command with --merge in place of --shard.",
+               plan->executor.shard.number, plan->executor.shard.count, plan->executor.folder);
         return;
     }
     hl_document_field(document, "profile", hl_text_of(plan->output));
@@ -83,10 +77,10 @@ void hl_report_training(hl_document *document, const hl_training_plan *plan,
     add_summary(document, plan->output, &result->summary);
     add_parts(document, &result->parts);
     if (plan->order_file)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%s orders %s functions. It takes effect only with -ffunction-sections, "
-                        "and lld's --symbol-ordering-file.",
-                        plan->order_file, figure(document, result->ordered_functions));
+        hl_say(document,
+               "%s orders %s functions. It takes effect only with -ffunction-sections, "
+               "and lld's --symbol-ordering-file.",
+               plan->order_file, figure(document, result->ordered_functions));
 }
 
 /* A static function's name starts with its file, and a semicolon or, before LLVM 17, a colon. */
@@ -121,7 +115,7 @@ static void add_functions(hl_document *document, const hl_counts *counts, hl_fix
         {"counters", "counters in all", HL_AS_NUMBER},
         {"name", "function", HL_AS_TEXT},
     };
-    hl_document_say(document, HL_PART_HEADING, "Hottest functions");
+    hl_say_heading(document, "Hottest functions");
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
     HL_AUTOFREE uint32_t *order =
         hl_sorted_ids(counts->functions.len, hottest_first, counts->functions.at);
@@ -142,8 +136,7 @@ static void add_functions(hl_document *document, const hl_counts *counts, hl_fix
                                                  name_of(document, function->name, view)});
     }
     if (counts->header.format == HL_COUNTS_GCDA)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "gcc's profiles give a function only as its object file and a number.");
+        hl_say(document, "gcc's profiles give a function only as its object file and a number.");
 }
 
 static void add_recorded_parts(hl_document *document, const char *path,
@@ -180,14 +173,13 @@ static void add_overlap(hl_document *document, const char *const *paths, const h
     hl_document_field(document, "overlap", hl_real(result.overlap));
     hl_document_field(document, "reached_in_both", hl_count(result.reached_in_both));
     hl_document_field(document, "reshaped", hl_count(result.reshaped));
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "The profiles overlap by %s. Functions reached: %s in both, %s only in %s, and "
-                    "%s only in %s.",
-                    hl_document_percent(document, result.overlap),
-                    figure(document, result.reached_in_both),
-                    figure(document, result.reached_only[0]), paths[0],
-                    figure(document, result.reached_only[1]), paths[1]);
-    hl_document_say(document, HL_PART_HEADING, "Where they differ most");
+    hl_say(document,
+           "The profiles overlap by %s. Functions reached: %s in both, %s only in %s, and "
+           "%s only in %s.",
+           hl_document_percent(document, result.overlap), figure(document, result.reached_in_both),
+           figure(document, result.reached_only[0]), paths[0],
+           figure(document, result.reached_only[1]), paths[1]);
+    hl_say_heading(document, "Where they differ most");
     hl_table *table = hl_document_table(document, "rows", columns, HL_COUNT(columns));
     HL_AUTOFREE uint32_t *order = hl_sorted_ids(result.rows.len, furthest_first, result.rows.at);
     for (size_t i = 0; i < result.rows.len && (!view->top || i < view->top); i++) {
@@ -217,9 +209,8 @@ static bool report_one(hl_document *document, const char *path, const hl_profile
         const hl_counts_summary *summary = &parts.at->summary;
         add_summary(document, path, summary);
         if (counts.header.format == HL_COUNTS_RAW)
-            hl_document_say(document, HL_PART_PARAGRAPH,
-                            "This is a raw profile, which a compiler can use only after "
-                            "`llvm-profdata merge`.");
+            hl_say(document, "This is a raw profile, which a compiler can use only after "
+                             "`llvm-profdata merge`.");
         add_functions(document, &counts, summary->total, view);
         add_recorded_parts(document, path, summary, view->observer);
     }

@@ -197,37 +197,35 @@ static void add_table(hl_document *document, const hl_diff *diff, const hl_diff_
     bool with_intervals = false;
     for (size_t i = 0; of_runs && i < HL_MIN(rows->len, most); i++)
         with_intervals |= has_interval(rows->at[i].change) && !is_point(arena, rows->at[i].change);
-    const hl_column columns[] = {
-        {NULL, "base", HL_AS_NUMBER},
-        {NULL, "new", HL_AS_NUMBER},
-        {NULL, of_runs ? NULL : "delta", HL_AS_NUMBER},
-        {NULL, "change", HL_AS_NUMBER},
-        {NULL, with_intervals ? "95% interval" : NULL, HL_AS_NUMBER},
-        {NULL, of_runs ? "n" : NULL, HL_AS_NUMBER},
-        {NULL, with_calls ? "calls" : NULL, HL_AS_NUMBER},
-        {NULL, "significant"},
-        {NULL, rows == &diff->paths ? "call path" : hl_diff_row_noun(diff)},
-    };
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < HL_MIN(rows->len, most); i++) {
         const hl_diff_row *row = &rows->at[i];
         bool has_calls = row->counts[HL_BASE] + row->counts[HL_NEW_SIDE] > 0;
         hl_str cause = row->significant ? cause_of(row) : HL_S("");
-        hl_table_add_row(
+        HL_ADD_ROW(
             table,
-            (hl_value[]){
-                hl_text(hl_describe_diff_weight(arena, diff, row->sides[HL_BASE].value, false)),
-                hl_text(hl_describe_diff_weight(arena, diff, row->sides[HL_NEW_SIDE].value, false)),
-                hl_text(hl_describe_diff_weight(arena, diff, hl_diff_delta(row), true)),
-                hl_text(row->presence ? hl_str_of(presences[row->presence])
-                                      : hl_describe_change(arena, row->change.change)),
-                has_interval(row->change) ? hl_text(describe_interval(arena, row->change))
-                                          : HL_NULL,
-                hl_text(describe_counts(arena, diff, row)),
-                has_calls ? hl_text(describe_counts(arena, diff, row)) : HL_NULL,
-                hl_text(cause.len ? hl_str_printf(arena, "yes, %s", cause.ptr) : judge(diff, row)),
-                hl_text(rows == &diff->paths ? hl_shorten_path(arena, row->name, 3) : row->name),
-            });
+            {NULL, hl_text(hl_describe_diff_weight(arena, diff, row->sides[HL_BASE].value, false)),
+             "base", HL_AS_NUMBER},
+            {NULL,
+             hl_text(hl_describe_diff_weight(arena, diff, row->sides[HL_NEW_SIDE].value, false)),
+             "new", HL_AS_NUMBER},
+            {NULL, hl_text(hl_describe_diff_weight(arena, diff, hl_diff_delta(row), true)),
+             of_runs ? NULL : "delta", HL_AS_NUMBER},
+            {NULL,
+             hl_text(row->presence ? hl_str_of(presences[row->presence])
+                                   : hl_describe_change(arena, row->change.change)),
+             "change", HL_AS_NUMBER},
+            {NULL,
+             has_interval(row->change) ? hl_text(describe_interval(arena, row->change)) : HL_NULL,
+             with_intervals ? "95% interval" : NULL, HL_AS_NUMBER},
+            {NULL, hl_text(describe_counts(arena, diff, row)), of_runs ? "n" : NULL, HL_AS_NUMBER},
+            {NULL, has_calls ? hl_text(describe_counts(arena, diff, row)) : HL_NULL,
+             with_calls ? "calls" : NULL, HL_AS_NUMBER},
+            {NULL,
+             hl_text(cause.len ? hl_str_printf(arena, "yes, %s", cause.ptr) : judge(diff, row)),
+             "significant"},
+            {NULL, hl_text(rows == &diff->paths ? hl_shorten_path(arena, row->name, 3) : row->name),
+             rows == &diff->paths ? "call path" : hl_diff_row_noun(diff)});
     }
 }
 
@@ -345,24 +343,20 @@ static void say_totals(hl_document *document, const hl_diff *diff)
     const char *base = describe_side(document, diff, HL_BASE).ptr;
     const char *new = describe_side(document, diff, HL_NEW_SIDE).ptr;
     if (diff->kind == HL_DIFF_OF_RUNS && diff->compared == 0)
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            "There is no geometric mean: no benchmark has %s above 0 in both %s and %s.",
-            diff->metric.ptr, base, new);
+        hl_say(document,
+               "There is no geometric mean: no benchmark has %s above 0 in both %s and %s.",
+               diff->metric.ptr, base, new);
     else if (diff->normalized)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "Shares of %.*s in %s and in %s. They do not say which side is slower.",
-                        HL_STR_ARG(metric_of(diff)), base, new);
+        hl_say(document, "Shares of %.*s in %s and in %s. They do not say which side is slower.",
+               HL_STR_ARG(metric_of(diff)), base, new);
     else
-        hl_document_say(
-            document, HL_PART_PARAGRAPH, "%s%s: %s in %s, %s in %s.",
-            describe_measure(arena, diff).ptr,
-            diff->kind != HL_DIFF_OF_RUNS &&
-                    diff->captures[HL_BASE] + diff->captures[HL_NEW_SIDE] > 2
-                ? ", as the geometric mean of the captures"
-                : "",
-            hl_describe_diff_weight(arena, diff, diff->totals[HL_BASE], false).ptr, base,
-            hl_describe_diff_weight(arena, diff, diff->totals[HL_NEW_SIDE], false).ptr, new);
+        hl_say(document, "%s%s: %s in %s, %s in %s.", describe_measure(arena, diff).ptr,
+               diff->kind != HL_DIFF_OF_RUNS &&
+                       diff->captures[HL_BASE] + diff->captures[HL_NEW_SIDE] > 2
+                   ? ", as the geometric mean of the captures"
+                   : "",
+               hl_describe_diff_weight(arena, diff, diff->totals[HL_BASE], false).ptr, base,
+               hl_describe_diff_weight(arena, diff, diff->totals[HL_NEW_SIDE], false).ptr, new);
 }
 
 /* Says why the table's rows do not add up to the totals above it, if they do not. */
@@ -382,10 +376,9 @@ static void say_sums(hl_document *document, const hl_diff *diff)
     if (diff->kind == HL_DIFF_OF_ITERATIONS)
         why = "they are the time that each thread, GPU or span is busy, which can overlap or leave "
               "gaps";
-    hl_document_say(document, HL_PART_PARAGRAPH, "The rows add up to %s and %s: %s.",
-                    hl_describe_diff_weight(&document->arena, diff, sums[HL_BASE], false).ptr,
-                    hl_describe_diff_weight(&document->arena, diff, sums[HL_NEW_SIDE], false).ptr,
-                    why);
+    hl_say(document, "The rows add up to %s and %s: %s.",
+           hl_describe_diff_weight(&document->arena, diff, sums[HL_BASE], false).ptr,
+           hl_describe_diff_weight(&document->arena, diff, sums[HL_NEW_SIDE], false).ptr, why);
 }
 
 static void say_what_change_is(hl_document *document, const hl_diff *diff)
@@ -396,10 +389,9 @@ static void say_what_change_is(hl_document *document, const hl_diff *diff)
         differs |= fabs(plain - row->change.change) >= 0.0005;
     }
     if (differs)
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            "A change is the typical ratio of two runs in one round, and not new ÷ base: "
-            "those are means, which a few unusual runs can move.");
+        hl_say(document,
+               "A change is the typical ratio of two runs in one round, and not new ÷ base: "
+               "those are means, which a few unusual runs can move.");
 }
 
 static const char *describe_coverage(const hl_diff *diff)
@@ -450,12 +442,12 @@ static void say_noise(hl_document *document, const hl_diff *diff)
                                 " Going by how steady the machine was, a rerun is assumed to vary "
                                 "by %.1f%%, which the interval includes.",
                                 100 * diff->assumed_noise);
-    hl_document_say(document, HL_PART_ITEM, "%s%s", describe_coverage(diff), assumed.ptr);
+    hl_say_item(document, "%s%s", describe_coverage(diff), assumed.ptr);
     if (diff->drifted)
-        hl_document_say(document, HL_PART_ITEM,
-                        "Most rows moved together, as on a busier or quieter machine. A row is "
-                        "significant only if it stands out from a common move of %s.",
-                        hl_describe_change(&document->arena, diff->drift).ptr);
+        hl_say_item(document,
+                    "Most rows moved together, as on a busier or quieter machine. A row is "
+                    "significant only if it stands out from a common move of %s.",
+                    hl_describe_change(&document->arena, diff->drift).ptr);
 }
 
 static void say_cure(hl_document *document, const hl_diff *diff)
@@ -463,8 +455,8 @@ static void say_cure(hl_document *document, const hl_diff *diff)
     cure advice = cure_for(&document->arena, diff);
     if (!advice.command.len)
         return;
-    hl_document_say(document, HL_PART_ITEM, "To settle it, %s:", advice.how);
-    hl_document_say(document, HL_PART_COMMAND, "%s", advice.command.ptr);
+    hl_say_item(document, "To settle it, %s:", advice.how);
+    hl_say_command(document, "%s", advice.command.ptr);
 }
 
 /* The largest changes come first, so the rows that did not change are at the end. They are left
@@ -479,15 +471,13 @@ static void add_rows(hl_document *document, const hl_diff *diff, size_t most_row
     add_table(document, diff, &diff->rows, shown);
     size_t rest = diff->all_rows - shown;
     if (shown < most)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu %s%s%s unchanged; --top 0 lists all.",
-                        rest, shown ? "other " : "", hl_diff_row_noun(diff),
-                        rest == 1 ? " is" : "s are");
+        hl_say(document, "%zu %s%s%s unchanged; --top 0 lists all.", rest, shown ? "other " : "",
+               hl_diff_row_noun(diff), rest == 1 ? " is" : "s are");
     else if (diff->by_path)
         hl_say_more(document, diff->all_rows, shown);
     else if (rest)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%zu more, %zu of them significant; --top 0 lists them all.", rest,
-                        hl_count_significant(&diff->rows, shown));
+        hl_say(document, "%zu more, %zu of them significant; --top 0 lists them all.", rest,
+               hl_count_significant(&diff->rows, shown));
 }
 
 void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *gate,
@@ -498,8 +488,7 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *g
     if (diff->kind == HL_DIFF_OF_PROFILES && !diff->by_path)
         add_data(document, diff, "paths", &diff->paths, SIZE_MAX);
 
-    hl_document_say(document, HL_PART_HEADING, "%s",
-                    hl_describe_verdict(&document->arena, diff).ptr);
+    hl_say_heading(document, "%s", hl_describe_verdict(&document->arena, diff).ptr);
     say_totals(document, diff);
     if (diff->kind == HL_DIFF_OF_RUNS)
         say_what_change_is(document, diff);
@@ -509,12 +498,12 @@ void hl_report_diff(hl_document *document, const hl_diff *diff, const hl_gate *g
         hl_report_missing_results(document, gate);
     add_rows(document, diff, most_rows);
     if (diff->paths.len) {
-        hl_document_say(document, HL_PART_HEADING, "Call paths that changed most");
+        hl_say_heading(document, "Call paths that changed most");
         add_table(document, diff, &diff->paths, SIZE_MAX);
     }
-    hl_document_say(document, HL_PART_HEADING, "How sure this is");
+    hl_say_heading(document, "How sure this is");
     say_noise(document, diff);
     for (size_t i = 0; i < diff->notes.len; i++)
-        hl_document_say(document, HL_PART_ITEM, "%s", diff->notes.at[i].ptr);
+        hl_say_item(document, "%s", diff->notes.at[i].ptr);
     say_cure(document, diff);
 }

@@ -37,21 +37,18 @@ static void add_doubt(hl_document *document, hl_table *table, const hl_capture *
     add_sentence(&cure, doubt->cure);
     /* A share of one file says nothing of the merged total. */
     double share = capture->files > 1 && doubt->file.len ? NAN : doubt->share;
-    hl_table_add_row(table,
-                     (hl_value[]){hl_text(doubt->kind), hl_real(share),
-                                  hl_text(hl_buf_str(&problem)), hl_text(hl_buf_str(&cure))});
-    hl_document_say(document, HL_PART_ITEM, "%s%s%s", hl_buf_cstr(&problem), cure.len ? " " : "",
-                    hl_buf_cstr(&cure));
+    HL_ADD_ROW(table, {"kind", hl_text(doubt->kind)}, {"share", hl_real(share)},
+               {"problem", hl_text(hl_buf_str(&problem))}, {"cure", hl_text(hl_buf_str(&cure))});
+    hl_say_item(document, "%s%s%s", hl_buf_cstr(&problem), cure.len ? " " : "", hl_buf_cstr(&cure));
 }
 
 void hl_add_doubts(hl_document *document, const hl_capture *capture, const hl_doubts *found)
 {
-    static const hl_column columns[] = {{"kind"}, {"share"}, {"problem"}, {"cure"}};
     const hl_table *main_table = document->main_table;
-    hl_table *table = hl_document_table(document, KEY, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, KEY);
     document->main_table = main_table;
     if (capture->doubts.list.len || (found && found->list.len))
-        hl_document_say(document, HL_PART_HEADING, "Before you trust this");
+        hl_say_heading(document, "Before you trust this");
     for (size_t i = 0; i < capture->doubts.list.len; i++)
         add_doubt(document, table, capture, &capture->doubts.list.at[i]);
     for (size_t i = 0; found && i < found->list.len; i++)

@@ -99,20 +99,18 @@ static void add_data(hl_document *document, const hl_gate *gate)
     static const char *const kinds[] = {"failed",    "unusable", "nothing_left",
                                         "inherited", "change",   "incomplete",
                                         "no_past",   "vanished", "new"};
-    static const hl_column columns[] = {{"kind"},   {"name"},     {"result"},  {"where"},
-                                        {"change"}, {"interval"}, {"advisory"}};
     const hl_table *main_table = document->main_table;
     hl_document_field(document, "gate", hl_text_of(hl_gate_result_name(gate->result)));
     hl_document_field(document, "fail_above", hl_real(gate->options.limit));
-    hl_table *table = hl_document_table(document, "gate_checks", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "gate_checks");
     HL_EACH (const hl_gate_check, check, gate->checks) {
         hl_change change = has_change(check) ? check->change : (hl_change){NAN, NAN, NAN};
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text_of(kinds[check->kind]), hl_text_or_null(check->name),
-                                      hl_text_of(hl_gate_result_name(check->result)),
-                                      hl_text_or_null(check->where), hl_real(change.change),
-                                      hl_interval(document, change.low, change.high),
-                                      hl_bool(check->advisory)});
+        HL_ADD_ROW(table, {"kind", hl_text_of(kinds[check->kind])},
+                   {"name", hl_text_or_null(check->name)},
+                   {"result", hl_text_of(hl_gate_result_name(check->result))},
+                   {"where", hl_text_or_null(check->where)}, {"change", hl_real(change.change)},
+                   {"interval", hl_interval(document, change.low, change.high)},
+                   {"advisory", hl_bool(check->advisory)});
     }
     document->main_table = main_table;
 }
@@ -140,11 +138,11 @@ static void say_check(hl_document *document, const hl_gate *gate, const hl_gate_
 {
     hl_arena *arena = &document->arena;
     if (has_change(check))
-        hl_document_say(document, HL_PART_ITEM, "%s: %s%s. %s.", check->name.ptr,
-                        describe_figures(arena, check->change), blame(arena, check),
-                        describe_meaning(check));
+        hl_say_item(document, "%s: %s%s. %s.", check->name.ptr,
+                    describe_figures(arena, check->change), blame(arena, check),
+                    describe_meaning(check));
     else if (check != gate->checks.at || !hl_gate_is_set(gate)) /* The heading has the first. */
-        hl_document_say(document, HL_PART_ITEM, "%s.", describe_check(arena, check, NAN).ptr);
+        hl_say_item(document, "%s.", describe_check(arena, check, NAN).ptr);
 }
 
 /* The lists that checks are reported in. */
@@ -171,8 +169,7 @@ static bool say_checks(hl_document *document, const hl_gate *gate, check_list li
         if (list_of(&gate->checks.at[i]) == list && count++ < most)
             say_check(document, gate, &gate->checks.at[i]);
     if (count > most)
-        hl_document_say(document, HL_PART_ITEM, "%zu more of that kind; --json lists them all.",
-                        count - most);
+        hl_say_item(document, "%zu more of that kind; --json lists them all.", count - most);
     return count;
 }
 
@@ -187,7 +184,7 @@ static bool say_names(hl_document *document, const hl_gate *gate, hl_check_kind 
     if (count > MOST_NAMES)
         hl_buf_printf(&names, " and %zu more", count - MOST_NAMES);
     if (count)
-        hl_document_say(document, HL_PART_ITEM, "%s: %s.", lead, names.ptr);
+        hl_say_item(document, "%s: %s.", lead, names.ptr);
     return count;
 }
 
@@ -210,13 +207,12 @@ void hl_report_gate(hl_document *document, const hl_gate *gate)
     if (!hl_gate_is_set(gate))
         return;
     add_data(document, gate);
-    hl_document_say(document, HL_PART_HEADING, "Gate %s: %s", hl_gate_result_name(gate->result),
-                    hl_describe_gate(&document->arena, gate).ptr);
+    hl_say_heading(document, "Gate %s: %s", hl_gate_result_name(gate->result),
+                   hl_describe_gate(&document->arena, gate).ptr);
     say_checks(document, gate, FAILED);
     say_checks(document, gate, TRIPPED);
     if (say_checks(document, gate, INHERITED))
-        hl_document_say(document, HL_PART_ITEM,
-                        "If a loss is intended, --accept with its commit settles it.");
+        hl_say_item(document, "If a loss is intended, --accept with its commit settles it.");
     say_checks(document, gate, UNDECIDED);
     say_unmatched(document, gate);
 }

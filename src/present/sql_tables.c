@@ -49,7 +49,7 @@ bool hl_add_query_result(hl_document *document, hl_sql_query *query, hl_error *e
     }
     free(values);
     if (hl_table_rows(table) == 0)
-        hl_document_say(document, HL_PART_PARAGRAPH, "No rows.");
+        hl_say(document, "No rows.");
     return ok;
 }
 
@@ -63,8 +63,7 @@ void hl_add_sql_schema(hl_document *document, unsigned kinds)
     const hl_sql_table *table;
     for (size_t i = 0; (table = hl_sql_table_at(kinds, i)); i++) {
         const char *kind = hl_sql_kind_name(table->kind);
-        hl_document_say(document, HL_PART_HEADING, "%s (%s): a row is %s", table->name, kind,
-                        table->meaning);
+        hl_say_heading(document, "%s (%s): a row is %s", table->name, kind, table->meaning);
         hl_table *one = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
         for (const hl_sql_column *column = table->columns; column->name; column++) {
             const char *type = column->type == HL_SQL_ANY ? "any" : hl_sql_type_name(column->type);

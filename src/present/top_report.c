@@ -11,8 +11,7 @@ void hl_report_top(hl_document *document, const hl_view *view, const hl_top_opti
     if (function != HL_NONE) {
         hl_str name = hl_view_name(view, function);
         hl_document_field(document, "function", hl_text(name));
-        hl_document_say(document, HL_PART_HEADING, "%s of %s",
-                        options->of_callers ? "Callers" : "Callees", name.ptr);
+        hl_say_heading(document, "%s of %s", options->of_callers ? "Callers" : "Callees", name.ptr);
         order = (hl_ranking_options){options->of_callers ? HL_CALLERS : HL_CALLEES, function, true};
     }
     if (options->as_tree) {
@@ -25,7 +24,7 @@ void hl_report_top(hl_document *document, const hl_view *view, const hl_top_opti
     hl_add_ranking(document, "rows", view, options->by, &ranking, options->most);
     hl_say_more(document, ranking.all, options->most);
     if (ranking.len == 0 && function != HL_NONE)
-        hl_document_say(document, HL_PART_PARAGRAPH, "It has none.");
+        hl_say(document, "It has none.");
 }
 
 void hl_report_top_ranking(hl_document *document, const hl_view *view, hl_grouping by,
@@ -39,9 +38,8 @@ void hl_report_top_ranking(hl_document *document, const hl_view *view, hl_groupi
 void hl_report_top_spans(hl_document *document, const hl_span_ranking *ranking)
 {
     hl_add_span_totals(document, ranking);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s of self time in %s span%s",
-                    hl_document_duration(document, ranking->total),
-                    hl_document_count(document, ranking->spans), hl_plural(ranking->spans));
+    hl_say(document, "%s of self time in %s span%s", hl_document_duration(document, ranking->total),
+           hl_document_count(document, ranking->spans), hl_plural(ranking->spans));
     hl_add_span_ranking(document, "rows", ranking, false);
     hl_say_more(document, ranking->all_rows, ranking->rows.len);
 }

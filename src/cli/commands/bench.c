@@ -123,21 +123,20 @@ void hl_bench_report_trees(hl_document *document, const hl_revisions *revisions)
         return;
     if (revisions->caveat) {
         hl_document_field(document, "caveat", hl_text(hl_str_of(revisions->caveat)));
-        hl_document_say(document, HL_PART_PARAGRAPH, "Note: %s", revisions->caveat);
+        hl_say(document, "Note: %s", revisions->caveat);
     }
-    static const hl_column columns[] = {{"name"}, {"commit"}, {"uncommitted"}};
-    hl_table *table = hl_document_table(document, "trees", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "trees");
     const char *said[2];
     for (size_t side = 0; side < 2; side++) {
         hl_timed_tree tree = revisions->trees[side];
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(hl_str_of(tree.name)),
-                                      hl_text(hl_str_of(tree.commit)), hl_bool(tree.has_changes)});
+        HL_ADD_ROW(table, {"name", hl_text(hl_str_of(tree.name))},
+                   {"commit", hl_text(hl_str_of(tree.commit))},
+                   {"uncommitted", hl_bool(tree.has_changes)});
         said[side] = hl_cstr_printf(
             &document->arena, "%s (commit %.10s%s)", tree.name, tree.commit,
             tree.has_changes ? " with the uncommitted changes to tracked files" : "");
     }
-    hl_document_say(document, HL_PART_PARAGRAPH, "Timed %s and %s.", said[0], said[1]);
+    hl_say(document, "Timed %s and %s.", said[0], said[1]);
 }
 
 static hl_document report_of(const hl_bench_arguments *given, const hl_bench_result *result,

@@ -4,28 +4,21 @@
 
 static void report(const hl_findings *found, hl_document *document)
 {
-    static const hl_column data[] = {{"name"}, {"present"}, {"purpose"}, {"detail"}};
-    hl_table *table = hl_document_table(document, "checks", data, HL_COUNT(data));
-    size_t missing = 0;
+    hl_table *checks = hl_add_table(document, "checks");
+    size_t present = 0;
     HL_EACH (const hl_finding, one, *found) {
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(hl_str_of(one->name)), hl_bool(one->present),
-                                      hl_text(hl_str_of(one->purpose)), hl_text(one->detail)});
-        missing += !one->present;
+        HL_ADD_ROW(checks, {"name", hl_text_of(one->name)}, {"present", hl_bool(one->present)},
+                   {"purpose", hl_text_of(one->purpose)}, {"detail", hl_text(one->detail)});
+        present += one->present;
     }
-    hl_document_say(document, HL_PART_HEADING, "%zu of %zu optional things are here",
-                    found->len - missing, found->len);
-    for (int present = 1; present >= 0; present--) {
-        const hl_column shown[] = {{NULL, present ? "present" : "missing"},
-                                   {NULL, "for"},
-                                   {NULL, present ? "found" : "how to get it"}};
-        table = hl_document_table(document, NULL, shown, HL_COUNT(shown));
-        for (size_t i = 0; i < found->len; i++)
-            if (found->at[i].present == present)
-                hl_table_add_row(table, (hl_value[]){hl_text(hl_str_of(found->at[i].name)),
-                                                     hl_text(hl_str_of(found->at[i].purpose)),
-                                                     hl_text(found->at[i].detail)});
-    }
+    hl_say_heading(document, "%zu of %zu optional things are here", present, found->len);
+    hl_table *here = hl_add_table(document, NULL);
+    hl_table *missing = hl_add_table(document, NULL);
+    HL_EACH (const hl_finding, one, *found)
+        HL_ADD_ROW(one->present ? here : missing,
+                   {NULL, hl_text_of(one->name), one->present ? "present" : "missing"},
+                   {NULL, hl_text_of(one->purpose), "for"},
+                   {NULL, hl_text(one->detail), one->present ? "found" : "how to get it"});
 }
 
 static bool run(void *context, hl_error *err)

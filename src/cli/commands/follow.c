@@ -89,7 +89,7 @@ static bool show(follower *f, hl_error *err)
 {
     hl_job *job = f->job;
     for (uint32_t id = 1; f->redraws && !job->quiet && id < hl_strings_count(&f->notices); id++)
-        hl_document_say(&job->answer, HL_PART_ITEM, "%s", hl_strings_get(&f->notices, id).ptr);
+        hl_say_item(&job->answer, "%s", hl_strings_get(&f->notices, id).ptr);
     if (!job->sink && !hl_sink_open(NULL, &job->sink, err))
         return false;
     if (f->redraws)

@@ -25,9 +25,9 @@ void hl_add_sparkline(hl_document *document, const double *times_us, size_t coun
     }
     const char *marks =
         each > 1 ? hl_cstr_printf(&document->arena, "the slowest of each %zu; ", each) : "";
-    hl_document_say(document, HL_PART_HEADING, "Frame times in order (%s%s is %s, %s is %s)", marks,
-                    levels[0], hl_ms_text(document, low), levels[top], hl_ms_text(document, high));
-    hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
+    hl_say_heading(document, "Frame times in order (%s%s is %s, %s is %s)", marks, levels[0],
+                   hl_ms_text(document, low), levels[top], hl_ms_text(document, high));
+    hl_say_command(document, "%s", hl_buf_cstr(&line));
 }
 
 /* In eighths of a character, and never empty for a bin that is not. */
@@ -43,14 +43,6 @@ static void add_bar(hl_buf *out, size_t iterations, size_t most)
 
 void hl_add_histogram(hl_document *document, const hl_iteration_distribution *times)
 {
-    static const hl_column columns[] = {
-        {"from_ms"},
-        {"to_ms"},
-        {NULL, "From ms", HL_AS_NUMBER},
-        {NULL, "To ms", HL_AS_NUMBER},
-        {"frames", "Frames", HL_AS_NUMBER},
-        {NULL, ""},
-    };
     size_t most = 1;
     double width_us = INFINITY;
     for (size_t i = 0; i < times->bin_count; i++) {
@@ -59,20 +51,17 @@ void hl_add_histogram(hl_document *document, const hl_iteration_distribution *ti
             width_us = fmin(width_us, times->bins[i].to_us - times->bins[i].from_us);
     }
     int places = (int)fmin(fmax(ceil(2.999 - log10(width_us)), 1), 6);
-    hl_table *table = hl_document_table(document, "histogram", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "histogram");
     HL_AUTO(hl_buf) bar = {0};
     for (size_t i = 0; i < times->bin_count; i++) {
         const hl_iteration_bin *bin = &times->bins[i];
         bar.len = 0;
         add_bar(&bar, bin->iterations, most);
-        const hl_value cells[] = {
-            hl_ms_of_us(bin->from_us),
-            hl_ms_of_us(bin->to_us),
-            hl_places(document, bin->from_us / 1000, places),
-            hl_places(document, bin->to_us / 1000, places),
-            hl_count(bin->iterations),
-            hl_text(hl_buf_str(&bar)),
-        };
-        hl_table_add_row(table, cells);
+        HL_ADD_ROW(
+            table, {"from_ms", hl_ms_of_us(bin->from_us)}, {"to_ms", hl_ms_of_us(bin->to_us)},
+            {NULL, hl_places(document, bin->from_us / 1000, places), "From ms", HL_AS_NUMBER},
+            {NULL, hl_places(document, bin->to_us / 1000, places), "To ms", HL_AS_NUMBER},
+            {"frames", hl_count(bin->iterations), "Frames", HL_AS_NUMBER},
+            {NULL, hl_text(hl_buf_str(&bar)), ""});
     }
 }

@@ -86,19 +86,18 @@ static void add_medians(hl_document *document, const hl_phase_summary *summary)
         {"frame_p90", "Frame p90"}, {"load_mb", "Load MB"}, {"store_mb", "Store MB"},
         {"passes", "Passes"},
     };
-    enum { FIRST = 2, COLUMNS = FIRST + HL_COUNT(shown) };
-    hl_column columns[COLUMNS] = {{NULL, "Configuration"}, {NULL, "Phases", HL_AS_NUMBER}};
-    for (size_t k = FIRST; k < COLUMNS; k++)
-        columns[k] = (hl_column){NULL, shown[k - FIRST][1], HL_AS_NUMBER};
-    hl_document_say(document, HL_PART_HEADING, "Medians of the phases (times in ms)");
-    hl_table *table = hl_document_table(document, NULL, columns, COLUMNS);
+    hl_say_heading(document, "Medians of the phases (times in ms)");
+    hl_table *table = hl_add_table(document, NULL);
     HL_EACH (const hl_phase_config, config, summary->configs) {
-        hl_value cells[COLUMNS] = {hl_text(config->name), hl_count(config->phases)};
-        for (size_t k = FIRST; k < COLUMNS; k++) {
-            double median = median_of(summary, config, shown[k - FIRST][0]);
-            cells[k] = isnan(median) ? hl_text(HL_S("-")) : hl_places(document, median, 2);
+        hl_field cells[2 + HL_COUNT(shown)] = {
+            {NULL, hl_text(config->name), "Configuration"},
+            {NULL, hl_count(config->phases), "Phases", HL_AS_NUMBER}};
+        for (size_t k = 0; k < HL_COUNT(shown); k++) {
+            double median = median_of(summary, config, shown[k][0]);
+            hl_value text = isnan(median) ? hl_text(HL_S("-")) : hl_places(document, median, 2);
+            cells[2 + k] = (hl_field){NULL, text, shown[k][1], HL_AS_NUMBER};
         }
-        hl_table_add_row(table, cells);
+        hl_table_add_fields(table, cells, HL_COUNT(cells));
     }
 }
 
@@ -108,65 +107,55 @@ static void add_remedy(hl_document *document, const hl_phase_summary *summary,
     hl_change change = config->change;
     const char *name = config->name.ptr;
     if (isnan(change.change)) {
-        hl_document_say(document, HL_PART_ITEM, "%s: a GPU p50 of 0 allows no ratio.", name);
+        hl_say_item(document, "%s: a GPU p50 of 0 allows no ratio.", name);
     } else if (isnan(change.low)) {
-        hl_document_say(document, HL_PART_ITEM,
-                        "%s: an interval needs two phases of it and of base; run for longer.",
-                        name);
+        hl_say_item(document, "%s: an interval needs two phases of it and of base; run for longer.",
+                    name);
     } else {
         /* An interval narrows as the root of the number of phases. */
         double size = fabs(change.change);
         double room = size >= summary->margin ? size : summary->margin - size;
         double times = pow((change.high - change.low) / 2 / room, 2);
         if (times < 100)
-            hl_document_say(
-                document, HL_PART_ITEM,
+            hl_say_item(
+                document,
                 "%s: if this change holds, about %.0f times as many phases would settle it.", name,
                 fmax(ceil(times), 2));
         else
-            hl_document_say(document, HL_PART_ITEM,
-                            "%s: the noise is far above the change; use longer phases or a larger "
-                            "--min-change.",
-                            name);
+            hl_say_item(document,
+                        "%s: the noise is far above the change; use longer phases or a larger "
+                        "--min-change.",
+                        name);
     }
 }
 
 static void add_comparisons(hl_document *document, const hl_phase_summary *summary)
 {
-    static const hl_column columns[] = {
-        {NULL, "Configuration"},
-        {NULL, "Verdict"},
-        {NULL, "Change", HL_AS_NUMBER},
-        {NULL, "95% interval", HL_AS_NUMBER},
-        {NULL, "Δ GPU p50 ms", HL_AS_NUMBER},
-        {NULL, "Δ frame p50 ms", HL_AS_NUMBER},
-    };
     hl_arena *arena = &document->arena;
-    hl_document_say(document, HL_PART_HEADING, "Against base");
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_say_heading(document, "Against base");
+    hl_table *table = hl_add_table(document, NULL);
     HL_EACH (const hl_phase_config, config, summary->configs) {
         hl_change change = config->change;
         if (!is_compared(summary, config))
             continue;
-        const hl_value cells[] = {
-            hl_text(config->name),
-            verdict_of(summary, config),
-            isnan(change.change) ? HL_NULL
-                                 : hl_text(hl_str_printf(arena, "%+.1f%%", 100 * change.change)),
-            isnan(change.low) ? HL_NULL
-                              : hl_text(hl_str_printf(arena, "%+.1f%% to %+.1f%%", 100 * change.low,
-                                                      100 * change.high)),
-            hl_text(hl_str_printf(arena, "%+.2f", delta_of(summary, config, "gpu_p50"))),
-            hl_text(hl_str_printf(arena, "%+.2f", delta_of(summary, config, "frame_p50"))),
-        };
-        hl_table_add_row(table, cells);
+        hl_str size = hl_str_printf(arena, "%+.1f%%", 100 * change.change);
+        hl_str interval =
+            hl_str_printf(arena, "%+.1f%% to %+.1f%%", 100 * change.low, 100 * change.high);
+        hl_str gpu = hl_str_printf(arena, "%+.2f", delta_of(summary, config, "gpu_p50"));
+        hl_str frame = hl_str_printf(arena, "%+.2f", delta_of(summary, config, "frame_p50"));
+        HL_ADD_ROW(
+            table, {NULL, hl_text(config->name), "Configuration"},
+            {NULL, verdict_of(summary, config), "Verdict"},
+            {NULL, isnan(change.change) ? HL_NULL : hl_text(size), "Change", HL_AS_NUMBER},
+            {NULL, isnan(change.low) ? HL_NULL : hl_text(interval), "95% interval", HL_AS_NUMBER},
+            {NULL, hl_text(gpu), "Δ GPU p50 ms", HL_AS_NUMBER},
+            {NULL, hl_text(frame), "Δ frame p50 ms", HL_AS_NUMBER});
     }
-    hl_document_say(
-        document, HL_PART_PARAGRAPH,
-        "The verdict is on GPU p50, with a margin of %g%%. Its interval covers the noise "
-        "between these phases, not that between runs. The last two columns are "
-        "differences of medians.",
-        100 * summary->margin);
+    hl_say(document,
+           "The verdict is on GPU p50, with a margin of %g%%. Its interval covers the noise "
+           "between these phases, not that between runs. The last two columns are "
+           "differences of medians.",
+           100 * summary->margin);
     for (size_t i = 0; i < summary->configs.len; i++)
         if (is_compared(summary, &summary->configs.at[i]) &&
             summary->configs.at[i].verdict == HL_INCONCLUSIVE)
@@ -181,14 +170,12 @@ void hl_report_phases(hl_document *document, const hl_phase_summary *summary,
         add_data(document, summary, options->flat);
         return;
     }
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "%s (%s): %zu phase%s read, %zu left out as warm-up", options->title.ptr,
-                    options->format, summary->phases, hl_plural(summary->phases), summary->dropped);
+    hl_say(document, "%s (%s): %zu phase%s read, %zu left out as warm-up", options->title.ptr,
+           options->format, summary->phases, hl_plural(summary->phases), summary->dropped);
     if (summary->base && summary->configs.len > 1)
         add_comparisons(document, summary);
     add_medians(document, summary);
     if (!summary->base)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "No configuration among these phases is called base, so there are no "
-                        "differences or verdicts.");
+        hl_say(document, "No configuration among these phases is called base, so there are no "
+                         "differences or verdicts.");
 }

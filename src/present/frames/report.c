@@ -56,22 +56,16 @@ static void add_summary_data(const report *r)
 {
     const hl_iteration_distribution *times = &r->times;
     double budget_us = r->options->budget_us;
-    const hl_field fields[] = {
-        {"frames", hl_count(times->iterations)},
-        {"mean_ms", hl_ms_of_us(times->mean_us)},
-        {"min_ms", hl_ms_of_us(times->min_us)},
-        {"p50_ms", hl_ms_of_us(times->p50_us)},
-        {"p90_ms", hl_ms_of_us(times->p90_us)},
-        {"p99_ms", hl_ms_of_us(times->p99_us)},
-        {"p999_ms", hl_ms_of_us(times->p999_us)},
-        {"max_ms", hl_ms_of_us(times->max_us)},
-        {"fps", has_rate(r) ? hl_six_places(rate_of(r)) : HL_NULL},
-        {"low_1_fps", has_rate(r) ? hl_six_places(1e6 / times->slowest_1_us) : HL_NULL},
-        {"low_01_fps", has_rate(r) ? hl_six_places(1e6 / times->slowest_01_us) : HL_NULL},
-        {"budget_ms", budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL},
-        {"over_budget", budget_us > 0 ? hl_count(times->over_budget) : HL_NULL},
-    };
-    hl_document_field(r->document, "summary", hl_object(r->document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(r->document, "summary", {"frames", hl_count(times->iterations)},
+                  {"mean_ms", hl_ms_of_us(times->mean_us)}, {"min_ms", hl_ms_of_us(times->min_us)},
+                  {"p50_ms", hl_ms_of_us(times->p50_us)}, {"p90_ms", hl_ms_of_us(times->p90_us)},
+                  {"p99_ms", hl_ms_of_us(times->p99_us)}, {"p999_ms", hl_ms_of_us(times->p999_us)},
+                  {"max_ms", hl_ms_of_us(times->max_us)},
+                  {"fps", has_rate(r) ? hl_six_places(rate_of(r)) : HL_NULL},
+                  {"low_1_fps", has_rate(r) ? hl_six_places(1e6 / times->slowest_1_us) : HL_NULL},
+                  {"low_01_fps", has_rate(r) ? hl_six_places(1e6 / times->slowest_01_us) : HL_NULL},
+                  {"budget_ms", budget_us > 0 ? hl_ms_of_us(budget_us) : HL_NULL},
+                  {"over_budget", budget_us > 0 ? hl_count(times->over_budget) : HL_NULL});
     hl_document_field(
         r->document, "lows",
         hl_text(HL_S("1000 / the mean time in ms of the slowest 1% or 0.1% of frames")));
@@ -160,13 +154,12 @@ static void add_headline(const report *r)
         hl_buf_printf(&what, " of %s", stream_name(r));
     if (iterations->kind->how_timed)
         hl_buf_printf(&what, ", each timed %s", iterations->kind->how_timed);
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s", r->options->title.ptr,
-                    r->options->format, hl_buf_cstr(&what));
+    hl_say(document, "%s (%s): %s", r->options->title.ptr, r->options->format, hl_buf_cstr(&what));
     hl_buf_free(&what);
-    hl_document_say(document, HL_PART_PARAGRAPH, "Mean %s, p50 %s, p90 %s, p99 %s, max %s.",
-                    hl_ms_text(document, times->mean_us), hl_ms_text(document, times->p50_us),
-                    hl_ms_text(document, times->p90_us), hl_ms_text(document, times->p99_us),
-                    hl_ms_text(document, times->max_us));
+    hl_say(document, "Mean %s, p50 %s, p90 %s, p99 %s, max %s.",
+           hl_ms_text(document, times->mean_us), hl_ms_text(document, times->p50_us),
+           hl_ms_text(document, times->p90_us), hl_ms_text(document, times->p99_us),
+           hl_ms_text(document, times->max_us));
 }
 
 /* Spans such as Android's doFrame or a GC cover only a part of the time from one to the next. */
@@ -189,15 +182,14 @@ static void add_rates(const report *r)
     const char *proviso =
         !is_rendered && leave_gaps(r->iterations) ? " if they ran back to back" : "";
     if (has_rate(r) && times->iterations > 1 && times->mean_us > 0)
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            "%.1f %s%s. The slowest 1%% run at %.1f %s (1%% low), and the slowest 0.1%% "
-            "at %.1f %s.",
-            rate_of(r), unit, proviso, 1e6 / times->slowest_1_us, unit, 1e6 / times->slowest_01_us,
-            unit);
+        hl_say(document,
+               "%.1f %s%s. The slowest 1%% run at %.1f %s (1%% low), and the slowest 0.1%% "
+               "at %.1f %s.",
+               rate_of(r), unit, proviso, 1e6 / times->slowest_1_us, unit,
+               1e6 / times->slowest_01_us, unit);
     if (r->options->budget_us > 0)
-        hl_document_say(
-            document, HL_PART_PARAGRAPH, "Over the budget of %s: %s of %s (%s).",
+        hl_say(
+            document, "Over the budget of %s: %s of %s (%s).",
             hl_ms_text(document, r->options->budget_us),
             hl_document_count(document, times->over_budget),
             hl_document_count(document, times->iterations),
@@ -208,9 +200,9 @@ static void add_stated_parts(const report *r)
 {
     hl_document *document = r->document;
     HL_EACH (const hl_iteration_group, row, r->iterations->rows)
-        hl_document_say(document, HL_PART_ITEM, "%s: mean %s.",
-                        hl_span_group_name(&r->iterations->groups, row->group).ptr,
-                        hl_ms_text(document, row->us / (double)row->count));
+        hl_say_item(document, "%s: mean %s.",
+                    hl_span_group_name(&r->iterations->groups, row->group).ptr,
+                    hl_ms_text(document, row->us / (double)row->count));
 }
 
 static void add_display(const report *r)
@@ -218,42 +210,36 @@ static void add_display(const report *r)
     hl_document *document = r->document;
     const hl_iteration_display *display = &r->display;
     if (display->shown.iterations)
-        hl_document_say(document, HL_PART_ITEM,
-                        "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
-                        hl_ms_text(document, display->shown.mean_us),
-                        hl_ms_text(document, display->shown.p50_us),
-                        hl_ms_text(document, display->shown.p99_us),
-                        hl_document_count(document, display->shown.iterations));
+        hl_say_item(document, "On screen for: mean %s, p50 %s, p99 %s, over %s frames.",
+                    hl_ms_text(document, display->shown.mean_us),
+                    hl_ms_text(document, display->shown.p50_us),
+                    hl_ms_text(document, display->shown.p99_us),
+                    hl_document_count(document, display->shown.iterations));
     if (display->dropped)
-        hl_document_say(document, HL_PART_ITEM, "Rendered and never shown, but counted: %s.",
-                        hl_document_count(document, display->dropped));
+        hl_say_item(document, "Rendered and never shown, but counted: %s.",
+                    hl_document_count(document, display->dropped));
     if (display->generated)
-        hl_document_say(document, HL_PART_ITEM,
-                        "Generated frames: %s. Go by the time on screen, since they come in bursts "
-                        "or share a present.",
-                        hl_document_count(document, display->generated));
+        hl_say_item(document,
+                    "Generated frames: %s. Go by the time on screen, since they come in bursts "
+                    "or share a present.",
+                    hl_document_count(document, display->generated));
 }
 
 static void add_stretches(const report *r)
 {
-    static const hl_column columns[] = {
-        {NULL, "Part"},           {NULL, "Frames", HL_AS_NUMBER}, {NULL, "Frame numbers"},
-        {NULL, "Mean", HL_AS_US}, {NULL, "p50", HL_AS_US},        {NULL, "p99", HL_AS_US},
-    };
     hl_document *document = r->document;
     const hl_iteration_patterns *patterns = &r->patterns;
     if (patterns->steady.times.iterations == r->iterations->all.len)
         return;
-    hl_document_say(document, HL_PART_HEADING, "Not all frames are steady");
+    hl_say_heading(document, "Not all frames are steady");
     if (patterns->drift.times.iterations)
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            "Drift: the median frame (p50) is %.0f%% %s at the end than at the start%s.",
+        hl_say(
+            document, "Drift: the median frame (p50) is %.0f%% %s at the end than at the start%s.",
             fabs(100 * patterns->drift_change), patterns->drift_change > 0 ? "longer" : "shorter",
             patterns->drift_change > 0 ? ", as with thermal throttling or heavier work" : "");
     const hl_iteration_stretch *parts[] = {&patterns->warm_up, &patterns->steady, &patterns->drift};
     static const char *const names[] = {"warm-up", "steady", "drift"};
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < HL_COUNT(parts); i++) {
         const hl_iteration_distribution *times = &parts[i]->times;
         if (times->iterations == 0)
@@ -261,10 +247,12 @@ static void add_stretches(const report *r)
         hl_str numbers = hl_str_printf(&document->arena, "%" PRIu64 " to %" PRIu64,
                                        number_at(r, parts[i]->first),
                                        number_at(r, parts[i]->first + times->iterations - 1));
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text(hl_str_of(names[i])), hl_count(times->iterations),
-                                      hl_text(numbers), hl_real(times->mean_us),
-                                      hl_real(times->p50_us), hl_real(times->p99_us)});
+        HL_ADD_ROW(table, {NULL, hl_text(hl_str_of(names[i])), "Part"},
+                   {NULL, hl_count(times->iterations), "Frames", HL_AS_NUMBER},
+                   {NULL, hl_text(numbers), "Frame numbers"},
+                   {NULL, hl_real(times->mean_us), "Mean", HL_AS_US},
+                   {NULL, hl_real(times->p50_us), "p50", HL_AS_US},
+                   {NULL, hl_real(times->p99_us), "p99", HL_AS_US});
     }
 }
 
@@ -275,14 +263,13 @@ static void say_hitch_limits(hl_document *document, const hl_iteration_patterns 
     double least_us = patterns->least_limit * patterns->typical_us;
     const char *limit = hl_document_figure(document, hl_real(limit_us), HL_AS_US);
     const char *least = hl_document_figure(document, hl_real(least_us), HL_AS_US);
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Among frames of %s, one %s over %s to count as a hitch%s.",
-                    hl_document_figure(document, hl_real(patterns->typical_us), HL_AS_US),
-                    patterns->hitches.len ? "has to take" : "would have to take", limit,
-                    strcmp(limit, least) != 0
-                        ? hl_cstr_printf(&document->arena,
-                                         ", or over %s if it also does unusually much work", least)
-                        : "");
+    hl_say(document, "Among frames of %s, one %s over %s to count as a hitch%s.",
+           hl_document_figure(document, hl_real(patterns->typical_us), HL_AS_US),
+           patterns->hitches.len ? "has to take" : "would have to take", limit,
+           strcmp(limit, least) != 0
+               ? hl_cstr_printf(&document->arena,
+                                ", or over %s if it also does unusually much work", least)
+               : "");
 }
 
 static void add_hitches(const report *r)
@@ -293,16 +280,16 @@ static void add_hitches(const report *r)
                    : r->options->all_iterations ? count
                                                 : WORST_HITCHES;
     if (r->iterations->trace->is_polled)
-        hl_document_say(r->document, HL_PART_HEADING, "Hitches: unknown, since polls miss them");
+        hl_say_heading(r->document, "Hitches: unknown, since polls miss them");
     if (isinf(patterns->time_limit))
         return;
     if (count > shown)
-        hl_document_say(r->document, HL_PART_HEADING, "Hitches (the worst %zu of %s)", shown,
-                        hl_document_count(r->document, count));
+        hl_say_heading(r->document, "Hitches (the worst %zu of %s)", shown,
+                       hl_document_count(r->document, count));
     else if (count)
-        hl_document_say(r->document, HL_PART_HEADING, "Hitches: %zu", count);
+        hl_say_heading(r->document, "Hitches: %zu", count);
     else
-        hl_document_say(r->document, HL_PART_HEADING, "No hitches");
+        hl_say_heading(r->document, "No hitches");
     say_hitch_limits(r->document, patterns);
     hl_add_hitch_table(r->document, r->iterations, patterns, shown);
 }
@@ -317,7 +304,7 @@ static void add_iteration_list(const report *r)
 {
     const hl_iterations *iterations = r->iterations;
     if (r->options->all_iterations || iterations->selected.len <= MOST_ITERATIONS_LISTED) {
-        hl_document_say(r->document, HL_PART_HEADING, "Frames");
+        hl_say_heading(r->document, "Frames");
         hl_add_iterations(r->document, iterations, true, iterations->selected.at,
                           iterations->selected.len);
         return;
@@ -327,9 +314,8 @@ static void add_iteration_list(const report *r)
         if (r->times_us[i] >= (r->times.iterations < 1000 ? r->times.p90_us : r->times.p99_us))
             HL_PUSH(slow, iterations->selected.at[i]);
     hl_sort_ids(slow.at, slow.len, by_time, iterations->all.at);
-    hl_document_say(r->document, HL_PART_HEADING,
-                    "The slowest frames (--all-frames, --csv and --json list all %s)",
-                    hl_document_count(r->document, iterations->selected.len));
+    hl_say_heading(r->document, "The slowest frames (--all-frames, --csv and --json list all %s)",
+                   hl_document_count(r->document, iterations->selected.len));
     hl_add_iterations(r->document, iterations, true, slow.at, HL_MIN(slow.len, SLOWEST_LISTED));
 }
 
@@ -360,12 +346,11 @@ static void report_to_people(const report *r)
     add_hitches(r);
     if (!iterations->kind->parts && iterations->rows.len) {
         const char *usual_key = iterations->kind->span_name ? iterations->kind->span_name : "name";
-        hl_document_say(document, HL_PART_HEADING, "The mean frame, by %s",
-                        options->by ? options->by : usual_key);
+        hl_say_heading(document, "The mean frame, by %s", options->by ? options->by : usual_key);
         hl_add_iteration_groups(document, iterations, true, options->most_groups);
     }
     if (options->live) {
-        hl_document_say(document, HL_PART_HEADING, "The latest frame");
+        hl_say_heading(document, "The latest frame");
         hl_add_iterations(document, iterations, true, &HL_LAST(iterations->selected), 1);
     } else {
         add_iteration_list(r);

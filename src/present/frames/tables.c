@@ -160,18 +160,11 @@ static hl_value iteration_value(const hl_iterations *iterations, const hl_iterat
         return hl_real(hl_iteration_figure(iterations, iteration, hl_str_of(source->key)));
     case HL_SHOWS_FLAG:
         return hl_bool(hl_iteration_figure(iterations, iteration, hl_str_of(source->key)) > 0);
-    case HL_SHOWS_TEXT: {
-        hl_str text = hl_iteration_text(iterations, iteration, hl_str_of(source->key));
-        return text.len ? hl_text(text) : HL_NULL;
-    }
+    case HL_SHOWS_TEXT:
+        return hl_text_or_null(hl_iteration_text(iterations, iteration, hl_str_of(source->key)));
     default:
         return HL_NULL;
     }
-}
-
-static bool uses_gpu(const hl_iterations *iterations)
-{
-    return HL_ANY(i, iterations->all.len, iterations->all.at[i].gpu_us > 0);
 }
 
 hl_table *hl_add_iterations(hl_document *document, const hl_iterations *iterations, bool for_people,
@@ -183,7 +176,8 @@ hl_table *hl_add_iterations(hl_document *document, const hl_iterations *iteratio
     add_columns(&columns, common_columns);
     add_columns(&columns, iterations->kind->columns ? iterations->kind->columns : span_columns);
     for (size_t k = 1; k < columns.count && for_people; k++)
-        if (columns.sources[k]->shows == HL_SHOWS_IDLE && uses_gpu(iterations))
+        if (columns.sources[k]->shows == HL_SHOWS_IDLE &&
+            HL_ANY(i, iterations->all.len, iterations->all.at[i].gpu_us > 0))
             columns.columns[k].heading = "CPU+GPU idle";
     hl_table *table =
         hl_document_table(document, for_people ? NULL : "frames", columns.columns, columns.count);
@@ -267,21 +261,19 @@ void hl_add_iteration_groups(hl_document *document, const hl_iterations *iterati
 void hl_add_hitch_data(hl_document *document, const hl_iterations *iterations,
                        const hl_iteration_patterns *patterns)
 {
-    static const hl_column columns[] = {
-        {"frame"}, {"span_us"}, {"typical_us"}, {"excess_us"}, {"causes"}};
-    static const hl_column cause_columns[] = {{"group"}, {"excess_us"}};
-    hl_table *table = hl_document_table(document, "hitches", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "hitches");
     HL_EACH (const hl_hitch, hitch, patterns->hitches) {
         const hl_iteration *iteration = &iterations->all.at[hitch->iteration];
-        hl_table *causes = hl_table_new(document, cause_columns, HL_COUNT(cause_columns));
+        hl_table *causes = hl_table_new(document);
         for (size_t k = 0; k < hitch->cause_count; k++)
-            hl_table_add_row(
-                causes, (hl_value[]){hl_text(hl_hitch_cause_name(iterations, &hitch->causes[k])),
-                                     hl_six_places(hitch->causes[k].excess_us)});
-        const hl_value cells[] = {hl_count(iteration->number), hl_six_places(iteration->span_us),
-                                  hl_six_places(hitch->typical_us), hl_six_places(hitch->excess_us),
-                                  hl_nested(HL_VALUE_ROWS, causes)};
-        hl_table_add_row(table, cells);
+            HL_ADD_ROW(causes,
+                       {"group", hl_text(hl_hitch_cause_name(iterations, &hitch->causes[k]))},
+                       {"excess_us", hl_six_places(hitch->causes[k].excess_us)});
+        HL_ADD_ROW(table, {"frame", hl_count(iteration->number)},
+                   {"span_us", hl_six_places(iteration->span_us)},
+                   {"typical_us", hl_six_places(hitch->typical_us)},
+                   {"excess_us", hl_six_places(hitch->excess_us)},
+                   {"causes", hl_nested(HL_VALUE_ROWS, causes)});
     }
 }
 
@@ -321,32 +313,24 @@ void hl_add_hitch_table(hl_document *document, const hl_iterations *iterations,
 
 void hl_add_jank(hl_document *document, const hl_iterations *iterations)
 {
-    static const hl_column columns[] = {
-        {"cause", "Cause"},
-        {"frames", "Frames", HL_AS_NUMBER},
-        {"longest_frame"},
-        {NULL, "Worst frame", HL_AS_NUMBER},
-        {"span_us", "Its time", HL_AS_US},
-        {"group_us", "Group's time", HL_AS_US},
-        {"group", "Its largest group"},
-    };
     hl_jank jank = hl_jank_of(iterations);
     hl_document_field(document, "janky_frames", hl_count(jank.count));
-    hl_document_say(document, HL_PART_HEADING, "Jank, as the system judged it: %zu of %zu frames",
-                    jank.count, iterations->selected.len);
-    hl_table *table = hl_document_table(document, "jank", columns, HL_COUNT(columns));
+    hl_say_heading(document, "Jank, as the system judged it: %zu of %zu frames", jank.count,
+                   iterations->selected.len);
+    hl_table *table = hl_add_table(document, "jank");
     HL_EACH (const hl_jank_cause, cause, jank.causes) {
         bool has_work = cause->group != HL_NONE;
-        const hl_value cells[] = {
-            hl_text(cause->name),
-            hl_count(cause->count),
-            hl_count(cause->longest->number),
-            plain(document, cause->longest->number),
-            hl_six_places(cause->longest->span_us),
-            has_work ? hl_six_places(cause->group_us) : HL_NULL,
-            has_work ? hl_text(hl_span_group_name(&iterations->groups, cause->group)) : HL_NULL,
-        };
-        hl_table_add_row(table, cells);
+        HL_ADD_ROW(
+            table, {"cause", hl_text(cause->name), "Cause"},
+            {"frames", hl_count(cause->count), "Frames", HL_AS_NUMBER},
+            {"longest_frame", hl_count(cause->longest->number)},
+            {NULL, plain(document, cause->longest->number), "Worst frame", HL_AS_NUMBER},
+            {"span_us", hl_six_places(cause->longest->span_us), "Its time", HL_AS_US},
+            {"group_us", has_work ? hl_six_places(cause->group_us) : HL_NULL, "Group's time",
+             HL_AS_US},
+            {"group",
+             has_work ? hl_text(hl_span_group_name(&iterations->groups, cause->group)) : HL_NULL,
+             "Its largest group"});
     }
     free(jank.causes.at);
 }

@@ -114,14 +114,14 @@ static void introduce(hl_document *document, const hl_iterations *iterations,
                       const hl_iteration_report_options *options)
 {
     const uint32_t *index = &HL_LAST(iterations->selected);
-    hl_document_say(document, HL_PART_HEADING, "%s: frame %" PRIu64, options->title.ptr,
-                    iterations->all.at[*index].number);
+    hl_say_heading(document, "%s: frame %" PRIu64, options->title.ptr,
+                   iterations->all.at[*index].number);
     hl_add_iterations(document, iterations, true, index, 1);
     hl_iteration_patterns patterns = hl_iteration_patterns_of(iterations);
     if (patterns.hitches.len && HL_LAST(patterns.hitches).iteration == *index) {
         patterns.hitches.at[0] = HL_LAST(patterns.hitches);
         patterns.hitches.len = 1;
-        hl_document_say(document, HL_PART_HEADING, "It is a hitch");
+        hl_say_heading(document, "It is a hitch");
         hl_add_hitch_table(document, iterations, &patterns, 1);
     }
     free(patterns.hitches.at);

@@ -88,7 +88,7 @@ static void say_totals(const summary *work, const hl_subject *subject)
         hl_buf_add_text(&text, " The peak and the end are equal within their intervals.");
     if (hl_doubts_find(&subject->capture->doubts, HL_UNSEEN_HEAP))
         hl_buf_add_text(&text, " That is only part of the program's memory; the reason is below.");
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s", hl_buf_cstr(&text));
+    hl_say(document, "%s", hl_buf_cstr(&text));
 }
 
 /* Each mark is the highest moment of its stretch of time, or else the one before. */
@@ -114,11 +114,11 @@ static void add_sparkline(const summary *work, const double *bytes)
             break;
     }
     hl_document *document = work->document;
-    hl_document_say(document, HL_PART_HEADING, "Live memory over %s%s (▁ is 0, █ is %s%s)",
-                    work->heap->runs > 1 ? "the first run's " : "",
-                    hl_document_duration(document, moments[count - 1].ns),
-                    work->heap->runs > 1 ? "its peak of " : "", size_text(work, most));
-    hl_document_say(document, HL_PART_COMMAND, "%s", hl_buf_cstr(&line));
+    hl_say_heading(document, "Live memory over %s%s (▁ is 0, █ is %s%s)",
+                   work->heap->runs > 1 ? "the first run's " : "",
+                   hl_document_duration(document, moments[count - 1].ns),
+                   work->heap->runs > 1 ? "its peak of " : "", size_text(work, most));
+    hl_say_command(document, "%s", hl_buf_cstr(&line));
 }
 
 static void say_resident(const summary *work)
@@ -128,13 +128,13 @@ static void say_resident(const summary *work)
     if (resident == 0)
         return;
     if (peak > resident)
-        hl_document_say(work->document, HL_PART_PARAGRAPH,
-                        "The resident size peaked at %s, below the heap, since memory becomes "
-                        "resident only when it is used.",
-                        size_text(work, resident));
+        hl_say(work->document,
+               "The resident size peaked at %s, below the heap, since memory becomes "
+               "resident only when it is used.",
+               size_text(work, resident));
     else
-        hl_document_say(
-            work->document, HL_PART_PARAGRAPH,
+        hl_say(
+            work->document,
             "The heap explains %s of the peak resident size of %s. The other %s is "
             "code, stacks, mapped files, and the overhead of the allocator and of the recording.",
             hl_document_percent(work->document, peak / resident), size_text(work, resident),
@@ -170,45 +170,37 @@ static void add_section(const summary *work, section part)
     double total = heap->totals[part.figure].value;
     if (total == 0)
         return;
-    const hl_column columns[] = {
-        {NULL, part.heading, style_of(part.figure)},
-        {NULL, "±", HL_AS_NUMBER},
-        {NULL, "%", HL_AS_PERCENT},
-        {NULL, heap->has[part.beside] ? part.beside_heading : NULL, style_of(part.beside)},
-        {NULL, "Function"},
-        {NULL, "Line"}};
-    hl_document_say(work->document, HL_PART_HEADING, "%s", part.title);
-    hl_table *table = hl_document_table(work->document, NULL, columns, HL_COUNT(columns));
+    hl_say_heading(work->document, "%s", part.title);
+    hl_table *table = hl_add_table(work->document, NULL);
     HL_AUTOFREE hl_ids ranked = hl_heap_rank(heap, part.figure);
     for (size_t i = 0; i < HL_MIN(ranked.len, SITES_SHOWN); i++) {
         const hl_heap_site *site = &heap->sites.at[ranked.at[i]];
         hl_estimate figure = site->figures[part.figure];
         if (i && figure.value < LEAST_SHARE * total)
             break;
-        hl_table_add_row(table, (hl_value[]){whole(figure.value), margin_text(work, figure),
-                                             hl_real(figure.value / total),
-                                             whole(site->figures[part.beside].value),
-                                             hl_text(site->function), line_text(work, site)});
+        HL_ADD_ROW(table, {NULL, whole(figure.value), part.heading, style_of(part.figure)},
+                   {NULL, margin_text(work, figure), "±", HL_AS_NUMBER},
+                   {NULL, hl_real(figure.value / total), "%", HL_AS_PERCENT},
+                   {NULL, whole(site->figures[part.beside].value),
+                    heap->has[part.beside] ? part.beside_heading : NULL, style_of(part.beside)},
+                   {NULL, hl_text(site->function), "Function"},
+                   {NULL, line_text(work, site), "Line"});
     }
 }
 
 static void add_growth(const summary *work, const hl_heap_growths *growths)
 {
-    static const hl_column columns[] = {{NULL, "Grew to", HL_AS_BYTES},
-                                        {NULL, "A second", HL_AS_BYTES},
-                                        {NULL, "At the end", HL_AS_BYTES},
-                                        {NULL, "Function"},
-                                        {NULL, "Line"}};
     if (growths->len)
-        hl_document_say(work->document, HL_PART_HEADING, "Only ever grows");
-    hl_table *table = hl_document_table(work->document, NULL, columns, HL_COUNT(columns));
+        hl_say_heading(work->document, "Only ever grows");
+    hl_table *table = hl_add_table(work->document, NULL);
     for (size_t i = 0; i < HL_MIN(growths->len, SITES_SHOWN); i++) {
         const hl_heap_growth *growth = &growths->at[i];
         const hl_heap_site *site = &work->heap->sites.at[growth->site];
-        hl_table_add_row(table,
-                         (hl_value[]){hl_real(growth->most_bytes), hl_real(growth->bytes_per_s),
-                                      hl_real(site->figures[HL_HEAP_AT_END].value),
-                                      hl_text(site->function), line_text(work, site)});
+        HL_ADD_ROW(table, {NULL, hl_real(growth->most_bytes), "Grew to", HL_AS_BYTES},
+                   {NULL, hl_real(growth->bytes_per_s), "A second", HL_AS_BYTES},
+                   {NULL, hl_real(site->figures[HL_HEAP_AT_END].value), "At the end", HL_AS_BYTES},
+                   {NULL, hl_text(site->function), "Function"},
+                   {NULL, line_text(work, site), "Line"});
     }
 }
 
@@ -246,12 +238,11 @@ static void say_wrappers(const summary *work)
     const hl_strings *wrappers = &work->heap->wrappers;
     size_t count = hl_strings_count(wrappers) - 1;
     if (count)
-        hl_document_say(
-            work->document, HL_PART_PARAGRAPH,
-            "These look like wrappers of an allocator, so their callers are listed: %s%s.",
-            hl_strings_list(wrappers, HL_MIN(count, WRAPPERS_SHOWN) + 1, &work->document->arena)
-                .ptr,
-            count > WRAPPERS_SHOWN ? ", and others" : "");
+        hl_say(work->document,
+               "These look like wrappers of an allocator, so their callers are listed: %s%s.",
+               hl_strings_list(wrappers, HL_MIN(count, WRAPPERS_SHOWN) + 1, &work->document->arena)
+                   .ptr,
+               count > WRAPPERS_SHOWN ? ", and others" : "");
 }
 
 /* Two fields for each figure that the profile has: NAME, and NAME_margin. */
@@ -310,7 +301,6 @@ static void list_sites(const summary *work, const hl_heap_growths *growths)
 
 static void list_totals(const summary *work, const double *bytes)
 {
-    static const hl_column columns[] = {{"time_us"}, {"live_bytes"}, {"resident_bytes"}};
     const hl_heap_history *history = work->history;
     hl_field fields[2 + 2 * HL_HEAP_FIGURES] = {
         {"peak_time_us",
@@ -319,13 +309,12 @@ static void list_totals(const summary *work, const double *bytes)
          history->peak_resident_bytes ? hl_count(history->peak_resident_bytes) : HL_NULL}};
     size_t count = 2 + put_figures(work, work->heap->totals, fields + 2);
     hl_document_field(work->document, "heap", hl_object(work->document, fields, count));
-    hl_table *table =
-        hl_document_table(work->document, "heap_over_time", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(work->document, "heap_over_time");
     for (size_t i = 0; i < history->moments.len; i++) {
         hl_heap_moment moment = history->moments.at[i];
-        hl_table_add_row(
-            table, (hl_value[]){hl_us_of_ns(moment.ns), hl_real(bytes[i]),
-                                moment.resident_bytes ? hl_count(moment.resident_bytes) : HL_NULL});
+        HL_ADD_ROW(
+            table, {"time_us", hl_us_of_ns(moment.ns)}, {"live_bytes", hl_real(bytes[i])},
+            {"resident_bytes", moment.resident_bytes ? hl_count(moment.resident_bytes) : HL_NULL});
     }
 }
 
@@ -366,10 +355,9 @@ void hl_add_heap_steps(hl_document *document, const hl_subject *subject)
             if (hl_heap_figure_of_metric(profile, id) == wanted[i])
                 metric = hl_str_before(hl_profile_text(profile, profile->metrics.at[id].name),
                                        HL_S("/"));
-    hl_document_say(document, HL_PART_HEADING, "Next");
-    hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html", files);
-    hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s --metric %.*s -o flame.svg", files,
-                    HL_STR_ARG(metric));
-    hl_document_say(document, HL_PART_COMMAND, "hotlap top %s --metric %.*s --tree", files,
-                    HL_STR_ARG(metric));
+    hl_say_heading(document, "Next");
+    hl_say_command(document, "hotlap report %s -o report.html", files);
+    hl_say_command(document, "hotlap flame %s --metric %.*s -o flame.svg", files,
+                   HL_STR_ARG(metric));
+    hl_say_command(document, "hotlap top %s --metric %.*s --tree", files, HL_STR_ARG(metric));
 }

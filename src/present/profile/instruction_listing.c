@@ -20,8 +20,8 @@ static bool is_shown(const hl_code_part *part, size_t index)
 static void add_part(hl_document *document, hl_table *rows, const hl_view *view,
                      const hl_code_part *part)
 {
-    hl_document_say(document, HL_PART_HEADING, "Instructions %s %s in %s",
-                    part->is_inlined ? "inlined into" : "of", part->symbol.ptr, part->module.ptr);
+    hl_say_heading(document, "Instructions %s %s in %s", part->is_inlined ? "inlined into" : "of",
+                   part->symbol.ptr, part->module.ptr);
     hl_table *listing = hl_add_listing(document, view, "Instruction");
     bool was_shown = true;
     for (size_t i = 0; i < part->instructions.len; i++) {
@@ -53,8 +53,8 @@ static void add_code(hl_document *document, const hl_view *view, const hl_functi
     for (size_t i = 0; i < code->parts.len; i++)
         add_part(document, rows, view, &code->parts.at[i]);
     if (code->unplaced)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s more is at no known instruction.",
-                        hl_document_percent(document, hl_fixed_share(code->unplaced, view->total)));
+        hl_say(document, "%s more is at no known instruction.",
+               hl_document_percent(document, hl_fixed_share(code->unplaced, view->total)));
 }
 
 bool hl_report_instructions(hl_document *document, const hl_view *functions,

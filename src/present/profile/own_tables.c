@@ -14,11 +14,6 @@ hl_fixed hl_own_weight(const hl_view *own)
     return weight;
 }
 
-static bool has_lines(const hl_profile *profile)
-{
-    return HL_ANY(i, profile->frames.len, profile->frames.at[i].line);
-}
-
 /* Appends the place of the function's heaviest line, if it has one. */
 static void add_hottest_line(hl_buf *out, const hl_view *lines, const hl_ranking *ranking,
                              hl_str function)
@@ -43,25 +38,24 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
     options.leaves_only = true;
     HL_AUTO(hl_view) lines = {0};
     HL_AUTOFREE hl_ranking by_line = {0};
-    if (has_lines(own->profile) &&
+    if (HL_ANY(i, own->profile->frames.len, own->profile->frames.at[i].line) &&
         hl_view_build(own->profile, &options, NULL, &lines, HL_UNREPORTED))
         by_line = hl_rank(&lines, &(hl_ranking_options){0});
     hl_style weight = hl_style_of_unit(own->unit);
-    const hl_column columns[] = {{NULL, "Self", weight},  {NULL, "Self %", HL_AS_PERCENT},
-                                 {NULL, "Total", weight}, {NULL, "Total %", HL_AS_PERCENT},
-                                 {NULL, "Function"},      {NULL, "Hottest line"}};
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, NULL);
     HL_AUTO(hl_buf) line = {0};
     for (size_t i = 0; i < HL_MIN(ranking->len, most); i++) {
         const hl_ranked *row = &ranking->at[i];
         hl_str name = hl_view_name(own, row->function);
         line.len = 0;
         add_hottest_line(&line, &lines, &by_line, name);
-        hl_table_add_row(
-            table,
-            (hl_value[]){hl_exact(row->self), hl_real(hl_fixed_share(row->self, own->total)),
-                         hl_exact(row->total), hl_real(hl_fixed_share(row->total, own->total)),
-                         hl_text(name), hl_text_or_null(hl_str_trim_start(hl_buf_str(&line)))});
+        HL_ADD_ROW(
+            table, {NULL, hl_exact(row->self), "Self", weight},
+            {NULL, hl_real(hl_fixed_share(row->self, own->total)), "Self %", HL_AS_PERCENT},
+            {NULL, hl_exact(row->total), "Total", weight},
+            {NULL, hl_real(hl_fixed_share(row->total, own->total)), "Total %", HL_AS_PERCENT},
+            {NULL, hl_text(name), "Function"},
+            {NULL, hl_text_or_null(hl_str_trim_start(hl_buf_str(&line))), "Hottest line"});
     }
 }
 
@@ -88,9 +82,9 @@ void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *p
         if (home.len)
             hl_strings_intern(&homes, home);
     }
-    hl_table *table = hl_table_new(document, &(hl_column){"name"}, 1);
+    hl_table *table = hl_table_new(document);
     for (uint32_t id = 1; id < hl_strings_count(&homes); id++)
-        hl_table_add_row(table, (hl_value[]){hl_text(hl_strings_get(&homes, id))});
+        HL_ADD_ROW(table, {"name", hl_text(hl_strings_get(&homes, id))});
     hl_document_field(document, "own_code", hl_nested(HL_VALUE_ROWS, table));
 
     HL_AUTO(hl_buf) text = {0};
@@ -100,13 +94,11 @@ void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *p
         hl_buf_printf(&text, ". Stacks with none of your code make up %s",
                       hl_document_percent(document, hl_fixed_share(outside, own->total)));
     if (ranking.len)
-        hl_document_say(document, HL_PART_PARAGRAPH, "Taken as yours: %s.%s", hl_buf_cstr(&text),
-                        pattern ? "" : " --own-code REGEX overrides this.");
+        hl_say(document, "Taken as yours: %s.%s", hl_buf_cstr(&text),
+               pattern ? "" : " --own-code REGEX overrides this.");
     else if (pattern)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "No sample has a function, module or file that matches --own-code '%s'.",
-                        pattern);
+        hl_say(document, "No sample has a function, module or file that matches --own-code '%s'.",
+               pattern);
     else
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "No function seems to be your own; --own-code REGEX says which are.");
+        hl_say(document, "No function seems to be your own; --own-code REGEX says which are.");
 }

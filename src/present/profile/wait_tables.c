@@ -37,51 +37,42 @@ static hl_str place_of(hl_document *document, hl_str file, uint32_t line)
 
 static void add_kinds(hl_document *document, const hl_wait_report *report, hl_fixed total)
 {
-    static const hl_column columns[] = {{"kind"},
-                                        {"us", "Time", HL_AS_US},
-                                        {"share", "%", HL_AS_PERCENT},
-                                        {"count", "Waits", HL_AS_NUMBER},
-                                        {NULL, "Kind"},
-                                        {NULL, "Waiting for"}};
     if (total)
-        hl_document_say(document, HL_PART_HEADING, "Waits by kind (summed over all threads)");
-    hl_table *table = hl_document_table(document, "wait_kinds", columns, HL_COUNT(columns));
+        hl_say_heading(document, "Waits by kind (summed over all threads)");
+    hl_table *table = hl_add_table(document, "wait_kinds");
     for (hl_wait_kind kind = 0; kind < HL_WAIT_KINDS; kind++)
         if (report->kinds[kind].time)
-            hl_table_add_row(
-                table,
-                (hl_value[]){hl_text_of(kinds[kind].key), us_of(report->kinds[kind].time),
-                             hl_real(hl_fixed_share(report->kinds[kind].time, total)),
-                             hl_count(report->kinds[kind].count),
-                             hl_text_of(hl_wait_kind_name(kind)), hl_text_of(kinds[kind].meaning)});
+            HL_ADD_ROW(table, {"kind", hl_text_of(kinds[kind].key)},
+                       {"us", us_of(report->kinds[kind].time), "Time", HL_AS_US},
+                       {"share", hl_real(hl_fixed_share(report->kinds[kind].time, total)), "%",
+                        HL_AS_PERCENT},
+                       {"count", hl_count(report->kinds[kind].count), "Waits", HL_AS_NUMBER},
+                       {NULL, hl_text_of(hl_wait_kind_name(kind)), "Kind"},
+                       {NULL, hl_text_of(kinds[kind].meaning), "Waiting for"});
 }
 
 static hl_value list_wakers(hl_document *document, const hl_wait_report *report,
                             const hl_wait_site *site)
 {
-    static const hl_column columns[] = {{"stack"}, {"file"}, {"line"}, {"us"}};
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table *table = hl_table_new(document);
     HL_EACH (const hl_waker, waker, site->wakers)
-        hl_table_add_row(table, (hl_value[]){hl_text(text_of(report, waker->stack)),
-                                             hl_text_or_null(text_of(report, waker->file)),
-                                             waker->line ? hl_count(waker->line) : HL_NULL,
-                                             us_of(waker->time)});
+        HL_ADD_ROW(table, {"stack", hl_text(text_of(report, waker->stack))},
+                   {"file", hl_text_or_null(text_of(report, waker->file))},
+                   {"line", waker->line ? hl_count(waker->line) : HL_NULL},
+                   {"us", us_of(waker->time)});
     return hl_nested(HL_VALUE_ROWS, table);
 }
 
 static void list_sites(hl_document *document, const hl_wait_report *report)
 {
-    static const hl_column columns[] = {{"kind"}, {"name"},  {"file"}, {"line"},
-                                        {"us"},   {"count"}, {"own"},  {"woken_by"}};
-    hl_table *table = hl_document_table(document, "waits", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "waits");
     HL_EACH (const hl_wait_site, site, report->sites)
-        hl_table_add_row(table,
-                         (hl_value[]){hl_text_of(kinds[site->kind].key),
-                                      hl_text_or_null(text_of(report, site->function)),
-                                      hl_text_or_null(text_of(report, site->file)),
-                                      site->line ? hl_count(site->line) : HL_NULL,
-                                      us_of(site->time), hl_count(site->count),
-                                      hl_bool(site->is_own), list_wakers(document, report, site)});
+        HL_ADD_ROW(table, {"kind", hl_text_of(kinds[site->kind].key)},
+                   {"name", hl_text_or_null(text_of(report, site->function))},
+                   {"file", hl_text_or_null(text_of(report, site->file))},
+                   {"line", site->line ? hl_count(site->line) : HL_NULL}, {"us", us_of(site->time)},
+                   {"count", hl_count(site->count)}, {"own", hl_bool(site->is_own)},
+                   {"woken_by", list_wakers(document, report, site)});
 }
 
 /* People see the sites with at least this much time: a hundredth of the longest that is neither a
@@ -98,11 +89,6 @@ static hl_fixed least_shown(const hl_wait_report *report)
 /* Beside the user's code, a runtime's idle threads are left out. */
 static void show_sites(hl_document *document, const hl_wait_report *report, bool own)
 {
-    static const hl_column columns[] = {{NULL, "Time", HL_AS_US},
-                                        {NULL, "Waits", HL_AS_NUMBER},
-                                        {NULL, "Kind"},
-                                        {NULL, "Function"},
-                                        {NULL, "Line"}};
     bool is_aside = !own && report->sites.len && report->sites.at[0].is_own;
     size_t most = is_aside ? OTHERS_SHOWN : SITES_SHOWN;
     hl_fixed least = least_shown(report);
@@ -112,16 +98,16 @@ static void show_sites(hl_document *document, const hl_wait_report *report, bool
         if (site->is_own != own || site->time < least || (is_aside && site->kind >= HL_WAIT_JOIN))
             continue;
         if (shown++ == 0) {
-            hl_document_say(document, HL_PART_HEADING, "Where %s code waited (%s)",
-                            own ? "your" : "other",
-                            is_aside ? "without join and idle" : "join and idle last");
-            table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+            hl_say_heading(document, "Where %s code waited (%s)", own ? "your" : "other",
+                           is_aside ? "without join and idle" : "join and idle last");
+            table = hl_add_table(document, NULL);
         }
         hl_str place = place_of(document, text_of(report, site->file), site->line);
-        hl_table_add_row(table, (hl_value[]){us_of(site->time), hl_count(site->count),
-                                             hl_text_of(hl_wait_kind_name(site->kind)),
-                                             hl_text_or_null(text_of(report, site->function)),
-                                             hl_text_or_null(place)});
+        HL_ADD_ROW(table, {NULL, us_of(site->time), "Time", HL_AS_US},
+                   {NULL, hl_count(site->count), "Waits", HL_AS_NUMBER},
+                   {NULL, hl_text_of(hl_wait_kind_name(site->kind)), "Kind"},
+                   {NULL, hl_text_or_null(text_of(report, site->function)), "Function"},
+                   {NULL, hl_text_or_null(place), "Line"});
     }
 }
 
@@ -146,8 +132,6 @@ static hl_str describe_waker(hl_document *document, const hl_wait_report *report
 
 static void add_releases(hl_document *document, const hl_wait_report *report)
 {
-    static const hl_column columns[] = {
-        {NULL, "Time", HL_AS_US}, {NULL, "Waited in"}, {NULL, "Released by"}};
     hl_fixed least = least_shown(report);
     hl_table *table = NULL;
     for (size_t i = 0, locks = 0; i < report->sites.len && locks < LOCKS_SHOWN; i++) {
@@ -155,14 +139,14 @@ static void add_releases(hl_document *document, const hl_wait_report *report)
         if (site->kind != HL_WAIT_LOCK || site->wakers.len == 0 || site->time < least)
             continue;
         if (locks++ == 0) {
-            hl_document_say(document, HL_PART_HEADING, "Who held the locks");
-            table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+            hl_say_heading(document, "Who held the locks");
+            table = hl_add_table(document, NULL);
         }
         for (size_t k = 0; k < HL_MIN(site->wakers.len, WAKERS_SHOWN); k++)
-            hl_table_add_row(
-                table, (hl_value[]){
-                           us_of(site->wakers.at[k].time), hl_text(text_of(report, site->function)),
-                           hl_text(describe_waker(document, report, &site->wakers.at[k]))});
+            HL_ADD_ROW(table, {NULL, us_of(site->wakers.at[k].time), "Time", HL_AS_US},
+                       {NULL, hl_text(text_of(report, site->function)), "Waited in"},
+                       {NULL, hl_text(describe_waker(document, report, &site->wakers.at[k])),
+                        "Released by"});
     }
 }
 

@@ -8,23 +8,13 @@ static const char *const stop_names[] = {"settled", "time", "runs", "interrupt"}
 
 /* A row that is put together with its columns, which depend on what was measured. */
 typedef struct {
-    hl_column columns[MOST_COLUMNS];
-    hl_value values[MOST_COLUMNS];
-    size_t count;
+    hl_field at[MOST_COLUMNS];
+    size_t len;
 } row;
 
 static void put(row *cells, const char *key, const char *heading, hl_style style, hl_value value)
 {
-    cells->columns[cells->count] = (hl_column){key, heading, style};
-    cells->values[cells->count++] = value;
-}
-
-/* The first row makes the table. */
-static void add_row(hl_document *document, const char *key, hl_table **table, const row *cells)
-{
-    if (!*table)
-        *table = hl_document_table(document, key, cells->columns, cells->count);
-    hl_table_add_row(*table, cells->values);
+    cells->at[cells->len++] = (hl_field){key, value, heading, style};
 }
 
 static hl_value text_of(const char *text)
@@ -66,10 +56,9 @@ static void say_what_is_open(hl_document *document, const hl_bench_result *resul
                                 "--min-change.",
                                 needed, seconds);
     /* Rounded outwards, so as to claim no more than the interval does. */
-    hl_document_say(document, HL_PART_ITEM,
-                    "%.*s%s change below %+.1f%% or above %+.1f%% is ruled out. %s",
-                    HL_STR_ARG(name), name.len ? ": a" : "A", floor(1000 * change.low) / 10,
-                    ceil(1000 * change.high) / 10, advice);
+    hl_say_item(document, "%.*s%s change below %+.1f%% or above %+.1f%% is ruled out. %s",
+                HL_STR_ARG(name), name.len ? ": a" : "A", floor(1000 * change.low) / 10,
+                ceil(1000 * change.high) / 10, advice);
 }
 
 static void say_what_would_settle(hl_document *document, const hl_bench_result *result,
@@ -79,11 +68,9 @@ static void say_what_would_settle(hl_document *document, const hl_bench_result *
     if (match->samples.design == HL_AS_PAIRS && isfinite(change.high - change.low))
         say_what_is_open(document, result, change, HL_S(""));
     else if (result->paired)
-        hl_document_say(document, HL_PART_ITEM,
-                        "An interval needs two rounds or more, with figures above 0.");
+        hl_say_item(document, "An interval needs two rounds or more, with figures above 0.");
     else
-        hl_document_say(document, HL_PART_ITEM,
-                        "--interleave may settle it, or a larger --min-change.");
+        hl_say_item(document, "--interleave may settle it, or a larger --min-change.");
 }
 
 /* The change is the typical ratio of two runs, which the table's figures need not bear out. */
@@ -99,25 +86,24 @@ static void say_how_table_differs(hl_document *document, const hl_bench_result *
         !hl_change_is_at_odds(match.outcome.change, means))
         return;
     if (match.with_overhead)
-        hl_document_say(
-            document, HL_PART_ITEM,
-            "The changes include the shell's start, and the times in the table do not.");
+        hl_say_item(document,
+                    "The changes include the shell's start, and the times in the table do not.");
     else
-        hl_document_say(
-            document, HL_PART_ITEM,
-            "The change in wall time is %s. The table's medians differ by %+.1f%% and its "
-            "means by %+.1f%%.",
-            match.samples.design == HL_AS_PAIRS ? "the typical ratio of two runs in one round"
-                                                : "that of the geometric means",
-            100 * medians, 100 * means);
+        hl_say_item(document,
+                    "The change in wall time is %s. The table's medians differ by %+.1f%% and its "
+                    "means by %+.1f%%.",
+                    match.samples.design == HL_AS_PAIRS
+                        ? "the typical ratio of two runs in one round"
+                        : "that of the geometric means",
+                    100 * medians, 100 * means);
 }
 
 static void say_failures(hl_document *document, const hl_bench_result *result, size_t subject)
 {
     size_t failed = hl_bench_failures(result, subject);
     if (failed)
-        hl_document_say(document, HL_PART_ITEM, "%s failed in %zu of %zu runs, which are counted.",
-                        result->subjects[subject].label, failed, result->runs_of[subject].len);
+        hl_say_item(document, "%s failed in %zu of %zu runs, which are counted.",
+                    result->subjects[subject].label, failed, result->runs_of[subject].len);
 }
 
 /* A large change is easier to grasp as a factor. Empty for a small one. */
@@ -138,16 +124,16 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
     const hl_question *question = &result->question;
     const hl_subject_spec *spec = &result->subjects[subject];
     const char *base = result->subjects[spec->base].label;
-    hl_document_say(document, HL_PART_HEADING, "%s: %s, against %s", hl_verdict_name(main->verdict),
-                    spec->label, base);
+    hl_say_heading(document, "%s: %s, against %s", hl_verdict_name(main->verdict), spec->label,
+                   base);
     int places = question->margin < 0.01 ? 2 : 1;
     double ratio = 1 + main->outcome.change.change;
     const char *factor = spell_factor(&document->arena, ratio, question->metric);
-    hl_document_say(document, HL_PART_ITEM, "%s %s%s", hl_gauges[question->metric].prose,
-                    hl_spell_change(document, main->outcome.change, places), factor);
+    hl_say_item(document, "%s %s%s", hl_gauges[question->metric].prose,
+                hl_spell_change(document, main->outcome.change, places), factor);
     if (!result->simulated)
-        hl_document_say(document, HL_PART_ITEM, "%s %s", hl_gauges[gauge_beside(result)].prose,
-                        hl_spell_change(document, beside, places));
+        hl_say_item(document, "%s %s", hl_gauges[gauge_beside(result)].prose,
+                    hl_spell_change(document, beside, places));
     say_failures(document, result, spec->base);
     say_failures(document, result, subject);
     say_how_table_differs(document, result, subject);
@@ -157,11 +143,7 @@ static void say_verdict(hl_document *document, const hl_bench_result *result, si
 
 static void add_comparisons(hl_document *document, const hl_bench_result *result)
 {
-    static const hl_column columns[] = {
-        {"command"},    {"base"},          {"verdict"},       {"change"},          {"interval"},
-        {"with_shell"}, {"beside_metric"}, {"beside_change"}, {"beside_interval"},
-    };
-    hl_table *table = hl_document_table(document, "comparisons", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "comparisons");
     hl_gauge other = gauge_beside(result);
     for (size_t i = 0; i < result->count; i++) {
         if (!hl_bench_has_base(result, i))
@@ -169,13 +151,16 @@ static void add_comparisons(hl_document *document, const hl_bench_result *result
         const hl_subject_spec *spec = &result->subjects[i];
         hl_match main = hl_bench_compare(result, i, result->question.metric, NULL);
         hl_change beside = hl_bench_compare(result, i, other, NULL).outcome.change;
-        hl_table_add_row(
-            table, (hl_value[]){
-                       text_of(spec->name), text_of(result->subjects[spec->base].name),
-                       text_of(hl_verdict_name(main.verdict)), hl_real(main.outcome.change.change),
-                       hl_interval(document, main.outcome.change.low, main.outcome.change.high),
-                       hl_bool(main.with_overhead), text_of(hl_gauges[other].name),
-                       hl_real(beside.change), hl_interval(document, beside.low, beside.high)});
+        HL_ADD_ROW(
+            table, {"command", text_of(spec->name)},
+            {"base", text_of(result->subjects[spec->base].name)},
+            {"verdict", text_of(hl_verdict_name(main.verdict))},
+            {"change", hl_real(main.outcome.change.change)},
+            {"interval", hl_interval(document, main.outcome.change.low, main.outcome.change.high)},
+            {"with_shell", hl_bool(main.with_overhead)},
+            {"beside_metric", text_of(hl_gauges[other].name)},
+            {"beside_change", hl_real(beside.change)},
+            {"beside_interval", hl_interval(document, beside.low, beside.high)});
         say_verdict(document, result, i, &main, beside);
     }
 }
@@ -202,7 +187,7 @@ static hl_value parameters_of(hl_document *document, const hl_subject_spec *spec
 static void add_commands(hl_document *document, const hl_bench_result *result,
                          hl_bench_detail detail)
 {
-    hl_table *table = NULL;
+    hl_table *table = hl_add_table(document, "commands");
     for (size_t i = 0; i < result->count; i++) {
         const hl_subject_spec *spec = &result->subjects[i];
         hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
@@ -231,10 +216,10 @@ static void add_commands(hl_document *document, const hl_bench_result *result,
         }
         if (result->subjects[result->count - 1].parameter_count && detail != HL_BENCH_TO_PUBLISH)
             put(&cells, "parameters", NULL, HL_AS_TEXT, parameters_of(document, spec));
-        for (size_t k = 0; result->simulated && k < cells.count; k++)
-            if (cells.values[k].kind == HL_VALUE_NULL) /* A simulated run has no times. */
-                cells.columns[k].heading = NULL;
-        add_row(document, "commands", &table, &cells);
+        for (size_t k = 0; result->simulated && k < cells.len; k++)
+            if (cells.at[k].value.kind == HL_VALUE_NULL) /* A simulated run has no times. */
+                cells.at[k].heading = NULL;
+        hl_table_add_fields(table, cells.at, cells.len);
     }
     document->main_table = table;
 }
@@ -273,15 +258,13 @@ static void add_plots(hl_document *document, const hl_bench_result *result)
     const char *axis = hl_cstr_printf(&document->arena, "%s to %s",
                                       hl_document_figure(document, hl_real(low), HL_AS_SECONDS),
                                       hl_document_figure(document, hl_real(high), HL_AS_SECONDS));
-    hl_table *table = NULL;
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < result->count; i++) {
         hl_series_spread wall = hl_bench_spread(result, i, HL_WALL);
-        row cells = {0};
-        put(&cells, NULL, "command", HL_AS_TEXT, text_of(result->subjects[i].label));
-        put(&cells, NULL, "min", HL_AS_SECONDS, hl_real(wall.min));
-        put(&cells, NULL, axis, HL_AS_NUMBER, plot(document, result, i, low, high));
-        put(&cells, NULL, "max", HL_AS_SECONDS, hl_real(wall.max));
-        add_row(document, NULL, &table, &cells);
+        HL_ADD_ROW(table, {NULL, text_of(result->subjects[i].label), "command"},
+                   {NULL, hl_real(wall.min), "min", HL_AS_SECONDS},
+                   {NULL, plot(document, result, i, low, high), axis, HL_AS_NUMBER},
+                   {NULL, hl_real(wall.max), "max", HL_AS_SECONDS});
     }
 }
 
@@ -292,23 +275,22 @@ static void say_method(hl_document *document, const hl_bench_result *result)
     const char *elapsed = hl_document_figure(document, hl_real(result->elapsed_s), HL_AS_SECONDS);
     size_t rounds = result->runs_of[0].len;
     if (hl_bench_is_exact(result))
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%zu run%s of each command, in %s. A change under %g%% does not count.",
-                        rounds, hl_plural(rounds), elapsed, 100 * result->question.margin);
+        hl_say(document, "%zu run%s of each command, in %s. A change under %g%% does not count.",
+               rounds, hl_plural(rounds), elapsed, 100 * result->question.margin);
     else if (result->count > 1 && !result->paired)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "One command after another, in %s. Ranges are 95%% intervals, widened for "
-                        "what may have changed on the machine in between.",
-                        elapsed);
+        hl_say(document,
+               "One command after another, in %s. Ranges are 95%% intervals, widened for "
+               "what may have changed on the machine in between.",
+               elapsed);
     else if (result->count > 1)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%zu round%s of random order in %s, %s. Ranges are 95%% intervals; a "
-                        "change under %g%% does not count.",
-                        rounds, hl_plural(rounds), elapsed, endings[result->ending],
-                        100 * result->question.margin);
+        hl_say(document,
+               "%zu round%s of random order in %s, %s. Ranges are 95%% intervals; a "
+               "change under %g%% does not count.",
+               rounds, hl_plural(rounds), elapsed, endings[result->ending],
+               100 * result->question.margin);
     else
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu run%s in %s, %s.", rounds,
-                        hl_plural(rounds), elapsed, endings[result->ending]);
+        hl_say(document, "%zu run%s in %s, %s.", rounds, hl_plural(rounds), elapsed,
+               endings[result->ending]);
 }
 
 static void add_simulation(hl_document *document, const hl_bench_result *result)
@@ -329,12 +311,10 @@ static void add_simulation(hl_document *document, const hl_bench_result *result)
     hl_str cause = hl_str_from_buf(&document->arena, &why);
     hl_document_field(document, "repeatable", hl_bool(hl_bench_is_exact(result)));
     hl_document_field(document, "not_repeatable_because", hl_text_or_null(cause));
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "The instructions are simulated, by Valgrind. The count is blind to waits, to "
-                    "the kernel's work and to cache misses.");
+    hl_say(document, "The instructions are simulated, by Valgrind. The count is blind to waits, to "
+                     "the kernel's work and to cache misses.");
     if (cause.len)
-        hl_document_say(document, HL_PART_PARAGRAPH, "The count may not be repeatable: %s.",
-                        cause.ptr);
+        hl_say(document, "The count may not be repeatable: %s.", cause.ptr);
 }
 
 static void add_runs(hl_document *document, const hl_bench_result *result)
@@ -345,7 +325,7 @@ static void add_runs(hl_document *document, const hl_bench_result *result)
         measured[gauge] = was_measured(result, gauge);
         with_shell[gauge] = hl_bench_is_mostly_shell(result, gauge);
     }
-    hl_table *table = NULL;
+    hl_table *table = hl_add_table(document, "runs");
     for (size_t i = 0; i < result->count; i++) {
         for (size_t run = 0; run < result->runs_of[i].len; run++) {
             row cells = {0};
@@ -363,7 +343,7 @@ static void add_runs(hl_document *document, const hl_bench_result *result)
                     put(&cells, hl_gauges[gauge].shell_key, NULL, HL_AS_NUMBER,
                         hl_real(round(shell * 1e9) / 1e9));
             }
-            add_row(document, "runs", &table, &cells);
+            hl_table_add_fields(table, cells.at, cells.len);
         }
     }
 }
@@ -372,15 +352,12 @@ static void add_warnings(hl_document *document, const hl_bench_result *result)
 {
     if (result->hint) {
         hl_document_field(document, "hint", text_of(result->hint));
-        hl_document_say(document, HL_PART_PARAGRAPH, "Note: %s.", result->hint);
+        hl_say(document, "Note: %s.", result->hint);
     }
-    hl_table *table = NULL;
+    hl_table *table = result->timed_out.len ? hl_add_table(document, "timed_out") : NULL;
     for (size_t i = 0; i < result->timed_out.len; i++) {
-        row cells = {0};
-        put(&cells, "label", NULL, HL_AS_TEXT, text_of(result->timed_out.at[i]));
-        add_row(document, "timed_out", &table, &cells);
-        hl_document_say(document, HL_PART_HEADING, "timed out: %s, which is left out",
-                        result->timed_out.at[i]);
+        HL_ADD_ROW(table, {"label", text_of(result->timed_out.at[i])});
+        hl_say_heading(document, "timed out: %s, which is left out", result->timed_out.at[i]);
     }
 }
 
@@ -400,7 +377,7 @@ void hl_report_harness_rounds(hl_document *document, const hl_bench_result *resu
             say_what_is_open(document, result, one->change, one->name);
     }
     if (open > MOST_NAMED)
-        hl_document_say(document, HL_PART_ITEM, "%zu more are inconclusive.", open - MOST_NAMED);
+        hl_say_item(document, "%zu more are inconclusive.", open - MOST_NAMED);
     say_method(document, result);
 }
 

@@ -17,11 +17,6 @@ static const char *spell(hl_document *document, hl_change change)
                : hl_spell_change(document, change, fabs(change.change) < 0.01 ? 2 : 1);
 }
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* The rows that moved the culprit's way by 1% of its difference, largest first: the significant
  * ones, or failing that a few. Returns how many. */
 static size_t choose_functions(const hl_diff *diff, double change, const hl_diff_row **out)
@@ -42,52 +37,49 @@ static size_t choose_functions(const hl_diff *diff, double change, const hl_diff
 static hl_value functions_for_programs(hl_document *document, const hl_range_details *details,
                                        double change)
 {
-    static const hl_column columns[] = {
-        {"name"}, {"delta"}, {"unit"}, {"significant"}, {"touched"}};
     const hl_explanation *explanation = &details->explanation;
     const hl_diff_row *rows[MOST_FUNCTIONS];
     size_t count = choose_functions(&explanation->diff, change, rows);
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table *table = hl_table_new(document);
     for (size_t i = 0; i < count; i++)
-        hl_table_add_row(
-            table, (hl_value[]){hl_text(rows[i]->name),
-                                hl_real(hl_diff_delta(rows[i]) / explanation->runs),
-                                hl_text(explanation->diff.unit), hl_bool(rows[i]->significant),
-                                hl_bool(hl_is_touched(&details->touched, rows[i]->name))});
+        HL_ADD_ROW(table, {"name", hl_text(rows[i]->name)},
+                   {"delta", hl_real(hl_diff_delta(rows[i]) / explanation->runs)},
+                   {"unit", hl_text(explanation->diff.unit)},
+                   {"significant", hl_bool(rows[i]->significant)},
+                   {"touched", hl_bool(hl_is_touched(&details->touched, rows[i]->name))});
     return hl_nested(HL_VALUE_ROWS, table);
 }
 
 static void say_functions(hl_document *document, const hl_range_details *details, double change)
 {
-    static const hl_column columns[] = {
-        {NULL, "change", HL_AS_NUMBER}, {NULL, "edited by the commit"}, {NULL, "function"}};
     const hl_explanation *explanation = &details->explanation;
     const hl_diff_row *rows[MOST_FUNCTIONS];
     size_t count = choose_functions(&explanation->diff, change, rows);
     size_t touched = hl_strings_count(&details->touched);
     bool is_marked = HL_ANY(i, count, hl_is_touched(&details->touched, rows[i]->name));
     if (!is_marked && touched > 1)
-        hl_document_say(document, HL_PART_ITEM, "It edited %s%s.",
-                        hl_strings_list(&details->touched, HL_MIN(touched, MOST_FUNCTIONS + 1),
-                                        &document->arena)
-                            .ptr,
-                        touched > MOST_FUNCTIONS + 1 ? " and more" : "");
+        hl_say_item(document, "It edited %s%s.",
+                    hl_strings_list(&details->touched, HL_MIN(touched, MOST_FUNCTIONS + 1),
+                                    &document->arena)
+                        .ptr,
+                    touched > MOST_FUNCTIONS + 1 ? " and more" : "");
     if (!count)
         return;
-    hl_document_say(
-        document, HL_PART_PARAGRAPH, "%s%s, in %s:",
-        rows[0]->significant ? "These functions account for it"
-                             : "No function stands out from the noise; these moved most",
-        explanation->waiting ? ", by their waiting" : "", hl_explanation_basis(explanation));
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_say(document, "%s%s, in %s:",
+           rows[0]->significant ? "These functions account for it"
+                                : "No function stands out from the noise; these moved most",
+           explanation->waiting ? ", by their waiting" : "", hl_explanation_basis(explanation));
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < count; i++) {
         double delta = hl_diff_delta(rows[i]) / explanation->runs;
-        hl_table_add_row(
+        HL_ADD_ROW(
             table,
-            (hl_value[]){
-                hl_text(hl_describe_diff_weight(&document->arena, &explanation->diff, delta, true)),
-                hl_text_of(hl_is_touched(&details->touched, rows[i]->name) ? "yes" : "no"),
-                hl_text(rows[i]->name)});
+            {NULL,
+             hl_text(hl_describe_diff_weight(&document->arena, &explanation->diff, delta, true)),
+             "change", HL_AS_NUMBER},
+            {NULL, hl_text_of(hl_is_touched(&details->touched, rows[i]->name) ? "yes" : "no"),
+             "edited by the commit"},
+            {NULL, hl_text(rows[i]->name), "function"});
     }
 }
 
@@ -102,14 +94,13 @@ static const char *spell_share(hl_document *document, hl_change share)
 static void say_culprit(hl_document *document, const hl_bisect_range *range,
                         const hl_range_details *details)
 {
-    hl_document_say(document, HL_PART_HEADING, "%.12s %s", details->to, details->subject);
-    hl_document_say(document, HL_PART_ITEM, "Against its parent %.12s, timed afresh: %s.",
-                    details->from, spell(document, range->change));
-    hl_document_say(document, HL_PART_ITEM, "That is %s of the whole change.",
-                    spell_share(document, range->share));
+    hl_say_heading(document, "%.12s %s", details->to, details->subject);
+    hl_say_item(document, "Against its parent %.12s, timed afresh: %s.", details->from,
+                spell(document, range->change));
+    hl_say_item(document, "That is %s of the whole change.", spell_share(document, range->share));
     if (details->is_merge)
-        hl_document_say(document, HL_PART_ITEM,
-                        "It is a merge, and the change was not found in the merged branch alone.");
+        hl_say_item(document,
+                    "It is a merge, and the change was not found in the merged branch alone.");
     say_functions(document, details, range->change.change);
 }
 
@@ -138,14 +129,12 @@ static void say_range(hl_document *document, const hl_bisect_findings *findings,
 {
     const hl_bisect_range *range = &findings->search.ranges.at[index];
     const hl_range_details *details = &findings->details[index];
-    hl_document_say(document, HL_PART_HEADING, "Remaining: %.12s..%.12s, %zu commit%s",
-                    details->from, details->to, range->commits, plural(range->commits));
+    hl_say_heading(document, "Remaining: %.12s..%.12s, %zu commit%s", details->from, details->to,
+                   range->commits, hl_plural(range->commits));
     if (range->commits < findings->commits)
-        hl_document_say(document, HL_PART_ITEM,
-                        "Over this range: %s. That is %s of the whole change.",
-                        spell(document, range->change), spell_share(document, range->share));
-    hl_document_say(document, HL_PART_ITEM, "%s",
-                    describe_reason(document, findings, range, trial_seconds));
+        hl_say_item(document, "Over this range: %s. That is %s of the whole change.",
+                    spell(document, range->change), spell_share(document, range->share));
+    hl_say_item(document, "%s", describe_reason(document, findings, range, trial_seconds));
 }
 
 static void add_data(hl_document *document, const hl_bisect_findings *findings)
@@ -157,8 +146,6 @@ static void add_data(hl_document *document, const hl_bisect_findings *findings)
     static const hl_column of_culprits[] = {{"commit"},         {"parent"},   {"subject"},
                                             {"change"},         {"interval"}, {"share"},
                                             {"share_interval"}, {"functions"}};
-    static const hl_column of_ranges[] = {{"good"},   {"bad"},    {"commits"},
-                                          {"reason"}, {"change"}, {"interval"}};
     const hl_bisection *search = &findings->search;
     hl_document_field(document, "verdict", hl_text_of(verdicts[search->verdict]));
     hl_document_field(document, "good", hl_text_of(findings->good));
@@ -172,7 +159,7 @@ static void add_data(hl_document *document, const hl_bisect_findings *findings)
                       hl_interval(document, search->whole.low, search->whole.high));
     hl_table *culprits =
         hl_document_table(document, "culprits", of_culprits, HL_COUNT(of_culprits));
-    hl_table *remaining = hl_document_table(document, "remaining", of_ranges, HL_COUNT(of_ranges));
+    hl_table *remaining = hl_add_table(document, "remaining");
     for (size_t i = 0; i < search->ranges.len; i++) {
         const hl_bisect_range *range = &search->ranges.at[i];
         const hl_range_details *details = &findings->details[i];
@@ -187,10 +174,10 @@ static void add_data(hl_document *document, const hl_bisect_findings *findings)
                              hl_interval(document, range->share.low, range->share.high),
                              functions_for_programs(document, details, range->change.change)});
         else
-            hl_table_add_row(remaining,
-                             (hl_value[]){hl_text_of(details->from), hl_text_of(details->to),
-                                          hl_count(range->commits),
-                                          hl_text_of(reasons[range->kind]), change, interval});
+            HL_ADD_ROW(remaining, {"good", hl_text_of(details->from)},
+                       {"bad", hl_text_of(details->to)}, {"commits", hl_count(range->commits)},
+                       {"reason", hl_text_of(reasons[range->kind])}, {"change", change},
+                       {"interval", interval});
     }
     hl_document_field(document, "builds", hl_count(findings->builds));
     hl_document_field(document, "runs", hl_count(findings->runs));
@@ -218,26 +205,23 @@ static void say_verdict(hl_document *document, const hl_bisect_findings *finding
                           findings->details[i].to);
     const char *names = hl_str_from_buf(arena, &culprits).ptr;
     if (search->verdict == HL_BISECT_FOUND)
-        hl_document_say(document, HL_PART_HEADING, "found: %s made %s %s", names, subject, way);
+        hl_say_heading(document, "found: %s made %s %s", names, subject, way);
     else if (search->verdict == HL_BISECT_SAME)
-        hl_document_say(document, HL_PART_HEADING, "same: the two revisions do not differ");
+        hl_say_heading(document, "same: the two revisions do not differ");
     else if (search->ends == HL_INCONCLUSIVE)
-        hl_document_say(document, HL_PART_HEADING,
-                        "inconclusive: the two revisions may not differ");
+        hl_say_heading(document, "inconclusive: the two revisions may not differ");
     else
-        hl_document_say(document, HL_PART_HEADING,
-                        "inconclusive: %s got %s, but no commit is confirmed", subject, way);
+        hl_say_heading(document, "inconclusive: %s got %s, but no commit is confirmed", subject,
+                       way);
     if (!isnan(search->whole.change))
-        hl_document_say(document, HL_PART_ITEM,
-                        "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s", prose_of(findings),
-                        findings->is_simulated ? " (simulated)" : "",
-                        findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
-                        spell(document, search->whole), findings->commits,
-                        plural(findings->commits), findings->good, findings->bad);
+        hl_say_item(document, "%s%s%s%s: %s over the %zu commit%s of %.12s..%.12s",
+                    prose_of(findings), findings->is_simulated ? " (simulated)" : "",
+                    findings->benchmark ? " of " : "", findings->benchmark ? subject : "",
+                    spell(document, search->whole), findings->commits, hl_plural(findings->commits),
+                    findings->good, findings->bad);
     if (search->verdict == HL_BISECT_SAME)
-        hl_document_say(
-            document, HL_PART_ITEM,
-            "Check that the command runs the code that changed, or lower --min-change.");
+        hl_say_item(document,
+                    "Check that the command runs the code that changed, or lower --min-change.");
 }
 
 void hl_report_bisection(hl_document *document, const hl_bisect_findings *findings,
@@ -246,17 +230,17 @@ void hl_report_bisection(hl_document *document, const hl_bisect_findings *findin
     add_data(document, findings);
     say_verdict(document, findings);
     if (findings->is_simulated)
-        hl_document_say(document, HL_PART_ITEM,
-                        "The count is blind to waits, to the kernel's work and to cache misses.");
+        hl_say_item(document,
+                    "The count is blind to waits, to the kernel's work and to cache misses.");
     for (size_t i = 0; i < findings->search.ranges.len; i++) {
         if (findings->search.ranges.at[i].kind == HL_RANGE_CULPRIT)
             say_culprit(document, &findings->search.ranges.at[i], &findings->details[i]);
         else
             say_range(document, findings, i, trial_seconds);
     }
-    hl_document_say(
-        document, HL_PART_PARAGRAPH,
-        "This took %zu build%s and %zu run%s. The figures in brackets are 95%% intervals, "
-        "which cover the noise between runs of these builds.",
-        findings->builds, plural(findings->builds), findings->runs, plural(findings->runs));
+    hl_say(document,
+           "This took %zu build%s and %zu run%s. The figures in brackets are 95%% intervals, "
+           "which cover the noise between runs of these builds.",
+           findings->builds, hl_plural(findings->builds), findings->runs,
+           hl_plural(findings->runs));
 }

@@ -176,10 +176,8 @@ bool hl_board_updates(const hl_board *board, hl_str summary)
     hl_json_walk at = hl_json_walk_of(hl_json_member(summary, "arch"));
     while (updates && hl_json_walk_next(&at)) {
         hl_str name = hl_json_decode(at.key, &text);
-        size_t i = 0;
-        while (i < board->arches.len && !hl_str_eq(board->arches.at[i].name, name))
-            i++;
-        updates = i < board->arches.len &&
+        uint32_t i = HL_FIND(k, board->arches.len, hl_str_eq(board->arches.at[k].name, name));
+        updates = i != HL_NONE &&
                   has_workloads(&board->arches.at[i], hl_json_member(at.value, "rows"), &text);
     }
     return updates && at.closed;

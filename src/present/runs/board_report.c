@@ -247,14 +247,14 @@ static int by_tree(const void *context, uint32_t a, uint32_t b)
 
 static void add_other_trees(report *self, const hl_board_arch *arch)
 {
-    hl_ids others = {0};
+    HL_AUTOFREE hl_ids others = {0};
     for (uint32_t i = 0; i < arch->row_count; i++)
         if (!hl_str_eq(arch->rows[i].tree.name, self->board->tree.name))
             HL_PUSH(others, i);
     if (others.len == 0)
         return;
     hl_sort_ids(others.at, others.len, by_tree, arch);
-    hl_document_say(self->document, HL_PART_PARAGRAPH, "Measured on other trees:");
+    hl_say(self->document, "Measured on other trees:");
     for (size_t i = 0; i < others.len; i++) {
         const hl_board_row *row = &arch->rows[others.at[i]];
         if (self->text.len == 0)
@@ -265,7 +265,6 @@ static void add_other_trees(report *self, const hl_board_arch *arch)
         else
             end_part(self, HL_PART_ITEM);
     }
-    free(others.at);
 }
 
 static void add_noisy(report *self, const hl_board_arch *arch)
@@ -291,15 +290,15 @@ static void add_failures(report *self, const hl_board_arch *arch)
     for (const hl_board_row *row = arch->rows; row < arch->rows + arch->row_count; row++) {
         for (size_t k = 0; k < row->failure_count; k++, count++) {
             if (count == 0)
-                hl_document_say(self->document, HL_PART_PARAGRAPH, "Failures:");
+                hl_say(self->document, "Failures:");
             if (count < FAILURES_SHOWN)
-                hl_document_say(self->document, HL_PART_ITEM, "%s: %s",
-                                name_of(self, row->workload), name_of(self, row->failures[k]));
+                hl_say_item(self->document, "%s: %s", name_of(self, row->workload),
+                            name_of(self, row->failures[k]));
         }
     }
     if (count > FAILURES_SHOWN)
-        hl_document_say(self->document, HL_PART_ITEM, "and %zu more, which summary.json lists",
-                        count - FAILURES_SHOWN);
+        hl_say_item(self->document, "and %zu more, which summary.json lists",
+                    count - FAILURES_SHOWN);
 }
 
 static void add_arch(report *self, const hl_board_arch *arch)
@@ -310,11 +309,10 @@ static void add_arch(report *self, const hl_board_arch *arch)
     end_heading(self, 2);
     add_headline(self, arch);
     add_table(self, arch, false);
-    bool has_startup = HL_ANY(i, arch->row_count, arch->rows[i].is_startup);
-    if (has_startup) {
-        hl_document_say(self->document, HL_PART_PARAGRAPH,
-                        "Idling after start-up, in CPU ms for each second. These are outside the "
-                        "geometric means.");
+    if (HL_ANY(i, arch->row_count, arch->rows[i].is_startup)) {
+        hl_say(self->document,
+               "Idling after start-up, in CPU ms for each second. These are outside the "
+               "geometric means.");
         add_table(self, arch, true);
     }
     add_intervals(self, arch);
@@ -331,11 +329,10 @@ static void add_doubts(report *self, const hl_doubts *doubts)
     end_heading(self, 2);
     for (size_t i = 0; i < doubts->list.len; i++) {
         const hl_doubt *doubt = &doubts->list.at[i].doubt;
-        hl_document_say(self->document, HL_PART_ITEM, "%s%s%s%s%s",
-                        doubt->file.len ? name_of(self, hl_str_basename(doubt->file)) : "",
-                        doubt->file.len ? ": " : "", name_of(self, doubt->problem),
-                        doubt->cure.len ? "; " : "",
-                        doubt->cure.len ? name_of(self, doubt->cure) : "");
+        hl_say_item(self->document, "%s%s%s%s%s",
+                    doubt->file.len ? name_of(self, hl_str_basename(doubt->file)) : "",
+                    doubt->file.len ? ": " : "", name_of(self, doubt->problem),
+                    doubt->cure.len ? "; " : "", doubt->cure.len ? name_of(self, doubt->cure) : "");
     }
 }
 
@@ -373,15 +370,13 @@ static void add_method(report *self)
         hl_buf_printf(out, " That allowance was given as %g%%.", 100 * board->noise);
     end_part(self, HL_PART_PARAGRAPH);
     if (self->is_shown[SPREAD])
-        hl_document_say(self->document, HL_PART_ITEM,
-                        "spread: the lowest and highest ratio of any two launches.");
+        hl_say_item(self->document, "spread: the lowest and highest ratio of any two launches.");
     for (size_t i = 0; i < hl_figure_count; i++)
         if (self->is_shown[FIRST_FIGURE + i])
             explain_figure(self, &hl_figures[i]);
-    hl_document_say(
-        self->document, HL_PART_ITEM,
-        "ok: CHECKSUM if the variants' outputs differ, and FAIL with the count of failed "
-        "launches.");
+    hl_say_item(self->document,
+                "ok: CHECKSUM if the variants' outputs differ, and FAIL with the count of failed "
+                "launches.");
 }
 
 void hl_describe_board(const hl_board *board, hl_document *document)

@@ -52,11 +52,10 @@ static void summarise_board(const hl_board *board, hl_document *document)
     }
     for (size_t i = 0; i < arch->row_count; i++)
         if (!arch->rows[i].checks_agree)
-            hl_document_say(
-                document, HL_PART_PARAGRAPH,
-                "The checksums of %s differ. Check that its variants do the same work before "
-                "you trust its ratio.",
-                arch->rows[i].workload.ptr);
+            hl_say(document,
+                   "The checksums of %s differ. Check that its variants do the same work before "
+                   "you trust its ratio.",
+                   arch->rows[i].workload.ptr);
 }
 
 void hl_format_board_status(hl_buf *out, const hl_board_row *row)
@@ -102,12 +101,11 @@ void hl_report_suite(hl_document *document, const hl_board *board, const char *o
     hl_document_field(document, "output", hl_text(hl_str_of(output)));
     hl_document_field(document, "launches", hl_count(recorded));
     hl_document_field(document, "failed", hl_count(recorded - worked));
-    hl_document_say(document, HL_PART_HEADING, "%s: %zu of %zu launches worked", output, worked,
-                    planned);
+    hl_say_heading(document, "%s: %zu of %zu launches worked", output, worked, planned);
     if (board->arches.len)
         summarise_board(board, document);
     HL_AUTO(hl_buf) word = {0};
     hl_escape_shell(&word, hl_str_of(output));
-    hl_document_say(document, HL_PART_PARAGRAPH, "For the scoreboard and its history:");
-    hl_document_say(document, HL_PART_COMMAND, "hotlap board results here=%s", hl_buf_cstr(&word));
+    hl_say(document, "For the scoreboard and its history:");
+    hl_say_command(document, "hotlap board results here=%s", hl_buf_cstr(&word));
 }

@@ -21,18 +21,16 @@ static double gap_of(const hl_diff *diff)
 static hl_value rows_for_programs(hl_document *document, const hl_explanation *explanation,
                                   const hl_diff *diff)
 {
-    static const hl_column columns[] = {{"name"}, {"base"}, {"new"}, {"delta"}, {"significant"}};
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table *table = hl_table_new(document);
     for (size_t i = 0; i < diff->rows.len; i++) {
         const hl_diff_row *row = &diff->rows.at[i];
         if (i >= MOST_ROWS && !row->significant)
             continue;
-        hl_table_add_row(
-            table, (hl_value[]){hl_text(row->name),
-                                hl_real(for_one_run(explanation, row->sides[HL_BASE].value)),
-                                hl_real(for_one_run(explanation, row->sides[HL_NEW_SIDE].value)),
-                                hl_real(for_one_run(explanation, hl_diff_delta(row))),
-                                hl_bool(row->significant)});
+        HL_ADD_ROW(table, {"name", hl_text(row->name)},
+                   {"base", hl_real(for_one_run(explanation, row->sides[HL_BASE].value))},
+                   {"new", hl_real(for_one_run(explanation, row->sides[HL_NEW_SIDE].value))},
+                   {"delta", hl_real(for_one_run(explanation, hl_diff_delta(row)))},
+                   {"significant", hl_bool(row->significant)});
     }
     return hl_nested(HL_VALUE_ROWS, table);
 }
@@ -48,45 +46,40 @@ static hl_str describe(hl_document *document, const hl_explanation *explanation,
 static void add_rows_for_people(hl_document *document, const hl_explanation *explanation,
                                 const hl_diff *diff)
 {
-    const hl_column columns[] = {
-        {NULL, "base", HL_AS_NUMBER},
-        {NULL, "new", HL_AS_NUMBER},
-        {NULL, "delta", HL_AS_NUMBER},
-        {NULL, "of the difference", HL_AS_PERCENT},
-        {NULL, diff == &explanation->lines ? "line" : "function"},
-    };
     bool has_gap = !explanation->benchmark.len || explanation->is_per_iteration;
     size_t findings = hl_count_significant(&diff->rows, 0);
     size_t most = findings ? MOST_ROWS : ROWS_WITHOUT_FINDING;
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < diff->rows.len && hl_table_rows(table) < most; i++) {
         const hl_diff_row *row = &diff->rows.at[i];
         if (findings && !row->significant)
             continue;
-        hl_table_add_row(
+        HL_ADD_ROW(
             table,
-            (hl_value[]){
-                hl_text(describe(document, explanation, row->sides[HL_BASE].value, false)),
-                hl_text(describe(document, explanation, row->sides[HL_NEW_SIDE].value, false)),
-                hl_text(describe(document, explanation, hl_diff_delta(row), true)),
-                hl_real(has_gap ? hl_diff_delta(row) / gap_of(diff) : NAN), hl_text(row->name)});
+            {NULL, hl_text(describe(document, explanation, row->sides[HL_BASE].value, false)),
+             "base", HL_AS_NUMBER},
+            {NULL, hl_text(describe(document, explanation, row->sides[HL_NEW_SIDE].value, false)),
+             "new", HL_AS_NUMBER},
+            {NULL, hl_text(describe(document, explanation, hl_diff_delta(row), true)), "delta",
+             HL_AS_NUMBER},
+            {NULL, hl_real(has_gap ? hl_diff_delta(row) / gap_of(diff) : NAN), "of the difference",
+             HL_AS_PERCENT},
+            {NULL, hl_text(row->name), diff == &explanation->lines ? "line" : "function"});
     }
     if (findings > most)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%zu more changed; --json lists them.",
-                        findings - most);
+        hl_say(document, "%zu more changed; --json lists them.", findings - most);
 }
 
 static void say_counts(hl_document *document, const hl_bench_result *result,
                        const hl_explanation *explanation)
 {
     const hl_diff *totals = &explanation->diff;
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s instructions, against %s in the base%s. %s",
-                    describe(document, explanation, totals->totals[HL_NEW_SIDE], false).ptr,
-                    describe(document, explanation, totals->totals[HL_BASE], false).ptr,
-                    result->shell.of[HL_INSTRUCTIONS] > 0 ? ", each with its shell" : "",
-                    hl_bench_is_exact(result)
-                        ? "The differences are exact:"
-                        : "That is the last run of each, and others may differ:");
+    hl_say(document, "%s instructions, against %s in the base%s. %s",
+           describe(document, explanation, totals->totals[HL_NEW_SIDE], false).ptr,
+           describe(document, explanation, totals->totals[HL_BASE], false).ptr,
+           result->shell.of[HL_INSTRUCTIONS] > 0 ? ", each with its shell" : "",
+           hl_bench_is_exact(result) ? "The differences are exact:"
+                                     : "That is the last run of each, and others may differ:");
     add_rows_for_people(document, explanation, totals);
     if (explanation->lines.rows.len)
         add_rows_for_people(document, explanation, &explanation->lines);
@@ -101,12 +94,11 @@ static const char *introduce_rows(const hl_diff *diff)
 
 static void say_benchmark(hl_document *document, const hl_explanation *explanation)
 {
-    hl_document_say(document, HL_PART_HEADING, "Why %s is %s", explanation->benchmark.ptr,
-                    explanation->is_slower ? "slower" : "faster");
-    hl_document_say(document, HL_PART_PARAGRAPH, "CPU time sampled %s%s, in %s. %s",
-                    explanation->function.len ? "under " : "in the whole harness",
-                    explanation->function.ptr, hl_explanation_basis(explanation),
-                    introduce_rows(&explanation->diff));
+    hl_say_heading(document, "Why %s is %s", explanation->benchmark.ptr,
+                   explanation->is_slower ? "slower" : "faster");
+    hl_say(document, "CPU time sampled %s%s, in %s. %s",
+           explanation->function.len ? "under " : "in the whole harness", explanation->function.ptr,
+           hl_explanation_basis(explanation), introduce_rows(&explanation->diff));
     add_rows_for_people(document, explanation, &explanation->diff);
 }
 
@@ -118,54 +110,48 @@ static void say_explanation(hl_document *document, const hl_bench_result *result
         hl_bench_compare(result, explanation->subject, result->question.metric, NULL).verdict;
     const char *label = result->subjects[explanation->subject].label;
     if (diff->is_of_heap_recordings)
-        hl_document_say(document, HL_PART_HEADING, "Why %s takes %s memory", label,
-                        verdict == HL_SLOWER ? "more" : "less");
+        hl_say_heading(document, "Why %s takes %s memory", label,
+                       verdict == HL_SLOWER ? "more" : "less");
     else
-        hl_document_say(document, HL_PART_HEADING, "Why %s is %s", label, hl_verdict_name(verdict));
+        hl_say_heading(document, "Why %s is %s", label, hl_verdict_name(verdict));
     if (explanation->is_counted) {
         say_counts(document, result, explanation);
         return;
     }
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
-                    explanation->waiting
-                        ? "Computing does not account for it. Time spent waiting"
-                        : hl_cstr_printf(&document->arena, "Sampled %s", diff->metric.ptr),
-                    describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
-                    describe(document, explanation, diff->totals[HL_BASE], false).ptr,
-                    diff->captures[HL_BASE], introduce_rows(diff));
+    hl_say(document, "%s in one run: %s, against %s in the base (%zu profiles a side). %s",
+           explanation->waiting ? "Computing does not account for it. Time spent waiting"
+                                : hl_cstr_printf(&document->arena, "Sampled %s", diff->metric.ptr),
+           describe(document, explanation, diff->totals[HL_NEW_SIDE], false).ptr,
+           describe(document, explanation, diff->totals[HL_BASE], false).ptr,
+           diff->captures[HL_BASE], introduce_rows(diff));
     add_rows_for_people(document, explanation, diff);
     if ((gap_of(diff) > 0) != (verdict == HL_SLOWER))
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
+        hl_say(
+            document,
             "These profiles are of further runs, and do not show the difference that was timed.");
     for (size_t i = 0; diff->is_of_heap_recordings && i < diff->doubts.list.len; i++)
-        hl_document_say(document, HL_PART_ITEM, "Note that %s; %s.",
-                        diff->doubts.list.at[i].doubt.problem.ptr,
-                        diff->doubts.list.at[i].doubt.cure.ptr);
+        hl_say_item(document, "Note that %s; %s.", diff->doubts.list.at[i].doubt.problem.ptr,
+                    diff->doubts.list.at[i].doubt.cure.ptr);
     for (size_t i = 0; i < diff->paths.len; i++)
-        hl_document_say(
-            document, HL_PART_ITEM, "%s in %s",
-            describe(document, explanation, hl_diff_delta(&diff->paths.at[i]), true).ptr,
-            hl_shorten_path(&document->arena, diff->paths.at[i].name, PATH_FRAMES).ptr);
+        hl_say_item(document, "%s in %s",
+                    describe(document, explanation, hl_diff_delta(&diff->paths.at[i]), true).ptr,
+                    hl_shorten_path(&document->arena, diff->paths.at[i].name, PATH_FRAMES).ptr);
 }
 
 void hl_report_explanations(hl_document *document, const hl_bench_result *result,
                             const hl_explanations *explanations)
 {
-    static const hl_column columns[] = {{"command"}, {"base"},  {"metric"},    {"unit"},
-                                        {"rows"},    {"lines"}, {"benchmark"}, {"per_iteration"}};
-    hl_table *table = hl_document_table(document, "explanations", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "explanations");
     HL_EACH (const hl_explanation, explanation, *explanations) {
         const hl_subject_spec *spec = &result->subjects[explanation->subject];
-        hl_table_add_row(
-            table, (hl_value[]){hl_text(hl_str_of(spec->label)),
-                                hl_text(hl_str_of(result->subjects[spec->base].label)),
-                                hl_text(explanation->diff.metric), hl_text(explanation->diff.unit),
-                                rows_for_programs(document, explanation, &explanation->diff),
-                                rows_for_programs(document, explanation, &explanation->lines),
-                                hl_text_or_null(explanation->benchmark),
-                                hl_bool(explanation->is_per_iteration)});
+        HL_ADD_ROW(table, {"command", hl_text(hl_str_of(spec->label))},
+                   {"base", hl_text(hl_str_of(result->subjects[spec->base].label))},
+                   {"metric", hl_text(explanation->diff.metric)},
+                   {"unit", hl_text(explanation->diff.unit)},
+                   {"rows", rows_for_programs(document, explanation, &explanation->diff)},
+                   {"lines", rows_for_programs(document, explanation, &explanation->lines)},
+                   {"benchmark", hl_text_or_null(explanation->benchmark)},
+                   {"per_iteration", hl_bool(explanation->is_per_iteration)});
         if (explanation->benchmark.len)
             say_benchmark(document, explanation);
         else

@@ -72,25 +72,21 @@ static void say_other_metrics(hl_document *document, const hl_run_table *table)
             hl_buf_printf(&names, "%s%s", names.len ? ", " : "", name.ptr);
     }
     if (names.len)
-        hl_document_say(document, HL_PART_PARAGRAPH, "--metric also takes: %s.", names.ptr);
+        hl_say(document, "--metric also takes: %s.", names.ptr);
 }
 
 static void add_failures(hl_document *document, const hl_run_table *runs)
 {
-    static const hl_column columns[] = {{"name"},
-                                        {NULL, "benchmark"},
-                                        {"runs", "failed runs", HL_AS_NUMBER},
-                                        {"timed"},
-                                        {NULL, "their times are"}};
     if (runs->failed.len)
-        hl_document_say(document, HL_PART_HEADING, "Runs that failed");
-    hl_table *table = hl_document_table(document, "failures", columns, HL_COUNT(columns));
+        hl_say_heading(document, "Runs that failed");
+    hl_table *table = hl_add_table(document, "failures");
     for (size_t i = 0; i < runs->failed.len; i++) {
         hl_failed_runs one = runs->failed.at[i];
-        hl_table_add_row(table, (hl_value[]){hl_text_or_null(one.name),
-                                             hl_text(one.name.len ? one.name : HL_S("(not named)")),
-                                             hl_count(one.count), hl_bool(one.timed),
-                                             hl_text_of(one.timed ? "counted" : "left out")});
+        HL_ADD_ROW(table, {"name", hl_text_or_null(one.name)},
+                   {NULL, hl_text(one.name.len ? one.name : HL_S("(not named)")), "benchmark"},
+                   {"runs", hl_count(one.count), "failed runs", HL_AS_NUMBER},
+                   {"timed", hl_bool(one.timed)},
+                   {NULL, hl_text_of(one.timed ? "counted" : "left out"), "their times are"});
     }
 }
 
@@ -101,29 +97,26 @@ static void summarise(hl_document *document, const hl_subject *subject, const hl
     hl_document_field(document, "kind", hl_text(HL_S("runs")));
     hl_document_field(document, "metric", hl_text(table->metric));
     hl_document_field(document, "unit", hl_text(table->unit));
-    hl_document_say(document, HL_PART_HEADING, "%s: %s results, %s of %zu benchmark%s",
-                    subject->title.ptr, subject->capture->format, table->metric.ptr, count,
-                    hl_plural(count));
+    hl_say_heading(document, "%s: %s results, %s of %zu benchmark%s", subject->title.ptr,
+                   subject->capture->format, table->metric.ptr, count, hl_plural(count));
     doubts found = add_benchmarks(document, table);
     say_other_metrics(document, table);
     add_failures(document, table);
     if (found.lone || found.noisy)
-        hl_document_say(document, HL_PART_HEADING, "Take care");
+        hl_say_heading(document, "Take care");
     if (found.lone)
-        hl_document_say(document, HL_PART_ITEM,
-                        "%zu of %zu ran only once, which says nothing of noise. Repeat them.",
-                        found.lone, count);
+        hl_say_item(document, "%zu of %zu ran only once, which says nothing of noise. Repeat them.",
+                    found.lone, count);
     if (found.noisy)
-        hl_document_say(
-            document, HL_PART_ITEM,
-            "%zu of %zu varied by more than %.0f%%, which hides small changes. Give them "
-            "longer runs, or a quieter machine.",
-            found.noisy, count, 100 * NOISY);
+        hl_say_item(document,
+                    "%zu of %zu varied by more than %.0f%%, which hides small changes. Give them "
+                    "longer runs, or a quieter machine.",
+                    found.noisy, count, 100 * NOISY);
     hl_add_doubts(document, subject->capture, NULL);
     if (!subject->files.len)
         return;
-    hl_document_say(document, HL_PART_HEADING, "Next");
-    hl_document_say(document, HL_PART_COMMAND, "hotlap diff %s --vs NEW", subject->files.ptr);
+    hl_say_heading(document, "Next");
+    hl_say_command(document, "hotlap diff %s --vs NEW", subject->files.ptr);
 }
 
 bool hl_summarise_runs(hl_document *document, const hl_subject *subject,

@@ -27,10 +27,9 @@ static hl_value sparkline(const hl_history_series *series, hl_arena *arena)
 
 static hl_value level_text(hl_document *document, const hl_history_series *series, double level)
 {
-    if (hl_str_eq(series->unit, HL_S("s")))
-        return hl_text(hl_str_of(hl_document_figure(document, hl_real(level), HL_AS_SECONDS)));
-    if (hl_str_eq(series->unit, HL_S("bytes")))
-        return hl_text(hl_str_of(hl_document_figure(document, hl_real(level), HL_AS_BYTES)));
+    if (hl_str_is_in(series->unit, "s bytes"))
+        return hl_text_of(
+            hl_document_figure(document, hl_real(level), hl_style_of_unit(series->unit)));
     return hl_text(hl_str_printf(&document->arena,
                                  fabs(level) >= 1e3 && fabs(level) < 1e12 ? "%.0f%s%s" : "%.4g%s%s",
                                  level, series->unit.len ? " " : "", series->unit.ptr));
@@ -106,78 +105,69 @@ static void say_how_to_bisect(hl_document *document, const hl_trends *trends, co
     for (size_t i = 0; i < count; i++)
         hl_strings_intern(&commands, bisect_command(&document->arena, trends, found->at[order[i]]));
     if (hl_strings_count(&commands) > 1)
-        hl_document_say(
-            document, HL_PART_PARAGRAPH,
-            "To find the commit and its functions, fill in how to build and what to time:");
+        hl_say(document,
+               "To find the commit and its functions, fill in how to build and what to time:");
     for (uint32_t id = 1; id < hl_strings_count(&commands); id++)
-        hl_document_say(document, HL_PART_COMMAND, "%s", hl_strings_get(&commands, id).ptr);
+        hl_say_command(document, "%s", hl_strings_get(&commands, id).ptr);
 }
 
 static void show_steps(hl_document *document, const hl_trends *trends, const findings *found,
                        size_t rows)
 {
-    static const hl_column columns[] = {
-        {NULL, "series"}, {NULL, "at"},    {NULL, "change"},    {NULL, "95% interval"},
-        {NULL, "before"}, {NULL, "after"}, {NULL, "direction"},
-    };
     hl_arena *arena = &document->arena;
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, NULL);
     HL_AUTOFREE uint32_t *order = hl_sorted_ids(found->len, newest_first, found->at);
     for (size_t i = 0; i < HL_MIN(found->len, rows); i++) {
         finding one = found->at[order[i]];
         hl_change change = one.step->change;
         bool relative = hl_step_is_relative(one.step);
-        hl_table_add_row(
-            table,
-            (hl_value[]){hl_text(one.trend->series->name),
-                         hl_text(hl_history_place(
-                             &trends->history, one.trend->series->points.at[one.step->at], arena)),
-                         hl_text(relative ? hl_str_printf(arena, "%+.1f%%", 100 * change.change)
-                                          : hl_str_printf(arena, "%+.4g",
-                                                          one.step->after - one.step->before)),
-                         relative ? hl_text(hl_str_printf(arena, "%+.1f%% to %+.1f%%",
-                                                          100 * change.low, 100 * change.high))
-                                  : HL_NULL,
-                         level_text(document, one.trend->series, one.step->before),
-                         level_text(document, one.trend->series, one.step->after),
-                         hl_text(hl_str_of(hl_step_direction(one.trend, one.step)))});
+        HL_ADD_ROW(
+            table, {NULL, hl_text(one.trend->series->name), "series"},
+            {NULL,
+             hl_text(hl_history_place(&trends->history, one.trend->series->points.at[one.step->at],
+                                      arena)),
+             "at"},
+            {NULL,
+             hl_text(relative ? hl_str_printf(arena, "%+.1f%%", 100 * change.change)
+                              : hl_str_printf(arena, "%+.4g", one.step->after - one.step->before)),
+             "change"},
+            {NULL,
+             relative ? hl_text(hl_str_printf(arena, "%+.1f%% to %+.1f%%", 100 * change.low,
+                                              100 * change.high))
+                      : HL_NULL,
+             "95% interval"},
+            {NULL, level_text(document, one.trend->series, one.step->before), "before"},
+            {NULL, level_text(document, one.trend->series, one.step->after), "after"},
+            {NULL, hl_text(hl_str_of(hl_step_direction(one.trend, one.step))), "direction"});
     }
     if (found->len > rows)
-        hl_document_say(document, HL_PART_PARAGRAPH, "There are %zu older ones; --top 0 shows all.",
-                        found->len - rows);
+        hl_say(document, "There are %zu older ones; --top 0 shows all.", found->len - rows);
     say_how_to_bisect(document, trends, found, order, HL_MIN(found->len, rows));
 }
 
 static void add_series(hl_document *document, const hl_trends *trends, size_t rows)
 {
-    static const hl_column data[] = {{"name"}, {"metric"}, {"unit"}, {"n"},
-                                     {"last"}, {"level"},  {"steps"}};
-    static const hl_column shown[] = {{NULL, "series"},
-                                      {NULL, "trend"},
-                                      {NULL, "values", HL_AS_NUMBER},
-                                      {NULL, "steps", HL_AS_NUMBER},
-                                      {NULL, "last"}};
-    hl_table *for_programs = hl_document_table(document, "series", data, HL_COUNT(data));
-    hl_table *for_people = hl_document_table(document, NULL, shown, HL_COUNT(shown));
+    hl_table *for_programs = hl_add_table(document, "series");
+    hl_table *for_people = hl_add_table(document, NULL);
     for (size_t i = 0; i < trends->all.len; i++) {
         const hl_trend *trend = &trends->all.at[i];
         const hl_history_series *series = trend->series;
         hl_value count = hl_count(series->points.len);
         hl_value steps = hl_count(trend->steps.all.len);
         double last = HL_LAST(series->points).value;
-        hl_table_add_row(for_programs,
-                         (hl_value[]){hl_text(series->name), hl_text_or_null(series->metric),
-                                      hl_text_or_null(series->unit), count, hl_real(last),
-                                      hl_real(trend->steps.level), steps});
+        HL_ADD_ROW(for_programs, {"name", hl_text(series->name)},
+                   {"metric", hl_text_or_null(series->metric)},
+                   {"unit", hl_text_or_null(series->unit)}, {"n", count}, {"last", hl_real(last)},
+                   {"level", hl_real(trend->steps.level)}, {"steps", steps});
         if (i < rows)
-            hl_table_add_row(for_people, (hl_value[]){hl_text(series->name),
-                                                      sparkline(series, &document->arena), count,
-                                                      steps, level_text(document, series, last)});
+            HL_ADD_ROW(for_people, {NULL, hl_text(series->name), "series"},
+                       {NULL, sparkline(series, &document->arena), "trend"},
+                       {NULL, count, "values", HL_AS_NUMBER}, {NULL, steps, "steps", HL_AS_NUMBER},
+                       {NULL, level_text(document, series, last), "last"});
     }
     if (trends->all.len > rows)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "There are %zu more series; --top 0 shows all, and --focus chooses.",
-                        trends->all.len - rows);
+        hl_say(document, "There are %zu more series; --top 0 shows all, and --focus chooses.",
+               trends->all.len - rows);
 }
 
 static void tell_drift(hl_document *document, const hl_trends *trends, size_t rows)
@@ -187,9 +177,8 @@ static void tell_drift(hl_document *document, const hl_trends *trends, size_t ro
         const hl_trend *trend = &trends->all.at[i];
         if (fabs(trend->drift) < least)
             continue;
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "%s has no step, but drifts by %+.0f%% from its first third to its last.",
-                        trend->series->name.ptr, 100 * trend->drift);
+        hl_say(document, "%s has no step, but drifts by %+.0f%% from its first third to its last.",
+               trend->series->name.ptr, 100 * trend->drift);
         told++;
     }
 }
@@ -209,23 +198,20 @@ void hl_report_trends(const hl_trends *trends, hl_str title, size_t rows, hl_doc
     }
     add_data(document, "changes", trends, &steps);
     add_data(document, "jumps", trends, &jumps);
-    hl_document_say(document, HL_PART_HEADING, "%.*s: %zu step%s%s in %zu series",
-                    HL_STR_ARG(title), steps.len, hl_plural(steps.len),
-                    jumps.len ? hl_cstr_printf(&document->arena, " and %zu jump%s", jumps.len,
-                                               hl_plural(jumps.len))
-                              : "",
-                    trends->all.len);
+    hl_say_heading(document, "%.*s: %zu step%s%s in %zu series", HL_STR_ARG(title), steps.len,
+                   hl_plural(steps.len),
+                   jumps.len ? hl_cstr_printf(&document->arena, " and %zu jump%s", jumps.len,
+                                              hl_plural(jumps.len))
+                             : "",
+                   trends->all.len);
     if (longest < 6 && !jumps.len)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "A step can be told from noise once a series has about six values.");
+        hl_say(document, "A step can be told from noise once a series has about six values.");
     show_steps(document, trends, &steps, rows);
     if (jumps.len)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "The last value alone jumped. The next will show whether that is a step.");
+        hl_say(document, "The last value alone jumped. The next will show whether that is a step.");
     show_steps(document, trends, &jumps, rows);
     tell_drift(document, trends, rows);
     add_series(document, trends, rows);
     if (trends->other_metrics.len)
-        hl_document_say(document, HL_PART_PARAGRAPH, "--metric shows the others: %s, or all.",
-                        trends->other_metrics.ptr);
+        hl_say(document, "--metric shows the others: %s, or all.", trends->other_metrics.ptr);
 }

@@ -19,18 +19,13 @@ static hl_value bytes_of(const hl_gpu_sum *sum)
 
 static void add_totals(hl_document *document, const hl_gpu_activity *gpu, int64_t duration)
 {
-    const hl_field fields[] = {
-        {"kernels", hl_count(gpu->kernels.all.count)},
+    HL_ADD_OBJECT(
+        document, "gpu", {"kernels", hl_count(gpu->kernels.all.count)},
         {"kernel_us", hl_us_of_ns(gpu->kernels.all.time)},
-        {"passes", hl_count(gpu->passes.all.count)},
-        {"pass_us", hl_us_of_ns(gpu->passes.all.time)},
-        {"copies", hl_count(gpu->copies.all.count)},
-        {"copy_us", hl_us_of_ns(gpu->copies.all.time)},
-        {"copy_bytes", bytes_of(&gpu->copies.all)},
-        {"wait_us", hl_us_of_ns(gpu->waits.all.time)},
-        {"wait_share", hl_real(hl_fixed_share(gpu->any_waiting, duration))},
-    };
-    hl_document_field(document, "gpu", hl_object(document, fields, HL_COUNT(fields)));
+        {"passes", hl_count(gpu->passes.all.count)}, {"pass_us", hl_us_of_ns(gpu->passes.all.time)},
+        {"copies", hl_count(gpu->copies.all.count)}, {"copy_us", hl_us_of_ns(gpu->copies.all.time)},
+        {"copy_bytes", bytes_of(&gpu->copies.all)}, {"wait_us", hl_us_of_ns(gpu->waits.all.time)},
+        {"wait_share", hl_real(hl_fixed_share(gpu->any_waiting, duration))});
 }
 
 static const struct {
@@ -48,21 +43,19 @@ static hl_str name_of(const hl_host_span *span)
 
 static hl_value list_causes(hl_document *document, const hl_gpu_idleness *idleness)
 {
-    static const hl_column columns[] = {{"cause"}, {"us"}};
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table *table = hl_table_new(document);
     for (size_t i = 0; i < HL_IDLE_CAUSES; i++)
-        hl_table_add_row(
-            table, (hl_value[]){hl_text_of(causes[i].key), hl_us_of_ns(idleness->by_cause[i])});
+        HL_ADD_ROW(table, {"cause", hl_text_of(causes[i].key)},
+                   {"us", hl_us_of_ns(idleness->by_cause[i])});
     return hl_nested(HL_VALUE_ROWS, table);
 }
 
 static hl_value list_host_spans(hl_document *document, const hl_gpu_idleness *idleness)
 {
-    static const hl_column columns[] = {{"name"}, {"us"}};
-    hl_table *table = hl_table_new(document, columns, HL_COUNT(columns));
+    hl_table *table = hl_table_new(document);
     for (size_t i = 0; i < idleness->host_spans.len; i++)
-        hl_table_add_row(table, (hl_value[]){hl_text(name_of(&idleness->host_spans.at[i])),
-                                             hl_us_of_ns(idleness->host_spans.at[i].time)});
+        HL_ADD_ROW(table, {"name", hl_text(name_of(&idleness->host_spans.at[i]))},
+                   {"us", hl_us_of_ns(idleness->host_spans.at[i].time)});
     return hl_nested(HL_VALUE_ROWS, table);
 }
 
@@ -79,20 +72,16 @@ static void say_idleness(hl_document *document, const hl_gpu_device *device, int
                       name_of(&idleness->host_spans.at[i]).ptr,
                       hl_document_duration(document, idleness->host_spans.at[i].time));
     if (idleness->by_cause[HL_IDLE_OTHER] < idle)
-        hl_document_say(document, HL_PART_ITEM, "Its idle time is %s.", hl_buf_cstr(&text));
+        hl_say_item(document, "Its idle time is %s.", hl_buf_cstr(&text));
     if (idleness->communication)
-        hl_document_say(document, HL_PART_ITEM,
-                        "It communicates for %s, and computes during %s of that.",
-                        hl_document_duration(document, idleness->communication),
-                        share_of(document, idleness->overlapped, idleness->communication));
+        hl_say_item(document, "It communicates for %s, and computes during %s of that.",
+                    hl_document_duration(document, idleness->communication),
+                    share_of(document, idleness->overlapped, idleness->communication));
 }
 
 static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
 {
-    static const hl_column columns[] = {{"name"},       {"busy_us"},          {"busy_share"},
-                                        {"idle_us"},    {"idle_share"},       {"idle_causes"},
-                                        {"host_spans"}, {"communication_us"}, {"overlap_us"}};
-    hl_table *table = hl_document_table(document, "gpu_devices", columns, HL_COUNT(columns));
+    hl_table *table = hl_add_table(document, "gpu_devices");
     size_t idlest = 0; /* Only this one's idle time is put in words. */
     for (size_t i = 0; i < HL_MIN(gpu->devices.len, DEVICES_SHOWN); i++)
         idlest = gpu->devices.at[i].busy < gpu->devices.at[idlest].busy ? i : idlest;
@@ -101,25 +90,25 @@ static void add_devices(hl_document *document, const hl_gpu_activity *gpu)
         const hl_gpu_idleness *idleness = &device->idleness;
         int64_t duration = device->period.window.to - device->period.window.from;
         int64_t idle = duration - device->busy;
-        hl_table_add_row(
-            table,
-            (hl_value[]){hl_text(device->name), hl_us_of_ns(device->busy),
-                         hl_real(hl_fixed_share(device->busy, duration)), hl_us_of_ns(idle),
-                         hl_real(hl_fixed_share(idle, duration)), list_causes(document, idleness),
-                         list_host_spans(document, idleness), hl_us_of_ns(idleness->communication),
-                         hl_us_of_ns(idleness->overlapped)});
+        HL_ADD_ROW(table, {"name", hl_text(device->name)}, {"busy_us", hl_us_of_ns(device->busy)},
+                   {"busy_share", hl_real(hl_fixed_share(device->busy, duration))},
+                   {"idle_us", hl_us_of_ns(idle)},
+                   {"idle_share", hl_real(hl_fixed_share(idle, duration))},
+                   {"idle_causes", list_causes(document, idleness)},
+                   {"host_spans", list_host_spans(document, idleness)},
+                   {"communication_us", hl_us_of_ns(idleness->communication)},
+                   {"overlap_us", hl_us_of_ns(idleness->overlapped)});
         if (i < DEVICES_SHOWN)
-            hl_document_say(
-                document, HL_PART_ITEM, "%s is busy for %s (%s) and idle for %s (%s)%s.",
-                device->name.ptr, hl_document_duration(document, device->busy),
-                share_of(document, device->busy, duration), hl_document_duration(document, idle),
-                share_of(document, idle, duration),
-                device->period.is_of_steps ? " during the steps" : "");
+            hl_say_item(document, "%s is busy for %s (%s) and idle for %s (%s)%s.",
+                        device->name.ptr, hl_document_duration(document, device->busy),
+                        share_of(document, device->busy, duration),
+                        hl_document_duration(document, idle), share_of(document, idle, duration),
+                        device->period.is_of_steps ? " during the steps" : "");
         if (i == idlest)
             say_idleness(document, device, idle);
     }
     if (gpu->devices.len > DEVICES_SHOWN)
-        hl_document_say(document, HL_PART_ITEM, "--json lists all %zu devices.", gpu->devices.len);
+        hl_say_item(document, "--json lists all %zu devices.", gpu->devices.len);
 }
 
 static void say_waiting(hl_document *document, const hl_gpu_activity *gpu, int64_t duration)
@@ -128,22 +117,21 @@ static void say_waiting(hl_document *document, const hl_gpu_activity *gpu, int64
         return;
     const hl_gpu_sum *longest = &gpu->waits.by_name.at[0];
     bool overlap = gpu->waits.all.time > gpu->any_waiting;
-    hl_document_say(document, HL_PART_ITEM,
-                    "The CPU waits for the GPU for %s (%s%s of the trace), %s of it in %s.",
-                    hl_document_duration(document, gpu->waits.all.time),
-                    overlap ? "summed over threads; one or more wait during " : "",
-                    share_of(document, gpu->any_waiting, duration),
-                    hl_document_duration(document, longest->time), longest->name.ptr);
+    hl_say_item(document, "The CPU waits for the GPU for %s (%s%s of the trace), %s of it in %s.",
+                hl_document_duration(document, gpu->waits.all.time),
+                overlap ? "summed over threads; one or more wait during " : "",
+                share_of(document, gpu->any_waiting, duration),
+                hl_document_duration(document, longest->time), longest->name.ptr);
 }
 
 static void list_sums(hl_document *document, const char *key, const hl_gpu_sums *sums,
                       bool with_bytes)
 {
-    static const hl_column columns[] = {{"name"}, {"count"}, {"time_us"}, {"bytes"}};
-    hl_table *table = hl_document_table(document, key, columns, HL_COUNT(columns) - !with_bytes);
+    hl_table *table = hl_add_table(document, key);
     HL_EACH (const hl_gpu_sum, sum, sums->by_name)
-        hl_table_add_row(table, (hl_value[]){hl_text(sum->name), hl_count(sum->count),
-                                             hl_us_of_ns(sum->time), bytes_of(sum)});
+        HL_ADD_ROW(table, {"name", hl_text(sum->name)}, {"count", hl_count(sum->count)},
+                   {"time_us", hl_us_of_ns(sum->time)},
+                   {with_bytes ? "bytes" : NULL, bytes_of(sum)});
 }
 
 static void show_sums(hl_document *document, const char *title, const hl_gpu_sums *sums,
@@ -151,23 +139,17 @@ static void show_sums(hl_document *document, const char *title, const hl_gpu_sum
 {
     if (sums->by_name.len == 0)
         return;
-    const hl_column columns[] = {
-        {NULL, "Time", HL_AS_US},
-        {NULL, "%", HL_AS_PERCENT},
-        {NULL, "Count", HL_AS_NUMBER},
-        {NULL, sums->all.sized ? "Size" : NULL, HL_AS_BYTES},
-        {NULL, "Name"},
-    };
-    hl_document_say(document, HL_PART_HEADING, "%s (%s in all, for %s)", title,
-                    hl_document_count(document, sums->all.count),
-                    hl_document_duration(document, sums->all.time));
-    hl_table *table = hl_document_table(document, NULL, columns, HL_COUNT(columns));
+    hl_say_heading(document, "%s (%s in all, for %s)", title,
+                   hl_document_count(document, sums->all.count),
+                   hl_document_duration(document, sums->all.time));
+    hl_table *table = hl_add_table(document, NULL);
     for (size_t i = 0; i < HL_MIN(sums->by_name.len, shown); i++) {
         const hl_gpu_sum *sum = &sums->by_name.at[i];
-        hl_table_add_row(table,
-                         (hl_value[]){hl_us_of_ns(sum->time),
-                                      hl_real(hl_fixed_share(sum->time, sums->all.time)),
-                                      hl_count(sum->count), bytes_of(sum), hl_text(sum->name)});
+        HL_ADD_ROW(table, {NULL, hl_us_of_ns(sum->time), "Time", HL_AS_US},
+                   {NULL, hl_real(hl_fixed_share(sum->time, sums->all.time)), "%", HL_AS_PERCENT},
+                   {NULL, hl_count(sum->count), "Count", HL_AS_NUMBER},
+                   {NULL, bytes_of(sum), sums->all.sized ? "Size" : NULL, HL_AS_BYTES},
+                   {NULL, hl_text(sum->name), "Name"});
     }
 }
 
@@ -177,7 +159,7 @@ bool hl_summarise_gpu(hl_document *document, const hl_trace *trace, const hl_spa
     bool any = gpu.devices.len || gpu.waits.all.count;
     if (any) {
         hl_recorded_time recorded = hl_measure_recording(trace, &scope->window);
-        hl_document_say(document, HL_PART_HEADING, "GPU");
+        hl_say_heading(document, "GPU");
         add_totals(document, &gpu, recorded.any);
         add_devices(document, &gpu);
         say_waiting(document, &gpu, recorded.any);

@@ -45,16 +45,13 @@ static const char *share_text(const section *s, double ns)
 static void add_overview(const section *s)
 {
     const hl_ranks *ranks = s->ranks;
-    const hl_field fields[] = {
-        {"ranks", hl_count(ranks->all.len)},
-        {"world_size", ranks->world_size ? hl_count(ranks->world_size) : HL_NULL},
-        {"matched", hl_count(ranks->matched.len)},
-        {"unmatched_spans", hl_count(ranks->unmatched_parts)},
-        {"steps", ranks->by_step ? hl_count(ranks->steps) : HL_NULL},
-        {"duration_us", us_of(ranks->duration)},
-        {"wait_us", ranks->matched.len ? us_of(ranks->others_wait) : HL_NULL},
-    };
-    hl_document_field(s->document, "collectives", hl_object(s->document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(s->document, "collectives", {"ranks", hl_count(ranks->all.len)},
+                  {"world_size", ranks->world_size ? hl_count(ranks->world_size) : HL_NULL},
+                  {"matched", hl_count(ranks->matched.len)},
+                  {"unmatched_spans", hl_count(ranks->unmatched_parts)},
+                  {"steps", ranks->by_step ? hl_count(ranks->steps) : HL_NULL},
+                  {"duration_us", us_of(ranks->duration)},
+                  {"wait_us", ranks->matched.len ? us_of(ranks->others_wait) : HL_NULL});
     HL_AUTO(hl_buf) text = {0};
     hl_buf_printf(&text, "Ranks: %zu", ranks->all.len);
     if (ranks->world_size > ranks->all.len)
@@ -66,7 +63,7 @@ static void add_overview(const section *s)
         hl_buf_printf(&text, "%zu step%s of ", ranks->steps, hl_plural(ranks->steps));
     if (ranks->matched.len)
         hl_buf_add_text(&text, time_text(s, ranks->duration));
-    hl_document_say(s->document, HL_PART_HEADING, "%s", hl_buf_cstr(&text));
+    hl_say_heading(s->document, "%s", hl_buf_cstr(&text));
 }
 
 static void explain_no_figures(const section *s)
@@ -80,8 +77,7 @@ static void explain_no_figures(const section *s)
     else if (ranks->unmatched_parts)
         cause = "their collectives do not match up. Check that the traces are of the same steps "
                 "of one run";
-    hl_document_say(s->document, HL_PART_PARAGRAPH, "hotlap cannot look for a straggler: %s.",
-                    cause);
+    hl_say(s->document, "hotlap cannot look for a straggler: %s.", cause);
 }
 
 static void add_longest_wait(const section *s)
@@ -93,21 +89,17 @@ static void add_longest_wait(const section *s)
     const hl_rank_part *part = &ranks->parts.at[ranks->matched.at[wait->collective].first];
     uint32_t culprit = ranks->all.at[wait->culprit].number;
     hl_str name = name_to_show(s, ranks->series.at[part->series].name);
-    const hl_field fields[] = {
-        {"rank", hl_count(culprit)},
-        {"wait_us", hl_us_of_ns(wait->to - wait->from)},
-        {"start_us", hl_us_of_ns(wait->from - ranks->trace->origin)},
-        {"step", ranks->by_step ? hl_count(part->step_number) : HL_NULL},
-        {"name", hl_text(name)},
-    };
-    hl_document_field(s->document, "longest_wait",
-                      hl_object(s->document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(s->document, "longest_wait", {"rank", hl_count(culprit)},
+                  {"wait_us", hl_us_of_ns(wait->to - wait->from)},
+                  {"start_us", hl_us_of_ns(wait->from - ranks->trace->origin)},
+                  {"step", ranks->by_step ? hl_count(part->step_number) : HL_NULL},
+                  {"name", hl_text(name)});
     if (ranks->straggler == HL_NONE)
-        hl_document_say(s->document, HL_PART_PARAGRAPH,
-                        "The longest single wait is %s: the others wait for rank %" PRIu32
-                        " in %s, starting at %s.",
-                        hl_document_duration(s->document, wait->to - wait->from), culprit, name.ptr,
-                        hl_document_duration(s->document, wait->from - ranks->trace->origin));
+        hl_say(s->document,
+               "The longest single wait is %s: the others wait for rank %" PRIu32
+               " in %s, starting at %s.",
+               hl_document_duration(s->document, wait->to - wait->from), culprit, name.ptr,
+               hl_document_duration(s->document, wait->from - ranks->trace->origin));
 }
 
 static void say_none_straggles(const section *s)
@@ -116,12 +108,12 @@ static void say_none_straggles(const section *s)
     double lead = 0;
     for (size_t i = 0; i < ranks->all.len; i++)
         lead = HL_MAX(lead, ranks->all.at[i].lead);
-    hl_document_say(s->document, HL_PART_PARAGRAPH,
-                    "No rank is a straggler: %s. Each waits %s%s for the others, %s of its time.",
-                    lead < HL_LEAST_STRAGGLE * ranks->duration
-                        ? "none is behind the rest by as much as 5% of the time"
-                        : "the differences between them could be chance",
-                    time_text(s, ranks->others_wait), s->per, share_text(s, ranks->others_wait));
+    hl_say(s->document,
+           "No rank is a straggler: %s. Each waits %s%s for the others, %s of its time.",
+           lead < HL_LEAST_STRAGGLE * ranks->duration
+               ? "none is behind the rest by as much as 5% of the time"
+               : "the differences between them could be chance",
+           time_text(s, ranks->others_wait), s->per, share_text(s, ranks->others_wait));
 }
 
 static bool straggles_too(const hl_ranks *ranks, size_t index)
@@ -144,8 +136,7 @@ static void list_ranks(const section *s, const char *lead, bool (*wanted)(const 
     if (count > NUMBERS_LISTED)
         hl_buf_printf(&list, " and %zu more", count - NUMBERS_LISTED);
     if (count)
-        hl_document_say(s->document, HL_PART_ITEM, "%s: rank%s %s.", lead, hl_plural(count),
-                        hl_buf_cstr(&list));
+        hl_say_item(s->document, "%s: rank%s %s.", lead, hl_plural(count), hl_buf_cstr(&list));
 }
 
 static void add_straggler(const section *s)
@@ -153,43 +144,39 @@ static void add_straggler(const section *s)
     const hl_ranks *ranks = s->ranks;
     const hl_rank_figures *rank = &ranks->all.at[ranks->straggler];
     bool confirmed = ranks->steps >= HL_FEWEST_STEPS_TO_CONFIRM;
-    const hl_field fields[] = {
-        {"rank", hl_count(rank->number)},
-        {"behind_us", us_of(rank->lead)},
-        {"others_wait_us", us_of(ranks->others_wait)},
-        {"others_wait_share", hl_real(ranks->others_wait / ranks->duration)},
-        {"confirmed", hl_bool(confirmed)},
-    };
-    hl_document_field(s->document, "straggler", hl_object(s->document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(s->document, "straggler", {"rank", hl_count(rank->number)},
+                  {"behind_us", us_of(rank->lead)}, {"others_wait_us", us_of(ranks->others_wait)},
+                  {"others_wait_share", hl_real(ranks->others_wait / ranks->duration)},
+                  {"confirmed", hl_bool(confirmed)});
     hl_str how_often = ranks->by_step
                            ? hl_str_printf(&s->document->arena, ", and late in %zu of %zu steps",
                                            rank->late_steps, ranks->steps)
                            : HL_S("");
-    hl_document_say(s->document, HL_PART_PARAGRAPH,
-                    "Rank %" PRIu32 " is the straggler: it is %s%s behind the others%s. They each "
-                    "wait %s%s in collectives, %s of their time.",
-                    rank->number, time_text(s, rank->lead), s->per, how_often.ptr,
-                    time_text(s, ranks->others_wait), s->per, share_text(s, ranks->others_wait));
+    hl_say(s->document,
+           "Rank %" PRIu32 " is the straggler: it is %s%s behind the others%s. They each "
+           "wait %s%s in collectives, %s of their time.",
+           rank->number, time_text(s, rank->lead), s->per, how_often.ptr,
+           time_text(s, ranks->others_wait), s->per, share_text(s, ranks->others_wait));
     list_ranks(s, "Also straggling", straggles_too);
     if (!confirmed)
-        hl_document_say(s->document, HL_PART_ITEM,
-                        "The recording is too short to rule out chance; take at least %d steps.",
-                        HL_FEWEST_STEPS_TO_CONFIRM);
+        hl_say_item(s->document,
+                    "The recording is too short to rule out chance; take at least %d steps.",
+                    HL_FEWEST_STEPS_TO_CONFIRM);
 }
 
 static void add_caveats(const section *s)
 {
     const hl_ranks *ranks = s->ranks;
     if (ranks->world_size > ranks->all.len)
-        hl_document_say(s->document, HL_PART_ITEM,
-                        "Ranks whose traces are missing: %" PRIu64
-                        ". One of them may be later still; waiting for it is not counted.",
-                        ranks->world_size - ranks->all.len);
+        hl_say_item(s->document,
+                    "Ranks whose traces are missing: %" PRIu64
+                    ". One of them may be later still; waiting for it is not counted.",
+                    ranks->world_size - ranks->all.len);
     if (ranks->unmatched_parts)
-        hl_document_say(s->document, HL_PART_ITEM,
-                        "Spans of collectives that do not match the other ranks', and are left "
-                        "out: %zu.",
-                        ranks->unmatched_parts);
+        hl_say_item(s->document,
+                    "Spans of collectives that do not match the other ranks', and are left "
+                    "out: %zu.",
+                    ranks->unmatched_parts);
     list_ranks(s, "In no matched collective", is_unmeasured);
 }
 
@@ -230,65 +217,54 @@ static void add_rank_data(const section *s)
 
 static void add_rank_table(const section *s)
 {
-    static const hl_column columns[] = {
-        {NULL, "Rank", HL_AS_DIGITS},         {NULL, "In collectives", HL_AS_US},
-        {NULL, "Of that, waiting", HL_AS_US}, {NULL, "% of its time", HL_AS_PERCENT},
-        {NULL, "Delay to others", HL_AS_US},  {NULL, "File"},
-    };
     const hl_ranks *ranks = s->ranks;
-    hl_document_say(s->document, HL_PART_HEADING, "Each rank%s, the furthest behind first",
-                    ranks->by_step ? " in the mean step" : "");
-    hl_table *table = hl_document_table(s->document, NULL, columns, HL_COUNT(columns));
+    hl_say_heading(s->document, "Each rank%s, the furthest behind first",
+                   ranks->by_step ? " in the mean step" : "");
+    hl_table *table = hl_add_table(s->document, NULL);
     HL_AUTOFREE uint32_t *order = hl_sorted_ids(ranks->all.len, most_behind_first, ranks->all.at);
     size_t measured = 0;
     for (size_t i = 0; i < ranks->all.len; i++) {
         const hl_rank_figures *rank = &ranks->all.at[order[i]];
         if (rank->island == HL_NONE || measured++ >= RANKS_SHOWN)
             continue;
-        hl_table_add_row(table, (hl_value[]){hl_count(rank->number),
-                                             shown(s, (double)rank->in_collectives),
-                                             shown(s, (double)rank->waited),
-                                             hl_real(hl_fixed_share(rank->waited, rank->active)),
-                                             shown(s, rank->caused), file_of(ranks, rank)});
+        HL_ADD_ROW(table, {NULL, hl_count(rank->number), "Rank", HL_AS_DIGITS},
+                   {NULL, shown(s, (double)rank->in_collectives), "In collectives", HL_AS_US},
+                   {NULL, shown(s, (double)rank->waited), "Of that, waiting", HL_AS_US},
+                   {NULL, hl_real(hl_fixed_share(rank->waited, rank->active)), "% of its time",
+                    HL_AS_PERCENT},
+                   {NULL, shown(s, rank->caused), "Delay to others", HL_AS_US},
+                   {NULL, file_of(ranks, rank), "File"});
     }
     if (measured > RANKS_SHOWN)
-        hl_document_say(s->document, HL_PART_PARAGRAPH, "--json lists the %zu other ranks too.",
-                        measured - RANKS_SHOWN);
+        hl_say(s->document, "--json lists the %zu other ranks too.", measured - RANKS_SHOWN);
 }
 
 static void add_excess(const section *s)
 {
-    static const hl_column all_columns[] = {
-        {"name"}, {"within"}, {"excess_us"}, {"self_us"}, {"others_self_us"}};
-    static const hl_column shown_columns[] = {{NULL, "Extra", HL_AS_US},
-                                              {NULL, "This rank", HL_AS_US},
-                                              {NULL, "Other ranks", HL_AS_US},
-                                              {NULL, "Span"},
-                                              {NULL, "Within"}};
     const hl_ranks *ranks = s->ranks;
     hl_document *document = s->document;
-    hl_document_say(document, HL_PART_HEADING, "Where rank %" PRIu32 " loses time%s",
-                    ranks->all.at[ranks->straggler].number,
-                    ranks->by_step ? ", in the mean step" : "");
+    hl_say_heading(document, "Where rank %" PRIu32 " loses time%s",
+                   ranks->all.at[ranks->straggler].number,
+                   ranks->by_step ? ", in the mean step" : "");
     if (ranks->excess.len == 0)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "No span takes it notably longer than the others. The time may go between "
-                        "spans, or to many small ones; compare it with `hotlap diff`.");
-    hl_table *all =
-        hl_document_table(document, "straggler_spans", all_columns, HL_COUNT(all_columns));
-    hl_table *table = hl_document_table(document, NULL, shown_columns, HL_COUNT(shown_columns));
+        hl_say(document, "No span takes it notably longer than the others. The time may go between "
+                         "spans, or to many small ones; compare it with `hotlap diff`.");
+    hl_table *all = hl_add_table(document, "straggler_spans");
+    hl_table *table = hl_add_table(document, NULL);
     hl_str in_step =
         hl_str_printf(&document->arena, "%s (in no other span)", ranks->trace->dialect->step_name);
     for (size_t i = 0; i < ranks->excess.len; i++) {
         const hl_rank_excess *row = &ranks->excess.at[i];
         hl_value name = hl_text(name_to_show(s, row->name.len ? row->name : in_step));
         hl_value within = hl_text_or_null(name_to_show(s, row->within));
-        hl_table_add_row(all, (hl_value[]){name, within, us_of(row->own - row->typical),
-                                           us_of(row->own), us_of(row->typical)});
+        HL_ADD_ROW(all, {"name", name}, {"within", within},
+                   {"excess_us", us_of(row->own - row->typical)}, {"self_us", us_of(row->own)},
+                   {"others_self_us", us_of(row->typical)});
         if (i < SPANS_SHOWN)
-            hl_table_add_row(table,
-                             (hl_value[]){shown(s, row->own - row->typical), shown(s, row->own),
-                                          shown(s, row->typical), name, within});
+            HL_ADD_ROW(table, {NULL, shown(s, row->own - row->typical), "Extra", HL_AS_US},
+                       {NULL, shown(s, row->own), "This rank", HL_AS_US},
+                       {NULL, shown(s, row->typical), "Other ranks", HL_AS_US},
+                       {NULL, name, "Span"}, {NULL, within, "Within"});
     }
 }
 
@@ -323,9 +299,9 @@ bool hl_summarise_ranks(hl_document *document, const hl_trace *trace, const hl_s
     if (several)
         add_section(document, &ranks, scope->view);
     else if (ranks.all.len && ranks.world_size > 1)
-        hl_document_say(document, HL_PART_PARAGRAPH,
-                        "This is rank %" PRIu32 " of %" PRIu64
-                        "; give the other ranks' traces with it to find a straggler.",
-                        ranks.all.at->number, ranks.world_size);
+        hl_say(document,
+               "This is rank %" PRIu32 " of %" PRIu64
+               "; give the other ranks' traces with it to find a straggler.",
+               ranks.all.at->number, ranks.world_size);
     return several;
 }

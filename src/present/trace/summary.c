@@ -29,28 +29,21 @@ static hl_str track_title(hl_arena *arena, const hl_trace *trace, uint32_t index
 static void add_tracks(hl_document *document, const hl_trace *trace, const hl_activity *activity,
                        const hl_recorded_time *recorded, size_t shown)
 {
-    static const hl_column columns[] = {
-        {"name"},
-        {"busy_us", "Busy", HL_AS_US},
-        {"busy_share", "%", HL_AS_PERCENT},
-        {"spans", "Spans", HL_AS_NUMBER},
-        {NULL, "Track"},
-    };
     if (activity->tracks.len > shown)
-        hl_document_say(document, HL_PART_HEADING, "Tracks (the busiest %zu of %zu)", shown,
-                        activity->tracks.len);
+        hl_say_heading(document, "Tracks (the busiest %zu of %zu)", shown, activity->tracks.len);
     else if (activity->tracks.len)
-        hl_document_say(document, HL_PART_HEADING, "Tracks");
-    hl_table *table = hl_document_table(document, "busiest_tracks", columns, HL_COUNT(columns));
+        hl_say_heading(document, "Tracks");
+    hl_table *table = hl_add_table(document, "busiest_tracks");
     for (size_t i = 0; i < activity->tracks.len && hl_table_rows(table) < shown; i++) {
         const hl_track_load *load = &activity->tracks.at[i];
         if (!load->has_calls)
             continue;
         hl_value name = hl_text(track_title(&document->arena, trace, load->track));
         int64_t duration = recorded->by_input[hl_track_process(trace, load->track)->input];
-        hl_table_add_row(table, (hl_value[]){name, hl_us_of_ns(load->busy),
-                                             hl_real(hl_fixed_share(load->busy, duration)),
-                                             hl_count(load->spans), name});
+        HL_ADD_ROW(
+            table, {"name", name}, {"busy_us", hl_us_of_ns(load->busy), "Busy", HL_AS_US},
+            {"busy_share", hl_real(hl_fixed_share(load->busy, duration)), "%", HL_AS_PERCENT},
+            {"spans", hl_count(load->spans), "Spans", HL_AS_NUMBER}, {NULL, name, "Track"});
     }
 }
 
@@ -64,27 +57,19 @@ static hl_value name_of(hl_span_groups *names, uint32_t track, const hl_span *sp
 static void add_gaps(hl_document *document, const hl_trace *trace, const hl_activity *activity,
                      const hl_view_options *view, size_t shown)
 {
-    static const hl_column columns[] = {
-        {"duration_us", "Track idle", HL_AS_US},
-        {"start_us", "Start", HL_AS_US},
-        {"track", "Track"},
-        {"after", "Previous span"},
-        {"before", "Next span"},
-    };
     if (activity->gap_count)
-        hl_document_say(document, HL_PART_HEADING, "Longest gaps");
-    hl_table *table = hl_document_table(document, "gaps", columns, HL_COUNT(columns));
+        hl_say_heading(document, "Longest gaps");
+    hl_table *table = hl_add_table(document, "gaps");
     HL_AUTO(hl_span_groups) names = hl_span_groups_by_name(trace, view, true);
     for (size_t i = 0; i < HL_MIN(activity->gap_count, shown); i++) {
         const hl_gap *gap = &activity->gaps[i];
-        const hl_value cells[] = {
-            hl_us_of_ns(gap->duration),
-            hl_us_of_ns(gap->start - trace->origin),
-            hl_text(track_title(&document->arena, trace, gap->track)),
-            name_of(&names, gap->track, &gap->before, gap->before_is_left_out),
-            name_of(&names, gap->track, &gap->after, gap->after_is_left_out),
-        };
-        hl_table_add_row(table, cells);
+        HL_ADD_ROW(table, {"duration_us", hl_us_of_ns(gap->duration), "Track idle", HL_AS_US},
+                   {"start_us", hl_us_of_ns(gap->start - trace->origin), "Start", HL_AS_US},
+                   {"track", hl_text(track_title(&document->arena, trace, gap->track)), "Track"},
+                   {"after", name_of(&names, gap->track, &gap->before, gap->before_is_left_out),
+                    "Previous span"},
+                   {"before", name_of(&names, gap->track, &gap->after, gap->after_is_left_out),
+                    "Next span"});
     }
 }
 
@@ -107,12 +92,11 @@ static void add_headline(hl_document *document, const hl_subject *subject,
     hl_document_field(document, "synthetic_clock", hl_bool(capture->trace->synthetic_clock));
     hl_document_field(document, "lost_events", hl_count(capture->lost_events));
     hl_document_field(document, "damaged", hl_count(capture->damaged));
-    hl_document_say(document, HL_PART_PARAGRAPH, "%s (%s): %s span%s on %zu track%s, over %s%s",
-                    subject->title.ptr, capture->format,
-                    hl_document_count(document, ranking->spans), hl_plural(ranking->spans),
-                    activity->tracks.len, hl_plural(activity->tracks.len),
-                    hl_document_duration(document, are_apart ? recorded : duration),
-                    are_apart ? ", without the time between the files" : remark);
+    hl_say(document, "%s (%s): %s span%s on %zu track%s, over %s%s", subject->title.ptr,
+           capture->format, hl_document_count(document, ranking->spans), hl_plural(ranking->spans),
+           activity->tracks.len, hl_plural(activity->tracks.len),
+           hl_document_duration(document, are_apart ? recorded : duration),
+           are_apart ? ", without the time between the files" : remark);
 }
 
 /* Each track of such a trace runs one job at a time, and is only there if all others were busy. */
@@ -123,9 +107,8 @@ static void add_parallelism(hl_document *document, const hl_activity *activity, 
         busy += activity->tracks.at[i].busy;
     double mean = hl_fixed_share(busy, duration);
     hl_document_field(document, "parallelism", hl_real(mean));
-    hl_document_say(document, HL_PART_PARAGRAPH,
-                    "Parallelism: on average %.2f jobs ran at once, in %zu slot%s.", mean,
-                    activity->tracks.len, hl_plural(activity->tracks.len));
+    hl_say(document, "Parallelism: on average %.2f jobs ran at once, in %zu slot%s.", mean,
+           activity->tracks.len, hl_plural(activity->tracks.len));
 }
 
 static void add_advice(hl_document *document, const hl_subject *subject,
@@ -135,23 +118,21 @@ static void add_advice(hl_document *document, const hl_subject *subject,
     const hl_capture *capture = subject->capture;
     hl_add_doubts(document, capture, NULL);
     const char *files = subject->files.ptr;
-    hl_document_say(document, HL_PART_HEADING, "Next");
+    hl_say_heading(document, "Next");
     if (overview->has_iterations)
-        hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s%s", files,
-                        capture->runs ? "  # --ab compares its phases" : "");
+        hl_say_command(document, "hotlap frames %s%s", files,
+                       capture->runs ? "  # --ab compares its phases" : "");
     else if (capture->runs)
-        hl_document_say(document, HL_PART_COMMAND, "hotlap frames %s --ab", files);
+        hl_say_command(document, "hotlap frames %s --ab", files);
     if (hl_has_known_links(capture->trace))
-        hl_document_say(document, HL_PART_COMMAND, "hotlap why %s", files);
-    hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html", files);
-    hl_document_say(document, HL_PART_COMMAND, "hotlap flame %s -o flame.svg", files);
+        hl_say_command(document, "hotlap why %s", files);
+    hl_say_command(document, "hotlap report %s -o report.html", files);
+    hl_say_command(document, "hotlap flame %s -o flame.svg", files);
     if (activity->async_spans && !scope->with_async)
-        hl_document_say(document, HL_PART_COMMAND,
-                        "hotlap top %s --async  # with its %" PRIu64 " async spans", files,
-                        activity->async_spans);
-    hl_document_say(document, HL_PART_COMMAND,
-                    "hotlap convert %s --min-duration 100us -o small.json.gz  # for Perfetto",
-                    files);
+        hl_say_command(document, "hotlap top %s --async  # with its %" PRIu64 " async spans", files,
+                       activity->async_spans);
+    hl_say_command(
+        document, "hotlap convert %s --min-duration 100us -o small.json.gz  # for Perfetto", files);
 }
 
 /* Adds the sections of the trace's own field, if it has one. Says whether it did. */
@@ -185,7 +166,7 @@ bool hl_summarise_trace(hl_document *document, const hl_subject *subject,
         size_t first_general_part = document->parts.len;
         ranking.rows.len = HL_MIN(ranking.rows.len, limits.spans);
         if (ranking.rows.len)
-            hl_document_say(document, HL_PART_HEADING, "Top spans");
+            hl_say_heading(document, "Top spans");
         document->main_table = NULL;
         hl_add_span_ranking(document, "top_spans", &ranking, true);
         add_tracks(document, trace, &activity, &recorded, limits.tracks);

@@ -62,13 +62,13 @@ static void add_headline(hl_document *document, const hl_subject *subject, const
     hl_document_field(document, "step", hl_text_or_null(graph->step_name));
     hl_document_field(document, "steps", hl_count(has_steps ? graph->steps.len : 0));
     if (has_steps)
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s: the mean of %zu '%s' step%s takes %s.",
-                        subject->title.ptr, graph->steps.len, graph->step_name.ptr,
-                        hl_plural(graph->steps.len), duration_of(document, length));
+        hl_say(document, "%s: the mean of %zu '%s' step%s takes %s.", subject->title.ptr,
+               graph->steps.len, graph->step_name.ptr, hl_plural(graph->steps.len),
+               duration_of(document, length));
     else
-        hl_document_say(document, HL_PART_PARAGRAPH, "%s: %s takes %s.", subject->title.ptr,
-                        graph->steps.len == 1 ? "the whole trace" : "the mean file",
-                        duration_of(document, length));
+        hl_say(document, "%s: %s takes %s.", subject->title.ptr,
+               graph->steps.len == 1 ? "the whole trace" : "the mean file",
+               duration_of(document, length));
 }
 
 static bool add_what_if(hl_document *document, const hl_graph *graph, const hl_why_options *options,
@@ -78,48 +78,44 @@ static bool add_what_if(hl_document *document, const hl_graph *graph, const hl_w
     if (!hl_predict(graph, options->changes, options->change_count, &predicted, err))
         return false;
     double change = predicted / length - 1;
-    const hl_field fields[] = {{"length_us", us_of(predicted)}, {"change", hl_real(change)}};
-    hl_document_field(document, "what_if", hl_object(document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(document, "what_if", {"length_us", us_of(predicted)},
+                  {"change", hl_real(change)});
     HL_AUTO(hl_buf) list = {0};
     for (size_t i = 0; i < options->change_count; i++)
         hl_buf_printf(&list, "%s'%s' × %g", i ? " and " : "",
                       hl_regex_pattern(options->changes[i].pattern), options->changes[i].factor);
     if (fabs(change) >= 0.0005)
-        hl_document_say(document, HL_PART_PARAGRAPH, "With %s it would take %s, %s %s.",
-                        hl_buf_cstr(&list), duration_of(document, predicted),
-                        hl_document_percent(document, fabs(change)), change < 0 ? "less" : "more");
+        hl_say(document, "With %s it would take %s, %s %s.", hl_buf_cstr(&list),
+               duration_of(document, predicted), hl_document_percent(document, fabs(change)),
+               change < 0 ? "less" : "more");
     else
-        hl_document_say(document, HL_PART_PARAGRAPH, "With %s it would take just as long.",
-                        hl_buf_cstr(&list));
+        hl_say(document, "With %s it would take just as long.", hl_buf_cstr(&list));
     return true;
 }
 
 static void add_kinds(hl_document *document, const hl_critical_path *path)
 {
-    static const hl_column columns[] = {
-        {"kind"}, {"us", "Time", HL_AS_US}, {"share", "%", HL_AS_PERCENT}, {NULL, "Kind"}};
-    hl_document_say(document, HL_PART_HEADING, "Critical path by kind");
-    hl_table *table = hl_document_table(document, "kinds", columns, HL_COUNT(columns));
+    hl_say_heading(document, "Critical path by kind");
+    hl_table *table = hl_add_table(document, "kinds");
     for (size_t i = 0; i < HL_WORK_KINDS; i++)
         if (path->by_kind[i] > 0)
-            hl_table_add_row(table, (hl_value[]){hl_text_of(kinds[i].key), us_of(path->by_kind[i]),
-                                                 hl_real(path->by_kind[i] / path->length),
-                                                 hl_text_of(kinds[i].words)});
+            HL_ADD_ROW(table, {"kind", hl_text_of(kinds[i].key)},
+                       {"us", us_of(path->by_kind[i]), "Time", HL_AS_US},
+                       {"share", hl_real(path->by_kind[i] / path->length), "%", HL_AS_PERCENT},
+                       {NULL, hl_text_of(kinds[i].words), "Kind"});
 }
 
 static void add_rows(hl_document *document, const hl_graph *graph, const hl_critical_path *path,
                      size_t shown)
 {
     static const hl_column for_programs[] = {{"name"}, {"us"}, {"share"}, {"kind"}};
-    static const hl_column for_people[] = {
-        {NULL, "Time", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "Kind"}, {NULL, "Name"}};
     if (path->rows.len > shown)
-        hl_document_say(document, HL_PART_HEADING, "Critical path by span (the longest %zu of %zu)",
-                        shown, path->rows.len);
+        hl_say_heading(document, "Critical path by span (the longest %zu of %zu)", shown,
+                       path->rows.len);
     else
-        hl_document_say(document, HL_PART_HEADING, "Critical path by span");
+        hl_say_heading(document, "Critical path by span");
     hl_table *all = hl_document_table(document, "rows", for_programs, HL_COUNT(for_programs));
-    hl_table *first = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
+    hl_table *first = hl_add_table(document, NULL);
     document->main_table = all;
     for (size_t i = 0; i < path->rows.len; i++) {
         const hl_path_row *row = &path->rows.at[i];
@@ -128,8 +124,9 @@ static void add_rows(hl_document *document, const hl_graph *graph, const hl_crit
         hl_table_add_row(
             all, (hl_value[]){name, us_of(row->time), share, hl_text_of(kinds[row->kind].key)});
         if (i < shown)
-            hl_table_add_row(first, (hl_value[]){us_of(row->time), share,
-                                                 hl_text_of(kinds[row->kind].words), name});
+            HL_ADD_ROW(first, {NULL, us_of(row->time), "Time", HL_AS_US},
+                       {NULL, share, "%", HL_AS_PERCENT},
+                       {NULL, hl_text_of(kinds[row->kind].words), "Kind"}, {NULL, name, "Name"});
     }
 }
 
@@ -146,29 +143,26 @@ static hl_str name_of(hl_document *document, const hl_graph *graph, const hl_adv
 static void add_advice(hl_document *document, const hl_graph *graph, const hl_critical_path *path)
 {
     enum { SHOWN = 6 };
-    static const hl_column for_programs[] = {{"name"}, {"gain_us"}, {"pattern"}, {"cure"}};
-    static const hl_column for_people[] = {
-        {NULL, "Gain", HL_AS_US}, {NULL, "%", HL_AS_PERCENT}, {NULL, "If this were removed"}};
     HL_AUTOFREE hl_advice_list list = hl_advise(graph, path);
     if (list.len)
-        hl_document_say(document, HL_PART_HEADING, "What each fix would gain, at most");
-    hl_table *all = hl_document_table(document, "advice", for_programs, HL_COUNT(for_programs));
-    hl_table *first = hl_document_table(document, NULL, for_people, HL_COUNT(for_people));
+        hl_say_heading(document, "What each fix would gain, at most");
+    hl_table *all = hl_add_table(document, "advice");
+    hl_table *first = hl_add_table(document, NULL);
     bool is_told[HL_TROUBLES] = {true};
     for (size_t i = 0; i < list.len; i++) {
         const hl_advice *advice = &list.at[i];
         hl_str name = name_of(document, graph, advice);
         const char *cure = troubles[advice->trouble].cure;
-        hl_table_add_row(all,
-                         (hl_value[]){hl_text(name), us_of(advice->gain),
-                                      hl_text_of(troubles[advice->trouble].key), hl_text_of(cure)});
+        HL_ADD_ROW(all, {"name", hl_text(name)}, {"gain_us", us_of(advice->gain)},
+                   {"pattern", hl_text_of(troubles[advice->trouble].key)},
+                   {"cure", hl_text_of(cure)});
         if (i >= SHOWN)
             continue;
-        hl_table_add_row(first, (hl_value[]){us_of(advice->gain),
-                                             hl_real(advice->gain / path->length), hl_text(name)});
+        HL_ADD_ROW(first, {NULL, us_of(advice->gain), "Gain", HL_AS_US},
+                   {NULL, hl_real(advice->gain / path->length), "%", HL_AS_PERCENT},
+                   {NULL, hl_text(name), "If this were removed"});
         if (!is_told[advice->trouble])
-            hl_document_say(document, HL_PART_ITEM, "For %s: %s", troubles[advice->trouble].title,
-                            cure);
+            hl_say_item(document, "For %s: %s", troubles[advice->trouble].title, cure);
         is_told[advice->trouble] = true;
     }
 }
@@ -202,13 +196,9 @@ static void add_links(hl_document *document, const hl_subject *subject, const hl
                       const hl_critical_path *path)
 {
     const hl_link_counts *links = &graph->links;
-    const hl_field fields[] = {
-        {"launches", hl_count(links->launches)},
-        {"flows", hl_count(links->flows)},
-        {"collectives", hl_count(links->collectives)},
-        {"inferred", hl_count(links->inferred)},
-    };
-    hl_document_field(document, "links", hl_object(document, fields, HL_COUNT(fields)));
+    HL_ADD_OBJECT(document, "links", {"launches", hl_count(links->launches)},
+                  {"flows", hl_count(links->flows)}, {"collectives", hl_count(links->collectives)},
+                  {"inferred", hl_count(links->inferred)});
     HL_AUTO(hl_doubts) found = {0};
     doubt(&found, links->unlaunched, "GPU spans whose launch is not in the trace",
           "Record the CPU's calls along with the GPU's work, and keep the flows or the argument "

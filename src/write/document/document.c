@@ -39,24 +39,42 @@ const char *hl_document_figure(hl_document *document, hl_value value, hl_style s
     return hl_str_from_buf(&document->arena, &text).ptr;
 }
 
-hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count)
+hl_table *hl_table_new(hl_document *document)
 {
     hl_table *table = HL_ARENA_NEW(&document->arena, hl_table, 1);
-    *table = (hl_table){&document->arena, document->newest_table,
-                        HL_ARENA_NEW(&document->arena, hl_column, count), count};
-    if (columns)
-        memcpy(table->columns, columns, count * sizeof *columns);
+    *table = (hl_table){&document->arena, document->newest_table};
     return document->newest_table = table;
+}
+
+hl_table *hl_add_table(hl_document *document, const char *key)
+{
+    hl_table *table = hl_table_new(document);
+    HL_PUSH(document->parts, (hl_part){HL_PART_TABLE, key, .table = table});
+    if (key && !document->main_table)
+        document->main_table = table;
+    return table;
 }
 
 hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
                             size_t count)
 {
-    hl_table *table = hl_table_new(document, columns, count);
-    HL_PUSH(document->parts, (hl_part){HL_PART_TABLE, key, .table = table});
-    if (key && !document->main_table)
-        document->main_table = table;
+    hl_table *table = hl_add_table(document, key);
+    table->columns = HL_ARENA_NEW(table->arena, hl_column, count);
+    table->column_count = count;
+    memcpy(table->columns, columns, count * sizeof *columns);
     return table;
+}
+
+void hl_table_add_fields(hl_table *table, const hl_field *fields, size_t count)
+{
+    if (!table->columns) {
+        table->columns = HL_ARENA_NEW(table->arena, hl_column, count);
+        table->column_count = count;
+        for (size_t i = 0; i < count; i++)
+            table->columns[i] = (hl_column){fields[i].key, fields[i].heading, fields[i].style};
+    }
+    for (size_t i = 0; i < count; i++)
+        HL_PUSH(table->cells, own(table->arena, fields[i].value));
 }
 
 void hl_table_add_row(hl_table *table, const hl_value *values)
@@ -143,11 +161,8 @@ void hl_format_for_people(hl_buf *out, hl_value value, hl_style style)
 
 hl_value hl_object(hl_document *document, const hl_field *fields, size_t count)
 {
-    hl_table *table = hl_table_new(document, NULL, count);
-    for (size_t i = 0; i < count; i++) {
-        table->columns[i].key = fields[i].key;
-        HL_PUSH(table->cells, own(table->arena, fields[i].value));
-    }
+    hl_table *table = hl_table_new(document);
+    hl_table_add_fields(table, fields, count);
     return hl_nested(HL_VALUE_RECORD, table);
 }
 

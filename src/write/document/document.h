@@ -151,6 +151,11 @@ void hl_document_field(hl_document *document, const char *key, hl_value value);
 /* Adds prose: a heading, a paragraph, an item of a list, or a command line. */
 void hl_document_say(hl_document *document, hl_part_kind kind, const char *format, ...)
     HL_PRINTF(3);
+#define hl_say(document, ...) hl_document_say(document, HL_PART_PARAGRAPH, __VA_ARGS__)
+#define hl_say_heading(document, ...) hl_document_say(document, HL_PART_HEADING, __VA_ARGS__)
+#define hl_say_item(document, ...) hl_document_say(document, HL_PART_ITEM, __VA_ARGS__)
+#define hl_say_command(document, ...) hl_document_say(document, HL_PART_COMMAND, __VA_ARGS__)
+
 /* A value as people see it, for use in prose. It lives as long as the document. */
 const char *hl_document_figure(hl_document *document, hl_value value, hl_style style);
 
@@ -169,18 +174,37 @@ static inline const char *hl_document_duration(hl_document *document, hl_fixed n
     return hl_document_figure(document, hl_us_of_ns(ns), HL_AS_US);
 }
 
-hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
-                            size_t count);
-/* A table that is no part, for nesting in a field or a cell. Null `columns` are all zero. */
-hl_table *hl_table_new(hl_document *document, const hl_column *columns, size_t count);
-
+/* A value, with the column that it stands in. */
 typedef struct {
     const char *key;
     hl_value value;
+    const char *heading;
+    hl_style style;
 } hl_field;
+
+/* The arguments `fields` and `count`, from a list of initialisers. */
+#define HL_FIELDS(...) (const hl_field[]){__VA_ARGS__}, HL_COUNT(((const hl_field[]){__VA_ARGS__}))
+
+/* A table that takes its columns from its first row:
+ *
+ *     HL_ADD_ROW(table, {"name", hl_text(name)}, {"us", hl_real(us), "Time", HL_AS_US}); */
+hl_table *hl_add_table(hl_document *document, const char *key);
+void hl_table_add_fields(hl_table *table, const hl_field *fields, size_t count);
+#define HL_ADD_ROW(table, ...) hl_table_add_fields(table, HL_FIELDS(__VA_ARGS__))
+
+/* The same, but no part: for nesting in a field or a cell. */
+hl_table *hl_table_new(hl_document *document);
+
+/* A table that states its columns. The main table must, unless it always has a row, since CSV has
+ * a header even without rows. */
+hl_table *hl_document_table(hl_document *document, const char *key, const hl_column *columns,
+                            size_t count);
 
 /* An object for programs, to nest in a field or a cell. */
 hl_value hl_object(hl_document *document, const hl_field *fields, size_t count);
+
+#define HL_ADD_OBJECT(document, key, ...) \
+    hl_document_field(document, key, hl_object(document, HL_FIELDS(__VA_ARGS__)))
 
 /* [low, high], for programs. */
 hl_value hl_interval(hl_document *document, double low, double high);
