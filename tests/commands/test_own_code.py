@@ -198,3 +198,10 @@ def test_code_that_python_generates_is_charged_to_its_caller():
 
     assert own(stdin=stacks("/srv/app.py")) == {"work": 10}
     assert own(stdin=stacks("/srv/site-packages/tool.py"))["work"] == 9
+
+
+def test_the_built_in_modules_of_node_12_and_14_are_not_the_users():
+    calls = "main (/srv/app.js)", "statSync (fs.js)"
+    old_node = perf(9, "load (internal/modules/cjs/loader.js)", *calls)
+    assert own(stdin=old_node + perf(1, "stat (/srv/fs.js)")) == {"main": 9, "stat": 1}
+    assert own(stdin=perf(9, *calls))["statSync"] == 9

@@ -203,10 +203,24 @@ static void demote_bundled_libraries(const hl_profile *profile, uint8_t *owners)
     }
 }
 
+static bool has_old_node(const hl_profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.len; i++) {
+        const hl_frame *frame = &profile->frames.at[i];
+        uint32_t place = frame->file ? frame->file : frame->module;
+        hl_str path = place ? hl_profile_text(profile, place)
+                            : hl_script_in_name(hl_profile_text(profile, frame->name));
+        if (hl_str_starts(path, HL_S("internal/")) && hl_str_ends(path, HL_S(".js")))
+            return true;
+    }
+    return false;
+}
+
 static void choose_by_rules(judge *work, const frame_context *contexts, bool *is_own)
 {
     const hl_profile *profile = work->profile;
     hl_own_rules_init(&work->rules, work->namer.in_go);
+    work->rules.in_old_node = has_old_node(profile);
     work->path_owners = hl_alloc_ids(hl_strings_count(&profile->strings));
     HL_AUTOFREE uint8_t *owners = HL_NEW(uint8_t, profile->frames.len);
     for (size_t i = 0; i < profile->frames.len; i++)

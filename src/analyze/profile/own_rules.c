@@ -9,6 +9,7 @@ typedef enum {
     JVM_PACKAGE,
     GO_PACKAGE,
     PYTHON_MODULE,
+    NODE_MODULE,
     BINARY
 } word_kind;
 
@@ -66,13 +67,21 @@ static const struct {
      "numpy scipy pandas sklearn torch tensorflow jax matplotlib PIL django flask werkzeug "
      "fastapi starlette pydantic uvicorn gunicorn celery sqlalchemy requests urllib3 aiohttp "
      "botocore jinja2 yaml click _pytest pluggy"},
+    {NODE_MODULE, HL_OF_SYSTEM,
+     "assert async_hooks buffer child_process cluster console constants crypto dgram "
+     "diagnostics_channel dns domain events fs fs/promises http http2 https inspector module net "
+     "os "
+     "path perf_hooks process punycode querystring readline repl stream string_decoder sys timers "
+     "tls trace_events tty url util v8 vm wasi worker_threads zlib _http_agent _http_client "
+     "_http_common _http_incoming _http_outgoing _http_server _stream_duplex _stream_passthrough "
+     "_stream_readable _stream_transform _stream_wrap _stream_writable _tls_common _tls_wrap"},
     {BINARY, HL_OF_SYSTEM,
      "ld libc libm libdl librt libpthread libgcc_s libstdc++ libc++ libc++abi libstd libgomp "
      "libomp libpython libruby libperl libnode libjvm libjava libjli libnio libnet libzip "
      "libjimage libverify libasync libasyncProfiler libcoreclr libart libsystem_c "
      "libsystem_kernel libsystem_malloc libsystem_platform libsystem_pthread libdyld dyld "
      "libobjc ntdll kernel32 KernelBase ucrtbase vmlinux kernel linux python pypy Python node "
-     "nodejs deno bun java ruby perl php lua luajit dotnet sh bash dash zsh env"},
+     "nodejs deno bun java ruby perl php lua luajit dotnet sh bash dash zsh busybox env"},
     /* What runtimes bring along, wherever they are installed. */
     {BINARY, HL_OF_SYSTEM,
      "libcrypto libssl libuv libz libicuuc libicui18n libnghttp libcares libawt libjsig "
@@ -194,6 +203,9 @@ hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
     if (hl_str_contains_any(path, PACKAGE_FOLDERS) || hl_str_starts_in(path, PROGRAM_ROOTS) ||
         (is_library && (base.len == path.len || hl_str_contains_any(path, "conda /envs/ /jdk"))))
         return HL_OF_PACKAGE;
+    if (rules->in_old_node && hl_str_ends(path, HL_S(".js")))
+        return look_up(rules, NODE_MODULE, hl_str_slice(path, 0, path.len - strlen(".js")),
+                       HL_OF_USER);
     /* py-spy gives a path from the folder that Python found the module in. */
     if (hl_str_ends(path, HL_S(".py")))
         return look_up(rules, PYTHON_MODULE, before_any(path, "/\\."), HL_OF_USER);

@@ -18,6 +18,7 @@ typedef enum {
 typedef struct {
     hl_map words; /* The owner of each known word, by the word and its kind. */
     bool in_go;
+    bool in_old_node; /* Before Node 16, its own modules have paths such as "fs.js". */
 } hl_own_rules;
 
 void hl_own_rules_init(hl_own_rules *rules, bool in_go);

@@ -14,7 +14,7 @@ typedef struct {
 /* As "json/encoder.py", for a file of the standard library or of a package; otherwise empty. */
 static hl_str path_in_library(hl_str file)
 {
-    if (hl_str_starts(file, HL_S("<frozen ")) || hl_str_starts(file, HL_S("node:")))
+    if (hl_str_starts(file, HL_S("<frozen ")) || hl_str_starts_in(file, "node: internal/"))
         return file;
     hl_str path = {0};
     for (hl_str rest = file; (rest = hl_str_after(rest, HL_S("/node_modules/"))).len;)
