@@ -73,6 +73,8 @@ typedef struct {
     uint64_t weight;
     hl_agent_registers registers;
     hl_agent_patience patience;
+    uint64_t
+        callee; /* Optional: a function to put on top of the stack, as if it had been called. */
     const void *data; /* Optional: the first bytes of the sample's raw data. */
     size_t data_size;
     /* Null for the calling thread. A timer's handler names it, because Go takes over the register

@@ -226,8 +226,10 @@ void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience)
         return;
     if (!__atomic_exchange_n(&state.is_current, true, __ATOMIC_RELAXED))
         state.known_count = state.last_library = 0;
-    if (has_new_libraries() || !hl_agent_knows_code(pc) ||
-        (state.has_jit && hl_agent_clock_ns(CLOCK_MONOTONIC) > state.next_look_ns))
+    bool has_new = has_new_libraries();
+    if (hl_agent_wants(HL_AGENT_TASKS) &&
+        (has_new || !hl_agent_knows_code(pc) ||
+         (state.has_jit && hl_agent_clock_ns(CLOCK_MONOTONIC) > state.next_look_ns)))
         look(patience);
     __atomic_store_n(&state.is_busy, false, __ATOMIC_RELEASE);
 }
@@ -235,7 +237,7 @@ void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience)
 /* With musl, the list is to be had only from dlopen, whose handles are its items. */
 void hl_agent_mappings_start(void)
 {
-    uint64_t library = &_r_debug ? 0 : (uintptr_t)dlopen(NULL, RTLD_LAZY);
+    uint64_t library = (uintptr_t)(&_r_debug ? _r_debug.r_map : dlopen(NULL, RTLD_LAZY));
     for (; library; library = library_after(library))
         hl_agent_python_meet(library);
 }

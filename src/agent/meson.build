@@ -41,7 +41,14 @@ agent_heap = files(
   'heap/sampling.c',
   'heap/stamp.c',
 )
-agent_images = {'agent.so': agent_core, 'heap_agent.so': agent_core + agent_heap}
+# In the same way, only the third stands in for locks and for calls that block.
+agent_headers += files('waits/waits.h', 'waits_protocol.h')
+agent_waits = files('waits/calls.c', 'waits/watch.c')
+agent_images = {
+  'agent.so': agent_core,
+  'heap_agent.so': agent_core + agent_heap,
+  'waits_agent.so': agent_core + agent_waits,
+}
 
 agent_flags = [
   '-std=c17',

@@ -87,17 +87,18 @@ void hl_agent_handle_signal(void);
 /* Stands in for the system call rt_sigaction, if that concerns the timers' signal. */
 bool hl_agent_takes_action(long number, long action, long old, long mask_bytes);
 
-/* mappings.c. The first reports the code that was mapped since the last call, if there may be any.
- */
+/* mappings.c. The first reports the code that was mapped since the last call, if there may be any
+ * and no perf event does. In any case it looks for Python in new libraries. */
 void hl_agent_send_mappings(uint64_t pc, hl_agent_patience patience);
 void hl_agent_mappings_start(void);
 bool hl_agent_knows_code(uint64_t address);
 void hl_agent_mappings_after_fork(void);
 
 /* python.c. The first looks for an interpreter in the file that has this link_map, and serves one
- * thread at a time. The second is hl_python_stack for the calling thread; 0 without an interpreter.
+ * thread at a time. The last is hl_python_stack for the calling thread; 0 without an interpreter.
  */
 void hl_agent_python_meet(uint64_t library);
+bool hl_agent_has_python(void);
 size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, bool in_handler, char *out,
                              size_t room);
 

@@ -9,6 +9,7 @@
 
 #include "agent/heap_protocol.h"
 #include "agent/jit_protocol.h"
+#include "agent/waits_protocol.h"
 
 /* The name of the anonymous file, which a process's mappings show as "/memfd:NAME (deleted)". */
 #define HL_AGENT_NAME "hotlap-agent"
@@ -27,8 +28,11 @@ enum {
     HL_AGENT_TIMERS = 1 << 0, /* Sample every thread by its CPU time. */
     /* Report mappings, threads and their names, since no perf event does. */
     HL_AGENT_TASKS = 1 << 1,
-    HL_AGENT_JIT_LOGS = 1 << 4, /* Have Node and the JVM log their code; see jit_protocol.h. */
-    HL_AGENT_HEAP = 1 << 5,     /* Sample allocations. Only the image heap_agent.so can. */
+    /* Sample calls that block or wake a thread. Only the image waits_agent.so can. */
+    HL_AGENT_WAITS = 1 << 2,
+    HL_AGENT_PYTHON_TIMERS = 1 << 3, /* As HL_AGENT_TIMERS, but only in a Python interpreter. */
+    HL_AGENT_JIT_LOGS = 1 << 4,      /* Have Node and the JVM log their code; see jit_protocol.h. */
+    HL_AGENT_HEAP = 1 << 5,          /* Sample allocations. Only the image heap_agent.so can. */
 };
 
 typedef struct {
@@ -42,6 +46,8 @@ typedef struct {
 typedef enum {
     HL_AGENT_CPU_TIME,
     HL_AGENT_HEAP_SAMPLE,
+    HL_AGENT_CALL,
+    HL_AGENT_PYTHON_TIME, /* Of a timer that runs beside perf events. */
 } hl_agent_event;
 
 #define HL_AGENT_EVENT_ID ((uint64_t)1 << 62)

@@ -121,6 +121,11 @@ void hl_agent_python_meet(uint64_t library)
         __atomic_store_n(&has_python, true, __ATOMIC_RELEASE);
 }
 
+bool hl_agent_has_python(void)
+{
+    return __atomic_load_n(&has_python, __ATOMIC_ACQUIRE);
+}
+
 /* Places that were described before, since finding a line scans the function's whole table. */
 typedef struct {
     char key[HL_PYTHON_KEY_SIZE];
@@ -182,7 +187,7 @@ static size_t stack_in_allocator(hl_python_thread *thread, uint32_t tid, char *o
 size_t hl_agent_python_stack(hl_python_thread *thread, uint32_t tid, bool in_handler, char *out,
                              size_t room)
 {
-    if (!__atomic_load_n(&has_python, __ATOMIC_ACQUIRE))
+    if (!hl_agent_has_python())
         return 0;
     if (!in_handler)
         return stack_in_allocator(thread, tid, out, room);

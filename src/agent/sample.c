@@ -80,16 +80,19 @@ static size_t read_stack(live_stack stack, void *to, uint64_t address, size_t si
     return size;
 }
 
-static void put_chain(hl_agent_record *record, const hl_agent_registers *registers,
-                      live_stack stack)
+/* As with the kernel's frames, what comes before the mark goes on top of the unwound stack. */
+static void put_chain(hl_agent_record *record, const hl_agent_sample *sample, live_stack stack)
 {
-    uint64_t *count = put_word(record, 0);
+    const hl_agent_registers *registers = &sample->registers;
+    uint64_t *count = put_word(record, sample->callee != 0);
+    if (sample->callee)
+        put_word(record, sample->callee);
     if (stack.size && stack.size <= hl_agent->settings.stack_bytes / 2)
         return;
     put_word(record, PERF_CONTEXT_USER);
     put_word(record, registers->values[HL_AGENT_PC]);
     uint64_t frame[2] = {registers->values[HL_AGENT_FP]}; /* The next one, and a return address. */
-    for (*count = 2; *count <= HL_AGENT_LONGEST_CHAIN; ++*count) {
+    for (*count += 2; *count <= HL_AGENT_LONGEST_CHAIN; ++*count) {
         uint64_t address = frame[0];
         if (read_stack(stack, frame, address, sizeof frame) != sizeof frame ||
             frame[0] == address || frame[1] >= (uint64_t)PERF_CONTEXT_MAX)
@@ -131,10 +134,10 @@ bool hl_agent_send_sample(const hl_agent_sample *sample)
 {
     hl_agent_thread *thread = sample->thread ? sample->thread : &hl_agent_self;
     const uint64_t *values = sample->registers.values;
-    if (!sample->stamp && hl_agent_wants(HL_AGENT_TASKS)) {
+    if (!sample->stamp)
         hl_agent_send_mappings(values[HL_AGENT_PC], sample->patience);
+    if (!sample->stamp && hl_agent_wants(HL_AGENT_TASKS))
         hl_agent_send_name(thread, 0, sample->patience);
-    }
     live_stack stack = {values[HL_AGENT_SP]};
     if (stack.start >= thread->stack_low && stack.start < thread->stack_high &&
         (sample->stamp || hl_agent_is_readable(stack.start)))
@@ -148,7 +151,7 @@ bool hl_agent_send_sample(const hl_agent_sample *sample)
     put_word(&record, values[HL_AGENT_PC]);
     hl_agent_put(&record, &record.trailer, offsetof(hl_agent_trailer, event_id));
     put_word(&record, sample->weight);
-    put_chain(&record, &sample->registers, stack);
+    put_chain(&record, sample, stack);
     /* The raw data may take all the room but that of the registers, and a page of the stack. */
     const size_t reserved = sizeof sample->registers + PAGE;
     record.end -= reserved;

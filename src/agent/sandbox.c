@@ -5,16 +5,16 @@
 #include <linux/seccomp.h>
 
 #include "agent/parts.h"
+#include "agent/waits/waits.h"
 
 bool hl_agent_is_sandboxed;
 
-typedef long any_call(long, long, long, long, long, long, long);
-static any_call *next_syscall, *next_prctl;
+static hl_any_call *next_syscall, *next_prctl;
 
 void hl_agent_sandbox_start(void)
 {
-    next_syscall = (any_call *)dlsym(RTLD_NEXT, "syscall");
-    next_prctl = (any_call *)dlsym(RTLD_NEXT, "prctl");
+    next_syscall = (hl_any_call *)dlsym(RTLD_NEXT, "syscall");
+    next_prctl = (hl_any_call *)dlsym(RTLD_NEXT, "prctl");
 }
 
 /* Allocators make these calls before the agent has started, when dlsym would call them back. */
@@ -47,7 +47,7 @@ static long install_filter(long number, long a, long b, long c, long d, long e)
 }
 
 /* Both are variadic in libc, which passes whole numbers in the same registers. */
-HL_INTERPOSED any_call interposed_syscall __asm__("syscall");
+HL_INTERPOSED hl_any_call interposed_syscall __asm__("syscall");
 HL_INTERPOSED long interposed_prctl(long, long, long, long, long) __asm__("prctl");
 
 long interposed_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -57,6 +57,8 @@ long interposed_syscall(long number, long a, long b, long c, long d, long e, lon
         return install_filter(number, a, b, c, d, e);
     if (number == SYS_rt_sigaction && hl_agent_takes_action(a, b, c, d))
         return 0;
+    if (number == SYS_futex && hl_waits_futex && next_syscall)
+        return hl_waits_futex(&(hl_pending_call){next_syscall, {number, a, b, c, d, e, f}});
     return (next_syscall ? next_syscall : call_directly)(number, a, b, c, d, e, f);
 }
 

@@ -14,6 +14,7 @@
 #include "agent/jit.h"
 #include "agent/loading.h"
 #include "agent/parts.h"
+#include "agent/waits/waits.h"
 
 #define OWN_FOLDER "/proc/self/"
 
@@ -300,10 +301,13 @@ __attribute__((constructor)) static void start(void)
         __register_atfork(NULL, NULL, after_fork, NULL);
     else
         HL_NEXT(pthread_atfork)(NULL, NULL, after_fork);
-    if (hl_agent_wants(HL_AGENT_TASKS))
+    if (hl_agent_wants(HL_AGENT_TASKS | HL_AGENT_WAITS | HL_AGENT_PYTHON_TIMERS))
         hl_agent_mappings_start();
+    if (hl_waits_start)
+        hl_waits_start();
     hl_agent_log_node();
-    if (hl_agent_wants(HL_AGENT_TIMERS))
+    if (hl_agent_wants(HL_AGENT_TIMERS) ||
+        (hl_agent_wants(HL_AGENT_PYTHON_TIMERS) && hl_agent_has_python()))
         hl_agent_start_timers();
     errno = programs_errno;
 }

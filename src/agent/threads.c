@@ -120,7 +120,7 @@ static launch *prepare_launch(const pthread_attr_t *attributes, launch wanted)
     hl_agent_connect();
     if (hl_agent_wants(HL_AGENT_TIMERS))
         hl_agent_start_timers();
-    if (!hl_agent_wants(has_timers ? UINT32_MAX : HL_AGENT_TASKS))
+    if (!hl_agent_wants(has_timers ? UINT32_MAX : HL_AGENT_TASKS | HL_AGENT_WAITS))
         return NULL;
     pthread_attr_t usual;
     pthread_attr_init(&usual);

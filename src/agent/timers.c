@@ -72,7 +72,9 @@ static void take_sample(void *context)
         return;
     }
     uint64_t now_ns = hl_agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    hl_agent_sample sample = {HL_AGENT_CPU_TIME, now_ns - thread->sampled_ns, .thread = thread};
+    hl_agent_event event =
+        hl_agent_wants(HL_AGENT_TIMERS) ? HL_AGENT_CPU_TIME : HL_AGENT_PYTHON_TIME;
+    hl_agent_sample sample = {event, now_ns - thread->sampled_ns, .thread = thread};
     if (!thread->was_sampled && sample.weight < interval_ns())
         sample.weight = interval_ns();
     thread->was_sampled = true;

@@ -53,6 +53,7 @@ sources += files(
   'stacks/perf/replay.c',
   'stacks/perf/rows.c',
   'stacks/perf/stacks.c',
+  'stacks/perf/wait_calls.c',
   'stacks/perf/waits.c',
   'stacks/perf/warnings.c',
   'stacks/perf_script/layout.c',

@@ -251,6 +251,21 @@ def test_timers_are_chosen_where_a_reader_cannot_take_the_processor():
     assert "CPU timers" not in in_sandbox(no_priority, "--sampler", "perf")
 
 
+def test_timers_supply_the_stacks_of_a_python_that_the_command_does_not_name():
+    """On one processor, a reader without priority would always come too late."""
+    need_sampling("--sampler", "perf")
+    held_back = [tool("taskset"), "-c", str(min(os.sched_getaffinity(0))), tool("chrt"), "-b", "0"]
+    job = f"{sys.executable} {jobs()} split 0.4; {built('work.c')} split 40"
+    command = [*held_back, HOTLAP, "record", "sh", "-c", 'eval "$JOB"']
+    done = subprocess.run(
+        command, env={**environment(), "JOB": job}, capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "CPU timers" not in done.stderr
+    stacks = fold(SAVED)
+    assert weight_through(stacks, "[Python frames not read]") < 0.1 * weight_through(stacks, ENTRY)
+    assert weight_through(stacks, ENTRY) > weight_through(stacks, "churn") > 0
+
+
 def test_frames_that_are_read_late_are_never_misnamed():
     """Under SCHED_BATCH the reader cannot take the processor, as on Linux 6.6 to 6.11. With only
     one processor it then runs mostly when the program asks for its CPU time, since the scheduler

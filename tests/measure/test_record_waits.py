@@ -20,11 +20,19 @@ def ask(*words):
     return json.loads(run(*words, "--json").stdout)
 
 
+def has_tracepoints():
+    roots = "/sys/kernel/tracing", "/sys/kernel/debug/tracing"
+    in_first_namespace = os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
+    return in_first_namespace and any(
+        os.access(f"{root}/events/sched/sched_waking/id", os.R_OK) for root in roots
+    )
+
+
 def record(home, *words):
     need_sampling("--off-cpu")
     path = home / "waits.pprof"
     done = run("record", "-q", "--off-cpu", "-o", path, built("waiters.c"), *words)
-    if any(row["kind"] == "no_wakers" for row in ask("show", path)["warnings"]):
+    if not has_tracepoints():
         pytest.skip("the tracepoint sched_waking is out of reach")
     return path, float(done.stdout)
 
@@ -93,12 +101,14 @@ def test_waits_that_began_before_the_recording_have_their_kind_and_function(tmp_
 
 
 @pytest.mark.parametrize("flags", [(), ("-O0",), ("-fno-omit-frame-pointer",)])
-def test_an_ordinary_user_gets_all_but_the_releaser(flags):
+def test_an_ordinary_user_gets_all_but_why(flags):
     words = ["--off-cpu", built("waiters.c", *flags), "kinds", ROUNDS]
     done, home = as_ordinary_user("record", *words)
-    assert done.returncode == 0 and "which thread released a lock" in done.stdout + done.stderr
+    assert done.returncode == 0
     path = home / "hotlap.pprof"
-    check_kinds(ask("show", path), 0.2 * ROUNDS * NAP_US)
+    releaser = check_kinds(ask("show", path), 0.2 * ROUNDS * NAP_US)["look_up"]["woken_by"][0]
+    assert releaser["stack"] == "main;kinds;hold_table"
+    assert releaser["line"] == line_of("hold_table", "pthread_mutex_unlock")
     if os.uname().machine == "x86_64":
         assert any(";main;kinds;hold_table;nap;" in stack for stack in fold(path))
     assert "record as root" in run("why", path, status=1).stderr
@@ -207,6 +217,7 @@ def test_python_functions_are_named(as_root, tmp_path):
     ):
         wanted["await_simple_job"] = "idle"
     assert {name: waits[name]["kind"] for name in wanted} == wanted
+    assert waits["look_up"]["woken_by"][0]["stack"].endswith("hold_table")
 
 
 NODE_SCRIPT = """function child() { require("child_process").execSync("sleep 0.2"); }
@@ -223,7 +234,7 @@ def test_the_users_waits_come_before_those_of_the_runtime_and_of_children(tmp_pa
     assert [row["own"] for row in waits] == sorted((row["own"] for row in waits), reverse=True)
     assert sum(row["us"] for row in waits if row["own"] and row["name"] == "child") > 150_000
     assert not [row for row in waits if row["us"] > 100_000 and "futex" in row["name"]]
-    if not any(row["kind"] == "no_wakers" for row in ask("show", path)["warnings"]):
+    if has_tracepoints():
         result = ask("why", path, "--what-if", "^child$=0")
         assert result["length_us"] - result["what_if"]["length_us"] > 150_000
 

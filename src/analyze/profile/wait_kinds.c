@@ -31,7 +31,8 @@ static const struct {
     {IN_KERNEL, HL_WAIT_IO,
      "io_schedule|folio_wait|filemap_|vfs_|sys_read|sys_pread|sys_write|sys_pwrite|sys_open|"
      "sys_getdents|sys_sync|sys_msync|fsync|splice|sys_send|sys_recv|sys_connect|sys_poll|"
-     "sys_ppoll|sys_select|sys_pselect|io_uring|io_getevents|swap_page|[kernel: I/O]"},
+     "sys_ppoll|sys_select|sys_pselect|io_uring|io_getevents|swap_page|[kernel: I/O]|"
+     "[kernel: pipe]"},
     {INNER, HL_WAIT_SLEEP,
      "nanosleep|=sleep|=usleep|JVM_Sleep|Thread.sleep|thread::sleep|=runtime.usleep"},
     {FINAL, HL_WAIT_LOCK,

@@ -61,21 +61,17 @@ static const hl_flag own_flags[] = {
 static bool trace_recording(why_arguments *arguments, const char *title, hl_error *err)
 {
     hl_job *job = &arguments->job;
-    const hl_doubt *lack = hl_doubts_find(&job->capture.doubts, HL_NO_WAKERS);
     if (arguments->graph.step_name || job->request.time.given)
         return hl_fail(
             err, HL_ERR_USAGE,
             "a recording has no steps, and is explained as a whole; drop --frame and --time");
-    if (lack)
-        return hl_fail(err, HL_ERR_INPUT,
-                       "%s does not say which thread woke which, and `why` needs that; %.*s", title,
-                       HL_STR_ARG(lack->cure));
     if (job->capture.profile->schedule.len == 0)
         return hl_fail(
             err, HL_ERR_INPUT,
-            "%s has stacks, and not which thread woke which. `why` needs a trace, or one "
-            "file just as `hotlap record --off-cpu` saved it, with at most two million "
-            "switches and samples",
+            "%s has stacks, and not all of which thread woke which. `why` needs a trace, or "
+            "one file just as `hotlap record --off-cpu` saved it, with at most two million "
+            "switches and samples; for that, record as root, with /sys/kernel/tracing "
+            "mounted, and in a container with --pid=host",
             title);
     arguments->graph.whole = true;
     return hl_trace_of_recording(job->capture.profile, &job->view, arguments->changes.at,

@@ -63,7 +63,7 @@ static bool fail_to_load(const hl_record_request *request, const hl_record_plan 
 }
 
 #if HL_HAS_AGENT
-extern const hl_str hl_asset_agent_so, hl_asset_heap_agent_so;
+extern const hl_str hl_asset_agent_so, hl_asset_heap_agent_so, hl_asset_waits_agent_so;
 
 /* As execvp finds it, from the command's folder. */
 static const char *find_command(const hl_record_request *request, hl_arena *arena)
@@ -88,7 +88,9 @@ bool hl_agent_suits_command(const hl_record_request *request)
 
 static bool make_file(const hl_agent_settings *settings, hl_agent_link *link, hl_error *err)
 {
-    hl_str image = settings->features & HL_AGENT_HEAP ? hl_asset_heap_agent_so : hl_asset_agent_so;
+    hl_str image = settings->features & HL_AGENT_HEAP    ? hl_asset_heap_agent_so
+                   : settings->features & HL_AGENT_WAITS ? hl_asset_waits_agent_so
+                                                         : hl_asset_agent_so;
     link->file = memfd_create(HL_AGENT_NAME, MFD_CLOEXEC);
     void *pages = MAP_FAILED;
     if (link->file >= 0 && write(link->file, image.ptr, image.len) == (ssize_t)image.len &&

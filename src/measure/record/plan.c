@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -266,6 +267,28 @@ static bool add_event(const hl_record_request *request, hl_record_plan *plan, hl
                  needs_kernel || type == HL_PERF_TRACEPOINT || is_scheduling(type, config), err);
 }
 
+bool hl_samples_command(const hl_record_request *request)
+{
+    return !request->pid_count && !request->whole_machine;
+}
+
+/* An event of the agent's beside the kernel's, which has no metric of its own. */
+static void add_helping_event(hl_record_plan *plan, uint32_t feature, hl_agent_event id)
+{
+    hl_planned_event event = hl_agent_planned_event(plan, id, HL_S("agent"));
+    /* Warnings of truncated stacks name the largest copy, and mean the kernel's. */
+    event.attributes.sample_stack_user = plan->events.at->attributes.sample_stack_user;
+    HL_PUSH(plan->events, event);
+    plan->agent.features |= feature;
+}
+
+/* Tracepoints name threads by their ids in the first PID namespace, whose inode is fixed. */
+static bool has_hosts_ids(void)
+{
+    struct stat space;
+    return stat(HL_AGENT_PID_NAMESPACE, &space) != 0 || space.st_ino == 0xeffffffc;
+}
+
 /* Each wake-up takes the waker's stack. The tracepoint's format says where it names the thread. */
 static bool add_wakes(const hl_record_request *request, hl_record_plan *plan)
 {
@@ -299,7 +322,11 @@ static bool add_waits(const hl_record_request *request, hl_record_plan *plan, hl
         return false;
     HL_LAST(plan->events).name = event.name;
     plan->watches_waits = HL_LAST(plan->events).attributes.exclude_kernel;
-    plan->has_wakers = !plan->watches_waits && !request->stalls_only && add_wakes(request, plan);
+    plan->has_wakers = !plan->watches_waits && !request->stalls_only && has_hosts_ids() &&
+                       add_wakes(request, plan);
+    if (hl_samples_command(request) &&
+        (plan->watches_waits || (!plan->has_wakers && !request->stalls_only)))
+        add_helping_event(plan, HL_AGENT_WAITS, HL_AGENT_CALL);
     return true;
 }
 
@@ -336,6 +363,13 @@ static bool plan_perf(const hl_record_request *request, hl_record_plan *out, hl_
         !add_event(request, out, HL_S("cpu-clock"), err))
         return false;
     tell_of_limits(request, &HL_LAST(out->events));
+    out->lacks_kernel = HL_LAST(out->events).attributes.exclude_kernel;
+    /* For a Python that python_needs_timers did not foresee; see apply_python_time in replay.c. */
+    if (request->sampler == HL_SAMPLER_AUTO && hl_samples_command(request) &&
+        !request->event_count && !request->period && !hl_can_run_promptly()) {
+        out->agent.period_ns = NS_PER_S / HL_LAST(out->events).attributes.sample_freq;
+        add_helping_event(out, HL_AGENT_PYTHON_TIMERS, HL_AGENT_PYTHON_TIME);
+    }
     return true;
 }
 

@@ -23,8 +23,12 @@ typedef struct {
     const char *perf_cure;   /* Without any: how the user can get them. */
     hl_agent_settings agent; /* It is preloaded if this has any feature. */
     bool watches_waits;      /* The kernel gives their times and no stacks; see watcher.h. */
-    bool has_wakers;
+    bool has_wakers;         /* The kernel tells who woke whom. */
+    bool lacks_kernel; /* The last of the kernel's events leaves out the time in the kernel. */
 } hl_record_plan;
+
+/* Whether the request is for a command's own threads, into which the agent can be preloaded. */
+bool hl_samples_command(const hl_record_request *request);
 
 /* The caller frees the plan whatever happens. */
 bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, hl_error *err);

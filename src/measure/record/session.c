@@ -39,6 +39,7 @@ typedef struct {
     int64_t elapsed_ns;
     struct rusage earlier_children;
     bool hid_stacks; /* The system did, from the watcher. */
+    bool had_agent;  /* Some program did. */
     hl_buf missed;   /* Why a program ran without the agent. */
 
     /* Of one run. */
@@ -57,15 +58,10 @@ static int64_t date_ns(void)
     return (int64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-static bool samples_command(const hl_record_request *request)
-{
-    return !request->pid_count && !request->whole_machine;
-}
-
 static bool choose_threads(session *run, hl_ids *tids, hl_error *err)
 {
     const hl_record_request *request = run->request;
-    if (samples_command(request)) {
+    if (hl_samples_command(request)) {
         HL_PUSH(*tids, (uint32_t)run->command.child.pid);
         return true;
     }
@@ -91,10 +87,10 @@ static bool attach(session *run, hl_error *err)
     hl_ids tids = {0};
     run->pids.len = 0;
     bool ok = choose_threads(run, &tids, err) &&
-              hl_sampler_open(&run->plan, &run->agent, &tids, samples_command(request),
+              hl_sampler_open(&run->plan, &run->agent, &tids, hl_samples_command(request),
                               request->buffer_bytes, &run->replay.events, &run->sampler, err);
     free(tids.at);
-    if (!ok || samples_command(request))
+    if (!ok || hl_samples_command(request))
         return ok;
     if (request->pid_count)
         hl_warn_of_running_jits(&run->pids, request->observer);
@@ -138,8 +134,8 @@ static void sample_until_over(session *run)
 static bool leaves_children(session *run)
 {
     const hl_record_request *request = run->request;
-    bool alive =
-        request->argv && samples_command(request) && !run->result->timed_out && !hl_interrupted();
+    bool alive = request->argv && hl_samples_command(request) && !run->result->timed_out &&
+                 !hl_interrupted();
     const int64_t patience_ns = INT64_C(200) * NS_PER_MS;
     for (int64_t start = hl_clock_ns(); alive && hl_clock_ns() - start < patience_ns;)
         alive = hl_sampler_wait(run->sampler, 1);
@@ -173,7 +169,7 @@ static void watch_waits(session *run)
     uint32_t command = (uint32_t)run->command.child.pid;
     const hl_ids own = {&command, 1};
     run->replay.waits.watcher =
-        hl_watcher_open(samples_command(run->request) ? &own : &run->pids,
+        hl_watcher_open(hl_samples_command(run->request) ? &own : &run->pids,
                         run->request->stack_bytes, hl_python_watcher_processes(run->python));
 }
 
@@ -209,6 +205,7 @@ static bool record_run(session *run, hl_error *err)
     hl_command_end(&run->command);
     hl_sampler_close(run->sampler);
     run->sampler = NULL;
+    run->had_agent |= run->agent.channel && run->agent.channel->started;
     if (!run->missed.len)
         hl_agent_link_describe_missed(&run->agent, &run->missed);
     hl_agent_link_close(&run->agent);
@@ -219,6 +216,7 @@ static void declare_events(session *run)
 {
     run->replay.waits.stalls_only = run->request->stalls_only;
     run->replay.waits.keeps_schedule = run->plan.has_wakers;
+    run->replay.waits.has_calls = run->plan.agent.features & HL_AGENT_WAITS;
     run->replay.stacks.python.keeps_interpreter = run->request->interpreter_frames;
     run->replay.stacks.chain_limit = run->plan.chain_limit;
     for (size_t i = 0; i < run->plan.events.len; i++) {
@@ -233,7 +231,8 @@ static void declare_events(session *run)
             hl_perf_events_add_id(&run->replay.events, i,
                                   HL_AGENT_EVENT_ID + event->agent_event - 1);
         event->woken_tid_at = planned->woken_tid_at;
-        if (!event->woken_tid_at && !run->request->heap)
+        bool only_helps = event->woken_tid_at || (event->agent_event && run->plan.uses_perf);
+        if (!only_helps && !run->request->heap)
             hl_perf_replay_metric(&run->replay, event);
     }
     if (run->request->heap)
@@ -283,8 +282,7 @@ static void warn_of_kernel_time(const session *run)
 {
     const double least_share = 0.2;
     const double least_s = 0.05;
-    if (!samples_command(run->request) || run->request->event_count ||
-        !HL_LAST(run->plan.events).attributes.exclude_kernel)
+    if (!hl_samples_command(run->request) || run->request->event_count || !run->plan.lacks_kernel)
         return;
     struct rusage now;
     getrusage(RUSAGE_CHILDREN, &now);
@@ -344,9 +342,11 @@ static bool finish(session *run, hl_error *err)
     if (capture->lost_events)
         warn_of_loss(run, capture->lost_events);
     warn_of_kernel_time(run);
-    hl_warn_of_waits(run->request, &run->plan, &run->replay, run->hid_stacks);
+    hl_warn_of_waits(run->request, &run->plan, &run->replay, run->hid_stacks,
+                     run->had_agent ? hl_buf_str(&run->missed)
+                                    : HL_S("the command did not load it"));
     warn_of_unsampled_time(run);
-    if (samples_command(run->request))
+    if (hl_samples_command(run->request))
         hl_warn_of_unlogged_jits(&run->replay, run->request->observer);
     hl_perf_warn_of_sampling(&run->replay);
     hl_assert_valid(capture, "the recording");
@@ -423,7 +423,7 @@ bool hl_record(const hl_record_request *given, hl_recording *out, hl_error *err)
     run.replay.rows.keeps_times = request->keeps_times;
     run.replay.rows.times = (hl_sample_times){.tick_ns = NS_PER_MS, .are_weighed = true};
     bool ok = hl_record_plan_make(request, &run.plan, err);
-    run.plan.agent.features |= samples_command(request) ? HL_AGENT_JIT_LOGS : 0;
+    run.plan.agent.features |= hl_samples_command(request) ? HL_AGENT_JIT_LOGS : 0;
     if (ok)
         declare_events(&run);
     ok = ok && record_runs(&run, err) && finish(&run, err);

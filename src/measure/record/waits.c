@@ -1,6 +1,7 @@
 #include "measure/record/waits.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static void doubt(const hl_record_request *request, const char *kind, const char *problem,
@@ -10,26 +11,31 @@ static void doubt(const hl_record_request *request, const char *kind, const char
                     (hl_doubt){hl_str_of(kind), NAN, hl_str_of(problem), hl_str_of(cure)});
 }
 
-#define NO_WAKERS "the recording does not say which thread released a lock or woke another"
+static const char *cure_for_wakers(void)
+{
+    return geteuid()
+               ? "record as root"
+               : "run `mount -t tracefs nodev /sys/kernel/tracing`; in a container, bind that "
+                 "folder from the host and add --pid=host";
+}
 
 static void warn_of_wakers(const hl_record_request *request, const hl_record_plan *plan,
-                           const hl_perf_waits *waits)
+                           const hl_perf_waits *waits, hl_str missed)
 {
-    if (plan->watches_waits)
+    char problem[768];
+    snprintf(
+        problem, sizeof problem,
+        "the recording does not say which thread released a lock in a program without hotlap's "
+        "agent: %.*s",
+        HL_STR_ARG(missed));
+    if (waits->has_calls && missed.len)
+        doubt(request, HL_NO_WAKERS, problem, cure_for_wakers());
+    else if (!waits->has_calls && !plan->has_wakers)
         doubt(request, HL_NO_WAKERS,
-              "the kernel gives this user the times of waits and not their stacks, so hotlap "
-              "sampled those about once a millisecond; and " NO_WAKERS,
-              "record as root");
-    else if (!plan->has_wakers)
-        doubt(request, HL_NO_WAKERS,
-              NO_WAKERS ", since the tracepoint sched_waking is out of reach",
-              geteuid() ? "record as root"
-                        : "run `mount -t tracefs nodev /sys/kernel/tracing`, or in a container "
-                          "bind that folder from the host");
-    else if (waits->has_foreign_ids)
-        doubt(request, HL_NO_WAKERS,
-              NO_WAKERS ", since the kernel gives it the ids of another PID namespace",
-              "record from outside the container with -p, or start that with --pid=host");
+              "the recording does not say which thread released a lock or woke another, since the "
+              "scheduler's tracepoints are out of reach",
+              geteuid() ? "start the program under `hotlap record --off-cpu`, or record as root"
+                        : cure_for_wakers());
     else if (waits->schedule_overflowed)
         hl_notify(request->observer, HL_NOTICE_CHOICE,
                   "with over two million switches and samples, their order is not kept; for "
@@ -37,7 +43,7 @@ static void warn_of_wakers(const hl_record_request *request, const hl_record_pla
 }
 
 void hl_warn_of_waits(const hl_record_request *request, const hl_record_plan *plan,
-                      const hl_perf_replay *replay, bool was_refused)
+                      const hl_perf_replay *replay, bool was_refused, hl_str missed)
 {
     if (was_refused)
         doubt(request, "unseen_waits",
@@ -45,5 +51,5 @@ void hl_warn_of_waits(const hl_record_request *request, const hl_record_plan *pl
               "[stack not seen]",
               "record as root; for -p, `sudo sysctl kernel.yama.ptrace_scope=0` also does");
     if (request->off_cpu && !request->stalls_only)
-        warn_of_wakers(request, plan, &replay->waits);
+        warn_of_wakers(request, plan, &replay->waits, missed);
 }

@@ -73,7 +73,7 @@ static int ends[2];
 APART static void hold_table(void)
 {
     pthread_mutex_lock(&mutex);
-    sem_post(&is_held);
+    for (sem_post(&is_held); *(volatile int *)&mutex < 2;) sched_yield(); /* Until it has a waiter. */
     nap();
     pthread_mutex_unlock(&mutex);
     sink++;

@@ -169,7 +169,8 @@ static void add_frames(namer *names, uint32_t id)
     const hl_site *site = &names->code->sites.at[id];
     const hl_perf_module *module = &names->code->modules.at[site->module];
     hl_frame frame = {.module = string_of(names, module->path, AS_IT_IS)};
-    frame.flags = module->kind == HL_MODULE_KERNEL
+    bool stands_for_kernel = module->kind == HL_MODULE_WAIT_NOTES && site->offset >= HL_NOTE_FUTEX;
+    frame.flags = module->kind == HL_MODULE_KERNEL || stands_for_kernel
                       ? HL_FRAME_KERNEL
                       : hl_module_flags(hl_str_of(module->path)) & HL_FRAME_JIT;
     if ((names->request->needs.parts & HL_NEED_INSTRUCTIONS) && module->kind == HL_MODULE_FILE &&

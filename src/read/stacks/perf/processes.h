@@ -32,6 +32,19 @@ typedef struct {
     uint32_t tid, stack;
 } hl_perf_wake;
 
+/* A call that the agent sampled, in which a thread blocked or woke another. */
+typedef struct {
+    uint64_t returned, object; /* The time, and as in hl_agent_call. */
+    uint32_t stack;
+} hl_perf_call;
+
+/* The weight of the kernel's samples that a Python timer's stack is to stand for. */
+typedef struct {
+    uint64_t weight;
+    uint32_t stack, metric;
+    uint32_t samples_left; /* How many more of them it may stand for. */
+} hl_perf_timed;
+
 /* A sample that waits for its user stack. With `perf record --call-graph fp,defer` the kernel ends
  * a call chain with a cookie, and walks the user's stack only when the thread is about to return to
  * it. One such stack serves all the samples that have its cookie. */
@@ -49,6 +62,8 @@ typedef struct {
     bool has_ended, is_runnable;
     hl_perf_wait wait;
     hl_perf_wake wake;
+    hl_perf_call call; /* The latest in which it blocked. */
+    hl_perf_timed timed;
     uint64_t unseen_ns; /* Of waits that have no stack yet. */
     HL_VEC(hl_perf_deferred_row) deferred;
 } hl_perf_thread;

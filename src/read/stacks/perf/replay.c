@@ -5,6 +5,7 @@
 
 #include "agent/protocol.h"
 #include "read/stacks/perf/naming.h"
+#include "read/stacks/perf/wait_calls.h"
 #include "read/stacks/wait_clip.h"
 
 /* Batches follow the size of blocks, so that tests reach several with small files. */
@@ -28,8 +29,7 @@ void hl_perf_replay_free(hl_perf_replay *replay)
     hl_perf_stacks_free(&replay->stacks);
     hl_perf_queue_free(&replay->queue);
     hl_perf_rows_free(&replay->rows);
-    hl_map_free(&replay->waits.wake_stacks);
-    hl_map_free(&replay->waits.frame_sizes);
+    hl_perf_waits_free(&replay->waits);
 }
 
 /* An event that was asked for twice samples the same work twice, so the two must not add up. */
@@ -102,9 +102,8 @@ uint32_t hl_perf_replay_stack(hl_perf_replay *replay, const hl_perf_process *pro
                              hl_perf_path_of(&replay->stacks, &replay->code, process, record));
 }
 
-void hl_perf_replay_add_row(hl_perf_replay *replay, hl_perf_thread *thread, hl_row row, int64_t ns)
+void hl_perf_replay_add_row(hl_perf_replay *replay, hl_row row, int64_t ns)
 {
-    row.labels = hl_perf_replay_labels(replay, thread);
     add_row(replay, row, ns, NULL);
 }
 
@@ -209,6 +208,38 @@ static void add_ended_wait(hl_perf_replay *replay, hl_perf_thread *thread,
     hl_perf_rows_add(&replay->rows, row_of(replay, thread, stack, metric, length), ns, NULL);
 }
 
+static void settle_timed(hl_perf_replay *replay, hl_perf_thread *thread)
+{
+    hl_perf_timed timed = thread->timed;
+    thread->timed = (hl_perf_timed){0};
+    if (timed.weight)
+        add_sample(replay, thread, &(hl_perf_record){0},
+                   row_of(replay, thread, timed.stack, timed.metric, timed.weight));
+}
+
+/* Where Python's frames cannot be read in time from outside, a timer in each of its threads reads
+ * them. The kernel's samples then supply only the weight, so that all programs share one metric:
+ * those that follow a timer's sample are added up under its stack. */
+static void apply_python_time(hl_perf_replay *replay, hl_perf_thread *thread,
+                              const hl_perf_record *record)
+{
+    enum { MOST_SAMPLES = 256 }; /* The timer has stopped if it lets so many go by. */
+    uint32_t stack = hl_perf_replay_stack(replay, thread->process, record);
+    note_time(replay, record->time);
+    settle_timed(replay, thread);
+    thread->timed = (hl_perf_timed){.stack = stack, .samples_left = MOST_SAMPLES};
+}
+
+static bool leaves_to_timer(hl_perf_thread *thread, const hl_perf_record *record, uint32_t metric)
+{
+    if (!thread->timed.samples_left || record->event->starts_waits)
+        return false;
+    thread->timed.samples_left--;
+    thread->timed.weight += record->sample.period;
+    thread->timed.metric = metric;
+    return true;
+}
+
 static bool needs_stack_at_once(const hl_perf_replay *replay, const hl_perf_record *record)
 {
     return record->sample.readings.len || record->sample.is_deferred ||
@@ -223,7 +254,7 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
         add_ended_wait(replay, thread, record, metric);
         return;
     }
-    bool is_kept = note_time(replay, record->time);
+    bool is_kept = !leaves_to_timer(thread, record, metric) && note_time(replay, record->time);
     uint32_t stack = HL_NONE;
     hl_perf_path path = {0};
     if (is_kept)
@@ -243,6 +274,19 @@ static void apply_sample(hl_perf_replay *replay, hl_perf_thread *thread,
                    row_of(replay, thread, stack, metric, record->sample.period));
     else if (stack != HL_NONE && !thread->has_ended && thread->tid && thread->tid != HL_NONE)
         thread->wait = (hl_perf_wait){record->time, stack};
+}
+
+static void apply_any_sample(hl_perf_replay *replay, hl_perf_thread *thread,
+                             const hl_perf_record *record)
+{
+    if (record->event->woken_tid_at)
+        hl_perf_apply_wake(replay, thread, record);
+    else if (record->event->agent_event == 1 + HL_AGENT_CALL)
+        hl_perf_apply_call(replay, thread, record);
+    else if (record->event->agent_event == 1 + HL_AGENT_PYTHON_TIME)
+        apply_python_time(replay, thread, record);
+    else
+        apply_sample(replay, thread, record);
 }
 
 static void apply_mmap(hl_perf_replay *replay, hl_perf_process *process,
@@ -277,7 +321,7 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
         return;
     switch (record->header.type) {
     case HL_PERF_SAMPLE:
-        (record->event->woken_tid_at ? hl_perf_apply_wake : apply_sample)(replay, thread, record);
+        apply_any_sample(replay, thread, record);
         break;
     case HL_PERF_DEFERRED_CHAIN:
         settle_deferred(replay, thread, record);
@@ -290,6 +334,7 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
         apply_mmap(replay, thread->process, record);
         break;
     case HL_PERF_COMM:
+        settle_timed(replay, thread);
         /* After an exec the old mappings stay, since its last samples still return into them. */
         hl_perf_replay_name_thread(replay, thread, record->name);
         /* A command's exec is the first that is seen of it. */
@@ -311,6 +356,7 @@ static void apply(hl_perf_replay *replay, const hl_perf_record *record)
         break;
     case HL_PERF_EXIT:
         thread->wait.since = 0;
+        settle_timed(replay, thread);
         hl_perf_settle_waits(replay, thread, record->time);
         hl_perf_log_event(replay, (hl_thread_event){(int64_t)record->time, .tid = thread->tid,
                                                     .kind = HL_THREAD_ENDS});
@@ -371,7 +417,9 @@ void hl_perf_replay_flush(hl_perf_replay *replay, uint64_t now)
         hl_perf_thread *thread = replay->processes.threads.at[i];
         hl_perf_settle_waits(replay, thread, now);
         settle_deferred(replay, thread, NULL);
+        settle_timed(replay, thread);
     }
+    hl_perf_release_waits(replay, UINT64_MAX);
     replay->waits.keeps_schedule = false; /* It is that of the first run. */
 }
 

@@ -61,7 +61,7 @@ uint32_t hl_perf_replay_stack(hl_perf_replay *replay, const hl_perf_process *pro
                               const hl_perf_record *record);
 uint32_t hl_perf_replay_labels(hl_perf_replay *replay, hl_perf_thread *thread);
 void hl_perf_replay_name_thread(hl_perf_replay *replay, hl_perf_thread *thread, hl_str name);
-/* `row` gets the thread's labels. Its weight is unscaled, and its stack is of sites. */
-void hl_perf_replay_add_row(hl_perf_replay *replay, hl_perf_thread *thread, hl_row row, int64_t ns);
+/* The row's weight is unscaled, and its stack is of sites. */
+void hl_perf_replay_add_row(hl_perf_replay *replay, hl_row row, int64_t ns);
 
 #endif

@@ -1,6 +1,7 @@
 #include "read/stacks/perf/waits.h"
 
 #include "read/stacks/perf/blocked.h"
+#include "read/stacks/perf/wait_calls.h"
 
 enum {
     /* A thread can be woken while it is still on its way off the processor. */
@@ -10,6 +11,15 @@ enum {
     MOST_EVENTS = 2 * 1000 * 1000,
 };
 
+void hl_perf_waits_free(hl_perf_waits *waits)
+{
+    hl_map_free(&waits->wake_stacks);
+    hl_map_free(&waits->frame_sizes);
+    hl_map_free(&waits->object_ids);
+    free(waits->held.at);
+    free(waits->wakes.at);
+}
+
 const char *hl_wait_note_name(hl_wait_note note)
 {
     static const char *const names[] = {
@@ -18,11 +28,12 @@ const char *hl_wait_note_name(hl_wait_note note)
         [HL_NOTE_SLEEP] = "[kernel: nanosleep]",     [HL_NOTE_IO] = "[kernel: I/O]",
         [HL_NOTE_EVENTS] = "[kernel: events]",       [HL_NOTE_CHILD] = "[kernel: child]",
         [HL_NOTE_FILE_LOCK] = "[kernel: file lock]", [HL_NOTE_OTHER_CALL] = "[kernel]",
+        [HL_NOTE_PIPE] = "[kernel: pipe]",
     };
     return names[note];
 }
 
-static uint32_t with_note(hl_perf_replay *replay, uint32_t stack, hl_wait_note note)
+uint32_t hl_perf_with_note(hl_perf_replay *replay, uint32_t stack, hl_wait_note note)
 {
     uint32_t site = hl_perf_site_in(&replay->code, HL_MODULE_WAIT_NOTES, note, 0);
     return hl_tree_child(hl_perf_rows_settle(&replay->rows), stack, site);
@@ -44,7 +55,7 @@ void hl_perf_begin_earlier_wait(hl_perf_replay *replay, hl_perf_thread *thread, 
 {
     uint32_t stack = glimpse ? hl_perf_stack_of_blocked(replay, thread, glimpse, now) : HL_ROOT;
     thread->wait = (hl_perf_wait){
-        now, with_note(replay, stack, glimpse ? glimpse->call : HL_NOTE_EARLIER_WAIT)};
+        now, hl_perf_with_note(replay, stack, glimpse ? glimpse->call : HL_NOTE_EARLIER_WAIT)};
 }
 
 void hl_perf_set_runnable(hl_perf_waits *waits, hl_perf_thread *thread, bool runnable, uint64_t now)
@@ -68,16 +79,15 @@ static uint32_t tid_at(hl_str raw, size_t offset)
  * to be running is no waker. */
 void hl_perf_apply_wake(hl_perf_replay *replay, hl_perf_thread *waker, const hl_perf_record *record)
 {
-    /* The fields that every tracepoint starts with, and the flags of an interrupt. */
-    enum { FLAGS_AT = 2, CURRENT_TID_AT = 4, IN_INTERRUPT = 0x08 | 0x10 | 0x40 };
+    /* Where every tracepoint has its flags, and those of an interrupt. */
+    enum { FLAGS_AT = 2, IN_INTERRUPT = 0x08 | 0x10 | 0x40 };
     hl_str raw = record->sample.raw;
     size_t woken_at = record->event->woken_tid_at;
     if (raw.len < woken_at + sizeof(uint32_t) || (raw.ptr[FLAGS_AT] & IN_INTERRUPT) ||
         !waker->is_runnable)
         return;
-    replay->waits.has_foreign_ids |= tid_at(raw, CURRENT_TID_AT) != waker->tid;
     hl_perf_thread *woken = hl_perf_find_thread(&replay->processes, tid_at(raw, woken_at));
-    if (!woken || woken == waker || replay->waits.has_foreign_ids)
+    if (!woken || woken == waker)
         return;
     hl_perf_wake *wake = &woken->wake;
     if (wake->tid == waker->tid && wake->time >= woken->wait.since &&
@@ -95,7 +105,7 @@ static uint32_t wake_stack(hl_perf_replay *replay, uint32_t waiter, uint32_t wak
     if (stack != HL_NONE)
         return stack;
     stack = hl_tree_graft(hl_perf_rows_settle(&replay->rows),
-                          with_note(replay, waiter, HL_NOTE_WOKEN_BY), waker, HL_ROOT);
+                          hl_perf_with_note(replay, waiter, HL_NOTE_WOKEN_BY), waker, HL_ROOT);
     return hl_map_intern(known, waiter, waker, stack);
 }
 
@@ -104,67 +114,93 @@ static uint32_t wait_metric(hl_perf_replay *replay, hl_str name)
     return hl_profile_metric(replay->profile, name, HL_S("ns"), true);
 }
 
-static void add_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint32_t metric,
-                     hl_perf_wait wait, uint64_t now)
+static void add_wait(hl_perf_replay *replay, const hl_perf_ended_wait *ended, uint32_t metric,
+                     hl_perf_wait wait)
 {
     replay->profile->metrics.at[metric].is_wait = true;
-    hl_perf_replay_add_row(replay, thread,
-                           (hl_row){now - wait.since, 1, wait.stack, .metric = metric},
+    hl_perf_replay_add_row(replay,
+                           (hl_row){ended->end - wait.since, 1, wait.stack, ended->labels, metric},
                            (int64_t)wait.since);
 }
 
 /* A watcher sees a brief wait with a probability that is proportional to its length. So the brief
  * waits that it missed go to the stack of the next one that it sees, as in any sampling profiler.
  * Returns false if that is left for later. */
-static bool find_stack(hl_perf_replay *replay, hl_perf_thread *thread, hl_perf_wait *wait,
-                       uint64_t began, uint64_t now)
+static bool take_glimpse(hl_perf_replay *replay, const hl_perf_ended_wait *ended,
+                         hl_perf_wait *wait)
 {
-    hl_wait_watcher *watcher = replay->waits.watcher;
-    hl_glimpse glimpse;
-    bool is_brief = now - began < BRIEF_WAIT_NS;
-    if (!wait->is_preempted && watcher->find(watcher, thread->tid, began, now, &glimpse)) {
-        wait->stack = with_note(replay, hl_perf_stack_of_blocked(replay, thread, &glimpse, began),
-                                glimpse.call);
-        if (is_brief && glimpse.times_seen == 1) {
-            wait->since -= thread->unseen_ns;
-            thread->unseen_ns = 0;
-        }
-    } else if (!wait->is_preempted && is_brief) {
-        thread->unseen_ns += now - wait->since;
+    hl_perf_thread *thread = ended->thread;
+    bool is_brief = ended->end - ended->began < BRIEF_WAIT_NS && !wait->is_preempted;
+    bool was_seen = ended->glimpsed != HL_NONE;
+    if (is_brief && !was_seen && !ended->ends_thread) {
+        thread->unseen_ns += ended->end - wait->since;
         return false;
-    } else {
-        wait->stack = with_note(replay, HL_ROOT, HL_NOTE_UNSEEN);
     }
+    if ((is_brief && ended->was_seen_once) || ended->ends_thread) {
+        wait->since -= thread->unseen_ns;
+        thread->unseen_ns = 0;
+    }
+    if (wait->since == ended->end)
+        return false;
+    wait->stack = was_seen ? ended->glimpsed : hl_perf_with_note(replay, HL_ROOT, HL_NOTE_UNSEEN);
     return true;
 }
 
 /* A thread that was pushed aside is waiting for a processor, not for anything in its code. */
-static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+void hl_perf_add_ended_wait(hl_perf_replay *replay, const hl_perf_ended_wait *ended)
 {
-    hl_perf_waits *waits = &replay->waits;
-    hl_perf_wait wait = thread->wait;
-    hl_perf_wake wake = thread->wake;
-    uint64_t began = wait.since;
-    thread->wait.since = 0;
-    if (!wait.is_preempted)
-        thread->wake = (hl_perf_wake){0};
-    if (wait.since && waits->stalls_only && !wait.is_preempted)
-        wait.since = waits->runnable ? 0 : HL_MAX(wait.since, waits->stalled_since);
-    if (!wait.since || now <= wait.since ||
-        (wait.stack == HL_NONE && !find_stack(replay, thread, &wait, began, now)))
+    hl_perf_wait wait = ended->wait;
+    hl_perf_wake wake = ended->wake;
+    uint64_t began = ended->began;
+    if (wait.stack == HL_NONE && !take_glimpse(replay, ended, &wait))
         return;
-    add_wait(replay, thread,
-             wait.is_preempted ? wait_metric(replay, HL_S("preempted")) : waits->metric, wait, now);
-    hl_thread_event event = {(int64_t)began, (int64_t)(now - began), .tid = thread->tid,
+    add_wait(replay, ended,
+             wait.is_preempted ? wait_metric(replay, HL_S("preempted")) : replay->waits.metric,
+             wait);
+    hl_thread_event event = {(int64_t)began, (int64_t)(ended->end - began),
+                             .tid = ended->thread->tid,
                              .kind = wait.is_preempted ? HL_THREAD_IS_PREEMPTED : HL_THREAD_WAITS};
-    if (!wait.is_preempted && wake.tid && wake.time + EARLY_WAKE_NS >= began) {
+    if (!wait.is_preempted && wake.tid && wake.tid != event.tid &&
+        wake.time + EARLY_WAKE_NS >= began) {
         wait.stack = wake_stack(replay, wait.stack, wake.stack);
-        add_wait(replay, thread, wait_metric(replay, HL_S(HL_WAKE_METRIC)), wait, now);
+        add_wait(replay, ended, wait_metric(replay, HL_S(HL_WAKE_METRIC)), wait);
         event.waker = wake.tid;
-        event.woken_ns = (int64_t)(HL_MIN(HL_MAX(wake.time, began), now) - began);
+        event.woken_ns = (int64_t)(HL_MIN(HL_MAX(wake.time, began), ended->end) - began);
     }
     event.stack = wait.stack;
     hl_perf_log_event(replay, event);
+}
+
+static void pass_on(hl_perf_replay *replay, hl_perf_ended_wait *ended)
+{
+    ended->labels = hl_perf_replay_labels(replay, ended->thread);
+    if (replay->waits.has_calls && !ended->wait.is_preempted)
+        hl_perf_hold_wait(replay, ended);
+    else
+        hl_perf_add_ended_wait(replay, ended);
+}
+
+static void end_wait(hl_perf_replay *replay, hl_perf_thread *thread, uint64_t now)
+{
+    hl_perf_waits *waits = &replay->waits;
+    hl_perf_ended_wait ended = {thread, thread->wait, thread->wait.since,
+                                now,    thread->wake, .glimpsed = HL_NONE};
+    hl_perf_wait *wait = &ended.wait;
+    thread->wait.since = 0;
+    if (!wait->is_preempted)
+        thread->wake = (hl_perf_wake){0};
+    if (wait->since && waits->stalls_only && !wait->is_preempted)
+        wait->since = waits->runnable ? 0 : HL_MAX(wait->since, waits->stalled_since);
+    if (!wait->since || now <= wait->since)
+        return;
+    hl_glimpse glimpse;
+    if (wait->stack == HL_NONE && !wait->is_preempted &&
+        waits->watcher->find(waits->watcher, thread->tid, ended.began, now, &glimpse)) {
+        ended.glimpsed = hl_perf_with_note(
+            replay, hl_perf_stack_of_blocked(replay, thread, &glimpse, ended.began), glimpse.call);
+        ended.was_seen_once = glimpse.times_seen == 1;
+    }
+    pass_on(replay, &ended);
 }
 
 void hl_perf_apply_switch(hl_perf_replay *replay, hl_perf_thread *thread,
@@ -188,11 +224,10 @@ void hl_perf_settle_waits(hl_perf_replay *replay, hl_perf_thread *thread, uint64
 {
     end_wait(replay, thread, replay->waits.stalls_only ? 0 : now);
     hl_perf_set_runnable(&replay->waits, thread, false, now);
-    if (!thread->unseen_ns)
-        return;
-    hl_perf_wait unseen = {now - thread->unseen_ns, with_note(replay, HL_ROOT, HL_NOTE_UNSEEN)};
-    add_wait(replay, thread, replay->waits.metric, unseen, now);
-    thread->unseen_ns = 0;
+    if (replay->waits.watcher && !thread->has_ended)
+        pass_on(replay,
+                &(hl_perf_ended_wait){
+                    thread, {now, HL_NONE}, now, now, .glimpsed = HL_NONE, .ends_thread = true});
 }
 
 static hl_str name_at(const hl_profile *profile, uint32_t stack)
@@ -242,7 +277,7 @@ void hl_perf_name_rows_and_waits(hl_perf_replay *replay, const uint32_t *named)
         }
         row->stack = stack;
     }
-    if (waits->schedule_overflowed || waits->has_foreign_ids)
+    if (waits->schedule_overflowed)
         profile->schedule.len = 0;
     HL_EACH (hl_thread_event, event, profile->schedule)
         event->stack = event->kind == HL_THREAD_WAITS ? hl_map_get(&tidied, event->stack, 0)

@@ -14,6 +14,7 @@ typedef enum {
     HL_NOTE_FUTEX,
     HL_NOTE_SLEEP,
     HL_NOTE_IO,
+    HL_NOTE_PIPE,
     HL_NOTE_EVENTS,
     HL_NOTE_CHILD,
     HL_NOTE_FILE_LOCK,
@@ -39,22 +40,44 @@ typedef struct hl_wait_watcher {
                  hl_glimpse *out);
 } hl_wait_watcher;
 
+typedef struct {
+    hl_perf_thread *thread;
+    hl_perf_wait wait; /* It counts from `since`, which may be later than `began`. */
+    uint64_t began, end;
+    hl_perf_wake wake;
+    uint32_t labels;
+    uint32_t glimpsed; /* The stack that the watcher saw, or HL_NONE. */
+    bool was_seen_once;
+    bool ends_thread; /* It is no wait, and only marks that the thread has no more. */
+} hl_perf_ended_wait;
+
 /* All zero but `metric`, which is HL_NONE, records no waits. */
 typedef struct {
     uint32_t metric;
-    hl_wait_watcher *watcher; /* The owner sets these three. */
+    hl_wait_watcher *watcher; /* The owner sets these four. */
     bool stalls_only;         /* As in hl_record_request. */
     bool keeps_schedule;
+    bool has_calls; /* The agent samples them; see wait_calls.h. */
 
     size_t runnable;        /* Threads. */
     uint64_t stalled_since; /* When that last fell to 0. */
     hl_map wake_stacks;     /* By the waiter's stack and the waker's. */
     hl_map frame_sizes;     /* By site, for blocked.c. */
     bool schedule_overflowed;
-    bool has_foreign_ids; /* Wake-ups name threads by the ids of another PID namespace. */
+
+    /* For wait_calls.c. */
+    HL_VEC(struct hl_perf_held) held;
+    uint64_t released_ns;
+    HL_VEC(hl_perf_wake) wakes; /* The latest of each lock or other object. */
+    hl_map object_ids;          /* By process and address. */
 } hl_perf_waits;
 
 struct hl_perf_replay;
+
+void hl_perf_waits_free(hl_perf_waits *waits);
+/* The stack of sites that has the note as a further frame. */
+uint32_t hl_perf_with_note(struct hl_perf_replay *replay, uint32_t stack, hl_wait_note note);
+void hl_perf_add_ended_wait(struct hl_perf_replay *replay, const hl_perf_ended_wait *ended);
 
 /* Each of these applies a record. The first takes a sample of an event that `tells_wakes`. */
 void hl_perf_apply_wake(struct hl_perf_replay *replay, hl_perf_thread *waker,
