@@ -10,6 +10,11 @@
 __extension__ typedef __int128 hl_fixed;
 #define HL_FIXED_ONE ((hl_fixed)1000000000)
 
+static inline hl_fixed hl_fixed_abs(hl_fixed value)
+{
+    return value < 0 ? -value : value;
+}
+
 static inline double hl_fixed_to_double(hl_fixed value)
 {
     return (double)value / (double)HL_FIXED_ONE;

@@ -5,6 +5,7 @@ sources += files(
   'profile/heap_metrics.c',
   'profile/profile.c',
   'profile/saved_times.c',
+  'profile/signs.c',
   'profile/tags.c',
   'profile/times.c',
   'profile/tree.c',

@@ -96,6 +96,8 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
     hl_state_totals(document, whole);
     hl_fixed median =
         add_spread(document, figures, order, count, "Totals", hl_style_of_unit(whole->unit));
+    if (whole->gross) /* A ratio of net changes would mean nothing. */
+        median = 0;
     hl_table *table = start_weight_table(document, whole);
     for (size_t i = 0; i < HL_MIN(count, most); i++) {
         const hl_input_weight *row = &weights->rows.at[order[i]];
@@ -103,13 +105,14 @@ void hl_report_input_weights(hl_document *document, const hl_input_weights *weig
             hl_text(row->file),
             hl_exact(row->weight),
             hl_exact(row->weight),
-            hl_real(hl_fixed_share(row->weight, whole->total)),
+            hl_real(hl_fixed_share(row->weight, hl_view_whole(whole))),
             hl_exact(row->sum),
             times_text(document, row->weight, median),
             whole->counted ? hl_count(row->count) : HL_NULL,
             ratio(row->weight, median),
             hl_text(row->file),
-            row->weight ? hl_real(hl_fixed_share(row->hottest_weight, row->weight)) : HL_NULL,
+            row->weight && !whole->gross ? hl_real(hl_fixed_share(row->hottest_weight, row->weight))
+                                         : HL_NULL,
             hl_text_or_null(row->hottest),
             hl_exact(row->hottest_weight),
         };

@@ -1,5 +1,6 @@
 #include "read/load.h"
 
+#include "model/profile/signs.h"
 #include "model/trace/stacks.h"
 #include "read/many_files.h"
 
@@ -208,6 +209,15 @@ static bool find_clock(loader *load, const hl_inputs *inputs)
     return true;
 }
 
+/* For a profile to which nothing more is added. It may be null. */
+static void settle_profile(hl_profile *profile)
+{
+    if (!profile)
+        return;
+    hl_name_positive_parts(profile);
+    hl_profile_drop_indexes(profile);
+}
+
 bool hl_load(const hl_inputs *inputs, const hl_needs *needs, const hl_read_request *flags,
              const hl_consumer *consumer, hl_capture *out, hl_error *err)
 {
@@ -229,8 +239,7 @@ bool hl_load(const hl_inputs *inputs, const hl_needs *needs, const hl_read_reque
     hl_doubts_free(&left_out);
     if (!ok)
         hl_capture_free(out);
-    if (out->profile)
-        hl_profile_drop_indexes(out->profile);
+    settle_profile(out->profile);
     return ok;
 }
 
@@ -252,8 +261,7 @@ static bool collect(void *context, const hl_input *file, hl_capture *one, hl_err
     const collector *all = context;
     if (!check_flags(&all->request, one, err))
         return false;
-    if (one->profile)
-        hl_profile_drop_indexes(one->profile);
+    settle_profile(one->profile);
     all->captures[file - all->files] = *one;
     *one = (hl_capture){0};
     return true;

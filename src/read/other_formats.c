@@ -9,8 +9,11 @@
 #define RECORD "`hotlap record -- PROGRAM` profiles the program"
 #define BENCH "`hotlap bench COMMAND...` times whole commands"
 #define PY_SPY "record with `py-spy record -f speedscope -o out.json -- python SCRIPT`"
-#define HEAPTRACK \
-    "for allocation stacks, record with heaptrack and run `heaptrack_print FILE -F out.folded`"
+#define RECORD_HEAP "`hotlap record --heap -- PROGRAM` profiles the program's memory"
+/* By default, heaptrack_print weighs a stack by its number of allocations. */
+#define HEAPTRACK                                                                           \
+    "fold the bytes at the peak with `heaptrack_print FILE --flamegraph-cost-type peak -F " \
+    "out.folded`"
 #define PRESENTMON "capture each frame with PresentMon or MangoHud, whose CSV it reads"
 #define SPEEDSCOPE "open it in speedscope, and export it from there"
 
@@ -30,7 +33,7 @@ static const hl_other_format others[] = {
     {"packed with zip, tar, xz or bzip2",
      "\\A(PK\\x03\\x04|\\xfd7zXZ|BZh\\d1AY&SY|(?s:.{257})ustar[ \\0])", "unpack it first"},
     {"packed with LZ4, as Memray's data is", "\\A\\x04\\x22\\x4d\\x18",
-     "unpack it with `lz4 -d FILE`"},
+     "unpack it with `lz4 -d FILE unpacked`"},
 
     /* Native profilers. */
     {"a report by callgrind_annotate or cg_annotate",
@@ -65,7 +68,7 @@ static const hl_other_format others[] = {
     {"uftrace's data or report",
      "\\AFtrace!\\0|# DURATION +TID +FUNCTION|  Total time +Self time +Calls"
      "|# Function Call Graph for '",
-     "convert the recording with `uftrace dump --chrome > out.json`"},
+     "convert the recording with `uftrace dump --chrome --no-event > out.json`"},
     {"the output of a BCC tool, with a frame on each line",
      "    -  {15}\\S.* \\(\\d+\\)\\s+\\d+\\s*$", "run the tool with -f, for folded stacks",
      &hl_format_dtrace},
@@ -73,6 +76,9 @@ static const hl_other_format others[] = {
      "run bpftrace without `-f json`"},
     {"bpftrace's output with no map of stacks", "\\AAttach(ing|ed) \\d+ probes?\\b",
      "count stacks, as in `@[ustack] = count()`", .may_go_on = true},
+    {"DTrace's output with a stack for each sample",
+     "\\S.* \\d+ \\d+: (profile|tick)-\\w+:\\s+\\S+`",
+     "count the stacks in the script, as in `@[ustack()] = count()`"},
     {"SystemTap's stacks", " +0x[\\da-f]+ : \\S+\\+0x[\\da-f]+/0x[\\da-f]+ \\[",
      "fold it with FlameGraph's `stackcollapse-stap.pl FILE > out.folded`"},
     {"a call graph by pmcstat", "\\A@ \\S+ \\[\\d+ samples\\]",
@@ -83,30 +89,34 @@ static const hl_other_format others[] = {
      "export `vtune -R top-down -format csv`, and fold it with `inferno-collapse-vtune FILE > "
      "out.folded`"},
     {"a profile by Sysprof", "\\A(\\x5e\\x97\\xca\\xfd|<profile>\\s+<size>)", RECORD},
-    {"a profile by Caliper, HPCToolkit or TAU",
+    {"a profile by Caliper, HPCToolkit, TAU or timemory",
      "\\A(__rec=node,id=|HPCTOOLKIT[a-z]{4}|\\d+ templated_functions)|<!DOCTYPE "
-     "HPCToolkitExperiment",
+     "HPCToolkitExperiment|\\A\\{\\s*\"timemory\":| *\"column_metadata\": "
+     "\\[\\s*\\{\\s*\"is_value\"",
      RECORD},
     {"a flame graph, which is a picture of a profile",
      ".*?<svg\\b(?s:.{0,4000}?)(Flame graph stack "
      "visualization|xmlns:fg=)|\\A<\\?xml(?s:.{0,400}?)<svg\\b"
      "(?s:.*?)(?i:flame ?graph)",
      "give hotlap the profile or the folded stacks that it was drawn from"},
+    {"a call graph by gprof2dot or pprof, which is a picture of a profile",
+     "\\Adigraph (\\{\\s+(tooltip=.*\\s+)?graph \\[.*ranksep=0\\.(125|25)\\b"
+     "|\".*\" \\{\\s+node \\[style=filled fillcolor=\"#f8f8f8\")",
+     "give hotlap the profile that it was drawn from"},
 
     /* Heap profilers. */
-    {"heaptrack's data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\nX ",
-     "fold it with `heaptrack_print FILE -F out.folded`"},
+    {"heaptrack's data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\nX ", HEAPTRACK},
     {"heaptrack's raw data", "\\Av [\\da-f]+ [\\da-f]+\\r?\\nx ",
-     "record without --raw, and fold that with `heaptrack_print FILE -F out.folded`"},
+     "record without --raw, and " HEAPTRACK},
     {"a report by heaptrack_print",
      "MOST CALLS TO ALLOCATION FUNCTIONS|\\Areading file \".*\" - please",
-     "fold heaptrack's data with `heaptrack_print FILE -F out.folded`"},
-    {"a heap profile by massif",
-     "\\Adesc: .*\\ncmd: .*\\ntime_unit: |Massif arguments: ", "`ms_print` shows it; " HEAPTRACK},
+     "from heaptrack's own data, " HEAPTRACK},
+    {"a heap profile by massif", "\\Adesc: .*\\ncmd: .*\\ntime_unit: |Massif arguments: ",
+     "`ms_print` shows it, and " RECORD_HEAP},
     {"a heap profile by jemalloc", "\\Aheap_v2/\\d",
-     "fold it with `jeprof --collapsed PROGRAM FILE > out.folded`"},
+     "fold it with `jeprof --collapsed PROGRAM FILE | sed 's/<0[0-9a-f]*>//g' > out.folded`"},
     {"a heap profile by DHAT", "\\A\\{\\s*\"dhatFileVersion\"",
-     "dh_view.html shows it; " HEAPTRACK},
+     "dh_view.html shows it, and " RECORD_HEAP},
 
     /* Kernel traces, and Android. */
     {"trace-cmd's data", "\\A\\x17\\x08\\x44tracing",
@@ -145,14 +155,15 @@ static const hl_other_format others[] = {
      "  _     \\._   __/__ |\\A\\{\\s*\"start_time\": [\\d.]+,(?s:.{0,200})\"sample_count\"",
      "record with `pyinstrument -r speedscope -o out.json SCRIPT`"},
     {"line_profiler's output", "Timer unit: \\S+ s\\s|\\A\\x80(?s:.{0,16})line_profiler", PY_SPY},
-    {"Scalene's JSON", "\\A\\{\\s*\"alloc_samples\": ?\\d", PY_SPY},
+    {"Scalene's JSON or page", "\\A\\{\\s*\"alloc_samples\": ?\\d|\\s*<title>Scalene</title>",
+     PY_SPY},
     {"PyTorch's execution trace, which has no times",
      "\\A\\{\\s*\"schema\":(?s:.{0,200})\"nodes\":",
      "give hotlap the file of the profiler's export_chrome_trace()"},
     {"an XPlane profile of JAX or TensorFlow",
      "\\A\\n[\\x80-\\xff]{0,4}(?s:.)(\\x08(?s:.))?\\x12(?s:.)/(host|device):",
      "give hotlap the .trace.json.gz that JAX writes beside it", &hl_format_perfetto},
-    {"Memray's data", "\\Amemray\\0", "`memray flamegraph FILE` shows it; " HEAPTRACK},
+    {"Memray's data", "\\Amemray\\0", "`memray flamegraph FILE` shows it, and " RECORD_HEAP},
     {"the output of `python -X importtime`", "import time: self \\[us\\]", PY_SPY},
 
     /* The JVM and .NET. */
@@ -186,8 +197,9 @@ static const hl_other_format others[] = {
      "\\A\\{\\s*\"version\": ?[\\d.]+,\\s*\"mode\": ?\"\\w+\",\\s*\"interval\"", SPEEDSCOPE},
     {"a trace in Jaeger's own JSON", "\\A\\{\\s*\"data\":\\s*\\[\\s*\\{\\s*\"traceID\"",
      "fetch it as OTLP from Jaeger's /api/v3/traces/ID"},
-    {"the results of a load test by JMeter or wrk",
-     "\\AtimeStamp,elapsed,label,|<testResults version=|\\ARunning \\w+ test @ ",
+    {"the results of a load test by Locust, JMeter or wrk",
+     "\\AtimeStamp,elapsed,label,|<testResults version=|\\ARunning \\w+ test @ "
+     "|\\A(Timestamp,User Count,)?Type,Name,(Request Count|Requests/s),",
      "for where the server's time goes, run `hotlap record -p PID` during the test"},
 
     /* Games. */
@@ -214,6 +226,8 @@ static const hl_other_format others[] = {
      ".* x [\\d,.]+ ops/sec |\\A\\{\\s*\"files\":\\s*\\[\\s*\\{\\s*\"filepath\"", BENCH},
     {"the results of Julia's BenchmarkTools", "\\A\\[\\s*\\{\\s*\"Julia\":", BENCH},
     {"the text of Ruby's Benchmark", " +user +system +total +real\\s", BENCH},
+    {"a test report in JUnit's XML, which times each test only once",
+     "\\A(<\\?xml[^>]*>\\s*)?<testsuites?[\\s>]", BENCH},
     {"the text of asv", "\\xc2\\xb7 Running \\d+ total benchmarks", BENCH},
     {"Catch2's text", "benchmark name +samples +iterations",
      "run the benchmarks with `-r xml -o out.xml`", .is_of_harness = true},
@@ -242,6 +256,7 @@ static const hl_other_format others[] = {
     {"the output of `time`",
      "\\A\\s*real\\s+\\d\\S*\\s+user\\s+\\d\\S*\\s+sys\\s|\\tCommand being timed: ", BENCH,
      &hl_format_folded},
+    {"a table by vmstat", "\\Aprocs -+memory-+ -+swap-", RECORD},
     {"a list of counters or of Prometheus metrics",
      "# TYPE \\w+ (counter|gauge|histogram|summary)"
      "|\\A(nr_free_pages|usage_usec) \\d",

@@ -54,6 +54,20 @@ def test_idle_time_by_cause():
     assert "hotlap why" in text
 
 
+def test_work_that_stays_queued_does_not_wait_for_the_cpu():
+    events = [
+        span("cudaLaunchKernel", "cuda_runtime", 0, 10, 1),
+        span("first", "kernel", 10, 20, 1, 0, 7),
+        span("cudaLaunchKernel", "cuda_runtime", 50, 60, 2),
+        span("cudaStreamSynchronize", "cuda_runtime", 70, 9010),
+        span("second", "kernel", 9000, 9010, 2, 0, 7),
+    ]
+    (device,) = run_json("show", stdin=json.dumps(events))["gpu_devices"]
+    causes = times(device["idle_causes"], "cause")
+    assert causes == {"host": 10 + 40, "launch": 0, "other": 9000 - 60}
+    assert "the CPU is in" not in " ".join(run("show", stdin=json.dumps(events)).stdout.split())
+
+
 @pytest.mark.parametrize("flags", [("--ignore", "load|bias"), ("--time", "450us..1350us")])
 def test_idle_causes_add_up_under_filters(flags):
     (device,) = run_json("show", *flags, stdin=TRACE)["gpu_devices"]

@@ -160,7 +160,16 @@ def test_the_cure_for_heaptrack(tmp_path):
     subprocess.run(script, shell=True, cwd=tmp_path, check=True, capture_output=True)
     [data] = tmp_path.glob("heap.*")
     follow_cure(tmp_path, data.read_bytes(), FILE=data)
-    assert fold(tmp_path / "out.folded")["main (oven.c)"] == 7
+    assert fold(tmp_path / "out.folded")["main (oven.c)"] == 7 * 9
+
+
+@pytest.mark.outside
+@pytest.mark.linux
+def test_the_cure_for_massif(tmp_path):
+    program = f"{sys.executable} -c 'kept = bytearray(50_000_000)'"
+    follow_cure(tmp_path, other("massif.out"), PROGRAM=program)
+    [profile] = tmp_path.iterdir()
+    assert run_json("top", "--metric", "peak_space", profile)["total"] > 50_000_000
 
 
 @pytest.mark.outside

@@ -115,6 +115,8 @@ def test_each_moment_of_crossing_spans_goes_to_the_stack_that_is_open(block):
         ]
     (found,) = run_json("sql", "SELECT sum(self_dur) AS ns FROM spans", stdin=text)
     assert found["ns"] == 1000 * len(stacks)
+    for frame in run_json("frames", stdin=text)["frames"]:
+        assert frame["sum_us"] <= frame["span_us"]
 
 
 def test_many_spans_that_all_cross_take_no_more_than_their_time():

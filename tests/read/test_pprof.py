@@ -37,12 +37,62 @@ def test_every_sample_type_is_a_metric(default, weight):
     assert fold("--metric", "alloc_objects", stdin=copy) == {"f": 10}
 
 
-def test_values_below_zero_are_kept_apart():
-    data = Profile().add(["up"], 1, 7).add(["down"], -1, -3).encode()
-    for source in (data, as_pprof(data)):
-        assert "below zero" in run("top", stdin=source).stderr
-        assert fold(stdin=source) == {"up": 7}
-        assert fold("--metric", "negative cpu", stdin=source) == {"down": 3}
+def delta():
+    """`up` rises by 7 and `down` falls by 9. `mixed` has both signs, as with -diff_base."""
+    profile = Profile().add(["main", "up"], 1, 7).add(["main", "down"], -1, -9)
+    return (
+        profile.add(["main", "mixed"], 2, 20).add(["main", "mixed"], -1, -16, side="base").encode()
+    )
+
+
+def net_figures(*words, **options):
+    top = run_json("top", *words, **options)
+    assert (top["metric"], top["total"]) == ("cpu/nanoseconds", 2)
+    return [(row["name"], row["self"], row["total"]) for row in top["rows"]]
+
+
+NET = [("down", -9, -9), ("up", 7, 7), ("mixed", 4, 4), ("main", 0, 2)]
+
+
+@pytest.mark.parametrize("flags", [[], ["--metric", "cpu"]])
+@pytest.mark.parametrize("ending", [None, "pprof", "sqlite"])
+def test_values_below_zero_are_subtracted(tmp_path, ending, flags):
+    path = tmp_path / "delta"
+    path.write_bytes(delta())
+    if ending:
+        run("convert", path, *flags, "-o", path := tmp_path / f"copy.{ending}")
+    assert net_figures(path, *flags) == NET
+    assert net_figures(path, "--tree", *flags) == [NET[3], *NET[:3]]
+    shown = run_json("show", path, *flags)
+    assert [(row["name"], row["self"]) for row in shown["functions"]] == [r[:2] for r in NET[:3]]
+
+
+def test_shares_of_a_difference_are_of_all_values_without_their_signs():
+    for command in ("top", "show"):
+        assert re.search(r"-9 ns +-17\.3% .* down", run(command, stdin=delta()).stdout)  # Of 52.
+
+
+def test_each_sign_is_a_metric_too():
+    assert fold("--metric", "negative cpu", stdin=delta()) == {"main;down": 9, "main;mixed": 16}
+    assert fold("--metric", "positive cpu", stdin=delta()) == {"main;up": 7, "main;mixed": 20}
+    query = "SELECT metric, sum(weight) AS sum FROM samples WHERE unit = 'ns' GROUP BY 1"
+    for flags, sums in [([], {"negative ": 25, "positive ": 27}), (["--metric", "cpu"], {"": 2})]:
+        rows = run_json("sql", *flags, query, stdin=delta())
+        assert {row["metric"].removesuffix("cpu/nanoseconds"): row["sum"] for row in rows} == sums
+
+
+def test_outputs_without_signs_have_the_net_rises_and_say_so():
+    assert fold(stdin=delta()) == {"main;up": 7, "main;mixed": 4}
+    assert "only the stacks that rose" in run("fold", stdin=delta()).stderr
+    assert "11 ns of rises in cpu" in run("flame", stdin=delta()).stdout
+
+
+def test_a_difference_joins_a_file_without_negative_values(tmp_path):
+    (tmp_path / "a").write_bytes(Profile().add(["main", "down"], 1, 10).encode())
+    (tmp_path / "b").write_bytes(delta())
+    for files in ("ab", "ba"):
+        top = run_json("top", *(tmp_path / name for name in files))
+        assert (top["total"], rows_by_name(top)["down"]["self"]) == (12, 1)
 
 
 def test_other_labels_are_ranked_by_value():
@@ -135,6 +185,25 @@ def test_version_1_stays_readable():
     for metric in ("page-faults", "cpu-clock"):
         words = ["--metric", metric, "--names", "full", "--tid"]
         assert fold(saved, *words) == fold(source, *words)
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("flag", ["-base", "-diff_base"])
+def test_a_difference_has_the_figures_of_go_tool_pprof(tmp_path, flag):
+    for seed in (1, 2):
+        rng, profile = random.Random(seed), Profile()
+        for _ in range(60):
+            profile.add(
+                ["main", *rng.choices("abcdef", k=rng.randint(1, 3))], 1, rng.randint(1, 99)
+            )
+        (tmp_path / str(seed)).write_bytes(profile.encode())
+    path = tmp_path / "delta"
+    go_pprof("-proto", "-output", path, flag, tmp_path / "1", tmp_path / "2")
+    text = go_pprof("-top", "-nodefraction=0", "-unit=ns", path).decode()
+    rows = re.findall(r"^ *(-?\d+)\w* +\S+% +\S+% +(-?\d+)\w* +\S+% +(\w+)$", text, re.M)
+    assert len(rows) == 7
+    ours = {row["name"]: (row["self"], row["total"]) for row in run_json("top", path)["rows"]}
+    assert ours == {name: (int(flat), int(cum)) for flat, cum, name in rows}
 
 
 def go_pprof(*words):

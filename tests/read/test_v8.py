@@ -45,6 +45,13 @@ def test_the_old_tree_counts_lines_from_one_and_may_have_no_times():
         assert b"\x28\x0a" in gzip.decompress(saved)  # A function's field start_line, of 10.
 
 
+def test_the_root_of_cpuprofilifys_tree_shares_its_id():
+    head = {"functionName": "node", "id": 0, "children": [{"functionName": "f", "id": 0}]}
+    head["children"][0]["hitCount"] = 2
+    text = json.dumps({"head": head, "startTime": 1, "endTime": 2, "samples": [0, 0]})
+    assert fold("--strict", stdin=text) == {"node;f": 2}
+
+
 def test_the_old_tree_may_be_of_any_depth():
     depth = 20_000
     opening = "".join(f'{{"functionName":"f","id":{i},"children":[' for i in range(depth))

@@ -28,7 +28,7 @@ RECORDED = {
     "text of cProfile": "cprofile.txt",
     "pyinstrument's": "pyinstrument.json pyinstrument.txt",
     "line_profiler": "line_profiler.txt",
-    "Scalene": "scalene.json",
+    "Scalene's JSON or page": "scalene.json scalene.html",
     "importtime": "importtime.txt",
     "`jfr print`": "jfr-print.txt",
     "thread dump": "jstack.txt",
@@ -61,6 +61,13 @@ IMITATED = {
     "BCC": ["    read\n    main\n    -                oven (9036)\n        12\n\n" * 3],
     "bpftrace's JSON": ['{"type": "attached_probes", "data": {"probes": 1}}\n'],
     "no map of stacks": ["Attaching 1 probe...\n\n@[oven]: 12\n@[sh]: 30\n"],
+    "a stack for each sample": ["oven 864 181012024: profile-1ms:\n      oven`knead+0x1\n\n"],
+    "gprof2dot or pprof": [
+        "digraph {\n\tgraph [fontname=Arial, nodesep=0.125, ranksep=0.25];\n",
+        'digraph "oven" {\nnode [style=filled fillcolor="#f8f8f8"]\n',
+    ],
+    "JUnit's XML": ['<?xml version="1.0"?>\n<testsuite tests="1" time="0.1">\n', "<testsuites>\n"],
+    "table by vmstat": ["procs -----------memory---------- ---swap-- -----io----\n r  b   swpd\n"],
     "SystemTap": [" 0xffffffff8103ce3b : vfs_read+0xb/0x10 [kernel]\n\t2404\n"],
     "pmcstat": ["@ cycles [90 samples]\n\n90.00%  [81]     knead @ /bin/oven\n"],
     "VTune": [
@@ -68,7 +75,9 @@ IMITATED = {
         "Index  % CPU Time:Total  CPU Time:Self  CPU Time:Children  Name  Index\n",
     ],
     "Sysprof": [b"\x5e\x97\xca\xfd\1\1\0\0", "<profile>\n    <size>12</size>\n"],
-    "Caliper, HPCToolkit or TAU": [
+    "Caliper, HPCToolkit, TAU or timemory": [
+        '{\n    "timemory": {\n        "WALL_CLOCK": {}}}',
+        '{\n "data": [[62, 0]],\n "column_metadata": [\n  {\n   "is_value": true}]}',
         "__rec=node,id=12,attr=10,data=64,parent=3\n",
         b"HPCTOOLKITmeta\4\0",
         '<?xml version="1.0"?>\n<!DOCTYPE HPCToolkitExperiment [\n',
@@ -78,6 +87,7 @@ IMITATED = {
     "XPlane": [b"\n\x10\x12\x0e/host:metadata", b"\n\x81\1\x08\1\x12\r/device:GPU:0"],
     "HPROF agent": ["JAVA PROFILE 1.0.1, created Mon Aug  4 10:00:00 2008\n"],
     "JMeter or wrk": [
+        "Type,Name,Request Count,Failure Count\nGET,/,638,10\n",
         "timeStamp,elapsed,label,responseCode\n1700000000000,12,home,200\n",
         '<?xml version="1.0"?>\n<testResults version="1.2">\n',
         "Running 5s test @ http://localhost\n  2 threads and 10 connections\n",

@@ -3,6 +3,7 @@
 
 #include "analyze/frames/steps.h"
 #include "base/sort.h"
+#include "model/trace/segments.h"
 
 HL_DEFINE_SORT(sort_members, hl_iteration_member, a->span->start < b->span->start)
 
@@ -45,14 +46,39 @@ static void make_room(hl_iterations *iterations, uint32_t *const *owners)
     }
 }
 
-/* Turns each of `owners` into the index of the member that the span's children take their time
- * from: its own, or for a hidden span its parent's. */
-static void gather_track(hl_iterations *iterations, uint32_t index, uint32_t *owners,
+/* Takes each member's time out of the member that holds it, passing over hidden ones. `members` has
+ * the index of each span's member. */
+static void leave_self_times(hl_iterations *iterations, const hl_track *track,
+                             const uint32_t *owners, const uint32_t *members,
+                             const uint8_t *verdicts)
+{
+    HL_AUTO(hl_segments) segments = hl_segments_of(track);
+    /* For each segment, the span that the segments inside it take their time from. */
+    HL_AUTOFREE uint32_t *holders = hl_alloc_ids(segments.track.spans.len);
+    for (uint32_t i = 0; i < segments.track.spans.len; i++) {
+        const hl_span *segment = &segments.track.spans.at[i];
+        uint32_t span = hl_segment_span(&segments, i);
+        if (owners[span] == HL_NONE)
+            continue;
+        uint32_t above = segment->parent == HL_NONE ? HL_NONE : holders[segment->parent];
+        bool is_nested = above != HL_NONE && owners[above] == owners[span];
+        bool is_hidden = verdicts && verdicts[span] == HL_SPAN_HIDDEN;
+        holders[i] = is_nested && is_hidden ? above : span;
+        int64_t ns = hl_member_end(&iterations->all.at[owners[span]], segment) - segment->start;
+        if (is_nested && !is_hidden && ns > 0) {
+            hl_iteration_member *parent = &iterations->members[members[above]];
+            parent->us = fmax(parent->us - (double)ns / 1000, 0);
+        }
+    }
+}
+
+static void gather_track(hl_iterations *iterations, uint32_t index, const uint32_t *owners,
                          hl_span_filter *filter)
 {
     const hl_track *track = &iterations->trace->tracks.at[index];
     bool wanted = hl_span_filter_track(filter, index);
     HL_AUTOFREE uint8_t *verdicts = hl_span_filter_judge(filter, index);
+    HL_AUTOFREE uint32_t *members = hl_alloc_ids(track->spans.len);
     uint32_t last_owner = HL_NONE;
     int64_t backlog_end = INT64_MIN;
     for (size_t i = 0; i < track->spans.len; i++) {
@@ -67,20 +93,13 @@ static void gather_track(hl_iterations *iterations, uint32_t index, uint32_t *ow
             iteration->queued_until = HL_MAX(iteration->queued_until, backlog_end);
         last_owner = owners[i];
         hl_iteration_member *member = &iteration->members[iteration->member_count++];
-        unsigned verdict = verdicts ? verdicts[i] : 0;
+        members[i] = (uint32_t)(member - iterations->members);
         *member = (hl_iteration_member){
             span, (double)(hl_member_end(iteration, span) - span->start) / 1000, index, HL_NONE};
-        if (wanted && !verdict)
+        if (wanted && !(verdicts && verdicts[i]))
             member->group = hl_span_group(&iterations->groups, index, span);
-        uint32_t above = span->parent == HL_NONE ? HL_NONE : owners[span->parent];
-        hl_iteration_member *parent = above == HL_NONE ? NULL : &iterations->members[above];
-        bool is_nested = parent && parent >= iteration->members && parent < member;
-        owners[i] = is_nested && verdict == HL_SPAN_HIDDEN
-                        ? above
-                        : (uint32_t)(member - iterations->members);
-        if (is_nested && verdict != HL_SPAN_HIDDEN)
-            parent->us = fmax(parent->us - member->us, 0);
     }
+    leave_self_times(iterations, track, owners, members, verdicts);
 }
 
 bool hl_iterations_gather(hl_iterations *iterations, const hl_span_scope *scope,

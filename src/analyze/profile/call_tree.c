@@ -37,7 +37,7 @@ static bool outranks(heap_entry a, heap_entry b)
 
 static void heap_push(grower *grow, uint32_t id)
 {
-    heap_entry entry = {(double)grow->candidates.at[id].branch.total, id};
+    heap_entry entry = {(double)hl_fixed_abs(grow->candidates.at[id].branch.total), id};
     size_t at = grow->heap.len;
     HL_PUSH(grow->heap, entry);
     for (; at && outranks(entry, grow->heap.at[(at - 1) / 2]); at = (at - 1) / 2)
@@ -99,7 +99,7 @@ static void step_down(grower *grow, uint32_t id, uint32_t node)
     }
     for (uint32_t child = nodes[node].first_child; child != HL_NONE;
          child = nodes[child].next_sibling)
-        if (grow->totals[child])
+        if (grow->totals[child] || grow->view->gross) /* Rises and falls below it may cancel. */
             join_child(grow, id, new_member(grow, child, grow->totals[child]));
 }
 
@@ -161,7 +161,7 @@ static int sibling_order(const void *context, uint32_t a, uint32_t b)
     const hl_branch *first = &grow->candidates.at[a].branch;
     const hl_branch *second = &grow->candidates.at[b].branch;
     if (!grow->options->by_name && first->total != second->total)
-        return HL_COMPARE(second->total, first->total);
+        return HL_COMPARE(hl_fixed_abs(second->total), hl_fixed_abs(first->total));
     return hl_str_compare(hl_view_name(grow->view, first->function),
                           hl_view_name(grow->view, second->function));
 }

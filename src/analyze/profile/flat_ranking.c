@@ -1,6 +1,7 @@
 #include "analyze/profile/flat_ranking.h"
 
 #include "analyze/select.h"
+#include "model/profile/signs.h"
 
 /* Whether a sample counts by its frames alone, and each of those stands for one function. */
 static bool goes_by_frames(const hl_view_options *options)
@@ -73,17 +74,21 @@ static void take(hl_stack_stream *stream, const hl_path *paths, const hl_row *ro
     hl_function_figures figures = flat->figures;
     uint64_t *last_row = flat->last_row;
     bool filters = has_filters(flat->options);
+    /* A reader makes this metric when it meets the first value below zero. */
+    uint32_t subtracted =
+        hl_subtracted_metric(flat->frames.profile, flat->metric, flat->options->metric);
     for (size_t k = 0; k < count; k++) {
         const hl_row *row = &rows[k];
         hl_path path = paths[row->stack];
-        if (row->metric != flat->metric || (filters && !filter(flat, &path)))
+        if ((row->metric != flat->metric && row->metric != subtracted) ||
+            (filters && !filter(flat, &path)))
             continue;
-        flat->view.total += row->weight;
+        hl_fixed weight = row->metric == subtracted ? -row->weight : row->weight;
+        flat->view.total += weight;
         flat->view.samples += row->samples;
         uint64_t number = ++flat->rows;
         if (path.depth == 0)
             continue;
-        hl_fixed weight = row->weight;
         for (uint32_t i = 0; i < path.depth; i++) {
             uint32_t function = functions[path.frames[i]];
             figures.total[function] += last_row[function] == number ? 0 : weight;
@@ -116,7 +121,8 @@ hl_ranking hl_flat_ranking_finish(hl_flat_ranking *flat, const hl_profile *profi
     uint32_t again;
     hl_error found_before;
     hl_select_metric(profile, flat->options->metric, observer, &again, &found_before);
-    hl_view_set_metric(&flat->view, profile, flat->metric);
+    hl_view_set_metric(&flat->view, profile, flat->metric,
+                       hl_subtracted_metric(profile, flat->metric, flat->options->metric));
     hl_view_frames noted;
     hl_view_frames_init(&noted, profile, flat->options, &flat->view, observer, &found_before);
     hl_view_frames_free(&noted);

@@ -200,12 +200,13 @@ hl_doubts hl_check_health(const hl_capture *capture, const hl_view *view)
 {
     HL_AUTO(hl_arena) arena = {0};
     checker check = {&arena, capture, view, hl_capture_traits(capture)};
-    if (view->total) {
+    if (view->total && !view->gross) {
         check_symbols(&check);
         check_stacks(&check);
     }
     /* A heap's summary gives the error of each figure. */
-    if (view->total && hl_heap_figure_of(view->metric, view->unit) == HL_HEAP_FIGURES)
+    if (view->total && !view->gross &&
+        hl_heap_figure_of(view->metric, view->unit) == HL_HEAP_FIGURES)
         check_counts(&check);
     return check.found;
 }

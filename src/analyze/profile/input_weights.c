@@ -3,6 +3,7 @@
 #include "analyze/profile/ranking.h"
 #include "analyze/select.h"
 #include "analyze/trace/span_ranking.h"
+#include "model/profile/arcs.h"
 
 static hl_str keep(hl_input_weights *weights, hl_str text)
 {
@@ -55,6 +56,8 @@ static bool add_view(hl_input_weights *weights, const hl_view *view, const char 
     whole->counted = view->counted && (whole->counted || weights->rows.len == 0);
     whole->metric = keep(weights, view->metric);
     whole->unit = keep(weights, view->unit);
+    if (whole->gross || view->gross) /* Until now, no value may have been below zero. */
+        whole->gross = hl_saturating_add(hl_view_whole(whole), hl_view_whole(view));
     HL_AUTOFREE hl_ranking ranking = hl_rank(view, &(hl_ranking_options){0});
     hl_input_weight row = {.weight = view->total, .count = view->samples};
     if (ranking.len) {

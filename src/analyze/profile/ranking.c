@@ -51,8 +51,10 @@ static void add_totals(const ranker *rank)
 static int heaviest_first(const void *context, uint32_t a, uint32_t b)
 {
     const ranker *rank = context;
-    int by_self = HL_COMPARE(rank->figures.self[b], rank->figures.self[a]);
-    int by_total = HL_COMPARE(rank->figures.total[b], rank->figures.total[a]);
+    int by_self =
+        HL_COMPARE(hl_fixed_abs(rank->figures.self[b]), hl_fixed_abs(rank->figures.self[a]));
+    int by_total =
+        HL_COMPARE(hl_fixed_abs(rank->figures.total[b]), hl_fixed_abs(rank->figures.total[a]));
     if (rank->options->by_total && by_total)
         return by_total;
     if (by_self)
@@ -129,7 +131,7 @@ hl_ranking hl_ranking_of(const hl_view *view, const hl_function_figures *figures
     const uint64_t *samples = view->counted ? figures->samples : NULL;
     hl_leaders leaders = {heaviest_first, &rank, options->most ? options->most : SIZE_MAX};
     for (uint32_t id = 0; id < view->functions.len; id++)
-        if (figures->total[id] || (samples && samples[id]) ||
+        if (figures->total[id] || figures->self[id] || (samples && samples[id]) ||
             (figures->calls && figures->calls[id]))
             hl_leaders_offer(&leaders, id);
     hl_leaders_settle(&leaders);

@@ -40,7 +40,8 @@ typedef struct {
 
 void hl_function_figures_free(hl_function_figures *figures);
 
-/* Heaviest first, and ties by name. Functions with no weight of their own go by total. */
+/* Heaviest first, whatever the sign, and ties by name. Functions with no weight of their own go by
+ * total. */
 hl_ranking hl_rank(const hl_view *view, const hl_ranking_options *options);
 
 /* The same order for figures that are known. */

@@ -3,6 +3,7 @@
 #include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
 #include "model/profile/heap_metrics.h"
+#include "model/profile/signs.h"
 
 typedef struct {
     const hl_profile *from;
@@ -82,9 +83,10 @@ static void copy_metrics(slicer *slice, uint32_t only)
 {
     const hl_profile *from = slice->from;
     slice->metrics = hl_alloc_ids(from->metrics.len);
+    uint32_t subtracted = hl_subtracted_metric(from, only, slice->options->metric);
     for (size_t i = 0; i < from->metrics.len; i++) {
         const hl_metric *metric = &from->metrics.at[i];
-        if (only != HL_NONE && i != only && i != hl_variance_metric(from, only))
+        if (only != HL_NONE && i != only && i != subtracted && i != hl_variance_metric(from, only))
             continue;
         slice->metrics[i] = hl_profile_metric(slice->into, hl_profile_text(from, metric->name),
                                               hl_profile_text(from, metric->unit), metric->counted);

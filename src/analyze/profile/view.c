@@ -4,7 +4,9 @@
 #include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
 #include "base/sort.h"
+#include "model/profile/arcs.h"
 #include "model/profile/heap_metrics.h"
+#include "model/profile/signs.h"
 #include "model/profile/tags.h"
 
 /* What a stack's place in the view depends on besides its frames. */
@@ -27,6 +29,7 @@ typedef struct {
     thread_context *threads; /* For each set of labels. */
     mapping *mapped;
     hl_ids unmapped, row_of_node;
+    uint32_t subtracted; /* A metric, or HL_NONE. */
 } builder;
 
 static bool knows_threads(const hl_profile *profile)
@@ -127,7 +130,8 @@ static hl_ids select_rows(const builder *build, uint32_t metric)
     hl_ids rows = {0};
     for (size_t i = 0; i < build->profile->rows.len; i++) {
         const hl_row *row = &build->profile->rows.at[i];
-        if ((row->metric == metric || build->options->every_metric) &&
+        if ((row->metric == metric || row->metric == build->subtracted ||
+             build->options->every_metric) &&
             build->threads[row->labels].wanted &&
             hl_verdict_keeps(verdicts[row->stack], build->options))
             HL_PUSH(rows, (uint32_t)i);
@@ -202,9 +206,10 @@ static void add_row(builder *build, const hl_row *row)
         view->rows_by_source[row - build->profile->rows.at] = build->row_of_node.at[node];
     uint64_t samples = is_hidden_span(build, row) ? 0 : row->samples;
     hl_view_row *merged = &view->rows.at[build->row_of_node.at[node]];
-    merged->weight += row->weight;
+    hl_fixed weight = row->metric == build->subtracted ? -row->weight : row->weight;
+    merged->weight += weight;
     merged->samples += samples;
-    view->total += row->weight;
+    view->total += weight;
     view->samples += samples;
 }
 
@@ -224,7 +229,8 @@ static bool keeps_rows(const builder *build)
            !build->options->focus && !build->options->ignore;
 }
 
-void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id)
+void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id,
+                        uint32_t subtracted)
 {
     const hl_metric *metric = &profile->metrics.at[metric_id];
     view->metric = hl_profile_text(profile, metric->name);
@@ -232,6 +238,12 @@ void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metri
     view->counted = metric->counted;
     view->counts_spans = profile->counts_spans;
     view->unfiltered_total = metric->total;
+    if (subtracted == HL_NONE)
+        return;
+    view->metric = hl_net_metric_name(profile, metric_id);
+    view->counted = false;
+    view->gross = hl_saturating_add(metric->total, profile->metrics.at[subtracted].total);
+    view->unfiltered_total -= profile->metrics.at[subtracted].total;
 }
 
 /* Each of these reads needs the one before it, so they start at different distances. */
@@ -253,7 +265,7 @@ static void prefetch_rows(const builder *build, const uint32_t *coming, size_t c
 static void fill_view(builder *build, uint32_t metric_id)
 {
     hl_view *view = build->view;
-    hl_view_set_metric(view, build->profile, metric_id);
+    hl_view_set_metric(view, build->profile, metric_id, build->subtracted);
     view->borrows_tree = keeps_tree(build);
     if (view->borrows_tree) {
         view->tree = build->profile->tree;
@@ -281,6 +293,25 @@ static void fill_view(builder *build, uint32_t metric_id)
     }
 }
 
+/* For a view whose rows are net values. */
+static void keep_rises(hl_view *view, const hl_observer *observer)
+{
+    size_t kept = 0;
+    view->total = view->gross = 0;
+    for (size_t i = 0; i < view->rows.len; i++) {
+        view->total += HL_MAX(view->rows.at[i].weight, 0);
+        if (view->rows.at[i].weight > 0)
+            view->rows.at[kept++] = view->rows.at[i];
+    }
+    view->rows.len = kept;
+    view->unfiltered_total = view->total;
+    hl_notify(observer, HL_NOTICE_DOUBT,
+              "%s has values below zero, which this output cannot hold, so it has only the stacks "
+              "that rose, each with its net rise; `hotlap top` gives the net change",
+              view->metric.ptr);
+    view->metric = hl_str_printf(&view->names, "rises in %s", view->metric.ptr);
+}
+
 static void take_calls(builder *build, uint32_t metric)
 {
     HL_AUTOFREE bool *wanted = HL_NEW(bool, build->profile->labels.len);
@@ -299,10 +330,16 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
               hl_select_metric(profile, options->metric, observer, &metric, err) &&
               hl_view_frames_init(&build.frames, profile, options, out, observer, err) &&
               judge_threads(&build, observer, err);
+    /* The totals that a file of calls states are those of its positive costs. */
+    build.subtracted = ok && !options->every_metric && !profile->calls.len
+                           ? hl_subtracted_metric(profile, metric, options->metric)
+                           : HL_NONE;
     if (ok)
         fill_view(&build, metric);
     else
         hl_view_free(out);
+    if (build.subtracted != HL_NONE && !options->keeps_falls)
+        keep_rises(out, observer);
     if (ok && profile->calls.len)
         take_calls(&build, metric);
     hl_view_frames_free(&build.frames);

@@ -24,6 +24,9 @@ typedef struct {
     /* Take the rows of all metrics, for a caller that needs only hl_view_row_of. The view's weights
      * then mean nothing. */
     bool every_metric;
+    /* For a metric with values below zero (model/profile/signs.h), a stack weighs its net value.
+     * Without this, a stack whose net value is below zero weighs nothing. */
+    bool keeps_falls;
     hl_regex *focus, *ignore; /* Keep, or drop, the stacks that have a matching frame. */
     hl_regex *hide;           /* Drop the frames that match. */
     bool without_kernel;      /* Drop the kernel's too. */
@@ -123,7 +126,15 @@ typedef struct {
     bool counted; /* Whether `samples` mean anything. */
     hl_fixed total, unfiltered_total;
     uint64_t samples;
+    /* If weights can be below zero, the sum of the metric's values without their signs; else 0. */
+    hl_fixed gross;
 } hl_view;
+
+/* What shares are of. As in pprof, that is not a net total, which can be close to 0. */
+static inline hl_fixed hl_view_whole(const hl_view *view)
+{
+    return view->gross ? view->gross : view->total;
+}
 
 /* Whether the file's own figures answer for totals, callers, callees and numbers of calls. */
 static inline bool hl_view_states_calls(const hl_view *view)
@@ -140,8 +151,9 @@ bool hl_view_build(const hl_profile *profile, const hl_view_options *options,
                    const hl_observer *observer, hl_view *out, hl_error *err);
 void hl_view_free(hl_view *view);
 
-/* The step of building a view that says what its weights are. */
-void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id);
+/* The step of building a view that says what its weights are. `subtracted` may be HL_NONE. */
+void hl_view_set_metric(hl_view *view, const hl_profile *profile, uint32_t metric_id,
+                        uint32_t subtracted);
 
 static inline hl_str hl_view_name(const hl_view *view, uint32_t function)
 {

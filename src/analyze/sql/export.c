@@ -66,6 +66,7 @@ static void declare_indexes(const hl_sql_table *table, hl_buf *out)
 
 bool hl_sql_export(sqlite3 *handle, hl_sql_model *model, const hl_observer *observer)
 {
+    model->nets = false; /* A stored weight is never negative. */
     hl_buf text = {0};
     hl_buf_printf(&text,
                   "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"

@@ -3,6 +3,7 @@
 #include "analyze/profile/view_frames.h"
 #include "analyze/select.h"
 #include "base/sort.h"
+#include "model/profile/signs.h"
 
 static bool check_options(const hl_span_scope *scope, hl_error *err)
 {
@@ -193,7 +194,8 @@ bool hl_sql_model_init(hl_sql_model *model, const hl_capture *capture,
                        const hl_slice_options *options, const hl_observer *observer, hl_error *err)
 {
     const hl_view_options *view = options->scope.view;
-    *model = (hl_sql_model){capture, .namer = {view->names, view->demangling}, .metric = HL_NONE};
+    *model = (hl_sql_model){capture, .namer = {view->names, view->demangling}, .metric = HL_NONE,
+                            .subtracted = HL_NONE};
     if (!check_options(&options->scope, err))
         return false;
     if (hl_capture_is_runs(capture))
@@ -208,6 +210,8 @@ bool hl_sql_model_init(hl_sql_model *model, const hl_capture *capture,
         (view->metric &&
          !hl_select_metric(model->profile, view->metric, observer, &model->metric, err)))
         return false;
+    model->subtracted = hl_subtracted_metric(model->profile, model->metric, view->metric);
+    model->nets = model->subtracted != HL_NONE;
     describe_stacks(model);
     return true;
 }

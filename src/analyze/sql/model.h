@@ -33,6 +33,8 @@ typedef struct {
     bool *wanted_labels, *wanted_stacks, *wanted_runs;
     HL_VEC(hl_failed_runs) failed; /* Those that the filters keep. */
     uint32_t metric;               /* HL_NONE for all. */
+    uint32_t subtracted; /* The metric that has the values of `metric` below zero, or HL_NONE. */
+    bool nets;           /* The two are given as one, with signs. */
     uint32_t *stack_depths;
     bool has_calls; /* Not if --focus or --ignore is given, since those select stacks. */
     bool *sampled;  /* For each stack. */
@@ -70,7 +72,8 @@ static inline bool hl_sql_wants_call(const hl_sql_model *model, const hl_stated_
 static inline bool hl_sql_wants_row(const hl_sql_model *model, const hl_row *row)
 {
     return model->wanted_labels[row->labels] && model->wanted_stacks[row->stack] &&
-           (model->metric == HL_NONE || model->metric == row->metric);
+           (model->metric == HL_NONE || model->metric == row->metric ||
+            model->subtracted == row->metric);
 }
 
 #endif

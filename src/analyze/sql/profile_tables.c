@@ -1,6 +1,7 @@
 /* The tables of a profile. */
 #include "analyze/sql/schema.h"
 #include "io/json_writer.h"
+#include "model/profile/signs.h"
 #include "model/profile/tags.h"
 
 enum {
@@ -143,15 +144,18 @@ static hl_sql_cell sample_cell(hl_sql_row *row, int field)
     const hl_row *sample = &profile->rows.at[row->item];
     const hl_labels *labels = &profile->labels.at[sample->labels];
     const hl_metric *metric = &profile->metrics.at[sample->metric];
+    int sign = row->model->nets && sample->metric == row->model->subtracted ? -1 : 1;
     switch (field) {
     case METRIC:
-        return string_cell(row, metric->name);
+        return row->model->nets ? hl_sql_text(hl_net_metric_name(profile, row->model->metric))
+                                : string_cell(row, metric->name);
     case UNIT:
         return string_cell(row, metric->unit);
     case WEIGHT:
-        return hl_sql_weight(sample->weight);
+        return hl_sql_weight(sign * sample->weight);
     case COUNT:
-        return metric->counted ? hl_sql_weight(sample->samples * HL_FIXED_ONE) : HL_SQL_NOTHING;
+        return metric->counted ? hl_sql_weight(sign * HL_FIXED_ONE * sample->samples)
+                               : HL_SQL_NOTHING;
     case THREAD:
         return string_cell(row, labels->thread);
     case TID:

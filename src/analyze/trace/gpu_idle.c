@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-enum { LONGEST_LAUNCH_GAP_NS = 30000 };
+enum { LONGEST_LAUNCH_GAP_NS = 30000, LONGEST_LAUNCH_NS = 1000000 };
 
 /* A stretch in which the GPU waits for a thread. */
 typedef struct {
@@ -41,10 +41,16 @@ static void find_gaps(explainer *work, const hl_span_ref *all, size_t count, hl_
         hl_idle_cause cause = HL_IDLE_OTHER;
         if (launch.track != HL_NONE) {
             launcher = launch.track;
-            if (hl_span_at(work->trace, launch)->start >= idle_from)
+            const hl_span *call = hl_span_at(work->trace, launch);
+            if (call->start >= idle_from && span->start - hl_span_end(call) > LONGEST_LAUNCH_NS) {
+                add_gap(work, HL_IDLE_HOST, launcher,
+                        (hl_window){idle_from, HL_MIN(hl_span_end(call), period.to)});
+                idle_from = hl_span_end(call);
+            } else if (call->start >= idle_from) {
                 cause = HL_IDLE_HOST;
-            else if (span->start - idle_from < LONGEST_LAUNCH_GAP_NS)
+            } else if (span->start - idle_from < LONGEST_LAUNCH_GAP_NS) {
                 cause = HL_IDLE_LAUNCH;
+            }
         }
         add_gap(work, cause, launcher, (hl_window){idle_from, HL_MIN(span->start, period.to)});
         idle_from = HL_MAX(idle_from, hl_span_end(span));

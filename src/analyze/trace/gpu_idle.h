@@ -5,7 +5,8 @@
 #include "analyze/trace/span_filter.h"
 #include "model/trace/gpu_launches.h"
 
-/* Of an idle stretch, going by the work that ends it. */
+/* Of an idle stretch, going by the work that ends it. If that work is launched during the stretch
+ * and then stays queued for over 1 ms, the time after the launch is HL_IDLE_OTHER. */
 typedef enum {
     HL_IDLE_HOST,   /* That work had not been launched when the stretch began, or there is none. */
     HL_IDLE_LAUNCH, /* It had, and starts within 30 us. */

@@ -106,7 +106,7 @@ static inline void open_next(walker *rank, size_t track, uint32_t index, const h
         rank->sums.at[opened.group].row.self += opened.kept;
     if (opened.group != HL_NONE && rank->options->with_scatter) /* Negative if it is taken back. */
         rank->sums.at[opened.group].row.self_squares +=
-            (hl_squares)(opened.kept * HL_MAX(opened.kept, -opened.kept));
+            (hl_squares)(opened.kept * hl_fixed_abs(opened.kept));
     rank->total += opened.kept;
     HL_PUSH(rank->open, opened);
 }

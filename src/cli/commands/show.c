@@ -1,6 +1,7 @@
 #include "analyze/heap/sites.h"
 #include "cli/command.h"
 #include "io/escape.h"
+#include "model/profile/signs.h"
 #include "present/doubt_list.h"
 #include "present/summary.h"
 
@@ -34,8 +35,11 @@ bool hl_job_summarise(hl_job *job, hl_overview_meter *meter, hl_error *err)
     /* A heap's summary has all its metrics. Naming the first spares the note that others are left
      * out. */
     const hl_profile *profile = job->capture.profile;
-    if (!job->view.metric && hl_has_only_heap_metrics(profile))
-        job->view.metric = hl_profile_text(profile, profile->metrics.at->name).ptr;
+    if (!job->view.metric &&
+        (hl_has_only_heap_metrics(profile) ||
+         (job->writes == HL_WRITES_PAGE && hl_negative_part(profile, 0) != HL_NONE)))
+        job->view.metric = hl_net_metric_name(profile, 0).ptr;
+    job->view.keeps_falls = true;
     hl_view view;
     if (!hl_job_view(job, &view, err))
         return false;

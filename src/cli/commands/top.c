@@ -283,6 +283,7 @@ static bool run(void *context, hl_error *err)
         return hl_fail(err, HL_ERR_USAGE,
                        "--by input ranks whole files by their total; to weigh one function in "
                        "each, use --focus NAME");
+    job->view.keeps_falls = true;
     job->view.own_only |= job->view.own_pattern != NULL;
     return hl_job_prepare(job, err) &&
            (by_input ? rank_files : rank)(arguments, &job->answer, err) && check_own(job, err) &&

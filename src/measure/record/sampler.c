@@ -179,16 +179,19 @@ static void raise_limits(hl_sampler *sampler)
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes});
 }
 
+static source source_of(const hl_sampler *sampler, size_t index, size_t stack_bytes)
+{
+    struct perf_event_mmap_page *control = sampler->rings.at[index].control;
+    return (source){(uint64_t *)&control->data_head, (uint64_t *)&control->data_tail,
+                    (const char *)control + sampler->page_bytes, sampler->ring_bytes, stack_bytes};
+}
+
 static void list_sources(hl_sampler *sampler, const hl_record_plan *plan)
 {
-    for (size_t i = 0; i < sampler->rings.len; i++) {
-        struct perf_event_mmap_page *control = sampler->rings.at[i].control;
-        if (control)
+    for (size_t i = 0; i < sampler->rings.len; i++)
+        if (sampler->rings.at[i].control)
             HL_PUSH(sampler->sources,
-                    (source){(uint64_t *)&control->data_head, (uint64_t *)&control->data_tail,
-                             (const char *)control + sampler->page_bytes, sampler->ring_bytes,
-                             plan->events.at->attributes.sample_stack_user});
-    }
+                    source_of(sampler, i, plan->events.at->attributes.sample_stack_user));
     hl_agent_channel *channel = sampler->agent->channel;
     for (size_t i = 0; channel && i < HL_AGENT_LANES; i++)
         HL_PUSH(sampler->sources, (source){&channel->lanes[i].head, &channel->lanes[i].tail,
@@ -299,46 +302,42 @@ void hl_sampler_signal(const hl_sampler *sampler, size_t index, int tid)
     }
 }
 
-bool hl_sampler_peek(const hl_sampler *sampler, size_t index, uint64_t *position, char *room,
-                     hl_str *record)
-{
-    struct perf_event_mmap_page *control = sampler->rings.at[index].control;
-    if (!control)
-        return false;
-    uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-    if (head - *position > sampler->ring_bytes / 2)
-        *position = HL_MAX(*position, __atomic_load_n(&control->data_tail, __ATOMIC_RELAXED));
-    if (*position >= head)
-        return false;
-    const char *records = (const char *)control + sampler->page_bytes;
-    size_t start = *position & (sampler->ring_bytes - 1);
-    size_t size = hl_perf_header_at(records + start).size;
-    if (size == 0 || size % HL_PERF_HEADER_SIZE ||
-        size > HL_MIN(head - *position, sampler->ring_bytes)) {
-        *position = head;
-        return false;
-    }
-    *position += size;
-    *record = (hl_str){records + start, size};
-    size_t before_wrap = sampler->ring_bytes - start;
-    if (size > before_wrap) {
-        record->ptr = memcpy(room, records + start, before_wrap);
-        memcpy(room + before_wrap, records, size - before_wrap);
-    }
-    return true;
-}
-
-hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler)
-{
-    return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->sources.len)};
-}
-
 static void copy_bytes(const source *from, uint64_t position, size_t count, void *out)
 {
     size_t start = position & (from->bytes - HL_PERF_HEADER_SIZE);
     size_t before_wrap = HL_MIN(count, from->bytes - start);
     memcpy(out, from->records + start, before_wrap);
     memcpy((char *)out + before_wrap, from->records, count - before_wrap);
+}
+
+bool hl_sampler_peek(const hl_sampler *sampler, size_t index, uint64_t *position, char *room,
+                     hl_str *record)
+{
+    if (!sampler->rings.at[index].control)
+        return false;
+    const source from = source_of(sampler, index, 0);
+    uint64_t head = __atomic_load_n(from.head, __ATOMIC_ACQUIRE);
+    if (head - *position > from.bytes / 2)
+        *position = HL_MAX(*position, __atomic_load_n(from.tail, __ATOMIC_RELAXED));
+    if (*position >= head)
+        return false;
+    size_t start = *position & (from.bytes - 1);
+    size_t size = hl_perf_header_at(from.records + start).size;
+    if (size == 0 || size % HL_PERF_HEADER_SIZE || size > HL_MIN(head - *position, from.bytes)) {
+        *position = head;
+        return false;
+    }
+    bool wraps = start + size > from.bytes;
+    if (wraps)
+        copy_bytes(&from, *position, size, room);
+    *record = (hl_str){wraps ? room : from.records + start, size};
+    *position += size;
+    return true;
+}
+
+hl_sampler_pass hl_sampler_pass_new(const hl_sampler *sampler)
+{
+    return (hl_sampler_pass){.tails = HL_NEW(uint64_t, sampler->sources.len)};
 }
 
 /* A sample ends in three fields: the room for its stack, the stack, and how much of the room that

@@ -62,10 +62,6 @@ typedef struct {
     size_t files;   /* That have it, if several were merged. */
 } hl_metric;
 
-/* Weights are never negative, so the values below zero of a metric NAME, which a difference of
- * two pprof profiles has, are the metric "negative NAME". */
-#define HL_NEGATIVE_METRIC "negative "
-
 /* How often the profiler sampled, as pprof states it. All zero if unknown. */
 typedef struct {
     uint32_t type, unit; /* As in "cpu" and "nanoseconds". */
@@ -73,7 +69,7 @@ typedef struct {
 } hl_period;
 
 typedef struct __attribute__((packed, aligned(4))) {
-    hl_fixed weight; /* Never negative. */
+    hl_fixed weight; /* Never negative; see signs.h. */
     uint64_t samples;
     uint32_t stack, labels, metric;
 } hl_row;

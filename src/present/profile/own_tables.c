@@ -51,9 +51,10 @@ void hl_show_own_functions(hl_document *document, const hl_view *own, hl_view_op
         add_hottest_line(&line, &lines, &by_line, name);
         HL_ADD_ROW(
             table, {NULL, hl_exact(row->self), "Self", weight},
-            {NULL, hl_real(hl_fixed_share(row->self, own->total)), "Self %", HL_AS_PERCENT},
+            {NULL, hl_real(hl_fixed_share(row->self, hl_view_whole(own))), "Self %", HL_AS_PERCENT},
             {NULL, hl_exact(row->total), "Total", weight},
-            {NULL, hl_real(hl_fixed_share(row->total, own->total)), "Total %", HL_AS_PERCENT},
+            {NULL, hl_real(hl_fixed_share(row->total, hl_view_whole(own))), "Total %",
+             HL_AS_PERCENT},
             {NULL, hl_text(name), "Function"},
             {NULL, hl_text_or_null(hl_str_trim_start(hl_buf_str(&line))), "Hottest line"});
     }
@@ -92,7 +93,7 @@ void hl_say_what_is_own(hl_document *document, const hl_view *own, const char *p
     hl_fixed outside = own->total - hl_own_weight(own);
     if (outside)
         hl_buf_printf(&text, ". Stacks with none of your code make up %s",
-                      hl_document_percent(document, hl_fixed_share(outside, own->total)));
+                      hl_document_percent(document, hl_fixed_share(outside, hl_view_whole(own))));
     if (ranking.len)
         hl_say(document, "Taken as yours: %s.%s", hl_buf_cstr(&text),
                pattern ? "" : " --own-code REGEX overrides this.");

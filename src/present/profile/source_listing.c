@@ -40,7 +40,7 @@ hl_table *hl_add_listing(hl_document *document, const hl_view *view, const char 
 static void set_figures(hl_value *cells, const hl_view *view, hl_fixed weight)
 {
     cells[0] = weight ? hl_exact(weight) : hl_text(HL_S(""));
-    cells[1] = weight ? hl_real(hl_fixed_share(weight, view->total)) : hl_text(HL_S(""));
+    cells[1] = weight ? hl_real(hl_fixed_share(weight, hl_view_whole(view))) : hl_text(HL_S(""));
 }
 
 void hl_list_line(hl_table *listing, const hl_view *view, const hl_ranked *weights, hl_value number,

@@ -41,9 +41,10 @@ static void add_hot_path(hl_document *document, const char *key, const char *whe
             continue;
         hl_str label =
             hl_str_printf(&document->arena, "%*s%s", (int)(i - first_shown) * 2, "", name.ptr);
-        hl_table_add_row(shown, (hl_value[]){hl_exact(step->total),
-                                             hl_real(hl_fixed_share(step->total, view->total)),
-                                             hl_text(label)});
+        hl_table_add_row(shown,
+                         (hl_value[]){hl_exact(step->total),
+                                      hl_real(hl_fixed_share(step->total, hl_view_whole(view))),
+                                      hl_text(label)});
     }
 }
 
@@ -223,7 +224,7 @@ bool hl_summarise_profile(hl_document *document, const hl_subject *subject, cons
     hottest all = {view, rank_hottest(view)};
     hottest own = {&own_view, rank_hottest(&own_view)};
     /* Where the user's code accounts for little, it would not explain the time. */
-    bool own_leads = own.ranking.len && hl_own_weight(&own_view) >= view->total / 4;
+    bool own_leads = own.ranking.len && hl_own_weight(&own_view) >= hl_view_whole(view) / 4;
 
     size_t first_part = document->parts.len;
     add_title(document, subject, view);

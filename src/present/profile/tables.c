@@ -8,7 +8,9 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
     hl_style style = hl_style_of_unit(view->unit);
     bool counts_samples = hl_str_eq(view->unit, HL_S("samples"));
     hl_buf text = {0};
-    if (!view->counted && style == HL_AS_NUMBER)
+    if (view->gross)
+        hl_buf_add_text(&text, "a net change of ");
+    else if (!view->counted && style == HL_AS_NUMBER)
         hl_buf_add_text(&text, "a total weight of ");
     hl_format_for_people(&text, hl_exact(view->total), style);
     if (counts_samples)
@@ -27,7 +29,11 @@ hl_str hl_describe_total(hl_arena *arena, const hl_view *view)
         hl_buf_printf(&text, " %s%s", view->counts_spans ? "span" : "sample",
                       hl_plural(view->samples));
     }
-    if (view->total != view->unfiltered_total) {
+    if (view->gross) {
+        hl_buf_add_text(&text, "; percentages are of ");
+        hl_format_for_people(&text, hl_exact(view->gross), style);
+        hl_buf_add_text(&text, ", the sum of all values without their signs");
+    } else if (view->total != view->unfiltered_total) {
         hl_buf_add_text(&text, "; the filters keep ");
         hl_format_for_people(&text, hl_real(hl_fixed_share(view->total, view->unfiltered_total)),
                              HL_AS_PERCENT);
@@ -49,7 +55,7 @@ static hl_value if_stated(bool is_stated, hl_value value)
 
 static hl_value share_of(const hl_view *view, hl_fixed weight)
 {
-    return hl_real(hl_fixed_share(weight, view->total));
+    return hl_real(hl_fixed_share(weight, hl_view_whole(view)));
 }
 
 void hl_add_totals(hl_document *document, const hl_view *view)
@@ -72,7 +78,8 @@ void hl_say_if_metric_is_empty(hl_document *document, const hl_view *view)
 {
     const hl_profile *profile = view->profile;
     HL_AUTO(hl_buf) others = {0};
-    for (uint32_t i = 0; view->unfiltered_total == 0 && i < profile->metrics.len; i++) {
+    for (uint32_t i = 0; view->unfiltered_total == 0 && !view->gross && i < profile->metrics.len;
+         i++) {
         const hl_metric *metric = &profile->metrics.at[i];
         if (metric->total == 0 || hl_metric_is_variance(profile, i))
             continue;

@@ -67,7 +67,8 @@ static void say_idleness(hl_document *document, const hl_gpu_device *device, int
         if (idleness->by_cause[i] > idle / 100)
             hl_buf_printf(&text, "%s%s %s", text.len ? ", " : "",
                           share_of(document, idleness->by_cause[i], idle), causes[i].words);
-    for (size_t i = 0; i < HL_MIN(idleness->host_spans.len, HOST_SPANS_SHOWN); i++)
+    size_t shown = idleness->by_cause[HL_IDLE_HOST] > idle / 100 ? HOST_SPANS_SHOWN : 0;
+    for (size_t i = 0; i < HL_MIN(idleness->host_spans.len, shown); i++)
         hl_buf_printf(&text, "%s%s (%s)", i ? ", " : ". Meanwhile the CPU is in ",
                       name_of(&idleness->host_spans.at[i]).ptr,
                       hl_document_duration(document, idleness->host_spans.at[i].time));

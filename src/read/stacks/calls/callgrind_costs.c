@@ -1,5 +1,7 @@
 #include "read/stacks/calls/callgrind_costs.h"
 
+#include "model/profile/signs.h"
+
 /* Where the context starts, or the name's length. Inside angle brackets, an apostrophe may belong
  * to one of Rust's lifetimes or characters. */
 static size_t context_start(hl_str name)

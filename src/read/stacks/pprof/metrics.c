@@ -1,6 +1,7 @@
 /* A pprof file's sample types as metrics, and the comments that hotlap leaves in its own files. */
 #include <inttypes.h>
 
+#include "model/profile/signs.h"
 #include "model/units.h"
 #include "read/stacks/pprof/reader.h"
 
@@ -149,10 +150,6 @@ uint32_t hl_pprof_negative_metric(hl_pprof_reader *reader, hl_pprof_column *colu
         return column->negative_metric;
     hl_str name =
         hl_str_printf(&reader->arena, HL_NEGATIVE_METRIC "%.*s", HL_STR_ARG(column->name));
-    hl_notify(reader->request->observer, HL_NOTICE_DOUBT,
-              "%s: %.*s has values below zero, as a difference of two profiles does, and its "
-              "figures are only the rises; for the net change, subtract those of --metric '%s'",
-              reader->name, HL_STR_ARG(column->name), name.ptr);
     return column->negative_metric = add_metric(reader, column, name);
 }
 

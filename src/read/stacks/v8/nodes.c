@@ -132,7 +132,11 @@ uint32_t hl_v8_frame_of(hl_json_profile *file, hl_str call_frame)
 static bool link_nodes(hl_v8_recording *recording, hl_error *err)
 {
     hl_v8_node *nodes = recording->nodes.at;
-    for (size_t i = 0; i < recording->nodes.len; i++)
+    /* cpuprofilify gives the root of its tree the id of its first child. No sample is the root's.
+     */
+    bool root_has_no_id =
+        recording->nodes.len > 1 && nodes[1].parent == 0 && nodes[0].id == nodes[1].id;
+    for (size_t i = root_has_no_id; i < recording->nodes.len; i++)
         if (nodes[i].id != HL_JSON_NO_INTEGER &&
             hl_map_intern(&recording->indexes, (uint64_t)nodes[i].id, 0, i) != i)
             return hl_json_profile_fail(recording->file, nodes[i].place, err,

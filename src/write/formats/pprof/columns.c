@@ -1,5 +1,6 @@
 /* The pprof writer's sample types: whole numbers for each metric, and for its sample counts. */
 #include "base/sort.h"
+#include "model/profile/signs.h"
 #include "model/units.h"
 #include "write/formats/pprof/writer.h"
 
@@ -18,25 +19,12 @@ typedef struct {
 
 static hl_str metric_name(const hl_profile *profile, size_t metric)
 {
-    return hl_profile_text(profile, profile->metrics.at[metric].name);
+    return hl_net_metric_name(profile, (uint32_t)metric);
 }
 
 static hl_str metric_unit(const hl_profile *profile, size_t metric)
 {
     return hl_profile_text(profile, profile->metrics.at[metric].unit);
-}
-
-static uint32_t base_of(const hl_profile *profile, uint32_t metric)
-{
-    hl_str name = metric_name(profile, metric);
-    if (!hl_str_take(&name, HL_S(HL_NEGATIVE_METRIC)) ||
-        hl_str_starts(name, HL_S(HL_NEGATIVE_METRIC)))
-        return metric;
-    for (uint32_t i = 0; i < profile->metrics.len; i++)
-        if (hl_str_eq(metric_name(profile, i), name) &&
-            profile->metrics.at[i].unit == profile->metrics.at[metric].unit)
-            return i;
-    return metric;
 }
 
 /* Moves to a unit a thousand times finer, unless there is none or the total would not fit. */
@@ -185,8 +173,12 @@ bool hl_pprof_write_types(hl_pprof_writer *writer, hl_error *err)
     if (profile->metrics.len == 0)
         return hl_fail(err, HL_ERR_INPUT, "there are no samples to write");
     column *columns = HL_ARENA_NEW(&writer->arena, column, profile->metrics.len);
+    for (uint32_t i = 0; i < profile->metrics.len; i++)
+        columns[i] = (column){i, .step = HL_FIXED_ONE};
+    for (uint32_t i = 0; i < profile->metrics.len; i++)
+        if (hl_negative_part(profile, i) != HL_NONE)
+            columns[hl_negative_part(profile, i)].base = i;
     for (uint32_t i = 0; i < profile->metrics.len; i++) {
-        columns[i] = (column){base_of(profile, i), .step = HL_FIXED_ONE};
         if (columns[i].base != i)
             continue;
         columns[i].weights.values = HL_ARENA_NEW(&writer->arena, int64_t, writer->samples.len + 1);
