@@ -1,5 +1,11 @@
 """`top`, `show` and `convert --time` on traces of 10 GB under a memory cap of 2 GB, from a file and
-from a gzip pipe. Each repeats a smaller trace, so its figures follow from that one's."""
+from a gzip pipe. Each repeats a smaller trace, so its figures follow from that one's.
+
+    python bench/beyond_memory.py [KIND...] [file|pipe]
+
+It needs up to 35 GB of disk. HOTLAP_BENCH_SCALE scales the traces, and HOTLAP_BENCH_CAP_MB sets
+another cap.
+"""
 
 import json
 import os
@@ -7,76 +13,38 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+from decimal import Decimal
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from harness import HOTLAP, MB, WORK, Result, ask, cached, generated, run_once, size_of
+from harness import HOTLAP, MB, WORK, Result, ask, run_once
+from repeated_traces import KINDS, Kind
 from summary import add_row
 
-SCALE = float(os.environ.get("HOTLAP_BENCH_SCALE", "1"))
-CAP_MB = 2000
-# The generator's times have ten digits of microseconds, and each copy puts three in front.
-COPY_S = 10_000
-
-Writer = Callable[[range, IO[bytes]], None]
-
-
-def write_json(copies: range, out: IO[bytes]) -> None:
-    text = generated("trace_json.py", 100).read_bytes()
-    start, end = text.index(b"[") + 1, text.rindex(b"]")
-    pieces = text[start:end].split(b'"ts":')
-    for copy in copies:
-        out.write(text[:start] if copy == copies[0] else b",")
-        out.write((b'"ts":%d' % (100 + copy)).join(pieces))
-    out.write(text[end:])
+TRACE_BYTES = 10_000 * MB * float(os.environ.get("HOTLAP_BENCH_SCALE", "1"))
+CAP_MB = int(os.environ.get("HOTLAP_BENCH_CAP_MB", "2000"))
+SOURCES = {"file": "whole", "pipe": "whole.gz"}
+# The figures of `show`, outside its table of spans, that are sums over the copies.
+SUMS = "spans async_spans gpu.kernels gpu.kernel_us gpu.copy_us gpu.wait_us gc.pauses gc.pause_us"
 
 
-def write_perfetto(copies: range, out: IO[bytes]) -> None:
-    """Each copy's first packet clears its sequence. A descriptor after that moves its times, with
-    the note that io/perfetto_tags.h calls `shift`."""
-
-    def field(tag: bytes, content: bytes) -> bytes:
-        return tag + bytes([len(content)]) + content
-
-    source = generated("trace_json.py", 100)
-    packets = subprocess.check_output([HOTLAP, "convert", source, "--to", "perfetto"])
-    first_end = 2 + packets[1]
-    for copy in copies:
-        note = field(b"\x72", b'hotlap {"shift":%d}' % (-copy * COPY_S * 10**9))
-        out.write(packets[:first_end])
-        out.write(field(b"\x0a", b"\x50\x01" + field(b"\xe2\x03", b"\x08\x01" + note)))
-        out.write(packets[first_end:])
-
-
-def repeated(name: str, write: Writer, copies: range) -> Path:
-    def make(path: Path) -> None:
-        with path.open("wb") as out:
-            write(copies, out)
-
-    return cached(name, make)
-
-
-def packed(path: Path) -> Path:
-    def make(out: Path) -> None:
-        with out.open("wb") as file:
-            packer = shutil.which("igzip") or "gzip"
-            subprocess.run([packer, "-1", "-c", path], stdout=file, check=True)
-
-    return cached(f"{path.name}.gz", make)
-
-
-def capped(words: list[str], path: Path) -> tuple[Result, Any, str]:
+def capped(words: list[str], path: Path) -> tuple[Result, str, str]:
     """The cap is on address space, which is stricter than one on resident memory."""
-    output, notes = WORK / "capped.json", WORK / "capped.txt"
+    output, notes = path.with_name("output.json"), path.with_name("notes.txt")
     command = shlex.join([str(HOTLAP), *words])
     reading = f"cat {path} | {command}" if path.suffix == ".gz" else f"{command} {path}"
     script = f"ulimit -v {CAP_MB * MB // 1024}; {reading} > {output} 2> {notes}"
-    return run_once(["sh", "-c", script]), json.loads(output.read_text()), notes.read_text()
+    try:
+        return run_once(["sh", "-c", script]), output.read_text(), notes.read_text()
+    except subprocess.CalledProcessError:
+        sys.exit(f"{script} failed: {notes.read_text()}")
 
 
 def check_rows(rows: list[Any], one_copy: list[Any], copies: int, notes: str) -> None:
     error = 0.002 if "estimates" in notes else 0
+    if not rows:
+        sys.exit("there are no rows")
     for row, one in zip(rows, one_copy, strict=False):
         sums = all(abs(row[k] - copies * one[k]) < 0.001 for k in ("self", "total", "count"))
         near = all(abs(row[k] - one[k]) <= error * one[k] for k in ("p50", "p99"))
@@ -84,37 +52,76 @@ def check_rows(rows: list[Any], one_copy: list[Any], copies: int, notes: str) ->
             sys.exit(f"{row} is not {copies} times {one}")
 
 
-def check(form: str, write: Writer, copies_in_10_gb: int) -> None:
-    copies = max(round(copies_in_10_gb * SCALE), 1)
-    last = repeated(f"copy-{copies}.{form.lower()}", write, range(copies - 1, copies))
-    whole = repeated(f"copies-{copies}.{form.lower()}", write, range(copies))
-    last_s = (copies - 1) * COPY_S
+def check_sums(shown: Any, one_copy: Any, copies: int) -> None:
+    for path in SUMS.split():
+        whole, one = shown, one_copy
+        for key in path.split("."):
+            whole, one = (whole or {}).get(key), (one or {}).get(key)
+        if abs((whole or 0) - copies * (one or 0)) >= 0.001:
+            sys.exit(f"{path} is {whole}, and not {copies} times {one}")
+
+
+def slicing(kind: Kind, copy: int) -> list[str]:
+    start, end = (copy * kind.period_ns + edge for edge in kind.slice_ns)
+    return ["convert", "--to", "json", "--time", f"{start}ns..{end}ns"]
+
+
+def timed(text: str) -> list[Any]:
+    """The events, with times that count from the first one's."""
+    events = [it for it in json.loads(text, parse_float=Decimal)["traceEvents"] if it["ph"] != "M"]
+    return [event | {"ts": event["ts"] - events[0]["ts"]} for event in events]
+
+
+def write_trace(kind: Kind, copies: range, path: Path) -> Path:
+    with path.open("wb") as out:
+        if path.suffix != ".gz":
+            kind.write(copies, out)
+            return path
+        command = [shutil.which("igzip") or "gzip", "-1", "-c"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out) as packer:
+            assert packer.stdin
+            kind.write(copies, packer.stdin)
+    return path
+
+
+def check(name: str, source: str, folder: Path) -> None:
+    kind = KINDS[name]()
+    copy_bytes = write_trace(kind, range(1), folder / "first").stat().st_size
+    copies = max(round(TRACE_BYTES / copy_bytes), 1)
+    last = write_trace(kind, range(copies - 1, copies), folder / "last")
+    whole = write_trace(kind, range(copies), folder / SOURCES[source])
     jobs = {
         "top": ["top", "--json"],
         "show": ["show", "--json"],
-        "convert --time": ["convert", "--to", "json", "--time", f"{last_s}.5s..{last_s}.6s"],
+        "convert --time": slicing(kind, copies - 1),
     }
-    rows = ask("top", last)["rows"]
-    cut = subprocess.check_output([HOTLAP, "convert", "--to", "json", "--time", ".5s...6s", last])
-    floor_s = run_once(["wc", "-l", whole]).seconds
-    print(f"\n{size_of(whole)} of {form} under {CAP_MB} MB; wc -l takes {floor_s:.2f} s\n")
-    print("| command | from | s | peak MB |\n|---|---|--:|--:|")
+    rows, shown = ask("top", "-q", last)["rows"], ask("show", "-q", last)
+    cut = timed(subprocess.check_output([HOTLAP, *slicing(kind, 0), "-q", last], text=True))
+    floor_s = run_once(["wc", "-l", whole]).seconds if source == "file" else None
+    title = f"{copies * copy_bytes / MB:.0f} MB of {name} from a {source}, under {CAP_MB} MB"
+    print(f"\n{title}: {copies * shown['spans']:,} spans\n")
+    print("| command | s | processor s | peak MB |\n|---|--:|--:|--:|")
     for job, words in jobs.items():
-        for source, path in (("a file", whole), ("a gzip pipe", packed(whole))):
-            result, answer, notes = capped(words, path)
-            if "traceEvents" not in answer:
-                check_rows(answer["rows" if job == "top" else "top_spans"], rows, copies, notes)
-            elif timed(answer) != timed(json.loads(cut)):
-                sys.exit("the slice is not that of the last copy alone")
-            print(f"| {job} | {source} | {result.seconds:.2f} | {result.peak_mb:.0f} |", flush=True)
-            title = f"{job}: {size_of(whole)} of {form} from {source}, under {CAP_MB} MB"
-            add_row(title, result.seconds, None, floor_s, result.peak_mb)
+        result, output, notes = capped(words, whole)
+        if job == "top":
+            check_rows(json.loads(output)["rows"], rows, copies, notes)
+        elif job == "show":
+            check_rows(json.loads(output)["top_spans"], rows, copies, notes)
+            check_sums(json.loads(output), shown, copies)
+        elif not cut or timed(output) != cut:
+            sys.exit("the slice is not that of the last copy alone")
+        figures = f"{result.seconds:.1f} | {result.cpu_seconds:.1f} | {result.peak_mb:.0f}"
+        print(f"| {job} | {figures} |", flush=True)
+        add_row(f"{job}: {title}", result.seconds, None, floor_s, result.peak_mb)
 
 
-def timed(trace: Any) -> list[Any]:
-    return [event for event in trace["traceEvents"] if event["ph"] != "M"]
+def main(*words: str) -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in [word for word in words if word not in SOURCES] or list(KINDS):
+        for source in [word for word in words if word in SOURCES] or list(SOURCES):
+            with tempfile.TemporaryDirectory(dir=WORK) as folder:
+                check(name, source, Path(folder))
 
 
-def main() -> None:
-    check("JSON", write_json, 100)
-    check("Perfetto", write_perfetto, 306)
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -2,14 +2,24 @@
 
 #include <stdio.h>
 
-void hl_buf_grow(hl_buf *buf, size_t extra)
+static void grow(hl_buf *buf, size_t extra, size_t item_size)
 {
     size_t needed;
     if (__builtin_add_overflow(buf->len, extra, &needed))
         hl_mem_exhausted();
     size_t doubled = buf->cap ? buf->cap * 2 : 64;
     buf->cap = HL_MAX(doubled, needed);
-    buf->ptr = hl_realloc(buf->ptr, buf->cap, 1);
+    buf->ptr = hl_realloc(buf->ptr, (buf->cap - 1) / item_size + 1, item_size);
+}
+
+void hl_buf_grow(hl_buf *buf, size_t extra)
+{
+    grow(buf, extra, 1);
+}
+
+void hl_buf_grow_table(hl_buf *buf, size_t extra)
+{
+    grow(buf, extra, sizeof(uint64_t));
 }
 
 void hl_buf_free(hl_buf *buf)

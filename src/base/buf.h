@@ -13,6 +13,7 @@ typedef struct {
 } hl_buf;
 
 void hl_buf_grow(hl_buf *buf, size_t extra);
+void hl_buf_grow_table(hl_buf *buf, size_t extra);
 void hl_buf_free(hl_buf *buf);
 
 /* Makes room for `extra` more bytes and returns where they go. The caller advances `len`. */
@@ -20,6 +21,15 @@ static inline char *hl_buf_reserve(hl_buf *buf, size_t extra)
 {
     if (!buf->ptr || extra > buf->cap - buf->len)
         hl_buf_grow(buf, extra);
+    return buf->ptr + buf->len;
+}
+
+/* The same for a buffer that grows with a trace, and that no system call is given. It counts as a
+ * table, and so can be paged (mem.h). */
+static inline char *hl_buf_reserve_table(hl_buf *buf, size_t extra)
+{
+    if (!buf->ptr || extra > buf->cap - buf->len)
+        hl_buf_grow_table(buf, extra);
     return buf->ptr + buf->len;
 }
 

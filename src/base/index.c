@@ -18,7 +18,8 @@ void hl_index_reserve(hl_index *index, size_t count)
         index->cap *= 2;
     if (index->cap == old.cap)
         return;
-    index->slots = hl_realloc(NULL, index->cap, sizeof *index->slots);
+    index->slots =
+        hl_realloc(NULL, index->cap * sizeof *index->slots, 1); /* Bytes are not paged. */
     memset(index->slots, 0xff, index->cap * sizeof *index->slots);
     for (size_t i = 0; i < old.cap; i++)
         if (old.slots[i].id != HL_NONE)

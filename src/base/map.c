@@ -8,7 +8,7 @@ static void resize(hl_map *map, size_t cap)
 {
     hl_map old = *map;
     map->cap = cap;
-    map->slots = hl_realloc(NULL, map->cap, sizeof *map->slots);
+    map->slots = hl_realloc(NULL, map->cap * sizeof *map->slots, 1); /* Bytes are not paged. */
     memset(map->slots, 0xff, map->cap * sizeof *map->slots);
     for (size_t i = 0; i < old.cap; i++)
         if (old.slots[i].id != HL_NONE)

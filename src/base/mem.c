@@ -1,5 +1,6 @@
 #include "base/mem.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -63,25 +64,107 @@ static void place_large_table(char *items, size_t bytes)
 
 #endif
 
+enum { SMALLEST_PAGED_BYTES = 4096, FEWEST_PAGED_ITEMS = 128 };
+
+static const hl_pager *pager;
+static atomic_bool may_page;
+static atomic_uintptr_t paged_start, paged_size;
+
+bool hl_mem_set_pager(const hl_pager *steps)
+{
+    if (pager)
+        return false;
+    pager = steps;
+    return true;
+}
+
+void hl_mem_allow_paging(void)
+{
+    may_page = pager != NULL;
+}
+
+void hl_mem_set_paged_range(const void *start, size_t size)
+{
+    paged_start = (uintptr_t)start;
+    paged_size = size;
+}
+
+bool hl_is_paged(const void *items)
+{
+    size_t size = paged_size;
+    return size && (uintptr_t)items - paged_start < size;
+}
+
+void hl_free(void *items)
+{
+    if (hl_is_paged(items))
+        pager->release(items);
+    else
+        (free)(items);
+}
+
+static size_t bytes_of(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        hl_mem_exhausted();
+    return bytes ? bytes : 1;
+}
+
+static bool should_page(size_t count, size_t size)
+{
+    return count * size >= SMALLEST_PAGED_BYTES && may_page && pager->is_short(count * size) &&
+           size > 1 && count >= FEWEST_PAGED_ITEMS;
+}
+
+/* For when the C library has no more memory. It returns if another try may succeed. */
+static void make_room(void)
+{
+    if (!may_page || !pager->make_room())
+        hl_mem_exhausted();
+}
+
 void *hl_alloc(size_t count, size_t size)
 {
-    void *items = calloc(count ? count : 1, size);
-    if (!items)
-        hl_mem_exhausted();
-    place_large_table(items, count * size);
+    size_t bytes = bytes_of(count, size);
+    void *items = should_page(count, size) ? pager->place(NULL, bytes) : NULL;
+    if (items)
+        return items;
+    while (!(items = calloc(bytes, 1)))
+        make_room();
+    place_large_table(items, bytes);
     return items;
+}
+
+static void *resize_in_memory(void *items, size_t bytes)
+{
+    void *moved;
+    while (!(moved = realloc(items, bytes)))
+        make_room();
+    place_large_table(moved, bytes);
+    return moved;
+}
+
+/* Between memory and the pager's file. */
+static void *move_items(void *into, size_t bytes, void *items)
+{
+    if (items) {
+        size_t held = pager->size_of(items);
+        memcpy(into, items, HL_MIN(held, bytes));
+        free(items);
+    }
+    return into;
 }
 
 void *hl_realloc(void *items, size_t count, size_t size)
 {
-    size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes))
-        hl_mem_exhausted();
-    void *moved = realloc(items, bytes ? bytes : 1);
-    if (!moved)
-        hl_mem_exhausted();
-    place_large_table(moved, bytes);
-    return moved;
+    size_t bytes = bytes_of(count, size);
+    if (hl_is_paged(items)) {
+        void *moved = pager->place(items, bytes);
+        return moved ? moved : move_items(resize_in_memory(NULL, bytes), bytes, items);
+    }
+    void *paged = should_page(count, size) ? pager->place(NULL, bytes) : NULL;
+    return paged ? move_items(paged, bytes, items) : resize_in_memory(items, bytes);
 }
 
 uint32_t *hl_alloc_ids(size_t count)

@@ -24,10 +24,41 @@ void hl_mem_tune(void);
 void hl_mem_on_exhaustion(void (*handler)(void));
 _Noreturn void hl_mem_exhausted(void);
 
-/* Zeroed memory for `count` items, released with free(). */
+/* Zeroed memory for `count` items, released with free().
+ *
+ * Once a trace is being read and memory is short, a *table* may be paged to a file (io/pager.h). A
+ * table is an array of many items that are larger than a byte. The kernel cannot read or write a
+ * paged one, so memory for a system call must be allocated as bytes. So must a hash table, whose
+ * scattered accesses would each go to the file. */
 void *hl_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *hl_realloc(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 #define HL_NEW(type, count) ((type *)hl_alloc(count, sizeof(type)))
+
+/* What pages tables. Any thread may call these. */
+typedef struct {
+    /* Is told of each large allocation, and says whether a table of that size should be paged. */
+    bool (*is_short)(size_t bytes);
+    /* Gives up the memory that it can do without. False if there was none. */
+    bool (*make_room)(void);
+    /* Resizes a paged table, or with null makes one of zeros. Returns null if it cannot. */
+    void *(*place)(void *paged, size_t bytes);
+    size_t (*size_of)(void *items); /* In bytes, whether they are paged or not. */
+    void (*release)(void *paged);
+} hl_pager;
+
+/* False if there already is one. */
+bool hl_mem_set_pager(const hl_pager *pager);
+/* Until this is called, the pager is not used. Traces call it, since their tables are mostly gone
+ * through in order. Those of a profile are not. */
+void hl_mem_allow_paging(void);
+
+/* The addresses of all paged tables. */
+void hl_mem_set_paged_range(const void *start, size_t size);
+bool hl_is_paged(const void *items);
+
+/* free() also has to release paged tables. */
+void hl_free(void *items);
+#define free(items) hl_free(items)
 
 /* `count` ids, all HL_NONE. */
 uint32_t *hl_alloc_ids(size_t count);

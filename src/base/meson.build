@@ -6,6 +6,7 @@ sources += files(
   'in_order.c',
   'index.c',
   'intern.c',
+  'keys.c',
   'map.c',
   'mem.c',
   'number.c',

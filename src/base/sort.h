@@ -34,7 +34,7 @@ void hl_sort_items(void *items, size_t count, size_t size, hl_order_fn *order, c
 
 /* Defines `static void name(type *items, size_t count)`: a stable merge sort, which is close to
  * linear when the items are nearly in order, as a trace's are. `before` is an expression that says
- * whether *a must come before *b. The two functions below are inlined, and so is the comparison. */
+ * whether *a must come before *b. The functions below are inlined, and so is the comparison. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define HL_DEFINE_SORT(name, type, before)                                      \
     static inline bool name##_before(const void *first, const void *second)     \
@@ -61,7 +61,7 @@ __attribute__((always_inline)) static inline void hl_merge_runs(char *items, siz
     const char *right = items + middle * size;
     char *out = items + size * HL_COUNT_LEADING(i, middle - 1, !before(right, items + i * size));
     size_t moved = (size_t)(right - out);
-    const char *left = memcpy(hl_buf_reserve(spare, moved), out, moved);
+    const char *left = memcpy(hl_buf_reserve_table(spare, moved), out, moved);
     for (const char *left_end = left + moved; left < left_end; out += size) {
         if (right < items + count * size && before(right, left)) {
             memcpy(out, right, size);
@@ -75,24 +75,36 @@ __attribute__((always_inline)) static inline void hl_merge_runs(char *items, siz
 
 /* `held` has room for one item. */
 __attribute__((always_inline)) static inline void
-hl_merge_sort(char *items, size_t count, size_t size, hl_before_fn *before, void *held)
+hl_insertion_sort(char *items, size_t count, size_t size, hl_before_fn *before, void *held)
 {
-    const size_t first_run = 64;
     for (size_t i = 1; i < count; i++) {
-        if (i % first_run == 0 || !before(items + i * size, items + (i - 1) * size))
+        if (!before(items + i * size, items + (i - 1) * size))
             continue;
         memcpy(held, items + i * size, size);
         size_t at = i;
-        for (; at % first_run && before(held, items + (at - 1) * size); at--)
+        for (; at && before(held, items + (at - 1) * size); at--)
             memcpy(items + at * size, items + (at - 1) * size, size);
         memcpy(items + at * size, held, size);
     }
+}
+
+/* Two runs are merged as soon as both are whole. Items that are nearly in order are then gone
+ * through only once, which matters when they are too many for the cache, or for memory. */
+__attribute__((always_inline)) static inline void
+hl_merge_sort(char *items, size_t count, size_t size, hl_before_fn *before, void *held)
+{
+    const size_t first_run = 64;
     hl_buf spare = {0};
-    for (size_t run = first_run; run < count; run *= 2)
-        for (size_t at = 0; at + run < count; at += 2 * run)
-            if (before(items + (at + run) * size, items + (at + run - 1) * size))
-                hl_merge_runs(items + at * size, run, HL_MIN(count - at, 2 * run), size, before,
-                              &spare);
+    for (size_t start = 0; start < count; start += first_run) {
+        size_t end = HL_MIN(start + first_run, count);
+        hl_insertion_sort(items + start * size, end - start, size, before, held);
+        for (size_t run = first_run; run < count && (end == count || !(end & (2 * run - 1)));
+             run *= 2) {
+            size_t at = start & ~(2 * run - 1);
+            if (at + run < end && before(items + (at + run) * size, items + (at + run - 1) * size))
+                hl_merge_runs(items + at * size, run, end - at, size, before, &spare);
+        }
+    }
     hl_buf_free(&spare);
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyze/trace/ranks/ranks.h"
+#include "io/pager.h"
 #include "present/doubt_list.h"
 #include "write/html/html.h"
 
@@ -53,6 +54,12 @@ static bool choose_tuning(hl_tuning *tuning, hl_error *err)
                            block, HL_RECORD_LIMIT);
         tuning->block_size = bytes;
     }
+    const char *memory = getenv("HOTLAP_MEMORY_LIMIT");
+    uint64_t limit = 0;
+    if (memory && memory[0] && (!hl_parse_u64(hl_str_of(memory), &limit) || limit == 0))
+        return hl_fail(err, HL_ERR_USAGE, "HOTLAP_MEMORY_LIMIT is '%s', not a number of bytes",
+                       memory);
+    hl_pager_install(limit);
     return true;
 }
 

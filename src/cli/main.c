@@ -8,7 +8,7 @@
 #include "io/cleanup.h"
 #include "io/files.h"
 #include "io/signals.h"
-#include "io/spill.h"
+#include "io/temp.h"
 #include "measure/cargo_target.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_GATE = 3, EXIT_UNDECIDED = 4 };
@@ -175,7 +175,7 @@ static bool dispatch(char **words, const hl_command **command, hl_console *conso
 static void out_of_memory(void)
 {
     hl_cleanup_run();
-    if (hl_spill_has_failed())
+    if (hl_temp_had_no_room())
         fputs("hotlap: error: out of memory, because the folder for temporary files is full or "
               "cannot be written; point TMPDIR at a disk with room\n",
               stderr);

@@ -103,6 +103,7 @@ static void add_program(hl_buf *out, hl_arena *arena)
     hl_buf_free(&formats);
     add_line(out, ".SH ENVIRONMENT\n.TP\n.B BROWSER\n", "The command that --open runs.");
     add_line(out, ".TP\n.B NO_COLOR\n", "Turns colour off.");
+    add_line(out, ".TP\n.B HOTLAP_MEMORY_LIMIT\n", "The bytes of memory to read a trace within.");
     add_line(out, ".TP\n.B TMPDIR\n", "Where temporary files go.");
     add_line(out, ".SH EXIT STATUS\n", HL_EXIT_STATUSES ".");
 }

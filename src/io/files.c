@@ -249,6 +249,8 @@ static bool map_open_file(int fd, const char *path, hl_str *out, hl_error *err)
         return hl_fail(err, HL_ERR_INPUT, "cannot read %s: it is not a plain file", path);
     size_t size = (size_t)info.st_size;
     const char *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    if (bytes == MAP_FAILED && errno == ENOMEM) /* Callers would take the file to be absent. */
+        hl_mem_exhausted();
     if (bytes == MAP_FAILED)
         return hl_fail_errno(err, "cannot read %s", path);
     *out = (hl_str){bytes, size};

@@ -34,7 +34,7 @@ static hl_guarded_map *take_entry(void)
 {
     pthread_mutex_lock(&lock);
     if (!all)
-        hl_signals_on_bus_error(fill_with_zeros);
+        hl_signals_on_fault(SIGBUS, fill_with_zeros);
     hl_guarded_map *map = unused;
     if (map) {
         unused = map->next_unused;

@@ -25,8 +25,11 @@ static atomic_int catchers, last_interrupt, interrupts, tolerated, watched_group
 static atomic_bool expired;
 static bool timer_is_set;
 
-static bool (*mend_bus_error)(void *address);
-static struct sigaction earlier_bus_action;
+/* For SIGBUS and for SIGSEGV. */
+static struct {
+    bool (*mend)(void *address);
+    struct sigaction earlier;
+} faults[2];
 
 static void install(int number, void (*handler)(int, siginfo_t *, void *))
 {
@@ -38,6 +41,11 @@ void hl_signals_init(void)
 {
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    sigset_t mended; /* The parent may have blocked them. */
+    sigemptyset(&mended);
+    sigaddset(&mended, SIGBUS);
+    sigaddset(&mended, SIGSEGV);
+    pthread_sigmask(SIG_UNBLOCK, &mended, NULL);
 }
 
 void hl_die_of_signal(int number)
@@ -185,22 +193,22 @@ void hl_interrupts_forward(pid_t child)
         kill(child, last_interrupt);
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context)
+static void on_fault(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int saved = errno;
-    if (!mend_bus_error(info->si_addr)) {
-        sigaction(number, &earlier_bus_action, NULL);
+    if (!faults[number == SIGSEGV].mend(info->si_addr)) {
+        sigaction(number, &faults[number == SIGSEGV].earlier, NULL);
         raise(number);
     }
     errno = saved;
 }
 
-void hl_signals_on_bus_error(bool (*mend)(void *address))
+void hl_signals_on_fault(int number, bool (*mend)(void *address))
 {
-    mend_bus_error = mend;
-    sigaction(SIGBUS, NULL, &earlier_bus_action);
-    install(SIGBUS, on_bus_error);
+    faults[number == SIGSEGV].mend = mend;
+    sigaction(number, NULL, &faults[number == SIGSEGV].earlier);
+    install(number, on_fault);
 }
 
 sigset_t hl_signals_block(void)
@@ -209,6 +217,7 @@ sigset_t hl_signals_block(void)
     sigset_t before;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     return before;
 }

@@ -42,11 +42,11 @@ hl_stop hl_watch_end(void);
  * of the child cuts a poll short. A `child` of 0 stops this. */
 void hl_interrupts_forward(pid_t child);
 
-/* On SIGBUS, calls `mend` in the handler with the faulting address. If it returns false, the signal
- * takes its usual course. Call this once. */
-void hl_signals_on_bus_error(bool (*mend)(void *address));
+/* On SIGBUS or SIGSEGV, calls `mend` in the handler with the faulting address. If it returns false,
+ * the signal takes its usual course. Call this once for each. */
+void hl_signals_on_fault(int number, bool (*mend)(void *address));
 
-/* Blocks every signal in the calling thread except SIGBUS, which guarded_map.h relies on. New
+/* Blocks every signal in the calling thread except those two. New
  * threads and children inherit that. Returns the earlier mask, for hl_signals_restore. */
 sigset_t hl_signals_block(void);
 void hl_signals_restore(const sigset_t *mask);

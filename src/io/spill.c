@@ -1,18 +1,10 @@
 #include "io/spill.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "io/files.h"
 #include "io/temp.h"
-
-static atomic_bool any_failed;
-
-bool hl_spill_has_failed(void)
-{
-    return any_failed;
-}
 
 static void write_out(hl_spill *spill)
 {
@@ -20,7 +12,7 @@ static void write_out(hl_spill *spill)
     spill->has_file = spill->has_file || hl_temp_nameless(&spill->fd, &unreported);
     spill->cannot_write = !spill->has_file || !hl_write_all(spill->fd, hl_buf_str(&spill->recent));
     if (spill->cannot_write) {
-        any_failed = true;
+        hl_temp_note_no_room();
         return;
     }
     spill->written += spill->recent.len;

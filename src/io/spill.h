@@ -22,7 +22,4 @@ bool hl_spill_read(const hl_spill *spill, uint64_t offset, size_t size, char *in
 
 void hl_spill_free(hl_spill *spill);
 
-/* Whether any spill of this process has had to stay in memory. */
-bool hl_spill_has_failed(void);
-
 #endif

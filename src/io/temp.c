@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -65,6 +66,18 @@ bool hl_temp_nameless(int *fd, hl_error *err)
     hl_buf_free(&path);
     hl_temp_remove(folder);
     return ok;
+}
+
+static atomic_bool had_no_room;
+
+void hl_temp_note_no_room(void)
+{
+    had_no_room = true;
+}
+
+bool hl_temp_had_no_room(void)
+{
+    return had_no_room;
 }
 
 hl_temp *hl_temp_beside(const char *path, int *fd)

@@ -12,6 +12,11 @@ bool hl_temp_folder(hl_temp **out, hl_error *err);
 /* A file with no name, open for reading and appending on `fd`, which the caller closes. */
 bool hl_temp_nameless(int *fd, hl_error *err);
 
+/* Notes that data had to stay in memory because $TMPDIR is full or cannot be written. The second
+ * says whether that has happened, for the message when memory then runs out. */
+void hl_temp_note_no_room(void);
+bool hl_temp_had_no_room(void);
+
 /* A file in the folder of `path`, open for writing on `fd`, which the caller closes. Sets errno
  * and returns null on failure. */
 hl_temp *hl_temp_beside(const char *path, int *fd);

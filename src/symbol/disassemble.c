@@ -22,7 +22,7 @@ static struct {
     int (*close)(size_t *handle);
     size_t (*disasm)(size_t handle, const char *code, size_t size, uint64_t address, size_t most,
                      instruction **out);
-    void (*free)(instruction *instructions, size_t count);
+    void (*release)(instruction *instructions, size_t count);
 } capstone;
 
 static size_t mnemonic_at; /* In `rest`; 0 if there is no library. */
@@ -88,6 +88,6 @@ size_t hl_disassemble(const hl_disassembler *disassembler, hl_str code, uint64_t
     hl_buf_printf(text, "%s%s%s", mnemonic, operands[0] ? " " : "", operands);
     *target = target_of(disassembler->cpu, hl_str_of(mnemonic), hl_str_of(operands));
     size_t size = found->size;
-    capstone.free(found, 1);
+    capstone.release(found, 1);
     return size;
 }

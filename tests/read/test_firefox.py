@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -120,6 +121,16 @@ def test_names_come_from_samplys_file_of_symbols_if_the_build_is_the_same(id_sta
     (tmp_path / "p.syms.json").write_text(json.dumps(symbols))
     (tmp_path / "p.json").write_text(json.dumps(profile()))
     assert fold(tmp_path / "p.json")[f"main;{name}"] == 1
+
+
+@pytest.mark.native
+def test_a_file_of_symbols_that_does_not_fit_is_not_taken_for_absent(tmp_path):
+    cap = 300 << 20
+    with (tmp_path / "p.syms.json").open("wb") as sparse:
+        sparse.truncate(cap)
+    (tmp_path / "p.json").write_text(json.dumps(profile()))
+    options = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap))}
+    assert "out of memory" in run("fold", "-j1", tmp_path / "p.json", status=1, **options).stderr
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ if cmocka.found()
     'demangle',
     'exec',
     'json_writer',
+    'memory_limit',
     'number',
     'scan',
     'shorten',

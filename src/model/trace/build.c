@@ -2,6 +2,7 @@
 
 hl_trace *hl_trace_open_input(hl_trace **trace, const char *name)
 {
+    hl_mem_allow_paging();
     if (!*trace) {
         *trace = HL_NEW(hl_trace, 1);
         (*trace)->start = (*trace)->origin = INT64_MAX;
@@ -48,13 +49,14 @@ uint32_t hl_trace_add_args(hl_trace *trace, hl_str list)
     if (trace->borrows_args) {
         hl_str borrowed = hl_buf_str(bytes);
         *bytes = (hl_buf){0};
+        hl_buf_reserve_table(bytes, borrowed.len);
         hl_buf_add(bytes, borrowed);
         trace->borrows_args = false;
     }
     size_t id = bytes->len / 4 + 1;
     if (id + list.len / 4 >= HL_NONE)
         hl_mem_exhausted();
-    memcpy(hl_buf_reserve(bytes, list.len + HL_ARGS_PADDING), list.ptr, list.len);
+    memcpy(hl_buf_reserve_table(bytes, list.len + HL_ARGS_PADDING), list.ptr, list.len);
     bytes->len += (list.len + 3) & ~(size_t)3;
     return (uint32_t)id;
 }

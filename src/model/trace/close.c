@@ -1,6 +1,7 @@
 /* Turns an input's events into nested spans, by Perfetto's rules. */
 #include <stdatomic.h>
 
+#include "base/keys.h"
 #include "base/sort.h"
 #include "base/threads.h"
 #include "model/trace/build.h"
@@ -222,11 +223,11 @@ static void pair_async(hl_trace *trace, hl_trace_faults *faults)
     hl_async_event *events = trace->scaffold->async.at;
     size_t count = trace->scaffold->async.len;
     sort_async_by_time(events, count);
-    hl_map lanes = {0};
+    hl_keys lanes = {0};
     hl_ids innermost = {0};
     for (uint32_t i = 0; i < count; i++) {
         hl_span *span = &events[i].span;
-        uint32_t lane = hl_map_intern(&lanes, events[i].lane, 0, innermost.len);
+        uint32_t lane = hl_keys_intern(&lanes, events[i].lane, 0);
         if (lane >= innermost.len)
             HL_PUSH(innermost, HL_NONE);
         if (span->flags & HL_SPAN_END_EVENT) {
@@ -237,7 +238,7 @@ static void pair_async(hl_trace *trace, hl_trace_faults *faults)
             innermost.at[lane] = i;
         }
     }
-    hl_map_free(&lanes);
+    hl_keys_free(&lanes);
     free(innermost.at);
 
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 /* Finds the span of each flow point, and joins the points of each flow into arrows. */
 #include "model/trace/build.h"
 
+#include "base/keys.h"
 #include "base/sort.h"
 
 enum { MOST_STEPS = 4096 };
@@ -149,18 +150,18 @@ void hl_trace_bind_flows(hl_trace *trace, size_t first_point)
     if (first_point == trace->flow_points.len)
         return;
     sort_points(trace->flow_points.at + first_point, trace->flow_points.len - first_point);
-    hl_map ids = {0};
+    hl_keys ids = {0};
     HL_VEC(flow_state) states = {0};
     for (uint32_t at = (uint32_t)first_point; at < trace->flow_points.len; at++) {
         hl_flow_point *point = &trace->flow_points.at[at];
         bind(trace, point);
         if (point->span == HL_NONE)
             continue;
-        uint32_t state = hl_map_intern(&ids, point->id, 0, states.len);
+        uint32_t state = hl_keys_intern(&ids, point->id, 0);
         if (state >= states.len)
             HL_PUSH(states, (flow_state){HL_NONE, HL_NONE});
         join(trace, &states.at[state], at);
     }
-    hl_map_free(&ids);
+    hl_keys_free(&ids);
     free(states.at);
 }

@@ -5,7 +5,7 @@
 enum { CALL = HL_SPAN_LAUNCH | HL_SPAN_COPY_CALL | HL_SPAN_WAIT };
 
 typedef struct {
-    hl_map ids; /* By correlation and input. */
+    hl_keys ids; /* By correlation and input. */
     HL_VEC(hl_span_ref) calls;
 } call_index;
 
@@ -18,7 +18,7 @@ static void index_calls(const hl_trace *trace, uint32_t index, call_index *all)
         if (!(track->spans.at[i].flags & CALL) ||
             !hl_span_correlation(trace, &track->spans.at[i], &correlation))
             continue;
-        uint32_t id = hl_map_intern(&all->ids, correlation, input, all->calls.len);
+        uint32_t id = hl_keys_intern(&all->ids, correlation, input);
         if (id >= all->calls.len)
             HL_PUSH(all->calls, (hl_span_ref){index, i});
         else if (all->calls.at[id].track != index)
@@ -36,7 +36,7 @@ static void correlate(const hl_trace *trace, uint32_t index, const call_index *a
         uint32_t id = HL_NONE;
         if ((track->spans.at[i].flags & HL_SPAN_GPU_WORK) &&
             hl_span_correlation(trace, &track->spans.at[i], &correlation))
-            id = hl_map_get(&all->ids, correlation, input);
+            id = hl_keys_find(&all->ids, correlation, input);
         launches[i] = id < all->calls.len ? all->calls.at[id] : (hl_span_ref){HL_NONE};
     }
 }
@@ -61,12 +61,13 @@ static void follow_flows(const hl_trace *trace, hl_gpu_launches *table)
 hl_gpu_launches hl_find_gpu_launches(const hl_trace *trace)
 {
     hl_gpu_launches table = {0};
-    table.by_track = HL_ARENA_NEW(&table.arena, hl_span_ref *, trace->tracks.len);
-    bool has_gpu = false;
+    table.by_track = HL_NEW(hl_span_ref *, trace->tracks.len);
+    size_t on_gpus = 0;
     for (size_t t = 0; t < trace->tracks.len; t++)
-        has_gpu |= trace->tracks.at[t].kind == HL_TRACK_GPU;
-    if (!has_gpu)
+        on_gpus += trace->tracks.at[t].kind == HL_TRACK_GPU ? trace->tracks.at[t].spans.len : 0;
+    if (!on_gpus)
         return table;
+    hl_span_ref *next = table.all = HL_NEW(hl_span_ref, on_gpus);
     call_index calls = {0};
     for (uint32_t t = 0; t < trace->tracks.len; t++)
         if (trace->tracks.at[t].kind == HL_TRACK_THREAD)
@@ -74,10 +75,11 @@ hl_gpu_launches hl_find_gpu_launches(const hl_trace *trace)
     for (uint32_t t = 0; t < trace->tracks.len; t++) {
         if (trace->tracks.at[t].kind != HL_TRACK_GPU)
             continue;
-        table.by_track[t] = HL_ARENA_NEW(&table.arena, hl_span_ref, trace->tracks.at[t].spans.len);
+        table.by_track[t] = next;
+        next += trace->tracks.at[t].spans.len;
         correlate(trace, t, &calls, table.by_track[t]);
     }
-    hl_map_free(&calls.ids);
+    hl_keys_free(&calls.ids);
     free(calls.calls.at);
     follow_flows(trace, &table);
     return table;
@@ -103,9 +105,9 @@ static void index_candidates(hl_gpu_launches *table, const hl_trace *trace)
             if (!hl_span_correlation(trace, &track->spans.at[i], &correlation))
                 continue;
             for (scope within = 0; within < SCOPES; within++)
-                hl_map_intern(&table->candidate_ids, correlation, key_of(trace, t, within),
-                              table->candidates.len);
-            HL_PUSH(table->candidates, (hl_span_ref){t, i});
+                if (hl_keys_intern(&table->candidate_ids, correlation, key_of(trace, t, within)) ==
+                    table->candidates.len)
+                    HL_PUSH(table->candidates, (hl_span_ref){t, i});
         }
     }
 }
@@ -121,7 +123,7 @@ hl_span_ref hl_likely_gpu_launch_of(hl_gpu_launches *table, const hl_trace *trac
         index_candidates(table, trace);
     uint32_t id = HL_NONE;
     for (scope within = 0; within < SCOPES && id == HL_NONE; within++)
-        id = hl_map_get(&table->candidate_ids, correlation, key_of(trace, work.track, within));
+        id = hl_keys_find(&table->candidate_ids, correlation, key_of(trace, work.track, within));
     return id < table->candidates.len ? table->candidates.at[id] : launch;
 }
 

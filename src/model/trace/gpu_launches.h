@@ -2,6 +2,7 @@
 #ifndef HL_GPU_LAUNCHES_H
 #define HL_GPU_LAUNCHES_H
 
+#include "base/keys.h"
 #include "model/trace/trace.h"
 
 /* A span's place in a trace. `track` is HL_NONE for no span. */
@@ -16,10 +17,10 @@ static inline const hl_span *hl_span_at(const hl_trace *trace, hl_span_ref ref)
 
 typedef struct {
     hl_span_ref **by_track; /* For each span of a GPU's track; null for other tracks. */
-    hl_arena arena;
+    hl_span_ref *all;       /* What those point into. */
     /* For hl_likely_gpu_launch_of, which fills them when it first needs them. */
     bool has_candidates;
-    hl_map candidate_ids; /* By correlation and scope. */
+    hl_keys candidate_ids; /* By correlation and scope. */
     HL_VEC(hl_span_ref) candidates;
 } hl_gpu_launches;
 
@@ -43,8 +44,9 @@ const hl_span *hl_operator_of(const hl_trace *trace, hl_span_ref call);
 
 static inline void hl_gpu_launches_free(hl_gpu_launches *table)
 {
-    hl_arena_free(&table->arena);
-    hl_map_free(&table->candidate_ids);
+    free((void *)table->by_track);
+    free(table->all);
+    hl_keys_free(&table->candidate_ids);
     free(table->candidates.at);
 }
 

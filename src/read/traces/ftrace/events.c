@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/keys.h"
 #include "base/sort.h"
 #include "model/trace/numbered_names.h"
 #include "read/traces/span_roles.h"
@@ -22,7 +23,8 @@ typedef struct {
     uint32_t atrace, sched; /* Categories. */
     hl_ids roles;           /* By name. */
     HL_VEC(cpu_state) cpus;
-    hl_map cpu_ids, lane_ids;
+    hl_map cpu_ids;
+    hl_keys lane_ids;
     hl_ids open_lanes; /* HL_NONE for one in which no async span is open. */
     /* A thread's spans already cover the time that it runs. Beside them, its turns on the CPUs are
      * async spans, so that rankings do not count that time twice. */
@@ -77,7 +79,7 @@ static bool begins_open_span(replay *work, const hl_ftrace_event *event)
 {
     if (event->kind < HL_FTRACE_ASYNC_BEGIN || event->can_nest)
         return false;
-    uint32_t lane = hl_map_intern(&work->lane_ids, event->lane, 0, work->open_lanes.len);
+    uint32_t lane = hl_keys_intern(&work->lane_ids, event->lane, 0);
     uint32_t *open = hl_id_at(&work->open_lanes, lane);
     bool was_open = *open != HL_NONE;
     *open = event->kind == HL_FTRACE_ASYNC_BEGIN ? lane : HL_NONE;
@@ -248,7 +250,7 @@ void hl_ftrace_finish(hl_ftrace *ftrace, hl_capture *capture, const char *file,
     free(work.cpus.at);
     free(work.open_lanes.at);
     hl_map_free(&work.cpu_ids);
-    hl_map_free(&work.lane_ids);
+    hl_keys_free(&work.lane_ids);
 }
 
 void hl_ftrace_free(hl_ftrace *ftrace)

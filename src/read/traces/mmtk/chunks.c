@@ -7,7 +7,7 @@
 #include "base/word.h"
 #include "read/traces/mmtk/log.h"
 
-enum { HEAD = 4, LONGEST_RECORD = HEAD + 4 * 8 };
+enum { HEAD = 4, LONGEST_RECORD = HEAD + 4 * 8, BLOCKS_IN_A_SLAB = 4 };
 
 HL_DEFINE_SORT(sort_by_time, hl_mmtk_record, a->time < b->time)
 
@@ -16,9 +16,10 @@ static inline bool is_packet(const hl_mmtk_record *record)
     return hl_mmtk_rule_of(record)->role == HL_MMTK_PACKET;
 }
 
-hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *scratch)
+hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *packed)
 {
-    char *start = hl_buf_reserve(scratch, (count + 1) * LONGEST_RECORD);
+    packed->len = 0;
+    char *start = hl_buf_reserve(packed, (count + 1) * LONGEST_RECORD);
     char *at = start;
     hl_mmtk_chunk chunk = {.count = count, .earliest = INT64_MAX};
     const hl_mmtk_record *before = &(hl_mmtk_record){0};
@@ -39,14 +40,26 @@ hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *
         chunk.earliest = HL_MIN(chunk.earliest, record->time);
     }
     hl_store_le64(at, 0);
-    size_t size = (size_t)(at - start) + 8;
-    chunk.bytes = memcpy(hl_realloc(NULL, size, 1), start, size);
+    packed->len = (size_t)(at - start) + 8;
     return chunk;
 }
 
-static void unpack(const hl_mmtk_chunk *chunk, hl_mmtk_record *out)
+void hl_mmtk_add_chunk(hl_mmtk_log *log, hl_mmtk_chunk chunk, hl_str packed)
 {
-    const char *at = chunk->bytes;
+    if (!log->slabs.len || HL_LAST(log->slabs).len + packed.len > HL_LAST(log->slabs).cap) {
+        size_t size = HL_MAX(packed.len, BLOCKS_IN_A_SLAB * log->request->tuning.block_size);
+        HL_PUSH(log->slabs, (hl_buf){0});
+        hl_buf_reserve_table(&HL_LAST(log->slabs), size);
+    }
+    chunk.slab = log->slabs.len - 1;
+    chunk.offset = HL_LAST(log->slabs).len;
+    hl_buf_add(&HL_LAST(log->slabs), packed);
+    HL_PUSH(log->chunks, chunk);
+}
+
+static void unpack(const hl_mmtk_log *log, const hl_mmtk_chunk *chunk, hl_mmtk_record *out)
+{
+    const char *at = log->slabs.at[chunk->slab].ptr + chunk->offset;
     int64_t time = 0;
     int64_t tid = 0;
     uint32_t line = chunk->lines_before;
@@ -83,10 +96,10 @@ bool hl_mmtk_unpack_more(hl_mmtk_log *log, hl_mmtk_unpacker *at)
     while (at->next_chunk < log->chunks.len && at->records.len <= 2 * left) {
         hl_mmtk_chunk *chunk = &log->chunks.at[at->next_chunk++];
         HL_RESERVE(at->records, chunk->count);
-        unpack(chunk, at->records.at + at->records.len);
+        unpack(log, chunk, at->records.at + at->records.len);
         at->records.len += chunk->count;
-        free(chunk->bytes);
-        chunk->bytes = NULL;
+        if (at->next_chunk == log->chunks.len || chunk[1].slab != chunk->slab)
+            hl_buf_free(&log->slabs.at[chunk->slab]);
     }
     sort_by_time(at->records.at, at->records.len);
     int64_t horizon =

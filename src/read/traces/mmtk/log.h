@@ -33,7 +33,7 @@ typedef HL_VEC(hl_mmtk_record) hl_mmtk_records;
 
 /* The records of one block. */
 typedef struct {
-    char *bytes;
+    size_t slab, offset; /* Where they are in the log's `slabs`. */
     size_t count;
     int64_t earliest; /* Once unpacking starts, also of all later chunks. */
     uint64_t texts_before;
@@ -76,8 +76,9 @@ typedef struct {
 
     /* From hl_mmtk_tokenize. */
     HL_VEC(hl_mmtk_chunk) chunks;
-    size_t logged; /* The records in them all. */
-    hl_buf texts;  /* For each record but a packet's: its name if unknown, ",field"..., and LF. */
+    HL_VEC(hl_buf) slabs; /* Each has many chunks, and is freed once those are unpacked. */
+    size_t logged;        /* The records in them all. */
+    hl_buf texts; /* For each record but a packet's: its name if unknown, ",field"..., and LF. */
     HL_VEC(hl_mmtk_type_line) type_lines;
     uint64_t lost_events;
 
@@ -118,8 +119,10 @@ bool hl_mmtk_run_handler(hl_mmtk_log *log, hl_mmtk_changes *out, hl_error *err);
 void hl_mmtk_build(hl_mmtk_builder *build);
 void hl_mmtk_builder_free(hl_mmtk_builder *build);
 
-/* chunks.c. The caller sets the chunk's last two fields, which its records' own are relative to. */
-hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *scratch);
+/* chunks.c. The first replaces the contents of `packed`. The caller sets the chunk's last two
+ * fields, which its records' own are relative to, and then adds it to the log. */
+hl_mmtk_chunk hl_mmtk_pack(const hl_mmtk_record *records, size_t count, hl_buf *packed);
+void hl_mmtk_add_chunk(hl_mmtk_log *log, hl_mmtk_chunk chunk, hl_str packed);
 
 /* All zero is the start. The caller frees `records.at`. */
 typedef struct {

@@ -93,8 +93,9 @@ static bool read_log(hl_source *source, const hl_read_request *request, hl_captu
     }
     if (ok)
         report(&log, file, out);
-    for (size_t i = 0; i < log.chunks.len; i++)
-        free(log.chunks.at[i].bytes);
+    for (size_t i = 0; i < log.slabs.len; i++)
+        hl_buf_free(&log.slabs.at[i]);
+    free(log.slabs.at);
     free(log.chunks.at);
     free(changes.events.at);
     free(changes.replacement);

@@ -156,7 +156,7 @@ typedef struct {
     hl_lines lines;
     HL_VEC(hl_mmtk_record) records;
     hl_mmtk_chunk chunk; /* Of those. */
-    hl_buf texts, scratch;
+    hl_buf texts, packed;
     HL_VEC(type_line) types;
     uint64_t lost_events;
     hl_damage findings[HL_MMTK_FINDINGS];
@@ -247,7 +247,7 @@ static void parse(void *context, const hl_block *block)
             hl_damage_add(&worker->findings[finding], i + 1, line);
     }
     if (worker->records.len)
-        worker->chunk = hl_mmtk_pack(worker->records.at, worker->records.len, &worker->scratch);
+        worker->chunk = hl_mmtk_pack(worker->records.at, worker->records.len, &worker->packed);
 }
 
 static void commit_records(log_worker *worker, hl_mmtk_log *log, uint32_t lines_before)
@@ -256,9 +256,9 @@ static void commit_records(log_worker *worker, hl_mmtk_log *log, uint32_t lines_
         return;
     worker->chunk.lines_before = lines_before;
     worker->chunk.texts_before = log->texts.len;
-    HL_PUSH(log->chunks, worker->chunk);
-    worker->chunk.bytes = NULL;
+    hl_mmtk_add_chunk(log, worker->chunk, hl_buf_str(&worker->packed));
     log->logged += worker->records.len;
+    hl_buf_reserve_table(&log->texts, worker->texts.len);
     hl_buf_add(&log->texts, hl_buf_str(&worker->texts));
     worker->records.len = worker->texts.len = 0;
 }
@@ -297,8 +297,7 @@ static void worker_free(void *context)
     log_worker *worker = context;
     hl_lines_free(&worker->lines);
     hl_buf_free(&worker->texts);
-    hl_buf_free(&worker->scratch);
-    free(worker->chunk.bytes);
+    hl_buf_free(&worker->packed);
     free(worker->records.at);
     free(worker->types.at);
     free(worker);

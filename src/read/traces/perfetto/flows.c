@@ -1,4 +1,5 @@
 /* Flows. In Perfetto, the events that share an id are joined in order of time. */
+#include "base/keys.h"
 #include "base/sort.h"
 #include "read/traces/perfetto/reader.h"
 
@@ -95,12 +96,12 @@ static void choose_phase(pf_link *link, flow_state *flow)
 void pf_finish_flows(pf_reader *reader)
 {
     sort_links(reader->links.at, reader->links.len);
-    hl_map ids = {0};
+    hl_keys ids = {0};
     HL_VEC(flow_state) flows = {0};
     for (size_t i = 0; i < reader->links.len; i++) {
         pf_link *link = &reader->links.at[i];
         if (!link->point.phase) {
-            uint32_t flow = hl_map_intern(&ids, link->point.id, 0, flows.len);
+            uint32_t flow = hl_keys_intern(&ids, link->point.id, 0);
             if (flow >= flows.len)
                 HL_PUSH(flows, (flow_state){0});
             choose_phase(link, &flows.at[flow]);
@@ -109,6 +110,6 @@ void pf_finish_flows(pf_reader *reader)
         link->point.track = pf_model_track(reader, link->point.track);
         hl_trace_add_flow_point(reader->trace, link->point);
     }
-    hl_map_free(&ids);
+    hl_keys_free(&ids);
     free(flows.at);
 }

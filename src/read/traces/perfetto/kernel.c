@@ -230,8 +230,12 @@ void pf_finish_ftrace(pf_reader *reader, hl_capture *capture, const char *file,
     size_t kept = 0;
     for (size_t i = 0; i < ftrace->events.len; i++) {
         hl_ftrace_event event = ftrace->events.at[i];
-        if (pf_stamp_time(reader, (pf_stamp){(uint64_t)event.time, clock}, &event.time))
-            ftrace->events.at[kept++] = event;
+        if (!pf_stamp_time(reader, (pf_stamp){(uint64_t)event.time, clock}, &event.time))
+            continue;
+        /* Mostly nothing changes, and paged events then need not be written out again. */
+        if (kept != i || event.time != ftrace->events.at[i].time)
+            ftrace->events.at[kept] = event;
+        kept++;
     }
     ftrace->unread += ftrace->events.len - kept;
     ftrace->events.len = kept;

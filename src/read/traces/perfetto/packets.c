@@ -188,6 +188,7 @@ static void use_content(pf_reader *reader, pf_sequence *sequence, uint32_t clock
 static void postpone(pf_reader *reader, hl_str message)
 {
     const uint64_t header[] = {reader->offset, message.len};
+    hl_buf_reserve_table(&reader->postponed, sizeof header + message.len);
     hl_buf_add(&reader->postponed, HL_BYTES_OF(header));
     hl_buf_add(&reader->postponed, message);
 }
