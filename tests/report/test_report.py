@@ -172,3 +172,13 @@ def test_a_table_of_milliseconds_shows_durations(report):
     }
     page = report.open("top", stdin=json.dumps(capture))
     expect(page.get_by_role("row").filter(has_text="work")).to_contain_text("1.50 s")
+
+
+@pytest.mark.parametrize("rows", [2, 70])
+def test_the_integers_of_a_query_keep_every_digit(report, rows):
+    first = 1_712_345_678_901_234_567
+    series = f"SELECT {first} UNION ALL SELECT ns + 1 FROM times LIMIT {rows}"
+    query = f"WITH times(ns) AS ({series}) SELECT ns, -ns FROM times"
+    page = report.open("sql", "-", query, stdin="main;f 1\n")
+    shown = page.locator("tbody tr").nth(1).locator("td").all_inner_texts()
+    assert shown == [str(first + 1), str(-first - 1)]

@@ -171,3 +171,22 @@ def test_the_runs_axis_stays_legible_when_the_window_narrows(report):
     boxes = [label.bounding_box() for label in page.locator(".swarm .axis span:visible").all()]
     assert len(boxes) > 1
     assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
+
+
+@pytest.mark.parametrize("name", ["ProfilerStep#{}", "frame"])
+def test_a_step_that_grew_by_itself_grows_in_the_graph(report, tmp_path, name):
+    """A step is 1 ms of `work`, 2 ms of waiting for `helper`, and 1 ms (then 5 ms) of its own."""
+    for file, own in {"old.json": 1000, "new.json": 5000}.items():
+        events = []
+        for step in range(20):
+            start = step * (3000 + own)
+            spans = [(name.format(step), 1, 0, 3000 + own), ("work", 1, 0, 1000)]
+            for span, tid, after, length in [*spans, ("helper", 2, 1000, 2000)]:
+                place = {"pid": 1, "tid": tid, "ts": start + after, "dur": length}
+                events.append({"ph": "X", "name": span, **place})
+        (tmp_path / file).write_text(json.dumps(events))
+    page = report.open("diff", tmp_path / "old.json", tmp_path / "new.json")
+    page.get_by_role("table", name="Spans").get_by_role("link").first.click()
+    expect(page.locator(".crumbs output")).to_have_text("4.00 ms → 8.00 ms, +100.0%")
+    report.click("Flame graph", name.format("N"))
+    expect(page.locator(".crumbs output")).to_have_text("2.00 ms → 6.00 ms, +200.0%")

@@ -52,7 +52,7 @@ def test_a_sampled_peak_has_its_margin(report):
     """Three stacks give 1.96 √1,200 = 68 bytes, which is 8.5%."""
     page = report.open("report", stdin=recording(variances=[400]))
     report.go("Memory")
-    expect(page.locator("main h3").first).to_contain_text("800 B ±9% live at the peak")
+    expect(page.locator("main h3").first).to_contain_text("800 B ±8.5% live at the peak")
 
 
 def test_it_opens_on_who_held_the_peak(report):
@@ -92,3 +92,8 @@ def test_another_moment_stays_in_the_link(report):
     assert holders(report) == {"leak": "150 B", "main": "0 B"}
     page.get_by_role("button", name="End").click()
     assert report.table("Sites")[0] == ["200 B", "100.0%", "leak app.c:6"]
+
+
+def test_the_summary_names_its_metric(report):
+    page = report.open("report", stdin=recording())
+    expect(page.locator(".card h2").first).to_contain_text("Flame graph of ")

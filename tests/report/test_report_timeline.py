@@ -48,7 +48,8 @@ def test_a_click_shows_arguments_and_flows(report):
     expect(page.get_by_role("tooltip")).to_contain_text("2,500 since 500 µs")
 
     report.click(TIMELINE, "request")
-    assert report.facts(".span-details")["Self"] == "399.500 µs"
+    # 600, less 200.5 in `parse` and 100 after `crossing` began.
+    assert report.facts(".span-details")["Self"] == "299.500 µs"
     page.keyboard.press("ArrowDown")
     expect(page.locator(".panel h3")).to_have_text("parse")
     report.reload()
@@ -210,6 +211,9 @@ def test_a_hitch_of_unknown_cause_says_so(report, busy_ms, cause):
     chosen = page.get_by_label("Chosen frame")
     expect(chosen).to_contain_text("unknown" if cause == "unknown" else "no known cause")
     assert chosen.get_by_text("GPU busy").count() == (cause != "unknown")
+    x = sum(report.point("Frame times", label)["x"] for label in ("41", "61")) / 2
+    report.canvas("Frame times").hover(position={"x": x, "y": 60})
+    expect(page.get_by_role("tooltip").locator("div").last).to_have_text("A hitch")
 
 
 def test_polls_are_not_called_frames(report):

@@ -3,7 +3,7 @@
 import { theme } from "./colours.js";
 import { clamp } from "./data.js";
 import { button, el, hideTooltip, replace, showTooltip } from "./dom.js";
-import { duration, moment, percent, ticks } from "./format.js";
+import { duration, moment, percent } from "./format.js";
 import { RULER } from "./rows.js";
 import { drawRuler } from "./ruler.js";
 import { recall, recallIndex, recallRange, remember, rememberSoon } from "./state.js";
@@ -247,7 +247,7 @@ export class Activity {
       context.globalAlpha = 1;
       this.drawBars(columns[i].marked, scale, top + ROW - 1, theme.worse);
     });
-    drawRuler(surface, viewport, ticks(viewport.from, viewport.to, viewport.pixels / 100, 1));
+    drawRuler(surface, viewport);
     this.drawRanges(surface);
   }
 

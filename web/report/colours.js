@@ -48,6 +48,7 @@ export const theme = {
   accent: "",
   worse: "",
   warn: "",
+  path: "",
 };
 
 export function readTheme() {

@@ -17,6 +17,7 @@ import { Table } from "./table.js";
 
 // As in src/present/diff_flame.c: red against blue suits the common kinds of colour blindness.
 const NOISE = 0xb9b6b1;
+const NOISE_KEY = `color-mix(in srgb, ${css(NOISE)} 70%, var(--panel))`;
 const GREW = [0xfcd0bd, 0xf0654a];
 const SHRANK = [0xc8e0f7, 0x5b9fe3];
 const APPEARED = 0xfbb724;
@@ -171,17 +172,21 @@ export function colourOfChange(base, now, significant) {
 
 /** The key to those colours, for a graph that lacks what vanished. */
 export function legendOfShares() {
-  return legend([
+  const keys = legend([
     [css(GREW[1]), "larger share in B"],
     [css(APPEARED), "only in B"],
     [css(SHRANK[1]), "smaller share"],
-    [css(NOISE), "too few samples to tell"],
+    [NOISE_KEY, "too few samples to tell"],
   ]);
+  keys.classList.add("essential");
+  return keys;
 }
 
 /** @param {HTMLElement} root */
 export async function showDiffFlame(root) {
-  const spell = speller(await block("diff"));
+  /** @type {Diff} */
+  const diff = await block("diff");
+  const spell = speller(diff);
   const tree = await block("diff-tree", (members) => ({ ...members, stacks: stacksOf(members) }));
   /** @type {import("./stacks.js").Stacks} */
   const stacks = tree.stacks;
@@ -190,12 +195,17 @@ export async function showDiffFlame(root) {
   /** @type {boolean[]} */
   let matches = [];
   const marked = recall("fn");
+  const frame = field(diff.document, "frame");
+  /** The row "Step" is the box "Step#N". @param {string} name */
+  const isNamed = (name) =>
+    name === marked || (marked === frame && name.replace(/[# _:=-]+N$/, "") === frame);
   const boxes = new Boxes(stacks, { byThread: true });
   const linked = recall("path") && boxes.followNames(recall("path"));
   const flame = new Flame(boxes, {
     colour: ({ fn, nodes: [node] }) =>
       matches[fn] ? MATCH : colourOfChange(tree.base[node], tree.new[node], tree.significant[node]),
-    isMarked: (box) => box === linked || (marked !== "" && names[box.fn] === marked),
+    coloursRoot: true,
+    isMarked: (box) => box === linked || (marked !== "" && isNamed(names[box.fn] ?? "")),
     describe({ nodes: [node] }) {
       const [base, now] = [tree.base[node], tree.new[node]];
       const change = base && now ? changeText(now / base - 1) : base ? "vanished" : "new";
@@ -223,8 +233,13 @@ export async function showDiffFlame(root) {
     [css(APPEARED), "new"],
     [css(SHRANK[1]), "shrank"],
     [css(VANISHED), "vanished"],
-    [css(NOISE), "no significant change"],
+    [NOISE_KEY, "no significant change"],
   ]);
-  const note = el("span", "muted", "A stack is as wide as the larger of its two weights.");
+  const note = el(
+    "span",
+    "muted",
+    frame && `The work of all threads in one '${frame}', added up. `,
+    "A stack is as wide as the larger of its two weights.",
+  );
   root.append(el("div", "toolbar", box, matched, note, keys), flame.root);
 }

@@ -1,6 +1,7 @@
 // A command's result, as src/write/document/document.h has it: its figures, and its prose and tables.
 
-import { card, el, meter } from "./dom.js";
+import { extent } from "./data.js";
+import { bar, card, el, meter } from "./dom.js";
 import { styled, typeset } from "./format.js";
 import { Table } from "./table.js";
 
@@ -46,17 +47,48 @@ export function sectionsOf(parts) {
   return sections;
 }
 
+/** A column's class. @param {string | null} heading @param {string} style @param {number} longest Its longest text. */
+function kindOf(heading, style, longest) {
+  const LONGEST_WHOLE = 32;
+  if (style !== "text") return "";
+  return `text${heading === "Module" ? " minor" : ""}${longest > LONGEST_WHOLE ? " long" : ""}`;
+}
+
+/** @param {string} text A command, or a terminal's chart of the characters ▁ to █. */
+function preformatted(text) {
+  if (!/^[▁-█ ]+$/.test(text)) return el("pre", "", text);
+  const eighths = [...text].map((mark) => " ▁▂▃▄▅▆▇█".indexOf(mark));
+  const bars = eighths.map((it) => el("i", { style: `height:${12.5 * it}%` }));
+  return el("div", { class: "sparkline", role: "img", "aria-label": "Chart" }, ...bars);
+}
+
+/** Whether these are a terminal's bars, such as "███▌". @param {Cells} column */
+function holdsBars({ style, cells }) {
+  return style === "text" && cells.some(Boolean) && cells.every((it) => /^[█-▏]*$/.test(it ?? ""));
+}
+
+/** Draws them to the column's width. @param {Cells} column @returns {import("./table.js").Column<number>} */
+function barColumn({ heading, cells }) {
+  const lengths = cells.map((text) =>
+    [...(text ?? "")].reduce((sum, mark) => sum + " ▏▎▍▌▋▊▉█".indexOf(mark), 0),
+  );
+  const most = extent(lengths)[1];
+  return { heading: heading ?? "", kind: "plot", cell: (row) => bar(lengths[row] / most) };
+}
+
 /** @param {Cells[]} all @param {string} label @param {Linker} [linker] */
 function tableOf(all, label, linker) {
   const shown = all.filter((it) => it.heading !== null && it.cells.some((cell) => cell !== null));
-  const longest = shown.map(({ style, cells }) =>
-    style === "text" ? cells.reduce((most, cell) => Math.max(most, String(cell).length), 0) : 0,
+  const longest = shown.map((it) =>
+    it.style === "text" && !holdsBars(it)
+      ? it.cells.reduce((most, cell) => Math.max(most, String(cell).length), 0)
+      : 0,
   );
   const nameColumn = longest.indexOf(Math.max(1, ...longest));
   /** @type {import("./table.js").Column<number>[]} */
   const columns = shown.map(({ heading, style, cells }, i) => ({
     heading: heading ?? "",
-    kind: i === nameColumn ? "name" : style === "text" ? "text" : "",
+    kind: i === nameColumn ? "name" : kindOf(heading, style, longest[i]),
     cell(row) {
       const text = styled(cells[row], style);
       const href = i === nameColumn && linker?.(text.trim());
@@ -64,9 +96,11 @@ function tableOf(all, label, linker) {
       return style === "percent" ? meter(text, cells[row]) : text;
     },
   }));
+  shown.forEach((it, i) => holdsBars(it) && (columns[i] = barColumn(it)));
   const { root } = new Table(columns, [...(shown[0]?.cells.keys() ?? [])], { label, page: 30 });
   root.classList.toggle("stacks-up", nameColumn >= 0 && shown.length > 2);
-  root.style.setProperty("--figures", String(shown.length - 1));
+  const onPhones = columns.filter((it) => !it.kind?.includes("minor"));
+  root.style.setProperty("--figures", String(onPhones.length - 1));
   return root;
 }
 
@@ -78,7 +112,7 @@ export function contentOf({ title, parts }, linker) {
     if (kind === "item" && made.at(-1)?.tagName !== "UL") made.push(el("ul"));
     if (kind === "item") made.at(-1)?.append(el("li", "", typeset(value)));
     else if (columns) made.push(tableOf(columns, title, linker));
-    else made.push(kind === "command" ? el("pre", "", value) : el("p", "", typeset(value)));
+    else made.push(kind === "command" ? preformatted(value) : el("p", "", typeset(value)));
   }
   return made;
 }
@@ -86,7 +120,7 @@ export function contentOf({ title, parts }, linker) {
 /** @param {Part} part */
 function needsWidth({ columns = [] }) {
   const shown = columns.filter((it) => it.heading);
-  return shown.reduce((sum, it) => sum + (it.style === "text" ? 3 : 1), 0) > 9;
+  return shown.reduce((sum, it) => sum + (it.style === "text" ? 3 : 1), 0) > 8;
 }
 
 /** @param {Section[]} sections @param {Linker} [linker] */

@@ -114,6 +114,11 @@ export function meter(text, share) {
   return el("span", { class: "meter", style: `--share:${width}%` }, text);
 }
 
+/** A histogram's. @param {number} share Of the longest. */
+export function bar(share) {
+  return share > 0 && el("i", { class: "bar", style: `width:${100 * share}%` });
+}
+
 const tooltip = el("div", { id: "tooltip", role: "tooltip", hidden: "" });
 
 /** @param {{clientX: number, clientY: number}} at @param {string} title @param {string[]} lines */

@@ -11,6 +11,7 @@ import { navigate, Viewport } from "./viewport.js";
  * @typedef {import("./boxes.js").Box} Box
  * @typedef {object} Look
  * @property {(box: Box) => number} colour
+ * @property {boolean} [coloursRoot] Otherwise that is grey.
  * @property {(box: Box) => string[]} describe
  * @property {(box: Box) => boolean} [isMarked]
  * @property {(box: Box) => void} [chosen]
@@ -115,8 +116,9 @@ export class Flame {
       return;
     }
     this.cursor &&= box;
-    this.zoomTo(box);
+    // In this order, since the panes that a choice opens leave less room to show the box in.
     this.look.chosen?.(box);
+    this.zoomTo(box);
   }
 
   /** @param {number} x @param {number} y */
@@ -180,7 +182,12 @@ export class Flame {
       if (box.depth >= first && box.depth <= last) {
         const left = viewport.xOf(box.start);
         const right = viewport.xOf(box.start + box.total);
-        strips.fill(box.depth - first, left, right, box.parent ? look.colour(box) : NEUTRAL);
+        strips.fill(
+          box.depth - first,
+          left,
+          right,
+          box.parent || look.coloursRoot ? look.colour(box) : NEUTRAL,
+        );
         if (right - left >= NARROWEST_LABEL) wide.push(box);
         if (right - left >= 3 && (box === this.cursor || look.isMarked?.(box))) marked.push(box);
       }
@@ -223,6 +230,11 @@ export class Flame {
       Array.from({ length }, (_, row) => topOf(first + row)),
       ROW - 1,
     );
+    // The callers of the zoom fade, and their names do not.
+    context.fillStyle = theme.panel;
+    context.globalAlpha = 0.25;
+    context.fillRect(0, 0, surface.width, Math.max(0, topOf(this.focus.depth)));
+    context.globalAlpha = 1;
     context.fillStyle = INK;
     for (const box of wide) {
       const [left, right] = edgesOf(box);
@@ -235,14 +247,15 @@ export class Flame {
     }
     for (const box of marked) {
       const [left, right] = edgesOf(box);
+      // An inner line of the background's colour sets the outline off from any fill.
+      context.strokeStyle = theme.panel;
+      context.lineWidth = 1.5;
+      if (right - left > 8)
+        context.strokeRect(left + 2, topOf(box.depth) + 1.5, right - left - 4.5, ROW - 4);
       context.strokeStyle = box === this.cursor ? theme.accent : theme.text;
       context.lineWidth = box === this.cursor ? 3 : 1.5;
       context.strokeRect(left + 1, topOf(box.depth) + 0.5, right - left - 2.5, ROW - 2);
     }
-    context.fillStyle = theme.panel;
-    context.globalAlpha = 0.4;
-    context.fillRect(0, 0, surface.width, Math.max(0, topOf(this.focus.depth)));
-    context.globalAlpha = 1;
     context.fillStyle = theme.muted;
     if (!rows) context.fillText("Nothing here has any weight.", 12, 20);
     if (!this.look.link) surface.setContentHeight((rows + 1) * ROW);

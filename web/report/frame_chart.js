@@ -4,7 +4,7 @@ import { theme } from "./colours.js";
 import { clamp } from "./data.js";
 import { hideTooltip, showTooltip } from "./dom.js";
 import { moment, ticks } from "./format.js";
-import { frameTime, isOverBudget } from "./frame_data.js";
+import { frameTime, isMostlyUnexplained, isOverBudget } from "./frame_data.js";
 import { Surface } from "./surface.js";
 import { navigate, Viewport } from "./viewport.js";
 
@@ -67,7 +67,7 @@ export class FrameChart {
     if (index < 0) return hideTooltip();
     const { columns, us, hitchAt } = this.frames;
     const hitch = hitchAt.get(index);
-    const cause = hitch?.causes[0];
+    const cause = hitch && !isMostlyUnexplained(hitch) && hitch.causes[0];
     showTooltip(event, `Frame ${columns.frame[index]}`, [
       frameTime(us[index]),
       hitch ? `A hitch${cause ? `, mostly from ${cause.group}` : ""}` : "",

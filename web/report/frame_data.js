@@ -66,3 +66,8 @@ export function isOverBudget(us, budgetUs) {
 export function frameTime(us) {
   return us !== 0 && Math.abs(us) < 100 ? duration(1000 * us) : `${fixed(us / 1000, 2)} ms`;
 }
+
+/** @param {Hitch} hitch */
+export function isMostlyUnexplained({ causes, excess_us }) {
+  return !causes.length || causes.reduce((sum, it) => sum + it.excess_us, 0) < excess_us / 2;
+}

@@ -2,10 +2,10 @@
 
 import { colourOfName, css } from "./colours.js";
 import { field, rowsOf } from "./document.js";
-import { card, el, legend, meter, replace, swatch, tiles } from "./dom.js";
+import { bar, card, el, legend, meter, replace, swatch, tiles } from "./dom.js";
 import { duration, fixed, number, percent } from "./format.js";
 import { FrameChart } from "./frame_chart.js";
-import { frameTime, isOverBudget, loadFrames } from "./frame_data.js";
+import { frameTime, isMostlyUnexplained, isOverBudget, loadFrames } from "./frame_data.js";
 import { describeSelectedSpan } from "./span_details.js";
 import { linkTo, recall, recallIndex, recallRange, remember, rememberSoon } from "./state.js";
 import { Table } from "./table.js";
@@ -53,14 +53,12 @@ function parseBudget(text) {
 function histogram(frames) {
   const bins = rowsOf(frames.document, "histogram");
   const most = Math.max(...bins.map((bin) => bin.frames));
-  const bar = (/** @type {number} */ count) =>
-    count > 0 && el("i", { class: "bar", style: `width:${(100 * count) / most}%` });
   const table = new Table(
     [
       { heading: "From", cell: (bin) => frameTime(1000 * bin.from_ms) },
       { heading: "To", cell: (bin) => frameTime(1000 * bin.to_ms) },
       { heading: "Frames", cell: (bin) => number(bin.frames) },
-      { heading: "", kind: "plot", cell: (bin) => bar(bin.frames) },
+      { heading: "", kind: "plot", cell: (bin) => bar(bin.frames / most) },
     ],
     bins,
     { label: "Histogram" },
@@ -81,7 +79,7 @@ function meanFrame({ groups, document }) {
         heading: "Count",
         kind: "minor",
         key: (row) => row.count,
-        cell: (row) => fixed(row.count, 1),
+        cell: (row) => (row.count > 0 && row.count < 0.05 ? "<0.1" : fixed(row.count, 1)),
       },
       GROUP,
     ],
@@ -111,11 +109,6 @@ function stretches({ document, us }) {
     { label: "Parts" },
   );
   return rows.length > 0 && card("Not all frames are steady", table.root);
-}
-
-/** @param {import("./frame_data.js").Hitch} hitch */
-function isMostlyUnexplained({ causes, excess_us }) {
-  return !causes.length || causes.reduce((sum, it) => sum + it.excess_us, 0) < excess_us / 2;
 }
 
 /** @param {import("./frame_data.js").Hitch} hitch */
@@ -246,16 +239,17 @@ export async function showFrames(root) {
     chart.budgetUs = Number.isNaN(us) ? frames.budgetUs : us;
     chart.surface.redraw();
     replace(top, figures(frames, chart.budgetUs));
+    budgetKeys.hidden = !(chart.budgetUs > 0);
   };
   budget.oninput = () => {
     rememberSoon({ budget: budget.value });
     applyBudget();
   };
-  const keys = legend([
+  const budgetKeys = legend([
     ["var(--accent)", "within budget"],
     ["var(--worse)", "over it"],
   ]);
-  keys.append(el("span", "", "▼ hitch"));
+  const keys = el("div", "legend", budgetKeys, el("span", "", "▼ hitch"));
   const name = frames.rendered
     ? "Frame times"
     : `Times of '${field(frames.document, "frame_name")}'`;

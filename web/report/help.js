@@ -55,6 +55,7 @@ const KEYS = [
 
 export function showHelp() {
   const dialog = el("dialog", { "aria-label": "Keys", onclose: () => dialog.remove() });
+  dialog.append(button("Close", () => dialog.close()));
   for (const [title, keys] of KEYS) {
     const list = facts(keys);
     for (const term of list.querySelectorAll("dt"))
@@ -63,7 +64,6 @@ export function showHelp() {
   }
   dialog.append(
     el("p", "muted", "The address holds what is on show, so a link to this file shows the same."),
-    button("Close", () => dialog.close()),
   );
   document.body.append(dialog);
   dialog.showModal();

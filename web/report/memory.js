@@ -4,7 +4,7 @@ import { css, NAME_COLOURS, NEUTRAL, theme } from "./colours.js";
 import { block, clamp, lowerBound } from "./data.js";
 import { button, el, meter, replace, showTooltip, swatch } from "./dom.js";
 import { Explorer } from "./explorer.js";
-import { duration, percent, quantity, ticks } from "./format.js";
+import { duration, fixed, percent, quantity, ticks } from "./format.js";
 import { blockOfMetric, loadProfile, ownCodeSwitch, sourceLister } from "./profile.js";
 import { RULER } from "./rows.js";
 import { drawRuler } from "./ruler.js";
@@ -127,7 +127,7 @@ class MemoryChart {
     context.textAlign = isLate ? "right" : "left";
     context.fillText(`peak, ${bytes(live[peak])}`, x + (isLate ? -6 : 6), yOf(most) - 10);
     context.restore();
-    drawRuler(surface, viewport, ticks(viewport.from, viewport.to, viewport.pixels / 100, 1));
+    drawRuler(surface, viewport);
   }
 }
 
@@ -163,8 +163,8 @@ export async function showMemory(root) {
   function explore() {
     const { moment } = chart;
     const when = moment === peak ? "the peak, " : moment === time.length - 1 ? "the end, " : "";
-    const percent = moment === peak ? Math.ceil(100 * history.peakMargin) : 0;
-    const margin = percent ? ` ±${percent}%` : "";
+    const percent = moment === peak ? 100 * history.peakMargin : 0;
+    const margin = percent ? ` ±${fixed(Math.max(percent, 0.1), percent < 9.95 ? 1 : 0)}%` : "";
     const more = [
       resident[moment] ? `, with ${bytes(resident[moment])} resident` : "",
       history.isFirstRun ? ", in the first run" : "",

@@ -46,7 +46,7 @@ export function makeMinimap({ trace, viewport }) {
     const margin = namesWidth(surface.width);
     const width = surface.width - margin;
     context.fillStyle = theme.muted;
-    context.fillText(`${duration(whole)} in all`, 8, height / 2);
+    context.fillText(duration(whole) + (margin < 120 ? "" : " in all"), 8, height / 2);
     context.translate(margin, 0);
     context.beginPath();
     context.moveTo(0, height);

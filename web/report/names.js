@@ -30,7 +30,7 @@ export function textWidth(text, size) {
 
 /** Makes the cell's last text lose its middle, and not its end, where room is short. @param {HTMLElement} cell */
 export function keepEnd(cell) {
-  const LONGEST_TAIL = 24;
+  const [LONGEST_TAIL, LONGEST_WRAPPED] = [24, 160];
   /** @type {Node} */
   let node = cell;
   while (node.lastChild) node = node.lastChild;
@@ -39,6 +39,7 @@ export function keepEnd(cell) {
   const tail = letters.splice(-Math.min(LONGEST_TAIL, letters.length >> 1)).join("");
   node.replaceWith(el("span", "head", letters.join("")), el("span", "tail", el("bdi", "", tail)));
   cell.classList.add("split");
+  cell.classList.toggle("endless", node.length > LONGEST_WRAPPED);
   cell.style.setProperty("--tail", `${Math.ceil(textWidth(tail, 13))}px`);
 }
 

@@ -28,7 +28,21 @@ export function lines(name, all) {
 /** @param {"left" | "top"} side @param {[place: number, text: string][]} labels */
 export function axis(side, labels) {
   const all = labels.map(([place, text]) => el("span", { style: `${side}:${place}%` }, text));
-  return el("div", `axis from-${side}`, ...all);
+  const root = el("div", `axis from-${side}`, ...all);
+  if (side === "left") new ResizeObserver(() => hideOverlaps(all)).observe(root);
+  return root;
+}
+
+/** @param {HTMLElement[]} labels From left to right. */
+function hideOverlaps(labels) {
+  const GAP = 6;
+  let taken = -Infinity;
+  labels
+    .map((label) => label.getBoundingClientRect())
+    .forEach(({ left, right }, i) => {
+      labels[i].style.visibility = left < taken ? "hidden" : "";
+      if (left >= taken) taken = right + GAP;
+    });
 }
 
 /** From a value to 0..100, with a little room at both ends. @param {number} least @param {number} greatest */

@@ -1,5 +1,6 @@
 // A function's source, with the weight of each line, as `hotlap top --source` lists it.
 
+import { extent } from "./data.js";
 import { el, meter } from "./dom.js";
 import { bounded, percent } from "./format.js";
 
@@ -11,6 +12,12 @@ import { bounded, percent } from "./format.js";
  * @property {string} note
  * @property {[number: number, fn: number | null, text: string][]} lines Line 0 is no known line.
  */
+
+/** How much white space all the lines start with, blank ones aside. @param {string[]} texts */
+function commonIndent(texts) {
+  const indents = texts.map((text) => text.search(/\S/)).filter((at) => at >= 0);
+  return extent(indents)[0];
+}
 
 /**
  * @param {Part} part @param {Map<number | null, Ranked>} weights
@@ -26,17 +33,20 @@ function listPart({ file, note, lines }, weights, stacks, whole) {
       el("td", "", weight > 0 && meter(share, weight / whole)),
     ];
   };
+  const indent = commonIndent(lines.map(([, , text]) => text));
   const body = el("tbody");
   lines.forEach(([number, fn, text], i) => {
     const row = weights.get(fn);
     const before = lines[i - 1]?.[0];
+    const code = number ? text.slice(indent) : "(on no known line)";
+    const style = `--indent:${code.replaceAll("\t", "    ").search(/\S|$/)}ch`;
     const line = el(
       "tr",
       before && before + 1 !== number ? "after-gap" : "",
       ...cells(row, "self"),
       ...cells(row, "total"),
       el("td", "muted", number > 0 && String(number)),
-      el("td", "code", number ? text : "(on no known line)"),
+      el("td", { class: "code", style }, code),
     );
     line.dataset.total = String(row?.total ?? 0);
     body.append(line);
@@ -52,7 +62,7 @@ function listPart({ file, note, lines }, weights, stacks, whole) {
   return el(
     "section",
     "",
-    el("h3", "", file || "No known file"),
+    el("h3", { title: file }, el("bdi", "", file || "No known file")),
     note && el("p", "muted", note),
     el("table", { "aria-label": "Source" }, el("thead", "", el("tr", "", ...heads)), body),
   );
@@ -73,11 +83,11 @@ export function listSource(parts, stacks, root) {
     .map((part) => listPart(part, weights, stacks, stacks.total[root]));
 }
 
-/** Scrolls to the heaviest line, if that is out of sight. @param {HTMLElement} pane */
+/** Scrolls to the heaviest line, unless that is well in sight. @param {HTMLElement} pane */
 export function revealHeaviestLine(pane) {
   const lines = [...(pane.querySelector("tbody")?.rows ?? [])];
   const [line] = lines.sort((a, b) => Number(b.dataset.total) - Number(a.dataset.total));
   pane.scrollTop = 0;
   const bottom = line ? line.getBoundingClientRect().bottom - pane.getBoundingClientRect().top : 0;
-  if (bottom > pane.clientHeight) pane.scrollTop = bottom - pane.clientHeight / 2;
+  if (bottom > 0.7 * pane.clientHeight) pane.scrollTop = bottom - pane.clientHeight / 2;
 }

@@ -31,8 +31,8 @@ function framesPreview(frames) {
   return preview("Frame times", "frames", chart.surface.root);
 }
 
-/** @param {import("./stacks.js").Stacks} stacks @param {Set<string>} named */
-function flamePreview(stacks, named) {
+/** @param {Awaited<ReturnType<typeof loadProfile>>} profile @param {Set<string>} named */
+function flamePreview({ stacks, metrics, index }, named) {
   const boxes = new Boxes(stacks, {});
   foldToFit(boxes, MOST_ROWS, named);
   const flame = new Flame(boxes, {
@@ -46,7 +46,8 @@ function flamePreview(stacks, named) {
       return linkTo({ view: "profile", zoom: path.map((it) => it.fn).join(".") });
     },
   });
-  const made = preview("Flame graph", "profile", flame.root);
+  const title = metrics.length > 1 ? `Flame graph of ${metrics[index]}` : "Flame graph";
+  const made = preview(title, "profile", flame.root);
   const deepest = stacks.depths().reduce((most, depth) => Math.max(most, depth));
   made.style.setProperty("--rows", String(Math.min(deepest + 1, MOST_ROWS)));
   return made;
@@ -57,7 +58,8 @@ export async function showSummary(root) {
   const answer = (await block("answer")).document;
   const [lead, ...sections] = sectionsOf(answer);
   const hottest = ["functions", "own_functions"].flatMap((it) => columnsOf(answer, it).name ?? []);
-  const stacks = hasBlock("profile") ? (await loadProfile()).stacks : null;
+  const profile = hasBlock("profile") ? await loadProfile() : null;
+  const stacks = profile?.stacks;
   const names = new Set(stacks?.functions.name.filter((_, id) => !stacks.functions.isThread(id)));
   const linker = (/** @type {string} */ fn) =>
     names.has(fn) ? linkTo({ view: "profile", fn }) : null;
@@ -67,6 +69,6 @@ export async function showSummary(root) {
   const frames = hasBlock("frames") ? await loadFrames() : null;
   if (frames && (frames.rendered || frames.us.length >= MANY_FRAMES))
     root.append(framesPreview(frames));
-  else if (stacks?.total[0]) root.append(flamePreview(stacks, new Set(hottest)));
+  else if (profile?.stacks.total[0]) root.append(flamePreview(profile, new Set(hottest)));
   root.append(cardsOf([{ title: "", parts: rest }, ...sections], linker));
 }

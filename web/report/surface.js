@@ -4,7 +4,7 @@ import { fromCss, theme } from "./colours.js";
 import { el, hideTooltip } from "./dom.js";
 import { withoutScopes } from "./names.js";
 
-export const FONT = '12px system-ui, "Segoe UI", sans-serif';
+const FONT = '12px system-ui, "Segoe UI", sans-serif';
 export const INK = "#16181d";
 
 /** @type {Set<Surface>} */
@@ -113,6 +113,17 @@ export class Surface {
     const count = this.fit(text, room - ELLIPSIS - tailRoom);
     const tail = text.slice(text.length - this.fit(text, tailRoom, true));
     if (count > 1) this.context.fillText(`${text.slice(0, count)}…${tail}`, x, y);
+  }
+
+  /** @param {string} text @param {number} x @param {number} y @param {number} room */
+  boldLabel(text, x, y, room) {
+    const { context } = this;
+    // The letters' widths are kept for the plain font, so they are measured before it changes.
+    this.fit(text + "…", Infinity);
+    const plain = context.measureText(text).width;
+    context.font = `600 ${FONT}`;
+    this.label(text, x, y, (room * plain) / context.measureText(text).width - 4);
+    context.font = FONT;
   }
 
   /**

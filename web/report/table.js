@@ -12,7 +12,7 @@ import { keepEnd } from "./names.js";
  * @property {(row: R) => import("./dom.js").Child} cell
  * @property {(row: R) => number | string | null} [key] To sort by.
  * @property {string} [kind] Its class: a figure unless "name", "text" or "plot"; and "minor" if a
- *   phone can do without it.
+ *   phone can do without it, or "long" if its text may have to lose its middle.
  * @property {Node} [head] To show in place of the heading.
  */
 
@@ -90,8 +90,9 @@ export class Table {
   rowOf(row) {
     const cells = this.columns.map(({ kind, cell }) => {
       const made = el("td", kind ?? "", cell(row));
-      if (kind?.startsWith("name")) made.title = made.textContent;
-      if (kind === "name") keepEnd(made);
+      const isLong = kind === "name" || made.classList.contains("long");
+      if (isLong || kind?.startsWith("name")) made.title = made.textContent;
+      if (isLong) keepEnd(made);
       return made;
     });
     const line = el("tr", this.options.rowClass?.(row) ?? "", ...cells);

@@ -3,10 +3,10 @@
 
 import { blend, css, faded, fromCss, MATCH, NEUTRAL, theme } from "./colours.js";
 import { lowerBound } from "./data.js";
-import { number, ticks } from "./format.js";
+import { number } from "./format.js";
 import { LANE, PADDING, RULER } from "./rows.js";
-import { drawRuler } from "./ruler.js";
-import { FONT, INK, Strips } from "./surface.js";
+import { drawRuler, rulerTicks } from "./ruler.js";
+import { INK, Strips } from "./surface.js";
 import { MERGED, UNFINISHED } from "./trace.js";
 
 /**
@@ -18,6 +18,8 @@ const NARROWEST_LABEL = 28;
 /** In pixels, so that a match shows however far out the view is. */
 const NARROWEST_MATCH = 3;
 const MOST_FLOWS = 200;
+/** As in "10.1M". */
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** As lowerBound, and quick where the answer is near `low`. @param {Float64Array} rising @param {number} value @param {number} low */
 function gallop(rising, value, low) {
@@ -73,7 +75,7 @@ export class TrackPainter {
     const { context } = this;
     const { surface, viewport, rows } = this.tracks;
     const shown = rows.between(surface.top + RULER, surface.top + surface.height);
-    const grid = ticks(viewport.from, viewport.to, viewport.pixels / 110, 1);
+    const grid = rulerTicks(viewport);
     context.save();
     context.translate(0, -surface.top);
     context.fillStyle = theme.shade;
@@ -89,7 +91,7 @@ export class TrackPainter {
     context.fillRect(viewport.left - 1, surface.top, 1, surface.height);
     for (const row of shown) this.drawName(row);
     context.restore();
-    drawRuler(surface, viewport, grid);
+    drawRuler(surface, viewport);
     this.drawRange();
   }
 
@@ -124,6 +126,7 @@ export class TrackPainter {
       lanes.map(({ top }) => top),
       LANE - 1,
     );
+    const pale = css(faded(fromCss(theme.text), 0.15));
     lanes.forEach(({ top }, strip) => {
       for (const span of wide[strip]) {
         const left = Math.max(viewport.left, viewport.xOf(trace.start[span]));
@@ -133,7 +136,7 @@ export class TrackPainter {
           flags & MERGED
             ? `${number(trace.others[span] + 1)} merged`
             : trace.nameOf(span) + (flags & UNFINISHED ? " (never ended)" : "");
-        context.fillStyle = !matches || matches[trace.kind[span]] ? INK : theme.muted;
+        context.fillStyle = !matches || matches[trace.kind[span]] ? INK : pale;
         surface.nameLabel(name, left + 4, top + LANE / 2, right - left - 7);
       }
     });
@@ -188,7 +191,7 @@ export class TrackPainter {
     if (!path || !this.tracks.showsPath) return;
     const { context } = this;
     const { viewport, surface } = this.tracks;
-    context.fillStyle = theme.worse;
+    context.fillStyle = theme.path;
     for (let i = lowerBound(path, viewport.from) & ~1; path[i] <= viewport.to;) {
       const left = Math.max(viewport.left, Math.floor(viewport.xOf(path[i])));
       const right = Math.max(left + 1, Math.min(surface.width, viewport.xOf(path[i + 1])));
@@ -236,12 +239,14 @@ export class TrackPainter {
     context.fillRect(0, top + height - 1, surface.width, 1);
     context.fillStyle = theme.muted;
     if (folded !== null) context.fillText(folded ? "▸" : "▾", 7, y);
-    if (counter) surface.label(`up to ${number(counter.range[1])}`, 20, top + 30, room);
+    if (counter) {
+      const text = `up to ${number(counter.range[1])}`;
+      const fits = surface.fit(text, room) === text.length;
+      surface.label(fits ? text : `≤ ${COMPACT.format(counter.range[1])}`, 20, top + 30, room);
+    }
     context.fillStyle = theme.text;
-    if (isHeading) context.font = `600 ${FONT}`;
-    if (isHeading) context.fillText(name, 20, top + height / 2);
+    if (isHeading) surface.boldLabel(name, 20, top + height / 2, room);
     else surface.label(short, 20, counter ? top + 13 : y, room, !short.endsWith(")"));
-    if (isHeading) context.font = FONT;
   }
 
   /** @param {number} span */

@@ -6,6 +6,7 @@
 #include "analyze/diff/rows.h"
 #include "analyze/frames/iterations.h"
 #include "analyze/trace/span_ranking.h"
+#include "model/trace/numbered_names.h"
 #include "model/trace/stacks.h"
 
 /* The part of a trace that was compared, and what its weights were divided by. */
@@ -205,6 +206,32 @@ static hl_estimate weigh_stack(hl_estimate all, double us)
     return (hl_estimate){0};
 }
 
+/* The row of an iteration's own time is "Step", where stacks have "Step#N" or "Step#12". */
+static bool names_iteration(const hl_diff *diff, hl_str name)
+{
+    if (!diff->iteration.len || !hl_str_starts(name, diff->iteration))
+        return false;
+    size_t at = diff->iteration.len;
+    while (at < name.len && hl_is_one_of(name.ptr[at], "# _-:="))
+        at++;
+    return hl_str_eq(hl_name_stem(name), diff->iteration) ||
+           (at > diff->iteration.len && hl_str_eq(hl_str_from(name, at), HL_S("N")));
+}
+
+static bool ends_in_iteration(const hl_diff *diff, const hl_view *view, uint32_t stack)
+{
+    return stack && names_iteration(diff, hl_view_name(view, view->tree.nodes.at[stack].frame));
+}
+
+static double self_of_iterations(const hl_diff *diff, const hl_view *view)
+{
+    double us = 0;
+    for (size_t i = 0; i < view->rows.len; i++)
+        if (ends_in_iteration(diff, view, view->rows.at[i].stack))
+            us += hl_fixed_to_double(view->rows.at[i].weight);
+    return us;
+}
+
 static bool tally_stacks(hl_comparison *comparison, size_t index, extent part,
                          const hl_tally *by_name, hl_tally *stacks, hl_error *err)
 {
@@ -216,11 +243,17 @@ static bool tally_stacks(hl_comparison *comparison, size_t index, extent part,
     if (ok) {
         uint32_t *names = hl_diff_function_names(comparison, &view);
         uint32_t *ids = hl_diff_add_stacks(comparison, &view, names);
+        const hl_diff *diff = comparison->diff;
+        double self_us = self_of_iterations(diff, &view);
+        uint32_t own = self_us > 0 ? hl_diff_name(comparison, diff->iteration) : HL_NONE;
         for (size_t i = 0; i < view.rows.len; i++) {
             const hl_view_row *row = &view.rows.at[i];
             uint32_t name = row->stack ? names[view.tree.nodes.at[row->stack].frame] : HL_NONE;
-            hl_estimate weight = weigh_stack(hl_tally_part_of(by_name, index, name).weight,
-                                             hl_fixed_to_double(row->weight) / part.iterations);
+            bool is_own = own != HL_NONE && ends_in_iteration(diff, &view, row->stack);
+            hl_estimate all = hl_tally_part_of(by_name, index, is_own ? own : name).weight;
+            /* An iteration's row leaves out its waits for other threads, and so do its stacks. */
+            double scale = is_own ? all.value / self_us : 1 / part.iterations;
+            hl_estimate weight = weigh_stack(all, hl_fixed_to_double(row->weight) * scale);
             hl_tally_add(stacks, index, ids[row->stack],
                          (hl_tally_part){weight, (double)row->samples / part.iterations});
         }

@@ -107,6 +107,25 @@ static double nearest_double(hl_value value)
     return value.exact % HL_FIXED_ONE ? hl_fixed_to_double(value.exact) : (double)whole;
 }
 
+/* Whether the page shows every digit of a number that a double would round, such as a time in
+ * nanoseconds since 1970. It then goes as text. */
+static bool needs_text(const hl_column *column, hl_value cell)
+{
+    return (column->style == HL_AS_DIGITS || column->style == HL_AS_TEXT) &&
+           cell.kind == HL_VALUE_EXACT && fabs(nearest_double(cell)) >= 0x1p53;
+}
+
+static void add_cell(hl_pack *pack, const hl_column *column, hl_value cell)
+{
+    hl_buf digits = {0};
+    if (needs_text(column, cell)) {
+        hl_format_fixed(&digits, cell.exact);
+        cell = hl_text(hl_buf_str(&digits));
+    }
+    hl_pack_value(pack, NULL, cell);
+    hl_buf_free(&digits);
+}
+
 static void add_cells(hl_pack *pack, const hl_table *table, size_t column)
 {
     enum { FEWEST_PACKED = 64 };
@@ -115,7 +134,8 @@ static void add_cells(hl_pack *pack, const hl_table *table, size_t column)
     bool rising = true;
     for (size_t row = 0; row < rows && rows >= FEWEST_PACKED; row++) {
         hl_value cell = hl_table_cell(table, row, column);
-        if (cell.kind != HL_VALUE_EXACT && cell.kind != HL_VALUE_REAL)
+        if ((cell.kind != HL_VALUE_EXACT && cell.kind != HL_VALUE_REAL) ||
+            needs_text(&table->columns[column], cell))
             break;
         rising &= row == 0 || nearest_double(cell) >= HL_LAST(numbers);
         HL_PUSH(numbers, nearest_double(cell));
@@ -127,7 +147,7 @@ static void add_cells(hl_pack *pack, const hl_table *table, size_t column)
     free(numbers.at);
     hl_pack_open(pack, "cells", '[');
     for (size_t row = 0; row < rows; row++)
-        hl_pack_value(pack, NULL, hl_table_cell(table, row, column));
+        add_cell(pack, &table->columns[column], hl_table_cell(table, row, column));
     hl_pack_close(pack, ']');
 }
 
