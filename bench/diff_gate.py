@@ -25,20 +25,21 @@ Timings = dict[str, list[float]]
 Pairs = list[tuple[Timings, Timings]]
 Form = Callable[[list[float]], list[float]]
 SMALL_FACTOR = 1.15
-# A benchmark counts as steady in a trial if on each side its three best repeats are this close.
-STEADY_FACTOR = 1.01
-# The mean of six repeats stands for one timing of about the usual length.
+# The machine counts as quiet in a trial if no benchmark's mean moved further than this.
+QUIET_FACTOR = 1.05
+# The mean of the repeats stands for one timing of about the usual length.
 FORMS: dict[str, Form] = {
-    "6 repeats": lambda times: times,
+    "10 repeats": lambda times: times,
+    "6 repeats": lambda times: times[:6],
+    "3 repeats": lambda times: times[:3],
     "1 timing": lambda times: [statistics.mean(times)],
-    "1 short timing": lambda times: times[2:3],
 }
 COLUMNS = (
     "false verdict",
     "false row",
     "false trip",
     "15% slower: flagged",
-    "the same, if steady",
+    "the same, if none moved by 5%",
     "twice: trips",
     "ten times: trips",
     "any of these passed",
@@ -70,8 +71,8 @@ def write(path: Path, timings: Timings, names: list[str], form: Form, factor: fl
     path.write_text("".join(lines))
 
 
-def is_steady(times: list[float]) -> bool:
-    return len(times) > 2 and sorted(times)[2] <= STEADY_FACTOR * min(times)
+def stood_still(base: list[float], new: list[float]) -> bool:
+    return 1 / QUIET_FACTOR < statistics.mean(new) / statistics.mean(base) < QUIET_FACTOR
 
 
 def trial(
@@ -93,7 +94,7 @@ def trial(
         any(row["significant"] for row in unchanged["rows"]),
         unchanged["gate"] == "tripped",
         is_found,
-        is_found if all(is_steady(form(side[names[0]])) for side in (base, new)) else None,
+        is_found if all(stood_still(form(base[n]), form(new[n])) for n in names) else None,
         twice["gate"] == "tripped",
         tenfold["gate"] == "tripped",
         any(planted["gate"] == "passed" for planted in (small, twice, tenfold)),
@@ -121,10 +122,9 @@ def print_limits(pairs: Pairs) -> None:
         f"\nIn 5% of reruns, a benchmark's best repeat moves by over {math.expm1(threshold):.0%}."
         f" That threshold finds 15% more in {found:.0%} of trials."
     )
-    short = FORMS["1 short timing"]
-    ratios = [short(new[name])[0] / short(base[name])[0] for base, new in pairs for name in base]
+    ratios = [new[name][0] / base[name][0] for base, new in pairs for name in base]
     print(
-        f"A short timing rises by 70% in {statistics.mean(r > 1.7 for r in ratios):.1%} of reruns."
+        f"A single repeat rises by 70% in {statistics.mean(r > 1.7 for r in ratios):.1%} of reruns."
     )
 
 

@@ -1,6 +1,6 @@
 """Records the reruns on which diff_calibration.py and diff_gate.py judge `hotlap diff`.
 
-    python3 bench/reruns.py FOLDER LOAD SECONDS [short|library]
+    python3 bench/reruns.py FOLDER LOAD SECONDS [short|results]
 
 adds rounds to FOLDER/LOAD for that long. The load `bursts` runs beside bursty_load, and any other
 name beside whatever else the machine is doing. A round runs every program in each of its variants,
@@ -9,7 +9,8 @@ and leaves FOLDER/LOAD/PROGRAM/ROUND-VARIANT.pprof (from `hotlap record`), .json
 
 A run takes a second, and a repeat of a Go benchmark 100 ms. With `short` they take 0.3 s and 15 ms,
 so that one burst can cover a whole run, and profiles are the text of perf script (.perf). With
-`library` a round is just one run of twelve benchmarks of the package `strings` that comes with Go.
+`results` a round is just one run of the Go suite, and one of twelve benchmarks of the package
+`strings` that comes with Go.
 """
 
 import json
@@ -28,6 +29,7 @@ from harness import HOTLAP, WORKLOADS, cached, compiled, write_output
 SECONDS_A_RUN = 0.3
 LONG_RUN_FACTOR = 3.3
 SHARE = 0.2
+GO_REPEATS = "-test.count=10"
 # What each multiplies: the work of the function that has SHARE of the time, and that of the whole.
 VARIANTS = {"base": (1, 1), "again": (1, 1), "x1.2": (1.2, 1), "x3": (3, 1)}
 SHORT_VARIANTS = {**VARIANTS, "all1.5": (1, 1.5)}
@@ -97,22 +99,26 @@ def find_sizes(program: Program) -> tuple[float, float]:
     return batches, target_bytes
 
 
-def record_suite(folder: Path, number: int, order: random.Random, short: bool) -> None:
+def go_suite() -> list[str | Path]:
     build = ["go", "test", "-C", str(WORKLOADS / "suite"), "-c", "-o"]
-    suite: list[str | Path]
-    suite = [cached("suite", lambda out: output_of([*build, out])), "-test.bench=."]
+    return [cached("suite", lambda out: output_of([*build, out])), "-test.bench=."]
+
+
+def record_suite(folder: Path, number: int, order: random.Random, short: bool) -> None:
+    suite = go_suite()
     for variant in () if short else order.sample(["base", "again"], 2):
         profile(folder / f"{number:03}-{variant}", [*suite, "-test.benchtime=2000x"])
-    flags = "-test.count=6", f"-test.benchtime={15 if short else 100}ms", "-test.benchmem"
+    flags = GO_REPEATS, f"-test.benchtime={15 if short else 100}ms", "-test.benchmem"
     for variant in order.sample(["base", "again", "third"], 3):
         write_output([*suite, *flags], folder / f"{number:03}-{variant}.txt")
 
 
-def record_library(folder: Path, number: int) -> None:
+def record_results(folder: Path, number: int) -> None:
     tests = cached("strings", lambda out: output_of(["go", "test", "-c", "-o", out, "strings"]))
-    flags = "-test.run=^$", "-test.count=6", "-test.benchtime=100ms"
+    flags = "-test.run=^$", GO_REPEATS, "-test.benchtime=100ms"
     chosen = f"-test.bench=^Benchmark({LIBRARY_BENCHMARKS})$"
-    write_output([tests, chosen, *flags], folder / f"{number:03}-base.txt")
+    write_output([tests, chosen, *flags], folder / "library" / f"{number:03}-base.txt")
+    write_output([*go_suite(), *flags], folder / "suite" / f"{number:03}-base.txt")
 
 
 def record_round(folder: Path, number: int, sizes: dict[str, list[float]], short: bool) -> None:
@@ -129,18 +135,17 @@ def record_round(folder: Path, number: int, sizes: dict[str, list[float]], short
 
 
 def record(folder: Path, load: str, seconds: float, kind: str = "") -> None:
-    suite = "library" if kind == "library" else "suite"
-    for name in [suite] if kind == "library" else [*PROGRAMS, suite]:
+    for name in ["suite", *(["library"] if kind == "results" else PROGRAMS)]:
         (folder / load / name).mkdir(parents=True, exist_ok=True)
     saved = folder / "sizes.json"
     if not saved.exists():
         saved.write_text(json.dumps({name: find_sizes(one) for name, one in PROGRAMS.items()}))
-    number = len(list(folder.glob(f"{load}/{suite}/*-base.txt")))
+    number = len(list(folder.glob(f"{load}/suite/*-base.txt")))
     end = time.monotonic() + seconds
     with bursty_load() if load == "bursts" else nullcontext():
         while time.monotonic() < end:
-            if kind == "library":
-                record_library(folder / load / suite, number)
+            if kind == "results":
+                record_results(folder / load, number)
             else:
                 record_round(folder / load, number, json.loads(saved.read_text()), kind == "short")
             number += 1

@@ -46,7 +46,9 @@ static double spread_of_both(const finding *found)
 }
 
 /* The logarithm of the best of up to ten values, and of more the best tenth, which varies less. Its
- * variance is that of a mean of values that deviate by `gap`, so slow outliers add nothing. */
+ * variance comes from `gap`, so slow outliers add nothing. In a normal sample the best tenth has a
+ * standard error of 2 `gap` / sqrt(count), and the very best is no worse than that for 24 values.
+ */
 static hl_estimate best_of(hl_sample sample, bool more_is_better, double *gap)
 {
     double *logs = HL_NEW(double, sample.count);
@@ -57,8 +59,7 @@ static hl_estimate best_of(hl_sample sample, bool more_is_better, double *gap)
     double best = logs[hl_nearest_rank(sample.count, 100)];
     *gap = sample.count > 1 ? logs[HL_MAX(sample.count / 3, 1)] - best : NAN;
     free(logs);
-    double count = (double)sample.count;
-    return (hl_estimate){sign * best, *gap * *gap / count, count - 1};
+    return (hl_estimate){sign * best, 4 * *gap * *gap / fmax((double)sample.count, 24), INFINITY};
 }
 
 static bool has_positive_values(hl_sample sample)
@@ -128,8 +129,6 @@ static suite_signs read_signs(const finding *all, size_t count)
     }
     suite_signs signs = {hl_rerun_signs_of(means, usable),
                          {hl_rerun_signs_of(base, usable), hl_rerun_signs_of(new, usable)}};
-    signs.best[BASE].widest = signs.best[NEW].widest =
-        fmax(signs.best[BASE].widest, signs.best[NEW].widest);
     free(means);
     return signs;
 }
@@ -173,12 +172,12 @@ static hl_estimate with_known_variance(hl_estimate mean)
 static void judge_by_best(const finding *found, const suite_signs *suite,
                           const hl_compare_rules *rules, hl_outcome *out)
 {
-    double allowances[SIDES];
-    for (size_t side = 0; side < SIDES; side++)
-        allowances[side] =
-            hl_allowance_for_best(&suite->best[side], found->gaps[side], found->repeats);
-    double below = allowances[rules->more_is_better ? BASE : NEW];
-    double above = allowances[rules->more_is_better ? NEW : BASE];
+    size_t raises = rules->more_is_better ? BASE : NEW; /* The side whose disturbance would. */
+    const hl_rerun_signs *signs = suite->best;
+    double below = hl_allowance_for_best(&signs[raises], &signs[!raises], true, found->gaps[raises],
+                                         found->repeats);
+    double above = hl_allowance_for_best(&signs[!raises], &signs[raises], false,
+                                         found->gaps[!raises], found->repeats);
     double best = found->best.value;
     double shift = found->shift.value;
     double low = fmin(best - hl_half_width(found->best, below), shift);
@@ -249,7 +248,7 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
         if (isnan(shift.value))
             continue;
         if (signs->count == 1)
-            return (hl_suite_outcome){each[i], 1, 0};
+            return (hl_suite_outcome){each[i], 1};
         if (isnan(shift.variance))
             shift = (hl_estimate){shift.value, noisiest.variance, noisiest.dof};
         mean.shift = hl_estimate_add(mean.shift, shift, weight);
@@ -275,7 +274,9 @@ static hl_suite_outcome find_mean(const hl_samples *benchmarks, const finding *a
                                                                   hypot(out.allowance, half_width));
     }
     out.p = NAN;
-    return (hl_suite_outcome){out, signs->count, suite->best[BASE].tail};
+    double spread = hl_spread_of_sides(&suite->best[BASE], &suite->best[NEW]);
+    return (hl_suite_outcome){
+        out, signs->count, {suite->best[BASE].tail, isnan(spread) ? 0 : spread}};
 }
 
 hl_suite_outcome hl_compare(const hl_samples *benchmarks, size_t count,

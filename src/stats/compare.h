@@ -47,11 +47,17 @@ typedef struct {
     double unconfirmed;    /* The part of |log(new / base)| that the best repeats do not show. */
 } hl_outcome;
 
+/* What a suite shows of the machine, as logarithms. */
+typedef struct {
+    double moved;  /* How far the best repeats moved: the `tail` of hl_rerun_signs. */
+    double spread; /* The typical standard deviation of a benchmark's repeats; 0 if none. */
+} hl_unsteadiness;
+
 typedef struct {
     /* Of the `compared` benchmarks that are positive on both sides. It has no p. */
     hl_outcome mean;
     size_t compared;
-    double moved; /* How far their best repeats moved: the `tail` of hl_rerun_signs. */
+    hl_unsteadiness machine;
 } hl_suite_outcome;
 
 /* The geometric mean of a sample, with its variance. */

@@ -9,8 +9,6 @@
  * which leaves a doubling surely more than 20%. For a part it leaves a row that vanished sure. */
 #define MOST_FOR_TOTAL 0.5
 #define MOST_FOR_PART 1.25
-/* How far a disturbance can slow one benchmark of many while the others show nothing. */
-#define MOST_UNSEEN 0.3
 /* A factor of 100, beyond which an interval says nothing more. */
 #define MOST_FOR_BENCHMARK 4.6
 /* While a part runs in a phase of its own, no control is there to show the state of the machine. */
@@ -96,7 +94,7 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
     signs.moved = fmax(distance_from(0, controls, count, scratch), fabs(signs.common));
     signs.uneven = distance_from(signs.common, controls, count, scratch);
     sort_distances(0, controls, count, scratch);
-    signs.runner_up = count > 1 ? scratch[count - 2] : 0;
+    double runner_up = count > 1 ? scratch[count - 2] : 0;
     signs.tail = signs.moved;
     if (count > MANY_CONTROLS)
         signs.tail = fmax(signs.tail, fmin(scratch[count - 3], 15 * scratch[count / 2]));
@@ -107,7 +105,7 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
         double variance = 0;
         for (size_t i = 0; i < count; i++)
             variance += controls[i].variance / (double)count;
-        signs.unrest = sqrt(fmax(pow(fmin(scratch[1], signs.runner_up), 2) - variance, 0));
+        signs.unrest = sqrt(fmax(pow(fmin(scratch[1], runner_up), 2) - variance, 0));
     }
     signs.scatter = scatter_of(controls, count);
     size_t repeated = 0;
@@ -115,6 +113,9 @@ hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count)
         if (!isnan(controls[i].spread))
             scratch[repeated++] = controls[i].spread;
     signs.spread = repeated ? typical_size(scratch, repeated) : NAN;
+    if (repeated)
+        signs.worst_spread =
+            fmin(scratch[repeated - 1], 3 * scratch[repeated - HL_MIN(repeated, 2)]);
     if (repeated == count && scratch[(count - 1) / 2] > 0)
         signs.widest = 2 * scratch[count - 1] / (scratch[(count - 1) / 2] + scratch[count / 2]);
     free(scratch);
@@ -181,28 +182,43 @@ double hl_allowance_for_repeats(double spread)
     return hypot(HL_LEAST_ALLOWANCE, 2 * spread);
 }
 
-double hl_allowance_for_best(const hl_rerun_signs *of_best, double gap, double repeats)
+double hl_spread_of_sides(const hl_rerun_signs *one, const hl_rerun_signs *other)
 {
-    double spread = of_best->spread;
-    /* A few repeats can all be disturbed alike. */
-    double least = fmax(HL_LEAST_ALLOWANCE, 1.3 / pow(repeats, 2));
-    double own = hypot(1.5, 650 * fmax(spread, gap / 2) / repeats) * gap;
-    /* A disturbance can outlast all repeats. Beyond the cap, other benchmarks would show it. */
-    double unsteady = pow(spread, 2) / repeats;
-    double lasting =
-        fmax(fmin(800 * unsteady, MOST_UNSEEN), 1250 * unsteady / pow((double)of_best->count, 1.5));
-    double disturbed = hypot(own, lasting);
+    return hypot(one->spread, other->spread) / M_SQRT2;
+}
+
+/* For a best repeat that others do not confirm, in a run that shows signs of a disturbance. */
+static double allowance_for_gap(const hl_rerun_signs *side, const hl_rerun_signs *other, double gap,
+                                double repeats)
+{
+    double spread = hl_spread_of_sides(side, other);
+    double allowance =
+        5e5 * gap * side->worst_spread * spread / pow(repeats, 2.5) / sqrt((double)side->count);
+    if (side->count < FEW_CONTROLS || repeats < FEWEST_TELLING_REPEATS)
+        return allowance;
     /* A disturbance hits some benchmarks harder than others. If all vary alike, that is jitter,
      * which the test of the repeats covers. */
-    if (of_best->count >= FEW_CONTROLS && repeats >= FEWEST_TELLING_REPEATS)
-        disturbed =
-            fmin(disturbed, spread * hypot(8 * fmax(of_best->widest - 1.4, 0), 10 * spread));
+    double unlike = fmax(fmax(side->widest, other->widest) - 1.8, 0);
+    return fmin(allowance, spread * hypot(30 * unlike, 9 * spread));
+}
+
+double hl_allowance_for_best(const hl_rerun_signs *side, const hl_rerun_signs *other, bool is_rise,
+                             double gap, double repeats)
+{
+    double count = (double)side->count;
+    /* What differs from run to run and not from repeat to repeat, such as the layout of memory. */
+    double of_run = fmin(hypot(120 * pow(hl_spread_of_sides(side, other), 2), 7 * side->uneven),
+                         0.08 / pow(count, 0.25));
+    /* What moves one repeat can move a whole run, which a small suite cannot show. */
+    double lasting = hypot(1.3, 20 * side->spread) * side->spread / sqrt(count);
     /* Where all repeats are steady, benchmarks that moved far were changed by the code. */
-    double moved = of_best->count > 1 ? of_best->moved : 0;
-    double most =
-        fmin(hypot(moved, 8 * pow(moved, 2)), hypot(HL_COMMON_ALLOWANCE, 100 * pow(spread, 2)));
-    double some = fmin(12 * pow(of_best->runner_up, 2), 6 * spread);
-    return fmin(hypot(disturbed, hypot(fmax(least, most), some)), MOST_FOR_BENCHMARK);
+    double of_most =
+        fmin(count > 1 ? side->moved : 0, hypot(HL_COMMON_ALLOWANCE, 100 * pow(side->spread, 2)));
+    double of_some =
+        fmin(3.5 * pow(is_rise ? side->second_rise : side->second_fall, 1.5), 5 * side->spread);
+    double disturbed = hypot(lasting, allowance_for_gap(side, other, gap, repeats));
+    double moved = hypot(hypot(HL_LEAST_ALLOWANCE, of_run), hypot(of_most, of_some));
+    return fmin(hypot(disturbed, moved), MOST_FOR_BENCHMARK);
 }
 
 double hl_allowance_without_repeats(const hl_rerun_signs *signs, bool is_mean)

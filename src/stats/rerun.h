@@ -46,16 +46,16 @@ typedef struct {
  * is furthest off, since that may be the change itself. */
 typedef struct {
     size_t count;
-    double common;    /* The median shift; of two, that nearer to 0. */
-    double moved;     /* How far they are from 0, beyond chance. */
-    double uneven;    /* How far they are from `common`, beyond chance. */
-    double unrest;    /* `uneven` with chance left in, and less if there are over four controls. */
-    double runner_up; /* The second largest distance from 0. */
-    double tail;      /* `moved`, or of many controls about the third largest distance from 0. */
-    double second_rise, second_fall; /* The same among those that moved one way; at least 0. */
-    double scatter; /* The weighted standard deviation of all shifts, beyond chance. */
-    double spread;  /* Of those that have one; otherwise NaN. */
-    double widest;  /* The largest spread as a multiple of their median; infinite if unknown. */
+    double common; /* The median shift; of two, that nearer to 0. */
+    double moved;  /* How far they are from 0, beyond chance. */
+    double uneven; /* How far they are from `common`, beyond chance. */
+    double unrest; /* `uneven` with chance left in, and less if there are over four controls. */
+    double tail;   /* `moved`, or of many controls about the third largest distance from 0. */
+    double second_rise, second_fall; /* The second largest each way; at least 0. */
+    double scatter;      /* The weighted standard deviation of all shifts, beyond chance. */
+    double spread;       /* Of those that have one; otherwise NaN. */
+    double worst_spread; /* The largest, up to three times the next: one may always be erratic. */
+    double widest; /* The largest spread as a multiple of their median; infinite if unknown. */
 } hl_rerun_signs;
 
 hl_rerun_signs hl_rerun_signs_of(const hl_control *controls, size_t count);
@@ -83,10 +83,15 @@ double hl_allowance_for_benchmark(const hl_rerun_signs *signs);
  * however many repeats that has. */
 double hl_allowance_for_repeats(double spread);
 
-/* How much slower than it is a benchmark's best repeat may look. The controls are the shifts
- * between best repeats, with the spreads of the same run. `gap` is from the best repeat to the end
- * of the best third: a best time that others confirm was hardly disturbed. */
-double hl_allowance_for_best(const hl_rerun_signs *of_best, double gap, double repeats);
+/* The root mean square of two sides' `spread`. */
+double hl_spread_of_sides(const hl_rerun_signs *one, const hl_rerun_signs *other);
+
+/* How much worse than it is a benchmark's best repeat may look on one side, which would raise the
+ * shift if `is_rise`. The controls of `side` and `other` are the shifts between best repeats, each
+ * with the spreads of its own run. `gap` is from the best repeat to the end of the best third: a
+ * best time that others confirm was hardly disturbed. */
+double hl_allowance_for_best(const hl_rerun_signs *side, const hl_rerun_signs *other, bool is_rise,
+                             double gap, double repeats);
 
 /* For a benchmark that ran only once on a side, or for the mean of such, where the controls are all
  * there is. */

@@ -122,6 +122,25 @@ def test_one_benchmark_made_15_percent_slower_is_found_on_a_quiet_machine(files,
     assert sum(flagged(diff(*pair)) == ["BenchmarkB0"] for pair in pairs) >= 0.8 * TRIALS
 
 
+def steady_suite(files, rng, benchmarks, repeats, between_runs, slowdown=1):
+    means = 1000 * rng.lognormal(0, between_runs, benchmarks)
+    means[0] *= slowdown
+    return results(files, means[:, None] * rng.lognormal(0, 0.01, (benchmarks, repeats)))
+
+
+@pytest.mark.parametrize(("benchmarks", "repeats"), [(4, 3), (24, 6)])
+def test_it_is_found_with_three_repeats_and_in_a_large_suite(files, rng, benchmarks, repeats):
+    def pair():
+        return (steady_suite(files, rng, benchmarks, repeats, 0.005, k) for k in (1, 1.15))
+
+    assert sum(flagged(diff(*pair())) == ["BenchmarkB0"] for _ in range(TRIALS)) >= 0.8 * TRIALS
+
+
+def test_benchmarks_that_differ_between_runs_more_than_their_repeats_do_seldom_differ(files, rng):
+    answers = [diff(*(steady_suite(files, rng, 8, 6, 0.025) for _ in "ab")) for _ in range(TRIALS)]
+    assert sum(bool(flagged(answer)) for answer in answers) <= MOST_FALSE_ALARMS
+
+
 @pytest.mark.parametrize("rows", [1, 2, 8])
 @pytest.mark.parametrize("factor", [1.5, 2])
 def test_large_changes_trip_a_gate_with_one_capture_a_side(files, rows, factor):
@@ -229,13 +248,13 @@ def test_each_end_of_the_interval_allows_for_the_run_that_may_be_disturbed(files
     base, new = 100 * REPEATS, 150 * np.array([1.0, 1.002, 1.004, 1.004, 1.01, 1.012])
     [row] = diff(results(files, [base]), results(files, [new]))["rows"]
     gaps = np.array([np.log(np.sort(side)[2] / side.min()) for side in (base, new)])
-    freedom = 5 * (gaps**2).sum() ** 2 / (gaps**4).sum()
-    measured = stats.t.ppf(0.975, freedom) * np.sqrt((gaps**2).sum() / 6)
+    measured = stats.norm.ppf(0.975) * np.sqrt((gaps**2).sum() / 6)
+    u = np.sqrt(np.mean([np.var(np.log(side), ddof=1) for side in (base, new)]))
 
     def reach(side, gap):
         s = np.std(np.log(side), ddof=1)
-        own = np.hypot(1.5, 650 * max(s, gap / 2) / 6) * gap
-        return np.linalg.norm([measured, 1.3 / 36, own, 1250 * s**2 / 6])
+        own = 5e5 * gap * s * u / 6**2.5
+        return np.linalg.norm([measured, 0.03, 120 * u**2, 1.3 * s, 20 * s**2, own])
 
     ends = np.log(new.min() / base.min()) + np.array([-reach(new, gaps[1]), reach(base, gaps[0])])
     assert (row["interval"], row["significant"]) == (pytest.approx(np.expm1(ends)), True)

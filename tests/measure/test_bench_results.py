@@ -62,13 +62,13 @@ def test_blocks_are_judged_by_their_best_runs_with_an_allowance_for_reruns():
     base, new = ([math.log(value) for value in column(result, index)] for index in (0, 1))
     low, high = stats.ttest_ind(new, base, equal_var=False).confidence_interval()
     gaps = [sorted(side)[2] - min(side) for side in (base, new)]
-    measured = stats.t.ppf(0.975, 7 * math.hypot(*gaps) ** 4 / sum(gap**4 for gap in gaps))
-    measured *= math.hypot(*gaps) / math.sqrt(8)
+    measured = stats.norm.ppf(0.975) * math.hypot(*gaps) / math.sqrt(6)
+    u = math.hypot(stats.tstd(base), stats.tstd(new)) / math.sqrt(2)
 
     def reach(side, gap):
         s = stats.tstd(side)
-        own = math.hypot(1.5, 650 * max(s, gap / 2) / 8) * gap
-        return math.hypot(measured, min(math.hypot(0.03, own, 1250 * s**2 / 8), 4.6))
+        terms = 0.03, min(120 * u**2, 0.08), 1.3 * s, 20 * s**2, 5e5 * gap * s * u / 8**2.5
+        return math.hypot(measured, min(math.hypot(*terms), 4.6))
 
     best, shift = min(new) - min(base), (low + high) / 2
     ends = min(best - reach(new, gaps[1]), shift), max(best + reach(base, gaps[0]), shift)

@@ -5,8 +5,8 @@
 
 #include "analyze/frames/iterations.h"
 #include "model/capture.h"
+#include "stats/compare.h"
 #include "stats/estimate.h"
-#include "stats/rerun.h"
 
 /* No row is significant that moves by less than this share of the total. */
 #define HL_DIFF_FLOOR 0.005
@@ -112,7 +112,7 @@ typedef struct {
 
     double totals[HL_SIDES]; /* For one capture or frame; of runs, the geometric mean. */
     size_t compared;         /* The benchmarks in that mean. */
-    double moved;            /* How far they typically moved; see hl_suite_outcome. */
+    hl_unsteadiness machine; /* As they show it. */
     hl_change change;
     hl_verdict verdict;
     bool more_is_better, normalized, by_path;

@@ -241,7 +241,7 @@ static bool compare_matches(matcher *match, hl_error *err)
     diff->more_is_better = found.rules.more_is_better;
     diff->is_steady = found.rules.is_steady;
     diff->compared = found.suite.compared;
-    diff->moved = found.suite.moved;
+    diff->machine = found.suite.machine;
     diff->change = found.suite.mean.change;
     diff->totals[HL_BASE] = found.suite.mean.base.value;
     diff->totals[HL_NEW_SIDE] = found.suite.mean.new.value;

@@ -17,7 +17,7 @@ static hl_gate_check check_of_benchmark(const hl_diff *diff, const hl_diff_row *
         .signal = row->significant ? HL_SIGNAL_ALONE : HL_SIGNAL_NONE,
         .few_runs = fmin(row->counts[HL_BASE], row->counts[HL_NEW_SIDE]) < HL_GATE_ENOUGH_RUNS,
         .of_suite = true,
-        .peers_moved = diff->moved,
+        .machine = diff->machine,
         .unconfirmed = row->unconfirmed,
     };
     if (row->sides[HL_BASE].value == 0 && row->sides[HL_NEW_SIDE].value == 0)

@@ -34,7 +34,7 @@ static double widening_for(size_t tests)
 
 /* Whether a change that its interval does not settle is too large to be noise. The factors come
  * from real reruns (docs/internals/performance.md): on a busy machine one timing often doubles, but
- * then the other benchmarks move too. */
+ * then the other benchmarks move too, or their repeats scatter. */
 static bool is_gross(const hl_gate_check *check, double estimate, double allowed)
 {
     const double least_excess = 0.5;
@@ -43,12 +43,13 @@ static bool is_gross(const hl_gate_check *check, double estimate, double allowed
     double confirmed = estimate - check->unconfirmed;
     double excess = confirmed - allowed;
     if (check->of_suite && excess >= least_excess &&
-        confirmed >= fmax(log(however_noisy), log(alone) + check->peers_moved))
+        confirmed >= fmax(log(however_noisy), log(alone) + 1.5 * check->machine.moved))
         return true;
     if (check->peers == 0)
         return check->few_runs && excess >= log(alone);
     double weight = fmax(9 / (double)check->peers, 3);
-    return excess >= least_excess + pow(weight * check->peers_moved, 3);
+    double scatter = 6 * pow(check->machine.spread, 2) * sqrt((double)check->peers + 1);
+    return excess >= least_excess + pow(weight * check->machine.moved, 3) + scatter;
 }
 
 hl_gate_result hl_gate_judge_change(hl_gate_check *check, double limit, size_t tests)

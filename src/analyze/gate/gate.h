@@ -5,7 +5,7 @@
 #define HL_GATE_H
 
 #include "base/base.h"
-#include "stats/change.h"
+#include "stats/compare.h"
 
 enum { HL_GATE_ENOUGH_RUNS = 4 };
 
@@ -48,10 +48,11 @@ typedef struct {
     bool few_runs; /* A side has fewer than HL_GATE_ENOUGH_RUNS. */
     /* It is a result from a file, whose interval a busy moment can widen without end. */
     bool of_suite;
-    /* Of such a result: how many benchmarks beside it show how steady the machine was, their
-     * typical |log(new / base)|, and the part of its own that its best repeats do not show. */
+    /* Of such a result: how many benchmarks beside it show how steady the machine was, what
+     * they show, and the part of its own |log(new / base)| that its best repeats do not show. */
     size_t peers;
-    double peers_moved, unconfirmed;
+    hl_unsteadiness machine;
+    double unconfirmed;
     bool may_be_spike; /* Why a history's young step has no signal yet. */
     bool advisory;     /* It is reported if it would trip the gate, but decides nothing. */
 
