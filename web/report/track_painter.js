@@ -18,8 +18,11 @@ const NARROWEST_LABEL = 28;
 /** In pixels, so that a match shows however far out the view is. */
 const NARROWEST_MATCH = 3;
 const MOST_FLOWS = 200;
-/** As in "10.1M". */
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** As in "10.1M". Intl is slow to start, so no formatter is made in advance. @param {number} value */
+function compact(value) {
+  return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+}
 
 /** As lowerBound, and quick where the answer is near `low`. @param {Float64Array} rising @param {number} value @param {number} low */
 function gallop(rising, value, low) {
@@ -242,7 +245,7 @@ export class TrackPainter {
     if (counter) {
       const text = `up to ${number(counter.range[1])}`;
       const fits = surface.fit(text, room) === text.length;
-      surface.label(fits ? text : `≤ ${COMPACT.format(counter.range[1])}`, 20, top + 30, room);
+      surface.label(fits ? text : `≤ ${compact(counter.range[1])}`, 20, top + 30, room);
     }
     context.fillStyle = theme.text;
     if (isHeading) surface.boldLabel(name, 20, top + height / 2, room);
