@@ -18,6 +18,9 @@ typedef enum {
     HL_CALL_KINDS,
 } hl_call_kind;
 
+/* Marks an object that is the same in all processes: the hash of a named semaphore's name. */
+#define HL_CALL_SHARED ((uint64_t)1 << 63)
+
 typedef struct {
     uint64_t kind;
     uint64_t began_ns; /* By CLOCK_MONOTONIC. */

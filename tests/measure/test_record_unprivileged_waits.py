@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from sampling import SOURCES, as_ordinary_user, built, share_through, tool
+from sampling import SOURCES, as_ordinary_user, built, folder, share_through, tool
 from support import environment, fold, run_json
 
 pytestmark = [pytest.mark.linux, pytest.mark.native]
@@ -41,6 +41,34 @@ def test_locks_under_musl():
     source = SOURCES / "locks.c"
     subprocess.run([tool("musl-gcc"), "-O2", "-g", "-o", program, source], check=True)
     check_releasers(record(program, ROUNDS))
+
+
+SCRIPT = """import multiprocessing, time
+def look_up(lock, ready):
+    ready.set()
+    with lock:
+        pass
+def hold_table(context, lock, ready):
+    with lock:
+        child = context.Process(target=look_up, args=(lock, ready))
+        child.start()
+        ready.wait()
+        time.sleep(0.3)
+    child.join()
+if __name__ == "__main__":
+    context = multiprocessing.get_context("spawn")
+    hold_table(context, context.Lock(), context.Event())
+"""
+
+
+@pytest.mark.outside
+def test_a_lock_between_python_processes():
+    script = folder() / "shared_lock.py"
+    script.write_text(SCRIPT)
+    script.chmod(0o644)
+    waits = run_json("show", record(tool("/usr/bin/python3"), script))["waits"]
+    longest = max((row for row in waits if row["name"] == "look_up"), key=lambda row: row["us"])
+    assert longest["woken_by"][0]["stack"].endswith("hold_table")
 
 
 def test_brief_waits_have_their_stacks_on_a_crowded_processor():

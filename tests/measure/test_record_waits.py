@@ -68,6 +68,7 @@ def test_waits_have_a_kind_a_function_and_a_releaser(tmp_path):
     assert releaser["line"] == line_of("hold_table", "pthread_mutex_unlock")
     assert releaser["us"] == pytest.approx(waits["look_up"]["us"], rel=0.2)
     assert re.search(r"look_up +hold_table \(waiters.c:\d+\) ← kinds", run("show", path).stdout)
+    assert "hotlap why" in run("show", path).stdout
     joined = fold("--metric", "off-wake", path)
     assert any(re.search(r"look_up;.*\[woken by\];.*hold_table", stack) for stack in joined)
     assert "look_up" not in longest_waits(ask("show", path, "--ignore", "looker"))
@@ -112,6 +113,7 @@ def test_an_ordinary_user_gets_all_but_why(flags):
     if os.uname().machine == "x86_64":
         assert any(";main;kinds;hold_table;nap;" in stack for stack in fold(path))
     assert "record as root" in run("why", path, status=1).stderr
+    assert "hotlap why" not in done.stdout
 
 
 def test_why_follows_wake_ups_to_the_holder_of_the_lock(tmp_path):

@@ -31,7 +31,9 @@
     X(pthread_mutex_unlock, unlock_mutex)        \
     X(mtx_unlock, unlock_mutex)                  \
     X(pthread_rwlock_unlock, release)            \
-    X(sem_post, release)                         \
+    X(sem_post, give_unit)                       \
+    X(sem_open, open_semaphore)                  \
+    X(sem_close, close_semaphore)                \
     X(pthread_cond_signal, release)              \
     X(pthread_cond_broadcast, release)           \
     X(cnd_signal, release)                       \
@@ -168,15 +170,61 @@ static inline long lock_to_write(const hl_pending_call *call)
     return take(call, (uint32_t)word_of_lock(call, 0) <= (dlvsym ? 1U : 0U));
 }
 
-static inline long take_unit(const hl_pending_call *call)
-{
-    return take(call, word_of_lock(call, 0) > 0);
-}
-
 static inline long release(const hl_pending_call *call)
 {
     uint64_t object = (uint64_t)call->arguments[0];
     return hl_waits_has_waiters(object) ? hl_waits_release(call, object) : pass_on(call);
+}
+
+/* A named semaphore, such as a lock of Python's multiprocessing, has a page to itself, at another
+ * address in each process. */
+typedef struct {
+    uint64_t address, object;
+} named_semaphore;
+
+static named_semaphore *slot_of_semaphore(long address)
+{
+    static named_semaphore slots[1024];
+    return &slots[((uint64_t)address >> 12) % (sizeof slots / sizeof *slots)];
+}
+
+static long open_semaphore(const hl_pending_call *call)
+{
+    long address = pass_on(call);
+    if (!address)
+        return address;
+    uint64_t hash = 0;
+    for (const char *name = hl_agent_pointer((uint64_t)call->arguments[0]); *name; name++)
+        hash = hash * 131 + (uint8_t)*name;
+    *slot_of_semaphore(address) = (named_semaphore){(uint64_t)address, hash | HL_CALL_SHARED};
+    return address;
+}
+
+static long close_semaphore(const hl_pending_call *call)
+{
+    *slot_of_semaphore(call->arguments[0]) = (named_semaphore){0};
+    return pass_on(call);
+}
+
+static inline uint64_t object_of_semaphore(const hl_pending_call *call)
+{
+    const named_semaphore *named = slot_of_semaphore(call->arguments[0]);
+    return named->address == (uint64_t)call->arguments[0] ? named->object
+                                                          : (uint64_t)call->arguments[0];
+}
+
+static inline long take_unit(const hl_pending_call *call)
+{
+    return word_of_lock(call, 0) > 0
+               ? pass_on(call)
+               : hl_waits_block(call, HL_CALL_FUTEX, object_of_semaphore(call));
+}
+
+/* Another process's waiters are not in the table, so there the call's length alone decides. */
+static inline long give_unit(const hl_pending_call *call)
+{
+    uint64_t object = object_of_semaphore(call);
+    return object & HL_CALL_SHARED ? hl_waits_release(call, object) : release(call);
 }
 
 /* In glibc, 1 means that no thread is asleep on it. */

@@ -190,6 +190,8 @@ hl_owner hl_owner_of_path(const hl_own_rules *rules, hl_str path)
         return HL_OF_SYSTEM;
     if (hl_str_eq(path, HL_S("<string>"))) /* What namedtuple and dataclass generate. */
         return HL_OF_PACKAGE;
+    if (hl_str_is_in(path, "[eval] [stdin]")) /* The script of `node -e` or `node -`. */
+        return HL_OF_USER;
     if (hl_str_ends(base, HL_S(".jar")))
         return owner_of_jar(path);
     if (is_binary && look_up(rules, BINARY, stem_of(base), HL_OF_USER) == HL_OF_SYSTEM)

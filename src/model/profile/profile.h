@@ -110,6 +110,7 @@ typedef struct {
      * schedule and the runs, since separate recordings share no clock. */
     hl_sample_times times;
     hl_schedule schedule;
+    bool has_unread_schedule;     /* Its file has one, which the command did not need. */
     HL_VEC(hl_recorded_run) runs; /* Those that finished; none unless a command was repeated. */
     hl_heap_history heap;         /* Merging drops it too. */
     /* If there are any, the stacks were estimated from these. A row's innermost frame is exact. */

@@ -182,7 +182,7 @@ static void add_next_steps(hl_document *document, const hl_subject *subject, hl_
     HL_AUTO(hl_buf) word = {0};
     hl_escape_shell(&word, function.len <= 80 ? function : HL_S("NAME"));
     hl_document_say(document, HL_PART_HEADING, "Next");
-    if (hl_profile_has_metric(subject->capture->profile, HL_S(HL_WAKE_METRIC)))
+    if (subject->capture->profile->schedule.len || subject->capture->profile->has_unread_schedule)
         hl_document_say(document, HL_PART_COMMAND, "hotlap why %s", subject->files.ptr);
     hl_document_say(document, HL_PART_COMMAND, "hotlap report %s -o report.html",
                     subject->files.ptr);

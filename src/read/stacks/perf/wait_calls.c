@@ -23,7 +23,8 @@ HL_DEFINE_SORT(sort_by_time, item, a->time < b->time)
 static hl_perf_wake *last_wake_of(hl_perf_waits *waits, const hl_perf_thread *thread,
                                   uint64_t object)
 {
-    uint32_t id = hl_map_intern(&waits->object_ids, thread->process->pid, object, waits->wakes.len);
+    uint32_t pid = object & HL_CALL_SHARED ? 0 : thread->process->pid;
+    uint32_t id = hl_map_intern(&waits->object_ids, pid, object, waits->wakes.len);
     if (id == waits->wakes.len)
         HL_PUSH(waits->wakes, (hl_perf_wake){0});
     return &waits->wakes.at[id];

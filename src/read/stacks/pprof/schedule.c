@@ -17,6 +17,7 @@ bool hl_pprof_read_schedule(hl_pprof_reader *reader)
     enum { KIND, TID, STEP, SAMPLE, DURATION, WAKER, WOKEN, FIELDS };
     if (!hl_pprof_wants_schedule(reader)) {
         reader->profile->schedule.len = 0; /* That of an earlier file is no longer the whole. */
+        reader->profile->has_unread_schedule = reader->schedule.len;
         return true;
     }
     hl_proto numbers = hl_proto_over(reader->schedule);
