@@ -205,8 +205,3 @@ def test_the_built_in_modules_of_node_12_and_14_are_not_the_users():
     old_node = perf(9, "load (internal/modules/cjs/loader.js)", *calls)
     assert own(stdin=old_node + perf(1, "stat (/srv/fs.js)")) == {"main": 9, "stat": 1}
     assert own(stdin=perf(9, *calls))["statSync"] == 9
-
-
-def test_a_script_on_nodes_command_line_is_the_users():
-    stacks = perf(9, "main (/usr/bin/node)", "work ([eval])", f"stat {LIBC}")
-    assert own(stdin=stacks + perf(1, "nap (/usr/bin/sleep)")) == {"work": 9}

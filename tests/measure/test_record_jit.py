@@ -285,6 +285,11 @@ def test_node_that_is_started_without_the_agent_is_said_to_have_no_names(tmp_pat
     assert "is Node whose functions have no names" in err
 
 
+def test_a_script_on_nodes_command_line_is_the_users(tmp_path):
+    script = "function spin() { for (let i = 0; i < 1e8; i++); } spin()"
+    assert "Taken as yours: [eval]." in Recording(tmp_path).run("--", tool("node"), "-e", script)[0]
+
+
 def test_nodes_own_log_stays_its_own(tmp_path):
     recording = Recording(tmp_path)
     recording.run("--", tool("node"), "--prof", "-e", "1")
