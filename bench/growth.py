@@ -4,6 +4,7 @@ programs, and the memory of `top` and `diff` among many names and files."""
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -16,12 +17,18 @@ from stacks import inferno
 NOBODY = 65534
 
 
-def hotlap_loss(workload: list[str], user: int) -> float:
+def hotlap_loss(workload: list[str], user: int, locked: int | None = None) -> float:
+    def limit() -> None:
+        if locked:
+            resource.setrlimit(resource.RLIMIT_MEMLOCK, (locked, locked))
+
     with tempfile.TemporaryDirectory() as folder:
         os.chown(folder, user, -1)
         hotlap, crowd = (shutil.copy(program, folder) for program in (HOTLAP, compiled("crowd")))
         command = [hotlap, "record", "--json", crowd, *workload]
-        done = subprocess.run(command, cwd=folder, user=user, capture_output=True, check=True)
+        done = subprocess.run(
+            command, cwd=folder, user=user, preexec_fn=limit, capture_output=True, check=True
+        )
     warnings = json.loads(done.stdout)["warnings"]
     return float(sum(found["share"] for found in warnings if found["kind"] == "lost_events"))
 
@@ -39,13 +46,15 @@ def perf_loss(workload: list[str]) -> float:
 
 def crowds() -> None:
     print("\nSamples lost in 3 s, by the kernel's count; the target is under 2%\n")
-    print("| threads | start | hotlap record | as an ordinary user | perf record -g |")
-    print("|--:|---|--:|--:|--:|")
+    ordinary = "as an ordinary user | with `ulimit -Hl 64`"
+    print(f"| threads | start | hotlap record | {ordinary} | perf record -g |")
+    print("|--:|---|--:|--:|--:|--:|")
     users = [os.geteuid(), os.geteuid() or NOBODY]
     for threads in ("200", "400"):
         for start in ([], ["together"]):
             workload = [threads, "3000", *start]
-            losses = [*(hotlap_loss(workload, user) for user in users), perf_loss(workload)]
+            losses = [hotlap_loss(workload, user) for user in users]
+            losses += [hotlap_loss(workload, users[1], 64 << 10), perf_loss(workload)]
             cells = [threads, "".join(start) or "apart", *(f"{loss:.1%}" for loss in losses)]
             print(f"| {' | '.join(cells)} |", flush=True)
 

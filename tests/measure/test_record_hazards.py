@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import time
@@ -38,10 +39,16 @@ def problems(*words):
 
 
 @pytest.mark.native
-@pytest.mark.parametrize("user", ["own", "ordinary"])
+@pytest.mark.parametrize("user", ["own", "ordinary", "with little locked memory"])
 def test_the_samples_of_hundreds_of_busy_threads_are_kept(user):
     """The crowd stays on one processor, to spare the other tests."""
-    one = {"preexec_fn": lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})}
+
+    def confine():
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        if "locked" in user:
+            resource.setrlimit(resource.RLIMIT_MEMLOCK, (65536, 65536))
+
+    one = {"preexec_fn": confine}
     command = [built("crowd.c"), 200, 2000]
     if user == "own":
         record(*command, **one)
@@ -49,7 +56,8 @@ def test_the_samples_of_hundreds_of_busy_threads_are_kept(user):
     else:
         saved = as_ordinary_user("record", "-o", SAVED, *command, **one)[1] / SAVED
     shown = run_json("show", saved)
-    assert shown["samples"] > 500 and share_through(fold(saved), "member", "toil") > 0.8
+    assert shown["samples"] > (100 if "locked" in user else 500)
+    assert share_through(fold(saved), "member", "toil") > 0.8
     assert sum(w["share"] for w in shown["warnings"] if w["kind"] == "lost_events") < 0.02
 
 

@@ -22,10 +22,10 @@ bool hl_expects_deep_stacks(const hl_record_request *request)
 {
     const char *runtimes = "java javac JAVA jvm mvn mvnw gradle gradlew sbt kotlin scala clojure "
                            "node nodejs npm npx yarn pnpm";
-    const char *launchers = "sh bash dash zsh busybox make just task mise bazel bazelisk";
     return !request->buffer_bytes &&
            ((can_lock_for_each_processor(2 << 20) && hl_command_mentions(request, runtimes)) ||
-            (can_lock_for_each_processor(16 << 20) && hl_command_mentions(request, launchers)));
+            (can_lock_for_each_processor(16 << 20) &&
+             hl_command_mentions(request, HL_LAUNCHER_WORDS)));
 }
 
 static bool maps_any(uint32_t pid, const char *files)

@@ -16,6 +16,7 @@
 #include "measure/record/jit_runtimes.h"
 #include "measure/record/mentions.h"
 #include "measure/record/priority.h"
+#include "measure/record/sampler.h"
 #include "read/stacks/perf/records.h"
 
 enum {
@@ -420,6 +421,32 @@ static bool python_needs_timers(const hl_record_request *request, hl_arena *aren
            !hl_can_run_promptly() && hl_agent_suits_command(request);
 }
 
+/* The agent's buffers need no locked memory. A lower rate would be no remedy: a thread's time after
+ * its last sample is in none, which for hundreds of threads is much of the total. Nor would a
+ * smaller copy of the stack, which loses callers. A launcher keeps perf events, since what it
+ * starts may be static. */
+static bool buffers_need_timers(const hl_record_request *request, hl_arena *arena)
+{
+    return request->sampler == HL_SAMPLER_AUTO && !beyond_timers(request, arena) &&
+           !request->rate_hz && !request->period && !request->buffer_bytes &&
+           !request->stack_bytes && request->unwinding != HL_UNWIND_FRAME_POINTERS &&
+           hl_sampler_buffers_are_small() && !hl_command_mentions(request, HL_LAUNCHER_WORDS) &&
+           hl_agent_suits_command(request);
+}
+
+/* The start of a sentence that says why the default is timers, or null if it is perf events. */
+static const char *reason_for_timers(const hl_record_request *request, bool is_perf_allowed,
+                                     hl_arena *arena)
+{
+    if (!is_perf_allowed)
+        return "perf_event_open is refused here, so ";
+    if (python_needs_timers(request, arena))
+        return "Python's frames cannot be read in time from outside here, so ";
+    return buffers_need_timers(request, arena)
+               ? "`ulimit -Hl` is too small for the buffers of perf events, so "
+               : NULL;
+}
+
 static void plan_timers(const hl_record_request *request, const char *reason, hl_record_plan *out)
 {
     size_t rate_hz = request->rate_hz ? request->rate_hz : USUAL_RATE_HZ;
@@ -459,18 +486,15 @@ bool hl_record_plan_make(const hl_record_request *request, hl_record_plan *out, 
         return true;
     }
     bool is_allowed = hl_perf_is_allowed();
-    if (is_allowed && request->sampler != HL_SAMPLER_TIMER &&
-        !python_needs_timers(request, &out->names))
+    const char *reason = reason_for_timers(request, is_allowed, &out->names);
+    if (!reason && request->sampler != HL_SAMPLER_TIMER)
         return plan_perf(request, out, err);
     out->perf_cure = is_allowed ? "use --sampler perf" : cure_for_refusal();
     const char *needs_perf = request->sampler == HL_SAMPLER_PERF
                                  ? "--sampler perf"
                                  : beyond_timers(request, &out->names);
     if (!needs_perf)
-        plan_timers(request,
-                    is_allowed ? "Python's frames cannot be read in time from outside here, so "
-                               : "perf_event_open is refused here, so ",
-                    out);
+        plan_timers(request, reason, out);
     else if (is_allowed)
         return hl_fail(err, HL_ERR_USAGE,
                        "the timer sampler measures only the CPU time of a command that hotlap "

@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "base/threads.h"
 #include "io/files.h"
+#include "io/proc.h"
 #include "io/small_file.h"
 #include "read/stacks/perf/records.h"
 
@@ -20,6 +22,9 @@ enum {
     WAIT_BUFFER = 16 << 20,
     ALL_BUFFERS = 256 << 20,
     SMALLEST_BUFFER = 64 << 10,
+    /* Hundreds of busy threads can keep hotlap from running while they use half a second of CPU
+     * time. At the usual rate and stack size, that fills this much of all buffers together. */
+    BUFFERS_FOR_A_CROWD = 8 << 20,
 };
 
 typedef struct {
@@ -132,6 +137,26 @@ static size_t usual_ring_bytes(const hl_sampler *sampler, const hl_record_plan *
     while (bytes > PLAIN_BUFFER && bytes * sampler->rings.len > ALL_BUFFERS)
         bytes /= 2;
     return bytes;
+}
+
+/* Whether the limit on locked memory is waived, as it is with CAP_IPC_LOCK. */
+static bool can_lock_beyond_limit(void)
+{
+    void *pages =
+        mmap(NULL, BUFFERS_FOR_A_CROWD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    return pages != MAP_FAILED && munmap(pages, BUFFERS_FOR_A_CROWD) == 0;
+}
+
+bool hl_sampler_buffers_are_small(void)
+{
+    struct rlimit locked = {0};
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    if (locked.rlim_max >= BUFFERS_FOR_A_CROWD || can_lock_beyond_limit() ||
+        hl_kernel_setting("perf_event_paranoid", 2) < 0)
+        return false;
+    uint64_t each = (uint64_t)hl_kernel_setting("perf_event_mlock_kb", PLAIN_BUFFER >> 10) * 1024 +
+                    locked.rlim_max / (rlim_t)sysconf(_SC_NPROCESSORS_ONLN);
+    return each * hl_threads_available() < BUFFERS_FOR_A_CROWD;
 }
 
 /* A size that the user did not choose shrinks to what may be locked. */
