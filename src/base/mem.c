@@ -1,5 +1,7 @@
 #include "base/mem.h"
 
+#undef free /* Here it is the C library's. */
+
 #include <stdatomic.h>
 #include <string.h>
 #ifdef __GLIBC__
@@ -100,7 +102,7 @@ void hl_free(void *items)
     if (hl_is_paged(items))
         pager->release(items);
     else
-        (free)(items);
+        free(items);
 }
 
 static size_t bytes_of(size_t count, size_t size)
@@ -151,7 +153,7 @@ static void *move_items(void *into, size_t bytes, void *items)
     if (items) {
         size_t held = pager->size_of(items);
         memcpy(into, items, HL_MIN(held, bytes));
-        free(items);
+        hl_free(items);
     }
     return into;
 }

@@ -41,7 +41,6 @@ static struct {
     atomic_int_fast64_t until_check;
     atomic_bool is_short;
 
-    enum { UNOPENED, OPEN, UNUSABLE } state;
     int fd;
     char *zeros; /* A window of them. */
     uint32_t places_in_file;
@@ -54,7 +53,7 @@ static struct {
     size_t oldest, queued, mapped, allowed;
 } pager;
 
-/* Whether this thread holds the lock, so that the pager's own allocations pass it by. */
+/* Whether this thread is in the pager, whose own allocations pass it by. */
 static _Thread_local bool is_inside;
 
 static void lock(void)
@@ -158,21 +157,22 @@ static bool mend_fault(void *address)
     return owner != NULL;
 }
 
-static bool open_file(void)
+/* It runs once, and without the lock: making the file takes the lock of the clean-ups, whose holder
+ * may be allocating. */
+static void open_file(void)
 {
     size_t size;
     if (!hl_find_unused_addresses(&pager.next_start, &size))
-        return false;
+        return;
     if (!hl_temp_nameless(&pager.fd, HL_UNREPORTED)) {
         hl_temp_note_no_room();
-        return false;
+        return;
     }
     fcntl(pager.fd, F_SETFL, 0); /* It was opened for appending. */
     pager.zeros = hl_alloc(pager.window_bytes, 1);
     pager.end = pager.next_start + size;
     hl_signals_on_fault(SIGSEGV, mend_fault);
     hl_mem_set_paged_range(pager.next_start, size);
-    return true;
 }
 
 /* Tables are paged once a third of the limit is in use. That leaves room for those in memory to
@@ -283,10 +283,11 @@ static size_t size_of(void *items)
 
 static void *place(void *paged, size_t bytes)
 {
+    static pthread_once_t opening = PTHREAD_ONCE_INIT;
+    is_inside = true;
+    pthread_once(&opening, open_file);
     lock();
-    if (pager.state == UNOPENED)
-        pager.state = open_file() ? OPEN : UNUSABLE;
-    char *start = pager.state == OPEN ? add_table(paged ? table_at(paged) : NULL, bytes) : NULL;
+    char *start = pager.end ? add_table(paged ? table_at(paged) : NULL, bytes) : NULL;
     unlock();
     return start;
 }
@@ -308,7 +309,17 @@ void hl_pager_install(uint64_t limit_bytes)
     pager.until_check = limit_bytes ? 0 : FIRST_CHECK_BYTES;
 }
 
+bool hl_memory_is_short(void)
+{
+    return pager.is_short;
+}
+
 #else
+
+bool hl_memory_is_short(void)
+{
+    return false;
+}
 
 void hl_pager_install(uint64_t limit_bytes)
 {

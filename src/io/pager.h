@@ -9,10 +9,14 @@
 #ifndef HL_PAGER_H
 #define HL_PAGER_H
 
-#include "base/base.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Sets the pager up, before any thread starts. It does nothing more until much has been allocated.
  * `limit_bytes` takes the place of the limit that hl_find_memory_limit gives, unless it is 0. */
 void hl_pager_install(uint64_t limit_bytes);
+
+/* Whether memory was short at the last look, so that what can go to a file should. */
+bool hl_memory_is_short(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "io/files.h"
+#include "io/pager.h"
 #include "io/temp.h"
 
 static void write_out(hl_spill *spill)
@@ -22,7 +23,8 @@ static void write_out(hl_spill *spill)
 uint64_t hl_spill_add(hl_spill *spill, hl_str bytes)
 {
     /* Once there is a file, small writes keep the buffer in the cache. */
-    size_t limit = spill->has_file ? spill->memory_limit / 64 : spill->memory_limit;
+    size_t limit =
+        spill->has_file || hl_memory_is_short() ? spill->memory_limit / 64 : spill->memory_limit;
     if (spill->recent.len + bytes.len > limit && !spill->cannot_write)
         write_out(spill);
     uint64_t offset = spill->written + spill->recent.len;

@@ -1,5 +1,6 @@
-/* spill.h: bytes that are appended and later read back. They stay in memory up to a limit, and then
- * move to a nameless file under $TMPDIR. Where that cannot be written, they stay in memory. */
+/* spill.h: bytes that are appended and later read back. They stay in memory up to a limit, or until
+ * memory is short, and then move to a nameless file under $TMPDIR. Where that cannot be written,
+ * they stay in memory. */
 #ifndef HL_SPILL_H
 #define HL_SPILL_H
 

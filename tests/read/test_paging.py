@@ -79,6 +79,15 @@ def test_ftrace_text_under_a_limit_on_data():
     assert begins == [600_000_000 + 1000 * i for i in range(IN_A_COPY)]
 
 
+@pytest.mark.native
+def test_packed_events_leave_memory_early_under_a_tight_limit():
+    event = '{"ph":"X","name":"a","ts":1,"dur":1,"args":{"a":"%s"}},' % ("x" * 4000)
+    last = '{"ph":"X","name":"long","ts":9,"dur":5000}'
+    words = ["convert", "-j2", "--to=json", "--min-duration=1ms"]
+    events = json.loads(run(*words, stdin=f"[{event * 20_000}{last}]", **limited()).stdout)
+    assert [event["name"] for event in events["traceEvents"] if event["ph"] == "X"] == ["long"]
+
+
 @pytest.mark.parametrize(
     "words",
     [

@@ -61,7 +61,7 @@ static void reserve_for(const hl_log_builder *builder, uint64_t file_size)
     size_t encoders = (size_t)HL_MIN(file_size / SHORT_LINE, MOST_RESERVED);
     HL_RESERVE(builder->trace->tracks.at[builder->track].spans, encoders);
     if (builder->needs & (HL_NEED_ARGS | HL_NEED_ITERATIONS))
-        hl_buf_reserve(&builder->trace->arg_bytes, encoders * USUAL_ARGS);
+        hl_buf_reserve_table(&builder->trace->arg_bytes, encoders * USUAL_ARGS);
 }
 
 hl_log_builder *hl_log_builder_new(hl_trace *trace, const hl_read_request *request,
